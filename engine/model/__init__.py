@@ -1,0 +1,1 @@
+"""Immutable documents, rulesets, rules, expressions, types and diagnostics."""

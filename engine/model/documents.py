@@ -1,0 +1,134 @@
+"""What a file holds: rulesets with their rules, named conditions, declarations and test facts.
+
+`origin` belongs to the format that read an item. It survives `dataclasses.replace`, so a save can leave alone whatever
+did not change. A copy that is meant as a new item must clear it.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias
+
+from engine.model.diagnostics import Part
+from engine.model.syntax import Action, TypeName
+
+Mode: TypeAlias = Literal["chaining", "explicit", "sequential", "inference"]
+
+ROOT = "this"  # names the declaration of a root fact whose type has no name
+
+
+@dataclass(frozen=True, slots=True)
+class Clause:
+    """A condition, which is one node, or a list of actions.
+
+    `text` is what the author typed, comments included, and spans count its characters. It is None for a tree that came
+    from XML. `starts` gives the line and column in the file at which each line of the text starts.
+    """
+
+    nodes: tuple[Action, ...] = ()
+    text: str | None = None
+    starts: tuple[tuple[int, int], ...] = field(default=(), compare=False, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    line: int | None = field(default=None, compare=False, repr=False, kw_only=True)
+    origin: Any = field(default=None, compare=False, repr=False, kw_only=True)
+
+
+@dataclass(frozen=True, slots=True)
+class Rule(Item):
+    name: str
+    condition: Clause
+    then: Clause = Clause()
+    otherwise: Clause = Clause()
+    priority: int = 0
+    active: bool = True
+    once: bool = False  # WF's ReevaluationBehavior.Never
+    description: str = ""
+
+    @property
+    def clauses(self) -> dict[Part, Clause]:
+        return {"if": self.condition, "then": self.then, "else": self.otherwise}
+
+
+@dataclass(frozen=True, slots=True)
+class NamedCondition(Item):
+    name: str
+    condition: Clause
+
+    @property
+    def clauses(self) -> dict[Part, Clause]:
+        return {"if": self.condition}
+
+
+@dataclass(frozen=True, slots=True)
+class MemberDeclaration(Item):
+    """Only an external fact may leave a member's type out, or reach a member through others (`cust.level`).
+
+    `binding` overrides how an export refers to the member. Without one, a static member is a field and any other a
+    property. An `extension` is an extension method that the fact's .NET class defines.
+    """
+
+    path: tuple[str, ...]
+    type: TypeName | None = None
+    default: str | None = None  # JSON
+    binding: Literal["field", "property", "extension"] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class FactDeclaration(Item):
+    """An external fact is a .NET type that we know only in part: the rest comes from a schema, a host or the rules."""
+
+    name: str
+    members: tuple[MemberDeclaration, ...] = ()
+    base: str = ""
+    clr: str = ""  # the full .NET name without type arguments, and its assembly if known
+    is_external: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class EnumDeclaration(Item):
+    name: str
+    values: tuple[tuple[str, int], ...]
+    clr: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Scenario(Item):
+    """Named test facts. The expectations are kept as written."""
+
+    name: str
+    given: str = "{}"  # JSON
+    expectations: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class UnreadItem(Item):
+    """An item, or a line of one, that could not be read. It is saved as it stands, and its ruleset does not run."""
+
+    text: str
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class RuleSet(Item):
+    name: str
+    rules: tuple[Rule, ...] = ()  # in file order
+    conditions: tuple[NamedCondition, ...] = ()
+    facts: tuple[FactDeclaration, ...] = ()
+    enums: tuple[EnumDeclaration, ...] = ()
+    scenarios: tuple[Scenario, ...] = ()
+    unread: tuple[UnreadItem, ...] = ()
+    mode: Mode = "chaining"
+    this: str = ""  # the name of the root fact's type
+    description: str = ""
+    version: str = ""
+    limit: int | None = None
+    target: Literal["", "rules", "brl"] = ""  # the format that it came from, or is meant for
+
+
+@dataclass(frozen=True, slots=True)
+class Document(Item):
+    rulesets: tuple[RuleSet, ...] = ()
+    file: str = field(default="", compare=False)  # for messages

@@ -1,0 +1,247 @@
+"""Conditions and actions as trees.
+
+A tree is *explicit* when it leaves nothing to look up, as in a `.rules` file: it has no `Name`, types carry their .NET
+names, and members say whether they are fields. Trees parsed from text are not. One node may stand in several places of
+the trees of an imported file.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, fields, replace
+from functools import cache
+from typing import Any, TypeAlias, TypeVar
+from typing import Literal as OneOf
+
+from engine.model.types import Direction, Primitive
+
+# Readers refuse deeper trees, so every pass may recurse. A chain of `and` or of `or` is one level, however long.
+MAX_DEPTH = 128
+
+Span: TypeAlias = tuple[int, int]  # start and end, in characters of the clause's text
+
+ARRAY = "[]"
+OPTIONAL = "?"
+
+
+@dataclass(frozen=True, slots=True)
+class TypeName:
+    """A type as written.
+
+    `T[]` is named `ARRAY` and `T?` is named `OPTIONAL`, each with `T` as its argument. `list of T` is `List<T>`, and
+    `map of T` is `Dictionary<string, T>`. A .NET name keeps the `+` of a nested type and drops the "`1" of a generic one.
+    """
+
+    name: str
+    arguments: tuple[TypeName, ...] = ()
+    assembly: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    span: Span | None = field(default=None, compare=False, repr=False, kw_only=True)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Literal(Node):
+    """`written` holds a fraction's digits if it has no suffix, since such a literal may yet be read as a decimal."""
+
+    type: Primitive
+    value: Any
+    written: str = ""
+
+    def __eq__(self, other: object) -> bool:
+        # 1.0m and 1.00m are different literals, and NaN is the same literal as NaN.
+        return isinstance(other, Literal) and self.type is other.type and repr(self.value) == repr(other.value)
+
+    def __hash__(self) -> int:
+        return hash((self.type, repr(self.value)))
+
+
+@dataclass(frozen=True, slots=True)
+class This(Node):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Name(Node):
+    """A member of `this`, a type, or the start of a type's full name."""
+
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class TypeReference(Node):
+    """The owner of a static member. In text only a generic type or a keyword such as `int` parses as one."""
+
+    type: TypeName
+
+
+@dataclass(frozen=True, slots=True)
+class Member(Node):
+    target: Expression
+    name: str
+    is_field: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Call(Node):
+    """`target` is `This` where text gives none. `extension` is the .NET class that defines an extension method."""
+
+    target: Expression
+    name: str
+    arguments: tuple[Expression, ...] = ()
+    extension: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Index(Node):
+    target: Expression
+    indexes: tuple[Expression, ...]
+    on_array: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Directed(Node):
+    """An argument marked `in`, `out` or `ref`."""
+
+    direction: Direction
+    operand: Expression
+
+
+@dataclass(frozen=True, slots=True)
+class Unary(Node):
+    """WF has none: it stores `not x` as `x == false`, and `-x` as `0 - x`."""
+
+    operator: OneOf["not", "-"]
+    operand: Expression
+
+
+BinaryOperator: TypeAlias = OneOf["+", "-", "*", "/", "%", "&", "|", "==", "!=", "<", "<=", ">", ">="]
+
+
+@dataclass(frozen=True, slots=True)
+class Binary(Node):
+    """WF stores `a != b` as `(a == b) == false`."""
+
+    operator: BinaryOperator
+    left: Expression
+    right: Expression
+
+
+@dataclass(frozen=True, slots=True)
+class Logical(Node):
+    """Two or more operands, grouped leftwards. The first is never a `Logical` with the same operator."""
+
+    operator: OneOf["and", "or"]
+    operands: tuple[Expression, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Cast(Node):
+    type: TypeName
+    operand: Expression
+
+
+@dataclass(frozen=True, slots=True)
+class New(Node):
+    type: TypeName
+    arguments: tuple[Expression, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class NewArray(Node):
+    item: TypeName
+    size: Expression | None = None
+    items: tuple[Expression, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Opaque(Node):
+    """A piece of an imported file that we do not understand, kept as XML. An empty condition has none."""
+
+    kind: OneOf["expression", "condition", "statement", "action"]
+    xml: str
+
+
+@dataclass(frozen=True, slots=True)
+class Unparsed(Node):
+    """Stands for a whole clause whose text does not parse. Its span marks the fault."""
+
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Assign(Node):
+    target: Expression
+    value: Expression
+
+
+@dataclass(frozen=True, slots=True)
+class Halt(Node):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Update(Node):
+    """`Update("this/Total")` has a string `Literal` as its target."""
+
+    target: Expression
+
+
+Expression: TypeAlias = (
+    Literal
+    | This
+    | Name
+    | TypeReference
+    | Member
+    | Call
+    | Index
+    | Directed
+    | Unary
+    | Binary
+    | Logical
+    | Cast
+    | New
+    | NewArray
+    | Opaque
+    | Unparsed
+)
+Action: TypeAlias = Assign | Halt | Update | Expression
+
+N = TypeVar("N", bound=Node)
+
+
+@cache
+def _branch_names(kind: type[Node]) -> tuple[str, ...]:
+    return tuple(each.name for each in fields(kind) if "Expression" in str(each.type))
+
+
+def children(node: Node) -> Iterator[Expression]:
+    for name in _branch_names(type(node)):
+        branch = getattr(node, name)
+        if isinstance(branch, tuple):
+            yield from branch
+        elif branch is not None:
+            yield branch
+
+
+def walk(*roots: Node) -> Iterator[Node]:
+    """Every node, parents first and left to right. A node that stands in several places comes once."""
+    seen: set[int] = set()
+    stack = list(reversed(roots))
+    while stack:
+        node = stack.pop()
+        if id(node) not in seen:
+            seen.add(id(node))
+            yield node
+            stack.extend(reversed([*children(node)]))
+
+
+def map_children(node: N, change: Callable[[Expression], Expression]) -> N:
+    changes: dict[str, Any] = {}
+    for name in _branch_names(type(node)):
+        branch = getattr(node, name)
+        if branch is not None:
+            changes[name] = tuple(map(change, branch)) if isinstance(branch, tuple) else change(branch)
+    return replace(node, **changes) if changes else node

@@ -1,0 +1,1 @@
+"""Icons, themes and samples, read with `importlib.resources`."""
