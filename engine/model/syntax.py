@@ -9,8 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, fields, replace
-from functools import cache
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar, get_args
 from typing import Literal as OneOf
 
 from engine.model.types import Direction, Primitive
@@ -29,7 +28,7 @@ class TypeName:
     """A type as written.
 
     `T[]` is named `ARRAY` and `T?` is named `OPTIONAL`, each with `T` as its argument. `list of T` is `List<T>`, and
-    `map of T` is `Dictionary<string, T>`. A .NET name keeps the `+` of a nested type and drops the "`1" of a generic one.
+    `map of T` is `Dictionary<string, T>`. A .NET name keeps a nested type's `+` and drops a generic one's "`1".
     """
 
     name: str
@@ -212,13 +211,13 @@ Action: TypeAlias = Assign | Halt | Update | Expression
 N = TypeVar("N", bound=Node)
 
 
-@cache
-def _branch_names(kind: type[Node]) -> tuple[str, ...]:
-    return tuple(each.name for each in fields(kind) if "Expression" in str(each.type))
+_BRANCHES = {
+    kind: tuple(each.name for each in fields(kind) if "Expression" in str(each.type)) for kind in get_args(Action)
+}
 
 
 def children(node: Node) -> Iterator[Expression]:
-    for name in _branch_names(type(node)):
+    for name in _BRANCHES[type(node)]:
         branch = getattr(node, name)
         if isinstance(branch, tuple):
             yield from branch
@@ -240,7 +239,7 @@ def walk(*roots: Node) -> Iterator[Node]:
 
 def map_children(node: N, change: Callable[[Expression], Expression]) -> N:
     changes: dict[str, Any] = {}
-    for name in _branch_names(type(node)):
+    for name in _BRANCHES[type(node)]:
         branch = getattr(node, name)
         if branch is not None:
             changes[name] = tuple(map(change, branch)) if isinstance(branch, tuple) else change(branch)
