@@ -1,0 +1,55 @@
+"""A set of test facts for the user to fill in."""
+
+from __future__ import annotations
+
+from collections import deque
+from copy import deepcopy
+from typing import Any
+
+from engine.model import types
+from engine.model.types import NO_DEFAULT, EnumType, FactType, ListType, MapType, Type
+
+_MAX_FACTS = 500  # types that all refer to each other would otherwise unfold into millions
+
+_NEUTRAL: dict[Type, Any] = {
+    **dict.fromkeys(types.NUMBERS, 0),
+    types.BOOL: False,
+    types.STRING: "",
+    types.CHAR: "A",
+    types.DATETIME: "2025-01-01T00:00:00",  # .NET's default, the year 1, fails as soon as a rule subtracts a day
+    types.TIMESPAN: "00:00:00",
+}
+
+
+def blank_facts(root: FactType) -> dict[str, Any]:
+    """Every member with its default or a neutral value. A fact inside one of its own type is null, or left out."""
+    blank: dict[str, Any] = {}
+    unfilled: deque[tuple[dict[str, Any], tuple[FactType, ...]]] = deque([(blank, (root,))])
+    room = _MAX_FACTS
+    while unfilled:
+        facts, owners = unfilled.popleft()
+        for name, member in owners[-1].members.items():
+            if member.is_computed:
+                continue
+            if member.default is not NO_DEFAULT:
+                facts[name] = deepcopy(member.default)
+            elif not isinstance(member.type, FactType):
+                facts[name] = _neutral(member.type)
+            elif room and member.type not in owners:
+                room -= 1
+                facts[name] = {}
+                unfilled.append((facts[name], (*owners, member.type)))
+            elif member.accepts_null:
+                facts[name] = None
+    return blank
+
+
+def _neutral(type_: Type) -> Any:
+    match type_:
+        case ListType():
+            return []
+        case MapType():
+            return {}
+        case EnumType(numbers=numbers):
+            return min(numbers, key=lambda name: numbers[name] != 0, default=0)
+    return _NEUTRAL.get(type_)
