@@ -1,0 +1,159 @@
+"""Dates and time spans as .NET's ticks of 100 ns, and their spelling in facts.
+
+A value is a plain `datetime` or `timedelta` unless it needs a seventh digit of a second.
+"""
+
+from __future__ import annotations
+
+import operator
+import re
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from typing import Any
+
+from engine.library.faults import overflow
+from engine.model.errors import RunError
+
+MILLISECOND = 10_000
+SECOND = 1000 * MILLISECOND
+MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+DATE_TICKS = range(datetime.max.toordinal() * DAY)
+SPAN_TICKS = range(-(2**63), 2**63)
+_MICROSECOND = timedelta(microseconds=1)
+
+
+def _by_ticks(compare: Callable[[int, int], bool]) -> Any:
+    def method(self: Any, other: Any) -> Any:
+        return compare(ticks_of(self), ticks_of(other)) if isinstance(other, self.plain) else NotImplemented
+
+    return method
+
+
+class _Precise:
+    """Carries the ticks below a microsecond, and counts them in Python's own comparisons."""
+
+    plain: type
+    extra_ticks = 0
+
+    __eq__ = _by_ticks(operator.eq)
+    __ne__ = _by_ticks(operator.ne)
+    __lt__ = _by_ticks(operator.lt)
+    __le__ = _by_ticks(operator.le)
+    __gt__ = _by_ticks(operator.gt)
+    __ge__ = _by_ticks(operator.ge)
+
+    def __hash__(self) -> int:
+        return super().__hash__()
+
+    def __reduce_ex__(self: Any, protocol: Any) -> Any:
+        return date_at if self.plain is datetime else span_of, (ticks_of(self),)
+
+
+class _PreciseDate(_Precise, datetime):
+    plain = datetime
+
+
+class _PreciseSpan(_Precise, timedelta):
+    plain = timedelta
+
+
+def ticks_of(value: datetime | timedelta) -> int:
+    span = value if isinstance(value, timedelta) else value - datetime.min
+    return span // _MICROSECOND * 10 + getattr(value, "extra_ticks", 0)
+
+
+def date_at(ticks: int) -> datetime:
+    if ticks not in DATE_TICKS:
+        raise RunError("ArgumentOutOfRange", "The date would fall outside the years 1 to 9999.")
+    microseconds, extra = divmod(ticks, 10)
+    date = datetime.min + _MICROSECOND * microseconds
+    if extra:
+        date = _PreciseDate.combine(date, date.time())
+        date.extra_ticks = extra
+    return date
+
+
+def span_of(ticks: int) -> timedelta:
+    if ticks not in SPAN_TICKS:
+        raise overflow(f"A span of {ticks // DAY:,} days", "timespan")
+    microseconds, extra = divmod(ticks, 10)
+    if not extra:
+        return _MICROSECOND * microseconds
+    span = _PreciseSpan(microseconds=microseconds)
+    span.extra_ticks = extra
+    return span
+
+
+def later(date: datetime, span: timedelta) -> datetime:
+    return date_at(ticks_of(date) + ticks_of(span))
+
+
+def earlier(date: datetime, span: timedelta) -> datetime:
+    return date_at(ticks_of(date) - ticks_of(span))
+
+
+def add_spans(left: timedelta, right: timedelta) -> timedelta:
+    return span_of(ticks_of(left) + ticks_of(right))
+
+
+def difference(left: datetime | timedelta, right: datetime | timedelta) -> timedelta:
+    """Of two dates, or of two spans."""
+    return span_of(ticks_of(left) - ticks_of(right))
+
+
+def clock_ticks(days: int, hours: int, minutes: int, seconds: int) -> int:
+    return days * DAY + hours * HOUR + minutes * MINUTE + seconds * SECOND
+
+
+def clock_parts(ticks: int) -> tuple[int, int, int, int, int]:
+    """The days, hours, minutes, seconds and further ticks of a span, without its sign."""
+    size = abs(ticks)
+    return size // DAY, size % DAY // HOUR, size % HOUR // MINUTE, size % MINUTE // SECOND, size % SECOND
+
+
+def fraction_ticks(digits: str | None) -> int:
+    """The ticks that the digits after a second's point stand for."""
+    return int((digits or "")[:7].ljust(7, "0"))
+
+
+def parse_iso(text: str) -> datetime:
+    """Reads an ISO 8601 date, with or without a time. A time with an offset becomes UTC. Raises ValueError."""
+    date = datetime.fromisoformat(text)
+    seventh_digit = re.search(r"[.,][0-9]{6}([1-9])", text)
+    if date.tzinfo is None and not seventh_digit:
+        return date
+    ticks = ticks_of(date.replace(tzinfo=None)) - ticks_of(date.utcoffset() or timedelta())
+    if ticks not in DATE_TICKS:
+        raise ValueError(f"{text!r} falls outside the years 1 to 9999")
+    return date_at(ticks + (int(seventh_digit[1]) if seventh_digit else 0))
+
+
+def iso_text(value: datetime) -> str:
+    fraction = f".{value.microsecond:06}{getattr(value, 'extra_ticks', 0)}".rstrip("0").rstrip(".")
+    return value.isoformat(timespec="seconds") + fraction
+
+
+_CLOCK_SPAN = r"(-?)(?:(\d+)\.)?([01]?\d|2[0-3]):([0-5]?\d)(?::([0-5]?\d)(?:\.(\d{1,7}))?)?"
+_ISO_SPAN = r"(-?)P(?!$)(?:(\d+)D)?(?:T(?!$)(?:(\d+)H)?(?:(\d+)M)?(?:(\d+)(?:[.,](\d+))?S)?)?"
+
+
+def parse_timespan(text: str) -> timedelta:
+    """Reads .NET's `1.02:03:04` or ISO 8601's `P1DT2H`. Raises ValueError."""
+    found = re.fullmatch(_CLOCK_SPAN, text, re.ASCII) or re.fullmatch(_ISO_SPAN, text, re.ASCII)
+    if not found:
+        raise ValueError(f"{text!r} is not a time span such as 1.02:03:04 or P1DT2H3M4S")
+    sign, *parts, fraction = found.groups("")
+    size = clock_ticks(*(int(part or 0) for part in parts)) + fraction_ticks(fraction)
+    ticks = -size if sign else size
+    if ticks not in SPAN_TICKS:
+        raise ValueError(f"{text!r} is too long for a time span")
+    return span_of(ticks)
+
+
+def timespan_text(value: timedelta) -> str:
+    ticks = ticks_of(value)
+    days, hours, minutes, seconds, fraction = clock_parts(ticks)
+    start = ("-" if ticks < 0 else "") + (f"{days}." if days else "")
+    return f"{start}{hours:02}:{minutes:02}:{seconds:02}" + (f".{fraction:07}" if fraction else "")
