@@ -197,11 +197,7 @@ def find_type(name: str, arguments: tuple[Type, ...] = ()) -> Type | None:
         return None
     if clr.endswith("Nullable") and not is_value_type(first):
         return None
-    if clr.endswith("Dictionary") and not _can_be_key(first):
+    # Facts and lists are keyed by reference in .NET, which a Python dict cannot do.
+    if clr.endswith(".Dictionary") and isinstance(first, FactType | ListType | MapType):
         return None
     return generic(name, *arguments)
-
-
-def _can_be_key(type_: Type) -> bool:
-    # Facts and lists are keyed by reference in .NET, which a Python dict cannot do.
-    return not isinstance(type_, FactType | ListType | MapType)

@@ -1,0 +1,126 @@
+"""Values of type `object`.
+
+A Python value does not show whether it is an int or a long, a char or a text, or which kind of fact. Converting it to
+`object` therefore *boxes* it with its type. A value of type `object` may also be plain, as facts and hosts give it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from datetime import datetime, timedelta
+from decimal import Decimal
+from enum import Enum
+from typing import Any
+
+from engine.library.hierarchy import ANY_VALUE
+from engine.model.types import (
+    BOOL,
+    DATETIME,
+    DECIMAL,
+    DOUBLE,
+    INT,
+    INTEGER,
+    INTEGER_RANGES,
+    LONG,
+    NULL,
+    OBJECT,
+    STRING,
+    TIMESPAN,
+    EnumType,
+    FactType,
+    ListType,
+    Type,
+    is_value_type,
+    without_null,
+)
+
+
+class Box:
+    type: Type
+    value: Any
+
+
+class _Scalar(Box):
+    """Passes for the plain value wherever it goes, and is copied as that."""
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return type(self.value), (self.value,)
+
+
+class _Whole(_Scalar, int):
+    pass
+
+
+class _Single(_Scalar, float):
+    pass
+
+
+class _Text(_Scalar, str):
+    pass
+
+
+class _Wrapper(Box):
+    """Stands beside a fact, a collection or a host's enum member, which must keep its identity."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+
+_BOXES: Mapping[type, Callable[[Any], Box]] = {int: _Whole, float: _Single, str: _Text}
+# The types that a plain Python value is taken for, whole numbers aside.
+_NATURAL: Mapping[type, Type] = {
+    bool: BOOL,
+    float: DOUBLE,
+    Decimal: DECIMAL,
+    str: STRING,
+    datetime: DATETIME,
+    timedelta: TIMESPAN,
+    list: ListType(OBJECT),
+}
+
+
+def boxed(value: Any, type_: Type) -> Box:
+    box = _BOXES.get(type(value), _Wrapper)(value)
+    box.type, box.value = type_, value
+    return box
+
+
+def boxer(type_: Type) -> Callable[[Any], Any] | None:
+    """What converts the type's values to `object`, or None if they show their type unaided."""
+    inner = without_null(type_)
+    if inner in (*ANY_VALUE, NULL, BOOL, DOUBLE, DECIMAL, STRING, DATETIME, TIMESPAN):
+        return None
+    return lambda value: None if value is None else boxed(value, inner)
+
+
+def unboxed(value: Any) -> Any:
+    return value.value if isinstance(value, Box) else value
+
+
+def storable(value: Any) -> Any:
+    """What to put into facts or hand to a host: a boxed number or name keeps its type, anything else is itself."""
+    return value.value if type(value) is _Wrapper else value
+
+
+def type_of(value: Any) -> Type:
+    """The .NET type of a value of type `object`, as far as it shows. The value is not null."""
+    if isinstance(value, Box):
+        return value.type
+    if type(value) is int:
+        return next((each for each in (INT, LONG) if value in INTEGER_RANGES[each]), INTEGER)
+    python_class = type(value)
+    if isinstance(value, Enum):
+        members = enumerate(type(value))
+        numbers = {each.name: each.value if isinstance(each.value, int) else place for place, each in members}
+        return EnumType(python_class.__name__, "", numbers, type(value))
+    for natural, type_ in _NATURAL.items():
+        if isinstance(value, natural):
+            return type_
+    return OBJECT if isinstance(value, dict) else FactType(python_class.__name__, python_class=python_class)
+
+
+def same_reference(left: Any, right: Any) -> bool:
+    """`object.ReferenceEquals`. .NET boxes a value afresh each time, so even equal numbers are not the same."""
+    if left is None or right is None or (isinstance(left, Box) and left is right):
+        return left is right
+    return unboxed(left) is unboxed(right) and not is_value_type(type_of(left))

@@ -1,0 +1,94 @@
+"""`Equals` and `CompareTo`, which searching and sorting use too."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from engine.library import collation
+from engine.library.boxes import Box, type_of, unboxed
+from engine.library.hierarchy import ANY_VALUE
+from engine.library.integers import enum_number
+from engine.library.names import TYPE
+from engine.model.errors import RunError
+from engine.model.types import (
+    BYTE,
+    CHAR,
+    DOUBLE,
+    FLOAT,
+    SBYTE,
+    SHORT,
+    STRING,
+    USHORT,
+    EnumType,
+    Primitive,
+    Type,
+    is_value_type,
+    without_null,
+)
+
+Equality = Callable[[Any, Any], bool]
+Comparison = Callable[[Any, Any], int]
+
+
+def equality(type_: Type) -> Equality:
+    """`Equals` for two values of the type, either of which may be null."""
+    type_ = without_null(type_)
+    if type_ in ANY_VALUE:
+        return objects_equal
+    if type_ in (DOUBLE, FLOAT):
+        return lambda left, right: left == right or (left != left and right != right)
+    return operator.eq if type_ in (STRING, TYPE) or is_value_type(type_) else operator.is_
+
+
+def shared_type(left: Any, right: Any) -> Type | None:
+    """The type of two objects, if they have the same. A plain value goes with any box that holds its like."""
+    first, second = type_of(left), type_of(right)
+    if first == second:
+        return first
+    if isinstance(left, Box) and isinstance(right, Box):
+        return None
+    return (second if isinstance(right, Box) else first) if type(unboxed(left)) is type(unboxed(right)) else None
+
+
+def objects_equal(left: Any, right: Any) -> bool:
+    if left is None or right is None:
+        return left is right
+    type_ = shared_type(left, right)
+    if type_ is None or type_ in ANY_VALUE:
+        return unboxed(left) is unboxed(right) and not is_value_type(type_of(left))
+    return equality(type_)(unboxed(left), unboxed(right))
+
+
+def sign_of_difference(left: Any, right: Any) -> int:
+    return 1 if left > right else -1 if left < right else 0
+
+
+def comparison(type_: Type) -> Comparison | None:
+    """`CompareTo` for two values of the type that are not null, or None if the type has no order."""
+    if type_ is STRING:
+        return collation.compare
+    if type_ is CHAR:
+        return lambda left, right: ord(left) - ord(right)
+    if type_ in (BYTE, SBYTE, SHORT, USHORT):
+        return operator.sub
+    if type_ in (DOUBLE, FLOAT):
+        # NaN comes before every number.
+        return lambda left, right: sign_of_difference(left, right) or (left == left) - (right == right)
+    if isinstance(type_, EnumType):
+        number = partial(enum_number, type_)
+        return lambda left, right: sign_of_difference(number(left), number(right))
+    return sign_of_difference if isinstance(type_, Primitive) and is_value_type(type_) else None
+
+
+def compare_objects(left: Any, right: Any, kind: str = "Argument") -> int:
+    """`kind` is that of the error for values that cannot be compared."""
+    if left is None or right is None:
+        return (left is not None) - (right is not None)
+    type_ = shared_type(left, right)
+    compare = type_ and comparison(type_)
+    if not compare:
+        raise RunError(kind, f"A value of type {type_of(left)} cannot be ordered against one of type {type_of(right)}.")
+    return compare(unboxed(left), unboxed(right))

@@ -1,0 +1,238 @@
+"""Which types convert to which, and how. WF's casts round and check as `Convert` does, unlike C#'s."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from datetime import datetime, timedelta
+from decimal import Decimal
+from functools import partial
+from typing import Any, TypeAlias
+
+from engine.library import decimals, floats
+from engine.library.boxes import Box, boxed, boxer, storable, type_of, unboxed
+from engine.library.enumerators import Enumerator
+from engine.library.faults import overflow
+from engine.library.hierarchy import ANY_VALUE, is_subtype, item_type
+from engine.library.integers import enum_number, enum_value
+from engine.library.names import ARRAY_CLASS, ENUMERATOR, LIST
+from engine.model.errors import RunError
+from engine.model.types import (
+    BOOL,
+    CHAR,
+    DATETIME,
+    DECIMAL,
+    DOUBLE,
+    FLOAT,
+    FRACTIONS,
+    INT,
+    INTEGER,
+    INTEGER_RANGES,
+    NULL,
+    NUMBERS,
+    OBJECT,
+    STRING,
+    TIMESPAN,
+    VOID,
+    WHOLE_NUMBERS,
+    EnumType,
+    FactType,
+    LibraryType,
+    ListType,
+    MapType,
+    Nullable,
+    Type,
+    is_value_type,
+    without_null,
+)
+
+__all__ = ["conversion", "converts_explicitly", "converts_implicitly", "default_value", "storable", "unboxed"]
+
+Convert: TypeAlias = Callable[[Any], Any]
+
+_RANGES: Mapping[Type, range] = {**INTEGER_RANGES, CHAR: range(2**16)}
+_DEFAULTS: Mapping[Type, Any] = {
+    **dict.fromkeys(WHOLE_NUMBERS, 0),
+    BOOL: False,
+    CHAR: "\0",
+    FLOAT: 0.0,
+    DOUBLE: 0.0,
+    DECIMAL: decimals.ZERO,
+    DATETIME: datetime.min,
+    TIMESPAN: timedelta(),
+}
+
+
+def default_value(type_: Type) -> Any:
+    match type_:
+        case EnumType():
+            return type_.value_numbered(0)
+        case LibraryType("KeyValuePair"):
+            return tuple(map(default_value, type_.arguments))
+    return _DEFAULTS.get(type_)
+
+
+def converts_implicitly(source: Type, target: Type) -> bool:
+    if VOID in (source, target):
+        return False
+    if source is NULL:
+        return not is_value_type(target)
+    if isinstance(target, Nullable):
+        return converts_implicitly(without_null(source), target.inner)
+    return is_subtype(source, target) or _widens(source, target)
+
+
+def _widens(source: Type, target: Type) -> bool:
+    if source is INTEGER:
+        return target in NUMBERS
+    if source in _RANGES:
+        return target is INTEGER or target in FRACTIONS or (target in INTEGER_RANGES and _fits(source, target))
+    return source is FLOAT and target is DOUBLE
+
+
+def _fits(source: Type, target: Type) -> bool:
+    return source in _RANGES and _RANGES[source][0] in _RANGES[target] and _RANGES[source][-1] in _RANGES[target]
+
+
+def is_numeric(type_: Type) -> bool:
+    """Whether a cast treats the type's values as numbers."""
+    return type_ in NUMBERS or type_ is CHAR or isinstance(type_, EnumType)
+
+
+def converts_explicitly(source: Type, target: Type) -> bool:
+    if source is NULL or VOID in (source, target):
+        return converts_implicitly(source, target)
+    source, target = without_null(source), without_null(target)
+    if {source, target} - {BOOL} <= NUMBERS - {DECIMAL} or (is_numeric(source) and is_numeric(target)):
+        return True
+    return is_subtype(source, target) or is_subtype(target, source)
+
+
+def conversion(source: Type, target: Type) -> Convert | None:
+    """What turns a `source` into a `target`, or None if the value stays as it is."""
+    if source == target or source is NULL:
+        return None
+    if target in ANY_VALUE:
+        return boxer(source)
+    convert = _of_values(without_null(source), without_null(target))
+    if is_value_type(source):
+        return convert
+    if is_value_type(target):
+        return _chain(partial(_not_null, target), convert)
+    return convert and (lambda value: None if value is None else convert(value))
+
+
+def _not_null(target: Type, value: Any) -> Any:
+    if value is None:
+        raise RunError("RuleEvaluation", f"The value is null, so it cannot be cast to {target}.")
+    return value
+
+
+def _chain(first: Convert | None, second: Convert | None) -> Convert | None:
+    if first is None or second is None:
+        return first or second
+    return lambda value: second(first(value))
+
+
+def _of_values(source: Type, target: Type) -> Convert | None:
+    if source == target:
+        return None
+    if source in ANY_VALUE:
+        return partial(_cast_object, target)
+    if target == ARRAY_CLASS and isinstance(source, ListType):
+        # Array's methods need to know the type of the items.
+        return boxer(source)
+    if is_subtype(source, target) and source != ARRAY_CLASS:
+        return None
+    if is_value_type(source):
+        return _of_numbers(source, target)
+    return partial(_cast_object, target)
+
+
+def _of_numbers(source: Type, target: Type) -> Convert | None:
+    if isinstance(source, EnumType):
+        return _chain(partial(enum_number, source), _of_values(INT, target))
+    if isinstance(target, EnumType):
+        return _chain(_of_values(source, INT), partial(enum_value, target))
+    if source is CHAR or source is BOOL:
+        return _chain(ord if source is CHAR else int, _of_values(INT, target))
+    if target is BOOL:
+        return bool
+    if target is CHAR:
+        return _chain(_to_whole(int, CHAR), chr)
+    if target in WHOLE_NUMBERS:
+        is_whole = source in WHOLE_NUMBERS
+        return None if is_whole and (target is INTEGER or _fits(source, target)) else _to_whole(round, target)
+    if source is DECIMAL:
+        return _chain(decimals.to_double, floats.to_single if target is FLOAT else None)
+    if source is DOUBLE:
+        return decimals.from_double if target is DECIMAL else floats.to_single
+    if source is FLOAT:
+        return decimals.from_single if target is DECIMAL else None
+    if target is FLOAT:
+        return floats.whole_to_single
+    if source is INTEGER:
+        return decimals.fit if target is DECIMAL else floats.whole_to_double
+    return Decimal if target is DECIMAL else float
+
+
+def _to_whole(rounding: Callable[[Any], int], target: Type) -> Convert:
+    bounds = _RANGES.get(target)
+    least, stop = (bounds.start, bounds.stop) if bounds else (0, 0)
+
+    def convert(value: Any) -> int:
+        try:
+            whole = rounding(value)
+        except (OverflowError, ValueError):  # an infinity or NaN
+            raise overflow(value, target) from None
+        if least <= whole < stop or bounds is None:
+            return whole
+        raise overflow(value, target)
+
+    return convert
+
+
+def _cast_object(target: Type, value: Any) -> Any:
+    """A cast that depends on what the value turns out to be."""
+    actual, plain = type_of(value), unboxed(value)
+    if actual is DECIMAL:
+        plain = decimals.fit(plain)
+    if is_value_type(actual) and is_value_type(target):
+        if actual == target or _has_class(plain, target):
+            return plain
+        if all(each is BOOL or is_numeric(each) for each in (actual, target)):
+            convert = _of_numbers(actual, target)
+            return convert(plain) if convert else plain
+    elif is_subtype(actual, target) or (_may_be(value, target) and _has_class(plain, target)):
+        if target == ARRAY_CLASS:
+            return boxed(plain, actual if isinstance(actual, ListType) else ListType(OBJECT, is_array=True))
+        return plain
+    raise RunError("RuleEvaluation", f"The value is of type {actual}, so it cannot be cast to {target}.")
+
+
+def _may_be(value: Any, target: Type) -> bool:
+    """A box knows only the type that the value was declared with, and a plain value not even that."""
+    return not isinstance(value, Box) or is_subtype(target, value.type)
+
+
+def _has_class(value: Any, target: Type) -> bool:
+    """Whether the Python value is of the kind that stands for the type."""
+    match target:
+        case FactType(python_class=python_class):
+            return isinstance(value, python_class or dict) or (not python_class and _is_host_object(value))
+        case EnumType(python_class=python_class):
+            return isinstance(value, python_class) if python_class else value in list(target.numbers)
+        case MapType() | LibraryType("IDictionary"):
+            return isinstance(value, dict)
+        case ListType() | LibraryType("IList" | "IReadOnlyList"):
+            return isinstance(value, list)
+        case LibraryType() if is_subtype(target, ENUMERATOR):
+            return isinstance(value, Enumerator)
+        case LibraryType() if item_type(target):
+            return isinstance(value, list if is_subtype(target, LIST) else Iterable)
+        case LibraryType():
+            return type(value).__name__ == target.name
+    return isinstance(value, str) and (target is STRING or (target is CHAR and len(value) == 1))
+
+
+def _is_host_object(value: Any) -> bool:
+    return isinstance(type_of(value), FactType)

@@ -1,0 +1,1 @@
+"""The tables of members, by subject. `engine.library.signatures` explains their notation."""

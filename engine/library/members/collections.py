@@ -1,0 +1,275 @@
+"""The members of lists, arrays, the collection interfaces and enumerators."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterable
+from functools import cmp_to_key, partial
+from typing import Any
+
+from engine.library import collation
+from engine.library.boxes import Box, boxed, boxer, storable
+from engine.library.comparing import Comparison, Equality, compare_objects, comparison, equality, objects_equal
+from engine.library.conversions import conversion, converts_implicitly, default_value
+from engine.library.enumerators import Enumerator, items_of
+from engine.library.faults import check_between, check_length, check_not_negative
+from engine.library.hierarchy import ANY_VALUE, is_subtype, item_type
+from engine.library.members.objects import itself
+from engine.library.members.searching import span_end
+from engine.library.names import ARRAY_CLASS, ARRAY_LIST, COLLECTION, LIST, generic
+from engine.library.signatures import Table
+from engine.model.errors import RunError
+from engine.model.types import OBJECT, STRING, LibraryType, ListType, Type
+
+Items = list[Any]
+
+
+def collection_table(type_: Type, item: Type) -> Table:
+    """What the type offers as a collection of `item`, going by the interfaces that it has."""
+    is_array = isinstance(type_, ListType) and type_.is_array
+    is_generic = is_subtype(type_, generic("IEnumerable", item)) and not is_array
+    walk = partial(Enumerator, box=boxer(item), is_array=is_array)
+    table: Table = {f"IEnumerator{'<T>' * is_generic} GetEnumerator()": walk}
+    if is_array:
+        return table | _array_table(item)
+    if type_ == ARRAY_CLASS:
+        return {}
+    name = type_.name if isinstance(type_, LibraryType) else ""
+    is_list = is_subtype(type_, LIST) or name == "IList"
+    if is_subtype(type_, COLLECTION) or name in ("ICollection", "IDictionary", "IList") or "ReadOnly" in name:
+        table["int Count"] = len
+    if name == "IReadOnlyList":
+        table["T this[int]"] = _item_at
+    if is_list or (name == "ICollection" and is_generic):
+        table |= _changing_table(item, is_generic, is_list)
+    if isinstance(type_, ListType) or type_ == ARRAY_LIST:
+        table |= _list_class_table(item, "IEnumerable<T>" if is_generic else "ICollection")
+    if name == "Collection":
+        # A Collection wraps the list that it is given, and changes it.
+        table |= {"new()": list, "new(IList<T>! items)": itself}
+    return table
+
+
+def storing(item: Type, put: Callable[..., Any]) -> Callable[..., Any]:
+    """Keeps the wrappers of boxed facts out of a collection of objects, which may belong to the user."""
+    return (lambda *arguments: put(*map(storable, arguments))) if item in ANY_VALUE else put
+
+
+def _changing_table(item: Type, is_generic: bool, is_list: bool) -> Table:
+    equal = equality(item)
+    table: Table = {
+        "void Add(T item)" if is_generic else "int Add(T item)": storing(item, list.append if is_generic else _add),
+        f"{'bool' if is_generic else 'void'} Remove(T item)": partial(_remove, equal),
+        "void Clear()": list.clear,
+    }
+    if is_list:
+        table |= {
+            "T this[int]": (_item_at, storing(item, _set_item)),
+            "int IndexOf(T item)": partial(_index_of, equal),
+            "void Insert(int index, T item)": storing(item, _insert),
+            "void RemoveAt(int index)": _remove_at,
+        }
+    else:
+        table = {signature: partial(_only_on_list, change) for signature, change in table.items()}
+    if equal is operator.eq:
+        return table | {"bool Contains(T item)": operator.contains}
+    return table | {"bool Contains(T item)": lambda items, wanted: any(equal(each, wanted) for each in items)}
+
+
+def _only_on_list(change: Callable[..., Any], items: Any, *arguments: Any) -> Any:
+    if not isinstance(items, list):
+        raise RunError("NotSupported", "This collection can only be read.")
+    return change(items, *arguments)
+
+
+def _list_class_table(item: Type, many: str) -> Table:
+    return {
+        "new(; int capacity)": _new_list,
+        f"new({many}! items)": items_of,
+        f"void AddRange({many}! items)": lambda items, more: _insert_range(items, len(items), more),
+        f"void InsertRange(int index, {many}! items)": _insert_range,
+        "void RemoveRange(int index, int count)": lambda items, *part: items.__delitem__(_range(items, *part)),
+        "Self GetRange(int index, int count)": lambda items, *part: items[_range(items, *part)],
+        "int IndexOf(T item, int start; int count)": partial(_index_of, equality(item)),
+        "int LastIndexOf(T item)": partial(_last_index_of, equality(item)),
+        "int BinarySearch(T item)": partial(_binary_search, _order(item)),
+        "void Reverse(; int index, int count)": _reverse,
+        "void Sort()": partial(_sort, item),
+        "T[] ToArray()": list.copy,
+        "void CopyTo(T[]! array; int index)": _copy_to,
+    }
+
+
+def _new_list(capacity: int = 0) -> Items:
+    check_not_negative("capacity", capacity)
+    return []
+
+
+def _no_item(kind: str, items: Items, index: int) -> RunError:
+    return RunError(kind, f"There is no item {index} among {len(items)}; the first is item 0.")
+
+
+def _item_at(items: Items, index: int, kind: str = "ArgumentOutOfRange") -> Any:
+    if 0 <= index < len(items):
+        return items[index]
+    raise _no_item(kind, items, index)
+
+
+def _set_item(items: Items, index: int, value: Any, kind: str = "ArgumentOutOfRange") -> None:
+    if not 0 <= index < len(items):
+        raise _no_item(kind, items, index)
+    items[index] = value
+
+
+def _add(items: Items, value: Any) -> int:
+    items.append(value)
+    return len(items) - 1
+
+
+def _insert(items: Items, index: int, value: Any) -> None:
+    _insert_range(items, index, [value])
+
+
+def _insert_range(items: Items, index: int, more: Iterable[Any]) -> None:
+    check_between("index", index, 0, len(items))
+    added = items_of(more)
+    check_length(len(items) + len(added))
+    items[index:index] = map(storable, added)
+
+
+def _remove_at(items: Items, index: int) -> None:
+    _item_at(items, index)
+    del items[index]
+
+
+def _index_of(equal: Equality, items: Items, wanted: Any, start: int = 0, count: int | None = None) -> int:
+    return next(
+        (place for place in range(start, span_end(len(items), start, count)) if equal(items[place], wanted)), -1
+    )
+
+
+def _last_index_of(equal: Equality, items: Items, wanted: Any) -> int:
+    return next((place for place in reversed(range(len(items))) if equal(items[place], wanted)), -1)
+
+
+def _remove(equal: Equality, items: Items, unwanted: Any) -> bool:
+    place = _index_of(equal, items, unwanted)
+    if place >= 0:
+        del items[place]
+    return place >= 0
+
+
+def _range(items: Items, index: int = 0, count: int | None = None) -> slice:
+    count = len(items) if count is None else count
+    check_not_negative("index", index)
+    check_not_negative("count", count)
+    if index + count > len(items):
+        raise RunError("Argument", f"There are not {count} items from item {index} on, since there are {len(items)}.")
+    return slice(index, index + count)
+
+
+def _reverse(items: Items, *part: int) -> None:
+    where = _range(items, *part)
+    items[where] = items[where][::-1]
+
+
+def _copy_to(items: Items, target: Items, index: int = 0) -> None:
+    target[_range(target, index, len(items))] = items
+
+
+def _order(item: Type) -> Comparison:
+    box = boxer(item) or itself
+    return comparison(item) or (lambda left, right: compare_objects(box(left), box(right), "InvalidOperation"))
+
+
+def _sort(item: Type, items: Items, *part: int) -> None:
+    where = _range(items, *part)
+    key = collation.sort_key if item is STRING and None not in items else cmp_to_key(_order(item))
+    items[where] = sorted(items[where], key=key)
+
+
+def _binary_search(compare: Comparison, items: Items, wanted: Any) -> int:
+    """The item's place, or the complement of the place where it would go."""
+    low, high = 0, len(items) - 1
+    while low <= high:
+        middle = (low + high) // 2
+        order = compare(items[middle], wanted)
+        if not order:
+            return middle
+        low, high = (middle + 1, high) if order < 0 else (low, middle - 1)
+    return ~low
+
+
+def _array_table(item: Type) -> Table:
+    return {
+        "T this[integer]": (
+            partial(_item_at, kind="IndexOutOfRange"),
+            storing(item, partial(_set_item, kind="IndexOutOfRange")),
+        ),
+        "int Length": len,
+        "long LongLength": len,
+        "int Rank": lambda items: 1,
+        "int GetLength(int dimension)": _length_in,
+        "int GetLowerBound(int dimension)": lambda items, dimension: 0 * _length_in(items, dimension),
+        "int GetUpperBound(int dimension)": lambda items, dimension: _length_in(items, dimension) - 1,
+        "object Clone()": lambda items: boxed(items.copy(), ListType(item, is_array=True)),
+        "void CopyTo(T[]! array, int index)": _copy_to,
+    }
+
+
+def _length_in(items: Items, dimension: int) -> int:
+    if dimension:
+        raise RunError("IndexOutOfRange", f"The array has only the dimension 0, not {dimension}.")
+    return len(items)
+
+
+def array_class_table() -> Table:
+    """A value of type `Array` is always boxed, since these methods need the type of its items."""
+    return {
+        "int Length": lambda array: len(array.value),
+        "static void Sort(Array! array; int index, int count)": lambda array, *part: _sort(
+            _item_of(array), array.value, *part
+        ),
+        "static void Reverse(Array! array; int index, int count)": lambda array, *part: _reverse(array.value, *part),
+        "static int IndexOf(Array! array, object item; int start; int count)": (
+            partial(_search_array, _index_of, objects_equal)
+        ),
+        "static int LastIndexOf(Array! array, object item)": partial(_search_array, _last_index_of, objects_equal),
+        "static int BinarySearch(Array! array, object item)": partial(_search_array, _binary_search, _order(OBJECT)),
+        "static void Clear(Array! array, int index, int count)": _clear_array,
+        "static void Copy(Array! source, int sourceIndex, Array! target, int targetIndex, int count)": _copy_array,
+        "static void Copy(Array! source, Array! target, int count)": lambda source, target, count: _copy_array(
+            source, 0, target, 0, count
+        ),
+    }
+
+
+def _item_of(array: Box) -> Type:
+    return item_type(array.type) or OBJECT
+
+
+def _search_array(search: Callable[..., int], compare: Callable[..., Any], array: Box, *arguments: Any) -> int:
+    box = boxer(_item_of(array)) or itself
+    return search(lambda item, wanted: compare(box(item), wanted), array.value, *arguments)
+
+
+def _clear_array(array: Box, index: int, count: int) -> None:
+    if min(index, count) < 0 or index + count > len(array.value):
+        raise _no_item("IndexOutOfRange", array.value, index if index < 0 else index + count - 1)
+    array.value[index : index + count] = [default_value(_item_of(array))] * count
+
+
+def _copy_array(source: Box, source_index: int, target: Box, target_index: int, count: int) -> None:
+    given, wanted = _item_of(source), _item_of(target)
+    if not (converts_implicitly(given, wanted) or given in ANY_VALUE):
+        raise RunError("ArrayTypeMismatch", f"An {source.type} cannot be copied into an {target.type}.")
+    items = map(conversion(given, wanted) or itself, source.value[_range(source.value, source_index, count)])
+    _copy_to(list(map(storable, items)), target.value, target_index)
+
+
+def enumerator_table(item: Type | None = None) -> Table:
+    table: Table = {"bool MoveNext()": Enumerator.move_next, "void Reset()": Enumerator.reset}
+    if item is None:
+        return table | {"object Current": Enumerator.current_object}
+    current = partial(Enumerator.current_or, default=default_value(item))
+    return table | {"T Current": current, "void Dispose()": lambda enumerator: None}

@@ -1,0 +1,216 @@
+"""The members of string and char."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+from engine.library import utf16
+from engine.library.characters import WHITE_SPACE, lower, upper
+from engine.library.faults import capped, check_between, check_length, check_not_negative, unreadable
+from engine.library.formatting import composite, object_text
+from engine.library.members.objects import trying
+from engine.library.members.searching import searching_table, span_end
+from engine.library.signatures import Table
+from engine.library.utf16 import by_units
+from engine.model.errors import RunError
+from engine.model.types import CHAR
+
+_SEPARATORS = "char[] separators", "string[] separators"
+
+
+def string_table() -> Table:
+    table: Table = {
+        "const string Empty": "",
+        "new(char, int count)": repeated,
+        "new(char[] chars)": lambda chars: _from_chars(chars or []),
+        "new(char[]! chars, int start, int count)": _from_chars,
+        "int Length": utf16.length,
+        "char this[int]": _char_at,
+        "string ToUpper(; CultureInfo)": upper,
+        "string ToLower(; CultureInfo)": lower,
+        "string ToUpperInvariant()": upper,
+        "string ToLowerInvariant()": lower,
+        "string Trim(; params char[] chars)": partial(_trimmed, str.strip),
+        "string TrimStart(params char[] chars)": partial(_trimmed, str.lstrip),
+        "string TrimEnd(params char[] chars)": partial(_trimmed, str.rstrip),
+        "string Substring(int start; int length)": substring,
+        "string Remove(int start; int count)": remove,
+        "string Insert(int start, string!)": insert,
+        "string Replace(char old, char new | string! old, string new)": replace,
+        "string PadLeft(int width; char padding)": by_units(partial(_padded, str.rjust)),
+        "string PadRight(int width; char padding)": by_units(partial(_padded, str.ljust)),
+        "string Normalize()": partial(unicodedata.normalize, "NFC"),
+        "char[] ToCharArray(; int start, int length)": lambda *part: list(utf16.units(substring(*part))),
+        "string[] Split(params char[] separators | char[] separators, int count)": _split,
+        "static bool IsNullOrEmpty(string)": lambda text: not text,
+        "static bool IsNullOrWhiteSpace(string)": lambda text: not (text and text.strip(WHITE_SPACE)),
+        "static string Copy(string!)": str,
+        "static string Concat(params string[]! values | params object[]! values)": partial(_joined, ""),
+        "static string Concat(IEnumerable<string>! values)": partial(_joined, ""),
+        "static string Concat(object; object; object | string, string; string; string)": lambda *all: _joined("", all),
+        "static string Join(string separator, params string[]! values)": _joined,
+        "static string Join(string separator, IEnumerable<string>! values)": _joined,
+        "static string Join(string separator, params object[]! values)": _joined_objects,
+        "static string Join(string separator, string[]! values, int start, int count)": _joined_part,
+        **format_methods("static string Format", composite),
+        **format_methods("static string Format", composite, "IFormatProvider, "),
+        **searching_table(),
+    }
+    for separators in _SEPARATORS:
+        table[f"string[] Split({separators}, int count, StringSplitOptions options)"] = _split
+        table[f"string[] Split({separators}, StringSplitOptions options)"] = _split_all
+    return table
+
+
+def format_methods(method: str, call: Callable[..., Any], first: str = "") -> Table:
+    """The overloads that take a format and its values. `call` takes the values last, as one list."""
+    table: Table = {f"{method}({first}string! format, params object[]! values)": call}
+    for count in (1, 2, 3):
+        table[f"{method}({first}string! format{', object' * count})"] = partial(_with_values, call, count)
+    return table
+
+
+def _with_values(call: Callable[..., Any], count: int, *arguments: Any) -> Any:
+    return call(*arguments[:-count], arguments[-count:])
+
+
+def repeated(char: str, count: int) -> str:
+    check_not_negative("count", count)
+    check_length(count)
+    return char * count
+
+
+def _from_chars(chars: list[str], start: int = 0, count: int | None = None) -> str:
+    return utf16.rejoined("".join(chars[start : span_end(len(chars), start, count)]))
+
+
+def _char_at(text: str, index: int) -> str:
+    text = utf16.units(text)
+    if not 0 <= index < len(text):
+        raise RunError("IndexOutOfRange", f"There is no character {index} in a text of {len(text)}; the first is 0.")
+    return text[index]
+
+
+def _trimmed(strip: Callable[[str, str], str], text: str, chars: list[str] | None = None) -> str:
+    return strip(text, "".join(chars) if chars else WHITE_SPACE)
+
+
+@by_units
+def substring(text: str, start: int = 0, length: int | None = None) -> str:
+    return text[start : span_end(len(text), start, length)]
+
+
+@by_units
+def remove(text: str, start: int, count: int | None = None) -> str:
+    if count is None:
+        check_between("start", start, 0, len(text) - 1)
+    return text[:start] + text[span_end(len(text), start, count) :]
+
+
+@by_units
+def insert(text: str, start: int, part: str) -> str:
+    check_between("start", start, 0, len(text))
+    return capped(text[:start] + part + text[start:])
+
+
+def replace(text: str, old: str, new: str | None) -> str:
+    if not old:
+        raise RunError("Argument", "The text to be replaced cannot be empty.")
+    new = new or ""
+    check_length(len(text) + text.count(old) * (len(new) - len(old)))
+    return text.replace(old, new)
+
+
+def _padded(justify: Callable[[str, int, str], str], text: str, width: int, padding: str = " ") -> str:
+    check_not_negative("width", width)
+    check_length(width)
+    return justify(text, width, padding)
+
+
+def _split_all(text: str, separators: list[str] | None, options: str) -> list[str]:
+    return _split(text, separators, None, options)
+
+
+def _split(text: str, separators: list[str] | None, count: int | None = None, options: str = "None") -> list[str]:
+    """Gives at most `count` parts, of which the last holds the rest of the text."""
+    check_not_negative("count", count or 0)
+    pattern = "|".join(re.escape(each) for each in separators or WHITE_SPACE if each) or "(?!)"
+    drops_empty = options == "RemoveEmptyEntries"
+    if count in (0, 1):
+        return [text][:count] if text or not drops_empty else []
+    limit = count - 1 if count else 0
+    if not drops_empty:
+        return re.split(pattern, text, maxsplit=limit)
+    text = re.sub(f"^(?:{pattern})++", "", text)
+    return [part for part in re.split(f"(?:{pattern})++", text, maxsplit=limit) if part]
+
+
+def _joined(separator: str | None, values: Iterable[Any]) -> str:
+    separator = separator or ""
+    texts = list(map(object_text, values))
+    check_length(sum(map(len, texts)) + len(separator) * (len(texts) - 1))
+    return separator.join(texts)
+
+
+def _joined_objects(separator: str | None, values: list[Any]) -> str:
+    # The .NET Framework gives nothing at all if the first object is null.
+    return "" if values and values[0] is None else _joined(separator, values)
+
+
+def _joined_part(separator: str | None, values: list[str], start: int, count: int) -> str:
+    return _joined(separator, values[start : span_end(len(values), start, count)])
+
+
+# The Unicode categories that each test accepts, by their beginnings.
+_CATEGORIES = {
+    "Control": ("Cc",),
+    "Digit": ("Nd",),
+    "Letter": ("L",),
+    "LetterOrDigit": ("L", "Nd"),
+    "Lower": ("Ll",),
+    "Number": ("N",),
+    "Punctuation": ("P",),
+    "Separator": ("Z",),
+    "Surrogate": ("Cs",),
+    "Symbol": ("S",),
+    "Upper": ("Lu",),
+}
+
+
+def char_table() -> Table:
+    table: Table = {
+        "const char MinValue": "\0",
+        "const char MaxValue": "\uffff",
+        "static char Parse(string! text)": parse_char,
+        "static bool TryParse(string text, out char result)": trying(parse_char, CHAR),
+        "static string ToString(char)": str,
+        "static char ToUpper(char; CultureInfo)": upper,
+        "static char ToLower(char; CultureInfo)": lower,
+        "static char ToUpperInvariant(char)": upper,
+        "static char ToLowerInvariant(char)": lower,
+    }
+    questions: Table = {f"bool Is{name}": partial(_is_in, categories) for name, categories in _CATEGORIES.items()}
+    questions["bool IsWhiteSpace"] = WHITE_SPACE.__contains__
+    questions["double GetNumericValue"] = lambda char: unicodedata.numeric(char, -1.0)
+    for method, ask in questions.items():
+        table[f"static {method}(char)"] = ask
+        table[f"static {method}(string! text, int index)"] = partial(_ask_at, ask)
+    return table
+
+
+def parse_char(text: str) -> str:
+    if utf16.length(text) != 1:
+        raise unreadable(text, "a single character")
+    return text
+
+
+def _is_in(categories: tuple[str, ...], char: str) -> bool:
+    return unicodedata.category(char).startswith(categories)
+
+
+def _ask_at(ask: Callable[[str], Any], text: str, index: int) -> Any:
+    return ask(substring(text, index, 1))

@@ -1,0 +1,199 @@
+"""WF's binary operators."""
+
+from __future__ import annotations
+
+import operator as python
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from engine.library import collation, dates, decimals, floats, integers
+from engine.library.boxes import same_reference
+from engine.library.conversions import converts_implicitly
+from engine.library.faults import MAX_LENGTH, check_length
+from engine.library.formatting import printer, text_or_empty
+from engine.library.hierarchy import ANY_VALUE, is_subtype
+from engine.library.names import TYPE
+from engine.model.types import (
+    BOOL,
+    CHAR,
+    DATETIME,
+    DECIMAL,
+    DOUBLE,
+    FLOAT,
+    INT,
+    INTEGER,
+    INTEGER_RANGES,
+    LONG,
+    NULL,
+    NUMBERS,
+    OBJECT,
+    STRING,
+    TIMESPAN,
+    UINT,
+    ULONG,
+    VOID,
+    WHOLE_NUMBERS,
+    EnumType,
+    Type,
+    is_value_type,
+    without_null,
+)
+
+Call = Callable[[Any, Any], Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Operator:
+    """The operands are converted to `left` and `right`, and `call` then always gives the result."""
+
+    left: Type
+    right: Type
+    returns: Type
+    call: Call
+    is_native: bool = False  # Python's own operator gives the same and cannot raise
+    wraps: range | None = None  # Python's own operator is right whenever its result lies in this range
+
+
+_COMPARISONS: Mapping[str, Call] = {"==": python.eq, "<": python.lt, "<=": python.le, ">": python.gt, ">=": python.ge}
+_BITWISE: Mapping[str, Call] = {"&": python.and_, "|": python.or_}
+_ARITHMETIC: Mapping[str, Call] = {"+": python.add, "-": python.sub, "*": python.mul}
+_DOUBLES: Mapping[str, Call] = {**_ARITHMETIC, "/": floats.divide, "%": floats.remainder}
+_DECIMALS: Mapping[str, Call] = {
+    "+": decimals.add,
+    "-": decimals.subtract,
+    "*": decimals.multiply,
+    "/": decimals.divide,
+    "%": decimals.remainder,
+}
+_TIMES: Mapping[tuple[Type, str, Type], tuple[Type, Call]] = {
+    (DATETIME, "+", TIMESPAN): (DATETIME, dates.later),
+    (DATETIME, "-", TIMESPAN): (DATETIME, dates.earlier),
+    (DATETIME, "-", DATETIME): (TIMESPAN, dates.difference),
+    (TIMESPAN, "+", TIMESPAN): (TIMESPAN, dates.add_spans),
+    (TIMESPAN, "-", TIMESPAN): (TIMESPAN, dates.difference),
+}
+_NUMERIC = NUMBERS | {CHAR}
+
+
+def operator(symbol: str, left: Type, right: Type) -> Operator | None:
+    """The operator that WF applies to operands of these types, if there is one."""
+    if VOID in (left, right):
+        return None
+    if symbol == "+" and STRING in (left, right):
+        return Operator(left, right, STRING, _joiner(left, right))
+    if left in _NUMERIC and right in _NUMERIC:
+        return _of_numbers(symbol, left, right)
+    if isinstance(left, EnumType) or isinstance(right, EnumType):
+        return _of_enums(symbol, left, right)
+    if found := _TIMES.get((left, symbol, right)):
+        return Operator(left, right, *found)
+    if left is right is BOOL:
+        call = python.eq if symbol == "==" else _BITWISE.get(symbol)
+        return call and Operator(BOOL, BOOL, BOOL, call, is_native=True)
+    return _other_comparison(symbol, left, right) if symbol in _COMPARISONS else None
+
+
+def _promoted(left: Type, right: Type) -> Type | None:
+    """The type that C# computes in."""
+    pair = {left, right}
+    if INTEGER in pair:
+        candidates = [next(iter(pair & {FLOAT, DOUBLE, DECIMAL}), INTEGER)]
+    else:
+        candidates = [INT, UINT, LONG, ULONG, *(each for each in (FLOAT, DOUBLE, DECIMAL) if each in pair)]
+    return next((each for each in candidates if all(converts_implicitly(type_, each) for type_ in pair)), None)
+
+
+def _of_numbers(symbol: str, left: Type, right: Type) -> Operator | None:
+    type_ = _promoted(left, right)
+    if type_ is None:
+        return None
+    if symbol in _COMPARISONS:
+        # Python compares whole numbers and decimals exactly, so they need no conversion.
+        operands = (left, right) if type_ is DECIMAL and CHAR not in (left, right) else (type_, type_)
+        return Operator(*operands, BOOL, _COMPARISONS[symbol], is_native=True)
+    if type_ in WHOLE_NUMBERS:
+        return _of_whole_numbers(symbol, type_)
+    if symbol in _BITWISE:
+        return None
+    if type_ is DECIMAL:
+        return Operator(type_, type_, type_, _DECIMALS[symbol])
+    call = _DOUBLES[symbol]
+    if type_ is FLOAT:
+        return Operator(type_, type_, type_, lambda left, right: floats.to_single(call(left, right)))
+    return Operator(type_, type_, type_, call, is_native=symbol in _ARITHMETIC)
+
+
+def _of_whole_numbers(symbol: str, type_: Type) -> Operator:
+    types = (type_, type_, type_)
+    if symbol in _BITWISE:
+        return Operator(*types, _BITWISE[symbol], is_native=True)
+    if symbol not in _ARITHMETIC:
+        return Operator(*types, (integers.divider if symbol == "/" else integers.modulus)(type_))
+    if bounds := INTEGER_RANGES.get(type_):
+        return Operator(*types, integers.wrapping(_ARITHMETIC[symbol], bounds), wraps=bounds)
+    if symbol == "*":
+        return Operator(*types, integers.unbounded_product, wraps=INTEGER_RANGES[LONG])
+    return Operator(*types, _ARITHMETIC[symbol], is_native=True)
+
+
+def _of_enums(symbol: str, left: Type, right: Type) -> Operator | None:
+    enum = left if isinstance(left, EnumType) else right
+    assert isinstance(enum, EnumType)
+    if left is right and symbol == "==":
+        return Operator(enum, enum, BOOL, python.eq, is_native=True)
+    if left is right and (symbol == "-" or symbol in _COMPARISONS):
+        return _on_enum_numbers(symbol, enum)
+    takes_number = symbol == "+" or (symbol == "-" and left is enum)
+    if not takes_number or not converts_implicitly(right if left is enum else left, INT):
+        return None
+    step = integers.wrapping(_ARITHMETIC[symbol], INTEGER_RANGES[INT])
+
+    def call(first: Any, second: Any) -> Any:
+        return integers.enum_value(enum, step(integers.enum_number(enum, first), integers.enum_number(enum, second)))
+
+    return Operator(enum if left is enum else INT, enum if right is enum else INT, enum, call)
+
+
+def _on_enum_numbers(symbol: str, enum: EnumType) -> Operator:
+    apply = _COMPARISONS.get(symbol) or integers.wrapping(python.sub, INTEGER_RANGES[INT])
+
+    def call(left: Any, right: Any) -> Any:
+        return apply(integers.enum_number(enum, left), integers.enum_number(enum, right))
+
+    return Operator(enum, enum, INT if symbol == "-" else BOOL, call)
+
+
+def _other_comparison(symbol: str, left: Type, right: Type) -> Operator | None:
+    compare, pair = _COMPARISONS[symbol], {left, right} - {NULL}
+    if left is right and left in (DATETIME, TIMESPAN):
+        return Operator(left, right, BOOL, compare, is_native=True)
+    if symbol == "==" and pair in ({STRING}, {TYPE}):
+        return Operator(left, right, BOOL, compare, is_native=True)
+    if pair == {STRING}:
+        return Operator(left, right, BOOL, lambda first, second: compare(collation.compare(first, second), 0))
+    if symbol != "==" or is_value_type(left) or is_value_type(right):
+        return None
+    if NULL in (left, right):
+        return Operator(left, right, BOOL, python.is_)
+    if not (is_subtype(left, right) or is_subtype(right, left)):
+        return None
+    if left in ANY_VALUE or right in ANY_VALUE:
+        return Operator(OBJECT, OBJECT, BOOL, same_reference)
+    return Operator(left, right, BOOL, python.is_)
+
+
+def _joiner(left: Type, right: Type) -> Call:
+    """Joins texts. Among texts, numbers and Booleans WF lets null win, unless it stands to the left of a text."""
+    lets_null_win = {without_null(left), without_null(right)} <= _NUMERIC | {STRING, BOOL}
+    left_text, right_text = map(printer if lets_null_win else text_or_empty, (left, right))
+
+    def join(first: Any, second: Any) -> Any:
+        if lets_null_win and (first is None or second is None):
+            return second if right is STRING else None
+        text = left_text(first) + right_text(second)
+        if len(text) > MAX_LENGTH:
+            check_length(len(text))
+        return text
+
+    return join
