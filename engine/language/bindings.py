@@ -1,0 +1,106 @@
+"""What explicit trees know about .NET and text does not say: full type names, fields and extension methods.
+
+Stated once as external facts, these let a rule go to text and come back as it was.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from typing import Literal
+
+from engine.language.tokens import is_keyword
+from engine.library.names import TYPE_NAMES
+from engine.model import syntax
+from engine.model.documents import ROOT, FactDeclaration, MemberDeclaration, NamedCondition, Rule
+from engine.model.syntax import ARRAY, OPTIONAL, Expression, TypeName
+from engine.model.types import OBJECT
+
+Binding = Literal["field", "property", "extension"]
+
+
+def binding_path(target: Expression) -> tuple[TypeName | None, tuple[str, ...]]:
+    """The type that an explicit tree starts from (None for `this`), and the names that lead on from there.
+
+    Indexes are skipped, so a list or an array stands for the type of its items.
+    """
+    names: list[str] = []
+    while True:
+        match target:
+            case syntax.Member() | syntax.Call():
+                names.append(target.name)
+                target = target.target
+            case syntax.Index():
+                target = target.target
+            case syntax.Binary():
+                names.append(target.operator)
+                target = target.left
+            case _:
+                return _start(target), tuple(reversed(names))
+
+
+def _start(node: Expression) -> TypeName | None:
+    match node:
+        case syntax.This():
+            return None
+        case syntax.TypeReference(type_) | syntax.Cast(type_) | syntax.New(type_) | syntax.NewArray(type_):
+            while type_.arguments and _is_builtin(type_):
+                type_ = type_.arguments[-1]
+            return type_
+    return TypeName(OBJECT.clr)
+
+
+def _is_builtin(type_: TypeName) -> bool:
+    return type_.name in (ARRAY, OPTIONAL) or ("." in type_.name and type_.name in TYPE_NAMES)
+
+
+def external_facts(items: Iterable[Rule | NamedCondition]) -> tuple[FactDeclaration, ...]:
+    """`this`, and each type that the library lacks, with those members that an export would otherwise get wrong."""
+    assemblies: dict[str, str] = {}
+    bindings: dict[str | None, dict[tuple[str, ...], Binding]] = {}
+
+    def note_type(type_: TypeName) -> None:
+        if not _is_builtin(type_):
+            assemblies[type_.name] = assemblies.get(type_.name) or type_.assembly
+        for argument in type_.arguments:
+            note_type(argument)
+
+    for node in syntax.walk(*(node for item in items for clause in item.clauses.values() for node in clause.nodes)):
+        match node:
+            case syntax.Member(target, _, is_field) if is_field != isinstance(target, syntax.TypeReference):
+                owner, path = binding_path(node)
+                bindings.setdefault(owner and owner.name, {})[path] = "field" if is_field else "property"
+            case syntax.Call(_, name, _, extension) if extension:
+                class_name, _, assembly = (each.strip() for each in extension.partition(","))
+                note_type(TypeName(class_name, assembly=assembly))
+                bindings.setdefault(class_name, {})[name,] = "extension"
+            case syntax.TypeReference(type_) | syntax.Cast(type_) | syntax.New(type_) | syntax.NewArray(type_):
+                note_type(type_)
+
+    def declaration(name: str, full_name: str | None) -> FactDeclaration:
+        members = sorted(bindings.get(full_name, {}).items())
+        return FactDeclaration(
+            name,
+            tuple(MemberDeclaration(path, binding=binding) for path, binding in members),
+            clr=", ".join(filter(None, (full_name, assemblies.get(full_name or "")))),
+            is_external=True,
+        )
+
+    names = _short_names(sorted(assemblies))
+    return declaration(ROOT, None), *(declaration(short, full) for short, full in sorted(names.items()))
+
+
+def _short_names(full_names: list[str]) -> dict[str, str]:
+    """A type goes by its last name. Where that would be ambiguous, the one before is joined on."""
+    segments = {full: re.split(r"[.+]", full) for full in full_names}
+    last_names = Counter(each[-1] for each in segments.values())
+    names: dict[str, str] = {}
+    for full, parts in segments.items():
+        name = parts[-1]
+        if last_names[name] > 1 or name in TYPE_NAMES or is_keyword(name):
+            name = "_".join(parts[-2:])
+        while name in names or name in TYPE_NAMES or is_keyword(name):
+            name += "_"
+        names[name] = full
+    return names

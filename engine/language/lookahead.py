@@ -1,0 +1,139 @@
+"""Settles what one token cannot: which `(` starts a cast, which `<` belongs to a type, and where an action ends.
+
+WF settles the first two by looking names up. Text must parse without its types here, so its shape decides.
+"""
+
+from __future__ import annotations
+
+from engine.language.tokens import ACTION_WORDS, TYPE_WORDS, Token
+
+MAX_TYPE_DEPTH = 32
+
+_OPENING = frozenset({"LPAR", "LSQB", "LBRACE"})
+_CLOSING = frozenset({"RPAR", "RSQB", "RBRACE"})
+_VALUES = frozenset({"NAME", "THIS", "NUMBER", "STRING", "CHARACTER", "CONSTANT"})
+_STARTS_OPERAND = _VALUES | {"LPAR", "NOT", "NEW"}
+_STARTS_ACTION = frozenset({"NAME", "THIS", "NEW", "TYPE_WORD", "GENERIC"})
+_ENDS_OPERAND = _VALUES | _CLOSING
+_COLLECTIONS = ("list", "map", "array")
+# Unlike a bare name, one of these in brackets is a cast even before a minus sign.
+_NUMBER_CLASSES = frozenset({"Int16", "Int32", "Int64", "UInt16", "UInt32", "UInt64", "Single", "integer"})
+
+
+def condition_tokens(tokens: list[Token]) -> list[Token]:
+    return _with_types_marked([each for each in tokens if each.type not in ("NEWLINE", "COMMENT")])
+
+
+def action_tokens(tokens: list[Token]) -> list[Token]:
+    kept = []
+    depth = 0
+    for token in tokens:
+        depth += (token.type in _OPENING) - (token.type in _CLOSING)
+        if token.type == "SEMICOLON" or (token.type == "NEWLINE" and depth <= 0):
+            token.type = "END_OF_ACTION"
+        if token.type not in ("NEWLINE", "COMMENT"):
+            kept.append(token)
+    return _with_actions_marked(_with_types_marked(kept))
+
+
+def type_tokens(tokens: list[Token]) -> list[Token]:
+    kept: list[Token] = []
+    for token in tokens:
+        if token.text == "of" and kept and kept[-1].type == "NAME" and kept[-1].text in _COLLECTIONS:
+            kept[-1].type = "COLLECTION_OF"
+            continue
+        if token.text == "?":
+            token.type = "OPTIONAL"
+        kept.append(token)
+    return kept
+
+
+def _with_types_marked(tokens: list[Token]) -> list[Token]:
+    kinds = [each.type for each in tokens] + ["", ""]
+    marked = []
+    type_end = 0
+    for at, token in enumerate(tokens):
+        kind = token.type
+        if at < type_end:
+            pass
+        elif kind == "NEW":
+            type_end = _type_end(kinds, at + 1)
+        elif kind == "LPAR" and (end := _cast_end(tokens, kinds, at)):
+            token.type = "CAST"
+            type_end = end
+        elif kind == "NAME" and kinds[at - 1] != "DOT" and kinds[at + 1] in ("DOT", "LESSTHAN"):
+            end = _type_end(kinds, at)
+            if kinds[end - 1] == "MORETHAN" and kinds[end] == "DOT":
+                marked.append(Token("GENERIC", "", token.span))
+                type_end = end
+            elif kinds[at + 1] == "DOT" and token.text.lower() in TYPE_WORDS:
+                token.type = "TYPE_WORD"
+        marked.append(token)
+    return marked
+
+
+def _cast_end(tokens: list[Token], kinds: list[str], at: int) -> int:
+    """The index after the cast that starts at this bracket, or 0 if none does."""
+    if kinds[at - 1] == "NAME":
+        return 0
+    end = _type_end(kinds, at + 1)
+    if not end or kinds[end] != "RPAR":
+        return 0
+    if kinds[end + 1] == "MINUS":
+        first, last = tokens[at + 1], tokens[end - 1]
+        is_builtin = (last.text.lower() in TYPE_WORDS or last.text in _NUMBER_CLASSES) and (
+            first is last or first.text == "System"
+        )
+        return end + 1 if is_builtin or last.type != "NAME" else 0
+    return end + 1 if kinds[end + 1] in _STARTS_OPERAND else 0
+
+
+def _type_end(kinds: list[str], at: int, depth: int = 0) -> int:
+    """The index after the longest run of tokens from `at` that is shaped like a type, or 0 if there is none."""
+    if kinds[at] != "NAME" or depth > MAX_TYPE_DEPTH:
+        return 0
+    at += 1
+    while kinds[at] == "DOT" and kinds[at + 1] == "NAME":
+        at += 2
+    if kinds[at] == "LESSTHAN":
+        end = _type_end(kinds, at + 1, depth + 1)
+        while end and kinds[end] == "COMMA":
+            end = _type_end(kinds, end + 1, depth + 1)
+        if not end or kinds[end] != "MORETHAN":
+            return at if depth == 0 else 0
+        at = end + 1
+    while kinds[at] == "LSQB" and kinds[at + 1] == "RSQB":
+        at += 2
+    return at
+
+
+def _with_actions_marked(tokens: list[Token]) -> list[Token]:
+    marked = []
+    open_brackets: list[str] = []
+    at_start, has_assigned, after_operand = True, False, False
+    for at, token in enumerate(tokens):
+        kind = token.type
+        if after_operand and not open_brackets and kind in _STARTS_ACTION:
+            # WF needs nothing between two actions.
+            marked.append(Token("END_OF_ACTION", "", token.span))
+            at_start = True
+        after_operand = kind in _ENDS_OPERAND
+        if at_start:
+            has_assigned = False
+            token.type = _action_word(token, tokens[at + 1].text if at + 1 < len(tokens) else "")
+        if kind in _OPENING or kind == "CAST":
+            open_brackets.append(kind)
+        elif kind in _CLOSING and open_brackets:
+            after_operand = open_brackets.pop() != "CAST"
+        elif token.text == "=" and not open_brackets and not has_assigned:
+            token.type, has_assigned = "ASSIGN", True
+        at_start = kind == "END_OF_ACTION"
+        marked.append(token)
+    return marked
+
+
+def _action_word(token: Token, following: str) -> str:
+    kind = ACTION_WORDS.get(token.text.lower())
+    if (kind == "UPDATE" and following == "(") or (kind == "HALT" and following not in ("=", ".", "[")):
+        return kind
+    return token.type

@@ -1,0 +1,100 @@
+"""Rule text to trees."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from importlib import resources
+from typing import TYPE_CHECKING, Any
+
+from engine.language import lookahead
+from engine.language.literals import TextFault
+from engine.language.syntax_faults import END, explain
+from engine.language.tokens import Token, scan
+from engine.model.documents import Clause
+from engine.model.errors import RuleError
+from engine.model.syntax import MAX_DEPTH, Node, TypeName, Unparsed, children
+
+if TYPE_CHECKING:
+    from lark import Lark
+
+TOO_DEEP = f"This is nested more than {MAX_DEPTH} levels deep. Split it into several rules or actions."
+
+
+def parse_condition(text: str) -> Clause:
+    """Text that does not parse gives one `Unparsed` node."""
+    return _clause(text, _condition)
+
+
+def parse_actions(text: str) -> Clause:
+    """Text that does not parse gives one `Unparsed` node."""
+    return _clause(text, _actions)
+
+
+def parse_type(text: str) -> TypeName:
+    try:
+        name: TypeName = _parse(text, lookahead.type_tokens(scan(text)), "type").name
+    except TextFault:
+        raise RuleError(f"`{text}` is not a type. Write, for example, decimal, string? or list of Line.") from None
+    return name
+
+
+def _clause(text: str, parse: Callable[[str], tuple[Any, ...]]) -> Clause:
+    try:
+        nodes = parse(text)
+        if len(text) > MAX_DEPTH:
+            _check_depth(nodes)
+    except TextFault as fault:
+        nodes = (Unparsed(fault.message, span=fault.span),)
+    return Clause(nodes, text)
+
+
+def _condition(text: str) -> tuple[Any, ...]:
+    tokens = lookahead.condition_tokens(scan(text))
+    if not tokens:
+        raise TextFault(
+            "The condition is empty. Write one, such as Total > 100, or true to act always.", (0, len(text))
+        )
+    return (_parse(text, tokens, "condition"),)
+
+
+def _actions(text: str) -> tuple[Any, ...]:
+    tokens = lookahead.action_tokens(scan(text))
+    return _parse(text, tokens, "actions") if tokens else ()
+
+
+def _parse(text: str, tokens: list[Token], start: str) -> Any:
+    from lark import UnexpectedToken
+
+    feed: Callable[[Any], Any] = _parser().parse_interactive(start=start).feed_token
+    try:
+        for token in (*tokens, Token(END, "", (len(text), len(text)))):
+            result = feed(token)
+    except UnexpectedToken:
+        raise explain(text, token) from None
+    return result
+
+
+@cache
+def _parser() -> Lark:
+    from lark import Lark
+
+    from engine.language.tree_building import TreeBuilder
+
+    return Lark(
+        resources.files(__package__).joinpath("grammar.lark").read_text(encoding="utf-8"),
+        parser="lalr",
+        lexer="basic",
+        start=["condition", "actions", "type"],
+        keep_all_tokens=True,
+        maybe_placeholders=False,
+        transformer=TreeBuilder(),
+    )
+
+
+def _check_depth(level: Sequence[Node]) -> None:
+    for _ in range(MAX_DEPTH):
+        level = [child for node in level for child in children(node)]
+        if not level:
+            return
+    raise TextFault(TOO_DEEP, level[0].span or (0, 0))

@@ -1,0 +1,204 @@
+"""Trees to text, as an analyst would write it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from engine.language.literals import literal_text, quoted, word_text
+from engine.language.tokens import KEYWORDS, OPAQUE, TYPE_WORDS, is_keyword
+from engine.library.names import TYPE_NAMES, find_type
+from engine.model import syntax, types
+from engine.model.documents import Clause, RuleSet
+from engine.model.syntax import ARRAY, OPTIONAL, Node, Span, TypeName
+
+_LEVELS = (("or",), ("and",), ("|",), ("&",), ("==", "!="), ("<", "<=", ">", ">="), ("+", "-"), ("*", "/", "%"))
+_BINDING = {operator: level for level, operators in enumerate(_LEVELS) for operator in operators}
+_PREFIX = len(_LEVELS)
+_NUMBER = _PREFIX + 1  # a dot straight after digits would be read as part of them
+_PRIMARY = _NUMBER + 1
+
+
+def name_text(name: str) -> str:
+    return quoted(name, "`") if name.lower() in KEYWORDS else word_text(name)
+
+
+def type_text(type_: TypeName) -> str:
+    """A type as a declaration writes it."""
+    match type_:
+        case TypeName("List", (item,)):
+            return f"list of {type_text(item)}"
+        case TypeName("Dictionary", (TypeName("string"), value)):
+            return f"map of {type_text(value)}"
+    return _compact_type_text(type_, _dotted_text, "{}?")
+
+
+def _compact_type_text(type_: TypeName, spell: Callable[[str], str], optional: str) -> str:
+    arguments = ", ".join(_compact_type_text(each, spell, optional) for each in type_.arguments)
+    if type_.name == ARRAY:
+        return f"{arguments}[]"
+    if type_.name == OPTIONAL:
+        return optional.format(arguments)
+    return f"{spell(type_.name)}<{arguments}>" if arguments else spell(type_.name)
+
+
+def _dotted_text(name: str) -> str:
+    first, *rest = name.replace("+", ".").split(".")
+    return ".".join((_type_word_text(first), *map(word_text, rest)))
+
+
+def _type_word_text(name: str) -> str:
+    return quoted(name, "`") if name.lower() in TYPE_WORDS and not name.islower() else name_text(name)
+
+
+class Printer:
+    """Prints the clauses of one ruleset, whose declarations give types their short names."""
+
+    def __init__(self, ruleset: RuleSet) -> None:
+        declarations = (*ruleset.enums, *ruleset.facts)
+        self._declared = {each.name for each in declarations}
+        self._short_names = {each.clr.partition(",")[0].strip(): each.name for each in declarations if each.clr}
+        self._latest: tuple[Clause, _Page] | None = None
+
+    def text(self, clause: Clause) -> str:
+        return self._page(clause).text if clause.text is None else clause.text
+
+    def node(self, node: Node) -> str:
+        return _Page(self, (node,)).text
+
+    def span(self, clause: Clause, node: Node) -> Span | None:
+        """Where the node first stands in `text(clause)`."""
+        return self._page(clause).spans.get(id(node)) if clause.text is None else node.span
+
+    def type(self, type_: TypeName) -> str:
+        """A type as a condition or an action writes it."""
+        return _compact_type_text(type_, self._type_name, "Nullable<{}>")
+
+    def needs_this(self, member: str) -> bool:
+        return member in self._declared or member in TYPE_NAMES or member == "System" or is_keyword(member)
+
+    def _type_name(self, name: str) -> str:
+        if name in self._short_names:
+            return _type_word_text(self._short_names[name])
+        if name in TYPE_NAMES and "." in name:
+            found = find_type(name)
+            short = str(found) if str(found) in TYPE_WORDS else name.replace("+", ".").rpartition(".")[2]
+            if short not in self._declared:
+                return short
+        return _dotted_text(name)
+
+    def _page(self, clause: Clause) -> _Page:
+        latest = self._latest
+        if latest is None or latest[0] is not clause:
+            latest = self._latest = clause, _Page(self, clause.nodes)
+        return latest[1]
+
+
+def _binding(node: Node) -> int:
+    match node:
+        case syntax.Binary() | syntax.Logical():
+            return _BINDING[node.operator]
+        case syntax.Unary() | syntax.Cast():
+            return _PREFIX
+        case syntax.Literal() if node.type in types.NUMBERS:
+            first = literal_text(node)[0]
+            return _PREFIX if first in "-(" else _NUMBER if first.isdigit() else _PRIMARY
+    return _PRIMARY
+
+
+def _is_negated(node: Node) -> bool:
+    if isinstance(node, syntax.Literal):
+        return literal_text(node)[0] == "-"
+    return isinstance(node, syntax.Unary) and node.operator == "-"
+
+
+class _Page:
+    """Nodes written one to a line, with the place of each part."""
+
+    def __init__(self, printer: Printer, nodes: Sequence[Node]) -> None:
+        self.spans: dict[int, Span] = {}
+        self._printer = printer
+        self._pieces: list[str] = []
+        self._length = 0
+        self._series("", nodes, "", "\n")
+        self.text = "".join(self._pieces)
+
+    def _put(self, text: str) -> None:
+        self._pieces.append(text)
+        self._length += len(text)
+
+    def _series(self, before: str, nodes: Sequence[Node], after: str, between: str = ", ", least: int = 0) -> None:
+        self._put(before)
+        for position, node in enumerate(nodes):
+            if position:
+                self._put(between)
+            self._write(node, least)
+        self._put(after)
+
+    def _write(self, node: Node, least: int = 0) -> None:
+        """Brackets the node if it binds less tightly than `least`."""
+        start = self._length
+        is_bracketed = least and _binding(node) < least
+        if is_bracketed:
+            self._put("(")
+        self._content(node)
+        if is_bracketed:
+            self._put(")")
+        self.spans.setdefault(id(node), (start, self._length))
+
+    def _content(self, node: Node) -> None:
+        type_ = self._printer.type
+        match node:
+            case syntax.Member(target, name):
+                self._member(target, name)
+            case syntax.Literal():
+                self._put(literal_text(node))
+            case syntax.Binary(operator, left, right):
+                level = _BINDING[operator]
+                # `not A == B` would mislead: it does not negate the comparison.
+                self._write(left, _PRIMARY if isinstance(left, syntax.Unary) and left.operator == "not" else level)
+                self._put(f" {operator} ")
+                self._write(right, level + 1)
+            case syntax.Logical(operator, operands):
+                self._series("", operands, "", f" {operator} ", _BINDING[operator] + 1)
+            case syntax.Assign(target, value):
+                self._series("", (target, value), "", " = ")
+            case syntax.Call(target, name, arguments):
+                self._member(target, name)
+                self._series("(", arguments, ")")
+            case syntax.This():
+                self._put("this")
+            case syntax.Name(name):
+                self._put(quoted(name, "`") if is_keyword(name) else word_text(name))
+            case syntax.TypeReference():
+                self._put(type_(node.type))
+            case syntax.Index(target, indexes):
+                self._write(target, _PRIMARY)
+                self._series("[", indexes, "]")
+            case syntax.Directed(direction, operand):
+                self._series(f"{direction} ", (operand,), "")
+            case syntax.Unary(operator, operand):
+                self._put("not " if operator == "not" else "-")
+                self._write(operand, _PRIMARY if _is_negated(operand) else _PREFIX)
+            case syntax.Cast(_, operand):
+                name = type_(node.type)
+                self._put(f"({name})")
+                # `(Tier)-1` would be a subtraction.
+                self._write(operand, _PRIMARY if _is_negated(operand) and name not in TYPE_WORDS else _PREFIX)
+            case syntax.New(_, arguments):
+                self._series(f"new {type_(node.type)}(", arguments, ")")
+            case syntax.NewArray(item, size, items):
+                self._series(f"new {type_(item)}[", () if size is None else (size,), "]")
+                if items or size is None:
+                    self._series(" {", items, "}")
+            case syntax.Halt():
+                self._put("Halt")
+            case syntax.Update(target):
+                self._series("Update(", (target,), ")")
+            case syntax.Opaque(kind, xml):
+                self._put(f"{OPAQUE}({quoted(kind)}, {quoted(xml)})")
+
+    def _member(self, target: Node, name: str) -> None:
+        if not isinstance(target, syntax.This) or self._printer.needs_this(name):
+            self._write(target, _PRIMARY)
+            self._put(".")
+        self._put(word_text(name))
