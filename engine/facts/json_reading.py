@@ -10,12 +10,14 @@ from typing import Any
 from engine.model.diagnostics import Place
 from engine.model.errors import FileError
 
+NOT_UTF8 = "This is not UTF-8 text. Save the file again, and choose UTF-8 as its encoding."
+
 MAX_DEPTH = 100
 MAX_DIGITS = 4000
 MAX_EXPONENT = 400  # beyond any double, and small enough to write out in full
 
 # Whatever this context would have to round or clamp is refused, so what it accepts is exact.
-_exact_number = decimal.Context(
+exact_number = decimal.Context(
     prec=MAX_DIGITS,
     Emin=-MAX_EXPONENT,
     Emax=MAX_EXPONENT,
@@ -47,7 +49,7 @@ def parse_json(text: str | bytes, file: str = "", first_line: int = 1) -> Any:
         return _parse(text.removeprefix("\ufeff"))
     except UnicodeDecodeError as error:
         line = first_line + error.object.count(b"\n", 0, error.start)
-        raise FileError("This is not UTF-8 text. Save the file as UTF-8.", Place(file, line)) from None
+        raise FileError(NOT_UTF8, Place(file, line)) from None
     except json.JSONDecodeError as error:
         raise FileError(error.msg, Place(file, first_line + error.lineno - 1, error.colno)) from None
 
@@ -72,7 +74,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return members
 
 
-_decode = json.JSONDecoder(parse_float=_exact_number, object_pairs_hook=_without_repeats).decode
+_decode = json.JSONDecoder(parse_float=exact_number, object_pairs_hook=_without_repeats).decode
 
 
 def _is_too_deep(value: Any) -> bool:
@@ -114,7 +116,7 @@ def _refuse_first_excess(text: str) -> None:
             open_names[-1].add(name)
         elif token["number"]:
             try:
-                (_exact_number if token["fraction"] else int)(token["number"])
+                (exact_number if token["fraction"] else int)(token["number"])
             except (ValueError, ArithmeticError):
                 cause = f"This number is too long, too large or too small: the limits are {MAX_DIGITS:,} digits"
                 cause += f" and an exponent of ±{MAX_EXPONENT}."

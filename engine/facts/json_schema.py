@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from engine.facts.json_reading import parse_json
 from engine.facts.schema_shapes import Node, Shape, Shapes
-from engine.library.table import find_type
+from engine.library.names import find_type
 from engine.model import types
 from engine.model.diagnostics import Place
 from engine.model.errors import FileError

@@ -16,9 +16,9 @@ from functools import lru_cache, partial
 from typing import Any, TypeAlias
 
 from engine.facts.json_writing import json_text
-from engine.library.conversions import unboxed
+from engine.library.boxes import Box, unboxed
 from engine.library.dates import iso_text, parse_iso, parse_timespan, timespan_text
-from engine.library.floats import shortest_single, to_single
+from engine.library.floats import shortest_single, to_single, whole_to_double
 from engine.model import types
 from engine.model.errors import FactError
 from engine.model.types import EnumType, FactType, ListType, MapType, Type, without_null
@@ -119,7 +119,7 @@ def _decimal(value: Any) -> Any:
 def _double(value: Any) -> Any:
     if type(value) not in _NUMBERS:
         return _untyped(value)
-    number = float(Decimal(value) if type(value) is int else value)  # a huge int would raise, not become infinite
+    number = whole_to_double(value) if type(value) is int else float(value)
     return number if math.isfinite(number) else json.dumps(number)
 
 
@@ -156,11 +156,11 @@ _SPELLERS: dict[Type, Speller] = {
 def _untyped(value: Any) -> Any:
     if type(value) in _ALREADY_PLAIN:
         return value
-    match value := unboxed(value):
+    match value:
+        case Box():
+            return _speller(value.type)(value.value)
         case Enum():
             return value.name
-        case None | bool():
-            return value
         case str():
             return str(value)
         case int():

@@ -1,0 +1,87 @@
+"""Matches the names above a table's columns with the members of the root fact."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from engine.facts.cells import Cell, loosely
+from engine.model.types import UNKNOWN, FactType, ListType, MapType, Type
+
+
+class Column(NamedTuple):
+    position: int
+    heading: str
+    path: tuple[str, ...]
+    type: Type | None  # None for a column that names no member
+
+
+def headings_of(cells: Sequence[Cell]) -> tuple[str, ...]:
+    headings = [cell if isinstance(cell, str) else str(cell) for cell in cells]
+    while headings and not headings[-1]:
+        headings.pop()
+    return tuple(headings)
+
+
+def count_members(headings: Sequence[str], root: FactType) -> int:
+    return sum(bool(_matches(each, root)) for each in set(headings))
+
+
+def columns_of(headings: Sequence[str], root: FactType) -> list[Column]:
+    """The columns that have a heading. Raises ValueError, whose text is the cause, if one is not clear."""
+    columns = [_column(position, heading, root) for position, heading in enumerate(headings) if heading]
+    by_path: dict[tuple[str, ...], Column] = {}
+    for column in sorted(columns, key=lambda each: len(each.path)):
+        for length in range(1, len(column.path) + 1):
+            if other := by_path.get(column.path[:length]):
+                raise ValueError(
+                    f'The columns "{other.heading}" and "{column.heading}" both give {".".join(column.path)}. '
+                    "Remove or rename one of them."
+                )
+        by_path[column.path] = column
+    for column in columns:
+        if column.type is None:
+            _refuse_near_heading(column, root, by_path)
+    return columns
+
+
+def _column(position: int, heading: str, root: FactType) -> Column:
+    matches = _matches(heading, root)
+    exact = [each for each in matches if ".".join(each[0]) == heading]
+    if len(exact or matches) > 1:
+        choices = " or ".join(".".join(path) for path, _ in matches)
+        raise ValueError(f'The column "{heading}" could be {choices}. Spell it as one of them.')
+    path, type_ = (exact or matches or [((heading,), None)])[0]
+    return Column(position, heading, path, type_)
+
+
+def _matches(heading: str, owner: Type) -> list[tuple[tuple[str, ...], Type | None]]:
+    """Every path that a heading can mean. Its steps are parted by points, or by spaces, hyphens or underscores."""
+    if isinstance(owner, MapType):
+        return [((heading,), owner.value)]
+    if not isinstance(owner, FactType):
+        return [(tuple(heading.split(".")), UNKNOWN)] if owner is UNKNOWN else []
+    key = loosely(heading)
+    found: list[tuple[tuple[str, ...], Type | None]]
+    found = [((name,), member.type) for name, member in owner.members.items() if loosely(name) == key]
+    if found:
+        return found
+    for gap in re.finditer(r"\s*\.\s*|[\s_-]+", heading):
+        first, rest = loosely(heading[: gap.start()]), heading[gap.end() :]
+        for name, member in owner.members.items():
+            is_fact = isinstance(member.type, FactType)
+            if rest and loosely(name) == first and (is_fact or "." in gap[0]):
+                inner = _matches(rest, member.type) or ([((rest,), None)] if is_fact and "." in gap[0] else [])
+                found += [((name, *path), type_) for path, type_ in inner]
+    return found
+
+
+def _refuse_near_heading(column: Column, root: FactType, given: dict[tuple[str, ...], Column]) -> None:
+    """Passing over "Rate (%)" or "Lines[0].Qty" would leave a member at its default without a word."""
+    stem = re.split(r"[.(\[%$€£*?:]", column.path[-1])[0].strip()
+    for path, type_ in _matches(".".join((*column.path[:-1], stem)), root):
+        if type_ and not any(each[: len(path)] == path for each in given):
+            member = ".".join(path)
+            hint = ", and write the whole list in it as JSON" if isinstance(type_, ListType) else ""
+            raise ValueError(f'The column "{column.heading}" is not quite {member}. Name it {member}{hint}.')

@@ -1,0 +1,166 @@
+"""Files of facts. Each gives a stream of records, and each record is the input of one run."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple, TextIO, TypeAlias
+
+from engine.facts.json_reading import NOT_UTF8, as_facts, parse_json
+from engine.facts.tables import HEADER_ROWS, Line, Row, find_header, row_facts, table_rows
+from engine.model.diagnostics import Place
+from engine.model.errors import FileError, RuleError
+from engine.model.types import FactType
+
+STANDARD_INPUT = "-"
+
+_SEPARATORS = ",;\t|"
+_UNDECODED = re.compile("[\udc80-\udcff]").search
+
+
+class Parsed(NamedTuple):
+    value: Any
+
+
+class Record(NamedTuple):
+    """One set of facts, still to be read. Reading is most of the work, and another process may do it."""
+
+    file: str
+    line: int | None
+    content: str | Parsed | Row | RuleError
+
+    @property
+    def place(self) -> Place:
+        return Place(self.file, self.line)
+
+    def facts(self, root: FactType) -> dict[str, Any]:
+        """The facts as JSON would give them. Raises RuleError if they cannot be read."""
+        match self.content:
+            case str(text):
+                if not text.isascii() and _UNDECODED(text):
+                    raise FileError(NOT_UTF8)
+                return as_facts(parse_json(text.rstrip(), self.file, self.line or 1), Place())
+            case Row():
+                return row_facts(self.content, root)
+            case Parsed(value):
+                return as_facts(value, Place())
+        raise self.content
+
+
+Reader: TypeAlias = Callable[[str, FactType], Iterator[Record]]
+
+
+def check_facts_file(file: str) -> None:
+    """Refuses what is plainly no file of facts, without reading it."""
+    if file == STANDARD_INPUT:
+        return
+    if not Path(file).exists():
+        raise FileError("There is no such file.", Place(file))
+    if Path(file).suffix.lower() not in _READERS:
+        cause = "Facts come from a .json, .jsonl, .csv or .xlsx file, or as JSON lines from - (standard input)."
+        raise FileError(cause, Place(file))
+
+
+def read_records(file: str, root: FactType) -> Iterator[Record]:
+    """Raises FileError when the file as a whole is at fault. The fault of one record is raised by its `facts`."""
+    check_facts_file(file)
+    read = _standard_input if file == STANDARD_INPUT else _READERS[Path(file).suffix.lower()]
+    try:
+        records = read(file, root)
+        first = next(records, None)
+        if first is None:
+            raise FileError("There are no facts to run.", Place(_label(file)))
+        yield first
+        yield from records
+    except OSError as error:
+        raise FileError(f"The facts cannot be read: {error.strerror}.", Place(_label(file))) from None
+
+
+def _label(file: str) -> str:
+    return "standard input" if file == STANDARD_INPUT else file
+
+
+def _json(file: str, _root: FactType) -> Iterator[Record]:
+    value = parse_json(Path(file).read_bytes(), file)
+    if isinstance(value, list):
+        yield from (Record(f"{file}, item {number}", None, Parsed(each)) for number, each in enumerate(value, 1))
+    else:
+        yield Record(file, None, Parsed(value))
+
+
+def _as_text(stream: BinaryIO) -> io.TextIOWrapper:
+    # Bytes that are not UTF-8 are let through, so that they cost their own row and not the rest of the file.
+    return io.TextIOWrapper(stream, encoding="utf-8-sig", errors="surrogateescape")
+
+
+def _text_lines(stream: TextIO, file: str) -> Iterator[str]:
+    first = stream.readline()
+    if "\0" in first:
+        raise FileError(NOT_UTF8, Place(file))
+    return chain([first], stream)
+
+
+def _line_records(stream: TextIO, file: str) -> Iterator[Record]:
+    return (Record(file, number, line) for number, line in enumerate(_text_lines(stream, file), 1) if line.strip())
+
+
+def _json_lines(file: str, _root: FactType) -> Iterator[Record]:
+    with _as_text(Path(file).open("rb")) as stream:
+        yield from _line_records(stream, file)
+
+
+def _standard_input(file: str, _root: FactType) -> Iterator[Record]:
+    stream = _as_text(sys.stdin.buffer)
+    try:
+        yield from _line_records(stream, _label(file))
+    finally:
+        stream.detach()  # or it would close standard input
+
+
+def _csv(file: str, root: FactType) -> Iterator[Record]:
+    with _as_text(Path(file).open("rb")) as stream:
+        lines = _text_lines(stream, file)
+        top = list(islice(lines, HEADER_ROWS))
+        headers = {each: find_header(_csv_lines(top, each), root) for each in _SEPARATORS}
+        separator = max(headers, key=lambda each: headers[each].merit)
+        header = headers[separator]
+        # A header that is not UTF-8 cannot be found, and one of the rows would be taken for it.
+        if _UNDECODED("".join(top[: header.line] if header.members else top)):
+            raise FileError(NOT_UTF8, Place(file))
+        rows = table_rows(_csv_lines(chain(top, lines), separator), header, root, file, separator)
+        yield from (Record(file, number, row) for number, row in rows)
+
+
+def _csv_lines(lines: Iterable[str], separator: str) -> Iterator[Line]:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    while True:
+        number = reader.line_num + 1
+        try:
+            cells = [each.strip() for each in next(reader)]
+        except StopIteration:
+            return
+        except csv.Error as error:
+            extent = f"Lines {number} to {reader.line_num}" if reader.line_num > number else "This row"
+            yield number, f'{extent} cannot be read ({error}). Close each quote, and write "" for one inside a value.'
+            continue
+        if text := "".join(cells):
+            yield number, NOT_UTF8 if not text.isascii() and _UNDECODED(text) else cells
+
+
+def _workbook(file: str, root: FactType) -> Iterator[Record]:
+    from engine.facts.workbooks import workbook_rows  # openpyxl is slow to import
+
+    return (Record(file, number, row) for number, row in workbook_rows(file, root))
+
+
+_READERS: dict[str, Reader] = {
+    ".json": _json,
+    **dict.fromkeys((".jsonl", ".ndjson"), _json_lines),
+    **dict.fromkeys((".csv", ".tsv"), _csv),
+    **dict.fromkeys((".xlsx", ".xlsm"), _workbook),
+}

@@ -1,0 +1,46 @@
+"""Numbers as people and spreadsheets write them: 1,234.50, 1.234,50, €12, (3), 5%."""
+
+from __future__ import annotations
+
+import re
+from decimal import Decimal
+
+from engine.facts.json_reading import exact_number
+
+_CURRENCY = r"[$€£¥₹₩₽₺₪]"
+_DRESSED = re.compile(
+    rf"{_CURRENCY}?\s*(?P<bracket>\()?(?P<sign>[-−+]?)\s*{_CURRENCY}?\s*(?(bracket)|(?P<late_sign>[-−])?)"
+    rf"(?P<digits>[\d.,](?:[\d.,'’\s]*[\d.,])?)(?P<exponent>[eE][-+]?\d+)?"
+    rf"\s*(?:(?P<percent>%)|{_CURRENCY})?(?(bracket)\))"
+)
+_FULL_WIDTH = str.maketrans("０１２３４５６７８９．，－％", "0123456789.,-%")
+_LONGEST = 500
+
+
+def _digits_pattern(mark: str, group: str) -> re.Pattern[str]:
+    grouped = rf"(?!0)\d{{1,3}}(?P<gap>[{group}'’\s])(?:\d{{2,3}}(?P=gap))*\d{{3}}"  # India groups by twos
+    return re.compile(rf"(?P<whole>{grouped}|\d+|(?=[{mark}]\d))(?:[{mark}](?P<fraction>\d*))?")
+
+
+_DIGITS = {".": _digits_pattern(".", ","), ",": _digits_pattern(",", ".")}
+
+
+def number_readings(text: str) -> dict[str, Decimal]:
+    """What the text means under each decimal mark, "." or ",", that makes sense of it."""
+    dress = _DRESSED.fullmatch(text.translate(_FULL_WIDTH)) if len(text) <= _LONGEST else None
+    if not dress:
+        return {}
+    signs = [each for each in dress.group("bracket", "sign", "late_sign") if each]
+    if len(signs) > 1:
+        return {}
+    readings = {}
+    for mark, pattern in _DIGITS.items():
+        if digits := pattern.fullmatch(dress["digits"]):
+            whole = re.sub(r"\D", "", digits["whole"])
+            exponent = int((dress["exponent"] or "e0")[1:]) - (2 if dress["percent"] else 0)
+            sign = "-" if signs and signs != ["+"] else ""
+            try:
+                readings[mark] = exact_number(f"{sign}0{whole}.{digits['fraction'] or ''}e{exponent}")
+            except ArithmeticError:
+                return {}
+    return readings

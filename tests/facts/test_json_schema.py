@@ -1,0 +1,181 @@
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+
+from engine.facts.json_schema import read_schema
+from engine.library.table import find_type
+from engine.model import types as t
+from engine.model.errors import FileError
+
+CONFORMANCE = Path(__file__).parents[1] / "data/conformance/wf/schema.json"
+GENERIC = "System.Collections.Generic."
+ADDRESS = {"title": "Address", "type": "object", "properties": {"Zip": {"type": "integer"}}}
+
+
+def members(definitions=None, **properties):
+    return read_schema({"type": "object", "properties": properties, "$defs": definitions or {}}).root.members
+
+
+def test_the_conformance_schema_gives_the_recorded_classes():
+    schema = read_schema(CONFORMANCE)
+    found = {name: member.type for name, member in schema.root.members.items()}
+    assert {each.clr for each in schema.types} == {
+        f"Conformance.{name}" for name in ("Facts", "Tier", "Order", "Customer", "Address", "Line")
+    }
+    assert found["Customer"] is found["Backup"]
+    assert found["Level"].numbers == {"Basic": 0, "Silver": 1, "Gold": 2}
+    assert found["Nums"] == t.ListType(t.INT, is_array=True)
+    assert found["Tags"] == t.ListType(t.STRING)
+    assert found["Rates"] == t.MapType(t.STRING, t.DECIMAL)
+    assert found["Lines"].item.members["Qty"].type is t.INT
+
+
+@pytest.mark.parametrize(
+    ("schema", "expected"),
+    [
+        ({"type": "integer"}, t.INTEGER),
+        ({"type": "number"}, t.DECIMAL),
+        ({"type": ["integer", "number"]}, t.DECIMAL),
+        ({"type": "integer", "format": "uint8"}, t.BYTE),
+        ({"type": "integer", "format": "uint64"}, t.ULONG),
+        ({"type": "number", "format": "float"}, t.FLOAT),
+        ({"type": ["number", "string"], "format": "double"}, t.DOUBLE),
+        ({"type": "integer", "format": "int32", "x-clr-type": "System.Int16, mscorlib"}, t.SHORT),
+        ({"type": "string", "x-clr-type": "System.Char"}, t.CHAR),
+        ({"type": "string", "format": "byte"}, t.STRING),
+        ({"type": "string", "format": "date"}, t.DATETIME),
+        ({"type": "string", "format": "duration"}, t.TIMESPAN),
+        ({"type": "string", "x-clr-type": "Some.Unknown"}, t.STRING),
+        ({"enum": ["a", "b"]}, t.STRING),
+        ({"title": "Stars", "enum": [1, 2]}, t.INTEGER),
+        ({"const": True}, t.BOOL),
+        ({}, t.UNKNOWN),
+        (True, t.UNKNOWN),
+        ({"type": ["string", "boolean"]}, t.UNKNOWN),
+        ({"anyOf": [{"type": "integer", "format": "int32"}, {"type": "null"}]}, t.Nullable(t.INT)),
+        ({"oneOf": [{"type": "null"}, {"type": "string"}]}, t.STRING),
+        ({"oneOf": [{"const": "a"}, {"const": "b"}]}, t.STRING),
+        ({"type": "string", "anyOf": [{"format": "email"}, {"maxLength": 0}]}, t.STRING),
+        ({"type": "integer", "anyOf": [{"type": "integer", "minimum": 1}, {"type": "null"}]}, t.INTEGER),
+        ({"type": "boolean", "nullable": True}, t.Nullable(t.BOOL)),
+        ({"allOf": [{"type": "integer"}, {"format": "int64"}]}, t.LONG),
+        ({"type": "integer", "x-clr-type": "System.Nullable`1[System.Int32]"}, t.Nullable(t.INT)),
+        ({"type": "array"}, t.ListType(t.UNKNOWN)),
+        ({"type": "array", "items": {"type": ["number", "null"]}}, t.ListType(t.Nullable(t.DECIMAL))),
+        ({"x-clr-type": "System.Int64[]", "items": {"type": "integer"}}, t.ListType(t.LONG, is_array=True)),
+        ({"x-clr-type": "System.Byte[][]"}, t.ListType(t.ListType(t.BYTE, is_array=True), is_array=True)),
+        (
+            {"x-clr-type": GENERIC + "List`1[[System.Double, mscorlib, Version=4.0.0.0]], mscorlib"},
+            t.ListType(t.DOUBLE),
+        ),
+        ({"x-clr-type": GENERIC + "Dictionary`2[System.Int32,System.String]"}, t.MapType(t.INT, t.STRING)),
+        ({"type": "object", "additionalProperties": {"type": "boolean"}}, t.MapType(t.STRING, t.BOOL)),
+        ({"x-clr-type": "System.DayOfWeek", "enum": ["Monday", "Friday"]}, find_type("DayOfWeek")),
+    ],
+)
+def test_a_member_gets_its_type(schema, expected):
+    assert members(X=schema)["X"].type == expected
+
+
+def test_only_a_nullable_member_may_be_left_out():
+    found = members(
+        Plain={"type": "number"},
+        Null={"type": ["string", "null"]},
+        Given={"type": "number", "default": Decimal("0.50")},
+    )
+    assert [(each.accepts_null, each.is_optional) for each in found.values()] == [
+        (False, False),
+        (True, True),
+        (False, False),
+    ]
+    assert found["Plain"].default is t.NO_DEFAULT
+    assert str(found["Given"].default) == "0.50"
+
+
+def test_an_enumerator_may_name_a_class_that_is_described_later():
+    found = members(
+        Walk={"x-clr-type": GENERIC + "IEnumerator`1[Shop.Address]"}, Home={**ADDRESS, "x-clr-type": "Shop.Address"}
+    )
+    assert found["Walk"].type == find_type("IEnumerator", (found["Home"].type,))
+
+
+def test_a_class_that_is_only_named_inside_itself_is_itself():
+    link = {"type": ["object", "null"], "x-clr-type": "Shop.Node"}
+    node = members(First={**link, "properties": {"Next": link}})["First"].type
+    assert node.members["Next"].type is node
+
+
+def test_namesakes_are_one_type_only_if_they_hold_the_same():
+    other = {**ADDRESS, "properties": {"Zip": {"type": "string"}}}
+    found = members(Home=ADDRESS, Work={**ADDRESS, "type": ["object", "null"]}, Abroad=other)
+    assert found["Home"].type is found["Work"].type
+    assert found["Abroad"].type.members["Zip"].type is t.STRING
+
+
+def test_references_may_form_cycles():
+    person = {"type": "object", "properties": {"Boss": {"anyOf": [{"$ref": "#/$defs/Person"}, {"type": "null"}]}}}
+    nest = {"type": "array", "items": {"$ref": "#/$defs/Nest"}}
+    found = members(
+        {"Person": person, "Nest": nest},
+        Owner={"$ref": "#/$defs/Person", "title": "Who owns it"},
+        Nest={"$ref": "#/$defs/Nest"},
+        Whole={"$ref": "#"},
+    )
+    owner = found["Owner"].type
+    assert (owner.name, owner.members["Boss"].type) == ("Person", owner)
+    assert found["Nest"].type == t.ListType(t.ListType(t.UNKNOWN))
+    assert found["Whole"].type.members is found
+
+
+def test_all_of_extends_a_type():
+    flat = {"allOf": [{"$ref": "#/$defs/Address"}, {"properties": {"Floor": {"type": "integer"}}}]}
+    found = members({"Address": ADDRESS, "Flat": flat}, Flat={"$ref": "#/$defs/Flat"}, Any={"$ref": "#/$defs/Address"})
+    assert (found["Flat"].type.name, list(found["Flat"].type.members)) == ("Flat", ["Zip", "Floor"])
+    assert found["Flat"].type.base is found["Any"].type
+
+
+def test_an_enum_is_shared_and_may_be_null():
+    found = members(A={"title": "Tier", "enum": ["Low", "High"]}, B={"title": "Tier", "enum": ["Low", "High", None]})
+    assert found["B"].type == t.Nullable(found["A"].type)
+
+
+def test_an_object_without_properties_is_open():
+    assert members(Extra={"type": "object"})["Extra"].type.is_open
+    assert read_schema({}).root.is_open
+    assert not read_schema(ADDRESS).root.is_open
+
+
+@pytest.mark.parametrize(
+    ("schema", "cause"),
+    [
+        ({"type": "money"}, '"money" is not a JSON type'),
+        ("number", "expected an object"),
+        ({"properties": []}, '"properties" must be an object'),
+        ({"$ref": "#/$defs/Nothing"}, "points to nothing"),
+        ({"$ref": "#/properties/X"}, "leads back here"),
+        ({"$ref": "address.json#/Zip"}, "nothing is fetched"),
+        ({"title": "Tier", "type": "string", "enum": ["a", 1]}, "must list names"),
+    ],
+)
+def test_a_bad_schema_is_refused_with_its_path(schema, cause):
+    with pytest.raises(FileError, match=f"#/properties/X: .*{cause}"):
+        members(X=schema)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (None, "cannot be read"),
+        ('{"type": ', "stops too early"),
+        ("[]", "expected an object"),
+        ('{"type": "array"}', "one set of facts"),
+        ('{"Quantity": 3}', "Are these facts"),
+    ],
+)
+def test_a_file_that_is_no_schema_is_refused(tmp_path, text, cause):
+    path = tmp_path / "schema.json"
+    if text:
+        path.write_text(text)
+    with pytest.raises(FileError, match=f"schema.json.*{cause}"):
+        read_schema(path)
