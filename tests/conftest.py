@@ -1,0 +1,53 @@
+"""Lets the engine's tests run on a machine that lacks the system libraries of Qt."""
+
+import importlib
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+
+_TESTS = Path(__file__).parent
+_IMPORTS_QT = re.compile(r"^(from|import) PySide6", re.MULTILINE)
+
+
+def _qt_advice():
+    try:
+        for module in ("QtWidgets", "QtTest"):
+            importlib.import_module(f"PySide6.{module}")
+    except ImportError as error:
+        return (
+            f"The window's tests cannot run, because Qt does not load ({error}). On Debian or Ubuntu:\n"
+            "  sudo apt-get install libegl1 libgl1 libglib2.0-0 libfontconfig1 libdbus-1-3 libxkbcommon0"
+        )
+    return None
+
+
+_QT_ADVICE = _qt_advice()
+
+if _QT_ADVICE:
+    # A folder's tests share its fixtures, so one file that imports Qt rules out the whole folder.
+    collect_ignore = [
+        folder.name
+        for folder in _TESTS.iterdir()
+        if any(_IMPORTS_QT.search(each.read_text(encoding="utf-8")) for each in folder.glob("*.py"))
+    ]
+
+
+def pytest_addoption(pluginmanager):
+    # The only hook that comes after pytest-qt has declared its settings and before it imports Qt.
+    if _QT_ADVICE and pluginmanager.has_plugin("pytest-qt"):
+        pluginmanager.unregister(name="pytest-qt")
+
+
+def pytest_configure():
+    if _QT_ADVICE and os.environ.get("CI") == "true":
+        raise pytest.UsageError(_QT_ADVICE)
+
+
+def pytest_terminal_summary(terminalreporter):
+    if _QT_ADVICE:
+        terminalreporter.section(f"skipped: {', '.join(f'tests/{each}' for each in collect_ignore)}", yellow=True)
+        terminalreporter.line(_QT_ADVICE)
