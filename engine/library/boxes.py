@@ -10,9 +10,11 @@ from collections.abc import Callable, Mapping
 from datetime import datetime, timedelta
 from decimal import Decimal
 from enum import Enum
+from functools import lru_cache
 from typing import Any
 
 from engine.library.hierarchy import ANY_VALUE
+from engine.library.names import ARRAY_CLASS
 from engine.model.types import (
     BOOL,
     DATETIME,
@@ -76,6 +78,7 @@ _NATURAL: Mapping[type, Type] = {
     datetime: DATETIME,
     timedelta: TIMESPAN,
     list: ListType(OBJECT),
+    dict: OBJECT,
 }
 
 
@@ -88,7 +91,7 @@ def boxed(value: Any, type_: Type) -> Box:
 def boxer(type_: Type) -> Callable[[Any], Any] | None:
     """What converts the type's values to `object`, or None if they show their type unaided."""
     inner = without_null(type_)
-    if inner in (*ANY_VALUE, NULL, BOOL, DOUBLE, DECIMAL, STRING, DATETIME, TIMESPAN):
+    if inner in (*ANY_VALUE, ARRAY_CLASS, NULL, BOOL, DOUBLE, DECIMAL, STRING, DATETIME, TIMESPAN):
         return None
     return lambda value: None if value is None else boxed(value, inner)
 
@@ -108,15 +111,19 @@ def type_of(value: Any) -> Type:
         return value.type
     if type(value) is int:
         return next((each for each in (INT, LONG) if value in INTEGER_RANGES[each]), INTEGER)
-    python_class = type(value)
-    if isinstance(value, Enum):
-        members = enumerate(type(value))
+    return _type_of_class(type(value))
+
+
+@lru_cache(maxsize=256)
+def _type_of_class(python_class: type) -> Type:
+    if issubclass(python_class, Enum):
+        members = enumerate(python_class)
         numbers = {each.name: each.value if isinstance(each.value, int) else place for place, each in members}
-        return EnumType(python_class.__name__, "", numbers, type(value))
+        return EnumType(python_class.__name__, "", numbers, python_class)
     for natural, type_ in _NATURAL.items():
-        if isinstance(value, natural):
+        if issubclass(python_class, natural):
             return type_
-    return OBJECT if isinstance(value, dict) else FactType(python_class.__name__, python_class=python_class)
+    return FactType(python_class.__name__, python_class=python_class)
 
 
 def same_reference(left: Any, right: Any) -> bool:

@@ -1,7 +1,7 @@
 """The order of texts under .NET's invariant culture.
 
 Texts compare first by their letters, digits and symbols; then by accents; then by case, lower first; and last by
-hyphens, apostrophes and control characters, which count for nothing before that.
+hyphens, apostrophes and control characters, which before that count only at the very end of a text.
 """
 
 from __future__ import annotations
@@ -30,11 +30,14 @@ _SPELLED = {
     "ħ": "h\u0335",
     "ŧ": "t\u0335",
     "ð": "d\u0360",
+    "ŋ": "n\u0360",
+    "ı": "i\u0360",
 }
 
 
 class SortKey(NamedTuple):
     letters: tuple[int, ...]
+    trailing_minors: int
     accents: tuple[int, ...]
     capitals: tuple[bool, ...]
     minors: tuple[tuple[int, int], ...]
@@ -45,7 +48,7 @@ def _weights(char: str) -> tuple[tuple[int, int], ...]:
     """The rank and accent of each letter that the character stands for. A lone accent has the rank 0."""
     lower = char.lower()
     weights = []
-    for part in _SPELLED.get(lower) or unicodedata.normalize("NFD", lower):
+    for part in _SPELLED.get(lower) or (lower if lower in _RANKED else unicodedata.normalize("NFKD", lower).lower()):
         if unicodedata.combining(part):
             weights.append((0, _ACCENTS.find(part) + 1 or ord(part)))
         elif part in _RANKED:
@@ -65,7 +68,7 @@ def sort_key(text: str) -> SortKey:
     minors: list[tuple[int, int]] = []
     for char in text:
         if char in _MINOR:
-            minors.append((len(letters), _MINOR.index(char)))
+            minors.append((-len(letters), _MINOR.index(char)))
         elif char not in _IGNORED:
             for rank, accent in _weights(char):
                 if not rank and letters:
@@ -74,7 +77,8 @@ def sort_key(text: str) -> SortKey:
                     letters.append(rank)
                     accents.append(accent)
                     capitals.append(char.isupper())
-    return SortKey(tuple(letters), tuple(accents), tuple(capitals), tuple(minors))
+    trailing = len(text) - len(text.rstrip(_MINOR))
+    return SortKey(tuple(letters), trailing, tuple(accents), tuple(capitals), tuple(minors))
 
 
 def compare(left: str | None, right: str | None, ignore_case: bool = False) -> int:

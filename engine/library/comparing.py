@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from engine.library import collation
-from engine.library.boxes import Box, type_of, unboxed
+from engine.library.boxes import Box, same_reference, type_of, unboxed
 from engine.library.hierarchy import ANY_VALUE
 from engine.library.integers import enum_number
 from engine.library.names import TYPE
@@ -37,29 +37,35 @@ def equality(type_: Type) -> Equality:
     """`Equals` for two values of the type, either of which may be null."""
     type_ = without_null(type_)
     if type_ in ANY_VALUE:
-        return objects_equal
+        return _items_equal
     if type_ in (DOUBLE, FLOAT):
         return lambda left, right: left == right or (left != left and right != right)
     return operator.eq if type_ in (STRING, TYPE) or is_value_type(type_) else operator.is_
 
 
-def shared_type(left: Any, right: Any) -> Type | None:
-    """The type of two objects, if they have the same. A plain value goes with any box that holds its like."""
+def _shared_type(left: Any, right: Any) -> Type | None:
+    """The type of two objects, if they have the same."""
     first, second = type_of(left), type_of(right)
     if first == second:
         return first
-    if isinstance(left, Box) and isinstance(right, Box):
-        return None
-    return (second if isinstance(right, Box) else first) if type(unboxed(left)) is type(unboxed(right)) else None
+    box, other = (left, right) if isinstance(left, Box) else (right, left)
+    # A plain whole number or enum member does not show its exact type, so it goes with any box of its like.
+    is_like = isinstance(box, Box) and type(box.value) is type(other) and not isinstance(other, float | str)
+    return type_of(box) if is_like else None
 
 
 def objects_equal(left: Any, right: Any) -> bool:
     if left is None or right is None:
         return left is right
-    type_ = shared_type(left, right)
+    type_ = _shared_type(left, right)
     if type_ is None or type_ in ANY_VALUE:
-        return unboxed(left) is unboxed(right) and not is_value_type(type_of(left))
+        return same_reference(left, right)
     return equality(type_)(unboxed(left), unboxed(right))
+
+
+def _items_equal(item: Any, wanted: Any) -> bool:
+    """Facts spell a char or an enum as plain text, so in a collection of objects that text stands for them too."""
+    return item == wanted if type(item) is str and isinstance(wanted, str) else objects_equal(item, wanted)
 
 
 def sign_of_difference(left: Any, right: Any) -> int:
@@ -87,7 +93,7 @@ def compare_objects(left: Any, right: Any, kind: str = "Argument") -> int:
     """`kind` is that of the error for values that cannot be compared."""
     if left is None or right is None:
         return (left is not None) - (right is not None)
-    type_ = shared_type(left, right)
+    type_ = _shared_type(left, right)
     compare = type_ and comparison(type_)
     if not compare:
         raise RunError(kind, f"A value of type {type_of(left)} cannot be ordered against one of type {type_of(right)}.")

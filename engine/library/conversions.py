@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any, TypeAlias
 
 from engine.library import decimals, floats
-from engine.library.boxes import Box, boxed, boxer, storable, type_of, unboxed
+from engine.library.boxes import Box, boxer, storable, type_of, unboxed
 from engine.library.enumerators import Enumerator
 from engine.library.faults import overflow
 from engine.library.hierarchy import ANY_VALUE, is_subtype, item_type
@@ -29,7 +29,6 @@ from engine.model.types import (
     INTEGER_RANGES,
     NULL,
     NUMBERS,
-    OBJECT,
     STRING,
     TIMESPAN,
     VOID,
@@ -203,9 +202,7 @@ def _cast_object(target: Type, value: Any) -> Any:
             convert = _of_numbers(actual, target)
             return convert(plain) if convert else plain
     elif is_subtype(actual, target) or (_may_be(value, target) and _has_class(plain, target)):
-        if target == ARRAY_CLASS:
-            return boxed(plain, actual if isinstance(actual, ListType) else ListType(OBJECT, is_array=True))
-        return plain
+        return value if target == ARRAY_CLASS else plain
     raise RunError("RuleEvaluation", f"The value is of type {actual}, so it cannot be cast to {target}.")
 
 
@@ -219,8 +216,10 @@ def _has_class(value: Any, target: Type) -> bool:
     match target:
         case FactType(python_class=python_class):
             return isinstance(value, python_class or dict) or (not python_class and _is_host_object(value))
-        case EnumType(python_class=python_class):
-            return isinstance(value, python_class) if python_class else value in list(target.numbers)
+        case EnumType(python_class=type() as python_class):
+            return isinstance(value, python_class)
+        case EnumType():
+            return isinstance(value, str) and (target.is_open or value in target.numbers)
         case MapType() | LibraryType("IDictionary"):
             return isinstance(value, dict)
         case ListType() | LibraryType("IList" | "IReadOnlyList"):

@@ -60,10 +60,10 @@ def parse_date_exactly(text: str, formats: Sequence[str | None]) -> datetime:
         fields: dict[str, str] = {}
         place = 0
         for token in date_tokens(format_):
-            found = re.compile(_token_pattern(token), re.ASCII | re.IGNORECASE).match(text, place)
+            # An optional fraction may leave out its point.
+            pattern = r"\.|(?!\d)" if token == "." and ".F" in format_ else _token_pattern(token)
+            found = re.compile(pattern, re.ASCII | re.IGNORECASE).match(text, place)
             if not found or any(fields.setdefault(name, part) != part for name, part in _fields(found).items()):
-                if token == "." and ".F" in format_:  # an optional fraction may leave out its point
-                    continue
                 break
             place = found.end()
         else:
@@ -87,6 +87,8 @@ def _token_pattern(token: str) -> str:
             return rf"(?P<f>\d{{0,{width}}})"
         case "t":
             return "(?P<t>[AP])" + "M" * (width > 1)
+        case "g":
+            return r"A\.?D\.?"
         case "z" | "K":
             return _ZONE + "?" * (letter == "K")
     return f"(?-i:{re.escape(date_literal(token))})"
@@ -105,8 +107,8 @@ def _date_from(fields: dict[str, str]) -> datetime:
     today = datetime.now()
     if not fields.keys() & {"y", "M", "d"}:
         fields = fields | {"M": str(today.month), "d": str(today.day)}
-    year = int(fields.get("y", today.year))
-    if len(fields.get("y", "this year")) <= 2:
+    year = int(fields.get("y") or today.year)
+    if len(fields.get("y", "")) in (1, 2):
         year += 2000 if year < 30 else 1900
     month = fields.get("M", "1")
     date = datetime(

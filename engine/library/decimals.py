@@ -21,7 +21,7 @@ ZERO = Decimal(0)
 
 def _context(digits: int, *traps: type[DecimalException]) -> Context:
     """Rounds to so many digits and keeps the exponent within -28..0."""
-    faults = [decimal.InvalidOperation, decimal.DivisionByZero, decimal.Overflow, *traps]
+    faults: list[type[DecimalException]] = [decimal.InvalidOperation, decimal.DivisionByZero, decimal.Overflow, *traps]
     return Context(digits, decimal.ROUND_HALF_EVEN, digits - 1 - MAX_PLACES, digits - 1, 1, 1, [], faults)
 
 
@@ -32,7 +32,6 @@ def roomy_context(rounding: str, digits: int = 500) -> Context:
 
 # Any 28 digits fit in 96 bits, and most numbers of 29 do.
 _EXACT = _context(28, decimal.Rounded)
-_DIGITS_28 = _context(28)
 _DIGITS_29 = _context(29)
 # Holds every sum and product whole. A quotient rounded in this way can be rounded again without error.
 _WIDE = roomy_context(decimal.ROUND_05UP, 64)
@@ -44,7 +43,6 @@ _add, _subtract, _multiply, _divide = _EXACT.add, _EXACT.subtract, _EXACT.multip
 _text = _WIDE.to_sci_string
 _quantize_even = roomy_context(decimal.ROUND_HALF_EVEN).quantize
 _quantize_away = roomy_context(decimal.ROUND_HALF_UP).quantize
-_floor = roomy_context(decimal.ROUND_FLOOR).to_integral_value
 _ceiling = roomy_context(decimal.ROUND_CEILING).to_integral_value
 _truncate = roomy_context(decimal.ROUND_DOWN).to_integral_value
 _STEPS = {places: Decimal(f"1E-{places}") for places in range(MAX_PLACES + 1)}
@@ -70,8 +68,8 @@ def fit(value: Decimal | int) -> Decimal:
     try:
         result = _DIGITS_29.plus(value)
         if coefficient_of(result) >> 96:
-            result = _DIGITS_28.plus(value)
-    except decimal.Overflow:
+            result = _quantize_even(value, _STEPS[places_of(result) - 1])
+    except (decimal.Overflow, KeyError):  # there is no place left to give up
         raise overflow(value if isinstance(value, int) else _text(value), "decimal") from None
     return result or result.copy_abs()
 
@@ -124,11 +122,7 @@ def _divide_carefully(left: Decimal, right: Decimal) -> Decimal:
         raise division_by_zero()
     wide = _WIDE.divide(left, right)
     quotient = fit(wide)
-    return quotient if quotient == wide else _without_trailing_zeros(quotient)
-
-
-def _without_trailing_zeros(value: Decimal) -> Decimal:
-    return _DIGITS_29.normalize(value)
+    return quotient if quotient == wide else _DIGITS_29.normalize(quotient)
 
 
 def remainder(left: Decimal, right: Decimal) -> Decimal:
@@ -154,8 +148,7 @@ def rounded(value: Decimal, places: int = 0, mode: str = "ToEven") -> Decimal:
     return value if result.compare_total_mag(value).is_signed() else result
 
 
-def floor(value: Decimal) -> Decimal:
-    return _floor(value)
+floor: Callable[[Decimal], Decimal] = roomy_context(decimal.ROUND_FLOOR).to_integral_value
 
 
 def ceiling(value: Decimal) -> Decimal:
@@ -181,7 +174,11 @@ def from_double(value: float, digits: int = 15) -> Decimal:
     if size < 10 ** (digits - 1) and places < MAX_PLACES:
         places += 1
         size *= 10
-    return _without_trailing_zeros(fit(_WIDE.scaleb(round(math.copysign(size, value)), -places)))
+    whole = round(math.copysign(size, value))
+    # .NET drops one trailing zero too few when rounding has added a digit, so 0.01f becomes 0.010.
+    if abs(whole) == 10**digits and places >= digits:
+        return _WIDE.scaleb(whole // 10 ** (digits - 1), digits - 1 - places)
+    return _DIGITS_29.normalize(fit(_WIDE.scaleb(whole, -places)))
 
 
 def from_single(value: float) -> Decimal:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable, KeysView, ValuesView
 from typing import Any
 
 from engine.library.utf16 import units
@@ -27,9 +27,7 @@ class Enumerator:
     def __init__(self, collection: Iterable[Any], box: Callable[[Any], Any] | None, is_array: bool = False) -> None:
         self._box = box
         self._items = collection if is_array and isinstance(collection, list) else items_of(collection)
-        self._watched = collection if isinstance(collection, Collection) and not is_array else self._items
-        if isinstance(collection, str):
-            self._watched = self._items
+        self._watched = collection if isinstance(collection, list | dict | KeysView | ValuesView) else self._items
         self._place = -1
 
     def move_next(self) -> bool:

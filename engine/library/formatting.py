@@ -79,7 +79,7 @@ def _name_only(name: str, value: Any) -> str:
 
 def _fact_text(name: str, fact: Any) -> str:
     # A host class's `__str__` stands for an override of ToString.
-    return name if type(fact).__str__ is object.__str__ else str(fact)
+    return str(fact) if any("__str__" in vars(each) for each in type(fact).__mro__[:-1]) else name
 
 
 def _enum_text(type_: EnumType, value: Any, format_: str | None = None) -> str:

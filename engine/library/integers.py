@@ -33,11 +33,14 @@ def bit_width(type_: Type) -> int:
     return (bounds[-1] - bounds[0]).bit_length()
 
 
-def unbounded_product(left: int, right: int) -> int:
-    product = left * right
-    if abs(product) >= _TOO_LONG:
-        raise RunError("OutOfMemory", f"A whole number would have more than {MAX_DIGITS:,} digits.")
-    return product
+def unbounded(operation: Callable[[int, int], int]) -> Callable[[int, int], int]:
+    def apply(left: int, right: int) -> int:
+        result = operation(left, right)
+        if abs(result) >= _TOO_LONG:
+            raise RunError("OutOfMemory", f"A whole number would have more than {MAX_DIGITS:,} digits.")
+        return result
+
+    return apply
 
 
 def divider(type_: Type) -> Callable[[int, int], int]:

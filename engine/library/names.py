@@ -198,6 +198,6 @@ def find_type(name: str, arguments: tuple[Type, ...] = ()) -> Type | None:
     if clr.endswith("Nullable") and not is_value_type(first):
         return None
     # Facts and lists are keyed by reference in .NET, which a Python dict cannot do.
-    if clr.endswith(".Dictionary") and isinstance(first, FactType | ListType | MapType):
+    if clr.endswith(".Dictionary") and (first is types.OBJECT or isinstance(first, FactType | ListType | MapType)):
         return None
     return generic(name, *arguments)

@@ -28,7 +28,7 @@ def number_text(type_: Type, value: Any, format_: str | None = None) -> str:
     letter, precision = standard[1], int(standard[2]) if standard[2] else None
     match letter.upper():
         case "D" if type_ in WHOLE_NUMBERS:
-            return "-" * (value < 0) + str(abs(value)).zfill(precision or 0)
+            return str(value).zfill((precision or 0) + (value < 0))
         case "X" if type_ in WHOLE_NUMBERS:
             return format(value % 2 ** bit_width(type_) if value < 0 else value, letter).zfill(precision or 0)
         case "R" if type_ in _DIGITS:
@@ -48,7 +48,8 @@ def _digits_of(type_: Type, value: Any, wanted: int = 0) -> Decimal:
     if type_ not in _DIGITS:
         return Decimal(value)
     usual, most = _DIGITS[type_]
-    return Decimal(f"{value or 0.0:.{(most if wanted > usual else usual) - 1}e}")
+    exact = Decimal.from_float(value)
+    return _rounded(exact, (most if wanted > usual else usual) - 1 - exact.adjusted())
 
 
 def _rounded(number: Decimal, places: int) -> Decimal:
@@ -120,7 +121,7 @@ class _Section:
 
     def text(self, size: Decimal, exponent: int) -> str:
         whole, _, fraction = f"{size:f}".partition(".")
-        whole = whole.lstrip("0").zfill(len(self.whole.lstrip("#")))
+        whole = whole.lstrip("0").zfill(len(self.whole if self.is_scientific else self.whole.lstrip("#")))
         fraction = fraction.rstrip("0").ljust(len(self.fraction.rstrip("#")), "0")
         digits = [
             digit + "," * (self.is_grouped and left > 0 and left % 3 == 0)

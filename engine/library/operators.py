@@ -132,9 +132,7 @@ def _of_whole_numbers(symbol: str, type_: Type) -> Operator:
         return Operator(*types, (integers.divider if symbol == "/" else integers.modulus)(type_))
     if bounds := INTEGER_RANGES.get(type_):
         return Operator(*types, integers.wrapping(_ARITHMETIC[symbol], bounds), wraps=bounds)
-    if symbol == "*":
-        return Operator(*types, integers.unbounded_product, wraps=INTEGER_RANGES[LONG])
-    return Operator(*types, _ARITHMETIC[symbol], is_native=True)
+    return Operator(*types, integers.unbounded(_ARITHMETIC[symbol]), wraps=INTEGER_RANGES[LONG])
 
 
 def _of_enums(symbol: str, left: Type, right: Type) -> Operator | None:

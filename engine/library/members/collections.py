@@ -8,7 +8,7 @@ from functools import cmp_to_key, partial
 from typing import Any
 
 from engine.library import collation
-from engine.library.boxes import Box, boxed, boxer, storable
+from engine.library.boxes import boxed, boxer, storable, type_of, unboxed
 from engine.library.comparing import Comparison, Equality, compare_objects, comparison, equality, objects_equal
 from engine.library.conversions import conversion, converts_implicitly, default_value
 from engine.library.enumerators import Enumerator, items_of
@@ -26,14 +26,14 @@ Items = list[Any]
 
 def collection_table(type_: Type, item: Type) -> Table:
     """What the type offers as a collection of `item`, going by the interfaces that it has."""
+    if type_ == ARRAY_CLASS:
+        return {}
     is_array = isinstance(type_, ListType) and type_.is_array
     is_generic = is_subtype(type_, generic("IEnumerable", item)) and not is_array
     walk = partial(Enumerator, box=boxer(item), is_array=is_array)
     table: Table = {f"IEnumerator{'<T>' * is_generic} GetEnumerator()": walk}
     if is_array:
         return table | _array_table(item)
-    if type_ == ARRAY_CLASS:
-        return {}
     name = type_.name if isinstance(type_, LibraryType) else ""
     is_list = is_subtype(type_, LIST) or name == "IList"
     if is_subtype(type_, COLLECTION) or name in ("ICollection", "IDictionary", "IList") or "ReadOnly" in name:
@@ -224,13 +224,13 @@ def _length_in(items: Items, dimension: int) -> int:
 
 
 def array_class_table() -> Table:
-    """A value of type `Array` is always boxed, since these methods need the type of its items."""
+    """A value of type `Array` comes boxed, which gives these methods the type of its items."""
     return {
-        "int Length": lambda array: len(array.value),
+        "int Length": lambda array: len(unboxed(array)),
         "static void Sort(Array! array; int index, int count)": lambda array, *part: _sort(
-            _item_of(array), array.value, *part
+            _item_of(array), unboxed(array), *part
         ),
-        "static void Reverse(Array! array; int index, int count)": lambda array, *part: _reverse(array.value, *part),
+        "static void Reverse(Array! array; int index, int count)": lambda array, *part: _reverse(unboxed(array), *part),
         "static int IndexOf(Array! array, object item; int start; int count)": (
             partial(_search_array, _index_of, objects_equal)
         ),
@@ -244,27 +244,27 @@ def array_class_table() -> Table:
     }
 
 
-def _item_of(array: Box) -> Type:
-    return item_type(array.type) or OBJECT
+def _item_of(array: Any) -> Type:
+    return item_type(type_of(array)) or OBJECT
 
 
-def _search_array(search: Callable[..., int], compare: Callable[..., Any], array: Box, *arguments: Any) -> int:
+def _search_array(search: Callable[..., int], compare: Callable[..., Any], array: Any, *arguments: Any) -> int:
     box = boxer(_item_of(array)) or itself
-    return search(lambda item, wanted: compare(box(item), wanted), array.value, *arguments)
+    return search(lambda item, wanted: compare(box(item), wanted), unboxed(array), *arguments)
 
 
-def _clear_array(array: Box, index: int, count: int) -> None:
-    if min(index, count) < 0 or index + count > len(array.value):
-        raise _no_item("IndexOutOfRange", array.value, index if index < 0 else index + count - 1)
-    array.value[index : index + count] = [default_value(_item_of(array))] * count
+def _clear_array(array: Any, index: int, count: int) -> None:
+    if min(index, count) < 0 or index + count > len(unboxed(array)):
+        raise _no_item("IndexOutOfRange", unboxed(array), index if index < 0 else index + count - 1)
+    unboxed(array)[index : index + count] = [default_value(_item_of(array))] * count
 
 
-def _copy_array(source: Box, source_index: int, target: Box, target_index: int, count: int) -> None:
+def _copy_array(source: Any, source_index: int, target: Any, target_index: int, count: int) -> None:
     given, wanted = _item_of(source), _item_of(target)
     if not (converts_implicitly(given, wanted) or given in ANY_VALUE):
-        raise RunError("ArrayTypeMismatch", f"An {source.type} cannot be copied into an {target.type}.")
-    items = map(conversion(given, wanted) or itself, source.value[_range(source.value, source_index, count)])
-    _copy_to(list(map(storable, items)), target.value, target_index)
+        raise RunError("ArrayTypeMismatch", f"An {type_of(source)} cannot be copied into an {type_of(target)}.")
+    items = map(conversion(given, wanted) or itself, unboxed(source)[_range(unboxed(source), source_index, count)])
+    _copy_to(list(map(storable, items)), unboxed(target), target_index)
 
 
 def enumerator_table(item: Type | None = None) -> Table:

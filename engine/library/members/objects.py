@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -11,7 +12,7 @@ from engine.library.comparing import compare_objects, comparison, equality, obje
 from engine.library.conversions import default_value
 from engine.library.formatting import formatter, printer
 from engine.library.integers import enum_number
-from engine.library.names import clr_name, runtime_name
+from engine.library.names import runtime_name
 from engine.library.signatures import Table
 from engine.model.errors import RunError
 from engine.model.types import OBJECT, TIMESPAN, EnumType, Primitive, Ref, Type, is_value_type
@@ -78,13 +79,12 @@ def nullable_table() -> Table:
 
 
 def type_table() -> Table:
-    def name(type_: Type) -> str:
-        return runtime_name(type_).partition("`")[0].rpartition(".")[2].rpartition("+")[2] + arity(type_)
+    return {"string Name": _short_name, "string FullName": runtime_name}
 
-    def arity(type_: Type) -> str:
-        return f"`{len(clr_name(type_).arguments)}" if "`" in runtime_name(type_) else ""
 
-    return {"string Name": name, "string FullName": runtime_name}
+def _short_name(type_: Type) -> str:
+    # Leaves out the namespace and a generic type's arguments, but not an array's brackets.
+    return re.sub(r"(?<=[0-9])\[(?!\]).*[^[]\]", "", runtime_name(type_)).replace("+", ".").rpartition(".")[2]
 
 
 class CultureInfo:

@@ -35,9 +35,10 @@ def searching_table() -> Table:
     for name, test in (("StartsWith", str.startswith), ("EndsWith", str.endswith)):
         table[f"bool {name}(string!, StringComparison mode)"] = _in_mode(test)
         table[f"bool {name}(string!, bool ignoreCase, CultureInfo)"] = partial(_folded, test)
-    for name, find, choose in (("IndexOf", _first, min), ("LastIndexOf", _last, max)):
-        table[f"int {name}(char; int start; int count | string!; int start; int count)"] = by_units(find)
-        table[f"int {name}Any(char[]! chars; int start; int count)"] = by_units(partial(_any_of, find, choose))
+    for name, find, find_char, choose in (("IndexOf", _first, _first, min), ("LastIndexOf", _last, _last_char, max)):
+        table[f"int {name}(string!; int start; int count)"] = by_units(find)
+        table[f"int {name}(char; int start; int count)"] = by_units(find_char)
+        table[f"int {name}Any(char[]! chars; int start; int count)"] = by_units(partial(_any_of, find_char, choose))
         for middle in ("", "int start, ", "int start, int count, "):
             table[f"int {name}(string!, {middle}StringComparison mode)"] = by_units(_in_mode(find))
     return table
@@ -80,6 +81,8 @@ def _compare_ordinal(left: str | None, right: str | None) -> int:
     if left is None or right is None:
         return collation.compare(left, right)
     left, right = units(left), units(right)
+    if not left or not right:
+        return ord(left[:1] or "\0") - ord(right[:1] or "\0") or len(left) - len(right)
     differences = (ord(first) - ord(second) for first, second in zip(left, right, strict=False) if first != second)
     return next(differences, len(left) - len(right))
 
@@ -134,6 +137,13 @@ def _last(text: str, part: str, start: int | None = None, count: int | None = No
     count = start + 1 if count is None else count
     check_between("count", count, 0, start + 1)
     return text.rfind(part, start + 1 - count, start + 1) if part else min(start, len(text) - 1)
+
+
+def _last_char(text: str, char: str, start: int | None = None, count: int | None = None) -> int:
+    # A search for text may start just past the end, but one for a char may not.
+    if text and start is not None:
+        check_between("start", start, 0, len(text) - 1)
+    return _last(text, char, start, count)
 
 
 def _any_of(find: Callable[..., int], choose: Callable[..., int], text: str, chars: list[str], *where: int) -> int:

@@ -54,7 +54,7 @@ def string_table() -> Table:
         "static string Concat(object; object; object | string, string; string; string)": lambda *all: _joined("", all),
         "static string Join(string separator, params string[]! values)": _joined,
         "static string Join(string separator, IEnumerable<string>! values)": _joined,
-        "static string Join(string separator, params object[]! values)": _joined_objects,
+        "static string Join(string separator, params object[]! values)": _joined,
         "static string Join(string separator, string[]! values, int start, int count)": _joined_part,
         **format_methods("static string Format", composite),
         **format_methods("static string Format", composite, "IFormatProvider, "),
@@ -154,11 +154,6 @@ def _joined(separator: str | None, values: Iterable[Any]) -> str:
     texts = list(map(object_text, values))
     check_length(sum(map(len, texts)) + len(separator) * (len(texts) - 1))
     return separator.join(texts)
-
-
-def _joined_objects(separator: str | None, values: list[Any]) -> str:
-    # The .NET Framework gives nothing at all if the first object is null.
-    return "" if values and values[0] is None else _joined(separator, values)
 
 
 def _joined_part(separator: str | None, values: list[str], start: int, count: int) -> str:
