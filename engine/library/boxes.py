@@ -111,7 +111,8 @@ def type_of(value: Any) -> Type:
         return value.type
     if type(value) is int:
         return next((each for each in (INT, LONG) if value in INTEGER_RANGES[each]), INTEGER)
-    return _type_of_class(type(value))
+    python_class: type = type(value)
+    return _type_of_class(python_class)
 
 
 @lru_cache(maxsize=256)

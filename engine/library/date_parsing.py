@@ -107,17 +107,17 @@ def _date_from(fields: dict[str, str]) -> datetime:
     today = datetime.now()
     if not fields.keys() & {"y", "M", "d"}:
         fields = fields | {"M": str(today.month), "d": str(today.day)}
-    year = int(fields.get("y") or today.year)
+    year = int(fields.get("y", str(today.year)))
     if len(fields.get("y", "")) in (1, 2):
         year += 2000 if year < 30 else 1900
     month = fields.get("M", "1")
     date = datetime(
         year,
         int(month) if month.isdigit() else _place_in(MONTHS, month) + 1,
-        int(fields.get("d", 1)),
+        int(fields.get("d", "1")),
         _hour(fields),
-        int(fields.get("m", 0)),
-        int(fields.get("s", 0)),
+        int(fields.get("m", "0")),
+        int(fields.get("s", "0")),
     )
     # An eighth digit of the second rounds the seventh.
     fraction = (int(fields.get("f", "").ljust(8, "0")[:8]) + 5) // 10
@@ -128,7 +128,7 @@ def _date_from(fields: dict[str, str]) -> datetime:
 
 
 def _hour(fields: dict[str, str]) -> int:
-    hour = int(fields.get("H") or fields.get("h", 0))
+    hour = int(fields.get("H") or fields.get("h", "0"))
     half = fields.get("t", "A" * ("h" in fields))[:1].upper()
     if hour > 12 and (half == "A" or "h" in fields):
         raise ValueError

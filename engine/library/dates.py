@@ -100,6 +100,8 @@ def add_spans(left: timedelta, right: timedelta) -> timedelta:
 
 def difference(left: datetime | timedelta, right: datetime | timedelta) -> timedelta:
     """Of two dates, or of two spans."""
+    if type(left) is datetime and type(right) is datetime:
+        return left - right
     return span_of(ticks_of(left) - ticks_of(right))
 
 

@@ -48,13 +48,13 @@ _truncate = roomy_context(decimal.ROUND_DOWN).to_integral_value
 _STEPS = {places: Decimal(f"1E-{places}") for places in range(MAX_PLACES + 1)}
 
 
-def places_of(value: Decimal) -> int:
+def _places_of(value: Decimal) -> int:
     return -int(value.as_tuple().exponent)
 
 
-def coefficient_of(value: Decimal) -> int:
+def _coefficient_of(value: Decimal) -> int:
     """The digits as a whole number, without sign or point."""
-    return abs(int(_WIDE.scaleb(value, places_of(value))))
+    return abs(int(_WIDE.scaleb(value, _places_of(value))))
 
 
 def fit(value: Decimal | int) -> Decimal:
@@ -67,8 +67,9 @@ def fit(value: Decimal | int) -> Decimal:
         pass
     try:
         result = _DIGITS_29.plus(value)
-        if coefficient_of(result) >> 96:
-            result = _quantize_even(value, _STEPS[places_of(result) - 1])
+        places = MAX_PLACES - result.adjusted()
+        if places <= MAX_PLACES and _WIDE.scaleb(result, places).copy_abs() > MAX_VALUE:
+            result = _quantize_even(value, _STEPS[places - 1])
     except (decimal.Overflow, KeyError):  # there is no place left to give up
         raise overflow(value if isinstance(value, int) else _text(value), "decimal") from None
     return result or result.copy_abs()
@@ -97,8 +98,8 @@ def multiply(left: Decimal, right: Decimal) -> Decimal:
 
 def _zero_product(left: Decimal, right: Decimal) -> Decimal:
     """A product of zero keeps its places, except where .NET takes a short cut that depends on the factors' size."""
-    places = places_of(left) + places_of(right)
-    if (coefficient_of(left) | coefficient_of(right)) >> 32:
+    places = _places_of(left) + _places_of(right)
+    if (_coefficient_of(left) | _coefficient_of(right)) >> 32:
         keeps_places = bool(left and right)
     else:
         keeps_places = places <= MAX_PLACES + 19
@@ -187,8 +188,8 @@ def from_single(value: float) -> Decimal:
 
 def to_double(value: Decimal) -> float:
     """.NET divides two doubles, so a long decimal may miss the nearest double by a step."""
-    high, low = divmod(coefficient_of(value), 2**64)
-    size = (float(low) + high * 2.0**64) / float(10 ** places_of(value))
+    high, low = divmod(_coefficient_of(value), 2**64)
+    size = (float(low) + high * 2.0**64) / float(10 ** _places_of(value))
     return -size if value.is_signed() else size
 
 

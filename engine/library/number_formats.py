@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import math
 import re
-from decimal import ROUND_HALF_UP, Decimal
+from decimal import MAX_PREC, ROUND_HALF_UP, Decimal
 from functools import lru_cache
 from typing import Any
 
 from engine.library.decimals import plain_text, roomy_context
 from engine.library.faults import bad_format
 from engine.library.floats import to_single
-from engine.library.integers import MAX_DIGITS, bit_width
+from engine.library.integers import bit_width
 from engine.model.types import DECIMAL, DOUBLE, FLOAT, WHOLE_NUMBERS, Type
 
-_CONTEXT = roomy_context(ROUND_HALF_UP, 2 * MAX_DIGITS)
+_CONTEXT = roomy_context(ROUND_HALF_UP, MAX_PREC)
 # The significant digits that .NET starts from: usually, and where a format asks for more.
 _DIGITS: dict[Type, tuple[int, int]] = {DOUBLE: (15, 17), FLOAT: (7, 9)}
 

@@ -16,7 +16,7 @@ from engine.library.faults import check_between, check_length, check_not_negativ
 from engine.library.hierarchy import ANY_VALUE, is_subtype, item_type
 from engine.library.members.objects import itself
 from engine.library.members.searching import span_end
-from engine.library.names import ARRAY_CLASS, ARRAY_LIST, COLLECTION, LIST, generic
+from engine.library.names import ARRAY_CLASS, ARRAY_LIST, LIST, generic
 from engine.library.signatures import Table
 from engine.model.errors import RunError
 from engine.model.types import OBJECT, STRING, LibraryType, ListType, Type
@@ -25,7 +25,7 @@ Items = list[Any]
 
 
 def collection_table(type_: Type, item: Type) -> Table:
-    """What the type offers as a collection of `item`, going by the interfaces that it has."""
+    """What the type offers as a collection of `item`."""
     if type_ == ARRAY_CLASS:
         return {}
     is_array = isinstance(type_, ListType) and type_.is_array
@@ -36,7 +36,7 @@ def collection_table(type_: Type, item: Type) -> Table:
         return table | _array_table(item)
     name = type_.name if isinstance(type_, LibraryType) else ""
     is_list = is_subtype(type_, LIST) or name == "IList"
-    if is_subtype(type_, COLLECTION) or name in ("ICollection", "IDictionary", "IList") or "ReadOnly" in name:
+    if name != "IEnumerable" and type_ is not STRING:
         table["int Count"] = len
     if name == "IReadOnlyList":
         table["T this[int]"] = _item_at
