@@ -92,4 +92,5 @@ def test_other_text_is_refused(parse, text):
 
 @pytest.mark.parametrize("order", ["_x 1x a A ab B", "Rule_1 Rule1 Rule10 Rule2 RuleA Rule-A", "e E é è f"])
 def test_names_sort_as_wf_sorts_them(order):
-    assert sorted(order.split()[::-1], key=collation.sort_key) == order.split()
+    keys = [collation.sort_key(name) for name in order.split()]
+    assert keys == sorted(set(keys))
