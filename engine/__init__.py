@@ -1,1 +1,37 @@
-"""The rules engine."""
+"""Runs Workflow Foundation rules, with WF's results: `engine.load("pricing.rules").run(order)`."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from engine.execution.loading import load
+    from engine.execution.rules import Result, Rules
+    from engine.facts.host_attributes import invokes, reads, writes
+    from engine.model.errors import CheckError, FactError, FileError, RuleError, RunError
+    from engine.model.types import Ref
+
+__all__ = [
+    "CheckError",
+    "FactError",
+    "FileError",
+    "Ref",
+    "Result",
+    "RuleError",
+    "Rules",
+    "RunError",
+    "invokes",
+    "load",
+    "reads",
+    "writes",
+]
+
+# Searched in order, and imported only as far as the name asked for, so that `import engine` costs nothing.
+_HOMES = ("model.errors", "model.types", "facts.host_attributes", "execution.rules", "execution.loading")
+
+
+def __getattr__(name: str) -> Any:
+    if name in __all__:
+        modules = (import_module(f"engine.{home}") for home in _HOMES)
+        globals()[name] = found = next(getattr(module, name) for module in modules if hasattr(module, name))
+        return found
+    raise AttributeError(f"module 'engine' has no attribute {name!r}")

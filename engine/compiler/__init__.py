@@ -1,0 +1,1 @@
+"""Checked rules to Python code, with or without events."""

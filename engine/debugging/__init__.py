@@ -1,0 +1,1 @@
+"""Records a run, so that it can be stepped through without running anything twice."""

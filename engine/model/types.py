@@ -168,6 +168,8 @@ class Function:
     call: Callable[..., Any]
     is_variadic: bool = False
     is_host: bool = False  # the user's Python, which may read or change any fact
+    is_extension: bool = False  # static, but written as a method of its first argument
+    is_guessed: bool = False  # it returns a number, but the rules do not show of which kind
     dependencies: tuple[Dependency, ...] = ()
 
 

@@ -1,0 +1,216 @@
+"""WF's agenda as one Python function.
+
+Every rule waits at the start, so the first turns are straight-line code that keeps no agenda at all. Only when a rule
+wakes one that has had its first turn does the function leave that line, work off the `pending` repeats, and `resume`.
+Rules that can repeat are therefore written twice. In the masks, the highest bit is the first of those rules.
+"""
+
+from __future__ import annotations
+
+import ast
+from bisect import bisect_right
+from collections.abc import Sequence
+from functools import partial
+
+from engine.compiler.code import Code
+from engine.compiler.expressions import ExpressionWriter
+from engine.compiler.indexing import Entry, Indexer, Lookup, Step, entry_of
+from engine.language.checking import Branch, Checked, CheckedRule
+from engine.language.dependencies import positions_in
+from engine.language.typed import Stop, Touch
+from engine.model.diagnostics import Part
+from engine.runtime.budget import Budget, first_check
+
+_FUNCTION = """
+def run(facts, observer, cancel):
+    LOADING
+    resume = pending = repeats = 0
+    may_wake = EVERY_RULE
+    check_at = FIRST_CHECK
+    budget = None
+    while True:
+        REPEATS
+        FIRST_TURNS
+        FINISH
+"""
+_REPEATS = """
+while pending:
+    turn = pending.bit_length()
+    repeats += 1
+    if repeats >= check_at:
+        budget = budget or BUDGET(facts, cancel)
+        check_at = budget.check(resume, repeats, POSITIONS[-turn])
+    RULES
+"""
+_LEAVE_FIRST_TURNS = """
+ready = PASSED & may_wake
+pending = WOKEN & ready
+resume = NEXT
+continue
+"""
+_GUARDS_IN_A_ROW = 6
+
+
+def repeatable_positions(agenda: Sequence[CheckedRule]) -> list[int]:
+    """The rules that can be woken after their first turn."""
+    wakes = [_wakes(each.then) | _wakes(each.otherwise) for each in agenda]
+    found = 0
+    for latest in reversed(range(len(agenda))):
+        passed = (2 << latest) - 1
+        woken = wakes[latest] & passed & ~found
+        while woken:
+            found |= woken
+            for position in positions_in(woken):
+                woken |= wakes[position] & passed
+            woken &= ~found
+    return positions_in(found)
+
+
+def _wakes(branch: Branch) -> int:
+    return 0 if branch.halts else branch.wakes
+
+
+class AgendaWriter:
+    def __init__(self, checked: Checked, code: Code, expressions: ExpressionWriter, *, with_events: bool) -> None:
+        self._checked = checked
+        self._agenda = checked.agenda
+        self._code = code
+        self._expressions = expressions
+        self._with_events = with_events
+        self._repeatable = repeatable_positions(checked.agenda)
+        self._bits = {position: 1 << bit for bit, position in enumerate(reversed(self._repeatable))}
+        self._every_rule = (1 << len(self._repeatable)) - 1
+        self._masks = {0: 0}
+        self._budget = partial(Budget, checked, self._repeatable)
+
+    def function(self, loading: list[ast.stmt]) -> list[ast.stmt]:
+        entries = [entry_of(position, rule) for position, rule in enumerate(self._agenda)]
+        # Events tell of every evaluation, so no rule may be skipped.
+        steps = [*entries] if self._with_events else Indexer(self._agenda, self._expressions.held).plan(entries)
+        repeats = self._repeats([entries[position] for position in reversed(self._repeatable)])
+        first_turns = self._first_turns(steps)
+        self._code.leave()
+        holes = {"EVERY_RULE": self._every_rule, "FIRST_CHECK": first_check(self._checked)}
+        finish = self._finish(len(entries), halted=False)
+        return self._code.fill(
+            _FUNCTION, LOADING=loading, REPEATS=repeats, FIRST_TURNS=first_turns, FINISH=finish, **holes
+        )
+
+    def _repeats(self, entries: Sequence[Entry]) -> list[ast.stmt]:
+        if not entries:
+            return []
+        code = self._code
+        cases = [
+            code.fill("pending ^= BIT", BIT=self._bits[e.position]) + self._rule(e, is_repeat=True) for e in entries
+        ]
+        code.leave()
+        rules = code.dispatch("turn", cases, first=1)
+        return code.fill(_REPEATS, RULES=rules, BUDGET=self._budget, POSITIONS=tuple(self._repeatable))
+
+    def _first_turns(self, steps: Sequence[Step]) -> list[ast.stmt]:
+        """Cuts the line after each step that can leave it, so that it can be resumed there."""
+        stretches: list[tuple[int, list[ast.stmt]]] = []
+        body: list[ast.stmt] = []
+        for step in steps:
+            can_leave = self._can_leave(step)
+            if can_leave and isinstance(step, Lookup) and body:
+                stretches.append((step.first - 1, body))
+                body = []
+            body += self._step(step, is_resumable=can_leave)
+            if can_leave:
+                stretches.append((step.position, body))
+                body = []
+        return self._guarded(stretches) + body
+
+    def _guarded(self, stretches: list[tuple[int, list[ast.stmt]]]) -> list[ast.stmt]:
+        """Each stretch comes with the position of its last rule. Guards nest, so that resuming skips few of them."""
+        code = self._code
+        guards = [
+            (last, [code.branch(code.compare(code.load("resume"), ast.LtE(), code.constant(last)), body)])
+            for last, body in stretches
+        ]
+        if len(guards) <= _GUARDS_IN_A_ROW:
+            return [guard for _, (guard,) in guards]
+        groups = [guards[start : start + _GUARDS_IN_A_ROW] for start in range(0, len(guards), _GUARDS_IN_A_ROW)]
+        return self._guarded([(group[-1][0], [guard for _, (guard,) in group]) for group in groups])
+
+    def _can_leave(self, step: Step) -> bool:
+        if isinstance(step, Lookup):
+            return any(self._can_leave(each) for case in step.cases.values() for each in case)
+        rule = self._agenda[step.position]
+        return bool((_wakes(rule.then) | _wakes(rule.otherwise)) & ((2 << step.position) - 1))
+
+    def _step(self, step: Step, *, is_resumable: bool) -> list[ast.stmt]:
+        if isinstance(step, Entry):
+            return self._rule(step, is_repeat=False)
+        cases: list[list[ast.stmt]] = [[]]
+        for case in step.cases.values():
+            # Repeats may change the key, so the line can resume in the middle of any case.
+            stretches = [(each.position, self._step(each, is_resumable=is_resumable)) for each in case]
+            cases.append(self._guarded(stretches) if is_resumable else [line for _, body in stretches for line in body])
+        self._expressions.begin(self._agenda[step.first].rule, "if", step.key)
+        numbers = {value: number for number, value in enumerate(step.cases, start=1)}
+        look_up = self._code.fill("case = NUMBERS.get(KEY, 0)", NUMBERS=numbers, KEY=self._expressions.value(step.key))
+        return look_up + self._code.dispatch("case", cases, first=0)
+
+    def _rule(self, entry: Entry, *, is_repeat: bool) -> list[ast.stmt]:
+        code, position = self._code, entry.position
+        rule = self._agenda[position]
+        assert rule.condition is not None
+        before = self._event("evaluating", position)
+        self._expressions.begin(rule.rule, "if", rule.condition)
+        tests = [self._expressions.condition(each) for each in entry.tests] or [code.constant(True)]
+        test = ast.BoolOp(ast.And(), tests, **code.at) if len(tests) > 1 else tests[0]
+        then, otherwise = (self._branch(position, result, is_repeat) for result in (True, False))
+        return [*before, code.branch(test, then, otherwise)]
+
+    def _branch(self, position: int, result: bool, is_repeat: bool) -> list[ast.stmt]:
+        code, rule = self._code, self._agenda[position]
+        branch = rule.branch(result)
+        part: Part = "then" if result else "else"
+        body = self._event("evaluated", position, result)
+        if not branch.actions:
+            return body
+        for action in branch.actions:
+            if not isinstance(action, Stop | Touch):
+                self._expressions.begin(rule.rule, part, action)
+                body.append(self._expressions.action(action))
+        body += self._event("acted", position, result)
+        if branch.halts:
+            return body + self._finish(code.load("resume") if is_repeat else position + 1, halted=True)
+        if rule.rule.once and position in self._bits:
+            template = "may_wake &= OTHERS; ready &= OTHERS" if is_repeat else "may_wake &= OTHERS"
+            body += code.fill(template, OTHERS=self._every_rule ^ self._bits[position])
+        if is_repeat:
+            return body + (
+                code.fill("pending |= WOKEN & ready", WOKEN=woken) if (woken := self._mask(branch.wakes)) else []
+            )
+        if branch.wakes & ((2 << position) - 1):
+            passed = self._every_rule ^ (self._bit_up_to(position) - 1)
+            body += code.fill(_LEAVE_FIRST_TURNS, PASSED=passed, WOKEN=self._mask(branch.wakes), NEXT=position + 1)
+        return body
+
+    def _bit_up_to(self, position: int) -> int:
+        """The bit of the last repeatable rule at or before a position."""
+        return self._bits[self._repeatable[bisect_right(self._repeatable, position) - 1]]
+
+    def _mask(self, positions: int) -> int:
+        if positions not in self._masks:
+            self._masks[positions] = sum(self._bits.get(each, 0) for each in positions_in(positions))
+        return self._masks[positions]
+
+    def _event(self, name: str, *arguments: object) -> list[ast.stmt]:
+        if not self._with_events:
+            return []
+        code = self._code
+        code.leave()
+        method = code.member("observer", name, is_attribute=True)
+        return [ast.Expr(ast.Call(method, [*map(code.constant, arguments)], [], **code.at), **code.at)]
+
+    def _finish(self, first_turns: object, *, halted: bool) -> list[ast.stmt]:
+        """A limit in the header is exact, so first turns count against it too."""
+        self._code.leave()
+        template = "return HALTED"
+        if self._checked.ruleset.limit is not None:
+            template = "(budget or BUDGET(facts, cancel)).settle(FIRST_TURNS + repeats)\n" + template
+        return self._code.fill(template, HALTED=halted, BUDGET=self._budget, FIRST_TURNS=first_turns)

@@ -1,0 +1,128 @@
+"""Builds Python syntax trees. Nothing of a rule's text becomes source: its names and values are constants or globals."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+from engine.model.diagnostics import Part
+from engine.model.documents import NamedCondition, Rule
+from engine.model.syntax import Node
+
+FILE_NAME = "<rules>"
+
+_LOAD, _STORE = ast.Load(), ast.Store()
+_INLINE_TYPES = frozenset({int, str, bool, float, type(None)})
+_NO_RULE = {"lineno": 1, "col_offset": 0}
+
+
+class Site(NamedTuple):
+    item: Rule | NamedCondition
+    part: Part
+    node: Node
+
+
+class Code:
+    """Each line number stands for a site in a rule, so a traceback shows where a run failed at no cost to the run."""
+
+    def __init__(self) -> None:
+        self.globals: dict[str, Any] = {"__builtins__": {"type": type}}
+        self.sites: list[Site | None] = [None, None]
+        self.at: dict[str, Any] = _NO_RULE
+        self._names: dict[int, str] = {}
+
+    def enter(self, site: Site) -> None:
+        self.at = {"lineno": len(self.sites), "col_offset": 0}
+        self.sites.append(site)
+
+    def leave(self) -> None:
+        self.at = _NO_RULE
+
+    def constant(self, value: Any) -> ast.expr:
+        if type(value) in _INLINE_TYPES:
+            return ast.Constant(value, **self.at)
+        name = self._names.get(id(value))
+        if name is None:
+            name = self._names[id(value)] = f"g{len(self._names)}"
+            self.globals[name] = value
+        return ast.Name(name, _LOAD, **self.at)
+
+    def load(self, name: str) -> ast.Name:
+        return ast.Name(name, _LOAD, **self.at)
+
+    def store(self, name: str) -> ast.Name:
+        return ast.Name(name, _STORE, **self.at)
+
+    def call(self, function: Callable[..., Any], *arguments: ast.expr) -> ast.expr:
+        return ast.Call(self.constant(function), [*arguments], [], **self.at)
+
+    def compare(self, left: ast.expr, operator: ast.cmpop, right: ast.expr) -> ast.expr:
+        return ast.Compare(left, [operator], [right], **self.at)
+
+    def is_none(self, value: ast.expr) -> ast.expr:
+        if isinstance(value, ast.Constant):  # Python warns of `is` with a literal
+            return self.constant(value.value is None)
+        return self.compare(value, ast.Is(), self.constant(None))
+
+    def choice(self, test: ast.expr, then: ast.expr, otherwise: ast.expr) -> ast.expr:
+        return ast.IfExp(test, then, otherwise, **self.at)
+
+    def branch(self, test: ast.expr, then: list[ast.stmt], otherwise: Sequence[ast.stmt] = ()) -> ast.stmt:
+        return ast.If(test, then or [ast.Pass(**self.at)], [*otherwise], **self.at)
+
+    def member(self, owner: str, name: str, *, is_attribute: bool, is_target: bool = False) -> ast.expr:
+        context = _STORE if is_target else _LOAD
+        if is_attribute:
+            return ast.Attribute(self.load(owner), name, context, **self.at)
+        return ast.Subscript(self.load(owner), self.constant(name), context, **self.at)
+
+    def dispatch(self, variable: str, cases: Sequence[list[ast.stmt]], first: int) -> list[ast.stmt]:
+        """Runs the case whose number `variable` holds, found by halving."""
+        if len(cases) == 1:
+            return cases[0]
+        half = len(cases) // 2
+        is_low = self.compare(self.load(variable), ast.Lt(), self.constant(first + half))
+        low, high = self.dispatch(variable, cases[:half], first), self.dispatch(variable, cases[half:], first + half)
+        return [self.branch(is_low, low, high)]
+
+    def fill(self, template: str, **holes: Any) -> list[ast.stmt]:
+        """Our own fixed source, with its capitalised names replaced.
+
+        A hole takes statements, an expression, or any other value as a constant. A `Variable` renames.
+        """
+        return self._copy(_parsed(template), holes)  # type: ignore[no-any-return]
+
+    def _copy(self, node: Any, holes: dict[str, Any]) -> Any:
+        if type(node) is list:
+            copies = (self._copy(each, holes) for each in node)
+            return [item for each in copies for item in (each if type(each) is list else [each])]
+        if type(node) is ast.Name and node.id in holes:
+            filling = holes[node.id]
+            if type(filling) is Variable:
+                return ast.Name(str(filling), node.ctx, **self.at)
+            return filling if isinstance(filling, ast.expr) else self.constant(filling)
+        if type(node) is ast.Expr and type(node.value) is ast.Name:
+            return holes[node.value.id]
+        if not isinstance(node, ast.AST) or not node._fields:
+            return node
+        fields = {name: self._copy(getattr(node, name), holes) for name in node._fields}
+        return type(node)(**fields, **(self.at if node._attributes else {}))
+
+    def define(self, definition: list[ast.stmt]) -> Callable[..., Any]:
+        (function,) = definition
+        assert isinstance(function, ast.FunctionDef)
+        exec(compile(ast.Module(definition, []), FILE_NAME, "exec"), self.globals)
+        return self.globals[function.name]  # type: ignore[no-any-return]
+
+
+class Variable(str):
+    """The name of a local variable."""
+
+    __slots__ = ()
+
+
+@cache
+def _parsed(template: str) -> list[ast.stmt]:
+    return ast.parse(template).body

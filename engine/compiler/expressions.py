@@ -1,0 +1,254 @@
+"""Python code for checked expressions and actions."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from engine.compiler.code import Code, Site
+from engine.compiler.held_members import SMALL, Held, MemberUse, Path
+from engine.language import typed
+from engine.language.operations import COMPARISONS
+from engine.language.typed import Typed
+from engine.library.conversions import default_value
+from engine.model.diagnostics import Part
+from engine.model.documents import NamedCondition, Rule
+from engine.model.types import (
+    BOOL,
+    UNKNOWN,
+    VOID,
+    FactMember,
+    FactType,
+    Function,
+    Indexer,
+    ListType,
+    Schema,
+    is_value_type,
+)
+from engine.runtime import calls, late, members
+
+_ARITHMETIC: dict[str, ast.operator] = {
+    "+": ast.Add(),
+    "-": ast.Sub(),
+    "*": ast.Mult(),
+    "/": ast.Div(),
+    "%": ast.Mod(),
+    "&": ast.BitAnd(),
+    "|": ast.BitOr(),
+}
+_COMPARING: dict[str, ast.cmpop] = {"==": ast.Eq(), "<": ast.Lt(), "<=": ast.LtE(), ">": ast.Gt(), ">=": ast.GtE()}
+
+
+class ExpressionWriter:
+    def __init__(self, code: Code, schema: Schema, use: MemberUse, held: dict[Path, Held], in_attributes: bool) -> None:
+        self._code = code
+        self._schema = schema
+        self._held = {field: held[path] for field, path in use.paths.items() if path in held}
+        self._in_attributes = in_attributes
+        self._accessors: dict[tuple[Any, FactMember], Callable[..., Any]] = {}
+        self._temporaries = 0
+        self._item: Rule | NamedCondition
+        self._part: Part
+
+    def held(self, node: Typed) -> Held | None:
+        return self._held.get(node) if type(node) is typed.Field else None
+
+    def begin(self, item: Rule | NamedCondition, part: Part, node: Typed) -> None:
+        self._item, self._part, self._temporaries = item, part, 0
+        self._enter(node)
+
+    def condition(self, node: Typed) -> ast.expr:
+        value = self.value(node)
+        return value if node.type is BOOL else self._or_else(value, self._code.call(calls.null_condition))
+
+    def action(self, node: Typed) -> ast.stmt:
+        code = self._code
+        if isinstance(node, typed.Invoke):
+            return ast.Expr(self._invoke(node, is_used=False), **code.at)
+        assert isinstance(node, typed.Store)
+        if held := self.held(node.target):
+            value = self.value(node.value)
+            stored = code.member(held.owner, held.member.name, is_attribute=self._in_attributes, is_target=True)
+            return ast.Assign([code.store(held.variable), stored], value, **code.at)
+        _, store, place = self._place(node.target)
+        value = self.value(node.value)
+        self._enter(node.target)
+        return ast.Expr(code.call(store, *place, value), **code.at)
+
+    def value(self, node: Typed) -> ast.expr:
+        return _WRITERS[type(node)](self, node)
+
+    def _enter(self, node: Typed) -> None:
+        """The code that is written next may fail, and then this node is the place to show."""
+        self._code.enter(Site(self._item, self._part, node.source))
+
+    def _keep(self, value: ast.expr) -> tuple[ast.expr, ast.expr]:
+        """An expression that works the value out, and one that gives it again."""
+        if isinstance(value, ast.Name | ast.Constant):
+            return value, value
+        self._temporaries += 1
+        name = f"t{self._temporaries}"
+        return ast.NamedExpr(self._code.store(name), value, **self._code.at), self._code.load(name)
+
+    def _or_else(self, value: ast.expr, if_null: ast.expr) -> ast.expr:
+        first, again = self._keep(value)
+        return self._code.choice(self._code.is_none(first), if_null, again)
+
+    def _accessor(self, make: Callable[[FactType, FactMember], Any], node: typed.Field) -> Callable[..., Any]:
+        key = (make, node.member)
+        if key not in self._accessors:
+            assert isinstance(node.owner.type, FactType)
+            self._accessors[key] = make(node.owner.type, node.member)
+        return self._accessors[key]
+
+    def _constant(self, node: typed.Constant) -> ast.expr:
+        return self._code.constant(node.value)
+
+    def _root(self, node: typed.Root) -> ast.expr:
+        return self._code.load("facts")
+
+    def _blank(self, node: typed.Blank) -> ast.expr:
+        return self._code.call(members.blank, self._code.constant(node.type))
+
+    def _field(self, node: typed.Field) -> ast.expr:
+        held = self._held.get(node)
+        if held is not None and not held.may_be_missing:
+            return self._code.load(held.variable)
+        owner = self.value(node.owner)
+        self._enter(node)
+        read = self._code.call(self._accessor(members.reader, node), owner)
+        return read if held is None else self._or_else(self._code.load(held.variable), read)
+
+    def _invoke(self, node: typed.Invoke, *, is_used: bool = True) -> ast.expr:
+        code, callee = self._code, node.callee
+        name = "An item" if isinstance(callee, Indexer) else callee.name
+        arguments = [] if node.target is None else [self._target(node, node.target, name)]
+        arguments += map(self.value, node.arguments)
+        function = late.bound(callee.call if isinstance(callee, Function) else callee.get, self._schema)
+        self._enter(node)
+        if any(isinstance(each, typed.Reference) and each.direction != "in" for each in node.arguments):
+            function = partial(calls.call_with_outputs, function)
+        call = code.call(function, *arguments)
+        if callee.is_host and is_used and node.type not in (VOID, UNKNOWN):
+            return code.call(calls.admitting(node.type, f"What the host gave for {name}"), call)
+        return call
+
+    def _target(self, node: typed.Invoke, target: Typed, name: str) -> ast.expr:
+        value, held = self.value(target), self.held(target)
+        if is_value_type(target.type) or isinstance(target, typed.Root) or (held and not held.may_be_null):
+            return value
+        self._enter(node)
+        return self._or_else(value, self._code.call(members.null_owner, self._code.constant(name)))
+
+    def _place(self, node: Typed) -> tuple[Callable[..., Any], Callable[..., None], list[ast.expr]]:
+        """How to load and store something that can be set, and the arguments that both take first."""
+        if isinstance(node, typed.Field):
+            return self._accessor(members.reader, node), self._accessor(members.writer, node), [self.value(node.owner)]
+        assert isinstance(node, typed.Invoke) and not isinstance(node.callee, Function) and node.callee.set
+        load, store = (late.bound(each, self._schema) for each in (node.callee.get, node.callee.set))
+        if node.target is not None:
+            name = "An item" if isinstance(node.callee, Indexer) else node.callee.name
+            load, store = (partial(calls.on_owner, name, each) for each in (load, store))
+        return load, store, [*map(self.value, node.parts())]
+
+    def _reference(self, node: typed.Reference) -> ast.expr:
+        if node.direction == "in":
+            return self.value(node.operand)
+        load, store, place = self._place(node.operand)
+        if node.direction == "out":
+            load = partial(_ignoring_place, default_value(node.type))
+        self._enter(node)
+        output = partial(calls.Output, load, store, calls.admitting(node.type, f"The {node.direction} value"))
+        return self._code.call(output, *place)
+
+    def _convert(self, node: typed.Convert) -> ast.expr:
+        value = self.value(node.operand)
+        if node.function is None:
+            return value
+        self._enter(node)
+        return self._code.call(node.function, value)
+
+    def _admit(self, node: typed.Admit) -> ast.expr:
+        value = self.value(node.operand)
+        self._enter(node)
+        return self._code.call(calls.admitting(node.type, "This value"), value)
+
+    def _not(self, node: typed.Not) -> ast.expr:
+        return ast.UnaryOp(ast.Not(), self.value(node.operand), **self._code.at)
+
+    def _junction(self, node: typed.Junction) -> ast.expr:
+        return ast.BoolOp(ast.And() if node.is_and else ast.Or(), [*map(self.value, node.operands)], **self._code.at)
+
+    def _array(self, node: typed.ArrayOf) -> ast.expr:
+        code = self._code
+        size = node.size and self.value(node.size)
+        items = ast.List([*map(self.value, node.items)], ast.Load(), **code.at)
+        if size is None:
+            return items
+        assert isinstance(node.type, ListType)
+        self._enter(node)
+        return code.call(calls.sized_array, code.constant(default_value(node.type.item)), size, items)
+
+    def _operation(self, node: typed.Operation) -> ast.expr:
+        left, right = self.value(node.left), self.value(node.right)
+        return self._lifted(node, left, right) if node.is_lifted else self._apply(node, left, right)
+
+    def _apply(self, node: typed.Operation, left: ast.expr, right: ast.expr) -> ast.expr:
+        code, operator = self._code, node.operator
+        if operator.is_native:
+            return self._native(node.symbol, left, right)
+        self._enter(node)
+        if operator.wraps is None:
+            return code.call(operator.call, left, right)
+        (left, left_again), (right, right_again) = self._keep(left), self._keep(right)
+        result, result_again = self._keep(self._native(node.symbol, left, right))
+        low, high = operator.wraps.start, operator.wraps.stop - 1
+        if high < 2**32:
+            low, high = max(low, -SMALL), min(high, SMALL)
+        fits = ast.Compare(code.constant(low), [ast.LtE(), ast.LtE()], [result, code.constant(high)], **code.at)
+        return code.choice(fits, result_again, code.call(operator.call, left_again, right_again))
+
+    def _native(self, symbol: str, left: ast.expr, right: ast.expr) -> ast.expr:
+        if symbol in COMPARISONS:
+            return self._code.compare(left, _COMPARING[symbol], right)
+        return ast.BinOp(left, _ARITHMETIC[symbol], right, **self._code.at)
+
+    def _lifted(self, node: typed.Operation, left: ast.expr, right: ast.expr) -> ast.expr:
+        code = self._code
+        if node.symbol == "==" and node.operator.is_native:
+            return self._native("==", left, right)
+        (left, left_again), (right, right_again) = self._keep(left), self._keep(right)
+        tests = [code.is_none(each) for each in (left, right)]
+        if right is right_again:
+            either: ast.expr = ast.BoolOp(ast.Or(), tests, **code.at)
+        else:  # the right side runs even if the left is null
+            either = ast.BinOp(tests[0], ast.BitOr(), tests[1], **code.at)
+        if node.symbol == "==":
+            if_null: ast.expr = ast.BoolOp(ast.And(), [code.is_none(left_again), code.is_none(right_again)], **code.at)
+        elif node.operator.left is BOOL:
+            if_null = code.call(calls.three_valued, code.constant(node.symbol == "|"), left_again, right_again)
+        else:
+            if_null = code.constant(False if node.symbol in COMPARISONS else None)
+        return code.choice(either, if_null, self._apply(node, left_again, right_again))
+
+
+def _ignoring_place(value: Any, *place: Any) -> Any:
+    return value
+
+
+_WRITERS: dict[type[Typed], Callable[[ExpressionWriter, Any], ast.expr]] = {
+    typed.Constant: ExpressionWriter._constant,
+    typed.Root: ExpressionWriter._root,
+    typed.Blank: ExpressionWriter._blank,
+    typed.Field: ExpressionWriter._field,
+    typed.Invoke: ExpressionWriter._invoke,
+    typed.Reference: ExpressionWriter._reference,
+    typed.Convert: ExpressionWriter._convert,
+    typed.Admit: ExpressionWriter._admit,
+    typed.Not: ExpressionWriter._not,
+    typed.Junction: ExpressionWriter._junction,
+    typed.ArrayOf: ExpressionWriter._array,
+    typed.Operation: ExpressionWriter._operation,
+}

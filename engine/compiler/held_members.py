@@ -1,0 +1,163 @@
+"""Finds the members that a run can hold in local variables, and writes the code that loads them.
+
+Each write also goes to the fact, so the facts are always up to date. A member that rules write may be missing at the
+start; its variable is then None, which sends a read to the fact.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal, DecimalException
+from typing import Any
+
+from engine.compiler.code import Code, Variable
+from engine.facts.admission import member_converter
+from engine.facts.values import Misfit
+from engine.language.typed import Field, Invoke, Reference, Store, Typed, every_node, member_path
+from engine.library import decimals
+from engine.model import types
+from engine.model.types import EnumType, FactMember, FactType, ListType, MapType, without_null
+from engine.runtime.members import PlainClasses
+
+Path = tuple[str, ...]
+
+# Python compares numbers of this size, one machine word, much faster than larger ones.
+SMALL = 2**30 - 1
+
+_PYTHON_TYPES: dict[types.Type, type] = {
+    types.BOOL: bool,
+    types.STRING: str,
+    types.DOUBLE: float,
+    types.INTEGER: int,
+}
+_UNFIT = (KeyError, AttributeError, Misfit, DecimalException)
+
+
+@dataclass(frozen=True, slots=True)
+class Held:
+    variable: Variable
+    member: FactMember
+    owner: Variable
+    is_read: bool
+    is_written: bool
+
+    @property
+    def may_be_missing(self) -> bool:
+        return self.is_written and self.member.default is types.NO_DEFAULT and not self.member.is_optional
+
+    @property
+    def may_be_null(self) -> bool:
+        return self.is_written or (self.member.accepts_null and not isinstance(self.member.type, FactType))
+
+
+class MemberUse:
+    """How the rules use members."""
+
+    def __init__(self, roots: Sequence[Typed]) -> None:
+        nodes = list(every_node(roots))
+        self.paths: dict[Field, Path | None] = {each: member_path(each) for each in nodes if type(each) is Field}
+        self.written = {node.target for node in nodes if type(node) is Store and type(node.target) is Field}
+        self.passed = {
+            n.operand for n in nodes if type(n) is Reference and n.direction != "in" and type(n.operand) is Field
+        }
+        operands = (part for node in nodes for part in ((node.value,) if type(node) is Store else node.parts()))
+        self.read = {each for each in (*roots, *operands) if type(each) is Field}
+        self.runs_host_code = any(type(node) is Invoke and node.callee.is_host for node in nodes) or any(
+            each.member.is_computed for each in self.paths
+        )
+
+
+def held_members(use: MemberUse, *, in_attributes: bool) -> dict[Path, Held]:
+    """Owners come before their members."""
+    if use.runs_host_code:
+        return {}
+    # Two paths can lead to one fact, so a name that is written must be reached by one path only.
+    routes: dict[str, set[Path | None]] = defaultdict(set)
+    for field, path in use.paths.items():
+        routes[field.member.name].add(None if field in use.passed else path)
+    changing = {each.member.name for each in use.written | use.passed}
+    read = {use.paths[each] for each in use.read}
+    held: dict[Path, Held] = {}
+    for path, member in sorted({path: each.member for each, path in use.paths.items() if path}.items()):
+        is_written = member.name in changing
+        owner = held.get(path[:-1])
+        if (owner is None and len(path) > 1) or (is_written and routes[member.name] != {path}):
+            continue
+        if isinstance(member.type, FactType) and (is_written or member.is_optional):
+            continue
+        if in_attributes and (not member.name.isidentifier() or (is_written and _is_enum_by_name(member))):
+            continue
+        variable = Variable(f"v{len(held)}")
+        held[path] = Held(variable, member, owner.variable if owner else Variable("facts"), path in read, is_written)
+    return held
+
+
+def _is_enum_by_name(member: FactMember) -> bool:
+    """Such a member may hold a Python Enum, which a write has to keep one."""
+    return isinstance(enum := without_null(member.type), EnumType) and enum.python_class is None
+
+
+def paths_checked_on_loading(held: dict[Path, Held]) -> set[Path]:
+    return {path for path, each in held.items() if not isinstance(each.member.type, ListType | MapType)}
+
+
+def loading(code: Code, held: dict[Path, Held], *, in_attributes: bool) -> list[ast.stmt]:
+    """Returns None from the function, before any rule has run, if the facts are not as this code expects."""
+    body = _owner_check(code, Variable("facts"), held, in_attributes)
+    for each in held.values():
+        if isinstance(each.member.type, FactType):
+            body += code.fill("V = VALUE", V=each.variable, VALUE=_fetch(code, each, in_attributes))
+            body += _owner_check(code, each.variable, held, in_attributes)
+        elif each.is_read:
+            body += _load(code, each, in_attributes)
+    return code.fill("try:\n BODY\nexcept UNFIT:\n return None", BODY=body, UNFIT=_UNFIT)
+
+
+def _owner_check(code: Code, owner: Variable, held: dict[Path, Held], in_attributes: bool) -> list[ast.stmt]:
+    if not in_attributes:
+        return code.fill("if type(V) is not DICT: return None", V=owner, DICT=dict)
+    members = [each for each in held.values() if each.owner == owner]
+    plain = PlainClasses({m.member.name for m in members}, {m.member.name for m in members if m.is_written})
+    return code.fill("if not PLAIN[type(V)]: return None", V=owner, PLAIN=plain)
+
+
+def _fetch(code: Code, held: Held, in_attributes: bool) -> ast.expr:
+    return code.member(held.owner, held.member.name, is_attribute=in_attributes)
+
+
+def _load(code: Code, held: Held, in_attributes: bool) -> list[ast.stmt]:
+    member = held.member
+    template, holes = _conversion(without_null(member.type))
+    convert = code.fill(template, V=held.variable, CONVERT=member_converter(member), **holes)
+    if member.accepts_null:
+        convert = code.fill("if V is not None:\n BODY", V=held.variable, BODY=convert)
+    load = [*code.fill("V = VALUE", V=held.variable, VALUE=_fetch(code, held, in_attributes)), *convert]
+    if not (held.may_be_missing or member.is_optional):
+        return load
+    test = "HAS(OWNER, NAME)" if in_attributes else "NAME in OWNER"
+    holes = {"V": held.variable, "OWNER": held.owner, "NAME": member.name, "HAS": hasattr, "LOAD": load}
+    return code.fill(f"if {test}:\n LOAD\nelse:\n V = None", **holes)
+
+
+def _conversion(type_: types.Type) -> tuple[str, dict[str, Any]]:
+    """Code that leaves a plainly right value alone, and hands any other to the member's converter."""
+    if type_ is types.DECIMAL:
+        template = "V = EXACT(V) if type(V) is INT or (type(V) is DECIMAL and V.is_finite()) else CONVERT(V)"
+        return template, {"EXACT": decimals.exact, "INT": int, "DECIMAL": Decimal}
+    if bounds := types.INTEGER_RANGES.get(type_):
+        holes = {"INT": int, "LOW": max(bounds.start, -SMALL), "HIGH": min(bounds.stop - 1, SMALL)}
+        return "if type(V) is not INT or V < LOW or V > HIGH: V = CONVERT(V)", holes
+    if type_ is types.DATETIME:
+        return "if type(V) is not DATETIME or V.tzinfo is not None: V = CONVERT(V)", {"DATETIME": datetime}
+    if isinstance(type_, EnumType) and type_.python_class is None:
+        names = frozenset(map(type_.value_named, type_.numbers))
+        return "if type(V) is not STR or V not in NAMES: V = CONVERT(V)", {"STR": str, "NAMES": names}
+    python_type = type_.python_class if isinstance(type_, EnumType) else _PYTHON_TYPES.get(type_)
+    python_type = {ListType: list, MapType: dict}.get(type(type_), python_type)
+    if python_type is None:
+        return "V = CONVERT(V)", {}
+    return "if type(V) is not EXPECTED: V = CONVERT(V)", {"EXPECTED": python_type}

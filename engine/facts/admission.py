@@ -1,0 +1,198 @@
+"""Looks over facts before any rule runs: refuses what does not fit, and fills in defaults."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Container
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+from engine.facts.access import ABSENT, default_of, given_names, refuse_near_miss, store_value, stored_value
+from engine.facts.values import Converter, Misfit, converter
+from engine.language.retyping import reachable_facts
+from engine.model.errors import FactError
+from engine.model.types import NO_DEFAULT, FactMember, FactType, ListType, MapType, Type
+
+Path = tuple[str, ...]
+Seen = set[tuple[int, int]]  # facts may refer to each other in a circle
+
+
+def member_converter(member: FactMember) -> Converter:
+    convert = converter(member.type)
+
+    def convert_given(value: Any) -> Any:
+        if value is None and not member.accepts_null:
+            raise Misfit(f"it is null, but its type is {member.type}. Give it a value, or declare it as {member.type}?")
+        return convert(value)
+
+    return convert_given
+
+
+def refusal(misfit: Misfit) -> FactError:
+    where = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in misfit.path).lstrip(".")
+    hint = ""
+    if misfit.member is not None and misfit.member.is_inferred:
+        hint = " Its type was worked out from the rules; if that is wrong, declare it or give a schema."
+    return FactError(f"{where or 'The facts'} does not fit: {misfit}.{hint}")
+
+
+def refuse_non_fact(facts: Any) -> None:
+    if facts is None or isinstance(facts, str | bytes | int | float | list | tuple | type):
+        raise FactError(f"The facts must be a dict or an object with members, not {type(facts).__name__}.")
+
+
+@dataclass(slots=True)
+class _Plan:
+    """What to do with one fact."""
+
+    fact: FactType
+    may_be_absent: list[FactMember] = field(default_factory=list)
+    checks: list[tuple[FactMember, Converter, Callable[[Any, Seen], Any] | None]] = field(default_factory=list)
+
+
+class Admission:
+    """`wanted` are the members whose values to check; without it, all are checked and stored in their converted form.
+
+    Compiled code checks the paths in `checked_elsewhere` itself, as it loads them.
+    """
+
+    def __init__(
+        self, root: FactType, wanted: Container[FactMember] | None = None, checked_elsewhere: Container[Path] = ()
+    ) -> None:
+        self._wanted = wanted
+        self._elsewhere = checked_elsewhere
+        self._plans: dict[FactType, _Plan] = {}
+        self._root = self._plan(root, ())
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self._root.may_be_absent or self._root.checks)
+
+    def __call__(self, facts: Any) -> Any:
+        try:
+            return self._admit(self._root, facts, set())
+        except Misfit as misfit:
+            raise refusal(misfit) from None
+        except RecursionError:
+            raise FactError("The facts are nested too deeply.") from None
+
+    def _is_wanted(self, member: FactMember) -> bool:
+        return not member.is_computed and (self._wanted is None or member in self._wanted)
+
+    def _plan(self, fact: FactType, path: Path | None) -> _Plan:
+        """A plan is shared by every place that a type stands in, except along paths that are checked elsewhere."""
+        if path is None and fact in self._plans:
+            return self._plans[fact]
+        plan = _Plan(fact)
+        if path is None:
+            self._plans[fact] = plan
+        for name, member in fact.members.items():
+            if member.default is not NO_DEFAULT or (member.is_optional and self._is_wanted(member)):
+                plan.may_be_absent.append(member)
+            is_elsewhere = path is not None and (*path, name) in self._elsewhere
+            if is_elsewhere and path is not None and isinstance(member.type, FactType):
+                inner = self._plan(member.type, (*path, name))
+                if inner.may_be_absent or inner.checks:
+                    plan.checks.append((member, member_converter(member), self._entering(inner)))
+            elif not is_elsewhere and (self._is_wanted(member) or _holds_defaults(member)):
+                plan.checks.append((member, member_converter(member), self._descent(member.type)))
+        return plan
+
+    def _entering(self, plan: _Plan) -> Callable[[Any, Seen], Any]:
+        return lambda value, seen: self._admit(plan, value, seen)
+
+    def _descent(self, type_: Type) -> Callable[[Any, Seen], Any] | None:
+        """Admits the facts that a value of this type holds."""
+        if isinstance(type_, FactType):
+            return self._entering(self._plan(type_, None))
+        if not isinstance(type_, ListType | MapType):
+            return None
+        descend = self._descent(type_.item if isinstance(type_, ListType) else type_.value)
+        if descend is None:
+            return None
+
+        def descend_into_each(items: Any, seen: Seen) -> Any:
+            for key, item in items.items() if isinstance(items, dict) else enumerate(items):
+                try:
+                    if item is not None and (admitted := descend(item, seen)) is not item:
+                        items[key] = admitted
+                except Misfit as misfit:
+                    raise misfit.within(key) from None
+            return items
+
+        return descend_into_each
+
+    def _admit(self, plan: _Plan, owner: Any, seen: Seen) -> Any:
+        is_dict = type(owner) is dict
+        if (key := (id(owner), id(plan))) in seen or (not is_dict and isinstance(owner, str | list)):
+            return owner
+        seen.add(key)
+        for member in plan.may_be_absent:
+            if (member.name not in owner) if is_dict else (stored_value(owner, member.name) is ABSENT):
+                refuse_near_miss(given_names(owner), plan.fact, member.name)
+                if member.default is not NO_DEFAULT:
+                    store_value(owner, member.name, default_of(member))
+        for member, convert, descend in plan.checks:
+            given = owner.get(member.name, ABSENT) if is_dict else _plain_attribute(owner, member.name)
+            if given is ABSENT:
+                continue
+            try:
+                value = convert(given)
+                if descend is not None and value is not None:
+                    value = descend(value, seen)
+            except Misfit as misfit:
+                misfit.member = misfit.member or member
+                raise misfit.within(member.name) from None
+            # A list that replaces a tuple is stored, or what the rules add to it would be lost.
+            if value is not given and (self._wanted is None or isinstance(value, list | dict)):
+                store_value(owner, member.name, value)
+        if self._wanted is None and is_dict and plan.fact.python_class is not None:
+            return _built(plan.fact, plan.fact.python_class, owner)
+        return owner
+
+
+def _plain_attribute(owner: Any, name: str) -> Any:
+    """A property runs only when a rule reads it."""
+    return ABSENT if isinstance(getattr(type(owner), name, None), property) else stored_value(owner, name)
+
+
+def _holds_defaults(member: FactMember) -> bool:
+    facts = reachable_facts([member.type])
+    return not member.is_computed and any(m.default is not NO_DEFAULT for each in facts for m in each.members.values())
+
+
+def _built(fact: FactType, python_class: type, values: dict[str, Any]) -> Any:
+    """An instance of a host's class, made as the class would make it if its constructor can be satisfied."""
+    for name in fact.members.keys() - values.keys():
+        refuse_near_miss(values, fact, name)
+    signature = inspect.signature(python_class)
+    arguments = {name: value for name, value in values.items() if name in signature.parameters}
+    try:
+        signature.bind(**arguments)
+    except TypeError:
+        instance: Any = object.__new__(python_class)
+        arguments = {}
+    else:
+        try:
+            instance = python_class(**arguments)
+        except Exception as error:
+            raise Misfit(f"{fact} refused it with {type(error).__name__}: {error}") from error
+    for name, value in values.items():
+        member = fact.members.get(name)
+        if name not in arguments and not name.startswith("__") and not (member and member.is_read_only):
+            try:
+                store_value(instance, name, value)
+            except AttributeError:
+                raise Misfit(f"{fact} cannot hold it").within(name) from None
+    return instance
+
+
+@lru_cache(maxsize=32)
+def _whole_admission(root: FactType) -> Admission:
+    return Admission(root)
+
+
+def conformed(facts: dict[str, Any], root: FactType) -> Any:
+    """Facts read from a file, with every member checked and converted in place, as host objects where types have them."""
+    return _whole_admission(root)(facts)

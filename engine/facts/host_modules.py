@@ -1,0 +1,81 @@
+"""Finds the classes and functions that a user's host registers."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import inspect
+import sys
+from collections.abc import Iterable
+from functools import reduce
+from pathlib import Path
+from types import ModuleType
+from typing import Any, TypeAlias
+
+from engine.model.diagnostics import Place
+from engine.model.errors import FileError
+
+Host: TypeAlias = ModuleType | str | Path | type | Iterable[Any]
+
+
+def registered_by(host: Host) -> list[Any]:
+    """A module registers what `__all__` lists, or else its public classes and functions, but not what it imports."""
+    if isinstance(host, str | Path):
+        host = import_host(host)
+    if isinstance(host, ModuleType):
+        if hasattr(host, "__all__"):
+            return [each for name in host.__all__ if callable(each := getattr(host, name))]
+        package = host.__name__.partition(".")[0]
+        return [
+            each
+            for name, each in vars(host).items()
+            if not name.startswith("_")
+            and (inspect.isclass(each) or inspect.isfunction(each))
+            and each.__module__.partition(".")[0] == package
+        ]
+    if callable(host):
+        return [host]
+    if not isinstance(host, Iterable):
+        return [type(host)]
+    return [each for part in host for each in registered_by(part)]
+
+
+def import_host(name: str | Path) -> ModuleType:
+    """A module's name, or the path of a .py file. A name may also be that of a file in the current folder."""
+    path = Path(name) if str(name).endswith(".py") else Path(f"{name}.py")
+    try:
+        if not path.is_file() and not str(name).endswith(".py"):
+            return importlib.import_module(str(name))
+        return _import_file(path.resolve(strict=True))
+    except (Exception, SystemExit) as error:
+        raise FileError(f"The host module did not load: {type(error).__name__}: {error}", Place(str(name))) from error
+
+
+def _import_file(path: Path) -> ModuleType:
+    name = path.stem
+    while (loaded := sys.modules.get(name)) is not None:
+        if getattr(loaded, "__file__", None) == str(path):
+            return loaded
+        name += "_"
+    spec = importlib.util.spec_from_file_location(name, path)
+    assert spec is not None and spec.loader is not None
+    # Dataclasses and annotations look their module up by name.
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    sys.path.append(str(path.parent))
+    try:
+        spec.loader.exec_module(module)
+    except BaseException:
+        del sys.modules[name]
+        raise
+    finally:
+        sys.path.remove(str(path.parent))
+    return module
+
+
+def import_class(reference: str) -> type:
+    """`module:Class`."""
+    module, _, name = reference.rpartition(":")
+    found = reduce(lambda owner, part: getattr(owner, part, None), name.split("."), import_host(module))  # type: ignore[arg-type,return-value]
+    if not isinstance(found, type):
+        raise FileError(f"This module has no class named {name}.", Place(module))
+    return found

@@ -1,0 +1,245 @@
+"""Turns a given value into the one that rules work on, where nothing is lost."""
+
+from __future__ import annotations
+
+import math
+import re
+import reprlib
+from collections.abc import Callable, Iterable, Mapping
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal, DecimalException
+from enum import Enum
+from functools import lru_cache, partial
+from numbers import Integral
+from typing import Any, NoReturn, TypeAlias
+
+from engine.language.spelling import is_near_miss
+from engine.library import decimals
+from engine.library.conversions import unboxed
+from engine.library.dates import parse_iso, parse_timespan
+from engine.library.floats import to_single
+from engine.model import types
+from engine.model.errors import RunError
+from engine.model.types import EnumType, FactMember, FactType, ListType, MapType, Nullable, Type
+
+Converter: TypeAlias = Callable[[Any], Any]
+
+_NUMERAL = re.compile(r"[-+]?(\d{1,400}\.?\d{0,400}|\.\d{1,400})([eE][-+]?\d{1,4})?", re.ASCII)
+_NOT_FINITE = {"NaN": math.nan, "Infinity": math.inf, "-Infinity": -math.inf}
+_MOST_DIGITS = 1000
+
+
+class Misfit(ValueError):
+    """A value does not fit its type. `path` grows outwards as the error passes through lists and facts."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(cause)
+        self.path: list[str | int] = []
+        self.member: FactMember | None = None
+
+    def within(self, step: str | int) -> Misfit:
+        self.path.insert(0, step)
+        return self
+
+
+@lru_cache(maxsize=1024)
+def converter(type_: Type) -> Converter:
+    """Lists and maps are converted in place. A fact's members are not looked at. Null passes where .NET allows it."""
+    match type_:
+        case Nullable(inner):
+            return partial(_or_none, converter(inner))
+        case ListType(item):
+            return partial(_or_none, partial(_list, converter(item)))
+        case MapType(key, value):
+            return partial(_or_none, partial(_map, converter(key), converter(value)))
+        case EnumType():
+            return partial(_enum, type_)
+        case FactType():
+            return partial(_fact, type_)
+    if type_ in types.WHOLE_NUMBERS:
+        return partial(_whole, type_)
+    return _CONVERTERS.get(type_, _as_it_is)
+
+
+def _refuse(value: Any, needed: str) -> NoReturn:
+    raise Misfit(f"it is {_shown(value)}, but {needed} is needed")
+
+
+def _shown(value: Any) -> str:
+    if value is None or isinstance(value, bool):
+        return {None: "null", True: "true", False: "false"}[value]
+    if isinstance(value, str):
+        return f'the text "{value[:60]}"'
+    if isinstance(value, int | float | Decimal):
+        return "a huge number" if isinstance(value, int) and value.bit_length() > 256 else str(value)[:60]
+    return "a list" if isinstance(value, list) else "an object" if isinstance(value, dict) else reprlib.repr(value)
+
+
+def _as_it_is(value: Any) -> Any:
+    return value
+
+
+def _or_none(convert: Converter, value: Any) -> Any:
+    return None if value is None else convert(value)
+
+
+def _exact_number(value: Any, needed: str) -> Decimal:
+    """A float counts as the digits that Python shows for it, so 19.99 is 19.99."""
+    value = unboxed(value)
+    if isinstance(value, float):
+        number = Decimal(float.__repr__(value))
+    elif isinstance(value, Decimal) or (isinstance(value, str) and _NUMERAL.fullmatch(value.strip())):
+        number = Decimal(value)
+    elif isinstance(value, Integral) and not isinstance(value, bool):
+        number = Decimal(int(value))
+    else:
+        _refuse(value, needed)
+    if not number.is_finite() or (number and number.adjusted() > _MOST_DIGITS):
+        _refuse(value, needed)
+    return number
+
+
+def _whole(type_: Type, value: Any) -> int:
+    if type(value) is not int:
+        number = _exact_number(value, "a whole number")
+        if number != number.to_integral_value():
+            _refuse(value, "a whole number")
+        value = int(number)
+    bounds = types.INTEGER_RANGES.get(type_)
+    if bounds is not None and not bounds.start <= value < bounds.stop:
+        _refuse(value, f"a whole number from {bounds.start:,} to {bounds.stop - 1:,}")
+    return value  # type: ignore[no-any-return]
+
+
+def _decimal(value: Any) -> Decimal:
+    number = value if type(value) is int or (type(value) is Decimal and value.is_finite()) else None
+    number = _exact_number(value, "a number") if number is None else number
+    try:
+        return decimals.exact(number)
+    except DecimalException:
+        try:
+            if (fitted := decimals.fit(number)) == number:
+                return fitted
+        except RunError:
+            pass
+    _refuse(value, "a decimal, which has up to 28 digits and 28 decimal places,")
+
+
+def _double(value: Any) -> float:
+    if isinstance(value, float):
+        return float(value)
+    if isinstance(value, str) and value in _NOT_FINITE:
+        return _NOT_FINITE[value]
+    number = float(_exact_number(value, "a number"))
+    return number if math.isfinite(number) else _refuse(value, "a number that a double can hold")
+
+
+def _single(value: Any) -> float:
+    number = _double(value)
+    single = to_single(number)
+    return (
+        single if math.isfinite(single) == math.isfinite(number) else _refuse(value, "a number that a float can hold")
+    )
+
+
+def _bool(value: Any) -> bool:
+    return value if isinstance(value, bool) else _refuse(value, "true or false")
+
+
+def _string(value: Any) -> str | None:
+    if value is None or type(value) is str:
+        return value
+    return str.__str__(value) if isinstance(value, str) else _refuse(value, "text, in quotes,")
+
+
+def _char(value: Any) -> str:
+    return str(value) if isinstance(value, str) and len(value) == 1 else _refuse(value, "a single character")
+
+
+def _datetime(value: Any) -> datetime:
+    """A time with an offset is read in UTC, so that no result depends on the machine's zone."""
+    try:
+        if isinstance(value, str):
+            return parse_iso(value)
+        if isinstance(value, datetime):
+            return value if value.tzinfo is None else value.astimezone(UTC).replace(tzinfo=None)
+        if isinstance(value, date):
+            return datetime.combine(value, time())
+    except (ValueError, OverflowError):
+        pass
+    _refuse(value, "a date such as 2024-01-31 or 2024-01-31T10:30:00")
+
+
+def _timespan(value: Any) -> timedelta:
+    try:
+        if isinstance(value, str | timedelta):
+            return parse_timespan(value) if isinstance(value, str) else value
+    except ValueError:
+        pass
+    _refuse(value, "a duration such as 02:30:00 or 1.12:00:00")
+
+
+def _enum(enum: EnumType, value: Any) -> Any:
+    value = unboxed(value)
+    name = value.name if isinstance(value, Enum) else value
+    if isinstance(name, str):
+        if name in enum.numbers:
+            return enum.value_named(name)
+        if len(alike := [each for each in enum.numbers if each.casefold() == name.strip().casefold()]) == 1:
+            return enum.value_named(alike[0])
+        if enum.is_open and not any(is_near_miss(name, each) for each in enum.numbers):
+            return name
+    elif type(value) is int and not enum.is_open:
+        return enum.value_numbered(value)
+    _refuse(value, f"one of {', '.join(enum.numbers)}")
+
+
+def _list(convert: Converter, value: Any) -> list[Any]:
+    if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
+        _refuse(value, "a list")
+    items = value if isinstance(value, list) else list(value)
+    for index, item in enumerate(items):
+        try:
+            if (converted := convert(item)) is not item:
+                items[index] = converted
+        except Misfit as misfit:
+            raise misfit.within(index) from None
+    return items
+
+
+def _map(convert_key: Converter, convert: Converter, value: Any) -> dict[Any, Any]:
+    if not isinstance(value, Mapping):
+        _refuse(value, "an object of names and values")
+    converted = {}
+    for key, item in value.items():
+        try:
+            converted[convert_key(key)] = convert(item)
+        except Misfit as misfit:
+            raise misfit.within(str(key)) from None
+    if not isinstance(value, dict):
+        return converted
+    if value.keys() != converted.keys():
+        value.clear()
+    value.update(converted)
+    return value
+
+
+def _fact(fact: FactType, value: Any) -> Any:
+    """An open fact may turn out to be text, a date or a list, whose members the rules were using."""
+    if type(value) is not dict and (
+        isinstance(value, int | float | Decimal) or (not fact.is_open and isinstance(value, str | list | date))
+    ):
+        _refuse(value, f"an object with the members of {fact}")
+    return value
+
+
+_CONVERTERS: dict[Type, Converter] = {
+    types.DECIMAL: _decimal,
+    types.DOUBLE: _double,
+    types.FLOAT: _single,
+    types.BOOL: _bool,
+    types.STRING: _string,
+    types.CHAR: _char,
+    types.DATETIME: _datetime,
+    types.TIMESPAN: _timespan,
+}

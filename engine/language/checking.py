@@ -1,0 +1,210 @@
+"""Checks a whole ruleset: its types, its clauses, and which rule wakes which."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, TypeAlias
+
+from engine.language.dependencies import Paths, Readers, UsageFinder, positions_in, shown
+from engine.language.doubts import doubts
+from engine.language.expressions import ExpressionChecker
+from engine.language.inference.settling import infer_types
+from engine.language.ordering import firing_order
+from engine.language.places import Places
+from engine.language.scope import Scope
+from engine.language.typed import Actions, Refusal, Stop, Touch, Typed
+from engine.model import syntax
+from engine.model.diagnostics import Diagnostic, Part, Place
+from engine.model.documents import Clause, Item, NamedCondition, Rule, RuleSet
+from engine.model.syntax import Node
+from engine.model.types import FactType, Schema
+
+ItemKey: TypeAlias = tuple[Literal["rule", "condition"], int]
+
+
+@dataclass(frozen=True, slots=True)
+class Branch:
+    """Then or Else. `writes` are those that count in the ruleset's mode; `wakes` has a bit for each position."""
+
+    actions: Actions
+    writes: Paths
+    wakes: int
+
+    @property
+    def halts(self) -> bool:
+        return bool(self.actions) and isinstance(self.actions[-1], Stop)
+
+
+@dataclass(frozen=True, slots=True)
+class CheckedRule:
+    rule: Rule
+    index: int  # in the ruleset
+    condition: Typed | None
+    reads: Paths
+    then: Branch
+    otherwise: Branch
+
+    def branch(self, result: bool) -> Branch:
+        return self.then if result else self.otherwise
+
+
+@dataclass(eq=False)
+class Checked:
+    """`agenda` has the active rules in firing order; a rule's place there is its *position*."""
+
+    ruleset: RuleSet
+    scope: Scope
+    checker: ExpressionChecker
+    places: Places
+    agenda: tuple[CheckedRule, ...]
+    conditions: tuple[Typed | None, ...]
+    diagnostics: tuple[Diagnostic, ...]
+    readers: Readers = field(repr=False)
+
+    @property
+    def root(self) -> FactType:
+        return self.scope.root
+
+    @property
+    def errors(self) -> tuple[Diagnostic, ...]:
+        return tuple(each for each in self.diagnostics if each.severity == "error")
+
+    @cached_property
+    def _by_index(self) -> dict[int, tuple[int, CheckedRule]]:
+        return {each.index: (position, each) for position, each in enumerate(self.agenda)}
+
+    def wakes(self, rule_index: int) -> dict[int, tuple[str, ...]]:
+        """The rules that this one wakes, by index, each with the members through which."""
+        if rule_index not in self._by_index:
+            return {}
+        writer = self._by_index[rule_index][1]
+        woken = positions_in(writer.then.wakes | writer.otherwise.wakes)
+        return {
+            self.agenda[each].index: self.through(writer.then.writes + writer.otherwise.writes, each) for each in woken
+        }
+
+    def woken_by(self, rule_index: int) -> dict[int, tuple[str, ...]]:
+        if rule_index not in self._by_index:
+            return {}
+        position = self._by_index[rule_index][0]
+        writers = (each for each in self.agenda if (each.then.wakes | each.otherwise.wakes) >> position & 1)
+        return {each.index: self.through(each.then.writes + each.otherwise.writes, position) for each in writers}
+
+    def through(self, writes: Paths, position: int) -> tuple[str, ...]:
+        """Which of these writes wake the rule at that position."""
+        return tuple(dict.fromkeys(shown(each) for each in writes if self.readers.woken_by(each) >> position & 1))
+
+
+def check(ruleset: RuleSet, schema: Schema | None = None, file: str = "") -> Checked:
+    """Never raises: faults come back as diagnostics, and a rule that has one leaves the others sound."""
+    return _RuleSetChecker(ruleset, schema, file).check()
+
+
+class _RuleSetChecker:
+    def __init__(self, ruleset: RuleSet, schema: Schema | None, file: str) -> None:
+        self._ruleset = ruleset
+        self._file = file
+        self._places = Places(ruleset, file)
+        self._diagnostics: list[Diagnostic] = []
+        self._scope = Scope(ruleset, schema, self._report_declaration)
+        infer_types(self._scope, (*ruleset.rules, *ruleset.conditions))
+        self._checker = ExpressionChecker(self._scope)
+        self._usage = UsageFinder()
+        self._sound: list[tuple[ItemKey, Part, Sequence[Typed]]] = []
+
+    def check(self) -> Checked:
+        ruleset = self._ruleset
+        for each in ruleset.unread:
+            self._report_declaration(each, each.message, "unread")
+        if ruleset.mode == "inference":
+            self._report_declaration(ruleset, "This version cannot run rules in inference mode.", "unread")
+        self._check_names("rule", ruleset.rules)
+        self._check_names("condition", ruleset.conditions)
+        conditions = tuple(
+            self._condition(("condition", i), each.condition) for i, each in enumerate(ruleset.conditions)
+        )
+        clauses = [
+            (
+                self._condition(("rule", index), rule.condition),
+                self._actions(("rule", index), "then", rule.then),
+                self._actions(("rule", index), "else", rule.otherwise),
+            )
+            for index, rule in enumerate(ruleset.rules)
+        ]
+        self._report_doubts()
+        order = [index for index in firing_order(ruleset.rules) if ruleset.rules[index].active]
+        reads = [() if (condition := clauses[i][0]) is None else self._usage.of(condition).reads for i in order]
+        readers = Readers(reads)
+        agenda = tuple(
+            CheckedRule(
+                ruleset.rules[index], index, clauses[index][0], paths, *self._branches(clauses[index][1:], readers)
+            )
+            for index, paths in zip(order, reads, strict=True)
+        )
+        diagnostics = tuple(self._diagnostics)
+        return Checked(ruleset, self._scope, self._checker, self._places, agenda, conditions, diagnostics, readers)
+
+    def _branches(self, both: tuple[Actions, Actions], readers: Readers) -> tuple[Branch, Branch]:
+        mode = self._ruleset.mode
+
+        def branch(actions: Actions) -> Branch:
+            counted = [each for each in actions if mode == "chaining" or (mode == "explicit" and type(each) is Touch)]
+            writes, wakes = self._usage.of_all(counted).writes, 0
+            for path in writes:
+                wakes |= readers.woken_by(path)
+            return Branch(actions, writes, wakes)
+
+        return branch(both[0]), branch(both[1])
+
+    def _check_names(self, kind: Literal["rule", "condition"], items: Sequence[Rule | NamedCondition]) -> None:
+        counts = Counter(each.name for each in items)
+        for index, each in enumerate(items):
+            if not each.name or counts[each.name] > 1:
+                problem = f"Another {kind} has this name." if each.name else f"This {kind} has no name."
+                place = Place(self._file, each.line, rule=each.name)
+                self._diagnostics.append(Diagnostic("name", f"{problem} Give it its own.", place, item=(kind, index)))
+
+    def _condition(self, item: ItemKey, clause: Clause) -> Typed | None:
+        node = clause.nodes[0] if clause.nodes else syntax.Opaque("condition", "")
+        try:
+            condition = self._checker.condition(node)
+        except Refusal as refusal:
+            self._report(item, "if", refusal.node, refusal.code, refusal.message)
+            return None
+        self._sound.append((item, "if", (condition,)))
+        return condition
+
+    def _actions(self, item: ItemKey, part: Part, clause: Clause) -> Actions:
+        actions: list[Typed] = []
+        for node in clause.nodes:
+            try:
+                if actions and isinstance(actions[-1], Stop):
+                    raise Refusal(node, "after-halt", "Nothing after Halt can run. Move Halt to the end.")
+                actions.append(self._checker.action(node))
+            except Refusal as refusal:
+                self._report(item, part, refusal.node, refusal.code, refusal.message)
+        self._sound.append((item, part, actions))
+        return tuple(actions)
+
+    def _report_doubts(self) -> None:
+        """Doubts are rare, so all clauses are searched in one go before any is searched alone."""
+        if any(doubts(self._scope, (node for _, _, nodes in self._sound for node in nodes))):
+            asked: set[str] = set()
+            for item, part, nodes in self._sound:
+                for doubt in doubts(self._scope, reversed(nodes)):
+                    if doubt.code != "host-needed" or doubt.message not in asked:
+                        self._report(item, part, doubt.node, doubt.code, doubt.message, doubt.member)
+                    asked.add(doubt.message)
+
+    def _report(self, item: ItemKey, part: Part, node: Node, code: str, message: str, member: Paths = ()) -> None:
+        kind, index = item
+        owner = self._ruleset.rules[index] if kind == "rule" else self._ruleset.conditions[index]
+        place, span = self._places.of(owner, part, node)
+        severity: Literal["error", "warning"] = "warning" if code == "host-needed" else "error"
+        self._diagnostics.append(Diagnostic(code, message, place, severity, item, span, member))
+
+    def _report_declaration(self, item: Item, message: str, code: str = "declaration") -> None:
+        self._diagnostics.append(Diagnostic(code, message, Place(self._file, item.line)))

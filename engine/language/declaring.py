@@ -1,0 +1,27 @@
+"""Records the type that a user chooses for a member."""
+
+from dataclasses import replace
+
+from engine.language.checking import Checked
+from engine.language.retyping import leaf_types
+from engine.model.documents import ROOT, FactDeclaration, MemberDeclaration, RuleSet
+from engine.model.syntax import TypeName
+from engine.model.types import FactType
+
+
+def declare_member(checked: Checked, path: tuple[str, ...], type_: TypeName) -> RuleSet:
+    """`path` starts at `this`. The type goes on the last declared fact along it."""
+    ruleset = checked.ruleset
+    of_root = next((each for each in ruleset.facts if each.name == ROOT), FactDeclaration(ROOT, is_external=True))
+    old, rest = checked.scope.declarations.get(checked.root, of_root), path
+    owner: FactType | None = checked.root
+    for depth, name in enumerate(path[:-1], start=1):
+        member = owner and owner.members.get(name)
+        owner = member and next((each for each in leaf_types(member.type) if isinstance(each, FactType)), None)
+        if owner is not None and owner in checked.scope.declarations:
+            old, rest = checked.scope.declarations[owner], path[depth:]
+    members = old.members if any(each.path == rest for each in old.members) else (*old.members, MemberDeclaration(rest))
+    new = replace(old, members=tuple(replace(each, type=type_) if each.path == rest else each for each in members))
+    if any(each is old for each in ruleset.facts):
+        return replace(ruleset, facts=tuple(new if each is old else each for each in ruleset.facts))
+    return replace(ruleset, facts=(*ruleset.facts, new))

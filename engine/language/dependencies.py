@@ -1,0 +1,227 @@
+"""What rules read and write, and so which wakes which, by WF's rules.
+
+A path is text such as `this/Order/Total/`. WF compares paths as plain text, and so do we.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from engine.language.spelling import suggestion
+from engine.language.typed import (
+    Admit,
+    ArrayOf,
+    Constant,
+    Convert,
+    Field,
+    Invoke,
+    Reference,
+    Refusal,
+    Root,
+    Store,
+    Touch,
+    Typed,
+)
+from engine.library.table import instance_members
+from engine.model.types import STRING, Dependency, FactType, Function, ListType, Property, Type
+
+Paths = tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    reads: Paths = ()
+    writes: Paths = ()
+
+
+_NOTHING = Usage()
+
+
+def path_of(node: Typed) -> str | None:
+    """Indexes vanish. What follows a method call, a cast or a static member has no path."""
+    match node:
+        case Root():
+            return "this/"
+        case Field(owner=owner, member=member):
+            return _extended(owner, f"{member.name}/")
+        case Invoke(callee=Property(name=name), target=Typed() as target):
+            return _extended(target, f"{name}/")
+        case Invoke(callee=callee, target=Typed() as target) if not isinstance(callee, Function):
+            return path_of(target)
+        case Convert(is_cast=False) | Admit() | Reference():
+            return path_of(node.operand)
+    return None
+
+
+def _extended(owner: Typed, tail: str) -> str | None:
+    path = path_of(owner)
+    return path and path + tail
+
+
+class UsageFinder:
+    def __init__(self) -> None:
+        self._found: dict[Typed, Usage] = {}
+
+    def of_all(self, nodes: Iterable[Typed]) -> Usage:
+        return _merged([self.of(node) for node in nodes])
+
+    def of(self, node: Typed) -> Usage:
+        found = self._found.get(node)
+        if found is None:
+            found = self._found[node] = self._find(node)
+        return found
+
+    def _find(self, node: Typed) -> Usage:
+        match node:
+            case Constant():
+                return _NOTHING
+            case Touch(path=path):
+                return Usage(writes=(path,))
+            case Store(target=target, value=value):
+                return _merged([Usage(writes=_paths(path_of(target))), self._within(target), self.of(value)])
+            case Reference(operand=operand, direction=direction):
+                reads = () if direction == "out" else _paths(_extended(operand, "*"))
+                writes = () if direction == "in" else _paths(path_of(operand))
+                return _merged([Usage(reads, writes), self._within(operand)])
+        if path := path_of(node):
+            return _merged([Usage(reads=(path,)), self._within(node)])
+        return self._within(node)
+
+    def _within(self, node: Typed) -> Usage:
+        """What a node uses, its own path aside."""
+        match node:
+            case Field(owner=owner, member=member):
+                return _merged([_declared(member.dependencies, owner), self._within(owner)])
+            case Invoke(callee=Function() as function):
+                return self._call(node, function)
+            case Invoke(target=Typed() as target, arguments=indexes):
+                return _merged([self._within(target), self.of_all(indexes)])
+            case Convert(is_cast=False) | Admit() if path_of(node):
+                return self._within(node.operand)
+        return self.of_all(node.parts())
+
+    def _call(self, node: Invoke, function: Function) -> Usage:
+        target, arguments = node.target, [*zip(function.parameters, node.arguments, strict=True)]
+        if function.is_extension:
+            target = arguments.pop(0)[1]
+        usages = []
+        if target is not None:
+            own = [each for each in function.dependencies if not each.on_parameter]
+            replaces_default = any(each.kind == "reads" for each in own)
+            usages += [self._within(target) if replaces_default else self.of(target), _declared(own, target)]
+        for parameter, argument in arguments:
+            own = [
+                Dependency(each.kind, each.path.partition("/")[2] or ".")
+                for each in function.dependencies
+                if each.on_parameter and each.path.partition("/")[0] == parameter.name
+            ]
+            is_tail = function.is_variadic and isinstance(argument, ArrayOf) and argument.source is node.source
+            usages += [
+                self.of(argument),
+                *(_declared(own, each) for each in (argument.parts() if is_tail else [argument])),
+            ]
+        return _merged(usages)
+
+
+def _declared(dependencies: Iterable[Dependency], owner: Typed) -> Usage:
+    """The paths of RuleRead and RuleWrite. An empty one means nothing, and "." the owner itself."""
+    if not dependencies or (start := path_of(owner)) is None:
+        return _NOTHING
+    paths: dict[str, list[str]] = {"reads": [], "writes": []}
+    for each in dependencies:
+        tail = each.path.removeprefix("this/").rstrip("/")
+        if tail:
+            # Only a lone * stays a wildcard: WF closes any longer path with a slash, which spoils it.
+            paths[each.kind].append(start + {"*": "*", ".": ""}.get(tail, f"{tail}/"))
+    return Usage(tuple(paths["reads"]), tuple(paths["writes"]))
+
+
+def _paths(path: str | None) -> Paths:
+    return () if path is None else (path,)
+
+
+def _merged(usages: Sequence[Usage]) -> Usage:
+    usages = [each for each in usages if each.reads or each.writes]
+    if len(usages) < 2:
+        return usages[0] if usages else _NOTHING
+    return Usage(
+        tuple(dict.fromkeys([path for each in usages for path in each.reads])),
+        tuple(dict.fromkeys([path for each in usages for path in each.writes])),
+    )
+
+
+class Readers:
+    """Finds the rules whose conditions a write wakes. Sets of rules are bit masks: bit n is the nth rule."""
+
+    def __init__(self, reads: Sequence[Paths]) -> None:
+        self._masks: dict[str, int] = {}
+        for position, paths in enumerate(reads):
+            for path in paths:
+                self._masks[path] = self._masks.get(path, 0) | 1 << position
+        self._plain = sorted(path for path in self._masks if not path.endswith("*"))
+        self._wild = [path for path in self._masks if path.endswith("*")]
+        self._woken: dict[str, int] = {}
+
+    def woken_by(self, write: str) -> int:
+        if write not in self._woken:
+            stem = write.removesuffix("*")
+            mask = 0
+            for index in range(bisect_left(self._plain, stem), len(self._plain)):
+                read = self._plain[index]
+                if not read.startswith(stem):
+                    break
+                if stem == write or read[:-1].startswith(stem):
+                    mask |= self._masks[read]
+            for read in self._wild:
+                if read[:-2].startswith(stem) or stem.startswith(read[:-2]):
+                    mask |= self._masks[read]
+            self._woken[write] = mask
+        return self._woken[write]
+
+
+def positions_in(mask: int) -> list[int]:
+    return [position for position, bit in enumerate(reversed(f"{mask:b}")) if bit == "1"]
+
+
+def shown(path: str) -> str:
+    """`this/Order/Total/` as an author would write it."""
+    return path.removeprefix("this").strip("/").replace("/", ".") or "this"
+
+
+def update_path(target: Typed, root: FactType) -> str:
+    """The path that `Update(target)` writes: text is taken as typed."""
+    is_text = isinstance(target, Constant) and target.type is STRING
+    path = target.value if is_text and isinstance(target, Constant) else path_of(target)
+    if path is None:
+        raise Refusal(target.source, "update", "Update needs a member of the facts, as in Update(Total).")
+    first, *rest = path.removesuffix("/").split("/")
+    if first != "this":
+        example = "this/" + path.removeprefix("this.").replace(".", "/")
+        raise Refusal(target.source, "update", f'A path starts with this and uses slashes: Update("{example}").')
+    if problem := path_problem(rest, root):
+        raise Refusal(target.source, "update", problem)
+    return str(path)
+
+
+def path_problem(segments: Sequence[str], type_: Type) -> str | None:
+    """Why a path from a value of that type leads nowhere. It may look through arrays, but not through lists."""
+    for position, name in enumerate(segments):
+        if name == "*":
+            return None if position == len(segments) - 1 else "A * can only come last in a path, as in this/Order/*."
+        while isinstance(type_, ListType) and type_.is_array:
+            type_ = type_.item
+        known: dict[str, Type] = {
+            key: each.type for key, each in instance_members(type_).items() if isinstance(each, Property)
+        }
+        if isinstance(type_, FactType):
+            known |= {key: each.type for key, each in type_.members.items()}
+            if type_.is_open and name not in known:
+                return None
+        if name not in known:
+            if isinstance(type_, ListType):
+                return f"A path cannot look inside a list for {name}. Name the list itself, as in Update(Lines)."
+            return f"{type_} has no member named {name}.{suggestion(name, known)}"
+        type_ = known[name]
+    return None

@@ -1,0 +1,94 @@
+"""Spells out what text leaves unsaid, as a `.rules` file needs it."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import replace
+
+from engine.language.bindings import binding_path
+from engine.language.checking import Checked
+from engine.language.names import static_owner
+from engine.language.scope import UnknownType
+from engine.language.typed import Field, Invoke, Refusal, Typed
+from engine.model import syntax
+from engine.model.documents import ROOT, Clause, FactDeclaration
+from engine.model.syntax import Action, Expression, TypeName
+from engine.model.types import ListType, Property
+
+
+def explicit_clause(checked: Checked, clause: Clause) -> Clause:
+    """Parts that have faults are spelled out as far as they are understood."""
+    speller = _Speller(checked)
+    return Clause(tuple(speller.action(node) for node in clause.nodes))
+
+
+class _Speller:
+    def __init__(self, checked: Checked) -> None:
+        self._checked = checked
+        self._scope = checked.scope
+
+    def action(self, node: Action) -> Action:
+        if isinstance(node, syntax.Assign | syntax.Update | syntax.Halt):
+            return syntax.map_children(node, self._expression)
+        return self._expression(node)
+
+    def _typed(self, node: Expression) -> Typed | None:
+        with suppress(Refusal):
+            return self._checked.checker.check(node)
+        return None
+
+    def _expression(self, node: Expression) -> Expression:
+        if (reread := self._checked.checker.reread.get(id(node))) is not None:
+            return self._expression(reread)
+        match node:
+            case syntax.Name():
+                return self._member(node, syntax.This(), node.name)
+            case syntax.Member():
+                return self._member(node, self._owner(node.target, node.name), node.name)
+            case syntax.Call():
+                arguments = tuple(map(self._expression, node.arguments))
+                return syntax.Call(self._owner(node.target, node.name), node.name, arguments, self._extension(node))
+            case syntax.Index() if (target := self._typed(node.target)) and isinstance(target.type, ListType):
+                node = replace(node, on_array=node.on_array or target.type.is_array)
+            case syntax.TypeReference() | syntax.Cast() | syntax.New():
+                node = replace(node, type=self._scope.explicit_name(node.type))
+            case syntax.NewArray():
+                node = replace(node, item=self._scope.explicit_name(node.item))
+        return syntax.map_children(node, self._expression)
+
+    def _owner(self, target: Expression, member: str) -> Expression:
+        with suppress(UnknownType):
+            if not isinstance(target, syntax.TypeReference) and (type_ := static_owner(self._scope, target, member)):
+                return syntax.TypeReference(self._scope.name_of(type_))
+        return self._expression(target)
+
+    def _member(self, node: syntax.Name | syntax.Member, owner: Expression, name: str) -> syntax.Member:
+        if binding := self._binding(owner, name):
+            return syntax.Member(owner, name, is_field=binding == "field")
+        match self._typed(node):
+            case Field(member=member):
+                is_field = member.is_field
+            case Invoke(callee=Property() as property_):
+                is_field = property_.is_field
+            case _:
+                is_field = isinstance(owner, syntax.TypeReference)
+        return syntax.Member(owner, name, is_field=is_field or (isinstance(node, syntax.Member) and node.is_field))
+
+    def _binding(self, owner: Expression, name: str) -> str | None:
+        start, names = binding_path(owner)
+        declaration = self._declaration(start)
+        members = () if declaration is None else declaration.members
+        return next((each.binding for each in members if each.path == (*names, name)), None)
+
+    def _declaration(self, start: TypeName | None) -> FactDeclaration | None:
+        if start is None:
+            return next((each for each in self._checked.ruleset.facts if each.name == ROOT), None)
+        with suppress(UnknownType):
+            return self._scope.declarations.get(self._scope.resolve(start))
+        return None
+
+    def _extension(self, node: syntax.Call) -> str:
+        for fact in self._checked.ruleset.facts:
+            if any(each.binding == "extension" and each.path == (node.name,) for each in fact.members):
+                return node.extension or fact.clr or fact.name
+        return node.extension

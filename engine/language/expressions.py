@@ -1,0 +1,374 @@
+"""Checks one expression or action, and gives its checked tree."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+from typing import Any
+
+from engine.language import advice
+from engine.language.conversions import converted, implicit, is_unsettled, may_be_related
+from engine.language.dependencies import update_path
+from engine.language.names import static_owner
+from engine.language.operations import operation
+from engine.language.overloads import choose, signature
+from engine.language.scope import Scope, UnknownType
+from engine.language.spelling import suggestion
+from engine.language.typed import (
+    Admit,
+    ArrayOf,
+    Blank,
+    Constant,
+    Convert,
+    Field,
+    Invoke,
+    Junction,
+    Not,
+    Reference,
+    Refusal,
+    Root,
+    Static,
+    Stop,
+    Store,
+    Touch,
+    Typed,
+)
+from engine.library import decimals
+from engine.library.conversions import conversion, converts_explicitly, default_value
+from engine.library.names import TYPE_NAMES
+from engine.library.table import constructors, indexer, instance_members, static_members
+from engine.model import syntax
+from engine.model.errors import RunError
+from engine.model.syntax import Expression, Node
+from engine.model.types import (
+    BOOL,
+    DECIMAL,
+    DOUBLE,
+    INT,
+    LONG,
+    NULL,
+    NUMBERS,
+    OBJECT,
+    UNKNOWN,
+    VOID,
+    WHOLE_NUMBERS,
+    EnumType,
+    FactType,
+    Function,
+    Indexer,
+    ListType,
+    Members,
+    Nullable,
+    Property,
+    Type,
+    is_value_type,
+    without_null,
+)
+
+
+class ExpressionChecker:
+    """Each method raises `Refusal` at the first fault. A node that stands in several places is checked once."""
+
+    def __init__(self, scope: Scope) -> None:
+        self.scope = scope
+        # Nodes whose fractions were read as decimals, with the syntax that says so.
+        self.reread: dict[int, Expression] = {}
+        self._checked: dict[int, Typed] = {}
+        self._made: list[Node] = []  # keeps the ids of nodes made here from being used again
+        self._this = Root(scope.root, syntax.This())
+
+    def condition(self, node: Node) -> Typed:
+        value = self.check(node)
+        if value.type is UNKNOWN:
+            return Admit(BOOL, node, value)
+        if without_null(value.type) is not BOOL:
+            raise Refusal(node, "type", advice.for_condition(value))
+        return value
+
+    def action(self, node: Node) -> Typed:
+        if isinstance(node, syntax.Binary) and node.operator == "==":
+            raise Refusal(node, "action", "`==` only compares. To set a value, write a single =.")
+        if not isinstance(node, _ACTIONS):
+            raise Refusal(node, "action", "An action sets a member (A = 1), calls a method, or is Update(…) or Halt.")
+        return self.check(node)
+
+    def check(self, node: Node) -> Typed:
+        found = self._checked.get(id(node))
+        if found is None:
+            try:
+                found = self._checked[id(node)] = _HANDLERS[type(node)](self, node)
+            except UnknownType as error:
+                raise Refusal(node, "unknown-type", str(error)) from None
+        return found
+
+    def fit(self, value: Typed, target: Type) -> Typed:
+        fitted = implicit(value, target)
+        if fitted is None and without_null(target) is DECIMAL and (reread := self._as_decimal(value)):
+            fitted = self._accept(value, reread, implicit(reread, target))
+        if fitted is None:
+            raise Refusal(value.source, "type", advice.for_conversion(value, target))
+        return fitted
+
+    def owner(self, target: Expression, member: str) -> Typed:
+        type_ = static_owner(self.scope, target, member)
+        return self.check(target) if type_ is None else Static(type_, target)
+
+    def _as_decimal(self, value: Typed) -> Typed | None:
+        """A double that is one only because of literals such as 1.1, checked again with those read as decimals."""
+        if without_null(value.type) is not DOUBLE:
+            return None
+        try:
+            self._made.append(node := self._with_decimals(value.source))
+            found = self.check(node)
+        except (Refusal, RunError):
+            return None
+        return found if without_null(found.type) is DECIMAL else None
+
+    def _with_decimals(self, node: Any) -> Any:
+        if isinstance(node, syntax.Literal) and node.type is DOUBLE and node.written:
+            return syntax.Literal(DECIMAL, decimals.fit(Decimal(node.written)), span=node.span)
+        checked = self._checked.get(id(node))
+        if checked is None or without_null(checked.type) is not DOUBLE or isinstance(node, syntax.Cast):
+            return node
+        return syntax.map_children(node, self._with_decimals)
+
+    def _accept(self, old: Typed, new: Typed, result: Typed | None) -> Typed | None:
+        if result is not None and new is not old:
+            self.reread[id(old.source)] = new.source  # type: ignore[assignment]
+        return result
+
+    def _literal(self, node: syntax.Literal) -> Typed:
+        return Constant(node.type, node, node.value, is_literal=True)
+
+    def _root(self, node: syntax.This) -> Typed:
+        return self._this
+
+    def _name(self, node: syntax.Name) -> Typed:
+        root = self.scope.root
+        if node.name not in root.members:
+            if self.scope.find(node.name) is not None:
+                raise Refusal(node, "type", f"{node.name} is a type, not a value. Follow it with one of its members.")
+            hint = suggestion(node.name, root.members) or suggestion(node.name, TYPE_NAMES)
+            raise Refusal(node, "unknown-member", f"{root} has no member named {node.name}.{hint}")
+        return self._member_of(node, self._this, node.name)
+
+    def _type_reference(self, node: syntax.TypeReference) -> Typed:
+        type_ = self.scope.resolve(node.type)
+        raise Refusal(node, "type", f"{type_} is a type, not a value. Follow it with one of its members.")
+
+    def _member(self, node: syntax.Member) -> Typed:
+        return self._member_of(node, self.owner(node.target, node.name), node.name)
+
+    def _member_of(self, node: Node, owner: Typed, name: str) -> Typed:
+        type_ = owner.type
+        if name.startswith("__"):
+            raise Refusal(node, "unknown-member", "Rules cannot use a member whose name starts with two underscores.")
+        if isinstance(owner, Static):
+            if isinstance(type_, EnumType) and name in type_.numbers:
+                return Constant(type_, node, type_.value_named(name))
+        elif isinstance(type_, FactType) and (member := type_.members.get(name)):
+            return Field(member.type, node, owner, member)
+        found = _members(owner).get(name)
+        if found is None:
+            raise _no_such_member(node, owner, name)
+        if not isinstance(found, Property):
+            raise Refusal(node, "call", f"{name} is a method. Add brackets: {name}().")
+        return Invoke(found.type, node, found, None if isinstance(owner, Static) else owner)
+
+    def _call(self, node: syntax.Call) -> Typed:
+        owner = self.owner(node.target, node.name)
+        arguments = [self.check(each) for each in node.arguments]
+        found = _members(owner).get(node.name)
+        if isinstance(owner, Static):
+            if isinstance(found, tuple):
+                return self._invoke(node, found, None, arguments)
+        elif isinstance(found, tuple):
+            return self._invoke(node, found, owner, arguments)
+        elif extensions := self.scope.schema.extensions.get(node.name):
+            return self._invoke(node, extensions, None, [owner, *arguments])
+        if found is not None or (isinstance(owner.type, FactType) and node.name in owner.type.members):
+            raise Refusal(node, "call", f"{node.name} is not a method. Leave out the brackets.")
+        raise _no_such_member(node, owner, node.name)
+
+    def _invoke(self, node: Node, overloads: Sequence[Function], target: Typed | None, arguments: list[Typed]) -> Typed:
+        match = choose(node, overloads, arguments)
+        if match is None:
+            reread = [self._as_decimal(each) or each for each in arguments]
+            if match := choose(node, overloads, reread):
+                for old, new in zip(arguments, reread, strict=True):
+                    self._accept(old, new, new)
+        if match is None:
+            given = ", ".join(str(each.type) for each in arguments)
+            nearest = sorted(overloads, key=lambda each: abs(len(each.parameters) - len(arguments)))
+            forms = ", ".join(map(signature, nearest[:4]))
+            raise Refusal(node, "call", f"{overloads[0].name} does not take ({given}). Write it as one of: {forms}.")
+        return Invoke(match.function.returns, node, match.function, target, match.arguments)
+
+    def _index(self, node: syntax.Index) -> Typed:
+        target = self.check(node.target)
+        keys = [self.check(each) for each in node.indexes]
+        found = target.type.indexer if isinstance(target.type, FactType) else indexer(target.type)
+        if found is None:
+            what = advice.described(target.type)
+            raise Refusal(node, "type", f"This is {what}. Only lists, maps and text have items to pick with [ ].")
+        if len(keys) != len(found.keys):
+            raise Refusal(node, "type", f"Put {len(found.keys)} value between [ and ], not {len(keys)}.")
+        if isinstance(target.type, ListType) and target.type.is_array and keys[0].type in WHOLE_NUMBERS:
+            return Invoke(found.type, node, found, target, tuple(keys))
+        return Invoke(found.type, node, found, target, tuple(map(self.fit, keys, found.keys)))
+
+    def _directed(self, node: syntax.Directed) -> Typed:
+        operand = self.check(node.operand) if node.direction == "in" else self._assignable(node.operand)
+        return Reference(operand.type, node, operand, node.direction)
+
+    def _unary(self, node: syntax.Unary) -> Typed:
+        operand = self.check(node.operand)
+        if node.operator == "not":
+            if operand.type is BOOL:
+                return Not(BOOL, node, operand)
+            if found := operation(node, "==", operand, Constant(BOOL, node, False)):
+                return found
+            problem = f"`not` applies only to what directly follows it, and that is {advice.described(operand.type)}"
+            raise Refusal(node, "type", f"{problem}. Put the comparison in brackets: not (A == 1).")
+        found = operation(node, "-", Constant(INT, node, 0, is_literal=True), operand)
+        if found is None:
+            raise Refusal(node, "type", f"Only a number can be negative, and this is {advice.described(operand.type)}.")
+        if isinstance(operand, Constant) and operand.type in NUMBERS:
+            zero, value = (each.value for each in found.parts() if isinstance(each, Constant))
+            return Constant(found.type, node, found.operator.call(zero, value))  # type: ignore[attr-defined]
+        return found
+
+    def _binary(self, node: syntax.Binary) -> Typed:
+        left, right = self.check(node.left), self.check(node.right)
+        symbol = "==" if node.operator == "!=" else node.operator
+        found = operation(node, symbol, left, right)
+        if found is None and DECIMAL in (without_null(left.type), without_null(right.type)):
+            first, second = self._as_decimal(left) or left, self._as_decimal(right) or right
+            found = self._accept(left, first, self._accept(right, second, operation(node, symbol, first, second)))
+        if found is None:
+            raise Refusal(node, "type", advice.for_operator(node.operator, left, right))
+        return Not(BOOL, node, found) if node.operator == "!=" else found
+
+    def _logical(self, node: syntax.Logical) -> Typed:
+        operands = tuple(map(self.condition, node.operands))
+        for operand in operands:
+            if operand.type is not BOOL:
+                raise Refusal(operand.source, "type", advice.for_condition(operand))
+        return Junction(BOOL, node, node.operator == "and", operands)
+
+    def _cast(self, node: syntax.Cast) -> Typed:
+        target = self.scope.resolve(node.type)
+        value = self.check(node.operand)
+        source = OBJECT if value.type is UNKNOWN else value.type
+        if may_be_related(source, target) or (source is OBJECT and is_unsettled(target)):
+            return Convert(target, node, value, None, is_cast=True)
+        if value.type is UNKNOWN and without_null(target) not in NUMBERS:
+            return Convert(target, node, Admit(target, node.operand, value), None, is_cast=True)
+        if source is NULL and is_value_type(target):
+            raise Refusal(
+                node, "type", f"{advice.described(target).capitalize()} cannot be null. Use Nullable<{target}>."
+            )
+        if source is VOID or not converts_explicitly(source, target):
+            raise Refusal(node, "type", advice.for_cast(value, target))
+        return Convert(target, node, value, conversion(source, target), is_cast=True)
+
+    def _new(self, node: syntax.New) -> Typed:
+        type_ = self.scope.resolve(node.type)
+        arguments = [self.check(each) for each in node.arguments]
+        if not arguments and (is_value_type(type_) or isinstance(type_, Nullable)):
+            return Constant(type_, node, default_value(type_))
+        if isinstance(type_, FactType) and not type_.constructors:
+            if arguments:
+                raise Refusal(node, "call", f"Write new {type_}() with nothing in the brackets, then set its members.")
+            return Blank(type_, node)
+        if not (overloads := type_.constructors if isinstance(type_, FactType) else constructors(type_)):
+            raise Refusal(node, "call", f"{advice.described(type_).capitalize()} cannot be made with `new`.")
+        return self._invoke(node, overloads, None, arguments)
+
+    def _new_array(self, node: syntax.NewArray) -> Typed:
+        item = self.scope.resolve(node.item)
+        items = tuple(self.fit(self.check(each), item) for each in node.items)
+        size = None if node.size is None else self.check(node.size)
+        if size is not None and size.type not in WHOLE_NUMBERS:
+            size = self.fit(size, INT)
+        if isinstance(size, Constant) and size.is_literal and size.value < len(items):
+            problem = f"There are {len(items)} values for an array of {size.value}"
+            raise Refusal(node, "type", f"{problem}. Leave the size out: new {item}[] {{…}}.")
+        return ArrayOf(ListType(item, is_array=True), node, items, size and converted(size, LONG))
+
+    def _assign(self, node: syntax.Assign) -> Typed:
+        target = self._assignable(node.target)
+        return Store(VOID, node, target, self.fit(self.check(node.value), target.type))
+
+    def _assignable(self, node: Expression) -> Field | Invoke:
+        target = self.check(node)
+        if isinstance(target, Field) and not target.member.is_read_only:
+            return target
+        if isinstance(target, Invoke) and isinstance(target.callee, Property | Indexer) and target.callee.set:
+            return target
+        if isinstance(node, syntax.Name | syntax.Member | syntax.Index):
+            raise Refusal(node, "read-only", "This can be read but not set. Store the value in another member.")
+        raise Refusal(node, "action", "Only a member or an item of a list can be set. Put it on the left: A = 1.")
+
+    def _halt(self, node: syntax.Halt) -> Typed:
+        return Stop(VOID, node)
+
+    def _update(self, node: syntax.Update) -> Typed:
+        return Touch(VOID, node, update_path(self.check(node.target), self.scope.root))
+
+    def _opaque(self, node: syntax.Opaque) -> Typed:
+        if not node.xml:
+            raise Refusal(node, "opaque", f"This {node.kind} is empty. Write one, or delete it.")
+        problem = f"This {node.kind} is of a kind that only the program that wrote it knows"
+        raise Refusal(node, "opaque", f"{problem}. It is kept when you save; to run the rules, write it another way.")
+
+    def _unparsed(self, node: syntax.Unparsed) -> Typed:
+        raise Refusal(node, "syntax", node.message)
+
+
+_ACTIONS = (syntax.Assign, syntax.Call, syntax.Halt, syntax.Update, syntax.Opaque, syntax.Unparsed)
+_HANDLERS: dict[type[Node], Callable[[ExpressionChecker, Any], Typed]] = {
+    syntax.Literal: ExpressionChecker._literal,
+    syntax.This: ExpressionChecker._root,
+    syntax.Name: ExpressionChecker._name,
+    syntax.TypeReference: ExpressionChecker._type_reference,
+    syntax.Member: ExpressionChecker._member,
+    syntax.Call: ExpressionChecker._call,
+    syntax.Index: ExpressionChecker._index,
+    syntax.Directed: ExpressionChecker._directed,
+    syntax.Unary: ExpressionChecker._unary,
+    syntax.Binary: ExpressionChecker._binary,
+    syntax.Logical: ExpressionChecker._logical,
+    syntax.Cast: ExpressionChecker._cast,
+    syntax.New: ExpressionChecker._new,
+    syntax.NewArray: ExpressionChecker._new_array,
+    syntax.Assign: ExpressionChecker._assign,
+    syntax.Halt: ExpressionChecker._halt,
+    syntax.Update: ExpressionChecker._update,
+    syntax.Opaque: ExpressionChecker._opaque,
+    syntax.Unparsed: ExpressionChecker._unparsed,
+}
+
+
+def _members(owner: Typed) -> Members:
+    type_ = owner.type
+    if isinstance(owner, Static):
+        return type_.statics if isinstance(type_, FactType) else static_members(type_)
+    if isinstance(type_, FactType):
+        return {**instance_members(type_), **type_.methods}
+    return {} if type_ in (NULL, VOID) else instance_members(OBJECT if type_ is UNKNOWN else type_)
+
+
+def _no_such_member(node: Node, owner: Typed, name: str) -> Refusal:
+    type_ = owner.type
+    names = [*_members(owner)]
+    if isinstance(type_, EnumType) and isinstance(owner, Static):
+        return Refusal(node, "unknown-member", f"{type_} has no {name}. Its values are {', '.join(type_.numbers)}.")
+    if isinstance(type_, Nullable) and name in instance_members(type_.inner):
+        return Refusal(node, "unknown-member", f"This may be null. Write .Value.{name} once you have tested it is not.")
+    if isinstance(type_, FactType):
+        names += type_.members
+    hint = suggestion(name, names)
+    if not hint and isinstance(type_, FactType) and isinstance(node, syntax.Call):
+        hint = " If it is .NET code, name a host module that stands in for it."
+    return Refusal(node, "unknown-member", f"{type_} has no member named {name}.{hint}")

@@ -1,0 +1,142 @@
+"""Settles what the rules only hint at, the surest hints first."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from engine.language.inference.unknowns import Shape, Unknown, Unknowns
+from engine.language.inference.uses import Uses
+from engine.library.table import find_type, instance_members
+from engine.model.types import (
+    DATETIME,
+    DECIMAL,
+    STRING,
+    TIMESPAN,
+    FactType,
+    ListType,
+    MapType,
+    Nullable,
+    Property,
+    Type,
+)
+
+# Facts often have members of these names, so one of them alone does not show a library type. The run finds out.
+_EVERYDAY_NAMES = frozenset(
+    ["Capacity", "Count", "Current", "Date", "Day", "Days", "Hour", "Hours", "Keys", "Kind", "Length", "Minute", "Minutes", "Month", "Second", "Seconds", "TotalDays", "TotalHours", "Value", "Values", "Year"]
+)
+
+
+def guess(uses: Uses) -> None:
+    steps = (_decide_sums, _recognise_types, _take_as_text, _take_as_numbers)
+    while any(step(uses) for step in steps):
+        pass
+
+
+def _undecided(unknowns: Unknowns) -> Iterator[Unknown]:
+    return (each for each in [*unknowns.all] if each.shape.type is None and not each.shape.is_number)
+
+
+def _decide_sums(uses: Uses) -> bool:
+    waiting, uses.undecided = uses.undecided, []
+    still_waiting = [each for each in waiting if not uses.decide(*each)]
+    uses.undecided += still_waiting
+    return len(still_waiting) < len(waiting)
+
+
+def _recognise_types(uses: Uses) -> bool:
+    found = False
+    for unknown in _undecided(uses.unknowns):
+        if unknown.shape.has_parts and (type_ := _host_class(uses, unknown.shape) or _library_type(uses, unknown)):
+            if isinstance(type_, Nullable):
+                _read_as_nullable(uses.unknowns, unknown)
+            else:
+                uses.unknowns.bind(unknown, type_)
+            found = True
+    return found
+
+
+def _host_class(uses: Uses, shape: Shape) -> Type | None:
+    """The one host class that has all these methods."""
+    names = {name for name, _ in shape.calls}
+    classes = [each for each in uses.scope.schema.types if isinstance(each, FactType) and names <= each.methods.keys()]
+    bases = [each for each in classes if each.base not in classes]
+    return bases[0] if names and len(bases) == 1 and not _library_candidates(shape, STRING) else None
+
+
+def _library_candidates(shape: Shape, item: Type) -> list[Type]:
+    enumerator = find_type("IEnumerator", (item,))
+    assert enumerator is not None
+    collections: list[Type] = [ListType(item), ListType(item, is_array=True), MapType(STRING, item)]
+    if shape.keys:
+        candidates = collections[2:] if shape.keys == (STRING,) else [*collections, STRING]
+    else:
+        candidates = [*collections, STRING, DATETIME, TIMESPAN, enumerator, Nullable(DECIMAL)]
+
+    def offers_all(type_: Type) -> bool:
+        members = instance_members(type_)
+        return all(isinstance(members.get(name), Property) for name in shape.members) and all(
+            isinstance(overloads := members.get(name), tuple)
+            and any(each.is_variadic or len(each.parameters) == count for each in overloads)
+            for name, count in shape.calls
+        )
+
+    return [*filter(offers_all, candidates)] if len(shape.keys) < 2 else []
+
+
+def _library_type(uses: Uses, unknown: Unknown) -> Type | None:
+    shape = unknown.shape
+    if not (shape.calls or shape.keys or shape.members.keys() - _EVERYDAY_NAMES or _is_difference(uses, shape)):
+        return None
+    candidates = _library_candidates(shape, STRING)
+    if not candidates or (STRING in candidates and len(candidates) > 1 and not shape.keys):
+        return None  # `Tags.Contains("x")` suits text and lists alike
+    item = shape.item or uses.unknowns.new(unknown.path)
+    found = _library_candidates(shape, item)[0]
+    if isinstance(found, ListType) and shape.keys and uses.unknowns.known(shape.keys[0]) is STRING:
+        return MapType(STRING, item)
+    return found
+
+
+def _is_difference(uses: Uses, shape: Shape) -> bool:
+    return any((result := uses.unknowns.get(each[3])) and result.shape is shape for each in uses.undecided)
+
+
+def _read_as_nullable(unknowns: Unknowns, unknown: Unknown) -> None:
+    """`X.HasValue` and `X.Value` make X a number that may be null, unless its value shows otherwise."""
+    shape = unknown.shape
+    values = [*shape.calls.values(), *(each for name, each in shape.members.items() if name == "Value")]
+    shape.members, shape.calls, shape.uses = {}, {}, []
+    unknown.may_be_null = shape.is_ordered = True
+    for value in values:
+        unknowns.compare(value, unknown.stand_in)
+
+
+def _take_as_text(uses: Uses) -> bool:
+    found = False
+    for unknown in _undecided(uses.unknowns):
+        shape = unknown.shape
+        if shape.is_joined_to_text and not (shape.is_ordered or shape.has_parts or _is_constant(uses, shape)):
+            uses.unknowns.bind(unknown, STRING)
+            found = True
+    return found
+
+
+def _is_constant(uses: Uses, shape: Shape) -> bool:
+    values = (value for statics in uses.statics.values() for value in statics.members.values())
+    return any((unknown := uses.unknowns.get(value)) and unknown.shape is shape for value in values)
+
+
+def _take_as_numbers(uses: Uses) -> bool:
+    """Last of all, whatever is added, ordered or cast is a number. So is a loose value that meets one."""
+    unknowns = uses.unknowns
+    waiting, uses.undecided = uses.undecided, []
+    for each in waiting:
+        uses.arithmetic(*each)
+    found = bool(waiting)
+    for unknown in _undecided(unknowns):
+        neighbours = (*unknown.sources, *unknown.targets, *unknown.peers)
+        meets_number = any(each.shape.is_number and not each.shape.is_mixed for each in neighbours)
+        if (unknown.shape.is_ordered or meets_number) and not unknown.shape.has_parts:
+            unknowns.make_number(unknown.stand_in)
+            found = True
+    return found

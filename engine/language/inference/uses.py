@@ -1,0 +1,328 @@
+"""Reads rules for what they show about the types of their members. Faults are left for the checker to report."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from engine.language.conversions import is_unsettled
+from engine.language.inference.unknowns import CallKey, Path, Shape, Unknowns
+from engine.language.names import static_owner
+from engine.language.scope import Scope, UnknownType
+from engine.library.conversions import converts_implicitly
+from engine.library.operators import operator
+from engine.library.table import constructors, indexer, instance_members, static_members
+from engine.model import syntax
+from engine.model.syntax import Node
+from engine.model.types import (
+    BOOL,
+    DATETIME,
+    DECIMAL,
+    DOUBLE,
+    FRACTIONS,
+    INT,
+    NULL,
+    NUMBERS,
+    OBJECT,
+    STRING,
+    TIMESPAN,
+    UNKNOWN,
+    EnumType,
+    FactType,
+    Function,
+    ListType,
+    Property,
+    Type,
+    without_null,
+)
+
+
+class Uses:
+    """Gives each expression a type or a stand-in.
+
+    What open facts turn out to have is gathered in `instances` and `statics`. Members that are declared without a
+    type already hold stand-ins.
+    """
+
+    def __init__(self, scope: Scope, unknowns: Unknowns) -> None:
+        self.scope = scope
+        self.unknowns = unknowns
+        self.instances: dict[FactType, Shape] = {}
+        self.statics: dict[FactType, Shape] = {}
+        self.constructed: dict[FactType, set[int]] = {}
+        # Sums and differences, whose meaning waits until we know whether text, dates or numbers meet.
+        self.undecided: list[tuple[str, Type, Type, Type]] = []
+        self._types: dict[int, Type] = {}
+
+    def condition(self, node: Node) -> None:
+        self.unknowns.unify(self.of(node), BOOL)
+
+    def of(self, node: Node) -> Type:
+        found = self._types.get(id(node))
+        if found is None:
+            found = UNKNOWN
+            with suppress(UnknownType):
+                found = self._visit(node)
+            self._types[id(node)] = found
+        return found
+
+    def _visit(self, node: Node) -> Type:
+        match node:
+            case syntax.Literal():
+                return DECIMAL if node.written and not self.scope.is_imported else node.type
+            case syntax.Binary():
+                return self._binary(node.operator, self.of(node.left), self.of(node.right))
+            case syntax.This():
+                return self.scope.root
+            case syntax.Name():
+                return self.member(self.scope.root, node.name)
+            case syntax.Member():
+                if owner := static_owner(self.scope, node.target, node.name):
+                    return self._static_member(owner, node.name)
+                return self.member(self.of(node.target), node.name)
+            case syntax.Call():
+                if owner := static_owner(self.scope, node.target, node.name):
+                    return self._static_call(owner, node.name, [*map(self.of, node.arguments)])
+                return self._call(self.of(node.target), node.name, [*map(self.of, node.arguments)])
+            case syntax.Index():
+                return self._index(self.of(node.target), tuple(map(self.of, node.indexes)))
+            case syntax.Assign():
+                target = self.of(node.target)
+                self.unknowns.flow(self.of(node.value), target)
+            case syntax.Logical() | syntax.Unary(operator="not"):
+                for operand in syntax.children(node):
+                    self.condition(operand)
+                return BOOL
+            case syntax.Unary():
+                return self.arithmetic("-", INT, self.of(node.operand))
+            case syntax.Directed():
+                return self.of(node.operand)
+            case syntax.Cast():
+                return self._cast(self.of(node.operand), self.scope.resolve(node.type))
+            case syntax.New():
+                return self._new([*map(self.of, node.arguments)], self.scope.resolve(node.type))
+            case syntax.NewArray():
+                item = self.scope.resolve(node.item)
+                for each in syntax.children(node):
+                    self.unknowns.flow(self.of(each), INT if each is node.size else item)
+                return ListType(item, is_array=True)
+            case syntax.Update():
+                self.of(node.target)
+        return UNKNOWN
+
+    def _binary(self, symbol: str, left: Type, right: Type) -> Type:
+        if symbol in ("==", "!=", "<", "<=", ">", ">="):
+            self.unknowns.compare(left, right)
+            for unknown in filter(None, map(self.unknowns.get, (left, right))):
+                unknown.shape.is_ordered |= symbol[0] in "<>"
+            return BOOL
+        if symbol in "*/%" or (self.unknowns.is_number(left) and self.unknowns.is_number(right) and symbol in "+-"):
+            return self.arithmetic(symbol, left, right)
+        result = self.unknowns.new()
+        if not self.decide(symbol, left, right, result):
+            self.undecided.append((symbol, left, right, result))
+        return result
+
+    def arithmetic(self, symbol: str, left: Type, right: Type, result: Type | None = None) -> Type:
+        unknowns = self.unknowns
+        if isinstance(owner := unknowns.known(left), FactType):
+            return owner
+        if result is None and not (unknowns.get(left) or unknowns.get(right)):
+            found = operator(symbol, without_null(left), without_null(right))
+            fallback = DECIMAL if self.scope.is_imported else DOUBLE  # a literal fraction bends to the other side
+            return found.returns if found else fallback
+        result = result or unknowns.new()
+        for each in (left, right, result):
+            unknowns.make_number(each)
+        for each in (left, right):
+            unknowns.flow(each, result)
+        if symbol in "&|":
+            unknowns.flow(result, INT)
+        return result
+
+    def decide(self, symbol: str, left: Type, right: Type, result: Type) -> bool:
+        """Settles a `+`, `-`, `&` or `|` if enough is known."""
+        unknowns = self.unknowns
+        first, second, outcome = map(unknowns.known, (left, right, result))
+        are_numbers = [unknowns.is_number(each) for each in (left, right, result)]
+        if symbol == "+" and STRING in (first, second, outcome):
+            for unknown in filter(None, map(unknowns.get, (left, right))):
+                unknown.shape.is_joined_to_text = True
+            unknowns.unify(result, STRING)
+        elif isinstance(first, FactType):
+            unknowns.unify(result, first)
+            if is_unsettled(first):
+                unknowns.unify(right, first)
+        elif symbol in "&|" and BOOL in (first, second, outcome):
+            for each in (left, right, result):
+                unknowns.unify(each, BOOL)
+        elif first is not None and second is not None and not all(are_numbers[:2]):
+            found = operator(symbol, first, second)
+            unknowns.unify(result, found.returns if found else UNKNOWN)
+        elif times := _times(symbol, first, second, outcome):
+            for each, type_ in zip((left, right, result), times, strict=True):
+                unknowns.unify(each, type_)
+        elif all(are_numbers[:2]) or (are_numbers[2] and not isinstance(first, EnumType)):
+            self.arithmetic(symbol, left, right, result)
+        else:
+            return False
+        return True
+
+    def member(self, owner: Type, name: str) -> Type:
+        known = self.unknowns.known(owner)
+        if known is None:
+            unknown = self.unknowns.get(owner)
+            assert unknown is not None
+            return self._part(unknown.shape.members, name, unknown.path, unknown.shape, lambda t: self.member(t, name))
+        if isinstance(known, FactType):
+            if name in known.members:
+                return known.members[name].type
+            if known.is_open and name not in known.methods:
+                return self._part(self.instances.setdefault(known, Shape()).members, name, (known, ()))
+        found = instance_members(known).get(name) or instance_members(owner).get(name)
+        return found.type if isinstance(found, Property) else UNKNOWN
+
+    def _part(
+        self,
+        parts: dict[str, Type],
+        name: str,
+        owner_path: Path | None,
+        waits_for: Shape | None = None,
+        look_up: Callable[[Type], Type] | None = None,
+    ) -> Type:
+        if name not in parts:
+            path = owner_path and (owner_path[0], (*owner_path[1], name))
+            declared = self.scope.nested_members.get(path) if path else None
+            part = parts[name] = self.unknowns.new(path) if declared is None else declared.type
+            if waits_for is not None and look_up is not None:
+                waits_for.uses.append(lambda type_: self.unknowns.equate(look_up(type_), part))
+        return parts[name]
+
+    def _static_member(self, owner: Type, name: str) -> Type:
+        if isinstance(owner, EnumType):
+            return owner
+        found = (owner.statics if isinstance(owner, FactType) else static_members(owner)).get(name)
+        if found is None and is_unsettled(owner) and isinstance(owner, FactType):
+            return self._part(self.statics.setdefault(owner, Shape()).members, name, None)
+        return found.type if isinstance(found, Property) else UNKNOWN
+
+    def _static_call(self, owner: Type, name: str, arguments: list[Type]) -> Type:
+        found = (owner.statics if isinstance(owner, FactType) else static_members(owner)).get(name)
+        if found is None and is_unsettled(owner) and isinstance(owner, FactType):
+            return self._result(self.statics.setdefault(owner, Shape()), (name, len(arguments)))
+        return self._overloads(found, arguments) if isinstance(found, tuple) else UNKNOWN
+
+    def _call(self, owner: Type, name: str, arguments: list[Type]) -> Type:
+        known = self.unknowns.known(owner)
+        extensions = self.scope.schema.extensions.get(name)
+        if known is None and name in instance_members(OBJECT):
+            if name == "Equals" and arguments:
+                self.unknowns.compare(owner, arguments[0])
+            known = OBJECT
+        elif known is None and not extensions:
+            unknown = self.unknowns.get(owner)
+            assert unknown is not None
+            result = self._result(unknown.shape, (name, len(arguments)))
+            unknown.shape.uses.append(lambda type_: self.unknowns.equate(self._call(type_, name, arguments), result))
+            return result
+        found = known.methods.get(name) if isinstance(known, FactType) else None
+        found = found or (known and instance_members(known).get(name))
+        if isinstance(found, tuple):
+            return self._overloads(found, arguments)
+        if extensions:
+            return self._overloads(extensions, [owner, *arguments])
+        if isinstance(known, FactType) and is_unsettled(known):
+            return self._result(self.instances.setdefault(known, Shape()), (name, len(arguments)))
+        return UNKNOWN
+
+    def _result(self, shape: Shape, key: CallKey) -> Type:
+        if key not in shape.calls:
+            shape.calls[key] = self.unknowns.new(is_loose=True)
+        return shape.calls[key]
+
+    def _overloads(self, overloads: Sequence[Function], arguments: list[Type]) -> Type:
+        """Learns whatever every overload that could apply agrees on."""
+        unknowns = self.unknowns
+        candidates = [
+            (types, function.returns)
+            for function in overloads
+            if (types := _parameter_types(function, len(arguments))) is not None
+            and all(map(self._could_be, arguments, types))
+        ]
+        if not candidates:
+            return UNKNOWN
+        results = {returns for _, returns in candidates}
+        result = next(iter(results)) if len(results) == 1 else unknowns.new()
+        for position, argument in enumerate(arguments):
+            options = {types[position] for types, _ in candidates}
+            if len(options) == 1:
+                unknowns.flow(argument, options.pop())
+            elif options <= NUMBERS:
+                unknowns.make_number(argument)
+                if len(results) > 1 and results <= NUMBERS:  # Math.Abs and its like give what they take
+                    unknowns.make_number(result)
+                    unknowns.flow(argument, result)
+            elif STRING in options and OBJECT not in options and not options & NUMBERS:
+                unknowns.flow(argument, STRING)
+        return result
+
+    def _could_be(self, argument: Type, parameter: Type) -> bool:
+        known = self.unknowns.known(argument)
+        if parameter in (OBJECT, UNKNOWN) or self.unknowns.get(parameter):
+            return True
+        if self.unknowns.is_number(argument):
+            is_fraction = known in FRACTIONS
+            return without_null(parameter) in (FRACTIONS if is_fraction else NUMBERS)
+        if known in (None, NULL, UNKNOWN) or isinstance(known, FactType | ListType):
+            return known is None or known in (NULL, UNKNOWN) or parameter not in (*NUMBERS, STRING, BOOL)
+        return known is not None and converts_implicitly(known, parameter)
+
+    def _index(self, owner: Type, keys: tuple[Type, ...]) -> Type:
+        known = self.unknowns.known(owner)
+        found = known.indexer if isinstance(known, FactType) else known and indexer(known)
+        if found:
+            for key, type_ in zip(keys, found.keys, strict=False):
+                self.unknowns.flow(key, type_)
+            return found.type
+        unknown = self.unknowns.get(owner)
+        if isinstance(known, FactType) and is_unsettled(known):
+            shape = self.instances.setdefault(known, Shape())
+        elif known is None and unknown is not None:
+            shape = unknown.shape
+        else:
+            return UNKNOWN
+        if shape.item is None:
+            shape.keys, shape.item = keys, self.unknowns.new(unknown and unknown.path, is_loose=keys == (STRING,))
+        item = shape.item
+        shape.uses.append(lambda type_: self.unknowns.equate(self._index(type_, keys), item))
+        return item
+
+    def _cast(self, operand: Type, target: Type) -> Type:
+        unknown = self.unknowns.get(operand)
+        if unknown is not None and not unknown.is_loose and without_null(target) in NUMBERS:
+            unknown.shape.is_ordered = True  # a number, unless it turns out to be an enum
+        return target
+
+    def _new(self, arguments: list[Type], type_: Type) -> Type:
+        if isinstance(type_, FactType) and is_unsettled(type_):
+            self.constructed.setdefault(type_, set()).add(len(arguments))
+        else:
+            self._overloads(type_.constructors if isinstance(type_, FactType) else constructors(type_), arguments)
+        return type_
+
+
+def _parameter_types(function: Function, count: int) -> list[Type] | None:
+    types = [each.type for each in function.parameters]
+    if function.is_variadic and isinstance(tail := types[-1], ListType) and count >= len(types) - 1:
+        return types[:-1] + [tail.item] * (count - len(types) + 1)
+    return types if len(types) == count else None
+
+
+def _times(symbol: str, left: Type | None, right: Type | None, result: Type | None) -> tuple[Type, Type, Type] | None:
+    """The likeliest sum or difference of dates and durations that agrees with what is known."""
+    forms: list[tuple[Type, Type, Type]] = [(DATETIME, DATETIME, TIMESPAN)] if symbol == "-" else []
+    forms += [(DATETIME, TIMESPAN, DATETIME), (TIMESPAN, TIMESPAN, TIMESPAN)]
+    known = (left, right, result)
+    if DATETIME not in known and TIMESPAN not in known:
+        return None
+    return next((form for form in forms if all(a in (None, b) for a, b in zip(known, form, strict=True))), None)

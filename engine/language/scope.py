@@ -1,0 +1,221 @@
+"""The types that a ruleset can name: its own declarations, laid over a schema, beside the library's."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from dataclasses import replace
+from decimal import Decimal
+from typing import TypeAlias
+
+from engine.language.retyping import copy_schema
+from engine.language.spelling import suggestion
+from engine.library.names import TYPE_NAMES, clr_name
+from engine.library.table import find_type
+from engine.model.documents import ROOT, FactDeclaration, Item, MemberDeclaration, RuleSet
+from engine.model.syntax import ARRAY, OPTIONAL, TypeName
+from engine.model.types import (
+    NO_DEFAULT,
+    NUMBERS,
+    UNKNOWN,
+    EnumType,
+    FactMember,
+    FactType,
+    ListType,
+    Nullable,
+    Schema,
+    Type,
+    is_value_type,
+    or_null,
+    without_null,
+)
+
+NamedType: TypeAlias = FactType | EnumType
+
+
+class UnknownType(Exception):
+    pass
+
+
+def full_name(clr: str) -> str:
+    """A .NET name as rule text spells it: no assembly, and a dot before a nested type."""
+    return clr.partition(",")[0].strip().replace("+", ".")
+
+
+class Scope:
+    """Holds copies of the schema's facts, so that declarations and inference can add to them."""
+
+    def __init__(self, ruleset: RuleSet, schema: Schema | None, report: Callable[[Item, str], None]) -> None:
+        self.schema = copy_schema(schema or Schema())
+        self.is_imported = bool(ruleset.target)
+        self.declarations: dict[Type, FactDeclaration] = {}
+        # Types given to members of members (`cust.level: int`), which exist only once inference finds them.
+        self.nested_members: dict[tuple[FactType, tuple[str, ...]], FactMember] = {}
+        self._report = report
+        self._named: dict[str, list[NamedType]] = {}
+        self._declared: dict[str, NamedType] = {}
+        for type_ in self.schema.types:
+            self._register(type_, type_.name, full_name(type_.clr))
+        self._declare_names(ruleset)
+        self.root = self._find_root(ruleset)
+        filled: set[str] = set()
+        by_name = {each.name: each for each in ruleset.facts}
+        for declaration in by_name.values():
+            self._fill(declaration, by_name, filled, ())
+
+    @property
+    def named_types(self) -> list[NamedType]:
+        return list(dict.fromkeys(type_ for types in self._named.values() for type_ in types))
+
+    def find(self, name: str) -> Type | None:
+        """The type of that short or full name, if it takes no type arguments."""
+        if found := self._find_named(name):
+            return found
+        return find_type(name) if name in TYPE_NAMES else None
+
+    def resolve(self, written: TypeName) -> Type:
+        arguments = tuple(map(self.resolve, written.arguments))
+        if written.name == ARRAY:
+            return ListType(arguments[0], is_array=True)
+        if written.name == OPTIONAL:
+            return or_null(arguments[0])
+        name = full_name(written.name)
+        # A stand-in for a generic .NET class serves every type argument.
+        found = self._find_named(name) or find_type(name, arguments)
+        if found is None:
+            if name in TYPE_NAMES:
+                raise UnknownType(f"{name} does not take these type arguments. Write, for example, List<string>.")
+            raise UnknownType(f"There is no type named {name}.{suggestion(name, [*self._named, *TYPE_NAMES])}")
+        return found
+
+    def explicit_name(self, written: TypeName) -> TypeName:
+        """The .NET name to export. A name that is not known stays as it is."""
+        arguments = tuple(map(self.explicit_name, written.arguments))
+        try:
+            resolved = self.resolve(written)
+        except UnknownType:
+            return replace(written, arguments=arguments)
+        if written.name == OPTIONAL and not isinstance(resolved, Nullable):
+            return arguments[0]
+        return replace(self.name_of(resolved), arguments=arguments)
+
+    def name_of(self, type_: Type) -> TypeName:
+        declaration = self.declarations.get(type_)
+        if declaration is not None and declaration.clr:
+            name, _, assembly = declaration.clr.partition(",")
+            return TypeName(name.strip(), assembly=assembly.strip())
+        return clr_name(type_)
+
+    def substitute(self, old: FactType, new: NamedType) -> None:
+        """Let every name of `old` mean `new`."""
+        for types in self._named.values():
+            types[:] = [new if each is old else each for each in types]
+        self._declared = {name: new if each is old else each for name, each in self._declared.items()}
+        if old in self.declarations:
+            self.declarations[new] = self.declarations.pop(old)
+
+    def _find_named(self, name: str) -> NamedType | None:
+        if name in self._declared:
+            return self._declared[name]
+        found = self._named.get(name)
+        if found and len(found) > 1:
+            choices = " or ".join(full_name(each.clr) or each.name for each in found)
+            raise UnknownType(f"Several types are named {name}. Write {choices}.")
+        return found[0] if found else None
+
+    def _register(self, type_: NamedType, *names: str) -> None:
+        for name in filter(None, names):
+            if type_ not in self._named.setdefault(name, []):
+                self._named[name].append(type_)
+
+    def _from_schema(self, name: str, clr: str) -> NamedType | None:
+        """The schema's type that a declaration speaks of."""
+        for spelling in (full_name(clr), name, full_name(clr).rpartition(".")[2]):
+            found = [each for each in self._named.get(spelling, ()) if each in self.schema.types]
+            if len(found) == 1:
+                return found[0]
+        return None
+
+    def _declare_names(self, ruleset: RuleSet) -> None:
+        for each in (*ruleset.enums, *ruleset.facts):
+            if each.name == ROOT:
+                continue
+            if each.name in self._declared:
+                self._report(each, f"{each.name} is declared twice. Rename or remove one of them.")
+                continue
+            type_ = self.schema.root if each.name == ruleset.this else None
+            found = type_ or self._from_schema(each.name, each.clr)
+            if isinstance(each, FactDeclaration):
+                found = found or FactType(each.name, each.clr, is_open=each.is_external)
+                self.declarations[found] = each
+            elif not isinstance(found, EnumType):
+                found = EnumType(each.name, each.clr, dict(each.values))
+            self._declared[each.name] = found
+            self._register(found, each.name, full_name(each.clr))
+
+    def _find_root(self, ruleset: RuleSet) -> FactType:
+        root = self.schema.root
+        if root is None and ruleset.this:
+            named = self._declared.get(ruleset.this) or self._from_schema(ruleset.this, "")
+            if isinstance(named, FactType):
+                root = named
+            else:
+                hint = suggestion(ruleset.this, self._named)
+                self._report(ruleset, f"`this` names {ruleset.this}, but no such fact is declared.{hint}")
+        if root is None:
+            root = FactType("Facts", is_open=all(each.is_external for each in ruleset.facts if each.name == ROOT))
+        return root
+
+    def _fill(
+        self, declaration: FactDeclaration, others: dict[str, FactDeclaration], filled: set[str], heirs: tuple[str, ...]
+    ) -> None:
+        type_ = self.root if declaration.name == ROOT else self._declared[declaration.name]
+        if declaration.name in filled or not isinstance(type_, FactType):
+            return
+        if declaration.base:
+            base = self._declared.get(declaration.base) or self._from_schema(declaration.base, "")
+            if declaration.base in (*heirs, declaration.name):
+                self._report(declaration, f"{declaration.name} extends {declaration.base}, which leads back to it.")
+            elif not isinstance(base, FactType):
+                self._report(declaration, f"{declaration.name} extends {declaration.base}, which is not a fact.")
+            else:
+                if declaration.base in others:
+                    self._fill(others[declaration.base], others, filled, (*heirs, declaration.name))
+                type_.base = base
+                type_.members = base.members | type_.members
+        filled.add(declaration.name)
+        seen: set[tuple[str, ...]] = set()
+        for member in declaration.members:
+            if member.path in seen and member.type is not None:
+                self._report(member, f"{declaration.name} has two members named {'.'.join(member.path)}.")
+            seen.add(member.path)
+            try:
+                self._add_member(type_, member)
+            except UnknownType as error:
+                self._report(member, str(error))
+
+    def _add_member(self, owner: FactType, declaration: MemberDeclaration) -> None:
+        if declaration.type is None:
+            return
+        type_ = self.resolve(declaration.type)
+        may_be_null = declaration.type.name == OPTIONAL or isinstance(type_, Nullable)
+        default = NO_DEFAULT if declaration.default is None else json.loads(declaration.default, parse_float=Decimal)
+        member = FactMember(
+            declaration.path[-1],
+            type_,
+            accepts_null=may_be_null or (owner.is_open and not is_value_type(type_)),
+            is_optional=may_be_null,
+            default=default,
+            is_field=declaration.binding == "field",
+        )
+        known = owner.members.get(member.name)
+        if len(declaration.path) > 1:
+            self.nested_members[owner, declaration.path] = member
+        elif known is None or (owner.base is not None and owner.base.members.get(member.name) is known):
+            owner.members[member.name] = member
+        else:
+            # The schema describes the facts that will really come, so a declaration only adds what it leaves out.
+            # Python's `int` and `float` say less than a declaration does, so there the declaration stands.
+            if known.type is UNKNOWN or (owner.python_class is not None and without_null(type_) in NUMBERS):
+                known = replace(known, type=type_, accepts_null=member.accepts_null, is_optional=may_be_null)
+            owner.members[member.name] = replace(known, default=default) if known.default is NO_DEFAULT else known

@@ -1,0 +1,21 @@
+"""Stands for .NET code that rules use and nothing has supplied."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, NoReturn
+
+from engine.model.errors import RunError
+
+
+@dataclass(frozen=True, slots=True)
+class Unbound:
+    """Takes the place of a function's `call`. A method may yet be found, in a run, on the value it is called on."""
+
+    kind: Literal["method", "static", "index", "store", "operator"]
+    name: str
+
+    @property
+    def advice(self) -> str:
+        return f"{self.name} is .NET code that is not part of this file. Name a host module that stands in for it."
+
+    def __call__(self, *arguments: Any) -> NoReturn:
+        raise RunError("MissingMethod", self.advice)

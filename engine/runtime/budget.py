@@ -1,0 +1,102 @@
+"""Stops a run that goes round in circles, or that its caller cancels."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Mapping, Sequence
+from types import ModuleType
+from typing import Any, Protocol
+
+from engine.language.checking import Checked
+from engine.model.diagnostics import Place
+from engine.model.errors import RunError
+
+DEFAULT_LIMIT = 65_536
+_CHECK_EVERY = 1024
+_WATCHED = 512  # the last evaluations before the limit, which show the cycle
+_NAMED = 12
+
+
+class Cancel(Protocol):
+    """A `threading.Event`, say."""
+
+    def is_set(self) -> bool: ...
+
+
+def first_check(checked: Checked) -> int:
+    return max(1, min(_CHECK_EVERY, (checked.ruleset.limit or DEFAULT_LIMIT) - len(checked.agenda) - _WATCHED))
+
+
+class Budget:
+    """Made only once a run has repeated enough evaluations to need one. `repeatable` are the positions that can repeat."""
+
+    def __init__(self, checked: Checked, repeatable: Sequence[int], facts: Any, cancel: Cancel | None) -> None:
+        self._checked = checked
+        self._cancel = cancel
+        self._recent: deque[int] = deque(maxlen=_WATCHED)
+        # Rules walk a list by repeating, so each item earns a few turns of each rule that can repeat.
+        for_input = 4 * min(len(repeatable), 64) * _count_items(facts) if checked.ruleset.limit is None else 0
+        self._limit = checked.ruleset.limit or max(DEFAULT_LIMIT, for_input, 4 * len(checked.agenda))
+
+    def check(self, first_turns: int, repeats: int, position: int) -> int:
+        """Called before the rule at `position` repeats. Gives the number of repeats at which to call again."""
+        if self._cancel is not None and self._cancel.is_set():
+            raise RunError("Cancelled", "The run was cancelled.")
+        watch_from = self._limit - len(self._checked.agenda) - _WATCHED
+        if repeats >= watch_from:
+            self._recent.append(position)
+        self.settle(first_turns + repeats)
+        return max(repeats + 1, min(repeats + _CHECK_EVERY, watch_from))
+
+    def settle(self, evaluations: int) -> None:
+        if evaluations > self._limit:
+            raise self._loop()
+
+    def _loop(self) -> RunError:
+        checked = self._checked
+        problem = f"The run passed its limit of {self._limit:,} evaluations"
+        more = "If the run is meant to be this long, raise `limit` in the ruleset's header."
+        recent = sum(1 << each for each in set(self._recent))
+        waking = {
+            position: branches
+            for position in sorted(set(self._recent))
+            if (
+                branches := [
+                    b for b in (checked.agenda[position].then, checked.agenda[position].otherwise) if b.wakes & recent
+                ]
+            )
+        }
+        if not waking:
+            return RunError("Loop", f"{problem}. {more}", Place(checked.places.file))
+        writes = tuple(path for branches in waking.values() for branch in branches for path in branch.writes)
+        members = dict.fromkeys(member for position in waking for member in checked.through(writes, position))
+        rules = [checked.agenda[position].rule for position in waking]
+        names = _listed([f'"{rule.name}"' for rule in rules])
+        cycle = f"{names} keeps waking itself" if len(rules) == 1 else f"{names} keep waking each other"
+        through = f" through {_listed([*members])}" if members else ""
+        remedy = f"Make a condition turn false, or let a rule fire at most once. {more}"
+        place = Place(checked.places.file, rules[0].line, rule=rules[0].name)
+        return RunError("Loop", f"{problem}: {cycle}{through}. {remedy}", place)
+
+
+def _listed(names: list[str]) -> str:
+    if len(names) > _NAMED:
+        return f"{', '.join(names[:_NAMED])} and {len(names) - _NAMED} more"
+    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+
+
+def _count_items(facts: Any) -> int:
+    """The items of all lists and maps in the facts."""
+    count, seen, waiting = 0, set(), [facts]
+    while waiting:
+        value = waiting.pop()
+        if id(value) in seen or callable(value) or isinstance(value, ModuleType):
+            continue
+        seen.add(id(value))
+        if isinstance(value, list | tuple | Mapping):
+            count += len(value)
+            waiting += value.values() if isinstance(value, Mapping) else value
+        else:
+            waiting += getattr(value, "__dict__", {}).values()
+            waiting += [getattr(value, name, None) for name in getattr(value, "__slots__", ())]
+    return count
