@@ -1,0 +1,154 @@
+"""The commands and their options. Each imports what it needs, so that none pays for another."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from composer.cli.endings import Status, finish
+from engine.model.diagnostics import Place
+from engine.model.errors import FileError, RuleError
+
+PROGRAM = "rule-composer"
+
+_SETTINGS: dict[str, Any] = {
+    "add_completion": False,
+    "pretty_exceptions_enable": False,
+    "rich_markup_mode": None,  # rule text is full of brackets
+    "context_settings": {"help_option_names": ["-h", "--help"]},
+}
+_commands = typer.Typer(**_SETTINGS)
+_window = typer.Typer(**_SETTINGS)
+
+Rules = Annotated[Path, typer.Argument(metavar="RULES", help="A .rules or .ruleset file.")]
+Schema = Annotated[
+    str | None,
+    typer.Option("--schema", metavar="SCHEMA", help="The types of the facts: a JSON Schema file, or module:Class."),
+]
+Name = Annotated[str | None, typer.Option("--name", metavar="NAME", help="One ruleset, or one named condition.")]
+Host = Annotated[
+    str | None,
+    typer.Option("--host", metavar="MODULE", help="A Python module or .py file with the classes that rules call."),
+]
+
+
+def dispatch(arguments: list[str]) -> None:
+    """Whatever does not start with a command is meant for the window."""
+    if arguments and arguments[0] in (*_command_names(), "-h", "--help", "--version"):
+        _commands(arguments, prog_name=PROGRAM)
+    elif arguments and not arguments[0].startswith("-") and not os.path.lexists(arguments[0]):
+        # Said before the options are parsed, as they may belong to the command that was meant.
+        print(_missing(Path(arguments[0])), file=sys.stderr)
+        sys.exit(Status.REFUSED)
+    else:
+        _window(arguments, prog_name=PROGRAM)
+
+
+def _command_names() -> list[str]:
+    return [each.name for each in _commands.registered_commands if each.name]
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(PROGRAM, version(PROGRAM))
+        raise typer.Exit
+
+
+@_commands.callback()
+def _overview(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Edit, step through and export Workflow Foundation rules.
+
+    \b
+    Without a command, the window opens:
+      rule-composer [FILE...] [--schema SCHEMA] [--host MODULE]
+    """
+
+
+@_commands.command("run")
+def _run(
+    rules: Rules,
+    facts: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="FACTS...",
+            help="A .json file; a .jsonl, .csv or .xlsx file of one run a row; or - for JSON lines on standard input.",
+        ),
+    ],
+    schema: Schema = None,
+    name: Name = None,
+    host: Host = None,
+    trace: Annotated[bool, typer.Option("--trace", help="List each evaluation of a rule.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one line of JSON for each run.")] = False,
+    output: Annotated[
+        Path | None, typer.Option("--output", metavar="PATH", help="Write the JSON lines to this file.")
+    ] = None,
+    jobs: Annotated[int, typer.Option("--jobs", metavar="N", min=1, help="Use this many processes.")] = 1,
+) -> None:
+    """Run rules on facts. No input is ever changed."""
+    from composer.cli.run import run
+    from composer.cli.runner import Request
+
+    request = Request(rules, schema, name, host, trace=trace, as_json=as_json or output is not None)
+    finish(lambda: run(request, facts, output, jobs))
+
+
+@_commands.command("show")
+def _show(rules: Rules, schema: Schema = None, name: Name = None, host: Host = None) -> None:
+    """Print rules as .ruleset text. With --schema or --host, also list what does not fit those types."""
+    from composer.cli.documents import show
+
+    finish(lambda: show(rules, schema, name, host))
+
+
+@_commands.command("convert")
+def _convert(
+    source: Annotated[Path, typer.Argument(metavar="SOURCE", help="A .rules or .ruleset file.")],
+    target: Annotated[Path, typer.Argument(metavar="TARGET", help="The file to write. Its ending gives the format.")],
+    schema: Schema = None,
+    name: Name = None,
+    host: Host = None,
+) -> None:
+    """Write rules in another format."""
+    from composer.cli.documents import convert
+
+    finish(lambda: convert(source, target, schema, name, host))
+
+
+@_window.command()
+def _open(
+    files: Annotated[list[Path] | None, typer.Argument(metavar="[FILE...]", help="Files to open.")] = None,
+    schema: Schema = None,
+    host: Host = None,
+) -> None:
+    """Open the window. `rule-composer --help` lists the commands that need none."""
+    finish(lambda: _open_window(files or [], schema, host))
+
+
+def _open_window(files: list[Path], schema: str | None, host: str | None) -> int:
+    for file in files:
+        if not file.exists():
+            raise _missing(file)
+    from composer.app import run
+
+    return run(files, schema, host)
+
+
+def _missing(file: Path) -> RuleError:
+    if file.suffix or file.name != str(file):
+        return FileError("There is no such file.", Place(str(file)))
+    names = _command_names()
+    if file.name in names:
+        return RuleError(f"Write the command first and its options last: {PROGRAM} {file.name} …")
+    from difflib import get_close_matches
+
+    near = get_close_matches(file.name.lower(), names, n=1)
+    hint = f'Did you mean "{near[0]}"?' if near else f"The commands are {', '.join(names)}."
+    return RuleError(f'"{file}" is neither a command nor a file. {hint}')
