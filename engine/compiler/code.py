@@ -1,4 +1,4 @@
-"""Builds Python syntax trees. Nothing of a rule's text becomes source: its names and values are constants or globals."""
+"""Builds Python syntax trees. No rule text becomes source: its names and values are constants or globals."""
 
 from __future__ import annotations
 
@@ -101,7 +101,7 @@ class Code:
         if type(node) is ast.Name and node.id in holes:
             filling = holes[node.id]
             if type(filling) is Variable:
-                return ast.Name(str(filling), node.ctx, **self.at)
+                return ast.Name(filling.name, node.ctx, **self.at)
             return filling if isinstance(filling, ast.expr) else self.constant(filling)
         if type(node) is ast.Expr and type(node.value) is ast.Name:
             return holes[node.value.id]
@@ -117,10 +117,10 @@ class Code:
         return self.globals[function.name]  # type: ignore[no-any-return]
 
 
-class Variable(str):
-    """The name of a local variable."""
+class Variable(NamedTuple):
+    """A local variable, to fill a hole with."""
 
-    __slots__ = ()
+    name: str
 
 
 @cache

@@ -11,12 +11,14 @@ from engine.compiler.code import Code, Site
 from engine.compiler.held_members import SMALL, Held, MemberUse, Path
 from engine.language import typed
 from engine.language.operations import COMPARISONS
+from engine.language.retyping import leaf_types
 from engine.language.typed import Typed
-from engine.library.conversions import default_value
+from engine.library.conversions import default_value, storable
 from engine.model.diagnostics import Part
 from engine.model.documents import NamedCondition, Rule
 from engine.model.types import (
     BOOL,
+    OBJECT,
     UNKNOWN,
     VOID,
     FactMember,
@@ -69,11 +71,11 @@ class ExpressionWriter:
             return ast.Expr(self._invoke(node, is_used=False), **code.at)
         assert isinstance(node, typed.Store)
         if held := self.held(node.target):
-            value = self.value(node.value)
-            stored = code.member(held.owner, held.member.name, is_attribute=self._in_attributes, is_target=True)
-            return ast.Assign([code.store(held.variable), stored], value, **code.at)
+            value = self._stored(node.value)
+            stored = code.member(held.owner.name, held.member.name, is_attribute=self._in_attributes, is_target=True)
+            return ast.Assign([code.store(held.variable.name), stored], value, **code.at)
         _, store, place = self._place(node.target)
-        value = self.value(node.value)
+        value = self._stored(node.value)
         self._enter(node.target)
         return ast.Expr(code.call(store, *place, value), **code.at)
 
@@ -115,17 +117,17 @@ class ExpressionWriter:
     def _field(self, node: typed.Field) -> ast.expr:
         held = self._held.get(node)
         if held is not None and not held.may_be_missing:
-            return self._code.load(held.variable)
+            return self._code.load(held.variable.name)
         owner = self.value(node.owner)
         self._enter(node)
         read = self._code.call(self._accessor(members.reader, node), owner)
-        return read if held is None else self._or_else(self._code.load(held.variable), read)
+        return read if held is None else self._or_else(self._code.load(held.variable.name), read)
 
     def _invoke(self, node: typed.Invoke, *, is_used: bool = True) -> ast.expr:
         code, callee = self._code, node.callee
         name = "An item" if isinstance(callee, Indexer) else callee.name
         arguments = [] if node.target is None else [self._target(node, node.target, name)]
-        arguments += map(self.value, node.arguments)
+        arguments += map(self._for_host if callee.is_host else self.value, node.arguments)
         function = late.bound(callee.call if isinstance(callee, Function) else callee.get, self._schema)
         self._enter(node)
         if any(isinstance(each, typed.Reference) and each.direction != "in" for each in node.arguments):
@@ -134,6 +136,14 @@ class ExpressionWriter:
         if callee.is_host and is_used and node.type not in (VOID, UNKNOWN):
             return code.call(calls.admitting(node.type, f"What the host gave for {name}"), call)
         return call
+
+    def _for_host(self, node: Typed) -> ast.expr:
+        value = self.value(node)
+        return self._code.call(calls.unboxed_for_host, value) if OBJECT in leaf_types(node.type) else value
+
+    def _stored(self, node: Typed) -> ast.expr:
+        value = self.value(node)
+        return self._code.call(storable, value) if node.type is OBJECT else value
 
     def _target(self, node: typed.Invoke, target: Typed, name: str) -> ast.expr:
         value, held = self.value(target), self.held(target)
@@ -183,7 +193,7 @@ class ExpressionWriter:
 
     def _array(self, node: typed.ArrayOf) -> ast.expr:
         code = self._code
-        size = node.size and self.value(node.size)
+        size = None if node.size is None else self.value(node.size)
         items = ast.List([*map(self.value, node.items)], ast.Load(), **code.at)
         if size is None:
             return items

@@ -126,7 +126,7 @@ def _owner_check(code: Code, owner: Variable, held: dict[Path, Held], in_attribu
 
 
 def _fetch(code: Code, held: Held, in_attributes: bool) -> ast.expr:
-    return code.member(held.owner, held.member.name, is_attribute=in_attributes)
+    return code.member(held.owner.name, held.member.name, is_attribute=in_attributes)
 
 
 def _load(code: Code, held: Held, in_attributes: bool) -> list[ast.stmt]:

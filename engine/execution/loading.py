@@ -79,7 +79,7 @@ def pick_ruleset(document: Document, name: str | None) -> RuleSet:
         raise FileError(f"This file has several rulesets. Choose one by name: {labels}.", place)
     if name is None:
         raise FileError("This file has no rulesets.", place)
-    names = [each.name for ruleset in rulesets for each in (ruleset, *ruleset.conditions)]
+    names = [each.name for each in rulesets] + [condition.name for each in rulesets for condition in each.conditions]
     hint = suggestion(name, names) or f" It has {labels or 'none'}."
     raise FileError(f'This file has no ruleset or condition named "{name}".{hint}', place)
 

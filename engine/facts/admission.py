@@ -194,5 +194,5 @@ def _whole_admission(root: FactType) -> Admission:
 
 
 def conformed(facts: dict[str, Any], root: FactType) -> Any:
-    """Facts read from a file, with every member checked and converted in place, as host objects where types have them."""
+    """Facts from a file, each member checked and converted in place. Types that have classes become objects."""
     return _whole_admission(root)(facts)

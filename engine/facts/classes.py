@@ -52,10 +52,9 @@ _SIMPLE_TYPES: dict[Any, Type] = {
     timedelta: types.TIMESPAN,
     NoneType: types.VOID,
 }
-_SPECIAL_METHODS = {
-    f"__{name}__": OPERATOR_METHODS[symbol]
-    for name, symbol in zip(["add", "sub", "mul", "truediv", "mod", "and", "or", "lt", "le", "gt", "ge"], OPERATOR_METHODS, strict=True)
-}
+_OPERATORS = {"add": "+", "sub": "-", "mul": "*", "truediv": "/", "mod": "%", "and": "&", "or": "|"}
+_ORDERINGS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">="}
+_SPECIAL_METHODS = {f"__{name}__": OPERATOR_METHODS[symbol] for name, symbol in (_OPERATORS | _ORDERINGS).items()}
 
 
 def schema_of(root: type | None, registered: Iterable[Any] = (), base: Schema | None = None) -> Schema:
@@ -215,7 +214,7 @@ class _ClassReader:
             declared = [*inspect.signature(source).parameters.values()][0 if owner is None else 1 :]
         except ValueError:  # a class that keeps a built-in's constructor
             declared = []
-        hints = _hints(source.__init__ if isinstance(source, type) else source)
+        hints = _hints(inspect.getattr_static(source, "__init__") if isinstance(source, type) else source)
         positional = [each for each in declared if each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD)]
         parameters = tuple(Parameter(each.name, self.type_of(hints.get(each.name))) for each in positional)
         required = sum(each.default is each.empty for each in positional)

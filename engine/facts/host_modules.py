@@ -7,7 +7,6 @@ import importlib.util
 import inspect
 import sys
 from collections.abc import Iterable
-from functools import reduce
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeAlias
@@ -21,7 +20,7 @@ Host: TypeAlias = ModuleType | str | Path | type | Iterable[Any]
 def registered_by(host: Host) -> list[Any]:
     """A module registers what `__all__` lists, or else its public classes and functions, but not what it imports."""
     if isinstance(host, str | Path):
-        host = import_host(host)
+        return registered_by(import_host(host))
     if isinstance(host, ModuleType):
         if hasattr(host, "__all__"):
             return [each for name in host.__all__ if callable(each := getattr(host, name))]
@@ -35,8 +34,6 @@ def registered_by(host: Host) -> list[Any]:
         ]
     if callable(host):
         return [host]
-    if not isinstance(host, Iterable):
-        return [type(host)]
     return [each for part in host for each in registered_by(part)]
 
 
@@ -75,7 +72,9 @@ def _import_file(path: Path) -> ModuleType:
 def import_class(reference: str) -> type:
     """`module:Class`."""
     module, _, name = reference.rpartition(":")
-    found = reduce(lambda owner, part: getattr(owner, part, None), name.split("."), import_host(module))  # type: ignore[arg-type,return-value]
+    found: Any = import_host(module)
+    for part in name.split("."):
+        found = getattr(found, part, None)
     if not isinstance(found, type):
         raise FileError(f"This module has no class named {name}.", Place(module))
     return found

@@ -16,8 +16,8 @@ def declare_member(checked: Checked, path: tuple[str, ...], type_: TypeName) -> 
     old, rest = checked.scope.declarations.get(checked.root, of_root), path
     owner: FactType | None = checked.root
     for depth, name in enumerate(path[:-1], start=1):
-        member = owner and owner.members.get(name)
-        owner = member and next((each for each in leaf_types(member.type) if isinstance(each, FactType)), None)
+        held = leaf_types(owner.members[name].type) if owner and name in owner.members else []
+        owner = next((each for each in held if isinstance(each, FactType)), None)
         if owner is not None and owner in checked.scope.declarations:
             old, rest = checked.scope.declarations[owner], path[depth:]
     members = old.members if any(each.path == rest for each in old.members) else (*old.members, MemberDeclaration(rest))

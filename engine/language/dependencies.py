@@ -77,6 +77,8 @@ class UsageFinder:
         match node:
             case Constant():
                 return _NOTHING
+            case Convert() | Admit():
+                return self.of(node.operand)
             case Touch(path=path):
                 return Usage(writes=(path,))
             case Store(target=target, value=value):
@@ -85,9 +87,7 @@ class UsageFinder:
                 reads = () if direction == "out" else _paths(_extended(operand, "*"))
                 writes = () if direction == "in" else _paths(path_of(operand))
                 return _merged([Usage(reads, writes), self._within(operand)])
-        if path := path_of(node):
-            return _merged([Usage(reads=(path,)), self._within(node)])
-        return self._within(node)
+        return _merged([Usage(reads=_paths(path_of(node))), self._within(node)])
 
     def _within(self, node: Typed) -> Usage:
         """What a node uses, its own path aside."""
@@ -98,7 +98,7 @@ class UsageFinder:
                 return self._call(node, function)
             case Invoke(target=Typed() as target, arguments=indexes):
                 return _merged([self._within(target), self.of_all(indexes)])
-            case Convert(is_cast=False) | Admit() if path_of(node):
+            case Convert(is_cast=False) | Admit():
                 return self._within(node.operand)
         return self.of_all(node.parts())
 

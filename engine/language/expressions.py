@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any
 
 from engine.language import advice
-from engine.language.conversions import converted, implicit, is_unsettled, may_be_related
+from engine.language.conversions import implicit, is_unsettled, may_be_related
 from engine.language.dependencies import update_path
 from engine.language.names import static_owner
 from engine.language.operations import operation
@@ -45,7 +45,6 @@ from engine.model.types import (
     DECIMAL,
     DOUBLE,
     INT,
-    LONG,
     NULL,
     NUMBERS,
     OBJECT,
@@ -294,7 +293,7 @@ class ExpressionChecker:
         if isinstance(size, Constant) and size.is_literal and size.value < len(items):
             problem = f"There are {len(items)} values for an array of {size.value}"
             raise Refusal(node, "type", f"{problem}. Leave the size out: new {item}[] {{…}}.")
-        return ArrayOf(ListType(item, is_array=True), node, items, size and converted(size, LONG))
+        return ArrayOf(ListType(item, is_array=True), node, items, size)
 
     def _assign(self, node: syntax.Assign) -> Typed:
         target = self._assignable(node.target)

@@ -47,7 +47,7 @@ def _is_same_value(left: object, right: object) -> bool:
     left, right = unboxed(left), unboxed(right)
     if isinstance(left, dict | list) or isinstance(left, bool) != isinstance(right, bool):
         return left is right
-    return left == right
+    return bool(left == right)
 
 
 _SAME_VALUE = Operator(UNKNOWN, UNKNOWN, BOOL, _is_same_value, False, None)
@@ -127,7 +127,7 @@ def _overloaded(node: Node, symbol: str, left: Typed, right: Typed) -> Typed | N
     name = OPERATOR_METHODS[symbol]
     overloads = owner.methods.get(name, ())
     if not overloads and owner.is_open and owner.python_class is None:
-        returns = BOOL if symbol in COMPARISONS else owner
+        returns: Type = BOOL if symbol in COMPARISONS else owner
         overloads = (Function(name, (Parameter("other", UNKNOWN),), returns, Unbound("operator", name), is_host=True),)
     for function in overloads:
         if argument := implicit(right, function.parameters[0].type):

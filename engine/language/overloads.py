@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from engine.language.conversions import implicit
-from engine.language.typed import ArrayOf, Reference, Refusal, Typed
+from engine.language.typed import ArrayOf, Constant, Reference, Refusal, Typed
 from engine.library.conversions import converts_implicitly
 from engine.model.syntax import Node
 from engine.model.types import (
@@ -40,9 +40,13 @@ class Match:
 def choose(node: Node, overloads: Sequence[Function], arguments: Sequence[Typed]) -> Match | None:
     """The best overload, or None if none applies."""
     matches = [match for function in overloads if (match := _apply(node, function, arguments))]
-    best = [each for each in matches if all(each is other or _is_better(each, other, arguments) for other in matches)]
-    if best or not matches:
-        return best[0] if best else None
+    # Math.Min(anInt, 3L) takes longs, though the literal would also fit an int.
+    for pool in (matches, [each for each in matches if not _narrows(each, arguments)]):
+        for each in pool:
+            if all(each is other or _is_better(each, other, arguments) for other in pool):
+                return each
+    if not matches:
+        return None
     unbeaten = [each for each in matches if not any(_is_better(other, each, arguments) for other in matches)]
     choices = " and ".join(signature(each.function) for each in unbeaten[:2])
     example = next((a for a, b in zip(unbeaten[0].types, unbeaten[-1].types, strict=True) if a != b), "decimal")
@@ -89,6 +93,11 @@ def _fit(parameters: Sequence[Parameter], arguments: Sequence[Typed]) -> tuple[T
     return tuple(fitted)
 
 
+def _narrows(match: Match, arguments: Sequence[Typed]) -> bool:
+    pairs = zip(arguments, match.types, strict=True)
+    return any(isinstance(each, Constant) and not converts_implicitly(each.type, type_) for each, type_ in pairs)
+
+
 def _is_better(first: Match, second: Match, arguments: Sequence[Typed]) -> bool:
     pairs = [(each.type, a, b) for each, a, b in zip(arguments, first.types, second.types, strict=True) if a != b]
     if not pairs:
@@ -107,7 +116,7 @@ def _is_closer(source: Type, first: Type, second: Type) -> bool:
     if INTEGER in (first, second) and {first, second} & {*_SIGNED, *_UNSIGNED}:
         return second is INTEGER
     if source is INTEGER and first in _SIGNED and second in (*_SIGNED, *_UNSIGNED):
-        return second in _UNSIGNED or _SIGNED.index(first) > _SIGNED.index(second)  # type: ignore[arg-type]
+        return second in _UNSIGNED or _SIGNED.index(first) > _SIGNED.index(second)
     if source is INTEGER and second in (*_SIGNED, *_UNSIGNED):
         return False
     if converts_implicitly(first, second) != converts_implicitly(second, first):

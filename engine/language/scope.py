@@ -12,7 +12,7 @@ from engine.language.retyping import copy_schema
 from engine.language.spelling import suggestion
 from engine.library.names import TYPE_NAMES, clr_name
 from engine.library.table import find_type
-from engine.model.documents import ROOT, FactDeclaration, Item, MemberDeclaration, RuleSet
+from engine.model.documents import ROOT, EnumDeclaration, FactDeclaration, Item, MemberDeclaration, RuleSet
 from engine.model.syntax import ARRAY, OPTIONAL, TypeName
 from engine.model.types import (
     NO_DEFAULT,
@@ -137,7 +137,8 @@ class Scope:
         return None
 
     def _declare_names(self, ruleset: RuleSet) -> None:
-        for each in (*ruleset.enums, *ruleset.facts):
+        declarations: list[EnumDeclaration | FactDeclaration] = [*ruleset.enums, *ruleset.facts]
+        for each in declarations:
             if each.name == ROOT:
                 continue
             if each.name in self._declared:

@@ -28,7 +28,7 @@ def first_check(checked: Checked) -> int:
 
 
 class Budget:
-    """Made only once a run has repeated enough evaluations to need one. `repeatable` are the positions that can repeat."""
+    """Made only once a run has repeated enough evaluations to need one."""
 
     def __init__(self, checked: Checked, repeatable: Sequence[int], facts: Any, cancel: Cancel | None) -> None:
         self._checked = checked

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from engine.facts.values import Misfit, converter
+from engine.library.conversions import unboxed
+from engine.library.faults import check_length
 from engine.model.errors import RunError
 from engine.model.types import Ref, Type
 from engine.runtime.members import null_owner
-
-MAX_ARRAY_LENGTH = 10_000_000
 
 
 def admitting(type_: Type, what: str) -> Callable[[Any], Any]:
@@ -24,6 +24,13 @@ def admitting(type_: Type, what: str) -> Callable[[Any], Any]:
             raise RunError("InvalidCast", f"{what} does not fit: {misfit}.") from None
 
     return admit
+
+
+def unboxed_for_host(value: Any) -> Any:
+    value = unboxed(value)
+    if isinstance(value, list):
+        value[:] = map(unboxed, value)
+    return value
 
 
 class Output(Ref):
@@ -57,8 +64,7 @@ def on_owner(name: str, function: Callable[..., Any], owner: Any, *arguments: An
 def sized_array(filler: Any, size: int, items: list[Any]) -> list[Any]:
     if size < len(items):
         raise RunError("ArgumentOutOfRange", f"An array of {len(items)} given values cannot have the size {size}.")
-    if size > MAX_ARRAY_LENGTH:
-        raise RunError("OutOfMemory", f"An array can have up to {MAX_ARRAY_LENGTH:,} items, not {size:,}.")
+    check_length(size)
     return items + [filler] * (size - len(items))
 
 
@@ -68,4 +74,4 @@ def three_valued(decisive: bool, left: bool | None, right: bool | None) -> bool 
 
 
 def null_condition() -> NoReturn:
-    raise RunError("NullReference", "The condition is null, neither true nor false. Add == true.")
+    raise RunError("InvalidCast", "The condition is null, neither true nor false. Add == true.")

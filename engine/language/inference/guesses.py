@@ -22,7 +22,9 @@ from engine.model.types import (
 
 # Facts often have members of these names, so one of them alone does not show a library type. The run finds out.
 _EVERYDAY_NAMES = frozenset(
-    ["Capacity", "Count", "Current", "Date", "Day", "Days", "Hour", "Hours", "Keys", "Kind", "Length", "Minute", "Minutes", "Month", "Second", "Seconds", "TotalDays", "TotalHours", "Value", "Values", "Year"]
+    {"Capacity", "Count", "Current", "Keys", "Length", "Value", "Values"}
+    | {"Date", "Day", "Hour", "Kind", "Minute", "Month", "Second", "Year"}
+    | {"Days", "Hours", "Minutes", "Seconds", "TotalDays", "TotalHours"}
 )
 
 

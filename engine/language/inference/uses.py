@@ -225,8 +225,8 @@ class Uses:
             result = self._result(unknown.shape, (name, len(arguments)))
             unknown.shape.uses.append(lambda type_: self.unknowns.equate(self._call(type_, name, arguments), result))
             return result
-        found = known.methods.get(name) if isinstance(known, FactType) else None
-        found = found or (known and instance_members(known).get(name))
+        own = known.methods.get(name) if isinstance(known, FactType) else None
+        found = own or (instance_members(known).get(name) if known else None)
         if isinstance(found, tuple):
             return self._overloads(found, arguments)
         if extensions:
@@ -292,7 +292,10 @@ class Uses:
         else:
             return UNKNOWN
         if shape.item is None:
-            shape.keys, shape.item = keys, self.unknowns.new(unknown and unknown.path, is_loose=keys == (STRING,))
+            shape.keys, shape.item = (
+                keys,
+                self.unknowns.new(unknown.path if unknown else None, is_loose=keys == (STRING,)),
+            )
         item = shape.item
         shape.uses.append(lambda type_: self.unknowns.equate(self._index(type_, keys), item))
         return item

@@ -1,0 +1,62 @@
+"""Recorded cases, and short ways to build rules in tests."""
+
+import gzip
+import json
+from decimal import Decimal
+from functools import cache
+from pathlib import Path
+from textwrap import dedent
+
+import engine
+from engine.facts.json_schema import read_schema
+from engine.formats.files import read_bytes
+from engine.language.checking import check
+
+DATA = Path(__file__).parent / "data"
+CORPUS = Path(__file__).parents[2] / "shared" / "corpus"
+MODES = {"Full": "chaining", "UpdateOnly": "explicit", "None": "sequential"}
+
+
+def json_lines(path):
+    """Fractions are read as decimals, with their scale."""
+    with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8") as lines:
+        return [json.loads(line, parse_float=Decimal) for line in lines]
+
+
+@cache
+def conformance_cases():
+    return json_lines(DATA / "conformance/wf/cases.jsonl.gz")
+
+
+@cache
+def conformance_schema():
+    return read_schema(DATA / "conformance/wf/schema.json")
+
+
+def recorded_as_text(case):
+    """A recorded case or workload as a .ruleset file."""
+    lines = ['format 1\n\nruleset "Recorded"', f"    mode {MODES[case['chaining']]}"]
+    for rule in case["rules"]:
+        lines += [f"\nrule {json.dumps(rule['name'])}", f"    priority {rule['priority']}"]
+        lines += ["    once"] * (rule["reevaluation"] == "Never") + ["    inactive"] * (not rule["active"])
+        lines.append(f"    if {rule['condition']}")
+        lines += [f"    {part} " + "\n         ".join(rule[part]) for part in ("then", "else") if rule[part]]
+    return "\n".join(lines) + "\n"
+
+
+def document(body, header=""):
+    text = f'format 1\n\nruleset "Test"\n    {header}\n\n{dedent(body).strip()}\n'
+    return read_bytes(text.encode(), "test.ruleset")
+
+
+def load(body, header="", **options):
+    return engine.load(document(body, header), **options)
+
+
+def checked(body, header="", schema=None):
+    return check(document(body, header).rulesets[0], schema, "test.ruleset")
+
+
+def rule(condition, *actions, name="R"):
+    then = "\n    then " + "\n         ".join(actions) if actions else ""
+    return f'rule "{name}"\n    if {condition}{then}\n'
