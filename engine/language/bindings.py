@@ -70,7 +70,7 @@ def external_facts(items: Iterable[Rule | NamedCondition]) -> tuple[FactDeclarat
         match node:
             case syntax.Member(target, _, is_field) if is_field != isinstance(target, syntax.TypeReference):
                 owner, path = binding_path(node)
-                bindings.setdefault(owner and owner.name, {})[path] = "field" if is_field else "property"
+                bindings.setdefault(owner.name if owner else None, {})[path] = "field" if is_field else "property"
             case syntax.Call(_, name, _, extension) if extension:
                 class_name, _, assembly = (each.strip() for each in extension.partition(","))
                 note_type(TypeName(class_name, assembly=assembly))

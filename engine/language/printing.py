@@ -8,7 +8,7 @@ from engine.language.literals import literal_text, quoted, word_text
 from engine.language.tokens import KEYWORDS, OPAQUE, TYPE_WORDS, is_keyword
 from engine.library.names import TYPE_NAMES, find_type
 from engine.model import syntax, types
-from engine.model.documents import Clause, RuleSet
+from engine.model.documents import Clause, EnumDeclaration, FactDeclaration, RuleSet
 from engine.model.syntax import ARRAY, OPTIONAL, Node, Span, TypeName
 
 _LEVELS = (("or",), ("and",), ("|",), ("&",), ("==", "!="), ("<", "<=", ">", ">="), ("+", "-"), ("*", "/", "%"))
@@ -54,7 +54,7 @@ class Printer:
     """Prints the clauses of one ruleset, whose declarations give types their short names."""
 
     def __init__(self, ruleset: RuleSet) -> None:
-        declarations = (*ruleset.enums, *ruleset.facts)
+        declarations: list[EnumDeclaration | FactDeclaration] = [*ruleset.enums, *ruleset.facts]
         self._declared = {each.name for each in declarations}
         self._short_names = {each.clr.partition(",")[0].strip(): each.name for each in declarations if each.clr}
         self._latest: tuple[Clause, _Page] | None = None

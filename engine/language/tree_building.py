@@ -89,7 +89,7 @@ class TreeBuilder:
             kind, xml = (
                 each.value if isinstance(each, Literal) and each.type is STRING else None for each in arguments
             )
-            if kind in _OPAQUE_KINDS and xml is not None:
+            if kind and kind in _OPAQUE_KINDS and xml is not None:
                 return syntax.Opaque(kind, xml, span=_span(parts))
         return syntax.Call(syntax.This(span=name.span), read_name(name), arguments, span=_span(parts))
 

@@ -1,0 +1,325 @@
+"""A `.ruleset` file to a document. Whatever cannot be read is kept as an `UnreadItem`."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, get_args
+
+from engine.formats.ruleset import declarations
+from engine.formats.ruleset.blocks import Block, Entry, Line, joined, split_blocks, split_entries, width
+from engine.formats.ruleset.declarations import Unreadable, read_text
+from engine.formats.source import Source
+from engine.language.parsing import parse_actions, parse_condition
+from engine.language.tokens import QUOTED_TEXT
+from engine.model.diagnostics import Place
+from engine.model.documents import (
+    Clause,
+    Document,
+    EnumDeclaration,
+    FactDeclaration,
+    Mode,
+    NamedCondition,
+    Rule,
+    RuleSet,
+    Scenario,
+    UnreadItem,
+)
+from engine.model.errors import FileError
+from engine.model.types import INT, INTEGER_RANGES
+
+FORMAT = 1
+# Each keyword, and the field of a ruleset that holds its items, in the order of a new file.
+KINDS = {"enum": "enums", "fact": "facts", "condition": "conditions", "rule": "rules", "scenario": "scenarios"}
+
+_CONDITION = re.compile(rf"condition\s*({QUOTED_TEXT})\s*=")
+_NOT_YET = {
+    "term": "Terms cannot be used yet. Write out the condition or action where it is used.",
+    "table": "Tables cannot be used yet. Write a rule for each row.",
+    "vocabulary": "Vocabularies cannot be used yet. Put the declarations in the ruleset.",
+    "opaque": "This element of an imported file is not understood. Remove it.",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class RulesetFile:
+    """The origin of a document that was read from a `.ruleset` file."""
+
+    source: Source
+    preamble: str  # up to and including the `format` line
+
+
+def _whole_number(allowed: range, advice: str) -> Callable[[str], int]:
+    def read(text: str) -> int:
+        if not re.fullmatch(r"[+-]?[0-9]{1,18}", text) or int(text) not in allowed:
+            raise Unreadable(advice)
+        return int(text)
+
+    return read
+
+
+def _one_of(word: str, choices: tuple[str, ...]) -> Callable[[str], str]:
+    def read(text: str) -> str:
+        if text not in choices:
+            raise Unreadable(f"`{word}` is followed by one of: {', '.join(choices)}.")
+        return text
+
+    return read
+
+
+def _flag(text: str) -> bool:
+    if text:
+        raise Unreadable(f"This word stands alone on its line. Remove `{text}`.")
+    return True
+
+
+_HEADER: dict[str, Callable[[str], Any]] = {
+    "mode": _one_of("mode", get_args(Mode)),
+    "this": declarations.read_word,
+    "description": read_text,
+    "version": lambda text: text if re.fullmatch(r"[\w.+-]+", text) else read_text(text),
+    "limit": _whole_number(range(1, 10**18), "A limit is a whole number above 0. Write, for example, limit 100000."),
+    "target": _one_of("target", ("rules", "brl")),
+}
+_RULE_SETTINGS: dict[str, Callable[[str], Any]] = {
+    "priority": _whole_number(
+        INTEGER_RANGES[INT], "A priority is a 32-bit whole number. Write, for example, priority 10."
+    ),
+    "once": _flag,
+    "inactive": _flag,
+    "description": read_text,
+}
+_CLAUSES = ("if", "then", "else")
+_RULE_WORDS = (*_RULE_SETTINGS, *_CLAUSES, "for")
+_SCENARIO_WORDS = ("given", "expect")
+
+
+def read_ruleset_file(source: Source, first_line: int = 1) -> Document:
+    blocks = list(split_blocks(source.text, first_line))
+    first = next((at for at, each in enumerate(blocks) if each.lines), None)
+    preamble = ""
+    if first is not None and blocks[first].lines[0].word == "format":
+        _check_format(blocks[first], source.name)
+        preamble = "".join(each.text for each in blocks[: first + 1])
+        del blocks[: first + 1]
+    sections: list[list[Block]] = [[]]
+    has_header = False
+    for block in blocks:
+        if block.lines and block.lines[0].word == "ruleset":
+            if has_header:
+                sections.append([])
+            has_header = True
+        sections[-1].append(block)
+    if not has_header:
+        if not preamble or any(each.lines for each in blocks):
+            message = 'This file holds no rules. A .ruleset file has a line such as ruleset "Pricing" above its rules.'
+            raise FileError(message, Place(source.name))
+        preamble, sections = source.text, []
+    rulesets = tuple(_SectionReader().read(each) for each in sections)
+    return Document(rulesets, source.name, origin=RulesetFile(source, preamble))
+
+
+def _check_format(block: Block, file: str) -> None:
+    line, *others = (each for each in block.lines if not each.is_remark)
+    version = _argument(line)
+    if others:
+        raise FileError(
+            "This line is indented, but belongs to nothing. Start it in column 1.", Place(file, others[0].number)
+        )
+    if version != str(FORMAT):
+        is_later = version.isdecimal() and version.strip("0")
+        advice = "Open it with a later version of Rule Composer." if is_later else f"Write format {FORMAT}."
+        raise FileError(
+            f"This file is in format {version}, and only format {FORMAT} is known. {advice}", Place(file, line.number)
+        )
+
+
+def _argument(line: Line) -> str:
+    return line.code.removeprefix(line.word).strip()
+
+
+def _text_continues(text_words: tuple[str, ...], all_words: tuple[str, ...]) -> Callable[[Line, Line], bool]:
+    """Text goes on until a keyword that is indented no further than its own."""
+
+    def continues(first: Line, line: Line) -> bool:
+        return first.word in text_words and (line.word not in all_words or width(line.indent) > width(first.indent))
+
+    return continues
+
+
+def _following_text(entry: Entry) -> tuple[str, tuple[tuple[int, int], ...]]:
+    first = entry.lines[0]
+    return entry.take_text(len(first.indent) + len(first.word), first.word)
+
+
+@dataclass
+class _SectionReader:
+    """Reads one ruleset and the items below it."""
+
+    items: dict[str, list[Any]] = field(default_factory=lambda: {each: [] for each in KINDS.values()})
+    unread: list[UnreadItem] = field(default_factory=list)
+    parsed: dict[tuple[bool, str], Clause] = field(default_factory=dict)
+
+    def read(self, blocks: list[Block]) -> RuleSet:
+        header = next(each for each in blocks if each.lines and each.lines[0].word == "ruleset")
+        settings = self._header(header)
+        in_vocabulary = False
+        for block in blocks:
+            if not block.lines:
+                header.loose.append(block)
+            elif block is header:
+                in_vocabulary = False
+            elif block.lines[0].word == "vocabulary" or in_vocabulary:
+                in_vocabulary = True
+                self._keep(block, _NOT_YET["vocabulary"])
+            elif block.position < header.position:
+                self._keep(block, "This stands above the first `ruleset` line. Move it below.")
+            else:
+                self._item(block)
+        items = {kind: tuple(each) for kind, each in self.items.items()}
+        unread = tuple(sorted(self.unread, key=lambda each: each.line or 0))
+        ruleset = header.item = RuleSet(**settings, **items, unread=unread, line=header.position, origin=header)
+        return ruleset
+
+    def _keep(self, block: Block, message: str) -> None:
+        block.item = UnreadItem(joined(block.lines).rstrip("\r\n"), message, line=block.position, origin=block)
+        block.entries = []
+        self.unread.append(block.item)
+
+    def _item(self, block: Block) -> None:
+        word = block.lines[0].word
+        if word not in KINDS:
+            advice = f"An item starts with {', '.join(KINDS)} or ruleset. If this line is part of one, indent it."
+            self._keep(block, _NOT_YET.get(word, advice))
+            return
+        try:
+            block.item = getattr(self, f"_{word}")(block)
+        except Unreadable as fault:
+            self._keep(block, str(fault))
+        else:
+            self.items[KINDS[word]].append(block.item)
+
+    def _body(self, block: Block, read: Callable[[Entry], tuple[object, Any]]) -> dict[Any, Any]:
+        """`read` gives an entry's key and value. An entry that it cannot read is kept."""
+        values: dict[Any, Any] = {}
+        for entry in block.entries[1:]:
+            if entry.lines[0].is_remark:
+                continue
+            try:
+                key, value = read(entry)
+                if key in values:
+                    raise Unreadable(f"There is already a line with `{entry.lines[0].word}`. Remove one of them.")
+            except Unreadable as fault:
+                entry.unread = UnreadItem(entry.text.rstrip("\r\n"), str(fault), line=entry.lines[0].number)
+                self.unread.append(entry.unread)
+            else:
+                entry.key = key
+                values[key] = value
+        return values
+
+    def _header(self, block: Block) -> dict[str, Any]:
+        def setting(entry: Entry) -> tuple[object, Any]:
+            line = entry.lines[0]
+            if line.word not in _HEADER:
+                raise Unreadable(
+                    f"A line under `ruleset` starts with one of: {', '.join(_HEADER)}. Items start in column 1."
+                )
+            return line.word, _HEADER[line.word](_argument(line))
+
+        block.entries = split_entries(block.lines, lambda *_: False)
+        name = _argument(block.lines[0])
+        # Its items must belong somewhere, so a ruleset's name is taken as it stands if it is not quoted.
+        with suppress(Unreadable):
+            name = read_text(name)
+        return {"name": name, **self._body(block, setting)}
+
+    def _clause(self, text: str, starts: tuple[tuple[int, int], ...], is_condition: bool) -> Clause:
+        key = is_condition, text
+        if key not in self.parsed:
+            self.parsed[key] = parse_condition(text) if is_condition else parse_actions(text)
+        return Clause(self.parsed[key].nodes, text, starts)
+
+    def _rule(self, block: Block) -> Rule:
+        def part(entry: Entry) -> tuple[object, Any]:
+            word = entry.lines[0].word
+            if word in _CLAUSES:
+                return word, self._clause(*_following_text(entry), word == "if")
+            if word == "for":
+                raise Unreadable("`for` belongs to inference mode, which cannot be used yet.")
+            if word not in _RULE_SETTINGS:
+                raise Unreadable(f"A line of a rule starts with one of: {', '.join((*_RULE_SETTINGS, *_CLAUSES))}.")
+            return word, _RULE_SETTINGS[word](_argument(entry.lines[0]))
+
+        name = read_text(_argument(block.lines[0]))
+        block.entries = split_entries(block.lines, _text_continues(_CLAUSES, _RULE_WORDS))
+        parts = self._body(block, part)
+        return Rule(
+            name,
+            parts.get("if") or parse_condition(""),
+            parts.get("then", Clause()),
+            parts.get("else", Clause()),
+            parts.get("priority", 0),
+            "inactive" not in parts,
+            "once" in parts,
+            parts.get("description", ""),
+            line=block.position,
+            origin=block,
+        )
+
+    def _condition(self, block: Block) -> NamedCondition:
+        head = _CONDITION.match(block.lines[0].text)
+        if head is None:
+            raise Unreadable('Write a named condition like this: condition "Is large" = Total > 1000.')
+        block.entries = split_entries(block.lines, lambda *_: True)
+        clause = self._clause(*block.entries[0].take_text(head.end(), "condition"), is_condition=True)
+        return NamedCondition(read_text(head[1]), clause, line=block.position, origin=block)
+
+    def _scenario(self, block: Block) -> Scenario:
+        expectations: list[str] = []
+
+        def part(entry: Entry) -> tuple[object, Any]:
+            word = entry.lines[0].word
+            if word not in _SCENARIO_WORDS:
+                raise Unreadable("A line of a scenario starts with given or expect.")
+            text = _following_text(entry)[0]
+            if word == "given":
+                return word, text
+            expectations.append(text)
+            return (word, len(expectations)), text
+
+        name = read_text(_argument(block.lines[0]))
+        block.entries = split_entries(block.lines, _text_continues(_SCENARIO_WORDS, _SCENARIO_WORDS))
+        given = self._body(block, part).get("given", "{}")
+        return Scenario(name, given, tuple(expectations), line=block.position, origin=block)
+
+    def _fact(self, block: Block) -> FactDeclaration:
+        name, base, is_external = declarations.read_fact_head(block.lines[0].code)
+        seen: Counter[tuple[str, ...]] = Counter()
+
+        def part(entry: Entry) -> tuple[object, Any]:
+            line = entry.lines[0]
+            if declarations.is_clr_line(line):
+                return line.word, read_text(_argument(line))
+            member = declarations.read_member(line, is_external)
+            seen[member.path] += 1
+            return (member.path, seen[member.path]), member
+
+        block.entries = split_entries(block.lines, lambda *_: False)
+        parts = self._body(block, part)
+        clr = parts.pop("clr", "")
+        return FactDeclaration(name, tuple(parts.values()), base, clr, is_external, line=block.position, origin=block)
+
+    def _enum(self, block: Block) -> EnumDeclaration:
+        def part(entry: Entry) -> tuple[object, Any]:
+            if not declarations.is_clr_line(entry.lines[0]):
+                raise Unreadable("An enum's names come before its `clr` line.")
+            return "clr", read_text(_argument(entry.lines[0]))
+
+        block.entries = split_entries(
+            block.lines, lambda first, line: first is block.lines[0] and not declarations.is_clr_line(line)
+        )
+        name, values = declarations.read_enum([line.code for line in block.entries[0].lines])
+        return EnumDeclaration(name, values, self._body(block, part).get("clr", ""), line=block.position, origin=block)

@@ -1,0 +1,180 @@
+"""A document to `.ruleset` text. Lines that were read from such a file stay as they were unless their meaning changed."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeAlias
+
+from engine.formats.ruleset.blocks import HEAD, INDENT, MARGINS, Block, Entry, joined
+from engine.formats.ruleset.declarations import enum_text, fact_head_text, member_text, quoted_text
+from engine.formats.ruleset.reading import FORMAT, KINDS, RulesetFile
+from engine.language.literals import word_text
+from engine.language.printing import Printer
+from engine.model.documents import (
+    Document,
+    EnumDeclaration,
+    FactDeclaration,
+    Item,
+    NamedCondition,
+    Rule,
+    RuleSet,
+    Scenario,
+    UnreadItem,
+)
+
+# What an item says, by the keys that the reader gives its entries. Further lines of an entry are not yet indented.
+Statements: TypeAlias = dict[object, str]
+
+
+def document_text(document: Document, brief: bool = False) -> str:
+    """A brief text leaves out the `format` line and the default mode."""
+    origin = document.origin if isinstance(document.origin, RulesetFile) else None
+    newline = origin.source.newline if origin else "\n"
+    pieces = [origin.preamble if origin else "" if brief else f"format {FORMAT}\n"]
+    for ruleset in document.rulesets:
+        pieces += _SectionWriter(ruleset, newline, brief).pieces()
+    text = _in_lines(pieces, newline)
+    return text if origin else text.lstrip("\r\n")
+
+
+def _in_lines(pieces: Sequence[str], newline: str) -> str:
+    """Joins the pieces. What was a file's last line may lack its ending."""
+    *leading, last = [each for each in pieces if each] or [""]
+    return "".join(each if each[-1] in "\r\n" else each + newline for each in leading) + last
+
+
+def _block_of(item: Item) -> Block | None:
+    return item.origin if isinstance(item.origin, Block) else None
+
+
+class _SectionWriter:
+    def __init__(self, ruleset: RuleSet, newline: str, brief: bool) -> None:
+        self._ruleset = ruleset
+        self._newline = newline
+        self._brief = brief
+        self._printer = Printer(ruleset)
+        self._unwritten = {id(each): each for each in ruleset.unread}
+
+    def pieces(self) -> list[str]:
+        header = _block_of(self._ruleset)
+        top = header.position if header else 0
+        placed = [(top, self._item_text(self._ruleset))]
+        for kind in KINDS.values():
+            items = getattr(self._ruleset, kind)
+            after = max(position for position, _ in placed)
+            placed += zip(self._positions(items, top, after), map(self._item_text, items), strict=True)
+        if header:
+            placed += [(each.position, each.text) for each in header.loose]
+        end = max(position for position, _ in placed)
+        for item in self._unwritten.values():
+            block = _block_of(item)
+            # A vocabulary takes over the items below it, so one that has lost its place goes last.
+            placed.append((block.position if block and header else end, self._unread_text(item)))
+        return [text for _, text in sorted(placed, key=lambda each: each[0])]
+
+    @staticmethod
+    def _positions(items: Sequence[Item], top: int, after: int) -> Iterator[int]:
+        """Items that were read take turns in the places that their kind had. A new one follows the one before it."""
+        places = sorted(max(block.position, top) for block in map(_block_of, items) if block)
+        remaining = iter(places)
+        position = places[0] if places else after
+        for item in items:
+            if _block_of(item):
+                position = next(remaining)
+            yield position
+
+    def _unread_text(self, item: UnreadItem) -> str:
+        block = _block_of(item)
+        if block and block.item == item:
+            return block.text
+        return f"\n{textwrap.dedent(item.text)}\n".replace("\r\n", "\n").replace("\n", self._newline)
+
+    def _item_text(self, item: Item) -> str:
+        block = _block_of(item)
+        if block is None:
+            statements = self._statements(item).items()
+            return self._newline + "".join(self._entry_text(key, text, INDENT) for key, text in statements)
+        entries = [each for each in block.entries if not each.unread or self._unwritten.pop(id(each.unread), None)]
+        if item is block.item:
+            return joined(block.lead) + "".join(each.text for each in entries)
+        return joined(block.lead) + self._revised(entries, self._statements(block.item), self._statements(item))
+
+    def _revised(self, entries: list[Entry], old: Statements, new: Statements) -> str:
+        indent = next((each.lines[0].indent for each in entries[1:] if not each.lines[0].is_remark), INDENT)
+        written: list[tuple[object, str]] = []
+        for entry in entries:
+            key, first = entry.key, entry.lines[0]
+            if old.get(key) == new.get(key):
+                written.append((key, entry.text))
+                continue
+            # The comments of a clause are part of its text.
+            comment = "" if entry.holds_text else "".join(line.comment for line in entry.lines)
+            if key in new:
+                written.append((key, self._entry_text(key, new[key] + comment, first.indent)))
+            elif comment:
+                written.append((None, first.indent + comment.lstrip() + self._newline))
+        at = 0
+        for key, text in new.items():
+            keys = [each for each, _ in written]
+            if key in keys:
+                at = keys.index(key) + 1
+            elif old.get(key) != text:
+                written.insert(at, (key, self._entry_text(key, text, indent)))
+                at += 1
+        return _in_lines([text for _, text in written], self._newline)
+
+    def _entry_text(self, key: object, text: str, indent: str) -> str:
+        indent = "" if key == HEAD else indent
+        first, *rest = re.split(r"\r\n?|\n", text)
+        margin = indent + " " * MARGINS.get(first.partition(" ")[0], 0)
+        # Only its indentation tells an empty line at the end of the text from one between items.
+        last_filled = max((at for at, line in enumerate(rest) if line.strip()), default=-1)
+        lines = [margin + line if line or at > last_filled else "" for at, line in enumerate(rest)]
+        return "".join(line + self._newline for line in (indent + first, *lines))
+
+    def _statements(self, item: Item) -> Statements:
+        return {key: text for key, text in self._parts(item) if text}
+
+    def _parts(self, item: Any) -> Iterator[tuple[object, str]]:
+        match item:
+            case RuleSet():
+                yield HEAD, f"ruleset {quoted_text(item.name)}"
+                yield _line("mode", "" if self._brief and item.mode == "chaining" else item.mode)
+                yield _line("this", item.this and word_text(item.this))
+                yield _line("description", item.description and quoted_text(item.description))
+                is_plain = re.fullmatch(r"[\w.+-]*", item.version)
+                yield _line("version", item.version if is_plain else quoted_text(item.version))
+                yield _line("limit", str(item.limit or ""))
+                yield _line("target", item.target)
+            case Rule():
+                yield HEAD, f"rule {quoted_text(item.name)}"
+                yield _line("priority", str(item.priority or ""))
+                yield "once", "once" if item.once else ""
+                yield "inactive", "" if item.active else "inactive"
+                yield _line("description", item.description and quoted_text(item.description))
+                for part, clause in item.clauses.items():
+                    yield _line(part, self._printer.text(clause))
+            case NamedCondition():
+                yield HEAD, f"condition {quoted_text(item.name)} = {self._printer.text(item.condition)}"
+            case FactDeclaration():
+                yield HEAD, fact_head_text(item)
+                yield _line("clr", item.clr and quoted_text(item.clr))
+                seen: Counter[tuple[str, ...]] = Counter()
+                for member in item.members:
+                    seen[member.path] += 1
+                    yield (member.path, seen[member.path]), member_text(member)
+            case EnumDeclaration():
+                yield HEAD, enum_text(item)
+                yield _line("clr", item.clr and quoted_text(item.clr))
+            case Scenario():
+                yield HEAD, f"scenario {quoted_text(item.name)}"
+                yield "given", f"given {item.given}"
+                for number, expectation in enumerate(item.expectations, 1):
+                    yield ("expect", number), f"expect {expectation}"
+
+
+def _line(word: str, text: str) -> tuple[str, str]:
+    return word, text and f"{word} {text}"

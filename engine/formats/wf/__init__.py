@@ -1,0 +1,1 @@
+"""Workflow Foundation's `.rules` files."""

@@ -1,0 +1,292 @@
+"""CodeDom elements to explicit trees."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, cast
+
+from engine.formats.wf import xaml
+from engine.formats.wf.type_names import read_type, without_assemblies
+from engine.formats.wf.values import read_value
+from engine.formats.wf.xaml import NotUnderstood, Properties, objects, properties, text_of
+from engine.formats.wf.xml_tree import Element, Scope, Shape
+from engine.library.names import clr_name
+from engine.model import syntax, types
+from engine.model.syntax import MAX_DEPTH, Action, Expression, Literal, N, Node, TypeName
+
+_FALSE = Literal(types.BOOL, False)
+_ZERO = Literal(types.INT, 0)
+_BINARY = "CodeBinaryOperatorExpression"
+# Properties that say nothing about what an element does, or that we read.
+_KNOWN = frozenset(
+    {"UserData", "LinePragma", "StartDirectives", "EndDirectives", "Left", "Right", "Operator", "Expression", "Value"}
+    | {"TargetObject", "PropertyName", "FieldName", "Method", "MethodName", "Parameters", "Indices", "Direction"}
+    | {"Type", "TargetType", "CreateType", "Size", "SizeExpression", "Initializers", "CodeDomStatement", "Path"}
+)
+
+
+class _TooDeep(Exception):
+    pass
+
+
+def _understood(element: Element) -> Properties:
+    found = properties(element)
+    for name in found.keys() - _KNOWN:
+        if isinstance(value := found[name], Element) and (not name or value.children()):
+            raise NotUnderstood
+    return found
+
+
+def _only(found: Properties, name: str) -> Element:
+    elements = objects(found, name)
+    if len(elements) != 1:
+        raise NotUnderstood
+    return elements[0]
+
+
+def _required(found: Properties, name: str) -> str:
+    text = text_of(found, name)
+    if not text:
+        raise NotUnderstood
+    return text.strip()
+
+
+def _is_code(element: Element, name: str) -> bool:
+    return element.name == name and element.namespace.startswith(xaml.CODE_DOM)
+
+
+def _flattened(operator: str, operands: Iterable[Expression]) -> Iterator[Expression]:
+    for operand in operands:
+        if isinstance(operand, syntax.Logical) and operand.operator == operator:
+            yield from _flattened(operator, operand.operands)
+        else:
+            yield operand
+
+
+class ExpressionReader:
+    """Reads the trees of one file. Equal subtrees become one object, and what we do not know becomes `Opaque`."""
+
+    def __init__(self, workflow: str) -> None:
+        # How this file spells things, for whatever is added to it.
+        self.code_dom = ""
+        self.system = ""
+        self.type_spellings: dict[TypeName, str] = {}
+        self._workflow = workflow
+        self._read: dict[tuple[Shape, Scope], Any] = {}
+        self._shared: dict[tuple[object, ...], Any] = {}
+        self._heights: dict[int, int] = {}
+        self._types: dict[str, TypeName] = {}
+        self._depth = 0
+        self._readers: dict[str, Callable[[Properties], Expression]] = {
+            _BINARY: self._binary,
+            "CodePrimitiveExpression": self._primitive,
+            "CodeThisReferenceExpression": lambda _: self._node(syntax.This),
+            "CodePropertyReferenceExpression": lambda found: self._member(found, "PropertyName"),
+            "CodeFieldReferenceExpression": lambda found: self._member(found, "FieldName"),
+            "CodeTypeReferenceExpression": lambda found: self._node(syntax.TypeReference, self._type(found, "Type")),
+            "CodeMethodInvokeExpression": self._call,
+            "CodeIndexerExpression": lambda found: self._index(found, on_array=False),
+            "CodeArrayIndexerExpression": lambda found: self._index(found, on_array=True),
+            "CodeDirectionExpression": self._directed,
+            "CodeCastExpression": self._cast,
+            "CodeObjectCreateExpression": self._new,
+            "CodeArrayCreateExpression": self._new_array,
+        }
+
+    def condition(self, element: Element | None) -> Expression:
+        if element is None:
+            return syntax.Opaque("condition", "")
+        try:
+            if not self.is_workflow(element, "RuleExpressionCondition"):
+                raise NotUnderstood
+            found = properties(element)
+            return self._operand(found, "Expression") if objects(found, "Expression") else self.condition(None)
+        except (NotUnderstood, _TooDeep):
+            return syntax.Opaque("condition", element.standalone())
+
+    def action(self, element: Element) -> Action:
+        key = element.shape, element.scope
+        if key not in self._read:
+            try:
+                self._read[key] = self._action(element)
+            except (NotUnderstood, _TooDeep):
+                self._read[key] = syntax.Opaque("action", element.standalone())
+        return cast(Action, self._read[key])
+
+    def is_workflow(self, element: Element, name: str) -> bool:
+        return element.name == name and element.namespace in (self._workflow, xaml.WORKFLOW)
+
+    def _action(self, element: Element) -> Action:
+        found = _understood(element)
+        if self.is_workflow(element, "RuleHaltAction"):
+            return self._node(syntax.Halt)
+        if self.is_workflow(element, "RuleUpdateAction"):
+            return self._node(syntax.Update, self._literal(Literal(types.STRING, text_of(found, "Path") or "")))
+        if not self.is_workflow(element, "RuleStatementAction"):
+            raise NotUnderstood
+        statement = _only(found, "CodeDomStatement")
+        if _is_code(statement, "CodeAssignStatement"):
+            found = _understood(statement)
+            return self._node(syntax.Assign, self._operand(found, "Left"), self._operand(found, "Right"))
+        if _is_code(statement, "CodeExpressionStatement"):
+            return self._operand(_understood(statement), "Expression")
+        return syntax.Opaque("statement", statement.standalone())
+
+    def _node(self, kind: type[N], *fields: Any) -> N:
+        """The one node with these fields, whose own nodes are already shared."""
+        key: list[object] = [kind]
+        below: list[int] = []
+        for each in fields:
+            if isinstance(each, Node):
+                below.append(id(each))
+            elif type(each) is tuple:
+                below.extend(map(id, each))
+                key.append(len(each))
+            else:
+                key.append(each)
+        whole_key = (*key, *below)
+        node: N | None = self._shared.get(whole_key)
+        if node is None:
+            height = 1 + max(map(self._heights.__getitem__, below), default=0)
+            if height > MAX_DEPTH:
+                raise _TooDeep
+            node = self._shared[whole_key] = kind(*fields)
+            self._heights[id(node)] = height
+        return node
+
+    def _literal(self, literal: Literal) -> Expression:
+        shared: Literal = self._shared.setdefault((literal,), literal)
+        self._heights[id(shared)] = 1
+        return shared
+
+    def _operand(self, found: Properties, name: str, *also: type[Node]) -> Expression:
+        holder = found.get(name)
+        if not isinstance(holder, Element):
+            raise NotUnderstood
+        key = holder.shape, holder.scope
+        node: Expression | None = self._read.get(key)
+        if node is None:
+            node = self._read[key] = self._expression(_only(found, name), *also)
+        return node
+
+    def _operands(self, found: Properties, name: str, *also: type[Node]) -> tuple[Expression, ...]:
+        return tuple([self._expression(each, *also) for each in objects(found, name)])
+
+    def _expression(self, element: Element, *also: type[Node]) -> Expression:
+        """A type or a direction means something only in the places that name it in `also`."""
+        # `!=` takes two levels here and one in the tree.
+        if self._depth > MAX_DEPTH * 3 // 2:
+            raise _TooDeep
+        self._depth += 1
+        try:
+            if element.name not in self._readers or not element.namespace.startswith(xaml.CODE_DOM):
+                raise NotUnderstood
+            self.code_dom = element.namespace
+            node = self._readers[element.name](_understood(element))
+            if type(node) in (syntax.TypeReference, syntax.Directed) and type(node) not in also:
+                raise NotUnderstood
+            return node
+        except NotUnderstood:
+            return self._node(syntax.Opaque, "expression", element.standalone())
+        finally:
+            self._depth -= 1
+
+    def _type(self, found: Properties, name: str) -> TypeName:
+        text = _required(found, name)
+        if text not in self._types:
+            self._types[text] = read_type(text)
+            self.type_spellings.setdefault(without_assemblies(self._types[text]), text)
+        return self._types[text]
+
+    def _primitive(self, found: Properties) -> Expression:
+        value = found.get("Value")
+        if isinstance(value, Element) and not value.children() and value.text.strip():
+            value = xaml.unescaped(value.text)
+        if isinstance(value, str):
+            return self._literal(Literal(types.STRING, value))
+        if not objects(found, "Value"):
+            return self._literal(Literal(types.NULL, None))
+        element = _only(found, "Value")
+        if not element.namespace.startswith(xaml.SYSTEM) or element.children():
+            raise NotUnderstood
+        self.system = element.namespace
+        return self._literal(read_value(element.name, xaml.unescaped(element.text)))
+
+    def _binary(self, found: Properties) -> Expression:
+        name = (text_of(found, "Operator") or "Add").strip()
+        operator = xaml.OPERATORS.get(name)
+        if operator in ("and", "or"):
+            return self._chain(found, name)
+        left, right = self._operand(found, "Left"), self._operand(found, "Right")
+        if operator == "==" and right == _FALSE:
+            if isinstance(left, syntax.Binary) and left.operator == "==":
+                return self._node(syntax.Binary, "!=", left.left, left.right)
+            return self._node(syntax.Unary, "not", left)
+        if operator == "-" and left == _ZERO:
+            return self._node(syntax.Unary, "-", right)
+        if operator:
+            return self._node(syntax.Binary, operator, left, right)
+        if name not in ("IdentityEquality", "IdentityInequality"):
+            raise NotUnderstood
+        owner = self._node(syntax.TypeReference, clr_name(types.OBJECT))
+        test = self._node(syntax.Call, owner, "ReferenceEquals", (left, right), "")
+        return test if name == "IdentityEquality" else self._node(syntax.Unary, "not", test)
+
+    def _chain(self, found: Properties, name: str) -> Expression:
+        """Goes down the left side in a loop, since a chain may have thousands of terms."""
+        operands = [self._operand(found, "Right")]
+        while (left := _only(found, "Left")).attributes.get("Operator") == name and _is_code(left, _BINARY):
+            found = _understood(left)
+            operands.append(self._operand(found, "Right"))
+        first = self._operand(found, "Left")
+        operator = xaml.OPERATORS[name]
+        leading = first.operands if isinstance(first, syntax.Logical) and first.operator == operator else (first,)
+        terms = (*leading, *reversed(operands))
+        ungrouped = tuple(_flattened(operator, terms))
+        return self._node(syntax.Logical, operator, ungrouped if len(ungrouped) > xaml.LONG_CHAIN else terms)
+
+    def _target(self, found: Properties) -> Expression:
+        return self._operand(found, "TargetObject", syntax.TypeReference)
+
+    def _member(self, found: Properties, name: str) -> Expression:
+        return self._node(syntax.Member, self._target(found), _required(found, name), name == "FieldName")
+
+    def _call(self, found: Properties) -> Expression:
+        reference = _only(found, "Method")
+        if not _is_code(reference, "CodeMethodReferenceExpression"):
+            raise NotUnderstood
+        method = _understood(reference)
+        arguments = self._operands(found, "Parameters", syntax.Directed)
+        extension = ""
+        for entry in objects(found, "UserData"):
+            keys = [*entry.attributes.values(), *(text_of({"": each}, "") for each in entry.children())]
+            if xaml.EXTENSION_KEY in keys:
+                extension = entry.text.strip()
+        return self._node(syntax.Call, self._target(method), _required(method, "MethodName"), arguments, extension)
+
+    def _index(self, found: Properties, on_array: bool) -> Expression:
+        indexes = self._operands(found, "Indices")
+        if not indexes:
+            raise NotUnderstood
+        return self._node(syntax.Index, self._operand(found, "TargetObject"), indexes, on_array)
+
+    def _directed(self, found: Properties) -> Expression:
+        direction = (text_of(found, "Direction") or "In").strip().lower()
+        if direction not in ("in", "out", "ref"):
+            raise NotUnderstood
+        return self._node(syntax.Directed, direction, self._operand(found, "Expression"))
+
+    def _cast(self, found: Properties) -> Expression:
+        return self._node(syntax.Cast, self._type(found, "TargetType"), self._operand(found, "Expression"))
+
+    def _new(self, found: Properties) -> Expression:
+        arguments = self._operands(found, "Parameters", syntax.Directed)
+        return self._node(syntax.New, self._type(found, "CreateType"), arguments)
+
+    def _new_array(self, found: Properties) -> Expression:
+        items = self._operands(found, "Initializers")
+        fixed = read_value("Int32", text_of(found, "Size") or "0")
+        size = self._literal(fixed) if fixed.value else None
+        if objects(found, "SizeExpression"):
+            size = self._operand(found, "SizeExpression")
+        return self._node(syntax.NewArray, self._type(found, "CreateType"), size, items)

@@ -1,0 +1,48 @@
+"""What we keep in XML comments, since WF refuses any element or attribute that is not its own."""
+
+from __future__ import annotations
+
+import re
+import zlib
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from engine.formats.wf.xml_tree import Element
+
+DECLARATIONS = "declarations"
+DRAFT = "draft"  # text that has no XML, beside an empty element that WF refuses to run
+
+_NOTE = re.compile(r"rule-composer ([\w ]+):\n(.*)\n", re.DOTALL)
+# A comment cannot hold `--` or control characters, and XML does not read character references in it. We do.
+_UNSAFE = re.compile(r"(?<=-)-|&(?=#)|[^\t\n -\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+_REFERENCE = re.compile(r"&#([0-9]{1,6}|10[0-9]{5});")
+
+
+class Note(NamedTuple):
+    label: str
+    text: str
+    start: int
+    end: int
+
+
+def notes_in(element: Element) -> list[Note]:
+    return [
+        Note(match[1], _REFERENCE.sub(lambda reference: chr(int(reference[1])), match[2]), start, end)
+        for comment, start, end in element.comments()
+        if (match := _NOTE.fullmatch(comment))
+    ]
+
+
+def find_note(element: Element, label: str) -> Note | None:
+    return next((each for each in notes_in(element) if each.label == label), None)
+
+
+def note_xml(label: str, text: str, newline: str) -> str:
+    safe = _UNSAFE.sub(lambda character: f"&#{ord(character[0])};", text)
+    return f"<!--rule-composer {label}:\n{safe}\n-->".replace("\n", newline)
+
+
+def wording_label(sources: Iterable[str]) -> str:
+    """Labels the author's text for these elements. If they are changed elsewhere, the text no longer applies."""
+    markup = re.sub(r">\s+<", "><", "".join(sources)).replace("\r\n", "\n")
+    return f"text {zlib.crc32(markup.encode('ascii', 'xmlcharrefreplace')):08x}"
