@@ -5,7 +5,7 @@ WF settles the first two by looking names up. Text must parse without its types 
 
 from __future__ import annotations
 
-from engine.language.tokens import ACTION_WORDS, TYPE_WORDS, Token
+from engine.language.tokens import TYPE_WORDS, Token, action_word
 
 MAX_TYPE_DEPTH = 32
 
@@ -120,7 +120,7 @@ def _with_actions_marked(tokens: list[Token]) -> list[Token]:
         after_operand = kind in _ENDS_OPERAND
         if at_start:
             has_assigned = False
-            token.type = _action_word(token, tokens[at + 1].text if at + 1 < len(tokens) else "")
+            token.type = action_word(token.text, tokens[at + 1].text if at + 1 < len(tokens) else "") or kind
         if kind in _OPENING or kind == "CAST":
             open_brackets.append(kind)
         elif kind in _CLOSING and open_brackets:
@@ -130,10 +130,3 @@ def _with_actions_marked(tokens: list[Token]) -> list[Token]:
         at_start = kind == "END_OF_ACTION"
         marked.append(token)
     return marked
-
-
-def _action_word(token: Token, following: str) -> str:
-    kind = ACTION_WORDS.get(token.text.lower())
-    if (kind == "UPDATE" and following == "(") or (kind == "HALT" and following not in ("=", ".", "[")):
-        return kind
-    return token.type

@@ -102,6 +102,13 @@ def scan(text: str) -> list[Token]:
     return tokens
 
 
+def action_word(name: str, following: str) -> str | None:
+    """The kind of token that this name is at the start of an action, if it is a keyword there."""
+    kind = ACTION_WORDS.get(name.lower())
+    is_keyword_here = following == "(" if kind == "UPDATE" else following not in ("=", ".", "[")
+    return kind if is_keyword_here else None
+
+
 def is_keyword(name: str) -> bool:
     word = name.lower()
     return word in KEYWORDS or word in ACTION_WORDS or word in TYPE_WORDS or name == OPAQUE

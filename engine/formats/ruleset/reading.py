@@ -179,7 +179,7 @@ class _SectionReader:
                 self._keep(block, "This stands above the first `ruleset` line. Move it below.")
             else:
                 self._item(block)
-        items = {kind: tuple(each) for kind, each in self.items.items()}
+        items: dict[str, Any] = {kind: tuple(each) for kind, each in self.items.items()}
         unread = tuple(sorted(self.unread, key=lambda each: each.line or 0))
         ruleset = header.item = RuleSet(**settings, **items, unread=unread, line=header.position, origin=header)
         return ruleset

@@ -1,4 +1,4 @@
-"""A document to `.ruleset` text. Lines that were read from such a file stay as they were unless their meaning changed."""
+"""A document to `.ruleset` text. Lines that were read from such a file stay, unless their meaning changed."""
 
 from __future__ import annotations
 
@@ -97,7 +97,9 @@ class _SectionWriter:
         if block is None:
             statements = self._statements(item).items()
             return self._newline + "".join(self._entry_text(key, text, INDENT) for key, text in statements)
-        entries = [each for each in block.entries if not each.unread or self._unwritten.pop(id(each.unread), None)]
+        entries = [each for each in block.entries if not each.unread or id(each.unread) in self._unwritten]
+        for entry in entries:
+            self._unwritten.pop(id(entry.unread), None)
         if item is block.item:
             return joined(block.lead) + "".join(each.text for each in entries)
         return joined(block.lead) + self._revised(entries, self._statements(block.item), self._statements(item))

@@ -41,7 +41,7 @@ def with_declarations(ruleset: RuleSet, text: str, first_line: int) -> RuleSet:
     noted = read_ruleset_file(Source(text), first_line).rulesets[0]
     facts, enums = list(noted.facts), list(noted.enums)
     for implied in ruleset.facts:
-        if implied.name == ROOT and noted.this and all(each.name != ROOT for each in facts):
+        if implied.name == ROOT and noted.this and not implied.members:
             continue
         if not (_absorb(enums, implied) or _absorb(facts, implied)):
             name = implied.name

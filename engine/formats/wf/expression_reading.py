@@ -95,12 +95,12 @@ class ExpressionReader:
 
     def condition(self, element: Element | None) -> Expression:
         if element is None:
-            return syntax.Opaque("condition", "")
+            return xaml.NO_CONDITION
         try:
             if not self.is_workflow(element, "RuleExpressionCondition"):
                 raise NotUnderstood
             found = properties(element)
-            return self._operand(found, "Expression") if objects(found, "Expression") else self.condition(None)
+            return self._operand(found, "Expression") if objects(found, "Expression") else xaml.NO_CONDITION
         except (NotUnderstood, _TooDeep):
             return syntax.Opaque("condition", element.standalone())
 

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import re
 import zlib
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from engine.formats.wf.xml_tree import Element
+from engine.language.printing import Printer
+from engine.model.documents import Clause, RuleSet
+from engine.model.syntax import Action
 
 DECLARATIONS = "declarations"
 DRAFT = "draft"  # text that has no XML, beside an empty element that WF refuses to run
 
 _NOTE = re.compile(r"rule-composer ([\w ]+):\n(.*)\n", re.DOTALL)
 # A comment cannot hold `--` or control characters, and XML does not read character references in it. We do.
-_UNSAFE = re.compile(r"(?<=-)-|&(?=#)|[^\t\n -\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+_UNSAFE = re.compile(r"(?<=-)-|&(?=#)|[\0-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
 _REFERENCE = re.compile(r"&#([0-9]{1,6}|10[0-9]{5});")
 
 
@@ -42,7 +44,11 @@ def note_xml(label: str, text: str, newline: str) -> str:
     return f"<!--rule-composer {label}:\n{safe}\n-->".replace("\n", newline)
 
 
-def wording_label(sources: Iterable[str]) -> str:
-    """Labels the author's text for these elements. If they are changed elsewhere, the text no longer applies."""
-    markup = re.sub(r">\s+<", "><", "".join(sources)).replace("\r\n", "\n")
-    return f"text {zlib.crc32(markup.encode('ascii', 'xmlcharrefreplace')):08x}"
+def wording_label(nodes: tuple[Action, ...]) -> str:
+    """Labels the author's text for the XML that reads as these nodes. If that changes, the text is out of date."""
+    return f"text {zlib.crc32(meaning(*nodes).encode()):08x}"
+
+
+def meaning(*nodes: Action) -> str:
+    """Equal for explicit trees that do the same."""
+    return Printer(RuleSet("")).text(Clause(nodes))

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from dataclasses import replace
+from typing import TypeVar
 
 from engine.formats.source import Source
 from engine.formats.wf import notes, xaml
 from engine.formats.wf.expression_reading import ExpressionReader
+from engine.formats.wf.origins import Origin, RulesFile
 from engine.formats.wf.values import read_value
 from engine.formats.wf.xaml import NotUnderstood, Properties, objects, properties, text_of
 from engine.formats.wf.xml_tree import Element, parse_xml
@@ -17,30 +18,9 @@ from engine.language.parsing import parse_actions, parse_condition
 from engine.model.diagnostics import Place
 from engine.model.documents import Clause, Document, NamedCondition, Rule, RuleSet, UnreadItem
 from engine.model.errors import FileError
-from engine.model.syntax import Action, TypeName
+from engine.model.syntax import Action
 
 T = TypeVar("T")
-
-
-@dataclass(frozen=True, slots=True)
-class RulesFile:
-    """The origin of a document that was read from a `.rules` file."""
-
-    source: Source = field(default_factory=Source)
-    root: Element | None = None
-    rulesets: tuple[RuleSet, ...] = ()
-    code_dom: str = xaml.FRAMEWORK_CODE_DOM
-    system: str = xaml.FRAMEWORK_SYSTEM
-    type_spellings: dict[TypeName, str] = field(default_factory=dict)
-
-
-@dataclass(slots=True, eq=False)
-class Origin:
-    """An item's element, and the item as it was read. `trees` holds the XML's nodes by part, whatever text is kept."""
-
-    element: Element
-    item: Any = None
-    trees: dict[str, tuple[Action, ...]] = field(default_factory=dict)
 
 
 def read_rules_file(source: Source) -> Document:
@@ -150,7 +130,7 @@ class _Reader:
     def _declared(self, ruleset: RuleSet, element: Element) -> RuleSet:
         origin = Origin(element)
         items: list[Rule | NamedCondition] = [*ruleset.conditions, *ruleset.rules]
-        facts = external_facts(_as_in_xml(each) for each in items)
+        facts = external_facts(map(_as_in_xml, items))
         ruleset = replace(ruleset, facts=facts, target="rules", origin=origin)
         if note := notes.find_note(element, notes.DECLARATIONS):
             from engine.formats.wf.declarations import with_declarations
@@ -190,7 +170,7 @@ class _Reader:
     def _condition(self, element: Element | None, origin: Origin) -> Clause:
         nodes = origin.trees["if"] = (self._expressions.condition(element),)
         if element and notes.notes_in(element):
-            text = _kept_text(element, objects(properties(element), "Expression"))
+            text = _kept_text(element, nodes, is_empty=nodes[0] == xaml.NO_CONDITION)
             if text is not None:
                 return parse_condition(text)
         return Clause(nodes)
@@ -201,9 +181,9 @@ class _Reader:
         nodes = origin.trees[part] = tuple(map(self._expressions.action, elements))
         holder, text = found.get(name), None
         if len(elements) == 1 and notes.notes_in(elements[0]):
-            text = _kept_text(elements[0], elements[0].children())
+            text = _kept_text(elements[0], nodes, is_empty=not elements[0].children())
         if text is None and isinstance(holder, Element) and notes.notes_in(holder):
-            text = _kept_text(holder, elements)
+            text = _kept_text(holder, nodes, is_empty=False)
         return Clause(nodes) if text is None else parse_actions(text)
 
 
@@ -212,9 +192,9 @@ def _strays(element: Element) -> list[Element]:
     return [each for each in element.children() if "." not in each.name]
 
 
-def _kept_text(holder: Element, content: list[Element]) -> str | None:
-    note = notes.find_note(holder, notes.wording_label(each.source for each in content))
-    if note is None and not content:
+def _kept_text(holder: Element, nodes: tuple[Action, ...], is_empty: bool) -> str | None:
+    note = notes.find_note(holder, notes.wording_label(nodes))
+    if note is None and is_empty:
         note = notes.find_note(holder, notes.DRAFT)
     return note.text if note else None
 
@@ -222,4 +202,4 @@ def _kept_text(holder: Element, content: list[Element]) -> str | None:
 def _as_in_xml(item: Rule | NamedCondition) -> Rule | NamedCondition:
     if all(clause.text is None for clause in item.clauses.values()):
         return item
-    return Rule("", *map(Clause, item.origin.trees.values()))
+    return NamedCondition("", Clause(tuple(node for nodes in item.origin.trees.values() for node in nodes)))

@@ -32,7 +32,9 @@ def _real(text: str) -> float:
 
 def _character(text: str) -> str:
     # .NET's converter spells the character 0 as nothing.
-    (character,) = (text.strip() if len(text) > 1 else text) or "\0"
+    character = (text.strip() if len(text) > 1 else text) or "\0"
+    if len(character) > 1:
+        raise ValueError(text)
     return character
 
 
@@ -55,7 +57,8 @@ _READERS: dict[Any, Callable[[str], Any]] = {
     types.DECIMAL: lambda text: decimals.fit(Decimal(_digits(text))),
     types.DATETIME: lambda text: dates.parse_iso(_INVARIANT_DATE.sub(r"\3-\1-\2\4", text.strip())),
     types.TIMESPAN: lambda text: dates.parse_timespan(text.strip()),
-} | {type_: _whole(type_) for type_ in INTEGER_RANGES}
+    **{type_: _whole(type_) for type_ in INTEGER_RANGES},
+}
 
 
 def element_name(type_: Primitive) -> str:

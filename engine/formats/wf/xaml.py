@@ -8,6 +8,7 @@ from typing import TypeAlias
 from engine.formats.wf.xml_tree import Element
 from engine.library.names import MSCORLIB
 from engine.model.documents import Mode
+from engine.model.syntax import Opaque
 
 WORKFLOW = "http://schemas.microsoft.com/winfx/2006/xaml/workflow"
 XAML = "http://schemas.microsoft.com/winfx/2006/xaml"
@@ -39,6 +40,7 @@ EXTENSION_KEY = "QualifiedName"  # in a call's UserData
 HOLDER = "Conditions"  # names the ruleset that stands in for none, in a file of named conditions
 # WF's reader limits nesting, so a longer chain of `and` or `or` is stored as groups.
 LONG_CHAIN = 100
+NO_CONDITION = Opaque("condition", "")
 
 _NULL = re.compile(r"\{\s*(?:([\w.-]+):)?Null(?:Extension)?\s*\}")
 

@@ -6,6 +6,7 @@ once, and elements with the same text share one `Shape`, which lets a reader int
 
 from __future__ import annotations
 
+import html
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -110,6 +111,13 @@ class Element:
         return self.shape.first is self.shape.last
 
     @property
+    def indent(self) -> str:
+        text, start = self.scope.text, self.start
+        while start and text[start - 1] in " \t":
+            start -= 1
+        return text[start : self.start]
+
+    @property
     def source(self) -> str:
         return self.scope.text[self.start : self.end]
 
@@ -137,15 +145,14 @@ class Element:
 
     def standalone(self) -> str:
         """The element's text, declaring the namespaces that it takes from around it."""
-        from xml.sax.saxutils import quoteattr
-
         source, tag = self.source.replace("\r\n", "\n"), self.shape.first
         used = (set(_PREFIX_USE.findall(source)) & set(self.scope.namespaces)) - {"xml", *dict(tag.declarations)}
-        added = "".join(
-            f" xmlns{':' if prefix else ''}{prefix}={quoteattr(self.scope.namespaces[prefix])}"
-            for prefix in sorted(used)
-        )
+        added = "".join(declaration(prefix, self.scope.namespaces[prefix]) for prefix in sorted(used))
         return f"<{tag.name}{added}{source[len(tag.name) + 1 :]}"
+
+
+def declaration(prefix: str, namespace: str) -> str:
+    return f' xmlns{":" if prefix else ""}{prefix}="{html.escape(namespace)}"'
 
 
 def parse_xml(text: str) -> Element:

@@ -1,0 +1,117 @@
+"""One ruleset's conditions and actions as XML, keeping each element whose meaning has not changed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, cast
+
+from engine.formats.wf import notes, xaml
+from engine.formats.wf.editing import Child, Edit, Kept
+from engine.formats.wf.expression_reading import ExpressionReader
+from engine.formats.wf.expression_writing import ExpressionWriter, Unsayable
+from engine.formats.wf.origins import RulesFile
+from engine.formats.wf.xml_tree import Element, parse_xml
+from engine.formats.wf.xml_writing import Layout, Markup, New
+from engine.language.printing import Printer
+from engine.language.tokens import scan
+from engine.model import syntax
+from engine.model.documents import Clause, RuleSet
+from engine.model.syntax import Action, Expression
+
+if TYPE_CHECKING:
+    from engine.language.checking import Checked
+
+_CONDITION = "RuleExpressionCondition"
+
+
+class ClauseWriter:
+    """Raises Unsayable, unless it keeps drafts."""
+
+    def __init__(
+        self, ruleset: RuleSet, file: RulesFile, checked: Callable[[RuleSet], Checked], keep_drafts: bool
+    ) -> None:
+        self.has_kept_text = False
+        self._ruleset = ruleset
+        self._file = file
+        self._checked = checked
+        self._keep_drafts = keep_drafts
+        self._expressions = ExpressionWriter(file)
+
+    def condition(self, clause: Clause, name: str | None, old: Element | None) -> Child:
+        """`name` is None in a rule."""
+        try:
+            node = cast(Expression, next(iter(self._explicit(clause)), xaml.NO_CONDITION))
+            markup = self._expressions.condition(node, name)
+        except Unsayable as fault:
+            note: str | None = self._draft(clause, fault)
+            node, markup = xaml.NO_CONDITION, self._expressions.condition(xaml.NO_CONDITION, name)
+        else:
+            note = self._wording(clause, lambda: (self._reader().condition(self._reread(markup)),))
+        reader = self._reader()
+        if old and notes.meaning(reader.condition(old)) == notes.meaning(reader.condition(self._reread(markup))):
+            edit = self._edit(old, name)
+        elif old and isinstance(markup, New) and reader.is_workflow(old, _CONDITION):
+            edit = self._edit(old, name)
+            edit.set_property("Expression", [] if node == xaml.NO_CONDITION else [self._expressions.expression(node)])
+        elif isinstance(markup, New):
+            markup.children = [*filter(None, [note]), *markup.children]
+            return markup
+        else:
+            edit = self._edit(parse_xml(markup), name)
+            edit.set_note(note)
+            return edit.text()
+        edit.set_note(note)
+        return edit.kept()
+
+    def actions(self, clause: Clause, old: list[Element]) -> list[Child]:
+        try:
+            written = [self._expressions.action(node) for node in self._explicit(clause)]
+        except Unsayable as fault:
+            return [New(self._file.workflow, "RuleStatementAction", children=[self._draft(clause, fault)])]
+        reader = self._reader()
+        note = self._wording(clause, lambda: tuple(reader.action(self._reread(each)) for each in written))
+        unused: dict[str, list[Element]] = {}
+        for element in old:
+            unused.setdefault(notes.meaning(reader.action(element)), []).append(element)
+        children: list[Child] = [note] if note else []
+        for markup in written:
+            same = unused.get(notes.meaning(reader.action(self._reread(markup)))) if old else None
+            children.append(Kept(same[0], same.pop(0).source) if same else markup)
+        return children
+
+    def _explicit(self, clause: Clause) -> tuple[Action, ...]:
+        if clause.text is None or not clause.nodes or isinstance(clause.nodes[0], syntax.Unparsed):
+            return clause.nodes
+        from engine.language.explicit import explicit_clause
+
+        return explicit_clause(self._checked(self._ruleset), clause).nodes
+
+    def _edit(self, element: Element, name: str | None) -> Edit:
+        edit = Edit(element, self._file.layout)
+        if name is not None and name != (xaml.text_of(xaml.properties(element), "Name") or ""):
+            edit.set_attribute("Name", name)
+        return edit
+
+    def _reader(self) -> ExpressionReader:
+        return ExpressionReader(self._file.workflow)
+
+    @staticmethod
+    def _reread(markup: Markup) -> Element:
+        """WF's XML spells many trees alike, so trees are compared as they read back."""
+        return parse_xml(Layout("", "").render(markup))
+
+    def _draft(self, clause: Clause, fault: Unsayable) -> str:
+        if not self._keep_drafts:
+            raise fault
+        return self._note(notes.DRAFT, Printer(self._ruleset).text(clause))
+
+    def _wording(self, clause: Clause, read_back: Callable[[], tuple[Action, ...]]) -> str | None:
+        """A note with the author's text, if that has comments."""
+        text = clause.text or ""
+        if self._keep_drafts and "#" in text and any(token.type == "COMMENT" for token in scan(text)):
+            return self._note(notes.wording_label(read_back()), text)
+        return None
+
+    def _note(self, label: str, text: str) -> str:
+        self.has_kept_text = True
+        return notes.note_xml(label, text, self._file.source.newline)

@@ -1,0 +1,129 @@
+"""Changes to an element of a file that leave every other character where it was."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Sequence
+from typing import NamedTuple, TypeAlias
+
+from engine.formats.wf import notes
+from engine.formats.wf.xaml import properties
+from engine.formats.wf.xml_tree import Element
+from engine.formats.wf.xml_writing import Layout, Markup, New, attribute_value
+
+_ATTRIBUTE = re.compile(r"""\s+([^\s=]+)\s*=\s*("[^"]*"|'[^']*')""")
+_SPACE = " \t\r\n"
+
+
+class Kept(NamedTuple):
+    """A child that stays, with its text as it is now."""
+
+    element: Element
+    text: str
+
+
+Child: TypeAlias = Kept | Markup
+
+
+def markup_of(child: Child) -> Markup:
+    return child.text if isinstance(child, Kept) else child
+
+
+class Edit:
+    def __init__(self, element: Element, layout: Layout) -> None:
+        self._element = element
+        self._layout = layout
+        self._file = element.scope.text
+        self._start_tag = self._file[element.start : element.content_start]
+        self._replacements: list[tuple[int, int, str]] = []
+        self._first: list[Markup] = []
+        self._last: list[Markup] = []
+
+    def set_attribute(self, name: str, value: str) -> None:
+        if isinstance(holder := properties(self._element).get(name), Element):
+            self._remove(holder.start, holder.end)
+        tag = self._start_tag
+        attributes = list(_ATTRIBUTE.finditer(tag))
+        if old := next((each for each in attributes if each[1] == name), None):
+            self._start_tag = tag[: old.start(2)] + attribute_value(value) + tag[old.end(2) :]
+        else:
+            at = attributes[-1].end() if attributes else len(self._element.shape.first.name) + 1
+            self._start_tag = f"{tag[:at]} {name}={attribute_value(value)}{tag[at:]}"
+
+    def set_property(self, name: str, children: Sequence[Child], untouched: Collection[int] = ()) -> None:
+        """Makes these the elements of a property. Those that start at an `untouched` position stay too."""
+        element = self._element
+        holder = properties(element).get(name)
+        if isinstance(holder, Element):
+            edit = Edit(holder, self._layout)
+            edit._set_children(children, untouched)
+            text = edit.text()
+            is_emptied = not children and text.count("<") == 2 and holder.shape.parts
+            if is_emptied:
+                self._remove(holder.start, holder.end)
+            else:
+                self._replacements.append((holder.start, holder.end, text))
+        elif children:
+            self._start_tag = _ATTRIBUTE.sub(lambda each: "" if each[1] == name else each[0], self._start_tag)
+            self._last.append(New(element.namespace, f"{element.name}.{name}", {}, list(map(markup_of, children))))
+
+    def set_note(self, note: str | None) -> None:
+        """Puts this in place of the notes that the element has."""
+        for old in notes.notes_in(self._element):
+            self._remove(old.start, old.end)
+        self._first += [note] if note else []
+
+    def kept(self) -> Kept:
+        return Kept(self._element, self.text())
+
+    def text(self) -> str:
+        element, start_tag = self._element, self._start_tag
+        pieces = [self._on_new_line(each) for each in self._first]
+        position = element.content_start
+        for start, end, text in sorted(self._replacements):
+            pieces += [self._file[position:start], text]
+            position = end
+        rest = self._file[position : element.content_end]
+        end_tag = self._file[element.content_end : element.end]
+        if self._first or self._last:
+            content = rest.rstrip(_SPACE)
+            closing = rest[len(content) :] or self._layout.newline + self._element.indent
+            rest = content + "".join(map(self._on_new_line, self._last)) + closing
+            if element.is_one_tag:
+                start_tag, end_tag = f"{start_tag[:-2].rstrip()}>", f"</{element.shape.first.name}>"
+        return "".join((start_tag, *pieces, rest, end_tag))
+
+    def _on_new_line(self, markup: Markup) -> str:
+        indent = self._layout.deeper(self._element.indent)
+        return self._layout.newline + indent + self._layout.render(markup, indent, self._element.scope.namespaces)
+
+    def _remove(self, start: int, end: int) -> None:
+        while self._file[start - 1] in _SPACE:
+            start -= 1
+        self._replacements.append((start, end, ""))
+
+    def _set_children(self, children: Sequence[Child], untouched: Collection[int]) -> None:
+        """A child keeps the comments before it. Those of a child that goes stay behind."""
+        element = self._element
+        staying = {each.element.start for each in children if isinstance(each, Kept)}
+        spans = [(each.start, each.end) for each in element.children() if each.start not in untouched]
+        spans += [(each.start, each.end) for each in notes.notes_in(element)]
+        leads: dict[int, str] = {}
+        left_behind = {0: ""}  # after the child that starts at this position, or before them all
+        previous, position = 0, element.content_start
+        for start, end in sorted(spans):
+            if start in staying:
+                leads[start], left_behind[start], previous = self._file[position:start], "", start
+            else:
+                left_behind[previous] += self._file[position:start].rstrip(_SPACE)
+            position = end
+        if not spans:
+            self._last = list(map(markup_of, children))
+            return
+        pieces = [left_behind[0]]
+        for child in children:
+            if isinstance(child, Kept) and (start := child.element.start) in leads:
+                pieces += [leads.pop(start), child.text, left_behind[start]]
+            else:
+                pieces.append(self._on_new_line(markup_of(child)))
+        self._replacements.append((element.content_start, position, "".join(pieces)))

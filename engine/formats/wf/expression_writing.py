@@ -1,0 +1,204 @@
+"""Explicit trees to CodeDom elements."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from engine.formats.wf import xaml
+from engine.formats.wf.origins import RulesFile
+from engine.formats.wf.type_names import without_assemblies, write_type
+from engine.formats.wf.values import element_name, value_text
+from engine.formats.wf.xml_tree import Element, parse_xml
+from engine.formats.wf.xml_writing import FORBIDDEN, Markup, New, owner
+from engine.language.bindings import binding_path
+from engine.library.names import CONSOLE, MSCORLIB, clr_name
+from engine.model import syntax, types
+from engine.model.errors import FileError
+from engine.model.syntax import Action, Expression, Literal, TypeName
+
+_OPERATOR_NAMES = {sign: name for name, sign in xaml.OPERATORS.items()}
+_GROUP = 32  # terms of a long chain
+
+
+class Unsayable(Exception):
+    """A `.rules` file has no way to say this. The text says why."""
+
+
+def opaque_element(node: syntax.Opaque) -> Element:
+    """The author can type any text into an opaque piece, so it is checked before it goes into a file."""
+    try:
+        root = parse_xml(node.xml)
+        pending = [root]
+        while pending:
+            pending += pending.pop().children()
+    except FileError as error:
+        raise Unsayable(f"An opaque piece must be one XML element. {error.message}") from None
+    return root
+
+
+def _without_forbidden(literal: Literal) -> Expression:
+    """Builds the characters that XML cannot hold from their codes."""
+
+    def character(text: str) -> Expression:
+        return syntax.Cast(clr_name(types.CHAR), Literal(types.INT, ord(text)))
+
+    if literal.type is types.CHAR:
+        return character(literal.value)
+    parts = FORBIDDEN.split(literal.value)
+    # Joined in halves, so that many such characters make a shallow tree.
+    terms: list[Expression] = [
+        syntax.Binary("+", Literal(types.STRING, text), character(code))
+        for text, code in zip(parts[::2], parts[1::2], strict=False)
+    ]
+    terms += [Literal(types.STRING, parts[-1])] if parts[-1] else []
+    while len(terms) > 1:
+        pairs = [terms[at : at + 2] for at in range(0, len(terms), 2)]
+        terms = [syntax.Binary("+", *pair) if len(pair) == 2 else pair[0] for pair in pairs]
+    return terms[0]
+
+
+def _update_path(target: Expression) -> str:
+    if isinstance(target, Literal) and target.type is types.STRING and not FORBIDDEN.search(target.value):
+        return str(target.value)
+    step = target
+    while isinstance(step, syntax.Member | syntax.Index):
+        step = step.target
+    if not isinstance(step, syntax.This):
+        raise Unsayable("Update must name a member of the facts. Write, for example, Update(Total).")
+    return "".join(f"{each}/" for each in ("this", *binding_path(target)[1]))
+
+
+class ExpressionWriter:
+    """Writes in the namespaces and type spellings of the file that the trees go into."""
+
+    def __init__(self, file: RulesFile) -> None:
+        self._file = file
+        self._workflow = file.workflow
+
+    def condition(self, node: Expression, name: str | None) -> Markup:
+        if not isinstance(node, syntax.Opaque) or node.kind != "condition":
+            return owner(self._workflow, "RuleExpressionCondition", {"Name": name}, Expression=[self.expression(node)])
+        if node.xml:
+            return opaque_element(node).source
+        return New(self._workflow, "RuleExpressionCondition", {"Name": name})
+
+    def action(self, node: Action) -> Markup:
+        statement: Markup
+        match node:
+            case syntax.Halt():
+                return New(self._workflow, "RuleHaltAction")
+            case syntax.Update(target):
+                return New(self._workflow, "RuleUpdateAction", {"Path": _update_path(target)})
+            case syntax.Opaque("action"):
+                return opaque_element(node).source
+            case syntax.Opaque("statement"):
+                statement = opaque_element(node).source
+            case syntax.Assign(target, value):
+                statement = self._code("CodeAssignStatement", {"LinePragma": None}, Left=[target], Right=[value])
+            case _:
+                statement = self._code("CodeExpressionStatement", {"LinePragma": None}, Expression=[node])
+        return owner(self._workflow, "RuleStatementAction", {}, CodeDomStatement=[statement])
+
+    def expression(self, node: Expression) -> Markup:
+        code = self._code
+        match node:
+            case syntax.Literal():
+                return self._literal(node)
+            case syntax.This():
+                return code("CodeThisReferenceExpression", {})
+            case syntax.Member(target, name, is_field):
+                kind = "Field" if is_field else "Property"
+                return code(f"Code{kind}ReferenceExpression", {f"{kind}Name": name}, TargetObject=[target])
+            case syntax.Binary("!=", left, right):
+                return self._negation(self._binary("==", self.expression(left), self.expression(right)))
+            case syntax.Binary(operator, left, right):
+                return self._binary(operator, self.expression(left), self.expression(right))
+            case syntax.Logical(operator, operands):
+                return self._chain(operator, [self.expression(each) for each in operands])
+            case syntax.Unary("not", operand):
+                return self._negation(self.expression(operand))
+            case syntax.Unary(_, operand):
+                return self._binary("-", self._literal(Literal(types.INT, 0)), self.expression(operand))
+            case syntax.TypeReference(type_):
+                return code("CodeTypeReferenceExpression", {"Type": self._type(type_)})
+            case syntax.Call():
+                return self._call(node)
+            case syntax.Index(target, indexes, on_array):
+                return code(
+                    f"Code{'Array' if on_array else ''}IndexerExpression", {}, TargetObject=[target], Indices=indexes
+                )
+            case syntax.Directed(direction, operand):
+                return code("CodeDirectionExpression", {"Direction": direction.title()}, Expression=[operand])
+            case syntax.Cast(type_, operand):
+                return code("CodeCastExpression", {"TargetType": self._type(type_)}, Expression=[operand])
+            case syntax.New(type_, arguments):
+                return code("CodeObjectCreateExpression", {"CreateType": self._type(type_)}, Parameters=arguments)
+            case syntax.NewArray(item, size, items):
+                attributes: dict[str, str | None] = {"CreateType": self._type(item), "Size": "0"}
+                if size is None:
+                    attributes["SizeExpression"] = None
+                sizes = [size] if size else []
+                return code("CodeArrayCreateExpression", attributes, SizeExpression=sizes, Initializers=items)
+            case syntax.Opaque("expression"):
+                return opaque_element(node).source
+            case syntax.Unparsed(message):
+                raise Unsayable(message)
+        raise Unsayable("An opaque condition or action cannot be part of anything else. Let it stand alone.")
+
+    def _code(self, name: str, attributes: Mapping[str, str | None], **held: Sequence[Expression]) -> New:
+        if any(FORBIDDEN.search(each or "") for each in attributes.values()):
+            raise Unsayable("A name holds a control character, which XML cannot. Remove it.")
+        written = {}
+        for each, nodes in held.items():
+            written[each] = list(map(self.expression, nodes))
+        return owner(self._file.code_dom, name, attributes, **written)
+
+    def _literal(self, literal: Literal) -> Markup:
+        if isinstance(literal.value, str) and FORBIDDEN.search(literal.value):
+            return self.expression(_without_forbidden(literal))
+        value = [] if literal.value is None else [self._value(element_name(literal.type), value_text(literal))]
+        return owner(self._file.code_dom, "CodePrimitiveExpression", {}, Value=value)
+
+    def _value(self, name: str, text: str, *children: New) -> New:
+        return New(self._file.system, name, {}, children, text)
+
+    def _binary(self, operator: str, left: Markup, right: Markup) -> Markup:
+        attributes = {"Operator": _OPERATOR_NAMES[operator]}
+        return owner(self._file.code_dom, "CodeBinaryOperatorExpression", attributes, Left=[left], Right=[right])
+
+    def _negation(self, operand: Markup) -> Markup:
+        return self._binary("==", operand, self._literal(Literal(types.BOOL, False)))
+
+    def _chain(self, operator: str, terms: list[Markup]) -> Markup:
+        if len(terms) > xaml.LONG_CHAIN:
+            while len(terms) > _GROUP:
+                terms = [self._chain(operator, terms[at : at + _GROUP]) for at in range(0, len(terms), _GROUP)]
+        chain = terms[0]
+        for term in terms[1:]:
+            chain = self._binary(operator, chain, term)
+        return chain
+
+    def _call(self, node: syntax.Call) -> Markup:
+        method = self._code("CodeMethodReferenceExpression", {"MethodName": node.name}, TargetObject=[node.target])
+        key = New(xaml.XAML, "Key", children=[self._value("String", xaml.EXTENSION_KEY)])
+        if FORBIDDEN.search(node.extension):
+            raise Unsayable("A .NET name holds a control character, which XML cannot. Remove it.")
+        return owner(
+            self._file.code_dom,
+            "CodeMethodInvokeExpression",
+            {},
+            UserData=[self._value("String", node.extension, key)] if node.extension else [],
+            Method=[method],
+            Parameters=list(map(self.expression, node.arguments)),
+        )
+
+    def _type(self, type_: TypeName) -> str:
+        return self._file.type_spellings.get(without_assemblies(type_)) or write_type(self._in_flavour(type_))
+
+    def _in_flavour(self, type_: TypeName) -> TypeName:
+        core = self._file.system.partition("=")[2].strip()
+        # Later versions of .NET moved Console out of their core library, and still find it by the old name.
+        is_core = type_.assembly == MSCORLIB and (type_.name != CONSOLE.clr or core.startswith("mscorlib"))
+        arguments = tuple(map(self._in_flavour, type_.arguments))
+        return replace(type_, arguments=arguments, assembly=core if is_core else type_.assembly)

@@ -1,0 +1,78 @@
+"""What stops a document from being written as a `.rules` file."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from engine.formats.wf.xml_writing import FORBIDDEN
+from engine.model.diagnostics import Diagnostic, Place
+from engine.model.documents import Document, NamedCondition, Rule, RuleSet
+from engine.model.types import INT, INTEGER_RANGES
+
+if TYPE_CHECKING:
+    from engine.language.checking import Checked
+
+# These keep us from running a rule, but not WF, which has the .NET types.
+_ONLY_BLOCK_RUNNING = ("opaque", "type-needed", "host-needed")
+
+Named = RuleSet | Rule | NamedCondition
+
+
+def refusal(message: str, file: str, item: Named) -> Diagnostic:
+    return Diagnostic("export", message, Place(file, item.line, rule=None if isinstance(item, RuleSet) else item.name))
+
+
+def storage_faults(document: Document) -> Iterator[Diagnostic]:
+    """What the file has no room for, even as a draft."""
+    for ruleset in document.rulesets:
+        items: list[Named] = [ruleset, *ruleset.conditions, *ruleset.rules]
+        for item in items:
+            description = "" if isinstance(item, NamedCondition) else item.description
+            if found := FORBIDDEN.search(item.name + description):
+                message = f"The name or description holds {found[0]!a}, a character that XML cannot. Remove it."
+                yield refusal(message, document.file, item)
+            if isinstance(item, Rule) and item.priority not in INTEGER_RANGES[INT]:
+                yield refusal("The priority does not fit in 32 bits. Use a smaller one.", document.file, item)
+
+
+def export_faults(document: Document, checked: Callable[[RuleSet], Checked], is_bare: bool) -> list[Diagnostic]:
+    """What WF would refuse. A lone `RuleSet` element needs no name. Clauses that came as XML are left to WF."""
+    file, rulesets = document.file, document.rulesets
+    faults = [] if is_bare else list(_name_faults(rulesets, "ruleset", file))
+    faults += _name_faults([each for ruleset in rulesets for each in ruleset.conditions], "condition", file)
+    for ruleset in rulesets:
+        faults += _name_faults(ruleset.rules, "rule", file)
+        faults += [Diagnostic("unread", each.message, Place(file, each.line)) for each in ruleset.unread]
+        if ruleset.mode == "inference":
+            message = f'Ruleset "{ruleset.name}" is in inference mode, which WF lacks. Choose another mode.'
+            faults.append(refusal(message, file, ruleset))
+        else:
+            faults += _clause_faults(ruleset, checked)
+    return faults
+
+
+def _name_faults(items: Sequence[Named], kind: str, file: str) -> Iterator[Diagnostic]:
+    seen = set()
+    for item in items:
+        if not item.name:
+            yield refusal(f"A {kind} has no name. Give it one.", file, item)
+        elif item.name in seen:
+            yield refusal(f'Two {kind}s are named "{item.name}". Rename one of them.', file, item)
+        seen.add(item.name)
+
+
+def _clause_faults(ruleset: RuleSet, checked: Callable[[RuleSet], Checked]) -> Iterator[Diagnostic]:
+    groups: dict[str, Sequence[Rule | NamedCondition]] = {"rule": ruleset.rules, "condition": ruleset.conditions}
+    typed = {
+        ((kind, index), part)
+        for kind, items in groups.items()
+        for index, item in enumerate(items)
+        for part, clause in item.clauses.items()
+        if clause.text is not None
+    }
+    unread = {each.message for each in ruleset.unread}
+    for error in checked(ruleset).errors if typed else ():
+        is_in_declaration = error.item is None and error.message not in unread
+        if error.code not in _ONLY_BLOCK_RUNNING and (is_in_declaration or (error.item, error.place.part) in typed):
+            yield error

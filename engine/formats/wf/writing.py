@@ -1,0 +1,225 @@
+"""A document to a `.rules` file. If it was read from one, only what changed is written anew."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from engine.formats.wf import notes, xaml
+from engine.formats.wf.clause_writing import ClauseWriter
+from engine.formats.wf.declarations import declarations_text, says_more_than_xml
+from engine.formats.wf.editing import Child, Edit, markup_of
+from engine.formats.wf.expression_writing import Unsayable
+from engine.formats.wf.origins import Origin, RulesFile
+from engine.formats.wf.refusals import export_faults, storage_faults
+from engine.formats.wf.xml_tree import Element
+from engine.formats.wf.xml_writing import New, owner
+from engine.model.diagnostics import Diagnostic, Part, Place
+from engine.model.documents import Document, Item, NamedCondition, Rule, RuleSet
+from engine.model.errors import CheckError
+from engine.model.types import Schema
+
+if TYPE_CHECKING:
+    from engine.language.checking import Checked
+
+_CHAINING = {mode: name for name, mode in xaml.MODES.items()}
+_WIDE_DECLARATION = re.compile(r"""\A(<\?xml[^>]*?encoding\s*=\s*["'])(?i:utf-?(?:16|32)|unicode)[\w-]*""")
+
+
+def rules_file_bytes(document: Document, schema: Schema | None, keep_drafts: bool) -> bytes:
+    file = document.origin if isinstance(document.origin, RulesFile) else RulesFile()
+    source = file.source
+    if file.root and document.rulesets == file.rulesets:
+        return source.encode(source.text)
+    text = _Writer(document, file, schema, keep_drafts).text()
+    if source.codec == "utf-8" and text != source.text:
+        # WF cannot load a file whose declaration names the wrong encoding.
+        text = _WIDE_DECLARATION.sub(r"\1utf-8", text)
+    return source.encode(text, "xmlcharrefreplace")
+
+
+def _ruleset_attributes(ruleset: RuleSet) -> dict[str, str | None]:
+    return {
+        "ChainingBehavior": _CHAINING.get(ruleset.mode, "Full"),
+        "Name": ruleset.name or None,
+        "Description": ruleset.description or None,
+    }
+
+
+def _rule_attributes(rule: Rule) -> dict[str, str | None]:
+    return {
+        "Active": str(rule.active),
+        "Name": rule.name,
+        "ReevaluationBehavior": "Never" if rule.once else "Always",
+        "Priority": str(rule.priority),
+        "Description": rule.description or None,
+    }
+
+
+def _declarations(ruleset: RuleSet) -> RuleSet:
+    return replace(ruleset, name="", description="", rules=(), conditions=(), scenarios=())
+
+
+def _children(element: Element | None, name: str) -> list[Element]:
+    return xaml.objects(xaml.properties(element), name) if element else []
+
+
+def _origins(items: Sequence[Item], elements: list[Element]) -> list[Origin | None]:
+    """Each item's origin, if that is one of these elements. Text from elsewhere may need other prefixes."""
+    unclaimed = {(each.shape, each.start) for each in elements}
+    origins: list[Origin | None] = []
+    for item in items:
+        key = (item.origin.element.shape, item.origin.element.start) if isinstance(item.origin, Origin) else None
+        origins.append(item.origin if key in unclaimed else None)
+        unclaimed.discard(key)
+    return origins
+
+
+class _Writer:
+    def __init__(self, document: Document, file: RulesFile, schema: Schema | None, keep_drafts: bool) -> None:
+        self._document = document
+        self._file = file
+        self._schema = schema
+        self._keep_drafts = keep_drafts
+        self._checks: dict[int, Checked] = {}
+        self._clauses = {id(each): ClauseWriter(each, file, self._checked, keep_drafts) for each in document.rulesets}
+        self._unread = {
+            each.origin.element.start
+            for ruleset in document.rulesets
+            for each in ruleset.unread
+            if isinstance(each.origin, Origin)
+        }
+
+    def text(self) -> str:
+        rulesets, root = self._document.rulesets, self._file.root
+        is_lone = len(rulesets) == 1 and not rulesets[0].conditions
+        is_bare = is_lone and (root.name == "RuleSet" if root else not rulesets[0].name)
+        faults = list(storage_faults(self._document))
+        if not self._keep_drafts:
+            faults += export_faults(self._document, self._checked, is_bare)
+        if faults:
+            raise CheckError(faults)
+        child = self._rulesets(rulesets, [root] if root else [])[0] if is_bare else self._definitions()
+        text = self._file.layout.render(markup_of(child))
+        return self._file.source.text[: root.start] + text + self._file.source.text[root.end :] if root else f"{text}\n"
+
+    def _checked(self, ruleset: RuleSet) -> Checked:
+        from engine.language.checking import check
+
+        if id(ruleset) not in self._checks:
+            self._checks[id(ruleset)] = check(ruleset, self._schema, self._document.file)
+        return self._checks[id(ruleset)]
+
+    def _definitions(self) -> Child:
+        root, all_rulesets = self._file.root, self._document.rulesets
+        definitions = root if root and root.name == "RuleDefinitions" else None
+        origins = iter(
+            _origins(
+                [each for ruleset in all_rulesets for each in ruleset.conditions], _children(definitions, "Conditions")
+            )
+        )
+        conditions = [
+            self._named_condition(each, next(origins), self._clauses[id(ruleset)])
+            for ruleset in all_rulesets
+            for each in ruleset.conditions
+        ]
+        real = [each for each in all_rulesets if not self._is_holder(each)]
+        rulesets = self._rulesets(real, [root] if root and not definitions else _children(root, "RuleSets"))
+        holder = all_rulesets[0] if all_rulesets and not real else None
+        if definitions is None:
+            held = {"Conditions": list(map(markup_of, conditions)), "RuleSets": list(map(markup_of, rulesets))}
+            return self._with_declarations(owner(self._file.workflow, "RuleDefinitions", {}, **held), holder)
+        edit = Edit(definitions, self._file.layout)
+        edit.set_property("Conditions", conditions)
+        edit.set_property("RuleSets", rulesets, self._unread)
+        self._update_declarations(edit, holder, self._file.rulesets[0])
+        return edit.kept()
+
+    def _is_holder(self, ruleset: RuleSet) -> bool:
+        had_element = isinstance(ruleset.origin, Origin) and ruleset.origin.element.name == "RuleSet"
+        is_blank = _ruleset_attributes(ruleset) == _ruleset_attributes(RuleSet(xaml.HOLDER)) and not ruleset.rules
+        # Beside other rulesets, a holder would have no place for its declarations.
+        has_place = len(self._document.rulesets) == 1 or not says_more_than_xml(ruleset)
+        return is_blank and has_place and not had_element
+
+    def _rulesets(self, rulesets: Sequence[RuleSet], elements: list[Element]) -> list[Child]:
+        return list(map(self._ruleset, rulesets, _origins(rulesets, elements)))
+
+    def _ruleset(self, ruleset: RuleSet, origin: Origin | None) -> Child:
+        clauses = self._clauses[id(ruleset)]
+        origins = _origins(ruleset.rules, _children(origin.element if origin else None, "Rules"))
+        rules = [self._rule(rule, each, clauses) for rule, each in zip(ruleset.rules, origins, strict=True)]
+        if origin is None:
+            held = list(map(markup_of, rules))
+            new = owner(self._file.workflow, "RuleSet", _ruleset_attributes(ruleset), Rules=held)
+            return self._with_declarations(new, ruleset)
+        edit = self._edit(origin, ruleset, _ruleset_attributes)
+        edit.set_property("Rules", rules, self._unread)
+        self._update_declarations(edit, ruleset, origin.item)
+        return edit.kept()
+
+    def _edit(self, origin: Origin, item: Any, attributes: Callable[[Any], dict[str, str | None]]) -> Edit:
+        edit, old = Edit(origin.element, self._file.layout), attributes(origin.item)
+        for name, value in attributes(item).items():
+            if value != old[name]:
+                edit.set_attribute(name, value or "")
+        return edit
+
+    def _declarations_note(self, ruleset: RuleSet | None) -> str | None:
+        if ruleset is None:
+            return None
+        unread = tuple(each for each in ruleset.unread if not isinstance(each.origin, Origin))
+        # Text that is kept names types as the declarations do, which the XML alone might not repeat.
+        if unread or says_more_than_xml(ruleset) or self._clauses[id(ruleset)].has_kept_text:
+            return notes.note_xml(notes.DECLARATIONS, declarations_text(ruleset, unread), self._file.source.newline)
+        return None
+
+    def _with_declarations(self, element: New, ruleset: RuleSet | None) -> New:
+        if note := self._declarations_note(ruleset):
+            element.children = [note, *element.children]
+        return element
+
+    def _update_declarations(self, edit: Edit, ruleset: RuleSet | None, old: RuleSet) -> None:
+        note = self._declarations_note(ruleset)
+        had_note = notes.find_note(old.origin.element, notes.DECLARATIONS)
+        if not (ruleset and note and had_note and _declarations(ruleset) == _declarations(old)):
+            edit.set_note(note)
+
+    def _rule(self, rule: Rule, origin: Origin | None, clauses: ClauseWriter) -> Child:
+        element = origin.element if origin else None
+        held: dict[str, list[Child]] = {}
+        for part, clause in rule.clauses.items():
+            name = xaml.CLAUSE_PROPERTIES[part]
+            if origin and clause == origin.item.clauses[part]:
+                clauses.has_kept_text |= clause.text is not None
+                continue
+            old = _children(element, name)
+            try:
+                if part == "if":
+                    held[name] = [clauses.condition(clause, None, old[0] if old else None)]
+                else:
+                    held[name] = clauses.actions(clause, old)
+            except Unsayable as fault:
+                raise self._refusal(fault, rule, part) from None
+        if origin is None:
+            written = {name: list(map(markup_of, children)) for name, children in held.items()}
+            return owner(self._file.workflow, "Rule", _rule_attributes(rule), **written)
+        edit = self._edit(origin, rule, _rule_attributes)
+        for name, children in held.items():
+            edit.set_property(name, children)
+        return edit.kept()
+
+    def _named_condition(self, condition: NamedCondition, origin: Origin | None, clauses: ClauseWriter) -> Child:
+        if origin and condition.condition == origin.item.condition:
+            clauses.has_kept_text |= condition.condition.text is not None
+            return self._edit(origin, condition, lambda each: {"Name": each.name}).kept()
+        try:
+            return clauses.condition(condition.condition, condition.name, origin.element if origin else None)
+        except Unsayable as fault:
+            raise self._refusal(fault, condition, "if") from None
+
+    def _refusal(self, fault: Unsayable, item: Rule | NamedCondition, part: Part) -> CheckError:
+        place = Place(self._document.file, item.line, rule=item.name, part=part)
+        return CheckError([Diagnostic("export", str(fault), place)])
