@@ -1,0 +1,48 @@
+"""Changed copies of the immutable model."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import count
+from typing import Any, TypeVar
+
+from composer.document.selection import Editable, ItemKey, siblings
+from engine.model.diagnostics import Part
+from engine.model.documents import Clause, Document, RuleSet
+
+T = TypeVar("T")
+
+_CLAUSE_FIELDS = {"if": "condition", "then": "then", "else": "otherwise"}
+
+
+def spliced(items: tuple[T, ...], index: int, *new: T) -> tuple[T, ...]:
+    """`new` takes the place of the item at `index`. Just past the end, it is appended."""
+    return (*items[:index], *new, *items[index + 1 :])
+
+
+def with_items(ruleset: RuleSet, key: ItemKey, *new: Editable) -> RuleSet:
+    changes: dict[str, Any] = {f"{key[0]}s": spliced(siblings(ruleset, key), key[1], *new)}
+    return replace(ruleset, **changes)
+
+
+def with_clause(item: Editable, part: Part, clause: Clause) -> Editable:
+    changes: dict[str, Any] = {_CLAUSE_FIELDS[part]: clause}
+    return replace(item, **changes)
+
+
+def without_test_facts(content: Document) -> Document:
+    return replace(content, rulesets=tuple(replace(each, scenarios=()) for each in content.rulesets))
+
+
+def unused_name(wanted: str, names: Iterable[str]) -> str:
+    taken = set(names)
+    numbered = (f"{wanted} {number}" for number in count(2))
+    return wanted if wanted not in taken else next(name for name in numbered if name not in taken)
+
+
+def name_fault(name: str, others: Iterable[str]) -> str:
+    """Why the name cannot be used, or nothing."""
+    if not name.strip():
+        return "A name cannot be empty."
+    return f"The name “{name}” is taken. Choose another." if name in others else ""

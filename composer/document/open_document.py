@@ -1,0 +1,112 @@
+"""A document that is being edited."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtGui import QUndoCommand, QUndoStack
+
+from composer.document.edits import without_test_facts
+from composer.document.selection import Selection, first_item
+from composer.document.storage import StoredFile
+from composer.document.user_data import keep_test_facts
+from engine.model.documents import Document, RuleSet, Scenario
+from engine.model.types import Schema
+
+_NO_RULESET = RuleSet("New ruleset")  # stands in for a file's first ruleset until an edit adds it
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class TypeSource:
+    """The JSON Schema and the host module that the user named, and the types they give."""
+
+    schema_name: str | None = None
+    host_name: str | None = None
+    schema: Schema | None = None
+
+    @property
+    def names(self) -> list[str]:
+        return [Path(name).name for name in (self.schema_name, self.host_name) if name]
+
+
+class OpenDocument(QObject):
+    changed = Signal()
+
+    def __init__(self, content: Document, name: str, file: StoredFile | None, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self.content = content
+        self.name = name
+        self.file = file
+        self.types = TypeSource()
+        self.history = QUndoStack(self)
+        self.selection = Selection()
+        self.selection = Selection(item=first_item(self.ruleset))
+        self._saved = content
+        self._kept_facts = self._test_facts()
+
+    @property
+    def ruleset(self) -> RuleSet:
+        return self.content.rulesets[self.selection.ruleset] if self.content.rulesets else _NO_RULESET
+
+    @property
+    def is_modified(self) -> bool:
+        # Unchanged parts are the same objects, so comparing is quick however large the document is.
+        if self.file and not self.file.holds_test_facts:
+            return without_test_facts(self.content) != without_test_facts(self._saved)
+        return self.content != self._saved
+
+    def edit(self, label: str, content: Document, selection: Selection, burst: object = None) -> None:
+        """Make one undoable change. Consecutive changes with the same `burst` become one."""
+        if content != self.content:
+            self.history.push(_Edit(self, label, (content, selection), burst))
+
+    def show(self, content: Document, selection: Selection) -> None:
+        self.content, self.selection = content, selection
+        self.changed.emit()
+
+    def use_types(self, types: TypeSource) -> None:
+        self.types = types
+        self.changed.emit()
+
+    def mark_saved(self, content: Document, file: StoredFile) -> None:
+        self._saved, self.file, self.name = content, file, file.path.name
+        self.history.setClean()  # typing does not merge across a save
+        self.changed.emit()
+
+    def keep_test_facts(self) -> None:
+        """Write changed test facts to the user's data folder, if the file cannot hold them."""
+        if self.file and not self.file.holds_test_facts and self._test_facts() != self._kept_facts:
+            keep_test_facts(self.content, self.file.path)
+            self._kept_facts = self._test_facts()
+
+    def _test_facts(self) -> list[tuple[str, tuple[Scenario, ...]]]:
+        return [(each.name, each.scenarios) for each in self.content.rulesets if each.scenarios]
+
+
+class _Edit(QUndoCommand):
+    """Holds the selection too, so that undoing shows the place that it changes."""
+
+    def __init__(self, document: OpenDocument, label: str, after: tuple[Document, Selection], burst: object) -> None:
+        super().__init__(label)
+        self._document = document
+        self._before = (document.content, document.selection)
+        self._after = after
+        self._burst = burst
+
+    def redo(self) -> None:
+        self._document.show(*self._after)
+
+    def undo(self) -> None:
+        self._document.show(*self._before)
+
+    def id(self) -> int:
+        return -1 if self._burst is None else 1
+
+    def mergeWith(self, other: QUndoCommand) -> bool:
+        if not isinstance(other, _Edit) or (other._burst, other._before[1]) != (self._burst, self._after[1]):
+            return False
+        self._after = other._after
+        self.setObsolete(self._after[0] == self._before[0])
+        return True

@@ -1,0 +1,39 @@
+"""The samples that ship with the product."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from importlib.resources import files
+
+from engine.facts.json_text import json_text, parse_facts
+from engine.formats.files import read_bytes
+from engine.model.documents import Document, Scenario
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    title: str
+    file: str
+    summary: str
+    facts_file: str = ""  # test facts by name, for a format that cannot hold them
+
+    def read(self) -> Document:
+        folder = files("resources") / "samples"
+        content = read_bytes((folder / self.file).read_bytes(), self.file)
+        if not self.facts_file:
+            return content
+        sets = parse_facts((folder / self.facts_file).read_bytes())
+        scenarios = tuple(Scenario(name, json_text(facts, indent=2)) for name, facts in sets.items())
+        return replace(content, rulesets=tuple(replace(each, scenarios=scenarios) for each in content.rulesets))
+
+
+SAMPLES = (
+    Sample("Order pricing", "order-pricing.ruleset", "Discounts and shipping. Watch one rule wake another."),
+    Sample("Parcel packing", "parcel-packing.ruleset", "Walks a list, one item at a time, to weigh a parcel."),
+    Sample(
+        "Expense claims",
+        "expense-claims.rules",
+        "A Workflow Foundation file with named conditions and no types.",
+        "expense-claims.facts.json",
+    ),
+)

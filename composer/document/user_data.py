@@ -1,0 +1,70 @@
+"""What is kept in the user's data folder: recent files, and the test facts of files that cannot hold them."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from platformdirs import user_data_path
+
+from engine.formats.atomic import write_atomically
+from engine.model.documents import Document, Scenario
+from engine.model.errors import FileError
+
+_RECENT_FILES = 8
+
+
+def data_folder() -> Path:
+    return Path(os.environ.get("RULE_COMPOSER_DATA") or user_data_path("rule-composer", appauthor=False))
+
+
+def recent_files() -> list[Path]:
+    try:
+        return [Path(each) for each in json.loads((data_folder() / "recent.json").read_bytes())]
+    except (OSError, ValueError, TypeError):
+        return []
+
+
+def remember_file(path: Path) -> None:
+    paths = list(dict.fromkeys([path, *recent_files()]))[:_RECENT_FILES]
+    with suppress(FileError):  # a convenience must not stand in the way of opening or saving
+        _write(data_folder() / "recent.json", [str(each) for each in paths])
+
+
+def keep_test_facts(content: Document, path: Path) -> None:
+    rulesets = [[each.name, [[facts.name, facts.given] for facts in each.scenarios]] for each in content.rulesets]
+    _write(_facts_file(path), {"file": str(path), "rulesets": rulesets})
+
+
+def with_kept_test_facts(content: Document, path: Path) -> Document:
+    try:
+        kept = {
+            name: tuple(Scenario(str(title), str(given)) for title, given in sets)
+            for name, sets in json.loads(_facts_file(path).read_bytes())["rulesets"]
+        }
+    except (OSError, ValueError, TypeError, KeyError):
+        return content
+    # A ruleset may have been renamed on one side only, so those left over are paired in order.
+    names = {each.name for each in content.rulesets}
+    spare = (sets for name, sets in kept.items() if name not in names)
+    rulesets = (
+        replace(each, scenarios=kept[each.name] if each.name in kept else next(spare, ())) for each in content.rulesets
+    )
+    return replace(content, rulesets=tuple(rulesets))
+
+
+def _facts_file(path: Path) -> Path:
+    return data_folder() / "test-facts" / f"{hashlib.sha256(os.fsencode(path)).hexdigest()[:32]}.json"
+
+
+def _write(path: Path, value: Any) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise FileError(f"The folder {path.parent} cannot be made: {error.strerror}.") from None
+    write_atomically(path, json.dumps(value, indent=1).encode())

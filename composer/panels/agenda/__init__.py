@@ -1,0 +1,1 @@
+"""The rules that wait to be evaluated."""

@@ -1,0 +1,1 @@
+"""Open files, their rulesets, and the members of the facts."""

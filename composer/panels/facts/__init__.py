@@ -1,0 +1,1 @@
+"""Test facts, and the facts at a step of a run."""

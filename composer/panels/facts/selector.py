@@ -1,0 +1,37 @@
+"""Chooses the set of test facts that a run uses."""
+
+from __future__ import annotations
+
+from PySide6.QtWidgets import QComboBox, QWidget
+
+from composer.state.context import Context
+from composer.state.fact_sets import BLANK
+from composer.state.workspace import Spot
+from composer.widgets.parts import menu_button, named, row
+
+
+class FactsSelector(QWidget):
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self._workspace, self._sets = context.workspace, context.fact_sets
+        self._names: list[str] = []
+        self._box = named(QComboBox(), "Set of test facts")
+        self._box.setFixedWidth(self.fontMetrics().horizontalAdvance("0") * 25)
+        self._box.activated.connect(self._workspace.select_facts)
+        names = ("new_facts", "copy_facts", "load_facts", "rename_facts", "delete_facts")
+        menu = menu_button("Facts", "Edit sets of test facts", (context.actions[name] for name in names), "")
+        self.setLayout(row(menu, self._box, margins=(0, 0, 6, 0), spacing=2))
+        context.on_reveal(Spot.FACT_SETS, self._open)
+        self._workspace.changed.connect(self._refresh)
+
+    def _refresh(self) -> None:
+        names = self._sets.names or [BLANK]
+        if names != self._names:
+            self._names = names
+            self._box.clear()
+            self._box.addItems(names)
+        self._box.setCurrentIndex(self._workspace.selection.facts)
+
+    def _open(self) -> None:
+        self._box.setFocus()
+        self._box.showPopup()

@@ -1,0 +1,137 @@
+"""Test facts as a tree of values, each with an editor that suits its type."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from PySide6.QtCore import QAbstractItemModel, QTimer, Signal
+from PySide6.QtWidgets import QComboBox, QCompleter, QLineEdit, QStyleOptionViewItem, QWidget
+
+from composer.panels.facts.slots import Slot
+from composer.widgets.parts import named
+from composer.widgets.rows import Cell, Index, Row, RowDelegate
+from composer.widgets.tree import Tree
+from composer.wording import type_words, value_words
+from engine.debugging.timeline import ABSENT
+from engine.model.types import EnumType
+
+_SHORT_LIST = 3
+
+
+class _ValueDelegate(RowDelegate):
+    """Writes only what the user changed: opening an editor and leaving it must not touch the facts."""
+
+    def __init__(self, tree: ValueTree) -> None:
+        super().__init__(tree)
+        self._tree = tree
+        self._editor: QWidget | None = None
+        self._chosen: str | None = None
+
+    def createEditor(self, parent: QWidget, option: QStyleOptionViewItem, index: Index) -> QWidget:
+        slot: Slot = self._tree.rows.row_at(index).subject
+        self._chosen = None
+        self._editor = self._choice_box(parent, slot) if _has_few_values(slot) else _text_box(parent, slot)
+        return named(self._editor, f"Value of {slot.title}")
+
+    def setEditorData(self, editor: QWidget, index: Index) -> None:
+        """An editor is filled when it is made. Filling it again after each check would wipe what was typed."""
+
+    def updateEditorGeometry(self, editor: QWidget, option: QStyleOptionViewItem, index: Index) -> None:
+        editor.setGeometry(self._tree.visualRect(index))
+
+    def setModelData(self, editor: QWidget, model: QAbstractItemModel, index: Index) -> None:
+        slot: Slot = self._tree.rows.row_at(index).subject
+        if isinstance(editor, QLineEdit) and editor.isModified():
+            editor.setModified(False)
+            self._tree.value_set.emit(slot.path, slot.parsed(editor.text()))
+        elif self._chosen is not None:
+            chosen, self._chosen = self._chosen, None
+            self._tree.value_set.emit(slot.path, slot.choices[chosen])
+
+    def destroyEditor(self, editor: QWidget, index: Index) -> None:
+        if editor is self._editor:
+            self._editor = None
+        super().destroyEditor(editor, index)
+
+    def finish(self) -> None:
+        if editor := self._editor:
+            self.commitData.emit(editor)
+            self.closeEditor.emit(editor, RowDelegate.EndEditHint.NoHint)
+
+    def _choice_box(self, parent: QWidget, slot: Slot) -> QComboBox:
+        box = QComboBox(parent)
+        box.addItems(list(slot.choices))
+        box.setCurrentIndex(box.findText(slot.words))
+        box.textActivated.connect(self._choose)
+        QTimer.singleShot(0, box, box.showPopup)
+        return box
+
+    def _choose(self, text: str) -> None:
+        self._chosen = text
+        self.finish()
+
+
+class ValueTree(Tree):
+    value_set = Signal(object, object)  # a path, and its new value
+
+    def __init__(self) -> None:
+        super().__init__("Test facts", columns=2)
+        self._delegate = _ValueDelegate(self)
+        self.setItemDelegate(self._delegate)
+        self.setEditTriggers(Tree.EditTrigger.NoEditTriggers)
+        self.clicked.connect(self._edit_value)
+        self.entered_by_key.connect(self._edit_value)
+
+    def show_facts(self, root: Slot) -> None:
+        self.rows.show(_rows(root))
+
+    def commit(self) -> None:
+        self._delegate.finish()
+
+    def _edit_value(self, index: Index) -> None:
+        if self.rows.row_at(index).is_editable and self.state() != Tree.State.EditingState:
+            value = index.sibling(index.row(), 1)
+            self.setCurrentIndex(value)
+            self.edit(value)
+
+
+def _has_few_values(slot: Slot) -> bool:
+    """An enum that was worked out from the rules has more values than they name."""
+    return bool(slot.choices) and not (isinstance(slot.type, EnumType) and slot.type.is_open)
+
+
+def _text_box(parent: QWidget, slot: Slot) -> QLineEdit:
+    box = QLineEdit(parent)
+    box.setMaxLength(max(box.maxLength(), 2 * len(slot.editable_text)))
+    box.setText(slot.editable_text)
+    box.setPlaceholderText(type_words(slot.declared))
+    if slot.choices:
+        box.setCompleter(QCompleter(list(slot.choices), box))
+    return box
+
+
+def _rows(parent: Slot) -> list[Row]:
+    return [_row(each) for each in parent.children()]
+
+
+def _row(slot: Slot) -> Row:
+    fault = slot.fault
+    size = len(slot.value) if isinstance(slot.value, list) else 0
+    return Row(
+        (Cell(slot.title), _value_cell(slot, fault)),
+        key=slot.path[-1],
+        subject=slot,
+        fill="error_fill" if fault else "",
+        tip=fault or f"{slot.title}: {type_words(slot.declared)}",
+        children=partial(_rows, slot),
+        starts_open=len(slot.path) == 1 and size <= _SHORT_LIST,
+        is_editable=not slot.is_container,
+    )
+
+
+def _value_cell(slot: Slot, fault: str) -> Cell:
+    if fault:
+        return Cell(slot.words, is_code=True, note=f"✕ {fault}", note_tone="error")
+    if slot.value is ABSENT and slot.default is not ABSENT:
+        return Cell(value_words(slot.default), "muted", is_code=True, note="default")
+    return Cell(slot.words, "muted" if slot.value is ABSENT or slot.is_container else "text", is_code=True)

@@ -1,0 +1,1 @@
+"""Finds commands and rules by name."""

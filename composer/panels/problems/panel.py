@@ -1,0 +1,56 @@
+"""Lists the problems, each of which leads to its place."""
+
+from __future__ import annotations
+
+from PySide6.QtCore import Signal
+
+from composer.document.selection import siblings
+from composer.state.context import Context
+from composer.state.workspace import Spot
+from composer.widgets.rows import Cell, Row
+from composer.widgets.table import ListModel, Table
+from engine.model.diagnostics import Diagnostic
+
+
+class ProblemsPanel(Table):
+    counted = Signal(int)
+
+    def __init__(self, context: Context) -> None:
+        super().__init__("Problems", ListModel(("Kind", "Place", "Problem")), (13, 32, 0))
+        self._workspace, self._checks = context.workspace, context.checks
+        self.chosen.connect(self._go)
+        context.on_reveal(Spot.PROBLEMS, self.setFocus)
+        self._checks.changed.connect(self._refresh)
+
+    def _refresh(self) -> None:
+        found = self._checks.diagnostics
+        self.empty_text = (
+            "No problems. Mistakes in the rules are listed here as you type." if self._checks.checked else ""
+        )
+        self.rows.show(len(found), lambda number: _row(found[number]))
+        self.viewport().update()
+        self.counted.emit(len(found))
+
+    def _go(self, number: int) -> None:
+        problem, workspace = self._checks.diagnostics[number], self._workspace
+        if problem.item is None:
+            unread = (each.text.strip() for each in workspace.ruleset.unread if each.line == problem.place.line)
+            workspace.reveal(Spot.TEXT, next(unread, "").partition("\n")[0])
+        elif problem.item[1] < len(siblings(workspace.ruleset, problem.item)):  # the check may lag behind a deletion
+            workspace.select(problem.item)
+            if problem.place.part:
+                workspace.reveal(Spot.CLAUSE, (problem.place.part, problem.span))
+            else:
+                workspace.reveal(Spot.NAME)
+            if problem.member:
+                workspace.reveal(Spot.MEMBERS, problem.member)
+
+
+def _row(problem: Diagnostic) -> Row:
+    place = problem.place
+    if place.rule is None:
+        where = f"Line {place.line}" if place.line else "Ruleset"
+    else:
+        where = f"{place.rule} · {place.part.capitalize()}" if place.part else place.rule
+    kind = Cell("✕ Error", "error") if problem.severity == "error" else Cell("⚠ Warning", "warning")
+    return Row((kind, Cell(where), Cell(problem.message)))

@@ -1,0 +1,1 @@
+"""The selected rule or named condition."""

@@ -1,0 +1,82 @@
+"""Puts the editors of one rule together."""
+
+from __future__ import annotations
+
+from typing import get_args
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QScrollArea
+
+from composer.panels.rule_editor.clause_editor import ClauseEditor
+from composer.panels.rule_editor.properties import Properties
+from composer.state.context import Context
+from composer.state.workspace import Spot
+from composer.widgets.parts import STRETCH, ElidedLabel, Message, boxed, column, named, row
+from composer.wording import listing
+from engine.model.diagnostics import Part
+from engine.model.documents import RuleSet
+from engine.model.syntax import Span
+
+
+class RuleEditorPanel(QScrollArea):
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self._workspace, self._checks, self._player = context.workspace, context.checks, context.player
+        self._linked: tuple[object, object] = None, None
+        self._properties = Properties(context)
+        self._outcome = named(Message(), "Outcome")
+        self._clauses = {part: ClauseEditor(context, part) for part in get_args(Part)}
+        self._wakes = named(ElidedLabel(look="muted"), "Wakes")
+        self._woken_by = named(ElidedLabel(look="muted"), "Woken by")
+        links = row(self._wakes, self._woken_by, STRETCH, spacing=20)
+        parts = (self._properties, self._outcome, *self._clauses.values(), links, STRETCH)
+        self._form = boxed(column(*parts, margins=(14, 8, 16, 6), spacing=6), "clear")
+        self.setWidget(self._form)
+        self.setWidgetResizable(True)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setMinimumWidth(self._properties.minimumSizeHint().width())
+        context.on_reveal(Spot.CLAUSE, self._focus)
+        context.follow(self._refresh)
+
+    def _focus(self, place: tuple[Part, Span | None] = ("if", None)) -> None:
+        editor = self._clauses[place[0]]
+        editor.focus(place[1])
+        self.ensureWidgetVisible(editor, 0, 8)
+
+    def _refresh(self) -> None:
+        self._form.setVisible(self._workspace.item is not None)
+        self._properties.refresh()
+        for each in self._clauses.values():
+            each.refresh()
+        self._outcome.say(*self._outcome_words())
+        self._show_links()
+
+    def _outcome_words(self) -> tuple[str, str]:
+        key, player = self._workspace.selection.item, self._player
+        if key and key[0] == "condition" and player.verdicts:
+            verdict = player.verdicts[key[1]]
+            if isinstance(verdict, bool):
+                return ("✓ True for these facts.", "good-box") if verdict else ("– False for these facts.", "plain-box")
+            return f"✕ {verdict.message}", "error-box"
+        if (error := player.error_in(player.position)) and key == ("rule", player.steps[-1].rule):
+            where = f" It struck at {error.place.excerpt}" if error.place.excerpt else ""
+            return f"✕ Step {player.position:,}: {error.message}{where}", "error-box"
+        return "", ""
+
+    def _show_links(self) -> None:
+        key, checked = self._workspace.selection.item, self._checks.fresh
+        if self._linked == (key, checked):
+            return
+        if checked and key and key[0] == "rule":
+            self._wakes.say(f"Wakes: {_names(checked.ruleset, checked.wakes(key[1]))}")
+            self._woken_by.say(f"Woken by: {_names(checked.ruleset, checked.woken_by(key[1]))}")
+        elif not (self._checks.checked and self._linked[0] == key):
+            self._wakes.say("")
+            self._woken_by.say("")
+        self._linked = key, checked
+
+
+def _names(ruleset: RuleSet, links: dict[int, tuple[str, ...]]) -> str:
+    names = [f"{ruleset.rules[index].name} (through {', '.join(members)})" for index, members in links.items()]
+    return listing(names) or "no rule"

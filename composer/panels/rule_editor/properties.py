@@ -1,0 +1,139 @@
+"""A rule's name, priority, switches and description."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QSpinBox, QWidget
+
+from composer.document.edits import name_fault
+from composer.document.priorities import HIGHEST, LOWEST
+from composer.document.selection import siblings
+from composer.state.context import Context
+from composer.state.workspace import Spot
+from composer.widgets.parts import Label, Message, action_button, boxed, column, named, row, styled
+from engine.model.documents import Rule
+
+_ANY_LENGTH = 2**31 - 1
+
+
+class _Field(QLineEdit):
+    def __init__(self, name: str, look: str, placeholder: str) -> None:
+        super().__init__()
+        named(styled(self, look), name)
+        self.setPlaceholderText(placeholder)
+        self.setMaxLength(_ANY_LENGTH)
+
+    def show_text(self, text: str) -> None:
+        if text != self.text():
+            self.setText(text)
+            self.setCursorPosition(0)
+
+
+class _PriorityBox(QSpinBox):
+    def __init__(self) -> None:
+        super().__init__()
+        named(self, "Priority").setRange(LOWEST, HIGHEST)
+        self.setKeyboardTracking(False)
+        self.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
+        self.setFixedWidth(self.fontMetrics().horizontalAdvance("0") * 9)
+        self.setToolTip("A higher priority is tried first. Equal priorities go by name.")
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+
+    def wheelEvent(self, event: Any) -> None:
+        event.ignore()  # scrolling past the box must not change a rule
+
+
+class Properties(QWidget):
+    """A name or a priority is handed over when it is complete, since half of one would move the rule about."""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self._workspace = workspace = context.workspace
+        self._checks = context.checks
+        self._shown: object = None
+        self._burst = object()
+        self._name = _Field("Name", "name", "Name")
+        self._name.textEdited.connect(self._judge_name)
+        self._name.editingFinished.connect(self._commit_name)
+        self._name.returnPressed.connect(lambda: workspace.reveal(Spot.CLAUSE))
+        self._name_fault = Message()
+        self._priority = _PriorityBox()
+        self._priority.valueChanged.connect(lambda value: self._change("change of priority", priority=value))
+        self._active = named(QCheckBox("Active"), "Active")
+        self._active.clicked.connect(lambda is_on: self._change("switch", active=is_on))
+        self._once = named(QCheckBox("Fire at most once"), "Fire at most once")
+        self._once.setToolTip("Once its Then or Else has run, the rule is never woken again.")
+        self._once.clicked.connect(lambda is_on: self._change("switch", once=is_on))
+        self._description = _Field("Description", "quiet", "Add a description")
+        self._description.textEdited.connect(lambda text: self._change("typing", self._burst, description=text))
+        self._description.editingFinished.connect(self._end_burst)
+        priority = row(Label("Priority", "muted"), self._priority)
+        self._of_rule = boxed(row(priority, self._active, self._once, spacing=14))
+        self._test = action_button(context.actions["test_conditions"], "primary", "Test")
+        top = row(self._name, self._of_rule, self._test, spacing=12)
+        top.setStretch(0, 1)
+        self.setLayout(column(top, self._name_fault, self._description, spacing=0))
+        workspace.committing.connect(self._commit)
+        context.on_reveal(Spot.NAME, lambda: _enter(self._name))
+        context.on_reveal(Spot.PRIORITY, lambda: _enter(self._priority))
+
+    def refresh(self) -> None:
+        item = self._workspace.item
+        if item is None:
+            self._shown = None
+            return
+        if item is not self._shown:
+            self._shown = item
+            self._name.show_text(item.name)
+            self._test.setVisible(not isinstance(item, Rule))
+            self._of_rule.setVisible(isinstance(item, Rule))
+            self._description.setVisible(isinstance(item, Rule))
+            if isinstance(item, Rule):
+                self._priority.setValue(item.priority)
+                self._active.setChecked(item.active)
+                self._once.setChecked(item.once)
+                self._description.show_text(item.description)
+        if not self._name.isModified():
+            self._name_fault.say(" ".join(each.message for each in self._checks.about(item) if not each.place.part))
+
+    def _commit(self) -> None:
+        if self._priority.text() != self._priority.textFromValue(self._priority.value()):
+            self._priority.interpretText()
+        self._commit_name()
+
+    def _judge_name(self) -> str:
+        key = self._workspace.selection.item
+        others = (
+            [each.name for each in siblings(self._workspace.ruleset, key) if each is not self._shown] if key else []
+        )
+        self._name_fault.say(fault := name_fault(self._name.text().strip(), others))
+        return fault
+
+    def _commit_name(self) -> None:
+        item = self._workspace.item
+        if item is None or not self._name.isModified():
+            return
+        fault = self._judge_name()
+        self._name.setModified(False)
+        if fault:
+            self._name.show_text(item.name)
+            self._name_fault.say("")
+            self._workspace.announced.emit(f"The name was not changed. {fault}")
+        else:
+            self._change("renaming", name=self._name.text().strip())
+
+    def _change(self, label: str, burst: object = None, **changes: Any) -> None:
+        if item := self._workspace.item:
+            self._workspace.edit_item(label, replace(item, **changes), burst)
+
+    def _end_burst(self) -> None:
+        self._burst = object()
+
+
+def _enter(field: QLineEdit | QSpinBox) -> None:
+    if field.isVisible():
+        field.setFocus()
+        field.selectAll()

@@ -1,0 +1,1 @@
+"""The rules in firing order, and the named conditions."""

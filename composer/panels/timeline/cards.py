@@ -1,0 +1,95 @@
+"""A card for each step, under a slider."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from PySide6.QtCore import QRect, Qt
+from PySide6.QtGui import QPainter, QWheelEvent
+from PySide6.QtWidgets import QApplication, QHeaderView, QSlider, QWidget
+
+from composer.panels.timeline.summaries import step_summary, step_title
+from composer.state.context import Context
+from composer.state.workspace import Spot
+from composer.widgets.parts import Hint, action_button, boxed, column, named
+from composer.widgets.rows import TOP, Cell, Index, Row, line_height
+from composer.widgets.table import ListModel, Table, paint_card
+
+
+class _SidewaysModel(ListModel):
+    """One row, with a column for each entry."""
+
+    def rowCount(self, parent: Index = TOP) -> int:
+        return min(super().rowCount(parent), 1)
+
+    def columnCount(self, parent: Index = TOP) -> int:
+        return super().rowCount(parent)
+
+    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        return self.row_at(index.column()).data(0, role) if index.isValid() else None
+
+
+class _Cards(Table):
+    def __init__(self) -> None:
+        super().__init__("Steps", _SidewaysModel(()), ())
+        self.setSelectionBehavior(Table.SelectionBehavior.SelectItems)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.horizontalHeader().setDefaultSectionSize(line_height() * 13)
+        self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        self.setMinimumHeight(2 * line_height() + 16)
+
+    def position_of(self, index: Index) -> int:
+        return index.column()
+
+    def index_at(self, position: int) -> Index:
+        return self.rows.index(0, position)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        QApplication.sendEvent(self.horizontalScrollBar(), event)
+
+    def paint_item(self, painter: QPainter, area: QRect, index: Index) -> None:
+        card = self.rows.row_at(index.column())
+        area.setHeight(min(area.height(), line_height() * 4))
+        outline = ("text" if self.hasFocus() else "accent") if self.selectionModel().isSelected(index) else "line"
+        paint_card(painter, area.adjusted(0, 0, -8, 0), card, outline)
+
+
+class TimelinePanel(QWidget):
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self._player = player = context.player
+        self._slider = named(QSlider(Qt.Orientation.Horizontal), "Step of the run")
+        self._slider.actionTriggered.connect(lambda _: player.go_to(self._slider.sliderPosition()))
+        self._cards = _Cards()
+        self._cards.visited.connect(lambda number: player.go_to(number + 1))
+        self._run = boxed(column(self._slider, self._cards, margins=(14, 4, 14, 8), spacing=6))
+        self._hint = Hint(
+            "Each step of a run is shown here, and you can go back to any of them.",
+            action_button(context.actions["run"], text="Run on the test facts"),
+        )
+        self.setLayout(column(self._hint, self._run))
+        context.on_reveal(Spot.TIMELINE, self._slider.setFocus)
+        player.changed.connect(self._refresh)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        player = self._player
+        self._run.setVisible(player.recording is not None)
+        self._hint.setVisible(player.recording is None)
+        self._slider.setRange(0, len(player.steps))
+        self._slider.setPageStep(max(1, len(player.steps) // 10))
+        self._slider.setValue(player.position)
+        self._cards.rows.show(len(player.steps), lambda number: self._card(number + 1))
+        self._cards.mark(player.position - 1)
+
+    def _card(self, number: int) -> Row:
+        position = self._player.position
+        title = f"{number:,}  {step_title(self._player.steps[number - 1])}"
+        summary = step_summary(self._player, number)
+        tip = f"{title}\n{summary.text}"
+        if number > position:
+            return Row((Cell(title, "muted"), Cell("still to come", "faint")), tip=tip)
+        is_error = summary.tone == "error"
+        cells = Cell(title, is_bold=number == position), summary if is_error else replace(summary, tone="muted")
+        return Row(cells, fill="error_fill" if is_error else "selected" if number == position else "panel", tip=tip)

@@ -1,0 +1,60 @@
+"""Finds out whether Qt can open a window. Qt itself aborts the process when it cannot."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import sys
+from importlib import import_module
+from pathlib import Path
+
+_PACKAGES = (
+    "libegl1 libgl1 libglib2.0-0 libfontconfig1 libdbus-1-3 libxkbcommon0 libice6 libsm6 "
+    "libxcb-cursor0 libxcb-icccm4 libxcb-keysyms1 libxcb-shape0 libxkbcommon-x11-0"
+)
+_WITHOUT_WINDOW = "The commands run, show and convert work without a window."
+
+
+def unmet_requirement() -> str:
+    """What is missing and how to get it, or nothing."""
+    try:
+        import_module("PySide6.QtWidgets")
+    except ImportError as error:
+        return _missing_library(error)
+    if sys.platform != "linux":
+        return ""
+    platform = os.environ.get("QT_QPA_PLATFORM", "")
+    if platform != "xcb" and (platform or os.environ.get("WAYLAND_DISPLAY")):
+        return ""
+    return _unmet_by_x11()
+
+
+def _unmet_by_x11() -> str:
+    from PySide6.QtCore import QLibraryInfo
+
+    plugins = Path(QLibraryInfo.path(QLibraryInfo.LibraryPath.PluginsPath))
+    try:
+        xcb = ctypes.CDLL(str(plugins / "platforms" / "libqxcb.so"))
+    except OSError as error:
+        return _missing_library(error)
+    xcb.xcb_connect.restype = ctypes.c_void_p
+    connection = ctypes.c_void_p(xcb.xcb_connect(None, None))
+    has_failed = xcb.xcb_connection_has_error(connection)
+    xcb.xcb_disconnect(connection)
+    if not has_failed:
+        return ""
+    display = os.environ.get("DISPLAY")
+    cause = f"the display {display} does not answer" if display else "there is no display"
+    return (
+        f"The window cannot open: {cause}.\n"
+        "Start it from a desktop, connect with `ssh -X`, or install xvfb and xauth and use `xvfb-run`.\n"
+        f"{_WITHOUT_WINDOW}"
+    )
+
+
+def _missing_library(error: Exception) -> str:
+    if isinstance(error, ModuleNotFoundError) or sys.platform != "linux":
+        remedy = "Install Qt for Python with:\n  pip install PySide6-Essentials"
+    else:
+        remedy = f"On Debian or Ubuntu, install Qt's system libraries with:\n  sudo apt-get install {_PACKAGES}"
+    return f"The window cannot open: {error}\n{remedy}\n{_WITHOUT_WINDOW}"

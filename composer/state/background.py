@@ -1,0 +1,74 @@
+"""Work that happens off the UI thread."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from threading import Event, Thread
+from typing import Any, TypeAlias, TypeVar
+
+from PySide6.QtCore import QObject, Qt, Signal
+
+T = TypeVar("T")
+_Request: TypeAlias = tuple[Callable[[Event], Any], Callable[[Any], object]]
+
+
+def in_thread(work: Callable[[], T]) -> Future[T]:
+    """An executor's threads would keep the process alive until abandoned work ends; this one does not."""
+    future: Future[T] = Future()
+
+    def settle() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    Thread(target=settle, daemon=True).start()
+    return future
+
+
+class LatestJob(QObject):
+    """Does one piece of work at a time. A newer request cancels the older, whose answer is then dropped."""
+
+    busy_changed = Signal()
+    _ended = Signal(object)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._wanted: _Request | None = None
+        self._running: _Request | None = None
+        self._cancel = Event()
+        self._ended.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+
+    @property
+    def is_busy(self) -> bool:
+        return self._wanted is not None
+
+    def start(self, work: Callable[[Event], T], done: Callable[[T], object]) -> None:
+        """`work` gets an event that is set when its answer is no longer wanted. `done` runs on the UI thread."""
+        self._want((work, done))
+
+    def cancel(self) -> None:
+        if self.is_busy:
+            self._want(None)
+
+    def _want(self, request: _Request | None) -> None:
+        self._cancel.set()
+        self._wanted = request
+        if request and not self._running:
+            self._running, self._cancel = request, (cancel := Event())
+            in_thread(lambda: request[0](cancel)).add_done_callback(self._announce)
+        self.busy_changed.emit()
+
+    def _announce(self, future: Future[Any]) -> None:
+        with suppress(RuntimeError):  # the window has closed meanwhile
+            self._ended.emit(future)
+
+    def _deliver(self, future: Future[Any]) -> None:
+        request, self._running = self._running, None
+        if request is not None and request is self._wanted:
+            self._want(None)
+            request[1](future.result())
+        else:
+            self._want(self._wanted)

@@ -1,0 +1,86 @@
+"""Keeps the selected ruleset checked."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from composer.document.open_document import OpenDocument, TypeSource
+from composer.document.selection import Editable, item_at
+from composer.state.background import LatestJob
+from composer.state.workspace import Workspace
+from engine.language.checking import Checked, check
+from engine.model.diagnostics import Diagnostic
+from engine.model.documents import RuleSet
+
+_PAUSE_MS = 200  # checking waits for a pause in the typing
+
+
+@dataclass(frozen=True, slots=True)
+class Subject:
+    """All that a check depends on."""
+
+    place: tuple[OpenDocument, int]
+    ruleset: RuleSet
+    types: TypeSource
+
+    def check(self) -> Checked:
+        return check(self.ruleset, self.types.schema)
+
+
+class Checks(QObject):
+    """`checked` is the last answer for the selected ruleset. It lags behind an edit; `fresh` never does."""
+
+    changed = Signal()
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self._workspace = workspace
+        self.job = LatestJob(self)
+        self.subject = self._current_subject()
+        self.checked: Checked | None = None
+        self.fresh: Checked | None = None
+        self._by_item: dict[int, list[Diagnostic]] = {}
+        self._pause = QTimer(self)
+        self._pause.setSingleShot(True)
+        self._pause.timeout.connect(self._start)
+        workspace.changed.connect(self._follow)
+
+    @property
+    def diagnostics(self) -> tuple[Diagnostic, ...]:
+        return self.checked.diagnostics if self.checked else ()
+
+    def about(self, item: Editable) -> list[Diagnostic]:
+        """Goes by identity, so nothing that was said of an earlier state of the item is given."""
+        return self._by_item.get(id(item), [])
+
+    def _current_subject(self) -> Subject:
+        document = self._workspace.document
+        return Subject((document, document.selection.ruleset), replace(document.ruleset, scenarios=()), document.types)
+
+    def _follow(self) -> None:
+        previous, self.subject = self.subject, self._current_subject()
+        if self.subject == previous:
+            return
+        self.fresh = None
+        self.job.cancel()
+        if self.subject.place == previous.place:
+            self._pause.start(_PAUSE_MS)
+        else:
+            self.checked, self._by_item = None, {}
+            self._pause.start(0)
+        self.changed.emit()
+
+    def _start(self) -> None:
+        subject = self.subject
+        self.job.start(lambda _: subject.check(), self._accept)
+
+    def _accept(self, checked: Checked) -> None:
+        self.checked = self.fresh = checked
+        self._by_item = defaultdict(list)
+        for each in checked.diagnostics:
+            if each.item:
+                self._by_item[id(item_at(checked.ruleset, each.item))].append(each)
+        self.changed.emit()

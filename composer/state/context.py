@@ -1,0 +1,38 @@
+"""What every panel is given."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QObject
+from PySide6.QtGui import QAction
+
+from composer.state.checks import Checks
+from composer.state.fact_sets import FactSets
+from composer.state.player import Player
+from composer.state.workspace import Spot, Workspace
+
+
+class Context:
+    def __init__(self, owner: QObject) -> None:
+        # Each part follows those before it, and so is up to date by the time a panel hears of a change.
+        self.workspace = Workspace(owner)
+        self.checks = Checks(self.workspace)
+        self.fact_sets = FactSets(self.workspace, self.checks)
+        self.player = Player(self.workspace, self.checks, self.fact_sets)
+        self.actions: dict[str, QAction] = {}
+
+    def follow(self, refresh: Callable[[], None]) -> None:
+        """Call `refresh` now, and whenever the documents, the selection, the checks or the run change."""
+        for signal in (self.workspace.changed, self.checks.changed, self.player.changed):
+            signal.connect(refresh)
+        refresh()
+
+    def on_reveal(self, spot: Spot, show: Callable[..., object]) -> None:
+        """`show` is given the detail, if the request has one."""
+
+        def answer(wanted: Spot, detail: object) -> None:
+            if wanted is spot:
+                show(*(() if detail is None else (detail,)))
+
+        self.workspace.revealing.connect(answer)

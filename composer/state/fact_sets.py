@@ -1,0 +1,58 @@
+"""The named sets of test facts of the selected ruleset."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from composer.document.edits import spliced, unused_name
+from composer.state.checks import Checks
+from composer.state.workspace import Workspace
+from engine.facts.blank import blank_facts
+from engine.facts.json_text import json_text
+from engine.model.documents import Scenario
+
+BLANK = "Blank facts"
+
+
+class FactSets:
+    """A ruleset that has no set is offered a blank one, which joins the document only when it is edited."""
+
+    def __init__(self, workspace: Workspace, checks: Checks) -> None:
+        self._workspace = workspace
+        self._checks = checks
+
+    @property
+    def names(self) -> list[str]:
+        return [each.name for each in self._workspace.ruleset.scenarios]
+
+    @property
+    def stored(self) -> Scenario | None:
+        scenarios = self._workspace.ruleset.scenarios
+        return scenarios[self._workspace.selection.facts] if scenarios else None
+
+    @property
+    def current(self) -> Scenario:
+        return self.stored or Scenario(BLANK, self.blank_text())
+
+    def blank_text(self) -> str:
+        checked = self._checks.checked
+        return json_text(blank_facts(checked.root) if checked else {}, indent=2)
+
+    def write(self, given: str, burst: object = None) -> None:
+        facts = self.stored or Scenario("My facts")
+        self._splice("edit of test facts", self._workspace.selection.facts, replace(facts, given=given), burst=burst)
+
+    def add(self, name: str, given: str) -> None:
+        self._splice("new test facts", len(self.names), Scenario(unused_name(name, self.names), given))
+
+    def rename(self, name: str) -> None:
+        self._splice("renaming of test facts", self._workspace.selection.facts, replace(self.current, name=name))
+
+    def delete(self) -> None:
+        self._splice("deletion of test facts", self._workspace.selection.facts)
+
+    def _splice(self, label: str, index: int, *new: Scenario, burst: object = None) -> None:
+        workspace = self._workspace
+        scenarios = spliced(workspace.ruleset.scenarios, index, *new)
+        selection = replace(workspace.selection, facts=max(0, min(index, len(scenarios) - 1)))
+        workspace.edit_ruleset(label, replace(workspace.ruleset, scenarios=scenarios), selection, burst)

@@ -1,0 +1,133 @@
+"""The open documents, and the one place through which they are selected and edited."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from enum import Enum, auto
+
+from PySide6.QtCore import QObject, Signal
+
+from composer.document.edits import spliced, with_items
+from composer.document.open_document import OpenDocument
+from composer.document.selection import Editable, ItemKey, Selection, first_item, item_at, listed_items
+from engine.language.printing import Printer
+from engine.model.documents import Clause, Document, RuleSet
+
+
+class Spot(Enum):
+    """A part of the window that a command can bring into view and give the focus."""
+
+    EXPLORER = auto()
+    MEMBERS = auto()  # detail: the path of a member whose type to ask for
+    RULES = auto()
+    FILTER = auto()
+    TEXT = auto()  # detail: text to select
+    NAME = auto()
+    PRIORITY = auto()
+    CLAUSE = auto()  # detail: the part, and a span in it
+    FACTS = auto()
+    FACT_SETS = auto()
+    AGENDA = auto()
+    TIMELINE = auto()
+    PROBLEMS = auto()
+    TRACE = auto()
+    PALETTE = auto()
+
+
+class Workspace(QObject):
+    changed = Signal()
+    history_changed = Signal()
+    committing = Signal()  # editors that hold typed text must now hand it over
+    revealing = Signal(object, object)  # a Spot and its detail
+    announced = Signal(str)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.documents: list[OpenDocument] = []
+        # Panels always have a document to show, even while the welcome page hides them.
+        self._nothing = OpenDocument(Document(), "", None, self)
+        self.document = self._nothing
+        self._listed: tuple[object, list[ItemKey]] = None, []
+        # By identity, since hashing a rule visits every node. Holding the item keeps its id from being reused.
+        self._readings: dict[int, tuple[Editable, str]] = {}
+
+    @property
+    def selection(self) -> Selection:
+        return self.document.selection
+
+    @property
+    def ruleset(self) -> RuleSet:
+        return self.document.ruleset
+
+    @property
+    def item(self) -> Editable | None:
+        key = self.selection.item
+        return item_at(self.ruleset, key) if key else None
+
+    def clause_text(self, clause: Clause) -> str:
+        return Printer(self.ruleset).text(clause)
+
+    def listed_items(self) -> list[ItemKey]:
+        """`listed_items` of the selected ruleset. Sorting is slow enough to notice, and most edits do not affect it."""
+        ruleset = self.ruleset
+        ranks = [(each.priority, each.name) for each in ruleset.rules], len(ruleset.conditions)
+        if self._listed[0] != ranks:
+            self._listed = ranks, listed_items(ruleset)
+        return self._listed[1]
+
+    def reading(self, item: Editable) -> str:
+        """The whole of a rule or a named condition on one line."""
+        if id(item) not in self._readings:
+            texts = ((part, " ".join(self.clause_text(clause).split())) for part, clause in item.clauses.items())
+            self._readings[id(item)] = item, " ".join(f"{part} {text}" for part, text in texts if text)
+        return self._readings[id(item)][1]
+
+    def add(self, document: OpenDocument) -> None:
+        self.committing.emit()
+        document.setParent(self)
+        document.changed.connect(self.changed)
+        document.history.indexChanged.connect(self.history_changed)
+        self.documents.append(document)
+        self.document = document
+        self.changed.emit()
+
+    def remove(self, document: OpenDocument) -> None:
+        self.documents.remove(document)
+        self._readings.clear()
+        if self.document is document:
+            self.document = self.documents[-1] if self.documents else self._nothing
+        self.changed.emit()
+        document.deleteLater()
+
+    def switch_to(self, document: OpenDocument, ruleset: int | None = None) -> None:
+        self.committing.emit()
+        self.document = document
+        selection = document.selection
+        if ruleset not in (None, selection.ruleset):
+            selection = Selection(ruleset, first_item(document.content.rulesets[ruleset]))
+        document.show(document.content, selection)
+
+    def select(self, item: ItemKey) -> None:
+        self._move(replace(self.selection, item=item))
+
+    def select_facts(self, index: int) -> None:
+        self._move(replace(self.selection, facts=index))
+
+    def reveal(self, spot: Spot, detail: object = None) -> None:
+        self.revealing.emit(spot, detail)
+
+    def edit_ruleset(
+        self, label: str, ruleset: RuleSet, selection: Selection | None = None, burst: object = None
+    ) -> None:
+        content = self.document.content
+        rulesets = spliced(content.rulesets, self.selection.ruleset, ruleset)
+        self.document.edit(label, replace(content, rulesets=rulesets), selection or self.selection, burst)
+
+    def edit_item(self, label: str, item: Editable, burst: object = None) -> None:
+        if key := self.selection.item:
+            self.edit_ruleset(label, with_items(self.ruleset, key, item), burst=burst)
+
+    def _move(self, selection: Selection) -> None:
+        if selection != self.selection:
+            self.committing.emit()
+            self.document.show(self.document.content, selection)

@@ -1,0 +1,145 @@
+"""A highlighted text box. It has no undo history of its own: the document's serves."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from pygments.lexer import Lexer
+from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtGui import QContextMenuEvent, QFocusEvent, QKeyEvent, QTextCharFormat, QTextCursor
+from PySide6.QtWidgets import QPlainTextEdit, QTextEdit
+
+from composer.widgets import theme
+from composer.widgets.colouring import Colouring, utf16_length
+from composer.widgets.parts import named
+from engine.model.syntax import Span
+
+
+class CodeEditor(QPlainTextEdit):
+    """Spans count Python's characters.
+
+    `edited` carries the text and its *burst*, an object that stays the same while the user types on at one place.
+    """
+
+    edited = Signal(str, object)
+
+    def __init__(self, name: str, lexer: Lexer) -> None:
+        super().__init__()
+        self.text = ""
+        self._lexer = lexer
+        self._colouring = Colouring(lexer, "")
+        self._coloured: set[int] = set()
+        self._is_loading = False
+        self._burst: object = None
+        self._typed_to = -1
+        self._is_typing = False
+        named(self, name).setFont(theme.font(is_code=True))
+        self.setUndoRedoEnabled(False)
+        self.setTabChangesFocus(True)
+        self.document().setDocumentMargin(8)
+        self.textChanged.connect(self._notice_edit)
+        self.updateRequest.connect(self._colour_visible_lines)
+
+    def show_text(self, text: str) -> None:
+        """Leaves the cursor where the text differs, which is the place of an undone edit."""
+        if text == self.text:
+            return
+        same_end = _common_end(self.text, text) if self.hasFocus() else len(text)
+        scrolled = self.verticalScrollBar().value()
+        self._is_loading = True
+        self.setPlainText(text)
+        self._is_loading = False
+        self.text, self._typed_to = text, -1
+        self._recolour()
+        if self.isReadOnly():
+            self.verticalScrollBar().setValue(scrolled)
+        else:
+            self.select((len(text) - same_end,) * 2)
+
+    def select(self, span: Span) -> None:
+        self.setTextCursor(self._cursor_over(span))
+
+    def underline(self, faults: Iterable[tuple[Span, str]]) -> None:
+        """Each span comes with its severity."""
+        marks = []
+        for (start, end), severity in faults:
+            if not self.text[start:end].strip():  # something is missing here, so mark what it should follow
+                end = len(self.text[:end].rstrip())
+                start = max(0, end - 1)
+            style = QTextCharFormat()
+            style.setUnderlineStyle(QTextCharFormat.UnderlineStyle.WaveUnderline)
+            style.setUnderlineColor(theme.colour(severity))
+            style.setBackground(theme.colour(f"{severity}_fill"))
+            mark = QTextEdit.ExtraSelection()
+            mark.cursor, mark.format = self._cursor_over((start, end)), style  # type: ignore[attr-defined]
+            marks.append(mark)
+        self.setExtraSelections(marks)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        cursor = self.textCursor()
+        is_new_line = event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
+        if is_new_line:
+            event.setModifiers(Qt.KeyboardModifier.NoModifier)  # with Shift, Qt inserts U+2028
+        if is_new_line or cursor.hasSelection() or cursor.position() != self._typed_to:
+            self._burst = object()
+        self._is_typing = event.text().isprintable() or event.key() in (Qt.Key.Key_Backspace, Qt.Key.Key_Delete)
+        self._is_typing |= is_new_line
+        super().keyPressEvent(event)
+        self._is_typing = False
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        self._typed_to = -1
+        super().focusOutEvent(event)
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        menu = self.createStandardContextMenu()
+        for action in menu.actions():
+            action.setVisible(action.objectName() not in ("edit-undo", "edit-redo"))
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu.popup(event.globalPos())
+
+    def changeEvent(self, event: QEvent) -> None:
+        super().changeEvent(event)
+        if event.type() == QEvent.Type.PaletteChange:
+            self._recolour()
+
+    def _cursor_over(self, span: Span) -> QTextCursor:
+        cursor = QTextCursor(self.document())
+        last = self.document().characterCount() - 1
+        start, end = (min(utf16_length(self.text[:each].replace("\r\n", "\n")), last) for each in span)
+        cursor.setPosition(start)
+        cursor.setPosition(end, QTextCursor.MoveMode.KeepAnchor)
+        return cursor
+
+    def _notice_edit(self) -> None:
+        if self._is_loading:
+            return
+        # `toPlainText` would turn a no-break space inside a string into an ordinary one.
+        text = self.document().toRawText().replace("\u2029", "\n")
+        is_changed, self.text = text != self.text, text
+        self._typed_to = self.textCursor().position() if self._is_typing else -1
+        self._recolour()
+        if is_changed:
+            self.edited.emit(text, self._burst if self._is_typing else None)
+
+    def _recolour(self) -> None:
+        self._colouring = Colouring(self._lexer, self.text)
+        self._coloured.clear()
+        self._colour_visible_lines()
+
+    def _colour_visible_lines(self) -> None:
+        if self._is_loading:
+            return
+        first = self.firstVisibleBlock().blockNumber()
+        in_view = self.viewport().height() // self.fontMetrics().lineSpacing() + 2
+        lines = [each for each in range(first, min(first + in_view, self.blockCount())) if each not in self._coloured]
+        self._coloured.update(lines)  # first, since marking a line as changed comes back here
+        for line in lines:
+            block = self.document().findBlockByNumber(line)
+            block.layout().setFormats(self._colouring.formats(line))
+            self.document().markContentsDirty(block.position(), block.length())
+
+
+def _common_end(old: str, new: str) -> int:
+    pairs = enumerate(zip(reversed(old), reversed(new), strict=False))
+    return next((count for count, (first, second) in pairs if first != second), min(len(old), len(new)))

@@ -1,0 +1,136 @@
+"""Every question that the window asks, and the wait for work that it cannot go on without."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import wait
+from contextlib import suppress
+from functools import wraps
+from pathlib import Path
+from typing import ParamSpec, TypeVar
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QLineEdit, QMessageBox, QProgressBar, QWidget
+
+from composer.document.edits import name_fault
+from composer.state.background import in_thread
+from composer.widgets.parts import Label, Message, column, named, shortened
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_UNNOTICED_SECONDS = 0.15
+_POLL_MS = 20
+_Button = QDialogButtonBox.StandardButton
+
+
+class Cancelled(Exception):
+    """The user backed out. It ends the command that was under way."""
+
+
+def cancellable(command: Callable[P, object]) -> Callable[P, None]:
+    """Marks the outermost function of a command that asks questions or waits."""
+
+    @wraps(command)
+    def run(*arguments: P.args, **options: P.kwargs) -> None:
+        with suppress(Cancelled):
+            command(*arguments, **options)
+
+    return run
+
+
+def tell(parent: QWidget, headline: str, explanation: str, details: str = "") -> None:
+    box = _message_box(parent, headline, explanation)
+    box.setDetailedText(details)
+    box.exec()
+    box.deleteLater()
+
+
+def choose(parent: QWidget, headline: str, explanation: str, *answers: str) -> str:
+    """The first answer is the default, and should be the one that loses nothing."""
+    box = _message_box(parent, headline, explanation)
+    roles = (QMessageBox.ButtonRole.AcceptRole, QMessageBox.ButtonRole.DestructiveRole)
+    buttons = [box.addButton(answer, roles[number > 0]) for number, answer in enumerate(answers)]
+    box.addButton(QMessageBox.StandardButton.Cancel)
+    box.setDefaultButton(buttons[0])
+    box.exec()
+    box.deleteLater()
+    for answer, button in zip(answers, buttons, strict=True):
+        if box.clickedButton() is button:
+            return answer
+    raise Cancelled
+
+
+def ask_name(parent: QWidget, title: str, name: str, taken: Collection[str]) -> str:
+    field, fault = named(QLineEdit(name), "Name"), Message()
+    buttons = QDialogButtonBox(_Button.Ok | _Button.Cancel)
+    dialog = _dialog(parent, title, buttons, Label("Name"), field, fault)
+
+    def validate() -> None:
+        fault.say(name_fault(field.text().strip(), taken))
+        buttons.button(_Button.Ok).setEnabled(not fault.text())
+
+    field.textChanged.connect(validate)
+    field.selectAll()
+    validate()
+    _require(dialog)
+    return field.text().strip()
+
+
+def ask_files(parent: QWidget, title: str, folder: Path, kinds: str, *, several: bool = False) -> list[Path]:
+    dialog = QFileDialog(parent, title, str(folder), f"{kinds};;All files (*)")
+    dialog.setFileMode(QFileDialog.FileMode.ExistingFiles if several else QFileDialog.FileMode.ExistingFile)
+    _require(dialog)
+    return [Path(each) for each in dialog.selectedFiles()]
+
+
+def ask_target(parent: QWidget, title: str, suggestion: Path, kinds: Sequence[tuple[str, str]]) -> Path:
+    """Each kind is a description and an ending. The chosen kind's ending is added to a name that has none."""
+    endings = {f"{description} (*{ending})": ending for description, ending in kinds}
+    dialog = QFileDialog(parent, title, str(suggestion.parent), ";;".join(endings))
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setDefaultSuffix(kinds[0][1])
+    dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(endings[chosen]))
+    dialog.selectFile(suggestion.name)
+    _require(dialog)
+    return Path(dialog.selectedFiles()[0]).resolve()
+
+
+def wait_for(parent: QWidget, doing: str, work: Callable[[], T]) -> T:
+    """Do `work` off the UI thread, with progress and Cancel if it takes long. Cancelled work runs on unheard."""
+    future = in_thread(work)
+    if not wait([future], _UNNOTICED_SECONDS).done:
+        bar = named(QProgressBar(), doing)
+        bar.setRange(0, 0)
+        dialog = _dialog(parent, "Please wait", QDialogButtonBox(_Button.Cancel), Label(f"{doing}…", wraps=True), bar)
+        timer = QTimer(dialog)
+        timer.timeout.connect(lambda: dialog.accept() if future.done() else None)
+        timer.start(_POLL_MS)
+        _require(dialog)
+    return future.result()
+
+
+def _message_box(parent: QWidget, headline: str, explanation: str) -> QMessageBox:
+    box = QMessageBox(parent)
+    box.setWindowTitle("Rule Composer")
+    box.setIcon(QMessageBox.Icon.Warning)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setText(f"{headline}\n\n{shortened(explanation)}")
+    return box
+
+
+def _dialog(parent: QWidget, title: str, buttons: QDialogButtonBox, *parts: QWidget) -> QDialog:
+    dialog = QDialog(parent)
+    dialog.setWindowTitle(title)
+    dialog.setMinimumWidth(380)
+    dialog.setLayout(column(*parts, buttons, margins=(16, 16, 16, 16), spacing=10))
+    buttons.accepted.connect(dialog.accept)
+    buttons.rejected.connect(dialog.reject)
+    return dialog
+
+
+def _require(dialog: QDialog) -> None:
+    is_accepted = dialog.exec()
+    dialog.deleteLater()
+    if not is_accepted:
+        raise Cancelled

@@ -1,0 +1,74 @@
+"""Colours, fonts and icons, in light and dark."""
+
+from __future__ import annotations
+
+import json
+from functools import cache
+from importlib.resources import files
+from string import Template
+
+from PySide6.QtCore import QDir, Qt
+from PySide6.QtGui import QColor, QFont, QFontDatabase, QIcon, QPainter, QPalette
+from PySide6.QtWidgets import QApplication
+
+_RESOURCES = files("resources")
+_Role = QPalette.ColorRole
+_PALETTE = {
+    "page": (_Role.Window, _Role.Base, _Role.Button, _Role.ToolTipBase),
+    "panel": (_Role.AlternateBase,),
+    "text": (_Role.WindowText, _Role.Text, _Role.ButtonText, _Role.ToolTipText, _Role.HighlightedText),
+    "muted": (_Role.PlaceholderText,),
+    "marked": (_Role.Highlight,),
+    "accent": (_Role.Link, _Role.Accent),
+}
+_FONT_SCALES = {"small": 0.85, "large": 1.15, "title": 1.4, "banner": 2.2}
+
+_colours: dict[str, QColor] = {}
+
+
+def follow_system(application: QApplication) -> None:
+    QDir.setSearchPaths("icons", [str(_RESOURCES / "icons")])
+    application.setStyle("Fusion")
+    hints = application.styleHints()
+    hints.colorSchemeChanged.connect(lambda scheme: _apply(application, scheme))
+    _apply(application, hints.colorScheme())
+
+
+def _apply(application: QApplication, scheme: Qt.ColorScheme) -> None:
+    themes = _RESOURCES / "themes"
+    values = json.loads((themes / ("dark.json" if scheme == Qt.ColorScheme.Dark else "light.json")).read_bytes())
+    _colours.update({name: QColor(value) for name, value in values.items()})
+    palette = QPalette(colour("page"))
+    for name, roles in _PALETTE.items():
+        for role in roles:
+            palette.setColor(role, colour(name))
+    for role in _PALETTE["text"]:
+        palette.setColor(QPalette.ColorGroup.Disabled, role, colour("faint"))
+    application.setPalette(palette)
+    sizes = {name: f"{application.font().pointSizeF() * scale:.1f}" for name, scale in _FONT_SCALES.items()}
+    application.setStyleSheet(Template((themes / "window.qss").read_text("utf-8")).substitute(values | sizes))
+
+
+def colour(name: str) -> QColor:
+    return _colours[name]
+
+
+@cache
+def font(*, is_code: bool = False, is_bold: bool = False) -> QFont:
+    result = QApplication.font()
+    if is_code:
+        result.setFamilies([QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont).family()])
+        result.setStyleHint(QFont.StyleHint.Monospace)
+    result.setBold(is_bold)
+    return result
+
+
+def icon(name: str, tone: str) -> QIcon:
+    result = QIcon()
+    for mode, shade in ((QIcon.Mode.Normal, tone), (QIcon.Mode.Disabled, "faint")):
+        pixmap = QIcon(f"icons:{name}.svg").pixmap(48)
+        with QPainter(pixmap) as painter:
+            painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_SourceIn)
+            painter.fillRect(pixmap.rect(), colour(shade))
+        result.addPixmap(pixmap, mode)
+    return result

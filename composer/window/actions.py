@@ -1,0 +1,70 @@
+"""Turns the table of commands into Qt's actions and menus, and keeps them up to date."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from PySide6.QtCore import QEvent, QObject
+from PySide6.QtGui import QAction, QKeyEvent, QKeySequence
+from PySide6.QtWidgets import QApplication, QMainWindow, QWidget
+
+from composer.state.context import Context
+from composer.widgets.parts import SEARCH_BOX
+from composer.widgets.prompts import cancellable
+from composer.window.commands import Command, Menus
+
+
+class Actions(QObject):
+    def __init__(self, context: Context, window: QMainWindow, menus: Menus) -> None:
+        super().__init__(window)
+        self._workspace, self._actions, self._window = context.workspace, context.actions, window
+        self._commands = [command for groups in menus.values() for group in groups for command in group]
+        for title, groups in menus.items():
+            menu = window.menuBar().addMenu(title)
+            for group in groups:
+                menu.addActions([self._action(each) for each in group])
+                menu.addSeparator()
+        application = QApplication.instance()
+        assert isinstance(application, QApplication)
+        application.focusChanged.connect(self._watch_focus)
+        self._workspace.history_changed.connect(self._refresh)
+        context.follow(self._refresh)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """A text box claims Ctrl+Z for a history of its own. Overrule it, so that the document has only one."""
+        if event.type() != QEvent.Type.ShortcutOverride or not isinstance(event, QKeyEvent):
+            return False
+        pressed = QKeySequence(event.keyCombination())
+        return any(pressed in self._actions[name].shortcuts() for name in ("undo", "redo"))
+
+    def _watch_focus(self, old: QWidget | None, new: QWidget | None) -> None:
+        if new and new.window() is self._window and new.property("look") != SEARCH_BOX:
+            new.installEventFilter(self)
+
+    def _action(self, command: Command) -> QAction:
+        action = self._actions[command.name] = QAction(command.text, self._window)
+        if isinstance(command.keys, str):
+            action.setShortcuts(QKeySequence.listFromString(command.keys) if command.keys else [])
+        else:
+            action.setShortcuts(command.keys)
+        keys = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+        action.setIconText(command.text.removesuffix("…"))
+        action.setToolTip(f"{action.iconText()} ({keys})" if keys else action.iconText())
+        action.triggered.connect(partial(self._run, command))
+        return action
+
+    @cancellable
+    def _run(self, command: Command, *_: object) -> None:
+        self._workspace.committing.emit()
+        if self._is_enabled(command):  # what was just committed may have changed that
+            command.run()
+
+    def _is_enabled(self, command: Command) -> bool:
+        return bool(command.is_enabled() if command.is_enabled else self._workspace.documents)
+
+    def _refresh(self) -> None:
+        for command in self._commands:
+            self._actions[command.name].setEnabled(self._is_enabled(command))
+        history = self._workspace.document.history
+        self._actions["undo"].setText(f"Undo {history.undoText()}".strip())
+        self._actions["redo"].setText(f"Redo {history.redoText()}".strip())

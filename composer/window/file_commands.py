@@ -1,0 +1,189 @@
+"""Opening, saving, exporting and closing. Backing out of any question raises `Cancelled`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QWidget
+
+from composer.document import storage
+from composer.document.open_document import OpenDocument, TypeSource
+from composer.document.samples import Sample
+from composer.document.user_data import recent_files, remember_file
+from composer.state.context import Context
+from composer.widgets import prompts
+from composer.widgets.prompts import Cancelled, cancellable, wait_for
+from engine.execution.loading import load_schema
+from engine.formats.atomic import write_atomically
+from engine.formats.files import document_bytes
+from engine.model.documents import Document, RuleSet
+from engine.model.errors import RuleError
+
+_FORMATS = {".ruleset": "Rule Composer text", ".rules": "Workflow Foundation rules"}
+_FACTS_PAUSE_MS = 500
+
+
+class FileCommands:
+    def __init__(self, context: Context, window: QWidget) -> None:
+        self._workspace, self._fact_sets, self._window = context.workspace, context.fact_sets, window
+        self._facts_pause = QTimer(window)
+        self._facts_pause.setSingleShot(True)
+        self._facts_pause.setInterval(_FACTS_PAUSE_MS)
+        self._facts_pause.timeout.connect(self._keep_test_facts)
+        self._workspace.changed.connect(self._facts_pause.start)
+
+    def new(self) -> None:
+        self._workspace.add(OpenDocument(Document((RuleSet("New ruleset"),)), "Untitled.ruleset", None))
+
+    def open_sample(self, sample: Sample) -> None:
+        content = wait_for(self._window, f"Opening {sample.title}", sample.read)
+        self._workspace.add(OpenDocument(content, sample.file, None))
+
+    def open(self) -> None:
+        kinds = "Rules (*.rules *.ruleset *.xml *.module)"
+        self.open_paths(prompts.ask_files(self._window, "Open", self._folder(), kinds, several=True))
+
+    def open_paths(self, paths: Iterable[Path]) -> None:
+        for path in paths:
+            self._open_path(path.resolve())
+
+    @cancellable
+    def open_with_types(self, paths: Iterable[Path], schema: str | None, host: str | None) -> None:
+        """Start with what the command line named."""
+        self.open_paths(paths)
+        if schema or host:
+            types = self._load_types(schema, host)
+            if not self._workspace.documents:
+                self.new()
+            for document in self._workspace.documents:
+                document.use_types(types)
+
+    def save(self) -> None:
+        document = self._workspace.document
+        if document.file:
+            self._save(document, document.file.path)
+        else:
+            self.save_as()
+
+    def save_as(self) -> None:
+        document = self._workspace.document
+        ending = Path(document.name).suffix.lower()
+        kinds = sorted(((name, each) for each, name in _FORMATS.items()), key=lambda kind: kind[1] != ending)
+        self._save(document, prompts.ask_target(self._window, "Save as", self._folder() / document.name, kinds))
+
+    def export(self, ending: str) -> None:
+        document = self._workspace.document
+        suggestion = self._folder() / f"{Path(document.name).stem}{ending}"
+        content = storage.content_for(document.content, suggestion, None)
+        with self._reporting(f"These rules cannot be exported as {ending} yet."):
+            data = wait_for(
+                self._window, "Exporting", partial(document_bytes, content, ending, schema=document.types.schema)
+            )
+        path = prompts.ask_target(self._window, "Export", suggestion, [(_FORMATS[ending], ending)])
+        with self._reporting(f"{path.name} could not be written."):
+            write_atomically(path, data)
+        self._workspace.announced.emit(f"Exported to {path}")
+
+    def close(self) -> None:
+        document = self._workspace.document
+        self._settle(document)
+        self._workspace.remove(document)
+
+    def settle_all(self) -> None:
+        """Make sure that nothing is lost if the window closes now."""
+        for document in self._workspace.documents:
+            self._settle(document)
+
+    def choose_schema(self) -> None:
+        path = prompts.ask_files(self._window, "Choose a JSON Schema", self._folder(), "JSON Schema (*.json)")[0]
+        document = self._workspace.document
+        document.use_types(self._load_types(str(path), document.types.host_name))
+
+    def choose_host(self) -> None:
+        title = "Choose a host module (its Python code will run)"
+        path = prompts.ask_files(self._window, title, self._folder(), "Python module (*.py)")[0]
+        document = self._workspace.document
+        document.use_types(self._load_types(document.types.schema_name, str(path)))
+
+    def forget_types(self) -> None:
+        self._workspace.document.use_types(TypeSource())
+
+    def load_facts(self) -> None:
+        path = prompts.ask_files(self._window, "Load test facts", self._folder(), "JSON (*.json)")[0]
+        with self._reporting(f"{path.name} could not be loaded."):
+            self._fact_sets.add(path.stem, wait_for(self._window, "Loading", partial(storage.load_facts, path)))
+
+    @cancellable
+    def _open_path(self, path: Path) -> None:
+        if document := self._document_at(path):
+            self._workspace.switch_to(document)
+            return
+        with self._reporting(f"{path.name} could not be opened."):
+            content, file = wait_for(self._window, f"Opening {path.name}", partial(storage.load, path))
+        remember_file(path)
+        self._workspace.add(OpenDocument(content, path.name, file))
+
+    def _save(self, document: OpenDocument, path: Path) -> None:
+        content, previous = document.content, document.file
+        if self._document_at(path) not in (None, document):
+            prompts.tell(
+                self._window, f"{path.name} is open in this window.", "Close it first, or choose another name."
+            )
+            raise Cancelled
+        write = partial(document_bytes, schema=document.types.schema, keep_drafts=True)
+        with self._reporting(f"{path.name} could not be saved. Your work is still here."):
+            saved = storage.content_for(content, path, previous)
+            data = wait_for(self._window, f"Saving {path.name}", partial(write, saved, path.suffix))
+            if previous and previous.path == path and previous.has_changed() and not self._may_overwrite(path):
+                self.save_as()
+                return
+            document.mark_saved(content, storage.store(content, data, path, previous))
+        remember_file(path)
+
+    def _may_overwrite(self, path: Path) -> bool:
+        headline = f"{path.name} has changed on disk since you opened or saved it."
+        explanation = "If you overwrite it, the changes made elsewhere are lost."
+        return prompts.choose(self._window, headline, explanation, "Save as…", "Overwrite") == "Overwrite"
+
+    def _settle(self, document: OpenDocument) -> None:
+        if document.is_modified:
+            self._workspace.switch_to(document)
+            headline = f"Save the changes to {document.name}?"
+            if prompts.choose(self._window, headline, "Otherwise they are lost.", "Save", "Discard") == "Save":
+                self.save()
+        try:
+            document.keep_test_facts()
+        except RuleError as error:
+            headline = f"The test facts of {document.name} could not be kept."
+            prompts.choose(self._window, headline, str(error), "Close without them")
+
+    def _keep_test_facts(self) -> None:
+        try:
+            for document in self._workspace.documents:
+                document.keep_test_facts()
+        except RuleError as error:
+            self._workspace.announced.emit(f"The test facts could not be kept. {error}")
+
+    def _load_types(self, schema: str | None, host: str | None) -> TypeSource:
+        with self._reporting("The types could not be loaded."):
+            return TypeSource(schema, host, wait_for(self._window, "Loading types", partial(load_schema, schema, host)))
+
+    def _document_at(self, path: Path) -> OpenDocument | None:
+        return next((each for each in self._workspace.documents if each.file and each.file.path == path), None)
+
+    def _folder(self) -> Path:
+        file = self._workspace.document.file
+        paths = [file.path] if file else recent_files()
+        return paths[0].parent if paths else Path.cwd()
+
+    @contextmanager
+    def _reporting(self, headline: str) -> Iterator[None]:
+        try:
+            yield
+        except RuleError as error:
+            prompts.tell(self._window, headline, str(error))
+            raise Cancelled from error

@@ -1,0 +1,57 @@
+"""Starts the application, and keeps it alive through an unexpected error."""
+
+from __future__ import annotations
+
+import platform
+import signal
+import sys
+import traceback
+from pathlib import Path
+from types import TracebackType
+
+from PySide6.QtCore import QTimer, qVersion
+from PySide6.QtWidgets import QApplication, QWidget
+
+from composer.widgets import prompts, theme
+from composer.window.main_window import MainWindow
+
+# Every call from Qt into Python waits this long for a busy background thread, and one repaint makes hundreds of them.
+_SWITCH_SECONDS = 0.0002
+
+
+def launch(files: list[Path], schema: str | None, host: str | None) -> int:
+    application = QApplication(["rule-composer"])
+    application.setApplicationName("Rule Composer")
+    theme.follow_system(application)
+    window = MainWindow()
+    sys.excepthook = ErrorReporter(window)
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    signal.signal(signal.SIGINT, lambda *_: QTimer.singleShot(0, window, window.close))
+    window.show()
+    QTimer.singleShot(0, window, lambda: window.files.open_with_types(files, schema, host))
+    return application.exec()
+
+
+class ErrorReporter:
+    """Shows an uncaught exception. The documents are immutable, so it cannot have left one half changed."""
+
+    def __init__(self, window: QWidget) -> None:
+        self._window = window
+        self._is_showing = False
+
+    def __call__(self, kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+        report = "".join(traceback.format_exception(kind, error, trace))
+        print(report, file=sys.stderr)
+        if not self._is_showing:
+            self._is_showing = True
+            # Not at once: the error may have struck in the middle of painting.
+            QTimer.singleShot(0, self._window, lambda: self._show(report))
+
+    def _show(self, report: str) -> None:
+        prompts.tell(
+            self._window,
+            "Something went wrong in Rule Composer.",
+            "Your work is still here, and you can save it. The details can be copied into a bug report.",
+            f"Python {platform.python_version()}, Qt {qVersion()}, {platform.platform()}\n\n{report}",
+        )
+        self._is_showing = False

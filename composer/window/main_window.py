@@ -1,0 +1,86 @@
+"""Wires the shared state, the commands and the panels together."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from PySide6.QtCore import QMimeData, QSize, QTimer
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
+from PySide6.QtWidgets import QMainWindow, QStackedWidget
+
+from composer.panels.palette.dialog import Palette
+from composer.panels.welcome.page import WelcomePage
+from composer.state.context import Context
+from composer.state.workspace import Spot
+from composer.widgets.prompts import Cancelled
+from composer.window.actions import Actions
+from composer.window.commands import command_table
+from composer.window.edit_commands import RuleCommands
+from composer.window.file_commands import FileCommands
+from composer.window.status import StatusBar
+from composer.window.toolbar import Toolbar
+from composer.window.workbench import workbench
+
+_PREFERRED_SIZE = QSize(1440, 860)
+
+
+class MainWindow(QMainWindow):
+    def __init__(self) -> None:
+        super().__init__()
+        self.context = context = Context(self)
+        self.files = FileCommands(context, self)
+        rules = RuleCommands(context)
+        Actions(context, self, command_table(context, self, self.files, rules))
+        Palette(context, self)
+        self._toolbar = Toolbar(context)
+        self.addToolBar(self._toolbar)
+        self.setStatusBar(StatusBar(context))
+        self._welcome = WelcomePage(context)
+        self._welcome.file_chosen.connect(lambda path: self.files.open_paths([path]))
+        self._workbench = workbench(context, rules)
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self._welcome)
+        self._pages.addWidget(self._workbench)
+        self.setCentralWidget(self._pages)
+        self.setAcceptDrops(True)
+        self.setWindowIcon(QIcon("icons:application.svg"))
+        self.resize(_PREFERRED_SIZE.boundedTo(self.screen().availableSize()))
+        context.workspace.changed.connect(self._refresh)
+        self._refresh()
+        self._welcome.setFocus()
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self.context.workspace.committing.emit()
+        try:
+            self.files.settle_all()
+        except Cancelled:
+            event.ignore()
+        else:
+            self.context.player.stop()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if _local_files(event.mimeData()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        paths = _local_files(event.mimeData())
+        # Opening may ask something, and the program that the files came from waits until the drop is over.
+        QTimer.singleShot(0, self, lambda: self.files.open_paths(paths))
+        event.acceptProposedAction()
+
+    def _refresh(self) -> None:
+        workspace = self.context.workspace
+        is_open = bool(workspace.documents)
+        self._toolbar.setVisible(is_open)
+        self.statusBar().setVisible(is_open)
+        page = self._workbench if is_open else self._welcome
+        if page is not self._pages.currentWidget():
+            self._pages.setCurrentWidget(page)
+            if is_open:
+                workspace.reveal(Spot.RULES)
+        mark = "• " if workspace.document.is_modified else ""
+        self.setWindowTitle(f"{mark}{workspace.document.name} – Rule Composer" if is_open else "Rule Composer")
+
+
+def _local_files(data: QMimeData) -> list[Path]:
+    return [Path(url.toLocalFile()) for url in data.urls() if url.isLocalFile()]

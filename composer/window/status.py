@@ -1,0 +1,79 @@
+"""The status bar: where the run stands, whether the rules are sound, and whether they are saved."""
+
+from __future__ import annotations
+
+from PySide6.QtWidgets import QProgressBar, QStatusBar
+
+from composer.document.open_document import OpenDocument
+from composer.state.checks import Checks
+from composer.state.context import Context
+from composer.state.player import Player
+from composer.widgets.parts import ElidedLabel, Label, action_button, named, styled
+from composer.wording import counted
+from engine.model.errors import CheckError
+
+_ANNOUNCEMENT_MS = 6000
+
+
+class StatusBar(QStatusBar):
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self._context = context
+        self.setSizeGripEnabled(False)
+        self._run = named(ElidedLabel(look="muted"), "State of the run")
+        self._progress = named(QProgressBar(), "Running")
+        self._progress.setRange(0, 0)
+        self._progress.setFixedWidth(120)
+        self._cancel = action_button(context.actions["stop"], text="Cancel")
+        self._cancel.setFixedHeight(self.fontMetrics().height() + 6)
+        self._checks = named(Label(look="muted"), "State of the rules")
+        self._saved = named(Label(look="muted"), "State of the file")
+        self._saved.setMinimumHeight(self._cancel.height())
+        self.addWidget(self._run, 1)
+        for each in (self._progress, self._cancel, self._checks, self._saved):
+            self.addPermanentWidget(each)
+        context.workspace.announced.connect(lambda text: self.showMessage(f"  {text}", _ANNOUNCEMENT_MS))
+        context.player.changed.connect(self.clearMessage)
+        context.follow(self._refresh)
+
+    def _refresh(self) -> None:
+        player = self._context.player
+        failed = player.refusal or player.error_in(player.position)
+        styled(self._run, "error" if failed else "muted").say(_run_words(player))
+        self._progress.setVisible(player.job.is_busy)
+        self._cancel.setVisible(player.job.is_busy)
+        self._checks.setText(_check_words(self._context.checks))
+        self._saved.setText(_file_words(self._context.workspace.document))
+
+
+def _run_words(player: Player) -> str:
+    total = len(player.steps)
+    if player.job.is_busy:
+        return "Running…"
+    if isinstance(player.refusal, CheckError):
+        return f"✕ The rules cannot run until the problems are mended. {player.refusal.message}"
+    if player.refusal:
+        return f"✕ The run could not start. {player.refusal.message}"
+    if player.verdicts:
+        return f"Tested {counted(len(player.verdicts), 'named condition')}"
+    if player.recording is None:
+        return "The run ended because of an edit. Press F5 to run again." if player.was_outdated else ""
+    if error := player.error_in(player.position):
+        return f"✕ Stopped by an error in step {total:,}. {error.message}"
+    if player.is_at_end:
+        return f"{'Halted' if player.recording.timeline.halted else 'Finished'} after {counted(total, 'step')}"
+    if player.position:
+        return f"Paused after step {player.position:,} of {total:,}"
+    return f"Paused before the first of {counted(total, 'step')}"
+
+
+def _check_words(checks: Checks) -> str:
+    if checks.fresh is None:
+        return "Checking…"
+    return counted(len(checks.diagnostics), "problem") if checks.diagnostics else "No problems"
+
+
+def _file_words(document: OpenDocument) -> str:
+    if document.is_modified:
+        return "Unsaved changes"
+    return "Saved" if document.file else "Not saved to a file"
