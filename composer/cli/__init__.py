@@ -5,11 +5,11 @@ from __future__ import annotations
 import sys
 from collections.abc import Sequence
 
-from composer.cli.endings import Status, use_utf8
+from composer.cli.endings import Status, prepare_streams
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    use_utf8()
+    prepare_streams()
     try:
         from composer.cli.commands import dispatch
 

@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Callable
 from enum import IntEnum
+from pathlib import Path
 from typing import NoReturn
 
 from engine.model.errors import RuleError, RunError
@@ -21,7 +22,11 @@ class Status(IntEnum):
     PIPE_CLOSED = 141
 
 
-def use_utf8() -> None:
+def prepare_streams() -> None:
+    """Output is UTF-8 in any locale. A stream that the process was started without is empty."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115 - it lasts as long as the process
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

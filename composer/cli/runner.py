@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from composer.cli.accounts import account
 from composer.cli.endings import Status, status_of, unexpected
 from engine.execution.loading import load
 from engine.execution.rules import condition_program
@@ -72,6 +71,8 @@ class Runner:
         facts = conformed(record.facts(self.root), self.root)
         if self._request.as_json:
             return json_text(self._result(facts)) + "\n"
+        from composer.cli.accounts import account
+
         before = plain(facts, self.root)
         return account(record.place, before, self._result(facts))
 

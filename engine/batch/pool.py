@@ -5,10 +5,12 @@ from __future__ import annotations
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from contextlib import contextmanager
 from itertools import chain, islice
 from typing import Any, TypeVar
 
@@ -38,7 +40,8 @@ def map_in_order(work: Callable[[Item], Result], items: Iterable[Item], jobs: in
     pending: deque[Future[list[Result]]] = deque()
     try:
         for chunk in chain(first, chunks):
-            pending.append(pool.submit(_work_through, chunk))
+            with _interrupts_held():
+                pending.append(pool.submit(_work_through, chunk))
             if len(pending) > jobs * _CHUNKS_AHEAD:
                 yield from pending.popleft().result()
         while pending:
@@ -47,6 +50,19 @@ def map_in_order(work: Callable[[Item], Result], items: Iterable[Item], jobs: in
         raise RunError("Worker", "A worker process stopped unexpectedly. Run with one job to see why.") from None
     finally:
         pool.shutdown(wait=not pending, cancel_futures=True)
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """A process started in here inherits the hold, so Ctrl+C cannot strike it before it is ready to ignore that."""
+    if sys.platform == "win32":
+        yield
+        return
+    held = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, held)
 
 
 def _start(work: Callable[[Any], Any]) -> None:

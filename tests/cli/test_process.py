@@ -56,6 +56,12 @@ def test_each_line_of_standard_input_is_answered_at_once_and_ctrl_c_ends_quietly
         assert (started.stderr.read(), started.wait()) == (b"", 130)
 
 
+@posix_only
+def test_a_process_without_standard_output_still_runs(process):
+    with process("run", "orders.ruleset", "order.json", preexec_fn=lambda: os.close(1)) as started:
+        assert (started.communicate()[1], started.returncode) == (b"", 0)
+
+
 def test_output_never_overwrites_the_file_on_standard_input(process):
     with (
         Path("order.json").open("rb") as facts,
