@@ -21,17 +21,15 @@ from engine.language.typed import Stop, Touch
 from engine.model.diagnostics import Part
 from engine.runtime.budget import Budget, first_check
 
-_FUNCTION = """
-def run(facts, observer, cancel):
-    LOADING
-    resume = pending = repeats = 0
-    may_wake = EVERY_RULE
-    check_at = FIRST_CHECK
-    budget = None
-    while True:
-        REPEATS
-        FIRST_TURNS
-        FINISH
+_BODY = """
+resume = pending = repeats = 0
+may_wake = EVERY_RULE
+check_at = FIRST_CHECK
+budget = None
+while True:
+    REPEATS
+    FIRST_TURNS
+    FINISH
 """
 _REPEATS = """
 while pending:
@@ -83,7 +81,7 @@ class AgendaWriter:
         self._masks = {0: 0}
         self._budget = partial(Budget, checked, self._repeatable)
 
-    def function(self, loading: list[ast.stmt]) -> list[ast.stmt]:
+    def body(self) -> list[ast.stmt]:
         entries = [entry_of(position, rule) for position, rule in enumerate(self._agenda)]
         # Events tell of every evaluation, so no rule may be skipped.
         steps = [*entries] if self._with_events else Indexer(self._agenda, self._expressions.held).plan(entries)
@@ -92,9 +90,7 @@ class AgendaWriter:
         self._code.leave()
         holes = {"EVERY_RULE": self._every_rule, "FIRST_CHECK": first_check(self._checked)}
         finish = self._finish(len(entries), halted=False)
-        return self._code.fill(
-            _FUNCTION, LOADING=loading, REPEATS=repeats, FIRST_TURNS=first_turns, FINISH=finish, **holes
-        )
+        return self._code.fill(_BODY, REPEATS=repeats, FIRST_TURNS=first_turns, FINISH=finish, **holes)
 
     def _repeats(self, entries: Sequence[Entry]) -> list[ast.stmt]:
         if not entries:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable
-from functools import partial
+from decimal import Decimal
+from functools import lru_cache, partial
 from typing import Any
 
 from engine.compiler.code import Code, Site
@@ -18,6 +19,7 @@ from engine.model.diagnostics import Part
 from engine.model.documents import NamedCondition, Rule
 from engine.model.types import (
     BOOL,
+    DECIMAL,
     OBJECT,
     UNKNOWN,
     VOID,
@@ -28,6 +30,7 @@ from engine.model.types import (
     ListType,
     Schema,
     is_value_type,
+    without_null,
 )
 from engine.runtime import calls, late, members
 
@@ -202,8 +205,14 @@ class ExpressionWriter:
         return code.call(calls.sized_array, code.constant(default_value(node.type.item)), size, items)
 
     def _operation(self, node: typed.Operation) -> ast.expr:
-        left, right = self.value(node.left), self.value(node.right)
+        left, right = self._operand(node.left, node.right), self._operand(node.right, node.left)
         return self._lifted(node, left, right) if node.is_lifted else self._apply(node, left, right)
+
+    def _operand(self, node: Typed, other: Typed) -> ast.expr:
+        # Python compares two decimals faster than a decimal and an int.
+        if type(node) is typed.Constant and type(node.value) is int and without_null(other.type) is DECIMAL:
+            return self._code.constant(_decimal_of(node.value))
+        return self.value(node)
 
     def _apply(self, node: typed.Operation, left: ast.expr, right: ast.expr) -> ast.expr:
         code, operator = self._code, node.operator
@@ -242,6 +251,9 @@ class ExpressionWriter:
         else:
             if_null = code.constant(False if node.symbol in COMPARISONS else None)
         return code.choice(either, if_null, self._apply(node, left_again, right_again))
+
+
+_decimal_of = lru_cache(maxsize=1024)(Decimal)
 
 
 def _ignoring_place(value: Any, *place: Any) -> Any:

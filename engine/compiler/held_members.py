@@ -12,11 +12,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal, DecimalException
+from functools import partial
 from typing import Any
 
 from engine.compiler.code import Code, Variable
+from engine.facts.access import refuse_near_miss
 from engine.facts.admission import member_converter
-from engine.facts.values import Misfit
+from engine.facts.values import Misfit, usual_class
 from engine.language.typed import Field, Invoke, Reference, Store, Typed, every_node, member_path
 from engine.library import decimals
 from engine.model import types
@@ -28,18 +30,13 @@ Path = tuple[str, ...]
 # Python compares numbers of this size, one machine word, much faster than larger ones.
 SMALL = 2**30 - 1
 
-_PYTHON_TYPES: dict[types.Type, type] = {
-    types.BOOL: bool,
-    types.STRING: str,
-    types.DOUBLE: float,
-    types.INTEGER: int,
-}
 _UNFIT = (KeyError, AttributeError, Misfit, DecimalException)
 
 
 @dataclass(frozen=True, slots=True)
 class Held:
     variable: Variable
+    fact: FactType
     member: FactMember
     owner: Variable
     is_read: bool
@@ -82,7 +79,9 @@ def held_members(use: MemberUse, *, in_attributes: bool) -> dict[Path, Held]:
     changing = {each.member.name for each in use.written | use.passed}
     read = {use.paths[each] for each in use.read}
     held: dict[Path, Held] = {}
-    for path, member in sorted({path: each.member for each, path in use.paths.items() if path}.items()):
+    for path, field in sorted({path: each for each, path in use.paths.items() if path}.items()):
+        fact, member = field.owner.type, field.member
+        assert isinstance(fact, FactType)
         is_written = member.name in changing
         owner = held.get(path[:-1])
         if (owner is None and len(path) > 1) or (is_written and routes[member.name] != {path}):
@@ -92,7 +91,8 @@ def held_members(use: MemberUse, *, in_attributes: bool) -> dict[Path, Held]:
         if in_attributes and (not member.name.isidentifier() or (is_written and _is_enum_by_name(member))):
             continue
         variable = Variable(f"v{len(held)}")
-        held[path] = Held(variable, member, owner.variable if owner else Variable("facts"), path in read, is_written)
+        owner_variable = owner.variable if owner else Variable("facts")
+        held[path] = Held(variable, fact, member, owner_variable, path in read, is_written)
     return held
 
 
@@ -140,7 +140,9 @@ def _load(code: Code, held: Held, in_attributes: bool) -> list[ast.stmt]:
         return load
     test = "HAS(OWNER, NAME)" if in_attributes else "NAME in OWNER"
     holes = {"V": held.variable, "OWNER": held.owner, "NAME": member.name, "HAS": hasattr, "LOAD": load}
-    return code.fill(f"if {test}:\n LOAD\nelse:\n V = None", **holes)
+    look_for_slip = partial(refuse_near_miss, fact=held.fact, member=member.name)
+    otherwise = "V = SLIP(OWNER)" if member.is_optional else "V = None"
+    return code.fill(f"if {test}:\n LOAD\nelse:\n {otherwise}", SLIP=look_for_slip, **holes)
 
 
 def _conversion(type_: types.Type) -> tuple[str, dict[str, Any]]:
@@ -156,8 +158,7 @@ def _conversion(type_: types.Type) -> tuple[str, dict[str, Any]]:
     if isinstance(type_, EnumType) and type_.python_class is None:
         names = frozenset(map(type_.value_named, type_.numbers))
         return "if type(V) is not STR or V not in NAMES: V = CONVERT(V)", {"STR": str, "NAMES": names}
-    python_type = type_.python_class if isinstance(type_, EnumType) else _PYTHON_TYPES.get(type_)
-    python_type = {ListType: list, MapType: dict}.get(type(type_), python_type)
+    python_type = usual_class(type_)
     if python_type is None:
         return "V = CONVERT(V)", {}
     return "if type(V) is not EXPECTED: V = CONVERT(V)", {"EXPECTED": python_type}

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import ast
-import traceback
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal, TypeAlias
 
 from engine.compiler.agenda import AgendaWriter
@@ -23,28 +22,36 @@ Layout: TypeAlias = Literal["dicts", "objects", "any"]
 _HOST_ERROR_KINDS = {ZeroDivisionError: "DivideByZero", KeyError: "KeyNotFound", IndexError: "IndexOutOfRange"}
 
 
-@dataclass(frozen=True, slots=True)
-class Program:
-    """A ruleset's `function(facts, observer, cancel)` gives whether it halted, or None if it declines the facts."""
+# A ruleset's program takes facts, an observer and a cancel signal. It gives whether it halted, or None if it declines.
+Program: TypeAlias = Callable[..., Any]
 
-    function: Callable[..., Any]
-    _checked: Checked
-    _sites: Sequence[Site | None]
+_LOCATING = """
+try:
+    BODY
+except EXCEPTION as error:
+    raise LOCATED(error)
+"""
 
-    def located(self, error: Exception) -> Exception:
-        """An error that the function raised, with its rule and place. One from an observer is left as it is."""
-        frames = traceback.walk_tb(error.__traceback__)
-        line = next((line for frame, line in frames if frame.f_code is self.function.__code__), 0)
-        site = self._sites[line or 0]
-        if site is None:
-            return error
-        if not isinstance(error, RuleError) or error.rule is not None:  # a host, or a ruleset that it ran
-            name = type(error).__name__
-            kind = next((each for type_, each in _HOST_ERROR_KINDS.items() if isinstance(error, type_)), None)
-            cause, error = error, RunError(kind or name.removesuffix("Exception") or "Host", f"{name}: {error}")
-            error.__cause__ = cause
-        error.place = self._checked.places.of(*site)[0]
+
+def _define(code: Code, checked: Checked, parameters: str, body: list[ast.stmt]) -> Program:
+    code.leave()
+    guarded = code.fill(_LOCATING, BODY=body, EXCEPTION=Exception, LOCATED=partial(_located, checked, code.sites))
+    return code.define(code.fill(f"def program({parameters}):\n BODY", BODY=guarded))
+
+
+def _located(checked: Checked, sites: Sequence[Site | None], error: Exception) -> Exception:
+    """The error with its rule and place. One from outside any rule, as from an observer, is left as it is."""
+    assert error.__traceback__ is not None
+    site = sites[error.__traceback__.tb_lineno]
+    if site is None:
         return error
+    if not isinstance(error, RuleError) or error.rule is not None:  # from a host, or from a ruleset that it ran
+        name = type(error).__name__
+        kind = next((each for type_, each in _HOST_ERROR_KINDS.items() if isinstance(error, type_)), None)
+        cause, error = error, RunError(kind or name.removesuffix("Exception") or "Host", f"{name}: {error}")
+        error.__cause__ = cause
+    error.place = checked.places.of(*site)[0]
+    return error
 
 
 def member_use(checked: Checked) -> MemberUse:
@@ -61,18 +68,17 @@ def compile_rules(checked: Checked, use: MemberUse, layout: Layout, *, with_even
     if layout != "any":
         start += loading(code, held, in_attributes=in_attributes)
     expressions = ExpressionWriter(code, checked.scope.schema, use, held, in_attributes)
-    function = AgendaWriter(checked, code, expressions, with_events=with_events).function(start)
-    return Program(code.define(function), checked, code.sites)
+    body = AgendaWriter(checked, code, expressions, with_events=with_events).body()
+    return _define(code, checked, "facts, observer, cancel", start + body)
 
 
 def compile_condition(checked: Checked, index: int, condition: Typed) -> Program:
-    """Its function takes the facts and gives true or false."""
+    """Its program takes the facts and gives true or false."""
     code, use = Code(), MemberUse([condition])
     start = _admitting(code, Admission(checked.root, {each.member for each in use.read}))
     expressions = ExpressionWriter(code, checked.scope.schema, use, {}, in_attributes=False)
     expressions.begin(checked.ruleset.conditions[index], "if", condition)
-    function = code.fill("def test(facts):\n START\n return VALUE", START=start, VALUE=expressions.condition(condition))
-    return Program(code.define(function), checked, code.sites)
+    return _define(code, checked, "facts", start + code.fill("return VALUE", VALUE=expressions.condition(condition)))
 
 
 def _admitting(code: Code, admission: Admission) -> list[ast.stmt]:

@@ -10,7 +10,7 @@ from typing import Any
 
 from engine.debugging.changes import ABSENT, Change, apply, changes_between
 from engine.debugging.reach import members_at_risk
-from engine.execution.rules import Rules, call, condition_program
+from engine.execution.rules import Rules, condition_program
 from engine.facts.admission import conformed
 from engine.facts.json_text import plain
 from engine.language.checking import Checked
@@ -110,7 +110,7 @@ def record(checked: Checked, facts: dict[str, Any], cancel: Cancel | None = None
 
 
 def try_condition(checked: Checked, index: int, facts: dict[str, Any]) -> bool:
-    return bool(call(condition_program(checked, index), conformed(deepcopy(facts), checked.root)))
+    return bool(condition_program(checked, index)(conformed(deepcopy(facts), checked.root)))
 
 
 class _Recorder(Observer):

@@ -6,7 +6,6 @@ import gc
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -45,20 +44,21 @@ def load(
         ruleset = pick_ruleset(document, name)
         types = load_schema(schema, host)
 
+        def check_against(types: Schema | None) -> Checked:
+            checked = check(ruleset, types, document.file)
+            is_for_condition = name != ruleset.name and any(each.name == name for each in ruleset.conditions)
+            return checked.without_rules() if is_for_condition else checked
+
         def for_class(python_class: type) -> Checked | None:
             from engine.facts.classes import is_users_class
 
-            return (
-                check(ruleset, load_schema(python_class, host), document.file) if is_users_class(python_class) else None
-            )
+            return check_against(load_schema(python_class, host)) if is_users_class(python_class) else None
 
         def others() -> list[Checked]:
             return [check(each, types, document.file) for each in holders]
 
         holders = [each for each in document.rulesets if each.conditions and each is not ruleset]
-        if name is not None and name != ruleset.name and any(each.name == name for each in ruleset.conditions):
-            ruleset = replace(ruleset, rules=tuple(replace(each, active=False) for each in ruleset.rules))
-        checked = check(ruleset, types, document.file)
+        checked = check_against(types)
         return Rules(checked, for_class if schema is None and checked.root.is_open else None, others)
 
 

@@ -48,8 +48,8 @@ class Rules:
         self._use = member_use(checked)
         self._programs: dict[tuple[Layout, bool], Program] = {}
         self._conditions: dict[str, Program] = {}
-        self._by_class: dict[type, Rules] = {}
-        self._usual = self._program("dicts", with_events=False)
+        self._by_class: dict[type, tuple[Rules, Program]] = {}
+        self._prepare_for({})
         log_dependencies(checked)
 
     @property
@@ -76,26 +76,23 @@ class Rules:
 
         `tracking` is called with each rule's name and result, before its actions run.
         """
+        rules, program = self._by_class.get(type(facts)) or self._prepare_for(facts)
         if trace or tracking is not None or logger.isEnabledFor(INFO):
-            return self._for(facts)._run_watched(facts, trace, tracking, cancel)
-        if type(facts) is not dict:
-            return Result(facts, self._for(facts).execute(facts, None, cancel))
-        try:
-            halted = self._usual.function(facts, None, cancel)
-        except Exception as error:
-            raise self._usual.located(error)  # noqa: B904 - `located` keeps or sets the cause
-        return Result(facts, self._call("any", facts, None, cancel) if halted is None else halted)
+            return rules._run_watched(facts, trace, tracking, cancel)
+        halted = program(facts, None, cancel)
+        return Result(
+            facts, rules._program("any", with_events=False)(facts, None, cancel) if halted is None else halted
+        )
 
-    def execute(self, facts: Any, observer: Observer | None, cancel: Cancel | None) -> bool:
+    def execute(self, facts: Any, observer: Observer, cancel: Cancel | None) -> bool:
         """Runs the rules under an observer, and gives whether they halted."""
-        refuse_non_fact(facts)
-        halted = self._call("dicts" if isinstance(facts, Mapping) else "objects", facts, observer, cancel)
-        return bool(self._call("any", facts, observer, cancel) if halted is None else halted)
+        halted = self._program(_layout_of(facts), with_events=True)(facts, observer, cancel)
+        return bool(self._program("any", with_events=True)(facts, observer, cancel) if halted is None else halted)
 
     def condition(self, name: str, facts: Any) -> bool:
         """Tests a named condition."""
-        refuse_non_fact(facts)
-        return bool(call(self._for(facts)._condition(name), facts))
+        rules, _ = self._by_class.get(type(facts)) or self._prepare_for(facts)
+        return bool(rules._condition(name)(facts))
 
     def _run_watched(
         self, facts: Any, trace: bool, tracking: Callable[[str, bool], object] | None, cancel: Cancel | None
@@ -108,17 +105,13 @@ class Rules:
         halted = self.execute(facts, observers[0] if len(observers) == 1 else Observers(observers), cancel)
         return Result(facts, halted, evaluations if trace else None)
 
-    def _for(self, facts: Any) -> Rules:
-        if self._for_class is None or isinstance(facts, Mapping):
-            return self
-        python_class = type(facts)
-        if python_class not in self._by_class:
-            checked = self._for_class(python_class)
-            self._by_class[python_class] = self if checked is None else Rules(checked, others=self._others)
-        return self._by_class[python_class]
-
-    def _call(self, layout: Layout, facts: Any, observer: Observer | None, cancel: Cancel | None) -> Any:
-        return call(self._program(layout, with_events=observer is not None), facts, observer, cancel)
+    def _prepare_for(self, facts: Any) -> tuple[Rules, Program]:
+        """The rules as checked for facts of this class, and their untraced code."""
+        refuse_non_fact(facts)
+        checked = None if self._for_class is None or isinstance(facts, Mapping) else self._for_class(type(facts))
+        rules = self if checked is None else Rules(checked, others=self._others)
+        found = self._by_class[type(facts)] = rules, rules._program(_layout_of(facts), with_events=False)
+        return found
 
     def _program(self, layout: Layout, *, with_events: bool) -> Program:
         # Two threads may compile the same program at once, which does no harm.
@@ -146,8 +139,5 @@ def condition_program(checked: Checked, index: int) -> Program:
     return compile_condition(checked, index, condition)
 
 
-def call(program: Program, *arguments: Any) -> Any:
-    try:
-        return program.function(*arguments)
-    except Exception as error:
-        raise program.located(error)  # noqa: B904 - `located` keeps or sets the cause
+def _layout_of(facts: Any) -> Layout:
+    return "dicts" if type(facts) is dict else "any" if isinstance(facts, Mapping) else "objects"

@@ -2,59 +2,72 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, MutableMapping
+from collections.abc import Callable, Mapping, MutableMapping
 from copy import deepcopy
 from enum import Enum
+from functools import partial
 from types import CodeType, FrameType, GeneratorType, ModuleType, TracebackType
 from typing import Any
 
 from engine.facts.values import Misfit, converter
 from engine.language.spelling import is_near_miss
-from engine.model.types import FactMember, FactType
+from engine.model.diagnostics import Diagnostic
+from engine.model.errors import CheckError
+from engine.model.types import FactMember, FactType, is_value_type
 
 ABSENT: Any = object()
 
 # Python's own machinery is never a fact, whatever a fact happens to hold.
-_MACHINERY = (type, ModuleType, FrameType, CodeType, GeneratorType, TracebackType)
+MACHINERY = (type, ModuleType, FrameType, CodeType, GeneratorType, TracebackType)
 
 
 def stored_value(owner: Any, name: str) -> Any:
     if isinstance(owner, Mapping):
         return owner.get(name, ABSENT)
-    value = ABSENT if isinstance(owner, _MACHINERY) else getattr(owner, name, ABSENT)
-    return ABSENT if callable(value) or isinstance(value, _MACHINERY) else value
+    value = ABSENT if isinstance(owner, MACHINERY) else getattr(owner, name, ABSENT)
+    return value if is_value(value) else ABSENT
+
+
+def is_value(attribute: Any) -> bool:
+    return not (callable(attribute) or isinstance(attribute, MACHINERY))
 
 
 def store_value(owner: Any, name: str, value: Any) -> None:
-    if isinstance(owner, MutableMapping):
+    if type(owner) is dict or isinstance(owner, MutableMapping):
         owner[name] = value
         return
     is_computed = isinstance(getattr(type(owner), name, None), property)
     old = None if is_computed else getattr(owner, name, None)
-    if isinstance(owner, _MACHINERY) or callable(old):
+    if isinstance(owner, MACHINERY) or callable(old):
         raise AttributeError(f"{name} is not a value")
     if isinstance(old, Enum) and type(value) is str:
         value = type(old)[value]
     setattr(owner, name, value)
 
 
-def given_names(owner: Any) -> Iterable[Any]:
-    return owner.keys() if isinstance(owner, Mapping) else getattr(owner, "__dict__", ())
+def near_miss(owner: Any, fact: FactType, member: str) -> str | None:
+    """An undeclared name that the fact carries, and that looks like a slip for `member`."""
+    names = owner if isinstance(owner, dict | Mapping) else getattr(owner, "__dict__", ())
+    for name in names:
+        if name not in fact.members and isinstance(name, str) and is_near_miss(name, member):
+            return name
+    return None
 
 
-def near_miss(names: Iterable[Any], fact: FactType, member: str) -> str | None:
-    """An undeclared name among `names` that looks like a slip for `member`."""
-    strangers = (each for each in names if each not in fact.members and isinstance(each, str))
-    return next((each for each in strangers if is_near_miss(each, member)), None)
-
-
-def refuse_near_miss(names: Iterable[Any], fact: FactType, member: str) -> None:
-    if given := near_miss(names, fact, member):
+def refuse_near_miss(owner: Any, fact: FactType, member: str) -> None:
+    if given := near_miss(owner, fact, member):
         raise Misfit(f"it is missing, and there is a {given}. If that is a slip, spell it {member}").within(member)
 
 
-def default_of(member: FactMember) -> Any:
-    return converter(member.type)(deepcopy(member.default))
+def default_maker(member: FactMember) -> Callable[[], Any]:
+    """Each fact gets its own copy of a default that can change."""
+    try:
+        value = (
+            None if member.default is None and member.accepts_null else converter(member.type)(deepcopy(member.default))
+        )
+    except Misfit as misfit:
+        raise CheckError([Diagnostic("declaration", f"The default of {member.name} does not fit: {misfit}.")]) from None
+    return (lambda: value) if is_value_type(member.type) or type(value) is str else partial(deepcopy, value)
 
 
 def as_instance(python_class: type, owner: Any) -> Any:

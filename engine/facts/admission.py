@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
-from engine.facts.access import ABSENT, default_of, given_names, refuse_near_miss, store_value, stored_value
+from engine.facts.access import ABSENT, default_maker, refuse_near_miss, store_value, stored_value
 from engine.facts.values import Converter, Misfit, converter
 from engine.language.retyping import reachable_facts
 from engine.model.errors import FactError
@@ -23,7 +23,7 @@ def member_converter(member: FactMember) -> Converter:
 
     def convert_given(value: Any) -> Any:
         if value is None and not member.accepts_null:
-            raise Misfit(f"it is null, but its type is {member.type}. Give it a value, or declare it as {member.type}?")
+            raise Misfit(f"it is null, but its type is {member.type}. Give a value, or declare it `{member.type}?`")
         return convert(value)
 
     return convert_given
@@ -47,7 +47,7 @@ class _Plan:
     """What to do with one fact."""
 
     fact: FactType
-    may_be_absent: list[FactMember] = field(default_factory=list)
+    may_be_absent: list[tuple[str, Callable[[], Any] | None]] = field(default_factory=list)
     checks: list[tuple[FactMember, Converter, Callable[[Any, Seen], Any] | None]] = field(default_factory=list)
 
 
@@ -88,9 +88,11 @@ class Admission:
         if path is None:
             self._plans[fact] = plan
         for name, member in fact.members.items():
-            if member.default is not NO_DEFAULT or (member.is_optional and self._is_wanted(member)):
-                plan.may_be_absent.append(member)
             is_elsewhere = path is not None and (*path, name) in self._elsewhere
+            if member.default is not NO_DEFAULT:
+                plan.may_be_absent.append((name, default_maker(member)))
+            elif member.is_optional and self._is_wanted(member) and not is_elsewhere:
+                plan.may_be_absent.append((name, None))
             if is_elsewhere and path is not None and isinstance(member.type, FactType):
                 inner = self._plan(member.type, (*path, name))
                 if inner.may_be_absent or inner.checks:
@@ -128,11 +130,13 @@ class Admission:
         if (key := (id(owner), id(plan))) in seen or (not is_dict and isinstance(owner, str | list)):
             return owner
         seen.add(key)
-        for member in plan.may_be_absent:
-            if (member.name not in owner) if is_dict else (stored_value(owner, member.name) is ABSENT):
-                refuse_near_miss(given_names(owner), plan.fact, member.name)
-                if member.default is not NO_DEFAULT:
-                    store_value(owner, member.name, default_of(member))
+        has_strangers = not (is_dict and plan.may_be_absent and owner.keys() <= plan.fact.members.keys())
+        for name, make_default in plan.may_be_absent:
+            if (name not in owner) if is_dict else (stored_value(owner, name) is ABSENT):
+                if has_strangers:
+                    refuse_near_miss(owner, plan.fact, name)
+                if make_default is not None:
+                    store_value(owner, name, make_default())
         for member, convert, descend in plan.checks:
             given = owner.get(member.name, ABSENT) if is_dict else _plain_attribute(owner, member.name)
             if given is ABSENT:

@@ -6,7 +6,7 @@ import importlib
 import importlib.util
 import inspect
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeAlias
@@ -32,9 +32,13 @@ def registered_by(host: Host) -> list[Any]:
             and (inspect.isclass(each) or inspect.isfunction(each))
             and each.__module__.partition(".")[0] == package
         ]
-    if callable(host):
-        return [host]
-    return [each for part in host for each in registered_by(part)]
+    if isinstance(host, Mapping):
+        return registered_by(host.values())
+    if isinstance(host, Iterable) and not isinstance(host, type):
+        return [each for part in host for each in registered_by(part)]
+    if not hasattr(host, "__name__"):
+        raise FileError(f"A host is a module, or a list of classes and functions, not a {type(host).__name__}.")
+    return [host]
 
 
 def import_host(name: str | Path) -> ModuleType:

@@ -27,6 +27,9 @@ Converter: TypeAlias = Callable[[Any], Any]
 _NUMERAL = re.compile(r"[-+]?(\d{1,400}\.?\d{0,400}|\.\d{1,400})([eE][-+]?\d{1,4})?", re.ASCII)
 _NOT_FINITE = {"NaN": math.nan, "Infinity": math.inf, "-Infinity": -math.inf}
 _MOST_DIGITS = 1000
+_USUAL_CLASSES: dict[Type, type] = {types.BOOL: bool, types.STRING: str, types.DOUBLE: float, types.INTEGER: int}
+_NEVER_FACTS = (int, float, Decimal)
+_NEVER_CLOSED_FACTS = (*_NEVER_FACTS, str, list, date)
 
 
 class Misfit(ValueError):
@@ -57,8 +60,22 @@ def converter(type_: Type) -> Converter:
         case FactType():
             return partial(_fact, type_)
     if type_ in types.WHOLE_NUMBERS:
-        return partial(_whole, type_)
+        return partial(_whole, types.INTEGER_RANGES.get(type_))
     return _CONVERTERS.get(type_, _as_it_is)
+
+
+def usual_class(type_: Type) -> type | None:
+    """The Python class whose every instance is a value of this type as it stands, items aside."""
+    match type_:
+        case Nullable(inner):
+            return usual_class(inner)
+        case ListType():
+            return list
+        case MapType() | FactType():
+            return dict
+        case EnumType():
+            return type_.python_class
+    return _USUAL_CLASSES.get(type_)
 
 
 def _refuse(value: Any, needed: str) -> NoReturn:
@@ -99,13 +116,12 @@ def _exact_number(value: Any, needed: str) -> Decimal:
     return number
 
 
-def _whole(type_: Type, value: Any) -> int:
+def _whole(bounds: range | None, value: Any) -> int:
     if type(value) is not int:
         number = _exact_number(value, "a whole number")
         if number != number.to_integral_value():
             _refuse(value, "a whole number")
         value = int(number)
-    bounds = types.INTEGER_RANGES.get(type_)
     if bounds is not None and not bounds.start <= value < bounds.stop:
         _refuse(value, f"a whole number from {bounds.start:,} to {bounds.stop - 1:,}")
     return value  # type: ignore[no-any-return]
@@ -180,6 +196,8 @@ def _timespan(value: Any) -> timedelta:
 
 
 def _enum(enum: EnumType, value: Any) -> Any:
+    if type(value) is str and enum.python_class is None and value in enum.numbers:
+        return enum.value_named(value)
     value = unboxed(value)
     name = value.name if isinstance(value, Enum) else value
     if isinstance(name, str):
@@ -226,9 +244,7 @@ def _map(convert_key: Converter, convert: Converter, value: Any) -> dict[Any, An
 
 def _fact(fact: FactType, value: Any) -> Any:
     """An open fact may turn out to be text, a date or a list, whose members the rules were using."""
-    if type(value) is not dict and (
-        isinstance(value, int | float | Decimal) or (not fact.is_open and isinstance(value, str | list | date))
-    ):
+    if issubclass(type(value), _NEVER_FACTS if fact.is_open else _NEVER_CLOSED_FACTS):
         _refuse(value, f"an object with the members of {fact}")
     return value
 

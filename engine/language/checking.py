@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, TypeAlias
 
+from engine.language.conversions import is_unsettled
 from engine.language.dependencies import Paths, Readers, UsageFinder, positions_in, shown
 from engine.language.doubts import doubts
 from engine.language.expressions import ExpressionChecker
+from engine.language.inference.guesses import class_offering
 from engine.language.inference.settling import infer_types
 from engine.language.ordering import firing_order
 from engine.language.places import Places
@@ -72,6 +74,11 @@ class Checked:
     def errors(self) -> tuple[Diagnostic, ...]:
         return tuple(each for each in self.diagnostics if each.severity == "error")
 
+    def without_rules(self) -> Checked:
+        """The named conditions alone, which a faulty rule does not stop."""
+        kept = tuple(each for each in self.diagnostics if each.item is None or each.item[0] != "rule")
+        return replace(self, agenda=(), diagnostics=kept)
+
     @cached_property
     def _by_index(self) -> dict[int, tuple[int, CheckedRule]]:
         return {each.index: (position, each) for position, each in enumerate(self.agenda)}
@@ -100,7 +107,12 @@ class Checked:
 
 def check(ruleset: RuleSet, schema: Schema | None = None, file: str = "") -> Checked:
     """Never raises: faults come back as diagnostics, and a rule that has one leaves the others sound."""
-    return _RuleSetChecker(ruleset, schema, file).check()
+    checked = _RuleSetChecker(ruleset, schema, file).check()
+    if schema is not None and schema.root is None and is_unsettled(checked.root):
+        # Nothing names the root's type, but a host's class may have the methods that the rules call on it.
+        if (root := class_offering(schema, checked.root.methods.keys())) is not None:
+            return check(ruleset, replace(schema, root=root), file)
+    return checked
 
 
 class _RuleSetChecker:

@@ -6,26 +6,20 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from engine.language.conversions import is_unsettled
+from engine.language.guessed import guesses_in
 from engine.language.scope import Scope
-from engine.language.typed import Constant, Convert, Field, Invoke, Operation, Typed, Wrapper, every_node
+from engine.language.typed import Constant, Convert, Field, Invoke, Operation, Typed, every_node
 from engine.language.unbound import Unbound
 from engine.library.table import instance_members
 from engine.model.syntax import Node
 from engine.model.types import (
-    BOOL,
     FRACTIONS,
     INTEGER,
-    NUMBERS,
     STRING,
-    WHOLE_NUMBERS,
-    EnumType,
     Function,
-    Indexer,
     ListType,
     without_null,
 )
-
-_KEEPS_ITS_KIND = frozenset({"Abs", "Max", "Min", "Value", "GetValueOrDefault", "Current"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,13 +36,12 @@ def doubts(scope: Scope, roots: Iterable[Typed]) -> Iterator[Doubt]:
             continue
         if isinstance(node, Invoke) and (missing := _missing_code(node)):
             yield Doubt(node.source, "host-needed", missing.advice)
-        if isinstance(node, Convert) and (quotient := _truncated_quotient(node)):
+        if quotient := _truncated_quotient(node):
             message = (
                 "Dividing whole numbers drops the remainder (1 / 2 is 0), yet the result is used as a fraction. "
-                f"Put ({without_null(node.type)}) before the first number, or (long) before the whole to keep it so."
+                "Put (decimal) before the first number to keep the remainder, or write (long)(A / B) to drop it."
             )
             yield Doubt(quotient.source, "whole-quotient", message)
-        yield from _enum_numbers(node)
         if scope.is_imported:
             yield from _guesses_that_matter(node)
 
@@ -62,11 +55,15 @@ def _missing_code(node: Invoke) -> Unbound | None:
     return None if could_be_library and node.target and is_unsettled(node.target.type) else call
 
 
-def _truncated_quotient(node: Convert) -> Operation | None:
+def _truncated_quotient(node: Typed) -> Operation | None:
     """A quotient of `integer`s that is about to become a fraction."""
-    if without_null(node.type) not in FRACTIONS or node.is_cast:
+    if not (isinstance(node, Operation) or (isinstance(node, Convert) and not node.is_cast)):
         return None
-    waiting = [node.operand]
+    waiting = [*node.parts()]
+    if not any(without_null(each.type) is INTEGER for each in waiting):
+        return None
+    if not any(without_null(each.type) in FRACTIONS for each in (node, *waiting)):
+        return None
     while waiting:
         each = waiting.pop()
         if without_null(each.type) is INTEGER and isinstance(each, Operation):
@@ -76,29 +73,14 @@ def _truncated_quotient(node: Convert) -> Operation | None:
     return None
 
 
-def _enum_numbers(node: Typed) -> Iterator[Doubt]:
-    if isinstance(node, Convert):
-        types = [without_null(node.type), without_null(node.operand.type)]
-        needs_numbers = any(each in NUMBERS for each in types)
-    else:
-        types = [without_null(each.type) for each in node.parts()]
-        needs_numbers = isinstance(node, Operation) and node.symbol != "=="
-        needs_numbers = needs_numbers and STRING not in types
-    for type_ in dict.fromkeys(types):
-        if needs_numbers and isinstance(type_, EnumType) and type_.is_open:
-            example = f"enum {type_}: {', '.join(type_.numbers)}"
-            message = f"This depends on the order of {type_}'s values, which the file does not give."
-            yield Doubt(node.source, "type-needed", f"{message} Give a schema, or declare them in order: {example}.")
-
-
 def _guesses_that_matter(node: Typed) -> Iterator[Doubt]:
     guessed: list[Field | Invoke] = []
     if isinstance(node, Operation) and node.symbol == "/":
-        guessed, effect = _guesses(node) or [], "7 / 2 is 3 for whole numbers and 3.5 for others"
+        guessed, effect = guesses_in(node) or [], "7 / 2 is 3 for whole numbers and 3.5 for others"
     elif isinstance(node, Convert) and node.is_cast:
-        guessed, effect = _guesses(node.operand) or [], "a cast treats each kind of number in its own way"
+        guessed, effect = guesses_in(node.operand) or [], "a cast treats each kind of number in its own way"
     elif node.type is STRING and isinstance(node, Operation | Invoke) and not _is_host(node):
-        guessed = [each for part in _operands(node) for each in _guesses(part) or []]
+        guessed = [each for part in _operands(node) for each in guesses_in(part) or []]
         effect = "each kind of number is written in its own way (5, 5.0, 5.00)"
     for each in dict.fromkeys(guessed):
         if isinstance(each, Field):
@@ -117,33 +99,6 @@ def _is_host(node: Typed) -> bool:
 def _operands(node: Typed) -> Iterator[Typed]:
     for part in node.parts():
         yield from part.parts() if isinstance(part.type, ListType) and not isinstance(part, Field) else (part,)
-
-
-def _guesses(node: Typed) -> list[Field | Invoke] | None:
-    """The guesses on which it hangs whether a value is whole, or None if it is surely a fraction or no number."""
-    if without_null(node.type) in WHOLE_NUMBERS:
-        return []
-    parts: Iterable[Typed]
-    match node:
-        case Constant(source=source):
-            written = getattr(getattr(source, "operand", source), "type", None)
-            return [] if written in WHOLE_NUMBERS else None
-        case Field(member=member):
-            return [node] if member.is_guessed else None
-        case Invoke(callee=Function(is_guessed=True)):
-            return [node]
-        case Invoke(callee=Indexer(), target=Typed() as target):
-            parts = (target,)
-        case Invoke(callee=callee) if not isinstance(callee, Indexer) and callee.name in _KEEPS_ITS_KIND:
-            parts = node.parts()
-        case Convert(is_cast=True):
-            return None
-        case Operation() | Wrapper() if node.type not in (BOOL, STRING):
-            parts = node.parts()
-        case _:
-            return None
-    found = [_guesses(each) for each in parts]
-    return None if None in found else [each for guesses in found for each in guesses or []]
 
 
 def _path(node: Typed) -> tuple[str, ...]:

@@ -7,8 +7,9 @@ from decimal import Decimal
 from typing import Any
 
 from engine.language import advice
-from engine.language.conversions import implicit, is_unsettled, may_be_related
+from engine.language.conversions import converted, implicit, is_unsettled, may_be_related
 from engine.language.dependencies import update_path
+from engine.language.guessed import guesses_in
 from engine.language.names import static_owner
 from engine.language.operations import operation
 from engine.language.overloads import choose, signature
@@ -24,6 +25,7 @@ from engine.language.typed import (
     Invoke,
     Junction,
     Not,
+    Operation,
     Reference,
     Refusal,
     Root,
@@ -44,6 +46,7 @@ from engine.model.types import (
     BOOL,
     DECIMAL,
     DOUBLE,
+    FRACTIONS,
     INT,
     NULL,
     NUMBERS,
@@ -71,7 +74,7 @@ class ExpressionChecker:
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
         # Nodes whose fractions were read as decimals, with the syntax that says so.
-        self.reread: dict[int, Expression] = {}
+        self.reread: dict[int, Any] = {}
         self._checked: dict[int, Typed] = {}
         self._made: list[Node] = []  # keeps the ids of nodes made here from being used again
         self._this = Root(scope.root, syntax.This())
@@ -104,6 +107,8 @@ class ExpressionChecker:
         fitted = implicit(value, target)
         if fitted is None and without_null(target) is DECIMAL and (reread := self._as_decimal(value)):
             fitted = self._accept(value, reread, implicit(reread, target))
+        if self.scope.is_imported:
+            fitted = fitted or implicit(_bent(value, target), target)
         if fitted is None:
             raise Refusal(value.source, "type", advice.for_conversion(value, target))
         return fitted
@@ -133,7 +138,7 @@ class ExpressionChecker:
 
     def _accept(self, old: Typed, new: Typed, result: Typed | None) -> Typed | None:
         if result is not None and new is not old:
-            self.reread[id(old.source)] = new.source  # type: ignore[assignment]
+            self.reread[id(old.source)] = new.source
         return result
 
     def _literal(self, node: syntax.Literal) -> Typed:
@@ -196,6 +201,7 @@ class ExpressionChecker:
             if match := choose(node, overloads, reread):
                 for old, new in zip(arguments, reread, strict=True):
                     self._accept(old, new, new)
+        match = match or choose(node, overloads, [_bent(each, DOUBLE) for each in arguments])
         if match is None:
             given = ", ".join(str(each.type) for each in arguments)
             nearest = sorted(overloads, key=lambda each: abs(len(each.parameters) - len(arguments)))
@@ -232,15 +238,18 @@ class ExpressionChecker:
         found = operation(node, "-", Constant(INT, node, 0, is_literal=True), operand)
         if found is None:
             raise Refusal(node, "type", f"Only a number can be negative, and this is {advice.described(operand.type)}.")
-        if isinstance(operand, Constant) and operand.type in NUMBERS:
+        if isinstance(operand, Constant) and operand.type in NUMBERS and isinstance(found, Operation):
             zero, value = (each.value for each in found.parts() if isinstance(each, Constant))
-            return Constant(found.type, node, found.operator.call(zero, value))  # type: ignore[attr-defined]
+            return Constant(found.type, node, found.operator.call(zero, value))
         return found
 
     def _binary(self, node: syntax.Binary) -> Typed:
         left, right = self.check(node.left), self.check(node.right)
         symbol = "==" if node.operator == "!=" else node.operator
         found = operation(node, symbol, left, right)
+        if self.scope.is_imported:
+            found = found or operation(node, symbol, _bent(left, right.type), right)
+            found = found or operation(node, symbol, left, _bent(right, left.type))
         if found is None and DECIMAL in (without_null(left.type), without_null(right.type)):
             first, second = self._as_decimal(left) or left, self._as_decimal(right) or right
             found = self._accept(left, first, self._accept(right, second, operation(node, symbol, first, second)))
@@ -347,6 +356,14 @@ _HANDLERS: dict[type[Node], Callable[[ExpressionChecker, Any], Typed]] = {
     syntax.Opaque: ExpressionChecker._opaque,
     syntax.Unparsed: ExpressionChecker._unparsed,
 }
+
+
+def _bent(value: Typed, wanted: Type) -> Typed:
+    """A number of guessed kind may really be whole, and so it may meet decimals in one place and doubles in another."""
+    fraction = without_null(wanted)
+    if fraction in FRACTIONS and without_null(value.type) in FRACTIONS and guesses_in(value):
+        return converted(value, fraction if is_value_type(value.type) else Nullable(fraction))
+    return value
 
 
 def _members(owner: Typed) -> Members:

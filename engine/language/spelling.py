@@ -1,6 +1,7 @@
 """Suggestions for a name that was not found."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 
 def suggestion(name: str, candidates: Iterable[str]) -> str:
@@ -12,6 +13,7 @@ def suggestion(name: str, candidates: Iterable[str]) -> str:
     return f" Did you mean {by_spelling[close[0]]}?" if close else ""
 
 
+@lru_cache(maxsize=4096)
 def is_near_miss(given: str, name: str) -> bool:
     """Whether `given` is likely a slip for `name`: another case or separator, or one letter off."""
     first, second = ("".join(filter(str.isalnum, each)).casefold() for each in (given, name))

@@ -2,26 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from enum import Enum
-from types import MemberDescriptorType
+from types import MemberDescriptorType, NoneType, WrapperDescriptorType
 from typing import Any, NoReturn
 
 from engine.facts.access import (
     ABSENT,
+    MACHINERY,
     as_instance,
-    default_of,
-    given_names,
+    default_maker,
+    is_value,
     near_miss,
     refuse_near_miss,
     store_value,
     stored_value,
 )
 from engine.facts.admission import refusal
-from engine.facts.values import Misfit, converter
+from engine.facts.values import Misfit, converter, usual_class
 from engine.library.conversions import default_value
 from engine.model.errors import RunError
-from engine.model.types import NO_DEFAULT, FactMember, FactType, ListType, MapType
+from engine.model.types import NO_DEFAULT, OBJECT, UNKNOWN, FactMember, FactType, Primitive, without_null
 from engine.runtime.late import library_property
 
 
@@ -32,16 +33,24 @@ def null_owner(member: str) -> NoReturn:
 
 
 def reader(fact: FactType, member: FactMember) -> Callable[[Any], Any]:
-    name, convert = member.name, converter(member.type)
+    name, convert, is_plain = member.name, converter(member.type), PlainClasses({member.name}, set())
     # Admission has converted the items of stored lists and maps, and doing so at each read would take too long.
-    kept_as_it_is = {ListType: list, MapType: dict}.get(type(member.type)) if not member.is_computed else None
+    kept_as_it_is = None if member.is_computed else usual_class(member.type)
+    may_be_anything = isinstance(member.type, FactType) or member.type in (OBJECT, UNKNOWN)
 
     def read(owner: Any) -> Any:
-        value = owner.get(name, ABSENT) if type(owner) is dict else _attribute(owner, member)
+        if type(owner) is dict:
+            value = owner.get(name, ABSENT)
+        elif is_plain[type(owner)]:
+            value = getattr(owner, name, ABSENT)
+            if may_be_anything and not is_value(value):
+                value = ABSENT
+        else:
+            value = _attribute(owner, member)
+        if type(value) is kept_as_it_is:
+            return value
         try:
-            if value is ABSENT:
-                value = _stand_in(owner, fact, member)
-            return value if type(value) is kept_as_it_is else convert(value)
+            return convert(_stand_in(owner, fact, member) if value is ABSENT else value)
         except Misfit as misfit:
             misfit.member = member
             raise refusal(misfit if misfit.path[:1] == [name] else misfit.within(name)) from None
@@ -63,22 +72,25 @@ def _stand_in(owner: Any, fact: FactType, member: FactMember) -> Any:
     if member.is_inferred and (value := library_property(owner, member.name)) is not ABSENT:
         return value
     if member.is_optional or member.default is not NO_DEFAULT:
-        refuse_near_miss(given_names(owner), fact, member.name)
+        refuse_near_miss(owner, fact, member.name)
         if member.default is NO_DEFAULT:
             return None
-        store_value(owner, member.name, value := default_of(member))
+        store_value(owner, member.name, value := default_maker(member)())
         return value
-    slip = near_miss(given_names(owner), fact, member.name)
+    slip = near_miss(owner, fact, member.name)
     remedy = f"There is a {slip}; is that a slip?" if slip else "Give it a value, or declare a default."
     raise RunError("MissingValue", f"The facts have no {member.name}, and no rule has set it. {remedy}")
 
 
 def writer(fact: FactType, member: FactMember) -> Callable[[Any, Any], None]:
-    name = member.name
+    name, is_plain = member.name, PlainClasses(set(), {member.name})
+    is_simple = isinstance(without_null(member.type), Primitive) and not member.is_inferred
 
     def write(owner: Any, value: Any) -> None:
         if type(owner) is dict and not member.is_computed:
             owner[name] = value
+        elif is_simple and is_plain[type(owner)]:
+            setattr(owner, name, value)
         elif owner is None:
             null_owner(name)
         else:
@@ -93,7 +105,7 @@ def writer(fact: FactType, member: FactMember) -> Callable[[Any, Any], None]:
 def blank(fact: FactType) -> dict[str, Any]:
     """`new Line()`. We cannot know what an unknown .NET constructor sets, so such members stay missing."""
     return {
-        name: default_value(member.type) if member.default is NO_DEFAULT else default_of(member)
+        name: default_value(member.type) if member.default is NO_DEFAULT else default_maker(member)()
         for name, member in fact.members.items()
         if not member.is_inferred
     }
@@ -107,13 +119,12 @@ class PlainClasses(dict[type, bool]):
         self._is_written = bool(written)
 
     def __missing__(self, candidate: type) -> bool:
-        attributes = (getattr(candidate, name, None) for name in self._names)
+        hooks = ["__getattribute__", *["__setattr__"] * self._is_written]
         self[candidate] = (
-            candidate.__getattribute__ is object.__getattribute__  # type: ignore[comparison-overlap]
-            and not (self._is_written and candidate.__setattr__ is not object.__setattr__)  # type: ignore[comparison-overlap]
+            not issubclass(candidate, (*MACHINERY, Mapping, NoneType))
             and not hasattr(candidate, "__getattr__")
-            and not hasattr(candidate, "keys")
-            and all(_is_data(each) for each in attributes)
+            and all(isinstance(getattr(candidate, each), WrapperDescriptorType) for each in hooks)
+            and all(_is_data(getattr(candidate, name, None)) for name in self._names)
         )
         return self[candidate]
 

@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 
 from engine.language.inference.unknowns import Shape, Unknown, Unknowns
 from engine.language.inference.uses import Uses
 from engine.library.table import find_type, instance_members
 from engine.model.types import (
     DATETIME,
-    DECIMAL,
     STRING,
     TIMESPAN,
     FactType,
     ListType,
     MapType,
-    Nullable,
     Property,
+    Schema,
     Type,
 )
 
@@ -29,7 +28,7 @@ _EVERYDAY_NAMES = frozenset(
 
 
 def guess(uses: Uses) -> None:
-    steps = (_decide_sums, _recognise_types, _take_as_text, _take_as_numbers)
+    steps = (_decide_sums, _recognise_nullables, _recognise_types, _take_as_text, _take_as_numbers)
     while any(step(uses) for step in steps):
         pass
 
@@ -49,20 +48,21 @@ def _recognise_types(uses: Uses) -> bool:
     found = False
     for unknown in _undecided(uses.unknowns):
         if unknown.shape.has_parts and (type_ := _host_class(uses, unknown.shape) or _library_type(uses, unknown)):
-            if isinstance(type_, Nullable):
-                _read_as_nullable(uses.unknowns, unknown)
-            else:
-                uses.unknowns.bind(unknown, type_)
+            uses.unknowns.bind(unknown, type_)
             found = True
     return found
 
 
-def _host_class(uses: Uses, shape: Shape) -> Type | None:
+def class_offering(schema: Schema, methods: Set[str]) -> FactType | None:
     """The one host class that has all these methods."""
-    names = {name for name, _ in shape.calls}
-    classes = [each for each in uses.scope.schema.types if isinstance(each, FactType) and names <= each.methods.keys()]
+    classes = [each for each in schema.types if isinstance(each, FactType) and methods <= each.methods.keys()]
     bases = [each for each in classes if each.base not in classes]
-    return bases[0] if names and len(bases) == 1 and not _library_candidates(shape, STRING) else None
+    return bases[0] if methods and len(bases) == 1 else None
+
+
+def _host_class(uses: Uses, shape: Shape) -> Type | None:
+    found = class_offering(uses.scope.schema, {name for name, _ in shape.calls})
+    return None if found is None or _library_candidates(shape, STRING) else found
 
 
 def _library_candidates(shape: Shape, item: Type) -> list[Type]:
@@ -72,7 +72,7 @@ def _library_candidates(shape: Shape, item: Type) -> list[Type]:
     if shape.keys:
         candidates = collections[2:] if shape.keys == (STRING,) else [*collections, STRING]
     else:
-        candidates = [*collections, STRING, DATETIME, TIMESPAN, enumerator, Nullable(DECIMAL)]
+        candidates = [*collections, STRING, DATETIME, TIMESPAN, enumerator]
 
     def offers_all(type_: Type) -> bool:
         members = instance_members(type_)
@@ -87,7 +87,7 @@ def _library_candidates(shape: Shape, item: Type) -> list[Type]:
 
 def _library_type(uses: Uses, unknown: Unknown) -> Type | None:
     shape = unknown.shape
-    if not (shape.calls or shape.keys or shape.members.keys() - _EVERYDAY_NAMES or _is_difference(uses, shape)):
+    if not (shape.calls or shape.keys or shape.members.keys() - _EVERYDAY_NAMES or _is_in_sum(uses, shape)):
         return None
     candidates = _library_candidates(shape, STRING)
     if not candidates or (STRING in candidates and len(candidates) > 1 and not shape.keys):
@@ -99,25 +99,35 @@ def _library_type(uses: Uses, unknown: Unknown) -> Type | None:
     return found
 
 
-def _is_difference(uses: Uses, shape: Shape) -> bool:
-    return any((result := uses.unknowns.get(each[3])) and result.shape is shape for each in uses.undecided)
+def _is_in_sum(uses: Uses, shape: Shape) -> bool:
+    parts = (uses.unknowns.get(part) for each in uses.undecided for part in each[1:])
+    return any(each is not None and each.shape is shape for each in parts)
 
 
-def _read_as_nullable(unknowns: Unknowns, unknown: Unknown) -> None:
-    """`X.HasValue` and `X.Value` make X a number that may be null, unless its value shows otherwise."""
-    shape = unknown.shape
-    values = [*shape.calls.values(), *(each for name, each in shape.members.items() if name == "Value")]
-    shape.members, shape.calls, shape.uses = {}, {}, []
-    unknown.may_be_null = shape.is_ordered = True
-    for value in values:
-        unknowns.compare(value, unknown.stand_in)
+def _recognise_nullables(uses: Uses) -> bool:
+    """`X.HasValue` shows that X may be null, and that `X.Value` is like X. It is a number unless shown otherwise."""
+    found = False
+    for unknown in uses.unknowns.all:
+        shape = unknown.shape
+        values = [each for (name, _), each in shape.calls.items() if name == "GetValueOrDefault"]
+        if unknown.path and (values or "HasValue" in shape.members or (shape.is_number and "Value" in shape.members)):
+            values += [each for name, each in shape.members.items() if name == "Value"]
+            shape.members, shape.calls, shape.uses = {}, {}, []
+            unknown.may_be_null = shape.is_ordered = found = True
+            for value in values:
+                uses.unknowns.compare(value, unknown.stand_in)
+    return found
 
 
 def _take_as_text(uses: Uses) -> bool:
     found = False
     for unknown in _undecided(uses.unknowns):
         shape = unknown.shape
-        if shape.is_joined_to_text and not (shape.is_ordered or shape.has_parts or _is_constant(uses, shape)):
+        if shape.has_parts:
+            is_text = STRING in _library_candidates(shape, STRING) and (shape.is_ordered or _is_in_sum(uses, shape))
+        else:
+            is_text = shape.is_joined_to_text and not shape.is_ordered and not _is_constant(uses, shape)
+        if is_text:
             uses.unknowns.bind(unknown, STRING)
             found = True
     return found

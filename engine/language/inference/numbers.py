@@ -32,14 +32,12 @@ def choose_numbers(unknowns: Iterable[Unknown]) -> dict[Unknown, Number]:
     for fraction in (DECIMAL, DOUBLE, FLOAT):
         spread((each for each in numbers if fraction in each.holds), Number(fraction), lambda each: each.targets)
 
-    # Decimals and doubles do not mix, so the rest take after their neighbours, and what meets both must be whole.
+    # Decimals and doubles do not mix, so the rest take after their neighbours.
     def nearby(unknown: Unknown) -> set[Type]:
         return unknown.fits | {chosen[each].type for each in _neighbours(unknown) if each in chosen}
 
     rest = [(each, nearby(each)) for each in numbers if each not in chosen]
-    both = (each for each, types in rest if DECIMAL in types and types & {DOUBLE, FLOAT})
-    spread(both, Number(INT), lambda each: each.sources)
-    for fraction in (DECIMAL, FLOAT, DOUBLE):
+    for fraction in (DECIMAL, DOUBLE, FLOAT):
         spread((each for each, types in rest if fraction in types), Number(fraction, is_guessed=True), _neighbours)
     spread(numbers, Number(DECIMAL, is_guessed=True), _neighbours)
     return chosen

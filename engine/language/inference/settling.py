@@ -182,7 +182,7 @@ class _Settler:
 
     def _is_guessed(self, type_: Type, depth: int = 0) -> bool:
         for unknown in filter(None, map(self._unknowns.get, leaf_types(type_))):
-            if unknown in self._numbers and self._numbers[unknown].is_guessed:
+            if unknown in self._numbers and self._numbers[unknown].is_guessed and not unknown.shape.is_mixed:
                 return True
             if unknown.shape.type is not None and depth < 4 and self._is_guessed(unknown.shape.type, depth + 1):
                 return True

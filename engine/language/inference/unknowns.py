@@ -155,9 +155,11 @@ class Unknowns:
             self._replay(shape)
 
     def _follow(self, leader: Unknown, follower: Unknown) -> None:
+        if leader.is_loose and leader in follower.targets and leader not in follower.sources:
+            return  # whatever else it holds, it may hold this too
         if leader.shape.type is not None:
             self.bind(follower, leader.shape.type)
-        elif not leader.is_loose:
+        else:
             leader.shape.uses.append(lambda type_: self.bind(follower, type_))
 
     def _replay(self, shape: Shape) -> None:

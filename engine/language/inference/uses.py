@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
@@ -10,6 +11,8 @@ from engine.language.inference.unknowns import CallKey, Path, Shape, Unknowns
 from engine.language.names import static_owner
 from engine.language.scope import Scope, UnknownType
 from engine.library.conversions import converts_implicitly
+from engine.library.hierarchy import is_subtype
+from engine.library.names import ARRAY_CLASS
 from engine.library.operators import operator
 from engine.library.table import constructors, indexer, instance_members, static_members
 from engine.model import syntax
@@ -30,11 +33,15 @@ from engine.model.types import (
     EnumType,
     FactType,
     Function,
+    LibraryType,
     ListType,
     Property,
     Type,
     without_null,
 )
+
+_ANY_VALUES_METHODS: dict[str, Type] = {"ToString": STRING, "Equals": BOOL, "CompareTo": INT, "GetHashCode": INT}
+_DATE_FORMAT = re.compile("yy|MM|dd|HH|hh")
 
 
 class Uses:
@@ -83,6 +90,7 @@ class Uses:
             case syntax.Call():
                 if owner := static_owner(self.scope, node.target, node.name):
                     return self._static_call(owner, node.name, [*map(self.of, node.arguments)])
+                self._note_format(node)
                 return self._call(self.of(node.target), node.name, [*map(self.of, node.arguments)])
             case syntax.Index():
                 return self._index(self.of(node.target), tuple(map(self.of, node.indexes)))
@@ -212,14 +220,23 @@ class Uses:
             return self._result(self.statics.setdefault(owner, Shape()), (name, len(arguments)))
         return self._overloads(found, arguments) if isinstance(found, tuple) else UNKNOWN
 
+    def _note_format(self, node: syntax.Call) -> None:
+        """`ToString("F2")` is a number's, and `ToString("yyyy")` a date's."""
+        match node:
+            case syntax.Call(name="ToString", arguments=(syntax.Literal(value=str(form)), *_)):
+                if _DATE_FORMAT.search(form):
+                    self.unknowns.unify(self.of(node.target), DATETIME)
+                elif unknown := self.unknowns.get(self.of(node.target)):
+                    unknown.shape.is_ordered = True
+
     def _call(self, owner: Type, name: str, arguments: list[Type]) -> Type:
         known = self.unknowns.known(owner)
         extensions = self.scope.schema.extensions.get(name)
-        if known is None and name in instance_members(OBJECT):
-            if name == "Equals" and arguments:
-                self.unknowns.compare(owner, arguments[0])
-            known = OBJECT
-        elif known is None and not extensions:
+        if known is None and name in _ANY_VALUES_METHODS:
+            if name != "ToString" and len(arguments) == 1:
+                self._binary("==" if name == "Equals" else "<", owner, arguments[0])
+            return _ANY_VALUES_METHODS[name]
+        if known is None and not extensions:
             unknown = self.unknowns.get(owner)
             assert unknown is not None
             result = self._result(unknown.shape, (name, len(arguments)))
@@ -256,7 +273,7 @@ class Uses:
         for position, argument in enumerate(arguments):
             options = {types[position] for types, _ in candidates}
             if len(options) == 1:
-                unknowns.flow(argument, options.pop())
+                unknowns.flow(argument, self._likeliest(options.pop(), argument))
             elif options <= NUMBERS:
                 unknowns.make_number(argument)
                 if len(results) > 1 and results <= NUMBERS:  # Math.Abs and its like give what they take
@@ -265,6 +282,15 @@ class Uses:
             elif STRING in options and OBJECT not in options and not options & NUMBERS:
                 unknowns.flow(argument, STRING)
         return result
+
+    def _likeliest(self, parameter: Type, argument: Type) -> Type:
+        """What is passed as a collection of some kind is a list."""
+        unknown = self.unknowns.get(argument)
+        if unknown and isinstance(parameter, LibraryType) and is_subtype(ListType(OBJECT, is_array=True), parameter):
+            return ListType(self.unknowns.new(unknown.path), is_array=parameter is ARRAY_CLASS)
+        if unknown and isinstance(parameter, LibraryType) and parameter.name == "IEnumerable":
+            return ListType(parameter.arguments[0])
+        return parameter
 
     def _could_be(self, argument: Type, parameter: Type) -> bool:
         known = self.unknowns.known(argument)
@@ -302,7 +328,9 @@ class Uses:
 
     def _cast(self, operand: Type, target: Type) -> Type:
         unknown = self.unknowns.get(operand)
-        if unknown is not None and not unknown.is_loose and without_null(target) in NUMBERS:
+        if unknown is not None and unknown.is_loose:
+            unknown.shape.is_mixed = True  # .NET's `object`, which has to be cast before use
+        elif unknown is not None and without_null(target) in NUMBERS:
             unknown.shape.is_ordered = True  # a number, unless it turns out to be an enum
         return target
 
