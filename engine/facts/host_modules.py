@@ -17,7 +17,7 @@ from engine.model.errors import FileError
 Host: TypeAlias = ModuleType | str | Path | type | Iterable[Any]
 
 
-def registered_by(host: Host) -> list[Any]:
+def registered_by(host: Any) -> list[Any]:
     """A module registers what `__all__` lists, or else its public classes and functions, but not what it imports."""
     if isinstance(host, str | Path):
         return registered_by(import_host(host))

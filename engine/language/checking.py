@@ -108,11 +108,11 @@ class Checked:
 def check(ruleset: RuleSet, schema: Schema | None = None, file: str = "") -> Checked:
     """Never raises: faults come back as diagnostics, and a rule that has one leaves the others sound."""
     checked = _RuleSetChecker(ruleset, schema, file).check()
-    if schema is not None and schema.root is None and is_unsettled(checked.root):
-        # Nothing names the root's type, but a host's class may have the methods that the rules call on it.
-        if (root := class_offering(schema, checked.root.methods.keys())) is not None:
-            return check(ruleset, replace(schema, root=root), file)
-    return checked
+    if schema is None or schema.root is not None or not is_unsettled(checked.root):
+        return checked
+    # Nothing names the root's type, but a host's class may have the methods that the rules call on it.
+    root = class_offering(schema, checked.root.methods.keys())
+    return checked if root is None else check(ruleset, replace(schema, root=root), file)
 
 
 class _RuleSetChecker:
