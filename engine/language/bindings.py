@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from typing import Literal
 
 from engine.language.tokens import is_keyword
-from engine.library.names import TYPE_NAMES
+from engine.library.names import TYPE_NAMES, find_type
 from engine.model import syntax
 from engine.model.documents import ROOT, FactDeclaration, MemberDeclaration, NamedCondition, Rule
 from engine.model.syntax import ARRAY, OPTIONAL, Expression, TypeName
@@ -55,6 +55,17 @@ def _is_builtin(type_: TypeName) -> bool:
     return type_.name in (ARRAY, OPTIONAL) or ("." in type_.name and type_.name in TYPE_NAMES)
 
 
+def _library_type_that_lacks(node: syntax.Node) -> TypeName | None:
+    """The owner of a static member that .NET has and our library has not. It is external like the user's own types."""
+    if isinstance(node, syntax.Member | syntax.Call) and isinstance(node.target, syntax.TypeReference):
+        owner = node.target.type
+        if _is_builtin(owner) and (known := find_type(owner.name)):
+            from engine.language.names import has_static
+
+            return None if has_static(known, node.name) else owner
+    return None
+
+
 def external_facts(items: Iterable[Rule | NamedCondition]) -> tuple[FactDeclaration, ...]:
     """`this`, and each type that the library lacks, with those members that an export would otherwise get wrong."""
     assemblies: dict[str, str] = {}
@@ -67,6 +78,8 @@ def external_facts(items: Iterable[Rule | NamedCondition]) -> tuple[FactDeclarat
             note_type(argument)
 
     for node in syntax.walk(*(node for item in items for clause in item.clauses.values() for node in clause.nodes)):
+        if lacking := _library_type_that_lacks(node):
+            assemblies[lacking.name] = lacking.assembly
         match node:
             case syntax.Member(target, _, is_field) if is_field != isinstance(target, syntax.TypeReference):
                 owner, path = binding_path(node)

@@ -66,10 +66,10 @@ def _actions(text: str) -> tuple[Any, ...]:
 def _parse(text: str, tokens: list[Token], start: str) -> Any:
     from lark import UnexpectedToken
 
-    feed: Callable[[Any], Any] = _parser().parse_interactive(start=start).feed_token
+    feed: Callable[[Any, bool], Any] = _parser().parse_interactive(start=start).parser_state.feed_token
     try:
         for token in (*tokens, Token(END, "", (len(text), len(text)))):
-            result = feed(token)
+            result = feed(token, token.type == END)
     except UnexpectedToken:
         raise explain(text, token) from None
     return result

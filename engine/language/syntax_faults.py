@@ -30,7 +30,7 @@ _HABITS = {
     r"(?i)\bhalt\s*\(\s*\)?": "Halt takes no brackets. Write Halt alone.",
     r"\bis\b": "There is no `is`. Compare values with == or !=, as in Customer != null.",
     r"\bas\b": "There is no `as`. Write a cast, as in (Customer)Party.",
-    r"(?i)\b(?:not\s+)?in\b": "`in` does not search. Write Tags.Contains(x), or join comparisons with or.",
+    r"(?i)(?<=[\w)\]\"'])\s+(?:not\s+)?in\b": "`in` does not search. Write Tags.Contains(x), or A == 1 or A == 2.",
     r"[“”‘’„]": 'Curly quotation marks do not enclose text. Write straight ones: "text".',
 }
 
@@ -44,7 +44,9 @@ def explain(text: str, token: Token) -> TextFault:
     for pattern, advice in _HABITS.items():
         for match in re.compile(pattern).finditer(text, max(start - 40, 0), start + 40):
             if match.start() <= start < match.end():
-                return TextFault(advice.format(match[0], *match.groups()), match.span())
+                return TextFault(
+                    advice.format(match[0], *match.groups()), (match.end() - len(match[0].lstrip()), match.end())
+                )
     before = [each for each in scan(text[:start]) if each.type not in ("NEWLINE", "COMMENT")]
     unclosed: list[Token] = []
     for each in before:
@@ -58,9 +60,15 @@ def explain(text: str, token: Token) -> TextFault:
             read_literal(previous)
         except TextFault as earlier:
             return earlier
+    if previous and previous.type in ("NEW", "DIRECTION") and token.type not in _AFTER_VALUE:
+        return TextFault(_keyword_advice(previous.text), previous.span)
     if previous and token.type in (END, "END_OF_ACTION"):
         return _cut_short(previous, bracket, token)
     return TextFault(_misplaced(token, previous, bracket), token.span)
+
+
+def _keyword_advice(word: str) -> str:
+    return f"{word} is a keyword, and cannot stand alone here. For a member of that name, write this.{word}."
 
 
 def _cut_short(last: Token, bracket: Token | None, end: Token) -> TextFault:
@@ -68,7 +76,7 @@ def _cut_short(last: Token, bracket: Token | None, end: Token) -> TextFault:
         return TextFault(f"This {bracket.text} is never closed. Add {_CLOSERS[bracket.text]}.", bracket.span)
     if last.type == "DOT":
         return TextFault("A member's name is missing. Write one after the dot.", last.span)
-    if last.type in _AFTER_VALUE or last.type == "NEW":
+    if last.type in _AFTER_VALUE:
         return TextFault("This is not complete. To make an object, write for example new Customer().", last.span)
     advice = " An action ends with its line, unless a bracket is open." if end.text == "\n" else ""
     return TextFault(f"A value is missing. Write one after {last.text}.{advice}", last.span)
@@ -85,7 +93,7 @@ def _misplaced(token: Token, previous: Token | None, bracket: Token | None) -> s
     if text == "+":
         return "A value is missing before +. A positive number needs no sign, and an action cannot start with one."
     if token.type in ("DIRECTION", "NEW") or (text.lower() in KEYWORDS and previous is None):
-        return f"{text} is a keyword, and cannot stand here. For a member of that name, write this.{text}."
+        return _keyword_advice(text)
     if previous and previous.type == "DOT":
         return "A member's name is missing. Write one after the dot."
     if text == ",":

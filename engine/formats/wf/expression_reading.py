@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any, cast
 
 from engine.formats.wf import xaml
@@ -55,6 +56,10 @@ def _is_code(element: Element, name: str) -> bool:
     return element.name == name and element.namespace.startswith(xaml.CODE_DOM)
 
 
+def _is_operation(element: Element, operator: str) -> bool:
+    return element.attributes.get("Operator") == operator and _is_code(element, _BINARY)
+
+
 def _flattened(operator: str, operands: Iterable[Expression]) -> Iterator[Expression]:
     for operand in operands:
         if isinstance(operand, syntax.Logical) and operand.operator == operator:
@@ -66,7 +71,9 @@ def _flattened(operator: str, operands: Iterable[Expression]) -> Iterator[Expres
 class ExpressionReader:
     """Reads the trees of one file. Equal subtrees become one object, and what we do not know becomes `Opaque`."""
 
-    def __init__(self, workflow: str) -> None:
+    def __init__(self, workflow: str, marks_doubles: bool = False) -> None:
+        """A marked double prints with its suffix, so that it is never taken for a decimal."""
+        self._marks_doubles = marks_doubles
         # How this file spells things, for whatever is added to it.
         self.code_dom = ""
         self.system = ""
@@ -81,12 +88,12 @@ class ExpressionReader:
             _BINARY: self._binary,
             "CodePrimitiveExpression": self._primitive,
             "CodeThisReferenceExpression": lambda _: self._node(syntax.This),
-            "CodePropertyReferenceExpression": lambda found: self._member(found, "PropertyName"),
-            "CodeFieldReferenceExpression": lambda found: self._member(found, "FieldName"),
+            "CodePropertyReferenceExpression": partial(self._member, name="PropertyName"),
+            "CodeFieldReferenceExpression": partial(self._member, name="FieldName"),
             "CodeTypeReferenceExpression": lambda found: self._node(syntax.TypeReference, self._type(found, "Type")),
             "CodeMethodInvokeExpression": self._call,
-            "CodeIndexerExpression": lambda found: self._index(found, on_array=False),
-            "CodeArrayIndexerExpression": lambda found: self._index(found, on_array=True),
+            "CodeIndexerExpression": partial(self._index, on_array=False),
+            "CodeArrayIndexerExpression": partial(self._index, on_array=True),
             "CodeDirectionExpression": self._directed,
             "CodeCastExpression": self._cast,
             "CodeObjectCreateExpression": self._new,
@@ -174,8 +181,7 @@ class ExpressionReader:
 
     def _expression(self, element: Element, *also: type[Node]) -> Expression:
         """A type or a direction means something only in the places that name it in `also`."""
-        # `!=` takes two levels here and one in the tree.
-        if self._depth > MAX_DEPTH * 3 // 2:
+        if self._depth > MAX_DEPTH:
             raise _TooDeep
         self._depth += 1
         try:
@@ -210,18 +216,18 @@ class ExpressionReader:
         if not element.namespace.startswith(xaml.SYSTEM) or element.children():
             raise NotUnderstood
         self.system = element.namespace
-        return self._literal(read_value(element.name, xaml.unescaped(element.text)))
+        literal = read_value(element.name, xaml.unescaped(element.text))
+        return self._literal(Literal(literal.type, literal.value) if self._marks_doubles else literal)
 
     def _binary(self, found: Properties) -> Expression:
         name = (text_of(found, "Operator") or "Add").strip()
         operator = xaml.OPERATORS.get(name)
         if operator in ("and", "or"):
             return self._chain(found, name)
-        left, right = self._operand(found, "Left"), self._operand(found, "Right")
+        right = self._operand(found, "Right")
         if operator == "==" and right == _FALSE:
-            if isinstance(left, syntax.Binary) and left.operator == "==":
-                return self._node(syntax.Binary, "!=", left.left, left.right)
-            return self._node(syntax.Unary, "not", left)
+            return self._negation(found)
+        left = self._operand(found, "Left")
         if operator == "-" and left == _ZERO:
             return self._node(syntax.Unary, "-", right)
         if operator:
@@ -232,10 +238,18 @@ class ExpressionReader:
         test = self._node(syntax.Call, owner, "ReferenceEquals", (left, right), "")
         return test if name == "IdentityEquality" else self._node(syntax.Unary, "not", test)
 
+    def _negation(self, found: Properties) -> Expression:
+        inner = _only(found, "Left")
+        if _is_operation(inner, "ValueEquality"):
+            compared = _understood(inner)
+            if (right := self._operand(compared, "Right")) != _FALSE:
+                return self._node(syntax.Binary, "!=", self._operand(compared, "Left"), right)
+        return self._node(syntax.Unary, "not", self._operand(found, "Left"))
+
     def _chain(self, found: Properties, name: str) -> Expression:
         """Goes down the left side in a loop, since a chain may have thousands of terms."""
         operands = [self._operand(found, "Right")]
-        while (left := _only(found, "Left")).attributes.get("Operator") == name and _is_code(left, _BINARY):
+        while _is_operation(left := _only(found, "Left"), name):
             found = _understood(left)
             operands.append(self._operand(found, "Right"))
         first = self._operand(found, "Left")

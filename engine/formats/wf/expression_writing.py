@@ -9,7 +9,7 @@ from engine.formats.wf import xaml
 from engine.formats.wf.origins import RulesFile
 from engine.formats.wf.type_names import without_assemblies, write_type
 from engine.formats.wf.values import element_name, value_text
-from engine.formats.wf.xml_tree import Element, parse_xml
+from engine.formats.wf.xml_tree import parse_xml
 from engine.formats.wf.xml_writing import FORBIDDEN, Markup, New, owner
 from engine.language.bindings import binding_path
 from engine.library.names import CONSOLE, MSCORLIB, clr_name
@@ -23,18 +23,6 @@ _GROUP = 32  # terms of a long chain
 
 class Unsayable(Exception):
     """A `.rules` file has no way to say this. The text says why."""
-
-
-def opaque_element(node: syntax.Opaque) -> Element:
-    """The author can type any text into an opaque piece, so it is checked before it goes into a file."""
-    try:
-        root = parse_xml(node.xml)
-        pending = [root]
-        while pending:
-            pending += pending.pop().children()
-    except FileError as error:
-        raise Unsayable(f"An opaque piece must be one XML element. {error.message}") from None
-    return root
 
 
 def _without_forbidden(literal: Literal) -> Expression:
@@ -80,7 +68,7 @@ class ExpressionWriter:
         if not isinstance(node, syntax.Opaque) or node.kind != "condition":
             return owner(self._workflow, "RuleExpressionCondition", {"Name": name}, Expression=[self.expression(node)])
         if node.xml:
-            return opaque_element(node).source
+            return self._opaque(node)
         return New(self._workflow, "RuleExpressionCondition", {"Name": name})
 
     def action(self, node: Action) -> Markup:
@@ -91,9 +79,9 @@ class ExpressionWriter:
             case syntax.Update(target):
                 return New(self._workflow, "RuleUpdateAction", {"Path": _update_path(target)})
             case syntax.Opaque("action"):
-                return opaque_element(node).source
+                return self._opaque(node)
             case syntax.Opaque("statement"):
-                statement = opaque_element(node).source
+                statement = self._opaque(node)
             case syntax.Assign(target, value):
                 statement = self._code("CodeAssignStatement", {"LinePragma": None}, Left=[target], Right=[value])
             case _:
@@ -141,10 +129,21 @@ class ExpressionWriter:
                 sizes = [size] if size else []
                 return code("CodeArrayCreateExpression", attributes, SizeExpression=sizes, Initializers=items)
             case syntax.Opaque("expression"):
-                return opaque_element(node).source
+                return self._opaque(node)
             case syntax.Unparsed(message):
                 raise Unsayable(message)
         raise Unsayable("An opaque condition or action cannot be part of anything else. Let it stand alone.")
+
+    def _opaque(self, node: syntax.Opaque) -> str:
+        """The author can type any text into an opaque piece, so it is checked before it goes into a file."""
+        try:
+            root = parse_xml(node.xml)
+            pending = [root]
+            while pending:
+                pending += pending.pop().children()
+        except FileError as error:
+            raise Unsayable(f"An opaque piece must be one XML element. {error.message}") from None
+        return root.source.replace("\n", self._file.source.newline)
 
     def _code(self, name: str, attributes: Mapping[str, str | None], **held: Sequence[Expression]) -> New:
         if any(FORBIDDEN.search(each or "") for each in attributes.values()):
@@ -194,11 +193,19 @@ class ExpressionWriter:
         )
 
     def _type(self, type_: TypeName) -> str:
-        return self._file.type_spellings.get(without_assemblies(type_)) or write_type(self._in_flavour(type_))
+        spelling = self._file.type_spellings.get(without_assemblies(type_))
+        # .NET would look for every part of a qualified name itself, and only WF knows where the user's types are.
+        core = self._file.system.partition("=")[2].strip() if _is_qualified(type_) else ""
+        return spelling or write_type(_with_core(type_, core))
 
-    def _in_flavour(self, type_: TypeName) -> TypeName:
-        core = self._file.system.partition("=")[2].strip()
-        # Later versions of .NET moved Console out of their core library, and still find it by the old name.
-        is_core = type_.assembly == MSCORLIB and (type_.name != CONSOLE.clr or core.startswith("mscorlib"))
-        arguments = tuple(map(self._in_flavour, type_.arguments))
-        return replace(type_, arguments=arguments, assembly=core if is_core else type_.assembly)
+
+def _is_qualified(type_: TypeName) -> bool:
+    return bool(type_.assembly or type_.name == syntax.ARRAY) and all(map(_is_qualified, type_.arguments))
+
+
+def _with_core(type_: TypeName, core: str) -> TypeName:
+    """Names the file's own core library in place of .NET Framework 4's."""
+    # Later versions of .NET moved Console out of their core library, and still find it by the old name.
+    is_core = type_.assembly == MSCORLIB and (type_.name != CONSOLE.clr or core.startswith("mscorlib"))
+    arguments = tuple(_with_core(each, core) for each in type_.arguments)
+    return replace(type_, arguments=arguments, assembly=core if is_core else type_.assembly)

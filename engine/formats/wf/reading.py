@@ -53,7 +53,8 @@ class _Reader:
     def __init__(self, source: Source) -> None:
         self._source = source
         self._root = parse_xml(source.text)
-        self._expressions = ExpressionReader(self._root.namespace)
+        # Without types, only a suffix keeps the doubles of a file apart from its decimals.
+        self._expressions = ExpressionReader(self._root.namespace, marks_doubles="Decimal" in source.text)
         self._counted = (0, 1)
 
     def document(self) -> Document:
@@ -167,10 +168,16 @@ class _Reader:
         condition = origin.item = NamedCondition(name, self._condition(element, origin), line=line, origin=origin)
         return condition
 
+    def _plain_reader(self) -> ExpressionReader:
+        """Its trees do not depend on the rest of the file."""
+        return ExpressionReader(self._root.namespace)
+
     def _condition(self, element: Element | None, origin: Origin) -> Clause:
         nodes = origin.trees["if"] = (self._expressions.condition(element),)
         if element and notes.notes_in(element):
-            text = _kept_text(element, nodes, is_empty=nodes[0] == xaml.NO_CONDITION)
+            text = _kept_text(
+                element, (self._plain_reader().condition(element),), is_empty=nodes[0] == xaml.NO_CONDITION
+            )
             if text is not None:
                 return parse_condition(text)
         return Clause(nodes)
@@ -183,7 +190,7 @@ class _Reader:
         if len(elements) == 1 and notes.notes_in(elements[0]):
             text = _kept_text(elements[0], nodes, is_empty=not elements[0].children())
         if text is None and isinstance(holder, Element) and notes.notes_in(holder):
-            text = _kept_text(holder, nodes, is_empty=False)
+            text = _kept_text(holder, tuple(map(self._plain_reader().action, elements)), is_empty=False)
         return Clause(nodes) if text is None else parse_actions(text)
 
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from engine.formats.wf.declarations import says_more_than_xml
 from engine.formats.wf.xml_writing import FORBIDDEN
 from engine.model.diagnostics import Diagnostic, Place
-from engine.model.documents import Document, NamedCondition, Rule, RuleSet
+from engine.model.documents import Clause, Document, NamedCondition, Rule, RuleSet
 from engine.model.types import INT, INTEGER_RANGES
 
 if TYPE_CHECKING:
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 # These keep us from running a rule, but not WF, which has the .NET types.
 _ONLY_BLOCK_RUNNING = ("opaque", "type-needed", "host-needed")
+_ABOUT_TYPES = ("type", "call", "ambiguous", "unknown-member", "read-only")
 
 Named = RuleSet | Rule | NamedCondition
 
@@ -36,7 +38,9 @@ def storage_faults(document: Document) -> Iterator[Diagnostic]:
                 yield refusal("The priority does not fit in 32 bits. Use a smaller one.", document.file, item)
 
 
-def export_faults(document: Document, checked: Callable[[RuleSet], Checked], is_bare: bool) -> list[Diagnostic]:
+def export_faults(
+    document: Document, checked: Callable[[RuleSet], Checked], is_bare: bool, has_schema: bool
+) -> list[Diagnostic]:
     """What WF would refuse. A lone `RuleSet` element needs no name. Clauses that came as XML are left to WF."""
     file, rulesets = document.file, document.rulesets
     faults = [] if is_bare else list(_name_faults(rulesets, "ruleset", file))
@@ -48,7 +52,7 @@ def export_faults(document: Document, checked: Callable[[RuleSet], Checked], is_
             message = f'Ruleset "{ruleset.name}" is in inference mode, which WF lacks. Choose another mode.'
             faults.append(refusal(message, file, ruleset))
         else:
-            faults += _clause_faults(ruleset, checked)
+            faults += _clause_faults(ruleset, checked, has_schema)
     return faults
 
 
@@ -62,17 +66,24 @@ def _name_faults(items: Sequence[Named], kind: str, file: str) -> Iterator[Diagn
         seen.add(item.name)
 
 
-def _clause_faults(ruleset: RuleSet, checked: Callable[[RuleSet], Checked]) -> Iterator[Diagnostic]:
+def _clause_faults(ruleset: RuleSet, checked: Callable[[RuleSet], Checked], has_schema: bool) -> Iterator[Diagnostic]:
     groups: dict[str, Sequence[Rule | NamedCondition]] = {"rule": ruleset.rules, "condition": ruleset.conditions}
-    typed = {
-        ((kind, index), part)
+    typed: dict[object, Clause] = {
+        ((kind, index), part): clause
         for kind, items in groups.items()
         for index, item in enumerate(items)
         for part, clause in item.clauses.items()
         if clause.text is not None
     }
+    # An imported ruleset has only the types that we work out, and a wrong guess must not keep it from going back.
+    is_guesswork = ruleset.target == "rules" and not has_schema and not says_more_than_xml(ruleset)
     unread = {each.message for each in ruleset.unread}
     for error in checked(ruleset).errors if typed else ():
-        is_in_declaration = error.item is None and error.message not in unread
-        if error.code not in _ONLY_BLOCK_RUNNING and (is_in_declaration or (error.item, error.place.part) in typed):
-            yield error
+        clause = typed.get((error.item, error.place.part))
+        if clause is None:
+            if error.item is None and error.message not in unread:
+                yield error
+        elif error.code not in _ONLY_BLOCK_RUNNING:
+            was_read_from_file = bool(clause.starts)
+            if not (is_guesswork and was_read_from_file and error.code in _ABOUT_TYPES):
+                yield error

@@ -84,6 +84,8 @@ def value_text(literal: Literal) -> str:
         return "true" if value else "false"
     if isinstance(value, float):
         digits = floats.shortest_single(value) if literal.type is types.FLOAT else repr(value)
+        if float(short := f"{float(digits):.15g}") == float(digits):
+            digits = short
         return next((name for name, each in _NOT_FINITE.items() if each == digits), digits.removesuffix(".0").upper())
     if literal.type is types.DATETIME:
         return dates.iso_text(value)

@@ -98,7 +98,7 @@ class _Writer:
         is_bare = is_lone and (root.name == "RuleSet" if root else not rulesets[0].name)
         faults = list(storage_faults(self._document))
         if not self._keep_drafts:
-            faults += export_faults(self._document, self._checked, is_bare)
+            faults += export_faults(self._document, self._checked, is_bare, self._schema is not None)
         if faults:
             raise CheckError(faults)
         child = self._rulesets(rulesets, [root] if root else [])[0] if is_bare else self._definitions()

@@ -159,6 +159,8 @@ def parse_xml(text: str) -> Element:
     """The root element. Raises FileError, without a file's name."""
     try:
         before, *pieces = text.split("<")
+        if _DECLARATION.match(pieces[0]):
+            before += f"<{pieces.pop(0)}"
         shapes = _shapes(iter(pieces))
         at = next(at for at, each in enumerate(shapes) if each.first.name)
         start = len(before) + sum(each.size for each in shapes[:at])
@@ -169,17 +171,24 @@ def parse_xml(text: str) -> Element:
     return root
 
 
+class _Tags(dict[str, Tag]):
+    """The tag that each piece starts. A piece is the text between one `<` and the next."""
+
+    def __init__(self, pieces: Iterator[str]) -> None:
+        self._pieces = pieces
+
+    def __missing__(self, piece: str) -> Tag:
+        whole = _completed(piece, self._pieces)
+        tag = self[whole] = _read_tag(whole)
+        return tag
+
+
 def _shapes(pieces: Iterator[str]) -> list[Shape]:
-    tags: dict[str, Tag] = {}
     shapes: dict[object, Shape] = {}
     start, end = _Kind.START, _Kind.END
     outer: list[list[Any]] = []
     parts: list[Any] = []
-    for piece in pieces:
-        tag = tags.get(piece)
-        if tag is None:
-            piece = _completed(piece, pieces)
-            tag = tags[piece] = _read_tag(piece)
+    for tag in map(_Tags(pieces).__getitem__, pieces):
         if tag.kind is start:
             outer.append(parts)
             parts = [tag]
@@ -222,8 +231,6 @@ def _read_tag(piece: str) -> Tag:
     for opening, closing in _ASIDES.items():
         if piece.startswith(opening):
             tag = Tag(_Kind.WHOLE, "", size, piece.index(closing, len(opening)) + len(closing) + 1)
-            if _DECLARATION.match(piece):
-                return tag
             return _filled(tag, f"<_><{piece}</_>")
     markup = _MARKUP.match(piece)
     if markup is None:
