@@ -1,4 +1,4 @@
-"""What explicit trees know about .NET and text does not say: full type names, fields and extension methods.
+"""What explicit trees know about .NET and text does not say: full type names, fields, arrays and extension methods.
 
 Stated once as external facts, these let a rule go to text and come back as it was.
 """
@@ -7,14 +7,15 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable
-from typing import Literal
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any, Literal
 
 from engine.language.tokens import is_keyword
 from engine.library.names import TYPE_NAMES, find_type
 from engine.model import syntax
 from engine.model.documents import ROOT, FactDeclaration, MemberDeclaration, NamedCondition, Rule
-from engine.model.syntax import ARRAY, OPTIONAL, Expression, TypeName
+from engine.model.syntax import ARRAY, OPTIONAL, Action, Expression, TypeName
 from engine.model.types import OBJECT
 
 Binding = Literal["field", "property", "extension"]
@@ -55,6 +56,31 @@ def _is_builtin(type_: TypeName) -> bool:
     return type_.name in (ARRAY, OPTIONAL) or ("." in type_.name and type_.name in TYPE_NAMES)
 
 
+def _array_key(index: syntax.Index) -> tuple[str | None, tuple[str, ...]]:
+    """An array is declared by a path that ends in `ARRAY`, once for each index up to the array's own."""
+    owner, path = binding_path(index)
+    step: Expression = index
+    while isinstance(step, syntax.Index):
+        step, path = step.target, (*path, ARRAY)
+    return owner.name if owner else None, path
+
+
+def array_marker(facts: Iterable[FactDeclaration]) -> Callable[[Action], Action]:
+    """Marks, in an explicit tree, the indexes that these facts declare to be on arrays."""
+    arrays = {
+        (None if fact.name == ROOT else fact.clr.partition(",")[0] or fact.name, member.path)
+        for fact in facts
+        for member in fact.members
+        if member.path[-1] == ARRAY
+    }
+
+    def marked(node: Any) -> Any:
+        node = syntax.map_children(node, marked)
+        return replace(node, on_array=True) if isinstance(node, syntax.Index) and _array_key(node) in arrays else node
+
+    return marked if arrays else lambda node: node
+
+
 def _library_type_that_lacks(node: syntax.Node) -> TypeName | None:
     """The owner of a static member that .NET has and our library has not. It is external like the user's own types."""
     if isinstance(node, syntax.Member | syntax.Call) and isinstance(node.target, syntax.TypeReference):
@@ -69,7 +95,7 @@ def _library_type_that_lacks(node: syntax.Node) -> TypeName | None:
 def external_facts(items: Iterable[Rule | NamedCondition]) -> tuple[FactDeclaration, ...]:
     """`this`, and each type that the library lacks, with those members that an export would otherwise get wrong."""
     assemblies: dict[str, str] = {}
-    bindings: dict[str | None, dict[tuple[str, ...], Binding]] = {}
+    bindings: dict[str | None, dict[tuple[str, ...], Binding | None]] = {}
 
     def note_type(type_: TypeName) -> None:
         if not _is_builtin(type_):
@@ -84,6 +110,10 @@ def external_facts(items: Iterable[Rule | NamedCondition]) -> tuple[FactDeclarat
             case syntax.Member(target, _, is_field) if is_field != isinstance(target, syntax.TypeReference):
                 owner, path = binding_path(node)
                 bindings.setdefault(owner.name if owner else None, {})[path] = "field" if is_field else "property"
+            case syntax.Index(on_array=True):
+                array_owner, path = _array_key(node)
+                if path[0] != ARRAY:
+                    bindings.setdefault(array_owner, {})[path] = None
             case syntax.Call(_, name, _, extension) if extension:
                 class_name, _, assembly = (each.strip() for each in extension.partition(","))
                 note_type(TypeName(class_name, assembly=assembly))

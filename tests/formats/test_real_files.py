@@ -18,6 +18,7 @@ def bindings(document):
     items = [item for ruleset in document.rulesets for item in (*ruleset.rules, *ruleset.conditions)]
     nodes = list(syntax.walk(*(node for item in items for clause in item.clauses.values() for node in clause.nodes)))
     members = {(each.name, each.is_field) for each in nodes if isinstance(each, syntax.Member)}
+    members |= {each.on_array for each in nodes if isinstance(each, syntax.Index)}
     return members | {(each.name, each.extension) for each in nodes if isinstance(each, syntax.Call)}
 
 
@@ -55,5 +56,8 @@ def test_an_example_saves_unchanged(path):
 
 
 def test_recorded_files_survive_conversion_without_their_types():
-    documents = {case["id"]: opened(case["rules_xml"]) for case in conformance_cases()[:220]}
-    assert [name for name, each in documents.items() if ruleset_text(through_ruleset(each)) != ruleset_text(each)] == []
+    for case in conformance_cases()[:220]:
+        document = opened(case["rules_xml"])
+        again = through_ruleset(document)
+        assert ruleset_text(again) == ruleset_text(document), case["id"]
+        assert bindings(again) == bindings(document), case["id"]

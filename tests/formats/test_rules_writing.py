@@ -15,6 +15,7 @@ from tests.formats.samples import (
     ASSEMBLY,
     assignment,
     binary,
+    element,
     member,
     opened,
     rule,
@@ -88,6 +89,15 @@ def test_an_edit_keeps_the_files_manner_and_the_other_actions():
 def test_a_type_keeps_the_spelling_that_the_file_gives_it():
     source = rules_file(rule("R", member("X", "Field", type_reference("N.G`2[N.A, N.B]"))))
     assert saved(with_rule(opened(source), then="Y = G<A, B>.X")).count('"N.G`2[N.A, N.B]"') == 2
+
+
+def test_an_edit_still_indexes_an_array_as_an_array():
+    zero = value("Int32", 0)
+    row = element("c:CodeIndexerExpression", TargetObject=member("Rows"), Indices=zero)
+    original = opened(rules_file(rule("R", element("c:CodeArrayIndexerExpression", TargetObject=row, Indices=zero))))
+    assert "Rows[][] array" in ruleset_text(original)
+    (cell,) = opened(saved(with_rule(original, condition="Rows[1][2]"))).rulesets[0].rules[0].condition.nodes
+    assert (cell.on_array, cell.target.on_array) == (True, False)
 
 
 def test_a_wrong_encoding_is_not_written_again():

@@ -14,6 +14,7 @@ from engine.language.printing import type_text
 from engine.language.tokens import QUOTED_NAME, QUOTED_TEXT, WORD, Token
 from engine.model.documents import EnumDeclaration, FactDeclaration, MemberDeclaration
 from engine.model.errors import RuleError
+from engine.model.syntax import ARRAY
 
 _BINDINGS = get_args(get_args(get_type_hints(MemberDeclaration)["binding"])[0])
 _NAME = f"(?:{WORD}|{QUOTED_NAME})"
@@ -21,6 +22,7 @@ _PATH = rf"{_NAME}(?:\.{_NAME})*"
 _FACT = re.compile(rf"fact\s+({_NAME})(?:\s+extends\s+({_NAME}))?(\s+external)?")
 _ENUM = re.compile(rf"enum\s+({_NAME})\s*:(.*)", re.DOTALL)
 _ENUM_VALUE = re.compile(rf"\s*({_NAME})(?:\s*=\s*(-?[0-9]{{1,20}}))? *(?:[,\n]\s*|\Z)")
+_ARRAY = re.compile(rf"({_PATH})((?:\[\])+)\s+array")
 _MEMBER = re.compile(
     rf"(?P<path>{_PATH})(?:\s*:\s*(?P<type>(?:{QUOTED_NAME}|[^=`])+?))?(?:\s*=\s*(?P<default>.+?))?"
     rf"(?:\s+(?P<binding>{'|'.join(_BINDINGS)}))?"
@@ -74,6 +76,8 @@ def fact_head_text(fact: FactDeclaration) -> str:
 
 
 def read_member(line: Line, is_external: bool) -> MemberDeclaration:
+    if is_external and (array := _ARRAY.fullmatch(line.code)):
+        return MemberDeclaration(_read_path(array[1]) + (ARRAY,) * array[2].count(ARRAY), line=line.number)
     match = _MEMBER.fullmatch(line.code)
     if match is None or not (match["type"] or (is_external and not match["default"])):
         raise Unreadable("Write a member with its type, like Total: decimal or Discount: decimal = 0.")
@@ -101,7 +105,9 @@ def _read_default(text: str) -> str:
 
 
 def member_text(member: MemberDeclaration) -> str:
-    text = ".".join(map(word_text, member.path))
+    text = ".".join(word_text(each) for each in member.path if each != ARRAY)
+    if member.path[-1] == ARRAY:
+        return f"{text}{ARRAY * member.path.count(ARRAY)} array"
     if member.type:
         text += f": {type_text(member.type)}"
     if member.default is not None:

@@ -12,6 +12,7 @@ from engine.formats.wf.expression_writing import ExpressionWriter, Unsayable
 from engine.formats.wf.origins import RulesFile
 from engine.formats.wf.xml_tree import Element, parse_xml
 from engine.formats.wf.xml_writing import Layout, Markup, New
+from engine.language.bindings import array_marker
 from engine.language.printing import Printer
 from engine.language.tokens import scan
 from engine.model import syntax
@@ -36,6 +37,7 @@ class ClauseWriter:
         self._checked = checked
         self._keep_drafts = keep_drafts
         self._expressions = ExpressionWriter(file)
+        self._mark_arrays = array_marker(ruleset.facts)
 
     def condition(self, clause: Clause, name: str | None, old: Element | None) -> Child:
         """`name` is None in a rule."""
@@ -84,7 +86,7 @@ class ClauseWriter:
             return clause.nodes
         from engine.language.explicit import explicit_clause
 
-        return explicit_clause(self._checked(self._ruleset), clause).nodes
+        return tuple(map(self._mark_arrays, explicit_clause(self._checked(self._ruleset), clause).nodes))
 
     def _edit(self, element: Element, name: str | None) -> Edit:
         edit = Edit(element, self._file.layout)
