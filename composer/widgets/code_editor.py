@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QPlainTextEdit, QTextEdit
 
 from composer.widgets import theme
 from composer.widgets.colouring import Colouring, utf16_length
-from composer.widgets.parts import named
+from composer.widgets.parts import is_enter, named
 from engine.model.syntax import Span
 
 
@@ -77,13 +77,11 @@ class CodeEditor(QPlainTextEdit):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         cursor = self.textCursor()
-        is_new_line = event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
-        if is_new_line:
+        if is_enter(event):
             event.setModifiers(Qt.KeyboardModifier.NoModifier)  # with Shift, Qt inserts U+2028
-        if is_new_line or cursor.hasSelection() or cursor.position() != self._typed_to:
+        if is_enter(event) or cursor.hasSelection() or cursor.position() != self._typed_to:
             self._burst = object()
-        self._is_typing = event.text().isprintable() or event.key() in (Qt.Key.Key_Backspace, Qt.Key.Key_Delete)
-        self._is_typing |= is_new_line
+        self._is_typing = event.text().isprintable() or event.text() in "\b\r\x7f"  # not pasting or cutting
         super().keyPressEvent(event)
         self._is_typing = False
 

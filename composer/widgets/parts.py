@@ -6,8 +6,8 @@ import html
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QAction, QPainter, QPaintEvent
+from PySide6.QtCore import QEvent, QSize, Qt
+from PySide6.QtGui import QAction, QKeyEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QHBoxLayout,
@@ -40,6 +40,10 @@ def tooltip(text: str) -> str:
 
 def menu_text(text: str) -> str:
     return " ".join(text.split()).replace("&", "&&")
+
+
+def is_enter(event: QEvent) -> bool:
+    return isinstance(event, QKeyEvent) and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
 
 
 def styled(widget: W, look: str) -> W:
@@ -103,8 +107,7 @@ class Hint(QWidget):
 
     def __init__(self, text: str, *offers: QWidget) -> None:
         super().__init__()
-        self.label = Label(text, "muted", wraps=True)
-        self.setLayout(column(self.label, row(*offers, STRETCH), STRETCH, margins=(16, 8, 16, 4)))
+        self.setLayout(column(Label(text, "muted", wraps=True), row(*offers, STRETCH), STRETCH, margins=(14, 8, 14, 4)))
 
 
 def action_button(action: QAction, look: str = "link", text: str = "") -> QToolButton:

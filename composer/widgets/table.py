@@ -11,7 +11,7 @@ from PySide6.QtGui import QKeyEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QHeaderView, QTableView
 
 from composer.widgets import theme
-from composer.widgets.parts import named, styled
+from composer.widgets.parts import is_enter, named, styled
 from composer.widgets.rows import TOP, Index, Row, RowDelegate, line_height, paint_box, paint_cell
 
 _CACHED_ROWS = 256
@@ -104,7 +104,7 @@ class Table(QTableView):
             self.visited.emit(self.position_of(selected.first().topLeft()))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and self.currentIndex().isValid():
+        if is_enter(event) and self.currentIndex().isValid():
             self.entered_by_key.emit()
             self.chosen.emit(self.position_of(self.currentIndex()))
         else:

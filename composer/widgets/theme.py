@@ -21,6 +21,7 @@ _PALETTE = {
     "marked": (_Role.Highlight,),
     "accent": (_Role.Link, _Role.Accent),
 }
+_SMALLEST_POINTS = 9.75
 _FONT_SCALES = {"small": 0.85, "large": 1.15, "title": 1.4, "banner": 2.2}
 
 _colours: dict[str, QColor] = {}
@@ -29,6 +30,9 @@ _colours: dict[str, QColor] = {}
 def follow_system(application: QApplication) -> None:
     QDir.setSearchPaths("icons", [str(_RESOURCES / "icons")])
     application.setStyle("Fusion")
+    base = application.font()
+    base.setPointSizeF(max(base.pointSizeF(), _SMALLEST_POINTS))
+    application.setFont(base)
     hints = application.styleHints()
     hints.colorSchemeChanged.connect(lambda scheme: _apply(application, scheme))
     _apply(application, hints.colorScheme())
@@ -59,6 +63,7 @@ def font(*, is_code: bool = False, is_bold: bool = False) -> QFont:
     if is_code:
         result.setFamilies([QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont).family()])
         result.setStyleHint(QFont.StyleHint.Monospace)
+        result.setPointSizeF(result.pointSizeF() * 1.05)
     result.setBold(is_bold)
     return result
 

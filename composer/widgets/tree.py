@@ -10,7 +10,7 @@ from PySide6.QtGui import QKeyEvent, QPainter, QResizeEvent
 from PySide6.QtWidgets import QStyleOptionViewItem, QTreeView
 
 from composer.widgets import theme
-from composer.widgets.parts import named, styled
+from composer.widgets.parts import is_enter, named, styled
 from composer.widgets.rows import TOP, Index, Row, RowDelegate, paint_box, paint_cell
 
 _OPEN_ARROW = ((-3.5, -2), (3.5, -2), (0, 2.5))
@@ -118,9 +118,10 @@ class Tree(QTreeView):
         self.setHeaderHidden(True)
         self.setUniformRowHeights(True)
         self.setIndentation(14)
-        self.setViewportMargins(6, 0, 6, 0)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.rows.rowsInserted.connect(self._open_new_rows)
+        self.rows.dataChanged.connect(self._repaint)
+        self.on_current_changed(self._repaint)
 
     @property
     def current_subject(self) -> Any:
@@ -135,8 +136,7 @@ class Tree(QTreeView):
         return index
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        is_enter = event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
-        if is_enter and self.currentIndex().isValid() and self.state() != QTreeView.State.EditingState:
+        if is_enter(event) and self.currentIndex().isValid() and self.state() != QTreeView.State.EditingState:
             self.entered_by_key.emit(self.currentIndex())
         else:
             super().keyPressEvent(event)
@@ -168,6 +168,10 @@ class Tree(QTreeView):
         super().resizeEvent(event)
         if self.rows.columnCount() > 1:
             self.setColumnWidth(0, self.viewport().width() * 2 // 5)
+
+    def _repaint(self) -> None:
+        """Qt repaints only cells, and a row's fill reaches beyond them."""
+        self.viewport().update()
 
     def _open_new_rows(self, parent: QModelIndex, first: int, last: int) -> None:
         for number in range(first, last + 1):

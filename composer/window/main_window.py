@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QMimeData, QSize, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
-from PySide6.QtWidgets import QMainWindow, QStackedWidget
+from PySide6.QtWidgets import QApplication, QMainWindow, QStackedWidget
 
 from composer.panels.palette.dialog import Palette
 from composer.panels.welcome.page import WelcomePage
@@ -44,7 +44,7 @@ class MainWindow(QMainWindow):
         self.setCentralWidget(self._pages)
         self.setAcceptDrops(True)
         self.setWindowIcon(QIcon("icons:application.svg"))
-        self.resize(_PREFERRED_SIZE.boundedTo(self.screen().availableSize()))
+        self.resize(_PREFERRED_SIZE.boundedTo(QApplication.primaryScreen().availableSize()))
         context.workspace.changed.connect(self._refresh)
         self._refresh()
         self._welcome.setFocus()

@@ -30,7 +30,7 @@ class Toolbar(QToolBar):
         self._add(_PLAYER, _Style.ToolButtonTextBesideIcon)
         self._add_gap()
         keys = actions["palette"].shortcut().toString(QKeySequence.SequenceFormat.NativeText)
-        self.addWidget(action_button(actions["palette"], "search", f"Search or command    {keys}"))
+        self.addWidget(action_button(actions["palette"], "search", f"Search or command · {keys}"))
         self.addWidget(menu_button("Export", "Export", (actions["export_rules"], actions["export_ruleset"]), ""))
         self._tint_icons()
 

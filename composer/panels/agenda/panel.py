@@ -18,7 +18,6 @@ class _Entries(Table):
     def __init__(self) -> None:
         super().__init__("Agenda", ListModel(("Rule", "Reason")), (0, 0))
         self.hideColumn(1)
-        self.setViewportMargins(8, 0, 6, 0)
         self.verticalHeader().setDefaultSectionSize(2 * line_height() + 18)
 
     def paint_item(self, painter: QPainter, area: QRect, index: Index) -> None:
@@ -38,7 +37,9 @@ class AgendaPanel(QWidget):
             "During a run, the rules that wait their turn are listed here.",
             action_button(context.actions["step"], text="Step through the rules"),
         )
-        self.setLayout(column(heading("AGENDA", self._count), self._hint, self._entries, spacing=0))
+        self.setLayout(
+            column(heading("AGENDA", self._count), self._hint, column(self._entries, margins=(8, 2, 6, 0)), spacing=0)
+        )
         context.on_reveal(Spot.AGENDA, self._entries.setFocus)
         self._player.changed.connect(self._refresh)
         self._refresh()

@@ -88,7 +88,9 @@ class MembersPanel(QWidget):
 
     def _row(self, member: FactMember, path: MemberPath) -> Row:
         inner = next((each for each in leaf_types(member.type) if isinstance(each, FactType) and each.members), None)
-        words = f"{_WORKED_OUT} {type_words(member.type)}" if member.is_inferred else type_words(member.type)
+        is_nameless = isinstance(member.type, FactType) and member.is_inferred and member.type.name == member.name
+        words = "fact" if is_nameless else type_words(member.type)
+        words = f"{_WORKED_OUT} {words}" if member.is_inferred else words
         note, tone = ("which type?", "warning") if path in self._needed else (words, "muted")
         # A schema describes the facts that will really come, so a choice made here could not override it.
         is_ours = member.is_inferred or member.type is types.UNKNOWN or not self._workspace.document.types.schema

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from functools import partial
 
-from PySide6.QtCore import QAbstractItemModel, QTimer, Signal
+from PySide6.QtCore import QAbstractItemModel, QEvent, QObject, QTimer, Signal
 from PySide6.QtWidgets import QComboBox, QCompleter, QLineEdit, QStyleOptionViewItem, QWidget
 
 from composer.panels.facts.slots import Slot
-from composer.widgets.parts import named
+from composer.widgets.parts import is_enter, named
 from composer.widgets.rows import Cell, Index, Row, RowDelegate
 from composer.widgets.tree import Tree
 from composer.wording import type_words, value_words
@@ -52,6 +52,13 @@ class _ValueDelegate(RowDelegate):
         if editor is self._editor:
             self._editor = None
         super().destroyEditor(editor, index)
+
+    def eventFilter(self, editor: QObject, event: QEvent) -> bool:
+        """Qt would commit a moment after Enter, when a quick F5 has already closed the editor."""
+        if isinstance(editor, QLineEdit) and event.type() == QEvent.Type.KeyPress and is_enter(event):
+            self.finish()
+            return True
+        return super().eventFilter(editor, event)
 
     def finish(self) -> None:
         if editor := self._editor:

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QDialog, QWidget
 from composer.document.selection import ItemKey, item_at
 from composer.state.context import Context
 from composer.state.workspace import Spot
-from composer.widgets.parts import column, named, search_box, styled
+from composer.widgets.parts import column, is_enter, named, search_box, styled
 from composer.widgets.rows import Cell, Row, line_height
 from composer.widgets.table import ListModel, Table
 
@@ -48,7 +48,7 @@ class Palette(QDialog):
         current = self._list.currentIndex().row()
         if event.key() in _MOVES:
             self._list.mark(max(0, min(current + _MOVES[Qt.Key(event.key())], len(self._matches) - 1)))
-        elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and self._matches:
+        elif is_enter(event) and self._matches:
             self._choose(current)
         else:
             super().keyPressEvent(event)

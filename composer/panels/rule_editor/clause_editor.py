@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from engine.language.highlighting import RulesetLexer
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from composer.document.edits import with_clause
@@ -11,6 +10,7 @@ from composer.state.context import Context
 from composer.widgets.code_editor import CodeEditor
 from composer.widgets.parts import STRETCH, Label, Message, column, row, styled
 from composer.widgets.rows import line_height
+from engine.language.highlighting import RulesetLexer
 from engine.language.parsing import parse_actions, parse_condition
 from engine.model.diagnostics import Diagnostic, Part
 from engine.model.documents import Clause
@@ -54,8 +54,8 @@ class ClauseEditor(QWidget):
         self._message = Message()
         self._message.setAccessibleName(f"Problems in {part.capitalize()}")
         title = Label(part.capitalize(), "part")
-        title.setFixedSize(line_height() * 3, line_height() + 18)
-        title.setAlignment(Qt.AlignmentFlag.AlignVCenter)
+        title.setFixedSize(line_height() * 3 + 4, line_height() + 20)
+        title.setIndent(4)
         self.setLayout(row(column(title, STRETCH), column(self.code, self._message, spacing=2), spacing=2))
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
 

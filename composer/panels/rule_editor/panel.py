@@ -11,7 +11,7 @@ from composer.panels.rule_editor.clause_editor import ClauseEditor
 from composer.panels.rule_editor.properties import Properties
 from composer.state.context import Context
 from composer.state.workspace import Spot
-from composer.widgets.parts import STRETCH, ElidedLabel, Message, boxed, column, named, row
+from composer.widgets.parts import STRETCH, ElidedLabel, Message, boxed, column, named
 from composer.wording import listing
 from engine.model.diagnostics import Part
 from engine.model.documents import RuleSet
@@ -28,7 +28,7 @@ class RuleEditorPanel(QScrollArea):
         self._clauses = {part: ClauseEditor(context, part) for part in get_args(Part)}
         self._wakes = named(ElidedLabel(look="muted"), "Wakes")
         self._woken_by = named(ElidedLabel(look="muted"), "Woken by")
-        links = row(self._wakes, self._woken_by, STRETCH, spacing=20)
+        links = column(self._wakes, self._woken_by, margins=(4, 0, 0, 0), spacing=2)
         parts = (self._properties, self._outcome, *self._clauses.values(), links, STRETCH)
         self._form = boxed(column(*parts, margins=(14, 8, 16, 6), spacing=6), "clear")
         self.setWidget(self._form)

@@ -19,7 +19,7 @@ class RuleTable(Table):
     dropped = Signal(int)  # the selected row now belongs above this one
 
     def __init__(self) -> None:
-        super().__init__("Rules in firing order", ListModel(TITLES), (4, 8, 24, 0, 14), has_header=True)
+        super().__init__("Rules in firing order", ListModel(TITLES), (4, 10, 22, 0, 13), has_header=True)
         self.movable_rows = 0
         self._grip: QPoint | None = None
         self._gap: int | None = None

@@ -35,7 +35,7 @@ class _Cards(Table):
         super().__init__("Steps", _SidewaysModel(()), ())
         self.setSelectionBehavior(Table.SelectionBehavior.SelectItems)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.horizontalHeader().setDefaultSectionSize(line_height() * 13)
+        self.horizontalHeader().setDefaultSectionSize(line_height() * 12)
         self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.setMinimumHeight(2 * line_height() + 16)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from PySide6.QtCore import Signal
-from PySide6.QtGui import QAction, QShowEvent
+from PySide6.QtGui import QAction, QIcon, QShowEvent
 from PySide6.QtWidgets import QPushButton, QWidget
 
 from composer.document.samples import SAMPLES, Sample
@@ -29,9 +29,11 @@ class WelcomePage(QWidget):
         self._recent.chosen.connect(lambda number: self.file_chosen.emit(self._paths[number]))
         self._no_recent = Label("The files that you open will be listed here.", "muted")
         starts = _button(actions["open"], "Open a file…", "primary"), _button(actions["new"], "New ruleset", "")
+        logo = Label()
+        logo.setPixmap(QIcon("icons:application.svg").pixmap(56))
         content = boxed(
             column(
-                column(Label("Rule Composer", "banner"), Label(_PURPOSE, "muted", wraps=True)),
+                row(logo, column(Label("Rule Composer", "banner"), Label(_PURPOSE, "muted")), STRETCH, spacing=16),
                 row(*starts, Label("or drop a .rules or .ruleset file here", "muted"), STRETCH, spacing=10),
                 column(
                     Label("TRY A SAMPLE", "heading"),
@@ -39,11 +41,11 @@ class WelcomePage(QWidget):
                     spacing=10,
                 ),
                 column(Label("RECENT FILES", "heading"), self._no_recent, self._recent, STRETCH, spacing=8),
-                margins=(0, 56, 0, 16),
+                margins=(0, 72, 0, 16),
                 spacing=30,
             )
         )
-        content.setFixedWidth(line_height() * 54)
+        content.setFixedWidth(line_height() * 56)
         self.setLayout(row(STRETCH, content, STRETCH))
         self.setFocusProxy(starts[0])
 
@@ -70,5 +72,5 @@ def _card(sample: Sample, action: QAction) -> QPushButton:
     card.setAccessibleDescription(sample.summary)
     labels = Label(sample.title, "subtitle"), Label(sample.summary, "muted", wraps=True)
     card.setLayout(column(*labels, STRETCH, margins=(16, 14, 16, 10), spacing=6))
-    card.setFixedHeight(line_height() * 7)
+    card.setFixedHeight(line_height() * 6 + 6)
     return card

@@ -1,0 +1,42 @@
+import os
+
+import pytest
+
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+
+from composer.widgets import theme
+from composer.window.main_window import MainWindow
+from tests.window.analyst import Analyst
+
+
+@pytest.fixture(scope="session")
+def themed(qapp):
+    theme.follow_system(qapp)
+    return qapp
+
+
+@pytest.fixture(autouse=True)
+def private_folders(tmp_path, monkeypatch):
+    monkeypatch.setenv("RULE_COMPOSER_DATA", str(tmp_path / "data"))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "settings"))
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def analyst(themed, qtbot):
+    window = MainWindow()
+    window.resize(1280, 720)
+    window.show()
+    analyst = Analyst(window, qtbot)
+    analyst.settle()
+    yield analyst
+    window.context.player.stop()
+    window.hide()
+    window.deleteLater()
+
+
+@pytest.fixture
+def pricing(analyst):
+    """The analyst, with the first sample open."""
+    analyst.click("Sample: Order pricing")
+    return analyst
