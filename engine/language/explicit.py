@@ -48,8 +48,11 @@ class _Speller:
             case syntax.Call():
                 arguments = tuple(map(self._expression, node.arguments))
                 return syntax.Call(self._owner(node.target, node.name), node.name, arguments, self._extension(node))
-            case syntax.Index() if (target := self._typed(node.target)) and isinstance(target.type, ListType):
-                node = replace(node, on_array=node.on_array or target.type.is_array)
+            case syntax.Index():
+                owner, target = self._expression(node.target), self._typed(node.target)
+                is_array = target is not None and isinstance(target.type, ListType) and target.type.is_array
+                on_array = node.on_array or is_array or "array" in self._bindings(owner)
+                return syntax.Index(owner, tuple(map(self._expression, node.indexes)), on_array)
             case syntax.TypeReference() | syntax.Cast() | syntax.New():
                 node = replace(node, type=self._scope.explicit_name(node.type))
             case syntax.NewArray():
@@ -63,8 +66,8 @@ class _Speller:
         return self._expression(target)
 
     def _member(self, node: syntax.Name | syntax.Member, owner: Expression, name: str) -> syntax.Member:
-        if binding := self._binding(owner, name):
-            return syntax.Member(owner, name, is_field=binding == "field")
+        if bindings := self._bindings(owner, name) & {"field", "property"}:
+            return syntax.Member(owner, name, is_field="field" in bindings)
         match self._typed(node):
             case Field(member=member):
                 is_field = member.is_field
@@ -74,11 +77,11 @@ class _Speller:
                 is_field = isinstance(owner, syntax.TypeReference)
         return syntax.Member(owner, name, is_field=is_field or (isinstance(node, syntax.Member) and node.is_field))
 
-    def _binding(self, owner: Expression, name: str) -> str | None:
+    def _bindings(self, owner: Expression, *further: str) -> set[str | None]:
         start, names = binding_path(owner)
         declaration = self._declaration(start)
         members = () if declaration is None else declaration.members
-        return next((each.binding for each in members if each.path == (*names, name)), None)
+        return {each.binding for each in members if each.path == (*names, *further)}
 
     def _declaration(self, start: TypeName | None) -> FactDeclaration | None:
         if start is None:

@@ -14,6 +14,9 @@ from engine.model.syntax import Action, TypeName
 
 Mode: TypeAlias = Literal["chaining", "explicit", "sequential", "inference"]
 
+# What one file format needs to write an item again, and that means nothing to a run: names and values.
+Details: TypeAlias = tuple[tuple[str, str], ...]
+
 ROOT = "this"  # names the declaration of a root fact whose type has no name
 
 
@@ -37,6 +40,14 @@ class Item:
 
 
 @dataclass(frozen=True, slots=True)
+class Slot:
+    """`for a: Application`: a name for each fact of a type in turn."""
+
+    name: str
+    type: TypeName
+
+
+@dataclass(frozen=True, slots=True)
 class Rule(Item):
     name: str
     condition: Clause
@@ -46,6 +57,8 @@ class Rule(Item):
     active: bool = True
     once: bool = False  # WF's ReevaluationBehavior.Never
     description: str = ""
+    slots: tuple[Slot, ...] = ()
+    details: Details = ()
 
     @property
     def clauses(self) -> dict[Part, Clause]:
@@ -67,13 +80,16 @@ class MemberDeclaration(Item):
     """Only an external fact may leave a member's type out, or reach a member through others (`cust.level`).
 
     `binding` overrides how an export refers to the member. Without one, a static member is a field and any other a
-    property. An `extension` is an extension method that the fact's .NET class defines.
+    property. An `extension` is an extension method that the fact's .NET class defines, and an `array` is indexed as one.
     """
 
     path: tuple[str, ...]
     type: TypeName | None = None
     default: str | None = None  # JSON
-    binding: Literal["field", "property", "extension"] | None = None
+    binding: Literal["field", "property", "extension", "array"] | None = None
+    source: str = ""  # an XML field's XPath, or a table's column, where that is not simply the member's name
+    side_effects: bool | None = None  # False reads the value once and keeps it; None leaves that to the kind of fact
+    details: Details = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,6 +101,12 @@ class FactDeclaration(Item):
     base: str = ""
     clr: str = ""  # the full .NET name without type arguments, and its assembly if known
     is_external: bool = False
+    document: str = ""  # the type of the XML document in which `selector` finds these facts
+    selector: str = ""  # an XPath from the root; "/" is the document itself
+    table: str = ""  # `dataset.table`, for rows
+    instances: int | None = None  # how many to expect, as a hint for the order of joins
+    selectivity: int | None = None  # what percentage to expect to pass a rule's tests
+    details: Details = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,6 +148,9 @@ class RuleSet(Item):
     version: str = ""
     limit: int | None = None
     target: Literal["", "rules", "brl"] = ""  # the format that it came from, or is meant for
+    ties_newest: bool = False  # in inference mode, the newest facts win a tie
+    retriever: str = ""  # the host's class or function that supplies long-term facts
+    details: Details = ()
 
 
 @dataclass(frozen=True, slots=True)

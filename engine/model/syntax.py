@@ -149,6 +149,26 @@ class New(Node):
 
 
 @dataclass(frozen=True, slots=True)
+class Named(Node):
+    """An argument of `new` that sets a member: `new Letter(SSN: a.SSN)`."""
+
+    name: str
+    value: Expression
+
+
+@dataclass(frozen=True, slots=True)
+class Aggregate(Node):
+    """`sum(value for variable in items where …)`, or over working memory with `variable: type` instead."""
+
+    function: OneOf["any", "all", "count", "sum", "min", "max"]
+    variable: str
+    type: TypeName | None = None
+    items: Expression | None = None
+    value: Expression | None = None
+    where: Expression | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class NewArray(Node):
     item: TypeName
     size: Expression | None = None
@@ -178,7 +198,9 @@ class Assign(Node):
 
 @dataclass(frozen=True, slots=True)
 class Halt(Node):
-    pass
+    """Only inference mode takes `Halt(true)`, which also empties the agenda, and `Halt(false)`."""
+
+    clears: bool | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -202,6 +224,8 @@ Expression: TypeAlias = (
     | Logical
     | Cast
     | New
+    | Named
+    | Aggregate
     | NewArray
     | Opaque
     | Unparsed

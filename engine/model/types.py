@@ -223,6 +223,8 @@ class FactMember:
     is_computed: bool = False  # a Python property, whose value can change without an assignment to it
     is_inferred: bool = False  # its type was worked out from the rules
     is_guessed: bool = False  # a number, but the rules do not show of which kind
+    is_cached: bool = False  # in inference mode, read once and kept: BizTalk's SideEffects=false
+    source: str = ""  # an XML field's XPath, or a table's column, where that is not simply the member's name
     dependencies: tuple[Dependency, ...] = ()
 
 
@@ -243,6 +245,9 @@ class FactType:
     base: FactType | None = None
     python_class: type | None = None
     is_open: bool = False
+    document: str = ""  # with `selector`, for facts that are nodes of an XML document of that type
+    selector: str = ""
+    table: str = ""
 
     def __str__(self) -> str:
         return self.name
