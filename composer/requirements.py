@@ -24,9 +24,12 @@ def unmet_requirement() -> str:
     if sys.platform != "linux":
         return ""
     platform = os.environ.get("QT_QPA_PLATFORM", "")
-    if platform != "xcb" and (platform or os.environ.get("WAYLAND_DISPLAY")):
-        return ""
-    return _unmet_by_x11()
+    return _unmet_by_x11() if platform == "xcb" or not (platform or _has_wayland()) else ""
+
+
+def _has_wayland() -> bool:
+    display = os.environ.get("WAYLAND_DISPLAY")
+    return bool(display and Path(os.environ.get("XDG_RUNTIME_DIR", ""), display).exists())
 
 
 def _unmet_by_x11() -> str:
@@ -38,10 +41,8 @@ def _unmet_by_x11() -> str:
     except OSError as error:
         return _missing_library(error)
     xcb.xcb_connect.restype = ctypes.c_void_p
-    connection = ctypes.c_void_p(xcb.xcb_connect(None, None))
-    has_failed = xcb.xcb_connection_has_error(connection)
-    xcb.xcb_disconnect(connection)
-    if not has_failed:
+    # The connection is left open: a server that loses its last client resets, and may then turn Qt away.
+    if not xcb.xcb_connection_has_error(ctypes.c_void_p(xcb.xcb_connect(None, None))):
         return ""
     display = os.environ.get("DISPLAY")
     cause = f"the display {display} does not answer" if display else "there is no display"

@@ -68,4 +68,4 @@ def listing(parts: Sequence[str]) -> str:
 
 
 def ruleset_title(ruleset: RuleSet) -> str:
-    return ruleset.name or ("Unnamed ruleset" if ruleset.rules else "Named conditions")
+    return ruleset.name or "Unnamed ruleset"

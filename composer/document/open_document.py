@@ -71,6 +71,8 @@ class OpenDocument(QObject):
         self.changed.emit()
 
     def mark_saved(self, content: Document, file: StoredFile) -> None:
+        if self.file is None or self.file.path != file.path:
+            self._kept_facts = []
         self._saved, self.file, self.name = content, file, file.path.name
         self.history.setClean()  # typing does not merge across a save
         self.changed.emit()

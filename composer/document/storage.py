@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from composer.document.edits import without_test_facts
-from composer.document.user_data import keep_test_facts, with_kept_test_facts
+from composer.document.user_data import with_kept_test_facts
 from engine.facts.json_text import json_text, parse_facts
 from engine.formats.atomic import write_atomically
 from engine.formats.files import read_document
@@ -44,13 +44,9 @@ def load_facts(path: Path) -> str:
         raise FileError(f"The file cannot be read: {error.strerror}.", Place(str(path))) from None
 
 
-def store(content: Document, data: bytes, path: Path, previous: StoredFile | None) -> StoredFile:
-    """Write `data`, which are the bytes of `content`."""
-    holds_test_facts = _holds_test_facts(path, previous)
-    if not holds_test_facts and any(each.scenarios for each in content.rulesets):
-        keep_test_facts(content, path)
+def store(data: bytes, path: Path, previous: StoredFile | None) -> StoredFile:
     write_atomically(path, data)
-    return StoredFile(path, hashlib.sha256(data).digest(), holds_test_facts)
+    return StoredFile(path, hashlib.sha256(data).digest(), _holds_test_facts(path, previous))
 
 
 def content_for(content: Document, path: Path, previous: StoredFile | None) -> Document:

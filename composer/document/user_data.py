@@ -37,14 +37,17 @@ def remember_file(path: Path) -> None:
 
 
 def keep_test_facts(content: Document, path: Path) -> None:
-    rulesets = [[each.name, [[facts.name, facts.given] for facts in each.scenarios]] for each in content.rulesets]
+    rulesets = [
+        [each.name, [[facts.name, facts.given, *facts.expectations] for facts in each.scenarios]]
+        for each in content.rulesets
+    ]
     _write(_facts_file(path), {"file": str(path), "rulesets": rulesets})
 
 
 def with_kept_test_facts(content: Document, path: Path) -> Document:
     try:
         kept = {
-            name: tuple(Scenario(str(title), str(given)) for title, given in sets)
+            name: tuple(Scenario(title, given, tuple(expectations)) for title, given, *expectations in sets)
             for name, sets in json.loads(_facts_file(path).read_bytes())["rulesets"]
         }
     except (OSError, ValueError, TypeError, KeyError):

@@ -12,13 +12,14 @@ from typing import Any, TypeAlias, TypeVar
 from PySide6.QtCore import QObject, Signal
 
 from composer.state.background import LatestJob
-from composer.state.checks import Checks
+from composer.state.checks import Checks, Subject
 from composer.state.fact_sets import FactSets
 from composer.state.workspace import Spot, Workspace
 from engine.debugging.timeline import Step, Timeline, Waiting, record, try_condition
 from engine.facts.blank import blank_facts
 from engine.facts.json_text import parse_facts
 from engine.language.checking import Checked
+from engine.model.documents import Scenario
 from engine.model.errors import CheckError, RuleError
 
 T = TypeVar("T")
@@ -142,13 +143,13 @@ class Player(QObject):
         self.refusal, self.was_outdated = None, False
         self.job.cancel()
 
-    def _current_inputs(self) -> tuple[object, ...]:
-        return self._checks.subject.place, self._checks.subject, self._fact_sets.stored
+    def _current_inputs(self) -> tuple[Subject, Scenario | None]:
+        return self._checks.subject, self._fact_sets.stored
 
     def _end_if_outdated(self) -> None:
         previous, self._inputs = self._inputs, self._current_inputs()
         if self._inputs != previous and (self.is_active or self.refusal or self.was_outdated):
-            was_outdated = (self.is_active or self.was_outdated) and self._inputs[0] == previous[0]
+            was_outdated = (self.is_active or self.was_outdated) and self._inputs[0].place == previous[0].place
             self._clear()
             self.was_outdated = was_outdated
             self.changed.emit()

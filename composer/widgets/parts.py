@@ -52,8 +52,7 @@ def styled(widget: W, look: str) -> W:
         widget.setProperty("look", look)
         widget.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
         if widget.testAttribute(Qt.WidgetAttribute.WA_WState_Polished):
-            widget.style().unpolish(widget)
-            widget.style().polish(widget)
+            widget.setStyleSheet(f"/* {look} */")  # only a new style sheet makes Qt match the selectors again
     return widget
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import wait
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import wraps
 from pathlib import Path
 from typing import ParamSpec, TypeVar
@@ -96,18 +96,23 @@ def ask_target(parent: QWidget, title: str, suggestion: Path, kinds: Sequence[tu
     return Path(dialog.selectedFiles()[0]).resolve()
 
 
-def wait_for(parent: QWidget, doing: str, work: Callable[[], T]) -> T:
+def wait_for(parent: QWidget, doing: str, work: Callable[[], T], *, can_cancel: bool = True) -> T:
     """Do `work` off the UI thread, with progress and Cancel if it takes long. Cancelled work runs on unheard."""
     future = in_thread(work)
-    if not wait([future], _UNNOTICED_SECONDS).done:
-        bar = named(QProgressBar(), doing)
-        bar.setRange(0, 0)
-        dialog = _dialog(parent, "Please wait", QDialogButtonBox(_Button.Cancel), Label(f"{doing}…", wraps=True), bar)
-        timer = QTimer(dialog)
-        timer.timeout.connect(lambda: dialog.accept() if future.done() else None)
-        timer.start(_POLL_MS)
-        _require(dialog)
+    while not wait([future], _UNNOTICED_SECONDS).done:
+        with nullcontext() if can_cancel else suppress(Cancelled):
+            _show_progress(parent, doing, future.done, _Button.Cancel if can_cancel else _Button.NoButton)
     return future.result()
+
+
+def _show_progress(parent: QWidget, doing: str, is_done: Callable[[], bool], buttons: _Button) -> None:
+    bar = named(QProgressBar(), doing)
+    bar.setRange(0, 0)
+    dialog = _dialog(parent, "Please wait", QDialogButtonBox(buttons), Label(f"{doing}…", wraps=True), bar)
+    timer = QTimer(dialog)
+    timer.timeout.connect(lambda: dialog.accept() if is_done() else None)
+    timer.start(_POLL_MS)
+    _require(dialog)
 
 
 def _message_box(parent: QWidget, headline: str, explanation: str) -> QMessageBox:

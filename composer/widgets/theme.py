@@ -9,9 +9,10 @@ from string import Template
 
 from PySide6.QtCore import QDir, Qt
 from PySide6.QtGui import QColor, QFont, QFontDatabase, QIcon, QPainter, QPalette
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QMainWindow, QWidget
 
 _RESOURCES = files("resources")
+_THEMES = _RESOURCES / "themes"
 _Role = QPalette.ColorRole
 _PALETTE = {
     "page": (_Role.Window, _Role.Base, _Role.Button, _Role.ToolTipBase),
@@ -38,9 +39,15 @@ def follow_system(application: QApplication) -> None:
     _apply(application, hints.colorScheme())
 
 
+def dress(window: QWidget) -> None:
+    """Call this once the window is put together: under a style sheet, every change of a widget's parent is slow."""
+    sizes = {name: f"{QApplication.font().pointSizeF() * scale:.1f}" for name, scale in _FONT_SCALES.items()}
+    colours = {name: each.name() for name, each in _colours.items()}
+    window.setStyleSheet(Template((_THEMES / "window.qss").read_text("utf-8")).substitute(colours | sizes))
+
+
 def _apply(application: QApplication, scheme: Qt.ColorScheme) -> None:
-    themes = _RESOURCES / "themes"
-    values = json.loads((themes / ("dark.json" if scheme == Qt.ColorScheme.Dark else "light.json")).read_bytes())
+    values = json.loads((_THEMES / ("dark.json" if scheme == Qt.ColorScheme.Dark else "light.json")).read_bytes())
     _colours.update({name: QColor(value) for name, value in values.items()})
     palette = QPalette(colour("page"))
     for name, roles in _PALETTE.items():
@@ -49,8 +56,9 @@ def _apply(application: QApplication, scheme: Qt.ColorScheme) -> None:
     for role in _PALETTE["text"]:
         palette.setColor(QPalette.ColorGroup.Disabled, role, colour("faint"))
     application.setPalette(palette)
-    sizes = {name: f"{application.font().pointSizeF() * scale:.1f}" for name, scale in _FONT_SCALES.items()}
-    application.setStyleSheet(Template((themes / "window.qss").read_text("utf-8")).substitute(values | sizes))
+    for window in application.topLevelWidgets():
+        if isinstance(window, QMainWindow):
+            dress(window)
 
 
 def colour(name: str) -> QColor:

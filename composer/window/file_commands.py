@@ -13,12 +13,12 @@ from PySide6.QtWidgets import QWidget
 from composer.document import storage
 from composer.document.open_document import OpenDocument, TypeSource
 from composer.document.samples import Sample
+from composer.document.storage import StoredFile
 from composer.document.user_data import recent_files, remember_file
 from composer.state.context import Context
 from composer.widgets import prompts
 from composer.widgets.prompts import Cancelled, cancellable, wait_for
 from engine.execution.loading import load_schema
-from engine.formats.atomic import write_atomically
 from engine.formats.files import document_bytes
 from engine.model.documents import Document, RuleSet
 from engine.model.errors import RuleError
@@ -65,7 +65,7 @@ class FileCommands:
     def save(self) -> None:
         document = self._workspace.document
         if document.file:
-            self._save(document, document.file.path)
+            self._save(document.file.path)
         else:
             self.save_as()
 
@@ -73,19 +73,20 @@ class FileCommands:
         document = self._workspace.document
         ending = Path(document.name).suffix.lower()
         kinds = sorted(((name, each) for each, name in _FORMATS.items()), key=lambda kind: kind[1] != ending)
-        self._save(document, prompts.ask_target(self._window, "Save as", self._folder() / document.name, kinds))
+        self._save(prompts.ask_target(self._window, "Save as", self._folder() / document.name, kinds))
 
     def export(self, ending: str) -> None:
         document = self._workspace.document
-        suggestion = self._folder() / f"{Path(document.name).stem}{ending}"
-        content = storage.content_for(document.content, suggestion, None)
-        with self._reporting(f"These rules cannot be exported as {ending} yet."):
-            data = wait_for(
-                self._window, "Exporting", partial(document_bytes, content, ending, schema=document.types.schema)
-            )
+        suggestion = (self._folder() / document.name).with_suffix(ending)
+        data = self._exported(suggestion)  # first, so that nobody chooses a name only to be refused
         path = prompts.ask_target(self._window, "Export", suggestion, [(_FORMATS[ending], ending)])
-        with self._reporting(f"{path.name} could not be written."):
-            write_atomically(path, data)
+        if path.suffix.lower() in _FORMATS.keys() - {ending}:
+            data = self._exported(path)
+        if self._document_at(path):
+            self._save(path)
+        else:
+            with self._reporting(f"{path.name} could not be written."):
+                self._store(data, path, None)
         self._workspace.announced.emit(f"Exported to {path}")
 
     def close(self) -> None:
@@ -127,25 +128,40 @@ class FileCommands:
         remember_file(path)
         self._workspace.add(OpenDocument(content, path.name, file))
 
-    def _save(self, document: OpenDocument, path: Path) -> None:
+    def _save(self, path: Path) -> None:
+        document = self._workspace.document
         content, previous = document.content, document.file
         if self._document_at(path) not in (None, document):
             prompts.tell(
                 self._window, f"{path.name} is open in this window.", "Close it first, or choose another name."
             )
             raise Cancelled
-        write = partial(document_bytes, schema=document.types.schema, keep_drafts=True)
         with self._reporting(f"{path.name} could not be saved. Your work is still here."):
-            saved = storage.content_for(content, path, previous)
-            data = wait_for(self._window, f"Saving {path.name}", partial(write, saved, path.suffix))
-            if previous and previous.path == path and previous.has_changed() and not self._may_overwrite(path):
+            data = self._bytes_for(path, previous, keep_drafts=True)
+            if previous and previous.path == path and not self._may_overwrite(previous):
                 self.save_as()
                 return
-            document.mark_saved(content, storage.store(content, data, path, previous))
+            document.mark_saved(content, self._store(data, path, previous))
         remember_file(path)
 
-    def _may_overwrite(self, path: Path) -> bool:
-        headline = f"{path.name} has changed on disk since you opened or saved it."
+    def _exported(self, path: Path) -> bytes:
+        with self._reporting(f"These rules cannot be exported as {path.suffix} yet."):
+            return self._bytes_for(path, None, keep_drafts=False)
+
+    def _bytes_for(self, path: Path, previous: StoredFile | None, *, keep_drafts: bool) -> bytes:
+        document = self._workspace.document
+        content = storage.content_for(document.content, path, previous)
+        work = partial(document_bytes, content, path.suffix, schema=document.types.schema, keep_drafts=keep_drafts)
+        return wait_for(self._window, f"Preparing {path.name}", work)
+
+    def _store(self, data: bytes, path: Path, previous: StoredFile | None) -> StoredFile:
+        work = partial(storage.store, data, path, previous)
+        return wait_for(self._window, f"Writing {path.name}", work, can_cancel=False)
+
+    def _may_overwrite(self, file: StoredFile) -> bool:
+        if not wait_for(self._window, f"Looking at {file.path.name}", file.has_changed):
+            return True
+        headline = f"{file.path.name} has changed on disk since you opened or saved it."
         explanation = "If you overwrite it, the changes made elsewhere are lost."
         return prompts.choose(self._window, headline, explanation, "Save as…", "Overwrite") == "Overwrite"
 

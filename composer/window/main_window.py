@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from PySide6.QtCore import QMimeData, QSize, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
-from PySide6.QtWidgets import QApplication, QMainWindow, QStackedWidget
+from PySide6.QtWidgets import QApplication, QMainWindow, QStackedWidget, QWidget
 
 from composer.panels.palette.dialog import Palette
 from composer.panels.welcome.page import WelcomePage
 from composer.state.context import Context
 from composer.state.workspace import Spot
+from composer.widgets import theme
 from composer.widgets.prompts import Cancelled
 from composer.window.actions import Actions
 from composer.window.commands import command_table
@@ -42,7 +44,11 @@ class MainWindow(QMainWindow):
         self._pages.addWidget(self._welcome)
         self._pages.addWidget(self._workbench)
         self.setCentralWidget(self._pages)
+        children: Iterable[QWidget] = self.findChildren(QWidget)
+        for child in children:
+            child.setAcceptDrops(False)  # a text box would take a dropped file for its name
         self.setAcceptDrops(True)
+        theme.dress(self)
         self.setWindowIcon(QIcon("icons:application.svg"))
         self.resize(_PREFERRED_SIZE.boundedTo(QApplication.primaryScreen().availableSize()))
         context.workspace.changed.connect(self._refresh)

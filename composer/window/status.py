@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import Counter
+
 from PySide6.QtWidgets import QProgressBar, QStatusBar
 
 from composer.document.open_document import OpenDocument
@@ -70,7 +72,8 @@ def _run_words(player: Player) -> str:
 def _check_words(checks: Checks) -> str:
     if checks.fresh is None:
         return "Checking…"
-    return counted(len(checks.diagnostics), "problem") if checks.diagnostics else "No problems"
+    counts = Counter(each.severity for each in checks.diagnostics)
+    return ", ".join(counted(count, severity) for severity, count in sorted(counts.items())) or "No problems"
 
 
 def _file_words(document: OpenDocument) -> str:

@@ -20,6 +20,7 @@ class FilesPanel(QWidget):
         super().__init__()
         self._workspace = context.workspace
         actions = [context.actions[name] for name in ("add_ruleset", "rename_ruleset", "delete_ruleset", "close")]
+        self._place: object = None
         self._tree = Tree("Open files")
         self._tree.pressed.connect(self._go)
         self._tree.entered_by_key.connect(self._go)
@@ -32,6 +33,10 @@ class FilesPanel(QWidget):
 
     def _refresh(self) -> None:
         self._tree.rows.show([self._file_row(each) for each in self._workspace.documents])
+        place = id(self._workspace.document), self._workspace.selection.ruleset
+        if place != self._place:
+            self._place = place
+            self._tree.open_to(place)
 
     def _go(self, index: Index) -> None:
         document, ruleset, condition = self._tree.rows.row_at(index).subject

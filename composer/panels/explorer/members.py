@@ -101,6 +101,7 @@ class MembersPanel(QWidget):
             subject=path if can_choose else None,
             tip=f"{'.'.join(path)}: {member.type}{', worked out from the rules' if member.is_inferred else ''}",
             children=partial(self._rows, inner, path) if inner else None,
+            starts_open=len(path) == 1,
         )
 
     def _focus(self, member: MemberPath = ()) -> None:

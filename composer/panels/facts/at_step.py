@@ -14,6 +14,7 @@ from composer.widgets.rows import Cell, Row
 from composer.widgets.tree import Tree
 from composer.wording import value_words
 from engine.debugging.timeline import ABSENT
+from engine.model.types import LibraryType
 
 _MOST_OPENED = 20
 
@@ -48,6 +49,10 @@ def _row(slot: Slot, before: dict[FactPath, Any]) -> Row:
     is_changed = slot.path in before
     note = f"was {value_words(before[slot.path], is_name=slot.is_name)}" if is_changed else ""
     tone = "muted" if slot.value is ABSENT or slot.is_container else "text"
+    # A record holds no enumerator or the like, so null would be a false report of one.
+    if isinstance(slot.type, LibraryType) and slot.value is None:
+        return Row((Cell(slot.title), Cell("not shown", "muted")), slot.path[-1])
     value = Cell(slot.words, tone, is_bold=is_changed, is_code=True, note=note, note_tone="warning")
     fill = "warning_fill" if is_changed else ""
-    return Row((Cell(slot.title), value), key=slot.path[-1], fill=fill, children=partial(_rows, slot, before))
+    children = partial(_rows, slot, before)
+    return Row((Cell(slot.title), value), slot.path[-1], fill=fill, children=children, starts_open=slot.starts_open)

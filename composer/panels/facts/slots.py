@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from composer.wording import value_words
+from composer.wording import listing, value_words
 from engine.debugging.timeline import ABSENT
 from engine.facts.blank import blank_facts
 from engine.facts.json_reading import parse_json
@@ -20,6 +20,7 @@ from engine.model.types import NO_DEFAULT, EnumType, FactMember, FactType, ListT
 
 FactPath: TypeAlias = tuple[str | int, ...]
 
+_SHORT_LIST = 3
 _NAMES = (types.DATETIME, types.TIMESPAN)
 _TEXTS = (types.STRING, types.CHAR, types.TIMESPAN)
 _UNTYPED = (types.UNKNOWN, types.OBJECT)
@@ -45,7 +46,8 @@ class Slot:
     @property
     def words(self) -> str:
         if isinstance(self.value, dict) and isinstance(self.type, FactType):
-            return ""
+            is_list_item = isinstance(self.path[-1], int)
+            return listing([value_words(each) for each in self.value.values()]) if is_list_item else ""
         return value_words(self.value, is_name=self.is_name)
 
     @property
@@ -55,6 +57,10 @@ class Slot:
     @property
     def is_container(self) -> bool:
         return isinstance(self.type, FactType | ListType | MapType) or isinstance(self.value, list | dict)
+
+    @property
+    def starts_open(self) -> bool:
+        return len(self.path) == 1 and not (isinstance(self.value, list) and len(self.value) > _SHORT_LIST)
 
     @property
     def accepts_null(self) -> bool:

@@ -15,8 +15,6 @@ from composer.wording import type_words, value_words
 from engine.debugging.timeline import ABSENT
 from engine.model.types import EnumType
 
-_SHORT_LIST = 3
-
 
 class _ValueDelegate(RowDelegate):
     """Writes only what the user changed: opening an editor and leaving it must not touch the facts."""
@@ -55,7 +53,7 @@ class _ValueDelegate(RowDelegate):
 
     def eventFilter(self, editor: QObject, event: QEvent) -> bool:
         """Qt would commit a moment after Enter, when a quick F5 has already closed the editor."""
-        if isinstance(editor, QLineEdit) and event.type() == QEvent.Type.KeyPress and is_enter(event):
+        if event.type() == QEvent.Type.KeyPress and is_enter(event):
             self.finish()
             return True
         return super().eventFilter(editor, event)
@@ -68,7 +66,7 @@ class _ValueDelegate(RowDelegate):
     def _choice_box(self, parent: QWidget, slot: Slot) -> QComboBox:
         box = QComboBox(parent)
         box.addItems(list(slot.choices))
-        box.setCurrentIndex(box.findText(slot.words))
+        box.setCurrentIndex(box.findText(_shown_words(slot)))
         box.textActivated.connect(self._choose)
         QTimer.singleShot(0, box, box.showPopup)
         return box
@@ -123,7 +121,6 @@ def _rows(parent: Slot) -> list[Row]:
 
 def _row(slot: Slot) -> Row:
     fault = slot.fault
-    size = len(slot.value) if isinstance(slot.value, list) else 0
     return Row(
         (Cell(slot.title), _value_cell(slot, fault)),
         key=slot.path[-1],
@@ -131,7 +128,7 @@ def _row(slot: Slot) -> Row:
         fill="error_fill" if fault else "",
         tip=fault or f"{slot.title}: {type_words(slot.declared)}",
         children=partial(_rows, slot),
-        starts_open=len(slot.path) == 1 and size <= _SHORT_LIST,
+        starts_open=slot.starts_open,
         is_editable=not slot.is_container,
     )
 
@@ -139,6 +136,10 @@ def _row(slot: Slot) -> Row:
 def _value_cell(slot: Slot, fault: str) -> Cell:
     if fault:
         return Cell(slot.words, is_code=True, note=f"✕ {fault}", note_tone="error")
-    if slot.value is ABSENT and slot.default is not ABSENT:
-        return Cell(value_words(slot.default), "muted", is_code=True, note="default")
-    return Cell(slot.words, "muted" if slot.value is ABSENT or slot.is_container else "text", is_code=True)
+    tone = "muted" if slot.value is ABSENT or slot.is_container else "text"
+    is_default = slot.value is ABSENT and slot.default is not ABSENT
+    return Cell(_shown_words(slot), tone, is_code=True, note="default" if is_default else "")
+
+
+def _shown_words(slot: Slot) -> str:
+    return value_words(slot.default, is_name=slot.is_name) if slot.value is ABSENT else slot.words

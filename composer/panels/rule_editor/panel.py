@@ -11,7 +11,7 @@ from composer.panels.rule_editor.clause_editor import ClauseEditor
 from composer.panels.rule_editor.properties import Properties
 from composer.state.context import Context
 from composer.state.workspace import Spot
-from composer.widgets.parts import STRETCH, ElidedLabel, Message, boxed, column, named
+from composer.widgets.parts import STRETCH, ElidedLabel, Hint, Message, boxed, column, named
 from composer.wording import listing
 from engine.model.diagnostics import Part
 from engine.model.documents import RuleSet
@@ -30,8 +30,9 @@ class RuleEditorPanel(QScrollArea):
         self._woken_by = named(ElidedLabel(look="muted"), "Woken by")
         links = column(self._wakes, self._woken_by, margins=(4, 0, 0, 0), spacing=2)
         parts = (self._properties, self._outcome, *self._clauses.values(), links, STRETCH)
-        self._form = boxed(column(*parts, margins=(14, 8, 16, 6), spacing=6), "clear")
-        self.setWidget(self._form)
+        self._form = boxed(column(*parts, margins=(14, 8, 16, 6), spacing=6))
+        self._hint = Hint("The If, Then and Else of the selected rule are edited here.")
+        self.setWidget(boxed(column(self._hint, self._form), "clear"))
         self.setWidgetResizable(True)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -46,6 +47,7 @@ class RuleEditorPanel(QScrollArea):
 
     def _refresh(self) -> None:
         self._form.setVisible(self._workspace.item is not None)
+        self._hint.setVisible(self._workspace.item is None)
         self._properties.refresh()
         for each in self._clauses.values():
             each.refresh()

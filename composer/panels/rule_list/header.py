@@ -38,7 +38,7 @@ class RulesetHeader(QWidget):
         self._mode.setCurrentIndex(self._mode.findText(title))
         self._mode.setToolTip(explanation)
         for each in (self._mode, self._mode_label):
-            each.setVisible(bool(ruleset.name or ruleset.rules))
+            each.setVisible(bool(ruleset.rules) or not ruleset.conditions)
 
     def _choose_mode(self, number: int) -> None:
         self._workspace.edit_ruleset("change of mode", replace(self._workspace.ruleset, mode=list(_MODES)[number]))
