@@ -7,18 +7,17 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
-from dataclasses import replace
-from typing import Any, Literal
+from collections.abc import Iterable
+from typing import Literal
 
 from engine.language.tokens import is_keyword
 from engine.library.names import TYPE_NAMES, find_type
 from engine.model import syntax
 from engine.model.documents import ROOT, FactDeclaration, MemberDeclaration, NamedCondition, Rule
-from engine.model.syntax import ARRAY, OPTIONAL, Action, Expression, TypeName
+from engine.model.syntax import ARRAY, OPTIONAL, Expression, TypeName
 from engine.model.types import OBJECT
 
-Binding = Literal["field", "property", "extension"]
+Binding = Literal["field", "property", "extension", "array"]
 
 
 def binding_path(target: Expression) -> tuple[TypeName | None, tuple[str, ...]]:
@@ -56,31 +55,6 @@ def _is_builtin(type_: TypeName) -> bool:
     return type_.name in (ARRAY, OPTIONAL) or ("." in type_.name and type_.name in TYPE_NAMES)
 
 
-def _array_key(index: syntax.Index) -> tuple[str | None, tuple[str, ...]]:
-    """An array is declared by a path that ends in `ARRAY`, once for each index up to the array's own."""
-    owner, path = binding_path(index)
-    step: Expression = index
-    while isinstance(step, syntax.Index):
-        step, path = step.target, (*path, ARRAY)
-    return owner.name if owner else None, path
-
-
-def array_marker(facts: Iterable[FactDeclaration]) -> Callable[[Action], Action]:
-    """Marks, in an explicit tree, the indexes that these facts declare to be on arrays."""
-    arrays = {
-        (None if fact.name == ROOT else fact.clr.partition(",")[0] or fact.name, member.path)
-        for fact in facts
-        for member in fact.members
-        if member.path[-1] == ARRAY
-    }
-
-    def marked(node: Any) -> Any:
-        node = syntax.map_children(node, marked)
-        return replace(node, on_array=True) if isinstance(node, syntax.Index) and _array_key(node) in arrays else node
-
-    return marked if arrays else lambda node: node
-
-
 def _library_type_that_lacks(node: syntax.Node) -> TypeName | None:
     """The owner of a static member that .NET has and our library has not. It is external like the user's own types."""
     if isinstance(node, syntax.Member | syntax.Call) and isinstance(node.target, syntax.TypeReference):
@@ -95,7 +69,12 @@ def _library_type_that_lacks(node: syntax.Node) -> TypeName | None:
 def external_facts(items: Iterable[Rule | NamedCondition]) -> tuple[FactDeclaration, ...]:
     """`this`, and each type that the library lacks, with those members that an export would otherwise get wrong."""
     assemblies: dict[str, str] = {}
-    bindings: dict[str | None, dict[tuple[str, ...], Binding | None]] = {}
+    bindings: dict[str | None, set[tuple[tuple[str, ...], Binding]]] = {}
+
+    def note_binding(node: Expression, binding: Binding) -> None:
+        owner, path = binding_path(node)
+        if path:
+            bindings.setdefault(owner.name if owner else None, set()).add((path, binding))
 
     def note_type(type_: TypeName) -> None:
         if not _is_builtin(type_):
@@ -108,21 +87,18 @@ def external_facts(items: Iterable[Rule | NamedCondition]) -> tuple[FactDeclarat
             assemblies[lacking.name] = lacking.assembly
         match node:
             case syntax.Member(target, _, is_field) if is_field != isinstance(target, syntax.TypeReference):
-                owner, path = binding_path(node)
-                bindings.setdefault(owner.name if owner else None, {})[path] = "field" if is_field else "property"
-            case syntax.Index(on_array=True):
-                array_owner, path = _array_key(node)
-                if path[0] != ARRAY:
-                    bindings.setdefault(array_owner, {})[path] = None
+                note_binding(node, "field" if is_field else "property")
+            case syntax.Index(target, on_array=True):
+                note_binding(target, "array")
             case syntax.Call(_, name, _, extension) if extension:
                 class_name, _, assembly = (each.strip() for each in extension.partition(","))
                 note_type(TypeName(class_name, assembly=assembly))
-                bindings.setdefault(class_name, {})[name,] = "extension"
+                bindings.setdefault(class_name, set()).add(((name,), "extension"))
             case syntax.TypeReference(type_) | syntax.Cast(type_) | syntax.New(type_) | syntax.NewArray(type_):
                 note_type(type_)
 
     def declaration(name: str, full_name: str | None) -> FactDeclaration:
-        members = sorted(bindings.get(full_name, {}).items())
+        members = sorted(bindings.get(full_name, ()))
         return FactDeclaration(
             name,
             tuple(MemberDeclaration(path, binding=binding) for path, binding in members),

@@ -10,6 +10,7 @@ from pygments.lexer import Lexer
 from pygments.token import Comment, Error, Keyword, Name, Number, Operator, Punctuation, String, Whitespace
 
 from engine.language.literals import TextFault, read_literal, read_name
+from engine.language.lookahead import code_tokens, with_words_marked
 from engine.language.tokens import TYPE_WORDS, Token, action_word, scan
 
 _STYLES = {
@@ -21,25 +22,32 @@ _STYLES = {
     "THIS": Keyword,
     "NEW": Keyword,
     "DIRECTION": Keyword,
+    "AGGREGATE": Keyword,
+    "FOR": Keyword,
+    "IN": Keyword,
+    "WHERE": Keyword,
     "COMMENT": Comment.Single,
     "NEWLINE": Whitespace,
     "UNCLOSED": Error,
     "STRAY": Error,
 }
-_PUNCTUATION = frozenset("()[]{},.;")
+_PUNCTUATION = frozenset("()[]{},.;:")
 
 _IS_FILE = re.compile(r'^(?:format \d|(?:ruleset|rule|condition|scenario) +"|(?:fact|enum) +[\w`])', re.MULTILINE)
 # The words that start a line of each kind of item.
 _ENTRY_WORDS = {
     "format": (),
-    "ruleset": ("mode", "this", "description", "version", "limit", "target"),
+    "ruleset": ("mode", "this", "description", "version", "limit", "target", "ties", "retriever", "detail"),
     "enum": ("clr",),
-    "fact": ("clr",),
+    "fact": ("clr", "document", "selector", "table", "instances", "selectivity", "detail"),
     "condition": (),
-    "rule": ("priority", "once", "inactive", "description", "if", "then", "else"),
+    "rule": ("priority", "once", "inactive", "description", "detail", "for", "if", "then", "else"),
     "scenario": ("given", "expect"),
 }
-_FACT_WORDS = frozenset({"extends", "external", "field", "property", "extension", "array", "list", "map", "of"})
+_FACT_WORDS = frozenset(
+    {"extends", "external", "list", "map", "of"}
+    | {"field", "property", "extension", "array", "from", "sideeffects", "detail"}
+)
 _DECLARED_TYPES = TYPE_WORDS | {"datetime", "timespan", "integer"}
 
 
@@ -53,6 +61,7 @@ class RulesetLexer(Lexer):
     def get_tokens_unprocessed(self, text: str) -> Iterator[tuple[int, Any, str]]:
         is_file = bool(_IS_FILE.search(text))
         tokens = scan(text)
+        with_words_marked(code_tokens(tokens))
         item, position = "", 0
         for at, token in enumerate(tokens):
             start, end = token.span
@@ -76,7 +85,7 @@ def _file_style(item: str, token: Token, before: str, after: str) -> Any:
     """The style of what a file has and a clause has not."""
     if not item:
         return None
-    if token.type == "STRAY" and token.text in ":?":
+    if token.text == "?":
         return Punctuation
     if before == "\n" and token.text in _ENTRY_WORDS.get(item, ()) and after not in (":", "=", "."):
         return Keyword

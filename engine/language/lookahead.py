@@ -1,27 +1,32 @@
-"""Settles what one token cannot: which `(` starts a cast, which `<` belongs to a type, and where an action ends.
+"""Settles what one token cannot: which `(` starts a cast, which `<` belongs to a type, which call is an aggregate, and
+where an action ends.
 
 WF settles the first two by looking names up. Text must parse without its types here, so its shape decides.
 """
 
 from __future__ import annotations
 
-from engine.language.tokens import TYPE_WORDS, Token, action_word
+from engine.language.tokens import AGGREGATES, KEYWORDS, TYPE_WORDS, Token, action_word
 
 MAX_TYPE_DEPTH = 32
 
 _OPENING = frozenset({"LPAR", "LSQB", "LBRACE"})
 _CLOSING = frozenset({"RPAR", "RSQB", "RBRACE"})
 _VALUES = frozenset({"NAME", "THIS", "NUMBER", "STRING", "CHARACTER", "CONSTANT"})
-_STARTS_OPERAND = _VALUES | {"LPAR", "NOT", "NEW"}
-_STARTS_ACTION = frozenset({"NAME", "THIS", "NEW", "TYPE_WORD", "GENERIC"})
+_STARTS_OPERAND = _VALUES | {"LPAR", "NOT", "NEW", "AGGREGATE"}
+_STARTS_ACTION = frozenset({"NAME", "THIS", "NEW", "TYPE_WORD", "GENERIC", "AGGREGATE"})
 _ENDS_OPERAND = _VALUES | _CLOSING
 _COLLECTIONS = ("list", "map", "array")
 # Unlike a bare name, one of these in brackets is a cast even before a minus sign.
 _NUMBER_CLASSES = frozenset({"Int16", "Int32", "Int64", "UInt16", "UInt32", "UInt64", "Single", "integer"})
 
 
+def code_tokens(tokens: list[Token]) -> list[Token]:
+    return [each for each in tokens if each.type not in ("NEWLINE", "COMMENT")]
+
+
 def condition_tokens(tokens: list[Token]) -> list[Token]:
-    return _with_types_marked([each for each in tokens if each.type not in ("NEWLINE", "COMMENT")])
+    return _with_types_marked(with_words_marked(code_tokens(tokens)))
 
 
 def action_tokens(tokens: list[Token]) -> list[Token]:
@@ -33,7 +38,7 @@ def action_tokens(tokens: list[Token]) -> list[Token]:
             token.type = "END_OF_ACTION"
         if token.type not in ("NEWLINE", "COMMENT"):
             kept.append(token)
-    return _with_actions_marked(_with_types_marked(kept))
+    return _with_actions_marked(_with_types_marked(with_words_marked(kept)))
 
 
 def type_tokens(tokens: list[Token]) -> list[Token]:
@@ -48,6 +53,42 @@ def type_tokens(tokens: list[Token]) -> list[Token]:
     return kept
 
 
+def with_words_marked(tokens: list[Token]) -> list[Token]:
+    """Finds the keywords of aggregates, and the keywords that are names because they label an argument."""
+    # For each open bracket, the place of the name before it, as long as keywords of an aggregate may follow.
+    functions: list[int | None] = []
+    for at, token in enumerate(tokens):
+        previous = tokens[at - 1]
+        if token.type == "COLON" and at > 1 and tokens[at - 2].text in ("(", ",") and previous.text.lower() in KEYWORDS:
+            previous.type = "NAME"
+        if token.type in _OPENING:
+            functions.append(at - 1 if _may_open_aggregate(tokens, at) else None)
+        elif token.type in _CLOSING:
+            del functions[-1:]
+        elif functions and (function := functions[-1]) is not None:
+            if tokens[function].type != "AGGREGATE":
+                _mark_variable(tokens, function, at)
+            elif token.text == "where" and (previous.type in _ENDS_OPERAND or previous.type == "MORETHAN"):
+                token.type, functions[-1] = "WHERE", None
+    return tokens
+
+
+def _may_open_aggregate(tokens: list[Token], at: int) -> bool:
+    is_bare_call = at == 1 or (at > 1 and tokens[at - 2].type not in ("DOT", "NEW"))
+    return is_bare_call and tokens[at].type == "LPAR" and tokens[at - 1].text in AGGREGATES
+
+
+def _mark_variable(tokens: list[Token], function: int, at: int) -> None:
+    """A name before `in` or `:` is a variable if it comes first in the brackets, or after `for`."""
+    opener, variable, binder = tokens[at - 2 : at + 1]
+    if binder.text in ("in", ":") and variable.type == "NAME" and (at == function + 3 or opener.text == "for"):
+        tokens[function].type = "AGGREGATE"
+        if opener.text == "for":
+            opener.type = "FOR"
+        if binder.text == "in":
+            binder.type = "IN"
+
+
 def _with_types_marked(tokens: list[Token]) -> list[Token]:
     kinds = [each.type for each in tokens] + ["", ""]
     marked = []
@@ -57,7 +98,9 @@ def _with_types_marked(tokens: list[Token]) -> list[Token]:
         if at < type_end:
             pass
         elif kind == "NEW":
+            # The bracket after the type holds arguments, never a cast.
             type_end = _type_end(kinds, at + 1)
+            type_end += kinds[type_end] == "LPAR"
         elif kind == "LPAR" and (end := _cast_end(tokens, kinds, at)):
             token.type = "CAST"
             type_end = end

@@ -11,7 +11,7 @@ from engine.language import lookahead
 from engine.language.literals import TextFault
 from engine.language.syntax_faults import END, explain
 from engine.language.tokens import Token, scan
-from engine.model.documents import Clause
+from engine.model.documents import Clause, Slot
 from engine.model.errors import RuleError
 from engine.model.syntax import MAX_DEPTH, Node, TypeName, Unparsed, children
 
@@ -37,6 +37,15 @@ def parse_type(text: str) -> TypeName:
     except TextFault:
         raise RuleError(f"`{text}` is not a type. Write, for example, decimal, string? or list of Line.") from None
     return name
+
+
+def parse_slots(text: str) -> tuple[Slot, ...]:
+    """Reads what follows a rule's `for`. Empty text names no slots."""
+    tokens = lookahead.type_tokens(lookahead.code_tokens(scan(text)))
+    try:
+        return _parse(text, tokens, "slots") if tokens else ()
+    except TextFault:
+        raise RuleError("Give each fact a name and a type, like a: Application, r: CreditRating.") from None
 
 
 def _clause(text: str, parse: Callable[[str], tuple[Any, ...]]) -> Clause:
@@ -85,7 +94,7 @@ def _parser() -> Lark:
         resources.files(__package__).joinpath("grammar.lark").read_text(encoding="utf-8"),
         parser="lalr",
         lexer="basic",
-        start=["condition", "actions", "type"],
+        start=["condition", "actions", "slots", "type"],
         keep_all_tokens=True,
         maybe_placeholders=False,
         transformer=TreeBuilder(),

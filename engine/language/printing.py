@@ -8,7 +8,7 @@ from engine.language.literals import literal_text, quoted, word_text
 from engine.language.tokens import KEYWORDS, OPAQUE, TYPE_WORDS, is_keyword
 from engine.library.names import TYPE_NAMES, find_type
 from engine.model import syntax, types
-from engine.model.documents import Clause, EnumDeclaration, FactDeclaration, RuleSet
+from engine.model.documents import Clause, EnumDeclaration, FactDeclaration, RuleSet, Slot
 from engine.model.syntax import ARRAY, OPTIONAL, Node, Span, TypeName
 
 _LEVELS = (("or",), ("and",), ("|",), ("&",), ("==", "!="), ("<", "<=", ">", ">="), ("+", "-"), ("*", "/", "%"))
@@ -30,6 +30,11 @@ def type_text(type_: TypeName) -> str:
         case TypeName("Dictionary", (TypeName("string"), value)):
             return f"map of {type_text(value)}"
     return _compact_type_text(type_, _dotted_text, "{}?")
+
+
+def slots_text(slots: Sequence[Slot]) -> str:
+    """What follows a rule's `for`."""
+    return ", ".join(f"{name_text(each.name)}: {type_text(each.type)}" for each in slots)
 
 
 def _compact_type_text(type_: TypeName, spell: Callable[[str], str], optional: str) -> str:
@@ -57,6 +62,7 @@ class Printer:
         declarations: list[EnumDeclaration | FactDeclaration] = [*ruleset.enums, *ruleset.facts]
         self._declared = {each.name for each in declarations}
         self._short_names = {each.clr.partition(",")[0].strip(): each.name for each in declarations if each.clr}
+        self.has_this = ruleset.mode != "inference"
         self._latest: tuple[Clause, _Page] | None = None
 
     def text(self, clause: Clause) -> str:
@@ -111,6 +117,10 @@ def _is_negated(node: Node) -> bool:
     return isinstance(node, syntax.Unary) and node.operator == "-"
 
 
+def _bare_text(name: str) -> str:
+    return quoted(name, "`") if is_keyword(name) else word_text(name)
+
+
 class _Page:
     """Nodes written one to a line, with the place of each part."""
 
@@ -119,6 +129,7 @@ class _Page:
         self._printer = printer
         self._pieces: list[str] = []
         self._length = 0
+        self._variables: list[str] = []  # of the aggregates around the node that is being written
         self._series("", nodes, "", "\n")
         self.text = "".join(self._pieces)
 
@@ -168,7 +179,7 @@ class _Page:
             case syntax.This():
                 self._put("this")
             case syntax.Name(name):
-                self._put(quoted(name, "`") if is_keyword(name) else word_text(name))
+                self._put(_bare_text(name) if self._printer.has_this or name.lower() not in TYPE_WORDS else name)
             case syntax.TypeReference():
                 self._put(type_(node.type))
             case syntax.Index(target, indexes):
@@ -190,15 +201,48 @@ class _Page:
                 self._series(f"new {type_(item)}[", () if size is None else (size,), "]")
                 if items or size is None:
                     self._series(" {", items, "}")
-            case syntax.Halt():
-                self._put("Halt")
+            case syntax.Named(name, value):
+                self._series(f"{word_text(name)}: ", (value,), "")
+            case syntax.Aggregate():
+                self._aggregate(node)
+            case syntax.Halt(clears):
+                self._put("Halt" if clears is None else f"Halt({str(clears).lower()})")
             case syntax.Update(target):
                 self._series("Update(", (target,), ")")
             case syntax.Opaque(kind, xml):
                 self._put(f"{OPAQUE}({quoted(kind)}, {quoted(xml)})")
 
     def _member(self, target: Node, name: str) -> None:
-        if not isinstance(target, syntax.This) or self._printer.needs_this(name):
+        printer = self._printer
+        needs_this = printer.has_this and (printer.needs_this(name) or name in self._variables)
+        if isinstance(target, syntax.This) and not needs_this:
+            self._put(_bare_text(name))
+            return
+        if isinstance(target, syntax.Name):
+            # Before a dot, a bare `String` would be the type.
+            start = self._length
+            self._put(_bare_text(target.name))
+            self.spans.setdefault(id(target), (start, self._length))
+        else:
             self._write(target, _PRIMARY)
-            self._put(".")
-        self._put(word_text(name))
+        self._put(f".{word_text(name)}")
+
+    def _aggregate(self, node: syntax.Aggregate) -> None:
+        self._put(f"{node.function}(")
+        if node.value:
+            self._with_variable(node.variable, "", node.value, " for ")
+        self._put(name_text(node.variable))
+        if node.type:
+            self._put(f": {self._printer.type(node.type)}")
+        if node.items:
+            # In `(T)where` the name would be taken for the keyword.
+            has_where = any(getattr(each, "name", "") == "where" for each in syntax.walk(node.items))
+            self._series(" in ", (node.items,), "", least=_PRIMARY if has_where else 0)
+        if node.where:
+            self._with_variable(node.variable, " where ", node.where, "")
+        self._put(")")
+
+    def _with_variable(self, variable: str, before: str, node: Node, after: str) -> None:
+        self._variables.append(variable)
+        self._series(before, (node,), after)
+        self._variables.pop()

@@ -5,9 +5,12 @@ from __future__ import annotations
 import re
 
 from engine.language.literals import TextFault, read_literal
+from engine.language.lookahead import code_tokens, with_words_marked
 from engine.language.tokens import KEYWORDS, Token, scan
 
 END = "$END"
+HALT_ADVICE = "Write Halt alone or, in inference mode, Halt(true) or Halt(false)."
+_AGGREGATE_ADVICE = "Write, in lower case, sum(x.Price for x in Lines where x.Price > 0) or count(x: Letter)."
 
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _AFTER_VALUE = frozenset({"NAME", "THIS", "NUMBER", "STRING", "CHARACTER", "CONSTANT", "RPAR", "RSQB", "RBRACE"})
@@ -27,7 +30,8 @@ _HABITS = {
     r"~": "There is no ~. Write -1 - A to invert the bits of A, or use not for true and false.",
     r"([=!]=)=": "There is no {0}. Write {1}.",
     r"=([<>])": "There is no {0}. Write {1}=.",
-    r"(?i)\bhalt\s*\(\s*\)?": "Halt takes no brackets. Write Halt alone.",
+    r"(?i)\bhalt\s*\([^()\n]*\)?": HALT_ADVICE,
+    r"(?i)\b(?:any|all|count|sum|min|max)\s*\(\s*\w+\s+in\b": "This is not an aggregate. " + _AGGREGATE_ADVICE,
     r"\bis\b": "There is no `is`. Compare values with == or !=, as in Customer != null.",
     r"\bas\b": "There is no `as`. Write a cast, as in (Customer)Party.",
     r"(?i)(?<=[\w)\]\"'])\s+(?:not\s+)?in\b": "`in` does not search. Write Tags.Contains(x), or A == 1 or A == 2.",
@@ -47,7 +51,7 @@ def explain(text: str, token: Token) -> TextFault:
                 return TextFault(
                     advice.format(match[0], *match.groups()), (match.end() - len(match[0].lstrip()), match.end())
                 )
-    before = [each for each in scan(text[:start]) if each.type not in ("NEWLINE", "COMMENT")]
+    before = with_words_marked(code_tokens(scan(text[:start])))
     unclosed: list[Token] = []
     for each in before:
         if each.text in _CLOSERS:
@@ -60,6 +64,8 @@ def explain(text: str, token: Token) -> TextFault:
             read_literal(previous)
         except TextFault as earlier:
             return earlier
+    if previous and previous.type == "IN":
+        return TextFault("A list is missing. Write one after in.", previous.span)
     if previous and previous.type in ("NEW", "DIRECTION") and token.type not in _AFTER_VALUE:
         return TextFault(_keyword_advice(previous.text), previous.span)
     if previous and token.type in (END, "END_OF_ACTION"):
@@ -88,6 +94,10 @@ def _misplaced(token: Token, previous: Token | None, bracket: Token | None) -> s
         return f"{text if text.isprintable() else ascii(text)} has no meaning here. Remove it, or put it in quotes."
     if token.type == "SEMICOLON":
         return "A condition takes no semicolon. Remove it, or join two conditions with and."
+    if token.type == "COLON":
+        return "A colon cannot stand here. It belongs in new Letter(SSN: a.SSN) and in count(x: Letter)."
+    if text.lower() in ("for", "where"):
+        return f"{text} cannot stand here. {_AGGREGATE_ADVICE}"
     if text in _CLOSERS.values() and (bracket is None or _CLOSERS[bracket.text] != text):
         return f"This {text} closes nothing. " + (f"Write {_CLOSERS[bracket.text]}." if bracket else "Remove it.")
     if text == "+":

@@ -29,6 +29,8 @@ TYPE_WORDS = frozenset(
     | {"object", "sbyte", "short", "string", "uint", "ulong", "ushort"}
 )
 OPAQUE = "opaque"
+# These keep their case, and are keywords only before brackets that bring in a variable.
+AGGREGATES = frozenset({"any", "all", "count", "sum", "min", "max"})
 
 SIGNS = {
     "&&": "AND",
@@ -58,6 +60,7 @@ SIGNS = {
     ",": "COMMA",
     ".": "DOT",
     ";": "SEMICOLON",
+    ":": "COLON",
 }
 
 WORD = r"[^\W\d]\w*"

@@ -7,8 +7,10 @@ from typing import Any, NamedTuple, get_args, get_type_hints
 
 from engine.language.literals import TextFault, read_literal, read_name
 from engine.language.lookahead import MAX_TYPE_DEPTH
+from engine.language.syntax_faults import HALT_ADVICE
 from engine.language.tokens import OPAQUE, TYPE_WORDS, Token
 from engine.model import syntax
+from engine.model.documents import Slot
 from engine.model.syntax import ARRAY, OPTIONAL, Action, Expression, Literal, Node, Span, TypeName
 from engine.model.types import STRING
 
@@ -54,10 +56,21 @@ class TreeBuilder:
         return syntax.Assign(parts[0], parts[2], span=_span(parts))
 
     def halt(self, parts: Parts) -> Node:
-        return syntax.Halt(span=_span(parts))
+        if len(parts) == 1:
+            return syntax.Halt(span=_span(parts))
+        clears = read_literal(parts[2]).value
+        if clears is None:
+            raise TextFault(HALT_ADVICE, _span(parts))
+        return syntax.Halt(clears, span=_span(parts))
 
     def update(self, parts: Parts) -> Node:
         return syntax.Update(parts[2], span=_span(parts))
+
+    def slots(self, parts: Parts) -> tuple[Slot, ...]:
+        return tuple(parts[::2])
+
+    def slot(self, parts: Parts) -> Slot:
+        return Slot(read_name(parts[0]), parts[2].name)
 
     def logical(self, parts: Parts) -> Node:
         operator, operands = _operator(parts[1]), parts[::2]
@@ -104,6 +117,19 @@ class TreeBuilder:
 
     def bracketed(self, parts: Parts) -> Any:
         return replace(parts[1], span=_span(parts))
+
+    def aggregate(self, parts: Parts) -> Node:
+        function, _, *inside, _ = parts
+        value = None
+        if inside[1].type == "FOR":
+            value, _, *inside = inside
+        variable, binder, source, *filtering = inside
+        type_, items = (None, source) if binder.type == "IN" else (source.name, None)
+        where = filtering[1] if filtering else None
+        return syntax.Aggregate(function.text, read_name(variable), type_, items, value, where, span=_span(parts))
+
+    def named(self, parts: Parts) -> Node:
+        return syntax.Named(read_name(parts[0]), parts[2], span=_span(parts))
 
     def new(self, parts: Parts) -> Node:
         return syntax.New(parts[1].name, parts[2].items, span=_span(parts))

@@ -93,11 +93,12 @@ def test_a_type_keeps_the_spelling_that_the_file_gives_it():
 
 def test_an_edit_still_indexes_an_array_as_an_array():
     zero = value("Int32", 0)
-    row = element("c:CodeIndexerExpression", TargetObject=member("Rows"), Indices=zero)
-    original = opened(rules_file(rule("R", element("c:CodeArrayIndexerExpression", TargetObject=row, Indices=zero))))
-    assert "Rows[][] array" in ruleset_text(original)
-    (cell,) = opened(saved(with_rule(original, condition="Rows[1][2]"))).rulesets[0].rules[0].condition.nodes
-    assert (cell.on_array, cell.target.on_array) == (True, False)
+    cell = element("c:CodeArrayIndexerExpression", TargetObject=member("Nums", "Field"), Indices=zero)
+    original = opened(rules_file(rule("R", cell)))
+    assert "    Nums array\n    Nums field\n" in ruleset_text(original)
+    for source in (original, opened(ruleset_text(original), "test.ruleset")):
+        (test,) = opened(saved(with_rule(source, condition="Nums[1] > Rows[2]"))).rulesets[0].rules[0].condition.nodes
+        assert (test.left.on_array, test.left.target.is_field, test.right.on_array) == (True, True, False)
 
 
 def test_a_wrong_encoding_is_not_written_again():

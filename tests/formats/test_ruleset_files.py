@@ -160,7 +160,12 @@ def test_any_text_comes_back_in_its_own_clause(condition, then, otherwise, style
     [
         ("term [big] = A > 1", 2, "Terms"),
         ('table "T"\n    | if A |', 2, "a rule for each row"),
-        ('rule "B"\n    for a: A\n    if true', 3, "inference"),
+        ('rule "B"\n    for a\n    if true', 3, "a name and a type"),
+        ('rule "B"\n    detail "a"\n    if true', 3, "a name and a value"),
+        ("    ties oldest", 2, "newest"),
+        ("fact F\n    document Order", 3, "double quotes"),
+        ("fact F\n    instances many", 3, "instances 16"),
+        ('fact F\n    A: int from "a" from "b"', 3, "repeats"),
         ("rule Unquoted\n    if true", 2, "double quotes"),
         ('rule "B"\n    priority high\n    if true', 3, "priority 10"),
         ('rule "B"\n    if true\n    if false', 4, "already"),

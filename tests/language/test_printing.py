@@ -84,7 +84,9 @@ def test_spans_count_in_the_printed_text():
     assert PRINTER.span(clause, This()) is None
 
 
-NAMES = st.sampled_from(["A", "and", "int", "Halt", "opaque", "Order", "", "1"]) | st.text(max_size=3)
+NAMES = st.sampled_from(
+    ["A", "and", "int", "Halt", "opaque", "Order", "", "1", "for", "where", "count", "in"]
+) | st.text(max_size=3)
 TYPES = st.sampled_from([parse_type(each) for each in ("int", "Tier", "A.B[]", "List<List<int>>")])
 
 
@@ -98,7 +100,9 @@ def _branches(inner):
         st.builds(syntax.Call, inner, NAMES, some, st.just("")),
         st.builds(syntax.Index, inner, st.tuples(inner), st.just(False)),
         st.builds(syntax.Cast, TYPES, inner),
-        st.builds(syntax.New, TYPES, some),
+        st.builds(syntax.New, TYPES, some | st.tuples(inner, st.builds(syntax.Named, NAMES, inner))),
+        st.builds(syntax.Aggregate, st.just("sum"), NAMES, st.none(), inner, st.none() | inner, st.none() | inner),
+        st.builds(syntax.Aggregate, st.just("any"), NAMES, TYPES, st.none(), st.none() | inner, st.none() | inner),
         st.builds(syntax.NewArray, TYPES, st.none() | inner, some),
     )
 
@@ -118,5 +122,5 @@ TREES = st.recursive(
 @given(TREES, TREES)
 def test_printed_text_parses_to_the_same_tree(first, second):
     assert parse_condition(PRINTER.node(first)).nodes == (first,)
-    actions = (syntax.Assign(first, second), second, syntax.Halt())
+    actions = (syntax.Assign(first, second), second, syntax.Halt(), syntax.Halt(True), syntax.Halt(False))
     assert parse_actions(PRINTER.text(Clause(actions))).nodes == actions

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -42,6 +43,11 @@ class Line(NamedTuple):
     def code(self) -> str:
         """The line without its indentation and its comment."""
         return self.text[: self._comment_start].strip()
+
+    @property
+    def argument(self) -> str:
+        """The code after the first word."""
+        return self.code.removeprefix(self.word).strip()
 
     @property
     def comment(self) -> str:
@@ -96,6 +102,17 @@ class Block:
     @property
     def text(self) -> str:
         return joined(self.lead + self.lines)
+
+
+class RepeatedKeys:
+    """Keys for the entries of one item that may share a name: members, by their paths, and details."""
+
+    def __init__(self) -> None:
+        self._seen: Counter[object] = Counter()
+
+    def next(self, name: str | tuple[str, ...]) -> object:
+        self._seen[name] += 1
+        return name, self._seen[name]
 
 
 def joined(lines: Sequence[Line]) -> str:

@@ -1,4 +1,4 @@
-"""The one-line parts of a `.ruleset` file, read and written: names, facts, members and enums."""
+"""The one-line parts of a `.ruleset` file, read and written: names, details, slots, facts, members and enums."""
 
 from __future__ import annotations
 
@@ -9,12 +9,11 @@ from typing import Any, get_args, get_type_hints
 from engine.facts.json_reading import parse_json
 from engine.formats.ruleset.blocks import Line
 from engine.language.literals import TextFault, read_name, word_text
-from engine.language.parsing import parse_type
+from engine.language.parsing import parse_slots, parse_type
 from engine.language.printing import type_text
 from engine.language.tokens import QUOTED_NAME, QUOTED_TEXT, WORD, Token
-from engine.model.documents import EnumDeclaration, FactDeclaration, MemberDeclaration
+from engine.model.documents import EnumDeclaration, FactDeclaration, MemberDeclaration, Slot
 from engine.model.errors import RuleError
-from engine.model.syntax import ARRAY
 
 _BINDINGS = get_args(get_args(get_type_hints(MemberDeclaration)["binding"])[0])
 _NAME = f"(?:{WORD}|{QUOTED_NAME})"
@@ -22,10 +21,13 @@ _PATH = rf"{_NAME}(?:\.{_NAME})*"
 _FACT = re.compile(rf"fact\s+({_NAME})(?:\s+extends\s+({_NAME}))?(\s+external)?")
 _ENUM = re.compile(rf"enum\s+({_NAME})\s*:(.*)", re.DOTALL)
 _ENUM_VALUE = re.compile(rf"\s*({_NAME})(?:\s*=\s*(-?[0-9]{{1,20}}))? *(?:[,\n]\s*|\Z)")
-_ARRAY = re.compile(rf"({_PATH})((?:\[\])+)\s+array")
+_DETAIL = re.compile(rf"({QUOTED_TEXT})\s*({QUOTED_TEXT})")
+_OPTION = re.compile(
+    rf"\s+(?:{'|'.join(_BINDINGS)}|from\s*{QUOTED_TEXT}|sideeffects\s+(?:true|false)|detail\s*{_DETAIL.pattern})"
+)
 _MEMBER = re.compile(
     rf"(?P<path>{_PATH})(?:\s*:\s*(?P<type>(?:{QUOTED_NAME}|[^=`])+?))?(?:\s*=\s*(?P<default>.+?))?"
-    rf"(?:\s+(?P<binding>{'|'.join(_BINDINGS)}))?"
+    rf"(?P<options>(?:{_OPTION.pattern})*+)"
 )
 
 
@@ -59,6 +61,24 @@ def _read_path(text: str) -> tuple[str, ...]:
     return tuple(map(read_word, re.findall(_NAME, text)))
 
 
+def read_detail(text: str) -> tuple[str, str]:
+    detail = _DETAIL.fullmatch(text)
+    if detail is None:
+        raise Unreadable('A detail is a name and a value, like detail "modifiedby" "Sales".')
+    return read_text(detail[1]), read_text(detail[2])
+
+
+def detail_text(name: str, value: str) -> str:
+    return f"detail {quoted_text(name)} {quoted_text(value)}"
+
+
+def read_slots(text: str) -> tuple[Slot, ...]:
+    try:
+        return parse_slots(text)
+    except RuleError as error:
+        raise Unreadable(error.message) from None
+
+
 def is_clr_line(line: Line) -> bool:
     return bool(re.match(r'clr\s*"', line.code))
 
@@ -76,8 +96,6 @@ def fact_head_text(fact: FactDeclaration) -> str:
 
 
 def read_member(line: Line, is_external: bool) -> MemberDeclaration:
-    if is_external and (array := _ARRAY.fullmatch(line.code)):
-        return MemberDeclaration(_read_path(array[1]) + (ARRAY,) * array[2].count(ARRAY), line=line.number)
     match = _MEMBER.fullmatch(line.code)
     if match is None or not (match["type"] or (is_external and not match["default"])):
         raise Unreadable("Write a member with its type, like Total: decimal or Discount: decimal = 0.")
@@ -88,10 +106,31 @@ def read_member(line: Line, is_external: bool) -> MemberDeclaration:
         type_ = parse_type(match["type"]) if match["type"] else None
     except RuleError as error:
         raise Unreadable(error.message) from None
-    binding: Any = match["binding"]
-    return MemberDeclaration(
-        path, type_, match["default"] and _read_default(match["default"]), binding, line=line.number
-    )
+    default = match["default"] and _read_default(match["default"])
+    return MemberDeclaration(path, type_, default, **_read_options(match["options"]), line=line.number)
+
+
+def _read_options(text: str) -> dict[str, Any]:
+    """The fields of a member that follow its type and default, in any order."""
+    options: dict[str, Any] = {}
+    details = []
+    for match in _OPTION.finditer(text):
+        option = Line(0, match[0], "")
+        value: object
+        match option.word:
+            case "detail":
+                details.append(read_detail(option.argument))
+                continue
+            case "from":
+                name, value = "source", read_text(option.argument)
+            case "sideeffects":
+                name, value = "side_effects", option.argument == "true"
+            case _:
+                name, value = "binding", option.word
+        if name in options:
+            raise Unreadable(f"`{option.code}` repeats or contradicts an earlier part of this line. Remove one.")
+        options[name] = value
+    return {**options, "details": tuple(details)}
 
 
 def _read_default(text: str) -> str:
@@ -105,14 +144,18 @@ def _read_default(text: str) -> str:
 
 
 def member_text(member: MemberDeclaration) -> str:
-    text = ".".join(word_text(each) for each in member.path if each != ARRAY)
-    if member.path[-1] == ARRAY:
-        return f"{text}{ARRAY * member.path.count(ARRAY)} array"
+    text = ".".join(map(word_text, member.path))
     if member.type:
         text += f": {type_text(member.type)}"
     if member.default is not None:
         text += " = " + re.sub(r"\s*[\r\n]\s*", " ", member.default)
-    return f"{text} {member.binding}" if member.binding else text
+    options = (
+        member.binding,
+        member.source and f"from {quoted_text(member.source)}",
+        "" if member.side_effects is None else f"sideeffects {str(member.side_effects).lower()}",
+        *(detail_text(*each) for each in member.details),
+    )
+    return " ".join((text, *filter(None, options)))
 
 
 def read_enum(lines: list[str]) -> tuple[str, tuple[tuple[str, int], ...]]:

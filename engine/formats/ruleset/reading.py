@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, get_args
 
 from engine.formats.ruleset import declarations
-from engine.formats.ruleset.blocks import Block, Entry, Line, joined, split_blocks, split_entries, width
+from engine.formats.ruleset.blocks import Block, Entry, Line, RepeatedKeys, joined, split_blocks, split_entries, width
 from engine.formats.ruleset.declarations import Unreadable, read_text
 from engine.formats.source import Source
 from engine.language.parsing import parse_actions, parse_condition
@@ -18,9 +17,11 @@ from engine.language.tokens import QUOTED_TEXT
 from engine.model.diagnostics import Place
 from engine.model.documents import (
     Clause,
+    Details,
     Document,
     EnumDeclaration,
     FactDeclaration,
+    MemberDeclaration,
     Mode,
     NamedCondition,
     Rule,
@@ -83,6 +84,16 @@ _HEADER: dict[str, Callable[[str], Any]] = {
     "version": lambda text: text if re.fullmatch(r"[\w.+-]+", text) else read_text(text),
     "limit": _whole_number(range(1, 10**18), "A limit is a whole number above 0. Write, for example, limit 100000."),
     "target": _one_of("target", ("rules", "brl")),
+    "ties": _one_of("ties", ("newest",)),
+    "retriever": read_text,
+}
+_FACT_SETTINGS: dict[str, Callable[[str], Any]] = {
+    "clr": read_text,
+    "document": read_text,
+    "selector": read_text,
+    "table": read_text,
+    "instances": _whole_number(INTEGER_RANGES[INT], "Write a whole number of facts, for example instances 16."),
+    "selectivity": _whole_number(INTEGER_RANGES[INT], "Write a whole percentage, for example selectivity 10."),
 }
 _RULE_SETTINGS: dict[str, Callable[[str], Any]] = {
     "priority": _whole_number(
@@ -91,9 +102,10 @@ _RULE_SETTINGS: dict[str, Callable[[str], Any]] = {
     "once": _flag,
     "inactive": _flag,
     "description": read_text,
+    "for": declarations.read_slots,
 }
 _CLAUSES = ("if", "then", "else")
-_RULE_WORDS = (*_RULE_SETTINGS, *_CLAUSES, "for")
+_RULE_WORDS = (*_RULE_SETTINGS, "detail", *_CLAUSES)
 _SCENARIO_WORDS = ("given", "expect")
 
 
@@ -124,7 +136,7 @@ def read_ruleset_file(source: Source, first_line: int = 1) -> Document:
 
 def _check_format(block: Block, file: str) -> None:
     line, *others = (each for each in block.lines if not each.is_remark)
-    version = _argument(line)
+    version = line.argument
     if others:
         raise FileError(
             "This line is indented, but belongs to nothing. Start it in column 1.", Place(file, others[0].number)
@@ -137,8 +149,11 @@ def _check_format(block: Block, file: str) -> None:
         )
 
 
-def _argument(line: Line) -> str:
-    return line.code.removeprefix(line.word).strip()
+def _is_fact_setting(line: Line, is_external: bool) -> bool:
+    """A member may be named like a setting. It has a colon then, or in an external fact at least no value."""
+    if line.word not in (*_FACT_SETTINGS, "detail"):
+        return False
+    return bool(re.match(r'["0-9+-]', line.argument)) if is_external else not line.argument.startswith(":")
 
 
 def _text_continues(text_words: tuple[str, ...], all_words: tuple[str, ...]) -> Callable[[Line, Line], bool]:
@@ -148,6 +163,29 @@ def _text_continues(text_words: tuple[str, ...], all_words: tuple[str, ...]) -> 
         return first.word in text_words and (line.word not in all_words or width(line.indent) > width(first.indent))
 
     return continues
+
+
+class _Settings:
+    """Reads the one-line settings of an item, and gathers its details."""
+
+    def __init__(self, readers: dict[str, Callable[[str], Any]], advice: str = "") -> None:
+        self.keys = RepeatedKeys()
+        self.details: Details = ()
+        self._readers = readers
+        self._advice = advice
+
+    def read(self, entry: Entry) -> tuple[object, Any]:
+        line = entry.lines[0]
+        if line.word == "detail":
+            name, value = declarations.read_detail(line.argument)
+            self.details += ((name, value),)
+            return self.keys.next(name), value
+        if line.word not in self._readers:
+            raise Unreadable(self._advice)
+        return line.word, self._readers[line.word](line.argument)
+
+    def fields(self, parts: dict[Any, Any]) -> dict[str, Any]:
+        return {word: parts[word] for word in self._readers if word in parts} | {"details": self.details}
 
 
 def _following_text(entry: Entry) -> tuple[str, tuple[tuple[int, int], ...]]:
@@ -221,20 +259,16 @@ class _SectionReader:
         return values
 
     def _header(self, block: Block) -> dict[str, Any]:
-        def setting(entry: Entry) -> tuple[object, Any]:
-            line = entry.lines[0]
-            if line.word not in _HEADER:
-                raise Unreadable(
-                    f"A line under `ruleset` starts with one of: {', '.join(_HEADER)}. Items start in column 1."
-                )
-            return line.word, _HEADER[line.word](_argument(line))
-
+        advice = f"A line under `ruleset` starts with one of: {', '.join(_HEADER)}, detail. Items start in column 1."
+        settings = _Settings(_HEADER, advice)
         block.entries = split_entries(block.lines, lambda *_: False)
-        name = _argument(block.lines[0])
+        name = block.lines[0].argument
         # Its items must belong somewhere, so a ruleset's name is taken as it stands if it is not quoted.
         with suppress(Unreadable):
             name = read_text(name)
-        return {"name": name, **self._body(block, setting)}
+        fields = settings.fields(self._body(block, settings.read))
+        ties_newest = bool(fields.pop("ties", ""))
+        return {"name": name, "ties_newest": ties_newest, **fields}
 
     def _clause(self, text: str, starts: tuple[tuple[int, int], ...], is_condition: bool) -> Clause:
         key = is_condition, text
@@ -243,17 +277,15 @@ class _SectionReader:
         return Clause(self.parsed[key].nodes, text, starts)
 
     def _rule(self, block: Block) -> Rule:
+        settings = _Settings(_RULE_SETTINGS, f"A line of a rule starts with one of: {', '.join(_RULE_WORDS)}.")
+
         def part(entry: Entry) -> tuple[object, Any]:
             word = entry.lines[0].word
             if word in _CLAUSES:
                 return word, self._clause(*_following_text(entry), word == "if")
-            if word == "for":
-                raise Unreadable("`for` belongs to inference mode, which cannot be used yet.")
-            if word not in _RULE_SETTINGS:
-                raise Unreadable(f"A line of a rule starts with one of: {', '.join((*_RULE_SETTINGS, *_CLAUSES))}.")
-            return word, _RULE_SETTINGS[word](_argument(entry.lines[0]))
+            return settings.read(entry)
 
-        name = read_text(_argument(block.lines[0]))
+        name = read_text(block.lines[0].argument)
         block.entries = split_entries(block.lines, _text_continues(_CLAUSES, _RULE_WORDS))
         parts = self._body(block, part)
         return Rule(
@@ -265,6 +297,8 @@ class _SectionReader:
             "inactive" not in parts,
             "once" in parts,
             parts.get("description", ""),
+            parts.get("for", ()),
+            settings.details,
             line=block.position,
             origin=block,
         )
@@ -290,33 +324,34 @@ class _SectionReader:
             expectations.append(text)
             return (word, len(expectations)), text
 
-        name = read_text(_argument(block.lines[0]))
+        name = read_text(block.lines[0].argument)
         block.entries = split_entries(block.lines, _text_continues(_SCENARIO_WORDS, _SCENARIO_WORDS))
         given = self._body(block, part).get("given", "{}")
         return Scenario(name, given, tuple(expectations), line=block.position, origin=block)
 
     def _fact(self, block: Block) -> FactDeclaration:
         name, base, is_external = declarations.read_fact_head(block.lines[0].code)
-        seen: Counter[tuple[str, ...]] = Counter()
+        settings = _Settings(_FACT_SETTINGS)
 
         def part(entry: Entry) -> tuple[object, Any]:
             line = entry.lines[0]
-            if declarations.is_clr_line(line):
-                return line.word, read_text(_argument(line))
+            if _is_fact_setting(line, is_external):
+                return settings.read(entry)
             member = declarations.read_member(line, is_external)
-            seen[member.path] += 1
-            return (member.path, seen[member.path]), member
+            return settings.keys.next(member.path), member
 
         block.entries = split_entries(block.lines, lambda *_: False)
         parts = self._body(block, part)
-        clr = parts.pop("clr", "")
-        return FactDeclaration(name, tuple(parts.values()), base, clr, is_external, line=block.position, origin=block)
+        members = tuple(each for each in parts.values() if isinstance(each, MemberDeclaration))
+        return FactDeclaration(
+            name, members, base, is_external=is_external, **settings.fields(parts), line=block.position, origin=block
+        )
 
     def _enum(self, block: Block) -> EnumDeclaration:
         def part(entry: Entry) -> tuple[object, Any]:
             if not declarations.is_clr_line(entry.lines[0]):
                 raise Unreadable("An enum's names come before its `clr` line.")
-            return "clr", read_text(_argument(entry.lines[0]))
+            return "clr", read_text(entry.lines[0].argument)
 
         block.entries = split_entries(
             block.lines, lambda first, line: first is block.lines[0] and not declarations.is_clr_line(line)

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import re
 import textwrap
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
-from engine.formats.ruleset.blocks import HEAD, INDENT, MARGINS, Block, Entry, joined
-from engine.formats.ruleset.declarations import enum_text, fact_head_text, member_text, quoted_text
+from engine.formats.ruleset.blocks import HEAD, INDENT, MARGINS, Block, Entry, RepeatedKeys, joined
+from engine.formats.ruleset.declarations import detail_text, enum_text, fact_head_text, member_text, quoted_text
 from engine.formats.ruleset.reading import FORMAT, KINDS, RulesetFile
 from engine.language.literals import word_text
-from engine.language.printing import Printer
+from engine.language.printing import Printer, slots_text
 from engine.model.documents import (
+    Details,
     Document,
     EnumDeclaration,
     FactDeclaration,
@@ -151,23 +151,32 @@ class _SectionWriter:
                 yield _line("version", item.version if is_plain else quoted_text(item.version))
                 yield _line("limit", str(item.limit or ""))
                 yield _line("target", item.target)
+                yield _line("ties", "newest" if item.ties_newest else "")
+                yield _line("retriever", item.retriever and quoted_text(item.retriever))
+                yield from _detail_lines(item.details)
             case Rule():
                 yield HEAD, f"rule {quoted_text(item.name)}"
                 yield _line("priority", str(item.priority or ""))
                 yield "once", "once" if item.once else ""
                 yield "inactive", "" if item.active else "inactive"
                 yield _line("description", item.description and quoted_text(item.description))
+                yield from _detail_lines(item.details)
+                yield _line("for", slots_text(item.slots))
                 for part, clause in item.clauses.items():
                     yield _line(part, self._printer.text(clause))
             case NamedCondition():
                 yield HEAD, f"condition {quoted_text(item.name)} = {self._printer.text(item.condition)}"
             case FactDeclaration():
                 yield HEAD, fact_head_text(item)
-                yield _line("clr", item.clr and quoted_text(item.clr))
-                seen: Counter[tuple[str, ...]] = Counter()
+                for word in ("clr", "document", "selector", "table"):
+                    text = getattr(item, word)
+                    yield _line(word, text and quoted_text(text))
+                for word, number in (("instances", item.instances), ("selectivity", item.selectivity)):
+                    yield _line(word, "" if number is None else str(number))
+                yield from _detail_lines(item.details)
+                keys = RepeatedKeys()
                 for member in item.members:
-                    seen[member.path] += 1
-                    yield (member.path, seen[member.path]), member_text(member)
+                    yield keys.next(member.path), member_text(member)
             case EnumDeclaration():
                 yield HEAD, enum_text(item)
                 yield _line("clr", item.clr and quoted_text(item.clr))
@@ -176,6 +185,11 @@ class _SectionWriter:
                 yield "given", f"given {item.given}"
                 for number, expectation in enumerate(item.expectations, 1):
                     yield ("expect", number), f"expect {expectation}"
+
+
+def _detail_lines(details: Details) -> list[tuple[object, str]]:
+    keys = RepeatedKeys()
+    return [(keys.next(name), detail_text(name, value)) for name, value in details]
 
 
 def _line(word: str, text: str) -> tuple[str, str]:

@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING, cast
 from engine.formats.wf import notes, xaml
 from engine.formats.wf.editing import Child, Edit, Kept
 from engine.formats.wf.expression_reading import ExpressionReader
-from engine.formats.wf.expression_writing import ExpressionWriter, Unsayable
+from engine.formats.wf.expression_writing import ExpressionWriter, Unsayable, check_sayable
 from engine.formats.wf.origins import RulesFile
 from engine.formats.wf.xml_tree import Element, parse_xml
 from engine.formats.wf.xml_writing import Layout, Markup, New
-from engine.language.bindings import array_marker
 from engine.language.printing import Printer
 from engine.language.tokens import scan
 from engine.model import syntax
@@ -37,7 +36,6 @@ class ClauseWriter:
         self._checked = checked
         self._keep_drafts = keep_drafts
         self._expressions = ExpressionWriter(file)
-        self._mark_arrays = array_marker(ruleset.facts)
 
     def condition(self, clause: Clause, name: str | None, old: Element | None) -> Child:
         """`name` is None in a rule."""
@@ -82,11 +80,14 @@ class ClauseWriter:
         return children
 
     def _explicit(self, clause: Clause) -> tuple[Action, ...]:
+        check_sayable(clause.nodes)
         if clause.text is None or not clause.nodes or isinstance(clause.nodes[0], syntax.Unparsed):
             return clause.nodes
+        if self._ruleset.mode == "inference":
+            raise Unsayable("WF has no inference mode. Choose another mode.")
         from engine.language.explicit import explicit_clause
 
-        return tuple(map(self._mark_arrays, explicit_clause(self._checked(self._ruleset), clause).nodes))
+        return explicit_clause(self._checked(self._ruleset), clause).nodes
 
     def _edit(self, element: Element, name: str | None) -> Edit:
         edit = Edit(element, self._file.layout)

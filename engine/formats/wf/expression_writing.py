@@ -25,6 +25,18 @@ class Unsayable(Exception):
     """A `.rules` file has no way to say this. The text says why."""
 
 
+def check_sayable(nodes: Sequence[Action]) -> None:
+    """Refuses what our language has and WF's has not."""
+    for node in syntax.walk(*nodes):
+        match node:
+            case syntax.Aggregate(function):
+                raise Unsayable(f"WF has no {function}(…) over a list. Use a member or a method that gives the result.")
+            case syntax.Named(name):
+                raise Unsayable(f"WF has no named arguments. Set {name} in an action of its own.")
+            case syntax.Halt(clears) if clears is not None:
+                raise Unsayable("WF's Halt takes no brackets. Write Halt alone.")
+
+
 def _without_forbidden(literal: Literal) -> Expression:
     """Builds the characters that XML cannot hold from their codes."""
 
