@@ -256,6 +256,24 @@ def test_an_export_is_refused_by_rule_name(change, cause):
 
 
 @pytest.mark.parametrize(
+    "action", ["A = sum(x for x in Nums)", "Last = new Letter(SSN: 1)", "Halt(true)", "Halt(false)"]
+)
+def test_what_wf_lacks_is_refused_or_kept_as_a_draft(action):
+    facts = "fact Letter\n    SSN: int\nfact Root\n    A: int\n    Nums: list of int\n    Last: Letter?\n"
+    original = document(f'{facts}rule "R"\n    if true\n    then {action}', "this Root")
+    with pytest.raises(CheckError, match="WF") as refusal:
+        saved(original)
+    assert refusal.value.rule == "R"
+    assert texts(opened(saved(original, keep_drafts=True)))[1] == action
+
+
+def test_a_declared_type_tells_a_list_from_the_arrays_in_it():
+    original = document('fact this external\n    Rows: list of int[]\nrule "R"\n    if Rows[1][2] > 0')
+    (test,) = opened(saved(original)).rulesets[0].rules[0].condition.nodes
+    assert (test.left.on_array, test.left.target.on_array) == (True, False)
+
+
+@pytest.mark.parametrize(
     ("body", "header", "cause"),
     [
         ("", "mode inference", "inference"),

@@ -8,18 +8,30 @@ from typing import TypeVar
 from engine.formats.ruleset.reading import read_ruleset_file
 from engine.formats.ruleset.writing import document_text
 from engine.formats.source import Source
-from engine.model.documents import ROOT, Document, EnumDeclaration, FactDeclaration, RuleSet, UnreadItem
+from engine.model.documents import (
+    ROOT,
+    Clause,
+    Document,
+    EnumDeclaration,
+    FactDeclaration,
+    MemberDeclaration,
+    Rule,
+    RuleSet,
+    UnreadItem,
+)
 
 Declaration = TypeVar("Declaration", FactDeclaration, EnumDeclaration)
 
 
 def says_more_than_xml(ruleset: RuleSet) -> bool:
-    has_types = any(
-        not fact.is_external or fact.base or any(member.type or member.default for member in fact.members)
-        for fact in ruleset.facts
-    )
-    has_header = ruleset.this or ruleset.version or ruleset.limit is not None or ruleset.mode == "inference"
-    return bool(has_types or has_header or ruleset.enums)
+    has_header = ruleset.this or ruleset.version or ruleset.limit is not None or ruleset.details
+    is_for_inference = ruleset.mode == "inference" or ruleset.ties_newest or ruleset.retriever
+    return bool(has_header or is_for_inference or ruleset.enums) or not all(map(_has_only_bindings, ruleset.facts))
+
+
+def _has_only_bindings(fact: FactDeclaration) -> bool:
+    members = tuple(MemberDeclaration(each.path, binding=each.binding) for each in fact.members)
+    return fact == FactDeclaration(fact.name, members, clr=fact.clr, is_external=True)
 
 
 def declarations_text(ruleset: RuleSet, unread: tuple[UnreadItem, ...]) -> str:
@@ -32,8 +44,24 @@ def declarations_text(ruleset: RuleSet, unread: tuple[UnreadItem, ...]) -> str:
         this=ruleset.this,
         version=ruleset.version,
         limit=ruleset.limit,
+        ties_newest=ruleset.ties_newest,
+        retriever=ruleset.retriever,
+        details=ruleset.details,
     )
-    return document_text(Document((declared,)), brief=True).replace("\r\n", "\n").rstrip("\n")
+    return _note_text(declared)
+
+
+def rule_lines_text(rule: Rule) -> str:
+    return _note_text(RuleSet("", (Rule("", Clause(), slots=rule.slots, details=rule.details),)))
+
+
+def _note_text(ruleset: RuleSet) -> str:
+    return document_text(Document((ruleset,)), brief=True).replace("\r\n", "\n").rstrip("\n")
+
+
+def with_rule_lines(rule: Rule, text: str) -> Rule:
+    noted = next(iter(read_ruleset_file(Source(text)).rulesets[0].rules), rule)
+    return replace(rule, slots=noted.slots, details=noted.details)
 
 
 def with_declarations(ruleset: RuleSet, text: str, first_line: int) -> RuleSet:
@@ -57,6 +85,9 @@ def with_declarations(ruleset: RuleSet, text: str, first_line: int) -> RuleSet:
         this=noted.this,
         version=noted.version,
         limit=noted.limit,
+        ties_newest=noted.ties_newest,
+        retriever=noted.retriever,
+        details=noted.details,
     )
 
 

@@ -12,6 +12,7 @@ from engine.model.documents import Clause, RuleSet
 from engine.model.syntax import Action
 
 DECLARATIONS = "declarations"
+RULE_LINES = "rule lines"  # a rule's slots and details
 DRAFT = "draft"  # text that has no XML, beside an empty element that WF refuses to run
 
 _NOTE = re.compile(r"rule-composer ([\w ]+):\n(.*)\n", re.DOTALL)

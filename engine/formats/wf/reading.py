@@ -148,7 +148,7 @@ class _Reader:
         if "" in found or len(conditions) > 1:
             raise NotUnderstood("It must hold one Rule.Condition, and may hold Rule.ThenActions and Rule.ElseActions.")
         origin = Origin(element)
-        rule = origin.item = Rule(
+        rule = Rule(
             text_of(found, "Name") or "",
             self._condition(conditions[0] if conditions else None, origin),
             self._actions(found, "then", origin),
@@ -160,6 +160,11 @@ class _Reader:
             line=self._line(element.start),
             origin=origin,
         )
+        if note := notes.find_note(element, notes.RULE_LINES):
+            from engine.formats.wf.declarations import with_rule_lines
+
+            rule = with_rule_lines(rule, note.text)
+        origin.item = rule
         return rule
 
     def _named_condition(self, element: Element) -> NamedCondition:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from engine.formats.wf.declarations import says_more_than_xml
+from engine.formats.wf.expression_writing import Unsayable, check_sayable
 from engine.formats.wf.xml_writing import FORBIDDEN
 from engine.model.diagnostics import Diagnostic, Place
 from engine.model.documents import Clause, Document, NamedCondition, Rule, RuleSet
@@ -52,7 +53,7 @@ def export_faults(
             message = f'Ruleset "{ruleset.name}" is in inference mode, which WF lacks. Choose another mode.'
             faults.append(refusal(message, file, ruleset))
         else:
-            faults += _clause_faults(ruleset, checked, has_schema)
+            faults += list(_language_faults(ruleset, file)) or _clause_faults(ruleset, checked, has_schema)
     return faults
 
 
@@ -64,6 +65,19 @@ def _name_faults(items: Sequence[Named], kind: str, file: str) -> Iterator[Diagn
         elif item.name in seen:
             yield refusal(f'Two {kind}s are named "{item.name}". Rename one of them.', file, item)
         seen.add(item.name)
+
+
+def _language_faults(ruleset: RuleSet, file: str) -> Iterator[Diagnostic]:
+    """Each use of what WF's language lacks. No correction of types would get these exported, so they come first."""
+    items: list[Rule | NamedCondition] = [*ruleset.conditions, *ruleset.rules]
+    for item in items:
+        if isinstance(item, Rule) and item.slots:
+            yield refusal("WF has no `for`. Remove that line, and use the members of the one root fact.", file, item)
+        for part, clause in item.clauses.items():
+            try:
+                check_sayable(clause.nodes)
+            except Unsayable as fault:
+                yield Diagnostic("export", str(fault), Place(file, item.line, rule=item.name, part=part))
 
 
 def _clause_faults(ruleset: RuleSet, checked: Callable[[RuleSet], Checked], has_schema: bool) -> Iterator[Diagnostic]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from engine.formats.wf import notes, xaml
 from engine.formats.wf.clause_writing import ClauseWriter
-from engine.formats.wf.declarations import declarations_text, says_more_than_xml
+from engine.formats.wf.declarations import declarations_text, rule_lines_text, says_more_than_xml
 from engine.formats.wf.editing import Child, Edit, markup_of
 from engine.formats.wf.expression_writing import Unsayable
 from engine.formats.wf.origins import Origin, RulesFile
@@ -64,6 +64,12 @@ def _declarations(ruleset: RuleSet) -> RuleSet:
 
 def _children(element: Element | None, name: str) -> list[Element]:
     return xaml.objects(xaml.properties(element), name) if element else []
+
+
+def _with_note(element: New, note: str | None) -> New:
+    if note:
+        element.children = [note, *element.children]
+    return element
 
 
 def _origins(items: Sequence[Item], elements: list[Element]) -> list[Origin | None]:
@@ -177,9 +183,7 @@ class _Writer:
         return None
 
     def _with_declarations(self, element: New, ruleset: RuleSet | None) -> New:
-        if note := self._declarations_note(ruleset):
-            element.children = [note, *element.children]
-        return element
+        return _with_note(element, self._declarations_note(ruleset))
 
     def _update_declarations(self, edit: Edit, ruleset: RuleSet | None, old: RuleSet) -> None:
         note = self._declarations_note(ruleset)
@@ -203,10 +207,15 @@ class _Writer:
                     held[name] = clauses.actions(clause, old)
             except Unsayable as fault:
                 raise self._refusal(fault, rule, part) from None
+        note = None
+        if rule.slots or rule.details:
+            note = notes.note_xml(notes.RULE_LINES, rule_lines_text(rule), self._file.source.newline)
         if origin is None:
             written = {name: list(map(markup_of, children)) for name, children in held.items()}
-            return owner(self._file.workflow, "Rule", _rule_attributes(rule), **written)
+            return _with_note(owner(self._file.workflow, "Rule", _rule_attributes(rule), **written), note)
         edit = self._edit(origin, rule, _rule_attributes)
+        if (rule.slots, rule.details) != (origin.item.slots, origin.item.details):
+            edit.set_note(note)
         for name, children in held.items():
             edit.set_property(name, children)
         return edit.kept()

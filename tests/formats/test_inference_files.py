@@ -1,0 +1,95 @@
+from dataclasses import replace
+
+import pytest
+
+from engine.language.parsing import parse_slots, parse_type
+from engine.model.documents import Document, MemberDeclaration
+from engine.model.errors import CheckError
+from tests.formats.samples import opened, rule, rules_file, saved, texts, value, with_rule, with_ruleset
+
+SAMPLE = """\
+format 1
+
+ruleset "Loans"
+    mode inference
+    ties newest
+    retriever "Rates"
+    detail "mode" "x"
+    detail "mode" ""
+
+fact Status
+    document "Orders"
+    selector "/*[local-name()='Root']"
+    instances 0
+    selectivity 1
+    detail "a" "b # c"
+    Gold: bool = false from "*[@a=\\"1\\"]" sideeffects false detail "a" "b" detail "c" "from \\"d\\""
+    document: string = "a from " sideeffects true
+    detail: int
+
+fact Customer external
+    table "Northwind.Customers"
+    table from "Table"
+    selector
+
+rule "Pair"
+    priority 1
+    detail "if" "y"
+    for a: Status, s: list of string
+    if a.Gold and count(c: Customer) > 0
+    then Status.detail = 1
+"""
+
+
+def sample(text=SAMPLE):
+    return opened(text, "test.ruleset")
+
+
+def test_every_line_is_read():
+    (ruleset,) = sample().rulesets
+    status, customer = ruleset.facts
+    assert (ruleset.mode, ruleset.ties_newest, ruleset.retriever, ruleset.unread) == ("inference", True, "Rates", ())
+    assert (ruleset.details, status.details) == ((("mode", "x"), ("mode", "")), (("a", "b # c"),))
+    assert (status.document, status.instances, status.selectivity) == ("Orders", 0, 1)
+    assert (status.selector, customer.table) == ("/*[local-name()='Root']", "Northwind.Customers")
+    assert status.members == (
+        MemberDeclaration(
+            ("Gold",), parse_type("bool"), "false", None, '*[@a="1"]', False, (("a", "b"), ("c", 'from "d"'))
+        ),
+        MemberDeclaration(("document",), parse_type("string"), '"a from "', side_effects=True),
+        MemberDeclaration(("detail",), parse_type("int")),
+    )
+    assert customer.members == (MemberDeclaration(("table",), source="Table"), MemberDeclaration(("selector",)))
+    assert (ruleset.rules[0].slots, ruleset.rules[0].details) == (
+        parse_slots("a: Status, s: List<string>"),
+        (("if", "y"),),
+    )
+
+
+def test_every_line_is_written_afresh():
+    (ruleset,) = sample().rulesets
+    fresh = {kind: tuple(replace(each, origin=None) for each in getattr(ruleset, kind)) for kind in ("facts", "rules")}
+    assert saved(Document((replace(ruleset, origin=None, **fresh),)), ".ruleset") == SAMPLE
+
+
+def test_an_edit_keeps_comments_and_other_lines():
+    text = SAMPLE.replace("list of string", "list of string  # both").replace('detail "if"', 'detail   "if"')
+    edited = with_rule(sample(text), slots=parse_slots("a: Status"))
+    assert saved(edited, ".ruleset") == text.replace(", s: list of string", "")
+
+
+def test_a_draft_in_a_rules_file_comes_back_whole():
+    (original,) = sample().rulesets
+    (again,) = opened(saved(sample(), keep_drafts=True)).rulesets
+    assert replace(again, target="", facts=again.facts[:2]) == original
+
+
+def test_slots_on_an_imported_rule_are_kept_but_not_exported():
+    imported = opened(rules_file(rule("R", value("Boolean", "true"))))
+    edited = with_rule(imported, slots=parse_slots("a: A"))
+    with pytest.raises(CheckError, match="no `for`"):
+        saved(edited)
+    again = opened(saved(with_ruleset(edited, ties_newest=True), keep_drafts=True))
+    assert (again.rulesets[0].rules[0].slots, again.rulesets[0].ties_newest) == (parse_slots("a: A"), True)
+    assert texts(again) == texts(imported)
+    assert opened(saved(with_rule(again, slots=()))).rulesets[0].rules[0].slots == ()
