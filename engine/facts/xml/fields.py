@@ -1,0 +1,184 @@
+"""Reads and writes the member of an XML fact."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from lxml import etree
+
+from engine.facts.access import default_maker
+from engine.facts.xml.editing import is_nil, set_text, spelled
+from engine.facts.xml.lexical import SPACE, expected_form, text_reader
+from engine.facts.xml.parsing import Element, child_elements, is_element, label_of, local_name
+from engine.facts.xml.paths import child_tag, path_of
+from engine.library.faults import quoted
+from engine.library.xpaths import XSI
+from engine.model.errors import RunError
+from engine.model.types import NO_DEFAULT, UNKNOWN, FactMember, FactType, ListType, MapType, Nullable, Type
+
+if TYPE_CHECKING:
+    from engine.facts.xml.nodes import XmlNode
+
+_INNER_TEXT = etree.XPath("string()", smart_strings=False)
+
+
+class Repeated(list[Any]):
+    """What a list member reads as. It is a copy, so a change to it would be lost."""
+
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        raise RunError("NotSupported", "A list of XML elements cannot be changed. Add one with XmlHelper.AddNode.")
+
+    append = extend = insert = remove = pop = clear = sort = reverse = _refuse
+    __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse
+
+
+class Field:
+    """A node here is an element, or an attribute or text as lxml's XPath gives it."""
+
+    def __init__(self, member: FactMember) -> None:
+        self._member = member
+        self._type: Type = member.type.item if isinstance(member.type, ListType) else member.type
+        self._tag = child_tag(member.source or member.name)
+        self._convert = text_reader(self._type)
+        self._takes_null = member.accepts_null or self._type is UNKNOWN or isinstance(self._type, Nullable)
+        self.read: Callable[[XmlNode], Any] = self._read_all if isinstance(member.type, ListType) else self._read_one
+        if isinstance(self._type, ListType | MapType):
+            raise RunError("NotSupported", f"{member.name} is a {member.type}, which XML facts cannot hold.")
+
+    def is_present(self, owner: XmlNode) -> bool:
+        return bool(self._nodes(owner))
+
+    def _nodes(self, owner: XmlNode) -> list[Any]:
+        member, element = self._member, owner.element
+        if self._tag is None or element is None:
+            return owner.find(member.source or member.name) if member.source or self._tag else []
+        children = list(element.iterchildren(self._tag))
+        return children if children or member.source else owner.find(f"@{member.name}")
+
+    def _read_one(self, owner: XmlNode) -> Any:
+        if self._tag and owner.element is not None:
+            for child in owner.element.iterchildren(self._tag):
+                return self._value(owner, child)
+        if nodes := self._nodes(owner):
+            return self._value(owner, nodes[0])
+        member = self._member
+        if (member.default is NO_DEFAULT and not member.is_optional) or self._in_other_case(owner):
+            raise self._missing(owner, "Test for it with Exists in another rule, or declare it optional.")
+        return None if member.default is NO_DEFAULT else default_maker(member)()
+
+    def _read_all(self, owner: XmlNode) -> Repeated:
+        nodes = self._nodes(owner)
+        if not self._member.source and owner.element is not None:
+            if not nodes and self._in_other_case(owner):
+                raise self._missing(owner, "")
+            nodes = self._items(owner.element, nodes)
+        return Repeated(self._value(owner, each) for each in nodes)
+
+    def _items(self, parent: Element, named: list[Any]) -> list[Any]:
+        """`Lines: list of Line` may also stand as <Line/><Line/>, or as <Lines><Line/><Line/></Lines>."""
+        name, item = self._member.name, self._type
+        if not named and isinstance(item, FactType):
+            return [each for each in child_elements(parent) if local_name(each.tag) == item.name]
+        if len(named) != 1 or not is_element(named[0]) or str(item) == name:
+            return named
+        inner = child_elements(named[0])
+        if not inner:
+            return named if _text_of(named[0]).strip(SPACE) or (named[0].attrib and not is_nil(named[0])) else []
+        if not isinstance(item, FactType):
+            return inner
+        first, *others = {local_name(each.tag) for each in inner}
+        # The stem lets Entries hold Entry.
+        is_item = first == item.name or (first != name and name.startswith(first[:-1] or first))
+        return inner if is_item and not others and first not in item.members else named
+
+    def _value(self, owner: XmlNode, node: Any) -> Any:
+        if not isinstance(node, str) and node.keys() and is_nil(node):
+            if self._takes_null:
+                return None
+            cause = f"is nil, but {self._member.name} cannot be null. Declare it `{self._type}?`"
+            raise RunError("MissingValue", f"{_label(owner, node)} {cause}.")
+        if isinstance(self._type, FactType):
+            return self._fact(owner, node, self._type)
+        text = _text_of(node)
+        try:
+            return self._convert(text)
+        except (ValueError, OverflowError) as error:
+            raise RunError(
+                "Overflow" if isinstance(error, OverflowError) else "Format",
+                f"{_label(owner, node)} is {quoted(text) if text else 'empty'}, but its type is {self._type}. "
+                f"Write {expected_form(self._type)}.",
+            ) from None
+
+    def _fact(self, owner: XmlNode, node: Any, fact: FactType) -> Any:
+        is_plain = not is_element(node) or (not len(node) and not node.attrib and _text_of(node).strip(SPACE))
+        if fact.is_open and is_plain:  # the rules were using the members of text
+            return _text_of(node)
+        if not is_element(node):
+            raise RunError("InvalidCast", f"{_label(owner, node)} is not an element, so it cannot be a {fact}.")
+        return owner.document.node(node, fact)
+
+    def write(self, owner: XmlNode, value: Any) -> None:
+        member = self._member
+        if isinstance(member.type, ListType | FactType):
+            raise RunError("NotSupported", f"{member.name} is a part of an XML document. Assign to its fields instead.")
+        nodes = self._nodes(owner)
+        if not nodes:
+            if value is None and member.is_optional and member.default in (None, NO_DEFAULT):
+                return
+            raise self._missing(owner, "An assignment adds no nodes: add it first with XmlHelper.AddNodeIfNotThere.")
+        node = nodes[0]
+        if value is None and not (self._takes_null and is_element(node)):
+            raise RunError("ArgumentNull", f"{_label(owner, node)} cannot be set to null.")
+        text = None if value is None else spelled(value, member.name, self._type, _text_of(node))
+        if not isinstance(node, str):
+            if len(node) and child_elements(node):
+                raise RunError("NotSupported", f"{_label(owner, node)} holds elements, which a value would wipe out.")
+            set_text(node, text)
+        else:
+            _replace_string(node, text)
+
+    def _in_other_case(self, owner: XmlNode) -> str | None:
+        """A slip in capitals must not pass for a member that was left out."""
+        if self._member.source or owner.element is None:
+            return None
+        names = [each.tag for each in child_elements(owner.element)] + [str(each) for each in owner.element.attrib]
+        declared = owner.fact.members if owner.fact else ()
+        wanted = self._member.name.casefold()
+        candidates = (local_name(each) for each in names if XSI not in each)
+        return next((each for each in candidates if each.casefold() == wanted and each not in declared), None)
+
+    def _missing(self, owner: XmlNode, advice: str) -> RunError:
+        member = self._member
+        field = f"{member.name} ({member.source})" if member.source not in ("", member.name) else member.name
+        if slip := self._in_other_case(owner):
+            advice = f'It has {slip}: spell them alike, or declare the member with `from "{slip}"`.'
+        return RunError("MissingValue", f"The field {field} is missing from {owner.label}. {advice}")
+
+
+def _text_of(node: Any) -> str:
+    if isinstance(node, str):
+        return str(node)
+    return str(_INNER_TEXT(node)) if len(node) else node.text or ""
+
+
+def _replace_string(node: Any, text: str | None) -> None:
+    parent = node.getparent()
+    if node.is_attribute:
+        parent.set(node.attrname, text)
+    elif node.is_tail:
+        parent.tail = text
+    else:
+        parent.text = text
+
+
+def _label(owner: XmlNode, node: Any) -> str:
+    if not isinstance(node, str):
+        return label_of(node, owner.document.root)
+    found: Any = node
+    parent = label_of(found.getparent().getparent() if found.is_tail else found.getparent(), owner.document.root)
+    return f"{parent}/@{local_name(found.attrname)}" if found.is_attribute else f"{parent}/text()"
+
+
+field_of = lru_cache(maxsize=16384)(Field)

@@ -1,0 +1,188 @@
+"""Values as XML Schema spells them, read and written as .NET's XmlConvert does."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable
+from datetime import datetime, time, timedelta
+from decimal import Decimal
+from enum import Enum
+from functools import partial
+from typing import Any
+
+from engine.facts.values import converter
+from engine.library import dates, decimals
+from engine.library.conversions import unboxed
+from engine.library.floats import shortest_single, to_single
+from engine.model import types
+from engine.model.errors import RunError
+from engine.model.types import EnumType, Type, without_null
+
+SPACE = " \t\r\n"
+
+_TRUTHS = {"true": True, "1": True, "false": False, "0": False}
+_NOT_FINITE = {"INF": math.inf, "-INF": -math.inf, "NaN": math.nan}
+_FRACTION = r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)"
+_WHOLE = re.compile(r"[-+]?[0-9]{1,1000}").fullmatch
+_DECIMAL = re.compile(_FRACTION).fullmatch
+_DOUBLE = re.compile(rf"{_FRACTION}(?:[eE][-+]?[0-9]+)?").fullmatch
+_MOMENT = re.compile(
+    r"(?:(?P<year>\d{4})(?:-(?P<month>\d\d)(?:-(?P<day>\d\d))?)?)?"
+    r"(?:(?(day)T|^)(?P<clock>\d\d:\d\d:\d\d(?:\.\d+)?))?(?<=\d)(?P<zone>Z|[-+]\d\d:\d\d)?",
+    re.ASCII,
+).fullmatch
+_DURATION = re.compile(
+    r"(-?)P(?!$)(?:(\d+)Y)?(?:(\d+)M)?(?:(\d+)D)?(?:T(?!$)(?:(\d+)H)?(?:(\d+)M)?(?:(\d+)(?:\.(\d+))?S)?)?", re.ASCII
+).fullmatch
+
+
+def text_reader(type_: Type) -> Callable[[str], Any]:
+    """The reader raises ValueError for text of another form, and OverflowError for a value out of range."""
+    type_ = without_null(type_)
+    if isinstance(type_, EnumType):
+        return partial(_enum, type_)
+    if type_ in types.WHOLE_NUMBERS:
+        return partial(_whole, types.INTEGER_RANGES.get(type_))
+    return _READERS.get(type_, str)
+
+
+def expected_form(type_: Type) -> str:
+    type_ = without_null(type_)
+    if isinstance(type_, EnumType):
+        return f"one of {', '.join(type_.numbers)}"
+    if bounds := types.INTEGER_RANGES.get(type_):
+        return f"a whole number from {bounds.start:,} to {bounds.stop - 1:,}"
+    return _FORMS.get(type_, "a whole number")
+
+
+def _whole(bounds: range | None, text: str) -> int:
+    if not _WHOLE(text.strip(SPACE)):
+        raise ValueError
+    if bounds is not None and int(text) not in bounds:
+        raise OverflowError
+    return int(text)
+
+
+def _decimal(text: str) -> Decimal:
+    if not _DECIMAL(text.strip(SPACE)):
+        raise ValueError
+    try:
+        return decimals.fit(Decimal(text))
+    except RunError:
+        raise OverflowError from None
+
+
+def _binary(narrowed: Callable[[float], float], text: str) -> float:
+    text = text.strip(SPACE)
+    if not _DOUBLE(text):
+        if text in _NOT_FINITE:
+            return _NOT_FINITE[text]
+        raise ValueError
+    if math.isinf(number := narrowed(float(text))):
+        raise OverflowError
+    return number
+
+
+def _truth(text: str) -> bool:
+    if (truth := _TRUTHS.get(text.strip(SPACE))) is None:
+        raise ValueError
+    return truth
+
+
+def _enum(enum: EnumType, text: str) -> Any:
+    return converter(enum)(int(text) if _WHOLE(text.strip(SPACE)) else text.strip(SPACE))
+
+
+def _moment(text: str) -> datetime:
+    """A time alone falls on the first day of the year 1."""
+    found = _MOMENT(text.strip(SPACE))
+    if not found:
+        raise ValueError
+    day = f"{found['year'] or '0001'}-{found['month'] or '01'}-{found['day'] or '01'}"
+    clock, zone = found["clock"] or "00:00:00", found["zone"] or ""
+    if zone and not found["year"]:  # the offset may carry it into another day
+        return dates.date_at(dates.ticks_of(dates.parse_iso(f"2000-01-01T{clock}{zone}")) % dates.DAY)
+    return dates.parse_iso(f"{day}T{clock}{zone}")
+
+
+def _duration(text: str) -> timedelta:
+    found = _DURATION(text.strip(SPACE))
+    if not found:
+        raise ValueError
+    sign, *parts, fraction = found.groups("")
+    years, months, days, *clock = (int(part or 0) for part in parts)
+    days += (years + months // 12) * 365 + months % 12 * 30
+    ticks = dates.clock_ticks(days, *clock) + dates.fraction_ticks(fraction)
+    if ticks not in dates.SPAN_TICKS:
+        raise OverflowError
+    return dates.span_of(-ticks if sign else ticks)
+
+
+def xml_text(value: Any, type_: Type = types.UNKNOWN, old: str = "") -> str:
+    """A date keeps the form of the `old` text where that loses nothing. Raises ValueError if there is no spelling."""
+    match value := unboxed(value):
+        case Enum():
+            return value.name
+        case bool():
+            return "true" if value else "false"
+        case str() | int():
+            return str(value)
+        case Decimal():
+            return f"{value:f}"
+        case float():
+            return _binary_text(value, is_single=without_null(type_) is types.FLOAT)
+        case datetime():
+            return _moment_text(value, old)
+        case timedelta():
+            return _duration_text(value)
+    raise ValueError
+
+
+def _binary_text(value: float, is_single: bool) -> str:
+    if not math.isfinite(value):
+        return "NaN" if math.isnan(value) else "INF" if value > 0 else "-INF"
+    return (shortest_single(value) if is_single else repr(value)).removesuffix(".0").upper()
+
+
+def _moment_text(value: datetime, old: str) -> str:
+    text = dates.iso_text(value)
+    form = _MOMENT(old.strip(SPACE))
+    if not form:
+        return text
+    day, clock = text.split("T")
+    if not form["year"] and value.date() == datetime.min.date():
+        text = clock
+    elif not form["clock"] and value == datetime.combine(value, time()):
+        text = day
+    # A time with an offset was read in UTC.
+    return f"{text}Z" if form["zone"] else text
+
+
+def _duration_text(value: timedelta) -> str:
+    ticks = dates.ticks_of(value)
+    days, hours, minutes, seconds, fraction = dates.clock_parts(ticks)
+    second_text = f"{seconds}.{fraction:07}".rstrip("0").rstrip(".")
+    parts = ((str(hours), "H"), (str(minutes), "M"), (second_text, "S"))
+    clock = "".join(amount + unit for amount, unit in parts if amount != "0") if ticks else "0S"
+    return f"{'-' * (ticks < 0)}P{f'{days}D' if days else ''}{clock and f'T{clock}'}"
+
+
+_READERS: dict[Type, Callable[[str], Any]] = {
+    types.BOOL: _truth,
+    types.CHAR: converter(types.CHAR),
+    types.DECIMAL: _decimal,
+    types.DOUBLE: partial(_binary, float),
+    types.FLOAT: partial(_binary, to_single),
+    types.DATETIME: _moment,
+    types.TIMESPAN: _duration,
+}
+_FORMS: dict[Type, str] = {
+    types.BOOL: "true, false, 1 or 0",
+    types.CHAR: "a single character",
+    types.DECIMAL: "a number such as 1234.5, of up to 28 digits",
+    types.DOUBLE: "a number such as 1234.5 or 1.2E3",
+    types.FLOAT: "a number such as 1234.5 or 1.2E3",
+    types.DATETIME: "a date such as 2024-01-31 or 2024-01-31T10:30:00",
+    types.TIMESPAN: "a duration such as P1DT2H30M",
+}

@@ -1,0 +1,258 @@
+"""Reads a .NET pattern, and spells it for the `regex` package so that nothing rests on that package's options."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from engine.library.pattern_sets import SHORTHANDS, WORD, CharacterSet, escaped, named_set
+
+MAX_LENGTH = 10_000
+MAX_DEPTH = 40
+MAX_SIZE = 100_000  # `regex` writes out the least count of every repeat
+
+_WORD_PART = rf"[{WORD}\u200c\u200d]"
+_ANCHORS = {
+    "A": r"\A",
+    "z": r"\Z",
+    "Z": r"(?=\n?\Z)",
+    "b": f"(?:(?<={_WORD_PART})(?!{_WORD_PART})|(?<!{_WORD_PART})(?={_WORD_PART}))",
+    "B": f"(?:(?<={_WORD_PART})(?={_WORD_PART})|(?<!{_WORD_PART})(?!{_WORD_PART}))",
+}
+_CONTROLS = {"a": "\a", "b": "\b", "e": "\x1b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v"}
+_REPEAT = r"[*+?]|\{([0-9]+)(?:,([0-9]*))?\}"
+_GROUP_NAME = r"[1-9][0-9]{0,8}|[^\W0-9]\w*"
+
+
+class Refused(Exception):
+    """Its text completes "The pattern …"."""
+
+
+class _Part(NamedTuple):
+    text: str
+    size: int = 1
+
+
+def translated(pattern: str) -> str:
+    if len(pattern) > MAX_LENGTH:
+        raise Refused(f"is over {MAX_LENGTH:,} characters long")
+    # What \12 means depends on groups that may come later, so a first reading finds them.
+    survey = _Reader(pattern, None)
+    survey.whole()
+    return _Reader(pattern, _numbered(survey.groups)).whole()
+
+
+def _numbered(groups: list[str]) -> dict[str, int]:
+    """Each group's number, by name and by number. Named groups are counted after all the others."""
+    numbers = {name: int(name) for name in groups if name.isascii() and name.isdigit()}
+    free = (each for each in range(1, len(groups) + 1) if str(each) not in numbers)
+    for name in groups:
+        if name not in numbers:
+            number = next(free)
+            numbers |= {name: number, str(number): number}
+    return numbers
+
+
+class _Reader:
+    def __init__(self, pattern: str, numbers: dict[str, int] | None) -> None:
+        self._pattern = pattern
+        self._at = 0
+        self._numbers = numbers
+        self._options: set[str] = set()
+        self._unnamed = 0
+        self._closed: list[int] = []
+        self.groups: list[str] = []
+
+    def whole(self) -> str:
+        text = self._alternatives(0).text
+        if self._at < len(self._pattern):
+            raise Refused(r"has a ) that closes nothing. For the character itself, write \)")
+        return text
+
+    def _peek(self, expression: str) -> re.Match[str] | None:
+        return re.compile(expression, re.DOTALL).match(self._pattern, self._at)
+
+    def _take(self, expression: str) -> re.Match[str] | None:
+        if found := self._peek(expression):
+            self._at = found.end()
+        return found
+
+    def _next(self, cause: str) -> str:
+        if not (found := self._take(".")):
+            raise Refused(cause)
+        return found[0]
+
+    def _skip_comments(self) -> None:
+        self._take(r"(?:\(\?#[^)]*\)|[ \t\n\f\r]|#[^\n]*)*" if "x" in self._options else r"(?:\(\?#[^)]*\))*")
+
+    def _alternatives(self, depth: int) -> _Part:
+        if depth > MAX_DEPTH:
+            raise Refused(f"has brackets nested over {MAX_DEPTH} deep")
+        parts = []
+        self._skip_comments()
+        while not self._peek(r"\)|\Z"):
+            if self._take(r"\|"):
+                parts.append(_Part("|"))
+            elif options := self._take(r"\(\?([imnsxIMNSX+-]+)\)"):
+                self._set_options(options[1])
+            else:
+                parts.append(self._repeated(self._atom(depth)))
+            self._skip_comments()
+        size = sum(each.size for each in parts)
+        if size > MAX_SIZE:
+            raise Refused(f"repeats its parts over {MAX_SIZE:,} times in all")
+        return _Part("".join(each.text for each in parts), size or 1)
+
+    def _set_options(self, letters: str) -> None:
+        is_on = True
+        for letter in letters.lower():
+            if letter in "+-":
+                is_on = letter == "+"
+            else:
+                self._options = self._options | {letter} if is_on else self._options - {letter}
+
+    def _repeated(self, atom: _Part) -> _Part:
+        self._skip_comments()
+        if not (repeat := self._take(_REPEAT)):
+            return atom
+        least, most = (int(each[:20]) if each else None for each in repeat.groups())
+        if max(least or 0, most or 0) >= 2**31 or (least and most is not None and most < least):
+            raise Refused(f"has the repeat {repeat[0]}, whose counts are too large or the wrong way round")
+        self._skip_comments()
+        laziness = "?" if self._take(r"\?") else ""
+        copies = (least or 0) + 1 + (repeat[0] == "+")
+        return _Part(f"(?:{atom.text}){repeat[0]}{laziness}", atom.size * copies)
+
+    def _atom(self, depth: int) -> _Part:
+        if repeat := self._peek(_REPEAT):
+            raise Refused(rf"has a {repeat[0]} with nothing to repeat. For the character itself, write \{repeat[0][0]}")
+        match character := self._next("ends too soon"):
+            case "(":
+                return self._group(depth)
+            case "[":
+                return _Part(self._set(depth).spelled("i" in self._options))
+            case "\\":
+                return _Part(self._escape())
+            case ".":
+                return _Part("(?s:.)" if "s" in self._options else r"[^\n]")
+            case "^":
+                return _Part(r"(?<![^\n])" if "m" in self._options else _ANCHORS["A"])
+            case "$":
+                return _Part(r"(?![^\n])" if "m" in self._options else _ANCHORS["Z"])
+        return _Part(self._literal(character))
+
+    def _literal(self, character: str) -> str:
+        if "i" in self._options and character.lower() != character.upper():
+            return CharacterSet([(character, character)]).spelled(ignores_case=True)
+        return escaped(character)
+
+    def _group(self, depth: int) -> _Part:
+        outer_options, opening, name = self._options, "?:", None
+        if kind := self._take(r"\?(?:[=!>]|<[=!])"):
+            opening = kind[0]
+        elif options := self._take(r"\?([imnsxIMNSX+-]*):"):
+            self._set_options(options[1])
+        elif named := self._take(rf"\?(?:<({_GROUP_NAME})>|'({_GROUP_NAME})')"):
+            name = named[1] or named[2]
+        elif self._peek(r"\?"):
+            raise Refused(self._unknown_group())
+        elif "n" not in self._options:
+            self._unnamed += 1
+            name = str(self._unnamed)
+        number = self._numbers[name] if name and self._numbers else 0
+        if name:
+            self.groups.append(name)
+            opening = f"?P<g{number}>"
+        inner = self._alternatives(depth + 1)
+        self._next(r"has a ( that is not closed. For the character itself, write \(")
+        self._options = outer_options
+        self._closed.append(number)
+        return _Part(f"({opening}{inner.text})", inner.size)
+
+    def _unknown_group(self) -> str:
+        if self._peek(r"\?[<']\w*-"):
+            return "has a balancing group, (?<a-b>…), which is not supported"
+        if self._peek(r"\?\("):
+            return "has a conditional group, (?(…)…), which is not supported"
+        return f"has a group that starts ({self._pattern[self._at : self._at + 3]}, which .NET does not know"
+
+    def _escape(self) -> str:
+        if anchor := self._take("[AzZbB]"):
+            return _ANCHORS[anchor[0]]
+        if self._peek("G"):
+            raise Refused(r"has the anchor \G, which is not supported")
+        if named := self._named_set():
+            return CharacterSet(named=[named]).spelled("i" in self._options)
+        if reference := self._take(r"k?(?:<(\w+)>|'(\w+)')"):
+            return self._backreference(reference[1] or reference[2])
+        digits = self._peek("[1-9][0-9]*")
+        if digits and (len(digits[0]) == 1 or self._numbers is None or digits[0] in self._numbers):
+            self._at = digits.end()
+            return self._backreference(digits[0])
+        return self._literal(self._escaped_character())
+
+    def _backreference(self, name: str) -> str:
+        if self._numbers is None:
+            return ""
+        if name not in self._numbers:
+            raise Refused(f"refers to the group {name}, which it does not have")
+        number = self._numbers[name]
+        if number not in self._closed or sum(self._numbers[each] == number for each in self.groups) > 1:
+            raise Refused(
+                f"has a backreference to {name} before that group ends, or to two groups; it is not supported"
+            )
+        return f"(?i-f:(?P=g{number}))" if "i" in self._options else f"(?P=g{number})"
+
+    def _named_set(self) -> str | None:
+        if shorthand := self._take("[dDsSwW]"):
+            return SHORTHANDS[shorthand[0]]
+        if not (found := self._take(r"([pP])(?:\{([^}]*)\})?")):
+            return None
+        if spelled := named_set(found[2] or "", found[1] == "P", "i" in self._options):
+            return spelled
+        raise Refused(rf"has \{found[0]}, which names no Unicode category or block. Write one such as \p{{Lu}}")
+
+    def _escaped_character(self) -> str:
+        if octal := self._take("[0-7]{1,3}"):
+            return chr(int(octal[0], 8) & 0xFF)
+        if code := self._take("x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}"):
+            return chr(int(code[0][1:], 16))
+        if control := self._take("c[@-_a-z]"):
+            return chr(ord(control[0][1].upper()) - ord("@"))
+        character = self._next(r"ends in a backslash. For the character itself, write \\")
+        if character not in _CONTROLS and re.match(r"\w", character):
+            raise Refused(rf"has the escape \{character}, which is incomplete or means nothing in .NET")
+        return _CONTROLS.get(character, character)
+
+    def _set(self, depth: int) -> CharacterSet:
+        if depth > MAX_DEPTH:
+            raise Refused(f"has brackets nested over {MAX_DEPTH} deep")
+        found = CharacterSet(is_negated=bool(self._take(r"\^")))
+        is_first = True
+        while is_first or not self._take(r"\]"):
+            if not is_first and self._take(r"-\["):
+                found.subtracted = self._set(depth + 1)
+                if not self._peek(r"\]"):
+                    raise Refused("has a subtraction, -[…], that is not the last thing in its set")
+            else:
+                self._set_member(found)
+            is_first = False
+        return found
+
+    def _set_member(self, found: CharacterSet) -> None:
+        if self._peek(r"\[:\w*:\]"):
+            raise Refused(r"has a POSIX class such as [:alpha:], which .NET does not have. Write \p{L} or \d")
+        if self._peek(r"\\[dDsSwWpP]"):
+            self._at += 1
+            found.named.append(self._named_set() or "")
+            return
+        starts_no_range = self._peek(r"\\-")
+        low = high = self._set_character()
+        if not starts_no_range and self._take(r"-(?![\[\]]|\Z)"):
+            if self._peek(r"\\[-dDsSwWpP]") or (high := self._set_character()) < low:
+                raise Refused(f"has a range from {low} that does not end in a later character. Put a plain - last")
+        found.ranges.append((low, high))
+
+    def _set_character(self) -> str:
+        character = self._next(r"has a [ that is not closed. For the character itself, write \[")
+        return self._escaped_character() if character == "\\" else character
