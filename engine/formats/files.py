@@ -35,6 +35,11 @@ def read_bytes(data: bytes, name: str) -> Document:
     first = re.search(r"\S", source.text)
     if first is None:
         raise FileError("The file is empty.", Place(name))
+    if first[0] == "<" and "<brl" in source.text[:2000]:
+        from engine.formats.brl.reading import read_brl_file
+        from engine.formats.wf.xml_tree import parse_xml
+
+        return read_brl_file(source, parse_xml(source.text))
     if first[0] == "<":
         from engine.formats.wf.reading import read_rules_file
 

@@ -1,0 +1,1 @@
+"""BRL: the XML policies and vocabularies of BizTalk and Azure Logic Apps."""

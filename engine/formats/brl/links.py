@@ -1,0 +1,96 @@
+"""Links from rules to vocabularies, as details that a `.ruleset` file can carry.
+
+A link is the ids of a vocabulary and of one of its definitions. The link that a fact or a member usually has is a
+detail of the fact. A rule lists only those that differ, and those of its constants, for each use in turn.
+"""
+
+from __future__ import annotations
+
+import zlib
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple, TypeAlias
+
+from engine.formats.brl.spelling import BRL, LINK, tag
+from engine.formats.wf.xml_tree import Element
+from engine.formats.wf.xml_writing import New
+from engine.language.literals import literal_text
+from engine.model.documents import Details, Rule, RuleSet
+from engine.model.syntax import Literal
+
+_NONE = "-"
+_LONGEST_LABEL = 40
+
+
+class Subject(NamedTuple):
+    """What a link labels: a fact, one of its members, or a constant."""
+
+    fact: str
+    label: str = ""
+
+
+Uses: TypeAlias = dict[Subject, list[str]]  # the link of each use in one rule, which may be empty
+
+
+def constant_subject(literal: Literal, enum: str = "") -> Subject:
+    text = f"({enum})" * bool(enum) + literal_text(literal)
+    if len(text) > _LONGEST_LABEL:
+        text = f"{text[: _LONGEST_LABEL - 9]}…{zlib.crc32(text.encode()):08x}"
+    return Subject("", text)
+
+
+def read_link(element: Element) -> str:
+    link = next((each.attributes for each in element.children() if (each.namespace, each.name) == (BRL, LINK)), None)
+    return f"{link.get('uri', '')} {link.get('element', '')}" if link else ""
+
+
+def link_xml(link: str) -> list[New]:
+    uri, _, element = link.partition(" ")
+    return [tag(LINK, uri=uri, element=element)] if element else []
+
+
+def usual_links(rules: Iterable[Uses]) -> dict[Subject, str]:
+    counts: dict[Subject, Counter[str]] = {}
+    for uses in rules:
+        for subject, links in uses.items():
+            if subject.fact:
+                counts.setdefault(subject, Counter()).update(links)
+    return {subject: link for subject, each in counts.items() if (link := each.most_common(1)[0][0])}
+
+
+def fact_details(fact: str, usual: dict[Subject, str], is_declared: bool) -> Details:
+    """The links of a type that has no declaration, such as string, are details of the ruleset."""
+    return tuple(
+        (_name(subject.label if is_declared else fact), link) for subject, link in usual.items() if subject.fact == fact
+    )
+
+
+def rule_details(uses: Uses, usual: dict[Subject, str]) -> Details:
+    return tuple(
+        (_name(_path(subject)), ", ".join(each or _NONE for each in links))
+        for subject, links in uses.items()
+        if set(links) != {usual.get(subject, "")}
+    )
+
+
+class Linker:
+    """Hands out the links of one rule again, use by use."""
+
+    def __init__(self, ruleset: RuleSet, rule: Rule) -> None:
+        self._ruleset = ruleset
+        self._own = {name: iter(links.split(", ")) for name, links in rule.details}
+
+    def link(self, subject: Subject) -> list[New]:
+        link = next(self._own.get(_name(_path(subject)), iter(())), None)
+        if link is None and subject.fact:
+            fact = next((each for each in self._ruleset.facts if each.name == subject.fact), None)
+            link = dict((fact or self._ruleset).details).get(_name(subject.label if fact else subject.fact))
+        return link_xml(link or "")
+
+
+def _path(subject: Subject) -> str:
+    return ".".join(filter(None, subject))
+
+
+def _name(label: str) -> str:
+    return f"link {label}".rstrip()

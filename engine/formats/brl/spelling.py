@@ -1,0 +1,129 @@
+"""The names that BRL files use, and which of them real files confirm."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from engine.formats.wf.xml_tree import Element
+from engine.formats.wf.xml_writing import Markup, New
+from engine.model import types
+from engine.model.documents import Details
+from engine.model.syntax import BinaryOperator
+from engine.model.types import Primitive
+
+BRL = "http://schemas.microsoft.com/businessruleslanguage/2002"
+LINK = "vocabularylink"
+DEEPEST = 64  # conditions and values within each other; each takes up to three levels of XML
+
+COMPARISONS: dict[str, BinaryOperator] = {
+    "equal": "==",
+    "not equal": "!=",
+    "greater than": ">",
+    "greater than or equal to": ">=",
+    "less than": "<",
+    "less than or equal to": "<=",
+}
+ARITHMETIC: dict[str, BinaryOperator] = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/", "remainder": "%"}
+SIDES = ("lhs", "rhs")
+
+
+class BuiltIn(NamedTuple):
+    """An element that reads as a call, and the children that hold its arguments."""
+
+    function: str
+    holders: tuple[str, ...]
+
+
+PREDICATES = {
+    "exists": BuiltIn("Exists", ("object", "member")),
+    "match": BuiltIn("Match", ("pattern", "input")),
+    "range": BuiltIn("Range", ("testvalue", "rangelow", "rangehigh")),
+    "before": BuiltIn("Before", ("time1", "time2")),
+    "after": BuiltIn("After", ("time1", "time2")),
+    "between": BuiltIn("Between", ("time1", "time2", "time3")),
+}
+CONTROLS = {
+    "assert": BuiltIn("Assert", ("object",)),
+    "retract": BuiltIn("Retract", ("object",)),
+    "update": BuiltIn("Update", ("object",)),
+    "clear": BuiltIn("Clear", ()),
+}
+COLUMN_WRITE = "column write"
+
+TYPES: dict[str, Primitive] = {
+    "boolean": types.BOOL,
+    **{
+        each.name: each
+        for each in (*types.INTEGER_RANGES, types.FLOAT, types.DOUBLE, types.DECIMAL, types.CHAR, types.STRING)
+        if isinstance(each, Primitive)
+    },
+    "datetime": types.DATETIME,
+    "timespan": types.TIMESPAN,
+}
+
+_PREDICATE_IDS = {
+    "equal": "05703dd9-1111-40b8-890d-ad7bfc45a925",
+    "not equal": "c22af575-9920-417c-a545-67fa0ece9832",
+    "greater than": "b276a0f4-12d9-4380-b242-135bbfc5e287",
+    "greater than or equal to": "4ac045f2-f5ad-42cf-8e20-76d3f7f683f1",
+    "less than": "1c177bf4-a970-4669-a768-a74d33af190d",
+    "less than or equal to": "d4eb2deb-06d3-42c4-af49-ceb21331b1cc",
+    "exists": "970c3ffe-de9e-4523-82b8-974a3c1eb686",
+    "match": "949cabdb-16a5-42cf-a80d-e45fec6d0a62",
+}
+_FUNCTION_IDS = {
+    "add": "e49242c4-4f9c-42a5-b382-6c510652a75e",
+    "assert": "8a871580-7fd0-4910-9fbf-46f702a3f384",
+    "retract": "d6515f3c-d7e6-4c24-80a9-d072fdeb2de5",
+    "update": "57517cc6-6bb7-46eb-99eb-a1fdddd5d2f6",
+    "createobject": "71badb60-b7db-4e54-baf3-9cff27c316ee",
+}
+# Each spelling that real files show, with its link into Microsoft's own vocabularies if it has one.
+CONFIRMED: Mapping[str, str] = {
+    **{name: f"3f0e9bcc-6212-4e6a-853c-e517f157a626 {each}" for name, each in _PREDICATE_IDS.items()},
+    **{name: f"aee857f2-09d5-4615-a96c-87041791ec42 {each}" for name, each in _FUNCTION_IDS.items()},
+    **{f"{name} constant": "" for name in ("string", "int", "long", "decimal", "float", "boolean", "datetime")},
+    **{f"{name} field": "" for name in ("string", "int", "long", "decimal", "float", "double", "boolean", "datetime")},
+    "string fact": "",
+}
+SHOWN = "spelling "  # starts the name of a detail that holds a further spelling, which the policy's own file showed
+
+
+def tag(name: str, /, *children: Markup, text: str | None = None, **attributes: str) -> New:
+    return New(BRL, name, attributes, children, text or None)
+
+
+def parts(element: Element) -> list[Element]:
+    """The children that bear on an element's meaning."""
+    return [each for each in element.children() if each.namespace == BRL and each.name != LINK]
+
+
+def named(element: Element, name: str) -> list[Element]:
+    return [each for each in parts(element) if each.name == name]
+
+
+def text_in(element: Element, name: str) -> str:
+    return next((each.text for each in named(element, name)), "")
+
+
+def strangers(element: Element, known: Sequence[str]) -> list[str]:
+    """The XML of each child that has no meaning for us."""
+    return [each.standalone() for each in element.children() if each.namespace != BRL or each.name not in known]
+
+
+def truth(text: str) -> bool | None:
+    return {"true": True, "1": True, "false": False, "0": False}.get(text.strip().lower())
+
+
+def filled(details: Mapping[str, str]) -> Details:
+    return tuple(each for each in details.items() if each[1])
+
+
+def numbered(name: str, values: Iterable[str]) -> Details:
+    """Details named `comment`, `comment 2` and so on."""
+    return tuple((f"{name} {number}" if number > 1 else name, each) for number, each in enumerate(values, 1))
+
+
+def listed(details: Details, name: str) -> list[str]:
+    return [value for each, value in details if each.rstrip("0123456789").rstrip() == name]
