@@ -60,6 +60,7 @@ class Player(QObject):
         self.was_outdated = False
         self._inputs = self._current_inputs()
         workspace.changed.connect(self._end_if_outdated)
+        checks.changed.connect(self._end_if_outdated)  # which reaches the panels first when the rules change
 
     @property
     def steps(self) -> Sequence[Step]:

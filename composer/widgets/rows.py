@@ -31,7 +31,7 @@ class Cell:
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    """In a tree, `key` tells a row from its siblings, and `children` is called only when they are wanted."""
+    """In a tree, `key` tells a row from its siblings, and `children`, if there are any, makes them on demand."""
 
     cells: tuple[Cell, ...]
     key: Hashable = None

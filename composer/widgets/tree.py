@@ -69,6 +69,11 @@ class TreeModel(QAbstractItemModel):
     def rowCount(self, parent: Index = TOP) -> int:
         return 0 if parent.column() > 0 else len(self._node(parent).children)
 
+    def hasChildren(self, parent: Index = TOP) -> bool:
+        """Qt asks this of every row in an open branch, so it must not make their children."""
+        node = self._node(parent)
+        return parent.column() <= 0 and bool(node.row.children if node.loaded is None else node.loaded)
+
     def columnCount(self, parent: Index = TOP) -> int:
         return self._columns
 

@@ -37,13 +37,13 @@ class ErrorReporter:
 
     def __init__(self, window: QWidget) -> None:
         self._window = window
-        self._is_showing = False
+        self._reported: set[str] = set()
 
     def __call__(self, kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
         report = "".join(traceback.format_exception(kind, error, trace))
         print(report, file=sys.stderr)
-        if not self._is_showing:
-            self._is_showing = True
+        if report not in self._reported:  # an error that recurs must not keep the user from saving
+            self._reported.add(report)
             # Not at once: the error may have struck in the middle of painting.
             QTimer.singleShot(0, self._window, lambda: self._show(report))
 
@@ -54,4 +54,3 @@ class ErrorReporter:
             "Your work is still here, and you can save it. The details can be copied into a bug report.",
             f"Python {platform.python_version()}, Qt {qVersion()}, {platform.platform()}\n\n{report}",
         )
-        self._is_showing = False

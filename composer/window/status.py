@@ -36,6 +36,7 @@ class StatusBar(QStatusBar):
             self.addPermanentWidget(each)
         context.workspace.announced.connect(lambda text: self.showMessage(f"  {text}", _ANNOUNCEMENT_MS))
         context.player.changed.connect(self.clearMessage)
+        context.player.job.busy_changed.connect(self._refresh)
         context.follow(self._refresh)
 
     def _refresh(self) -> None:

@@ -8,8 +8,6 @@ from PySide6.QtWidgets import QApplication
 from engine.formats.files import read_document
 from tests.window.analyst import LEFT, RULES, copy_of_sample
 
-BOTH = pytest.mark.parametrize("name", ["order-pricing.ruleset", "expense-claims.rules"])
-
 
 @pytest.fixture
 def claims(analyst, tmp_path):
@@ -18,7 +16,7 @@ def claims(analyst, tmp_path):
     return path
 
 
-@BOTH
+@pytest.mark.parametrize("name", ["order-pricing.ruleset", "expense-claims.rules"])
 def test_text_that_does_not_parse_is_saved_and_comes_back(analyst, tmp_path, name):
     path = copy_of_sample(name, tmp_path)
     analyst.open(path)
@@ -176,3 +174,20 @@ def test_a_schema_and_a_host_are_used_only_when_named(analyst, tmp_path):
     analyst.press("F5")
     assert analyst.rows("Facts at this step") == [("Size", "8 was 4")]
     assert not analyst.document.is_modified
+
+
+def test_an_export_follows_the_ending_that_was_typed(pricing, tmp_path):
+    with pricing.answering(tmp_path / "out.ruleset"):
+        pricing.press("Ctrl+E")
+    assert 'rule "Subtotal"' in (tmp_path / "out.ruleset").read_text(encoding="utf-8")
+
+
+def test_rules_are_saved_even_if_their_test_facts_cannot_be_kept(pricing, tmp_path):
+    (tmp_path / "data").write_text("a file stands where the data folder should be")
+    with pricing.answering(tmp_path / "out.rules"):
+        pricing.press("Ctrl+Shift+S")
+    assert len(read_document(tmp_path / "out.rules").rulesets[0].rules) == 6
+    with pricing.answering("Cancel") as said:
+        pricing.press("Ctrl+W")
+    assert "could not be kept" in said[0]
+    assert pricing.workspace.documents

@@ -97,3 +97,10 @@ def test_a_stale_answer_is_dropped(qapp, qtbot):
     job.start(lambda _: "fresh", answers.append)
     qtbot.waitUntil(lambda: not job.is_busy)
     assert answers == ["fresh"]
+
+
+def test_results_are_gone_before_any_panel_sees_changed_rules(pricing):
+    pricing.press("Ctrl+T")
+    assert pricing.column(RULES, 4)[-1] == "✓ true"
+    pricing.press("Ctrl+Shift+R")
+    assert pricing.column(RULES, 4)[-2:] == ["", ""]

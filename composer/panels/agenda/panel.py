@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+from textwrap import wrap
+
 from PySide6.QtCore import QRect
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QWidget
@@ -18,12 +21,22 @@ class _Entries(Table):
     def __init__(self) -> None:
         super().__init__("Agenda", ListModel(("Rule", "Reason")), (0, 0))
         self.hideColumn(1)
-        self.verticalHeader().setDefaultSectionSize(2 * line_height() + 18)
+
+    def fit(self, reasons: set[str]) -> None:
+        lines = 1 + max((len(self._wrapped(each)) for each in reasons), default=1)
+        self.verticalHeader().setDefaultSectionSize(lines * (line_height() + 3) + 12)
 
     def paint_item(self, painter: QPainter, area: QRect, index: Index) -> None:
         is_current = self.hasFocus() and index.row() == self.currentIndex().row()
         outline = "text" if is_current else "line" if index.row() else "accent"
-        paint_card(painter, area.adjusted(0, 0, -2, -4), self.rows.row_at(index.row()), outline)
+        entry = self.rows.row_at(index.row())
+        name, reason = entry.cells
+        lines = name, *(replace(reason, text=each) for each in self._wrapped(reason.text))
+        paint_card(painter, area.adjusted(0, 0, -2, -4), replace(entry, cells=lines), outline)
+
+    def _wrapped(self, reason: str) -> list[str]:
+        width = max(20, (self.width() - 36) // self.fontMetrics().averageCharWidth())
+        return wrap(reason, width, max_lines=2, placeholder="…")
 
 
 class AgendaPanel(QWidget):
@@ -51,6 +64,7 @@ class AgendaPanel(QWidget):
         if recording and (recording.timeline.halted or recording.timeline.error):
             self._entries.empty_text = "The run was cut short."
         self._entries.rows.show(len(agenda), lambda number: _row(agenda[number], not number and not is_over))
+        self._entries.fit({each.reason for each in agenda})
         self._entries.scrollToTop()
         self._entries.setVisible(recording is not None)
         self._hint.setVisible(recording is None)

@@ -59,7 +59,7 @@ class FilesPanel(QWidget):
             key=id(document),
             subject=(document, None, None),
             tip=str(document.file.path) if document.file else "Not saved to a file yet",
-            children=lambda: rulesets,
+            children=(lambda: rulesets) if rulesets else None,
             starts_open=True,
         )
 
@@ -72,7 +72,7 @@ class FilesPanel(QWidget):
             key=number,
             subject=(document, number, None),
             fill="selected" if is_current else "",
-            children=partial(_condition_rows, document, number, names),
+            children=partial(_condition_rows, document, number, names) if names else None,
             starts_open=True,
         )
 

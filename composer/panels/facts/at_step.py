@@ -54,5 +54,5 @@ def _row(slot: Slot, before: dict[FactPath, Any]) -> Row:
         return Row((Cell(slot.title), Cell("not shown", "muted")), slot.path[-1])
     value = Cell(slot.words, tone, is_bold=is_changed, is_code=True, note=note, note_tone="warning")
     fill = "warning_fill" if is_changed else ""
-    children = partial(_rows, slot, before)
+    children = partial(_rows, slot, before) if slot.has_children else None
     return Row((Cell(slot.title), value), slot.path[-1], fill=fill, children=children, starts_open=slot.starts_open)

@@ -15,6 +15,7 @@ from composer.widgets.code_editor import CodeEditor
 from composer.widgets.parts import (
     STRETCH,
     Hint,
+    Label,
     Message,
     action_button,
     boxed,
@@ -57,7 +58,8 @@ class FactsEditor(QWidget):
         load = context.actions["load_facts"]
         self._hint = Hint("The values to try the rules on go here, once a rule uses some.", action_button(load))
         buttons = row(*map(action_button, tools), STRETCH, margins=(10, 0, 8, 4))
-        self._values = boxed(column(self._tree, buttons, spacing=0))
+        advice = row(Label("Click a value to change it.", "muted"), margins=(14, 2, 8, 0))
+        self._values = boxed(column(self._tree, advice, buttons, spacing=0))
         self._json = CodeEditor("Test facts as JSON", JsonLexer())
         self._json.edited.connect(self._sets.write)
         self._message = named(Message(), "Problem in the test facts")

@@ -59,6 +59,10 @@ class Slot:
         return isinstance(self.type, FactType | ListType | MapType) or isinstance(self.value, list | dict)
 
     @property
+    def has_children(self) -> bool:
+        return isinstance(self.value, list | dict) and bool(self.value or self.children())
+
+    @property
     def starts_open(self) -> bool:
         return len(self.path) == 1 and not (isinstance(self.value, list) and len(self.value) > _SHORT_LIST)
 

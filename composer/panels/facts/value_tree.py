@@ -127,7 +127,7 @@ def _row(slot: Slot) -> Row:
         subject=slot,
         fill="error_fill" if fault else "",
         tip=fault or f"{slot.title}: {type_words(slot.declared)}",
-        children=partial(_rows, slot),
+        children=partial(_rows, slot) if slot.has_children else None,
         starts_open=slot.starts_open,
         is_editable=not slot.is_container,
     )

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import get_args
-
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QScrollArea
 
@@ -17,6 +15,8 @@ from engine.model.diagnostics import Part
 from engine.model.documents import RuleSet
 from engine.model.syntax import Span
 
+_PARTS: tuple[Part, ...] = ("if", "then", "else")
+
 
 class RuleEditorPanel(QScrollArea):
     def __init__(self, context: Context) -> None:
@@ -25,7 +25,7 @@ class RuleEditorPanel(QScrollArea):
         self._linked: tuple[object, object] = None, None
         self._properties = Properties(context)
         self._outcome = named(Message(), "Outcome")
-        self._clauses = {part: ClauseEditor(context, part) for part in get_args(Part)}
+        self._clauses = {part: ClauseEditor(context, part) for part in _PARTS}
         self._wakes = named(ElidedLabel(look="muted"), "Wakes")
         self._woken_by = named(ElidedLabel(look="muted"), "Woken by")
         links = column(self._wakes, self._woken_by, margins=(4, 0, 0, 0), spacing=2)

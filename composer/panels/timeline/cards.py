@@ -35,7 +35,7 @@ class _Cards(Table):
         super().__init__("Steps", _SidewaysModel(()), ())
         self.setSelectionBehavior(Table.SelectionBehavior.SelectItems)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.horizontalHeader().setDefaultSectionSize(line_height() * 12)
+        self.horizontalHeader().setDefaultSectionSize(line_height() * 11)
         self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.setMinimumHeight(2 * line_height() + 16)
 
@@ -86,8 +86,8 @@ class TimelinePanel(QWidget):
     def _card(self, number: int) -> Row:
         position = self._player.position
         title = f"{number:,}  {step_title(self._player.steps[number - 1])}"
-        summary = step_summary(self._player, number)
-        tip = f"{title}\n{summary.text}"
+        summary = step_summary(self._player, number, with_old_values=False)
+        tip = f"{title}\n{step_summary(self._player, number).text}"
         if number > position:
             return Row((Cell(title, "muted"), Cell("still to come", "faint")), tip=tip)
         is_error = summary.tone == "error"
