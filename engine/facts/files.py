@@ -69,14 +69,29 @@ def check_facts_file(file: str) -> None:
 def read_records(file: str, root: FactType) -> Iterator[Record]:
     """Raises FileError when the file as a whole is at fault. The fault of one record is raised by its `facts`."""
     check_facts_file(file)
+    records = _records(file, root)
+    first = next(records, None)
+    if first is None:
+        raise FileError("There are no facts to run.", Place(_label(file)))
+    yield first
+    yield from records
+
+
+def table_records(file: str, root: FactType) -> Iterator[Record]:
+    """The rows of a table, of which there may be none."""
+    if not is_table(file):
+        raise FileError("A table is a .csv or .xlsx file.", Place(file))
+    return _records(file, root)
+
+
+def is_table(file: str) -> bool:
+    return _READERS.get(Path(file).suffix.lower()) in (_csv, _workbook)
+
+
+def _records(file: str, root: FactType) -> Iterator[Record]:
     read = _standard_input if file == STANDARD_INPUT else _READERS[Path(file).suffix.lower()]
     try:
-        records = read(file, root)
-        first = next(records, None)
-        if first is None:
-            raise FileError("There are no facts to run.", Place(_label(file)))
-        yield first
-        yield from records
+        yield from read(file, root)
     except OSError as error:
         raise FileError(f"The facts cannot be read: {error.strerror}.", Place(_label(file))) from None
 

@@ -248,9 +248,9 @@ class _Reader:
             return
         starts_no_range = self._peek(r"\\-")
         low = high = self._set_character()
-        if not starts_no_range and self._take(r"-(?![\[\]]|\Z)"):
-            if self._peek(r"\\[-dDsSwWpP]") or (high := self._set_character()) < low:
-                raise Refused(f"has a range from {low} that does not end in a later character. Put a plain - last")
+        is_range = not starts_no_range and self._take(r"-(?![\[\]]|\Z)")
+        if is_range and (self._peek(r"\\[-dDsSwWpP]") or (high := self._set_character()) < low):
+            raise Refused(f"has a range from {low} that does not end in a later character. Put a plain - last")
         found.ranges.append((low, high))
 
     def _set_character(self) -> str:

@@ -10,6 +10,8 @@ from engine.model.types import FactType
 Test: TypeAlias = tuple[str, str, Any]
 # A row is needed only if it passes all the tests of some inner list. None asks for every row.
 Wanted: TypeAlias = list[list[Test]] | None
+# Stands for the constant where a member is compared with something else, such as another fact.
+ANYTHING: Any = object()
 
 
 class RowSource:

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import os
 import re
 import sys
 from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from engine.model.errors import FactError, RunError
+from engine.model.diagnostics import Place
+from engine.model.errors import FactError, FileError, RunError
 from engine.model.types import FactType
 
 if TYPE_CHECKING:
     from engine.facts.xml.nodes import XmlNode
     from engine.facts.xml.parsing import Element, Tree
 
-__all__ = ["XmlDocument", "XmlNode", "document_type_of", "is_xml"]
+__all__ = ["XmlDocument", "XmlNode", "document_type_of", "is_xml", "read_xml"]
 
 
 def __getattr__(name: str) -> Any:
@@ -100,6 +103,14 @@ class XmlDocument:
         if node is None:
             node = self._nodes[element, fact] = self._new_node(self, element, fact)
         return node
+
+
+def read_xml(path: str | os.PathLike[str]) -> XmlDocument:
+    """A document whose type is still to be named. Raises FileError."""
+    try:
+        return XmlDocument(Path(path).read_bytes(), file=str(path))
+    except OSError as error:
+        raise FileError(f"The file cannot be read: {error.strerror}.", Place(str(path))) from None
 
 
 def document_type_of(document: XmlDocument, facts: Iterable[FactType]) -> str | None:

@@ -6,13 +6,11 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from lxml import etree
-
 from engine.facts.access import default_maker
 from engine.facts.xml.editing import is_nil, set_text, spelled
 from engine.facts.xml.lexical import SPACE, expected_form, text_reader
-from engine.facts.xml.parsing import Element, child_elements, is_element, label_of, local_name
-from engine.facts.xml.paths import child_tag, path_of
+from engine.facts.xml.parsing import Element, child_elements, inner_text, is_element, label_of, local_name
+from engine.facts.xml.paths import child_tag
 from engine.library.faults import quoted
 from engine.library.xpaths import XSI
 from engine.model.errors import RunError
@@ -20,8 +18,6 @@ from engine.model.types import NO_DEFAULT, UNKNOWN, FactMember, FactType, ListTy
 
 if TYPE_CHECKING:
     from engine.facts.xml.nodes import XmlNode
-
-_INNER_TEXT = etree.XPath("string()", smart_strings=False)
 
 
 class Repeated(list[Any]):
@@ -41,6 +37,7 @@ class Field:
         self._member = member
         self._type: Type = member.type.item if isinstance(member.type, ListType) else member.type
         self._tag = child_tag(member.source or member.name)
+        self._attribute = _attribute_key(member.source or f"@{member.name}")
         self._convert = text_reader(self._type)
         self._takes_null = member.accepts_null or self._type is UNKNOWN or isinstance(self._type, Nullable)
         self.read: Callable[[XmlNode], Any] = self._read_all if isinstance(member.type, ListType) else self._read_one
@@ -58,9 +55,15 @@ class Field:
         return children if children or member.source else owner.find(f"@{member.name}")
 
     def _read_one(self, owner: XmlNode) -> Any:
-        if self._tag and owner.element is not None:
-            for child in owner.element.iterchildren(self._tag):
-                return self._value(owner, child)
+        if (element := owner.element) is not None:
+            if self._tag:
+                for child in element.iterchildren(self._tag):
+                    return self._value(owner, child)
+            if self._attribute and (text := element.get(self._attribute)) is not None:
+                try:
+                    return self._convert(text)
+                except (ValueError, OverflowError):
+                    pass  # the longer way names the place
         if nodes := self._nodes(owner):
             return self._value(owner, nodes[0])
         member = self._member
@@ -129,7 +132,7 @@ class Field:
                 return
             raise self._missing(owner, "An assignment adds no nodes: add it first with XmlHelper.AddNodeIfNotThere.")
         node = nodes[0]
-        if value is None and not (self._takes_null and is_element(node)):
+        if value is None and not (member.accepts_null and is_element(node)):
             raise RunError("ArgumentNull", f"{_label(owner, node)} cannot be set to null.")
         text = None if value is None else spelled(value, member.name, self._type, _text_of(node))
         if not isinstance(node, str):
@@ -157,10 +160,14 @@ class Field:
         return RunError("MissingValue", f"The field {field} is missing from {owner.label}. {advice}")
 
 
+def _attribute_key(xpath: str) -> str | None:
+    """The key of the attribute that the path prefers, if it is one plain step."""
+    tag = child_tag(xpath[1:]) if xpath.startswith("@") else None
+    return tag and tag.removeprefix("{*}").removeprefix("{}")
+
+
 def _text_of(node: Any) -> str:
-    if isinstance(node, str):
-        return str(node)
-    return str(_INNER_TEXT(node)) if len(node) else node.text or ""
+    return str(node) if isinstance(node, str) else inner_text(node)
 
 
 def _replace_string(node: Any, text: str | None) -> None:

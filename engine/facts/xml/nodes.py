@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from engine.facts.nodes import NodeFact
 from engine.facts.xml import editing
 from engine.facts.xml.fields import field_of
 from engine.facts.xml.parsing import Element, is_element, label_of
 from engine.facts.xml.paths import path_of
 from engine.library.faults import null_argument
 from engine.model.errors import RunError
-from engine.model.types import FactMember, FactType
+from engine.model.types import FactMember, FactType, NodeFact
 
 if TYPE_CHECKING:
     from engine.facts.xml.documents import XmlDocument

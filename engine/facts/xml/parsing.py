@@ -70,6 +70,10 @@ def child_elements(element: Element) -> list[Element]:
     return list(element.iterchildren("*"))
 
 
+def inner_text(element: Element) -> str:
+    return str(element.xpath("string()")) if len(element) else element.text or ""
+
+
 def is_element(node: object) -> TypeGuard[Element]:
     """lxml counts comments and processing instructions as elements too."""
     return isinstance(node, etree._Element) and isinstance(node.tag, str)

@@ -1,0 +1,34 @@
+"""The rows of a CSV file or a sheet as facts."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from engine.facts.admission import conformed
+from engine.facts.rows.sources import RowSource, Wanted
+from engine.model.errors import FactError
+from engine.model.types import FactType
+
+
+class CsvTable(RowSource):
+    """Reads a .csv or .xlsx file for each run. Changes stay in the run's facts: the file is never written."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = os.fspath(path)
+
+    def rows(self, fact: FactType, wanted: Wanted = None) -> list[dict[str, Any]]:
+        from engine.facts.files import table_records
+
+        headings = {name: member.source or name for name, member in fact.members.items()}
+        by_heading = FactType(fact.name, members={headings[name]: member for name, member in fact.members.items()})
+        rows = []
+        for record in table_records(self.path, by_heading):
+            try:
+                cells = record.facts(by_heading)
+                row = {heading: value for heading, value in cells.items() if heading not in by_heading.members}
+                row |= {name: cells[heading] for name, heading in headings.items() if heading in cells}
+                rows.append(conformed(row, fact))
+            except FactError as error:
+                raise FactError(error.message, record.place) from None
+        return rows

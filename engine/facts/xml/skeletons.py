@@ -1,0 +1,99 @@
+"""A document for the user to fill in, with a node for each selector and field of its types."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from lxml import etree
+
+from engine.facts.values import converter
+from engine.facts.xml.lexical import xml_text
+from engine.facts.xml.parsing import Element
+from engine.facts.xml.paths import child_tag
+from engine.library.xpaths import NAME, steps_of
+from engine.model.types import NO_DEFAULT, FactMember, FactType, ListType, Type
+
+_MAX_ELEMENTS = 500
+_WITHOUT_CONDITIONS = re.compile(r"(@?)(?:[\w.-]+:(?!:))?(\*\[[^\]]*\]|[^\[]*)")
+
+
+def skeleton(document: str, facts: Sequence[FactType], neutral: Callable[[Type], Any]) -> str:
+    """Conditions in a path are passed over, as is a path that cannot be followed step by step."""
+    builder = _Builder(neutral)
+    for fact in sorted(facts, key=lambda each: not each.selector or "//" in each.selector):
+        if not fact.selector or fact.selector.startswith("//"):
+            builder.fill(builder.element(builder.root(document), fact.selector.lstrip("/")), (fact,))
+        else:
+            builder.fill(builder.element(builder.top, fact.selector), (fact,))
+    root = builder.root(document)
+    etree.indent(root)
+    return etree.tostring(root, encoding="unicode", with_tail=False) + "\n"
+
+
+class _Builder:
+    def __init__(self, neutral: Callable[[Type], Any]) -> None:
+        self.top = etree.Element("document")  # stands for the document, above the root element
+        self._neutral = neutral
+        self._room = _MAX_ELEMENTS
+
+    def root(self, document: str) -> Element:
+        if not len(self.top):
+            etree.SubElement(self.top, ["Root", *re.findall(NAME, document.replace(".", " "))][-1])
+        return self.top[0]
+
+    def fill(self, element: Element | None, owners: tuple[FactType, ...]) -> None:
+        for member in owners[-1].members.values() if element is not None else ():
+            type_ = member.type.item if isinstance(member.type, ListType) else member.type
+            path = member.source or member.name
+            if not isinstance(type_, FactType):
+                self._set(element, path, self._text(member, type_))
+            elif type_ not in owners and self._room > 0:
+                self.fill(self.element(element, path), (*owners, type_))
+
+    def _text(self, member: FactMember, type_: Type) -> str:
+        try:
+            return xml_text(converter(type_)(self._neutral(type_) if member.default is NO_DEFAULT else member.default))
+        except ValueError:
+            return ""
+
+    def _set(self, start: Element | None, xpath: str, text: str) -> None:
+        above, at, name = xpath.removesuffix("/text()").rpartition("@")
+        if not at or above.count("[") != above.count("]"):
+            element = self.element(start, xpath.removesuffix("/text()"))
+            if element is not None and not len(element):
+                element.text = text or None
+        elif (element := self.element(start, above)) is not None and (tag := _tag(name)):
+            element.set(tag.removeprefix("{*}").removeprefix("{}"), text)
+
+    def element(self, start: Element | None, xpath: str) -> Element | None:
+        """Finds or makes each step."""
+        element = self.top if xpath.startswith("/") else start
+        steps = steps_of(xpath.replace("//", "/"))
+        if not steps and xpath.strip("/ "):
+            return None
+        for step in steps:
+            if element is not None and step != ".":
+                element = element.getparent() if step == ".." else self._child(element, _tag(step))
+        return element
+
+    def _child(self, parent: Element, tag: str | None) -> Element | None:
+        if tag is None:
+            return None
+        namespace, _, name = tag[1:].rpartition("}")
+        child = parent.find(f"{{*}}{name}")
+        if child is None:
+            if parent is self.top and len(parent):
+                return None
+            self._room -= 1
+            parent.text = None
+            child = etree.SubElement(parent, name)
+        if namespace not in ("*", "") and " " not in namespace:
+            child.tag = tag
+        return child
+
+
+def _tag(step: str) -> str | None:
+    plain = _WITHOUT_CONDITIONS.match(step)
+    return child_tag(plain[2]) if plain and not plain[1] else None

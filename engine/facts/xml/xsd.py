@@ -1,0 +1,155 @@
+"""The outline of the documents that an XSD describes."""
+
+from __future__ import annotations
+
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import xmlschema
+
+from engine.facts.spelling import plain
+from engine.facts.xml.lexical import text_reader
+from engine.facts.xml.outlines import Content, Part
+from engine.model import types
+from engine.model.diagnostics import Place
+from engine.model.errors import FileError
+from engine.model.types import NO_DEFAULT, Type
+
+XS = "{http://www.w3.org/2001/XMLSchema}"
+
+_BUILT_IN: dict[str, Type] = {
+    "boolean": types.BOOL,
+    "byte": types.SBYTE,
+    "unsignedByte": types.BYTE,
+    "short": types.SHORT,
+    "unsignedShort": types.USHORT,
+    "int": types.INT,
+    "unsignedInt": types.UINT,
+    "long": types.LONG,
+    "unsignedLong": types.ULONG,
+    "integer": types.INTEGER,
+    "decimal": types.DECIMAL,
+    "float": types.FLOAT,
+    "double": types.DOUBLE,
+    "duration": types.TIMESPAN,
+    **dict.fromkeys(("dateTime", "date", "time"), types.DATETIME),
+}
+_BY_TAG = {XS + name: type_ for name, type_ in _BUILT_IN.items()}
+# A URL, or a Windows share in any spelling. A drive letter is too short for a scheme.
+_IS_REMOTE = re.compile(r"(?!file:)[a-z][a-z0-9+.-]+:|(file:)?[/\\]{2}(?![/\\][^/\\])", re.IGNORECASE).match
+
+
+def xsd_roots(path: Path) -> list[Part]:
+    """The global elements that no other element holds."""
+    schema = _loaded(path)
+    elements = [each for each in schema.maps.elements.values() if not each.name.startswith(XS) and not each.abstract]
+    own = [each for each in elements if each.target_namespace == schema.target_namespace]
+    own.sort(key=lambda each: each.schema is not schema)
+    reader = _Reader()
+    roots = [Part(each.name, reader.content(each.type)) for each in own]
+    if not roots:
+        raise FileError("The schema declares no element that a document could start with.", Place(str(path)))
+    reader.fill()
+    roots = [each for each in roots if each.content.parts] or roots
+    return [each for each in roots if each.tag not in reader.inner_tags] or roots
+
+
+def _loaded(path: Path) -> xmlschema.XMLSchema:
+    remote: list[str] = []
+
+    def local_only(location: str) -> str:
+        if _IS_REMOTE(location.strip()):
+            remote.append(location)
+            return str(path.resolve() / "not fetched")  # nothing can lie below a file
+        return location
+
+    # An import that fails gives a warning, and an error only if the schema needs something from it.
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            return xmlschema.XMLSchema(str(path.resolve()), allow="local", defuse="always", uri_mapper=local_only)
+        except (xmlschema.XMLSchemaException, RecursionError) as error:
+            cause = f"The schema cannot be read: {str(getattr(error, 'message', error)).strip().rstrip('.:')}."
+    if remote:
+        cause += (
+            f" It refers to {remote[0]}, which is never fetched. Save a copy beside it, and put that in schemaLocation."
+        )
+    raise FileError(cause, Place(str(path)))
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.inner_tags: set[str] = set()
+        self._contents: dict[Any, Content] = {}
+        self._unfilled: list[Any] = []
+
+    def content(self, xsd_type: Any) -> Content:
+        if xsd_type not in self._contents:
+            self._contents[xsd_type] = Content(_value_type(xsd_type))
+            if xsd_type.is_complex():
+                self._unfilled.append(xsd_type)
+        return self._contents[xsd_type]
+
+    def fill(self) -> None:
+        while self._unfilled:
+            xsd_type = self._unfilled.pop()
+            content = self._contents[xsd_type]
+            if not xsd_type.has_simple_content():
+                content.parts += self._particles(xsd_type.content).values()
+            content.parts += self._attributes(xsd_type)
+            if not content.parts and content.value is None:
+                content.value = types.STRING
+
+    def _particles(self, particle: Any) -> dict[str, Part]:
+        """The elements that a particle allows, each once."""
+        parts: dict[str, Part] = {}
+        if particle.max_occurs == 0 or isinstance(particle, xmlschema.validators.XsdAnyElement):
+            return parts
+        if isinstance(particle, xmlschema.XsdElement):
+            choices = [each for each in (particle, *particle.iter_substitutes()) if not each.abstract]
+            for each in choices:
+                part = parts[each.name] = Part(each.name, self.content(each.type), is_nillable=each.nillable)
+                part.is_optional = len(choices) > 1
+            self.inner_tags.update(parts)
+        else:
+            branches = [self._particles(each) for each in particle]
+            for part in (each for branch in branches for each in branch.values()):
+                first = parts.setdefault(part.tag, part)
+                if particle.model == "choice":
+                    first.is_optional |= part.is_optional or not all(part.tag in each for each in branches)
+                    first.repeats |= part.repeats
+                else:
+                    first.repeats |= first is not part
+        for part in parts.values():
+            part.is_optional |= particle.min_occurs == 0
+            part.repeats |= particle.max_occurs != 1
+        return parts
+
+    def _attributes(self, xsd_type: Any) -> Iterator[Part]:
+        for name, attribute in xsd_type.attributes.items():
+            if name is not None and attribute.use != "prohibited":  # None is xs:anyAttribute
+                content = self.content(attribute.type)
+                is_optional = attribute.use != "required"
+                default = _default(attribute.value_constraint, content.value) if is_optional else NO_DEFAULT
+                yield Part(name, content, is_attribute=True, is_optional=is_optional, default=default)
+
+
+def _default(text: str | None, type_: Type | None) -> Any:
+    if text is not None and type_ is not None:
+        with suppress(ValueError, OverflowError):
+            return plain(text_reader(type_)(text), type_)
+    return NO_DEFAULT
+
+
+def _value_type(xsd_type: Any) -> Type | None:
+    """By the nearest built-in type that it derives from. Lists, unions and all else are text."""
+    if xsd_type.is_complex():
+        if not xsd_type.has_simple_content():
+            return types.STRING if xsd_type.mixed else None
+        xsd_type = xsd_type.content
+    while xsd_type is not None and not xsd_type.is_list() and xsd_type.name not in _BY_TAG:
+        xsd_type = xsd_type.base_type
+    return _BY_TAG.get(getattr(xsd_type, "name", ""), types.STRING)
