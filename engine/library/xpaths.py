@@ -115,12 +115,12 @@ def _cause(text: str) -> str | None:
 
 
 def steps_of(xpath: str) -> list[str]:
-    """The steps between the slashes of a path. One that skips levels, or joins several paths, has none."""
+    """The steps between the slashes of a path. One that joins several paths, or calls a function, has none."""
     steps = [""]
     for text, role, depth in tokens_of(xpath):
-        if not depth and text in ("//", "|", "("):
+        if not depth and (text == "|" or role == "function" or (text == "(" and not steps[-1])):
             return []
-        if not depth and text == "/":
+        if not depth and text in ("/", "//"):
             steps.append("")
         else:
             steps[-1] += f" {text} " if role == "operator" else text

@@ -30,7 +30,7 @@ class Selection:
         self._fact = fact
         reflected = _reflected(connection, name)
         # Untyped, so that values come as the driver gives them: SQLAlchemy's Numeric would round them on SQLite.
-        plain = (sql.column(each.name) for each in reflected.columns)
+        plain: list[sql.ColumnClause[Any]] = [sql.column(each.name) for each in reflected.columns]
         self._table = sql.table(reflected.name, *plain, schema=reflected.schema)
         self._key = [each.name for each in reflected.primary_key]
         self._columns = self._matched(reflected)

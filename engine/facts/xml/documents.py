@@ -134,7 +134,7 @@ def _paths_from_top(fact: FactType) -> list[str]:
 def _fits(document: XmlDocument, xpath: str) -> bool:
     from engine.library.xpaths import steps_of
 
-    steps = steps_of(xpath)
+    steps = [] if xpath.lstrip().startswith("//") else steps_of(xpath)
     try:
         return document.node(None, None).exists(steps[0] if steps else xpath)
     except RunError:

@@ -87,7 +87,7 @@ def set_attribute(element: Element, name: str, value: Any) -> None:
 def _qualified(parent: Element, name: str, namespace: str) -> str:
     prefix, _, local = name.rpartition(":")
     if prefix and not namespace:
-        namespace = {"xml": "http://www.w3.org/XML/1998/namespace", "xsi": XSI, **parent.nsmap}.get(prefix, "")  # type: ignore[dict-item]
+        namespace = {"xml": "http://www.w3.org/XML/1998/namespace", "xsi": XSI, **parent.nsmap}.get(prefix, "")
         if not namespace:
             raise RunError("Argument", f"The document does not declare the prefix of {name}. Leave it out.")
     try:

@@ -55,7 +55,7 @@ def parse(text: str, file: str = "") -> Tree:
     except etree.XMLSyntaxError as error:
         cause = re.sub(r",? line \d+, column \d+$", "", error.msg).strip().rstrip(".")
         raise FileError(f"The XML is malformed: {cause}.", Place(file, *error.position)) from None
-    for entry in parser.error_log:  # type: ignore[attr-defined]
+    for entry in parser.error_log:
         if entry.type_name == "WAR_UNDECLARED_ENTITY":
             raise FileError(_NO_ENTITIES, Place(file, entry.line))
     return root.getroottree()

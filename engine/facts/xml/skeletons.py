@@ -13,7 +13,7 @@ from engine.facts.xml.lexical import xml_text
 from engine.facts.xml.parsing import Element
 from engine.facts.xml.paths import child_tag
 from engine.library.xpaths import NAME, steps_of
-from engine.model.types import NO_DEFAULT, FactMember, FactType, ListType, Type
+from engine.model.types import NO_DEFAULT, FactMember, FactType, ListType, Type, without_null
 
 _MAX_ELEMENTS = 500
 _WITHOUT_CONDITIONS = re.compile(r"(@?)(?:[\w.-]+:(?!:))?(\*\[[^\]]*\]|[^\[]*)")
@@ -22,7 +22,7 @@ _WITHOUT_CONDITIONS = re.compile(r"(@?)(?:[\w.-]+:(?!:))?(\*\[[^\]]*\]|[^\[]*)")
 def skeleton(document: str, facts: Sequence[FactType], neutral: Callable[[Type], Any]) -> str:
     """Conditions in a path are passed over, as is a path that cannot be followed step by step."""
     builder = _Builder(neutral)
-    for fact in sorted(facts, key=lambda each: not each.selector or "//" in each.selector):
+    for fact in sorted(facts, key=lambda each: not each.selector or each.selector.startswith("//")):
         if not fact.selector or fact.selector.startswith("//"):
             builder.fill(builder.element(builder.root(document), fact.selector.lstrip("/")), (fact,))
         else:
@@ -54,7 +54,9 @@ class _Builder:
 
     def _text(self, member: FactMember, type_: Type) -> str:
         try:
-            return xml_text(converter(type_)(self._neutral(type_) if member.default is NO_DEFAULT else member.default))
+            return xml_text(
+                converter(type_)(self._neutral(without_null(type_)) if member.default is NO_DEFAULT else member.default)
+            )
         except ValueError:
             return ""
 
@@ -70,7 +72,7 @@ class _Builder:
     def element(self, start: Element | None, xpath: str) -> Element | None:
         """Finds or makes each step."""
         element = self.top if xpath.startswith("/") else start
-        steps = steps_of(xpath.replace("//", "/"))
+        steps = steps_of(xpath)
         if not steps and xpath.strip("/ "):
             return None
         for step in steps:

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from lxml import etree
 
@@ -160,5 +160,6 @@ def _declaration(prefix: str | None) -> str:
 def _attributes(element: Element) -> dict[str, str]:
     """Every namespace in scope and every attribute, by the name that it is written with."""
     found = {_declaration(prefix): namespace for prefix, namespace in _scope_of(element).items()}
-    values: list[Any] = element.values()
-    return found | {str(element.xpath("name(@*[$at])", at=at)): value for at, value in enumerate(values, 1)}
+    return found | {
+        str(element.xpath("name(@*[$at])", at=at)): str(each) for at, each in enumerate(element.values(), 1)
+    }

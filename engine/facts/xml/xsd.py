@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import xmlschema
 
@@ -60,10 +61,12 @@ def xsd_roots(path: Path) -> list[Part]:
 
 def _loaded(path: Path) -> xmlschema.XMLSchema:
     remote: list[str] = []
+    share = path.resolve().drive.replace("\\", "/").strip("/").casefold()  # the schema itself may lie on one
 
     def local_only(location: str) -> str:
-        if _IS_REMOTE(location.strip()):
-            remote.append(location)
+        plain_path = unquote(location).replace("\\", "/").removeprefix("file:").lstrip("/").casefold()
+        if _IS_REMOTE(location.strip()) and not (share and plain_path.startswith(f"{share}/")):
+            remote.append(location.rstrip("/"))
             return str(path.resolve() / "not fetched")  # nothing can lie below a file
         return location
 
