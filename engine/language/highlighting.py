@@ -33,7 +33,9 @@ _STYLES = {
 }
 _PUNCTUATION = frozenset("()[]{},.;:")
 
-_IS_FILE = re.compile(r'^(?:format \d|(?:ruleset|rule|condition|scenario) +"|(?:fact|enum) +[\w`])', re.MULTILINE)
+_IS_FILE = re.compile(
+    r'^(?:format \d|(?:ruleset|rule|condition|scenario|vocabulary) +"|(?:fact|enum) +[\w`])', re.MULTILINE
+)
 # The words that start a line of each kind of item.
 _ENTRY_WORDS = {
     "format": (),
@@ -43,6 +45,11 @@ _ENTRY_WORDS = {
     "condition": (),
     "rule": ("priority", "once", "inactive", "description", "detail", "for", "if", "then", "else"),
     "scenario": ("given", "expect"),
+    "vocabulary": ("description", "version", "id", "detail"),
+    "definition": (
+        *("id", "description", "reads", "clr", "document", "selector", "table"),
+        *("member", "type", "constant", "parameter", "detail"),
+    ),
 }
 _FACT_WORDS = frozenset(
     {"extends", "external", "list", "map", "of"}

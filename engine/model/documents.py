@@ -80,7 +80,7 @@ class MemberDeclaration(Item):
     """Only an external fact may leave a member's type out, or reach a member through others (`cust.level`).
 
     `binding` overrides how an export refers to the member. Without one, a static member is a field and any other a
-    property. An `extension` is an extension method that the fact's .NET class defines, and an `array` is indexed as one.
+    property. An `extension` is an extension method of the fact's .NET class, and an `array` is indexed as one.
     """
 
     path: tuple[str, ...]
@@ -154,6 +154,42 @@ class RuleSet(Item):
 
 
 @dataclass(frozen=True, slots=True)
+class Definition(Item):
+    """A business name for a constant, or for a class, XML selector or table, or one of its members.
+
+    Types are spelled as in a BRL file, and values are text.
+    """
+
+    name: str
+    id: str = ""  # rules link to it by this
+    description: str = ""
+    reads: str | None = None  # the wording, if not the name; `{0}` stands for the first parameter
+    clr: str = ""
+    document: str = ""
+    selector: str = ""
+    table: str = ""
+    member: str = ""  # a .NET member, an XML field's XPath, or a column
+    type: str = ""
+    constant: str | None = None
+    parameters: tuple[tuple[str, str | None], ...] = ()  # each type, and its default
+    details: Details = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Vocabulary(Item):
+    """Wording for rules. It has no bearing on a run."""
+
+    name: str
+    definitions: tuple[Definition, ...] = ()
+    unread: tuple[UnreadItem, ...] = ()
+    id: str = ""
+    description: str = ""
+    version: str = ""
+    details: Details = ()
+
+
+@dataclass(frozen=True, slots=True)
 class Document(Item):
     rulesets: tuple[RuleSet, ...] = ()
     file: str = field(default="", compare=False)  # for messages
+    vocabularies: tuple[Vocabulary, ...] = ()

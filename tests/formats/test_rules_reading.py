@@ -165,7 +165,7 @@ def test_named_conditions_without_a_ruleset_get_a_holder():
         (SAMPLE + SAMPLE, 6, "junk after"),
         (SAMPLE + "</RuleSet>", 6, "malformed"),
         ('<!DOCTYPE a [<!ENTITY secret SYSTEM "secret.txt">]>' + SAMPLE.replace("é", "&secret;"), 1, "DOCTYPE"),
-        ("<brl />", None, "BizTalk"),
+        ("<brl />", 1, "not a BizTalk policy"),
         ("<html />", 1, "holds no rules"),
         ("Dear reader", 1, "not a .rules file"),
         ("", None, "empty"),

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from engine.formats.brl.spelling import BRL, filled, tag, text_in, truth
-from engine.formats.wf.xml_tree import Element
-from engine.formats.wf.xml_writing import New
-from engine.model.documents import FactDeclaration, MemberDeclaration
+from engine.formats.markup.tree import Element
+from engine.formats.markup.writing import New
+from engine.model.documents import FactDeclaration, MemberDeclaration, RuleSet
 
 # Microsoft's composer writes these on every binding and cannot change them, so they hint at nothing.
 USUAL_INSTANCES, USUAL_SELECTIVITY = 16, 1
@@ -34,15 +34,22 @@ class Binding:
     is_matched: bool = True
 
 
+def selector_of(fact: FactDeclaration) -> str:
+    """A fact that names only its document is the root element."""
+    return fact.selector or (fact.document and "/*")
+
+
 def kind_of(fact: FactDeclaration) -> str:
     """The element that binds such a fact, if any does."""
-    return "xmldocument" if fact.selector else "datarow" if fact.table else "class" if fact.clr else ""
+    return "xmldocument" if selector_of(fact) else "datarow" if fact.table else "class" if fact.clr else ""
 
 
 def identity(fact: FactDeclaration) -> Identity:
     """Equal for declarations that are one type in a policy."""
     kind = kind_of(fact)
-    return (kind, fact.document, fact.selector) if fact.selector else (kind, fact.table or split_clr(fact.clr)[0])
+    return (
+        (kind, fact.document, selector_of(fact)) if selector_of(fact) else (kind, fact.table or split_clr(fact.clr)[0])
+    )
 
 
 def split_clr(clr: str) -> tuple[str, str]:
@@ -107,7 +114,7 @@ def read_binding(element: Element) -> Binding | None:
         selectivity=None if selectivity == USUAL_SELECTIVITY else selectivity,
         details=filled(details),
     )
-    return Binding(attributes["ref"], fact, instance, "instances" in attributes) if kind_of(fact) else None
+    return Binding(attributes["ref"], fact, instance, "instances" in attributes) if clr or selector or table else None
 
 
 def binding_xml(binding: Binding) -> New:
@@ -117,9 +124,9 @@ def binding_xml(binding: Binding) -> New:
         "instances": str(USUAL_INSTANCES if fact.instances is None else fact.instances),
         "selectivity": str(USUAL_SELECTIVITY if fact.selectivity is None else fact.selectivity),
     }
-    if fact.selector:
+    if selector_of(fact):
         alias = [tag("selectoralias", text=details["alias"])] if "alias" in details else []
-        children = (tag("selector", text=fact.selector), *alias, tag("schema", text=details.get("schema")))
+        children = (tag("selector", text=selector_of(fact)), *alias, tag("schema", text=details.get("schema")))
         return tag("xmldocument", *children, ref=ref, doctype=fact.document, **hints, instance=instance)
     if fact.table:
         dataset, table = split_table(fact.table, details)
@@ -133,7 +140,7 @@ def binding_xml(binding: Binding) -> New:
 def source_of(fact: FactDeclaration, member: MemberDeclaration) -> str:
     """A field's XPath, or a column's name."""
     name = member.path[0]
-    return member.source or (f"*[local-name()='{name}'] | @*[local-name()='{name}']" if fact.selector else name)
+    return member.source or (f"*[local-name()='{name}'] | @*[local-name()='{name}']" if selector_of(fact) else name)
 
 
 def all_members(fact: FactDeclaration, facts: Mapping[str, FactDeclaration]) -> Iterator[MemberDeclaration]:
@@ -144,3 +151,8 @@ def all_members(fact: FactDeclaration, facts: Mapping[str, FactDeclaration]) -> 
         yield from current.members
         remaining.pop(current.name, None)
         current = remaining.pop(current.base, None)
+
+
+def enum_types(ruleset: RuleSet) -> list[FactDeclaration]:
+    """A declared enum that has a .NET name is bound like a class."""
+    return [FactDeclaration(each.name, clr=each.clr) for each in ruleset.enums if each.clr]

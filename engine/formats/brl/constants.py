@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from engine.formats.brl.spelling import TYPES, tag, truth
-from engine.formats.wf.values import element_name, read_value, value_text
-from engine.formats.wf.xaml import NotUnderstood
-from engine.formats.wf.xml_writing import New
+from engine.formats.markup.tree import NotUnderstood
+from engine.formats.markup.values import element_name, read_value, value_text
+from engine.formats.markup.writing import New
 from engine.model import types
 from engine.model.syntax import Literal
 from engine.model.types import Primitive

@@ -6,11 +6,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from engine.formats.brl import naming
-from engine.formats.brl.bindings import XML_HELPER, Binding, all_members, identity, kind_of, source_of
+from engine.formats.brl.bindings import (
+    XML_HELPER,
+    Binding,
+    all_members,
+    enum_types,
+    identity,
+    kind_of,
+    selector_of,
+    source_of,
+)
 from engine.formats.brl.constants import type_spelling
-from engine.formats.brl.spelling import TYPES
+from engine.formats.brl.spelling import TYPES, own_details
 from engine.library.names import find_type
-from engine.model.documents import FactDeclaration, MemberDeclaration
+from engine.model.documents import FactDeclaration, MemberDeclaration, RuleSet
 from engine.model.syntax import TypeName
 from engine.model.types import Primitive
 
@@ -22,14 +31,14 @@ def member_type(member: MemberDeclaration) -> str:
 
 
 class FactTable:
-    """`noted` are declarations kept in a comment. They give names and types; the XML has the last word on the rest."""
+    """`noted` has the declarations of a note. They give names and types; the XML has the last word on the rest."""
 
-    def __init__(self, bindings: Sequence[Binding], noted: Sequence[FactDeclaration]) -> None:
-        self.facts = {each.name: replace(each, origin=None) for each in noted}
+    def __init__(self, bindings: Sequence[Binding], noted: RuleSet) -> None:
+        self.facts = {each.name: replace(each, origin=None) for each in noted.facts}
         self.bindings: dict[str, Binding] = {}
         self._read: set[tuple[str, str]] = set()
         known = {identity(each): each for each in reversed(self.facts.values())}
-        bound = {identity(XML_HELPER): XML_HELPER}
+        bound = {identity(each): each for each in (XML_HELPER, *enum_types(noted))}
         for binding in bindings:
             key = identity(binding.fact)
             if key not in bound:
@@ -42,7 +51,14 @@ class FactTable:
             return replace(bound, name=naming.fact_name(bound, self.facts))
         clr = bound.clr or noted.clr
         return replace(
-            bound, name=noted.name, members=noted.members, base=noted.base, is_external=noted.is_external, clr=clr
+            bound,
+            name=noted.name,
+            members=noted.members,
+            base=noted.base,
+            is_external=noted.is_external,
+            clr=clr,
+            selector=noted.selector,
+            details=bound.details + own_details(noted.details),
         )
 
     def binding(self, kind: str, ref: str | None) -> Binding | None:
@@ -58,8 +74,8 @@ class FactTable:
             return found.path[0]
         taken = {each.path[0] for each in members}
         suffix = TYPES[type_].name if same_source else ""
-        name = naming.member_name(alias if fact.selector else naming.word(source, ""), source, suffix, taken)
-        details = (("alias", alias),) if fact.selector and alias != name else ()
+        name = naming.member_name(alias if selector_of(fact) else naming.word(source, ""), source, suffix, taken)
+        details = (("alias", alias),) if selector_of(fact) and alias != name else ()
         member = MemberDeclaration((name,), TypeName(TYPES[type_].name), details=details)
         member = member if source_of(fact, member) == source else replace(member, source=source)
         self.facts[fact_name] = replace(fact, members=(*fact.members, member))

@@ -12,8 +12,8 @@ from collections.abc import Iterable
 from typing import NamedTuple, TypeAlias
 
 from engine.formats.brl.spelling import BRL, LINK, tag
-from engine.formats.wf.xml_tree import Element
-from engine.formats.wf.xml_writing import New
+from engine.formats.markup.tree import Element
+from engine.formats.markup.writing import New
 from engine.language.literals import literal_text
 from engine.model.documents import Details, Rule, RuleSet
 from engine.model.syntax import Literal

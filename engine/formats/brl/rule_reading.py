@@ -12,8 +12,7 @@ from engine.formats.brl.constants import read_constant
 from engine.formats.brl.fact_table import FactTable
 from engine.formats.brl.links import Subject
 from engine.formats.brl.spelling import BRL, TYPES, parts, truth
-from engine.formats.wf.xaml import NotUnderstood
-from engine.formats.wf.xml_tree import Element
+from engine.formats.markup.tree import Element, NotUnderstood
 from engine.model import syntax, types
 from engine.model.documents import Slot
 from engine.model.syntax import Action, Expression, Literal, Opaque, TypeName
@@ -44,6 +43,11 @@ def _arguments(element: Element, *others: str) -> list[Element]:
     return [_only(parts(each)) for each in children]
 
 
+def _is_property(term: Element) -> bool:
+    members = parts(term) if term.name == "function" else []
+    return any(each.attributes.get("member", "get_").startswith("get_") for each in members)
+
+
 class RuleReader:
     """Reads one rule. An element is checked before those within it are read, so one that fails leaves no trace."""
 
@@ -59,15 +63,14 @@ class RuleReader:
     def slots(self) -> tuple[Slot, ...]:
         return tuple(sorted(self._slots, key=self._slots.__getitem__))
 
-    def condition(self, holder: Element | None) -> Expression:
-        elements = holder.children() if holder else []
+    def condition(self, elements: Sequence[Element]) -> Expression:
         if len(elements) == 1:
             return self._test(elements[0])
         self.has_opaque = True
         return Opaque("condition", "".join(each.standalone() for each in elements))
 
-    def actions(self, holder: Element | None) -> tuple[Action, ...]:
-        return tuple(self._guarded("action", self._read_action, each) for each in (holder.children() if holder else ()))
+    def actions(self, elements: Sequence[Element]) -> tuple[Action, ...]:
+        return tuple(self._guarded("action", self._read_action, each) for each in elements)
 
     def _guarded(
         self, kind: OneOf["expression", "condition", "action"], read: Callable[[Element], N], element: Element
@@ -132,6 +135,9 @@ class RuleReader:
             return self._halt(element)
         if name in spelling.CONTROLS:
             function, holders = spelling.CONTROLS[name]
+            # In text, Update of a property would mean that one field, not the object that it gives.
+            if name == "update" and _is_property(_held(element, holders)[0]):
+                raise NotUnderstood
             operands = self._operands(element, name, holders)
             return syntax.Update(*operands) if name == "update" else syntax.Call(syntax.This(), function, operands)
         raise NotUnderstood
@@ -146,7 +152,7 @@ class RuleReader:
         clears = truth(texts[0]) if texts else None
         if len(texts) > 1 or (texts and clears is None):
             raise NotUnderstood
-        self._saw(halt_spelling(clears), element.standalone())
+        self._saw(spelling.halt_spelling(clears), element.standalone())
         return syntax.Halt(clears)
 
     def _read_term(self, element: Element) -> Expression:
@@ -261,7 +267,3 @@ class RuleReader:
         side_effects = truth(element.attributes.get("sideeffects", "")) is not False
         self._table.note_read(fact, name if is_property else method, side_effects)
         return syntax.Member(target, name) if is_property else syntax.Call(target, method, self._terms(arguments))
-
-
-def halt_spelling(clears: bool | None) -> str:
-    return "halt" if clears is None else f"halt {str(clears).lower()}"

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from engine.formats.wf.xml_tree import Element
-from engine.formats.wf.xml_writing import Markup, New
+from engine.formats.markup.notes import is_note
+from engine.formats.markup.tree import Element, parse_xml
+from engine.formats.markup.writing import Markup, New, Unsayable
 from engine.model import types
 from engine.model.documents import Details
+from engine.model.errors import FileError
 from engine.model.syntax import BinaryOperator
 from engine.model.types import Primitive
 
@@ -88,6 +90,11 @@ CONFIRMED: Mapping[str, str] = {
     "string fact": "",
 }
 SHOWN = "spelling "  # starts the name of a detail that holds a further spelling, which the policy's own file showed
+# The first word of each detail that stands for something in the XML.
+_DETAILS = frozenset(
+    {"modifiedby", "date", "earlier", "configuration", "binding", "element", "comment", "spelling", "link", "ref"}
+    | {"alias", "schema", "server", "connection", "dataset"}
+)
 
 
 def tag(name: str, /, *children: Markup, text: str | None = None, **attributes: str) -> New:
@@ -127,3 +134,35 @@ def numbered(name: str, values: Iterable[str]) -> Details:
 
 def listed(details: Details, name: str) -> list[str]:
     return [value for each, value in details if each.rstrip("0123456789").rstrip() == name]
+
+
+def own_details(details: Details) -> Details:
+    """Those that a BRL file has no place for."""
+    return tuple(each for each in details if each[0].partition(" ")[0] not in _DETAILS)
+
+
+def carried(details: Details, name: str) -> list[str]:
+    """The XML that details of this name hold."""
+    return [well_formed(each) for each in listed(details, name)]
+
+
+def well_formed(xml: str) -> str:
+    try:
+        parse_xml(f"<_>{xml}</_>").children()
+    except FileError:
+        raise Unsayable(f"This is not well-formed XML: {xml[:60]}. Put back what the file had, or remove it.") from None
+    return xml
+
+
+def comments_within(element: Element) -> list[str]:
+    """The author's comments at any depth, in order."""
+    found, pending = [], [element] if "<!--" in element.source else []
+    while pending:
+        current = pending.pop()
+        found += [(start, text) for text, start, _ in current.comments() if not is_note(text)]
+        pending += current.children()
+    return [text for _, text in sorted(found)]
+
+
+def halt_spelling(clears: bool | None) -> str:
+    return "halt" if clears is None else f"halt {str(clears).lower()}"

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from engine.formats.brl.spelling import listed, named, numbered, tag
-from engine.formats.wf.xml_tree import Element
-from engine.formats.wf.xml_writing import Markup
+from engine.formats.brl.spelling import carried, named, numbered, tag
+from engine.formats.markup.tree import Element
+from engine.formats.markup.writing import Markup
 from engine.model.documents import Details
 
 NUMBER = re.compile(r"([0-9]{1,9})(?:\.([0-9]{1,9}))?")
@@ -42,4 +42,4 @@ def version_xml(version: Version) -> list[Markup]:
     major, minor = major_and_minor(version.number)
     signature = {name: dict(version.details).get(name, usual) for name, usual in _UNSIGNED.items()}
     last = tag("version", major=major, minor=minor, description=version.description, **signature)
-    return [*listed(version.details, _EARLIER), last]
+    return [*carried(version.details, _EARLIER), last]

@@ -22,6 +22,7 @@ _FACT = re.compile(rf"fact\s+({_NAME})(?:\s+extends\s+({_NAME}))?(\s+external)?"
 _ENUM = re.compile(rf"enum\s+({_NAME})\s*:(.*)", re.DOTALL)
 _ENUM_VALUE = re.compile(rf"\s*({_NAME})(?:\s*=\s*(-?[0-9]{{1,20}}))? *(?:[,\n]\s*|\Z)")
 _DETAIL = re.compile(rf"({QUOTED_TEXT})\s*({QUOTED_TEXT})")
+_PARAMETER = re.compile(rf"({QUOTED_TEXT})(?:\s*=\s*({QUOTED_TEXT}))?")
 _OPTION = re.compile(
     rf"\s+(?:{'|'.join(_BINDINGS)}|from\s*{QUOTED_TEXT}|sideeffects\s+(?:true|false)|detail\s*{_DETAIL.pattern})"
 )
@@ -70,6 +71,17 @@ def read_detail(text: str) -> tuple[str, str]:
 
 def detail_text(name: str, value: str) -> str:
     return f"detail {quoted_text(name)} {quoted_text(value)}"
+
+
+def read_parameter(text: str) -> tuple[str, str | None]:
+    parameter = _PARAMETER.fullmatch(text)
+    if parameter is None:
+        raise Unreadable('A parameter is a type and perhaps a default, like parameter "int" = "0".')
+    return read_text(parameter[1]), parameter[2] and read_text(parameter[2])
+
+
+def parameter_text(type_: str, default: str | None) -> str:
+    return f"parameter {quoted_text(type_)}" + ("" if default is None else f" = {quoted_text(default)}")
 
 
 def read_slots(text: str) -> tuple[Slot, ...]:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import Any, get_args
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, get_args
 
 from engine.formats.ruleset import declarations
 from engine.formats.ruleset.blocks import Block, Entry, Line, RepeatedKeys, joined, split_blocks, split_entries, width
@@ -17,6 +17,7 @@ from engine.language.tokens import QUOTED_TEXT
 from engine.model.diagnostics import Place
 from engine.model.documents import (
     Clause,
+    Definition,
     Details,
     Document,
     EnumDeclaration,
@@ -28,6 +29,7 @@ from engine.model.documents import (
     RuleSet,
     Scenario,
     UnreadItem,
+    Vocabulary,
 )
 from engine.model.errors import FileError
 from engine.model.types import INT, INTEGER_RANGES
@@ -35,12 +37,13 @@ from engine.model.types import INT, INTEGER_RANGES
 FORMAT = 1
 # Each keyword, and the field of a ruleset that holds its items, in the order of a new file.
 KINDS = {"enum": "enums", "fact": "facts", "condition": "conditions", "rule": "rules", "scenario": "scenarios"}
+VOCABULARY_KINDS = {"definition": "definitions"}
+DEFINITION_WORDS = ("id", "description", "reads", "clr", "document", "selector", "table", "member", "type", "constant")
 
 _CONDITION = re.compile(rf"condition\s*({QUOTED_TEXT})\s*=")
 _NOT_YET = {
     "term": "Terms cannot be used yet. Write out the condition or action where it is used.",
     "table": "Tables cannot be used yet. Write a rule for each row.",
-    "vocabulary": "Vocabularies cannot be used yet. Put the declarations in the ruleset.",
     "opaque": "This element of an imported file is not understood. Remove it.",
 }
 
@@ -48,6 +51,8 @@ _NOT_YET = {
 @dataclass(frozen=True, slots=True)
 class RulesetFile:
     """The origin of a document that was read from a `.ruleset` file."""
+
+    ending: ClassVar = ".ruleset"
 
     source: Source
     preamble: str  # up to and including the `format` line
@@ -87,6 +92,7 @@ _HEADER: dict[str, Callable[[str], Any]] = {
     "ties": _one_of("ties", ("newest",)),
     "retriever": read_text,
 }
+_VOCABULARY_HEADER = {"description": read_text, "version": _HEADER["version"], "id": read_text}
 _FACT_SETTINGS: dict[str, Callable[[str], Any]] = {
     "clr": read_text,
     "document": read_text,
@@ -104,6 +110,7 @@ _RULE_SETTINGS: dict[str, Callable[[str], Any]] = {
     "description": read_text,
     "for": declarations.read_slots,
 }
+_HEADS = ("ruleset", "vocabulary")
 _CLAUSES = ("if", "then", "else")
 _RULE_WORDS = (*_RULE_SETTINGS, "detail", *_CLAUSES)
 _SCENARIO_WORDS = ("given", "expect")
@@ -120,7 +127,7 @@ def read_ruleset_file(source: Source, first_line: int = 1) -> Document:
     sections: list[list[Block]] = [[]]
     has_header = False
     for block in blocks:
-        if block.lines and block.lines[0].word == "ruleset":
+        if block.lines and block.lines[0].word in _HEADS:
             if has_header:
                 sections.append([])
             has_header = True
@@ -130,8 +137,20 @@ def read_ruleset_file(source: Source, first_line: int = 1) -> Document:
             message = 'This file holds no rules. A .ruleset file has a line such as ruleset "Pricing" above its rules.'
             raise FileError(message, Place(source.name))
         preamble, sections = source.text, []
-    rulesets = tuple(_SectionReader().read(each) for each in sections)
-    return Document(rulesets, source.name, origin=RulesetFile(source, preamble))
+    read = [_SectionReader().read(each) for each in sections]
+    vocabularies = tuple(each for each in read if isinstance(each, Vocabulary))
+    return Document(_rulesets(read), source.name, vocabularies, origin=RulesetFile(source, preamble))
+
+
+def _rulesets(sections: list[RuleSet | Vocabulary]) -> tuple[RuleSet, ...]:
+    """A rule below a vocabulary was meant for the ruleset above that, which must not run without it."""
+    rulesets: list[RuleSet] = []
+    for section in sections:
+        if isinstance(section, RuleSet):
+            rulesets.append(section)
+        elif rulesets and (strays := tuple(each for each in section.unread if re.match(r"rule\b", each.text))):
+            rulesets[-1] = replace(rulesets[-1], unread=rulesets[-1].unread + strays)
+    return tuple(rulesets)
 
 
 def _check_format(block: Block, file: str) -> None:
@@ -195,42 +214,40 @@ def _following_text(entry: Entry) -> tuple[str, tuple[tuple[int, int], ...]]:
 
 @dataclass
 class _SectionReader:
-    """Reads one ruleset and the items below it."""
+    """Reads one ruleset or vocabulary, and the items below it."""
 
-    items: dict[str, list[Any]] = field(default_factory=lambda: {each: [] for each in KINDS.values()})
+    items: dict[str, list[Any]] = field(default_factory=dict)
     unread: list[UnreadItem] = field(default_factory=list)
     parsed: dict[tuple[bool, str], Clause] = field(default_factory=dict)
 
-    def read(self, blocks: list[Block]) -> RuleSet:
-        header = next(each for each in blocks if each.lines and each.lines[0].word == "ruleset")
-        settings = self._header(header)
-        in_vocabulary = False
+    def read(self, blocks: list[Block]) -> RuleSet | Vocabulary:
+        header = next(each for each in blocks if each.lines and each.lines[0].word in _HEADS)
+        head = header.lines[0].word
+        settings = self._header(header, _HEADER if head == "ruleset" else _VOCABULARY_HEADER)
         for block in blocks:
             if not block.lines:
                 header.loose.append(block)
-            elif block is header:
-                in_vocabulary = False
-            elif block.lines[0].word == "vocabulary" or in_vocabulary:
-                in_vocabulary = True
-                self._keep(block, _NOT_YET["vocabulary"])
             elif block.position < header.position:
-                self._keep(block, "This stands above the first `ruleset` line. Move it below.")
-            else:
-                self._item(block)
-        items: dict[str, Any] = {kind: tuple(each) for kind, each in self.items.items()}
+                self._keep(block, f"This stands above the first `{head}` line. Move it below.")
+            elif block is not header:
+                self._item(block, KINDS if head == "ruleset" else VOCABULARY_KINDS)
+        settings |= {kind: tuple(each) for kind, each in self.items.items()}
         unread = tuple(sorted(self.unread, key=lambda each: each.line or 0))
-        ruleset = header.item = RuleSet(**settings, **items, unread=unread, line=header.position, origin=header)
-        return ruleset
+        kind = RuleSet if head == "ruleset" else Vocabulary
+        section = header.item = kind(**settings, unread=unread, line=header.position, origin=header)
+        return section
 
     def _keep(self, block: Block, message: str) -> None:
         block.item = UnreadItem(joined(block.lines).rstrip("\r\n"), message, line=block.position, origin=block)
         block.entries = []
         self.unread.append(block.item)
 
-    def _item(self, block: Block) -> None:
+    def _item(self, block: Block, kinds: dict[str, str]) -> None:
         word = block.lines[0].word
-        if word not in KINDS:
-            advice = f"An item starts with {', '.join(KINDS)} or ruleset. If this line is part of one, indent it."
+        if word not in kinds:
+            advice = f"An item starts with {', '.join(kinds)} or ruleset. If this line is part of one, indent it."
+            if word in KINDS | VOCABULARY_KINDS:
+                advice = f"This belongs to a {'ruleset' if word in KINDS else 'vocabulary'}. Move it below one."
             self._keep(block, _NOT_YET.get(word, advice))
             return
         try:
@@ -238,7 +255,7 @@ class _SectionReader:
         except Unreadable as fault:
             self._keep(block, str(fault))
         else:
-            self.items[KINDS[word]].append(block.item)
+            self.items.setdefault(kinds[word], []).append(block.item)
 
     def _body(self, block: Block, read: Callable[[Entry], tuple[object, Any]]) -> dict[Any, Any]:
         """`read` gives an entry's key and value. An entry that it cannot read is kept."""
@@ -258,17 +275,19 @@ class _SectionReader:
                 values[key] = value
         return values
 
-    def _header(self, block: Block) -> dict[str, Any]:
-        advice = f"A line under `ruleset` starts with one of: {', '.join(_HEADER)}, detail. Items start in column 1."
-        settings = _Settings(_HEADER, advice)
+    def _header(self, block: Block, readers: dict[str, Callable[[str], Any]]) -> dict[str, Any]:
+        words = f"{', '.join(readers)}, detail"
+        advice = f"A line under `{block.lines[0].word}` starts with one of: {words}. Items start in column 1."
+        settings = _Settings(readers, advice)
         block.entries = split_entries(block.lines, lambda *_: False)
         name = block.lines[0].argument
         # Its items must belong somewhere, so a ruleset's name is taken as it stands if it is not quoted.
         with suppress(Unreadable):
             name = read_text(name)
         fields = settings.fields(self._body(block, settings.read))
-        ties_newest = bool(fields.pop("ties", ""))
-        return {"name": name, "ties_newest": ties_newest, **fields}
+        if fields.pop("ties", ""):
+            fields["ties_newest"] = True
+        return {"name": name, **fields}
 
     def _clause(self, text: str, starts: tuple[tuple[int, int], ...], is_condition: bool) -> Clause:
         key = is_condition, text
@@ -346,6 +365,22 @@ class _SectionReader:
         return FactDeclaration(
             name, members, base, is_external=is_external, **settings.fields(parts), line=block.position, origin=block
         )
+
+    def _definition(self, block: Block) -> Definition:
+        advice = f"A line of a definition starts with one of: {', '.join(DEFINITION_WORDS)}, parameter, detail."
+        settings = _Settings(dict.fromkeys(DEFINITION_WORDS, read_text), advice)
+        parameters: list[tuple[str, str | None]] = []
+
+        def part(entry: Entry) -> tuple[object, Any]:
+            if entry.lines[0].word != "parameter":
+                return settings.read(entry)
+            parameters.append(declarations.read_parameter(entry.lines[0].argument))
+            return len(parameters), parameters[-1]
+
+        name = read_text(block.lines[0].argument)
+        block.entries = split_entries(block.lines, lambda *_: False)
+        fields = settings.fields(self._body(block, part))
+        return Definition(name, **fields, parameters=tuple(parameters), line=block.position, origin=block)
 
     def _enum(self, block: Block) -> EnumDeclaration:
         def part(entry: Entry) -> tuple[object, Any]:

@@ -8,11 +8,19 @@ from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
 from engine.formats.ruleset.blocks import HEAD, INDENT, MARGINS, Block, Entry, RepeatedKeys, joined
-from engine.formats.ruleset.declarations import detail_text, enum_text, fact_head_text, member_text, quoted_text
-from engine.formats.ruleset.reading import FORMAT, KINDS, RulesetFile
+from engine.formats.ruleset.declarations import (
+    detail_text,
+    enum_text,
+    fact_head_text,
+    member_text,
+    parameter_text,
+    quoted_text,
+)
+from engine.formats.ruleset.reading import DEFINITION_WORDS, FORMAT, KINDS, VOCABULARY_KINDS, RulesetFile
 from engine.language.literals import word_text
 from engine.language.printing import Printer, slots_text
 from engine.model.documents import (
+    Definition,
     Details,
     Document,
     EnumDeclaration,
@@ -23,6 +31,7 @@ from engine.model.documents import (
     RuleSet,
     Scenario,
     UnreadItem,
+    Vocabulary,
 )
 
 # What an item says, by the keys that the reader gives its entries. Further lines of an entry are not yet indented.
@@ -34,8 +43,13 @@ def document_text(document: Document, brief: bool = False) -> str:
     origin = document.origin if isinstance(document.origin, RulesetFile) else None
     newline = origin.source.newline if origin else "\n"
     pieces = [origin.preamble if origin else "" if brief else f"format {FORMAT}\n"]
-    for ruleset in document.rulesets:
-        pieces += _SectionWriter(ruleset, newline, brief).pieces()
+    sections: list[RuleSet | Vocabulary] = [*document.vocabularies, *document.rulesets]
+    positions = list(_positions(document.vocabularies, 0, 0))
+    positions += _positions(document.rulesets, 0, max(positions, default=0))
+    strays = {id(item) for each in document.vocabularies for item in each.unread}
+    for _, section in sorted(zip(positions, sections, strict=True), key=lambda each: each[0]):
+        unread = [each for each in section.unread if isinstance(section, Vocabulary) or id(each) not in strays]
+        pieces += _SectionWriter(section, unread, newline, brief).pieces()
     text = _in_lines(pieces, newline)
     return text if origin else text.lstrip("\r\n")
 
@@ -50,41 +64,40 @@ def _block_of(item: Item) -> Block | None:
     return item.origin if isinstance(item.origin, Block) else None
 
 
+def _positions(items: Sequence[Item], top: int, after: int) -> Iterator[int]:
+    """Items that were read take turns in the places that their kind had. A new one follows the one before it."""
+    places = sorted(max(block.position, top) for block in map(_block_of, items) if block)
+    remaining = iter(places)
+    position = places[0] if places else after
+    for item in items:
+        if _block_of(item):
+            position = next(remaining)
+        yield position
+
+
 class _SectionWriter:
-    def __init__(self, ruleset: RuleSet, newline: str, brief: bool) -> None:
-        self._ruleset = ruleset
+    def __init__(self, section: RuleSet | Vocabulary, unread: list[UnreadItem], newline: str, brief: bool) -> None:
+        self._section = section
         self._newline = newline
         self._brief = brief
-        self._printer = Printer(ruleset)
-        self._unwritten = {id(each): each for each in ruleset.unread}
+        self._printer = Printer(section if isinstance(section, RuleSet) else RuleSet(""))
+        self._unwritten = {id(each): each for each in unread}
 
     def pieces(self) -> list[str]:
-        header = _block_of(self._ruleset)
+        header = _block_of(self._section)
         top = header.position if header else 0
-        placed = [(top, self._item_text(self._ruleset))]
-        for kind in KINDS.values():
-            items = getattr(self._ruleset, kind)
+        placed = [(top, self._item_text(self._section))]
+        for kind in (KINDS if isinstance(self._section, RuleSet) else VOCABULARY_KINDS).values():
+            items = getattr(self._section, kind)
             after = max(position for position, _ in placed)
-            placed += zip(self._positions(items, top, after), map(self._item_text, items), strict=True)
+            placed += zip(_positions(items, top, after), map(self._item_text, items), strict=True)
         if header:
             placed += [(each.position, each.text) for each in header.loose]
         end = max(position for position, _ in placed)
         for item in self._unwritten.values():
             block = _block_of(item)
-            # A vocabulary takes over the items below it, so one that has lost its place goes last.
             placed.append((block.position if block and header else end, self._unread_text(item)))
         return [text for _, text in sorted(placed, key=lambda each: each[0])]
-
-    @staticmethod
-    def _positions(items: Sequence[Item], top: int, after: int) -> Iterator[int]:
-        """Items that were read take turns in the places that their kind had. A new one follows the one before it."""
-        places = sorted(max(block.position, top) for block in map(_block_of, items) if block)
-        remaining = iter(places)
-        position = places[0] if places else after
-        for item in items:
-            if _block_of(item):
-                position = next(remaining)
-            yield position
 
     def _unread_text(self, item: UnreadItem) -> str:
         block = _block_of(item)
@@ -147,8 +160,7 @@ class _SectionWriter:
                 yield _line("mode", "" if self._brief and item.mode == "chaining" else item.mode)
                 yield _line("this", item.this and word_text(item.this))
                 yield _line("description", item.description and quoted_text(item.description))
-                is_plain = re.fullmatch(r"[\w.+-]*", item.version)
-                yield _line("version", item.version if is_plain else quoted_text(item.version))
+                yield _version_line(item.version)
                 yield _line("limit", str(item.limit or ""))
                 yield _line("target", item.target)
                 yield _line("ties", "newest" if item.ties_newest else "")
@@ -180,11 +192,30 @@ class _SectionWriter:
             case EnumDeclaration():
                 yield HEAD, enum_text(item)
                 yield _line("clr", item.clr and quoted_text(item.clr))
+            case Vocabulary():
+                yield HEAD, f"vocabulary {quoted_text(item.name)}"
+                yield _line("description", item.description and quoted_text(item.description))
+                yield _version_line(item.version)
+                yield _line("id", item.id and quoted_text(item.id))
+                yield from _detail_lines(item.details)
+            case Definition():
+                yield HEAD, f"definition {quoted_text(item.name)}"
+                for word in DEFINITION_WORDS:
+                    text = getattr(item, word)
+                    is_given = text is not None if word in ("reads", "constant") else text
+                    yield _line(word, quoted_text(text) if is_given else "")
+                for number, parameter in enumerate(item.parameters, 1):
+                    yield number, parameter_text(*parameter)
+                yield from _detail_lines(item.details)
             case Scenario():
                 yield HEAD, f"scenario {quoted_text(item.name)}"
                 yield "given", f"given {item.given}"
                 for number, expectation in enumerate(item.expectations, 1):
                     yield ("expect", number), f"expect {expectation}"
+
+
+def _version_line(version: str) -> tuple[str, str]:
+    return _line("version", version if re.fullmatch(r"[\w.+-]*", version) else quoted_text(version))
 
 
 def _detail_lines(details: Details) -> list[tuple[object, str]]:

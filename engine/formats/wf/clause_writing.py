@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, cast
 
-from engine.formats.wf import notes, xaml
-from engine.formats.wf.editing import Child, Edit, Kept
+from engine.formats.markup import notes
+from engine.formats.markup.editing import Child, Kept
+from engine.formats.markup.tree import Element, parse_xml
+from engine.formats.markup.writing import Markup, New, Unsayable
+from engine.formats.wf import labels, xaml
 from engine.formats.wf.expression_reading import ExpressionReader
-from engine.formats.wf.expression_writing import ExpressionWriter, Unsayable, check_sayable
+from engine.formats.wf.expression_writing import ExpressionWriter, check_sayable
 from engine.formats.wf.origins import RulesFile
-from engine.formats.wf.xml_tree import Element, parse_xml
-from engine.formats.wf.xml_writing import Layout, Markup, New
+from engine.formats.wf.xaml_writing import XamlEdit, XamlLayout
 from engine.language.printing import Printer
 from engine.language.tokens import scan
 from engine.model import syntax
@@ -48,7 +50,7 @@ class ClauseWriter:
         else:
             note = self._wording(clause, lambda: (self._reader().condition(self._reread(markup)),))
         reader = self._reader()
-        if old and notes.meaning(reader.condition(old)) == notes.meaning(reader.condition(self._reread(markup))):
+        if old and labels.meaning(reader.condition(old)) == labels.meaning(reader.condition(self._reread(markup))):
             edit = self._edit(old, name)
         elif old and isinstance(markup, New) and reader.is_workflow(old, _CONDITION):
             edit = self._edit(old, name)
@@ -72,10 +74,10 @@ class ClauseWriter:
         note = self._wording(clause, lambda: tuple(reader.action(self._reread(each)) for each in written))
         unused: dict[str, list[Element]] = {}
         for element in old:
-            unused.setdefault(notes.meaning(reader.action(element)), []).append(element)
+            unused.setdefault(labels.meaning(reader.action(element)), []).append(element)
         children: list[Child] = [note] if note else []
         for markup in written:
-            same = unused.get(notes.meaning(reader.action(self._reread(markup)))) if old else None
+            same = unused.get(labels.meaning(reader.action(self._reread(markup)))) if old else None
             children.append(Kept(same[0], same.pop(0).source) if same else markup)
         return children
 
@@ -89,8 +91,8 @@ class ClauseWriter:
 
         return explicit_clause(self._checked(self._ruleset), clause).nodes
 
-    def _edit(self, element: Element, name: str | None) -> Edit:
-        edit = Edit(element, self._file.layout)
+    def _edit(self, element: Element, name: str | None) -> XamlEdit:
+        edit = XamlEdit(element, self._file.layout)
         if name is not None and name != (xaml.text_of(xaml.properties(element), "Name") or ""):
             edit.set_attribute("Name", name)
         return edit
@@ -101,18 +103,18 @@ class ClauseWriter:
     @staticmethod
     def _reread(markup: Markup) -> Element:
         """WF's XML spells many trees alike, so trees are compared as they read back."""
-        return parse_xml(Layout("", "").render(markup))
+        return parse_xml(XamlLayout("", "").render(markup))
 
     def _draft(self, clause: Clause, fault: Unsayable) -> str:
         if not self._keep_drafts:
             raise fault
-        return self._note(notes.DRAFT, Printer(self._ruleset).text(clause))
+        return self._note(labels.DRAFT, Printer(self._ruleset).text(clause))
 
     def _wording(self, clause: Clause, read_back: Callable[[], tuple[Action, ...]]) -> str | None:
         """A note with the author's text, if that has comments."""
         text = clause.text or ""
         if self._keep_drafts and "#" in text and any(token.type == "COMMENT" for token in scan(text)):
-            return self._note(notes.wording_label(read_back()), text)
+            return self._note(labels.wording_label(read_back()), text)
         return None
 
     def _note(self, label: str, text: str) -> str:

@@ -5,13 +5,10 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TypeVar
 
-from engine.formats.ruleset.reading import read_ruleset_file
-from engine.formats.ruleset.writing import document_text
-from engine.formats.source import Source
+from engine.formats.markup.noted_text import note_text, noted_ruleset
 from engine.model.documents import (
     ROOT,
     Clause,
-    Document,
     EnumDeclaration,
     FactDeclaration,
     MemberDeclaration,
@@ -48,25 +45,21 @@ def declarations_text(ruleset: RuleSet, unread: tuple[UnreadItem, ...]) -> str:
         retriever=ruleset.retriever,
         details=ruleset.details,
     )
-    return _note_text(declared)
+    return note_text(declared)
 
 
 def rule_lines_text(rule: Rule) -> str:
-    return _note_text(RuleSet("", (Rule("", Clause(), slots=rule.slots, details=rule.details),)))
-
-
-def _note_text(ruleset: RuleSet) -> str:
-    return document_text(Document((ruleset,)), brief=True).replace("\r\n", "\n").rstrip("\n")
+    return note_text(RuleSet("", (Rule("", Clause(), slots=rule.slots, details=rule.details),)))
 
 
 def with_rule_lines(rule: Rule, text: str) -> Rule:
-    noted = next(iter(read_ruleset_file(Source(text)).rulesets[0].rules), rule)
+    noted = next(iter(noted_ruleset(text).rules), rule)
     return replace(rule, slots=noted.slots, details=noted.details)
 
 
 def with_declarations(ruleset: RuleSet, text: str, first_line: int) -> RuleSet:
     """Lays a note's declarations over the external facts that the ruleset's XML implies."""
-    noted = read_ruleset_file(Source(text), first_line).rulesets[0]
+    noted = noted_ruleset(text, first_line)
     facts, enums = list(noted.facts), list(noted.enums)
     for implied in ruleset.facts:
         if implied.name == ROOT and noted.this and not implied.members:

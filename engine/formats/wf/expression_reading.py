@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any, cast
 
+from engine.formats.markup.tree import Element, NotUnderstood, Scope, Shape
+from engine.formats.markup.values import read_value
 from engine.formats.wf import xaml
 from engine.formats.wf.type_names import read_type, without_assemblies
-from engine.formats.wf.values import read_value
-from engine.formats.wf.xaml import NotUnderstood, Properties, objects, properties, text_of
-from engine.formats.wf.xml_tree import Element, Scope, Shape
+from engine.formats.wf.xaml import Properties, objects, properties, text_of
 from engine.library.names import clr_name
 from engine.model import syntax, types
 from engine.model.syntax import MAX_DEPTH, Action, Expression, Literal, N, Node, TypeName

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from engine.formats.markup.tree import parse_xml
+from engine.formats.markup.values import element_name, value_text
+from engine.formats.markup.writing import FORBIDDEN, Markup, New, Unsayable
 from engine.formats.wf import xaml
 from engine.formats.wf.origins import RulesFile
 from engine.formats.wf.type_names import without_assemblies, write_type
-from engine.formats.wf.values import element_name, value_text
-from engine.formats.wf.xml_tree import parse_xml
-from engine.formats.wf.xml_writing import FORBIDDEN, Markup, New, owner
+from engine.formats.wf.xaml_writing import owner
 from engine.language.bindings import binding_path
 from engine.library.names import CONSOLE, MSCORLIB, clr_name
 from engine.model import syntax, types
@@ -19,10 +20,6 @@ from engine.model.syntax import Action, Expression, Literal, TypeName
 
 _OPERATOR_NAMES = {sign: name for name, sign in xaml.OPERATORS.items()}
 _GROUP = 32  # terms of a long chain
-
-
-class Unsayable(Exception):
-    """A `.rules` file has no way to say this. The text says why."""
 
 
 def check_sayable(nodes: Sequence[Action]) -> None:

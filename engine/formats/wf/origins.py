@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
+from engine.formats.markup.tree import Element
 from engine.formats.source import Source
 from engine.formats.wf import xaml
-from engine.formats.wf.xml_tree import Element
-from engine.formats.wf.xml_writing import Layout
+from engine.formats.wf.xaml_writing import XamlLayout
 from engine.model.documents import RuleSet
 from engine.model.syntax import Action, TypeName
 
@@ -18,6 +17,8 @@ from engine.model.syntax import Action, TypeName
 @dataclass(frozen=True)
 class RulesFile:
     """The origin of a document that was read from a `.rules` file."""
+
+    ending: ClassVar = ".rules"
 
     source: Source = field(default_factory=Source)
     root: Element | None = None
@@ -31,14 +32,8 @@ class RulesFile:
         return self.root.namespace if self.root else xaml.WORKFLOW
 
     @cached_property
-    def layout(self) -> Layout:
-        """Taken from the root's first child."""
-        children = self.root.children() if self.root else []
-        if not self.root or not children:
-            return Layout(self.source.newline)
-        if not re.search(r"[\r\n]", self.source.text[self.root.content_start : children[0].start]):
-            return Layout("", "")
-        return Layout(self.source.newline, children[0].indent.removeprefix(self.root.indent))
+    def layout(self) -> XamlLayout:
+        return XamlLayout.of(self.source, self.root)
 
 
 @dataclass(slots=True, eq=False)

@@ -5,13 +5,14 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TypeVar
 
+from engine.formats.markup import notes
+from engine.formats.markup.tree import Element, LineCounter, NotUnderstood
+from engine.formats.markup.values import read_value
 from engine.formats.source import Source
-from engine.formats.wf import notes, xaml
+from engine.formats.wf import labels, xaml
 from engine.formats.wf.expression_reading import ExpressionReader
 from engine.formats.wf.origins import Origin, RulesFile
-from engine.formats.wf.values import read_value
-from engine.formats.wf.xaml import NotUnderstood, Properties, objects, properties, text_of
-from engine.formats.wf.xml_tree import Element, parse_xml
+from engine.formats.wf.xaml import Properties, objects, properties, text_of
 from engine.language.bindings import external_facts
 from engine.language.literals import quoted
 from engine.language.parsing import parse_actions, parse_condition
@@ -23,13 +24,8 @@ from engine.model.syntax import Action
 T = TypeVar("T")
 
 
-def read_rules_file(source: Source) -> Document:
-    try:
-        return _Reader(source).document()
-    except FileError as error:
-        raise FileError(error.message, replace(error.place, file=source.name)) from None
-    except NotUnderstood as fault:
-        raise FileError(str(fault), Place(source.name)) from None
+def read_rules_file(source: Source, root: Element) -> Document:
+    return _Reader(source, root).document()
 
 
 def _choice(found: Properties, name: str, choices: dict[str, T]) -> T:
@@ -50,21 +46,19 @@ def _priority(found: Properties) -> int:
 
 
 class _Reader:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, root: Element) -> None:
         self._source = source
-        self._root = parse_xml(source.text)
+        self._root = root
         # Without types, only a suffix keeps the doubles of a file apart from its decimals.
         self._expressions = ExpressionReader(self._root.namespace, marks_doubles="Decimal" in source.text)
-        self._counted = (0, 1)
+        self._line = LineCounter(source.text).line
 
     def document(self) -> Document:
         root = self._root
-        if root.name == "brl":
-            raise FileError(
-                "This is a BizTalk policy (BRL), which cannot be opened yet. Open a .rules or .ruleset file."
-            )
         if root.name not in ("RuleDefinitions", "RuleSet"):
-            message = f"This XML holds no rules: it starts with <{root.name}>, not <RuleDefinitions> or <RuleSet>."
+            message = (
+                f"This XML holds no rules: it starts with <{root.name}>, not <RuleDefinitions>, <RuleSet> or <brl>."
+            )
             raise FileError(message, Place(line=self._line(root.start)))
         if root.name == "RuleSet":
             rulesets = [self._ruleset(root, (), [])]
@@ -94,12 +88,6 @@ class _Reader:
 
     def _is_ruleset(self, element: Element, listed: list[Element]) -> bool:
         return self._expressions.is_workflow(element, "RuleSet") and element in listed
-
-    def _line(self, position: int) -> int:
-        # Items mostly come in order, so counting goes on from the last one.
-        start, line = self._counted if self._counted[0] <= position else (0, 1)
-        self._counted = position, line + self._source.text.count("\n", start, position)
-        return self._counted[1]
 
     def _unread(self, element: Element, cause: str = "") -> UnreadItem:
         name = element.attributes.get("Name")
@@ -160,7 +148,7 @@ class _Reader:
             line=self._line(element.start),
             origin=origin,
         )
-        if note := notes.find_note(element, notes.RULE_LINES):
+        if note := notes.find_note(element, labels.RULE_LINES):
             from engine.formats.wf.declarations import with_rule_lines
 
             rule = with_rule_lines(rule, note.text)
@@ -205,9 +193,9 @@ def _strays(element: Element) -> list[Element]:
 
 
 def _kept_text(holder: Element, nodes: tuple[Action, ...], is_empty: bool) -> str | None:
-    note = notes.find_note(holder, notes.wording_label(nodes))
+    note = notes.find_note(holder, labels.wording_label(nodes))
     if note is None and is_empty:
-        note = notes.find_note(holder, notes.DRAFT)
+        note = notes.find_note(holder, labels.DRAFT)
     return note.text if note else None
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from engine.formats.wf.xaml import NotUnderstood
+from engine.formats.markup.tree import NotUnderstood
 from engine.language.lookahead import MAX_TYPE_DEPTH
 from engine.model.syntax import ARRAY, TypeName
 

@@ -2,30 +2,27 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from engine.formats.wf import notes, xaml
+from engine.formats.markup import notes
+from engine.formats.markup.editing import Child, claimed, markup_of
+from engine.formats.markup.refusals import checker, storage_faults
+from engine.formats.markup.tree import Element
+from engine.formats.markup.writing import New, Unsayable, with_root
+from engine.formats.wf import labels, xaml
 from engine.formats.wf.clause_writing import ClauseWriter
 from engine.formats.wf.declarations import declarations_text, rule_lines_text, says_more_than_xml
-from engine.formats.wf.editing import Child, Edit, markup_of
-from engine.formats.wf.expression_writing import Unsayable
 from engine.formats.wf.origins import Origin, RulesFile
-from engine.formats.wf.refusals import export_faults, storage_faults
-from engine.formats.wf.xml_tree import Element
-from engine.formats.wf.xml_writing import New, owner
+from engine.formats.wf.refusals import export_faults
+from engine.formats.wf.xaml_writing import XamlEdit, owner
 from engine.model.diagnostics import Diagnostic, Part, Place
-from engine.model.documents import Document, Item, NamedCondition, Rule, RuleSet
+from engine.model.documents import Document, NamedCondition, Rule, RuleSet
 from engine.model.errors import CheckError
 from engine.model.types import Schema
 
-if TYPE_CHECKING:
-    from engine.language.checking import Checked
-
 _CHAINING = {mode: name for name, mode in xaml.MODES.items()}
-_WIDE_DECLARATION = re.compile(r"""\A(<\?xml[^>]*?encoding\s*=\s*["'])(?i:utf-?(?:16|32)|unicode)[\w-]*""")
 
 
 def rules_file_bytes(document: Document, schema: Schema | None, keep_drafts: bool) -> bytes:
@@ -33,11 +30,7 @@ def rules_file_bytes(document: Document, schema: Schema | None, keep_drafts: boo
     source = file.source
     if file.root and document.rulesets == file.rulesets:
         return source.encode(source.text)
-    text = _Writer(document, file, schema, keep_drafts).text()
-    if source.codec == "utf-8" and text != source.text:
-        # WF cannot load a file whose declaration names the wrong encoding.
-        text = _WIDE_DECLARATION.sub(r"\1utf-8", text)
-    return source.encode(text, "xmlcharrefreplace")
+    return with_root(source, file.root, _Writer(document, file, schema, keep_drafts).text())
 
 
 def _ruleset_attributes(ruleset: RuleSet) -> dict[str, str | None]:
@@ -72,24 +65,13 @@ def _with_note(element: New, note: str | None) -> New:
     return element
 
 
-def _origins(items: Sequence[Item], elements: list[Element]) -> list[Origin | None]:
-    """Each item's origin, if that is one of these elements. Text from elsewhere may need other prefixes."""
-    unclaimed = {(each.shape, each.start) for each in elements}
-    origins: list[Origin | None] = []
-    for item in items:
-        key = (item.origin.element.shape, item.origin.element.start) if isinstance(item.origin, Origin) else None
-        origins.append(item.origin if key in unclaimed else None)
-        unclaimed.discard(key)
-    return origins
-
-
 class _Writer:
     def __init__(self, document: Document, file: RulesFile, schema: Schema | None, keep_drafts: bool) -> None:
         self._document = document
         self._file = file
         self._schema = schema
         self._keep_drafts = keep_drafts
-        self._checks: dict[int, Checked] = {}
+        self._checked = checker(schema, document.file)
         self._clauses = {id(each): ClauseWriter(each, file, self._checked, keep_drafts) for each in document.rulesets}
         self._unread = {
             each.origin.element.start
@@ -108,22 +90,16 @@ class _Writer:
         if faults:
             raise CheckError(faults)
         child = self._rulesets(rulesets, [root] if root else [])[0] if is_bare else self._definitions()
-        text = self._file.layout.render(markup_of(child))
-        return self._file.source.text[: root.start] + text + self._file.source.text[root.end :] if root else f"{text}\n"
-
-    def _checked(self, ruleset: RuleSet) -> Checked:
-        from engine.language.checking import check
-
-        if id(ruleset) not in self._checks:
-            self._checks[id(ruleset)] = check(ruleset, self._schema, self._document.file)
-        return self._checks[id(ruleset)]
+        return self._file.layout.render(markup_of(child))
 
     def _definitions(self) -> Child:
         root, all_rulesets = self._file.root, self._document.rulesets
         definitions = root if root and root.name == "RuleDefinitions" else None
         origins = iter(
-            _origins(
-                [each for ruleset in all_rulesets for each in ruleset.conditions], _children(definitions, "Conditions")
+            claimed(
+                [each for ruleset in all_rulesets for each in ruleset.conditions],
+                Origin,
+                _children(definitions, "Conditions"),
             )
         )
         conditions = [
@@ -137,7 +113,7 @@ class _Writer:
         if definitions is None:
             held = {"Conditions": list(map(markup_of, conditions)), "RuleSets": list(map(markup_of, rulesets))}
             return self._with_declarations(owner(self._file.workflow, "RuleDefinitions", {}, **held), holder)
-        edit = Edit(definitions, self._file.layout)
+        edit = XamlEdit(definitions, self._file.layout)
         edit.set_property("Conditions", conditions)
         edit.set_property("RuleSets", rulesets, self._unread)
         self._update_declarations(edit, holder, self._file.rulesets[0])
@@ -151,11 +127,11 @@ class _Writer:
         return is_blank and has_place and not had_element
 
     def _rulesets(self, rulesets: Sequence[RuleSet], elements: list[Element]) -> list[Child]:
-        return list(map(self._ruleset, rulesets, _origins(rulesets, elements)))
+        return list(map(self._ruleset, rulesets, claimed(rulesets, Origin, elements)))
 
     def _ruleset(self, ruleset: RuleSet, origin: Origin | None) -> Child:
         clauses = self._clauses[id(ruleset)]
-        origins = _origins(ruleset.rules, _children(origin.element if origin else None, "Rules"))
+        origins = claimed(ruleset.rules, Origin, _children(origin.element if origin else None, "Rules"))
         rules = [self._rule(rule, each, clauses) for rule, each in zip(ruleset.rules, origins, strict=True)]
         if origin is None:
             held = list(map(markup_of, rules))
@@ -166,8 +142,8 @@ class _Writer:
         self._update_declarations(edit, ruleset, origin.item)
         return edit.kept()
 
-    def _edit(self, origin: Origin, item: Any, attributes: Callable[[Any], dict[str, str | None]]) -> Edit:
-        edit, old = Edit(origin.element, self._file.layout), attributes(origin.item)
+    def _edit(self, origin: Origin, item: Any, attributes: Callable[[Any], dict[str, str | None]]) -> XamlEdit:
+        edit, old = XamlEdit(origin.element, self._file.layout), attributes(origin.item)
         for name, value in attributes(item).items():
             if value != old[name]:
                 edit.set_attribute(name, value or "")
@@ -185,7 +161,7 @@ class _Writer:
     def _with_declarations(self, element: New, ruleset: RuleSet | None) -> New:
         return _with_note(element, self._declarations_note(ruleset))
 
-    def _update_declarations(self, edit: Edit, ruleset: RuleSet | None, old: RuleSet) -> None:
+    def _update_declarations(self, edit: XamlEdit, ruleset: RuleSet | None, old: RuleSet) -> None:
         note = self._declarations_note(ruleset)
         had_note = notes.find_note(old.origin.element, notes.DECLARATIONS)
         if not (ruleset and note and had_note and _declarations(ruleset) == _declarations(old)):
@@ -209,7 +185,7 @@ class _Writer:
                 raise self._refusal(fault, rule, part) from None
         note = None
         if rule.slots or rule.details:
-            note = notes.note_xml(notes.RULE_LINES, rule_lines_text(rule), self._file.source.newline)
+            note = notes.note_xml(labels.RULE_LINES, rule_lines_text(rule), self._file.source.newline)
         if origin is None:
             written = {name: list(map(markup_of, children)) for name, children in held.items()}
             return _with_note(owner(self._file.workflow, "Rule", _rule_attributes(rule), **written), note)

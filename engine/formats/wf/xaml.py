@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import TypeAlias
 
-from engine.formats.wf.xml_tree import Element
+from engine.formats.markup.tree import Element, NotUnderstood
 from engine.library.names import MSCORLIB
 from engine.model.documents import Mode
 from engine.model.syntax import Opaque
@@ -46,10 +46,6 @@ _NULL = re.compile(r"\{\s*(?:([\w.-]+):)?Null(?:Extension)?\s*\}")
 
 # An attribute's text, or the element named `Owner.Property`. Null properties are left out.
 Properties: TypeAlias = dict[str, str | Element]
-
-
-class NotUnderstood(Exception):
-    """An element is not what we know by its name. The text, if any, tells the reader why."""
 
 
 def properties(element: Element) -> Properties:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
-from engine.formats.wf.xaml import NotUnderstood
+from engine.formats.markup.tree import NotUnderstood
 from engine.library import dates, decimals, floats
 from engine.model import types
 from engine.model.errors import RunError

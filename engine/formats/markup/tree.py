@@ -1,6 +1,6 @@
 """XML as a tree that knows where each element stands in the text.
 
-A large `.rules` file repeats a few thousand tags hundreds of thousands of times. So expat reads each different tag
+A large file of rules repeats a few thousand tags hundreds of thousands of times. So expat reads each different tag
 once, and elements with the same text share one `Shape`, which lets a reader interpret them once too.
 """
 
@@ -25,6 +25,10 @@ _PREFIX_USE = re.compile(r"[<\s{]([\w.-]+):|<[^\W\d][\w.-]*[\s/>]")
 _CUT_OFF = {
     expat.errors.codes[each] for each in (expat.errors.XML_ERROR_NO_ELEMENTS, expat.errors.XML_ERROR_UNCLOSED_TOKEN)
 }
+
+
+class NotUnderstood(Exception):
+    """An element is not what we know by its name. The text, if any, tells the reader why."""
 
 
 class _Malformed(Exception):
@@ -149,6 +153,18 @@ class Element:
         used = (set(_PREFIX_USE.findall(source)) & set(self.scope.namespaces)) - {"xml", *dict(tag.declarations)}
         added = "".join(declaration(prefix, self.scope.namespaces[prefix]) for prefix in sorted(used))
         return f"<{tag.name}{added}{source[len(tag.name) + 1 :]}"
+
+
+class LineCounter:
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._counted = (0, 1)
+
+    def line(self, position: int) -> int:
+        # Items mostly come in order, so counting goes on from the last one.
+        start, line = self._counted if self._counted[0] <= position else (0, 1)
+        self._counted = position, line + self._text.count("\n", start, position)
+        return self._counted[1]
 
 
 def declaration(prefix: str, namespace: str) -> str:

@@ -1,19 +1,13 @@
-"""What we keep in XML comments, since WF refuses any element or attribute that is not its own."""
+"""What we keep in XML comments, since Microsoft's tools refuse any element or attribute that is not their own."""
 
 from __future__ import annotations
 
 import re
-import zlib
 from typing import NamedTuple
 
-from engine.formats.wf.xml_tree import Element
-from engine.language.printing import Printer
-from engine.model.documents import Clause, RuleSet
-from engine.model.syntax import Action
+from engine.formats.markup.tree import Element
 
 DECLARATIONS = "declarations"
-RULE_LINES = "rule lines"  # a rule's slots and details
-DRAFT = "draft"  # text that has no XML, beside an empty element that WF refuses to run
 
 _NOTE = re.compile(r"rule-composer ([\w ]+):\n(.*)\n", re.DOTALL)
 # A comment cannot hold `--` or control characters, and XML does not read character references in it. We do.
@@ -26,6 +20,10 @@ class Note(NamedTuple):
     text: str
     start: int
     end: int
+
+
+def is_note(comment: str) -> bool:
+    return bool(_NOTE.fullmatch(comment))
 
 
 def notes_in(element: Element) -> list[Note]:
@@ -43,13 +41,3 @@ def find_note(element: Element, label: str) -> Note | None:
 def note_xml(label: str, text: str, newline: str) -> str:
     safe = _UNSAFE.sub(lambda character: f"&#{ord(character[0])};", text)
     return f"<!--rule-composer {label}:\n{safe}\n-->".replace("\n", newline)
-
-
-def wording_label(nodes: tuple[Action, ...]) -> str:
-    """Labels the author's text for the XML that reads as these nodes. If that changes, the text is out of date."""
-    return f"text {zlib.crc32(meaning(*nodes).encode()):08x}"
-
-
-def meaning(*nodes: Action) -> str:
-    """Equal for explicit trees that do the same."""
-    return Printer(RuleSet("")).text(Clause(nodes))

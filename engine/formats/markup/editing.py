@@ -4,15 +4,22 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, Protocol, TypeAlias, TypeVar
 
-from engine.formats.wf import notes
-from engine.formats.wf.xaml import properties
-from engine.formats.wf.xml_tree import Element
-from engine.formats.wf.xml_writing import Layout, Markup, New, attribute_value
+from engine.formats.markup import notes
+from engine.formats.markup.tree import Element
+from engine.formats.markup.writing import Layout, Markup
+from engine.model.documents import Item
 
 _ATTRIBUTE = re.compile(r"""\s+([^\s=]+)\s*=\s*("[^"]*"|'[^']*')""")
 _SPACE = " \t\r\n"
+
+
+class _HasElement(Protocol):
+    element: Element
+
+
+Found = TypeVar("Found", bound=_HasElement)
 
 
 class Kept(NamedTuple):
@@ -29,6 +36,17 @@ def markup_of(child: Child) -> Markup:
     return child.text if isinstance(child, Kept) else child
 
 
+def claimed(items: Sequence[Item], kind: type[Found], elements: Sequence[Element]) -> list[Found | None]:
+    """Each item's origin, if that is one of these elements. Text from elsewhere may need other prefixes."""
+    unclaimed = {(each.shape, each.start) for each in elements}
+    origins: list[Found | None] = []
+    for item in items:
+        key = (item.origin.element.shape, item.origin.element.start) if isinstance(item.origin, kind) else None
+        origins.append(item.origin if key in unclaimed else None)
+        unclaimed.discard(key)
+    return origins
+
+
 class Edit:
     def __init__(self, element: Element, layout: Layout) -> None:
         self._element = element
@@ -40,32 +58,16 @@ class Edit:
         self._last: list[Markup] = []
 
     def set_attribute(self, name: str, value: str) -> None:
-        if isinstance(holder := properties(self._element).get(name), Element):
-            self._remove(holder.start, holder.end)
         tag = self._start_tag
         attributes = list(_ATTRIBUTE.finditer(tag))
         if old := next((each for each in attributes if each[1] == name), None):
-            self._start_tag = tag[: old.start(2)] + attribute_value(value) + tag[old.end(2) :]
+            self._start_tag = tag[: old.start(2)] + self._layout.attribute_value(value) + tag[old.end(2) :]
         else:
             at = attributes[-1].end() if attributes else len(self._element.shape.first.name) + 1
-            self._start_tag = f"{tag[:at]} {name}={attribute_value(value)}{tag[at:]}"
+            self._start_tag = f"{tag[:at]} {name}={self._layout.attribute_value(value)}{tag[at:]}"
 
-    def set_property(self, name: str, children: Sequence[Child], untouched: Collection[int] = ()) -> None:
-        """Makes these the elements of a property. Those that start at an `untouched` position stay too."""
-        element = self._element
-        holder = properties(element).get(name)
-        if isinstance(holder, Element):
-            edit = Edit(holder, self._layout)
-            edit._set_children(children, untouched)
-            text = edit.text()
-            is_emptied = not children and text.count("<") == 2 and holder.shape.parts
-            if is_emptied:
-                self._remove(holder.start, holder.end)
-            else:
-                self._replacements.append((holder.start, holder.end, text))
-        elif children:
-            self._start_tag = _ATTRIBUTE.sub(lambda each: "" if each[1] == name else each[0], self._start_tag)
-            self._last.append(New(element.namespace, f"{element.name}.{name}", {}, list(map(markup_of, children))))
+    def remove_attribute(self, name: str) -> None:
+        self._start_tag = _ATTRIBUTE.sub(lambda each: "" if each[1] == name else each[0], self._start_tag)
 
     def set_note(self, note: str | None) -> None:
         """Puts this in place of the notes that the element has."""
@@ -102,8 +104,11 @@ class Edit:
             start -= 1
         self._replacements.append((start, end, ""))
 
-    def _set_children(self, children: Sequence[Child], untouched: Collection[int]) -> None:
-        """A child keeps the comments before it. Those of a child that goes stay behind."""
+    def set_children(self, children: Sequence[Child], untouched: Collection[int] = ()) -> None:
+        """Makes these the element's children, and drops its notes. Those that start at an `untouched` position stay.
+
+        A child keeps the comments before it. Those of a child that goes stay behind.
+        """
         element = self._element
         staying = {each.element.start for each in children if isinstance(each, Kept)}
         spans = [(each.start, each.end) for each in element.children() if each.start not in untouched]

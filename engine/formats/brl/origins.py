@@ -1,0 +1,41 @@
+"""What a document remembers of the BRL file that it came from."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+from engine.formats.brl.bindings import Binding
+from engine.formats.markup.tree import Element
+from engine.formats.source import Source
+from engine.model.documents import Rule, RuleSet, Vocabulary
+
+
+@dataclass(frozen=True, slots=True)
+class BrlFile:
+    ending: ClassVar = ".xml"
+
+    source: Source
+    root: Element | None = None
+    rulesets: tuple[RuleSet, ...] = ()
+    vocabularies: tuple[Vocabulary, ...] = ()
+
+
+@dataclass(slots=True, eq=False)
+class Origin:
+    """An item's element, and the item as it was read."""
+
+    element: Element
+    item: Any = None
+
+
+@dataclass(slots=True, eq=False)
+class PolicyOrigin(Origin):
+    bindings: list[tuple[Element, Binding]] = field(default_factory=list)
+
+
+@dataclass(slots=True, eq=False)
+class RuleOrigin(Origin):
+    """`stored` has each element with the rule that its XML says, whatever a note adds. An `else` has the second."""
+
+    stored: list[tuple[Element, Rule]] = field(default_factory=list)

@@ -1,0 +1,85 @@
+"""What stops a document from being written as a BRL file."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from engine.formats.brl.refs import Refs
+from engine.formats.brl.rule_writing import Policy, RuleFault, rule_xml
+from engine.formats.brl.versions import NUMBER
+from engine.formats.brl.vocabularies import has_meaning
+from engine.formats.markup.refusals import clause_faults, name_faults, refusal
+from engine.formats.markup.writing import Unsayable
+from engine.language.places import Places
+from engine.model import syntax
+from engine.model.diagnostics import Diagnostic, Place
+from engine.model.documents import Document, RuleSet
+
+if TYPE_CHECKING:
+    from engine.language.checking import Checked
+
+
+def refusals(checked: Checked, file: str = "") -> list[Diagnostic]:
+    """What BRL cannot say, with the place in each rule. The checker's own errors are not repeated."""
+    faulty = {each.item for each in checked.errors}
+    found = _unsayable(checked.ruleset, lambda _: checked, file)
+    return [each for each in found if each.item is None or each.item not in faulty]
+
+
+def export_faults(document: Document, checked: Callable[[RuleSet], Checked], has_schema: bool) -> list[Diagnostic]:
+    file = document.file
+    labelled = [replace(each, name=each.name and f"{each.name}@{each.version or '1.0'}") for each in document.rulesets]
+    faults = list(name_faults(labelled, "ruleset", file))
+    for ruleset in document.rulesets:
+        faults += name_faults(ruleset.rules, "rule", file)
+        faults += [Diagnostic("unread", each.message, Place(file, each.line)) for each in ruleset.unread]
+        is_guesswork = ruleset.target == "brl" and not has_schema
+        faults += list(_unsayable(ruleset, checked, file)) or clause_faults(ruleset, checked, is_guesswork)
+    return faults
+
+
+def vocabulary_faults(document: Document) -> Iterator[Diagnostic]:
+    """A vocabulary has no drafts, so these stop a save too."""
+    for vocabulary in document.vocabularies:
+        found = [(each.line, each.message) for each in vocabulary.unread]
+        if vocabulary.version and not NUMBER.fullmatch(vocabulary.version):
+            found.append((vocabulary.line, _version_advice(vocabulary.version)))
+        advice = "Give it a `type` and `constant`, a `clr` class, a `selector`, or a `table` and `member`."
+        for each in vocabulary.definitions:
+            if not has_meaning(each):
+                found.append((each.line, f'The definition "{each.name}" stands for nothing. {advice}'))
+        yield from (Diagnostic("export", message, Place(document.file, line)) for line, message in found)
+
+
+def _version_advice(version: str) -> str:
+    return f"A BRL version is two numbers, such as 1.0, and not {version}."
+
+
+def _unsayable(ruleset: RuleSet, checked: Callable[[RuleSet], Checked], file: str) -> Iterator[Diagnostic]:
+    for message in _header_faults(ruleset):
+        yield refusal(message, file, ruleset)
+    for index, condition in enumerate(ruleset.conditions):
+        found = refusal("BRL has no named conditions. Write it out in the rules that use it.", file, condition)
+        yield replace(found, item=("condition", index))
+    policy, places = Policy(ruleset, Refs(ruleset), checked), Places(ruleset, file)
+    for index, rule in enumerate(ruleset.rules):
+        try:
+            rule_xml(rule, policy)
+        except Unsayable as fault:
+            found = replace(refusal(str(fault), file, rule), item=("rule", index))
+            if isinstance(fault, RuleFault) and fault.part:
+                place, span = places.of(rule, fault.part, fault.node or syntax.This())
+                found = replace(found, place=place, span=span)
+            yield found
+
+
+def _header_faults(ruleset: RuleSet) -> Iterator[str]:
+    if ruleset.mode != "inference":
+        yield f'Ruleset "{ruleset.name}" is in {ruleset.mode} mode, which BRL lacks. It needs `mode inference`.'
+    if ruleset.version and not NUMBER.fullmatch(ruleset.version):
+        yield _version_advice(ruleset.version)
+    for word, is_set in (("limit", ruleset.limit is not None), ("retriever", ruleset.retriever)):
+        if is_set:
+            yield f"No known BRL file shows how a {word} is written. Remove it, and set it in Microsoft's composer."

@@ -1,0 +1,47 @@
+"""A rule's text in a comment, for what its XML cannot say."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import replace
+
+from engine.formats.brl.spelling import own_details, parts
+from engine.formats.markup import notes
+from engine.formats.markup.noted_text import note_text, noted_ruleset
+from engine.formats.markup.tree import Element
+from engine.language.printing import Printer
+from engine.language.tokens import scan
+from engine.model.documents import Clause, Rule, RuleSet
+
+
+def label(elements: Sequence[Element]) -> str:
+    """Tells whether the XML of a rule, and of its `else`, is still what the note was written for."""
+    outline, pending = [], [*parts(elements[0]), *elements[1:]]
+    while pending:
+        element = pending.pop()
+        children = parts(element)
+        outline.append((element.name, sorted(element.attributes.items()), len(children) or element.text))
+        pending += children
+    return f"rule {zlib.crc32(ascii(outline).encode()):08x}"
+
+
+def rule_note(rule: Rule, elements: Sequence[Element], newline: str) -> str:
+    text = note_text(RuleSet("", (replace(rule, name="", priority=0, active=True, origin=None),)))
+    return notes.note_xml(label(elements), text, newline)
+
+
+def noted_rule(stored: Rule, note: notes.Note, first_line: int) -> Rule:
+    noted = next(iter(noted_ruleset(note.text, first_line).rules), stored)
+    return replace(noted, name=stored.name, priority=stored.priority, active=stored.active, line=stored.line)
+
+
+def says_more(rule: Rule, stored: Rule, printer: Printer) -> bool:
+    """Whether something would be lost if the rule came back as `stored`."""
+
+    def content(each: Rule) -> object:
+        clauses = [printer.text(Clause(clause.nodes)) for clause in each.clauses.values()]
+        return clauses, each.slots, each.description, each.once, own_details(each.details)
+
+    texts = [each.text for each in rule.clauses.values() if each.text and "#" in each.text]
+    return content(rule) != content(stored) or any(token.type == "COMMENT" for each in texts for token in scan(each))

@@ -1,0 +1,365 @@
+"""A rule as XML, in spellings that real files show. Anything else raises Unsayable."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from engine.formats.brl import naming, serialised, spelling
+from engine.formats.brl.bindings import XML_HELPER, all_members, kind_of, selector_of, source_of, split_clr
+from engine.formats.brl.constants import constant_xml, type_spelling
+from engine.formats.brl.fact_table import member_type
+from engine.formats.brl.folding import folded, widened
+from engine.formats.brl.links import Linker, Subject, constant_subject, link_xml
+from engine.formats.brl.refs import Refs, unbound
+from engine.formats.brl.spelling import TYPES, tag
+from engine.formats.markup.tree import parse_xml
+from engine.formats.markup.writing import Markup, New, Unsayable, xml_text
+from engine.language.printing import Printer
+from engine.library.names import find_type
+from engine.model import syntax, types
+from engine.model.diagnostics import Part
+from engine.model.documents import FactDeclaration, MemberDeclaration, Rule, RuleSet
+from engine.model.syntax import Action, Expression, Literal, Node, TypeName
+from engine.model.types import Primitive
+
+if TYPE_CHECKING:
+    from engine.language.checking import Checked
+
+_OPERATORS = {sign: name for name, sign in (spelling.COMPARISONS | spelling.ARITHMETIC).items()}
+_PREDICATES = {each.function: name for name, each in spelling.PREDICATES.items()}
+_CONTROLS = {each.function: name for name, each in spelling.CONTROLS.items()}
+_IN_A_METHOD = "Work it out in a method of a .NET class."
+_INSTEAD = {
+    "subtract": "Add the negative of a constant, or work it out in a method of a .NET class.",
+    **dict.fromkeys(("multiply", "divide", "remainder"), _IN_A_METHOD),
+    **dict.fromkeys(("range", "between"), "Write two comparisons, with >= and <=."),
+    **dict.fromkeys(("before", "after"), "Compare with < or >."),
+    "double constant": "Write a decimal, such as 1.5m, or a float, such as 1.5f.",
+}
+_ONE, _ZERO = Literal(types.INT, 1), Literal(types.INT, 0)
+
+
+class RuleFault(Unsayable):
+    """Says where in its rule the fault lies."""
+
+    def __init__(self, message: str, part: Part | None = None, node: Node | None = None) -> None:
+        super().__init__(message)
+        self.part = part
+        self.node = node
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    """What the rules of one ruleset are written with. `checked` is asked only where types matter."""
+
+    ruleset: RuleSet
+    refs: Refs
+    checked: Callable[[RuleSet], Checked]
+
+
+def rule_xml(rule: Rule, policy: Policy) -> list[New]:
+    """An `else` becomes a second rule, with the condition negated."""
+    if rule.once:
+        raise RuleFault("BRL has no `once`. Remove it.")
+    if policy.ruleset.mode != "inference":
+        raise RuleFault(f"BRL has no {policy.ruleset.mode} mode. Rewrite the rule for `mode inference`.")
+    first = _RuleWriter(rule, policy)
+    written = [first.element(rule.name, "then")]
+    if rule.otherwise.nodes:
+        second = _RuleWriter(rule, policy)
+        name = naming.unique([f"{rule.name} (else)"], {each.name for each in policy.ruleset.rules})
+        written.append(second.element(name, "else"))
+        if uneven := sorted(first.mentioned ^ second.mentioned):
+            message = f"BRL has no `else`, and a second rule would not wait for {uneven[0]} as the first does."
+            raise RuleFault(f"{message} Write two rules.", "else")
+    if unused := [each.name for each in rule.slots if each.name not in first.mentioned]:
+        raise RuleFault(f"BRL matches only facts that a rule uses. Use {unused[0]}, or take it off the `for` line.")
+    return written
+
+
+def harmless_xml(rule: Rule) -> New:
+    """Stands in for a draft: it never fires."""
+    sides = (
+        tag(side, tag("constant", constant_xml(each))) for side, each in zip(spelling.SIDES, (_ONE, _ZERO), strict=True)
+    )
+    never = tag("compare", *link_xml(spelling.CONFIRMED["equal"]), *sides, operator="equal")
+    return _rule_tag(rule, rule.name, tag("if", never), tag("then"))
+
+
+def _rule_tag(rule: Rule, name: str, *children: Markup) -> New:
+    return tag("rule", *children, name=name, priority=str(rule.priority), active=str(rule.active).lower())
+
+
+def _instances(rule: Rule, facts: dict[str, FactDeclaration]) -> dict[str, int]:
+    """A slot that is named as an import names them keeps its number. The others take the lowest that are free."""
+    nodes = syntax.walk(*(node for clause in rule.clauses.values() for node in clause.nodes))
+    taken = {(each.name, 0) for each in nodes if isinstance(each, syntax.Name) and each.name in facts}
+    found = {}
+    for slot in rule.slots:
+        digits = slot.name[len(slot.name.rstrip("0123456789")) :][:9]
+        if digits and slot.name == naming.slot_name(slot.type.name, int(digits), facts):
+            found[slot.name] = int(digits)
+            taken.add((slot.type.name, int(digits)))
+    for slot in rule.slots:
+        if slot.name not in found:
+            found[slot.name] = next(each for each in range(len(taken) + 1) if (slot.type.name, each) not in taken)
+            taken.add((slot.type.name, found[slot.name]))
+    return found
+
+
+class _RuleWriter:
+    def __init__(self, rule: Rule, policy: Policy) -> None:
+        self.mentioned: set[str] = set()
+        self._rule = rule
+        self._policy = policy
+        self._ruleset = policy.ruleset
+        self._facts = policy.refs.facts
+        self._slots = {each.name: each.type for each in rule.slots}
+        self._instances = _instances(rule, self._facts) if rule.slots else {}
+        self._linker = Linker(policy.ruleset, rule)
+        self._part: Part = "if"
+        self._depth = 0
+
+    def element(self, name: str, part: Part) -> New:
+        rule = self._rule
+        node = rule.condition.nodes[0] if rule.condition.nodes else syntax.Opaque("condition", "")
+        condition = self._nested(self._write_test, node)
+        self._part = part
+        actions = [self._nested(self._write_action, each) for each in rule.clauses[part].nodes]
+        holder = tag("if", tag("not", condition)) if part == "else" else tag("if", *filter(None, [condition]))
+        return _rule_tag(rule, name, holder, tag("then", *actions), *spelling.carried(rule.details, "element"))
+
+    def _nested(self, write: Callable[[Action], Markup], node: Action) -> Markup:
+        self._depth += 1
+        try:
+            if isinstance(node, syntax.Opaque):
+                return _opaque(node)
+            if isinstance(node, syntax.Unparsed):
+                raise Unsayable(node.message)
+            if self._depth > spelling.DEEPEST:
+                raise Unsayable(
+                    f"This is nested more than {spelling.DEEPEST} levels deep. Split it into several rules."
+                )
+            return write(node)
+        except RuleFault:
+            raise
+        except Unsayable as fault:
+            raise RuleFault(str(fault), self._part, node) from None
+        finally:
+            self._depth -= 1
+
+    def _spelled(self, name: str, what: str = "") -> str:
+        """What is known of a spelling: its link, or for Halt its XML."""
+        found = spelling.CONFIRMED.get(name, dict(self._ruleset.details).get(spelling.SHOWN + name))
+        if found is None:
+            advice = _INSTEAD.get(name, "Leave it out, and add it in Microsoft's composer.")
+            raise Unsayable(f"No known BRL file shows how {what or f'a {name}'} is written. {advice}")
+        return found
+
+    def _operation(self, name: str, what: str, holders: tuple[str, ...], operands: list[Markup]) -> tuple[Markup, ...]:
+        link = link_xml(self._spelled(name, what))
+        if len(operands) != len(holders):
+            raise Unsayable(f"{what} takes {len(holders)} in its brackets, not {len(operands)}.")
+        return *link, *(tag(holder, each) for holder, each in zip(holders, operands, strict=True))
+
+    def _built_in(self, name: str, built_in: spelling.BuiltIn, arguments: tuple[Expression, ...]) -> New:
+        return tag(name, *self._operation(name, built_in.function, built_in.holders, [*map(self._term, arguments)]))
+
+    def _binary(self, element: str, node: syntax.Binary) -> New:
+        name = _OPERATORS[node.operator]
+        self._spelled(name, f"`{node.operator}`")
+        sides = [self._term(node.left, beside=node.right), self._term(node.right, beside=node.left)]
+        return tag(element, *self._operation(name, "", spelling.SIDES, sides), operator=name)
+
+    def _write_test(self, node: Action) -> Markup:
+        match node:
+            case syntax.Logical(operator, operands):
+                return tag(operator, *(self._nested(self._write_test, each) for each in operands))
+            case syntax.Unary("not", operand):
+                return tag("not", self._nested(self._write_test, operand))
+            case syntax.Binary(operator) if operator in spelling.COMPARISONS.values():
+                return self._binary("compare", node)
+            case Literal(types.BOOL, value):
+                return self._binary("compare", syntax.Binary("==", _ONE, _ONE if value else _ZERO))
+            case syntax.Call(syntax.This(), "Exists", (syntax.Member(target, name),)):
+                fact = self._fact(target)[0]
+                xpath = Literal(types.STRING, source_of(fact, self._field(fact, name)))
+                if not selector_of(fact):
+                    raise Unsayable("BRL's Exists tests only XML. Compare the member with null.")
+                return self._built_in("exists", spelling.PREDICATES["exists"], (target, xpath))
+            case syntax.Call(syntax.This(), function, arguments) if function in _PREDICATES:
+                return self._built_in(_PREDICATES[function], spelling.PREDICATES[_PREDICATES[function]], arguments)
+        return self._member("predicate", node)
+
+    def _write_action(self, node: Action) -> Markup:
+        match node:
+            case syntax.Halt(clears):
+                return spelling.well_formed(self._spelled(spelling.halt_spelling(clears), "Halt"))
+            case syntax.Update(syntax.Member(target)):
+                raise Unsayable(f"BRL updates only whole facts. Write Update({Printer(self._ruleset).node(target)}).")
+            case syntax.Update(target):
+                return self._built_in("update", spelling.CONTROLS["update"], (target,))
+            case syntax.Call(syntax.This(), function, arguments) if function in _CONTROLS:
+                return self._built_in(_CONTROLS[function], spelling.CONTROLS[_CONTROLS[function]], arguments)
+            case syntax.Assign(syntax.Member(target, name) as member, value):
+                return self._access("function", target, name, lambda: [self._term(value, beside=member)], "set_")
+        return self._member("function", node)
+
+    def _term(self, node: Expression, beside: Expression | None = None) -> Markup:
+        """A whole number takes the type of the member beside it, as in Microsoft's composer."""
+        if beside and self._ruleset.target != "brl" and (literal := folded(node)) and literal.type is types.INT:
+            type_ = self._declared_type(beside)
+            node = (type_ in (types.DECIMAL, types.LONG, types.FLOAT) and widened(literal, type_)) or node
+        return self._nested(self._write_term, node)
+
+    def _declared_type(self, node: Expression) -> Primitive | None:
+        if not isinstance(node, syntax.Member) or not isinstance(node.target, syntax.Name):
+            return None
+        fact = self._facts.get(self._slots.get(node.target.name, TypeName(node.target.name)).name)
+        member = fact and self._declaration(fact, node.name)
+        return TYPES.get(member_type(member)) if member else None
+
+    def _write_term(self, node: Action) -> Markup:
+        if any(isinstance(each, Literal) and each.written for each in syntax.walk(node)):
+            node = self._policy.checked(self._ruleset).checker.reread.get(id(node), node)
+        if literal := folded(node):
+            return self._constant(literal)
+        match node:
+            case syntax.Binary(operator) if operator in spelling.ARITHMETIC.values():
+                return self._binary("arithmetic", node)
+            case syntax.Name():
+                return self._reference(node)
+            case syntax.Cast(type_, operand) if type_.name in self._facts and (number := folded(operand)):
+                return self._enum(self._facts[type_.name], number)
+            case syntax.Member(syntax.Name(owner), name) if (value := self._enum_number(owner, name)) is not None:
+                return self._enum(self._fact_named(owner), Literal(types.INT, value))
+            case syntax.New(type_, arguments):
+                if any(isinstance(each, syntax.Named) for each in arguments):
+                    raise Unsayable("BRL has no named arguments. Give a constructor of the class its values in order.")
+                fact = self._fact_named(type_.name)
+                ref = self._policy.refs.ref(fact)
+                if kind_of(fact) != "class":
+                    raise Unsayable(f"BRL can create only objects of a .NET class, and {fact.name} is not one.")
+                held = (tag("argument", self._term(each)) for each in arguments)
+                return tag("createobject", *link_xml(spelling.CONFIRMED["createobject"]), *held, classref=ref)
+        return self._member("function", node)
+
+    def _enum_number(self, owner: str, name: str) -> int | None:
+        return next((dict(each.values).get(name) for each in self._ruleset.enums if each.name == owner), None)
+
+    def _constant(self, literal: Literal) -> New:
+        if literal.value is None:
+            value = tag("object", text="null")
+        else:
+            self._spelled(f"{type_spelling(literal.type)} constant")
+            value = constant_xml(literal)
+            xml_text(value.text or "")
+        return tag("constant", *self._linker.link(constant_subject(literal)), value)
+
+    def _enum(self, fact: FactDeclaration, number: Literal) -> New:
+        if kind_of(fact) != "class" or not widened(number, number.type) or number.type not in types.INTEGER_RANGES:
+            raise Unsayable("BRL casts only a whole number to a .NET enum. Leave out the cast.")
+        ref = self._policy.refs.ref(fact, is_matched=False)
+        text = serialised.encode(serialised.EnumValue(*split_clr(fact.clr), number))
+        link = self._linker.link(constant_subject(number, fact.name))
+        return tag("constant", *link, tag("object", text=text, classref=ref, encoding="base64"))
+
+    def _fact_named(self, name: str) -> FactDeclaration:
+        if name not in self._facts:
+            raise unbound(name)
+        return self._facts[name]
+
+    def _fact(self, node: Expression) -> tuple[FactDeclaration, str]:
+        """The fact's type, and the ref of its binding."""
+        if not isinstance(node, syntax.Name):
+            raise Unsayable(f"BRL reaches only the members of a fact itself, as in Order.Total. {_IN_A_METHOD}")
+        type_ = self._slots.get(node.name, TypeName(node.name))
+        if type_.name not in self._facts and find_type(type_.name):
+            raise Unsayable(f"A policy cannot use the members of {type_.name}. {_IN_A_METHOD}")
+        fact = self._fact_named(type_.name)
+        if fact is not XML_HELPER:
+            self.mentioned.add(node.name)
+        return fact, self._policy.refs.ref(fact, self._instances.get(node.name, 0))
+
+    def _reference(self, node: syntax.Name) -> New:
+        slot = self._slots.get(node.name)
+        type_ = find_type(slot.name) if slot and slot.name not in self._facts else None
+        if isinstance(type_, Primitive):
+            if self._instances[node.name]:
+                raise Unsayable(f"A BRL rule has only one fact of type {type_}. Put the values in a .NET class.")
+            self.mentioned.add(node.name)
+            self._spelled(f"{type_spelling(type_)} fact")
+            return tag("reference", *self._linker.link(Subject(type_.name)), tag("classref", ref=type_spelling(type_)))
+        fact, ref = self._fact(node)
+        if fact.table:
+            self._spelled("datarowref", "a whole row")
+        return tag("reference", *self._linker.link(Subject(fact.name)), tag(f"{kind_of(fact)}ref", ref=ref))
+
+    def _member(self, wrapper: str, node: Action) -> New:
+        match node:
+            case syntax.Member(target, name):
+                return self._access(wrapper, target, name, list, "get_")
+            case syntax.Call(syntax.This(), name) if name not in _PREDICATES:
+                raise Unsayable(f"No known BRL file shows how {name} is written here. {_IN_A_METHOD}")
+            case syntax.Call(target, name, arguments) if not isinstance(target, syntax.This):
+                return self._access(wrapper, target, name, lambda: [*map(self._term, arguments)], "")
+            case syntax.Aggregate(function):
+                raise Unsayable(f"BRL has no {function}(…). Keep a total or a flag in a fact, or use a method.")
+        is_comparison = isinstance(node, syntax.Binary) and node.operator in spelling.COMPARISONS.values()
+        if is_comparison or isinstance(node, syntax.Logical | syntax.Call):
+            raise Unsayable("In BRL a test is not a value. Write a rule for each outcome.")
+        raise Unsayable(f"BRL has no way to say this here. {_IN_A_METHOD}")
+
+    def _declaration(self, fact: FactDeclaration, name: str) -> MemberDeclaration | None:
+        return next((each for each in all_members(fact, self._facts) if each.path == (name,)), None)
+
+    def _field(self, fact: FactDeclaration, name: str) -> MemberDeclaration:
+        """An XML field or a column, which the ruleset declares or a schema gives."""
+        if declared := self._declaration(fact, name):
+            return declared
+        known = self._policy.checked(self._ruleset).fact_types.get(fact.name)
+        member = known.members.get(name) if known else None
+        if member is None:
+            raise Unsayable(f"BRL needs the type of {fact.name}.{name}. Declare it in the fact.")
+        return MemberDeclaration((name,), TypeName(str(member.type)), source=member.source)
+
+    def _access(
+        self, wrapper: str, target: Expression, name: str, values: Callable[[], list[Markup]], accessor: str
+    ) -> New:
+        """`accessor` is `get_` or `set_`, or empty for a method. Links are handed out before `values` are written."""
+        fact, ref = self._fact(target)
+        is_class, is_write = kind_of(fact) == "class", accessor == "set_"
+        member = (self._declaration(fact, name) or MemberDeclaration((name,))) if is_class else None
+        if not is_class and not accessor:
+            raise Unsayable(f"In BRL, {fact.name} has fields but no methods. Pass it to a method of a .NET class.")
+        member = member or self._field(fact, name)
+        link = self._linker.link(Subject(fact.name, accessor + name if is_class or is_write else name))
+        is_fresh = is_write or (is_class if member.side_effects is None else member.side_effects)
+        effects = {"sideeffects": str(is_fresh).lower()}
+        arguments = [tag("argument", each) for each in values()]
+        if is_class:
+            if member.binding == "field":
+                raise Unsayable(f"No known BRL file shows how a .NET field is written. Make {name} a property.")
+            held = tag("classmember", tag("classref", ref=ref), *arguments, member=accessor + name, **effects)
+            return tag(wrapper, *link, held)
+        type_, source = member_type(member), source_of(fact, member)
+        if not type_:
+            raise Unsayable(f"In BRL, {fact.name}.{name} must be text, a number, a date or a bool. Change its type.")
+        self._spelled(f"{type_} field")
+        if fact.table:
+            if is_write:
+                self._spelled(spelling.COLUMN_WRITE, "a change to a column")
+            held = tag("datarowmember", *arguments, datarowref=ref, column=source, type=type_, **effects)
+        else:
+            names = (tag("field", text=source), tag("fieldalias", text=dict(member.details).get("alias", name)))
+            held = tag("xmldocumentmember", *names, *arguments, xmldocumentref=ref, type=type_, **effects)
+        return tag(wrapper, *link, held)
+
+
+def _opaque(node: syntax.Opaque) -> str:
+    for element in parse_xml(f"<_>{spelling.well_formed(node.xml)}</_>").children():
+        if "workflow" in element.namespace or element.namespace.startswith("clr-namespace:"):
+            raise Unsayable("This piece of a .rules file has no meaning in BRL. Write it out, or remove it.")
+    return node.xml

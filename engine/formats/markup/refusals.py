@@ -1,0 +1,83 @@
+"""What stops a document from being written in either of Microsoft's formats."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from engine.formats.markup.writing import FORBIDDEN
+from engine.model.diagnostics import Diagnostic, Place
+from engine.model.documents import Clause, Document, NamedCondition, Rule, RuleSet
+from engine.model.types import INT, INTEGER_RANGES, Schema
+
+if TYPE_CHECKING:
+    from engine.language.checking import Checked
+
+# These keep us from running a rule, but not Microsoft's engine, which has the .NET types.
+_ONLY_BLOCK_RUNNING = ("opaque", "type-needed", "host-needed")
+_ABOUT_TYPES = ("type", "call", "ambiguous", "unknown-member", "read-only")
+
+Named = RuleSet | Rule | NamedCondition
+
+
+def checker(schema: Schema | None, file: str) -> Callable[[RuleSet], Checked]:
+    """Checks a ruleset when it is first asked to, since most saves need no types."""
+    checks: dict[int, Checked] = {}
+
+    def checked(ruleset: RuleSet) -> Checked:
+        from engine.language.checking import check
+
+        if id(ruleset) not in checks:
+            checks[id(ruleset)] = check(ruleset, schema, file)
+        return checks[id(ruleset)]
+
+    return checked
+
+
+def refusal(message: str, file: str, item: Named) -> Diagnostic:
+    return Diagnostic("export", message, Place(file, item.line, rule=None if isinstance(item, RuleSet) else item.name))
+
+
+def storage_faults(document: Document) -> Iterator[Diagnostic]:
+    """What the file has no room for, even as a draft."""
+    for ruleset in document.rulesets:
+        items: list[Named] = [ruleset, *ruleset.conditions, *ruleset.rules]
+        for item in items:
+            description = "" if isinstance(item, NamedCondition) else item.description
+            if found := FORBIDDEN.search(item.name + description):
+                message = f"The name or description holds {found[0]!a}, a character that XML cannot. Remove it."
+                yield refusal(message, document.file, item)
+            if isinstance(item, Rule) and item.priority not in INTEGER_RANGES[INT]:
+                yield refusal("The priority does not fit in 32 bits. Use a smaller one.", document.file, item)
+
+
+def name_faults(items: Sequence[Named], kind: str, file: str) -> Iterator[Diagnostic]:
+    seen = set()
+    for item in items:
+        if not item.name:
+            yield refusal(f"A {kind} has no name. Give it one.", file, item)
+        elif item.name in seen:
+            yield refusal(f'Two {kind}s are named "{item.name}". Rename one of them.', file, item)
+        seen.add(item.name)
+
+
+def clause_faults(ruleset: RuleSet, checked: Callable[[RuleSet], Checked], is_guesswork: bool) -> Iterator[Diagnostic]:
+    """Errors in typed clauses. Where types are only worked out from imported rules, a wrong guess is let pass."""
+    groups: dict[str, Sequence[Rule | NamedCondition]] = {"rule": ruleset.rules, "condition": ruleset.conditions}
+    typed: dict[object, Clause] = {
+        ((kind, index), part): clause
+        for kind, items in groups.items()
+        for index, item in enumerate(items)
+        for part, clause in item.clauses.items()
+        if clause.text is not None
+    }
+    unread = {each.message for each in ruleset.unread}
+    for error in checked(ruleset).errors if typed else ():
+        clause = typed.get((error.item, error.place.part))
+        if clause is None:
+            if error.item is None and error.message not in unread:
+                yield error
+        elif error.code not in _ONLY_BLOCK_RUNNING:
+            was_read_from_file = bool(clause.starts)
+            if not (is_guesswork and was_read_from_file and error.code in _ABOUT_TYPES):
+                yield error
