@@ -6,12 +6,16 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from engine.execution.loading import load
     from engine.execution.rules import Result, Rules
+    from engine.execution.sessions import Session
     from engine.facts.host_attributes import invokes, reads, writes
+    from engine.facts.rows import CsvTable, SqlTable
     from engine.model.errors import CheckError, FactError, FileError, RuleError, RunError
     from engine.model.types import Ref
+    from engine.runtime.traces import Trace
 
 __all__ = [
     "CheckError",
+    "CsvTable",
     "FactError",
     "FileError",
     "Ref",
@@ -19,6 +23,9 @@ __all__ = [
     "RuleError",
     "Rules",
     "RunError",
+    "Session",
+    "SqlTable",
+    "Trace",
     "invokes",
     "load",
     "reads",
@@ -26,7 +33,16 @@ __all__ = [
 ]
 
 # Searched in order, and imported only as far as the name asked for, so that `import engine` costs nothing.
-_HOMES = ("model.errors", "model.types", "facts.host_attributes", "execution.rules", "execution.loading")
+_HOMES = (
+    "model.errors",
+    "model.types",
+    "facts.host_attributes",
+    "execution.rules",
+    "execution.loading",
+    "execution.sessions",
+    "facts.rows",
+    "runtime.traces",
+)
 
 
 def __getattr__(name: str) -> Any:

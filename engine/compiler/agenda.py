@@ -19,7 +19,7 @@ from engine.language.checking import Branch, Checked, CheckedRule
 from engine.language.dependencies import positions_in
 from engine.language.typed import Stop, Touch
 from engine.model.diagnostics import Part
-from engine.runtime.budget import Budget, first_check
+from engine.runtime.budget import budget_for_root, first_check
 
 _BODY = """
 resume = pending = repeats = 0
@@ -79,7 +79,7 @@ class AgendaWriter:
         self._bits = {position: 1 << bit for bit, position in enumerate(reversed(self._repeatable))}
         self._every_rule = (1 << len(self._repeatable)) - 1
         self._masks = {0: 0}
-        self._budget = partial(Budget, checked, self._repeatable)
+        self._budget = partial(budget_for_root, checked, len(self._repeatable))
 
     def body(self) -> list[ast.stmt]:
         entries = [entry_of(position, rule) for position, rule in enumerate(self._agenda)]
@@ -155,8 +155,7 @@ class AgendaWriter:
         assert rule.condition is not None
         before = self._event("evaluating", position)
         self._expressions.begin(rule.rule, "if", rule.condition)
-        tests = [self._expressions.condition(each) for each in entry.tests] or [code.constant(True)]
-        test = ast.BoolOp(ast.And(), tests, **code.at) if len(tests) > 1 else tests[0]
+        test = code.all_of([self._expressions.condition(each) for each in entry.tests])
         then, otherwise = (self._branch(position, result, is_repeat) for result in (True, False))
         return [*before, code.branch(test, then, otherwise)]
 

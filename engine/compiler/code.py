@@ -66,6 +66,26 @@ class Code:
             return self.constant(value.value is None)
         return self.compare(value, ast.Is(), self.constant(None))
 
+    def all_of(self, tests: Sequence[ast.expr]) -> ast.expr:
+        return (
+            ast.BoolOp(ast.And(), [*tests], **self.at) if len(tests) > 1 else tests[0] if tests else self.constant(True)
+        )
+
+    def tuple_of(self, items: Sequence[ast.expr], *, is_target: bool = False) -> ast.expr:
+        return ast.Tuple([*items], _STORE if is_target else _LOAD, **self.at)
+
+    def item(self, owner: str, index: int) -> ast.expr:
+        return ast.Subscript(self.load(owner), self.constant(index), _LOAD, **self.at)
+
+    def function(self, parameter: str, result: ast.expr) -> ast.expr:
+        return ast.Lambda(ast.arguments([], [ast.arg(parameter, **self.at)], None, [], [], None, []), result, **self.at)
+
+    def expression(self, template: str, **holes: Any) -> ast.expr:
+        """As `fill`, for a template that is one expression."""
+        (statement,) = self.fill(template, **holes)
+        assert isinstance(statement, ast.Expr)
+        return statement.value
+
     def choice(self, test: ast.expr, then: ast.expr, otherwise: ast.expr) -> ast.expr:
         return ast.IfExp(test, then, otherwise, **self.at)
 
@@ -90,7 +110,8 @@ class Code:
     def fill(self, template: str, **holes: Any) -> list[ast.stmt]:
         """Our own fixed source, with its capitalised names replaced.
 
-        A hole takes statements, an expression, or any other value as a constant. A `Variable` renames.
+        A hole takes statements, an expression, or any other value as a constant. A `Variable` renames, and so does
+        text after a dot.
         """
         return self._copy(_parsed(template), holes)  # type: ignore[no-any-return]
 
@@ -105,6 +126,8 @@ class Code:
             return filling if isinstance(filling, ast.expr) else self.constant(filling)
         if type(node) is ast.Expr and type(node.value) is ast.Name:
             return holes[node.value.id]
+        if type(node) is ast.Attribute and node.attr in holes:
+            return ast.Attribute(self._copy(node.value, holes), holes[node.attr], node.ctx, **self.at)
         if not isinstance(node, ast.AST) or not node._fields:
             return node
         fields = {name: self._copy(getattr(node, name), holes) for name in node._fields}

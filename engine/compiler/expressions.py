@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
 from functools import lru_cache, partial
 from typing import Any
 
-from engine.compiler.code import Code, Site
-from engine.compiler.held_members import SMALL, Held, MemberUse, Path
+from engine.compiler.code import Code, Site, Variable
+from engine.compiler.held_members import SMALL, Held
 from engine.language import typed
 from engine.language.operations import COMPARISONS
 from engine.language.retyping import leaf_types
@@ -32,7 +32,7 @@ from engine.model.types import (
     is_value_type,
     without_null,
 )
-from engine.runtime import calls, late, members
+from engine.runtime import calls, folds, late, members
 
 _ARITHMETIC: dict[str, ast.operator] = {
     "+": ast.Add(),
@@ -47,10 +47,13 @@ _COMPARING: dict[str, ast.cmpop] = {"==": ast.Eq(), "<": ast.Lt(), "<=": ast.LtE
 
 
 class ExpressionWriter:
-    def __init__(self, code: Code, schema: Schema, use: MemberUse, held: dict[Path, Held], in_attributes: bool) -> None:
+    def __init__(
+        self, code: Code, schema: Schema, held: Mapping[typed.Field, Held] | None = None, in_attributes: bool = False
+    ) -> None:
         self._code = code
         self._schema = schema
-        self._held = {field: held[path] for field, path in use.paths.items() if path in held}
+        self._held = held or {}
+        self._writers = {kind: getattr(self, name) for kind, name in _WRITERS.items()}
         self._in_attributes = in_attributes
         self._accessors: dict[tuple[Any, FactMember], Callable[..., Any]] = {}
         self._temporaries = 0
@@ -83,7 +86,8 @@ class ExpressionWriter:
         return ast.Expr(code.call(store, *place, value), **code.at)
 
     def value(self, node: Typed) -> ast.expr:
-        return _WRITERS[type(node)](self, node)
+        written: ast.expr = self._writers[type(node)](node)
+        return written
 
     def _enter(self, node: Typed) -> None:
         """The code that is written next may fail, and then this node is the place to show."""
@@ -93,9 +97,12 @@ class ExpressionWriter:
         """An expression that works the value out, and one that gives it again."""
         if isinstance(value, ast.Name | ast.Constant):
             return value, value
-        self._temporaries += 1
-        name = f"t{self._temporaries}"
+        name = self._temporary().name
         return ast.NamedExpr(self._code.store(name), value, **self._code.at), self._code.load(name)
+
+    def _temporary(self) -> Variable:
+        self._temporaries += 1
+        return Variable(f"t{self._temporaries}")
 
     def _or_else(self, value: ast.expr, if_null: ast.expr) -> ast.expr:
         first, again = self._keep(value)
@@ -116,6 +123,40 @@ class ExpressionWriter:
 
     def _blank(self, node: typed.Blank) -> ast.expr:
         return self._code.call(members.blank, self._code.constant(node.type))
+
+    def _build(self, node: typed.Build) -> ast.expr:
+        code, fact = self._code, node.type
+        assert isinstance(fact, FactType)
+        names = [member.name for member, _ in node.settings]
+        values = ast.Dict([*map(code.constant, names)], [self._stored(each) for _, each in node.settings], **code.at)
+        if fact.python_class is None and fact.members.keys() <= {*names}:
+            return values
+        self._enter(node)
+        return code.call(members.built, code.constant(fact), values)
+
+    def _variable(self, node: typed.Variable) -> ast.expr:
+        return self._code.load(f"x{node.number}")
+
+    def _fold(self, node: typed.Fold) -> ast.expr:
+        assert node.items is not None
+        items = self.value(node.items)
+        self._enter(node.items)
+        items = self._code.call(folds.listed, items)
+        return self._folding(node, items, f"x{node.variable.number}", () if node.where is None else (node.where,))
+
+    def _folding(self, node: typed.Fold, items: ast.expr, parameter: str, tests: Sequence[Typed]) -> ast.expr:
+        code = self._code
+        where = code.function(parameter, code.all_of([*map(self.value, tests)])) if tests else code.constant(None)
+        value = code.constant(None) if node.value is None else code.function(parameter, self.value(node.value))
+        function: Callable[..., Any]
+        if node.operator is None:
+            function = {"any": folds.any_of, "all": folds.all_of, "count": folds.count_of}[node.function]
+        elif node.function == "sum":
+            function = partial(folds.sum_of, node.operator.call, default_value(node.type))
+        else:
+            function = partial(folds.extreme_of, node.function, node.operator.call, not is_value_type(node.type))
+        self._enter(node)
+        return code.call(function, items, where, value)
 
     def _field(self, node: typed.Field) -> ast.expr:
         held = self._held.get(node)
@@ -205,7 +246,9 @@ class ExpressionWriter:
         return code.call(calls.sized_array, code.constant(default_value(node.type.item)), size, items)
 
     def _operation(self, node: typed.Operation) -> ast.expr:
-        left, right = self._operand(node.left, node.right), self._operand(node.right, node.left)
+        return self._operating(node, self._operand(node.left, node.right), self._operand(node.right, node.left))
+
+    def _operating(self, node: typed.Operation, left: ast.expr, right: ast.expr) -> ast.expr:
         return self._lifted(node, left, right) if node.is_lifted else self._apply(node, left, right)
 
     def _operand(self, node: Typed, other: Typed) -> ast.expr:
@@ -260,17 +303,20 @@ def _ignoring_place(value: Any, *place: Any) -> Any:
     return value
 
 
-_WRITERS: dict[type[Typed], Callable[[ExpressionWriter, Any], ast.expr]] = {
-    typed.Constant: ExpressionWriter._constant,
-    typed.Root: ExpressionWriter._root,
-    typed.Blank: ExpressionWriter._blank,
-    typed.Field: ExpressionWriter._field,
-    typed.Invoke: ExpressionWriter._invoke,
-    typed.Reference: ExpressionWriter._reference,
-    typed.Convert: ExpressionWriter._convert,
-    typed.Admit: ExpressionWriter._admit,
-    typed.Not: ExpressionWriter._not,
-    typed.Junction: ExpressionWriter._junction,
-    typed.ArrayOf: ExpressionWriter._array,
-    typed.Operation: ExpressionWriter._operation,
+_WRITERS: dict[type[Typed], str] = {
+    typed.Constant: "_constant",
+    typed.Root: "_root",
+    typed.Blank: "_blank",
+    typed.Build: "_build",
+    typed.Variable: "_variable",
+    typed.Fold: "_fold",
+    typed.Field: "_field",
+    typed.Invoke: "_invoke",
+    typed.Reference: "_reference",
+    typed.Convert: "_convert",
+    typed.Admit: "_admit",
+    typed.Not: "_not",
+    typed.Junction: "_junction",
+    typed.ArrayOf: "_array",
+    typed.Operation: "_operation",
 }

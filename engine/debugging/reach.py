@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from engine.language.typed import Field, Invoke, Reference, Root, Store, Typed, every_node
+from engine.language.typed import Field, Invoke, Root, Typed, every_node, written_by
 from engine.model.types import (
     OBJECT,
     UNKNOWN,
@@ -29,7 +29,7 @@ def members_at_risk(root: FactType, nodes: Iterable[Typed]) -> set[str] | None:
             return None
         if isinstance(node, Invoke) and isinstance(node.callee, Function):
             changed += [each.type for each in node.parts() if not _is_walked(node, each)]
-        target = node.target if isinstance(node, Store) else node.operand if isinstance(node, Reference) else None
+        target = written_by(node)
         if isinstance(target, Field) and isinstance(target.owner, Root):
             names.add(target.member.name)
         elif target is not None:

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-import gc
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from engine.execution.rules import Rules
+from engine.execution.collector import collector_paused
+from engine.execution.root_rules import RootRules
+from engine.execution.rules import Context, Rules
 from engine.formats.files import read_document
 from engine.language.checking import Checked, check
 from engine.language.spelling import suggestion
@@ -33,33 +34,72 @@ def load(
     schema: SchemaSource | None = None,
     name: str | None = None,
     host: Host | None = None,
+    retriever: Any = None,
+    resolver: Callable[[str], Rules] | None = None,
 ) -> Rules:
     """Reads, checks and compiles a ruleset.
 
-    `schema` is a JSON Schema (a path or a dict) or the root fact's class. `name` picks a ruleset, or the one that holds
-    a named condition. `host` is a module, or a list of classes and functions, that stands in for .NET code.
+    `schema` is a JSON Schema (a path or a dict), an XSD, a sample XML document or the root fact's class. `name` picks a
+    ruleset, or the one that holds a named condition. `host` is a module, or a list of classes and functions, that
+    stands in for .NET code. In inference mode `retriever` supplies long-term facts, and `resolver` gives the rulesets
+    that `Run` names, where those are not in the same file.
     """
-    with _collector_paused():
+    with collector_paused():
         document = source if isinstance(source, Document) else read_document(Path(source))
         ruleset = pick_ruleset(document, name)
-        types = load_schema(schema, host)
+        checked = check(ruleset, load_schema(schema, host), document.file)
+        if name != ruleset.name and any(each.name == name for each in ruleset.conditions):
+            checked = checked.without_rules()
+        return rules_for(checked, context_of(checked, document, schema, host, retriever, resolver))
 
-        def check_against(types: Schema | None) -> Checked:
-            checked = check(ruleset, types, document.file)
-            is_for_condition = name != ruleset.name and any(each.name == name for each in ruleset.conditions)
-            return checked.without_rules() if is_for_condition else checked
 
-        def for_class(python_class: type) -> Checked | None:
-            from engine.facts.classes import is_users_class
+def rules_for(checked: Checked, context: Context | None = None) -> Rules:
+    if checked.scope.has_working_memory:
+        from engine.execution.inference_rules import InferenceRules
 
-            return check_against(load_schema(python_class, host)) if is_users_class(python_class) else None
+        return InferenceRules(checked, context)
+    return RootRules(checked, context)
 
-        def others() -> list[Checked]:
-            return [check(each, types, document.file) for each in holders]
 
-        holders = [each for each in document.rulesets if each.conditions and each is not ruleset]
-        checked = check_against(types)
-        return Rules(checked, for_class if schema is None and checked.root.is_open else None, others)
+def context_of(
+    checked: Checked,
+    document: Document,
+    schema: SchemaSource | None = None,
+    host: Host | None = None,
+    retriever: Any = None,
+    resolver: Callable[[str], Rules] | None = None,
+) -> Context:
+    ruleset = checked.ruleset
+
+    def check_with(root: type | None, classes: Sequence[type]) -> Checked | None:
+        from engine.facts.classes import is_users_class
+
+        if not any(map(is_users_class, (root, *classes))) or (root is not None and schema is not None):
+            return None
+        hosts = [*filter(None, [host]), *filter(is_users_class, classes)]
+        again = check(ruleset, load_schema(root or schema, hosts), document.file)
+        return again if checked.agenda else again.without_rules()
+
+    def condition_holders() -> list[Checked]:
+        holders = (each for each in document.rulesets if each.conditions and each is not ruleset)
+        return [check(each, load_schema(schema, host), document.file) for each in holders]
+
+    @cache
+    def in_same_file(name: str) -> Rules:
+        return load(document, schema=schema, name=name, host=host)
+
+    refuse_unknown = partial(pick_ruleset, document) if resolver is None else lambda name: None
+    found = _retriever(retriever or ruleset.retriever, checked.scope.schema)
+    return Context(check_with, condition_holders, resolver or in_same_file, refuse_unknown, found)
+
+
+def _retriever(given: Any, schema: Schema) -> Callable[[Any, Any], Any] | None:
+    """A function of the session and its last handle, something with such an `UpdateFacts`, or a host's name for one."""
+    if isinstance(given, str):
+        classes = (each.python_class for each in schema.types if each.name == given)
+        given = next(classes, None) or next((each.call for each in schema.extensions.get(given, ())), None)
+    given = given() if isinstance(given, type) else given
+    return getattr(given, "UpdateFacts", given)  # type: ignore[no-any-return]
 
 
 def pick_ruleset(document: Document, name: str | None) -> RuleSet:
@@ -96,6 +136,10 @@ def load_schema(schema: SchemaSource | None, host: Host | None = None) -> Schema
         from engine.facts.host_modules import import_class
 
         root = import_class(schema)
+    elif isinstance(schema, str | PathLike) and Path(schema).suffix.lower() in (".xsd", ".xml"):
+        from engine.facts.xml.schemas import read_xml_schema
+
+        described = read_xml_schema(Path(schema))
     elif schema is not None:
         from engine.facts.json_schema import read_schema
 
@@ -106,15 +150,3 @@ def load_schema(schema: SchemaSource | None, host: Host | None = None) -> Schema
     from engine.facts.host_modules import registered_by
 
     return schema_of(root, () if host is None else registered_by(host), described)
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Loading makes many objects and frees few, so the cycle collector would only search them again and again."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

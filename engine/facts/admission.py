@@ -12,7 +12,7 @@ from engine.facts.access import ABSENT, default_maker, refuse_near_miss, store_v
 from engine.facts.values import Converter, Misfit, converter
 from engine.language.retyping import reachable_facts
 from engine.model.errors import FactError
-from engine.model.types import NO_DEFAULT, FactMember, FactType, ListType, MapType, Type
+from engine.model.types import NO_DEFAULT, FactMember, FactType, ListType, MapType, NodeFact, Type
 
 Path = tuple[str, ...]
 Seen = set[tuple[int, int]]  # facts may refer to each other in a circle
@@ -127,7 +127,7 @@ class Admission:
 
     def _admit(self, plan: _Plan, owner: Any, seen: Seen) -> Any:
         is_dict = type(owner) is dict
-        if (key := (id(owner), id(plan))) in seen or (not is_dict and isinstance(owner, str | list)):
+        if (key := (id(owner), id(plan))) in seen or (not is_dict and isinstance(owner, str | list | NodeFact)):
             return owner
         seen.add(key)
         has_strangers = not (is_dict and plan.may_be_absent and owner.keys() <= plan.fact.members.keys())
@@ -152,7 +152,7 @@ class Admission:
             if value is not given and (self._wanted is None or isinstance(value, list | dict)):
                 store_value(owner, member.name, value)
         if self._wanted is None and is_dict and plan.fact.python_class is not None:
-            return _built(plan.fact, plan.fact.python_class, owner)
+            return instance_of(plan.fact, plan.fact.python_class, owner)
         return owner
 
 
@@ -166,7 +166,7 @@ def _holds_defaults(member: FactMember) -> bool:
     return not member.is_computed and any(m.default is not NO_DEFAULT for each in facts for m in each.members.values())
 
 
-def _built(fact: FactType, python_class: type, values: dict[str, Any]) -> Any:
+def instance_of(fact: FactType, python_class: type, values: dict[str, Any]) -> Any:
     """An instance of a host's class, made as the class would make it if its constructor can be satisfied."""
     for name in fact.members.keys() - values.keys():
         refuse_near_miss(values, fact, name)

@@ -50,7 +50,7 @@ def for_operator(symbol: str, left: Typed, right: Typed) -> str:
         remedy = "Convert one side with (decimal) or (double)."
     elif first == second and is_comparison:
         problem, remedy = f"{described(first)} has no order", "Use == or !=."
-    elif types == {STRING}:
+    elif STRING in types and not is_comparison:
         remedy = "Text can only be joined, with +. To take a piece out, use Replace or Substring."
     else:
         remedy = _written_as(right, first) or _written_as(left, second) or "Make both sides the same kind of value."

@@ -3,28 +3,37 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, TypeAlias
 
 from engine.language.conversions import is_unsettled
-from engine.language.dependencies import Paths, Readers, UsageFinder, positions_in, shown
+from engine.language.deduction.guesses import class_offering
+from engine.language.deduction.settling import infer_types
+from engine.language.dependencies import Paths, Readers, UsageFinder, arrival_path, positions_in, shown
 from engine.language.doubts import doubts
 from engine.language.expressions import ExpressionChecker
-from engine.language.inference.guesses import class_offering
-from engine.language.inference.settling import infer_types
+from engine.language.fact_rules import FactRuleChecker
 from engine.language.ordering import firing_order
 from engine.language.places import Places
 from engine.language.scope import Scope
-from engine.language.typed import Actions, Refusal, Stop, Touch, Typed
+from engine.language.selectors import unrelated_selectors
+from engine.language.typed import Actions, Control, Fold, Refusal, Stop, Touch, Typed, Variable, every_node
 from engine.model import syntax
-from engine.model.diagnostics import Diagnostic, Part, Place
-from engine.model.documents import Clause, Item, NamedCondition, Rule, RuleSet
+from engine.model.diagnostics import Diagnostic, Part, Place, Severity
+from engine.model.documents import Clause, Item, Mode, NamedCondition, Rule, RuleSet
 from engine.model.syntax import Node
-from engine.model.types import FactType, Schema
+from engine.model.types import FactType, Schema, Type, lineage
 
 ItemKey: TypeAlias = tuple[Literal["rule", "condition"], int]
+
+_COUNTS_AS_A_WRITE: dict[Mode, Callable[[Typed], bool]] = {
+    "chaining": lambda action: True,
+    "explicit": lambda action: isinstance(action, Touch),
+    "sequential": lambda action: False,
+    "inference": lambda action: isinstance(action, Control),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +57,7 @@ class CheckedRule:
     reads: Paths
     then: Branch
     otherwise: Branch
+    slots: tuple[Variable, ...] = ()  # in inference mode
 
     def branch(self, result: bool) -> Branch:
         return self.then if result else self.otherwise
@@ -63,6 +73,7 @@ class Checked:
     places: Places
     agenda: tuple[CheckedRule, ...]
     conditions: tuple[Typed | None, ...]
+    slots: Mapping[ItemKey, tuple[Variable, ...]]
     diagnostics: tuple[Diagnostic, ...]
     readers: Readers = field(repr=False)
 
@@ -73,6 +84,27 @@ class Checked:
     @property
     def errors(self) -> tuple[Diagnostic, ...]:
         return tuple(each for each in self.diagnostics if each.severity == "error")
+
+    @property
+    def nodes(self) -> list[Typed]:
+        """The conditions and actions of the active rules."""
+        clauses = ((each.condition, *each.then.actions, *each.otherwise.actions) for each in self.agenda)
+        return [node for nodes in clauses for node in nodes if node is not None]
+
+    @cached_property
+    def fact_types(self) -> dict[str, FactType]:
+        """What working memory can hold: the facts that are declared in full, and any others that a rule uses."""
+        used = {slot.type for slots in self.slots.values() for slot in slots}
+        for node in every_node(self.nodes):
+            if isinstance(node, Fold) and node.items is None:
+                used.add(node.variable.type)
+            elif isinstance(node, Control) and node.fact is not None:
+                used.add(node.fact.type)
+        facts = (each for each in self.scope.named_types if isinstance(each, FactType))
+        return {each.name: each for each in facts if not is_unsettled(each) or used.intersection(lineage(each))}
+
+    def slots_of(self, rule_index: int) -> tuple[tuple[str, Type], ...]:
+        return tuple((each.name, each.type) for each in self.slots.get(("rule", rule_index), ()))
 
     def without_rules(self) -> Checked:
         """The named conditions alone, which a faulty rule does not stop."""
@@ -123,7 +155,8 @@ class _RuleSetChecker:
         self._diagnostics: list[Diagnostic] = []
         self._scope = Scope(ruleset, schema, self._report_declaration)
         infer_types(self._scope, (*ruleset.rules, *ruleset.conditions))
-        self._checker = ExpressionChecker(self._scope)
+        self._checker = (FactRuleChecker if self._scope.has_working_memory else ExpressionChecker)(self._scope)
+        self._slots: dict[ItemKey, tuple[Variable, ...]] = {}
         self._usage = UsageFinder()
         self._sound: list[tuple[ItemKey, Part, Sequence[Typed]]] = []
 
@@ -131,53 +164,56 @@ class _RuleSetChecker:
         ruleset = self._ruleset
         for each in ruleset.unread:
             self._report_declaration(each, each.message, "unread")
-        if ruleset.mode == "inference":
-            self._report_declaration(ruleset, "This version cannot run rules in inference mode.", "unread")
         self._check_names("rule", ruleset.rules)
         self._check_names("condition", ruleset.conditions)
-        conditions = tuple(
-            self._condition(("condition", i), each.condition) for i, each in enumerate(ruleset.conditions)
-        )
-        clauses = [
-            (
-                self._condition(("rule", index), rule.condition),
-                self._actions(("rule", index), "then", rule.then),
-                self._actions(("rule", index), "else", rule.otherwise),
-            )
-            for index, rule in enumerate(ruleset.rules)
-        ]
+        conditions = tuple(self._item(("condition", i), each)[0] for i, each in enumerate(ruleset.conditions))
+        clauses = [self._item(("rule", index), rule) for index, rule in enumerate(ruleset.rules)]
         self._report_doubts()
-        order = [index for index in firing_order(ruleset.rules) if ruleset.rules[index].active]
-        reads = [() if (condition := clauses[i][0]) is None else self._usage.of(condition).reads for i in order]
+        order = [index for index in firing_order(ruleset.rules, ruleset.mode) if ruleset.rules[index].active]
+        reads = [self._reads(index, clauses[index][0]) for index in order]
         readers = Readers(reads)
-        agenda = tuple(
-            CheckedRule(
-                ruleset.rules[index], index, clauses[index][0], paths, *self._branches(clauses[index][1:], readers)
-            )
-            for index, paths in zip(order, reads, strict=True)
-        )
-        diagnostics = tuple(self._diagnostics)
-        return Checked(ruleset, self._scope, self._checker, self._places, agenda, conditions, diagnostics, readers)
+        agenda = []
+        for index, paths in zip(order, reads, strict=True):
+            condition, then, otherwise = clauses[index]
+            branches = (self._branch(then, readers), self._branch(otherwise, readers))
+            slots = self._slots.get(("rule", index), ())
+            agenda.append(CheckedRule(ruleset.rules[index], index, condition, paths, *branches, slots))
+        found = (tuple(agenda), conditions, self._slots, tuple(self._diagnostics), readers)
+        return Checked(ruleset, self._scope, self._checker, self._places, *found)
 
-    def _branches(self, both: tuple[Actions, Actions], readers: Readers) -> tuple[Branch, Branch]:
-        mode = self._ruleset.mode
+    def _item(self, key: ItemKey, item: Rule | NamedCondition) -> tuple[Typed | None, Actions, Actions]:
+        checker, clauses = self._checker, item.clauses
+        if not self._scope.has_working_memory and isinstance(item, Rule) and item.slots:
+            self._report_item(key, item, "slot", "`for` names facts in working memory, which only inference mode has.")
+        if isinstance(checker, FactRuleChecker):
+            for problem in checker.begin(item):
+                self._report_item(key, item, "slot", problem)
+        condition = self._condition(key, item.condition)
+        then = self._actions(key, "then", clauses.get("then", Clause()))
+        otherwise = self._actions(key, "else", clauses.get("else", Clause()))
+        if isinstance(checker, FactRuleChecker):
+            self._slots[key] = slots = tuple(checker.slots)
+            if condition is not None and (warning := unrelated_selectors(slots, condition)):
+                self._report_item(key, item, "unrelated-selectors", warning, "warning")
+        return condition, then, otherwise
 
-        def branch(actions: Actions) -> Branch:
-            counted = [each for each in actions if mode == "chaining" or (mode == "explicit" and type(each) is Touch)]
-            writes, wakes = self._usage.of_all(counted).writes, 0
-            for path in writes:
-                wakes |= readers.woken_by(path)
-            return Branch(actions, writes, wakes)
+    def _reads(self, index: int, condition: Typed | None) -> Paths:
+        arrivals = (arrival_path(each.type) for each in self._slots.get(("rule", index), ()))
+        return () if condition is None else (*self._usage.of(condition).reads, *arrivals)
 
-        return branch(both[0]), branch(both[1])
+    def _branch(self, actions: Actions, readers: Readers) -> Branch:
+        writes = self._usage.of_all(filter(_COUNTS_AS_A_WRITE[self._ruleset.mode], actions)).writes
+        wakes = 0
+        for path in writes:
+            wakes |= readers.woken_by(path)
+        return Branch(actions, writes, wakes)
 
     def _check_names(self, kind: Literal["rule", "condition"], items: Sequence[Rule | NamedCondition]) -> None:
         counts = Counter(each.name for each in items)
         for index, each in enumerate(items):
             if not each.name or counts[each.name] > 1:
                 problem = f"Another {kind} has this name." if each.name else f"This {kind} has no name."
-                place = Place(self._file, each.line, rule=each.name)
-                self._diagnostics.append(Diagnostic("name", f"{problem} Give it its own.", place, item=(kind, index)))
+                self._report_item((kind, index), each, "name", f"{problem} Give it its own.")
 
     def _condition(self, item: ItemKey, clause: Clause) -> Typed | None:
         node = clause.nodes[0] if clause.nodes else syntax.Opaque("condition", "")
@@ -215,8 +251,13 @@ class _RuleSetChecker:
         kind, index = item
         owner = self._ruleset.rules[index] if kind == "rule" else self._ruleset.conditions[index]
         place, span = self._places.of(owner, part, node)
-        severity: Literal["error", "warning"] = "warning" if code == "host-needed" else "error"
+        severity: Severity = "warning" if code == "host-needed" else "error"
         self._diagnostics.append(Diagnostic(code, message, place, severity, item, span, member))
+
+    def _report_item(
+        self, key: ItemKey, item: Rule | NamedCondition, code: str, message: str, severity: Severity = "error"
+    ) -> None:
+        self._diagnostics.append(Diagnostic(code, message, Place(self._file, item.line, rule=item.name), severity, key))
 
     def _report_declaration(self, item: Item, message: str, code: str = "declaration") -> None:
         self._diagnostics.append(Diagnostic(code, message, Place(self._file, item.line)))

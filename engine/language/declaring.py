@@ -10,11 +10,17 @@ from engine.model.types import FactType
 
 
 def declare_member(checked: Checked, path: tuple[str, ...], type_: TypeName) -> RuleSet:
-    """`path` starts at `this`. The type goes on the last declared fact along it."""
+    """`path` starts at `this`, or in inference mode with a fact's name. The last declared fact in it gets the type."""
     ruleset = checked.ruleset
     of_root = next((each for each in ruleset.facts if each.name == ROOT), FactDeclaration(ROOT, is_external=True))
     old, rest = checked.scope.declarations.get(checked.root, of_root), path
     owner: FactType | None = checked.root
+    if checked.scope.has_working_memory:
+        owner, rest, path = checked.fact_types[path[0]], path[1:], path[1:]
+        old = checked.scope.declarations.get(owner, FactDeclaration(owner.name, is_external=True))
+        if not ruleset.facts:  # once one fact is declared, an undeclared name no longer counts as a fact
+            others = (name for name in checked.fact_types if name != owner.name)
+            ruleset = replace(ruleset, facts=tuple(FactDeclaration(name, is_external=True) for name in others))
     for depth, name in enumerate(path[:-1], start=1):
         held = leaf_types(owner.members[name].type) if owner and name in owner.members else []
         owner = next((each for each in held if isinstance(each, FactType)), None)

@@ -14,18 +14,23 @@ from engine.language.typed import (
     Admit,
     ArrayOf,
     Constant,
+    Control,
     Convert,
     Field,
+    Fold,
     Invoke,
+    Not,
+    Operation,
     Reference,
     Refusal,
     Root,
     Store,
     Touch,
     Typed,
+    Variable,
 )
 from engine.library.table import instance_members
-from engine.model.types import STRING, Dependency, FactType, Function, ListType, Property, Type
+from engine.model.types import STRING, Dependency, FactType, Function, ListType, Property, Type, lineage
 
 Paths = tuple[str, ...]
 
@@ -44,6 +49,8 @@ def path_of(node: Typed) -> str | None:
     match node:
         case Root():
             return "this/"
+        case Variable(path=path):
+            return path
         case Field(owner=owner, member=member):
             return _extended(owner, f"{member.name}/")
         case Invoke(callee=Property(name=name), target=Typed() as target):
@@ -77,8 +84,14 @@ class UsageFinder:
         match node:
             case Constant():
                 return _NOTHING
-            case Convert() | Admit():
+            case Operation(left=left, right=right):
+                return _merged([self.of(left), self.of(right)])
+            case Convert() | Admit() | Not():
                 return self.of(node.operand)
+            case Fold(items=None, variable=variable):
+                return _merged([Usage(reads=_paths(variable.path)), self.of_all(node.parts())])
+            case Control():
+                return Usage(writes=_control_paths(node))
             case Touch(path=path):
                 return Usage(writes=(path,))
             case Store(target=target, value=value):
@@ -138,6 +151,21 @@ def _declared(dependencies: Iterable[Dependency], owner: Typed) -> Usage:
     return Usage(tuple(paths["reads"]), tuple(paths["writes"]))
 
 
+def arrival_path(type_: Type) -> str:
+    """Every slot of a type reads this path, and asserting a fact of the type writes it."""
+    return f"+{type_}/"
+
+
+def _control_paths(control: Control) -> Paths:
+    """In inference mode a path starts with a fact's type."""
+    if control.fact is None:
+        return ()
+    types = lineage(control.fact.type)
+    tail = "" if control.member is None else f"{control.member}/"
+    arrivals = map(arrival_path, types) if control.kind == "assert" else ()
+    return (*(f"{each}/{tail}" for each in types), *arrivals)
+
+
 def _paths(path: str | None) -> Paths:
     return () if path is None else (path,)
 
@@ -187,7 +215,7 @@ def positions_in(mask: int) -> list[int]:
 
 def shown(path: str) -> str:
     """`this/Order/Total/` as an author would write it."""
-    return path.removeprefix("this").strip("/").replace("/", ".") or "this"
+    return path.removeprefix("+").removeprefix("this/").strip("/").replace("/", ".") or "this"
 
 
 def update_path(target: Typed, root: FactType) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from engine.language.conversions import is_unsettled
 from engine.language.guessed import guesses_in
 from engine.language.scope import Scope
-from engine.language.typed import Constant, Convert, Field, Invoke, Operation, Typed, every_node
+from engine.language.typed import Constant, Convert, Field, Invoke, Operation, Typed, Variable, every_node
 from engine.language.unbound import Unbound
 from engine.library.table import instance_members
 from engine.model.syntax import Node
@@ -104,4 +104,6 @@ def _operands(node: Typed) -> Iterator[Typed]:
 def _path(node: Typed) -> tuple[str, ...]:
     if isinstance(node, Field):
         return (*_path(node.owner), node.member.name)
+    if isinstance(node, Variable):
+        return (str(node.type),) if node.is_slot else tuple((node.path or "").removeprefix("this/").split("/")[:-1])
     return _path(node.target) if isinstance(node, Invoke) and node.target else ()

@@ -7,6 +7,7 @@ from decimal import Decimal
 from typing import Any
 
 from engine.language import advice
+from engine.language.compounds import check_aggregate, check_build
 from engine.language.conversions import converted, implicit, is_unsettled, may_be_related
 from engine.language.dependencies import update_path
 from engine.language.guessed import guesses_in
@@ -34,6 +35,7 @@ from engine.language.typed import (
     Store,
     Touch,
     Typed,
+    Variable,
 )
 from engine.library import decimals
 from engine.library.conversions import conversion, converts_explicitly, default_value
@@ -78,6 +80,10 @@ class ExpressionChecker:
         self._checked: dict[int, Typed] = {}
         self._made: list[Node] = []  # keeps the ids of nodes made here from being used again
         self._this = Root(scope.root, syntax.This())
+        self.variables: dict[str, Variable] = {}
+        self._handlers: dict[type[Node], Callable[[Any], Typed]] = {
+            kind: getattr(self, name) for kind, name in _HANDLERS.items()
+        }
 
     def condition(self, node: Node) -> Typed:
         value = self.check(node)
@@ -98,7 +104,7 @@ class ExpressionChecker:
         found = self._checked.get(id(node))
         if found is None:
             try:
-                found = self._checked[id(node)] = _HANDLERS[type(node)](self, node)
+                found = self._checked[id(node)] = self._handlers[type(node)](node)
             except UnknownType as error:
                 raise Refusal(node, "unknown-type", str(error)) from None
         return found
@@ -113,8 +119,11 @@ class ExpressionChecker:
             raise Refusal(value.source, "type", advice.for_conversion(value, target))
         return fitted
 
+    def operation(self, node: Node, symbol: str, left: Typed, right: Typed) -> Typed | None:
+        return operation(node, symbol, left, right)
+
     def owner(self, target: Expression, member: str) -> Typed:
-        type_ = static_owner(self.scope, target, member)
+        type_ = static_owner(self.scope, target, member, self.variables)
         return self.check(target) if type_ is None else Static(type_, target)
 
     def _as_decimal(self, value: Typed) -> Typed | None:
@@ -149,6 +158,8 @@ class ExpressionChecker:
 
     def _name(self, node: syntax.Name) -> Typed:
         root = self.scope.root
+        if node.name in self.variables:
+            return self.variables[node.name]
         if node.name not in root.members:
             if self.scope.find(node.name) is not None:
                 raise Refusal(node, "type", f"{node.name} is a type, not a value. Follow it with one of its members.")
@@ -188,6 +199,8 @@ class ExpressionChecker:
                 return self._invoke(node, found, None, arguments)
         elif isinstance(found, tuple):
             return self._invoke(node, found, owner, arguments)
+        elif isinstance(owner.type, FactType) and isinstance(static := owner.type.statics.get(node.name), tuple):
+            return self._invoke(node, static, None, arguments)
         elif extensions := self.scope.schema.extensions.get(node.name):
             return self._invoke(node, extensions, None, [owner, *arguments])
         if found is not None or (isinstance(owner.type, FactType) and node.name in owner.type.members):
@@ -231,11 +244,11 @@ class ExpressionChecker:
         if node.operator == "not":
             if operand.type is BOOL:
                 return Not(BOOL, node, operand)
-            if found := operation(node, "==", operand, Constant(BOOL, node, False)):
+            if found := self.operation(node, "==", operand, Constant(BOOL, node, False)):
                 return found
             problem = f"`not` applies only to what directly follows it, and that is {advice.described(operand.type)}"
             raise Refusal(node, "type", f"{problem}. Put the comparison in brackets: not (A == 1).")
-        found = operation(node, "-", Constant(INT, node, 0, is_literal=True), operand)
+        found = self.operation(node, "-", Constant(INT, node, 0, is_literal=True), operand)
         if found is None:
             raise Refusal(node, "type", f"Only a number can be negative, and this is {advice.described(operand.type)}.")
         if isinstance(operand, Constant) and operand.type in NUMBERS and isinstance(found, Operation):
@@ -246,13 +259,13 @@ class ExpressionChecker:
     def _binary(self, node: syntax.Binary) -> Typed:
         left, right = self.check(node.left), self.check(node.right)
         symbol = "==" if node.operator == "!=" else node.operator
-        found = operation(node, symbol, left, right)
+        found = self.operation(node, symbol, left, right)
         if self.scope.is_imported:
-            found = found or operation(node, symbol, _bent(left, right.type), right)
-            found = found or operation(node, symbol, left, _bent(right, left.type))
+            found = found or self.operation(node, symbol, _bent(left, right.type), right)
+            found = found or self.operation(node, symbol, left, _bent(right, left.type))
         if found is None and DECIMAL in (without_null(left.type), without_null(right.type)):
             first, second = self._as_decimal(left) or left, self._as_decimal(right) or right
-            found = self._accept(left, first, self._accept(right, second, operation(node, symbol, first, second)))
+            found = self._accept(left, first, self._accept(right, second, self.operation(node, symbol, first, second)))
         if found is None:
             raise Refusal(node, "type", advice.for_operator(node.operator, left, right))
         return Not(BOOL, node, found) if node.operator == "!=" else found
@@ -268,6 +281,8 @@ class ExpressionChecker:
         target = self.scope.resolve(node.type)
         value = self.check(node.operand)
         source = OBJECT if value.type is UNKNOWN else value.type
+        if source in WHOLE_NUMBERS and is_unsettled(target):
+            return value  # an enum that we know only by its numbers
         if may_be_related(source, target) or (source is OBJECT and is_unsettled(target)):
             return Convert(target, node, value, None, is_cast=True)
         if value.type is UNKNOWN and without_null(target) not in NUMBERS:
@@ -282,6 +297,8 @@ class ExpressionChecker:
 
     def _new(self, node: syntax.New) -> Typed:
         type_ = self.scope.resolve(node.type)
+        if any(isinstance(each, syntax.Named) for each in node.arguments):
+            return check_build(self, node, type_)
         arguments = [self.check(each) for each in node.arguments]
         if not arguments and (is_value_type(type_) or isinstance(type_, Nullable)):
             return Constant(type_, node, default_value(type_))
@@ -304,6 +321,12 @@ class ExpressionChecker:
             raise Refusal(node, "type", f"{problem}. Leave the size out: new {item}[] {{…}}.")
         return ArrayOf(ListType(item, is_array=True), node, items, size)
 
+    def _aggregate(self, node: syntax.Aggregate) -> Typed:
+        return check_aggregate(self, node)
+
+    def _named(self, node: syntax.Named) -> Typed:
+        raise Refusal(node, "call", f"Only `new` takes named values, as in new Letter({node.name}: …).")
+
     def _assign(self, node: syntax.Assign) -> Typed:
         target = self._assignable(node.target)
         return Store(VOID, node, target, self.fit(self.check(node.value), target.type))
@@ -319,6 +342,8 @@ class ExpressionChecker:
         raise Refusal(node, "action", "Only a member or an item of a list can be set. Put it on the left: A = 1.")
 
     def _halt(self, node: syntax.Halt) -> Typed:
+        if node.clears is not None:
+            raise Refusal(node, "action", "Halt takes true or false only in inference mode. Write Halt.")
         return Stop(VOID, node)
 
     def _update(self, node: syntax.Update) -> Typed:
@@ -335,26 +360,28 @@ class ExpressionChecker:
 
 
 _ACTIONS = (syntax.Assign, syntax.Call, syntax.Halt, syntax.Update, syntax.Opaque, syntax.Unparsed)
-_HANDLERS: dict[type[Node], Callable[[ExpressionChecker, Any], Typed]] = {
-    syntax.Literal: ExpressionChecker._literal,
-    syntax.This: ExpressionChecker._root,
-    syntax.Name: ExpressionChecker._name,
-    syntax.TypeReference: ExpressionChecker._type_reference,
-    syntax.Member: ExpressionChecker._member,
-    syntax.Call: ExpressionChecker._call,
-    syntax.Index: ExpressionChecker._index,
-    syntax.Directed: ExpressionChecker._directed,
-    syntax.Unary: ExpressionChecker._unary,
-    syntax.Binary: ExpressionChecker._binary,
-    syntax.Logical: ExpressionChecker._logical,
-    syntax.Cast: ExpressionChecker._cast,
-    syntax.New: ExpressionChecker._new,
-    syntax.NewArray: ExpressionChecker._new_array,
-    syntax.Assign: ExpressionChecker._assign,
-    syntax.Halt: ExpressionChecker._halt,
-    syntax.Update: ExpressionChecker._update,
-    syntax.Opaque: ExpressionChecker._opaque,
-    syntax.Unparsed: ExpressionChecker._unparsed,
+_HANDLERS: dict[type[Node], str] = {
+    syntax.Literal: "_literal",
+    syntax.This: "_root",
+    syntax.Name: "_name",
+    syntax.TypeReference: "_type_reference",
+    syntax.Member: "_member",
+    syntax.Call: "_call",
+    syntax.Index: "_index",
+    syntax.Directed: "_directed",
+    syntax.Unary: "_unary",
+    syntax.Binary: "_binary",
+    syntax.Logical: "_logical",
+    syntax.Cast: "_cast",
+    syntax.New: "_new",
+    syntax.NewArray: "_new_array",
+    syntax.Aggregate: "_aggregate",
+    syntax.Named: "_named",
+    syntax.Assign: "_assign",
+    syntax.Halt: "_halt",
+    syntax.Update: "_update",
+    syntax.Opaque: "_opaque",
+    syntax.Unparsed: "_unparsed",
 }
 
 

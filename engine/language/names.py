@@ -1,5 +1,7 @@
 """Tells whether a name, or the start of a dotted name, means a member of `this` or a type."""
 
+from collections.abc import Container
+
 from engine.language.scope import Scope
 from engine.library.table import static_members
 from engine.model.syntax import Expression, Member, Name, TypeReference
@@ -14,7 +16,7 @@ def dotted_name(node: Expression) -> list[str] | None:
     return None
 
 
-def static_owner(scope: Scope, target: Expression, member: str) -> Type | None:
+def static_owner(scope: Scope, target: Expression, member: str, variables: Container[str] = ()) -> Type | None:
     """The type that `target` names in `target.member`, or None if it is a value.
 
     A member of `this` hides a type of its name, as in WF, unless only the type has `member`.
@@ -22,12 +24,15 @@ def static_owner(scope: Scope, target: Expression, member: str) -> Type | None:
     if isinstance(target, TypeReference):
         return scope.resolve(target.type)
     parts = dotted_name(target)
-    if parts is None:
+    if parts is None or parts[0] in variables:
         return None
     hiding = scope.root.members.get(parts[0])
     if hiding is not None and isinstance(hiding.type, FactType) and member in hiding.type.members:
         return None
     found = scope.find(".".join(parts))
+    if scope.has_working_memory and isinstance(found, FactType):
+        # A fact's name stands for each such fact. BizTalk asks for one even to call a static member.
+        return found if has_static(found, member) and member not in found.members and not scope.is_imported else None
     if found is None or has_static(found, member):
         return found
     if isinstance(found, FactType) and found.is_open and found.python_class is None and found in scope.declarations:

@@ -26,6 +26,9 @@ class Places:
 
         return Printer(self._ruleset)
 
+    def text_of(self, node: Node) -> str:
+        return self._printer.node(node)
+
     def of(self, item: Rule | NamedCondition, part: Part, node: Node) -> tuple[Place, Span]:
         """A clause from XML has no lines of its own, so its place is the rule's line and an excerpt."""
         clause = item.clauses[part]

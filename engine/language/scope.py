@@ -8,10 +8,12 @@ from dataclasses import replace
 from decimal import Decimal
 from typing import TypeAlias
 
+from engine.language.mentions import mentioned_facts
 from engine.language.retyping import copy_schema
 from engine.language.spelling import suggestion
 from engine.library.names import TYPE_NAMES, clr_name
 from engine.library.table import find_type
+from engine.library.xpaths import xpath_problem
 from engine.model.documents import ROOT, EnumDeclaration, FactDeclaration, Item, MemberDeclaration, RuleSet
 from engine.model.syntax import ARRAY, OPTIONAL, TypeName
 from engine.model.types import (
@@ -26,6 +28,7 @@ from engine.model.types import (
     Schema,
     Type,
     is_value_type,
+    lineage,
     or_null,
     without_null,
 )
@@ -46,8 +49,10 @@ class Scope:
     """Holds copies of the schema's facts, so that declarations and inference can add to them."""
 
     def __init__(self, ruleset: RuleSet, schema: Schema | None, report: Callable[[Item, str], None]) -> None:
+        self.given_schema = schema
         self.schema = copy_schema(schema or Schema())
         self.is_imported = bool(ruleset.target)
+        self.has_working_memory = ruleset.mode == "inference"
         self.declarations: dict[Type, FactDeclaration] = {}
         # Types given to members of members (`cust.level: int`), which exist only once inference finds them.
         self.nested_members: dict[tuple[FactType, tuple[str, ...]], FactMember] = {}
@@ -57,7 +62,9 @@ class Scope:
         for type_ in self.schema.types:
             self._register(type_, type_.name, full_name(type_.clr))
         self._declare_names(ruleset)
-        self.root = self._find_root(ruleset)
+        self.root = FactType("Facts") if self.has_working_memory else self._find_root(ruleset)
+        if self.has_working_memory and not any(isinstance(each, FactType) for each in self.named_types):
+            self._declare_mentioned(ruleset)
         filled: set[str] = set()
         by_name = {each.name: each for each in ruleset.facts}
         for declaration in by_name.values():
@@ -154,6 +161,12 @@ class Scope:
             self._declared[each.name] = found
             self._register(found, each.name, full_name(each.clr))
 
+    def _declare_mentioned(self, ruleset: RuleSet) -> None:
+        """With no facts declared at all, each unknown name is one. Otherwise it is more likely a slip."""
+        for name in mentioned_facts(ruleset):
+            if self.find(name) is None and name not in TYPE_NAMES:
+                self._register(FactType(name, is_open=True), name)
+
     def _find_root(self, ruleset: RuleSet) -> FactType:
         root = self.schema.root
         if root is None and ruleset.this:
@@ -185,6 +198,7 @@ class Scope:
                 type_.base = base
                 type_.members = base.members | type_.members
         filled.add(declaration.name)
+        self._bind(type_, declaration)
         seen: set[tuple[str, ...]] = set()
         for member in declaration.members:
             if member.path in seen and member.type is not None:
@@ -195,11 +209,29 @@ class Scope:
             except UnknownType as error:
                 self._report(member, str(error))
 
+    def _bind(self, fact: FactType, declaration: FactDeclaration) -> None:
+        fact.table = declaration.table or fact.table
+        if declaration.document or declaration.selector:
+            fact.document = declaration.document or fact.document or "Document"
+            fact.selector = declaration.selector or fact.selector or "/"
+        paths: list[tuple[Item, str]] = [(declaration, declaration.selector)]
+        paths += [(each, each.source) for each in declaration.members if fact.selector]
+        for item, path in paths:
+            if path and (problem := xpath_problem(path)):
+                self._report(item, f"In {declaration.name}: {problem}")
+
+    def is_cached(self, fact: FactType, member: str) -> bool:
+        """BizTalk's SideEffects=false, which is the default for XML fields and columns."""
+        declarations = (self.declarations[each] for each in lineage(fact) if each in self.declarations)
+        stated = (m.side_effects for each in declarations for m in each.members if m.path == (member,))
+        return not next((each for each in stated if each is not None), not (fact.selector or fact.table))
+
     def _add_member(self, owner: FactType, declaration: MemberDeclaration) -> None:
-        if declaration.type is None:
+        written = declaration.type
+        if written is None and not declaration.source:
             return
-        type_ = self.resolve(declaration.type)
-        may_be_null = declaration.type.name == OPTIONAL or isinstance(type_, Nullable)
+        type_ = UNKNOWN if written is None else self.resolve(written)
+        may_be_null = (written is not None and written.name == OPTIONAL) or isinstance(type_, Nullable)
         default = NO_DEFAULT if declaration.default is None else json.loads(declaration.default, parse_float=Decimal)
         member = FactMember(
             declaration.path[-1],
@@ -208,6 +240,7 @@ class Scope:
             is_optional=may_be_null,
             default=default,
             is_field=declaration.binding == "field",
+            source=declaration.source,
         )
         known = owner.members.get(member.name)
         if len(declaration.path) > 1:

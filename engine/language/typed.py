@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from engine.library.operators import Operator
 from engine.model.syntax import Node
@@ -42,6 +42,16 @@ class Constant(Typed):
 @dataclass(slots=True, eq=False)
 class Root(Typed):
     pass
+
+
+@dataclass(slots=True, eq=False)
+class Variable(Typed):
+    """The fact in one of a rule's slots, or the item that an aggregate has reached."""
+
+    name: str
+    number: int  # of the slot, or of the aggregates around this one
+    is_slot: bool
+    path: str | None  # where its members count as read
 
 
 @dataclass(slots=True, eq=False)
@@ -137,6 +147,54 @@ class ArrayOf(Typed):
 
 
 @dataclass(slots=True, eq=False)
+class Fold(Typed):
+    """An aggregate over `items`, or without them over working memory. `operator` adds values up or orders them."""
+
+    function: str
+    variable: Variable
+    items: Typed | None
+    where: Typed | None
+    value: Typed | None
+    operator: Operator | None = None
+
+    def parts(self) -> Iterable[Typed]:
+        return [each for each in (self.items, self.where, self.value) if each is not None]
+
+
+@dataclass(slots=True, eq=False)
+class Build(Typed):
+    """`new Letter(SSN: …)`."""
+
+    settings: tuple[tuple[FactMember, Typed], ...]
+
+    def parts(self) -> Iterable[Typed]:
+        return [value for _, value in self.settings]
+
+
+@dataclass(slots=True, eq=False)
+class Control(Typed):
+    """A change to working memory or the agenda, which waits until the rule's other actions have run."""
+
+    kind: Literal["assert", "update", "retract", "retract type", "clear", "halt", "halt and clear"]
+    fact: Typed | None = None  # `Static` for "retract type"
+    member: str | None = None  # for an update of one member
+
+    def parts(self) -> Iterable[Typed]:
+        return () if self.fact is None else (self.fact,)
+
+
+@dataclass(slots=True, eq=False)
+class RunOther(Typed):
+    """Runs another ruleset on some facts."""
+
+    name: str
+    facts: tuple[Typed, ...]
+
+    def parts(self) -> Iterable[Typed]:
+        return self.facts
+
+
+@dataclass(slots=True, eq=False)
 class Store(Typed):
     target: Field | Invoke
     value: Typed
@@ -169,6 +227,13 @@ def every_node(roots: Iterable[Typed]) -> Iterator[Typed]:
             seen.add(node)
             yield node
             stack.extend(node.parts())
+
+
+def written_by(node: Typed) -> Typed | None:
+    """What an assignment, or an `out` or `ref` argument, stores into."""
+    if isinstance(node, Store):
+        return node.target
+    return node.operand if isinstance(node, Reference) and node.direction != "in" else None
 
 
 def member_path(node: Typed) -> tuple[str, ...] | None:

@@ -208,6 +208,25 @@ class Ref:
         self.value = value
 
 
+class NodeFact:
+    """A fact that keeps its members elsewhere, as an XML node does. Its methods raise `RuleError`."""
+
+    __slots__ = ()
+
+    @property
+    def label(self) -> str:
+        raise NotImplementedError
+
+    def has(self, member: FactMember) -> bool:
+        raise NotImplementedError
+
+    def read(self, member: FactMember) -> Any:
+        raise NotImplementedError
+
+    def write(self, member: FactMember, value: Any) -> None:
+        raise NotImplementedError
+
+
 NO_DEFAULT: Any = object()
 
 
@@ -223,7 +242,6 @@ class FactMember:
     is_computed: bool = False  # a Python property, whose value can change without an assignment to it
     is_inferred: bool = False  # its type was worked out from the rules
     is_guessed: bool = False  # a number, but the rules do not show of which kind
-    is_cached: bool = False  # in inference mode, read once and kept: BizTalk's SideEffects=false
     source: str = ""  # an XML field's XPath, or a table's column, where that is not simply the member's name
     dependencies: tuple[Dependency, ...] = ()
 
@@ -255,9 +273,6 @@ class FactType:
     def __repr__(self) -> str:
         return f"FactType({self.name!r})"
 
-    def descends_from(self, other: FactType) -> bool:
-        return self is other or (self.base is not None and self.base.descends_from(other))
-
 
 Type: TypeAlias = Primitive | Nullable | ListType | MapType | LibraryType | EnumType | FactType
 
@@ -270,6 +285,11 @@ class Schema:
     types: tuple[FactType | EnumType, ...] = ()  # every type that rules may name
     # Methods that any value offers: the first parameter takes the target.
     extensions: Mapping[str, tuple[Function, ...]] = field(default_factory=dict)
+
+
+def lineage(type_: Type) -> list[Type]:
+    """A type and the facts that it extends."""
+    return [type_, *lineage(type_.base)] if isinstance(type_, FactType) and type_.base else [type_]
 
 
 def is_value_type(type_: Type) -> bool:

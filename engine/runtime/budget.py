@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from types import ModuleType
 from typing import Any, Protocol
 
@@ -27,16 +27,20 @@ def first_check(checked: Checked) -> int:
     return max(1, min(_CHECK_EVERY, (checked.ruleset.limit or DEFAULT_LIMIT) - len(checked.agenda) - _WATCHED))
 
 
-class Budget:
-    """Made only once a run has repeated enough evaluations to need one."""
+def budget_for_root(checked: Checked, repeatable: int, facts: Any, cancel: Cancel | None) -> Budget:
+    """Rules walk a list by repeating, so each item earns a few turns of each rule that can repeat."""
+    allowance = 4 * min(repeatable, 64) * _count_items(facts) if checked.ruleset.limit is None else 0
+    return Budget(checked, allowance, cancel)
 
-    def __init__(self, checked: Checked, repeatable: Sequence[int], facts: Any, cancel: Cancel | None) -> None:
+
+class Budget:
+    """Made only once a run has gone on long enough to need one. `allowance` is what the size of its input earns."""
+
+    def __init__(self, checked: Checked, allowance: int, cancel: Cancel | None) -> None:
         self._checked = checked
         self._cancel = cancel
         self._recent: deque[int] = deque(maxlen=_WATCHED)
-        # Rules walk a list by repeating, so each item earns a few turns of each rule that can repeat.
-        for_input = 4 * min(len(repeatable), 64) * _count_items(facts) if checked.ruleset.limit is None else 0
-        self._limit = checked.ruleset.limit or max(DEFAULT_LIMIT, for_input, 4 * len(checked.agenda))
+        self._limit = checked.ruleset.limit or max(DEFAULT_LIMIT, allowance, 4 * len(checked.agenda))
 
     def check(self, first_turns: int, repeats: int, position: int) -> int:
         """Called before the rule at `position` repeats. Gives the number of repeats at which to call again."""
@@ -54,7 +58,10 @@ class Budget:
 
     def _loop(self) -> RunError:
         checked = self._checked
-        problem = f"The run passed its limit of {self._limit:,} evaluations"
+        unit, way_out = "evaluations", "let a rule fire at most once"
+        if checked.scope.has_working_memory:
+            unit, way_out = "firings", "Update only the member that changed"
+        problem = f"The run passed its limit of {self._limit:,} {unit}"
         more = "If the run is meant to be this long, raise `limit` in the ruleset's header."
         recent = sum(1 << each for each in set(self._recent))
         waking = {
@@ -74,7 +81,7 @@ class Budget:
         names = _listed([f'"{rule.name}"' for rule in rules])
         cycle = f"{names} keeps waking itself" if len(rules) == 1 else f"{names} keep waking each other"
         through = f" through {_listed([*members])}" if members else ""
-        remedy = f"Make a condition turn false, or let a rule fire at most once. {more}"
+        remedy = f"Make a condition turn false, or {way_out}. {more}"
         place = Place(checked.places.file, rules[0].line, rule=rules[0].name)
         return RunError("Loop", f"{problem}: {cycle}{through}. {remedy}", place)
 

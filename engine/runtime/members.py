@@ -18,11 +18,11 @@ from engine.facts.access import (
     store_value,
     stored_value,
 )
-from engine.facts.admission import refusal
+from engine.facts.admission import instance_of, refusal
 from engine.facts.values import Misfit, converter, usual_class
 from engine.library.conversions import default_value
 from engine.model.errors import RunError
-from engine.model.types import NO_DEFAULT, OBJECT, UNKNOWN, FactMember, FactType, Primitive, without_null
+from engine.model.types import NO_DEFAULT, OBJECT, UNKNOWN, FactMember, FactType, NodeFact, Primitive, without_null
 from engine.runtime.late import library_property
 
 
@@ -45,6 +45,8 @@ def reader(fact: FactType, member: FactMember) -> Callable[[Any], Any]:
             value = getattr(owner, name, ABSENT)
             if may_be_anything and not is_value(value):
                 value = ABSENT
+        elif isinstance(owner, NodeFact):
+            return owner.read(member)
         else:
             value = _attribute(owner, member)
         if type(value) is kept_as_it_is:
@@ -91,6 +93,8 @@ def writer(fact: FactType, member: FactMember) -> Callable[[Any, Any], None]:
             owner[name] = value
         elif is_simple and is_plain[type(owner)]:
             setattr(owner, name, value)
+        elif isinstance(owner, NodeFact):
+            owner.write(member, value)
         elif owner is None:
             null_owner(name)
         else:
@@ -111,6 +115,16 @@ def blank(fact: FactType) -> dict[str, Any]:
     }
 
 
+def built(fact: FactType, values: dict[str, Any]) -> Any:
+    """`new Line(Quantity: 2)`."""
+    if fact.python_class is None:
+        return blank(fact) | values
+    try:
+        return instance_of(fact, fact.python_class, values)
+    except Misfit as misfit:
+        raise refusal(misfit) from None
+
+
 class PlainClasses(dict[type, bool]):
     """Whether a class keeps these attributes as mere data, so that compiled code may hold their values."""
 
@@ -121,7 +135,7 @@ class PlainClasses(dict[type, bool]):
     def __missing__(self, candidate: type) -> bool:
         hooks = ["__getattribute__", *["__setattr__"] * self._is_written]
         self[candidate] = (
-            not issubclass(candidate, (*MACHINERY, Mapping, NoneType))
+            not issubclass(candidate, (*MACHINERY, Mapping, NodeFact, NoneType))
             and not hasattr(candidate, "__getattr__")
             and all(isinstance(getattr(candidate, each), WrapperDescriptorType) for each in hooks)
             and all(_is_data(getattr(candidate, name, None)) for name in self._names)

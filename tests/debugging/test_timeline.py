@@ -5,6 +5,7 @@ import pytest
 
 import engine
 from engine.debugging.timeline import ABSENT, Change, record, try_condition
+from engine.execution.loading import rules_for
 from engine.facts.admission import conformed
 from engine.facts.json_text import plain
 from engine.formats.files import read_bytes
@@ -64,7 +65,7 @@ def test_records_of_the_recorded_cases_end_as_plain_runs_do_and_always_name_the_
         result = check(read_bytes(case["rules_xml"].encode(), "case.rules").rulesets[0], conformance_schema())
         for run in (each for each in case["runs"][::3] if "error" not in each["expect"]):
             timeline = record(result, run["facts"])
-            end = engine.Rules(result).run(conformed(deepcopy(run["facts"]), result.root)).facts
+            end = rules_for(result).run(conformed(deepcopy(run["facts"]), result.root)).facts
             assert timeline.facts_at(len(timeline.steps)) == plain(end, result.root), case["id"]
             waiting = [timeline.agenda_at(count)[:1] for count in range(len(timeline.steps) + 1)]
             assert [each[0].name for each in waiting[:-1]] == [name for name, _ in run["expect"]["evaluations"]]

@@ -58,9 +58,9 @@ def storing(item: Type, put: Callable[..., Any]) -> Callable[..., Any]:
 def _changing_table(item: Type, is_generic: bool, is_list: bool) -> Table:
     equal = equality(item)
     table: Table = {
-        "void Add(T item)" if is_generic else "int Add(T item)": storing(item, list.append if is_generic else _add),
+        "void Add(T item)" if is_generic else "int Add(T item)": storing(item, _append if is_generic else _add),
         f"{'bool' if is_generic else 'void'} Remove(T item)": partial(_remove, equal),
-        "void Clear()": list.clear,
+        "void Clear()": lambda items: items.clear(),
     }
     if is_list:
         table |= {
@@ -119,6 +119,10 @@ def _set_item(items: Items, index: int, value: Any, kind: str = "ArgumentOutOfRa
     if not 0 <= index < len(items):
         raise _no_item(kind, items, index)
     items[index] = value
+
+
+def _append(items: list[Any], item: Any) -> None:
+    items.append(item)  # not `list.append`, which would get past a list that refuses changes
 
 
 def _add(items: Items, value: Any) -> int:

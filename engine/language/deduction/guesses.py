@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Set
 
-from engine.language.inference.unknowns import Shape, Unknown, Unknowns
-from engine.language.inference.uses import Uses
+from engine.language.deduction.unknowns import Shape, Unknown, Unknowns
+from engine.language.deduction.uses import Uses
 from engine.library.table import find_type, instance_members
 from engine.model.types import (
     DATETIME,

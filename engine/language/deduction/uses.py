@@ -6,16 +6,18 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
+from engine.language.built_ins import FUNCTIONS, as_comparison, built_in_name
 from engine.language.conversions import is_unsettled
-from engine.language.inference.unknowns import CallKey, Path, Shape, Unknowns
+from engine.language.deduction.unknowns import CallKey, Path, Shape, Unknowns
 from engine.language.names import static_owner
 from engine.language.scope import Scope, UnknownType
 from engine.library.conversions import converts_implicitly
-from engine.library.hierarchy import is_subtype
+from engine.library.hierarchy import is_subtype, item_type
 from engine.library.names import ARRAY_CLASS
 from engine.library.operators import operator
 from engine.library.table import constructors, indexer, instance_members, static_members
 from engine.model import syntax
+from engine.model.documents import NamedCondition, Rule
 from engine.model.syntax import Node
 from engine.model.types import (
     BOOL,
@@ -30,6 +32,7 @@ from engine.model.types import (
     STRING,
     TIMESPAN,
     UNKNOWN,
+    WHOLE_NUMBERS,
     EnumType,
     FactType,
     Function,
@@ -60,6 +63,17 @@ class Uses:
         # Sums and differences, whose meaning waits until we know whether text, dates or numbers meet.
         self.undecided: list[tuple[str, Type, Type, Type]] = []
         self._types: dict[int, Type] = {}
+        self._variables: dict[str, Type] = {}
+
+    def read(self, item: Rule | NamedCondition) -> None:
+        if self.scope.has_working_memory:
+            self._types, self._variables = {}, {}
+            for slot in item.slots if isinstance(item, Rule) else ():
+                with suppress(UnknownType):
+                    self._variables[slot.name] = self.scope.resolve(slot.type)
+        for part, clause in item.clauses.items():
+            for node in clause.nodes:
+                (self.condition if part == "if" else self.of)(node)
 
     def condition(self, node: Node) -> None:
         self.unknowns.unify(self.of(node), BOOL)
@@ -81,14 +95,22 @@ class Uses:
                 return self._binary(node.operator, self.of(node.left), self.of(node.right))
             case syntax.This():
                 return self.scope.root
+            case syntax.Name() if node.name in self._variables:
+                return self._variables[node.name]
+            case syntax.Name() if self.scope.has_working_memory:
+                return self.scope.find(node.name) or UNKNOWN
+            case syntax.Aggregate():
+                return self._aggregate(node)
+            case syntax.Call() if self.scope.has_working_memory and (name := built_in_name(node)):
+                return self._built_in(node, name)
             case syntax.Name():
                 return self.member(self.scope.root, node.name)
             case syntax.Member():
-                if owner := static_owner(self.scope, node.target, node.name):
+                if owner := static_owner(self.scope, node.target, node.name, self._variables):
                     return self._static_member(owner, node.name)
                 return self.member(self.of(node.target), node.name)
             case syntax.Call():
-                if owner := static_owner(self.scope, node.target, node.name):
+                if owner := static_owner(self.scope, node.target, node.name, self._variables):
                     return self._static_call(owner, node.name, [*map(self.of, node.arguments)])
                 self._note_format(node)
                 return self._call(self.of(node.target), node.name, [*map(self.of, node.arguments)])
@@ -108,7 +130,7 @@ class Uses:
             case syntax.Cast():
                 return self._cast(self.of(node.operand), self.scope.resolve(node.type))
             case syntax.New():
-                return self._new([*map(self.of, node.arguments)], self.scope.resolve(node.type))
+                return self._new(node, self.scope.resolve(node.type))
             case syntax.NewArray():
                 item = self.scope.resolve(node.item)
                 for each in syntax.children(node):
@@ -242,7 +264,7 @@ class Uses:
             result = self._result(unknown.shape, (name, len(arguments)))
             unknown.shape.uses.append(lambda type_: self.unknowns.equate(self._call(type_, name, arguments), result))
             return result
-        own = known.methods.get(name) if isinstance(known, FactType) else None
+        own = known.methods.get(name) or known.statics.get(name) if isinstance(known, FactType) else None
         found = own or (instance_members(known).get(name) if known else None)
         if isinstance(found, tuple):
             return self._overloads(found, arguments)
@@ -327,6 +349,8 @@ class Uses:
         return item
 
     def _cast(self, operand: Type, target: Type) -> Type:
+        if operand in WHOLE_NUMBERS and is_unsettled(target):
+            return operand
         unknown = self.unknowns.get(operand)
         if unknown is not None and unknown.is_loose:
             unknown.shape.is_mixed = True  # .NET's `object`, which has to be cast before use
@@ -334,7 +358,38 @@ class Uses:
             unknown.shape.is_ordered = True  # a number, unless it turns out to be an enum
         return target
 
-    def _new(self, arguments: list[Type], type_: Type) -> Type:
+    def _built_in(self, node: syntax.Call, name: str) -> Type:
+        if (comparison := as_comparison(node)) is not None:
+            return self._visit(comparison)
+        arguments = [*map(self.of, node.arguments)]
+        return self._overloads(FUNCTIONS.get(name, ()), arguments)
+
+    def _aggregate(self, node: syntax.Aggregate) -> Type:
+        if node.items is None:
+            assert node.type is not None
+            item = self.scope.resolve(node.type)
+        else:
+            items = self.of(node.items)
+            if (unknown := self.unknowns.get(items)) and unknown.shape.type is None:
+                self.unknowns.bind(unknown, ListType(self.unknowns.new(unknown.path)))
+            item = item_type(self.unknowns.known(items) or UNKNOWN) or UNKNOWN
+        outer, self._variables = self._variables, self._variables | {node.variable: item}
+        if node.where is not None:
+            self.condition(node.where)
+        value = item if node.value is None else self.of(node.value)
+        self._variables = outer
+        if node.function in ("any", "all", "count"):
+            if node.value is not None and node.function != "count":
+                self.unknowns.unify(value, BOOL)
+            return INT if node.function == "count" else BOOL
+        self._binary("<", value, value)
+        return value
+
+    def _new(self, node: syntax.New, type_: Type) -> Type:
+        for each in node.arguments:
+            if isinstance(each, syntax.Named):
+                self.unknowns.flow(self.of(each.value), self.member(type_, each.name))
+        arguments = [self.of(each) for each in node.arguments if not isinstance(each, syntax.Named)]
         if isinstance(type_, FactType) and is_unsettled(type_):
             self.constructed.setdefault(type_, set()).add(len(arguments))
         else:

@@ -7,10 +7,10 @@ from dataclasses import replace
 from functools import partial
 
 from engine.language.conversions import is_unsettled
-from engine.language.inference.guesses import guess
-from engine.language.inference.numbers import Number, choose_numbers
-from engine.language.inference.unknowns import Shape, Unknown, Unknowns
-from engine.language.inference.uses import Uses
+from engine.language.deduction.guesses import guess
+from engine.language.deduction.numbers import Number, choose_numbers
+from engine.language.deduction.unknowns import Shape, Unknown, Unknowns
+from engine.language.deduction.uses import Uses
 from engine.language.retyping import leaf_types, reachable_facts, retyped
 from engine.language.scope import Scope
 from engine.language.unbound import Unbound
@@ -42,9 +42,7 @@ def infer_types(scope: Scope, items: Iterable[Rule | NamedCondition]) -> None:
     scope.schema = replace(scope.schema, extensions=extensions.methods)
     uses = Uses(scope, unknowns)
     for item in items:
-        for part, clause in item.clauses.items():
-            for node in clause.nodes:
-                (uses.condition if part == "if" else uses.of)(node)
+        uses.read(item)
     guess(uses)
     _Settler(uses).settle([*facts, extensions])
 

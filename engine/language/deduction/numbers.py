@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from engine.language.inference.unknowns import Unknown
+from engine.language.deduction.unknowns import Unknown
 from engine.model.types import DECIMAL, DOUBLE, FLOAT, INT, LONG, WHOLE_NUMBERS, Type
 
 

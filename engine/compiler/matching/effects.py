@@ -1,0 +1,79 @@
+"""What a ruleset's actions can do to working memory, which decides how much the matcher must keep track of."""
+
+from __future__ import annotations
+
+from engine.compiler.matching.shapes import member_chain
+from engine.language import typed
+from engine.language.checking import Checked
+from engine.language.typed import Actions, Typed, every_node, written_by
+from engine.model.syntax import New
+from engine.model.types import OBJECT, FactType, Function, Type, lineage
+
+
+class Effects:
+    """In a session the caller may add, update or retract anything, so nothing is ruled out there."""
+
+    def __init__(self, checked: Checked, *, is_session: bool) -> None:
+        self.assigned: set[str] = set()
+        # Members that can change with no Update to tell the matcher. Joins read these afresh.
+        self.quiet: set[str] = set()
+        self.runs_host_code = False
+        self._arriving: list[Type] = [OBJECT] if is_session else []
+        self._leaving: list[Type] = [OBJECT] if is_session else []
+        for rule in checked.agenda:
+            for actions in (rule.then.actions, rule.otherwise.actions):
+                self._note(actions)
+
+    def may_arrive(self, type_: Type) -> bool:
+        """Whether entries of this type can be made once the run is under way."""
+        return any(_may_overlap(type_, each) for each in self._arriving)
+
+    def may_leave(self, type_: Type) -> bool:
+        return any(_may_overlap(type_, each) for each in self._leaving)
+
+    def _note(self, actions: Actions) -> None:
+        controls = [each for each in actions if isinstance(each, typed.Control)]
+        for control in controls:
+            type_ = OBJECT if control.fact is None else control.fact.type
+            if control.kind in ("assert", "update"):
+                self._arriving.append(type_)
+            if not control.kind.startswith("halt") and not (control.kind == "assert" and is_new(control.fact)):
+                self._leaving.append(type_)
+        for node in every_node(actions):
+            if isinstance(target := written_by(node), typed.Field):
+                self.assigned.add(target.member.name)
+                if not any(_announces(control, target) for control in controls):
+                    self.quiet.add(target.member.name)
+            if isinstance(node, typed.RunOther):
+                self.runs_host_code = True
+                self._changed_unseen({name for each in node.facts for name in getattr(each.type, "members", ())})
+            elif isinstance(node, typed.Invoke) and node.callee.is_host:
+                self.runs_host_code = True
+                declared = node.callee.dependencies if isinstance(node.callee, Function) else ()
+                self._changed_unseen(
+                    {name for each in declared if each.kind == "writes" for name in each.path.split("/")}
+                )
+
+    def _changed_unseen(self, names: set[str]) -> None:
+        self.assigned |= names
+        self.quiet |= names
+
+
+def is_new(fact: Typed | None) -> bool:
+    is_constructor = isinstance(fact, typed.Invoke) and isinstance(fact.source, New)
+    return is_constructor or isinstance(fact, typed.Build | typed.Blank)
+
+
+def _announces(control: typed.Control, target: typed.Field) -> bool:
+    chain = member_chain(target)
+    return chain is not None and control.fact is chain[0] and control.member in (None, chain[1][0].member.name)
+
+
+def _may_overlap(first: Type, second: Type) -> bool:
+    """Whether a change to a fact of one type can be a change to a fact of the other."""
+    if not (isinstance(first, FactType) and isinstance(second, FactType)):
+        return True
+    if first.document and first.document == second.document:
+        return True
+    are_classes = all(each.is_open or each.python_class is not None for each in (first, second))
+    return are_classes or first in lineage(second) or second in lineage(first)

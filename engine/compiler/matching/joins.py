@@ -1,0 +1,58 @@
+"""Chooses the order of a join, and which of its tests become hash look-ups."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+
+from engine.compiler.matching.network import Cells, JoinStep, Lookup, Plan, Seed
+from engine.compiler.matching.shapes import Key, Shapes, can_fail, equated
+from engine.language.typed import Invoke, Typed, every_node
+
+
+def take_keys(
+    plan: Plan, shapes: Shapes, key: Key, tests: Sequence[Typed], is_bound: Callable[[frozenset[Key]], bool]
+) -> tuple[tuple[int, ...], tuple[Typed, ...], list[Typed]]:
+    """The positions in this variable's entries that equalities fix, their values, and the other tests."""
+    probes: dict[int, Typed] = {}
+    rest = []
+    for test in tests:
+        for own, other in equated(test):
+            owner, position = plan.kept.get(own, (None, 0))
+            if owner == key and position not in probes and is_bound(shapes.keys(other)) and _is_pure(other):
+                probes[position] = other
+                break
+        else:
+            rest.append(test)
+    positions = tuple(sorted(probes))
+    return positions, tuple(probes[each] for each in positions), rest
+
+
+def _is_pure(node: Typed) -> bool:
+    return not any(isinstance(each, Invoke) and each.callee.is_host for each in every_node([node]))
+
+
+def plan_seed(
+    plan: Plan, shapes: Shapes, cells: Cells, first: Key | None, tests: Sequence[Typed], sizes: Mapping[Key, int]
+) -> Seed:
+    """Takes next a slot that can be looked up, and among those the one expected to be smallest."""
+    bound = set() if first is None else {first}
+    waiting = [*tests]
+
+    def decidable() -> tuple[Typed, ...]:
+        found = [each for each in waiting if shapes.keys(each) <= bound and not can_fail(each, plan.kept.__contains__)]
+        waiting[:] = [each for each in waiting if each not in found]
+        return tuple(found)
+
+    first_tests = decidable()
+    steps = []
+    while others := [slot for slot in plan.memories if slot not in bound]:
+        options = {slot: take_keys(plan, shapes, slot, waiting, bound.issuperset) for slot in others}
+        slot = min(others, key=lambda each: (not options[each][0], sizes[each], each))
+        positions, probes, waiting[:] = options[slot]
+        bound.add(slot)
+        memory = plan.memories[slot]
+        steps.append(JoinStep(slot, Lookup(memory, memory.index(positions, cells), probes), decidable()))
+    # A product of unrelated slots can be huge. If it comes in agenda order, only as much as fires is worked out.
+    order = [each.slot for each in steps]
+    is_streamed = not plan.is_eager and order == sorted(order) and any(not each.lookup.probes for each in steps)
+    return Seed(first, cells.new(list), first_tests, tuple(steps), tuple(waiting), is_streamed)

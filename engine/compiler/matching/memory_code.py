@@ -1,0 +1,171 @@
+"""Code that tests a fact and enters it in slot memories, and code that takes an entry out again."""
+
+from __future__ import annotations
+
+import ast
+from collections import Counter
+from collections.abc import Sequence
+from heapq import heappush
+from typing import Any
+
+from engine.compiler.code import Code, Variable
+from engine.compiler.failures import define
+from engine.compiler.matching.fact_expressions import FactExpressions, key_from
+from engine.compiler.matching.network import Index, Plan, Seed, SlotMemory, Use
+from engine.compiler.matching.shapes import Shapes, atoms, can_fail, equated
+from engine.language import typed
+from engine.language.checking import Checked
+from engine.language.typed import Typed, every_node
+from engine.runtime.activations import FACT, PLACE
+from engine.runtime.working_memory import Adder, Dropper
+
+_ENTER_LIST = """
+if at in m.INDEX:
+    m.INDEX[at].append(entry)
+else:
+    m.INDEX[at] = [entry]
+"""
+_ENTER_DICT = """
+if at in m.INDEX:
+    m.INDEX[at][place] = entry
+else:
+    m.INDEX[at] = {place: entry}
+"""
+_LEAVE = """
+entries = m.INDEX[at]
+del entries[entry[PLACE]]
+if not entries:
+    del m.INDEX[at]
+"""
+_TOUCH = """
+if at in m.WATCHERS:
+    watching = m.WATCHERS[at]
+    m.due[ID(watching)] = watching
+"""
+_FEWEST_TO_HASH = 4
+
+Candidate = tuple[SlotMemory, tuple[Use, ...]]  # with the tests that no look-up has answered
+
+
+def compile_dropper(checked: Checked, memory: SlotMemory, *, with_events: bool) -> Dropper:
+    code = Code()
+    body = code.fill("m.observer.dropped(entry)") if with_events else []
+    body += code.fill("entry[FACT] = None", FACT=FACT)
+    for index in memory.indexes.values():
+        body += _changing(code, index, _LEAVE)
+    return define(code, checked, "m, entry", body)
+
+
+def _changing(code: Code, index: Index, template: str) -> list[ast.stmt]:
+    body = code.fill("at = KEY", KEY=key_from(code, [code.item("entry", each) for each in index.positions]))
+    body += code.fill(template, INDEX=index.cell, PLACE=PLACE)
+    for results in index.results:
+        body += code.fill("m.RESULTS.pop(at, None)", RESULTS=results)
+    return body + (code.fill(_TOUCH, WATCHERS=index.watchers, ID=id) if index.watchers else [])
+
+
+class AdderWriter:
+    """Writes one function for some slot memories of one type. What they share is worked out once."""
+
+    def __init__(self, checked: Checked, shapes: Shapes, *, with_events: bool) -> None:
+        self._checked = checked
+        self._shapes = shapes
+        self._with_events = with_events
+        self._code = Code()
+        self._expressions = FactExpressions(self._code, checked, shapes, None, with_events=with_events)
+        self._expressions.facts = lambda key: "fact"
+
+    def compile(self, memories: Sequence[SlotMemory]) -> Adder:
+        uses = [use for each in memories for use in (*each.tests, *each.values.values())]
+        body: list[ast.stmt] = []
+        for use in uses:
+            subject = self._shapes.keys(use.node)
+            for node in reversed([*every_node([use.node])]):
+                if _is_stored_member(node) and self._shapes.keys(node) == subject:
+                    body += self._work_out(Use(node, use.rule, is_test=False))
+        for use in (each for each in uses if each.is_test):
+            for atom in atoms(use.node):
+                if self._with_events or can_fail(atom, _is_stored_member):
+                    body += self._work_out(Use(atom, use.rule))
+        body += self._entering([(each, each.tests) for each in memories])
+        return define(self._code, self._checked, "m, fact, place, birth, entries", body or self._code.fill("pass"))
+
+    def _work_out(self, use: Use) -> list[ast.stmt]:
+        """A member that is also a test gets its event, so the two have variables of their own."""
+        at_hand, shape = self._expressions.at_hand, self._shapes.shape_of_own(use.node)
+        if shape is None or (name := f"{'b' if use.is_test else 'a'}{shape}") == at_hand.get(shape):
+            return []
+        value = self._value(use, afresh=True)
+        at_hand[shape] = name
+        return self._code.fill("NAME = VALUE", NAME=Variable(name), VALUE=value)
+
+    def _value(self, use: Use, *, afresh: bool = False) -> ast.expr:
+        self._expressions.begin(use.rule, "if", use.node)
+        if use.is_test and afresh:
+            return self._expressions.atom(use.node)
+        return self._expressions.test(use.node) if use.is_test else self._expressions.value(use.node)
+
+    def _entering(self, candidates: Sequence[Candidate]) -> list[ast.stmt]:
+        """Memories that test one member for different constants are found by one look-up."""
+        code = self._code
+        constants = [self._constant_tests(tests) for _, tests in candidates]
+        counts = Counter(name for each in constants for name in each)
+        name, count = counts.most_common(1)[0] if counts else ("", 0)
+        if count < _FEWEST_TO_HASH or self._with_events:
+            return [
+                code.branch(code.all_of([*map(self._value, tests)]), self._entry(memory))
+                for memory, tests in candidates
+            ]
+        cases: dict[Any, list[Candidate]] = {}
+        for (memory, tests), found in zip(candidates, constants, strict=True):
+            if name in found:
+                test, value = found[name]
+                cases.setdefault(value, []).append((memory, tuple(each for each in tests if each is not test)))
+        numbers = {value: number for number, value in enumerate(cases, start=1)}
+        body = code.fill("case = NUMBERS.get(VALUE, 0)", NUMBERS=numbers, VALUE=Variable(name))
+        body += code.dispatch("case", [[], *map(self._entering, cases.values())], first=0)
+        return body + self._entering(
+            [each for each, found in zip(candidates, constants, strict=True) if name not in found]
+        )
+
+    def _constant_tests(self, tests: Sequence[Use]) -> dict[str, tuple[Use, Any]]:
+        """By the variable that holds the member."""
+        return {
+            self._expressions.at_hand[self._shapes.shape_of_own(own)]: (use, other.value)
+            for use in tests
+            for own, other in equated(use.node)
+            if _is_stored_member(own) and isinstance(other, typed.Constant)
+        }
+
+    def _entry(self, memory: SlotMemory) -> list[ast.stmt]:
+        code = self._code
+        values = [*map(self._value, memory.values.values())]
+        code.leave()
+        entry = ast.List([code.load("birth"), code.load("fact"), code.load("place"), *values], ast.Load(), **code.at)
+        body = code.fill(
+            "entry = entries[N] = ENTRY" if memory.can_lose else "entry = ENTRY", N=memory.number, ENTRY=entry
+        )
+        for index in memory.indexes.values():
+            body += _changing(code, index, _ENTER_DICT if memory.can_lose else _ENTER_LIST)
+        for plan, seed in memory.feeds:
+            body += self._feeding(plan, seed)
+        return body + (code.fill("m.dirty |= BITS", BITS=bits) if (bits := _bits(memory)) else [])
+
+    def _feeding(self, plan: Plan, seed: Seed | None) -> list[ast.stmt]:
+        production = plan.production
+        if seed is None:
+            template = "PUSH(m.AGENDA, (place, (entry,), None, None))"
+            template += "\nm.observer.activated(PRODUCTION, (entry,))" if self._with_events else ""
+            return self._code.fill(template, PUSH=heappush, AGENDA=production.agenda, PRODUCTION=production)
+        template = "m.NEWS.append(entry)"
+        if plan.is_eager:
+            template += "\nm.due[MATCH] = None" if plan.aggregate_tests else "\nm.urgent[MATCH] = None"
+        return self._code.fill(template, NEWS=seed.news, MATCH=production.match)
+
+
+def _bits(memory: SlotMemory) -> int:
+    return sum({plan.production.bit for plan, _ in memory.feeds})
+
+
+def _is_stored_member(node: Typed) -> bool:
+    return isinstance(node, typed.Field) and isinstance(node.owner, typed.Variable) and not node.member.is_computed

@@ -1,0 +1,117 @@
+"""The plan of a matcher: slot memories, their indexes, and how each rule joins them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from engine.compiler.matching.shapes import Key
+from engine.language.typed import Actions, Fold, Typed, Variable
+from engine.model.documents import Rule
+from engine.model.types import Type
+from engine.runtime.activations import FIRST_VALUE, Production
+
+
+class Cells(dict[str, Callable[[], Any]]):
+    """The attributes that each memory gets, and what makes their first values."""
+
+    def new(self, make: Callable[[], Any]) -> str:
+        self[name := f"c{len(self)}"] = make
+        return name
+
+
+class Use(NamedTuple):
+    """An expression about one fact, and the first rule to use it, which an error names."""
+
+    node: Typed
+    rule: Rule
+    is_test: bool = True
+
+
+@dataclass(eq=False)
+class Index:
+    """Entries by the values at `positions`. With no positions, all of them are under the key None."""
+
+    cell: str
+    positions: tuple[int, ...]
+    watchers: str | None = None
+    results: list[str] = field(
+        default_factory=list
+    )  # aggregates' results by key, to forget when the key's entries change
+
+
+@dataclass(eq=False)
+class SlotMemory:
+    """`reads` are the members whose update matches the fact again: None for any, and none for a slot of the actions."""
+
+    number: int
+    type: Type
+    tests: tuple[Use, ...]
+    is_in_condition: bool
+    reads: frozenset[str] | None
+    can_lose: bool  # if it cannot, its indexes hold lists and not dicts
+    values: dict[Hashable, Use] = field(default_factory=dict)
+    indexes: dict[tuple[int, ...], Index] = field(default_factory=dict)
+    feeds: list[tuple[Plan, Seed | None]] = field(default_factory=list)  # no seed: each entry is a match
+
+    def keep(self, shape: Hashable, use: Use) -> int:
+        """Has entries keep this value, and gives its position in them."""
+        self.values.setdefault(shape, use)
+        return FIRST_VALUE + [*self.values].index(shape)
+
+    def index(self, positions: tuple[int, ...], cells: Cells) -> Index:
+        if positions not in self.indexes:
+            self.indexes[positions] = Index(cells.new(dict), positions)
+        return self.indexes[positions]
+
+
+class Lookup(NamedTuple):
+    memory: SlotMemory
+    found_in: Index
+    probes: tuple[Typed, ...]
+
+
+class JoinStep(NamedTuple):
+    slot: Key
+    lookup: Lookup
+    tests: tuple[Typed, ...]
+
+
+@dataclass(eq=False)
+class Seed:
+    """How to find the matches in which a new entry of one slot is the youngest."""
+
+    slot: Key | None  # None for a rule without slots
+    news: str  # the cell that collects those entries
+    tests: tuple[Typed, ...]
+    steps: tuple[JoinStep, ...]
+    last_tests: tuple[Typed, ...]  # these can fail, so they wait for every other test
+    is_streamed: bool
+
+
+@dataclass(eq=False)
+class Search:
+    """An aggregate over working memory."""
+
+    lookup: Lookup
+    tests: tuple[Typed, ...]
+    results: str | None = None
+
+
+@dataclass(eq=False)
+class Plan:
+    """One production. `kept` says which expressions are found in an entry: whose, and at which position."""
+
+    production: Production
+    rule: Rule
+    condition: Typed
+    slots: tuple[Variable, ...]
+    actions: Actions
+    memories: dict[Key, SlotMemory] = field(default_factory=dict)
+    kept: dict[Typed, tuple[Key, int]] = field(default_factory=dict)
+    searches: dict[Fold, Search] = field(default_factory=dict)
+    aggregate_tests: tuple[Typed, ...] = ()
+    watches: list[tuple[str, tuple[Typed, ...]]] = field(default_factory=list)  # watchers' cells, with their probes
+    seeds: list[Seed] = field(default_factory=list)
+    is_eager: bool = False

@@ -1,0 +1,201 @@
+"""Splits each rule's condition into slot memories, joins and aggregates."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Sequence
+
+from engine.compiler.matching.effects import Effects
+from engine.compiler.matching.joins import plan_seed, take_keys
+from engine.compiler.matching.network import Cells, Lookup, Plan, Search, SlotMemory, Use
+from engine.compiler.matching.shapes import (
+    MEMORY,
+    Key,
+    Shapes,
+    can_fail,
+    conjuncts,
+    equated,
+    is_logical,
+    key_of,
+    member_chain,
+    negation,
+)
+from engine.language import typed
+from engine.language.checking import Checked, CheckedRule
+from engine.language.typed import Typed, every_node
+from engine.model.types import Type, lineage
+from engine.runtime.activations import Production, Watchers
+
+
+class Planner:
+    """With events every test and agenda change is reported as it happens, so nothing is put off or left out."""
+
+    def __init__(self, checked: Checked, *, is_session: bool, with_events: bool) -> None:
+        self.shapes = Shapes()
+        self.cells = Cells()
+        self.effects = Effects(checked, is_session=is_session)
+        self.plans: list[Plan] = []
+        self._checked = checked
+        self._with_events = with_events
+        self._memories: dict[Hashable, SlotMemory] = {}
+        for position, rule in enumerate(checked.agenda):
+            if rule.then.actions or not rule.otherwise.actions:
+                self._plan(position, rule, True)
+            if rule.otherwise.actions:
+                self._plan(position, rule, False)
+        for bit, plan in enumerate(reversed(self.plans)):
+            plan.production.bit = 1 << bit
+
+    @property
+    def memories(self) -> list[SlotMemory]:
+        return [*self._memories.values()]
+
+    def _plan(self, position: int, rule: CheckedRule, result: bool) -> None:
+        assert rule.condition is not None
+        condition = rule.condition if result else negation(rule.condition)
+        actions = rule.branch(result).actions
+        used = frozenset().union(*map(self.shapes.keys, (condition, *actions)))
+        slots = tuple(each for each in rule.slots if each.number in used or each.number < len(rule.rule.slots))
+        types = tuple(each.type for each in slots)
+        production = Production(position, (rule.rule.name, result), rule.rule.priority, types)
+        production.agenda = self.cells.new(list)
+        self.plans.append(plan := Plan(production, rule.rule, rule.condition, slots, actions))
+
+        tests = [*conjuncts(condition)]
+        for slot in slots:
+            plan.memories[slot.number], tests = self._memory(plan, slot, tests, [condition])
+        joins = [each for each in tests if MEMORY not in self.shapes.keys(each)]
+        plan.aggregate_tests = tuple(each for each in tests if MEMORY in self.shapes.keys(each))
+        for test in tests:
+            self._keep_values(plan, test, plan.memories, is_test=True, may_be_live=test in joins)
+        searches = [*plan.searches.values()]
+        for fold in (each for each in every_node(actions) if isinstance(each, typed.Fold) and each.items is None):
+            self._search_for_action(plan, fold)
+
+        plan.is_eager = self._with_events or any(can_fail(each, plan.kept.__contains__) for each in tests)
+        if plan.aggregate_tests and not self._can_only_turn_false(plan, searches):
+            self._watch(plan, searches)
+        self._seed(plan, joins)
+
+    def _memory(
+        self, plan: Plan, variable: typed.Variable, tests: Sequence[Typed], scope: Iterable[Typed]
+    ) -> tuple[SlotMemory, list[Typed]]:
+        """The memory for the tests that are about this variable alone, and the other tests."""
+        key = key_of(variable)
+        own = {self.shapes.shape(each, key): Use(each, plan.rule) for each in tests if self.shapes.keys(each) == {key}}
+        nodes = [*every_node(scope)]
+        users = [each for each in nodes if any(_is_variable(part, key) for part in each.parts())]
+        is_in_condition = bool(users) or not variable.is_slot
+        reads: frozenset[str] | None = frozenset(each.member.name for each in users if isinstance(each, typed.Field))
+        if not all(map(_reads_only_what_it_names, users)):
+            reads = None
+        identity = (variable.type, frozenset(own), is_in_condition, reads)
+        if identity not in self._memories:
+            can_lose = self.effects.may_leave(variable.type)
+            tests_of_own = tuple(own.values())
+            self._memories[identity] = SlotMemory(
+                len(self._memories), variable.type, tests_of_own, is_in_condition, reads, can_lose
+            )
+        return self._memories[identity], [each for each in tests if self.shapes.keys(each) != {key}]
+
+    def _keep_values(
+        self, plan: Plan, node: Typed, memories: dict[Key, SlotMemory], *, is_test: bool, may_be_live: bool
+    ) -> None:
+        """Has entries keep whatever a join or an aggregate needs to know about one fact."""
+        keys = self.shapes.keys(node)
+        key = next(iter(keys)) if len(keys) == 1 else MEMORY
+        chain = member_chain(node)
+        if key in memories and (is_test or (chain is not None and chain[1])):
+            fields = [] if is_test or chain is None else chain[1]
+            is_live = may_be_live and any(f.member.name in self.effects.quiet or f.member.is_computed for f in fields)
+            if not is_live and not any(each.member.is_optional for each in fields[:-1]):
+                plan.kept[node] = key, memories[key].keep(self.shapes.shape(node, key), Use(node, plan.rule, is_test))
+                return
+            if is_live:
+                return
+        if isinstance(node, typed.Fold) and node.items is None:
+            self._search(plan, node, memories)
+            return
+        for part in node.parts():
+            self._keep_values(plan, part, memories, is_test=is_test and is_logical(node), may_be_live=may_be_live)
+
+    def _search(self, plan: Plan, fold: typed.Fold, outer: dict[Key, SlotMemory]) -> None:
+        key = key_of(fold.variable)
+        memory, tests = self._memory(plan, fold.variable, [*conjuncts(fold.where)] if fold.where else [], fold.parts())
+        for part in (*tests, *filter(None, [fold.value])):
+            self._keep_values(plan, part, outer | {key: memory}, is_test=part in tests, may_be_live=False)
+        positions, probes, rest = take_keys(plan, self.shapes, key, tests, lambda keys: not keys & {key, MEMORY})
+        lookup = Lookup(memory, memory.index(positions, self.cells), probes)
+        search = plan.searches[fold] = Search(lookup, tuple(rest))
+        parts = (*rest, *filter(None, [fold.value]))
+        if parts and all(self.shapes.keys(each) <= {key} for each in parts):
+            search.results = self.cells.new(dict)
+            lookup.found_in.results.append(search.results)
+
+    def _search_for_action(self, plan: Plan, fold: typed.Fold) -> None:
+        """An action sees the facts as they are now, so only members that never change can be looked up."""
+        key = key_of(fold.variable)
+        memory, _ = self._memory(plan, fold.variable, [], fold.parts())
+        tests = [*conjuncts(fold.where)] if fold.where else []
+        for side in (side for test in tests for side, _ in equated(test)):
+            if isinstance(side, typed.Field) and _is_variable(side.owner, key) and self._never_changes(side):
+                plan.kept[side] = key, memory.keep(self.shapes.shape(side, key), Use(side, plan.rule, is_test=False))
+        positions, probes, rest = take_keys(plan, self.shapes, key, tests, lambda keys: not keys & {key, MEMORY})
+        plan.searches[fold] = Search(Lookup(memory, memory.index(positions, self.cells), probes), tuple(rest))
+
+    def _never_changes(self, field: typed.Field) -> bool:
+        return not (
+            field.member.is_computed or field.member.name in self.effects.assigned or self.effects.runs_host_code
+        )
+
+    def _can_only_turn_false(self, plan: Plan, searches: Sequence[Search]) -> bool:
+        """Then it is enough to test the aggregates when a match is found, and again when it fires."""
+        types = [each.lookup.memory.type for each in searches]
+        if self._with_events or any(map(self.effects.may_leave, types)):
+            return False
+        are_negations = len(searches) == len(plan.aggregate_tests) and all(map(_is_negation, plan.aggregate_tests))
+        return are_negations or not any(map(self.effects.may_arrive, types))
+
+    def _watch(self, plan: Plan, searches: Sequence[Search]) -> None:
+        for memory, index, probes in (each.lookup for each in searches):
+            if any(key < 0 for probe in probes for key in self.shapes.keys(probe)):  # inside another aggregate
+                index, probes = memory.index((), self.cells), ()
+            index.watchers = index.watchers or self.cells.new(Watchers)
+            plan.watches.append((index.watchers, probes))
+
+    def _seed(self, plan: Plan, joins: Sequence[Typed]) -> None:
+        if len(plan.slots) == 1 and not joins and not plan.aggregate_tests:
+            plan.memories[plan.slots[0].number].feeds.append((plan, None))
+            return
+        sizes = {each.number: self._expected_size(each.type) for each in plan.slots}
+        for slot in plan.slots or [None]:
+            # Facts that were there from the start are all found from the first slot.
+            if slot is None or slot is plan.slots[0] or self._with_events or self.effects.may_arrive(slot.type):
+                seed = plan_seed(plan, self.shapes, self.cells, slot.number if slot else None, joins, sizes)
+                plan.seeds.append(seed)
+                if slot is not None:
+                    plan.memories[slot.number].feeds.append((plan, seed))
+
+    def _expected_size(self, type_: Type) -> int:
+        """From the hints, or else BizTalk's default of 16 instances. Its usual selectivity of 1 says nothing."""
+        declarations = [self._checked.scope.declarations.get(each) for each in lineage(type_)]
+        instances = next((each.instances for each in declarations if each and each.instances is not None), 16)
+        selectivity = next((each.selectivity for each in declarations if each and each.selectivity is not None), 1)
+        return instances * (100 if selectivity == 1 else selectivity)
+
+
+def _is_variable(node: Typed, key: Key) -> bool:
+    return isinstance(node, typed.Variable) and key_of(node) == key
+
+
+def _reads_only_what_it_names(user: Typed) -> bool:
+    """A fact that is compared with another is not read at all, but a method or a property may read any of it."""
+    return isinstance(user, typed.Operation) or (isinstance(user, typed.Field) and not user.member.is_computed)
+
+
+def _is_negation(test: Typed) -> bool:
+    return (
+        isinstance(test, typed.Not)
+        and isinstance(test.operand, typed.Fold)
+        and test.operand.function == "any"
+        and test.operand.items is None
+    )

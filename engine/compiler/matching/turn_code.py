@@ -1,0 +1,158 @@
+"""Code that fires one production's matches, for as long as no more urgent one is waiting."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+from heapq import heappop
+
+from engine.compiler.code import Code, Variable
+from engine.compiler.failures import define
+from engine.compiler.matching.effects import is_new
+from engine.compiler.matching.fact_expressions import FactExpressions, entry_name
+from engine.compiler.matching.network import Plan
+from engine.compiler.matching.shapes import Shapes
+from engine.language import typed
+from engine.language.checking import Checked
+from engine.library.conversions import unboxed
+from engine.model.diagnostics import Part
+from engine.model.types import OBJECT, FactType, Type
+from engine.runtime import document_facts
+from engine.runtime.activations import FACT, advance
+from engine.runtime.members import null_owner
+from engine.runtime.working_memory import Kind
+
+_TURN = """
+agenda = m.AGENDA
+while True:
+    MATCHING
+    if not agenda:
+        m.dirty &= OTHERS
+        return
+    PARTS = POP(agenda)
+    CHECKS
+    m.firings += 1
+    if m.firings >= m.check_at:
+        m.check(PRODUCTION)
+    if m.log is not None:
+        m.log.append(EVALUATION)
+    ACTIONS
+    if m.due:
+        m.settle()
+    FIRED
+    if m.dirty >= MORE_URGENT:
+        return
+"""
+_ON_DOCUMENTS = {
+    "assert": document_facts.assert_document,
+    "update": document_facts.update_document,
+    "retract": document_facts.retract_document,
+}
+_ON_FACTS = {
+    "assert": "m.assert_fact(changed, TYPE)",
+    "update": "m.update(changed, MEMBER)",
+    "retract": "m.retract(changed)",
+}
+_WITHOUT_FACT = {"clear": "m.clear()", "halt": "m.halt()", "halt and clear": "m.halt(clears=True)"}
+
+
+class TurnWriter:
+    def __init__(
+        self, checked: Checked, shapes: Shapes, plan: Plan, kind_of: Callable[[Type], Kind], *, with_events: bool
+    ) -> None:
+        self._checked = checked
+        self._plan = plan
+        self._kind_of = kind_of
+        self._with_events = with_events
+        self._code = Code()
+        self._expressions = FactExpressions(self._code, checked, shapes, plan, with_events=with_events)
+        self._expressions.facts = lambda key: f"f{key}" if key >= 0 else None
+
+    def compile(self) -> Callable[..., None]:
+        code, plan, production = self._code, self._plan, self._plan.production
+        checks, actions = self._checks(), self._actions()
+        code.leave()
+        entries = code.tuple_of([code.store(entry_name(each.number)) for each in plan.slots], is_target=True)
+        parts = [*(code.store("_") for _ in plan.slots), entries, code.store("activation"), code.store("stream")]
+        matching: list[ast.stmt] = []
+        if plan.seeds and not plan.is_eager:
+            news = [code.expression("m.NEWS", NEWS=seed.news) for seed in plan.seeds]
+            has_news = ast.BoolOp(ast.Or(), news, **code.at) if len(news) > 1 else news[0]
+            matching = code.fill("if NEWS: MATCH(m)", NEWS=has_news, MATCH=production.match)
+        body = code.fill(
+            _TURN,
+            AGENDA=production.agenda,
+            MATCHING=matching,
+            OTHERS=~production.bit,
+            PARTS=code.tuple_of(parts, is_target=True),
+            POP=heappop,
+            CHECKS=checks,
+            PRODUCTION=production,
+            EVALUATION=production.evaluation,
+            ACTIONS=actions,
+            FIRED=code.fill("m.observer.fired()") if self._with_events else [],
+            MORE_URGENT=production.bit << 1,
+        )
+        return define(code, self._checked, "m", body)
+
+    def _checks(self) -> list[ast.stmt]:
+        """An item may have gone stale while it waited."""
+        code, plan = self._code, self._plan
+        body = []
+        if any(each.is_streamed for each in plan.seeds):
+            body += code.fill("if stream is not None: ADVANCE(agenda, stream)", ADVANCE=advance)
+        for slot in plan.slots:
+            template = "F = VALUE\nif F is None: continue" if plan.memories[slot.number].can_lose else "F = VALUE"
+            body += code.fill(template, F=Variable(f"f{slot.number}"), VALUE=code.item(entry_name(slot.number), FACT))
+        if plan.watches:
+            body += code.fill("if not activation.take(): continue")
+        elif plan.aggregate_tests:
+            self._expressions.begin(plan.rule, "if", plan.condition)
+            body += code.fill("if not HOLDS: continue", HOLDS=self._expressions.tests(plan.aggregate_tests))
+        return body
+
+    def _actions(self) -> list[ast.stmt]:
+        code, plan = self._code, self._plan
+        code.leave()
+        body = []
+        if self._with_events:
+            entries = code.tuple_of([code.load(entry_name(each.number)) for each in plan.slots])
+            body += code.fill("m.observer.firing(PRODUCTION, ENTRIES)", PRODUCTION=plan.production, ENTRIES=entries)
+        part: Part = "then" if plan.production.evaluation[1] else "else"
+        for action in sorted(plan.actions, key=lambda each: isinstance(each, typed.Control)):
+            self._expressions.begin(plan.rule, part, action)
+            if isinstance(action, typed.Control):
+                body += self._control(action)
+            elif isinstance(action, typed.RunOther):
+                facts = [
+                    code.tuple_of([self._expressions.value(each), code.constant(each.type)]) for each in action.facts
+                ]
+                self._expressions.begin(plan.rule, part, action)
+                body += code.fill("m.run_other(NAME, FACTS, m)", NAME=action.name, FACTS=code.tuple_of(facts))
+            else:
+                body.append(self._expressions.action(action))
+        return body
+
+    def _control(self, control: typed.Control) -> list[ast.stmt]:
+        """What it sets off fails under the name of the rule that it wakes, so its own line has no site."""
+        code = self._code
+        if control.fact is None:
+            code.leave()
+            return code.fill(_WITHOUT_FACT[control.kind])
+        type_ = control.fact.type
+        is_document = isinstance(type_, FactType) and type_.selector == "/"
+        if control.kind == "retract type":
+            code.leave()
+            template = "DOCUMENTS(m, TYPE)" if is_document else "m.retract_type(TYPE)"
+            return code.fill(template, TYPE=type_, DOCUMENTS=document_facts.retract_documents)
+        fact = self._expressions.value(control.fact)
+        fact = code.call(unboxed, fact) if type_ is OBJECT else fact
+        body = code.fill("changed = FACT", FACT=fact)
+        if control.kind == "assert" and not is_new(control.fact):
+            body += code.fill("if changed is None: NULL('The fact to assert')", NULL=null_owner)
+        code.leave()
+        if is_document and control.member is None:
+            return body + code.fill("CHANGE(m, changed.document)", CHANGE=_ON_DOCUMENTS[control.kind])
+        if control.kind == "assert" and is_new(control.fact) and isinstance(type_, FactType) and not type_.python_class:
+            return body + code.fill("m.insert(changed, KIND)", KIND=self._kind_of(type_))
+        return body + code.fill(_ON_FACTS[control.kind], TYPE=type_, MEMBER=control.member)

@@ -1,0 +1,162 @@
+"""Takes what a caller gives as facts into working memory, and lists what is there afterwards."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from engine.compiler.matching.matcher import Matcher, OnDemand
+from engine.facts.admission import Admission, conformed, refuse_non_fact
+from engine.facts.json_text import plain
+from engine.facts.rows.sources import RowSource
+from engine.facts.xml.documents import XmlDocument, document_type_of, is_xml
+from engine.language.checking import Checked
+from engine.language.retyping import reachable_facts
+from engine.language.spelling import suggestion
+from engine.language.typed import Field, every_node
+from engine.model.errors import FactError
+from engine.model.types import UNKNOWN, FactType, ListType, MapType, NodeFact, Type
+from engine.runtime.document_facts import assert_document
+from engine.runtime.working_memory import Memory
+
+
+@dataclass(slots=True)
+class Given:
+    """What one run was given, besides the facts themselves."""
+
+    documents: dict[XmlDocument, Any]  # each with the form in which to give it back
+    sources: list[RowSource]
+    warnings: list[str]
+
+
+class Intake:
+    def __init__(self, checked: Checked) -> None:
+        self._checked = checked
+        self._types = checked.fact_types
+        self._document_types = {each.document for each in self._types.values() if each.document}
+        read = {node.member.name for node in every_node(checked.nodes) if isinstance(node, Field)}
+        # Single values are checked as they are read, where the error can name the rule.
+        wanted = {
+            member
+            for fact in reachable_facts(self._types.values())
+            for member in fact.members.values()
+            if member.name in read and isinstance(member.type, ListType | MapType | FactType)
+        }
+        self._admissions: OnDemand[FactType, Admission] = OnDemand(lambda fact: Admission(fact, wanted))
+
+    def type_named(self, name: str) -> Type | None:
+        return self._types.get(name) or self._checked.scope.find(name)
+
+    def groups(self, facts: Any) -> Iterator[tuple[str, Any]]:
+        """Each type's name with its facts. Objects and XML may also come without a name, alone or in a list."""
+        if not isinstance(facts, Mapping):
+            for fact in facts if isinstance(facts, list | tuple) else [facts]:
+                if isinstance(fact, Mapping):
+                    raise FactError('A dict has no type of its own. Give facts by type name: {"Order": [order]}.')
+                yield "", [fact]
+            return
+        for name, value in facts.items():
+            is_many = isinstance(value, list | tuple | set | frozenset | Iterator | RowSource)
+            yield str(name), value if is_many else [] if value is None else [value]
+
+    def load(self, memory: Memory, matcher: Matcher, facts: Any, *, is_first: bool) -> Given:
+        """`is_first` says that the memory has done no matching yet."""
+        given = Given({}, [], [])
+        for name, group in self.groups(facts):
+            type_ = self.type_named(name) if name else None
+            if isinstance(group, RowSource):
+                if not isinstance(type_, FactType):
+                    raise FactError(f"There is no fact named {name} for these rows.{suggestion(name, self._types)}")
+                given.sources.append(group)
+                group = group.rows(type_, matcher.wanted_rows(type_))
+            group = [*group]
+            classes = {*map(type, group)}
+            if classes == {dict} and isinstance(type_, FactType) and not self._admissions[type_].has_work:
+                runs = [(matcher.kind_of({}, type_), group)]
+            else:
+                runs = [self._one(memory, name, type_, fact, number, given) for number, fact in enumerate(group, 1)]
+            for kind, members in runs:
+                if isinstance(members[0], XmlDocument):
+                    assert_document(memory, members[0])
+                elif is_first:
+                    memory.load(members, kind)
+                else:
+                    for fact in members:
+                        memory.add(fact, kind)
+                if not kind.is_used and (warning := self._unused(kind.name)) not in given.warnings:
+                    given.warnings.append(warning)
+        return given
+
+    def _one(
+        self, memory: Memory, name: str, type_: Type | None, fact: Any, number: int, given: Given
+    ) -> tuple[Any, list[Any]]:
+        is_xml_type = name in self._document_types or (isinstance(type_, FactType) and type_.document)
+        if is_xml(fact) or (is_xml_type and isinstance(fact, str | bytes)):
+            document = self.document(name, fact)
+            given.documents[document] = fact if is_xml(fact) else document
+            return memory.network.kind_of(document, None, document.type_name), [document]
+        kind = memory.network.kind_of(fact, type_, "" if type_ else name)
+        try:
+            for each in kind.types[:1]:
+                if isinstance(each, FactType):
+                    refuse_non_fact(fact)
+                    self._admissions[each](fact)
+        except FactError as error:
+            error.place = replace(error.place, facts=(f"{kind.name} {number}",))
+            raise
+        return kind, [fact]
+
+    def document(self, name: str, source: Any) -> XmlDocument:
+        document = source if isinstance(source, XmlDocument) else XmlDocument(source)
+        if name in self._types and name not in self._document_types:
+            if not self._types[name].document:
+                raise FactError(
+                    f"{name} is not declared as XML. Give it a `document` and a `selector`, or give a dict."
+                )
+            name = self._types[name].document
+        found = name or document.type_name or document_type_of(document, self._types.values())
+        document.type_name = found or document.root_name
+        return document
+
+    def _unused(self, name: str) -> str:
+        used = [*(each for each in self._types if each != name), *(self._document_types - {name})]
+        # BizTalk puts the project's name before a document type, and it is easily left out.
+        qualified = [each for each in used if each.endswith(f".{name}") or name.endswith(f".{each}")]
+        hint = f" Did you mean {qualified[0]}?" if qualified else "" if name in self._types else suggestion(name, used)
+        return f"No rule can use a fact of type {name}, so it is ignored.{hint}"
+
+    def contents(self, memory: Memory, documents: Mapping[XmlDocument, Any]) -> dict[str, list[Any]]:
+        """A document is listed even if a rule retracted it, since its changes are the result."""
+        found: dict[str, list[Any]] = {name: [] for name, each in self._types.items() if not each.document}
+        for fact, kind, _, _ in memory.records.values():
+            if type(fact) is dict or not isinstance(fact, NodeFact | XmlDocument):
+                if kind.name in found:
+                    found[kind.name].append(fact)
+                else:
+                    found[kind.name] = [fact]
+        for document, as_given in documents.items():
+            found.setdefault(document.type_name, []).append(as_given)
+        return found
+
+    def plain(self, facts: Mapping[str, Sequence[Any]]) -> dict[str, list[Any]]:
+        return {name: [self.plain_fact(each, self.type_named(name)) for each in group] for name, group in facts.items()}
+
+    def plain_fact(self, fact: Any, type_: Type | None) -> Any:
+        if is_xml(fact):
+            return (fact if isinstance(fact, XmlDocument) else XmlDocument(fact)).text()
+        return plain(fact, type_ or UNKNOWN)
+
+    def conformed(self, facts: Mapping[str, Any]) -> dict[str, Any]:
+        """Facts from a file, each checked in full, and as a host's object where its type has a class."""
+        found: dict[str, Any] = {}
+        for name, group in self.groups(facts):
+            type_ = self._types.get(name)
+            found[name] = group if isinstance(group, RowSource) else [*group]
+            for index, fact in enumerate(found[name] if type_ and not isinstance(group, RowSource) else ()):
+                try:
+                    found[name][index] = conformed(fact, type_) if type_ and isinstance(fact, dict) else fact
+                except FactError as error:
+                    error.place = replace(error.place, facts=(f"{name} {index + 1}",))
+                    raise
+        return found

@@ -1,0 +1,121 @@
+"""A ruleset that runs on one root fact, as WF's do."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from logging import INFO
+from typing import Any
+
+from engine.compiler.held_members import MemberUse
+from engine.compiler.programs import Layout, Program, compile_condition, compile_rules
+from engine.execution.rules import Context, Result, Rules, no_other_types, sound_condition
+from engine.facts.admission import conformed, refuse_non_fact
+from engine.facts.json_text import plain
+from engine.facts.xml.documents import XmlDocument, is_xml
+from engine.language.checking import Checked
+from engine.model.types import NodeFact
+from engine.runtime.budget import Cancel
+from engine.runtime.events import Observer, Observers, Tracking
+from engine.runtime.trace_log import TraceLog, log_dependencies, logger
+
+
+class RootRules(Rules):
+    def __init__(self, checked: Checked, context: Context | None = None) -> None:
+        super().__init__(checked, context)
+        self._use = MemberUse(checked.nodes)
+        self._programs: dict[tuple[Layout, bool], Program] = {}
+        self._conditions: dict[str, Program] = {}
+        self._by_class: dict[type, tuple[RootRules, Program]] = {}
+        self._prepare_for({})
+        log_dependencies(checked)
+
+    def run(
+        self,
+        facts: Any,
+        *,
+        trace: bool = False,
+        tracking: Callable[..., object] | None = None,
+        cancel: Cancel | None = None,
+    ) -> Result:
+        """Runs the rules on a dict, an object or an lxml tree, which is changed in place.
+
+        `tracking` is called with each rule's name and result, before its actions run.
+        """
+        prepared = self._by_class.get(type(facts))
+        if prepared is None and is_xml(facts):
+            return replace(self.run(_root_node(facts), trace=trace, tracking=tracking, cancel=cancel), facts=facts)
+        rules, program = prepared or self._prepare_for(facts)
+        if trace or tracking is not None or logger.isEnabledFor(INFO):
+            return rules._run_watched(facts, trace, tracking, cancel)
+        halted = program(facts, None, cancel)
+        return Result(
+            facts, rules._program("any", with_events=False)(facts, None, cancel) if halted is None else halted
+        )
+
+    def execute(self, facts: Any, observer: Observer, cancel: Cancel | None) -> bool:
+        """Runs the rules under an observer, and gives whether they halted."""
+        halted = self._program(_layout_of(facts), with_events=True)(facts, observer, cancel)
+        return bool(self._program("any", with_events=True)(facts, observer, cancel) if halted is None else halted)
+
+    def condition(self, name: str, facts: Any) -> bool:
+        """Tests a named condition."""
+        facts = _root_node(facts) if is_xml(facts) else facts
+        rules, _ = self._by_class.get(type(facts)) or self._prepare_for(facts)
+        return bool(rules._condition(name)(facts))
+
+    def plain(self, facts: Any) -> Any:
+        return _document(facts).text() if is_xml(facts) else plain(facts, self.root)
+
+    def conformed(self, facts: dict[str, Any]) -> Any:
+        return facts if is_xml(facts) else conformed(facts, self.root)
+
+    def _run_watched(
+        self, facts: Any, trace: bool, tracking: Callable[[str, bool], object] | None, cancel: Cancel | None
+    ) -> Result:
+        evaluations: list[tuple[str, bool]] = []
+        callbacks = (trace and (lambda *evaluation: evaluations.append(evaluation)), tracking)
+        observers: list[Observer] = [Tracking(self.checked.agenda, each) for each in callbacks if callable(each)]
+        if logger.isEnabledFor(INFO):
+            observers.insert(0, TraceLog(self.checked))
+        halted = self.execute(facts, observers[0] if len(observers) == 1 else Observers(observers), cancel)
+        return Result(facts, halted, evaluations if trace else None)
+
+    def _prepare_for(self, facts: Any) -> tuple[RootRules, Program]:
+        """The rules as checked for facts of this class, and their untraced code."""
+        refuse_non_fact(facts)
+        brings_types = (
+            self.root.is_open and self.root.python_class is None and not isinstance(facts, Mapping | NodeFact)
+        )
+        checked = self._context.check_with(type(facts), ()) if brings_types else None
+        rules = self if checked is None else RootRules(checked, replace(self._context, check_with=no_other_types))
+        found = self._by_class[type(facts)] = rules, rules._program(_layout_of(facts), with_events=False)
+        return found
+
+    def _program(self, layout: Layout, *, with_events: bool) -> Program:
+        # Two threads may compile the same program at once, which does no harm.
+        key = (layout, with_events)
+        if key not in self._programs:
+            self._programs[key] = compile_rules(self.checked, self._use, layout, with_events=with_events)
+        return self._programs[key]
+
+    def _condition(self, name: str) -> Program:
+        if name not in self._conditions:
+            self._conditions[name] = condition_program(*self._find_condition(name))
+        return self._conditions[name]
+
+
+def condition_program(checked: Checked, index: int) -> Program:
+    return compile_condition(checked, index, sound_condition(checked, index))
+
+
+def _layout_of(facts: Any) -> Layout:
+    return "dicts" if type(facts) is dict else "any" if isinstance(facts, Mapping | NodeFact) else "objects"
+
+
+def _document(facts: Any) -> XmlDocument:
+    return facts if isinstance(facts, XmlDocument) else XmlDocument(facts)
+
+
+def _root_node(facts: Any) -> NodeFact:
+    return _document(facts).root_fact()

@@ -1,0 +1,99 @@
+"""A working memory that lasts for as long as its caller keeps it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from engine.compiler.matching.matcher import Matcher
+from engine.execution.intake import Given, Intake
+from engine.facts.rows.sources import RowSource
+from engine.facts.xml.documents import XmlDocument, is_xml
+from engine.language.spelling import suggestion
+from engine.model.errors import FactError, RuleError
+from engine.model.types import FactType, Type
+from engine.runtime import document_facts
+from engine.runtime.budget import Cancel
+from engine.runtime.working_memory import Memory
+
+
+class Session:
+    """For one thread at a time. The rules see a change that the caller makes to a fact once `update` tells them."""
+
+    def __init__(self, matcher: Matcher, memory: Memory, intake: Intake) -> None:
+        self.halted = False  # by the last `fire`; the next one carries on
+        self.warnings: list[str] = []
+        self._matcher = matcher
+        self._memory = memory
+        self._intake = intake
+        self._documents: dict[int, XmlDocument] = {}  # by the id of what the caller holds
+        self._as_given: dict[XmlDocument, Any] = {}
+        self._sources: list[RowSource] = []
+        memory.start()
+
+    @property
+    def facts(self) -> dict[str, list[Any]]:
+        return self._intake.contents(self._memory, self._as_given)
+
+    def add(self, type_name: str, fact: Any) -> Any:
+        """Asserts a fact, a list of them or a table's rows, and gives it back. XML text comes back as a document."""
+        known = self._documents.get(id(fact))
+        before = len(self._memory.records)
+        try:
+            given = self._intake.load(self._memory, self._matcher, {type_name: known or fact}, is_first=False)
+        except RuleError:
+            for added, *_ in [*self._memory.records.values()][before:]:
+                self._memory.retract(added)
+            raise
+        self._note(given)
+        return next(iter(given.documents)) if given.documents and isinstance(fact, str | bytes) else fact
+
+    def _note(self, given: Given) -> None:
+        self._sources += given.sources
+        self.warnings += (each for each in given.warnings if each not in self.warnings)
+        self._as_given = given.documents | self._as_given
+        for document in given.documents:
+            self._documents[id(document)] = self._documents[id(document.source)] = document
+
+    def update(self, fact: Any, *members: str) -> None:
+        """Matches a fact again, in the rules that read these members, or with none named in all that read it."""
+        record = self._memory.records.get(id(fact))
+        if record is None or isinstance(fact, XmlDocument):
+            document_facts.update_document(self._memory, self._document(fact))
+            return
+        if not members:
+            self._memory.update(fact, None)
+        for member in members:
+            if member not in record[1].updates:
+                self._refuse_unknown(record[1].types, fact, member)
+            self._memory.update(fact, member)
+
+    def retract(self, fact: Any) -> None:
+        if id(fact) in self._memory.records and not is_xml(fact):
+            self._memory.retract(fact)
+        else:
+            document = self._document(fact)
+            document_facts.retract_document(self._memory, document)
+            del self._as_given[document]
+            for key in (id(document), id(document.source)):
+                del self._documents[key]
+
+    def fire(self, cancel: Cancel | None = None) -> int:
+        """Fires until the agenda is empty or a rule halts, and gives the number of firings."""
+        memory = self._memory
+        self.halted = memory.fire(cancel)
+        if memory.must_clear_agenda:
+            memory.clear_agenda()
+        for source in self._sources:
+            source.finish()
+        return memory.firings
+
+    def _document(self, fact: Any) -> XmlDocument:
+        if id(fact) not in self._documents:
+            raise FactError("This fact is not in the session. Give the very object that was added, not a copy.")
+        return self._documents[id(fact)]
+
+    def _refuse_unknown(self, types: tuple[Type, ...], fact: Any, member: str) -> None:
+        """A slip in a member's name would wake nothing, and go unnoticed."""
+        declared = [name for each in types if isinstance(each, FactType) for name in each.members]
+        if member not in declared and not (member in fact if isinstance(fact, dict) else hasattr(fact, member)):
+            raise FactError(f"This fact has no member named {member}.{suggestion(member, declared)}")

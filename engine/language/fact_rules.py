@@ -1,0 +1,237 @@
+"""Checks the rules of inference mode, whose names stand for the facts in working memory."""
+
+from __future__ import annotations
+
+import operator as python
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from engine.language import advice
+from engine.language.built_ins import CONTROLS, FUNCTIONS, XML_HELPER, as_comparison, built_in_name
+from engine.language.compounds import check_aggregate
+from engine.language.conversions import converted
+from engine.language.expressions import ExpressionChecker
+from engine.language.scope import Scope, UnknownType
+from engine.language.spelling import suggestion
+from engine.language.typed import (
+    Constant,
+    Control,
+    Convert,
+    Field,
+    Invoke,
+    Operation,
+    Refusal,
+    RunOther,
+    Static,
+    Typed,
+    Variable,
+)
+from engine.library.conversions import converts_explicitly
+from engine.library.faults import overflow
+from engine.library.patterns import pattern_problem
+from engine.library.xpaths import xpath_problem
+from engine.model import syntax
+from engine.model.documents import NamedCondition, Rule
+from engine.model.syntax import Node
+from engine.model.types import (
+    BOOL,
+    DECIMAL,
+    DOUBLE,
+    FLOAT,
+    INTEGER,
+    NULL,
+    NUMBERS,
+    OBJECT,
+    STRING,
+    VOID,
+    FactMember,
+    FactType,
+    Function,
+    NodeFact,
+    Type,
+    is_value_type,
+    without_null,
+)
+
+_ARITHMETIC = {"+": python.add, "-": python.sub, "*": python.mul}
+_ORDERINGS = {"<": python.lt, "<=": python.le, ">": python.gt, ">=": python.ge}
+
+
+class FactRuleChecker(ExpressionChecker):
+    """After a rule's clauses have been checked, `slots` are its named slots and then those that it mentions."""
+
+    def __init__(self, scope: Scope) -> None:
+        super().__init__(scope)
+        self.slots: list[Variable] = []
+        self._mentioned: dict[Type, Variable] = {}
+        self._conditions: set[int] = set()
+
+    def begin(self, item: Rule | NamedCondition) -> list[str]:
+        """Starts on a rule, and gives what is wrong with its `for` line."""
+        self.slots, self._mentioned, self.variables, self._checked = [], {}, {}, {}
+        self._conditions = {id(each) for each in syntax.walk(*item.condition.nodes)}
+        problems = []
+        for slot in item.slots if isinstance(item, Rule) else ():
+            if slot.name in self.variables:
+                problems.append(f"Two facts are named {slot.name}. Give each its own name.")
+            try:
+                self.variables[slot.name] = self._slot(slot.name, self.scope.resolve(slot.type), syntax.Name(slot.name))
+            except UnknownType as error:
+                problems.append(str(error))
+        if isinstance(item, Rule) and item.once:
+            problems.append(
+                "`once` has no meaning in inference mode, where a rule fires once for each match. Remove it."
+            )
+        return problems
+
+    def operation(self, node: Node, symbol: str, left: Typed, right: Typed) -> Typed | None:
+        """Unlike WF's, whole numbers do not wrap around, and text is ordered by its characters' codes."""
+        found = super().operation(node, symbol, left, right)
+        types = {without_null(left.type), without_null(right.type)}
+        if found is None and self.scope.is_imported and DECIMAL in types and types & {DOUBLE, FLOAT}:
+            found = super().operation(node, symbol, _as(left, DECIMAL), _as(right, DECIMAL))
+        if not isinstance(found, Operation):
+            return found
+        operator = found.operator
+        if operator.wraps is not None and operator.returns is not INTEGER:
+            found.operator = replace(operator, call=partial(_in_range, symbol, operator.returns, operator.wraps))
+        elif symbol in _ORDERINGS and operator.left is STRING:
+            found.operator = replace(operator, call=partial(_in_code_order, _ORDERINGS[symbol]))
+        return found
+
+    def fit(self, value: Typed, target: Type) -> Typed:
+        """BizTalk converts between any two kinds of number."""
+        try:
+            return super().fit(value, target)
+        except Refusal:
+            are_numbers = {without_null(value.type), without_null(target)} <= NUMBERS
+            if self.scope.is_imported and are_numbers and converts_explicitly(value.type, target):
+                return converted(value, target)
+            raise
+
+    def _slot(self, name: str, type_: Type, node: Node) -> Variable:
+        self.slots.append(Variable(type_, node, name, len(self.slots), is_slot=True, path=f"{type_}/"))
+        return self.slots[-1]
+
+    def _root(self, node: syntax.This) -> Typed:
+        raise Refusal(node, "type", "Inference mode has no `this`. Start with a fact's name, as in Order.Total.")
+
+    def _name(self, node: syntax.Name) -> Typed:
+        if node.name in self.variables:
+            return self.variables[node.name]
+        type_ = self.scope.find(node.name)
+        if isinstance(type_, FactType):
+            if type_ not in self._mentioned:
+                self._mentioned[type_] = self._slot(node.name, type_, node)
+            return self._mentioned[type_]
+        facts = [each for each in self.scope.named_types if isinstance(each, FactType)]
+        hint = suggestion(node.name, [*self.variables, *(each.name for each in facts)])
+        if owner := next((each for each in facts if node.name in each.members), None):
+            hint = f" Say whose it is: {owner}.{node.name}."
+        raise Refusal(node, "unknown-member", f"There is no fact named {node.name}.{hint}")
+
+    def _aggregate(self, node: syntax.Aggregate) -> Typed:
+        # Working memory is empty at first, and a condition must not fail for that.
+        return check_aggregate(self, node, may_be_empty=node.items is None and id(node) in self._conditions)
+
+    def _call(self, node: syntax.Call) -> Typed:
+        name = built_in_name(node)
+        if name is None:
+            extensions = self.scope.schema.extensions
+            if isinstance(node.target, syntax.This) and node.name not in extensions:
+                hint = suggestion(node.name, [*FUNCTIONS, *CONTROLS, *extensions])
+                raise Refusal(node, "unknown-member", f"There is no function named {node.name}.{hint}")
+            if isinstance(node.target, syntax.This):
+                return self._invoke(node, extensions[node.name], None, [*map(self.check, node.arguments)])
+            return super()._call(node)
+        if name in CONTROLS:
+            return self._control(node)
+        if (comparison := as_comparison(node)) is not None:
+            self._made.append(comparison)
+            return self.check(comparison)
+        if name not in FUNCTIONS:
+            forms = "Before(a, b), After(a, b), Range(value, low, high) or Between(time, from, to)"
+            problem = f"{name} is not known.{suggestion(name, FUNCTIONS)}" if "." in name else f"Write {forms}."
+            raise Refusal(node, "call", problem)
+        return self._built_in(node, name, [*map(self.check, node.arguments)])
+
+    def _built_in(self, node: syntax.Call, name: str, arguments: list[Typed]) -> Typed:
+        overloads = FUNCTIONS[name]
+        if name == "Exists" and len(arguments) == 1 and isinstance(field := arguments[0], Field):
+            has = Function("Exists", (), BOOL, partial(_has, field.member))
+            return Invoke(BOOL, node, has, field.owner)
+        if name == "Power" and not any(without_null(each.type) in (DOUBLE, FLOAT) for each in arguments):
+            overloads = overloads[:1]
+        texts = [each.value if isinstance(each, Constant) and each.type is STRING else None for each in arguments]
+        problem = None
+        if name == "Exists" or name.startswith(XML_HELPER):
+            if arguments and not (isinstance(arguments[0].type, FactType) and arguments[0].type.selector):
+                problem = f"{name} works on a fact that is declared with a `document` and a `selector`."
+            elif len(texts) > 1 and texts[1] is not None:
+                problem = xpath_problem(texts[1])
+        elif texts and texts[0] is not None:
+            problem = pattern_problem(texts[0])
+        if problem:
+            raise Refusal(node, "call", problem)
+        return self._invoke(node, overloads, None, arguments)
+
+    def _control(self, node: syntax.Call) -> Typed:
+        match node.name, node.arguments:
+            case "Clear", ():
+                return Control(VOID, node, "clear")
+            case "Assert", (fact,):
+                return Control(VOID, node, "assert", self._fact(fact))
+            case "Retract", (fact,):
+                return Control(VOID, node, "retract", self._fact(fact))
+            case "RetractByType", (syntax.Name(name=name) as written,):
+                variable = self.variables.get(name)
+                type_ = variable.type if variable else self.scope.resolve(syntax.TypeName(name))
+                return Control(VOID, node, "retract type", Static(type_, written))
+            case "Run", (syntax.Literal(value=str(name)), *facts):
+                return RunOther(VOID, node, name, tuple(map(self._fact, facts)))
+        form = {"Clear": "", "RetractByType": "Order", "Run": '"Other ruleset", Order'}.get(node.name, "fact")
+        raise Refusal(node, "call", f"Write it as {node.name}({form}).")
+
+    def _fact(self, node: syntax.Expression) -> Typed:
+        fact = self.check(node)
+        if is_value_type(without_null(fact.type)) or fact.type in (VOID, NULL):
+            raise Refusal(node, "type", f"This is {advice.described(fact.type)}, but a fact is needed.")
+        return fact.operand if isinstance(fact, Convert) and fact.type is OBJECT else fact
+
+    def _halt(self, node: syntax.Halt) -> Typed:
+        return Control(VOID, node, "halt and clear" if node.clears else "halt")
+
+    def _update(self, node: syntax.Update) -> Typed:
+        target = self.check(node.target)
+        member = None
+        while isinstance(target, Field):
+            member = target.member.name
+            target = target.owner
+        if isinstance(target, Constant) or is_value_type(target.type):
+            raise Refusal(
+                node, "update", "Update needs a fact or one of its members: Update(Order), Update(Order.Total)."
+            )
+        return Control(VOID, node, "update", target, member)
+
+
+def _has(member: FactMember, fact: Any) -> bool:
+    if isinstance(fact, NodeFact):
+        return fact.has(member)
+    return member.name in fact if isinstance(fact, Mapping) else hasattr(fact, member.name)
+
+
+def _as(value: Typed, type_: Type) -> Typed:
+    return converted(value, type_) if is_value_type(value.type) else value
+
+
+def _in_range(symbol: str, type_: Type, bounds: range, left: int, right: int) -> int:
+    result: int = _ARITHMETIC[symbol](left, right)
+    if result not in bounds:
+        raise overflow(result, str(type_))
+    return result
+
+
+def _in_code_order(compare: Callable[[Any, Any], bool], left: str | None, right: str | None) -> bool:
+    return compare((left is not None, left or ""), (right is not None, right or ""))

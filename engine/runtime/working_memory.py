@@ -1,0 +1,232 @@
+"""The facts of one run or session, and the control functions that change them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
+
+from engine.language.checking import Checked
+from engine.model.types import NodeFact, Type
+from engine.runtime.activations import Entry, Production, discard_all, review
+from engine.runtime.budget import Budget, Cancel, first_check
+
+if TYPE_CHECKING:
+    from engine.runtime.match_events import MatchObserver
+
+# Takes the memory, a fact, its place, the birth of its new entries, and the dict that keeps those.
+Adder: TypeAlias = Callable[["Memory", Any, int, int, dict[int, Entry]], None]
+Dropper: TypeAlias = Callable[["Memory", Entry], None]
+RunOther: TypeAlias = Callable[[str, Sequence[tuple[Any, Type]], "Memory"], None]
+
+_FIRINGS_PER_FACT = 32
+
+
+class Change(NamedTuple):
+    """How to match a fact again: which of its entries go, and what makes the new ones."""
+
+    droppers: Mapping[int, Dropper]
+    adders: Sequence[Adder]
+
+
+@dataclass(eq=False, slots=True)
+class Kind:
+    """Facts that fill the same slots. `updates` is keyed by a member's name, or by None for the whole fact."""
+
+    name: str
+    types: tuple[Type, ...]
+    is_used: bool  # by any rule
+    arrival: Change
+    updates: Mapping[str | None, Change]
+
+
+# A record is the fact, its kind, its place in the order of facts, and its entries by slot memory.
+Record: TypeAlias = tuple[Any, Kind, int, dict[int, Entry]]
+
+
+class Network(Protocol):
+    """Compiled rules, as a memory sees them."""
+
+    checked: Checked
+    productions: Sequence[Production]  # the most urgent first
+    memories: dict[Type, Any]  # its keys are the types that rules use
+    cells: Mapping[str, Callable[[], Any]]  # what each memory needs of its own, by attribute name
+    starters: Sequence[tuple[str, Production]]  # productions without slots, each with its list of news
+
+    def kind_of(self, fact: Any, stated: Type | None, name: str = "") -> Kind: ...
+
+
+class Memory:
+    """Generated code keeps its indexes and agendas in attributes of this object, and reads its counters directly."""
+
+    def __init__(self, network: Network, observer: MatchObserver | None, run_other: RunOther) -> None:
+        self.network = network
+        self.observer = observer
+        self.records: dict[int, Record] = {}
+        self.cache: dict[int, dict[str, Any]] = {}  # values read under SideEffects=false, by fact
+        self.clock = self.dirty = self.firings = self.check_at = 0
+        self.urgent: dict[Callable[[Memory], None], None] = {}  # joins to run after this change
+        self.due: dict[Any, Any] = {}  # joins, and lists of activations to review, for after this firing
+        self.must_clear_agenda = False  # after Halt(true), for whoever means to go on
+        self.log: list[tuple[str, bool]] | None = None
+        self.run_other = run_other
+        self._direction = -1 if network.checked.ruleset.ties_newest else 1
+        self._turns = [each.turn for each in reversed(network.productions)]
+        self._halt_bit = 1 << len(self._turns)
+        self.cancel: Cancel | None = None
+        self._budget: Budget | None = None
+        self._facts_at_start = 0
+        self._first_check = first_check(network.checked)
+        for name, make in network.cells.items():
+            setattr(self, name, make())
+
+    def start(self) -> None:
+        """Gives the rules that need no facts their turn."""
+        for news, production in self.network.starters:
+            assert production.match is not None
+            getattr(self, news).append(())
+            self.due[production.match] = None
+            self.dirty |= production.bit
+
+    def load(self, facts: Sequence[Any], kind: Kind) -> None:
+        """Asserts facts before any matching. They are all born at once, so each match belongs to its first slot."""
+        records, adders = self.records, kind.arrival.adders
+        for fact in facts:
+            if self.observer is not None or id(fact) in records:
+                self.add(fact, kind)
+                continue
+            self.clock += 1
+            place, entries = self.clock * self._direction, {}  # type: ignore[var-annotated]
+            records[id(fact)] = (fact, kind, place, entries)
+            for add in adders:
+                add(self, fact, place, 0, entries)
+
+    def insert(self, fact: Any, kind: Kind) -> None:
+        """Asserts a fact that is not in memory."""
+        birth = self.clock = self.clock + 1
+        place = birth * self._direction
+        entries: dict[int, Entry] = {}
+        self.records[id(fact)] = (fact, kind, place, entries)
+        if self.observer is not None:
+            self.observer.fact_changed("Assert", fact, kind)
+        for add in kind.arrival.adders:
+            add(self, fact, place, birth, entries)
+        if self.urgent:
+            self._join_now()
+
+    def add(self, fact: Any, kind: Kind) -> None:
+        if id(fact) in self.records:
+            self.retract(fact)
+        self.insert(fact, kind)
+
+    def assert_fact(self, fact: Any, stated: Type) -> None:
+        known = self.records.get(id(fact))
+        self.add(fact, self.network.kind_of(fact, stated) if known is None else known[1])
+
+    def update(self, fact: Any, member: str | None) -> None:
+        record = self.records.get(id(fact))
+        if self.observer is not None:
+            self.observer.fact_changed("Update", fact, record and record[1])
+        if record is None:
+            return
+        if self.cache:
+            self.cache.pop(id(fact), None)
+        _, kind, place, entries = record
+        droppers, adders = kind.updates[member]
+        if adders:
+            for number in [*entries]:
+                if number in droppers:
+                    droppers[number](self, entries.pop(number))
+            birth = self.clock = self.clock + 1
+            for add in adders:
+                add(self, fact, place, birth, entries)
+            if self.urgent:
+                self._join_now()
+
+    def retract(self, fact: Any) -> None:
+        record = self.records.pop(id(fact), None)
+        if self.observer is not None:
+            self.observer.fact_changed("Retract", fact, record and record[1])
+        if record is not None:
+            self.cache.pop(id(fact), None)
+            for number, entry in record[3].items():
+                record[1].arrival.droppers[number](self, entry)
+
+    def facts_of(self, type_: Type) -> list[Any]:
+        return [fact for fact, kind, _, _ in self.records.values() if type_ in kind.types]
+
+    def retract_type(self, type_: Type) -> None:
+        for fact in self.facts_of(type_):
+            self.retract(fact)
+
+    def clear(self) -> None:
+        for fact, *_ in [*self.records.values()]:
+            self.retract(fact)
+        self.clear_agenda()
+
+    def halt(self, *, clears: bool = False) -> None:
+        self.dirty |= self._halt_bit
+        self.must_clear_agenda |= clears
+
+    def clear_agenda(self) -> None:
+        self.must_clear_agenda = False
+        self.settle()
+        for production in self.network.productions:
+            if production.match is not None:
+                production.match(self)
+            discard_all(getattr(self, production.agenda))
+        if self.observer is not None:
+            self.observer.agenda_cleared()
+
+    def fire(self, cancel: Cancel | None = None) -> bool:
+        """Fires until the agenda is empty or a rule halts, and gives whether one did. `firings` counts them."""
+        self.firings, self.check_at = 0, self._first_check
+        self.cancel, self._budget, self._facts_at_start = cancel, None, len(self.records)
+        if self.urgent:
+            self._join_now()
+        if self.due:
+            self.settle()
+        turns, halt_bit = self._turns, self._halt_bit
+        while 0 < (dirty := self.dirty) < halt_bit:
+            turns[dirty.bit_length() - 1](self)
+        self.dirty &= ~halt_bit
+        return dirty >= halt_bit
+
+    def check(self, production: Production) -> None:
+        """Called before a firing, once `firings` reaches `check_at`."""
+        allowance = _FIRINGS_PER_FACT * self._facts_at_start
+        self._budget = self._budget or Budget(self.network.checked, allowance, self.cancel)
+        self.check_at = self._budget.check(0, self.firings, production.position)
+
+    def settle(self) -> None:
+        """Brings aggregates up to date. What held only between two changes of one firing is never seen."""
+        due, self.due = self.due, {}
+        for key, activations in due.items():
+            if activations is None:
+                key(self)
+            else:
+                review(self, activations)
+
+    def _join_now(self) -> None:
+        urgent, self.urgent = self.urgent, {}
+        for match in urgent:
+            match(self)
+
+    def cached(self, fact: Any, name: str, read: Callable[[Any], Any]) -> Any:
+        values = self.cache.setdefault(id(fact), {})
+        if name not in values:
+            values[name] = read(fact)
+        return values[name]
+
+    def forget(self, fact: Any, name: str) -> None:
+        self.cache.get(id(fact), {}).pop(name, None)
+
+    def label(self, fact: Any) -> str:
+        """Such as "Order 2", for messages."""
+        record = self.records.get(id(fact))
+        if isinstance(fact, NodeFact):
+            return fact.label
+        if record is None:
+            return "a retracted fact"
+        same_kind = [each for each in self.records.values() if each[1].name == record[1].name]
+        return f"{record[1].name} {next(number for number, each in enumerate(same_kind, 1) if each is record)}"
