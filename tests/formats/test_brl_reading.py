@@ -145,7 +145,7 @@ def test_one_field_with_two_types_is_two_members():
     [
         '<retractbytype><classref ref="P0" /></retractbytype>',
         passing('<reference><classref ref="missing" /></reference>'),
-        passing("<constant><int>many</int></constant>"),
+        passing("<constant><!--how many?--><int>many</int></constant>"),
         passing(f'<constant><object classref="P0" encoding="base64">{ENUM[:-8]}</object></constant>'),
         passing(f'<arithmetic operator="add"><rhs>{ONE}</rhs><lhs>' * 500 + ONE + "</lhs></arithmetic>" * 500),
     ],
@@ -168,8 +168,9 @@ def test_what_is_not_understood_blocks_only_running(action):
         (POLICY.replace("<brl", "<!DOCTYPE brl>\n<brl"), 2, "DOCTYPE"),
         (POLICY.replace('priority="5"', 'priority="high"'), 34, "whole number"),
         (POLICY.replace('active="true" owner', 'active="yes" owner'), 34, "true or false"),
+        (POLICY.replace('class ref="Speed"', 'class ref="Courier"'), 24, "Two bindings"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_broken_file_is_refused_with_line_and_cause(text, line, cause):
     with pytest.raises(FileError, match=cause) as refusal:

@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import pytest
 
+import engine
 from engine.formats.brl.refusals import refusals
 from engine.formats.files import document_bytes, ruleset_text, write_document
 from engine.language.checking import check
@@ -151,6 +152,43 @@ def test_a_native_ruleset_is_saved_whole():
     rule = 'rule "R"\n    description "Why"\n    for a: Buyer, l: Loose\n    if a.Years > l.Value\n    then Halt'
     document = changed(native(rule), limit=50, version="beta", ties_newest=True, target="brl")
     assert opened(saved(document)).rulesets == document.rulesets
+
+
+def test_an_export_runs_as_its_original_does():
+    document = native(
+        """\
+rule "Loyal"
+    for b: Buyer
+    if b.Years >= 3 and Exists(Basket.Note) and Match("^gift", Basket.Note)
+    then b.Points = b.Points + Basket.Total + -0.5
+         Update(Basket)
+         Retract(b)
+
+rule "Senior"
+    priority 2
+    for a: Buyer, b: Buyer
+    if a.Since < b.Since and a.Since > new DateTime(2000, 1, 1)
+    then a.Points = a.Points + 1
+
+rule "Rate"
+    if Basket.Total > 100
+    then Basket.Rate = 0.1
+    else Basket.Rate = 0"""
+    )
+
+    def results(source, total):
+        rules = engine.load(source)
+        buyers = [{"Years": 5, "Since": "2019-01-01T00:00:00"}, {"Years": 1, "Since": "2023-01-01T00:00:00"}]
+        facts = rules.conformed({"Buyer": buyers})
+        basket = f'<Basket rate="9"><Total>{total}</Total><Note>gift</Note></Basket>'
+        result = rules.run({**facts, "Baskets": basket})
+        return [each["Points"] for each in facts["Buyer"]], rules.plain(result.facts)["Baskets"]
+
+    again = opened(exported(document))
+    for total, points, rate in ((200, 200.5, "0.1"), (50, 50.5, "0")):
+        assert results(again, total) == results(document, total)
+        assert results(again, total)[0] == [points, 0]
+        assert f'rate="{rate}"' in results(again, total)[1][0]
 
 
 def test_an_export_gives_numbers_the_types_of_their_members():

@@ -41,7 +41,7 @@ def constant_subject(literal: Literal, enum: str = "") -> Subject:
 
 def read_link(element: Element) -> str:
     link = next((each.attributes for each in element.children() if (each.namespace, each.name) == (BRL, LINK)), None)
-    return f"{link.get('uri', '')} {link.get('element', '')}" if link else ""
+    return f"{link.get('uri', '')} {link['element']}" if link and link.get("element") else ""
 
 
 def link_xml(link: str) -> list[New]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Container, Iterable
 from itertools import chain, count
 
@@ -54,7 +55,7 @@ def steps(xpath: str) -> list[str]:
 
 
 def word(text: str, otherwise: str) -> str:
-    first, *rest = re.findall(r"\w+", text) or [otherwise]
+    first, *rest = re.findall(r"\w+", unicodedata.normalize("NFC", text)) or [otherwise]
     joined: str = first + "".join(each[0].upper() + each[1:] for each in rest)
     return f"_{joined}" if joined[0].isdigit() else joined
 

@@ -53,8 +53,17 @@ class _PolicyReader:
 
             self._noted = noted_ruleset(note.text, line(note.start) + 1)
         self._bindings = [(each, read_binding(each)) for each in _inside(element, "bindings")]
+        self._check_refs()
         self._table = FactTable([binding for _, binding in self._bindings if binding], self._noted)
         self._shown: dict[str, str] = {}
+
+    def _check_refs(self) -> None:
+        seen = set()
+        for element, binding in self._bindings:
+            if binding and binding.ref in seen:
+                message = f"Two bindings have the ref {quoted(binding.ref)}. Give each its own."
+                raise FileError(message, Place(line=self._line(element.start)))
+            seen.add(binding and binding.ref)
 
     def ruleset(self) -> RuleSet:
         element, table, noted = self._element, self._table, self._noted
@@ -65,7 +74,7 @@ class _PolicyReader:
             (each, replace(rule, details=links.rule_details(reader.uses, usual) + rule.details))
             for (each, reader), rule in zip(readers, rules, strict=True)
         ]
-        keeps_refs = any(reader.has_opaque for _, reader in readers)
+        keeps_refs = any(reader.opaque for _, reader in readers)
         version = read_version(element)
         origin = PolicyOrigin(element)
         origin.bindings = [(each, table.bindings[found.ref]) for each, found in self._bindings if found]
@@ -120,9 +129,10 @@ class _PolicyReader:
             raise FileError(f"The priority is {quoted(priority)}. Write a whole number, such as 10.", place) from None
         condition = Clause((reader.condition(_inside(element, "if")),))
         then = Clause(reader.actions(_inside(element, "then")))
-        details = numbered("comment", comments_within(element)) + numbered(
-            "element", strangers(element, ("if", "then"))
-        )
+        unknown = strangers(element, ("if", "then"))
+        kept_xml = "".join((*reader.opaque, *unknown))
+        comments = (each for each in comments_within(element) if f"<!--{each}-->" not in kept_xml)
+        details = numbered("comment", comments) + numbered("element", unknown)
         return Rule(
             name, condition, then, priority=number, active=active, slots=reader.slots, details=details, line=place.line
         )

@@ -53,7 +53,7 @@ class RuleReader:
 
     def __init__(self, table: FactTable, shown: dict[str, str]) -> None:
         self.uses: links.Uses = {}
-        self.has_opaque = False
+        self.opaque: list[str] = []
         self._slots: dict[Slot, int] = {}
         self._table = table
         self._shown = shown
@@ -66,8 +66,8 @@ class RuleReader:
     def condition(self, elements: Sequence[Element]) -> Expression:
         if len(elements) == 1:
             return self._test(elements[0])
-        self.has_opaque = True
-        return Opaque("condition", "".join(each.standalone() for each in elements))
+        self.opaque.append("".join(each.standalone() for each in elements))
+        return Opaque("condition", self.opaque[-1])
 
     def actions(self, elements: Sequence[Element]) -> tuple[Action, ...]:
         return tuple(self._guarded("action", self._read_action, each) for each in elements)
@@ -81,8 +81,8 @@ class RuleReader:
                 raise NotUnderstood
             return read(element)
         except NotUnderstood:
-            self.has_opaque = True
-            return Opaque(kind, element.standalone())
+            self.opaque.append(element.standalone())
+            return Opaque(kind, self.opaque[-1])
         finally:
             self._depth -= 1
 
