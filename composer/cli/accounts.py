@@ -2,33 +2,78 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from composer.wording import path_words
 from engine.debugging.changes import ABSENT, changes_between
+from engine.execution.rules import Rules
 from engine.facts.json_text import json_text
+from engine.facts.xml.documents import XmlDocument
 from engine.model.diagnostics import Place
 
 
-def account(place: Place, before: dict[str, Any], result: dict[str, Any]) -> str:
-    """`result` is what `--json` would print."""
-    return "".join([f"{place}\n", *(f"  {line}\n" for line in _lines(before, result))])
+class _Seen(NamedTuple):
+    type_name: str
+    fact: Any  # kept, so that no other takes its id
+    state: Any
 
 
-def _lines(before: dict[str, Any], result: dict[str, Any]) -> Iterator[str]:
-    verdicts = {result["condition"]: result["result"]} if "condition" in result else result.get("conditions")
-    if verdicts:
-        yield from (f"{name}: {json_text(verdict)}" for name, verdict in verdicts.items())
-        return
-    for number, (name, verdict) in enumerate(result.get("evaluations", ()), 1):
-        yield f"{number}. {name}: {json_text(verdict)}"
-    if result["halted"]:
-        yield "Stopped by Halt."
-    changes = list(changes_between(before, result["facts"]))
-    yield from (f"{path_words(each.path)}: {_value(each.old)} → {_value(each.new)}" for each in changes)
-    if not changes:
-        yield "Nothing changed."
+class Account:
+    """Made before a run, from the facts that go into it."""
+
+    def __init__(self, rules: Rules, facts: Any) -> None:
+        self._rules = rules
+        self._has_many = rules.checked.ruleset.mode == "inference"
+        self._before = self._seen(facts)
+
+    def text(self, place: Place, facts: Any, summary: dict[str, Any]) -> str:
+        """`summary` is what `--json` would print beside the facts."""
+        return "".join([f"{place}\n", *(f"  {line}\n" for line in self._lines(facts, summary))])
+
+    def _lines(self, facts: Any, summary: dict[str, Any]) -> Iterator[str]:
+        verdicts = {summary["condition"]: summary["result"]} if "condition" in summary else summary.get("conditions")
+        if verdicts:
+            yield from (f"{name}: {json_text(verdict)}" for name, verdict in verdicts.items())
+            return
+        for number, (name, verdict) in enumerate(summary.get("evaluations", ()), 1):
+            yield f"{number}. {name}: {json_text(verdict)}"
+        if summary["halted"]:
+            yield "Stopped by Halt."
+        yield from list(self._events(self._seen(facts))) or ["Nothing changed."]
+
+    def _events(self, after: dict[int, _Seen]) -> Iterator[str]:
+        numbers: Counter[str] = Counter()
+        for key, old in (self._before | {key: new for key, new in after.items() if key not in self._before}).items():
+            numbers[old.type_name] += 1
+            label = f"{old.type_name} {numbers[old.type_name]}"
+            if key not in after:
+                yield f"Retracted {label}"
+            elif key not in self._before:
+                yield f"Asserted {label}: {json_text(old.state)}"
+            else:
+                prefix = f"Changed {label}, " if self._has_many else ""
+                yield from (prefix + each for each in _changes(old, after[key]))
+
+    def _seen(self, facts: Any) -> dict[int, _Seen]:
+        groups = facts if self._has_many else {"": [facts]}
+        return {id(fact): _Seen(name, fact, self._state(name, fact)) for name, each in groups.items() for fact in each}
+
+    def _state(self, name: str, fact: Any) -> Any:
+        if isinstance(fact, XmlDocument):
+            from engine.facts.xml.snapshots import Snapshot
+
+            return Snapshot(fact.root)
+        return self._rules.plain({name: [fact]})[name][0] if self._has_many else self._rules.plain(fact)
+
+
+def _changes(old: _Seen, new: _Seen) -> Iterator[str]:
+    if isinstance(old.fact, XmlDocument):
+        changes = old.state.changes_to(new.state)
+    else:
+        changes = ((path_words(each.path), each.old, each.new) for each in changes_between(old.state, new.state))
+    return (f"{where}: {_value(was)} → {_value(now)}" for where, was, now in changes)
 
 
 def _value(value: Any) -> str:

@@ -22,12 +22,20 @@ _SETTINGS: dict[str, Any] = {
 _commands = typer.Typer(**_SETTINGS)
 _window = typer.Typer(**_SETTINGS)
 
-Rules = Annotated[Path, typer.Argument(metavar="RULES", help="A .rules or .ruleset file.")]
+_RULES_HELP = "A .ruleset file, a .rules file, or a BRL policy (.xml)."
+
+Rules = Annotated[Path, typer.Argument(metavar="RULES", help=_RULES_HELP)]
 Schema = Annotated[
     str | None,
-    typer.Option("--schema", metavar="SCHEMA", help="The types of the facts: a JSON Schema file, or module:Class."),
+    typer.Option(
+        "--schema",
+        metavar="SCHEMA",
+        help="The types of the facts: a JSON Schema, an XSD, a sample .xml, or module:Class.",
+    ),
 ]
-Name = Annotated[str | None, typer.Option("--name", metavar="NAME", help="One ruleset, or one named condition.")]
+Name = Annotated[
+    str | None, typer.Option("--name", metavar="NAME", help="One ruleset, as NAME or NAME@1.1, or a named condition.")
+]
 Host = Annotated[
     str | None,
     typer.Option("--host", metavar="MODULE", help="A Python module or .py file with the classes that rules call."),
@@ -64,7 +72,7 @@ def _overview(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    """Edit, step through and export Workflow Foundation rules.
+    """Edit, step through and export Workflow Foundation, BizTalk and Logic Apps rules.
 
     \b
     Without a command, the window opens:
@@ -79,25 +87,35 @@ def _run(
         list[str],
         typer.Argument(
             metavar="FACTS...",
-            help="A .json file; a .jsonl, .csv or .xlsx file of one run a row; or - for JSON lines on standard input.",
+            help="A .json or .xml file; a .jsonl, .csv or .xlsx file of one run a row; or - for JSON lines on standard "
+            "input. In inference mode, .json, .xml and TYPE=FILE arguments all go into one run.",
         ),
     ],
     schema: Schema = None,
     name: Name = None,
     host: Host = None,
-    trace: Annotated[bool, typer.Option("--trace", help="List each evaluation of a rule.")] = False,
+    trace: Annotated[bool, typer.Option("--trace", help="List each evaluation or firing of a rule.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print one line of JSON for each run.")] = False,
     output: Annotated[
-        Path | None, typer.Option("--output", metavar="PATH", help="Write the JSON lines to this file.")
+        Path | None,
+        typer.Option(
+            "--output", metavar="PATH", help="Write the JSON lines to this file or, if it ends in .xml, the document."
+        ),
     ] = None,
     jobs: Annotated[int, typer.Option("--jobs", metavar="N", min=1, help="Use this many processes.")] = 1,
 ) -> None:
     """Run rules on facts. No input is ever changed."""
+    from composer.cli.arguments import argument_of
     from composer.cli.run import run
     from composer.cli.runner import Request
 
-    request = Request(rules, schema, name, host, trace=trace, as_json=as_json or output is not None)
-    finish(lambda: run(request, facts, output, jobs))
+    def command() -> int:
+        wants_document = output is not None and output.suffix.lower() == ".xml"
+        writes_json = as_json or (output is not None and not wants_document)
+        request = Request(rules, tuple(map(argument_of, facts)), schema, name, host, trace, writes_json, wants_document)
+        return run(request, output, jobs)
+
+    finish(command)
 
 
 @_commands.command("show")
@@ -110,7 +128,7 @@ def _show(rules: Rules, schema: Schema = None, name: Name = None, host: Host = N
 
 @_commands.command("convert")
 def _convert(
-    source: Annotated[Path, typer.Argument(metavar="SOURCE", help="A .rules or .ruleset file.")],
+    source: Annotated[Path, typer.Argument(metavar="SOURCE", help=_RULES_HELP)],
     target: Annotated[Path, typer.Argument(metavar="TARGET", help="The file to write. Its ending gives the format.")],
     schema: Schema = None,
     name: Name = None,

@@ -31,16 +31,22 @@ def show(source: Path, schema: str | None, name: str | None, host: str | None) -
 def convert(source: Path, target: Path, schema: str | None, name: str | None, host: str | None) -> Status:
     whole = read_document(source)
     document = _chosen(whole, name)
-    if len(document.rulesets) < len(whole.rulesets) and target.exists() and target.samefile(source):
+    if document != whole and target.exists() and target.samefile(source):
         raise FileError(
-            "This is the source, which would lose its other rulesets. Name another file.", Place(str(target))
+            "This is the source, which would lose all else that it holds. Name another file.", Place(str(target))
         )
     write_document(document, target, schema=_types(schema, host))
     return Status.FINE
 
 
 def _chosen(document: Document, name: str | None) -> Document:
-    return document if name is None else replace(document, rulesets=(pick_ruleset(document, name),))
+    """A ruleset comes before a vocabulary of the same name."""
+    if name is None:
+        return document
+    vocabularies = tuple(each for each in document.vocabularies if name in (each.name, f"{each.name}@{each.version}"))
+    if vocabularies and not any(name in (each.name, f"{each.name}@{each.version}") for each in document.rulesets):
+        return replace(document, rulesets=(), vocabularies=vocabularies)
+    return replace(document, rulesets=(pick_ruleset(document, name),), vocabularies=())
 
 
 def _types(schema: str | None, host: str | None) -> Schema | None:

@@ -8,19 +8,20 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from composer.cli.endings import Status, tell
 from composer.cli.runner import Outcome, Request, Runner
-from engine.facts.files import STANDARD_INPUT, Record, check_facts_file, read_records
-from engine.formats.atomic import atomic_file
+from engine.facts.files import STANDARD_INPUT, Parsed, Record, read_records
+from engine.formats.atomic import atomic_file, write_atomically
 from engine.model.diagnostics import Place
 from engine.model.errors import FileError, RuleError
 from engine.model.types import FactType
 
 # JSON lines under one of these endings would be a mistake, and .py covers a host that is named as a module.
-_OTHER_FORMATS = frozenset({".csv", ".tsv", ".xlsx", ".xlsm", ".xml", ".rules", ".ruleset", ".py"})
+_OTHER_FORMATS = frozenset({".csv", ".tsv", ".xlsx", ".xlsm", ".xsd", ".rules", ".ruleset", ".py"})
 
 
 class _Source(NamedTuple):
@@ -50,14 +51,19 @@ class _Tally:
         return Status.FAILED if self.count(Status.FAILED, Status.REFUSED) else Status.FINE
 
 
-def run(request: Request, files: Sequence[str], output: Path | None, jobs: int) -> Status:
-    for file in files:
-        check_facts_file(file)
+def run(request: Request, output: Path | None, jobs: int) -> Status:
+    files = [each.file for each in request.facts]
     if output:
         _check_output(output, [request.rules, request.schema, request.host, *files])
     runner = Runner(request)
+    for warning in runner.warnings:
+        _warn(warning)
     work = partial(_outcome, runner)
-    records = _records(files, runner.root)
+    # Without a file of one run a row, there is one run of the facts that were gathered.
+    whole = _Source(0), Record(", ".join(files), None, Parsed({}))
+    records = _records(runner.series, runner.row_type) if runner.series else iter([whole])
+    if output and request.wants_document:
+        return _write_document(runner, records, output, request.as_json)
     if jobs > 1:
         from engine.batch.pool import map_in_order
 
@@ -77,6 +83,21 @@ def run(request: Request, files: Sequence[str], output: Path | None, jobs: int) 
         return tally.status()
 
 
+def _write_document(runner: Runner, records: Iterator[tuple[_Source, Record]], output: Path, as_json: bool) -> Status:
+    (source, record), *others = islice(records, 2)
+    if others:
+        cause = "There are several runs, and an .xml file holds one document. Give a name that ends in .jsonl."
+        raise FileError(cause, Place(str(output)))
+    outcome = runner(record)
+    if outcome.document:
+        write_atomically(output, outcome.document)
+    return _report([(source, outcome)], sys.stdout.write, as_json).status()
+
+
+def _warn(warning: str) -> None:
+    tell(f"Warning: {warning}")
+
+
 def _check_output(output: Path, inputs: Iterable[str | Path | None]) -> None:
     place = Place(str(output))
     if output.is_file():
@@ -86,7 +107,7 @@ def _check_output(output: Path, inputs: Iterable[str | Path | None]) -> None:
                 if os.path.samestat(given, output.stat()):
                     raise FileError("This is one of the inputs, which are never overwritten. Name another file.", place)
     if output.suffix.lower() in _OTHER_FORMATS:
-        raise FileError("--output writes JSON lines. Give it a name that ends in .jsonl.", place)
+        raise FileError("--output writes JSON lines, or one XML document. End its name with .jsonl or .xml.", place)
 
 
 def _records(files: Sequence[str], root: FactType) -> Iterator[tuple[_Source, Record]]:
@@ -105,11 +126,16 @@ def _outcome(runner: Runner, item: tuple[_Source, Record]) -> tuple[_Source, Out
 
 def _report(outcomes: Iterable[tuple[_Source, Outcome]], write: Callable[[str], object], as_json: bool) -> _Tally:
     tally = _Tally()
+    warned: set[str] = set()
     for source, outcome in outcomes:
         tally.add(source, outcome.status)
         if printed := outcome.printed:
             (sys.stderr.write if as_json else write)(printed if printed.endswith("\n") else printed + "\n")
         write(outcome.text)
+        for warning in outcome.warnings:
+            if warning not in warned:
+                warned.add(warning)
+                _warn(warning)
         if outcome.error:
             tell(outcome.error)
     failed, fine = tally.count(Status.FAILED, Status.REFUSED), tally.count(Status.FINE)

@@ -13,6 +13,7 @@ from typing import Any, BinaryIO, NamedTuple, TextIO, TypeAlias
 
 from engine.facts.json_reading import NOT_UTF8, as_facts, parse_json
 from engine.facts.tables import HEADER_ROWS, Line, Row, find_header, row_facts, table_rows
+from engine.facts.xml.documents import XmlDocument
 from engine.model.diagnostics import Place
 from engine.model.errors import FileError, RuleError
 from engine.model.types import FactType
@@ -27,24 +28,30 @@ class Parsed(NamedTuple):
     value: Any
 
 
+class Xml(NamedTuple):
+    data: bytes
+
+
 class Record(NamedTuple):
     """One set of facts, still to be read. Reading is most of the work, and another process may do it."""
 
     file: str
     line: int | None
-    content: str | Parsed | Row | RuleError
+    content: str | Xml | Parsed | Row | RuleError
 
     @property
     def place(self) -> Place:
         return Place(self.file, self.line)
 
-    def facts(self, root: FactType) -> dict[str, Any]:
-        """The facts as JSON would give them. Raises RuleError if they cannot be read."""
+    def facts(self, root: FactType) -> Any:
+        """The facts as JSON would give them, or an XmlDocument. Raises RuleError if they cannot be read."""
         match self.content:
             case str(text):
                 if not text.isascii() and _UNDECODED(text):
                     raise FileError(NOT_UTF8)
                 return as_facts(parse_json(text.rstrip(), self.file, self.line or 1), Place())
+            case Xml(data):
+                return XmlDocument(data, file=self.file)
             case Row():
                 return row_facts(self.content, root)
             case Parsed(value):
@@ -62,7 +69,7 @@ def check_facts_file(file: str) -> None:
     if not Path(file).exists():
         raise FileError("There is no such file.", Place(file))
     if Path(file).suffix.lower() not in _READERS:
-        cause = "Facts come from a .json, .jsonl, .csv or .xlsx file, or as JSON lines from - (standard input)."
+        cause = "Facts come from a .json, .jsonl, .xml, .csv or .xlsx file, or as JSON lines from - (standard input)."
         raise FileError(cause, Place(file))
 
 
@@ -106,6 +113,10 @@ def _json(file: str, _root: FactType) -> Iterator[Record]:
         yield from (Record(f"{file}, item {number}", None, Parsed(each)) for number, each in enumerate(value, 1))
     else:
         yield Record(file, None, Parsed(value))
+
+
+def _xml(file: str, _root: FactType) -> Iterator[Record]:
+    yield Record(file, None, Xml(Path(file).read_bytes()))
 
 
 def _as_text(stream: BinaryIO) -> io.TextIOWrapper:
@@ -175,6 +186,7 @@ def _workbook(file: str, root: FactType) -> Iterator[Record]:
 
 _READERS: dict[str, Reader] = {
     ".json": _json,
+    ".xml": _xml,
     **dict.fromkeys((".jsonl", ".ndjson"), _json_lines),
     **dict.fromkeys((".csv", ".tsv"), _csv),
     **dict.fromkeys((".xlsx", ".xlsm"), _workbook),

@@ -22,27 +22,36 @@ _OWN_DTD = re.compile(
 _NO_ENTITIES = "The XML relies on a DTD, which is never read. Write out its entities, and remove the DOCTYPE."
 
 
-def encoding_of(source: str | bytes) -> str:
+def encoding_of(source: str | bytes, file: str = "") -> str:
     """By XML's own rule: the byte order mark, else the declaration, else UTF-8."""
     if isinstance(source, bytes):
         if marked := next((name for mark, name in _MARKS.items() if source.startswith(mark)), None):
             return marked
         source = source[:200].decode("latin-1")
     declared = _DECLARED_ENCODING(source)
-    return declared[1] if declared else "utf-8"
+    encoding = declared[1] if declared else "utf-8"
+    try:
+        "<".encode(encoding)
+    except (UnicodeError, LookupError):
+        raise _unreadable(encoding, file) from None
+    return encoding
+
+
+def _unreadable(encoding: str, file: str) -> FileError:
+    cause = f'The XML cannot be read as {encoding}. Save it as UTF-8, with encoding="utf-8" in its first line.'
+    return FileError(cause, Place(file))
 
 
 def decoded(data: bytes, file: str = "") -> str:
     """A byte order mark stays in the text."""
-    encoding = encoding_of(data)
+    encoding = encoding_of(data, file)
     try:
         text = data.decode(encoding)
-        if "<" in text or not data.startswith(b"<?xml"):
-            return text
-    except (UnicodeError, LookupError):
-        pass
-    cause = f'The XML cannot be read as {encoding}. Save it as UTF-8, with encoding="utf-8" in its first line.'
-    raise FileError(cause, Place(file))
+    except UnicodeError:
+        raise _unreadable(encoding, file) from None
+    if data.startswith(b"<?xml") and not text.startswith("<?xml"):
+        raise _unreadable(encoding, file)
+    return text
 
 
 def parse(text: str, file: str = "") -> Tree:

@@ -1,0 +1,125 @@
+"""Gathers the facts of several files into one run of an inference ruleset."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from copy import deepcopy
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from composer.cli.arguments import Argument
+from engine.execution.rules import Rules
+from engine.facts.files import is_table, read_records
+from engine.facts.json_reading import as_facts, parse_json
+from engine.facts.rows import CsvTable
+from engine.facts.xml.documents import XmlDocument, document_type_of, read_xml
+from engine.language.spelling import suggestion
+from engine.model.diagnostics import Place, located
+from engine.model.errors import FileError, RuleError
+from engine.model.types import FactMember, FactType
+
+Facts: TypeAlias = dict[str, list[Any]]  # by type name
+
+
+class Gathering:
+    """The facts that every run gets. `series` are the files that hold one run a row, which are read later."""
+
+    def __init__(self, rules: Rules, arguments: Iterable[Argument]) -> None:
+        self._rules = rules
+        self._types = rules.fact_types
+        self._document_types = list(dict.fromkeys(each.document for each in self._types.values() if each.document))
+        self._shared: Facts = {}
+        self.series: list[str] = []
+        self.warnings: list[str] = []
+        # A table of one run a row heads its columns Type.Member.
+        self.row_type = FactType("row", members={name: FactMember(name, each) for name, each in self._types.items()})
+        for argument in arguments:
+            try:
+                self._gather(argument)
+            except RuleError as error:
+                if not error.place.file:
+                    error.place = replace(error.place, file=argument.file)
+                raise
+
+    def joined(self, row: dict[str, Any]) -> Facts:
+        """The facts of one run. A run changes its facts, so where there are several each gets a copy."""
+        shared = self._shared
+        if self.series:
+            shared = {name: [_copy(each) for each in group] for name, group in shared.items()}
+        return _merged(self._conformed(row), shared)
+
+    def _gather(self, argument: Argument) -> None:
+        file, name = argument
+        if argument.ending == ".xml":
+            document = self._typed_document(argument)
+            found = {document.type_name: [document]}
+        elif argument.ending == ".json":
+            value = parse_json(Path(file).read_bytes(), file)
+            if not name and isinstance(value, list):
+                self.series.append(file)
+                return
+            found = self._conformed({name: value} if name else as_facts(value, Place(file)))
+        elif not name:
+            self.series.append(file)
+            return
+        elif is_table(file):
+            found = {name: CsvTable(file).rows(self._row_type(name))}
+        else:
+            fact = self._row_type(name)
+            found = self._conformed({name: [each.facts(fact) for each in read_records(file, fact)]})
+        self._shared = _merged(self._shared, found)
+
+    def _row_type(self, name: str) -> FactType:
+        if name not in self._types:
+            hint = suggestion(name, self._types) or f" They have {', '.join(self._types) or 'none'}."
+            raise FileError(f"The rules have no fact named {name}.{hint}")
+        return self._types[name]
+
+    def _conformed(self, facts: dict[str, Any]) -> Facts:
+        found: Facts = {}
+        for name, group in self._rules.conformed(facts).items():
+            if document_type := self._document_type(name):
+                name, group = document_type, [_as_document(each, document_type) for each in group]
+            found.setdefault(name, []).extend(group)
+        return found
+
+    def _document_type(self, name: str) -> str:
+        """A document may also go by the name of any of its facts."""
+        return name if name in self._document_types else self._types[name].document if name in self._types else ""
+
+    def _typed_document(self, argument: Argument) -> XmlDocument:
+        document = read_xml(argument.file)
+        if argument.type_name:
+            document.type_name = self._document_type(argument.type_name) or argument.type_name
+            own = [each for each in self._types.values() if each.document == document.type_name]
+            if own and not document_type_of(document, own):
+                cause = f"No selector of {document.type_name} starts with {_root_words(document)}."
+                self.warnings.append(located(Place(argument.file), cause))
+        elif found := document_type_of(document, self._types.values()):
+            document.type_name = found
+        elif self._document_types:
+            raise FileError(
+                f"The root element, {_root_words(document)}, does not tell which type of document this is. "
+                f"The rules use {', '.join(self._document_types)}. Name one: {self._document_types[0]}={argument.file}"
+            )
+        else:
+            raise FileError("The rules use no XML. Give their facts a `document` and a `selector`.")
+        return document
+
+
+def _root_words(document: XmlDocument) -> str:
+    namespace = document.root.tag.rpartition("}")[0].removeprefix("{")
+    return f"{document.root_name} in " + (f"the namespace {namespace}" if namespace else "no namespace")
+
+
+def _as_document(fact: Any, type_name: str) -> Any:
+    return XmlDocument(fact, type_name) if isinstance(fact, str) else fact
+
+
+def _copy(fact: Any) -> Any:
+    return XmlDocument(fact.encoded(), fact.type_name) if isinstance(fact, XmlDocument) else deepcopy(fact)
+
+
+def _merged(first: Facts, second: Facts) -> Facts:
+    return {name: [*first.get(name, ()), *second.get(name, ())] for name in first | second}
