@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import closing
 from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
@@ -61,6 +62,7 @@ class Gathering:
                 return
             found = self._conformed({name: value} if name else as_facts(value, Place(file)))
         elif not name:
+            self._refuse_untyped_rows(file)
             self.series.append(file)
             return
         elif is_table(file):
@@ -70,10 +72,21 @@ class Gathering:
             found = self._conformed({name: [each.facts(fact) for each in read_records(file, fact)]})
         self._shared = _merged(self._shared, found)
 
+    def _refuse_untyped_rows(self, file: str) -> None:
+        if is_table(file):
+            try:
+                with closing(read_records(file, self.row_type)) as records:
+                    next(records)
+            except FileError as error:
+                advice = f"For one run on all the rows, name their type: TYPE={file}"
+                raise FileError(f"{error.message} {advice}", error.place) from None
+
     def _row_type(self, name: str) -> FactType:
         if name not in self._types:
             hint = suggestion(name, self._types) or f" They have {', '.join(self._types) or 'none'}."
             raise FileError(f"The rules have no fact named {name}.{hint}")
+        if document := self._types[name].document:
+            raise FileError(f"{name} is part of an XML document, so it cannot be a row. Give {document}=file.xml.")
         return self._types[name]
 
     def _conformed(self, facts: dict[str, Any]) -> Facts:

@@ -6,7 +6,7 @@ import csv
 import io
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, TextIO, TypeAlias
@@ -73,7 +73,7 @@ def check_facts_file(file: str) -> None:
         raise FileError(cause, Place(file))
 
 
-def read_records(file: str, root: FactType) -> Iterator[Record]:
+def read_records(file: str, root: FactType) -> Generator[Record, None, None]:
     """Raises FileError when the file as a whole is at fault. The fault of one record is raised by its `facts`."""
     check_facts_file(file)
     records = _records(file, root)

@@ -40,7 +40,8 @@ def named_set(name: str, is_negated: bool, ignores_case: bool) -> str | None:
 def _small_letters() -> dict[str, str]:
     """Each capital's small letter. The invariant culture maps no other character into ASCII."""
     pairs = ((each, each.lower()) for each in map(chr, range(0x10000)))
-    return {big: small for big, small in pairs if big != small and len(small) == 1 and small.upper() == big}
+    letters = {big: small for big, small in pairs if big != small and len(small) == 1 and small.upper() == big}
+    return letters | {"\u03a2": "ς"}  # the gap among the Greek capitals, by which [Α-Ω] takes in the final sigma
 
 
 @dataclass

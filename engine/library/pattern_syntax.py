@@ -31,6 +31,7 @@ class Refused(Exception):
 class _Part(NamedTuple):
     text: str
     size: int = 1
+    may_be_empty: bool = False
 
 
 def translated(pattern: str) -> str:
@@ -88,20 +89,21 @@ class _Reader:
     def _alternatives(self, depth: int) -> _Part:
         if depth > MAX_DEPTH:
             raise Refused(f"has brackets nested over {MAX_DEPTH} deep")
-        parts = []
+        branches: list[list[_Part]] = [[]]
         self._skip_comments()
         while not self._peek(r"\)|\Z"):
             if self._take(r"\|"):
-                parts.append(_Part("|"))
+                branches.append([])
             elif options := self._take(r"\(\?([imnsxIMNSX+-]+)\)"):
                 self._set_options(options[1])
             else:
-                parts.append(self._repeated(self._atom(depth)))
+                branches[-1].append(self._repeated(self._atom(depth)))
             self._skip_comments()
-        size = sum(each.size for each in parts)
+        size = sum(each.size for branch in branches for each in branch)
         if size > MAX_SIZE:
             raise Refused(f"repeats its parts over {MAX_SIZE:,} times in all")
-        return _Part("".join(each.text for each in parts), size or 1)
+        text = "|".join("".join(each.text for each in branch) for branch in branches)
+        return _Part(text, size or 1, any(all(each.may_be_empty for each in branch) for branch in branches))
 
     def _set_options(self, letters: str) -> None:
         is_on = True
@@ -120,8 +122,15 @@ class _Reader:
             raise Refused(f"has the repeat {repeat[0]}, whose counts are too large or the wrong way round")
         self._skip_comments()
         laziness = "?" if self._take(r"\?") else ""
+        if laziness and atom.may_be_empty and repeat[0] != "?":
+            # .NET itself gives wrong matches for these, or runs out of memory.
+            raise Refused(f"has a lazy repeat, {repeat[0]}?, of a part that can match nothing, which is not supported")
         copies = (least or 0) + 1 + (repeat[0] == "+")
-        return _Part(f"(?:{atom.text}){repeat[0]}{laziness}", atom.size * copies)
+        return _Part(
+            f"(?:{atom.text}){repeat[0]}{laziness}",
+            atom.size * copies,
+            atom.may_be_empty or not (least or repeat[0] == "+"),
+        )
 
     def _atom(self, depth: int) -> _Part:
         if repeat := self._peek(_REPEAT):
@@ -132,13 +141,13 @@ class _Reader:
             case "[":
                 return _Part(self._set(depth).spelled("i" in self._options))
             case "\\":
-                return _Part(self._escape())
+                return self._escape()
             case ".":
                 return _Part("(?s:.)" if "s" in self._options else r"[^\n]")
             case "^":
-                return _Part(r"(?<![^\n])" if "m" in self._options else _ANCHORS["A"])
+                return _Part(r"(?<![^\n])" if "m" in self._options else _ANCHORS["A"], may_be_empty=True)
             case "$":
-                return _Part(r"(?![^\n])" if "m" in self._options else _ANCHORS["Z"])
+                return _Part(r"(?![^\n])" if "m" in self._options else _ANCHORS["Z"], may_be_empty=True)
         return _Part(self._literal(character))
 
     def _literal(self, character: str) -> str:
@@ -167,7 +176,7 @@ class _Reader:
         self._next(r"has a ( that is not closed. For the character itself, write \(")
         self._options = outer_options
         self._closed.append(number)
-        return _Part(f"({opening}{inner.text})", inner.size)
+        return _Part(f"({opening}{inner.text})", inner.size, inner.may_be_empty or opening[-1] in "=!")
 
     def _unknown_group(self) -> str:
         if self._peek(r"\?[<']\w*-"):
@@ -176,24 +185,24 @@ class _Reader:
             return "has a conditional group, (?(…)…), which is not supported"
         return f"has a group that starts ({self._pattern[self._at : self._at + 3]}, which .NET does not know"
 
-    def _escape(self) -> str:
+    def _escape(self) -> _Part:
         if anchor := self._take("[AzZbB]"):
-            return _ANCHORS[anchor[0]]
+            return _Part(_ANCHORS[anchor[0]], may_be_empty=True)
         if self._peek("G"):
             raise Refused(r"has the anchor \G, which is not supported")
         if named := self._named_set():
-            return CharacterSet(named=[named]).spelled("i" in self._options)
+            return _Part(CharacterSet(named=[named]).spelled("i" in self._options))
         if reference := self._take(r"k?(?:<(\w+)>|'(\w+)')"):
             return self._backreference(reference[1] or reference[2])
         digits = self._peek("[1-9][0-9]*")
         if digits and (len(digits[0]) == 1 or self._numbers is None or digits[0] in self._numbers):
             self._at = digits.end()
             return self._backreference(digits[0])
-        return self._literal(self._escaped_character())
+        return _Part(self._literal(self._escaped_character()))
 
-    def _backreference(self, name: str) -> str:
+    def _backreference(self, name: str) -> _Part:
         if self._numbers is None:
-            return ""
+            return _Part("")
         if name not in self._numbers:
             raise Refused(f"refers to the group {name}, which it does not have")
         number = self._numbers[name]
@@ -201,7 +210,7 @@ class _Reader:
             raise Refused(
                 f"has a backreference to {name} before that group ends, or to two groups; it is not supported"
             )
-        return f"(?i-f:(?P=g{number}))" if "i" in self._options else f"(?P=g{number})"
+        return _Part(f"(?{'i-f' * ('i' in self._options)}:(?P=g{number}))", may_be_empty=True)
 
     def _named_set(self) -> str | None:
         if shorthand := self._take("[dDsSwW]"):
