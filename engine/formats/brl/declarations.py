@@ -44,11 +44,9 @@ def says_more(ruleset: RuleSet, stored: RuleSet, unmissed: Collection[tuple[str,
         return replace(declarations(each), facts=()), facts
 
     used = {(fact.name, member.path) for fact in stored.facts for member in fact.members}
+    gone = {(name, member) for name, member in unmissed if (name, member.path) not in used}
     facts = tuple(
-        replace(
-            fact,
-            members=tuple(m for m in fact.members if (fact.name, m.path) in used or (fact.name, m) not in unmissed),
-        )
+        replace(fact, members=tuple(each for each in fact.members if (fact.name, each) not in gone))
         for fact in ruleset.facts
     )
     return content(replace(ruleset, facts=facts)) != content(stored)
