@@ -52,6 +52,7 @@ class Gathering:
 
     def _gather(self, argument: Argument) -> None:
         file, name = argument
+        found: Facts
         if argument.ending == ".xml":
             document = self._typed_document(argument)
             found = {document.type_name: [document]}

@@ -82,7 +82,9 @@ def table_rows(
 
 
 def _checked_columns(header: Header, root: FactType, file: str) -> list[Column]:
-    if header.width and root.members and not header.members:
+    if not header.width:
+        raise FileError("There are no facts to run: the table is empty, without even a header.", Place(file))
+    if root.members and not header.members:
         names = ", ".join(islice(root.members, 5))
         raise FileError(f"No row names a member of the facts. Start with a row of names, such as {names}.", Place(file))
     try:

@@ -206,6 +206,11 @@ def test_a_list_of_elements_cannot_be_changed(command, action):
     assert ending.lines[0]["error"]["kind"] == "NotSupported"
 
 
+def test_a_list_needs_no_declaration(command):
+    rules = write("r.ruleset", 'ruleset "R"\n\nrule "R"\n    if Lines[1].Price > 0.1\n    then Total = Lines.Count\n')
+    assert command("run", rules, write("b.xml", BASKET)).out.endswith('/Basket/Total: "" → "2"\n')
+
+
 @pytest.mark.parametrize(("mode", "path"), [("inference", "Line"), ("sequential", "Line[1]")])
 def test_types_come_from_a_sample(command, mode, path):
     text = (

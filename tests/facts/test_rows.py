@@ -179,6 +179,9 @@ def test_a_bad_csv_row_names_its_line(tmp_path, cell):
         CsvTable(tmp_path / "a.csv").rows(CUSTOMER, None)
 
 
-def test_a_missing_csv_file(tmp_path):
+def test_a_missing_or_empty_csv_file(tmp_path):
+    (tmp_path / "empty.csv").touch()
+    with pytest.raises(FileError, match="the table is empty"):
+        CsvTable(tmp_path / "empty.csv").rows(CUSTOMER, None)
     with pytest.raises(FileError, match=r"absent\.csv"):
         CsvTable(tmp_path / "absent.csv").rows(CUSTOMER, None)

@@ -39,7 +39,7 @@ class XmlDocument:
     def __init__(self, source: Any, type_name: str = "", file: str = "") -> None:
         from lxml import etree
 
-        from engine.facts.xml import nodes, parsing, writing
+        from engine.facts.xml import labels, nodes, parsing, writing
 
         self.type_name = type_name
         self._encoding = "utf-8"
@@ -54,6 +54,7 @@ class XmlDocument:
         self.source = source
         self.root: Element = source.getroot() if hasattr(source, "getroot") else source
         self.tree: Tree = source if source is not self.root else etree.ElementTree(source)
+        self.labels = labels.Labels(self.root)
         self._new_node = nodes.XmlNode
         self._nodes: dict[tuple[Element | None, FactType | None], XmlNode] = {}
 
@@ -82,6 +83,7 @@ class XmlDocument:
 
     def select(self, fact: FactType) -> list[XmlNode]:
         """A fact for each element that the type's selector finds. Without a selector, that is the root element."""
+        self.labels.forget()  # the host may have edited the tree
         selector = fact.selector.strip()
         if selector in ("", "/"):
             return [self.node(None if selector else self.root, fact)]

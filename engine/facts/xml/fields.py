@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from engine.facts.access import default_maker
 from engine.facts.xml.editing import is_nil, set_text, spelled
 from engine.facts.xml.lexical import SPACE, expected_form, text_reader
-from engine.facts.xml.parsing import Element, child_elements, inner_text, is_element, label_of, local_name
+from engine.facts.xml.parsing import Element, child_elements, inner_text, is_element, local_name
 from engine.facts.xml.paths import child_tag
 from engine.library.faults import quoted
 from engine.library.xpaths import XSI
@@ -84,7 +84,8 @@ class Field:
         name, item = self._member.name, self._type
         if not named and isinstance(item, FactType):
             return [each for each in child_elements(parent) if local_name(each.tag) == item.name]
-        if len(named) != 1 or not is_element(named[0]) or str(item) == name:
+        is_declared_so = isinstance(item, FactType) and not item.is_open and item.name == name
+        if len(named) != 1 or not is_element(named[0]) or is_declared_so:
             return named
         inner = child_elements(named[0])
         if not inner:
@@ -182,9 +183,9 @@ def _replace_string(node: Any, text: str | None) -> None:
 
 def _label(owner: XmlNode, node: Any) -> str:
     if not isinstance(node, str):
-        return label_of(node, owner.document.root)
+        return owner.document.labels.of(node)
     found: Any = node
-    parent = label_of(found.getparent().getparent() if found.is_tail else found.getparent(), owner.document.root)
+    parent = owner.document.labels.of(found.getparent().getparent() if found.is_tail else found.getparent())
     return f"{parent}/@{local_name(found.attrname)}" if found.is_attribute else f"{parent}/text()"
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from engine.facts.xml import editing
 from engine.facts.xml.fields import field_of
-from engine.facts.xml.parsing import Element, is_element, label_of
+from engine.facts.xml.parsing import Element, is_element
 from engine.facts.xml.paths import path_of
 from engine.library.faults import null_argument
 from engine.model.errors import RunError
@@ -32,7 +32,7 @@ class XmlNode(NodeFact):
 
     @property
     def label(self) -> str:
-        return label_of(self.element, self.document.root)
+        return self.document.labels.of(self.element)
 
     def read(self, member: FactMember) -> Any:
         return field_of(member).read(self)
@@ -57,6 +57,7 @@ class XmlNode(NodeFact):
         parent = self._parent(xpath, name)
         if not (only_if_absent and editing.has_child(parent, name, namespace)):
             editing.append_element(parent, name, namespace, value)
+            self.document.labels.forget()
             self.is_written = True
 
     def add_attribute(self, xpath: str, name: str, value: Any) -> None:

@@ -86,16 +86,3 @@ def inner_text(element: Element) -> str:
 def is_element(node: object) -> TypeGuard[Element]:
     """lxml counts comments and processing instructions as elements too."""
     return isinstance(node, etree._Element) and isinstance(node.tag, str)
-
-
-def label_of(element: Element | None, root: Element) -> str:
-    """Such as /Order/Line[2]."""
-    steps = []
-    while element is not None:
-        parent = None if element is root else element.getparent()
-        if is_element(element):
-            name = local_name(element.tag)
-            namesakes = [] if parent is None else list(parent.iterchildren(f"{{*}}{name}"))
-            steps.append(f"{name}[{namesakes.index(element) + 1}]" if len(namesakes) > 1 else name)
-        element = parent
-    return "/" + "/".join(reversed(steps))

@@ -7,13 +7,14 @@ from typing import Any
 
 from engine.facts.access import ABSENT
 from engine.facts.xml.editing import NIL, is_nil
+from engine.facts.xml.labels import Labels
 from engine.facts.xml.lexical import SPACE
-from engine.facts.xml.parsing import Element, label_of, local_name
+from engine.facts.xml.parsing import Element, local_name
 
 
 class Snapshot:
     def __init__(self, root: Element) -> None:
-        self._root = root
+        self._labels = Labels(root)
         self._values: dict[tuple[Element, str], str | None] = {}  # by element and attribute; None is xsi:nil
         for element in root.iter("*"):
             text = "".join([element.text or "", *(each.tail or "" for each in element)])
@@ -26,4 +27,4 @@ class Snapshot:
             old, new = self._values.get(key, ABSENT), later._values.get(key, ABSENT)
             if old != new:
                 element, attribute = key
-                yield label_of(element, self._root) + (attribute and f"/@{local_name(attribute)}"), old, new
+                yield later._labels.of(element) + (attribute and f"/@{local_name(attribute)}"), old, new

@@ -259,6 +259,14 @@ def test_nodes_that_cannot_be_added(xpath, name, kind):
     assert (failure(order.add_node, xpath, name)[0], order.document.text()) == (kind, ORDER)
 
 
+def test_labels_follow_added_nodes():
+    document = XmlDocument("<a><b/></a>")
+    (first,) = document.select(FactType("B", selector="/a/b"))
+    assert first.label == "/a/b"
+    first.add_node("..", "b")
+    assert first.label == "/a/b[1]"
+
+
 def test_an_inner_element_is_a_document_that_changes_in_place():
     envelope = etree.fromstring(f"<Envelope>{ORDER}</Envelope>")
     document = XmlDocument(envelope[0])
