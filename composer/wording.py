@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import dropwhile
 from typing import Any
 
 from engine.debugging.timeline import ABSENT
 from engine.facts.json_text import json_text
 from engine.model import types
 from engine.model.documents import RuleSet
-from engine.model.types import ListType, MapType, Nullable, Type
+from engine.model.errors import RuleError
+from engine.model.types import ListType, MapType, Nullable, Primitive, Type
+
+LIKELY_NUMBERS = (types.INT, types.DECIMAL, types.DOUBLE)
+TYPE_CHOICES = (*LIKELY_NUMBERS, types.LONG, types.FLOAT, types.STRING, types.BOOL, types.DATETIME, types.TIMESPAN)
 
 _MOST_LISTED = 12
 _TYPE_WORDS: dict[Type, str] = {
@@ -36,6 +41,11 @@ def type_words(type_: Type) -> str:
         case MapType(_, value):
             return f"map of {type_words(value)}"
     return _TYPE_WORDS.get(type_, str(type_))
+
+
+def choice_words(choice: Primitive) -> str:
+    words = type_words(choice)
+    return words.capitalize() if words == choice.name else f"{words.capitalize()} ({choice.name})"
 
 
 def value_words(value: Any, *, is_name: bool = False) -> str:
@@ -65,6 +75,24 @@ def counted(count: int, noun: str) -> str:
 def listing(parts: Sequence[str]) -> str:
     more = f" and {len(parts) - _MOST_LISTED:,} more" if len(parts) > _MOST_LISTED else ""
     return ", ".join(parts[:_MOST_LISTED]) + more
+
+
+def fact_words(label: str) -> str:
+    """An XML node's label is its type and its whole path. Only the steps that tell it from others are kept."""
+    type_name, _, path = label.partition(" /")
+    steps = "/".join(dropwhile(lambda step: "[" not in step, path.split("/")))
+    return steps if steps.rpartition("/")[2].partition("[")[0] == type_name else f"{type_name} {steps}".strip()
+
+
+def facts_words(labels: Sequence[str]) -> str:
+    return ", ".join(map(fact_words, labels))
+
+
+def refusal_words(error: RuleError) -> str:
+    """Matching starts before the first step, so a run that cannot start may name a rule and facts too."""
+    where = [] if error.rule is None or not error.place.facts else [f"“{error.rule}”"]
+    subject = ", for ".join([*where, listing(error.place.facts)])
+    return f"{subject}: {error.message}" if subject else error.message
 
 
 def ruleset_title(ruleset: RuleSet) -> str:

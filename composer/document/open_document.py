@@ -9,18 +9,21 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
 
 from composer.document.edits import without_test_facts
-from composer.document.selection import Selection, first_item
+from composer.document.selection import Selection, first_selection
 from composer.document.storage import StoredFile
+from composer.document.typed_text import differs
 from composer.document.user_data import keep_test_facts
 from engine.model.documents import Document, RuleSet, Scenario
 from engine.model.types import Schema
 
-_NO_RULESET = RuleSet("New ruleset")  # stands in for a file's first ruleset until an edit adds it
+# These stand in for a file's first ruleset until an edit adds it.
+_NO_RULESET = RuleSet("New ruleset")
+_NO_POLICY = RuleSet("New ruleset", mode="inference")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class TypeSource:
-    """The JSON Schema and the host module that the user named, and the types they give."""
+    """The schema and the host module that the user named, and the types they give."""
 
     schema_name: str | None = None
     host_name: str | None = None
@@ -41,25 +44,27 @@ class OpenDocument(QObject):
         self.file = file
         self.types = TypeSource()
         self.history = QUndoStack(self)
-        self.selection = Selection()
-        self.selection = Selection(item=first_item(self.ruleset))
+        self.selection = first_selection(content)
+        self.unread_text: str | None = None  # typed in the Text tab, and not yet a document
         self._saved = content
         self._kept_facts = self._test_facts()
 
     @property
     def ruleset(self) -> RuleSet:
-        return self.content.rulesets[self.selection.ruleset] if self.content.rulesets else _NO_RULESET
+        if self.content.rulesets:
+            return self.content.rulesets[self.selection.ruleset]
+        return _NO_POLICY if self.content.vocabularies else _NO_RULESET
 
     @property
     def is_modified(self) -> bool:
         # Unchanged parts are the same objects, so comparing is quick however large the document is.
         if self.file and not self.file.holds_test_facts:
             return without_test_facts(self.content) != without_test_facts(self._saved)
-        return self.content != self._saved
+        return differs(self.content, self._saved)
 
     def edit(self, label: str, content: Document, selection: Selection, burst: object = None) -> None:
         """Make one undoable change. Consecutive changes with the same `burst` become one."""
-        if content != self.content:
+        if differs(content, self.content):
             self.history.push(_Edit(self, label, (content, selection), burst))
 
     def show(self, content: Document, selection: Selection) -> None:
@@ -110,5 +115,5 @@ class _Edit(QUndoCommand):
         if not isinstance(other, _Edit) or (other._burst, other._before[1]) != (self._burst, self._after[1]):
             return False
         self._after = other._after
-        self.setObsolete(self._after[0] == self._before[0])
+        self.setObsolete(not differs(self._after[0], self._before[0]))
         return True

@@ -1,8 +1,8 @@
 """Puts a rule at another place in the firing order by changing as few priorities as possible.
 
-Equal priorities go by name, so a priority must drop between two neighbours only where their names are out of order.
-Add to each priority the drops that are needed above it, and the order holds exactly when these *levels* never rise.
-The rules that can stay as they are therefore form a longest subsequence of levels that never rises.
+In WF's modes equal priorities go by name, so a priority must drop between two neighbours only where their names are
+out of order. Add to each priority the drops that are needed above it, and the order holds exactly when these *levels*
+never rise. The rules that can stay as they are therefore form a longest subsequence of levels that never rises.
 """
 
 from __future__ import annotations
@@ -45,6 +45,21 @@ def moved(rules: Sequence[Rule], index: int, place: int) -> tuple[Rule, ...]:
             ceiling = min(ceiling, level)
             result[order[at]] = replace(rules[order[at]], priority=ceiling - drops[at])
     return tuple(result)
+
+
+def moved_in_file(rules: Sequence[Rule], index: int, place: int) -> tuple[tuple[Rule, ...], int]:
+    """For inference mode, where ties go by place in the file. Gives the rules, and the new index of the moved one."""
+    rule, others = rules[index], [*rules[:index], *rules[index + 1 :]]
+    order = firing_order(others, "inference")
+    upper = others[order[place - 1]].priority if place else None
+    lower = others[order[place]].priority if place < len(order) else None
+    if (upper is not None and rule.priority > upper) or (lower is not None and rule.priority < lower):
+        rule = replace(rule, priority=max(LOWEST, min(_between(upper, lower), HIGHEST)))
+    if rule.priority == upper:
+        index = max(index, order[place - 1] + 1)
+    if rule.priority == lower:
+        index = min(index, order[place])
+    return (*others[:index], rule, *others[index:]), index
 
 
 def _between(upper: int | None, lower: int | None) -> int:

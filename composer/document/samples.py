@@ -36,4 +36,11 @@ SAMPLES = (
         "A Workflow Foundation file with named conditions and no types.",
         "expense-claims.facts.json",
     ),
+    Sample("Loan decision", "loan-decision.ruleset", "Inference over many facts, which rules assert and retract."),
+    Sample(
+        "Product returns",
+        "product-returns.xml",
+        "A BizTalk and Logic Apps policy that fills in an XML document.",
+        "product-returns.facts.json",
+    ),
 )

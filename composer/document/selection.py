@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 from engine.language.ordering import firing_order
-from engine.model.documents import NamedCondition, Rule, RuleSet
+from engine.model.documents import Document, NamedCondition, Rule, RuleSet
 
 ItemKey: TypeAlias = tuple[Literal["rule", "condition"], int]
 Editable: TypeAlias = Rule | NamedCondition
@@ -17,16 +17,38 @@ class Selection:
     ruleset: int = 0
     item: ItemKey | None = None
     facts: int = 0  # which of the ruleset's scenarios
+    vocabulary: int | None = None  # shown in place of the ruleset
+
+    def on(self, item: ItemKey | None) -> Selection:
+        return replace(self, item=item, vocabulary=None)
 
 
 def listed_items(ruleset: RuleSet) -> list[ItemKey]:
     """The rules in firing order, then the named conditions."""
-    rules: list[ItemKey] = [("rule", index) for index in firing_order(ruleset.rules)]
+    rules: list[ItemKey] = [("rule", index) for index in firing_order(ruleset.rules, ruleset.mode)]
     return rules + [("condition", index) for index in range(len(ruleset.conditions))]
 
 
 def first_item(ruleset: RuleSet) -> ItemKey | None:
     return next(iter(listed_items(ruleset)), None)
+
+
+def first_selection(content: Document) -> Selection:
+    if content.rulesets:
+        return Selection(item=first_item(content.rulesets[0]))
+    return Selection(vocabulary=0 if content.vocabularies else None)
+
+
+def nearest_selection(content: Document, old: Selection) -> Selection:
+    """The same place, as far as the content still has it."""
+    if old.vocabulary is not None and content.vocabularies:
+        return Selection(vocabulary=min(old.vocabulary, len(content.vocabularies) - 1))
+    if old.ruleset >= len(content.rulesets):
+        return first_selection(content)
+    ruleset = content.rulesets[old.ruleset]
+    is_there = old.item is not None and old.item[1] < len(siblings(ruleset, old.item))
+    facts = old.facts if old.facts < len(ruleset.scenarios) else 0
+    return Selection(old.ruleset, old.item if is_there else first_item(ruleset), facts)
 
 
 def siblings(ruleset: RuleSet, key: ItemKey) -> tuple[Editable, ...]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from composer.document.edits import without_test_facts
@@ -52,6 +52,12 @@ def store(data: bytes, path: Path, previous: StoredFile | None) -> StoredFile:
 def content_for(content: Document, path: Path, previous: StoredFile | None) -> Document:
     """The part of the content that a file of that name can hold."""
     return content if _holds_test_facts(path, previous) else without_test_facts(content)
+
+
+def for_export(content: Document, path: Path) -> Document:
+    """An export to `.xml` is BRL, even of a WF file that has that ending and would be saved as what it is."""
+    is_ambiguous = path.suffix.lower() == ".xml" and content.origin and content.origin.ending != ".xml"
+    return replace(content, origin=None) if is_ambiguous else content
 
 
 def _holds_test_facts(path: Path, previous: StoredFile | None) -> bool:

@@ -13,7 +13,7 @@ from typing import Any
 from platformdirs import user_data_path
 
 from engine.formats.atomic import write_atomically
-from engine.model.documents import Document, Scenario
+from engine.model.documents import Document, RuleSet, Scenario
 from engine.model.errors import FileError
 
 _RECENT_FILES = 8
@@ -38,7 +38,7 @@ def remember_file(path: Path) -> None:
 
 def keep_test_facts(content: Document, path: Path) -> None:
     rulesets = [
-        [each.name, [[facts.name, facts.given, *facts.expectations] for facts in each.scenarios]]
+        [_key(each), [[facts.name, facts.given, *facts.expectations] for facts in each.scenarios]]
         for each in content.rulesets
     ]
     _write(_facts_file(path), {"file": str(path), "rulesets": rulesets})
@@ -53,12 +53,17 @@ def with_kept_test_facts(content: Document, path: Path) -> Document:
     except (OSError, ValueError, TypeError, KeyError):
         return content
     # A ruleset may have been renamed on one side only, so those left over are paired in order.
-    names = {each.name for each in content.rulesets}
+    names = {_key(each) for each in content.rulesets}
     spare = (sets for name, sets in kept.items() if name not in names)
     rulesets = (
-        replace(each, scenarios=kept[each.name] if each.name in kept else next(spare, ())) for each in content.rulesets
+        replace(each, scenarios=kept[_key(each)] if _key(each) in kept else next(spare, ()))
+        for each in content.rulesets
     )
     return replace(content, rulesets=tuple(rulesets))
+
+
+def _key(ruleset: RuleSet) -> str:
+    return f"{ruleset.name}@{ruleset.version}" if ruleset.version else ruleset.name
 
 
 def _facts_file(path: Path) -> Path:

@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from composer.document.open_document import OpenDocument, TypeSource
 from composer.document.selection import Editable, item_at
+from composer.document.targets import export_warnings, target_of
 from composer.state.background import LatestJob
 from composer.state.workspace import Workspace
 from engine.language.checking import Checked, check
@@ -25,9 +26,13 @@ class Subject:
     place: tuple[OpenDocument, int]
     ruleset: RuleSet
     types: TypeSource
+    target: str
+    reading: int  # changes when the text is read anew, which gives items that are equal but not the same
 
     def check(self) -> Checked:
-        return check(self.ruleset, self.types.schema)
+        checked = check(self.ruleset, self.types.schema)
+        flags = export_warnings(checked, self.target, has_schema=self.types.schema is not None)
+        return replace(checked, diagnostics=(*checked.diagnostics, *flags)) if flags else checked
 
 
 class Checks(QObject):
@@ -52,13 +57,20 @@ class Checks(QObject):
     def diagnostics(self) -> tuple[Diagnostic, ...]:
         return self.checked.diagnostics if self.checked else ()
 
+    @property
+    def has_failed(self) -> bool:
+        """Whether the last check raised, so that no answer is coming."""
+        return self.fresh is None and not self._pause.isActive() and not self.job.is_busy
+
     def about(self, item: Editable) -> list[Diagnostic]:
         """Goes by identity, so nothing that was said of an earlier state of the item is given."""
         return self._by_item.get(id(item), [])
 
     def _current_subject(self) -> Subject:
         document = self._workspace.document
-        return Subject((document, document.selection.ruleset), replace(document.ruleset, scenarios=()), document.types)
+        place = document, document.selection.ruleset
+        ruleset = replace(document.ruleset, scenarios=())
+        return Subject(place, ruleset, document.types, target_of(ruleset, document.file), id(document.content.origin))
 
     def _follow(self) -> None:
         previous, self.subject = self.subject, self._current_subject()

@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import replace
 
 from composer.document.edits import spliced, unused_name
+from composer.document.given_facts import FactKey, blank_set, in_lists
 from composer.state.checks import Checks
 from composer.state.workspace import Workspace
-from engine.facts.blank import blank_facts
-from engine.facts.json_text import json_text
+from engine.facts.json_text import json_text, parse_facts
 from engine.model.documents import Scenario
 
 BLANK = "Blank facts"
@@ -20,6 +20,7 @@ class FactSets:
     def __init__(self, workspace: Workspace, checks: Checks) -> None:
         self._workspace = workspace
         self._checks = checks
+        self.shown_document: FactKey = ("", 0)
 
     @property
     def names(self) -> list[str]:
@@ -36,11 +37,21 @@ class FactSets:
 
     def blank_text(self) -> str:
         checked = self._checks.checked
-        return json_text(blank_facts(checked.root) if checked else {}, indent=2)
+        return json_text(blank_set(checked) if checked else {}, indent=2)
 
     def write(self, given: str, burst: object = None) -> None:
         facts = self.stored or Scenario("My facts")
         self._splice("edit of test facts", self._workspace.selection.facts, replace(facts, given=given), burst=burst)
+
+    def put_document(self, type_name: str, text: str, burst: object = None) -> None:
+        """Replaces the document in view if it is of that type, and otherwise the type's first. Raises FileError."""
+        memory = in_lists(parse_facts(self.current.given))
+        documents = memory.setdefault(type_name, [])
+        name, index = self.shown_document
+        index = min(index, len(documents)) if name == type_name else 0
+        documents[index : index + 1] = [text]
+        self.shown_document = type_name, index
+        self.write(json_text(memory, indent=2), burst)
 
     def add(self, name: str, given: str) -> None:
         self._splice("new test facts", len(self.names), Scenario(unused_name(name, self.names), given))

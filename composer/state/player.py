@@ -11,16 +11,19 @@ from typing import Any, TypeAlias, TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
+from composer.document.given_facts import blank_set
 from composer.state.background import LatestJob
 from composer.state.checks import Checks, Subject
 from composer.state.fact_sets import FactSets
 from composer.state.workspace import Spot, Workspace
 from engine.debugging.timeline import Step, Timeline, Waiting, record, try_condition
-from engine.facts.blank import blank_facts
 from engine.facts.json_text import parse_facts
 from engine.language.checking import Checked
-from engine.model.documents import Scenario
+from engine.model.documents import Document, Scenario
 from engine.model.errors import CheckError, RuleError
+from engine.model.types import STRING
+from engine.runtime.match_events import Event as TrackingEvent
+from engine.runtime.match_events import RuleFired
 
 T = TypeVar("T")
 Verdict: TypeAlias = bool | RuleError
@@ -29,12 +32,18 @@ Verdict: TypeAlias = bool | RuleError
 class Recording:
     """A timeline, indexed by rule so that a long one is as quick to show as a short one."""
 
-    def __init__(self, checked: Checked, facts: dict[str, Any], cancel: Event) -> None:
+    def __init__(self, checked: Checked, facts: dict[str, Any], cancel: Event, document: Document) -> None:
         self.checked = checked
-        self.timeline: Timeline = record(checked, facts, cancel)
+        self.timeline: Timeline = record(checked, facts, cancel, document)
         self._steps: dict[tuple[int, bool | None], list[int]] = defaultdict(list)
         for number, step in enumerate(self.timeline.steps):
             self._steps[step.rule, step.result].append(number)
+        self.firings = [at for at, each in enumerate(self.timeline.events) if isinstance(each, RuleFired)]
+
+    def is_document(self, label: object, value: object) -> bool:
+        """Whether this entry of a working memory is the text of an XML document."""
+        is_text = isinstance(value, str) and value.lstrip().startswith("<")
+        return is_text and self.timeline.fact_types.get(str(label), STRING) is not STRING
 
     def count(self, rule: int, result: bool, position: int) -> int:
         """How often, in the first `position` steps, the rule's condition gave that result."""
@@ -67,6 +76,14 @@ class Player(QObject):
         return self.recording.timeline.steps if self.recording else ()
 
     @property
+    def events(self) -> Sequence[TrackingEvent]:
+        return self.recording.timeline.events if self.recording else ()
+
+    @property
+    def is_inference(self) -> bool:
+        return self.recording is not None and self.recording.checked.scope.has_working_memory
+
+    @property
     def is_at_end(self) -> bool:
         return self.position == len(self.steps)
 
@@ -80,7 +97,7 @@ class Player(QObject):
 
     def run(self) -> None:
         if self._workspace.ruleset.rules:
-            self._start(Recording, partial(self._play, to_end=True))
+            self._record(to_end=True)
         else:
             self.test_conditions()
 
@@ -88,7 +105,7 @@ class Player(QObject):
         if self.recording:
             self.go_to(self.position + 1)
         elif not self.job.is_busy:
-            self._start(Recording, partial(self._play, to_end=False))
+            self._record(to_end=False)
 
     def back(self) -> None:
         self.go_to(self.position - 1)
@@ -112,6 +129,9 @@ class Player(QObject):
             self._workspace.select(("rule", self.steps[self.position - 1].rule))
         self.changed.emit()
 
+    def _record(self, *, to_end: bool) -> None:
+        self._start(partial(Recording, document=self._workspace.document.content), partial(self._play, to_end=to_end))
+
     def _start(self, work: Callable[[Checked, dict[str, Any], Event], T], done: Callable[[T], None]) -> None:
         self._clear()
         subject, fresh, stored = self._checks.subject, self._checks.fresh, self._fact_sets.stored
@@ -119,7 +139,7 @@ class Player(QObject):
         def attempt(cancel: Event) -> T | RuleError:
             checked = fresh or subject.check()
             try:
-                return work(checked, parse_facts(stored.given) if stored else blank_facts(checked.root), cancel)
+                return work(checked, parse_facts(stored.given) if stored else blank_set(checked), cancel)
             except RuleError as error:
                 return error
 
@@ -154,6 +174,11 @@ class Player(QObject):
             self._clear()
             self.was_outdated = was_outdated
             self.changed.emit()
+
+
+def last_operations(step: Step) -> dict[str, str]:
+    """By fact. Of several the last one counts, so a fact that is retracted to be asserted again is asserted."""
+    return {label: operation for operation, label in step.activity}
 
 
 def _verdicts(checked: Checked, facts: dict[str, Any], cancel: Event) -> list[Verdict]:

@@ -10,8 +10,8 @@ from PySide6.QtCore import QObject, Signal
 from composer.document.edits import spliced, with_items
 from composer.document.open_document import OpenDocument
 from composer.document.selection import Editable, ItemKey, Selection, first_item, item_at, listed_items
-from engine.language.printing import Printer
-from engine.model.documents import Clause, Document, RuleSet
+from engine.language.printing import Printer, slots_text
+from engine.model.documents import Clause, Document, Rule, RuleSet, Vocabulary
 
 
 class Spot(Enum):
@@ -24,8 +24,10 @@ class Spot(Enum):
     TEXT = auto()  # detail: text to select
     NAME = auto()
     PRIORITY = auto()
+    SLOTS = auto()
     CLAUSE = auto()  # detail: the part, and a span in it
     FACTS = auto()
+    TEST_DOCUMENT = auto()
     FACT_SETS = auto()
     AGENDA = auto()
     TIMELINE = auto()
@@ -60,6 +62,15 @@ class Workspace(QObject):
         return self.document.ruleset
 
     @property
+    def is_inference(self) -> bool:
+        return self.ruleset.mode == "inference"
+
+    @property
+    def vocabulary(self) -> Vocabulary | None:
+        index = self.selection.vocabulary
+        return None if index is None else self.document.content.vocabularies[index]
+
+    @property
     def item(self) -> Editable | None:
         key = self.selection.item
         return item_at(self.ruleset, key) if key else None
@@ -70,7 +81,7 @@ class Workspace(QObject):
     def listed_items(self) -> list[ItemKey]:
         """`listed_items` of the selected ruleset. Sorting is slow enough to notice, and most edits do not affect it."""
         ruleset = self.ruleset
-        ranks = [(each.priority, each.name) for each in ruleset.rules], len(ruleset.conditions)
+        ranks = [(each.priority, each.name) for each in ruleset.rules], len(ruleset.conditions), ruleset.mode
         if self._listed[0] != ranks:
             self._listed = ranks, listed_items(ruleset)
         return self._listed[1]
@@ -79,7 +90,8 @@ class Workspace(QObject):
         """The whole of a rule or a named condition on one line."""
         if id(item) not in self._readings:
             texts = ((part, " ".join(self.clause_text(clause).split())) for part, clause in item.clauses.items())
-            self._readings[id(item)] = item, " ".join(f"{part} {text}" for part, text in texts if text)
+            parts = [("for", slots_text(item.slots) if isinstance(item, Rule) else ""), *texts]
+            self._readings[id(item)] = item, " ".join(f"{part} {text}" for part, text in parts if text)
         return self._readings[id(item)][1]
 
     def add(self, document: OpenDocument) -> None:
@@ -103,12 +115,15 @@ class Workspace(QObject):
         self.committing.emit()
         self.document = document
         selection = document.selection
-        if ruleset not in (None, selection.ruleset):
+        if ruleset is not None and (ruleset != selection.ruleset or selection.vocabulary is not None):
             selection = Selection(ruleset, first_item(document.content.rulesets[ruleset]))
         document.show(document.content, selection)
 
     def select(self, item: ItemKey) -> None:
-        self._move(replace(self.selection, item=item))
+        self._move(self.selection.on(item))
+
+    def select_vocabulary(self, index: int) -> None:
+        self._move(replace(self.selection, item=None, vocabulary=index))
 
     def select_facts(self, index: int) -> None:
         self._move(replace(self.selection, facts=index))

@@ -12,7 +12,10 @@ from PySide6.QtWidgets import QPlainTextEdit, QTextEdit
 from composer.widgets import theme
 from composer.widgets.colouring import Colouring, utf16_length
 from composer.widgets.parts import is_enter, named
+from engine.model.diagnostics import Place
 from engine.model.syntax import Span
+
+_Underline = QTextCharFormat.UnderlineStyle
 
 
 class CodeEditor(QPlainTextEdit):
@@ -22,6 +25,7 @@ class CodeEditor(QPlainTextEdit):
     """
 
     edited = Signal(str, object)
+    left = Signal()
 
     def __init__(self, name: str, lexer: Lexer) -> None:
         super().__init__()
@@ -59,7 +63,7 @@ class CodeEditor(QPlainTextEdit):
     def select(self, span: Span) -> None:
         self.setTextCursor(self._cursor_over(span))
 
-    def underline(self, faults: Iterable[tuple[Span, str]]) -> None:
+    def underline(self, faults: Iterable[tuple[Span, str]], *, is_wavy: bool = True) -> None:
         """Each span comes with its severity."""
         marks = []
         for (start, end), severity in faults:
@@ -67,13 +71,19 @@ class CodeEditor(QPlainTextEdit):
                 end = len(self.text[:end].rstrip())
                 start = max(0, end - 1)
             style = QTextCharFormat()
-            style.setUnderlineStyle(QTextCharFormat.UnderlineStyle.WaveUnderline)
+            style.setUnderlineStyle(_Underline.WaveUnderline if is_wavy else _Underline.SingleUnderline)
             style.setUnderlineColor(theme.colour(severity))
             style.setBackground(theme.colour(f"{severity}_fill"))
             mark = QTextEdit.ExtraSelection()
             mark.cursor, mark.format = self._cursor_over((start, end)), style  # type: ignore[attr-defined]
             marks.append(mark)
         self.setExtraSelections(marks)
+
+    def underline_place(self, place: Place) -> None:
+        """Marks an error that is known by line and column."""
+        lines_above = self.text.split("\n")[: (place.line or 1) - 1]
+        start = sum(len(each) + 1 for each in lines_above) + (place.column or 1) - 1
+        self.underline([((start, start + 1), "error")])
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         cursor = self.textCursor()
@@ -88,6 +98,7 @@ class CodeEditor(QPlainTextEdit):
     def focusOutEvent(self, event: QFocusEvent) -> None:
         self._typed_to = -1
         super().focusOutEvent(event)
+        self.left.emit()
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         menu = self.createStandardContextMenu()

@@ -16,6 +16,7 @@ _TONES = (
     (Token.Operator.Word, "keyword"),
     (Token.String, "string"),
     (Token.Number, "number"),
+    (Token.Name.Attribute, "number"),
     (Token.Name, "name"),
 )
 

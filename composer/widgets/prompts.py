@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import wait
 from contextlib import nullcontext, suppress
@@ -10,7 +11,16 @@ from pathlib import Path
 from typing import ParamSpec, TypeVar
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QLineEdit, QMessageBox, QProgressBar, QWidget
+from PySide6.QtWidgets import (
+    QComboBox,
+    QDialog,
+    QDialogButtonBox,
+    QFileDialog,
+    QLineEdit,
+    QMessageBox,
+    QProgressBar,
+    QWidget,
+)
 
 from composer.document.edits import name_fault
 from composer.state.background import in_thread
@@ -21,6 +31,7 @@ T = TypeVar("T")
 
 _UNNOTICED_SECONDS = 0.15
 _POLL_MS = 20
+_WHOLE_NUMBER = re.compile(r"[0-9]{1,18}|[0-9]{1,3}(,[0-9]{3}){1,5}")
 _Button = QDialogButtonBox.StandardButton
 
 
@@ -61,13 +72,37 @@ def choose(parent: QWidget, headline: str, explanation: str, *answers: str) -> s
     raise Cancelled
 
 
-def ask_name(parent: QWidget, title: str, name: str, taken: Collection[str]) -> str:
-    field, fault = named(QLineEdit(name), "Name"), Message()
+def ask_name(parent: QWidget, title: str, name: str, taken: Collection[str], *further: QWidget) -> str:
+    return _ask_text(parent, title, "Name", name, lambda text: name_fault(text, taken), *further)
+
+
+def ask_number(parent: QWidget, title: str, question: str, number: int | None, allowed: range) -> int | None:
+    """An empty answer gives None."""
+
+    def judge(text: str) -> str:
+        is_sound = not text or (_WHOLE_NUMBER.fullmatch(text) and int(text.replace(",", "")) in allowed)
+        return "" if is_sound else f"Type a whole number from {allowed[0]:,} to {allowed[-1]:,}, or nothing."
+
+    answer = _ask_text(parent, title, question, "" if number is None else str(number), judge)
+    return int(answer.replace(",", "")) if answer else None
+
+
+def ask_choice(parent: QWidget, title: str, question: str, choices: Sequence[str]) -> str:
+    box = named(QComboBox(), question)
+    box.addItems(choices)
+    _require(_dialog(parent, title, QDialogButtonBox(_Button.Ok | _Button.Cancel), Label(question, wraps=True), box))
+    return box.currentText()
+
+
+def _ask_text(
+    parent: QWidget, title: str, question: str, text: str, judge: Callable[[str], str], *further: QWidget
+) -> str:
+    field, fault = named(QLineEdit(text), question), Message()
     buttons = QDialogButtonBox(_Button.Ok | _Button.Cancel)
-    dialog = _dialog(parent, title, buttons, Label("Name"), field, fault)
+    dialog = _dialog(parent, title, buttons, Label(question, wraps=True), field, fault, *further)
 
     def validate() -> None:
-        fault.say(name_fault(field.text().strip(), taken))
+        fault.say(judge(field.text().strip()))
         buttons.button(_Button.Ok).setEnabled(not fault.text())
 
     field.textChanged.connect(validate)

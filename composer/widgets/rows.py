@@ -41,6 +41,7 @@ class Row:
     children: Callable[[], Sequence[Row]] | None = None
     starts_open: bool = False
     is_editable: bool = False
+    is_wide: bool = False  # in a tree, its first cell takes the whole row
 
     def data(self, column: int, role: int) -> str | None:
         cell = self.cells[column]

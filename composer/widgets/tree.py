@@ -135,10 +135,20 @@ class Tree(QTreeView):
     def on_current_changed(self, respond: Callable[[], object]) -> None:
         self.selectionModel().currentChanged.connect(lambda *_: respond())
 
+    def keys_to(self, index: QModelIndex) -> list[Hashable]:
+        return [*self.keys_to(index.parent()), self.rows.row_at(index).key] if index.isValid() else []
+
     def open_to(self, keys: Sequence[Hashable]) -> QModelIndex:
         index = self.rows.find(keys)
         self.scrollTo(index)  # which also opens the rows above it
         return index
+
+    def reveal_whole(self, keys: Sequence[Hashable]) -> None:
+        """Like `open_to`, but a row at the top also shows what is inside it."""
+        index = self.rows.find(keys)
+        if self.rows.row_at(index).is_wide and (count := self.rows.rowCount(index)):
+            self.scrollTo(self.rows.index(count - 1, 0, index))
+        self.scrollTo(index)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if is_enter(event) and self.currentIndex().isValid() and self.state() != QTreeView.State.EditingState:
@@ -147,7 +157,11 @@ class Tree(QTreeView):
             super().keyPressEvent(event)
 
     def paint_item(self, painter: QPainter, area: QRect, index: Index) -> None:
-        cell = self.rows.row_at(index).cells[index.column()]
+        row = self.rows.row_at(index)
+        cell = row.cells[index.column()]
+        if row.is_wide:
+            painter.setClipping(False)
+            area.setRight(self.viewport().width())
         paint_cell(painter, area.adjusted(0 if index.column() else -4, 0, 0, 0), cell)
 
     def drawRow(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:

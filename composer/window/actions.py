@@ -50,6 +50,7 @@ class Actions(QObject):
         keys = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
         action.setIconText(command.text.removesuffix("…"))
         action.setToolTip(f"{action.iconText()} ({keys})" if keys else action.iconText())
+        action.setCheckable(command.is_checked is not None)
         action.triggered.connect(partial(self._run, command))
         return action
 
@@ -65,6 +66,8 @@ class Actions(QObject):
     def _refresh(self) -> None:
         for command in self._commands:
             self._actions[command.name].setEnabled(self._is_enabled(command))
+            if command.is_checked:
+                self._actions[command.name].setChecked(command.is_checked())
         history = self._workspace.document.history
         self._actions["undo"].setText(f"Undo {history.undoText()}".strip())
         self._actions["redo"].setText(f"Redo {history.redoText()}".strip())

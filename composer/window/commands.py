@@ -11,6 +11,7 @@ from PySide6.QtGui import QKeySequence, QUndoStack
 from PySide6.QtWidgets import QWidget
 
 from composer.document.samples import SAMPLES
+from composer.panels.explorer.commands import FactTypeCommands
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.window.edit_commands import FactSetCommands, RuleCommands, RulesetCommands
@@ -27,6 +28,7 @@ class Command:
     run: Callable[[], object]
     keys: str | Key = ""  # several are separated by "; "
     is_enabled: Callable[[], object] | None = None  # left out: whenever a file is open
+    is_checked: Callable[[], bool] | None = None  # for a setting that is on or off
 
 
 Menus: TypeAlias = dict[str, list[list[Command]]]  # each menu's commands, in groups
@@ -35,9 +37,13 @@ Menus: TypeAlias = dict[str, list[list[Command]]]  # each menu's commands, in gr
 def command_table(context: Context, window: QWidget, files: FileCommands, rules: RuleCommands) -> Menus:
     workspace, player, sets = context.workspace, context.player, context.fact_sets
     rulesets, facts = RulesetCommands(context, window), FactSetCommands(context, window)
+    fact_types = FactTypeCommands(context, window)
 
     def always() -> bool:
         return True
+
+    def is_inference() -> bool:
+        return workspace.is_inference
 
     def has_item() -> bool:
         return workspace.item is not None
@@ -77,6 +83,7 @@ def command_table(context: Context, window: QWidget, files: FileCommands, rules:
                 Command("save", "Save", files.save, Key.Save),
                 Command("save_as", "Save as…", files.save_as, "Ctrl+Shift+S"),
                 Command("export_rules", "Export as .rules…", partial(files.export, ".rules"), "Ctrl+E"),
+                Command("export_brl", "Export as BRL policy (.xml)…", partial(files.export, ".xml")),
                 Command("export_ruleset", "Export as .ruleset…", partial(files.export, ".ruleset"), "Ctrl+Shift+E"),
             ],
             [
@@ -118,11 +125,16 @@ def command_table(context: Context, window: QWidget, files: FileCommands, rules:
                 Command("new_facts", "New test facts…", facts.add),
                 Command("copy_facts", "Duplicate test facts…", facts.duplicate),
                 Command("load_facts", "Load test facts from JSON…", files.load_facts),
+                Command("load_document", "Load an XML test document…", files.load_document, "", is_inference),
                 Command("rename_facts", "Rename test facts…", facts.rename),
                 Command("delete_facts", "Delete test facts", sets.delete, "", lambda: sets.stored),
             ],
             [
-                Command("choose_schema", "Use a JSON Schema…", files.choose_schema),
+                Command("add_fact_type", "Add fact type…", fact_types.add_type, "", is_inference),
+                Command("add_member", "Add member…", fact_types.add_member),
+            ],
+            [
+                Command("choose_schema", "Use a JSON Schema, XSD or sample XML…", files.choose_schema),
                 Command("choose_host", "Use a host module…", files.choose_host),
                 Command(
                     "forget_types",
@@ -149,6 +161,17 @@ def command_table(context: Context, window: QWidget, files: FileCommands, rules:
                     "Ctrl+T",
                     lambda: workspace.ruleset.conditions,
                 ),
+                Command("save_trace", "Save the trace…", files.save_trace, "", lambda: player.events),
+            ],
+            [
+                Command(
+                    "ties",
+                    "Ties go to the newest fact",
+                    rulesets.switch_ties,
+                    is_enabled=is_inference,
+                    is_checked=lambda: workspace.ruleset.ties_newest,
+                ),
+                Command("set_limit", "Set the limit of a run…", rulesets.set_limit),
             ],
         ],
         "&View": [

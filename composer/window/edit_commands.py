@@ -7,14 +7,16 @@ from dataclasses import replace
 from PySide6.QtWidgets import QWidget
 
 from composer.document.edits import spliced, unused_name, with_items
-from composer.document.priorities import GAP, LOWEST, moved
+from composer.document.priorities import GAP, LOWEST, moved, moved_in_file
 from composer.document.selection import Editable, ItemKey, Selection, first_item, siblings
 from composer.state.context import Context
 from composer.state.workspace import Spot
-from composer.widgets.prompts import ask_name
+from composer.widgets.prompts import ask_name, ask_number
 from composer.wording import counted
 from engine.language.parsing import parse_condition
-from engine.model.documents import NamedCondition, Rule, RuleSet
+from engine.model.documents import Mode, NamedCondition, Rule, RuleSet
+
+_LIMITS = range(1, 10**18)
 
 
 class RuleCommands:
@@ -43,7 +45,7 @@ class RuleCommands:
         if key := workspace.selection.item:
             listed, place = workspace.listed_items(), self.place
             nearest = [*listed[place + 1 : place + 2], *listed[:place][-1:]]
-            selection = replace(workspace.selection, item=_after_removal(nearest[0], key) if nearest else None)
+            selection = workspace.selection.on(_after_removal(nearest[0], key) if nearest else None)
             workspace.edit_ruleset("deletion", with_items(workspace.ruleset, key), selection)
 
     def switch(self) -> None:
@@ -52,7 +54,13 @@ class RuleCommands:
 
     def move_to(self, place: int) -> None:
         key, ruleset = self._workspace.selection.item, self._workspace.ruleset
-        if key and place != self.place:
+        if key is None or place == self.place:
+            return
+        if self._workspace.is_inference:
+            rules, index = moved_in_file(ruleset.rules, key[1], place)
+            selection = self._workspace.selection.on(("rule", index))
+            self._workspace.edit_ruleset("move", replace(ruleset, rules=rules), selection)
+        else:
             rules = moved(ruleset.rules, key[1], place)
             self._workspace.edit_ruleset("move", replace(ruleset, rules=rules))
             changed = sum(new.priority != old.priority for new, old in zip(rules, ruleset.rules, strict=True))
@@ -65,7 +73,7 @@ class RuleCommands:
             ("rule", len(ruleset.rules)) if isinstance(item, Rule) else ("condition", len(ruleset.conditions))
         )
         item = replace(item, name=unused_name(item.name, (each.name for each in siblings(ruleset, key))))
-        workspace.edit_ruleset(label, with_items(ruleset, key, item), replace(workspace.selection, item=key))
+        workspace.edit_ruleset(label, with_items(ruleset, key, item), workspace.selection.on(key))
         workspace.reveal(Spot.NAME)
 
 
@@ -84,14 +92,26 @@ class RulesetCommands:
         # The rulesets of one file nearly always work on the same facts.
         facts = tuple(replace(each, origin=None, line=None) for each in current.facts)
         enums = tuple(replace(each, origin=None, line=None) for each in current.enums)
-        new = RuleSet(name, facts=facts, enums=enums, this=current.this, target=current.target)
+        mode: Mode = "inference" if self._workspace.is_inference else "chaining"
+        new = RuleSet(name, facts=facts, enums=enums, mode=mode, this=current.this, target=current.target)
         self._replace("new ruleset", (*rulesets, new), len(rulesets))
 
     def rename(self) -> None:
         ruleset = self._workspace.ruleset
-        others = [each.name for each in self._workspace.document.content.rulesets if each is not ruleset]
+        rulesets = self._workspace.document.content.rulesets
+        others = [each.name for each in rulesets if each is not ruleset and each.version == ruleset.version]
         name = ask_name(self._window, "Rename ruleset", ruleset.name, others)
         self._workspace.edit_ruleset("renaming of ruleset", replace(ruleset, name=name))
+
+    def switch_ties(self) -> None:
+        ruleset = self._workspace.ruleset
+        self._workspace.edit_ruleset("change of ties", replace(ruleset, ties_newest=not ruleset.ties_newest))
+
+    def set_limit(self) -> None:
+        ruleset = self._workspace.ruleset
+        question = "After how many steps does a run count as a loop? Left empty, it is 65,536, or more for many facts."
+        limit = ask_number(self._window, "Limit of a run", question, ruleset.limit, _LIMITS)
+        self._workspace.edit_ruleset("change of limit", replace(ruleset, limit=limit))
 
     def delete(self) -> None:
         index = self._workspace.selection.ruleset

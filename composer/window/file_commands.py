@@ -11,25 +11,35 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
 from composer.document import storage
+from composer.document.given_facts import document_types
 from composer.document.open_document import OpenDocument, TypeSource
 from composer.document.samples import Sample
 from composer.document.storage import StoredFile
 from composer.document.user_data import recent_files, remember_file
 from composer.state.context import Context
+from composer.state.workspace import Spot
 from composer.widgets import prompts
 from composer.widgets.prompts import Cancelled, cancellable, wait_for
 from engine.execution.loading import load_schema
+from engine.facts.xml.documents import document_type_of, read_xml
 from engine.formats.files import document_bytes
 from engine.model.documents import Document, RuleSet
-from engine.model.errors import RuleError
+from engine.model.errors import FileError, RuleError
+from engine.runtime.traces import Trace
 
-_FORMATS = {".ruleset": "Rule Composer text", ".rules": "Workflow Foundation rules"}
+_FORMATS = {
+    ".ruleset": "Rule Composer text",
+    ".rules": "Workflow Foundation rules",
+    ".xml": "BizTalk or Logic Apps policy",
+}
+_TRACE_FORMATS = (("Text", ".txt"), ("JSON lines", ".jsonl"))
 _FACTS_PAUSE_MS = 500
 
 
 class FileCommands:
     def __init__(self, context: Context, window: QWidget) -> None:
         self._workspace, self._fact_sets, self._window = context.workspace, context.fact_sets, window
+        self._checks, self._player = context.checks, context.player
         self._facts_pause = QTimer(window)
         self._facts_pause.setSingleShot(True)
         self._facts_pause.setInterval(_FACTS_PAUSE_MS)
@@ -44,7 +54,7 @@ class FileCommands:
         self._workspace.add(OpenDocument(content, sample.file, None))
 
     def open(self) -> None:
-        kinds = "Rules (*.rules *.ruleset *.xml *.module)"
+        kinds = "Rules and policies (*.rules *.ruleset *.xml *.module)"
         self.open_paths(prompts.ask_files(self._window, "Open", self._folder(), kinds, several=True))
 
     def open_paths(self, paths: Iterable[Path]) -> None:
@@ -100,7 +110,8 @@ class FileCommands:
             self._settle(document)
 
     def choose_schema(self) -> None:
-        path = prompts.ask_files(self._window, "Choose a JSON Schema", self._folder(), "JSON Schema (*.json)")[0]
+        kinds = "JSON Schema, XSD or sample XML (*.json *.xsd *.xml)"
+        path = prompts.ask_files(self._window, "Choose a schema or a sample document", self._folder(), kinds)[0]
         document = self._workspace.document
         document.use_types(self._load_types(str(path), document.types.host_name))
 
@@ -117,6 +128,28 @@ class FileCommands:
         path = prompts.ask_files(self._window, "Load test facts", self._folder(), "JSON (*.json)")[0]
         with self._reporting(f"{path.name} could not be loaded."):
             self._fact_sets.add(path.stem, wait_for(self._window, "Loading", partial(storage.load_facts, path)))
+
+    def load_document(self) -> None:
+        path = prompts.ask_files(self._window, "Load an XML test document", self._folder(), "XML (*.xml)")[0]
+        checked = self._checks.fresh or wait_for(self._window, "Checking the rules", self._checks.subject.check)
+        with self._reporting(f"{path.name} could not be loaded."):
+            document = wait_for(self._window, "Loading", partial(read_xml, path))
+            choices = document_types(checked)
+            if not choices:
+                raise FileError("These rules use no XML. Take fact types from an XSD or a sample under Types first.")
+            question = f"No rule expects a document that starts with <{document.root_name}>. Which type is it?"
+            found = document_type_of(document, checked.fact_types.values())
+            type_name = found or prompts.ask_choice(self._window, "Type of document", question, choices)
+            self._fact_sets.put_document(type_name, document.text())
+        self._workspace.reveal(Spot.TEST_DOCUMENT)
+
+    def save_trace(self) -> None:
+        suggestion = self._folder() / f"{Path(self._workspace.document.name).stem} trace.txt"
+        trace = Trace(self._player.events)
+        path = prompts.ask_target(self._window, "Save the trace", suggestion, _TRACE_FORMATS)
+        with self._reporting(f"{path.name} could not be written."):
+            wait_for(self._window, f"Writing {path.name}", partial(trace.save, path), can_cancel=False)
+        self._workspace.announced.emit(f"Saved the trace to {path}")
 
     @cancellable
     def _open_path(self, path: Path) -> None:
@@ -143,6 +176,10 @@ class FileCommands:
                 return
             document.mark_saved(content, self._store(data, path, previous))
         remember_file(path)
+        if path.suffix.lower() != ".ruleset" and any(each.code == "export" for each in self._checks.diagnostics):
+            self._workspace.announced.emit(
+                "Saved. Microsoft's engine will not see what Problems says cannot be exported."
+            )
 
     def _exported(self, path: Path) -> bytes:
         with self._reporting(f"These rules cannot be exported as {path.suffix} yet."):
@@ -151,6 +188,8 @@ class FileCommands:
     def _bytes_for(self, path: Path, previous: StoredFile | None, *, keep_drafts: bool) -> bytes:
         document = self._workspace.document
         content = storage.content_for(document.content, path, previous)
+        if not keep_drafts:
+            content = storage.for_export(content, path)
         work = partial(document_bytes, content, path.suffix, schema=document.types.schema, keep_drafts=keep_drafts)
         return wait_for(self._window, f"Preparing {path.name}", work)
 
@@ -166,6 +205,11 @@ class FileCommands:
         return prompts.choose(self._window, headline, explanation, "Save as…", "Overwrite") == "Overwrite"
 
     def _settle(self, document: OpenDocument) -> None:
+        if document.unread_text is not None:
+            self._workspace.switch_to(document)
+            self._workspace.reveal(Spot.TEXT)
+            headline = f"The Text tab of {document.name} holds edits that cannot be read, and so cannot be saved."
+            prompts.choose(self._window, headline, "Cancel to mend them.", "Close without them")
         if document.is_modified:
             self._workspace.switch_to(document)
             headline = f"Save the changes to {document.name}?"

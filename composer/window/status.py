@@ -11,7 +11,7 @@ from composer.state.checks import Checks
 from composer.state.context import Context
 from composer.state.player import Player
 from composer.widgets.parts import ElidedLabel, Label, action_button, named, styled
-from composer.wording import counted
+from composer.wording import counted, refusal_words
 from engine.model.errors import CheckError
 
 _ANNOUNCEMENT_MS = 6000
@@ -37,6 +37,7 @@ class StatusBar(QStatusBar):
         context.workspace.announced.connect(lambda text: self.showMessage(f"  {text}", _ANNOUNCEMENT_MS))
         context.player.changed.connect(self.clearMessage)
         context.player.job.busy_changed.connect(self._refresh)
+        context.checks.job.busy_changed.connect(self._refresh)
         context.follow(self._refresh)
 
     def _refresh(self) -> None:
@@ -56,13 +57,15 @@ def _run_words(player: Player) -> str:
     if isinstance(player.refusal, CheckError):
         return f"✕ The rules cannot run until the problems are mended. {player.refusal.message}"
     if player.refusal:
-        return f"✕ The run could not start. {player.refusal.message}"
+        return f"✕ The run could not start. {refusal_words(player.refusal)}"
     if player.verdicts:
         return f"Tested {counted(len(player.verdicts), 'named condition')}"
     if player.recording is None:
         return "The run ended because of an edit. Press F5 to run again." if player.was_outdated else ""
     if error := player.error_in(player.position):
         return f"✕ Stopped by an error in step {total:,}. {error.message}"
+    if player.is_inference and not total:
+        return "Finished. No rule matched these facts."
     if player.is_at_end:
         return f"{'Halted' if player.recording.timeline.halted else 'Finished'} after {counted(total, 'step')}"
     if player.position:
@@ -72,7 +75,7 @@ def _run_words(player: Player) -> str:
 
 def _check_words(checks: Checks) -> str:
     if checks.fresh is None:
-        return "Checking…"
+        return "✕ The rules could not be checked" if checks.has_failed else "Checking…"
     counts = Counter(each.severity for each in checks.diagnostics)
     return ", ".join(counted(count, severity) for severity, count in sorted(counts.items())) or "No problems"
 

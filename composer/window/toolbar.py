@@ -13,6 +13,7 @@ from composer.widgets.parts import action_button, menu_button, named, styled
 
 _Style = Qt.ToolButtonStyle
 _HISTORY = ("undo", "redo")
+_EXPORTS = ("export_rules", "export_brl", "export_ruleset")
 _PLAYER = ("run", "back", "step", "continue", "stop")
 
 
@@ -31,7 +32,7 @@ class Toolbar(QToolBar):
         self._add_gap()
         keys = actions["palette"].shortcut().toString(QKeySequence.SequenceFormat.NativeText)
         self.addWidget(action_button(actions["palette"], "search", f"Search or command · {keys}"))
-        self.addWidget(menu_button("Export", "Export", (actions["export_rules"], actions["export_ruleset"]), ""))
+        self.addWidget(menu_button("Export", "Export", (actions[name] for name in _EXPORTS), ""))
         self._tint_icons()
 
     def changeEvent(self, event: QEvent) -> None:

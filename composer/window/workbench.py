@@ -19,13 +19,14 @@ from composer.panels.rule_list.panel import RuleListPanel
 from composer.panels.text.panel import TextPanel
 from composer.panels.timeline.cards import TimelinePanel
 from composer.panels.timeline.trace import TracePanel
+from composer.panels.vocabulary.panel import VocabularyPanel
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets.parts import STRETCH, action_button, boxed, column, row, splitter, tab_bar
 from composer.window.edit_commands import RuleCommands
 
 _ACROSS, _DOWN = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
-_ON_RULES_TAB = (Spot.RULES, Spot.FILTER, Spot.NAME, Spot.PRIORITY, Spot.CLAUSE)
+_ON_RULES_TAB = (Spot.RULES, Spot.FILTER, Spot.NAME, Spot.PRIORITY, Spot.SLOTS, Spot.CLAUSE)
 
 
 def workbench(context: Context, rules: RuleCommands) -> QWidget:
@@ -51,7 +52,18 @@ def _centre(context: Context, rules: RuleCommands) -> QWidget:
     tabs.currentChanged.connect(lambda number: rule_list.filter.setEnabled(number == 0))
     bar = boxed(row(tabs, STRETCH, rule_list.filter, add_rule, add_condition, margins=(16, 0, 12, 1)), "underlined")
     editing = splitter(_DOWN, (rule_list, 170, 1), (RuleEditorPanel(context), 245, 1))
-    return boxed(column(header, bar, _pages(tabs, editing, TextPanel(context)), spacing=0))
+    vocabulary = VocabularyPanel(context, rule_list.filter)
+
+    def follow_selection() -> None:
+        is_vocabulary = context.workspace.vocabulary is not None
+        tabs.setTabText(0, "Definitions" if is_vocabulary else "Rules")
+        vocabulary.setVisible(is_vocabulary)
+        for each in (editing, add_rule, add_condition):
+            each.setVisible(not is_vocabulary)
+
+    context.workspace.changed.connect(follow_selection)
+    pages = _pages(tabs, boxed(column(editing, vocabulary)), TextPanel(context))
+    return boxed(column(header, bar, pages, spacing=0))
 
 
 def _bottom(context: Context) -> QWidget:
@@ -65,8 +77,12 @@ def _bottom(context: Context) -> QWidget:
             tabs.setCurrentIndex(0)
 
     context.player.changed.connect(leave_problems_for_a_run)
-    pages = _pages(tabs, TimelinePanel(context), problems, TracePanel(context))
-    return boxed(column(row(tabs, STRETCH, margins=(14, 2, 0, 0)), pages, spacing=0))
+    trace = TracePanel(context)
+    tools = boxed(row(trace.tools))
+    tools.hide()
+    tabs.currentChanged.connect(lambda number: tools.setVisible(number == 2))
+    pages = _pages(tabs, TimelinePanel(context), problems, trace)
+    return boxed(column(row(tabs, STRETCH, tools, margins=(14, 2, 12, 0)), pages, spacing=0))
 
 
 def _tabs(context: Context, name: str, spots: Mapping[str, tuple[Spot, ...]]) -> QTabBar:

@@ -2,11 +2,12 @@
 
 from contextlib import contextmanager
 from importlib.resources import files
+from pathlib import Path
 
 from PySide6.QtCore import QEvent, Qt, QTimer
 from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QMenu, QMessageBox, QWidget
+from PySide6.QtWidgets import QApplication, QComboBox, QFileDialog, QLineEdit, QMenu, QMessageBox, QWidget
 
 RULES = "Rules in firing order"
 LEFT = Qt.MouseButton.LeftButton
@@ -121,6 +122,21 @@ class Analyst:
     def select(self, rule):
         self.click_row(RULES, rule, column=2)
 
+    def pick(self, start):
+        """Click the entry of the open menu whose text starts so."""
+        menu = QApplication.activePopupWidget()
+        action = next(each for each in menu.actions() if each.text().startswith(start))
+        QTest.mouseClick(menu, LEFT, pos=menu.actionGeometry(action).center())
+        self.settle()
+
+    def open_text(self, name, text):
+        Path(name).write_text(text, encoding="utf-8")
+        self.open(Path(name).resolve())
+
+    def marked_xml(self):
+        """The pieces of the document at this step that are marked as changed."""
+        return [each.cursor.selectedText() for each in self.find("XML at this step").extraSelections()]
+
     @contextmanager
     def answering(self, *answers):
         """Answers the dialogs in turn: a path for a file, a button's text, or a name. Yields what the boxes said."""
@@ -177,7 +193,12 @@ def _answer(dialog, answer):
     field = (
         dialog.findChild(QLineEdit, "fileNameEdit") if isinstance(dialog, QFileDialog) else dialog.findChild(QLineEdit)
     )
+    if field is None:
+        QTest.keyClicks(dialog.findChild(QComboBox), answer)
+        QTest.keyClick(dialog, Qt.Key.Key_Return)
+        return
     field.selectAll()
+    QTest.keyClick(field, Qt.Key.Key_Delete)
     field.setCompleter(None)  # it would fill in names while the folder is still being read
     QTest.keyClicks(field, str(answer))
     QTest.keyClick(field, Qt.Key.Key_Return)

@@ -40,3 +40,16 @@ def pricing(analyst):
     """The analyst, with the first sample open."""
     analyst.click("Sample: Order pricing")
     return analyst
+
+
+@pytest.fixture
+def loans(analyst):
+    analyst.click("Sample: Loan decision")
+    return analyst
+
+
+@pytest.fixture
+def returns(analyst):
+    """The analyst, with the sample BRL policy open."""
+    analyst.click("Sample: Product returns")
+    return analyst

@@ -3,7 +3,7 @@ from itertools import combinations
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from composer.document.priorities import HIGHEST, LOWEST, moved
+from composer.document.priorities import HIGHEST, LOWEST, moved, moved_in_file
 from engine.language.ordering import firing_order
 from engine.model.documents import Clause, Rule
 
@@ -60,3 +60,16 @@ def test_any_move_gives_the_wanted_order_with_the_fewest_changes(numbers, data):
     assert firing_order(result) == wanted
     assert all(LOWEST <= each <= HIGHEST for each in priorities(result))
     assert sum(new != old for new, old in zip(result, rules, strict=True)) == fewest_changes(rules, wanted)
+
+
+@settings(derandomize=True, max_examples=400, deadline=None, database=None)
+@given(st.lists(st.integers(-1, 2) | st.sampled_from([LOWEST, HIGHEST]), min_size=1, max_size=7), st.data())
+def test_in_inference_mode_any_move_changes_only_the_moved_rule(numbers, data):
+    rules = rules_with(**dict(zip("abcdefg", numbers, strict=False)))
+    index, place = (data.draw(st.integers(0, len(rules) - 1)) for _ in range(2))
+    others = [rules[each] for each in firing_order(rules, "inference") if each != index]
+    result, new_index = moved_in_file(rules, index, place)
+    assert result[new_index].name == rules[index].name
+    assert LOWEST <= result[new_index].priority <= HIGHEST
+    expected = [*others[:place], result[new_index], *others[place:]]
+    assert [result[each] for each in firing_order(result, "inference")] == expected

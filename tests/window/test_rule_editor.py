@@ -90,4 +90,3 @@ def test_the_text_tab_follows_edits(pricing):
     pricing.until(lambda: "if Quantity > 7" in text.toPlainText())
     pricing.press("Ctrl+Z")
     pricing.until(lambda: "if Quantity > 0" in text.toPlainText())
-    assert text.isReadOnly()

@@ -73,10 +73,10 @@ def test_a_taken_name_is_refused(pricing):
 
 def test_the_mode_is_changed_and_undone(pricing):
     pricing.find("Mode").setFocus()
-    pricing.press("End")
+    pricing.press("End", "Up")
     assert pricing.workspace.ruleset.mode == "sequential"
     assert pricing.reads("Wakes") == "Wakes: no rule"
-    pricing.press("Ctrl+Z")
+    pricing.press("Ctrl+Z", "Ctrl+Z")
     assert pricing.find("Mode").currentText() == "Full chaining"
 
 

@@ -1,4 +1,4 @@
-"""The agenda at the current step, in order, with the reason for each entry."""
+"""The agenda at the current step, in order, with the facts of each entry or the reason for it."""
 
 from __future__ import annotations
 
@@ -14,29 +14,32 @@ from composer.state.workspace import Spot
 from composer.widgets.parts import Hint, Label, action_button, column, heading
 from composer.widgets.rows import Cell, Index, Row, line_height
 from composer.widgets.table import ListModel, Table, paint_card
+from composer.wording import facts_words
 from engine.debugging.timeline import Waiting
+
+_MEASURED = 200
 
 
 class _Entries(Table):
     def __init__(self) -> None:
-        super().__init__("Agenda", ListModel(("Rule", "Reason")), (0, 0))
+        super().__init__("Agenda", ListModel(("Rule", "Details")), (0, 0))
         self.hideColumn(1)
 
-    def fit(self, reasons: set[str]) -> None:
-        lines = 1 + max((len(self._wrapped(each)) for each in reasons), default=1)
+    def fit(self, details: set[str]) -> None:
+        lines = 1 + max((len(self._wrapped(each)) for each in details), default=1)
         self.verticalHeader().setDefaultSectionSize(lines * (line_height() + 3) + 12)
 
     def paint_item(self, painter: QPainter, area: QRect, index: Index) -> None:
         is_current = self.hasFocus() and index.row() == self.currentIndex().row()
         outline = "text" if is_current else "line" if index.row() else "accent"
         entry = self.rows.row_at(index.row())
-        name, reason = entry.cells
-        lines = name, *(replace(reason, text=each) for each in self._wrapped(reason.text))
+        name, details = entry.cells
+        lines = name, *(replace(details, text=each) for each in self._wrapped(details.text))
         paint_card(painter, area.adjusted(0, 0, -2, -4), replace(entry, cells=lines), outline)
 
-    def _wrapped(self, reason: str) -> list[str]:
+    def _wrapped(self, details: str) -> list[str]:
         width = max(20, (self.width() - 36) // self.fontMetrics().averageCharWidth())
-        return wrap(reason, width, max_lines=2, placeholder="…")
+        return wrap(details, width, max_lines=2, placeholder="…")
 
 
 class AgendaPanel(QWidget):
@@ -64,7 +67,7 @@ class AgendaPanel(QWidget):
         if recording and (recording.timeline.halted or recording.timeline.error):
             self._entries.empty_text = "The run was cut short."
         self._entries.rows.show(len(agenda), lambda number: _row(agenda[number], not number and not is_over))
-        self._entries.fit({each.reason for each in agenda})
+        self._entries.fit({_details(each) for each in agenda[:_MEASURED]})
         self._entries.scrollToTop()
         self._entries.setVisible(recording is not None)
         self._hint.setVisible(recording is None)
@@ -73,4 +76,9 @@ class AgendaPanel(QWidget):
 
 def _row(entry: Waiting, is_next: bool) -> Row:
     name = Cell(f"▸ {entry.name}" if is_next else entry.name, is_bold=is_next, note=f"priority {entry.priority}")
-    return Row((name, Cell(entry.reason, "muted")), fill="page", tip=f"{entry.name}: {entry.reason}")
+    tip = "\n".join((f"{entry.name}: {entry.reason}", *entry.facts))
+    return Row((name, Cell(_details(entry), "muted")), fill="page", tip=tip)
+
+
+def _details(entry: Waiting) -> str:
+    return f"for {facts_words(entry.facts)}" if entry.facts else entry.reason

@@ -1,4 +1,4 @@
-"""The open files, with their rulesets and named conditions."""
+"""The open files, with their rulesets, named conditions and vocabularies."""
 
 from __future__ import annotations
 
@@ -39,14 +39,21 @@ class FilesPanel(QWidget):
             self._tree.open_to(place)
 
     def _go(self, index: Index) -> None:
-        document, ruleset, condition = self._tree.rows.row_at(index).subject
+        self._tree.rows.row_at(index).subject()
+
+    def _show(self, document: OpenDocument, ruleset: int | None = None, condition: int | None = None) -> None:
         self._workspace.switch_to(document, ruleset)
         if condition is not None:
             self._workspace.select(("condition", condition))
 
+    def _show_vocabulary(self, document: OpenDocument, number: int) -> None:
+        self._workspace.switch_to(document)
+        self._workspace.select_vocabulary(number)
+
     def _file_row(self, document: OpenDocument) -> Row:
         is_current = document is self._workspace.document
-        rulesets = [self._ruleset_row(document, number) for number in range(len(document.content.rulesets))]
+        parts = [self._ruleset_row(document, number) for number in range(len(document.content.rulesets))]
+        parts += [self._vocabulary_row(document, number) for number in range(len(document.content.vocabularies))]
         return Row(
             (
                 Cell(
@@ -57,9 +64,9 @@ class FilesPanel(QWidget):
                 ),
             ),
             key=id(document),
-            subject=(document, None, None),
+            subject=partial(self._show, document),
             tip=str(document.file.path) if document.file else "Not saved to a file yet",
-            children=(lambda: rulesets) if rulesets else None,
+            children=(lambda: parts) if parts else None,
             starts_open=True,
         )
 
@@ -68,17 +75,28 @@ class FilesPanel(QWidget):
         is_current = document is self._workspace.document and number == document.selection.ruleset
         names = [each.name for each in ruleset.conditions]
         return Row(
-            (Cell(ruleset_title(ruleset)),),
+            (Cell(ruleset_title(ruleset), note=ruleset.version),),
             key=number,
-            subject=(document, number, None),
-            fill="selected" if is_current else "",
-            children=partial(_condition_rows, document, number, names) if names else None,
+            subject=partial(self._show, document, number),
+            fill="selected" if is_current and document.selection.vocabulary is None else "",
+            children=partial(self._condition_rows, document, number, names) if names else None,
             starts_open=True,
         )
 
+    def _vocabulary_row(self, document: OpenDocument, number: int) -> Row:
+        vocabulary = document.content.vocabularies[number]
+        is_current = document is self._workspace.document and number == document.selection.vocabulary
+        return Row(
+            (Cell(vocabulary.name, note="vocabulary"),),
+            key=("vocabulary", number),
+            subject=partial(self._show_vocabulary, document, number),
+            fill="selected" if is_current else "",
+            tip=f"Vocabulary: {vocabulary.name} {vocabulary.version}",
+        )
 
-def _condition_rows(document: OpenDocument, ruleset: int, names: list[str]) -> list[Row]:
-    return [
-        Row((Cell(name, "muted"),), key=number, subject=(document, ruleset, number), tip=f"Named condition: {name}")
-        for number, name in enumerate(names)
-    ]
+    def _condition_rows(self, document: OpenDocument, ruleset: int, names: list[str]) -> list[Row]:
+        show = partial(self._show, document, ruleset)
+        return [
+            Row((Cell(name, "muted"),), key=number, subject=partial(show, number), tip=f"Named condition: {name}")
+            for number, name in enumerate(names)
+        ]

@@ -1,58 +1,70 @@
-"""The facts after the current step, with what that step changed."""
+"""The facts after the current step, with what that step changed, and any warnings about them."""
 
 from __future__ import annotations
 
-from functools import partial
-from typing import Any
-
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
-from composer.panels.facts.slots import FactPath, Slot
+from composer.panels.facts.marked_xml import MarkedXml
+from composer.panels.facts.step_rows import StepRows
 from composer.state.context import Context
-from composer.widgets.parts import Label, action_button, column, heading
-from composer.widgets.rows import Cell, Row
+from composer.widgets.parts import Label, Message, action_button, boxed, column, heading, named, splitter, tooltip
 from composer.widgets.tree import Tree
-from composer.wording import value_words
-from engine.debugging.timeline import ABSENT
-from engine.model.types import LibraryType
 
 _MOST_OPENED = 20
+_MOST_WARNINGS = 2
 
 
 class FactsAtStep(QWidget):
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._player = context.player
+        self._rows: StepRows | None = None
+        self._document = ""
         self._title = Label(look="heading")
+        self._warnings = named(Message(), "Warnings about the facts")
         self._tree = Tree("Facts at this step", columns=2)
+        self._tree.on_current_changed(self._follow_cursor)
+        self._tree.setMinimumHeight(30)
+        self._xml = MarkedXml()
+        self._xml_box = boxed(column(self._xml, margins=(8, 6, 8, 8)))
         edit = action_button(context.actions["stop"], text="Edit test facts")
-        self.setLayout(column(heading(self._title, edit), self._tree, spacing=0))
+        views = splitter(Qt.Orientation.Vertical, (self._tree, 110, 2), (self._xml_box, 200, 3))
+        layout = column(heading(self._title, edit), column(self._warnings, margins=(8, 0, 8, 2)), views, spacing=0)
+        layout.setStretch(2, 1)
+        self.setLayout(layout)
         self.setFocusProxy(self._tree)
         self._player.changed.connect(self._refresh)
 
     def _refresh(self) -> None:
         recording, position = self._player.recording, self._player.position
+        self._rows = None
         if recording is None:
+            self._tree.rows.show([])
             return
         self._title.setText(f"FACTS AFTER STEP {position:,}" if position else "FACTS AT THE START")
-        before = {each.path: each.old for each in self._player.steps[position - 1].changes} if position else {}
-        self._tree.rows.show(_rows(Slot((), recording.timeline.facts_at(position), recording.checked.root), before))
-        for path in reversed(list(before)[:_MOST_OPENED]):
-            self._tree.open_to(path)
+        warnings = [f"⚠ {each}" for each in recording.timeline.warnings]
+        more = [f"… and {len(warnings) - _MOST_WARNINGS} more."] if len(warnings) > _MOST_WARNINGS else []
+        self._warnings.say("\n".join(warnings[:_MOST_WARNINGS] + more), "warning-box")
+        self._warnings.setToolTip(tooltip("\n".join(warnings)))
+        rows = StepRows(recording, position)
+        self._tree.rows.show(rows.top())
+        for path in reversed(rows.touched[:_MOST_OPENED]):
+            self._tree.reveal_whole(path)
+        self._rows = rows
+        self._xml_box.setVisible(bool(rows.documents))
+        changed = (label for label in rows.documents if (label,) in rows.before)
+        shown = next(changed, self._document if self._document in rows.documents else next(iter(rows.documents), ""))
+        if shown:
+            self._show_document(rows, shown)
 
+    def _follow_cursor(self) -> None:
+        if self._rows and (subject := self._tree.current_subject):
+            label, change = subject
+            self._show_document(self._rows, label)
+            if change:
+                self._xml.bring_into_view(change)
 
-def _rows(parent: Slot, before: dict[FactPath, Any]) -> list[Row]:
-    return [_row(each, before) for each in parent.children()]
-
-
-def _row(slot: Slot, before: dict[FactPath, Any]) -> Row:
-    is_changed = slot.path in before
-    note = f"was {value_words(before[slot.path], is_name=slot.is_name)}" if is_changed else ""
-    tone = "muted" if slot.value is ABSENT or slot.is_container else "text"
-    # A record holds no enumerator or the like, so null would be a false report of one.
-    if isinstance(slot.type, LibraryType) and slot.value is None:
-        return Row((Cell(slot.title), Cell("not shown", "muted")), slot.path[-1])
-    value = Cell(slot.words, tone, is_bold=is_changed, is_code=True, note=note, note_tone="warning")
-    fill = "warning_fill" if is_changed else ""
-    children = partial(_rows, slot, before) if slot.has_children else None
-    return Row((Cell(slot.title), value), slot.path[-1], fill=fill, children=children, starts_open=slot.starts_open)
+    def _show_document(self, rows: StepRows, label: str) -> None:
+        self._document = label
+        self._xml.show_document(rows.documents[label], rows.node_changes(label))

@@ -33,6 +33,12 @@ class Slot:
     declared: Type
     member: FactMember | None = None
     meant: str = ""  # for a name that no member has: the member that it nearly spells
+    label: str = ""  # for a fact in working memory, which is listed at the top whatever its path
+    is_document: bool = False
+
+    @property
+    def key(self) -> str | int:
+        return self.label or self.path[-1]
 
     @property
     def type(self) -> Type:
@@ -40,13 +46,16 @@ class Slot:
 
     @property
     def title(self) -> str:
-        last = self.path[-1]
-        return f"[{last}]" if isinstance(last, int) else last
+        return f"[{self.key}]" if isinstance(self.key, int) else self.key
 
     @property
     def words(self) -> str:
+        if self.is_document:
+            return "XML document"
+        if self.label and self.value == []:
+            return "none"
         if isinstance(self.value, dict) and isinstance(self.type, FactType):
-            is_list_item = isinstance(self.path[-1], int)
+            is_list_item = isinstance(self.key, int)
             return listing([value_words(each) for each in self.value.values()]) if is_list_item else ""
         return value_words(self.value, is_name=self.is_name)
 
@@ -64,10 +73,13 @@ class Slot:
 
     @property
     def starts_open(self) -> bool:
-        return len(self.path) == 1 and not (isinstance(self.value, list) and len(self.value) > _SHORT_LIST)
+        is_top = bool(self.label) or len(self.path) == 1
+        return is_top and not (isinstance(self.value, list) and len(self.value) > _SHORT_LIST)
 
     @property
     def accepts_null(self) -> bool:
+        if self.label:
+            return False
         return self.member.accepts_null if self.member else not types.is_value_type(self.declared)
 
     @property
@@ -87,7 +99,7 @@ class Slot:
     @property
     def fault(self) -> str:
         if self.meant:
-            return f"No member has this name. Did you mean {self.meant}?"
+            return f"No {'type' if self.label else 'member'} has this name. Did you mean {self.meant}?"
         if self.value is None:
             return "" if self.accepts_null else "This cannot be null."
         if self.value is ABSENT:

@@ -78,6 +78,7 @@ class _ValueDelegate(RowDelegate):
 
 class ValueTree(Tree):
     value_set = Signal(object, object)  # a path, and its new value
+    document_chosen = Signal(object)
 
     def __init__(self) -> None:
         super().__init__("Test facts", columns=2)
@@ -85,16 +86,19 @@ class ValueTree(Tree):
         self.setItemDelegate(self._delegate)
         self.setEditTriggers(Tree.EditTrigger.NoEditTriggers)
         self.clicked.connect(self._edit_value)
-        self.entered_by_key.connect(self._edit_value)
+        self.entered_by_key.connect(lambda index: self._edit_value(index.siblingAtColumn(1)))
 
-    def show_facts(self, root: Slot) -> None:
-        self.rows.show(_rows(root))
+    def show_facts(self, slots: list[Slot]) -> None:
+        self.rows.show([_row(each) for each in slots])
 
     def commit(self) -> None:
         self._delegate.finish()
 
     def _edit_value(self, index: Index) -> None:
-        if self.rows.row_at(index).is_editable and self.state() != Tree.State.EditingState:
+        row = self.rows.row_at(index)
+        if row.subject.is_document and index.column():
+            self.document_chosen.emit(row.subject.path)
+        elif row.is_editable and self.state() != Tree.State.EditingState:
             value = index.sibling(index.row(), 1)
             self.setCurrentIndex(value)
             self.edit(value)
@@ -122,20 +126,22 @@ def _rows(parent: Slot) -> list[Row]:
 def _row(slot: Slot) -> Row:
     fault = slot.fault
     return Row(
-        (Cell(slot.title), _value_cell(slot, fault)),
-        key=slot.path[-1],
+        (Cell(slot.title, is_bold=bool(slot.label) and slot.value != []), _value_cell(slot, fault)),
+        key=slot.key,
         subject=slot,
         fill="error_fill" if fault else "",
         tip=fault or f"{slot.title}: {type_words(slot.declared)}",
         children=partial(_rows, slot) if slot.has_children else None,
         starts_open=slot.starts_open,
-        is_editable=not slot.is_container,
+        is_editable=not slot.is_container and not slot.is_document,
     )
 
 
 def _value_cell(slot: Slot, fault: str) -> Cell:
     if fault:
         return Cell(slot.words, is_code=True, note=f"✕ {fault}", note_tone="error")
+    if slot.is_document:
+        return Cell(slot.words, "accent")
     tone = "muted" if slot.value is ABSENT or slot.is_container else "text"
     is_default = slot.value is ABSENT and slot.default is not ABSENT
     return Cell(_shown_words(slot), tone, is_code=True, note="default" if is_default else "")

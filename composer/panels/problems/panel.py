@@ -5,6 +5,7 @@ from __future__ import annotations
 from PySide6.QtCore import Signal
 
 from composer.document.selection import siblings
+from composer.panels.rule_editor.slots_editor import SLOT_CODES
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets.rows import Cell, Row
@@ -41,7 +42,7 @@ class ProblemsPanel(Table):
             if problem.place.part:
                 workspace.reveal(Spot.CLAUSE, (problem.place.part, problem.span))
             else:
-                workspace.reveal(Spot.NAME)
+                workspace.reveal(Spot.SLOTS if problem.code in SLOT_CODES else Spot.NAME)
             if problem.member:
                 workspace.reveal(Spot.MEMBERS, problem.member)
 

@@ -2,62 +2,30 @@
 
 from __future__ import annotations
 
-from PySide6.QtCore import QSize
-from PySide6.QtWidgets import QSizePolicy, QWidget
-
 from composer.document.edits import with_clause
+from composer.panels.rule_editor.part_editor import PartEditor
 from composer.state.context import Context
-from composer.widgets.code_editor import CodeEditor
-from composer.widgets.parts import STRETCH, Label, Message, column, row, styled
-from composer.widgets.rows import line_height
-from engine.language.highlighting import RulesetLexer
 from engine.language.parsing import parse_actions, parse_condition
 from engine.model.diagnostics import Diagnostic, Part
 from engine.model.documents import Clause
-from engine.model.syntax import Span, Unparsed
+from engine.model.syntax import Unparsed
 
 _PLACEHOLDERS = {
     "if": "Type a condition, such as Total > 100",
     "then": "Nothing happens. Type an action, such as Discount = 0.05",
     "else": "Nothing happens. Type an action for when the If is false.",
 }
-_MOST_LINES = 12
-_MOST_MESSAGES = 3
 
 
-class _GrowingEditor(CodeEditor):
-    def __init__(self, name: str) -> None:
-        super().__init__(name, RulesetLexer())
-        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
-        self.document().documentLayout().documentSizeChanged.connect(self.updateGeometry)
-
-    def sizeHint(self) -> QSize:
-        lines = min(max(self.document().lineCount(), 1), _MOST_LINES)
-        margins = 2 * (int(self.document().documentMargin()) + self.frameWidth())
-        return QSize(100, lines * (self.fontMetrics().lineSpacing() + 1) + margins + 1)
-
-    def minimumSizeHint(self) -> QSize:
-        return self.sizeHint()
-
-
-class ClauseEditor(QWidget):
+class ClauseEditor(PartEditor):
     """Every keystroke goes straight into the document, so there is never typed text to lose."""
 
     def __init__(self, context: Context, part: Part) -> None:
-        super().__init__()
+        super().__init__(part.capitalize(), _PLACEHOLDERS[part])
         self._workspace, self._checks, self._part = context.workspace, context.checks, part
         self._clause: Clause | None = None
         self._untouched = ("", Clause())
-        self.code = _GrowingEditor(part.capitalize())
-        self.code.setPlaceholderText(_PLACEHOLDERS[part])
         self.code.edited.connect(self._write)
-        self._message = Message()
-        self._message.setAccessibleName(f"Problems in {part.capitalize()}")
-        title = Label(part.capitalize(), "part")
-        title.setFixedSize(line_height() * 3 + 4, line_height() + 20)
-        title.setIndent(4)
-        self.setLayout(row(column(title, STRETCH), column(self.code, self._message, spacing=2), spacing=2))
-        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
 
     def refresh(self) -> None:
         item = self._workspace.item
@@ -77,18 +45,6 @@ class ClauseEditor(QWidget):
             self._show_faults(found)
         else:
             self.code.underline([])  # the message stays until the check answers, so that the layout does not jump
-
-    def focus(self, span: Span | None) -> None:
-        self.code.setFocus()
-        self.code.select(span or (len(self.code.text),) * 2)
-
-    def _show_faults(self, faults: list[Diagnostic]) -> None:
-        is_faulty = any(each.severity == "error" for each in faults)
-        self.code.underline((each.span, each.severity) for each in faults if each.span)
-        styled(self.code, "faulty" if is_faulty else "")
-        lines = [f"{'✕' if each.severity == 'error' else '⚠'} {each.message}" for each in faults[:_MOST_MESSAGES]]
-        self._message.say("\n".join(lines), "error" if is_faulty else "warning")
-        self.code.setAccessibleDescription(self._message.text())
 
     def _write(self, text: str, burst: object) -> None:
         if item := self._workspace.item:

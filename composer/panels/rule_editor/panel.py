@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QScrollArea
 
 from composer.panels.rule_editor.clause_editor import ClauseEditor
 from composer.panels.rule_editor.properties import Properties
+from composer.panels.rule_editor.slots_editor import SlotsEditor
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets.parts import STRETCH, ElidedLabel, Hint, Message, boxed, column, named
@@ -25,11 +26,12 @@ class RuleEditorPanel(QScrollArea):
         self._linked: tuple[object, object] = None, None
         self._properties = Properties(context)
         self._outcome = named(Message(), "Outcome")
+        self._slots = SlotsEditor(context)
         self._clauses = {part: ClauseEditor(context, part) for part in _PARTS}
         self._wakes = named(ElidedLabel(look="muted"), "Wakes")
         self._woken_by = named(ElidedLabel(look="muted"), "Woken by")
         links = column(self._wakes, self._woken_by, margins=(4, 0, 0, 0), spacing=2)
-        parts = (self._properties, self._outcome, *self._clauses.values(), links, STRETCH)
+        parts = (self._properties, self._outcome, self._slots, *self._clauses.values(), links, STRETCH)
         self._form = boxed(column(*parts, margins=(14, 8, 16, 6), spacing=6))
         self._hint = Hint("The If, Then and Else of the selected rule are edited here.")
         self.setWidget(boxed(column(self._hint, self._form), "clear"))
@@ -38,6 +40,7 @@ class RuleEditorPanel(QScrollArea):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setMinimumWidth(self._properties.minimumSizeHint().width())
         context.on_reveal(Spot.CLAUSE, self._focus)
+        context.on_reveal(Spot.SLOTS, self._slots.focus)
         context.follow(self._refresh)
 
     def _focus(self, place: tuple[Part, Span | None] = ("if", None)) -> None:
@@ -49,6 +52,7 @@ class RuleEditorPanel(QScrollArea):
         self._form.setVisible(self._workspace.item is not None)
         self._hint.setVisible(self._workspace.item is None)
         self._properties.refresh()
+        self._slots.refresh()
         for each in self._clauses.values():
             each.refresh()
         self._outcome.say(*self._outcome_words())
@@ -63,7 +67,8 @@ class RuleEditorPanel(QScrollArea):
             return f"✕ {verdict.message}", "error-box"
         if (error := player.error_in(player.position)) and key == ("rule", player.steps[-1].rule):
             where = f" It struck at {error.place.excerpt}" if error.place.excerpt else ""
-            return f"✕ Step {player.position:,}: {error.message}{where}", "error-box"
+            facts = f", for {listing(error.place.facts)}" if error.place.facts else ""
+            return f"✕ Step {player.position:,}{facts}: {error.message}{where}", "error-box"
         return "", ""
 
     def _show_links(self) -> None:

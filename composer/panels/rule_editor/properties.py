@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QCheckBox, QLineEdit, QSpinBox, QWidget
 from composer.document.edits import name_fault
 from composer.document.priorities import HIGHEST, LOWEST
 from composer.document.selection import siblings
+from composer.panels.rule_editor.slots_editor import SLOT_CODES
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets.parts import Label, Message, action_button, boxed, column, named, row, styled
@@ -39,7 +40,6 @@ class _PriorityBox(QSpinBox):
         self.setKeyboardTracking(False)
         self.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
         self.setFixedWidth(self.fontMetrics().horizontalAdvance("0") * 9)
-        self.setToolTip("A higher priority is tried first. Equal priorities go by name.")
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
 
     def wheelEvent(self, event: Any) -> None:
@@ -96,8 +96,14 @@ class Properties(QWidget):
                 self._active.setChecked(item.active)
                 self._once.setChecked(item.once)
                 self._description.show_text(item.description)
+        is_inference = self._workspace.is_inference
+        self._once.setVisible(not is_inference or self._once.isChecked())  # one that is on must be within reach
+        ties = "place in the file" if is_inference else "name"
+        self._priority.setToolTip(f"A higher priority is tried first. Equal priorities go by {ties}.")
         if not self._name.isModified():
-            self._name_fault.say(" ".join(each.message for each in self._checks.about(item) if not each.place.part))
+            found = [each for each in self._checks.about(item) if not each.place.part and each.code not in SLOT_CODES]
+            look = "error" if any(each.severity == "error" for each in found) else "warning"
+            self._name_fault.say(" ".join(each.message for each in found), look)
 
     def _commit(self) -> None:
         if self._priority.text() != self._priority.textFromValue(self._priority.value()):

@@ -1,4 +1,4 @@
-"""The ruleset's name and mode."""
+"""The ruleset's name, mode and options."""
 
 from __future__ import annotations
 
@@ -7,14 +7,16 @@ from dataclasses import replace
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from composer.state.context import Context
-from composer.widgets.parts import STRETCH, ElidedLabel, Label, named, row, styled
+from composer.widgets.parts import STRETCH, ElidedLabel, Label, boxed, menu_button, named, row, styled
 from composer.wording import ruleset_title
 from engine.model.documents import Mode
 
+_LONGEST_VERSION = 16
 _MODES: dict[Mode, tuple[str, str]] = {
     "chaining": ("Full chaining", "A rule is tried again whenever another changes something that its If reads."),
     "explicit": ("Explicit Update only", "A rule is tried again only when an Update action names what its If reads."),
     "sequential": ("Sequential", "Each rule is tried once, in order."),
+    "inference": ("Inference", "A rule fires once for each match among many facts, as in BizTalk and Logic Apps."),
 }
 
 
@@ -25,20 +27,27 @@ class RulesetHeader(QWidget):
         self._title = ElidedLabel(look="title")
         self._mode = named(styled(QComboBox(), "quiet"), "Mode")
         self._mode.addItems([title for title, _ in _MODES.values()])
-        self._mode.setPlaceholderText("Inference")
         self._mode.activated.connect(self._choose_mode)
-        self._mode_label = Label("Mode:", "muted")
-        self.setLayout(row(self._title, STRETCH, self._mode_label, self._mode, margins=(16, 8, 12, 0), spacing=2))
+        self._version = Label(look="muted")
+        self._options = ElidedLabel(look="muted")
+        options = menu_button("Options", "Options of a run", (context.actions[name] for name in ("ties", "set_limit")))
+        self._running = boxed(row(Label("Mode:", "muted"), self._mode, options, spacing=2))
+        parts = self._title, self._version, STRETCH, named(self._options, "Options in force"), self._running
+        self.setLayout(row(*parts, margins=(16, 8, 12, 0), spacing=10))
         self._workspace.changed.connect(self._refresh)
 
     def _refresh(self) -> None:
         ruleset = self._workspace.ruleset
-        self._title.say(ruleset_title(ruleset))
-        title, explanation = _MODES.get(ruleset.mode, ("", ""))
+        vocabulary = self._workspace.vocabulary
+        self._title.say(vocabulary.name if vocabulary else ruleset_title(ruleset))
+        title, explanation = _MODES[ruleset.mode]
         self._mode.setCurrentIndex(self._mode.findText(title))
         self._mode.setToolTip(explanation)
-        for each in (self._mode, self._mode_label):
-            each.setVisible(bool(ruleset.rules) or not ruleset.conditions)
+        self._version.setText((vocabulary or ruleset).version[:_LONGEST_VERSION])
+        ties = "newest fact first" if ruleset.ties_newest and self._workspace.is_inference else ""
+        self._options.say(", ".join(filter(None, (ties, f"limit {ruleset.limit:,}" if ruleset.limit else ""))))
+        for each in (self._options, self._running):
+            each.setVisible(not vocabulary and (bool(ruleset.rules) or not ruleset.conditions))
 
     def _choose_mode(self, number: int) -> None:
         self._workspace.edit_ruleset("change of mode", replace(self._workspace.ruleset, mode=list(_MODES)[number]))

@@ -22,6 +22,8 @@ def rule_outcome(player: Player, index: int, rule: Rule) -> Cell:
         return Cell(f"✓ fired{_times(fired)}", "good")
     if unmet:
         return Cell(f"↳ else{_times(unmet)}", "good") if rule.otherwise.nodes else Cell("– not met", "muted")
+    if player.is_inference and all(each.rule != index for each in player.agenda):
+        return Cell("not reached" if player.is_at_end and recording.timeline.halted else "– no match", "muted")
     return Cell("not reached" if player.is_at_end else "waiting", "muted")
 
 

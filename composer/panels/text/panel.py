@@ -1,51 +1,128 @@
-"""Shows the text, which is written only while it is in view."""
+"""Edits the whole file as text, which is written only while it is in view."""
 
 from __future__ import annotations
 
-from engine.language.highlighting import RulesetLexer
-from PySide6.QtGui import QShowEvent, Qt
+from collections.abc import Callable
+from functools import partial
 
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QHideEvent, QShowEvent
+from PySide6.QtWidgets import QWidget
+
+from composer.document.selection import nearest_selection
+from composer.document.typed_text import with_text
 from composer.state.background import LatestJob
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets.code_editor import CodeEditor
-from composer.widgets.parts import styled
+from composer.widgets.parts import Message, boxed, button, column, named, row, styled
 from engine.formats.files import ruleset_text
+from engine.language.highlighting import RulesetLexer
 from engine.model.documents import Document
+from engine.model.errors import FileError
+
+_PAUSE_MS = 600
 
 
-class TextPanel(CodeEditor):
+class TextPanel(QWidget):
+    """Typed text is applied after a pause, and before anything else happens. One stay in the box is one undo step."""
+
     def __init__(self, context: Context) -> None:
-        super().__init__("Text of the document", RulesetLexer())
+        super().__init__()
         self._workspace = context.workspace
-        self._shown: Document | None = None
+        self._shown: object = None
         self._wanted = ""
+        self._is_pending = self._is_applying = False
+        self._burst = object()
         self._job = LatestJob(self)
-        styled(self, "page").setReadOnly(True)
-        self.setTextInteractionFlags(self.textInteractionFlags() | Qt.TextInteractionFlag.TextSelectableByKeyboard)
-        self.setLineWrapMode(CodeEditor.LineWrapMode.NoWrap)
-        self.setPlaceholderText("The whole file is shown here as text.")
+        self._pause = QTimer(self)
+        self._pause.setSingleShot(True)
+        self._pause.timeout.connect(self._apply_in_background)
+        self._code = styled(CodeEditor("Text of the document", RulesetLexer()), "page")
+        self._code.setLineWrapMode(CodeEditor.LineWrapMode.NoWrap)
+        self._code.setPlaceholderText("The whole file is edited here as text.")
+        self._code.edited.connect(self._notice_edit)
+        self._code.left.connect(self._commit)
+        self._message = named(Message(), "Problem in the text")
+        self._fault = boxed(row(self._message, button("Discard these edits", self._discard), margins=(12, 4, 12, 6)))
+        self.setLayout(column(self._code, self._fault, spacing=0))
         context.on_reveal(Spot.TEXT, self._focus)
+        self._workspace.committing.connect(self._commit)
         self._workspace.changed.connect(self._refresh)
 
     def showEvent(self, event: QShowEvent) -> None:
-        super().showEvent(event)
         self._refresh()
 
+    def hideEvent(self, event: QHideEvent) -> None:
+        if not event.spontaneous():
+            self._shown = None
+
     def _refresh(self) -> None:
-        content = self._workspace.document.content
-        if self.isVisible() and content is not self._shown:
-            self._shown = content
-            self._job.start(lambda _: ruleset_text(content), self._show)
+        document = self._workspace.document
+        if self._is_applying:
+            self._shown = document.content
+        if not self.isVisible() or self._is_pending or document.content is self._shown:
+            return
+        content = self._shown = document.content
+        self._burst = object()
+        self._fault.setVisible(document.unread_text is not None)
+        self._code.setReadOnly(True)  # typing into the old text would undo what has changed since
+        kept = document.unread_text
+        self._job.start(lambda _: ruleset_text(content) if kept is None else kept, self._show)
 
     def _focus(self, wanted: str = "") -> None:
-        self.setFocus()
+        self._code.setFocus()
         self._wanted = wanted
-        if not self._job.is_busy:
-            self._show(self.text)
+        if not self._code.isReadOnly():
+            self._show(self._code.text)
 
     def _show(self, text: str) -> None:
-        self.show_text(text)
+        self._code.setReadOnly(False)
+        self._code.show_text(text)
         if self._wanted and (start := text.find(self._wanted)) >= 0:
-            self.select((start, start + len(self._wanted)))
+            self._code.select((start, start + len(self._wanted)))
         self._wanted = ""
+
+    def _notice_edit(self) -> None:
+        self._is_pending = True
+        self._job.cancel()
+        self._pause.start(_PAUSE_MS)
+
+    def _reading(self) -> Callable[[], Document | FileError]:
+        document = self._workspace.document
+        is_text_file = document.name.lower().endswith(".ruleset")
+        return partial(_read, document.content, self._code.text, is_text_file)
+
+    def _apply_in_background(self) -> None:
+        read = self._reading()
+        self._job.start(lambda _: read(), self._apply)
+
+    def _commit(self) -> None:
+        if self._is_pending:
+            self._pause.stop()
+            self._job.cancel()
+            self._apply(self._reading()())
+        self._burst = object()
+
+    def _apply(self, answer: Document | FileError) -> None:
+        document, self._is_pending = self._workspace.document, False
+        self._fault.setVisible(isinstance(answer, FileError))
+        if isinstance(answer, FileError):
+            document.unread_text = self._code.text
+            self._message.say(f"✕ {answer.message} Until then, these edits are neither used nor saved.", "error-box")
+            return
+        document.unread_text, self._is_applying = None, True
+        document.edit("edit of the text", answer, nearest_selection(answer, document.selection), self._burst)
+        self._is_applying = False
+
+    def _discard(self) -> None:
+        self._commit()
+        self._workspace.document.unread_text = self._shown = None
+        self._refresh()
+
+
+def _read(content: Document, text: str, is_text_file: bool) -> Document | FileError:
+    try:
+        return with_text(content, text, is_text_file=is_text_file)
+    except FileError as error:
+        return error

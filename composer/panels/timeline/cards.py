@@ -15,6 +15,7 @@ from composer.state.workspace import Spot
 from composer.widgets.parts import Hint, action_button, boxed, column, named
 from composer.widgets.rows import TOP, Cell, Index, Row, line_height
 from composer.widgets.table import ListModel, Table, paint_card
+from composer.wording import facts_words
 
 
 class _SidewaysModel(ListModel):
@@ -35,9 +36,11 @@ class _Cards(Table):
         super().__init__("Steps", _SidewaysModel(()), ())
         self.setSelectionBehavior(Table.SelectionBehavior.SelectItems)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.horizontalHeader().setDefaultSectionSize(line_height() * 11)
         self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
-        self.setMinimumHeight(2 * line_height() + 16)
+
+    def fit(self, *, names_facts: bool) -> None:
+        self.horizontalHeader().setDefaultSectionSize(line_height() * (15 if names_facts else 11))
+        self.setMinimumHeight(3 * line_height() + 17 if names_facts else 2 * line_height() + 16)
 
     def position_of(self, index: Index) -> int:
         return index.column()
@@ -50,7 +53,7 @@ class _Cards(Table):
 
     def paint_item(self, painter: QPainter, area: QRect, index: Index) -> None:
         card = self.rows.row_at(index.column())
-        area.setHeight(min(area.height(), line_height() * 4))
+        area.setHeight(min(area.height(), line_height() * (len(card.cells) + 2)))
         outline = ("text" if self.hasFocus() else "accent") if self.selectionModel().isSelected(index) else "line"
         paint_card(painter, area.adjusted(0, 0, -8, 0), card, outline)
 
@@ -80,16 +83,21 @@ class TimelinePanel(QWidget):
         self._slider.setRange(0, len(player.steps))
         self._slider.setPageStep(max(1, len(player.steps) // 10))
         self._slider.setValue(player.position)
+        self._cards.fit(names_facts=player.is_inference)
+        self._cards.empty_text = "No rule matched these facts." if player.is_inference else ""
         self._cards.rows.show(len(player.steps), lambda number: self._card(number + 1))
         self._cards.mark(player.position - 1)
 
     def _card(self, number: int) -> Row:
         position = self._player.position
-        title = f"{number:,}  {step_title(self._player.steps[number - 1])}"
-        summary = step_summary(self._player, number, with_old_values=False)
-        tip = f"{title}\n{step_summary(self._player, number).text}"
+        step = self._player.steps[number - 1]
+        title = f"{number:,}  {step_title(step)}"
+        facts = [Cell(f"for {facts_words(step.facts) or 'no fact'}", "muted")] if self._player.is_inference else []
+        summary = step_summary(self._player, number, is_brief=True)
+        tip = "\n".join((title, *step.facts, step_summary(self._player, number).text))
         if number > position:
-            return Row((Cell(title, "muted"), Cell("still to come", "faint")), tip=tip)
+            return Row((Cell(title, "muted"), *facts, Cell("still to come", "faint")), tip=tip)
         is_error = summary.tone == "error"
-        cells = Cell(title, is_bold=number == position), summary if is_error else replace(summary, tone="muted")
+        summary = summary if is_error or facts else replace(summary, tone="muted")
+        cells = Cell(title, is_bold=number == position), *facts, summary
         return Row(cells, fill="error_fill" if is_error else "selected" if number == position else "panel", tip=tip)

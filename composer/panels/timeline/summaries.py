@@ -2,30 +2,56 @@
 
 from __future__ import annotations
 
-from composer.state.player import Player
+from collections.abc import Iterator
+
+from composer.document.xml_changes import changed_nodes
+from composer.state.player import Player, Recording, last_operations
 from composer.widgets.rows import Cell
-from composer.wording import listing, path_words, value_words
+from composer.wording import fact_words, listing, path_words, value_words
 from engine.debugging.timeline import ABSENT, Change, Step
+
+_LONGEST_COMPARED = 100_000  # characters of XML; every card and trace line in view compares two texts
 
 
 def step_title(step: Step) -> str:
-    return f"{step.name} ↻" if step.repeat else step.name
+    """A rule that fires for other facts is not repeating itself."""
+    return f"{step.name} ↻" if step.repeat and not step.facts else step.name
 
 
-def step_summary(player: Player, number: int, *, with_old_values: bool = True) -> Cell:
-    step = player.steps[number - 1]
+def step_summary(player: Player, number: int, *, is_brief: bool = False) -> Cell:
+    """A brief one leaves out old values, and whose members they are."""
+    step, recording = player.steps[number - 1], player.recording
+    assert recording is not None
     if error := player.error_in(number):
         return Cell(f"✕ {error.message}", "error")
-    parts = [_change_words(each, with_old_values) for each in step.changes]
+    if player.is_inference:
+        parts = [words for each in step.changes for words in _fact_change_words(recording, each, is_brief)]
+        parts += [f"{operation} {fact_words(label)}" for label, operation in last_operations(step).items()]
+    else:
+        parts = [_change_words(each, is_brief) for each in step.changes]
     if step.output:
         parts.append(f"printed “{step.output.strip()}”")
-    if player.recording and player.recording.timeline.halted and number == len(player.steps):
+    if recording.timeline.halted and number == len(player.steps):
         parts.append("Halt")
     if parts:
         return Cell(listing(parts))
     return Cell("changed nothing" if step.result or step.acted else "not met", "muted")
 
 
-def _change_words(change: Change, with_old_value: bool) -> str:
-    old = f" {value_words(change.old)}" if with_old_value and change.old is not ABSENT else ""
+def _fact_change_words(recording: Recording, change: Change, is_brief: bool) -> Iterator[str]:
+    label, *inside = change.path
+    if inside:
+        yield _change_words(Change(tuple(inside), change.old, change.new) if is_brief else change, is_brief)
+    elif isinstance(change.old, str) and recording.is_document(label, change.new):
+        if len(change.new) > _LONGEST_COMPARED:
+            yield f"changed {label}"
+            return
+        for node in changed_nodes(change.old, change.new):
+            name = node.path.rpartition("/")[2] if is_brief else node.path
+            old = f" {node.old}" if node.old and not is_brief else ""
+            yield f"added {name} {node.new}".strip() if node.old is None else f"{name}{old} → {node.new}"
+
+
+def _change_words(change: Change, is_brief: bool) -> str:
+    old = "" if is_brief or change.old is ABSENT else f" {value_words(change.old)}"
     return f"{path_words(change.path)}{old} → {value_words(change.new)}"

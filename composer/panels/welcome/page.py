@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QAction, QIcon, QShowEvent
-from PySide6.QtWidgets import QPushButton, QWidget
+from PySide6.QtWidgets import QGridLayout, QPushButton, QWidget
 
 from composer.document.samples import SAMPLES, Sample
 from composer.document.user_data import recent_files
@@ -15,7 +15,8 @@ from composer.widgets.parts import STRETCH, Label, boxed, column, named, row, st
 from composer.widgets.rows import Cell, Row, line_height
 from composer.widgets.table import ListModel, Table
 
-_PURPOSE = "Edit business rules, step through them on test facts, and export them for Workflow Foundation."
+_PURPOSE = "Edit business rules, step through them on test facts, and export them for WF, BizTalk or Logic Apps."
+_CARDS_IN_A_ROW = 3
 
 
 class WelcomePage(QWidget):
@@ -31,18 +32,18 @@ class WelcomePage(QWidget):
         starts = _button(actions["open"], "Open a file…", "primary"), _button(actions["new"], "New ruleset", "")
         logo = Label()
         logo.setPixmap(QIcon("icons:application.svg").pixmap(56))
+        cards = QGridLayout()
+        cards.setSpacing(12)
+        for number, sample in enumerate(SAMPLES):
+            cards.addWidget(_card(sample, actions[sample.file]), *divmod(number, _CARDS_IN_A_ROW))
         content = boxed(
             column(
                 row(logo, column(Label("Rule Composer", "banner"), Label(_PURPOSE, "muted")), STRETCH, spacing=16),
-                row(*starts, Label("or drop a .rules or .ruleset file here", "muted"), STRETCH, spacing=10),
-                column(
-                    Label("TRY A SAMPLE", "heading"),
-                    row(*(_card(each, actions[each.file]) for each in SAMPLES), spacing=12),
-                    spacing=10,
-                ),
+                row(*starts, Label("or drop a .rules, .xml or .ruleset file here", "muted"), STRETCH, spacing=10),
+                column(Label("TRY A SAMPLE", "heading"), cards, spacing=10),
                 column(Label("RECENT FILES", "heading"), self._no_recent, self._recent, STRETCH, spacing=8),
-                margins=(0, 72, 0, 16),
-                spacing=30,
+                margins=(0, 40, 0, 16),
+                spacing=24,
             )
         )
         content.setFixedWidth(line_height() * 56)
@@ -52,7 +53,7 @@ class WelcomePage(QWidget):
     def showEvent(self, event: QShowEvent) -> None:
         paths = self._paths = recent_files()
         self._recent.rows.show(len(paths), lambda number: _file_row(paths[number]))
-        self._recent.setFixedHeight(len(paths) * self._recent.verticalHeader().defaultSectionSize())
+        self._recent.setMaximumHeight(len(paths) * self._recent.verticalHeader().defaultSectionSize())
         self._recent.setVisible(bool(paths))
         self._no_recent.setVisible(not paths)
 
@@ -72,5 +73,5 @@ def _card(sample: Sample, action: QAction) -> QPushButton:
     card.setAccessibleDescription(sample.summary)
     labels = Label(sample.title, "subtitle"), Label(sample.summary, "muted", wraps=True)
     card.setLayout(column(*labels, STRETCH, margins=(16, 14, 16, 10), spacing=6))
-    card.setFixedHeight(line_height() * 6 + 6)
+    card.setFixedHeight(line_height() * 5 + 10)
     return card

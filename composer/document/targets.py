@@ -1,0 +1,53 @@
+"""What the format that a ruleset is meant for cannot say."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from composer.document.selection import ItemKey
+from composer.document.storage import StoredFile
+from engine.language.checking import Checked
+from engine.model.diagnostics import Diagnostic
+from engine.model.documents import Document, RuleSet
+
+_TARGETS = {".rules": "rules", ".xml": "brl"}
+_TARGET_NAMES = {"rules": ".rules", "brl": "BRL"}
+
+
+def target_of(ruleset: RuleSet, file: StoredFile | None) -> str:
+    """The format that the ruleset names, or else the one in which it is saved."""
+    return ruleset.target or (_TARGETS.get(file.path.suffix.lower(), "") if file else "")
+
+
+def export_warnings(checked: Checked, target: str, *, has_schema: bool) -> list[Diagnostic]:
+    """They stop an export, but not a run. Whatever the checker has already said is left out."""
+    ruleset = checked.ruleset
+    keys: dict[str | None, ItemKey] = {each.name: ("condition", at) for at, each in enumerate(ruleset.conditions)}
+    keys |= {each.name: ("rule", at) for at, each in enumerate(ruleset.rules)}
+    faulty = {(each.item, each.place.part) for each in checked.errors if each.item}
+    said = {each.message for each in checked.diagnostics}
+    refusals = _refusals(checked, target, has_schema)
+    faults = (replace(each, item=each.item or keys.get(each.place.rule)) for each in refusals)
+    return [
+        replace(
+            each,
+            code="export",
+            message=f"Cannot be exported as {_TARGET_NAMES[target]}: {each.message}",
+            severity="warning",
+        )
+        for each in faults
+        if each.message not in said and (each.item, each.place.part) not in faulty
+    ]
+
+
+def _refusals(checked: Checked, target: str, has_schema: bool) -> Iterator[Diagnostic]:
+    document = Document((checked.ruleset,))
+    if target == "rules":
+        from engine.formats.wf import refusals as wf
+
+        yield from wf.export_faults(document, lambda _: checked, is_bare=True, has_schema=has_schema)
+    elif target == "brl":
+        from engine.formats.brl import refusals as brl
+
+        yield from brl.export_faults(document, lambda _: checked, has_schema)

@@ -1,0 +1,57 @@
+"""One part of a rule: its title, a box that grows with its text, and its faults beneath."""
+
+from __future__ import annotations
+
+from PySide6.QtCore import QSize
+from PySide6.QtWidgets import QSizePolicy, QWidget
+
+from composer.widgets.code_editor import CodeEditor
+from composer.widgets.parts import STRETCH, Label, Message, column, named, row, styled
+from composer.widgets.rows import line_height
+from engine.language.highlighting import RulesetLexer
+from engine.model.diagnostics import Diagnostic
+from engine.model.syntax import Span
+
+_MOST_LINES = 12
+_MOST_MESSAGES = 3
+
+
+class _GrowingEditor(CodeEditor):
+    def __init__(self, name: str) -> None:
+        super().__init__(name, RulesetLexer())
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+        self.document().documentLayout().documentSizeChanged.connect(self.updateGeometry)
+
+    def sizeHint(self) -> QSize:
+        lines = min(max(self.document().lineCount(), 1), _MOST_LINES)
+        margins = 2 * (int(self.document().documentMargin()) + self.frameWidth())
+        return QSize(100, lines * (self.fontMetrics().lineSpacing() + 1) + margins + 1)
+
+    def minimumSizeHint(self) -> QSize:
+        return self.sizeHint()
+
+
+class PartEditor(QWidget):
+    def __init__(self, name: str, placeholder: str, *beside: QWidget) -> None:
+        super().__init__()
+        self.code = _GrowingEditor(name)
+        self.code.setPlaceholderText(placeholder)
+        self._message = named(Message(), f"Problems in {name}")
+        title = Label(name, "part")
+        title.setFixedSize(line_height() * 3 + 4, line_height() + 20)
+        title.setIndent(4)
+        box = column(row(self.code, *beside, spacing=10), self._message, spacing=2)
+        self.setLayout(row(column(title, STRETCH), box, spacing=2))
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
+
+    def focus(self, span: Span | None = None) -> None:
+        self.code.setFocus()
+        self.code.select(span or (len(self.code.text),) * 2)
+
+    def _show_faults(self, faults: list[Diagnostic]) -> None:
+        is_faulty = any(each.severity == "error" for each in faults)
+        self.code.underline((each.span, each.severity) for each in faults if each.span)
+        styled(self.code, "faulty" if is_faulty else "")
+        lines = [f"{'✕' if each.severity == 'error' else '⚠'} {each.message}" for each in faults[:_MOST_MESSAGES]]
+        self._message.say("\n".join(lines), "error" if is_faulty else "warning")
+        self.code.setAccessibleDescription(self._message.text())
