@@ -60,3 +60,11 @@ def checked(body, header="", schema=None):
 def rule(condition, *actions, name="R"):
     then = "\n    then " + "\n         ".join(actions) if actions else ""
     return f'rule "{name}"\n    if {condition}{then}\n'
+
+
+def infer(body, header="", **options):
+    return load(body, f"mode inference\n    {header}", **options)
+
+
+def fired(rules, facts):
+    return [name for name, _ in rules.run(facts, trace=True).evaluations]

@@ -77,11 +77,11 @@ class ExpressionWriter:
             return ast.Expr(self._invoke(node, is_used=False), **code.at)
         assert isinstance(node, typed.Store)
         if held := self.held(node.target):
-            value = self._stored(node.value)
+            value = self.stored(node.value)
             stored = code.member(held.owner.name, held.member.name, is_attribute=self._in_attributes, is_target=True)
             return ast.Assign([code.store(held.variable.name), stored], value, **code.at)
         _, store, place = self._place(node.target)
-        value = self._stored(node.value)
+        value = self.stored(node.value)
         self._enter(node.target)
         return ast.Expr(code.call(store, *place, value), **code.at)
 
@@ -125,10 +125,13 @@ class ExpressionWriter:
         return self._code.call(members.blank, self._code.constant(node.type))
 
     def _build(self, node: typed.Build) -> ast.expr:
+        return self.building(node, [self.stored(each) for _, each in node.settings])
+
+    def building(self, node: typed.Build, given: list[ast.expr]) -> ast.expr:
         code, fact = self._code, node.type
         assert isinstance(fact, FactType)
         names = [member.name for member, _ in node.settings]
-        values = ast.Dict([*map(code.constant, names)], [self._stored(each) for _, each in node.settings], **code.at)
+        values = ast.Dict([*map(code.constant, names)], given, **code.at)
         if fact.python_class is None and fact.members.keys() <= {*names}:
             return values
         self._enter(node)
@@ -185,7 +188,7 @@ class ExpressionWriter:
         value = self.value(node)
         return self._code.call(calls.unboxed_for_host, value) if OBJECT in leaf_types(node.type) else value
 
-    def _stored(self, node: Typed) -> ast.expr:
+    def stored(self, node: Typed) -> ast.expr:
         value = self.value(node)
         return self._code.call(storable, value) if node.type is OBJECT else value
 

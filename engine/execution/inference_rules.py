@@ -8,7 +8,8 @@ from dataclasses import replace
 from logging import DEBUG, INFO
 from typing import Any
 
-from engine.compiler.matching.matcher import Matcher, OnDemand
+from engine.compiler.matching.matcher import Matcher
+from engine.compiler.on_demand import OnDemand
 from engine.execution.collector import collector_paused
 from engine.execution.intake import Intake
 from engine.execution.long_term import LongTermFacts
@@ -74,19 +75,20 @@ class InferenceRules(Rules):
             return self._long_term.run(facts, observer, cancel, with_log)
         matcher, memory = self.new_memory(observer, is_session=False)
         memory.start()
-        result = self.run_in(memory, matcher, facts, cancel, with_log, is_first=True)
-        if observer is not None:
-            observer.closing(memory.records.values())
+        with collector_paused(unless=matcher.runs_host_code):
+            result = self.run_in(memory, matcher, facts, cancel, with_log, is_first=True)
+            if observer is not None:
+                observer.closing(memory.records.values())
+            del memory  # before the collector wakes and searches it
         return result
 
     def run_in(
         self, memory: Memory, matcher: Matcher, facts: Any, cancel: Cancel | None, with_log: bool, *, is_first: bool
     ) -> Result:
         memory.log = [] if with_log else None
-        with collector_paused(unless=matcher.runs_host_code):
-            given = self.intake.load(memory, matcher, facts, is_first=is_first)
-            halted = memory.fire(cancel)
-            contents = self.intake.contents(memory, given.documents)
+        given = self.intake.load(memory, matcher, facts, is_first=is_first)
+        halted = memory.fire(cancel)
+        contents = self.intake.contents(memory, given.documents)
         for source in given.sources:
             source.finish()
         return Result(contents, halted, memory.log, tuple(given.warnings))

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
-from engine.compiler.matching.matcher import Matcher, OnDemand
+from engine.compiler.matching.matcher import Matcher
+from engine.compiler.on_demand import OnDemand
 from engine.facts.admission import Admission, conformed, refuse_non_fact
 from engine.facts.json_text import plain
 from engine.facts.rows.sources import RowSource
@@ -78,7 +81,7 @@ class Intake:
                 runs = [self._one(memory, name, type_, fact, number, given) for number, fact in enumerate(group, 1)]
             for kind, members in runs:
                 if isinstance(members[0], XmlDocument):
-                    assert_document(memory, members[0])
+                    assert_document(memory, members[0], is_first=is_first)
                 elif is_first:
                     memory.load(members, kind)
                 else:
@@ -129,12 +132,10 @@ class Intake:
     def contents(self, memory: Memory, documents: Mapping[XmlDocument, Any]) -> dict[str, list[Any]]:
         """A document is listed even if a rule retracted it, since its changes are the result."""
         found: dict[str, list[Any]] = {name: [] for name, each in self._types.items() if not each.document}
-        for fact, kind, _, _ in memory.records.values():
-            if type(fact) is dict or not isinstance(fact, NodeFact | XmlDocument):
-                if kind.name in found:
-                    found[kind.name].append(fact)
-                else:
-                    found[kind.name] = [fact]
+        for kind, records in groupby(memory.records.values(), itemgetter(1)):
+            facts = [*map(itemgetter(0), records)]
+            if not isinstance(facts[0], NodeFact | XmlDocument):
+                found.setdefault(kind.name, []).extend(facts)
         for document, as_given in documents.items():
             found.setdefault(document.type_name, []).append(as_given)
         return found

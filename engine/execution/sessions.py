@@ -57,7 +57,7 @@ class Session:
     def update(self, fact: Any, *members: str) -> None:
         """Matches a fact again, in the rules that read these members, or with none named in all that read it."""
         record = self._memory.records.get(id(fact))
-        if record is None or isinstance(fact, XmlDocument):
+        if record is None or type(fact) is XmlDocument:
             document_facts.update_document(self._memory, self._document(fact))
             return
         if not members:

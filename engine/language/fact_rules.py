@@ -55,6 +55,8 @@ from engine.model.types import (
     without_null,
 )
 
+MOST_SLOTS = 64
+
 _ARITHMETIC = {"+": python.add, "-": python.sub, "*": python.mul}
 _ORDERINGS = {"<": python.lt, "<=": python.le, ">": python.gt, ">=": python.ge}
 
@@ -78,7 +80,7 @@ class FactRuleChecker(ExpressionChecker):
                 problems.append(f"Two facts are named {slot.name}. Give each its own name.")
             try:
                 self.variables[slot.name] = self._slot(slot.name, self.scope.resolve(slot.type), syntax.Name(slot.name))
-            except UnknownType as error:
+            except (UnknownType, Refusal) as error:
                 problems.append(str(error))
         if isinstance(item, Rule) and item.once:
             problems.append(
@@ -112,6 +114,8 @@ class FactRuleChecker(ExpressionChecker):
             raise
 
     def _slot(self, name: str, type_: Type, node: Node) -> Variable:
+        if len(self.slots) == MOST_SLOTS:
+            raise Refusal(node, "slot", f"A rule can use up to {MOST_SLOTS} facts. Split this one.")
         self.slots.append(Variable(type_, node, name, len(self.slots), is_slot=True, path=f"{type_}/"))
         return self.slots[-1]
 

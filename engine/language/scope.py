@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 from engine.language.mentions import mentioned_facts
 from engine.language.retyping import copy_schema
-from engine.language.spelling import suggestion
+from engine.language.spelling import is_near_miss, suggestion
 from engine.library.names import TYPE_NAMES, clr_name
 from engine.library.table import find_type
 from engine.library.xpaths import xpath_problem
@@ -63,7 +63,8 @@ class Scope:
             self._register(type_, type_.name, full_name(type_.clr))
         self._declare_names(ruleset)
         self.root = FactType("Facts") if self.has_working_memory else self._find_root(ruleset)
-        if self.has_working_memory and not any(isinstance(each, FactType) for each in self.named_types):
+        is_described = any(isinstance(each, FactType) and each.python_class is None for each in self.named_types)
+        if self.has_working_memory and not (ruleset.facts or is_described):
             self._declare_mentioned(ruleset)
         filled: set[str] = set()
         by_name = {each.name: each for each in ruleset.facts}
@@ -163,8 +164,9 @@ class Scope:
 
     def _declare_mentioned(self, ruleset: RuleSet) -> None:
         """With no facts declared at all, each unknown name is one. Otherwise it is more likely a slip."""
+        known = [*self._named]
         for name in mentioned_facts(ruleset):
-            if self.find(name) is None and name not in TYPE_NAMES:
+            if name not in TYPE_NAMES and not any(is_near_miss(name, each) for each in known):
                 self._register(FactType(name, is_open=True), name)
 
     def _find_root(self, ruleset: RuleSet) -> FactType:

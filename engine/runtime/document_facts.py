@@ -12,12 +12,15 @@ if TYPE_CHECKING:
     from engine.facts.xml.nodes import XmlNode
 
 
-def assert_document(memory: Memory, document: XmlDocument) -> None:
-    """Asserted again, it asserts the nodes that are new or that a rule wrote to, and retracts those that are gone."""
+def assert_document(memory: Memory, document: XmlDocument, *, is_first: bool = False) -> None:
+    """`is_first` says that no matching has been done yet.
+
+    Asserted again, it asserts the nodes that are new or that a rule wrote to, and retracts those that are gone.
+    """
     network = memory.network
     is_known = id(document) in memory.records
     if not is_known:
-        memory.insert(document, network.kind_of(document, None, document.type_name))
+        memory.add(document, network.kind_of(document, None, document.type_name))
     elif memory.observer is not None:
         memory.observer.fact_changed("Assert", document, memory.records[id(document)][1])
     selected = [
@@ -31,7 +34,10 @@ def assert_document(memory: Memory, document: XmlDocument) -> None:
         if id(node) not in still_there:
             memory.retract(node)
     for node, fact in selected:
-        if node.is_written or node.element is None or id(node) not in memory.records:
+        if is_first:
+            node.is_written = False
+            memory.load([node], network.kind_of(node, fact))
+        elif node.is_written or node.element is None or id(node) not in memory.records:
             node.is_written = False
             memory.add(node, network.kind_of(node, fact))
 

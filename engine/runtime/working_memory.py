@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from engine.language.checking import Checked
 from engine.model.types import NodeFact, Type
@@ -14,30 +13,26 @@ from engine.runtime.budget import Budget, Cancel, first_check
 if TYPE_CHECKING:
     from engine.runtime.match_events import MatchObserver
 
-# Takes the memory, a fact, its place, the birth of its new entries, and the dict that keeps those.
-Adder: TypeAlias = Callable[["Memory", Any, int, int, dict[int, Entry]], None]
 Dropper: TypeAlias = Callable[["Memory", Entry], None]
 RunOther: TypeAlias = Callable[[str, Sequence[tuple[Any, Type]], "Memory"], None]
 
 _FIRINGS_PER_FACT = 32
 
 
-class Change(NamedTuple):
-    """How to match a fact again: which of its entries go, and what makes the new ones."""
-
-    droppers: Mapping[int, Dropper]
-    adders: Sequence[Adder]
-
-
-@dataclass(eq=False, slots=True)
-class Kind:
-    """Facts that fill the same slots. `updates` is keyed by a member's name, or by None for the whole fact."""
+class Kind(Protocol):
+    """Facts that fill the same slots, with the code that matches them."""
 
     name: str
     types: tuple[Type, ...]
     is_used: bool  # by any rule
-    arrival: Change
-    updates: Mapping[str | None, Change]
+    droppers: Mapping[int, Dropper]  # by slot memory
+    updates: Mapping[str | None, Callable[[Memory, Record], None]]  # by member, or by None for the whole fact
+
+    @property
+    def load(self) -> Callable[[Memory, Sequence[Any]], None]: ...
+
+    @property
+    def insert(self) -> Callable[[Memory, Any], None]: ...
 
 
 # A record is the fact, its kind, its place in the order of facts, and its entries by slot memory.
@@ -70,7 +65,6 @@ class Memory:
         self.must_clear_agenda = False  # after Halt(true), for whoever means to go on
         self.log: list[tuple[str, bool]] | None = None
         self.run_other = run_other
-        self._direction = -1 if network.checked.ruleset.ties_newest else 1
         self._turns = [each.turn for each in reversed(network.productions)]
         self._halt_bit = 1 << len(self._turns)
         self.cancel: Cancel | None = None
@@ -89,35 +83,17 @@ class Memory:
             self.dirty |= production.bit
 
     def load(self, facts: Sequence[Any], kind: Kind) -> None:
-        """Asserts facts before any matching. They are all born at once, so each match belongs to its first slot."""
-        records, adders = self.records, kind.arrival.adders
-        for fact in facts:
-            if self.observer is not None or id(fact) in records:
-                self.add(fact, kind)
-                continue
-            self.clock += 1
-            place, entries = self.clock * self._direction, {}  # type: ignore[var-annotated]
-            records[id(fact)] = (fact, kind, place, entries)
-            for add in adders:
-                add(self, fact, place, 0, entries)
-
-    def insert(self, fact: Any, kind: Kind) -> None:
-        """Asserts a fact that is not in memory."""
-        birth = self.clock = self.clock + 1
-        place = birth * self._direction
-        entries: dict[int, Entry] = {}
-        self.records[id(fact)] = (fact, kind, place, entries)
-        if self.observer is not None:
-            self.observer.fact_changed("Assert", fact, kind)
-        for add in kind.arrival.adders:
-            add(self, fact, place, birth, entries)
-        if self.urgent:
-            self._join_now()
+        """Asserts facts before any matching has been done."""
+        if self.observer is None:
+            kind.load(self, facts)
+        for fact in facts if self.observer is not None else ():
+            if id(fact) not in self.records:
+                kind.insert(self, fact)
 
     def add(self, fact: Any, kind: Kind) -> None:
         if id(fact) in self.records:
             self.retract(fact)
-        self.insert(fact, kind)
+        kind.insert(self, fact)
 
     def assert_fact(self, fact: Any, stated: Type) -> None:
         known = self.records.get(id(fact))
@@ -131,17 +107,7 @@ class Memory:
             return
         if self.cache:
             self.cache.pop(id(fact), None)
-        _, kind, place, entries = record
-        droppers, adders = kind.updates[member]
-        if adders:
-            for number in [*entries]:
-                if number in droppers:
-                    droppers[number](self, entries.pop(number))
-            birth = self.clock = self.clock + 1
-            for add in adders:
-                add(self, fact, place, birth, entries)
-            if self.urgent:
-                self._join_now()
+        record[1].updates[member](self, record)
 
     def retract(self, fact: Any) -> None:
         record = self.records.pop(id(fact), None)
@@ -150,7 +116,7 @@ class Memory:
         if record is not None:
             self.cache.pop(id(fact), None)
             for number, entry in record[3].items():
-                record[1].arrival.droppers[number](self, entry)
+                record[1].droppers[number](self, entry)
 
     def facts_of(self, type_: Type) -> list[Any]:
         return [fact for fact, kind, _, _ in self.records.values() if type_ in kind.types]
@@ -180,10 +146,13 @@ class Memory:
 
     def fire(self, cancel: Cancel | None = None) -> bool:
         """Fires until the agenda is empty or a rule halts, and gives whether one did. `firings` counts them."""
-        self.firings, self.check_at = 0, self._first_check
-        self.cancel, self._budget, self._facts_at_start = cancel, None, len(self.records)
+        self.firings = 0
+        if not (self.dirty or self.due):
+            return False
+        self.check_at, self.cancel, self._budget = self._first_check, cancel, None
+        self._facts_at_start = len(self.records)
         if self.urgent:
-            self._join_now()
+            self.join_now()
         if self.due:
             self.settle()
         turns, halt_bit = self._turns, self._halt_bit
@@ -207,7 +176,7 @@ class Memory:
             else:
                 review(self, activations)
 
-    def _join_now(self) -> None:
+    def join_now(self) -> None:
         urgent, self.urgent = self.urgent, {}
         for match in urgent:
             match(self)

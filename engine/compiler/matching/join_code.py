@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from heapq import heappush
 from typing import Any
 
 from engine.compiler.code import Code, Variable
 from engine.compiler.failures import define
 from engine.compiler.matching.fact_expressions import FactExpressions, entry_name
-from engine.compiler.matching.network import Plan, Seed
+from engine.compiler.matching.network import JoinStep, Plan, Seed
 from engine.compiler.matching.shapes import Shapes
 from engine.language.checking import Checked
 from engine.runtime.activations import BIRTH, FACT, PLACE, Activation, advance
@@ -21,6 +21,14 @@ if news:
     m.NEWS = []
     for ENTRY in news:
         BODY
+"""
+# Python nests at most 20 blocks, so a long join is cut into generators.
+_MOST_LOOPS = 8
+_LOOPS_AS_ONE = """
+def loops():
+    LOOPS
+for NAMES in loops():
+    BODY
 """
 
 
@@ -72,7 +80,22 @@ class JoinWriter:
     def _joining(self, seed: Seed) -> list[ast.stmt]:
         code, expressions = self._code, self._expressions
         body = [code.branch(expressions.tests(seed.last_tests), self._found(seed))]
-        for step in reversed(seed.steps):
+        steps = [*seed.steps]
+        body = self._loops(seed, steps[-_MOST_LOOPS:], body)
+        while steps := steps[:-_MOST_LOOPS]:
+            names = [entry_name(each.slot) for each in steps[-_MOST_LOOPS:]]
+            giving = code.fill("yield ENTRIES", ENTRIES=code.tuple_of([*map(code.load, names)]))
+            target = code.tuple_of([*map(code.store, names)], is_target=True)
+            body = code.fill(
+                _LOOPS_AS_ONE, LOOPS=self._loops(seed, steps[-_MOST_LOOPS:], giving), NAMES=target, BODY=body
+            )
+        if seed.slot is not None and seed.steps:
+            body = code.fill("birth = VALUE", VALUE=code.item(entry_name(seed.slot), BIRTH)) + body
+        return [code.branch(expressions.tests(seed.tests), body)]
+
+    def _loops(self, seed: Seed, steps: Sequence[JoinStep], body: list[ast.stmt]) -> list[ast.stmt]:
+        code, expressions = self._code, self._expressions
+        for step in reversed(steps):
             assert seed.slot is not None
             # Of entries born together, the one in the earliest slot counts as the youngest.
             template = "ENTRY[BIRTH] < birth" if step.slot < seed.slot else "ENTRY[BIRTH] <= birth"
@@ -84,9 +107,7 @@ class JoinWriter:
                 "TESTS": code.all_of(tests),
             }
             body = code.fill("for ENTRY in ENTRIES:\n if TESTS:\n  BODY", ENTRY=entry, BODY=body, **holes)
-        if seed.slot is not None and seed.steps:
-            body = code.fill("birth = VALUE", VALUE=code.item(entry_name(seed.slot), BIRTH)) + body
-        return [code.branch(expressions.tests(seed.tests), body)]
+        return body
 
     def _found(self, seed: Seed) -> list[ast.stmt]:
         """What to do with entries that pass every test but the aggregates."""
@@ -107,6 +128,8 @@ class JoinWriter:
             assert seed.slot is not None
             holes = {"ITEM": code.tuple_of([*head, activation]), "SEED": code.item(entry_name(seed.slot), FACT)}
             queue = code.fill("yield ITEM\nif SEED is None: return", **holes)
+        elif plan.is_in_order:
+            queue = code.fill("m.AGENDA.append(ENTRIES)", AGENDA=production.agenda, ENTRIES=head[-1])
         else:
             item = code.tuple_of([*head, activation, code.constant(None)])
             queue = code.fill("PUSH(m.AGENDA, ITEM)", PUSH=heappush, AGENDA=production.agenda, ITEM=item)

@@ -54,5 +54,6 @@ def plan_seed(
         steps.append(JoinStep(slot, Lookup(memory, memory.index(positions, cells), probes), decidable()))
     # A product of unrelated slots can be huge. If it comes in agenda order, only as much as fires is worked out.
     order = [each.slot for each in steps]
-    is_streamed = not plan.is_eager and order == sorted(order) and any(not each.lookup.probes for each in steps)
-    return Seed(first, cells.new(list), first_tests, tuple(steps), tuple(waiting), is_streamed)
+    is_in_slot_order = order == sorted(order)
+    is_streamed = is_in_slot_order and not plan.is_eager and any(not each.lookup.probes for each in steps)
+    return Seed(first, cells.new(list), first_tests, tuple(steps), tuple(waiting), is_in_slot_order, is_streamed)

@@ -3,37 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from engine.compiler.matching.join_code import JoinWriter
-from engine.compiler.matching.memory_code import AdderWriter, compile_dropper
+from engine.compiler.matching.kinds import CompiledKind, types_of
 from engine.compiler.matching.network import SlotMemory, Use
 from engine.compiler.matching.planning import Planner
 from engine.compiler.matching.turn_code import TurnWriter
+from engine.compiler.on_demand import OnDemand
 from engine.facts.rows.sources import ANYTHING
 from engine.facts.xml.documents import XmlDocument
 from engine.language import typed
 from engine.language.checking import Checked
-from engine.library.enumerators import Enumerator
-from engine.model.types import OBJECT, STRING, FactType, LibraryType, ListType, Type, lineage
+from engine.model.types import FactType, Type, lineage
 from engine.runtime.activations import Production
-from engine.runtime.working_memory import Adder, Change, Dropper, Kind
-
-K = TypeVar("K")
-V = TypeVar("V")
 
 _FLIPPED = {"==": "==", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
-
-
-class OnDemand(dict[K, V]):
-    def __init__(self, make: Callable[[K], V]) -> None:
-        self._make = make
-
-    def __missing__(self, key: K) -> V:
-        self[key] = self._make(key)
-        return self[key]
 
 
 class Matcher:
@@ -52,49 +38,28 @@ class Matcher:
         self.memories: dict[Type, list[SlotMemory]] = {}
         for memory in planner.memories:
             self.memories.setdefault(memory.type, []).append(memory)
-        self._adders: OnDemand[tuple[SlotMemory, ...], Adder] = OnDemand(self._adder)
-        self._droppers: OnDemand[SlotMemory, Dropper] = OnDemand(
-            partial(compile_dropper, checked, with_events=with_events)
-        )
-        self._kinds: OnDemand[tuple[type, Type | None, str], Kind] = OnDemand(lambda key: self._kind(*key))
+        self._kinds: OnDemand[tuple[type, Type | None, str], CompiledKind] = OnDemand(lambda key: self._kind(*key))
         for plan in planner.plans:
             joins = JoinWriter(checked, planner.shapes, plan, with_events=with_events)
             plan.production.match = joins.match() if plan.seeds else None
             plan.production.holds = joins.holds() if plan.watches else None
         for plan in planner.plans:
-            kind_of = partial(self.kind_of, {})
-            plan.production.turn = TurnWriter(checked, planner.shapes, plan, kind_of, with_events=with_events).compile()
+            turn = TurnWriter(checked, planner.shapes, plan, partial(self.kind_of, {}), with_events=with_events)
+            plan.production.turn = turn.compile()
 
-    def kind_of(self, fact: Any, stated: Type | None, name: str = "") -> Kind:
+    def kind_of(self, fact: Any, stated: Type | None, name: str = "") -> CompiledKind:
         """`stated` is the type that the fact was given as. An object also has the types of its class."""
         return self._kinds[type(fact), stated, name]
 
-    def _kind(self, python_class: type, stated: Type | None, name: str) -> Kind:
-        candidates = dict.fromkeys([*self.checked.fact_types.values(), *self.memories])
-        found = [each for each in candidates if _is_instance(python_class, each, has_name=isinstance(stated, FactType))]
-        found = [stated, *found] if isinstance(stated, FactType) else found
-        found.sort(key=lambda each: str(each) != python_class.__name__)  # a fact goes by its own class's name
-        types = tuple(dict.fromkeys(base for each in found for base in lineage(each)))
+    def _kind(self, python_class: type, stated: Type | None, name: str) -> CompiledKind:
+        found = types_of(python_class, stated, [*self.checked.fact_types.values(), *self.memories])
         name = name or str(found[0] if found else python_class.__name__)
-        is_used = any(each in self.memories for each in types)
+        types = tuple(dict.fromkeys(base for each in found for base in lineage(each)))
+        memories = [memory for each in types for memory in self.memories.get(each, ())]
+        kind = CompiledKind(name, types, memories, self.checked, self._planner.shapes, with_events=self._with_events)
         if python_class is XmlDocument:
-            types, is_used = (), any(isinstance(each, FactType) and each.document == name for each in self.memories)
-        return Kind(
-            name, types, is_used, self._change(types, lambda memory: True), OnDemand(partial(self._update, types))
-        )
-
-    def _update(self, types: tuple[Type, ...], member: str | None) -> Change:
-        return self._change(
-            types, lambda each: each.is_in_condition and (member is None or each.reads is None or member in each.reads)
-        )
-
-    def _change(self, types: tuple[Type, ...], is_affected: Callable[[SlotMemory], bool]) -> Change:
-        groups = [group for each in types if (group := tuple(filter(is_affected, self.memories.get(each, ()))))]
-        droppers = {each.number: self._droppers[each] for group in groups for each in group if each.can_lose}
-        return Change(droppers, [self._adders[group] for group in groups])
-
-    def _adder(self, memories: tuple[SlotMemory, ...]) -> Adder:
-        return AdderWriter(self.checked, self._planner.shapes, with_events=self._with_events).compile(memories)
+            kind.is_used = any(isinstance(each, FactType) and each.document == name for each in self.memories)
+        return kind
 
     def wanted_rows(self, fact: FactType) -> list[list[tuple[str, str, Any]]]:
         """Each slot's tests of a member against a constant. A row that suits no slot is not needed."""
@@ -127,25 +92,3 @@ def _row_test(use: Use) -> tuple[str, str, Any] | None:
             ):
                 return own.member.name, symbol, other.value
     return None
-
-
-def _is_instance(python_class: type, type_: Type, *, has_name: bool) -> bool:
-    """Whether an object of this class is a fact of that type. A dict has only the type that it is given as."""
-    match type_:
-        case FactType(python_class=None):
-            names = [each.__name__ for each in python_class.__mro__]
-            return type_.name in (names if type_.is_open else [] if has_name else names[:1])
-        case FactType(python_class=wanted) if wanted is not None:
-            with suppress(TypeError):
-                return issubclass(python_class, wanted)
-            # A protocol that is not runtime-checkable, or that has data members.
-            offered = {
-                *dir(python_class),
-                *(name for each in python_class.__mro__ for name in vars(each).get("__annotations__", ())),
-            }
-            return wanted in python_class.__mro__ or offered >= {*type_.members, *type_.methods}
-        case ListType() | LibraryType(name="ArrayList" | "IList" | "IEnumerable" | "ICollection"):
-            return issubclass(python_class, list)
-        case LibraryType(name="IEnumerator"):
-            return issubclass(python_class, Enumerator)
-    return type_ is OBJECT or (type_ is STRING and issubclass(python_class, str))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from heapq import heappush
 from typing import Any
 
@@ -17,8 +17,29 @@ from engine.language import typed
 from engine.language.checking import Checked
 from engine.language.typed import Typed, every_node
 from engine.runtime.activations import FACT, PLACE
-from engine.runtime.working_memory import Adder, Dropper
+from engine.runtime.working_memory import Dropper, Kind
 
+_RECORD = """
+clock = m.clock = m.clock + 1
+place = PLACE
+entries = ENTRIES
+m.records[ID(fact)] = fact, KIND, place, entries
+BODY
+"""
+_LOAD = """
+birth = 0
+for fact in facts:
+    if ID(fact) not in m.records:
+        RECORDING
+"""
+_UPDATE = """
+fact, _, place, entries = record
+for number in [*entries]:
+    if number in DROPPERS:
+        DROPPERS[number](m, entries.pop(number))
+birth = m.clock = m.clock + 1
+BODY
+"""
 _ENTER_LIST = """
 if at in m.INDEX:
     m.INDEX[at].append(entry)
@@ -43,6 +64,7 @@ if at in m.WATCHERS:
     m.due[ID(watching)] = watching
 """
 _FEWEST_TO_HASH = 4
+_NO_ENTRIES: Mapping[int, Any] = {}
 
 Candidate = tuple[SlotMemory, tuple[Use, ...]]  # with the tests that no look-up has answered
 
@@ -65,9 +87,11 @@ def _changing(code: Code, index: Index, template: str) -> list[ast.stmt]:
 
 
 class AdderWriter:
-    """Writes one function for some slot memories of one type. What they share is worked out once."""
+    """Writes one function that enters a fact in some slot memories. What they share is worked out once."""
 
-    def __init__(self, checked: Checked, shapes: Shapes, *, with_events: bool) -> None:
+    def __init__(self, checked: Checked, shapes: Shapes, memories: Sequence[SlotMemory], *, with_events: bool) -> None:
+        self._memories = memories
+        self._given: dict[str, str] = {}
         self._checked = checked
         self._shapes = shapes
         self._with_events = with_events
@@ -75,7 +99,42 @@ class AdderWriter:
         self._expressions = FactExpressions(self._code, checked, shapes, None, with_events=with_events)
         self._expressions.facts = lambda key: "fact"
 
-    def compile(self, memories: Sequence[SlotMemory]) -> Adder:
+    def loading(self, kind: Kind) -> Callable[..., None]:
+        """Facts that come before any matching are all born at once, so each match belongs to its first slot."""
+        recording = self._code.fill(_RECORD, BODY=self._matching(), **self._about(kind))
+        return self._define("m, facts", self._code.fill(_LOAD, RECORDING=recording, ID=id))
+
+    def inserting(self, kind: Kind, given: Sequence[str] = ()) -> Callable[..., None]:
+        """The values of the members in `given` follow the fact, which saves reading them back."""
+        self._given = {name: f"given{number}" for number, name in enumerate(given)}
+        code = self._code
+        event = code.fill("m.observer.fact_changed('Assert', fact, KIND)", KIND=kind) if self._with_events else []
+        body = code.fill(_RECORD, BODY=event + code.fill("birth = clock") + self._matching(), **self._about(kind))
+        return self._define(", ".join(("m", "fact", *self._given.values())), body + self._joining_now())
+
+    def updating(self, droppers: Mapping[int, Dropper]) -> Callable[..., None]:
+        body = self._code.fill(_UPDATE, DROPPERS=droppers, BODY=self._matching()) if self._memories else []
+        return self._define("m, record", body + self._joining_now())
+
+    def _about(self, kind: Kind) -> dict[str, Any]:
+        place = self._code.expression("-clock") if self._checked.ruleset.ties_newest else Variable("clock")
+        can_lose = any(each.can_lose for each in self._memories)
+        return {
+            "KIND": kind,
+            "ID": id,
+            "PLACE": place,
+            "ENTRIES": self._code.expression("{}") if can_lose else _NO_ENTRIES,
+        }
+
+    def _joining_now(self) -> list[ast.stmt]:
+        has_eager = any(plan.is_eager for each in self._memories for plan, _ in each.feeds)
+        return self._code.fill("if m.urgent: m.join_now()") if has_eager else []
+
+    def _define(self, parameters: str, body: list[ast.stmt]) -> Callable[..., None]:
+        return define(self._code, self._checked, parameters, body or self._code.fill("pass"))
+
+    def _matching(self) -> list[ast.stmt]:
+        memories = self._memories
         uses = [use for each in memories for use in (*each.tests, *each.values.values())]
         body: list[ast.stmt] = []
         for use in uses:
@@ -88,12 +147,16 @@ class AdderWriter:
                 if self._with_events or can_fail(atom, _is_stored_member):
                     body += self._work_out(Use(atom, use.rule))
         body += self._entering([(each, each.tests) for each in memories])
-        return define(self._code, self._checked, "m, fact, place, birth, entries", body or self._code.fill("pass"))
+        self._code.leave()
+        return body
 
     def _work_out(self, use: Use) -> list[ast.stmt]:
         """A member that is also a test gets its event, so the two have variables of their own."""
         at_hand, shape = self._expressions.at_hand, self._shapes.shape_of_own(use.node)
         if shape is None or (name := f"{'b' if use.is_test else 'a'}{shape}") == at_hand.get(shape):
+            return []
+        if not use.is_test and isinstance(use.node, typed.Field) and use.node.member.name in self._given:
+            at_hand[shape] = self._given[use.node.member.name]
             return []
         value = self._value(use, afresh=True)
         at_hand[shape] = name
@@ -154,7 +217,9 @@ class AdderWriter:
     def _feeding(self, plan: Plan, seed: Seed | None) -> list[ast.stmt]:
         production = plan.production
         if seed is None:
-            template = "PUSH(m.AGENDA, (place, (entry,), None, None))"
+            template = (
+                "m.AGENDA.append((entry,))" if plan.is_in_order else "PUSH(m.AGENDA, (place, (entry,), None, None))"
+            )
             template += "\nm.observer.activated(PRODUCTION, (entry,))" if self._with_events else ""
             return self._code.fill(template, PUSH=heappush, AGENDA=production.agenda, PRODUCTION=production)
         template = "m.NEWS.append(entry)"

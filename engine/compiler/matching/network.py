@@ -87,6 +87,7 @@ class Seed:
     tests: tuple[Typed, ...]
     steps: tuple[JoinStep, ...]
     last_tests: tuple[Typed, ...]  # these can fail, so they wait for every other test
+    is_in_slot_order: bool
     is_streamed: bool
 
 
@@ -115,3 +116,4 @@ class Plan:
     watches: list[tuple[str, tuple[Typed, ...]]] = field(default_factory=list)  # watchers' cells, with their probes
     seeds: list[Seed] = field(default_factory=list)
     is_eager: bool = False
+    is_in_order: bool = False  # matches are found in agenda order, so a queue of entries serves in place of a heap

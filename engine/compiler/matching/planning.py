@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Hashable, Iterable, Sequence
 
 from engine.compiler.matching.effects import Effects
@@ -35,6 +36,7 @@ class Planner:
         self.effects = Effects(checked, is_session=is_session)
         self.plans: list[Plan] = []
         self._checked = checked
+        self._is_session = is_session
         self._with_events = with_events
         self._memories: dict[Hashable, SlotMemory] = {}
         for position, rule in enumerate(checked.agenda):
@@ -57,7 +59,6 @@ class Planner:
         slots = tuple(each for each in rule.slots if each.number in used or each.number < len(rule.rule.slots))
         types = tuple(each.type for each in slots)
         production = Production(position, (rule.rule.name, result), rule.rule.priority, types)
-        production.agenda = self.cells.new(list)
         self.plans.append(plan := Plan(production, rule.rule, rule.condition, slots, actions))
 
         tests = [*conjuncts(condition)]
@@ -71,10 +72,13 @@ class Planner:
         for fold in (each for each in every_node(actions) if isinstance(each, typed.Fold) and each.items is None):
             self._search_for_action(plan, fold)
 
+        self._reuse_values(plan)
         plan.is_eager = self._with_events or any(can_fail(each, plan.kept.__contains__) for each in tests)
         if plan.aggregate_tests and not self._can_only_turn_false(plan, searches):
             self._watch(plan, searches)
         self._seed(plan, joins)
+        plan.is_in_order = self._finds_in_order(plan)
+        production.agenda = self.cells.new(deque if plan.is_in_order else list)
 
     def _memory(
         self, plan: Plan, variable: typed.Variable, tests: Sequence[Typed], scope: Iterable[Typed]
@@ -142,6 +146,14 @@ class Planner:
         positions, probes, rest = take_keys(plan, self.shapes, key, tests, lambda keys: not keys & {key, MEMORY})
         plan.searches[fold] = Search(Lookup(memory, memory.index(positions, self.cells), probes), tuple(rest))
 
+    def _reuse_values(self, plan: Plan) -> None:
+        """An action need not read a member again that a join has kept, if nothing can have changed it."""
+        for node in every_node(plan.actions if not self._is_session else ()):
+            if isinstance(node, typed.Field) and isinstance(slot := node.owner, typed.Variable) and slot.is_slot:
+                memory, shape = plan.memories[slot.number], self.shapes.shape(node, slot.number)
+                if shape in memory.values and self._never_changes(node) and not getattr(slot.type, "selector", ""):
+                    plan.kept[node] = slot.number, memory.keep(shape, Use(node, plan.rule))
+
     def _never_changes(self, field: typed.Field) -> bool:
         return not (
             field.member.is_computed or field.member.name in self.effects.assigned or self.effects.runs_host_code
@@ -174,6 +186,13 @@ class Planner:
                 plan.seeds.append(seed)
                 if slot is not None:
                     plan.memories[slot.number].feeds.append((plan, seed))
+
+    def _finds_in_order(self, plan: Plan) -> bool:
+        """True where facts only ever join the end of the first slot, and are joined to the others slot by slot."""
+        can_lose = any(each.can_lose for each in plan.memories.values())
+        if self._checked.ruleset.ties_newest or can_lose or plan.watches or not plan.slots or len(plan.seeds) > 1:
+            return False
+        return all(seed.is_in_slot_order and not seed.is_streamed for seed in plan.seeds)
 
     def _expected_size(self, type_: Type) -> int:
         """From the hints, or else BizTalk's default of 16 instances. Its usual selectivity of 1 says nothing."""

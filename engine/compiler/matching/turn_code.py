@@ -10,6 +10,7 @@ from engine.compiler.code import Code, Variable
 from engine.compiler.failures import define
 from engine.compiler.matching.effects import is_new
 from engine.compiler.matching.fact_expressions import FactExpressions, entry_name
+from engine.compiler.matching.kinds import CompiledKind
 from engine.compiler.matching.network import Plan
 from engine.compiler.matching.shapes import Shapes
 from engine.language import typed
@@ -20,7 +21,6 @@ from engine.model.types import OBJECT, FactType, Type
 from engine.runtime import document_facts
 from engine.runtime.activations import FACT, advance
 from engine.runtime.members import null_owner
-from engine.runtime.working_memory import Kind
 
 _TURN = """
 agenda = m.AGENDA
@@ -29,7 +29,7 @@ while True:
     if not agenda:
         m.dirty &= OTHERS
         return
-    PARTS = POP(agenda)
+    PARTS = NEXT
     CHECKS
     m.firings += 1
     if m.firings >= m.check_at:
@@ -58,7 +58,13 @@ _WITHOUT_FACT = {"clear": "m.clear()", "halt": "m.halt()", "halt and clear": "m.
 
 class TurnWriter:
     def __init__(
-        self, checked: Checked, shapes: Shapes, plan: Plan, kind_of: Callable[[Type], Kind], *, with_events: bool
+        self,
+        checked: Checked,
+        shapes: Shapes,
+        plan: Plan,
+        kind_of: Callable[[Type], CompiledKind],
+        *,
+        with_events: bool,
     ) -> None:
         self._checked = checked
         self._plan = plan
@@ -84,8 +90,8 @@ class TurnWriter:
             AGENDA=production.agenda,
             MATCHING=matching,
             OTHERS=~production.bit,
-            PARTS=code.tuple_of(parts, is_target=True),
-            POP=heappop,
+            PARTS=entries if plan.is_in_order else code.tuple_of(parts, is_target=True),
+            NEXT=code.expression("agenda.popleft()" if plan.is_in_order else "POP(agenda)", POP=heappop),
             CHECKS=checks,
             PRODUCTION=production,
             EVALUATION=production.evaluation,
@@ -145,6 +151,8 @@ class TurnWriter:
             code.leave()
             template = "DOCUMENTS(m, TYPE)" if is_document else "m.retract_type(TYPE)"
             return code.fill(template, TYPE=type_, DOCUMENTS=document_facts.retract_documents)
+        if control.kind == "assert" and isinstance(control.fact, typed.Build) and _is_plain(type_):
+            return self._asserting(control.fact)
         fact = self._expressions.value(control.fact)
         fact = code.call(unboxed, fact) if type_ is OBJECT else fact
         body = code.fill("changed = FACT", FACT=fact)
@@ -153,6 +161,20 @@ class TurnWriter:
         code.leave()
         if is_document and control.member is None:
             return body + code.fill("CHANGE(m, changed.document)", CHANGE=_ON_DOCUMENTS[control.kind])
-        if control.kind == "assert" and is_new(control.fact) and isinstance(type_, FactType) and not type_.python_class:
-            return body + code.fill("m.insert(changed, KIND)", KIND=self._kind_of(type_))
         return body + code.fill(_ON_FACTS[control.kind], TYPE=type_, MEMBER=control.member)
+
+    def _asserting(self, build: typed.Build) -> list[ast.stmt]:
+        code, expressions = self._code, self._expressions
+        body: list[ast.stmt] = []
+        values = [Variable(f"v{number}") for number in range(len(build.settings))]
+        for variable, (_, value) in zip(values, build.settings, strict=True):
+            body += code.fill("V = VALUE", V=variable, VALUE=expressions.stored(value))
+        fact = expressions.building(build, [code.load(each.name) for each in values])
+        code.leave()
+        insert = self._kind_of(build.type).inserts[tuple(member.name for member, _ in build.settings)]
+        call = code.call(insert, code.load("m"), fact, *(code.load(each.name) for each in values))
+        return [*body, ast.Expr(call, **code.at)]
+
+
+def _is_plain(type_: Type) -> bool:
+    return isinstance(type_, FactType) and type_.python_class is None and not type_.selector
