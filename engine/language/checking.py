@@ -59,6 +59,10 @@ class CheckedRule:
     otherwise: Branch
     slots: tuple[Variable, ...] = ()  # in inference mode
 
+    def may_wake(self, own_position: int) -> int:
+        """A rule that fires at most once cannot wake itself."""
+        return (self.then.wakes | self.otherwise.wakes) & ~(self.rule.once << own_position)
+
     def branch(self, result: bool) -> Branch:
         return self.then if result else self.otherwise
 
@@ -119,8 +123,8 @@ class Checked:
         """The rules that this one wakes, by index, each with the members through which."""
         if rule_index not in self._by_index:
             return {}
-        writer = self._by_index[rule_index][1]
-        woken = positions_in(writer.then.wakes | writer.otherwise.wakes)
+        position, writer = self._by_index[rule_index]
+        woken = positions_in(writer.may_wake(position))
         return {
             self.agenda[each].index: self.through(writer.then.writes + writer.otherwise.writes, each) for each in woken
         }
@@ -129,7 +133,7 @@ class Checked:
         if rule_index not in self._by_index:
             return {}
         position = self._by_index[rule_index][0]
-        writers = (each for each in self.agenda if (each.then.wakes | each.otherwise.wakes) >> position & 1)
+        writers = (each for own, each in enumerate(self.agenda) if each.may_wake(own) >> position & 1)
         return {each.index: self.through(each.then.writes + each.otherwise.writes, position) for each in writers}
 
     def through(self, writes: Paths, position: int) -> tuple[str, ...]:

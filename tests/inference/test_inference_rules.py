@@ -262,15 +262,15 @@ def test_a_session_refuses_what_would_go_unnoticed():
 def test_long_term_facts_stay_and_short_term_ones_do_not():
     handles = []
 
-    class Rates:
+    class Treasury:
         def UpdateFacts(self, session, handle):
             handles.append(handle)
             return handle or session.add("Rate", {"Percent": 10})
 
     rules = infer(
         rule("Order.Net > 0", "Assert(new Tax(Amount: Order.Net * Rate.Percent / 100))"),
-        'retriever "Rates"',
-        host=[Rates],
+        'retriever "Treasury"',
+        host=[Treasury],
     )
     assert [rules.run({"Order": {"Net": net}}).facts["Tax"] for net in (50, 70)] == [[{"Amount": 5}], [{"Amount": 7}]]
     assert handles == [None, {"Percent": 10}]
