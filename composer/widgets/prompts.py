@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import ParamSpec, TypeVar
 
 from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import (
     QComboBox,
     QDialog,
@@ -164,6 +165,8 @@ def _dialog(parent: QWidget, title: str, buttons: QDialogButtonBox, *parts: QWid
     dialog.setWindowTitle(title)
     dialog.setMinimumWidth(380)
     dialog.setLayout(column(*parts, buttons, margins=(16, 16, 16, 16), spacing=10))
+    for each in buttons.buttons():
+        each.setIcon(QIcon())  # they were made before the style sheet, which drops icons, could reach them
     buttons.accepted.connect(dialog.accept)
     buttons.rejected.connect(dialog.reject)
     return dialog

@@ -27,6 +27,7 @@ class Cell:
     is_code: bool = False
     note: str = ""  # follows the text, at the right
     note_tone: str = "muted"
+    keeps_end: bool = False  # a long name loses its middle, since names often differ only at the end
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +72,8 @@ def paint_cell(painter: QPainter, area: QRect, cell: Cell) -> None:
         area.setWidth(area.width() - painter.fontMetrics().horizontalAdvance(note) - PADDING)
     painter.setFont(font)
     painter.setPen(theme.colour(cell.tone))
-    text = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, area.width())
+    elision = Qt.TextElideMode.ElideMiddle if cell.keeps_end else Qt.TextElideMode.ElideRight
+    text = painter.fontMetrics().elidedText(text, elision, area.width())
     painter.drawText(area, Qt.AlignmentFlag.AlignVCenter, text)
 
 

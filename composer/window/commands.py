@@ -147,7 +147,7 @@ def command_table(context: Context, window: QWidget, files: FileCommands, rules:
         ],
         "&Run": [
             [
-                Command("run", "Run", player.run, "F5", has_item),
+                Command("run", "Run", player.run, "F5", workspace.listed_items),
                 Command("step", "Step", player.step, "F10", can_step),
                 Command("back", "Back", player.back, "F9", lambda: player.position),
                 Command("continue", "Continue", player.finish, "F8", can_advance),

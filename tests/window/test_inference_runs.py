@@ -93,7 +93,7 @@ def test_a_fact_that_no_rule_can_use_is_pointed_out(loans):
     loans.click_tab("View of the test facts", 1)
     loans.fill("Test facts as JSON", '{"Reqest": {"Amount": 1}}')
     loans.click_tab("View of the test facts", 0)
-    assert "Did you mean Request?" in dict(loans.rows("Test facts"))["Reqest 1"]
+    assert "Did you mean Request?" in loans.column("Test facts", 0)[-2]
     loans.press("F5")
     warning = loans.reads("Warnings about the facts")
     assert "No rule can use a fact of type Reqest" in warning
@@ -113,6 +113,19 @@ def test_facts_are_added_edited_and_removed(loans):
     assert given["Debt"] == [{"Borrower": "B-42", "Balance": 24000}]
     loans.press(*["Ctrl+Z"] * 4)
     assert not loans.document.is_modified
+
+
+def test_text_can_be_a_fact(analyst):
+    rule = 'rule "r"\n  for s: string\n  if s == "<go"\n  then Retract(s)\n'
+    analyst.open_text("a.ruleset", f'ruleset "R"\n  mode inference\n{rule}')
+    analyst.click_row("Test facts", "string")
+    analyst.click("Add")
+    analyst.press("Return")
+    analyst.type("<go\n")
+    analyst.press("F10")
+    assert analyst.rows(FACTS) == [('string 1 "<go"', "")]
+    analyst.press("F10")
+    assert analyst.rows(FACTS) == [("string 1 ✕ retracted", "")]
 
 
 def test_the_limit_stops_a_loop_and_can_be_lifted(loans):

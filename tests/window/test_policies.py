@@ -146,14 +146,14 @@ def test_versions_of_a_policy_keep_their_own_test_facts(analyst, tmp_path):
 
 def test_a_file_of_vocabulary_says_what_it_holds_and_saves_unchanged(analyst, tmp_path):
     analyst.open_text("limits.xml", VOCABULARY)
-    assert analyst.column("Open files", 0) == ["limits.xml", "Limits vocabulary"]
+    assert analyst.column("Open files", 0) == ["limits.xml", "Limits 1.2 vocabulary"]
     assert analyst.reads("About the vocabulary").startswith("This file holds no rules, only vocabulary. 1 definition")
     assert analyst.rows("Definitions") == [("Ceiling", "the largest order", "constant", "500")]
     analyst.press("Ctrl+S")
     assert (tmp_path / "limits.xml").read_text(encoding="utf-8") == VOCABULARY
     analyst.press("Ctrl+R")
     assert analyst.workspace.ruleset.mode == "inference"
-    analyst.click_row("Open files", "Limits")
+    analyst.click_row("Open files", "Limits 1.2")
     assert not analyst.all(RULES)
 
 
@@ -169,3 +169,38 @@ def test_a_file_of_vocabulary_says_what_it_holds_and_saves_unchanged(analyst, tm
 )
 def test_changed_nodes_are_found_in_the_new_text(old, new, expected):
     assert [(each.path, each.old, new[slice(*each.span)]) for each in changed_nodes(old, new)] == expected
+
+
+def test_settings_and_a_move_are_saved_in_the_policy(analyst, tmp_path):
+    path = copy_of_sample("product-returns.xml", tmp_path)
+    analyst.open(path)
+    analyst.press("Alt+Down")
+    analyst.click_row("Fact members", "Total")
+    analyst.pick("Read afresh each time")
+    analyst.click_row("Fact members", "Item")
+    with analyst.answering("40"):
+        analyst.pick("How many to expect")
+    analyst.press("Ctrl+S", "Ctrl+W")
+    assert all(each in path.read_bytes() for each in (b'instances="40"', b'sideeffects="true"'))
+    analyst.open(path)
+    assert analyst.column(RULES, 2)[:2] == ["Flat refund if opened", "Refund sealed items"]
+    assert ("Total decimal, afresh",) in analyst.rows("Fact members")
+
+
+def test_a_policy_is_written_from_an_xsd(analyst, tmp_path):
+    (tmp_path / "order.xsd").write_text(
+        '<schema xmlns="http://www.w3.org/2001/XMLSchema"><element name="Order"><complexType><sequence>'
+        '<element name="Qty" type="int"/></sequence></complexType></element></schema>',
+        encoding="utf-8",
+    )
+    analyst.open_text(
+        "a.ruleset", 'ruleset "R"\n  mode inference\nrule "r"\n  if Order.Qty == 0\n  then Order.Qty = 1\n'
+    )
+    with analyst.answering(tmp_path / "order.xsd"):
+        analyst.command("xsd")
+    analyst.press("F5")
+    assert analyst.marked_xml() == ["<Qty>1</Qty>"]
+    with analyst.answering(tmp_path / "out.xml"):
+        analyst.command("export as brl")
+    result = engine.load(tmp_path / "out.xml").run({"Order": "<Order><Qty>0</Qty></Order>"})
+    assert result.facts["Order"][0].text() == "<Order><Qty>1</Qty></Order>"

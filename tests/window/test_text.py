@@ -17,7 +17,8 @@ def test_typing_is_applied_after_a_pause_as_one_undo_step(loans):
     loans.type("\nfact Branch\n")
     loans.until(lambda: ("Branch ⋯",) in loans.rows("Fact members"))
     loans.type("    Staff: int\n")
-    loans.press("Ctrl+1")
+    loans.click_tab("View of the rules", 0)
+    loans.settle()
     assert loans.column("Fact members", 0)[-1] == "Staff whole number"
     open_tab(loans)
     loans.press("Ctrl+Z")

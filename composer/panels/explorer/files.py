@@ -75,7 +75,7 @@ class FilesPanel(QWidget):
         is_current = document is self._workspace.document and number == document.selection.ruleset
         names = [each.name for each in ruleset.conditions]
         return Row(
-            (Cell(ruleset_title(ruleset), note=ruleset.version),),
+            (Cell(ruleset_title(ruleset), note=ruleset.version, keeps_end=True),),
             key=number,
             subject=partial(self._show, document, number),
             fill="selected" if is_current and document.selection.vocabulary is None else "",
@@ -87,7 +87,7 @@ class FilesPanel(QWidget):
         vocabulary = document.content.vocabularies[number]
         is_current = document is self._workspace.document and number == document.selection.vocabulary
         return Row(
-            (Cell(vocabulary.name, note="vocabulary"),),
+            (Cell(f"{vocabulary.name} {vocabulary.version}".strip(), note="vocabulary", keeps_end=True),),
             key=("vocabulary", number),
             subject=partial(self._show_vocabulary, document, number),
             fill="selected" if is_current else "",

@@ -7,12 +7,14 @@ from composer.panels.facts.slots import Slot
 from engine.language.checking import Checked
 from engine.language.spelling import is_near_miss
 from engine.model import types
-from engine.model.types import ListType, Type
+from engine.model.types import ListType, Primitive, Type
 
 
 def memory_slots(checked: Checked, memory: Memory) -> list[Slot]:
     known: dict[str, Type] = dict.fromkeys(document_types(checked), types.UNKNOWN)
     known |= {name: each for name, each in checked.fact_types.items() if not each.document}
+    used = (each.type for slots in checked.slots.values() for each in slots)
+    known |= {each.name: each for each in used if isinstance(each, Primitive)}
     slots = []
     for name in known | memory:
         type_ = known.get(name, types.UNKNOWN)

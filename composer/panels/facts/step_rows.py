@@ -64,7 +64,8 @@ class StepRows:
         operation = self._activity.get(label, "")
         sign, tone, fill = _SIGNS.get(operation, ("", "muted", ""))
         note = f"{sign} {operation}" if operation else words
-        name = Cell(fact_words(label), "muted" if operation == "retracted" else "text", True, note=note, note_tone=tone)
+        shade = "muted" if operation == "retracted" else "text"
+        name = Cell(fact_words(label), shade, is_bold=True, note=note, note_tone=tone, keeps_end=True)
         return Row(
             (name, Cell()),
             tip=f"{label} {note}".strip(),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QAbstractItemModel, QEvent, QObject, QTimer, Signal
@@ -125,15 +126,22 @@ def _rows(parent: Slot) -> list[Row]:
 
 def _row(slot: Slot) -> Row:
     fault = slot.fault
+    name, value = Cell(slot.title, is_bold=bool(slot.label) and slot.value != []), _value_cell(slot, fault)
+    is_editable = not slot.is_container and not slot.is_document
+    is_wide = bool(slot.label) and not is_editable
+    if is_wide:
+        note, tone = (value.note, value.note_tone) if fault else (value.text, value.tone)
+        name, value = replace(name, note=note, note_tone=tone, keeps_end=True), Cell()
     return Row(
-        (Cell(slot.title, is_bold=bool(slot.label) and slot.value != []), _value_cell(slot, fault)),
+        (name, value),
         key=slot.key,
         subject=slot,
         fill="error_fill" if fault else "",
         tip=fault or f"{slot.title}: {type_words(slot.declared)}",
         children=partial(_rows, slot) if slot.has_children else None,
         starts_open=slot.starts_open,
-        is_editable=not slot.is_container and not slot.is_document,
+        is_editable=is_editable,
+        is_wide=is_wide,
     )
 
 

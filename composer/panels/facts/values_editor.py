@@ -82,10 +82,10 @@ class ValuesEditor(QWidget):
         self.tree.expand(self.tree.open_to(keys))
 
     def _add_fact(self, name: str, like: Slot) -> None:
-        """A type that has no blank, such as string, gets a copy."""
         blanks = blank_set(self._checks.checked) if self._checks.checked else {}
         facts = self._facts.get(name, [])
-        self._set((name,), [*facts, blanks.get(name, like.value)])
+        type_ = like.type.item if isinstance(like.type, ListType) else like.type
+        self._set((name,), [*facts, blanks[name] if name in blanks else blank_value(type_)])
         self.tree.setCurrentIndex(self.tree.open_to([fact_label((name, len(facts)))]))
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from PySide6.QtCore import QSize
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from composer.widgets.code_editor import CodeEditor
@@ -19,16 +20,23 @@ _MOST_MESSAGES = 3
 class _GrowingEditor(CodeEditor):
     def __init__(self, name: str) -> None:
         super().__init__(name, RulesetLexer())
+        self.setMinimumWidth(line_height() * 19)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         self.document().documentLayout().documentSizeChanged.connect(self.updateGeometry)
 
     def sizeHint(self) -> QSize:
+        for number in range(min(self.blockCount(), _MOST_LINES)):
+            self.blockBoundingRect(self.document().findBlockByNumber(number))  # wraps a line that is not yet wrapped
         lines = min(max(self.document().lineCount(), 1), _MOST_LINES)
         margins = 2 * (int(self.document().documentMargin()) + self.frameWidth())
         return QSize(100, lines * (self.fontMetrics().lineSpacing() + 1) + margins + 1)
 
     def minimumSizeHint(self) -> QSize:
         return self.sizeHint()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self.updateGeometry()
 
 
 class PartEditor(QWidget):

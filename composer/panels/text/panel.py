@@ -68,7 +68,8 @@ class TextPanel(QWidget):
         self._fault.setVisible(document.unread_text is not None)
         self._code.setReadOnly(True)  # typing into the old text would undo what has changed since
         kept = document.unread_text
-        self._job.start(lambda _: ruleset_text(content) if kept is None else kept, self._show)
+        show = partial(self._show, follows_change=self._code.hasFocus())
+        self._job.start(lambda _: ruleset_text(content) if kept is None else kept, show)
 
     def _focus(self, wanted: str = "") -> None:
         self._code.setFocus()
@@ -76,9 +77,10 @@ class TextPanel(QWidget):
         if not self._code.isReadOnly():
             self._show(self._code.text)
 
-    def _show(self, text: str) -> None:
-        self._code.setReadOnly(False)
+    def _show(self, text: str, *, follows_change: bool = False) -> None:
+        self._code.setReadOnly(not follows_change)  # a read-only box stays where it was scrolled to
         self._code.show_text(text)
+        self._code.setReadOnly(False)
         if self._wanted and (start := text.find(self._wanted)) >= 0:
             self._code.select((start, start + len(self._wanted)))
         self._wanted = ""
