@@ -16,6 +16,7 @@ from composer.document.open_document import OpenDocument, TypeSource
 from composer.document.samples import Sample
 from composer.document.storage import StoredFile
 from composer.document.user_data import recent_files, remember_file
+from composer.panels.explorer.commands import FactTypeCommands
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets import prompts
@@ -40,6 +41,7 @@ class FileCommands:
     def __init__(self, context: Context, window: QWidget) -> None:
         self._workspace, self._fact_sets, self._window = context.workspace, context.fact_sets, window
         self._checks, self._player = context.checks, context.player
+        self._fact_types = FactTypeCommands(context, window)
         self._facts_pause = QTimer(window)
         self._facts_pause.setSingleShot(True)
         self._facts_pause.setInterval(_FACTS_PAUSE_MS)
@@ -161,7 +163,13 @@ class FileCommands:
         remember_file(path)
         self._workspace.add(OpenDocument(content, path.name, file))
 
+    def _declare_for(self, path: Path) -> None:
+        """A policy states its own selectors, so those that only a schema gives must join the ruleset first."""
+        if path.suffix.lower() == ".xml":
+            self._fact_types.keep_xml_types()
+
     def _save(self, path: Path) -> None:
+        self._declare_for(path)
         document = self._workspace.document
         content, previous = document.content, document.file
         if self._document_at(path) not in (None, document):
@@ -182,6 +190,7 @@ class FileCommands:
             )
 
     def _exported(self, path: Path) -> bytes:
+        self._declare_for(path)
         with self._reporting(f"These rules cannot be exported as {path.suffix} yet."):
             return self._bytes_for(path, None, keep_drafts=False)
 

@@ -109,6 +109,13 @@ def test_types_come_from_a_sample_document(analyst, tmp_path):
     assert analyst.marked_xml() == ['qty="9"']
     assert analyst.rows("Facts at this step")[1] == ("@qty", "9 was 2")
 
+    analyst.fill("If", "Line.qty > 1 and Order.Line.Count == 2")
+    analyst.click("Keep these types in the file")
+    analyst.press("Ctrl+S", "Ctrl+W")
+    analyst.open(tmp_path / "a.ruleset")
+    analyst.press("F5")
+    assert analyst.marked_xml() == ['qty="9"']
+
 
 def test_a_check_that_raises_does_not_stay_at_checking(loans, qtbot, monkeypatch):
     with monkeypatch.context() as patch, qtbot.captureExceptions() as raised:

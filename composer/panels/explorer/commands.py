@@ -67,6 +67,10 @@ class FactTypeCommands:
     def set_selectivity(self, fact: str) -> None:
         self._set_hint(fact, "selectivity", _SELECTIVITY, range(101))
 
+    def keep_xml_types(self) -> None:
+        if self._workspace.is_inference and self._workspace.document.types.schema:
+            self._edit("copying of types", declarations.with_xml_facts(self._checked()))
+
     def remove_type(self, fact: str) -> None:
         self._edit("removal of fact type", tuple(each for each in self._workspace.ruleset.facts if each.name != fact))
 

@@ -7,6 +7,7 @@ from functools import partial
 from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QWidget
 
+from composer.document.declarations import undeclared_xml_facts
 from composer.panels.explorer.commands import FactTypeCommands
 from composer.panels.explorer.member_menu import MemberMenu
 from composer.panels.explorer.member_rows import WORKED_OUT, MemberPath, MemberRows
@@ -40,6 +41,7 @@ class MembersPanel(QWidget):
         self._question = boxed(column(self._asking, *answers, margins=(8, 8, 8, 6), spacing=0), "question")
         self._legend = Label(look="muted", wraps=True)
         self._legend.setMinimumWidth(1)
+        self._keep = button("Keep these types in the file", cancellable(self._commands.keep_xml_types))
         self._hint = Hint(
             "The facts that your rules use are listed here. Write a rule, add them, or take them from a schema.",
             action_button(context.actions["add_member"], text="Add…"),
@@ -53,7 +55,7 @@ class MembersPanel(QWidget):
                 column(self._question, margins=(8, 0, 8, 0)),
                 self._hint,
                 self._tree,
-                column(self._legend, margins=(14, 4, 8, 6)),
+                column(self._legend, self._keep, margins=(14, 4, 8, 6)),
                 spacing=0,
             )
         )
@@ -76,6 +78,7 @@ class MembersPanel(QWidget):
         self._tree.rows.show(rows)
         self._tree.setVisible(bool(rows) or not checked)
         self._hint.setVisible(bool(checked) and not rows)
+        self._keep.setVisible(bool(checked and self._workspace.is_inference and undeclared_xml_facts(checked)))
         notes = [f"From {name}" for name in source.names]
         if members and members.has_worked_out_types:
             notes.append(f"{WORKED_OUT} worked out from the rules. Click one to choose its type.")
