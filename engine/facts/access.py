@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, MutableMapping
+from contextlib import suppress
 from copy import deepcopy
+from datetime import UTC, datetime, time
 from enum import Enum
 from functools import partial
 from types import CodeType, FrameType, GeneratorType, ModuleType, TracebackType
@@ -12,7 +14,7 @@ from typing import Any
 from engine.facts.values import Misfit, converter
 from engine.language.spelling import is_near_miss
 from engine.model.diagnostics import Diagnostic
-from engine.model.errors import CheckError
+from engine.model.errors import CheckError, RunError
 from engine.model.types import FactMember, FactType, is_value_type
 
 ABSENT: Any = object()
@@ -42,7 +44,15 @@ def store_value(owner: Any, name: str, value: Any) -> None:
         raise AttributeError(f"{name} is not a value")
     if isinstance(old, Enum) and type(value) is str:
         value = type(old)[value]
+    elif isinstance(old, datetime) and old.tzinfo is not None and isinstance(value, datetime):
+        value = value.replace(tzinfo=UTC)  # rules read it in UTC
     setattr(owner, name, value)
+
+
+def store_default(owner: Any, name: str, value: Any) -> None:
+    """A fact that cannot be changed goes without: each read then gives the default."""
+    with suppress(AttributeError):
+        store_value(owner, name, value)
 
 
 def near_miss(owner: Any, fact: FactType, member: str) -> str | None:
@@ -68,6 +78,15 @@ def default_maker(member: FactMember) -> Callable[[], Any]:
     except Misfit as misfit:
         raise CheckError([Diagnostic("declaration", f"The default of {member.name} does not fit: {misfit}.")]) from None
     return (lambda: value) if is_value_type(member.type) or type(value) is str else partial(deepcopy, value)
+
+
+def as_date(value: Any) -> Any:
+    """For Python code that expects a `date`."""
+    if not isinstance(value, datetime):
+        return value
+    if value.time() != time():
+        raise RunError("InvalidCast", f"{value} has a time of day, but only a date is expected. Add .Date.")
+    return value.date()
 
 
 def as_instance(python_class: type, owner: Any) -> Any:

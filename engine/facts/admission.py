@@ -6,13 +6,13 @@ import inspect
 from collections.abc import Callable, Container
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
-from engine.facts.access import ABSENT, default_maker, refuse_near_miss, store_value, stored_value
-from engine.facts.values import Converter, Misfit, converter
+from engine.facts.access import ABSENT, default_maker, refuse_near_miss, store_default, store_value, stored_value
+from engine.facts.values import Converter, Misfit, converter, usual_class
 from engine.language.retyping import reachable_facts
 from engine.model.errors import FactError
-from engine.model.types import NO_DEFAULT, FactMember, FactType, ListType, MapType, NodeFact, Type
+from engine.model.types import NO_DEFAULT, FactMember, FactType, ListType, MapType, NodeFact, Type, is_value_type
 
 Path = tuple[str, ...]
 Seen = set[tuple[int, int]]  # facts may refer to each other in a circle
@@ -20,6 +20,8 @@ Seen = set[tuple[int, int]]  # facts may refer to each other in a circle
 
 def member_converter(member: FactMember) -> Converter:
     convert = converter(member.type)
+    if member.accepts_null or is_value_type(member.type):  # a value type's converter refuses null itself
+        return convert
 
     def convert_given(value: Any) -> Any:
         if value is None and not member.accepts_null:
@@ -38,8 +40,20 @@ def refusal(misfit: Misfit) -> FactError:
 
 
 def refuse_non_fact(facts: Any) -> None:
-    if facts is None or isinstance(facts, str | bytes | int | float | list | tuple | type):
+    if facts is None or type(facts) is tuple or isinstance(facts, str | bytes | int | float | list | type):
         raise FactError(f"The facts must be a dict or an object with members, not {type(facts).__name__}.")
+
+
+class _Check(NamedTuple):
+    member: FactMember
+    convert: Converter
+    descend: Callable[[Any, Seen], Any] | None
+    needs_no_check: type | None
+
+
+def _check(member: FactMember, descend: Callable[[Any, Seen], Any] | None) -> _Check:
+    has_parts = isinstance(member.type, FactType | ListType | MapType)
+    return _Check(member, member_converter(member), descend, None if has_parts else usual_class(member.type))
 
 
 @dataclass(slots=True)
@@ -48,7 +62,7 @@ class _Plan:
 
     fact: FactType
     may_be_absent: list[tuple[str, Callable[[], Any] | None]] = field(default_factory=list)
-    checks: list[tuple[FactMember, Converter, Callable[[Any, Seen], Any] | None]] = field(default_factory=list)
+    checks: list[_Check] = field(default_factory=list)
 
 
 class Admission:
@@ -96,9 +110,9 @@ class Admission:
             if is_elsewhere and path is not None and isinstance(member.type, FactType):
                 inner = self._plan(member.type, (*path, name))
                 if inner.may_be_absent or inner.checks:
-                    plan.checks.append((member, member_converter(member), self._entering(inner)))
+                    plan.checks.append(_check(member, self._entering(inner)))
             elif not is_elsewhere and (self._is_wanted(member) or _holds_defaults(member)):
-                plan.checks.append((member, member_converter(member), self._descent(member.type)))
+                plan.checks.append(_check(member, self._descent(member.type)))
         return plan
 
     def _entering(self, plan: _Plan) -> Callable[[Any, Seen], Any]:
@@ -136,10 +150,10 @@ class Admission:
                 if has_strangers:
                     refuse_near_miss(owner, plan.fact, name)
                 if make_default is not None:
-                    store_value(owner, name, make_default())
-        for member, convert, descend in plan.checks:
+                    store_default(owner, name, make_default())
+        for member, convert, descend, needs_no_check in plan.checks:
             given = owner.get(member.name, ABSENT) if is_dict else _plain_attribute(owner, member.name)
-            if given is ABSENT:
+            if type(given) is needs_no_check or given is ABSENT:
                 continue
             try:
                 value = convert(given)
@@ -148,8 +162,7 @@ class Admission:
             except Misfit as misfit:
                 misfit.member = misfit.member or member
                 raise misfit.within(member.name) from None
-            # A list that replaces a tuple is stored, or what the rules add to it would be lost.
-            if value is not given and (self._wanted is None or isinstance(value, list | dict)):
+            if value is not given and self._wanted is None:
                 store_value(owner, member.name, value)
         if self._wanted is None and is_dict and plan.fact.python_class is not None:
             return instance_of(plan.fact, plan.fact.python_class, owner)

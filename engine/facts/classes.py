@@ -15,7 +15,7 @@ from functools import cached_property, partial
 from types import NoneType, UnionType
 from typing import Any
 
-from engine.facts.access import as_instance
+from engine.facts.access import as_date, as_instance
 from engine.facts.host_attributes import marks_on
 from engine.language.dependencies import path_problem
 from engine.language.operations import OPERATOR_METHODS
@@ -52,6 +52,7 @@ _SIMPLE_TYPES: dict[Any, Type] = {
     timedelta: types.TIMESPAN,
     NoneType: types.VOID,
 }
+_COLLECTIONS = (list, set, frozenset, abc.Sequence, abc.MutableSequence, abc.Set, abc.Collection)
 _OPERATORS = {"add": "+", "sub": "-", "mul": "*", "truediv": "/", "mod": "%", "and": "&", "or": "|"}
 _ORDERINGS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _SPECIAL_METHODS = {f"__{name}__": OPERATOR_METHODS[symbol] for name, symbol in (_OPERATORS | _ORDERINGS).items()}
@@ -129,7 +130,7 @@ class _ClassReader:
             return types.or_null(self.type_of(others[0])) if len(others) == 1 else UNKNOWN
         if origin is typing.Literal:
             return self.type_of(type(arguments[0]))
-        if origin in (list, tuple, abc.Sequence, abc.MutableSequence):
+        if origin in _COLLECTIONS or (origin is tuple and arguments[1:] in ((), (...,))):
             return ListType(self.type_of(arguments[0]) if arguments else UNKNOWN)
         if origin in (dict, abc.Mapping, abc.MutableMapping) and arguments:
             return MapType(*map(self.type_of, arguments))
@@ -141,7 +142,7 @@ class _ClassReader:
         type_ = self.type_of(annotation)
         is_optional = isinstance(type_, types.Nullable) or NoneType in typing.get_args(annotation)
         accepts_null = is_optional or default is None or type_ is UNKNOWN
-        return FactMember(name, type_, accepts_null, is_optional, default, **traits)
+        return FactMember(name, type_, accepts_null, is_optional, default, holds_date=_is_date(annotation), **traits)
 
     def _read_data(self, fact: FactType, python_class: type) -> None:
         defaults: dict[str, Any] = {}
@@ -222,6 +223,8 @@ class _ClassReader:
         tail = next((each.name for each in declared if each.kind is each.VAR_POSITIONAL), None)
         if tail is not None:
             forms[-1] = (*parameters, Parameter(tail, ListType(self.type_of(hints.get(tail)), is_array=True)))
+        if dates := {n + (owner is not None) for n, each in enumerate(positional) if _is_date(hints.get(each.name))}:
+            call = partial(_with_dates, call, dates)
         label = name if owner is None else f"{owner}.{name}"
         dependencies = () if isinstance(source, type) else self._dependencies(label, source, owner, forms[-1])
         base = Function(name, (), self.type_of(hints.get("return")), call, is_host=True, dependencies=dependencies)
@@ -291,6 +294,14 @@ def _hints(source: Any) -> dict[str, Any]:
 
 def _call_method(python_class: type, name: str, target: Any, *arguments: Any) -> Any:
     return getattr(as_instance(python_class, target), name)(*arguments)
+
+
+def _is_date(annotation: Any) -> bool:
+    return annotation in (date, date | None)
+
+
+def _with_dates(call: Callable[..., Any], positions: set[int], *arguments: Any) -> Any:
+    return call(*(as_date(each) if position in positions else each for position, each in enumerate(arguments)))
 
 
 def _spread_tail(call: Callable[..., Any], *arguments: Any) -> Any:

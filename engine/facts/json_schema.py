@@ -60,6 +60,10 @@ def read_schema(source: str | os.PathLike[str] | dict[str, Any]) -> Schema:
         raise FileError("The schema's types are nested too deeply.", Place(file)) from None
 
 
+# These would pass for a list, a map or a date, and give other results than .NET's. Rules may not use such a member.
+_UNSUPPORTED = frozenset({"DateTimeOffset", "HashSet", "ISet", "SortedDictionary", "SortedList", "SortedSet", "Stack"})
+
+
 class _ClrName(NamedTuple):
     """A .NET type's name, less its assembly. An array is "[]", with the type of its items as the argument."""
 
@@ -149,6 +153,8 @@ class _Reader:
         return _scalar(shape.kinds, shape.keywords.get("format", "").lower())
 
     def _clr_type(self, clr: _ClrName, shape: Shape, label: str) -> Type | None:
+        if clr.short in _UNSUPPORTED or shape.clr.partition(", ")[0].endswith(",]"):
+            return types.LibraryType(clr.short if clr.short in _UNSUPPORTED else "array of several dimensions", "")
         if not clr.arguments:
             described = self._described.get(clr.name)
             if described and "enum" not in shape.keywords:

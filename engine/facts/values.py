@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 import reprlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping, Set
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal, DecimalException
 from enum import Enum
@@ -13,6 +13,7 @@ from functools import lru_cache, partial
 from numbers import Integral
 from typing import Any, NoReturn, TypeAlias
 
+from engine.facts.copies import CopiedList, CopiedMap
 from engine.language.spelling import is_near_miss
 from engine.library import decimals
 from engine.library.conversions import unboxed
@@ -213,16 +214,19 @@ def _enum(enum: EnumType, value: Any) -> Any:
 
 
 def _list(convert: Converter, value: Any) -> list[Any]:
-    if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
+    if isinstance(value, str | bytes | Mapping) or not isinstance(value, Collection):
         _refuse(value, "a list")
-    items = value if isinstance(value, list) else list(value)
+    if isinstance(value, CopiedList):
+        return value
+    # A set is sorted, or results would depend on Python's hash seed.
+    items = value if isinstance(value, list) else sorted(value, key=str) if isinstance(value, Set) else list(value)
     for index, item in enumerate(items):
         try:
             if (converted := convert(item)) is not item:
                 items[index] = converted
         except Misfit as misfit:
             raise misfit.within(index) from None
-    return items
+    return items if items is value else CopiedList(items)
 
 
 def _map(convert_key: Converter, convert: Converter, value: Any) -> dict[Any, Any]:
@@ -234,8 +238,8 @@ def _map(convert_key: Converter, convert: Converter, value: Any) -> dict[Any, An
             converted[convert_key(key)] = convert(item)
         except Misfit as misfit:
             raise misfit.within(str(key)) from None
-    if not isinstance(value, dict):
-        return converted
+    if isinstance(value, CopiedMap) or not isinstance(value, dict):
+        return CopiedMap(converted)
     if value.keys() != converted.keys():
         value.clear()
     value.update(converted)

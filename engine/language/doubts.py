@@ -57,20 +57,24 @@ def _missing_code(node: Invoke) -> Unbound | None:
 
 def _truncated_quotient(node: Typed) -> Operation | None:
     """A quotient of `integer`s that is about to become a fraction."""
-    if not (isinstance(node, Operation) or (isinstance(node, Convert) and not node.is_cast)):
+    if not (isinstance(node, Operation | Convert) or (isinstance(node, Invoke) and _is_conversion(node))):
         return None
     waiting = [*node.parts()]
-    if not any(without_null(each.type) is INTEGER for each in waiting):
-        return None
     if not any(without_null(each.type) in FRACTIONS for each in (node, *waiting)):
         return None
     while waiting:
         each = waiting.pop()
-        if without_null(each.type) is INTEGER and isinstance(each, Operation):
+        if isinstance(node, Invoke) and isinstance(each, Convert) and not each.is_cast:
+            waiting.append(each.operand)
+        elif without_null(each.type) is INTEGER and isinstance(each, Operation):
             if each.symbol == "/":
                 return each
             waiting += each.parts()
     return None
+
+
+def _is_conversion(node: Invoke) -> bool:
+    return isinstance(node.callee, Function) and node.callee.name in ("ToDecimal", "ToDouble", "ToSingle")
 
 
 def _guesses_that_matter(node: Typed) -> Iterator[Doubt]:

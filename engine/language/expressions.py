@@ -60,6 +60,7 @@ from engine.model.types import (
     FactType,
     Function,
     Indexer,
+    LibraryType,
     ListType,
     Members,
     Nullable,
@@ -182,6 +183,8 @@ class ExpressionChecker:
             if isinstance(type_, EnumType) and name in type_.numbers:
                 return Constant(type_, node, type_.value_named(name))
         elif isinstance(type_, FactType) and (member := type_.members.get(name)):
+            if isinstance(lacking := without_null(member.type), LibraryType) and not lacking.clr:
+                raise Refusal(node, "type", f"{name} is a .NET {lacking}, which rules cannot use here.")
             return Field(member.type, node, owner, member)
         found = _members(owner).get(name)
         if found is None:

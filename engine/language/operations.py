@@ -70,11 +70,12 @@ def operation(node: Node, symbol: str, left: Typed, right: Typed) -> Typed | Non
         return Operation(BOOL, node, symbol, _SAME_VALUE, left, right)
     if symbol in COMPARISONS:
         left, right = _zero_as_enum(left, right.type), _zero_as_enum(right, left.type)
-    found = _with_types(node, symbol, left, right)
-    if found is None:  # such as ulong with an int literal
-        left, right = narrowed_literal(left, right.type) or left, narrowed_literal(right, left.type) or right
-        found = _with_types(node, symbol, left, right)
-    return found
+    return (
+        _with_types(node, symbol, left, right)
+        # Such as a ulong with an int literal.
+        or _with_types(node, symbol, left, narrowed_literal(right, left.type) or right)
+        or _with_types(node, symbol, narrowed_literal(left, right.type) or left, right)
+    )
 
 
 def _zero_as_enum(value: Typed, other: Type) -> Typed:

@@ -11,6 +11,7 @@ from engine.model.types import (
     BYTE,
     INT,
     INTEGER,
+    INTEGER_RANGES,
     LONG,
     OBJECT,
     SBYTE,
@@ -95,7 +96,11 @@ def _fit(parameters: Sequence[Parameter], arguments: Sequence[Typed]) -> tuple[T
 
 def _narrows(match: Match, arguments: Sequence[Typed]) -> bool:
     pairs = zip(arguments, match.types, strict=True)
-    return any(isinstance(each, Constant) and not converts_implicitly(each.type, type_) for each, type_ in pairs)
+    return any(
+        type_ in INTEGER_RANGES if each.type is INTEGER else not converts_implicitly(each.type, type_)
+        for each, type_ in pairs
+        if each.type is INTEGER or isinstance(each, Constant)
+    )
 
 
 def _is_better(first: Match, second: Match, arguments: Sequence[Typed]) -> bool:

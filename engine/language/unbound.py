@@ -15,7 +15,7 @@ class Unbound:
 
     @property
     def advice(self) -> str:
-        return f"{self.name} is .NET code that is not part of this file. Name a host module that stands in for it."
+        return f"{self.name} is .NET code that is not part of this file. Name a host module that has a stand-in for it."
 
     def __call__(self, *arguments: Any) -> NoReturn:
         raise RunError("MissingMethod", self.advice)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from enum import Enum
+from enum import Enum, Flag
 from typing import Any, Literal, TypeAlias
 
 
@@ -90,7 +90,7 @@ class MapType:
 
 @dataclass(frozen=True, slots=True)
 class LibraryType:
-    """Any other type of the .NET library, such as `Math` or `IEnumerator<T>`."""
+    """Any other type of the .NET library, such as `Math` or `IEnumerator<T>`. One that we lack has no `clr`."""
 
     name: str
     clr: str
@@ -125,13 +125,15 @@ class EnumType:
         for name, candidate in self.numbers.items():
             if candidate == number:
                 return self.python_class[name] if self.python_class else name
-        return number
+        return self.python_class(number) if self.python_class and issubclass(self.python_class, Flag) else number
 
     def number_of(self, value: Any) -> int:
+        if isinstance(value, Flag):
+            return value.value
         return value if type(value) is int else self.numbers[self.name_of(value)]
 
     def name_of(self, value: Any) -> str:
-        return value.name if isinstance(value, Enum) else str(value)
+        return (value.name or str(value.value)).replace("|", ", ") if isinstance(value, Enum) else str(value)
 
 
 @dataclass(frozen=True, slots=True)
@@ -240,6 +242,7 @@ class FactMember:
     is_field: bool = False  # a .NET field, not a property
     is_read_only: bool = False
     is_computed: bool = False  # a Python property, whose value can change without an assignment to it
+    holds_date: bool = False  # a Python `date`, which has no time of day
     is_inferred: bool = False  # its type was worked out from the rules
     is_guessed: bool = False  # a number, but the rules do not show of which kind
     source: str = ""  # an XML field's XPath, or a table's column, where that is not simply the member's name

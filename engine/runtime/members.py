@@ -10,11 +10,13 @@ from typing import Any, NoReturn
 from engine.facts.access import (
     ABSENT,
     MACHINERY,
+    as_date,
     as_instance,
     default_maker,
     is_value,
     near_miss,
     refuse_near_miss,
+    store_default,
     store_value,
     stored_value,
 )
@@ -22,7 +24,17 @@ from engine.facts.admission import instance_of, refusal
 from engine.facts.values import Misfit, converter, usual_class
 from engine.library.conversions import default_value
 from engine.model.errors import RunError
-from engine.model.types import NO_DEFAULT, OBJECT, UNKNOWN, FactMember, FactType, NodeFact, Primitive, without_null
+from engine.model.types import (
+    DATETIME,
+    NO_DEFAULT,
+    OBJECT,
+    UNKNOWN,
+    FactMember,
+    FactType,
+    NodeFact,
+    Primitive,
+    without_null,
+)
 from engine.runtime.late import library_property
 
 
@@ -77,7 +89,7 @@ def _stand_in(owner: Any, fact: FactType, member: FactMember) -> Any:
         refuse_near_miss(owner, fact, member.name)
         if member.default is NO_DEFAULT:
             return None
-        store_value(owner, member.name, value := default_maker(member)())
+        store_default(owner, member.name, value := default_maker(member)())
         return value
     slip = near_miss(owner, fact, member.name)
     remedy = f"There is a {slip}; is that a slip?" if slip else "Give it a value, or declare a default."
@@ -86,7 +98,9 @@ def _stand_in(owner: Any, fact: FactType, member: FactMember) -> Any:
 
 def writer(fact: FactType, member: FactMember) -> Callable[[Any, Any], None]:
     name, is_plain = member.name, PlainClasses(set(), {member.name})
-    is_simple = isinstance(without_null(member.type), Primitive) and not member.is_inferred
+    is_simple = (
+        isinstance(type_ := without_null(member.type), Primitive) and type_ is not DATETIME and not member.is_inferred
+    )
 
     def write(owner: Any, value: Any) -> None:
         if type(owner) is dict and not member.is_computed:
@@ -99,6 +113,7 @@ def writer(fact: FactType, member: FactMember) -> Callable[[Any, Any], None]:
             null_owner(name)
         else:
             try:
+                value = as_date(value) if member.holds_date else value
                 store_value(as_instance(fact.python_class, owner) if fact.python_class else owner, name, value)
             except AttributeError as error:
                 raise RunError("ReadOnly", f"{name} cannot be set on this {type(owner).__name__}: {error}.") from error

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from decimal import Decimal, localcontext
-from enum import Enum
-from types import SimpleNamespace
+from enum import Enum, Flag
+from types import MappingProxyType, SimpleNamespace
 from typing import Annotated, TypedDict
 
 import pytest
@@ -210,3 +210,74 @@ def test_a_quotient_of_unbounded_integers_never_passes_for_a_fraction():
 def test_facts_that_have_no_members_are_refused(facts):
     with pytest.raises(engine.FactError, match="must be a dict or an object"):
         load(rule("true")).run(facts)
+
+
+@pytest.mark.parametrize("value", ["(double)(Income / Price) * 100", "Convert.ToDecimal(Income / Price)"])
+def test_nor_does_one_that_is_converted_too_late(value):
+    with pytest.raises(engine.CheckError, match="drops the remainder"):
+        load(rule(f"{value} > 0"), schema=Loan)
+    assert load(rule("(long)(Income / Price) < 0.2"), schema=Loan).run(
+        {"Income": 1, "Price": 2}, trace=True
+    ).evaluations == [("R", True)]
+
+
+def test_an_unbounded_integer_meets_a_literal_in_an_overload():
+    rules = load(rule("true", "Income = Math.Max(Income, 0) + Math.Min(Price, 100)"), schema=Loan)
+    assert rules.run({"Income": 10**30, "Price": 500}).facts["Income"] == 10**30 + 100
+
+
+@dataclass(frozen=True)
+class Labels:
+    Row: tuple[str, ...] = ("a",)
+    Bag: frozenset[str] = frozenset("a")
+    Pair: tuple[int, str] = (1, "a")
+
+
+@pytest.mark.parametrize("member", ["Row", "Bag"])
+def test_a_tuple_or_a_set_can_be_read_but_a_change_is_never_lost(member):
+    assert load(rule(f'{member}.Contains("a")'), schema=Labels).run(Labels(), trace=True).evaluations == [("R", True)]
+    with pytest.raises(engine.RunError, match="not change it"):
+        load(rule("true", f'{member}.Add("b")'), schema=Labels).run(Labels())
+
+
+def test_a_fact_that_cannot_be_changed_still_has_its_defaults():
+    assert order_rules("Discount == 0").run(MappingProxyType({}), trace=True).evaluations == [("R", True)]
+
+
+class Right(Flag):
+    Read = 1
+    Write = 2
+
+
+@dataclass
+class Contract:
+    Due: date
+    Signed: datetime
+    Rights: Right
+    Note: str = ""
+
+    def DaysTo(self, day: date) -> int:
+        return (day - self.Due).days
+
+
+def test_a_write_keeps_the_kind_of_value_that_a_class_expects():
+    contract = Contract(date(2024, 1, 1), datetime.fromisoformat("2024-01-01T10:00+02:00"), Right(0))
+    actions = (
+        'Note = Rights + " " + DaysTo(Due.AddDays(3))',
+        "Due = Due.AddDays(30)",
+        "Signed = Signed.AddHours(1)",
+        "Rights = (Right)3",
+    )
+    load(rule("true", *actions), schema=Contract).run(contract)
+    signed = datetime.fromisoformat("2024-01-01T11:00+02:00")
+    assert contract == Contract(date(2024, 1, 31), signed, Right.Read | Right.Write, "0 3")
+
+
+@pytest.mark.parametrize(
+    "clr", ["System.DateTimeOffset", "System.Collections.Generic.HashSet`1[System.String]", "System.Int32[,]"]
+)
+def test_a_dotnet_type_that_we_lack_stops_only_the_rules_that_use_it(clr):
+    schema = {"type": "object", "properties": {"Odd": {"x-clr-type": clr}, "Ok": {"type": "boolean"}}}
+    assert load(rule("true", "Ok = true"), schema=schema).run({"Odd": [1]}).facts == {"Odd": [1], "Ok": True}
+    with pytest.raises(engine.CheckError, match="rules cannot use"):
+        load(rule("Odd == null"), schema=schema)

@@ -122,3 +122,11 @@ def test_checking_leaves_a_shared_schema_as_it_was():
     schema = load_schema(Open)
     assert "X" in check(checked(rule("X > 5")).ruleset, schema).root.members
     assert not schema.root.members
+
+
+def test_what_is_joined_is_a_list_of_text():
+    assert load(rule("true", 'Note = string.Join("-", Tags)')).run({"Tags": ["a", "b"]}).facts["Note"] == "a-b"
+
+
+def test_a_ulong_meets_an_int_literal_and_keeps_its_digits():
+    assert load(rule("5UL > 2", "Most = ulong.MaxValue - 1")).run({}).facts["Most"] == 2**64 - 2

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
 from engine.facts.access import default_maker
+from engine.facts.copies import CopiedList
 from engine.facts.xml.editing import is_nil, set_text, spelled
 from engine.facts.xml.lexical import SPACE, expected_form, text_reader
 from engine.facts.xml.parsing import Element, child_elements, inner_text, is_element, local_name
@@ -20,14 +21,8 @@ if TYPE_CHECKING:
     from engine.facts.xml.nodes import XmlNode
 
 
-class Repeated(list[Any]):
-    """What a list member reads as. It is a copy, so a change to it would be lost."""
-
-    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
-        raise RunError("NotSupported", "A list of XML elements cannot be changed. Add one with XmlHelper.AddNode.")
-
-    append = extend = insert = remove = pop = clear = sort = reverse = _refuse
-    __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse
+class Repeated(CopiedList):
+    refusal = "A list of XML elements cannot be changed. Add one with XmlHelper.AddNode."
 
 
 class Field:

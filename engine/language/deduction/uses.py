@@ -13,7 +13,7 @@ from engine.language.names import static_owner
 from engine.language.scope import Scope, UnknownType
 from engine.library.conversions import converts_implicitly
 from engine.library.hierarchy import is_subtype, item_type
-from engine.library.names import ARRAY_CLASS
+from engine.library.names import ARRAY_CLASS, generic
 from engine.library.operators import operator
 from engine.library.table import constructors, indexer, instance_members, static_members
 from engine.model import syntax
@@ -31,6 +31,7 @@ from engine.model.types import (
     OBJECT,
     STRING,
     TIMESPAN,
+    ULONG,
     UNKNOWN,
     WHOLE_NUMBERS,
     EnumType,
@@ -160,7 +161,7 @@ class Uses:
         if result is None and not (unknowns.get(left) or unknowns.get(right)):
             found = operator(symbol, without_null(left), without_null(right))
             fallback = DECIMAL if self.scope.is_imported else DOUBLE  # a literal fraction bends to the other side
-            return found.returns if found else fallback
+            return found.returns if found else ULONG if {left, right} <= WHOLE_NUMBERS else fallback
         result = result or unknowns.new()
         for each in (left, right, result):
             unknowns.make_number(each)
@@ -301,6 +302,8 @@ class Uses:
                 if len(results) > 1 and results <= NUMBERS:  # Math.Abs and its like give what they take
                     unknowns.make_number(result)
                     unknowns.flow(argument, result)
+            elif (sequence := generic("IEnumerable", STRING)) in options and not unknowns.is_number(argument):
+                unknowns.unify(argument, self._likeliest(sequence, argument))  # as in string.Join
             elif STRING in options and OBJECT not in options and not options & NUMBERS:
                 unknowns.flow(argument, STRING)
         return result
