@@ -11,6 +11,7 @@ from typing import Any
 from engine.debugging.changes import changes_between
 from engine.debugging.steps import Step, Timeline, Waiting
 from engine.execution.inference_rules import InferenceRules
+from engine.facts.xml.documents import XmlDocument
 from engine.model.errors import RuleError
 from engine.model.types import UNKNOWN, NodeFact
 from engine.runtime.activations import FACT, PLACE, Entries, Production
@@ -113,16 +114,19 @@ class MemoryTimeline(Timeline):
         self._touched = set()
         ordered = sorted(labels) if self.steps else [*self._live]
         old = {label: self._known.pop(label) for label in ordered if label in self._known}
-        new = {
-            label: self._rules.intake.plain_fact(self._live[label], self.fact_types[label])
-            for label in ordered
-            if label in self._live
-        }
+        new = {label: self._plain(label) for label in ordered if label in self._live}
         self._known |= new
         if self.steps:
             self.steps[-1].changes += tuple(changes_between(old, new))
         else:
             self._facts = deepcopy(self._known)
+
+    def _plain(self, label: str) -> Any:
+        """A document is written out after each firing, so it goes the quick way, which may respell its tags."""
+        fact = self._live[label]
+        return self._rules.intake.plain_fact(
+            fact.tree if isinstance(fact, XmlDocument) else fact, self.fact_types[label]
+        )
 
     def _labels_of(self, entries: Entries) -> tuple[str, ...]:
         return tuple(self._labels[id(each[FACT])][0] for each in entries)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
+from contextlib import ExitStack
 from contextvars import ContextVar
 from dataclasses import replace
 from logging import DEBUG, INFO
@@ -11,17 +12,17 @@ from typing import Any
 from engine.compiler.matching.matcher import Matcher
 from engine.compiler.on_demand import OnDemand
 from engine.execution.collector import collector_paused
-from engine.execution.intake import Intake
+from engine.execution.intake import Group, Intake
 from engine.execution.long_term import LongTermFacts
 from engine.execution.rules import Context, Result, Rules, sound_condition
 from engine.execution.sessions import Session
-from engine.facts.xml.documents import is_xml
 from engine.language.checking import Branch, Checked, CheckedRule
+from engine.language.conversions import is_unsettled
 from engine.language.typed import Control, RunOther, every_node
 from engine.model.diagnostics import Diagnostic, Place
 from engine.model.documents import Rule
 from engine.model.errors import CheckError, RunError
-from engine.model.types import VOID, Type
+from engine.model.types import VOID, ListType, Type, lineage
 from engine.runtime.budget import Cancel
 from engine.runtime.document_facts import document_of
 from engine.runtime.match_events import Event, MatchObserver
@@ -39,16 +40,16 @@ class InferenceRules(Rules):
         self._matchers: OnDemand[tuple[bool, bool], Matcher] = OnDemand(
             lambda key: Matcher(checked, is_session=key[0], with_events=key[1])
         )
-        self._needs_classes = any(each.code == "host-needed" for each in checked.diagnostics)
+        self._needs_classes = any(map(is_unsettled, self.fact_types.values()))
         self._by_classes: dict[frozenset[type], InferenceRules] = {}
         self._conditions: dict[str, InferenceRules] = {}
-        self._long_term = LongTermFacts(self, self._context.retriever) if self._context.retriever else None
+        self._long_term = LongTermFacts(self._context.retriever, self.intake) if self._context.retriever else None
         if checked.ruleset.retriever and self._long_term is None:
             message = f"The long-term facts come from {checked.ruleset.retriever}. Name a host module that has it."
             raise CheckError([Diagnostic("host", message, Place(checked.places.file, checked.ruleset.line))])
         for call in (each for each in every_node(checked.nodes) if isinstance(each, RunOther)):
             self._context.refuse_unknown_ruleset(call.name)
-        self.new_memory(None, is_session=self._long_term is not None)  # compiles now, not in the first run
+        self._matchers[False, False]  # compiles now, not in the first run
 
     def run(
         self,
@@ -59,11 +60,10 @@ class InferenceRules(Rules):
         cancel: Cancel | None = None,
     ) -> Result:
         """Asserts the facts, given by type name, and fires. `tracking` is called with each of BizTalk's four events."""
-        rules = self._for_classes(facts) if self._needs_classes and self._long_term is None else self
         if logger.isEnabledFor(DEBUG):
             tracking = _logging(tracking)
         observer = None if tracking is None else MatchObserver(self.name, tracking)
-        result = rules.execute(facts, observer, cancel, with_log=trace or logger.isEnabledFor(INFO))
+        result = self.execute(facts, observer, cancel, with_log=trace or logger.isEnabledFor(INFO))
         for name, branch in result.evaluations or () if logger.isEnabledFor(INFO) else ():
             logger.info('Rule "%s" fired its %s', name, "Then" if branch else "Else")
         return result if trace else replace(result, evaluations=None)
@@ -71,35 +71,40 @@ class InferenceRules(Rules):
     def execute(
         self, facts: Any, observer: MatchObserver | None, cancel: Cancel | None, *, with_log: bool = False
     ) -> Result:
-        if self._long_term is not None:
-            return self._long_term.run(facts, observer, cancel, with_log)
-        matcher, memory = self.new_memory(observer, is_session=False)
-        memory.start()
-        with collector_paused(unless=matcher.runs_host_code):
-            result = self.run_in(memory, matcher, facts, cancel, with_log, is_first=True)
-            if observer is not None:
-                observer.closing(memory.records.values())
-            del memory  # before the collector wakes and searches it
-        return result
+        """As `run`, under an observer of the caller's own."""
+        groups = [*self.intake.groups(facts)]
+        with ExitStack() as stack:
+            if self._long_term is not None:
+                groups[:0] = stack.enter_context(self._long_term.refreshed())
+            rules = self._for_classes(groups) if self._needs_classes else self
+            matcher = rules._matchers[False, observer is not None]
+            with collector_paused(unless=matcher.runs_host_code):
+                return rules._run_once(matcher, groups, observer, cancel, [] if with_log else None)
 
-    def run_in(
-        self, memory: Memory, matcher: Matcher, facts: Any, cancel: Cancel | None, with_log: bool, *, is_first: bool
+    def _run_once(
+        self,
+        matcher: Matcher,
+        groups: Sequence[Group],
+        observer: MatchObserver | None,
+        cancel: Cancel | None,
+        log: list[tuple[str, bool]] | None,
     ) -> Result:
-        memory.log = [] if with_log else None
-        given = self.intake.load(memory, matcher, facts, is_first=is_first)
+        memory = Memory(matcher, observer, self._run_other)
+        memory.log = log
+        memory.start()
+        given = self.intake.load(memory, matcher, groups, is_first=True)
         halted = memory.fire(cancel)
-        contents = self.intake.contents(memory, given.documents)
         for source in given.sources:
             source.finish()
-        return Result(contents, halted, memory.log, tuple(given.warnings))
+        if observer is not None:
+            observer.closing(memory.records.values())
+        warnings = tuple(dict.fromkeys((*given.warnings, *memory.warnings)))
+        return Result(self.intake.contents(memory, given.documents), halted, log, warnings)
 
     def session(self, *, tracking: Callable[[Event], object] | None = None) -> Session:
         observer = None if tracking is None else MatchObserver(self.name, tracking)
-        return Session(*self.new_memory(observer, is_session=True), self.intake)
-
-    def new_memory(self, observer: MatchObserver | None, *, is_session: bool) -> tuple[Matcher, Memory]:
-        matcher = self._matchers[is_session, observer is not None]
-        return matcher, Memory(matcher, observer, self._run_other)
+        matcher = self._matchers[True, observer is not None]
+        return Session(matcher, Memory(matcher, observer, self._run_other), self.intake)
 
     def condition(self, name: str, facts: Any) -> bool:
         """Whether the named condition holds for any combination of the facts."""
@@ -113,10 +118,9 @@ class InferenceRules(Rules):
     def conformed(self, facts: dict[str, Any]) -> Any:
         return self.intake.conformed(facts)
 
-    def _for_classes(self, facts: Any) -> InferenceRules:
-        """The classes of the objects that are given may have the methods that nothing else supplies."""
-        groups = (group for _, group in self.intake.groups(facts) if isinstance(group, list | tuple))
-        classes = frozenset(type(fact) for group in groups for fact in group if not is_xml(fact))
+    def _for_classes(self, groups: Sequence[Group]) -> InferenceRules:
+        """Objects bring the types and the methods of their classes, where nothing declares them."""
+        classes = frozenset().union(*(map(type, group) for _, group in groups if isinstance(group, list)))
         if classes not in self._by_classes:
             checked = self._context.check_with(None, sorted(classes, key=str))
             self._by_classes[classes] = self if checked is None else InferenceRules(checked, self._context)
@@ -127,19 +131,27 @@ class InferenceRules(Rules):
         if _call_depth.get() == _DEEPEST_CALL:
             raise RunError("Loop", f'Rulesets have called each other {_DEEPEST_CALL} deep, last of all "{name}".')
         other = self._context.resolve(name)
-        by_type: dict[str, list[Any]] = {}
-        for fact, type_ in facts:
-            record, document = memory.records.get(id(fact)), document_of(fact)
-            type_name = document.type_name if document else str(type_) if record is None else record[1].name
-            if document is None or document not in by_type.get(type_name, ()):
-                by_type.setdefault(type_name, []).append(document or fact)
         if not isinstance(other, InferenceRules) and len(facts) != 1:
             raise RunError("Argument", f'"{name}" runs on one fact, but is given {len(facts)}.')
         token = _call_depth.set(_call_depth.get() + 1)
         try:
-            other.run(by_type if isinstance(other, InferenceRules) else facts[0][0], cancel=memory.cancel)
+            given = _by_type(facts, memory, other.fact_types) if isinstance(other, InferenceRules) else facts[0][0]
+            memory.warnings += (f'In "{name}": {each}' for each in other.run(given, cancel=memory.cancel).warnings)
         finally:
             _call_depth.reset(token)
+
+
+def _by_type(facts: Iterable[tuple[Any, Type]], memory: Memory, known: Container[str]) -> dict[str, list[Any]]:
+    """Each fact, or item of a list, goes under the nearest of its types that the other ruleset knows."""
+    by_type: dict[str, dict[int, Any]] = {}
+    for value, stated in facts:
+        items, type_ = (value or (), stated.item) if isinstance(stated, ListType) else ((value,), stated)
+        for fact in items:
+            record, document = memory.records.get(id(fact)), document_of(fact)
+            names = [str(each) for each in (record[1].types if record else lineage(type_))] or [str(type_)]
+            name = document.type_name if document else next((each for each in names if each in known), names[0])
+            by_type.setdefault(name, {})[id(document or fact)] = document or fact
+    return {name: [*group.values()] for name, group in by_type.items()}
 
 
 def condition_rules(checked: Checked, index: int) -> InferenceRules:

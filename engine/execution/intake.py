@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence, ValuesView
 from dataclasses import dataclass, replace
 from itertools import groupby
 from operator import itemgetter
-from typing import Any
+from typing import Any, TypeAlias
 
 from engine.compiler.matching.matcher import Matcher
 from engine.compiler.on_demand import OnDemand
@@ -22,6 +23,10 @@ from engine.model.errors import FactError
 from engine.model.types import UNKNOWN, FactType, ListType, MapType, NodeFact, Type
 from engine.runtime.document_facts import assert_document
 from engine.runtime.working_memory import Memory
+
+Group: TypeAlias = tuple[str, Any]  # a type's name, or none, with its facts or the table that has them
+
+_COLLECTIONS = (list, set, frozenset, deque, ValuesView, Iterator)
 
 
 @dataclass(slots=True)
@@ -51,29 +56,31 @@ class Intake:
     def type_named(self, name: str) -> Type | None:
         return self._types.get(name) or self._checked.scope.find(name)
 
-    def groups(self, facts: Any) -> Iterator[tuple[str, Any]]:
+    def groups(self, facts: Any) -> Iterator[Group]:
         """Each type's name with its facts. Objects and XML may also come without a name, alone or in a list."""
         if not isinstance(facts, Mapping):
-            for fact in facts if isinstance(facts, list | tuple) else [facts]:
+            for fact in _listed(facts):
                 if isinstance(fact, Mapping):
                     raise FactError('A dict has no type of its own. Give facts by type name: {"Order": [order]}.')
                 yield "", [fact]
             return
         for name, value in facts.items():
-            is_many = isinstance(value, list | tuple | set | frozenset | Iterator | RowSource)
-            yield str(name), value if is_many else [] if value is None else [value]
+            yield str(name), value if isinstance(value, RowSource) else _listed(value)
 
-    def load(self, memory: Memory, matcher: Matcher, facts: Any, *, is_first: bool) -> Given:
+    def rows(self, name: str, source: RowSource, matcher: Matcher | None) -> list[Any]:
+        """With a matcher, rows that it cannot use may be left out."""
+        if name not in self._types:
+            raise FactError(f"There is no fact named {name} for these rows.{suggestion(name, self._types)}")
+        return source.rows(self._types[name], matcher.wanted_rows(self._types[name]) if matcher else None)
+
+    def load(self, memory: Memory, matcher: Matcher, groups: Iterable[Group], *, is_first: bool) -> Given:
         """`is_first` says that the memory has done no matching yet."""
         given = Given({}, [], [])
-        for name, group in self.groups(facts):
+        for name, group in groups:
             type_ = self.type_named(name) if name else None
             if isinstance(group, RowSource):
-                if not isinstance(type_, FactType):
-                    raise FactError(f"There is no fact named {name} for these rows.{suggestion(name, self._types)}")
                 given.sources.append(group)
-                group = group.rows(type_, matcher.wanted_rows(type_))
-            group = [*group]
+                group = self.rows(name, group, matcher)
             classes = {*map(type, group)}
             if classes == {dict} and isinstance(type_, FactType) and not self._admissions[type_].has_work:
                 runs = [(matcher.kind_of({}, type_), group)]
@@ -86,6 +93,7 @@ class Intake:
                     memory.load(members, kind)
                 else:
                     for fact in members:
+                        memory.refuse_other_kind(fact, kind)
                         memory.add(fact, kind)
                 if not kind.is_used and (warning := self._unused(kind.name)) not in given.warnings:
                     given.warnings.append(warning)
@@ -153,7 +161,7 @@ class Intake:
         found: dict[str, Any] = {}
         for name, group in self.groups(facts):
             type_ = self._types.get(name)
-            found[name] = group if isinstance(group, RowSource) else [*group]
+            found[name] = group
             for index, fact in enumerate(found[name] if type_ and not isinstance(group, RowSource) else ()):
                 try:
                     found[name][index] = conformed(fact, type_) if type_ and isinstance(fact, dict) else fact
@@ -161,3 +169,8 @@ class Intake:
                     error.place = replace(error.place, facts=(f"{name} {index + 1}",))
                     raise
         return found
+
+
+def _listed(facts: Any) -> list[Any]:
+    """A named tuple is one fact."""
+    return [*facts] if type(facts) is tuple or isinstance(facts, _COLLECTIONS) else [] if facts is None else [facts]

@@ -94,7 +94,7 @@ def context_of(
 
 
 def _retriever(given: Any, schema: Schema) -> Callable[[Any, Any], Any] | None:
-    """A function of the session and its last handle, something with such an `UpdateFacts`, or a host's name for one."""
+    """A function of the long-term facts and its last handle, a holder of such an `UpdateFacts`, or its name."""
     if isinstance(given, str):
         classes = (each.python_class for each in schema.types if each.name == given)
         given = next(classes, None) or next((each.call for each in schema.extensions.get(given, ())), None)

@@ -45,7 +45,7 @@ class Context:
     condition_holders: Callable[[], Sequence[Checked]] = tuple
     resolve: Callable[[str], Rules] = _no_other_rulesets
     refuse_unknown_ruleset: Callable[[str], object] = _no_other_rulesets
-    retriever: Callable[[Session, Any], Any] | None = None
+    retriever: Callable[[Any, Any], Any] | None = None
 
 
 class Rules(ABC):

@@ -9,7 +9,7 @@ from engine.execution.intake import Given, Intake
 from engine.facts.rows.sources import RowSource
 from engine.facts.xml.documents import XmlDocument, is_xml
 from engine.language.spelling import suggestion
-from engine.model.errors import FactError, RuleError
+from engine.model.errors import FactError, RuleError, RunError
 from engine.model.types import FactType, Type
 from engine.runtime import document_facts
 from engine.runtime.budget import Cancel
@@ -28,6 +28,7 @@ class Session:
         self._documents: dict[int, XmlDocument] = {}  # by the id of what the caller holds
         self._as_given: dict[XmlDocument, Any] = {}
         self._sources: list[RowSource] = []
+        self._failure: RuleError | None = None
         memory.start()
 
     @property
@@ -37,11 +38,13 @@ class Session:
     def add(self, type_name: str, fact: Any) -> Any:
         """Asserts a fact, a list of them or a table's rows, and gives it back. XML text comes back as a document."""
         known = self._documents.get(id(fact))
-        before = len(self._memory.records)
+        before = self._memory.clock
         try:
-            given = self._intake.load(self._memory, self._matcher, {type_name: known or fact}, is_first=False)
+            given = self._intake.load(
+                self._memory, self._matcher, self._intake.groups({type_name: known or fact}), is_first=False
+            )
         except RuleError:
-            for added, *_ in [*self._memory.records.values()][before:]:
+            for added in [each for each, _, place, _ in self._memory.records.values() if abs(place) > before]:
                 self._memory.retract(added)
             raise
         self._note(given)
@@ -50,8 +53,8 @@ class Session:
     def _note(self, given: Given) -> None:
         self._sources += given.sources
         self.warnings += (each for each in given.warnings if each not in self.warnings)
-        self._as_given = given.documents | self._as_given
-        for document in given.documents:
+        for document, as_given in given.documents.items():
+            self._as_given.setdefault(document, as_given)
             self._documents[id(document)] = self._documents[id(document.source)] = document
 
     def update(self, fact: Any, *members: str) -> None:
@@ -80,7 +83,14 @@ class Session:
     def fire(self, cancel: Cancel | None = None) -> int:
         """Fires until the agenda is empty or a rule halts, and gives the number of firings."""
         memory = self._memory
-        self.halted = memory.fire(cancel)
+        if self._failure is not None:
+            raise RunError("InvalidOperation", f"This session has stopped; start a new one. It met: {self._failure}")
+        try:
+            self.halted = memory.fire(cancel)
+        except RuleError as error:
+            if error.place.part == "if":  # matches that were still to be found are lost
+                self._failure = error
+            raise
         if memory.must_clear_agenda:
             memory.clear_agenda()
         for source in self._sources:

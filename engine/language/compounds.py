@@ -8,7 +8,7 @@ from engine.language import advice
 from engine.language.conversions import converted
 from engine.language.dependencies import path_of
 from engine.language.spelling import suggestion
-from engine.language.typed import Build, Fold, Operation, Refusal, Typed, Variable
+from engine.language.typed import Build, Fold, Junction, Operation, Refusal, Typed, Variable
 from engine.library.hierarchy import item_type
 from engine.model import syntax
 from engine.model.types import BOOL, INT, NUMBERS, TIMESPAN, FactMember, FactType, Nullable, Type, or_null, without_null
@@ -36,6 +36,8 @@ def check_aggregate(checker: ExpressionChecker, node: syntax.Aggregate, *, may_b
         if where is None:
             raise Refusal(node, "type", f"Say what must hold for all of them: all({node.variable} … where …).")
         where, value = None, where
+    if node.function == "any" and value is not None:  # the same search, in the form that can be looked up
+        where, value = value if where is None else Junction(BOOL, node, True, (where, value)), None
     if node.function in ("any", "all"):
         return Fold(BOOL, node, node.function, variable, items, where, value)
     value = value or variable

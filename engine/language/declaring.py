@@ -9,6 +9,11 @@ from engine.model.syntax import TypeName
 from engine.model.types import FactType
 
 
+def declaration_of(checked: Checked, fact: FactType) -> FactDeclaration:
+    """A fact that comes from a schema or from the rules has an empty one."""
+    return checked.scope.declarations.get(fact) or FactDeclaration(fact.name, is_external=True)
+
+
 def declare_member(checked: Checked, path: tuple[str, ...], type_: TypeName) -> RuleSet:
     """`path` starts at `this`, or in inference mode with a fact's name. The last declared fact in it gets the type."""
     ruleset = checked.ruleset
@@ -17,7 +22,7 @@ def declare_member(checked: Checked, path: tuple[str, ...], type_: TypeName) -> 
     owner: FactType | None = checked.root
     if checked.scope.has_working_memory:
         owner, rest, path = checked.fact_types[path[0]], path[1:], path[1:]
-        old = checked.scope.declarations.get(owner, FactDeclaration(owner.name, is_external=True))
+        old = declaration_of(checked, owner)
         if not ruleset.facts:  # once one fact is declared, an undeclared name no longer counts as a fact
             others = (name for name in checked.fact_types if name != owner.name)
             ruleset = replace(ruleset, facts=tuple(FactDeclaration(name, is_external=True) for name in others))

@@ -89,7 +89,7 @@ class UsageFinder:
             case Convert() | Admit() | Not():
                 return self.of(node.operand)
             case Fold(items=None, variable=variable):
-                return _merged([Usage(reads=_paths(variable.path)), self.of_all(node.parts())])
+                return _merged([Usage(reads=(f"{variable.path}", f"-{variable.path}")), self.of_all(node.parts())])
             case Control():
                 return Usage(writes=_control_paths(node))
             case Touch(path=path):
@@ -161,6 +161,8 @@ def _control_paths(control: Control) -> Paths:
     if control.fact is None:
         return ()
     types = lineage(control.fact.type)
+    if control.kind.startswith("retract"):  # only an aggregate can turn true when a fact leaves
+        return tuple(f"-{each}/" for each in types)
     tail = "" if control.member is None else f"{control.member}/"
     arrivals = map(arrival_path, types) if control.kind == "assert" else ()
     return (*(f"{each}/{tail}" for each in types), *arrivals)
@@ -215,7 +217,7 @@ def positions_in(mask: int) -> list[int]:
 
 def shown(path: str) -> str:
     """`this/Order/Total/` as an author would write it."""
-    return path.removeprefix("+").removeprefix("this/").strip("/").replace("/", ".") or "this"
+    return path.lstrip("+-").removeprefix("this/").strip("/").replace("/", ".") or "this"
 
 
 def update_path(target: Typed, root: FactType) -> str:

@@ -114,6 +114,10 @@ class FactRuleChecker(ExpressionChecker):
             raise
 
     def _slot(self, name: str, type_: Type, node: Node) -> Variable:
+        if is_value_type(without_null(type_)):
+            raise Refusal(
+                node, "slot", f"{advice.described(type_).capitalize()} cannot be a fact. Make it a member of one."
+            )
         if len(self.slots) == MOST_SLOTS:
             raise Refusal(node, "slot", f"A rule can use up to {MOST_SLOTS} facts. Split this one.")
         self.slots.append(Variable(type_, node, name, len(self.slots), is_slot=True, path=f"{type_}/"))
@@ -137,8 +141,8 @@ class FactRuleChecker(ExpressionChecker):
         raise Refusal(node, "unknown-member", f"There is no fact named {node.name}.{hint}")
 
     def _aggregate(self, node: syntax.Aggregate) -> Typed:
-        # Working memory is empty at first, and a condition must not fail for that.
-        return check_aggregate(self, node, may_be_empty=node.items is None and id(node) in self._conditions)
+        # No test can guard another, so a condition must not fail for want of items.
+        return check_aggregate(self, node, may_be_empty=id(node) in self._conditions)
 
     def _call(self, node: syntax.Call) -> Typed:
         name = built_in_name(node)
@@ -203,6 +207,13 @@ class FactRuleChecker(ExpressionChecker):
         if is_value_type(without_null(fact.type)) or fact.type in (VOID, NULL):
             raise Refusal(node, "type", f"This is {advice.described(fact.type)}, but a fact is needed.")
         return fact.operand if isinstance(fact, Convert) and fact.type is OBJECT else fact
+
+    def _new(self, node: syntax.New) -> Typed:
+        made = super()._new(node)
+        if isinstance(made.type, FactType) and made.type.selector:
+            remedy = "Add it with XmlHelper.AddNode, then Assert the document again."
+            raise Refusal(node, "call", f"{made.type} is a node of an XML document. {remedy}")
+        return made
 
     def _halt(self, node: syntax.Halt) -> Typed:
         return Control(VOID, node, "halt and clear" if node.clears else "halt")

@@ -63,4 +63,5 @@ def document_of(fact: object) -> XmlDocument | None:
 
 
 def _nodes_of(memory: Memory, document: XmlDocument) -> list[XmlNode]:
-    return [fact for fact, *_ in memory.records.values() if document_of(fact) is document]
+    records = (memory.records[id(node)] for node in document.nodes if id(node) in memory.records)
+    return [record[0] for record in sorted(records, key=lambda record: abs(record[2]))]

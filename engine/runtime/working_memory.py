@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from engine.language.checking import Checked
+from engine.model.errors import FactError
 from engine.model.types import NodeFact, Type
 from engine.runtime.activations import Entry, Production, discard_all, review
 from engine.runtime.budget import Budget, Cancel, first_check
@@ -58,7 +59,8 @@ class Memory:
         self.network = network
         self.observer = observer
         self.records: dict[int, Record] = {}
-        self.cache: dict[int, dict[str, Any]] = {}  # values read under SideEffects=false, by fact
+        self.cache: dict[str, dict[int, Any]] = {}  # values read under SideEffects=false, by member and fact
+        self.warnings: list[str] = []  # from the rulesets that this one ran
         self.clock = self.dirty = self.firings = self.check_at = 0
         self.urgent: dict[Callable[[Memory], None], None] = {}  # joins to run after this change
         self.due: dict[Any, Any] = {}  # joins, and lists of activations to review, for after this firing
@@ -87,8 +89,13 @@ class Memory:
         if self.observer is None:
             kind.load(self, facts)
         for fact in facts if self.observer is not None else ():
+            self.refuse_other_kind(fact, kind)
             if id(fact) not in self.records:
                 kind.insert(self, fact)
+
+    def refuse_other_kind(self, fact: Any, kind: Kind) -> None:
+        if (record := self.records.get(id(fact))) and record[1].name != kind.name:
+            raise FactError(f"One object is given both as {record[1].name} and as {kind.name}. Give each its own copy.")
 
     def add(self, fact: Any, kind: Kind) -> None:
         if id(fact) in self.records:
@@ -106,7 +113,7 @@ class Memory:
         if record is None:
             return
         if self.cache:
-            self.cache.pop(id(fact), None)
+            self.forget_fact(fact)
         record[1].updates[member](self, record)
 
     def retract(self, fact: Any) -> None:
@@ -114,7 +121,7 @@ class Memory:
         if self.observer is not None:
             self.observer.fact_changed("Retract", fact, record and record[1])
         if record is not None:
-            self.cache.pop(id(fact), None)
+            self.forget_fact(fact)
             for number, entry in record[3].items():
                 record[1].droppers[number](self, entry)
 
@@ -182,13 +189,21 @@ class Memory:
             match(self)
 
     def cached(self, fact: Any, name: str, read: Callable[[Any], Any]) -> Any:
-        values = self.cache.setdefault(id(fact), {})
-        if name not in values:
-            values[name] = read(fact)
-        return values[name]
+        values = self.cache.setdefault(name, {})
+        if id(fact) not in values:
+            values[id(fact)] = read(fact)
+        return values[id(fact)]
 
     def forget(self, fact: Any, name: str) -> None:
-        self.cache.get(id(fact), {}).pop(name, None)
+        """The XML field that one fact wrote may be another's too, as `../Total` is."""
+        if isinstance(fact, NodeFact):
+            self.cache.pop(name, None)
+        else:
+            self.cache.get(name, {}).pop(id(fact), None)
+
+    def forget_fact(self, fact: Any) -> None:
+        for values in self.cache.values():
+            values.pop(id(fact), None)
 
     def label(self, fact: Any) -> str:
         """Such as "Order 2", for messages."""

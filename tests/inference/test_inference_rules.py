@@ -263,9 +263,9 @@ def test_long_term_facts_stay_and_short_term_ones_do_not():
     handles = []
 
     class Treasury:
-        def UpdateFacts(self, session, handle):
+        def UpdateFacts(self, facts, handle):
             handles.append(handle)
-            return handle or session.add("Rate", {"Percent": 10})
+            return handle or facts.add("Rate", {"Percent": 10})
 
     rules = infer(
         rule("Order.Net > 0", "Assert(new Tax(Amount: Order.Net * Rate.Percent / 100))"),

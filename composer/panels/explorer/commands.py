@@ -7,14 +7,15 @@ from dataclasses import replace
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from composer.document import declarations
-from composer.document.declarations import Declarations, declaration_of, declarer_of
+from composer.document.declarations import Declarations, declarer_of
 from composer.document.edits import unused_name
 from composer.state.context import Context
 from composer.widgets.parts import Label, named
 from composer.widgets.prompts import ask_choice, ask_name, ask_number, wait_for
 from composer.wording import TYPE_CHOICES, choice_words
+from engine.facts.xml.declarations import with_xml_facts
 from engine.language.checking import Checked
-from engine.language.declaring import declare_member
+from engine.language.declaring import declaration_of, declare_member
 from engine.model.documents import FactDeclaration
 from engine.model.syntax import TypeName
 from engine.model.types import DECIMAL, Primitive
@@ -69,7 +70,7 @@ class FactTypeCommands:
 
     def keep_xml_types(self) -> None:
         if self._workspace.is_inference and self._workspace.document.types.schema:
-            self._edit("copying of types", declarations.with_xml_facts(self._checked()))
+            self._edit("copying of types", with_xml_facts(self._checked()))
 
     def remove_type(self, fact: str) -> None:
         self._edit("removal of fact type", tuple(each for each in self._workspace.ruleset.facts if each.name != fact))

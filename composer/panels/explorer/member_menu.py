@@ -8,13 +8,14 @@ from functools import partial
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu, QWidget
 
-from composer.document.declarations import declaration_of, declarer_of
+from composer.document.declarations import declarer_of
 from composer.panels.explorer.commands import FactTypeCommands
 from composer.panels.explorer.member_rows import Entry
 from composer.widgets.parts import named
 from composer.widgets.prompts import cancellable
 from composer.wording import TYPE_CHOICES, choice_words
 from engine.language.checking import Checked
+from engine.language.declaring import declaration_of
 from engine.model.types import FactType
 
 _READINGS = {

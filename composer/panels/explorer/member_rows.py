@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import partial
 
-from composer.document.declarations import declaration_of
 from composer.widgets.rows import Cell, Row
 from composer.wording import type_words
 from engine.language.checking import Checked
+from engine.language.declaring import declaration_of
 from engine.language.retyping import leaf_types
 from engine.model import types
 from engine.model.types import FactMember, FactType, Primitive

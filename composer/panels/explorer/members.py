@@ -7,7 +7,6 @@ from functools import partial
 from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QWidget
 
-from composer.document.declarations import undeclared_xml_facts
 from composer.panels.explorer.commands import FactTypeCommands
 from composer.panels.explorer.member_menu import MemberMenu
 from composer.panels.explorer.member_rows import WORKED_OUT, MemberPath, MemberRows
@@ -18,6 +17,7 @@ from composer.widgets.prompts import cancellable
 from composer.widgets.rows import Index
 from composer.widgets.tree import Tree
 from composer.wording import LIKELY_NUMBERS, choice_words
+from engine.facts.xml.declarations import undeclared_xml_facts
 from engine.model.types import Primitive
 
 _MENU = ("add_fact_type", "add_member", "choose_schema", "choose_host", "forget_types")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from engine.compiler.matching.shapes import member_chain
 from engine.language import typed
 from engine.language.checking import Checked
+from engine.language.retyping import reachable_facts
 from engine.language.typed import Actions, Typed, every_node, written_by
 from engine.model.syntax import New
 from engine.model.types import OBJECT, FactType, Function, Type, lineage
@@ -14,9 +15,9 @@ class Effects:
     """In a session the caller may add, update or retract anything, so nothing is ruled out there."""
 
     def __init__(self, checked: Checked, *, is_session: bool) -> None:
-        self.assigned: set[str] = set()
-        # Members that can change with no Update to tell the matcher. Joins read these afresh.
-        self.quiet: set[str] = set()
+        # By a member's name, the types on which rules change it: at all, and with no Update to tell the matcher.
+        self._assigned: dict[str, set[Type]] = {}
+        self._quiet: dict[str, set[Type]] = {}
         self.runs_host_code = False
         self._arriving: list[Type] = [OBJECT] if is_session else []
         self._leaving: list[Type] = [OBJECT] if is_session else []
@@ -31,6 +32,14 @@ class Effects:
     def may_leave(self, type_: Type) -> bool:
         return any(_may_overlap(type_, each) for each in self._leaving)
 
+    def is_assigned(self, owner: Type, member: str) -> bool:
+        return any(_may_be_one(owner, each) for each in self._assigned.get(member, ()))
+
+    def is_quiet(self, field: typed.Field) -> bool:
+        """Whether it can change without an Update, so that joins must read it afresh."""
+        owners = self._quiet.get(field.member.name, ())
+        return field.member.is_computed or any(_may_be_one(field.owner.type, each) for each in owners)
+
     def _note(self, actions: Actions) -> None:
         controls = [each for each in actions if isinstance(each, typed.Control)]
         for control in controls:
@@ -41,12 +50,14 @@ class Effects:
                 self._leaving.append(type_)
         for node in every_node(actions):
             if isinstance(target := written_by(node), typed.Field):
-                self.assigned.add(target.member.name)
+                self._assigned.setdefault(target.member.name, set()).add(target.owner.type)
                 if not any(_announces(control, target) for control in controls):
-                    self.quiet.add(target.member.name)
+                    self._quiet.setdefault(target.member.name, set()).add(target.owner.type)
             if isinstance(node, typed.RunOther):
                 self.runs_host_code = True
-                self._changed_unseen({name for each in node.facts for name in getattr(each.type, "members", ())})
+                self._changed_unseen(
+                    {name for fact in reachable_facts(each.type for each in node.facts) for name in fact.members}
+                )
             elif isinstance(node, typed.Invoke) and node.callee.is_host:
                 self.runs_host_code = True
                 declared = node.callee.dependencies if isinstance(node.callee, Function) else ()
@@ -55,8 +66,9 @@ class Effects:
                 )
 
     def _changed_unseen(self, names: set[str]) -> None:
-        self.assigned |= names
-        self.quiet |= names
+        for name in names:
+            self._assigned.setdefault(name, set()).add(OBJECT)
+            self._quiet.setdefault(name, set()).add(OBJECT)
 
 
 def is_new(fact: Typed | None) -> bool:
@@ -77,3 +89,13 @@ def _may_overlap(first: Type, second: Type) -> bool:
         return True
     are_classes = all(each.is_open or each.python_class is not None for each in (first, second))
     return are_classes or first in lineage(second) or second in lineage(first)
+
+
+def _may_be_one(first: Type, second: Type) -> bool:
+    """Whether one object can be read as the first type and written as the second.
+
+    A type that is worked out from the rules, as that of `Order.Customer`, may be any other under another name.
+    """
+    if isinstance(first, FactType) and isinstance(second, FactType) and (first.is_open or second.is_open):
+        return True
+    return _may_overlap(first, second)

@@ -14,8 +14,10 @@ from engine.compiler.matching.network import Lookup, Plan
 from engine.compiler.matching.shapes import Key, Shapes, can_fail, is_logical, key_of
 from engine.facts.values import usual_class
 from engine.language import typed
+from engine.language.built_ins import XML_HELPER, built_in_name
 from engine.language.checking import Checked
 from engine.language.typed import Typed
+from engine.model.syntax import Call
 from engine.model.types import INT, LONG, FactType
 from engine.runtime import members
 from engine.runtime.activations import FACT, PLACE
@@ -106,13 +108,13 @@ class FactExpressions(ExpressionWriter):
             f"SORTED({found}, key=BY_PLACE)" if in_order else found, SORTED=sorted, BY_PLACE=_BY_PLACE, **holes
         )
 
-    def action(self, node: Typed) -> ast.stmt:
-        statement = super().action(node)
-        target = node.target if isinstance(node, typed.Store) else None
+    def forgetting(self, action: Typed) -> list[ast.stmt]:
+        """Drops the kept values that an action has made stale."""
+        target = action.target if isinstance(action, typed.Store) else None
         if isinstance(target, typed.Field) and self._is_cached(target):
-            forget = self._code.fill("m.forget(OWNER, NAME)", OWNER=self.value(target.owner), NAME=target.member.name)
-            return self._code.branch(self._code.constant(True), [statement, *forget])
-        return statement
+            return self._code.fill("m.forget(OWNER, NAME)", OWNER=self.value(target.owner), NAME=target.member.name)
+        is_xml_helper = isinstance(action.source, Call) and XML_HELPER in (built_in_name(action.source) or "")
+        return self._code.fill("m.cache.clear()") if is_xml_helper else []
 
     def _is_cached(self, node: typed.Field) -> bool:
         owner = node.owner

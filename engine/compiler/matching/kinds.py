@@ -13,7 +13,7 @@ from engine.compiler.on_demand import OnDemand
 from engine.facts.xml.documents import XmlDocument
 from engine.language.checking import Checked
 from engine.library.enumerators import Enumerator
-from engine.model.types import OBJECT, STRING, FactType, LibraryType, ListType, Type
+from engine.model.types import OBJECT, STRING, FactType, LibraryType, ListType, Type, lineage
 from engine.runtime.working_memory import Dropper
 
 
@@ -66,18 +66,23 @@ def types_of(python_class: type, stated: Type | None, candidates: Iterable[Type]
     """The type that a fact was given as, and those of its class. The first is the one that it goes by."""
     if python_class is XmlDocument:
         return []
-    has_name = isinstance(stated, FactType)
-    found = [each for each in dict.fromkeys(candidates) if _is_instance(python_class, each, has_name=has_name)]
-    found = [stated, *found] if isinstance(stated, FactType) else found
+    types = dict.fromkeys(candidates)
+    found = [each for each in types if _is_instance(python_class, each)]
+    # A fact that is declared in full has one line of bases, so only the nearest class of such a name counts.
+    by_name = {each.name: each for each in types if isinstance(each, FactType) and each.python_class is None}
+    declared = next((by_name[each.__name__] for each in python_class.__mro__ if each.__name__ in by_name), None)
+    if declared is not None and (not isinstance(stated, FactType) or stated in lineage(declared)):
+        found.insert(0, declared)
+    elif isinstance(stated, FactType):
+        found.insert(0, stated)
     return sorted(found, key=lambda each: str(each) != python_class.__name__)
 
 
-def _is_instance(python_class: type, type_: Type, *, has_name: bool) -> bool:
+def _is_instance(python_class: type, type_: Type) -> bool:
     """Whether an object of this class is a fact of that type. A dict has only the type that it is given as."""
     match type_:
         case FactType(python_class=None):
-            names = [each.__name__ for each in python_class.__mro__]
-            return type_.name in (names if type_.is_open else [] if has_name else names[:1])
+            return type_.is_open and any(each.__name__ == type_.name for each in python_class.__mro__)
         case FactType(python_class=wanted) if wanted is not None:
             with suppress(TypeError):
                 return issubclass(python_class, wanted)

@@ -64,9 +64,9 @@ class Matcher:
     def wanted_rows(self, fact: FactType) -> list[list[tuple[str, str, Any]]]:
         """Each slot's tests of a member against a constant. A row that suits no slot is not needed."""
         memories = (each for type_ in lineage(fact) for each in self.memories.get(type_, ()))
-        assigned = self._planner.effects.assigned
+        is_assigned = partial(self._planner.effects.is_assigned, fact)
         return [
-            [test for test in map(_row_test, _deciding(memory)) if test and test[0] not in assigned]
+            [test for test in map(_row_test, _deciding(memory)) if test and not is_assigned(test[0])]
             for memory in memories
         ]
 

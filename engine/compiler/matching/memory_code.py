@@ -29,7 +29,9 @@ BODY
 _LOAD = """
 birth = 0
 for fact in facts:
-    if ID(fact) not in m.records:
+    if ID(fact) in m.records:
+        m.refuse_other_kind(fact, KIND)
+    else:
         RECORDING
 """
 _UPDATE = """
@@ -102,7 +104,7 @@ class AdderWriter:
     def loading(self, kind: Kind) -> Callable[..., None]:
         """Facts that come before any matching are all born at once, so each match belongs to its first slot."""
         recording = self._code.fill(_RECORD, BODY=self._matching(), **self._about(kind))
-        return self._define("m, facts", self._code.fill(_LOAD, RECORDING=recording, ID=id))
+        return self._define("m, facts", self._code.fill(_LOAD, RECORDING=recording, ID=id, KIND=kind))
 
     def inserting(self, kind: Kind, given: Sequence[str] = ()) -> Callable[..., None]:
         """The values of the members in `given` follow the fact, which saves reading them back."""

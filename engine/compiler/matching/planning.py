@@ -110,7 +110,7 @@ class Planner:
         chain = member_chain(node)
         if key in memories and (is_test or (chain is not None and chain[1])):
             fields = [] if is_test or chain is None else chain[1]
-            is_live = may_be_live and any(f.member.name in self.effects.quiet or f.member.is_computed for f in fields)
+            is_live = may_be_live and any(map(self.effects.is_quiet, fields))
             if not is_live and not any(each.member.is_optional for each in fields[:-1]):
                 plan.kept[node] = key, memories[key].keep(self.shapes.shape(node, key), Use(node, plan.rule, is_test))
                 return
@@ -130,10 +130,7 @@ class Planner:
         positions, probes, rest = take_keys(plan, self.shapes, key, tests, lambda keys: not keys & {key, MEMORY})
         lookup = Lookup(memory, memory.index(positions, self.cells), probes)
         search = plan.searches[fold] = Search(lookup, tuple(rest))
-        parts = (*rest, *filter(None, [fold.value]))
-        if parts and all(self.shapes.keys(each) <= {key} for each in parts):
-            search.results = self.cells.new(dict)
-            lookup.found_in.results.append(search.results)
+        self._keep_results(search, fold)
 
     def _search_for_action(self, plan: Plan, fold: typed.Fold) -> None:
         """An action sees the facts as they are now, so only members that never change can be looked up."""
@@ -144,25 +141,39 @@ class Planner:
             if isinstance(side, typed.Field) and _is_variable(side.owner, key) and self._never_changes(side):
                 plan.kept[side] = key, memory.keep(self.shapes.shape(side, key), Use(side, plan.rule, is_test=False))
         positions, probes, rest = take_keys(plan, self.shapes, key, tests, lambda keys: not keys & {key, MEMORY})
-        plan.searches[fold] = Search(Lookup(memory, memory.index(positions, self.cells), probes), tuple(rest))
+        search = plan.searches[fold] = Search(Lookup(memory, memory.index(positions, self.cells), probes), tuple(rest))
+        nodes = every_node([*rest, *filter(None, [fold.value])])
+        if not (self._is_session or self.effects.runs_host_code) and all(map(self._stays_the_same, nodes)):
+            self._keep_results(search, fold)
+
+    def _stays_the_same(self, node: Typed) -> bool:
+        if isinstance(node, typed.Field):
+            return self._never_changes(node) and not getattr(node.owner.type, "selector", "")
+        return not isinstance(node, typed.Invoke | typed.Fold)
+
+    def _keep_results(self, search: Search, fold: typed.Fold) -> None:
+        """An aggregate that looks at nothing but its own facts is worked out once for each key."""
+        parts = (*search.tests, *filter(None, [fold.value]))
+        if parts and all(self.shapes.keys(each) <= {key_of(fold.variable)} for each in parts):
+            search.results = self.cells.new(dict)
+            search.lookup.found_in.results.append(search.results)
 
     def _reuse_values(self, plan: Plan) -> None:
         """An action need not read a member again that a join has kept, if nothing can have changed it."""
-        for node in every_node(plan.actions if not self._is_session else ()):
+        for node in every_node(() if self._is_session or self.effects.runs_host_code else plan.actions):
             if isinstance(node, typed.Field) and isinstance(slot := node.owner, typed.Variable) and slot.is_slot:
                 memory, shape = plan.memories[slot.number], self.shapes.shape(node, slot.number)
                 if shape in memory.values and self._never_changes(node) and not getattr(slot.type, "selector", ""):
                     plan.kept[node] = slot.number, memory.keep(shape, Use(node, plan.rule))
 
     def _never_changes(self, field: typed.Field) -> bool:
-        return not (
-            field.member.is_computed or field.member.name in self.effects.assigned or self.effects.runs_host_code
-        )
+        return not (field.member.is_computed or self.effects.is_assigned(field.owner.type, field.member.name))
 
     def _can_only_turn_false(self, plan: Plan, searches: Sequence[Search]) -> bool:
         """Then it is enough to test the aggregates when a match is found, and again when it fires."""
         types = [each.lookup.memory.type for each in searches]
-        if self._with_events or any(map(self.effects.may_leave, types)):
+        reads_live_values = any(can_fail(each, plan.kept.__contains__) for each in plan.aggregate_tests)
+        if self._with_events or reads_live_values or any(map(self.effects.may_leave, types)):
             return False
         are_negations = len(searches) == len(plan.aggregate_tests) and all(map(_is_negation, plan.aggregate_tests))
         return are_negations or not any(map(self.effects.may_arrive, types))

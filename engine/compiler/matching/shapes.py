@@ -58,8 +58,14 @@ def atoms(node: Typed) -> Iterator[Typed]:
 def equated(test: Typed) -> list[tuple[Typed, Typed]]:
     """Both readings of an equality that a hash look-up can answer. NaN rules out doubles."""
     if isinstance(test, typed.Operation) and test.symbol == "==" and test.operator.is_native:
-        return [] if test.operator.left in (DOUBLE, FLOAT) else [(test.left, test.right), (test.right, test.left)]
+        left, right = _as_stored(test.left), _as_stored(test.right)
+        return [] if test.operator.left in (DOUBLE, FLOAT) else [(left, right), (right, left)]
     return []
+
+
+def _as_stored(node: Typed) -> Typed:
+    """Looks through a conversion that changes nothing, as from int to long."""
+    return node.operand if isinstance(node, typed.Convert) and node.function is None else node
 
 
 def member_chain(node: Typed) -> tuple[typed.Variable, list[typed.Field]] | None:

@@ -136,7 +136,7 @@ class TurnWriter:
                 self._expressions.begin(plan.rule, part, action)
                 body += code.fill("m.run_other(NAME, FACTS, m)", NAME=action.name, FACTS=code.tuple_of(facts))
             else:
-                body.append(self._expressions.action(action))
+                body += [self._expressions.action(action), *self._expressions.forgetting(action)]
         return body
 
     def _control(self, control: typed.Control) -> list[ast.stmt]:

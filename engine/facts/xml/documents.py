@@ -96,6 +96,11 @@ class XmlDocument:
             )
         return [self.node(each, fact) for each in found]
 
+    @property
+    def nodes(self) -> Iterable[XmlNode]:
+        """Every fact that has been made of it."""
+        return self._nodes.values()
+
     def root_fact(self) -> XmlNode:
         return self.node(self.root, None)
 

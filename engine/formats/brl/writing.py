@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
+from engine.facts.xml.declarations import with_xml_facts
 from engine.formats.brl.origins import BrlFile, Origin, PolicyOrigin
 from engine.formats.brl.policy_writing import PolicyWriter, Target
 from engine.formats.brl.refusals import export_faults, vocabulary_faults
@@ -28,6 +31,9 @@ def brl_file_bytes(document: Document, schema: Schema | None, keep_drafts: bool)
     if is_unedited and (keep_drafts or "<!--rule-composer" not in source.text):
         return source.encode(source.text)
     checked = checker(schema, document.file)
+    if schema is not None:  # a policy carries its own selectors and fields
+        declared = (replace(each, facts=with_xml_facts(checked(each))) for each in document.rulesets)
+        document = replace(document, rulesets=tuple(declared))
     namespaces = root.scope.namespaces if root else {"": BRL}
     target = Target(Layout.of(source, root, "  "), source.newline, namespaces, checked, keep_drafts)
     try:
