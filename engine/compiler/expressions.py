@@ -76,8 +76,13 @@ class ExpressionWriter:
         if isinstance(node, typed.Invoke):
             return ast.Expr(self._invoke(node, is_used=False), **code.at)
         assert isinstance(node, typed.Store)
-        if held := self.held(node.target):
+        if isinstance(node.target, typed.Field) and (held := self.held(node.target)):
             value = self.stored(node.value)
+            if self._in_attributes and not members.is_stored_as_it_is(held.member):
+                self._enter(node.target)
+                kept = ast.NamedExpr(code.store(held.variable.name), value, **code.at)
+                write = self._accessor(members.writer, node.target)
+                return ast.Expr(code.call(write, code.load(held.owner.name), kept), **code.at)
             stored = code.member(held.owner.name, held.member.name, is_attribute=self._in_attributes, is_target=True)
             return ast.Assign([code.store(held.variable.name), stored], value, **code.at)
         _, store, place = self._place(node.target)

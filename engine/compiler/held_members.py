@@ -88,18 +88,12 @@ def held_members(use: MemberUse, *, in_attributes: bool) -> dict[Path, Held]:
             continue
         if isinstance(member.type, FactType) and (is_written or member.is_optional):
             continue
-        if in_attributes and (not member.name.isidentifier() or (is_written and _keeps_its_class(member))):
+        if in_attributes and not member.name.isidentifier():
             continue
         variable = Variable(f"v{len(held)}")
         owner_variable = owner.variable if owner else Variable("facts")
         held[path] = Held(variable, fact, member, owner_variable, path in read, is_written)
     return held
-
-
-def _keeps_its_class(member: FactMember) -> bool:
-    """Such a member may hold a Python Enum, a date or a time with a zone, which a write has to keep one."""
-    type_ = without_null(member.type)
-    return type_ is types.DATETIME or (isinstance(type_, EnumType) and type_.python_class is None)
 
 
 def paths_checked_on_loading(held: dict[Path, Held]) -> set[Path]:

@@ -29,6 +29,7 @@ from engine.model.types import (
     NO_DEFAULT,
     OBJECT,
     UNKNOWN,
+    EnumType,
     FactMember,
     FactType,
     NodeFact,
@@ -96,10 +97,16 @@ def _stand_in(owner: Any, fact: FactType, member: FactMember) -> Any:
     raise RunError("MissingValue", f"The facts have no {member.name}, and no rule has set it. {remedy}")
 
 
+def is_stored_as_it_is(member: FactMember) -> bool:
+    """Otherwise an attribute may hold a Python Enum, a date or a time with a zone, which a write has to keep one."""
+    type_ = without_null(member.type)
+    return type_ is not DATETIME and not (isinstance(type_, EnumType) and type_.python_class is None)
+
+
 def writer(fact: FactType, member: FactMember) -> Callable[[Any, Any], None]:
     name, is_plain = member.name, PlainClasses(set(), {member.name})
     is_simple = (
-        isinstance(type_ := without_null(member.type), Primitive) and type_ is not DATETIME and not member.is_inferred
+        is_stored_as_it_is(member) and isinstance(without_null(member.type), Primitive) and not member.is_inferred
     )
 
     def write(owner: Any, value: Any) -> None:
