@@ -7,13 +7,15 @@ from typing import Any
 from engine.compiler.matching.matcher import Matcher
 from engine.execution.intake import Given, Intake
 from engine.facts.rows.sources import RowSource
-from engine.facts.xml.documents import XmlDocument, is_xml
+from engine.facts.xml.documents import XmlDocument
 from engine.language.spelling import suggestion
 from engine.model.errors import FactError, RuleError, RunError
 from engine.model.types import FactType, Type
 from engine.runtime import document_facts
 from engine.runtime.budget import Cancel
 from engine.runtime.working_memory import Memory
+
+_NOT_THERE = "A fact that is not in the session was updated or retracted. Either a rule retracted it, or it is a copy."
 
 
 class Session:
@@ -52,7 +54,7 @@ class Session:
 
     def _note(self, given: Given) -> None:
         self._sources += given.sources
-        self.warnings += (each for each in given.warnings if each not in self.warnings)
+        self._warn(given.warnings)
         for document, as_given in given.documents.items():
             self._as_given.setdefault(document, as_given)
             self._documents[id(document)] = self._documents[id(document.source)] = document
@@ -61,7 +63,11 @@ class Session:
         """Matches a fact again, in the rules that read these members, or with none named in all that read it."""
         record = self._memory.records.get(id(fact))
         if record is None or type(fact) is XmlDocument:
-            document_facts.update_document(self._memory, self._document(fact))
+            if document := self._documents.get(id(fact)):
+                document_facts.update_document(self._memory, document)
+            else:
+                self._memory.update(fact, None)
+                self._warn([_NOT_THERE])
             return
         if not members:
             self._memory.update(fact, None)
@@ -71,14 +77,12 @@ class Session:
             self._memory.update(fact, member)
 
     def retract(self, fact: Any) -> None:
-        if id(fact) in self._memory.records and not is_xml(fact):
-            self._memory.retract(fact)
-        else:
-            document = self._document(fact)
+        if document := self._documents.get(id(fact)):
             document_facts.retract_document(self._memory, document)
-            del self._as_given[document]
-            for key in (id(document), id(document.source)):
-                del self._documents[key]
+            del self._as_given[document], self._documents[id(document)], self._documents[id(document.source)]
+        else:
+            self._warn([] if id(fact) in self._memory.records else [_NOT_THERE])
+            self._memory.retract(fact)
 
     def fire(self, cancel: Cancel | None = None) -> int:
         """Fires until the agenda is empty or a rule halts, and gives the number of firings."""
@@ -97,10 +101,8 @@ class Session:
             source.finish()
         return memory.firings
 
-    def _document(self, fact: Any) -> XmlDocument:
-        if id(fact) not in self._documents:
-            raise FactError("This fact is not in the session. Give the very object that was added, not a copy.")
-        return self._documents[id(fact)]
+    def _warn(self, warnings: list[str]) -> None:
+        self.warnings += (each for each in warnings if each not in self.warnings)
 
     def _refuse_unknown(self, types: tuple[Type, ...], fact: Any, member: str) -> None:
         """A slip in a member's name would wake nothing, and go unnoticed."""

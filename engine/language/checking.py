@@ -12,7 +12,7 @@ from engine.language.conversions import is_unsettled
 from engine.language.deduction.guesses import class_offering
 from engine.language.deduction.settling import infer_types
 from engine.language.dependencies import Paths, Readers, UsageFinder, arrival_path, positions_in, shown
-from engine.language.doubts import doubts
+from engine.language.doubts import doubts, slips
 from engine.language.expressions import ExpressionChecker
 from engine.language.fact_rules import FactRuleChecker
 from engine.language.ordering import firing_order
@@ -173,6 +173,7 @@ class _RuleSetChecker:
         conditions = tuple(self._item(("condition", i), each)[0] for i, each in enumerate(ruleset.conditions))
         clauses = [self._item(("rule", index), rule) for index, rule in enumerate(ruleset.rules)]
         self._report_doubts()
+        self._report_slips()
         order = [index for index in firing_order(ruleset.rules, ruleset.mode) if ruleset.rules[index].active]
         reads = [self._reads(index, clauses[index][0]) for index in order]
         readers = Readers(reads)
@@ -251,11 +252,16 @@ class _RuleSetChecker:
                         self._report(item, part, doubt.node, doubt.code, doubt.message, doubt.member)
                     asked.add(doubt.message)
 
+    def _report_slips(self) -> None:
+        if any(each.is_open for each in (self._scope.root, *self._scope.named_types)):
+            for index, doubt in slips([nodes for _, _, nodes in self._sound]):
+                self._report(*self._sound[index][:2], doubt.node, doubt.code, doubt.message)
+
     def _report(self, item: ItemKey, part: Part, node: Node, code: str, message: str, member: Paths = ()) -> None:
         kind, index = item
         owner = self._ruleset.rules[index] if kind == "rule" else self._ruleset.conditions[index]
         place, span = self._places.of(owner, part, node)
-        severity: Severity = "warning" if code == "host-needed" else "error"
+        severity: Severity = "warning" if code in ("host-needed", "slip") else "error"
         self._diagnostics.append(Diagnostic(code, message, place, severity, item, span, member))
 
     def _report_item(

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from engine.language.conversions import is_unsettled
 from engine.language.guessed import guesses_in
 from engine.language.scope import Scope
+from engine.language.spelling import is_near_miss
 from engine.language.typed import Constant, Convert, Field, Invoke, Operation, Typed, Variable, every_node
 from engine.language.unbound import Unbound
 from engine.library.table import instance_members
@@ -16,6 +17,8 @@ from engine.model.types import (
     FRACTIONS,
     INTEGER,
     STRING,
+    FactMember,
+    FactType,
     Function,
     ListType,
     without_null,
@@ -44,6 +47,24 @@ def doubts(scope: Scope, roots: Iterable[Typed]) -> Iterator[Doubt]:
             yield Doubt(quotient.source, "whole-quotient", message)
         if scope.is_imported:
             yield from _guesses_that_matter(node)
+
+
+def slips(clauses: Sequence[Sequence[Typed]]) -> Iterator[tuple[int, Doubt]]:
+    """Where nothing declares the members, a misspelt one becomes a new member. Gives each with its clause's index."""
+    uses: dict[FactMember, list[tuple[int, Field]]] = {}
+    for index, nodes in enumerate(clauses):
+        for node in every_node(nodes):
+            if isinstance(node, Field) and node.member.is_inferred:
+                uses.setdefault(node.member, []).append((index, node))
+    for member, ((index, node), *others) in uses.items():
+        if not others and node.source.span is not None and isinstance(fact := node.owner.type, FactType):
+            # .NET classes often have a field and a property whose names differ only in case.
+            alike = (each for each in fact.members.values() if each.name.casefold() != member.name.casefold())
+            meant = (
+                each.name for each in alike if len(uses.get(each, ())) != 1 and is_near_miss(member.name, each.name)
+            )
+            if name := next(meant, None):
+                yield index, Doubt(node.source, "slip", f"{member.name} is used only here. Did you mean {name}?")
 
 
 def _missing_code(node: Invoke) -> Unbound | None:

@@ -128,3 +128,8 @@ def test_types_from_a_sample_document_go_into_an_exported_policy(tmp_path):
     write_document(rules, tmp_path / "policy.xml", schema=load_schema(sample))
     engine.load(tmp_path / "policy.xml").run(tree := etree.parse(sample))
     assert tree.findtext("Status") == "big"
+
+
+def test_a_member_that_only_a_join_reads_is_not_needed_of_a_fact_that_fails_its_own_tests():
+    rules = infer(rule('A.Kind == "big" and A.Size == B.Size'))
+    assert fired(rules, {"A": [{"Kind": "small"}, {"Kind": "big", "Size": 1}], "B": {"Size": 1}}) == ["R"]

@@ -250,8 +250,8 @@ def test_a_session_refuses_what_would_go_unnoticed():
     order = session.add("Order", {"Customer": 1, "Amount": 0})
     with pytest.raises(engine.FactError, match="Did you mean Amount"):
         session.update(order, "Amont")
-    with pytest.raises(engine.FactError, match="not a copy"):
-        session.retract(dict(order))
+    session.retract(dict(order))
+    assert "it is a copy" in session.warnings[0]
     with pytest.raises(engine.FactError, match="does not fit"):
         session.add("Order", {"Amount": "lots"})
     assert session.facts["Order"] == [order]

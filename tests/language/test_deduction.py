@@ -130,3 +130,13 @@ def test_what_is_joined_is_a_list_of_text():
 
 def test_a_ulong_meets_an_int_literal_and_keeps_its_digits():
     assert load(rule("5UL > 2", "Most = ulong.MaxValue - 1")).run({}).facts["Most"] == 2**64 - 2
+
+
+def test_a_name_that_looks_like_a_slip_is_warned_of():
+    sound = rule("Discount > 0", "Discount = 5", name="A")
+    (warning,) = checked(sound + rule("true", "Discont = 1", "Line1 = Line2", name="B")).diagnostics
+    assert (warning.severity, warning.place.rule, warning.message) == (
+        "warning",
+        "B",
+        "Discont is used only here. Did you mean Discount?",
+    )

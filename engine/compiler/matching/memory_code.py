@@ -142,7 +142,9 @@ class AdderWriter:
         for use in uses:
             subject = self._shapes.keys(use.node)
             for node in reversed([*every_node([use.node])]):
-                if _is_stored_member(node) and self._shapes.keys(node) == subject:
+                # What only a join needs is read once the fact has passed its own tests, and need not be there before.
+                is_needed = use.is_test or (isinstance(node, typed.Field) and node.member.name in self._given)
+                if is_needed and _is_stored_member(node) and self._shapes.keys(node) == subject:
                     body += self._work_out(Use(node, use.rule, is_test=False))
         for use in (each for each in uses if each.is_test):
             for atom in atoms(use.node):
