@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
 
 from composer.document.edits import without_test_facts
-from composer.document.selection import Selection, first_selection
+from composer.document.selection import Selection, first_selection, nearest_selection
 from composer.document.storage import StoredFile
 from composer.document.typed_text import differs
 from composer.document.user_data import keep_test_facts
@@ -34,6 +35,18 @@ class TypeSource:
         return [Path(name).name for name in (self.schema_name, self.host_name) if name]
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class UnreadText:
+    """What was typed in the Text tab and cannot be applied, why not, and the content that it was to replace."""
+
+    text: str
+    message: str
+    base: Document
+
+
+_State: TypeAlias = tuple[Document, Selection, UnreadText | None]
+
+
 class OpenDocument(QObject):
     changed = Signal()
 
@@ -45,7 +58,7 @@ class OpenDocument(QObject):
         self.types = TypeSource()
         self.history = QUndoStack(self)
         self.selection = first_selection(content)
-        self.unread_text: str | None = None  # typed in the Text tab, and not yet a document
+        self.unread_text: UnreadText | None = None
         self._saved = content
         self._kept_facts = self._test_facts()
 
@@ -64,8 +77,14 @@ class OpenDocument(QObject):
 
     def edit(self, label: str, content: Document, selection: Selection, burst: object = None) -> None:
         """Make one undoable change. Consecutive changes with the same `burst` become one."""
-        if differs(content, self.content):
-            self.history.push(_Edit(self, label, (content, selection), burst))
+        self._push(label, (content, selection, self.unread_text), burst)
+
+    def edit_text(self, label: str, outcome: Document | UnreadText, burst: object = None) -> None:
+        """Likewise for the Text tab, whose text takes the place of any that could not be applied."""
+        if isinstance(outcome, UnreadText):
+            self._push(label, (self.content, self.selection, outcome), burst)
+        else:
+            self._push(label, (outcome, nearest_selection(outcome, self.selection), None), burst)
 
     def show(self, content: Document, selection: Selection) -> None:
         self.content, self.selection = content, selection
@@ -88,25 +107,34 @@ class OpenDocument(QObject):
             keep_test_facts(self.content, self.file.path)
             self._kept_facts = self._test_facts()
 
+    def _push(self, label: str, after: _State, burst: object) -> None:
+        before = self.content, self.selection, self.unread_text
+        if _is_change(before, after):
+            self.history.push(_Edit(self, label, before, after, burst))
+
     def _test_facts(self) -> list[tuple[str, tuple[Scenario, ...]]]:
         return [(each.name, each.scenarios) for each in self.content.rulesets if each.scenarios]
+
+
+def _is_change(before: _State, after: _State) -> bool:
+    return before[2] is not after[2] or differs(before[0], after[0])
 
 
 class _Edit(QUndoCommand):
     """Holds the selection too, so that undoing shows the place that it changes."""
 
-    def __init__(self, document: OpenDocument, label: str, after: tuple[Document, Selection], burst: object) -> None:
+    def __init__(self, document: OpenDocument, label: str, before: _State, after: _State, burst: object) -> None:
         super().__init__(label)
         self._document = document
-        self._before = (document.content, document.selection)
+        self._before = before
         self._after = after
         self._burst = burst
 
     def redo(self) -> None:
-        self._document.show(*self._after)
+        self._show(self._after)
 
     def undo(self) -> None:
-        self._document.show(*self._before)
+        self._show(self._before)
 
     def id(self) -> int:
         return -1 if self._burst is None else 1
@@ -115,5 +143,9 @@ class _Edit(QUndoCommand):
         if not isinstance(other, _Edit) or (other._burst, other._before[1]) != (self._burst, self._after[1]):
             return False
         self._after = other._after
-        self.setObsolete(not differs(self._after[0], self._before[0]))
+        self.setObsolete(not _is_change(self._before, self._after))
         return True
+
+    def _show(self, state: _State) -> None:
+        content, selection, self._document.unread_text = state
+        self._document.show(content, selection)

@@ -6,8 +6,11 @@ from dataclasses import fields, replace
 from typing import Any
 
 from engine.formats.files import ruleset_text
+from engine.formats.ruleset.blocks import Line
+from engine.formats.ruleset.declarations import for_text
 from engine.formats.source import Source
-from engine.model.documents import Document, Item
+from engine.model.documents import Document, Item, NamedCondition, Rule
+from engine.model.errors import FileError
 
 
 def with_text(content: Document, text: str, *, is_text_file: bool) -> Document:
@@ -15,7 +18,12 @@ def with_text(content: Document, text: str, *, is_text_file: bool) -> Document:
     if is_text_file:
         source = _text_source(content) or Source()
         return _read(replace(source, text=text.replace("\n", source.newline)))
-    merged: Document = _merged(content, _read(Source(ruleset_text(content))), _read(Source(text)))
+    shown, typed = ruleset_text(content), _read(Source(text))
+    if comment := min(_homeless_comments(text, typed, shown), default=""):
+        raise FileError(
+            f"This file keeps comments only inside an If, Then or Else. Move “{comment}” into one, or remove it."
+        )
+    merged: Document = _merged(content, _read(Source(shown)), typed)
     return merged
 
 
@@ -32,6 +40,21 @@ def _read(source: Source) -> Document:
     from engine.formats.ruleset.reading import read_ruleset_file  # the parser is slow to import
 
     return read_ruleset_file(source)
+
+
+def _homeless_comments(text: str, typed: Document, shown: str) -> set[str]:
+    """The new comments of the text that are part of nothing in the model."""
+    held = [shown]
+    for ruleset in typed.rulesets:
+        items: list[Rule | NamedCondition] = [*ruleset.rules, *ruleset.conditions]
+        held += [clause.text or "" for item in items for clause in item.clauses.values()]
+        held += [for_text(each.slots) for each in ruleset.rules] + [each.text for each in ruleset.unread]
+        held += [part for each in ruleset.scenarios for part in (each.given, *each.expectations)]
+    return _comments(text) - _comments("\n".join(held))
+
+
+def _comments(text: str) -> set[str]:
+    return {Line(0, each, "").comment.strip() for each in text.splitlines() if "#" in each} - {""}
 
 
 def _merged(own: Any, before: Any, after: Any) -> Any:

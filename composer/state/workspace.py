@@ -10,7 +10,8 @@ from PySide6.QtCore import QObject, Signal
 from composer.document.edits import spliced, with_items
 from composer.document.open_document import OpenDocument
 from composer.document.selection import Editable, ItemKey, Selection, first_item, item_at, listed_items
-from engine.language.printing import Printer, slots_text
+from engine.formats.ruleset.declarations import for_text
+from engine.language.printing import Printer
 from engine.model.documents import Clause, Document, Rule, RuleSet, Vocabulary
 
 
@@ -90,7 +91,7 @@ class Workspace(QObject):
         """The whole of a rule or a named condition on one line."""
         if id(item) not in self._readings:
             texts = ((part, " ".join(self.clause_text(clause).split())) for part, clause in item.clauses.items())
-            parts = [("for", slots_text(item.slots) if isinstance(item, Rule) else ""), *texts]
+            parts = [("for", for_text(item.slots) if isinstance(item, Rule) else ""), *texts]
             self._readings[id(item)] = item, " ".join(f"{part} {text}" for part, text in parts if text)
         return self._readings[id(item)][1]
 

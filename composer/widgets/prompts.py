@@ -73,6 +73,17 @@ def choose(parent: QWidget, headline: str, explanation: str, *answers: str) -> s
     raise Cancelled
 
 
+def confirm_loss(parent: QWidget, headline: str, explanation: str, answer: str) -> None:
+    """Enter cancels, since `answer` loses work."""
+    box = _message_box(parent, headline, explanation)
+    button = box.addButton(answer, QMessageBox.ButtonRole.DestructiveRole)
+    box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
+    box.exec()
+    box.deleteLater()
+    if box.clickedButton() is not button:
+        raise Cancelled
+
+
 def ask_name(parent: QWidget, title: str, name: str, taken: Collection[str], *further: QWidget) -> str:
     return _ask_text(parent, title, "Name", name, lambda text: name_fault(text, taken), *further)
 

@@ -217,8 +217,8 @@ class FileCommands:
         if document.unread_text is not None:
             self._workspace.switch_to(document)
             self._workspace.reveal(Spot.TEXT)
-            headline = f"The Text tab of {document.name} holds edits that cannot be read, and so cannot be saved."
-            prompts.choose(self._window, headline, "Cancel to mend them.", "Close without them")
+            headline = f"The Text tab of {document.name} holds edits that cannot be saved."
+            prompts.confirm_loss(self._window, headline, "Cancel to mend them.", "Close without them")
         if document.is_modified:
             self._workspace.switch_to(document)
             headline = f"Save the changes to {document.name}?"
@@ -228,7 +228,7 @@ class FileCommands:
             document.keep_test_facts()
         except RuleError as error:
             headline = f"The test facts of {document.name} could not be kept."
-            prompts.choose(self._window, headline, str(error), "Close without them")
+            prompts.confirm_loss(self._window, headline, str(error), "Close without them")
 
     def _keep_test_facts(self) -> None:
         try:

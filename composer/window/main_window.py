@@ -84,7 +84,7 @@ class MainWindow(QMainWindow):
             self._pages.setCurrentWidget(page)
             if is_open:
                 workspace.reveal(Spot.RULES)
-        mark = "• " if workspace.document.is_modified else ""
+        mark = "• " if workspace.document.is_modified or workspace.document.unread_text else ""
         self.setWindowTitle(f"{mark}{workspace.document.name} – Rule Composer" if is_open else "Rule Composer")
 
 

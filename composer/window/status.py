@@ -81,6 +81,8 @@ def _check_words(checks: Checks) -> str:
 
 
 def _file_words(document: OpenDocument) -> str:
+    if document.unread_text:
+        return "✕ Edits in the Text tab are not used or saved"
     if document.is_modified:
         return "Unsaved changes"
     return "Saved" if document.file else "Not saved to a file"

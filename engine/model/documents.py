@@ -47,6 +47,16 @@ class Slot:
     type: TypeName
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class UnparsedSlot(Slot):
+    """Stands alone for a `for` line that does not parse. It is saved as it is, and has no type, so nothing runs."""
+
+    text: str
+    message: str
+    name: str = ""
+    type: TypeName = field(default=TypeName(""))
+
+
 @dataclass(frozen=True, slots=True)
 class Rule(Item):
     name: str

@@ -2,6 +2,9 @@ from dataclasses import replace
 
 import pytest
 
+from engine.formats.files import document_bytes, read_bytes
+from engine.formats.ruleset.declarations import read_slots
+from engine.language.checking import check
 from engine.language.parsing import parse_slots, parse_type
 from engine.model.documents import Document, MemberDeclaration
 from engine.model.errors import CheckError
@@ -82,6 +85,19 @@ def test_a_draft_in_a_rules_file_comes_back_whole():
     (original,) = sample().rulesets
     (again,) = opened(saved(sample(), keep_drafts=True)).rulesets
     assert replace(again, target="", facts=again.facts[:2]) == original
+
+
+@pytest.mark.parametrize("ending", [".ruleset", ".rules", ".xml"])
+@pytest.mark.parametrize("text", ["a", "a: A, # -- more", '"', "a:\nif true then"])
+def test_a_for_line_that_does_not_parse_is_kept_and_stops_the_run(ending, text):
+    slots = read_slots(text)
+    edited = with_rule(sample('ruleset "R"\n  mode inference\nrule "r"\n  for b: B\n  if true\n'), slots=slots)
+    (again,) = read_bytes(document_bytes(edited, ending, keep_drafts=True), f"a{ending}").rulesets
+    assert again.rules[0].slots == slots
+    assert [(each.code, each.item) for each in check(again).errors] == [("slot", ("rule", 0))]
+    if ending != ".ruleset":
+        with pytest.raises(CheckError):
+            document_bytes(edited, ending)
 
 
 def test_slots_on_an_imported_rule_are_kept_but_not_exported():

@@ -160,7 +160,6 @@ def test_any_text_comes_back_in_its_own_clause(condition, then, otherwise, style
     [
         ("term [big] = A > 1", 2, "Terms"),
         ('table "T"\n    | if A |', 2, "a rule for each row"),
-        ('rule "B"\n    for a\n    if true', 3, "a name and a type"),
         ('rule "B"\n    detail "a"\n    if true', 3, "a name and a value"),
         ("    ties oldest", 2, "newest"),
         ("fact F\n    document Order", 3, "double quotes"),

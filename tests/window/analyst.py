@@ -139,7 +139,7 @@ class Analyst:
 
     @contextmanager
     def answering(self, *answers):
-        """Answers the dialogs in turn: a path for a file, a button's text, or a name. Yields what the boxes said."""
+        """Answers the dialogs in turn: a path for a file, a button's text, a name, or Enter. Yields what boxes said."""
         waiting, said, faults = list(answers), [], []
 
         def answer():
@@ -187,6 +187,9 @@ class Analyst:
 
 
 def _answer(dialog, answer):
+    if answer is Qt.Key.Key_Return:
+        QTest.keyClick(dialog, answer)
+        return
     if isinstance(dialog, QMessageBox):
         QTest.mouseClick(next(each for each in dialog.buttons() if each.text().replace("&", "") == answer), LEFT)
         return

@@ -1,5 +1,6 @@
 """Editing the rules and the fact types of inference mode."""
 
+import pytest
 from PySide6.QtCore import QPoint
 from PySide6.QtTest import QTest
 
@@ -53,6 +54,24 @@ def test_the_for_line_shows_its_faults_and_keeps_a_draft(loans):
     loans.press("Ctrl+Z")
     assert loans.rule("Make an offer").slots == ()
     assert loans.find("For").toPlainText() == loans.reads("Problems in For") == ""
+
+
+@pytest.mark.parametrize("name", ["loans.ruleset", "loans.xml"])
+def test_a_for_line_that_does_not_parse_stops_the_run_and_is_saved(loans, tmp_path, name):
+    loans.select("Make an offer")
+    loans.fill("For", "d: Debt, e # which?")
+    loans.press("F5")
+    assert "cannot run" in loans.reads("State of the run")
+    with loans.answering(tmp_path / name):
+        loans.press("Ctrl+S")
+    loans.press("Ctrl+W")
+    loans.open(tmp_path / name)
+    loans.select("Make an offer")
+    assert loans.find("For").toPlainText() == "d: Debt, e # which?"
+    assert "a name and a type" in loans.reads("Problems in For")
+    loans.fill("For", "d: Debt")
+    assert loans.reads("Uses") == "Uses d (Debt), Request"
+    assert "which?" not in ruleset_text(loans.document.content)
 
 
 def test_side_effects_instances_and_selectivity_are_each_one_undo_step(loans):

@@ -1,5 +1,7 @@
 """Editing a whole file in the Text tab."""
 
+from PySide6.QtCore import Qt
+
 from tests.window.analyst import RULES, copy_of_sample
 
 TEXT = "Text of the document"
@@ -48,13 +50,50 @@ def test_text_that_is_no_document_stays_until_it_is_discarded(loans):
     loans.fill(TEXT, "my notes")
     loans.press("Ctrl+1")
     assert len(loans.rows(RULES)) == 5
-    with loans.answering("Cancel") as said:
+    with loans.answering(Qt.Key.Key_Return) as said:
         loans.press("Ctrl+W")
-    assert "cannot be read" in said[0]
+    assert "cannot be saved" in said[0]
     assert box.toPlainText() == "my notes"
     assert "holds no rules" in loans.reads("Problem in the text")
     loans.click("Discard these edits")
     loans.until(lambda: 'rule "Approve"' in box.toPlainText())
+    loans.press("Ctrl+Z")
+    loans.until(lambda: box.toPlainText() == "my notes")
+
+
+def test_undo_takes_back_text_that_is_no_document_and_nothing_else(pricing):
+    pricing.fill("Description", "Mine")
+    box = open_tab(pricing)
+    pricing.fill(TEXT, "oops")
+    pricing.press("Ctrl+Z")
+    pricing.until(lambda: 'description "Mine"' in box.toPlainText())
+    assert not pricing.all("Problem in the text")
+
+
+def test_text_that_is_not_applied_is_never_called_saved(analyst):
+    analyst.open_text("a.ruleset", 'ruleset "R"\nrule "r"\n  if true\n')
+    open_tab(analyst)
+    analyst.fill(TEXT, "my notes")
+    analyst.press("Ctrl+S", "Ctrl+1")
+    assert "not used or saved" in analyst.reads("State of the file")
+    analyst.fill("If", "false")
+    assert open_tab(analyst).toPlainText() == "my notes"
+    assert "reverses those edits" in analyst.reads("Problem in the text")
+
+
+def test_a_comment_that_an_xml_file_cannot_keep_is_not_dropped(returns):
+    open_tab(returns)
+    returns.press("Ctrl+Home")
+    returns.type("# ask legal\n")
+    returns.press("Ctrl+1")
+    box = open_tab(returns)
+    assert box.toPlainText().startswith("# ask legal")
+    assert "Move “# ask legal”" in returns.reads("Problem in the text")
+    returns.press("Ctrl+Home", "Shift+Down", "Backspace")
+    box.select((box.text.index("\n    then"),) * 2)
+    returns.type(" # ask legal")
+    returns.press("Ctrl+1")
+    assert "# ask legal" in returns.find("If").toPlainText()
 
 
 def test_removing_the_selected_rule_in_the_text_selects_another(loans):

@@ -9,7 +9,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from composer.document.selection import nearest_selection
+from composer.document.open_document import UnreadText
 from composer.document.typed_text import with_text
 from composer.state.background import LatestJob
 from composer.state.context import Context
@@ -30,7 +30,7 @@ class TextPanel(QWidget):
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._workspace = context.workspace
-        self._shown: object = None
+        self._shown: Document | UnreadText | None = None
         self._wanted = ""
         self._is_pending = self._is_applying = False
         self._burst = object()
@@ -59,17 +59,17 @@ class TextPanel(QWidget):
 
     def _refresh(self) -> None:
         document = self._workspace.document
+        content, kept = document.content, document.unread_text
+        self._fault.setVisible(kept is not None)
+        self._message.say(_fault_words(kept, content) if kept else "", "error-box")
         if self._is_applying:
-            self._shown = document.content
-        if not self.isVisible() or self._is_pending or document.content is self._shown:
+            self._shown = kept or content
+        if not self.isVisible() or self._is_pending or (kept or content) is self._shown:
             return
-        content = self._shown = document.content
-        self._burst = object()
-        self._fault.setVisible(document.unread_text is not None)
+        self._shown, self._burst = kept or content, object()
         self._code.setReadOnly(True)  # typing into the old text would undo what has changed since
-        kept = document.unread_text
         show = partial(self._show, follows_change=self._code.hasFocus())
-        self._job.start(lambda _: ruleset_text(content) if kept is None else kept, show)
+        self._job.start(lambda _: ruleset_text(content) if kept is None else kept.text, show)
 
     def _focus(self, wanted: str = "") -> None:
         self._code.setFocus()
@@ -90,7 +90,7 @@ class TextPanel(QWidget):
         self._job.cancel()
         self._pause.start(_PAUSE_MS)
 
-    def _reading(self) -> Callable[[], Document | FileError]:
+    def _reading(self) -> Callable[[], Document | UnreadText]:
         document = self._workspace.document
         is_text_file = document.name.lower().endswith(".ruleset")
         return partial(_read, document.content, self._code.text, is_text_file)
@@ -106,25 +106,26 @@ class TextPanel(QWidget):
             self._apply(self._reading()())
         self._burst = object()
 
-    def _apply(self, answer: Document | FileError) -> None:
-        document, self._is_pending = self._workspace.document, False
-        self._fault.setVisible(isinstance(answer, FileError))
-        if isinstance(answer, FileError):
-            document.unread_text = self._code.text
-            self._message.say(f"✕ {answer.message} Until then, these edits are neither used nor saved.", "error-box")
-            return
-        document.unread_text, self._is_applying = None, True
-        document.edit("edit of the text", answer, nearest_selection(answer, document.selection), self._burst)
+    def _apply(self, answer: Document | UnreadText) -> None:
+        self._is_pending, self._is_applying = False, True
+        self._workspace.document.edit_text("edit of the text", answer, self._burst)
         self._is_applying = False
 
     def _discard(self) -> None:
         self._commit()
-        self._workspace.document.unread_text = self._shown = None
-        self._refresh()
+        document = self._workspace.document
+        document.edit_text("discarding of text", document.content)
 
 
-def _read(content: Document, text: str, is_text_file: bool) -> Document | FileError:
+def _read(content: Document, text: str, is_text_file: bool) -> Document | UnreadText:
     try:
         return with_text(content, text, is_text_file=is_text_file)
     except FileError as error:
-        return error
+        return UnreadText(text, error.message, content)
+
+
+def _fault_words(kept: UnreadText, content: Document) -> str:
+    words = f"✕ {kept.message} Until then, these edits are neither used nor saved."
+    if kept.base is not content:
+        words += " The file was edited elsewhere after this was typed. Mending this text reverses those edits."
+    return words

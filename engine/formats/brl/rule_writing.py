@@ -20,7 +20,7 @@ from engine.language.printing import Printer
 from engine.library.names import find_type
 from engine.model import syntax, types
 from engine.model.diagnostics import Part
-from engine.model.documents import FactDeclaration, MemberDeclaration, Rule, RuleSet
+from engine.model.documents import FactDeclaration, MemberDeclaration, Rule, RuleSet, UnparsedSlot
 from engine.model.syntax import Action, Expression, Literal, Node, TypeName
 from engine.model.types import Primitive
 
@@ -65,6 +65,8 @@ def rule_xml(rule: Rule, policy: Policy) -> list[New]:
         raise RuleFault("BRL has no `once`. Remove it.")
     if policy.ruleset.mode != "inference":
         raise RuleFault(f"BRL has no {policy.ruleset.mode} mode. Rewrite the rule for `mode inference`.")
+    if rule.slots and isinstance(rule.slots[0], UnparsedSlot):
+        raise RuleFault(rule.slots[0].message)
     first = _RuleWriter(rule, policy)
     written = [first.element(rule.name, "then")]
     if rule.otherwise.nodes:

@@ -10,9 +10,9 @@ from engine.facts.json_reading import parse_json
 from engine.formats.ruleset.blocks import Line
 from engine.language.literals import TextFault, read_name, word_text
 from engine.language.parsing import parse_slots, parse_type
-from engine.language.printing import type_text
+from engine.language.printing import slots_text, type_text
 from engine.language.tokens import QUOTED_NAME, QUOTED_TEXT, WORD, Token
-from engine.model.documents import EnumDeclaration, FactDeclaration, MemberDeclaration, Slot
+from engine.model.documents import EnumDeclaration, FactDeclaration, MemberDeclaration, Slot, UnparsedSlot
 from engine.model.errors import RuleError
 
 _BINDINGS = get_args(get_args(get_type_hints(MemberDeclaration)["binding"])[0])
@@ -85,10 +85,15 @@ def parameter_text(type_: str, default: str | None) -> str:
 
 
 def read_slots(text: str) -> tuple[Slot, ...]:
+    """Text that does not parse gives one `UnparsedSlot`, on the one line that a file has for it."""
     try:
         return parse_slots(text)
     except RuleError as error:
-        raise Unreadable(error.message) from None
+        return (UnparsedSlot(text=" ".join(text.splitlines()).strip(), message=error.message),)
+
+
+def for_text(slots: tuple[Slot, ...]) -> str:
+    return slots[0].text if slots and isinstance(slots[0], UnparsedSlot) else slots_text(slots)
 
 
 def is_clr_line(line: Line) -> bool:

@@ -28,6 +28,8 @@ from engine.model.documents import (
     Rule,
     RuleSet,
     Scenario,
+    Slot,
+    UnparsedSlot,
     UnreadItem,
     Vocabulary,
 )
@@ -108,11 +110,10 @@ _RULE_SETTINGS: dict[str, Callable[[str], Any]] = {
     "once": _flag,
     "inactive": _flag,
     "description": read_text,
-    "for": declarations.read_slots,
 }
 _HEADS = ("ruleset", "vocabulary")
 _CLAUSES = ("if", "then", "else")
-_RULE_WORDS = (*_RULE_SETTINGS, "detail", *_CLAUSES)
+_RULE_WORDS = (*_RULE_SETTINGS, "for", "detail", *_CLAUSES)
 _SCENARIO_WORDS = ("given", "expect")
 
 
@@ -212,6 +213,13 @@ def _following_text(entry: Entry) -> tuple[str, tuple[tuple[int, int], ...]]:
     return entry.take_text(len(first.indent) + len(first.word), first.word)
 
 
+def _slots(entry: Entry) -> tuple[Slot, ...]:
+    line = entry.lines[0]
+    slots = declarations.read_slots(line.argument + line.comment)
+    entry.holds_text = any(isinstance(each, UnparsedSlot) for each in slots)
+    return slots
+
+
 @dataclass
 class _SectionReader:
     """Reads one ruleset or vocabulary, and the items below it."""
@@ -302,6 +310,8 @@ class _SectionReader:
             word = entry.lines[0].word
             if word in _CLAUSES:
                 return word, self._clause(*_following_text(entry), word == "if")
+            if word == "for":
+                return word, _slots(entry)
             return settings.read(entry)
 
         name = read_text(block.lines[0].argument)

@@ -12,13 +12,14 @@ from engine.formats.ruleset.declarations import (
     detail_text,
     enum_text,
     fact_head_text,
+    for_text,
     member_text,
     parameter_text,
     quoted_text,
 )
 from engine.formats.ruleset.reading import DEFINITION_WORDS, FORMAT, KINDS, VOCABULARY_KINDS, RulesetFile
 from engine.language.literals import word_text
-from engine.language.printing import Printer, slots_text
+from engine.language.printing import Printer
 from engine.model.documents import (
     Definition,
     Details,
@@ -173,7 +174,7 @@ class _SectionWriter:
                 yield "inactive", "" if item.active else "inactive"
                 yield _line("description", item.description and quoted_text(item.description))
                 yield from _detail_lines(item.details)
-                yield _line("for", slots_text(item.slots))
+                yield _line("for", for_text(item.slots))
                 for part, clause in item.clauses.items():
                     yield _line(part, self._printer.text(clause))
             case NamedCondition():
