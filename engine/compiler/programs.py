@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any, Literal, TypeAlias
 
 from engine.compiler.agenda import AgendaWriter
+from engine.compiler.beside_hosts import WriterBesideHosts
 from engine.compiler.code import Code
 from engine.compiler.expressions import ExpressionWriter
 from engine.compiler.failures import define
@@ -32,9 +33,12 @@ def compile_rules(checked: Checked, use: MemberUse, layout: Layout, *, with_even
     if layout != "any":
         start += loading(code, held, in_attributes=in_attributes)
     fields = {field: held[path] for field, path in use.paths.items() if path in held}
-    expressions = ExpressionWriter(code, checked.scope.schema, fields, in_attributes)
+    beside_hosts = WriterBesideHosts(code, checked.scope.schema, in_attributes)
+    expressions = (
+        beside_hosts if use.runs_host_code else ExpressionWriter(code, checked.scope.schema, fields, in_attributes)
+    )
     body = AgendaWriter(checked, code, expressions, with_events=with_events).body()
-    return define(code, checked, "facts, observer, cancel", start + body)
+    return define(code, checked, "facts, observer, cancel", start + beside_hosts.start() + body)
 
 
 def compile_condition(checked: Checked, index: int, condition: Typed) -> Program:

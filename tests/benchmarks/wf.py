@@ -13,8 +13,8 @@ from copy import deepcopy
 from pathlib import Path
 
 import engine
-from tests.execution.test_conformance import as_objects, assert_as_recorded
-from tests.support import DATA, json_lines, recorded_as_text
+from tests.execution.test_conformance import Idle, as_objects, assert_as_recorded
+from tests.support import DATA, json_lines, recorded_as_text, rule
 
 FOLDER = DATA / "workloads/wf"
 PASSES = 15
@@ -66,6 +66,8 @@ def main():
         with tempfile.TemporaryDirectory() as scratch:
             xml, text = rule_files(name, Path(scratch))
             (rules, from_xml), (_, from_text) = load_ms(xml), load_ms(text)
+            text.write_text(text.read_text(encoding="utf-8") + rule("true", "Idle()"), encoding="utf-8")
+            hosted = engine.load(text, schema=FOLDER / "schema.json", host=[Idle])
         fact_sets = json_lines(FOLDER / f"{name}.facts.jsonl.gz")
         for facts, expect in zip(fact_sets, json_lines(FOLDER / f"{name}.expect.jsonl.gz"), strict=True):
             assert_as_recorded(rules, deepcopy(facts), {"expect": expect}, trace=False)
@@ -73,6 +75,7 @@ def main():
         rows = [
             ("run, dicts", run_us(rules, fact_sets), wf_run, "µs"),
             ("run, objects", run_us(rules, [as_objects(each, rules.root) for each in fact_sets]), wf_run, "µs"),
+            ("run, with a call to a host", run_us(hosted, fact_sets), None, "µs"),
             ("run, traced", run_us(rules, fact_sets, trace=True), None, "µs"),
             ("load `.rules`", from_xml, wf_load, "ms"),
             ("load `.ruleset`", from_text, None, "ms"),

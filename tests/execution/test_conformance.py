@@ -3,6 +3,7 @@
 import gzip
 from collections import OrderedDict
 from copy import deepcopy
+from dataclasses import replace
 from decimal import Decimal
 from types import SimpleNamespace
 
@@ -12,6 +13,8 @@ import engine
 from engine.facts.json_text import plain
 from engine.formats.files import read_bytes
 from engine.language.checking import check
+from engine.language.parsing import parse_actions, parse_condition
+from engine.model.documents import Document, Rule
 from engine.model.types import DECIMAL, FactType, ListType, MapType, without_null
 from tests.support import DATA, conformance_cases, conformance_schema, json_lines, load, recorded_as_text, rule
 
@@ -76,6 +79,22 @@ def test_runs_on_objects_and_other_mappings(case):
     for run in case["runs"]:
         assert_as_recorded(rules, as_objects(deepcopy(run["facts"]), rules.root), run, trace=False)
         assert_as_recorded(rules, OrderedDict(deepcopy(run["facts"])), run, trace=False)
+
+
+def Idle(this):
+    pass
+
+
+@CASES
+def test_runs_beside_host_code(case):
+    """One call to a host, even one that never runs, changes how every member is read."""
+    ruleset = read_bytes(case["rules_xml"].encode(), "case.rules").rulesets[0]
+    idle = Rule("Idle", parse_condition("false"), parse_actions("Idle()"))
+    document = Document((replace(ruleset, rules=(*ruleset.rules, idle)),))
+    rules = engine.load(document, schema=conformance_schema(), host=[Idle])
+    for run in (each for each in case["runs"] if each["expect"].get("error") != "Loop"):
+        assert_as_recorded(rules, deepcopy(run["facts"]), run, trace=False)
+        assert_as_recorded(rules, as_objects(deepcopy(run["facts"]), rules.root), run, trace=False)
 
 
 def test_reads_and_writes_are_those_that_wf_finds():

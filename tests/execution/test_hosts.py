@@ -264,3 +264,13 @@ def test_rules_reach_nothing_that_is_not_data_or_registered(action, tmp_path):
         load(rule("true", action)).run(facts)
     assert file.exists()
     assert not hasattr(facts, "X")
+
+
+def test_what_a_host_changes_is_seen_by_the_next_read():
+    def Lengthen(this):
+        this.Name += "!"
+        this.Size += 1
+
+    actions = ("Before = Name.Length + Size * 10", "Lengthen()", "After = Name.Length + Size * 10")
+    facts = load(rule("true", *actions), host=[Lengthen]).run(SimpleNamespace(Name="ab", Size=1)).facts
+    assert (facts.Before, facts.After) == (12, 23)
