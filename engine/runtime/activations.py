@@ -12,8 +12,6 @@ from dataclasses import dataclass, field
 from heapq import heappop, heappush
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from engine.model.types import Type
-
 if TYPE_CHECKING:
     from engine.runtime.working_memory import Memory
 
@@ -33,7 +31,6 @@ class Production:
     position: int  # of its rule, in the checked agenda
     evaluation: tuple[str, bool]
     priority: int
-    slot_types: tuple[Type, ...]
     bit: int = 0  # in `Memory.dirty`; the most urgent production has the highest
     agenda: str = ""  # the name of its heap in a memory
     turn: Callable[[Memory], None] = field(init=False)

@@ -57,8 +57,7 @@ class Planner:
         actions = rule.branch(result).actions
         used = frozenset().union(*map(self.shapes.keys, (condition, *actions)))
         slots = tuple(each for each in rule.slots if each.number in used or each.number < len(rule.rule.slots))
-        types = tuple(each.type for each in slots)
-        production = Production(position, (rule.rule.name, result), rule.rule.priority, types)
+        production = Production(position, (rule.rule.name, result), rule.rule.priority)
         self.plans.append(plan := Plan(production, rule.rule, rule.condition, slots, actions))
 
         tests = [*conjuncts(condition)]
