@@ -13,7 +13,7 @@ from composer.document.edits import without_test_facts
 from composer.document.selection import Selection, first_selection, nearest_selection
 from composer.document.storage import StoredFile
 from composer.document.typed_text import differs
-from composer.document.user_data import keep_test_facts
+from composer.document.user_data import deleted_unsaved, keep_test_facts
 from engine.model.documents import Document, RuleSet, Scenario
 from engine.model.types import Schema
 
@@ -60,7 +60,7 @@ class OpenDocument(QObject):
         self.selection = first_selection(content)
         self.unread_text: UnreadText | None = None
         self._saved = content
-        self._kept_facts = self._test_facts()
+        self._kept = content.rulesets  # as they were when their test facts were last written
 
     @property
     def ruleset(self) -> RuleSet:
@@ -96,24 +96,27 @@ class OpenDocument(QObject):
 
     def mark_saved(self, content: Document, file: StoredFile) -> None:
         if self.file is None or self.file.path != file.path:
-            self._kept_facts = []
+            self._kept = ()
         self._saved, self.file, self.name = content, file, file.path.name
         self.history.setClean()  # typing does not merge across a save
         self.changed.emit()
 
     def keep_test_facts(self) -> None:
         """Write changed test facts to the user's data folder, if the file cannot hold them."""
-        if self.file and not self.file.holds_test_facts and self._test_facts() != self._kept_facts:
-            keep_test_facts(self.content, self.file.path)
-            self._kept_facts = self._test_facts()
+        # A deletion may yet be discarded, and must then not have cost the ruleset its facts.
+        rulesets = (*self.content.rulesets, *deleted_unsaved(self._kept, self.content, self._saved))
+        if self.file and not self.file.holds_test_facts and _test_facts(rulesets) != _test_facts(self._kept):
+            keep_test_facts(rulesets, self.file.path)
+            self._kept = rulesets
 
     def _push(self, label: str, after: _State, burst: object) -> None:
         before = self.content, self.selection, self.unread_text
         if _is_change(before, after):
             self.history.push(_Edit(self, label, before, after, burst))
 
-    def _test_facts(self) -> list[tuple[str, tuple[Scenario, ...]]]:
-        return [(each.name, each.scenarios) for each in self.content.rulesets if each.scenarios]
+
+def _test_facts(rulesets: tuple[RuleSet, ...]) -> list[tuple[str, tuple[Scenario, ...]]]:
+    return [(each.name, each.scenarios) for each in rulesets if each.scenarios]
 
 
 def _is_change(before: _State, after: _State) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -36,12 +37,18 @@ def remember_file(path: Path) -> None:
         _write(data_folder() / "recent.json", [str(each) for each in paths])
 
 
-def keep_test_facts(content: Document, path: Path) -> None:
-    rulesets = [
-        [_key(each), [[facts.name, facts.given, *facts.expectations] for facts in each.scenarios]]
-        for each in content.rulesets
+def keep_test_facts(rulesets: Sequence[RuleSet], path: Path) -> None:
+    entries = [
+        [_key(each), [[facts.name, facts.given, *facts.expectations] for facts in each.scenarios]] for each in rulesets
     ]
-    _write(_facts_file(path), {"file": str(path), "rulesets": rulesets})
+    _write(_facts_file(path), {"file": str(path), "rulesets": entries})
+
+
+def deleted_unsaved(kept: Sequence[RuleSet], content: Document, saved: Document) -> list[RuleSet]:
+    """Those of `kept` that are gone from the content, and not just renamed, but are still in the file."""
+    gone = set(map(_key, saved.rulesets)) - set(map(_key, content.rulesets))
+    origins = {id(each.origin) for each in content.rulesets if each.origin}
+    return [each for each in kept if _key(each) in gone and id(each.origin) not in origins]
 
 
 def with_kept_test_facts(content: Document, path: Path) -> Document:

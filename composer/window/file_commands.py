@@ -155,13 +155,31 @@ class FileCommands:
 
     @cancellable
     def _open_path(self, path: Path) -> None:
-        if document := self._document_at(path):
-            self._workspace.switch_to(document)
-            return
+        if older := self._document_at(path):
+            self._workspace.switch_to(older)
+            if not self._should_read_again(older):
+                return
         with self._reporting(f"{path.name} could not be opened."):
+            if older:
+                older.keep_test_facts()
             content, file = wait_for(self._window, f"Opening {path.name}", partial(storage.load, path))
         remember_file(path)
-        self._workspace.add(OpenDocument(content, path.name, file))
+        self._workspace.add(document := OpenDocument(content, path.name, file))
+        if older:
+            document.use_types(older.types)
+            self._workspace.remove(older)
+            self._workspace.announced.emit(f"{path.name} had changed on disk, and was read again.")
+
+    def _should_read_again(self, document: OpenDocument) -> bool:
+        if not (document.file and self._has_changed(document.file)):
+            return False
+        if document.is_modified or document.unread_text:
+            headline = f"{document.name} has changed on disk, and has unsaved changes here."
+            prompts.confirm_loss(self._window, headline, "If you read it again, yours are lost.", "Read it again")
+        return True
+
+    def _has_changed(self, file: StoredFile) -> bool:
+        return wait_for(self._window, f"Looking at {file.path.name}", file.has_changed)
 
     def _declare_for(self, path: Path) -> None:
         """A policy states its own selectors, so those that only a schema gives must join the ruleset first."""
@@ -177,12 +195,17 @@ class FileCommands:
                 self._window, f"{path.name} is open in this window.", "Close it first, or choose another name."
             )
             raise Cancelled
-        with self._reporting(f"{path.name} could not be saved. Your work is still here."):
+        try:
             data = self._bytes_for(path, previous, keep_drafts=True)
             if previous and previous.path == path and not self._may_overwrite(previous):
                 self.save_as()
                 return
             document.mark_saved(content, self._store(data, path, previous))
+        except RuleError as error:
+            headline = f"{path.name} could not be saved. Your work is still here."
+            prompts.choose(self._window, headline, str(error), "Save as…")
+            self.save_as()
+            return
         remember_file(path)
         if path.suffix.lower() != ".ruleset" and any(each.code == "export" for each in self._checks.diagnostics):
             self._workspace.announced.emit(
@@ -207,7 +230,7 @@ class FileCommands:
         return wait_for(self._window, f"Writing {path.name}", work, can_cancel=False)
 
     def _may_overwrite(self, file: StoredFile) -> bool:
-        if not wait_for(self._window, f"Looking at {file.path.name}", file.has_changed):
+        if not self._has_changed(file):
             return True
         headline = f"{file.path.name} has changed on disk since you opened or saved it."
         explanation = "If you overwrite it, the changes made elsewhere are lost."

@@ -42,6 +42,8 @@ def _replacement(target: Path) -> Iterator[BinaryIO]:
     exists = target.exists()
     if exists and not os.access(target, os.W_OK):
         raise PermissionError(errno.EACCES, "It is read-only")
+    if target.parent.is_dir() and not os.access(target.parent, os.W_OK):
+        raise PermissionError(errno.EACCES, "Its folder is read-only")
     # Unlike tempfile's, a file opened by name gets the permissions of any new file.
     draft = target.with_name(f".{os.urandom(8).hex()}.tmp")
     try:

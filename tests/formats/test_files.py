@@ -31,6 +31,12 @@ def test_a_save_follows_a_link_and_keeps_permissions(tmp_path):
     assert (link.is_symlink(), target.read_bytes(), stat.S_IMODE(target.stat().st_mode)) == (True, b"new", 0o640)
 
 
+def test_a_read_only_folder_is_named_as_the_cause(tmp_path, monkeypatch):
+    monkeypatch.setattr("os.access", lambda *_: False)  # permissions would not bind an administrator
+    with pytest.raises(FileError, match="folder is read-only"):
+        write_atomically(tmp_path / "a.rules", b"")
+
+
 def test_a_refused_export_writes_nothing(tmp_path):
     with pytest.raises(CheckError):
         write_document(with_rule(opened(SAMPLE), condition="A >"), tmp_path / "a.rules")

@@ -93,10 +93,54 @@ def test_a_failed_save_keeps_the_work(analyst, tmp_path):
     analyst.fill("If", "true")
     path.unlink()
     folder.rmdir()
-    with analyst.answering("Save", "OK") as said:
+    with analyst.answering("Save", "Cancel") as said:
         analyst.press("Ctrl+W")
     assert "could not be saved" in said[1]
     assert analyst.reads("State of the file") == "Unsaved changes"
+    with analyst.answering("Save", "Save as…", tmp_path / "rescued.ruleset"):
+        analyst.press("Ctrl+W")
+    assert "if true" in (tmp_path / "rescued.ruleset").read_text()
+
+
+def test_opening_a_file_again_shows_what_changed_on_disk(analyst, claims):
+    claims.write_bytes(claims.read_bytes().replace(b"HotelCap", b"HotelTop"))
+    analyst.open(claims)
+    assert "HotelTop" in analyst.column(RULES, 2)
+    analyst.fill("If", "true")
+    claims.write_bytes(claims.read_bytes().replace(b"HotelTop", b"HotelMax"))
+    with analyst.answering(claims, Qt.Key.Key_Return):
+        analyst.press("Ctrl+O")
+    assert analyst.find("If").toPlainText() == "true"
+    with analyst.answering(claims, "Read it again"):
+        analyst.press("Ctrl+O")
+    assert "HotelMax" in analyst.column(RULES, 2)
+    assert len(analyst.workspace.documents) == 1
+
+
+def test_a_vocabulary_is_not_lost_by_saving_as_rules(analyst, tmp_path):
+    analyst.open_text("a.ruleset", 'vocabulary "Words"\nruleset "R"\nrule "r"\n  if true\n')
+    with analyst.answering(tmp_path / "a.rules", "Cancel") as said:
+        analyst.press("Ctrl+Shift+S")
+    assert '"Words" is a vocabulary' in said[0]
+    assert not (tmp_path / "a.rules").exists()
+
+
+@pytest.mark.parametrize(("command", "answers"), [("Delete ruleset", ()), ("Rename ruleset", ("Other",))])
+def test_test_facts_outlive_a_discarded_change_to_their_ruleset(analyst, claims, command, answers):
+    name = analyst.workspace.ruleset.name
+    analyst.click_row("Test facts", "Amount", column=1)
+    analyst.type("12.50")
+    with analyst.answering("Second"):
+        analyst.command("Add ruleset")
+    analyst.press("Ctrl+S", "Ctrl+W")
+    analyst.open(claims)
+    with analyst.answering(*answers):
+        analyst.command(command)
+    with analyst.answering("Discard"):
+        analyst.press("Ctrl+W")
+    analyst.open(claims)
+    assert analyst.workspace.ruleset.name == name
+    assert ("Amount", "12.50") in analyst.rows("Test facts")
 
 
 def test_a_cut_off_file_is_reported_with_its_name(analyst, tmp_path):

@@ -59,7 +59,7 @@ class FilesPanel(QWidget):
                 Cell(
                     document.name,
                     is_bold=is_current,
-                    note="edited" if document.is_modified else "",
+                    note="edited" if document.is_modified or document.unread_text else "",
                     note_tone="warning",
                 ),
             ),

@@ -22,9 +22,8 @@ def export_faults(
     """What WF would refuse. A lone `RuleSet` element needs no name. Clauses that came as XML are left to WF."""
     file, rulesets = document.file, document.rulesets
     faults = [] if is_bare else list(name_faults(rulesets, "ruleset", file))
-    for vocabulary in document.vocabularies if not rulesets else ():
-        message = f'"{vocabulary.name}" is a vocabulary, which WF lacks. Save it as BRL (.xml) or as a .ruleset file.'
-        faults.append(Diagnostic("export", message, Place(file, vocabulary.line)))
+    if not rulesets:
+        faults += vocabulary_faults(document)
     faults += name_faults([each for ruleset in rulesets for each in ruleset.conditions], "condition", file)
     for ruleset in rulesets:
         faults += name_faults(ruleset.rules, "rule", file)
@@ -36,6 +35,13 @@ def export_faults(
             is_guesswork = ruleset.target == "rules" and not has_schema and not says_more_than_xml(ruleset)
             faults += list(_language_faults(ruleset, file)) or clause_faults(ruleset, checked, is_guesswork)
     return faults
+
+
+def vocabulary_faults(document: Document) -> Iterator[Diagnostic]:
+    """An export of rules may leave their vocabularies behind. A save must not."""
+    for vocabulary in document.vocabularies:
+        message = f'"{vocabulary.name}" is a vocabulary, which WF lacks. Save it as BRL (.xml) or as a .ruleset file.'
+        yield Diagnostic("export", message, Place(document.file, vocabulary.line))
 
 
 def _language_faults(ruleset: RuleSet, file: str) -> Iterator[Diagnostic]:

@@ -15,7 +15,7 @@ from engine.formats.wf import labels, xaml
 from engine.formats.wf.clause_writing import ClauseWriter
 from engine.formats.wf.declarations import declarations_text, rule_lines_text, says_more_than_xml
 from engine.formats.wf.origins import Origin, RulesFile
-from engine.formats.wf.refusals import export_faults
+from engine.formats.wf.refusals import export_faults, vocabulary_faults
 from engine.formats.wf.xaml_writing import XamlEdit, owner
 from engine.model.diagnostics import Diagnostic, Part, Place
 from engine.model.documents import Document, NamedCondition, Rule, RuleSet
@@ -26,6 +26,8 @@ _CHAINING = {mode: name for name, mode in xaml.MODES.items()}
 
 
 def rules_file_bytes(document: Document, schema: Schema | None, keep_drafts: bool) -> bytes:
+    if keep_drafts and document.vocabularies:
+        raise CheckError(list(vocabulary_faults(document)))
     file = document.origin if isinstance(document.origin, RulesFile) else RulesFile()
     source = file.source
     if file.root and document.rulesets == file.rulesets:
