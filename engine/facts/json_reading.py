@@ -93,7 +93,8 @@ def _explained(error: json.JSONDecodeError) -> str:
         return "The JSON stops too early. Is it cut off, or is a closing bracket missing?"
     if error.msg == "Extra data":
         return "More follows the end of the JSON. For several sets of facts, use a .jsonl file with one a line."
-    if rest[0] in "}]" and error.doc[: error.pos].rstrip().endswith(","):
+    # Python 3.13 points at the comma, and earlier versions at the bracket.
+    if "trailing comma" in error.msg or (rest[0] in "}]" and error.doc[: error.pos].rstrip().endswith(",")):
         return "This is not valid JSON. Remove the comma before the closing bracket."
     return f"This is not valid JSON. {error.msg.removesuffix(' at').removesuffix(' starting')}."
 
