@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import dropwhile
 from typing import Any
 
-from engine.debugging.timeline import ABSENT
+from engine.debugging.changes import ABSENT
 from engine.facts.json_text import json_text
 from engine.model import types
 from engine.model.documents import RuleSet

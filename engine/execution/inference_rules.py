@@ -16,6 +16,7 @@ from engine.execution.intake import Group, Intake
 from engine.execution.long_term import LongTermFacts
 from engine.execution.rules import Context, Result, Rules, sound_condition
 from engine.execution.sessions import Session
+from engine.facts.xml.documents import is_xml
 from engine.language.checking import Branch, Checked, CheckedRule
 from engine.language.conversions import is_unsettled
 from engine.language.typed import Control, RunOther, every_node
@@ -120,7 +121,8 @@ class InferenceRules(Rules):
 
     def _for_classes(self, groups: Sequence[Group]) -> InferenceRules:
         """Objects bring the types and the methods of their classes, where nothing declares them."""
-        classes = frozenset().union(*(map(type, group) for _, group in groups if isinstance(group, list)))
+        samples = {type(fact): fact for _, group in groups if isinstance(group, list) for fact in group}
+        classes = frozenset(python_class for python_class, fact in samples.items() if not is_xml(fact))
         if classes not in self._by_classes:
             checked = self._context.check_with(None, sorted(classes, key=str))
             self._by_classes[classes] = self if checked is None else InferenceRules(checked, self._context)

@@ -105,7 +105,11 @@ class Checked:
             elif isinstance(node, Control) and node.fact is not None:
                 used.add(node.fact.type)
         facts = (each for each in self.scope.named_types if isinstance(each, FactType))
-        return {each.name: each for each in facts if not is_unsettled(each) or used.intersection(lineage(each))}
+        return {
+            each.name: each
+            for each in facts
+            if not (each.is_open or each.python_class) or used.intersection(lineage(each))
+        }
 
     def slots_of(self, rule_index: int) -> tuple[tuple[str, Type], ...]:
         return tuple((each.name, each.type) for each in self.slots.get(("rule", rule_index), ()))

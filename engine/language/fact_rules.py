@@ -33,7 +33,7 @@ from engine.library.faults import overflow
 from engine.library.patterns import pattern_problem
 from engine.library.xpaths import xpath_problem
 from engine.model import syntax
-from engine.model.documents import NamedCondition, Rule
+from engine.model.documents import NamedCondition, Rule, UnparsedSlot
 from engine.model.syntax import Node
 from engine.model.types import (
     BOOL,
@@ -76,6 +76,9 @@ class FactRuleChecker(ExpressionChecker):
         self._conditions = {id(each) for each in syntax.walk(*item.condition.nodes)}
         problems = []
         for slot in item.slots if isinstance(item, Rule) else ():
+            if isinstance(slot, UnparsedSlot):
+                problems.append(slot.message)
+                continue
             if slot.name in self.variables:
                 problems.append(f"Two facts are named {slot.name}. Give each its own name.")
             try:

@@ -15,7 +15,9 @@ class Unbound:
 
     @property
     def advice(self) -> str:
-        return f"{self.name} is .NET code that is not part of this file. Name a host module that has a stand-in for it."
+        what = "This operator" if self.kind == "operator" else self.name
+        remedy = "To run it, choose a host module: Python code, from a developer, that does the same."
+        return f"{what} is .NET code that is not part of this file. {remedy}"
 
     def __call__(self, *arguments: Any) -> NoReturn:
         raise RunError("MissingMethod", self.advice)

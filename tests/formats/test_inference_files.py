@@ -95,6 +95,7 @@ def test_a_for_line_that_does_not_parse_is_kept_and_stops_the_run(ending, text):
     (again,) = read_bytes(document_bytes(edited, ending, keep_drafts=True), f"a{ending}").rulesets
     assert again.rules[0].slots == slots
     assert [(each.code, each.item) for each in check(again).errors] == [("slot", ("rule", 0))]
+    assert "a name and a type" in check(again).errors[0].message
     if ending != ".ruleset":
         with pytest.raises(CheckError):
             document_bytes(edited, ending)

@@ -133,3 +133,12 @@ def test_types_from_a_sample_document_go_into_an_exported_policy(tmp_path):
 def test_a_member_that_only_a_join_reads_is_not_needed_of_a_fact_that_fails_its_own_tests():
     rules = infer(rule('A.Kind == "big" and A.Size == B.Size'))
     assert fired(rules, {"A": [{"Kind": "small"}, {"Kind": "big", "Size": 1}], "B": {"Size": 1}}) == ["R"]
+
+
+def test_the_result_lists_only_the_types_that_the_rules_know():
+    class Helper:
+        pass
+
+    rules = infer(LINE + "fact Account external\n" + rule("Line.Q > Account.Balance"), host=[Helper])
+    document = rules.run({"D": '<O><L Q="1"/></O>'}).facts["D"][0]
+    assert [*rules.run({"D": document, "Account": {"Balance": 0}}).facts] == ["Account", "D"]
