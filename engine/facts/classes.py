@@ -19,6 +19,7 @@ from engine.facts.access import as_date, as_instance
 from engine.facts.host_attributes import marks_on
 from engine.language.dependencies import path_problem
 from engine.language.operations import OPERATOR_METHODS
+from engine.language.retyping import copy_schema
 from engine.library.conversions import default_value
 from engine.library.table import find_type, instance_members
 from engine.model import types
@@ -60,7 +61,7 @@ _SPECIAL_METHODS = {f"__{name}__": OPERATOR_METHODS[symbol] for name, symbol in 
 
 def schema_of(root: type | None, registered: Iterable[Any] = (), base: Schema | None = None) -> Schema:
     """`base` holds types from a JSON Schema. A class of the same name as one of those gives it its methods."""
-    base = base or Schema()
+    base = copy_schema(base or Schema())
     reader = _ClassReader(base)
     root_type = base.root if root is None else reader.fact(root)
     extensions = dict(base.extensions)

@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 import engine
+from engine.facts.json_schema import read_schema
 from tests.support import checked, load, rule
 
 
@@ -274,3 +275,9 @@ def test_what_a_host_changes_is_seen_by_the_next_read():
     actions = ("Before = Name.Length + Size * 10", "Lengthen()", "After = Name.Length + Size * 10")
     facts = load(rule("true", *actions), host=[Lengthen]).run(SimpleNamespace(Name="ab", Size=1)).facts
     assert (facts.Before, facts.After) == (12, 23)
+
+
+def test_a_hosts_class_gives_its_methods_to_a_schemas_type_and_leaves_the_schema_as_it_was():
+    schema = read_schema({"title": "Workflow", "type": "object", "properties": {"total": {"type": "integer"}}})
+    assert load(rule("true", "Calculate(4)"), schema=schema, host=[Workflow]).run({}).facts == {"total": 8}
+    assert (schema.root.python_class, schema.root.methods) == (None, {})
