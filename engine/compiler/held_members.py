@@ -19,7 +19,7 @@ from engine.compiler.code import Code, Variable
 from engine.facts.access import refuse_near_miss
 from engine.facts.admission import member_converter
 from engine.facts.values import Misfit, usual_class
-from engine.language.typed import Field, Invoke, Reference, Store, Typed, every_node, member_path
+from engine.language.typed import Field, Invoke, Reference, Store, Typed, every_node, member_path, written_by
 from engine.library import decimals
 from engine.model import types
 from engine.model.types import EnumType, FactMember, FactType, ListType, MapType, without_null
@@ -57,10 +57,9 @@ class MemberUse:
     def __init__(self, roots: Sequence[Typed]) -> None:
         nodes = list(every_node(roots))
         self.paths: dict[Field, Path | None] = {each: member_path(each) for each in nodes if type(each) is Field}
-        self.written = {node.target for node in nodes if type(node) is Store and type(node.target) is Field}
-        self.passed = {
-            n.operand for n in nodes if type(n) is Reference and n.direction != "in" and type(n.operand) is Field
-        }
+        targets = [(node, target) for node in nodes if type(target := written_by(node)) is Field]
+        self.written = {target for _, target in targets}
+        self.passed = {target for node, target in targets if type(node) is Reference}  # as `out` or `ref`
         operands = (part for node in nodes for part in ((node.value,) if type(node) is Store else node.parts()))
         self.read = {each for each in (*roots, *operands) if type(each) is Field}
         self.runs_host_code = any(type(node) is Invoke and node.callee.is_host for node in nodes) or any(
@@ -76,7 +75,7 @@ def held_members(use: MemberUse, *, in_attributes: bool) -> dict[Path, Held]:
     routes: dict[str, set[Path | None]] = defaultdict(set)
     for field, path in use.paths.items():
         routes[field.member.name].add(None if field in use.passed else path)
-    changing = {each.member.name for each in use.written | use.passed}
+    changing = {each.member.name for each in use.written}
     read = {use.paths[each] for each in use.read}
     held: dict[Path, Held] = {}
     for path, field in sorted({path: each for each, path in use.paths.items() if path}.items()):

@@ -32,13 +32,15 @@ def compile_rules(checked: Checked, use: MemberUse, layout: Layout, *, with_even
     )
     if layout != "any":
         start += loading(code, held, in_attributes=in_attributes)
-    fields = {field: held[path] for field, path in use.paths.items() if path in held}
-    beside_hosts = WriterBesideHosts(code, checked.scope.schema, in_attributes)
-    expressions = (
-        beside_hosts if use.runs_host_code else ExpressionWriter(code, checked.scope.schema, fields, in_attributes)
-    )
-    body = AgendaWriter(checked, code, expressions, with_events=with_events).body()
-    return define(code, checked, "facts, observer, cancel", start + beside_hosts.start() + body)
+    if use.runs_host_code:
+        beside_hosts = WriterBesideHosts(code, checked.scope.schema, in_attributes)
+        body = AgendaWriter(checked, code, beside_hosts, with_events=with_events).body()
+        start += beside_hosts.start()
+    else:
+        fields = {field: held[path] for field, path in use.paths.items() if path in held}
+        expressions = ExpressionWriter(code, checked.scope.schema, fields, in_attributes)
+        body = AgendaWriter(checked, code, expressions, with_events=with_events).body()
+    return define(code, checked, "facts, observer, cancel", start + body)
 
 
 def compile_condition(checked: Checked, index: int, condition: Typed) -> Program:

@@ -65,8 +65,9 @@ class InferenceRules(Rules):
             tracking = _logging(tracking)
         observer = None if tracking is None else MatchObserver(self.name, tracking)
         result = self.execute(facts, observer, cancel, with_log=trace or logger.isEnabledFor(INFO))
-        for name, branch in result.evaluations or () if logger.isEnabledFor(INFO) else ():
-            logger.info('Rule "%s" fired its %s', name, "Then" if branch else "Else")
+        if logger.isEnabledFor(INFO):
+            for name, branch in result.evaluations or ():
+                logger.info('Rule "%s" fired its %s', name, "Then" if branch else "Else")
         return result if trace else replace(result, evaluations=None)
 
     def execute(
@@ -93,7 +94,7 @@ class InferenceRules(Rules):
         memory = Memory(matcher, observer, self._run_other)
         memory.log = log
         memory.start()
-        given = self.intake.load(memory, matcher, groups, is_first=True)
+        given = self.intake.load(memory, groups, is_first=True)
         halted = memory.fire(cancel)
         for source in given.sources:
             source.finish()
@@ -104,8 +105,7 @@ class InferenceRules(Rules):
 
     def session(self, *, tracking: Callable[[Event], object] | None = None) -> Session:
         observer = None if tracking is None else MatchObserver(self.name, tracking)
-        matcher = self._matchers[True, observer is not None]
-        return Session(matcher, Memory(matcher, observer, self._run_other), self.intake)
+        return Session(Memory(self._matchers[True, observer is not None], observer, self._run_other), self.intake)
 
     def condition(self, name: str, facts: Any) -> bool:
         """Whether the named condition holds for any combination of the facts."""

@@ -9,7 +9,6 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any, TypeAlias
 
-from engine.compiler.matching.matcher import Matcher
 from engine.compiler.on_demand import OnDemand
 from engine.facts.admission import Admission, conformed, refuse_non_fact
 from engine.facts.json_text import plain
@@ -22,7 +21,7 @@ from engine.language.typed import Field, every_node
 from engine.model.errors import FactError
 from engine.model.types import UNKNOWN, FactType, ListType, MapType, NodeFact, Type
 from engine.runtime.document_facts import assert_document
-from engine.runtime.working_memory import Memory
+from engine.runtime.working_memory import Memory, Network
 
 Group: TypeAlias = tuple[str, Any]  # a type's name, or none, with its facts or the table that has them
 
@@ -67,23 +66,23 @@ class Intake:
         for name, value in facts.items():
             yield str(name), value if isinstance(value, RowSource) else _listed(value)
 
-    def rows(self, name: str, source: RowSource, matcher: Matcher | None) -> list[Any]:
-        """With a matcher, rows that it cannot use may be left out."""
+    def rows(self, name: str, source: RowSource, network: Network | None) -> list[Any]:
+        """With compiled rules, rows that they cannot use may be left out."""
         if name not in self._types:
             raise FactError(f"There is no fact named {name} for these rows.{suggestion(name, self._types)}")
-        return source.rows(self._types[name], matcher.wanted_rows(self._types[name]) if matcher else None)
+        return source.rows(self._types[name], network.wanted_rows(self._types[name]) if network else None)
 
-    def load(self, memory: Memory, matcher: Matcher, groups: Iterable[Group], *, is_first: bool) -> Given:
+    def load(self, memory: Memory, groups: Iterable[Group], *, is_first: bool) -> Given:
         """`is_first` says that the memory has done no matching yet."""
         given = Given({}, [], [])
         for name, group in groups:
             type_ = self.type_named(name) if name else None
             if isinstance(group, RowSource):
                 given.sources.append(group)
-                group = self.rows(name, group, matcher)
+                group = self.rows(name, group, memory.network)
             classes = {*map(type, group)}
             if classes == {dict} and isinstance(type_, FactType) and not self._admissions[type_].has_work:
-                runs = [(matcher.kind_of({}, type_), group)]
+                runs = [(memory.network.kind_of({}, type_), group)]
             else:
                 runs = [self._one(memory, name, type_, fact, number, given) for number, fact in enumerate(group, 1)]
             for kind, members in runs:
@@ -108,14 +107,12 @@ class Intake:
             given.documents[document] = fact if is_xml(fact) else document
             return memory.network.kind_of(document, None, document.type_name), [document]
         kind = memory.network.kind_of(fact, type_, "" if type_ else name)
-        try:
-            for each in kind.types[:1]:
-                if isinstance(each, FactType):
-                    refuse_non_fact(fact)
-                    self._admissions[each](fact)
-        except FactError as error:
-            error.place = replace(error.place, facts=(f"{kind.name} {number}",))
-            raise
+        if kind.types and isinstance(own := kind.types[0], FactType):
+            try:
+                refuse_non_fact(fact)
+                self._admissions[own](fact)
+            except FactError as error:
+                raise _about(error, kind.name, number) from None
         return kind, [fact]
 
     def document(self, name: str, source: Any) -> XmlDocument:
@@ -158,17 +155,23 @@ class Intake:
 
     def conformed(self, facts: Mapping[str, Any]) -> dict[str, Any]:
         """Facts from a file, each checked in full, and as a host's object where its type has a class."""
-        found: dict[str, Any] = {}
-        for name, group in self.groups(facts):
-            type_ = self._types.get(name)
-            found[name] = group
-            for index, fact in enumerate(found[name] if type_ and not isinstance(group, RowSource) else ()):
-                try:
-                    found[name][index] = conformed(fact, type_) if type_ and isinstance(fact, dict) else fact
-                except FactError as error:
-                    error.place = replace(error.place, facts=(f"{name} {index + 1}",))
-                    raise
-        return found
+        return {
+            name: group
+            if isinstance(group, RowSource)
+            else [self._conformed(name, *each) for each in enumerate(group, 1)]
+            for name, group in self.groups(facts)
+        }
+
+    def _conformed(self, name: str, number: int, fact: Any) -> Any:
+        try:
+            return conformed(fact, self._types[name]) if name in self._types and isinstance(fact, dict) else fact
+        except FactError as error:
+            raise _about(error, name, number) from None
+
+
+def _about(error: FactError, type_name: str, number: int) -> FactError:
+    error.place = replace(error.place, facts=(f"{type_name} {number}",))
+    return error
 
 
 def _listed(facts: Any) -> list[Any]:

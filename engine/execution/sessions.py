@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from engine.compiler.matching.matcher import Matcher
 from engine.execution.intake import Given, Intake
 from engine.facts.rows.sources import RowSource
 from engine.facts.xml.documents import XmlDocument
@@ -21,10 +20,9 @@ _NOT_THERE = "A fact that is not in the session was updated or retracted. Either
 class Session:
     """For one thread at a time. The rules see a change that the caller makes to a fact once `update` tells them."""
 
-    def __init__(self, matcher: Matcher, memory: Memory, intake: Intake) -> None:
+    def __init__(self, memory: Memory, intake: Intake) -> None:
         self.halted = False  # by the last `fire`; the next one carries on
         self.warnings: list[str] = []
-        self._matcher = matcher
         self._memory = memory
         self._intake = intake
         self._documents: dict[int, XmlDocument] = {}  # by the id of what the caller holds
@@ -42,9 +40,7 @@ class Session:
         known = self._documents.get(id(fact))
         before = self._memory.clock
         try:
-            given = self._intake.load(
-                self._memory, self._matcher, self._intake.groups({type_name: known or fact}), is_first=False
-            )
+            given = self._intake.load(self._memory, self._intake.groups({type_name: known or fact}), is_first=False)
         except RuleError:
             for added in [each for each, _, place, _ in self._memory.records.values() if abs(place) > before]:
                 self._memory.retract(added)
@@ -81,7 +77,8 @@ class Session:
             document_facts.retract_document(self._memory, document)
             del self._as_given[document], self._documents[id(document)], self._documents[id(document.source)]
         else:
-            self._warn([] if id(fact) in self._memory.records else [_NOT_THERE])
+            if id(fact) not in self._memory.records:
+                self._warn([_NOT_THERE])
             self._memory.retract(fact)
 
     def fire(self, cancel: Cancel | None = None) -> int:

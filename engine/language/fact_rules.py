@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator as python
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -30,6 +29,7 @@ from engine.language.typed import (
 )
 from engine.library.conversions import converts_explicitly
 from engine.library.faults import overflow
+from engine.library.operators import ARITHMETIC, COMPARING
 from engine.library.patterns import pattern_problem
 from engine.library.xpaths import xpath_problem
 from engine.model import syntax
@@ -56,9 +56,6 @@ from engine.model.types import (
 )
 
 MOST_SLOTS = 64
-
-_ARITHMETIC = {"+": python.add, "-": python.sub, "*": python.mul}
-_ORDERINGS = {"<": python.lt, "<=": python.le, ">": python.gt, ">=": python.ge}
 
 
 class FactRuleChecker(ExpressionChecker):
@@ -102,8 +99,8 @@ class FactRuleChecker(ExpressionChecker):
         operator = found.operator
         if operator.wraps is not None and operator.returns is not INTEGER:
             found.operator = replace(operator, call=partial(_in_range, symbol, operator.returns, operator.wraps))
-        elif symbol in _ORDERINGS and operator.left is STRING:
-            found.operator = replace(operator, call=partial(_in_code_order, _ORDERINGS[symbol]))
+        elif symbol in COMPARING and symbol != "==" and operator.left is STRING:
+            found.operator = replace(operator, call=partial(_in_code_order, COMPARING[symbol]))
         return found
 
     def fit(self, value: Typed, target: Type) -> Typed:
@@ -245,7 +242,7 @@ def _as(value: Typed, type_: Type) -> Typed:
 
 
 def _in_range(symbol: str, type_: Type, bounds: range, left: int, right: int) -> int:
-    result: int = _ARITHMETIC[symbol](left, right)
+    result: int = ARITHMETIC[symbol](left, right)
     if result not in bounds:
         raise overflow(result, str(type_))
     return result

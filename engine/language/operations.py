@@ -4,7 +4,7 @@ from engine.language.conversions import converted, implicit, may_be_related, nar
 from engine.language.typed import Admit, Constant, Invoke, Operation, Typed
 from engine.language.unbound import Unbound
 from engine.library.conversions import unboxed
-from engine.library.operators import Operator, operator
+from engine.library.operators import COMPARING, Operator, operator
 from engine.model.syntax import Node
 from engine.model.types import (
     BOOL,
@@ -26,7 +26,7 @@ from engine.model.types import (
     without_null,
 )
 
-COMPARISONS = frozenset({"==", "<", "<=", ">", ">="})
+COMPARISONS = frozenset(COMPARING)
 # .NET's names for overloaded operators, under which a host's `__add__` and its like are listed.
 OPERATOR_METHODS = {
     "+": "op_Addition",

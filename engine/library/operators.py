@@ -55,10 +55,10 @@ class Operator:
     wraps: range | None = None  # Python's own operator is right whenever its result lies in this range
 
 
-_COMPARISONS: Mapping[str, Call] = {"==": python.eq, "<": python.lt, "<=": python.le, ">": python.gt, ">=": python.ge}
+COMPARING: Mapping[str, Call] = {"==": python.eq, "<": python.lt, "<=": python.le, ">": python.gt, ">=": python.ge}
 _BITWISE: Mapping[str, Call] = {"&": python.and_, "|": python.or_}
-_ARITHMETIC: Mapping[str, Call] = {"+": python.add, "-": python.sub, "*": python.mul}
-_DOUBLES: Mapping[str, Call] = {**_ARITHMETIC, "/": floats.divide, "%": floats.remainder}
+ARITHMETIC: Mapping[str, Call] = {"+": python.add, "-": python.sub, "*": python.mul}
+_DOUBLES: Mapping[str, Call] = {**ARITHMETIC, "/": floats.divide, "%": floats.remainder}
 _DECIMALS: Mapping[str, Call] = {
     "+": decimals.add,
     "-": decimals.subtract,
@@ -91,7 +91,7 @@ def operator(symbol: str, left: Type, right: Type) -> Operator | None:
     if left is right is BOOL:
         call = python.eq if symbol == "==" else _BITWISE.get(symbol)
         return call and Operator(BOOL, BOOL, BOOL, call, is_native=True)
-    return _other_comparison(symbol, left, right) if symbol in _COMPARISONS else None
+    return _other_comparison(symbol, left, right) if symbol in COMPARING else None
 
 
 def _promoted(left: Type, right: Type) -> Type | None:
@@ -108,10 +108,10 @@ def _of_numbers(symbol: str, left: Type, right: Type) -> Operator | None:
     type_ = _promoted(left, right)
     if type_ is None:
         return None
-    if symbol in _COMPARISONS:
+    if symbol in COMPARING:
         # Python compares whole numbers and decimals exactly, so they need no conversion.
         operands = (left, right) if type_ is DECIMAL and CHAR not in (left, right) else (type_, type_)
-        return Operator(*operands, BOOL, _COMPARISONS[symbol], is_native=True)
+        return Operator(*operands, BOOL, COMPARING[symbol], is_native=True)
     if type_ in WHOLE_NUMBERS:
         return _of_whole_numbers(symbol, type_)
     if symbol in _BITWISE:
@@ -121,18 +121,18 @@ def _of_numbers(symbol: str, left: Type, right: Type) -> Operator | None:
     call = _DOUBLES[symbol]
     if type_ is FLOAT:
         return Operator(type_, type_, type_, lambda left, right: floats.to_single(call(left, right)))
-    return Operator(type_, type_, type_, call, is_native=symbol in _ARITHMETIC)
+    return Operator(type_, type_, type_, call, is_native=symbol in ARITHMETIC)
 
 
 def _of_whole_numbers(symbol: str, type_: Type) -> Operator:
     types = (type_, type_, type_)
     if symbol in _BITWISE:
         return Operator(*types, _BITWISE[symbol], is_native=True)
-    if symbol not in _ARITHMETIC:
+    if symbol not in ARITHMETIC:
         return Operator(*types, (integers.divider if symbol == "/" else integers.modulus)(type_))
     if bounds := INTEGER_RANGES.get(type_):
-        return Operator(*types, integers.wrapping(_ARITHMETIC[symbol], bounds), wraps=bounds)
-    return Operator(*types, integers.unbounded(_ARITHMETIC[symbol]), wraps=INTEGER_RANGES[LONG])
+        return Operator(*types, integers.wrapping(ARITHMETIC[symbol], bounds), wraps=bounds)
+    return Operator(*types, integers.unbounded(ARITHMETIC[symbol]), wraps=INTEGER_RANGES[LONG])
 
 
 def _of_enums(symbol: str, left: Type, right: Type) -> Operator | None:
@@ -140,12 +140,12 @@ def _of_enums(symbol: str, left: Type, right: Type) -> Operator | None:
     assert isinstance(enum, EnumType)
     if left is right and symbol == "==":
         return Operator(enum, enum, BOOL, python.eq, is_native=True)
-    if left is right and (symbol == "-" or symbol in _COMPARISONS):
+    if left is right and (symbol == "-" or symbol in COMPARING):
         return _on_enum_numbers(symbol, enum)
     takes_number = symbol == "+" or (symbol == "-" and left is enum)
     if not takes_number or not converts_implicitly(right if left is enum else left, INT):
         return None
-    step = integers.wrapping(_ARITHMETIC[symbol], INTEGER_RANGES[INT])
+    step = integers.wrapping(ARITHMETIC[symbol], INTEGER_RANGES[INT])
 
     def call(first: Any, second: Any) -> Any:
         return integers.enum_value(enum, step(integers.enum_number(enum, first), integers.enum_number(enum, second)))
@@ -154,7 +154,7 @@ def _of_enums(symbol: str, left: Type, right: Type) -> Operator | None:
 
 
 def _on_enum_numbers(symbol: str, enum: EnumType) -> Operator:
-    apply = _COMPARISONS.get(symbol) or integers.wrapping(python.sub, INTEGER_RANGES[INT])
+    apply = COMPARING.get(symbol) or integers.wrapping(python.sub, INTEGER_RANGES[INT])
 
     def call(left: Any, right: Any) -> Any:
         return apply(integers.enum_number(enum, left), integers.enum_number(enum, right))
@@ -163,7 +163,7 @@ def _on_enum_numbers(symbol: str, enum: EnumType) -> Operator:
 
 
 def _other_comparison(symbol: str, left: Type, right: Type) -> Operator | None:
-    compare, pair = _COMPARISONS[symbol], {left, right} - {NULL}
+    compare, pair = COMPARING[symbol], {left, right} - {NULL}
     if left is right and left in (DATETIME, TIMESPAN):
         return Operator(left, right, BOOL, compare, is_native=True)
     if symbol == "==" and pair in ({STRING}, {TYPE}):

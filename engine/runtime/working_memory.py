@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from engine.language.checking import Checked
 from engine.model.errors import FactError
-from engine.model.types import NodeFact, Type
+from engine.model.types import FactType, NodeFact, Type
 from engine.runtime.activations import Entry, Production, discard_all, review
 from engine.runtime.budget import Budget, Cancel, first_check
 
@@ -50,6 +50,8 @@ class Network(Protocol):
     starters: Sequence[tuple[str, Production]]  # productions without slots, each with its list of news
 
     def kind_of(self, fact: Any, stated: Type | None, name: str = "") -> Kind: ...
+
+    def wanted_rows(self, fact: FactType) -> list[list[tuple[str, str, Any]]]: ...
 
 
 class Memory:

@@ -19,8 +19,8 @@ class Effects:
         self._assigned: dict[str, set[Type]] = {}
         self._quiet: dict[str, set[Type]] = {}
         self.runs_host_code = False
-        self._arriving: list[Type] = [OBJECT] if is_session else []
-        self._leaving: list[Type] = [OBJECT] if is_session else []
+        self._arriving: set[Type] = {OBJECT} if is_session else set()
+        self._leaving: set[Type] = {OBJECT} if is_session else set()
         for rule in checked.agenda:
             for actions in (rule.then.actions, rule.otherwise.actions):
                 self._note(actions)
@@ -45,9 +45,9 @@ class Effects:
         for control in controls:
             type_ = OBJECT if control.fact is None else control.fact.type
             if control.kind in ("assert", "update"):
-                self._arriving.append(type_)
+                self._arriving.add(type_)
             if not control.kind.startswith("halt") and not (control.kind == "assert" and is_new(control.fact)):
-                self._leaving.append(type_)
+                self._leaving.add(type_)
         for node in every_node(actions):
             if isinstance(target := written_by(node), typed.Field):
                 self._assigned.setdefault(target.member.name, set()).add(target.owner.type)

@@ -36,7 +36,7 @@ class Planner:
         self.effects = Effects(checked, is_session=is_session)
         self.plans: list[Plan] = []
         self._checked = checked
-        self._is_session = is_session
+        self._sees_every_change = not (is_session or self.effects.runs_host_code)
         self._with_events = with_events
         self._memories: dict[Hashable, SlotMemory] = {}
         for position, rule in enumerate(checked.agenda):
@@ -124,12 +124,9 @@ class Planner:
     def _search(self, plan: Plan, fold: typed.Fold, outer: dict[Key, SlotMemory]) -> None:
         key = key_of(fold.variable)
         memory, tests = self._memory(plan, fold.variable, [*conjuncts(fold.where)] if fold.where else [], fold.parts())
-        for part in (*tests, *filter(None, [fold.value])):
+        for part in _per_fact(tests, fold):
             self._keep_values(plan, part, outer | {key: memory}, is_test=part in tests, may_be_live=False)
-        positions, probes, rest = take_keys(plan, self.shapes, key, tests, lambda keys: not keys & {key, MEMORY})
-        lookup = Lookup(memory, memory.index(positions, self.cells), probes)
-        search = plan.searches[fold] = Search(lookup, tuple(rest))
-        self._keep_results(search, fold)
+        self._keep_results(self._look_up(plan, fold, memory, tests), fold)
 
     def _search_for_action(self, plan: Plan, fold: typed.Fold) -> None:
         """An action sees the facts as they are now, so only members that never change can be looked up."""
@@ -139,11 +136,15 @@ class Planner:
         for side in (side for test in tests for side, _ in equated(test)):
             if isinstance(side, typed.Field) and _is_variable(side.owner, key) and self._never_changes(side):
                 plan.kept[side] = key, memory.keep(self.shapes.shape(side, key), Use(side, plan.rule, is_test=False))
-        positions, probes, rest = take_keys(plan, self.shapes, key, tests, lambda keys: not keys & {key, MEMORY})
-        search = plan.searches[fold] = Search(Lookup(memory, memory.index(positions, self.cells), probes), tuple(rest))
-        nodes = every_node([*rest, *filter(None, [fold.value])])
-        if not (self._is_session or self.effects.runs_host_code) and all(map(self._stays_the_same, nodes)):
+        search = self._look_up(plan, fold, memory, tests)
+        if self._sees_every_change and all(map(self._stays_the_same, every_node(_per_fact(search.tests, fold)))):
             self._keep_results(search, fold)
+
+    def _look_up(self, plan: Plan, fold: typed.Fold, memory: SlotMemory, tests: Sequence[Typed]) -> Search:
+        key = key_of(fold.variable)
+        positions, probes, rest = take_keys(plan, self.shapes, key, tests, lambda keys: not keys & {key, MEMORY})
+        plan.searches[fold] = Search(Lookup(memory, memory.index(positions, self.cells), probes), tuple(rest))
+        return plan.searches[fold]
 
     def _stays_the_same(self, node: Typed) -> bool:
         if isinstance(node, typed.Field):
@@ -152,17 +153,17 @@ class Planner:
 
     def _keep_results(self, search: Search, fold: typed.Fold) -> None:
         """An aggregate that looks at nothing but its own facts is worked out once for each key."""
-        parts = (*search.tests, *filter(None, [fold.value]))
+        parts = _per_fact(search.tests, fold)
         if parts and all(self.shapes.keys(each) <= {key_of(fold.variable)} for each in parts):
             search.results = self.cells.new(dict)
             search.lookup.found_in.results.append(search.results)
 
     def _reuse_values(self, plan: Plan) -> None:
         """An action need not read a member again that a join has kept, if nothing can have changed it."""
-        for node in every_node(() if self._is_session or self.effects.runs_host_code else plan.actions):
+        for node in every_node(plan.actions if self._sees_every_change else ()):
             if isinstance(node, typed.Field) and isinstance(slot := node.owner, typed.Variable) and slot.is_slot:
                 memory, shape = plan.memories[slot.number], self.shapes.shape(node, slot.number)
-                if shape in memory.values and self._never_changes(node) and not getattr(slot.type, "selector", ""):
+                if shape in memory.values and self._stays_the_same(node):
                     plan.kept[node] = slot.number, memory.keep(shape, Use(node, plan.rule))
 
     def _never_changes(self, field: typed.Field) -> bool:
@@ -210,6 +211,11 @@ class Planner:
         instances = next((each.instances for each in declarations if each and each.instances is not None), 16)
         selectivity = next((each.selectivity for each in declarations if each and each.selectivity is not None), 1)
         return instances * (100 if selectivity == 1 else selectivity)
+
+
+def _per_fact(tests: Sequence[Typed], fold: typed.Fold) -> list[Typed]:
+    """What an aggregate works out for each fact that it looks at."""
+    return [*tests] if fold.value is None else [*tests, fold.value]
 
 
 def _is_variable(node: Typed, key: Key) -> bool:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import partial
 
 from engine.language.conversions import is_unsettled
 from engine.language.deduction.guesses import guess
@@ -33,10 +32,9 @@ from engine.model.types import (
 def infer_types(scope: Scope, items: Iterable[Rule | NamedCondition]) -> None:
     facts = list(reachable_facts([scope.root, *scope.named_types]))
     unknowns = Unknowns()
-    for fact in facts:
-        _change_unknowns(fact, partial(_stand_in, unknowns, fact))
     extensions = FactType("", methods=dict(scope.schema.extensions))
-    _change_unknowns(extensions, partial(_stand_in, unknowns, extensions))
+    for fact in (*facts, extensions):
+        _put_stand_ins(unknowns, fact)
     if not unknowns.all and not any(fact.is_open for fact in facts):
         return
     scope.schema = replace(scope.schema, extensions=extensions.methods)
@@ -45,25 +43,34 @@ def infer_types(scope: Scope, items: Iterable[Rule | NamedCondition]) -> None:
         uses.read(item)
     guess(uses)
     _Settler(uses).settle([*facts, extensions])
+    scope.schema = replace(scope.schema, extensions=extensions.methods)
 
 
-def _stand_in(unknowns: Unknowns, fact: FactType, part: FactMember | Function | Property) -> Type:
-    if isinstance(part, FactMember):
-        return retyped(part.type, lambda leaf: unknowns.new((fact, (part.name,))) if leaf is UNKNOWN else leaf)
-    type_ = part.returns if isinstance(part, Function) else part.type
-    return unknowns.new(is_loose=True) if type_ is UNKNOWN else type_
+def _put_stand_ins(unknowns: Unknowns, fact: FactType) -> None:
+    """Parameters without a type take any value, and stay so."""
+
+    def for_member(member: FactMember) -> FactMember:
+        path = (fact, (member.name,))
+        return replace(member, type=retyped(member.type, lambda leaf: unknowns.new(path) if leaf is UNKNOWN else leaf))
+
+    def for_result(type_: Type) -> Type:
+        return unknowns.new(is_loose=True) if type_ is UNKNOWN else type_
+
+    _change_parts(fact, for_member, for_result, lambda each: replace(each, returns=for_result(each.returns)))
 
 
-def _change_unknowns(fact: FactType, change: partial[Type]) -> None:
-    """Changes the types that members give. Parameters without a type take any value, and stay so."""
-    fact.members = {name: replace(each, type=change(each)) for name, each in fact.members.items()}
-    for table in (fact.methods, fact.statics):
-        for name, found in table.items():
-            table[name] = (
-                replace(found, type=change(found))  # type: ignore[assignment]
-                if isinstance(found, Property)
-                else tuple(replace(each, returns=change(each)) for each in found)
-            )
+def _change_parts(
+    fact: FactType,
+    member: Callable[[FactMember], FactMember],
+    property_type: Callable[[Type], Type],
+    function: Callable[[Function], Function],
+) -> None:
+    fact.members = {name: member(each) for name, each in fact.members.items()}
+    fact.methods = {name: tuple(map(function, overloads)) for name, overloads in fact.methods.items()}
+    fact.statics = {
+        name: replace(each, type=property_type(each.type)) if isinstance(each, Property) else tuple(map(function, each))
+        for name, each in fact.statics.items()
+    }
 
 
 class _Settler:
@@ -84,14 +91,7 @@ class _Settler:
 
     def settle(self, facts: list[FactType]) -> None:
         for fact in facts:
-            fact.members = {name: self._declared_member(each) for name, each in fact.members.items()}
-            for table in (fact.methods, fact.statics):
-                for name, found in table.items():
-                    table[name] = (
-                        replace(found, type=self._type(found.type))  # type: ignore[assignment]
-                        if isinstance(found, Property)
-                        else tuple(self._returning(each, each.returns) for each in found)
-                    )
+            _change_parts(fact, self._declared_member, self._type, lambda each: self._returning(each, each.returns))
         for fact, shape in self._uses.instances.items():
             self._fill(fact, shape)
         for fact, shape in self._uses.statics.items():
