@@ -92,6 +92,9 @@ class Session:
             if error.place.part == "if":  # matches that were still to be found are lost
                 self._failure = error
             raise
+        finally:
+            self._warn(memory.warnings)
+            memory.warnings.clear()
         if memory.must_clear_agenda:
             memory.clear_agenda()
         for source in self._sources:

@@ -51,6 +51,25 @@ def test_another_ruleset_gets_facts_under_a_type_that_it_knows(argument, facts):
     assert "'K': 7" in str(facts)
 
 
+def test_a_session_passes_on_the_warnings_of_another_ruleset():
+    base = "    mode inference\nfact A\n    K: int\n"
+    text = (
+        f'format 1\nruleset "Parent"\n{base}fact Spare\n    K: int\n'
+        + rule("true", 'Run("Child", A, Spare)')
+        + f'ruleset "Child"\n{base}fact Spare\n    K: int\n'
+        + rule("A.K == 1", "A.K = 7")
+    )
+    rules = engine.load(read_bytes(text.encode(), "calls.ruleset"), name="Parent")
+    (warning,) = rules.run({"A": {"K": 1}, "Spare": {"K": 1}}).warnings
+    assert warning.startswith('In "Child"')
+    session = rules.session()
+    for _ in range(2):
+        session.add("A", {"K": 1})
+        session.add("Spare", {"K": 1})
+        session.fire()
+        assert session.warnings == [warning]
+
+
 @dataclass
 class Account:
     Balance: int
