@@ -11,16 +11,23 @@ from composer.cli.endings import Status
 from composer.cli.sources import checked_rulesets, rules_source
 from engine.analysis.checks.findings import Finding, Report
 from engine.analysis.checks.running import find_faults
+from engine.facts.dialect import UNSTATED, Dialect
 from engine.facts.json_writing import json_text
 from engine.language.checking import Checked
 from engine.model.words import counted
 
 
 def check_rules(
-    given: str, schema: str | None, name: str | None, host: str | None, repository: str | None, as_json: bool
+    given: str,
+    schema: str | None,
+    name: str | None,
+    host: str | None,
+    repository: str | None,
+    as_json: bool,
+    dialect: Dialect = UNSTATED,
 ) -> Status:
     with redirect_stdout(sys.stderr):  # a host may print
-        rulesets = checked_rulesets(rules_source(given, schema, repository), name, host)
+        rulesets = checked_rulesets(rules_source(given, schema, repository, dialect), name, host)
         reports = [_with_diagnostics(each, find_faults(each)) for each in rulesets]
     findings = [finding for each in reports for finding in each.findings]
     if as_json:

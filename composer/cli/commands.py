@@ -7,7 +7,23 @@ import typer
 
 from composer.cli.endings import finish
 from composer.cli.flow import flow_command
-from composer.cli.options import RULES_HELP, SETTINGS, Host, Jobs, Name, Repository, Rules, Scheduler, Schema
+from composer.cli.options import (
+    RULES_HELP,
+    SETTINGS,
+    DateOrder,
+    DecimalMark,
+    Encoding,
+    Force,
+    Host,
+    Jobs,
+    Name,
+    Repository,
+    Rules,
+    Scheduler,
+    Schema,
+    Sheet,
+    dialect_of,
+)
 
 PROGRAM = "rule-composer"
 
@@ -66,6 +82,11 @@ def _run(
     trace_file: Annotated[
         Path | None, typer.Option("--save-trace", metavar="PATH", help="Save the one run for the debugger and `why`.")
     ] = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    decimal: DecimalMark = None,
+    dates: DateOrder = None,
+    force: Force = False,
 ) -> None:
     """Run rules on facts. No input is ever changed."""
     from composer.cli.run import run
@@ -77,9 +98,19 @@ def _run(
         writes_json = as_json or (output is not None and not wants_document)
         arguments = tuple(map(argument_of, facts))
         request = Request(
-            rules, arguments, schema, name, host, trace, writes_json, wants_document, repository, trace_file
+            rules,
+            arguments,
+            schema,
+            name,
+            host,
+            trace,
+            writes_json,
+            wants_document,
+            repository,
+            trace_file,
+            dialect_of(sheet, encoding, decimal, dates),
         )
-        return run(request, output, jobs, scheduler)
+        return run(request, output, jobs, scheduler, force)
 
     finish(command)
 
@@ -101,22 +132,50 @@ def _why(
     row: Annotated[
         int | None, typer.Option("--row", metavar="N", min=1, help="Which run, where the facts hold several.")
     ] = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    decimal: DecimalMark = None,
+    dates: DateOrder = None,
 ) -> None:
     """Explain why a rule fired, or did not."""
     from composer.cli.runner import Request
     from composer.cli.why import why
 
-    finish(lambda: why(Request(rules, (), schema, name, host, repository=repository), facts, rule, step, row))
+    finish(
+        lambda: why(
+            Request(
+                rules,
+                (),
+                schema,
+                name,
+                host,
+                repository=repository,
+                dialect=dialect_of(sheet, encoding, decimal, dates),
+            ),
+            facts,
+            rule,
+            step,
+            row,
+        )
+    )
 
 
 @commands.command("show")
 def _show(
-    rules: Rules, schema: Schema = None, name: Name = None, host: Host = None, repository: Repository = None
+    rules: Rules,
+    schema: Schema = None,
+    name: Name = None,
+    host: Host = None,
+    repository: Repository = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    decimal: DecimalMark = None,
+    dates: DateOrder = None,
 ) -> None:
     """Print rules as .ruleset text. With --schema or --host, also list what does not fit those types."""
     from composer.cli.documents import show
 
-    finish(lambda: show(rules, schema, name, host, repository))
+    finish(lambda: show(rules, schema, name, host, repository, dialect_of(sheet, encoding, decimal, dates)))
 
 
 @commands.command("convert")
@@ -127,11 +186,20 @@ def _convert(
     name: Name = None,
     host: Host = None,
     repository: Repository = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    decimal: DecimalMark = None,
+    dates: DateOrder = None,
+    force: Force = False,
 ) -> None:
     """Write rules in another format."""
     from composer.cli.documents import convert
 
-    finish(lambda: convert(source, target, schema, name, host, repository))
+    finish(
+        lambda: convert(
+            source, target, schema, name, host, repository, dialect_of(sheet, encoding, decimal, dates), force
+        )
+    )
 
 
 @commands.command(
@@ -158,11 +226,29 @@ def _compare(
     name: Name = None,
     repository: Repository = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the changes and the verdict as JSON.")] = False,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    decimal: DecimalMark = None,
+    dates: DateOrder = None,
 ) -> None:
     """List what changed in the rules, by meaning, and in their outcomes on any facts given."""
     from composer.cli.compare import compare_rules
 
-    finish(lambda: compare_rules(old, new, name, repository, as_json, facts or (), schema, host, jobs, scheduler))
+    finish(
+        lambda: compare_rules(
+            old,
+            new,
+            name,
+            repository,
+            as_json,
+            facts or (),
+            schema,
+            host,
+            jobs,
+            scheduler,
+            dialect_of(sheet, encoding, decimal, dates),
+        )
+    )
 
 
 @commands.command("test")
@@ -173,11 +259,20 @@ def _test(
     host: Host = None,
     repository: Repository = None,
     junit: Annotated[Path | None, typer.Option("--junit", metavar="PATH", help="Also write JUnit XML.")] = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    decimal: DecimalMark = None,
+    dates: DateOrder = None,
+    force: Force = False,
 ) -> None:
     """Run the saved scenarios, and say which rules they reach."""
     from composer.cli.testing import run_scenarios
 
-    finish(lambda: run_scenarios(rules, schema, name, host, repository, junit))
+    finish(
+        lambda: run_scenarios(
+            rules, schema, name, host, repository, junit, dialect_of(sheet, encoding, decimal, dates), force
+        )
+    )
 
 
 @commands.command("check")
@@ -188,11 +283,17 @@ def _check(
     host: Host = None,
     repository: Repository = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the findings as JSON.")] = False,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    decimal: DecimalMark = None,
+    dates: DateOrder = None,
 ) -> None:
     """Find faults without any facts: loops, gaps, hidden rules and more, each with an example."""
     from composer.cli.check import check_rules
 
-    finish(lambda: check_rules(rules, schema, name, host, repository, as_json))
+    finish(
+        lambda: check_rules(rules, schema, name, host, repository, as_json, dialect_of(sheet, encoding, decimal, dates))
+    )
 
 
 commands.command("flow")(flow_command)

@@ -17,6 +17,7 @@ from engine.analysis.replay import Replay
 from engine.analysis.verdicts import SAME, Behaviour
 from engine.batch.workers import Workers
 from engine.execution.loading import pick_ruleset
+from engine.facts.dialect import UNSTATED, Dialect
 from engine.facts.json_writing import json_text
 from engine.language.checking import check
 from engine.language.typed import RunOther, every_node
@@ -37,8 +38,9 @@ def compare_rules(
     host: str | None = None,
     jobs: int = 1,
     scheduler: str | None = None,
+    dialect: Dialect = UNSTATED,
 ) -> Status:
-    before, after = (rules_source(each, schema, repository) for each in (old, new))
+    before, after = (rules_source(each, schema, repository, dialect) for each in (old, new))
     chosen = _chosen(before.document, name), _chosen(after.document, name)
     changes = compare(*_with_vocabularies(*chosen))
     is_same = not any(each.bears_on_runs for each in changes) and _stored_types(before) == _stored_types(after)

@@ -10,6 +10,7 @@ from pathlib import Path
 from composer.cli.endings import Status, tell
 from composer.cli.sources import rules_source
 from engine.execution.loading import SchemaSource, load_schema, pick_ruleset
+from engine.facts.dialect import UNSTATED, Dialect
 from engine.formats.files import ruleset_text, write_document
 from engine.language.checking import check
 from engine.model.diagnostics import Place
@@ -19,9 +20,14 @@ from engine.model.types import Schema
 
 
 def show(
-    given: str | Path, schema: str | None, name: str | None, host: str | None, repository: str | None = None
+    given: str | Path,
+    schema: str | None,
+    name: str | None,
+    host: str | None,
+    repository: str | None = None,
+    dialect: Dialect = UNSTATED,
 ) -> Status:
-    source = rules_source(given, schema, repository)
+    source = rules_source(given, schema, repository, dialect)
     document = chosen(source.document, name)
     types = types_of(source.schema, host)
     sys.stdout.write(ruleset_text(document))
@@ -39,8 +45,10 @@ def convert(
     name: str | None,
     host: str | None,
     repository: str | None = None,
+    dialect: Dialect = UNSTATED,
+    force: bool = False,
 ) -> Status:
-    source = rules_source(given, schema, repository, to_read=target.suffix.lower() == ".html")
+    source = rules_source(given, schema, repository, dialect, to_read=target.suffix.lower() == ".html")
     document = chosen(source.document, name)
     if source.release and len(document.rulesets) == len(source.document.rulesets):
         source.release.content.export(target, schema=types_of(source.schema, host))

@@ -1,8 +1,11 @@
 """The arguments and options that several commands share."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
+
+if TYPE_CHECKING:
+    from engine.facts.dialect import Dialect
 
 SETTINGS: dict[str, Any] = {
     "add_completion": False,
@@ -41,3 +44,28 @@ Jobs = Annotated[int, typer.Option("--jobs", metavar="N", min=1, help="Use this 
 Scheduler = Annotated[
     str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Use the Dask cluster at tcp://HOST:PORT.")
 ]
+Force = Annotated[
+    bool,
+    typer.Option("--force", help="Replace another kind of file, or work that would be lost."),
+]
+Sheet = Annotated[str | None, typer.Option("--sheet", metavar="NAME", help="The sheet of a workbook to read.")]
+Encoding = Annotated[
+    str | None, typer.Option("--encoding", metavar="NAME", help="The encoding of a CSV file, such as windows-1252.")
+]
+DecimalMark = Annotated[
+    Literal["point", "comma"] | None, typer.Option("--decimal", help="The decimal mark of a table's numbers.")
+]
+DateOrder = Annotated[
+    Literal["dmy", "mdy"] | None, typer.Option("--dates", help="The order of day and month in a table's dates.")
+]
+
+
+def dialect_of(
+    sheet: str | None,
+    encoding: str | None,
+    decimal: Literal["point", "comma"] | None,
+    dates: Literal["dmy", "mdy"] | None,
+) -> "Dialect":
+    from engine.facts.dialect import Dialect
+
+    return Dialect(sheet or "", encoding or "", decimal or "", dates or "")

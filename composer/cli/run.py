@@ -24,7 +24,7 @@ _STATUSES = {"fine": Status.FINE, "failed": Status.FAILED, "refused": Status.REF
 _NOT_TRACES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xsd", ".rules", ".ruleset", ".py", ".db")
 
 
-def run(request: Request, output: Path | None, jobs: int, scheduler: str | None = None) -> Status:
+def run(request: Request, output: Path | None, jobs: int, scheduler: str | None = None, force: bool = False) -> Status:
     _check_outputs(request, output)
     batch, workers = batch_for(request, names_version=True), Workers(jobs, scheduler)
     if request.trace_file:

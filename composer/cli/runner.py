@@ -11,6 +11,7 @@ from composer.cli.endings import tell
 from composer.cli.sources import rules_source
 from engine.batch.arguments import Argument
 from engine.batch.batches import Batch
+from engine.facts.dialect import UNSTATED, Dialect
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,10 +26,11 @@ class Request:
     wants_document: bool = False
     repository: str | None = field(default=None, repr=False)  # it may hold a password
     trace_file: Path | None = None
+    dialect: Dialect = UNSTATED
 
 
 def batch_for(request: Request, *, names_version: bool = False) -> Batch:
-    source = rules_source(request.rules, request.schema, request.repository)
+    source = rules_source(request.rules, request.schema, request.repository, request.dialect)
     with redirect_stdout(sys.stderr):  # a host may print as it is imported
         batch = Batch(source.recipe(request.name, request.host), request.facts, trace=request.trace)
     if source.release and names_version:

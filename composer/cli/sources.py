@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from composer.cli.endings import tell
 from engine.batch.recipes import Recipe
 from engine.execution.loading import SchemaSource, load_schema, pick_ruleset
 from engine.execution.rules import Rules
+from engine.facts.dialect import UNSTATED, Dialect
 from engine.formats.files import WORKBOOK, read_document
 from engine.formats.vocabularies import Finder, linked
 from engine.language.checking import Checked, check
@@ -39,7 +41,12 @@ class RulesSource:
 
 
 def rules_source(
-    given: str | Path, schema: str | None = None, repository: str | None = None, *, to_read: bool = False
+    given: str | Path,
+    schema: str | None = None,
+    repository: str | None = None,
+    dialect: Dialect = UNSTATED,
+    *,
+    to_read: bool = False,
 ) -> RulesSource:
     """A file, `repo:NAME` for the highest deployed version, or `repo:NAME@1.2`.
 
@@ -48,7 +55,9 @@ def rules_source(
     text = os.fspath(given)
     if not text.startswith(PREFIX):
         is_workbook = text.lower().endswith(WORKBOOK)  # only its cells need types to be read
-        document = read_document(Path(given), load_schema(schema) if is_workbook else None)
+        document = read_document(Path(given), load_schema(schema) if is_workbook else None, dialect)
+        for notice in document.notices:
+            tell(f"Warning: {notice}")
         return RulesSource(linked(document, _finder(repository), to_read=to_read), schema)
     from engine.repository.releases import Release
     from engine.repository.repository import Repository

@@ -10,6 +10,7 @@ from pathlib import Path
 from composer.cli.endings import Status
 from composer.cli.sources import rules_source
 from engine.execution.loading import load_schema, pick_ruleset
+from engine.facts.dialect import UNSTATED, Dialect
 from engine.formats.atomic import write_atomically
 from engine.language.checking import check
 from engine.model.diagnostics import Place
@@ -28,11 +29,13 @@ def run_scenarios(
     host: str | None,
     repository: str | None,
     junit: Path | None,
+    dialect: Dialect = UNSTATED,
+    force: bool = False,
 ) -> Status:
     if junit and junit.exists() and any(Path(each).exists() and junit.samefile(each) for each in sources):
         raise FileError("This holds the rules. Name another file for the results.", Place(str(junit)))
     with redirect_stdout(sys.stderr):  # a host may print
-        benches = [bench for each in sources for bench in _benches(each, schema, name, host, repository)]
+        benches = [bench for each in sources for bench in _benches(each, schema, name, host, repository, dialect)]
         reports = [each.run(each.checked.ruleset.scenarios) for each in benches]
     print("\n\n".join("\n".join(_lines(each)) for each in reports))
     if junit:
@@ -42,8 +45,10 @@ def run_scenarios(
     return Status.FINE if all(each.passed == len(each.verdicts) for each in reports) else Status.FAILED
 
 
-def _benches(given: str, schema: str | None, name: str | None, host: str | None, repository: str | None) -> list[Bench]:
-    source = rules_source(given, schema, repository)
+def _benches(
+    given: str, schema: str | None, name: str | None, host: str | None, repository: str | None, dialect: Dialect
+) -> list[Bench]:
+    source = rules_source(given, schema, repository, dialect)
     document, types = source.document, load_schema(source.schema, host)
     rulesets = [each for each in ((pick_ruleset(document, name),) if name else document.rulesets) if each.scenarios]
     if not rulesets:

@@ -7,6 +7,7 @@ import re
 from dataclasses import replace
 from pathlib import PurePath
 
+from engine.facts.dialect import UNSTATED, Dialect
 from engine.facts.whole_files import check_size, file_bytes
 from engine.formats.atomic import write_atomically
 from engine.formats.source import Source, decode
@@ -18,17 +19,17 @@ from engine.model.types import Schema
 WORKBOOK = ".xlsx"
 
 
-def read_document(path: str | os.PathLike[str], schema: Schema | None = None) -> Document:
+def read_document(path: str | os.PathLike[str], schema: Schema | None = None, dialect: Dialect = UNSTATED) -> Document:
     """Only a workbook has use for the schema, whose types say what its cells mean."""
-    return read_bytes(file_bytes(path), os.fspath(path), schema)
+    return read_bytes(file_bytes(path), os.fspath(path), schema, dialect)
 
 
-def read_bytes(data: bytes, name: str, schema: Schema | None = None) -> Document:
+def read_bytes(data: bytes, name: str, schema: Schema | None = None, dialect: Dialect = UNSTATED) -> Document:
     """XML is read as BRL or as a `.rules` file, by its root, and other text as a `.ruleset` file, whatever the name."""
     if is_workbook(data):
         from engine.formats.workbook.reading import read_workbook
 
-        return read_workbook(data, name, schema)
+        return read_workbook(data, name, schema, dialect)
     source = decode(data, name)
     first = re.search(r"\S", source.text)
     if first is None:

@@ -227,6 +227,8 @@ class RuleSet(Item):
     terms: tuple[Term, ...] = ()
     value_sets: tuple[ValueSet, ...] = ()
     uses: tuple[VocabularyUse, ...] = ()
+    arithmetic: Literal["", "wf"] = ""  # as in WF, whole numbers wrap and their quotients truncate unasked
+    timezone: str = ""  # the IANA name of the zone that times are read in; "" is UTC
     # What `uses` names, once it has been found. It is never saved.
     shared: tuple[Vocabulary, ...] = field(default=(), compare=False, repr=False)
 
@@ -273,3 +275,5 @@ class Document(Item):
     rulesets: tuple[RuleSet, ...] = ()
     file: str = field(default="", compare=False)  # for messages
     vocabularies: tuple[Vocabulary, ...] = ()
+    # What the reader passed over or assumed, such as a hidden sheet: a sentence each, with its place.
+    notices: tuple[str, ...] = field(default=(), compare=False, repr=False)

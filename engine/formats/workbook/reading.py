@@ -8,6 +8,7 @@ from pathlib import PurePath
 from typing import Any
 
 from engine.facts.cells import Cell
+from engine.facts.dialect import UNSTATED, Dialect
 from engine.facts.workbooks import OpenSheet, open_sheets, stored_value
 from engine.formats.ruleset.reading import read_ruleset_file
 from engine.formats.source import Source
@@ -27,7 +28,7 @@ _PRIORITY_GAP = 10
 _NO_TABLE = 'No sheet holds a decision table. One has a row of headings such as "if Region" and "then Shipping".'
 
 
-def read_workbook(data: bytes, file: str, schema: Schema | None) -> Document:
+def read_workbook(data: bytes, file: str, schema: Schema | None, dialect: Dialect = UNSTATED) -> Document:
     document, sheets = _contents(data, file)
     if document is None:
         document = Document((RuleSet(PurePath(file).stem),), file)
