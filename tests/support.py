@@ -35,7 +35,7 @@ def conformance_schema():
 
 def recorded_as_text(case):
     """A recorded case or workload as a .ruleset file."""
-    lines = ['format 1\n\nruleset "Recorded"', f"    mode {MODES[case['chaining']]}"]
+    lines = ['format 2\n\nruleset "Recorded"', "    arithmetic wf", f"    mode {MODES[case['chaining']]}"]
     for rule in case["rules"]:
         lines += [f"\nrule {json.dumps(rule['name'])}", f"    priority {rule['priority']}"]
         lines += ["    once"] * (rule["reevaluation"] == "Never") + ["    inactive"] * (not rule["active"])

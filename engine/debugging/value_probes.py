@@ -114,7 +114,7 @@ class ValueProber:
         if not (isinstance(node, typed.Operation | typed.Fold) and (operator := node.operator) and operator.wraps):
             return node
         exact = ARITHMETIC.get(node.symbol if isinstance(node, typed.Operation) else "+")
-        if exact is None or operator.returns is INTEGER:
+        if exact is None or operator.returns is INTEGER or operator.is_checked:
             return node
         self._values.append(probe := self._probe("wrap", node))
         call = partial(listening.noting_wraps, probe.number, exact, operator.call)

@@ -15,14 +15,11 @@ from engine.library.table import instance_members
 from engine.model.pacing import paced
 from engine.model.syntax import Node
 from engine.model.types import (
-    FRACTIONS,
-    INTEGER,
     STRING,
     FactMember,
     FactType,
     Function,
     ListType,
-    without_null,
 )
 
 
@@ -40,12 +37,6 @@ def doubts(scope: Scope, roots: Iterable[Typed]) -> Iterator[Doubt]:
             continue
         if isinstance(node, Invoke) and (missing := _missing_code(node)):
             yield Doubt(node.source, "host-needed", missing.advice)
-        if quotient := _truncated_quotient(node):
-            message = (
-                "Dividing whole numbers drops the remainder (1 / 2 is 0), yet the result is used as a fraction. "
-                "Put (decimal) before the first number to keep the remainder, or write (long)(A / B) to drop it."
-            )
-            yield Doubt(quotient.source, "whole-quotient", message)
         if scope.is_imported:
             yield from _guesses_that_matter(node)
 
@@ -75,28 +66,6 @@ def _missing_code(node: Invoke) -> Unbound | None:
         return None
     could_be_library = any(call.name in instance_members(each) for each in (STRING, ListType(STRING)))
     return None if could_be_library and node.target and is_unsettled(node.target.type) else call
-
-
-def _truncated_quotient(node: Typed) -> Operation | None:
-    """A quotient of `integer`s that is about to become a fraction."""
-    if not (isinstance(node, Operation | Convert) or (isinstance(node, Invoke) and _is_conversion(node))):
-        return None
-    waiting = [*node.parts()]
-    if not any(without_null(each.type) in FRACTIONS for each in (node, *waiting)):
-        return None
-    while waiting:
-        each = waiting.pop()
-        if isinstance(node, Invoke) and isinstance(each, Convert) and not each.is_cast:
-            waiting.append(each.operand)
-        elif without_null(each.type) is INTEGER and isinstance(each, Operation):
-            if each.symbol == "/":
-                return each
-            waiting += each.parts()
-    return None
-
-
-def _is_conversion(node: Invoke) -> bool:
-    return isinstance(node.callee, Function) and node.callee.name in ("ToDecimal", "ToDouble", "ToSingle")
 
 
 def _guesses_that_matter(node: Typed) -> Iterator[Doubt]:

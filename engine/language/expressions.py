@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from decimal import Decimal
+from operator import is_
 from typing import Any
 
-from engine.language import advice
+from engine.language import advice, quotients
 from engine.language.compounds import check_aggregate, check_build
 from engine.language.conversions import converted, implicit, is_unsettled, may_be_related
 from engine.language.dependencies import update_path
 from engine.language.guessed import guesses_in
 from engine.language.names import static_owner
-from engine.language.operations import operation
+from engine.language.operations import COMPARISONS, operation
 from engine.language.overloads import choose, signature
 from engine.language.scope import Scope, UnknownType
 from engine.language.spelling import suggestion
@@ -41,6 +43,7 @@ from engine.language.typed import (
 from engine.library import decimals
 from engine.library.conversions import conversion, converts_explicitly, default_value
 from engine.library.names import TYPE_NAMES
+from engine.library.operators import checked_operator
 from engine.library.table import constructors, indexer, instance_members, static_members
 from engine.model import syntax
 from engine.model.documents import NamedCondition, Rule, Term
@@ -52,6 +55,7 @@ from engine.model.types import (
     DOUBLE,
     FRACTIONS,
     INT,
+    INTEGER,
     NULL,
     NUMBERS,
     OBJECT,
@@ -67,6 +71,7 @@ from engine.model.types import (
     ListType,
     Members,
     Nullable,
+    Primitive,
     Property,
     Type,
     is_value_type,
@@ -79,8 +84,9 @@ class ExpressionChecker:
 
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
-        # Nodes whose fractions were read as decimals, with the syntax that says so.
+        # Nodes whose fractions were read as decimals, or whose quotients as exact, with the syntax that says so.
         self.reread: dict[int, Any] = {}
+        self.questions_quotients = False  # even under `arithmetic wf`, as for text that is being typed
         self._checked: dict[int, Typed] = {}
         self._made: list[Node] = []  # keeps the ids of nodes made here from being used again
         self._this = Root(scope.root, syntax.This())
@@ -138,6 +144,7 @@ class ExpressionChecker:
         """Says that these are part of a rule's condition."""
 
     def fit(self, value: Typed, target: Type) -> Typed:
+        value = self._staying_whole(self._meeting(value, target))
         fitted = implicit(value, target)
         if fitted is None and without_null(target) is DECIMAL and (reread := self._as_decimal(value)):
             fitted = self._accept(value, reread, implicit(reread, target))
@@ -148,11 +155,51 @@ class ExpressionChecker:
         return fitted
 
     def operation(self, node: Node, symbol: str, left: Typed, right: Typed) -> Typed | None:
-        return operation(node, symbol, left, right)
+        found = operation(node, symbol, left, right)
+        if isinstance(found, Operation) and found.operator.wraps and not self.scope.wraps:
+            type_ = found.operator.returns
+            found.operator = found.operator if type_ is INTEGER else checked_operator(symbol, type_)
+        return found
 
     def owner(self, target: Expression, member: str) -> Typed:
         type_ = static_owner(self.scope, target, member, self.variables)
         return self.check(target) if type_ is None else Static(type_, target)
+
+    @property
+    def _minds_quotients(self) -> bool:
+        return self.questions_quotients or not self.scope.truncates
+
+    def _staying_whole(self, value: Typed) -> Typed:
+        """Refuses a 3 / 100 in a calculation that meets no fraction. It would be 0, which nobody means."""
+        for each in quotients.whole_quotients(value) if self._minds_quotients else ():
+            pair = quotients.literal_operands(each)
+            if each is not value and pair and 0 < abs(pair[0]) < abs(pair[1]):
+                raise quotients.refusal(each, "nothing else is left of this quotient")
+        return value
+
+    def _meeting(self, value: Typed, other: Type) -> Typed:
+        """A value as it meets a type. Where that is a fraction, a quotient of literals in the value is exact."""
+        fraction = without_null(other)
+        if not self._minds_quotients or fraction not in FRACTIONS:
+            return value
+        if not (found := [*quotients.whole_quotients(value)]):
+            return value
+        assert isinstance(fraction, Primitive)
+        exact = {id(each.source): node for each in found if (node := quotients.exact_syntax(each, fraction))}
+        if self.scope.truncates or (source := self._replaced(value.source, exact)) is value.source:
+            raise quotients.refusal(found[0])
+        new = self.check_made(source)
+        self._accept(value, new, new)
+        return self._meeting(new, other)
+
+    def _replaced(self, node: Any, new: Mapping[int, Expression]) -> Any:
+        """The tree with the nodes of these ids replaced. What holds none of them stays the same object."""
+        checked = self._checked.get(id(node))
+        meant = checked.source if checked and isinstance(node, syntax.TermUse) else node
+        if id(meant) in new:
+            return new[id(meant)]
+        changed = syntax.map_children(meant, lambda each: self._replaced(each, new))
+        return node if all(map(is_, syntax.children(changed), syntax.children(meant))) else changed
 
     def _as_decimal(self, value: Typed) -> Typed | None:
         """A double that is one only because of literals such as 1.1, checked again with those read as decimals."""
@@ -250,6 +297,11 @@ class ExpressionChecker:
             nearest = sorted(overloads, key=lambda each: abs(len(each.parameters) - len(arguments)))
             forms = ", ".join(map(signature, nearest[:4]))
             raise Refusal(node, "call", f"{overloads[0].name} does not take ({given}). Write it as one of: {forms}.")
+        # Convert.ToDecimal takes a whole number, but only to make a fraction of it.
+        wanted = [match.function.returns] if match.function.name in _TO_FRACTION else match.types
+        exact = [*map(self._meeting, arguments, wanted), *arguments[len(wanted) :]]
+        if not all(map(is_, exact, arguments)):
+            return self._invoke(node, overloads, target, exact)
         return Invoke(match.function.returns, node, match.function, target, match.arguments)
 
     def _index(self, node: syntax.Index) -> Typed:
@@ -283,12 +335,16 @@ class ExpressionChecker:
             raise Refusal(node, "type", f"Only a number can be negative, and this is {advice.described(operand.type)}.")
         if isinstance(operand, Constant) and operand.type in NUMBERS and isinstance(found, Operation):
             zero, value = (each.value for each in found.parts() if isinstance(each, Constant))
-            return Constant(found.type, node, found.operator.call(zero, value))
+            with suppress(RunError):  # it fails only if the run gets there
+                return Constant(found.type, node, found.operator.call(zero, value))
         return found
 
     def _binary(self, node: syntax.Binary) -> Typed:
         left, right = self.check(node.left), self.check(node.right)
+        left, right = self._meeting(left, right.type), self._meeting(right, left.type)
         symbol = "==" if node.operator == "!=" else node.operator
+        if symbol in COMPARISONS:
+            left, right = self._staying_whole(left), self._staying_whole(right)
         found = self.operation(node, symbol, left, right)
         if self.scope.is_imported:
             found = found or self.operation(node, symbol, _bent(left, right.type), right)
@@ -309,7 +365,7 @@ class ExpressionChecker:
 
     def _cast(self, node: syntax.Cast) -> Typed:
         target = self.scope.resolve(node.type)
-        value = self.check(node.operand)
+        value = self._meeting(self.check(node.operand), target)
         source = OBJECT if value.type is UNKNOWN else value.type
         if source in WHOLE_NUMBERS and is_unsettled(target):
             return value  # an enum that we know only by its numbers
@@ -400,6 +456,7 @@ class ExpressionChecker:
         raise Refusal(node, node.code, node.message)
 
 
+_TO_FRACTION = ("ToDecimal", "ToDouble", "ToSingle")
 _ACTIONS = (syntax.Assign, syntax.Call, syntax.Halt, syntax.Update, syntax.Opaque, syntax.Unparsed)
 _HANDLERS: dict[type[Node], str] = {
     syntax.Literal: "_literal",

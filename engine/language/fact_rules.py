@@ -28,8 +28,7 @@ from engine.language.typed import (
     Variable,
 )
 from engine.library.conversions import converts_explicitly
-from engine.library.faults import overflow
-from engine.library.operators import ARITHMETIC, COMPARING
+from engine.library.operators import COMPARING
 from engine.library.patterns import pattern_problem
 from engine.library.xpaths import xpath_problem
 from engine.model import syntax
@@ -40,7 +39,6 @@ from engine.model.types import (
     DECIMAL,
     DOUBLE,
     FLOAT,
-    INTEGER,
     NULL,
     NUMBERS,
     OBJECT,
@@ -93,7 +91,7 @@ class FactRuleChecker(ExpressionChecker):
         self._conditions.update(map(id, syntax.walk(*nodes)))
 
     def operation(self, node: Node, symbol: str, left: Typed, right: Typed) -> Typed | None:
-        """Unlike WF's, whole numbers do not wrap around, and text is ordered by its characters' codes."""
+        """Unlike WF's, text is ordered by its characters' codes."""
         found = super().operation(node, symbol, left, right)
         types = {without_null(left.type), without_null(right.type)}
         if found is None and self.scope.is_imported and DECIMAL in types and types & {DOUBLE, FLOAT}:
@@ -101,9 +99,7 @@ class FactRuleChecker(ExpressionChecker):
         if not isinstance(found, Operation):
             return found
         operator = found.operator
-        if operator.wraps is not None and operator.returns is not INTEGER:
-            found.operator = replace(operator, call=partial(_in_range, symbol, operator.returns, operator.wraps))
-        elif symbol in COMPARING and symbol != "==" and operator.left is STRING:
+        if symbol in COMPARING and symbol != "==" and operator.left is STRING:
             found.operator = replace(operator, call=partial(_in_code_order, COMPARING[symbol]))
         return found
 
@@ -243,13 +239,6 @@ def _has(member: FactMember, fact: Any) -> bool:
 
 def _as(value: Typed, type_: Type) -> Typed:
     return converted(value, type_) if is_value_type(value.type) else value
-
-
-def _in_range(symbol: str, type_: Type, bounds: range, left: int, right: int) -> int:
-    result: int = ARITHMETIC[symbol](left, right)
-    if result not in bounds:
-        raise overflow(result, str(type_))
-    return result
 
 
 def _in_code_order(compare: Callable[[Any, Any], bool], left: str | None, right: str | None) -> bool:

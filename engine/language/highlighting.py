@@ -45,9 +45,10 @@ _IN_CELLS = re.compile(
 )
 _CELL_LINE = re.compile(r"^(?:[ \t]+\||values ).*", re.MULTILINE)
 # The words that start a line of each kind of item.
+_HEADER_WORDS = ("mode", "this", "description", "version", "limit", "target", "ties", "retriever", "uses", "detail")
 _ENTRY_WORDS = {
     "format": (),
-    "ruleset": ("mode", "this", "description", "version", "limit", "target", "ties", "retriever", "uses", "detail"),
+    "ruleset": (*_HEADER_WORDS, "arithmetic", "timezone"),
     "enum": ("clr",),
     "fact": ("clr", "document", "selector", "table", "instances", "selectivity", "detail"),
     "condition": (),

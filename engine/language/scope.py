@@ -56,6 +56,8 @@ class Scope:
         self.schema = copy_schema(schema or Schema())
         self.is_imported = bool(ruleset.target)
         self.has_working_memory = ruleset.mode == "inference"
+        self.truncates = ruleset.arithmetic == "wf"  # a quotient of whole numbers, unasked
+        self.wraps = self.truncates and not self.has_working_memory  # BizTalk's whole numbers never do
         self.terms = Terms(ruleset)
         self.declarations: dict[Type, FactDeclaration] = {}
         # Types given to members of members (`cust.level: int`), which exist only once inference finds them.

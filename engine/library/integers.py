@@ -28,6 +28,19 @@ def wrapping(operation: Callable[[int, int], int], bounds: range) -> Callable[[i
     return lambda left, right: wrapped(operation(left, right), bounds)
 
 
+def checking(operation: Callable[[int, int], int], type_: Type) -> Callable[[int, int], int]:
+    bounds = INTEGER_RANGES[type_]
+
+    def apply(left: int, right: int) -> int:
+        result = operation(left, right)
+        if result not in bounds:
+            cause = overflow(result, type_).message
+            raise RunError("Overflow", f"{cause} Put (decimal) before the first number, or give it a larger type.")
+        return result
+
+    return apply
+
+
 def bit_width(type_: Type) -> int:
     bounds = INTEGER_RANGES.get(type_, range(2**64))
     return (bounds[-1] - bounds[0]).bit_length()

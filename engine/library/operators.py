@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator as python
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -54,6 +54,7 @@ class Operator:
     call: Call
     is_native: bool = False  # Python's own operator gives the same and cannot raise
     wraps: range | None = None  # Python's own operator is right whenever its result lies in this range
+    is_checked: bool = False  # a result outside that range is the error Overflow, and does not wrap around
 
 
 COMPARING: Mapping[str, Call] = {"==": python.eq, "<": python.lt, "<=": python.le, ">": python.gt, ">=": python.ge}
@@ -135,6 +136,13 @@ def _of_whole_numbers(symbol: str, type_: Type) -> Operator:
     if bounds := INTEGER_RANGES.get(type_):
         return Operator(*types, integers.wrapping(ARITHMETIC[symbol], bounds), wraps=bounds)
     return Operator(*types, integers.unbounded(ARITHMETIC[symbol]), wraps=INTEGER_RANGES[LONG])
+
+
+@cache
+def checked_operator(symbol: str, type_: Type) -> Operator:
+    """The sum, difference or product of whole numbers of one type, which fails where WF's would wrap around."""
+    call = integers.checking(ARITHMETIC[symbol], type_)
+    return replace(_of_whole_numbers(symbol, type_), call=call, is_checked=True)
 
 
 def _of_enums(symbol: str, left: Type, right: Type) -> Operator | None:

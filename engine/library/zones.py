@@ -2,10 +2,58 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextvars import ContextVar
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from functools import cache
+from typing import ParamSpec, TypeVar
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+# Versions that were published before rulesets had zones read the host's clock, and times with an offset in UTC.
+HOST = "host"
+_HOST_ZONE = timezone(timedelta(), HOST)
 
 _zone: ContextVar[tzinfo] = ContextVar("zone", default=UTC)
+
+
+@cache
+def zone_named(name: str) -> tzinfo:
+    """The zone of that IANA name, or UTC for "". Raises ValueError, whose text says what to write."""
+    if name in ("", "UTC", HOST):
+        return _HOST_ZONE if name == HOST else UTC
+    from difflib import get_close_matches
+    from zoneinfo import ZoneInfo
+
+    # Some systems also answer to "localtime", or to another letter case, and others would not.
+    if name in (names := zone_names()):
+        return ZoneInfo(name)
+    by_spelling = {spelling.casefold(): each for each in sorted(names) for spelling in (each, each.split("/")[-1])}
+    nearest = [by_spelling[each] for each in get_close_matches(name.casefold().replace(" ", "_"), by_spelling, 1, 0.8)]
+    advice = f'Did you mean "{nearest[0]}"?' if nearest else 'Name a region and a city, such as "Europe/Berlin".'
+    raise ValueError(f'There is no time zone "{name}". {advice}')
+
+
+@cache
+def zone_names() -> frozenset[str]:
+    from importlib.resources import files
+
+    return frozenset(files("tzdata").joinpath("zones").read_text(encoding="utf-8").split())
+
+
+def in_zone(name: str, function: Callable[P, T]) -> Callable[P, T]:
+    """The function, made to work in the zone of that name."""
+    zone = zone_named(name)
+
+    def call(*arguments: P.args, **named: P.kwargs) -> T:
+        token = _zone.set(zone)
+        try:
+            return function(*arguments, **named)
+        finally:
+            _zone.reset(token)
+
+    return call
 
 
 def wall_time(moment: datetime) -> datetime:
@@ -16,3 +64,8 @@ def wall_time(moment: datetime) -> datetime:
 def with_zone(wall: datetime) -> datetime:
     """The moment at which clocks in the run's zone show that time."""
     return wall.replace(tzinfo=_zone.get())
+
+
+def now() -> datetime:
+    zone = _zone.get()
+    return datetime.now() if zone is _HOST_ZONE else datetime.now(zone).replace(tzinfo=None)

@@ -46,7 +46,7 @@ from engine.model.documents import (
 from engine.model.errors import FileError
 from engine.model.tables import DecisionTable
 
-FORMAT = 1
+FORMAT = 2  # the latest
 # Each keyword, and the field of a ruleset that holds its items, in the order of a new file.
 _WORDINGS = {"values": "value_sets", "term": "terms"}
 KINDS = {"enum": "enums", "fact": "facts", **_WORDINGS, "condition": "conditions"}
@@ -67,6 +67,7 @@ class RulesetFile:
 
     source: Source
     preamble: str  # up to and including the `format` line
+    format: int | None = None  # as that line states it
 
 
 _HEADS = ("ruleset", "vocabulary")
@@ -84,9 +85,9 @@ def read_ruleset_file(source: Source, first_line: int = 1) -> Document:
 def read_blocks(blocks: list[Block], source: Source) -> Document:
     """A block that has been read in full is not read again."""
     first = next((at for at, each in enumerate(blocks) if each.lines), None)
-    preamble = ""
+    preamble, stated = "", None
     if first is not None and blocks[first].lines[0].word == "format":
-        _check_format(blocks[first], source.name)
+        stated = _stated_format(blocks[first], source.name)
         preamble = "".join(each.text for each in blocks[: first + 1])
         del blocks[: first + 1]
     sections: list[list[Block]] = [[]]
@@ -102,9 +103,9 @@ def read_blocks(blocks: list[Block], source: Source) -> Document:
             message = 'This file holds no rules. A .ruleset file has a line such as ruleset "Pricing" above its rules.'
             raise FileError(message, Place(source.name))
         preamble, sections = source.text, []
-    read = [_SectionReader().read(each) for each in sections]
+    read = [_SectionReader(stated).read(each) for each in sections]
     vocabularies = tuple(each for each in read if isinstance(each, Vocabulary))
-    return Document(_rulesets(read), source.name, vocabularies, origin=RulesetFile(source, preamble))
+    return Document(_rulesets(read), source.name, vocabularies, origin=RulesetFile(source, preamble, stated))
 
 
 def _rulesets(sections: list[RuleSet | Vocabulary]) -> tuple[RuleSet, ...]:
@@ -118,19 +119,21 @@ def _rulesets(sections: list[RuleSet | Vocabulary]) -> tuple[RuleSet, ...]:
     return tuple(rulesets)
 
 
-def _check_format(block: Block, file: str) -> None:
+def _stated_format(block: Block, file: str) -> int:
     line, *others = (each for each in block.lines if not each.is_remark)
     version = line.argument
     if others:
         raise FileError(
             "This line is indented, but belongs to nothing. Start it in column 1.", Place(file, others[0].number)
         )
-    if version != str(FORMAT):
+    if version not in map(str, range(1, FORMAT + 1)):
         is_later = version.isdecimal() and version.strip("0")
         advice = "Open it with a later version of Rule Composer." if is_later else f"Write format {FORMAT}."
         raise FileError(
-            f"This file is in format {version}, and only format {FORMAT} is known. {advice}", Place(file, line.number)
+            f"This file is in format {version}, and the latest that is known is {FORMAT}. {advice}",
+            Place(file, line.number),
         )
+    return int(version)
 
 
 def _is_fact_setting(line: Line, is_external: bool) -> bool:
@@ -183,6 +186,7 @@ def _rule_from(block: Block, name: str, parts: dict[Any, Any], settings: Setting
 class _SectionReader:
     """Reads one ruleset or vocabulary, and the items below it."""
 
+    format: int | None = None
     items: dict[str, list[Any]] = field(default_factory=dict)
     unread: list[UnreadItem] = field(default_factory=list)
     parsed: dict[tuple[bool, str], Clause] = field(default_factory=dict)
@@ -258,6 +262,8 @@ class _SectionReader:
             fields["uses"] = uses
         if fields.pop("ties", ""):
             fields["ties_newest"] = True
+        if self.format == 1 and fields.get("target") == "rules":
+            fields["arithmetic"] = "wf"  # format 1 had no other way to say that rules are WF's
         return {"name": name, **fields}
 
     def _clause(self, text: str, starts: tuple[tuple[int, int], ...], is_condition: bool) -> Clause:

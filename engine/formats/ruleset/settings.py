@@ -9,6 +9,7 @@ from typing import Any, get_args
 from engine.formats.ruleset import declarations, terms
 from engine.formats.ruleset.blocks import Entry, RepeatedKeys
 from engine.formats.ruleset.declarations import Unreadable, read_text
+from engine.library.zones import zone_named
 from engine.model.documents import Details, Mode, VocabularyUse
 from engine.model.tables import Hit
 from engine.model.types import INT, INTEGER_RANGES
@@ -32,6 +33,14 @@ def _one_of(word: str, choices: tuple[str, ...]) -> Callable[[str], str]:
     return read
 
 
+def _zone_name(text: str) -> str:
+    try:
+        zone_named(name := read_text(text))
+    except ValueError as error:
+        raise Unreadable(str(error)) from None
+    return name
+
+
 def _flag(text: str) -> bool:
     if text:
         raise Unreadable(f"This word stands alone on its line. Remove `{text}`.")
@@ -45,6 +54,8 @@ HEADER: dict[str, Callable[[str], Any]] = {
     "version": lambda text: text if re.fullmatch(r"[\w.+-]+", text) else read_text(text),
     "limit": _whole_number(range(1, 10**18), "A limit is a whole number above 0. Write, for example, limit 100000."),
     "target": _one_of("target", ("rules", "brl")),
+    "arithmetic": _one_of("arithmetic", ("wf",)),
+    "timezone": _zone_name,
     "ties": _one_of("ties", ("newest",)),
     "retriever": read_text,
     "uses": terms.read_use,

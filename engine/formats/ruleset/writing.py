@@ -18,7 +18,7 @@ from engine.formats.ruleset.declarations import (
     parameter_text,
 )
 from engine.formats.ruleset.grids import GRID, grid_text, revised_grid
-from engine.formats.ruleset.reading import DEFINITION_WORDS, FORMAT, KINDS, VOCABULARY_KINDS, RulesetFile
+from engine.formats.ruleset.reading import DEFINITION_WORDS, KINDS, VOCABULARY_KINDS, RulesetFile
 from engine.formats.ruleset.terms import term_head_text, use_text, value_set_text, version_text
 from engine.language.literals import quoted_text, word_text
 from engine.language.printing import Printer
@@ -49,16 +49,35 @@ def document_text(document: Document, brief: bool = False) -> str:
     """A brief text leaves out the `format` line and the default mode."""
     origin = document.origin if isinstance(document.origin, RulesetFile) else None
     newline = origin.source.newline if origin else "\n"
-    pieces = [origin.preamble if origin else "" if brief else f"format {FORMAT}\n"]
+    stated = origin.format if origin else None
+    needed = max((_format_needed(each, stated) for each in document.rulesets), default=1)
+    if origin is None:
+        pieces = ["" if brief else f"format {needed}\n"]
+    else:
+        pieces = [re.sub(r"(?m)(?:^|(?<=\r))(format\s+)1\b", rf"\g<1>{needed}", origin.preamble, count=1)]
+    implies_arithmetic = stated == needed == 1
     sections: list[RuleSet | Vocabulary] = [*document.vocabularies, *document.rulesets]
     positions = list(_positions(document.vocabularies, 0, 0))
     positions += _positions(document.rulesets, 0, max(positions, default=0))
     strays = {id(item) for each in document.vocabularies for item in each.unread}
     for _, section in sorted(zip(positions, sections, strict=True), key=lambda each: each[0]):
         unread = [each for each in section.unread if isinstance(section, Vocabulary) or id(each) not in strays]
-        pieces += _SectionWriter(section, unread, newline, brief).pieces()
+        pieces += _SectionWriter(section, unread, newline, brief, implies_arithmetic).pieces()
     text = _in_lines(pieces, newline)
     return text if origin else text.lstrip("\r\n")
+
+
+def _format_needed(ruleset: RuleSet, stated: int | None) -> int:
+    """The lowest that can say it. In format 1, `target rules` stands for `arithmetic wf` too."""
+    if ruleset.target == "rules":
+        is_as_read = stated == 1 and ruleset.arithmetic and _block_of(ruleset) and not _states_arithmetic(ruleset)
+        return 1 if is_as_read and not ruleset.timezone else 2
+    return 2 if ruleset.arithmetic or ruleset.timezone else 1
+
+
+def _states_arithmetic(ruleset: RuleSet) -> bool:
+    header = _block_of(ruleset)
+    return header is not None and any(each.key == "arithmetic" for each in header.entries)
 
 
 def _in_lines(pieces: Sequence[str], newline: str) -> str:
@@ -83,7 +102,15 @@ def _positions(items: Sequence[Item], top: int, after: int) -> Iterator[int]:
 
 
 class _SectionWriter:
-    def __init__(self, section: RuleSet | Vocabulary, unread: list[UnreadItem], newline: str, brief: bool) -> None:
+    def __init__(
+        self,
+        section: RuleSet | Vocabulary,
+        unread: list[UnreadItem],
+        newline: str,
+        brief: bool,
+        implies_arithmetic: bool,
+    ) -> None:
+        self._implies_arithmetic = implies_arithmetic
         self._section = section
         self._newline = newline
         self._brief = brief
@@ -120,9 +147,11 @@ class _SectionWriter:
         entries = [each for each in block.entries if not each.unread or id(each.unread) in self._unwritten]
         for entry in entries:
             self._unwritten.pop(id(entry.unread), None)
-        if item is block.item:
-            return joined(block.lead) + "".join(each.text for each in entries)
         old = block.item
+        if isinstance(old, RuleSet) and old.arithmetic and not (self._implies_arithmetic or _states_arithmetic(old)):
+            old = replace(old, arithmetic="")  # so that the line is added
+        if item is old:
+            return joined(block.lead) + "".join(each.text for each in entries)
         if isinstance(item, Rule) and item.table and item.table.columns and old.table and old.table.columns:
             # The grid is revised row by row, and left out of the statements.
             entries = [
@@ -181,6 +210,8 @@ class _SectionWriter:
                 yield _line("version", version_text(item.version))
                 yield _line("limit", str(item.limit or ""))
                 yield _line("target", item.target)
+                yield _line("arithmetic", item.arithmetic)
+                yield _line("timezone", item.timezone and quoted_text(item.timezone))
                 yield _line("ties", "newest" if item.ties_newest else "")
                 yield _line("retriever", item.retriever and quoted_text(item.retriever))
                 yield from ((each, use_text(each)) for each in item.uses)

@@ -13,9 +13,9 @@ from engine.language.assistance.completion import candidates
 from engine.language.assistance.meanings import wording, wording_spans
 from engine.language.assistance.needs import COMPARING
 from engine.language.assistance.snippets import ENDS_VALUE, Snippet
-from engine.language.doubts import doubts
 from engine.language.literals import wording_text
 from engine.language.parsing import parse_actions, parse_condition
+from engine.language.quotients import whole_cast
 from engine.language.tokens import CLOSERS
 from engine.language.typed import Refusal
 from engine.model import syntax
@@ -46,15 +46,13 @@ def faults(snippet: Snippet) -> list[Diagnostic]:
     """Of a condition or actions alone, by the types of the last check. It costs the same in any size of ruleset."""
     is_condition = snippet.kind == "condition"
     checker, found = snippet.checker(), []
+    checker.questions_quotients = True
     nodes = (parse_condition if is_condition else parse_actions)(snippet.text).nodes
     for node in nodes:
         try:
-            typed = checker.condition(node) if is_condition else checker.action(node)
+            checker.condition(node) if is_condition else checker.action(node)
         except Refusal as refusal:
             found.append(Diagnostic(refusal.code, refusal.message, span=refusal.node.span or node.span))
-        else:
-            quotients = (each for each in doubts(checker.scope, [typed]) if each.code == "whole-quotient")
-            found += [Diagnostic(each.code, each.message, span=each.node.span) for each in quotients]
     return found
 
 
@@ -142,7 +140,7 @@ def _rebracketed(snippet: Snippet, span: Span, code: str) -> Iterator[Fix]:
             if isinstance(node, syntax.Binary) and node.span == span and node.left.span:
                 start = node.left.span[0]
                 yield _fix(snippet, "Keep the remainder", (start, start), "(decimal)")
-                yield _fix(snippet, "Drop the remainder", span, f"(long)({piece})")
+                yield _fix(snippet, "Drop the remainder", span, f"{whole_cast(snippet.checker().check(node))}({piece})")
     elif code == "action" and (sign := next((at for at in within if snippet.tokens[at].text == "=="), None)):
         yield _fix(snippet, "Change == to =", snippet.tokens[sign].span, "=")
     elif code == "type" and len(within) > 1 and snippet.type_of(within[0]) == "NOT":

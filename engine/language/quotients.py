@@ -1,0 +1,64 @@
+"""Quotients of whole numbers that are taken for fractions, such as the 3 / 100 in `Price * (1 + 3 / 100)`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from decimal import Decimal
+
+from engine.language.typed import Constant, Convert, Fold, Invoke, Operation, Refusal, Typed
+from engine.library.floats import to_single
+from engine.model import syntax
+from engine.model.types import DECIMAL, DOUBLE, FLOAT, INT, WHOLE_NUMBERS, Function, Primitive, without_null
+
+CODE = "whole-quotient"
+_PASSES_FRACTIONS_ON = ("Abs", "Max", "Min")
+
+
+def whole_quotients(value: Typed) -> Iterator[Operation]:
+    """The divisions whose remainder this whole number lacks. A cast says that dropping it is meant."""
+    if without_null(value.type) not in WHOLE_NUMBERS:
+        return
+    parts: tuple[Typed, ...] = ()
+    match value:
+        case Operation(symbol="+" | "-" | "*" | "/" | "%"):
+            parts = value.left, value.right
+        case Convert(is_cast=False):
+            parts = (value.operand,)
+        case Invoke(callee=Function(name=name, is_host=False), target=None) if name in _PASSES_FRACTIONS_ON:
+            parts = value.arguments
+        case Fold(function="sum" | "min" | "max", value=Typed() as each):
+            parts = (each,)
+    for part in parts:
+        yield from whole_quotients(part)
+    if isinstance(value, Operation) and value.symbol == "/":
+        yield value
+
+
+def literal_operands(quotient: Typed) -> tuple[int, int] | None:
+    """The two numbers of a division in which both are written out."""
+    match quotient:
+        case Operation(symbol="/", left=Constant(value=int(left)), right=Constant(value=int(right))):
+            return left, right
+    return None
+
+
+def exact_syntax(quotient: Operation, fraction: Primitive) -> syntax.Binary | None:
+    """A quotient of two literals, written so that it keeps its remainder."""
+    operands, node = literal_operands(quotient), quotient.source
+    if operands is None or not isinstance(node, syntax.Binary):
+        return None
+    whole = operands[0]
+    value = {DECIMAL: Decimal(whole), DOUBLE: float(whole), FLOAT: to_single(float(whole))}[fraction]
+    return syntax.Binary("/", syntax.Literal(fraction, value, span=node.left.span), node.right, span=node.span)
+
+
+def whole_cast(quotient: Typed) -> str:
+    return "(int)" if without_null(quotient.type) is INT else "(long)"
+
+
+def refusal(quotient: Operation, use: str = "the result is used as a fraction") -> Refusal:
+    message = (
+        f"Dividing whole numbers drops the remainder (1 / 2 is 0), yet {use}. Put (decimal) before the first "
+        f"number to keep the remainder, or write {whole_cast(quotient)}(A / B) to drop it."
+    )
+    return Refusal(quotient.source, CODE, message)
