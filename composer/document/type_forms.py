@@ -41,11 +41,12 @@ def written_words(type_: TypeName) -> str:
 
 def default_json(text: str, type_: Type) -> str:
     """Reads it as a cell of a table is read. Raises ValueError, whose text is the cause."""
-    from engine.facts.cells import Habits, cell_reader
+    from engine.facts.cells import cell_reader
+    from engine.facts.dialect import Dialect
 
     if not text and type_ is not STRING:
         raise ValueError("Type the value that it starts with.")
-    value = cell_reader(type_, Habits(expects_points=True))(text)
+    value = cell_reader(type_, Dialect(decimal="" if "," in text else "point"))(text)
     try:
         converter(type_)(parse_json(json_text(value)))
     except Misfit as misfit:

@@ -1,4 +1,4 @@
-"""Reads one cell of a table as the value that JSON facts would give. The member's type decides how."""
+"""Reads one cell, of facts or of a decision table, as the value that JSON would give. Its type decides how."""
 
 from __future__ import annotations
 
@@ -7,20 +7,23 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import partial
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
+from engine.facts.dialect import UNSTATED, AmbiguityError, Dialect
 from engine.facts.json_reading import parse_json
 from engine.facts.json_writing import json_text
 from engine.facts.spelling import plain
-from engine.facts.typed_dates import date_readings
+from engine.facts.typed_dates import date_readings, iso_moment, iso_wall_time
 from engine.facts.typed_numbers import number_readings
-from engine.library.dates import iso_text, parse_iso, parse_timespan, timespan_text
+from engine.library.dates import iso_text, parse_timespan, timespan_text
 from engine.model import types
+from engine.model.diagnostics import Place
 from engine.model.errors import FileError
-from engine.model.types import EnumType, FactType, LibraryType, ListType, MapType, Nullable, Type, without_null
+from engine.model.types import EnumType, FactType, LibraryType, ListType, MapType, Nullable, Type
 from engine.model.words import shortened
 
 
@@ -34,14 +37,38 @@ Cell: TypeAlias = str | bool | int | float | date | time | timedelta | Unreadabl
 CellReader: TypeAlias = Callable[[Any], Any]  # raises ValueError, whose text is the cause
 
 
-class Habits(NamedTuple):
-    """How a file writes what can be read in two ways. A habit is "" where the file does not show it."""
+class Code(str):
+    """The text that a digit format such as 00000-0000 shows for a number."""
 
-    decimal_mark: str = ""
-    date_order: str = ""
-    expects_points: bool = False  # commas part the cells, so 1.234 is a fraction even if nothing else shows it
+    number: int
 
 
+class AmbiguousCell(ValueError):
+    """`readings` has the cell's value, in words, under each choice of the setting."""
+
+    def __init__(self, cause: str, setting: Literal["decimal", "dates"], readings: Mapping[str, str]) -> None:
+        super().__init__(cause)
+        self.setting, self.readings, self.choices = setting, readings, tuple(readings)
+
+    @property
+    def advice(self) -> str:
+        return f"{self} Or state {' or '.join(f'--{self.setting} {each}' for each in self.choices)}."
+
+    def at(self, place: Place, prefix: str = "") -> AmbiguityError:
+        return AmbiguityError(prefix + self.advice, place, self.setting, self.choices, self.readings)
+
+
+_MARKS = {".": "point", ",": "comma"}
+_STATED = {
+    "point": "a number with a decimal point",
+    "comma": "a number with a decimal comma",
+    "dmy": "a date with the day first",
+    "mdy": "a date with the month first",
+}
+# These look like a space, or like nothing, and would fail a comparison.
+_UNSEEN = str.maketrans("\xa0\u2007\u202f", "   ", "\u200b\u2060\ufeff")
+_NULLS = frozenset({"null", "NULL"})
+_NO_VALUES = _NULLS | {"NA", "N/A", "n/a", "#N/A", "None", "\\N"}
 _TRUTHS = {
     **dict.fromkeys(("true", "yes", "y", "t", "1"), True),
     **dict.fromkeys(("false", "no", "n", "f", "0"), False),
@@ -53,48 +80,57 @@ _EXCEL_EPOCH = date(1899, 12, 30)  # or 1904, in some workbooks, which is why su
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d").match
 
 
-def cell_reader(type_: Type | None, habits: Habits) -> CellReader:
+def cell_reader(type_: Type | None, dialect: Dialect = UNSTATED) -> CellReader:
     """The reader for cells that are not blank. A column that names no member has no type, and keeps its text."""
     match type_:
         case None:
             return _kept
         case Nullable(inner):
-            read = cell_reader(inner, habits)
-            return lambda cell: None if cell in ("null", "NULL") else read(cell)
+            read, nulls = cell_reader(inner, dialect), _nulls(inner)
+            return lambda cell: None if cell in nulls else read(cell)
         case ListType() | MapType() | FactType():
             return partial(_json, '["a", "b"] or [1, 2]' if isinstance(type_, ListType) else '{"Name": 1}')
         case EnumType():
             return partial(_enum, type_)
         case LibraryType() | types.OBJECT | types.UNKNOWN:
-            return partial(_guessed, habits)
+            return partial(_guessed, dialect.decimal)
         case types.BOOL:
             return _truth
         case types.DATETIME:
-            return partial(_date, habits.date_order)
+            return partial(_date, dialect.dates)
         case types.TIMESPAN:
             return _duration
         case types.DECIMAL:
-            return partial(_decimal, habits)
+            return partial(_decimal, dialect.decimal)
         case types.DOUBLE | types.FLOAT:
-            return partial(_double, habits)
-    return partial(_whole, habits) if type_ in types.WHOLE_NUMBERS else _text
+            return partial(_double, dialect.decimal)
+    return partial(_whole, dialect.decimal) if type_ in types.WHOLE_NUMBERS else cell_text
 
 
-def habits_of(cells: Iterable[tuple[Type, str]], expects_points: bool) -> Habits:
-    """A habit counts when some cell can only be read that way, and no cell can only be read the other way."""
-    marks: set[str] = set()
-    orders: set[str] = set()
-    for type_, text in cells:
-        readings: Mapping[str, Any]
-        if (inner := without_null(type_)) in types.NUMBERS and len(readings := number_readings(text)) == 1:
-            marks.update(readings)
-        elif inner is types.DATETIME and len(readings := date_readings(text)) == 1:
-            orders.update(readings)
-    return Habits(_only(marks), _only(orders), expects_points and "," not in marks)
+def _nulls(type_: Type) -> frozenset[str]:
+    """NA is no value only where it cannot be one: it is also North America."""
+    if isinstance(type_, EnumType):
+        names = {loosely(each) for each in type_.numbers}
+        return _NULLS | {each for each in _NO_VALUES if not type_.is_open and loosely(each) not in names}
+    return _NO_VALUES if type_ in (*types.NUMBERS, types.BOOL, types.DATETIME, types.TIMESPAN) else _NULLS
 
 
-def _only(found: set[str]) -> str:
-    return next(iter(found)) if len(found) == 1 else ""
+def signs_of(text: str) -> set[str]:
+    """The decimal mark or the order of a date that this value shows, by making sense in no other."""
+    if len(numbers := number_readings(text)) == 1:
+        return {_MARKS[mark] for mark in numbers}
+    return set(dates) if not numbers and len(dates := date_readings(text)) == 1 else set()
+
+
+def with_signs(dialect: Dialect, signs: set[str]) -> Dialect:
+    """Fills in each setting that is not stated, if the signs agree on it."""
+    found = {"decimal": signs & {"point", "comma"}, "dates": signs & {"dmy", "mdy"}}
+    settled: dict[str, Any] = {name: min(each) for name, each in found.items() if len(each) == 1}
+    return replace(dialect, **{name: each for name, each in settled.items() if not getattr(dialect, name)})
+
+
+def column_dialect(texts: Iterable[str], stated: Dialect = UNSTATED) -> Dialect:
+    return with_signs(stated, {sign for each in set(texts) for sign in signs_of(each)})
 
 
 def loosely(name: str) -> str:
@@ -103,13 +139,21 @@ def loosely(name: str) -> str:
 
 
 def _kept(cell: Cell) -> Any:
-    return _text(cell) if isinstance(cell, time | Unreadable) else plain(cell, types.UNKNOWN)
+    return cell_text(cell) if isinstance(cell, Code | time | Unreadable) else plain(cell, types.UNKNOWN)
 
 
-def _text(cell: Cell) -> str:
+def clean_text(text: str) -> str:
+    """The text with one spelling for each space, line break and accented letter."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text.translate(_UNSEEN))
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def cell_text(cell: Cell) -> str:
+    """Raises ValueError for a cell that has no value."""
     match cell:
         case str():
-            return cell.replace("\xa0", " ")  # it looks like a space, and would fail a comparison with one
+            return str(clean_text(cell))
         case Unreadable(cause):
             raise ValueError(cause)
         case bool():
@@ -129,18 +173,18 @@ def _as_shown(number: float) -> Decimal:
 
 
 def _quoted(cell: Cell) -> str:
-    return json_text(shortened(_text(cell), 60))
+    return json_text(shortened(cell_text(cell), 60))
 
 
 def _truth(cell: Cell) -> bool:
-    truth = _TRUTHS.get(_text(cell).lower())
+    truth = _TRUTHS.get(cell_text(cell).lower())
     if truth is None:
         raise ValueError(f"{_quoted(cell)} is neither true nor false. Write true or false, or yes or no.")
     return truth
 
 
 def _enum(enum: EnumType, cell: Cell) -> Any:
-    text = _text(cell)
+    text = cell_text(cell)
     if text in enum.numbers:
         return text
     if re.fullmatch(r"-?[0-9]{1,20}", text):
@@ -150,87 +194,103 @@ def _enum(enum: EnumType, cell: Cell) -> Any:
 
 
 def _json(example: str, cell: Cell) -> Any:
-    text = _text(cell)
+    text = cell_text(cell)
     try:
         return parse_json(text)
     except FileError as error:
         raise ValueError(f"{_quoted(cell)} cannot be read. {error.message} Write JSON, such as {example}.") from None
 
 
-def _guessed(habits: Habits, cell: Cell) -> Any:
+def _guessed(mark: str, cell: Cell) -> Any:
     """Nothing gives the member a type, so only what is spelled as in JSON counts as more than text."""
     if not isinstance(cell, str):
         return _as_shown(cell) if isinstance(cell, float) else _kept(cell)
-    if _JSON_NUMBER(cell):
-        return _decimal(habits, cell)
+    if _JSON_NUMBER(cell) or (mark == "comma" and _JSON_NUMBER(cell.replace(",", "."))):
+        return _decimal(mark, cell)
     if cell.lower() in ("true", "false", "null"):
         return parse_json(cell.lower())
-    return _json('["a", "b"]', cell) if cell[0] + cell[-1] in ("[]", "{}") else cell
+    return _json('["a", "b"]', cell) if cell[0] + cell[-1] in ("[]", "{}") else cell_text(cell)
 
 
-def _whole(habits: Habits, cell: Cell) -> int:
+def _whole(mark: str, cell: Cell) -> int:
     if type(cell) is str and (clean := _JSON_NUMBER(cell)) and not clean[1]:
         return int(cell)
-    readings = _number_readings(habits, cell)
-    whole = {each for each in readings if each == int(each)}
-    if not whole or _text(cell).endswith("%"):
+    whole = {choice: each for choice, each in _number_readings(mark, cell).items() if each == int(each)}
+    if not whole or cell_text(cell).endswith("%"):
         raise ValueError(f"{_quoted(cell)} is not a whole number.")
     return int(_settled(cell, whole))
 
 
-def _decimal(habits: Habits, cell: Cell) -> Decimal | int:
+def _decimal(mark: str, cell: Cell) -> Decimal | int:
     if type(cell) is str and (clean := _JSON_NUMBER(cell)):
         if not clean[1]:
             return int(cell)
-        if habits.expects_points or habits.decimal_mark == ".":
+        if mark == "point" or (not mark and len(clean[1]) != len(".000")):
             return Decimal(cell)
-    return _settled(cell, _number_readings(habits, cell))
+    return _settled(cell, _number_readings(mark, cell))
 
 
-def _double(habits: Habits, cell: Cell) -> Any:
+def _double(mark: str, cell: Cell) -> Any:
     if type(cell) is float:
         return cell
-    return _NOT_FINITE.get(_text(cell).lower()) or _decimal(habits, cell)
+    return _NOT_FINITE.get(cell_text(cell).lower()) or _decimal(mark, cell)
 
 
-def _number_readings(habits: Habits, cell: Cell) -> set[Decimal]:
-    if type(cell) is int or (type(cell) is float and math.isfinite(cell)):
-        return {_as_shown(cell) if type(cell) is float else Decimal(cell)}
-    readings = number_readings(_text(cell))
+def _number_readings(mark: str, cell: Cell) -> dict[str, Decimal]:
+    stored = cell.number if isinstance(cell, Code) else cell
+    if type(stored) is int or (type(stored) is float and math.isfinite(stored)):
+        return {mark: _as_shown(stored) if type(stored) is float else Decimal(stored)}
+    readings = {_MARKS[each]: number for each, number in number_readings(cell_text(cell)).items()}
     if not readings:
         raise ValueError(f"{_quoted(cell)} is not a number. Write only the number, such as 1234.5, or leave it blank.")
-    mark = "." if habits.expects_points and "," not in _text(cell) else habits.decimal_mark
-    return {readings[mark]} if mark in readings else set(readings.values())
+    return _as_stated(cell, readings, mark)
 
 
-def _settled(cell: Cell, readings: set[Decimal]) -> Decimal:
-    if len(readings) > 1:
-        small, large = sorted(readings, key=abs)
-        raise ValueError(
-            f"{_quoted(cell)} could be a fraction or thousands. Write {small}0 for the one or {large} for the other."
+def _as_stated(cell: Cell, readings: dict[str, Any], choice: str) -> dict[str, Any]:
+    if readings and choice and choice not in readings:
+        raise ValueError(f"{_quoted(cell)} is not {_STATED[choice]}, as was stated. Write it like the others.")
+    return {choice: readings[choice]} if choice in readings else readings
+
+
+def _settled(cell: Cell, readings: dict[str, Decimal]) -> Decimal:
+    small, *others = sorted(set(readings.values()), key=abs)
+    if others:
+        raise AmbiguousCell(
+            f"{_quoted(cell)} could be a fraction or thousands. "
+            f"Write {small}0 for the one or {others[0]} for the other.",
+            "decimal",
+            {
+                choice: f"{cell} is {each:f}" if each == others[0] else f"{cell} is {int(each)} and a fraction"
+                for choice, each in readings.items()
+            },
         )
-    return readings.pop()
+    return small
 
 
 def _date(order: str, cell: Cell) -> str:
-    text = _text(cell)
+    text = cell_text(cell)
     if _ISO_DATE(text):
         with suppress(ValueError):
-            return iso_text(parse_iso(text))
-    readings = date_readings(text)
-    dates = [readings[order]] if order in readings else sorted(set(readings.values()))
+            # Only the run knows the zone that an offset leads into.
+            return text if iso_moment(text).tzinfo else iso_text(iso_wall_time(text))
+    readings = _as_stated(cell, date_readings(text), order)
+    dates = sorted(set(readings.values()))
     if not dates and _SERIAL(text):
         day = _EXCEL_EPOCH + timedelta(int(text[:5]))
         raise ValueError(f"{text} is a number, perhaps Excel's for {day}. Format its column as dates, and save again.")
     if not dates:
         raise ValueError(f"{_quoted(cell)} is not a date. Write it as 2024-01-31 or 2024-01-31 14:30.")
     if len(dates) > 1:
-        raise ValueError(f"{_quoted(cell)} could be either of two days. Write {dates[0].date()} or {dates[1].date()}.")
+        raise AmbiguousCell(
+            f"{_quoted(cell)} could be either of two days. Write {dates[0].date()} or {dates[1].date()}.",
+            "dates",
+            {choice: f"{text} is {each.day} {each:%B} {each.year}" for choice, each in readings.items()},
+        )
     return iso_text(dates[0])
 
 
 def _duration(cell: Cell) -> str:
-    text = _text(cell)
+    text = cell_text(cell)
     # .NET reads a bare 90 as days, and 36:00:00 as 36 days, which is not what a sheet means by them.
     if clock := re.fullmatch(r"(-?)([0-9]{1,6}):([0-5][0-9](?::[0-5][0-9](?:\.[0-9]+)?)?)", text):
         days, hours = divmod(int(clock[2]), 24)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -26,9 +26,20 @@ UNSTATED = Dialect()
 
 
 class AmbiguityError(FileError):
-    """A table can be read in several ways. Stating `setting` as one of `choices` settles it."""
+    """A table can be read in several ways. Stating `setting` as one of `choices` settles it.
 
-    def __init__(self, message: str, place: Place, setting: DialectSetting, choices: Sequence[str]) -> None:
+    `previews` says what each choice would give.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        place: Place,
+        setting: DialectSetting,
+        choices: Sequence[str],
+        previews: Mapping[str, str] | None = None,
+    ) -> None:
         super().__init__(message, place)
         self.setting = setting
         self.choices = tuple(choices)
+        self.previews = dict(previews or {})

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from itertools import chain, islice
 from typing import Any, NamedTuple, TypeAlias
 
-from engine.facts.cells import Cell, CellReader, Habits, cell_reader, habits_of, loosely
+from engine.facts.cells import Cell, CellReader, cell_reader, column_dialect, loosely
 from engine.facts.columns import Column, columns_of, count_members, headings_of
+from engine.facts.dialect import Dialect
 from engine.facts.typed_dates import date_readings
+from engine.facts.typed_numbers import number_readings
 from engine.model.diagnostics import Place
 from engine.model.errors import FactError, FileError
 from engine.model.types import FactType
@@ -29,7 +32,7 @@ class Layout(NamedTuple):
     """All that another process needs to read a table's rows."""
 
     headings: tuple[str, ...]
-    habits: Habits
+    dialect: Dialect
     is_grid: bool  # a sheet, whose cells cannot slip into the next column as a CSV file's can
     sheet: str = ""
 
@@ -77,13 +80,16 @@ def table_rows(
     below = (line for line in lines if line[0] > header.line)
     sample = list(islice(below, HABIT_ROWS))
     texts = {
-        (column.type, cell)
+        cell
         for _, cells in sample
         if not isinstance(cells, str)
         for column in columns
         if column.type and column.position < len(cells) and isinstance(cell := cells[column.position], str)
     }
-    layout = Layout(header.headings, habits_of(texts, expects_points=separator == ","), separator is None, sheet)
+    dialect = column_dialect(texts)
+    if separator == "," and not any(list(number_readings(each)) == [","] for each in texts):
+        dialect = replace(dialect, decimal="point")
+    layout = Layout(header.headings, dialect, separator is None, sheet)
 
     rows = chain(sample, below)
     following = next(rows, None)
@@ -150,6 +156,6 @@ def _address(row: Row, position: int) -> str:
 @lru_cache(maxsize=8)
 def _readers(layout: Layout, root: FactType) -> list[tuple[int, tuple[str, ...], str, CellReader]]:
     return [
-        (column.position, column.path[:-1], column.path[-1], cell_reader(column.type, layout.habits))
+        (column.position, column.path[:-1], column.path[-1], cell_reader(column.type, layout.dialect))
         for column in columns_of(layout.headings, root)
     ]

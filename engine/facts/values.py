@@ -6,7 +6,7 @@ import math
 import re
 import reprlib
 from collections.abc import Callable, Collection, Mapping, Set
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal, DecimalException
 from enum import Enum
 from functools import lru_cache, partial
@@ -14,11 +14,13 @@ from numbers import Integral
 from typing import Any, NoReturn, TypeAlias
 
 from engine.facts.copies import CopiedList, CopiedMap
+from engine.facts.typed_dates import iso_wall_time
 from engine.language.spelling import is_near_miss
 from engine.library import decimals
 from engine.library.boxes import unboxed
-from engine.library.dates import parse_iso, parse_timespan
+from engine.library.dates import parse_timespan
 from engine.library.floats import to_single
+from engine.library.zones import wall_time
 from engine.model import types
 from engine.model.errors import RunError
 from engine.model.types import EnumType, FactMember, FactType, ListType, MapType, Nullable, Type
@@ -174,12 +176,12 @@ def _char(value: Any) -> str:
 
 
 def _datetime(value: Any) -> datetime:
-    """A time with an offset is read in UTC, so that no result depends on the machine's zone."""
+    """A time with an offset is read in the ruleset's zone, so that no result depends on the machine's."""
     try:
         if isinstance(value, str):
-            return parse_iso(value)
+            return iso_wall_time(value)
         if isinstance(value, datetime):
-            return value if value.tzinfo is None else value.astimezone(UTC).replace(tzinfo=None)
+            return wall_time(value)
         if isinstance(value, date):
             return datetime.combine(value, time())
     except (ValueError, OverflowError):

@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
+import operator
 import re
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from functools import cached_property
+from functools import cached_property, lru_cache
 from io import BytesIO
 from itertools import islice
+from shutil import copyfileobj
 from typing import Any
-from zipfile import ZipFile
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from openpyxl import load_workbook
 from openpyxl.cell.read_only import EMPTY_CELL
 from openpyxl.utils import range_boundaries
 
-from engine.facts.cells import Cell, Unreadable
+from engine.facts.cells import Cell, Code, Unreadable, clean_text
 from engine.facts.tables import Line, Row, find_header, table_rows
 from engine.facts.whole_files import MAX_BYTES, MEGABYTE
 from engine.model.diagnostics import Place
@@ -30,6 +32,11 @@ _ROWS_AT_ONCE = 50
 _BYTES_AT_ONCE = 2**20
 _MERGED = re.compile(rb"""<(?:\w+:)?mergeCell\s[^>]*?ref\s*=\s*["']([^"']+)""")
 _FORMULA = re.compile(rb"<(?:\w+:)?f\b")
+_STRICT = re.compile(rb"""(?<=["'])http://purl\.oclc\.org/ooxml/(\w+)/""")
+_ESCAPE = re.compile("_x(00[01][0-9A-F]|005F)_", re.IGNORECASE)  # of a control character, or of a _ before such text
+_FORMAT_PART = re.compile(r'"([^"]*)"|\\(.)|([0#])|([-+() /:])|\[\$-\w+\]|(.)', re.DOTALL)
+_FORMAT_BY_SIZE = re.compile(r"\[(<=?|>=?)([0-9]+)\]([^;]*);(.*)").fullmatch
+_COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _UNCALCULATED = Unreadable("the formula has no saved result. Open the workbook in Excel and save it again.")
 
 
@@ -80,6 +87,7 @@ def open_sheets(source: str | bytes, file: str) -> Iterator[list[OpenSheet]]:
     with ExitStack() as stack:
         with _reading(file):
             _check_unpacked_size(source, file)
+            source = _transitional(source)
             # openpyxl gives a cell's formula or its saved result, never both.
             results, formulas = (stack.enter_context(closing(_workbook(source, each))) for each in (True, False))
         yield [OpenSheet(each, formulas[each.title], file) for each in results.worksheets]
@@ -94,6 +102,20 @@ def _check_unpacked_size(source: str | bytes, file: str) -> None:
     if size > max(16 * MEGABYTE, _MOST_GROWTH * packed) or sheets > _MOST_SHEET_BYTES or size - sheets > MAX_BYTES:
         cause = f"The workbook would unpack to {size // MEGABYTE:,} MB, which is over the limit."
         raise FileError(f"{cause} Copy its table to a new workbook, or save facts as .csv.", Place(file))
+
+
+def _transitional(source: str | bytes) -> str | bytes:
+    """Strict Open XML has the same cells in other namespaces, which openpyxl does not know."""
+    with ZipFile(_readable(source)) as archive:
+        if "_rels/.rels" not in archive.namelist() or not _STRICT.search(archive.read("_rels/.rels")):
+            return source
+        with ZipFile(copy := BytesIO(), "w", ZIP_DEFLATED, compresslevel=1) as target:
+            for name in archive.namelist():
+                with archive.open(name) as old, target.open(name, "w", force_zip64=True) as new:
+                    top = old.read(_BYTES_AT_ONCE)
+                    new.write(_STRICT.sub(rb"http://schemas.openxmlformats.org/\1/2006/", top))
+                    copyfileobj(old, new)
+    return copy.getvalue()
 
 
 def _readable(source: str | bytes) -> str | BytesIO:
@@ -145,6 +167,37 @@ def stored_value(cell: Any) -> Cell:
         return ""
     if cell.data_type == "e":
         return Unreadable(f"the cell shows the error {value}. Correct it, or leave it blank.")
-    if type(value) is int and cell.has_style and set(cell.number_format) == {"0"}:
-        return str(value).zfill(len(cell.number_format))  # a postal code keeps the zeros that its format shows
-    return value.strip() if isinstance(value, str) else value
+    if isinstance(value, str):
+        return clean_text(_ESCAPE.sub(lambda found: chr(int(found[1], 16)), value)).strip()
+    if type(value) is int and value >= 0 and cell.has_style:
+        return _code(value, cell.number_format) or value
+    return value
+
+
+def _code(number: int, number_format: str) -> Code | None:
+    """What a format that only lays out digits shows: a postal code keeps its zeros, and its hyphen."""
+    while sized := _FORMAT_BY_SIZE(number_format):
+        number_format = sized[3] if _COMPARISONS[sized[1]](number, int(sized[2])) else sized[4]
+    if not (layout := _digit_layout(number_format)):
+        return None
+    digits, (*gaps, last), zeros = str(number), *layout
+    digits, shown = digits.zfill(zeros), last
+    for gap in reversed(gaps[1:]):
+        digits, shown = digits[:-1], gap + digits[-1:] + shown
+    code = Code((gaps[0] + digits + shown).strip())
+    code.number = number
+    return code
+
+
+@lru_cache(maxsize=256)
+def _digit_layout(number_format: str) -> tuple[list[str], int] | None:
+    """The texts around the places of the digits, and how many places are filled with zeros."""
+    gaps, places = [""], ""
+    for quoted, escaped, place, sign, other in _FORMAT_PART.findall(number_format.partition(";")[0]):
+        if other:
+            return None
+        gaps[-1] += quoted + escaped + sign
+        gaps += [""] * len(place)
+        places += place
+    is_code = places.count("0") > 1 or places == "0#" or "".join(gaps[1:-1]).strip()
+    return (gaps, len(places.lstrip("#"))) if is_code else None

@@ -2,7 +2,7 @@ from datetime import datetime, time, timedelta
 
 import pytest
 
-from engine.facts.cells import Habits, Unreadable, cell_reader
+from engine.facts.cells import Unreadable, cell_reader
 from engine.facts.json_writing import json_text
 from engine.model import types as t
 
@@ -48,9 +48,10 @@ TIER = t.EnumType("Tier", "", {"Basic": 0, "GoldPlus": 1})
             (t.DATETIME, each, '"2024-01-31T00:00:00"')
             for each in (
                 *("2024-01-31", "2024/1/31", "31/01/2024", "1/31/2024", "31.01.2024", "31-Jan-2024"),
-                *("January 31st, 2024", "1/31/2024 12:00 AM", "2024-01-31T01:00:00+01:00", datetime(2024, 1, 31)),
+                *("January 31st, 2024", "1/31/2024 12:00 AM", "2024-01-31+01:00", datetime(2024, 1, 31)),
             )
         ),
+        (t.DATETIME, "2024-01-31T01:00:00+01:00", '"2024-01-31T01:00:00+01:00"'),
         (t.DATETIME, "2/2/2024 2:05:09 PM", '"2024-02-02T14:05:09"'),
         (t.TIMESPAN, "36:00:00", '"1.12:00:00"'),
         (t.TIMESPAN, "-2:30", '"-02:30:00"'),
@@ -65,7 +66,7 @@ TIER = t.EnumType("Tier", "", {"Basic": 0, "GoldPlus": 1})
     ],
 )
 def test_a_cell_is_read_as_its_type(type_, cell, expected):
-    assert json_text(cell_reader(type_, Habits())(cell)) == expected
+    assert json_text(cell_reader(type_)(cell)) == expected
 
 
 @pytest.mark.parametrize(
@@ -89,4 +90,4 @@ def test_a_cell_is_read_as_its_type(type_, cell, expected):
 )
 def test_a_doubtful_cell_is_refused_with_a_fix(type_, cell, cause):
     with pytest.raises(ValueError, match=cause):
-        cell_reader(type_, Habits())(cell)
+        cell_reader(type_)(cell)

@@ -10,7 +10,7 @@ from contextlib import suppress
 from decimal import Decimal
 from typing import Literal
 
-from engine.facts.cells import Habits, cell_reader
+from engine.facts.cells import cell_reader
 from engine.facts.tables import is_totals
 from engine.facts.typed_dates import date_readings
 from engine.facts.typed_numbers import number_readings
@@ -45,7 +45,7 @@ class ColumnCells:
         self._side = side
         self._names = names
         self.type = value_type(type_)
-        self._read = cell_reader(self.type, Habits())
+        self._read = cell_reader(self.type)
 
     def rule_text(self, typed: str) -> str:
         """Raises ValueError, whose text is the cause, for a value that does not suit the column."""

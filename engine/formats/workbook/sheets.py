@@ -10,7 +10,7 @@ from typing import Any, get_args
 
 from openpyxl.utils import get_column_letter
 
-from engine.facts.cells import Cell, Habits, cell_reader, loosely
+from engine.facts.cells import Cell, cell_reader, loosely
 from engine.facts.tables import is_totals
 from engine.formats.ruleset.declarations import Unreadable, read_text
 from engine.formats.workbook.cells import DASHES, Side, one_line
@@ -33,7 +33,7 @@ _ASIDE = re.compile(
 ).fullmatch
 _SENTENCE = re.compile(r"[*\s]*[^\W\d][^\s,]*:? \w").match
 _HIT_WORDS = {word: hit for hit in get_args(Hit) for word in (hit, f"{hit}match")} | {"allmatches": "all"}
-_as_text = cell_reader(types.STRING, Habits())
+_as_text = cell_reader(types.STRING)
 
 
 @dataclass(slots=True)
@@ -236,9 +236,9 @@ def _setting(name: str, cell: Cell) -> object:
             raise ValueError(f'"{text}" is not a hit policy. Write first, unique or all.')
         return _HIT_WORDS[loosely(text)]
     if name == "priority":
-        if (number := cell_reader(types.INT, Habits())(text)) not in types.INTEGER_RANGES[types.INT]:
+        if (number := cell_reader(types.INT)(text)) not in types.INTEGER_RANGES[types.INT]:
             raise ValueError("A priority is a 32-bit whole number. Write, for example, 10.")
         return number
     if name in ("active", "once"):
-        return cell_reader(types.BOOL, Habits())(text)
+        return cell_reader(types.BOOL)(text)
     return read_text(text) if text.startswith('"') else text
