@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
@@ -15,7 +16,8 @@ from composer.state.background import LatestJob
 from composer.state.pauses import pause_timer
 from composer.state.workspace import Workspace
 from engine.model.diagnostics import Diagnostic
-from engine.model.documents import RuleSet, Vocabulary
+from engine.model.documents import Clause, Document, RuleSet, Vocabulary
+from engine.model.tables import DecisionTable
 
 if TYPE_CHECKING:
     from engine.language.checking import Checked
@@ -33,13 +35,31 @@ class Subject:
     target: str
     reading: int  # changes when the text is read anew, which gives items that are equal but not the same
     shared: tuple[Vocabulary, ...]  # which comparing rulesets leaves out
+    saved: Document = field(compare=False)
 
     def check(self) -> Checked:
         from engine.language.checking import check
 
-        checked = check(self.ruleset, self.types.schema)
+        checked = check(self.ruleset, self.types.schema, typed=self._typed())
         flags = export_warnings(checked, self.target, has_schema=self.types.schema is not None)
         return replace(checked, diagnostics=(*checked.diagnostics, *flags)) if flags else checked
+
+    def _typed(self) -> set[int]:
+        """The ids of the clauses and tables that are not as they were saved, where that makes a difference."""
+        if not self.ruleset.arithmetic:
+            return set()
+        saved = {each for ruleset in self.saved.rulesets for each in _written(ruleset)}
+        return {id(each) for each in _written(self.ruleset) if each not in saved}
+
+
+def _written(ruleset: RuleSet) -> Iterator[Clause | DecisionTable]:
+    """All that was typed with a division sign."""
+    items: tuple[Editable, ...] = (*ruleset.rules, *ruleset.conditions)
+    for item in items:
+        yield from (each for each in item.clauses.values() if "/" in (each.text or ""))
+    for table in (each.table for each in ruleset.rules if each.table):
+        if any("/" in "".join(row) for row in (*table.rows, map(str, table.columns))):
+            yield table
 
 
 class Checks(QObject):
@@ -78,7 +98,9 @@ class Checks(QObject):
         place = document, document.selection.ruleset
         ruleset = replace(document.ruleset, scenarios=telling_scenarios(document.ruleset))
         target = target_of(ruleset, document.file)
-        return Subject(place, ruleset, document.types, target, id(document.content.origin), ruleset.shared)
+        return Subject(
+            place, ruleset, document.types, target, id(document.content.origin), ruleset.shared, document.saved
+        )
 
     def _follow(self) -> None:
         previous, self.subject = self.subject, self._current_subject()

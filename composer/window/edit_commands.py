@@ -14,6 +14,7 @@ from composer.document.selection import Editable, Selection, first_item, item_at
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets.prompts import ask_name, ask_number
+from composer.widgets.time_zones import ask_zone
 from engine.language.parsing import parse_condition
 from engine.model.documents import ItemKey, Mode, NamedCondition, Rule, RuleSet, Scenario
 from engine.model.words import counted
@@ -132,6 +133,7 @@ class RulesetCommands:
         enums = tuple(replace(each, origin=None, line=None) for each in current.enums)
         mode: Mode = "inference" if self._workspace.is_inference else "chaining"
         new = RuleSet(name, facts=facts, enums=enums, mode=mode, this=current.this, target=current.target)
+        new = replace(new, arithmetic=current.arithmetic, timezone=current.timezone)
         self._replace("new ruleset", (*rulesets, new), len(rulesets))
 
     def rename(self) -> None:
@@ -144,6 +146,18 @@ class RulesetCommands:
     def switch_ties(self) -> None:
         ruleset = self._workspace.ruleset
         self._workspace.edit_ruleset("change of ties", replace(ruleset, ties_newest=not ruleset.ties_newest))
+
+    def switch_arithmetic(self) -> None:
+        ruleset = self._workspace.ruleset
+        self._workspace.edit_ruleset(
+            "change of arithmetic", replace(ruleset, arithmetic="" if ruleset.arithmetic else "wf")
+        )
+
+    def set_timezone(self) -> None:
+        ruleset = self._workspace.ruleset
+        self._workspace.edit_ruleset(
+            "change of time zone", replace(ruleset, timezone=ask_zone(self._window, ruleset.timezone))
+        )
 
     def set_limit(self) -> None:
         ruleset = self._workspace.ruleset

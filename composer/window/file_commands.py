@@ -24,6 +24,7 @@ from composer.state.workspace import Spot
 from composer.widgets import prompts
 from composer.widgets.prompts import cancellable, wait_for
 from composer.widgets.reports import reporting
+from composer.widgets.time_zones import own_zone
 from composer.window.saving import Saving
 from composer.window.trace_commands import TraceCommands
 from engine.facts.xml.documents import document_type_of, read_xml
@@ -48,7 +49,9 @@ class FileCommands:
         self._workspace.changed.connect(self._facts_pause.start)
 
     def new(self) -> None:
-        self._workspace.add(OpenDocument(Document((RuleSet("New ruleset"),)), "Untitled.ruleset", None))
+        self._workspace.add(
+            OpenDocument(Document((RuleSet("New ruleset", timezone=own_zone()),)), "Untitled.ruleset", None)
+        )
 
     def new_flow(self) -> None:
         self._workspace.add(OpenDocument(empty_flow(), "Untitled flow.json", None))

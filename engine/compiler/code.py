@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from engine.model.diagnostics import Part
 from engine.model.documents import NamedCondition, Rule
 from engine.model.syntax import Node
+from engine.runtime.calls import WrapLog
 
 FILE_NAME = "<rules>"
 
@@ -27,7 +28,8 @@ class Site(NamedTuple):
 class Code:
     """Each line number stands for a site in a rule, so a traceback shows where a run failed at no cost to the run."""
 
-    def __init__(self) -> None:
+    def __init__(self, wraps: WrapLog | None = None) -> None:
+        self.wraps = wraps  # where the code tells of whole numbers that wrap around
         self.globals: dict[str, Any] = {"__builtins__": {"type": type}}
         self.sites: list[Site | None] = [None, None]
         self.at: dict[str, Any] = _NO_RULE

@@ -17,6 +17,7 @@ from engine.language.retyping import leaf_types
 from engine.language.typed import Typed
 from engine.library.boxes import storable
 from engine.library.conversions import default_value
+from engine.library.operators import Operator
 from engine.model.diagnostics import Part
 from engine.model.documents import NamedCondition, Rule
 from engine.model.types import (
@@ -183,7 +184,7 @@ class ExpressionWriter:
         if node.operator is None:
             function = {"any": folds.any_of, "all": folds.all_of, "count": folds.count_of}[node.function]
         elif node.function == "sum":
-            function = partial(folds.sum_of, node.operator.call, default_value(node.type))
+            function = partial(folds.sum_of, self._telling("+", node.operator), default_value(node.type))
         else:
             function = partial(folds.extreme_of, node.function, node.operator.call, not is_value_type(node.type))
         self.enter(node)
@@ -301,7 +302,13 @@ class ExpressionWriter:
         if high < 2**32:
             low, high = max(low, -SMALL), min(high, SMALL)
         fits = ast.Compare(code.constant(low), [ast.LtE(), ast.LtE()], [result, code.constant(high)], **code.at)
-        return code.choice(fits, result_again, code.call(operator.call, left_again, right_again))
+        return code.choice(fits, result_again, code.call(self._telling(node.symbol, operator), left_again, right_again))
+
+    def _telling(self, symbol: str, operator: Operator) -> Callable[[Any, Any], Any]:
+        """The operator's function, made to tell the run if its result wraps around."""
+        if self._code.wraps is None or not operator.can_wrap:
+            return operator.call
+        return partial(calls.noting_wrap, self._code.wraps, self._item.name, symbol, operator)
 
     def _native(self, symbol: str, left: ast.expr, right: ast.expr) -> ast.expr:
         if symbol in COMPARISONS:

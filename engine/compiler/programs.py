@@ -15,6 +15,7 @@ from engine.compiler.held_members import MemberUse, held_members, loading, paths
 from engine.facts.admission import Admission
 from engine.language.checking import Checked
 from engine.language.typed import Typed
+from engine.runtime.calls import WrapLog
 
 # Code for "dicts" or plain "objects" holds members in variables, and declines facts of any other make.
 Layout: TypeAlias = Literal["dicts", "objects", "any"]
@@ -24,8 +25,10 @@ Layout: TypeAlias = Literal["dicts", "objects", "any"]
 Program: TypeAlias = Callable[..., Any]
 
 
-def compile_rules(checked: Checked, use: MemberUse, layout: Layout, *, with_events: bool) -> Program:
-    code, in_attributes = Code(), layout == "objects"
+def compile_rules(
+    checked: Checked, use: MemberUse, layout: Layout, *, with_events: bool, wraps: WrapLog | None = None
+) -> Program:
+    code, in_attributes = Code(wraps), layout == "objects"
     held = {} if layout == "any" else held_members(use, in_attributes=in_attributes)
     start = _admitting(
         code, Admission(checked.root, {each.member for each in use.read}, paths_checked_on_loading(held))

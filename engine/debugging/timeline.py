@@ -15,6 +15,7 @@ from engine.execution.root_rules import RootRules, condition_program
 from engine.execution.rules import Rules
 from engine.facts.admission import conformed
 from engine.language.checking import Checked
+from engine.library.zones import in_zone
 from engine.model.documents import Document
 from engine.runtime.budget import Cancel
 
@@ -52,4 +53,7 @@ def try_condition(checked: Checked, index: int, facts: dict[str, Any]) -> bool:
     if checked.scope.has_working_memory:
         rules = condition_rules(checked, index)
         return rules.run(rules.conformed(deepcopy(facts))).halted
-    return bool(condition_program(checked, index)(conformed(deepcopy(facts), checked.root)))
+    test = in_zone(
+        checked.ruleset.timezone, lambda: condition_program(checked, index)(conformed(deepcopy(facts), checked.root))
+    )
+    return bool(test())

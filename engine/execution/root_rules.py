@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from logging import INFO
+from threading import get_ident
 from typing import Any
 
 from engine.compiler.held_members import MemberUse
@@ -14,8 +15,10 @@ from engine.facts.admission import conformed, refuse_non_fact
 from engine.facts.spelling import plain
 from engine.facts.xml.documents import XmlDocument, is_xml
 from engine.language.checking import Checked
+from engine.library.zones import in_zone
 from engine.model.types import NodeFact
 from engine.runtime.budget import Cancel
+from engine.runtime.calls import WrapLog
 from engine.runtime.events import Observer, Observers, Tracking
 from engine.runtime.trace_log import TraceLog, log_dependencies, logger
 
@@ -29,7 +32,8 @@ class RootRules(Rules):
         self._programs: dict[tuple[Layout, bool], Program] = {}
         self._conditions: dict[str, Program] = {}
         self._by_class: dict[type, tuple[RootRules, Program]] = {}
-        self._prepare_for({})
+        self._wraps: WrapLog = {}
+        in_zone(checked.ruleset.timezone, self._prepare_for)({})  # a default may be a time with an offset
         log_dependencies(checked)
 
     def run(
@@ -48,12 +52,20 @@ class RootRules(Rules):
         if prepared is None and is_xml(facts):
             return replace(self.run(_root_node(facts), trace=trace, tracking=tracking, cancel=cancel), facts=facts)
         rules, program = prepared or self._prepare_for(facts)
-        if trace or tracking is not None or _is_logging(INFO):
-            return rules._run_watched(facts, trace, tracking, cancel)
-        halted = program(facts, None, cancel)
-        result = _new(Result)  # calling the class would add a tenth to a small run
-        result.facts = facts
-        result.halted = rules._program("any", with_events=False)(facts, None, cancel) if halted is None else halted
+        try:
+            if trace or tracking is not None or _is_logging(INFO):
+                result = rules._run_watched(facts, trace, tracking, cancel)
+            else:
+                if (halted := program(facts, None, cancel)) is None:
+                    halted = rules._program("any", with_events=False)(facts, None, cancel)
+                result = _new(Result)  # calling the class would add a tenth to a small run
+                result.facts = facts
+                result.halted = halted
+        except BaseException:
+            rules._wraps.pop(get_ident(), None)
+            raise
+        if rules._wraps:
+            result.warnings = tuple(rules._wraps.pop(get_ident(), {}).values())
         return result
 
     def bound_to(self, facts: Any) -> tuple[RootRules, Any]:
@@ -101,7 +113,9 @@ class RootRules(Rules):
         # Two threads may compile the same program at once, which does no harm.
         key = (layout, with_events)
         if key not in self._programs:
-            self._programs[key] = compile_rules(self.checked, self._use, layout, with_events=with_events)
+            self._programs[key] = compile_rules(
+                self.checked, self._use, layout, with_events=with_events, wraps=self._wraps
+            )
         return self._programs[key]
 
     def _condition(self, name: str) -> Program:

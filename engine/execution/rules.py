@@ -5,11 +5,12 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 
 from engine.language.checking import Checked
 from engine.language.spelling import suggestion
 from engine.language.typed import Typed
+from engine.library.zones import keep_in_zone
 from engine.model.diagnostics import Place
 from engine.model.errors import CheckError, FileError, RuleError
 from engine.model.types import FactType
@@ -50,7 +51,9 @@ class Context:
 
 
 class Rules(ABC):
-    """Safe to share between threads."""
+    """A ruleset that has been checked and compiled. It is safe to share between threads."""
+
+    _ENTRANCES: ClassVar[tuple[str, ...]] = ("run", "condition", "plain", "conformed")  # all that read times
 
     def __init__(self, checked: Checked, context: Context | None = None) -> None:
         # A faulty named condition stops only those who ask for it.
@@ -58,6 +61,7 @@ class Rules(ABC):
             raise CheckError(errors)
         self.checked = checked
         self._context = context or Context()
+        keep_in_zone(checked.ruleset.timezone, self, *self._ENTRANCES)
 
     @property
     def name(self) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, MutableMapping
 from contextlib import suppress
 from copy import deepcopy
-from datetime import UTC, datetime, time
+from datetime import datetime, time
 from enum import Enum
 from functools import partial
 from types import CodeType, FrameType, GeneratorType, ModuleType, TracebackType
@@ -13,6 +13,7 @@ from typing import Any
 
 from engine.facts.values import Misfit, converter
 from engine.language.spelling import is_near_miss
+from engine.library.zones import with_zone
 from engine.model.diagnostics import Diagnostic
 from engine.model.errors import CheckError, RunError
 from engine.model.types import FactMember, FactType, is_value_type
@@ -45,7 +46,7 @@ def store_value(owner: Any, name: str, value: Any) -> None:
     if isinstance(old, Enum) and type(value) is str:
         value = type(old)[value]
     elif isinstance(old, datetime) and old.tzinfo is not None and isinstance(value, datetime):
-        value = value.replace(tzinfo=UTC)  # rules read it in UTC
+        value = with_zone(value)
     setattr(owner, name, value)
 
 

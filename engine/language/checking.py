@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from operator import or_
@@ -158,18 +158,23 @@ class Checked:
         return tuple(dict.fromkeys(shown(each) for each in writes if self.readers.woken_by(each) >> position & 1))
 
 
-def check(ruleset: RuleSet, schema: Schema | None = None, file: str = "") -> Checked:
-    """Never raises: faults come back as diagnostics, and a rule that has one leaves the others sound."""
-    checked = _RuleSetChecker(ruleset, schema, file).check()
+def check(ruleset: RuleSet, schema: Schema | None = None, file: str = "", typed: Container[int] = ()) -> Checked:
+    """Never raises: faults come back as diagnostics, and a rule that has one leaves the others sound.
+
+    `typed` has the ids of clauses and tables that are being written. Even under `arithmetic wf`, their author must say
+    whether a quotient of whole numbers keeps its remainder.
+    """
+    checked = _RuleSetChecker(ruleset, schema, file, typed).check()
     if schema is None or schema.root is not None or not is_unsettled(checked.root):
         return checked
     # Nothing names the root's type, but a host's class may have the methods that the rules call on it.
     root = class_offering(schema, checked.root.methods.keys())
-    return checked if root is None else check(ruleset, replace(schema, root=root), file)
+    return checked if root is None else check(ruleset, replace(schema, root=root), file, typed)
 
 
 class _RuleSetChecker:
-    def __init__(self, ruleset: RuleSet, schema: Schema | None, file: str) -> None:
+    def __init__(self, ruleset: RuleSet, schema: Schema | None, file: str, typed: Container[int]) -> None:
+        self._typed = typed
         self._ruleset = ruleset
         self._file = file
         self._places = Places(ruleset, file)
@@ -210,7 +215,9 @@ class _RuleSetChecker:
         return Checked(ruleset, self._scope, self._checker, self._places, *found, self._tables)
 
     def _item(self, key: ItemKey, item: Rule | NamedCondition) -> tuple[Typed | None, Actions, Actions]:
+        written = (*item.clauses.values(), getattr(item, "table", None))
         checker, item = self._checker, self._scope.terms.expanded(item)
+        checker.questions_quotients = any(id(each) in self._typed for each in written)
         if not self._scope.has_working_memory and isinstance(item, Rule) and item.slots:
             self._report_item(key, item, "slot", "`for` names facts in working memory, which only inference mode has.")
         if isinstance(checker, FactRuleChecker):
@@ -228,6 +235,7 @@ class _RuleSetChecker:
             self._slots[key] = slots = tuple(checker.slots)
             if condition is not None and (warning := unrelated_selectors(slots, condition)):
                 self._report_item(key, item, "unrelated-selectors", warning, "warning")
+        checker.questions_quotients = False
         return condition, then, otherwise
 
     def _table(self, key: ItemKey, rule: Rule, table: DecisionTable) -> tuple[Typed | None, Actions]:

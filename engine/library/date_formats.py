@@ -9,6 +9,7 @@ from engine.library.dates import SECOND, clock_parts, ticks_of, timespan_text
 from engine.library.faults import bad_format
 from engine.library.names import DAY_OF_WEEK
 from engine.library.number_formats import literal_text
+from engine.library.zones import offset_at
 
 DAYS = tuple(DAY_OF_WEEK.numbers)
 MONTHS = (
@@ -84,7 +85,9 @@ def _date_part(value: datetime, token: str) -> str:
         case "t":
             return ("AM" if value.hour < 12 else "PM")[:width]
         case "z":
-            return ("+0", "+00", "+00:00")[min(width, 3) - 1]
+            ahead = offset_at(value) // timedelta(minutes=1)
+            sign, (hours, minutes) = "-" if ahead < 0 else "+", divmod(abs(ahead), 60)
+            return (f"{sign}{hours}", f"{sign}{hours:02}", f"{sign}{hours:02}:{minutes:02}")[min(width, 3) - 1]
         case "g":
             return "A.D."
         case "K":

@@ -1,4 +1,4 @@
-"""Dates and time spans from text, as .NET's `Parse` and `ParseExact` read them. A time with an offset becomes UTC."""
+"""Dates and time spans from text, as .NET's `Parse` and `ParseExact` read them, in the zone of the run."""
 
 from __future__ import annotations
 
@@ -9,8 +9,9 @@ from datetime import datetime, timedelta
 
 from engine.library.characters import WHITE_SPACE
 from engine.library.date_formats import DAYS, MONTHS, date_literal, date_tokens
-from engine.library.dates import DATE_TICKS, clock_ticks, date_at, fraction_ticks, span_of, ticks_of
+from engine.library.dates import DATE_TICKS, clock_ticks, date_at, fraction_ticks, from_utc, span_of, ticks_of
 from engine.library.faults import quoted, unreadable
+from engine.library.zones import now
 from engine.model.errors import RunError
 
 
@@ -104,7 +105,7 @@ def _place_in(names: Sequence[str], name: str) -> int:
 
 def _date_from(fields: dict[str, str]) -> datetime:
     """Raises ValueError if there is no such date."""
-    today = datetime.now()
+    today = now()
     if not fields.keys() & {"y", "M", "d"}:
         fields = fields | {"M": str(today.month), "d": str(today.day)}
     year = int(fields.get("y", str(today.year)))
@@ -124,7 +125,7 @@ def _date_from(fields: dict[str, str]) -> datetime:
     ticks = ticks_of(date) + fraction - _offset(fields.get("z", ""))
     if ticks not in DATE_TICKS or ("w" in fields and _place_in(DAYS, fields["w"]) != date.isoweekday() % 7):
         raise ValueError
-    return date_at(ticks)
+    return from_utc(date_at(ticks)) if "z" in fields else date_at(ticks)
 
 
 def _hour(fields: dict[str, str]) -> int:

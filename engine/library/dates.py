@@ -8,10 +8,11 @@ from __future__ import annotations
 import operator
 import re
 from collections.abc import Callable
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from engine.library.faults import overflow
+from engine.library.zones import offset_at, wall_time
 from engine.model.errors import RunError
 
 MILLISECOND = 10_000
@@ -120,16 +121,40 @@ def fraction_ticks(digits: str | None) -> int:
     return int((digits or "")[:7].ljust(7, "0"))
 
 
+_DAY_AND_OFFSET = len("2024-01-31+01:00")
+
+
 def parse_iso(text: str) -> datetime:
-    """Reads an ISO 8601 date, with or without a time. A time with an offset becomes UTC. Raises ValueError."""
+    """Reads an ISO 8601 date, with or without a time. A time with an offset is moved into the run's zone.
+
+    Raises ValueError.
+    """
     date = datetime.fromisoformat(text)
+    if len(text) == _DAY_AND_OFFSET and text[10] in "+-":
+        return datetime.fromisoformat(
+            text[:10]
+        )  # a day is that day in any zone, and Python takes the offset for a time
     seventh_digit = re.search(r"[.,][0-9]{6}([1-9])", text) if "." in text or "," in text else None
     if date.tzinfo is None and not seventh_digit:
         return date
     ticks = ticks_of(date.replace(tzinfo=None)) - ticks_of(date.utcoffset() or timedelta())
     if ticks not in DATE_TICKS:
         raise ValueError(f"{text!r} falls outside the years 1 to 9999")
-    return date_at(ticks + (int(seventh_digit[1]) if seventh_digit else 0))
+    date_in_utc = date_at(ticks + (int(seventh_digit[1]) if seventh_digit else 0))
+    return date_in_utc if date.tzinfo is None else from_utc(date_in_utc)
+
+
+def from_utc(value: datetime) -> datetime:
+    """What clocks in the run's zone show when those in UTC show this."""
+    try:
+        plain = datetime.combine(value, value.time())
+        return date_at(ticks_of(value) + ticks_of(wall_time(plain.replace(tzinfo=UTC)) - plain))
+    except OverflowError:
+        return value  # the first or the last day that there is
+
+
+def to_utc(value: datetime) -> datetime:
+    return date_at(min(max(ticks_of(value) - ticks_of(offset_at(value)), 0), DATE_TICKS[-1]))
 
 
 def iso_text(value: datetime) -> str:

@@ -56,6 +56,10 @@ class Operator:
     wraps: range | None = None  # Python's own operator is right whenever its result lies in this range
     is_checked: bool = False  # a result outside that range is the error Overflow, and does not wrap around
 
+    @property
+    def can_wrap(self) -> bool:
+        return self.wraps is not None and not self.is_checked and self.returns is not INTEGER
+
 
 COMPARING: Mapping[str, Call] = {"==": python.eq, "<": python.lt, "<=": python.le, ">": python.gt, ">=": python.ge}
 _BITWISE: Mapping[str, Call] = {"&": python.and_, "|": python.or_}

@@ -42,6 +42,12 @@ def zone_names() -> frozenset[str]:
     return frozenset(files("tzdata").joinpath("zones").read_text(encoding="utf-8").split())
 
 
+def keep_in_zone(name: str, owner: object, *methods: str) -> None:
+    """Makes these methods of one object work in the zone of that name. In UTC they stay as they are, at no cost."""
+    for method in methods if name else ():
+        setattr(owner, method, in_zone(name, getattr(owner, method)))
+
+
 def in_zone(name: str, function: Callable[P, T]) -> Callable[P, T]:
     """The function, made to work in the zone of that name."""
     zone = zone_named(name)
@@ -59,6 +65,11 @@ def in_zone(name: str, function: Callable[P, T]) -> Callable[P, T]:
 def wall_time(moment: datetime) -> datetime:
     """What clocks in the run's zone show at that moment. A time with no offset is such a time already."""
     return moment if moment.tzinfo is None else moment.astimezone(_zone.get()).replace(tzinfo=None)
+
+
+def offset_at(wall: datetime) -> timedelta:
+    """How far the run's zone is ahead of UTC when its clocks show that time."""
+    return _zone.get().utcoffset(wall) or timedelta()
 
 
 def with_zone(wall: datetime) -> datetime:

@@ -57,7 +57,8 @@ class Content:
     @cached_property
     def section(self) -> Section:
         """The ruleset or vocabulary, with the repository's name and number."""
-        return self._completed(replace(self._stored, name=self.version.name, version=str(self.version.number)))
+        numbered = replace(self._stored, name=self.version.name, version=str(self.version.number))
+        return self._completed(replace(numbered, **self._upgrade))
 
     @property
     def runnable(self) -> Document:
@@ -110,6 +111,8 @@ class Content:
         is_native = self._original.origin.ending == ending
         home = self._original if is_native or not self.packed.is_text else self._text
         section = self._linked(self._stamped(self._within(home), ending))
+        if is_native and ending != TEXT and isinstance(section, RuleSet) and "timezone" in self._upgrade:
+            section = replace(section, timezone="")  # in Microsoft's engines, Now is the host's clock as it stands
         if is_native and ending == ".rules":  # a file that had no name or number gets none
             imported = self._imported
             section = replace(
@@ -138,6 +141,15 @@ class Content:
         return sections_of(self._text)[0]
 
     @cached_property
+    def _upgrade(self) -> dict[str, Any]:
+        """Settings to lay over a save of format 1, so that it gives the results that it gave."""
+        if not (self.packed.is_format_1 and isinstance(ruleset := self._linked(self._stored), RuleSet)):
+            return {}
+        from engine.repository.upgrading import format_1_settings
+
+        return format_1_settings(ruleset, self.schema)
+
+    @cached_property
     def _original(self) -> Document:
         return read_bytes(self.packed.original, self.label) if self.packed.original else self._text
 
@@ -162,7 +174,8 @@ class Content:
         number = self.version.number
         is_for_wf = ending == ".rules" if ending else isinstance(section, RuleSet) and section.target == "rules"
         is_told = Number.of(section.version) == number if section.version else is_for_wf or number == Number()
-        return replace(section, name=self.version.name, version=section.version if is_told else str(number))
+        version = section.version if is_told else str(number)
+        return replace(section, name=self.version.name, version=version, **self._upgrade)
 
     def _linked(self, section: Section, *, to_read: bool = False) -> Section:
         if not (isinstance(section, RuleSet) and self.vocabularies):

@@ -17,7 +17,7 @@ from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 from engine.model.diagnostics import Place
 from engine.repository.errors import DatabaseError
 from engine.repository.locations import Location, default_file
-from engine.repository.tables import FORMAT, FORMAT_TABLE
+from engine.repository.tables import FIRST_FORMAT, FORMAT, FORMAT_TABLE
 
 PATIENCE = 10.0  # seconds to wait for a lock
 _NETWORK_LIMITS = {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 20_000}  # s, s, ms
@@ -66,8 +66,10 @@ class Database:
                 self._prepare(may_create)
             with self._begun(writes) as connection:
                 # A later release may have moved the format on since we last looked.
-                if (found := _stated_format(connection)) != FORMAT:
+                if (found := stated_format(connection)) not in (FORMAT, FIRST_FORMAT):
                     self._refuse_format(found)
+                if writes and found != FORMAT:
+                    self._migrate(connection)
                 yield connection
         except (SQLAlchemyError, sqlite3.Error, DamagedError) as error:
             self._fail(_explained(error))
@@ -123,7 +125,7 @@ class Database:
             found = self._format_or_none(connection)
         if found is None and not may_create:
             self._fail(_ABSENT)
-        if found != FORMAT:
+        if found not in (FORMAT, FIRST_FORMAT):
             with self._begun(writes=True) as connection:
                 self._migrate(connection)
         self._is_ready = True
@@ -143,7 +145,7 @@ class Database:
     def _format_or_none(self, connection: Connection) -> str | None:
         tables = inspect(connection).get_table_names()
         if FORMAT_TABLE in tables:
-            return _stated_format(connection) or self._refuse_format(None)
+            return stated_format(connection) or self._refuse_format(None)
         if tables and self.location.file:
             self._fail("This is another program's database, not a repository. Name another file.")
         return None
@@ -174,7 +176,7 @@ def _sqlite_connection(file: Path) -> sqlite3.Connection:
     return connection
 
 
-def _stated_format(connection: Connection) -> str | None:
+def stated_format(connection: Connection) -> str | None:
     return connection.exec_driver_sql(f"SELECT version_num FROM {FORMAT_TABLE}").scalar()
 
 

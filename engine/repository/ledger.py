@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, Connection, Row, delete, exists, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Row, delete, exists, insert, select, true, update
 
 from engine.formats.files import read_bytes
 from engine.formats.source import decode
@@ -18,7 +18,7 @@ from engine.formats.vocabularies import is_meant
 from engine.language.spelling import suggestion
 from engine.model.documents import Vocabulary, VocabularyUse
 from engine.repository.contents import Content
-from engine.repository.database import DamagedError
+from engine.repository.database import DamagedError, stated_format
 from engine.repository.errors import FrozenError, NotFoundError
 from engine.repository.packing import Packed
 from engine.repository.records import (
@@ -33,7 +33,7 @@ from engine.repository.records import (
     alphabetically,
     lineage,
 )
-from engine.repository.tables import blobs, entries, events, revisions, search_texts, versions
+from engine.repository.tables import FIRST_FORMAT, blobs, entries, events, revisions, search_texts, versions
 
 T = TypeVar("T")
 
@@ -78,7 +78,7 @@ def storable(text: str) -> str:
 
 class Ledger:
     def __init__(self, connection: Connection, author: str) -> None:
-        self.execute = connection.execute
+        self._connection, self.execute = connection, connection.execute
         self._signature = {"author": storable(author), "time": datetime.now(UTC).isoformat(timespec="seconds")}
 
     def entries(self) -> list[Entry]:
@@ -163,9 +163,11 @@ class Ledger:
         return {each.revision for each in (*own, *lineage(history, number))}
 
     def packed(self, revision: int) -> Packed:
-        row = self.execute(select(revisions).where(revisions.c.id == revision)).one()
+        is_old = true() if stated_format(self._connection) == FIRST_FORMAT else revisions.c.is_format_1
+        columns = [each for each in revisions.c if each is not revisions.c.is_format_1]
+        row = self.execute(select(*columns, is_old.label("is_format_1")).where(revisions.c.id == revision)).one()
         types, givens, original = (self.blob(each) if each else None for each in (row.types, row.givens, row.original))
-        return Packed(self.blob(row.text), types, givens, original, row.position, row.is_text)
+        return Packed(self.blob(row.text), types, givens, original, row.position, row.is_text, row.is_format_1)
 
     def vocabulary(self, use: VocabularyUse) -> Content | None:
         """Without a version, the highest. A policy's link gives an id in place of a name."""

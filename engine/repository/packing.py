@@ -26,6 +26,7 @@ class Packed(NamedTuple):
     original: bytes | None = None  # the imported file, unless that is just the text
     position: int = 0  # in the original, among the sections of its kind
     is_text: bool = True  # it was last edited as a `.ruleset` file, whose comments and layout count
+    is_format_1: bool = False  # it was saved in that format of the repository; see `upgrading`
 
 
 def sections_of(document: Document) -> list[Section]:
@@ -63,7 +64,7 @@ def is_xml(document: Document) -> bool:
 def pack(document: Document, section: Section, schema: Schema | None, earlier: Packed | None = None) -> Packed:
     """What the document and the schema do not bring is kept from `earlier`."""
     origin, is_text = document.origin, not is_xml(document)
-    packed = (earlier or Packed(b""))._replace(text=text_of(document, section), is_text=is_text)
+    packed = (earlier or Packed(b""))._replace(text=text_of(document, section), is_text=is_text, is_format_1=False)
     if schema is not None:
         packed = packed._replace(types=schema_bytes(schema))
     if isinstance(section, RuleSet) and section.scenarios:

@@ -1,8 +1,9 @@
 """The tables as they are today. A change here needs a migration, and a new `FORMAT`."""
 
-from sqlalchemy import Boolean, Column, ForeignKey, Integer, LargeBinary, MetaData, Table, Text, UniqueConstraint
+from sqlalchemy import Boolean, Column, ForeignKey, Integer, LargeBinary, MetaData, Table, Text, UniqueConstraint, true
 
-FORMAT = "1"  # the last migration
+FORMAT = "2"  # the last migration
+FIRST_FORMAT = "1"  # is read as it is, since a host may have no right to write
 FORMAT_TABLE = "rule_format"
 
 metadata = MetaData()
@@ -26,6 +27,7 @@ revisions = Table(
     Column("original", ForeignKey(blobs.c.digest)),
     Column("position", Integer, nullable=False),
     Column("is_text", Boolean, nullable=False),
+    Column("is_format_1", Boolean, nullable=False, server_default=true()),
 )
 
 entries = Table(

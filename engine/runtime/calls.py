@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NoReturn
+from threading import get_ident
+from typing import Any, NoReturn, TypeAlias
 
 from engine.facts.values import Misfit, converter
 from engine.library.boxes import unboxed
 from engine.library.faults import check_length
+from engine.library.operators import ARITHMETIC, Operator
 from engine.model.errors import RunError
 from engine.model.types import Ref, Type
 from engine.runtime.members import null_owner
+
+# For each thread that is in a run, what to tell of each rule in which a whole number has wrapped around.
+WrapLog: TypeAlias = dict[int, dict[str, str]]
 
 
 def admitting(type_: Type, what: str) -> Callable[[Any], Any]:
@@ -75,3 +80,12 @@ def three_valued(decisive: bool, left: bool | None, right: bool | None) -> bool 
 
 def null_condition() -> NoReturn:
     raise RunError("InvalidCast", "The condition is null, neither true nor false. Add == true.")
+
+
+def noting_wrap(log: WrapLog, rule: str, symbol: str, operator: Operator, left: int, right: int) -> int:
+    """Applies a whole-number operator, and logs the rule's first result that wraps around."""
+    result: int = operator.call(left, right)
+    if result != (exact := ARITHMETIC[symbol](left, right)):
+        words = f"{left} {symbol} {right} is {exact}, which is outside the range of {operator.returns}"
+        log.setdefault(get_ident(), {}).setdefault(rule, f'Rule "{rule}": {words}, so it wrapped around to {result}.')
+    return result

@@ -14,6 +14,7 @@ from composer.wording import ruleset_title
 from engine.model.documents import Mode
 
 _LONGEST_VERSION = 16
+_OPTIONS = ("ties", "arithmetic", "set_timezone", "set_limit")
 MODES: dict[Mode, tuple[str, str]] = {
     "chaining": ("Full chaining", "A rule is tried again whenever another changes something that its If reads."),
     "explicit": ("Explicit Update only", "A rule is tried again only when an Update action names what its If reads."),
@@ -32,7 +33,7 @@ class RulesetHeader(QWidget):
         self._mode.activated.connect(self._choose_mode)
         self._version = named(Badge(), "Version")
         self._options = ElidedLabel(look="muted")
-        options = menu_button("Options", "Options of a run", (context.actions[name] for name in ("ties", "set_limit")))
+        options = menu_button("Options", "Options of a run", (context.actions[name] for name in _OPTIONS))
         self._running = boxed(row(Label("Mode:", "muted"), self._mode, options, spacing=2))
         parts = self._title, self._version, STRETCH, named(self._options, "Options in force"), self._running
         self.setLayout(column(row(*parts, spacing=10), Notice(context), margins=(16, 8, 12, 0)))
@@ -52,7 +53,9 @@ class RulesetHeader(QWidget):
         self._version.setVisible(bool(self._version.text()))
         self._mode.setEnabled(not self._workspace.document.is_read_only)
         ties = "newest fact first" if ruleset.ties_newest and self._workspace.is_inference else ""
-        self._options.say(", ".join(filter(None, (ties, f"limit {ruleset.limit:,}" if ruleset.limit else ""))))
+        limit, arithmetic = f"limit {ruleset.limit:,}" if ruleset.limit else "", ruleset.arithmetic and "WF arithmetic"
+        zone = ruleset.timezone and f"{ruleset.timezone.rpartition('/')[2].replace('_', ' ')} time"
+        self._options.say(", ".join(filter(None, (ties, limit, arithmetic, zone))))
         for each in (self._options, self._running):
             each.setVisible(not vocabulary and (bool(ruleset.rules) or not ruleset.conditions))
 

@@ -111,6 +111,14 @@ def run_menu(context: Context, window: QWidget, files: FileCommands) -> Menu:
                 is_checked=lambda: workspace.ruleset.ties_newest,
                 edits=True,
             ),
+            Command(
+                "arithmetic",
+                "Whole numbers wrap and truncate, as in WF",
+                rulesets.switch_arithmetic,
+                is_checked=lambda: bool(workspace.ruleset.arithmetic),
+                edits=True,
+            ),
+            Command("set_timezone", "Set the time zone…", rulesets.set_timezone, edits=True),
             Command("set_limit", "Set the limit of a run…", rulesets.set_limit, edits=True),
         ],
     ]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any
@@ -14,8 +15,9 @@ from engine.library.date_formats import DAYS, date_text
 from engine.library.date_parsing import parse_date, parse_date_exactly, parse_span
 from engine.library.dates import DAY, HOUR, MILLISECOND, MINUTE, SECOND, date_at, span_of, ticks_of
 from engine.library.faults import check_between, overflow
-from engine.library.members.objects import itself, trying
+from engine.library.members.objects import trying
 from engine.library.signatures import Table
+from engine.library.zones import in_zone, now
 from engine.model.errors import RunError
 from engine.model.types import DATETIME, TIMESPAN
 
@@ -38,9 +40,9 @@ def date_table() -> Table:
         "const datetime MaxValue": date_at(dates.DATE_TICKS[-1]),
         "new(long ticks)": date_at,
         "new(int year, int month, int day; int hour, int minute, int second; int millisecond)": _new_date,
-        "static datetime Now": datetime.now,
+        "static datetime Now": now,
         "static datetime UtcNow": lambda: datetime.now(UTC).replace(tzinfo=None),
-        "static datetime Today": lambda: _midnight(datetime.now()),
+        "static datetime Today": lambda: _midnight(now()),
         **{f"int {name}": operator.attrgetter(name.lower()) for name in ("Year", "Month", *list(_UNITS)[:-1])},
         "int Millisecond": lambda date: date.microsecond // 1000,
         "int DayOfYear": lambda date: date.timetuple().tm_yday,
@@ -53,8 +55,8 @@ def date_table() -> Table:
         "datetime AddTicks(long)": lambda date, ticks: date_at(ticks_of(date) + ticks),
         "datetime AddMonths(int)": _add_months,
         "datetime AddYears(int)": lambda date, years: _add_months(date, 12 * years),
-        "datetime ToUniversalTime()": itself,
-        "datetime ToLocalTime()": itself,
+        "datetime ToUniversalTime()": dates.to_utc,
+        "datetime ToLocalTime()": dates.from_utc,
         **{f"string To{name}String()": partial(date_text, format_=each) for name, each in _NAMED_FORMATS.items()},
         "static int DaysInMonth(int year, int month)": _days_in_month,
         "static bool IsLeapYear(int year)": lambda year: _days_in_month(year, 2) == 29,
@@ -69,13 +71,19 @@ def date_table() -> Table:
 
 
 def _parse(text: str, style: Any = "None") -> datetime:
-    # The styles choose a time zone or allow white space, and neither makes a difference here.
-    return parse_date(text)
+    return _styled(parse_date, style)(text)
 
 
 def _parse_exactly(text: str, formats: str | list[str] | None, style: Any = "None") -> datetime:
     text = " ".join(text.split()) if style == "AllowWhiteSpaces" else text
-    return parse_date_exactly(text, formats if isinstance(formats, list) else [formats])
+    return _styled(parse_date_exactly, style)(text, formats if isinstance(formats, list) else [formats])
+
+
+def _styled(parse: Callable[..., datetime], style: Any) -> Callable[..., datetime]:
+    """Of the styles, two say which zone a time is wanted in or given in."""
+    if style == "AssumeUniversal":
+        return lambda *given: dates.from_utc(in_zone("", parse)(*given))
+    return in_zone("", parse) if style == "AdjustToUniversal" else parse
 
 
 def _midnight(date: datetime) -> datetime:
