@@ -12,6 +12,7 @@ from engine.model.documents import Rule
 from engine.model.syntax import Expression
 
 _ORDER = "the order of the rules"
+_SETTINGS = "the arithmetic or the time zone"  # the first traces do not state these
 
 
 @lru_cache(maxsize=4)
@@ -26,6 +27,7 @@ def fingerprint(checked: Checked) -> dict[str, str]:
             parts[f"the fact {fact.name}"] = fact.base, fact.document, fact.selector, sorted(members)
     parts |= {f"the enum {each.name}": each.values for each in ruleset.enums}
     parts["the mode"] = ruleset.mode, ruleset.ties_newest
+    parts[_SETTINGS] = ruleset.arithmetic, ruleset.timezone
     parts[_ORDER] = [each.rule.name for each in checked.agenda]
     return {words: sha256(ascii(part).encode()).hexdigest()[:16] for words, part in parts.items()}
 
@@ -36,7 +38,7 @@ def rule_key(name: str) -> str:
 
 def first_difference(old: dict[str, str], new: dict[str, str]) -> str | None:
     for words in sorted(new | old, key=_ORDER.__eq__):  # a rule that is new or gone changes the order too
-        if old.get(words) != new.get(words):
+        if old.get(words) != new.get(words) and (words in old or words != _SETTINGS):
             return f"{words} {'is new' if words not in old else 'has changed' if words in new else 'is gone or off'}"
     return None
 

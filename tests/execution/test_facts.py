@@ -187,6 +187,7 @@ def test_new_makes_an_instance_and_an_annotation_can_ask_for_dotnets_int():
             "Lines[0].Quantity = int.MaxValue",
             "Lines[0].Quantity = Lines[0].Quantity + 1",
         ),
+        "arithmetic wf",
         schema=Basket,
     ).run(basket)
     assert basket.Lines == [Line(-(2**31))]

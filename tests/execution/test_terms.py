@@ -30,7 +30,7 @@ values Zone: string = "EU", "US"
 term [VAT] = 0.2
 term [the order is large] = Total > 1000
 term [half of {n: decimal}] = n / 2
-term [whole half of {n: int}] = n / 2
+term [whole half of {n: int}] = (int)(n / 2)
 term [give {percent: Percent} percent off] does Rate = percent / 100
 term [be generous by {percent: Percent}] does [give {percent} percent off]
     Note = "generous"
@@ -52,7 +52,7 @@ term [the customer's #1 \\[best\\] "offer", etc...] = 7
         ("Rate = [half of {Count}]", "Rate", "1.5", "Rate = (decimal)Count / 2"),
         ("Rate = [half of {1 + 2}] * 2", "Rate", "3.0", "Rate = (decimal)(1 + 2) / 2 * 2"),
         ("Rate = [half of {0.1 + 0.2}]", "Rate", "0.15", "Rate = (decimal)(0.1m + 0.2m) / 2"),
-        ("Rate = [whole half of {Count}]", "Rate", "1", "Rate = Count / 2"),
+        ("Rate = [whole half of {Count}]", "Rate", "1", "Rate = (int)(Count / 2)"),
         ("Rate = [half of {[half of {Total}]}]", "Rate", "2.5", "Rate = Total / 2 / 2"),
         ("Rate = Total * [VAT]", "Rate", "2.0", "Rate = Total * 0.2"),
         ("Ratio = (double)[half of {1}]", "Ratio", "0.5", "Ratio = (double)(1m / 2)"),

@@ -201,7 +201,7 @@ def test_a_vocabularys_declarations_are_not_taken_for_a_rulesets():
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"), [('format 2\nruleset "R"', "later version"), ('format 1\nrule "R"', "holds no rules")]
+    ("text", "cause"), [('format 3\nruleset "R"', "later version"), ('format 1\nrule "R"', "holds no rules")]
 )
 def test_a_file_that_is_not_ours_is_refused(text, cause):
     with pytest.raises(FileError, match=cause):

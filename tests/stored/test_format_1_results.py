@@ -1,0 +1,84 @@
+"""Versions that a repository of format 1 published give the results that its release gave. Never change the file."""
+
+import shutil
+import sqlite3
+import time
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+
+import engine
+from engine.formats.files import read_bytes
+from tests.repository.stock import edit
+
+STORED = Path(__file__).with_name("format-1-arithmetic") / "repository.db"
+TOTALS = {"Wraps": -2044967296, "Rise": 314, "Worded": -2044967296, "Table": 3, "Policy": 214, "Plain": 2250}
+
+
+@pytest.fixture
+def repository(tmp_path):
+    return engine.Repository(shutil.copy(STORED, tmp_path))
+
+
+def total(rules):
+    order = {"Count": 1500, "Cents": 1500000}
+    rules.run({"Order": order} if rules.checked.ruleset.mode == "inference" else order)
+    return order["Total"]
+
+
+def totals(repository):
+    return {name: total(repository.deployed(name).current) for name in TOTALS}
+
+
+def format_of(path):
+    with closing(sqlite3.connect(path)) as connection:
+        return connection.execute("SELECT version_num FROM rule_format").fetchone()[0]
+
+
+def test_running_gives_the_old_results_and_writes_nothing(repository, tmp_path):
+    assert totals(repository) == TOTALS
+    assert (tmp_path / "repository.db").read_bytes() == STORED.read_bytes()
+
+
+def test_the_first_change_migrates_it_and_keeps_the_results(repository, tmp_path):
+    repository.copy("Plain@1.0")
+    assert format_of(tmp_path / "repository.db") == "2"
+    assert totals(engine.Repository(tmp_path / "repository.db")) == TOTALS
+
+
+@pytest.mark.parametrize("name", TOTALS)
+def test_an_export_says_the_arithmetic_where_that_matters(repository, name):
+    text = repository.open(name).file_bytes(".ruleset", together=True)
+    assert (b"format 2" in text, b"arithmetic wf" in text) == (name != "Plain",) * 2
+    assert total(engine.load(read_bytes(text, "exported.ruleset"))) == TOTALS[name]
+
+
+def test_a_copy_keeps_the_arithmetic_until_its_line_is_removed(repository):
+    repository.copy("Rise@1.0")
+    assert repository.review("Rise@1.1").changes == []
+    edit(repository, "Rise@1.1", " + Count / 7", "")
+    assert total(repository.load("Rise@1.1")) == 100
+    edit(repository, "Rise@1.1", "    arithmetic wf\n", "")
+    assert total(repository.load("Rise@1.1")) == Decimal("103.00")
+    assert total(repository.load("Rise@1.0")) == 314
+
+
+def test_a_new_save_of_the_same_text_has_todays_arithmetic(repository):
+    text = repository.open("Wraps").packed.text.replace(b'"Wraps"', b'"Again"')
+    repository.add(read_bytes(text, "again.ruleset"))
+    with pytest.raises(engine.RunError, match="2250000000 is outside the range of int"):
+        total(repository.load("Again@1.0"))
+
+
+@pytest.mark.skipif(not hasattr(time, "tzset"), reason="the machine's zone cannot be changed here")
+def test_the_clock_is_still_the_machines_and_offsets_are_still_read_in_utc(repository):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TZ", "FAR-9")
+        time.tzset()
+        facts = repository.deployed("Clock").run({"Placed": "2024-03-01T00:30+01:00"}).facts
+    time.tzset()
+    ahead = facts["Seen"] - datetime.now(UTC).replace(tzinfo=None)
+    assert (round(ahead / timedelta(hours=1)), facts["Hour"]) == (9, 23)
