@@ -11,6 +11,8 @@ from pathlib import Path
 import pytest
 
 import engine
+from engine.debugging.inspection import actions_in
+from engine.debugging.trace_files import read_trace
 from engine.formats.files import read_bytes
 from tests.repository.stock import edit
 
@@ -82,3 +84,9 @@ def test_the_clock_is_still_the_machines_and_offsets_are_still_read_in_utc(repos
     time.tzset()
     ahead = facts["Seen"] - datetime.now(UTC).replace(tzinfo=None)
     assert (round(ahead / timedelta(hours=1)), facts["Hour"]) == (9, 23)
+
+
+def test_a_trace_of_a_wrap_still_opens():
+    rules = engine.load(STORED.with_name("wraps.ruleset"))
+    timeline = read_trace(STORED.with_name("wraps.trace"), rules.checked)
+    assert [(each.exact, each.result) for each in actions_in(timeline, 1)[0].wraps] == [(2250000000, -2044967296)]
