@@ -10,10 +10,11 @@ from composer.document.copied_types import as_new, with_needed_types, with_types
 from composer.document.edits import with_clause
 from composer.document.selection import Editable
 from engine.formats.files import ruleset_text
+from engine.formats.ruleset.blocks import Block
 from engine.formats.source import Source
 from engine.language.printing import Printer
 from engine.language.term_uses import keys_used_by
-from engine.model.documents import Document, NamedCondition, Rule, RuleSet, Term, ValueSet, Vocabulary
+from engine.model.documents import Document, Item, NamedCondition, Rule, RuleSet, Term, ValueSet, Vocabulary
 from engine.model.errors import FileError
 
 
@@ -52,6 +53,7 @@ def pasted(content: Document, ruleset: RuleSet, text: str, *, has_schema: bool) 
         raise FileError("The clipboard holds no rules. Select some in a list of rules, and copy them first.")
     if not re.search(r"^ruleset\b", text, re.MULTILINE):
         text = f'ruleset ""\n    mode {ruleset.mode}\n{text}'
+    text = re.sub(r"\r\n?|\n", content.origin.source.newline if content.origin else "\n", text)
     copies = read_ruleset_file(Source(text)).rulesets
     if unread := next((item for each in copies for item in each.unread), None):
         raise FileError(f"“{unread.text.strip()}” cannot be read. {unread.message}")
@@ -74,7 +76,23 @@ def pasted(content: Document, ruleset: RuleSet, text: str, *, has_schema: bool) 
     )
     items: list[Editable] = [item for each in copies for item in each.rules]
     items += [item for each in copies for item in each.conditions]
-    return Pasted(ruleset, tuple(map(as_new, items)), tuple(clashes), tuple(declared))
+    last = _last_line(ruleset)
+    return Pasted(ruleset, tuple(_below(each, last) for each in items), tuple(clashes), tuple(declared))
+
+
+def _below(item: Editable, line: int) -> Editable:
+    """The item with its comments and layout, to be saved after what starts on that line."""
+    lead, (first, *others) = item.origin.lead, item.origin.lines
+    gap = [] if lead and not lead[0].text.strip() else [first._replace(text="")]
+    block = Block([*gap, *lead], [first._replace(number=line), *others], item.origin.entries)
+    moved = block.item = replace(item, line=None, origin=block)
+    return moved
+
+
+def _last_line(ruleset: RuleSet) -> int:
+    others: tuple[Item, ...] = (ruleset, *ruleset.enums, *ruleset.facts, *ruleset.terms, *ruleset.conditions)
+    items = ruleset.rules or others
+    return max((each.origin.position for each in items if isinstance(each.origin, Block)), default=0)
 
 
 def _wording(content: Document, ruleset: RuleSet) -> tuple[dict[str, Term], dict[str, ValueSet]]:
@@ -95,7 +113,7 @@ def _spelled(item: Editable, printer: Printer) -> Editable:
     """A clause from an XML file has no text of its own, and is spelled with the help of its ruleset's declarations."""
     for part, clause in item.clauses.items():
         item = with_clause(item, part, replace(clause, text=printer.text(clause)))
-    return as_new(item)
+    return item
 
 
 def _meaning(term: Term) -> object:

@@ -8,12 +8,14 @@ from composer.panels.assistance.assistant import Assistant, snippet_in
 from composer.panels.rule_editor.part_editor import PartEditor
 from composer.state.context import Context
 from composer.widgets.parts import ElidedLabel, named
+from engine.formats.ruleset.blocks import Line
 from engine.formats.ruleset.declarations import for_text, read_slots
 from engine.model.diagnostics import Diagnostic
 from engine.model.documents import Rule, UnparsedSlot
 from engine.model.words import listing
 
 SLOT_CODES = ("slot", "unrelated-selectors")
+_NO_COMMENT = "This box holds only names and types. Put the comment in If, or in the description."
 
 
 class SlotsEditor(PartEditor):
@@ -48,5 +50,7 @@ class SlotsEditor(PartEditor):
     def _write(self, text: str, burst: object) -> None:
         if isinstance(rule := self._workspace.item, Rule):
             slots = read_slots(text)
+            if Line(0, text, "").comment and not any(isinstance(each, UnparsedSlot) for each in slots):
+                slots = (UnparsedSlot(text=" ".join(text.splitlines()).strip(), message=_NO_COMMENT),)
             self._shown = self._shown[0], slots
             self._workspace.edit_item("typing", replace(rule, slots=slots), burst)
