@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from operator import itemgetter
 from typing import Any
 
+from engine.analysis.losses import losses
 from engine.analysis.meaning import (
     Wording,
     heading,
@@ -21,7 +23,7 @@ from engine.analysis.meaning import (
 from engine.analysis.remarks import Places, comments_in, placed
 from engine.analysis.three_way import Lists, Side, Three, Wordings, namesakes, row_stretches
 from engine.formats.ruleset.blocks import Block
-from engine.model.documents import Document, Item, Rule, RuleSet
+from engine.model.documents import Clause, Document, Item, Rule, RuleSet, UnreadItem
 from engine.model.tables import DecisionTable, Row
 
 
@@ -51,11 +53,15 @@ class Merge:
     clashes: tuple[Clash, ...]
     _documents: Three[Document] = field(repr=False)
 
-    def resolved(self, choices: Sequence[Side]) -> Document:
-        """With a choice for each clash, in order."""
+    def resolved(self, choices: Sequence[Side], *, keeps: bool = False) -> Document:
+        """With a choice for each clash, in order. With `keeps`, what they removed or cut short stays as I have it."""
         if len(choices) != len(self.clashes):
             raise ValueError("Each clash needs one choice.")
-        return _Merger(choices).document(self._documents) if "theirs" in choices else self.content
+        return _Merger(choices, keeps).document(self._documents) if keeps or "theirs" in choices else self.content
+
+    def removals(self, choices: Sequence[Side] = ()) -> list[str]:
+        """A line for each thing of mine that the merge takes away, apart from what those choices give up."""
+        return losses(self.resolved(choices, keeps=True), self.resolved(choices))
 
 
 def merge(base: Document, mine: Document, theirs: Document) -> Merge:
@@ -63,8 +69,14 @@ def merge(base: Document, mine: Document, theirs: Document) -> Merge:
     return Merge(merger.document(documents), tuple(merger.clashes), documents)
 
 
+def removals(old: Document, new: Document) -> list[str]:
+    """What is gone from `new`, or cut short there."""
+    return merge(old, old, new).removals()
+
+
 class _Merger:
-    def __init__(self, choices: Sequence[Side]) -> None:
+    def __init__(self, choices: Sequence[Side], keeps: bool = False) -> None:
+        self._keeps = keeps
         self.clashes: list[Clash] = []
         self._choices = iter(choices)
 
@@ -84,6 +96,9 @@ class _Merger:
     def _holder(self, items: Three[Any], outer: Wordings) -> Any:
         """A ruleset, a fact or the like. Each of its settings and each of its items is merged by itself."""
         values, disputed = _own_values(items, outer)
+        if self._keeps:
+            mine = items.mine
+            values |= {name: getattr(mine, name) for name in values if _is_less(values[name], getattr(mine, name))}
         if disputed:
             texts = (_heading_text(replace(each, **values), outer.theirs) for each in items[1:])
             side = self._choose(items.mine, "Both changed its heading.", *texts)
@@ -91,7 +106,8 @@ class _Merger:
         wordings = Three(*(wording.within(each) for wording, each in zip(outer, items, strict=True)))
         lists = {name: Lists.of(items.field(name), wordings) for name in list_fields(items.mine)}
         places = Places(items.mine, items.theirs, (row[1:] for each in lists.values() for row in each.rows))
-        origin = places.with_loose_comments(_in_place(values["origin"], items.theirs), *items.field("origin"))
+        header = _in_place(values["origin"], items.theirs)
+        origin = places.with_loose_comments(header, *items.field("origin"), keeps=self._keeps)
         for name, each in lists.items():
             is_ranked = name == "rules" and values["mode"] == "inference"
             merged = self._list(each.rows, wordings, places)
@@ -108,7 +124,11 @@ class _Merger:
             decided[first] = decided[second] = side
         merged = []
         for at, row in enumerate(rows):
+            asked = len(self.clashes)
             item: Any = getattr(row, decided[at]) if at in decided else self._item(row, wordings)
+            is_chosen = at in decided or (len(self.clashes) > asked and item is row.theirs)
+            if self._keeps and not is_chosen:
+                item = _undiminished(item, row.mine, wordings)
             if item is not None and item is not row.theirs and item is row.mine:
                 origin = _in_place(item.origin, row.theirs) if row.theirs else places.beside_neighbour(item.origin)
                 item = replace(item, origin=origin)
@@ -186,6 +206,34 @@ def _own_values(items: Three[Any], wordings: Wordings) -> tuple[dict[str, Any], 
     return values, disputed
 
 
+def _undiminished(merged: Any, mine: Any, wordings: Wordings) -> Any:
+    """Mine, if the merged item says less. What they left unreadable is the stump of something that is kept."""
+    if mine is None or merged is None:
+        return None if isinstance(merged, UnreadItem) else mine or merged
+    if list_fields(mine):
+        return merged
+    names = (name for name in own_fields(mine)[1:] if getattr(merged, name) != getattr(mine, name))
+    values = ((wordings.theirs.field(merged, name), wordings.mine.field(mine, name)) for name in names)
+    return mine if _remarks(mine) - _remarks(merged) or any(_is_less(*each) for each in values) else merged
+
+
+def _is_less(new: Any, old: Any) -> bool:
+    """Whether a field has lost a comment or words, or ends early, as it does in a file that is cut short."""
+    if set(comments_in(old)) - set(comments_in(new)):
+        return True
+    after, before = (re.findall(r"\w+", _field_text(each)) for each in (new, old))
+    return len(after) < len(before) or (after != before and " ".join(before).startswith(" ".join(after)))
+
+
+def _field_text(value: Any) -> str:
+    match value:
+        case Clause():
+            return value.text or ""
+        case DecisionTable():  # a row of blanks counts too
+            return f"{value.columns} {[('row', *each) for each in value.rows]}"
+    return str(value) if value and isinstance(value, str | tuple) else ""
+
+
 def _heading_text(item: Item, wording: Wording) -> str:
     is_file = isinstance(item, Document)
     return "\n".join(comments_in(item.origin)) if is_file else wording.text(heading(item), as_typed=True)
@@ -195,8 +243,8 @@ def _said(item: Any, wording: Wording) -> tuple[Any, ...]:
     return getattr(item, meant_fields(item)[0]), wording.content(item)
 
 
-def _remarks(item: Item) -> bool:
-    return any(comments_in(getattr(item, name)) for name in (*own_fields(item), "origin"))
+def _remarks(item: Item) -> set[str]:
+    return {each for name in (*own_fields(item), "origin") for each in comments_in(getattr(item, name))}
 
 
 def _cause(items: Three[Any]) -> str:

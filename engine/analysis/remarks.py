@@ -54,14 +54,14 @@ class Places:
             else placed(origin, self._theirs[at - 1] if at else self._top)
         )
 
-    def with_loose_comments(self, header: Any, base: Any, mine: Any, theirs: Any) -> Any:
-        """Comments that belong to no item: theirs, less those that I removed, with those that I added."""
+    def with_loose_comments(self, header: Any, base: Any, mine: Any, theirs: Any, *, keeps: bool) -> Any:
+        """Comments that belong to no item: theirs, less those that I removed, with those that I added or `keeps`."""
         if not isinstance(header, Block):
             return header
         before, own, other = (each.loose if isinstance(each, Block) else [] for each in (base, mine, theirs))
         had, have = (set(map(comments_in, each)) for each in (before, own))
         kept = [each for each in other if comments_in(each) not in had - have or not comments_in(each)]
-        known = {(), *had, *map(comments_in, other)}
+        known = {(), *(() if keeps else had), *map(comments_in, other)}
         added = [self._before_neighbour(each) for each in own if comments_in(each) not in known]
         return replace(header, loose=kept + added)
 

@@ -98,7 +98,7 @@ class Batch:
                 raise FileError("Nothing ran, so this file was not written.", Place(str(path)))
 
         form: Form = "cells" if ending in _TABLES else "json"
-        with atomic_file(path) as stream, closing(self.outcomes(workers, progress, form)) as outcomes:
+        with atomic_file(path, is_result=True) as stream, closing(self.outcomes(workers, progress, form)) as outcomes:
             if form == "json":
                 stream.writelines(map(str.encode, values(outcomes)))
             else:

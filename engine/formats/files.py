@@ -81,23 +81,34 @@ def write_document(
     document: Document, path: str | os.PathLike[str], *, schema: Schema | None = None, keep_drafts: bool = False
 ) -> None:
     """With `keep_drafts` anything is saved. Without, a rule that the format cannot say raises CheckError."""
+    write_atomically(path, bytes_for(document, path, schema=schema, keep_drafts=keep_drafts))
+
+
+def bytes_for(
+    document: Document, path: str | os.PathLike[str], *, schema: Schema | None = None, keep_drafts: bool = False
+) -> bytes:
+    """What `write_document` writes."""
     try:
         if _ending(path) == WORKBOOK and document.file and os.path.realpath(path) == os.path.realpath(document.file):
             raise FileError("This is the source, which would lose its formulas, notes and layout. Name another file.")
-        data = document_bytes(document, _ending(path), schema=schema, keep_drafts=keep_drafts)
+        return document_bytes(document, _ending(path), schema=schema, keep_drafts=keep_drafts)
     except FileError as error:
         raise FileError(error.message, Place(os.fspath(path))) from None
-    write_atomically(path, data)
+
+
+def ending_for(document: Document, ending: str) -> str:
+    """`ending`, such as ".rules", names the format. Any other that the document was read with means its own format."""
+    origin, ending = document.origin, ending.lower()
+    if ending not in (".rules", ".ruleset", ".html", WORKBOOK) and origin and ending == _ending(origin.source.name):
+        return str(origin.ending)
+    return ending
 
 
 def document_bytes(
     document: Document, ending: str, *, schema: Schema | None = None, keep_drafts: bool = False
 ) -> bytes:
-    """`ending`, such as ".rules", names the format. Any other that the document was read with means its own format."""
-    origin = document.origin
-    ending = ending.lower()
-    if ending not in (".rules", ".ruleset", ".html", WORKBOOK) and origin and ending == _ending(origin.source.name):
-        ending = origin.ending
+    """In the format that `ending_for` gives."""
+    origin, ending = document.origin, ending_for(document, ending)
     if ending == ".ruleset":
         from engine.formats.ruleset.writing import document_text
 
@@ -107,7 +118,7 @@ def document_bytes(
 
     document = linked(document, to_read=ending == ".html")
     if ending in (".rules", ".xml"):
-        data = _xml_bytes(document, ending, schema, keep_drafts)
+        data = _xml_bytes(without_scenarios(document), ending, schema, keep_drafts)
         if keep_drafts:
             check_size(len(data), document.file, "It could not be opened again. Save it as a .ruleset file.")
         return data
@@ -140,6 +151,11 @@ def _xml_bytes(document: Document, ending: str, schema: Schema | None, keep_draf
     if keep_drafts:
         return saved(document, schema, write, lambda data: read_bytes(data, document.file))
     return write(exported(document, schema))
+
+
+def without_scenarios(document: Document) -> Document:
+    rulesets = (replace(each, scenarios=()) if each.scenarios else each for each in document.rulesets)
+    return replace(document, rulesets=tuple(rulesets))
 
 
 def has_terms_or_tables(ruleset: RuleSet) -> bool:

@@ -47,3 +47,7 @@ class StaleError(RepositoryError):
         super().__init__(message)
         self.base = base
         self.theirs = theirs
+
+
+class RemovalError(StaleError):
+    """There is no clash, but the merge would remove something, and the caller asked to hear of that first."""

@@ -10,8 +10,9 @@ from engine.formats.files import document_bytes
 from engine.model.diagnostics import Place
 from engine.model.documents import Document
 from engine.model.types import Schema
+from engine.model.words import first_lines
 from engine.repository.contents import Content
-from engine.repository.errors import RepositoryError, StaleError
+from engine.repository.errors import RemovalError, RepositoryError, StaleError
 from engine.repository.givens import merged_givens
 from engine.repository.ledger import Ledger, Stored
 from engine.repository.packing import TEXT, Packed, is_same, pack, sections_of_kind
@@ -22,7 +23,13 @@ if TYPE_CHECKING:
 
 
 def save(
-    repository: Repository, address: Address, document: Document, base: int, schema: Schema | None, why: str
+    repository: Repository,
+    address: Address,
+    document: Document,
+    base: int,
+    schema: Schema | None,
+    why: str,
+    may_remove: bool = True,
 ) -> Content:
     with repository.ledger() as ledger:
         stored = ledger.numbered(address)
@@ -47,7 +54,7 @@ def save(
                 unmerged = _write(ledger, stored, "saved", packed, why).revision
                 detail = f"with save {theirs.revision}"
                 return replace(_write(ledger, stored, "merged", merged, "", detail), unmerged=unmerged)
-        expected, merged = theirs, _merged(repository, before, mine, theirs)
+        expected, merged = theirs, _merged(repository, before, mine, theirs, may_remove)
 
 
 def _write(ledger: Ledger, stored: Stored, action: Action, packed: Packed, why: str, detail: str = "") -> Content:
@@ -55,7 +62,7 @@ def _write(ledger: Ledger, stored: Stored, action: Action, packed: Packed, why: 
     return Content(ledger.change(stored, action, why, detail, revision=revision).version, revision, packed)
 
 
-def _merged(repository: Repository, before: Content, mine: Content, theirs: Content) -> Packed:
+def _merged(repository: Repository, before: Content, mine: Content, theirs: Content, may_remove: bool) -> Packed:
     outcome = merge(before.as_text, mine.as_text, theirs.as_text)
     clashes = [str(each) for each in outcome.clashes]
     old, own, other = before.packed, mine.packed, theirs.packed
@@ -63,14 +70,18 @@ def _merged(repository: Repository, before: Content, mine: Content, theirs: Cont
         clashes.append("The types from a schema: Both changed them.")
     givens, disputed = merged_givens(old.givens, own.givens, other.givens)
     clashes += (f'The facts in "{each}": Both changed them.' for each in disputed)
-    if clashes:
+    if clashes or (not may_remove and (removals := outcome.removals())):
         author = next(each.author for each in repository.history(theirs.version.address) if each.revision)
-        head = f"{author} has saved {theirs.version} meanwhile, and the changes clash. Nothing was saved."
-        raise StaleError("\n".join((head, *clashes)), before, theirs)
+        head = f"{author} has saved {theirs.version} meanwhile, and"
+        if clashes:
+            raise StaleError("\n".join((f"{head} the changes clash. Nothing was saved.", *clashes)), before, theirs)
+        cause = f"{head} a merge would remove what you still have. Nothing was saved."
+        raise RemovalError(f"{cause}\n{first_lines(removals, 20)}", before, theirs)
     return (other if own.original == old.original else own)._replace(
         text=document_bytes(outcome.content, TEXT),
         types=other.types if own.types == old.types else own.types,
         givens=givens,
+        is_format_1=False,
         is_text=own.is_text or other.is_text,
     )
 

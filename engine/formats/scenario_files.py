@@ -1,0 +1,164 @@
+"""The scenarios of a `.rules` or BRL file, which are kept as `.ruleset` text in a file beside it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+from engine.facts.whole_files import file_bytes
+from engine.formats.files import document_bytes
+from engine.formats.ruleset.reading import read_ruleset_file
+from engine.formats.source import decode
+from engine.model.diagnostics import Place
+from engine.model.documents import Document, RuleSet
+from engine.model.errors import FileError
+from engine.model.words import counted, listing, ruleset_label
+
+ENDING = ".scenarios"
+
+
+def needs_scenario_file(document: Document) -> bool:
+    return document.origin is not None and document.origin.ending in (".rules", ".xml")
+
+
+def scenarios_path(rules: Path) -> Path:
+    """The whole name is kept, as `claims.rules` and `claims.xml` may lie side by side."""
+    return rules.with_name(rules.name + ENDING)
+
+
+@dataclass(frozen=True)
+class ScenarioFile:
+    """It has a section for each ruleset. Without `data` there is no such file yet."""
+
+    rules: Path
+    labels: tuple[str, ...]  # of the rulesets in that file
+    path: Path
+    data: bytes = field(default=b"", repr=False)
+    hint: str = ""  # about files that may be meant for these rules, but are not used
+
+    @classmethod
+    def beside(cls, rules: Path, document: Document) -> ScenarioFile:
+        """`claims.rules.scenarios`; or else `claims.scenarios`; or else the one that a renamed file left behind."""
+        own = cls(rules, tuple(map(ruleset_label, document.rulesets)), scenarios_path(rules))
+        if own.path.exists():
+            return replace(own, data=file_bytes(own.path))
+        short = rules.with_suffix(ENDING)
+        for paths in ([short], _left_behind(rules.parent)):
+            found = [*own._naming_a_ruleset(paths)]
+            if len(found) == 1:
+                return found[0]
+        if names := [each.path.name for each in found] or ([short.name] if short.exists() else []):
+            advice = f"To use {'one' if names[1:] else 'it'}, rename it {own.path.name}."
+            return replace(
+                own, hint=f"{rules.name} has no test facts, but there are some in {listing(names)}. {advice}"
+            )
+        return own
+
+    @property
+    def is_left_behind(self) -> bool:
+        return self.path not in (scenarios_path(self.rules), self.rules.with_suffix(ENDING))
+
+    @property
+    def notices(self) -> list[str]:
+        name, own = self.rules.name, scenarios_path(self.rules).name
+        found = [self.hint] if self.hint else []
+        if self.is_left_behind:
+            found.append(
+                f"The test facts of {name} come from {self.path.name}, as {self.path.stem} is gone. "
+                f"Saving in the window renames that file {own}."
+            )
+        with suppress(FileError):
+            found += (
+                f"{self.path.name} has {counted(len(each.scenarios), 'scenario')} for the ruleset "
+                f'"{ruleset_label(each)}", which is not in {name}. They are kept there, but not used.'
+                for each in self._spare
+                if each.scenarios
+            )
+        return found
+
+    @property
+    def fault(self) -> FileError | None:
+        """The first thing in it that cannot be read."""
+        try:
+            unread = [each for section in self.document.rulesets for each in section.unread]
+        except FileError as error:
+            return error
+        return FileError(unread[0].message, Place(str(self.path), unread[0].line)) if unread else None
+
+    @cached_property
+    def document(self) -> Document:
+        return read_ruleset_file(decode(self.data, str(self.path))) if self.data.strip() else Document()
+
+    def joined(self, document: Document) -> Document:
+        """The rules with their scenarios, as far as those can be read."""
+        try:
+            sections = self.document.rulesets
+        except FileError:
+            return document
+        found = sections_for(tuple(map(ruleset_label, document.rulesets)), sections)
+        rulesets = (
+            replace(each, scenarios=section.scenarios) if section else each
+            for each, section in zip(document.rulesets, found, strict=True)
+        )
+        return replace(document, rulesets=tuple(rulesets))
+
+    def holding(self, rulesets: Sequence[RuleSet], rules: Path) -> ScenarioFile:
+        """What is to lie beside `rules`: these scenarios, and whatever else this file holds."""
+        labels = tuple(map(ruleset_label, rulesets))
+        path = self.path if rules == self.rules and not self.is_left_behind else scenarios_path(rules)
+        before = self.joined(Document(tuple(map(RuleSet, self.labels)))).rulesets
+        is_same = labels == self.labels and [each.scenarios for each in before] == [each.scenarios for each in rulesets]
+        if is_same or not (self.data or any(each.scenarios for each in rulesets)):
+            return ScenarioFile(rules, labels, path, self.data)
+        try:
+            used = [each for each in self.document.rulesets if not any(each is one for one in self._spare)]
+        except FileError as error:
+            raise FileError(f"{error.message} Mend this file of test facts, or move it away.", error.place) from None
+        sections = (
+            replace(section or RuleSet(""), name=each.name, version=each.version, scenarios=each.scenarios)
+            for each, section in zip(rulesets, sections_for(labels, used), strict=True)
+        )
+        document = replace(self.document, rulesets=(*sections, *self._spare))
+        return ScenarioFile(rules, labels, path, document_bytes(document, ".ruleset"))
+
+    @property
+    def _spare(self) -> list[RuleSet]:
+        used = sections_for(self.labels, self.document.rulesets)
+        return [each for each in self.document.rulesets if not any(each is one for one in used)]
+
+    def _naming_a_ruleset(self, paths: Sequence[Path]) -> Iterator[ScenarioFile]:
+        for path in filter(Path.is_file, paths):
+            with suppress(FileError):
+                found = replace(self, path=path, data=file_bytes(path))
+                if {each.name for each in found.document.rulesets} & set(map(_name, self.labels)):
+                    yield found
+
+
+def sections_for(labels: Sequence[str], sections: Sequence[RuleSet]) -> list[RuleSet | None]:
+    """A ruleset may have had another version or name since, so equally many that are left over are paired in order."""
+    found: list[RuleSet | None] = [None] * len(labels)
+    waiting = [*sections]
+    keys: tuple[Callable[[str], str], ...] = (str, _name)
+    for key in keys:
+        for at, label in enumerate(labels):
+            places = (n for n, each in enumerate(waiting) if key(ruleset_label(each)) == key(label))
+            if found[at] is None and (place := next(places, None)) is not None:
+                found[at] = waiting.pop(place)
+    return [each or waiting.pop(0) for each in found] if found.count(None) == len(waiting) else found
+
+
+def _name(label: str) -> str:
+    return label.rpartition("@")[0] or label
+
+
+def _left_behind(folder: Path) -> list[Path]:
+    """The files of scenarios whose rules are gone."""
+    try:
+        paths = [*folder.iterdir()]
+    except OSError:
+        return []
+    owners = {name for each in paths if each.suffix != ENDING for name in (each.name, each.stem)}
+    return sorted(each for each in paths if each.suffix == ENDING and each.stem not in owners)

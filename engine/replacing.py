@@ -1,0 +1,187 @@
+"""Whether a file may be replaced unasked: not if it is of another kind, or holds work that the new one lacks."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from engine.facts.whole_files import file_bytes
+from engine.formats.atomic import write_atomically
+from engine.formats.files import is_workbook, read_bytes
+from engine.model.diagnostics import Place
+from engine.model.documents import Document
+from engine.model.errors import FileError, RuleError
+from engine.model.types import Schema
+from engine.model.words import first_lines
+from engine.repository.locations import data_folder
+
+Output = Literal["results", "trace", "test results", "log", "rule book"]
+
+# How each kind of file starts.
+_STARTS: dict[Output, str] = {
+    "results": r'\{"(facts|error|conditions?)": |"?\(input\)"?[,;\t].*\(error\)"?\r?$',
+    "trace": r'\{"trace": \d',
+    "test results": r"(<\?xml[^>]*>\s*)?<testsuites?\b",
+    "log": r'\{.*"category": "WorkflowRuntime"',
+    "rule book": r"\s*<!DOCTYPE html>[\s\S]{0,200}default-src 'none'; style-src 'unsafe-inline'",
+}
+_NOUNS = {"trace": "a trace", "log": "the log of a flow"}
+_START_BYTES = 1 << 20
+_ADVICE = "Name another file, or give --force to replace it."
+_FORMATS = {".ruleset": "a .ruleset file", ".rules": "a WF rules file", ".xml": "a BRL policy"}
+
+
+def check_results(path: Path, kind: Output) -> None:
+    """Raises FileError unless there is nothing at `path`, or an earlier file of that kind."""
+    if _has_content(path) and not _is_of_kind(path, kind):
+        raise FileError(f"This file holds something other than {_NOUNS.get(kind, kind)}. {_ADVICE}", Place(str(path)))
+
+
+def write_result_document(path: Path, data: bytes, *, force: bool) -> None:
+    """The XML that a run leaves looks like any input, so only our note tells that it is an earlier result."""
+    if not force and _has_content(path) and (held := file_bytes(path)) != data and not _is_untouched_export(path, held):
+        raise FileError(f"This file is not known to be an earlier result. {_ADVICE}", Place(str(path)))
+    write_atomically(path, data, is_result=True)
+    note_export(path, data)
+
+
+def write_export(
+    path: Path,
+    data: bytes,
+    source: str = "",
+    schema: Schema | None = None,
+    copies: Iterable[bytes] = (),
+    *,
+    force: bool = False,
+) -> None:
+    """Raises FileError, unless forced, if `work_at` finds any."""
+    if not force and (work := work_at(path, data, source, schema, copies)):
+        lines = first_lines([f"  {each}" for each in work])
+        raise FileError(f"Replacing this file would lose work:\n{lines}\n{_ADVICE}", Place(str(path)))
+    write_atomically(path, data)
+    note_export(path, data, source)
+
+
+def work_at(
+    path: Path, data: bytes, source: str = "", schema: Schema | None = None, copies: Iterable[bytes] = ()
+) -> list[str]:
+    """What is lost if rules, as `data`, replace the file: a line for each thing.
+
+    `source` is the file that they come from, if any. `copies` are other saves of them, which are safe elsewhere.
+    """
+    from engine.analysis.losses import losses
+
+    if not _has_content(path):
+        return []
+    try:
+        held = file_bytes(path)
+    except FileError as error:
+        return [f"What it holds is not known. {error.message}"]
+    if held == data or (is_untouched := _is_untouched_export(path, held)):
+        return []
+    if path.suffix.lower() == ".html":
+        return [] if _is_of_kind(path, "rule book") else ["It is not a rule book, but another page."]
+    if is_workbook(held) and (is_untouched is False or not _is_as_we_wrote_it(held)):
+        return ["It is someone's workbook, or has been edited since it was exported."]
+    try:
+        old, new = (read_bytes(each, str(path), schema) for each in (held, data))
+    except RuleError:
+        return ["It is another kind of file, or is damaged."]
+    if is_workbook(held) and is_workbook(data):
+        return []
+    if _format(old) != _format(new):
+        return [f"It is {_format(old)}, and would become {_format(new)}.", *losses(old, new)]
+    lost = losses(old, new)
+    if not lost or (is_untouched is None and _seems_exported(path, old, new, source)):
+        return []
+    return [] if any(each == held or not losses(old, read_bytes(each, str(path), schema)) for each in copies) else lost
+
+
+def note_export(path: Path, data: bytes | None, source: str = "") -> None:
+    """Remembers what was written, as an export must not differ from what it stands for. None marks someone's work."""
+    with suppress(OSError, FileError):  # without the note, the next export only has to compare
+        (note := _note_of(path)).parent.mkdir(parents=True, exist_ok=True)
+        place = os.path.realpath(source) if source and Path(source).is_file() else ""
+        write_atomically(note, json.dumps([data and _digest(data), place]).encode())
+
+
+def _is_untouched_export(path: Path, held: bytes) -> bool | None:
+    """None if there is no note. An export whose source is gone, or is itself, may be the only copy."""
+    try:
+        digest, source = json.loads(_note_of(path).read_bytes())
+    except (OSError, ValueError, TypeError):
+        return None
+    return digest == _digest(held) and (not source or (Path(source).exists() and not path.samefile(source)))
+
+
+def _seems_exported(path: Path, old: Document, new: Document, source: str) -> bool:
+    """For an export that was made elsewhere: our XML, with the same rules by name, from before the source changed."""
+
+    def names(document: Document) -> set[tuple[str, str]]:
+        return {(each.name, one.name) for each in document.rulesets for one in (*each.rules, *each.conditions)}
+
+    return (
+        _format(old) != _FORMATS[".ruleset"]
+        and set(re.findall(r"<!--rule-composer ([\w ]+):", old.origin.source.text)) == {"declarations"}
+        and names(old) <= names(new)
+        and Path(source).suffix.lower() in (".ruleset", ".xlsx")
+        and Path(source).is_file()
+        and path.stat().st_mtime <= Path(source).stat().st_mtime
+    )
+
+
+def _is_as_we_wrote_it(workbook: bytes) -> bool:
+    """Whatever program saves a workbook also sets its time of change."""
+    from io import BytesIO
+
+    from openpyxl import load_workbook
+
+    try:
+        found = load_workbook(BytesIO(workbook), read_only=True).properties
+    except Exception:  # openpyxl lets through whatever its parsers raise
+        return False
+    is_ours = found.creator == "Rule Composer" and not found.lastModifiedBy
+    return bool(is_ours and (found.modified - found.created).total_seconds() < 5)
+
+
+def _is_of_kind(path: Path, kind: Output) -> bool:
+    try:
+        with path.open("rb") as file:
+            start = file.read(_START_BYTES)
+    except OSError as error:
+        raise FileError(f"The file cannot be replaced. {error.strerror}.", Place(str(path))) from None
+    if is_workbook(start):
+        return kind == "results" and _is_results_workbook(path)
+    return bool(re.match(_STARTS[kind], start.decode("utf-8-sig", "replace"), re.MULTILINE))
+
+
+def _is_results_workbook(path: Path) -> bool:
+    from openpyxl import load_workbook
+
+    with suppress(Exception), path.open("rb") as file:  # likewise
+        (sheet,) = load_workbook(file, read_only=True).worksheets
+        headings = next(sheet.iter_rows(values_only=True))
+        return (headings[0], headings[-1]) == ("(input)", "(error)")
+    return False
+
+
+def _format(document: Document) -> str:
+    return _FORMATS.get(document.origin and document.origin.ending, "a workbook")
+
+
+def _has_content(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size > 0
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:32]
+
+
+def _note_of(path: Path) -> Path:
+    return data_folder() / "exports" / f"{_digest(os.fsencode(os.path.realpath(path)))}.json"
