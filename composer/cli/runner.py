@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterable
 from contextlib import redirect_stdout
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from composer.cli.endings import tell
 from composer.cli.sources import rules_source
-from engine.batch.arguments import Argument
+from engine.batch.arguments import Argument, argument_of
 from engine.batch.batches import Batch
 from engine.facts.dialect import UNSTATED, Dialect
 
@@ -30,11 +31,20 @@ class Request:
 
 
 def batch_for(request: Request, *, names_version: bool = False) -> Batch:
-    source = rules_source(request.rules, request.schema, request.repository, request.dialect)
+    facts = [argument_of(each, request.dialect) for each in request.facts]
+    source = rules_source(request.rules, request.schema, request.repository, rules_dialect(request.dialect, facts))
     with redirect_stdout(sys.stderr):  # a host may print as it is imported
-        batch = Batch(source.recipe(request.name, request.host), request.facts, trace=request.trace)
+        batch = Batch(source.recipe(request.name, request.host), facts, trace=request.trace)
     if source.release and names_version:
         tell(f"Running {source.release}.")
-    for warning in batch.feed.warnings:
-        tell(f"Warning: {warning}")
+    batch.feed.listen(warn)
     return batch
+
+
+def rules_dialect(stated: Dialect, facts: Iterable[Argument]) -> Dialect:
+    """--sheet names a sheet of the facts, if they are in a workbook."""
+    return replace(stated, sheet="") if any(each.ending in (".xlsx", ".xlsm") for each in facts) else stated
+
+
+def warn(warning: str) -> None:
+    tell(f"Warning: {warning}")

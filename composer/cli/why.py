@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from composer.cli.endings import Status, status_of, tell
-from composer.cli.runner import Request, batch_for
+from composer.cli.runner import Request, batch_for, warn
 from composer.cli.sources import rules_source
 from engine.batch.arguments import argument_of
 from engine.debugging.lines import outline
@@ -27,7 +27,7 @@ from engine.language.checking import Checked, check
 from engine.language.spelling import suggestion
 from engine.model.errors import RuleError
 from engine.model.words import counted
-from engine.scenarios.given import given_facts
+from engine.scenarios.given import given_facts, reading_givens
 
 _SCENARIO = "scenario:"
 _DEPTH = 4  # a chain of values goes back as far as the run does
@@ -77,17 +77,19 @@ def _timeline(request: Request, facts: Sequence[str], row: int | None) -> Timeli
 
 def _checked(request: Request) -> Checked:
     """A trace opens even if the rules could not run here."""
-    source = rules_source(request.rules, request.schema, request.repository)
+    source = rules_source(request.rules, request.schema, request.repository, request.dialect)
     ruleset = pick_ruleset(source.document, request.name)
     return check(ruleset, load_schema(source.schema, request.host), source.document.file)
 
 
 def _of_scenario(request: Request, name: str) -> tuple[Rules, Any]:
-    rules = rules_source(request.rules, request.schema, request.repository).recipe(request.name, request.host).rules
+    source = rules_source(request.rules, request.schema, request.repository, request.dialect)
+    rules = source.recipe(request.name, request.host).rules
     scenarios = rules.checked.ruleset.scenarios
     scenario = scenarios[_position(name, [each.name for each in scenarios], "scenario")]
     folder = Path(request.rules).parent if Path(request.rules).is_file() else None
-    facts = rules.conformed(given_facts(rules.checked, scenario, folder))
+    with reading_givens(request.dialect, warn):
+        facts = rules.conformed(given_facts(rules.checked, scenario, folder))
     return with_answers(rules.checked, rules.context, scenario.answers), facts
 
 

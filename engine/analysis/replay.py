@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from engine.analysis.impact import ERROR, ChangedRow, Difference, Impact
 from engine.analysis.involvement import Involvement
 from engine.analysis.outcomes import NUMBERS, Values, field_of, memory_state, root_state, total, values_of
-from engine.batch.arguments import Argument
+from engine.batch.arguments import Argument, argument_of
 from engine.batch.batches import Batch
 from engine.batch.columns import verdicts_in
 from engine.batch.feeds import Entry
@@ -24,6 +24,7 @@ from engine.batch.runner import Runner, error_words
 from engine.batch.workers import ALONE, Workers
 from engine.debugging.changes import Path
 from engine.debugging.words import path_words
+from engine.facts.dialect import UNSTATED, Dialect, kept_dialect
 from engine.facts.files import Xml
 from engine.facts.json_writing import json_text
 from engine.model.errors import RuleError, unexpected
@@ -37,8 +38,18 @@ _LONGEST_VALUE = 200
 class Replay:
     """`facts` are as for a `Batch`. Rules that have an error are refused here."""
 
-    def __init__(self, old: Recipe, new: Recipe, facts: Iterable[str | os.PathLike[str] | Argument]) -> None:
-        given = [*facts]
+    def __init__(
+        self,
+        old: Recipe,
+        new: Recipe,
+        facts: Iterable[str | os.PathLike[str] | Argument],
+        *,
+        dialect: Dialect = UNSTATED,
+    ) -> None:
+        given = [argument_of(each, dialect) for each in facts]
+        # Both must read a file alike, whichever of them keeps its dialect.
+        for ruleset in (new.rules.checked.ruleset, old.rules.checked.ruleset):
+            given = [each._replace(dialect=kept_dialect(ruleset, each.file, each.dialect)) for each in given]
         if (old.rules.checked.ruleset.mode == "inference") != (new.rules.checked.ruleset.mode == "inference"):
             raise RuleError("Only one of the two is in inference mode, so they cannot run on the same facts.")
         self._runners = Batch(old, given).runner, Batch(new, given).runner

@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from engine.facts.dialect import UNSTATED, Dialect
 from engine.facts.files import STANDARD_INPUT, check_facts_file
 from engine.model.errors import FileError
 
@@ -13,6 +14,7 @@ from engine.model.errors import FileError
 class Argument(NamedTuple):
     file: str
     type_name: str = ""
+    dialect: Dialect = UNSTATED
 
     @property
     def ending(self) -> str:
@@ -23,10 +25,10 @@ class Argument(NamedTuple):
         return self.file not in ("", STANDARD_INPUT) and Path(self.file).is_dir()
 
 
-def argument_of(given: str | os.PathLike[str] | Argument) -> Argument:
+def argument_of(given: str | os.PathLike[str] | Argument, dialect: Dialect = UNSTATED) -> Argument:
     """`TYPE=file`, unless a file has that very name."""
     if isinstance(given, Argument):
-        return given
+        return given if dialect == UNSTATED else given._replace(dialect=dialect)
     text = os.fspath(given)
     type_name, equals, file = text.partition("=")
     argument = Argument(file, type_name) if equals and type_name and not os.path.lexists(text) else Argument(text)
@@ -34,4 +36,4 @@ def argument_of(given: str | os.PathLike[str] | Argument) -> Argument:
         raise FileError(f"Name a file after {type_name}=, with no space between.")
     if not argument.is_folder:
         check_facts_file(argument.file)
-    return argument
+    return argument._replace(dialect=dialect)

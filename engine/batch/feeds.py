@@ -14,6 +14,7 @@ from typing import Any, NamedTuple, TypeAlias
 from engine.batch.arguments import Argument
 from engine.batch.gathering import Gathering
 from engine.batch.recipes import Recipe
+from engine.facts.dialect import AmbiguityError, Notify, kept_dialect
 from engine.facts.files import STANDARD_INPUT, Parsed, Record, is_table, read_records
 from engine.facts.xml.documents import XmlDocument
 from engine.model.diagnostics import Place
@@ -34,16 +35,35 @@ Entry: TypeAlias = tuple[Source, Record]
 
 
 class Feed:
-    """`series` hold one run a record. A copy in another process makes the facts of a record, and reads no file."""
+    """`series` hold one run a record. A copy in another process makes the facts of a record, and reads no file.
+
+    `warnings` grows as the files are read, by whatever is left out of them.
+    """
 
     def __init__(self, recipe: Recipe, arguments: Sequence[Argument]) -> None:
         self.recipe, self.rules, self.arguments = recipe, recipe.rules, arguments
-        self.is_inference = self.rules.checked.ruleset.mode == "inference"
-        self._gathering = gathering = Gathering(self.rules, arguments) if self.is_inference else None
+        ruleset = self.rules.checked.ruleset
+        arguments = [each._replace(dialect=kept_dialect(ruleset, each.file, each.dialect)) for each in arguments]
+        self.warnings: list[str] = []
+        self.can_ask = False  # then an AmbiguityError ends the reading, and is not the fault of one row or file
+        self._listeners: list[Notify] = []
+        self.is_inference = ruleset.mode == "inference"
+        self._gathering = gathering = Gathering(self.rules, arguments, self._warn) if self.is_inference else None
         self.series = gathering.series if gathering else [*map(self._untyped, arguments)]
-        self.warnings = gathering.warnings if gathering else []
         self._row_type = gathering.row_type if gathering else self.rules.root
         self._begun: tuple[list[Entry], Generator[Entry, None, None]] | None = None
+
+    def listen(self, notify: Notify) -> None:
+        """It is told of each warning, past and to come."""
+        self._listeners.append(notify)
+        for each in self.warnings:
+            notify(each)
+
+    def _warn(self, warning: str) -> None:
+        if warning not in self.warnings:  # a file may be read twice
+            self.warnings.append(warning)
+            for notify in self._listeners:
+                notify(warning)
 
     def _untyped(self, argument: Argument) -> Argument:
         if argument.type_name:
@@ -79,13 +99,17 @@ class Feed:
             source = Source(number)
             try:
                 for record in self._records(argument):
+                    if self.can_ask and isinstance(record.content, AmbiguityError):
+                        raise record.content
                     yield source, record
             except RuleError as error:
+                if self.can_ask and isinstance(error, AmbiguityError):
+                    raise
                 yield Source(number, is_refused=True), Record(error.place.file, None, error)
 
     def _records(self, argument: Argument) -> Iterator[Record]:
         if not argument.is_folder:
-            yield from read_records(argument.file, self._row_type)
+            yield from read_records(argument.file, self._row_type, argument.dialect, self._warn)
             return
         for file in _documents_in(argument.file):
             try:

@@ -10,12 +10,14 @@ from typing import Any, TypeAlias
 
 from engine.batch.arguments import Argument
 from engine.execution.rules import Rules
+from engine.facts.dialect import AmbiguityError, Notify
 from engine.facts.files import is_table, read_records
 from engine.facts.json_reading import as_facts, parse_json
 from engine.facts.rows import CsvTable
 from engine.facts.whole_files import file_bytes
 from engine.facts.xml.documents import XmlDocument, document_type_of, read_xml
 from engine.language.spelling import suggestion
+from engine.library.zones import in_zone
 from engine.model.diagnostics import Place, located
 from engine.model.errors import FileError, RuleError
 from engine.model.types import FactMember, FactType
@@ -26,13 +28,12 @@ Facts: TypeAlias = dict[str, list[Any]]  # by type name
 class Gathering:
     """The facts that every run gets. `series` are the files that hold one run a row, which are read later."""
 
-    def __init__(self, rules: Rules, arguments: Iterable[Argument]) -> None:
-        self._rules = rules
+    def __init__(self, rules: Rules, arguments: Iterable[Argument], notify: Notify) -> None:
+        self._rules, self._notify = rules, notify
         self._types = rules.fact_types
         self._document_types = list(dict.fromkeys(each.document for each in self._types.values() if each.document))
         self._shared: Facts = {}
         self.series: list[Argument] = []
-        self.warnings: list[str] = []
         # A table of one run a row heads its columns Type.Member.
         self.row_type = FactType("row", members={name: FactMember(name, each) for name, each in self._types.items()})
         for argument in arguments:
@@ -69,7 +70,7 @@ class Gathering:
         return self._shared
 
     def _gather(self, argument: Argument) -> None:
-        file, name = argument
+        file, name, dialect = argument
         found: Facts
         if argument.is_folder:
             self.series.append(argument)
@@ -79,7 +80,7 @@ class Gathering:
             own = [each for each in self._types.values() if each.document == document.type_name]
             if name and own and not document_type_of(document, own):
                 cause = f"No selector of {document.type_name} starts with {_root_words(document)}."
-                self.warnings.append(located(Place(file), cause))
+                self._notify(located(Place(file), cause))
             found = {document.type_name: [document]}
         elif argument.ending == ".json":
             value = parse_json(file_bytes(file), file)
@@ -88,21 +89,26 @@ class Gathering:
                 return
             found = self._conformed({name: value} if name else as_facts(value, Place(file)))
         elif not name:
-            self._refuse_untyped_rows(file)
+            self._refuse_untyped_rows(argument)
             self.series.append(argument)
             return
         elif is_table(file):
-            found = {name: CsvTable(file).rows(self._row_type(name))}
+            table = CsvTable(file, dialect)
+            found = {name: in_zone(self._rules.checked.ruleset.timezone, table.rows)(self._row_type(name))}
+            for each in table.notices:
+                self._notify(each)
         else:
             fact = self._row_type(name)
             found = self._conformed({name: [each.facts(fact) for each in read_records(file, fact)]})
         self._shared = _merged(self._shared, found)
 
-    def _refuse_untyped_rows(self, file: str) -> None:
-        if is_table(file):
+    def _refuse_untyped_rows(self, argument: Argument) -> None:
+        if is_table(file := argument.file):
             try:
-                with closing(read_records(file, self.row_type)) as records:
+                with closing(read_records(file, self.row_type, argument.dialect)) as records:
                     next(records)
+            except AmbiguityError:
+                raise
             except FileError as error:
                 advice = f"For one run on all the rows, name their type: TYPE={file}"
                 raise FileError(f"{error.message} {advice}", error.place) from None

@@ -17,9 +17,9 @@ from engine.facts.dialect import UNSTATED, AmbiguityError, Dialect
 from engine.facts.json_reading import parse_json
 from engine.facts.json_writing import json_text
 from engine.facts.spelling import plain
-from engine.facts.typed_dates import date_readings, iso_moment, iso_wall_time
+from engine.facts.typed_dates import date_readings
 from engine.facts.typed_numbers import number_readings
-from engine.library.dates import iso_text, parse_timespan, timespan_text
+from engine.library.dates import iso_text, parse_iso, parse_timespan, timespan_text
 from engine.model import types
 from engine.model.diagnostics import Place
 from engine.model.errors import FileError
@@ -135,7 +135,7 @@ def column_dialect(texts: Iterable[str], stated: Dialect = UNSTATED) -> Dialect:
 
 def loosely(name: str) -> str:
     """A name less its letter case and spacing."""
-    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name)).casefold()
+    return re.sub(r"[\s_\ufeff\u200b-]+", "", unicodedata.normalize("NFKC", name)).casefold()
 
 
 def _kept(cell: Cell) -> Any:
@@ -272,7 +272,7 @@ def _date(order: str, cell: Cell) -> str:
     if _ISO_DATE(text):
         with suppress(ValueError):
             # Only the run knows the zone that an offset leads into.
-            return text if iso_moment(text).tzinfo else iso_text(iso_wall_time(text))
+            return text if datetime.fromisoformat(text).tzinfo else iso_text(parse_iso(text))
     readings = _as_stated(cell, date_readings(text), order)
     dates = sorted(set(readings.values()))
     if not dates and _SERIAL(text):

@@ -3,11 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from engine.facts.cells import Cell, loosely
-from engine.model.types import UNKNOWN, FactMember, FactType, ListType, MapType, Type
+from engine.model.types import NO_DEFAULT, UNKNOWN, FactMember, FactType, ListType, MapType, Type
+
+_WORDS = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\dA-Z_]*|\d+|[^\s_-]").finditer
+_UNIT = re.compile(
+    r"(?:(?:in|en|per)[\s_-]*)?(?:[^\w\s]+\w{0,3}|(?:[kmcµ]?[gmlw]|t|lb|oz|ft|yd|mi|in|gal|kwh|[kmgt]b|ms|s|sec|h|hr|"
+    r"d|yr|mph|kmh|pct|pc|qty|eur|usd|gbp|chf|jpy|cad|aud|nzd|sek|nok|dkk|pln|czk|huf|inr|cny|brl|mxn|zar|percent|"
+    r"cent|pence|euro|dollar|pound|ounce|(?:kilo)?gram|kilo|ton|tonne|lit(?:re|er)|(?:kilo|centi|milli)?met(?:re|er)|"
+    r"mile|inche?|feet|second|minute|hour|day|week|month|year|unit|piece|thousand|million|k)s?[23²³]?)"
+    r"(?:\s*(?:/|per)\s*\w+)?"
+).fullmatch
 
 
 class Column(NamedTuple):
@@ -82,10 +91,36 @@ def _spellings(member: FactMember) -> set[str]:
 
 
 def _refuse_near_heading(column: Column, root: FactType, given: dict[tuple[str, ...], Column]) -> None:
-    """Passing over "Rate (%)" or "Lines[0].Qty" would leave a member at its default without a word."""
-    stem = re.split(r"[.(\[%$€£*?:]", column.path[-1])[0].strip()
-    for path, type_ in _matches(".".join((*column.path[:-1], stem)), root):
-        if type_ and not any(each[: len(path)] == path for each in given):
-            member = ".".join(path)
-            hint = ", and write the whole list in it as JSON" if isinstance(type_, ListType) else ""
-            raise ValueError(f'The column "{column.heading}" is not quite {member}. Name it {member}{hint}.')
+    """Passing over "Rate (%)", "Weight kg" or "Lines[0].Qty" would leave a member at its default without a word."""
+    stems = [re.split(r"[.(\[%$€£*?:]", column.path[-1])[0].strip()]
+    stems += [stem for stem, rest in _splits(column.path[-1]) if _UNIT(rest.lower())]
+    for path, type_ in _unfilled(column, stems, root, given):
+        member = ".".join(path)
+        hint = ", and write the whole list in it as JSON" if isinstance(type_, ListType) else ""
+        raise ValueError(f'The column "{column.heading}" is not quite {member}. Name it {member}{hint}.')
+
+
+def unused_columns(columns: Sequence[Column], root: FactType) -> Iterator[str]:
+    """Says which columns, such as "Net weight", hold the name of a member that then has only its default."""
+    given = {each.path: each for each in columns}
+    for column in (each for each in columns if each.type is None):
+        for (name, *inner), _ in _unfilled(column, [stem for stem, _ in _splits(column.path[-1])], root, given):
+            if inner or root.members[name].is_optional or root.members[name].default is not NO_DEFAULT:
+                member = ".".join((name, *inner))
+                yield f'The column "{column.heading}" was not read as {member}, which no column gives.'
+
+
+def _splits(heading: str) -> Iterator[tuple[str, str]]:
+    """Each run of words at its start or its end, with the rest."""
+    for word in list(_WORDS(heading))[1:20]:
+        before, after = heading[: word.start()].strip(" _-,"), heading[word.start() :].strip(" _-,")
+        yield from ((before, after), (after, before))
+
+
+def _unfilled(
+    column: Column, stems: Sequence[str], root: FactType, given: dict[tuple[str, ...], Column]
+) -> Iterator[tuple[tuple[str, ...], Type]]:
+    for stem in filter(None, dict.fromkeys(stems)):
+        for path, type_ in _matches(".".join((*column.path[:-1], stem)), root):
+            if type_ and not any(each[: len(path)] == path for each in given):
+                yield path, type_

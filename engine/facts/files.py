@@ -7,13 +7,17 @@ import io
 import re
 import sys
 from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, TextIO, TypeAlias
 
+from engine.facts.cells import clean_text
+from engine.facts.dialect import UNSTATED, Dialect, Notify, unheard
+from engine.facts.encodings import encoding_of
 from engine.facts.json_reading import NOT_UTF8, as_facts, parse_json
-from engine.facts.tables import HEADER_ROWS, Header, Line, Row, find_header, row_facts, table_rows
+from engine.facts.tables import HEADER_ROWS, Header, Line, Row, Table, find_header, row_facts
 from engine.facts.whole_files import file_bytes
 from engine.facts.xml.documents import XmlDocument
 from engine.model.diagnostics import Place
@@ -62,7 +66,7 @@ class Record(NamedTuple):
         raise self.content
 
 
-Reader: TypeAlias = Callable[[str, FactType], Iterator[Record]]
+Reader: TypeAlias = Callable[[str, FactType, Dialect, Notify], Iterator[Record]]
 
 
 def check_facts_file(file: str) -> None:
@@ -72,14 +76,18 @@ def check_facts_file(file: str) -> None:
     if not Path(file).exists():
         raise FileError("There is no such file.", Place(file))
     if Path(file).suffix.lower() not in _READERS:
-        cause = "Facts come from a .json, .jsonl, .xml, .csv or .xlsx file, or as JSON lines from - (standard input)."
+        cause = (
+            "Facts come from a .json, .jsonl, .xml, .csv, .txt or .xlsx file, or as JSON lines from - (standard input)."
+        )
         raise FileError(cause, Place(file))
 
 
-def read_records(file: str, root: FactType) -> Generator[Record, None, None]:
+def read_records(
+    file: str, root: FactType, dialect: Dialect = UNSTATED, notify: Notify = unheard
+) -> Generator[Record, None, None]:
     """Raises FileError when the file as a whole is at fault. The fault of one record is raised by its `facts`."""
     check_facts_file(file)
-    records = _records(file, root)
+    records = _records(file, root, dialect, notify)
     first = next(records, None)
     if first is None:
         raise FileError("There are no facts to run.", Place(_label(file)))
@@ -87,21 +95,21 @@ def read_records(file: str, root: FactType) -> Generator[Record, None, None]:
     yield from records
 
 
-def table_records(file: str, root: FactType) -> Iterator[Record]:
+def table_records(file: str, root: FactType, dialect: Dialect, notify: Notify) -> Iterator[Record]:
     """The rows of a table, of which there may be none."""
     if not is_table(file):
         raise FileError("A table is a .csv or .xlsx file.", Place(file))
-    return _records(file, root)
+    return _records(file, root, dialect, notify)
 
 
 def is_table(file: str) -> bool:
     return _READERS.get(Path(file).suffix.lower()) in (_csv, _workbook)
 
 
-def _records(file: str, root: FactType) -> Iterator[Record]:
+def _records(file: str, root: FactType, dialect: Dialect, notify: Notify) -> Iterator[Record]:
     read = _standard_input if file == STANDARD_INPUT else _READERS[Path(file).suffix.lower()]
     try:
-        yield from read(file, root)
+        yield from read(file, root, dialect, notify)
     except OSError as error:
         raise FileError(f"The facts cannot be read: {error.strerror}.", Place(_label(file))) from None
 
@@ -110,7 +118,7 @@ def _label(file: str) -> str:
     return "standard input" if file == STANDARD_INPUT else file
 
 
-def _json(file: str, _root: FactType) -> Iterator[Record]:
+def _json(file: str, *_: object) -> Iterator[Record]:
     value = parse_json(file_bytes(file, "A .jsonl file, with one set of facts a line, can have any size."), file)
     if isinstance(value, list):
         yield from (Record(f"{file}, item {number}", None, Parsed(each)) for number, each in enumerate(value, 1))
@@ -118,19 +126,19 @@ def _json(file: str, _root: FactType) -> Iterator[Record]:
         yield Record(file, None, Parsed(value))
 
 
-def _xml(file: str, _root: FactType) -> Iterator[Record]:
+def _xml(file: str, *_: object) -> Iterator[Record]:
     yield Record(file, None, Xml(file_bytes(file)))
 
 
-def _as_text(stream: BinaryIO) -> io.TextIOWrapper:
-    # Bytes that are not UTF-8 are let through, so that they cost their own row and not the rest of the file.
-    return io.TextIOWrapper(stream, encoding="utf-8-sig", errors="surrogateescape")
+def _as_text(stream: BinaryIO, encoding: str = "utf-8-sig") -> io.TextIOWrapper:
+    # Bytes that are no text are let through, so that they cost their own row and not the rest of the file.
+    return io.TextIOWrapper(stream, encoding=encoding, errors="surrogateescape")
 
 
-def _text_lines(stream: TextIO, file: str) -> Iterator[str]:
+def _text_lines(stream: TextIO, file: str, misread: str = NOT_UTF8) -> Iterator[str]:
     for number, line in enumerate(iter(partial(stream.readline, MAX_LINE + 1), ""), 1):
         if number == 1 and "\0" in line:
-            raise FileError(NOT_UTF8, Place(file))
+            raise FileError(misread, Place(file))
         if len(line) > MAX_LINE:
             raise FileError(f"This line is over the limit of {MAX_LINE:,} characters.", Place(file, number))
         yield line
@@ -140,12 +148,12 @@ def _line_records(stream: TextIO, file: str) -> Iterator[Record]:
     return (Record(file, number, line) for number, line in enumerate(_text_lines(stream, file), 1) if line.strip())
 
 
-def _json_lines(file: str, _root: FactType) -> Iterator[Record]:
+def _json_lines(file: str, *_: object) -> Iterator[Record]:
     with _as_text(Path(file).open("rb")) as stream:
         yield from _line_records(stream, file)
 
 
-def _standard_input(file: str, _root: FactType) -> Iterator[Record]:
+def _standard_input(file: str, *_: object) -> Iterator[Record]:
     stream = _as_text(sys.stdin.buffer)
     try:
         yield from _line_records(stream, _label(file))
@@ -153,20 +161,48 @@ def _standard_input(file: str, _root: FactType) -> Iterator[Record]:
         stream.detach()  # or it would close standard input
 
 
-def _csv(file: str, root: FactType) -> Iterator[Record]:
-    with _as_text(Path(file).open("rb")) as stream:
-        lines = _text_lines(stream, file)
-        top = list(islice(lines, HEADER_ROWS))
+def _csv(file: str, root: FactType, dialect: Dialect, notify: Notify) -> Iterator[Record]:
+    with _rereadable(Path(file)) as path:
+        encoding = encoding_of(path, dialect.encoding, file, notify)
+        misread = f"This is not {encoding} text. State its encoding, as in --encoding windows-1252."
+
+        def text_lines() -> Iterator[str]:
+            try:
+                with _as_text(path.open("rb"), encoding) as stream:
+                    lines = _text_lines(stream, file, misread)
+                    yield next(lines, "").removeprefix("\ufeff")
+                    yield from lines
+            except UnicodeError:  # half a character of UTF-16 cannot be let through
+                raise FileError(misread, Place(file)) from None
+
+        top = list(islice(text_lines(), HEADER_ROWS))
         headers = {each: find_header(_csv_lines(top, each), root) for each in _SEPARATORS}
         if not root.members:  # a comma among the values must not outweigh a header that has none
             headers = {mark: each for mark, each in headers.items() if _heads(top, mark, each)} or headers
         separator = max(headers, key=lambda each: headers[each].merit)
         header = headers[separator]
-        # A header that is not UTF-8 cannot be found, and one of the rows would be taken for it.
+        # A header that is misread cannot be found, and one of the rows would be taken for it.
         if _UNDECODED("".join(top[: header.line] if header.members else top)):
-            raise FileError(NOT_UTF8, Place(file))
-        rows = table_rows(_csv_lines(chain(top, lines), separator), header, root, file, separator)
-        yield from (Record(file, number, row) for number, row in rows)
+            raise FileError(misread, Place(file))
+        table = Table(
+            lambda: _csv_lines(text_lines(), separator, misread), header, root, file, dialect, notify, separator
+        )
+        yield from (Record(file, number, row) for number, row in table.rows())
+
+
+@contextmanager
+def _rereadable(path: Path) -> Iterator[Path]:
+    """A named pipe can be read only once."""
+    if not path.is_fifo():
+        yield path
+        return
+    from shutil import copyfileobj
+    from tempfile import TemporaryDirectory
+
+    with TemporaryDirectory() as folder:
+        with path.open("rb") as pipe, Path(folder, path.name).open("wb") as copy:
+            copyfileobj(pipe, copy)
+        yield Path(folder, path.name)
 
 
 def _heads(top: list[str], separator: str, header: Header) -> bool:
@@ -175,7 +211,7 @@ def _heads(top: list[str], separator: str, header: Header) -> bool:
     return header.width > 1 and len(widths) > 1 and 2 * widths[1:].count(widths[0]) >= len(widths) - 1
 
 
-def _csv_lines(lines: Iterable[str], separator: str) -> Iterator[Line]:
+def _csv_lines(lines: Iterable[str], separator: str, misread: str = NOT_UTF8) -> Iterator[Line]:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     while True:
         number = reader.line_num + 1
@@ -187,20 +223,22 @@ def _csv_lines(lines: Iterable[str], separator: str) -> Iterator[Line]:
             extent = f"Lines {number} to {reader.line_num}" if reader.line_num > number else "This row"
             yield number, f'{extent} cannot be read ({error}). Close each quote, and write "" for one inside a value.'
             continue
-        if text := "".join(cells):
-            yield number, NOT_UTF8 if not text.isascii() and _UNDECODED(text) else cells
+        if not (text := "".join(cells)).isascii():
+            cells = [clean_text(each).strip() for each in cells]
+        if any(cells):
+            yield number, misread if not text.isascii() and _UNDECODED(text) else cells
 
 
-def _workbook(file: str, root: FactType) -> Iterator[Record]:
+def _workbook(file: str, root: FactType, dialect: Dialect, notify: Notify) -> Iterator[Record]:
     from engine.facts.workbooks import workbook_rows  # openpyxl is slow to import
 
-    return (Record(file, number, row) for number, row in workbook_rows(file, root))
+    return (Record(file, number, row) for number, row in workbook_rows(file, root, dialect, notify))
 
 
 _READERS: dict[str, Reader] = {
     ".json": _json,
     ".xml": _xml,
     **dict.fromkeys((".jsonl", ".ndjson"), _json_lines),
-    **dict.fromkeys((".csv", ".tsv"), _csv),
+    **dict.fromkeys((".csv", ".tsv", ".txt"), _csv),
     **dict.fromkeys((".xlsx", ".xlsm"), _workbook),
 }

@@ -3,26 +3,36 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
-from functools import lru_cache
-from itertools import chain, islice
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from itertools import chain, islice, pairwise, takewhile
 from typing import Any, NamedTuple, TypeAlias
 
-from engine.facts.cells import Cell, CellReader, cell_reader, column_dialect, loosely
-from engine.facts.columns import Column, columns_of, count_members, headings_of
-from engine.facts.dialect import Dialect
+from engine.facts.cells import AmbiguousCell, Cell, CellReader, cell_reader, loosely, signs_of, with_signs
+from engine.facts.columns import Column, columns_of, count_members, headings_of, unused_columns
+from engine.facts.dialect import AmbiguityError, Dialect, Notify
+from engine.facts.totals import Totals, is_note
+from engine.facts.totals import is_totals as is_totals
 from engine.facts.typed_dates import date_readings
-from engine.facts.typed_numbers import number_readings
-from engine.model.diagnostics import Place
-from engine.model.errors import FactError, FileError
-from engine.model.types import FactType
+from engine.model import types
+from engine.model.diagnostics import Place, located
+from engine.model.errors import FactError, FileError, RuleError
+from engine.model.pacing import give_way
+from engine.model.types import FactType, LibraryType, Type, without_null
+from engine.model.words import listing, shortened
 
 HEADER_ROWS = 30  # the header is looked for among this many
-HABIT_ROWS = 1000  # how a file writes numbers and dates is learnt from this many
 
-_TOTALS = frozenset({"total", "totals", "grandtotal", "sum"})
+_ROWS_AT_ONCE = 2000
+_MOST_NOTICES = 100
+_CASES = (str, str.lower, str.upper, str.title)
 _NAME = re.compile(r"[^;\t|]*[^\W\d][^;\t|]*").fullmatch  # has a letter, and no sign of a wrong separator
+_SENTENCE = re.compile(r"\S+ \S+ \S|\* ?\w").match
+# A value with two readings, such as 1,234 or 01/02/2024, has this in it.
+_DOUBT = re.compile(r"[-/., ．，](?:\d{3}(?!\d)|\d\d?(?:[a-z]{2})?[-/., ]{1,2}\d{4})").search
+_PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?|[0-9]{4}-[0-9]{2}-.*").fullmatch
+_TOTALS = "This looks like a row of totals. Delete it or, if it holds facts, move it to another place."
 
 # A row's number, and its cells or the reason why they cannot be read. Blank rows are left out.
 Line: TypeAlias = tuple[int, Sequence[Cell] | str]
@@ -32,7 +42,7 @@ class Layout(NamedTuple):
     """All that another process needs to read a table's rows."""
 
     headings: tuple[str, ...]
-    dialect: Dialect
+    dialects: tuple[tuple[Any, Any], ...]  # each column's decimal mark and order of dates
     is_grid: bool  # a sheet, whose cells cannot slip into the next column as a CSV file's can
     sheet: str = ""
 
@@ -72,32 +82,168 @@ def _wordiness(cells: Sequence[Cell]) -> int:
     return max(2 * len(names) - others, 0)
 
 
-def table_rows(
-    lines: Iterator[Line], header: Header, root: FactType, file: str, separator: str | None, sheet: str = ""
-) -> Iterator[tuple[int, Row | FactError]]:
-    """The rows below the header. A sheet has no `separator`."""
-    columns = _checked_columns(header, root, file)
-    below = (line for line in lines if line[0] > header.line)
-    sample = list(islice(below, HABIT_ROWS))
-    texts = {
-        cell
-        for _, cells in sample
-        if not isinstance(cells, str)
-        for column in columns
-        if column.type and column.position < len(cells) and isinstance(cell := cells[column.position], str)
-    }
-    dialect = column_dialect(texts)
-    if separator == "," and not any(list(number_readings(each)) == [","] for each in texts):
-        dialect = replace(dialect, decimal="point")
-    layout = Layout(header.headings, dialect, separator is None, sheet)
+@dataclass
+class Table:
+    """`lines` reads the file from its start, each time that it is called."""
 
-    rows = chain(sample, below)
-    following = next(rows, None)
-    while following:
-        (number, cells), following = following, next(rows, None)
-        if not following and not isinstance(cells, str) and is_totals(cells):
-            cells = "This looks like a row of totals. Delete it or, if it holds facts, move it up."
-        yield number, FactError(cells) if isinstance(cells, str) else Row(layout, cells, number)
+    lines: Callable[[], Iterator[Line]]
+    header: Header
+    root: FactType
+    file: str
+    dialect: Dialect
+    notify: Notify
+    separator: str = ""  # a sheet has none
+    sheet: str = ""
+    summing: Container[int] = ()  # the rows with a formula that sums its own column
+    _said: set[object] = field(default_factory=set)
+
+    def rows(self) -> Iterator[tuple[int, Row | RuleError]]:
+        """Those below the header. One that holds no facts is refused, or else `notify` is told of it."""
+        columns, lines, headings = self._columns, self.lines(), self.header.headings
+        self._pass_titles(list(takewhile(lambda line: line[0] < self.header.line, lines)))  # and the header
+        for cause in unused_columns(columns, self.root):
+            self._say(self.header.line, cause)
+        layout = self._layout({})
+        doubtful = [each.position for each in columns if self._is_open(each, self.dialect)]
+        unnamed = [at for at, each in enumerate(headings) if not each]
+        names = {case(name) for name in (*filter(None, headings), *self.root.members) for case in _CASES}
+        has_labels = without_null(columns[0].type or types.STRING) not in types.NUMBERS
+        totals = Totals(self._body, self.summing, "," if self.separator == ";" else ".", has_labels)
+        last, is_aside = self.header.line, False
+        for (number, cells), (_, below) in pairwise(chain(lines, [(0, ())])):
+            is_apart, last = number > last + 1, number
+            if isinstance(cells, str):
+                yield number, FactError(cells)
+                continue
+            if not names.isdisjoint(cells) and self._repeats_header(number, cells):
+                continue
+            texts: Any = cells if self.separator else [each if type(each) is str else "" for each in cells]
+            text = "\n".join(texts).lower()
+            may_be_aside = is_aside or totals.has_just_found
+            if is_aside := (may_be_aside or is_apart or ": " in text) and self._is_aside(cells, below, may_be_aside):
+                self._say(number, f"{_shown(cells)} was left out, as a note.")
+            elif totals.finds(number, cells, text, below):
+                yield number, FactError(_TOTALS)
+            else:
+                if totals.is_in_doubt:
+                    self._say(number, f"{_shown(cells)} was read as facts, as it is not the sum of other rows.", totals)
+                if unnamed or len(cells) > len(headings):
+                    self._mention_unnamed(number, cells, unnamed)
+                if doubtful and _DOUBT(text) and any(_DOUBT(texts[at]) for at in doubtful if at < len(texts)):
+                    yield number, self._settled(cells, number)
+                else:
+                    yield number, Row(layout, cells, number)
+
+    @cached_property
+    def _columns(self) -> list[Column]:
+        return _checked_columns(self.header, self.root, self.file)
+
+    def _body(self) -> Iterator[tuple[int, Sequence[Cell]]]:
+        return ((at, cells) for at, cells in self.lines() if at > self.header.line and not isinstance(cells, str))
+
+    def _say(self, line: int, cause: str, subject: object = None) -> None:
+        """Says only the first thing about a subject."""
+        if (subject or (line, cause)) not in self._said and len(self._said) <= _MOST_NOTICES:
+            self._said.add(subject or (line, cause))
+            is_last = len(self._said) > _MOST_NOTICES
+            self.notify(located(Place(self.file, line), cause + " No more of this kind are listed." * is_last))
+
+    def _pass_titles(self, titles: list[Line]) -> None:
+        for number, cells in titles[:-1]:
+            if self._is_header(cells):
+                raise self._second_header(self.header.line, number)
+        if shown := [_shown(cells) for _, cells in titles if not str(cells[0]).startswith("sep=")]:
+            self._say(titles[0][0], f"What stands above the header was left out: {listing(shown, 3)}.")
+
+    def _is_header(self, cells: Sequence[Cell]) -> bool:
+        headings, own = [*filter(None, headings_of(cells))], {*map(loosely, self.header.headings)}
+        named = sum(loosely(each) in own or count_members([each], self.root) for each in {*headings})
+        return 2 * named >= max(len(headings), 4) and not isinstance(cells, str) and all(map(_NAME, headings))
+
+    def _repeats_header(self, number: int, cells: Sequence[Cell]) -> bool:
+        if self.header.width > 1 and [*map(loosely, headings_of(cells))] == [*map(loosely, self.header.headings)]:
+            self._say(number, "This row was left out, as it repeats the header.")
+            return True
+        if self._is_header(cells):
+            raise self._second_header(number, self.header.line)
+        return False
+
+    def _second_header(self, line: int, first: int) -> FileError:
+        cause = f"This is a second header, with other columns than the one in line {first}."
+        return FileError(f"{cause} Give each table a file of its own.", Place(self.file, line))
+
+    def _is_aside(self, cells: Sequence[Cell], below: Sequence[Cell], follows_totals: bool) -> bool:
+        """Words alone in a row, after totals or as a sentence at the foot of the table."""
+        if self.header.width < 2 or not is_note(cells):
+            return False
+        words = str(cells[self._columns[0].position] if len(cells) > self._columns[0].position else "") or str(cells[0])
+        return follows_totals or ((not below or is_note(below)) and (": " in words or bool(_SENTENCE(words))))
+
+    def _mention_unnamed(self, number: int, cells: Sequence[Cell], unnamed: list[int]) -> None:
+        beyond = () if self.separator else range(len(self.header.headings), len(cells))  # in CSV, the row is refused
+        for at in (at for at in chain(unnamed, beyond) if at < len(cells) and cells[at] != ""):
+            self._say(number, f"Column {at + 1} was left out, as it has no heading.", at + 1)
+
+    def _is_open(self, column: Column, dialect: Dialect) -> bool:
+        """Whether its cells can have two readings."""
+        type_ = column.type and without_null(column.type)
+        return not dialect.dates if type_ is types.DATETIME else not dialect.decimal and _holds_numbers(type_)
+
+    def _layout(self, dialects: dict[int, Dialect]) -> Layout:
+        by_position = (dialects.get(at, self.dialect) for at in range(len(self.header.headings)))
+        settings = tuple((each.decimal, each.dates) for each in by_position)
+        return Layout(self.header.headings, settings, not self.separator, self.sheet)
+
+    def _settled(self, cells: Sequence[Cell], number: int) -> Row | RuleError:
+        layout, is_open = self._survey
+        row = Row(layout, cells, number)
+        try:
+            if is_open:  # it is found out here, so that whoever can ask need not wait for another process
+                row_facts(row, self.root)
+        except AmbiguityError as error:
+            error.place = Place(self.file, number)
+            return error
+        except FactError:
+            pass
+        return row
+
+    @cached_property
+    def _survey(self) -> tuple[Layout, bool]:
+        """Reads the whole file for how it writes numbers and dates. Also says if it leaves some column open."""
+        columns = [each for each in self._columns if self._is_open(each, self.dialect)]
+        signs: dict[Column, set[str]] = {each: set() for each in columns}
+        body = (cells for _, cells in self._body() if not self.separator or len(cells) >= len(self.header.headings))
+        while rows := list(islice(body, _ROWS_AT_ONCE)):
+            give_way()
+            for column, found in signs.items():
+                for text in {each for row in rows for each in row[column.position :][:1] if type(each) is str}:
+                    if not (plain := _PLAIN(text)) or (plain[1] and "point" not in found):
+                        found |= signs_of(text) or ({"grouped"} if "," in text else set())
+        in_file = {sign for column, own in signs.items() if not _is_untyped(column.type) for sign in own}
+        dialects = {}
+        for column, own in signs.items():
+            shown = own - {"grouped"} or set(in_file)
+            if self.separator == "," and "grouped" not in own and "comma" not in shown:
+                shown.add("point")  # where commas part the cells, 1.234 is a fraction
+            if _is_untyped(column.type) and "comma" in shown:
+                shown.add("point")  # which leaves it open, or 0,5 would be a number only in the rows that come here
+            dialects[column.position] = with_signs(self.dialect, shown)
+        return self._layout(dialects), any(self._is_open(each, dialects[each.position]) for each in columns)
+
+
+def _is_untyped(type_: Type | None) -> bool:
+    return type_ is not None and (
+        without_null(type_) in (types.OBJECT, types.UNKNOWN) or isinstance(type_, LibraryType)
+    )
+
+
+def _holds_numbers(type_: Type | None) -> bool:
+    return type_ in types.NUMBERS or _is_untyped(type_)
+
+
+def _shown(cells: Sequence[Cell]) -> str:
+    words = "a row that cannot be read" if isinstance(cells, str) else ", ".join(filter(None, headings_of(cells)))
+    return f'"{shortened(" ".join(words.split()), 40)}"'
 
 
 def _checked_columns(header: Header, root: FactType, file: str) -> list[Column]:
@@ -112,11 +258,6 @@ def _checked_columns(header: Header, root: FactType, file: str) -> list[Column]:
         raise FileError(str(error), Place(file, header.line)) from None
 
 
-def is_totals(cells: Sequence[Cell]) -> bool:
-    label = next(cell for cell in cells if cell != "")
-    return isinstance(label, str) and loosely(label).rstrip(":") in _TOTALS
-
-
 def row_facts(row: Row, root: FactType) -> dict[str, Any]:
     """A blank cell gives no member at all, so that it can never pass for 0."""
     layout, cells, _ = row
@@ -129,7 +270,7 @@ def row_facts(row: Row, root: FactType) -> dict[str, Any]:
             )
         cells = [*cells, *[""] * width]
     facts: dict[str, Any] = {}
-    faults = []
+    faults, doubt = [], None
     for position, owners, name, read in _readers(layout, root):
         cell = cells[position]
         if cell != "":
@@ -139,7 +280,12 @@ def row_facts(row: Row, root: FactType) -> dict[str, Any]:
             try:
                 owner[name] = read(cell)
             except ValueError as error:
-                faults.append(f'In the column "{layout.headings[position]}"{_address(row, position)}, {error}')
+                where = f'In the column "{layout.headings[position]}"{_address(row, position)}, '
+                faults.append(where + (error.advice if isinstance(error, AmbiguousCell) else str(error)))
+                doubt = doubt or (error.at(Place()) if isinstance(error, AmbiguousCell) else None)
+    if doubt:
+        doubt.message, doubt.kind = " ".join(faults), FactError.kind
+        raise doubt
     if faults:
         raise FactError(" ".join(faults))
     return facts
@@ -156,6 +302,11 @@ def _address(row: Row, position: int) -> str:
 @lru_cache(maxsize=8)
 def _readers(layout: Layout, root: FactType) -> list[tuple[int, tuple[str, ...], str, CellReader]]:
     return [
-        (column.position, column.path[:-1], column.path[-1], cell_reader(column.type, layout.dialect))
+        (
+            column.position,
+            column.path[:-1],
+            column.path[-1],
+            cell_reader(column.type, Dialect("", "", *layout.dialects[column.position])),
+        )
         for column in columns_of(layout.headings, root)
     ]

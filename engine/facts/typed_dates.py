@@ -5,8 +5,7 @@ from __future__ import annotations
 import re
 from datetime import datetime
 
-from engine.library.dates import date_at, parse_iso, ticks_of
-from engine.library.zones import wall_time
+from engine.library.dates import parse_iso
 
 DAY_FIRST, MONTH_FIRST = "dmy", "mdy"
 
@@ -20,19 +19,6 @@ _WRITTEN = re.compile(
     r"(?:[t, ]{1,2}(?P<hour>\d{1,2}):(?P<minute>\d\d)(?P<second>:\d\d(?:\.\d+)?)?\s?(?P<half>[ap]m)?)?",
     re.ASCII,
 )
-_DAY_IN_ZONE = re.compile(r"(\d{4}-\d\d-\d\d)(?:Z|[-+]\d\d:\d\d)", re.ASCII).fullmatch
-_SEVENTH_DIGIT = re.compile(r"[.,][0-9]{6}([1-9])").search
-
-
-def iso_moment(text: str) -> datetime:
-    """Reads ISO 8601, and keeps a time's offset. A day with an offset is that day. Raises ValueError."""
-    return datetime.fromisoformat(day[1] if len(text) < 17 and (day := _DAY_IN_ZONE(text)) else text)
-
-
-def iso_wall_time(text: str) -> datetime:
-    """Reads ISO 8601 as a time in the run's zone, to .NET's seven digits. Raises ValueError or OverflowError."""
-    wall = wall_time(iso_moment(text))
-    return date_at(ticks_of(wall) + int(digit[1])) if len(text) > 20 and (digit := _SEVENTH_DIGIT(text)) else wall
 
 
 def date_readings(text: str) -> dict[str, datetime]:

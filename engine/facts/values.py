@@ -14,11 +14,10 @@ from numbers import Integral
 from typing import Any, NoReturn, TypeAlias
 
 from engine.facts.copies import CopiedList, CopiedMap
-from engine.facts.typed_dates import iso_wall_time
 from engine.language.spelling import is_near_miss
 from engine.library import decimals
 from engine.library.boxes import unboxed
-from engine.library.dates import parse_timespan
+from engine.library.dates import parse_iso, parse_timespan
 from engine.library.floats import to_single
 from engine.library.zones import wall_time
 from engine.model import types
@@ -179,7 +178,7 @@ def _datetime(value: Any) -> datetime:
     """A time with an offset is read in the ruleset's zone, so that no result depends on the machine's."""
     try:
         if isinstance(value, str):
-            return iso_wall_time(value)
+            return parse_iso(value)
         if isinstance(value, datetime):
             return wall_time(value)
         if isinstance(value, date):

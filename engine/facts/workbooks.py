@@ -7,7 +7,7 @@ import re
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from io import BytesIO
 from itertools import islice
 from shutil import copyfileobj
@@ -19,19 +19,26 @@ from openpyxl.cell.read_only import EMPTY_CELL
 from openpyxl.utils import range_boundaries
 
 from engine.facts.cells import Cell, Code, Unreadable, clean_text
-from engine.facts.tables import Line, Row, find_header, table_rows
+from engine.facts.columns import headings_of
+from engine.facts.dialect import AmbiguityError, Dialect, Notify
+from engine.facts.tables import Header, Line, Row, Table, find_header
 from engine.facts.whole_files import MAX_BYTES, MEGABYTE
-from engine.model.diagnostics import Place
-from engine.model.errors import FactError, FileError
+from engine.model.diagnostics import Place, located
+from engine.model.errors import FileError, RuleError
 from engine.model.types import FactType
+from engine.model.words import listing, shortened
 
 MAX_ROWS = 1_048_576  # as in Excel
 _MOST_SHEET_BYTES = 2048 * MEGABYTE  # sheets are read bit by bit, and the other parts whole
 _MOST_GROWTH = 200  # when unpacked; real workbooks grow some 10 to 30 times
 _ROWS_AT_ONCE = 50
 _BYTES_AT_ONCE = 2**20
-_MERGED = re.compile(rb"""<(?:\w+:)?mergeCell\s[^>]*?ref\s*=\s*["']([^"']+)""")
+_MERGED = re.compile(rb"""<(?:\w+:)?mergeCell\s[^>]*?ref\s*=\s*["']([^"']+)["']""")
 _FORMULA = re.compile(rb"<(?:\w+:)?f\b")
+_SUMMING = re.compile(
+    rb"""r=["']([A-Z]+)([0-9]+)["'][^<>]*>\s*<(?:\w+:)?f\b[^<>]*>\+?"""
+    rb"""(?:SUM\(|SUBTOTAL\([0-9]+,)(?:\$?\1\$?[0-9]+:\$?\1\$?[0-9]+|[\w.]*\[[^<>\[\]@]+\])\)<"""
+)
 _STRICT = re.compile(rb"""(?<=["'])http://purl\.oclc\.org/ooxml/(\w+)/""")
 _ESCAPE = re.compile("_x(00[01][0-9A-F]|005F)_", re.IGNORECASE)  # of a control character, or of a _ before such text
 _FORMAT_PART = re.compile(r'"([^"]*)"|\\(.)|([0#])|([-+() /:])|\[\$-\w+\]|(.)', re.DOTALL)
@@ -65,20 +72,26 @@ class OpenSheet:
     def merged_areas(self) -> list[tuple[int, int, int, int]]:
         """Each has its first column and row, then its last. openpyxl reads them only if it holds every cell."""
         with _reading(self._file):
-            areas = (range_boundaries(each.decode()) for each in self._found(_MERGED))
+            areas = (range_boundaries(each.decode()) for each in dict.fromkeys(self._found(_MERGED)))
             return [(left or 1, top or 1, right or 1, bottom or 1) for left, top, right, bottom in areas]
+
+    def summing_rows(self) -> set[int]:
+        """Those with a formula that sums its own column, which are totals in any language."""
+        with _reading(self._file):
+            return {int(number) for _, number in self._found(_SUMMING)} if self._has_formulas else set()
 
     @cached_property
     def _has_formulas(self) -> bool:
         with _reading(self._file):
             return any(self._found(_FORMULA))
 
-    def _found(self, pattern: re.Pattern[bytes]) -> Iterator[bytes]:
+    def _found(self, pattern: re.Pattern[bytes]) -> Iterator[Any]:
+        """It may give a match twice."""
         with self._results._get_source() as xml:
             rest = b""
             while chunk := xml.read(_BYTES_AT_ONCE):
-                whole, _, rest = (rest + chunk).rpartition(b">")
-                yield from pattern.findall(whole)
+                yield from pattern.findall(whole := (rest + chunk))
+                rest = whole[-1024:]
 
 
 @contextmanager
@@ -126,13 +139,47 @@ def _workbook(source: str | bytes, gives_results: bool) -> Any:
     return load_workbook(_readable(source), read_only=True, data_only=gives_results, keep_links=False)
 
 
-def workbook_rows(file: str, root: FactType) -> Iterator[tuple[int, Row | FactError]]:
-    """The table of the visible sheet whose header names the most members."""
+def workbook_rows(file: str, root: FactType, dialect: Dialect, notify: Notify) -> Iterator[tuple[int, Row | RuleError]]:
+    """The table of the sheet that is stated, or else of the only visible one that holds such facts."""
     with open_sheets(file, file) as sheets:
-        headers = [(find_header(each.lines(stored_value), root), each) for each in sheets if each.is_visible]
-        if headers:
-            header, sheet = max(headers, key=lambda each: each[0].members)
-            yield from table_rows(sheet.lines(stored_value), header, root, file, None, sheet.title)
+        if dialect.sheet:
+            sheets = [sheet_named(sheets, dialect.sheet, file)]
+        headers = {each: find_header(each.lines(stored_value), root) for each in sheets}
+        filled = [each for each, header in headers.items() if header.width]
+        shown = [each for each in filled if each.is_visible or dialect.sheet]
+        if not shown:
+            return
+        # A sheet of notes may name a member by chance, and one of facts may lack a column.
+        most = max(headers[each].members for each in shown)
+        rivals = [each for each in shown if 2 * headers[each].members > most] or shown[:1]
+        if len(rivals) > 1:
+            rivals = [each for each in rivals if _first_rows(each, headers[each])[1:]] or rivals[:1]
+        if len(rivals) > 1:
+            titles = [each.title for each in rivals]
+            previews = {each.title: "\n".join(_first_rows(each, headers[each])) for each in rivals}
+            cause = f'The sheets {listing(titles)} each hold facts. Name one, as in --sheet "{titles[0]}".'
+            raise AmbiguityError(cause, Place(file), "sheet", titles, previews)
+        sheet = rivals[0]
+        if others := [each.title + " (hidden)" * (not each.is_visible) for each in filled if each is not sheet]:
+            cause = f"Only the sheet {sheet.title} was read, and not {listing(others)}. --sheet names another."
+            notify(located(Place(file), cause))
+        lines = partial(sheet.lines, stored_value)
+        yield from Table(
+            lines, headers[sheet], root, file, dialect, notify, "", sheet.title, sheet.summing_rows()
+        ).rows()
+
+
+def sheet_named(sheets: list[OpenSheet], title: str, file: str) -> OpenSheet:
+    """Letter case does not matter, as in Excel."""
+    for each in sheets:
+        if each.title.strip().casefold() == title.strip().casefold():
+            return each
+    raise FileError(f'There is no sheet "{title}". There are: {listing([each.title for each in sheets])}.', Place(file))
+
+
+def _first_rows(sheet: OpenSheet, header: Header) -> list[str]:
+    rows = islice((cells for number, cells in sheet.lines(stored_value) if number >= header.line), 2)
+    return [shortened(" | ".join(filter(None, headings_of(cells))), 70) for cells in rows]
 
 
 @contextmanager

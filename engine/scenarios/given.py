@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import json
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import replace
 from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from engine.facts.dialect import UNSTATED, AmbiguityError, Dialect, Notify, dialect_detail, kept_dialect, unheard
 from engine.facts.files import read_records
 from engine.facts.json_reading import parse_facts
 from engine.facts.json_writing import json_text
@@ -19,6 +22,18 @@ from engine.model.diagnostics import Place
 from engine.model.documents import RuleSet, Scenario
 from engine.model.errors import FileError, RuleError
 from engine.model.types import FactMember, FactType, Schema
+
+_reading: ContextVar[tuple[Dialect, Notify]] = ContextVar("reading", default=(UNSTATED, unheard))
+
+
+@contextmanager
+def reading_givens(dialect: Dialect, notify: Notify) -> Iterator[None]:
+    """Within it, the tables that scenarios name are read in that dialect."""
+    token = _reading.set((dialect, cache(notify)))
+    try:
+        yield
+    finally:
+        _reading.reset(token)
 
 
 def named_file(scenario: Scenario) -> str:
@@ -33,11 +48,19 @@ def given_facts(checked: Checked, scenario: Scenario, folder: Path | None) -> di
     name = named_file(scenario)
     if not name:
         return parse_facts(scenario.given)
-    with closing(read_records(str(_within(folder, name)), row_type(checked))) as records:
-        first, *further = islice(records, 2)
-    if further:
-        raise FileError("This holds the facts of several runs. Import its rows as scenarios instead.", Place(name))
-    facts = first.facts(row_type(checked))
+    (stated, notify), path = _reading.get(), str(_within(folder, name))
+    try:
+        with closing(
+            read_records(path, row_type(checked), kept_dialect(checked.ruleset, path, stated), notify)
+        ) as rows:
+            first, *further = islice(rows, 2)
+        if further:
+            raise FileError("This holds the facts of several runs. Import its rows as scenarios instead.", Place(name))
+        facts = first.facts(row_type(checked))
+    except AmbiguityError as error:
+        line = " ".join(map(json_text, (dialect_detail(error.setting, path), error.choices[0])))
+        error.message += f" The ruleset can keep the answer, in a line such as: detail {line}"
+        raise
     return _with_document(checked, facts, name) if isinstance(facts, XmlDocument) else dict(facts)
 
 

@@ -9,11 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from engine.facts.cells import loosely
+from engine.facts.dialect import UNSTATED, AmbiguityError, Dialect, Notify, unheard
 from engine.facts.files import table_records
 from engine.facts.json_writing import json_text
 from engine.facts.spelling import plain
 from engine.language.checking import Checked
 from engine.language.spelling import is_near_miss, suggestion
+from engine.library.zones import in_zone
 from engine.model.diagnostics import Diagnostic, Place
 from engine.model.documents import Scenario
 from engine.model.errors import CheckError, FactError, FileError, RuleError
@@ -31,16 +33,21 @@ _ADVICE = 'Head it "expect" and the name of a value.'
 _FIRINGS = {"fired": True, "not fired": False}
 
 
-def imported_scenarios(checked: Checked, path: Path) -> list[Scenario]:
-    """Raises RuleError, which names every faulty row."""
+def imported_scenarios(
+    checked: Checked, path: Path, dialect: Dialect = UNSTATED, notify: Notify = unheard
+) -> list[Scenario]:
+    """Raises AmbiguityError, or else a RuleError that names every faulty row."""
     table = _Table(checked)
+    scenario = in_zone(checked.ruleset.timezone, table.scenario)
     scenarios: list[Scenario] = []
     faults: list[Diagnostic] = []
-    for record in table_records(str(path), table.row):
+    for record in table_records(str(path), table.row, dialect, notify):
         if len(scenarios) + len(faults) == MOST_SCENARIOS:
             raise FileError(f"There are more than {MOST_SCENARIOS:,} rows, too many for scenarios.", Place(str(path)))
         try:
-            scenarios.append(table.scenario(record.facts(table.row), f"{path.stem}, row {record.line}"))
+            scenarios.append(scenario(record.facts(table.row), f"{path.stem}, row {record.line}"))
+        except AmbiguityError:
+            raise
         except RuleError as error:
             faults.append(Diagnostic("row", error.message, record.place))
     if faults:

@@ -89,7 +89,6 @@ def test_lists_maps_and_unknown_columns(read):
         (b"x,1,234", "this row has 3"),
         (b"x", "this row has 1"),
         (b'"x"y,1', "Close each quote"),
-        (b"Zo\xeb,1", "not UTF-8"),
     ],
 )
 def test_a_bad_row_is_named_by_its_line_and_later_rows_are_read(read, row, cause):
@@ -127,7 +126,7 @@ def test_a_json_array_is_one_run_an_item(read):
         ("f.csv", "Order.Quantity,Order\n1,{}\n", "both give Order.Quantity"),
         ("f.csv", "Name,UnitPrice (cents)\na,1\n", "Name it UnitPrice"),
         ("f.csv", "Name,Tags[0]\na,b\n", "whole list"),
-        ("f.csv", "Name\nAnn\n".encode("utf-16"), "not UTF-8"),
+        ("f.jsonl", "{}\n".encode("utf-16"), "not UTF-8"),
         ("f.xlsx", "Name\nAnn\n", "not an Excel workbook"),
         ("f.xls", "", "Facts come from"),
     ],

@@ -7,16 +7,21 @@ from dataclasses import replace
 from typing import Any
 
 from engine.facts.admission import conformed
+from engine.facts.dialect import UNSTATED, Dialect
 from engine.facts.rows.sources import RowSource, Wanted
 from engine.model.errors import FactError
 from engine.model.types import FactType
 
 
 class CsvTable(RowSource):
-    """Reads a .csv or .xlsx file for each run. Changes stay in the run's facts: the file is never written."""
+    """Reads a .csv or .xlsx file for each run. Changes stay in the run's facts: the file is never written.
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = os.fspath(path)
+    `notices` says what the last reading left out.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], dialect: Dialect = UNSTATED) -> None:
+        self.path, self.dialect = os.fspath(path), dialect
+        self.notices: list[str] = []
 
     def rows(self, fact: FactType, wanted: Wanted = None) -> list[dict[str, Any]]:
         from engine.facts.files import table_records
@@ -25,7 +30,8 @@ class CsvTable(RowSource):
         members = {headings[name]: replace(member, name=headings[name]) for name, member in fact.members.items()}
         by_heading = FactType(fact.name, members=members)
         rows = []
-        for record in table_records(self.path, by_heading):
+        notices: list[str] = []
+        for record in table_records(self.path, by_heading, self.dialect, notices.append):
             try:
                 cells = record.facts(by_heading)
                 row = {heading: value for heading, value in cells.items() if heading not in by_heading.members}
@@ -33,4 +39,5 @@ class CsvTable(RowSource):
                 rows.append(conformed(row, fact))
             except FactError as error:
                 raise FactError(error.message, record.place) from None
+        self.notices = notices
         return rows

@@ -1,0 +1,135 @@
+"""Tells the rows of totals in a table from its facts."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, deque
+from collections.abc import Callable, Container, Iterator, Sequence
+from functools import lru_cache
+
+from engine.facts.cells import Cell
+from engine.facts.typed_numbers import number_readings
+
+_WORDS = (
+    r"(?:sub|sous|grand|del)?[ -]?(?:total(?:s|e|es|i|t|en)?|totaal|totaux)|sums?|overall|somm[ae]|sum+a|soma|"
+    r"(?:gesamt|zwischen|end|teil)?(?:summe|ergebnis)|(?:ins)?gesamt(?:betrag)?|eindtotaal|del(?:summa|sum)|i alt|"
+    r"yhteensä|razem|celkem|spolu|összesen|ukupno|toplam|σύνολο|итого?|всего|[合小総总]計|[合小总]计|합계|소계"
+)
+_LABEL = re.compile(rf"\W*(?:{_WORDS})(?: (?:général|general|geral|complessivo))?\W*").fullmatch
+_IN_LABEL = re.compile(rf"(?<![^\W_])(?:{_WORDS})(?![^\W_])").search
+# Some part of each of those words. It is far faster to search for.
+_HINT = re.compile(
+    "tota|s[ou]m|overall|ergebnis|gesamt|i alt|yht|razem|celk|spolu|össz|ukup|topl|σύν|ито|все|[計计계]"
+).search
+_MEASURE = re.compile(r"(?:average|avg|mean|count|min|max|m(?:in|ax)imum|durchschnitt|mittelwert|moyenne)\W*").fullmatch
+_LETTER = re.compile(r"[^\W\d]").search
+_CENT = 10_000  # numbers are summed in millionths
+_LEVELS = 100  # a subtotal may reach back over this many smaller ones
+
+Rows = Iterator[tuple[int, Sequence[Cell]]]
+
+
+def is_totals(cells: Sequence[Cell]) -> bool:
+    """Whether the row starts with a word for totals, and no more."""
+    label = next(cell for cell in cells if cell != "")
+    return isinstance(label, str) and bool(_LABEL(label.lower()))
+
+
+def is_note(cells: Sequence[Cell]) -> bool:
+    """Whether the row is one cell of words."""
+    filled = [each for each in cells if each != ""]
+    return len(filled) == 1 and isinstance(filled[0], str) and bool(_LETTER(filled[0]))
+
+
+class Totals:
+    """Is shown each row in turn. A label proves little, as Total is also a company, so the numbers must bear it out.
+
+    `rows` reads the table again. That reading follows only as far as a row that is in doubt.
+    """
+
+    def __init__(self, rows: Callable[[], Rows], summing: Container[int], mark: str, has_labels: bool) -> None:
+        self._again, self._summing, self._mark, self._has_labels = rows, summing, mark, has_labels
+        self._rows = rows()
+        self._sums: Counter[int] = Counter()  # by position, and under -1 the count of rows
+        self._starts: deque[Counter[int]] = deque(maxlen=_LEVELS)
+        self._found: set[int] = set()
+        self._above: Sequence[Cell] = ()
+        self.has_just_found = False
+        self.is_in_doubt = False  # the last row has the label of totals, and nothing else of them
+
+    def finds(self, number: int, cells: Sequence[Cell], text: str, below: Sequence[Cell]) -> bool:
+        """`text` is all the row's text in lower case. `below` is the next row, or empty."""
+        is_found, self.is_in_doubt = number in self._summing, False
+        if not is_found and (self.has_just_found or cells[0] == "" or _HINT(text)):
+            is_found = self._judged(number, cells, text, below)
+        if is_found:
+            self._found.add(number)
+        else:
+            self._above = cells
+        self.has_just_found = is_found
+        return is_found
+
+    def _judged(self, number: int, cells: Sequence[Cell], text: str, below: Sequence[Cell]) -> bool:
+        label = str(next(cell for cell in cells if cell != "")).lower()
+        if self.has_just_found and _MEASURE(label):
+            return True
+        if _LABEL(label):
+            is_last = not below or (is_note(below) and len(below) > 1 and not is_note(self._above))
+            if is_last or (self._above and self._has_gaps(cells) and not is_note(cells)):
+                return True
+            self.is_in_doubt = not (self._adds_up(number, cells, 1) if self._above else self._heads(number, cells))
+            return not self.is_in_doubt
+        if _IN_LABEL(text):
+            names_group = any(isinstance(each, str) and _LETTER(each) and each.lower() in label for each in self._above)
+            return self._adds_up(number, cells, 1 if names_group and _IN_LABEL(label) else 2)
+        if self._has_labels and cells[0] == "" and not _LETTER(text):
+            self._has_labels = self._adds_up(number, cells, 2)  # or else this table has facts without a label
+            return self._has_labels
+        return False
+
+    def _has_gaps(self, cells: Sequence[Cell]) -> bool:
+        """Whether it lacks all that the row above has beside numbers and one label."""
+        words = [at for at, each in enumerate(self._above) if each != "" and _number(each, self._mark) is None]
+        return len(words) > 1 and sum(each != "" and _number(each, self._mark) is None for each in cells) == 1
+
+    def _adds_up(self, number: int, cells: Sequence[Cell], least_rows: int) -> bool:
+        for at, row in self._rows:
+            if at in self._found:
+                self._starts.append(self._sums.copy())
+            elif at == number:
+                starts = (Counter[int](), *self._starts)
+                if is_sum := any(self._is_sum(cells, self._sums, each, least_rows) for each in starts):
+                    self._starts.append(self._sums.copy())
+                else:
+                    self._add(row, self._sums)
+                return is_sum
+            else:
+                self._add(row, self._sums)
+        return False
+
+    def _heads(self, number: int, cells: Sequence[Cell]) -> bool:
+        """Whether the first row is the sum of those below it."""
+        sums: Counter[int] = Counter()
+        for at, row in self._again():
+            if at != number and not is_totals(row):
+                self._add(row, sums)
+        return self._is_sum(cells, sums, Counter(), 2)
+
+    def _add(self, cells: Sequence[Cell], sums: Counter[int]) -> None:
+        sums[-1] += 1
+        for at, cell in enumerate(cells):
+            sums[at] += _number(cell, self._mark) or 0
+
+    def _is_sum(self, cells: Sequence[Cell], sums: Counter[int], start: Counter[int], least_rows: int) -> bool:
+        """At least half its numbers must be sums, to the cent. The others may be averages."""
+        numbers = ((at, _number(cell, self._mark)) for at, cell in enumerate(cells))
+        fits = [abs(sums[at] - start[at] - each) <= _CENT for at, each in numbers if each]
+        return sums[-1] - start[-1] >= least_rows and 2 * sum(fits) >= len(fits) > 0
+
+
+@lru_cache(maxsize=4096, typed=True)
+def _number(cell: Cell, mark: str) -> int | None:
+    if isinstance(cell, str):
+        readings = number_readings(cell)
+        return int(readings.get(mark, next(iter(readings.values()))) * 100 * _CENT) if readings else None
+    return round(cell * 100 * _CENT) if isinstance(cell, int | float) and abs(cell) < 1e200 else None
