@@ -120,7 +120,7 @@ class _Reader:
         origin = Origin(element)
         items: list[Rule | NamedCondition] = [*ruleset.conditions, *ruleset.rules]
         facts = external_facts(map(_as_in_xml, items))
-        ruleset = replace(ruleset, facts=facts, target="rules", origin=origin)
+        ruleset = replace(ruleset, facts=facts, target="rules", arithmetic="wf", origin=origin)
         if note := notes.find_note(element, notes.DECLARATIONS):
             from engine.formats.wf.declarations import with_declarations
 
