@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from engine.facts.rows import CsvTable, SqlTable
     from engine.flows.flow import load_flow
     from engine.model.errors import CheckError, FactError, FileError, RuleError, RunError
+    from engine.model.process import allow_collector_pauses
     from engine.model.types import Ref
     from engine.repository.errors import RepositoryError
     from engine.repository.repository import Repository
@@ -40,6 +41,7 @@ __all__ = [
     "SqlTable",
     "Trace",
     "Workers",
+    "allow_collector_pauses",
     "invokes",
     "load",
     "load_flow",
@@ -51,6 +53,7 @@ __all__ = [
 # Searched in order, and imported only as far as the name asked for, so that `import engine` costs nothing.
 _HOMES = (
     "model.errors",
+    "model.process",
     "model.types",
     "facts.host_attributes",
     "execution.rules",

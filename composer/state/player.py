@@ -20,8 +20,8 @@ from composer.state.recording import Recording
 from composer.state.runs import Goal, Landing, Source, Verdict
 from composer.state.stops import Stops
 from composer.state.workspace import Spot, Workspace
-from engine.execution.collector import collector_paused
 from engine.model.errors import CheckError, RuleError
+from engine.model.process import collector_paused
 
 if TYPE_CHECKING:
     from engine.debugging.recorded_run import Timeline

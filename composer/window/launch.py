@@ -19,7 +19,7 @@ from composer.window.main_window import MainWindow
 from engine.language.parsing import parse_condition
 
 # Every call from Qt into Python waits this long for a busy background thread, and one repaint makes hundreds of them.
-_SWITCH_SECONDS = 0.0002
+_SWITCH_SECONDS = 0.0005
 _PAUSE_MS = 200
 _NEEDED_SOON = (
     "engine.debugging.trace_files",

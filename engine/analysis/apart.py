@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import atexit
 import io
-import os
 import pickle
 import subprocess
 import sys
@@ -14,8 +13,9 @@ from itertools import repeat
 from queue import Empty, SimpleQueue
 from threading import Thread
 from types import FunctionType
-from typing import IO, Any, TypeAlias, TypeVar, cast
+from typing import Any, TypeAlias, TypeVar, cast
 
+from engine.batch.pool import parent_connection, send, start_process
 from engine.batch.recipes import bare
 from engine.language.checking import Checked, check
 from engine.model.errors import RuleError
@@ -24,7 +24,6 @@ from engine.model.pacing import give_way, paced
 T = TypeVar("T")
 _Answer: TypeAlias = tuple[Any, Exception | None, bool]  # the result or the error, and whether the process is spent
 
-_START = "import sys; sys.path[:] = sys.argv[1:]; from engine.analysis.apart import serve; serve()"
 _GLANCE = 0.05  # seconds between two chances to cancel
 
 
@@ -41,8 +40,7 @@ class _Packer(pickle.Pickler):
 
 class _Worker:
     def __init__(self) -> None:
-        command, pipe = [sys.executable, "-c", _START, *sys.path], subprocess.PIPE
-        self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
+        self.process = start_process(serve, stderr=subprocess.DEVNULL)
 
     def answer(self, request: bytes) -> _Answer:
         answers: SimpleQueue[_Answer] = SimpleQueue()
@@ -55,7 +53,7 @@ class _Worker:
     def _exchange(self, request: bytes) -> _Answer:
         assert self.process.stdin is not None and self.process.stdout is not None
         try:
-            _send(request, self.process.stdin)
+            send(request, self.process.stdin)
             answer: _Answer = pickle.load(self.process.stdout)
         except (OSError, ValueError, EOFError, pickle.UnpicklingError):
             return None, RuleError("The solver stopped unexpectedly."), True
@@ -102,26 +100,11 @@ def _end_idle() -> None:
         _idle.pop().end()
 
 
-def _send(value: object, stream: IO[bytes]) -> None:
-    stream.write(pickle.dumps(value))
-    stream.flush()
-
-
 def serve() -> None:
     """The other process."""
     from engine.analysis.solving.watching import is_any_stuck
 
-    requests: SimpleQueue[bytes] = SimpleQueue()
-
-    def listen() -> None:
-        try:
-            while True:
-                requests.put(pickle.load(sys.stdin.buffer))
-        finally:
-            os._exit(0)  # whoever asked is gone
-
-    Thread(target=listen, daemon=True).start()
-    answers, sys.stdout = sys.stdout.buffer, sys.stderr
+    requests, answers = parent_connection()
     while True:
         result = error = None
         try:
@@ -129,4 +112,4 @@ def serve() -> None:
             result = work(*arguments)
         except Exception as fault:
             error = fault
-        _send((result, error, is_any_stuck()), answers)
+        send((result, error, is_any_stuck()), answers)

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import logging
 import pickle
 import time
-import warnings
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,6 +13,7 @@ from typing import Any
 from uuid import uuid4
 
 from engine.model.errors import RuleError, RunError
+from engine.model.process import warnings_ignored
 
 _CONNECT_SECONDS = 10
 _SECONDS_WITHOUT_WORKERS = 30
@@ -33,7 +32,7 @@ class Cluster:
         self.ahead = _CHUNKS_AHEAD
         self._count_workers()
         # As a task's result, which the scheduler can make again. Scattered data would be lost with its worker.
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # that a task is large
+        with warnings_ignored():  # that a task is large
             self._work = client.submit(bytes, zlib.compress(work, 1), key=f"rules-{self._name}")
 
     def send(self, chunk: list[Any]) -> Callable[[], Any]:
@@ -59,22 +58,20 @@ class Cluster:
 def cluster(work: bytes, address: str) -> Iterator[Cluster]:
     try:
         from distributed import Client
-        from distributed.utils import silence_logging_cmgr
     except ImportError:
         raise RuleError('A cluster needs Dask. Install it: pip install "rule-composer[dask]"') from None
-    with silence_logging_cmgr(logging.CRITICAL):  # it logs a traceback for each fault that is reported here
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError, TypeError) as error:
+        raise RuleError(f"No Dask scheduler answers at {address}: {error}") from None
+    with client:
         try:
-            client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
-        except (OSError, ValueError, TypeError) as error:
-            raise RuleError(f"No Dask scheduler answers at {address}: {error}") from None
-        with client:
-            try:
-                yield Cluster(client, work)
-            except RuleError:
-                raise
-            except Exception as error:
-                advice = "See that the scheduler and its workers are running, with this version of Rule Composer."
-                raise RunError("Worker", f"The cluster failed. {advice}\n{type(error).__name__}: {error}") from None
+            yield Cluster(client, work)
+        except RuleError:
+            raise
+        except Exception as error:
+            advice = "See that the scheduler and its workers are running, with this version of Rule Composer."
+            raise RunError("Worker", f"The cluster failed. {advice}\n{type(error).__name__}: {error}") from None
 
 
 def _work_through(name: str, work: bytes, chunk: bytes) -> bytes:

@@ -1,82 +1,155 @@
-"""Processes on this machine that work through chunks."""
+"""Processes on this machine that work through chunks.
+
+`multiprocessing` is not used to start them, since its processes import from the current folder as they start.
+"""
 
 from __future__ import annotations
 
-import multiprocessing
 import os
 import pickle
-import signal
+import subprocess
 import sys
-import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-from contextlib import contextmanager, redirect_stdout
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from functools import cache
-from typing import Any
+from multiprocessing import spawn
+from pathlib import Path
+from queue import SimpleQueue
+from threading import Thread
+from typing import IO, Any
 
 from engine.model.errors import RunError
+from engine.model.process import allow_collector_pauses
 
 _CHUNKS_AHEAD = 2  # for each process
 
-_pickled_work: bytes  # set in each process of the pool
+_is_worker = False
+
+
+def start_process(serve: Callable[[], None], stderr: int | None = None) -> subprocess.Popen[bytes]:
+    """Starts Python on a function of the engine. It imports from where this process does, and gets no Ctrl+C."""
+    start = f"import sys; sys.path[:] = sys.argv[1:]; from {serve.__module__} import {serve.__name__} as serve; serve()"
+    folders = sorted(map(str, sys.path), key=lambda each: not each)  # "" is the current folder, which must hide nothing
+    return subprocess.Popen(
+        [sys.executable, "-P", "-c", start, *folders],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=stderr,
+        start_new_session=True,
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+    )
+
+
+def send(value: object, stream: IO[bytes]) -> None:
+    stream.write(pickle.dumps(value))
+    stream.flush()
+
+
+def parent_connection() -> tuple[SimpleQueue[Any], IO[bytes]]:
+    """In a started process: the parent's requests, and the stream for answers. It ends when the parent does."""
+    allow_collector_pauses()
+    requests: SimpleQueue[Any] = SimpleQueue()
+    incoming, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    # What a host prints or reads must stay out of the pipes.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+
+    def listen() -> None:
+        try:
+            while True:
+                requests.put(pickle.load(incoming))
+        finally:
+            os._exit(0)
+
+    Thread(target=listen, daemon=True).start()
+    return requests, answers
+
+
+class _Worker:
+    """One process. Its next chunk is written while it works on the last, so that it never waits for the parent."""
+
+    def __init__(self, work: bytes) -> None:
+        self._process = start_process(_serve)
+        self._writer, self._reader = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+        self.sent = self.answered = 0
+        self._write((work, _main_module()))
+
+    def ask(self, chunk: list[Any]) -> Future[Any]:
+        self.sent += 1
+        self._write(pickle.dumps(chunk))
+        return self._reader.submit(self._read)
+
+    def _write(self, request: object) -> None:
+        assert self._process.stdin is not None
+        self._writer.submit(send, request, self._process.stdin)
+
+    def _read(self) -> Any:
+        assert self._process.stdout is not None
+        try:
+            result, error = pickle.load(self._process.stdout)
+        except (EOFError, pickle.UnpicklingError):
+            raise RunError("Worker", "A worker process stopped unexpectedly. Run with one job to see why.") from None
+        self.answered += 1
+        if error is not None:
+            raise error
+        return result
+
+    def end(self) -> None:
+        with suppress(OSError), self._process:  # which closes the pipes, and waits
+            self._process.kill()
+            self._writer.shutdown(cancel_futures=True)
+            self._reader.shutdown(cancel_futures=True)
 
 
 class Pool:
     def __init__(self, work: bytes, jobs: int) -> None:
-        jobs = min(jobs, os.cpu_count() or 1)
-        self.ahead = jobs * _CHUNKS_AHEAD
-        # Spawning works alike on every system, and is safe beside threads.
-        self.executor = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _start, (work,))
+        self._work, self._jobs = work, min(jobs, os.cpu_count() or 1)
+        self.ahead = self._jobs * _CHUNKS_AHEAD
+        self.workers: list[_Worker] = []
 
     def send(self, chunk: list[Any]) -> Callable[[], Any]:
-        with _interrupts_held():
-            return self.executor.submit(_work_through, chunk).result
+        if len(self.workers) < self._jobs:
+            self.workers.append(_Worker(self._work))
+        return min(self.workers, key=lambda each: (each.sent - each.answered, each.sent)).ask(chunk).result
 
 
 @contextmanager
 def pool(work: bytes, jobs: int) -> Iterator[Pool]:
-    crew, is_done = Pool(work, jobs), False
+    if _is_worker:
+        raise RunError("Worker", 'Each job imports your script. Start the batch under `if __name__ == "__main__":`.')
+    crew = Pool(work, jobs)
     try:
         yield crew
-        is_done = True
-    except BrokenExecutor:
-        raise RunError("Worker", "A worker process stopped unexpectedly. Run with one job to see why.") from None
     finally:
-        crew.executor.shutdown(wait=is_done, cancel_futures=True)
+        for worker in crew.workers:
+            worker.end()
 
 
-@contextmanager
-def _interrupts_held() -> Iterator[None]:
-    """A process started in here inherits the hold, so Ctrl+C cannot strike it before it is ready to ignore that."""
-    if sys.platform == "win32":
-        yield
-        return
-    held = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, held)
+def _main_module() -> dict[str, Any]:
+    """How `multiprocessing.spawn.prepare` finds the host's script, whose classes the work or the facts may name."""
+    main = sys.modules["__main__"]
+    if spec := getattr(main, "__spec__", None):
+        return {"sys_argv": sys.argv, "init_main_from_name": spec.name}
+    file = Path(getattr(main, "__file__", ""))
+    return {"sys_argv": sys.argv, "init_main_from_path": str(file.resolve())} if file.is_file() else {}
 
 
-def _start(work: bytes) -> None:
-    global _pickled_work
-    _pickled_work = work
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C reaches every process, and the parent answers it
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+def _serve() -> None:
+    global _is_worker
+    _is_worker = True
+    requests, answers = parent_connection()
+    pickled, main = requests.get()
 
+    @cache
+    def work() -> Any:
+        spawn.prepare(main)
+        return pickle.loads(pickled)
 
-def _end_with_parent() -> None:
-    """A parent that is killed cannot shut its pool down."""
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
-
-
-@cache
-def _work() -> Any:
-    with redirect_stdout(sys.stderr):  # a host may print as it is imported
-        return pickle.loads(_pickled_work)
-
-
-def _work_through(chunk: list[Any]) -> Any:
-    return _work()(chunk)
+    while True:
+        chunk = requests.get()
+        try:
+            send((work()(pickle.loads(chunk)), None), answers)
+        except Exception as error:
+            send((None, error), answers)

@@ -26,7 +26,7 @@ from engine.runtime.budget import budget_for_root, first_check
 _BODY = """
 resume = pending = repeats = 0
 may_wake = EVERY_RULE
-check_at = FIRST_CHECK
+check_at = FIRST_CHECK if cancel is None else SOONER
 budget = None
 while True:
     REPEATS
@@ -91,6 +91,7 @@ class AgendaWriter:
         first_turns = self._first_turns(steps)
         self._code.leave()
         holes = {"EVERY_RULE": self._every_rule, "FIRST_CHECK": first_check(self._checked)}
+        holes["SOONER"] = first_check(self._checked, can_cancel=True)
         finish = self._finish(len(entries), halted=False)
         if not self._repeatable and self._checked.ruleset.limit is None:
             return first_turns + finish

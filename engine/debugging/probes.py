@@ -14,13 +14,13 @@ from engine.debugging.row_notes import with_row_notes
 from engine.debugging.steps import Probe, ProbeKind, RuleProbes
 from engine.debugging.trees import Code, call_name, python_call, rebuilt, redirecting, rewritten
 from engine.debugging.value_probes import ValueProber, through, use_of
-from engine.execution.collector import collector_paused
 from engine.language import typed
 from engine.language.checking import Checked, CheckedRule
 from engine.language.printing import Printer
 from engine.language.typed import Actions, Field, Invoke, Typed
 from engine.language.typed_tables import AnyHit, ApplyRows, ColumnActions, RowsPassing
 from engine.model.documents import Clause
+from engine.model.process import collector_paused
 from engine.model.types import (
     VOID,
     Indexer,

@@ -14,13 +14,13 @@ from engine.debugging.probes import probed
 from engine.debugging.recorded_run import Timeline
 from engine.debugging.recorder import Progress, Recorder
 from engine.debugging.steps import Waiting
-from engine.execution.collector import collector_paused
 from engine.execution.root_rules import RootRules
 from engine.execution.rules import Result
 from engine.language.checking import Checked
 from engine.language.dependencies import positions_in
 from engine.model.documents import ROOT
-from engine.runtime.budget import Cancel
+from engine.model.process import collector_paused
+from engine.runtime.budget import Cancel, cancellable
 from engine.runtime.document_facts import document_of
 from engine.runtime.events import Observer, Pending
 
@@ -48,7 +48,7 @@ class RootRecorder(Recorder, Observer):
         self._mirror.hold(self._label, document or self._root, checked.root)
 
     def _run(self, facts: Any) -> Result:
-        return Result(facts, _program(self._probed)(self._root, self, self._cancel))
+        return Result(facts, cancellable(self._cancel, _program(self._probed), self._root, self, self._cancel))
 
     def _note_start(self) -> None:
         self._mirror.refresh(self._label)

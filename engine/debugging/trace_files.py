@@ -20,7 +20,6 @@ from engine.debugging.packing import packed, unpacked
 from engine.debugging.recorded_run import Timeline
 from engine.debugging.steps import Probe, RuleProbes
 from engine.debugging.timeline import recorder_for
-from engine.execution.collector import collector_paused
 from engine.execution.rules import Result, Rules
 from engine.facts.whole_files import MAX_BYTES, check_size, file_bytes
 from engine.formats.atomic import write_atomically
@@ -30,6 +29,7 @@ from engine.library import console
 from engine.model.diagnostics import Place
 from engine.model.documents import Clause, Rule
 from engine.model.errors import FileError, RunError
+from engine.model.process import collector_paused
 from engine.model.syntax import Span, walk
 from engine.runtime.budget import Cancel
 from engine.runtime.traces import TRACE_FORMAT as EVENTS_FORMAT

@@ -10,7 +10,6 @@ from typing import Any
 
 from engine.compiler.matching.matcher import Matcher
 from engine.compiler.on_demand import OnDemand
-from engine.execution.collector import collector_paused
 from engine.execution.intake import Group, Intake
 from engine.execution.long_term import LongTermFacts
 from engine.execution.rules import Context, Result, Rules, sound_condition
@@ -22,12 +21,13 @@ from engine.language.typed import Control, RunOther, every_node
 from engine.model.diagnostics import Diagnostic, Place
 from engine.model.documents import Rule
 from engine.model.errors import CheckError, RunError
+from engine.model.process import collector_paused
 from engine.model.types import VOID, ListType, Type, lineage
-from engine.runtime.budget import Cancel
+from engine.runtime.budget import Cancel, cancellable
 from engine.runtime.document_facts import document_of
 from engine.runtime.growing_memory import GrowingMemory
 from engine.runtime.match_events import Event, MatchObserver
-from engine.runtime.trace_log import logger
+from engine.runtime.trace_log import is_tracing, logger
 from engine.runtime.working_memory import Memory
 
 _DEEPEST_CALL = 32
@@ -61,11 +61,11 @@ class InferenceRules(Rules):
         cancel: Cancel | None = None,
     ) -> Result:
         """Asserts the facts, given by type name, and fires. `tracking` is called with each of BizTalk's four events."""
-        if logger.isEnabledFor(DEBUG):
+        if is_tracing(DEBUG):
             tracking = _logging(tracking)
         observer = None if tracking is None else MatchObserver(self.name, tracking)
-        result = self.execute(facts, observer, cancel, with_log=trace or logger.isEnabledFor(INFO))
-        if logger.isEnabledFor(INFO):
+        result = self.execute(facts, observer, cancel, with_log=trace or is_tracing(INFO))
+        if is_tracing(INFO):
             for name, branch in result.evaluations or ():
                 logger.info('Rule "%s" fired its %s', name, "Then" if branch else "Else")
         if not trace:
@@ -99,7 +99,7 @@ class InferenceRules(Rules):
         rules = self._for_classes(groups) if self._needs_classes else self
         matcher = matcher_for(rules.checked) if matcher_for else rules._matchers[False, observer is not None]
         with collector_paused(unless=matcher.runs_host_code):
-            return rules._run_once(matcher, groups, observer, cancel, [] if with_log else None)
+            return cancellable(cancel, rules._run_once, matcher, groups, observer, cancel, [] if with_log else None)
 
     def _run_once(
         self,

@@ -9,7 +9,6 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from engine.execution.collector import collector_paused
 from engine.execution.root_rules import RootRules
 from engine.execution.rules import Context, Rules
 from engine.formats.files import read_document
@@ -19,6 +18,7 @@ from engine.language.spelling import suggestion
 from engine.model.diagnostics import Place
 from engine.model.documents import Document, RuleSet
 from engine.model.errors import FileError
+from engine.model.process import collector_paused
 from engine.model.types import Schema
 
 if TYPE_CHECKING:

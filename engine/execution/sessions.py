@@ -12,7 +12,7 @@ from engine.language.spelling import suggestion
 from engine.model.errors import FactError, RuleError, RunError
 from engine.model.types import FactType
 from engine.runtime import document_facts
-from engine.runtime.budget import Cancel
+from engine.runtime.budget import Cancel, cancellable
 from engine.runtime.working_memory import Memory, Record
 
 _NOT_THERE = "A fact that is not in the session was updated or retracted. Either a rule retracted it, or it is a copy."
@@ -90,12 +90,13 @@ class Session:
         if self._failure is not None:
             raise RunError("InvalidOperation", f"This session has stopped; start a new one. It met: {self._failure}")
         try:
-            self.halted = memory.fire(cancel)
+            self.halted = memory.fire() if cancel is None else cancellable(cancel, memory.fire, cancel)
         except RuleError as error:
-            if error.place.part == "if":  # matches that were still to be found are lost
+            if error.place.part == "if" or error.kind == "Cancelled":  # matches that were still to be found are lost
                 self._failure = error
             raise
         finally:
+            memory.cancel = None
             if memory.warnings:
                 self._warn(memory.warnings)
                 memory.warnings.clear()

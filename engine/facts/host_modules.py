@@ -54,23 +54,32 @@ def import_host(name: str | Path) -> ModuleType:
 
 def _import_file(path: Path) -> ModuleType:
     name = path.stem
-    while (loaded := sys.modules.get(name)) is not None:
+    while (loaded := sys.modules.get(name)) is not None or _is_another_module(name, path):
         if getattr(loaded, "__file__", None) == str(path):
+            assert loaded is not None
             return loaded
         name += "_"
     spec = importlib.util.spec_from_file_location(name, path)
     assert spec is not None and spec.loader is not None
     # Dataclasses and annotations look their module up by name.
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    sys.path.append(str(path.parent))
+    lent = [] if str(path.parent) in sys.path else [str(path.parent)]  # for its imports of the files beside it
+    sys.path += lent
     try:
         spec.loader.exec_module(module)
     except BaseException:
         del sys.modules[name]
         raise
     finally:
-        sys.path.remove(str(path.parent))
+        for folder in lent:
+            sys.path.remove(folder)
     return module
+
+
+def _is_another_module(name: str, path: Path) -> bool:
+    """Whether the program would get another file by importing this name, which must then stay free."""
+    spec = importlib.util.find_spec(name) if name.isidentifier() else None
+    return spec is not None and Path(spec.origin or "").resolve() != path
 
 
 def import_class(reference: str) -> type:

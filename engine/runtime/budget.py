@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextvars import ContextVar
 from types import ModuleType
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from engine.language.checking import Checked
 from engine.model.diagnostics import Place
 from engine.model.errors import RunError
 
+T = TypeVar("T")
+
 DEFAULT_LIMIT = 65_536
 _CHECK_EVERY = 1024
+_CANCEL_EVERY = 16  # in place of that, in a run that can be cancelled
 _WATCHED = 512  # the last evaluations before the limit, which show the cycle
 _NAMED = 12
 
@@ -28,8 +32,35 @@ def stop_if_cancelled(cancel: Cancel | None) -> None:
         raise RunError("Cancelled", "The run was cancelled.")
 
 
-def first_check(checked: Checked) -> int:
-    return max(1, min(_CHECK_EVERY, (checked.ruleset.limit or DEFAULT_LIMIT) - len(checked.agenda) - _WATCHED))
+_cancel: ContextVar[Cancel | None] = ContextVar("cancel", default=None)
+
+
+def cancellable(cancel: Cancel | None, work: Callable[..., T], *arguments: Any) -> T:
+    """Calls `work`, and lets `cancel` reach the loops inside it that go through `until_cancelled`."""
+    if cancel is None:
+        return work(*arguments)
+    token = _cancel.set(cancel)
+    try:
+        return work(*arguments)
+    finally:
+        _cancel.reset(token)
+
+
+def until_cancelled(items: Iterable[T]) -> Iterator[T]:
+    cancel = _cancel.get()
+    return iter(items) if cancel is None else _stopping(items, cancel)
+
+
+def _stopping(items: Iterable[T], cancel: Cancel) -> Iterator[T]:
+    for item in items:
+        stop_if_cancelled(cancel)
+        yield item
+
+
+def first_check(checked: Checked, *, can_cancel: bool = False) -> int:
+    """The number of repeats after which a run first needs its `Budget`."""
+    every = _CANCEL_EVERY if can_cancel else _CHECK_EVERY
+    return max(1, min(every, (checked.ruleset.limit or DEFAULT_LIMIT) - len(checked.agenda) - _WATCHED))
 
 
 def budget_for_root(checked: Checked, repeatable: int, facts: Any, cancel: Cancel | None) -> Budget:
@@ -54,7 +85,8 @@ class Budget:
         if repeats >= watch_from:
             self._recent.append(position)
         self.settle(first_turns + repeats)
-        return max(repeats + 1, min(repeats + _CHECK_EVERY, watch_from))
+        every = _CHECK_EVERY if self._cancel is None else _CANCEL_EVERY
+        return max(repeats + 1, min(repeats + every, watch_from))
 
     def settle(self, evaluations: int) -> None:
         if evaluations > self._limit:

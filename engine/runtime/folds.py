@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 from engine.library.enumerators import items_of
 from engine.model.errors import RunError
+from engine.runtime.budget import until_cancelled
 
 OfItem: TypeAlias = Callable[[Any], Any] | None
 OfTwo: TypeAlias = Callable[[Any, Any], Any]
@@ -19,7 +20,7 @@ def listed(items: Iterable[Any] | None) -> Iterable[Any]:
 
 
 def _values(items: Iterable[Any], where: OfItem, value: OfItem) -> Iterator[Any]:
-    chosen = iter(items) if where is None else filter(where, items)
+    chosen = until_cancelled(items) if where is None else filter(where, until_cancelled(items))
     return chosen if value is None else map(value, chosen)
 
 

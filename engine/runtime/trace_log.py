@@ -11,8 +11,13 @@ from engine.runtime.events import Observer, Pending
 logger = logging.getLogger("engine.trace")
 
 
+def is_tracing(level: int) -> bool:
+    """Tracing is slow, so a level that this logger only inherits from the host's root logger does not turn it on."""
+    return logger.level != logging.NOTSET and logger.isEnabledFor(level)
+
+
 def log_dependencies(checked: Checked) -> None:
-    if not logger.isEnabledFor(logging.DEBUG):
+    if not is_tracing(logging.DEBUG):
         return
     for each in checked.agenda:
         name = each.rule.name

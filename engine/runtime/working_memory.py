@@ -12,7 +12,7 @@ from engine.language.checking import Checked
 from engine.model.errors import FactError
 from engine.model.types import FactType, NodeFact, Type
 from engine.runtime.activations import Entry, Production, discard_all, review
-from engine.runtime.budget import Budget, Cancel, first_check
+from engine.runtime.budget import Budget, Cancel, first_check, until_cancelled
 
 if TYPE_CHECKING:
     from engine.runtime.match_events import MatchObserver
@@ -21,6 +21,7 @@ Dropper: TypeAlias = Callable[["Memory", Entry], None]
 RunOther: TypeAlias = Callable[[str, Sequence[tuple[Any, Type]], "Memory"], None]
 
 _FIRINGS_PER_FACT = 32
+_LOADED_AT_ONCE = 256  # in a run that can be cancelled
 
 
 class Kind(Protocol):
@@ -100,7 +101,11 @@ class Memory:
                 refuse_two_kinds(self._loaded[key], kind)
             facts = [*{id(each): each for each in facts if id(each) not in self._loaded}.values()]
         self._loaded |= fresh
-        self._load(facts, kind)
+        if self.cancel is None or len(facts) <= _LOADED_AT_ONCE:
+            self._load(facts, kind)
+        else:
+            for start in until_cancelled(range(0, len(facts), _LOADED_AT_ONCE)):
+                self._load(facts[start : start + _LOADED_AT_ONCE], kind)
 
     def _load(self, facts: Sequence[Any], kind: Kind) -> None:
         if self.observer is None:
@@ -172,7 +177,7 @@ class Memory:
     def fire(self, cancel: Cancel | None = None) -> bool:
         """Fires until the agenda is empty or a rule halts, and gives whether one did. `firings` counts them."""
         self.firings = 0
-        self.check_at = self._first_check
+        self.check_at = self._first_check if cancel is None else first_check(self.network.checked, can_cancel=True)
         self.cancel = cancel
         self._budget = None
         self.settled = self.clock

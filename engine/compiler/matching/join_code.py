@@ -43,7 +43,6 @@ class LoopWriter:
 
     def __init__(self, code: Code, setting: Setting, plan: Plan) -> None:
         self._code = code
-        self._can_stop = not setting.is_session  # which would lose the matches still to be found
         self._may_be_younger = {each.slot for each in plan.seeds}
         self.expressions = FactExpressions(code, setting, plan)
         self.expressions.begin(plan.rule, "if", plan.condition)
@@ -75,8 +74,8 @@ class LoopWriter:
             entry = Variable(entry_name(step.slot))
             tests = [code.expression(each, ENTRY=entry, BIRTH=BIRTH, FACT=FACT) for each in templates]
             body = self._loop(step, tests, body, in_order=seed.is_streamed)
-            if self._can_stop and not step.lookup.probes:  # a product may go on for ever without a firing
-                body = code.fill("if m.cancel is not None: STOP(m.cancel)", STOP=stop_if_cancelled) + body
+            # A join may go on for ever without a firing.
+            body = code.fill("if m.cancel is not None: STOP(m.cancel)", STOP=stop_if_cancelled) + body
         return body
 
     def _loop(self, step: JoinStep, tests: list[ast.expr], body: list[ast.stmt], *, in_order: bool) -> list[ast.stmt]:
