@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from engine.execution.loading import load
     from engine.execution.rules import Result, Rules
     from engine.execution.sessions import Session
+    from engine.facts.dialect import AmbiguityError, Dialect
     from engine.facts.host_attributes import invokes, reads, writes
     from engine.facts.rows import CsvTable, SqlTable
     from engine.flows.flow import load_flow
@@ -23,9 +24,11 @@ if TYPE_CHECKING:
     from engine.runtime.traces import Trace
 
 __all__ = [
+    "AmbiguityError",
     "Batch",
     "CheckError",
     "CsvTable",
+    "Dialect",
     "FactError",
     "FileError",
     "Recipe",
@@ -56,6 +59,7 @@ _HOMES = (
     "model.process",
     "model.types",
     "facts.host_attributes",
+    "facts.dialect",
     "execution.rules",
     "execution.loading",
     "execution.sessions",

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from composer.cli.endings import Status, finish, tell
-from composer.cli.options import Host, Repository
+from composer.cli.options import Force, Host, Repository
 from engine.model.diagnostics import Place
 from engine.model.errors import FileError
 
@@ -34,16 +34,20 @@ def flow_command(
     log: Annotated[Path | None, _file("--log", "PATH", "Add the run log to this file, an event a line.")] = None,
     host: Host = None,
     repository: Repository = None,
+    force: Force = False,
 ) -> None:
     """Run a decision flow."""
 
     def command() -> int:
         from engine.facts.json_writing import json_text
         from engine.flows.flow import load_flow
+        from engine.replacing import check_results
 
         flow = load_flow(file)
         if log and log.resolve() in [each.resolve() for each in (file, body, parameters, settings) if each]:
             raise FileError("The log needs a file of its own.", Place(str(log)))
+        if log and not force:
+            check_results(log, "log")
         given = _json(body), {name: _unboxed(each) for name, each in _object(parameters).items()}, _object(settings)
         with ExitStack() as stack:
             stack.enter_context(redirect_stdout(sys.stderr))  # rules and hosts may print

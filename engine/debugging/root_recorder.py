@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from copy import deepcopy
 from functools import cache, lru_cache
+from threading import get_ident
 from typing import Any
 
 from engine.compiler.held_members import MemberUse
@@ -21,14 +22,16 @@ from engine.language.dependencies import positions_in
 from engine.model.documents import ROOT
 from engine.model.process import collector_paused
 from engine.runtime.budget import Cancel, cancellable
+from engine.runtime.calls import WrapLog
 from engine.runtime.document_facts import document_of
 from engine.runtime.events import Observer, Pending
 
 
 @lru_cache(maxsize=4)
 @collector_paused()
-def _program(checked: Checked) -> Program:
-    return compile_rules(checked, MemberUse(checked.nodes), "any", with_events=True)
+def _program(checked: Checked) -> tuple[Program, WrapLog]:
+    wraps: WrapLog = {}
+    return compile_rules(checked, MemberUse(checked.nodes), "any", with_events=True, wraps=wraps), wraps
 
 
 class RootRecorder(Recorder, Observer):
@@ -48,7 +51,12 @@ class RootRecorder(Recorder, Observer):
         self._mirror.hold(self._label, document or self._root, checked.root)
 
     def _run(self, facts: Any) -> Result:
-        return Result(facts, cancellable(self._cancel, _program(self._probed), self._root, self, self._cancel))
+        program, wraps = _program(self._probed)
+        try:
+            halted = cancellable(self._cancel, program, self._root, self, self._cancel)
+        finally:
+            wrapped = wraps.pop(get_ident(), {})
+        return Result(facts, halted, warnings=tuple(wrapped.values()))
 
     def _note_start(self) -> None:
         self._mirror.refresh(self._label)

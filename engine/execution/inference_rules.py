@@ -18,6 +18,7 @@ from engine.facts.xml.documents import is_xml
 from engine.language.checking import Branch, Checked, CheckedRule
 from engine.language.conversions import is_unsettled
 from engine.language.typed import Control, RunOther, every_node
+from engine.library.zones import in_zone, keep_in_zone
 from engine.model.diagnostics import Diagnostic, Place
 from engine.model.documents import Rule
 from engine.model.errors import CheckError, RunError
@@ -35,6 +36,8 @@ _call_depth = ContextVar("call_depth", default=0)
 
 
 class InferenceRules(Rules):
+    _ENTRANCES = (*Rules._ENTRANCES, "execute")
+
     def __init__(self, checked: Checked, context: Context | None = None) -> None:
         super().__init__(checked, context)
         self.intake = Intake(checked)
@@ -127,7 +130,9 @@ class InferenceRules(Rules):
 
     def session(self, *, tracking: Callable[[Event], object] | None = None) -> Session:
         observer = None if tracking is None else MatchObserver(self.name, tracking)
-        return Session(Memory(self._matchers[True, observer is not None], observer, self._run_other), self.intake)
+        session = Session(Memory(self._matchers[True, observer is not None], observer, self._run_other), self.intake)
+        keep_in_zone(self.checked.ruleset.timezone, session, "add", "update", "retract", "fire")
+        return session
 
     def condition(self, name: str, facts: Any) -> bool:
         """Whether the named condition holds for any combination of the facts."""
@@ -160,7 +165,8 @@ class InferenceRules(Rules):
         token = _call_depth.set(_call_depth.get() + 1)
         try:
             given = _by_type(facts, memory, other.fact_types) if isinstance(other, InferenceRules) else facts[0][0]
-            memory.warnings += (f'In "{name}": {each}' for each in other.run(given, cancel=memory.cancel).warnings)
+            result = in_zone(other.checked.ruleset.timezone, other.run)(given, cancel=memory.cancel)
+            memory.warnings += (f'In "{name}": {each}' for each in result.warnings)
         finally:
             _call_depth.reset(token)
 

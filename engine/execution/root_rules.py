@@ -17,12 +17,12 @@ from engine.facts.xml.documents import XmlDocument, is_xml
 from engine.language.checking import Checked
 from engine.library.zones import in_zone
 from engine.model.types import NodeFact
-from engine.runtime.budget import Cancel
+from engine.runtime.budget import Cancel, cancellable
 from engine.runtime.calls import WrapLog
 from engine.runtime.events import Observer, Observers, Tracking
-from engine.runtime.trace_log import TraceLog, log_dependencies, logger
+from engine.runtime.trace_log import TraceLog, is_tracing, log_dependencies, logger
 
-_new, _is_logging = object.__new__, logger.isEnabledFor
+_new = object.__new__
 
 
 class RootRules(Rules):
@@ -53,8 +53,8 @@ class RootRules(Rules):
             return replace(self.run(_root_node(facts), trace=trace, tracking=tracking, cancel=cancel), facts=facts)
         rules, program = prepared or self._prepare_for(facts)
         try:
-            if trace or tracking is not None or _is_logging(INFO):
-                result = rules._run_watched(facts, trace, tracking, cancel)
+            if trace or tracking is not None or cancel is not None or (logger.level and is_tracing(INFO)):
+                result = cancellable(cancel, rules._run_watched, facts, trace, tracking, cancel)
             else:
                 if (halted := program(facts, None, cancel)) is None:
                     halted = rules._program("any", with_events=False)(facts, None, cancel)
@@ -90,12 +90,12 @@ class RootRules(Rules):
         evaluations: list[tuple[str, bool]] = []
         callbacks = (trace and (lambda *evaluation: evaluations.append(evaluation)), tracking)
         observers: list[Observer] = [Tracking(self.checked.agenda, each) for each in callbacks if callable(each)]
-        if logger.isEnabledFor(INFO):
+        if is_tracing(INFO):
             observers.insert(0, TraceLog(self.checked))
-        observer = observers[0] if len(observers) == 1 else Observers(observers)
-        halted = self._program(_layout_of(facts), with_events=True)(facts, observer, cancel)
+        observer = Observers(observers) if len(observers) > 1 else observers[0] if observers else None
+        halted = self._program(_layout_of(facts), with_events=bool(observers))(facts, observer, cancel)
         if halted is None:
-            halted = self._program("any", with_events=True)(facts, observer, cancel)
+            halted = self._program("any", with_events=bool(observers))(facts, observer, cancel)
         return Result(facts, halted, evaluations if trace else None)
 
     def _prepare_for(self, facts: Any) -> tuple[RootRules, Program]:

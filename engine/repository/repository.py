@@ -136,15 +136,23 @@ class Repository:
             return arrivals.copy(ledger, ledger.numbered(Address.of(target)), major, why)
 
     def save(
-        self, target: Target, document: Document, *, base: int, schema: Schema | None = None, why: str = ""
+        self,
+        target: Target,
+        document: Document,
+        *,
+        base: int,
+        schema: Schema | None = None,
+        why: str = "",
+        may_remove: bool = True,
     ) -> Content:
         """Saves an edit of the revision `base`, merged with what others have saved since. A clash raises StaleError.
 
+        Without `may_remove`, so does a merge that would take anything out of the document.
         Without a schema, the version keeps the types that it has.
         """
         from engine.repository.saving import save
 
-        saved = save(self, Address.of(target), document, base, schema, why)
+        saved = save(self, Address.of(target), document, base, schema, why, may_remove)
         return saved.using(self.used_by(saved))
 
     def restore(self, target: Target, revision: int | None = None, *, why: str = "") -> Version:

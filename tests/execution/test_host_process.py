@@ -123,7 +123,7 @@ def test_cancel_reaches_inference_and_ends_a_session(text):
     facts = [{"N": n, "L": MANY if n == 0 else []} for n in range(2000)]
     with pytest.raises(engine.RunError, match="cancelled"):
         rules.run({"O": facts}, cancel=after(100))
-    if "O.L" not in text:  # a test of one fact is made by `add`
+    if "any(a: O" in text:  # `add`, which takes no signal, does the matching of the others
         (session := rules.session()).add("O", facts)
         with pytest.raises(engine.RunError, match="cancelled"):
             session.fire(after(100))
