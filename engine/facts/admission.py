@@ -19,7 +19,7 @@ Seen = set[tuple[int, int]]  # facts may refer to each other in a circle
 
 
 def member_converter(member: FactMember) -> Converter:
-    convert = converter(member.type)
+    convert = converter(member.type, is_given=True)
     if member.accepts_null or is_value_type(member.type):  # a value type's converter refuses null itself
         return convert
 
@@ -63,6 +63,11 @@ class _Plan:
     fact: FactType
     may_be_absent: list[tuple[str, Callable[[], Any] | None]] = field(default_factory=list)
     checks: list[_Check] = field(default_factory=list)
+    names: dict[str, str] = field(default_factory=dict)  # of the members that are declared `from` another name
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self.may_be_absent or self.checks or self.names)
 
 
 class Admission:
@@ -84,7 +89,7 @@ class Admission:
 
     @property
     def has_work(self) -> bool:
-        return bool(self._root.may_be_absent or self._root.checks)
+        return self._root.has_work
 
     def __call__(self, facts: Any) -> Any:
         try:
@@ -107,13 +112,15 @@ class Admission:
     def _filled(self, plan: _Plan, path: Path | None) -> _Plan:
         for name, member in plan.fact.members.items():
             is_elsewhere = path is not None and (*path, name) in self._elsewhere
+            if member.source and member.source not in plan.fact.members and not plan.fact.document:
+                plan.names[member.source] = name
             if member.default is not NO_DEFAULT:
                 plan.may_be_absent.append((name, default_maker(member)))
             elif member.is_optional and self._is_wanted(member) and not is_elsewhere:
                 plan.may_be_absent.append((name, None))
             if is_elsewhere and path is not None and isinstance(member.type, FactType):
                 inner = self._filled(_Plan(member.type), (*path, name))
-                if inner.may_be_absent or inner.checks:
+                if inner.has_work:
                     plan.checks.append(_check(member, self._entering(inner)))
             elif not is_elsewhere and (self._is_wanted(member) or _holds_defaults(member)):
                 plan.checks.append(_check(member, self._descent(member.type)))
@@ -148,6 +155,8 @@ class Admission:
         if (key := (id(owner), id(plan))) in seen or (not is_dict and isinstance(owner, str | list | NodeFact)):
             return owner
         seen.add(key)
+        if plan.names and is_dict and not plan.names.keys().isdisjoint(owner):
+            self._rename(owner, plan.names)
         has_strangers = not (is_dict and plan.may_be_absent and owner.keys() <= plan.fact.members.keys())
         for name, make_default in plan.may_be_absent:
             if (name not in owner) if is_dict else (stored_value(owner, name) is ABSENT):
@@ -171,6 +180,13 @@ class Admission:
         if self._wanted is None and is_dict and plan.fact.python_class is not None:
             return instance_of(plan.fact, plan.fact.python_class, owner)
         return owner
+
+    def _rename(self, owner: dict[str, Any], names: dict[str, str]) -> None:
+        """A host's own dict keeps the keys that it came with."""
+        renamed = {key if names.get(key, key) in owner else names[key]: value for key, value in owner.items()}
+        if self._wanted is None:
+            owner.clear()
+        owner.update(renamed)
 
 
 def _plain_attribute(owner: Any, name: str) -> Any:

@@ -68,7 +68,7 @@ _STATED = {
 # These look like a space, or like nothing, and would fail a comparison.
 _UNSEEN = str.maketrans("\xa0\u2007\u202f", "   ", "\u200b\u2060\ufeff")
 _NULLS = frozenset({"null", "NULL"})
-_NO_VALUES = _NULLS | {"NA", "N/A", "n/a", "#N/A", "None", "\\N"}
+NO_VALUES = _NULLS | {"NA", "N/A", "n/a", "#N/A", "None", "\\N"}
 _TRUTHS = {
     **dict.fromkeys(("true", "yes", "y", "t", "1"), True),
     **dict.fromkeys(("false", "no", "n", "f", "0"), False),
@@ -77,6 +77,7 @@ _NOT_FINITE = {"nan": "NaN", "-infinity": "-Infinity", "-inf": "-Infinity", "inf
 _JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,99})(\.[0-9]{1,99})?").fullmatch
 _SERIAL = re.compile(r"[2-7][0-9]{4}(?:[.,][0-9]+)?").fullmatch
 _EXCEL_EPOCH = date(1899, 12, 30)  # or 1904, in some workbooks, which is why such a number is not simply read
+_WITH_OFFSET = re.compile(r".{10}[^-+].*(?:Z|[-+][0-9:.]+)").fullmatch
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d").match
 
 
@@ -111,8 +112,8 @@ def _nulls(type_: Type) -> frozenset[str]:
     """NA is no value only where it cannot be one: it is also North America."""
     if isinstance(type_, EnumType):
         names = {loosely(each) for each in type_.numbers}
-        return _NULLS | {each for each in _NO_VALUES if not type_.is_open and loosely(each) not in names}
-    return _NO_VALUES if type_ in (*types.NUMBERS, types.BOOL, types.DATETIME, types.TIMESPAN) else _NULLS
+        return _NULLS | {each for each in NO_VALUES if not type_.is_open and loosely(each) not in names}
+    return NO_VALUES if type_ in (*types.NUMBERS, types.BOOL, types.DATETIME, types.TIMESPAN) else _NULLS
 
 
 def signs_of(text: str) -> set[str]:
@@ -271,8 +272,8 @@ def _date(order: str, cell: Cell) -> str:
     text = cell_text(cell)
     if _ISO_DATE(text):
         with suppress(ValueError):
-            # Only the run knows the zone that an offset leads into.
-            return text if datetime.fromisoformat(text).tzinfo else iso_text(parse_iso(text))
+            moment = parse_iso(text)
+            return text if _WITH_OFFSET(text) else iso_text(moment)  # only the run knows its zone
     readings = _as_stated(cell, date_readings(text), order)
     dates = sorted(set(readings.values()))
     if not dates and _SERIAL(text):

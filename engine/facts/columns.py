@@ -72,6 +72,8 @@ def _matches(heading: str, owner: Type) -> list[tuple[tuple[str, ...], Type | No
     if not isinstance(owner, FactType):
         return [(tuple(heading.split(".")), UNKNOWN)] if owner is UNKNOWN else []
     key = loosely(heading)
+    if exact := [each for each in owner.members.values() if heading == (each.source or each.name)]:
+        return [((each.name,), each.type) for each in exact]
     found: list[tuple[tuple[str, ...], Type | None]]
     found = [((name,), member.type) for name, member in owner.members.items() if key in _spellings(member)]
     if found:

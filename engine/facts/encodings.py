@@ -12,6 +12,7 @@ from engine.model.errors import FileError
 from engine.model.words import listing
 
 _WESTERN = "Windows-1252"
+_LEAD = 1.7  # on a few Western words, other code pages score up to this much higher by chance
 # What Excel writes, on Windows in each part of the world.
 _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
@@ -33,7 +34,10 @@ def encoding_of(path: Path, stated: str, file: str, notify: Notify) -> str:
     import chardet
 
     sample = _sample(path)
-    found = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
+    guesses = chardet.detect_all(sample, ignore_threshold=True, include_encodings=_ENCODINGS)
+    found = max(guesses, key=lambda each: each["confidence"] * (_LEAD if each["encoding"] == _WESTERN else 1))[
+        "encoding"
+    ]
     if found is None:
         raise FileError("This is not text. If it is a workbook, end its name with .xlsx.", Place(file))
     if found.lower().startswith("utf") or sample.isascii():

@@ -8,7 +8,7 @@ import reprlib
 from collections.abc import Callable, Collection, Mapping, Set
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal, DecimalException
-from enum import Enum
+from enum import Enum, Flag
 from functools import lru_cache, partial
 from numbers import Integral
 from typing import Any, NoReturn, TypeAlias
@@ -48,17 +48,20 @@ class Misfit(ValueError):
 
 
 @lru_cache(maxsize=1024)
-def converter(type_: Type) -> Converter:
-    """Lists and maps are converted in place. A fact's members are not looked at. Null passes where .NET allows it."""
+def converter(type_: Type, is_given: bool = False) -> Converter:
+    """Lists and maps are converted in place. A fact's members are not looked at. Null passes where .NET allows it.
+
+    `is_given` is for facts on their way in, where an enum's number that has no name is a slip. A rule may make one.
+    """
     match type_:
         case Nullable(inner):
-            return partial(_or_none, converter(inner))
+            return partial(_or_none, converter(inner, is_given))
         case ListType(item):
-            return partial(_or_none, partial(_list, converter(item)))
+            return partial(_or_none, partial(_list, converter(item, is_given)))
         case MapType(key, value):
-            return partial(_or_none, partial(_map, converter(key), converter(value)))
+            return partial(_or_none, partial(_map, converter(key), converter(value, is_given)))
         case EnumType():
-            return partial(_enum, type_)
+            return partial(_given_enum if is_given else _enum, type_)
         case FactType():
             return partial(_fact, type_)
     if type_ in types.WHOLE_NUMBERS:
@@ -212,6 +215,27 @@ def _enum(enum: EnumType, value: Any) -> Any:
     elif type(value) is int and not enum.is_open:
         return enum.value_numbered(value)
     _refuse(value, f"one of {', '.join(enum.numbers)}")
+
+
+def _given_enum(enum: EnumType, value: Any) -> Any:
+    if type(value) is int:
+        if str(value) in enum.numbers:
+            value = str(value)
+        elif any(map(str.isdigit, enum.numbers)) or not _has_number(enum, value):
+            _refuse(value, f"one of {', '.join(enum.numbers)}")
+    return _enum(enum, value)
+
+
+def _has_number(enum: EnumType, number: int) -> bool:
+    """0 is what .NET starts any enum with. Flags combine, but 3 is not one of Basic, Silver and Gold."""
+    numbers = set(enum.numbers.values())
+    if number == 0 or number in numbers:
+        return True
+    bits = sum(each for each in numbers if each > 0 and each.bit_count() == 1)
+    if enum.python_class:
+        return issubclass(enum.python_class, Flag) and not number & ~bits
+    counts_up = max(numbers, default=0) < len(numbers | {0}) and enum.numbers.get("None") != 0 and numbers != {1, 2}
+    return not counts_up and not any(each & ~bits for each in (number, *numbers))
 
 
 def _list(convert: Converter, value: Any) -> list[Any]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import operator
 import re
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property, lru_cache, partial
@@ -25,6 +24,7 @@ from engine.facts.tables import Header, Line, Row, Table, find_header
 from engine.facts.whole_files import MAX_BYTES, MEGABYTE
 from engine.model.diagnostics import Place, located
 from engine.model.errors import FileError, RuleError
+from engine.model.process import warnings_ignored
 from engine.model.types import FactType
 from engine.model.words import listing, shortened
 
@@ -186,7 +186,7 @@ def _first_rows(sheet: OpenSheet, header: Header) -> list[str]:
 def _reading(file: str) -> Iterator[None]:
     try:
         # openpyxl warns of every feature that it would lose in a save.
-        with warnings.catch_warnings(action="ignore"):
+        with warnings_ignored():
             yield
     except (FileError, PermissionError, FileNotFoundError, IsADirectoryError):
         raise
@@ -246,5 +246,5 @@ def _digit_layout(number_format: str) -> tuple[list[str], int] | None:
         gaps[-1] += quoted + escaped + sign
         gaps += [""] * len(place)
         places += place
-    is_code = places.count("0") > 1 or places == "0#" or "".join(gaps[1:-1]).strip()
+    is_code = places.count("0") > 1 or (places.startswith("0#")) or "".join(gaps[1:-1]).strip()
     return (gaps, len(places.lstrip("#"))) if is_code else None

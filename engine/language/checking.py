@@ -317,7 +317,7 @@ class _RuleSetChecker:
         kind, index = item
         owner = self._ruleset.rules[index] if kind == "rule" else self._ruleset.conditions[index]
         place, span = self._places.of(owner, part, node)
-        severity: Severity = "warning" if code in ("host-needed", "slip") else "error"
+        severity: Severity = "warning" if code in ("host-needed", "slip", "text-order") else "error"
         cell = node.span.cell if isinstance(node.span, MarkedSpan) else None
         self._diagnostics.append(Diagnostic(code, message, place, severity, item, span, member, cell))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -22,6 +23,14 @@ from engine.model.types import (
     ListType,
 )
 
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_ISO_DATE = re.compile(r"\d{4}-[01]\d-[0-3]\d(?:[ T].*)?").fullmatch
+_OTHER_DATE = re.compile(
+    rf"(?:\d\d?[-/.]\d\d?[-/.]\d{{4}}|\d\d?/\d\d?/\d\d|\d{{4}}[/.][01]?\d[/.][0-3]?\d|"
+    rf"(?:\d\d?(?:st|nd|rd|th)?[-/. ]+{_MONTH}|{_MONTH}[-/. ]+\d\d?(?:st|nd|rd|th)?)[-/., ]+\d{{2,4}})(?:[ T].*)?",
+    re.IGNORECASE,
+).fullmatch
+
 
 @dataclass(frozen=True, slots=True)
 class Doubt:
@@ -37,6 +46,8 @@ def doubts(scope: Scope, roots: Iterable[Typed]) -> Iterator[Doubt]:
             continue
         if isinstance(node, Invoke) and (missing := _missing_code(node)):
             yield Doubt(node.source, "host-needed", missing.advice)
+        if isinstance(node, Operation) and node.symbol in ("<", "<=", ">", ">=") and node.left.type is STRING:
+            yield from _dates_as_text(node, scope)
         if scope.is_imported:
             yield from _guesses_that_matter(node)
 
@@ -57,6 +68,20 @@ def slips(clauses: Sequence[Sequence[Typed]]) -> Iterator[tuple[int, Doubt]]:
             )
             if name := next(meant, None):
                 yield index, Doubt(node.source, "slip", f"{member.name} is used only here. Did you mean {name}?")
+
+
+def _dates_as_text(node: Operation, scope: Scope) -> Iterator[Doubt]:
+    """Only ISO dates sort as text does, and only a declaration says that the facts have such text."""
+    for text, other in ((node.left, node.right), (node.right, node.left)):
+        if isinstance(text, Constant) and isinstance(text.value, str) and not isinstance(other, Constant):
+            is_undeclared = isinstance(other, Field) and other.member.is_inferred
+            if _OTHER_DATE(text.value) or (is_undeclared and _ISO_DATE(text.value)):
+                message = (
+                    f'"{text.value}" is text, so this compares letter by letter, and not by date. '
+                    'Make the member a datetime, and write the date as in DateTime.Parse("2024-01-31").'
+                )
+                # WF does compare them so, and versions that were published must still run.
+                yield Doubt(node.source, "text-order" if scope.truncates else "date-as-text", message)
 
 
 def _missing_code(node: Invoke) -> Unbound | None:

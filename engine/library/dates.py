@@ -121,7 +121,7 @@ def fraction_ticks(digits: str | None) -> int:
     return int((digits or "")[:7].ljust(7, "0"))
 
 
-_DAY_AND_OFFSET = len("2024-01-31+01:00")
+_ZONE_OF_DAY = re.compile(r"Z|[-+][01][0-9](?::?[0-5][0-9])?").fullmatch
 
 
 def parse_iso(text: str) -> datetime:
@@ -129,11 +129,9 @@ def parse_iso(text: str) -> datetime:
 
     Raises ValueError.
     """
+    if text[4:5] == "-" and _ZONE_OF_DAY(text, 10):
+        text = text[:10]  # a day is that day in any zone, and Python would take its offset for a time
     date = datetime.fromisoformat(text)
-    if len(text) == _DAY_AND_OFFSET and text[10] in "+-":
-        return datetime.fromisoformat(
-            text[:10]
-        )  # a day is that day in any zone, and Python takes the offset for a time
     seventh_digit = re.search(r"[.,][0-9]{6}([1-9])", text) if "." in text or "," in text else None
     if date.tzinfo is None and not seventh_digit:
         return date

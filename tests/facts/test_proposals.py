@@ -8,6 +8,7 @@ import pytest
 from openpyxl import Workbook
 
 import engine
+from engine.facts.dialect import UNSTATED, AmbiguityError, Dialect
 from engine.facts.files import read_records
 from engine.facts.json_reading import parse_facts
 from engine.facts.proposals.corrections import Corrections, corrected
@@ -20,15 +21,16 @@ from engine.model.syntax import TypeName
 
 CSV = "Zip,Unit price,Due,Paid,Note,Rate (%),Buyer.Name\n"
 CSV += "01234,1234.5,2024-01-31,yes,,5,Ann\n99999,2,2024-02-01,no,a,7,Bo\n"
-MEMBERS = ["Zip: string", "UnitPrice: decimal", "Due: datetime", "Paid: bool", "Note: string?", "`Rate (%)`: decimal"]
-FIRST = {"Zip": "01234", "UnitPrice": Decimal("1234.5"), "Due": "2024-01-31T00:00:00", "Paid": True, "Rate (%)": 5}
+MEMBERS = ["Zip: string", "UnitPrice: decimal", "Due: datetime", "Paid: bool", "Note: string?"]
+MEMBERS += ['RatePercent: decimal from "Rate (%)"']
+FIRST = {"Zip": "01234", "UnitPrice": Decimal("1234.5"), "Due": "2024-01-31T00:00:00", "Paid": True, "RatePercent": 5}
 
 
-def made(path, text=None, mode=None, **changes):
+def made(path, text=None, mode=None, dialect=UNSTATED, **changes):
     """The ruleset as it reads back from its text, which must be free of problems."""
     if text is not None:
         path.write_bytes(text.encode())
-    proposal = propose(path)
+    proposal = propose(path, dialect)
     ruleset, faults = corrected(proposal, Corrections("R", mode or proposal.ruleset.mode, **changes))
     ruleset = read_bytes(ruleset_text(Document((ruleset,))).encode(), "r.ruleset").rulesets[0]
     assert not check(ruleset).diagnostics
@@ -77,10 +79,52 @@ def test_a_workbook_gives_types_by_its_stored_values(tmp_path):
 
 
 def test_an_ambiguous_cell_is_named_and_never_guessed(tmp_path):
-    ruleset, given, faults = made(tmp_path / "a.csv", "Day,Sum\n01/02/2024,n/a\n03/03/2024,1\n")
-    assert (lines(ruleset), len(given)) == ({"A": ["Day: datetime", "Sum: decimal"]}, 1)
-    assert "either of two days" in faults[0]
-    assert '"n/a" is not a number' in faults[0]
+    with pytest.raises(AmbiguityError, match=r"a\.csv:2: .* either of two days"):
+        made(tmp_path / "a.csv", "Day,Sum\n01/02/2024,n/a\n03/03/2024,1\n04/04/2024,?\n")
+    ruleset, given, faults = made(tmp_path / "a.csv", dialect=Dialect(dates="dmy"))
+    assert lines(ruleset) == {"A": ["Day: datetime", "Sum: decimal?"]}
+    assert (given[0], ruleset.details) == ({"Day": "2024-02-01T00:00:00", "Sum": None}, (("dates of a.csv", "dmy"),))
+    assert '"?" is not a number' in faults[0]
+
+
+NAMES = {
+    "Rate (%)": "RatePercent",
+    "Rate %": "RatePercent2",
+    "2024 sales": "Sales2024",
+    "2025": "Value2025",
+    "class": "Class",
+    "Unit price": "UnitPrice2",
+    "UnitPrice": "UnitPrice",
+    "unitprice": "unitprice",
+    "Größe (m²)": "GrößeM2",
+    "#": "Number",
+    "Owner's no.": "OwnersNo",
+    "€": "Value",
+}
+
+
+@pytest.mark.parametrize("ending", ["csv", "xlsx", "json"])
+def test_proposed_names_suit_dot_net_and_the_sample_and_its_results_still_run(tmp_path, ending):
+    sample, row = tmp_path / f"a.{ending}", {heading: number for number, heading in enumerate(NAMES)}
+    if ending == "xlsx":
+        book = Workbook()
+        book.active.append([*row])
+        book.active.append([*row.values()])
+        book.save(sample)
+    else:
+        table = f"{','.join(row)}\n{','.join(map(str, row.values()))}\n"
+        sample.write_text(table if ending == "csv" else json.dumps(row), encoding="utf-8")
+    ruleset, given, _ = made(sample)
+    expected = {NAMES[heading]: number for heading, number in row.items()}
+    assert given == [expected]
+
+    text = ruleset_text(Document((ruleset,))) + 'rule "r"\n if Sales2024 == 2\n then Class = RatePercent2 + 40\n'
+    recipe = engine.Recipe(read_bytes(text.encode(), "r.ruleset"))
+    engine.Batch(recipe, [sample]).write(tmp_path / "out.csv")
+    for facts in (sample, tmp_path / "out.csv"):
+        (outcome,) = engine.Batch(recipe, [facts]).outcomes(form="json")
+        assert json.loads(outcome.value)["facts"].items() >= (expected | {"Class": 41}).items()
+    assert recipe.rules.run(dict(row)).facts["Class"] == 41
 
 
 def test_json_gives_nested_facts_lists_and_optional_members(tmp_path):
@@ -91,8 +135,8 @@ def test_json_gives_nested_facts_lists_and_optional_members(tmp_path):
     ruleset, given, _ = made(tmp_path / "strings.jsonl", "\n".join(map(json.dumps, rows)))
     assert lines(ruleset) == {
         "StringFact": [
-            "`order-id`: string",
-            "if: decimal?",
+            'OrderId: string from "order-id"',
+            'If: decimal? from "if"',
             "Entries: list of Entry",
             "Tags: list of string",
             "X: object",
@@ -100,14 +144,14 @@ def test_json_gives_nested_facts_lists_and_optional_members(tmp_path):
         ],
         "Entry": ["Qty: decimal", "At: datetime?"],
     }
-    assert given[1] == rows[1]
+    assert given[1] == {"OrderId": "8", "If": None, "Entries": [], "Tags": [], "X": "one", "ByYear": {"2024": 3}}
 
 
 def test_corrections_reach_the_test_facts_and_the_file_still_reads(tmp_path):
     changes = {
         "type_names": {"Buyer": "Customer"},
-        "member_names": {("A", "Rate (%)"): "Rate", ("A", "Buyer"): "Client"},
-        "member_types": {("A", "Rate (%)"): TypeName("string")},
+        "member_names": {("A", "RatePercent"): "Rate", ("A", "Buyer"): "Client"},
+        "member_types": {("A", "RatePercent"): TypeName("string")},
     }
     ruleset, given, _ = made(tmp_path / "a.csv", CSV, **changes)
     assert lines(ruleset)["A"][-2:] == ['Rate: string from "Rate (%)"', 'Client: Customer from "Buyer"']

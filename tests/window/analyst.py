@@ -7,7 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import QEvent, Qt, QTimer
 from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QComboBox, QFileDialog, QLineEdit, QMenu, QMessageBox, QWidget
+from PySide6.QtWidgets import QApplication, QComboBox, QFileDialog, QLineEdit, QListWidget, QMenu, QMessageBox, QWidget
 
 RULES = "Rules in firing order"
 LEFT = Qt.MouseButton.LeftButton
@@ -194,6 +194,12 @@ def _answer(dialog, answer):
         return
     if isinstance(dialog, QMessageBox):
         QTest.mouseClick(next(each for each in dialog.buttons() if each.text().replace("&", "") == answer), LEFT)
+        return
+    if dialog.windowTitle() == "How to read the table":
+        choices = dialog.findChild(QListWidget)
+        (item,) = choices.findItems(answer, Qt.MatchFlag.MatchStartsWith)
+        QTest.mouseClick(choices.viewport(), LEFT, pos=choices.visualItemRect(item).center())
+        QTest.keyClick(dialog, Qt.Key.Key_Return)
         return
     field = (
         dialog.findChild(QLineEdit, "fileNameEdit") if isinstance(dialog, QFileDialog) else dialog.findChild(QLineEdit)

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QFileDialog, QToolButton, QWidget
 from composer.panels.versions.sources import Source, as_it_is
 from composer.state.context import Context
 from composer.widgets import prompts
+from composer.widgets.dialects import read_facts, tell_left_out
 from composer.widgets.parts import menu_button
 from composer.widgets.prompts import cancellable
 from composer.widgets.reports import reporting
@@ -27,8 +28,9 @@ if TYPE_CHECKING:
     from engine.batch.batches import Tally
     from engine.batch.progress import Progress
     from engine.batch.runner import Outcome
+    from engine.facts.dialect import Dialect
 
-_FACTS = "Facts (*.csv *.tsv *.xlsx *.xlsm *.jsonl *.ndjson *.json *.xml)"
+_FACTS = "Facts (*.csv *.tsv *.txt *.xlsx *.xlsm *.jsonl *.ndjson *.json *.xml)"
 _RESULTS = (("Excel workbook", ".xlsx"), ("CSV", ".csv"), ("JSON lines", ".jsonl"))
 _MOST_FAULTS, _FAULTS_IN_VIEW = 200, 3
 
@@ -60,23 +62,26 @@ def run_on_facts(context: Context, window: QWidget, *, is_folder: bool = False) 
         if len(notes) < _MOST_FAULTS:
             notes.update(dict.fromkeys(filter(None, (outcome.error, *outcome.warnings))))
 
-    def work(progress: Progress) -> Tally:
-        batch = Batch(source.recipe(ruleset, types), [Argument(str(facts))])
-        notes.update(dict.fromkeys(batch.feed.warnings))
+    def work(dialect: Dialect, progress: Progress) -> tuple[Tally, list[str]]:
+        notes.clear()
+        batch = Batch(source.recipe(ruleset, types), [Argument(str(facts), dialect=dialect)])
+        batch.feed.can_ask = True
         try:
-            return batch.write(target, workers_for(batch.feed), progress, note)
+            return batch.write(target, workers_for(batch.feed), progress, note), batch.feed.warnings
         except RuleError as error:
             error.message = "\n".join((error.message, *[*notes][:_FAULTS_IN_VIEW]))
             raise
 
-    with reporting(window, "No results were written."):
-        tally = with_progress(window, f"Running “{ruleset_title(ruleset)}” on {facts.name}", work)
+    with reporting(window, f"{target.name} was not written."):
+        doing = f"Running “{ruleset_title(ruleset)}” on {facts.name}"
+        tally, notices = read_facts(workspace, window, doing, facts, work, with_progress)
     fine, failed = tally.count("fine"), tally.count("failed", "refused")
     workspace.announced.emit(f"Wrote {counted(fine + failed, 'result')} to {target}")
     if notes:
         headline = f"{failed:,} of {counted(fine + failed, 'run')} failed." if failed else "Some facts were not used."
         explanation = "\n\n".join((f"All the results are in {target.name}.", *[*notes][:_FAULTS_IN_VIEW]))
         prompts.tell(window, headline, explanation, "\n".join(notes) if len(notes) > _FAULTS_IN_VIEW else "")
+    tell_left_out(window, notices)
 
 
 def impact_button(
@@ -106,12 +111,15 @@ def _report(context: Context, parent: QWidget, old: Source, new: Source, is_fold
     workspace.committing.emit()
     facts, ruleset, types = _ask_facts(context, parent, is_folder), workspace.ruleset, workspace.document.types
 
-    def work(progress: Progress) -> tuple[Replay, Impact]:
-        replay = Replay(old.recipe(ruleset, types), new.recipe(ruleset, types), [Argument(str(facts))])
+    def work(dialect: Dialect, progress: Progress) -> tuple[Replay, Impact]:
+        replay = Replay(old.recipe(ruleset, types), new.recipe(ruleset, types), [Argument(str(facts), dialect=dialect)])
+        replay.feed.can_ask = True
         return replay, replay.measure(workers_for(replay.feed), progress)
 
     with reporting(parent, f"{facts.name} could not be replayed."):
-        replay, impact = with_progress(parent, f"Replaying {facts.name} through both versions", work)
+        doing = f"Replaying {facts.name} through both versions"
+        replay, impact = read_facts(workspace, parent, doing, facts, work, with_progress)
+    tell_left_out(parent, replay.feed.warnings)
     report = ImpactReport(context, parent, replay, impact, f"{facts.name} · before: {old.title} · after: {new.title}")
     report.show()
     return report

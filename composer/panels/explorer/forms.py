@@ -35,7 +35,8 @@ def type_name_fault(name: str, taken: Collection[str]) -> str:
 
 def ask_source(parent: QWidget) -> Path:
     folder = next((each.parent for each in recent_files()), Path.cwd())
-    kinds = "Samples and schemas (*.xlsx *.xlsm *.csv *.tsv *.json *.jsonl *.ndjson *.xml *.xsd);;Python classes (*.py)"
+    endings = "*.xlsx *.xlsm *.csv *.tsv *.txt *.json *.jsonl *.ndjson *.xml *.xsd"
+    kinds = f"Samples and schemas ({endings});;Python classes (*.py)"
     path = ask_files(parent, "Choose a sample or a schema", folder, kinds)[0]
     if path.suffix.lower() == ".py":
         confirm_loss(parent, f"Reading {path.name} runs its Python code.", "Go on only if you trust it.", "Run it")

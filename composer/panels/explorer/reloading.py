@@ -18,6 +18,7 @@ from composer.panels.explorer.forms import ask_source
 from composer.state.background import LatestJob
 from composer.state.checks import Subject
 from composer.state.context import Context
+from composer.widgets.dialects import read_facts, tell_left_out
 from composer.widgets.parts import Label, Message, named
 from composer.widgets.prompts import form_dialog, require, tell, wait_for
 from engine.execution.loading import load_schema
@@ -42,8 +43,9 @@ def reload_types(context: Context, window: QWidget) -> None:
 
 
 def _update_declarations(context: Context, window: QWidget, path: Path) -> None:
+    proposal = read_facts(context.workspace, window, f"Reading {path.name}", path, partial(propose, path))
+    tell_left_out(window, proposal.notices)
     ruleset, subject = context.workspace.ruleset, context.checks.subject
-    proposal = wait_for(window, f"Reading {path.name}", partial(propose, path))
     proposed = in_own_names(ruleset, proposal.ruleset)
 
     def outcome(chosen: list[Change]) -> Subject:

@@ -12,7 +12,7 @@ from composer.state.workspace import Workspace
 from composer.widgets.prompts import require
 from engine.model.documents import Document
 
-DATA_ENDINGS = (".csv", ".tsv", ".jsonl", ".ndjson", ".xsd")  # such files never hold rules
+DATA_ENDINGS = (".csv", ".tsv", ".txt", ".jsonl", ".ndjson", ".xsd")  # such files never hold rules
 
 
 def new_from_data(workspace: Workspace, window: QWidget, path: Path | None = None) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -12,8 +13,11 @@ from composer.document.type_changes import with_proposal_noted
 from composer.panels.explorer.forms import ask_source
 from composer.panels.new_ruleset.proposed_types import ProposedTypes
 from composer.panels.rule_list.header import MODES
+from composer.widgets.dialects import read_asking, without_folder
 from composer.widgets.parts import STRETCH, ElidedLabel, Label, Message, boxed, column, named, row
-from composer.widgets.prompts import cancellable, choose, wait_for
+from composer.widgets.prompts import cancellable, choose
+from composer.widgets.time_zones import own_zone
+from engine.facts.dialect import Dialect
 from engine.facts.proposals.corrections import MOST_TEST_FACTS, Corrections, corrected, with_type_names
 from engine.facts.proposals.sources import Proposal, propose
 from engine.model.documents import RuleSet
@@ -34,7 +38,7 @@ class NewRulesetDialog(QDialog):
         self.resize(780, 560)
         self.ruleset = RuleSet("New ruleset")
         self._proposal: Proposal | None = None
-        self._corrections = Corrections(self.ruleset.name, self.ruleset.mode)
+        self._corrections = Corrections(self.ruleset.name, self.ruleset.mode, timezone=own_zone())
         self._source = named(ElidedLabel("Nothing", "muted"), "Starts from")
         browse = named(QPushButton("Choose a file…"), "Choose a file")
         browse.clicked.connect(lambda: self._browse())
@@ -48,6 +52,8 @@ class NewRulesetDialog(QDialog):
         self._types = ProposedTypes(self._corrections)
         self._types.changed.connect(self._refresh)
         self._types.hide()
+        self._notices = named(Label(wraps=True), "How the sample was read")
+        self._notices.hide()
         self._fault = named(Message(), "What is wrong")
         buttons = QDialogButtonBox()
         self._create = named(buttons.addButton("Create", QDialogButtonBox.ButtonRole.AcceptRole), "Create")
@@ -57,7 +63,7 @@ class NewRulesetDialog(QDialog):
         source = row(Label("Start from"), browse, self._source, spacing=10)
         source.setStretch(2, 1)
         settings = column(row(Label("Ruleset"), self._title, Label("Mode"), self._mode, spacing=10), self._about_mode)
-        parts = settings, source, self._invitation, self._types, self._fault, buttons
+        parts = settings, source, self._invitation, self._types, self._notices, self._fault, buttons
         self.setLayout(column(*parts, margins=(16, 16, 16, 16), spacing=12))
         browse.setFocus()
         self._refresh()
@@ -68,7 +74,7 @@ class NewRulesetDialog(QDialog):
 
     def start_from(self, path: Path) -> None:
         try:
-            proposal = self._proposal = wait_for(self, f"Reading {path.name}", partial(propose, path))
+            proposal = self._proposal = read_asking(self, f"Reading {path.name}", partial(propose, path))[0]
         except RuleError as error:
             self._fault.say(str(error))
             return
@@ -76,6 +82,8 @@ class NewRulesetDialog(QDialog):
         corrections.type_names, corrections.member_names, corrections.member_types = {}, {}, {}
         note = f"Up to {MOST_TEST_FACTS} rows become test facts. " if len(proposal.examples) > 1 else ""
         self._source.say(f"{path.name}. {note}Select a line to correct it.")
+        self._notices.setText(first_lines([*map(without_folder, proposal.notices)], 4))
+        self._notices.setVisible(bool(proposal.notices))
         self._invitation.hide()
         self._types.show()
         self._types.offer(proposal)
@@ -95,10 +103,14 @@ class NewRulesetDialog(QDialog):
     @cancellable
     def _finish(self) -> None:
         proposal, corrections = self._proposal, self._corrections
-        self.ruleset = RuleSet(corrections.title, mode=corrections.mode)
+        self.ruleset = RuleSet(corrections.title, mode=corrections.mode, timezone=corrections.timezone)
         if proposal:
+
+            def read(dialect: Dialect) -> tuple[RuleSet, list[str]]:
+                return corrected(replace(proposal, dialect=dialect), corrections)
+
             try:
-                ruleset, faults = wait_for(self, "Reading the test facts", partial(corrected, proposal, corrections))
+                (ruleset, faults), _ = read_asking(self, "Reading the test facts", read, proposal.dialect)
             except RuleError as error:
                 self._fault.say(str(error))
                 return

@@ -34,6 +34,7 @@ class ProposedTypes(QWidget):
         self._proposal = Proposal(RuleSet(""))
         self._keys: list[MemberKey] = []  # a type's own row has no member's name
         self._types: dict[MemberKey, TypeName] = {}
+        self._headings: dict[MemberKey, str] = {}
         titles = ("Name", "Type", "In the sample")
         self._table = Table("Proposed types", ListModel(titles), (26, 24, 0), has_header=True)
         self._table.visited.connect(self._load)
@@ -63,6 +64,7 @@ class ProposedTypes(QWidget):
     def offer(self, proposal: Proposal) -> None:
         self._proposal, facts = proposal, proposal.ruleset.facts
         self._types = {(fact.name, each.path[0]): each.type for fact in facts for each in fact.members if each.type}
+        self._headings = {(fact.name, m.path[0]): m.source or m.path[0] for fact in facts for m in fact.members}
         self._keys = [(fact.name, name) for fact in facts for name in ("", *(each.path[0] for each in fact.members))]
         self._keys += [(each.name, "") for each in proposal.ruleset.enums]
         self._refresh()
@@ -87,7 +89,7 @@ class ProposedTypes(QWidget):
             kind = Cell("list of choices" if values else "fact type", "muted")
             return Row((Cell(self._name_of(key), is_bold=True), kind, Cell(values, "muted")))
         words = written_words(renamed_type(self._type_of(key), self._corrections.type_names))
-        examples = islice(dict.fromkeys(_examples(self._proposal.examples, loosely(key[1]))), _EXAMPLES)
+        examples = islice(dict.fromkeys(_examples(self._proposal.examples, loosely(self._headings[key]))), _EXAMPLES)
         return Row((Cell(f"    {self._name_of(key)}"), Cell(words), Cell(" · ".join(examples), "muted")))
 
     def _load(self, number: int) -> None:

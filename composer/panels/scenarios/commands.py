@@ -13,12 +13,14 @@ from PySide6.QtWidgets import QWidget
 from composer.state.context import Context
 from composer.state.recording import Recording
 from composer.state.workspace import Spot
+from composer.widgets.dialects import read_facts, tell_left_out
 from composer.widgets.prompts import ask_files, wait_for
 from composer.widgets.reports import reporting
 from engine.model.documents import Scenario
 from engine.model.words import counted
 
 if TYPE_CHECKING:
+    from engine.facts.dialect import Dialect
     from engine.scenarios.running import Bench
 
 T = TypeVar("T")
@@ -48,14 +50,23 @@ class ScenarioCommands:
     def import_table(self) -> None:
         from engine.scenarios.importing import imported_scenarios
 
-        title, kinds = "Import scenarios: a row each, with columns such as “expect Total”", "Tables (*.csv *.xlsx)"
+        title, kinds = (
+            "Import scenarios: a row each, with columns such as “expect Total”",
+            "Tables (*.csv *.txt *.xlsx)",
+        )
         path = ask_files(self._window, title, self._sets.folder or Path.cwd(), kinds)[0]
         bench = self._runs.bench_maker()
+
+        def read(dialect: Dialect) -> tuple[list[Scenario], list[str]]:
+            notices: list[str] = []
+            return imported_scenarios(bench().checked, path, dialect, notices.append), notices
+
         with reporting(self._window, f"The scenarios in {path.name} could not be imported."):
-            scenarios = wait_for(self._window, "Importing", lambda: imported_scenarios(bench().checked, path))
+            scenarios, notices = read_facts(self._workspace, self._window, "Importing", path, read)
         self._sets.extend(scenarios)
         self._workspace.reveal(Spot.SCENARIOS)
         self._workspace.announced.emit(f"Imported {counted(len(scenarios), 'scenario')}.")
+        tell_left_out(self._window, notices)
 
     def run_all(self) -> None:
         self._workspace.reveal(Spot.SCENARIOS)

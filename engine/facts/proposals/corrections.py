@@ -5,18 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 from engine.facts.admission import conformed
 from engine.facts.declared import named_types
-from engine.facts.files import Record, is_table, read_records
+from engine.facts.dialect import AmbiguityError, keeping_dialect
+from engine.facts.files import Record, read_records
 from engine.facts.json_writing import json_text
 from engine.facts.proposals.sources import Proposal
 from engine.facts.spelling import plain
 from engine.facts.xml.documents import XmlDocument
 from engine.language.checking import check
 from engine.language.retyping import leaf_types
+from engine.library.zones import in_zone
 from engine.model.documents import FactDeclaration, MemberDeclaration, Mode, RuleSet, Scenario
 from engine.model.errors import RuleError
 from engine.model.syntax import TypeName
@@ -33,6 +34,7 @@ class Corrections:
 
     title: str
     mode: Mode
+    timezone: str = field(default="", kw_only=True)
     type_names: dict[str, str] = field(default_factory=dict)
     member_names: dict[MemberKey, str] = field(default_factory=dict)
     member_types: dict[MemberKey, TypeName] = field(default_factory=dict)
@@ -63,9 +65,11 @@ def corrected(proposal: Proposal, corrections: Corrections) -> tuple[RuleSet, li
     is_inference, is_xml = corrections.mode == "inference", bool(root.document)
     given, faults = [], []
     if proposal.sample:
-        for label, record in _labelled(proposal.sample, root):
+        for label, record in _labelled(proposal, root):
             try:
-                given.append((label, _facts(record, root, corrections)))
+                given.append((label, in_zone(corrections.timezone, _facts)(record, root, corrections)))
+            except AmbiguityError:
+                raise
             except RuleError as error:
                 faults.append(f"{label}: {error.message}")
 
@@ -83,26 +87,27 @@ def corrected(proposal: Proposal, corrections: Corrections) -> tuple[RuleSet, li
     ruleset = with_type_names(ruleset, corrections.type_names)
     scenarios = tuple(Scenario(label, json_text(facts, indent=2)) for label, facts in given)
     this = "" if is_inference else ruleset.this
+    ruleset = keeping_dialect(replace(ruleset, timezone=corrections.timezone), str(proposal.sample), proposal.dialect)
     return replace(ruleset, name=corrections.title, mode=corrections.mode, this=this, scenarios=scenarios), faults
 
 
 def _with_members(proposal: Proposal, corrections: Corrections) -> RuleSet:
-    has_columns = proposal.sample is not None and is_table(str(proposal.sample))
+    has_names = proposal.sample is not None and proposal.sample.suffix.lower() != ".xml"
 
     def member(fact: FactDeclaration, old: MemberDeclaration) -> MemberDeclaration:
         key = fact.name, old.path[0]
         new = replace(old, path=(corrections.member_names.get(key, key[1]),))
         if (type_ := corrections.member_types.get(key, old.type)) != old.type:
             new = replace(new, type=type_, default=None)
-        return replace(new, source=key[1]) if has_columns and new.path != old.path else new
+        return replace(new, source=old.source or key[1]) if has_names and new.path != old.path else new
 
     facts = proposal.ruleset.facts
     facts = tuple(replace(each, members=tuple(member(each, line) for line in each.members)) for each in facts)
     return replace(proposal.ruleset, facts=facts)
 
 
-def _labelled(sample: Path, root: FactType) -> Iterator[tuple[str, Record]]:
-    records = list(islice(read_records(str(sample), root), MOST_TEST_FACTS))
+def _labelled(proposal: Proposal, root: FactType) -> Iterator[tuple[str, Record]]:
+    records = list(islice(read_records(str(proposal.sample), root, proposal.dialect), MOST_TEST_FACTS))
     for number, each in enumerate(records, 1):
         yield f"Row {each.line}" if each.line else f"Sample {number}" if len(records) > 1 else "Sample", each
 

@@ -10,9 +10,9 @@ from datetime import date, time, timedelta
 from decimal import Decimal
 from typing import Any
 
-from engine.facts.cells import Cell, Unreadable
+from engine.facts.cells import NO_VALUES, Cell, Code, Unreadable
 from engine.facts.json_reading import parse_json
-from engine.facts.proposals.naming import fact_label, member_name
+from engine.facts.proposals.naming import fact_label
 from engine.facts.typed_dates import date_readings
 from engine.facts.typed_numbers import number_readings
 from engine.library.dates import parse_iso
@@ -22,9 +22,12 @@ from engine.model.types import FactMember, FactType, ListType, MapType, Type, or
 
 _MOST_MEMBERS = 500  # an object with more is keyed by data
 _TRUTHS = frozenset({"true", "false", "yes", "no", "y", "n"})
-# These do not make text of a column of numbers. Their rows are then refused by name.
-_STAND_INS = frozenset({"n/a", "na", "#n/a", "nan", "null", "none", "-", "–", "—", "?", "#value!", "#div/0!", "#ref!"})
+# These do not make text of a column of numbers. Each is read as no value, or its row is refused by name.
+_STAND_INS = frozenset(
+    {"n/a", "na", "#n/a", "nan", "null", "none", "-", "–", "—", "?", "#value!", "#div/0!", "#ref!", "\\n"}
+)
 _CODE = re.compile(r"0[0-9].*|\+[0-9 ]{8,}|[0-9]{16,}|([0-9]{3}\.){3}[0-9]+").fullmatch
+_WORDS = re.compile(r"[^\W\d][\w\s-]*").fullmatch
 _CLOCK = re.compile(r"-?[0-9]+:[0-5][0-9](:[0-5][0-9])?").fullmatch
 _ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}").match
 
@@ -45,17 +48,18 @@ def table_fact(headings: Sequence[str], rows: Sequence[Sequence[Cell]], name: st
     for position, heading in enumerate(headings):
         if not heading:
             continue
-        steps = [member_name(each.strip()) for each in heading.split(".")]
-        is_nested = all(each.isidentifier() for each in steps) and ". " not in heading and steps[0] not in headings
-        *path, last = steps if is_nested else [member_name(heading)]
+        steps = [each.strip() for each in heading.split(".")]
+        is_nested = all(map(_WORDS, steps)) and ". " not in heading and steps[0] not in headings
+        *path, last = steps if is_nested else [heading]
         owner = root
         for step in path:
             inner = owner.members.setdefault(step, FactMember(step, FactType(fact_label(step)))).type
             owner = inner if isinstance(inner, FactType) else FactType("")  # the reader names the two columns
         cells = {(type(cell), cell) for row in rows for cell in row[position : position + 1] or [""]}
         filled = [cell for _, cell in cells if cell != "" and not isinstance(cell, Unreadable)]
-        is_optional = any(cell in ("", "null", "NULL") for _, cell in cells)
-        owner.members[last] = _member(last, _column_type(filled, last), is_optional)
+        type_ = _column_type(filled, last)
+        blanks = ("", "null", "NULL") if type_ is types.STRING else ("", *NO_VALUES)
+        owner.members[last] = _member(last, type_, any(cell in blanks for _, cell in cells))
     return root
 
 
@@ -98,7 +102,11 @@ def _is_date(cell: Cell) -> object:
 
 
 def _is_number(cell: Cell) -> object:
-    return not _CODE(cell) and number_readings(cell) if isinstance(cell, str) else type(cell) in (int, float)
+    return (
+        not (_CODE(cell) or isinstance(cell, Code)) and number_readings(cell)
+        if isinstance(cell, str)
+        else type(cell) in (int, float)
+    )
 
 
 def _is_duration(cell: Cell) -> object:

@@ -2,25 +2,28 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from engine.facts.cells import loosely
 from engine.facts.declared import declared_enum, declared_fact, named_types
+from engine.facts.dialect import UNSTATED, Dialect
 from engine.facts.files import Parsed, Record, check_facts_file, is_table, read_records
 from engine.facts.json_schema import read_schema
 from engine.facts.proposals.looks import json_fact, table_fact
-from engine.facts.proposals.naming import fact_label, type_name
+from engine.facts.proposals.naming import fact_label, member_names, type_name
 from engine.facts.tables import Row
 from engine.language.retyping import reachable_facts
 from engine.model.diagnostics import Place
-from engine.model.documents import Mode, RuleSet
+from engine.model.documents import FactDeclaration, Mode, RuleSet
 from engine.model.errors import FileError, RuleError
 from engine.model.types import EnumType, FactType, Schema, Type
 
-ENDINGS = (".csv", ".tsv", ".xlsx", ".xlsm", ".json", ".jsonl", ".ndjson", ".xml", ".xsd", ".py")
+ENDINGS = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".json", ".jsonl", ".ndjson", ".xml", ".xsd", ".py")
 MOST_ROWS = 10_000  # types are worked out from this many
 
 
@@ -31,9 +34,11 @@ class Proposal:
     ruleset: RuleSet
     sample: Path | None = None  # the file that has test facts
     examples: Sequence[Any] = ()  # some of its facts, as JSON or by heading, before any conversion
+    dialect: Dialect = UNSTATED
+    notices: Sequence[str] = ()  # what was left out of the sample
 
 
-def propose(path: Path) -> Proposal:
+def propose(path: Path, dialect: Dialect = UNSTATED) -> Proposal:
     """A `.py` file is imported, which runs it. Raises FileError."""
     ending, name = path.suffix.lower(), fact_label(path.stem)
     title = path.name.partition(".")[0].replace("_", " ").replace("-", " ").strip() or "New ruleset"
@@ -51,13 +56,28 @@ def propose(path: Path) -> Proposal:
         return Proposal(declarations_of(read_xml_schema(path), title, "inference"), path if is_sample else None)
     check_facts_file(str(path))
     unknown = FactType(name, is_open=True)
-    records = list(islice(read_records(str(path), unknown), MOST_ROWS))
+    notices: list[str] = []
+    records = list(islice(read_records(str(path), unknown, dialect, notices.append), MOST_ROWS))
     if len(records) == 1 and isinstance(content := records[0].content, Parsed) and _is_schema(content.value):
         return Proposal(declarations_of(read_schema(path), title))
     root, examples = _from_table(records, name) if is_table(str(path)) else _from_json(records, unknown)
     if not root.members:
         raise FileError("The sample has no named values to propose members from.", Place(str(path)))
-    return Proposal(declarations_of(Schema(root), title), path, examples[:50])
+    ruleset = declarations_of(Schema(root), title)
+    facts = tuple(_with_valid_names(each, is_table(str(path))) for each in ruleset.facts)
+    return Proposal(replace(ruleset, facts=facts), path, examples[:50], dialect, notices)
+
+
+def _with_valid_names(fact: FactDeclaration, has_columns: bool) -> FactDeclaration:
+    """`from` keeps the sample's name, unless that is a heading which is found without it."""
+    names = member_names(each.path[0] for each in fact.members)
+    alike = Counter(map(loosely, names.values()))
+    members = []
+    for member in fact.members:
+        name = names[given := member.path[0]]
+        is_found = name == given or (has_columns and loosely(name) == loosely(given) and alike[loosely(name)] == 1)
+        members.append(replace(member, path=(name,), source="" if is_found else given))
+    return replace(fact, members=tuple(members))
 
 
 def declarations_of(schema: Schema, title: str = "", mode: Mode = "chaining") -> RuleSet:
