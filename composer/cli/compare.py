@@ -6,21 +6,20 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import redirect_stdout
 from dataclasses import replace
-from typing import Any
 
 from composer.cli.endings import Status, tell
 from composer.cli.progress import progress_bar
 from composer.cli.sources import RulesSource, checked_rulesets, rules_source
+from engine.analysis.callees import callees_of, names_run_by
 from engine.analysis.comparison import Change, compare, summary
 from engine.analysis.impact import Impact, field_words, rule_words
 from engine.analysis.replay import Replay
-from engine.analysis.verdicts import SAME, Behaviour
+from engine.analysis.verdicts import NO_RULES, Behaviour
 from engine.batch.workers import Workers
 from engine.execution.loading import pick_ruleset
 from engine.facts.dialect import UNSTATED, Dialect
 from engine.facts.json_writing import json_text
 from engine.language.checking import check
-from engine.language.typed import RunOther, every_node
 from engine.model.documents import Document
 from engine.model.words import counted
 
@@ -43,8 +42,7 @@ def compare_rules(
     before, after = (rules_source(each, schema, repository, dialect) for each in (old, new))
     chosen = _chosen(before.document, name), _chosen(after.document, name)
     changes = compare(*_with_vocabularies(*chosen))
-    is_same = not any(each.bears_on_runs for each in changes) and _stored_types(before) == _stored_types(after)
-    behaviour, impact = SAME if is_same else None, None
+    behaviour, impact = None, None
     if facts:
         with redirect_stdout(sys.stderr):  # a host may print as it is imported
             replay = Replay(before.recipe(name, host), after.recipe(name, host), facts)
@@ -52,23 +50,27 @@ def compare_rules(
         if impact.sample:
             behaviour = Behaviour("different", "Results differ.", replay.given(impact.sample[0]))
     if behaviour is None:
-        from engine.analysis.behaviour import compare_behaviour  # z3 is slow to import
-
         with redirect_stdout(sys.stderr):
-            behaviour = compare_behaviour(*(checked_rulesets(each, name, host) for each in (before, after)))
-        if name and behaviour is SAME and _change_what_it_runs(changes, *chosen):
-            behaviour = Behaviour("undecided", "Results may differ, since a ruleset that it runs has changed.")
-    verdict, example = behaviour.verdict, behaviour.example
+            behaviour = _behaviour((before, after), name, host, changes)
     if as_json:
-        answer: dict[str, Any] = {
-            "changes": [each.as_json() for each in changes],
-            "verdict": verdict,
-            "example": example,
-        }
+        answer = {"changes": [each.as_json() for each in changes], **behaviour.as_json()}
         print(json_text(answer | {"affected": impact.affected if impact else 0} | (impact.as_json() if impact else {})))
     else:
         print(*_lines(changes, behaviour), *(_impact_lines(impact) if impact else ()), sep="\n")
-    return Status.FAILED if changes or verdict == "different" or (impact and impact.failed) else Status.FINE
+    return Status.FAILED if changes or behaviour.verdict != "same" or (impact and impact.failed) else Status.FINE
+
+
+def _behaviour(sources: Sequence[RulesSource], name: str | None, host: str | None, changes: list[Change]) -> Behaviour:
+    from engine.analysis.behaviour import compare_behaviour  # z3 is slow to import
+
+    old, new = (checked_rulesets(each, name, host) for each in sources)
+    if not (old or new) and any(each.bears_on_runs for each in changes):
+        return NO_RULES
+    callees = (
+        callees_of(rulesets, each.recipe(name, host), each.release)
+        for rulesets, each in zip((old, new), sources, strict=True)
+    )
+    return compare_behaviour(old, new, *callees)
 
 
 def _chosen(document: Document, name: str | None) -> Document:
@@ -77,8 +79,7 @@ def _chosen(document: Document, name: str | None) -> Document:
         return document
     chosen = [pick_ruleset(document, name)]
     for ruleset in chosen:  # which grows
-        nodes = every_node(check(ruleset).nodes) if ruleset.mode == "inference" else ()
-        called = {each.name for each in nodes if isinstance(each, RunOther)}
+        called = {*names_run_by(check(ruleset))} if ruleset.mode == "inference" else ()
         chosen += [each for each in document.rulesets if each.name in called and each not in chosen]
     return replace(document, rulesets=tuple(chosen))
 
@@ -89,16 +90,6 @@ def _with_vocabularies(*versions: Document) -> Iterator[Document]:
     for document, found in zip(versions, used, strict=True):
         names = used[0].keys() & used[1].keys() - {each.name for each in document.vocabularies}
         yield replace(document, vocabularies=(*document.vocabularies, *(found[each] for each in sorted(names))))
-
-
-def _change_what_it_runs(changes: list[Change], *chosen: Document) -> bool:
-    others = {ruleset.name for each in chosen for ruleset in each.rulesets[1:]}
-    return any(each.bears_on_runs and (each.ruleset or each.name) in others for each in changes)
-
-
-def _stored_types(source: RulesSource) -> bytes | None:
-    """Those that a version took from a schema. They bear on its runs, and no rule shows them."""
-    return source.release.content.packed.types if source.release else None
 
 
 def _measured(replay: Replay, workers: Workers) -> Impact:

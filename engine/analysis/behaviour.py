@@ -3,127 +3,178 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Container, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from itertools import chain, product
-from typing import Any
+from typing import Any, TypeAlias
 
+from engine.analysis.callees import names_run_by
+from engine.analysis.sameness import Shapes, changed_settings, fact_types, types_used
 from engine.analysis.solving.examples import Examples
+from engine.analysis.solving.logic import Truth
 from engine.analysis.solving.replays import Ending, Replay, candidates, variants
 from engine.analysis.solving.runs import Entry, Run, ends_differ
-from engine.analysis.solving.values import Coding, is_text, sort_of
+from engine.analysis.solving.translation import MISSING
+from engine.analysis.solving.values import Coding, Path, is_text, sort_of
 from engine.analysis.solving.watching import Stuck, watched
 from engine.analysis.solving.world import SHORT_LIST, World
-from engine.analysis.verdicts import SAME, Behaviour
-from engine.analysis.wording import difference_words
-from engine.debugging.fingerprints import fingerprint, rule_key
+from engine.analysis.verdicts import Behaviour, same_assuming, together, undecided
+from engine.analysis.wording import difference_words, listed
+from engine.debugging.changes import value_in
+from engine.debugging.words import path_words
+from engine.facts.access import ABSENT
 from engine.facts.json_reading import parse_facts
 from engine.language.checking import Checked, check
 from engine.language.parsing import parse_actions
-from engine.language.retyping import reachable_facts
 from engine.model.documents import Rule
 from engine.model.errors import RuleError
 from engine.model.pacing import paced
-from engine.model.types import EnumType, FactMember, without_null
+from engine.model.types import DATETIME, DECIMAL, DOUBLE, FLOAT, NO_DEFAULT, EnumType, ListType, Type, without_null
+
+Facts: TypeAlias = dict[str, Any]
+Callees: TypeAlias = Mapping[str, Checked | None]
 
 _TOO_HARD = "the calculations are beyond the solver"
 _OTHER_TYPES = "the types of the facts have changed"
 _SECONDS = 5  # for one way of looking
 _LONG_LIST = 6  # items
 _MOST_RULES = 10  # that changed, around which an example is sought
+_FOLLOWED = ("mode", "limit")  # the settings whose effect the solver works out
+_BINARY = {DOUBLE, FLOAT}
+_NOT_FINITE = ["NaN", "Infinity", "-Infinity"]
 
 
-def compare_behaviour(old: Sequence[Checked], new: Sequence[Checked]) -> Behaviour:
-    """Of two documents' rulesets. "same" is a proof, and "different" has facts that the engine ran through both."""
+def compare_behaviour(old: Sequence[Checked], new: Sequence[Checked], *callees: Callees) -> Behaviour:
+    """Of two documents' rulesets. "same" is a proof, and "different" has facts that the engine ran through both.
+
+    `callees` has, for each side, what `callees_of` gives. Without it, `Run` names one of that side's rulesets.
+    """
+    callees = callees or tuple({each.ruleset.name: each for each in side} for side in (old, new))
     try:
-        return watched(partial(_of_documents, old, new))
+        return watched(lambda: together(_of_documents(old, new, callees)))
     except Stuck:
-        return _undecided(_TOO_HARD)
+        return undecided(_TOO_HARD)
 
 
-def _of_documents(old: Sequence[Checked], new: Sequence[Checked]) -> Behaviour:
-    former = {each.ruleset.name: each for each in old}
-    pairs = [(former[each.ruleset.name], each) for each in new if each.ruleset.name in former]
+def _of_documents(old: Sequence[Checked], new: Sequence[Checked], callees: Sequence[Callees]) -> Iterator[Behaviour]:
+    former, latter = _by_label(old), _by_label(new)
+    pairs = [(former[label], each) for label, each in latter.items() if label in former]
     pairs = [(old[0], new[0])] if len(old) == len(new) == 1 else pairs
-    found = SAME if len(old) == len(new) == len(pairs) else _undecided("not every ruleset has a namesake")
+    if not len(old) == len(new) == len(pairs):
+        yield undecided("not every ruleset has a namesake")
     for before, after in pairs:
-        if before.errors or after.errors:
-            found = _undecided(f"the {'older' if before.errors else 'newer'} version has errors")
-            continue
-        for each in (_of_rules(before, after), _of_conditions(before, after)):
-            if each.verdict == "different":
-                words = f"“{after.ruleset.name}”: {each.words}" if len(new) > 1 else each.words
-                return replace(each, words=words, ruleset=after.ruleset.name)
-            found = found if each is SAME else each
-    return found
+        found = _of_rulesets(before, after, callees)
+        words = f"“{after.ruleset.name}”: {found.words}" if len(new) > 1 else found.words
+        yield found if found.verdict == "same" else replace(found, words=words, ruleset=after.ruleset.name)
 
 
-def _of_conditions(old: Checked, new: Checked) -> Behaviour:
-    """Each named condition is compared as a rule that halts if it is true."""
-    named = [{each.name: each for each in checked.ruleset.conditions} for checked in (old, new)]
-    found = SAME if named[0].keys() == named[1].keys() else _undecided("not every named condition has a namesake")
+def _by_label(rulesets: Sequence[Checked]) -> dict[tuple[str, str], Checked]:
+    """A version's number counts only where it tells namesakes apart."""
+    counts = Counter(each.ruleset.name for each in rulesets)
+    return {(e.ruleset.name, e.ruleset.version if counts[e.ruleset.name] > 1 else ""): e for e in rulesets}
+
+
+def _of_rulesets(old: Checked, new: Checked, callees: Sequence[Callees]) -> Behaviour:
+    comparison = _Comparison(old, new, callees)
+    if old.errors or new.errors:
+        shapes = comparison.shapes
+        if len({(shapes(each.ruleset), shapes.of_types(each)) for each in (old, new)}) == 1:
+            return comparison.of_callees()
+        return undecided(f"the {'older' if old.errors else 'newer'} version has errors")
+    if old.scope.has_working_memory != new.scope.has_working_memory:
+        return undecided("only one of them is in inference mode, so they take different facts")
+    return together(chain([comparison.verdict()], _of_conditions(old, new, comparison)))
+
+
+def _of_conditions(old: Checked, new: Checked, whole: _Comparison) -> Iterator[Behaviour]:
+    named = [{each.name: at for at, each in enumerate(checked.ruleset.conditions)} for checked in (old, new)]
+    if named[0].keys() != named[1].keys():
+        yield undecided("not every named condition has a namesake")
     for name in filter(named[0].__contains__, named[1]):
-        rules = ((Rule(name, each[name].condition, parse_actions("Halt")),) for each in named)
-        rulesets = (
-            replace(one.ruleset, rules=each, conditions=(), scenarios=())
-            for one, each in zip((old, new), rules, strict=True)
-        )
-        each = _of_rules(
-            *(check(ruleset, one.scope.given_schema) for ruleset, one in zip(rulesets, (old, new), strict=True))
-        )
-        if each.verdict == "different":
-            return replace(each, words=f"The condition “{name}” can give another answer.")
-        found = found if each is SAME else each
-    return found
+        sides = [(checked, each[name]) for checked, each in zip((old, new), named, strict=True)]
+        trees = {whole.shapes((checked.conditions[at], checked.slots.get(("condition", at)))) for checked, at in sides}
+        if len(trees) > 1 or whole.settings:
+            found = _Comparison(_halting_if(*sides[0]), _halting_if(*sides[1]), ({}, {})).verdict()
+            is_different = found.verdict == "different"
+            yield replace(found, words=f"The condition “{name}” can give another answer.") if is_different else found
 
 
-def _of_rules(old: Checked, new: Checked) -> Behaviour:
-    modes = {each.scope.has_working_memory for each in (old, new)}
-    if len(modes) > 1:
-        return _undecided("only one of them is in inference mode, so they take different facts")
-    marks = fingerprint(old), fingerprint(new)
-    if marks[0] == marks[1] and _setting(old) == _setting(new):
-        return SAME
-    changed = [name for name in _entries(new) | _entries(old) if len({e.get(rule_key(name)) for e in marks}) > 1]
-    changed = (changed or [*_entries(new)])[:_MOST_RULES]  # then the types have, or the order
-    comparison = _Comparison(old, new)
-    if found := comparison.shown_by(chain(comparison.near(changed), _test_facts(old, new))):
-        return found
-    found = _undecided("in inference mode no search can cover all facts") if True in modes else comparison.in_full()
-    further = chain(comparison.around(changed), comparison.near(changed, _LONG_LIST))
-    return (found.verdict == "undecided" and comparison.shown_by(further)) or found
-
-
-def _undecided(cause: str) -> Behaviour:
-    return Behaviour("undecided", f"No difference in results was found, but there may be one: {cause}.")
+def _halting_if(checked: Checked, index: int) -> Checked:
+    """A named condition as the only rule that is on. The others still have their say in undeclared types."""
+    ruleset = checked.ruleset
+    name = max((each.name for each in ruleset.rules), key=len, default="") + "?"
+    rule = Rule(name, ruleset.conditions[index].condition, parse_actions("Halt"))
+    rules = (*(replace(each, active=False) for each in ruleset.rules), rule)
+    return check(replace(ruleset, rules=rules), checked.scope.given_schema)
 
 
 class _Comparison:
-    def __init__(self, old: Checked, new: Checked) -> None:
-        self._versions = old, new
+    def __init__(self, old: Checked, new: Checked, callees: Sequence[Callees]) -> None:
+        self._versions, self._callees = (old, new), callees
+        self.shapes, self.settings = Shapes(), _bearing_settings(old, new)
         self._logic = Coding()
-        self._replays = Replay(old), Replay(new)
+        self._replays = Replay(old, callees[0]), Replay(new, callees[1])
         self._examples = Examples(old, new)
         sorts = [
-            {(each.name, sort_of(each.type), is_text(each.type)) for _, each in _members(one)} for one in (old, new)
+            {(e.name, sort_of(e.type), is_text(e.type)) for fact in fact_types(one) for e in fact.members.values()}
+            for one in (old, new)
         ]
         names = [{name for name, *_ in each} for each in (sorts[0] - sorts[1], sorts[1] - sorts[0])]
         self._can_share_inputs = not names[0] & names[1]
 
-    def shown_by(self, examples: Iterable[dict[str, Any]]) -> Behaviour | None:
+    def verdict(self) -> Behaviour:
+        old, new = self._versions
+        of_callees = self.of_callees()
+        if of_callees.verdict == "same" and self._are_alike(old, new):
+            return of_callees
+        marks = [*map(self.shapes.of_rules, self._versions)]
+        changed = [name for name in marks[1] | marks[0] if marks[0].get(name) != marks[1].get(name)]
+        changed = (changed or [*marks[1]])[:_MOST_RULES]  # then the types have, or a setting, or the order
+        if found := self.shown_by(chain(self.near(changed), _test_facts(old, new))):
+            return found
+        if of_callees.verdict != "same":
+            found = of_callees
+        elif new.scope.has_working_memory:
+            found = undecided("in inference mode no search can cover all facts")
+        else:
+            found = self.in_full()
+        further = chain(self.elsewhere(changed), self.around(changed), self.near(changed, _LONG_LIST))
+        return (found.verdict == "undecided" and self.shown_by(further)) or found
+
+    def _are_alike(self, old: Checked, new: Checked) -> bool:
+        shapes = {((*self.shapes.of_rules(each).values(),), self.shapes.of_types(each)) for each in (old, new)}
+        return len(shapes) == 1 and not _bearing_settings(old, new)
+
+    def of_callees(self) -> Behaviour:
+        names, assumed = [*dict.fromkeys(names_run_by(self._versions[1]))], []
+        for name in names:  # which grows
+            if not any(name in each for each in self._callees):
+                assumed.append(f"both run the same “{name}”")
+                continue
+            old, new = (each.get(name) for each in self._callees)
+            if (old or new) and not (old and new and self._are_alike(old, new) and not (old.errors or new.errors)):
+                return undecided(f"“{name}”, which it runs, has changed")
+            names += [each for each in dict.fromkeys(names_run_by(new) if new else ()) if each not in names]
+        return same_assuming(assumed)
+
+    def shown_by(
+        self, examples: Iterable[Facts], differ: Callable[[Ending, Ending], bool] | None = None
+    ) -> Behaviour | None:
         end = time.thread_time() + _SECONDS
         for facts in paced(examples):
             before, after = (each(facts) for each in self._replays)
             # The clock, for one, makes any two runs differ.
-            if _differ(before, after) and not _differ(before, self._replays[0](facts)):
+            if (differ or _differ)(before, after) and not _differ(before, self._replays[0](facts)):
                 return Behaviour("different", f"Results differ: {difference_words(before, after)}.", facts)
             if time.thread_time() > end:
                 break
         return None
 
-    def near(self, names: Iterable[str], most_items: int = SHORT_LIST) -> Iterator[dict[str, Any]]:
+    def near(self, names: Iterable[str], most_items: int = SHORT_LIST) -> Iterator[Facts]:
         """Facts on which one of these rules does something else by itself. Most changes are found so, and quickly."""
         logic, entries = self._logic, [*map(_entries, self._versions)]
         for name in names:
@@ -138,78 +189,138 @@ class _Comparison:
                     facts for each in zip(runs, acts, strict=True) for facts in candidates(*each, self._examples)
                 )
 
-    def around(self, names: Iterable[str]) -> Iterator[dict[str, Any]]:
+    def _acting(self, names: Iterable[str]) -> Iterator[tuple[Run, Truth]]:
         for name, checked in product(names, self._versions):
             if entry := _entries(checked).get(name):
                 run = Run(World(self._logic), checked, [entry], repeats=False)
-                yield from variants(run, run.acted(entry[1]), self._examples)
+                yield run, run.acted(entry[1])
 
-    def _runs(self, entries: Sequence[list[Entry] | None], most_items: int = SHORT_LIST) -> list[Run]:
-        shared = World(self._logic, most_items)
+    def around(self, names: Iterable[str]) -> Iterator[Facts]:
+        return (facts for each in self._acting(names) for facts in variants(*each, self._examples))
+
+    def elsewhere(self, names: Iterable[str]) -> Iterator[Facts]:
+        """Facts whose times have an offset, which is how a zone shows."""
+        for run, acts in self._acting(names) if "timezone" in self.settings else ():
+            yield from self._altered(
+                run, acts, {DATETIME}, lambda text: [f"{text[:10]}T{e}:30:00Z" for e in ("23", "00")]
+            )
+
+    def _altered(
+        self, run: Run, goal: Truth, types: Container[Type], others: Callable[[Any], list[str]]
+    ) -> Iterator[Facts]:
+        """Facts on which the goal holds, with each input of those types in turn at values that no formula has."""
+        paths = [path for path, each in run.world.inputs.items() if without_null(each.member.type) in types]
+        for facts, path in product(candidates(run, goal, self._examples) if paths else (), paths):
+            # In inference mode, a type's only fact stands by itself.
+            path = path if value_in(facts, path) is not ABSENT else path[:1] + path[2:]
+            for value in others(value_in(facts, path)) if value_in(facts, path) not in (ABSENT, None) else ():
+                value_in(altered := deepcopy(facts), path[:-1])[path[-1]] = value
+                yield altered
+
+    def _runs(
+        self, entries: Sequence[list[Entry] | None], most_items: int = SHORT_LIST, *, is_strict: bool = False
+    ) -> list[Run]:
+        shared = World(self._logic, most_items, is_strict=is_strict)
         return [
             Run(shared if self._can_share_inputs else World(self._logic), checked, each, repeats=each is None)
             for checked, each in zip(self._versions, entries, strict=True)
         ]
 
+    def _differ(self, old: Run, new: Run) -> Truth:
+        logic = self._logic
+        halts_alike = logic.any_of(old.failed, logic.apply(old.halted, "==", new.halted))
+        return logic.any_of(ends_differ(old, new), logic.negated(halts_alike))
+
     def in_full(self) -> Behaviour:
         logic, (old, new) = self._logic, self._runs([None, None])
         if not self._can_share_inputs:
             examples = (facts for each in (old, new) for facts in candidates(each, True, self._examples))
-            return self.shown_by(examples) or _undecided(_OTHER_TYPES)
-        halts_alike = logic.any_of(old.failed, logic.apply(old.halted, "==", new.halted))
-        differs = logic.any_of(ends_differ(old, new), logic.negated(halts_alike))
+            return self.shown_by(examples) or undecided(_OTHER_TYPES)
         search, unsure = new.search, logic.any_of(old.unsure, new.unsure)
-        goals = [each for each in (logic.unless(differs, unsure), unsure) if not search.is_impossible(each)]
-        has_same_types = _declared(self._versions[0]) == _declared(self._versions[1])
-        if has_same_types and not goals:
-            return SAME
+        goals = [e for e in (logic.unless(self._differ(old, new), unsure), unsure) if not search.is_impossible(e)]
+        has_same_types = len({*map(self.shapes.of_types, self._versions)}) == 1
+        settings = [each.replace("_", " ") for each in self.settings if each not in _FOLLOWED]
+        if has_same_types and not goals and not settings:
+            return self._on_strange_facts()
         if found := self.shown_by(facts for each in (*goals, True) for facts in candidates(new, each, self._examples)):
             return found
         if not has_same_types:
-            return _undecided(_OTHER_TYPES)
+            return undecided(_OTHER_TYPES)
+        if settings:
+            return undecided(f"the search cannot follow a change of {listed(settings)}")
         if goals[-1] is not unsure:
-            return _undecided(_TOO_HARD)
+            return undecided(_TOO_HARD)
         if search.is_impossible(logic.any_of(old.lost, new.lost)):
-            return _undecided("rules can repeat more often than the search follows them")
-        return _undecided("the rules call code, or move facts about, in ways that cannot be followed")
+            return undecided("rules can repeat more often than the search follows them")
+        return undecided("the rules call code, or move facts about, in ways that cannot be followed")
+
+    def _on_strange_facts(self) -> Behaviour:
+        """After a proof: a difference on facts that it left out, or else just those assumptions that it needs."""
+        logic, (old, new) = self._logic, self._runs([None, None], is_strict=True)
+        world, written = new.world, [*(old.written | new.written)]
+        differs = logic.any_of(self._differ(old, new), old.unsure, new.unsure)
+        usual = {subject: logic.all_of(*truths) for subject, truths in world.assumptions.items()}
+        held, groups = [*usual], [[*usual]]
+        for group in paced(groups):  # which grows
+            rest = [each for each in held if each not in group]
+            if new.search.is_impossible(logic.all_of(differs, *map(usual.get, rest))):
+                held = rest
+            elif half := len(group) // 2:
+                groups += group[:half], group[half:]
+        for subject in (each for each in held if isinstance(each, EnumType) or each in written):
+            goal = logic.all_of(differs, *(truth for each, truth in usual.items() if each != subject))
+            differ = partial(_only_one_sets, subject) if isinstance(subject, tuple) else None
+            if found := self.shown_by(candidates(new, goal, self._examples), differ):
+                return found
+        assumed = [*_assumption_words(held), *_sharing_words(world, written)]
+        if any(types_used(each) & _BINARY for each in self._versions):
+            assumed.append("no number is NaN or infinite")
+            goals = (logic.all_of(each, *usual.values()) for each in [*new.met.values()][:_MOST_RULES])
+            odd = (facts for each in goals for facts in self._altered(new, each, _BINARY, lambda _: _NOT_FINITE))
+            return self.shown_by(odd) or same_assuming(assumed)
+        return same_assuming(assumed)
+
+
+def _bearing_settings(old: Checked, new: Checked) -> list[str]:
+    found = changed_settings(old, new)
+    if "timezone" in found and not any(DATETIME in types_used(each) or [*names_run_by(each)] for each in (old, new)):
+        found.remove("timezone")
+    return found
+
+
+def _assumption_words(subjects: Collection[Hashable]) -> Iterator[str]:
+    if members := [path_words(each) for each in subjects if isinstance(each, tuple)]:
+        yield f"the facts give {listed(members, len(members))}"
+    yield from (f"each {each} is one of its named values" for each in subjects if isinstance(each, EnumType))
+    if DECIMAL in subjects:
+        yield "no calculation needs more than 28 digits"
+
+
+def _sharing_words(world: World, written: Iterable[Path]) -> Iterator[str]:
+    """Formulas take two paths for two places, but a Python host can put one object in both."""
+    for path, (other, each) in product(written, world.inputs.items()):
+        own, member = world.inputs[path].member, each.member
+        is_list = isinstance(own.type, ListType) and own.type == member.type
+        if other != path and (other[-1] == path[-1] or (is_list and own.default is member.default is NO_DEFAULT)):
+            places = (path, other) if is_list else (path[:-1], other[:-1])
+            yield f"{' and '.join(sorted(path_words(e) if e else 'this' for e in places))} are not one object"
+
+
+def _only_one_sets(path: Path, *endings: Ending) -> bool:
+    """Facts need not give a member that the rules work out, so to fail for the lack of it is a difference."""
+    has_it = (not each.error and value_in(each.facts, path) is not ABSENT for each in endings)
+    return any(has_it) and any(each.failure == MISSING for each in endings)
 
 
 def _entries(checked: Checked) -> dict[str, Entry]:
     return {each.rule.name: (position, each) for position, each in enumerate(checked.agenda)}
 
 
-def _members(checked: Checked) -> list[tuple[str, FactMember]]:
-    roots = checked.fact_types.values() if checked.scope.has_working_memory else [checked.root]
-    return [(fact.name, each) for fact in reachable_facts(roots) for each in fact.members.values()]
-
-
 def _differ(before: Ending, after: Ending) -> bool:
     return before.differs_from(after) or (not (before.error or after.error) and before.halted != after.halted)
 
 
-def _test_facts(*versions: Checked) -> Iterator[dict[str, Any]]:
+def _test_facts(*versions: Checked) -> Iterator[Facts]:
     for given in dict.fromkeys(scenario.given for each in versions for scenario in each.ruleset.scenarios):
         with suppress(RuleError):
             yield parse_facts(given)
-
-
-def _setting(checked: Checked) -> object:
-    """What bears on a run, and is no part of a fingerprint."""
-    ruleset = checked.ruleset
-    caching = {
-        (fact.name, e.path, e.side_effects)
-        for fact in ruleset.facts
-        for e in fact.members
-        if e.side_effects is not None
-    }
-    return _declared(checked), ruleset.limit, ruleset.retriever, caching
-
-
-def _declared(checked: Checked) -> object:
-    """What decides which facts are accepted, and which defaults they get."""
-    members = _members(checked)
-    enums = (without_null(each.type) for _, each in members)
-    return (
-        {(fact, e.name): (str(e.type), e.accepts_null, e.is_optional, e.default) for fact, e in members},
-        {each.name: each.numbers for each in enums if isinstance(each, EnumType) and not each.is_open},
-    )

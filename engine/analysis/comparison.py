@@ -9,9 +9,11 @@ from typing import Any, Literal, TypeAlias, get_args
 
 from engine.analysis.meaning import Wording, heading, list_fields, meant_fields, name_of, noun_of
 from engine.analysis.pairing import moved, paired
+from engine.analysis.sameness import Shapes
 from engine.analysis.table_rows import changed_rows
 from engine.formats.files import document_bytes, read_bytes
 from engine.formats.ruleset.declarations import for_text
+from engine.language.checking import check
 from engine.language.printing import type_text
 from engine.language.tokens import scan
 from engine.model.diagnostics import Part
@@ -83,7 +85,11 @@ def compare(old: Document, new: Document) -> list[Change]:
     only_in_xml = "added" if endings[0] == ".ruleset" else "removed"
 
     def may_be_spelling(change: Change) -> bool:
-        return change.kind == only_in_xml if change.item in ("fact", "member") else change.part in get_args(Part)
+        return (
+            change.kind == only_in_xml
+            if change.item in ("fact", "member")
+            else change.part in (*get_args(Part), "target")
+        )
 
     return [each for each in changes if not may_be_spelling(each) or (each.ruleset, each.subject, each.part) in places]
 
@@ -124,6 +130,7 @@ class _Comparison:
             for place, item in enumerate(after):
                 if place in former:
                     yield from self._of_items(before[former[place]], item)
+                    yield from self._of_bookkeeping(before[former[place]], item, (before, after))
                 else:
                     yield self._change("added", None, item)
             yield from (self._change("removed", item, None) for at, item in enumerate(before) if at not in pairs)
@@ -146,6 +153,17 @@ class _Comparison:
             is_section = isinstance(new, RuleSet | Vocabulary)
             inner = _Comparison(wordings, name_of(new)) if is_section else replace(self, owner=f"{name_of(new)}.")
             yield from inner.of_lists(old, new)
+
+    def _of_bookkeeping(self, old: Item, new: Item, lists: Iterable[Sequence[Item]]) -> Iterator[Change]:
+        """A version's number counts where it chooses among namesakes, and `target` where it decides a type."""
+        if isinstance(old, RuleSet | Vocabulary) and isinstance(new, RuleSet | Vocabulary):
+            has_namesake = any(sum(name_of(each) == new.name for each in items) > 1 for items in lists)
+            if old.version != new.version and has_namesake:
+                yield self._change("changed", old, new, "version", old.version, new.version)
+        if isinstance(old, RuleSet) and isinstance(new, RuleSet) and bool(old.target) != bool(new.target):
+            shapes = Shapes()
+            if len({shapes.of_types(check(replace(new, target=each.target))) for each in (old, new)}) > 1:
+                yield self._change("changed", old, new, "target", old.target, new.target)
 
     def _of_field(self, old: Item, new: Item, name: str) -> Iterator[Change]:
         before, after = self.wordings[0].field(old, name), self.wordings[1].field(new, name)
@@ -191,8 +209,7 @@ class _Comparison:
             return self.wordings[0].text(shown[0]), self.wordings[1].text(shown[1])
 
         before, after = values or ("", "")
-        is_wording = part == "description" or (kind == "renamed" and isinstance(item, RuleSet))
-        bears = not is_wording and not isinstance(item, Scenario)
+        bears = part != "description" and not isinstance(item, Scenario)
         return Change(kind, noun_of(item), self.owner + name_of(item), self.section, part, before, after, bears, texts)
 
 

@@ -44,7 +44,7 @@ def test_a_change_in_a_ruleset_that_the_named_one_runs_is_not_the_same(command):
     Path("old.ruleset").write_text(text)
     Path("new.ruleset").write_text(text.replace("= 2", "= 3"))
     ending = command("compare", "old.ruleset", "new.ruleset", "--name", "Main", "--json")
-    assert (ending.status, ending.lines[0]["verdict"], len(ending.lines[0]["changes"])) == (1, "undecided", 1)
+    assert (ending.status, ending.lines[0]["verdict"], len(ending.lines[0]["changes"])) == (1, "different", 1)
 
 
 def test_the_same_text_beside_another_vocabulary_is_different(command):

@@ -12,7 +12,7 @@ from composer.panels.versions.sources import Source
 from composer.state.background import LatestJob
 from composer.state.context import Context
 from composer.widgets.parts import Message, button, named, row
-from engine.analysis.verdicts import Behaviour
+from engine.analysis.verdicts import NO_RULES, Behaviour
 from engine.execution.loading import load_schema
 from engine.language.checking import Checked, check
 from engine.model.documents import RuleSet
@@ -38,9 +38,9 @@ class BehaviourBar(QWidget):
         self.job.cancel()
         self._show("")
 
-    def compare(self, before: Source, after: Source) -> None:
-        workspace = self._workspace
-        self.job.start(partial(_behaviour, (before, after), workspace.ruleset, workspace.document.types), self._accept)
+    def compare(self, before: Source, after: Source, *, has_changes: bool) -> None:
+        like, types = self._workspace.ruleset, self._workspace.document.types
+        self.job.start(partial(_behaviour, (before, after), like, types, has_changes), self._accept)
         self._show("Working out whether the results can differ…")
 
     def _stop(self) -> None:
@@ -48,7 +48,7 @@ class BehaviourBar(QWidget):
         self._show("? The results were not compared.")
 
     def _accept(self, found: Behaviour) -> None:
-        (mark, look), self._found = _MARKS[found.verdict], found
+        (mark, look), self._found = ("≈", "") if found.assumed else _MARKS[found.verdict], found
         self._show(f"{mark} {found.in_full}", look, has_example=found.example is not None)
 
     def _show(self, words: str, look: str = "muted", *, has_example: bool = False) -> None:
@@ -65,18 +65,25 @@ class BehaviourBar(QWidget):
         self._player.debug(found.example, "Facts on which the versions differ")
 
 
-def _behaviour(sources: Sequence[Source], like: RuleSet, types: TypeSource, _: object) -> Behaviour:
+def _behaviour(sources: Sequence[Source], like: RuleSet, types: TypeSource, has_changes: bool, _: object) -> Behaviour:
     from engine.analysis.apart import apart
     from engine.analysis.behaviour import compare_behaviour
 
     try:
-        return apart(compare_behaviour, *(_checked(each, like, types) for each in sources))
+        (old, old_callees), (new, new_callees) = (_checked(each, like, types) for each in sources)
+        if has_changes and not (old or new):
+            return NO_RULES
+        return apart(compare_behaviour, old, new, old_callees, new_callees)
     except RuleError as error:
         return Behaviour("undecided", f"The results cannot be compared. {error}")
 
 
-def _checked(source: Source, like: RuleSet, types: TypeSource) -> list[Checked]:
+def _checked(source: Source, like: RuleSet, types: TypeSource) -> tuple[list[Checked], dict[str, Checked | None]]:
+    """Its rulesets, and those that they run."""
+    from engine.analysis.callees import callees_of
+
     recipe = source.recipe(like, types)
     stored = source.release()
     schema = load_schema(recipe.schema or (stored.content.schema if stored else None), recipe.host)
-    return [check(each, schema) for each in recipe.document.rulesets]
+    rulesets = [check(each, schema) for each in recipe.document.rulesets]
+    return rulesets, callees_of(rulesets, recipe, stored)

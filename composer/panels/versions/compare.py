@@ -24,7 +24,7 @@ from engine.analysis.comparison import Change, compare, summary
 from engine.model.errors import RuleError
 
 _FURTHER = ("A file…", "Another ruleset in the repository…")
-_SAME = "They mean the same. Layout, comments and the file's format are not changes."
+_SAME = "They say the same. Layout, comments and the file's format are not changes."
 
 
 class ComparePanel(QWidget):
@@ -123,8 +123,8 @@ class ComparePanel(QWidget):
         self._fault.say(f"✕ {found}" if is_refused else "", "error-box")
         self._summary.setText("" if is_refused else summary(changes))
         self._changes.show_changes(changes, (before.title, after.title), "" if is_refused else _SAME)
-        if changes:
-            self._behaviour.compare(before, after)
+        if not is_refused:  # a schema, a shared vocabulary or a ruleset that is run may differ, and no change show it
+            self._behaviour.compare(before, after, has_changes=any(each.bears_on_runs for each in changes))
 
 
 def _changes(before: Source, after: Source) -> list[Change] | RuleError:

@@ -54,7 +54,9 @@ def ask_to_publish(context: Context, window: QWidget, review: Review, changes: S
     since = f"Since {previous.version.number}" if previous else "The first published version"
     view = ChangesView()
     removed_first = sorted(changes, key=lambda each: each.kind != "removed")  # the easiest to overlook
-    view.show_changes(removed_first, (before, title), "It means the same as the last published version.")
+    view.show_changes(removed_first, (before, title), "Its text says the same as the last published version's.")
+    if previous and previous.packed.types != review.content.packed.types:
+        since += ", the types that come from a schema have changed. In the rules"
     errors, scenarios = named(Message(), "Errors"), named(Message(), "Scenarios")
     errors.say(_lines("✕ It cannot be published until these are mended:", review.errors), "error-box")
     count = sum(bool(each.expectations) for ruleset in review.content.runnable.rulesets for each in ruleset.scenarios)

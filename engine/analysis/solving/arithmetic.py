@@ -1,4 +1,4 @@
-"""Operators and conversions, with .NET's meaning. Sums and products of decimals are taken to fit their 28 digits."""
+"""Operators and conversions, with .NET's meaning. Only a strict world doubts that decimals fit their 28 digits."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from fractions import Fraction
 from typing import Any
 
 from engine.analysis.solving.evaluation import Evaluation
-from engine.analysis.solving.logic import Term, floor, real
+from engine.analysis.solving.logic import Sort, Term, floor, real
 from engine.analysis.solving.values import NOT_KNOWN, Value, is_simple, is_text, sort_of
 from engine.analysis.solving.world import Sampled
 from engine.language.typed import Constant, Convert, Operation, Typed
@@ -137,14 +137,16 @@ def _of_whole_numbers(state: Evaluation, node: Operation, type_: Type, left: Val
         return Value(exact)
     fits = world.within(exact, bounds)
     state.note(node, WRAP, logic.negated(fits))
-    if state.has_working_memory:
+    if node.operator.is_checked:
         state.fail(node, "Overflow", logic.negated(fits))
         return Value(exact)
     beyond, size = logic.named((WRAP, str(type_)), "Int", [exact]), bounds.stop - bounds.start
-    # Where a product lands is left open: remainders by so large a number can keep z3 busy for ever.
-    lands = (
-        world.within(beyond, bounds) if symbol == "*" else beyond == logic.choose(exact < 0, exact + size, exact - size)
-    )
+    if symbol != "*":
+        lands = beyond == logic.choose(exact < 0, exact + size, exact - size)
+    elif left.known is right.known is NOT_KNOWN:  # the remainder of such a product can keep z3 busy for ever
+        lands = world.within(beyond, bounds)
+    else:
+        lands = logic.all_of(world.within(beyond, bounds), beyond == exact - size * logic.fresh("Int"))
     world.exact.append(logic.any_of(fits, lands))
     return Value(logic.choose(fits, exact, beyond))
 
@@ -174,14 +176,40 @@ def _of_fractions(state: Evaluation, node: Operation, type_: Type, left: Value, 
                 state.lose(type_)  # NaN or an infinity
         ideal = first / second if symbol == "/" else first - second * real(truncated(state, first / second))
         if is_exact and right.known not in (NOT_KNOWN, 0, None) and (symbol == "%" or _divides_evenly(right.known)):
-            return Value(ideal)
+            return _within_digits(state, node, left, right, ideal)
     elif is_exact:
-        return Value(_sum_or_product(state, symbol, type_, left, right))
+        return _within_digits(state, node, left, right, _sum_or_product(state, symbol, type_, left, right))
     else:
         ideal = logic.apply(first, symbol, second)
+    if type_ is DECIMAL:
+        _may_overflow(state, node, first, second)
     return Value(
         state.world.defined((symbol, str(type_)), "Real", (first, second), ideal, is_exact=False), is_rough=True
     )
+
+
+def _within_digits(state: Evaluation, node: Operation, left: Value, right: Value, exact: Term) -> Value:
+    """In a strict world the result is exact only by assumption. Otherwise it may have been rounded."""
+    world = state.world
+    if not world.is_strict:
+        return Value(exact)
+    _may_overflow(state, node, left.term, right.term)
+    result = _of_pair(state, "digits", node.symbol, "Real", left.term, right.term)
+    world.assume(DECIMAL, result == exact)
+    return Value(result)
+
+
+def _may_overflow(state: Evaluation, node: Operation, first: Term, second: Term) -> None:
+    if state.world.is_strict:
+        state.fail(node, "Overflow", fails := _of_pair(state, "overflows", node.symbol, "Bool", first, second))
+        state.world.assume(DECIMAL, state.logic.negated(fails))
+
+
+def _of_pair(state: Evaluation, name: str, symbol: str, sort: Sort, first: Term, second: Term) -> Term:
+    found = state.logic.named((name, symbol), sort, (first, second))
+    if symbol in "+*":
+        state.world.certain.append(found == state.logic.named((name, symbol), sort, (second, first)))
+    return found
 
 
 def _divides_evenly(divisor: Any) -> bool:

@@ -34,6 +34,9 @@ class Evaluation:
         self.has_working_memory = has_working_memory
         self.guard: Truth = True
         self.written: dict[Path, Value] = {}
+        self.unset: dict[
+            Path, Truth
+        ] = {}  # of members that may be absent and have been written, whether they still are
         self.variables: dict[Variable, Value] = {}
         self.retracted: dict[Path | None, Truth] = {}
         self.halted: Truth = False
@@ -59,6 +62,9 @@ class Evaluation:
     def current(self, path: Path) -> Value:
         return self.written.get(path) or self.world.inputs[path].value
 
+    def lacks(self, path: Path) -> Truth:
+        return self.unset.get(path, self.world.absent.get(path, False))
+
     def read(self, path: Path, member: FactMember) -> Value:
         value = self.written.get(path) or self.world.input(path, member)
         if self.lost is False:
@@ -80,6 +86,8 @@ class Evaluation:
     def write(self, path: Path, member: FactMember, value: Value) -> None:
         old = self.written.get(path) or self.world.input(path, member)
         self.written[path] = self.logic.either(self.guard, value, old)
+        if path in self.world.absent:
+            self.unset[path] = self.logic.unless(self.lacks(path), self.guard)
         self._guesses = {}  # two paths may by now lead to one fact
 
     def fail(self, node: Typed, kind: str, truth: Truth) -> None:

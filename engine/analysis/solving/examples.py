@@ -94,6 +94,8 @@ class _Filler:
         value = world.inputs[path].value if path in world.inputs else None
         if value is None and (member.default is not NO_DEFAULT or member.is_optional):
             return ABSENT
+        if self._solution(world.absent.get(path, False)):
+            return ABSENT
         if value is not None and self._solution(value.null):
             return None
         if isinstance(type_, FactType):

@@ -94,11 +94,11 @@ def _shape(node: Typed) -> Hashable:
         case typed.Variable():
             own = node.number
         case typed.Operation():
-            own = node.symbol
+            own = node.symbol, node.operator.is_checked
         case typed.Junction():
             own = node.is_and
         case typed.Invoke():
             own = node.callee
         case typed.Fold():
-            own = node.function, node.where is None
+            own = node.function, node.where is None, node.operator and node.operator.is_checked
     return type(node).__name__, str(node.type), own, *map(_shape, node.parts())

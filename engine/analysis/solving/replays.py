@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from decimal import Decimal
+from functools import cache, cached_property, partial
 from itertools import islice
+from math import isfinite
 from typing import Any, NoReturn
 
 from engine.analysis.solving.examples import Examples
@@ -16,10 +18,11 @@ from engine.analysis.solving.runs import Run
 from engine.analysis.solving.search import Solution
 from engine.analysis.solving.tastes import codes_for
 from engine.analysis.solving.values import is_simple
-from engine.debugging.trees import python_call, rewritten
+from engine.debugging.trees import rewritten
 from engine.debugging.trials import Trial
+from engine.execution.rules import Rules
 from engine.language.checking import Checked
-from engine.language.typed import Invoke, RunOther, Typed, every_node
+from engine.language.typed import Invoke, Typed, every_node
 from engine.model.errors import RuleError, RunError
 from engine.model.pacing import paced
 
@@ -62,18 +65,28 @@ class _Deadline:
 
 
 class Replay:
-    def __init__(self, checked: Checked) -> None:
-        self._checked = checked
+    """`callees` are the rulesets that `Run` names. With any other, a run comes to no conclusion."""
+
+    def __init__(self, checked: Checked, callees: Mapping[str, Checked | None] | None = None) -> None:
+        self._checked, self._callees = checked, callees or {}
 
     @cached_property
     def _trial(self) -> Trial:
         checked = self._checked
-        return Trial(rewritten(checked, _kept_inside) if any(map(_leaves, every_node(checked.nodes))) else checked)
+        inside = rewritten(checked, _kept_inside) if any(map(_leaves, every_node(checked.nodes))) else checked
+        return Trial(replace(inside, ruleset=replace(inside.ruleset, retriever="")), resolver=cache(self._callee))
+
+    def _callee(self, name: str) -> Rules:
+        if name not in self._callees:
+            _refuse()
+        if (callee := self._callees[name]) is None or callee.errors:
+            raise RunError(f'"{name}" cannot be run', "It is not there, or has errors.")
+        return Replay(callee, self._callees)._trial.rules
 
     def __call__(self, facts: dict[str, Any]) -> Ending:
         try:
             outcome = self._trial.run(facts, _Deadline())
-            after = self._trial.rules.plain(outcome.result.facts)
+            after = _by_value(self._trial.rules.plain(outcome.result.facts))
         except RuleError as error:
             return Ending(error=error.with_traceback(None))
         if self._checked.scope.has_working_memory:
@@ -81,12 +94,23 @@ class Replay:
         return Ending(after, outcome.result.halted, None, outcome.branches, outcome.rows)
 
 
+def _by_value(value: Any) -> Any:
+    """A double counts as the digits that it shows, so that its 0.1 equals a decimal's."""
+    if isinstance(value, dict):
+        return {name: _by_value(each) for name, each in value.items()}
+    if isinstance(value, list):
+        return [*map(_by_value, value)]
+    if isinstance(value, float):
+        return Decimal(repr(value)) if isfinite(value) else repr(value)
+    return value
+
+
 def _order(fact: Any) -> str:
     return str(sorted(fact.items()) if isinstance(fact, dict) else fact)
 
 
 def _leaves(node: Typed) -> bool:
-    return isinstance(node, RunOther) or (isinstance(node, Invoke) and node.callee.is_host)
+    return isinstance(node, Invoke) and node.callee.is_host
 
 
 def _refuse(*arguments: Any) -> NoReturn:
@@ -97,7 +121,7 @@ def _kept_inside(node: Typed) -> Typed:
     if isinstance(node, Invoke) and _leaves(node):
         code: dict[str, Any] = {name: _refuse for name in ("call", "get", "set") if getattr(node.callee, name, None)}
         return replace(node, callee=replace(node.callee, **code))
-    return python_call(node.type, node, _refuse) if isinstance(node, RunOther) else node
+    return node
 
 
 def candidates(

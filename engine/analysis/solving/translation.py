@@ -17,6 +17,8 @@ from engine.language.typed import Typed
 from engine.language.typed_tables import AnyHit, ApplyRows, CellValue, Hits
 from engine.model.types import OBJECT, UNKNOWN, Type
 
+MISSING = "MissingValue"
+
 
 class Translation(Evaluation):
     cell = ""  # the text of the `then` cell that is acting
@@ -37,7 +39,9 @@ class Translation(Evaluation):
                 owner = self._owner(node)
                 if owner.place is None or node.member.is_computed:
                     return self.lose(node.type)
-                return self.read((*owner.place, node.member.name), node.member)
+                value = self.read(path := (*owner.place, node.member.name), node.member)
+                self.fail(node, MISSING, self.lacks(path))
+                return value
             case typed.Root():
                 return Value(self.logic.number(0), place=())
             case typed.Variable() if node in self.variables:
@@ -128,4 +132,5 @@ class Translation(Evaluation):
         """Its value, and whether working that out may fail or lose the facts, which for now it does not."""
         trial = Translation(self.world, has_working_memory=self.has_working_memory)
         trial.written, trial.variables, trial.lost = dict(self.written), self.variables, self.lost
+        trial.unset = dict(self.unset)
         return trial.value(node), bool(trial.hazards) or trial.lost is not self.lost

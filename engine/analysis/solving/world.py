@@ -12,7 +12,9 @@ from engine.analysis.solving.values import Coding, Path, Value, is_simple, sort_
 from engine.library.dates import ticks_of
 from engine.model.types import (
     DATETIME,
+    INT,
     INTEGER_RANGES,
+    NO_DEFAULT,
     NUMBERS,
     EnumType,
     FactMember,
@@ -50,10 +52,13 @@ class World:
     """Products and the like are first taken for unknown functions, which is quick, and enough for most proofs.
 
     `exact` says what they are. `ideal` is only nearly true, or usually: it helps to find examples, and proves nothing.
+    A strict world also has facts that lack a member, enums without a name and decimals that run out of digits.
     """
 
-    def __init__(self, logic: Coding, most_items: int = SHORT_LIST) -> None:
-        self.logic = logic
+    def __init__(self, logic: Coding, most_items: int = SHORT_LIST, *, is_strict: bool = False) -> None:
+        self.logic, self.is_strict = logic, is_strict
+        self.assumptions: dict[Hashable, list[Truth]] = {}  # what a strict world leaves open, and others take for given
+        self.absent: dict[Path, Truth] = {}  # in a strict world, whether the facts lack a member that they should give
         self.most_items = most_items  # of a list, that are told apart
         self.inputs: dict[Path, Input] = {}
         self.slots: dict[Path, FactType] = {}
@@ -76,10 +81,17 @@ class World:
             if bounds := _RANGES.get(type_):
                 self.certain.append(self.within(term, bounds))
             elif isinstance(type_, EnumType) and type_.numbers and not type_.is_open:
-                self.certain.append(self.among(term, [*type_.numbers.values()], type_))
+                self.certain.append(self.within(term, _RANGES[INT]))
+                self.assume(type_, self.among(term, [*type_.numbers.values()], type_))
             elif isinstance(type_, ListType):
                 self.certain.append(self.length(term) >= 0)
+            if self.is_strict and member.name and member.default is NO_DEFAULT and not member.is_optional:
+                self.absent[path] = logic.fresh("Bool")
+                self.assume(path, logic.negated(self.absent[path]))
         return self.inputs[path].value
+
+    def assume(self, subject: Hashable, truth: Truth) -> None:
+        (self.assumptions.setdefault(subject, []) if self.is_strict else self.certain).append(truth)
 
     def length(self, token: Term) -> Term:
         return self.logic.named("length", "Int", [token])

@@ -1,0 +1,38 @@
+"""The rulesets that others run, as a comparison needs them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from engine.execution.loading import load_schema, pick_ruleset
+from engine.language.checking import Checked, check
+from engine.language.typed import RunOther, every_node
+from engine.model.errors import RuleError
+
+if TYPE_CHECKING:
+    from engine.batch.recipes import Recipe
+    from engine.repository.releases import Release
+
+
+def names_run_by(checked: Checked) -> Iterator[str]:
+    nodes = every_node(checked.nodes) if checked.scope.has_working_memory else ()
+    return (each.name for each in nodes if isinstance(each, RunOther))
+
+
+def callees_of(rulesets: Iterable[Checked], source: Recipe, release: Release | None) -> dict[str, Checked | None]:
+    """By each name that is run, however indirectly: a ruleset of the file, or a deployed one. None will not load."""
+    found: dict[str, Checked | None] = {}
+    deployed = release.resolver(source.host) if release else None
+    names = [name for each in rulesets for name in names_run_by(each)]
+    for name in (each for each in names if each not in found):  # the list grows
+        found[name] = None
+        with suppress(RuleError):
+            found[name] = callee = (
+                deployed(name).checked
+                if deployed
+                else check(pick_ruleset(source.document, name), load_schema(source.schema, source.host))
+            )
+            names += names_run_by(callee)
+    return found

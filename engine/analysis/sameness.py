@@ -1,0 +1,138 @@
+"""What two checked rulesets must have in common for no run to tell them apart.
+
+Every field of the model, of a checked tree and of a type counts, unless it is named here.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import fields, is_dataclass
+from functools import cache, partial
+from types import FunctionType, MethodType
+from typing import Any
+
+from engine.language.checking import Branch, Checked, CheckedRule
+from engine.language.retyping import leaf_types, reachable_facts
+from engine.language.typed import Constant, Convert, Typed, Variable, every_node
+from engine.language.typed_tables import CheckedColumn
+from engine.model import documents, syntax, tables
+from engine.model.pacing import paced
+from engine.model.types import EnumType, FactMember, FactType, Function, Primitive, Type
+
+# Fields that mean nothing to a run, or that act only by way of the checked trees and the types.
+_ACCOUNTED_FOR: dict[type, str] = {
+    documents.Item: "line origin name description details version",
+    documents.RuleSet: "scenarios unread this target arithmetic uses",
+    documents.Rule: "condition then otherwise active slots priority once",
+    documents.NamedCondition: "condition",
+    documents.Term: "words body parameters is_action",
+    documents.ValueSet: "type test",
+    documents.Vocabulary: "definitions unread id",
+    documents.FactDeclaration: "base clr is_external document selector table",
+    documents.MemberDeclaration: "path type default binding source",
+    documents.EnumDeclaration: "values clr",
+    tables.DecisionTable: "rows hit lines",
+    tables.Column: "part text",
+}
+# Fields of trees and types that say how something was written or worked out, and not what it does.
+_SPELLING: dict[type, str] = {
+    syntax.Node: "span",
+    documents.Item: "line origin",
+    documents.Clause: "starts",
+    tables.DecisionTable: "lines",
+    Typed: "source",
+    Constant: "is_literal",
+    Convert: "is_cast",
+    Variable: "name",
+    CheckedColumn: "heading syntax cells constants computed",
+    CheckedRule: "rule index",
+    Branch: "wakes wakes_by_rows",  # they follow from what all the rules read and write
+    FactMember: "is_field is_inferred is_guessed",
+    Function: "is_guessed",
+    EnumType: "clr",
+    FactType: "clr is_open members methods statics constructors indexer",  # what rules call is in their trees
+}
+
+
+def _other_fields(kind: Any, table: Mapping[type, str]) -> tuple[str, ...]:
+    named = {name for each in kind.__mro__ for name in table.get(each, "").split()}
+    return tuple(each.name for each in fields(kind) if each.name not in named)
+
+
+_telling_fields = cache(partial(_other_fields, table=_SPELLING))
+_setting_fields = cache(partial(_other_fields, table=_ACCOUNTED_FOR))
+
+
+def changed_settings(old: Checked, new: Checked) -> list[str]:
+    """The fields that differ, of those that bear on a run and that neither trees nor types show."""
+    before, after = ({*_settings(each.ruleset, ())} for each in (old, new))
+    return sorted({name for _, name, _ in before ^ after})
+
+
+def _settings(item: Any, place: tuple[object, ...]) -> Iterator[tuple[object, str, str]]:
+    for name in _setting_fields(type(item)):
+        value = getattr(item, name)
+        parts = value if isinstance(value, tuple) else (value,)
+        if all(isinstance(each, tuple(_ACCOUNTED_FOR)) for each in parts):
+            for at, each in enumerate(parts):
+                yield from _settings(each, (*place, name, getattr(each, "name", getattr(each, "path", at))))
+        elif value != item.__dataclass_fields__[name].default:
+            yield place, name, repr(value)
+
+
+def fact_types(checked: Checked) -> list[FactType]:
+    """Those that the facts of a run can have."""
+    return [*reachable_facts(checked.fact_types.values() if checked.scope.has_working_memory else [checked.root])]
+
+
+def types_used(checked: Checked) -> set[Type]:
+    """Of the facts' members and of all that the rules work out, without their lists and nulls."""
+    members = (each.type for fact in fact_types(checked) for each in fact.members.values())
+    return {
+        leaf for each in {*members, *(node.type for node in every_node(checked.nodes))} for leaf in leaf_types(each)
+    }
+
+
+class Shapes:
+    """Gives the same number to trees and types that do the same."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[Hashable, int] = {}
+        self._seen: dict[int, tuple[object, int]] = {}
+
+    def of_rules(self, checked: Checked) -> dict[str, Hashable]:
+        """By name, in firing order."""
+        return {each.rule.name: (each.rule.priority, each.rule.once, self(each)) for each in paced(checked.agenda)}
+
+    def of_types(self, checked: Checked) -> Hashable:
+        """What decides which facts are accepted, and which defaults they get."""
+        return frozenset((self(fact), frozenset(map(self, fact.members.values()))) for fact in fact_types(checked))
+
+    def __call__(self, value: Any) -> Hashable:
+        if value is None or isinstance(value, str | Primitive | type):
+            return value
+        if id(value) not in self._seen:
+            self._seen[id(value)] = value, -1  # a function may refer to itself
+            shape = type(value), self._parts(value)
+            self._seen[id(value)] = value, self._numbers.setdefault(shape, len(self._numbers))
+        return self._seen[id(value)][1]
+
+    def _parts(self, value: Any) -> Hashable:
+        if is_dataclass(value):
+            parts = [getattr(value, each) for each in _telling_fields(type(value))]
+            if isinstance(value, CheckedColumn):
+                parts += (value.computed.get(each) or value.constants.get(each, ()) for each in value.cells)
+            return tuple(map(self, parts))
+        match value:
+            case tuple() | list():
+                return tuple(map(self, value))
+            case Mapping():
+                return frozenset((self(key), self(each)) for key, each in value.items())
+            case partial():
+                return self(value.func), self(value.args), self(value.keywords)
+            case MethodType():
+                return self(value.__func__), self(value.__self__)
+            case FunctionType():
+                cells = (self(each.cell_contents) for each in value.__closure__ or ())
+                return value.__code__, id(value.__globals__), *cells
+        return repr(value)  # which tells 1.0 from 1.00
