@@ -14,7 +14,6 @@ from engine.analysis.checks.running import find_faults
 from engine.facts.dialect import UNSTATED, Dialect
 from engine.facts.json_writing import json_text
 from engine.language.checking import Checked
-from engine.model.words import counted
 
 
 def check_rules(
@@ -31,7 +30,12 @@ def check_rules(
         reports = [_with_diagnostics(each, find_faults(each)) for each in rulesets]
     findings = [finding for each in reports for finding in each.findings]
     if as_json:
-        print(json_text({"findings": [each.as_json() for each in findings]}))
+        answer = {"findings": [each.as_json() for each in findings]}
+        reserves = {
+            "not_checked": [doubt.as_json() for each in reports for doubt in each.doubts],
+            "assumed": [assumption.as_json() for each in reports for assumption in each.assumed],
+        }
+        print(json_text(answer | {name: each for name, each in reserves.items() if each}))
         for doubt in (doubt for each in reports for doubt in each.doubts):
             print(doubt, file=sys.stderr)
     else:
@@ -50,11 +54,10 @@ def _with_diagnostics(checked: Checked, report: Report) -> Report:
 
 
 def _lines(checked: Checked, report: Report) -> Iterator[str]:
-    found = counted(len(report.findings), "finding") if report.findings else "no findings"
-    yield f"{checked.ruleset.name}: {found}{f', {len(report.waived):,} waived' if report.waived else ''}"
+    yield f"{checked.ruleset.name}: {report.headline}"
     for each in report.findings:
         where = f"“{each.rules[0]}”: " if each.items and each.rules and f"“{each.rules[0]}”" not in each.message else ""
         yield f"  {each.code}: {where}{each.message}"
         if each.example is not None:
             yield f"      Example: {json_text(each.example)}"
-    yield from (f"  {each}" for each in report.doubts)
+    yield from (f"  {each}" for each in (*report.doubts, *report.assumed))

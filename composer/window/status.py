@@ -72,7 +72,9 @@ def _check_words(checks: Checks, findings: Findings) -> str:
         return "✕ The rules could not be checked" if checks.has_failed else "Checking…"
     counts: Counter[str] = Counter(each.severity for each in checks.diagnostics)
     counts.update("finding" for _ in (findings.report.findings if findings.report else ()))
-    return ", ".join(counted(count, severity) for severity, count in sorted(counts.items())) or "No problems"
+    reservation = "not fully checked" if findings.is_cancelled else findings.report and findings.report.reservation
+    found = ", ".join(counted(count, severity) for severity, count in sorted(counts.items()))
+    return found or (reservation or "no problems").capitalize()
 
 
 def _file_words(document: OpenDocument) -> str:

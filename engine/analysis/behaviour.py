@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Container, Hashable, Iterable,
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
+from decimal import Decimal
 from functools import partial
 from itertools import chain, product
 from typing import Any, TypeAlias
@@ -33,7 +34,18 @@ from engine.language.parsing import parse_actions
 from engine.model.documents import Rule
 from engine.model.errors import RuleError
 from engine.model.pacing import paced
-from engine.model.types import DATETIME, DECIMAL, DOUBLE, FLOAT, NO_DEFAULT, EnumType, ListType, Type, without_null
+from engine.model.types import (
+    DATETIME,
+    DECIMAL,
+    DOUBLE,
+    FLOAT,
+    NO_DEFAULT,
+    EnumType,
+    FactMember,
+    ListType,
+    Type,
+    without_null,
+)
 
 Facts: TypeAlias = dict[str, Any]
 Callees: TypeAlias = Mapping[str, Checked | None]
@@ -46,6 +58,8 @@ _MOST_RULES = 10  # that changed, around which an example is sought
 _FOLLOWED = ("mode", "limit")  # the settings whose effect the solver works out
 _BINARY = {DOUBLE, FLOAT}
 _NOT_FINITE = ["NaN", "Infinity", "-Infinity"]
+_WITH_OFFSETS = ["2025-01-01T23:30:00Z", "2025-07-01T00:30:00Z"]
+_AT_THE_EDGE = [ABSENT, None, 2**31, Decimal("0.5")]
 
 
 def compare_behaviour(old: Sequence[Checked], new: Sequence[Checked], *callees: Callees) -> Behaviour:
@@ -142,8 +156,10 @@ class _Comparison:
             found = undecided("in inference mode no search can cover all facts")
         else:
             found = self.in_full()
+        if found.verdict != "undecided":
+            return found
         further = chain(self.elsewhere(changed), self.around(changed), self.near(changed, _LONG_LIST))
-        return (found.verdict == "undecided" and self.shown_by(further)) or found
+        return self.shown_by(further) or self.shown_by(self.retyped(changed), _only_one_takes) or found
 
     def _are_alike(self, old: Checked, new: Checked) -> bool:
         shapes = {((*self.shapes.of_rules(each).values(),), self.shapes.of_types(each)) for each in (old, new)}
@@ -201,20 +217,30 @@ class _Comparison:
     def elsewhere(self, names: Iterable[str]) -> Iterator[Facts]:
         """Facts whose times have an offset, which is how a zone shows."""
         for run, acts in self._acting(names) if "timezone" in self.settings else ():
-            yield from self._altered(
-                run, acts, {DATETIME}, lambda text: [f"{text[:10]}T{e}:30:00Z" for e in ("23", "00")]
-            )
+            yield from self._altered(run, acts, partial(_is_of, {DATETIME}), _WITH_OFFSETS)
+
+    def retyped(self, names: Iterable[str]) -> Iterator[Facts]:
+        """Facts that may suit one version's declaration of a member, and not the other's."""
+        old, new = (
+            {self.shapes(e) for fact in fact_types(one) for e in fact.members.values()} for one in self._versions
+        )
+        for run, acts in self._acting(names) if old != new else ():
+            yield from self._altered(run, acts, lambda member: self.shapes(member) in old ^ new, _AT_THE_EDGE)
 
     def _altered(
-        self, run: Run, goal: Truth, types: Container[Type], others: Callable[[Any], list[str]]
+        self, run: Run, goal: Truth, is_chosen: Callable[[FactMember], bool], values: Sequence[object]
     ) -> Iterator[Facts]:
-        """Facts on which the goal holds, with each input of those types in turn at values that no formula has."""
-        paths = [path for path, each in run.world.inputs.items() if without_null(each.member.type) in types]
-        for facts, path in product(candidates(run, goal, self._examples) if paths else (), paths):
+        """Facts on which the goal holds, with each chosen input in turn at values that no formula has."""
+        paths = [path for path, each in run.world.inputs.items() if is_chosen(each.member)]
+        for facts, path, value in product(candidates(run, goal, self._examples) if paths else (), paths, values):
             # In inference mode, a type's only fact stands by itself.
-            path = path if value_in(facts, path) is not ABSENT else path[:1] + path[2:]
-            for value in others(value_in(facts, path)) if value_in(facts, path) not in (ABSENT, None) else ():
-                value_in(altered := deepcopy(facts), path[:-1])[path[-1]] = value
+            steps = (
+                path[:1] + path[2:-1] if run.has_working_memory and value_in(facts, path[:2]) is ABSENT else path[:-1]
+            )
+            if isinstance(owner := value_in(altered := deepcopy(facts), steps), dict):
+                owner[path[-1]] = value
+                if value is ABSENT:
+                    del owner[path[-1]]
                 yield altered
 
     def _runs(
@@ -276,7 +302,7 @@ class _Comparison:
         if any(types_used(each) & _BINARY for each in self._versions):
             assumed.append("no number is NaN or infinite")
             goals = (logic.all_of(each, *usual.values()) for each in [*new.met.values()][:_MOST_RULES])
-            odd = (facts for each in goals for facts in self._altered(new, each, _BINARY, lambda _: _NOT_FINITE))
+            odd = (facts for each in goals for facts in self._altered(new, each, partial(_is_of, _BINARY), _NOT_FINITE))
             return self.shown_by(odd) or same_assuming(assumed)
         return same_assuming(assumed)
 
@@ -310,6 +336,15 @@ def _only_one_sets(path: Path, *endings: Ending) -> bool:
     """Facts need not give a member that the rules work out, so to fail for the lack of it is a difference."""
     has_it = (not each.error and value_in(each.facts, path) is not ABSENT for each in endings)
     return any(has_it) and any(each.failure == MISSING for each in endings)
+
+
+def _only_one_takes(*endings: Ending) -> bool:
+    is_refused = any(each.failure in (MISSING, "InvalidFact") for each in endings)
+    return _differ(*endings) or (is_refused and not all(each.error for each in endings))
+
+
+def _is_of(types: Container[Type], member: FactMember) -> bool:
+    return without_null(member.type) in types
 
 
 def _entries(checked: Checked) -> dict[str, Entry]:

@@ -5,7 +5,7 @@ Every field of the model, of a checked tree and of a type counts, unless it is n
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import fields, is_dataclass
 from functools import cache, partial
 from types import FunctionType, MethodType
@@ -59,8 +59,8 @@ def _other_fields(kind: Any, table: Mapping[type, str]) -> tuple[str, ...]:
     return tuple(each.name for each in fields(kind) if each.name not in named)
 
 
-_telling_fields = cache(partial(_other_fields, table=_SPELLING))
-_setting_fields = cache(partial(_other_fields, table=_ACCOUNTED_FOR))
+_telling_fields: Callable[[type], tuple[str, ...]] = cache(partial(_other_fields, table=_SPELLING))
+_setting_fields: Callable[[type], tuple[str, ...]] = cache(partial(_other_fields, table=_ACCOUNTED_FOR))
 
 
 def changed_settings(old: Checked, new: Checked) -> list[str]:
@@ -97,7 +97,7 @@ class Shapes:
     """Gives the same number to trees and types that do the same."""
 
     def __init__(self) -> None:
-        self._numbers: dict[Hashable, int] = {}
+        self._numbers: dict[object, int] = {}
         self._seen: dict[int, tuple[object, int]] = {}
 
     def of_rules(self, checked: Checked) -> dict[str, Hashable]:

@@ -1,6 +1,7 @@
 import random
 from collections import Counter
 from copy import deepcopy
+from dataclasses import dataclass, replace
 from itertools import product
 
 import pytest
@@ -8,6 +9,8 @@ import pytest
 import engine
 from engine.analysis.behaviour import compare_behaviour
 from engine.execution.loading import rules_for
+from engine.language.checking import check
+from engine.model.documents import Rule
 from tests.analysis.test_checks import ORDER, case, rules, table
 from tests.support import checked
 
@@ -191,3 +194,94 @@ def test_the_verdict(old, new, verdict):
 def test_a_difference_is_put_in_words():
     found = behaviour(one("Price > 100"), one("Price >= 100"))
     assert (found.example, found.words) == ({"Price": 100}, "Results differ: Total is 1 instead of 0.")
+
+
+def declaring(members, condition, actions, header=""):
+    lines = "".join(f"    {each}\n" for each in members.split(", "))
+    return f"fact this\n{lines}" + rules(f"A | - | {condition} | {actions}"), header
+
+
+def with_header(text, line):
+    return text, (text[0], line)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        (*with_header(one("true", "Count = Quantity * 2"), "arithmetic wf"), "the run no longer fails (Overflow)"),
+        (*with_header(one("true", "Total = 100 * (1 + 3/100)"), "arithmetic wf"), "Total is 100 instead of 103"),
+        (*with_header(one("Placed.Day == 1"), 'timezone "Asia/Tokyo"'), "Placed is"),
+        (*with_header(one("true", "Count = DateTime.Now.Hour"), 'timezone "Asia/Tokyo"'), "Count is"),
+        (*with_header(one("Count < 3", "Count = Count + 1"), "limit 2"), "the run fails (Loop)"),
+        (one("true", "Limit = 5"), one("Limit != 5", "Limit = 5"), "the run fails (MissingValue)"),
+        (
+            *(declaring("X: double, Y: int = 0", each, "Y = 1") for each in ("X > 1", "not (X <= 1)")),
+            "Y is 1 instead of 0",
+        ),
+    ],
+)
+def test_a_difference_in_a_setting_or_on_strange_facts_is_found(old, new, words):
+    assert words in behaviour(old, new).words
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "assumed"),
+    [
+        (one("Quantity > 9", "Total = Price * Limit + 1"), one("Quantity >= 10", "Total = 1 + Limit * Price"), ()),
+        (*with_header(one("Quantity > 9"), "arithmetic wf"), ()),
+        (*with_header(declaring("X: int", "X > 9", "X = 9"), 'timezone "Asia/Tokyo"'), ()),
+        (
+            *((one("true", f"Count = {each}")[0], "arithmetic wf") for each in ("Boxes * 3", "Boxes + Boxes + Boxes")),
+            (),
+        ),
+        (one("Price > 1 and Count > 1"), one("Count > 1 and Price > 1"), ("the facts give Price",)),
+        (
+            one("true", "Total = Price / 4"),
+            one("true", "Total = Price * 0.25"),
+            ("no calculation needs more than 28 digits",),
+        ),
+        (
+            *(declaring("X: double, Y: int = 0", each, "Y = 1") for each in ("X > 1", "1 < X")),
+            ("no number is NaN or infinite",),
+        ),
+    ],
+)
+def test_only_what_a_proof_needs_is_assumed(old, new, assumed):
+    found = behaviour(old, new)
+    assert (found.verdict, found.assumed) == ("same", assumed)
+    assert ("for any facts" in found.words) == (not assumed)
+
+
+def test_an_enum_value_without_a_name_is_not_passed_over():
+    found = behaviour(one("Level == Tier.Basic"), one("Level != Tier.Silver and Level != Tier.Gold"))
+    assert found.verdict == "different" or found.assumed == ("each Tier is one of its named values",)
+
+
+def test_a_ruleset_that_is_run_and_not_given_is_assumed_to_be_the_same():
+    text = one("Loan.Amount > 5", 'Run("Rates", Loan)', "inference")
+    assert behaviour(text, text).assumed == ("both run the same “Rates”",)
+
+
+@pytest.mark.parametrize(
+    ("change", "verdict"), [('from "Area"', "undecided"), ("?", "different"), ('= "US"', "different")]
+)
+def test_another_way_of_taking_facts_is_not_the_same(change, verdict):
+    old = one('Region == "EU"')
+    assert behaviour(old, (old[0].replace("Region: string", f"Region: string {change}"), "")).verdict == verdict
+
+
+def test_a_cell_that_a_row_above_keeps_from_failing_is_followed():
+    rows = "if Quantity | if Boxes | then Total", "0 | {} | 0", "< 9 / Count | 1 | 0"
+    old, new = (case(table("all", *rows).format(each), "sequential") for each in ("2", "-"))
+    assert "DivideByZero" in behaviour(old, new).words
+
+
+def test_a_field_that_the_model_gains_counts_as_bearing_on_runs():
+    @dataclass(frozen=True)
+    class DatedRule(Rule):
+        effective: str = ""
+
+    old = checked(*one("Price > 5"))
+    (rule,) = old.ruleset.rules
+    new = check(replace(old.ruleset, rules=(DatedRule(rule.name, rule.condition, rule.then, effective="2026"),)))
+    assert compare_behaviour([old], [new]).words.endswith("the search cannot follow a change of effective.")

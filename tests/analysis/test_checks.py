@@ -69,6 +69,10 @@ def table(hit, *rows, settings=""):
     return f'\ntable "T"\n    hit {hit}\n    {settings}\n' + "".join(f"    | {each} |\n" for each in rows)
 
 
+def as_in_wf(body):
+    return ORDER + body, "arithmetic wf"
+
+
 def case(body, mode="chaining"):
     return (LOANS if mode == "inference" else ORDER) + body, f"mode {mode}"
 
@@ -88,11 +92,11 @@ PLANTED = {
         case(rules('A | - | Tags.Count == 0 and Tags.Contains("a") | Total = 1')),
     ),
     "a null argument": ("null", "A", case(rules("A | - | Region.Contains(Coupon) | Total = 1"))),
-    "whole hundredths": ("integer-division", "A", case(rules("A | - | true | Total = Price * (Boxes / 100)"))),
+    "whole hundredths": ("integer-division", "A", as_in_wf(rules("A | - | true | Total = Price * (Boxes / 100)"))),
     "a quotient in a heading": (
         "integer-division",
         "T",
-        case(table("first", "if Boxes / 10 | then Total", "< 0.5 | 1", ">= 0.5 | 2")),
+        as_in_wf(table("first", "if Boxes / 10 | then Total", "< 0.5 | 1", ">= 0.5 | 2")),
     ),
     "a product with null": (
         "null",
@@ -236,8 +240,12 @@ PLANTED = {
     ),
     "a product": ("int-wrap", "A", case(rules("A | - | Quantity > 0 | Count = Quantity * Boxes"))),
     "milliseconds": ("int-wrap", "A", case(rules("A | - | Quantity > 0 | Count = Quantity * 86400000"))),
-    "a share": ("integer-division", "A", case(rules("A | - | Boxes > 0 and Quantity / Boxes > 0.5 | Review = true"))),
-    "a percentage": ("integer-division", "A", case(rules("A | - | Quantity > 0 | Discount = Quantity / 100"))),
+    "a share": (
+        "integer-division",
+        "A",
+        as_in_wf(rules("A | - | Boxes > 0 and Quantity / Boxes > 0.5 | Review = true")),
+    ),
+    "a percentage": ("integer-division", "A", as_in_wf(rules("A | - | Quantity > 0 | Discount = Quantity / 100"))),
     "no Update": (
         "missing-update",
         "BA",
@@ -259,6 +267,173 @@ PLANTED = {
             "inference",
         ),
     ),
+    "a limit that is too low": (
+        "loop",
+        "B",
+        (ORDER + rules("A | priority 1 | true | Total = 1", "B | - | true | Count = 1"), "limit 1"),
+    ),
+    "a rise of nothing": ("integer-division", "A", as_in_wf(rules("A | - | true | Total = 100 * (1 + 3/100)"))),
+    "dozens at a price": ("integer-division", "A", as_in_wf(rules("A | - | true | Total = Price * (Quantity / 12)"))),
+    "a product that wraps": ("int-wrap", "A", as_in_wf(rules("A | - | true | Total = Quantity * Boxes"))),
+    "a product that fails": ("int-wrap", "A", case(rules("A | - | true | Total = Quantity * Boxes"))),
+    "a narrow cast": ("int-wrap", "A", case(rules("A | - | true | Count = (short)Quantity"))),
+    "a sum of what has grown": (
+        "int-wrap",
+        "B",
+        case(rules("A | priority 1 | true | Count = Quantity * 2000", "B | - | true | Boxes = Count + Count")),
+    ),
+    "the longest of none": ("empty-list", "A", case(rules("A | - | true | Count = max(t.Length for t in Tags)"))),
+    "an overlap at a default": (
+        "table-overlap",
+        "T",
+        (
+            'fact this\n    Amount: decimal\n    Status: string = "New"\n'
+            + table(
+                "unique", "if Amount | if Status | then Status", '> 1000 | - | "Review"', '- | not("Closed") | "Open"'
+            ),
+            "mode sequential",
+        ),
+    ),
+    "an overlap away from a default": (
+        "table-overlap",
+        "T",
+        case(table("unique", "if Count | then Count", "<= 5 | 1", ">= 5 | 2"), "sequential"),
+    ),
+    "an overlap beyond a Halt": (
+        "table-overlap",
+        "T",
+        case(
+            rules("A | priority 1 | Price < 50 | Halt") + table("unique", "if Price | then Total", "> 10 | 1", "- | 2")
+        ),
+    ),
+    "a gap beyond a Halt": (
+        "table-gap",
+        "T",
+        case(
+            rules("A | priority 1 | Level == Tier.Basic | Halt")
+            + table("unique", "if Level | if Price | then Total", "- | < 9 | 1", "- | > 9 | 2", "Gold | 9 | 3")
+        ),
+    ),
+    "bounds that are taken for values": (
+        "never-true",
+        "T",
+        case(table("first", "if Price | if Price | then Total", "17 | 20 | 2.4", "- | - | 1")),
+    ),
+    "a thirteenth month in a row": (
+        "never-true",
+        "T",
+        case(table("all", "if Placed.Month | then Total", "12 | 1", "13 | 2")),
+    ),
+    "a row for a value that is never set": (
+        "hidden",
+        "T",
+        case(
+            rules('A | priority 1 | Price > 5 | Region = "EU" | Region = "US"')
+            + table("first", "if Region | then Total", '"EU" | 1', '"USA" | 2', "- | 3")
+        ),
+    ),
+    **{
+        f"an action reads too early, {mode}": (
+            "early-read",
+            "AB",
+            case(
+                rules(
+                    "A | priority 1 | true | Total = Price * (1 - Discount)", "B | - | Quantity > 5 | Discount = 0.2"
+                ),
+                mode,
+            ),
+        )
+        for mode in ("sequential", "explicit", "chaining")
+    },
+    "an action reads too early in memory": (
+        "early-read",
+        "AB",
+        case(
+            rules(
+                "A | priority 1 | Loan.Amount > 5 | Assert(new Letter(Amount: Loan.Rate))",
+                "B | - | Loan.Months > 5 | Loan.Rate = 2",
+            ),
+            "inference",
+        ),
+    ),
+    "a condition reads too early": (
+        "early-read",
+        "AB",
+        case(rules('A | priority 1 | Region == "Far" | Total = 9', 'B | - | Boxes > 5 | Region = "Far"'), "sequential"),
+    ),
+    "a table reads too early": (
+        "early-read",
+        "TB",
+        case(
+            table("first", "if Count | then Total", "> 5 | 1", "- | 2", settings="priority 1")
+            + rules("B | - | true | Count = Boxes"),
+            "sequential",
+        ),
+    ),
+    "a list is counted too early": (
+        "early-read",
+        "AB",
+        case(rules("A | priority 1 | Tags.Count == 0 | Total = 9", 'B | - | Price > 5 | Tags.Add("x")'), "sequential"),
+    ),
+    "a total is read before it is complete": (
+        "early-read",
+        "AB",
+        case(
+            rules("A | priority 1 | Count > 5 | Review = true", "B | - | Price > 5 | Count = Count + 10"), "sequential"
+        ),
+    ),
+    "a rule that fires once reads too early": (
+        "early-read",
+        "AB",
+        case(rules("A | priority 1, once | not Review | Total = 9", "B | - | Price > 5 | Review = true")),
+    ),
+    "actions in the wrong order": (
+        "early-read",
+        "A",
+        case(rules("A | - | true | Limit = Total * 2; Total = Price + 1")),
+    ),
+    "a minimum prices a declined quote": (
+        "undone",
+        "BA",
+        case(rules("A | priority 1 | Total < 300 | Total = 300", "B | - | Review | Total = 0")),
+    ),
+    "a table's decline is priced": (
+        "undone",
+        "TA",
+        case(
+            rules("A | priority 1 | Total < 300 | Total = 300")
+            + table("first", "if Review | then Total", "true | 0", "- | 400")
+        ),
+    ),
+    "an Update undoes": (
+        "undone",
+        "BA",
+        case(
+            rules("A | priority 1 | Total < 300 | Total = 300", "B | - | Review | Total = 0; Update(Total)"), "explicit"
+        ),
+    ),
+    "undone by way of a third": (
+        "undone",
+        "CA",
+        case(
+            rules(
+                "A | priority 2 | Count >= 0 | Total = Price",
+                "B | priority 1 | Review | Count = 1",
+                "C | - | Boxes > 5 | Total = Total - 5; Review = true",
+            )
+        ),
+    ),
+    "undone in memory": (
+        "undone",
+        "BA",
+        case(
+            rules(
+                "A | priority 1 | Loan.Rate < 3 | Loan.Rate = 3",
+                "B | - | Loan.Months > 60 | Loan.Rate = 0; Update(Loan.Rate)",
+            ),
+            "inference",
+        ),
+    ),
     "a term": ("unused-term", "", case("\nterm [it is large] = Price > 5\n" + rules("A | - | Price > 5 | Total = 1"))),
 }
 OTHER_FAILURES = {"a product with null": "RuleEvaluation", "a null argument": "ArgumentNull"}
@@ -267,6 +442,7 @@ FAILURES = {
     "null": "NullReference",
     "division-by-zero": "DivideByZero",
     "table-overlap": "MultipleHits",
+    "empty-list": "InvalidOperation",
 }
 
 SOUND = {
@@ -302,7 +478,33 @@ SOUND = {
     ),
     "a guarding cell": case(table("first", "if Buyer | if Buyer.Age | then Total", "not(null) | > 5 | 1", "- | - | 2")),
     "small sums": case(rules("A | - | Price > 0 | Count = Count + Quantity * 100 + 1")),
-    "whole boxes": case(rules("A | - | Quantity / 12 > 3 | Total = Price * (Quantity / 12)")),
+    "whole boxes": as_in_wf(rules("A | - | Quantity / 12 > 3 | Total = Price * (int)(Quantity / 12)")),
+    "a quotient that comes out even": as_in_wf(rules("A | - | Quantity % 12 == 0 | Total = Price * (Quantity / 12)")),
+    "a cap on what is worked out later": case(
+        rules("A | priority 1 | Total > 500 | Total = 500", "B | - | Price > 0 | Total = Price * 2")
+    ),
+    "a state that moves on": case(
+        rules('A | priority 1 | Region == "Paid" | Region = "Sent"', 'B | - | Price > 0 | Region = "Paid"')
+    ),
+    "a woken rule that leaves the case out": case(
+        rules("A | priority 1 | Total < 300 and not Review | Total = 300", "B | - | Review | Total = 0")
+    ),
+    "a write that halts": case(rules("A | priority 1 | Total < 300 | Total = 300", "B | - | Review | Total = 0; Halt")),
+    "an input that is capped afterwards": case(
+        rules("A | priority 1 | Quantity > 100 | Review = true", "B | - | Quantity > 100 | Quantity = 100"),
+        "sequential",
+    ),
+    "the old value is kept": case(rules("A | - | Boxes > 0 | Limit = Price; Price = Boxes * 2.5"), "sequential"),
+    "the first that applies": case(
+        rules(
+            "A | priority 1 | Discount == 0 and Price > 9 | Discount = 0.1", "B | - | Discount == 0 | Discount = 0.05"
+        ),
+        "sequential",
+    ),
+    "two bounds in two columns": case(
+        table("all", "if Price | if Price | then Tags", '>= 1 | < 5 | "a"', '>= 5 | - | "b"')
+    ),
+    "a list that is not empty": case(rules("A | - | Tags.Count > 0 | Count = max(t.Length for t in Tags)")),
     "ties that add up": case(rules("A | - | Price > 5 | Total = Total + 1", "B | - | Limit > 5 | Total = Total + 2")),
     "ties that exclude": case(rules("A | - | Price > Limit | Total = 1", "B | - | Price <= Limit | Total = 2")),
     "ties that chain": case(rules("A | - | Discount > 0 | Total = 1", "B | - | Price > 5 | Discount = 0.1")),
@@ -336,7 +538,9 @@ def test_a_planted_fault_is_found_and_nothing_else(name):
     code, names, text = PLANTED[name]
     (finding,) = find_faults(checked(*text)).findings
     assert (finding.code, finding.rules) == (code, tuple(names))
-    assert (finding.example is None) == (code in ("never-true", "unused-term"))
+    assert (finding.example is None) == (
+        code in ("never-true", "unused-term") or name == "a row for a value that is never set"
+    )
     if code in FAILURES:
         loaded = load(*text)
         with pytest.raises(engine.RuleError) as failure:
@@ -356,6 +560,78 @@ def test_sound_rules_raise_nothing_and_leave_no_doubt(name):
 def test_the_samples_are_clean(path):
     for ruleset in linked(read_document(path), None).rulesets:
         assert find_faults(check(ruleset)).findings == ()
+
+
+def test_a_rating_in_steps_has_no_false_findings():
+    members = ["Age: int", "Group: int", "Claims: int", "Cover: string", "Birth: datetime", "Start: datetime"]
+    members += [f"{each}: decimal" for each in ("Base", "Factor", "Loading", "Risk", "Premium")]
+    body = "fact this\n" + "".join(f"    {each}\n" for each in (*members, "Reasons: list of string = []"))
+    body += rules(
+        "Age | priority 90 | true | Age = Start.Year - Birth.Year",
+        'Too young | priority 80 | Age < 18 or (Age < 25 and Group > 8) | Reasons.Add("Too young")',
+        'Too many claims | priority 80 | Claims > 3 | Reasons.Add("Claims")',
+        "Old rates | priority 60 | Start < new DateTime(2026, 4, 1) | Base = 260m + Group * 45m",
+        "New rates | priority 60 | Start >= new DateTime(2026, 4, 1) | Base = 275m + Group * 48m",
+        "Risk | priority 50 | true | Risk = Base * Factor * (1 + Loading)",
+        "Premium | priority 40 | Reasons.Count > 0 | Premium = 0 | Premium = Math.Round(Math.Max(Risk, 300) * 1.12, 2)",
+    )
+    for name, *rows in (
+        ("Ages", "if Age | then Factor", "<= 20 | 2.4", "[21..69] | 1", ">= 70 | 1.2"),
+        ("Loading", "if Claims | then Loading", "0 | 0", "1 | 0.2", ">= 2 | 0.9"),
+    ):
+        body += table("first", *rows, settings="priority 60").replace('"T"', f'"{name}"')
+    for mode in ("sequential", "chaining"):
+        report = find_faults(checked(body, f"mode {mode}"))
+        assert (report.findings, report.doubts) == ((), ())
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (case(rules("A | - | true | Count = Quantity + Boxes")), "stay within a million"),
+        (case(rules("A | - | true | Count = sum(Boxes for t in Tags)")), "stay within a million"),
+        (case(rules("A | - | Loan.Amount / Loan.Months > 5 | Loan.Rate = 1"), "inference"), "Loan.Months is never 0"),
+        (case(rules("A | - | (double)Price / Boxes > 1 | Total = 1")), "Boxes is never 0"),
+        (case(table("first", "if Region | then Limit", '"EU" | 1', '"US" | 2')), "outside what the cells speak of"),
+        (case(rules("A | priority 1 | Review | Limit = 5", "B | - | true | Total = Limit")), "the facts give Limit"),
+        (
+            case(rules("A | priority 1 | Price > 5 | Count = 2", "B | - | true | Total = Price / (Count + 1m)")),
+            "at their defaults",
+        ),
+        ((rules('A | - | Name.StartsWith("a") | Hit = true'), "target rules"), "are never null"),
+    ],
+)
+def test_what_was_assumed_is_said(text, words):
+    report = find_faults(checked(*text))
+    assert report.headline == "checked with assumptions, nothing found"
+    assert [each for each in report.assumed if words in str(each)]
+
+
+@pytest.mark.parametrize("value", ["Region.Substring(2)", "Tags[0]", "int.Parse(Region).ToString()"])
+def test_a_call_that_can_fail_is_not_called_fine(value):
+    report = find_faults(checked(*case(rules(f"A | - | true | Coupon = {value}"))))
+    assert report.headline == "not fully checked, nothing found"
+    assert "Not checked for calls and indexes that can fail: “A”." in map(str, report.doubts)
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("a product that fails", "Quantity * Boxes can be too large for int, and the run then fails."),
+        ("a product that wraps", "Quantity * Boxes can be too large for int, and it then wraps round"),
+        (
+            "a condition reads too early",
+            "“A” reads Region before “B” sets it, and is not tried again. With the later value, Total is 9 instead",
+        ),
+        (
+            "a minimum prices a declined quote",
+            "“B” sets Total and wakes “A”, which sets it again. If it were not woken, Total is 0 instead of 300.",
+        ),
+    ],
+)
+def test_a_finding_says_what_happens(name, words):
+    (finding,) = find_faults(checked(*PLANTED[name][2])).findings
+    assert finding.message.startswith(words)
 
 
 def test_an_example_is_small_and_round():

@@ -25,9 +25,21 @@ def test_sound_rules_and_waived_findings_pass(command):
 def test_an_error_is_a_finding_and_leaves_the_rest_not_checked(command):
     Path("slip.ruleset").write_text(ORDERS.replace("Price /", "Prise /"))
     ending = command("check", "slip.ruleset", "--json")
-    ((finding,),) = ending.lines[0].values()
+    (finding,) = ending.lines[0]["findings"]
     assert (ending.status, finding["code"], finding["rules"]) == (1, "unknown-member", ["Total"])
     assert "Not checked for division by zero" in ending.err
+
+
+def test_no_findings_is_not_said_of_what_was_not_checked_or_was_assumed(command):
+    text = 'ruleset "R"\nfact this\n    A: int\n    B: int\nrule "Count"\n    if {}\n    then A = A + 1\n'
+    Path("long.ruleset").write_text(text.format("A < B"))
+    ending = command("check", "long.ruleset")
+    assert (ending.status, ending.out.splitlines()[0]) == (0, "R: not fully checked, nothing found")
+    doubt = {"code": "loop", "rules": ["Count"], "message": "Not checked for endless loops: “Count”."}
+    assert doubt in command("check", "long.ruleset", "--json").lines[0]["not_checked"]
+    Path("sum.ruleset").write_text(text.format("B > 0"))
+    assert command("check", "sum.ruleset").out.startswith("R: checked with assumptions, nothing found\n  Assumed for")
+    assert [each["code"] for each in command("check", "sum.ruleset", "--json").lines[0]["assumed"]] == ["int-wrap"]
 
 
 def test_a_waiver_needs_a_reason(command):

@@ -35,6 +35,8 @@ def finding_rows(findings: Findings, *, has_errors: bool, can_edit: bool) -> Ite
         yield _row(Cell("✓ Waived", "muted"), Cell(f"“{reason}” · {each.message}", "muted"), each, "Unwaive" * can_edit)
     if report and report.doubts and not has_errors:
         yield _note("? Not checked", " ".join(map(str, report.doubts)))
+    for assumption in report.assumed if report else ():
+        yield _note("? Assumed", str(assumption))
 
 
 def _row(kind: Cell, message: Cell, finding: Finding, link: str) -> Row:

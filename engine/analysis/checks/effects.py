@@ -13,6 +13,7 @@ from engine.language.checking import Checked, CheckedRule
 from engine.language.dependencies import UsageFinder, path_of
 from engine.language.table_index import ColumnIndex
 from engine.language.typed import (
+    Build,
     Constant,
     Control,
     Field,
@@ -27,7 +28,7 @@ from engine.language.typed import (
 from engine.language.typed_tables import CheckedColumn
 from engine.model import syntax
 from engine.model.pacing import paced
-from engine.model.types import DECIMAL, STRING, WHOLE_NUMBERS, EnumType, FactMember, Type
+from engine.model.types import DECIMAL, STRING, WHOLE_NUMBERS, EnumType, FactMember, ListType, Type
 
 ADDS = object()
 
@@ -89,6 +90,7 @@ class Effects:
                 effect.sets[path] = stored if effect.sets.get(path, stored) == stored else node
         for action in actions:
             is_total = isinstance(action, Store) and effect.sets.get(path_of(action.target) or "") is ADDS
+            action = action.fact if isinstance(action, Control) and isinstance(action.fact, Build) else action
             effect.uses.update(
                 self._usage.of([*action.value.parts()][1] if is_total and isinstance(action, Store) else action).reads
             )
@@ -130,6 +132,18 @@ class Effects:
             tests = {cell: each[path] for cell, each in zip(cells, self._limits, strict=True) if cell}
             indexes[path] = ColumnIndex(CheckedColumn("if", cells, syntax.Name(path), constants=tests))
         return indexes
+
+
+def changed_by(node: Typed) -> Typed | None:
+    """The member that a node sets, or the list that it adds to."""
+    if isinstance(node, Store) and isinstance(node.target, Field):
+        return node.target
+    is_adding = isinstance(node, Invoke) and getattr(node.callee, "name", "") == "Add"
+    return (
+        node.target
+        if isinstance(node, Invoke) and is_adding and node.target and isinstance(node.target.type, ListType)
+        else None
+    )
 
 
 def _member(node: Store) -> FactMember | None:

@@ -9,6 +9,7 @@ from typing import Any
 from engine.analysis.wording import listed
 from engine.model.diagnostics import ItemKind
 from engine.model.documents import WAIVER, Details, RuleSet
+from engine.model.words import counted
 
 # Each code, and what its check looks for.
 CHECKS = {
@@ -22,10 +23,15 @@ CHECKS = {
     "division-by-zero": "division by zero",
     "int-wrap": "whole numbers that get too large",
     "integer-division": "lost fractions",
+    "empty-list": "the least or greatest of an empty list",
     "missing-update": "missing Updates",
+    "early-read": "members that are read before they are set",
+    "undone": "writes that are undone",
     "unused-term": "unused terms",
 }
-_FAILURES = ("loop", "table-overlap", "null", "division-by-zero")
+FAILING_CALLS = "failing-call"  # these are named as not checked, and never found
+_SUBJECTS = CHECKS | {FAILING_CALLS: "calls and indexes that can fail"}
+_FAILURES = ("loop", "table-overlap", "null", "division-by-zero", "empty-list")
 _LISTS = {"rule": "rules", "term": "terms"}
 
 
@@ -61,7 +67,20 @@ class Doubt:
     rules: tuple[str, ...]
 
     def __str__(self) -> str:
-        return f"Not checked for {CHECKS[self.code]}: {listed(f'“{each}”' for each in self.rules)}."
+        return f"Not checked for {_SUBJECTS[self.code]}: {listed(f'“{each}”' for each in self.rules)}."
+
+    def as_json(self) -> dict[str, Any]:
+        return {"code": self.code, "rules": [*self.rules], "message": str(self)}
+
+
+@dataclass(frozen=True, slots=True)
+class Assumption(Doubt):
+    """These rules are free of the check's fault only as long as this holds."""
+
+    words: str
+
+    def __str__(self) -> str:
+        return f"Assumed for {listed(f'“{each}”' for each in self.rules)}: {self.words}."
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +88,22 @@ class Report:
     findings: tuple[Finding, ...] = ()
     waived: tuple[tuple[Finding, str], ...] = ()  # each with the reason
     doubts: tuple[Doubt, ...] = ()
+    assumed: tuple[Assumption, ...] = ()
+
+    @property
+    def reservation(self) -> str:
+        """Why a lack of findings proves less than it seems to, if it does."""
+        return "not fully checked" if self.doubts else "checked with assumptions" if self.assumed else ""
+
+    @property
+    def headline(self) -> str:
+        found = [counted(len(self.findings), "finding")] if self.findings else []
+        waived = [f"{len(self.waived):,} waived"] if self.waived else []
+        if self.reservation:
+            return ", ".join(
+                [*found, *waived, self.reservation] if found else [self.reservation, "nothing found", *waived]
+            )
+        return ", ".join([*(found or ["no findings"]), *waived])
 
 
 def reason_to_waive(ruleset: RuleSet, finding: Finding) -> str | None:

@@ -1,32 +1,44 @@
-"""Nulls, divisions by zero, and whole numbers that wrap.
+"""Nulls, empty lists, divisions by zero, lost fractions and whole numbers that get too large.
 
-Each is possible in nearly any rule on strange enough facts, so only ordinary facts count.
+Most are possible in nearly any rule on strange enough facts. Only ordinary facts make a finding, and the others an
+assumption.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from decimal import Decimal
 from functools import cached_property, partial
 
+from engine.analysis.checks.findings import FAILING_CALLS
 from engine.analysis.checks.inquiry import Facts, Inquiry
-from engine.analysis.solving.arithmetic import WRAP
+from engine.analysis.solving.arithmetic import CUT, NOT_FINITE, WRAP
 from engine.analysis.solving.calls import NULL_ARGUMENT
 from engine.analysis.solving.logic import Truth
 from engine.analysis.solving.replays import Replay
 from engine.analysis.solving.runs import Run
+from engine.analysis.solving.values import is_simple
 from engine.debugging.trees import rewritten
 from engine.language.checking import CheckedRule
 from engine.language.operations import COMPARISONS
+from engine.language.quotients import literal_operands, whole_cast, whole_quotients
 from engine.language.typed import Constant, Convert, Field, Fold, Invoke, Operation, Store, Typed, every_node
-from engine.library import integers
+from engine.language.typed_tables import CellValue, RowsPassing
 from engine.library.operators import ARITHMETIC
+from engine.model import syntax
 from engine.model.types import (
     DECIMAL,
+    FRACTIONS,
     INTEGER_RANGES,
+    LONG,
     NUMBERS,
+    OBJECT,
+    STRING,
+    UNKNOWN,
     WHOLE_NUMBERS,
     FactMember,
+    Indexer,
     Nullable,
     is_value_type,
     without_null,
@@ -36,8 +48,11 @@ _ORDINARY = 1_000_000  # the size up to which a number is, unless the rule itsel
 _KINDS = {
     "null": ("NullReference", "RuleEvaluation", NULL_ARGUMENT),
     "division-by-zero": ("DivideByZero",),
-    "int-wrap": (WRAP,),
+    "int-wrap": (WRAP, "Overflow"),
+    "integer-division": (CUT,),
+    "empty-list": ("InvalidOperation",),
 }
+_MAY_FAIL = ("Substring", "Parse", "ParseExact", "Remove", "Insert", "RemoveAt", "DaysInMonth")
 
 
 def check_hazards(inquiry: Inquiry) -> None:
@@ -45,6 +60,23 @@ def check_hazards(inquiry: Inquiry) -> None:
     for code in _KINDS:
         for _, (position, nodes) in inquiry.within_means(code, hazards.suspects(code)):
             hazards.check(code, position, nodes)
+    hazards.name_assumptions()
+
+
+def check_calls(inquiry: Inquiry) -> None:
+    """The solver knows too little of texts, lists and dates to tell whether these are given what they need."""
+    rules = zip(inquiry.checked.agenda, inquiry.effects.of, strict=True)
+    if found := [rule for rule, effect in rules if any(map(_may_fail, effect.nodes))]:
+        inquiry.doubt(FAILING_CALLS, found)
+
+
+def _may_fail(node: Typed) -> bool:
+    if not isinstance(node, Invoke) or node.callee.is_host or all(isinstance(e, Constant) for e in node.parts()):
+        return isinstance(node, Convert) and node.is_cast and node.operand.type in (OBJECT, UNKNOWN)
+    if isinstance(node.callee, Indexer) or isinstance(node.source, syntax.New):
+        return is_simple(node.type) or isinstance(node.callee, Indexer)
+    is_parsing = node.target is None and node.callee.name.startswith("To") and node.type is not STRING
+    return node.callee.name in _MAY_FAIL or (is_parsing and any(each.type is STRING for each in node.arguments))
 
 
 def _member_of(node: Typed) -> FactMember | None:
@@ -59,7 +91,11 @@ class _Hazards:
         self._nodes = [each.nodes for each in inquiry.effects.of]
         self._nulls: set[FactMember | None] = set()  # that some rule compares with null, or sets to it
         self._zeros: set[FactMember | None] = set()
+        self._grown: set[FactMember | None] = set()  # that rules may make larger than ordinary
+        self._spoilt: set[int] = set()  # the sources of the operations that wrapped or were cut in the last replay
         for node in (node for each in self._nodes for node in each):
+            if isinstance(node, Store) and node.target.type in INTEGER_RANGES and _may_be_large(node):
+                self._grown.add(_member_of(node.target))
             if isinstance(node, Store) or (isinstance(node, Operation) and node.symbol in COMPARISONS):
                 for one, other in ([*node.parts()], [*node.parts()][::-1]):
                     if isinstance(other, Constant) and other.value in (None, 0):
@@ -75,20 +111,40 @@ class _Hazards:
 
     def suspects(self, code: str) -> Iterator[tuple[CheckedRule, tuple[int, list[Typed]]]]:
         for position, (rule, nodes) in enumerate(zip(self._inquiry.checked.agenda, self._nodes, strict=True)):
-            if found := [each for each in reversed(nodes) if self._is_suspect(code, rule, each)]:
+            if code == "integer-division":
+                found: list[Typed] = [*dict.fromkeys(each for node in nodes for each in _taken_for_fractions(node))]
+            else:
+                found = [each for each in reversed(nodes) if self._is_suspect(code, rule, each)]
+            if found:
                 yield rule, (position, found)
+
+    def name_assumptions(self) -> None:
+        """Of what is too common to be a finding."""
+        inquiry, text = self._inquiry, self._inquiry.checked.places.text_of
+        cases = ((rule, at) for at, rule in enumerate(inquiry.checked.agenda))
+        for rule, position in inquiry.within_means("null", cases):
+            for node in self._nodes[position]:
+                member = _member_of(subject) if (subject := _subject_of(rule, node)) else None
+                if member and member.accepts_null and not self._may_be_null(member):
+                    inquiry.assume("null", [rule], "texts and objects that no rule tests for null are never null")
+                is_left_alone = _is_division(node) and not self._is_suspect("division-by-zero", rule, node)
+                if is_left_alone and self._can_happen(position, node, ("DivideByZero", NOT_FINITE)):
+                    inquiry.assume("division-by-zero", [rule], f"{text([*node.parts()][1].source)} is never 0")
+
+    def _can_happen(self, position: int, node: Typed, kinds: Sequence[str]) -> bool:
+        run = self._inquiry.leading_to(position)
+        return run.search.can_be(_happens(run, node, kinds), roughly=True) is not False
 
     def _is_suspect(self, code: str, rule: CheckedRule, node: Typed) -> bool:
         if code == "null":
             return bool(self._null_subjects(rule, node))
-        if not isinstance(node, Operation):
-            return False
+        if code == "empty-list":
+            return isinstance(node, Fold) and node.function in ("min", "max") and is_value_type(node.type)
         if code == "int-wrap":
-            return node.symbol in ARITHMETIC and without_null(node.type) in INTEGER_RANGES
-        if node.symbol not in "/%" or (isinstance(node.right, Constant) and node.right.value):
+            return without_null(node.type) in INTEGER_RANGES and _may_grow(node)
+        if not _is_division(node) or without_null(node.type) not in (DECIMAL, *WHOLE_NUMBERS):
             return False
-        if without_null(node.type) not in (DECIMAL, *WHOLE_NUMBERS):
-            return False
+        assert isinstance(node, Operation)
         if self._inquiry.is_inference and node in every_node(filter(None, [rule.condition])):
             # No test can guard another there, so this would be said of every ratio.
             member = _member_of(node.right)
@@ -101,18 +157,24 @@ class _Hazards:
         for node in nodes:
             goal, shows = partial(self._goal, code, position, node), partial(self._shows, code, rule, node)
             answer = inquiry.witness(position, goal, shows)
-            is_compound = code == "int-wrap" and isinstance(node, Operation) and node.symbol == "*"
-            if answer.is_ruled_out and is_compound and not inquiry.is_inference and self._reads_results(node):
+            if answer.is_ruled_out and code == "int-wrap" and not inquiry.is_inference and self._reads_grown(node):
                 answer = inquiry.in_whole(goal, shows)
             if inquiry.settle(code, [rule], answer, self._message(code, rule, node)):
                 return
+            if answer.is_ruled_out and code == "int-wrap" and self._may_overflow(position, node):
+                inquiry.assume(
+                    code, [rule], "numbers in the facts stay within a million, or whole numbers can overflow"
+                )
 
-    def _reads_results(self, node: Typed) -> bool:
-        return any(_member_of(each) in self._inquiry.effects.set_members for each in every_node([node]))
+    def _may_overflow(self, position: int, node: Typed) -> bool:
+        return isinstance(node, Fold) or self._can_happen(position, node, _KINDS["int-wrap"])
+
+    def _reads_grown(self, node: Typed) -> bool:
+        members = self._inquiry.effects.set_members if getattr(node, "symbol", "") == "*" else self._grown
+        return any(_member_of(each) in members for each in every_node([node]))
 
     def _goal(self, code: str, position: int, node: Typed, run: Run) -> Truth:
         logic, world = run.logic, run.world
-        happens = logic.any_of(*(each.when for each in run.hazards if each.node is node and each.kind in _KINDS[code]))
         ordinary = [*world.uneventful]
         tested = every_node(filter(None, [self._inquiry.checked.agenda[position].condition]))
         constants = (each.value for each in tested if isinstance(each, Constant) and each.type in WHOLE_NUMBERS)
@@ -122,20 +184,32 @@ class _Hazards:
                 ordinary.append(logic.negated(each.value.null))
             if code == "int-wrap" and without_null(each.member.type) in NUMBERS:
                 ordinary.append(world.within(each.value.term, range(-size, size + 1)))
-        return logic.all_of(happens, *ordinary)
+        return logic.all_of(_happens(run, node, _KINDS[code]), *ordinary)
 
     def _shows(self, code: str, rule: CheckedRule, node: Typed, facts: Facts) -> bool:
-        is_wrap = code == "int-wrap"
-        error = (self._without_wrapping if is_wrap else self._inquiry.replay)(facts).error
-        return (
-            error is not None
-            and error.rule == rule.rule.name
-            and error.kind in (("Overflow",) if is_wrap else _KINDS[code])
-        )
+        self._spoilt.clear()
+        if code == "integer-division" or _wraps(node):
+            self._watching(facts)
+            return id(node.source) in self._spoilt
+        error = self._inquiry.replay(facts).error
+        return error is not None and error.rule == rule.rule.name and error.kind in _KINDS[code]
 
     @cached_property
-    def _without_wrapping(self) -> Replay:
-        return Replay(rewritten(self._inquiry.checked, _refusing_to_wrap))
+    def _watching(self) -> Replay:
+        return Replay(rewritten(self._inquiry.checked, self._watched))
+
+    def _watched(self, node: Typed) -> Typed:
+        if not (isinstance(node, Operation | Fold) and node.operator and node.operator.returns in WHOLE_NUMBERS):
+            return node
+        symbol, usual = node.symbol if isinstance(node, Operation) else "+", node.operator.call
+
+        def call(left: int, right: int) -> int:
+            result: int = usual(left, right)
+            if left % right if symbol == "/" else result != ARITHMETIC[symbol](left, right):
+                self._spoilt.add(id(node.source))
+            return result
+
+        return replace(node, operator=replace(node.operator, call=call)) if symbol == "/" or _wraps(node) else node
 
     def _message(self, code: str, rule: CheckedRule, node: Typed) -> str:
         text, is_inference = self._inquiry.checked.places.text_of, self._inquiry.is_inference
@@ -144,11 +218,80 @@ class _Hazards:
         if code == "null":
             subjects = " or ".join(text(each.source) for each in self._null_subjects(rule, node))
             return f"{subjects} can be null here, and the run then fails. {first}"
+        whole, type_ = text(node.source), without_null(node.type)
+        if code == "empty-list":
+            return f"{whole} can have no items to choose from, and the run then fails. Test for that first."
+        if code == "int-wrap":
+            effect = "it then wraps round to a wrong number" if _wraps(node) else "the run then fails"
+            return (
+                f"{whole} can be too large for {type_}, and {effect}. Use {'' if type_ is LONG else 'long or '}decimal."
+            )
         assert isinstance(node, Operation)
         if code == "division-by-zero":
-            return f"{text(node.right.source)} can be 0, and {text(node.source)} then fails. {first}"
-        effect = "the run then fails" if is_inference else "it then wraps round to a wrong number"
-        return f"{text(node.source)} can be too large for {without_null(node.type)}, and {effect}. Use long or decimal."
+            return f"{text(node.right.source)} can be 0, and {whole} then fails. {first}"
+        return (
+            f"{whole} divides whole numbers, which drops the fraction. Write (decimal) before "
+            f"{text(node.left.source)} to keep it, or {whole_cast(node)}({whole}) to say that this is meant."
+        )
+
+
+def _happens(run: Run, node: Typed, kinds: Sequence[str]) -> Truth:
+    """The steps of a sum have nodes of their own, and its source."""
+    return run.logic.any_of(*(e.when for e in run.hazards if e.node.source is node.source and e.kind in kinds))
+
+
+def _is_division(node: Typed) -> bool:
+    """By something that may be 0."""
+    is_one = isinstance(node, Operation) and node.symbol in "/%"
+    return is_one and not any(isinstance(each, Constant) and each.value for each in [*node.parts()][1:])
+
+
+def _may_grow(node: Typed) -> bool:
+    match node:
+        case Operation():
+            return node.symbol in ARITHMETIC
+        case Convert():
+            return node.function is not None and without_null(node.operand.type) in NUMBERS
+    return isinstance(node, Fold) and node.function == "sum"
+
+
+def _wraps(node: Typed) -> bool:
+    operator = node.operator if isinstance(node, Operation | Fold) else None
+    return operator is not None and operator.wraps is not None and not operator.is_checked
+
+
+def _may_be_large(store: Store) -> bool:
+    """Anything but a small constant, or a running total without a product."""
+    nodes = [*every_node([store.value])]
+    if any(isinstance(e, Constant) and e.type in WHOLE_NUMBERS and abs(e.value) > _ORDINARY for e in nodes):
+        return True
+    others = (
+        each
+        for each in nodes
+        if isinstance(each, Field | CellValue) and _member_of(each) is not _member_of(store.target)
+    )
+    return any(others) or any(getattr(each, "symbol", "") == "*" for each in nodes)
+
+
+def _taken_for_fractions(node: Typed) -> Iterator[Operation]:
+    """The quotients of whole numbers that meet a fraction at this node, and those that are always 0, as 3 / 100 is."""
+    parts = [*node.parts()]
+    if isinstance(node, RowsPassing):
+        meets = any(
+            each and each % 1
+            for test in node.column.constants.values()
+            for each in test.operands
+            if isinstance(each, Decimal | float)
+        )
+    else:
+        may_meet = isinstance(node, Operation | Convert) or getattr(
+            getattr(node, "callee", None), "name", ""
+        ).startswith("To")
+        meets = may_meet and any(without_null(each.type) in FRACTIONS for each in (node, *parts))
+    for quotient in (each for part in parts for each in whole_quotients(part)):
+        pair = literal_operands(quotient)
+        if meets or (pair and isinstance(node, Operation) and 0 < abs(pair[0]) < abs(pair[1])):
+            yield quotient
 
 
 def _subject_of(rule: CheckedRule, node: Typed) -> Typed | None:
@@ -169,10 +312,3 @@ def _sources_of_null(node: Typed) -> Iterator[Typed]:
         yield from (source for each in node.parts() for source in _sources_of_null(each))
     else:
         yield node
-
-
-def _refusing_to_wrap(node: Typed) -> Typed:
-    if not (isinstance(node, Operation) and node.operator.wraps and node.symbol in ARITHMETIC):
-        return node
-    exact, type_ = ARITHMETIC[node.symbol], node.operator.returns
-    return replace(node, operator=replace(node.operator, call=lambda a, b: integers.checked(exact(a, b), type_)))

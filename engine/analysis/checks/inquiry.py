@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from engine.analysis.checks.effects import Effects
-from engine.analysis.checks.findings import Doubt, Finding, reason_to_waive
+from engine.analysis.checks.findings import Assumption, Doubt, Finding, reason_to_waive
 from engine.analysis.solving.examples import Examples
 from engine.analysis.solving.logic import Truth
 from engine.analysis.solving.replays import Replay, candidates
@@ -31,6 +31,7 @@ _SECONDS = 5  # of the processor's time that one kind of check may take; what is
 _MOST_FINDINGS = 50  # of one kind
 _MOST_HALTS = 20
 _LARGEST_WHOLE = 2500  # rules and rows
+USUAL_START = "the facts leave the members that rules set at their defaults"
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +41,7 @@ class Answer:
     example: Facts | None = None
     is_ruled_out: bool = False
     words: str = ""
+    assumed: str = ""  # for it to be ruled out
 
 
 class Inquiry:
@@ -52,11 +54,19 @@ class Inquiry:
         self.is_inference = checked.scope.has_working_memory
         self.findings: list[Finding] = []
         self._doubts: dict[str, dict[str, None]] = {}
+        self._assumed: dict[tuple[str, str], dict[str, None]] = {}
         self._runs: dict[tuple[int, bool, bool], Run] = {}
 
     @property
     def doubts(self) -> tuple[Doubt, ...]:
         return tuple(Doubt(code, tuple(rules)) for code, rules in self._doubts.items())
+
+    @property
+    def assumed(self) -> tuple[Assumption, ...]:
+        return tuple(Assumption(code, tuple(rules), words) for (code, words), rules in self._assumed.items())
+
+    def assume(self, code: str, rules: Iterable[CheckedRule], words: str) -> None:
+        self._assumed.setdefault((code, words), {}).update(dict.fromkeys(each.rule.name for each in rules))
 
     def report(
         self,
@@ -81,6 +91,8 @@ class Inquiry:
             return reason_to_waive(self.checked.ruleset, self.findings[-1]) is None
         if not answer.is_ruled_out:
             self.doubt(code, rules)
+        elif answer.assumed:
+            self.assume(code, rules, answer.assumed)
         return False
 
     def within_means(self, code: str, cases: Iterable[tuple[CheckedRule, T]]) -> Iterator[tuple[CheckedRule, T]]:
@@ -99,9 +111,12 @@ class Inquiry:
         """Those rules by themselves, from any state of the facts."""
         return Run(World(self.logic), self.checked, self.entries(*positions), repeats=repeats)
 
+    def halting_before(self, position: int) -> list[int]:
+        return positions_in(self.effects.halting & ((1 << position) - 1))[:_MOST_HALTS]
+
     def leading_to(self, position: int, *, past_halts: bool = True, headings_only: bool = False) -> Run:
         """A rule by itself, or after the earlier ones that might halt the run."""
-        halting = positions_in(self.effects.halting & ((1 << position) - 1))[:_MOST_HALTS] if past_halts else []
+        halting = self.halting_before(position) if past_halts else []
         if (key := (position, bool(halting), headings_only)) not in self._runs:
             self._runs = {each: run for each, run in self._runs.items() if each[0] == position}
             self._runs[key] = self.alone(*halting, *(() if headings_only else (position,)))
@@ -161,7 +176,8 @@ class Inquiry:
             return Answer()
         wanted = self.logic.all_of(goal(self.whole), self.usual_start(self.whole.world))
         if self.whole.search.is_impossible(wanted):
-            return Answer(is_ruled_out=self.is_followed_to_the_end)
+            assumed = "" if self.whole.search.is_impossible(goal(self.whole)) else USUAL_START
+            return Answer(is_ruled_out=self.is_followed_to_the_end, assumed=assumed)
         return Answer(self.example(self.whole, wanted, shows))
 
 

@@ -33,6 +33,21 @@ def check_loops(inquiry: Inquiry) -> None:
         way_out = "Update only the member that changed" if inquiry.is_inference else "let a rule fire at most once"
         message = f"{who} through {members}, until the run fails. Make a condition turn false, or {way_out}."
         inquiry.settle("loop", rules, answer, message)
+    _check_limit(inquiry)
+
+
+def _check_limit(inquiry: Inquiry) -> None:
+    """A `limit` can be too low even for rules that come to an end."""
+    agenda, limit = inquiry.checked.agenda, inquiry.checked.ruleset.limit
+    if limit is None or any(each.code == "loop" for each in (*inquiry.findings, *inquiry.doubts)):
+        return
+    if not inquiry.can_run_whole:
+        inquiry.doubt("loop", agenda)
+    elif not inquiry.is_followed_to_the_end:
+        whole = inquiry.whole
+        example = inquiry.example(whole, whole.acted(agenda[-1]), lambda e: inquiry.replay(e).failure == "Loop")
+        message = f"A run can need more than the limit of {limit:,} steps, and then fails. Raise the limit."
+        inquiry.settle("loop", agenda[-1:], Answer(example), message)
 
 
 def _cycles(inquiry: Inquiry) -> Iterator[list[int]]:

@@ -20,6 +20,8 @@ def place_words(axis: Axis, place: int) -> str:
 
     if not is_simple(axis.column.type):
         return "null" if axis.values[place] is None else "not null"
+    if axis.is_other(place):
+        return "any other text"
     if (stretch := axis.stretch(place)) is None:
         return words(axis.values[place])
     low, high = stretch
@@ -32,6 +34,9 @@ def lies_at(run: Run, axis: Axis, place: int, value: Value) -> Truth:
     logic, world, type_ = run.logic, run.world, axis.column.type
     if not is_simple(type_):
         return value.null if axis.values[place] is None else logic.negated(value.null)
+    if axis.is_other(place):
+        named = (logic.same(value, world.constant(each, type_)) for each in axis.points)
+        return logic.negated(logic.any_of(value.null, *named))
     if (stretch := axis.stretch(place)) is None:
         return logic.same(value, world.constant(axis.values[place], type_))
     ends = ((symbol, each) for symbol, each in zip("><", stretch, strict=True) if each is not None)

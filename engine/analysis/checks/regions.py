@@ -10,6 +10,7 @@ from itertools import count, pairwise
 from math import ceil, floor
 from typing import Any, NamedTuple
 
+from engine.analysis.solving.values import is_text
 from engine.language.cells import BLANKS, CellTest
 from engine.language.table_index import ColumnIndex, mask_of, rows_in
 from engine.language.typed_tables import CheckedColumn
@@ -73,6 +74,10 @@ class Axis:
 
     def _place_of(self, value: Any) -> int:
         return self._places[value] if value in self._places else bisect_left(self.values, value, hi=self._size)
+
+    def is_other(self, place: int) -> bool:
+        """Whether it stands for all the texts that no cell names."""
+        return is_text(self.column.type) and place == self._size - 1
 
     def stretch(self, place: int) -> tuple[Any, Any] | None:
         """The named values on either side of one that is not named."""

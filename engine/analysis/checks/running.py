@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from functools import partial
 
 from engine.analysis.checks.findings import CHECKS, Doubt, Finding, Report, reason_to_waive
-from engine.analysis.checks.hazards import check_hazards
+from engine.analysis.checks.hazards import check_calls, check_hazards
 from engine.analysis.checks.inquiry import Inquiry
 from engine.analysis.checks.loops import check_loops
-from engine.analysis.checks.quotients import check_quotients
 from engine.analysis.checks.reach import check_conditions, check_hidden_rules
 from engine.analysis.checks.sequence import check_ties, check_updates
 from engine.analysis.checks.tables import check_tables
+from engine.analysis.checks.timing import check_early_reads, check_undone_writes, check_unset_members
 from engine.analysis.solving.watching import Stuck, watched
 from engine.language.checking import Checked
 from engine.language.parsing import parse_condition
@@ -36,6 +36,7 @@ def find_faults(checked: Checked) -> Report:
         tuple(each for each, reason in reasons if reason is None),
         tuple((each, reason) for each, reason in reasons if reason is not None),
         inquiry.doubts if is_complete else unrun,
+        inquiry.assumed,
     )
 
 
@@ -44,10 +45,13 @@ def _check(inquiry: Inquiry) -> None:
     check_tables(inquiry)
     if not inquiry.checked.errors:
         check_hazards(inquiry)
-        check_quotients(inquiry)
+        check_calls(inquiry)
         check_loops(inquiry)
         check_updates(inquiry)
         check_ties(inquiry)
+        check_early_reads(inquiry)
+        check_unset_members(inquiry)
+        check_undone_writes(inquiry)
         check_hidden_rules(inquiry, dead)
 
 

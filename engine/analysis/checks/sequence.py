@@ -7,16 +7,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from engine.analysis.checks.effects import Effect
+from engine.analysis.checks.effects import Effect, changed_by
 from engine.analysis.checks.inquiry import Inquiry, named
 from engine.analysis.checks.variations import Variation, with_rules
 from engine.analysis.solving.runs import Entry
 from engine.language.checking import Checked, CheckedRule
 from engine.language.dependencies import path_of, positions_in, shown
-from engine.language.typed import Field, Invoke, Store, Typed, every_node
+from engine.language.typed import Typed, every_node
 from engine.model import syntax
 from engine.model.documents import Clause
-from engine.model.types import ListType
 
 
 def check_ties(inquiry: Inquiry) -> None:
@@ -99,23 +98,12 @@ def _unheard_writes(inquiry: Inquiry) -> Iterator[tuple[CheckedRule, tuple[int, 
     for position, rule in enumerate(checked.agenda):
         for result in (True, False):
             branch = rule.branch(result)
-            targets = {path_of(each): each for each in map(_changed_by, every_node(branch.actions)) if each}
+            targets = {path_of(each): each for each in map(changed_by, every_node(branch.actions)) if each}
             for path, target in targets.items() if not branch.halts else ():
                 # On one fact, a later rule has yet to have its first turn.
                 past = ~(1 << position) if inquiry.is_inference else (1 << position) - 1
                 if path and (readers := checked.readers.woken_by(path) & past & ~branch.wakes):
                     yield rule, (position, result, target, positions_in(readers))
-
-
-def _changed_by(node: Typed) -> Typed | None:
-    if isinstance(node, Store) and isinstance(node.target, Field):
-        return node.target
-    is_adding = isinstance(node, Invoke) and getattr(node.callee, "name", "") == "Add"
-    return (
-        node.target
-        if isinstance(node, Invoke) and is_adding and node.target and isinstance(node.target.type, ListType)
-        else None
-    )
 
 
 def _waking(writer: int, result: bool, reader: int, entries: list[Entry]) -> list[Entry]:

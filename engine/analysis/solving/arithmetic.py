@@ -33,7 +33,7 @@ from engine.model.types import (
     without_null,
 )
 
-WRAP = "Wrap"
+WRAP, CUT, NOT_FINITE = "Wrap", "Cut", "NotFinite"  # these spoil a result, and the run goes on
 _HIGHEST_DEGREE = 6
 _LAST_TICK = 3_155_378_975_999_999_999
 
@@ -124,6 +124,8 @@ def _of_whole_numbers(state: Evaluation, node: Operation, type_: Type, left: Val
         first, second = left.term, right.term
         quotient = logic.choose(first >= 0, first / second, -(-first / second))
         exact = quotient if symbol == "/" else first - second * quotient
+        if symbol == "/":
+            state.note(node, CUT, first != second * quotient)
         if bounds and bounds.start and right.known in (NOT_KNOWN, -1):
             state.fail(node, "Overflow", logic.all_of(first == bounds.start, second == -1))
         is_linear = right.known is not NOT_KNOWN
@@ -172,6 +174,7 @@ def _of_fractions(state: Evaluation, node: Operation, type_: Type, left: Value, 
         if type_ is DECIMAL:
             state.fail(node, "DivideByZero", is_zero)
         elif is_zero is not False:
+            state.note(node, NOT_FINITE, is_zero)
             with state.only_if(is_zero):
                 state.lose(type_)  # NaN or an infinity
         ideal = first / second if symbol == "/" else first - second * real(truncated(state, first / second))

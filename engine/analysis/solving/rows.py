@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 from engine.analysis.solving.logic import Truth
 from engine.analysis.solving.values import is_simple, is_text, sort_of
 from engine.language.cells import BLANKS, CellTest
-from engine.language.typed import Typed
 from engine.language.typed_tables import ApplyRows, CheckedColumn, Hits
 from engine.model.pacing import paced
 from engine.model.types import DECIMAL, INT, WHOLE_NUMBERS, without_null
@@ -26,21 +25,36 @@ def look_up(state: Translation, node: Hits) -> list[bool]:
 
 
 def any_hit(state: Translation, node: Hits) -> Truth:
-    """A cell is reached only if those to its left pass and, under `hit first`, no row above has fitted."""
+    """A cell is reached only if those to its left pass and, under `hit first`, no row above has fitted.
+
+    Nor is it if what was read for a row above already rules out its row.
+    """
     logic, table = state.logic, node.table
-    passed: dict[tuple[int, str], Truth] = {}
     may_fail = look_up(state, node)
+    is_lazy = any(may_fail) and state.is_guarded
+    answers: dict[tuple[int, str], Truth] = {}
+    is_read: dict[tuple[int, str], Truth] = {}  # of a computed cell, or with no text of a column
     state.fits, state.rows, earlier = [], [], False
     for row in paced(range(table.row_count)):
-        tests: list[Truth] = []
-        for at, lookup in enumerate(node.lookups):
-            if (text := lookup.column.cells[row]) in BLANKS:
-                continue
-            if may_fail[at] or (at, text) not in passed:
-                is_reached = not (may_fail[at] and state.is_guarded) or logic.unless(logic.all_of(*tests), earlier)
+        cells = [(at, e, text) for at, e in enumerate(node.lookups) if (text := e.column.cells[row]) not in BLANKS]
+        keys = [(at, text * (text in each.column.computed)) for at, each, text in cells]
+        for at, lookup, text in cells:
+            if (at, text) not in answers and text not in lookup.column.computed:
+                answers[at, text] = _passes(state, lookup.column, text)
+        known = (
+            (is_read[key], answers[at, text]) for key, (at, _, text) in zip(keys, cells, strict=True) if key in is_read
+        )
+        is_reached = not is_lazy or logic.negated(logic.any_of(earlier, *(logic.unless(*each) for each in known)))
+        for key, (at, lookup, text) in zip(keys, cells, strict=True):
+            if may_fail[at]:
                 with state.only_if(is_reached):
-                    passed[at, text] = _passes(state, lookup.column, lookup.operand, text, may_fail[at])
-            tests.append(passed[at, text])
+                    value = state.value(lookup.column.computed.get(text, lookup.operand))
+                if key[1]:
+                    answers[key] = value.term
+            if is_lazy:
+                is_read[key] = _chained(state, is_read.get(key, False), is_reached, row)
+                is_reached = logic.all_of(is_reached, answers[at, text])
+        tests = [answers[at, text] for at, _, text in cells]
         state.fits.append(fits := logic.all_of(*tests))
         state.rows.append(logic.unless(fits, earlier))
         if table.hit == "first":
@@ -53,10 +67,8 @@ def _chained(state: Translation, earlier: Truth, truth: Truth, row: int) -> Trut
     return state.world.labelled(either) if row % _LINKS == _LINKS - 1 else either
 
 
-def _passes(state: Translation, column: CheckedColumn, operand: Typed, text: str, may_fail: bool) -> Truth:
-    if text in column.computed:
-        return state.value(column.computed[text]).term
-    logic, value = state.logic, state.value(operand) if may_fail else state.headings[column]
+def _passes(state: Translation, column: CheckedColumn, text: str) -> Truth:
+    logic, value = state.logic, state.headings[column]
     test: CellTest[Any] = column.constants[text]
 
     def holds(symbol: str, constant: Any) -> Truth:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeAlias
 
 from engine.analysis.solving.calls import PRINTED
@@ -32,9 +32,16 @@ class Run(Translation):
     """
 
     def __init__(
-        self, world: World, checked: Checked, entries: Sequence[Entry] | None = None, *, repeats: bool = True
+        self,
+        world: World,
+        checked: Checked,
+        entries: Sequence[Entry] | None = None,
+        *,
+        repeats: bool = True,
+        written: Mapping[Path, Value] | None = None,
     ) -> None:
         super().__init__(world, has_working_memory=checked.scope.has_working_memory)
+        self.written.update(written or {})
         self.met: dict[tuple[int, bool], Truth] = {}  # by a rule's index and its condition's result
         self.hit: dict[int, list[Truth]] = {}  # by a table's index, whether each row has acted
         self.lookups: dict[int, list[tuple[Truth, dict[CheckedColumn, Value]]]] = {}  # each time that it is reached

@@ -80,7 +80,8 @@ class Translation(Evaluation):
             case typed.Stop() | typed.Control(kind="halt" | "halt and clear" | "clear"):
                 self.halted = self.logic.any_of(self.halted, self.guard)
             case typed.Control(fact=typed.Build() as made):
-                self.value(made)
+                for member, value in made.settings:  # kept as if the new fact were there already
+                    self.write((id(made.source), member.name), replace(member, name=""), self.value(value))
             case typed.Control(kind="retract", fact=typed.Variable() as slot) if slot in self.variables:
                 place = self.variables[slot].place
                 self.retracted[place] = self.logic.any_of(self.retracted.get(place, False), self.guard)
