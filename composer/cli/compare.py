@@ -9,12 +9,14 @@ from dataclasses import replace
 
 from composer.cli.endings import Status, tell
 from composer.cli.progress import progress_bar
+from composer.cli.runner import rules_dialect, warn
 from composer.cli.sources import RulesSource, checked_rulesets, rules_source
 from engine.analysis.callees import callees_of, names_run_by
 from engine.analysis.comparison import Change, compare, summary
 from engine.analysis.impact import Impact, field_words, rule_words
 from engine.analysis.replay import Replay
 from engine.analysis.verdicts import NO_RULES, Behaviour
+from engine.batch.arguments import argument_of
 from engine.batch.workers import Workers
 from engine.execution.loading import pick_ruleset
 from engine.facts.dialect import UNSTATED, Dialect
@@ -39,13 +41,14 @@ def compare_rules(
     scheduler: str | None = None,
     dialect: Dialect = UNSTATED,
 ) -> Status:
-    before, after = (rules_source(each, schema, repository, dialect) for each in (old, new))
+    of_rules = rules_dialect(dialect, map(argument_of, facts))
+    before, after = (rules_source(each, schema, repository, of_rules) for each in (old, new))
     chosen = _chosen(before.document, name), _chosen(after.document, name)
     changes = compare(*_with_vocabularies(*chosen))
     behaviour, impact = None, None
     if facts:
         with redirect_stdout(sys.stderr):  # a host may print as it is imported
-            replay = Replay(before.recipe(name, host), after.recipe(name, host), facts)
+            replay = Replay(before.recipe(name, host), after.recipe(name, host), facts, dialect=dialect)
         impact = _measured(replay, Workers(jobs, scheduler))
         if impact.sample:
             behaviour = Behaviour("different", "Results differ.", replay.given(impact.sample[0]))
@@ -93,8 +96,7 @@ def _with_vocabularies(*versions: Document) -> Iterator[Document]:
 
 
 def _measured(replay: Replay, workers: Workers) -> Impact:
-    for warning in replay.feed.warnings:
-        tell(f"Warning: {warning}")
+    replay.feed.listen(warn)
     with progress_bar() as progress:
         impact = replay.measure(workers, progress, tell)
     if impact.failed:

@@ -271,7 +271,7 @@ def test_another_way_of_taking_facts_is_not_the_same(change, verdict):
 
 
 def test_a_cell_that_a_row_above_keeps_from_failing_is_followed():
-    rows = "if Quantity | if Boxes | then Total", "0 | {} | 0", "< 9 / Count | 1 | 0"
+    rows = "if Quantity | if Boxes | then Total", "0 | {} | -", "< 9 / Count | 1 | 0"
     old, new = (case(table("all", *rows).format(each), "sequential") for each in ("2", "-"))
     assert "DivideByZero" in behaviour(old, new).words
 

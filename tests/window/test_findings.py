@@ -72,6 +72,17 @@ def test_a_long_check_is_cancelled_and_then_not_called_fine(analyst, monkeypatch
     analyst.click_tab("Results", 1)
     analyst.click_row("Problems", "Cancel", column=4)
     assert [(row[0], row[4]) for row in analyst.rows("Problems")] == [("? Not checked", "Check now")]
+    assert analyst.reads("State of the rules") == "Not fully checked"
+
+
+def test_what_was_assumed_is_listed_and_is_not_called_no_problems(analyst):
+    analyst.open_text("orders.ruleset", FAULTY.replace("Total = Price / Quantity", "Count = Boxes + Quantity"))
+    ((kind, _, message, *_),) = problems(analyst)
+    assert (kind, message.partition(",")[0]) == (
+        "? Assumed",
+        "Assumed for “Per item”: numbers in the facts stay within a million",
+    )
+    assert analyst.reads("State of the rules") == "Checked with assumptions"
 
 
 def test_facts_are_proposed_beside_why_not(pricing):

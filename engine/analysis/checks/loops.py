@@ -39,7 +39,7 @@ def check_loops(inquiry: Inquiry) -> None:
 def _check_limit(inquiry: Inquiry) -> None:
     """A `limit` can be too low even for rules that come to an end."""
     agenda, limit = inquiry.checked.agenda, inquiry.checked.ruleset.limit
-    if limit is None or any(each.code == "loop" for each in (*inquiry.findings, *inquiry.doubts)):
+    if limit is None or "loop" in {e.code for e in inquiry.findings} | {e.code for e in inquiry.doubts}:
         return
     if not inquiry.can_run_whole:
         inquiry.doubt("loop", agenda)

@@ -71,6 +71,7 @@ def _check_hidden_in_memory(inquiry: Inquiry, dead: set[int]) -> None:
     """Among rules on one fact each, whose conditions no rule can change."""
     agenda, effects = inquiry.checked.agenda, inquiry.effects
     steady: dict[Type, int] = defaultdict(int)
+    retracted: set[Type] = set()
     for position, (rule, effect) in enumerate(zip(agenda, effects.of, strict=True)):
         tested = every_node(filter(None, [rule.condition]))
         may_change = any(
@@ -81,6 +82,9 @@ def _check_hidden_in_memory(inquiry: Inquiry, dead: set[int]) -> None:
         )
         if len(rule.slots) == 1 and is_plain and not may_change:
             steady[rule.slots[0].type] |= 1 << position
+        elif effect.slots & retracted and rule.index not in dead:
+            inquiry.doubt("hidden", [rule])
+        retracted |= effect.retracts
     retracting = sum(bool(each.retracts) << position for position, each in enumerate(effects.of))
     cases = ((agenda[at], (at, alike)) for alike in steady.values() for at in positions_in(alike))
     for _, (position, alike) in inquiry.within_means("hidden", cases):
