@@ -26,6 +26,7 @@ from engine.model.words import shortened
 Kind: TypeAlias = Literal["added", "removed", "renamed", "reprioritised", "switched", "changed", "moved"]
 
 _PARTS = {"condition": "if", "otherwise": "else", "slots": "for", "expectations": "expect", "body": "meaning"}
+_SPELLED_OUT = (*get_args(Part), "target", "arithmetic")  # parts that an export may state in another way
 _SHOWN = 200  # characters of a value in a message
 
 
@@ -85,11 +86,7 @@ def compare(old: Document, new: Document) -> list[Change]:
     only_in_xml = "added" if endings[0] == ".ruleset" else "removed"
 
     def may_be_spelling(change: Change) -> bool:
-        return (
-            change.kind == only_in_xml
-            if change.item in ("fact", "member")
-            else change.part in (*get_args(Part), "target")
-        )
+        return change.kind == only_in_xml if change.item in ("fact", "member") else change.part in _SPELLED_OUT
 
     return [each for each in changes if not may_be_spelling(each) or (each.ruleset, each.subject, each.part) in places]
 

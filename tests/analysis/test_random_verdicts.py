@@ -157,7 +157,6 @@ def test_versions_that_are_called_the_same_agree_on_all_facts_that_were_not_assu
             is_excused = words is not None and any(words in each for each in found.assumed)
             assert first == second or found.verdict != "same" or is_excused, (seed, facts)
         verdicts[found.verdict + " if" * bool(found.assumed), differs] += 1
-    print(verdicts)
     assert verdicts["same", False] >= 3
     assert verdicts["different", True] > 2 * verdicts["undecided", True]
 
@@ -178,5 +177,4 @@ def test_a_failure_that_some_facts_provoke_is_found_or_said_not_to_be_ruled_out(
             )
             answers[answer := next(said, None)] += 1
             assert answer, (seed, kind, rule)
-    print(answers)
     assert answers["found"] > answers["not checked"]

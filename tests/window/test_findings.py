@@ -127,3 +127,13 @@ def test_the_compare_tab_tells_whether_results_differ(pricing, condition, mark):
     if mark == "≠":
         pricing.click("Debug example")
         assert '"Quantity": 1' in pricing.player.source.given
+
+
+def test_the_compare_tab_says_what_it_assumed(pricing):
+    pricing.select("Subtotal")
+    pricing.fill("Then", "Subtotal = Quantity * Price * 4 / 4")
+    pricing.command("Compare")
+    pricing.until(lambda: pricing.reads("Behaviour")[:1] in ("✓", "≈", "≠", "?"))
+    assert pricing.reads("Behaviour").startswith(
+        "≈ Both give the same results, assuming that no calculation needs more"
+    )

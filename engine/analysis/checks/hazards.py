@@ -163,7 +163,7 @@ class _Hazards:
                 return
             if answer.is_ruled_out and code == "int-wrap" and self._may_overflow(position, node):
                 inquiry.assume(
-                    code, [rule], "numbers in the facts stay within a million, or whole numbers can overflow"
+                    code, [rule], "numbers in the facts stay within a million, since larger ones can overflow"
                 )
 
     def _may_overflow(self, position: int, node: Typed) -> bool:
