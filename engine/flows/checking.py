@@ -11,7 +11,17 @@ from engine.flows.answers import read_answers
 from engine.flows.containers import MAX_AT_ONCE, MAX_UNTIL
 from engine.flows.data_actions import RUN_STATUSES, STATIC_STATUSES, end_of_wait, response_status
 from engine.flows.expressions import is_fixed
-from engine.flows.model import CONNECTOR, KINDS, LOOPS, VARIABLE_CHANGES, Action, Group, JsonPath, secured_parts
+from engine.flows.model import (
+    CONNECTOR,
+    KINDS,
+    LOOPS,
+    VARIABLE_CHANGES,
+    Action,
+    Group,
+    JsonPath,
+    operation_options,
+    secured_parts,
+)
 from engine.flows.references import References, check_rules_named
 from engine.flows.requests import METHODS, checked_headers
 from engine.flows.retries import MAX_COUNT, read_policy
@@ -52,6 +62,33 @@ _OPTIONAL: dict[tuple[str, ...], str] = {
     ("inputs",): "retryPolicy headers queries body authentication statusCode value version ruleSet schema",
     ("inputs", "retryPolicy"): "minimumInterval maximumInterval",
 }
+# The keys that are applied, beside `type`. Any other is refused, as it might change what happens on Azure.
+_COMMON_KEYS = (
+    "type kind inputs runAfter description metadata limit operationOptions runtimeConfiguration trackedProperties "
+    "when enabled"
+)
+_OWN_KEYS = {
+    "Scope": "actions",
+    "If": "expression actions else",
+    "Switch": "expression cases default",
+    "Foreach": "foreach actions",
+    "Until": "expression actions",
+    "While": "expression actions",
+    "IfElse": "branches",
+    "Replicator": "foreach actions until executionType",
+    "ConditionedActivityGroup": "actions until",
+}
+_INPUT_KEYS = {
+    "Http": "method uri headers queries body cookie authentication retryPolicy",
+    "Response": "statusCode headers body schema",
+    "Rules": "facts file ruleSet version schema",
+    "InvokeFunction": "functionName parameters",
+}
+_CONFIGURATION_KEYS = "secureData staticResult concurrency contentTransfer"
+_OPERATION_OPTIONS = (
+    *("Sequential", "DisableAsyncPattern", "FailWhenLimitsReached"),
+    *("Asynchronous", "SuppressWorkflowHeaders", "SuppressWorkflowHeadersOnResponse"),  # these change no result
+)
 
 
 class Checker:
@@ -67,6 +104,7 @@ class Checker:
             with self._at(None, key):
                 for name, each in expect(flow.definition.get(key) or {}, key, dict).items():
                     expect(each, f"{key}.{name}", dict)
+        self._trigger()
         if len(flow.actions) > MAX_ACTIONS:
             self._report("", flow.root.path, f"A flow may have {MAX_ACTIONS} actions, not {len(flow.actions):,}.")
             return set()
@@ -76,6 +114,18 @@ class Checker:
                     self._declare(dig(action.inputs, "variables"))
         self._group(flow.root, ())
         return References(flow, self._variables).check()
+
+    def _trigger(self) -> None:
+        flow, triggers = self._flow, self._flow.definition.get("triggers")
+        with self._at(None, "triggers", flow.trigger_name, "conditions"):
+            if len(expect(flow.trigger.get("conditions") or [], "conditions", list)) > len(flow.trigger_conditions):
+                raise Failure('Each of the trigger\'s conditions needs an "expression".')
+        for name in [*triggers][1:] if isinstance(triggers, dict) else ():
+            message = f'Only the first trigger, "{flow.trigger_name}", starts the flow here.'
+            self._report("", (*flow.root.path, "triggers", name), message, "warning")
+        if "relativepathparameters" in flow.text.lower():
+            message = "relativePathParameters cannot be given here. Read those values from the queries or the body."
+            self._report("", (*flow.root.path, "triggers", flow.trigger_name), message)
 
     @contextmanager
     def _at(self, action: Action | None, *keys: str | int) -> Iterator[None]:
@@ -137,10 +187,33 @@ class Checker:
                     self._report(
                         action.name, (*action.path, *path, given), f"{given} is not known. Did you mean {meant}?"
                     )
+        self._unapplied(action)
         for needed in _NEEDED.get(action.kind, "").split():
             *outer, key = needed.split(".")
             if not isinstance(holder := dig(action.settings, *outer), dict) or key not in holder:
                 raise Failure(f"It needs {needed}.")
+
+    def _unapplied(self, action: Action) -> None:
+        """A connector is only ever simulated, so how it would make its call does not matter."""
+        known: dict[tuple[str, ...], str] = {(): f"{_COMMON_KEYS} {_OWN_KEYS.get(action.kind, '')}"}
+        if action.kind in _INPUT_KEYS:
+            known["inputs",] = _INPUT_KEYS[action.kind]
+        if action.kind != CONNECTOR:
+            known["runtimeConfiguration",] = _CONFIGURATION_KEYS
+            for option in operation_options(action.settings):
+                one_of(option, "operationOptions", _OPERATION_OPTIONS)
+        elif not action.type or any(is_near_miss(action.type, each) for each in KINDS):
+            return  # its type is at fault
+        for path, keys in known.items():
+            members, slips = dig(action.settings, *path), _OPTIONAL[path].split()
+            for given in members if isinstance(members, dict) else ():
+                if given not in keys.split() and not any(each != given and is_near_miss(given, each) for each in slips):
+                    message = f"{given} is not applied here, so the flow might do something else than on Azure."
+                    hint = suggestion(given, keys.split()) or " Remove it."
+                    self._report(action.name, (*action.path, *path, given), message + hint)
+        if action.kind == "Http" and dig(action.settings, "runtimeConfiguration", "contentTransfer"):
+            message = "contentTransfer is not applied here: the body is sent in one request."
+            self._report(action.name, (*action.path, "runtimeConfiguration", "contentTransfer"), message, "warning")
 
     def _fixed(self, action: Action, *path: str) -> Iterator[Any]:
         """The setting, if it is there and holds no expression. Any other is checked when it has been worked out."""

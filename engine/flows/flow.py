@@ -75,6 +75,12 @@ class Flow:
         return dig(self.trigger, "metadata", "sampleBody")
 
     @property
+    def trigger_conditions(self) -> list[dict[str, Any]]:
+        """The flow starts only if the `expression` of each holds."""
+        given = self.trigger.get("conditions")
+        return [each for each in given if dig(each, "expression") is not None] if isinstance(given, list) else []
+
+    @property
     def needed_parameters(self) -> list[str]:
         """Those that it reads, and which have no default."""
         defaults = self._defaults()
@@ -150,7 +156,12 @@ class Flow:
                 message = f'No value was given for the parameter "{name}".{suggestion(name, given | self._defaults())}'
                 fault = Fault(reader.name if reader else "", message, self.places.of(reader.path if reader else ()))
                 raise CheckError([fault.diagnostic])
-        return {name: each for name, each in self._defaults().items() if key_in(given, name) is None} | given
+        values = {name: each for name, each in self._defaults().items() if key_in(given, name) is None} | given
+        for name, value in values.items():
+            allowed = dig(member(self.definition.get("parameters") or {}, name), "allowedValues")
+            if isinstance(allowed, list) and value not in allowed:
+                raise FactError(f'The value of the parameter "{name}" is not one of its allowedValues.')
+        return values
 
     def _answers(self, given: Mapping[str, Any], with_saved: bool) -> dict[str, tuple[Answer, ...]]:
         callers = {name: each.saved_answers for name, each in self.actions.items() if each.calls_out}

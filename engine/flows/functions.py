@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import operator
 import random
+import re
 import uuid
 from collections.abc import Callable
 from decimal import Decimal
@@ -31,6 +32,8 @@ from engine.flows.values import (
 )
 from engine.library import decimals, utf16
 from engine.library.dates import ticks_of
+from engine.library.number_formats import number_text
+from engine.model.types import DECIMAL, LONG
 
 _LONG = 2**63
 
@@ -173,6 +176,14 @@ def _json(value: Any) -> Any:
     return xml_values.as_json(value) if is_xml else parse_json(data or _text(value))
 
 
+def _format_number(number: Any, format_: Any, locale: Any = "en-us") -> str:
+    if _text(locale).lower() not in ("en-us", "en"):
+        raise Failure(f'Only the locale "en-us" is known here, not "{locale}". Use replace() for other marks.')
+    text = number_text(LONG if type(number) is int else DECIMAL, _number(number), _text(format_))
+    is_standard = re.fullmatch("[CcPp][0-9]*", format_)
+    return text.replace("¤", "$").replace(" %", "%") if is_standard else text
+
+
 def _moved(unit: Any, time: Any, count: Any, format_: Any = None) -> str:
     return timestamp(later(moment_of(time), _integer(count), unit), format_)
 
@@ -222,6 +233,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{f"add{unit}s": partial(_moved, unit) for unit in ("Second", "Minute", "Hour", "Day")},
     "addToTime": lambda time, count, unit, format_=None: _moved(unit, time, count, format_),
     "formatDateTime": lambda time, format_=None: timestamp(moment_of(time), format_),
+    "formatNumber": _format_number,
     "ticks": lambda time: ticks_of(moment_of(time)),
     "string": text_of,
     "int": _int,

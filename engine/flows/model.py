@@ -105,7 +105,12 @@ class Action:
         return dig(setting, "name") if str(dig(setting, "staticResultOptions")).lower() == "enabled" else None
 
     def has_option(self, option: str) -> bool:
-        return option.lower() in str(self.settings.get("operationOptions")).lower().replace(",", " ").split()
+        return option.lower() in map(str.lower, operation_options(self.settings))
+
+
+def operation_options(settings: dict[str, Any]) -> list[str]:
+    """Of an action or a trigger."""
+    return str(settings.get("operationOptions") or "").replace(",", " ").split()
 
 
 def secured_parts(settings: Any) -> set[str]:

@@ -36,6 +36,13 @@ class Monitor:
                 self._end(span, run.ended, run.status, run.error, {"flow.name": self._flow_name})
         self._write("RunCompleted", run.started, run.ended, run.status, error=run.error)
 
+    def not_started(self, run: Run, secrets: Secrets) -> None:
+        """There is no run, so the log has the trigger alone."""
+        self._run, self._secrets = run, secrets
+        trigger = {"triggerName": self._trigger_name}
+        self._write("TriggerCompleted", run.started, run.started, run.status, trigger, error=run.error)
+        self._log = None
+
     @contextmanager
     def acting(self, action: Action, record: Record) -> Iterator[None]:
         with self._span(action.name, record.started) as span:

@@ -47,9 +47,10 @@ class References:
         flow = self._flow
         self._group(flow.root, set(), ())
         self._expressions(None, flow.root.path, flow.definition, ("outputs",), set(flow.actions), ())
-        self._expressions(
-            None, (*flow.root.path, "triggers", flow.trigger_name), flow.trigger, ("correlation",), set(), ()
-        )
+        trigger = (*flow.root.path, "triggers", flow.trigger_name)
+        self._expressions(None, trigger, flow.trigger, ("correlation", "splitOn"), set(), ())
+        for index, condition in enumerate(flow.trigger_conditions):
+            self._expressions(None, (*trigger, "conditions", index), condition, ("expression",), set(), ())
         return self._parameters
 
     def _group(self, group: Group, earlier: set[str], around: tuple[Action, ...]) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import re
+import uuid
 from dataclasses import dataclass
 from http import HTTPStatus
 from typing import Any
@@ -109,6 +110,32 @@ def _content(body: Any, stated: str) -> tuple[bytes | None, str]:
         return None, stated
     if (data := unwrapped(body)) is not None:
         return data, stated or text_of(body["$content-type"])
+    if isinstance(body, dict) and "$multipart" in body:
+        return _multipart(body["$multipart"], text_of(body.get("$content-type")) or stated)
+    if isinstance(body, dict) and "$formdata" in body:
+        fields = [expect(each, "Each item of $formdata", dict) for each in expect(body["$formdata"], "$formdata", list)]
+        pairs = [(expect(each.get("key"), "Its key", str), text_of(each.get("value"))) for each in fields]
+        return urlencode(pairs, errors="replace").encode(), stated or "application/x-www-form-urlencoded"
     if isinstance(body, str):
         return body.encode(errors="replace"), stated or "text/plain; charset=utf-8"
     return compact_json(body).encode(), stated or "application/json; charset=utf-8"
+
+
+def _multipart(parts: Any, stated: str) -> tuple[bytes, str]:
+    media_type, boundary = stated.partition(";")[0].strip(), uuid.uuid4().hex
+    if not media_type.lower().startswith("multipart/"):
+        raise Failure('A body with $multipart needs a $content-type such as "multipart/form-data".')
+    lines = []
+    for part in expect(parts, "$multipart", list):
+        if not expect(part, "Each item of $multipart", dict).keys() <= {"headers", "body"}:
+            raise Failure("Each item of $multipart has only headers and body.")
+        headers, body = checked_headers(part.get("headers")), part.get("body")
+        key = key_in(headers, "Content-Type") or "Content-Type"
+        if isinstance(body, dict | list):
+            content, headers[key] = _content(body, headers.get(key, ""))
+        else:
+            content = text_of(body).encode(errors="replace")
+        head = [f"--{boundary}", *(f"{name}: {each}" for name, each in headers.items()), ""]
+        lines += [*(each.encode(errors="replace") for each in head), content or b""]
+    others = re.sub(r';\s*boundary=("[^"]*"|[^;]*)', "", stated, flags=re.IGNORECASE)
+    return b"\r\n".join([*lines, f"--{boundary}--".encode(), b""]), f"{others}; boundary={boundary}"

@@ -61,7 +61,9 @@ async def _function(step: Step) -> None:
             cause = f"{name} raised {type(error).__name__}: {error}"
             raise Failure(cause, "FunctionFailed", "InternalServerError") from None
 
-    return step.succeed({"body": await step.runner.clock.on_thread(call)}, "OK")
+    body = await step.runner.clock.on_thread(call)
+    step.runner.secrets.learn_data(body)
+    return step.succeed({"body": body}, "OK")
 
 
 async def _rules_function(step: Step) -> None:

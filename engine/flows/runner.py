@@ -6,6 +6,7 @@ import asyncio
 import uuid
 from collections import Counter
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -15,7 +16,7 @@ from engine.flows.answers import Answer
 from engine.flows.clock import Clock
 from engine.flows.evaluation import Evaluator, Round
 from engine.flows.expressions import is_fixed
-from engine.flows.model import FAILURES, Action, Group, Status
+from engine.flows.model import FAILURES, Action, Group, Status, operation_options
 from engine.flows.monitoring import Monitor
 from engine.flows.network import Network
 from engine.flows.records import WITHHELD, Record, Run
@@ -25,7 +26,7 @@ from engine.flows.step import Step, Tasks
 from engine.flows.times import seconds_of
 from engine.flows.values import Failure, compact_json, dig, member, size_of, text_of
 from engine.flows.variables import Variables
-from engine.model.errors import RuleError
+from engine.model.errors import FactError, RuleError
 
 if TYPE_CHECKING:
     from engine.flows.flow import Flow
@@ -96,6 +97,12 @@ class Runner:
         run, top = self.run, Round()
         self._learn_secrets()
         run.client_tracking_id = self._client_tracking_id(top)
+        if (refusal := self._trigger_refusal(top)) is not None:
+            self.stop(refusal[0], self.secrets.hidden(refusal[1]))
+            self.monitor.not_started(run, self.secrets)
+            self.skip(self.flow.root.actions, top, None, NOT_REACHED, "The trigger did not start the flow.")
+            run.response = {"statusCode": 202 if run.status is Status.SKIPPED else 400, "headers": {}, "body": None}
+            return
         with self.monitor.running(run, self.secrets):
             self._work = asyncio.create_task(self.group(self.flow.root, top, None))
             try:
@@ -113,6 +120,27 @@ class Runner:
                 run.ended, run.error = self.clock.now(), self.secrets.hidden(run.error)
         has_response = any(each.kind == "Response" for each in self.flow.actions.values())
         run.response = run.response or {"statusCode": 502 if has_response else 202, "headers": {}, "body": None}
+
+    def _trigger_refusal(self, top: Round) -> tuple[Status, dict[str, str]] | None:
+        """Why the trigger does not start the flow on this input, if it does not."""
+        flow, evaluator = self.flow, Evaluator(self, top)
+        with suppress(Failure):
+            if "splitOn" in flow.trigger and isinstance(evaluator.value(flow.parsed(flow.trigger, "splitOn")), list):
+                raise FactError("The trigger's splitOn would start a run for each item. Give one item as the input.")
+        try:
+            schema = dig(flow.trigger, "inputs", "schema")
+            if schema and "enableschemavalidation" in map(str.lower, operation_options(flow.trigger)):
+                from engine.flows.schemas import validate
+
+                validate(self.trigger["body"], schema)
+            for number, condition in enumerate(flow.trigger_conditions, 1):
+                if not evaluator.holds(flow.parsed(condition, "expression", is_condition=True)):
+                    message = f"The flow did not start: condition {number} of its trigger does not hold."
+                    return Status.SKIPPED, {"code": "TriggerConditionNotMet", "message": message}
+        except Failure as failure:
+            cause = WITHHELD if evaluator.secure_reads else failure.message
+            return Status.FAILED, {"code": failure.kind, "message": f"The trigger failed. {cause}"}
+        return None
 
     def _learn_secrets(self) -> None:
         self.secrets.add([each for name, each in self.parameters.items() if self.flow.is_secure_parameter(name)])

@@ -2,26 +2,80 @@
 
 from __future__ import annotations
 
+import html
+import json
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 from urllib.parse import quote, quote_plus, unquote, unquote_plus
 
 from engine.facts.json_writing import json_text
-from engine.flows.values import dig, leaves, text_of
+from engine.flows.values import Failure, dig, leaves, member, text_of, unwrapped
 
 HIDDEN = "***"
 
 _SHORTEST = 4  # a shorter secret is hidden only where it is the whole value
+_LONGEST_PASSWORD = 128
+_FEW = 200
 _ANYWHERE = "password|passwd|pwd|passphrase|secret|token|apikey|accesskey|privatekey|authorization|cookie|pfx"
-_IN_DATA = re.compile(f"(?:{_ANYWHERE})$")
+_IN_DATA = re.compile(f"(?:{_ANYWHERE}|secretkey|accountkey|subscriptionkey|connectionstring|clientassertion)$")
 _IN_REQUESTS = re.compile(
     f"{_ANYWHERE}|credential|signature|connectionstring|(?:key|auth|jwt|session|sessionid)$|^sig$"
 )
 # These have everyday values, such as "true" or an order's number, which must not vanish from a run's results.
 _HARMLESS = re.compile("^accesscontrol|ratelimit|maxtokens$|(?:partition|row|sort|idempotency|cache)key$")
 _USER = re.compile(r"(?<=://)[^/?#\s\"]+(?=@)")
-_QUERY = re.compile(r"(?:^|[?&])([\w.%-]+)=([^&#\s\"]+)")
+# What follows a password's unescaped & has no = of its own.
+_FIELD_VALUE = r"""[^&\s"<]++(?:&[^&=\s"<]++(?!=))*"""
+_QUERY = re.compile(rf"(?:^|[?&])([\w.%-]++)=({_FIELD_VALUE})")
+_NAME = r"(?<![\w.%-])([\w.%-]++)"
+# Each is a name with what leads to its value, and then the value.
+_NAMED_VALUES = [
+    (re.compile(name), re.compile(value))
+    for name, value in (
+        (rf"{_NAME}=(?!['\\])", _FIELD_VALUE),  # a form, a query or a connection string
+        (rf'{_NAME}"?\s*+[:=]\s*+"', r'(?:[^"\\]|\\.)++'),  # JSON, or an XML attribute
+        (rf'{_NAME}\\":\s*+\\"', r'[^"]+(?=\\")'),  # JSON within JSON
+        (rf"{_NAME}'?\s*+[:=]\s*+'", r"[^']++"),
+        (rf"{_NAME}(?: ?: ?| = )(?:Bearer |Basic )?+", r"""(?!["'])\S*[^\s.,]"""),  # a header, or a sentence
+        (r"<([\w.:-]++)(?:\s[^<>]*+)?(?<!/)>(?:<!\[CDATA\[)?", r"\s*+[^<]+?(?=\]\]>|</)"),
+        (r'name="([^"]++)"\r?\n(?:.+\n)??\r?\n', r"[^\r\n]++"),  # a part of a multipart body
+    )
+]
+_PASSWORD = 128
+_FEW = 200
+_ANYWHERE = "password|passwd|pwd|passphrase|secret|token|apikey|accesskey|privatekey|authorization|cookie|pfx"
+_IN_DATA = re.compile(f"(?:{_ANYWHERE}|secretkey|accountkey|subscriptionkey|connectionstring|clientassertion)$")
+_IN_REQUESTS = re.compile(
+    f"{_ANYWHERE}|credential|signature|connectionstring|(?:key|auth|jwt|session|sessionid)$|^sig$"
+)
+# These have everyday values, such as "true" or an order's number, which must not vanish from a run's results.
+_HARMLESS = re.compile("^accesscontrol|ratelimit|maxtokens$|(?:partition|row|sort|idempotency|cache)key$")
+_USER = re.compile(r"(?<=://)[^/?#\s\"]+(?=@)")
+# What follows a password's unescaped & has no = of its own.
+_FIELD_VALUE = r"""[^&\s"<]++(?:&[^&=\s"<]++(?!=))*"""
+_QUERY = re.compile(rf"(?:^|[?&])([\w.%-]++)=({_FIELD_VALUE})")
+_NAME = r"(?<![\w.%-])([\w.%-]++)"
+_NAMED_VALUES = [
+    re.compile(each)
+    for each in (
+        rf"{_NAME}=(?!['\\])(?=({_FIELD_VALUE}))",  # a form, a query or a connection string
+        rf"""{_NAME}"?\s*+[:=]\s*+"((?:[^"\\]|\\.)++)["]""",  # JSON, or an XML attribute
+        rf"""{_NAME}\\":\s*+\\"([^"]+?)\\["]""",  # JSON within JSON
+        rf"{_NAME}'?\s*+[:=]\s*+'([^']++)'",
+        rf"{_NAME}(?: ?: ?| = )(?![\"'])(?:Bearer |Basic )?(?=(\S{{1,4096}}))",  # a header, or a sentence
+        r"<([\w.:-]++)(?:\s[^<>]*+)?>(?:<!\[CDATA\[)?([^<]+?)(?:\]\]>)?</",
+        r'name="([^"]++)"\r?\n(?:.+\n)??\r?\n([^\r\n]++)',  # a part of a multipart body
+    )
+]
+_PASSWORD = re.compile(r'://[^\s/:@"]*+:(?!\d++[/?#])([^\s"]{1,256})@')
+_BEARER = re.compile(r"\bBearer ([\w.~+/=-]{8,})")
+_MAY_HOLD_ONE = re.compile("pass|pwd|secret|token|key|auth|cookie|pfx|connection|assertion|sig=|code=|bearer|://", re.I)
+_PART_NAME = re.compile(r"""\bname=["']?([^"';]+)""")
+_LONG_KEY = re.compile(r"[\w.~%+/=-]{20,}").fullmatch
+_SEPARATORS = re.compile(r"""[&#;<>"'\\]""")
 _PUBLIC = ("type", "username", "tenant", "audience", "clientid", "authority", "identity")  # of `authentication`
 
 
@@ -37,21 +91,64 @@ def is_credential(name: str, value: Any = "") -> bool:
     return bool(_IN_REQUESTS.search(_letters(name))) and not _HARMLESS.search(_letters(name))
 
 
+def _is_secret_member(name: str, value: Any) -> bool:
+    """Whether data of this name is a credential. A number named `token` is a count."""
+    if not _IN_DATA.search(letters := _letters(name)):
+        return False
+    texts = value if value and isinstance(value, list) else [value]
+    return all(isinstance(each, str) for each in texts) or (type(value) is int and "token" not in letters)
+
+
+def _secret_members(members: dict[str, Any]) -> list[str]:
+    """Also the value of a form's field or a multipart body's part, whose name stands beside it."""
+    found = [name for name, each in members.items() if _is_secret_member(name, each)]
+    if "value" in members or "body" in members:
+        headers = members.get("headers")
+        part = _PART_NAME.search(str(member(headers, "Content-Disposition"))) if isinstance(headers, dict) else None
+        name, key = (part[1], "body") if part else (members.get("key") or members.get("name"), "value")
+        if isinstance(name, str) and _is_secret_member(name, members.get(key)):
+            found.append(key)
+    return found
+
+
+def _secrets_in(text: str) -> Iterator[tuple[int, int]]:
+    """Where text holds the value of a credential, be it a form, JSON, XML, an address or a sentence."""
+    if _MAY_HOLD_ONE.search(text):
+        for names, values in _NAMED_VALUES:
+            at = 0
+            while name := names.search(text, at):
+                at, letters = name.end(), _letters(name[1])
+                is_sure = bool(_IN_DATA.search(letters))
+                found = values.match(text, at) if is_sure or letters in ("sig", "code", "key") else None
+                if found and (is_sure or _LONG_KEY(found[0])) and found[0].lower() not in ("true", "false", "null"):
+                    yield found.span()
+                    at = found.end()
+        yield from (found.span(1) for pattern in (_PASSWORD, _BEARER) for found in pattern.finditer(text))
+
+
+def _spellings(text: str) -> set[str]:
+    """How a service may repeat a secret: encoded, decoded, or cut at a sign that it took for a separator."""
+    data, escaped = text.encode(errors="replace"), json_text(text)[1:-1]
+    found = {text, quote(data, safe=""), quote(data), quote_plus(data), unquote(text), unquote_plus(text), escaped}
+    found |= {html.escape(text), html.escape(text, quote=False), escaped.replace("/", "\\/")}
+    if len(text) <= _LONGEST_PASSWORD:
+        found.update(_SEPARATORS.split(text))
+    return {each for each in found if len(each.strip()) >= _SHORTEST}
+
+
 class Secrets:
     def __init__(self) -> None:
         self._whole: set[str] = set()
-        self._parts: tuple[str, ...] = ()  # longest first; replaced whole, as another thread may be reading
+        self._parts: set[str] = set()
+        self._lengths: dict[str, frozenset[int]] = {}  # of the parts, by how they start
 
     def add(self, value: Any) -> None:
-        forms: set[str] = set()
         for text in (text_of(each) for each in leaves(value) if not isinstance(each, bool)):
             if text and text not in self._whole:
                 self._whole.add(text)
-                if len(text) >= _SHORTEST:
-                    data = text.encode(errors="replace")
-                    forms |= {text, quote(data, safe=""), quote_plus(data), json_text(text)[1:-1]}
-        if forms:
-            self._parts = tuple(sorted((*self._parts, *forms), key=len, reverse=True))
+                for part in _spellings(text) if len(text) >= _SHORTEST else ():
+                    self._parts.add(part)
+                    self._lengths[part[:_SHORTEST]] = self._lengths.get(part[:_SHORTEST], frozenset()) | {len(part)}
 
     def learn(self, message: Any) -> None:
         """The credentials of a request or an answer."""
@@ -70,13 +167,14 @@ class Secrets:
         self.learn_data(dig(message, "body"))
 
     def learn_data(self, value: Any) -> None:
-        """Members with names such as `password` and `access_token`."""
-        if isinstance(value, dict):
-            for name, each in value.items():
-                if isinstance(each, str) and _IN_DATA.search(_letters(name)):
-                    self.add(each)
-                elif isinstance(each, dict | list):
-                    self.learn_data(each)
+        """Members and fields with names such as `password` and `access_token`, also within text."""
+        if isinstance(value, str):
+            for start, end in _secrets_in(value):
+                self.add([text := value[start:end], unquote_plus(text), html.unescape(text), _unescaped(text)])
+        elif isinstance(value, dict):
+            self.add([value[name] for name in _secret_members(value)])
+            for each in (*value.values(), _content_text(value)):
+                self.learn_data(each)
         elif isinstance(value, list):
             for each in value:
                 self.learn_data(each)
@@ -87,6 +185,7 @@ class Secrets:
             self.add(found[1])  # of "Bearer abc" or "id=abcdefgh; Path=/", but not of "lang=en"
 
     def _learn_address(self, uri: str) -> None:
+        self.learn_data(uri)
         for user in _USER.findall(uri):
             password = user.partition(":")[2] or user
             self.add([user, password, unquote(password)])
@@ -95,16 +194,16 @@ class Secrets:
                 self.add([value, unquote_plus(value)])
 
     def are_in(self, text: str) -> bool:
-        return text in self._whole or any(each in text for each in self._parts)
+        return text in self._whole or bool(self._parts_in(text))
 
     def hidden(self, value: Any) -> Any:
         """A copy without them."""
         if isinstance(value, dict):
+            secret = _secret_members(value)
+            if (content := _content_text(value)) and self._replaced(content) != content:
+                secret.append("$content")
             return {
-                self._replaced(name): HIDDEN
-                if isinstance(each, str) and _IN_DATA.search(_letters(name))
-                else self.hidden(each)
-                for name, each in value.items()
+                self._replaced(name): HIDDEN if name in secret else self.hidden(each) for name, each in value.items()
             }
         if isinstance(value, list):
             return [self.hidden(each) for each in value]
@@ -113,7 +212,36 @@ class Secrets:
         is_secret = self._parts and len(digits := text_of(value)) >= _SHORTEST and digits in self._whole
         return HIDDEN if is_secret else value
 
+    def _parts_in(self, text: str) -> set[str]:
+        """It goes through the secrets or through the text, whichever is less work."""
+        if len(self._parts) <= _FEW:
+            return {each for each in tuple(self._parts) if each in text}  # a copy, as the run may be adding one
+        starts = range(len(text) - _SHORTEST + 1)
+        found = (text[at : at + size] for at in starts for size in self._lengths.get(text[at : at + _SHORTEST], ()))
+        return {each for each in found if each in self._parts}
+
     def _replaced(self, text: str) -> str:
-        for each in self._parts:
-            text = text.replace(each, HIDDEN)
-        return text
+        spans = [*_secrets_in(text)]
+        for part in self._parts_in(text):
+            at = -len(part)
+            while (at := text.find(part, at + len(part))) >= 0:
+                spans.append((at, at + len(part)))
+        pieces, done = [], 0
+        for start, end in sorted(spans):
+            if start >= done:
+                pieces += text[done:start], HIDDEN
+            done = max(done, end)
+        return "".join(pieces) + text[done:]
+
+
+def _content_text(value: dict[str, Any]) -> str:
+    """XML and binary content is held as Base64, which hides nothing from a reader."""
+    with suppress(Failure):
+        return (unwrapped(value) or b"").decode(errors="replace")
+    return ""
+
+
+def _unescaped(text: str) -> str:
+    with suppress(ValueError):
+        return str(json.loads(f'"{text}"'))
+    return text

@@ -33,6 +33,7 @@ class Step(Evaluator):
     def inputs(self, *types: type) -> Any:
         found = self.setting_value("inputs")
         size_of(found)
+        self.runner.secrets.learn_data(found)
         self.record.raw_inputs = expect(found, "inputs", *types) if types else found
         return found
 

@@ -13,6 +13,9 @@ from engine.library.faults import MAX_LENGTH
 
 MAX_ITEMS = 100_000  # of a loop, or of `range`
 
+_WRAPPED = {"$content-type", "$content"}
+_WRAPPED_WITH_PARTS = {*_WRAPPED, "$multipart", "$formdata"}  # as Azure hands a form on
+
 _KINDS = {
     str: "text",
     int: "a whole number",
@@ -99,7 +102,7 @@ def wrapped(data: bytes, media_type: str) -> dict[str, str]:
 
 
 def unwrapped(value: Any) -> bytes | None:
-    if isinstance(value, dict) and value.keys() == {"$content-type", "$content"}:
+    if isinstance(value, dict) and _WRAPPED <= value.keys() <= _WRAPPED_WITH_PARTS:
         try:
             return base64.b64decode(value["$content"], validate=True)
         except (ValueError, TypeError):
