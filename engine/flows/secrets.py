@@ -44,32 +44,6 @@ _NAMED_VALUES = [
         (r'name="([^"]++)"\r?\n(?:.+\n)??\r?\n', r"[^\r\n]++"),  # a part of a multipart body
     )
 ]
-_PASSWORD = 128
-_FEW = 200
-_ANYWHERE = "password|passwd|pwd|passphrase|secret|token|apikey|accesskey|privatekey|authorization|cookie|pfx"
-_IN_DATA = re.compile(f"(?:{_ANYWHERE}|secretkey|accountkey|subscriptionkey|connectionstring|clientassertion)$")
-_IN_REQUESTS = re.compile(
-    f"{_ANYWHERE}|credential|signature|connectionstring|(?:key|auth|jwt|session|sessionid)$|^sig$"
-)
-# These have everyday values, such as "true" or an order's number, which must not vanish from a run's results.
-_HARMLESS = re.compile("^accesscontrol|ratelimit|maxtokens$|(?:partition|row|sort|idempotency|cache)key$")
-_USER = re.compile(r"(?<=://)[^/?#\s\"]+(?=@)")
-# What follows a password's unescaped & has no = of its own.
-_FIELD_VALUE = r"""[^&\s"<]++(?:&[^&=\s"<]++(?!=))*"""
-_QUERY = re.compile(rf"(?:^|[?&])([\w.%-]++)=({_FIELD_VALUE})")
-_NAME = r"(?<![\w.%-])([\w.%-]++)"
-_NAMED_VALUES = [
-    re.compile(each)
-    for each in (
-        rf"{_NAME}=(?!['\\])(?=({_FIELD_VALUE}))",  # a form, a query or a connection string
-        rf"""{_NAME}"?\s*+[:=]\s*+"((?:[^"\\]|\\.)++)["]""",  # JSON, or an XML attribute
-        rf"""{_NAME}\\":\s*+\\"([^"]+?)\\["]""",  # JSON within JSON
-        rf"{_NAME}'?\s*+[:=]\s*+'([^']++)'",
-        rf"{_NAME}(?: ?: ?| = )(?![\"'])(?:Bearer |Basic )?(?=(\S{{1,4096}}))",  # a header, or a sentence
-        r"<([\w.:-]++)(?:\s[^<>]*+)?>(?:<!\[CDATA\[)?([^<]+?)(?:\]\]>)?</",
-        r'name="([^"]++)"\r?\n(?:.+\n)??\r?\n([^\r\n]++)',  # a part of a multipart body
-    )
-]
 _PASSWORD = re.compile(r'://[^\s/:@"]*+:(?!\d++[/?#])([^\s"]{1,256})@')
 _BEARER = re.compile(r"\bBearer ([\w.~+/=-]{8,})")
 _MAY_HOLD_ONE = re.compile("pass|pwd|secret|token|key|auth|cookie|pfx|connection|assertion|sig=|code=|bearer|://", re.I)
