@@ -43,7 +43,7 @@ def read_asking(
         try:
             return wait(parent, doing, partial(read, dialect)), dialect
         except AmbiguityError as error:
-            if getattr(dialect, error.setting):
+            if getattr(dialect, error.setting) in error.choices:  # asking again would not help
                 raise
             answer: dict[str, Any] = {error.setting: _ask(parent, error)}
             dialect = replace(dialect, **answer)

@@ -49,7 +49,8 @@ def encoding_of(path: Path, stated: str, file: str, notify: Notify) -> str:
         cause = f"The file's letters can be read in several ways. State {options}."
         raise AmbiguityError(cause, Place(file), "encoding", [*shown], shown)
     for each, words in shown.items():
-        notify(located(Place(file), f"It was read as {each}: {words}. If those letters are wrong, state --encoding."))
+        advice = "If those letters are wrong, save it as CSV UTF-8, or state --encoding."
+        notify(located(Place(file), f"It was read as {each}: {words}. {advice}"))
     return next(iter(shown), found)
 
 

@@ -223,10 +223,13 @@ def _csv_lines(lines: Iterable[str], separator: str, misread: str = NOT_UTF8) ->
             extent = f"Lines {number} to {reader.line_num}" if reader.line_num > number else "This row"
             yield number, f'{extent} cannot be read ({error}). Close each quote, and write "" for one inside a value.'
             continue
-        if not (text := "".join(cells)).isascii():
-            cells = [clean_text(each).strip() for each in cells]
-        if any(cells):
-            yield number, misread if not text.isascii() and _UNDECODED(text) else cells
+        if (text := "".join(cells)).isascii() and "\0" not in text:
+            if text:
+                yield number, cells
+        elif _UNDECODED(text):
+            yield number, misread
+        elif any(cells := [clean_text(each).strip("\0").strip() for each in cells]):  # fixed-width exports pad with NUL
+            yield number, cells
 
 
 def _workbook(file: str, root: FactType, dialect: Dialect, notify: Notify) -> Iterator[Record]:

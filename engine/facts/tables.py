@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from itertools import chain, islice, pairwise, takewhile
+from itertools import chain, compress, islice, pairwise, takewhile
 from typing import Any, NamedTuple, TypeAlias
 
 from engine.facts.cells import AmbiguousCell, Cell, CellReader, cell_reader, loosely, signs_of, with_signs
@@ -28,9 +28,10 @@ _ROWS_AT_ONCE = 2000
 _MOST_NOTICES = 100
 _CASES = (str, str.lower, str.upper, str.title)
 _NAME = re.compile(r"[^;\t|]*[^\W\d][^;\t|]*").fullmatch  # has a letter, and no sign of a wrong separator
-_SENTENCE = re.compile(r"\S+ \S+ \S|\* ?\w").match
+_NOTE = re.compile(r"[*#]+ |(?:source|note|quelle|hinweis|generated|exported|printed)s?(?: ?:| on )", re.I).match
+_SENTENCE = re.compile(r"[^:]+: |(?:\S+ ){2}\S|\*").match
 # A value with two readings, such as 1,234 or 01/02/2024, has this in it.
-_DOUBT = re.compile(r"[-/., ．，](?:\d{3}(?!\d)|\d\d?(?:[a-z]{2})?[-/., ]{1,2}\d{4})").search
+_DOUBT = re.compile(r"[-/., ．，](?:\d{3}(?!\d)|\d\d?(?:[A-Za-z]{2})?[-/., ]{1,2}\d{4})").search
 _PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?|[0-9]{4}-[0-9]{2}-.*").fullmatch
 _TOTALS = "This looks like a row of totals. Delete it or, if it holds facts, move it to another place."
 
@@ -104,32 +105,36 @@ class Table:
         for cause in unused_columns(columns, self.root):
             self._say(self.header.line, cause)
         layout = self._layout({})
-        doubtful = [each.position for each in columns if self._is_open(each, self.dialect)]
+        positions = {each.position for each in columns if self._is_open(each, self.dialect)}
+        doubtful = [at in positions for at in range(len(headings))]
         unnamed = [at for at, each in enumerate(headings) if not each]
         names = {case(name) for name in (*filter(None, headings), *self.root.members) for case in _CASES}
         has_labels = without_null(columns[0].type or types.STRING) not in types.NUMBERS
         totals = Totals(self._body, self.summing, "," if self.separator == ";" else ".", has_labels)
-        last, is_aside = self.header.line, False
+        is_aside = False
+        above: Line = 0, ()
         for (number, cells), (_, below) in pairwise(chain(lines, [(0, ())])):
-            is_apart, last = number > last + 1, number
             if isinstance(cells, str):
                 yield number, FactError(cells)
                 continue
             if not names.isdisjoint(cells) and self._repeats_header(number, cells):
                 continue
             texts: Any = cells if self.separator else [each if type(each) is str else "" for each in cells]
-            text = "\n".join(texts).lower()
-            may_be_aside = is_aside or totals.has_just_found
-            if is_aside := (may_be_aside or is_apart or ": " in text) and self._is_aside(cells, below, may_be_aside):
+            if is_aside or totals.has_just_found:
+                is_aside = self.header.width > 1 and is_note(cells)
+            else:
+                is_aside = (not below or "" in below or len(below) == 1) and _is_footnote(above, (number, cells), below)
+            above = number, cells
+            if is_aside:
                 self._say(number, f"{_shown(cells)} was left out, as a note.")
-            elif totals.finds(number, cells, text, below):
+            elif totals.finds(number, cells, texts, below):
                 yield number, FactError(_TOTALS)
             else:
                 if totals.is_in_doubt:
                     self._say(number, f"{_shown(cells)} was read as facts, as it is not the sum of other rows.", totals)
                 if unnamed or len(cells) > len(headings):
                     self._mention_unnamed(number, cells, unnamed)
-                if doubtful and _DOUBT(text) and any(_DOUBT(texts[at]) for at in doubtful if at < len(texts)):
+                if _DOUBT("\n".join(compress(texts, doubtful))):
                     yield number, self._settled(cells, number)
                 else:
                     yield number, Row(layout, cells, number)
@@ -171,13 +176,6 @@ class Table:
     def _second_header(self, line: int, first: int) -> FileError:
         cause = f"This is a second header, with other columns than the one in line {first}."
         return FileError(f"{cause} Give each table a file of its own.", Place(self.file, line))
-
-    def _is_aside(self, cells: Sequence[Cell], below: Sequence[Cell], follows_totals: bool) -> bool:
-        """Words alone in a row, after totals or as a sentence at the foot of the table."""
-        if self.header.width < 2 or not is_note(cells):
-            return False
-        words = str(cells[self._columns[0].position] if len(cells) > self._columns[0].position else "") or str(cells[0])
-        return follows_totals or ((not below or is_note(below)) and (": " in words or bool(_SENTENCE(words))))
 
     def _mention_unnamed(self, number: int, cells: Sequence[Cell], unnamed: list[int]) -> None:
         beyond = () if self.separator else range(len(self.header.headings), len(cells))  # in CSV, the row is refused
@@ -229,6 +227,15 @@ class Table:
                 shown.add("point")  # which leaves it open, or 0,5 would be a number only in the rows that come here
             dialects[column.position] = with_signs(self.dialect, shown)
         return self._layout(dialects), any(self._is_open(each, dialects[each.position]) for each in columns)
+
+
+def _is_footnote(above: Line, line: Line, below: Sequence[Cell]) -> bool:
+    """Words alone in their row, at the foot of fuller rows: a sentence after a gap, or one that starts as notes do."""
+    number, cells = line
+    if not (is_note(cells) and (not below or is_note(below)) and len(above[1]) - above[1].count("") > 1):
+        return False
+    words = next(str(each) for each in cells if each != "")
+    return bool(_NOTE(words) or (number > above[0] + 1 and _SENTENCE(words)))
 
 
 def _is_untyped(type_: Type | None) -> bool:

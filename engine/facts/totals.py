@@ -37,8 +37,7 @@ def is_totals(cells: Sequence[Cell]) -> bool:
 
 def is_note(cells: Sequence[Cell]) -> bool:
     """Whether the row is one cell of words."""
-    filled = [each for each in cells if each != ""]
-    return len(filled) == 1 and isinstance(filled[0], str) and bool(_LETTER(filled[0]))
+    return len(cells) - cells.count("") == 1 and any(isinstance(each, str) and _LETTER(each) for each in cells)
 
 
 class Totals:
@@ -57,9 +56,10 @@ class Totals:
         self.has_just_found = False
         self.is_in_doubt = False  # the last row has the label of totals, and nothing else of them
 
-    def finds(self, number: int, cells: Sequence[Cell], text: str, below: Sequence[Cell]) -> bool:
-        """`text` is all the row's text in lower case. `below` is the next row, or empty."""
+    def finds(self, number: int, cells: Sequence[Cell], texts: Sequence[str], below: Sequence[Cell]) -> bool:
+        """`texts` has "" for each cell that is no text. `below` is the next row, or empty."""
         is_found, self.is_in_doubt = number in self._summing, False
+        text = "\n".join(texts if cells[0] == "" else texts[:2]).lower()
         if not is_found and (self.has_just_found or cells[0] == "" or _HINT(text)):
             is_found = self._judged(number, cells, text, below)
         if is_found:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 import re
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property, lru_cache, partial
@@ -163,10 +164,28 @@ def workbook_rows(file: str, root: FactType, dialect: Dialect, notify: Notify) -
         if others := [each.title + " (hidden)" * (not each.is_visible) for each in filled if each is not sheet]:
             cause = f"Only the sheet {sheet.title} was read, and not {listing(others)}. --sheet names another."
             notify(located(Place(file), cause))
-        lines = partial(sheet.lines, stored_value)
+        lines = partial(_filled_down, sheet, sorted(sheet.merged_areas(), key=lambda each: each[1]))
         yield from Table(
             lines, headers[sheet], root, file, dialect, notify, "", sheet.title, sheet.summing_rows()
         ).rows()
+
+
+def _filled_down(sheet: OpenSheet, merged: list[tuple[int, int, int, int]]) -> Iterator[Line]:
+    """A cell that is merged with those below it stands for each of their rows. `merged` is in the order of its rows."""
+    waiting = deque(each for each in merged if each[3] > each[1])
+    above: dict[int, tuple[int, Cell]] = {}  # by position: the last row, and the value
+    for number, cells in sheet.lines(stored_value):
+        if above or waiting:
+            cells = list(cells)
+            above = {at: each for at, each in above.items() if each[0] >= number}
+            for at, (_, value) in above.items():
+                cells += [""] * (at + 1 - len(cells))
+                cells[at] = value if cells[at] == "" else cells[at]
+            while waiting and waiting[0][1] <= number:
+                left, top, _, bottom = waiting.popleft()
+                if top == number and left <= len(cells):
+                    above[left - 1] = bottom, cells[left - 1]
+        yield number, cells
 
 
 def sheet_named(sheets: list[OpenSheet], title: str, file: str) -> OpenSheet:
@@ -174,7 +193,8 @@ def sheet_named(sheets: list[OpenSheet], title: str, file: str) -> OpenSheet:
     for each in sheets:
         if each.title.strip().casefold() == title.strip().casefold():
             return each
-    raise FileError(f'There is no sheet "{title}". There are: {listing([each.title for each in sheets])}.', Place(file))
+    titles = [each.title for each in sheets]
+    raise AmbiguityError(f'There is no sheet "{title}". There are: {listing(titles)}.', Place(file), "sheet", titles)
 
 
 def _first_rows(sheet: OpenSheet, header: Header) -> list[str]:
@@ -216,8 +236,8 @@ def stored_value(cell: Any) -> Cell:
         return Unreadable(f"the cell shows the error {value}. Correct it, or leave it blank.")
     if isinstance(value, str):
         return clean_text(_ESCAPE.sub(lambda found: chr(int(found[1], 16)), value)).strip()
-    if type(value) is int and value >= 0 and cell.has_style:
-        return _code(value, cell.number_format) or value
+    if isinstance(value, int | float) and cell.data_type == "n" and cell.has_style and value >= 0 and value % 1 == 0:
+        return _code(int(value), cell.number_format) or value
     return value
 
 

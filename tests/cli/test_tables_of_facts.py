@@ -188,6 +188,20 @@ def test_totals_are_refused_wherever_they_stand(run, rows, names):
     assert ('f.csv:6: "Source: accounts" was left out' in ending.err) == ("Source" in rows)
 
 
+@pytest.mark.parametrize(
+    ("rows", "names"),
+    [
+        ("a,1\n\nAll amounts are net\nof tax", ["a"]),
+        ("a,1\nSource: accounts,", ["a"]),
+        ("a,1\nSmith and Sons Ltd,", ["a", "Smith and Sons Ltd"]),
+        ("Note: one,\nNote: two,", ["Note: one", "Note: two"]),
+    ],
+)
+def test_a_footnote_is_left_out_and_a_sparse_row_is_not(run, rows, names):
+    ending = run(f"Name,Amount\n{rows}\n")
+    assert (values(ending, "Name"), "left out, as a note" in ending.err) == (names, len(names) == 1)
+
+
 def test_a_customer_named_total_runs_and_is_mentioned(run):
     ending = run("Name,Amount\nShell,60\nTotal,70\nBP,5\n")
     assert (ending.status, values(ending, "Name")) == (0, ["Shell", "Total", "BP"])
@@ -230,6 +244,12 @@ def test_a_cell_has_one_text_however_it_is_stored(run):
     names = ["Leeds_x000D_", "two_x000D_\nlines", "New\xa0York\u200b", "Zoe\u0308", True]
     ending = run(workbook(S=[["Name"], *([each] for each in names)]))
     assert values(ending, "Name") == ["Leeds", "two\nlines", "New York", "Zoë", "TRUE"]
+
+
+def test_a_merged_cell_stands_for_each_of_its_rows(run):
+    book = workbook(S=[["Name", "Weight"], ["a", 25], ["b"], ["c"]])
+    book["S"].merge_cells("B2:B3")
+    assert values(run(book), "Weight") == [25, 25, 0]
 
 
 def test_strict_open_xml(run):

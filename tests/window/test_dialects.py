@@ -36,6 +36,15 @@ def test_an_import_of_scenarios_asks(analyst):
     analyst.until(lambda: analyst.rows("Scenarios")[0][:2] == ("✓ Passed", "A"))
 
 
+def test_the_file_of_a_scenario_says_what_it_leaves_out_and_asks_when_it_is_copied(analyst):
+    Path("f.csv").write_text("Sales\nName;Amount\na;1.125\n")
+    analyst.open_text("r.ruleset", f'{RULES}scenario "S"\n given "f.csv"\n')
+    analyst.until(lambda: "above the header was left out" in analyst.reads("Source of the test facts"))
+    with analyst.answering("Decimal comma"):
+        analyst.click("Copy them into the scenario")
+    assert json.loads(analyst.document.content.rulesets[0].scenarios[0].given)["Amount"] == 1125
+
+
 def test_a_new_ruleset_asks_for_the_sheet_and_then_the_dates(analyst):
     book = Workbook()
     for sheet, name in ((book.active, "Ann"), (book.create_sheet("Feb"), "Bo")):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from pygments.lexers.data import JsonLexer
@@ -12,17 +14,20 @@ from composer.panels.facts.memory_slots import memory_slots
 from composer.panels.facts.slots import Slot
 from composer.panels.facts.values_editor import ValuesEditor
 from composer.panels.facts.xml_editor import XmlEditor
+from composer.state.background import LatestJob
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets.code_editor import CodeEditor
+from composer.widgets.dialects import read_facts, without_folder
 from composer.widgets.parts import Hint, Message, action_button, boxed, button, column, heading, named, tab_bar
-from composer.widgets.prompts import cancellable, wait_for
+from composer.widgets.prompts import cancellable
 from composer.widgets.reports import reporting
 from composer.wording import refusal_words
+from engine.facts.dialect import UNSTATED, Dialect, unheard
 from engine.facts.json_reading import parse_facts
 from engine.facts.json_writing import json_text
-from engine.model.errors import CheckError, FileError
-from engine.scenarios.given import named_file
+from engine.model.errors import CheckError, FileError, RuleError
+from engine.scenarios.given import named_file, reading_givens
 
 _VALUES, _JSON, _XML = range(3)
 
@@ -31,6 +36,7 @@ class FactsEditor(QWidget):
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._sets, self._checks, self._player = context.fact_sets, context.checks, context.player
+        self._workspace, self._file_job = context.workspace, LatestJob(self)
         self._shown: tuple[object, object] = None, None
         self._place: object = None
         self._syntax_fault = ""
@@ -69,10 +75,27 @@ class FactsEditor(QWidget):
         if self._shown != (self._sets.stored, checked):
             self._shown = self._sets.stored, checked
             self._file = named_file(self._sets.current)
-            self._from_file.say(self._file and f"These facts come from the file {self._file}.", "plain-box")
+            self._show_source()
             self._copy_in.setVisible(bool(self._file))
             self._show(self._parsed(self._sets.current.given))
         self._show_fault()
+
+    def _show_source(self) -> None:
+        """With whatever is left out of that file."""
+        source = self._file and f"These facts come from the file {self._file}."
+        read, checked = self._sets.reader(), self._checks.checked
+
+        def lines(_: object) -> str:
+            notices: list[str] = []
+            with suppress(RuleError), reading_givens(UNSTATED, notices.append):  # a run says what is wrong
+                if checked:
+                    read(checked)
+            return "\n".join((source, *map(without_folder, notices)))
+
+        self._from_file.say(source, "plain-box")
+        self._file_job.cancel()
+        if source:
+            self._file_job.start(lines, lambda text: self._from_file.say(text, "plain-box"))
 
     def _parsed(self, text: str) -> dict[str, Any] | None:
         self._json.show_text(text)
@@ -109,8 +132,13 @@ class FactsEditor(QWidget):
     @cancellable
     def _copy_from_file(self) -> None:
         read, check = self._sets.reader(), self._checks.subject.check
+
+        def text(dialect: Dialect) -> str:
+            with reading_givens(dialect, unheard):  # what it leaves out is on show already
+                return json_text(read(check()), indent=2)
+
         with reporting(self, f"{self._file} could not be read."):
-            self._sets.write(wait_for(self, "Reading the facts", lambda: json_text(read(check()), indent=2)))
+            self._sets.write(read_facts(self._workspace, self, "Reading the facts", Path(self._file), text))
 
     def _show_document(self, key: FactKey) -> None:
         if self._tabs.isTabVisible(_XML):
