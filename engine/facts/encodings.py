@@ -13,9 +13,9 @@ from engine.model.words import listing
 
 _WESTERN = "Windows-1252"
 _LEAD = 1.7  # on a few Western words, other code pages score up to this much higher by chance
-# What Excel writes, on Windows in each part of the world.
+# What Excel writes, on a Mac, for MS-DOS, and on Windows in each part of the world.
 _ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "mac_roman", "cp850"),
     *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp932", "cp949", "cp950", "gb18030"),
 )
 _BLOCK, _CHUNK, _SAMPLE = 2**8, 2**20, 2**17

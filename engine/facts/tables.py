@@ -131,7 +131,8 @@ class Table:
                 yield number, FactError(_TOTALS)
             else:
                 if totals.is_in_doubt:
-                    self._say(number, f"{_shown(cells)} was read as facts, as it is not the sum of other rows.", totals)
+                    cause = f"{_shown(cells)} was read as facts, as it is not the sum of other rows."
+                    self._say(number, cause, (cells[0],))
                 if unnamed or len(cells) > len(headings):
                     self._mention_unnamed(number, cells, unnamed)
                 if _DOUBT("\n".join(compress(texts, doubtful))):
@@ -154,8 +155,9 @@ class Table:
             self.notify(located(Place(self.file, line), cause + " No more of this kind are listed." * is_last))
 
     def _pass_titles(self, titles: list[Line]) -> None:
-        for number, cells in titles[:-1]:
-            if self._is_header(cells):
+        for (number, cells), (_, below) in pairwise(titles):
+            is_lone_column = len(cells) == len(below) == 1 and cells[0] in self.header.headings and not is_note(below)
+            if is_lone_column or self._is_header(cells):
                 raise self._second_header(self.header.line, number)
         if shown := [_shown(cells) for _, cells in titles if not str(cells[0]).startswith("sep=")]:
             self._say(titles[0][0], f"What stands above the header was left out: {listing(shown, 3)}.")

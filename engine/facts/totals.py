@@ -19,11 +19,15 @@ _LABEL = re.compile(rf"\W*(?:{_WORDS})(?: (?:général|general|geral|complessivo
 _IN_LABEL = re.compile(rf"(?<![^\W_])(?:{_WORDS})(?![^\W_])").search
 # Some part of each of those words. It is far faster to search for.
 _HINT = re.compile(
-    "tota|s[ou]m|overall|ergebnis|gesamt|i alt|yht|razem|celk|spolu|össz|ukup|topl|σύν|ито|все|[計计계]"
+    "tota|s[ou]m|all|ergebnis|gesamt|i alt|yht|razem|celk|spolu|össz|ukup|topl|σύν|ито|все|[計计계]|"
+    "av[eg]|mean|durchs|mittelw|moyen"
 ).search
-_MEASURE = re.compile(r"(?:average|avg|mean|count|min|max|m(?:in|ax)imum|durchschnitt|mittelwert|moyenne)\W*").fullmatch
+_MEASURE = re.compile(
+    r"(?:alle?(?: \w+)?|average|avg|mean|count|min|max|m(?:in|ax)imum|durchschnitt|mittelwert|moyenne)\W*"
+).fullmatch
 _LETTER = re.compile(r"[^\W\d]").search
-_CENT = 10_000  # numbers are summed in millionths
+_SCALE = 10**6  # numbers are summed in millionths
+_ROUNDING = 300  # a sum may be off by one part in this many
 _LEVELS = 100  # a subtotal may reach back over this many smaller ones
 
 Rows = Iterator[tuple[int, Sequence[Cell]]]
@@ -52,6 +56,7 @@ class Totals:
         self._sums: Counter[int] = Counter()  # by position, and under -1 the count of rows
         self._starts: deque[Counter[int]] = deque(maxlen=_LEVELS)
         self._found: set[int] = set()
+        self._spent: set[str] = set()
         self._above: Sequence[Cell] = ()
         self.has_just_found = False
         self.is_in_doubt = False  # the last row has the label of totals, and nothing else of them
@@ -71,8 +76,8 @@ class Totals:
 
     def _judged(self, number: int, cells: Sequence[Cell], text: str, below: Sequence[Cell]) -> bool:
         label = str(next(cell for cell in cells if cell != "")).lower()
-        if self.has_just_found and _MEASURE(label):
-            return True
+        if _MEASURE(label):
+            return self.has_just_found or self._may_sum(label, number, cells, 2, or_mean=True)
         if _LABEL(label):
             is_last = not below or (is_note(below) and len(below) > 1 and not is_note(self._above))
             if is_last or (self._above and self._has_gaps(cells) and not is_note(cells)):
@@ -80,11 +85,18 @@ class Totals:
             self.is_in_doubt = not (self._adds_up(number, cells, 1) if self._above else self._heads(number, cells))
             return not self.is_in_doubt
         if _IN_LABEL(text):
-            names_group = any(isinstance(each, str) and _LETTER(each) and each.lower() in label for each in self._above)
-            return self._adds_up(number, cells, 1 if names_group and _IN_LABEL(label) else 2)
-        if self._has_labels and cells[0] == "" and not _LETTER(text):
-            self._has_labels = self._adds_up(number, cells, 2)  # or else this table has facts without a label
-            return self._has_labels
+            names_group = any(isinstance(each, str) and _LETTER(each) and each.lower() in text for each in self._above)
+            if not _IN_LABEL(label):
+                return self._may_sum("in another column", number, cells, 1 if names_group else 2)
+            self.is_in_doubt = not self._adds_up(number, cells, 1 if names_group else 2)
+            return not self.is_in_doubt
+        return self._has_labels and cells[0] == "" and not _LETTER(text) and self._may_sum("", number, cells, 2)
+
+    def _may_sum(self, sign: str, number: int, cells: Sequence[Cell], least_rows: int, or_mean: bool = False) -> bool:
+        """A weak sign, such as the rating Average, counts no more once a row of facts has shown it."""
+        if sign not in self._spent and self._adds_up(number, cells, least_rows, or_mean):
+            return True
+        self._spent.add(sign)
         return False
 
     def _has_gaps(self, cells: Sequence[Cell]) -> bool:
@@ -92,13 +104,13 @@ class Totals:
         words = [at for at, each in enumerate(self._above) if each != "" and _number(each, self._mark) is None]
         return len(words) > 1 and sum(each != "" and _number(each, self._mark) is None for each in cells) == 1
 
-    def _adds_up(self, number: int, cells: Sequence[Cell], least_rows: int) -> bool:
+    def _adds_up(self, number: int, cells: Sequence[Cell], least_rows: int, or_mean: bool = False) -> bool:
         for at, row in self._rows:
             if at in self._found:
                 self._starts.append(self._sums.copy())
             elif at == number:
                 starts = (Counter[int](), *self._starts)
-                if is_sum := any(self._is_sum(cells, self._sums, each, least_rows) for each in starts):
+                if is_sum := any(self._is_sum(cells, self._sums, each, least_rows, or_mean) for each in starts):
                     self._starts.append(self._sums.copy())
                 else:
                     self._add(row, self._sums)
@@ -113,23 +125,33 @@ class Totals:
         for at, row in self._again():
             if at != number and not is_totals(row):
                 self._add(row, sums)
-        return self._is_sum(cells, sums, Counter(), 2)
+        return self._is_sum(cells, sums, Counter(), 2, False)
 
     def _add(self, cells: Sequence[Cell], sums: Counter[int]) -> None:
         sums[-1] += 1
         for at, cell in enumerate(cells):
             sums[at] += _number(cell, self._mark) or 0
 
-    def _is_sum(self, cells: Sequence[Cell], sums: Counter[int], start: Counter[int], least_rows: int) -> bool:
-        """At least half its numbers must be sums, to the cent. The others may be averages."""
-        numbers = ((at, _number(cell, self._mark)) for at, cell in enumerate(cells))
-        fits = [abs(sums[at] - start[at] - each) <= _CENT for at, each in numbers if each]
-        return sums[-1] - start[-1] >= least_rows and 2 * sum(fits) >= len(fits) > 0
+    def _is_sum(
+        self, cells: Sequence[Cell], sums: Counter[int], start: Counter[int], least_rows: int, or_mean: bool
+    ) -> bool:
+        """At least half its numbers must be sums, but for the rounding of what a sheet shows."""
+        if (count := sums[-1] - start[-1]) < least_rows:
+            return False
+        fits = [
+            any(
+                abs((sums[at] - start[at]) // parts - each) <= abs(each) // _ROUNDING
+                for parts in {1, count if or_mean else 1}
+            )
+            for at, cell in enumerate(cells)
+            if (each := _number(cell, self._mark))
+        ]
+        return 2 * sum(fits) >= len(fits) > 0
 
 
 @lru_cache(maxsize=4096, typed=True)
 def _number(cell: Cell, mark: str) -> int | None:
     if isinstance(cell, str):
         readings = number_readings(cell)
-        return int(readings.get(mark, next(iter(readings.values()))) * 100 * _CENT) if readings else None
-    return round(cell * 100 * _CENT) if isinstance(cell, int | float) and abs(cell) < 1e200 else None
+        return int(readings.get(mark, next(iter(readings.values()))) * _SCALE) if readings else None
+    return round(cell * _SCALE) if isinstance(cell, int | float) and abs(cell) < 1e200 else None
