@@ -29,6 +29,11 @@ class BookCommands:
 
     def __init__(self, context: Context, window: QWidget) -> None:
         self._workspace, self._window = context.workspace, window
+        self.with_facts = False  # never remembered, as test facts may be personal data
+
+    def toggle_facts(self) -> None:
+        self.with_facts = not self.with_facts
+        self._workspace.announced.emit(f"Rule books now {'include' if self.with_facts else 'leave out'} test facts.")
 
     def export(self, ending: str) -> None:
         from composer.document.book_pages import pdf_bytes
@@ -51,9 +56,9 @@ class BookCommands:
 
         def write(cancel: Event) -> None:
             if path.suffix.lower() == ".pdf":
-                data = pdf_bytes(book_pieces(ruleset, state), title, size, cancel.is_set)
+                data = pdf_bytes(book_pieces(ruleset, state, with_facts=self.with_facts), title, size, cancel.is_set)
             else:
-                data = book_html([ruleset], state).encode("utf-8", "backslashreplace")
+                data = book_html([ruleset], state, with_facts=self.with_facts).encode("utf-8", "backslashreplace")
             if not cancel.is_set():
                 write_atomically(path, data)
 
@@ -78,7 +83,7 @@ class BookCommands:
         from composer.document.book_pages import paint_book
         from engine.formats.plain.book import book_pieces
 
-        pieces, title = book_pieces(self._workspace.ruleset, self._state()), self._title()
+        pieces, title = book_pieces(self._workspace.ruleset, self._state(), with_facts=self.with_facts), self._title()
 
         def is_cancelled(cancel: Event) -> bool:
             if cancel.is_set():

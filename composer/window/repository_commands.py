@@ -25,7 +25,7 @@ from composer.window.drafts import loaded, own_schema
 from composer.window.file_commands import FileCommands
 from engine.model.documents import Document
 from engine.model.types import Schema
-from engine.model.words import listing
+from engine.model.words import counted, first_lines, listing
 from engine.repository.errors import RepositoryError, TakenError
 from engine.repository.locations import default_file, location_of
 from engine.repository.records import Address, Match, Version
@@ -64,7 +64,7 @@ class RepositoryCommands:
         """The draft takes the place of a sample or an untitled document. A file stays as it is on disk."""
         document = self._workspace.document
         self._drafts.require_applied_text()
-        content = replace(document.content, file=document.name if document.file else document.content.file)
+        content = replace(document.content, file=str(document.file.path) if document.file else document.content.file)
         added = self._add(document.name, content, partial(own_schema, document))
         if added:
             if document.types.names:
@@ -87,12 +87,20 @@ class RepositoryCommands:
         self._add(path.name, content, lambda: None)
 
     def _add(self, name: str, content: Document, schema: Callable[[], Schema | None]) -> list[Version]:
+        from engine.repository.givens import files_to_store
+
         def add(as_next: bool) -> list[Version]:
             return self._drafts.write(
                 f"Adding {name}", lambda each: each.add(content, schema=schema(), as_next=as_next)
             )
 
         with reporting(self._window, f"{name} could not be added to the repository."):
+            if files := files_to_store(content):
+                headline = f"The scenarios of {name} take their facts from {counted(len(files), 'file')}."
+                explanation = "These facts are stored too, for good, and all who use the repository can read them:"
+                prompts.choose(
+                    self._window, headline, f"{explanation}\n{first_lines(files, 20)}", "Add with these facts"
+                )
             try:
                 added = add(False)
             except TakenError as error:

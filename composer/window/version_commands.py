@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QWidget
 
 from composer.document.selection import nearest_selection
-from composer.panels.versions.questions import ask_to_publish, ask_why
-from composer.state.catalogue import name_address
+from composer.panels.versions.questions import ask_to_deploy, ask_to_publish, ask_why
 from composer.state.context import Context
 from composer.widgets import prompts
 from composer.widgets.prompts import Cancelled, cancellable
@@ -61,27 +61,29 @@ class VersionCommands:
                 "Checking the rules and scenarios", lambda each: _review(each, address, host)
             )
             why, despite = ask_to_publish(self._context, self._window, review, changes)
-            self._workspace.document.mark_state(
-                self._drafts.write("Publishing", lambda each: each.publish(review, why=why, despite=despite))
-            )
+            published = self._drafts.write("Publishing", lambda each: each.publish(review, why=why, despite=despite))
+            document = self._workspace.document
+            document.stored = replace(review.content, version=published)  # an export pins the vocabularies of this
+            document.mark_state(published)
         self._workspace.announced.emit(f"{document.name} is published. Callers get it once it is deployed.")
 
     def set_deployed(self, is_wanted: bool) -> None:
         version, name = self._version, self._workspace.document.name
-        verb = "Deploy" if is_wanted else "Undeploy"
+        verb, host = "Deploy" if is_wanted else "Undeploy", self._workspace.document.types.host_name
         with reporting(self._window, f"{name} was not {verb.lower()}ed."):
-            known = self._drafts.read("Looking at the repository", lambda each: each.versions(name_address(version)))
-            live = [each.number for each in known if each.state == "deployed" and each.number != version.number]
-            served = max([*live, version.number] if is_wanted else live, default=None)
-            effect = f"Within seconds, callers of {version.name} get {served}, the highest deployed version."
-            if served is None:
-                effect = f"No version of {version.name} will be deployed, so callers can no longer run it."
-            why = ask_why(self._window, f"{verb} {name}", effect, verb)
-            self._workspace.document.mark_state(
-                self._drafts.write(
-                    f"{verb}ing", lambda each: (each.deploy if is_wanted else each.undeploy)(version.address, why=why)
-                )
+            review = self._drafts.read(
+                "Testing the rulesets that run this one",
+                lambda each: each.review_deployment(version.address, undeploy=not is_wanted, host=host),
             )
+            effect = f"No version of {version.name} will be deployed, so callers can no longer run it."
+            if served := review.served:
+                effect = f"Within seconds, callers of {version.name} get {served.number}, the highest deployed version."
+            why, despite = ask_to_deploy(self._window, f"{verb} {name}", effect, verb, review)
+
+            def change(repository: Repository) -> Version:
+                return (repository.deploy if is_wanted else repository.undeploy)(review, why=why, despite=despite)
+
+            self._workspace.document.mark_state(self._drafts.write(f"{verb}ing", change))
         self._workspace.announced.emit(f"{name} is {verb.lower()}ed. {effect}")
 
     @cancellable

@@ -2,6 +2,7 @@
 
 from engine.language.typed import Constant, Operation, Typed
 from engine.library.conversions import converts_explicitly, converts_implicitly
+from engine.library.names import MATH
 from engine.model.types import (
     BOOL,
     DATETIME,
@@ -15,6 +16,7 @@ from engine.model.types import (
     VOID,
     EnumType,
     FactType,
+    ListType,
     Nullable,
     Type,
     without_null,
@@ -109,3 +111,39 @@ def _written_as(value: Typed, wanted: Type) -> str:
     if isinstance(wanted, FactType) and isinstance(value.type, FactType):
         return "They are different kinds of fact; use their members instead."
     return ""
+
+
+_LATER = "This form is not in .NET Framework 4, whose library the rules have."
+_LINQ = "LINQ is not part of the rules' library."
+# What people know from later versions of .NET, or from Excel and Visual Basic.
+_INSTEAD = {
+    "Contains": f'{_LATER} To ignore case, write Text.IndexOf("part", StringComparison.OrdinalIgnoreCase) >= 0.',
+    "Replace": f'{_LATER} Replace always minds letter case: write Text.Replace("old", "new").',
+    "Split": f"{_LATER} Put one character in single quotes, as in Text.Split(',').",
+    **dict.fromkeys(("Trim", "TrimStart", "TrimEnd"), "Put each character to remove in single quotes, as in '0'."),
+    **dict.fromkeys(("StartsWith", "EndsWith", "Join"), 'Put text in double quotes, as in ",".'),
+    "Clamp": f"{_LATER} Write Math.Min(Math.Max(X, Least), Most).",
+    "Cbrt": f"{_LATER} Write Math.Pow(X, 1.0 / 3).",
+    "Log2": f"{_LATER} Write Math.Log(X, 2).",
+    "Left": "Write Text.Substring(0, 2) for the first two characters.",
+    "Right": "Write Text.Substring(Text.Length - 2) for the last two characters.",
+    "Mid": "Write Text.Substring(Start, Length), where Start counts from 0.",
+    **{each: f"{_LINQ} Write {each.lower()}(x for x in Items)." for each in ("Sum", "Min", "Max")},
+    "Any": f"{_LINQ} Write Items.Count > 0, or any(x in Items where x > 0).",
+    "All": f"{_LINQ} Write all(x > 0 for x in Items).",
+    "Average": f"{_LINQ} Divide sum(x for x in Items) by Items.Count.",
+    "First": f"{_LINQ} Write Items[0].",
+    "Last": f"{_LINQ} Write Items[Items.Count - 1].",
+}
+_OF_LISTS = ("Sum", "Min", "Max", "Any", "All", "Average", "First", "Last")
+
+
+def for_lacking(owner: Type, name: str) -> str:
+    """What to write in place of a method, or a form of one, that a type of the library lacks. It may be empty."""
+    if isinstance(owner, ListType):
+        is_meant = name in _OF_LISTS
+    elif name in ("Clamp", "Cbrt", "Log2"):
+        is_meant = owner == MATH
+    else:
+        is_meant = owner is STRING and name not in _OF_LISTS
+    return f" {_INSTEAD[name]}" if is_meant and name in _INSTEAD else ""

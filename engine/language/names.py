@@ -2,6 +2,7 @@
 
 from collections.abc import Container
 
+from engine.language.advice import for_lacking
 from engine.language.scope import Scope
 from engine.library.table import static_members
 from engine.model.syntax import Expression, Member, Name, TypeReference
@@ -33,7 +34,7 @@ def static_owner(scope: Scope, target: Expression, member: str, variables: Conta
     if scope.has_working_memory and isinstance(found, FactType):
         # A fact's name stands for each such fact. BizTalk asks for one even to call a static member.
         return found if has_static(found, member) and member not in found.members and not scope.is_imported else None
-    if found is None or has_static(found, member):
+    if found is None or has_static(found, member) or (hiding is None and for_lacking(found, member)):
         return found
     if isinstance(found, FactType) and found.is_open and found.python_class is None and found in scope.declarations:
         return found if hiding is None or hiding.is_inferred else None

@@ -130,7 +130,19 @@ class Content:
         ]
         names = {each.name for each in kept if isinstance(each, Vocabulary)}
         added = [each for each in self.vocabularies if together and has_vocabularies and each.name not in names]
+        if self.version.is_frozen and ending != ".rules":
+            kept = [
+                self._pinned(each, names | {one.name for one in added}) if each is section else each for each in kept
+            ]
         return document_bytes(holding(home, *added, *kept), ending, schema=schema or self.schema)
+
+    def _pinned(self, section: Section, in_file: set[str]) -> Section:
+        """Outside the repository, only numbers can tie a ruleset to the terms that it was published with."""
+        if isinstance(section, Vocabulary):
+            return replace(section, version=section.version or str(self.version.number))
+        numbers = {each.name: each.version for each in self.vocabularies if each.name not in in_file}
+        uses = (replace(each, version=each.version or numbers.get(each.name, "")) for each in section.uses)
+        return replace(section, uses=tuple(uses))
 
     @cached_property
     def _text(self) -> Document:

@@ -8,11 +8,11 @@ import threading
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import NoReturn
 
 from sqlalchemy import Connection, Engine, NullPool, create_engine, inspect
-from sqlalchemy.exc import DBAPIError, SQLAlchemyError
+from sqlalchemy.exc import DBAPIError, MultipleResultsFound, NoResultFound, SQLAlchemyError
 
 from engine.model.diagnostics import Place
 from engine.repository.errors import DatabaseError
@@ -28,18 +28,23 @@ _WRITERS_LOCK = 0x52756C6573  # any number that other programs on the server are
 _ABSENT = "There is no repository here yet. Check the address, or import rules to make one."
 _LOCKED = "Another program keeps the repository locked. Try again in a moment."
 _FULL = "The repository's disk is full. Make room, and try again."
-_DAMAGED = "The repository is damaged, or is not a repository. Restore it from a backup."
+_DAMAGED = "The repository is damaged. Restore it from a backup."
+_NOT_A_DATABASE = "The repository is damaged, or this file is none. Check the path; if it is right, restore a backup."
+_NO_FOLDER = "The repository's folder cannot be reached. Check the path, the network and your permissions."
 _READ_ONLY = "The repository can be read but not changed. Ask for permission to write to it."
 # By the start of SQLite's name for the error, or of PostgreSQL's SQLSTATE.
 _CAUSES = {
     ("SQLITE_BUSY", "SQLITE_LOCKED", "55P03"): _LOCKED,
     ("SQLITE_FULL", "53100"): _FULL,
-    ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR", "XX00", "42P01", "42703"): _DAMAGED,
+    ("SQLITE_CORRUPT", "XX00", "42P01", "42703"): _DAMAGED,
+    ("SQLITE_NOTADB",): _NOT_A_DATABASE,
+    ("SQLITE_READONLY_DIRECTORY",): "The repository's folder is read-only. Ask for permission to write to that too.",
     ("SQLITE_READONLY", "25006"): _READ_ONLY,
     ("SQLITE_CANTOPEN",): "The repository cannot be opened. Check that the file and its folder are there and allowed.",
     ("SQLITE_IOERR",): "The repository's disk failed, or is full. Check it, and try again.",
     ("42501",): "This database user lacks a permission that the repository needs.",
 }
+_SIGNS_OF_DAMAGE = ("no such table", "no such column", "malformed", "unsupported file format", "Could not decode")
 
 
 class DamagedError(Exception):
@@ -120,7 +125,8 @@ class Database:
         if may_create and self.location.file:
             self._make_file(self.location.file)
         elif self.location.file and not os.path.lexists(self.location.file):
-            self._fail(_ABSENT)
+            is_reached = self.location.file == default_file() or os.access(self.location.file.parent, os.X_OK)
+            self._fail(_ABSENT if is_reached else _NO_FOLDER)
         with self._begun(writes=False) as connection:
             found = self._format_or_none(connection)
         if found is None and not may_create:
@@ -135,7 +141,7 @@ class Database:
             if file == default_file():
                 file.parent.mkdir(parents=True, exist_ok=True)
             if file.is_file() and file.stat().st_size == 1:  # SQLite would take it for empty, and write over it
-                self._fail(_DAMAGED)
+                self._fail(_NOT_A_DATABASE)
             if not file.exists():
                 # Opening and closing it by other means would drop the locks that SQLite holds in this process.
                 sqlite3.connect(file).close()
@@ -169,9 +175,15 @@ def _dispose(engines: dict[int, Engine]) -> None:
         engine.dispose()
 
 
+def sqlite_uri(file: PurePath) -> str:
+    """SQLite allows no server after `file://`, so that of a Windows share goes into the path."""
+    place = file.as_uri().removeprefix("file://")
+    return f"file://{place if place.startswith('/') else f'//{place}'}?mode=rw"
+
+
 def _sqlite_connection(file: Path) -> sqlite3.Connection:
     """Never makes the file: one that has gone must not come back as an empty repository."""
-    connection = sqlite3.connect(f"{file.as_uri()}?mode=rw", timeout=PATIENCE, isolation_level=None, uri=True)
+    connection = sqlite3.connect(sqlite_uri(file), timeout=PATIENCE, isolation_level=None, uri=True)
     connection.execute("PRAGMA foreign_keys = ON")
     return connection
 
@@ -186,7 +198,9 @@ def _explained(error: Exception) -> str:
     for starts, message in _CAUSES.items():
         if code.startswith(starts):
             return message
-    if isinstance(cause, sqlite3.Error) or not isinstance(error, DBAPIError):
-        return _DAMAGED
     said = str(cause).partition("\n")[0].rstrip(".")
+    if isinstance(error, DamagedError | NoResultFound | MultipleResultsFound) or said.startswith(_SIGNS_OF_DAMAGE):
+        return _DAMAGED
+    if isinstance(cause, sqlite3.Error):
+        return f"The repository cannot be used. SQLite said: {said}."
     return f"The repository cannot be {'used' if code else 'reached'}. The server or its driver said: {said}."

@@ -3,15 +3,26 @@
 from __future__ import annotations
 
 import json
+import os
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from engine.facts.json_writing import json_text
-from engine.language.checking import check
-from engine.model.documents import RuleSet
-from engine.model.errors import RuleError
+from engine.language.checking import Checked, check
+from engine.model.diagnostics import Place
+from engine.model.documents import Document, RuleSet
+from engine.model.errors import FileError, RuleError
 from engine.model.types import Schema
-from engine.scenarios.given import given_facts, named_file
+from engine.scenarios.given import given_facts, named_file, row_type
+
+
+def files_to_store(document: Document) -> list[str]:
+    """The files whose facts would be stored with these rules, for the user to see first."""
+    if not Path(document.file).is_file():
+        return []
+    names = dict.fromkeys(named_file(each) for ruleset in document.rulesets for each in ruleset.scenarios)
+    return [name for name in names if name and os.path.lexists(Path(document.file).parent / name.replace("\\", "/"))]
 
 
 def read_givens(ruleset: RuleSet, schema: Schema | None, file: str, earlier: bytes | None) -> bytes | None:
@@ -22,11 +33,21 @@ def read_givens(ruleset: RuleSet, schema: Schema | None, file: str, earlier: byt
         checked, folder = check(ruleset, schema), Path(file).parent
         for name, scenario in naming.items():
             try:
-                found[name] = json_text(given_facts(checked, scenario, folder), indent=2)
+                facts = given_facts(checked, scenario, folder)
             except RuleError:
                 if name not in found or (folder / name).exists():
                     raise
+            else:
+                _refuse_unrelated(facts, checked, name)
+                found[name] = json_text(facts, indent=2)
     return json.dumps(found, sort_keys=True).encode() if found else None
+
+
+def _refuse_unrelated(facts: dict[str, Any], checked: Checked, name: str) -> None:
+    """Someone else's rules could name any file beside them, and so have it copied to where others read it."""
+    if facts and facts.keys().isdisjoint(row_type(checked).members):
+        cause = "A scenario names this file, but it holds none of the facts that the rules know, so it is not stored."
+        raise FileError(f"{cause} Correct the scenario, or remove it.", Place(name))
 
 
 def merged_givens(base: bytes | None, mine: bytes | None, theirs: bytes | None) -> tuple[bytes | None, list[str]]:

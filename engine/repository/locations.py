@@ -17,6 +17,12 @@ if TYPE_CHECKING:
 _FORMS = "Give a file's path, or postgresql://USER:PASSWORD@HOST:PORT/DATABASE."
 # A mistyped URL, or libpq's `key=value` form, must not become the name of a file.
 _NOT_A_PATH = re.compile(r"^\s*[\w+]{2,}:|://|(?<!^\w):[^/\\]*@|\b(password|pwd|dbname)\s*=", re.IGNORECASE)
+_SECRET = r"pass(?!file)|pwd|secret|_key\b"
+# What libpq's options are called.
+_OPTION = re.compile(
+    r"(host|hostaddr|port|dbname|user|password|passfile|options|service|replication|channel_binding|client_encoding"
+    r"|\w*(_name|_timeout)|(ssl|gss|krb|keepalives|require|target_|load_|scram_|oauth_|m[ai][xn]_protocol)\w*)="
+)
 _SERVER_SCHEMES = ("postgresql", "postgres", "postgresql+psycopg", "postgresql+psycopg2")
 
 
@@ -57,8 +63,9 @@ def location_of(given: str | os.PathLike[str] | None) -> Location:
     if not _NOT_A_PATH.search(text):
         return _file_location(text)
     url = _parsed(text.strip())
-    if url is None or _is_split_wrongly(url):
-        raise DatabaseError(f"The repository's address cannot be read. {_FORMS} In a password, write @ as %40.")
+    if url is None or _is_split_wrongly(url) or _has_cut_password(text, url):
+        signs = "In a password, write @ as %40 and & as %26."
+        raise DatabaseError(f"The repository's address cannot be read. {_FORMS} {signs}")
     if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:") and not url.username:
         return _file_location(str(url.database))
     if url.drivername not in _SERVER_SCHEMES:
@@ -88,8 +95,16 @@ def _is_split_wrongly(url: URL) -> bool:
     return url.get_backend_name() != "sqlite" and "@" in f"{shown.host}{shown.database}{dict(shown.query)}"
 
 
+def _has_cut_password(text: str, url: URL) -> bool:
+    """A password in the query ends at its first & or @, and the rest of it would be shown as an option or a server."""
+    found = re.search(rf"[?&][^&=?@]*(?:{_SECRET})[^&=?@]*=[^&]*(.*)", text, re.IGNORECASE)
+    if found is None or url.get_backend_name() == "sqlite":
+        return False
+    return not _secret_keys(url) or not all(_OPTION.match(each) for each in found[1].split("&")[1:])
+
+
 def _secret_keys(url: URL) -> list[str]:
-    return [key for key in url.query if re.search("pass(?!file)|pwd|secret|_key$", key, re.IGNORECASE)]
+    return [key for key in url.query if re.search(_SECRET, key, re.IGNORECASE)]
 
 
 def _secrets(url: URL) -> list[str]:

@@ -13,6 +13,7 @@ from engine.model.types import Schema
 from engine.repository import arrivals
 from engine.repository.contents import Content
 from engine.repository.database import Database
+from engine.repository.deploying import DeploymentReview, review_deployment, set_deployed
 from engine.repository.errors import RepositoryError
 from engine.repository.ledger import Ledger
 from engine.repository.locations import default_author, location_of
@@ -202,26 +203,31 @@ class Repository:
 
         return publish(self, self.review(target) if isinstance(target, Address | str) else target, why, despite)
 
-    def deploy(self, target: Target, *, why: str = "") -> Version:
-        return self._set_deployed(Address.of(target), True, why)
+    def review_deployment(
+        self, target: Target, *, undeploy: bool = False, host: Host | None = None
+    ) -> DeploymentReview:
+        """What callers would get, and how the scenarios of the deployed rulesets that run this one would fare."""
+        return review_deployment(self, Address.of(target), not undeploy, host)
 
-    def undeploy(self, target: Target, *, why: str = "") -> Version:
-        return self._set_deployed(Address.of(target), False, why)
+    def deploy(
+        self, target: Target | DeploymentReview, *, why: str = "", despite: str = "", host: Host | None = None
+    ) -> Version:
+        """`despite` is the reason to go ahead although scenarios of the rulesets that run this one fail."""
+        return self._set_deployed(target, True, why, despite, host)
 
-    def _set_deployed(self, address: Address, is_wanted: bool, why: str) -> Version:
-        with self.ledger(writes=True) as ledger:
-            stored = ledger.numbered(address)
-            version = stored.version
-            if is_wanted and version.state == "draft":
-                raise RepositoryError(f"{version} is a draft. Publish it first.")
-            if is_wanted == (version.state == "deployed"):
-                raise RepositoryError(f"{version} is {'already' if is_wanted else 'not'} deployed.")
-            if is_wanted:
-                stored = ledger.change(stored, "deployed", why, state="deployed")
-            else:
-                stored = ledger.change(stored, "undeployed", why, state="published")
+    def undeploy(
+        self, target: Target | DeploymentReview, *, why: str = "", despite: str = "", host: Host | None = None
+    ) -> Version:
+        return self._set_deployed(target, False, why, despite, host)
+
+    def _set_deployed(
+        self, target: Target | DeploymentReview, is_wanted: bool, why: str, despite: str, host: Host | None
+    ) -> Version:
+        if not isinstance(target, DeploymentReview):
+            target = self.review_deployment(target, undeploy=not is_wanted, host=host)
+        changed = set_deployed(self, replace(target, is_wanted=is_wanted), why, despite)
         self.deployments += 1
-        return stored.version
+        return changed
 
     def load(
         self, target: Target, *, schema: SchemaSource | None = None, host: Host | None = None, retriever: Any = None

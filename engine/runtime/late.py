@@ -10,6 +10,9 @@ from typing import Any
 
 from engine.facts.access import ABSENT
 from engine.facts.values import Misfit, converter
+from engine.language.advice import for_lacking
+from engine.language.overloads import signature
+from engine.language.spelling import is_near_miss
 from engine.language.unbound import Unbound
 from engine.library.table import instance_members
 from engine.model.errors import RunError
@@ -69,9 +72,28 @@ def bound(call: Callable[..., Any], schema: Schema) -> Callable[..., Any]:
         for function in overloads:
             if (converted := _converted(function, arguments)) is not None:
                 return function.call(target, *converted)
+        if fact is None:
+            _refuse_slip(target, call.name, overloads)
         return call()
 
     return call_late
+
+
+def _refuse_slip(target: Any, name: str, overloads: Sequence[Function]) -> None:
+    """No host is lacking where the value is the library's, and the method is one of its own or looks like one."""
+    for type_ in _library_types(target)[:1]:
+        kind = "text" if type_ is STRING else "a list" if isinstance(type_, ListType) else "this value"
+        hint = for_lacking(type_, name)
+        if overloads:
+            forms = ", ".join(map(signature, overloads[:4]))
+            raise RunError("MissingMethod", f"{name} of {kind} does not take these values. It has: {forms}.{hint}")
+        names = [each for one in _library_types(target) for each in instance_members(one)]
+        if name in names:
+            hint = " Leave out the brackets if it is a property, and declare the type if it is a date or a duration."
+        elif meant := next((each for each in names if is_near_miss(name, each)), None):
+            hint = hint or f" Did you mean {meant}?"
+        if hint:
+            raise RunError("MissingMethod", f"{kind.capitalize()} has no method {name}.{hint}")
 
 
 def _converted(function: Function, arguments: Sequence[Any]) -> list[Any] | None:

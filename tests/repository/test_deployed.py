@@ -192,7 +192,7 @@ def test_run_means_the_deployed_ruleset_and_a_session_keeps_its_versions(reposit
     assert box["E"] == 7
     assert [rules.condition("Is set", {"Box": each}) for each in (box, start())] == [True, False]
     for version in ("Example@1.0", "Example@2.0"):
-        colleague.undeploy(version)
+        colleague.undeploy(version, despite="To see the caller fail")
     with pytest.raises(engine.RuleError, match='run "Example", but no version of that is deployed'):
         rules.run({"Box": start()})
 

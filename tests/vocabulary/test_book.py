@@ -30,8 +30,8 @@ scenario "Large"
 """
 
 
-def page(content, state=""):
-    return html.fromstring(book_html(linked(content).rulesets, state))
+def page(content, state="", with_facts=True):
+    return html.fromstring(book_html(linked(content).rulesets, state, with_facts=with_facts))
 
 
 def texts(element, path):
@@ -51,6 +51,12 @@ def test_a_book_has_every_part_and_its_rules_in_firing_order():
     cells = set(texts(book, "//td"))
     assert {"the order is large\nor A > 1", "set A to 1;\nset B to 2", "at least 0 but at most 100"} < cells
     assert {'Subtotal: 10000.50\nLines: [(Sku: "A")]', "A is 1", "text or no value"} < cells
+
+
+def test_the_facts_of_scenarios_are_left_out_unless_asked_for():
+    book = book_html(document(PRICING + 'scenario "Jo Smith"\n    given {"A": 19800229}\n').rulesets)
+    assert "A is 1" in book and "Its facts are left out" in book
+    assert not any(each in book for each in ("10000.50", "19800229", "Jo Smith"))
 
 
 def test_a_long_and_wide_table_keeps_every_row():

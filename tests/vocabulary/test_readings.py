@@ -31,7 +31,7 @@ INFERENCE = Reader(document(TYPES, "mode inference").rulesets[0])
         ("A - (B - C) * 2 <= A / 2m % 3", "A - (B - C) × 2 ≤ the remainder of (A ÷ 2.0) ÷ 3"),
         ("Math.Max(A, B) > 1", "(the larger of A and B) > 1"),
         ("Due.AddDays(30) < new DateTime(2024, 1, 31)", "30 days after Due < 31 January 2024"),
-        ("(int)A == 1", "A as a whole number is 1"),
+        ("(int)A == 1", "A without its fraction is 1"),
         ("not any(x in Lines where x.A or x.B)", "there is no x in Lines where (x.A is true or x.B is true)"),
         ("all(x.A > 1 for x in Lines) and B", "(for every x in Lines, x.A > 1) and B is true"),
         ("count(x in Lines where x.A > 1) > 2", "(the count of each x in Lines where x.A > 1) > 2"),
@@ -47,7 +47,11 @@ def test_a_condition(text, reading):
     [
         (ROOT, "A = sum(x.A * 2 for x in Lines)", "set A to the sum of x.A × 2 over each x in Lines"),
         (ROOT, "A = B > 1", "set A to whether (B > 1)"),
-        (ROOT, "A = Math.Round(A, MidpointRounding.ToEven)", "set A to A rounded to a whole number (halves to even)"),
+        (
+            ROOT,
+            "A = Math.Round(A, MidpointRounding.ToEven)",
+            "set A to A rounded to a whole number (halves to the even digit)",
+        ),
         (ROOT, 'Tags.Add("late")', 'add "late" to Tags'),
         (ROOT, "Halt", "stop the run"),
         (INFERENCE, 'Assert(new Order(Name: "a"))', 'add a new Order (Name: "a") to the facts'),
@@ -115,3 +119,35 @@ def test_every_real_rule_has_a_reading():
             for each in (*ruleset.rules, *ruleset.conditions):
                 reading = Reader(ruleset).item(each)
                 assert reading.startswith(("if ", "always ", "true if ")) and "==" not in reading
+
+
+NUMBERS = "fact F\n    N: int\n    M: int?\n    Price: decimal\n"
+DROPPED = "with any remainder dropped"
+
+
+@pytest.mark.parametrize(
+    ("header", "text", "reading"),
+    [
+        ("", "Price = Math.Round(Price, 2)", "Price rounded to 2 decimal places (halves to the even digit)"),
+        ("", "Price = System.Decimal.Round(Price)", "Price rounded to a whole number (halves to the even digit)"),
+        ("", "N = Convert.ToInt32(Price)", "Price rounded to a whole number (halves to the even digit)"),
+        (
+            "",
+            "Price = Decimal.Round(Price, 1, System.MidpointRounding.AwayFromZero)",
+            "Price rounded to 1 decimal places (halves away from zero)",
+        ),
+        ("", "N = (int)Price", "Price without its fraction"),
+        ("", "Price = Math.Floor(Price)", "the nearest whole number at or below Price"),
+        ("", "N = M / 12", f"M ÷ 12 {DROPPED}"),
+        ("", "N = 7 / 2", f"7 ÷ 2 {DROPPED}"),
+        ("", "Price = Price / 12", "Price ÷ 12"),
+        ("", "Price = Price * (3 / 100)", "Price × (3 ÷ 100)"),
+        ("arithmetic wf", "Price = Price * (3 / 100)", f"Price × (3 ÷ 100 {DROPPED})"),
+        ("arithmetic wf", "Price = Other / N", f"Other ÷ N {DROPPED} if both are whole numbers"),
+        ("", "Born = DateTime.Now.AddYears(-40)", "40 years before the time now"),
+        ("", "Born = Start.AddDays(-N)", "N days before Start"),
+    ],
+)
+def test_a_reading_says_where_a_spreadsheet_would_differ(header, text, reading):
+    reader = Reader(document(NUMBERS, header).rulesets[0])
+    assert reader.action(parse_actions(text).nodes[0]).partition(" to ")[2] == reading

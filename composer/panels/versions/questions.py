@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QDialogButtonBox, QLineEdit, QWidget
 from composer.widgets.parts import STRETCH, Label, Message, boxed, button, named, row, styled
 from composer.widgets.prompts import ask_files, cancellable, form_dialog, require
 from composer.widgets.rows import line_height
-from engine.model.words import counted, first_lines
+from engine.model.words import counted, first_lines, listing
 from engine.repository.locations import default_file
 
 if TYPE_CHECKING:
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from composer.state.context import Context
     from engine.analysis.comparison import Change
     from engine.repository.contents import Content
+    from engine.repository.deploying import DeploymentReview
     from engine.repository.publishing import Review
 
 _Button = QDialogButtonBox.StandardButton
@@ -41,6 +42,27 @@ def ask_why(window: QWidget, title: str, effect: str, answer: str) -> str:
     why = _field("Why", "Why? This goes into the history")
     require(form_dialog(window, title, _buttons(answer), Label(effect, wraps=True), why))
     return why.text().strip()
+
+
+def ask_to_deploy(window: QWidget, title: str, effect: str, answer: str, review: DeploymentReview) -> tuple[str, str]:
+    """Gives why, and the reason to go ahead although it breaks rulesets that run this one."""
+    scenarios = named(Message(), "Scenarios")
+    if review.failures:
+        scenarios.say(_lines("✕ Rulesets that are in use would be affected:", review.failures), "warning-box")
+    elif review.tested:
+        names = listing([f"{each.name} {each.number}" for each in review.tested])
+        scenarios.say(f"✓ With this change, no scenario of {names} fails.", "good-box")
+    why = _field("Why", "Why? This goes into the history")
+    despite = _field("Reason to go ahead although scenarios fail", "Why go ahead all the same? This is needed")
+    buttons = _buttons(answer)
+    dialog = form_dialog(window, title, buttons, Label(effect, wraps=True), scenarios, why, despite)
+    scenarios.setVisible(bool(review.tested))
+    despite.setVisible(bool(review.failures))
+    buttons.button(_Button.Ok).setEnabled(not review.failures)
+    despite.textChanged.connect(lambda text: buttons.button(_Button.Ok).setEnabled(bool(text.strip())))
+    why.setFocus()
+    require(dialog)
+    return why.text().strip(), despite.text().strip()
 
 
 def ask_to_publish(context: Context, window: QWidget, review: Review, changes: Sequence[Change]) -> tuple[str, str]:

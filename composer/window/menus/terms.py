@@ -78,4 +78,12 @@ def book_commands(context: Context, window: QWidget) -> list[Command]:
         Command("export_book_pdf", "Export rule book as PDF…", partial(book.export, ".pdf"), "", on_ruleset),
         Command("export_book_html", "Export rule book as web page…", partial(book.export, ".html"), "", on_ruleset),
         Command("print_book", "Print rule book…", book.print, "Ctrl+Shift+P", on_ruleset),
+        Command(
+            "book_with_facts",
+            "Include test facts in rule books",
+            book.toggle_facts,
+            "",
+            on_ruleset,
+            lambda: book.with_facts,
+        ),
     ]

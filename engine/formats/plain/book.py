@@ -21,6 +21,8 @@ from engine.model.words import table_summary
 
 _CELLS_IN_A_PIECE = 1200
 _MOST_COLUMNS = 7
+_WITH_FACTS = "Test facts, and what is expected of them."
+_WITHOUT_FACTS = "What each test expects. Its facts are left out, as they may be personal data."
 _MODES = {
     "chaining": "Rules are tried in this order. A rule is tried again whenever something that it tests is changed.",
     "explicit": "Rules are tried in this order. A rule is tried again only when an action asks for a recheck.",
@@ -41,9 +43,9 @@ class Piece(NamedTuple):
     starts_page: bool = False
 
 
-def book_html(rulesets: Sequence[RuleSet], state: str = "") -> str:
-    """`state` is where the version stands in a repository, such as "published"."""
-    pieces = (piece.html for each in rulesets for piece in book_pieces(each, state))
+def book_html(rulesets: Sequence[RuleSet], state: str = "", *, with_facts: bool = False) -> str:
+    """`state` is where the version stands in a repository, such as "published". `with_facts` adds the scenarios'."""
+    pieces = (piece.html for each in rulesets for piece in book_pieces(each, state, with_facts=with_facts))
     return str(_macros().page(", ".join(each.name for each in rulesets), pieces))
 
 
@@ -51,7 +53,7 @@ def book_style() -> str:
     return str(_macros().style())
 
 
-def book_pieces(ruleset: RuleSet, state: str = "") -> Iterator[Piece]:
+def book_pieces(ruleset: RuleSet, state: str = "", *, with_facts: bool = False) -> Iterator[Piece]:
     macros, reader = _macros(), Reader(ruleset)
     rules = [ruleset.rules[each] for each in firing_order(ruleset.rules, ruleset.mode)]
     yield Piece(macros.title(ruleset, state, missing_vocabularies(ruleset)), starts_page=True)
@@ -64,9 +66,10 @@ def book_pieces(ruleset: RuleSet, state: str = "") -> Iterator[Piece]:
         ),
         ("Terms", ""): _terms(ruleset, reader),
         ("Fact types", ""): _types(ruleset),
-        ("Scenarios", "Test facts, and what is expected of them."): (
-            macros.item(each.name, [], "", [each for each in _scenario(reader, each) if each[1]])
+        ("Scenarios", _WITH_FACTS if with_facts else _WITHOUT_FACTS): (
+            macros.item(each.name, [], "", [each for each in _scenario(reader, each, with_facts) if each[1]])
             for each in ruleset.scenarios
+            if with_facts or each.expectations
         ),
         ("Not read", "These lines could not be read, so the ruleset does not run."): (
             macros.item(each.message, [], each.text, []) for each in ruleset.unread
@@ -149,12 +152,15 @@ def _fact_notes(fact: FactDeclaration) -> list[str]:
     return [f"{label} {value.partition(',')[0]}" for label, value in notes.items() if value]
 
 
-def _scenario(reader: Reader, scenario: Scenario) -> list[tuple[str, list[str]]]:
+def _scenario(reader: Reader, scenario: Scenario, with_facts: bool) -> list[tuple[str, list[str]]]:
+    expected = ("expect", [reader.expectation(each) for each in scenario.expectations])
+    if not with_facts:
+        return [expected]
     given = [scenario.given]
     with suppress(ValueError, RecursionError):
         facts = json.loads(scenario.given, parse_float=_Digits, parse_int=_Digits)
         given = [f"{name}: {_fact_words(value)}" for name, value in facts.items()] if isinstance(facts, dict) else given
-    return [("given", given), ("expect", [reader.expectation(each) for each in scenario.expectations])]
+    return [("given", given), expected]
 
 
 class _Digits(str):

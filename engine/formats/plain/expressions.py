@@ -24,6 +24,8 @@ _WORDY = {
 _TOTALS = {"sum": "the sum of", "min": "the smallest", "max": "the largest"}
 _HALTS = {None: "stop the run", False: "stop the run", True: "stop the run and drop the waiting rules"}
 _TYPES = {"int": "a whole number", "string": "text", "bool": "true or false", "DateTime": "a date"}
+_WHOLE = frozenset({"int", "long", "integer", "short", "byte", "sbyte", "ushort", "uint", "ulong"})
+_WHOLE_PROPERTIES = frozenset({"Count", "Length", "Days", "Hours", "Minutes", "Year", "Month", "Day"})
 _MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
 
 
@@ -38,6 +40,12 @@ class ExpressionReader:
         members = [member for fact in ruleset.facts for member in fact.members]
         self._members = {each.path[-1] for each in members}
         self._types = {each.path[-1]: each.type.name for each in members if each.type}
+        self._numbers: dict[str, str | None] = {}  # the type of each member's name, or None if facts differ on it
+        for name, type_ in ((each.path[-1], each.type) for each in members if each.type):
+            inner = (type_.arguments[0] if type_.name == syntax.OPTIONAL else type_).name
+            self._numbers[name] = inner if self._numbers.get(name, inner) == inner else None
+        self._truncates = ruleset.arithmetic == "wf"
+        self._stays_whole = False  # what is being read is a calculation that meets no fraction
 
     def condition(self, node: Node) -> Phrase:
         phrase = self.value(node)
@@ -48,7 +56,7 @@ class ExpressionReader:
         if id(node) not in self.worded:
             match node:
                 case syntax.Assign(target, value):
-                    phrase = self.value(value)
+                    (phrase,) = self._sides(target, value)[1:]
                     said = phrase.within(Hold.WORDS) if _is_test(value) else phrase.text
                     return f"set {self.value(target).within(Hold.WORDS)} to {'whether ' * _is_test(value)}{said}"
                 case syntax.Halt(clears):
@@ -82,6 +90,8 @@ class ExpressionReader:
                 return Phrase(f"{self.value(target).within(Hold.WHOLE)}[{self._list(indexes)}]")
             case syntax.Cast(type_, operand):
                 name = self._printer.type(type_)
+                if name in _WHOLE and self._is_whole(operand) is not True:
+                    return Wording("{0} without its fraction").of([self.value(operand)])
                 return Phrase(f"{self.value(operand).within(Hold.WHOLE)} as {_TYPES.get(name, name)}", Hold.WORDS)
             case syntax.New() as new:
                 return self._new(new)
@@ -100,12 +110,18 @@ class ExpressionReader:
     def _values(self, nodes: Sequence[Node]) -> list[Phrase]:
         return [self.value(each) for each in nodes]
 
+    def _sides(self, *nodes: Node) -> list[Phrase]:
+        """Those of a comparison or an assignment."""
+        around, self._stays_whole = self._stays_whole, all(map(self._is_whole, nodes))
+        found, self._stays_whole = self._values(nodes), around
+        return found
+
     def _list(self, nodes: Sequence[Node]) -> str:
         return ", ".join(each.within(Hold.TEST) for each in self._values(nodes))
 
     def _binary(self, node: syntax.Binary) -> Phrase:
         operator, sides = node.operator, (node.left, node.right)
-        left, right = self._values(sides)
+        left, right = self._values(sides) if operator in (*_ARITHMETIC, *_WORDY) else self._sides(*sides)
         if operator in _WORDY:
             return _WORDY[operator].of((left, right))
         sign = _SIGNS.get(operator, operator)
@@ -114,6 +130,8 @@ class ExpressionReader:
             texts = left.within(hold), right.within(Hold(hold + 1))
             if operator == "/":  # 7 ÷ 2 may drop the remainder, and 7 ÷ 2.0 does not
                 texts = _with_point(sides[0], texts[0]), _with_point(sides[1], texts[1])
+                if note := self._remainder_note(node):
+                    return Phrase(f"{texts[0]} {sign} {texts[1]} {note}", Hold.WORDS)
             return Phrase(f"{texts[0]} {sign} {texts[1]}", hold)
         subject, other = left.within(Hold.WORDS), right.within(Hold.WORDS)
         if operator not in ("==", "!="):
@@ -125,6 +143,44 @@ class ExpressionReader:
             elif node.right.type is types.BOOL and (left.negated or self._is_sentence(node.left)):
                 equal = left if node.right.value else _negation(left)  # which is how WF stores `not` and `!=`
         return equal if operator == "==" else _negation(equal)
+
+    def _remainder_note(self, quotient: syntax.Binary) -> str:
+        """Whole numbers divide without a fraction, which no spreadsheet does."""
+        sides = quotient.left, quotient.right
+        wholes = [*map(self._is_whole, sides)]
+        if False in wholes:
+            return ""
+        if None in wholes:
+            return "with any remainder dropped if both are whole numbers" * self._may_truncate(sides)
+        values = [each.value for each in sides if isinstance(each, Literal)]
+        if len(values) == 2 and (values[1] == 0 or values[0] % values[1] == 0):
+            return ""
+        is_exact = len(values) == 2 and not (self._truncates or self._stays_whole)  # as it meets a fraction
+        return "" if is_exact else "with any remainder dropped"
+
+    def _may_truncate(self, sides: Sequence[Node]) -> bool:
+        """Where a type is not declared. Otherwise such a quotient is an error, unless it stays whole."""
+        is_member = all(isinstance(each, Literal | syntax.Name | syntax.Member) for each in sides)
+        return self._truncates or self._stays_whole or (is_member and not self._types)
+
+    def _is_whole(self, node: Node) -> bool | None:
+        """Whether it is a whole number, or None if declarations do not tell."""
+        name = None
+        match node:
+            case Literal():
+                return node.type in types.WHOLE_NUMBERS
+            case syntax.Unary("-", operand):
+                return self._is_whole(operand)
+            case syntax.Binary(operator, left, right) if operator in (*_ARITHMETIC, "%"):
+                sides = self._is_whole(left), self._is_whole(right)
+                return False if False in sides else None if None in sides else True
+            case syntax.Aggregate():
+                return node.function == "count" or (node.value and self._is_whole(node.value) is True) or None
+            case syntax.Cast(type_, _):
+                name = self._printer.type(type_)
+            case syntax.Name() | syntax.Member():
+                name = self._numbers.get(node.name, "int" if node.name in _WHOLE_PROPERTIES else None)
+        return None if name is None else name in _WHOLE
 
     def _is_sentence(self, node: Node) -> bool:
         return (
@@ -166,17 +222,27 @@ class ExpressionReader:
         if isinstance(node.target, syntax.This):
             wording = phrases.INFERENCE.get((node.name, count)) if self._is_inference else None
             return wording.of(self._values(arguments)) if wording else None
-        if isinstance(node.target, syntax.Name | syntax.TypeReference):
-            owner = self._printer.node(node.target).strip("`")
-            name = f"{'string' if owner == 'String' else owner}.{node.name}"
-            halves = (
-                phrases.MIDPOINTS.get(self._printer.node(arguments[-1])) if node.name == "Round" and count else None
-            )
+        if isinstance(node.target, syntax.Name | syntax.TypeReference | syntax.Member):
+            owner = self._printer.node(node.target).strip("`").removeprefix("System.")
+            name = f"{owner.lower() if owner in ('String', 'Decimal') else owner}.{node.name}"
+            last = self._printer.node(arguments[-1]) if node.name == "Round" and count else ""
+            halves = phrases.MIDPOINTS.get(last.replace("`", "").removeprefix("System."))
             if wording := table.get((name, count - bool(halves))):
                 phrase = wording.of(self._values(arguments))
-                return phrase._replace(text=f"{phrase.text} ({halves})") if halves else phrase
+                return phrase._replace(text=f"{phrase.text} ({halves or phrases.TO_EVEN})") if last else phrase
+        if count == 1 and node.name in phrases.EARLIER and (positive := self._negated(arguments[0])):
+            return phrases.EARLIER[node.name].of([self.value(node.target), positive])
         wording = table.get((f".{node.name}", count))
         return wording.of(self._values((node.target, *arguments))) if wording else None
+
+    def _negated(self, node: Node) -> Phrase | None:
+        """The rest of a number that is written with a minus."""
+        if id(node) in self.worded:
+            return None
+        if isinstance(node, syntax.Unary) and node.operator == "-":
+            return self.value(node.operand)
+        text = _literal(node).text if isinstance(node, Literal) else ""
+        return Phrase(text[1:]) if text.startswith("-") else None
 
     def _new(self, node: syntax.New) -> Phrase:
         name = self._printer.type(node.type)

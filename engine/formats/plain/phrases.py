@@ -66,6 +66,8 @@ def _loose(pattern: str) -> Wording:
 
 
 _RANGE = _test("{0} is from {1} to {2} inclusive", "")
+_WHOLE = ("Byte", "SByte", "Int16", "Int32", "Int64", "UInt16", "UInt32", "UInt64")
+TO_EVEN = "halves to the even digit"  # .NET's way, unless it is told another. Excel's go away from zero
 _UNITS = ("Years", "Months", "Days", "Hours", "Minutes", "Seconds")
 
 # By name and number of arguments. A static method's name has its type before it, and any other starts with a dot.
@@ -88,6 +90,8 @@ VALUES: dict[tuple[str, int], Wording] = {
     ("int.Parse", 1): Wording("{0} read as a whole number"),
     ("decimal.Parse", 1): Wording("{0} read as a decimal"),
     ("DateTime.Parse", 1): Wording("{0} read as a date"),
+    **{(f"Convert.To{each}", 1): Wording(f"{{0}} rounded to a whole number ({TO_EVEN})") for each in _WHOLE},
+    **{(f"decimal.To{each}", 1): Wording("{0} without its fraction") for each in _WHOLE},
     ("Math.Abs", 1): Wording("{0} without its sign"),
     ("Math.Sqrt", 1): Wording("the square root of {0}"),
     ("Math.Pow", 2): Wording("{0} to the power of {1}"),
@@ -99,8 +103,8 @@ VALUES: dict[tuple[str, int], Wording] = {
         for name, count, pattern in (
             ("Round", 1, "{0} rounded to a whole number"),
             ("Round", 2, "{0} rounded to {1} decimal places"),
-            ("Floor", 1, "{0} rounded down"),
-            ("Ceiling", 1, "{0} rounded up"),
+            ("Floor", 1, "the nearest whole number at or below {0}"),
+            ("Ceiling", 1, "the nearest whole number at or above {0}"),
             ("Truncate", 1, "the whole part of {0}"),
         )
     },
@@ -127,5 +131,6 @@ INFERENCE: dict[tuple[str, int], Wording] = {
     ("RetractByType", 1): Wording("remove all {0} facts"),
     ("Clear", 0): Wording("remove all facts"),
 }
+EARLIER = {f"Add{each}": Wording(f"{{1}} {each.lower()} before {{0}}") for each in _UNITS}  # for a negative count
 STATICS = {"DateTime.Now": "the time now", "DateTime.Today": "today's date", "string.Empty": '""'}
-MIDPOINTS = {"MidpointRounding.AwayFromZero": "halves away from zero", "MidpointRounding.ToEven": "halves to even"}
+MIDPOINTS = {"MidpointRounding.AwayFromZero": "halves away from zero", "MidpointRounding.ToEven": TO_EVEN}
