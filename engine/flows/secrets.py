@@ -200,7 +200,7 @@ class Secrets:
             at = -len(part)
             while (at := text.find(part, at + len(part))) >= 0:
                 spans.append((at, at + len(part)))
-        pieces, done = [], 0
+        pieces, done = list[str](), 0
         for start, end in sorted(spans):
             if start >= done:
                 pieces += text[done:start], HIDDEN

@@ -85,7 +85,7 @@ def _tested(
             tested.append(caller)
             content, checked = opened(str(caller))
             release = Release(content, repository)
-            release.others[version.name] = served and repository.open(served.address)
+            release.others[version.name] = repository.open(served.address) if served else None
             if served is None:
                 failed.append(f'{caller} is deployed and runs "{version.name}", of which no version would be.')
             else:
