@@ -18,7 +18,7 @@ from engine.analysis.sameness import Shapes, changed_settings, fact_types, types
 from engine.analysis.solving.examples import Examples
 from engine.analysis.solving.logic import Truth
 from engine.analysis.solving.replays import Ending, Replay, candidates, variants
-from engine.analysis.solving.runs import Entry, Run, ends_differ
+from engine.analysis.solving.runs import Entry, Run, ends_differ, size_of
 from engine.analysis.solving.translation import MISSING
 from engine.analysis.solving.values import Coding, Path, is_text, sort_of
 from engine.analysis.solving.watching import Stuck, watched
@@ -55,6 +55,8 @@ _OTHER_TYPES = "the types of the facts have changed"
 _SECONDS = 5  # for one way of looking
 _LONG_LIST = 6  # items
 _MOST_RULES = 10  # that changed, around which an example is sought
+_LARGEST_STRICT = 300  # rules and rows, for a proof to be tried without its assumptions
+_ALL_GIVEN = "the facts give every member that has no default"
 _FOLLOWED = ("mode", "limit")  # the settings whose effect the solver works out
 _BINARY = {DOUBLE, FLOAT}
 _NOT_FINITE = ["NaN", "Infinity", "-Infinity"]
@@ -267,7 +269,7 @@ class _Comparison:
         has_same_types = len({*map(self.shapes.of_types, self._versions)}) == 1
         settings = [each.replace("_", " ") for each in self.settings if each not in _FOLLOWED]
         if has_same_types and not goals and not settings:
-            return self._on_strange_facts()
+            return self._on_strange_facts(old, new)
         if found := self.shown_by(facts for each in (*goals, True) for facts in candidates(new, each, self._examples)):
             return found
         if not has_same_types:
@@ -280,12 +282,28 @@ class _Comparison:
             return undecided("rules can repeat more often than the search follows them")
         return undecided("the rules call code, or move facts about, in ways that cannot be followed")
 
-    def _on_strange_facts(self) -> Behaviour:
-        """After a proof: a difference on facts that it left out, or else just those assumptions that it needs."""
+    def _on_strange_facts(self, old: Run, new: Run) -> Behaviour:
+        """After a proof: a difference on facts that it left out, or else the assumptions that it needs."""
+        types = {each for one in self._versions for each in types_used(one)}
+        if max(map(size_of, self._versions)) > _LARGEST_STRICT:
+            enums = sorted((each for each in types if isinstance(each, EnumType)), key=str)
+            found = same_assuming([_ALL_GIVEN, *_assumption_words([*enums, *types & {DECIMAL}])])
+        else:
+            found = self._strictly()
+        if found.verdict == "different":
+            return found
+        assumed = [*found.assumed, *_sharing_words(new.world, old.written | new.written)]
+        if not types & _BINARY:
+            return same_assuming(assumed)
+        goals, is_binary = [*new.met.values()][:_MOST_RULES], partial(_is_of, _BINARY)
+        odd = (facts for each in goals for facts in self._altered(new, each, is_binary, _NOT_FINITE))
+        return self.shown_by(odd) or same_assuming([*assumed, "no number is NaN or infinite"])
+
+    def _strictly(self) -> Behaviour:
+        """Drops each assumption without which the proof still holds."""
         logic, (old, new) = self._logic, self._runs([None, None], is_strict=True)
-        world, written = new.world, [*(old.written | new.written)]
         differs = logic.any_of(self._differ(old, new), old.unsure, new.unsure)
-        usual = {subject: logic.all_of(*truths) for subject, truths in world.assumptions.items()}
+        usual = {subject: logic.all_of(*truths) for subject, truths in new.world.assumptions.items()}
         held, groups = [*usual], [[*usual]]
         for group in paced(groups):  # which grows
             rest = [each for each in held if each not in group]
@@ -293,18 +311,12 @@ class _Comparison:
                 held = rest
             elif half := len(group) // 2:
                 groups += group[:half], group[half:]
-        for subject in (each for each in held if isinstance(each, EnumType) or each in written):
+        for subject in (each for each in held if isinstance(each, EnumType) or each in old.written | new.written):
             goal = logic.all_of(differs, *(truth for each, truth in usual.items() if each != subject))
             differ = partial(_only_one_sets, subject) if isinstance(subject, tuple) else None
             if found := self.shown_by(candidates(new, goal, self._examples), differ):
                 return found
-        assumed = [*_assumption_words(held), *_sharing_words(world, written)]
-        if any(types_used(each) & _BINARY for each in self._versions):
-            assumed.append("no number is NaN or infinite")
-            goals = (logic.all_of(each, *usual.values()) for each in [*new.met.values()][:_MOST_RULES])
-            odd = (facts for each in goals for facts in self._altered(new, each, partial(_is_of, _BINARY), _NOT_FINITE))
-            return self.shown_by(odd) or same_assuming(assumed)
-        return same_assuming(assumed)
+        return same_assuming(_assumption_words(held))
 
 
 def _bearing_settings(old: Checked, new: Checked) -> list[str]:
@@ -316,7 +328,7 @@ def _bearing_settings(old: Checked, new: Checked) -> list[str]:
 
 def _assumption_words(subjects: Collection[Hashable]) -> Iterator[str]:
     if members := [path_words(each) for each in subjects if isinstance(each, tuple)]:
-        yield f"the facts give {listed(members, len(members))}"
+        yield f"the facts give {listed(members)}" if len(members) < 6 else _ALL_GIVEN
     yield from (f"each {each} is one of its named values" for each in subjects if isinstance(each, EnumType))
     if DECIMAL in subjects:
         yield "no calculation needs more than 28 digits"

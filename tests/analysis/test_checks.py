@@ -520,6 +520,10 @@ SOUND = {
         table("unique", "if Quantity | then Total", "[0..10] | 1", "[11..20] | 2", "> 20 | 3")
     ),
     "thresholds over a default": case(table("first", "if Price | then Discount", ">= 1000 | 0.1", ">= 500 | 0.05")),
+    "a lone threshold over a default": case(table("first", "if Price | then Discount", ">= 1000 | 0.1")),
+    "rates from a date on": case(
+        table("first", "if Placed | if Review | then Limit", ">= 2026-04-01 | true | 1", ">= 2026-04-01 | false | 2")
+    ),
     "some texts": case(table("unique", "if Region | then Total", '"EU" | 1', '"US" | 2')),
     "all rows may act": case(table("all", "if Price | then Tags", '> 5 | "a"', '> 10 | "b"', '< 0 | "c"')),
     "dates": case(

@@ -6,7 +6,7 @@ assumption.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from functools import cached_property, partial
@@ -94,8 +94,9 @@ class _Hazards:
         self._grown: set[FactMember | None] = set()  # that rules may make larger than ordinary
         self._spoilt: set[int] = set()  # the sources of the operations that wrapped or were cut in the last replay
         for node in (node for each in self._nodes for node in each):
-            if isinstance(node, Store) and node.target.type in INTEGER_RANGES and _may_be_large(node):
-                self._grown.add(_member_of(node.target))
+            is_whole = isinstance(node, Store) and without_null(node.target.type) in INTEGER_RANGES
+            if is_whole and any(_is_large(each, self._grown) for each in every_node([node])):
+                self._grown.add(_member_of(next(iter(node.parts()))))
             if isinstance(node, Store) or (isinstance(node, Operation) and node.symbol in COMPARISONS):
                 for one, other in ([*node.parts()], [*node.parts()][::-1]):
                     if isinstance(other, Constant) and other.value in (None, 0):
@@ -260,17 +261,12 @@ def _wraps(node: Typed) -> bool:
     return operator is not None and operator.wraps is not None and not operator.is_checked
 
 
-def _may_be_large(store: Store) -> bool:
-    """Anything but a small constant, or a running total without a product."""
-    nodes = [*every_node([store.value])]
-    if any(isinstance(e, Constant) and e.type in WHOLE_NUMBERS and abs(e.value) > _ORDINARY for e in nodes):
-        return True
-    others = (
-        each
-        for each in nodes
-        if isinstance(each, Field | CellValue) and _member_of(each) is not _member_of(store.target)
-    )
-    return any(others) or any(getattr(each, "symbol", "") == "*" for each in nodes)
+def _is_large(node: Typed, grown: Container[FactMember | None]) -> bool:
+    if isinstance(node, CellValue):
+        return any(isinstance(each, int) and abs(each) > _ORDINARY for each in node.column.constants.values())
+    if isinstance(node, Constant):
+        return isinstance(node.value, int) and abs(node.value) > _ORDINARY
+    return node.member in grown if isinstance(node, Field) else isinstance(node, Operation) and node.symbol == "*"
 
 
 def _taken_for_fractions(node: Typed) -> Iterator[Operation]:

@@ -13,7 +13,7 @@ from engine.analysis.checks.findings import Assumption, Doubt, Finding, reason_t
 from engine.analysis.solving.examples import Examples
 from engine.analysis.solving.logic import Truth
 from engine.analysis.solving.replays import Replay, candidates
-from engine.analysis.solving.runs import Entry, Run
+from engine.analysis.solving.runs import Entry, Run, size_of
 from engine.analysis.solving.values import Coding, is_simple
 from engine.analysis.solving.world import World
 from engine.debugging.changes import value_in
@@ -131,8 +131,7 @@ class Inquiry:
     @cached_property
     def can_run_whole(self) -> bool:
         """Whether the solver has a chance with all the rules at once."""
-        size = len(self.checked.agenda) + sum(each.row_count for each in self.checked.tables.values())
-        return not self.is_inference and size <= _LARGEST_WHOLE
+        return not self.is_inference and size_of(self.checked) <= _LARGEST_WHOLE
 
     @cached_property
     def is_followed_to_the_end(self) -> bool:

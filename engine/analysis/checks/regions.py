@@ -44,7 +44,9 @@ class Axis:
             other = next(text for number in count(1) if (text := f"Other {number}") not in points)
             wanted, self.values = sorted(points, key=str), [*sorted(points, key=str), other]
         self._places = {value: at for at, value in enumerate(self.values)}
-        self.expected = {self._places[each] for each in wanted if each in self._places} or {0}
+        self.expected = {self._places[each] for each in wanted if each in self._places}
+        if not self.expected:  # a lone threshold speaks only of what passes it
+            self.expected = {next((at for at in self._places.values() if self.rows_at(at) & column.filled), 0)}
         self._size = len(self.values)
         if not is_value_type(column.type):
             self.values = [*self.values, None]

@@ -169,6 +169,11 @@ class Run(Translation):
         return first
 
 
+def size_of(checked: Checked) -> int:
+    """In rules and rows."""
+    return len(checked.agenda) + sum(each.row_count for each in checked.tables.values())
+
+
 def ends_differ(first: Run, second: Run, *, with_printing: bool = True) -> Truth:
     """Whether the facts do, or the errors."""
     logic = first.logic
