@@ -375,6 +375,11 @@ PLANTED = {
         "AB",
         case(rules("A | priority 1 | Tags.Count == 0 | Total = 9", 'B | - | Price > 5 | Tags.Add("x")'), "sequential"),
     ),
+    "a list is counted too early in a tie": (
+        "early-read",
+        "AB",
+        case(rules("A | - | Tags.Count == 0 | Total = 9", 'B | - | Price > 5 | Tags.Add("x")'), "sequential"),
+    ),
     "a total is read before it is complete": (
         "early-read",
         "AB",

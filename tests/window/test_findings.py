@@ -2,8 +2,13 @@ from itertools import count
 
 import pytest
 
+from engine.execution.loading import load_schema
 from engine.model.pacing import paced
+from engine.repository.repository import Repository
 from tests.analysis.test_checks import ORDER, rules, table
+from tests.support import document, rule
+from tests.window.dialogs import push, working
+from tests.window.test_versions import search
 
 FAULTY = 'ruleset "Orders"\n' + ORDER + rules("Per item | - | Price > 0 | Total = Price / Quantity")
 
@@ -137,3 +142,27 @@ def test_the_compare_tab_says_what_it_assumed(pricing):
     assert pricing.reads("Behaviour").startswith(
         "≈ Both give the same results, assuming that no calculation needs more"
     )
+
+
+def test_versions_that_differ_only_in_their_schema_are_not_called_the_same(analyst):
+    def types(default):
+        fee = {"type": "number", "default": default}
+        return load_schema({"type": "object", "properties": {"Amount": {"type": "number"}, "Fee": fee}})
+
+    with Repository(author="Author") as repository:
+        repository.add(document(rule("Amount > 10", "Fee = 1")), schema=types(0))
+        repository.publish(repository.review("Test@1.0"))
+        repository.copy("Test@1.0")
+        draft = repository.open("Test@1.1")
+        repository.save("Test@1.1", draft.document, base=draft.revision, schema=types(5))
+    search(analyst, "")
+    analyst.command("Compare")
+    analyst.until(lambda: analyst.reads("Behaviour")[:1] in ("✓", "≈", "≠", "?"))
+    assert analyst.reads("Behaviour").startswith("≠ Results differ: Fee is 5 instead of 0.")
+
+    def look():
+        assert "the types that come from a schema have changed" in analyst.reads("Summary of changes")
+        push("Cancel")
+
+    with working(analyst, look):
+        analyst.click("Publish…")

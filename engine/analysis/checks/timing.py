@@ -84,7 +84,7 @@ def _early_reads(inquiry: Inquiry) -> Iterator[tuple[CheckedRule, tuple[int, Fie
 def _comes_too_late(inquiry: Inquiry, reader: int, writer: int, target: Field) -> bool:
     checked, effects, path = inquiry.checked, inquiry.effects, path_of(target) or ""
     first, second = checked.agenda[reader], checked.agenda[writer]
-    if first.rule.priority == second.rule.priority:
+    if first.rule.priority == second.rule.priority and path in effects.of[writer].sets:
         return False  # a tie has a finding of its own
     if _wakes(second) >> reader & 1:
         if not first.rule.once:
