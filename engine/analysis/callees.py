@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -13,7 +13,7 @@ from engine.model.errors import RuleError
 
 if TYPE_CHECKING:
     from engine.batch.recipes import Recipe
-    from engine.repository.releases import Release
+    from engine.execution.rules import Rules
 
 
 def names_run_by(checked: Checked) -> Iterator[str]:
@@ -21,10 +21,11 @@ def names_run_by(checked: Checked) -> Iterator[str]:
     return (each.name for each in nodes if isinstance(each, RunOther))
 
 
-def callees_of(rulesets: Iterable[Checked], source: Recipe, release: Release | None) -> dict[str, Checked | None]:
+def callees_of(
+    rulesets: Iterable[Checked], source: Recipe, deployed: Callable[[str], Rules] | None
+) -> dict[str, Checked | None]:
     """By each name that is run, however indirectly: a ruleset of the file, or a deployed one. None will not load."""
     found: dict[str, Checked | None] = {}
-    deployed = release.resolver(source.host) if release else None
     names = [name for each in rulesets for name in names_run_by(each)]
     for name in (each for each in names if each not in found):  # the list grows
         found[name] = None

@@ -86,4 +86,4 @@ def _checked(source: Source, like: RuleSet, types: TypeSource) -> tuple[list[Che
     stored = source.release()
     schema = load_schema(recipe.schema or (stored.content.schema if stored else None), recipe.host)
     rulesets = [check(each, schema) for each in recipe.document.rulesets]
-    return rulesets, callees_of(rulesets, recipe, stored)
+    return rulesets, callees_of(rulesets, recipe, stored.resolver(recipe.host) if stored else None)
