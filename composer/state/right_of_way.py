@@ -7,6 +7,7 @@ would keep it for 5 ms.
 from __future__ import annotations
 
 import math
+import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import CancelledError
@@ -24,6 +25,7 @@ _LONGEST_WAIT = 0.1  # in seconds: the window may itself be waiting for the work
 _LONGEST_RUN = 0.4  # before work that has waited so long gives way again
 _FRAME = 0.012  # Qt says that it is about to wait, and may then paint before it says that it woke
 _GLANCE = 0.004
+_TURN = 0.0005  # how long each call from Qt into Python waits for a busy thread; one repaint makes hundreds
 _HEAD_START = 0.02  # short work is not worth holding up
 
 
@@ -55,6 +57,7 @@ def yielding(work: Callable[[], T], abandoned: Event | None = None, *, is_awaite
 
 class _Window:
     def __init__(self) -> None:
+        sys.setswitchinterval(_TURN)
         self._idle_since = math.inf
         dispatcher = QAbstractEventDispatcher.instance()
         dispatcher.awake.connect(lambda: self._note(math.inf))

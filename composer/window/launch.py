@@ -18,8 +18,6 @@ from composer.widgets import prompts, theme
 from composer.window.main_window import MainWindow
 from engine.language.parsing import parse_condition
 
-# Every call from Qt into Python waits this long for a busy background thread, and one repaint makes hundreds of them.
-_SWITCH_SECONDS = 0.0005
 _PAUSE_MS = 200
 _NEEDED_SOON = (
     "engine.debugging.trace_files",
@@ -37,7 +35,6 @@ def launch(files: list[Path], schema: str | None, host: str | None, repository: 
     window = MainWindow()
     window.context.catalogue.location = repository or window.context.catalogue.location
     sys.excepthook = ErrorReporter(window)
-    sys.setswitchinterval(_SWITCH_SECONDS)
     signal.signal(signal.SIGINT, lambda *_: soon(window, window.close))
     window.show()
     soon(window, lambda: window.files.open_with_types(files, schema, host))

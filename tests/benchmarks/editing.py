@@ -21,6 +21,7 @@ from composer.widgets import theme
 from composer.window.main_window import MainWindow
 from engine.language.assistance.renaming import renamed
 from engine.language.assistance.symbols import Symbol
+from engine.model.process import allow_collector_pauses
 from tests.support import DATA
 from tests.window.analyst import RULES, Analyst
 
@@ -69,6 +70,7 @@ class Clock:
 
 
 def opened(path):
+    allow_collector_pauses()  # as the application does
     window = MainWindow()
     window.resize(1280, 720)
     window.show()

@@ -20,6 +20,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 from composer.widgets import theme
 from composer.window.main_window import MainWindow
 from engine.formats.files import document_bytes, read_bytes
+from engine.model.process import allow_collector_pauses
 
 SIZES = (20, 10_000)
 REPEATS = 25
@@ -50,6 +51,7 @@ def milliseconds(action, clock=time.thread_time):
 
 
 def window_costs(path):
+    allow_collector_pauses()  # as the application does
     window = MainWindow()
     window.resize(1280, 720)
     window.show()

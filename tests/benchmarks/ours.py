@@ -3,7 +3,6 @@
 `w` is the peers' module `workloads`: it makes the data, holds the expected answers, and times us as it times them.
 """
 
-import gc
 from copy import deepcopy
 from operator import itemgetter
 from pathlib import Path
@@ -75,13 +74,9 @@ def table(w, size):
         w.measure(f"ours b{size} {label}", answers, wanted.__eq__, lambda: (rules().run, fresh()), len(requests), runs)
 
     first_rules, collect_rules = load(first, "this Request"), load(collect, "this Request")
-    # The harness collects before each short pass. Walking our tables would empty the processor's caches, which the
-    # peers are spared, as their rules are not Python objects.
-    gc.freeze()
     time("first", lambda: first_rules, lambda: deepcopy(requests), w.first_hits(expected))
     time("first unseen", lambda: load(first, "this Request"), lambda: deepcopy(requests), w.first_hits(expected), 3)
     time("collect", lambda: collect_rules, lambda: [each | {"n": []} for each in requests], expected)
-    gc.unfreeze()
 
 
 def join(w, size):

@@ -14,6 +14,7 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
+import engine
 from tests.benchmarks import ours, wf
 from tests.support import CORPUS
 
@@ -99,7 +100,9 @@ def main():
     parser.add_argument("workloads", nargs="*", type=workload, default=DEFAULT, help=" ".join(DEFAULT))
     parser.add_argument("--peers", type=Path, default=CORPUS.parent / "peers", help="the folder of the drivers")
     parser.add_argument("--alone", action="store_true", help="run no peer")
+    parser.add_argument("--pauses", action="store_true", help="allow collector pauses, which a host must ask for")
     options = parser.parse_args()
+    engine.allow_collector_pauses(options.pauses)
     names = [each for each in options.workloads if each not in WF_TARGETS]
     if names and not (options.peers / "workloads.py").exists():
         print(f"Skipping {', '.join(names)}: {options.peers} has no workloads.py. Name its folder with --peers.")

@@ -7,7 +7,6 @@ run was being recorded.
 import json
 import os
 import random
-import sys
 import tempfile
 from itertools import pairwise
 from statistics import median
@@ -20,9 +19,9 @@ from PySide6.QtWidgets import QApplication
 
 from composer.document.open_document import OpenDocument
 from composer.widgets import theme
-from composer.window.launch import _SWITCH_SECONDS
 from composer.window.main_window import MainWindow
 from engine.formats.files import read_bytes
+from engine.model.process import allow_collector_pauses
 from tests.benchmarks.debugging import SIZES, counting, many_facts, updating, walking
 
 MOVES = 40
@@ -62,8 +61,8 @@ def measure(window, workload, size):
 def main():
     application = QApplication([])
     qInstallMessageHandler(lambda *_: None)  # the offscreen platform remarks on each resize
-    sys.setswitchinterval(_SWITCH_SECONDS)
     theme.follow_system(application)
+    allow_collector_pauses()  # as the application does
     window = MainWindow()
     window.resize(1280, 720)
     window.show()

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from engine.analysis.comparison import compare
 from engine.analysis.merging import merge
+from engine.model.process import allow_collector_pauses
 from engine.repository.repository import Repository
 from tests.benchmarks.repository import fill
 from tests.support import document, rule
@@ -58,6 +59,7 @@ def time_explorer(folder):
 
     def open_window(path):
         """Until the window has painted the names, and the versions of one."""
+        allow_collector_pauses()  # as the application does
         window = MainWindow()
         window.show()
         window.files.new()

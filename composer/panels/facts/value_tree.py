@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -18,6 +19,8 @@ from composer.wording import type_words
 from engine.debugging.words import value_words
 from engine.facts.access import ABSENT
 from engine.model.types import DATETIME, EnumType
+
+_MOST_OPEN = 100
 
 
 class _ValueDelegate(RowDelegate):
@@ -100,7 +103,7 @@ class ValueTree(Tree):
         self.entered_by_key.connect(lambda index: self._edit_value(index.siblingAtColumn(1)))
 
     def show_facts(self, slots: list[Slot]) -> None:
-        self.rows.show([_row(each) for each in slots])
+        self.rows.show(_rows_of(slots))
 
     def commit(self) -> None:
         self._delegate.finish()
@@ -131,10 +134,15 @@ def _text_box(parent: QWidget, slot: Slot) -> QLineEdit:
 
 
 def _rows(parent: Slot) -> list[Row]:
-    return [_row(each) for each in parent.children()]
+    return _rows_of(parent.children())
 
 
-def _row(slot: Slot) -> Row:
+def _rows_of(slots: Sequence[Slot]) -> list[Row]:
+    """Each open row is made again after every edit of the rules, so a long list has only its first items open."""
+    return [_row(each, may_open=number < _MOST_OPEN) for number, each in enumerate(slots)]
+
+
+def _row(slot: Slot, *, may_open: bool) -> Row:
     fault = slot.fault
     name, value = Cell(slot.title, is_bold=bool(slot.label) and slot.value != []), _value_cell(slot, fault)
     is_editable = not slot.is_container and not slot.is_document
@@ -149,7 +157,7 @@ def _row(slot: Slot) -> Row:
         fill="error_fill" if fault else "",
         tip=fault or f"{slot.title}: {type_words(slot.declared)}",
         children=partial(_rows, slot) if slot.has_children else None,
-        starts_open=slot.starts_open,
+        starts_open=may_open and slot.starts_open,
         is_editable=is_editable,
         is_wide=is_wide,
     )

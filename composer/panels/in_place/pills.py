@@ -86,7 +86,11 @@ class Pills(QWidget):
         return self._pills if self._text == self._code.text else ()
 
     def _placed(self) -> Iterator[tuple[Pill, QRect]]:
-        for pill in self._current():
+        """Only those in view. Qt counts some characters twice, so the first is taken early enough for all of them."""
+        view = self._code.viewport().rect()
+        first, last = (self._code.cursorForPosition(each).position() for each in (view.topLeft(), view.bottomRight()))
+        first -= utf16.length(self._text) - len(self._text)
+        for pill in (each for each in self._current() if first <= each.end <= last + 1):
             letter = self._code.cursorRect(self._code.cursor_over((pill.end - 1,) * 2))
             left = letter.left() + self._code.fontMetrics().horizontalAdvance(self._text[pill.end - 1]) + _MARGIN
             yield pill, QRect(left, letter.top() + 1, self._width(pill), letter.height() - 1)
