@@ -98,9 +98,7 @@ class RepositoryCommands:
             if files := files_to_store(content):
                 headline = f"The scenarios of {name} take their facts from {counted(len(files), 'file')}."
                 explanation = "These facts are stored too, for good, and all who use the repository can read them:"
-                prompts.choose(
-                    self._window, headline, f"{explanation}\n{first_lines(files, 20)}", "Add with these facts"
-                )
+                prompts.choose(self._window, headline, f"{explanation}\n{first_lines(files, 20)}", "Add all")
             try:
                 added = add(False)
             except TakenError as error:

@@ -48,7 +48,7 @@ def test_the_files_that_scenarios_name_are_shown_before_they_are_stored(analyst,
     with working(analyst, refuse):
         analyst.command("Add to the repository")
     assert repository.versions() == []
-    with analyst.answering("Add with these facts"):
+    with analyst.answering("Add all"):
         analyst.command("Add to the repository")
     assert b"19800229" in repository.open("Fees@1.0").packed.givens
 
