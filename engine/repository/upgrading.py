@@ -31,6 +31,8 @@ def _may_differ(ruleset: RuleSet, schema: Schema | None) -> bool:
     checked = check(replace(ruleset, arithmetic="wf"), schema)
     if checked.errors:  # the rules may need a host's types, and nothing is known until it gives them
         return True
+    if any(each.code == "text-order" for each in checked.diagnostics):  # which would now be an error
+        return True
     types = (checked.root, *checked.scope.named_types)
     is_open = any(isinstance(each, FactType) and each.is_open and each.members for each in types)
     nodes = every_node([*checked.nodes, *filter(None, checked.conditions)])

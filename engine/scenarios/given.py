@@ -95,6 +95,8 @@ def _within(folder: Path | None, name: str) -> Path:
     path = folder / name.replace("\\", "/")
     if "\0" in name or not path.resolve().is_relative_to(folder.resolve()):
         raise FileError("A scenario's file must lie in the folder of the rules, or in one below it.", Place(name))
+    if any(each.startswith(".") for each in path.resolve().relative_to(folder.resolve()).parts):
+        raise FileError("A scenario cannot take its facts from a hidden file or folder.", Place(name))
     return path
 
 

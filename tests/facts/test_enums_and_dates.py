@@ -1,13 +1,14 @@
 """A number given for an enum, and dates that would be compared as text."""
 
 import enum
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pytest
 
 import engine
 from engine.formats.files import read_bytes
 from engine.language.checking import check
+from engine.repository.upgrading import format_1_settings
 
 
 def loaded(values, actions="Seen = Level"):
@@ -79,6 +80,12 @@ def test_flags_of_python_combine():
     assert rules.conformed({"Can": 3}).Can == Rights.Read | Rights.Write
     with pytest.raises(engine.FactError, match="it is 4"):
         rules.conformed({"Can": 4})
+
+
+def test_a_version_of_format_1_still_orders_them_as_text():
+    document = read_bytes(b'ruleset "R"\nrule "r"\n if Due > "06-Apr-2021"\n then Late = true\n', "r.ruleset")
+    old = replace(document.rulesets[0], **format_1_settings(document.rulesets[0], None))
+    assert engine.load(replace(document, rulesets=(old,))).run({"Due": "07-Apr-2020"}).facts["Late"] is True
 
 
 def severities(condition, declarations="", head=""):
