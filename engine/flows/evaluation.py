@@ -15,6 +15,7 @@ from engine.flows.times import timestamp
 from engine.flows.values import Failure, bounded, dig, expect, joined, key_in, kind_of, text_of
 from engine.language.spelling import suggestion
 from engine.model.errors import RuleError
+from engine.runtime.budget import cancellable
 
 if TYPE_CHECKING:
     from engine.flows.runner import Runner
@@ -81,7 +82,7 @@ class Evaluator:
                 for key, is_guarded in steps:
                     found = _step(found, self._computed(key), is_guarded)
             case RuleCondition(request):
-                return self.runner.rulebook.condition(self.value(request))
+                return cancellable(self.runner.cancel, self.runner.rulebook.condition, self.value(request))
             case _:
                 return self.value(node)
         if isinstance(found, str):

@@ -246,6 +246,7 @@ class Runner:
                 record.end(Status.FAILED, failure.code, failure.kind, failure.message)
             except RuleError as error:
                 record.end(Status.FAILED, "BadRequest", error.kind, str(error))
+                self._glance()  # Cancel may be what stopped the rules
             except asyncio.CancelledError:
                 record.end(Status.CANCELLED, "ActionCancelled")
                 raise

@@ -3,6 +3,7 @@
 import io
 import json
 from email import message_from_bytes
+from threading import Event
 
 import pytest
 
@@ -114,3 +115,13 @@ def test_format_number(arguments, text):
 def test_another_locale_is_refused_by_name():
     record = flow({"C": act("Compose", "@formatNumber(1.5,'N2','de-de')")}).run().actions["C"]
     assert record.status == "Failed" and "de-de" in record.error["message"]
+
+
+def test_stop_reaches_a_named_condition(tmp_path):
+    slow = "any(a in L where any(b in L where a + b < 0))"
+    (tmp_path / "r.ruleset").write_text(f'ruleset "R"\nfact this\n    L: list of int\ncondition "c" = {slow}\n')
+    test = {"ruleCondition": {"file": "r.ruleset", "name": "c", "facts": {"L": "@range(0, 30000)"}}}
+    made = flow({"A": act("If", expression=test)}, file=tmp_path / "flow.json")
+    cancel = Event()
+    run = made.run(cancel=cancel, watch=lambda record: cancel.set())
+    assert (run.status, run.actions["A"].error["code"]) == ("Cancelled", "Cancelled")
