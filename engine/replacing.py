@@ -124,7 +124,8 @@ def _seems_exported(path: Path, old: Document, new: Document, source: str) -> bo
     """For an export that was made elsewhere: our XML, with the same rules by name, from before the source changed."""
 
     def names(document: Document) -> set[tuple[str, str]]:
-        return {(each.name, one.name) for each in document.rulesets for one in (*each.rules, *each.conditions)}
+        rules = {(each.name, one.name) for each in document.rulesets for one in each.rules}
+        return rules | {(each.name, one.name) for each in document.rulesets for one in each.conditions}
 
     return (
         _format(old) != _FORMATS[".ruleset"]

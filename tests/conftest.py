@@ -1,4 +1,4 @@
-"""Lets the engine's tests run on a machine that lacks the system libraries of Qt."""
+"""Keeps the tests apart from the machine's fonts and data folder, and lets the engine's run without Qt's libraries."""
 
 import importlib
 import os
@@ -10,6 +10,9 @@ import pytest
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
 _TESTS = Path(__file__).parent
+if os.environ["QT_QPA_PLATFORM"] == "offscreen":  # Qt reads the second where there is no fontconfig
+    os.environ["FONTCONFIG_FILE"] = str(_TESTS / "data" / "fonts" / "fonts.conf")
+    os.environ["QT_QPA_FONTDIR"] = str(_TESTS / "data" / "fonts")
 _IMPORTS_QT = re.compile(r"^(from|import) PySide6", re.MULTILINE)
 
 
@@ -34,6 +37,13 @@ if _QT_ADVICE:
         for folder in _TESTS.iterdir()
         if any(_IMPORTS_QT.search(each.read_text(encoding="utf-8")) for each in folder.glob("*.py"))
     ]
+
+
+@pytest.fixture(autouse=True)
+def private_data_folder(tmp_path_factory, monkeypatch, request):
+    """It is made only if something is written there."""
+    folder = tmp_path_factory.getbasetemp() / "data-folders" / str(abs(hash(request.node.nodeid)))
+    monkeypatch.setenv("RULE_COMPOSER_DATA", str(folder))
 
 
 def pytest_addoption(pluginmanager):

@@ -11,7 +11,7 @@ from composer.cli.endings import Status, tell
 from composer.cli.sources import rules_source
 from engine.execution.loading import SchemaSource, load_schema, pick_ruleset
 from engine.facts.dialect import UNSTATED, Dialect
-from engine.formats.files import ruleset_text, write_document
+from engine.formats.files import WORKBOOK, bytes_for, ruleset_text
 from engine.language.checking import check
 from engine.model.diagnostics import Place
 from engine.model.documents import Document
@@ -48,16 +48,29 @@ def convert(
     dialect: Dialect = UNSTATED,
     force: bool = False,
 ) -> Status:
-    source = rules_source(given, schema, repository, dialect, to_read=target.suffix.lower() == ".html")
+    source = rules_source(
+        given,
+        schema,
+        repository,
+        dialect,
+        to_read=target.suffix.lower() == ".html",
+        is_strict=target.suffix.lower() in (".ruleset", WORKBOOK),
+    )
     document = chosen(source.document, name)
     if source.release and len(document.rulesets) == len(source.document.rulesets):
-        source.release.content.export(target, schema=types_of(source.schema, host))
+        from composer.cli.repo.transfers import export_version
+        from engine.repository.repository import Repository
+
+        export_version(source.release.content, Repository(repository), target, types_of(source.schema, host), force)
         return Status.FINE
     if document != source.document and target.exists() and not source.release and target.samefile(given):
         raise FileError(
             "This is the source, which would lose all else that it holds. Name another file.", Place(str(target))
         )
-    write_document(document, target, schema=types_of(schema, host))
+    from engine.replacing import write_export
+
+    types = types_of(schema, host)
+    write_export(target, bytes_for(document, target, schema=types), str(given), types, force=force)
     return Status.FINE
 
 

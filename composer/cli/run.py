@@ -16,7 +16,6 @@ from engine.batch.batches import Batch, Tally, check_output
 from engine.batch.runner import Form, Outcome
 from engine.batch.workers import ALONE, Workers
 from engine.facts.files import STANDARD_INPUT
-from engine.formats.atomic import write_atomically
 from engine.model.diagnostics import Place
 from engine.model.errors import FileError
 
@@ -26,6 +25,8 @@ _NOT_TRACES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xsd", ".rules", ".ruleset", "
 
 def run(request: Request, output: Path | None, jobs: int, scheduler: str | None = None, force: bool = False) -> Status:
     _check_outputs(request, output)
+    if not force:
+        _check_replaced(request, output)
     batch, workers = batch_for(request, names_version=True), Workers(jobs, scheduler)
     if request.trace_file:
         if batch.runner.conditions:
@@ -43,7 +44,9 @@ def run(request: Request, output: Path | None, jobs: int, scheduler: str | None 
         batch.runner = replace(batch.runner, wants_document=True)
         (outcome,) = batch.outcomes(form=form)
         if outcome.document:
-            write_atomically(output, outcome.document)
+            from engine.replacing import write_result_document
+
+            write_result_document(output, outcome.document, force=force)
         return _conclusion(report.all([outcome]))
     # Results that scroll past show progress themselves, and would tear the bar.
     with progress_bar(is_wanted=output is not None or not sys.stdout.isatty()) as progress:
@@ -63,6 +66,16 @@ def _check_outputs(request: Request, output: Path | None) -> None:
         raise FileError("--save-trace writes a trace. End its name with .trace.", Place(str(trace)))
     if trace and output and output.resolve() == trace.resolve():
         raise FileError("The output and the trace need a file each.", Place(str(output)))
+
+
+def _check_replaced(request: Request, output: Path | None) -> None:
+    if output or request.trace_file:
+        from engine.replacing import check_results
+
+        if output and not request.wants_document:
+            check_results(output, "results")
+        if request.trace_file:
+            check_results(request.trace_file, "trace")
 
 
 def _require_one_run(batch: Batch, refusal: FileError) -> None:

@@ -14,9 +14,12 @@ from engine.execution.loading import SchemaSource, load_schema, pick_ruleset
 from engine.execution.rules import Rules
 from engine.facts.dialect import UNSTATED, Dialect
 from engine.formats.files import WORKBOOK, read_document
+from engine.formats.scenario_files import ScenarioFile, needs_scenario_file
 from engine.formats.vocabularies import Finder, linked
 from engine.language.checking import Checked, check
 from engine.model.documents import Document
+from engine.model.errors import FileError
+from engine.model.types import Schema
 
 if TYPE_CHECKING:
     from engine.repository.releases import Release
@@ -47,17 +50,17 @@ def rules_source(
     dialect: Dialect = UNSTATED,
     *,
     to_read: bool = False,
+    is_strict: bool = False,
 ) -> RulesSource:
     """A file, `repo:NAME` for the highest deployed version, or `repo:NAME@1.2`.
 
-    A file's vocabularies are looked for in a repository only if one is named. `to_read` is `linked`'s.
+    A file's vocabularies are looked for in a repository only if one is named. `to_read` is `linked`'s, and
+    `is_strict` is `read_rules`'s.
     """
     text = os.fspath(given)
     if not text.startswith(PREFIX):
         is_workbook = text.lower().endswith(WORKBOOK)  # only its cells need types to be read
-        document = read_document(Path(given), load_schema(schema) if is_workbook else None, dialect)
-        for notice in document.notices:
-            tell(f"Warning: {notice}")
+        document = read_rules(Path(given), load_schema(schema) if is_workbook else None, dialect, is_strict=is_strict)
         return RulesSource(linked(document, _finder(repository), to_read=to_read), schema)
     from engine.repository.releases import Release
     from engine.repository.repository import Repository
@@ -65,6 +68,33 @@ def rules_source(
     store = Repository(repository)
     release = Release(store.open(text.removeprefix(PREFIX)), store)
     return RulesSource(release.content.runnable, schema or release.content.schema, release)
+
+
+def read_rules(path: Path, schema: Schema | None, dialect: Dialect, *, is_strict: bool) -> Document:
+    """With the scenarios that lie beside it. A fault in those is a warning, unless `is_strict`."""
+    document = read_document(path, schema, dialect)
+    notices = [*document.notices]
+    if needs_scenario_file(document):
+        from composer.document.kept_facts import kept_test_facts, with_kept
+
+        try:
+            beside = ScenarioFile.beside(path, document)
+            document = beside.joined(document)
+            notices += beside.notices
+            if fault := beside.fault:
+                raise fault
+        except FileError as error:
+            if is_strict:
+                raise
+            notices.append(f"Not all the scenarios could be read. {error}")
+        if kept := kept_test_facts(path):
+            document = with_kept(document, kept)
+            notices.append(
+                f"Test facts of {path.name} are still in your data folder. Open it in the window to move them."
+            )
+    for notice in notices:
+        tell(f"Warning: {notice}")
+    return document
 
 
 def _finder(repository: str | None) -> Finder | None:

@@ -8,14 +8,18 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 from composer.cli.endings import Status
+from composer.cli.runner import warn
 from composer.cli.sources import rules_source
 from engine.execution.loading import load_schema, pick_ruleset
 from engine.facts.dialect import UNSTATED, Dialect
 from engine.formats.atomic import write_atomically
+from engine.formats.scenario_files import needs_scenario_file, scenarios_path
 from engine.language.checking import check
 from engine.model.diagnostics import Place
 from engine.model.errors import FileError
+from engine.replacing import check_results
 from engine.scenarios.coverage import coverage_words
+from engine.scenarios.given import reading_givens
 from engine.scenarios.running import Bench, Report
 
 _MARKS = {"passed": "pass ", "failed": "FAIL ", "error": "ERROR"}
@@ -34,25 +38,29 @@ def run_scenarios(
 ) -> Status:
     if junit and junit.exists() and any(Path(each).exists() and junit.samefile(each) for each in sources):
         raise FileError("This holds the rules. Name another file for the results.", Place(str(junit)))
-    with redirect_stdout(sys.stderr):  # a host may print
+    if junit and not force:
+        check_results(junit, "test results")
+    with redirect_stdout(sys.stderr), reading_givens(dialect, warn):  # a host may print
         benches = [bench for each in sources for bench in _benches(each, schema, name, host, repository, dialect)]
         reports = [each.run(each.checked.ruleset.scenarios) for each in benches]
     print("\n\n".join("\n".join(_lines(each)) for each in reports))
     if junit:
         from engine.scenarios.junit import junit_xml
 
-        write_atomically(junit, junit_xml(reports))
+        write_atomically(junit, junit_xml(reports), is_result=True)
     return Status.FINE if all(each.passed == len(each.verdicts) for each in reports) else Status.FAILED
 
 
 def _benches(
     given: str, schema: str | None, name: str | None, host: str | None, repository: str | None, dialect: Dialect
 ) -> list[Bench]:
-    source = rules_source(given, schema, repository, dialect)
+    source = rules_source(given, schema, repository, dialect, is_strict=True)
     document, types = source.document, load_schema(source.schema, host)
     rulesets = [each for each in ((pick_ruleset(document, name),) if name else document.rulesets) if each.scenarios]
     if not rulesets:
-        raise FileError("There are no scenarios, so nothing was tested.", Place(given))
+        is_beside = needs_scenario_file(document) and not source.release
+        where = f" They are looked for in {scenarios_path(Path(given)).name}." if is_beside else ""
+        raise FileError(f"There are no scenarios, so nothing was tested.{where}", Place(given))
     folder = None if source.release else Path(given).parent
     return [Bench(check(each, types, document.file), document, folder, source.resolver(host)) for each in rulesets]
 

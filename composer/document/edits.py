@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from composer.document.selection import Editable, siblings
 from engine.model.diagnostics import Part
-from engine.model.documents import Clause, Document, ItemKey, RuleSet
+from engine.model.documents import Clause, ItemKey, RuleSet
 from engine.model.words import free_name
 
 T = TypeVar("T")
@@ -29,10 +29,6 @@ def with_items(ruleset: RuleSet, key: ItemKey, *new: Editable) -> RuleSet:
 def with_clause(item: Editable, part: Part, clause: Clause) -> Editable:
     changes: dict[str, Any] = {_CLAUSE_FIELDS[part]: clause}
     return replace(item, **changes)
-
-
-def without_test_facts(content: Document) -> Document:
-    return replace(content, rulesets=tuple(replace(each, scenarios=()) for each in content.rulesets))
 
 
 def unused_name(wanted: str, names: Iterable[str]) -> str:

@@ -1,54 +1,58 @@
-"""The test facts of files that cannot hold them, kept in the user's data folder."""
+"""Test facts that an earlier release kept in the user's data folder, and their move to the file beside the rules."""
 
 from __future__ import annotations
 
 import hashlib
 import json
 import os
-from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from composer.document.user_data import write_json
+from engine.formats.atomic import write_atomically
+from engine.formats.scenario_files import ScenarioFile, sections_for
 from engine.model.documents import Document, RuleSet, Scenario
-from engine.model.words import ruleset_label
+from engine.model.words import free_name, ruleset_label
 from engine.repository.locations import data_folder
 
 
-def keep_test_facts(rulesets: Sequence[RuleSet], path: Path) -> None:
-    entries = [
-        [
-            ruleset_label(each),
-            [[facts.name, facts.given, *facts.expectations, *facts.answers] for facts in each.scenarios],
-        ]
-        for each in rulesets
-    ]
-    write_json(_facts_file(path), {"file": str(path), "rulesets": entries})
-
-
-def deleted_unsaved(kept: Sequence[RuleSet], content: Document, saved: Document) -> list[RuleSet]:
-    """Those of `kept` that are gone from the content, and not just renamed, but are still in the file."""
-    gone = set(map(ruleset_label, saved.rulesets)) - set(map(ruleset_label, content.rulesets))
-    origins = {id(each.origin) for each in content.rulesets if each.origin}
-    return [each for each in kept if ruleset_label(each) in gone and id(each.origin) not in origins]
-
-
-def with_kept_test_facts(content: Document, path: Path) -> Document:
+def kept_test_facts(path: Path) -> list[RuleSet]:
+    """For each ruleset of the file, one that has only its label and scenarios. Empty if there are none at all."""
     try:
-        kept = {
-            name: tuple(_scenario(*each) for each in sets)
-            for name, sets in json.loads(_facts_file(path).read_bytes())["rulesets"]
-        }
+        entries = json.loads(_facts_file(path).read_bytes())["rulesets"]
+        kept = [RuleSet(label, scenarios=tuple(_scenario(*each) for each in sets)) for label, sets in entries]
     except (OSError, ValueError, TypeError, KeyError):
-        return content
-    # A ruleset may have been renamed on one side only, so those left over are paired in order.
-    names = {ruleset_label(each) for each in content.rulesets}
-    spare = (sets for name, sets in kept.items() if name not in names)
-    rulesets = (
-        replace(each, scenarios=kept[ruleset_label(each)] if ruleset_label(each) in kept else next(spare, ()))
-        for each in content.rulesets
-    )
-    return replace(content, rulesets=tuple(rulesets))
+        return []
+    return kept if any(each.scenarios for each in kept) else []
+
+
+def with_kept(content: Document, kept: list[RuleSet]) -> Document:
+    """A colleague may have moved theirs first, so one that only shares a name with another is numbered."""
+
+    def joined(ruleset: RuleSet, section: RuleSet | None) -> RuleSet:
+        scenarios = [*ruleset.scenarios]
+        names, known = {each.name for each in scenarios}, set(scenarios)
+        for each in section.scenarios if section else ():
+            if each not in known:
+                names.add(name := free_name([each.name], names, f"{each.name} "))
+                scenarios.append(replace(each, name=name))
+        return replace(ruleset, scenarios=tuple(scenarios))
+
+    return replace(content, rulesets=tuple(map(joined, content.rulesets, _sections(content, kept))))
+
+
+def move_kept(content: Document, kept: list[RuleSet], file: ScenarioFile) -> None:
+    """`content` has those that fit a ruleset. Raises FileError, and they then stay where they are."""
+    used = _sections(content, kept)
+    spare = [each for each in kept if each.scenarios and not any(each is one for one in used)]
+    new = file.holding([*content.rulesets, *spare], file.rules)
+    write_atomically(new.path, new.data, like=file.rules)
+    with suppress(OSError):
+        (old := _facts_file(file.rules)).replace(old.with_suffix(".moved"))
+
+
+def _sections(content: Document, kept: list[RuleSet]) -> list[RuleSet | None]:
+    return sections_for([*map(ruleset_label, content.rulesets)], kept)
 
 
 def _scenario(name: str, given: str, *rest: str | list[str]) -> Scenario:
@@ -58,4 +62,4 @@ def _scenario(name: str, given: str, *rest: str | list[str]) -> Scenario:
 
 
 def _facts_file(path: Path) -> Path:
-    return data_folder() / "test-facts" / f"{hashlib.sha256(os.fsencode(path)).hexdigest()[:32]}.json"
+    return data_folder() / "test-facts" / f"{hashlib.sha256(os.fsencode(path.resolve())).hexdigest()[:32]}.json"

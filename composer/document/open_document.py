@@ -12,13 +12,12 @@ from typing import TYPE_CHECKING, TypeAlias
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
 
-from composer.document.edits import without_test_facts
 from composer.document.flow_content import is_flow
-from composer.document.kept_facts import deleted_unsaved, keep_test_facts
 from composer.document.selection import Selection, first_selection, nearest_selection
 from composer.document.storage import StoredFile
 from composer.document.typed_text import differs
-from engine.model.documents import Document, RuleSet, Scenario, Vocabulary
+from engine.formats.files import without_scenarios
+from engine.model.documents import Document, RuleSet, Vocabulary
 from engine.model.types import Schema
 from engine.repository.records import Version
 
@@ -78,7 +77,6 @@ class OpenDocument(QObject):
         self.is_recovered = False
         self._repository: Callable[[], Repository] | None = None
         self.saved = content
-        self._kept = content.rulesets  # as they were when their test facts were last written
 
     @classmethod
     def of_version(cls, stored: Content, repository: Callable[[], Repository]) -> OpenDocument:
@@ -146,8 +144,8 @@ class OpenDocument(QObject):
     @property
     def is_modified(self) -> bool:
         # Unchanged parts are the same objects, so comparing is quick however large the document is.
-        if self.is_read_only or (self.file and not self.file.holds_test_facts and not self.is_flow):
-            return without_test_facts(self.content) != without_test_facts(self.saved)
+        if self.is_read_only:
+            return without_scenarios(self.content) != without_scenarios(self.saved)
         return differs(self.content, self.saved)
 
     def edit(self, label: str, content: Document, selection: Selection, burst: object = None) -> None:
@@ -170,8 +168,6 @@ class OpenDocument(QObject):
         self.changed.emit()
 
     def mark_saved(self, content: Document, file: StoredFile) -> None:
-        if self.file is None or self.file.path != file.path:
-            self._kept = ()
         self.file, self.name, self.stored, self.version = file, file.path.name, None, None
         self._mark_clean(content)
 
@@ -188,8 +184,14 @@ class OpenDocument(QObject):
         self.version = version
         self.changed.emit()
 
+    def take_in(self, label: str, content: Document, own: StoredFile | None = None) -> None:
+        """Show content that holds someone else's work, as a step that can be undone. `own` is the file without that."""
+        before = self.content, self.selection, self.unread_text
+        after = content, nearest_selection(content, self.selection), self.unread_text
+        self.history.push(_Merge(self, label, before, after, own or self.file))
+
     def take_over(self, content: Document) -> None:
-        """Show content that holds someone else's work. Undoing past that would quietly reverse it, so nothing can."""
+        """Show content from which there is no way back, as the version has been renamed or published."""
         self.content, self.selection = content, nearest_selection(content, self.selection)
         self.history.clear()
 
@@ -198,28 +200,16 @@ class OpenDocument(QObject):
         self.history.setClean()  # typing does not merge across a save
         self.changed.emit()
 
-    def keep_test_facts(self) -> None:
-        """Write changed test facts to the user's data folder, if the file cannot hold them."""
-        # A deletion may yet be discarded, and must then not have cost the ruleset its facts.
-        rulesets = (*self.content.rulesets, *deleted_unsaved(self._kept, self.content, self.saved))
-        if self.file and not self.file.holds_test_facts and _test_facts(rulesets) != _test_facts(self._kept):
-            keep_test_facts(rulesets, self.file.path)
-            self._kept = rulesets
-
     def refuse(self) -> None:
         self.refused.emit(f"{self.name} is published, and never changes. Choose Edit as new version.")
 
     def _push(self, label: str, after: _State, burst: object) -> None:
         before = self.content, self.selection, self.unread_text
-        if self.is_read_only and _is_change(*((without_test_facts(each[0]), *each[1:]) for each in (before, after))):
+        if self.is_read_only and _is_change(*((without_scenarios(each[0]), *each[1:]) for each in (before, after))):
             self.changed.emit()  # an editor must show what it held before
             self.refuse()
         elif _is_change(before, after):
             self.history.push(_Edit(self, label, before, after, burst))
-
-
-def _test_facts(rulesets: tuple[RuleSet, ...]) -> list[tuple[str, tuple[Scenario, ...]]]:
-    return [(each.name, each.scenarios) for each in rulesets if each.scenarios]
 
 
 def _is_change(before: _State, after: _State) -> bool:
@@ -255,3 +245,31 @@ class _Edit(QUndoCommand):
     def _show(self, state: _State) -> None:
         content, selection, self._document.unread_text = state
         self._document.show(content, selection)
+
+
+class _Merge(_Edit):
+    """Undoing it also forgets having seen the other's save, so that the next one merges again and reverses nothing."""
+
+    def __init__(
+        self, document: OpenDocument, label: str, before: _State, after: _State, own: StoredFile | None
+    ) -> None:
+        super().__init__(document, label, before, after, None)
+        self._base, self._is_undone = (own, document.stored), False
+
+    def undo(self) -> None:
+        self._swap_base()
+        super().undo()
+
+    def redo(self) -> None:
+        if self._is_undone:
+            self._swap_base()
+        super().redo()
+
+    def _swap_base(self) -> None:
+        document, (file, stored) = self._document, self._base
+        self._is_undone = not self._is_undone
+        if (file and file.path, stored and stored.version.address) == (
+            document.file and document.file.path,
+            document.stored and document.stored.version.address,
+        ):
+            self._base, (document.file, document.stored) = (document.file, document.stored), self._base

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
 from composer.document.flow_content import read_content
 from engine.formats.atomic import write_atomically
-from engine.formats.files import read_bytes
+from engine.formats.scenario_files import ScenarioFile, needs_scenario_file
 from engine.model.documents import Document
 
 
@@ -29,16 +29,11 @@ class Sample:
     title: str
     file: str
     summary: str
-    scenarios_file: str = ""  # `.ruleset` text, for a format that cannot hold them
 
     def read(self) -> Document:
-        folder = samples_folder()
-        content = read_content((folder / self.file).read_bytes(), self.file)
-        if not self.scenarios_file:
-            return content
-        scenarios = read_bytes((folder / self.scenarios_file).read_bytes(), self.scenarios_file).rulesets[0].scenarios
-        scenarios = tuple(replace(each, origin=None, line=None) for each in scenarios)
-        return replace(content, rulesets=tuple(replace(each, scenarios=scenarios) for each in content.rulesets))
+        path = samples_folder() / self.file
+        content = read_content(path.read_bytes(), self.file)
+        return ScenarioFile.beside(path, content).joined(content) if needs_scenario_file(content) else content
 
 
 SAMPLES = (
@@ -48,14 +43,7 @@ SAMPLES = (
     Sample("Parcel packing", "parcel-packing.ruleset", "Walks a list, one item at a time."),
     Sample("Loan decision", "loan-decision.ruleset", "Approves loans by inference over many facts."),
     Sample("Purchase orders", "purchase-orders.ruleset", "A policy that totals and approves an XML document."),
-    Sample(
-        "Product returns", "product-returns.xml", "A BizTalk or Logic Apps policy file.", "product-returns.scenarios"
-    ),
-    Sample(
-        "Expense claims",
-        "expense-claims.rules",
-        "A Workflow Foundation file with no types.",
-        "expense-claims.scenarios",
-    ),
+    Sample("Product returns", "product-returns.xml", "A BizTalk or Logic Apps policy file."),
+    Sample("Expense claims", "expense-claims.rules", "A Workflow Foundation file with no types."),
     Sample("Loan flow", "loan-flow.json", "Rules in a workflow, with retries and a fallback."),
 )

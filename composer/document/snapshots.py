@@ -17,6 +17,7 @@ from composer.document.user_data import write_json
 from engine.formats.atomic import write_atomically
 from engine.formats.files import document_bytes, read_bytes
 from engine.formats.grafting import grafted
+from engine.formats.scenario_files import ScenarioFile, needs_scenario_file, scenarios_path
 from engine.formats.source import decode
 from engine.model.documents import Document
 from engine.model.errors import FileError, RuleError
@@ -73,7 +74,9 @@ class Snapshot:
         if self.unread:
             record["unread"] = self.unread.text, self.unread.message
         if file:
-            record["file"] = str(file.path), part(file.data, lambda: file.data), file.holds_test_facts
+            record["file"] = str(file.path), part(file.data, lambda: file.data)
+        if file and (beside := file.scenarios):
+            record["scenarios"] = str(beside.path), part(beside.data, lambda: beside.data), beside.labels
         if self.stored:
             version = self.stored.version
             record["version"] = repository().label, version.name, version.kind, *version.number, self.stored.revision
@@ -91,8 +94,14 @@ class Snapshot:
             unread = UnreadText(*record["unread"], base=content) if "unread" in record else None  # type: ignore[misc]
             found = cls(record["name"], content, unread, None, None, Document())
             if "file" in record:
-                name, data, holds_test_facts = record["file"]
-                file = StoredFile(Path(name), (folder / data).read_bytes(), holds_test_facts)
+                name, data, *_ = record["file"]
+                file = StoredFile(Path(name), (folder / data).read_bytes())
+                if "scenarios" in record:
+                    path, data, labels = record["scenarios"]
+                    beside = ScenarioFile(file.path, tuple(labels), Path(path), (folder / data).read_bytes())
+                    file = replace(file, scenarios=beside)
+                elif needs_scenario_file(content):  # an earlier release wrote the record
+                    file = replace(file, scenarios=ScenarioFile(file.path, (), scenarios_path(file.path)))
                 saved = flow_content(decode(file.data, name)) if is_flow(content) else file.read()
                 return replace(found, file=file, saved=saved)
             if "version" in record:

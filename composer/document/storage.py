@@ -2,44 +2,59 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from composer.document.edits import without_test_facts
 from composer.document.flow_content import read_content
-from composer.document.kept_facts import with_kept_test_facts
+from composer.document.kept_facts import kept_test_facts, move_kept, with_kept
 from engine.facts.json_reading import parse_facts
 from engine.facts.json_writing import json_text
 from engine.facts.whole_files import file_bytes
 from engine.formats.atomic import write_atomically
+from engine.formats.files import WORKBOOK, document_bytes, ending_for
+from engine.formats.scenario_files import ScenarioFile, needs_scenario_file, scenarios_path
 from engine.model.documents import Document
+from engine.model.errors import FileError
+from engine.model.types import Schema
 
 
 @dataclass(frozen=True, slots=True)
 class StoredFile:
     path: Path
     data: bytes = field(repr=False)
-    holds_test_facts: bool
+    scenarios: ScenarioFile | None = None  # for a format that cannot hold them
+    notice: str = ""  # of what opening it did
 
     def has_changed(self) -> bool:
         """Whether saving would overwrite what someone else wrote."""
-        try:
-            return self.path.read_bytes() != self.data
-        except OSError:
-            return False
+        known = {self.path: self.data}
+        if self.scenarios:
+            known |= {scenarios_path(self.path): b""} | {self.scenarios.path: self.scenarios.data}
+        return any(_bytes_at(path) not in (None, data) for path, data in known.items())
 
     def read(self) -> Document:
         content = read_content(self.data, str(self.path))
-        return content if self.holds_test_facts else with_kept_test_facts(content, self.path)
+        return self.scenarios.joined(content) if self.scenarios else content
 
 
 def load(path: Path) -> tuple[Document, StoredFile]:
     data = file_bytes(path)
-    content = read_content(data, str(path))
-    holds_test_facts = _is_text_format(path) or any(each.scenarios for each in content.rulesets)
-    if not holds_test_facts:
-        content = with_kept_test_facts(content, path)
-    return content, StoredFile(path, data, holds_test_facts)
+    content, kept = read_content(data, str(path)), kept_test_facts(path)
+    if not needs_scenario_file(content):
+        has_own = any(each.scenarios for each in content.rulesets)
+        return (with_kept(content, kept) if kept and not has_own else content), StoredFile(path, data)
+    beside = ScenarioFile.beside(path, content)
+    if not kept:
+        return beside.joined(content), StoredFile(path, data, beside)
+    whole = with_kept(beside.joined(content), kept)
+    try:
+        move_kept(whole, kept, beside)
+    except FileError as error:
+        return whole, StoredFile(path, data, beside, f"The test facts stay in your data folder for now. {error}")
+    beside = ScenarioFile.beside(path, content)
+    notice = f"The test facts have moved from your data folder to {beside.path.name}."
+    return beside.joined(content), StoredFile(path, data, beside, notice)
 
 
 def load_facts(path: Path) -> str:
@@ -47,14 +62,37 @@ def load_facts(path: Path) -> str:
     return json_text(parse_facts(file_bytes(path), str(path)), indent=2)
 
 
-def store(data: bytes, path: Path, previous: StoredFile | None) -> StoredFile:
-    write_atomically(path, data)
-    return StoredFile(path, data, _holds_test_facts(path, previous))
+def prepared(content: Document, path: Path, previous: StoredFile | None, schema: Schema | None) -> StoredFile:
+    """What a save writes. Raises CheckError for a rule that the format cannot say."""
+    data = document_bytes(content, path.suffix, schema=schema, keep_drafts=True)
+    if ending_for(content, path.suffix) in (".ruleset", WORKBOOK):  # a workbook has a sheet of such text
+        return StoredFile(path, data)
+    beside = previous.scenarios if previous else None
+    if beside is None or (beside.rules != path and beside.fault):
+        beside = ScenarioFile(path, (), scenarios_path(path))
+    return StoredFile(path, data, beside.holding(content.rulesets, path))
 
 
-def content_for(content: Document, path: Path, previous: StoredFile | None) -> Document:
-    """The part of the content that a file of that name can hold."""
-    return content if _holds_test_facts(path, previous) else without_test_facts(content)
+def work_replaced_by(new: StoredFile, schema: Schema | None) -> list[str]:
+    """What is lost if it is written over other files of those names."""
+    from engine.replacing import work_at
+
+    lost = work_at(new.path, new.data, schema=schema)
+    if (beside := new.scenarios) and beside.data:
+        lost += (f"In {beside.path.name}: {each}" for each in work_at(beside.path, beside.data))
+    return lost
+
+
+def store(file: StoredFile, previous: StoredFile | None = None) -> None:
+    """What is on disk already is left alone, so test facts can be saved beside rules that are read-only."""
+    if _bytes_at(file.path) != file.data:
+        write_atomically(file.path, file.data)
+    if (beside := file.scenarios) and beside.data and _bytes_at(beside.path) != beside.data:
+        write_atomically(beside.path, beside.data, like=file.path)
+    old = previous.scenarios if previous and previous.path == file.path else None
+    if old and old.is_left_behind and not old.path.with_suffix("").exists() and _bytes_at(old.path) == old.data:
+        with suppress(OSError):  # it now has its new name
+            old.path.unlink()
 
 
 def for_export(content: Document, path: Path) -> Document:
@@ -63,9 +101,8 @@ def for_export(content: Document, path: Path) -> Document:
     return replace(content, origin=None) if is_ambiguous else content
 
 
-def _holds_test_facts(path: Path, previous: StoredFile | None) -> bool:
-    return previous.holds_test_facts if previous and previous.path == path else _is_text_format(path)
-
-
-def _is_text_format(path: Path) -> bool:
-    return path.suffix.lower() in (".ruleset", ".xlsx")  # a workbook has a sheet of such text
+def _bytes_at(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes() if path.is_file() else None
+    except OSError:
+        return None

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from composer.document.flow_content import FLOW_ENDING
 from engine.formats.grafting import grafted
-from engine.formats.ruleset.blocks import Line
 from engine.formats.ruleset.declarations import for_text
 from engine.formats.source import Source
 from engine.model.documents import Document, NamedCondition, Rule
@@ -55,8 +54,6 @@ def _homeless_comments(text: str, typed: Document, shown: str) -> set[str]:
         held += [for_text(each.slots) for each in ruleset.rules] + [each.text for each in ruleset.unread]
         held += [each.body.text or "" for each in ruleset.terms]
         held += [part for each in ruleset.scenarios for part in (each.given, *each.expectations)]
-    return _comments(text) - _comments("\n".join(held))
+    from engine.analysis.losses import comments_of
 
-
-def _comments(text: str) -> set[str]:
-    return {Line(0, each, "").comment.strip() for each in text.splitlines() if "#" in each} - {""}
+    return comments_of(text).keys() - comments_of("\n".join(held)).keys()

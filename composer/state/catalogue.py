@@ -14,6 +14,7 @@ from composer.document.user_data import chosen_repository
 from composer.state.background import LatestJob
 from composer.state.workspace import Workspace
 from engine.model.errors import RuleError
+from engine.model.words import listing as listing_of
 from engine.repository.errors import NotFoundError
 from engine.repository.locations import default_file
 from engine.repository.records import Address, Entry, Version
@@ -91,7 +92,7 @@ class Catalogue(QObject):
 
     def _read(
         self, wanted: set[Address], held: list[tuple[OpenDocument, Content, bool]], before: Listing
-    ) -> tuple[Listing, list[tuple[OpenDocument, Content, Content]]]:
+    ) -> tuple[Listing, list[tuple[OpenDocument, Content, Content, list[str]]]]:
         try:
             repository = self.repository()
             listing = Listing(repository.entries())
@@ -109,18 +110,19 @@ class Catalogue(QObject):
                 ):
                     content = repository.open(version.address)
                     _ = content.document, content.schema  # read here, and not on the UI thread
-                    newer.append((document, stored, content))
+                    from engine.analysis.merging import removals
+
+                    newer.append((document, stored, content, removals(stored.document, content.document)))
         except RuleError as error:
             return Listing(before.entries, before.versions, str(error)), []
         return listing, newer
 
-    def _show(self, listing: Listing, newer: list[tuple[OpenDocument, Content, Content]]) -> None:
+    def _show(self, listing: Listing, newer: list[tuple[OpenDocument, Content, Content, list[str]]]) -> None:
         if newer:
             self._workspace.committing.emit()
-        for document, stored, content in newer:
+        for document, stored, content, gone in newer:
             if document in self._workspace.documents and document.stored is stored and not document.has_unsaved_work:
-                document.take_over(content.document)
-                document.mark_stored(content.document, content)
+                self._follow(document, content, gone)
         for document in self._workspace.documents:
             version = document.version and not listing.error and _listed(listing, document.version)
             # Edits that are not saved yet stay editable, until saving moves them to a new version.
@@ -130,6 +132,20 @@ class Catalogue(QObject):
         if listing != self.listing:
             self.listing = listing
             self.changed.emit()
+
+    def _follow(self, document: OpenDocument, content: Content, gone: list[str]) -> None:
+        """A draft that has lost something stays as it is, until a save asks about that."""
+        news = f"{content.version.author} has changed {document.name}: {listing_of(gone, 3)}."
+        if content.version.is_frozen:
+            document.take_over(content.document)
+        elif gone:
+            self._workspace.announced.emit(f"{news} Save to keep or remove these.")
+            return
+        else:
+            document.take_in("merge", content.document)
+        document.mark_stored(content.document, content)
+        if gone:
+            self._workspace.announced.emit(f"{news} History has the earlier saves.")
 
     def is_listed(self, document: OpenDocument) -> bool:
         return document.version is not None and _listed(self.listing, document.version) is not None

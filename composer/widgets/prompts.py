@@ -53,7 +53,7 @@ def cancellable(command: Callable[P, object]) -> Callable[P, None]:
 
 
 def tell(parent: QWidget, headline: str, explanation: str, details: str = "") -> None:
-    box = _message_box(parent, headline, explanation)
+    box = message_box(parent, headline, explanation)
     box.setDetailedText(details)
     box.exec()
     box.deleteLater()
@@ -61,28 +61,25 @@ def tell(parent: QWidget, headline: str, explanation: str, details: str = "") ->
 
 def choose(parent: QWidget, headline: str, explanation: str, *answers: str) -> str:
     """The first answer is the default, and should be the one that loses nothing."""
-    box = _message_box(parent, headline, explanation)
+    return answer_of(message_box(parent, headline, explanation), answers)
+
+
+def confirm_loss(parent: QWidget, headline: str, explanation: str, answer: str) -> None:
+    answer_of(message_box(parent, headline, explanation), [answer], loses=True)
+
+
+def answer_of(box: QMessageBox, answers: Sequence[str], *, loses: bool = False) -> str:
+    """Enter cancels if even the first answer `loses` work."""
     roles = (QMessageBox.ButtonRole.AcceptRole, QMessageBox.ButtonRole.DestructiveRole)
-    buttons = [box.addButton(answer, roles[number > 0]) for number, answer in enumerate(answers)]
-    box.addButton(QMessageBox.StandardButton.Cancel)
-    box.setDefaultButton(buttons[0])
+    buttons = [box.addButton(answer, roles[loses or number > 0]) for number, answer in enumerate(answers)]
+    cancel = box.addButton(QMessageBox.StandardButton.Cancel)
+    box.setDefaultButton(cancel if loses else buttons[0])
     box.exec()
     box.deleteLater()
     for answer, button in zip(answers, buttons, strict=True):
         if box.clickedButton() is button:
             return answer
     raise Cancelled
-
-
-def confirm_loss(parent: QWidget, headline: str, explanation: str, answer: str) -> None:
-    """Enter cancels, since `answer` loses work."""
-    box = _message_box(parent, headline, explanation)
-    button = box.addButton(answer, QMessageBox.ButtonRole.DestructiveRole)
-    box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
-    box.exec()
-    box.deleteLater()
-    if box.clickedButton() is not button:
-        raise Cancelled
 
 
 def ask_name(parent: QWidget, title: str, name: str, taken: Collection[str], *further: QWidget) -> str:
@@ -135,6 +132,8 @@ def ask_form(
         except ValueError as error:
             fault.say(str(error))
         buttons.button(_Button.Ok).setEnabled(not fault.text())
+        if dialog.isVisible():  # Qt does not make room for wrapped lines by itself
+            dialog.resize(dialog.width(), max(dialog.height(), dialog.heightForWidth(dialog.width())))
 
     dialog = form_dialog(parent, title, buttons, *parts, fault)
     for signal in signals:
@@ -182,7 +181,7 @@ def _show_progress(parent: QWidget, doing: str, is_done: Callable[[], bool], but
     require(dialog)
 
 
-def _message_box(parent: QWidget, headline: str, explanation: str) -> QMessageBox:
+def message_box(parent: QWidget, headline: str, explanation: str) -> QMessageBox:
     box = QMessageBox(parent)
     box.setWindowTitle("Rule Composer")
     box.setIcon(QMessageBox.Icon.Warning)

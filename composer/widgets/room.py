@@ -16,9 +16,9 @@ def around(widget: QWidget, kind: type[W]) -> W | None:
 
 
 def sizes_for_editor(splitter: QSplitter, least_lines: int) -> list[int]:
-    """The list above the editor keeps that many lines, and whatever more a large window can spare."""
+    """The list above the editor keeps that many lines, a fifth of the room, or all that a large window can spare."""
     total = sum(splitter.sizes())
-    above = max(least_lines * line_height(), total - _EDITOR_LINES * line_height())
+    above = max(least_lines * line_height(), total // 5, total - _EDITOR_LINES * line_height())
     return [above, total - above if total > above else 3 * above]  # it has no size before it is first shown
 
 

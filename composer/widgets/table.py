@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QRect, Qt, Signal
+from PySide6.QtCore import QAbstractTableModel, QEvent, QRect, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QHeaderView, QTableView
 
@@ -132,6 +132,12 @@ class Table(QTableView):
         if index.column() == 0 and index.row() == self.currentIndex().row() and self.hasFocus():
             painter.fillRect(area.left(), area.top(), 3, area.height(), theme.colour("accent"))
         paint_cell(painter, area.adjusted(0 if index.column() else 8, 0, 0, 0), row.cells[index.column()])
+
+
+def is_plain_move(event: QEvent | None) -> bool:
+    """With Ctrl, Qt would move the cursor and leave the selection behind, out of sight, for Del to act on."""
+    is_shifted = isinstance(event, QKeyEvent) and event.modifiers() & Qt.KeyboardModifier.ShiftModifier
+    return isinstance(event, QKeyEvent) and Qt.Key.Key_Home <= event.key() <= Qt.Key.Key_PageDown and not is_shifted
 
 
 def paint_gap(view: QTableView, gap: int) -> None:

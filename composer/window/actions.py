@@ -9,10 +9,16 @@ from PySide6.QtGui import QAction, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QApplication, QMainWindow, QWidget
 
 from composer.state.context import Context
+from composer.widgets.own_keys import own_keys
 from composer.widgets.parts import SEARCH_BOX
 from composer.widgets.prompts import cancellable
 from composer.window.menus.command import Command, Menu
 from composer.window.menus.flow import FLOW_MENU
+
+_KEY_EVENTS = (QEvent.Type.ShortcutOverride, QEvent.Type.KeyPress)
+_HISTORY = ("undo", "redo")
+_ON_RULE = ("rename", "duplicate", "switch", "set_priority", "move_up", "move_down")
+_CONTESTED = (*_HISTORY, *_ON_RULE, "delete", "rename_symbol", "find_uses")
 
 
 class Actions(QObject):
@@ -35,11 +41,22 @@ class Actions(QObject):
         context.follow(self._refresh)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        """A text box claims Ctrl+Z for a history of its own. Overrule it, so that the document has only one."""
-        if event.type() != QEvent.Type.ShortcutOverride or not isinstance(event, QKeyEvent):
+        """Settles whether a key goes to a command of the window, or to what has the focus."""
+        if event.type() not in _KEY_EVENTS or not isinstance(event, QKeyEvent) or not isinstance(watched, QWidget):
             return False
-        pressed = QKeySequence(event.keyCombination())
-        return any(pressed in self._actions[name].shortcuts() for name in ("undo", "redo"))
+        pressed, is_offer = QKeySequence(event.keyCombination()), event.type() == QEvent.Type.ShortcutOverride
+        name = next((each for each in _CONTESTED if pressed in self._actions[each].shortcuts()), "")
+        if name in _HISTORY:  # a text box claims Ctrl+Z for a history of its own, but the document has only one
+            return is_offer
+        own = own_keys(watched) if name and watched.hasFocus() else None
+        if own is None or (name not in own and name not in _ON_RULE):
+            return False
+        if is_offer:
+            event.accept()
+        elif name in own:
+            self._workspace.committing.emit()
+            cancellable(own[name])()
+        return is_offer or name in own
 
     def _watch_focus(self, old: QWidget | None, new: QWidget | None) -> None:
         if new and new.window() is self._window and new.property("look") != SEARCH_BOX:

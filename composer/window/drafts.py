@@ -84,8 +84,8 @@ class Drafts:
         content = draft.document
         if differs(document.content, document.saved):
             content = merged_by_choice(self._window, document.name, document.saved, document.content, content)
-        document.take_over(content)
         document.mark_stored(draft.document, draft)
+        document.take_in("merge", content)
 
     def _save(
         self, document: OpenDocument, content: Document, base: Content, why: str, is_merged: bool = False
@@ -95,7 +95,9 @@ class Drafts:
         def save(repository: Repository) -> Content:
             # Sent with every save, a schema would undo another author's later choice.
             schema = None if types is self._saved_types.get(document) else own_schema(document)
-            saved = repository.save(base.version.address, content, base=base.revision, schema=schema, why=why)
+            saved = repository.save(
+                base.version.address, content, base=base.revision, schema=schema, why=why, may_remove=False
+            )
             return loaded(saved) if saved.unmerged else saved
 
         try:
@@ -117,7 +119,7 @@ class Drafts:
         content = saved.document if saved.unmerged else content
         is_merged |= bool(saved.unmerged)
         if is_merged:
-            document.take_over(content)
+            document.take_in("merge", content)
         self._saved_types[document] = types
         document.mark_stored(content, saved)
         if is_merged:

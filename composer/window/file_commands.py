@@ -15,10 +15,11 @@ from composer.document.flow_content import empty_flow, is_flow
 from composer.document.given_facts import document_types
 from composer.document.open_document import OpenDocument, TypeSource
 from composer.document.samples import Sample
+from composer.document.storage import StoredFile
 from composer.document.user_data import remember_file
 from composer.panels.new_ruleset.command import DATA_ENDINGS, new_from_data
+from composer.panels.versions.clashes import choose_over
 from composer.state.context import Context
-from composer.state.pauses import pause_timer
 from composer.state.recovery import Recovery
 from composer.state.workspace import Spot
 from composer.widgets import prompts
@@ -30,9 +31,7 @@ from composer.window.trace_commands import TraceCommands
 from engine.facts.xml.documents import document_type_of, read_xml
 from engine.formats.files import is_workbook
 from engine.model.documents import Document, RuleSet
-from engine.model.errors import FileError, RuleError
-
-_FACTS_PAUSE_MS = 500
+from engine.model.errors import FileError
 
 
 class FileCommands:
@@ -43,10 +42,7 @@ class FileCommands:
         self._traces = TraceCommands(context, window, self.saving.folder)
         self.recovery = Recovery(context.workspace, context.catalogue)
         self._catalogue = context.catalogue
-        self._facts_pause = pause_timer(window, self._keep_test_facts)
-        self._facts_pause.setInterval(_FACTS_PAUSE_MS)
         self._workspace.changed.connect(lambda: remember_schema(self._workspace.document))
-        self._workspace.changed.connect(self._facts_pause.start)
 
     def new(self) -> None:
         self._workspace.add(
@@ -163,8 +159,6 @@ class FileCommands:
             if not self._should_read_again(older):
                 return
         with reporting(self._window, f"{path.name} could not be opened."):
-            if older:
-                older.keep_test_facts()
             content, file = wait_for(self._window, f"Opening {path.name}", partial(storage.load, path))
         if is_flow(content):
             wait_for(self._window, f"Opening {path.name}", partial(import_module, "engine.flows.flow"))
@@ -173,13 +167,12 @@ class FileCommands:
             self._workspace.add(OpenDocument(content, f"{path.stem}.ruleset", None))
             self._workspace.announced.emit(f"Read the tables of {path.name}. Saving leaves the workbook as it is.")
             return
-        self._workspace.add(document := OpenDocument(content, path.name, file))
-        if older:
-            document.use_types(older.types)
-            self._workspace.remove(older)
-            self._workspace.announced.emit(f"{path.name} had changed on disk, and was read again.")
+        if older and older.is_flow == is_flow(content):
+            self._read_again(older, content, file)
         else:
+            self._workspace.add(document := OpenDocument(content, path.name, file))
             self._use_remembered_schema(document)
+        self._tell_of_test_facts(file)
 
     @cancellable
     def _use_remembered_schema(self, document: OpenDocument) -> None:
@@ -189,14 +182,32 @@ class FileCommands:
                     document.use_types(types)
 
     def _should_read_again(self, document: OpenDocument) -> bool:
-        if not (document.file and self.saving.has_changed(document.file)):
-            return False
-        if document.is_recovered and document.has_unsaved_work:
-            return False  # saving merges it
-        if document.has_unsaved_work:
-            headline = f"{document.name} has changed on disk, and has unsaved changes here."
-            prompts.confirm_loss(self._window, headline, "If you read it again, yours are lost.", "Read it again")
-        return True
+        is_merged_by_saving = document.is_recovered and document.has_unsaved_work
+        return bool(document.file and self.saving.has_changed(document.file)) and not is_merged_by_saving
+
+    def _read_again(self, document: OpenDocument, content: Document, file: StoredFile) -> None:
+        from engine.analysis.losses import losses
+        from engine.analysis.merging import removals
+
+        is_edited = document.has_unsaved_work
+        lost = wait_for(
+            self._window, "Comparing", partial(losses if is_edited else removals, document.content, content)
+        )
+        if lost or is_edited:
+            cause = "and has unsaved changes here" if is_edited else "and has less in it than this window"
+            headline = f"{document.name} has changed on disk, {cause}. If you read it again, you lose:"
+            choose_over(self._window, headline, lost or ["Your unsaved changes."], "Read it again", loses=True)
+        document.edit_text("discarding of text", document.content)
+        document.take_in("reading again", content)
+        document.mark_saved(content, file)
+        self._workspace.announced.emit(f"{document.name} had changed on disk, and was read again.")
+
+    def _tell_of_test_facts(self, file: StoredFile) -> None:
+        if notices := [*filter(None, [file.notice]), *(file.scenarios.notices if file.scenarios else ())]:
+            self._workspace.announced.emit(" ".join(notices))
+        if file.scenarios and (fault := file.scenarios.fault):
+            headline = f"Not all the test facts of {file.path.name} could be read. Their file is left as it is."
+            prompts.tell(self._window, headline, str(fault))
 
     def settle(self, document: OpenDocument) -> None:
         if document.unread_text is not None:
@@ -209,18 +220,6 @@ class FileCommands:
             headline = f"Save the changes to {document.name}?"
             if prompts.choose(self._window, headline, "Otherwise they are lost.", "Save", "Discard") == "Save":
                 self.save()
-        try:
-            document.keep_test_facts()
-        except RuleError as error:
-            headline = f"The test facts of {document.name} could not be kept."
-            prompts.confirm_loss(self._window, headline, str(error), "Close without them")
-
-    def _keep_test_facts(self) -> None:
-        try:
-            for document in self._workspace.documents:
-                document.keep_test_facts()
-        except RuleError as error:
-            self._workspace.announced.emit(f"The test facts could not be kept. {error}")
 
     def _load_types(self, schema: str | None, host: str | None) -> TypeSource:
         from engine.execution.loading import load_schema

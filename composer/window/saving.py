@@ -15,15 +15,16 @@ from composer.document.samples import copy_samples_named
 from composer.document.storage import StoredFile
 from composer.document.user_data import recent_files, remember_file
 from composer.panels.explorer.commands import FactTypeCommands
-from composer.panels.versions.clashes import merged_by_choice
+from composer.panels.versions.clashes import choose_over, merged_by_choice
 from composer.state.context import Context
 from composer.widgets import prompts
 from composer.widgets.prompts import Cancelled, wait_for
 from composer.widgets.reports import reporting
 from composer.window.drafts import Drafts
 from engine.formats.files import document_bytes
+from engine.model.diagnostics import Diagnostic
 from engine.model.documents import Document
-from engine.model.errors import FileError, RuleError
+from engine.model.errors import CheckError, FileError, RuleError
 
 _FORMATS = {
     ".ruleset": "Rule Composer text",
@@ -31,6 +32,11 @@ _FORMATS = {
     ".xml": "BizTalk or Logic Apps policy",
 }
 _EXPORTS = _FORMATS | {".xlsx": "Excel workbook"}
+_AS_TEXT = "Save as .ruleset…"
+
+
+class _Elsewhere(Exception):
+    """The user would rather save under another name, and perhaps with the ending that this holds."""
 
 
 class Saving:
@@ -51,8 +57,9 @@ class Saving:
         else:
             self.save_as()
 
-    def save_as(self) -> None:
+    def save_as(self, ending: str = "") -> None:
         name = self._workspace.document.file_name
+        name = Path(name).with_suffix(ending).name if ending else name
         ending = Path(name).suffix.lower()
         kinds = sorted(((title, each) for each, title in _FORMATS.items()), key=lambda kind: kind[1] != ending)
         if self._workspace.document.is_flow:
@@ -70,7 +77,8 @@ class Saving:
             self._save(path)
         else:
             with reporting(self._window, f"{path.name} could not be written."):
-                self._store(data, path, None)
+                self._confirm_replacing(file := StoredFile(path, data))
+                self._store(file, is_export=True)
         self._workspace.announced.emit(f"Exported to {path}")
 
     def has_changed(self, file: StoredFile) -> bool:
@@ -101,6 +109,12 @@ class Saving:
             raise Cancelled
         try:
             is_merged = (self._write_flow if document.is_flow else self._write)(document, path)
+        except _Elsewhere as wish:
+            self.save_as(*wish.args)
+            return
+        except CheckError as error:
+            self._offer_text_format(path, error)
+            return
         except RuleError as error:
             self._offer_another_place(path.name, error)
             return
@@ -118,20 +132,54 @@ class Saving:
         content, file = document.content, document.file
         if document.shared_vocabularies:  # a file cannot reach the repository's
             content = replace(content, vocabularies=document.shared_vocabularies)
-        data = self._bytes_for(content, path, file, keep_drafts=True)
+        own = new = self._prepared(content, path, file)
+        if file is None or file.path != path:
+            self._confirm_new_place(content, new)
         while file and file.path == path and self.has_changed(file):
-            document.keep_test_facts()  # all three versions then read the same ones
-            theirs, latest = wait_for(self._window, f"Reading {path.name}", partial(storage.load, path))
+            if (found := self._read_theirs(path)) is None:
+                break
             # Mine is read back too, so that how the format spells a thing is not taken for a change.
-            base, mine = (wait_for(self._window, "Comparing", each.read) for each in (file, replace(file, data=data)))
-            content, file = merged_by_choice(self._window, path.name, base, mine, theirs), latest
-            data = self._bytes_for(content, path, file, keep_drafts=True)
-        written = self._store(data, path, file)
+            base, mine = (wait_for(self._window, "Comparing", each.read) for each in (file, new))
+            content, file = merged_by_choice(self._window, path.name, base, mine, found[0]), found[1]
+            new = self._prepared(content, path, file)
+        self._store(new, file)
         is_merged = file is not document.file
-        if is_merged or document.shared_vocabularies:
+        if is_merged:
+            document.take_in("merge", content, own)
+        elif document.shared_vocabularies:
             document.take_over(content)
-        document.mark_saved(content, written)
+        document.mark_saved(content, new)
         return is_merged
+
+    def _read_theirs(self, path: Path) -> tuple[Document, StoredFile] | None:
+        """None if it cannot be read, and is to be replaced."""
+        try:
+            content, file = wait_for(self._window, f"Reading {path.name}", partial(storage.load, path))
+            if file.scenarios:
+                _ = file.scenarios.document
+        except FileError as error:
+            headline = f"{Path(error.place.file or path).name} cannot be read any more. Your work is still here."
+            answer = prompts.choose(self._window, headline, str(error), "Save as…", "Replace it with mine")
+            if answer == "Save as…":
+                raise _Elsewhere from None
+            return None
+        return content, file
+
+    def _confirm_new_place(self, content: Document, new: StoredFile) -> None:
+        from engine.analysis.losses import lost_comments
+
+        if new.scenarios and (lost := wait_for(self._window, "Comparing", lambda: lost_comments(content, new.read))):
+            headline = f"{new.path.name} keeps comments only inside an If, Then or Else. These would be left out:"
+            if choose_over(self._window, headline, lost, _AS_TEXT, "Save without them") == _AS_TEXT:
+                raise _Elsewhere(".ruleset")
+        self._confirm_replacing(new)
+
+    def _confirm_replacing(self, new: StoredFile) -> None:
+        """The file dialog has asked about the name. This asks about what is under it."""
+        work = partial(storage.work_replaced_by, new, self._workspace.document.types.schema)
+        if lost := wait_for(self._window, f"Looking at {new.path.name}", work):
+            headline = f"Replacing {new.path.name} would lose work that is not in these rules:"
+            choose_over(self._window, headline, lost, "Replace it", loses=True)
 
     def _bring_test_facts(self, document: OpenDocument, folder: Path) -> None:
         """The files that scenarios name lie beside the rules, and stay behind."""
@@ -151,12 +199,18 @@ class Saving:
             raise FileError("It has changed on disk since it was opened. Save under another name to keep both.")
         if file is None and (copied := copy_samples_named(flow_text(content), path.parent)):
             self._workspace.announced.emit(f"The flow runs {', '.join(copied)}, which is now beside it.")
-        document.mark_saved(content, self._store(flow_bytes(content), path, file))
+        self._store(new := StoredFile(path, flow_bytes(content)))
+        document.mark_saved(content, new)
         return False
 
     def _offer_another_place(self, name: str, error: RuleError) -> None:
         prompts.choose(self._window, f"{name} could not be saved. Your work is still here.", str(error), "Save as…")
         self.save_as()
+
+    def _offer_text_format(self, path: Path, error: CheckError) -> None:
+        headline = f"{path.name} cannot hold these rules as they are, so it was not saved. A .ruleset file can."
+        choose_over(self._window, headline, [*map(_fault_words, error.diagnostics)], _AS_TEXT)
+        self.save_as(".ruleset")
 
     def _exported(self, path: Path) -> bytes:
         self._declare_for(path)
@@ -167,13 +221,22 @@ class Saving:
                 return wait_for(self._window, f"Preparing {path.name}", work)
             content = storage.for_export(document.content, path)
             content = replace(content, vocabularies=document.shared_vocabularies or content.vocabularies)
-            return self._bytes_for(content, path, None, keep_drafts=False)
+            work = partial(document_bytes, content, path.suffix, schema=document.types.schema)
+            return wait_for(self._window, f"Preparing {path.name}", work)
 
-    def _bytes_for(self, content: Document, path: Path, previous: StoredFile | None, *, keep_drafts: bool) -> bytes:
-        held, schema = storage.content_for(content, path, previous), self._workspace.document.types.schema
-        work = partial(document_bytes, held, path.suffix, schema=schema, keep_drafts=keep_drafts)
+    def _prepared(self, content: Document, path: Path, previous: StoredFile | None) -> StoredFile:
+        work = partial(storage.prepared, content, path, previous, self._workspace.document.types.schema)
         return wait_for(self._window, f"Preparing {path.name}", work)
 
-    def _store(self, data: bytes, path: Path, previous: StoredFile | None) -> StoredFile:
-        work = partial(storage.store, data, path, previous)
-        return wait_for(self._window, f"Writing {path.name}", work, can_cancel=False)
+    def _store(self, file: StoredFile, previous: StoredFile | None = None, *, is_export: bool = False) -> None:
+        from engine.replacing import note_export
+
+        def work() -> None:
+            storage.store(file, previous)
+            note_export(file.path, file.data if is_export else None)
+
+        wait_for(self._window, f"Writing {file.path.name}", work, can_cancel=False)
+
+
+def _fault_words(fault: Diagnostic) -> str:
+    return f"“{fault.place.rule}”: {fault.message}" if fault.place.rule else fault.message

@@ -25,6 +25,7 @@ from composer.panels.vocabulary.panel import VocabularyPanel
 from composer.panels.why.panel import WhyPanel
 from composer.state.context import Context
 from composer.state.workspace import Spot
+from composer.widgets.own_keys import with_own_keys
 from composer.widgets.parts import STRETCH, action_button, boxed, column, row, splitter
 from composer.window.edit_commands import RuleCommands
 from composer.window.pages import Page, Pages
@@ -44,7 +45,7 @@ def workbench(context: Context, rules: RuleCommands) -> QWidget:
 
 
 def _side(*parts: tuple[QWidget, int, int]) -> QWidget:
-    return boxed(column(splitter(_DOWN, *parts)), "panel")
+    return with_own_keys(boxed(column(splitter(_DOWN, *parts)), "panel"))
 
 
 def _centre(context: Context, rules: RuleCommands) -> QWidget:
@@ -70,6 +71,9 @@ def _centre(context: Context, rules: RuleCommands) -> QWidget:
     make_room_for_tables(context, editing)
     vocabulary = VocabularyPanel(context, rule_list.filter)
     pages.make(Spot.RULES)
+    for spot in (Spot.SCENARIOS, Spot.COMPARE, Spot.HISTORY):
+        with_own_keys(pages.widget(pages.number_of(spot)))
+    with_own_keys(pages.widget(pages.number_of(Spot.TEXT)), rename=context.actions["rename_symbol"].trigger)
     Lock(context.workspace, *(pages.widget(pages.number_of(each)) for each in (Spot.RULES, Spot.TEXT)))
 
     def follow_selection() -> None:
@@ -98,6 +102,8 @@ def _bottom(context: Context) -> QWidget:
     )
     pages = Pages(context, "Results", results)
     tabs, problems, trace = pages.tabs, ProblemsPanel(context), TracePanel(context)
+    for spot in (Spot.BREAKPOINTS, Spot.FIND):
+        with_own_keys(pages.widget(pages.number_of(spot)))
     for spot in (Spot.TIMELINE, Spot.PROBLEMS, Spot.TRACE):
         pages.make(spot)
     problems.counted.connect(lambda count: tabs.setTabText(pages.number_of(Spot.PROBLEMS), f"Problems ({count:,})"))

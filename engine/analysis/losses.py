@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 
-from engine.analysis.comparison import compare
+from engine.analysis.comparison import Change, compare
 from engine.formats.files import ruleset_text
 from engine.formats.ruleset.blocks import Line
 from engine.formats.ruleset.reading import RulesetFile
@@ -18,10 +18,20 @@ _SHOWN = 200  # characters of a comment
 
 
 def losses(old: Document, new: Document) -> list[str]:
-    """A line for each thing that `old` says and `new` does not, or says otherwise."""
-    changes = (each for each in compare(old, new) if each.kind != "added" and (each.old or each.kind != "changed"))
+    """A line for each thing that `old` says and `new` does not, or says otherwise. Whole items come first."""
+    changes = sorted((each for each in compare(old, new) if not _is_gain(each)), key=lambda each: bool(each.part))
     comments = [*lost_comments(old, lambda: new), *(_xml_comments(old) - _xml_comments(new))]
     return [*map(str, changes), *(f"Comment “{shortened(each, _SHOWN)}” removed" for each in comments)]
+
+
+def gains(old: Document, new: Document) -> list[str]:
+    """Likewise for what only `new` says, and can be read."""
+    changes = (each for each in compare(old, new) if _is_gain(each) and each.item != "unread text")
+    return [*map(str, changes), *lost_comments(new, lambda: old)]
+
+
+def _is_gain(change: Change) -> bool:
+    return change.kind == "added" or (change.kind == "changed" and not change.old)
 
 
 def lost_comments(old: Document, new: Callable[[], Document]) -> list[str]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from operator import itemgetter
 from typing import Any
 
-from engine.analysis.losses import losses
+from engine.analysis.losses import gains, losses
 from engine.analysis.meaning import (
     Wording,
     heading,
@@ -61,7 +61,9 @@ class Merge:
 
     def removals(self, choices: Sequence[Side] = ()) -> list[str]:
         """A line for each thing of mine that the merge takes away, apart from what those choices give up."""
-        return losses(self.resolved(choices, keeps=True), self.resolved(choices))
+        kept, merged = self.resolved(choices, keeps=True), self.resolved(choices)
+        lines = losses(kept, merged)
+        return lines and [*lines, *(f"Instead, theirs has: {each}" for each in gains(kept, merged))]
 
 
 def merge(base: Document, mine: Document, theirs: Document) -> Merge:

@@ -18,6 +18,7 @@ from engine.batch.recipes import Recipe
 from engine.batch.runner import Ending, Form, Outcome, Runner
 from engine.batch.workers import ALONE, Workers
 from engine.execution.rules import sound_condition
+from engine.facts.dialect import UNSTATED, Dialect
 from engine.facts.files import STANDARD_INPUT
 from engine.formats.atomic import atomic_file
 from engine.model.diagnostics import Place
@@ -53,9 +54,14 @@ class Batch:
     """`facts` are files, folders of XML documents, or `TYPE=file`. Rules that have an error are refused here."""
 
     def __init__(
-        self, recipe: Recipe, facts: Iterable[str | os.PathLike[str] | Argument], *, trace: bool = False
+        self,
+        recipe: Recipe,
+        facts: Iterable[str | os.PathLike[str] | Argument],
+        *,
+        trace: bool = False,
+        dialect: Dialect = UNSTATED,
     ) -> None:
-        self.feed = Feed(recipe, [*map(argument_of, facts)])
+        self.feed = Feed(recipe, [argument_of(each, dialect) for each in facts])
         self.runner = Runner(self.feed, trace=trace)
         rules = self.feed.rules
         # A condition with an error is refused once, and not again for every row.

@@ -19,10 +19,11 @@ from engine.language.checking import Checked
 from engine.language.literals import quoted_text
 from engine.language.parsing import parse_condition
 from engine.language.spelling import suggestion
+from engine.language.tokens import scan
 from engine.model import syntax
 from engine.model.errors import RuleError
 from engine.model.types import DECIMAL, STRING, WHOLE_NUMBERS, without_null
-from engine.scenarios.statements import over_memory, value_text
+from engine.scenarios.statements import equalities, over_memory, value_text
 
 Status: TypeAlias = Literal["passed", "failed", "error"]
 
@@ -66,6 +67,22 @@ class Judge:
         except RuleError as error:
             return Finding(expected, "error", error.message)
         return Finding(expected, "failed", self._actual(expected, outcome))
+
+    def restated(self, expected: str, outcome: Outcome) -> str:
+        """The same things as a failed expectation is about, as they turned out. Nothing, if one has no single value."""
+        if firing := _FIRING.fullmatch(expected):
+            return expected[firing.end("negation") :] if firing["negation"] else f"not {expected.strip()}"
+        stated = {}
+        for part in _telling_parts(parse_condition(expected).nodes[0], expected):
+            try:
+                evaluator = self._value(part)
+                (value,) = evaluator.values(outcome.result.facts)
+            except (RuleError, ValueError):
+                return ""
+            if (text := value_text(value, evaluator.type)) != part:
+                stated[part] = text
+        comments = (each.text for each in scan(expected) if each.type == "COMMENT")
+        return "  ".join((" and ".join(equalities(stated)), *comments)) if stated and all(stated.values()) else ""
 
     def _holds(self, expected: str, outcome: Outcome) -> bool:
         """Where a type's name stands for several facts, one is enough, but what is denied is denied of all."""

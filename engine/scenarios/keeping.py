@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from copy import deepcopy
+from difflib import get_close_matches
 from typing import Any
 
 from engine.debugging.recorded_run import Timeline
@@ -26,12 +27,17 @@ from engine.scenarios.statements import equalities, fact_values, over_memory, ro
 _MOST_EXPECTATIONS = 500
 
 
-def kept_outcome(bench: Bench, scenario: Scenario, cancel: Cancel | None = None) -> tuple[str, ...]:
-    """What the run changed, and what other rules could have. Raises RuleError if there is no outcome to keep."""
-    return _kept(bench, bench.conformed(bench.given(scenario)), bench.outcome(scenario, cancel))
+def kept_outcome(
+    bench: Bench, scenario: Scenario, cancel: Cancel | None = None, expected: tuple[str, ...] = ()
+) -> tuple[str, ...]:
+    """What the run changed, and what other rules could have; or else `expected`, with those that fail put right.
+
+    Raises RuleError if there is no outcome to keep.
+    """
+    return _kept(bench, bench.conformed(bench.given(scenario)), bench.outcome(scenario, cancel), expected)
 
 
-def kept_record(bench: Bench, timeline: Timeline) -> Scenario:
+def kept_record(bench: Bench, timeline: Timeline, expected: tuple[str, ...] = ()) -> Scenario:
     """As `kept_outcome`, with the facts that the run began with. Nothing runs again, so no host is called again."""
     if timeline.error or timeline.was_cancelled:
         raise timeline.error or RuleError("The run was cancelled before its end.")
@@ -39,7 +45,7 @@ def kept_record(bench: Bench, timeline: Timeline) -> Scenario:
         raise RuleError("A scenario cannot hold the facts of this run.")
     before, after = (bench.conformed(_facts_at(timeline, each)) for each in (0, len(timeline.steps)))
     branches = Counter((each.rule, bool(each.result)) for each in timeline.steps)
-    expectations = _kept(bench, before, Outcome(Result(after, timeline.halted), branches, Counter()))
+    expectations = _kept(bench, before, Outcome(Result(after, timeline.halted), branches, Counter()), expected)
     return Scenario("", json_text(_facts_at(timeline, 0), indent=2), expectations)
 
 
@@ -54,7 +60,20 @@ def _facts_at(timeline: Timeline, step: int) -> dict[str, Any]:
     return by_type
 
 
-def _kept(bench: Bench, before: Any, outcome: Outcome) -> tuple[str, ...]:
+def _accepted(bench: Bench, before: Any, outcome: Outcome, expected: str) -> str:
+    """One that cannot be checked, or that nothing can stand in for, is left for its author to mend."""
+    judge = bench.judge
+    if judge.finding(expected, outcome).status != "failed":
+        return expected
+    if (restated := judge.restated(expected, outcome)) and judge.finding(restated, outcome).status == "passed":
+        return restated
+    # Of several facts, the one that it was most likely about.
+    return next(iter(get_close_matches(expected, _kept(bench, before, outcome), n=1)), expected)
+
+
+def _kept(bench: Bench, before: Any, outcome: Outcome, expected: tuple[str, ...] = ()) -> tuple[str, ...]:
+    if expected:
+        return tuple(_accepted(bench, before, outcome, each) for each in expected)
     checked = bench.checked
     stated = [*(_of_memory if checked.scope.has_working_memory else _of_root)(checked, before, outcome.result.facts)]
     if len(stated) > _MOST_EXPECTATIONS:

@@ -149,11 +149,13 @@ def test_a_dropped_file_opens_once(analyst, tmp_path):
     assert [each.name for each in analyst.workspace.documents] == ["parcel-packing.ruleset"]
 
 
-def test_the_test_facts_of_a_rules_file_are_kept_aside(analyst, claims):
+def test_the_test_facts_of_a_rules_file_are_saved_beside_it(analyst, claims):
     original = claims.read_bytes()
     analyst.click_row("Test facts", "Amount", column=1)
     analyst.type("12.50")
-    analyst.press("Ctrl+W")
+    with analyst.answering("Save"):
+        analyst.press("Ctrl+W")
+    assert "12.50" in claims.with_name(f"{claims.name}.scenarios").read_text()
     assert claims.read_bytes() == original
     analyst.open(claims)
     assert ("Amount", "12.50") in analyst.rows("Test facts")
@@ -215,11 +217,9 @@ def test_an_export_follows_the_ending_that_was_typed(pricing, tmp_path):
 
 
 def test_rules_are_saved_even_if_their_test_facts_cannot_be_kept(pricing, tmp_path):
-    (tmp_path / "data").write_text("a file stands where the data folder should be")
-    with pricing.answering(tmp_path / "out.rules"):
+    (tmp_path / "out.rules.scenarios").mkdir()
+    with pricing.answering(tmp_path / "out.rules", "Cancel") as said:
         pricing.press("Ctrl+Shift+S")
     assert len(read_document(tmp_path / "out.rules").rulesets[0].rules) == 6
-    with pricing.answering("Cancel") as said:
-        pricing.press("Ctrl+W")
-    assert "could not be kept" in said[0]
-    assert pricing.workspace.documents
+    assert "out.rules.scenarios" in said[0]
+    assert pricing.document.file is None

@@ -7,7 +7,7 @@ from PySide6.QtGui import QTextCharFormat
 
 import engine
 from composer.document.xml_changes import changed_nodes
-from engine.formats.files import read_bytes, write_document
+from engine.formats.files import read_bytes, without_scenarios, write_document
 from tests.support import CORPUS
 from tests.window.analyst import RULES, copy_of_sample
 
@@ -62,7 +62,7 @@ def test_stepping_through_a_real_policy(analyst):
     analyst.press("F10")
     assert analyst.marked_xml() == ["<Discount>5</Discount>"]
     assert analyst.reads("State of the run") == "Finished after 2 steps"
-    assert not analyst.document.is_modified
+    assert without_scenarios(analyst.document.content) == analyst.document.saved
 
 
 def test_a_test_document_is_edited_as_highlighted_xml(returns):
@@ -140,7 +140,8 @@ def test_versions_of_a_policy_keep_their_own_test_facts(analyst, tmp_path):
     assert analyst.column(RULES, 2) == ["1.1"]
     analyst.click_row("Test facts", "X", column=1)
     analyst.type("3\n")
-    analyst.press("Ctrl+W")
+    with analyst.answering("Save"):
+        analyst.press("Ctrl+W")
     analyst.open(path)
     assert [len(each.scenarios) for each in analyst.document.content.rulesets] == [0, 1]
 

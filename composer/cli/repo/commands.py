@@ -7,7 +7,19 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from composer.cli.endings import Status, finish
-from composer.cli.options import SETTINGS, Host, Name, Repository, Schema
+from composer.cli.options import (
+    SETTINGS,
+    DateOrder,
+    DecimalMark,
+    Encoding,
+    Force,
+    Host,
+    Name,
+    Repository,
+    Schema,
+    Sheet,
+    dialect_of,
+)
 
 if TYPE_CHECKING:
     from composer.cli.repo.work import Work
@@ -45,9 +57,14 @@ def _import(
     as_next: Annotated[bool, typer.Option("--next", help="Take the next minor number if the file's is taken.")] = False,
     why: _Why = "",
     repository: Repository = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    decimal: DecimalMark = None,
+    dates: DateOrder = None,
 ) -> None:
     """Add a file's rulesets and vocabularies as drafts. The types of --schema are kept with them."""
-    _do(lambda work: work.transfers(file, schema, host).add(name, as_next), repository, why=why)
+    dialect = dialect_of(sheet, encoding, decimal, dates)
+    _do(lambda work: work.transfers(file, schema, host, dialect).add(name, as_next), repository, why=why)
 
 
 @commands.command("export")
@@ -63,11 +80,12 @@ def _export(
     together: Annotated[bool, typer.Option("--together", help="Also write its vocabularies and schema types.")] = False,
     vocabulary: _Vocabulary = False,
     repository: Repository = None,
+    force: Force = False,
 ) -> None:
     """Write a version to a file, whose ending gives the format."""
     _do(
         lambda work: work.transfers(file, schema, host).export(
-            work.address(version), save, whole_file=whole_file, together=together
+            work.address(version), save, force, whole_file=whole_file, together=together
         ),
         repository,
         vocabulary,
@@ -111,10 +129,18 @@ def _save(
     why: _Why = "",
     vocabulary: _Vocabulary = False,
     repository: Repository = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    decimal: DecimalMark = None,
+    dates: DateOrder = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Go on if the merge, or a file cut short, removes things.")
+    ] = False,
 ) -> None:
     """Save a file as a draft's content. What others have saved since it was exported is merged in."""
+    dialect = dialect_of(sheet, encoding, decimal, dates)
     _do(
-        lambda work: work.transfers(file, schema, host).save(work.address(version), name, base),
+        lambda work: work.transfers(file, schema, host, dialect).save(work.address(version), name, base, force),
         repository,
         vocabulary,
         why,

@@ -2,25 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 from composer.cli.documents import chosen, types_of
 from composer.cli.endings import tell
 from composer.cli.repo.bases import Bases
 from composer.cli.repo.listings import one_line
+from composer.cli.runner import warn
+from composer.cli.sources import read_rules
 from engine.analysis.comparison import compare, summary
-from engine.formats.files import read_document
+from engine.analysis.merging import removals
+from engine.facts.dialect import UNSTATED, Dialect
+from engine.formats.files import ruleset_text
 from engine.language.checking import check
+from engine.model.diagnostics import Place
 from engine.model.documents import Document, RuleSet
+from engine.model.errors import FileError, RuleError
+from engine.model.types import Schema
+from engine.replacing import write_export
 from engine.repository.contents import Content
-from engine.repository.errors import RepositoryError, StaleError, TakenError
+from engine.repository.errors import RemovalError, RepositoryError, StaleError, TakenError
 from engine.repository.packing import is_xml, sections_of
 from engine.repository.records import Address
 from engine.repository.repository import Repository
+from engine.scenarios.given import reading_givens
 
 _LISTED = 20
+_SAVES_COMPARED = 30
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,14 +42,16 @@ class Transfers:
     schema: str | None
     host: str | None
     why: str
+    dialect: Dialect = UNSTATED
 
     def add(self, name: str | None, as_next: bool) -> None:
-        document = read_document(self.file, types_of(self.schema, self.host))
+        document = read_rules(self.file, types_of(self.schema, self.host), self.dialect, is_strict=True)
         only = sections_of(chosen(document, name))[0] if name else None
         try:
-            added = self.repository.add(
-                document, schema=types_of(self.schema, None), why=self.why, only=only, as_next=as_next
-            )
+            with reading_givens(self.dialect, warn):
+                added = self.repository.add(
+                    document, schema=types_of(self.schema, None), why=self.why, only=only, as_next=as_next
+                )
         except TakenError as error:
             advice = "An import replaces nothing. Give --next for the next version, or use `repo save` on a draft."
             raise RepositoryError(f"{error} {advice}") from None
@@ -47,23 +61,34 @@ class Transfers:
         if not added:
             print("The repository has this already.")
 
-    def export(self, address: Address, save: int | None, **parts: bool) -> None:
+    def export(self, address: Address, save: int | None, force: bool, **parts: bool) -> None:
         content = self.repository.open(address, save)
-        content.export(self.file, schema=types_of(self.schema or content.schema, self.host), **parts)
+        types = types_of(self.schema or content.schema, self.host)
+        export_version(content, self.repository, self.file, types, force, **parts)
         Bases(self.repository, self.file).note(content.version.address, content.revision)
         print(f"Exported {content.version} to {self.file}.")
         if content.packed.types and not parts["together"] and self.file.suffix.lower() == ".ruleset":
             print("The types from its schema are not in the file. --together writes them.")
 
-    def save(self, address: Address, name: str | None, base: int | None) -> None:
+    def save(self, address: Address, name: str | None, base: int | None, force: bool) -> None:
         address, bases = self.repository.version(address).address, Bases(self.repository, self.file)
         before, known = self.repository.open(address), base or bases.of(address)
         base = known or bases.assumed(address)
-        document = chosen(read_document(self.file, types_of(self.schema or before.schema, self.host)), name)
+        types = types_of(self.schema or before.schema, self.host)
+        document = chosen(read_rules(self.file, types, self.dialect, is_strict=True), name)
         if is_xml(document):
             document = _with_scenarios_of(self.repository.open(address, base), document)
+        elif not force:
+            _refuse_stump(self.file, self.repository.open(address, base), document)
         try:
-            saved = self.repository.save(address, document, base=base, schema=types_of(self.schema, None), why=self.why)
+            schema = types_of(self.schema, None)
+            with reading_givens(self.dialect, warn):
+                saved = self.repository.save(
+                    address, document, base=base, schema=schema, why=self.why, may_remove=force
+                )
+        except RemovalError as error:
+            advice = f"To save without these, give --force. {_to_replace(error.theirs)}"
+            raise RepositoryError(f"{error}\n{advice}") from None
         except StaleError as error:
             raise RepositoryError(
                 f"{error}\nExport {address} again and make your change there. {_to_replace(error.theirs)}"
@@ -80,12 +105,41 @@ class Transfers:
                 tell("\n".join((f"Warning: {draft.version} cannot be published as it is.", *_listed(errors))))
 
 
+def export_version(
+    content: Content, repository: Repository, file: Path, schema: Schema | None, force: bool, **parts: bool
+) -> None:
+    """A file that says what one of the name's latest saves does holds no work that the repository lacks."""
+    ending, name = file.suffix.lower(), replace(content.version.address, number=None)
+
+    def copies() -> Iterator[bytes]:
+        for event in islice((each for each in repository.history(name) if each.revision), _SAVES_COMPARED):
+            with suppress(RuleError):
+                earlier = repository.open(replace(name, number=event.number), event.revision)
+                yield earlier.file_bytes(ending, schema=schema, **parts)
+
+    try:
+        data = content.file_bytes(ending, schema=schema, **parts)
+    except FileError as error:
+        raise FileError(error.message, Place(str(file))) from None
+    write_export(file, data, "", schema, copies(), force=force)
+
+
+def _refuse_stump(file: Path, base: Content, document: Document) -> None:
+    old, new = (ruleset_text(each) for each in (base.as_text, document))
+    if old.startswith(new) and (gone := removals(base.as_text, document)):
+        head = f"This is only the start of {base.version}, so the file may be cut short. Saving it would remove:"
+        raise FileError("\n".join((head, *_listed(gone), "If that is meant, give --force.")), Place(str(file)))
+
+
 def _with_scenarios_of(base: Content, document: Document) -> Document:
     """An export to Microsoft's formats leaves the scenarios out, which is not the author deleting them."""
     kept = tuple(scenario for each in base.as_text.rulesets for scenario in each.scenarios)
-    return replace(
-        document, rulesets=tuple(replace(each, scenarios=each.scenarios or kept) for each in document.rulesets)
-    )
+
+    def joined(ruleset: RuleSet) -> RuleSet:
+        own = {each.name: each for each in ruleset.scenarios}
+        return replace(ruleset, scenarios=(*[own.pop(each.name, each) for each in kept], *own.values()))
+
+    return replace(document, rulesets=tuple(map(joined, document.rulesets)))
 
 
 def _say_what_changed(before: Content, saved: Content) -> None:
@@ -98,6 +152,8 @@ def _say_what_changed(before: Content, saved: Content) -> None:
     else:
         merged = ", merged with what was saved meanwhile" if saved.unmerged else ""
         print(f"Saved {version}{merged}: {summary(changes).lower()}.", *_listed(changes), sep="\n")
+        if any(each.kind == "removed" for each in changes):
+            print(f'To undo this: rule-composer repo restore "{version}" --save {before.revision}')
 
 
 def _to_replace(latest: Content) -> str:

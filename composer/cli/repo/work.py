@@ -11,6 +11,7 @@ import typer
 
 from composer.cli.endings import Status, tell
 from composer.cli.repo.listings import history_text, json_list, one_line, versions_text
+from engine.facts.dialect import UNSTATED, Dialect
 from engine.model.errors import CheckError
 from engine.repository.records import PREFIX, Address
 from engine.repository.repository import Repository
@@ -30,10 +31,10 @@ class Work:
     def address(self, text: str) -> Address:
         return Address.of(text.removeprefix(PREFIX), "vocabulary" if self._is_vocabulary else None)
 
-    def transfers(self, file: Path, schema: str | None, host: str | None) -> Transfers:
+    def transfers(self, file: Path, schema: str | None, host: str | None, dialect: Dialect = UNSTATED) -> Transfers:
         from composer.cli.repo.transfers import Transfers  # the checker and the compiler are slow to import
 
-        return Transfers(self._repository, file, schema, host, self._why)
+        return Transfers(self._repository, file, schema, host, self._why, dialect)
 
     def listing(self, name: str | None, with_deleted: bool, as_json: bool) -> None:
         versions = self._repository.versions(self.address(name) if name else None, with_deleted=with_deleted)

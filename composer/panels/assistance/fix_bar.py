@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
 from composer.widgets.parts import STRETCH, Label, button, menu_text, named, row
@@ -19,6 +20,8 @@ class FixBar(QWidget):
         super().__init__()
         self._fixes: Sequence[tuple[str, Callable[[], None]]] = ()
         self._buttons = [button("Fix", partial(self._apply, number)) for number in range(_MOST_FIXES)]
+        for each in self._buttons:  # Tab leads on to the next box, or a typed space would apply a fix
+            each.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setLayout(row(Label("Fix (Ctrl+.):", "muted"), *self._buttons, STRETCH, spacing=12))
         self.setMinimumWidth(1)
         self.hide()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from functools import partial
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from composer.state.background import soon
 from composer.state.catalogue import name_address
 from composer.state.context import Context
 from composer.state.workspace import Spot
+from composer.widgets.own_keys import with_own_keys
 from composer.widgets.parts import action_button, column, heading, menu_button, offer_in_context_menu
 from composer.widgets.rows import Cell, Index, Row
 from composer.wording import ruleset_title
@@ -37,6 +38,7 @@ class FilesPanel(QWidget):
         self._tree.pressed.connect(self._go)
         self._tree.entered_by_key.connect(self._go)
         offer_in_context_menu(self._tree, actions)
+        with_own_keys(self._tree, rename=partial(self._rename, context.actions["rename_ruleset"].trigger))
         tools = (
             action_button(context.actions["search_repository"], text="Search"),
             menu_button("Edit", "Edit rulesets", actions),
@@ -74,6 +76,14 @@ class FilesPanel(QWidget):
 
     def _go(self, index: Index) -> None:
         self._tree.rows.row_at(index).subject()
+
+    def _rename(self, rename_ruleset: Callable[[], None]) -> None:
+        """The arrow keys may have left the ruleset that is shown."""
+        index, rows = self._tree.currentIndex(), self._tree.rows
+        is_in_file = index.parent().isValid() and rows.row_at(index.parent()).key in map(id, self._workspace.documents)
+        if is_in_file and isinstance(rows.row_at(index).key, int):
+            self._go(index)
+            rename_ruleset()
 
     def _show(self, document: OpenDocument, ruleset: int | None = None, condition: int | None = None) -> None:
         self._workspace.switch_to(document, ruleset)

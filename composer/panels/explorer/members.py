@@ -15,6 +15,7 @@ from composer.panels.explorer.member_tree import MemberTree
 from composer.panels.vocabulary.rows import term_rows
 from composer.state.context import Context
 from composer.state.workspace import Spot
+from composer.widgets.own_keys import with_own_keys
 from composer.widgets.parts import Hint, Label, action_button, boxed, button, column, heading, menu_button, named
 from composer.widgets.prompts import cancellable
 from composer.widgets.rows import Index
@@ -48,6 +49,8 @@ class MembersPanel(QWidget):
         self._tree.clicked.connect(self._offer_first_step)
         self._tree.doubleClicked.connect(self._insert)
         self._menu = MemberMenu(self, self._workspace, self._commands)
+        rename, uses, delete = (partial(self._choose, each) for each in ("Rename…", "Find uses", "Delete"))
+        with_own_keys(self._tree, rename=rename, rename_symbol=rename, find_uses=uses, delete=delete)
         self._asking = Label(wraps=True)
         self._asking.setMinimumWidth(1)
         answers = [button(choice_words(each), partial(self._answer, each)) for each in LIKELY_NUMBERS]
@@ -133,6 +136,14 @@ class MembersPanel(QWidget):
         if not self._menu.isEmpty():
             area = self._tree.visualRect(index)
             self._menu.popup(self._tree.viewport().mapToGlobal(QPoint(area.center().x(), area.bottom())))
+
+    def _choose(self, text: str) -> None:
+        """Does what the current row's menu has under that wording."""
+        checked, index = self._checks.checked, self._tree.currentIndex()
+        if checked and index.isValid() and (entry := self._tree.rows.row_at(index).subject):
+            self._menu.fill(checked, entry, partial(self._insert, index))
+            if action := next((each for each in self._menu.actions() if each.text() == text), None):
+                action.trigger()
 
     @cancellable
     def _answer(self, choice: Primitive) -> None:

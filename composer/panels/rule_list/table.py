@@ -11,7 +11,7 @@ from PySide6.QtGui import QKeyEvent, QMouseEvent, QPaintEvent
 from PySide6.QtWidgets import QApplication
 
 from composer.widgets.rows import Index
-from composer.widgets.table import ListModel, Table, paint_gap
+from composer.widgets.table import ListModel, Table, is_plain_move, paint_gap
 
 
 class RuleTable(Table):
@@ -58,6 +58,8 @@ class RuleTable(Table):
     def selectionCommand(self, index: Index, event: QEvent | None = None) -> QItemSelectionModel.SelectionFlag:
         if self._is_marking or self._gap is not None:
             return QItemSelectionModel.SelectionFlag.NoUpdate
+        if is_plain_move(event):
+            return QItemSelectionModel.SelectionFlag.ClearAndSelect | QItemSelectionModel.SelectionFlag.Rows
         return super().selectionCommand(index, event) if event else super().selectionCommand(index)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
@@ -87,6 +89,8 @@ class RuleTable(Table):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         self._grip = None  # any key, Escape above all, calls off a drag
         self._show_gap(None)
+        if event.key() in (Qt.Key.Key_Home, Qt.Key.Key_End):  # of the list, as its columns are not places to be
+            event.setModifiers(event.modifiers() | Qt.KeyboardModifier.ControlModifier)
         super().keyPressEvent(event)
 
     def paintEvent(self, event: QPaintEvent) -> None:

@@ -44,7 +44,7 @@ class ScenarioCommands:
         self._announce()
 
     def accept(self) -> None:
-        self._sets.expect(self._outcome())
+        self._sets.expect(self._outcome(self._sets.current.expectations))
         self._announce()
 
     def import_table(self) -> None:
@@ -76,18 +76,18 @@ class ScenarioCommands:
         self._workspace.reveal(Spot.RULES)
         self._player.run()
 
-    def _outcome(self) -> tuple[str, ...]:
+    def _outcome(self, expected: tuple[str, ...] = ()) -> tuple[str, ...]:
         from engine.scenarios.keeping import kept_outcome
 
         recording, scenario = self._player.recording, self._sets.current
         if recording and not self._player.source and self._runs.waits_to_be_asked:
-            return self._recorded(recording).expectations
-        return self._worked_out(lambda bench, cancel: kept_outcome(bench, scenario, cancel))
+            return self._recorded(recording, expected).expectations
+        return self._worked_out(lambda bench, cancel: kept_outcome(bench, scenario, cancel, expected))
 
-    def _recorded(self, recording: Recording) -> Scenario:
+    def _recorded(self, recording: Recording, expected: tuple[str, ...] = ()) -> Scenario:
         from engine.scenarios.keeping import kept_record
 
-        return self._worked_out(lambda bench, _: kept_record(bench, recording.timeline))
+        return self._worked_out(lambda bench, _: kept_record(bench, recording.timeline, expected))
 
     def _worked_out(self, work: Callable[[Bench, Event], T]) -> T:
         bench, cancel = self._runs.bench_maker(), Event()

@@ -8,6 +8,7 @@ from composer.document.edits import spliced
 from composer.panels.assistance.assistant import Assistant, snippet_in
 from composer.panels.rule_editor.part_editor import PartEditor
 from composer.state.context import Context
+from composer.widgets.own_keys import with_own_keys
 from composer.widgets.parts import ElidedLabel, Message, action_button, button, column, named, row
 from composer.widgets.rows import Cell, Row
 from composer.widgets.table import ListModel, Table
@@ -35,6 +36,7 @@ class Expectations(QWidget):
         self._list.entered_by_key.connect(self._editor.focus)
         self._add = button("+ Expectation", self._start_another)
         self._remove = named(button("Remove", self._remove_selected), "Remove expectation")
+        with_own_keys(self._list, rename=self._editor.focus, delete=self._remove.click)
         actions = context.actions
         bar = row(
             self._title,

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QWidget
 from composer.panels.scenarios.expectations import MARKS, Expectations
 from composer.state.context import Context
 from composer.state.workspace import Spot
+from composer.widgets.own_keys import with_own_keys
 from composer.widgets.parts import (
     ElidedLabel,
     Hint,
@@ -39,6 +40,8 @@ class ScenariosPanel(QWidget):
         self._list.entered_by_key.connect(actions["debug_scenario"].trigger)
         menu = ("debug_scenario", "accept_outcome", "copy_facts", "rename_facts", "delete_facts")
         offer_in_context_menu(self._list, (actions[name] for name in menu))
+        keys = {"rename": "rename_facts", "duplicate": "copy_facts", "delete": "delete_facts"}
+        with_own_keys(self._list, **{key: actions[name].trigger for key, name in keys.items()})
         self._summary = named(ElidedLabel(look="muted"), "Coverage")
         self._cancel = button("Cancel", self._runs.cancel)
         self._run = action_button(actions["run_scenarios"], text="Run all")

@@ -1,4 +1,4 @@
-"""Merges two authors' work, and has the user choose wherever it clashes."""
+"""Merges two authors' work, and has the user choose wherever it clashes or takes something away."""
 
 from __future__ import annotations
 
@@ -9,17 +9,18 @@ from typing import TYPE_CHECKING
 from PySide6.QtWidgets import QDialogButtonBox, QPushButton, QWidget
 
 from composer.widgets.parts import Label, boxed, named, row
-from composer.widgets.prompts import form_dialog, require, wait_for
+from composer.widgets.prompts import answer_of, form_dialog, message_box, require, wait_for
 from composer.widgets.rows import Cell, Row, line_height
 from composer.widgets.table import ListModel, Table
 from engine.model.documents import Document
-from engine.model.words import counted
+from engine.model.words import counted, first_lines, shortened
 
 if TYPE_CHECKING:
     from engine.analysis.merging import Clash
     from engine.analysis.three_way import Side
 
 _Button = QDialogButtonBox.StandardButton
+_IN_VIEW, _LONGEST_LINE = 12, 110
 _CHOICES = {None: Cell("? To choose", "warning"), "mine": Cell("✓ Mine", "good"), "theirs": Cell("✓ Theirs", "good")}
 
 
@@ -30,10 +31,20 @@ def merged_by_choice(
     from engine.analysis.merging import merge
 
     merged = wait_for(window, "Merging", partial(merge, base, mine, theirs))
-    if not merged.clashes:
-        return merged.content
-    choices = _Chooser(window, name, merged.clashes, author).ask()
-    return wait_for(window, "Merging", partial(merged.resolved, choices))
+    choices = _Chooser(window, name, merged.clashes, author).ask() if merged.clashes else []
+    keeps = False
+    if gone := wait_for(window, "Merging", partial(merged.removals, choices)):
+        headline = f"{author or 'Someone'} changed {name} while you had it open. Merging would remove these:"
+        keeps = choose_over(window, headline, gone, "Keep them", "Remove them") == "Keep them"
+    return wait_for(window, "Merging", partial(merged.resolved, choices, keeps=keeps))
+
+
+def choose_over(window: QWidget, headline: str, things: Sequence[str], *answers: str, loses: bool = False) -> str:
+    """Lists all that is at stake. Enter gives the first answer, or cancels if even that `loses` it."""
+    box = message_box(window, headline, first_lines([shortened(each, _LONGEST_LINE) for each in things], _IN_VIEW))
+    if things[_IN_VIEW:] or any(len(each) > _LONGEST_LINE for each in things):
+        box.setDetailedText("\n".join(things))
+    return answer_of(box, answers, loses=loses)
 
 
 class _Chooser:

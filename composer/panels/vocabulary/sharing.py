@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QComboBox, QWidget
 
-from composer.document import storage
 from composer.document.edits import spliced
 from composer.document.open_document import OpenDocument
 from composer.document.selection import nearest_selection
@@ -19,7 +18,7 @@ from composer.state.context import Context
 from composer.widgets.parts import named
 from composer.widgets.prompts import ask_choice, ask_name, confirm_loss, require, tell, wait_for
 from composer.widgets.reports import reporting
-from engine.formats.files import document_bytes
+from engine.formats.files import write_document
 from engine.formats.vocabularies import found_for, in_folder, version_order, wanted_by, with_vocabularies
 from engine.model.documents import Document, RuleSet, Vocabulary, VocabularyUse
 from engine.model.errors import RuleError
@@ -174,7 +173,7 @@ class SharingCommands:
         path = document.file.path.with_name(f"{vocabulary.name}.ruleset")
         if path.exists():
             raise RuleError(f"There is a file {path.name} already. Choose another name.")
-        storage.store(document_bytes(Document(vocabularies=(vocabulary,)), ".ruleset"), path, None)
+        write_document(Document(vocabularies=(vocabulary,)), path)
         self._workspace.announced.emit(f"Saved the vocabulary to {path}")
 
     def _store(self, vocabulary: Vocabulary) -> None:
