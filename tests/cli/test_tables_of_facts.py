@@ -1,5 +1,6 @@
 """CSV files and workbooks as people have them: each value is read as meant, or refused by its place."""
 
+import json
 import os
 import threading
 import zipfile
@@ -7,6 +8,9 @@ from pathlib import Path
 
 import pytest
 from openpyxl import Workbook
+
+import engine
+from engine import AmbiguityError, Dialect
 
 RULES = """\
 ruleset "R"
@@ -325,3 +329,32 @@ def test_a_time_with_an_offset_reaches_the_zone_of_the_ruleset(run):
     rules = "format 2\n" + RULES.replace("this F\n", 'this F\n    timezone "Asia/Tokyo"\n')
     ending = run("Day\n2024-03-01T23:30:00+01:00\n2024-03-01+01:00\n2024-03-01Z\n", rules=rules)
     assert values(ending, "Day") == ["2024-03-02T07:30:00", "2024-03-01T00:00:00", "2024-03-01T00:00:00"]
+
+
+def test_python_states_a_dialect_and_is_told_what_was_left_out():
+    Path("r.ruleset").write_text(RULES)
+    Path("f.csv").write_text("Sales\nName;Amount\na;1.125\n")
+    recipe = engine.Recipe("r.ruleset")
+    with pytest.raises(AmbiguityError, match=r"f\.csv:3: ") as refusal:
+        engine.CsvTable("f.csv").rows(recipe.rules.root)
+    assert (refusal.value.setting, refusal.value.choices) == ("decimal", ("point", "comma"))
+    table = engine.CsvTable("f.csv", Dialect(decimal="comma"))
+    assert table.rows(recipe.rules.root)[0]["Amount"] == 1125
+    assert table.notices == ['f.csv:1: What stands above the header was left out: "Sales".']
+    batch = engine.Batch(recipe, ["f.csv"], dialect=Dialect(decimal="comma"))
+    assert [json.loads(each.value)["facts"]["Big"] for each in batch.outcomes(form="json")] == [True]
+    assert batch.feed.warnings == table.notices
+
+
+def test_compare_test_and_the_repository_take_the_options(run, command):
+    run("Sales\nName;Amount\na;1.125\n", rules=f'{RULES}scenario "S"\n    given "f.csv"\n    expect Big\n')
+    Path("new.ruleset").write_text(RULES.replace("100", "2000"))
+    for words, result in (
+        (("test", "r.ruleset"), "1 of 1 pass"),
+        (("compare", "r.ruleset", "new.ruleset", "f.csv"), "1 of 1 outcome"),
+        (("repo", "import", "r.ruleset", "--repository", "rules.db"), "Imported"),
+    ):
+        refused, stated = command(*words), command(*words, "--decimal", "comma")
+        assert "--decimal comma" in refused.out + refused.err
+        assert result in stated.out
+        assert "above the header was left out" in stated.err
