@@ -216,3 +216,39 @@ def test_listing_versions_imports_neither_migrations_nor_the_compiler(command, p
         _, log = started.communicate()
     assert b"no versions yet" in log
     assert not [each for each in (b"alembic", b"engine.compiler", b"language.checking") if each in log]
+
+
+def test_a_deployment_that_breaks_a_caller_needs_despite(do):
+    header = "    mode inference\nfact O\n    X: int = 0\n"
+    Path("sub.ruleset").write_text(f'ruleset "Sub"\n{header}rule "r"\n    if true\n    then O.X = 1\n')
+    scenario = 'scenario "s"\n    given {"O": {}}\n    expect O.X == 1\n'
+    Path("main.ruleset").write_text(
+        f'ruleset "Main"\n{header}rule "r"\n    if O.X == 0\n    then Run("Sub", O)\n{scenario}'
+    )
+    for name in ("Sub", "Main"):
+        do("repo", "import", f"{name.lower()}.ruleset")
+        do("repo", "publish", f"{name}@1.0")
+        do("repo", "deploy", f"{name}@1.0")
+    do("repo", "import", written("sub.ruleset", "O.X = 1", "O.X = 2"), "--next")
+    do("repo", "publish", "Sub@1.1")
+    refusal = do("repo", "deploy", "Sub@1.1", status=2).err
+    assert 'Main@1.0: Scenario "s"' in refusal and "--despite" in refusal
+    assert "Callers get Sub@1.1" in do("repo", "deploy", "Sub@1.1", "--despite", "New tariff").out
+    assert "No scenario of Main@1.0 fails" in do("repo", "undeploy", "Sub@1.1").out
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        (".config/app/settings.json", '{"A": 1, "note": "PRIVATE"}', "hidden"),
+        ("settings.json", '{"note": "PRIVATE"}', "none of the facts"),
+    ],
+)
+def test_a_hidden_or_unrelated_file_is_not_stored(do, name, content, cause):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_text(content)
+    Path("example.ruleset").write_text(f'{FOUR_RULES}scenario "s"\n    given "{name}"\n')
+    for words in (("import", "example.ruleset", "--next"), ("save", DRAFT, "example.ruleset")):
+        refusal = do("repo", *words, status=2).err
+        assert name in refusal and cause in refusal
+    assert "PRIVATE" not in do("show", f"repo:{DRAFT}").out

@@ -34,6 +34,9 @@ _File = Annotated[Path, typer.Argument(metavar="FILE")]
 _Why = Annotated[str, typer.Option("--why", "--message", "-m", metavar="TEXT", help="The reason, for the history.")]
 _Vocabulary = Annotated[bool, typer.Option("--vocabulary", help="The vocabulary, where a ruleset has the same name.")]
 _Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+_Despite = Annotated[
+    str, typer.Option("--despite", metavar="REASON", help="Go ahead although scenarios fail, for this reason.")
+]
 _Save = Annotated[int | None, typer.Option("--save", metavar="N", help="An earlier save, as `history` numbers it.")]
 
 
@@ -151,9 +154,7 @@ def _save(
 def _publish(
     version: _Version,
     host: Host = None,
-    despite: Annotated[
-        str, typer.Option("--despite", metavar="REASON", help="Publish although scenarios fail, for this reason.")
-    ] = "",
+    despite: _Despite = "",
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask, even at a terminal.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the changes and faults.")] = False,
     why: _Why = "",
@@ -165,17 +166,29 @@ def _publish(
 
 
 @commands.command("deploy")
-def _deploy(version: _Version, why: _Why = "", vocabulary: _Vocabulary = False, repository: Repository = None) -> None:
-    """Let callers run a published version. They get the highest that is deployed."""
-    _do(lambda work: work.deploy(version, True), repository, vocabulary, why)
+def _deploy(
+    version: _Version,
+    host: Host = None,
+    despite: _Despite = "",
+    why: _Why = "",
+    vocabulary: _Vocabulary = False,
+    repository: Repository = None,
+) -> None:
+    """Let callers run a published version. Deployed rulesets that run it must pass their scenarios."""
+    _do(lambda work: work.deploy(version, True, host, despite), repository, vocabulary, why)
 
 
 @commands.command("undeploy")
 def _undeploy(
-    version: _Version, why: _Why = "", vocabulary: _Vocabulary = False, repository: Repository = None
+    version: _Version,
+    host: Host = None,
+    despite: _Despite = "",
+    why: _Why = "",
+    vocabulary: _Vocabulary = False,
+    repository: Repository = None,
 ) -> None:
     """Take a version out of use. Callers go back to the next highest that is deployed."""
-    _do(lambda work: work.deploy(version, False), repository, vocabulary, why)
+    _do(lambda work: work.deploy(version, False, host, despite), repository, vocabulary, why)
 
 
 @commands.command("history")

@@ -71,18 +71,28 @@ class Work:
             tell(f"{draft} was not published. Mend the rules or the scenarios, or give --despite REASON.")
             return Status.REFUSED
         is_asked = not yes and sys.stdin.isatty() and sys.stdout.isatty()
-        if dry_run or (is_asked and not _is_confirmed(f"Publish {draft}? It can then never be changed.")):
+        if dry_run or (is_asked and not is_confirmed(f"Publish {draft}? It can then never be changed.")):
             print(f"{draft} is still a draft.")
         else:
             print(f"Published {self._repository.publish(review, why=self._why, despite=despite)}.")
         return Status.FINE
 
-    def deploy(self, version: str, is_wanted: bool) -> None:
-        change = self._repository.deploy if is_wanted else self._repository.undeploy
-        changed = change(self.address(version), why=self._why)
-        in_use = next((each for each in self._repository.versions(changed.address) if each.state == "deployed"), None)
-        outcome = f"Callers get {in_use}." if in_use else "No version is deployed now, so callers get an error."
-        print(f"{'Deployed' if is_wanted else 'Undeployed'} {changed}. {outcome}")
+    def deploy(self, version: str, is_wanted: bool, host: str | None, despite: str) -> Status:
+        with redirect_stdout(sys.stderr):
+            review = self._repository.review_deployment(self.address(version), undeploy=not is_wanted, host=host)
+        done = "deployed" if is_wanted else "undeployed"
+        for failure in review.failures:
+            tell(failure)
+        if review.failures and not despite.strip():
+            tell(f"{review.version} was not {done}. Mend the rules, or give --despite REASON.")
+            return Status.REFUSED
+        (self._repository.deploy if is_wanted else self._repository.undeploy)(review, why=self._why, despite=despite)
+        served = review.served
+        outcome = f"Callers get {served}." if served else "No version is deployed now, so callers get an error."
+        print(f"{done.capitalize()} {review.version}. {outcome}")
+        if review.tested and not review.failures:
+            print(f"No scenario of {', '.join(map(str, review.tested))} fails with it.")
+        return Status.FINE
 
     def rename(self, name: str, new_name: str) -> None:
         print(f'Renamed "{name}" to "{self._repository.rename(self.address(name), new_name, why=self._why)}".')
@@ -94,7 +104,7 @@ class Work:
         print(f"Restored {self._repository.restore(self.address(version), save, why=self._why)}.")
 
 
-def _is_confirmed(question: str) -> bool:
+def is_confirmed(question: str) -> bool:
     try:
         return typer.confirm(question)
     except typer.Abort:
