@@ -14,6 +14,7 @@ from typing import Literal
 from composer.document.declarations import with_choices, without_type
 from composer.document.type_forms import TypeParts, written_words
 from engine.facts.proposals.corrections import with_type_names
+from engine.formats.brl.naming import steps
 from engine.formats.ruleset.blocks import Line
 from engine.formats.ruleset.declarations import Unreadable, member_text, read_member
 from engine.language.declaring import with_member
@@ -36,10 +37,7 @@ class Change:
 
 def with_proposal_noted(ruleset: RuleSet, proposed: RuleSet) -> RuleSet:
     """Their facts have the same names."""
-    notes = {
-        fact.name: "\n".join(member_text(MemberDeclaration(m.path, m.type, m.default)) for m in fact.members)
-        for fact in proposed.facts
-    }
+    notes = {fact.name: "\n".join(member_text(_as_proposed(m)) for m in fact.members) for fact in proposed.facts}
 
     def noted(fact: FactDeclaration) -> FactDeclaration:
         others = (each for each in fact.details if each[0] != _NOTE)
@@ -49,17 +47,43 @@ def with_proposal_noted(ruleset: RuleSet, proposed: RuleSet) -> RuleSet:
 
 
 def in_own_names(ruleset: RuleSet, proposed: RuleSet) -> RuleSet:
-    """The proposal, with each fact named as the ruleset's that it stands for: by place, by name, or by its members."""
+    """The proposal, with each fact named as the ruleset's that it stands for: by place, by name, or by its members.
+
+    XML facts join the ruleset's own type of document.
+    """
     own = {each.name: {m.path[0] for m in each.members} | _noted(each).keys() for each in ruleset.facts}
     own.pop(ROOT, None)
     names = {proposed.this: ruleset.this} if ruleset.this in own else {}
+    names = _names_by_selector(ruleset, proposed) | names
     names |= {each.name: each.name for each in proposed.facts if each.name in own.keys() - {*names.values()} - {*names}}
     for fact in proposed.facts:
         members = {each.path[0] for each in fact.members}
         shared = {name: len(members & each) for name, each in own.items() if name not in names.values()}
         if fact.name not in names and 2 * max(shared.values(), default=0) >= max(len(members), 1):
             names[fact.name] = max(shared, key=shared.__getitem__)
-    return with_type_names(proposed, names)
+    proposed = with_type_names(proposed, names)
+    documents = {each.name: each.document for each in ruleset.facts if each.document}
+    own_documents = {each.document: documents[each.name] for each in proposed.facts if each.name in documents}
+
+    def own_form(fact: FactDeclaration) -> FactDeclaration:
+        if not fact.selector:
+            return fact
+        members = tuple(map(_as_biztalk_reads, fact.members)) if ruleset.target == "brl" else fact.members
+        return replace(fact, document=own_documents.get(fact.document, fact.document), members=members)
+
+    return replace(proposed, facts=tuple(map(own_form, proposed.facts)))
+
+
+def _names_by_selector(ruleset: RuleSet, proposed: RuleSet) -> dict[str, str]:
+    own = {tuple(steps(each.selector)): each.name for each in reversed(ruleset.facts) if each.selector}
+    found = {each.name: own.get(tuple(steps(each.selector)), "") for each in proposed.facts if each.selector}
+    return {name: each for name, each in found.items() if each and (each == name or found.get(each, name))}
+
+
+def _as_biztalk_reads(member: MemberDeclaration) -> MemberDeclaration:
+    """It takes a field as it stands, and fails on one that is missing."""
+    type_ = member.type and TypeParts.of(member.type)._replace(is_optional=False).whole
+    return MemberDeclaration(member.path, type_, source=member.source)
 
 
 def type_changes(ruleset: RuleSet, proposed: RuleSet, *, is_sample: bool = False) -> list[Change]:
@@ -86,6 +110,10 @@ def applied(ruleset: RuleSet, proposed: RuleSet, changes: Iterable[Change]) -> R
     return with_proposal_noted(ruleset, proposed)
 
 
+def _as_proposed(member: MemberDeclaration) -> MemberDeclaration:
+    return replace(member, binding=None, source="", side_effects=None, details=())
+
+
 def _noted(fact: FactDeclaration) -> dict[str, MemberDeclaration]:
     members = {}
     for text in dict(fact.details).get(_NOTE, "").split("\n"):
@@ -98,7 +126,7 @@ def _noted(fact: FactDeclaration) -> dict[str, MemberDeclaration]:
 def _member_changes(fact: FactDeclaration, proposed: FactDeclaration, is_sample: bool) -> Iterator[Change]:
     before = _noted(fact)
     own = {each.path[0]: each for each in fact.members if len(each.path) == 1}
-    bound = {each.source: name for name, each in own.items() if each.source}
+    bound = {each.source or name: name for name, each in own.items()}
     for new in proposed.members:
         name, words = new.path[0], _words(new)
         old, base = own.pop(bound.get(new.source or name, name), None), before.get(name)
@@ -106,15 +134,18 @@ def _member_changes(fact: FactDeclaration, proposed: FactDeclaration, is_sample:
             yield Change(
                 "added", f"{fact.name}.{name}", words, partial(_put_member, fact.name, new.path, new), not base
             )
-        elif base is None or (base.type, base.default) != (new.type, new.default):
+        elif base is None or _as_proposed(base) != _as_proposed(new):
             default = new.default if old.default == (base and base.default) else old.default
             type_ = old.type if base and base.type == new.type else new.type
             if base and old.type and new.type and base.type and _optional(base.type) == new.type != base.type:
                 type_ = _optional(old.type)
-            if (merged := replace(old, type=type_, default=default)) != old:
+            merged = replace(old, type=type_, default=default)
+            if not is_sample:
+                merged = replace(merged, spaces=new.spaces, when_empty=new.when_empty, form=new.form)
+            if merged != old:
                 put = partial(_put_member, fact.name, old.path, merged)
                 is_kept = old.type is None or type_ in (old.type, _optional(old.type))
-                is_advised = is_kept or (not is_sample and (base is None or old.type == base.type))
+                is_advised = is_kept or (not is_sample and base is not None and old.type == base.type)
                 yield Change(
                     "changed", f"{fact.name}.{old.path[0]}", f"{_words(old)} → {_words(merged)}", put, is_advised
                 )
@@ -142,6 +173,8 @@ def _enum_changes(old: EnumDeclaration | None, new: EnumDeclaration) -> Iterator
 
 def _words(member: MemberDeclaration) -> str:
     words = written_words(member.type) if member.type else "any value"
+    words += f", only the {member.form}" * bool(member.form) + ", with its spaces tidied" * bool(member.spaces)
+    words += f", {member.when_empty} if it is empty" * bool(member.when_empty)
     return words if member.default is None else f"{words}, starts as {member.default}"
 
 

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject, Signal
 
 from composer.document.open_document import OpenDocument, TypeSource
 from composer.document.selection import Editable, item_at, key_of
+from composer.document.storage import StoredFile
 from composer.document.targets import export_warnings, target_of
 from composer.state.background import LatestJob
 from composer.state.pauses import pause_timer
@@ -35,6 +36,7 @@ class Subject:
     target: str
     reading: int  # changes when the text is read anew, which gives items that are equal but not the same
     shared: tuple[Vocabulary, ...]  # which comparing rulesets leaves out
+    is_as_read: bool  # neither edited nor saved since it was read
     saved: Document = field(compare=False)
 
     def check(self) -> Checked:
@@ -42,6 +44,10 @@ class Subject:
 
         checked = check(self.ruleset, self.types.schema, typed=self._typed())
         flags = export_warnings(checked, self.target, has_schema=self.types.schema is not None)
+        if self.target == "brl":
+            from engine.formats.brl.drift import policy_warnings
+
+            flags = [*policy_warnings(checked, is_as_read=self.is_as_read), *flags]
         return replace(checked, diagnostics=(*checked.diagnostics, *flags)) if flags else checked
 
     def _typed(self) -> set[int]:
@@ -60,6 +66,11 @@ def _written(ruleset: RuleSet) -> Iterator[Clause | DecisionTable]:
     for table in (each.table for each in ruleset.rules if each.table):
         if any("/" in "".join(row) for row in (*table.rows, map(str, table.columns))):
             yield table
+
+
+def _holds(file: StoredFile, origin: Any) -> bool:
+    """A save leaves the origin as it was read. A note may follow its text."""
+    return file.data.startswith(origin.source.encode(origin.source.text))
 
 
 class Checks(QObject):
@@ -98,9 +109,9 @@ class Checks(QObject):
         place = document, document.selection.ruleset
         ruleset = replace(document.ruleset, scenarios=telling_scenarios(document.ruleset))
         target = target_of(ruleset, document.file)
-        return Subject(
-            place, ruleset, document.types, target, id(document.content.origin), ruleset.shared, document.saved
-        )
+        origin, file = document.content.origin, document.file
+        is_as_read = target == "brl" and not document.is_modified and bool(file and origin and _holds(file, origin))
+        return Subject(place, ruleset, document.types, target, id(origin), ruleset.shared, is_as_read, document.saved)
 
     def _follow(self) -> None:
         previous, self.subject = self.subject, self._current_subject()

@@ -17,9 +17,11 @@ from engine.language.checking import Checked
 from engine.language.retyping import reachable_facts
 from engine.language.spelling import suggestion
 from engine.language.typed import Field, every_node
+from engine.library.boxes import Box, unboxed
 from engine.model.errors import FactError
-from engine.model.types import UNKNOWN, FactType, ListType, MapType, NodeFact, Type
+from engine.model.types import UNKNOWN, EnumType, FactType, ListType, MapType, NodeFact, Type, without_null
 from engine.runtime.document_facts import assert_document
+from engine.runtime.value_facts import is_value, separate
 from engine.runtime.working_memory import Kind, Memory, Network, refuse_two_kinds
 
 Group: TypeAlias = tuple[str, Any]  # a type's name, or none, with its facts or the table that has them
@@ -38,7 +40,7 @@ class Given:
 
 class Intake:
     def __init__(self, checked: Checked) -> None:
-        self._checked = checked
+        self.checked = checked
         self._types = checked.fact_types
         self._document_types = {each.document for each in self._types.values() if each.document}
         read = {node.member.name for node in every_node(checked.nodes) if isinstance(node, Field)}
@@ -47,12 +49,12 @@ class Intake:
             member
             for fact in reachable_facts(self._types.values())
             for member in fact.members.values()
-            if member.name in read and isinstance(member.type, ListType | MapType | FactType)
+            if member.name in read and isinstance(without_null(member.type), ListType | MapType | FactType | EnumType)
         }
         self._admissions: OnDemand[FactType, Admission] = OnDemand(lambda fact: Admission(fact, wanted))
 
     def type_named(self, name: str) -> Type | None:
-        return self._types.get(name) or self._checked.scope.find(name)
+        return self._types.get(name) or self.checked.scope.find(name)
 
     def groups(self, facts: Any) -> Iterator[Group]:
         """Each type's name with its facts. Objects and XML may also come without a name, alone or in a list."""
@@ -73,19 +75,24 @@ class Intake:
 
     def load(self, memory: Memory, groups: Iterable[Group], *, is_first: bool) -> Given:
         """`is_first` says that the memory has done no matching yet."""
-        given = Given({}, [], [])
+        given, values = Given({}, [], []), set[int]()
         for name, group in groups:
             type_ = self.type_named(name) if name else None
-            if isinstance(group, RowSource):
-                given.sources.append(group)
-                group = self.rows(name, group, memory.network)
+            if source := group if isinstance(group, RowSource) else None:
+                given.sources.append(source)
+                group = self.rows(name, source, memory.network)
             runs: list[tuple[Kind, list[Any]]] = []
             number = 1
-            for _, of_one_class in groupby(group, type):
+            for python_class, of_one_class in groupby(group, type):
                 facts = [*of_one_class]
+                facts = [*map(unboxed, facts)] if issubclass(python_class, Box) else facts
                 runs += self._admitted(memory.network, name, type_, facts, number, given)
                 number += len(facts)
             for kind, members in runs:
+                if source and source.kind is not dict:
+                    kind = memory.network.kind_of(source.kind(), type_)
+                elif is_value(members[0]):
+                    members = [separate(each, memory, values) for each in members]
                 if isinstance(members[0], XmlDocument):
                     assert_document(memory, members[0], is_first=is_first)
                 elif is_first:
@@ -144,7 +151,7 @@ class Intake:
         found: dict[str, list[Any]] = {name: [] for name, each in self._types.items() if not each.document}
         for name, facts in memory.groups():
             if not isinstance(facts[0], NodeFact | XmlDocument):
-                found.setdefault(name, []).extend(facts)
+                found.setdefault(name, []).extend(map(unboxed, facts) if is_value(facts[0]) else facts)
         for document, as_given in documents.items():
             found.setdefault(document.type_name, []).append(as_given)
         return found

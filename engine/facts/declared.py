@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 from engine.facts.json_writing import json_text
 from engine.facts.spelling import plain
@@ -59,7 +60,8 @@ def declared_member(member: FactMember, names: Names) -> MemberDeclaration:
         type_ = TypeName(OPTIONAL, (type_,))
     has_default = member.default is not NO_DEFAULT and member.default is not None
     default = json_text(plain(member.default, member.type)) if has_default else None
-    return MemberDeclaration((member.name,), type_, default, "field" if member.is_field else None, member.source)
+    line = MemberDeclaration((member.name,), type_, default, "field" if member.is_field else None, member.source)
+    return replace(line, spaces=member.spaces, when_empty=member.when_empty, form=member.form)
 
 
 def declared_fact(fact: FactType, names: Names) -> FactDeclaration:

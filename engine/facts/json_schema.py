@@ -28,6 +28,7 @@ from engine.model.types import (
     or_null,
 )
 
+_OPENINGS = {"type", "properties", "$ref", "allOf", "anyOf", "oneOf", "$schema", "$defs", "title"}
 _NUMBER_FORMATS: dict[str, Type] = {
     **dict.fromkeys(("int8", "sbyte"), types.SBYTE),
     **dict.fromkeys(("uint8", "byte"), types.BYTE),
@@ -49,7 +50,7 @@ _TEXT_FORMATS: dict[str, Type] = {
 
 
 def read_schema(source: str | os.PathLike[str] | dict[str, Any]) -> Schema:
-    """Reads a schema from its file, or one that is already parsed. Nothing that it refers to is fetched."""
+    """Reads a schema from its file, or one that is already parsed. It may refer to files beside it, never to a URL."""
     file = "" if isinstance(source, dict) else os.fspath(source)
     try:
         document = source if isinstance(source, dict) else parse_json(file_bytes(file), file)
@@ -111,7 +112,7 @@ class _Reader:
         shape = self._shapes.of(top)
         if shape.kinds - {"object"} or not isinstance(top.value, dict):
             raise self._shapes.refusal(top.path, 'it must describe one set of facts, with "type": "object".')
-        if top.value and not top.value.keys() & {"type", "properties", "$ref", "allOf", "$schema", "$defs", "title"}:
+        if top.value and not top.value.keys() & _OPENINGS:
             raise self._shapes.refusal(top.path, 'there is no "type" or "properties". Are these facts, not a schema?')
         root = self._fact(shape, "Facts")
         self._fill_facts()
@@ -123,15 +124,18 @@ class _Reader:
     def _fill_facts(self) -> None:
         while self._unfilled:
             shape, fact = self._unfilled.pop(0)
-            fact.members = {name: self._member(name, node) for name, node in shape.properties.items()}
+            fact.members = {
+                name: self._member(name, node, name in shape.required) for name, node in shape.properties.items()
+            }
 
-    def _member(self, name: str, node: Node) -> FactMember:
+    def _member(self, name: str, node: Node, is_required: bool) -> FactMember:
         shape = self._shapes.of(node)
         type_ = self._type(shape, name)
         default = shape.keywords.get("default", NO_DEFAULT)
         if shape.accepts_null or default is None or isinstance(type_, Nullable):
             return FactMember(name, or_null(type_), accepts_null=True, is_optional=True, default=default)
-        return FactMember(name, type_, accepts_null=not shape.kinds and not shape.sources, default=default)
+        is_free, is_omissible = not shape.kinds and not shape.sources, not is_required and default is NO_DEFAULT
+        return FactMember(name, type_, accepts_null=is_free, default=default, is_omissible=is_omissible)
 
     def _type(self, shape: Shape, label: str, clr: _ClrName | None = None) -> Type:
         """`label` names a type that has no name. `clr` is what the list or map around it says of its type."""

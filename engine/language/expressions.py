@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from decimal import Decimal
 from operator import is_
 from typing import Any
 
-from engine.language import advice, quotients
+from engine.language import absence, advice, quotients
 from engine.language.compounds import check_aggregate, check_build
 from engine.language.conversions import converted, implicit, is_unsettled, may_be_related
 from engine.language.dependencies import update_path
@@ -93,6 +94,7 @@ class ExpressionChecker:
         self.variables: dict[str, Variable] = {}
         self.parameters: set[Typed] = set()  # what stands for them, where a term is checked by itself
         self.open_value_sets: set[str] = set()  # those that are being checked
+        self._may_be_null: set[object] = set()  # the ids of nodes, and in a table names, that a test for null covers
         self._handlers: dict[type[Node], Callable[[Any], Typed]] = {
             kind: getattr(self, name) for kind, name in _HANDLERS.items()
         }
@@ -100,6 +102,7 @@ class ExpressionChecker:
     def begin(self, item: Rule | NamedCondition | Term) -> list[str]:
         """Forgets what names meant in the item before, and gives what is wrong with this one's `for` line."""
         self.variables, self._checked = {}, {}
+        self._may_be_null = absence.covered(item) if self.scope.tests_absence else set()
         return []
 
     def condition(self, node: Node) -> Typed:
@@ -160,6 +163,12 @@ class ExpressionChecker:
             type_ = found.operator.returns
             found.operator = found.operator if type_ is INTEGER else checked_operator(symbol, type_)
         return found
+
+    def as_member(self, value: Typed) -> Typed:
+        """A member that is set, updated or tested for null need not be there."""
+        if (field := absence.member_of(value)) is not value:
+            self.reread.pop(id(value.source), None)
+        return field
 
     def owner(self, target: Expression, member: str) -> Typed:
         type_ = static_owner(self.scope, target, member, self.variables)
@@ -259,7 +268,12 @@ class ExpressionChecker:
         elif isinstance(type_, FactType) and (member := type_.members.get(name)):
             if isinstance(lacking := without_null(member.type), LibraryType) and not lacking.clr:
                 raise Refusal(node, "type", f"{name} is a .NET {lacking}, which rules cannot use here.")
-            return Field(member.type, node, owner, member)
+            field = Field(member.type, node, owner, member)
+            is_untested = member.is_omissible and member.is_optional and self._may_be_null.isdisjoint((id(node), name))
+            if is_untested and isinstance(field.type, Nullable) and isinstance(node, syntax.Name | syntax.Member):
+                # An export casts it, which fails on null as a run does here.
+                self.reread[id(node)] = syntax.Cast(self.scope.name_of(field.type.inner), replace(node))
+            return absence.needed(field) if is_untested else field
         found = _members(owner).get(name)
         if found is None:
             raise _no_such_member(node, owner, name)
@@ -343,6 +357,8 @@ class ExpressionChecker:
         left, right = self.check(node.left), self.check(node.right)
         left, right = self._meeting(left, right.type), self._meeting(right, left.type)
         symbol = "==" if node.operator == "!=" else node.operator
+        if NULL in (left.type, right.type):
+            left, right = self.as_member(left), self.as_member(right)
         if symbol in COMPARISONS:
             left, right = self._staying_whole(left), self._staying_whole(right)
         found = self.operation(node, symbol, left, right)
@@ -424,7 +440,7 @@ class ExpressionChecker:
         return Store(VOID, node, target, self.fit(self.check(node.value), target.type))
 
     def assignable(self, node: Expression) -> Field | Invoke:
-        target = self.check(node)
+        target = self.as_member(self.check(node))
         if isinstance(target, Field) and not target.member.is_read_only:
             return target
         if isinstance(target, Invoke) and isinstance(target.callee, Property | Indexer) and target.callee.set:
@@ -444,7 +460,7 @@ class ExpressionChecker:
         return Stop(VOID, node)
 
     def _update(self, node: syntax.Update) -> Typed:
-        return Touch(VOID, node, update_path(self.check(node.target), self.scope.root))
+        return Touch(VOID, node, update_path(self.as_member(self.check(node.target)), self.scope.root))
 
     def _opaque(self, node: syntax.Opaque) -> Typed:
         if not node.xml:

@@ -67,8 +67,8 @@ class FactRuleChecker(ExpressionChecker):
 
     def begin(self, item: Rule | NamedCondition | Term) -> list[str]:
         """Starts on a rule, and gives what is wrong with its `for` line."""
-        self.slots, self._mentioned, self.variables, self._checked = [], {}, {}, {}
-        self._conditions = set()
+        super().begin(item)
+        self.slots, self._mentioned, self._conditions = [], {}, set()
         self.note_condition(*(() if isinstance(item, Term) else item.condition.nodes))
         problems = []
         for slot in item.slots if isinstance(item, Rule) else ():
@@ -167,7 +167,7 @@ class FactRuleChecker(ExpressionChecker):
 
     def _built_in(self, node: syntax.Call, name: str, arguments: list[Typed]) -> Typed:
         overloads = FUNCTIONS[name]
-        if name == "Exists" and len(arguments) == 1 and isinstance(field := arguments[0], Field):
+        if name == "Exists" and len(arguments) == 1 and isinstance(field := self.as_member(arguments[0]), Field):
             has = Function("Exists", (), BOOL, partial(_has, field.member))
             return Invoke(BOOL, node, has, field.owner)
         if name == "Power" and not any(without_null(each.type) in (DOUBLE, FLOAT) for each in arguments):
@@ -219,7 +219,7 @@ class FactRuleChecker(ExpressionChecker):
         return Control(VOID, node, "halt and clear" if node.clears else "halt")
 
     def _update(self, node: syntax.Update) -> Typed:
-        target = self.check(node.target)
+        target = self.as_member(self.check(node.target))
         member = None
         while isinstance(target, Field):
             member = target.member.name

@@ -1,9 +1,13 @@
 """Types a binary operator, given its checked operands."""
 
+import re
+from contextlib import suppress
+
 from engine.language.conversions import converted, implicit, may_be_related, narrowed_literal
 from engine.language.typed import Admit, Constant, Invoke, Operation, Typed
 from engine.language.unbound import Unbound
 from engine.library.boxes import unboxed
+from engine.library.dates import parse_iso
 from engine.library.operators import COMPARING, Operator, operator
 from engine.model.syntax import Node
 from engine.model.types import (
@@ -26,6 +30,7 @@ from engine.model.types import (
     without_null,
 )
 
+_ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:$|[TZ]|[-+][0-9]{2}:)").match
 COMPARISONS = frozenset(COMPARING)
 # .NET's names for overloaded operators, under which a host's `__add__` and its like are listed.
 OPERATOR_METHODS = {
@@ -47,6 +52,9 @@ def _is_same_value(left: object, right: object) -> bool:
     left, right = unboxed(left), unboxed(right)
     if isinstance(left, dict | list) or isinstance(left, bool) != isinstance(right, bool):
         return left is right
+    if type(left) is str and type(right) is str and left != right and _ISO_DATE(left) and _ISO_DATE(right):
+        with suppress(ValueError):  # JSON and XML hold dates as text
+            return parse_iso(left) == parse_iso(right)
     return bool(left == right)
 
 

@@ -8,15 +8,23 @@ from dataclasses import replace
 from decimal import Decimal
 from typing import TypeAlias
 
+from engine.language.absence import allow_tests_for_null
 from engine.language.deduction.answers import answered_numbers
 from engine.language.lookahead import MAX_TYPE_DEPTH
 from engine.language.mentions import mentioned_facts
-from engine.language.retyping import copy_schema
+from engine.language.retyping import copy_schema, reachable_facts
 from engine.language.spelling import is_near_miss, suggestion
 from engine.language.terms import Terms
 from engine.library.names import TYPE_NAMES, clr_name, find_type
 from engine.library.xpaths import xpath_problem
-from engine.model.documents import ROOT, EnumDeclaration, FactDeclaration, Item, MemberDeclaration, RuleSet
+from engine.model.documents import (
+    ROOT,
+    EnumDeclaration,
+    FactDeclaration,
+    Item,
+    MemberDeclaration,
+    RuleSet,
+)
 from engine.model.syntax import ARRAY, OPTIONAL, TypeName
 from engine.model.types import (
     NO_DEFAULT,
@@ -76,6 +84,23 @@ class Scope:
         by_name = {each.name: each for each in ruleset.facts}
         for declaration in by_name.values():
             self._fill(declaration, by_name, filled, ())
+        facts = [*reachable_facts([self.root, *self.named_types])]
+        self._follow_document_types(facts, schema)
+        if ruleset.target == "brl":  # BizTalk reads a document without its XSD
+            for fact in (each for each in facts if each.selector):
+                fact.members = {
+                    name: replace(each, spaces="", when_empty="", form="") for name, each in fact.members.items()
+                }
+        self.tests_absence = allow_tests_for_null(facts, ruleset)
+
+    def _follow_document_types(self, facts: list[FactType], schema: Schema | None) -> None:
+        """A policy has its own name for a schema's type of document, which the facts that it does not declare share."""
+        pairs = zip(schema.types, self.schema.types, strict=True) if schema else ()
+        declared = ((old, self.declarations[new]) for old, new in pairs if new in self.declarations)
+        names = {old.document: new.document for old, new in declared if isinstance(old, FactType) and new.document}
+        for fact in facts:
+            if fact.document and not (fact in self.declarations and self.declarations[fact].document):
+                fact.document = names.get(fact.document, fact.document)
 
     @property
     def named_types(self) -> list[NamedType]:
@@ -254,6 +279,9 @@ class Scope:
             default=default,
             is_field=declaration.binding == "field",
             source=declaration.source,
+            spaces=declaration.spaces,
+            when_empty=declaration.when_empty,
+            form=declaration.form,
         )
         known = owner.members.get(member.name)
         if len(declaration.path) > 1:
@@ -265,4 +293,5 @@ class Scope:
             # Python's `int` and `float` say less than a declaration does, so there the declaration stands.
             if known.type is UNKNOWN or (owner.python_class is not None and without_null(type_) in NUMBERS):
                 known = replace(known, type=type_, accepts_null=member.accepts_null, is_optional=may_be_null)
+            known = replace(known, is_omissible=False) if known.is_optional or default is not NO_DEFAULT else known
             owner.members[member.name] = replace(known, default=default) if known.default is NO_DEFAULT else known

@@ -46,6 +46,7 @@ class Diagnostic:
     span: tuple[int, int] | None = None  # in the text of the clause that `place.part` names, or of the cell
     member: tuple[str, ...] = ()  # for the code "type-needed": the member, from `this`, whose type to ask for
     cell: tuple[int, int] | None = None  # a table's row and column from 0; the headings are row `HEADING`
+    replacement: str = ""  # text that a quick fix puts in the place of `span`
 
     def __str__(self) -> str:
         return located(self.place, self.message)

@@ -162,6 +162,9 @@ class MemberDeclaration(Item):
     source: str = ""  # an XML field's XPath, or a table's column, where that is not simply the member's name
     side_effects: bool | None = None  # False reads the value once and keeps it; None leaves that to the kind of fact
     details: Details = ()
+    spaces: str = ""  # XML Schema's "replace" or "collapse", for the text of an XML field
+    when_empty: str = ""  # the text that an empty XML element stands for
+    form: str = ""  # "date" or "time", for an XML field that holds only that part of a datetime
 
 
 @dataclass(frozen=True, slots=True)

@@ -256,6 +256,10 @@ class FactMember:
     is_guessed: bool = False  # a number, but the rules do not show of which kind
     source: str = ""  # an XML field's XPath, or a table's column, where that is not simply the member's name
     dependencies: tuple[Dependency, ...] = ()
+    is_omissible: bool = False  # a schema does not require it, so a test may ask whether it is null
+    spaces: str = ""  # XML Schema's "replace" or "collapse", for the text of an XML field
+    when_empty: str = ""  # the text that an empty XML element stands for
+    form: str = ""  # "date" or "time", for an XML field that holds only that part of a datetime
 
 
 @dataclass(slots=True, eq=False, repr=False)

@@ -27,6 +27,7 @@ from engine.model.types import (
 _PRIMITIVES = {each.name: each for each in vars(types).values() if isinstance(each, Primitive)}
 _FACT_TRAITS = ("name", "clr", "is_open", "document", "selector", "table")
 _MEMBER_TRAITS = ("name", "accepts_null", "is_optional", "is_field", "is_read_only", "holds_date", "source")
+_RARE_TRAITS = ("is_omissible", "spaces", "when_empty", "form")  # stored only where they are set
 
 
 def schema_bytes(schema: Schema) -> bytes:
@@ -57,7 +58,7 @@ def schema_bytes(schema: Schema) -> bytes:
         if isinstance(type_, EnumType):
             return _traits(type_, ("name", "clr", "is_open")) | {"numbers": dict(type_.numbers)}
         members = [
-            _traits(each, _MEMBER_TRAITS) | {"type": spelled(each.type)} | _default(each)
+            _traits(each, _MEMBER_TRAITS) | {"type": spelled(each.type)} | _default(each) | _rare_traits(each)
             for each in type_.members.values()
         ]
         return _traits(type_, _FACT_TRAITS) | {"base": spelled(type_.base), "members": members}
@@ -68,6 +69,10 @@ def schema_bytes(schema: Schema) -> bytes:
 
 def _traits(item: object, names: tuple[str, ...]) -> dict[str, Any]:
     return {name: getattr(item, name) for name in names}
+
+
+def _rare_traits(member: FactMember) -> dict[str, Any]:
+    return {name: value for name, value in _traits(member, _RARE_TRAITS).items() if value}
 
 
 def _default(member: FactMember) -> dict[str, Any]:

@@ -1,3 +1,4 @@
+import json
 from decimal import Decimal
 from pathlib import Path
 
@@ -6,7 +7,8 @@ import pytest
 from engine.facts.json_schema import read_schema
 from engine.library.names import find_type
 from engine.model import types as t
-from engine.model.errors import FileError
+from engine.model.errors import FileError, RunError
+from tests.support import infer, load, rule
 
 CONFORMANCE = Path(__file__).parents[1] / "data/conformance/wf/schema.json"
 GENERIC = "System.Collections.Generic."
@@ -179,3 +181,122 @@ def test_a_file_that_is_no_schema_is_refused(tmp_path, text, cause):
         path.write_text(text)
     with pytest.raises(FileError, match=f"schema.json.*{cause}"):
         read_schema(path)
+
+
+NUMBER, TEXT = {"type": "number"}, {"type": "string"}
+LOOSE = {
+    "type": "object",
+    "properties": {"Id": NUMBER, "Rebate": NUMBER, "Code": TEXT, "Home": ADDRESS, "Sum": NUMBER},
+    "required": ["Id"],
+}
+
+
+def out(body, facts, mode="chaining"):
+    if mode != "inference":
+        return load(body.replace("@", ""), schema=read_schema(LOOSE)).run({"Sum": 0, **facts}).facts["Sum"]
+    rules = infer(body.replace("@", "F."), schema=read_schema({"title": "F", **LOOSE}))
+    return rules.run({"F": {"Sum": 0, **facts}}).facts["F"][0]["Sum"]
+
+
+@pytest.mark.parametrize("mode", ["chaining", "inference"])
+@pytest.mark.parametrize(("name", "value"), [("Rebate", 7), ("Code", "a"), ("Home", {"Zip": 1})])
+def test_a_property_that_is_not_required_can_be_tested_for_null(mode, name, value):
+    body = rule(f"@{name} == null", "@Sum = 1") + "    else @Sum = 2\n"
+    assert (out(body, {}, mode), out(body, {name: value}, mode)) == (1, 2)
+
+
+@pytest.mark.parametrize("mode", ["chaining", "inference"])
+def test_a_test_for_null_guards_the_rest_of_its_rule(mode):
+    body = rule("@Rebate != null and @Rebate > 5", "@Sum = @Rebate * 2")
+    assert [out(body, each, mode) for each in ({}, {"Rebate": 3}, {"Rebate": 7})] == [0, 0, 14]
+    table = 'table "T"\n    | if @Rebate | then @Sum |\n    | null | 1 |\n    | > 5 | 2 |\n'
+    assert [out(table, each, mode) for each in ({}, {"Rebate": 7})] == [1, 2]
+
+
+@pytest.mark.parametrize("mode", ["chaining", "inference"])
+@pytest.mark.parametrize("unguarded", [rule("@Rebate < 5"), rule('@Code != "a"'), rule("true", "@Sum = @Rebate")])
+def test_another_rules_test_for_null_does_not_excuse_a_missing_value(mode, unguarded):
+    with pytest.raises(RunError, match=r"The facts have no (Rebate|Code)"):
+        out(rule("@Rebate == null and @Code == null", name="Test") + unguarded, {}, mode)
+
+
+def test_a_rule_that_fills_a_missing_value_wakes_those_that_test_it():
+    body = rule("Rebate != null", "Sum = Rebate", name="A") + rule("Rebate == null", "Rebate = 3", name="B")
+    assert out(body, {}) == 3
+
+
+def test_a_required_property_is_never_null():
+    with pytest.raises(RunError, match="no Id"):
+        out(rule("Id == null"), {})
+
+
+def having(**properties):
+    return {"properties": properties}
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        {"oneOf": [having(Card=TEXT), having(Limit=NUMBER)]},
+        {"anyOf": [having(Card=TEXT, Limit=False), {"oneOf": [having(Limit=NUMBER), {"required": ["Kind"]}]}]},
+        {"if": having(Kind={"const": "a"}), "then": having(Card=TEXT), "else": having(Limit=NUMBER)},
+        {"allOf": [{"if": having(Card=TEXT), "then": having(Limit=NUMBER, Kind={"minLength": 1})}]},
+        {"dependentSchemas": {"Kind": having(Card=TEXT)}, "dependencies": {"Card": having(Limit=NUMBER), "X": ["Y"]}},
+        {"oneOf": [having(Card=TEXT, Limit={"type": "integer"}), having(Limit=NUMBER, Kind={"const": "b"})]},
+    ],
+)
+def test_properties_that_only_some_facts_have_are_kept(rest):
+    found = read_schema({"type": "object", "properties": {"Kind": TEXT}, **rest}).root.members
+    assert {name: each.type for name, each in found.items()} == {"Kind": t.STRING, "Card": t.STRING, "Limit": t.DECIMAL}
+    assert all(each.is_omissible for each in found.values())
+
+
+def test_alternative_objects_have_the_properties_of_all():
+    day = {"type": "string", "format": "date"}
+    card, bank = having(Due=day, Last4=TEXT) | {"required": ["Due"]}, having(Due=day, Iban=TEXT) | {"required": ["Due"]}
+    found = members(Pay={"oneOf": [card, bank]}, All={"type": "array", "items": {"anyOf": [card, bank]}})
+    for fact in found["Pay"].type, found["All"].type.item, read_schema({"oneOf": [card, bank]}).root:
+        traits = {name: (each.type, each.is_omissible) for name, each in fact.members.items()}
+        assert traits == {"Due": (t.DATETIME, False), "Last4": (t.STRING, True), "Iban": (t.STRING, True)}
+
+
+def test_a_type_may_list_the_types_that_extend_it():
+    pet = having(Name=TEXT) | {"oneOf": [{"$ref": "#/$defs/Cat"}]}
+    found = members(
+        {"Pet": pet, "Cat": {"allOf": [{"$ref": "#/$defs/Pet"}, having(Lives=NUMBER)]}}, Cat={"$ref": "#/$defs/Cat"}
+    )
+    assert {*found["Cat"].type.members} == {*found["Cat"].type.base.members} == {"Name", "Lives"}
+
+
+@pytest.fixture
+def referring(tmp_path):
+    files = {
+        "secret.json": having(Key=TEXT),
+        "types/home address.schema.json": having(
+            Zip={"$ref": "parts/codes.json#/$defs/Zip"}, Owner={"$ref": "order.json"}
+        ),
+        "types/parts/codes.json": {"$defs": {"Zip": {"$ref": "#/$defs/Whole"}, "Whole": {"type": "integer"}}},
+    }
+
+    def read(reference):
+        for name, value in (files | {"types/order.json": having(Home={"$ref": reference})}).items():
+            (tmp_path / name).parent.mkdir(exist_ok=True)
+            (tmp_path / name).write_text(json.dumps(value))
+        return read_schema(tmp_path / "types/order.json")
+
+    return read
+
+
+def test_a_reference_may_lead_to_files_beside_the_schema_and_back(referring):
+    root = referring("./home%20address.schema.json").root
+    home = root.members["Home"].type
+    assert (home.members["Zip"].type, home.members["Owner"].type) == (t.INTEGER, root)
+
+
+def test_no_file_outside_the_schemas_folder_is_read(referring, tmp_path):
+    secret = tmp_path / "secret.json"
+    for each in ("../secret.json", "%2e%2e/secret.json", str(secret), secret.as_uri(), "https://example.invalid/a"):
+        with pytest.raises(FileError, match=r"#/properties/Home: .* outside the folder"):
+            referring(each)
+    with pytest.raises(FileError, match=r'"gone\.json" is not there'):
+        referring("gone.json")

@@ -8,9 +8,10 @@ from itertools import product
 import pytest
 import sqlalchemy as sql
 
-from engine.facts.rows import ANYTHING, CsvTable, SqlTable
+from engine.facts.rows import CsvTable, SqlTable
 from engine.model.errors import FactError, FileError, RunError
 from engine.model.types import BOOL, DATETIME, DECIMAL, INT, STRING, FactMember, FactType, Nullable
+from tests.support import infer, rule
 
 COMPARISONS = {
     "==": operator.eq,
@@ -97,9 +98,71 @@ def test_no_row_that_passes_a_test_is_left_out(connection):
     assert ids(connection, [[("Age", "!=", 30)]]) == [2, 3]
 
 
-@pytest.mark.parametrize("test", [("Balance", "!=", Decimal("0.5")), ("Balance", "!=", ANYTHING)])
-def test_a_null_in_a_tested_column_skips_the_row(connection, test):
-    assert ids(connection, [[test]]) == [1, 2]
+PEOPLE = """
+fact C
+    table "C"
+    Id: int
+    Name: string
+    Age: int
+    Flag: int
+fact Limit
+    Age: int
+"""
+
+
+def flags(connection, rules, **options):
+    connection.exec_driver_sql("create table C (Id integer primary key, Name text, Age integer, Flag integer)")
+    connection.exec_driver_sql("insert into C values (1, 'Fraud', null, 0), (2, 'Ann', 70, 0), (3, 'Bob', 20, 0)")
+    infer(PEOPLE + rules).run({"C": SqlTable(connection), "Limit": {"Age": 65}}, **options)
+    return connection.exec_driver_sql("select Flag from C order by Id").scalars().all()
+
+
+@pytest.mark.parametrize("options", [{}, {"tracking": lambda event: None}])
+@pytest.mark.parametrize("blocked", ['C.Name == "Fraud"', "C.Id < Limit.Age - 63"])
+@pytest.mark.parametrize(
+    "senior",
+    [
+        "C.Age > 65",
+        "C.Age > Limit.Age",
+        "C.Age + 1 > 66 and C.Id > 0",
+        "not (C.Age <= 65)",
+        "any(l: Limit where l.Age < C.Age)",
+    ],
+)
+def test_a_null_skips_its_row_only_in_the_rules_that_test_it(connection, blocked, senior, options):
+    rules = rule(blocked, "C.Flag = 1", name="Block") + rule(senior, "C.Flag = 2", name="Senior")
+    assert flags(connection, rules, **options) == [1, 2, 0]
+
+
+def test_a_null_takes_neither_then_nor_else(connection):
+    assert flags(connection, rule("C.Age > 65", "C.Flag = 2") + "    else C.Flag = 3\n") == [0, 2, 3]
+
+
+def test_a_row_is_tested_once_a_rule_has_filled_its_null(connection):
+    filling = rule('C.Name == "Fraud"', "C.Age = 99", "Update(C.Age)", name="Fill")
+    assert flags(connection, filling + rule("C.Age > 65", "C.Flag = 2")) == [2, 2, 0]
+
+
+def test_a_null_beside_an_or_is_an_error_and_not_a_missed_row(connection):
+    with pytest.raises(RunError, match="no Age"):
+        flags(connection, rule('C.Age > 65 or C.Name == "Fraud"', "C.Flag = 1"))
+
+
+@pytest.mark.parametrize(
+    ("column", "stored", "hour", "written"),
+    [
+        ("text", "2024-03-01T23:30:00Z", 0, "2024-03-03T00:30:00+01:00"),
+        ("datetime", "2024-07-01 10:00:00+00:00", 12, "2024-07-02 12:00:00+02:00"),
+        ("text", "2024-03-01", 0, "2024-03-02"),
+        ("text", "2024-03-01+05:00", 0, "2024-03-02+05:00"),
+    ],
+)
+def test_a_time_is_read_in_the_rulesets_zone_and_keeps_an_offset(connection, column, stored, hour, written):
+    connection.exec_driver_sql(f"create table T (Id integer primary key, At {column}, Hour integer)")
+    connection.exec_driver_sql("insert into T values (1, ?, -1)", (stored,))
+    body = "fact T\n    At: datetime\n    Hour: int\n" + rule("true", "T.Hour = T.At.Hour", "T.At = T.At.AddDays(1)")
+    infer(body, 'timezone "Europe/Berlin"').run({"T": SqlTable(connection)})
+    assert connection.exec_driver_sql("select Hour, At from T").one() == (hour, written)
 
 
 def test_changed_columns_are_written_by_key_and_never_committed(connection):

@@ -5,7 +5,7 @@ import pytest
 
 import engine
 from engine.formats.brl.refusals import refusals
-from engine.formats.files import document_bytes, ruleset_text, write_document
+from engine.formats.files import document_bytes, read_bytes, ruleset_text, write_document
 from engine.language.checking import check
 from engine.model.documents import FactDeclaration, MemberDeclaration, Slot
 from engine.model.errors import CheckError
@@ -115,20 +115,12 @@ def test_rules_can_be_reordered_copied_and_removed():
     ],
     ids=str,
 )
-def test_a_draft_is_kept_whole_in_a_rule_that_never_fires(changes):
+def test_a_save_refuses_a_rule_that_brl_cannot_say(changes):
     draft = with_rule(DOCUMENT, **changes)
-    result = saved(draft)
-    again = opened(result)
-    assert (clause_texts(again), again.rulesets[0].rules[0].once) == (clause_texts(draft), "once" in changes)
-    assert again.rulesets[0].facts[2].members == (TOTAL,)
-    assert clause_texts(opened(re.sub(r"(?s)<!--rule-composer.*?-->", "", result)))[:2] == ("1 == 0", "")
-    assert saved(again) == result
-    assert clause_texts(opened(saved(with_rule(again, 1, priority=7)))) == clause_texts(draft)
     with pytest.raises(CheckError, match='rule "Large"'):
-        exported(again)
-    mended = saved(with_rule(again, condition="Order.Total > 100m", then="Courier.Book((Speed)2)", once=False))
-    assert 'element="d-1"' in mended
-    assert "rule-composer" not in mended
+        saved(draft)
+    kept = read_bytes(document_bytes(draft, ".ruleset", keep_drafts=True), "a.ruleset")
+    assert (clause_texts(kept), kept.rulesets[0].rules[0].once) == (clause_texts(draft), "once" in changes)
 
 
 def test_a_note_is_ignored_once_the_xml_beside_it_changes():
@@ -147,8 +139,9 @@ def test_else_is_a_second_rule():
 
 
 def test_a_native_ruleset_is_saved_whole():
-    rule = 'rule "R"\n    description "Why"\n    for a: Buyer, l: Loose\n    if a.Years > l.Value\n    then Halt'
-    document = with_ruleset(native(rule), limit=50, version="beta", ties_newest=True, target="brl")
+    rule = 'rule "R"\n    description "Why"\n    for a: Buyer, b: Buyer\n    if a.Years > b.Years\n    then Retract(b)'
+    settings = {"version": "1.2", "ties_newest": True, "timezone": "Europe/Oslo", "arithmetic": "wf", "target": "brl"}
+    document = with_ruleset(native(rule), **settings)
     assert opened(saved(document)).rulesets == document.rulesets
 
 

@@ -84,10 +84,10 @@ def test_an_edit_keeps_comments_and_other_lines():
 def test_a_draft_in_a_rules_file_comes_back_whole():
     (original,) = sample().rulesets
     (again,) = opened(saved(sample(), keep_drafts=True)).rulesets
-    assert replace(again, target="", facts=again.facts[:2]) == original
+    assert replace(again, target="", arithmetic="", facts=again.facts[:2]) == original
 
 
-@pytest.mark.parametrize("ending", [".ruleset", ".rules", ".xml"])
+@pytest.mark.parametrize("ending", [".ruleset", ".rules"])
 @pytest.mark.parametrize("text", ["a", "a: A, # -- more", '"', "a:\nif true then"])
 def test_a_for_line_that_does_not_parse_is_kept_and_stops_the_run(ending, text):
     slots = read_slots(text)
@@ -99,6 +99,8 @@ def test_a_for_line_that_does_not_parse_is_kept_and_stops_the_run(ending, text):
     if ending != ".ruleset":
         with pytest.raises(CheckError):
             document_bytes(edited, ending)
+    with pytest.raises(CheckError, match=r'rule "r".*a name and a type'):
+        document_bytes(edited, ".xml", keep_drafts=True)
 
 
 def test_slots_on_an_imported_rule_are_kept_but_not_exported():

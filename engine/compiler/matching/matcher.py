@@ -13,7 +13,7 @@ from engine.compiler.matching.planning import Planner
 from engine.compiler.matching.setting import Setting
 from engine.compiler.matching.turn_code import TurnWriter
 from engine.compiler.on_demand import OnDemand
-from engine.facts.rows.sources import ANYTHING
+from engine.facts.rows.sources import SqlRow
 from engine.facts.xml.documents import XmlDocument
 from engine.language import typed
 from engine.language.checking import Checked
@@ -59,34 +59,31 @@ class Matcher:
         return self._kinds[type(fact), stated, name]
 
     def _kind(self, python_class: type, stated: Type | None, name: str) -> CompiledKind:
+        if python_class is SqlRow:
+            like = self._kinds[dict, stated, name]
+            return CompiledKind(like.name, like.types, self._memories_of(like.types), self._setting, SqlRow)
         found = types_of(python_class, stated, [*self.checked.fact_types.values(), *self.memories])
         name = name or str(found[0] if found else python_class.__name__)
         types = tuple(dict.fromkeys(base for each in found for base in lineage(each)))
-        memories = [memory for each in types for memory in self.memories.get(each, ())]
-        kind = CompiledKind(name, types, memories, self._setting, python_class)
+        kind = CompiledKind(name, types, self._memories_of(types), self._setting, python_class)
         if python_class is XmlDocument:
             kind.is_used = any(isinstance(each, FactType) and each.document == name for each in self.memories)
         return kind
 
+    def _memories_of(self, types: Sequence[Type]) -> list[SlotMemory]:
+        return [memory for each in types for memory in self.memories.get(each, ())]
+
     def wanted_rows(self, fact: FactType) -> list[list[tuple[str, str, Any]]]:
         """Each slot's tests of a member against a constant. A row that suits no slot is not needed."""
-        memories = (each for type_ in lineage(fact) for each in self.memories.get(type_, ()))
         is_assigned = partial(self._planner.effects.is_assigned, fact)
         return [
-            [test for test in map(_row_test, _deciding(memory)) if test and not is_assigned(test[0])]
-            for memory in memories
+            [test for test in map(_row_test, memory.tests) if test and not is_assigned(test[0])]
+            for memory in self._memories_of(lineage(fact))
         ]
-
-
-def _deciding(memory: SlotMemory) -> list[Use]:
-    """The tests that every fact in the memory passes, and the members that joins read."""
-    return [*memory.tests, *(each for each in memory.values.values() if not each.is_test)]
 
 
 def _row_test(use: Use) -> tuple[str, str, Any] | None:
     test = use.node
-    if isinstance(test, typed.Field) and isinstance(test.owner, typed.Variable) and not test.member.accepts_null:
-        return test.member.name, "!=", ANYTHING
     if isinstance(test, typed.Operation) and test.symbol in _FLIPPED:
         for own, symbol, other in (
             (test.left, test.symbol, test.right),

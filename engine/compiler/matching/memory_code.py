@@ -14,6 +14,7 @@ from engine.compiler.matching.fact_expressions import FactExpressions
 from engine.compiler.matching.network import SlotMemory, Use
 from engine.compiler.matching.setting import Setting
 from engine.compiler.matching.shapes import atoms, can_fail, equated
+from engine.facts.rows.sources import SqlRow
 from engine.language import typed
 from engine.language.typed import Typed, every_node
 from engine.language.typed_tables import AnyHit
@@ -50,7 +51,8 @@ class AdderWriter:
         self._code = Code()
         self._expressions = FactExpressions(self._code, setting, None)
         self._expressions.facts = lambda key: "fact"
-        self._expressions.classes = {"fact": python_class}
+        self._expressions.classes = {"fact": dict if python_class is SqlRow else python_class}
+        self._may_lack_members = python_class is SqlRow
 
     def loading(self) -> Callable[..., None]:
         """Facts that come before any matching are all born at once, so each match belongs to its first slot."""
@@ -94,8 +96,23 @@ class AdderWriter:
     def _matching(self, occasion: Occasion) -> list[ast.stmt]:
         memories = self._memories
         self._entries = EntryWriter(self._code, self._setting, memories, self._kind.droppers, occasion)
-        uses = [use for each in memories for use in (*each.tests, *each.values.values())]
         body = self._entries.before()
+        by_needs: dict[frozenset[str], list[SlotMemory]] = {}
+        for each in memories:
+            by_needs.setdefault(each.needs if self._may_lack_members else frozenset(), []).append(each)
+        for needs, group in by_needs.items():
+            self._expressions.at_hand = {}
+            testing = self._testing(group)
+            body += (
+                self._code.fill("if NEEDS <= KEYS(fact):\n BODY", NEEDS=needs, KEYS=dict.keys, BODY=testing)
+                if needs
+                else testing
+            )
+        return body + self._entries.after()
+
+    def _testing(self, memories: Sequence[SlotMemory]) -> list[ast.stmt]:
+        uses = [use for each in memories for use in (*each.tests, *each.values.values())]
+        body = []
         for use in uses:
             subject = self._shapes.keys(use.node)
             for node in reversed([*every_node([use.node])]):
@@ -111,7 +128,7 @@ class AdderWriter:
                     body += self._work_out(Use(atom, use.rule))
         body += self._entering([(each, each.tests) for each in memories])
         self._code.leave()
-        return body + self._entries.after()
+        return body
 
     def _work_out(self, use: Use) -> list[ast.stmt]:
         """A member that is also a test gets its event, so the two have variables of their own."""

@@ -51,6 +51,7 @@ class SlotMemory:
     is_in_condition: bool
     reads: frozenset[str] | None
     can_lose: bool  # if it cannot, its entries are tuples, and its indexes hold no dicts
+    needs: frozenset[str]  # members without which its rules skip a database's row
     values: dict[Hashable, Use] = field(default_factory=dict)
     indexes: dict[tuple[int, ...], Index] = field(default_factory=dict)
     feeds: list[tuple[Plan, Seed | None]] = field(default_factory=list)  # no seed: each entry is a match

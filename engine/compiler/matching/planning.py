@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from types import NoneType
 
 from engine.compiler.matching.effects import Effects
@@ -26,7 +26,7 @@ from engine.language import typed
 from engine.language.checking import Checked, CheckedRule
 from engine.language.typed import Typed, every_node
 from engine.language.typed_tables import AnyHit, Hits, RowsPassing
-from engine.model.types import Type, lineage
+from engine.model.types import NO_DEFAULT, Type, lineage
 from engine.runtime.activations import Production, Watchers
 
 
@@ -65,7 +65,7 @@ class Planner:
 
         tests = [*conjuncts(condition)]
         for slot in slots:
-            plan.memories[slot.number], tests = self._memory(plan, slot, tests, [condition])
+            plan.memories[slot.number], tests = self._memory(plan, slot, tests, [condition], rule.condition)
         joins = [each for each in tests if MEMORY not in self.shapes.keys(each)]
         plan.aggregate_tests = tuple(each for each in tests if MEMORY in self.shapes.keys(each))
         for test in tests:
@@ -90,7 +90,7 @@ class Planner:
         production.agenda = self.cells.new(NoneType if plan.fires_as_found else deque if plan.is_in_order else list)
 
     def _memory(
-        self, plan: Plan, variable: typed.Variable, tests: Sequence[Typed], scope: Iterable[Typed]
+        self, plan: Plan, variable: typed.Variable, tests: Sequence[Typed], scope: Iterable[Typed], whole: Typed
     ) -> tuple[SlotMemory, list[Typed]]:
         """The memory for the tests that are about this variable alone, and the other tests."""
         key = key_of(variable)
@@ -105,11 +105,12 @@ class Planner:
         if not self._with_events:  # slots that no Update could tell apart share a memory
             reads = reads and self.effects.updated_among(reads) if can_lose else None
             is_in_condition &= can_lose
-        identity = (variable.type, frozenset(own), is_in_condition, reads)
+        needs = frozenset(_needed(whole, key))
+        identity = (variable.type, frozenset(own), is_in_condition, reads, needs)
         if identity not in self._memories:
             tests_of_own = tuple(own.values())
             self._memories[identity] = SlotMemory(
-                len(self._memories), variable.type, tests_of_own, is_in_condition, reads, can_lose
+                len(self._memories), variable.type, tests_of_own, is_in_condition, reads, can_lose, needs
             )
         return self._memories[identity], [each for each in tests if self.shapes.keys(each) != {key}]
 
@@ -138,7 +139,8 @@ class Planner:
 
     def _search(self, plan: Plan, fold: typed.Fold, outer: dict[Key, SlotMemory]) -> None:
         key = key_of(fold.variable)
-        memory, tests = self._memory(plan, fold.variable, [*conjuncts(fold.where)] if fold.where else [], fold.parts())
+        tests = [*conjuncts(fold.where)] if fold.where else []
+        memory, tests = self._memory(plan, fold.variable, tests, fold.parts(), fold)
         for part in _per_fact(tests, fold):
             self._keep_values(plan, part, outer | {key: memory}, is_test=part in tests, may_be_live=False)
         self._keep_results(self._look_up(plan, fold, memory, tests), fold)
@@ -146,7 +148,7 @@ class Planner:
     def _search_for_action(self, plan: Plan, fold: typed.Fold) -> None:
         """An action sees the facts as they are now, so only members that never change can be looked up."""
         key = key_of(fold.variable)
-        memory, _ = self._memory(plan, fold.variable, [], fold.parts())
+        memory, _ = self._memory(plan, fold.variable, [], fold.parts(), fold)
         tests = [*conjuncts(fold.where)] if fold.where else []
         for side in (side for test in tests for side, _ in equated(test)):
             if isinstance(side, typed.Field) and _is_variable(side.owner, key) and self._never_changes(side):
@@ -240,6 +242,22 @@ class Planner:
 def _per_fact(tests: Sequence[Typed], fold: typed.Fold) -> list[Typed]:
     """What an aggregate works out for each fact that it looks at."""
     return [*tests] if fold.value is None else [*tests, fold.value]
+
+
+def _needed(node: Typed, key: Key) -> Iterator[str]:
+    """The members whose null leaves a test neither true nor false. Beside an `or`, such a null is an error."""
+    for each in conjuncts(node):
+        if isinstance(each, typed.Field) and _is_variable(each.owner, key):
+            if not (each.member.accepts_null or each.member.is_optional) and each.member.default is NO_DEFAULT:
+                yield each.member.name
+        elif not isinstance(each, typed.Junction | AnyHit) and not any(map(_is_null, each.parts())):
+            for part in each.parts():
+                if not (isinstance(each, typed.Not) and isinstance(part, typed.Junction)):
+                    yield from _needed(part, key)
+
+
+def _is_null(node: Typed) -> bool:
+    return isinstance(node, typed.Constant) and node.value is None
 
 
 def _is_variable(node: Typed, key: Key) -> bool:

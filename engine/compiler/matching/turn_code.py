@@ -21,8 +21,8 @@ from engine.language import typed
 from engine.language.typed_tables import AnyHit
 from engine.library.boxes import unboxed
 from engine.model.diagnostics import Part
-from engine.model.types import OBJECT, FactType, Type
-from engine.runtime import document_facts
+from engine.model.types import OBJECT, STRING, UNKNOWN, FactType, Type
+from engine.runtime import document_facts, value_facts
 from engine.runtime.activations import FACT, HOLDS, IS_QUEUED, resume
 from engine.runtime.members import null_owner
 
@@ -205,11 +205,16 @@ class TurnWriter:
         if control.kind == "assert" and isinstance(control.fact, typed.Build) and _is_plain(type_):
             return self._asserting(control.fact)
         fact = self._expressions.value(control.fact)
-        fact = code.call(unboxed, fact) if type_ is OBJECT else fact
+        is_slot = isinstance(control.fact, typed.Variable) and control.fact.is_slot
+        may_be_value = type_ in (OBJECT, STRING, UNKNOWN) and not is_slot
+        fact = code.call(unboxed, fact) if may_be_value else fact
         body = code.fill("changed = FACT", FACT=fact)
         if control.kind == "assert" and not is_new(control.fact):
             body += code.fill("if changed is None: NULL('The fact to assert')", NULL=null_owner)
         code.leave()
+        if may_be_value and control.kind == "assert":
+            return body + code.fill("ASSERT(m, changed, TYPE)", ASSERT=value_facts.assert_value, TYPE=type_)
+        body += code.fill("changed = MEANT(m, changed)", MEANT=value_facts.meant_by) if may_be_value else []
         if is_document and control.member is None:
             return body + code.fill("CHANGE(m, changed.document)", CHANGE=_ON_DOCUMENTS[control.kind])
         return body + code.fill(_ON_FACTS[control.kind], TYPE=type_, MEMBER=control.member, ID=id)

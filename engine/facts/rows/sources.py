@@ -10,12 +10,16 @@ from engine.model.types import FactType
 Test: TypeAlias = tuple[str, str, Any]
 # A row is needed only if it passes all the tests of some inner list. None asks for every row.
 Wanted: TypeAlias = list[list[Test]] | None
-# Stands for the constant where a member is compared with something else, such as another fact.
-ANYTHING: Any = object()
+
+
+class SqlRow(dict[str, Any]):
+    """Names the kind of a database's rows, which are plain dicts. A rule skips one that lacks what it tests."""
 
 
 class RowSource:
     """Given in place of the facts of one type."""
+
+    kind: type = dict
 
     def rows(self, fact: FactType, wanted: Wanted) -> list[dict[str, Any]]:
         """The facts, by member name. Rows that are not wanted may be among them."""

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import operator
-from datetime import UTC, datetime, time, timedelta
+import re
+from datetime import datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
 from uuid import UUID
@@ -11,8 +12,10 @@ from uuid import UUID
 import sqlalchemy as sql
 
 from engine.facts.values import converter
+from engine.facts.xml.lexical import xml_text
 from engine.library.boxes import unboxed
 from engine.library.dates import iso_text, timespan_text
+from engine.library.zones import with_zone
 from engine.model import types
 from engine.model.types import NO_DEFAULT, EnumType, FactMember, without_null
 
@@ -26,6 +29,7 @@ _COMPARISONS = {
 }
 _WIDENED = {"<": "<=", ">": ">="}
 _SAFE_IN_DOUBLE = 2**53
+_HAS_OFFSET = re.compile(r"(?:Z|[-+][0-9]{2}:[0-9]{2})$").search
 
 
 def may_be_null(member: FactMember | None) -> bool:
@@ -83,26 +87,30 @@ class Column:
         # SQLite holds fractions as doubles, and two decimals can share one.
         return sql.true() if symbol == "!=" else _COMPARISONS[_WIDENED.get(symbol, symbol)](column, float(value))
 
-    def written(self, value: Any) -> sql.BindParameter[Any]:
+    def written(self, value: Any, old: Any) -> sql.BindParameter[Any]:
         """Raises ValueError, whose text is the cause, where the column would lose part of the value."""
         value, sql_type = unboxed(value), self._sql_type
         if isinstance(self._type, EnumType) and value is not None:
             value = self._type.number_of(value) if isinstance(sql_type, sql.Integer) else self._type.name_of(value)
         if isinstance(value, datetime):
-            return self._date(value)
+            return self._date(value, old)
         if isinstance(value, timedelta) and (self._is_sqlite or self._holds_text):
             value = timespan_text(value)
         elif isinstance(value, Decimal) or type(value) is int:
             value = self._number(Decimal(value))
         return sql.literal(value, sql.types.NullType())
 
-    def _date(self, value: datetime) -> sql.BindParameter[Any]:
+    def _date(self, value: datetime, old: Any) -> sql.BindParameter[Any]:
         if isinstance(self._sql_type, sql.Date):
             if value.time() != time():
                 raise ValueError("it holds days, without a time")
             return sql.literal(value.date(), self._sql_type)
+        if isinstance(old, str) and (self._holds_text or _HAS_OFFSET(old)):
+            text = xml_text(value, old=old.replace(" ", "T", 1))  # a day stays a day, and a moment keeps an offset
+            return sql.literal(text.replace("T", " ") if " " in old else text)
         if isinstance(self._sql_type, sql.DateTime):
-            return sql.literal(value.replace(tzinfo=UTC) if self._sql_type.timezone else value, self._sql_type)
+            has_zone = self._sql_type.timezone or getattr(old, "tzinfo", None)
+            return sql.literal(with_zone(value) if has_zone else value, self._sql_type)
         return sql.literal(iso_text(value))
 
     def _number(self, value: Decimal) -> Any:

@@ -21,6 +21,7 @@ class _Row(NamedTuple):
     fact: dict[str, Any]
     saved: dict[str, Any]  # the fact as the table holds it
     key: dict[str, Any]  # the primary key as the driver gave it
+    stored: Mapping[Any, Any]  # all columns, in the form that they had
 
 
 class Selection:
@@ -35,17 +36,10 @@ class Selection:
         self._key = [each.name for each in reflected.primary_key]
         self._columns = self._matched(reflected)
 
-        tests = [test for group in wanted or () for test in group if test[0] in self._columns]
-        required = {
-            self._columns[member].name
-            for member, _, value in tests
-            if value is not None and not may_be_null(self._columns[member].member)
-        }
         query = sql.select(self._table).order_by(*(self._table.c[each] for each in self._key))
         if wanted:
             query = query.where(self._filter(wanted))
-        found = connection.execute(query).mappings()
-        self._rows = [self._row(each) for each in found if all(each[column] is not None for column in required)]
+        self._rows = [*map(self._row, connection.execute(query).mappings())]
         self.facts = [each.fact for each in self._rows]
 
     def _matched(self, table: sql.Table) -> dict[str, Column]:
@@ -86,7 +80,7 @@ class Selection:
                 fact[name] = column.read(value)
             except Misfit as misfit:
                 raise FactError(f"{self._place(key, column)} does not fit {name}: {misfit}.") from None
-        return _Row(fact, dict(fact), key)
+        return _Row(fact, dict(fact), key, stored)
 
     def _place(self, key: dict[str, Any], column: Column) -> str:
         row = " and ".join(f"{name} is {value}" for name, value in key.items())
@@ -115,7 +109,7 @@ class Selection:
                     "Give the table one, or pass its rows as dicts.",
                 )
             try:
-                values[column.name] = column.written(new)
+                values[column.name] = column.written(new, row.stored[column.name])
             except ValueError as error:
                 raise RunError("Database", f"{self._place(row.key, column)} cannot hold {new}: {error}.") from None
         return values

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from engine.facts.rows.sources import RowSource, Wanted
+from engine.facts.rows.sources import RowSource, SqlRow, Wanted
 from engine.model.errors import FactError, RunError
 from engine.model.types import FactType
 
@@ -21,6 +21,8 @@ class SqlTable(RowSource):
 
     Without `table_name`, the table is the one that the fact type declares, or else the one with the type's name.
     """
+
+    kind = SqlRow
 
     def __init__(self, connection: Connection, table_name: str | None = None) -> None:
         from sqlalchemy import Connection

@@ -32,6 +32,7 @@ def _xml_declaration(fact: FactType, old: FactDeclaration) -> FactDeclaration:
     lines = {each.path: each for each in old.members}
     for name, member in fact.members.items():
         new = declared_member(member, {})
-        lines[name,] = replace(lines.get((name,), new), type=new.type, default=new.default, source=new.source)
+        own = lines.get((name,), new)
+        lines[name,] = replace(new, binding=own.binding, side_effects=own.side_effects, details=own.details)
     members = tuple(lines.values())
     return replace(old, members=members, is_external=False, document=fact.document, selector=fact.selector)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from datetime import datetime
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from engine.facts.access import default_maker
 from engine.facts.copies import CopiedList
 from engine.facts.xml.editing import is_nil, set_text, spelled
-from engine.facts.xml.lexical import SPACE, expected_form, text_reader
+from engine.facts.xml.lexical import SPACE, expected_form, moment_in_form, normalized, text_reader
 from engine.facts.xml.parsing import Element, child_elements, inner_text, is_element, local_name
 from engine.facts.xml.paths import child_tag
 from engine.library.faults import quoted
@@ -33,7 +34,9 @@ class Field:
         self._type: Type = member.type.item if isinstance(member.type, ListType) else member.type
         self._tag = child_tag(member.source or member.name)
         self._attribute = _attribute_key(member.source or f"@{member.name}")
-        self._convert = text_reader(self._type)
+        self._convert = convert = text_reader(self._type)
+        if member.spaces:
+            self._convert = lambda text: convert(normalized(member.spaces, text))
         self._takes_null = member.accepts_null or self._type is UNKNOWN or isinstance(self._type, Nullable)
         self.read: Callable[[XmlNode], Any] = self._read_all if isinstance(member.type, ListType) else self._read_one
         if isinstance(self._type, ListType | MapType):
@@ -100,7 +103,7 @@ class Field:
             raise RunError("MissingValue", f"{_label(owner, node)} {cause}.")
         if isinstance(self._type, FactType):
             return self._fact(owner, node, self._type)
-        text = _text_of(node)
+        text = _text_of(node) or ("" if isinstance(node, str) else self._member.when_empty)
         try:
             return self._convert(text)
         except (ValueError, OverflowError) as error:
@@ -130,13 +133,23 @@ class Field:
         node = nodes[0]
         if value is None and not (member.accepts_null and is_element(node)):
             raise RunError("ArgumentNull", f"{_label(owner, node)} cannot be set to null.")
-        text = None if value is None else spelled(value, member.name, self._type, _text_of(node))
+        text = None if value is None else self._spelled(owner, node, value)
         if not isinstance(node, str):
             if len(node) and child_elements(node):
                 raise RunError("NotSupported", f"{_label(owner, node)} holds elements, which a value would wipe out.")
             set_text(node, text)
         else:
             _replace_string(node, text)
+
+    def _spelled(self, owner: XmlNode, node: Any, value: Any) -> str:
+        form = self._member.form
+        if not (form and isinstance(value, datetime)):
+            return spelled(value, self._member.name, self._type, _text_of(node))
+        try:
+            return moment_in_form(value, form, _text_of(node))
+        except ValueError:
+            advice = "Add .Date to the value." if form == "date" else "Write new DateTime() + the value's TimeOfDay."
+            raise RunError("InvalidCast", f"{_label(owner, node)} holds only a {form}, not {value}. {advice}") from None
 
     def _in_other_case(self, owner: XmlNode) -> str | None:
         """A slip in capitals must not pass for a member that was left out."""

@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Callable
-from datetime import datetime, time, timedelta
+from contextlib import suppress
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from functools import partial
@@ -15,17 +16,22 @@ from engine.facts.values import converter
 from engine.library import dates, decimals
 from engine.library.boxes import unboxed
 from engine.library.floats import shortest_single, to_single
+from engine.library.zones import offset_at
 from engine.model import types
 from engine.model.errors import RunError
 from engine.model.types import EnumType, Type, without_null
 
 SPACE = " \t\r\n"
 
+_ANY_DAY = date(2000, 1, 1)  # whose offset counts for a time alone
+_MINUTE = timedelta(minutes=1)
 _TRUTHS = {"true": True, "1": True, "false": False, "0": False}
 _NOT_FINITE = {"INF": math.inf, "-INF": -math.inf, "NaN": math.nan}
 _FRACTION = r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)"
 _WHOLE = re.compile(r"[-+]?[0-9]{1,1000}").fullmatch
 _DECIMAL = re.compile(_FRACTION).fullmatch
+_PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?").fullmatch
+_MOST_DIGITS = 28
 _DOUBLE = re.compile(rf"{_FRACTION}(?:[eE][-+]?[0-9]+)?").fullmatch
 _MOMENT = re.compile(
     r"(?:(?P<year>\d{4})(?:-(?P<month>\d\d)(?:-(?P<day>\d\d))?)?)?"
@@ -45,6 +51,20 @@ def text_reader(type_: Type) -> Callable[[str], Any]:
     if type_ in types.WHOLE_NUMBERS:
         return partial(_whole, types.INTEGER_RANGES.get(type_))
     return _READERS.get(type_, str)
+
+
+def normalized(spaces: str, text: str) -> str:
+    """As XML Schema's whiteSpace facet says."""
+    text = re.sub(f"[{SPACE}]", " ", text)
+    return re.sub(" +", " ", text).strip(" ") if spaces == "collapse" else text
+
+
+def _untyped(text: str) -> Any:
+    """A number or a truth only if it would be written the same again, so that 007 and +49 stay text."""
+    plain = text.strip(SPACE)
+    if plain in ("true", "false"):
+        return plain == "true"
+    return Decimal(plain) if _PLAIN_NUMBER(plain) and len(plain) <= _MOST_DIGITS else text
 
 
 def expected_form(type_: Type) -> str:
@@ -100,9 +120,11 @@ def _moment(text: str) -> datetime:
     if not found:
         raise ValueError
     day = f"{found['year'] or '0001'}-{found['month'] or '01'}-{found['day'] or '01'}"
-    clock, zone = found["clock"] or "00:00:00", found["zone"] or ""
+    if not found["clock"]:  # a day is that day in any zone
+        return dates.parse_iso(day)
+    clock, zone = found["clock"], found["zone"] or ""
     if zone and not found["year"]:  # the offset may carry it into another day
-        return dates.date_at(dates.ticks_of(dates.parse_iso(f"2000-01-01T{clock}{zone}")) % dates.DAY)
+        return dates.date_at(dates.ticks_of(dates.parse_iso(f"{_ANY_DAY}T{clock}{zone}")) % dates.DAY)
     return dates.parse_iso(f"{day}T{clock}{zone}")
 
 
@@ -150,13 +172,31 @@ def _moment_text(value: datetime, old: str) -> str:
     form = _MOMENT(old.strip(SPACE))
     if not form:
         return text
+    with suppress(ValueError):
+        if value == _moment(old):
+            return old
     day, clock = text.split("T")
-    if not form["year"] and value.date() == datetime.min.date():
-        text = clock
-    elif not form["clock"] and value == datetime.combine(value, time()):
-        text = day
-    # A time with an offset was read in UTC.
-    return f"{text}Z" if form["zone"] else text
+    if not form["clock"] and value == datetime.combine(value, time()):
+        return day + (form["zone"] or "")
+    is_clock = not form["year"] and value.date() == date.min
+    if not form["zone"]:
+        return clock if is_clock else text
+    offset = offset_at(datetime.combine(_ANY_DAY if is_clock else value, value.time()))
+    if offset % _MINUTE:  # local mean time, which XML cannot spell
+        return f"{dates.iso_text(dates.to_utc(value))}Z"
+    hours, minutes = divmod(abs(offset) // _MINUTE, 60)
+    zone = f"{'-' if offset.days < 0 else '+'}{hours:02}:{minutes:02}" if offset else "Z"
+    return (clock if is_clock else text) + zone
+
+
+def moment_in_form(value: datetime, form: str, old: str) -> str:
+    """For a field that holds only a "date" or a "time". Raises ValueError if the value is more than that."""
+    if value.date() != date.min if form == "time" else value != datetime.combine(value, time()):
+        raise ValueError
+    found = _MOMENT(old.strip(SPACE))
+    is_alike = found and not found["year" if form == "time" else "clock"]
+    text = _moment_text(value, old if is_alike else "")
+    return text if is_alike else text.split("T")[form == "time"]
 
 
 def _duration_text(value: timedelta) -> str:
@@ -169,6 +209,7 @@ def _duration_text(value: timedelta) -> str:
 
 
 _READERS: dict[Type, Callable[[str], Any]] = {
+    types.UNKNOWN: _untyped,
     types.BOOL: _truth,
     types.CHAR: converter(types.CHAR),
     types.DECIMAL: _decimal,

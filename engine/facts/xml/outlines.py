@@ -22,6 +22,8 @@ class Content:
 
     value: Type | None = None
     parts: list[Part] = field(default_factory=list)
+    spaces: str = ""  # this and `form` are a member's
+    form: str = ""
 
 
 @dataclass
@@ -35,6 +37,7 @@ class Part:
     is_nillable: bool = False
     repeats: bool = False
     default: Any = NO_DEFAULT
+    when_empty: str = ""
 
     @property
     def step(self) -> str:
@@ -58,11 +61,11 @@ class _Builder:
     def __init__(self) -> None:
         self.types: dict[str, FactType] = {}
         self._first_types: dict[Content, FactType] = {}
-        self._unfilled: deque[tuple[FactType, Content, dict[Content, FactType]]] = deque()
+        self._unfilled: deque[tuple[FactType, Part, dict[Content, FactType]]] = deque()
 
     def document(self, root: Part) -> FactType:
         name = _unused(self.types, local_name(root.tag))
-        top = self._added(name, name, f"/{root.step}", root.content, {})
+        top = self._added(name, name, f"/{root.step}", root, {})
         whole = FactType(_unused(self.types, f"{name}Document"), document=name, selector="/")
         whole.members[name] = FactMember(name, top, source=root.step)
         self.types[whole.name] = whole
@@ -71,14 +74,15 @@ class _Builder:
     def fill(self) -> None:
         """Level by level, so that the elements nearest the root get the plain names."""
         while self._unfilled:
-            fact, content, around = self._unfilled.popleft()
+            fact, own, around = self._unfilled.popleft()
+            content = own.content
             for part in sorted(content.parts, key=lambda each: each.is_attribute):
                 name = local_name(part.tag)
                 name = _unused(fact.members, name, *[f"{name}Attribute"] * part.is_attribute)
                 fact.members[name] = _member(name, part, self._type(part, fact, around))
             if content.value is not None:
                 name = _unused(fact.members, "Value", "Text")
-                fact.members[name] = FactMember(name, content.value, source=".")
+                fact.members[name] = FactMember(name, content.value, source=".", **_text_traits(own))
 
     def _type(self, part: Part, parent: FactType, around: dict[Content, FactType]) -> Type:
         content = part.content
@@ -87,14 +91,12 @@ class _Builder:
         if known := (self._first_types if len(self.types) > MAX_PLACES else around).get(content):
             return known
         name = _unused(self.types, local_name(part.tag), parent.name + local_name(part.tag))
-        return self._added(name, parent.document, f"{parent.selector}/{part.step}", content, around)
+        return self._added(name, parent.document, f"{parent.selector}/{part.step}", part, around)
 
-    def _added(
-        self, name: str, document: str, selector: str, content: Content, around: dict[Content, FactType]
-    ) -> FactType:
+    def _added(self, name: str, document: str, selector: str, part: Part, around: dict[Content, FactType]) -> FactType:
         fact = self.types[name] = FactType(name, document=document, selector=selector)
-        self._first_types.setdefault(content, fact)
-        self._unfilled.append((fact, content, around | {content: fact}))
+        self._first_types.setdefault(part.content, fact)
+        self._unfilled.append((fact, part, around | {part.content: fact}))
         return fact
 
 
@@ -109,7 +111,12 @@ def _member(name: str, part: Part, type_: Type) -> FactMember:
         is_optional=is_optional,
         default=part.default,
         source=part.step,
+        **({} if part.content.parts else _text_traits(part)),
     )
+
+
+def _text_traits(part: Part) -> dict[str, Any]:
+    return {"spaces": part.content.spaces, "form": part.content.form, "when_empty": part.when_empty}
 
 
 def _unused(taken: Container[str], *names: str) -> str:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -13,11 +12,12 @@ from urllib.parse import unquote
 import xmlschema
 
 from engine.facts.spelling import plain
-from engine.facts.xml.lexical import text_reader
+from engine.facts.xml.lexical import normalized, text_reader
 from engine.facts.xml.outlines import Content, Part
 from engine.model import types
 from engine.model.diagnostics import Place
 from engine.model.errors import FileError
+from engine.model.process import warnings_ignored
 from engine.model.types import NO_DEFAULT, Type
 
 XS = "{http://www.w3.org/2001/XMLSchema}"
@@ -39,6 +39,7 @@ _BUILT_IN: dict[str, Type] = {
     "duration": types.TIMESPAN,
     **dict.fromkeys(("dateTime", "date", "time"), types.DATETIME),
 }
+_SPACES = ("", "replace", "collapse")  # the least change first
 _BY_TAG = {XS + name: type_ for name, type_ in _BUILT_IN.items()}
 # A URL, or a Windows share in any spelling. A drive letter is too short for a scheme.
 _IS_REMOTE = re.compile(r"(?!file:)[a-z][a-z0-9+.-]+:|(file:)?[/\\]{2}(?![/\\][^/\\])", re.IGNORECASE).match
@@ -51,7 +52,7 @@ def xsd_roots(path: Path) -> list[Part]:
     own = [each for each in elements if each.target_namespace == schema.target_namespace]
     own.sort(key=lambda each: each.schema is not schema)
     reader = _Reader()
-    roots = [Part(each.name, reader.content(each.type)) for each in own]
+    roots = [reader.element(each) for each in own]
     if not roots:
         raise FileError("The schema declares no element that a document could start with.", Place(str(path)))
     reader.fill()
@@ -71,7 +72,7 @@ def _loaded(path: Path) -> xmlschema.XMLSchema:
         return location
 
     # An import that fails gives a warning, and an error only if the schema needs something from it.
-    with warnings.catch_warnings(action="ignore"):
+    with warnings_ignored():
         try:
             return xmlschema.XMLSchema(str(path.resolve()), allow="local", defuse="always", uri_mapper=local_only)
         except Exception as error:  # xmlschema meets some faulty schemas with errors that are not its own
@@ -91,10 +92,15 @@ class _Reader:
 
     def content(self, xsd_type: Any) -> Content:
         if xsd_type not in self._contents:
-            self._contents[xsd_type] = Content(_value_type(xsd_type))
+            self._contents[xsd_type] = _simple_content(xsd_type)
             if xsd_type.is_complex():
                 self._unfilled.append(xsd_type)
         return self._contents[xsd_type]
+
+    def element(self, element: Any) -> Part:
+        """A default or a fixed value stands for an element that is empty, and not for one that is left out."""
+        content, text = self.content(element.type), element.value_constraint or ""
+        return Part(element.name, content, is_nillable=element.nillable, when_empty=text)
 
     def fill(self) -> None:
         while self._unfilled:
@@ -114,7 +120,7 @@ class _Reader:
         if isinstance(particle, xmlschema.XsdElement):
             choices = [each for each in (particle, *particle.iter_substitutes()) if not each.abstract]
             for each in choices:
-                part = parts[each.name] = Part(each.name, self.content(each.type), is_nillable=each.nillable)
+                part = parts[each.name] = self.element(each)
                 part.is_optional = len(choices) > 1
             self.inner_tags.update(parts)
         else:
@@ -136,23 +142,35 @@ class _Reader:
             if name is not None and attribute.use != "prohibited":  # None is xs:anyAttribute
                 content = self.content(attribute.type)
                 is_optional = attribute.use != "required"
-                default = _default(attribute.value_constraint, content.value) if is_optional else NO_DEFAULT
+                default = _default(attribute.value_constraint, content) if is_optional else NO_DEFAULT
                 yield Part(name, content, is_attribute=True, is_optional=is_optional, default=default)
 
 
-def _default(text: str | None, type_: Type | None) -> Any:
-    if text is not None and type_ is not None:
+def _default(text: str | None, content: Content) -> Any:
+    if text is not None and (type_ := content.value) is not None:
         with suppress(ValueError, OverflowError):
-            return plain(text_reader(type_)(text), type_)
+            return plain(text_reader(type_)(normalized(content.spaces, text) if content.spaces else text), type_)
     return NO_DEFAULT
 
 
-def _value_type(xsd_type: Any) -> Type | None:
+def _simple_content(xsd_type: Any) -> Content:
     """By the nearest built-in type that it derives from. Lists, unions and all else are text."""
     if xsd_type.is_complex():
         if not xsd_type.has_simple_content():
-            return types.STRING if xsd_type.mixed else None
+            return Content(types.STRING if xsd_type.mixed else None)
         xsd_type = xsd_type.content
+    spaces = _spaces(xsd_type)
     while xsd_type is not None and not xsd_type.is_list() and xsd_type.name not in _BY_TAG:
         xsd_type = xsd_type.base_type
-    return _BY_TAG.get(getattr(xsd_type, "name", ""), types.STRING)
+    name = getattr(xsd_type, "name", None) or ""
+    type_, form = _BY_TAG.get(name, types.STRING), name.removeprefix(XS)
+    return Content(type_, spaces=spaces if type_ is types.STRING else "", form=form if form in ("date", "time") else "")
+
+
+def _spaces(xsd_type: Any) -> str:
+    """A union has no facet of its own, so it changes only what all its members would."""
+    while xsd_type.is_union() and not hasattr(xsd_type, "member_types"):
+        xsd_type = xsd_type.base_type
+    if xsd_type.is_union():
+        return min(map(_spaces, xsd_type.member_types), key=_SPACES.index, default="")
+    return xsd_type.white_space if xsd_type.white_space in _SPACES else ""

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from engine.formats.brl.spelling import BRL, filled, tag, text_in, truth
 from engine.formats.markup.tree import Element
 from engine.formats.markup.writing import New
+from engine.library.xpaths import standard_xpath, tokens_of
 from engine.model.documents import FactDeclaration, MemberDeclaration, RuleSet
 
 # Microsoft's composer writes these on every binding and cannot change them, so they hint at nothing.
@@ -141,6 +142,20 @@ def source_of(fact: FactDeclaration, member: MemberDeclaration) -> str:
     """A field's XPath, or a column's name."""
     name = member.path[0]
     return member.source or (f"*[local-name()='{name}'] | @*[local-name()='{name}']" if selector_of(fact) else name)
+
+
+def with_standard_paths(ruleset: RuleSet) -> RuleSet:
+    """Here a name alone matches in any namespace, and in BizTalk only in none. A policy's own paths stay."""
+
+    def standard(path: str) -> str:
+        has_names = any(each.role == "element" and not {"*", ":"} & {*each.text} for each in tokens_of(path))
+        return standard_xpath(path) if has_names else path
+
+    def changed(fact: FactDeclaration) -> FactDeclaration:
+        members = tuple(replace(each, source=standard(each.source)) for each in fact.members)
+        return replace(fact, selector=standard(fact.selector), members=members) if selector_of(fact) else fact
+
+    return ruleset if ruleset.target == "brl" else replace(ruleset, facts=tuple(map(changed, ruleset.facts)))
 
 
 def all_members(fact: FactDeclaration, facts: Mapping[str, FactDeclaration]) -> Iterator[MemberDeclaration]:

@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple, TypeAlias
 
+from engine.formats.brl.origins import PolicyOrigin
 from engine.formats.brl.spelling import BRL, LINK, tag
 from engine.formats.markup.tree import Element
 from engine.formats.markup.writing import New
@@ -80,6 +81,9 @@ class Linker:
         self._ruleset = ruleset
         self._own = {name: iter(links.split(", ")) for name, links in rule.details}
 
+    def has(self, subject: Subject) -> bool:
+        return _name(_path(subject)) in self._own
+
     def link(self, subject: Subject) -> list[New]:
         link = next(self._own.get(_name(_path(subject)), iter(())), None)
         if link is None and subject.fact:
@@ -101,6 +105,9 @@ def linked_vocabularies(ruleset: RuleSet) -> list[str]:
     holders: list[RuleSet | FactDeclaration | Rule] = [ruleset, *ruleset.facts, *ruleset.rules]
     lists = (links for each in holders for name, links in each.details if _is_link(name))
     ids = Counter(link.partition(" ")[0].lower() for links in lists for link in links.split(", ") if link != _NONE)
+    origin = ruleset.origin
+    if not ids and isinstance(origin, PolicyOrigin) and origin.item is not ruleset:
+        return linked_vocabularies(origin.item)  # a rule that is typed with terms has its links only in the XML
     return [each for each, _ in ids.most_common()]
 
 

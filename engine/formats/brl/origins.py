@@ -9,6 +9,8 @@ from engine.formats.brl.bindings import Binding
 from engine.formats.markup.tree import Element
 from engine.formats.source import Source
 from engine.model.documents import Rule, RuleSet, Vocabulary
+from engine.model.syntax import Binary, Literal
+from engine.model.types import BOOL, INT
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,9 +35,18 @@ class Origin:
 class PolicyOrigin(Origin):
     bindings: list[tuple[Element, Binding]] = field(default_factory=list)
 
+    def skipped(self) -> list[Rule]:
+        """The rules that an earlier release saved as `if 1 == 0`, beside their text."""
+        return [each for each in self.item.rules if _is_stand_in(each.origin.stored[0][1]) and not _is_stand_in(each)]
+
 
 @dataclass(slots=True, eq=False)
 class RuleOrigin(Origin):
     """`stored` has each element with the rule that its XML says, whatever a note adds. An `else` has the second."""
 
     stored: list[tuple[Element, Rule]] = field(default_factory=list)
+
+
+def _is_stand_in(rule: Rule) -> bool:
+    never = Binary("==", Literal(INT, 1), Literal(INT, 0)), Literal(BOOL, False)
+    return not (rule.then.nodes or rule.otherwise.nodes) and all(each in never for each in rule.condition.nodes)

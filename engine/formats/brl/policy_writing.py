@@ -11,7 +11,8 @@ from engine.formats.brl.bindings import binding_xml
 from engine.formats.brl.origins import PolicyOrigin, RuleOrigin
 from engine.formats.brl.reading import read_policy
 from engine.formats.brl.refs import Refs
-from engine.formats.brl.rule_writing import Policy, harmless_xml, rule_xml
+from engine.formats.brl.refusals import rule_refusal
+from engine.formats.brl.rule_writing import Policy, rule_xml
 from engine.formats.brl.spelling import carried, comments_within, listed, named, tag, well_formed
 from engine.formats.brl.versions import Version, version_xml
 from engine.formats.markup import notes
@@ -21,7 +22,9 @@ from engine.formats.markup.noted_text import note_text
 from engine.formats.markup.tree import Element, declaration, parse_xml
 from engine.formats.markup.writing import Layout, New, Unsayable, xml_text
 from engine.language.printing import Printer
+from engine.model.diagnostics import Diagnostic
 from engine.model.documents import MemberDeclaration, Rule, RuleSet
+from engine.model.errors import CheckError
 
 if TYPE_CHECKING:
     from engine.language.checking import Checked
@@ -35,7 +38,8 @@ class Target:
     newline: str
     namespaces: dict[str, str]
     checked: Callable[[RuleSet], Checked]
-    keep_drafts: bool
+    is_save: bool  # it keeps the text of rules as it was typed
+    file: str
 
 
 @dataclass(slots=True)
@@ -46,7 +50,6 @@ class _Written:
     origin: RuleOrigin | None
     forms: Sequence[New] = ()
     bases: Sequence[New | None] = ()
-    is_draft: bool = False
     note: str = ""
 
     @property
@@ -73,10 +76,14 @@ class PolicyWriter:
         self._policy = Policy(ruleset, Refs(ruleset, bindings), target.checked)
         self._old_policy = Policy(replace(self._old, mode="inference"), Refs(self._old, bindings), target.checked)
         self._has_same_types = all(
-            getattr(ruleset, each) == getattr(self._old, each) for each in ("facts", "enums", "mode", "details")
+            getattr(ruleset, each) == getattr(self._old, each)
+            for each in ("facts", "enums", "mode", "details", "arithmetic")
         )
         origins = claimed(ruleset.rules, RuleOrigin, named(origin.element, "rule") if origin else [])
+        self._faults: list[Diagnostic] = []
         self._rules = list(map(self._written, ruleset.rules, origins))
+        if self._faults:
+            raise CheckError(self._faults)
         self._note = ""
 
     def element(self) -> Child:
@@ -87,14 +94,14 @@ class PolicyWriter:
             text = note_text(declarations.declarations(self._ruleset))
             self._note = notes.note_xml(notes.DECLARATIONS, text, self._target.newline)
             stored = self._read_back(element := self._assembled())
-        if self._target.keep_drafts:
+        if self._target.is_save:
             self._add_rule_notes(stored)
         return self._assembled() if any(each.note for each in self._rules) else element
 
     def _unmissed(self) -> set[tuple[str, MemberDeclaration]]:
-        """Members that were declared only because a rule used them. A draft may use them still."""
+        """Members that were declared only because a rule used them."""
         origin = self._origin
-        if not origin or notes.notes_in(origin.element) or any(each.is_draft for each in self._rules):
+        if not origin or notes.notes_in(origin.element):
             return set()
         return {(fact.name, member) for fact in self._old.facts for member in fact.members}
 
@@ -109,7 +116,7 @@ class PolicyWriter:
         printer = Printer(self._ruleset)
         for each in self._rules:
             elements, rules = zip(*(next(remaining) for _ in each.forms or each.stored), strict=True)
-            if each.forms and (each.is_draft or rule_notes.says_more(each.rule, rules[0], printer)):
+            if each.forms and rule_notes.says_more(each.rule, rules[0], printer):
                 each.note = rule_notes.rule_note(each.rule, elements, self._target.newline)
 
     def _written(self, rule: Rule, origin: RuleOrigin | None) -> _Written:
@@ -119,10 +126,9 @@ class PolicyWriter:
             return written
         try:
             forms = rule_xml(rule, self._policy)
-        except Unsayable:
-            if not self._target.keep_drafts:
-                raise
-            forms, written.is_draft = [harmless_xml(rule)], True
+        except Unsayable as fault:
+            self._faults.append(rule_refusal(fault, rule, self._ruleset, self._target.file))
+            return written
         written.bases = [self._base(each) for _, each in origin.stored] if origin else []
         written.forms = () if is_unedited and forms == written.bases else forms
         return written

@@ -11,16 +11,18 @@ from engine.formats.brl.constants import read_constant
 from engine.formats.brl.fact_table import FactTable
 from engine.formats.brl.origins import BrlFile, PolicyOrigin, RuleOrigin
 from engine.formats.brl.rule_reading import RuleReader
-from engine.formats.brl.spelling import BRL, comments_within, named, numbered, strangers, truth
+from engine.formats.brl.spelling import BRL, comments_within, is_quotient, named, numbered, strangers, truth
 from engine.formats.brl.versions import read_version
 from engine.formats.brl.vocabularies import read_vocabulary
 from engine.formats.markup import notes
 from engine.formats.markup.tree import Element, LineCounter, NotUnderstood
 from engine.formats.source import Source
 from engine.language.literals import quoted
+from engine.library.zones import in_zone
 from engine.model.diagnostics import Place
 from engine.model.documents import Clause, Details, Document, FactDeclaration, Rule, RuleSet
 from engine.model.errors import FileError
+from engine.model.syntax import walk
 
 POLICY_PARTS = ("version", "configuration", "bindings", "rule")
 
@@ -68,7 +70,8 @@ class _PolicyReader:
     def ruleset(self) -> RuleSet:
         element, table, noted = self._element, self._table, self._noted
         readers = [(each, RuleReader(table, self._shown)) for each in named(element, "rule")]
-        rules = [self._rule(each, reader) for each, reader in readers]
+        read = in_zone(noted.timezone, self._rule) if noted.timezone else self._rule  # a constant may have an offset
+        rules = [read(each, reader) for each, reader in readers]
         usual = links.usual_links(reader.uses for _, reader in readers)
         stored = [
             (each, replace(rule, details=links.rule_details(reader.uses, usual) + rule.details))
@@ -78,10 +81,13 @@ class _PolicyReader:
         version = read_version(element)
         origin = PolicyOrigin(element)
         origin.bindings = [(each, table.bindings[found.ref]) for each, found in self._bindings if found]
+        with_notes = tuple(self._with_notes(stored))
+        nodes = walk(*(node for rule in with_notes for clause in rule.clauses.values() for node in clause.nodes))
         ruleset = origin.item = replace(
             noted,
             name=element.attributes.get("name", ""),
-            rules=tuple(self._with_notes(stored)),
+            rules=with_notes,
+            arithmetic="wf" if any(map(is_quotient, nodes)) else noted.arithmetic,
             facts=tuple(self._fact(each, usual, keeps_refs) for each in table.facts.values()),
             description=version.description,
             version=noted.version or version.number,

@@ -14,7 +14,7 @@ from engine.formats.markup.writing import Unsayable
 from engine.language.places import Places
 from engine.model import syntax
 from engine.model.diagnostics import Diagnostic, Place
-from engine.model.documents import VERSION_NUMBER, Document, RuleSet
+from engine.model.documents import VERSION_NUMBER, Document, Rule, RuleSet
 from engine.model.pacing import paced
 
 if TYPE_CHECKING:
@@ -40,8 +40,14 @@ def export_faults(document: Document, checked: Callable[[RuleSet], Checked], has
     return faults
 
 
+def save_faults(document: Document) -> Iterator[Diagnostic]:
+    """What BizTalk would never see. A rule is refused as it is written, so one that stays as it came is let pass."""
+    for ruleset in document.rulesets:
+        yield from _setting_faults(ruleset, document.file)
+        yield from (Diagnostic("unread", each.message, Place(document.file, each.line)) for each in ruleset.unread)
+
+
 def vocabulary_faults(document: Document) -> Iterator[Diagnostic]:
-    """A vocabulary has no drafts, so these stop a save too."""
     for vocabulary in document.vocabularies:
         found = [(each.line, each.message) for each in vocabulary.unread]
         if vocabulary.version and not VERSION_NUMBER.fullmatch(vocabulary.version):
@@ -58,21 +64,29 @@ def _version_advice(version: str) -> str:
 
 
 def _unsayable(ruleset: RuleSet, checked: Callable[[RuleSet], Checked], file: str) -> Iterator[Diagnostic]:
+    yield from _setting_faults(ruleset, file)
+    policy = Policy(ruleset, Refs(ruleset), checked)
+    for index, rule in enumerate(paced(ruleset.rules)):
+        try:
+            rule_xml(rule, policy)
+        except Unsayable as fault:
+            yield replace(rule_refusal(fault, rule, ruleset, file), item=("rule", index))
+
+
+def rule_refusal(fault: Unsayable, rule: Rule, ruleset: RuleSet, file: str) -> Diagnostic:
+    found = refusal(str(fault), file, rule)
+    if isinstance(fault, RuleFault) and fault.part:
+        place, span = Places(ruleset, file).of(rule, fault.part, fault.node or syntax.This())
+        return replace(found, place=place, span=span)
+    return found
+
+
+def _setting_faults(ruleset: RuleSet, file: str) -> Iterator[Diagnostic]:
     for message in _header_faults(ruleset):
         yield refusal(message, file, ruleset)
     for index, condition in enumerate(ruleset.conditions):
         found = refusal("BRL has no named conditions. Write it out in the rules that use it.", file, condition)
         yield replace(found, item=("condition", index))
-    policy, places = Policy(ruleset, Refs(ruleset), checked), Places(ruleset, file)
-    for index, rule in enumerate(paced(ruleset.rules)):
-        try:
-            rule_xml(rule, policy)
-        except Unsayable as fault:
-            found = replace(refusal(str(fault), file, rule), item=("rule", index))
-            if isinstance(fault, RuleFault) and fault.part:
-                place, span = places.of(rule, fault.part, fault.node or syntax.This())
-                found = replace(found, place=place, span=span)
-            yield found
 
 
 def _header_faults(ruleset: RuleSet) -> Iterator[str]:

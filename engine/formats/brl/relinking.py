@@ -1,17 +1,70 @@
-"""Moves a policy's links from one version of a vocabulary to another."""
+"""Links rules to the definitions that their terms stand for, and moves links to another version of a vocabulary."""
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
 from engine.formats.brl.bindings import split_clr
-from engine.formats.brl.links import linked_constants, relinked, with_constant_links
-from engine.formats.brl.terms import constant_of
+from engine.formats.brl.links import (
+    Uses,
+    constant_subject,
+    linked_constants,
+    relinked,
+    rule_details,
+    with_constant_links,
+)
+from engine.formats.brl.terms import constant_of, term_links
 from engine.language.literals import literal_text
 from engine.language.parsing import parse_actions, parse_condition
+from engine.language.term_uses import keys_used_by, terms_by_key
 from engine.model.documents import Clause, Definition, Rule, RuleSet, Vocabulary
-from engine.model.syntax import Literal, map_children, walk
+from engine.model.syntax import Literal, Node, TermUse, map_children, walk
+
+
+class TermLinker:
+    def __init__(self, ruleset: RuleSet) -> None:
+        self._terms, self._links = terms_by_key(ruleset), term_links(ruleset)
+
+    def linked(self, typed: Rule, written: list[Rule]) -> list[Rule]:
+        """The rules that were written for one that has terms, or for a table, with the links of those terms."""
+        keys = sorted(keys_used_by([typed], self._terms) & self._links.keys()) if self._links else []
+        used = {subject: link for link, subject in map(self._links.__getitem__, keys)}
+        if not used:
+            return written
+        own = {id(literal): link for literal, link in linked_constants(typed)}
+        in_turn: Uses = {}
+        for literal, link in self._constants(_nodes(typed), frozenset()):
+            in_turn.setdefault(constant_subject(literal), []).append(link or own.get(id(literal), ""))
+        # A table's rows do not tell a term from the same value typed out, which must not follow the vocabulary.
+        cells = "\n".join({cell for row in typed.table.rows for cell in row}) if typed.table else ""
+        used = {each: link for each, link in used.items() if each.fact or not _has_word(cells, each.label.strip('"m'))}
+
+        def with_links(rule: Rule) -> Rule:
+            enough = sum(1 for _ in walk(*_nodes(rule)))
+            details = dict(rule_details({each: in_turn.get(each, [link] * enough) for each, link in used.items()}, {}))
+            return replace(rule, details=(*details.items(), *(each for each in rule.details if each[0] not in details)))
+
+        return [*map(with_links, written)]
+
+    def _constants(self, nodes: Iterable[Node], within: frozenset[str]) -> Iterator[tuple[Literal, str]]:
+        for node in walk(*nodes):
+            if isinstance(node, Literal):
+                yield node, ""
+            elif isinstance(node, TermUse) and node.key in self._terms and node.key not in within:
+                link = self._links[node.key][0] if node.key in self._links else ""
+                inner = self._constants(self._terms[node.key].body.nodes, within | {node.key})
+                yield from ((literal, link or own) for literal, own in inner)
+
+
+def _nodes(rule: Rule) -> list[Node]:
+    return [node for clause in rule.clauses.values() for node in clause.nodes]
+
+
+def _has_word(text: str, word: str) -> bool:
+    return bool(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text))
 
 
 def moved_links(ruleset: RuleSet, old: Vocabulary, new: Vocabulary) -> RuleSet:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from engine.facts.declared import declared_member
 from engine.formats.brl import naming, serialised, spelling
 from engine.formats.brl.bindings import XML_HELPER, all_members, kind_of, selector_of, source_of, split_clr
 from engine.formats.brl.constants import constant_xml, type_spelling
@@ -13,7 +14,7 @@ from engine.formats.brl.fact_table import member_type
 from engine.formats.brl.folding import folded, widened
 from engine.formats.brl.links import Linker, Subject, constant_subject, link_xml
 from engine.formats.brl.refs import Refs, unbound
-from engine.formats.brl.spelling import TYPES, tag
+from engine.formats.brl.spelling import TYPES, is_quotient, tag
 from engine.formats.markup.tree import parse_xml
 from engine.formats.markup.writing import Markup, New, Unsayable, xml_text
 from engine.language.printing import Printer
@@ -82,19 +83,6 @@ def rule_xml(rule: Rule, policy: Policy) -> list[New]:
     return written
 
 
-def harmless_xml(rule: Rule) -> New:
-    """Stands in for a draft: it never fires."""
-    sides = (
-        tag(side, tag("constant", constant_xml(each))) for side, each in zip(spelling.SIDES, (_ONE, _ZERO), strict=True)
-    )
-    never = tag("compare", *link_xml(spelling.CONFIRMED["equal"]), *sides, operator="equal")
-    return _rule_tag(rule, rule.name, tag("if", never), tag("then"))
-
-
-def _rule_tag(rule: Rule, name: str, *children: Markup) -> New:
-    return tag("rule", *children, name=name, priority=str(rule.priority), active=str(rule.active).lower())
-
-
 def _instances(rule: Rule, facts: dict[str, FactDeclaration]) -> dict[str, int]:
     """A slot that is named as an import names them keeps its number. The others take the lowest that are free."""
     nodes = syntax.walk(*(node for clause in rule.clauses.values() for node in clause.nodes))
@@ -132,7 +120,8 @@ class _RuleWriter:
         self._part = part
         actions = [self._nested(self._write_action, each) for each in rule.clauses[part].nodes]
         holder = tag("if", tag("not", condition)) if part == "else" else tag("if", *filter(None, [condition]))
-        return _rule_tag(rule, name, holder, tag("then", *actions), *spelling.carried(rule.details, "element"))
+        children: list[Markup] = [holder, tag("then", *actions), *spelling.carried(rule.details, "element")]
+        return tag("rule", *children, name=name, priority=str(rule.priority), active=str(rule.active).lower())
 
     def _nested(self, write: Callable[[Action], Markup], node: Action) -> Markup:
         self._depth += 1
@@ -214,7 +203,8 @@ class _RuleWriter:
         """A whole number takes the type of the member beside it, as in Microsoft's composer."""
         if beside and self._ruleset.target != "brl" and (literal := folded(node)) and literal.type is types.INT:
             type_ = self._declared_type(beside)
-            node = (type_ in (types.DECIMAL, types.LONG, types.FLOAT) and widened(literal, type_)) or node
+            if type_ in (types.DECIMAL, types.LONG, types.FLOAT) and not self._linker.has(constant_subject(literal)):
+                node = widened(literal, type_) or node
         return self._nested(self._write_term, node)
 
     def _declared_type(self, node: Expression) -> Primitive | None:
@@ -225,6 +215,9 @@ class _RuleWriter:
         return TYPES.get(member_type(member)) if member else None
 
     def _write_term(self, node: Action) -> Markup:
+        if not self._ruleset.arithmetic and any(map(_divides_whole_literals, syntax.walk(node))):
+            self._spelled("divide", "`/`")
+            raise Unsayable("BizTalk drops the remainder of whole numbers. Write a decimal, as in 1m / 2.")
         if any(isinstance(each, Literal) and each.written for each in syntax.walk(node)):
             node = self._policy.checked(self._ruleset).checker.reread.get(id(node), node)
         if literal := folded(node):
@@ -326,7 +319,7 @@ class _RuleWriter:
         member = known.members.get(name) if known else None
         if member is None:
             raise Unsayable(f"BRL needs the type of {fact.name}.{name}. Declare it in the fact.")
-        return MemberDeclaration((name,), TypeName(str(member.type)), source=member.source)
+        return declared_member(member, {})
 
     def _access(
         self, wrapper: str, target: Expression, name: str, values: Callable[[], list[Markup]], accessor: str
@@ -348,8 +341,11 @@ class _RuleWriter:
             held = tag("classmember", tag("classref", ref=ref), *arguments, member=accessor + name, **effects)
             return tag(wrapper, *link, held)
         type_, source = member_type(member), source_of(fact, member)
+        if not is_write:
+            self._refuse_other_reading(fact, member)
         if not type_:
-            raise Unsayable(f"In BRL, {fact.name}.{name} must be text, a number, a date or a bool. Change its type.")
+            advice = "Change its type, to one that cannot be missing."
+            raise Unsayable(f"In BRL, {fact.name}.{name} must be text, a number, a date or a bool. {advice}")
         self._spelled(f"{type_} field")
         if fact.table:
             if is_write:
@@ -359,6 +355,21 @@ class _RuleWriter:
             names = (tag("field", text=source), tag("fieldalias", text=dict(member.details).get("alias", name)))
             held = tag("xmldocumentmember", *names, *arguments, xmldocumentref=ref, type=type_, **effects)
         return tag(wrapper, *link, held)
+
+    def _refuse_other_reading(self, fact: FactDeclaration, member: MemberDeclaration) -> None:
+        """BizTalk takes a field or a column as it stands, whatever a declaration or an XSD says."""
+        name = f"{fact.name}.{member.path[0]}"
+        if member.default is not None:
+            cause = f"BizTalk would not use {member.default} where {name} is missing, as BRL has no starting values."
+            raise Unsayable(f"{cause} Remove it from the member.")
+        if (member.spaces or member.when_empty) and self._ruleset.target != "brl":
+            cause = f"BizTalk takes the text of {name} as it stands, without the XSD's default or its rule for spaces."
+            raise Unsayable(f"{cause} Add `target brl` to the ruleset's header, to test it that way.")
+
+
+def _divides_whole_literals(node: Node) -> bool:
+    leaves = (each for each in syntax.walk(node) if not isinstance(each, syntax.Binary | syntax.Unary))
+    return is_quotient(node) and all(isinstance(each, Literal) and each.type in types.WHOLE_NUMBERS for each in leaves)
 
 
 def _opaque(node: syntax.Opaque) -> str:

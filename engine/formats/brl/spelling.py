@@ -11,7 +11,7 @@ from engine.formats.markup.writing import Markup, New, Unsayable
 from engine.model import types
 from engine.model.documents import Details
 from engine.model.errors import FileError
-from engine.model.syntax import BinaryOperator
+from engine.model.syntax import Binary, BinaryOperator, Node
 from engine.model.types import Primitive
 
 BRL = "http://schemas.microsoft.com/businessruleslanguage/2002"
@@ -162,6 +162,10 @@ def comments_within(element: Element) -> list[str]:
         found += [(start, text) for text, start, _ in current.comments() if not is_note(text)]
         pending += current.children()
     return [text for _, text in sorted(found)]
+
+
+def is_quotient(node: Node) -> bool:
+    return isinstance(node, Binary) and node.operator == "/"
 
 
 def halt_spelling(clears: bool | None) -> str:

@@ -13,8 +13,11 @@ from itertools import chain
 from engine.formats.brl.bindings import Binding, identity, split_clr
 from engine.formats.brl.constants import read_constant
 from engine.formats.brl.fact_table import FactTable
+from engine.formats.brl.links import Subject, constant_subject
 from engine.formats.brl.spelling import TYPES
+from engine.formats.brl.vocabularies import id_of
 from engine.formats.markup.tree import NotUnderstood
+from engine.language.term_uses import terms_by_key
 from engine.model import syntax, types
 from engine.model.documents import Clause, Definition, FactDeclaration, RuleSet, Term, TermParameter, Vocabulary
 from engine.model.syntax import Action, Literal, Name, TypeName
@@ -55,6 +58,28 @@ def with_terms(vocabularies: Sequence[Vocabulary], ruleset: RuleSet) -> tuple[li
 
     worded = [replace(each, terms=(*each.terms, *terms(each.definitions))) for each in vocabularies]
     return worded, list(table.facts.values())
+
+
+def term_links(ruleset: RuleSet) -> dict[str, tuple[str, Subject]]:
+    """By the key of each term that stands for a definition: the link to that, and what the link labels."""
+    found, visible = {}, terms_by_key(ruleset)
+    for vocabulary in ruleset.shared:
+        definitions = {each.id or each.name: each for each in vocabulary.definitions}
+        for term in (each for each in vocabulary.terms if visible[each.key] is each):
+            if definition := definitions.get(dict(term.details).get(DEFINITION, "")):
+                link = f"{id_of(vocabulary)} {id_of(vocabulary, definition)}"
+                found[term.key] = link, _subject(term.body.nodes[0], definition)
+    return found
+
+
+def _subject(body: Action, definition: Definition) -> Subject:
+    if isinstance(body, Literal):
+        return constant_subject(body)
+    fact = next(each.name for each in syntax.walk(body) if isinstance(each, Name))
+    if definition.clr or not definition.member:
+        return Subject(fact, definition.member)
+    field = next(each.name for each in syntax.walk(body) if isinstance(each, syntax.Member))
+    return Subject(fact, f"set_{field}" if isinstance(body, syntax.Assign) else field)
 
 
 def _fact_of(definition: Definition) -> FactDeclaration | None:

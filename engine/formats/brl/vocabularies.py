@@ -96,13 +96,13 @@ def _is_same(elements: Sequence[Element], written: Sequence[Markup]) -> bool:
 def vocabulary_xml(vocabulary: Vocabulary) -> New:
     """Ids that are left out are made from the names, so that every export gives the same."""
     details = dict(vocabulary.details)
-    own_id = vocabulary.id or _made_id(vocabulary.name, vocabulary.version)
+    own_id = id_of(vocabulary)
     version = version_xml(Version(vocabulary.version, details.get("version description", ""), vocabulary.details))
     definitions = [
         tag(
             _DEFINITION,
             *(carried(each.details, "element") or _content(each)),
-            id=each.id or _made_id(own_id, each.name),
+            id=id_of(vocabulary, each),
             name=each.name,
             description=each.description,
         )
@@ -111,6 +111,12 @@ def vocabulary_xml(vocabulary: Vocabulary) -> New:
     children = (*version, *definitions, *carried(vocabulary.details, "element"))
     uri, description = details.get("uri", ""), vocabulary.description
     return tag("vocabulary", *children, id=own_id, name=vocabulary.name, uri=uri, description=description)
+
+
+def id_of(vocabulary: Vocabulary, definition: Definition | None = None) -> str:
+    if definition:
+        return definition.id or _made_id(id_of(vocabulary), definition.name)
+    return vocabulary.id or _made_id(vocabulary.name, vocabulary.version)
 
 
 def _made_id(*names: str) -> str:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from dataclasses import replace
 
 from engine.facts.xml.declarations import with_xml_facts
+from engine.formats.brl.bindings import with_standard_paths
 from engine.formats.brl.origins import BrlFile, Origin, PolicyOrigin
 from engine.formats.brl.policy_writing import PolicyWriter, Target
-from engine.formats.brl.refusals import export_faults, vocabulary_faults
+from engine.formats.brl.refusals import export_faults, save_faults, vocabulary_faults
 from engine.formats.brl.spelling import BRL, named, tag
 from engine.formats.brl.vocabularies import vocabulary_xml
 from engine.formats.markup.editing import Child, Edit, Kept, claimed, markup_of
@@ -24,22 +25,23 @@ _NEW_FILE = BrlFile(Source('<?xml version="1.0" encoding="utf-8"?>\n'))
 
 
 def brl_file_bytes(document: Document, schema: Schema | None, keep_drafts: bool) -> bytes:
+    """A save (`keep_drafts`) accepts rules that have errors. Like an export, it refuses what BRL cannot say."""
     file = document.origin if isinstance(document.origin, BrlFile) else _NEW_FILE
     source, root = file.source, file.root
     is_unedited = root and (document.rulesets, document.vocabularies) == (file.rulesets, file.vocabularies)
-    # Drafts that an earlier save kept must not pass for an export.
-    if is_unedited and (keep_drafts or "<!--rule-composer" not in source.text):
+    # The notes of an earlier release may hold what BizTalk does not see.
+    if is_unedited and "<!--rule-composer" not in source.text:
         return source.encode(source.text)
     checked = checker(schema, document.file)
     if schema is not None:  # a policy carries its own selectors and fields
         declared = (replace(each, facts=with_xml_facts(checked(each))) for each in document.rulesets)
         document = replace(document, rulesets=tuple(declared))
+    document = replace(document, rulesets=tuple(map(with_standard_paths, document.rulesets)))
     namespaces = root.scope.namespaces if root else {"": BRL}
-    target = Target(Layout.of(source, root, "  "), source.newline, namespaces, checked, keep_drafts)
+    target = Target(Layout.of(source, root, "  "), source.newline, namespaces, checked, keep_drafts, document.file)
     try:
         faults = [*storage_faults(document), *vocabulary_faults(document)]
-        if not keep_drafts:
-            faults += export_faults(document, checked, schema is not None)
+        faults += save_faults(document) if keep_drafts else export_faults(document, checked, schema is not None)
         if faults:
             raise CheckError(faults)
         return with_root(source, root, _root_text(document, file, target))
@@ -75,6 +77,6 @@ def _vocabulary(vocabulary: Vocabulary, origin: Origin | None, target: Target) -
 
 
 def _policy(ruleset: RuleSet, origin: PolicyOrigin | None, target: Target) -> Child:
-    if origin and ruleset == origin.item:
+    if origin and ruleset == origin.item and not origin.skipped():
         return Kept(origin.element, origin.element.source)
     return PolicyWriter(ruleset, origin, target).element()

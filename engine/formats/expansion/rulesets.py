@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from engine.formats.brl.relinking import TermLinker
 from engine.formats.expansion.rows import RowWriter, as_typed
 from engine.formats.markup.writing import Unsayable
 from engine.language.checking import Checked
@@ -48,8 +49,10 @@ class _Expander:
         ruleset, result = self._checked.ruleset, self._result
         conditions = [self._without_terms(("condition", at), each) for at, each in enumerate(ruleset.conditions)]
         rules: list[Rule] = []
+        linker = TermLinker(ruleset) if ruleset.mode == "inference" and ruleset.shared else None
         for at, each in enumerate(paced(ruleset.rules)):
-            rules += self._rows(at, each) if each.table else [self._without_terms(("rule", at), each)]
+            written = self._rows(at, each) if each.table else [self._without_terms(("rule", at), each)]
+            rules += linker.linked(each, written) if linker else written
         result.ruleset = replace(ruleset, rules=tuple(rules), conditions=tuple(conditions))
         return result
 
@@ -78,7 +81,7 @@ class _Expander:
             faults = [Diagnostic("export", message, Place(self._file, rule.line, rule=rule.name), item=key)]
         self._result.faults += faults
         if not rows:  # the table keeps a place in the file
-            condition = parse_condition(_DRAFT if faults else "false")
+            condition = Clause((syntax.Unparsed(faults[0].message),), _DRAFT) if faults else parse_condition("false")
             rows = [replace(rule, condition=condition, table=None, slots=(), origin=None)]
         self._result.written[key] = rows
         return rows

@@ -26,7 +26,8 @@ _CODE = r"[a-z][a-z-]*"
 _DETAIL = re.compile(rf"({QUOTED_TEXT})\s*({QUOTED_TEXT})")
 _PARAMETER = re.compile(rf"({QUOTED_TEXT})(?:\s*=\s*({QUOTED_TEXT}))?")
 _OPTION = re.compile(
-    rf"\s+(?:{'|'.join(_BINDINGS)}|from\s*{QUOTED_TEXT}|sideeffects\s+(?:true|false)|detail\s*{_DETAIL.pattern})"
+    rf"\s+(?:{'|'.join(_BINDINGS)}|from\s*{QUOTED_TEXT}|sideeffects\s+(?:true|false)|detail\s*{_DETAIL.pattern}"
+    rf"|spaces\s+(?:replace|collapse)|as\s+(?:date|time)|empty\s*{QUOTED_TEXT})"
 )
 _MEMBER = re.compile(
     rf"(?P<path>{_PATH})(?:\s*:\s*(?P<type>(?:{QUOTED_NAME}|[^=`])+?))?(?:\s*=\s*(?P<default>.+?))?"
@@ -155,6 +156,12 @@ def _read_options(text: str) -> dict[str, Any]:
                 continue
             case "from":
                 name, value = "source", read_text(option.argument)
+            case "spaces":
+                name, value = "spaces", option.argument
+            case "as":
+                name, value = "form", option.argument
+            case "empty":
+                name, value = "when_empty", read_text(option.argument)
             case "sideeffects":
                 name, value = "side_effects", option.argument == "true"
             case _:
@@ -184,6 +191,9 @@ def member_text(member: MemberDeclaration) -> str:
     options = (
         member.binding,
         member.source and f"from {quoted_text(member.source)}",
+        member.form and f"as {member.form}",
+        member.spaces and f"spaces {member.spaces}",
+        member.when_empty and f"empty {quoted_text(member.when_empty)}",
         "" if member.side_effects is None else f"sideeffects {str(member.side_effects).lower()}",
         *(detail_text(*each) for each in member.details),
     )

@@ -69,6 +69,8 @@ def document_text(document: Document, brief: bool = False) -> str:
 
 def _format_needed(ruleset: RuleSet, stated: int | None) -> int:
     """The lowest that can say it. In format 1, `target rules` stands for `arithmetic wf` too."""
+    if any(each.spaces or each.form or each.when_empty for fact in ruleset.facts for each in fact.members):
+        return 2
     if ruleset.target == "rules":
         is_as_read = stated == 1 and ruleset.arithmetic and _block_of(ruleset) and not _states_arithmetic(ruleset)
         return 1 if is_as_read and not ruleset.timezone else 2

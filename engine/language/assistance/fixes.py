@@ -60,6 +60,8 @@ def quick_fixes(snippet: Snippet, fault: Diagnostic) -> list[Fix]:
     span = fault.span
     if span is None or span[1] > len(snippet.text):
         return []
+    if fault.replacement:
+        return [_fix(snippet, f"Change to {fault.replacement}", span, fault.replacement)]
     if fault.code == "syntax" and (closed := _closed(snippet, span)):
         return [closed]
     tried = (*_renamed(snippet, span, fault), *_rebracketed(snippet, span, fault.code), *_habits(snippet, span))

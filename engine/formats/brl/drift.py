@@ -1,0 +1,77 @@
+"""Where a policy has come apart from its vocabularies, or its file from what the window shows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from engine.formats.brl.links import linked_constants
+from engine.formats.brl.origins import PolicyOrigin
+from engine.formats.brl.terms import constant_of, term_links
+from engine.formats.expansion.rulesets import expanded
+from engine.language.checking import Checked
+from engine.language.literals import literal_text
+from engine.language.printing import Printer
+from engine.language.term_uses import terms_by_key
+from engine.model import syntax
+from engine.model.diagnostics import Diagnostic, Place
+from engine.model.documents import Clause, ItemKey, Rule, RuleSet
+
+_SKIPPED = (
+    "BizTalk skips this rule: the file holds it as `if 1 == 0`, and its text only in a comment. "
+    "Rewrite it so that BRL can say it and save, or save as a .ruleset file."
+)
+_OUTDATED = "The file holds what this rule's terms meant when it was saved, and BizTalk runs that. Save it again."
+
+
+def policy_warnings(checked: Checked, *, is_as_read: bool = True) -> list[Diagnostic]:
+    """`is_as_read` says that the rules have been neither edited nor saved since their file was read."""
+    return [*_outdated_constants(checked), *_unlike_the_file(checked, is_as_read)]
+
+
+def _outdated_constants(checked: Checked) -> Iterator[Diagnostic]:
+    ruleset = checked.ruleset
+    definitions = {f"{each.id} {one.id}".lower(): one for each in ruleset.shared for one in each.definitions}
+    terms, printer = terms_by_key(ruleset), Printer(ruleset)
+    uses = {link.lower(): syntax.TermUse(terms[key].words) for key, (link, _) in term_links(ruleset).items()}
+    for index, rule in enumerate(ruleset.rules if definitions else ()):
+        for literal, link in linked_constants(rule):
+            definition = definitions.get(link.lower())
+            if definition and (value := constant_of(definition)) and value.value != literal.value:
+                part = next(
+                    name for name, each in rule.clauses.items() if id(literal) in map(id, syntax.walk(*each.nodes))
+                )
+                place, span = checked.places.of(rule, part, literal)
+                old, new = literal_text(literal), literal_text(value)
+                message = f"“{definition.name}” is now {new} in its vocabulary, but this rule still runs with {old}."
+                fix = printer.node(uses.get(link.lower(), value))
+                yield Diagnostic("outdated-constant", message, place, "warning", ("rule", index), span, replacement=fix)
+
+
+def _unlike_the_file(checked: Checked, is_as_read: bool) -> Iterator[Diagnostic]:
+    ruleset, origin = checked.ruleset, checked.ruleset.origin
+    if not isinstance(origin, PolicyOrigin):
+        return
+    skipped = {each.name: _meaning(each) for each in origin.skipped()}
+    if not skipped and not (is_as_read and ruleset.shared):
+        return
+    stored = {each.name: each for each in origin.item.rules}
+    written = expanded(checked).written
+    faulty = {each.item for each in checked.errors}
+
+    def is_outdated(rule: Rule) -> bool:
+        return rule.name in stored and _meaning(rule) != _meaning(stored[rule.name])
+
+    for index, rule in enumerate(ruleset.rules):
+        key: ItemKey = "rule", index
+        plain, place = written.get(key, ()), Place(checked.places.file, rule.line, rule=rule.name)
+        if any(
+            each.name in skipped and (is_as_read or skipped[each.name] == _meaning(each)) for each in plain or [rule]
+        ):
+            yield Diagnostic("skipped", _SKIPPED, place, "warning", key)
+        elif is_as_read and key not in faulty and any(map(is_outdated, plain)):
+            yield Diagnostic("outdated-file", _OUTDATED, place, "warning", key)
+
+
+def _meaning(rule: Rule) -> list[str]:
+    printer = Printer(RuleSet(""))
+    return [printer.text(Clause(each.nodes)) for each in rule.clauses.values()]
