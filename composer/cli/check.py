@@ -13,6 +13,7 @@ from engine.analysis.checks.findings import Finding, Report
 from engine.analysis.checks.running import find_faults
 from engine.facts.dialect import UNSTATED, Dialect
 from engine.facts.json_writing import json_text
+from engine.formats.brl.drift import policy_warnings
 from engine.language.checking import Checked
 
 
@@ -26,7 +27,7 @@ def check_rules(
     dialect: Dialect = UNSTATED,
 ) -> Status:
     with redirect_stdout(sys.stderr):  # a host may print
-        rulesets = checked_rulesets(rules_source(given, schema, repository, dialect), name, host)
+        rulesets = checked_rulesets(rules_source(given, schema, repository, dialect, to_read=True), name, host)
         reports = [_with_diagnostics(each, find_faults(each)) for each in rulesets]
     findings = [finding for each in reports for finding in each.findings]
     if as_json:
@@ -48,7 +49,8 @@ def check_rules(
 
 def _with_diagnostics(checked: Checked, report: Report) -> Report:
     """Needing a host is no fault of the rules."""
-    faults = (each for each in checked.diagnostics if each.code != "host-needed")
+    faults = [each for each in checked.diagnostics if each.code != "host-needed"]
+    faults += policy_warnings(checked) if checked.ruleset.target == "brl" else []
     found = (Finding(each.code, str(each), rules=(each.place.rule,) if each.place.rule else ()) for each in faults)
     return replace(report, findings=(*found, *report.findings))
 

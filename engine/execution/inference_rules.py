@@ -29,6 +29,7 @@ from engine.runtime.document_facts import document_of
 from engine.runtime.growing_memory import GrowingMemory
 from engine.runtime.match_events import Event, MatchObserver
 from engine.runtime.trace_log import is_tracing, logger
+from engine.runtime.value_facts import is_value
 from engine.runtime.working_memory import Memory
 
 _DEEPEST_CALL = 32
@@ -173,14 +174,15 @@ class InferenceRules(Rules):
 
 def _by_type(facts: Iterable[tuple[Any, Type]], memory: Memory, known: Container[str]) -> dict[str, list[Any]]:
     """Each fact, or item of a list, goes under the nearest of its types that the other ruleset knows."""
-    by_type: dict[str, dict[int, Any]] = {}
+    by_type: dict[str, dict[object, Any]] = {}
     for value, stated in facts:
         items, type_ = (value or (), stated.item) if isinstance(stated, ListType) else ((value,), stated)
         for fact in items:
             record, document = memory.records.get(id(fact)), document_of(fact)
             names = [str(each) for each in (record[1].types if record else lineage(type_))] or [str(type_)]
             name = document.type_name if document else next((each for each in names if each in known), names[0])
-            by_type.setdefault(name, {})[id(document or fact)] = document or fact
+            key = object() if is_value(fact) else id(document or fact)  # equal values each count
+            by_type.setdefault(name, {})[key] = document or fact
     return {name: [*group.values()] for name, group in by_type.items()}
 
 

@@ -13,6 +13,7 @@ from engine.model.errors import FactError, RuleError, RunError
 from engine.model.types import FactType
 from engine.runtime import document_facts
 from engine.runtime.budget import Cancel, cancellable
+from engine.runtime.value_facts import meant_by
 from engine.runtime.working_memory import Memory, Record
 
 _NOT_THERE = "A fact that is not in the session was updated or retracted. Either a rule retracted it, or it is a copy."
@@ -59,7 +60,7 @@ class Session:
     def update(self, fact: Any, member: str | None = None, /, *others: str) -> None:
         """Matches a fact again, in the rules that read these members, or with none named in all that read it."""
         memory = self._memory
-        record = memory.records.get(id(fact))
+        record = memory.records.get(id(fact)) or memory.records.get(id(meant_by(memory, fact)))
         if record is None or type(fact) is XmlDocument:
             if document := self._documents.get(id(fact)):
                 document_facts.update_document(memory, document)
@@ -77,6 +78,7 @@ class Session:
             document_facts.retract_document(self._memory, document)
             del self._as_given[document], self._documents[id(document)], self._documents[id(document.source)]
         else:
+            fact = meant_by(self._memory, fact)
             if id(fact) not in self._memory.records:
                 self._warn([_NOT_THERE])
             self._memory.retract(fact)

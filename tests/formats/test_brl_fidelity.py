@@ -8,6 +8,8 @@ import pytest
 from lxml import etree
 
 import engine
+from composer.cli.check import check_rules
+from composer.cli.endings import Status
 from composer.document.type_changes import applied, in_own_names, type_changes
 from engine.facts.proposals.sources import propose
 from engine.facts.xml.schemas import read_xml_schema
@@ -218,3 +220,11 @@ def test_rules_that_keep_a_constants_old_value_are_found(tmp_path):
     path.write_text(text := saved(with_rule(read_document(path), condition="Head.Days > [the cap]")))
     assert (text.count("<int>12</int>"), links_in(text, "Late")[1], warnings(read_document(path))) == (2, "cap", [])
     assert field_after(read_document(path), "Head/State") == "Late"
+
+
+def test_the_check_command_reports_both(tmp_path, capsys):
+    path = capped(tmp_path)
+    write_limits(tmp_path, 12)
+    for each, words in ((path, "still runs with 15"), (SKIPPED, "BizTalk skips this rule")):
+        assert check_rules(str(each), None, None, None, None, as_json=False) == Status.FAILED
+        assert words in capsys.readouterr().out

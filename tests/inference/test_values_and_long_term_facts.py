@@ -100,3 +100,18 @@ def test_a_run_that_fails_leaves_no_change_and_the_hosts_own_changes_count():
     assert rate["Percent"] == 5
     rate["Percent"] = 0
     assert discounts(rules) == [5, 7, 7, 5]
+
+
+def test_a_session_holds_equal_texts_until_each_is_retracted():
+    session = infer(COUNTER.format("string")).session()
+    for each in "AABA":
+        session.add("string", each)
+    for each in "AA":
+        session.retract(each)
+    assert (session.facts["string"], session.warnings) == (["B", "A"], [])
+
+
+def test_equal_texts_each_reach_another_ruleset():
+    body = "fact S\n    T: int = 0\n    Tags: list of string\n" + rule("true", 'Run("Count", S, S.Tags)')
+    rules = infer(body, resolver=lambda name: infer(COUNTER.format("string")))
+    assert rules.run({"S": {"Tags": ["A", "A"]}}).facts["S"][0]["T"] == 2

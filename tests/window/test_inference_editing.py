@@ -57,7 +57,7 @@ def test_the_for_line_shows_its_faults_and_keeps_a_draft(loans):
     assert loans.find("For").toPlainText() == loans.reads("Problems in For") == ""
 
 
-@pytest.mark.parametrize("name", ["loans.ruleset", "loans.xml"])
+@pytest.mark.parametrize("name", ["loans.ruleset", "loans.rules"])
 def test_a_for_line_that_does_not_parse_stops_the_run_and_is_saved(loans, tmp_path, name):
     loans.select("Make an offer")
     loans.fill("For", "d: Debt, e # which?")

@@ -113,9 +113,8 @@ def with_types(request, tmp_path):
         content = document(rule("true", *actions), "mode inference")
         if request.param != "declared":
             schema = read_xml_schema(path)
-            return engine.load(
-                content, schema=read_stored_schema(schema_bytes(schema)) if request.param == "stored" else schema
-            )
+            schema = read_stored_schema(schema_bytes(schema)) if request.param == "stored" else schema
+            return engine.load(content, schema=schema)
         ruleset = replace(content.rulesets[0], facts=propose(path).ruleset.facts)
         data = document_bytes(replace(content, rulesets=(ruleset,)), ".ruleset")
         assert data.startswith(b"format 2")
