@@ -310,7 +310,9 @@ class ExpressionChecker:
             given = ", ".join(str(each.type) for each in arguments)
             nearest = sorted(overloads, key=lambda each: abs(len(each.parameters) - len(arguments)))
             forms = ", ".join(map(signature, nearest[:4]))
-            raise Refusal(node, "call", f"{overloads[0].name} does not take ({given}). Write it as one of: {forms}.")
+            name = overloads[0].name
+            hint = advice.for_lacking(target.type if target else overloads[0].returns, name)
+            raise Refusal(node, "call", f"{name} does not take ({given}). Write it as one of: {forms}.{hint}")
         # Convert.ToDecimal takes a whole number, but only to make a fraction of it.
         wanted = [match.function.returns] if match.function.name in _TO_FRACTION else match.types
         exact = [*map(self._meeting, arguments, wanted), *arguments[len(wanted) :]]
@@ -527,7 +529,7 @@ def _no_such_member(node: Node, owner: Typed, name: str) -> Refusal:
         return Refusal(node, "unknown-member", f"This may be null. Write .Value.{name} once you have tested it is not.")
     if isinstance(type_, FactType):
         names += type_.members
-    hint = suggestion(name, names)
+    hint = advice.for_lacking(type_, name) or suggestion(name, names)
     if not hint and isinstance(type_, FactType) and isinstance(node, syntax.Call):
         hint = " If it is .NET code, name a host module that stands in for it."
     return Refusal(node, "unknown-member", f"{type_} has no member named {name}.{hint}")

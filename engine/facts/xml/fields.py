@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from datetime import datetime
 from functools import lru_cache
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from engine.facts.access import default_maker
@@ -12,7 +13,7 @@ from engine.facts.copies import CopiedList
 from engine.facts.xml.editing import is_nil, set_text, spelled
 from engine.facts.xml.lexical import SPACE, expected_form, moment_in_form, normalized, text_reader
 from engine.facts.xml.parsing import Element, child_elements, inner_text, is_element, local_name
-from engine.facts.xml.paths import child_tag
+from engine.facts.xml.paths import child_tag, climb_of
 from engine.library.faults import quoted
 from engine.library.xpaths import XSI
 from engine.model.errors import RunError
@@ -33,6 +34,7 @@ class Field:
         self._member = member
         self._type: Type = member.type.item if isinstance(member.type, ListType) else member.type
         self._tag = child_tag(member.source or member.name)
+        self._climb = None if isinstance(member.type, ListType) else climb_of(member.source)
         self._attribute = _attribute_key(member.source or f"@{member.name}")
         self._convert = convert = text_reader(self._type)
         if member.spaces:
@@ -47,10 +49,22 @@ class Field:
 
     def _nodes(self, owner: XmlNode) -> list[Any]:
         member, element = self._member, owner.element
+        if self._climb is not None and element is not None:
+            return self._shared_node(owner, element)
         if self._tag is None or element is None:
             return owner.find(member.source or member.name) if member.source or self._tag else []
         children = list(element.iterchildren(self._tag))
         return children if children or member.source else owner.find(f"@{member.name}")
+
+    def _shared_node(self, owner: XmlNode, element: Element) -> list[Any]:
+        """Every line's `../Total` is one element, and to search all the lines for it each time would be quadratic."""
+        path, found = self._member.source, owner.document.labels.found
+        key = path, next(islice(element.iterancestors(), self._climb - 1, None), element) if self._climb else None
+        if key not in found:
+            if not (nodes := owner.find(path)) or not is_element(nodes[0]):
+                return nodes
+            found[key] = nodes[0]
+        return [found[key]]
 
     def _read_one(self, owner: XmlNode) -> Any:
         if (element := owner.element) is not None:

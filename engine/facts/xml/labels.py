@@ -11,9 +11,11 @@ class Labels:
     def __init__(self, root: Element) -> None:
         self._root = root
         self._steps: dict[Element, str] = {}
+        self.found: dict[tuple[str, Element | None], Element] = {}  # by a field's path, and where that turns downward
 
     def forget(self) -> None:
         self._steps.clear()
+        self.found.clear()
 
     def of(self, node: Element | None) -> str:
         """None is the document itself."""

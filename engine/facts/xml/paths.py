@@ -16,6 +16,8 @@ _CHILD_STEP = re.compile(
     rf"""(?:\./)?(?:(?P<plain>{NAME})|\*\[local-name\(\)\s*=\s*'(?P<name>{NAME})'"""
     r"""(?:\s+and\s+namespace-uri\(\)\s*=\s*'(?P<namespace>[^'{}*]*)')?\])"""
 ).fullmatch
+_BY_NAME = re.compile(r"\*\[local-name\(\)\s*=\s*'[^']*'(?:\s+and\s+namespace-uri\(\)\s*=\s*'[^']*')?\]")
+_UP_AND_DOWN = re.compile(rf"((?:\.\./)+|/){NAME}(?:/{NAME})*").fullmatch
 
 
 def child_tag(xpath: str) -> str | None:
@@ -24,6 +26,12 @@ def child_tag(xpath: str) -> str | None:
     if not step:
         return None
     return f"{{{'*' if step['namespace'] is None else step['namespace']}}}{step['plain'] or step['name']}"
+
+
+def climb_of(xpath: str) -> int | None:
+    """How many levels a path goes up, or 0 if it starts at the document, where the rest of it only names elements."""
+    found = _UP_AND_DOWN(_BY_NAME.sub("a", xpath.strip()))
+    return found[1].count("..") if found else None
 
 
 class Path:
