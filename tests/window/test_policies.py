@@ -95,7 +95,7 @@ def test_a_second_document_is_loaded_beside_the_first(returns, tmp_path):
     assert (first[:8], second) == ("<Return>", "<Other/>")
 
 
-def test_what_brl_cannot_say_is_flagged_saved_and_not_exported(analyst, tmp_path):
+def test_what_brl_cannot_say_is_flagged_and_saved_only_as_a_ruleset(analyst, tmp_path):
     path = copy_of_sample("product-returns.xml", tmp_path)
     analyst.open(path)
     analyst.fill("Then", "Item.Refund = Item.Price * 2")
@@ -104,8 +104,13 @@ def test_what_brl_cannot_say_is_flagged_saved_and_not_exported(analyst, tmp_path
     with analyst.answering("OK") as said:
         analyst.command("export as brl")
     assert "Refund sealed items" in said[0]
-    analyst.press("Ctrl+S", "Ctrl+W")
-    analyst.open(path)
+    before = path.read_bytes()
+    with analyst.answering("Save as .ruleset…", tmp_path / "returns.ruleset") as said:
+        analyst.press("Ctrl+S")
+    assert "Refund sealed items" in said[0]
+    assert path.read_bytes() == before
+    analyst.press("Ctrl+W")
+    analyst.open(tmp_path / "returns.ruleset")
     assert analyst.find("Then").toPlainText() == "Item.Refund = Item.Price * 2"
 
     analyst.fill("Then", "Item.Refund = Item.Price + 2")
