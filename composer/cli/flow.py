@@ -109,5 +109,7 @@ def _account(run: Run) -> str:
             notes.append(_cause(record))
         elif record.raw_outputs is run.response:
             notes.append(json_text(record.outputs))
+        if record.rules_call and isinstance(outputs := record.outputs, dict):
+            notes += (f"Warning: {each}" for each in outputs.get("warnings", ()))
         lines.append("  ".join(filter(None, (f"{record.status:9}", _label(record), *notes))))
     return "\n".join([*lines, f"Run: {run.status}"])

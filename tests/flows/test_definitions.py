@@ -8,6 +8,7 @@ from threading import Event
 import pytest
 
 from engine import FactError
+from tests.cli.conftest import command  # noqa: F401
 from tests.flows.making import act, flow, http, ok, statuses
 
 
@@ -125,3 +126,12 @@ def test_stop_reaches_a_named_condition(tmp_path):
     cancel = Event()
     run = made.run(cancel=cancel, watch=lambda record: cancel.set())
     assert (run.status, run.actions["A"].error["code"]) == ("Cancelled", "Cancelled")
+
+
+def test_the_command_shows_what_rules_warn_of(tmp_path, command):  # noqa: F811
+    rules = (
+        'ruleset "R"\n    arithmetic wf\nfact this\n    N: int\nrule "r"\n    once\n    if true\n    then N = N * N\n'
+    )
+    (tmp_path / "r.ruleset").write_text(rules)
+    (tmp_path / "f.json").write_text(flow({"A": act("Rules", {"file": "r.ruleset", "facts": {"N": 100_000}})}).text)
+    assert "Succeeded  A  Warning: " in command("flow", str(tmp_path / "f.json")).out
