@@ -127,9 +127,12 @@ def _seems_exported(path: Path, old: Document, new: Document, source: str) -> bo
         rules = {(each.name, one.name) for each in document.rulesets for one in each.rules}
         return rules | {(each.name, one.name) for each in document.rulesets for one in each.conditions}
 
+    # An export keeps the text of a rewritten rule, but only a save keeps its comments.
+    notes = re.findall(r"<!--rule-composer (\w+)[\w ]*:(.*?)-->", old.origin.source.text, re.DOTALL)
+    kinds = {kind for kind, text in notes if kind != "rule" and (kind != "text" or "#" in text)}
     return (
         _format(old) != _FORMATS[".ruleset"]
-        and set(re.findall(r"<!--rule-composer ([\w ]+):", old.origin.source.text)) == {"declarations"}
+        and kinds == {"declarations"}
         and names(old) <= names(new)
         and Path(source).suffix.lower() in (".ruleset", ".xlsx")
         and Path(source).is_file()

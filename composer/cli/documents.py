@@ -71,7 +71,16 @@ def convert(
 
     types = types_of(schema, host)
     write_export(target, bytes_for(document, target, schema=types), str(given), types, force=force)
+    tell_tested_types(document, target, types)
     return Status.FINE
+
+
+def tell_tested_types(document: Document, target: Path, schema: Schema | None) -> None:
+    if target.suffix.lower() == ".rules":
+        from engine.formats.wf.tested_types import types_sentence
+
+        if sentence := types_sentence(document, schema):
+            print(sentence)
 
 
 def chosen(document: Document, name: str | None) -> Document:

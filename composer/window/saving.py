@@ -20,6 +20,7 @@ from composer.state.context import Context
 from composer.widgets import prompts
 from composer.widgets.prompts import Cancelled, wait_for
 from composer.widgets.reports import reporting
+from composer.window.class_questions import asking_about_classes, tested_types_text
 from composer.window.drafts import Drafts
 from engine.formats.files import document_bytes
 from engine.model.diagnostics import Diagnostic
@@ -79,7 +80,8 @@ class Saving:
             with reporting(self._window, f"{path.name} could not be written."):
                 self._confirm_replacing(file := StoredFile(path, data))
                 self._store(file, is_export=True)
-        self._workspace.announced.emit(f"Exported to {path}")
+        tested = tested_types_text(self._workspace, self._window) if path.suffix.lower() == ".rules" else ""
+        self._workspace.announced.emit(f"Exported to {path}{tested and f'. {tested}'}")
 
     def has_changed(self, file: StoredFile) -> bool:
         return wait_for(self._window, f"Looking at {file.path.name}", file.has_changed)
@@ -108,7 +110,8 @@ class Saving:
             prompts.tell(self._window, f"{path.name} is open in this window.", advice)
             raise Cancelled
         try:
-            is_merged = (self._write_flow if document.is_flow else self._write)(document, path)
+            write = partial(self._write_flow if document.is_flow else self._write, document, path)
+            is_merged = asking_about_classes(self._workspace, self._window, write, is_save=True)
         except _Elsewhere as wish:
             self.save_as(*wish.args)
             return
@@ -121,7 +124,13 @@ class Saving:
         remember_file(path)
         if is_merged:
             self._workspace.announced.emit(f"Saved, together with the changes made elsewhere to {path.name}.")
-        elif path.suffix.lower() != ".ruleset" and any(each.code == "export" for each in self._checks.diagnostics):
+        elif path.suffix.lower() == ".rules" and any(each.severity == "error" for each in self._checks.diagnostics):
+            self._workspace.announced.emit(
+                "Saved. WF may refuse the whole file until the errors in Problems are mended."
+            )
+        elif path.suffix.lower() not in (".ruleset", ".rules") and any(
+            each.code == "export" for each in self._checks.diagnostics
+        ):
             self._workspace.announced.emit(
                 "Saved. Microsoft's engine will not see what Problems says cannot be exported."
             )
@@ -214,15 +223,18 @@ class Saving:
 
     def _exported(self, path: Path) -> bytes:
         self._declare_for(path)
-        document = self._workspace.document
         with reporting(self._window, f"These rules cannot be exported as {path.suffix} yet."):
-            if document.stored and not document.is_modified:  # the repository knows the file that it came from
-                work = partial(document.stored.file_bytes, path.suffix.lower(), schema=document.types.schema)
-                return wait_for(self._window, f"Preparing {path.name}", work)
-            content = storage.for_export(document.content, path)
-            content = replace(content, vocabularies=document.shared_vocabularies or content.vocabularies)
-            work = partial(document_bytes, content, path.suffix, schema=document.types.schema)
+            return asking_about_classes(self._workspace, self._window, partial(self._export_bytes, path))
+
+    def _export_bytes(self, path: Path) -> bytes:
+        document = self._workspace.document
+        if document.stored and not document.is_modified:  # the repository knows the file that it came from
+            work = partial(document.stored.file_bytes, path.suffix.lower(), schema=document.types.schema)
             return wait_for(self._window, f"Preparing {path.name}", work)
+        content = storage.for_export(document.content, path)
+        content = replace(content, vocabularies=document.shared_vocabularies or content.vocabularies)
+        work = partial(document_bytes, content, path.suffix, schema=document.types.schema)
+        return wait_for(self._window, f"Preparing {path.name}", work)
 
     def _prepared(self, content: Document, path: Path, previous: StoredFile | None) -> StoredFile:
         work = partial(storage.prepared, content, path, previous, self._workspace.document.types.schema)

@@ -7,17 +7,21 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
 from engine.language.tokens import is_keyword
 from engine.library.names import TYPE_NAMES, find_type
 from engine.model import syntax
-from engine.model.documents import ROOT, FactDeclaration, MemberDeclaration, NamedCondition, Rule
+from engine.model.documents import ROOT, Details, FactDeclaration, MemberDeclaration, NamedCondition, Rule, RuleSet
 from engine.model.syntax import ARRAY, OPTIONAL, Expression, TypeName
 from engine.model.types import OBJECT
 
 Binding = Literal["field", "property", "extension", "array"]
+
+# Details of `this`, each a list of names. An export then has no need to ask what the imported XML has shown.
+DOUBLES = "doubles"  # members that meet a Double
+OVERLOADS = "overloads"  # methods that take more than one number of arguments
 
 
 def binding_path(target: Expression) -> tuple[TypeName | None, tuple[str, ...]]:
@@ -66,6 +70,51 @@ def _library_type_that_lacks(node: syntax.Node) -> TypeName | None:
     return None
 
 
+def may_be_field(name: str, fields: Iterable[str]) -> bool:
+    """Whether a member is named as fields are: in any class, or in the one that has these."""
+    return name[:1] == "_" or any(each[:1] != "_" and each[:1].isupper() == name[:1].isupper() for each in fields)
+
+
+def members_beside_fractions(nodes: Sequence[syntax.Action]) -> Iterator[syntax.Member]:
+    """Those of each test or action that has a literal such as 0.9, which may be a double or a decimal."""
+    for node in nodes:
+        if isinstance(node, syntax.Logical | syntax.Unary):
+            yield from members_beside_fractions([*syntax.children(node)])
+        elif any(isinstance(each, syntax.Literal) and each.written for each in syntax.walk(node)):
+            yield from (each for each in syntax.walk(node) if isinstance(each, syntax.Member))
+
+
+def argument_counts(nodes: Iterable[syntax.Node]) -> dict[str, set[int]]:
+    """By the name of each method that is called."""
+    counts: dict[str, set[int]] = {}
+    for node in nodes:
+        if isinstance(node, syntax.Call):
+            counts.setdefault(node.name, set()).add(len(node.arguments))
+    return counts
+
+
+def shown_by_import(ruleset: RuleSet, detail: str) -> set[str]:
+    details = (*ruleset.details, *(each for fact in ruleset.facts for each in fact.details))
+    return {name for key, names in details if key == detail for name in names.split()}
+
+
+def _evidence(roots: list[syntax.Action], nodes: list[syntax.Node]) -> Details:
+    has_fractions = any(isinstance(each, syntax.Literal) and each.written for each in nodes)
+    doubles = " ".join(sorted({each.name for each in members_beside_fractions(roots if has_fractions else [])}))
+    return ((DOUBLES, doubles),) * bool(doubles) + overloads_detail(nodes)
+
+
+def overloads_detail(nodes: Iterable[syntax.Node]) -> Details:
+    own_calls = (each for each in nodes if isinstance(each, syntax.Call) and not _is_library_call(each))
+    names = " ".join(sorted(name for name, counts in argument_counts(own_calls).items() if len(counts) > 1))
+    return ((OVERLOADS, names),) * bool(names)
+
+
+def _is_library_call(node: syntax.Call) -> bool:
+    owner = node.target
+    return isinstance(owner, syntax.TypeReference) and _is_builtin(owner.type) and not _library_type_that_lacks(node)
+
+
 def external_facts(items: Iterable[Rule | NamedCondition]) -> tuple[FactDeclaration, ...]:
     """`this`, and each type that the library lacks, with those members that an export would otherwise get wrong."""
     assemblies: dict[str, str] = {}
@@ -82,7 +131,9 @@ def external_facts(items: Iterable[Rule | NamedCondition]) -> tuple[FactDeclarat
         for argument in type_.arguments:
             note_type(argument)
 
-    for node in syntax.walk(*(node for item in items for clause in item.clauses.values() for node in clause.nodes)):
+    roots = [node for item in items for clause in item.clauses.values() for node in clause.nodes]
+    nodes = [*syntax.walk(*roots)]
+    for node in nodes:
         if lacking := _library_type_that_lacks(node):
             assemblies[lacking.name] = lacking.assembly
         match node:
@@ -97,6 +148,16 @@ def external_facts(items: Iterable[Rule | NamedCondition]) -> tuple[FactDeclarat
             case syntax.TypeReference(type_) | syntax.Cast(type_) | syntax.New(type_) | syntax.NewArray(type_):
                 note_type(type_)
 
+    members = [each for each in nodes if isinstance(each, syntax.Member)]
+    members = [each for each in members if not isinstance(each.target, syntax.TypeReference)]
+    fields: dict[object, set[str]] = {}
+    for each in members:
+        if each.is_field:
+            fields.setdefault(binding_path(each.target), set()).add(each.name)
+    for each in members:
+        if not each.is_field and may_be_field(each.name, fields.get(binding_path(each.target), ())):
+            note_binding(each, "property")
+
     def declaration(name: str, full_name: str | None) -> FactDeclaration:
         members = sorted(bindings.get(full_name, ()))
         return FactDeclaration(
@@ -104,6 +165,7 @@ def external_facts(items: Iterable[Rule | NamedCondition]) -> tuple[FactDeclarat
             tuple(MemberDeclaration(path, binding=binding) for path, binding in members),
             clr=", ".join(filter(None, (full_name, assemblies.get(full_name or "")))),
             is_external=True,
+            details=() if full_name else _evidence(roots, nodes),
         )
 
     names = _short_names(sorted(assemblies))

@@ -10,6 +10,7 @@ from engine.language.checking import Checked
 from engine.model import syntax
 from engine.model.documents import Clause, NamedCondition, Rule
 from engine.model.syntax import Action, Expression
+from engine.model.types import NULL, STRING
 
 Owner = TypeVar("Owner", Rule, NamedCondition)
 
@@ -50,7 +51,10 @@ def cell_actions(checked: Checked, rule_index: int, row: int, number: int) -> tu
 def plain_syntax(checked: Checked, node: Any) -> Any:
     """A node as it was checked, with the arguments of its terms converted."""
     if isinstance(node, syntax.Argument):
-        return plain_syntax(checked, checked.checker.reread.get(id(node)) or syntax.Cast(node.type, node.operand))
+        plain = checked.checker.reread.get(id(node))
+        # Null text and the word `null` are joined to other text in different ways.
+        is_null_text = plain == syntax.Literal(NULL, None) and checked.scope.resolve(node.type) is STRING
+        return plain_syntax(checked, plain if plain and not is_null_text else syntax.Cast(node.type, node.operand))
     node = syntax.map_children(replace(node, span=None), lambda each: plain_syntax(checked, each))
     if isinstance(node, syntax.Logical):
         first = node.operands[0]

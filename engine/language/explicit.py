@@ -18,57 +18,59 @@ from engine.model.types import ListType, Property
 
 def explicit_clause(checked: Checked, clause: Clause) -> Clause:
     """Parts that have faults are spelled out as far as they are understood."""
-    speller = _Speller(checked)
+    speller = Speller(checked)
     return Clause(tuple(speller.action(node) for node in clause.nodes))
 
 
-class _Speller:
+class Speller:
     def __init__(self, checked: Checked) -> None:
         self._checked = checked
         self._scope = checked.scope
 
     def action(self, node: Action) -> Action:
         if isinstance(node, syntax.Assign | syntax.Update | syntax.Halt):
-            return syntax.map_children(node, self._expression)
-        return self._expression(node)
+            return syntax.map_children(node, self.expression)
+        return self.expression(node)
 
-    def _typed(self, node: Expression) -> Typed | None:
+    def typed(self, node: Action) -> Typed | None:
         with suppress(Refusal):
             return self._checked.checker.check(node)
         return None
 
-    def _expression(self, node: Expression) -> Expression:
-        if (reread := self._checked.checker.reread.get(id(node))) is not None:
-            return self._expression(reread)
+    def expression(self, node: Expression) -> Expression:
+        reread = self._checked.checker.reread.get(id(node))
+        return self.spelled(node) if reread is None else self.expression(reread)
+
+    def spelled(self, node: Expression) -> Expression:
         match node:
             case syntax.Name():
                 return self._member(node, syntax.This(), node.name)
             case syntax.Member():
                 return self._member(node, self._owner(node.target, node.name), node.name)
             case syntax.Call():
-                arguments = tuple(map(self._expression, node.arguments))
+                arguments = tuple(map(self.expression, node.arguments))
                 return syntax.Call(self._owner(node.target, node.name), node.name, arguments, self._extension(node))
             case syntax.Index():
-                owner, target = self._expression(node.target), self._typed(node.target)
+                owner, target = self.expression(node.target), self.typed(node.target)
                 is_array = target is not None and isinstance(target.type, ListType) and target.type.is_array
-                on_array = node.on_array or is_array or "array" in self._bindings(owner)
-                return syntax.Index(owner, tuple(map(self._expression, node.indexes)), on_array)
+                on_array = node.on_array or is_array or "array" in self.bindings(owner)
+                return syntax.Index(owner, tuple(map(self.expression, node.indexes)), on_array)
             case syntax.TypeReference() | syntax.Cast() | syntax.New():
                 node = replace(node, type=self._scope.explicit_name(node.type))
             case syntax.NewArray():
                 node = replace(node, item=self._scope.explicit_name(node.item))
-        return syntax.map_children(node, self._expression)
+        return syntax.map_children(node, self.expression)
 
     def _owner(self, target: Expression, member: str) -> Expression:
         with suppress(UnknownType):
             if not isinstance(target, syntax.TypeReference) and (type_ := static_owner(self._scope, target, member)):
                 return syntax.TypeReference(self._scope.name_of(type_))
-        return self._expression(target)
+        return self.expression(target)
 
     def _member(self, node: syntax.Name | syntax.Member, owner: Expression, name: str) -> syntax.Member:
-        if bindings := self._bindings(owner, name) & {"field", "property"}:
+        if bindings := self.bindings(owner, name) & {"field", "property"}:
             return syntax.Member(owner, name, is_field="field" in bindings)
-        match self._typed(node):
+        match self.typed(node):
             case Field(member=member):
                 is_field = member.is_field
             case Invoke(callee=Property() as property_):
@@ -77,13 +79,13 @@ class _Speller:
                 is_field = isinstance(owner, syntax.TypeReference)
         return syntax.Member(owner, name, is_field=is_field or (isinstance(node, syntax.Member) and node.is_field))
 
-    def _bindings(self, owner: Expression, *further: str) -> set[str | None]:
+    def bindings(self, owner: Expression, *further: str) -> set[str | None]:
         start, names = binding_path(owner)
-        declaration = self._declaration(start)
+        declaration = self.declaration(start)
         members = () if declaration is None else declaration.members
         return {each.binding for each in members if each.path == (*names, *further)}
 
-    def _declaration(self, start: TypeName | None) -> FactDeclaration | None:
+    def declaration(self, start: TypeName | None) -> FactDeclaration | None:
         if start is None:
             return next((each for each in self._checked.ruleset.facts if each.name == ROOT), None)
         with suppress(UnknownType):

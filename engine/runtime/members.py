@@ -94,6 +94,8 @@ def _stand_in(owner: Any, fact: FactType, member: FactMember) -> Any:
         return value
     slip = near_miss(owner, fact, member.name)
     remedy = f"There is a {slip}; is that a slip?" if slip else "Give it a value, or declare a default."
+    if not slip and member.is_inferred and isinstance(held := member.type, FactType) and held.name == member.name:
+        remedy = f"Give it a value. If it is a list of choices, declare it: enum {held}: {', '.join(held.members)}"
     raise RunError("MissingValue", f"The facts have no {member.name}, and no rule has set it. {remedy}")
 
 

@@ -115,8 +115,8 @@ def test_the_format_is_not_a_change(name, ending):
 
 
 def test_a_change_is_found_across_formats():
-    exported = read_bytes(document_bytes(document(rule("A > 1", "B = 1.5")), ".rules"), "a.rules")
-    assert [each.part for each in compare(exported, document(rule("A > 2", "B = 1.5")))] == ["if"]
+    exported = read_bytes(document_bytes(document(rule("A > 1", "B = 15")), ".rules"), "a.rules")
+    assert [each.part for each in compare(exported, document(rule("A > 2", "B = 15")))] == ["if"]
 
 
 def table(*rows, columns=("if Total", "then Rate")):

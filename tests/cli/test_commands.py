@@ -87,3 +87,8 @@ def test_a_refused_conversion_writes_nothing(command, folder, two_rulesets, argu
     ending = command("convert", two_rulesets, *arguments)
     assert (ending.status, {each: each.read_bytes() for each in folder.iterdir()}) == (2, before)
     assert cause in ending.err
+
+
+def test_convert_says_which_types_an_export_was_tested_with(command):
+    said = command("convert", "orders.ruleset", "orders.rules").out
+    assert said == "Tested with these types: Price: decimal, Quantity: int, Total: decimal.\n"

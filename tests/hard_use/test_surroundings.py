@@ -71,7 +71,7 @@ COMMANDS = (
     ("compare", "a.ruleset", "b.ruleset"),
     ("convert", "a.ruleset", "a.xlsx"),
     ("show", "a.xlsx"),
-    ("convert", "a.ruleset", "a.rules"),
+    ("convert", "c.ruleset", "c.rules"),
     ("convert", "a.ruleset", "a.html"),
     ("convert", "purchase-orders.ruleset", "orders.xml"),
     ("convert", CLAIMS, "claims.ruleset"),
@@ -85,6 +85,7 @@ def outputs(folder, **environment):
     shutil.copytree(files("resources") / "samples", folder)
     (folder / "a.ruleset").write_text(RULES)
     (folder / "b.ruleset").write_text(RULES.replace("1000.5)", "1500.5)"))
+    (folder / "c.ruleset").write_text(RULES.replace("zzz ", ""))  # WF would print its own zone's offset
     (folder / "rows.csv").write_text(ROWS, "utf-8")
     (folder / "loans.json").write_text(
         '{"Request": [{"Borrower": "a", "Amount": 1}, {"Borrower": "b", "Amount": 2}, {"Borrower": "c", "Amount": 3}],'

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
-from composer.cli.documents import chosen, types_of
+from composer.cli.documents import chosen, tell_tested_types, types_of
 from composer.cli.endings import tell
 from composer.cli.repo.bases import Bases
 from composer.cli.repo.listings import one_line
@@ -122,6 +122,7 @@ def export_version(
     except FileError as error:
         raise FileError(error.message, Place(str(file))) from None
     write_export(file, data, "", schema, copies(), force=force)
+    tell_tested_types(content.runnable, file, schema or content.schema)
 
 
 def _refuse_stump(file: Path, base: Content, document: Document) -> None:

@@ -14,12 +14,14 @@ from engine.formats.expansion.rulesets import Expansion, expanded
 from engine.formats.markup.noted_text import note_text, noted_ruleset
 from engine.formats.markup.notes import AS_TYPED, note_xml
 from engine.formats.source import Source
-from engine.language.checking import check
+from engine.formats.wf.questions import TYPE_NEEDED
+from engine.formats.wf.tested_types import assumed_types
+from engine.language.checking import Checked, check
 from engine.language.printing import Printer
 from engine.model.diagnostics import Diagnostic, Place
 from engine.model.documents import Clause, Document, NamedCondition, Rule, RuleSet
 from engine.model.errors import CheckError
-from engine.model.types import Schema
+from engine.model.types import NUMBERS, Schema, without_null
 
 Owner = Rule | NamedCondition
 
@@ -49,6 +51,8 @@ def saved(
     if faults := list(_vocabulary_faults(document)):
         raise CheckError(faults)
     expansions = _expansions(document, schema)
+    if faults := [fault for each in expansions for fault in each.faults if fault.code == TYPE_NEEDED]:
+        raise CheckError(faults)
     data = write(replace(document, rulesets=tuple(each.ruleset for each in expansions)))
     if not any(each.written for each in expansions):
         return data
@@ -88,7 +92,21 @@ def restored(document: Document, note: str, first_line: int) -> Document:
 
 
 def _expansions(document: Document, schema: Schema | None) -> list[Expansion]:
-    return [expanded(check(each, schema, document.file), document.file) for each in document.rulesets]
+    return [_expansion(check(each, schema, document.file), document.file) for each in document.rulesets]
+
+
+def _expansion(checked: Checked, file: str) -> Expansion:
+    """A type that was worked out from a term's parameter may be lost with the term, and is then asked for."""
+    expansion = expanded(checked, file)
+    if checked.scope.terms.visible and not (expansion.faults or checked.scope.has_working_memory):
+        assumed = assumed_types(checked)
+        plain = assumed and assumed_types(check(without_wording(expansion.ruleset), checked.scope.given_schema))
+        for path, (type_, rule) in assumed.items():
+            if without_null(type_) in NUMBERS and plain.get(path, (type_,))[0] != type_:
+                question = f"Which type of number is {'.'.join(path)} in the .NET class? Only a term suggests {type_}."
+                place = Place(file, rule.line, rule=rule.name)
+                expansion.faults.append(Diagnostic(TYPE_NEEDED, f"{question} Declare it.", place, member=path))
+    return expansion
 
 
 def _vocabulary_faults(document: Document) -> Iterator[Diagnostic]:

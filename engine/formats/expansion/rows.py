@@ -1,4 +1,4 @@
-"""A table as a rule for each row that does something."""
+"""A table as a rule for each row that does something, or can fail."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Literal
 
 from engine.formats.expansion.agenda import Turn
+from engine.formats.expansion.failures import Failures
 from engine.formats.expansion.overlaps import Overlaps
 from engine.formats.markup.writing import Unsayable
 from engine.language.cells import BLANKS
@@ -36,10 +37,12 @@ class RowWriter:
         self._rule, self._table = checked.ruleset.rules[index], checked.tables[index]
         self._printer = Printer(checked.ruleset)
         self._overlaps = Overlaps(self._table)
+        self._failures = None if checked.scope.has_working_memory else Failures(self._table)
         self._turn = next((Turn(checked, at) for at, each in enumerate(checked.agenda) if each.index == index), None)
         self._tested = [at for at, each in enumerate(self._table.columns) if each.part == "if"]
         self._set = [at for at, each in enumerate(self._table.columns) if each.part == "then"]
         self._tests: dict[tuple[int, str], Expression | None] = {}
+        self._tests_by_row: dict[int, list[Expression]] = {}
         self._wakers = [*self._find_wakers()]
 
     def rules(self, most: int | None = None) -> list[Rule]:
@@ -86,7 +89,7 @@ class RowWriter:
 
     def _row(self, row: int, excluded: int, pattern: str) -> Rule | None:
         actions = [each for at in self._set for each in cell_actions(self._checked, self._index, row, at)]
-        if not actions:
+        if not actions and not (self._failures and self._failures.can_fail(row)):
             return None
         others = rows_in(excluded)
         own = self._row_tests(row)
@@ -104,7 +107,18 @@ class RowWriter:
         return self._tests[key]
 
     def _row_tests(self, row: int) -> list[Expression]:
-        return [test for at in self._tested if (test := self._test(row, at))]
+        if row not in self._tests_by_row:
+            first: list[Expression] = []
+            rest = [*self._tested]
+            for at, ways in self._failures.shortcuts(row) if self._failures else ():
+                unread = [syntax.Unary("not", _joined("and", self._tests_in(*way))) for way in ways if way[1]]
+                first.append(_joined("or", [*([_joined("and", unread)] if unread else []), *self._tests_in(row, [at])]))
+                rest = [each for each in rest if unread or each != at]
+            self._tests_by_row[row] = [*first, *self._tests_in(row, rest)]
+        return self._tests_by_row[row]
+
+    def _tests_in(self, row: int, columns: list[int]) -> list[Expression]:
+        return [test for at in columns if (test := self._test(row, at))]
 
     def _find_wakers(self) -> Iterator[tuple[int, str | None, Expression]]:
         """The headings and computed cells through which the table can be woken, each with a test that reads it."""

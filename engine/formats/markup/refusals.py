@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from engine.formats.markup.writing import FORBIDDEN
-from engine.model.diagnostics import Diagnostic, Place
+from engine.language.bindings import OVERLOADS, argument_counts, shown_by_import
+from engine.model import syntax
+from engine.model.diagnostics import Diagnostic, Part, Place
 from engine.model.documents import Clause, Document, NamedCondition, Rule, RuleSet
-from engine.model.types import INT, INTEGER_RANGES, Schema
+from engine.model.pacing import paced
+from engine.model.types import INT, INTEGER_RANGES, Function, Schema
+from engine.model.words import counted
 
 if TYPE_CHECKING:
     from engine.language.checking import Checked
@@ -81,3 +86,36 @@ def clause_faults(ruleset: RuleSet, checked: Callable[[RuleSet], Checked], is_gu
             was_read_from_file = bool(clause.starts)
             if not (is_guesswork and was_read_from_file and error.code in _ABOUT_TYPES):
                 yield error
+
+
+def clauses_of(ruleset: RuleSet) -> Iterator[tuple[Rule | NamedCondition, Part, Clause]]:
+    items: list[Rule | NamedCondition] = [*ruleset.conditions, *ruleset.rules]
+    return ((item, part, clause) for item in paced(items) for part, clause in item.clauses.items() if clause.nodes)
+
+
+def call_faults(checked: Checked, file: str) -> Iterator[Diagnostic]:
+    """Typed calls of a method that we know only from the rules, with another number of arguments than elsewhere."""
+    from engine.language.typed import Invoke, every_node
+    from engine.language.unbound import Unbound
+
+    ruleset, methods, counts = checked.ruleset, {}, defaultdict(set)
+    for node in every_node([*checked.nodes, *filter(None, checked.conditions)]):
+        match node:
+            case Invoke(callee=Function(call=Unbound(name=name)), source=syntax.Call() as call, target=target):
+                methods[id(call)] = method = target and target.type, name
+                counts[method].add(len(call.arguments))
+    if not methods:
+        return
+    read = clauses_of(ruleset.origin.item) if hasattr(ruleset.origin, "element") else ()
+    in_file = argument_counts(syntax.walk(*(node for _, _, clause in read for node in clause.nodes)))
+    overloaded = shown_by_import(ruleset, OVERLOADS)
+    for item, part, clause in clauses_of(ruleset):
+        for each in syntax.walk(*clause.nodes) if clause.text is not None else ():
+            if isinstance(each, syntax.Call) and id(each) in methods and each.name not in overloaded:
+                count, known = len(each.arguments), in_file.get(each.name, set())
+                if count not in known and (others := known or counts[methods[id(each)]] - {count}):
+                    message = (
+                        f"{each.name} is given {counted(count, 'value')} here, and {max(others)} elsewhere. Mend the "
+                        f'call. If .NET has both, give the ruleset the line: detail "{OVERLOADS}" "{each.name}"'
+                    )
+                    yield Diagnostic("export", message, Place(file, item.line, rule=item.name, part=part))

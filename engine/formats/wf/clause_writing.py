@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import TYPE_CHECKING, cast
 
 from engine.formats.markup import notes
 from engine.formats.markup.editing import Child, Kept
+from engine.formats.markup.refusals import clauses_of
 from engine.formats.markup.tree import Element, parse_xml
 from engine.formats.markup.writing import Markup, New, Unsayable
 from engine.formats.wf import labels, xaml
+from engine.formats.wf.declarations import is_as_imported, is_from_xml, is_imported
 from engine.formats.wf.expression_reading import ExpressionReader
 from engine.formats.wf.expression_writing import ExpressionWriter, check_sayable, with_dates_built
 from engine.formats.wf.origins import RulesFile
@@ -19,6 +22,7 @@ from engine.language.tokens import scan
 from engine.model import syntax
 from engine.model.documents import Clause, RuleSet
 from engine.model.syntax import Action, Expression
+from engine.model.types import DOUBLE
 
 if TYPE_CHECKING:
     from engine.language.checking import Checked
@@ -33,7 +37,8 @@ class ClauseWriter:
         self, ruleset: RuleSet, file: RulesFile, checked: Callable[[RuleSet], Checked], keep_drafts: bool
     ) -> None:
         self.has_kept_text = False
-        self._ruleset = ruleset
+        self.ruleset = ruleset
+        self._printer = Printer(ruleset)
         self._file = file
         self._checked = checked
         self._keep_drafts = keep_drafts
@@ -42,19 +47,20 @@ class ClauseWriter:
     def condition(self, clause: Clause, name: str | None, old: Element | None) -> Child:
         """`name` is None in a rule."""
         try:
-            node = cast(Expression, next(iter(self._explicit(clause)), xaml.NO_CONDITION))
+            nodes, needs_text = self._explicit(clause)
+            node = cast(Expression, next(iter(nodes), xaml.NO_CONDITION))
             markup = self._expressions.condition(node, name)
         except Unsayable as fault:
             note: str | None = self._draft(clause, fault)
-            node, markup = xaml.NO_CONDITION, self._expressions.condition(xaml.NO_CONDITION, name)
+            markup = self._expressions.condition(xaml.NO_CONDITION, name)
         else:
-            note = self._wording(clause, lambda: (self._reader().condition(self._reread(markup)),))
+            note = self._wording(clause, needs_text, lambda: (self._reader().condition(self._reread(markup)),))
         reader = self._reader()
         if old and labels.meaning(reader.condition(old)) == labels.meaning(reader.condition(self._reread(markup))):
             edit = self._edit(old, name)
         elif old and isinstance(markup, New) and reader.is_workflow(old, _CONDITION):
             edit = self._edit(old, name)
-            edit.set_property("Expression", [] if node == xaml.NO_CONDITION else [self._expressions.expression(node)])
+            edit.set_property("Expression", [each for holder in markup.children for each in cast(New, holder).children])
         elif isinstance(markup, New):
             markup.children = [*filter(None, [note]), *markup.children]
             return markup
@@ -67,11 +73,12 @@ class ClauseWriter:
 
     def actions(self, clause: Clause, old: list[Element]) -> list[Child]:
         try:
-            written = [self._expressions.action(node) for node in self._explicit(clause)]
+            nodes, needs_text = self._explicit(clause)
+            written = [self._expressions.action(node) for node in nodes]
         except Unsayable as fault:
             return [New(self._file.workflow, "RuleStatementAction", children=[self._draft(clause, fault)])]
         reader = self._reader()
-        note = self._wording(clause, lambda: tuple(reader.action(self._reread(each)) for each in written))
+        note = self._wording(clause, needs_text, lambda: tuple(reader.action(self._reread(each)) for each in written))
         unused: dict[str, list[Element]] = {}
         for element in old:
             unused.setdefault(labels.meaning(reader.action(element)), []).append(element)
@@ -81,15 +88,36 @@ class ClauseWriter:
             children.append(Kept(same[0], same.pop(0).source) if same else markup)
         return children
 
-    def _explicit(self, clause: Clause) -> tuple[Action, ...]:
+    def _explicit(self, clause: Clause) -> tuple[tuple[Action, ...], bool]:
+        """The trees to write, and whether they would read back as something else than the author's text."""
         check_sayable(clause.nodes)
-        if clause.text is None or not clause.nodes or isinstance(clause.nodes[0], syntax.Unparsed):
-            return clause.nodes
-        if self._ruleset.mode == "inference":
+        if is_from_xml(clause, self.ruleset) or not clause.nodes or isinstance(clause.nodes[0], syntax.Unparsed):
+            return clause.nodes, False
+        if self.ruleset.mode == "inference":
             raise Unsayable("WF has no inference mode. Choose another mode.")
-        from engine.language.explicit import explicit_clause
+        from engine.formats.wf.exact import ExactSpeller
 
-        return tuple(map(with_dates_built, explicit_clause(self._checked(self._ruleset), clause).nodes))
+        if self._keep_drafts and id(clause) in self._faulty:
+            raise Unsayable("It has an error, which WF might not mind.")
+        speller = ExactSpeller(self._checked(self.ruleset))
+        nodes = tuple(map(speller.action, clause.nodes))
+        needs_text = speller.has_rewritten
+        if clause.text is not None:
+            nodes = tuple(map(with_dates_built, nodes))
+            if not needs_text and not is_as_imported(self.ruleset):
+                # In XML 1.5d is 1.5, which a ruleset of ours would take for a decimal.
+                literals = (each for each in syntax.walk(*nodes) if isinstance(each, syntax.Literal))
+                needs_text = any(each.type is DOUBLE and not each.written for each in literals)
+                if self._keep_drafts and clause.nodes[0].span:  # what has no span was written out from a table or term
+                    needs_text |= self._printer.text(Clause(nodes)) != clause.text
+        return nodes, needs_text
+
+    @cached_property
+    def _faulty(self) -> set[int]:
+        """The ids of the clauses that stop a run here. Of imported rules WF is the judge, as it has their types."""
+        errors = () if is_imported(self.ruleset) else self._checked(self.ruleset).errors
+        places = {(each.place.rule, each.place.part) for each in errors if each.code != "opaque"}
+        return {id(clause) for item, part, clause in clauses_of(self.ruleset) if (item.name, part) in places}
 
     def _edit(self, element: Element, name: str | None) -> XamlEdit:
         edit = XamlEdit(element, self._file.layout)
@@ -108,13 +136,13 @@ class ClauseWriter:
     def _draft(self, clause: Clause, fault: Unsayable) -> str:
         if not self._keep_drafts:
             raise fault
-        return self._note(labels.DRAFT, Printer(self._ruleset).text(clause))
+        return self._note(labels.DRAFT, self._printer.text(clause))
 
-    def _wording(self, clause: Clause, read_back: Callable[[], tuple[Action, ...]]) -> str | None:
-        """A note with the author's text, if that has comments."""
-        text = clause.text or ""
-        if self._keep_drafts and "#" in text and any(token.type == "COMMENT" for token in scan(text)):
-            return self._note(labels.wording_label(read_back()), text)
+    def _wording(self, clause: Clause, is_needed: bool, read_back: Callable[[], tuple[Action, ...]]) -> str | None:
+        """A note with the author's text. Only a save keeps its comments."""
+        text = (clause.text or "") if self._keep_drafts else ""
+        if is_needed or ("#" in text and any(token.type == "COMMENT" for token in scan(text))):
+            return self._note(labels.wording_label(read_back()), text or self._printer.text(Clause(clause.nodes)))
         return None
 
     def _note(self, label: str, text: str) -> str:

@@ -6,6 +6,8 @@ from dataclasses import replace
 from typing import TypeVar
 
 from engine.formats.markup.noted_text import note_text, noted_ruleset
+from engine.language.bindings import DOUBLES, OVERLOADS
+from engine.library.zones import HOST
 from engine.model.documents import (
     ROOT,
     Clause,
@@ -19,6 +21,28 @@ from engine.model.documents import (
 
 Declaration = TypeVar("Declaration", FactDeclaration, EnumDeclaration)
 
+# Marks a note that states `target`, `arithmetic` and `timezone` in full. Without it, they are those of an import.
+_OWN_HEADER = ("header", "in full")
+
+
+def is_imported(ruleset: RuleSet) -> bool:
+    """Whether its text means what it would in WF's own editor, with whatever types the .NET classes have."""
+    return ruleset.target == "rules" and ruleset.arithmetic == "wf"
+
+
+def is_as_imported(ruleset: RuleSet) -> bool:
+    """Whether, besides, it leaves the clock to WF."""
+    return is_imported(ruleset) and ruleset.timezone in ("", HOST)
+
+
+def is_from_xml(clause: Clause, ruleset: RuleSet) -> bool:
+    """Whether the clause is WF's own, and goes back as it is."""
+    return clause.text is None and is_as_imported(ruleset)
+
+
+def has_own_header(ruleset: RuleSet) -> bool:
+    return not is_imported(ruleset) or bool(ruleset.timezone)
+
 
 def says_more_than_xml(ruleset: RuleSet) -> bool:
     has_header = ruleset.this or ruleset.version or ruleset.limit is not None or ruleset.details
@@ -29,7 +53,8 @@ def says_more_than_xml(ruleset: RuleSet) -> bool:
 
 def _has_only_bindings(fact: FactDeclaration) -> bool:
     members = tuple(MemberDeclaration(each.path, binding=each.binding) for each in fact.members)
-    return fact == FactDeclaration(fact.name, members, clr=fact.clr, is_external=True)
+    details = tuple(each for each in fact.details if each[0] in (DOUBLES, OVERLOADS))
+    return fact == FactDeclaration(fact.name, members, clr=fact.clr, is_external=True, details=details)
 
 
 def declarations_text(ruleset: RuleSet, unread: tuple[UnreadItem, ...]) -> str:
@@ -49,6 +74,9 @@ def declarations_text(ruleset: RuleSet, unread: tuple[UnreadItem, ...]) -> str:
         value_sets=ruleset.value_sets,
         uses=ruleset.uses,
     )
+    if has_own_header(ruleset):
+        header = {"target": ruleset.target, "arithmetic": ruleset.arithmetic, "timezone": ruleset.timezone}
+        declared = replace(declared, details=(*ruleset.details, _OWN_HEADER), **header)  # type: ignore[arg-type]
     return note_text(declared)
 
 
@@ -65,7 +93,9 @@ def with_declarations(ruleset: RuleSet, text: str, first_line: int) -> RuleSet:
     """Lays a note's declarations over the external facts that the ruleset's XML implies."""
     noted = noted_ruleset(text, first_line)
     facts, enums = list(noted.facts), list(noted.enums)
-    for implied in ruleset.facts:
+    header = noted if _OWN_HEADER in noted.details else ruleset
+    # Our own rulesets declare all that their text needs. What else their XML names, the export has added.
+    for implied in ruleset.facts if is_as_imported(header) else ():
         if implied.name == ROOT and noted.this and not implied.members:
             continue
         if not (_absorb(enums, implied) or _absorb(facts, implied)):
@@ -84,7 +114,10 @@ def with_declarations(ruleset: RuleSet, text: str, first_line: int) -> RuleSet:
         limit=noted.limit,
         ties_newest=noted.ties_newest,
         retriever=noted.retriever,
-        details=noted.details,
+        target=header.target,
+        arithmetic=header.arithmetic,
+        timezone=header.timezone,
+        details=tuple(each for each in noted.details if each != _OWN_HEADER),
         terms=noted.terms,
         value_sets=noted.value_sets,
         uses=noted.uses,
@@ -102,7 +135,8 @@ def _absorb(declarations: list[Declaration], implied: FactDeclaration) -> bool:
             if isinstance(known, FactDeclaration) and known.is_external:
                 stated = {(each.path, each.binding) for each in known.members}
                 added = tuple(each for each in implied.members if (each.path, each.binding) not in stated)
-                known = replace(known, members=known.members + added)
+                details = tuple((dict(implied.details) | dict(known.details)).items())
+                known = replace(known, members=known.members + added, details=details)
             declarations[at] = known
             return True
     return False

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -22,6 +22,7 @@ from engine.model.syntax import Action, Expression, Literal, TypeName
 
 _OPERATOR_NAMES = {sign: name for name, sign in xaml.OPERATORS.items()}
 _GROUP = 32  # terms of a long chain
+_DEEPEST = 293  # WF's reader goes 300 elements deep, and a rule's condition starts at the seventh
 
 
 def check_sayable(nodes: Sequence[Action]) -> None:
@@ -80,21 +81,43 @@ def _update_path(target: Expression) -> str:
     return "".join(f"{each}/" for each in ("this", *binding_path(target)[1]))
 
 
+def _is_too_deep(markup: Markup) -> bool:
+    level = [markup]
+    for _ in range(_DEEPEST):
+        if not (level := [child for each in level if isinstance(each, New) for child in each.children]):
+            return False
+    return True
+
+
 class ExpressionWriter:
     """Writes in the namespaces and type spellings of the file that the trees go into."""
 
     def __init__(self, file: RulesFile) -> None:
         self._file = file
         self._workflow = file.workflow
+        self._is_balanced = False
 
     def condition(self, node: Expression, name: str | None) -> Markup:
+        return self._shallow(lambda: self._condition(node, name))
+
+    def action(self, node: Action) -> Markup:
+        return self._shallow(lambda: self._action(node))
+
+    def _shallow(self, write: Callable[[], Markup]) -> Markup:
+        """Where chains of `and` and `or` go too deep for WF as they are, they are joined in halves."""
+        for self._is_balanced in (False, True):
+            if not _is_too_deep(markup := write()):
+                return markup
+        raise Unsayable("This is nested too deeply for WF to read. Work a part of it out first, into a member.")
+
+    def _condition(self, node: Expression, name: str | None) -> Markup:
         if not isinstance(node, syntax.Opaque) or node.kind != "condition":
             return owner(self._workflow, "RuleExpressionCondition", {"Name": name}, Expression=[self.expression(node)])
         if node.xml:
             return self._opaque(node)
         return New(self._workflow, "RuleExpressionCondition", {"Name": name})
 
-    def action(self, node: Action) -> Markup:
+    def _action(self, node: Action) -> Markup:
         statement: Markup
         match node:
             case syntax.Halt():
@@ -193,7 +216,10 @@ class ExpressionWriter:
         return self._binary("==", operand, self._literal(Literal(types.BOOL, False)))
 
     def _chain(self, operator: str, terms: list[Markup]) -> Markup:
-        if len(terms) > xaml.LONG_CHAIN:
+        if self._is_balanced and len(terms) > 2:
+            half = len(terms) // 2
+            terms = [self._chain(operator, terms[:half]), self._chain(operator, terms[half:])]
+        elif len(terms) > xaml.LONG_CHAIN:
             while len(terms) > _GROUP:
                 terms = [self._chain(operator, terms[at : at + _GROUP]) for at in range(0, len(terms), _GROUP)]
         chain = terms[0]

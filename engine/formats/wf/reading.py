@@ -12,6 +12,7 @@ from engine.formats.source import Source
 from engine.formats.wf import labels, xaml
 from engine.formats.wf.expression_reading import ExpressionReader
 from engine.formats.wf.origins import Origin, RulesFile
+from engine.formats.wf.ties import with_own_priority
 from engine.formats.wf.xaml import Properties, objects, properties, text_of
 from engine.language.bindings import external_facts
 from engine.language.literals import quoted
@@ -153,7 +154,7 @@ class _Reader:
 
             rule = with_rule_lines(rule, note.text)
         origin.item = rule
-        return rule
+        return with_own_priority(rule)
 
     def _named_condition(self, element: Element) -> NamedCondition:
         origin = Origin(element)

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from engine.formats.markup.refusals import clause_faults, name_faults, refusal
+from engine.formats.markup.refusals import call_faults, clause_faults, clauses_of, name_faults, refusal
 from engine.formats.markup.writing import Unsayable
-from engine.formats.wf.declarations import says_more_than_xml
+from engine.formats.wf.declarations import is_from_xml, is_imported, says_more_than_xml
 from engine.formats.wf.expression_writing import check_sayable
-from engine.model.diagnostics import Diagnostic, Place
-from engine.model.documents import Document, NamedCondition, Rule, RuleSet
+from engine.formats.wf.origins import Origin
+from engine.language.printing import Printer
+from engine.model.diagnostics import Diagnostic, Part, Place
+from engine.model.documents import Clause, Document, NamedCondition, Rule, RuleSet
 from engine.model.pacing import paced
 
 if TYPE_CHECKING:
@@ -30,12 +33,66 @@ def export_faults(
         faults += name_faults(ruleset.rules, "rule", file)
         faults += [Diagnostic("unread", each.message, Place(file, each.line)) for each in ruleset.unread]
         if ruleset.mode == "inference":
-            message = f'Ruleset "{ruleset.name}" is in inference mode, which WF lacks. Choose another mode.'
-            faults.append(refusal(message, file, ruleset))
+            faults.append(_mode_fault(ruleset, file))
         else:
             is_guesswork = ruleset.target == "rules" and not has_schema and not says_more_than_xml(ruleset)
-            faults += list(_language_faults(ruleset, file)) or clause_faults(ruleset, checked, is_guesswork)
+            faults += list(_language_faults(ruleset, file)) or [
+                *clause_faults(ruleset, checked, is_guesswork),
+                *_open_questions(ruleset, checked, file),
+            ]
     return faults
+
+
+def save_faults(document: Document, checked: Callable[[RuleSet], Checked]) -> Iterator[Diagnostic]:
+    """What WF would run in another way, or not at all. Text with an error is saved: it stops WF as it stops us."""
+    file = document.file
+    for ruleset in document.rulesets:
+        unread = (each for each in ruleset.unread if not isinstance(each.origin, Origin))
+        yield from (Diagnostic("unread", each.message, Place(file, each.line)) for each in unread)
+        if ruleset.mode != "inference" and _has_typed_clauses(ruleset):
+            faulty = {(each.place.rule, each.place.part) for each in checked(ruleset).errors if each.place.part}
+            lacking = _language_faults(ruleset, file)
+            yield from (each for each in lacking if (each.place.rule, each.place.part) not in faulty)
+            yield from _open_questions(ruleset, checked, file)
+
+
+def _has_typed_clauses(ruleset: RuleSet) -> bool:
+    return not all(is_from_xml(clause, ruleset) for _, _, clause in clauses_of(ruleset))
+
+
+def _is_new(item: Rule | NamedCondition, part: Part, clause: Clause, ruleset: RuleSet) -> bool:
+    """Whether the clause surely is not one that WF has been running. A converted file's may be."""
+    if not is_imported(ruleset):
+        return True
+    read = item.origin.item.clauses[part] if isinstance(item.origin, Origin) else None
+    return not clause.starts and not (read and Printer(ruleset).text(read) == clause.text)
+
+
+def _mode_fault(ruleset: RuleSet, file: str) -> Diagnostic:
+    message = f'Ruleset "{ruleset.name}" is in inference mode, which WF lacks. Choose another mode.'
+    return refusal(message, file, ruleset)
+
+
+def _open_questions(ruleset: RuleSet, checked: Callable[[RuleSet], Checked], file: str) -> Iterator[Diagnostic]:
+    """What must be known of the .NET classes before sound clauses can be written. Each is asked at its first place."""
+    clauses = [each for each in clauses_of(ruleset) if not is_from_xml(each[2], ruleset)]
+    if not clauses:
+        return
+    from engine.formats.wf.questions import TYPE_NEEDED, Questioner
+
+    yield from call_faults(checked(ruleset), file)
+    questioner, asked = Questioner(checked(ruleset)), set()
+    errors = checked(ruleset).errors
+    faulty = {(each.place.rule, each.place.part) for each in errors if each.code != TYPE_NEEDED}
+    if needed := [each for each in errors if each.code == TYPE_NEEDED]:
+        new = {(item.name, part) for item, part, clause in clauses if _is_new(item, part, clause, ruleset)}
+        yield from (each for each in needed if (each.place.rule, each.place.part) in new)
+    for item, part, clause in paced(clauses):
+        if (item.name, part) not in faulty:
+            for each in questioner.about(clause, part):
+                if (subject := (each.code, each.member or (each.message, item.name))) not in asked:
+                    asked.add(subject)
+                    yield replace(each, place=Place(file, item.line, rule=item.name, part=part))
 
 
 def vocabulary_faults(document: Document) -> Iterator[Diagnostic]:

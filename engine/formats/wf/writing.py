@@ -13,9 +13,16 @@ from engine.formats.markup.tree import Element
 from engine.formats.markup.writing import New, Unsayable, with_root
 from engine.formats.wf import labels, xaml
 from engine.formats.wf.clause_writing import ClauseWriter
-from engine.formats.wf.declarations import declarations_text, rule_lines_text, says_more_than_xml
+from engine.formats.wf.declarations import (
+    declarations_text,
+    has_own_header,
+    is_from_xml,
+    rule_lines_text,
+    says_more_than_xml,
+)
 from engine.formats.wf.origins import Origin, RulesFile
-from engine.formats.wf.refusals import export_faults, vocabulary_faults
+from engine.formats.wf.refusals import export_faults, save_faults, vocabulary_faults
+from engine.formats.wf.ties import with_ties_settled
 from engine.formats.wf.xaml_writing import XamlEdit, owner
 from engine.model.diagnostics import Diagnostic, Part, Place
 from engine.model.documents import Document, NamedCondition, Rule, RuleSet
@@ -32,6 +39,7 @@ def rules_file_bytes(document: Document, schema: Schema | None, keep_drafts: boo
     source = file.source
     if file.root and document.rulesets == file.rulesets:
         return source.encode(source.text)
+    document = replace(document, rulesets=tuple(map(with_ties_settled, document.rulesets)))
     return with_root(source, file.root, _Writer(document, file, schema, keep_drafts).text())
 
 
@@ -51,10 +59,6 @@ def _rule_attributes(rule: Rule) -> dict[str, str | None]:
         "Priority": str(rule.priority),
         "Description": rule.description or None,
     }
-
-
-def _declarations(ruleset: RuleSet) -> RuleSet:
-    return replace(ruleset, name="", description="", rules=(), conditions=(), scenarios=())
 
 
 def _children(element: Element | None, name: str) -> list[Element]:
@@ -87,7 +91,9 @@ class _Writer:
         is_lone = len(rulesets) == 1 and not rulesets[0].conditions
         is_bare = is_lone and (root.name == "RuleSet" if root else not rulesets[0].name)
         faults = list(storage_faults(self._document))
-        if not self._keep_drafts:
+        if self._keep_drafts:
+            faults += save_faults(self._document, self._checked)
+        else:
             faults += export_faults(self._document, self._checked, is_bare, self._schema is not None)
         if faults:
             raise CheckError(faults)
@@ -151,22 +157,28 @@ class _Writer:
                 edit.set_attribute(name, value or "")
         return edit
 
-    def _declarations_note(self, ruleset: RuleSet | None) -> str | None:
+    def _declarations_note(self, ruleset: RuleSet | None, is_wanted: bool) -> str | None:
         if ruleset is None:
             return None
         unread = tuple(each for each in ruleset.unread if not isinstance(each.origin, Origin))
         # Text that is kept names types as the declarations do, which the XML alone might not repeat.
-        if unread or says_more_than_xml(ruleset) or self._clauses[id(ruleset)].has_kept_text:
-            return notes.note_xml(notes.DECLARATIONS, declarations_text(ruleset, unread), self._file.source.newline)
-        return None
+        says_more = says_more_than_xml(ruleset) or self._clauses[id(ruleset)].has_kept_text
+        has_rules = bool(ruleset.rules or ruleset.conditions)
+        keeps_header = has_own_header(ruleset) and (has_rules or self._keep_drafts)
+        if not (unread or says_more or keeps_header or (is_wanted and has_rules)):
+            return None
+        from engine.formats.wf.tested_types import types_comment
+
+        text = types_comment(self._checked(ruleset)) + declarations_text(ruleset, unread)
+        return notes.note_xml(notes.DECLARATIONS, text, self._file.source.newline)
 
     def _with_declarations(self, element: New, ruleset: RuleSet | None) -> New:
-        return _with_note(element, self._declarations_note(ruleset))
+        return _with_note(element, self._declarations_note(ruleset, is_wanted=self._file.root is None))
 
     def _update_declarations(self, edit: XamlEdit, ruleset: RuleSet | None, old: RuleSet) -> None:
-        note = self._declarations_note(ruleset)
         had_note = notes.find_note(old.origin.element, notes.DECLARATIONS)
-        if not (ruleset and note and had_note and _declarations(ruleset) == _declarations(old)):
+        note = self._declarations_note(ruleset, is_wanted=bool(had_note))
+        if not (had_note and note == notes.note_xml(had_note.label, had_note.text, self._file.source.newline)):
             edit.set_note(note)
 
     def _rule(self, rule: Rule, origin: Origin | None, clauses: ClauseWriter) -> Child:
@@ -174,8 +186,7 @@ class _Writer:
         held: dict[str, list[Child]] = {}
         for part, clause in rule.clauses.items():
             name = xaml.CLAUSE_PROPERTIES[part]
-            if origin and clause == origin.item.clauses[part]:
-                clauses.has_kept_text |= clause.text is not None
+            if origin and clause == origin.item.clauses[part] and is_from_xml(clause, clauses.ruleset):
                 continue
             old = _children(element, name)
             try:
@@ -199,8 +210,11 @@ class _Writer:
         return edit.kept()
 
     def _named_condition(self, condition: NamedCondition, origin: Origin | None, clauses: ClauseWriter) -> Child:
-        if origin and condition.condition == origin.item.condition:
-            clauses.has_kept_text |= condition.condition.text is not None
+        if (
+            origin
+            and condition.condition == origin.item.condition
+            and is_from_xml(condition.condition, clauses.ruleset)
+        ):
             return self._edit(origin, condition, lambda each: {"Name": each.name}).kept()
         try:
             return clauses.condition(condition.condition, condition.name, origin.element if origin else None)

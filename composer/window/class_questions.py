@@ -1,0 +1,134 @@
+"""Asks what a `.rules` file must know of the .NET classes, and declares the answers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, TypeVar
+
+from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QScrollArea, QWidget
+
+from composer.state.workspace import Workspace
+from composer.widgets.parts import Label, boxed, named
+from composer.widgets.prompts import Cancelled, ask_form, wait_for
+from composer.wording import choice_words
+from engine.formats.files import document_bytes
+from engine.model import types
+from engine.model.diagnostics import Diagnostic
+from engine.model.documents import Document, RuleSet
+from engine.model.errors import CheckError
+
+if TYPE_CHECKING:
+    from engine.language.checking import Checked
+
+T = TypeVar("T")
+
+_NUMBERS = (types.DECIMAL, types.INT, types.LONG, types.DOUBLE, types.FLOAT)
+_INTRODUCTION = (
+    "Workflow Foundation runs “{}” on .NET classes, and gives the same results only if the file fits them. "
+    "A developer can read the answers from those classes. They are kept with the fact types."
+)
+
+
+def asking_about_classes(workspace: Workspace, window: QWidget, write: Callable[[], T], *, is_save: bool = False) -> T:
+    """Writes, and asks first if an answer may help. A save without answers is refused, so that another is offered."""
+    while True:
+        try:
+            return write()
+        except CheckError as error:
+            from engine.formats.wf.questions import ANSWERABLE
+
+            may_help = any(each.code in ANSWERABLE for each in error.diagnostics)
+            with suppress(Cancelled) if is_save else nullcontext():
+                if may_help and not workspace.document.is_read_only and _ask(workspace, window):
+                    continue
+            raise
+
+
+def tested_types_text(workspace: Workspace, window: QWidget) -> str:
+    from engine.formats.wf.tested_types import types_sentence
+
+    document = workspace.document
+    content = replace(document.content, vocabularies=document.shared_vocabularies or document.content.vocabularies)
+    return wait_for(window, "Listing the types", partial(types_sentence, content, document.types.schema))
+
+
+def _ask(workspace: Workspace, window: QWidget) -> bool:
+    from engine.formats.wf.questions import with_answers
+
+    document, schema = workspace.document, workspace.document.types.schema
+    content = document.content
+    whole = replace(content, vocabularies=document.shared_vocabularies or content.vocabularies)
+    for at, ruleset in enumerate(content.rulesets):
+        checked, questions = wait_for(window, "Checking the rules", partial(_questions, whole, ruleset, schema))
+        if questions:
+            answers = _form(window, ruleset, questions)
+            new = wait_for(window, "Declaring the types", partial(with_answers, checked, answers))
+            new = replace(ruleset, facts=new.facts, enums=new.enums)
+            rulesets = (*content.rulesets[:at], new, *content.rulesets[at + 1 :])
+            document.edit("answers about .NET", replace(content, rulesets=rulesets), document.selection)
+            return new != ruleset
+    return False
+
+
+def _questions(whole: Document, ruleset: RuleSet, schema: types.Schema | None) -> tuple[Checked, list[Diagnostic]]:
+    from engine.formats.vocabularies import linked
+    from engine.formats.wf.questions import ANSWERABLE
+    from engine.language.checking import check
+
+    alone, found = linked(replace(whole, rulesets=(ruleset,), origin=None)), {}
+    try:
+        document_bytes(alone, ".rules", schema=schema, keep_drafts=True)
+    except CheckError as error:
+        found = {(each.code, each.member): each for each in error.diagnostics if each.code in ANSWERABLE}
+    return check(alone.rulesets[0], schema), [*found.values()]
+
+
+def _form(window: QWidget, ruleset: RuleSet, questions: list[Diagnostic]) -> dict[Diagnostic, str]:
+    fields = {each: _field(each) for each in questions}
+    form = QFormLayout()
+    for field in fields.values():
+        form.addRow(Label(field.accessibleName(), wraps=True))
+        form.addRow(field)
+    page = QScrollArea()
+    page.setWidgetResizable(True)
+    page.setFrameShape(QScrollArea.Shape.NoFrame)
+    page.setMinimumSize(460, min(68 * len(fields) + 20, 400))
+    page.setWidget(boxed(form))
+
+    def answers() -> dict[Diagnostic, str]:
+        found = {}
+        for question, field in fields.items():
+            found[question] = text = field.text().strip() if isinstance(field, QLineEdit) else field.currentData()
+            if not text or not all(map(str.isidentifier, text.partition(",")[0].replace("+", ".").split("."))):
+                raise ValueError(f"{'.'.join(question.member)} still needs an answer.")
+        return found
+
+    signals = [
+        each.textChanged if isinstance(each, QLineEdit) else each.currentIndexChanged for each in fields.values()
+    ]
+    introduction = Label(_INTRODUCTION.format(ruleset.name), wraps=True)
+    return ask_form(window, "About the .NET classes", answers, signals, (introduction, page))
+
+
+def _field(question: Diagnostic) -> QLineEdit | QComboBox:
+    """Nothing is chosen beforehand, as that would be a guess."""
+    from engine.formats.wf.questions import NAME_NEEDED, TYPE_NEEDED
+
+    name = ".".join(question.member)
+    if question.code == NAME_NEEDED:
+        line = named(QLineEdit(), f"What is the full .NET name of {name}?")
+        line.setPlaceholderText(f"Such as Shop.{name}")
+        return line
+    if question.code == TYPE_NEEDED:
+        box = named(QComboBox(), f"Which type of number is {name}?")
+        choices = {each.name: choice_words(each) for each in _NUMBERS}
+    else:
+        box = named(QComboBox(), question.message.partition(" If the .NET class")[0])
+        choices = {each: f"{each.capitalize()} of the class, spelled {name}" for each in ("property", "field")}
+    box.setPlaceholderText("Choose")
+    for answer, words in choices.items():
+        box.addItem(words, answer)
+    return box

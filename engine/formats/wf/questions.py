@@ -1,0 +1,249 @@
+"""What a `.rules` file must know of the .NET classes, and the ruleset does not say."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import cached_property
+
+from engine.facts.declared import written_type
+from engine.formats.markup.writing import Unsayable
+from engine.formats.wf.declarations import is_imported
+from engine.formats.wf.exact import ExactSpeller, is_unknown_call, stated_name, unsure_holder, unsure_member
+from engine.formats.wf.expression_writing import ExpressionWriter
+from engine.formats.wf.origins import Origin, RulesFile
+from engine.language import bindings
+from engine.language.checking import Checked, check
+from engine.language.declaring import declaration_of, member_line, with_fact, with_line
+from engine.language.explicit import Speller
+from engine.language.retyping import leaf_types, reachable_facts, retyped
+from engine.language.spelling import is_near_miss
+from engine.language.typed import (
+    Constant,
+    Convert,
+    Field,
+    Invoke,
+    Operation,
+    Reference,
+    Store,
+    Typed,
+    Wrapper,
+    every_node,
+)
+from engine.library.conversions import converts_implicitly
+from engine.library.names import find_type
+from engine.model import syntax
+from engine.model.diagnostics import Diagnostic, Part
+from engine.model.documents import Clause, EnumDeclaration, RuleSet
+from engine.model.types import (
+    FRACTIONS,
+    INT,
+    INTEGER,
+    NULL,
+    NUMBERS,
+    STRING,
+    UNKNOWN,
+    EnumType,
+    FactType,
+    Function,
+    ListType,
+    MapType,
+    Type,
+    without_null,
+)
+
+# The codes of questions that the window can answer with a form. `member` is a path, or for a name the type's own.
+ANSWERABLE = TYPE_NEEDED, BINDING_NEEDED, NAME_NEEDED = "type-needed", "binding-needed", "name-needed"
+
+
+def with_answers(checked: Checked, answers: Mapping[Diagnostic, str]) -> RuleSet:
+    """Each answer is a type of number, `field` or `property`, or a full .NET name."""
+    for question, answer in answers.items():
+        checked = check(_with_answer(checked, question, answer), checked.scope.given_schema)
+    return checked.ruleset
+
+
+def _with_answer(checked: Checked, question: Diagnostic, answer: str) -> RuleSet:
+    ruleset, path = checked.ruleset, question.member
+    if question.code == NAME_NEEDED:
+        type_ = checked.scope.find(path[0])
+        if isinstance(type_, FactType):
+            return with_fact(checked, replace(declaration_of(checked, type_), clr=answer))
+        assert isinstance(type_, EnumType)
+        enums = {each.name: each for each in ruleset.enums}
+        old = enums.get(type_.name) or EnumDeclaration(type_.name, tuple(type_.numbers.items()))
+        return replace(ruleset, enums=tuple((enums | {old.name: replace(old, clr=answer)}).values()))
+    line = member_line(checked, checked.root, path)
+    if question.code == BINDING_NEEDED:
+        return with_line(checked, checked.root, path, replace(line, binding=answer))  # type: ignore[arg-type]
+    held: Type = checked.root
+    for name in path:
+        owner = leaf_types(held)[-1]
+        held = owner.members[name].type if isinstance(owner, FactType) and name in owner.members else INT
+    number = find_type(answer) or INT
+    written = written_type(retyped(held, lambda each: number if each in NUMBERS else each), {})
+    return with_line(checked, checked.root, path, replace(line, type=written))
+
+
+class Questioner:
+    def __init__(self, checked: Checked) -> None:
+        self._checked = checked
+        self._plain = Speller(checked)
+        self._writer = ExpressionWriter(RulesFile())
+        self._is_imported = is_imported(checked.ruleset)
+        self._doubles = bindings.shown_by_import(checked.ruleset, bindings.DOUBLES)
+        self._nameless = {
+            each.name for each in checked.scope.named_types if each.name and not stated_name(checked, each)
+        }
+        self._slips = {each.place.excerpt.rpartition(".")[2] for each in checked.diagnostics if each.code == "slip"}
+
+    def about(self, clause: Clause, part: Part) -> Iterator[Diagnostic]:
+        """For a clause without errors."""
+        try:
+            nodes = [*map(ExactSpeller(self._checked).action, clause.nodes)]
+            for each in nodes:
+                if isinstance(each, syntax.Assign | syntax.Halt | syntax.Update) or part != "if":
+                    self._writer.action(each)
+                else:
+                    self._writer.condition(each, None)
+        except Unsayable as fault:
+            yield Diagnostic("export", str(fault))
+            return
+        reread = self._checked.checker.reread
+        typed = [*every_node(filter(None, (self._plain.typed(reread.get(id(each), each)) for each in clause.nodes)))]
+        yield from self._about_type_names(nodes)
+        for node in typed:
+            yield from self._about_names(node)
+            yield from self._about_numbers(node)
+        if self._is_imported:
+            beside = {each.name for each in bindings.members_beside_fractions(nodes)} - self._doubles
+            for node in typed:
+                if isinstance(node, Field) and node.member.name in beside and node.member.is_inferred:
+                    yield from self._kind_of(node, "WF never mixes a decimal with a double, and 0.9 could be either")
+
+    def _path(self, node: Typed) -> tuple[str, ...]:
+        start, path = bindings.binding_path(self._plain.expression(node.source))  # type: ignore[arg-type]
+        return path if start is None else ()
+
+    def _about_type_names(self, nodes: list[syntax.Action]) -> Iterator[Diagnostic]:
+        named = (getattr(each, "type", None) or getattr(each, "item", None) for each in syntax.walk(*nodes))
+        waiting = [each for each in named if isinstance(each, syntax.TypeName)]
+        for type_ in waiting:
+            waiting += type_.arguments
+            if (name := type_.name) in self._nameless:
+                message = (
+                    f"WF finds {name} only by its full .NET name. Give {name} a line such as "
+                    f'clr "Shop.{name}", or clr "{name}" if it is in no namespace. A schema says it with x-clr-type.'
+                )
+                yield Diagnostic(NAME_NEEDED, message, member=(name,))
+
+    def _about_names(self, node: Typed) -> Iterator[Diagnostic]:
+        source = node.source
+        if not isinstance(node, Field | Constant) or not isinstance(source, syntax.Name | syntax.Member):
+            return
+        if not source.name.isidentifier() and source.name not in self._in_file:
+            advice = f'Rename it. A member keeps its column in a sheet with: from "{source.name}"'
+            yield Diagnostic("export", f"`{source.name}` cannot be a name in .NET. {advice}")
+        elif isinstance(node, Field) and (doubt := self._binding_doubt(node)):
+            path = self._path(node)
+            lines = " or ".join(f"`{'.'.join(path) or source.name} {each}`" for each in ("field", "property"))
+            advice = f"If the .NET class has it, say which it is there, with the line {lines} in its fact."
+            yield Diagnostic(BINDING_NEEDED if path else "export", f"{doubt} {advice}", member=path)
+
+    def _binding_doubt(self, node: Field) -> str:
+        """Why a member may not be the property that it would be written as."""
+        name, owner = node.member.name, node.owner.type
+        if not (self._checked.ruleset.target == "rules" or name[:1] == "_") or name in self._in_file:
+            return ""
+        spelled = self._plain.expression(node.source)  # type: ignore[arg-type]
+        if not isinstance(spelled, syntax.Member) or spelled.is_field or not isinstance(owner, FactType):
+            return ""
+        declared = self._checked.scope.declarations.get(owner)
+        if any(each.path == (name,) and each.binding for each in (declared.members if declared else ())):
+            return ""
+        if self._plain.bindings(spelled.target, name) & {"field", "property"}:
+            return ""
+        start, path = bindings.binding_path(spelled.target)
+        lines = fact.members if (fact := self._plain.declaration(start)) and fact.is_external else ()
+        fields = [each.path[-1] for each in lines if each.binding == "field" and each.path[:-1] == path]
+        may_be_field = bindings.may_be_field(name, fields)
+        known = [*(fields if may_be_field else ()), *self._in_file, *(owner.members if name in self._slips else ())]
+        known += (each for each in owner.members if each.casefold() == name.casefold() and each not in fields)
+        meant = next((each for each in known if each != name and is_near_miss(name, each)), "")
+        if meant and node.member.is_inferred:
+            return f"{name} is new, and is nearly {meant}. Is it a slip?"
+        return f"WF must know whether {name} is a field or a property." if may_be_field else ""
+
+    @cached_property
+    def _in_file(self) -> set[str]:
+        """The members that the XML had when it was read."""
+        origin = self._checked.ruleset.origin
+        items = (*origin.item.rules, *origin.item.conditions) if isinstance(origin, Origin) else ()
+        nodes = syntax.walk(*(node for item in items for tree in item.origin.trees.values() for node in tree))
+        return {each.name for each in nodes if isinstance(each, syntax.Member)}
+
+    def _about_numbers(self, node: Typed) -> Iterator[Diagnostic]:
+        """A number that is read can be cast. One that is stored, passed on or printed must be of the very type."""
+        checked = self._checked
+        if isinstance(node, Store) and not _suits_any_number(node.value):
+            yield from self._kind_of(unsure_member(checked, node.target), "a rule sets it")
+        elif isinstance(node, Reference) and node.direction != "in":
+            yield from self._kind_of(unsure_member(checked, node.operand), "a method sets it")
+        elif is_unknown_call(node):
+            assert isinstance(node, Invoke)
+            for each in node.arguments:
+                if not isinstance(each, Field) and without_null(each.type) in NUMBERS:
+                    yield from self._kinds_within(each, "a method is given a result of it", whole_too=True)
+        elif isinstance(node, Invoke) and node.target and isinstance(node.target.type, ListType | MapType):
+            number = leaf_types(node.target.type)[-1]
+            given = (each for each in node.arguments if without_null(each.type) is number)
+            if isinstance(node.callee, Function) and number in NUMBERS and not all(map(_suits_any_number, given)):
+                yield from self._kind_of(unsure_holder(checked, node.target, number), "its items are set or sought")
+        elif node.type is STRING and isinstance(node, Operation | Invoke):
+            for each in node.parts():
+                yield from self._kinds_within(each, "it is written as text (5.5, 5.50)", whole_too=False)
+        if isinstance(node, Store | Operation) and not self._is_imported:
+            sides = [each for each in node.parts() if isinstance(each, Field) and each.type is UNKNOWN]
+            if len(sides) == 2:
+                yield Diagnostic("export", _advice_on_unknowns(*map(self._path, sides)))
+
+    def _kinds_within(self, node: Typed, reason: str, *, whole_too: bool) -> Iterator[Diagnostic]:
+        """Asks about the members that a number is worked out from."""
+        if member := unsure_member(self._checked, node):
+            if whole_too or without_null(node.type) in FRACTIONS:
+                yield from self._kind_of(member, reason)
+        elif isinstance(node, Wrapper) or without_null(node.type) in (NUMBERS if whole_too else FRACTIONS):
+            for each in node.parts():
+                yield from self._kinds_within(each, reason, whole_too=whole_too)
+
+    def _kind_of(self, node: Field | None, reason: str) -> Iterator[Diagnostic]:
+        if node is None or (number := leaf_types(node.type)[-1]) not in NUMBERS:
+            return
+        path, schema = self._path(node), self._checked.scope.given_schema
+        name = ".".join(path) or node.member.name
+        question = f"Which type of number is {name} in the .NET class? It matters, as {reason}."
+        facts = reachable_facts([*filter(None, [schema.root]), *schema.types]) if schema else ()
+        described = (each.members.get(node.member.name) for each in facts if each.python_class is None)
+        if number is INTEGER and any(each and INTEGER in leaf_types(each.type) for each in described):
+            yield Diagnostic("export", f'{question} In the schema, give it the "format" int32 or int64.')
+            return
+        choices = "int or long" if number is INTEGER else "decimal, double, int or long"
+        advice = f"Declare it as {choices}" + ("." if number is INTEGER else ", or give a schema.")
+        yield Diagnostic(TYPE_NEEDED if path else "export", f"{question} {advice}", member=path)
+
+
+def _suits_any_number(value: Typed) -> bool:
+    """An int goes into an int, a long, a decimal and a double alike."""
+    while isinstance(value, Convert) and not value.is_cast:
+        value = value.operand
+    if isinstance(value, Constant):  # it has been converted already
+        literal = value.source.operand if isinstance(value.source, syntax.Unary) else value.source
+        return value.value is None or (isinstance(literal, syntax.Literal) and literal.type is INT)
+    return value.type is NULL or (value.type is not INTEGER and converts_implicitly(value.type, INT))
+
+
+def _advice_on_unknowns(*paths: tuple[str, ...]) -> str:
+    first, second = (".".join(each) for each in paths)
+    advice = f"Nothing says what {first} and {second} are. Declare their types, or give a schema."
+    choice = next((each for each in reversed(paths) if len(each) == 2), None)
+    return f"{advice} If {choice[0]} is a list of choices, declare it: enum {': '.join(choice)}" if choice else advice
