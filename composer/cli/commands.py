@@ -191,13 +191,24 @@ def _convert(
     decimal: DecimalMark = None,
     dates: DateOrder = None,
     force: Force = False,
+    with_facts: Annotated[
+        bool, typer.Option("--with-facts", help="Put the scenarios' facts in the rule book.")
+    ] = False,
 ) -> None:
     """Write rules in another format."""
     from composer.cli.documents import convert
 
     finish(
         lambda: convert(
-            source, target, schema, name, host, repository, dialect_of(sheet, encoding, decimal, dates), force
+            source,
+            target,
+            schema,
+            name,
+            host,
+            repository,
+            dialect_of(sheet, encoding, decimal, dates),
+            force,
+            with_facts,
         )
     )
 

@@ -47,7 +47,12 @@ def convert(
     repository: str | None = None,
     dialect: Dialect = UNSTATED,
     force: bool = False,
+    with_facts: bool = False,
 ) -> Status:
+    from engine.replacing import write_export
+
+    if with_facts and target.suffix.lower() != ".html":
+        raise FileError("--with-facts is for the rule book, whose name ends with .html.", Place(str(target)))
     source = rules_source(
         given,
         schema,
@@ -57,6 +62,13 @@ def convert(
         is_strict=target.suffix.lower() in (".ruleset", WORKBOOK),
     )
     document = chosen(source.document, name)
+    if with_facts:
+        from engine.formats.plain.book import book_html
+
+        state = source.release.content.version.state if source.release else ""
+        page = book_html(document.rulesets, state, with_facts=True)
+        write_export(target, page.encode("utf-8", "backslashreplace"), str(given), force=force)
+        return Status.FINE
     if source.release and len(document.rulesets) == len(source.document.rulesets):
         from composer.cli.repo.transfers import export_version
         from engine.repository.repository import Repository
@@ -67,8 +79,6 @@ def convert(
         raise FileError(
             "This is the source, which would lose all else that it holds. Name another file.", Place(str(target))
         )
-    from engine.replacing import write_export
-
     types = types_of(schema, host)
     write_export(target, bytes_for(document, target, schema=types), str(given), types, force=force)
     tell_tested_types(document, target, types)

@@ -252,3 +252,19 @@ def test_a_hidden_or_unrelated_file_is_not_stored(do, name, content, cause):
         refusal = do("repo", *words, status=2).err
         assert name in refusal and cause in refusal
     assert "PRIVATE" not in do("show", f"repo:{DRAFT}").out
+
+
+def test_the_files_that_are_stored_are_named(do):
+    Path("example.ruleset").write_text(f'{FOUR_RULES}scenario "s"\n    given "start.json"\n    expect E == 7\n')
+    for words in (("import", "example.ruleset", "--next"), ("save", DRAFT, "example.ruleset")):
+        assert "stored with the rules:\n  start.json\n" in do("repo", *words).out
+
+
+@pytest.mark.parametrize("source", ["example.ruleset", f"repo:{DRAFT}"])
+def test_the_rule_book_has_facts_only_if_they_are_asked_for(do, source):
+    Path("example.ruleset").write_text(f'{FOUR_RULES}scenario "s"\n    given {{"A": 19800229}}\n    expect E == 7\n')
+    do("repo", "save", DRAFT, "example.ruleset")
+    do("convert", source, "book.html")
+    assert "19800229" not in Path("book.html").read_text(encoding="utf-8")
+    do("convert", source, "book.html", "--with-facts")
+    assert "A: 19800229" in Path("book.html").read_text(encoding="utf-8")

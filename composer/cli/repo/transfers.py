@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -12,6 +13,7 @@ from composer.cli.documents import chosen, tell_tested_types, types_of
 from composer.cli.endings import tell
 from composer.cli.repo.bases import Bases
 from composer.cli.repo.listings import one_line
+from composer.cli.repo.work import is_confirmed
 from composer.cli.runner import warn
 from composer.cli.sources import read_rules
 from engine.analysis.comparison import compare, summary
@@ -26,7 +28,8 @@ from engine.model.types import Schema
 from engine.replacing import write_export
 from engine.repository.contents import Content
 from engine.repository.errors import RemovalError, RepositoryError, StaleError, TakenError
-from engine.repository.packing import is_xml, sections_of
+from engine.repository.givens import files_to_store
+from engine.repository.packing import holding, is_xml, sections_of
 from engine.repository.records import Address
 from engine.repository.repository import Repository
 from engine.scenarios.given import reading_givens
@@ -47,6 +50,7 @@ class Transfers:
     def add(self, name: str | None, as_next: bool) -> None:
         document = read_rules(self.file, types_of(self.schema, self.host), self.dialect, is_strict=True)
         only = sections_of(chosen(document, name))[0] if name else None
+        _show_files(holding(document, only) if only else document)
         try:
             with reading_givens(self.dialect, warn):
                 added = self.repository.add(
@@ -80,6 +84,7 @@ class Transfers:
             document = _with_scenarios_of(self.repository.open(address, base), document)
         elif not force:
             _refuse_stump(self.file, self.repository.open(address, base), document)
+        _show_files(document)
         try:
             schema = types_of(self.schema, None)
             with reading_givens(self.dialect, warn):
@@ -141,6 +146,15 @@ def _with_scenarios_of(base: Content, document: Document) -> Document:
         return replace(ruleset, scenarios=(*[own.pop(each.name, each) for each in kept], *own.values()))
 
     return replace(document, rulesets=tuple(map(joined, document.rulesets)))
+
+
+def _show_files(document: Document) -> None:
+    """What is stored is never removed, so whoever is at a terminal is asked first."""
+    if files := files_to_store(document):
+        print("The facts of these files, which scenarios name, are stored with the rules:")
+        print(*(f"  {one_line(each)}" for each in files), sep="\n")
+        if sys.stdin.isatty() and sys.stdout.isatty() and not is_confirmed("Store them?"):
+            raise RepositoryError("Nothing was stored.")
 
 
 def _say_what_changed(before: Content, saved: Content) -> None:
