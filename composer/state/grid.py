@@ -7,16 +7,18 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QLocale, QObject, Signal
 
 from composer.document.table_edits import Area, with_block
 from composer.state.checks import Checks
 from composer.state.unfinished import tell_of_typing
 from composer.state.workspace import Spot, Workspace
-from engine.model.diagnostics import Diagnostic
+from engine.facts.dialect import UNSTATED, Dialect
+from engine.language.cells import UNREAD
+from engine.model.diagnostics import Diagnostic, Place
 from engine.model.documents import Rule
 from engine.model.tables import HEADING, Column, DecisionTable
-from engine.model.types import UNKNOWN, Type
+from engine.model.types import STRING, UNKNOWN, Type
 
 if TYPE_CHECKING:
     from engine.formats.workbook.cells import ColumnCells
@@ -85,7 +87,14 @@ class Grid(QObject):
     def fault_at(self, row: int, column: int) -> Diagnostic | None:
         """While a check is under way, what the last one said of a cell holds if its text is the same."""
         text, fault = self._faults.get((row, column), ("", None))
-        return fault if fault and text == self.text_at(row, column) else None
+        if not (fault and self.table and text == self.text_at(row, column)):
+            return None
+        try:
+            if text.startswith(UNREAD):
+                self._reader(self.table.columns[column]).rule_text(text.removeprefix(UNREAD))
+        except ValueError as cause:
+            return replace(fault, message=str(cause))
+        return fault
 
     def text_at(self, row: int, column: int) -> str | None:
         if self.table is None or row >= len(self.table.rows) or column >= len(self.table.columns):
@@ -100,46 +109,58 @@ class Grid(QObject):
 
     def notice_typing(self, row: int, column: int, text: str) -> None:
         if self.table and isinstance(rule := self._workspace.item, Rule):
-            table, _ = self._read_into(self.table, row, column, [[text]])
-            tell_of_typing(self._workspace, replace(rule, table=table))
+            tell_of_typing(self._workspace, replace(rule, table=self.read_into(self.table, row, column, [[text]])[0]))
 
     def end_typing(self) -> None:
         tell_of_typing(self._workspace, None)
 
-    def with_typed(self, table: DecisionTable, top: int, left: int, block: Sequence[Sequence[str]]) -> DecisionTable:
-        """Puts in cells as they were typed. One that does not suit its column stays as it is, to be marked."""
-        table, causes = self._read_into(table, top, left, block)
-        if causes:
-            self._workspace.announced.emit(causes[0])
+    def with_typed(self, table: DecisionTable, row: int, column: int, text: str) -> DecisionTable:
+        table, remarks = self.read_into(table, row, column, [[text]])
+        if remarks:
+            self._workspace.announced.emit(remarks[0])
         return table
 
-    def _read_into(
-        self, table: DecisionTable, top: int, left: int, block: Sequence[Sequence[str]]
+    def read_into(
+        self, table: DecisionTable, top: int, left: int, block: Sequence[Sequence[str]], dialect: Dialect | None = None
     ) -> tuple[DecisionTable, list[str]]:
-        from engine.formats.workbook.cells import one_line
+        """Puts in cells as they were typed, and gives the causes of their faults and then what was assumed.
 
-        columns, causes = [], []
+        One that does not suit its column is kept, to be marked. Cells from elsewhere come with a dialect, and raise
+        AmbiguityError if it needs another setting.
+        """
+        from engine.facts.cells import AmbiguousCell
+        from engine.formats.workbook.cells import kept_unread
+
+        columns, causes, assumptions = [], [], []
         for column, cells in zip(table.columns[left:], zip(*block, strict=True), strict=False):
-            reader, texts = self._new_reader(column, cells), {}
+            reader, texts = replace(self._new_reader(column, cells), hit=table.hit), {}
+            if dialect:
+                reader = replace(reader, dialect=dialect, expects_points=False).suited_to(cells)
             for cell in dict.fromkeys(cells):
                 try:
                     texts[cell] = reader.rule_text(cell)
+                    assumptions.append(reader.assumption(cell))
                 except ValueError as fault:
-                    texts[cell] = one_line(cell)
+                    if dialect and isinstance(fault, AmbiguousCell):
+                        raise fault.at(Place("What you pasted")) from None
+                    texts[cell] = kept_unread(cell)
                     causes.append(str(fault))
             columns.append(map(texts.__getitem__, cells))
-        return with_block(table, top, left, [*zip(*columns, strict=True)]), causes
+        return with_block(table, top, left, [*zip(*columns, strict=True)]), [*causes, *filter(None, assumptions)]
 
     def value_type(self, column: Column) -> Type | None:
         return self._reader(column).type
 
     def _shown(self, column: Column, text: str) -> str:
         """A cell in its plainest spelling, which gives the same text when it is typed in again."""
-        reader = self._reader(column)
+        from engine.formats.workbook.cells import kept_unread
+
+        reader, typed = self._reader(column), text.removeprefix(UNREAD)
         try:
-            reader.rule_text(text)
+            reader.rule_text(typed)
         except ValueError:
-            return text
+            if kept_unread(typed) == text and (text != typed or reader.type is not STRING):
+                return typed
         return reader.typed_text(text)
 
     def _new_reader(self, column: Column, typed: Sequence[str] = ()) -> ColumnCells:
@@ -147,14 +168,16 @@ class Grid(QObject):
         from engine.formats.workbook.headings import Headings
 
         checked, table, type_ = self._checks.checked, self.table, self._types.get(column)
-        names = checked.root.members if checked else {}
+        names = {name: each.type for name, each in checked.root.members.items()} if checked else {}
         if type_ is None and checked and (member := Headings(checked).member(column.text)):
             type_ = member[1]  # of a column that is newer than the last check
         if type_ in (None, UNKNOWN):
             places = [table.columns.index(column)] if table and column in table.columns else []
             cells = [row[at] for at in places for row in (table.rows if table else ())[:_SAMPLED_ROWS]]
             type_ = guessed_type(((column.part, each.strip()) for each in (*cells, *typed)), names)
-        return ColumnCells(column.part, type_, names)
+        expects_points = QLocale.system().decimalPoint() == "."  # where it is a comma, 1.000 is meant as a thousand
+        hit = table.hit if table else "first"
+        return ColumnCells(column.part, type_, names, UNSTATED, column.text, hit, expects_points)
 
     def _follow(self) -> None:
         workspace, checked = self._workspace, self._checks.fresh

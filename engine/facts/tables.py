@@ -13,7 +13,6 @@ from engine.facts.cells import AmbiguousCell, Cell, CellReader, cell_reader, loo
 from engine.facts.columns import Column, columns_of, count_members, headings_of, unused_columns
 from engine.facts.dialect import AmbiguityError, Dialect, Notify
 from engine.facts.totals import Totals, is_note
-from engine.facts.totals import is_totals as is_totals
 from engine.facts.typed_dates import date_readings
 from engine.model import types
 from engine.model.diagnostics import Place, located

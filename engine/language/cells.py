@@ -4,26 +4,28 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
 from engine.language.literals import TextFault, read_literal
 from engine.language.parsing import parse_condition
-from engine.language.tokens import QUOTED_NAME, QUOTED_TEXT, Token
+from engine.language.tokens import KEYWORDS, QUOTED_NAME, QUOTED_TEXT, Token
 from engine.model import syntax
 from engine.model.syntax import BinaryOperator, Expression, Literal, Unparsed
-from engine.model.types import DATETIME
+from engine.model.types import DATETIME, TIMESPAN
 
 T = TypeVar("T")
 U = TypeVar("U")
 
 BLANKS = ("", "-")  # any value under `if`; nothing to write under `then`
+UNREAD = "? "  # starts a cell that the grid could not read, which is kept as it was typed
 
 _DATE = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?"
 _PLAIN = re.compile(
     rf'(?P<NUMBER>[0-9]+(?:\.[0-9]+)?)|(?P<STRING>{QUOTED_TEXT})|(?:date(?: and time)?\(")?(?P<DATE>{_DATE})(?:"\))?'
 )
+_TIME = re.compile(r"([01]?[0-9]|2[0-4]):([0-5][0-9])(?::([0-5][0-9]))?")
 _LOCAL_DATE = re.compile(r"\d\d?([/-])\d\d?\1\d{4}|\d{4}([/-])\d\d?\2\d\d?")
 _SIGN = re.compile(rf"{QUOTED_TEXT}|{QUOTED_NAME}|'\\?.'|\\.|\.\.|[][(){{}},]")
 _COMPARISON = re.compile(r"<=|>=|==|!=|<>|[<>=]")
@@ -48,6 +50,10 @@ class CellTest(NamedTuple, Generic[T]):
     alternatives: tuple[tuple[Comparison[T], ...], ...]
     is_negated: bool = False
 
+    @staticmethod
+    def of(value: U) -> CellTest[U]:
+        return CellTest(((Comparison("==", value),),))
+
     @property
     def operands(self) -> list[T]:
         return [each.operand for alternative in self.alternatives for each in alternative]
@@ -67,6 +73,7 @@ def read_test(text: str) -> ParsedTest:
     if text in BLANKS:
         return None
     try:
+        _refuse_unread(text)
         negation = _NEGATION.fullmatch(text)
         return CellTest(tuple(_alternatives(text, *(negation.span(1) if negation else (0, len(text))))), bool(negation))
     except TextFault as fault:
@@ -76,6 +83,7 @@ def read_test(text: str) -> ParsedTest:
 def read_result(text: str) -> Expression | None:
     """A `then` cell. None stands for nothing to write."""
     try:
+        _refuse_unread(text)
         return None if text in BLANKS else _operand(text, 0, len(text))
     except TextFault as fault:
         return Unparsed(fault.message, span=fault.span)
@@ -113,6 +121,11 @@ def condition_for(column: Expression, test: CellTest[Expression]) -> Expression:
     ]
     condition = joined("or", alternatives)
     return syntax.Unary("not", condition, span=condition.span) if test.is_negated else condition
+
+
+def _refuse_unread(text: str) -> None:
+    if text.startswith(UNREAD):
+        raise TextFault("This cell could not be read as it was typed. Open it in the grid to see why.", (0, len(text)))
 
 
 def _alternatives(text: str, start: int, end: int) -> Iterator[tuple[Comparison[Expression], ...]]:
@@ -170,6 +183,11 @@ def _operand(text: str, start: int, end: int) -> Expression:
         if plain.lastgroup == "DATE":
             return date_literal(plain["DATE"], span)
         return read_literal(Token(plain.lastgroup or "", piece, span))
+    if time := _TIME.fullmatch(piece):
+        hours, minutes, seconds = map(int, time.groups("0"))
+        return Literal(TIMESPAN, timedelta(hours=hours, minutes=minutes, seconds=seconds), span=span)
+    if KEYWORDS.get(piece.lower(), "THIS") not in ("CONSTANT", "THIS"):  # an enum's value may be named New
+        return syntax.Name(piece, span=span)
     if re.fullmatch(rf"{_DATE}(?:Z|[-+]\d\d:\d\d)", piece):
         raise TextFault(f'Leave the time zone out, or write DateTime.Parse("{piece}").', span)
     if _LOCAL_DATE.fullmatch(piece):  # which would otherwise be worked out as a sum or a quotient

@@ -127,6 +127,9 @@ class _Cell:
 
     def _operand(self, written: Expression) -> Expression:
         checker, type_ = self._checker, without_null(self._column.type)
+        word = self._text[slice(*written.span)] if written.span else ""
+        if isinstance(self._column.type, EnumType) and word in self._column.type.numbers:
+            written = syntax.Name(word, span=written.span)  # even Nothing or Me
         node: Expression = checker.scope.terms.expression(in_column(written, type_), checker.variables, self._place)
         names = {*checker.scope.root.members, *checker.variables}
         if isinstance(written, syntax.Name) and isinstance(node, syntax.Name) and node.name not in names:

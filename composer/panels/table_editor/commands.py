@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Literal
+from functools import partial
+from typing import Literal, TypeVar
 
 from PySide6.QtWidgets import QApplication, QWidget
 
@@ -14,14 +16,23 @@ from composer.panels.table_editor.columns import ask_column
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets.checking import checked_now
+from composer.widgets.dialects import read_asking
 from composer.widgets.prompts import tell
 from engine.model.documents import Rule
 from engine.model.tables import Column, DecisionTable
+
+T = TypeVar("T")
+
+
+def _at_once(_: QWidget, doing: str, work: Callable[[], T]) -> T:
+    """The grid's state belongs to the UI thread."""
+    return work()
 
 
 class TableCommands:
     def __init__(self, context: Context, window: QWidget) -> None:
         self._context, self._workspace, self._grid, self._window = context, context.workspace, context.grid, window
+        self._copied = ""
 
     @property
     def _table(self) -> DecisionTable:
@@ -47,14 +58,16 @@ class TableCommands:
         if not (text := QApplication.clipboard().text()):
             return
         table, block, (rows, columns) = self._table, read_block(text), self._grid.area
-        if sheet := headed_sheet(block):
+        is_own, notices = text == self._copied, list[str]()
+        if sheet := headed_sheet(block, is_own):
+            headings = sheet.named_columns(Headings(checked_now(self._context, self._window)))
             if sheet.faults:
                 tell(self._window, "Nothing was pasted.", "\n".join(sheet.messages()))
                 return
-            names = Headings(checked_now(self._context, self._window))
-            headings = tuple(Column(each.side, names.rule_text(each.heading)) for each in sheet.columns)
             table = DecisionTable(headings, (), sheet.settings.get("hit", table.hit))
-            self._workspace.announced.emit("The pasted cells have headings, so they replaced the table.")
+            notices = ["The pasted cells have headings, so they replaced the table.", *sheet.notices()]
+            if unused := sorted(sheet.settings.keys() - {"hit"}):
+                notices.append(f"A paste does not set: {', '.join(unused)}.")
             block, (rows, columns) = [*map(list, zip(*(each.cells for each in sheet.columns), strict=True))], Area()
         elif not table.columns:
             self._workspace.announced.emit('Copy the headings too, such as "if Region" and "then Shipping".')
@@ -64,7 +77,12 @@ class TableCommands:
         width, end = len(block[0]) if block else 1, len(table.columns)
         table = edits.with_columns(table, range(end, end), [Column("then", "")] * (columns.start + width - end))
         area = Area(range(rows.start, rows.start + max(len(block), 1)), range(columns.start, columns.start + width))
-        self._grid.edit("paste", self._grid.with_typed(table, rows.start, columns.start, block), area)
+        read = partial(self._grid.read_into, table, rows.start, columns.start, block)
+        pasted, remarks = read() if is_own else read_asking(self._window, "Pasting", read, wait=_at_once)[0]
+        self._grid.edit("paste", pasted, area)
+        if notices or remarks:
+            more = [f"Check {len(remarks) - 1:,} more like it."] if remarks[1:] else []
+            self._workspace.announced.emit(" ".join([*notices, *remarks[:1], *more]))
 
     def clear(self, label: str = "clearing of cells") -> None:
         self._fill(label, self._grid.rows, ("",) * len(self._grid.area.columns))
@@ -130,7 +148,8 @@ class TableCommands:
 
         table, shown = self._table, self._grid.shown
         cells = ([shown(table.columns[at], table.rows[row][at]) for at in columns] for row in rows)
-        QApplication.clipboard().setText(block_text([*above, *cells]))
+        self._copied = block_text([*above, *cells])
+        QApplication.clipboard().setText(self._copied)
 
     def _ask(self, title: str, column: Column) -> Column:
         rule = self._workspace.item

@@ -10,10 +10,12 @@ from PySide6.QtWidgets import QDialogButtonBox, QSizePolicy, QWidget
 from composer.panels.versions.changes import ChangesView
 from composer.state.workspace import Workspace
 from composer.widgets import prompts
+from composer.widgets.dialects import read_asking, tell_left_out
 from composer.widgets.parts import Label
 from composer.widgets.reports import reporting
 from composer.wording import ruleset_title
 from engine.analysis.comparison import Change, compare, summary
+from engine.facts.dialect import Dialect
 from engine.facts.whole_files import file_bytes
 from engine.model.documents import Document, RuleSet
 
@@ -24,14 +26,17 @@ def import_tables(workspace: Workspace, window: QWidget, folder: Path) -> None:
     path = prompts.ask_files(window, "Import tables from Excel", folder, "Excel workbook (*.xlsx *.xlsm)")[0]
     old, schema = workspace.ruleset, workspace.document.types.schema
 
-    def read() -> tuple[RuleSet, list[Change]]:
+    notices: list[str] = []
+
+    def read(dialect: Dialect) -> tuple[RuleSet, list[Change]]:
         from engine.formats.workbook.reading import with_workbook_tables
 
-        new = with_workbook_tables(old, file_bytes(path), str(path), schema)
+        new = with_workbook_tables(old, file_bytes(path), str(path), schema, dialect, notices.extend)
         return new, compare(Document((old,)), Document((new,)))
 
     with reporting(window, f"{path.name} could not be imported. Nothing was changed."):
-        new, changes = prompts.wait_for(window, f"Reading {path.name}", read)
+        (new, changes), _ = read_asking(window, f"Reading {path.name}", read)
+    tell_left_out(window, notices)
     if not changes:
         workspace.announced.emit(f"The tables of {path.name} are the same as those here.")
         return

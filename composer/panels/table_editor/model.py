@@ -87,7 +87,7 @@ class GridModel(QAbstractTableModel):
     def setData(self, index: Index, value: Any, role: int = _EDIT) -> bool:
         row, column = index.row(), index.column()
         if value.strip() != self.typed(row, column):
-            self._grid.edit("change of cell", self._grid.with_typed(self.table, row, column, [[value]]))
+            self._grid.edit("change of cell", self._grid.with_typed(self.table, row, column, value))
         return True
 
     def column_words(self, section: int) -> str:

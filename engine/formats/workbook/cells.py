@@ -3,18 +3,31 @@
 from __future__ import annotations
 
 import re
-import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
-from typing import Literal
+from functools import lru_cache
+from typing import Any, Literal
 
-from engine.facts.cells import cell_reader
-from engine.facts.tables import is_totals
+from engine.facts.cells import AmbiguousCell, Code, cell_reader, clean_text, column_dialect, loosely
+from engine.facts.dialect import UNSTATED, Dialect
+from engine.facts.totals import is_totals
 from engine.facts.typed_dates import date_readings
 from engine.facts.typed_numbers import number_readings
-from engine.formats.workbook.operands import Change, is_plain_number, with_operands
+from engine.formats.workbook import phrases
+from engine.formats.workbook.typed_tests import (
+    ValueTests,
+    has_bounds,
+    is_plain_number,
+    is_quoted,
+    rule_text_of,
+    shown,
+    text_test,
+    two_readings,
+)
+from engine.language.cells import UNREAD, CellTest, read_result, read_test
 from engine.language.literals import quoted
 from engine.language.parsing import parse_condition
 from engine.language.printing import name_text
@@ -22,84 +35,219 @@ from engine.language.spelling import suggestion
 from engine.language.tokens import QUOTED_TEXT, TYPE_WORDS
 from engine.library.names import TYPE_NAMES
 from engine.model import syntax, types
+from engine.model.tables import Hit
 from engine.model.types import EnumType, ListType, Type, without_null
 
 Side = Literal["if", "then"]
 
 VERBATIM = "="  # what follows it is rule text, whatever the column holds
-DASHES = frozenset("-–—−")
+DASHES = frozenset("-‐‑‒–—―−")
 _TESTS = "Write a test such as 5, >= 100 or [0..50), or leave it blank for any value."
 _NULLS = ("null", "NULL")
-_QUOTED = re.compile(QUOTED_TEXT).fullmatch
-_IN_ANY_QUOTES = re.compile(r'["“„](.*)["”“]', re.DOTALL).fullmatch
+_IS_SIGN = re.compile(r"=[=<>]|=[-$€£]?[0-9]").match
 _WORDS = re.compile(r"[\w/.-]+(?: \w[\w/.-]*)*").fullmatch  # n/a parses as a quotient, but is not meant as one
 _CODE = re.compile(r"0[0-9]+").fullmatch
-_CLOCK = re.compile(r"-?(?:[0-9]+\.)?[0-9]+:[0-9]{2}:[0-9]{2}(?:\.[0-9]+)?").fullmatch
+_CLOCK = re.compile(r"-?(?:[0-9]+\.)?[0-9]+:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]+)?)?").fullmatch
+_TIME_OF_DAY = re.compile(r"(?:[01]?[0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9])?").fullmatch
+_WHOLE = r"(?:0|[1-9][0-9]{0,17})"
+_SIMPLEST = re.compile(rf"(?:[<>]=? ?)?{_WHOLE}|[\[(]{_WHOLE}\.\.{_WHOLE}[\])]").fullmatch
+_THOUSANDS = re.compile(r"(?:[^,]|,[0-9]{3}(?![0-9]))*").fullmatch
 _SPELLED = (*types.NUMBERS, types.BOOL, types.DATETIME, types.TIMESPAN)
+_POINTS = Dialect(decimal="point")
 
 
+class Stored(str):
+    """The text of a number, a date or a truth that a sheet stores as such, so that no dialect bears on it."""
+
+
+@dataclass(slots=True)
 class ColumnCells:
-    """The cells of one column. `names` are the members that a cell may name without being taken for a slip."""
+    """The cells of one column. `names` are the members that a cell may name, with their types if they are known.
 
-    def __init__(self, side: Side, type_: Type | None, names: Collection[str] = ()) -> None:
-        self._side = side
-        self._names = names
-        self.type = value_type(type_)
-        self._read = cell_reader(self.type)
+    With `expects_points`, 1.125 is a fraction unless the dialect says otherwise.
+    """
+
+    side: Side
+    type: Type | None
+    names: Mapping[str, Type] = field(default_factory=dict)
+    dialect: Dialect = UNSTATED
+    heading: str = "x"
+    hit: Hit = "first"
+    expects_points: bool = False
+
+    def __post_init__(self) -> None:
+        self.type = value_type(self.type)
+
+    def suited_to(self, cells: Iterable[str]) -> ColumnCells:
+        """The reader with the decimal mark and the order of dates that these cells show."""
+        if self.type not in (*types.NUMBERS, types.DATETIME):
+            return self
+        typed = {each for each in cells if type(each) is str and not _SIMPLEST(each) and not _is_verbatim(each)}
+        values = (value for each in typed for value in _values_in(self.side, clean_text(each).strip(), self.names))
+        return replace(self, dialect=column_dialect(values, self.dialect))
 
     def rule_text(self, typed: str) -> str:
-        """Raises ValueError, whose text is the cause, for a value that does not suit the column."""
-        typed = typed.strip()
-        if typed.startswith(VERBATIM):
-            return one_line(typed.lstrip(VERBATIM))
-        if not typed or typed in DASHES:
+        """Raises ValueError, whose text is the cause, for a cell that does not suit the column or has two readings."""
+        if isinstance(typed, Stored | Code):
+            if self.type is types.STRING:
+                return quoted(typed)
+            return replace(self, dialect=_POINTS).rule_text(str(typed.number if isinstance(typed, Code) else typed))
+        if _is_verbatim(typed := typed.strip()):
+            return one_line(typed.removeprefix(VERBATIM))
+        if self.side == "if" and self.type in types.NUMBERS and _SIMPLEST(typed):
+            return typed  # large tables are mostly made of these
+        if not (typed := clean_text(typed).strip()) or typed in DASHES:
             return typed and "-"
-        return one_line(typed) if self.type is None else _each_value(typed, self._side, self.type, self._value)
+        if self.side == "if" and self._is_any(typed):
+            return "-"
+        if self.type is None:
+            return typed.lower() if typed in ("TRUE", "FALSE") else one_line(typed)
+        if self.side == "then":
+            return self._value(typed.removeprefix("=").strip() if _IS_SIGN(typed) else typed, False)
+        test = text_test(typed) if self.type is types.STRING else self._value_test(typed)
+        is_compared = {each.operand for alternative in test.alternatives for each in alternative if each.symbol != "=="}
+        test = test.mapped(lambda each: self._value(each, each in is_compared))
+        self._refuse_doubts(typed, test)
+        text = rule_text_of(test)
+        if test.is_negated and len(test.operands) == 1 and not is_compared and typed[:2] in ("<>", "!="):
+            text = f"{typed[:2]} {test.operands[0]}"
+        is_alike = text != typed and re.sub(r"[][()\s]", "", text) == re.sub(r"[][()\s]", "", typed)
+        return typed if is_alike and "\n" not in typed and self._means_the_same(typed, text) else text
+
+    def assumption(self, typed: str) -> str:
+        """What reading a sound cell takes for granted, if it might have been meant otherwise."""
+        if self.type is not types.STRING or self.side == "then" or type(typed) is not str or _is_verbatim(typed):
+            return ""
+        if typed in self.names and typed != self.heading and self._may_hold_text(typed):
+            return f"{shown(typed)} is read as text. For the member, write = {typed}."
+        values = [] if not typed or self._is_any(typed) or typed in DASHES else text_test(typed).operands
+        if values[1:] and not all(is_quoted(each) or re.fullmatch("[A-Z]{2,3}", each) for each in values):
+            return f"{shown(typed)} is read as a list of {len(values)} values. If it is one text, put it in quotes."
+        return ""
 
     def typed_text(self, text: str) -> str:
         """The plainest spelling that `rule_text` turns back into this text."""
-        with suppress(ValueError):
-            plain = _each_value(text, self._side, self.type, self._unquoted) if '"' in text else text
-            if self.rule_text(plain) == text:
-                return plain
+        if text.startswith(UNREAD):
+            return verbatim(text)
+        for plain in dict.fromkeys([re.sub(QUOTED_TEXT, self._unquoted, text), text]):
+            with suppress(ValueError):
+                if self.rule_text(plain) == text:
+                    return plain
         return verbatim(text)
 
-    def _unquoted(self, text: str, is_compared: bool) -> str:
+    def _unquoted(self, found: re.Match[str]) -> str:
         """Text keeps its quotes if it would look like a number, a list or anything else without them."""
-        word = text[1:-1]
-        is_word = self.type is types.STRING and word and _QUOTED(text) and not is_compared and not is_totals([word])
-        return word if is_word and _kind(word, ()) is types.STRING and self.rule_text(word) == text else text
+        word = found[0][1:-1]
+        with suppress(ValueError):
+            if self.type is types.STRING and word.strip() and not is_totals([word]) and _kind(word, {}) is types.STRING:
+                return word if self.rule_text(word) == found[0] else found[0]
+        return found[0]
+
+    def _means_the_same(self, typed: str, text: str) -> bool:
+        return isinstance(test := read_test(typed), CellTest) and test == read_test(text)
+
+    def _is_any(self, typed: str) -> bool:
+        word = typed[1:-1] if typed[0] + typed[-1] in ("()", "<>") else typed
+        if word in self.names or (isinstance(self.type, EnumType) and self._is_value(typed)):
+            return False
+        if phrases.is_otherwise(word) or (self.type is not types.STRING and phrases.is_other(word)):
+            if self.hit != "first":
+                advice = "Write the test that is meant, or choose hit first."
+                raise ValueError(f"{shown(typed)} needs a table in which only the first row that fits acts. {advice}")
+            return True
+        return bool(phrases.is_any(word))
+
+    def _is_value(self, text: str) -> bool:
+        if isinstance(self.type, EnumType):
+            return loosely(text.removeprefix(f"{self.type.name}.")) in map(loosely, self.type.numbers)
+        if self.type is types.BOOL:
+            return text.isalnum()
+        return _literal_kind(text) is (types.DECIMAL if self.type in types.NUMBERS else self.type)
+
+    def _value_test(self, typed: str) -> CellTest[str]:
+        if self._is_value(typed) and "," not in typed:
+            return CellTest.of(typed)
+        return ValueTests(self._is_value, lambda each: _is_known(each, self.names), self._is_list, self.heading).read(
+            typed
+        )
+
+    def _is_list(self, text: str) -> bool:
+        """Whether the commas of 4,90 or 1,500 part alternatives."""
+        one, several = text.replace(",", ""), text.replace(",", ", ")
+        if not _THOUSANDS(text):
+            if self.dialect.decimal or self.type in types.WHOLE_NUMBERS:
+                return self.dialect.decimal != "comma"
+            cause = str(two_readings(text, f"{text.replace(',', '.')} for one number", f"{several} for several"))
+            raise AmbiguousCell(cause, "decimal", {"point": f"{text} is a list", "comma": f"{text} has a fraction"})
+        cause = f"{shown(text)} could be one number or several. Write {one} or {several}."
+        if re.fullmatch("[0-9]{3}(?:,[0-9]{3})+", text) and self.dialect.decimal != "comma":
+            raise ValueError(cause)
+        if not self.dialect.decimal:
+            raise AmbiguousCell(cause, "decimal", {"point": f"{text} is {one}", "comma": f"{text} has a fraction"})
+        return False
+
+    def _refuse_doubts(self, typed: str, test: CellTest[str]) -> None:
+        bounds = [each for alternative in test.alternatives for each in alternative if each.symbol != "=="]
+        if bounds and self.type not in (*_SPELLED, types.STRING) and not re.search(r"[<>]|\.\.", typed):
+            raise ValueError(f"{shown(typed)} depends on an order of the values. List them, with commas.")
+        match test.alternatives:
+            case (((">" | ">=", low),), (("<" | "<=", high),)) | ((("<" | "<=", high),), ((">" | ">=", low),)):
+                if _is_lower(low, high):
+                    raise ValueError(f"Every value passes one of {shown(typed)}. For between, write [{low}..{high}].")
+        for low, high in (each for each in test.alternatives if len(each) == 2):
+            if _is_lower(high.operand, low.operand) and ".." not in typed:
+                raise ValueError(f"No value lies in {shown(typed)}. Write its lower end first.")
 
     def _value(self, text: str, is_compared: bool) -> str:
         if text in _NULLS:
             return "null"
         if self.type is types.STRING:
+            if self.side == "then" and self._is_formula(text):
+                raise two_readings(text, f"= {text} for the member's value", f"{shown(text)} in quotes for that text")
             return _text_value(text)
         try:
             return self._spelled(text)
+        except AmbiguousCell as doubt:
+            if self.side == "if" and not is_compared and re.fullmatch("[0-9]+(?:,[0-9]{3})+", text):
+                self._is_list(text)
+            raise doubt from None
         except ValueError:
-            names = _names_in(text := one_line(text))
-            if names and (is_compared or not _WORDS(text) or all(map(self._is_known, names))):
+            names = [] if re.search("[0-9]%", text) else _names_in(text := one_line(text))  # 10% + 5 is a remainder
+            if names and (is_compared or not _WORDS(text) or _is_known(text, self.names)):
                 return text
-            if self._side == "if" and self.type in types.NUMBERS and not number_readings(text):
-                raise ValueError(f"{quoted(text)} is not a number. {_TESTS}") from None
+            if self.side == "if" and self.type in types.NUMBERS and not number_readings(text):
+                raise ValueError(f"{shown(text)} is not a number. {_TESTS}") from None
             raise
 
-    def _is_known(self, name: str) -> bool:
-        return name in self._names or (name in TYPE_NAMES and name not in TYPE_WORDS)
+    def _is_formula(self, text: str) -> bool:
+        """Whether it names a member, or calculates with one."""
+        if is_quoted(text) or text[0] == '"' or text == self.heading:
+            return False
+        if text in self.names:
+            return self._may_hold_text(text)
+        return bool(re.search(r"[+*]|\w\.\w| [-/] ", text)) and any(each in self.names for each in _names_in(text))
+
+    def _may_hold_text(self, name: str) -> bool:
+        """A column whose own type was only guessed could be of any member's type."""
+        is_guessed = self.names.get(self.heading) is types.UNKNOWN
+        return is_guessed or without_null(self.names[name]) in (types.STRING, types.UNKNOWN, types.OBJECT)
+
+    def _read(self, text: str) -> Any:
+        is_fraction = self.expects_points and not self.dialect.decimal and self.type in types.FRACTIONS
+        return _reader(self.type, _POINTS if is_fraction and is_plain_number(text) else self.dialect)(text)
 
     def _spelled(self, text: str) -> str:
         type_ = self.type
-        if type_ in types.FRACTIONS and is_plain_number(text):
-            return text
         if isinstance(type_, EnumType):
-            name = self._read(text.removeprefix(f"{type_.name}.").strip('"“”'))
+            name = self._read(text.removeprefix(f"{type_.name}.").strip("\"“”`'"))
             if name in type_.numbers or (type_.is_open and str(name).isidentifier()):
                 return text if text in (f"{type_.name}.{name}", quoted(name)) else name_text(name)
             raise ValueError(f"{quoted(text)} is not a {type_.name}.{suggestion(text, type_.numbers)}")
         value = self._read(text)
+        if type_ in types.FRACTIONS and is_plain_number(text) and Decimal(text) == Decimal(value):
+            return text
         if type_ is types.TIMESPAN:
-            return f"TimeSpan.Parse({quoted(value)})"
+            return text if _TIME_OF_DAY(text) else f"TimeSpan.Parse({quoted(value)})"
         if isinstance(value, str):
             return value.removesuffix("T00:00:00") if type_ is types.DATETIME else f"{type_}.Parse({quoted(value)})"
         return str(value).lower() if type_ is types.BOOL else format(Decimal(value), "f")
@@ -113,28 +261,38 @@ def value_type(type_: Type | None) -> Type | None:
     return inner if inner is types.STRING or inner in _SPELLED or isinstance(inner, EnumType) else None
 
 
-def guessed_type(cells: Iterable[tuple[Side, str]], names: Collection[str] = ()) -> Type | None:
+def guessed_type(cells: Iterable[tuple[Side, str]], names: Mapping[str, Type]) -> Type | None:
     """What most values are. Words do not win a tie, so that a stray one is reported and numbers stay numbers."""
     votes: Counter[Type | None] = Counter()
-    values: list[str] = []
-
-    def note(value: str, _: bool) -> str:
-        values.append(value)
-        return value
-
+    is_compared = False
     for (side, cell), count in Counter(cells).items():
-        if cell and cell not in DASHES and not cell.startswith(VERBATIM):
-            values.clear()
-            try:
-                _each_value(cell, side, types.DECIMAL, note)
-            except ValueError:
-                values.append("0")
-            if any(map(_CODE, values)):
-                return types.STRING  # a number would lose the zeros
-            for value in values:
-                votes[_kind(value, names)] += count
+        if not cell or cell in DASHES or _is_verbatim(cell) or cell.startswith(UNREAD):
+            continue
+        if side == "if" and any(each(cell) for each in (phrases.is_any, phrases.is_otherwise, phrases.is_other)):
+            continue
+        values = ["0"] if _SIMPLEST(cell) else _values_in(side, clean_text(cell).strip(), names)
+        if any(map(_CODE, values)):
+            return types.STRING  # a number would lose the zeros
+        kinds = [_kind(each, names) for each in values]
+        is_unread = side == "if" and '"' not in cell and set(kinds) <= {types.STRING, None}
+        if is_unread and (has_bounds(cell) or re.fullmatch(r"[\[(]\w.*\.\.\w.*[\])]", cell)):
+            is_compared, kinds = True, [types.DECIMAL] * bool(re.search("[0-9]", cell))
+        for kind in kinds:
+            votes[kind] += count
     votes.pop(None, 0)
-    return max(votes, key=lambda kind: (votes[kind], kind is not types.STRING), default=None)
+    otherwise = types.DECIMAL if is_compared else None  # > Limit is the same text for any type that has an order
+    return max(votes, key=lambda kind: (votes[kind], kind is not types.STRING), default=otherwise)
+
+
+def kept_unread(typed: str) -> str:
+    """The rule text for a cell that was refused. It has a fault, as 20-10 by itself would not."""
+    text = one_line(typed)
+    is_word = text.isidentifier() and isinstance(read_result(text), syntax.Name)  # the checker suggests a member
+    return text if is_word else f"{UNREAD}{text}"
+
+
+def _is_verbatim(typed: str) -> bool:
+    return typed.startswith(VERBATIM) and not _IS_SIGN(typed)
 
 
 def verbatim(text: str) -> str:
@@ -145,25 +303,59 @@ def one_line(text: str) -> str:
     return " ".join(each.strip() for each in re.split(r"[\r\n]+", text)).strip()
 
 
-def _each_value(cell: str, side: Side, type_: Type | None, change: Change) -> str:
-    if side == "then":
-        return change(cell, False)
-    return with_operands(cell, change, holds_numbers=type_ in types.NUMBERS, holds_text=type_ is types.STRING)
+_reader = lru_cache(maxsize=64)(cell_reader)
 
 
-def _kind(value: str, names: Collection[str]) -> Type | None:
+def _values_in(side: Side, cell: str, names: Mapping[str, Type]) -> list[str]:
+    """The values of a cell whose column is of any type but text. 4,90 shows no decimal mark, as it may be a list."""
+    if side == "then" or not cell:
+        return [cell] if cell else []
+    try:
+        return ValueTests(_literal_kind, lambda each: _is_known(each, names)).read(cell).operands
+    except ValueError:
+        return (
+            re.split(r";\s*|, (?![0-9]{4}\b)|(?<=[0-9]{4}),", cell[1:-1])
+            if cell[0] + cell[-1] in ("[]", "()")
+            else [cell]
+        )
+
+
+def _is_known(text: str, names: Mapping[str, Type]) -> bool:
+    """Whether it is a term, or an expression of members that exist."""
+    if re.fullmatch(r"\[[^\W\d][^][,.]*\]", text):
+        return True
+    used = _names_in(text) if re.search(r"[^\W\d]", text) and not re.search(r"[<>=]|\b(?:not|and|or)\b", text) else []
+    return bool(used) and all(each in names or (each in TYPE_NAMES and each not in TYPE_WORDS) for each in used)
+
+
+def _is_lower(first: str, second: str) -> bool:
+    """Of two values as rule text. Those that only a run can work out are in no order."""
+    if is_plain_number(first) and is_plain_number(second):
+        return Decimal(first) < Decimal(second)
+    low, high = read_result(first), read_result(second)
+    if isinstance(low, syntax.Literal) and isinstance(high, syntax.Literal) and low.type is high.type:
+        return low.type in (types.DATETIME, types.TIMESPAN) and bool(low.value < high.value)
+    return False
+
+
+def _literal_kind(value: str) -> Type | None:
+    if is_plain_number(value) or number_readings(value):
+        return types.DECIMAL
+    if date_readings(re.sub(r"(?<=:[0-9]{2})(?:\.[0-9]+)?(?:Z|[-+][0-9]{2}:[0-9]{2})\Z", "", value)):
+        return types.DATETIME
+    return types.TIMESPAN if _CLOCK(value) else None
+
+
+def _kind(value: str, names: Mapping[str, Type]) -> Type | None:
     if value in _NULLS:
         return None
     if value.lower() in ("true", "false"):
         return types.BOOL
-    if is_plain_number(value) or number_readings(value):
-        return types.DECIMAL
-    if date_readings(value[:19]):
-        return types.DATETIME
-    if _CLOCK(value):
-        return types.TIMESPAN
+    if kind := _literal_kind(value):
+        return kind
     if re.search(r"\*| [-+/] ", value) and '"' not in value and (used := _names_in(value)):
-        return types.DECIMAL if "*" in value or all(each in names for each in used) else types.STRING
+        is_sum = re.search(r"\*|\+ [0-9]|[0-9] \+", value)
+        return types.DECIMAL if is_sum or all(each in names for each in used) else types.STRING
     return types.STRING
 
 
@@ -172,8 +364,7 @@ def _text_value(text: str) -> str:
         node = parse_condition(text).nodes[0]
         if isinstance(node, syntax.Literal) or (isinstance(node, syntax.Binary) and node.operator == "+"):
             return one_line(text)
-    inner = _IN_ANY_QUOTES(text)
-    return quoted((inner[1] if inner else unicodedata.normalize("NFC", text)).replace("\r\n", "\n"))
+    return quoted(text[1:-1] if is_quoted(text) or re.fullmatch(r'(?s)["“„].*["”“]', text) else text)
 
 
 def _names_in(text: str) -> list[str]:

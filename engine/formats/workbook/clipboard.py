@@ -8,8 +8,9 @@ import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from engine.facts.cells import clean_text
 from engine.formats.workbook.headings import split_heading
-from engine.formats.workbook.operands import is_plain_number
+from engine.formats.workbook.typed_tests import is_plain_number
 
 if TYPE_CHECKING:
     from engine.formats.workbook.sheets import Sheet
@@ -34,7 +35,7 @@ def read_block(text: str) -> list[list[str]]:
     return [row + [""] * (width - len(row)) for row in rows]
 
 
-def headed_sheet(block: list[list[str]]) -> Sheet | None:
+def headed_sheet(block: list[list[str]], is_own: bool = False) -> Sheet | None:
     """The cells as a sheet, if they have a row of `if` and `then` headings."""
     if not any(
         {found[0] for cell in row if (found := split_heading(cell))} == {"if", "then"} for row in block[:_TITLES]
@@ -42,8 +43,8 @@ def headed_sheet(block: list[list[str]]) -> Sheet | None:
         return None
     from engine.formats.workbook.sheets import Sheet  # openpyxl is slow to import
 
-    lines = ((number, [*map(str.strip, row)]) for number, row in enumerate(block, 1))
-    return Sheet("Pasted cells", (each for each in lines if any(each[1])), ())
+    lines = ((number, [clean_text(each).strip() for each in row]) for number, row in enumerate(block, 1))
+    return Sheet("Pasted cells", (each for each in lines if any(each[1])), (), is_own)
 
 
 def block_text(rows: Iterable[Iterable[str]]) -> str:

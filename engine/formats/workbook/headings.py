@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from engine.facts.cells import loosely
-from engine.formats.workbook.cells import Side, one_line
+from engine.formats.workbook.cells import Side, guessed_type, one_line
 from engine.language.checking import Checked
 from engine.language.literals import word_text
 from engine.language.parsing import parse_condition
 from engine.language.printing import name_text
 from engine.model.syntax import Unparsed
-from engine.model.types import FactType, Type, without_null
+from engine.model.types import BOOL, STRING, FactType, Type, without_null
 
 _HEADING = re.compile(r"(if|then)(?:[\s:]+(.*))?", re.IGNORECASE | re.DOTALL).fullmatch
+_LABEL = re.compile(r"[^\W\d]\w*(?:(?: ?[-/&] ?| )[^\W\d]\w*)*(?P<unit> \([^\W\d][\w /]*\))?").fullmatch
 
 
 def split_heading(cell: str) -> tuple[Side, str] | None:
@@ -34,14 +35,33 @@ class Headings:
             checked.fact_types if checked.scope.has_working_memory else _members(checked.root)
         )
 
-    def rule_text(self, typed: str) -> str:
+    def rule_text(self, typed: str, side: Side = "if", cells: Sequence[str] | None = None) -> str:
+        """Given its column's cells, it raises ValueError for a heading that could be a name or a calculation."""
         if typed in self._used:
             return typed
         if found := self.member(typed):
             return found[0]
         is_name = "`" not in typed and isinstance(parse_condition(typed).nodes[0], Unparsed)
+        is_name = is_name or (cells is not None and self._is_label(typed, side, cells))
         text = name_text(typed) if is_name else typed
         return self._spellings.setdefault(loosely(typed), text) if is_name or typed.isidentifier() else text
+
+    def _is_label(self, typed: str, side: Side, cells: Sequence[str]) -> bool:
+        """Ship-to and Weight (kg) parse as expressions, of members that nobody has."""
+        label, words = _LABEL(typed), set(re.findall(r"\w+", typed))
+        if (
+            not label
+            or typed.isidentifier()
+            or words - {"and", "or", "not", "mod"} <= {*self._start, *self._spellings.values()}
+        ):
+            return False
+        kind = guessed_type(((side, each) for each in cells), {})
+        if side == "then" or label["unit"] or kind is STRING:
+            return True
+        if kind is not BOOL and re.search(r"\w[-/]\w", typed):
+            spaced = re.sub("[-/]", r" \g<0> ", typed)
+            raise ValueError(f"This heading could be a name or a calculation. Write {name_text(typed)} or {spaced}.")
+        return kind is BOOL and bool(re.search(r"\w[-/]\w", typed))
 
     def member(self, typed: str) -> tuple[str, Type] | None:
         """The rule text and the type of the member that a heading names."""

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 
+from engine.facts.dialect import UNSTATED, Dialect
 from engine.formats.workbook.cells import ColumnCells, Side, guessed_type
 from engine.language.checking import check
 from engine.model.documents import Rule, RuleSet
@@ -14,7 +15,9 @@ from engine.model.tables import DecisionTable
 from engine.model.types import UNKNOWN, Schema
 
 # The first cell of the sheet that holds the `.ruleset` text, a line a row.
-TEXT_MARK = "Rule Composer: the rest of the rules, as text. Each table's own sheet overrides what this says of it."
+# Without its last sentence, the workbook is of format 1, whose text cells had few tests and so needed few quotes.
+FORMAT_1_MARK = "Rule Composer: the rest of the rules, as text. Each table's own sheet overrides what this says of it."
+TEXT_MARK = f"{FORMAT_1_MARK} Workbook format 2."
 
 # A decimal keeps its trailing zeros, which a stored number cannot. Only our own number format carries them.
 SCALE_FORMAT = re.compile(r"(0\.0+);\\?-\1;\1").fullmatch
@@ -44,20 +47,28 @@ class ColumnTypes:
     def __init__(self, ruleset: RuleSet, schema: Schema | None) -> None:
         checked = check(replace(ruleset, rules=tuple(map(without_rows, ruleset.rules))), schema)
         self._stated = {index: [each.type for each in table.columns] for index, table in checked.tables.items()}
-        self._names = {*checked.root.members, *checked.fact_types}
+        self._names = {**checked.fact_types, **{name: each.type for name, each in checked.root.members.items()}}
 
-    def readers(self, tables: Mapping[int, DecisionTable]) -> dict[int, list[ColumnCells]]:
+    def readers(self, tables: Mapping[int, DecisionTable], dialect: Dialect = UNSTATED) -> dict[int, list[ColumnCells]]:
         """Columns with the same heading get the same type, on whichever sheet."""
         unstated: dict[str, list[tuple[Side, str]]] = defaultdict(list)
         for index, table in tables.items():
             for at, column in enumerate(table.columns):
                 if self._stated[index][at] is UNKNOWN:
                     unstated[column.text] += [(column.part, row[at]) for row in table.rows]
-        names = self._names | {column.text for table in tables.values() for column in table.columns}
+        headings = (column.text for table in tables.values() for column in table.columns)
+        names = dict.fromkeys(headings, UNKNOWN) | self._names | dict.fromkeys(unstated, UNKNOWN)
         guessed = {heading: guessed_type(cells, names) for heading, cells in unstated.items()}
         return {
             index: [
-                ColumnCells(column.part, guessed[column.text] if stated is UNKNOWN else stated, names)
+                ColumnCells(
+                    column.part,
+                    guessed[column.text] if stated is UNKNOWN else stated,
+                    names,
+                    dialect,
+                    column.text,
+                    table.hit,
+                )
                 for column, stated in zip(table.columns, self._stated[index], strict=True)
             ]
             for index, table in tables.items()

@@ -2,39 +2,45 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import groupby
 from pathlib import PurePath
 from typing import Any
 
-from engine.facts.cells import Cell
-from engine.facts.dialect import UNSTATED, Dialect
-from engine.facts.workbooks import OpenSheet, open_sheets, stored_value
+from engine.facts.cells import AmbiguousCell, Cell, cell_text
+from engine.facts.dialect import UNSTATED, AmbiguityError, Dialect
+from engine.facts.workbooks import OpenSheet, open_sheets, sheet_named, stored_value
 from engine.formats.ruleset.reading import read_ruleset_file
 from engine.formats.source import Source
-from engine.formats.workbook.cells import ColumnCells
+from engine.formats.workbook.cells import ColumnCells, Stored
+from engine.formats.workbook.format_1 import as_exported
 from engine.formats.workbook.headings import Headings
-from engine.formats.workbook.layout import SCALE_FORMAT, TEXT_MARK, ColumnTypes, sheet_tables, without_rows
-from engine.formats.workbook.sheets import Sheet, SheetColumn, cell_text
+from engine.formats.workbook.layout import (
+    FORMAT_1_MARK,
+    SCALE_FORMAT,
+    TEXT_MARK,
+    ColumnTypes,
+    sheet_tables,
+    without_rows,
+)
+from engine.formats.workbook.sheets import Sheet, SheetColumn
 from engine.language.checking import check
 from engine.model.diagnostics import Place
 from engine.model.documents import Clause, Document, Rule, RuleSet
 from engine.model.errors import FileError
-from engine.model.tables import MAX_CELLS, Column, DecisionTable
+from engine.model.tables import MAX_CELLS, DecisionTable
 from engine.model.types import Schema
-from engine.model.words import ruleset_label
+from engine.model.words import listing, ruleset_label
 
 _PRIORITY_GAP = 10
 _NO_TABLE = 'No sheet holds a decision table. One has a row of headings such as "if Region" and "then Shipping".'
 
 
 def read_workbook(data: bytes, file: str, schema: Schema | None, dialect: Dialect = UNSTATED) -> Document:
-    document, sheets = _contents(data, file)
+    document, sheets, notices = _contents(data, file, dialect)
     if document is None:
         document = Document((RuleSet(PurePath(file).stem),), file)
-        if not any("priority" in each.settings for each in sheets):  # the tables then run in the order of their tabs
-            for number, sheet in enumerate(reversed(sheets)):
-                sheet.settings["priority"] = number * _PRIORITY_GAP
     rulesets = document.rulesets or ((RuleSet(PurePath(file).stem),) if sheets else ())
     labels = [ruleset_label(each) for each in rulesets]
     read = []
@@ -43,20 +49,39 @@ def read_workbook(data: bytes, file: str, schema: Schema | None, dialect: Dialec
         names = {_name(each) for each in own}
         gone = {index for index in sheet_tables(ruleset) if ruleset.rules[index].name not in names}
         rules = tuple(each for index, each in enumerate(ruleset.rules) if index not in gone)
-        read.append(_with_sheets(replace(ruleset, rules=rules), own, schema))
+        notices += [f'The table "{ruleset.rules[index].name}" has no sheet, and is left out.' for index in sorted(gone)]
+        read.append(_with_sheets(replace(ruleset, rules=rules), own, schema, dialect))
     _refuse_faults(sheets, file)
-    return replace(document, rulesets=tuple(read))
+    return replace(document, rulesets=tuple(read), notices=_notices(notices, sheets, file))
 
 
-def with_workbook_tables(ruleset: RuleSet, data: bytes, file: str, schema: Schema | None) -> RuleSet:
-    """Each sheet takes the place of the table of its name, or is added. Nothing else changes."""
-    sheets = _contents(data, file)[1]
-    sheets = [each for each in sheets if each.settings.get("ruleset") == ruleset_label(ruleset)] or sheets
+def with_workbook_tables(
+    ruleset: RuleSet,
+    data: bytes,
+    file: str,
+    schema: Schema | None,
+    dialect: Dialect = UNSTATED,
+    notify: Callable[[Sequence[str]], object] | None = None,
+) -> RuleSet:
+    """Each sheet takes the place of the table of its name, or is added. `notify` is told what was left out."""
+    _, every, notices = _contents(data, file, dialect)
+    sheets = [each for each in every if each.settings.get("ruleset") == ruleset_label(ruleset)] or every
     if not sheets:
         raise FileError(_NO_TABLE, Place(file))
-    ruleset = _with_sheets(ruleset, sheets, schema)
+    notices += [
+        f"The sheet {each.title} is of another ruleset, and is left out." for each in every if each not in sheets
+    ]
+    ruleset = _with_sheets(ruleset, sheets, schema, dialect)
     _refuse_faults(sheets, file)
+    if notify:
+        notify(_notices(notices, sheets, file))
     return ruleset
+
+
+def _notices(general: list[str], sheets: Sequence[Sheet], file: str) -> tuple[str, ...]:
+    return tuple(
+        f"{file}: {notice}" for notice in (*general, *(notice for each in sheets for notice in each.notices()))
+    )
 
 
 def _owner(sheet: Sheet, labels: list[str]) -> int:
@@ -66,21 +91,30 @@ def _owner(sheet: Sheet, labels: list[str]) -> int:
     return labels.index(label) if label in labels else 0
 
 
-def _contents(data: bytes, file: str) -> tuple[Document | None, list[Sheet]]:
-    """A hidden sheet counts only in a workbook that was exported, since others tend to hide what is out of date."""
+def _contents(data: bytes, file: str, dialect: Dialect) -> tuple[Document | None, list[Sheet], list[str]]:
+    """A hidden sheet tends to be out of date. It counts only if it is named, or the workbook was exported."""
+    sheets, notices = [], []
     with open_sheets(data, file) as opened:
-        holder = next((each for each in opened if _holds_text(each)), None)
+        holder, mark = next(((each, mark) for each in opened if (mark := _mark(each))), (None, ""))
         document = _text_document(holder, file) if holder else None
-        wanted = (each for each in opened if each is not holder and (holder or each.is_visible))
-        sheets = [_sheet(each, file) for each in wanted]
-    if any(each.faults and not each.columns for each in sheets):
-        return document, [each for each in sheets if each.columns or each.faults]
-    if document is None and not any(each.columns for each in sheets):
-        raise FileError(_NO_TABLE, Place(file))
-    return document, [each for each in sheets if each.columns]
+        chosen = sheet_named(opened, dialect.sheet, file) if dialect.sheet else None
+        for each in opened:
+            if each is holder or (each is not chosen and next(each.lines(stored_value), None) is None):
+                continue
+            if chosen not in (None, each):
+                notices.append(f"The sheet {each.title} was not asked for, and is left out.")
+            elif not (chosen or holder or each.is_visible):
+                notices.append(f"The sheet {each.title} is hidden, and is left out. To read it, unhide it.")
+            elif (sheet := _sheet(each, file, mark)).columns or sheet.faults:
+                sheets.append(sheet)
+            else:
+                notices.append(f"The sheet {each.title} has no row of if and then headings, and is left out.")
+    if document is None and not sheets:
+        raise FileError(" ".join([_NO_TABLE, *(each for each in notices if "is hidden" in each)]), Place(file))
+    return document, sheets, notices
 
 
-def _sheet(opened: OpenSheet, file: str) -> Sheet:
+def _sheet(opened: OpenSheet, file: str, mark: str) -> Sheet:
     """Its cells count as far as a table could reach, which is to the last row and column that are in use."""
     merged, lines, width = opened.merged_areas(), [], 0
     for number, cells in opened.lines(_value):
@@ -95,11 +129,16 @@ def _sheet(opened: OpenSheet, file: str) -> Sheet:
     )
     if max(len(lines) * width, repeated) > MAX_CELLS:
         raise FileError(f"The sheet {opened.title} is over the limit of {MAX_CELLS:,} cells.", Place(file))
-    return Sheet(opened.title, lines, merged)
+    sheet = Sheet(opened.title, lines, merged, bool(mark))
+    if mark == FORMAT_1_MARK:
+        as_exported(sheet, opened)
+    return sheet
 
 
-def _holds_text(sheet: OpenSheet) -> bool:
-    return any(cells[0] == TEXT_MARK for _, cells in [next(sheet.lines(stored_value), (0, [""]))])
+def _mark(sheet: OpenSheet) -> str:
+    """What marks it as the sheet that holds an export's text, or nothing."""
+    first = next(sheet.lines(stored_value), (0, [""]))[1][0]
+    return str(first) if first in (TEXT_MARK, FORMAT_1_MARK) else ""
 
 
 def _text_document(sheet: OpenSheet, file: str) -> Document:
@@ -107,7 +146,7 @@ def _text_document(sheet: OpenSheet, file: str) -> Document:
     first, text = min(lines) + 1, ""
     for number in range(first, max(lines) + 1):
         try:
-            text += "".join(map(cell_text, lines.get(number, ()))) + "\n"
+            text += "".join(each if type(each) is str else cell_text(each) for each in lines.get(number, ())) + "\n"
         except ValueError as fault:
             raise FileError(f"{sheet.title}!A{number}: {fault}", Place(file)) from None
     return read_ruleset_file(Source(text, name=file), first)
@@ -117,7 +156,7 @@ def _value(cell: Any) -> Cell:
     value = stored_value(cell)
     if type(value) in (int, float) and (scale := SCALE_FORMAT(cell.number_format)):
         whole, _, fraction = cell_text(value).partition(".")
-        return f"{whole}.{fraction.ljust(len(scale[1]) - 2, '0')}"
+        return Stored(f"{whole}.{fraction.ljust(len(scale[1]) - 2, '0')}")
     return value
 
 
@@ -125,7 +164,7 @@ def _name(sheet: Sheet) -> str:
     return str(sheet.settings.get("table", sheet.title))
 
 
-def _with_sheets(ruleset: RuleSet, sheets: Sequence[Sheet], schema: Schema | None) -> RuleSet:
+def _with_sheets(ruleset: RuleSet, sheets: Sequence[Sheet], schema: Schema | None, dialect: Dialect) -> RuleSet:
     sheets = [each for each in sheets if each.columns]
     if not sheets:
         return ruleset
@@ -135,7 +174,7 @@ def _with_sheets(ruleset: RuleSet, sheets: Sequence[Sheet], schema: Schema | Non
     for sheet in sheets:
         index = next((at for at in replaceable if at not in placed and rules[at].name == _name(sheet)), len(rules))
         old = rules[index] if index < len(rules) else Rule(_name(sheet), Clause())
-        columns = tuple(Column(each.side, headings.rule_text(each.heading)) for each in sheet.columns)
+        columns = sheet.named_columns(headings)
         rows = tuple(zip(*(each.cells for each in sheet.columns), strict=True))
         table = DecisionTable(columns, rows, sheet.settings.get("hit", "first"), tuple(sheet.lines))
         stated = {
@@ -143,26 +182,63 @@ def _with_sheets(ruleset: RuleSet, sheets: Sequence[Sheet], schema: Schema | Non
         }
         rules[index : index + 1] = [replace(old, table=table, **stated)]
         placed[index] = sheet
+    _order_by_tabs(rules, placed, len(ruleset.rules))
     typed = replace(ruleset, rules=tuple(rules))
     tables = sheet_tables(typed)
-    for index, readers in ColumnTypes(typed, schema).readers({at: tables[at] for at in placed}).items():
+    for index, readers in ColumnTypes(typed, schema).readers({at: tables[at] for at in placed}, dialect).items():
         cells = (_rule_texts(placed[index], *each) for each in zip(placed[index].columns, readers, strict=True))
         rules[index] = replace(rules[index], table=replace(tables[index], rows=tuple(zip(*cells, strict=True))))
     return replace(ruleset, rules=tuple(rules))
 
 
+def _order_by_tabs(rules: list[Rule], placed: dict[int, Sheet], old: int) -> None:
+    """Gives each new table that states no priority one that fits its tab, among the tables that were there."""
+    new = [at for at, sheet in placed.items() if at >= old and "priority" not in sheet.settings]
+    order = [at for at in placed if at < old or at in new]
+    is_stated = len(order) < len(placed)  # then the others stay near 0, which a stated priority was measured against
+    for is_new, group in groupby(enumerate(order), lambda each: each[1] in new):
+        places, indexes = zip(*group, strict=True)
+        if not is_new:
+            continue
+        above, below = (
+            rules[order[at]].priority if 0 <= at < len(order) else None for at in (places[0] - 1, places[-1] + 1)
+        )
+        gap = 1 if is_stated else _PRIORITY_GAP
+        if above is not None and below is not None:
+            gap = max((above - below) // (len(indexes) + 1), 1)
+        if above is not None:
+            top = above - gap
+        elif below is not None:
+            top = below + gap * len(indexes)
+        else:
+            top = 0 if is_stated else gap * (len(indexes) - 1)
+        for step, at in enumerate(indexes):
+            rules[at] = replace(rules[at], priority=top - gap * step)
+    if new and len(placed) > 1 and (old or is_stated):
+        given = listing([f'"{rules[at].name}" has priority {rules[at].priority}' for at in new], len(new))
+        placed[new[0]].assumptions[1, 0] = f"To run in the order of the tabs, {given}."
+
+
 def _rule_texts(sheet: Sheet, column: SheetColumn, reader: ColumnCells) -> list[str]:
-    texts: dict[str, str] = {}
+    reader, texts = reader.suited_to(column.cells), dict[tuple[type, str], str]()
     for number, typed in zip(sheet.lines[1:], column.cells, strict=True):
         try:
-            if typed not in texts:
-                texts[typed] = reader.rule_text(typed)
+            if (key := (type(typed), typed)) not in texts:
+                texts[key] = reader.rule_text(typed)
+                if assumption := reader.assumption(typed):
+                    sheet.assumptions[number, column.at] = assumption
+        except AmbiguousCell as doubt:
+            sheet.faults[number, column.at], sheet.doubts[number, column.at] = doubt.advice, doubt
         except ValueError as fault:
             sheet.faults[number, column.at] = str(fault)
-    return [texts.get(each, "") for each in column.cells]
+    return [texts.get((type(each), each), "") for each in column.cells]
 
 
 def _refuse_faults(sheets: Sequence[Sheet], file: str) -> None:
+    """A question is worth asking only if the answers would settle every fault."""
     if messages := [message for each in sheets for message in each.messages()]:
         heading = [f"{len(messages):,} cells cannot be read."] if len(messages) > 1 else []
-        raise FileError("\n".join(heading + messages), Place(file))
+        doubts, text = [doubt for each in sheets for doubt in each.doubts.values()], "\n".join(heading + messages)
+        if len(doubts) == len(messages):
+            raise AmbiguityError(text, Place(file), doubts[0].setting, doubts[0].choices, doubts[0].readings)
+        raise FileError(text, Place(file))

@@ -5,18 +5,20 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import Any, get_args
 
 from openpyxl.utils import get_column_letter
 
-from engine.facts.cells import Cell, cell_reader, loosely
-from engine.facts.tables import is_totals
+from engine.facts.cells import AmbiguousCell, Cell, cell_reader, cell_text, loosely
+from engine.facts.totals import is_totals
 from engine.formats.ruleset.declarations import Unreadable, read_text
-from engine.formats.workbook.cells import DASHES, Side, one_line
-from engine.formats.workbook.headings import split_heading
+from engine.formats.workbook.cells import DASHES, Side, Stored, guessed_type, one_line
+from engine.formats.workbook.headings import Headings, split_heading
+from engine.formats.workbook.typed_tests import is_quoted, shown
 from engine.model import types
-from engine.model.tables import Hit
+from engine.model.tables import Column, Hit
+from engine.model.words import listing
 
 Area = tuple[int, int, int, int]  # first column, first row, last column, last row, counted from 1
 
@@ -24,16 +26,24 @@ _ONE_CELL_SETTING = re.compile(
     r'(hit[ _-]?policy|hit|priority)\s*[:=\s]\s*(\S+)|(table) (".*")', re.IGNORECASE
 ).fullmatch
 _HIT_IN_TITLE = re.compile(r"\bhit(?:[ _-]?policy)?(?: is)?\W+(first|unique|all|collect)\b", re.IGNORECASE).search
-_LABELS = {"hitpolicy": "hit", "fireatmostonce": "once"} | {
-    each: each for each in ("table", "ruleset", "hit", "priority", "active", "once", "description")
-}
+_LABELS = {
+    "hitpolicy": "hit",
+    "fireatmostonce": "once",
+    "enabled": "active",
+    "isactive": "active",
+    "tablename": "table",
+    "salience": "priority",
+} | {each: each for each in ("table", "ruleset", "hit", "priority", "active", "once", "description")}
 _ASIDE = re.compile(
     r"#|(?:rule |row )?(?:no|nr|id|name|number)\.?|rule|row|(?:note|comment|remark|description|annotation)s?",
     re.IGNORECASE,
 ).fullmatch
 _SENTENCE = re.compile(r"[*\s]*[^\W\d][^\s,]*:? \w").match
 _HIT_WORDS = {word: hit for hit in get_args(Hit) for word in (hit, f"{hit}match")} | {"allmatches": "all"}
-_as_text = cell_reader(types.STRING)
+_HIT_LABELS = ("policy", "match", "matching", "hits", "mode")  # before any other word, they start a title
+_LOWER, _UPPER = "from|min|minimum|von|ab", "to|up to|max|maximum|bis"
+_BOUND = re.compile(rf"(?i)({_LOWER}|{_UPPER})\.?[ _]+(.+)|(.+?)[ _]+\(?({_LOWER}|{_UPPER})\.?\)?").fullmatch
+_BARE_VALUE = re.compile(r"[-−$€£]?[0-9][0-9.,]*%?|[0-9]{4}-[0-9]{2}-[0-9]{2}").fullmatch
 
 
 @dataclass(slots=True)
@@ -47,12 +57,19 @@ class SheetColumn:
 class Sheet:
     """`columns` is empty if the sheet holds no table. `lines` has the number of the header row, then of each row."""
 
-    def __init__(self, title: str, lines: Iterable[tuple[int, Sequence[Cell]]], merged: Iterable[Area]) -> None:
+    def __init__(
+        self, title: str, lines: Iterable[tuple[int, Sequence[Cell]]], merged: Iterable[Area], is_own: bool = False
+    ) -> None:
+        """`is_own` is for a table that was exported or copied from here, whose columns may be in any order."""
+        self.is_own = is_own
         self.title = title
         self.settings: dict[str, Any] = {}
         self.columns: list[SheetColumn] = []
         self.lines: list[int] = []
         self.faults: dict[tuple[int, int], str] = {}  # by row number and column index
+        self.doubts: dict[tuple[int, int], AmbiguousCell] = {}  # the faults that a dialect would settle
+        self.assumptions: dict[tuple[int, int], str] = {}
+        self._left_out: list[str] = []
         self._rows = {number: list(cells) for number, cells in lines}
         self._merged = list(merged)
         self._repeat_merged()
@@ -63,10 +80,54 @@ class Sheet:
             self._read_table(*header)
 
     def messages(self) -> list[str]:
+        return self._placed(self.faults)
+
+    def notices(self) -> list[str]:
+        left_out = [f"{self.title}: Left out {listing(self._left_out, len(self._left_out))}."] if self._left_out else []
+        return left_out + self._placed(self.assumptions)
+
+    def _placed(self, causes: dict[tuple[int, int], str]) -> list[str]:
         return [
-            f"{self.title}!{get_column_letter(at + 1)}{number}: {cause[0].upper()}{cause[1:]}"
-            for (number, at), cause in sorted(self.faults.items())
+            f"{self.title}!{_address(*place)}: {cause[0].upper()}{cause[1:]}" for place, cause in sorted(causes.items())
         ]
+
+    def named_columns(self, headings: Headings) -> tuple[Column, ...]:
+        """The headings as rule text. Two columns of bounds become tests of their member."""
+        self._read_bounds(headings)
+        named = []
+        for each in self.columns:
+            try:
+                text = headings.rule_text(each.heading, each.side, None if self.is_own else each.cells)
+            except ValueError as fault:
+                self.faults[self.lines[0], each.at], text = str(fault), each.heading
+            named.append(Column(each.side, text))
+        return tuple(named)
+
+    def _read_bounds(self, headings: Headings) -> None:
+        tests = [] if self.is_own else [each for each in self.columns if each.side == "if"]
+        for pair in pairwise(tests):
+            first, second = pair
+            if loosely(first.heading) == loosely(second.heading):
+                rows = zip(first.cells, second.cells, strict=True)
+                if any(a != b and all(_BARE_VALUE(each) or each.isalpha() for each in (a, b)) for a, b in rows):
+                    self.faults[self.lines[0], second.at] = (
+                        f"{first.heading} cannot equal the values of both its columns. If they are the ends of a "
+                        f'range, head them "if {first.heading} from" and "if {first.heading} to".'
+                    )
+                continue
+            found = [_BOUND(each.heading) for each in pair if not headings.member(each.heading)]
+            ends = [
+                (each[2] or each[3], bool(re.fullmatch(_LOWER, each[1] or each[4], re.I))) for each in found if each
+            ]
+            if len(ends) < 2 or loosely(ends[0][0]) != loosely(ends[1][0]) or ends[0][1] == ends[1][1]:
+                continue
+            if guessed_type((("then", each) for each in first.cells), {}) in (types.STRING, types.BOOL):
+                continue  # as in Ship from and Ship to
+            cause = f"{shown(first.heading)} and {shown(second.heading)} are read as a range of {ends[0][0]}"
+            self.assumptions[self.lines[0], first.at] = f"{cause}, with both its ends."
+            for column, (_, is_lower) in zip(pair, ends, strict=True):
+                column.heading, sign = ends[0][0], ">=" if is_lower else "<="
+                column.cells = [_bounded(sign, each) for each in column.cells]
 
     def _repeat_merged(self) -> None:
         width, last = max(map(len, self._rows.values()), default=0), max(self._rows, default=0)
@@ -113,16 +174,25 @@ class Sheet:
         while cells:
             at, label = cells.pop(0)
             cells = [each for each in cells if each[1] != label]  # the rest of a merged label
+            word = loosely(label.rstrip(":")) if isinstance(label, str) else ""
+            is_hit = word in _HIT_LABELS and cells and loosely(str(cells[0][1])) in (*_HIT_WORDS, "collect")
             if not isinstance(label, str):
-                continue
-            if (name := _LABELS.get(loosely(label.rstrip(":")))) and cells:
+                self._left_out.append(_address(number, at))
+            elif (name := "hit" if is_hit else _LABELS.get(word)) and cells:
                 self._set(name, number, *cells.pop(0))
             elif found := _ONE_CELL_SETTING(label):
                 name, value = _LABELS[loosely(found[1] or found[3])], found[2] or found[4]
                 if name != "priority" or not value.isalpha():  # "Priority customers" is a title
                     self._set(name, number, at, value)
+                else:
+                    self._leave_out(number, at)
             elif found := _HIT_IN_TITLE(label):
                 self._set("hit", number, at, found[1])
+            else:
+                self._leave_out(number, at)
+
+    def _leave_out(self, number: int, at: int, what: str = "") -> None:
+        self._left_out.append(f"{what or _address(number, at)} ({shown(str(self._cell(number, at)))})")
 
     def _set(self, name: str, number: int, at: int, cell: Cell) -> None:
         try:
@@ -152,16 +222,19 @@ class Sheet:
         header = [self._cell(first, each.at) for each in self.columns]
         gaps = [at for at in range(left, right) if at not in headings]
         self.lines = [first]
+        self._refuse_second_table(first, gaps)
+        strays: dict[int, int] = {}
         for number in self._rows:
             cells = [self._cell(number, each.at) for each in self.columns]
-            if (
-                number <= last
-                or number in captions
-                or number in footnotes
-                or cells == header
-                or all(each == "" or each in DASHES for each in cells)
-            ):
+            if number <= last or number in footnotes or cells == header:
                 continue
+            if number in captions or all(each == "" or each in DASHES for each in cells):
+                start = next(at for at, each in enumerate(self._rows[number]) if each != "")
+                self._leave_out(number, start, f"row {number}")
+                continue
+            for at, each in enumerate(self._rows[number]):
+                if each != "" and at not in headings and not left < at < right:
+                    strays.setdefault(at, number)
             if {found[0] for each in cells if type(each) is str and (found := split_heading(each))} == {"if", "then"}:
                 self.faults[number, left] = "A second table starts here. Give it a sheet of its own."
                 break
@@ -170,11 +243,21 @@ class Sheet:
             self.lines.append(number)
             for column, cell in zip(self.columns, cells, strict=True):
                 column.cells.append(self._text(number, column.at, cell))
+        for at, number in sorted((strays | {at: last for at, found in headings.items() if not found}).items()):
+            self._leave_out(number, at, f"column {get_column_letter(at + 1)}")
         tests = [cell for each in self.columns if each.side == "if" for cell in each.cells[-1:] if cell]
-        if len(tests) == 1 and is_totals(tests):
+        if len(tests) == 1 and not self.is_own and not is_quoted(tests[0]) and is_totals(tests):
             cause = "This looks like a row of totals. Delete it or, if it is a case, put the word in quotes."
             self.faults[self.lines[-1], left] = cause
         self._drop_repeats()
+
+    def _refuse_second_table(self, header: int, gaps: list[int]) -> None:
+        """Tests that follow another table's results, and have results of their own."""
+        sides = "".join(each.side[0] for each in self.columns)
+        if found := re.search("it+(i)i*t", sides):
+            before, start = self.columns[found.start(1) - 1 : found.end(1)]
+            if not self.is_own or any(before.at < each < start.at for each in gaps):
+                self.faults[header, start.at] = "A second table starts here. Give it a sheet of its own."
 
     def _footnotes(self, header: int, left: int) -> list[int]:
         """The last rows, if a blank one sets them apart and each has only a sentence at the left. They set nothing."""
@@ -205,7 +288,7 @@ class Sheet:
 
     def _text(self, number: int, at: int, cell: Cell) -> str:
         try:
-            return cell if isinstance(cell, str) else cell_text(cell)
+            return cell if isinstance(cell, str) else Stored(cell_text(cell))
         except ValueError as fault:
             self.faults[number, at] = str(fault)
             return ""
@@ -224,9 +307,14 @@ class Sheet:
         self.columns = kept
 
 
-def cell_text(cell: Cell) -> str:
-    """A stored value as it would be typed. Raises ValueError for an error cell."""
-    return str(cell).lower() if isinstance(cell, bool) else str(_as_text(cell))
+def _address(number: int, at: int) -> str:
+    return f"{get_column_letter(at + 1)}{number}"
+
+
+def _bounded(sign: str, cell: str) -> str:
+    if not re.match(r"[-−+$€£]?[0-9]", cell) or cell.endswith("+"):
+        return cell
+    return Stored(f"{sign} {cell}") if isinstance(cell, Stored) else f"{sign} {cell}"
 
 
 def _setting(name: str, cell: Cell) -> object:

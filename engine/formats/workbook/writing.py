@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from copy import copy
 from dataclasses import replace
 from datetime import date
@@ -21,9 +22,9 @@ from engine.formats.files import ruleset_text
 from engine.formats.markup.writing import FORBIDDEN
 from engine.formats.ruleset.blocks import Block
 from engine.formats.ruleset.grids import GRID
-from engine.formats.workbook.cells import ColumnCells, verbatim
+from engine.formats.workbook.cells import ColumnCells, Stored, verbatim
 from engine.formats.workbook.layout import TEXT_MARK, ColumnTypes, scale_format, sheet_tables, without_rows
-from engine.formats.workbook.operands import is_plain_number
+from engine.formats.workbook.typed_tests import is_plain_number
 from engine.language.cells import BLANKS
 from engine.language.literals import quoted_text
 from engine.model import types
@@ -82,7 +83,7 @@ def _typed_tables(ruleset: RuleSet, schema: Schema | None) -> dict[int, tuple[De
     readers = column_types.readers(tables)
     spellings = {
         index: [
-            {text: reader.typed_text(text) for text in {row[at] for row in table.rows}}
+            {text: _spelling(reader, text) for text in {row[at] for row in table.rows}}
             for at, reader in enumerate(readers[index])
         ]
         for index, table in tables.items()
@@ -98,6 +99,19 @@ def _typed_tables(ruleset: RuleSet, schema: Schema | None) -> dict[int, tuple[De
                     spelled.update({text: verbatim(text) for text in spelled if text not in BLANKS})
                     is_settled = False
     return {index: (typed[index], readers[index]) for index in tables}
+
+
+def _spelling(reader: ColumnCells, text: str) -> str:
+    """One that needs no dialect, and of which an import assumes nothing."""
+    with suppress(ValueError):
+        if reader.type is not types.STRING and _is_stored(text) and reader.rule_text(Stored(text)) == text:
+            return text
+    typed = reader.typed_text(text)
+    return text if reader.assumption(typed) else typed
+
+
+def _is_stored(typed: str) -> bool:
+    return bool(is_plain_number(typed)) and len(typed) <= _MOST_DIGITS and not re.fullmatch(r"-[0.]+", typed)
 
 
 def _spelled(rows: Iterable[Row], spellings: Sequence[dict[str, str]]) -> Iterator[Row]:
@@ -117,7 +131,7 @@ def _refuse_unsayable(lines: list[str], rows: Iterable[Row]) -> None:
 
 def _stored(typed: str, is_text: bool) -> tuple[object, str]:
     """A cell's value and its number format."""
-    if not is_text and is_plain_number(typed) and len(typed) <= _MOST_DIGITS and not re.fullmatch(r"-[0.]+", typed):
+    if not is_text and _is_stored(typed):
         places = len(typed.partition(".")[2])
         return float(typed) if places else int(typed), scale_format(places) if places and typed[
             -1
@@ -192,8 +206,11 @@ class _Book:
         return sheet
 
     def _cell(self, sheet: Any, value: Any, look: str, number_format: str = "General") -> Any:
-        cell: Any = WriteOnlyCell(sheet, value)
         is_text = isinstance(value, str)
+        # Such text would be taken for the escape of a character.
+        cell: Any = WriteOnlyCell(
+            sheet, re.sub("_(?=x[0-9A-Fa-f]{4}_)", "_x005F_", value) if is_text and look != "code" else value
+        )
         if is_text:
             cell.data_type = "s"  # openpyxl would take =… for a formula, and #N/A for an error
         # With the prefix, it also stays text when someone edits it.

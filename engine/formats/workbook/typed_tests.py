@@ -1,0 +1,326 @@
+"""Takes apart an `if` cell as people type it: its lists, comparisons and ranges, with the values still as typed.
+
+What looks like a test is read as one, or raises ValueError, whose text is the cause.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import TypeAlias
+
+from engine.formats.workbook import phrases
+from engine.formats.workbook.phrases import AFTER, AND, BEFORE, BETWEEN, DASH, EXCEPT, NOT, OR, SIGN, TO, UNEQUAL
+from engine.language.cells import CellTest, Comparison, range_between
+from engine.language.literals import quoted
+from engine.language.tokens import QUOTED_NAME, QUOTED_TEXT
+from engine.model.syntax import BinaryOperator
+from engine.model.words import shortened
+
+Alternative: TypeAlias = tuple[Comparison[str], ...]
+
+_LONGEST_RANGE = 200  # each gap in it is tried
+_PLAIN = r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?"
+_QUOTED = rf"(?<!\w)(?:{QUOTED_TEXT}|{QUOTED_NAME}|[“„][^“”]*[”“]|['‘][^'’]*['’](?!\w))"
+_BRACKETS = r"(?P<close>[])}]|\[(?=\s*(?:[,;]|\Z)))|(?P<open>[\[({])"
+_GAP = rf"\s*(?:[;\n，、]|\|\|?|(?<=\s)(?:{OR}|(?i:nor))\s|(?<=\s){AND}\s+(?={UNEQUAL}|{NOT})|COMMA)\s*"
+_TEXT_GAPS = re.compile(rf"{_QUOTED}|{_BRACKETS}|(?P<gap>{_GAP.replace('COMMA', ',')})")
+_VALUE_GAPS = re.compile(
+    rf"{_QUOTED}|{_BRACKETS}|\s*{AFTER}(?=\s*(?:[,;\n]|\Z|{OR}))|{BEFORE}"
+    r"|(?<=[0-9])(?<![-/.][0-9]{2}[-/.][0-9]{4})(?<![0-9]{4}-[0-9]{2}-[0-9]{2}),(?=[0-9])"  # 4,90, but no dates
+    r"|(?i:[a-z]{3}\.? [0-9]{1,2}(?:st|nd|rd|th)?), (?=[0-9]{4}\b(?!-))"  # Jan 31, 2024
+    rf"|(?P<gap>{_GAP.replace('COMMA', ',')})"
+)
+_NEGATION = re.compile(rf"(?:(?P<sign>{UNEQUAL})|{EXCEPT}|(?P<word>{NOT}))\s*(?P<rest>\S.*)", re.DOTALL).fullmatch
+_MEMBERSHIP = re.compile(rf"(?:{phrases.IN}|(?i:(?:is )?in)(?=\s*[\[({{])|in(?= [A-Z0-9\"]))\s*(.+)", re.DOTALL)
+_COMPARED = re.compile(rf"(?:(?P<sign>{SIGN})|(?:(?i:is) )?(?P<words>{BEFORE}))\s*(?P<value>.+)").fullmatch
+_OPEN_ENDED = re.compile(rf"(?P<value>.+?)\s*(?P<words>{AFTER})").fullmatch
+_BRACKETED = re.compile(r"([\[(\]])\s*(.+?)\s*([\])\[])").fullmatch
+_BOUNDED = re.compile(rf"(?:(?P<between>{BETWEEN})|{phrases.FROM}(?= ))?\s*(?P<ends>.+?)(?i:,? \(?inclusive\)?)?")
+_JOINTS = re.compile(rf"(?=(?P<all>\s*(?:(?P<to>{TO})|(?P<dash>{DASH})|(?P<and>{AND})|\s)\s*))")
+_RUN_TOGETHER = re.compile(rf"{_PLAIN}(?:-{_PLAIN})?(?:,{_PLAIN}(?:-{_PLAIN})?)+").fullmatch
+_NAME = re.compile(r"[^\W\d][\w.]*").fullmatch
+_TURNED: dict[str, BinaryOperator] = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "=="}
+
+_CODE = r"(?!OK|SET|DUE|MET|YET|NEW)[A-Z]{2,3}"
+_AMOUNT = r"[-−+]?[$€£¥₹]?\s?[0-9](?:[0-9.,:' ]*[0-9])?"
+_UNIT = r"\s?(?:[%$€£°]|[^\W\d]{1,8}\b)?"
+_TWO_AMOUNTS = re.compile(rf"\D*?({_AMOUNT}){_UNIT}\s*(?:{DASH}|{TO}|{AND}|(?:do|till|til|tot|до) )\s*({_AMOUNT})\D*")
+_TWO_CODES = re.compile(rf"([A-Z]+)([0-9]*) ?(?:{DASH}|{TO}) ?([A-Z]+)([0-9]*)").fullmatch
+_BOUND_IN_TEXT = re.compile(
+    rf"(?!<[^<>]+>\Z|<>|==?\s*[^\W\d]){SIGN}|(?:{BEFORE}|{BETWEEN}|(?i:until|till|within|tot|od|do|powyżej|poniżej|över|fra|от|до))"
+    rf"\s*{_AMOUNT}|.*[0-9]{_UNIT}\s*{AFTER}{_UNIT}\Z|.*[0-9]\s*[<>≤≥]|.*[<>≤≥=]\s*{_AMOUNT}"
+    rf"|(?=[a-z]){BEFORE} [A-Z]\w+\Z|[\[(\]]{_AMOUNT}{_UNIT}\s*[,;]\s*{_AMOUNT}{_UNIT}[\])\[]"
+).match
+_TEST_IN_TEXT = re.compile(
+    rf"(?i:(?:does not |doesn't )?(?:starts? with|begins? with|ends? with|contains?)|like|matches)\s"
+    rf"|\*.|.+\*\Z|%\w|.*[^\W\d]%\Z|.*\w\.\.\w|(?:.*[\s(])?[\"“].*[\"”]"
+    rf"|.+\s(?:{UNEQUAL}|==?\s|{EXCEPT}\s|(?i:but not) )"
+    rf"|{_CODE}(?:\s*(?:/|\+|\s{AND}\s)\s*{_CODE})+\Z|{DASH}\Z|(?:any|all|is) "
+).match
+
+is_plain_number = re.compile(_PLAIN).fullmatch
+is_quoted = re.compile(_QUOTED).fullmatch
+
+
+def shown(text: str) -> str:
+    return quoted(shortened(text, 60))
+
+
+def two_readings(text: str, first: str, second: str) -> ValueError:
+    return ValueError(f"{shown(text)} can be read in two ways. Write {first}, or {second}.")
+
+
+def rule_text_of(test: CellTest[str]) -> str:
+    def spelled(alternative: Alternative) -> str:
+        (symbol, value), *upper = alternative
+        if not upper:
+            return value if symbol == "==" else f"{symbol} {value}"
+        return f"{'[' if symbol == '>=' else '('}{value}..{upper[0].operand}{']' if upper[0].symbol == '<=' else ')'}"
+
+    text = ", ".join(map(spelled, test.alternatives))
+    return f"not({text})" if test.is_negated else text
+
+
+@dataclass(frozen=True, slots=True)
+class ValueTests:
+    """The tests of a column of numbers, dates, times, truths or an enum's values.
+
+    `is_value` knows the column's literals, and `is_name` the members. `is_list` decides on the likes of `4,90`.
+    """
+
+    is_value: Callable[[str], object]
+    is_name: Callable[[str], object]
+    is_list: Callable[[str], bool] = lambda _: True
+    subject: str = "x"
+
+    def read(self, text: str) -> CellTest[str]:
+        pieces, is_negated = _listed(text, _VALUE_GAPS, self._is_whole)
+        found = [each for piece in pieces for each in self._alternatives(piece)]
+        if pieces[1:] and re.match(UNEQUAL, text) and any(each[0].symbol != "==" for each in found):
+            raise two_readings(text, "not(…) around all that is ruled out", "a row for each test")
+        return CellTest(tuple(found), is_negated)
+
+    def _is_whole(self, text: str) -> bool:
+        """Whether it is one alternative, though it starts like a negation or a list in brackets."""
+        if self.is_value(text) or self._interval(text) or self._pair(text) or (text[0] != "<" and self._bound(text)):
+            return True
+        return text[0] in "[(" and len(_split(text[1:-1], _VALUE_GAPS)) == 1
+
+    def _pair(self, text: str) -> tuple[str, str] | None:
+        """Two values in brackets. A comma without a space parts them only if nothing else does."""
+        inner = found[2][:_LONGEST_RANGE] if (found := _BRACKETED(text)) and ".." not in text else ""
+        for gap in (r"\s*;\s*", r"\s*,\s+", ","):
+            pairs = [(inner[: each.start()], inner[each.end() :]) for each in re.finditer(gap, inner)]
+            if pairs := [each for each in pairs if all(each) and all(map(self._is_operand, each))]:
+                if pairs[1:]:
+                    raise ValueError(f"{shown(text)} can be read in several ways. Write a range like [1.5..10).")
+                return pairs[0]
+        return None
+
+    def _alternatives(self, text: str) -> Iterator[Alternative]:
+        if _RUN_TOGETHER(text) and self.is_value("0") and self._is_run_together(text):
+            yield from map(self._alternative, text.split(","))
+        else:
+            yield self._alternative(text)
+
+    def _is_run_together(self, text: str) -> bool:
+        ranges = [each[0:2] for each in re.findall(rf"({_PLAIN})-({_PLAIN})", text)]
+        if any(Decimal(low) > Decimal(high) for low, high in ranges):
+            return False
+        is_one = self.is_value(text) or self._range(text)
+        return not is_one or ("." not in text and self.is_list(text))
+
+    def _alternative(self, text: str) -> Alternative:
+        if text[0] + text[-1] in ("[]", "()") and (pair := self._pair(text)):
+            low, high = pair
+            raise two_readings(text, f"[{low}..{high}] for a range with its ends", f"{low}, {high} for these two")
+        if self.is_value(text):
+            return (Comparison("==", text),)
+        if found := self._interval(text) or self._about_subject(text) or self._range(text):
+            return found
+        return (self._bound(text) or Comparison("==", text),)
+
+    def _is_operand(self, text: str) -> bool:
+        return bool(self.is_value(text) or self.is_name(text))
+
+    def _bound(self, text: str) -> Comparison[str] | None:
+        found = _COMPARED(text)
+        if found and (found["sign"] or self._is_operand(found["value"])):
+            return Comparison(phrases.comparison_of(found["sign"] or found["words"]), found["value"])
+        if (found := _OPEN_ENDED(text)) and self._is_operand(found["value"]):
+            return Comparison(phrases.comparison_of(found["words"]), found["value"])
+        return None
+
+    def _interval(self, text: str) -> Alternative | None:
+        """Two values in round or in square brackets may also be a list, so only a mixed pair may have a comma."""
+        if not (found := _BRACKETED(text)):
+            return None
+        opener, inner, closer = found.groups()
+        low, dots, high = map(str.strip, inner.partition(".."))
+        if dots and low and high and high[0] != ".":
+            return range_between(opener, *_with_shared_percent(low, high), closer)
+        if opener + closer not in ("[]", "()") and (pair := self._pair(text)):
+            return range_between(opener, *_with_shared_percent(*pair), closer)
+        ends = self._ends(inner) if opener + closer != "()" else None
+        return ends and range_between(opener, ends[0].operand, ends[1].operand, closer)
+
+    def _about_subject(self, text: str) -> Alternative | None:
+        """Such as `Age > 18`, or `18 <= x < 65`."""
+        subject = rf"(?i:x|\?|{re.escape(self.subject)})"
+        found = re.fullmatch(rf"(?:(.+?)\s*({SIGN})\s*)?{subject}(?:\s*({SIGN})\s*(.+))?", text)
+        if not found or not (found[1] or found[3]):
+            return None
+        bounds = [Comparison(_TURNED[phrases.comparison_of(found[2])], found[1])] if found[1] else []
+        bounds += [Comparison(phrases.comparison_of(found[3]), found[4])] if found[3] else []
+        return _lower_first(*bounds) if bounds[1:] else tuple(bounds)
+
+    def _range(self, text: str) -> Alternative | None:
+        found = _BOUNDED.fullmatch(text)
+        return self._ends(found["ends"], is_between=bool(found["between"])) if found else None
+
+    def _ends(self, text: str, *, is_between: bool = False) -> Alternative | None:
+        """Every gap is tried, as a dash or a space may also be part of a value."""
+        readings = set()
+        for joint in _JOINTS.finditer(text[:_LONGEST_RANGE]):
+            left, right = text[: joint.start()].strip(), text[joint.end("all") :]
+            if not left or not right:
+                continue
+            low, high = self._bound(left), self._bound(right)
+            ends = low.operand if low else left, high.operand if high else right
+            if joint["dash"] and not high and not all(map(self.is_value, ends)):
+                if not low and all(self.is_value(each) or _NAME(each) for each in ends) and not _NAME(text):
+                    raise two_readings(text, f"[{left}..{right}] for a range", f"= {text} for a subtraction")
+                continue
+            is_joined = joint["to"] or joint["dash"] or (joint["and"] and is_between)
+            if (low and high and joint["and"]) or ((is_joined or (low and high)) and all(map(self._is_operand, ends))):
+                first, second = _with_shared_percent(*ends)
+                bounds = (
+                    Comparison(low.symbol if low else ">=", first),
+                    Comparison(high.symbol if high else "<=", second),
+                )
+                readings.add(_lower_first(*bounds))
+        readings.discard(None)
+        return readings.pop() if len(readings) == 1 else None
+
+
+def _with_shared_percent(low: str, high: str) -> tuple[str, str]:
+    """60-75% starts at 60%."""
+    if "%" in (low[-1], high[-1]):
+        low, high = (f"{each}%" if re.fullmatch(r"[-−+]?[0-9.,]+", each) else each for each in (low, high))
+    return low, high
+
+
+def _lower_first(first: Comparison[str], second: Comparison[str]) -> Alternative | None:
+    return {"><": (first, second), "<>": (second, first)}.get(first.symbol[0] + second.symbol[0])
+
+
+def text_test(text: str) -> CellTest[str]:
+    """The test of a column of text, where only what is in quotes can be compared."""
+    pieces, is_negated = _listed(text, _TEXT_GAPS, _is_one_text)
+    negation = _NEGATION(text)
+    if negation and negation["word"] and is_negated and not _is_sure(negation["word"], negation["rest"], pieces[0]):
+        raise two_readings(text, f"{shown(text)} in quotes for that text", f"not({negation['rest']}) for all but that")
+    if (
+        len(pieces) == 2
+        and re.search(rf"\s{OR}\s", text)
+        and any(" " in each and not is_quoted(each) for each in pieces)
+    ):
+        raise two_readings(text, f"{shown(text)} in quotes for that text", f"{', '.join(pieces)} for either")
+    if is_negated and any(not is_quoted(each) and re.search(r"\s(?i:and|und|et|&)\s", each) for each in pieces):
+        raise two_readings(text, "commas between the values", "quotes around one that has and in it")
+    return CellTest(tuple(map(_text_alternative, pieces)), is_negated)
+
+
+def _is_one_text(text: str) -> bool:
+    """`(none)` and `[deleted]` are labels, and `(10, 20)` is no list."""
+    if text[0] in "[(]" and has_bounds(text):
+        return True
+    return text[0] in "[(" and len(_split(text[1:-1], _TEXT_GAPS)) == 1 and not is_quoted(text[1:-1].strip())
+
+
+def _is_sure(word: str, rest: str, first: str) -> bool:
+    """`not Germany` and `Not EU` rule a value out, but `Not started` may be one."""
+    if rest[0] in "[({" or is_quoted(first) or re.fullmatch(rf"{_CODE}|[A-Z]*[0-9]+|null|NULL", first):
+        return True
+    return (word.islower() and first[0].isupper()) or (word.isupper() and not first.isupper())
+
+
+def _text_alternative(text: str) -> Alternative:
+    if (
+        (found := _COMPARED(text))
+        and found["sign"]
+        and (found["value"][0] == '"' or found["sign"][-1] == "=" == text[0])
+    ):
+        return (Comparison(phrases.comparison_of(found["sign"]), found["value"]),)
+    if (found := _BRACKETED(text)) and (ends := re.fullmatch(rf"({QUOTED_TEXT})\s*\.\.\s*({QUOTED_TEXT})", found[2])):
+        return range_between(found[1], ends[1], ends[2], found[3])
+    if not is_quoted(text) and not re.match(rf"{QUOTED_TEXT}\s*\+", text):
+        as_text = f"If it is text, put it in quotes: {shown(text)}."
+        if has_bounds(text):
+            raise ValueError(f"{shown(text)} looks like a comparison or a range, but this column holds text. {as_text}")
+        if _TEST_IN_TEXT(text) or phrases.is_any(text) or _is_range_of_codes(text):
+            raise ValueError(f"{shown(text)} looks like a test. List its values with commas, or use not(…). {as_text}")
+        if any(each(text.strip("()<>[]")) for each in (phrases.is_otherwise, phrases.is_other, phrases.is_absent)):
+            raise two_readings(text, f"{shown(text)} in quotes for that text", 'nothing for any value, null or ""')
+    return (Comparison("==", text),)
+
+
+def has_bounds(text: str) -> bool:
+    """Whether it looks like a comparison or a range of amounts, in whatever unit. 02134-1234 and A-1 do not."""
+    if len(text) > _LONGEST_RANGE:
+        return False
+    if _BOUND_IN_TEXT(text):
+        return True
+    if not (found := _TWO_AMOUNTS.fullmatch(text)) or re.match(r"[^\W\d]+[-0-9]|0[0-9]+-", text):
+        return bool(re.fullmatch(r"(0[0-9]+)-([0-9]+)", text)) and len({*map(len, text.split("-"))}) == 1
+    low, high = (int(re.sub(r"\D", "", each)) for each in found.groups())
+    return low < high or not re.fullmatch(r"[^.,:%]*[0-9]-[0-9][^.,:%]*", text)
+
+
+def _is_range_of_codes(text: str) -> bool:
+    """Such as A-F, or AB10-AB16."""
+    if not (found := _TWO_CODES(text)):
+        return False
+    first, low, second, high = found.groups()
+    return first == second if low and high else not low and not high and len(first + second) == 2 and first < second
+
+
+def _listed(text: str, gaps: re.Pattern[str], is_whole: Callable[[str], bool]) -> tuple[list[str], bool]:
+    """The alternatives, and whether they are ruled out. `not a, b` rules out both, and so does `<> a, <> b`."""
+    if len(outer := _split(text, gaps)) > 1 and is_whole(text) and not any(map(is_whole, outer)):
+        return [text], False
+    pieces, is_negated = [], False
+    for piece in outer or [text]:
+        negation = None if is_whole(piece) else _NEGATION(piece)
+        if negation and pieces and not is_negated:
+            raise ValueError(f"{shown(text)} both allows values and rules them out. Give each a row of its own.")
+        is_negated |= bool(negation)
+        membership = _MEMBERSHIP.fullmatch(rest := negation["rest"] if negation else piece)
+        rest = membership[1] if membership else rest
+        is_listed = (membership or negation) and rest[0] + rest[-1] in ("()", "{}")
+        if (membership or piece.lower().startswith("not in")) and ".." in rest and not _split(rest[1:-1], gaps)[1:]:
+            is_listed = False  # in (1..5)
+        inner = _split(rest[1:-1], gaps) if _is_enclosed(rest) and (is_listed or not is_whole(rest)) else []
+        pieces += inner if inner and (is_listed or inner[1:] or rest[0] == "{" or is_quoted(inner[0])) else [rest]
+    if any(_NEGATION(each) and not is_whole(each) for each in pieces):
+        raise ValueError(f"{shown(text)} has a not within its list. If that is part of a text, put it in quotes.")
+    return pieces, is_negated
+
+
+def _is_enclosed(text: str) -> bool:
+    return text[0] + text[-1] in ("()", "[]", "{}") and len(_split(f"{text[:-1]},{text[-1]}", _TEXT_GAPS)) == 1
+
+
+def _split(text: str, gaps: re.Pattern[str]) -> list[str]:
+    """At the gaps that are outside quotes and brackets."""
+    pieces, start, depth = [], 0, 0
+    for found in gaps.finditer(text):
+        is_outward = found[0] == "]" and not text[start : found.start()].strip()  # as in ]1;5]
+        depth = max(depth + (1 if found["open"] or is_outward else -bool(found["close"])), 0)
+        if found["gap"] and not depth:
+            pieces.append(text[start : found.start()])
+            start = found.end()
+    return [piece for each in (*pieces, text[start:]) if (piece := each.strip())]
