@@ -194,8 +194,8 @@ class ColumnCells:
             case (((">" | ">=", low),), (("<" | "<=", high),)) | ((("<" | "<=", high),), ((">" | ">=", low),)):
                 if _is_lower(low, high):
                     raise ValueError(f"Every value passes one of {shown(typed)}. For between, write [{low}..{high}].")
-        for low, high in (each for each in test.alternatives if len(each) == 2):
-            if _is_lower(high.operand, low.operand) and ".." not in typed:
+        for start, end in (each for each in test.alternatives if len(each) == 2):
+            if _is_lower(end.operand, start.operand) and ".." not in typed:
                 raise ValueError(f"No value lies in {shown(typed)}. Write its lower end first.")
 
     def _value(self, text: str, is_compared: bool) -> str:

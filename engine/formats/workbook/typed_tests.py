@@ -292,7 +292,7 @@ def _listed(text: str, gaps: re.Pattern[str], is_whole: Callable[[str], bool]) -
     """The alternatives, and whether they are ruled out. `not a, b` rules out both, and so does `<> a, <> b`."""
     if len(outer := _split(text, gaps)) > 1 and is_whole(text) and not any(map(is_whole, outer)):
         return [text], False
-    pieces, is_negated = [], False
+    pieces, is_negated = list[str](), False
     for piece in outer or [text]:
         negation = None if is_whole(piece) else _NEGATION(piece)
         if negation and pieces and not is_negated:
