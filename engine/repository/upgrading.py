@@ -17,7 +17,9 @@ from engine.library.zones import HOST
 from engine.model.documents import Document, RuleSet
 from engine.model.types import WHOLE_NUMBERS, FactType, Schema, without_null
 
-_CLOCK = re.compile(r"DateTime\s*\.\s*(?:Now|Today)\b")
+# Parsing reads the clock too: "17:00" is that time today.
+_CLOCK = re.compile(r"DateTime[`\s]*\.[`\s]*(?:Now|Today|(?:Try)?Parse)|ToDateTime", re.IGNORECASE)
+_TEXT = re.compile(r'"[^"]*"')
 
 
 def format_1_settings(ruleset: RuleSet, schema: Schema | None) -> dict[str, Any]:
@@ -31,7 +33,9 @@ def _may_differ(ruleset: RuleSet, schema: Schema | None) -> bool:
     checked = check(replace(ruleset, arithmetic="wf"), schema)
     if checked.errors:  # the rules may need a host's types, and nothing is known until it gives them
         return True
-    if any(each.code == "text-order" for each in checked.diagnostics):  # which would now be an error
+    if check(ruleset, schema).errors:  # also in a rule that is off, or a term that none uses
+        return True
+    if any("/" in _TEXT.sub("", text) for each in ruleset.scenarios for text in each.expectations):
         return True
     types = (checked.root, *checked.scope.named_types)
     is_open = any(isinstance(each, FactType) and each.is_open and each.members for each in types)

@@ -15,6 +15,7 @@ from engine.debugging.inspection import actions_in
 from engine.debugging.trace_files import read_trace
 from engine.formats.files import read_bytes
 from tests.repository.stock import edit
+from tests.support import document, rule
 
 STORED = Path(__file__).with_name("format-1-arithmetic") / "repository.db"
 TOTALS = {"Wraps": -2044967296, "Rise": 314, "Worded": -2044967296, "Table": 3, "Policy": 214, "Plain": 2250}
@@ -90,3 +91,31 @@ def test_a_trace_of_a_wrap_still_opens():
     rules = engine.load(STORED.with_name("wraps.ruleset"))
     timeline = read_trace(STORED.with_name("wraps.trace"), rules.checked)
     assert [(each.exact, each.result) for each in actions_in(timeline, 1)[0].wraps] == [(2250000000, -2044967296)]
+
+
+def saved_in_format_1(path, body):
+    facts = "fact this\n    A: int = 7\n    B: int = 2\n    Total: decimal = 0\n    Due: datetime?\n"
+    engine.Repository(path).add(document(facts + body))
+    with closing(sqlite3.connect(path)) as connection, connection:
+        connection.execute("UPDATE rule_revisions SET is_format_1 = 1")
+    return engine.Repository(path)
+
+
+@pytest.mark.parametrize(
+    "item",
+    [
+        'rule "Off"\n    inactive\n    if true\n    then Total = A / B',
+        "term [unused] = Total * (A / B)",
+        'scenario "Halved"\n    given {}\n    expect Total == A / B',
+    ],
+)
+def test_a_quotient_that_no_run_reaches_stops_neither_running_nor_publishing(tmp_path, item):
+    repository = saved_in_format_1(tmp_path / "old.db", rule("true", "Total = 3") + item)
+    repository.publish("Test@1.0")
+    assert repository.load("Test@1.0").run({}).facts["Total"] == 3
+
+
+@pytest.mark.parametrize("clock", ["datetime.Now", "`DateTime`.`Today`", 'DateTime.Parse("17:00")'])
+def test_every_way_to_read_the_clock_keeps_the_machines(tmp_path, clock):
+    repository = saved_in_format_1(tmp_path / "old.db", rule("true", f"Due = {clock}"))
+    assert repository.load("Test@1.0").checked.ruleset.timezone == "host"
