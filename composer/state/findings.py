@@ -37,6 +37,11 @@ class Findings(QObject):
         self.job.busy_changed.connect(self.changed)
         checks.changed.connect(self._follow)
 
+    @property
+    def is_searching(self) -> bool:
+        """The search is under way, or about to start."""
+        return self.job.is_busy or self._pause.isActive()
+
     def start(self) -> None:
         self._pause.stop()
         if checked := self._checked:

@@ -72,9 +72,11 @@ def _check_words(checks: Checks, findings: Findings) -> str:
         return "✕ The rules could not be checked" if checks.has_failed else "Checking…"
     counts: Counter[str] = Counter(each.severity for each in checks.diagnostics)
     counts.update("finding" for _ in (findings.report.findings if findings.report else ()))
-    reservation = "not fully checked" if findings.is_cancelled else findings.report and findings.report.reservation
-    found = ", ".join(counted(count, severity) for severity, count in sorted(counts.items()))
-    return found or (reservation or "no problems").capitalize()
+    if counts:
+        return ", ".join(counted(count, severity) for severity, count in sorted(counts.items()))
+    if findings.report and findings.is_fresh and not findings.is_cancelled:
+        return (findings.report.reservation or "no problems").capitalize()
+    return "No errors so far" if findings.is_searching else "Not fully checked"
 
 
 def _file_words(document: OpenDocument) -> str:

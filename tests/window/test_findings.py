@@ -166,3 +166,13 @@ def test_versions_that_differ_only_in_their_schema_are_not_called_the_same(analy
 
     with working(analyst, look):
         analyst.click("Publish…")
+
+
+def test_no_problems_is_said_only_once_the_search_has_answered(orders, monkeypatch):
+    orders.fill("If", "Quantity > 0")
+    assert (problems(orders), orders.reads("State of the rules")) == ([], "No problems")
+    monkeypatch.setattr("composer.state.findings.PAUSE_MS", 10**7)
+    orders.fill("If", "Quantity >= 0")
+    assert orders.reads("State of the rules") == "No errors so far"
+    orders.window.context.findings.cancel()
+    assert orders.reads("State of the rules") == "Not fully checked"

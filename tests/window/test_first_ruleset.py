@@ -52,7 +52,7 @@ def test_from_a_csv_sample_to_an_exported_ruleset_with_a_term_a_rule_and_a_table
     analyst.type("EU\t0\t-\t7.50\n")
     analyst.settle()
     assert analyst.column(RULES, 3) == ["if the order is large then set Discount to 0.05", "2 rows, first match"]
-    assert analyst.reads("State of the rules") == "No problems"
+    assert analyst.reads("State of the rules") == "No errors so far"
 
     analyst.press("F5")
     shown = {name: value.split()[0] for name, value in analyst.rows("Facts at this step")}

@@ -95,7 +95,7 @@ def test_a_setting_on_an_undeclared_fact_leaves_the_other_facts_known(analyst):
     analyst.open_text("a.ruleset", 'ruleset "R"\n  mode inference\nrule "r"\n  if A.N > 1\n  then B.M = 2\n')
     open_menu(analyst, "N")
     analyst.pick("Read once and keep")
-    assert analyst.reads("State of the rules") == "No problems"
+    assert analyst.reads("State of the rules") == "No errors so far"
     assert analyst.column(TYPES, 0)[2:6] == ["A ⋯", "N ≈ decimal, kept", "B ⋯", "M ≈ decimal"]
 
 
@@ -106,7 +106,7 @@ def test_a_fact_type_and_its_members_are_added_and_removed(loans):
         loans.command("add member")
     assert "Staff decimal" in loans.column(TYPES, 0)
     loans.fill("If", "Branch.Limit > Branch.Staff")
-    assert loans.reads("State of the rules") == "No problems"
+    assert loans.reads("State of the rules") == "No errors so far"
     for name, fault in (("Staff", "Staff"), ("Branch", "no fact named Branch")):
         open_menu(loans, name)
         with loans.answering("Delete it anyway") as said:
@@ -143,4 +143,4 @@ def test_a_check_that_raises_does_not_stay_at_checking(loans, qtbot, monkeypatch
         loans.until(lambda: bool(raised))
     assert loans.reads("State of the rules") == "✕ The rules could not be checked"
     loans.press("Ctrl+Z")
-    assert loans.reads("State of the rules") == "No problems"
+    assert loans.reads("State of the rules") == "No errors so far"

@@ -21,7 +21,7 @@ def card(analyst, number):
 
 
 def test_stepping_through_the_loan_sample(loans):
-    assert loans.reads("State of the rules") == "No problems"
+    assert loans.reads("State of the rules") == "No errors so far"
     loans.click("Step")
     assert loans.rows("Agenda") == [
         ("▸ Drop settled debts priority 30", "for Debt 1"),

@@ -51,7 +51,7 @@ def test_open_edit_reprioritise_step_and_export(analyst, tmp_path):
 )
 def test_a_sample_is_clean_runs_and_exports(analyst, tmp_path, sample, expected):
     analyst.click(f"Sample: {sample}")
-    assert analyst.reads("State of the rules") == "No problems"
+    assert analyst.reads("State of the rules") == "No errors so far"
     assert analyst.document.file is None
     analyst.press("F5")
     assert expected in [(name, value.partition(" was ")[0]) for name, value in analyst.rows("Facts at this step")]

@@ -157,7 +157,7 @@ def test_copied_rules_bring_the_terms_that_they_need(analyst):
     assert "another meaning to [limit]" in said[0]
     terms = {each.name: each.body.text for each in analyst.workspace.ruleset.terms}
     assert terms == {"limit": "7", "large": "X > [limit]", "add {n}": "X = X + n", "spare": "2"}
-    assert analyst.reads("State of the rules") == "No problems"
+    assert analyst.reads("State of the rules") == "No errors so far"
 
 
 def test_rules_from_an_xml_file_are_copied_as_text(analyst):
@@ -209,7 +209,7 @@ def test_copied_rules_bring_the_members_that_are_lacking(analyst, target, facts)
     ruleset = analyst.workspace.ruleset
     assert {each.name: [f"{m.path[0]}: {m.type.name}" for m in each.members] for each in ruleset.facts} == facts
     assert [each.name for each in ruleset.enums] == ["Tier"] * bool(facts)
-    assert not facts or analyst.reads("State of the rules") == "No problems"
+    assert not facts or analyst.reads("State of the rules") == "No errors so far"
     analyst.press("Ctrl+Z")
     assert not analyst.document.is_modified
 

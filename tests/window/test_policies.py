@@ -22,7 +22,7 @@ VOCABULARY = """<brl xmlns="http://schemas.microsoft.com/businessruleslanguage/2
 
 
 def test_stepping_through_the_sample_policy_marks_the_changed_nodes(returns):
-    assert returns.reads("State of the rules") == "No problems"
+    assert returns.reads("State of the rules") == "No errors so far"
     returns.click("Step")
     assert returns.rows("Agenda")[0] == ("▸ Refund sealed items priority 20", "for Return, Item[1]")
     assert returns.marked_xml() == []
@@ -123,7 +123,7 @@ def test_what_brl_cannot_say_is_flagged_and_saved_only_as_a_ruleset(analyst, tmp
 
 def test_what_wf_cannot_say_is_flagged_as_it_is_typed(analyst):
     analyst.open_text("a.ruleset", 'ruleset "R"\n  target rules\nfact this\n  Ns: list of int\nrule "r"\n  if true\n')
-    assert analyst.reads("State of the rules") == "No problems"
+    assert analyst.reads("State of the rules") == "No errors so far"
     analyst.fill("If", "any(n in Ns where n > 1)")
     analyst.press("Ctrl+8")
     ((kind, place, message, *_),) = analyst.rows("Problems")

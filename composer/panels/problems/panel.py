@@ -45,9 +45,8 @@ class ProblemsPanel(Table):
         found, findings = self._checks.diagnostics, self._findings
         has_errors = any(each.severity == "error" for each in found)
         further = [*finding_rows(findings, has_errors=has_errors, can_edit=not self._workspace.document.is_read_only)]
-        self.empty_text = (
-            "No problems. Mistakes in the rules are listed here as you type." if self._checks.checked else ""
-        )
+        verdict = "No problems. " if findings.is_fresh else ""
+        self.empty_text = f"{verdict}Mistakes in the rules are listed here as you type." if self._checks.checked else ""
         self.rows.show(
             len(found) + len(further), lambda at: _row(found[at]) if at < len(found) else further[at - len(found)]
         )
