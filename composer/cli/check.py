@@ -62,4 +62,7 @@ def _lines(checked: Checked, report: Report) -> Iterator[str]:
         yield f"  {each.code}: {where}{each.message}"
         if each.example is not None:
             yield f"      Example: {json_text(each.example)}"
-    yield from (f"  {each}" for each in (*report.doubts, *report.assumed))
+    if checked.errors and report.doubts:
+        yield "  Most checks wait until the errors are mended."
+    else:
+        yield from (f"  {each}" for each in (*report.doubts, *report.assumed))

@@ -30,7 +30,9 @@ from engine.debugging.words import path_words
 from engine.facts.access import ABSENT
 from engine.facts.json_reading import parse_facts
 from engine.language.checking import Checked, check
+from engine.language.conversions import is_unsettled
 from engine.language.parsing import parse_actions
+from engine.library.zones import in_zone
 from engine.model.documents import Rule
 from engine.model.errors import RuleError
 from engine.model.pacing import paced
@@ -40,6 +42,8 @@ from engine.model.types import (
     DOUBLE,
     FLOAT,
     NO_DEFAULT,
+    OBJECT,
+    UNKNOWN,
     EnumType,
     FactMember,
     ListType,
@@ -83,7 +87,9 @@ def _of_documents(old: Sequence[Checked], new: Sequence[Checked], callees: Seque
     if not len(old) == len(new) == len(pairs):
         yield undecided("not every ruleset has a namesake")
     for before, after in pairs:
-        found = _of_rulesets(before, after, callees)
+        # Where the zones differ nothing is proved of times, and each version runs the examples in its own.
+        zone = after.ruleset.timezone if after.ruleset.timezone == before.ruleset.timezone else ""
+        found = in_zone(zone, _of_rulesets)(before, after, callees)
         words = f"“{after.ruleset.name}”: {found.words}" if len(new) > 1 else found.words
         yield found if found.verdict == "same" else replace(found, words=words, ruleset=after.ruleset.name)
 
@@ -113,7 +119,7 @@ def _of_conditions(old: Checked, new: Checked, whole: _Comparison) -> Iterator[B
     for name in filter(named[0].__contains__, named[1]):
         sides = [(checked, each[name]) for checked, each in zip((old, new), named, strict=True)]
         trees = {whole.shapes((checked.conditions[at], checked.slots.get(("condition", at)))) for checked, at in sides}
-        if len(trees) > 1 or whole.settings:
+        if len(trees) > 1 or changed_settings(old, new):
             found = _Comparison(_halting_if(*sides[0]), _halting_if(*sides[1]), ({}, {})).verdict()
             is_different = found.verdict == "different"
             yield replace(found, words=f"The condition “{name}” can give another answer.") if is_different else found
@@ -321,9 +327,15 @@ class _Comparison:
 
 def _bearing_settings(old: Checked, new: Checked) -> list[str]:
     found = changed_settings(old, new)
-    if "timezone" in found and not any(DATETIME in types_used(each) or [*names_run_by(each)] for each in (old, new)):
+    if "timezone" in found and not any(map(_may_read_times, (old, new))):
         found.remove("timezone")
     return found
+
+
+def _may_read_times(checked: Checked) -> bool:
+    """A value whose type nothing settles may be a time too."""
+    types = types_used(checked) - {checked.root}
+    return bool(types & {DATETIME, OBJECT, UNKNOWN} or any(map(is_unsettled, types)) or [*names_run_by(checked)])
 
 
 def _assumption_words(subjects: Collection[Hashable]) -> Iterator[str]:

@@ -17,6 +17,7 @@ from engine.analysis.solving.world import SHORT_LIST, World
 from engine.analysis.wording import changes_words
 from engine.facts.json_writing import json_text
 from engine.language.checking import Checked
+from engine.library.zones import in_zone
 from engine.model.documents import Scenario
 from engine.model.errors import CheckError, RuleError
 from engine.model.pacing import paced
@@ -38,7 +39,7 @@ class Proposal:
 
 def propose_facts(checked: Checked, index: int, facts: Facts) -> Proposal:
     """The given facts, changed a little so that the rule at that index fires."""
-    return watched(partial(_facts_for, checked, index, facts))
+    return watched(partial(in_zone(checked.ruleset.timezone, _facts_for), checked, index, facts))
 
 
 def _facts_for(checked: Checked, index: int, facts: Facts) -> Proposal:
@@ -82,7 +83,7 @@ class Proposed:
 
 def propose_scenarios(bench: Bench, existing: tuple[Scenario, ...]) -> Proposed:
     """Each expects what the rules do now, which its author has yet to confirm."""
-    return watched(partial(_scenarios_for, bench, existing))
+    return watched(partial(in_zone(bench.checked.ruleset.timezone, _scenarios_for), bench, existing))
 
 
 def _scenarios_for(bench: Bench, existing: tuple[Scenario, ...]) -> Proposed:

@@ -84,17 +84,19 @@ class Runner:
             result, summary = self.result(facts)
             shown = {"facts": rules.plain(result.facts)}
             value = self._formed(summary | shown if self.conditions else shown | summary, entry)
-        return Outcome(entry[0], "fine", value, "", "", result.warnings, _changed(documents) if documents else b"")
+        # A wrap spoils one result, which must be named. Inference warns of kinds of fact, and once is enough.
+        place = "" if self.feed.is_inference or not result.warnings else f"{entry[1].place}: "
+        warnings = tuple(place + each for each in result.warnings)
+        return Outcome(entry[0], "fine", value, "", "", warnings, _changed(documents) if documents else b"")
 
     def result(self, facts: Any) -> tuple[Result, dict[str, Any]]:
         """With what a JSON line says beside the facts."""
         rules = self.feed.rules
-        if self._asked:
-            return Result(facts, False), {"condition": self._asked, "result": rules.condition(self._asked, facts)}
         if self.conditions:
-            return Result(facts, False), {
-                "conditions": {name: rules.condition(name, facts) for name in self.conditions}
-            }
+            warnings: list[str] = []
+            found = {name: rules.condition(name, facts, warnings) for name in self.conditions}
+            summary = {"condition": self._asked, "result": found[self._asked]} if self._asked else {"conditions": found}
+            return Result(facts, False, warnings=tuple(warnings)), summary
         if self.trace_file:
             from engine.debugging.trace_files import save_trace
 

@@ -46,9 +46,9 @@ def compile_rules(
     return define(code, checked, "facts, observer, cancel", start + body)
 
 
-def compile_condition(checked: Checked, index: int, condition: Typed) -> Program:
+def compile_condition(checked: Checked, index: int, condition: Typed, wraps: WrapLog | None = None) -> Program:
     """Its program takes the facts and gives true or false."""
-    code, use = Code(), MemberUse([condition])
+    code, use = Code(wraps), MemberUse([condition])
     start = _admitting(code, Admission(checked.root, {each.member for each in use.read}))
     expressions = ExpressionWriter(code, checked.scope.schema)
     expressions.begin(checked.ruleset.conditions[index], "if", condition)

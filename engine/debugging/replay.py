@@ -24,6 +24,7 @@ from engine.facts.xml.documents import XmlDocument
 from engine.language import typed
 from engine.language.checking import Checked
 from engine.language.typed import Typed, every_node, member_path
+from engine.library.zones import keep_in_zone
 from engine.model.documents import ROOT, NamedCondition, Rule
 from engine.model.errors import RunError
 from engine.model.types import BOOL, UNKNOWN, FactType, ListType, MapType, Type
@@ -84,6 +85,7 @@ class Replay(Listener):
         self.searched: dict[Type, list[str]] = {}  # the facts that aggregates over working memory found
         self._expression: Expression
         self._root_fact: Any = None
+        keep_in_zone(timeline.checked.ruleset.timezone, self, "evaluate")
 
     def evaluate(self, expression: Expression, slots: Labels) -> Any:
         """Raises RuleError as a run would. Afterwards `samples` has what its probes took."""

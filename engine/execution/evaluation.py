@@ -9,7 +9,7 @@ from typing import Any
 from engine.execution.loading import rules_for
 from engine.language import advice
 from engine.language.checking import Branch, Checked, CheckedRule
-from engine.language.doubts import doubts
+from engine.language.doubts import WARNINGS, doubts
 from engine.language.fact_rules import FactRuleChecker
 from engine.language.parsing import parse_condition
 from engine.language.typed import Constant, Invoke, Refusal, Typed, Variable
@@ -67,7 +67,7 @@ def checked_value(checked: Checked, rule: Rule, is_condition: bool) -> tuple[Typ
         if value.type is VOID:
             raise Refusal(node, "type", advice.for_conversion(value, BOOL))
         for doubt in doubts(checked.scope, (value,)):
-            if doubt.code != "host-needed":
+            if doubt.code not in WARNINGS:
                 raise Refusal(doubt.node, doubt.code, doubt.message)
     except Refusal as refusal:
         place, span = checked.places.of(rule, "if", refusal.node)

@@ -135,7 +135,7 @@ class InferenceRules(Rules):
         keep_in_zone(self.checked.ruleset.timezone, session, "add", "update", "retract", "fire")
         return session
 
-    def condition(self, name: str, facts: Any) -> bool:
+    def condition(self, name: str, facts: Any, warnings: list[str] | None = None) -> bool:
         """Whether the named condition holds for any combination of the facts."""
         if name not in self._conditions:
             self._conditions[name] = condition_rules(*self._find_condition(name))

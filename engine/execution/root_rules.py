@@ -73,10 +73,13 @@ class RootRules(Rules):
         root = _root_node(facts) if is_xml(facts) else facts
         return (self._by_class.get(type(root)) or self._prepare_for(root))[0], root
 
-    def condition(self, name: str, facts: Any) -> bool:
-        """Tests a named condition."""
+    def condition(self, name: str, facts: Any, warnings: list[str] | None = None) -> bool:
         rules, root = self.bound_to(facts)
-        return bool(rules._condition(name)(root))
+        try:
+            return bool(rules._condition(name)(root))
+        finally:
+            if (wrapped := rules._wraps.pop(get_ident(), None)) and warnings is not None:
+                warnings += wrapped.values()
 
     def plain(self, facts: Any) -> Any:
         return _document(facts).text() if is_xml(facts) else plain(facts, self.root)
@@ -120,12 +123,12 @@ class RootRules(Rules):
 
     def _condition(self, name: str) -> Program:
         if name not in self._conditions:
-            self._conditions[name] = condition_program(*self._find_condition(name))
+            self._conditions[name] = condition_program(*self._find_condition(name), self._wraps)
         return self._conditions[name]
 
 
-def condition_program(checked: Checked, index: int) -> Program:
-    return compile_condition(checked, index, sound_condition(checked, index))
+def condition_program(checked: Checked, index: int, wraps: WrapLog | None = None) -> Program:
+    return compile_condition(checked, index, sound_condition(checked, index), wraps)
 
 
 def _layout_of(facts: Any) -> Layout:

@@ -98,7 +98,8 @@ class Rules(ABC):
     ) -> Result: ...
 
     @abstractmethod
-    def condition(self, name: str, facts: Any) -> bool: ...
+    def condition(self, name: str, facts: Any, warnings: list[str] | None = None) -> bool:
+        """Tests a named condition, and adds to `warnings` what a run's result would warn of."""
 
     @abstractmethod
     def plain(self, facts: Any) -> Any:

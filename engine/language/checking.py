@@ -13,7 +13,7 @@ from engine.language.conversions import is_unsettled
 from engine.language.deduction.guesses import class_offering
 from engine.language.deduction.settling import infer_types
 from engine.language.dependencies import Paths, Readers, UsageFinder, arrival_path, positions_in, shown
-from engine.language.doubts import doubts, slips
+from engine.language.doubts import WARNINGS, doubts, slips
 from engine.language.expressions import ExpressionChecker
 from engine.language.fact_rules import FactRuleChecker
 from engine.language.ordering import firing_order
@@ -317,7 +317,7 @@ class _RuleSetChecker:
         kind, index = item
         owner = self._ruleset.rules[index] if kind == "rule" else self._ruleset.conditions[index]
         place, span = self._places.of(owner, part, node)
-        severity: Severity = "warning" if code in ("host-needed", "slip", "text-order") else "error"
+        severity: Severity = "warning" if code in WARNINGS else "error"
         cell = node.span.cell if isinstance(node.span, MarkedSpan) else None
         self._diagnostics.append(Diagnostic(code, message, place, severity, item, span, member, cell))
 

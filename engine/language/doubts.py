@@ -1,26 +1,42 @@
-"""Finds what a sound clause still needs from the user: a type that only a guess has settled, or a host's code."""
+"""Finds what a sound clause still needs from the user: a guessed type, a host's code, or a second look at a slip."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import permutations
 
 from engine.language.conversions import is_unsettled
 from engine.language.guessed import guesses_in
 from engine.language.scope import Scope
 from engine.language.spelling import is_near_miss
-from engine.language.typed import Constant, Convert, Field, Invoke, Operation, Typed, Variable, every_node
+from engine.language.typed import (
+    Constant,
+    Convert,
+    Field,
+    Invoke,
+    Junction,
+    Not,
+    Operation,
+    Typed,
+    Variable,
+    every_node,
+    member_path,
+)
 from engine.language.unbound import Unbound
 from engine.library.table import instance_members
+from engine.library.zones import HOST
 from engine.model.pacing import paced
 from engine.model.syntax import Node
 from engine.model.types import (
+    DATETIME,
     STRING,
     FactMember,
     FactType,
     Function,
     ListType,
+    without_null,
 )
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -30,6 +46,7 @@ _OTHER_DATE = re.compile(
     rf"(?:\d\d?(?:st|nd|rd|th)?[-/. ]+{_MONTH}|{_MONTH}[-/. ]+\d\d?(?:st|nd|rd|th)?)[-/., ]+\d{{2,4}})(?:[ T].*)?",
     re.IGNORECASE,
 ).fullmatch
+WARNINGS = ("host-needed", "slip", "text-order", "two-zones", "always-true")  # other doubts stop a run
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +65,10 @@ def doubts(scope: Scope, roots: Iterable[Typed]) -> Iterator[Doubt]:
             yield Doubt(node.source, "host-needed", missing.advice)
         if isinstance(node, Operation) and node.symbol in ("<", "<=", ">", ">=") and node.left.type is STRING:
             yield from _dates_as_text(node, scope)
+        if isinstance(node, Operation) and scope.timezone not in ("", "UTC", HOST):
+            yield from _two_zones(node, scope.timezone)
+        if isinstance(node, Junction) and not node.is_and:
+            yield from _always_true(node)
         if scope.is_imported:
             yield from _guesses_that_matter(node)
 
@@ -82,6 +103,41 @@ def _dates_as_text(node: Operation, scope: Scope) -> Iterator[Doubt]:
                 )
                 # WF does compare them so, and versions that were published must still run.
                 yield Doubt(node.source, "text-order" if scope.truncates else "date-as-text", message)
+
+
+def _two_zones(node: Operation, zone: str) -> Iterator[Doubt]:
+    for clock, other in permutations(map(_time_behind, node.parts())):
+        is_utc = isinstance(clock, Invoke) and getattr(clock.callee, "name", "") == "UtcNow"
+        if is_utc and isinstance(other, Field) and without_null(other.type) is DATETIME:
+            name = other.member.name
+            message = f"{name} is read as a time in {zone}, but UtcNow is the time in UTC. Write DateTime.Now."
+            yield Doubt(clock.source, "two-zones", message)
+
+
+def _time_behind(node: Typed) -> Typed:
+    """What a time such as `Placed.AddDays(1).Date` starts from, unless it is moved to another zone."""
+    match node:
+        case Convert(operand=inner):
+            return _time_behind(inner)
+        case Invoke(target=Typed() as inner) if not getattr(node.callee, "name", "To").startswith("To"):
+            return _time_behind(inner)
+    return node
+
+
+def _always_true(node: Junction) -> Iterator[Doubt]:
+    """`Region != "EU" or Region != "US"` is a slip for "neither"."""
+    barred: dict[tuple[object, ...], object] = {}
+    for operand in node.operands:
+        match operand:
+            case Not(operand=Operation(symbol="==", left=Field() as member, right=Constant(value=value))):
+                if (place := _place(member)) and barred.setdefault(place, value) != value:
+                    cause = f"{member.member.name} cannot have both values at once, so this is always true."
+                    yield Doubt(node.source, "always-true", f"{cause} For “neither”, write `and` in place of `or`.")
+                    return
+
+
+def _place(node: Field) -> tuple[object, ...] | None:
+    return (node.owner.name, node.member) if isinstance(node.owner, Variable) else member_path(node)
 
 
 def _missing_code(node: Invoke) -> Unbound | None:

@@ -179,8 +179,12 @@ class ExpressionChecker:
         return self.questions_quotients or not self.scope.truncates
 
     def _staying_whole(self, value: Typed) -> Typed:
-        """Refuses a 3 / 100 in a calculation that meets no fraction. It would be 0, which nobody means."""
-        for each in quotients.whole_quotients(value) if self._minds_quotients else ():
+        """Refuses 3 / 100 or A / B * 100 in a calculation that meets no fraction. Nobody means the 0 that it gives."""
+        if not self._minds_quotients:
+            return value
+        if share := next(quotients.percentages(value), None):
+            raise quotients.refusal(share, "the result is made a percentage")
+        for each in quotients.whole_quotients(value):
             pair = quotients.literal_operands(each)
             if each is not value and pair and 0 < abs(pair[0]) < abs(pair[1]):
                 raise quotients.refusal(each, "nothing else is left of this quotient")

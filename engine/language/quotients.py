@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from decimal import Decimal
+from itertools import permutations
 
 from engine.language.typed import Constant, Convert, Fold, Invoke, Operation, Refusal, Typed
 from engine.library.floats import to_single
@@ -16,6 +17,21 @@ _PASSES_FRACTIONS_ON = ("Abs", "Max", "Min")
 
 def whole_quotients(value: Typed) -> Iterator[Operation]:
     """The divisions whose remainder this whole number lacks. A cast says that dropping it is meant."""
+    return (each for each in _calculation(value) if isinstance(each, Operation) and each.symbol == "/")
+
+
+def percentages(value: Typed) -> Iterator[Operation]:
+    """The divisions as in `Late / Orders * 100`, which is 0 for any share that is less than the whole."""
+    for product in _calculation(value):
+        if isinstance(product, Operation) and product.symbol == "*":
+            for sides in permutations(product.parts()):
+                match sides:
+                    case Operation(symbol="/") as share, Constant(value=100) if not isinstance(share.right, Constant):
+                        yield share
+
+
+def _calculation(value: Typed) -> Iterator[Typed]:
+    """The whole numbers that this one is worked out from, and then itself."""
     if without_null(value.type) not in WHOLE_NUMBERS:
         return
     parts: tuple[Typed, ...] = ()
@@ -29,9 +45,8 @@ def whole_quotients(value: Typed) -> Iterator[Operation]:
         case Fold(function="sum" | "min" | "max", value=Typed() as each):
             parts = (each,)
     for part in parts:
-        yield from whole_quotients(part)
-    if isinstance(value, Operation) and value.symbol == "/":
-        yield value
+        yield from _calculation(part)
+    yield value
 
 
 def literal_operands(quotient: Typed) -> tuple[int, int] | None:

@@ -66,6 +66,7 @@ class Scope:
         self.has_working_memory = ruleset.mode == "inference"
         self.truncates = ruleset.arithmetic == "wf"  # a quotient of whole numbers, unasked
         self.wraps = self.truncates and not self.has_working_memory  # BizTalk's whole numbers never do
+        self.timezone = ruleset.timezone
         self.terms = Terms(ruleset)
         self.declarations: dict[Type, FactDeclaration] = {}
         # Types given to members of members (`cust.level: int`), which exist only once inference finds them.

@@ -20,9 +20,11 @@ def junit_xml(reports: Sequence[Report]) -> bytes:
         for verdict in report.verdicts:
             names = {"classname": _text(report.ruleset), "name": _text(verdict.scenario.name)}
             case = etree.SubElement(suite, "testcase", names | {"time": _time([verdict])})
+            lines = [_text(each) for each in verdict.complaints]
             if verdict.status in _TAGS:
-                lines = [_text(each) for each in verdict.complaints]
                 etree.SubElement(case, _TAGS[verdict.status], message=lines[0]).text = "\n".join(lines)
+            elif lines:
+                etree.SubElement(case, "system-err").text = "\n".join(lines)
     return etree.tostring(suites, encoding="UTF-8", xml_declaration=True, pretty_print=True)
 
 

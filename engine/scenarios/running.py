@@ -28,6 +28,7 @@ class Verdict:
     findings: tuple[Finding, ...] = ()
     fault: str = ""  # why it could not be judged
     seconds: float = 0
+    warnings: tuple[str, ...] = ()  # of the run, such as a whole number that wrapped around
 
     @property
     def status(self) -> Status:
@@ -39,7 +40,7 @@ class Verdict:
         sentences = {"failed": "Expected {}, but {}.", "error": "Cannot check {}: {}"}
         unmet = (each for each in self.findings if each.status != "passed")
         said = [sentences[each.status].format(" ".join(each.expected.split()), each.actual) for each in unmet]
-        return [self.fault] if self.fault else said
+        return [self.fault] if self.fault else said + [f"Warning: {each}" for each in self.warnings]
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,7 +105,7 @@ class Bench:
             return Verdict(scenario, fault=f"{cause}: {error}", seconds=time.perf_counter() - began)
         coverage.add(outcome)
         findings = tuple(self.judge.finding(each, outcome) for each in scenario.expectations)
-        return Verdict(scenario, findings, seconds=time.perf_counter() - began)
+        return Verdict(scenario, findings, seconds=time.perf_counter() - began, warnings=outcome.result.warnings)
 
 
 def failures(bench: Bench) -> tuple[str, ...]:

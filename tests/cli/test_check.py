@@ -1,6 +1,8 @@
 import json
 from pathlib import Path
 
+import pytest
+
 from tests.cli.conftest import ORDERS
 
 
@@ -49,3 +51,22 @@ def test_a_waiver_needs_a_reason(command):
 
 def test_a_missing_file_is_refused(command):
     assert command("check", "gone.ruleset").status == 2
+
+
+@pytest.mark.parametrize(
+    ("condition", "codes"),
+    [
+        ("Quantity != 1 or Quantity != 2", ["always-true"]),
+        ("Price > 0 and (Quantity != 1 or Price > 9 or Quantity <> 2)", ["always-true"]),
+        ("Quantity != 1 and Quantity != 2", []),
+        ("Quantity != 1 or Price != 2", []),
+    ],
+)
+def test_not_this_or_not_that_is_found_to_be_always_true(command, condition, codes):
+    Path("or.ruleset").write_text(ORDERS.replace("Quantity >= 0", condition).replace(" / ", " * ").replace("else", "#"))
+    assert [each["code"] for each in command("check", "or.ruleset", "--json").lines[0]["findings"]] == codes
+
+
+def test_an_error_is_not_buried_under_a_line_for_each_check(command):
+    Path("slip.ruleset").write_text(ORDERS.replace("Price /", "Prise /"))
+    assert command("check", "slip.ruleset").out.splitlines()[2:] == ["  Most checks wait until the errors are mended."]

@@ -63,6 +63,9 @@ def value(action, header="this F", **facts):
         ("Yes = 0.25m < 1/2", True, False),
         ("Whole = 7/2", 3, 3),
         ("Whole = A / B", 3, 3),
+        ("Whole = 1234 * A / 100 * 100", 8600, 8600),
+        ("Whole = B * 100 / A", 28, 28),
+        ("Whole = (int)(A / B) * 100", 300, 300),
         ("Total = (int)(A / B)", 3, 3),
         ("Total = (decimal)A / B", Decimal("3.5"), Decimal("3.5")),
     ],
@@ -85,6 +88,8 @@ def test_a_quotient_of_literals_is_exact_where_it_meets_a_fraction(action, exact
         ("Yes = Maybe / B > 3.2", "Maybe / B", False),
         ("Whole = A * (1 + 3/100)", "3/100", 7),
         ("Yes = A * (1/2) > 0", "(1/2)", False),
+        ("Yes = B / A * 100 > 20", "B / A", False),
+        ("Whole = 100 * (B / A)", "(B / A)", 0),
     ],
 )
 def test_any_other_quotient_must_say_whether_it_keeps_its_remainder(action, excerpt, in_wf):

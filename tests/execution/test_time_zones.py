@@ -6,6 +6,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 import engine
+from engine.analysis.behaviour import compare_behaviour
+from engine.analysis.checks.running import find_faults
 from engine.debugging.timeline import record, try_condition
 from engine.formats.files import read_bytes
 from tests.support import checked, infer, load, rule
@@ -109,3 +111,39 @@ def test_an_unknown_zone_is_refused_at_its_line(name, advice):
     (fault,) = checked(rule("true"), f'timezone "{name}"').errors
     assert fault.place.line == 4
     assert fault.message.startswith(f'There is no time zone "{name}". {advice}')
+
+
+def in_berlin(condition):
+    return checked(FACTS + rule(condition, "Hour = 1"), f"this F\n    {BERLIN}")
+
+
+@pytest.mark.parametrize("moment", [f'DateTime.Parse("{NIGHT}")', "new DateTime(2024, 6, 30, 22, 30, 0).ToLocalTime()"])
+def test_proofs_and_checks_use_the_zone(moment):
+    def verdict(wall):
+        return compare_behaviour([in_berlin(f"At > {moment}")], [in_berlin(f'At > DateTime.Parse("{wall}")')]).verdict
+
+    assert (verdict("2024-06-30T22:30"), verdict("2024-07-01T00:30")) == ("different", "same")
+    assert not find_faults(in_berlin(f"At > new DateTime(2024, 7, 1) and At < {moment}")).findings
+
+
+@pytest.mark.parametrize("body", ['condition "Late" = DateTime.Now.Hour > 17', rule("true", "Late = At.Hour > 17")])
+def test_another_zone_is_not_called_the_same_where_no_member_is_declared_a_time(body):
+    assert compare_behaviour([checked(body)], [checked(body, BERLIN)]).verdict != "same"
+
+
+@pytest.mark.parametrize(
+    ("condition", "is_warned"),
+    [
+        ("At > DateTime.UtcNow", True),
+        ("(DateTime.UtcNow - At).TotalMinutes > 30", True),
+        ("Later < DateTime.UtcNow.Date.AddDays(1)", True),
+        ("At.ToUniversalTime() > DateTime.UtcNow", False),
+        ("At > DateTime.UtcNow.ToLocalTime()", False),
+        ("At > DateTime.Now", False),
+    ],
+)
+def test_the_time_in_utc_is_not_taken_for_one_in_the_zone(condition, is_warned):
+    assert [(each.code, each.severity) for each in in_berlin(condition).diagnostics] == [
+        ("two-zones", "warning")
+    ] * is_warned
+    assert not checked(FACTS + rule(condition), "this F").diagnostics

@@ -22,7 +22,7 @@ from engine.analysis.solving.values import is_simple
 from engine.debugging.trees import rewritten
 from engine.language.checking import CheckedRule
 from engine.language.operations import COMPARISONS
-from engine.language.quotients import literal_operands, whole_cast, whole_quotients
+from engine.language.quotients import literal_operands, percentages, whole_cast, whole_quotients
 from engine.language.typed import Constant, Convert, Field, Fold, Invoke, Operation, Store, Typed, every_node
 from engine.language.typed_tables import CellValue, RowsPassing
 from engine.library.operators import ARITHMETIC
@@ -270,7 +270,7 @@ def _is_large(node: Typed, grown: Container[FactMember | None]) -> bool:
 
 
 def _taken_for_fractions(node: Typed) -> Iterator[Operation]:
-    """The quotients of whole numbers that meet a fraction at this node, and those that are always 0, as 3 / 100 is."""
+    """The quotients of whole numbers that meet a fraction at this node, and those in 3 / 100 and A / B * 100."""
     parts = [*node.parts()]
     if isinstance(node, RowsPassing):
         meets = any(
@@ -288,6 +288,7 @@ def _taken_for_fractions(node: Typed) -> Iterator[Operation]:
         pair = literal_operands(quotient)
         if meets or (pair and isinstance(node, Operation) and 0 < abs(pair[0]) < abs(pair[1])):
             yield quotient
+    yield from (each for each in percentages(node) if each in parts)
 
 
 def _subject_of(rule: CheckedRule, node: Typed) -> Typed | None:

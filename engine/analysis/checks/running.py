@@ -17,6 +17,7 @@ from engine.analysis.solving.watching import Stuck, watched
 from engine.language.checking import Checked
 from engine.language.parsing import parse_condition
 from engine.language.term_uses import keys_used_by, terms_by_key
+from engine.library.zones import in_zone
 from engine.model.documents import NamedCondition, RuleSet
 
 
@@ -25,7 +26,7 @@ def find_faults(checked: Checked) -> Report:
     inquiry, ruleset = Inquiry(checked), checked.ruleset
     is_complete = not checked.errors
     try:
-        watched(partial(_check, inquiry))
+        watched(partial(in_zone(ruleset.timezone, _check), inquiry))
     except Stuck:
         is_complete = False
     found = [*_distinct(inquiry.findings), *_unused_terms(ruleset)]
