@@ -220,6 +220,10 @@ class FileCommands:
             headline = f"Save the changes to {document.name}?"
             if prompts.choose(self._window, headline, "Otherwise they are lost.", "Save", "Discard") == "Save":
                 self.save()
+        elif document.is_read_only and document.content != document.saved:
+            self._workspace.switch_to(document)
+            headline = f"{document.name} is published, so it does not keep your changes to its test facts."
+            prompts.confirm_loss(self._window, headline, "Edit as new version takes them along.", "Close without them")
 
     def _load_types(self, schema: str | None, host: str | None) -> TypeSource:
         from engine.execution.loading import load_schema

@@ -18,10 +18,11 @@ from engine.model.errors import FileError
 from engine.model.words import counted, listing, ruleset_label
 
 ENDING = ".scenarios"
+_XML = (".rules", ".xml", ".module")
 
 
 def needs_scenario_file(document: Document) -> bool:
-    return document.origin is not None and document.origin.ending in (".rules", ".xml")
+    return document.origin is not None and document.origin.ending in _XML
 
 
 def scenarios_path(rules: Path) -> Path:
@@ -38,13 +39,17 @@ class ScenarioFile:
     path: Path
     data: bytes = field(default=b"", repr=False)
     hint: str = ""  # about files that may be meant for these rules, but are not used
+    error: str = ""  # why it could not be opened
 
     @classmethod
     def beside(cls, rules: Path, document: Document) -> ScenarioFile:
         """`claims.rules.scenarios`; or else `claims.scenarios`; or else the one that a renamed file left behind."""
         own = cls(rules, tuple(map(ruleset_label, document.rulesets)), scenarios_path(rules))
         if own.path.exists():
-            return replace(own, data=file_bytes(own.path))
+            try:
+                return replace(own, data=file_bytes(own.path))
+            except FileError as error:  # which must not keep anyone from the rules
+                return replace(own, error=error.message)
         short = rules.with_suffix(ENDING)
         for paths in ([short], _left_behind(rules.parent)):
             found = [*own._naming_a_ruleset(paths)]
@@ -90,6 +95,8 @@ class ScenarioFile:
 
     @cached_property
     def document(self) -> Document:
+        if self.error:
+            raise FileError(self.error, Place(str(self.path)))
         return read_ruleset_file(decode(self.data, str(self.path))) if self.data.strip() else Document()
 
     def joined(self, document: Document) -> Document:
@@ -112,7 +119,7 @@ class ScenarioFile:
         before = self.joined(Document(tuple(map(RuleSet, self.labels)))).rulesets
         is_same = labels == self.labels and [each.scenarios for each in before] == [each.scenarios for each in rulesets]
         if is_same or not (self.data or any(each.scenarios for each in rulesets)):
-            return ScenarioFile(rules, labels, path, self.data)
+            return ScenarioFile(rules, labels, path, self.data, error=self.error)
         try:
             used = [each for each in self.document.rulesets if not any(each is one for one in self._spare)]
         except FileError as error:
@@ -160,5 +167,5 @@ def _left_behind(folder: Path) -> list[Path]:
         paths = [*folder.iterdir()]
     except OSError:
         return []
-    owners = {name for each in paths if each.suffix != ENDING for name in (each.name, each.stem)}
+    owners = {each.name for each in paths} | {each.stem for each in paths if each.suffix.lower() in _XML}
     return sorted(each for each in paths if each.suffix == ENDING and each.stem not in owners)

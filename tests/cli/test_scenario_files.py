@@ -59,6 +59,13 @@ def test_those_of_another_file_with_the_same_stem_are_not_used(command):
     assert (command("test", "e.rules").status, command("test", "e.xml").status) == (0, 2)
 
 
+def test_rules_can_be_read_though_their_scenarios_cannot_be_opened(command):
+    Path("e.rules.scenarios").unlink()
+    Path("e.rules.scenarios").mkdir()
+    ending = command("show", "e.rules")
+    assert (ending.status, "e.rules.scenarios" in ending.err, command("test", "e.rules").status) == (0, True, 2)
+
+
 def test_a_fault_in_them_stops_a_test_but_not_the_rules(command):
     with Path("e.rules.scenarios").open("a") as file:
         file.write("<<<<<<< HEAD\n")
