@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 from operator import add, eq
 
+from engine.facts.dialect import UNSTATED, Dialect
 from engine.facts.json_reading import parse_json
 from engine.formats.files import read_bytes
 from engine.formats.source import Source, decode
@@ -50,14 +51,14 @@ def empty_flow() -> Document:
     return flow_content(Source(_EMPTY_FLOW))
 
 
-def read_content(data: bytes, name: str) -> Document:
+def read_content(data: bytes, name: str, dialect: Dialect = UNSTATED) -> Document:
     """A flow is known by its keys and not by parsing it, so that a damaged one opens and can be mended."""
     is_named = name.lower().endswith(FLOW_ENDING)
     may_be_json = is_named or data.removeprefix(BOM_UTF8).startswith(b"{")
     if may_be_json and _FLOW_KEY.search((source := decode(data, name)).text):
         return flow_content(source)
     try:
-        return read_bytes(data, name)
+        return read_bytes(data, name, None, dialect)
     except FileError:
         if not is_named or _holds_data(data):
             raise

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from composer.document.flow_content import read_content
 from composer.document.kept_facts import kept_test_facts, move_kept, with_kept
+from engine.facts.dialect import UNSTATED, Dialect
 from engine.facts.json_reading import parse_facts
 from engine.facts.json_writing import json_text
 from engine.facts.whole_files import file_bytes
@@ -38,9 +39,9 @@ class StoredFile:
         return self.scenarios.joined(content) if self.scenarios else content
 
 
-def load(path: Path) -> tuple[Document, StoredFile]:
+def load(path: Path, dialect: Dialect = UNSTATED) -> tuple[Document, StoredFile]:
     data = file_bytes(path)
-    content, kept = read_content(data, str(path)), kept_test_facts(path)
+    content, kept = read_content(data, str(path), dialect), kept_test_facts(path)
     if not needs_scenario_file(content):
         has_own = any(each.scenarios for each in content.rulesets)
         return (with_kept(content, kept) if kept and not has_own else content), StoredFile(path, data)
@@ -93,6 +94,11 @@ def store(file: StoredFile, previous: StoredFile | None = None) -> None:
     if old and old.is_left_behind and not old.path.with_suffix("").exists() and _bytes_at(old.path) == old.data:
         with suppress(OSError):  # it now has its new name
             old.path.unlink()
+
+
+def put_back(file: StoredFile, path: Path) -> None:
+    """Gives the rules, or else the file of their scenarios, the bytes that were last seen there."""
+    write_atomically(path, file.scenarios.data if file.scenarios and path != file.path else file.data)
 
 
 def for_export(content: Document, path: Path) -> Document:

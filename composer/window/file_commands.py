@@ -23,6 +23,7 @@ from composer.state.context import Context
 from composer.state.recovery import Recovery
 from composer.state.workspace import Spot
 from composer.widgets import prompts
+from composer.widgets.dialects import read_asking, tell_left_out
 from composer.widgets.prompts import cancellable, wait_for
 from composer.widgets.reports import reporting
 from composer.widgets.time_zones import own_zone
@@ -159,13 +160,14 @@ class FileCommands:
             if not self._should_read_again(older):
                 return
         with reporting(self._window, f"{path.name} could not be opened."):
-            content, file = wait_for(self._window, f"Opening {path.name}", partial(storage.load, path))
+            (content, file), _ = read_asking(self._window, f"Opening {path.name}", partial(storage.load, path))
         if is_flow(content):
             wait_for(self._window, f"Opening {path.name}", partial(import_module, "engine.flows.flow"))
         remember_file(path)
         if is_workbook(file.data):  # Save must not replace its formulas, notes and layout
             self._workspace.add(OpenDocument(content, f"{path.stem}.ruleset", None))
             self._workspace.announced.emit(f"Read the tables of {path.name}. Saving leaves the workbook as it is.")
+            tell_left_out(self._window, content.notices)
             return
         if older and older.is_flow == is_flow(content):
             self._read_again(older, content, file)

@@ -79,7 +79,7 @@ class Saving:
         else:
             with reporting(self._window, f"{path.name} could not be written."):
                 self._confirm_replacing(file := StoredFile(path, data))
-                self._store(file, is_export=True)
+                self._store(file, is_export=bool(document.file or document.version))
         tested = tested_types_text(self._workspace, self._window) if path.suffix.lower() == ".rules" else ""
         self._workspace.announced.emit(f"Exported to {path}{tested and f'. {tested}'}")
 
@@ -145,8 +145,8 @@ class Saving:
         if file is None or file.path != path:
             self._confirm_new_place(content, new)
         while file and file.path == path and self.has_changed(file):
-            if (found := self._read_theirs(path)) is None:
-                break
+            if (found := self._read_theirs(file)) is None:
+                continue
             # Mine is read back too, so that how the format spells a thing is not taken for a change.
             base, mine = (wait_for(self._window, "Comparing", each.read) for each in (file, new))
             content, file = merged_by_choice(self._window, path.name, base, mine, found[0]), found[1]
@@ -160,17 +160,20 @@ class Saving:
         document.mark_saved(content, new)
         return is_merged
 
-    def _read_theirs(self, path: Path) -> tuple[Document, StoredFile] | None:
-        """None if it cannot be read, and is to be replaced."""
+    def _read_theirs(self, known: StoredFile) -> tuple[Document, StoredFile] | None:
+        """None if one of its two files could not be read, and was replaced. The other may still need merging."""
+        path = known.path
         try:
             content, file = wait_for(self._window, f"Reading {path.name}", partial(storage.load, path))
-            if file.scenarios:
+            if file.scenarios and file.scenarios != known.scenarios:
                 _ = file.scenarios.document
         except FileError as error:
-            headline = f"{Path(error.place.file or path).name} cannot be read any more. Your work is still here."
+            broken = Path(error.place.file or path)
+            headline = f"{broken.name} cannot be read any more. Your work is still here."
             answer = prompts.choose(self._window, headline, str(error), "Save as…", "Replace it with mine")
             if answer == "Save as…":
                 raise _Elsewhere from None
+            wait_for(self._window, f"Writing {broken.name}", partial(storage.put_back, known, broken), can_cancel=False)
             return None
         return content, file
 
@@ -206,9 +209,12 @@ class Saving:
         content, file = document.content, document.file
         if file and file.path == path and self.has_changed(file):
             raise FileError("It has changed on disk since it was opened. Save under another name to keep both.")
+        new = StoredFile(path, flow_bytes(content))
+        if path.suffix.lower() != FLOW_ENDING and (file is None or file.path != path):
+            self._confirm_replacing(new)
         if file is None and (copied := copy_samples_named(flow_text(content), path.parent)):
             self._workspace.announced.emit(f"The flow runs {', '.join(copied)}, which is now beside it.")
-        self._store(new := StoredFile(path, flow_bytes(content)))
+        self._store(new)
         document.mark_saved(content, new)
         return False
 
@@ -243,9 +249,11 @@ class Saving:
     def _store(self, file: StoredFile, previous: StoredFile | None = None, *, is_export: bool = False) -> None:
         from engine.replacing import note_export
 
+        source = self._workspace.document.file
+
         def work() -> None:
             storage.store(file, previous)
-            note_export(file.path, file.data if is_export else None)
+            note_export(file.path, file.data if is_export else None, str(source.path) if source else "")
 
         wait_for(self._window, f"Writing {file.path.name}", work, can_cancel=False)
 

@@ -10,9 +10,11 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QApplication, QFileDialog, QMessageBox
 
 from composer.document import storage
+from composer.document.snapshots import Snapshot
 from composer.window.main_window import MainWindow
 from engine.formats.files import read_document
 from engine.model.errors import FileError
+from engine.repository.repository import Repository
 from tests.window.analyst import Analyst, copy_of_sample
 from tests.window.dialogs import push
 
@@ -87,6 +89,37 @@ def test_a_file_that_cannot_be_read_any_more_can_be_replaced(analyst, claims):
     with analyst.answering("Replace it with mine") as said:
         analyst.press("Ctrl+S")
     assert ("cannot be read" in said[0], claims.read_bytes()) == (True, whole)
+
+
+def test_replacing_what_cannot_be_read_still_merges_the_other_file(analyst, claims):
+    analyst.open(claims)
+    add_facts(analyst, "Mine")
+    Path(f"{claims}.scenarios").write_text("rulese")
+    claims.write_bytes(claims.read_bytes().replace(b"HotelCap", b"HotelTop"))
+    with analyst.answering("Replace it with mine"):
+        analyst.press("Ctrl+S")
+    assert (scenarios_of(claims), b"HotelTop" in claims.read_bytes()) == (["Mine"], True)
+
+
+def test_what_a_policy_cannot_say_survives_a_crash_and_closing(analyst, tmp_path):
+    copy_of_sample("product-returns.scenarios", tmp_path)
+    analyst.open(path := copy_of_sample("product-returns.xml", tmp_path))
+    before = path.read_bytes()
+    analyst.fill("Then", "Item.Refund = Item.Price * 2")
+    add_facts(analyst, "Third")
+    Snapshot.of(analyst.document).write(tmp_path / "crash", Repository)
+    with analyst.answering("Discard"):
+        analyst.press("Ctrl+W")
+    analyst.workspace.add(Snapshot.read(tmp_path / "crash", Repository).reopened(Repository))
+    analyst.settle()
+    assert not analyst.document.file.has_changed()
+    with analyst.answering("Save", "Cancel"):
+        analyst.press("Ctrl+W")
+    with analyst.answering("Save", ENTER, tmp_path / "returns") as said:
+        analyst.press("Ctrl+W")
+    assert ("Refund sealed items" in said[1], path.read_bytes(), analyst.workspace.documents) == (True, before, [])
+    assert "Item.Price * 2" in (tmp_path / "returns.ruleset").read_text(encoding="utf-8")
+    assert len(scenarios_of(tmp_path / "returns.ruleset")) == 3
 
 
 def test_two_windows_keep_the_test_facts_of_both(analyst, claims, qtbot):

@@ -4,8 +4,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+from PySide6.QtGui import QFontDatabase, QFontInfo
 from PySide6.QtWidgets import QWidget
 
+from composer.widgets import theme
 from tests.window.analyst import RULES
 
 SLOW = {"engine.language.checking", "engine.compiler.code", "composer.window.workbench", "lark", "pygments", "typer"}
@@ -27,3 +30,10 @@ def test_the_panels_of_rules_are_made_for_the_first_rules(analyst):
     analyst.command("Open sample: Order pricing")
     assert analyst.column(RULES, 2)
     assert analyst.find(RULES).hasFocus()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere Qt chooses among them without fontconfig")
+def test_the_tests_see_only_their_own_fonts(themed):
+    families = [QFontInfo(theme.font(is_code=each)).family() for each in (False, True)]
+    assert families == ["DejaVu Sans", "DejaVu Sans Mono"]
+    assert not any("Noto" in each or "Serif " in each for each in QFontDatabase.families())

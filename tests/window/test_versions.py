@@ -167,6 +167,32 @@ def test_a_published_version_cannot_be_edited_but_runs_on_other_facts(fees, repo
     assert "99" not in stored(repository)
 
 
+@pytest.mark.parametrize("is_edited", [True, False])
+@pytest.mark.parametrize(("answer", "is_kept"), [("Keep them", True), ("Remove them", False)])
+def test_a_rule_that_another_deleted_goes_only_once_it_is_shown(fees, repository, is_edited, answer, is_kept):
+    if is_edited:
+        fees.fill("Then", "Fee = 3")
+    save_elsewhere(repository, rule("Amount > 50", "Review = true", name="Review"), "")
+    caught_up(fees)
+    assert fees.column(RULES, 2) == ["Fee", "Review"]
+    with fees.answering(answer) as said:
+        fees.press("Ctrl+S")
+    assert 'Rule "Review" removed' in said[0]
+    assert ('rule "Review"' in stored(repository), "Fee = 3" in stored(repository)) == (is_kept, is_edited)
+    fees.press("Ctrl+Z")
+    assert fees.column(RULES, 2) == ["Fee", "Review"]
+
+
+def test_closing_a_published_version_asks_about_its_changed_test_facts(fees, repository):
+    repository.publish("Test@1.0")
+    caught_up(fees)
+    fees.click_row("Test facts", "Amount", column=1)
+    fees.type("33\n")
+    with fees.answering(ENTER) as said:
+        fees.press("Ctrl+W")
+    assert ("test facts" in said[0], len(fees.workspace.documents)) == (True, 1)
+
+
 def test_a_stale_save_merges_by_itself_and_cannot_be_undone_into_an_overwrite(fees, repository):
     fees.fill("Then", "Fee = 3")
     save_elsewhere(repository, "> 50", "> 60")
