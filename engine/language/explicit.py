@@ -11,18 +11,14 @@ from engine.language.names import static_owner
 from engine.language.scope import UnknownType
 from engine.language.typed import Field, Invoke, Refusal, Typed
 from engine.model import syntax
-from engine.model.documents import ROOT, Clause, FactDeclaration
+from engine.model.documents import ROOT, FactDeclaration
 from engine.model.syntax import Action, Expression, TypeName
 from engine.model.types import ListType, Property
 
 
-def explicit_clause(checked: Checked, clause: Clause) -> Clause:
-    """Parts that have faults are spelled out as far as they are understood."""
-    speller = Speller(checked)
-    return Clause(tuple(speller.action(node) for node in clause.nodes))
-
-
 class Speller:
+    """Parts that have faults are spelled out as far as they are understood."""
+
     def __init__(self, checked: Checked) -> None:
         self._checked = checked
         self._scope = checked.scope
@@ -38,8 +34,13 @@ class Speller:
         return None
 
     def expression(self, node: Expression) -> Expression:
-        reread = self._checked.checker.reread.get(id(node))
-        return self.spelled(node) if reread is None else self.expression(reread)
+        return self.spelled(self.meant(node))
+
+    def meant(self, node: Expression) -> Expression:
+        """The node as the checker read it, but for a cast of the node itself."""
+        while (reread := self._checked.checker.reread.get(id(node))) and getattr(reread, "operand", None) != node:
+            node = reread
+        return node
 
     def spelled(self, node: Expression) -> Expression:
         match node:

@@ -328,6 +328,7 @@ def test_a_saved_rule_with_an_error_stops_wf_too():
 @pytest.mark.parametrize(
     ("body", "cause"),
     [
+        (table("if A | then B", "> 1 | 1", "> 2 | 2", hit="unique"), 'rule "T": .* can both match'),
         (table("if A | then B", "1"), "needs a cell for each heading"),
     ],
 )
@@ -390,3 +391,21 @@ def test_a_call_must_have_as_many_arguments_as_the_file_shows():
 def test_a_run_says_how_to_declare_an_unknown_enum():
     with pytest.raises(RunError, match="If it is a list of choices, declare it: enum Tier: Gold"):
         engine.load(document(rule("Level == Tier.Gold"))).run({"Level": "Gold"})
+
+
+def test_a_policy_is_refused_for_a_call_with_too_few_arguments():
+    calls = rule("true", 'Errors.Add("E1", 15)') + rule("true", 'Errors.Add("E2")', name="S")
+    facts = 'fact Errors external\n    clr "Acme.Errors, Acme"\n'
+    with pytest.raises(CheckError, match='"S", then: Add is given 1 value here, and 2 elsewhere'):
+        saved(document(facts + calls, "mode inference"), ".xml")
+    policy = opened(saved(document(facts + calls, 'mode inference\n    detail "overloads" "Add"'), ".xml"))
+    assert policy.rulesets[0].details.count(("overloads", "Add")) == 1
+
+
+def test_a_member_that_a_schema_lets_facts_leave_out_is_cast_where_it_is_not_tested(tmp_path):
+    (path := tmp_path / "order.json").write_text('{"properties": {"A": {"type": "integer"}}, "type": "object"}')
+    original = document(rule("A == null") + rule("A * 2 > 1", name="S"))
+    exported = as_wf_sees(original, schema=read_schema(path))
+    assert [clause_texts(exported, at)[0] for at in (0, 1)] == ["A == null", "(long)A * 2m > 1"]
+    original = document(rule("A == null") + rule("DateTime.MinValue.AddMonths(A).Year > 1", name="S"))
+    assert "AddMonths((int)(long)A)" in clause_texts(as_wf_sees(original, schema=read_schema(path)), 1)[0]

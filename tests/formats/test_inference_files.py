@@ -81,34 +81,30 @@ def test_an_edit_keeps_comments_and_other_lines():
     assert saved(edited, ".ruleset") == text.replace(", s: list of string", "")
 
 
-def test_a_draft_in_a_rules_file_comes_back_whole():
-    (original,) = sample().rulesets
-    (again,) = opened(saved(sample(), keep_drafts=True)).rulesets
-    assert replace(again, target="", arithmetic="", facts=again.facts[:2]) == original
+def test_an_inference_ruleset_is_not_saved_as_rules():
+    with pytest.raises(CheckError, match="inference mode, which WF lacks"):
+        saved(sample(), keep_drafts=True)
 
 
-@pytest.mark.parametrize("ending", [".ruleset", ".rules"])
 @pytest.mark.parametrize("text", ["a", "a: A, # -- more", '"', "a:\nif true then"])
-def test_a_for_line_that_does_not_parse_is_kept_and_stops_the_run(ending, text):
+def test_a_for_line_that_does_not_parse_is_kept_and_stops_the_run(text):
     slots = read_slots(text)
     edited = with_rule(sample('ruleset "R"\n  mode inference\nrule "r"\n  for b: B\n  if true\n'), slots=slots)
-    (again,) = read_bytes(document_bytes(edited, ending, keep_drafts=True), f"a{ending}").rulesets
+    (again,) = read_bytes(document_bytes(edited, ".ruleset", keep_drafts=True), "a.ruleset").rulesets
     assert again.rules[0].slots == slots
     assert [(each.code, each.item) for each in check(again).errors] == [("slot", ("rule", 0))]
     assert "a name and a type" in check(again).errors[0].message
-    if ending != ".ruleset":
-        with pytest.raises(CheckError):
-            document_bytes(edited, ending)
     with pytest.raises(CheckError, match=r'rule "r".*a name and a type'):
         document_bytes(edited, ".xml", keep_drafts=True)
 
 
-def test_slots_on_an_imported_rule_are_kept_but_not_exported():
-    imported = opened(rules_file(rule("R", value("Boolean", "true"))))
-    edited = with_rule(imported, slots=parse_slots("a: A"))
-    with pytest.raises(CheckError, match="no `for`"):
-        saved(edited)
-    again = opened(saved(with_ruleset(edited, ties_newest=True), keep_drafts=True))
-    assert (again.rulesets[0].rules[0].slots, again.rulesets[0].ties_newest) == (parse_slots("a: A"), True)
+def test_slots_that_an_earlier_release_saved_in_a_rules_file_are_read_but_not_written():
+    note = '<!--rule-composer rule lines:\nruleset ""\nrule ""\n    for a: A\n-->'
+    imported = opened(rules_file(rule("R", value("Boolean", "true")).replace("><", f">{note}<", 1)))
+    assert imported.rulesets[0].rules[0].slots == parse_slots("a: A")
+    for keep_drafts in (False, True):
+        with pytest.raises(CheckError, match="no `for`"):
+            saved(with_rule(imported, priority=1), keep_drafts=keep_drafts)
+    again = opened(saved(with_ruleset(with_rule(imported, slots=()), ties_newest=True), keep_drafts=True))
+    assert (again.rulesets[0].rules[0].slots, again.rulesets[0].ties_newest) == ((), True)
     assert clause_texts(again) == clause_texts(imported)
-    assert opened(saved(with_rule(again, slots=()))).rulesets[0].rules[0].slots == ()

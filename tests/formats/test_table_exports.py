@@ -259,7 +259,11 @@ def extended(request):
     first = f'rule "First"\n    if {owner}A > 1\n    then {owner}X = 1\n'
     imported = exported(document(POLICY + first, "mode inference") if owner else order(first), ending)
     added, ruleset = document(ADDED.replace("@", owner)).rulesets[0], imported.rulesets[0]
-    if owner:  # a policy holds no rule that BizTalk would skip
+    if not owner:  # a file holds no rule that runs here and not in WF
+        with pytest.raises(CheckError, match=r'"Refused".*can both match'):
+            document_bytes(replace(imported, rulesets=(replace(ruleset, rules=added.rules),)), ending, keep_drafts=True)
+        added = replace(added, rules=tuple(each for each in added.rules if each.name != "Refused"))
+    else:  # a policy holds no rule that BizTalk would skip
         with pytest.raises(CheckError, match=r'(?s)"Unknown".*no term.*"Refused".*can both match'):
             whole = replace(ruleset, rules=added.rules, terms=added.terms, value_sets=added.value_sets)
             document_bytes(replace(imported, rulesets=(whole,)), ending, keep_drafts=True)
@@ -285,9 +289,9 @@ def test_a_saved_file_holds_plain_rules_which_win_once_they_are_changed(extended
     original, ending = extended
     data = document_bytes(original, ending, keep_drafts=True).replace(b'ame="Fine row 2"', b'ame="Other"')
     rules = {each.name: each for each in read_bytes(data, f"saved{ending}").rulesets[0].rules}
-    names = ["First", "Worded", "Unknown", "Fine row 1", "Other", "Refused", "Empty"]
-    assert [*rules] == [each for each in names if ending == ".rules" or each not in ("Unknown", "Refused")]
-    assert rules["Refused" if ending == ".rules" else "Empty"].table
+    names = ["First", "Worded", "Unknown", "Fine row 1", "Other", "Empty"]
+    assert [*rules] == [each for each in names if ending == ".rules" or each != "Unknown"]
+    assert rules["Empty"].table
 
 
 def test_changing_a_term_changes_the_saved_rules_that_use_it(extended):

@@ -17,6 +17,7 @@ from engine.formats.brl.vocabularies import read_vocabulary
 from engine.formats.markup import notes
 from engine.formats.markup.tree import Element, LineCounter, NotUnderstood
 from engine.formats.source import Source
+from engine.language.bindings import OVERLOADS, overloads_detail
 from engine.language.literals import quoted
 from engine.library.zones import in_zone
 from engine.model.diagnostics import Place
@@ -82,7 +83,8 @@ class _PolicyReader:
         origin = PolicyOrigin(element)
         origin.bindings = [(each, table.bindings[found.ref]) for each, found in self._bindings if found]
         with_notes = tuple(self._with_notes(stored))
-        nodes = walk(*(node for rule in with_notes for clause in rule.clauses.values() for node in clause.nodes))
+        nodes = [*walk(*(node for rule in with_notes for clause in rule.clauses.values() for node in clause.nodes))]
+        overloads = () if OVERLOADS in dict(noted.details) else overloads_detail(nodes)
         ruleset = origin.item = replace(
             noted,
             name=element.attributes.get("name", ""),
@@ -92,7 +94,7 @@ class _PolicyReader:
             description=version.description,
             version=noted.version or version.number,
             target="brl",
-            details=version.details + self._details(usual) + noted.details,
+            details=version.details + self._details(usual) + noted.details + overloads,
             line=self._first_line,
             origin=origin,
         )

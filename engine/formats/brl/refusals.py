@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from engine.formats.brl.refs import Refs
 from engine.formats.brl.rule_writing import Policy, RuleFault, rule_xml
 from engine.formats.brl.vocabularies import has_meaning
-from engine.formats.markup.refusals import clause_faults, name_faults, refusal
+from engine.formats.markup.refusals import call_faults, clause_faults, clauses_of, name_faults, refusal
 from engine.formats.markup.writing import Unsayable
 from engine.language.places import Places
 from engine.model import syntax
@@ -37,7 +37,13 @@ def export_faults(document: Document, checked: Callable[[RuleSet], Checked], has
         faults += [Diagnostic("unread", each.message, Place(file, each.line)) for each in ruleset.unread]
         is_guesswork = ruleset.target == "brl" and not has_schema
         faults += list(_unsayable(ruleset, checked, file)) or clause_faults(ruleset, checked, is_guesswork)
+        faults += _call_faults(ruleset, checked, file)
     return faults
+
+
+def _call_faults(ruleset: RuleSet, checked: Callable[[RuleSet], Checked], file: str) -> Iterator[Diagnostic]:
+    if any(clause.text is not None for _, _, clause in clauses_of(ruleset)):
+        yield from call_faults(checked(ruleset), file)
 
 
 def save_faults(document: Document) -> Iterator[Diagnostic]:

@@ -51,7 +51,9 @@ def saved(
     if faults := list(_vocabulary_faults(document)):
         raise CheckError(faults)
     expansions = _expansions(document, schema)
-    if faults := [fault for each in expansions for fault in each.faults if fault.code == TYPE_NEEDED]:
+    # An error stops Microsoft's engines as it stops us, and is kept as a draft. What runs here must run there.
+    faults = [fault for each in expansions for fault in each.faults]
+    if any(each.code in ("export", TYPE_NEEDED) for each in faults):
         raise CheckError(faults)
     data = write(replace(document, rulesets=tuple(each.ruleset for each in expansions)))
     if not any(each.written for each in expansions):

@@ -17,11 +17,11 @@ from engine.language.expansion import cell_actions, cell_condition, plain_syntax
 from engine.language.ordering import firing_order
 from engine.language.printing import Printer
 from engine.language.table_index import rows_in
-from engine.language.typed import Variable, every_node
+from engine.language.typed import Field, Variable, every_node
 from engine.model import syntax
 from engine.model.documents import Clause, Rule
 from engine.model.syntax import Action, Expression
-from engine.model.types import BOOL
+from engine.model.types import BOOL, NULL
 
 _MOST_EXCLUSIONS = 50_000
 _TRUE = syntax.Literal(BOOL, True)
@@ -43,6 +43,12 @@ class RowWriter:
         self._set = [at for at, each in enumerate(self._table.columns) if each.part == "then"]
         self._tests: dict[tuple[int, str], Expression | None] = {}
         self._tests_by_row: dict[int, list[Expression]] = {}
+        # A member that facts may leave out reads as null throughout a table that tests for that, so each row does.
+        self._null_tests = [
+            syntax.Binary("==", plain_syntax(checked, each.heading), syntax.Literal(NULL, None))
+            for each in (self._table.columns[at] for at in self._tested)
+            if isinstance(each.value, Field) and each.value.member.is_omissible and each.value.member.is_optional
+        ]
         self._wakers = [*self._find_wakers()]
 
     def rules(self, most: int | None = None) -> list[Rule]:
@@ -146,6 +152,7 @@ class RowWriter:
                 is_read = bool(cells.difference(BLANKS)) if text is None else text in cells
             if not is_read:
                 missing.append(test)
+        missing += self._null_tests
         return [_joined("or", [_TRUE, *missing])] if missing else []
 
     def _slots_in(self, nodes: Iterable[Action]) -> set[str]:

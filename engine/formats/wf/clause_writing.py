@@ -93,8 +93,6 @@ class ClauseWriter:
         check_sayable(clause.nodes)
         if is_from_xml(clause, self.ruleset) or not clause.nodes or isinstance(clause.nodes[0], syntax.Unparsed):
             return clause.nodes, False
-        if self.ruleset.mode == "inference":
-            raise Unsayable("WF has no inference mode. Choose another mode.")
         from engine.formats.wf.exact import ExactSpeller
 
         if self._keep_drafts and id(clause) in self._faulty:

@@ -16,7 +16,6 @@ from engine.model.documents import (
     MemberDeclaration,
     Rule,
     RuleSet,
-    UnreadItem,
 )
 
 Declaration = TypeVar("Declaration", FactDeclaration, EnumDeclaration)
@@ -46,7 +45,7 @@ def has_own_header(ruleset: RuleSet) -> bool:
 
 def says_more_than_xml(ruleset: RuleSet) -> bool:
     has_header = ruleset.this or ruleset.version or ruleset.limit is not None or ruleset.details
-    is_for_inference = ruleset.mode == "inference" or ruleset.ties_newest or ruleset.retriever
+    is_for_inference = ruleset.ties_newest or ruleset.retriever
     has_items = ruleset.enums or ruleset.terms or ruleset.value_sets or ruleset.uses
     return bool(has_header or is_for_inference or has_items) or not all(map(_has_only_bindings, ruleset.facts))
 
@@ -57,13 +56,11 @@ def _has_only_bindings(fact: FactDeclaration) -> bool:
     return fact == FactDeclaration(fact.name, members, clr=fact.clr, is_external=True, details=details)
 
 
-def declarations_text(ruleset: RuleSet, unread: tuple[UnreadItem, ...]) -> str:
+def declarations_text(ruleset: RuleSet) -> str:
     declared = RuleSet(
         "",
         facts=ruleset.facts,
         enums=ruleset.enums,
-        unread=unread,
-        mode="inference" if ruleset.mode == "inference" else "chaining",
         this=ruleset.this,
         version=ruleset.version,
         limit=ruleset.limit,
@@ -81,7 +78,7 @@ def declarations_text(ruleset: RuleSet, unread: tuple[UnreadItem, ...]) -> str:
 
 
 def rule_lines_text(rule: Rule) -> str:
-    return note_text(RuleSet("", (Rule("", Clause(), slots=rule.slots, details=rule.details),)))
+    return note_text(RuleSet("", (Rule("", Clause(), details=rule.details),)))
 
 
 def with_rule_lines(rule: Rule, text: str) -> Rule:

@@ -117,6 +117,8 @@ class ExactSpeller(Speller):
         if typed is None:
             return super().spelled(node)
         spelled = self._exact(node, typed, super().spelled(node))
+        if id(node) in self._checked.checker.reread:  # a member that facts may leave out, and that is needed here
+            spelled = self._rewritten(_cast(typed.type, spelled))
         if typed in self._narrowed and not isinstance(node, syntax.Directed):
             return self._rewritten(_cast(self._narrowed[typed], self._bare(spelled)))
         return spelled
@@ -141,7 +143,7 @@ class ExactSpeller(Speller):
                 return replace(spelled, operand=operand if self._casts_fraction(node, typed) else self._bare(operand))
             case Binary() if isinstance(operation, Operation) and spelled.operator in (*COMPARISONS, "!="):
                 assert isinstance(node, Binary)
-                return self._comparison(spelled, self._meant(node.left), self._meant(node.right))
+                return self._comparison(spelled, self._checked_as(node.left), self._checked_as(node.right))
             case Binary() if isinstance(operation, Operation):
                 return self._calculation(spelled, operation)
             case syntax.Unary("-", operand) if isinstance(operation, Operation):
@@ -165,13 +167,11 @@ class ExactSpeller(Speller):
 
     def _casts_fraction(self, node: Expression, typed: Typed) -> bool:
         """Whether the author casts a fraction to another type, which depends on the type that it starts from."""
-        operand = self._meant(node.operand) if isinstance(node, syntax.Cast) else None
+        operand = self._checked_as(node.operand) if isinstance(node, syntax.Cast) else None
         return operand is not None and without_null(operand.type) not in (*WHOLE_NUMBERS, without_null(typed.type))
 
-    def _meant(self, node: Expression) -> Typed:
-        while (reread := self._checked.checker.reread.get(id(node))) is not None:
-            node = reread
-        return self._checked.checker.check(node)
+    def _checked_as(self, node: Expression) -> Typed:
+        return self._checked.checker.check(self.meant(node))
 
     def _comparison(self, node: Binary, left: Typed, right: Typed) -> Expression:
         sides = [(node.left, left, right), (node.right, right, left)]

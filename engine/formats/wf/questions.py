@@ -122,7 +122,7 @@ class Questioner:
                     yield from self._kind_of(node, "WF never mixes a decimal with a double, and 0.9 could be either")
 
     def _path(self, node: Typed) -> tuple[str, ...]:
-        start, path = bindings.binding_path(self._plain.expression(node.source))  # type: ignore[arg-type]
+        start, path = bindings.binding_path(self._plain.spelled(node.source))  # type: ignore[arg-type]
         return path if start is None else ()
 
     def _about_type_names(self, nodes: list[syntax.Action]) -> Iterator[Diagnostic]:
@@ -155,7 +155,7 @@ class Questioner:
         name, owner = node.member.name, node.owner.type
         if not (self._checked.ruleset.target == "rules" or name[:1] == "_") or name in self._in_file:
             return ""
-        spelled = self._plain.expression(node.source)  # type: ignore[arg-type]
+        spelled = self._plain.spelled(node.source)  # type: ignore[arg-type]
         if not isinstance(spelled, syntax.Member) or spelled.is_field or not isinstance(owner, FactType):
             return ""
         declared = self._checked.scope.declarations.get(owner)

@@ -49,7 +49,9 @@ def save_faults(document: Document, checked: Callable[[RuleSet], Checked]) -> It
     for ruleset in document.rulesets:
         unread = (each for each in ruleset.unread if not isinstance(each.origin, Origin))
         yield from (Diagnostic("unread", each.message, Place(file, each.line)) for each in unread)
-        if ruleset.mode != "inference" and _has_typed_clauses(ruleset):
+        if ruleset.mode == "inference":
+            yield _mode_fault(ruleset, file)
+        elif any(each.slots for each in ruleset.rules) or _has_typed_clauses(ruleset):
             faulty = {(each.place.rule, each.place.part) for each in checked(ruleset).errors if each.place.part}
             lacking = _language_faults(ruleset, file)
             yield from (each for each in lacking if (each.place.rule, each.place.part) not in faulty)

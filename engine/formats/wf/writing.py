@@ -160,16 +160,15 @@ class _Writer:
     def _declarations_note(self, ruleset: RuleSet | None, is_wanted: bool) -> str | None:
         if ruleset is None:
             return None
-        unread = tuple(each for each in ruleset.unread if not isinstance(each.origin, Origin))
         # Text that is kept names types as the declarations do, which the XML alone might not repeat.
         says_more = says_more_than_xml(ruleset) or self._clauses[id(ruleset)].has_kept_text
         has_rules = bool(ruleset.rules or ruleset.conditions)
         keeps_header = has_own_header(ruleset) and (has_rules or self._keep_drafts)
-        if not (unread or says_more or keeps_header or (is_wanted and has_rules)):
+        if not (says_more or keeps_header or (is_wanted and has_rules)):
             return None
         from engine.formats.wf.tested_types import types_comment
 
-        text = types_comment(self._checked(ruleset)) + declarations_text(ruleset, unread)
+        text = types_comment(self._checked(ruleset)) + declarations_text(ruleset)
         return notes.note_xml(notes.DECLARATIONS, text, self._file.source.newline)
 
     def _with_declarations(self, element: New, ruleset: RuleSet | None) -> New:
@@ -197,7 +196,7 @@ class _Writer:
             except Unsayable as fault:
                 raise self._refusal(fault, rule, part) from None
         note = None
-        if rule.slots or rule.details:
+        if rule.details:
             note = notes.note_xml(labels.RULE_LINES, rule_lines_text(rule), self._file.source.newline)
         if origin is None:
             written = {name: list(map(markup_of, children)) for name, children in held.items()}
