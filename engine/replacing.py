@@ -13,7 +13,7 @@ from typing import Literal
 
 from engine.facts.whole_files import file_bytes
 from engine.formats.atomic import write_atomically
-from engine.formats.files import is_workbook, read_bytes
+from engine.formats.files import is_workbook, read_bytes, ruleset_text
 from engine.model.diagnostics import Place
 from engine.model.documents import Document
 from engine.model.errors import FileError, RuleError
@@ -121,11 +121,16 @@ def _is_untouched_export(path: Path, held: bytes) -> bool | None:
 
 
 def _seems_exported(path: Path, old: Document, new: Document, source: str) -> bool:
-    """For an export that was made elsewhere: our XML, with the same rules by name, from before the source changed."""
+    """For an export that was made elsewhere: our XML, from before the source changed or differing only in spelling."""
+    from engine.analysis.losses import losses
 
     def names(document: Document) -> set[tuple[str, str]]:
         rules = {(each.name, one.name) for each in document.rulesets for one in each.rules}
         return rules | {(each.name, one.name) for each in document.rulesets for one in each.conditions}
+
+    def plain(document: Document) -> Document:
+        """Without what reading spells out where an export's notes do not tell how it was typed."""
+        return read_bytes(re.sub(r"(?m)^ +arithmetic wf$|(?<=\d)m\b", "", ruleset_text(document)).encode(), "")
 
     # An export keeps the text of a rewritten rule, but only a save keeps its comments.
     notes = re.findall(r"<!--rule-composer (\w+)[\w ]*:(.*?)-->", old.origin.source.text, re.DOTALL)
@@ -136,7 +141,7 @@ def _seems_exported(path: Path, old: Document, new: Document, source: str) -> bo
         and names(old) <= names(new)
         and Path(source).suffix.lower() in (".ruleset", ".xlsx")
         and Path(source).is_file()
-        and path.stat().st_mtime <= Path(source).stat().st_mtime
+        and (path.stat().st_mtime <= Path(source).stat().st_mtime or not losses(plain(old), plain(new)))
     )
 
 

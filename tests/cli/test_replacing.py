@@ -82,6 +82,14 @@ def test_so_is_one_that_was_made_on_another_machine(command, name):
     assert command("convert", "p.ruleset", name).status == 0
 
 
+def test_so_is_one_whose_notes_an_earlier_release_wrote(command):
+    os.utime("p.ruleset", (1e9, 1e9))
+    command("convert", "p.ruleset", "p.rules")
+    forget_exports()
+    edit("p.rules", '    detail "header" "in full"\n', "")
+    assert command("convert", "p.ruleset", "p.rules").status == 0
+
+
 @pytest.mark.parametrize("is_known", [True, False])
 @pytest.mark.parametrize("name", ["p.rules", "q.ruleset"])
 def test_an_export_that_was_edited_is_work(command, name, is_known):

@@ -80,8 +80,12 @@ class FilesPanel(QWidget):
     def _rename(self, rename_ruleset: Callable[[], None]) -> None:
         """The arrow keys may have left the ruleset that is shown."""
         index, rows = self._tree.currentIndex(), self._tree.rows
-        is_in_file = index.parent().isValid() and rows.row_at(index.parent()).key in map(id, self._workspace.documents)
-        if is_in_file and isinstance(rows.row_at(index).key, int):
+        files = [id(each) for each in self._workspace.documents]
+        if (
+            index.parent().isValid()
+            and rows.row_at(index.parent()).key in files
+            and isinstance(rows.row_at(index).key, int)
+        ):
             self._go(index)
             rename_ruleset()
 
