@@ -47,6 +47,7 @@ def tab_order(ruleset):
         ("neither EU nor US", 'not("EU", "US")'),
         ('"EU" or "US"', '"EU", "US"'),
         ("in ('EU', 'US')", '"EU", "US"'),
+        ("is not null", "not(null)"),
         ("any", "-"),
         ("*", "-"),
         ("(All)", "-"),
@@ -94,7 +95,20 @@ def test_ordinary_text_needs_no_quotes(reader):
     [
         *("> Limit", ">= 20000", "in [15..60]", "<18", "65+", "10000-19999", "up to 5 kg", "A-F", "SW*", "US/CA"),
         *("starts with A", "Not started", "Not in stock", "Other", "n/a", "(blank)", "EU, not US", "EU except DE"),
-        *("EU and US", "Credit card or cash", "EU, any", "(10, 20)", '"EU" and "US"', "not blank"),
+        *(
+            "EU and US",
+            "Credit card or cash",
+            "EU, any",
+            "Gold or higher",
+            "Mon-Fri",
+            "Rest of world",
+            "EU (except DE)",
+            "<> Note",
+            "100..",
+            "(10, 20)",
+            '"EU" and "US"',
+            "not blank",
+        ),
     ],
 )
 def test_what_looks_like_a_test_never_becomes_text(typed):

@@ -44,6 +44,7 @@ VERBATIM = "="  # what follows it is rule text, whatever the column holds
 DASHES = frozenset("-‐‑‒–—―−")
 _TESTS = "Write a test such as 5, >= 100 or [0..50), or leave it blank for any value."
 _NULLS = ("null", "NULL")
+_NULL_TEST = re.compile(r"(?i)(?:(?:is )?(not )|is )null").fullmatch
 _IS_SIGN = re.compile(r"=[=<>]|=[-$€£]?[0-9]").match
 _WORDS = re.compile(r"[\w/.-]+(?: \w[\w/.-]*)*").fullmatch  # n/a parses as a quotient, but is not meant as one
 _CODE = re.compile(r"0[0-9]+").fullmatch
@@ -100,11 +101,16 @@ class ColumnCells:
             return typed and "-"
         if self.side == "if" and self._is_any(typed):
             return "-"
+        if self.side == "if" and (null := _NULL_TEST(typed)):
+            return "not(null)" if null[1] else "null"
         if self.type is None:
             return typed.lower() if typed in ("TRUE", "FALSE") else one_line(typed)
         if self.side == "then":
             return self._value(typed.removeprefix("=").strip() if _IS_SIGN(typed) else typed, False)
         test = text_test(typed) if self.type is types.STRING else self._value_test(typed)
+        name = test.operands[0] if self.type is types.STRING and test.is_negated else ""
+        if name in self.names and name != self.heading and self._may_hold_text(name):
+            raise two_readings(typed, f"= not({name}) for the member", f'not("{name}") for that text')
         is_compared = {each.operand for alternative in test.alternatives for each in alternative if each.symbol != "=="}
         test = test.mapped(lambda each: self._value(each, each in is_compared))
         self._refuse_doubts(typed, test)
@@ -353,8 +359,8 @@ def _kind(value: str, names: Mapping[str, Type]) -> Type | None:
         return types.BOOL
     if kind := _literal_kind(value):
         return kind
-    if re.search(r"\*| [-+/] ", value) and '"' not in value and (used := _names_in(value)):
-        is_sum = re.search(r"\*|\+ [0-9]|[0-9] \+", value)
+    if re.search(r"\*| [-+/] |Math\.", value) and '"' not in value and (used := _names_in(value)):
+        is_sum = re.search(r"\*|\+ [0-9]|[0-9] \+|Math\.", value)
         return types.DECIMAL if is_sum or all(each in names for each in used) else types.STRING
     return types.STRING
 

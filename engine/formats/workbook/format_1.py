@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from engine.facts.workbooks import OpenSheet
-from engine.formats.workbook.cells import DASHES, VERBATIM, ColumnCells, verbatim
+from engine.formats.workbook.cells import VERBATIM, ColumnCells, verbatim
 from engine.formats.workbook.sheets import Sheet
 from engine.formats.workbook.typed_tests import shown
 from engine.language.cells import CellTest, read_test
@@ -14,6 +14,7 @@ from engine.language.literals import quoted
 from engine.language.tokens import QUOTED_TEXT
 from engine.model.types import STRING
 
+_DASHES = frozenset("-–—−")
 _NEGATION = re.compile(r"(not\s*\()(.*)\)", re.IGNORECASE | re.DOTALL).fullmatch
 _GAPS = re.compile(rf"{QUOTED_TEXT}|“[^”]*”|\w\([^()]*\)|(\s*[,\n]\s*)")
 _UNEQUAL = re.compile(r"((?:!=|<>)\s*)?(.*)", re.DOTALL)
@@ -21,7 +22,7 @@ _RULE_TEXT = re.compile(r'null|(?:[<>]=?\s*|[\[(\]]\s*)?".*').fullmatch
 # Lists without spaces, fractions that look like thousands, subtractions and the like, which were plain rule text.
 _NOW_DOUBTED = re.compile(
     r"[0-9],-?[0-9]|\.[0-9]{3}(?![0-9])|(?:!=|<>|<|>).*,|,.*(?:!=|<>)"
-    r"|[0-9]%|[^\W\d].*-|-.*[^\W\d]"
+    r"|[0-9]%|[^\W\d].*[-)]|-.*[^\W\d]"
 ).search
 
 
@@ -30,8 +31,9 @@ def as_exported(sheet: Sheet, opened: OpenSheet) -> None:
     texts = dict(opened.lines(_raw_text))
     for column in sheet.columns:
         reader = ColumnCells(column.side, STRING)
+        is_doubted = any(type(each) is str and _NOW_DOUBTED(each) for each in column.cells)
         for row, (number, cell) in enumerate(zip(sheet.lines[1:], column.cells, strict=True)):
-            if type(cell) is not str or not cell or cell in DASHES or cell.startswith(VERBATIM):
+            if type(cell) is not str or not cell or cell in _DASHES or cell.startswith(VERBATIM):
                 continue
             raw = next(iter(texts.get(number, ())[column.at :]), "")
             if raw and isinstance(raw, str):
@@ -40,7 +42,7 @@ def as_exported(sheet: Sheet, opened: OpenSheet) -> None:
                 if _reading(reader, cell) != text:
                     cause = "is read as by the earlier release that exported it"
                     sheet.assumptions[number, column.at] = f"{shown(cell)} {cause}: {text}."
-            elif _NOW_DOUBTED(cell) and _is_rule_text(cell):
+            elif is_doubted and _is_rule_text(cell):
                 column.cells[row] = verbatim(cell)
 
 

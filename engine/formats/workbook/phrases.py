@@ -68,7 +68,7 @@ UNEQUAL = _any_of("!=, <>, ≠, =/=, ><")
 EXCEPT = _any_of(
     "not one of, none of, neither, not equal to, except, except for, other than, anything but, anything except, "
     "anything other than, any but, any except, all but, all except, everything but, everything except, excluding, "
-    "excl., !, ¬, ∉, außer, ausser, alle außer, ungleich, sauf, tous sauf, tout sauf, excepto, todos menos, "
+    "excl., excl, !, ¬, ∉, außer, ausser, alle außer, ungleich, sauf, tous sauf, tout sauf, excepto, todos menos, "
     "tranne, exceto, behalve"
 )
 NOT = _any_of("not, not in, is not, is not in, isn't, nicht, nicht in, niet, pas, não")  # a label may start so too
@@ -93,4 +93,7 @@ is_absent = re.compile(_any_of("n/a, n.a., not applicable, ?, %, blank, empty, b
 
 
 def comparison_of(phrase: str) -> BinaryOperator:
-    return _COMPARISONS[" ".join(phrase.replace("’", "'").casefold().split())]
+    words = " ".join(phrase.replace("’", "'").casefold().split())
+    if words not in _COMPARISONS:  # a pattern's idea of letter case is wider: it takes İ for i
+        raise ValueError(f'"{phrase}" is not a comparison. Write a sign, such as >=.')
+    return _COMPARISONS[words]

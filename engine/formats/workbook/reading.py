@@ -13,7 +13,7 @@ from engine.facts.dialect import UNSTATED, AmbiguityError, Dialect
 from engine.facts.workbooks import OpenSheet, open_sheets, sheet_named, stored_value
 from engine.formats.ruleset.reading import read_ruleset_file
 from engine.formats.source import Source
-from engine.formats.workbook.cells import ColumnCells, Stored
+from engine.formats.workbook.cells import VERBATIM, ColumnCells, Stored
 from engine.formats.workbook.format_1 import as_exported
 from engine.formats.workbook.headings import Headings
 from engine.formats.workbook.layout import (
@@ -154,6 +154,8 @@ def _text_document(sheet: OpenSheet, file: str) -> Document:
 
 def _value(cell: Any) -> Cell:
     value = stored_value(cell)
+    if isinstance(value, str) and value.startswith(f"{VERBATIM} "):
+        return str(cell.value).strip()  # rule text, to the letter
     if type(value) in (int, float) and (scale := SCALE_FORMAT(cell.number_format)):
         whole, _, fraction = cell_text(value).partition(".")
         return Stored(f"{whole}.{fraction.ljust(len(scale[1]) - 2, '0')}")

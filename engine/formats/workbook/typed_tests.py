@@ -25,10 +25,10 @@ _LONGEST_RANGE = 200  # each gap in it is tried
 _PLAIN = r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?"
 _QUOTED = rf"(?<!\w)(?:{QUOTED_TEXT}|{QUOTED_NAME}|[“„][^“”]*[”“]|['‘][^'’]*['’](?!\w))"
 _BRACKETS = r"(?P<close>[])}]|\[(?=\s*(?:[,;]|\Z)))|(?P<open>[\[({])"
-_GAP = rf"\s*(?:[;\n，、]|\|\|?|(?<=\s)(?:{OR}|(?i:nor))\s|(?<=\s){AND}\s+(?={UNEQUAL}|{NOT})|COMMA)\s*"
+_GAP = rf"(?:[;\n，、]|\|\|?|(?<=\s)(?:{OR}|(?i:nor))\s|(?<=\s){AND}\s+(?={UNEQUAL}|{NOT})|COMMA)"
 _TEXT_GAPS = re.compile(rf"{_QUOTED}|{_BRACKETS}|(?P<gap>{_GAP.replace('COMMA', ',')})")
 _VALUE_GAPS = re.compile(
-    rf"{_QUOTED}|{_BRACKETS}|\s*{AFTER}(?=\s*(?:[,;\n]|\Z|{OR}))|{BEFORE}"
+    rf"{_QUOTED}|{_BRACKETS}|{AFTER}(?=\s*(?:[,;\n]|\Z|{OR}))|{BEFORE}"
     r"|(?<=[0-9])(?<![-/.][0-9]{2}[-/.][0-9]{4})(?<![0-9]{4}-[0-9]{2}-[0-9]{2}),(?=[0-9])"  # 4,90, but no dates
     r"|(?i:[a-z]{3}\.? [0-9]{1,2}(?:st|nd|rd|th)?), (?=[0-9]{4}\b(?!-))"  # Jan 31, 2024
     rf"|(?P<gap>{_GAP.replace('COMMA', ',')})"
@@ -54,11 +54,18 @@ _BOUND_IN_TEXT = re.compile(
     rf"\s*{_AMOUNT}|.*[0-9]{_UNIT}\s*{AFTER}{_UNIT}\Z|.*[0-9]\s*[<>≤≥]|.*[<>≤≥=]\s*{_AMOUNT}"
     rf"|(?=[a-z]){BEFORE} [A-Z]\w+\Z|[\[(\]]{_AMOUNT}{_UNIT}\s*[,;]\s*{_AMOUNT}{_UNIT}[\])\[]"
 ).match
+_DAY_OR_MONTH = (
+    r"(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?|(?:jan|febr?)(?:uary)?|mar(?:ch)?|apr(?:il)?"
+    r"|may|june?|july?|aug(?:ust)?|(?:sept?|nov|dec)(?:ember)?|oct(?:ober)?)"
+)
 _TEST_IN_TEXT = re.compile(
+    rf"(?i:(?:any|all|every|rest of|only|(?:less|more|greater|fewer) than) |.+ only\Z|{_DAY_OR_MONTH} ?(?:{DASH}|{TO}) ?"
+    rf"{_DAY_OR_MONTH}\Z)|(?i:no|non|without)[- ]{_CODE}\Z|.+\((?:{EXCEPT}|{NOT}) |.*(?:∞|[0-9] ?±)|[~≈] ?[0-9]|"
+    r"[\[(]?(?:[0-9.,]+(?:\.\.|-)|\.\.[0-9.,]+)[\])]?\Z|"
     rf"(?i:(?:does not |doesn't )?(?:starts? with|begins? with|ends? with|contains?)|like|matches)\s"
     rf"|\*.|.+\*\Z|%\w|.*[^\W\d]%\Z|.*\w\.\.\w|(?:.*[\s(])?[\"“].*[\"”]"
     rf"|.+\s(?:{UNEQUAL}|==?\s|{EXCEPT}\s|(?i:but not) )"
-    rf"|{_CODE}(?:\s*(?:/|\+|\s{AND}\s)\s*{_CODE})+\Z|{DASH}\Z|(?:any|all|is) "
+    rf"|{_CODE}(?:\s*(?:/|\+|\s{AND}\s)\s*{_CODE})+\Z|{DASH}\Z|is "
 ).match
 
 is_plain_number = re.compile(_PLAIN).fullmatch
@@ -139,6 +146,8 @@ class ValueTests:
             raise two_readings(text, f"[{low}..{high}] for a range with its ends", f"{low}, {high} for these two")
         if self.is_value(text):
             return (Comparison("==", text),)
+        if len(text) > _LONGEST_RANGE:
+            return (self._bound(text) or Comparison("==", text),)
         if found := self._interval(text) or self._about_subject(text) or self._range(text):
             return found
         return (self._bound(text) or Comparison("==", text),)
@@ -150,7 +159,7 @@ class ValueTests:
         found = _COMPARED(text)
         if found and (found["sign"] or self._is_operand(found["value"])):
             return Comparison(phrases.comparison_of(found["sign"] or found["words"]), found["value"])
-        if (found := _OPEN_ENDED(text)) and self._is_operand(found["value"]):
+        if len(text) <= _LONGEST_RANGE and (found := _OPEN_ENDED(text)) and self._is_operand(found["value"]):
             return Comparison(phrases.comparison_of(found["words"]), found["value"])
         return None
 
@@ -184,7 +193,7 @@ class ValueTests:
     def _ends(self, text: str, *, is_between: bool = False) -> Alternative | None:
         """Every gap is tried, as a dash or a space may also be part of a value."""
         readings = set()
-        for joint in _JOINTS.finditer(text[:_LONGEST_RANGE]):
+        for joint in _JOINTS.finditer(text) if len(text) <= _LONGEST_RANGE else ():
             left, right = text[: joint.start()].strip(), text[joint.end("all") :]
             if not left or not right:
                 continue
@@ -220,6 +229,8 @@ def _lower_first(first: Comparison[str], second: Comparison[str]) -> Alternative
 def text_test(text: str) -> CellTest[str]:
     """The test of a column of text, where only what is in quotes can be compared."""
     pieces, is_negated = _listed(text, _TEXT_GAPS, _is_one_text)
+    if re.search(rf"\s(?!\+|(?i:plus)){AFTER}\s*(?:,|\Z)", text):
+        raise two_readings(text, "each of the values, with commas", f"{shown(text)} in quotes for that text")
     negation = _NEGATION(text)
     if negation and negation["word"] and is_negated and not _is_sure(negation["word"], negation["rest"], pieces[0]):
         raise two_readings(text, f"{shown(text)} in quotes for that text", f"not({negation['rest']}) for all but that")
@@ -261,7 +272,7 @@ def _text_alternative(text: str) -> Alternative:
         as_text = f"If it is text, put it in quotes: {shown(text)}."
         if has_bounds(text):
             raise ValueError(f"{shown(text)} looks like a comparison or a range, but this column holds text. {as_text}")
-        if _TEST_IN_TEXT(text) or phrases.is_any(text) or _is_range_of_codes(text):
+        if _TEST_IN_TEXT(text[:_LONGEST_RANGE]) or phrases.is_any(text) or _is_range_of_codes(text):
             raise ValueError(f"{shown(text)} looks like a test. List its values with commas, or use not(…). {as_text}")
         if any(each(text.strip("()<>[]")) for each in (phrases.is_otherwise, phrases.is_other, phrases.is_absent)):
             raise two_readings(text, f"{shown(text)} in quotes for that text", 'nothing for any value, null or ""')

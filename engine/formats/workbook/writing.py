@@ -22,7 +22,7 @@ from engine.formats.files import ruleset_text
 from engine.formats.markup.writing import FORBIDDEN
 from engine.formats.ruleset.blocks import Block
 from engine.formats.ruleset.grids import GRID
-from engine.formats.workbook.cells import ColumnCells, Stored, verbatim
+from engine.formats.workbook.cells import VERBATIM, ColumnCells, Stored, verbatim
 from engine.formats.workbook.layout import TEXT_MARK, ColumnTypes, scale_format, sheet_tables, without_rows
 from engine.formats.workbook.typed_tests import is_plain_number
 from engine.language.cells import BLANKS
@@ -207,10 +207,9 @@ class _Book:
 
     def _cell(self, sheet: Any, value: Any, look: str, number_format: str = "General") -> Any:
         is_text = isinstance(value, str)
-        # Such text would be taken for the escape of a character.
-        cell: Any = WriteOnlyCell(
-            sheet, re.sub("_(?=x[0-9A-Fa-f]{4}_)", "_x005F_", value) if is_text and look != "code" else value
-        )
+        if is_text and look != "code" and not value.startswith(VERBATIM):
+            value = re.sub("_(?=x[0-9A-Fa-f]{4}_)", "_x005F_", value)  # it would be taken for a character's escape
+        cell: Any = WriteOnlyCell(sheet, value)
         if is_text:
             cell.data_type = "s"  # openpyxl would take =… for a formula, and #N/A for an error
         # With the prefix, it also stays text when someone edits it.
