@@ -18,7 +18,7 @@ from engine.language.cells import UNREAD
 from engine.model.diagnostics import Diagnostic, Place
 from engine.model.documents import Rule
 from engine.model.tables import HEADING, Column, DecisionTable
-from engine.model.types import STRING, UNKNOWN, Type
+from engine.model.types import UNKNOWN, Type
 
 if TYPE_CHECKING:
     from engine.formats.workbook.cells import ColumnCells
@@ -143,7 +143,7 @@ class Grid(QObject):
                 except ValueError as fault:
                     if dialect and isinstance(fault, AmbiguousCell):
                         raise fault.at(Place("What you pasted")) from None
-                    texts[cell] = kept_unread(cell)
+                    texts[cell] = kept_unread(cell, reader.type)
                     causes.append(str(fault))
             columns.append(map(texts.__getitem__, cells))
         return with_block(table, top, left, [*zip(*columns, strict=True)]), [*causes, *filter(None, assumptions)]
@@ -159,7 +159,7 @@ class Grid(QObject):
         try:
             reader.rule_text(typed)
         except ValueError:
-            if kept_unread(typed) == text and (text != typed or reader.type is not STRING):
+            if kept_unread(typed, reader.type) == text:
                 return typed
         return reader.typed_text(text)
 

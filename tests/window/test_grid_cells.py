@@ -6,6 +6,7 @@ import pytest
 from PySide6.QtCore import Qt
 
 from tests.formats.test_workbooks import workbook
+from tests.window.dialogs import push, working
 from tests.window.test_tables import GRID, RATES, ROWS, click, paste, rows
 
 BANDS = [["if Total", "then Fee", "Notes"], ["0 - 11,600", 1, "agreed"]]
@@ -35,7 +36,7 @@ def test_a_refused_cell_is_kept_and_marked_though_it_would_parse(fees, column, t
     fees.settle()
     shown = fees.rows(GRID)[0][column]
     assert shown.startswith(f"{typed} ")
-    assert cause in shown or typed.isidentifier()
+    assert cause in shown
     assert fees.window.context.checks.fresh.errors
 
 
@@ -47,7 +48,7 @@ def test_a_paste_is_read_in_the_dialect_that_its_column_shows(fees):
 
 def test_a_paste_with_two_readings_asks(fees):
     click(fees, 0, 1)
-    with fees.answering(Qt.Key.Key_Escape):
+    with working(fees, lambda: push("Cancel")):
         paste(fees, "0 - 11,600\n")
     assert rows(fees) == ROWS
     with fees.answering("Decimal point"):

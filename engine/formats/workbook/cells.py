@@ -290,10 +290,11 @@ def guessed_type(cells: Iterable[tuple[Side, str]], names: Mapping[str, Type]) -
     return max(votes, key=lambda kind: (votes[kind], kind is not types.STRING), default=otherwise)
 
 
-def kept_unread(typed: str) -> str:
+def kept_unread(typed: str, type_: Type | None) -> str:
     """The rule text for a cell that was refused. It has a fault, as 20-10 by itself would not."""
     text = one_line(typed)
-    is_word = text.isidentifier() and isinstance(read_result(text), syntax.Name)  # the checker suggests a member
+    # For a word in any other column, the checker suggests a member or a value.
+    is_word = type_ is not types.STRING and text.isidentifier() and isinstance(read_result(text), syntax.Name)
     return text if is_word else f"{UNREAD}{text}"
 
 

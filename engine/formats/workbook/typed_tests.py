@@ -59,7 +59,8 @@ _DAY_OR_MONTH = (
     r"|may|june?|july?|aug(?:ust)?|(?:sept?|nov|dec)(?:ember)?|oct(?:ober)?)"
 )
 _TEST_IN_TEXT = re.compile(
-    rf"(?i:(?:any|all|every|rest of|only|(?:less|more|greater|fewer) than) |.+ only\Z|{_DAY_OR_MONTH} ?(?:{DASH}|{TO}) ?"
+    rf"(?i:(?:any|all|every|rest of|only|(?:less|more|greater|fewer) than) |.+ only\Z"
+    rf"|{_DAY_OR_MONTH} ?(?:{DASH}|{TO}) ?"
     rf"{_DAY_OR_MONTH}\Z)|(?i:no|non|without)[- ]{_CODE}\Z|.+\((?:{EXCEPT}|{NOT}) |.*(?:∞|[0-9] ?±)|[~≈] ?[0-9]|"
     r"[\[(]?(?:[0-9.,]+(?:\.\.|-)|\.\.[0-9.,]+)[\])]?\Z|"
     rf"(?i:(?:does not |doesn't )?(?:starts? with|begins? with|ends? with|contains?)|like|matches)\s"
