@@ -14,6 +14,7 @@ from engine.execution.intake import Group, Intake
 from engine.execution.long_term import LongTermFacts
 from engine.execution.rules import Context, Result, Rules, sound_condition
 from engine.execution.sessions import Session
+from engine.facts.rows.sources import RowSource
 from engine.facts.xml.documents import is_xml
 from engine.language.checking import Branch, Checked, CheckedRule
 from engine.language.conversions import is_unsettled
@@ -42,8 +43,8 @@ class InferenceRules(Rules):
     def __init__(self, checked: Checked, context: Context | None = None) -> None:
         super().__init__(checked, context)
         self.intake = Intake(checked)
-        self._matchers: OnDemand[tuple[bool, bool], Matcher] = OnDemand(
-            lambda key: Matcher(checked, is_session=key[0], with_events=key[1])
+        self._matchers: OnDemand[tuple[bool, bool, bool], Matcher] = OnDemand(
+            lambda key: Matcher(checked, is_session=key[0], with_events=key[1], with_rows=key[2])
         )
         self._needs_classes = any(map(is_unsettled, self.fact_types.values()))
         self._by_classes: dict[frozenset[type], InferenceRules] = {}
@@ -54,7 +55,7 @@ class InferenceRules(Rules):
             raise CheckError([Diagnostic("host", message, Place(checked.places.file, checked.ruleset.line))])
         for call in (each for each in every_node(checked.nodes) if isinstance(each, RunOther)):
             self._context.refuse_unknown_ruleset(call.name)
-        self._matchers[False, False]  # plans now, not in the first run
+        self._matchers[False, False, False]  # plans now, not in the first run
 
     def run(
         self,
@@ -101,7 +102,8 @@ class InferenceRules(Rules):
         matcher_for: Callable[[Checked], Matcher] | None,
     ) -> Result:
         rules = self._for_classes(groups) if self._needs_classes else self
-        matcher = matcher_for(rules.checked) if matcher_for else rules._matchers[False, observer is not None]
+        has_rows = any(isinstance(group, RowSource) for _, group in groups)
+        matcher = matcher_for(rules.checked) if matcher_for else rules._matchers[False, observer is not None, has_rows]
         with collector_paused(unless=matcher.runs_host_code):
             return cancellable(cancel, rules._run_once, matcher, groups, observer, cancel, [] if with_log else None)
 
@@ -131,7 +133,9 @@ class InferenceRules(Rules):
 
     def session(self, *, tracking: Callable[[Event], object] | None = None) -> Session:
         observer = None if tracking is None else MatchObserver(self.name, tracking)
-        session = Session(Memory(self._matchers[True, observer is not None], observer, self._run_other), self.intake)
+        session = Session(
+            Memory(self._matchers[True, observer is not None, True], observer, self._run_other), self.intake
+        )
         keep_in_zone(self.checked.ruleset.timezone, session, "add", "update", "retract", "fire")
         return session
 

@@ -17,6 +17,7 @@ from engine.model.types import NULL, FactType, Function, ListType, MapType, Para
 
 Item = Rule | NamedCondition | Term
 
+NULL_TESTS = ("IsNullOrEmpty", "IsNullOrWhiteSpace")
 _GIVEN = "the value of"
 
 
@@ -24,30 +25,32 @@ def allow_tests_for_null(facts: Iterable[FactType], ruleset: RuleSet) -> bool:
     """Makes optional those that the rules test, and tells whether there are any. The others cost nothing."""
     omissible = [(fact, each) for fact in facts for each in fact.members.values() if each.is_omissible]
     items: list[Item] = [*ruleset.rules, *ruleset.conditions, *terms_by_key(ruleset).values()] if omissible else []
-    tested = {name for item in items for _, names in _tests_for_null(item) for name in names}
+    tested = {name for item in items for _, names in _tested_names(item) for name in names}
     found = [(fact, member) for fact, member in omissible if member.name in tested]
     for fact, member in found:
-        fact.members[member.name] = replace(member, type=or_null(member.type), is_optional=True)
+        fact.members[member.name] = replace(member, type=or_null(member.type), accepts_null=True, is_optional=True)
     return bool(found)
 
 
-def covered(item: Item) -> set[object]:
-    """Where a member may read as null: throughout the condition, the action or the table that tests it."""
-    found: set[object] = set()
-    for node, names in _tests_for_null(item):
-        found.update((id(each) for each in syntax.walk(node) if getattr(each, "name", "") in names) if node else names)
-    return found
+def covered(item: Item) -> set[int]:
+    """In inference mode no test guards another, so a member may read as null throughout whatever tests it."""
+    tests = ((node, names) for node, names in _tested_names(item) if node)
+    return {id(each) for node, names in tests for each in syntax.walk(node) if getattr(each, "name", "") in names}
 
 
-def _tests_for_null(item: Item) -> Iterator[tuple[syntax.Node | None, set[str]]]:
+def _tested_names(item: Item) -> Iterator[tuple[syntax.Node | None, set[str]]]:
     """Each condition or action, or None for a whole table, with the names of the members that it tests."""
     for clause in item.clauses.values():
-        for node in clause.nodes if clause.text is None or "null" in clause.text else ():
+        for node in clause.nodes if clause.text is None or "null" in clause.text.lower() else ():
             yield node, {name for each in syntax.walk(node) for name in _tested(each)}
     if isinstance(item, Rule) and item.table:
         for column, *cells in zip(item.table.columns, *item.table.rows, strict=True):
-            if column.part == "if" and any(re.search(r"\bnull\b", each) for each in {column.text, *cells}):
+            if column.part == "if" and tests_for_null((column.text, *cells)):
                 yield None, set(re.findall(r"(?<=`)[^`]+(?=`)|\w+", column.text))
+
+
+def tests_for_null(cells: Iterable[str]) -> bool:
+    return any(re.search(r"\bnull\b", each) for each in set(cells))
 
 
 def _tested(node: syntax.Node) -> Iterator[str]:
@@ -57,6 +60,8 @@ def _tested(node: syntax.Node) -> Iterator[str]:
                 is_null = isinstance(other, syntax.Literal) and other.type is NULL
                 if is_null and isinstance(one, syntax.Name | syntax.Member):
                     yield one.name
+        case syntax.Call(_, name, (syntax.Name() | syntax.Member() as text,)) if name in NULL_TESTS:
+            yield text.name
 
 
 def needed(field: Field) -> Typed:

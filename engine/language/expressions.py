@@ -94,7 +94,8 @@ class ExpressionChecker:
         self.variables: dict[str, Variable] = {}
         self.parameters: set[Typed] = set()  # what stands for them, where a term is checked by itself
         self.open_value_sets: set[str] = set()  # those that are being checked
-        self._may_be_null: set[object] = set()  # the ids of nodes, and in a table names, that a test for null covers
+        self._may_be_null: set[int] = set()  # the ids of the nodes that a test for null covers
+        self._never_cast: dict[int, Node] = {}  # an export checks nodes again, outside their rules
         self._handlers: dict[type[Node], Callable[[Any], Typed]] = {
             kind: getattr(self, name) for kind, name in _HANDLERS.items()
         }
@@ -168,7 +169,21 @@ class ExpressionChecker:
         """A member that is set, updated or tested for null need not be there."""
         if (field := absence.member_of(value)) is not value:
             self.reread.pop(id(value.source), None)
+            self._never_cast[id(value.source)] = value.source
         return field
+
+    def _needed(self, field: Field) -> Typed:
+        """An export casts it, which fails on null as a run does here."""
+        node, type_ = field.source, field.type
+        if (
+            isinstance(type_, Nullable)
+            and isinstance(node, syntax.Name | syntax.Member)
+            and id(node) not in self._never_cast
+        ):
+            operand = replace(node)
+            self._never_cast[id(operand)] = operand
+            self.reread[id(node)] = syntax.Cast(self.scope.name_of(type_.inner), operand)
+        return absence.needed(field)
 
     def owner(self, target: Expression, member: str) -> Typed:
         type_ = static_owner(self.scope, target, member, self.variables)
@@ -273,11 +288,8 @@ class ExpressionChecker:
             if isinstance(lacking := without_null(member.type), LibraryType) and not lacking.clr:
                 raise Refusal(node, "type", f"{name} is a .NET {lacking}, which rules cannot use here.")
             field = Field(member.type, node, owner, member)
-            is_untested = member.is_omissible and member.is_optional and self._may_be_null.isdisjoint((id(node), name))
-            if is_untested and isinstance(field.type, Nullable) and isinstance(node, syntax.Name | syntax.Member):
-                # An export casts it, which fails on null as a run does here.
-                self.reread[id(node)] = syntax.Cast(self.scope.name_of(field.type.inner), replace(node))
-            return absence.needed(field) if is_untested else field
+            is_untested = member.is_omissible and member.is_optional and id(node) not in self._may_be_null
+            return self._needed(field) if is_untested else field
         found = _members(owner).get(name)
         if found is None:
             raise _no_such_member(node, owner, name)
@@ -288,6 +300,7 @@ class ExpressionChecker:
     def _call(self, node: syntax.Call) -> Typed:
         owner = self.owner(node.target, node.name)
         arguments = [self.check(each) for each in node.arguments]
+        arguments = [*map(self.as_member, arguments)] if node.name in absence.NULL_TESTS else arguments
         found = _members(owner).get(node.name)
         if isinstance(owner, Static):
             if isinstance(found, tuple):

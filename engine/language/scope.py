@@ -63,6 +63,7 @@ class Scope:
         self.answered_numbers = answered_numbers(ruleset)
         self.schema = copy_schema(schema or Schema())
         self.is_imported = bool(ruleset.target)
+        self._is_policy = ruleset.target == "brl"
         self.has_working_memory = ruleset.mode == "inference"
         self.truncates = ruleset.arithmetic == "wf"  # a quotient of whole numbers, unasked
         self.wraps = self.truncates and not self.has_working_memory  # BizTalk's whole numbers never do
@@ -87,7 +88,7 @@ class Scope:
             self._fill(declaration, by_name, filled, ())
         facts = [*reachable_facts([self.root, *self.named_types])]
         self._follow_document_types(facts, schema)
-        if ruleset.target == "brl":  # BizTalk reads a document without its XSD
+        if self._is_policy:  # BizTalk reads a document without its XSD
             for fact in (each for each in facts if each.selector):
                 fact.members = {
                     name: replace(each, spaces="", when_empty="", form="") for name, each in fact.members.items()
@@ -287,6 +288,8 @@ class Scope:
         known = owner.members.get(member.name)
         if len(declaration.path) > 1:
             self.nested_members[owner, declaration.path] = member
+        elif self._is_policy and owner.selector and written is not None:
+            owner.members[member.name] = member  # BizTalk goes by the type in the policy, whatever the XSD says
         elif known is None or (owner.base is not None and owner.base.members.get(member.name) is known):
             owner.members[member.name] = member
         else:

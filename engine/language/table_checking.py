@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from engine.language import advice
+from engine.language import absence, advice
 from engine.language.cell_values import NOT_CONSTANT, compared_constant, constant_of, in_column, literal_cells
 from engine.language.cells import CellTest, Comparison, condition_for, parse_heading, parse_result, parse_test
 from engine.language.dependencies import path_of
@@ -56,6 +56,8 @@ def _check_heading(checker: ExpressionChecker, column: CheckedColumn, *, may_app
     if column.part == "if":
         checker.note_condition(column.heading)
     value = checker.check(column.heading)
+    if checker.scope.tests_absence and column.part == "if" and absence.tests_for_null(column.cells):
+        value = checker.as_member(value)
     type_ = value.type
     if type_ is VOID:
         raise Refusal(column.heading, "type", advice.for_conversion(value, BOOL))

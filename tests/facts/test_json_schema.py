@@ -5,10 +5,12 @@ from pathlib import Path
 import pytest
 
 from engine.facts.json_schema import read_schema
+from engine.formats.files import document_bytes, read_bytes
+from engine.language.printing import Printer
 from engine.library.names import find_type
 from engine.model import types as t
 from engine.model.errors import FileError, RunError
-from tests.support import infer, load, rule
+from tests.support import document, infer, load, rule
 
 CONFORMANCE = Path(__file__).parents[1] / "data/conformance/wf/schema.json"
 GENERIC = "System.Collections.Generic."
@@ -209,8 +211,8 @@ def test_a_property_that_is_not_required_can_be_tested_for_null(mode, name, valu
 def test_a_test_for_null_guards_the_rest_of_its_rule(mode):
     body = rule("@Rebate != null and @Rebate > 5", "@Sum = @Rebate * 2")
     assert [out(body, each, mode) for each in ({}, {"Rebate": 3}, {"Rebate": 7})] == [0, 0, 14]
-    table = 'table "T"\n    | if @Rebate | then @Sum |\n    | null | 1 |\n    | > 5 | 2 |\n'
-    assert [out(table, each, mode) for each in ({}, {"Rebate": 7})] == [1, 2]
+    table = 'table "T"\n    | if @Rebate | then @Sum |\n    | > 5 | @Rebate |\n    | null | 1 |\n'
+    assert [out(table, each, mode) for each in ({}, {"Rebate": 7})] == [1, 7]
 
 
 @pytest.mark.parametrize("mode", ["chaining", "inference"])
@@ -223,6 +225,11 @@ def test_another_rules_test_for_null_does_not_excuse_a_missing_value(mode, ungua
 def test_a_rule_that_fills_a_missing_value_wakes_those_that_test_it():
     body = rule("Rebate != null", "Sum = Rebate", name="A") + rule("Rebate == null", "Rebate = 3", name="B")
     assert out(body, {}) == 3
+
+
+def test_is_null_or_empty_is_a_test_for_null():
+    body = rule("String.IsNullOrEmpty(Code)", "Sum = 1")
+    assert [out(body, each) for each in ({}, {"Code": None}, {"Code": "a"})] == [1, 1, 0]
 
 
 def test_a_required_property_is_never_null():
@@ -300,3 +307,10 @@ def test_no_file_outside_the_schemas_folder_is_read(referring, tmp_path):
             referring(each)
     with pytest.raises(FileError, match=r'"gone\.json" is not there'):
         referring("gone.json")
+
+
+def test_an_export_casts_what_may_be_missing_where_it_is_needed():
+    content = document(rule("Rebate != null", "Sum = Sum - Rebate") + "    else Rebate = 0\n")
+    (again,) = read_bytes(document_bytes(content, ".rules", schema=read_schema(LOOSE)), "a.rules").rulesets
+    texts = [Printer(again).text(each) for each in again.rules[0].clauses.values()]
+    assert texts == ["Rebate != null", "Sum = Sum - (decimal)Rebate", "Rebate = 0"]

@@ -228,3 +228,36 @@ def test_the_check_command_reports_both(tmp_path, capsys):
     for each, words in ((path, "still runs with 15"), (SKIPPED, "BizTalk skips this rule")):
         assert check_rules(str(each), None, None, None, None, as_json=False) == Status.FAILED
         assert words in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("*[local-name()='Days'] | @*[local-name()='Days']", "count(*)", r'In Head: The XPath "count\(\*\)"'),
+        ('type="int"', 'type="datetime"', 'rule "R", if.*A date cannot be compared'),
+        ('type="int"', 'type="string"', 'rule "R", if.*Text cannot be compared'),
+        ('type="decimal"', 'type="string"', 'rule "R", then.*text is needed'),
+    ],
+)
+def test_a_conversion_that_only_biztalk_knows_is_refused_and_not_guessed(old, new, cause):
+    text = exported(policy(HEAD + rule("Head.Days > 500", "Head.Points = Head.Days")))
+    with pytest.raises(CheckError, match=cause):
+        engine.load(opened(text.replace(old, new)))
+
+
+def test_a_policys_fields_keep_their_types_under_a_schema(xsd):
+    content = with_rule(policy(), then="Head.Points = Head.Points + 0.5m")
+    assert field_after(content, "Head/Points", schema=read_xml_schema(xsd)) == "12.5"
+
+
+def test_a_path_that_is_added_to_a_policy_matches_in_any_namespace_there_too():
+    content = with_more(policy(), rule("Top.Days > 1", name="New"))
+    top = document('fact Top\n    document "Acme.Schemas.Claim"\n    selector "/Claim"\n    Days: int')
+    text = saved(with_ruleset(content, facts=content.rulesets[0].facts + top.rulesets[0].facts))
+    assert all(etree.XML(CLAIM).xpath(each.text) for each in etree.XML(text.encode()).iter("{*}selector"))
+
+
+def test_an_xml_fact_that_another_extends_is_refused():
+    heir = 'fact Foot extends Head\n    document "Acme.Schemas.Claim"\n    selector "/Claim/Foot"\n'
+    with pytest.raises(CheckError, match=r'rule "Bonus".*a Foot is no Head'):
+        exported(document(HEAD + heir + BONUS, "mode inference"))

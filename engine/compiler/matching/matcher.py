@@ -26,9 +26,10 @@ _FLIPPED = {"==": "==", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 class Matcher:
     """Holds no facts, so any number of memories and threads can share it."""
 
-    def __init__(self, checked: Checked, *, is_session: bool, with_events: bool) -> None:
+    def __init__(self, checked: Checked, *, is_session: bool, with_events: bool, with_rows: bool = True) -> None:
+        """Without `with_rows` it is a little faster, but cannot take the rows of a database."""
         self.checked = checked
-        self._planner = planner = Planner(checked, is_session=is_session, with_events=with_events)
+        self._planner = planner = Planner(checked, is_session=is_session, with_events=with_events, with_rows=with_rows)
         self.runs_host_code = planner.effects.runs_host_code
         has_xml = any(each.document for each in checked.fact_types.values())
         self.only_grows = planner.effects.only_adds and not (with_events or has_xml)

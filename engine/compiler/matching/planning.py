@@ -33,7 +33,7 @@ from engine.runtime.activations import Production, Watchers
 class Planner:
     """With events every test and agenda change is reported as it happens, so nothing is put off or left out."""
 
-    def __init__(self, checked: Checked, *, is_session: bool, with_events: bool) -> None:
+    def __init__(self, checked: Checked, *, is_session: bool, with_events: bool, with_rows: bool) -> None:
         self.shapes = Shapes()
         self.cells = Cells()
         self.effects = Effects(checked, is_session=is_session)
@@ -41,6 +41,7 @@ class Planner:
         self._checked = checked
         self._sees_every_change = not (is_session or self.effects.runs_host_code)
         self._with_events = with_events
+        self._with_rows = with_rows  # rules that skip different rows then share no memory
         self._memories: dict[Hashable, SlotMemory] = {}
         for position, rule in enumerate(checked.agenda):
             if rule.then.actions or not rule.otherwise.actions:
@@ -105,7 +106,7 @@ class Planner:
         if not self._with_events:  # slots that no Update could tell apart share a memory
             reads = reads and self.effects.updated_among(reads) if can_lose else None
             is_in_condition &= can_lose
-        needs = frozenset(_needed(whole, key))
+        needs = frozenset(_needed(whole, key) if self._with_rows else ())
         identity = (variable.type, frozenset(own), is_in_condition, reads, needs)
         if identity not in self._memories:
             tests_of_own = tuple(own.values())

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
+from urllib.request import url2pathname
 
 import xmlschema
 
@@ -62,6 +63,7 @@ def xsd_roots(path: Path) -> list[Part]:
 
 def _loaded(path: Path) -> xmlschema.XMLSchema:
     remote: list[str] = []
+    asked: list[str] = []
     share = path.resolve().drive.replace("\\", "/").strip("/").casefold()  # the schema itself may lie on one
 
     def local_only(location: str) -> str:
@@ -69,19 +71,32 @@ def _loaded(path: Path) -> xmlschema.XMLSchema:
         if _IS_REMOTE(location.strip()) and not (share and plain_path.startswith(f"{share}/")):
             remote.append(location.rstrip("/"))
             return str(path.resolve() / "not fetched")  # nothing can lie below a file
+        asked.append(location := location.replace("\\", "/"))  # as BizTalk's editor writes it
         return location
 
     # An import that fails gives a warning, and an error only if the schema needs something from it.
     with warnings_ignored():
         try:
-            return xmlschema.XMLSchema(str(path.resolve()), allow="local", defuse="always", uri_mapper=local_only)
+            options: Any = {"allow": "local", "defuse": "always", "uri_mapper": local_only}
+            schema = xmlschema.XMLSchema(str(path.resolve()), validation="lax", **options)
+            # .NET takes patterns that the standard does not, and no document is validated here.
+            for fault in schema.maps.all_errors:
+                if getattr(fault.elem, "tag", "") != f"{XS}pattern":
+                    raise fault
+            return schema
         except Exception as error:  # xmlschema meets some faulty schemas with errors that are not its own
             cause = f"The schema cannot be read: {str(getattr(error, 'message', error)).strip().rstrip('.:')}."
     if remote:
         cause += (
             f" It refers to {remote[0]}, which is never fetched. Save a copy beside it, and put that in schemaLocation."
         )
+    elif lost := [each for each in map(_file_at, asked) if not (path.parent / each).exists()]:
+        cause += f" It refers to {lost[0].name}, which is not there. Put that file where schemaLocation says."
     raise FileError(cause, Place(str(path)))
+
+
+def _file_at(location: str) -> Path:
+    return Path(url2pathname(urlsplit(location).path) if location.startswith("file:") else location)
 
 
 class _Reader:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
@@ -11,7 +11,7 @@ from engine.formats.brl.spelling import BRL, filled, tag, text_in, truth
 from engine.formats.markup.tree import Element
 from engine.formats.markup.writing import New
 from engine.library.xpaths import standard_xpath, tokens_of
-from engine.model.documents import FactDeclaration, MemberDeclaration, RuleSet
+from engine.model.documents import FactDeclaration, MemberDeclaration, RuleSet, Vocabulary
 
 # Microsoft's composer writes these on every binding and cannot change them, so they hint at nothing.
 USUAL_INSTANCES, USUAL_SELECTIVITY = 16, 1
@@ -144,18 +144,25 @@ def source_of(fact: FactDeclaration, member: MemberDeclaration) -> str:
     return member.source or (f"*[local-name()='{name}'] | @*[local-name()='{name}']" if selector_of(fact) else name)
 
 
-def with_standard_paths(ruleset: RuleSet) -> RuleSet:
-    """Here a name alone matches in any namespace, and in BizTalk only in none. A policy's own paths stay."""
+def with_standard_paths(ruleset: RuleSet, old: RuleSet | None, vocabularies: Sequence[Vocabulary]) -> RuleSet:
+    """Here a name alone matches in any namespace, and in BizTalk only in none. Facts that came from BRL stay."""
+    if ruleset.target == "brl" and old is None:
+        return ruleset
+    definitions = (definition for each in (*vocabularies, *ruleset.shared) for definition in each.definitions)
+    kept = {path for each in definitions for path in (each.selector, each.member)}
+    old_facts = old.facts if old else ()
+    bound, identities = {each.name for each in old_facts}, {*map(identity, old_facts)}
 
     def standard(path: str) -> str:
         has_names = any(each.role == "element" and not {"*", ":"} & {*each.text} for each in tokens_of(path))
-        return standard_xpath(path) if has_names else path
+        return standard_xpath(path) if has_names and path not in kept else path
 
     def changed(fact: FactDeclaration) -> FactDeclaration:
+        is_new = selector_of(fact) and fact.name not in bound and identity(fact) not in identities
         members = tuple(replace(each, source=standard(each.source)) for each in fact.members)
-        return replace(fact, selector=standard(fact.selector), members=members) if selector_of(fact) else fact
+        return replace(fact, selector=standard(fact.selector), members=members) if is_new else fact
 
-    return ruleset if ruleset.target == "brl" else replace(ruleset, facts=tuple(map(changed, ruleset.facts)))
+    return replace(ruleset, facts=tuple(map(changed, ruleset.facts)))
 
 
 def all_members(fact: FactDeclaration, facts: Mapping[str, FactDeclaration]) -> Iterator[MemberDeclaration]:

@@ -275,6 +275,9 @@ class _RuleWriter:
         if type_.name not in self._facts and find_type(type_.name):
             raise Unsayable(f"A policy cannot use the members of {type_.name}. {_IN_A_METHOD}")
         fact = self._fact_named(type_.name)
+        heirs = (each.name for each in self._facts.values() if each.base == fact.name)
+        if kind_of(fact) not in ("class", "") and (heir := next(heirs, None)):
+            raise Unsayable(f"In BizTalk a {heir} is no {fact.name}. Remove `extends`, and write a rule for each.")
         if fact is not XML_HELPER:
             self.mentioned.add(node.name)
         return fact, self._policy.refs.ref(fact, self._instances.get(node.name, 0))

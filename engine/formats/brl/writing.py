@@ -36,7 +36,9 @@ def brl_file_bytes(document: Document, schema: Schema | None, keep_drafts: bool)
     if schema is not None:  # a policy carries its own selectors and fields
         declared = (replace(each, facts=with_xml_facts(checked(each))) for each in document.rulesets)
         document = replace(document, rulesets=tuple(declared))
-    document = replace(document, rulesets=tuple(map(with_standard_paths, document.rulesets)))
+    olds = (each.origin.item if isinstance(each.origin, PolicyOrigin) else None for each in document.rulesets)
+    standard = (with_standard_paths(*each, document.vocabularies) for each in zip(document.rulesets, olds, strict=True))
+    document = replace(document, rulesets=tuple(standard))
     namespaces = root.scope.namespaces if root else {"": BRL}
     target = Target(Layout.of(source, root, "  "), source.newline, namespaces, checked, keep_drafts, document.file)
     try:

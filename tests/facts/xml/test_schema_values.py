@@ -10,7 +10,7 @@ import engine
 from engine.facts.proposals.sources import propose
 from engine.facts.xml.schemas import read_xml_schema
 from engine.formats.files import document_bytes, read_bytes
-from engine.model.errors import RunError
+from engine.model.errors import FileError, RunError
 from engine.repository.stored_types import read_stored_schema, schema_bytes
 from tests.support import document, infer, load, rule
 
@@ -134,3 +134,28 @@ def test_an_empty_date_or_time_is_written_as_one(with_types):
     xmlschema.XMLSchema(XSD).validate(tree)
     with pytest.raises(RunError, match="/F/Due holds only a date"):
         after(with_types("F.Due = F.Due.AddHours(9)"), XML)
+
+
+def code_schema(folder, head, code):
+    opening = '<xs:schema xmlns:xs="http://www.w3.org/2001/XMLSchema" xmlns:b="urn:base">'
+    root = f'<xs:element name="Claim"><xs:complexType><xs:sequence>{code}</xs:sequence></xs:complexType></xs:element>'
+    (path := folder / "claim.xsd").write_text(f"{opening}{head}{root}</xs:schema>")
+    return read_xml_schema(path)
+
+
+def test_a_pattern_that_only_dotnet_takes_does_not_stop_a_schema(tmp_path):
+    restriction = r'<xs:restriction base="xs:int"><xs:pattern value="\d+?"/></xs:restriction>'
+    code = f'<xs:element name="Code"><xs:simpleType>{restriction}</xs:simpleType></xs:element>'
+    assert str(code_schema(tmp_path, "", code).root.members["Code"].type) == "int"
+
+
+def test_an_import_with_a_windows_path_is_read_or_named_as_missing(tmp_path):
+    head = r'<xs:import namespace="urn:base" schemaLocation=".\base types.xsd"/>'
+    code = '<xs:element name="Code" type="b:Code"/>'
+    with pytest.raises(FileError, match=r"base types\.xsd, which is not there"):
+        code_schema(tmp_path, head, code)
+    (tmp_path / "base types.xsd").write_text(
+        '<schema xmlns="http://www.w3.org/2001/XMLSchema" targetNamespace="urn:base">'
+        '<simpleType name="Code"><restriction base="int"/></simpleType></schema>'
+    )
+    assert str(code_schema(tmp_path, head, code).root.members["Code"].type) == "int"
