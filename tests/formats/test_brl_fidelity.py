@@ -261,3 +261,9 @@ def test_an_xml_fact_that_another_extends_is_refused():
     heir = 'fact Foot extends Head\n    document "Acme.Schemas.Claim"\n    selector "/Claim/Foot"\n'
     with pytest.raises(CheckError, match=r'rule "Bonus".*a Foot is no Head'):
         exported(document(HEAD + heir + BONUS, "mode inference"))
+
+
+def test_a_save_refuses_a_call_that_has_lost_an_argument():
+    content = policy('fact Courier external\n    clr "Shop.Courier, Shop"\n' + rule("true", "Courier.Book(1, 2)"))
+    with pytest.raises(CheckError, match=r'rule "Short".*Book'):
+        saved(with_more(content, rule("true", "Courier.Book(1)", name="Short")))

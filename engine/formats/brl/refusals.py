@@ -46,10 +46,11 @@ def _call_faults(ruleset: RuleSet, checked: Callable[[RuleSet], Checked], file: 
         yield from call_faults(checked(ruleset), file)
 
 
-def save_faults(document: Document) -> Iterator[Diagnostic]:
+def save_faults(document: Document, checked: Callable[[RuleSet], Checked]) -> Iterator[Diagnostic]:
     """What BizTalk would never see. A rule is refused as it is written, so one that stays as it came is let pass."""
     for ruleset in document.rulesets:
         yield from _setting_faults(ruleset, document.file)
+        yield from _call_faults(ruleset, checked, document.file)
         yield from (Diagnostic("unread", each.message, Place(document.file, each.line)) for each in ruleset.unread)
 
 

@@ -43,7 +43,9 @@ def brl_file_bytes(document: Document, schema: Schema | None, keep_drafts: bool)
     target = Target(Layout.of(source, root, "  "), source.newline, namespaces, checked, keep_drafts, document.file)
     try:
         faults = [*storage_faults(document), *vocabulary_faults(document)]
-        faults += save_faults(document) if keep_drafts else export_faults(document, checked, schema is not None)
+        faults += (
+            save_faults(document, checked) if keep_drafts else export_faults(document, checked, schema is not None)
+        )
         if faults:
             raise CheckError(faults)
         return with_root(source, root, _root_text(document, file, target))
