@@ -18,6 +18,7 @@ from engine.model.types import NULL, FactType, Function, ListType, MapType, Para
 Item = Rule | NamedCondition | Term
 
 NULL_TESTS = ("IsNullOrEmpty", "IsNullOrWhiteSpace")
+_COMPARING = ("==", "!=", "<", "<=", ">", ">=")
 _GIVEN = "the value of"
 
 
@@ -36,6 +37,14 @@ def covered(item: Item) -> set[int]:
     """In inference mode no test guards another, so a member may read as null throughout whatever tests it."""
     tests = ((node, names) for node, names in _tested_names(item) if node)
     return {id(each) for node, names in tests for each in syntax.walk(node) if getattr(each, "name", "") in names}
+
+
+def compared_beside_a_test(node: syntax.Logical) -> set[int]:
+    """A comparison is simply false for a missing member if its condition tests for null, as a table's column is."""
+    names = {name for each in syntax.walk(node) for name in _tested(each)}
+    comparisons = (each for each in syntax.walk(node) if isinstance(each, syntax.Binary))
+    sides = (side for each in comparisons if each.operator in _COMPARING for side in (each.left, each.right))
+    return {id(each) for each in sides if getattr(each, "name", "") in names}
 
 
 def _tested_names(item: Item) -> Iterator[tuple[syntax.Node | None, set[str]]]:

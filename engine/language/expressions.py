@@ -392,6 +392,8 @@ class ExpressionChecker:
         return Not(BOOL, node, found) if node.operator == "!=" else found
 
     def _logical(self, node: syntax.Logical) -> Typed:
+        if self.scope.tests_absence:
+            self._may_be_null |= absence.compared_beside_a_test(node)
         operands = tuple(map(self.condition, node.operands))
         for operand in operands:
             if operand.type is not BOOL:

@@ -1,9 +1,11 @@
 import json
+import re
 from decimal import Decimal
 from pathlib import Path
 
 import pytest
 
+import engine
 from engine.facts.json_schema import read_schema
 from engine.formats.files import document_bytes, read_bytes
 from engine.language.printing import Printer
@@ -311,6 +313,15 @@ def test_no_file_outside_the_schemas_folder_is_read(referring, tmp_path):
 
 def test_an_export_casts_what_may_be_missing_where_it_is_needed():
     content = document(rule("Rebate != null", "Sum = Sum - Rebate") + "    else Rebate = 0\n")
-    (again,) = read_bytes(document_bytes(content, ".rules", schema=read_schema(LOOSE)), "a.rules").rulesets
+    data = document_bytes(content, ".rules", schema=read_schema(LOOSE))
+    (again,) = read_bytes(re.sub(rb"(?s)<!--.*?-->", b"", data), "a.rules").rulesets  # as WF reads it
     texts = [Printer(again).text(each) for each in again.rules[0].clauses.values()]
     assert texts == ["Rebate != null", "Sum = Sum - (decimal)Rebate", "Rebate = 0"]
+
+
+def test_an_exported_table_still_takes_a_missing_value():
+    content = document('table "T"\n    | if Rebate | then Sum |\n    | > 5 | 2 |\n    | null | 1 |\n')
+    data = re.sub(rb"(?s)<!--.*?-->", b"", document_bytes(content, ".rules", schema=read_schema(LOOSE)))
+    assert b"CodeCastExpression" not in data
+    rules = engine.load(read_bytes(data, "a.rules"), schema=read_schema(LOOSE))
+    assert [rules.run(each).facts["Sum"] for each in ({}, {"Rebate": 7})] == [1, 2]
