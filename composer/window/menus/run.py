@@ -110,6 +110,7 @@ def run_menu(context: Context, window: QWidget, files: FileCommands) -> Menu:
                 is_enabled=is_inference,
                 is_checked=lambda: workspace.ruleset.ties_newest,
                 edits=True,
+                submenu="Options of the ruleset",
             ),
             Command(
                 "arithmetic",
