@@ -125,7 +125,7 @@ def condition_for(column: Expression, test: CellTest[Expression]) -> Expression:
 
 def _refuse_unread(text: str) -> None:
     if text.startswith(UNREAD):
-        raise TextFault("This cell could not be read as it was typed. Open it in the grid to see why.", (0, len(text)))
+        raise TextFault('This could not be read as typed. Write it like 4.90, [1..10] or "text".', (0, len(text)))
 
 
 def _alternatives(text: str, start: int, end: int) -> Iterator[tuple[Comparison[Expression], ...]]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from dataclasses import replace
 
 from PySide6.QtWidgets import QWidget
@@ -11,7 +10,6 @@ from composer.document.edits import name_fault
 from composer.panels.vocabulary.forms import PLAIN_TYPES, Form, TypeBox
 from composer.widgets.parts import Message, named
 from engine.formats.plain.reading import Reader
-from engine.formats.workbook.cells import ColumnCells
 from engine.language.checking import check
 from engine.library.names import find_type
 from engine.model.documents import RuleSet, ValueSet
@@ -47,10 +45,15 @@ class ValuesForm(Form):
 
     @property
     def entry(self) -> ValueSet:
+        from engine.formats.workbook.cells import ColumnCells, kept_unread  # its patterns take time to compile
+
         name, test = self._name.text().strip(), self._test.text().strip()
         if test != self._start.test and self._type.chosen in PLAIN_TYPES.values():
-            with suppress(ValueError):  # the check then says what is wrong
-                test = ColumnCells("if", find_type(self._type.chosen.name)).rule_text(test)
+            reader = ColumnCells("if", find_type(self._type.chosen.name), expects_points=True)
+            try:
+                test = reader.rule_text(test)
+            except ValueError:  # the check then finds a fault, as it would not in 20-10 by itself
+                test = kept_unread(test, reader.type)
         return replace(self._start, name=name, type=self._type.chosen, test=test, description=self._description.text())
 
     def _judge(self) -> None:

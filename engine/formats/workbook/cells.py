@@ -50,8 +50,10 @@ _WORDS = re.compile(r"[\w/.-]+(?: \w[\w/.-]*)*").fullmatch  # n/a parses as a qu
 _CODE = re.compile(r"0[0-9]+").fullmatch
 _CLOCK = re.compile(r"-?(?:[0-9]+\.)?[0-9]+:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]+)?)?").fullmatch
 _TIME_OF_DAY = re.compile(r"(?:[01]?[0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9])?").fullmatch
-_WHOLE = r"(?:0|[1-9][0-9]{0,17})"
-_SIMPLEST = re.compile(rf"(?:[<>]=? ?)?{_WHOLE}|[\[(]{_WHOLE}\.\.{_WHOLE}[\])]").fullmatch
+_NUMBER = r"-?(?:0|[1-9][0-9]{0,17})(?:\.(?![0-9]{3}(?![0-9]))[0-9]{1,18})?"  # 1.125 has two readings
+# Large tables are mostly made of these, which are rule text already.
+_SIMPLEST = re.compile(rf"(?:[<>]=? ?)?{_NUMBER}|[\[(]{_NUMBER}\.\.{_NUMBER}[\])]").fullmatch
+_FRACTION = re.compile(r"[0-9]\.[0-9]+").search
 _THOUSANDS = re.compile(r"(?:[^,]|,[0-9]{3}(?![0-9]))*").fullmatch
 _SPELLED = (*types.NUMBERS, types.BOOL, types.DATETIME, types.TIMESPAN)
 _POINTS = Dialect(decimal="point")
@@ -83,8 +85,12 @@ class ColumnCells:
         """The reader with the decimal mark and the order of dates that these cells show."""
         if self.type not in (*types.NUMBERS, types.DATETIME):
             return self
-        typed = {each for each in cells if type(each) is str and not _SIMPLEST(each) and not _is_verbatim(each)}
-        values = (value for each in typed for value in _values_in(self.side, clean_text(each).strip(), self.names))
+        values = set()
+        for cell in {each for each in cells if type(each) is str and not _is_verbatim(each)}:
+            if not _SIMPLEST(cell):
+                values.update(_values_in(self.side, clean_text(cell).strip(), self.names))
+            elif _FRACTION(cell):
+                values.add("0.5")
         return replace(self, dialect=column_dialect(values, self.dialect))
 
     def rule_text(self, typed: str) -> str:
@@ -92,11 +98,14 @@ class ColumnCells:
         if isinstance(typed, Stored | Code):
             if self.type is types.STRING:
                 return quoted(typed)
+            if self.type in types.FRACTIONS and isinstance(typed, Stored) and is_plain_number(typed):
+                return str(typed)
             return replace(self, dialect=_POINTS).rule_text(str(typed.number if isinstance(typed, Code) else typed))
         if _is_verbatim(typed := typed.strip()):
             return one_line(typed.removeprefix(VERBATIM))
-        if self.side == "if" and self.type in types.NUMBERS and _SIMPLEST(typed):
-            return typed  # large tables are mostly made of these
+        is_simple = self.type in types.NUMBERS and _SIMPLEST(typed) and (self.side == "if" or is_plain_number(typed))
+        if is_simple and (not _FRACTION(typed) or (self.type in types.FRACTIONS and self.dialect.decimal != "comma")):
+            return typed
         if not (typed := clean_text(typed).strip()) or typed in DASHES:
             return typed and "-"
         if self.side == "if" and self._is_any(typed):
@@ -315,13 +324,13 @@ _reader = lru_cache(maxsize=64)(cell_reader)
 
 def _values_in(side: Side, cell: str, names: Mapping[str, Type]) -> list[str]:
     """The values of a cell whose column is of any type but text. 4,90 shows no decimal mark, as it may be a list."""
-    if side == "then" or not cell:
+    if side == "then" or not cell or phrases.is_label(cell):
         return [cell] if cell else []
     try:
         return ValueTests(_literal_kind, lambda each: _is_known(each, names)).read(cell).operands
     except ValueError:
         return (
-            re.split(r";\s*|, (?![0-9]{4}\b)|(?<=[0-9]{4}),", cell[1:-1])
+            re.split(r";\s*|, (?![0-9]{4}\b(?!-))|(?<=[0-9]{4}),", cell[1:-1])
             if cell[0] + cell[-1] in ("[]", "()")
             else [cell]
         )

@@ -6,9 +6,13 @@ import re
 
 from engine.model.syntax import BinaryOperator
 
+_FIRST_WORDS: set[str] = set()
+_WORDS = re.compile(r"[^\W\d]\w*(?: \w+)*").fullmatch
+
 
 def _any_of(phrases: str) -> str:
     """The longest comes first. One that starts or ends with a letter does not do so inside a word."""
+    _FIRST_WORDS.update(each.split()[0].casefold() for each in phrases.split(", "))
     patterns = (
         (r"(?<![^\W\d])" if each[0].isalpha() else "")
         + re.escape(each).replace(r"\ ", r"\s+").replace("'", "['’]")
@@ -90,6 +94,11 @@ is_other = re.compile(
     _any_of("other, others, default, rest, both, either, sonstige, andere, autre, autres, otro, otros, altri, overig")
 ).fullmatch
 is_absent = re.compile(_any_of("n/a, n.a., not applicable, ?, %, blank, empty, blanks, is blank, is empty")).fullmatch
+
+
+def is_label(text: str) -> bool:
+    """Whether it is only words, of which none starts a phrase. Most text is, and needs no closer look."""
+    return bool(_WORDS(text)) and text.isascii() and _FIRST_WORDS.isdisjoint(re.findall("[a-z]+", text.lower()))
 
 
 def comparison_of(phrase: str) -> BinaryOperator:

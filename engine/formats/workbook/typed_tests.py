@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import lru_cache
 from typing import TypeAlias
 
 from engine.formats.workbook import phrases
@@ -26,10 +27,12 @@ _PLAIN = r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?"
 _QUOTED = rf"(?<!\w)(?:{QUOTED_TEXT}|{QUOTED_NAME}|[“„][^“”]*[”“]|['‘][^'’]*['’](?!\w))"
 _BRACKETS = r"(?P<close>[])}]|\[(?=\s*(?:[,;]|\Z)))|(?P<open>[\[({])"
 _GAP = rf"(?:[;\n，、]|\|\|?|(?<=\s)(?:{OR}|(?i:nor))\s|(?<=\s){AND}\s+(?={UNEQUAL}|{NOT})|COMMA)"
+_MAY_HAVE_GAP = re.compile(r"[,;\n，、|]|\s(?:[^\W\d]|&)").search
 _TEXT_GAPS = re.compile(rf"{_QUOTED}|{_BRACKETS}|(?P<gap>{_GAP.replace('COMMA', ',')})")
 _VALUE_GAPS = re.compile(
     rf"{_QUOTED}|{_BRACKETS}|{AFTER}(?=\s*(?:[,;\n]|\Z|{OR}))|{BEFORE}"
-    r"|(?<=[0-9])(?<![-/.][0-9]{2}[-/.][0-9]{4})(?<![0-9]{4}-[0-9]{2}-[0-9]{2}),(?=[0-9])"  # 4,90, but no dates
+    r"|(?<=[0-9])(?<![A-Za-z,] [0-9]{4}(?=,[0-9]{1,2} [A-Z]))"
+    r"(?<![-/.][0-9]{2}[-/.][0-9]{4})(?<![0-9]{4}-[0-9]{2}-[0-9]{2}),(?=[0-9])"  # 4,90, but no dates
     r"|(?i:[a-z]{3}\.? [0-9]{1,2}(?:st|nd|rd|th)?), (?=[0-9]{4}\b(?!-))"  # Jan 31, 2024
     rf"|(?P<gap>{_GAP.replace('COMMA', ',')})"
 )
@@ -227,6 +230,7 @@ def _lower_first(first: Comparison[str], second: Comparison[str]) -> Alternative
     return {"><": (first, second), "<>": (second, first)}.get(first.symbol[0] + second.symbol[0])
 
 
+@lru_cache(maxsize=2**16)
 def text_test(text: str) -> CellTest[str]:
     """The test of a column of text, where only what is in quotes can be compared."""
     pieces, is_negated = _listed(text, _TEXT_GAPS, _is_one_text)
@@ -328,6 +332,8 @@ def _is_enclosed(text: str) -> bool:
 
 def _split(text: str, gaps: re.Pattern[str]) -> list[str]:
     """At the gaps that are outside quotes and brackets."""
+    if not _MAY_HAVE_GAP(text):
+        return [text.strip()] if text.strip() else []
     pieces, start, depth = [], 0, 0
     for found in gaps.finditer(text):
         is_outward = found[0] == "]" and not text[start : found.start()].strip()  # as in ]1;5]
