@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from engine.language import absence, advice
@@ -26,7 +28,7 @@ from engine.library.table import instance_members
 from engine.model import syntax
 from engine.model.syntax import Expression, Unparsed
 from engine.model.tables import HEADING, DecisionTable
-from engine.model.types import BOOL, INTEGER, STRING, VOID, EnumType, ListType, Primitive, without_null
+from engine.model.types import BOOL, FRACTIONS, INTEGER, STRING, VOID, EnumType, ListType, Primitive, without_null
 
 if TYPE_CHECKING:
     from engine.language.expressions import ExpressionChecker
@@ -145,16 +147,20 @@ class _Cell:
 
 
 def doubtful_cells(table: CheckedTable) -> Iterator[tuple[Refusal, tuple[int, int]]]:
-    """Sound tests that every value passes, or none, which is never what was meant."""
+    """Sound tests that are hardly what was meant: every value passes them, or none, or they look like others."""
     for number, column in enumerate(table.columns):
-        for text, test in column.constants.items() if column.part == "if" else ():
-            if (".." in text or "," in text) and (doubt := _doubt(test)):
+        for text in chain(column.constants, column.computed) if column.part == "if" else ():
+            if ("," in text or "-" in text or ".." in text) and (doubt := _doubt(column, text)):
                 refusal = Refusal(Unparsed(doubt, span=(0, len(text))), "doubtful-cell", doubt)
                 yield from ((refusal, (row, number)) for row in column.rows_by_text[text])
 
 
-def _doubt(test: CellTest[Any]) -> str:
-    match test.alternatives:
+def _doubt(column: CheckedColumn, text: str) -> str:
+    if band := re.fullmatch(r"([0-9.]+) ?- ?([0-9.]+)", text):
+        return f"This is a subtraction. For a range, write [{band[1]}..{band[2]}]."
+    if without_null(column.type) in FRACTIONS and re.fullmatch(r"[0-9]+,[0-9]+", text):
+        return f"This is two numbers. Write {text.replace(',', '.')} for one, or {text.replace(',', ', ')} for two."
+    match column.constants[text].alternatives if text in column.constants else ():
         case (((">" | ">=", low),), (("<" | "<=", high),)) if low < high:
             return f"Every value passes one of these, as a comma means or. For between, write [{low}..{high}]."
         case (((_, low), (_, high)),) if low > high:

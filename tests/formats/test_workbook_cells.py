@@ -12,6 +12,7 @@ import engine
 from engine.facts.dialect import AmbiguityError, Dialect
 from engine.formats.files import document_bytes, read_bytes
 from engine.formats.workbook.reading import with_workbook_tables
+from engine.language.checking import check
 from engine.model.errors import FileError
 from tests.formats.test_workbooks import SHIPPING, content, declared, faults, read, table, workbook
 from tests.support import document
@@ -247,3 +248,10 @@ def test_times_and_keywords_are_values_in_rule_text():
     cases = [("10:00", "New"), ("18:01", "New"), ("18:01", "Nothing")]
     found = [rules.run({"At": f"2025-03-03T{time}:00", "State": state}).facts["Y"] for time, state in cases]
     assert found == [Decimal("1.5"), 0, 2]
+
+
+@pytest.mark.parametrize(("cell", "advice"), [("10-20", "write [10..20]"), ("4,90", "Write 4.90 for one")])
+def test_rule_text_that_looks_like_another_test_gets_a_warning(cell, advice):
+    text = f'fact F\n    X: decimal\n    Y: int\ntable "T"\n    | if X | then Y |\n    | {cell} | 1 |\n'
+    (warning,) = check(document(text, "this F").rulesets[0]).diagnostics
+    assert (warning.severity, advice in warning.message) == ("warning", True)
