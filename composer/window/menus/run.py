@@ -110,7 +110,7 @@ def run_menu(context: Context, window: QWidget, files: FileCommands) -> Menu:
                 is_enabled=is_inference,
                 is_checked=lambda: workspace.ruleset.ties_newest,
                 edits=True,
-                submenu="Options of the ruleset",
+                submenu="O&ptions of the ruleset",
             ),
             Command(
                 "arithmetic",
