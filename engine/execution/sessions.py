@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from time import monotonic
 from typing import Any
 
 from engine.execution.intake import Given, Intake
@@ -12,11 +13,28 @@ from engine.language.spelling import suggestion
 from engine.model.errors import FactError, RuleError, RunError
 from engine.model.types import FactType
 from engine.runtime import document_facts
-from engine.runtime.budget import Cancel, cancellable
+from engine.runtime.budget import Cancel, cancellable, cancelled
 from engine.runtime.value_facts import meant_by
 from engine.runtime.working_memory import Memory, Record
 
 _NOT_THERE = "A fact that is not in the session was updated or retracted. Either a rule retracted it, or it is a copy."
+_GRACE = 0.5  # seconds that a cancelled `fire` has to finish a join or a firing
+
+
+class _Stop:
+    """Turns a cancel into a pause between two firings, which loses nothing. It is set only if none comes in time."""
+
+    def __init__(self, cancel: Cancel, memory: Memory) -> None:
+        self._cancel, self._memory = cancel, memory
+        self.deadline: float | None = None
+
+    def is_set(self) -> bool:
+        if self.deadline is None:
+            if not self._cancel.is_set():
+                return False
+            self.deadline = monotonic() + _GRACE
+            self._memory.pause()
+        return monotonic() > self.deadline
 
 
 class Session:
@@ -91,8 +109,9 @@ class Session:
             return 0
         if self._failure is not None:
             raise RunError("InvalidOperation", f"This session has stopped; start a new one. It met: {self._failure}")
+        stop = None if cancel is None else _Stop(cancel, memory)
         try:
-            self.halted = memory.fire() if cancel is None else cancellable(cancel, memory.fire, cancel)
+            self.halted = memory.fire() if stop is None else cancellable(stop, memory.fire, stop)
         except RuleError as error:
             if error.place.part == "if" or error.kind == "Cancelled":  # matches that were still to be found are lost
                 self._failure = error
@@ -102,6 +121,8 @@ class Session:
             if memory.warnings:
                 self._warn(memory.warnings)
                 memory.warnings.clear()
+        if stop and stop.deadline and not self.halted:
+            raise cancelled()
         if memory.must_clear_agenda:
             memory.clear_agenda()
         for source in self._sources:

@@ -27,9 +27,13 @@ class Cancel(Protocol):
     def is_set(self) -> bool: ...
 
 
+def cancelled() -> RunError:
+    return RunError("Cancelled", "The run was cancelled.")
+
+
 def stop_if_cancelled(cancel: Cancel | None) -> None:
     if cancel is not None and cancel.is_set():
-        raise RunError("Cancelled", "The run was cancelled.")
+        raise cancelled()
 
 
 _cancel: ContextVar[Cancel | None] = ContextVar("cancel", default=None)

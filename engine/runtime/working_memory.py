@@ -164,6 +164,10 @@ class Memory:
         self.dirty |= self._halt_bit
         self.must_clear_agenda |= clears
 
+    def pause(self) -> None:
+        """Ends `fire` after this firing, as Halt does, but without counting as one."""
+        self.dirty |= self._halt_bit << 1
+
     def clear_agenda(self) -> None:
         self.must_clear_agenda = False
         self.settle()
@@ -182,16 +186,18 @@ class Memory:
         self._budget = None
         self.settled = self.clock
         self._facts_at_start = self.count()
-        if self.urgent:
-            self.join_now()
-        if self.due:
-            self.settle()
         turns, halt_bit = self.network.turns, self._halt_bit
-        while 0 < (dirty := self.dirty) < halt_bit:
-            turns[dirty.bit_length()](self)
-        if dirty:
-            self.dirty ^= halt_bit
-        return dirty > 0
+        try:
+            if self.urgent:
+                self.join_now()
+            if self.due:
+                self.settle()
+            while 0 < (dirty := self.dirty) < halt_bit:
+                turns[dirty.bit_length()](self)
+        finally:
+            if self.dirty:
+                self.dirty &= halt_bit - 1
+        return dirty & halt_bit > 0
 
     def check(self, production: Production) -> None:
         """Called before a firing, once `firings` reaches `check_at`."""

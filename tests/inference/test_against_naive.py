@@ -3,6 +3,7 @@
 import random
 from collections import Counter
 from copy import deepcopy
+from threading import Event
 
 import pytest
 
@@ -113,6 +114,31 @@ def test_runs(flavour):
                 result = rules.run(deepcopy(facts), trace=True, tracking=tracking)
                 assert (result.evaluations, result.halted, result.facts) == expected, f"{text}\n{facts}"
     assert fired[True] > RULESETS / 4
+
+
+@pytest.mark.parametrize("flavour", ["with Update", "blockers that leave", "everything"])
+def test_a_session_that_is_cancelled_again_and_again_ends_as_one_that_is_not(flavour):
+    (cancel := Event()).set()
+    pauses = 0
+    for seed in range(RULESETS):
+        maker = Maker(f"cancelled {flavour} {seed}")
+        rules, new_naive, text = maker.rules(FLAVOURS[flavour])
+        session, naive = rules.session(), new_naive()
+        for type_ in [*TYPES] * 3:
+            naive.add(type_, dict(session.add(type_, maker.fact())))
+        try:
+            _, halted = naive.fire()
+        except TooLong:
+            continue
+        for _ in range(2 * LIMIT):
+            try:
+                session.fire(cancel)
+                break
+            except engine.RunError as error:
+                assert error.kind == "Cancelled"
+                pauses += 1
+        assert (session.halted, session.facts) == (halted, naive.contents()), text
+    assert pauses > RULESETS
 
 
 @pytest.mark.parametrize(
