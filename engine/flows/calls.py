@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import asyncio
-import random
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from random import SystemRandom
 from typing import Any
 
 from engine.flows.answers import Answer
@@ -108,7 +108,7 @@ async def _with_retries(step: Step, policy: RetryPolicy, request: Request | None
     def wait(state: tenacity.RetryCallState) -> float:
         assert state.outcome is not None
         asked = _retry_after(state.outcome.result(), step.runner.clock.now())
-        return random.uniform(*policy.wait_before(state.attempt_number)) if asked is None else asked
+        return SystemRandom().uniform(*policy.wait_before(state.attempt_number)) if asked is None else asked
 
     async def sleep(seconds: float) -> None:
         *earlier, last = step.record.attempts

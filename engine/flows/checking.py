@@ -84,6 +84,7 @@ _INPUT_KEYS = {
     "Rules": "facts file ruleSet version schema",
     "InvokeFunction": "functionName parameters",
 }
+_TRIGGER_KEYS = ("conditions", "splitOn", "operationOptions", "runtimeConfiguration")
 _CONFIGURATION_KEYS = "secureData staticResult concurrency contentTransfer"
 _OPERATION_OPTIONS = (
     *("Sequential", "DisableAsyncPattern", "FailWhenLimitsReached"),
@@ -120,6 +121,10 @@ class Checker:
         with self._at(None, "triggers", flow.trigger_name, "conditions"):
             if len(expect(flow.trigger.get("conditions") or [], "conditions", list)) > len(flow.trigger_conditions):
                 raise Failure('Each of the trigger\'s conditions needs an "expression".')
+        for given in flow.trigger:
+            if meant := next((key for key in _TRIGGER_KEYS if key != given and is_near_miss(given, key)), None):
+                path = (*flow.root.path, "triggers", flow.trigger_name, given)
+                self._report("", path, f"{given} is not known. Did you mean {meant}?")
         for name in [*triggers][1:] if isinstance(triggers, dict) else ():
             message = f'Only the first trigger, "{flow.trigger_name}", starts the flow here.'
             self._report("", (*flow.root.path, "triggers", name), message, "warning")

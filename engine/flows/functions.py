@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import base64
 import operator
-import random
 import re
 import uuid
 from collections.abc import Callable
 from decimal import Decimal
 from functools import partial
+from random import SystemRandom
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -29,6 +29,7 @@ from engine.flows.values import (
     text_of,
     unwrapped,
     whole,
+    wrapped,
 )
 from engine.library import decimals, utf16
 from engine.library.dates import ticks_of
@@ -135,7 +136,7 @@ def _add_property(members: Any, name: Any, value: Any) -> dict[str, Any]:
 
 
 def _rand(least: Any, beyond: Any) -> int:
-    return random.randrange(_integer(least), whole(beyond, "The upper bound", least + 1, _LONG))
+    return SystemRandom().randrange(_integer(least), whole(beyond, "The upper bound", least + 1, _LONG))
 
 
 def _decimal(value: Any) -> Decimal:
@@ -158,9 +159,9 @@ def _bytes(value: Any) -> bytes:
     return unwrapped(value) or text_of(value).encode(errors="replace")
 
 
-def _from_base64(text: Any) -> str:
+def _from_base64(text: Any) -> bytes:
     try:
-        return base64.b64decode("".join(_text(text).split()), validate=True).decode(errors="replace")
+        return base64.b64decode("".join(_text(text).split()), validate=True)
     except ValueError:
         raise Failure("The text is not Base64.") from None
 
@@ -245,7 +246,8 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "xml": xml_values.xml,
     "xpath": xml_values.xpath,
     "base64": lambda value: base64.b64encode(_bytes(value)).decode(),
-    "base64ToString": _from_base64,
+    "base64ToString": lambda text: _from_base64(text).decode(errors="replace"),
+    "base64ToBinary": lambda text: wrapped(_from_base64(text), "application/octet-stream"),
     **dict.fromkeys(("encodeUriComponent", "uriComponent"), lambda value: quote(_bytes(value), safe="")),
     **dict.fromkeys(("decodeUriComponent", "uriComponentToString"), lambda text: unquote(_text(text))),
 }

@@ -116,6 +116,8 @@ def _content(body: Any, stated: str) -> tuple[bytes | None, str]:
         fields = [expect(each, "Each item of $formdata", dict) for each in expect(body["$formdata"], "$formdata", list)]
         pairs = [(expect(each.get("key"), "Its key", str), text_of(each.get("value"))) for each in fields]
         return urlencode(pairs, errors="replace").encode(), stated or "application/x-www-form-urlencoded"
+    if isinstance(body, dict) and key_in(body, "$content-type"):
+        raise Failure("Beside $content-type, a body has one of $content, $multipart and $formdata, in lower case.")
     if isinstance(body, str):
         return body.encode(errors="replace"), stated or "text/plain; charset=utf-8"
     return compact_json(body).encode(), stated or "application/json; charset=utf-8"

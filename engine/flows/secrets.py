@@ -19,10 +19,17 @@ HIDDEN = "***"
 _SHORTEST = 4  # a shorter secret is hidden only where it is the whole value
 _LONGEST_PASSWORD = 128
 _FEW = 200
-_ANYWHERE = "password|passwd|pwd|passphrase|secret|token|apikey|accesskey|privatekey|authorization|cookie|pfx"
-_IN_DATA = re.compile(f"(?:{_ANYWHERE}|secretkey|accountkey|subscriptionkey|connectionstring|clientassertion)$")
+_PASSWORDS = "password|passwd|pwd|passphrase|passcode"
+_ANYWHERE = f"{_PASSWORDS}|secret|token|apikey|accesskey|privatekey|authorization|cookie|pfx|jwt"
+_IN_DATA = re.compile(
+    f"(?:{_ANYWHERE}|secretkey|accountkey|subscriptionkey|connectionstring|clientassertion)"
+    "(?:confirm|confirmation|again|repeat|hash|string|text|value)?$"
+)
+# Business data has these names too, so its values are told apart by their looks.
+_IF_RANDOM = re.compile("(?:^pass|userpass|sessionid|credentials?|verifier|assertion|(?:primary|secondary|master)key)$")
+_UNLESS_A_WORD = ("authorization", "cookie")
 _IN_REQUESTS = re.compile(
-    f"{_ANYWHERE}|credential|signature|connectionstring|(?:key|auth|jwt|session|sessionid)$|^sig$"
+    f"{_ANYWHERE}|credential|signature|connectionstring|(?:key|auth|session|sessionid)$|^(?:sig|pass)$"
 )
 # These have everyday values, such as "true" or an order's number, which must not vanish from a run's results.
 _HARMLESS = re.compile("^accesscontrol|ratelimit|maxtokens$|(?:partition|row|sort|idempotency|cache)key$")
@@ -30,32 +37,43 @@ _USER = re.compile(r"(?<=://)[^/?#\s\"]+(?=@)")
 # What follows a password's unescaped & has no = of its own.
 _FIELD_VALUE = r"""[^&\s"<]++(?:&[^&=\s"<]++(?!=))*"""
 _QUERY = re.compile(rf"(?:^|[?&])([\w.%-]++)=({_FIELD_VALUE})")
-_NAME = r"(?<![\w.%-])([\w.%-]++)"
+_NAME = r"(?<![\w.%-])([\w.%-]++)\]?"
+_STATES = r"(?:expired|invalid|missing|required|revoked)(?![^\s.,])"
 # Each is a name with what leads to its value, and then the value.
 _NAMED_VALUES = [
     (re.compile(name), re.compile(value))
     for name, value in (
         (rf"{_NAME}=(?!['\\])", _FIELD_VALUE),  # a form, a query or a connection string
+        (rf"(?i)(?:^|&)({_PASSWORDS})=", r'[^&;\r\n"<]++'),  # a form's, with its spaces left unescaped
         (rf'{_NAME}"?\s*+[:=]\s*+"', r'(?:[^"\\]|\\.)++'),  # JSON, or an XML attribute
         (rf'{_NAME}\\":\s*+\\"', r'[^"]+(?=\\")'),  # JSON within JSON
         (rf"{_NAME}'?\s*+[:=]\s*+'", r"[^']++"),
-        (rf"{_NAME}(?: ?: ?| = )(?:Bearer |Basic )?+", r"""(?!["'])\S*[^\s.,]"""),  # a header, or a sentence
+        (rf"{_NAME}(?: ?: ?| = )(?:Bearer |Basic )?+", rf"""(?!["']|{_STATES})\S*[^\s.,]"""),  # a header or a sentence
         (r"<([\w.:-]++)(?:\s[^<>]*+)?(?<!/)>(?:<!\[CDATA\[)?", r"\s*+[^<]+?(?=\]\]>|</)"),
+        (r'(?i)\b(?:name|key)="([^"]++)"\s++value="', r'[^"]++'),  # XML that names a setting in an attribute
+        (r'(?i)\b(?:name|key)="([^"]++)"\s*+>', r"[^<]++(?=</)"),
         (r'name="([^"]++)"\r?\n(?:.+\n)??\r?\n', r"[^\r\n]++"),  # a part of a multipart body
     )
 ]
 _PASSWORD = re.compile(r'://[^\s/:@"]*+:(?!\d++[/?#])([^\s"]{1,256})@')
 _BEARER = re.compile(r"\bBearer ([\w.~+/=-]{8,})")
-_MAY_HOLD_ONE = re.compile("pass|pwd|secret|token|key|auth|cookie|pfx|connection|assertion|sig=|code=|bearer|://", re.I)
+_JWT = re.compile(r"(?<![\w-])(eyJ[\w-]++\.[\w-]++\.[\w.-]*[\w-])")
+_MAY_HOLD_ONE = re.compile(
+    "pass|pwd|secret|token|key|auth|cookie|pfx|connection|assertion|sig=|code=|bearer|://|jwt|eyJ|session|credential"
+    "|verifier",
+    re.I,
+)
 _PART_NAME = re.compile(r"""\bname=["']?([^"';]+)""")
-_LONG_KEY = re.compile(r"[\w.~%+/=-]{20,}").fullmatch
+_LONG_KEY = re.compile(r"(?=\D*\d)[\w.~%+/=-]{20,}").fullmatch
+_RANDOM = re.compile(r"(?=\D*\d)(?=[^a-zA-Z]*[a-zA-Z])\S{8,}").fullmatch
+_WORD = re.compile(r"[A-Z]?[a-z]{1,11}|[A-Z]{1,12}").fullmatch
 _SEPARATORS = re.compile(r"""[&#;<>"'\\]""")
 _PUBLIC = ("type", "username", "tenant", "audience", "clientid", "authority", "identity")  # of `authentication`
 
 
 @lru_cache(maxsize=4096)
 def _letters(name: str) -> str:
-    return "".join(filter(str.isalpha, name.lower()))
+    return "".join(filter(str.isalpha, unquote(name).lower()))
 
 
 def is_credential(name: str, value: Any = "") -> bool:
@@ -68,6 +86,10 @@ def is_credential(name: str, value: Any = "") -> bool:
 def _is_secret_member(name: str, value: Any) -> bool:
     """Whether data of this name is a credential. A number named `token` is a count."""
     if not _IN_DATA.search(letters := _letters(name)):
+        return isinstance(value, str) and bool(_IF_RANDOM.search(letters) and _RANDOM(value))
+    if isinstance(value, dict):
+        value = member(value, "value")
+    if isinstance(value, str) and letters.endswith(_UNLESS_A_WORD) and _WORD(value):
         return False
     texts = value if value and isinstance(value, list) else [value]
     return all(isinstance(each, str) for each in texts) or (type(value) is int and "token" not in letters)
@@ -76,11 +98,14 @@ def _is_secret_member(name: str, value: Any) -> bool:
 def _secret_members(members: dict[str, Any]) -> list[str]:
     """Also the value of a form's field or a multipart body's part, whose name stands beside it."""
     found = [name for name, each in members.items() if _is_secret_member(name, each)]
-    if "value" in members or "body" in members:
-        headers = members.get("headers")
-        part = _PART_NAME.search(str(member(headers, "Content-Disposition"))) if isinstance(headers, dict) else None
-        name, key = (part[1], "body") if part else (members.get("key") or members.get("name"), "value")
-        if isinstance(name, str) and _is_secret_member(name, members.get(key)):
+    for key in members.keys() & {"value", "Value", "body"}:
+        if key == "body":
+            headers = members.get("headers")
+            part = isinstance(headers, dict) and _PART_NAME.search(str(member(headers, "Content-Disposition")))
+            name = part[1] if part else None
+        else:
+            name = member(members, "key") or member(members, "name")
+        if isinstance(name, str) and _is_secret_member(name, members[key]):
             found.append(key)
     return found
 
@@ -92,19 +117,22 @@ def _secrets_in(text: str) -> Iterator[tuple[int, int]]:
             at = 0
             while name := names.search(text, at):
                 at, letters = name.end(), _letters(name[1])
-                is_sure = bool(_IN_DATA.search(letters))
-                found = values.match(text, at) if is_sure or letters in ("sig", "code", "key") else None
-                if found and (is_sure or _LONG_KEY(found[0])) and found[0].lower() not in ("true", "false", "null"):
+                is_key = letters in ("sig", "code", "key")
+                is_named = is_key or _IN_DATA.search(letters) or _IF_RANDOM.search(letters)
+                found = values.match(text, at) if is_named else None
+                if not found or found[0].lower() in ("true", "false", "null"):
+                    continue
+                if _LONG_KEY(found[0]) if is_key else _is_secret_member(name[1], found[0]):
                     yield found.span()
                     at = found.end()
-        yield from (found.span(1) for pattern in (_PASSWORD, _BEARER) for found in pattern.finditer(text))
+        yield from (found.span(1) for pattern in (_PASSWORD, _BEARER, _JWT) for found in pattern.finditer(text))
 
 
 def _spellings(text: str) -> set[str]:
     """How a service may repeat a secret: encoded, decoded, or cut at a sign that it took for a separator."""
     data, escaped = text.encode(errors="replace"), json_text(text)[1:-1]
     found = {text, quote(data, safe=""), quote(data), quote_plus(data), unquote(text), unquote_plus(text), escaped}
-    found |= {html.escape(text), html.escape(text, quote=False), escaped.replace("/", "\\/")}
+    found |= {html.escape(text), html.escape(text, quote=False), escaped.replace("/", "\\/"), json.dumps(text)[1:-1]}
     if len(text) <= _LONGEST_PASSWORD:
         found.update(_SEPARATORS.split(text))
     return {each for each in found if len(each.strip()) >= _SHORTEST}
@@ -146,7 +174,8 @@ class Secrets:
             for start, end in _secrets_in(value):
                 self.add([text := value[start:end], unquote_plus(text), html.unescape(text), _unescaped(text)])
         elif isinstance(value, dict):
-            self.add([value[name] for name in _secret_members(value)])
+            secret = (value[name] for name in _secret_members(value))
+            self.add([member(each, "value") if isinstance(each, dict) else each for each in secret])
             for each in (*value.values(), _content_text(value)):
                 self.learn_data(each)
         elif isinstance(value, list):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from datetime import datetime, timedelta
-from decimal import Decimal
+from decimal import ROUND_HALF_EVEN, Decimal, localcontext
 from typing import Any
 
 import isodate  # type: ignore[import-untyped]
@@ -14,6 +14,7 @@ from engine.flows.values import Failure, expect, one_of
 from engine.library.date_formats import date_text
 from engine.library.date_parsing import parse_date
 from engine.library.dates import date_at, parse_iso, ticks_of
+from engine.library.decimals import roomy_context
 
 UNITS = ("Second", "Minute", "Hour", "Day", "Week", "Month")
 
@@ -54,7 +55,8 @@ def later(moment: datetime, count: int | Decimal, unit: Any) -> datetime:
     name = one_of(unit, "The unit", (*UNITS, "Year")).lower()
     try:
         step = count if name in ("month", "year") else float(count)
-        moved: datetime = moment + isodate.Duration(**{f"{name}s": step})
+        with localcontext(roomy_context(ROUND_HALF_EVEN)):  # isodate counts in decimals, with the host's precision
+            moved: datetime = moment + isodate.Duration(**{f"{name}s": step})
     except (ValueError, ArithmeticError):
         raise Failure("That time is outside the calendar.") from None
     return date_at(ticks_of(moved) // 10 * 10 + ticks_of(moment) % 10)

@@ -73,6 +73,25 @@ def test_a_key_that_is_not_applied_is_refused(action, key):
     assert key in fault.message and fault.place.line
 
 
+@pytest.mark.parametrize("key", ["Conditions", "condition"])
+def test_a_slip_in_the_name_of_the_triggers_conditions_is_refused(key):
+    (fault,) = triggered(**{key: [{"expression": "@false"}]}).faults
+    assert "Did you mean conditions?" in fault.message
+
+
+@pytest.mark.parametrize("key", ["$Content", "$multiPart", "$contents"])
+def test_a_wrapped_body_that_is_not_understood_is_not_posted_as_json(serve, key):
+    server = serve(200)
+    run = flow({"A": http(server.url, method="POST", body={"$content-type": "image/png", key: "AAH/"})}).run()
+    assert "$multipart" in run.actions["A"].error["message"] and not server.seen
+
+
+def test_base64_to_binary_is_sent_as_its_bytes(serve):
+    server = serve(200)
+    flow({"A": http(server.url, method="POST", body="@base64ToBinary('AAH/')")}).run()
+    assert server.seen[0][2] == b"\x00\x01\xff"
+
+
 def test_multipart_and_form_bodies_are_sent_as_such(serve):
     server = serve(200)
     parts = [

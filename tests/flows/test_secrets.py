@@ -24,6 +24,20 @@ BODIES = [
     '<orders><w:Password Type="text">S3cretPw</w:Password></orders>',
     '<orders password="S3cretPw"/>',
     "Database=orders;Password=S3cretPw;",
+    "scope=orders&pass=S3cretPw",
+    "scope=orders&user[password]=S3cretPw",
+    "scope=orders&user%5Bpassword%5D=S3cretPw",
+    "password=S3cretPw and Pw again&scope=orders",
+    "scope=orders&code_verifier=S3cretPw",
+    '<orders><add key="Password" value="S3cretPw"/></orders>',
+    '<orders><param name="password">S3cretPw</param></orders>',
+    "<orders><sessionId>S3cretPw</sessionId></orders>",
+    {"orders": [{"Name": "Password", "Value": "S3cretPw"}]},
+    {"orders": 1, "password": {"value": "S3cretPw"}},
+    {"orders": 1, "password_confirmation": "S3cretPw"},
+    {"orders": 1, "SecretString": "S3cretPw"},
+    {"orders": 1, "primaryKey": "S3cretPw"},
+    {"orders": 1, "jwt": "S3cretPw"},
     "Server for orders\npassword: S3cretPw\n",
     "orders need Authorization: Bearer S3cretPw",
     "orders at postgresql://me:S3cret#/Pw@db/x",
@@ -67,6 +81,15 @@ def test_a_password_with_signs_is_hidden_however_it_comes_back(echo):
     assert "S3cret" not in text and "Tail99" not in text
 
 
+def test_a_signed_token_is_known_by_its_form():
+    assert Secrets().hidden("Use eyJhbGciOi.eyJpc3MiOi.c2ln-_A.") == "Use ***."
+
+
+def test_a_password_with_an_accent_is_hidden_when_it_comes_back_escaped():
+    (secrets := Secrets()).learn_data({"password": "S3crét99"})
+    assert secrets.hidden("Wrong login S3cr\\u00e9t99") == "Wrong login ***"
+
+
 def test_base64_does_not_carry_a_secret_out():
     made = flow(
         {
@@ -85,6 +108,10 @@ def test_everyday_data_stays_visible():
         "key=Gold&code=DE",
         {"maxToken": 4000, "code": "x" * 30},
         "a token of thanks",
+        "Invalid token: expired",
+        '{"code": "InvalidAuthenticationToken"}',
+        {"priorAuthorization": "Approved", "decision": "Approved"},
+        {"pass": "yes", "credentials": "MD, PhD", "primaryKey": "20240117", "boardingPass": "LH400A17B"},
     ]
     assert flow({"A": act("Compose", "@triggerBody()")}).run(data).actions["A"].outputs == data
 
@@ -94,6 +121,6 @@ def test_many_secrets_and_long_texts_take_time_in_proportion():
     rows = [{"deviceToken": f"tok{each:09}"} for each in range(10_000)]
     secrets.learn_data(rows)
     assert {secrets.hidden(f"sent {each['deviceToken']}!") for each in rows} == {"sent ***!"}
-    for filler in ("a", "a=", "a:", "<a ", 'a="', "://a:"):
+    for filler in ("a", "a=", "a:", "<a ", 'a="', "://a:", "eyJ-", "code=a", ' name="', "&pass"):
         assert secrets.hidden(text := "key " + filler * 30_000) == text
     assert time.process_time() - began < 10
