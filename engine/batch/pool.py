@@ -23,6 +23,7 @@ from engine.model.errors import RunError
 from engine.model.process import allow_collector_pauses
 
 _CHUNKS_AHEAD = 2  # for each process
+_SECONDS_TO_LEAVE = 10  # for a process whose work is done
 
 _is_worker = False
 
@@ -47,7 +48,10 @@ def send(value: object, stream: IO[bytes]) -> None:
 
 
 def parent_connection() -> tuple[SimpleQueue[Any], IO[bytes]]:
-    """In a started process: the parent's requests, and the stream for answers. It ends when the parent does."""
+    """In a started process: the parent's requests, and the stream for answers. It ends when the parent does.
+
+    A request of None is the last, and leaves the process to end by itself.
+    """
     allow_collector_pauses()
     requests: SimpleQueue[Any] = SimpleQueue()
     incoming, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
@@ -58,10 +62,12 @@ def parent_connection() -> tuple[SimpleQueue[Any], IO[bytes]]:
 
     def listen() -> None:
         try:
-            while True:
-                requests.put(pickle.load(incoming))
-        finally:
+            while (request := pickle.load(incoming)) is not None:
+                requests.put(request)
+        except Exception:
             os._exit(0)
+        incoming.close()
+        requests.put(None)
 
     Thread(target=listen, daemon=True).start()
     return requests, answers
@@ -96,6 +102,13 @@ class _Worker:
             raise error
         return result
 
+    def dismiss(self) -> None:
+        self._write(None)
+
+    def wait(self) -> None:
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(_SECONDS_TO_LEAVE)
+
     def end(self) -> None:
         with suppress(OSError), self._process:  # which closes the pipes, and waits
             self._process.kill()
@@ -122,6 +135,10 @@ def pool(work: bytes, jobs: int) -> Iterator[Pool]:
     crew = Pool(work, jobs)
     try:
         yield crew
+        for worker in crew.workers:
+            worker.dismiss()  # a kill would lose what a host has still to flush
+        for worker in crew.workers:
+            worker.wait()
     finally:
         for worker in crew.workers:
             worker.end()
@@ -147,9 +164,9 @@ def _serve() -> None:
         spawn.prepare(main)
         return pickle.loads(pickled)
 
-    while True:
-        chunk = requests.get()
-        try:
-            send((work()(pickle.loads(chunk)), None), answers)
-        except Exception as error:
-            send((None, error), answers)
+    with answers:
+        for chunk in iter(requests.get, None):
+            try:
+                send((work()(pickle.loads(chunk)), None), answers)
+            except Exception as error:
+                send((None, error), answers)

@@ -1,8 +1,10 @@
 """The engine inside someone else's program."""
 
+import decimal
 import gc
 import logging
 import os
+import random
 import subprocess
 import sys
 import threading
@@ -15,6 +17,7 @@ import engine
 from engine.debugging.timeline import record
 from engine.facts.host_modules import import_host
 from engine.model import process
+from tests.flows.making import act, flow, http
 from tests.support import checked, load, rule
 
 ORDERS = "fact O\n    N: int = 0\n    K: int = 0\n    L: list of int\n"
@@ -118,7 +121,7 @@ def test_cancel_reaches_an_aggregate_in_a_recorded_run():
         'rule "R"\n    for a: O, b: O, c: O\n    if a.K == b.K and b.K == c.K and a.N + b.N + c.N < 0\n    then Halt\n',
     ],
 )
-def test_cancel_reaches_inference_and_ends_a_session(text):
+def test_cancel_reaches_inference_and_ends_a_session_that_cannot_pause(text):
     rules = load(ORDERS + text, "mode inference")
     facts = [{"N": n, "L": MANY if n == 0 else []} for n in range(2000)]
     with pytest.raises(engine.RunError, match="cancelled"):
@@ -129,6 +132,58 @@ def test_cancel_reaches_inference_and_ends_a_session(text):
             session.fire(after(100))
         with pytest.raises(engine.RunError, match="This session has stopped"):
             session.fire()
+
+
+@pytest.mark.parametrize("looks", [0, 1, 7])
+@pytest.mark.parametrize(
+    "text",
+    [
+        rule("O.N > O.K", "O.K = O.K + 1\n         Update(O)"),
+        rule("O.K == 0", "O.K = sum(a for a in O.L)"),
+        rule("count(a: O where a.N < O.N) >= 0", "O.K = O.K + O.N"),
+        'rule "R"\n    for a: O, b: O\n    if a.N < b.N\n    then a.K = a.K + b.N\n',
+    ],
+)
+def test_a_cancelled_session_carries_on_and_loses_no_firing(text, looks):
+    rules = load(ORDERS + text, "mode inference")
+    facts, expected = ([{"N": n, "K": 0, "L": [1, 2]} for n in range(150)] for _ in range(2))
+    rules.run({"O": expected})
+    (session := rules.session()).add("O", facts)
+    for _ in range(2):
+        with pytest.raises(engine.RunError, match="cancelled"):
+            session.fire(after(looks))
+    assert facts != expected and not session.halted
+    session.fire()
+    assert facts == expected
+
+
+def test_a_halt_is_not_taken_for_a_cancel():
+    session = load(ORDERS + rule("O.K == 0", "O.K = sum(a for a in O.L)\n         Halt"), "mode inference").session()
+    session.add("O", [{"L": [1]}, {"L": [2]}])
+    assert (session.fire(after(0)), session.halted) == (1, True)
+    assert session.fire() == 1
+
+
+def test_jobs_end_as_programs_do_so_that_a_host_loses_nothing_it_wrote(tmp_path):
+    (tmp_path / "audit.py").write_text(
+        "import os\nlog = open(f'{os.getpid()}.log', 'w')\n"
+        "def Note(n: int) -> int:\n    log.write(f'{n}\\n')\n    print(n)\n    return n\n"
+    )
+    (tmp_path / "r.ruleset").write_text('ruleset "R"\n    this O\n' + ORDERS + rule("N > 0", "K = N.Note()"))
+    (tmp_path / "f.csv").write_text("N\n" + "7\n" * 600)
+    command = ["run", "r.ruleset", "f.csv", "--output", "out.csv", "--jobs", "2", "--host", "audit.py"]
+    environment = os.environ | {"PYTHONPATH": str(engine.__path__[0] + "/..")}
+    subprocess.run([sys.executable, "-m", "composer", *command], cwd=tmp_path, env=environment, check=True)
+    assert "".join(each.read_text() for each in tmp_path.glob("*.log")) == "7\n" * 600
+
+
+def test_a_flow_uses_neither_the_hosts_random_numbers_nor_its_decimal_precision():
+    inputs = ["@addDays('2026-01-31T00:00:00Z', 1, 'yyyy-MM-dd')", "@rand(1, 9)"]
+    made, before = flow({"A": http("https://a.example"), "B": act("Compose", inputs, "A")}), random.getstate()
+    with decimal.localcontext(prec=2):
+        run = made.run(simulate=True, answers={"A": [503, 200]})
+    assert run.actions["B"].outputs[0] == "2026-02-01"
+    assert random.getstate() == before
 
 
 def test_a_cancelled_run_leaves_the_next_alone():
