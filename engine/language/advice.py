@@ -113,18 +113,21 @@ def _written_as(value: Typed, wanted: Type) -> str:
     return ""
 
 
-_LATER = "This form is not in .NET Framework 4, whose library the rules have."
+_LATER = "is not in .NET Framework 4, whose library the rules have."
 _LINQ = "LINQ is not part of the rules' library."
 # What people know from later versions of .NET, or from Excel and Visual Basic.
 _INSTEAD = {
-    "Contains": f'{_LATER} To ignore case, write Text.IndexOf("part", StringComparison.OrdinalIgnoreCase) >= 0.',
-    "Replace": f'{_LATER} Replace always minds letter case: write Text.Replace("old", "new").',
-    "Split": f"{_LATER} Put one character in single quotes, as in Text.Split(',').",
+    "Contains": (
+        f"The form that ignores case {_LATER} "
+        'For that, write Text.IndexOf("part", StringComparison.OrdinalIgnoreCase) >= 0.'
+    ),
+    "Replace": f'The form that ignores case {_LATER} Write Text.Replace("old", "new").',
+    "Split": f"The form that takes a text {_LATER} Put one character in single quotes, as in Text.Split(',').",
     **dict.fromkeys(("Trim", "TrimStart", "TrimEnd"), "Put each character to remove in single quotes, as in '0'."),
     **dict.fromkeys(("StartsWith", "EndsWith", "Join"), 'Put text in double quotes, as in ",".'),
-    "Clamp": f"{_LATER} Write Math.Min(Math.Max(X, Least), Most).",
-    "Cbrt": f"{_LATER} Write Math.Pow(X, 1.0 / 3).",
-    "Log2": f"{_LATER} Write Math.Log(X, 2).",
+    "Clamp": f"It {_LATER} Write Math.Min(Math.Max(X, Least), Most).",
+    "Cbrt": f"It {_LATER} Write Math.Pow(X, 1.0 / 3).",
+    "Log2": f"It {_LATER} Write Math.Log(X, 2).",
     "Left": "Write Text.Substring(0, 2) for the first two characters.",
     "Right": "Write Text.Substring(Text.Length - 2) for the last two characters.",
     "Mid": "Write Text.Substring(Start, Length), where Start counts from 0.",
