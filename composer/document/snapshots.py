@@ -80,6 +80,7 @@ class Snapshot:
         if self.stored:
             version = self.stored.version
             record["version"] = repository().label, version.name, version.kind, *version.number, self.stored.revision
+            record["is_upgraded"] = True
         write_json(folder / RECORD, record)
         for each in folder.iterdir():
             if each.name not in needed:
@@ -111,6 +112,9 @@ class Snapshot:
                         stored = repository().open(Address(name, Number(major, minor), kind), revision)
                         # If it has been published since, saving says so, and offers a new version.
                         stored = replace(stored, version=replace(stored.version, state="draft"))
+                        if not record.get("is_upgraded"):  # an earlier release wrote it, without the draft's header
+                            rulesets = tuple(replace(each, **stored.upgrade) for each in content.rulesets)
+                            found = replace(found, content=replace(content, rulesets=rulesets))
                         return replace(found, stored=stored, saved=stored.document)
         except (OSError, ValueError, TypeError, KeyError) as error:
             raise FileError(f"{folder} is damaged ({error}).") from None

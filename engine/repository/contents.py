@@ -58,7 +58,7 @@ class Content:
     def section(self) -> Section:
         """The ruleset or vocabulary, with the repository's name and number."""
         numbered = replace(self._stored, name=self.version.name, version=str(self.version.number))
-        return self._completed(replace(numbered, **self._upgrade))
+        return self._completed(replace(numbered, **self.upgrade))
 
     @property
     def runnable(self) -> Document:
@@ -111,7 +111,7 @@ class Content:
         is_native = self._original.origin.ending == ending
         home = self._original if is_native or not self.packed.is_text else self._text
         section = self._linked(self._stamped(self._within(home), ending))
-        if is_native and ending != TEXT and isinstance(section, RuleSet) and "timezone" in self._upgrade:
+        if is_native and ending != TEXT and isinstance(section, RuleSet) and "timezone" in self.upgrade:
             section = replace(section, timezone="")  # in Microsoft's engines, Now is the host's clock as it stands
         if is_native and ending == ".rules":  # a file that had no name or number gets none
             imported = self._imported
@@ -153,7 +153,7 @@ class Content:
         return sections_of(self._text)[0]
 
     @cached_property
-    def _upgrade(self) -> dict[str, Any]:
+    def upgrade(self) -> dict[str, Any]:
         """Settings to lay over a save of format 1, so that it gives the results that it gave."""
         if not (self.packed.is_format_1 and isinstance(ruleset := self._linked(self._stored), RuleSet)):
             return {}
@@ -187,7 +187,7 @@ class Content:
         is_for_wf = ending == ".rules" if ending else isinstance(section, RuleSet) and section.target == "rules"
         is_told = Number.of(section.version) == number if section.version else is_for_wf or number == Number()
         version = section.version if is_told else str(number)
-        return replace(section, name=self.version.name, version=version, **self._upgrade)
+        return replace(section, name=self.version.name, version=version, **self.upgrade)
 
     def _linked(self, section: Section, *, to_read: bool = False) -> Section:
         if not (isinstance(section, RuleSet) and self.vocabularies):

@@ -86,7 +86,7 @@ def test_what_a_sheet_cannot_hold_is_refused_and_the_earlier_file_stays(
     Path("long.json").write_text(json.dumps({"Quantity": 1, "Price": 1, "Note": "x" * 40_000}))
     Path("out.xlsx").write_text("earlier")
     before = set(folder.iterdir())
-    ending = command("run", "orders.ruleset", facts, "--output", "out.xlsx", stdin=Path(rows).read_text())
+    ending = command("run", "orders.ruleset", facts, "--output", "out.xlsx", "--force", stdin=Path(rows).read_text())
     assert (ending.status, cause in ending.err) == (2, True)
     assert (Path("out.xlsx").read_text(), set(folder.iterdir())) == ("earlier", before)
 
@@ -119,7 +119,9 @@ def test_cancelling_leaves_nothing(folder, rows, phase):
 
 
 def test_a_copy_of_a_batch_needs_none_of_its_files():
-    Path("rules.ruleset").write_text('ruleset "R"\nrule "Half"\n    if true\n    then Half = Count / 2 + Extra\n')
+    Path("rules.ruleset").write_text(
+        'ruleset "R"\nrule "Half"\n    if true\n    then Half = (int)(Count / 2) + Extra\n'
+    )
     members = {"Count": {"type": "integer", "format": "int32"}, "Half": {"type": "number"}}
     members["Extra"] = {"type": "number", "default": 0.5}
     Path("schema.json").write_text(json.dumps({"type": "object", "properties": members}))

@@ -1,5 +1,6 @@
 """Versions that a repository of format 1 published give the results that its release gave. Never change the file."""
 
+import json
 import shutil
 import sqlite3
 import time
@@ -11,9 +12,11 @@ from pathlib import Path
 import pytest
 
 import engine
+from composer.document.snapshots import RECORD, Snapshot
 from engine.debugging.inspection import actions_in
 from engine.debugging.trace_files import read_trace
-from engine.formats.files import read_bytes
+from engine.formats.files import document_bytes, read_bytes
+from tests.cli.conftest import command  # noqa: F401
 from tests.repository.stock import edit
 from tests.support import document, rule
 
@@ -96,6 +99,10 @@ def test_a_trace_of_a_wrap_still_opens():
 def saved_in_format_1(path, body):
     facts = "fact this\n    A: int = 7\n    B: int = 2\n    Total: decimal = 0\n    Due: datetime?\n"
     engine.Repository(path).add(document(facts + body))
+    return marked_as_format_1(path)
+
+
+def marked_as_format_1(path):
     with closing(sqlite3.connect(path)) as connection, connection:
         connection.execute("UPDATE rule_revisions SET is_format_1 = 1")
     return engine.Repository(path)
@@ -119,3 +126,28 @@ def test_a_quotient_that_no_run_reaches_stops_neither_running_nor_publishing(tmp
 def test_every_way_to_read_the_clock_keeps_the_machines(tmp_path, clock):
     repository = saved_in_format_1(tmp_path / "old.db", rule("true", f"Due = {clock}"))
     assert repository.load("Test@1.0").checked.ruleset.timezone == "host"
+
+
+def test_a_draft_keeps_the_machines_clock_through_a_rules_file(command, tmp_path, monkeypatch):  # noqa: F811
+    monkeypatch.setenv("RULE_COMPOSER_DATA", str(tmp_path / "data"))
+    rules, place = tmp_path / "clock.rules", ("--repository", tmp_path / "old.db")
+    clock = document("fact this\n    Due: datetime\n" + rule("true", "Due = DateTime.Now"), "target rules")
+    rules.write_bytes(document_bytes(clock, ".rules"))
+    command("repo", "import", rules, *place)
+    repository = marked_as_format_1(tmp_path / "old.db")
+    for verb in ("export", "save"):
+        assert command("repo", verb, "Test@1.0", rules, *place).status == 0
+    assert repository.load("Test@1.0").checked.ruleset.timezone == "host"
+
+
+@pytest.mark.parametrize(("is_old", "arithmetic"), [(True, "wf"), (False, "")])
+def test_edits_that_the_first_release_kept_for_a_crash_get_the_drafts_arithmetic(tmp_path, is_old, arithmetic):
+    repository, folder = saved_in_format_1(tmp_path / "old.db", rule("true", "Total = 3/100")), tmp_path / "kept"
+    draft, edited = repository.open("Test@1.0"), document(rule("true", "Total = 4/100"))
+    Snapshot("Test", edited, None, None, draft, draft.document).write(folder, lambda: repository)
+    if is_old:
+        record = json.loads((folder / RECORD).read_text())
+        del record["is_upgraded"]
+        (folder / RECORD).write_text(json.dumps(record))
+    (ruleset,) = Snapshot.read(folder, lambda: repository).content.rulesets
+    assert (ruleset.arithmetic, ruleset.rules[0].then.text) == (arithmetic, "Total = 4/100")

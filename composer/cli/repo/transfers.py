@@ -21,6 +21,7 @@ from engine.analysis.merging import removals
 from engine.facts.dialect import UNSTATED, Dialect
 from engine.formats.files import ruleset_text
 from engine.language.checking import check
+from engine.library.zones import HOST
 from engine.model.diagnostics import Place
 from engine.model.documents import Document, RuleSet
 from engine.model.errors import FileError, RuleError
@@ -138,12 +139,14 @@ def _refuse_stump(file: Path, base: Content, document: Document) -> None:
 
 
 def _with_scenarios_of(base: Content, document: Document) -> Document:
-    """An export to Microsoft's formats leaves the scenarios out, which is not the author deleting them."""
+    """An export to Microsoft's formats may leave out the scenarios and the zone, which the author has not deleted."""
     kept = tuple(scenario for each in base.as_text.rulesets for scenario in each.scenarios)
+    zone = HOST if any(each.timezone == HOST for each in base.as_text.rulesets) else ""
 
     def joined(ruleset: RuleSet) -> RuleSet:
         own = {each.name: each for each in ruleset.scenarios}
-        return replace(ruleset, scenarios=(*[own.pop(each.name, each) for each in kept], *own.values()))
+        scenarios = (*[own.pop(each.name, each) for each in kept], *own.values())
+        return replace(ruleset, scenarios=scenarios, timezone=ruleset.timezone or zone)
 
     return replace(document, rulesets=tuple(map(joined, document.rulesets)))
 
