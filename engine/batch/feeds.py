@@ -109,7 +109,7 @@ class Feed:
 
     def _records(self, argument: Argument) -> Iterator[Record]:
         if not argument.is_folder:
-            yield from read_records(argument.file, self._row_type, argument.dialect, self._warn)
+            yield from read_records(argument.file, self._row_type, argument.dialect, self._warn, self.rules.checked)
             return
         for file in _documents_in(argument.file):
             try:

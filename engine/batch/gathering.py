@@ -93,7 +93,7 @@ class Gathering:
             self.series.append(argument)
             return
         elif is_table(file):
-            table = CsvTable(file, dialect)
+            table = CsvTable(file, dialect, checked=self._rules.checked)
             found = {name: in_zone(self._rules.checked.ruleset.timezone, table.rows)(self._row_type(name))}
             for each in table.notices:
                 self._notify(each)

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from engine.facts.dialect import UNSTATED, AmbiguityError, Dialect
@@ -68,17 +68,19 @@ _STATED = {
 # These look like a space, or like nothing, and would fail a comparison.
 _UNSEEN = str.maketrans("\xa0\u2007\u202f", "   ", "\u200b\u2060\ufeff")
 _NULLS = frozenset({"null", "NULL"})
-NO_VALUES = _NULLS | {"NA", "N/A", "n/a", "#N/A", "None", "\\N"}
-_TRUTHS = {
-    **dict.fromkeys(("true", "yes", "y", "t", "1"), True),
-    **dict.fromkeys(("false", "no", "n", "f", "0"), False),
+NO_VALUES = _NULLS | {"NA", "N/A", "n/a", "#N/A", "None", "NaN", "\\N"}
+_TRUTHS = {  # Excel writes them in its own language
+    **dict.fromkeys(("true", "yes", "y", "t", "1", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"), True),
+    **dict.fromkeys(("false", "no", "n", "f", "0", "falsch", "faux", "falso", "onwaar"), False),
 }
 _NOT_FINITE = {"nan": "NaN", "-infinity": "-Infinity", "-inf": "-Infinity", "infinity": "Infinity", "inf": "Infinity"}
 _JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,99})(\.[0-9]{1,99})?").fullmatch
 _SERIAL = re.compile(r"[2-7][0-9]{4}(?:[.,][0-9]+)?").fullmatch
+_SHORTENED = re.compile(r"[0-9](?:[.,][0-9]{1,5})E\+1[1-9]").fullmatch  # as Excel shows 12 digits or more
+_SHORT_YEAR = re.compile(r"[0-9]{1,2}[-/. ]\w+[-/. ][0-9]{2}(?: .*)?").fullmatch
 _EXCEL_EPOCH = date(1899, 12, 30)  # or 1904, in some workbooks, which is why such a number is not simply read
 _WITH_OFFSET = re.compile(r".{10}[^-+].*(?:Z|[-+][0-9:.]+)").fullmatch
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d").match
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d|(?:19|20)\d{6}$").match
 
 
 def cell_reader(type_: Type | None, dialect: Dialect = UNSTATED) -> CellReader:
@@ -92,13 +94,13 @@ def cell_reader(type_: Type | None, dialect: Dialect = UNSTATED) -> CellReader:
         case ListType() | MapType() | FactType():
             return partial(_json, '["a", "b"] or [1, 2]' if isinstance(type_, ListType) else '{"Name": 1}')
         case EnumType():
-            return partial(_enum, type_)
+            return _remembering(partial(_enum, type_))
         case LibraryType() | types.OBJECT | types.UNKNOWN:
             return partial(_guessed, dialect.decimal)
         case types.BOOL:
-            return _truth
+            return _remembering(_truth)
         case types.DATETIME:
-            return partial(_date, dialect.dates)
+            return _remembering(partial(_date, dialect.dates))
         case types.TIMESPAN:
             return _duration
         case types.DECIMAL:
@@ -108,11 +110,18 @@ def cell_reader(type_: Type | None, dialect: Dialect = UNSTATED) -> CellReader:
     return partial(_whole, dialect.decimal) if type_ in types.WHOLE_NUMBERS else cell_text
 
 
+def _remembering(read: CellReader) -> CellReader:
+    """For a type of which a column has few values."""
+    return lru_cache(maxsize=4096, typed=True)(read)
+
+
 def _nulls(type_: Type) -> frozenset[str]:
     """NA is no value only where it cannot be one: it is also North America."""
     if isinstance(type_, EnumType):
         names = {loosely(each) for each in type_.numbers}
         return _NULLS | {each for each in NO_VALUES if not type_.is_open and loosely(each) not in names}
+    if type_ in (types.DOUBLE, types.FLOAT):
+        return NO_VALUES - {"NaN"}
     return NO_VALUES if type_ in (*types.NUMBERS, types.BOOL, types.DATETIME, types.TIMESPAN) else _NULLS
 
 
@@ -152,6 +161,8 @@ def clean_text(text: str) -> str:
 
 def cell_text(cell: Cell) -> str:
     """Raises ValueError for a cell that has no value."""
+    if type(cell) is str and cell.isascii() and "\r" not in cell:
+        return cell
     match cell:
         case str():
             return str(clean_text(cell))
@@ -216,6 +227,10 @@ def _guessed(mark: str, cell: Cell) -> Any:
 def _whole(mark: str, cell: Cell) -> int:
     if type(cell) is str and (clean := _JSON_NUMBER(cell)) and not clean[1]:
         return int(cell)
+    if type(cell) is str and _SHORTENED(cell):
+        raise ValueError(
+            f"{_quoted(cell)} has lost digits, as Excel shortens long numbers. Format the column as 0, and save again."
+        )
     whole = {choice: each for choice, each in _number_readings(mark, cell).items() if each == int(each)}
     if not whole or cell_text(cell).endswith("%"):
         raise ValueError(f"{_quoted(cell)} is not a whole number.")
@@ -254,7 +269,7 @@ def _as_stated(cell: Cell, readings: dict[str, Any], choice: str) -> dict[str, A
 
 
 def _settled(cell: Cell, readings: dict[str, Decimal]) -> Decimal:
-    small, *others = sorted(set(readings.values()), key=abs)
+    small, *others = sorted(set(readings.values()), key=Decimal.copy_abs)
     if others:
         raise AmbiguousCell(
             f"{_quoted(cell)} could be a fraction or thousands. "
@@ -270,6 +285,7 @@ def _settled(cell: Cell, readings: dict[str, Decimal]) -> Decimal:
 
 def _date(order: str, cell: Cell) -> str:
     text = cell_text(cell)
+    text = text[:-4] + "Z" if text.endswith(" UTC") else text
     if _ISO_DATE(text):
         with suppress(ValueError):
             moment = parse_iso(text)
@@ -280,7 +296,8 @@ def _date(order: str, cell: Cell) -> str:
         day = _EXCEL_EPOCH + timedelta(int(text[:5]))
         raise ValueError(f"{text} is a number, perhaps Excel's for {day}. Format its column as dates, and save again.")
     if not dates:
-        raise ValueError(f"{_quoted(cell)} is not a date. Write it as 2024-01-31 or 2024-01-31 14:30.")
+        reason = ": its year needs four digits" if _SHORT_YEAR(text) else ""
+        raise ValueError(f"{_quoted(cell)} is not a date{reason}. Write it as 2024-01-31 or 2024-01-31 14:30.")
     if len(dates) > 1:
         raise AmbiguousCell(
             f"{_quoted(cell)} could be either of two days. Write {dates[0].date()} or {dates[1].date()}.",
@@ -292,6 +309,8 @@ def _date(order: str, cell: Cell) -> str:
 
 def _duration(cell: Cell) -> str:
     text = cell_text(cell)
+    if text[-1:] in ("M", "m") and (day := date_readings(f"2000-01-01 {text}")):  # a time of day, such as 2:30 PM
+        text = min(day.values()).time().isoformat()
     # .NET reads a bare 90 as days, and 36:00:00 as 36 days, which is not what a sheet means by them.
     if clock := re.fullmatch(r"(-?)([0-9]{1,6}):([0-5][0-9](?::[0-5][0-9](?:\.[0-9]+)?)?)", text):
         days, hours = divmod(int(clock[2]), 24)

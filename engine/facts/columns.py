@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from engine.facts.cells import Cell, loosely
-from engine.model.types import NO_DEFAULT, UNKNOWN, FactMember, FactType, ListType, MapType, Type
+from engine.model.types import UNKNOWN, FactMember, FactType, ListType, MapType, Type
 
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\dA-Z_]*|\d+|[^\s_-]").finditer
 _UNIT = re.compile(
@@ -102,14 +102,12 @@ def _refuse_near_heading(column: Column, root: FactType, given: dict[tuple[str, 
         raise ValueError(f'The column "{column.heading}" is not quite {member}. Name it {member}{hint}.')
 
 
-def unused_columns(columns: Sequence[Column], root: FactType) -> Iterator[str]:
-    """Says which columns, such as "Net weight", hold the name of a member that then has only its default."""
+def near_members(columns: Sequence[Column], root: FactType) -> Iterator[tuple[Column, tuple[str, ...], Type]]:
+    """Each column, such as "Net weight", that holds the name of a member which no column gives, and that member."""
     given = {each.path: each for each in columns}
     for column in (each for each in columns if each.type is None):
-        for (name, *inner), _ in _unfilled(column, [stem for stem, _ in _splits(column.path[-1])], root, given):
-            if inner or root.members[name].is_optional or root.members[name].default is not NO_DEFAULT:
-                member = ".".join((name, *inner))
-                yield f'The column "{column.heading}" was not read as {member}, which no column gives.'
+        for path, type_ in _unfilled(column, [stem for stem, _ in _splits(column.path[-1])], root, given):
+            yield column, path, type_
 
 
 def _splits(heading: str) -> Iterator[tuple[str, str]]:

@@ -7,7 +7,7 @@ import io
 import re
 import sys
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -18,9 +18,12 @@ from engine.facts.dialect import UNSTATED, Dialect, Notify, unheard
 from engine.facts.encodings import encoding_of
 from engine.facts.json_reading import NOT_UTF8, as_facts, parse_json
 from engine.facts.tables import HEADER_ROWS, Header, Line, Row, Table, find_header, row_facts
+from engine.facts.typed_numbers import number_readings
+from engine.facts.unread import refuse_unread_names, unread_columns
 from engine.facts.whole_files import file_bytes
 from engine.facts.xml.documents import XmlDocument
-from engine.model.diagnostics import Place
+from engine.language.checking import Checked
+from engine.model.diagnostics import Place, located
 from engine.model.errors import FileError, RuleError
 from engine.model.types import FactType
 
@@ -79,15 +82,19 @@ def check_facts_file(file: str) -> None:
         cause = (
             "Facts come from a .json, .jsonl, .xml, .csv, .txt or .xlsx file, or as JSON lines from - (standard input)."
         )
-        raise FileError(cause, Place(file))
+        is_workbook = Path(file).suffix.lower() in (".xls", ".xlsb", ".ods")
+        raise FileError(cause + " Save this workbook as .xlsx." * is_workbook, Place(file))
 
 
 def read_records(
-    file: str, root: FactType, dialect: Dialect = UNSTATED, notify: Notify = unheard
+    file: str, root: FactType, dialect: Dialect = UNSTATED, notify: Notify = unheard, checked: Checked | None = None
 ) -> Generator[Record, None, None]:
-    """Raises FileError when the file as a whole is at fault. The fault of one record is raised by its `facts`."""
+    """Raises FileError when the file as a whole is at fault. The fault of one record is raised by its `facts`.
+
+    `checked` are the rules that the facts are for.
+    """
     check_facts_file(file)
-    records = _records(file, root, dialect, notify)
+    records = _records(file, root, dialect, notify, checked)
     first = next(records, None)
     if first is None:
         raise FileError("There are no facts to run.", Place(_label(file)))
@@ -95,23 +102,48 @@ def read_records(
     yield from records
 
 
-def table_records(file: str, root: FactType, dialect: Dialect, notify: Notify) -> Iterator[Record]:
+def table_records(
+    file: str, root: FactType, dialect: Dialect, notify: Notify, checked: Checked | None = None
+) -> Iterator[Record]:
     """The rows of a table, of which there may be none."""
     if not is_table(file):
         raise FileError("A table is a .csv or .xlsx file.", Place(file))
-    return _records(file, root, dialect, notify)
+    return _records(file, root, dialect, notify, checked)
 
 
 def is_table(file: str) -> bool:
     return _READERS.get(Path(file).suffix.lower()) in (_csv, _workbook)
 
 
-def _records(file: str, root: FactType, dialect: Dialect, notify: Notify) -> Iterator[Record]:
+def _records(file: str, root: FactType, dialect: Dialect, notify: Notify, checked: Checked | None) -> Iterator[Record]:
     read = _standard_input if file == STANDARD_INPUT else _READERS[Path(file).suffix.lower()]
     try:
-        yield from read(file, root, dialect, notify)
+        records = read(file, root, dialect, notify)
+        for record in records:
+            if not isinstance(record.content, RuleError):
+                _check_names(record, root, notify, checked)
+                yield record
+                break
+            yield record
+        yield from records
     except OSError as error:
         raise FileError(f"The facts cannot be read: {error.strerror}.", Place(_label(file))) from None
+
+
+def _check_names(first: Record, root: FactType, notify: Notify, checked: Checked | None) -> None:
+    facts = None
+    if checked and isinstance(first.content, str | Parsed):
+        with suppress(RuleError):  # which its run will report
+            facts = first.facts(root)
+    try:
+        if isinstance(first.content, Row):
+            for cause in unread_columns(first.content, root, checked):
+                notify(located(Place(first.file), cause))
+        elif facts:
+            refuse_unread_names(facts, root, checked)
+    except FileError as error:
+        error.place = first.place if facts else Place(first.file)
+        raise
 
 
 def _label(file: str) -> str:
@@ -181,6 +213,8 @@ def _csv(file: str, root: FactType, dialect: Dialect, notify: Notify) -> Iterato
             headers = {mark: each for mark, each in headers.items() if _heads(top, mark, each)} or headers
         separator = max(headers, key=lambda each: headers[each].merit)
         header = headers[separator]
+        if header.width == 1 and _are_decimal_commas(top[header.line :]):
+            separator = ";"  # one column shows no separator
         # A header that is misread cannot be found, and one of the rows would be taken for it.
         if _UNDECODED("".join(top[: header.line] if header.members else top)):
             raise FileError(misread, Place(file))
@@ -205,6 +239,11 @@ def _rereadable(path: Path) -> Iterator[Path]:
         yield Path(folder, path.name)
 
 
+def _are_decimal_commas(lines: list[str]) -> bool:
+    numbers = [each.strip() for each in lines if "," in each]
+    return bool(numbers) and all("," in number_readings(each) for each in numbers)
+
+
 def _heads(top: list[str], separator: str, header: Header) -> bool:
     """Whether the header has several columns, and most rows below it have as many."""
     widths = [len(cells) for number, cells in _csv_lines(top, separator) if number >= header.line]
@@ -216,20 +255,26 @@ def _csv_lines(lines: Iterable[str], separator: str, misread: str = NOT_UTF8) ->
     while True:
         number = reader.line_num + 1
         try:
-            cells = [each.strip() for each in next(reader)]
+            cells = [*map(str.strip, next(reader))]
         except StopIteration:
             return
         except csv.Error as error:
             extent = f"Lines {number} to {reader.line_num}" if reader.line_num > number else "This row"
             yield number, f'{extent} cannot be read ({error}). Close each quote, and write "" for one inside a value.'
             continue
-        if (text := "".join(cells)).isascii() and "\0" not in text:
+        if (text := "".join(cells)).isascii() and "\0" not in text and '="' not in text:
             if text:
                 yield number, cells
         elif _UNDECODED(text):
             yield number, misread
-        elif any(cells := [clean_text(each).strip("\0").strip() for each in cells]):  # fixed-width exports pad with NUL
+        elif any(cells := [*map(_bare, cells)]):
             yield number, cells
+
+
+def _bare(cell: str) -> str:
+    """Fixed-width exports pad with NUL, and others write ="007" so that Excel keeps the zeros."""
+    cell = clean_text(cell).strip("\0").strip()
+    return cell[2:-1] if cell[:2] == '="' and cell.find('"', 2) == len(cell) - 1 else cell
 
 
 def _workbook(file: str, root: FactType, dialect: Dialect, notify: Notify) -> Iterator[Record]:

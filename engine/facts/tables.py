@@ -6,24 +6,25 @@ import re
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from itertools import chain, compress, islice, pairwise, takewhile
+from itertools import chain, compress, dropwhile, islice, pairwise, takewhile, zip_longest
 from typing import Any, NamedTuple, TypeAlias
 
-from engine.facts.cells import AmbiguousCell, Cell, CellReader, cell_reader, loosely, signs_of, with_signs
-from engine.facts.columns import Column, columns_of, count_members, headings_of, unused_columns
+from engine.facts.cells import NO_VALUES, AmbiguousCell, Cell, CellReader, cell_reader, loosely, signs_of, with_signs
+from engine.facts.columns import Column, columns_of, count_members, headings_of
 from engine.facts.dialect import AmbiguityError, Dialect, Notify
 from engine.facts.totals import Totals, is_note
 from engine.facts.typed_dates import date_readings
+from engine.facts.typed_numbers import number_readings
 from engine.model import types
 from engine.model.diagnostics import Place, located
 from engine.model.errors import FactError, FileError, RuleError
 from engine.model.pacing import give_way
 from engine.model.types import FactType, LibraryType, Type, without_null
-from engine.model.words import listing, shortened
+from engine.model.words import counted, listing, shortened
 
 HEADER_ROWS = 30  # the header is looked for among this many
 
-_ROWS_AT_ONCE = 2000
+_ROWS_AT_ONCE = 500
 _MOST_NOTICES = 100
 _CASES = (str, str.lower, str.upper, str.title)
 _NAME = re.compile(r"[^;\t|]*[^\W\d][^;\t|]*").fullmatch  # has a letter, and no sign of a wrong separator
@@ -31,7 +32,8 @@ _NOTE = re.compile(r"[*#]+ |(?:source|note|quelle|hinweis|generated|exported|pri
 _SENTENCE = re.compile(r"[^:]+: |(?:\S+ ){2}\S|\*").match
 # A value with two readings, such as 1,234 or 01/02/2024, has this in it.
 _DOUBT = re.compile(r"[-/., ．，](?:\d{3}(?!\d)|\d\d?(?:[A-Za-z]{2})?[-/., ]{1,2}\d{4})").search
-_PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?|[0-9]{4}-[0-9]{2}-.*").fullmatch
+_TIME = re.compile(r"[0-9]+:[0-9][0-9](?::[0-9][0-9](?:\.[0-9]+)?)?")
+_ONES = str.maketrans("23456789", "1" * 8)
 _TOTALS = "This looks like a row of totals. Delete it or, if it holds facts, move it to another place."
 
 # A row's number, and its cells or the reason why they cannot be read. Blank rows are left out.
@@ -101,8 +103,6 @@ class Table:
         """Those below the header. One that holds no facts is refused, or else `notify` is told of it."""
         columns, lines, headings = self._columns, self.lines(), self.header.headings
         self._pass_titles(list(takewhile(lambda line: line[0] < self.header.line, lines)))  # and the header
-        for cause in unused_columns(columns, self.root):
-            self._say(self.header.line, cause)
         layout = self._layout({})
         positions = {each.position for each in columns if self._is_open(each, self.dialect)}
         doubtful = [at in positions for at in range(len(headings))]
@@ -112,12 +112,14 @@ class Table:
         totals = Totals(self._body, self.summing, "," if self.separator == ";" else ".", has_labels)
         is_aside = False
         above: Line = 0, ()
-        for (number, cells), (_, below) in pairwise(chain(lines, [(0, ())])):
+        for (number, cells), (next_number, below) in pairwise(chain(lines, [(0, ())])):
             if isinstance(cells, str):
                 yield number, FactError(cells)
                 continue
             if not names.isdisjoint(cells) and self._repeats_header(number, cells):
                 continue
+            if number > above[0] + 1 and above[0] and self._starts_table(cells, below, above[1]):
+                raise self._second_header(next_number if is_note(cells) else number, self.header.line)
             texts: Any = cells if self.separator else [each if type(each) is str else "" for each in cells]
             if is_aside or totals.has_just_found:
                 is_aside = self.header.width > 1 and is_note(cells)
@@ -129,9 +131,8 @@ class Table:
             elif totals.finds(number, cells, texts, below):
                 yield number, FactError(_TOTALS)
             else:
-                if totals.is_in_doubt:
-                    cause = f"{_shown(cells)} was read as facts, as it is not the sum of other rows."
-                    self._say(number, cause, (cells[0],))
+                if totals.doubt:
+                    self._say(number, f"{_shown(cells)} was read as facts, {totals.doubt}.", (cells[0],))
                 if unnamed or len(cells) > len(headings):
                     self._mention_unnamed(number, cells, unnamed)
                 if _DOUBT("\n".join(compress(texts, doubtful))):
@@ -174,6 +175,14 @@ class Table:
             raise self._second_header(number, self.header.line)
         return False
 
+    def _starts_table(self, cells: Sequence[Cell], below: Sequence[Cell], above: Sequence[Cell]) -> bool:
+        """Whether the row after a gap, or the one under that title, has only words, also where numbers belong."""
+        if not below or (self.separator and any("\n" in str(each) for each in above)):  # which is no gap
+            return False
+        row = {at: each for at, each in enumerate(below if is_note(cells) else cells) if each != ""}
+        numbers = (each.position for each in self._columns if each.type and without_null(each.type) in types.NUMBERS)
+        return len(row) > 1 and all(map(_is_word, row.values())) and not row.keys().isdisjoint(numbers)
+
     def _second_header(self, line: int, first: int) -> FileError:
         cause = f"This is a second header, with other columns than the one in line {first}."
         return FileError(f"{cause} Give each table a file of its own.", Place(self.file, line))
@@ -211,13 +220,15 @@ class Table:
         """Reads the whole file for how it writes numbers and dates. Also says if it leaves some column open."""
         columns = [each for each in self._columns if self._is_open(each, self.dialect)]
         signs: dict[Column, set[str]] = {each: set() for each in columns}
-        body = (cells for _, cells in self._body() if not self.separator or len(cells) >= len(self.header.headings))
-        while rows := list(islice(body, _ROWS_AT_ONCE)):
+        least = len(self.header.headings) if self.separator else 0
+        lines = dropwhile(lambda line: line[0] <= self.header.line, self.lines())
+        while some := list(islice(lines, _ROWS_AT_ONCE)):
             give_way()
+            rows = [cells for _, cells in some if not isinstance(cells, str) and len(cells) >= least]
+            by_position = [*zip_longest(*rows, fillvalue="")]
             for column, found in signs.items():
-                for text in {each for row in rows for each in row[column.position :][:1] if type(each) is str}:
-                    if not (plain := _PLAIN(text)) or (plain[1] and "point" not in found):
-                        found |= signs_of(text) or ({"grouped"} if "," in text else set())
+                for cells in by_position[column.position :][:1]:
+                    found.update(*map(_signs, _shapes(cells, column.type)))
         in_file = {sign for column, own in signs.items() if not _is_untyped(column.type) for sign in own}
         dialects = {}
         for column, own in signs.items():
@@ -228,6 +239,22 @@ class Table:
                 shown.add("point")  # which leaves it open, or 0,5 would be a number only in the rows that come here
             dialects[column.position] = with_signs(self.dialect, shown)
         return self._layout(dialects), any(self._is_open(each, dialects[each.position]) for each in columns)
+
+
+def _is_word(cell: Cell) -> bool:
+    return isinstance(cell, str) and bool(_NAME(cell)) and cell not in NO_VALUES and not number_readings(cell)
+
+
+def _shapes(cells: Iterable[Cell], type_: Type | None) -> set[str]:
+    """The texts, made alike in all that shows no dialect: the time of a date, and the digits of a number."""
+    text = "\0".join([each for each in {*cells} if type(each) is str])
+    is_date = type_ and without_null(type_) is types.DATETIME
+    return {*(_TIME.sub("1:00", text) if is_date else text.translate(_ONES)).split("\0")}
+
+
+@lru_cache(maxsize=8192)
+def _signs(text: str) -> set[str]:
+    return signs_of(text) or ({"grouped"} if "," in text else set())
 
 
 def _is_footnote(above: Line, line: Line, below: Sequence[Cell]) -> bool:
@@ -273,7 +300,7 @@ def row_facts(row: Row, root: FactType) -> dict[str, Any]:
     if len(cells) != width:
         if not layout.is_grid and (len(cells) < width or any(cells[width:])):
             raise FactError(
-                f"The header has {width} columns, but this row has {len(cells)}. "
+                f"The header has {counted(width, 'column')}, but this row has {len(cells)}. "
                 "Give every column a cell, and put quotes around a value that holds the separator."
             )
         cells = [*cells, *[""] * width]

@@ -26,8 +26,12 @@ _MEASURE = re.compile(
     r"(?:alle?(?: \w+)?|average|avg|mean|count|min|max|m(?:in|ax)imum|durchschnitt|mittelwert|moyenne)\W*"
 ).fullmatch
 _LETTER = re.compile(r"[^\W\d]").search
+_SIMPLE = re.compile(r"-?[0-9]{1,9}(?:\.[0-9]{1,6})?").fullmatch
 _SCALE = 10**6  # numbers are summed in millionths
+_HALF_CENT = _SCALE // 200
 _ROUNDING = 300  # a sum may be off by one part in this many
+_PROOF = 3  # digits and further rows that must agree: 1, 2, 3 has one, and 60, 70, 130 has two
+_ROWS_TO_TELL = 1000
 _LEVELS = 100  # a subtotal may reach back over this many smaller ones
 
 Rows = Iterator[tuple[int, Sequence[Cell]]]
@@ -59,14 +63,16 @@ class Totals:
         self._spent: set[str] = set()
         self._above: Sequence[Cell] = ()
         self.has_just_found = False
-        self.is_in_doubt = False  # the last row has the label of totals, and nothing else of them
+        self.doubt = ""  # why the last row was taken for facts, if it has some sign of totals
 
     def finds(self, number: int, cells: Sequence[Cell], texts: Sequence[str], below: Sequence[Cell]) -> bool:
         """`texts` has "" for each cell that is no text. `below` is the next row, or empty."""
-        is_found, self.is_in_doubt = number in self._summing, False
+        is_found, self.doubt = number in self._summing, ""
         text = "\n".join(texts if cells[0] == "" else texts[:2]).lower()
         if not is_found and (self.has_just_found or cells[0] == "" or _HINT(text)):
             is_found = self._judged(number, cells, text, below)
+        if not is_found and (not below or ("" in below and is_note(below) and not is_note(cells))):
+            is_found = self._ends_in_sums(number, cells, below)
         if is_found:
             self._found.add(number)
         else:
@@ -82,15 +88,43 @@ class Totals:
             is_last = not below or (is_note(below) and len(below) > 1 and not is_note(self._above))
             if is_last or (self._above and self._has_gaps(cells) and not is_note(cells)):
                 return True
-            self.is_in_doubt = not (self._adds_up(number, cells, 1) if self._above else self._heads(number, cells))
-            return not self.is_in_doubt
+            return self._borne_out(self._adds_up(number, cells, 1) if self._above else self._heads(number, cells))
         if _IN_LABEL(text):
             names_group = any(isinstance(each, str) and _LETTER(each) and each.lower() in text for each in self._above)
             if not _IN_LABEL(label):
                 return self._may_sum("in another column", number, cells, 1 if names_group else 2)
-            self.is_in_doubt = not self._adds_up(number, cells, 1 if names_group else 2)
-            return not self.is_in_doubt
+            return self._borne_out(self._adds_up(number, cells, 1 if names_group else 2))
         return self._has_labels and cells[0] == "" and not _LETTER(text) and self._may_sum("", number, cells, 2)
+
+    def _borne_out(self, is_sum: bool) -> bool:
+        self.doubt = "" if is_sum else "as it is not the sum of other rows"
+        return is_sum
+
+    def _ends_in_sums(self, number: int, cells: Sequence[Cell], below: Sequence[Cell]) -> bool:
+        """The last row is totals under any label, if so many digits and rows agree that it is hardly chance."""
+        if below and "above a note" in self._spent:
+            return False
+        self._spent.add("above a note")
+        numbers = {at: each for at, cell in enumerate(cells) if (each := _number(cell, self._mark))}
+        parts = dict.fromkeys(numbers, (0, 0, 0))  # the sum, the sum without signs, and the count
+        for count, (line, row) in enumerate(self._again()):
+            if line == number or 2 * len(parts) < max(len(numbers), 1):
+                break
+            for at, (total, size, rows) in [*parts.items()] if line not in self._found else ():
+                if at < len(row) and (each := _number(row[at], self._mark)):
+                    parts[at] = total + each, size + abs(each), rows + 1
+                    # A large file is not read again for a column that has only grown, and has passed the total.
+                    if count > _ROWS_TO_TELL and abs(total) == size > 2 * abs(numbers[at]):
+                        del parts[at]
+        proofs = [
+            len(str(abs(numbers[at])).rstrip("0")) + rows - 2
+            for at, (total, _, rows) in parts.items()
+            if rows > 1 and abs(total - numbers[at]) <= min(rows * _HALF_CENT, abs(numbers[at]) // _ROUNDING)
+        ]
+        proof = sum(proofs) if 2 * len(proofs) >= len(numbers) else 0
+        if proof == _PROOF - 1:
+            self.doubt = "although its numbers are the sums of the rows above"
+        return proof >= _PROOF
 
     def _may_sum(self, sign: str, number: int, cells: Sequence[Cell], least_rows: int, or_mean: bool = False) -> bool:
         """A weak sign, such as the rating Average, counts no more once a row of facts has shown it."""
@@ -152,6 +186,8 @@ class Totals:
 @lru_cache(maxsize=4096, typed=True)
 def _number(cell: Cell, mark: str) -> int | None:
     if isinstance(cell, str):
+        if mark == "." and _SIMPLE(cell):  # far faster
+            return round(float(cell) * _SCALE)
         readings = number_readings(cell)
         return int(readings.get(mark, next(iter(readings.values()))) * _SCALE) if readings else None
     return round(cell * _SCALE) if isinstance(cell, int | float) and abs(cell) < 1e200 else None

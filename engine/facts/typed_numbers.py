@@ -11,8 +11,9 @@ _CURRENCY = r"[$€£¥₹₩₽₺₪]"
 _DRESSED = re.compile(
     rf"{_CURRENCY}?\s*(?P<bracket>\()?(?P<sign>[-−+]?)\s*{_CURRENCY}?\s*(?(bracket)|(?P<late_sign>[-−])?)"
     rf"(?P<digits>[\d.,](?:[\d.,'’\s]*[\d.,])?)(?P<exponent>[eE][-+]?\d+)?"
-    rf"\s*(?:(?P<percent>%)|{_CURRENCY})?(?(bracket)\))"
+    rf"(?P<last_sign>-)?\s*(?:(?P<percent>%)|{_CURRENCY})?(?(bracket)\))"
 )
+_NOUGHT = re.compile(rf"{_CURRENCY}\s*-|-\s*{_CURRENCY}").fullmatch  # in Excel's accounting format
 _FULL_WIDTH = str.maketrans("０１２３４５６７８９．，－％", "0123456789.,-%")
 _LONGEST = 500
 
@@ -29,9 +30,10 @@ def number_readings(text: str) -> dict[str, Decimal]:
     """What the text means under each decimal mark, "." or ",", that makes sense of it."""
     dress = _DRESSED.fullmatch(text.translate(_FULL_WIDTH)) if len(text) <= _LONGEST else None
     if not dress:
-        return {}
-    signs = [each for each in dress.group("bracket", "sign", "late_sign") if each]
-    if len(signs) > 1:
+        return dict.fromkeys(_DIGITS, Decimal(0)) if _NOUGHT(text) else {}
+    signs = [each for each in dress.group("bracket", "sign", "late_sign", "last_sign") if each]
+    # SAP puts the minus last. But 12,- is a round price, and 65- an open range.
+    if len(signs) > 1 or (dress["last_sign"] and not re.search(r"[.,]\d\d$", dress["digits"])):
         return {}
     readings = {}
     for mark, pattern in _DIGITS.items():

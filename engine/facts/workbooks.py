@@ -6,7 +6,7 @@ import operator
 import re
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cached_property, lru_cache, partial
 from io import BytesIO
 from itertools import islice
@@ -18,15 +18,15 @@ from openpyxl import load_workbook
 from openpyxl.cell.read_only import EMPTY_CELL
 from openpyxl.utils import range_boundaries
 
-from engine.facts.cells import Cell, Code, Unreadable, clean_text
-from engine.facts.columns import headings_of
+from engine.facts.cells import Cell, Code, Unreadable, cell_text, clean_text
+from engine.facts.columns import columns_of, headings_of
 from engine.facts.dialect import AmbiguityError, Dialect, Notify
 from engine.facts.tables import Header, Line, Row, Table, find_header
 from engine.facts.whole_files import MAX_BYTES, MEGABYTE
 from engine.model.diagnostics import Place, located
 from engine.model.errors import FileError, RuleError
 from engine.model.process import warnings_ignored
-from engine.model.types import FactType
+from engine.model.types import STRING, FactType, without_null
 from engine.model.words import listing, shortened
 
 MAX_ROWS = 1_048_576  # as in Excel
@@ -44,6 +44,7 @@ _STRICT = re.compile(rb"""(?<=["'])http://purl\.oclc\.org/ooxml/(\w+)/""")
 _ESCAPE = re.compile("_x(00[01][0-9A-F]|005F)_", re.IGNORECASE)  # of a control character, or of a _ before such text
 _FORMAT_PART = re.compile(r'"([^"]*)"|\\(.)|([0#])|([-+() /:])|\[\$-\w+\]|(.)', re.DOTALL)
 _FORMAT_BY_SIZE = re.compile(r"\[(<=?|>=?)([0-9]+)\]([^;]*);(.*)").fullmatch
+_DECIMALS = re.compile(r"0\.(0+)#*(?:_.)?(?:;.*)?").fullmatch
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _UNCALCULATED = Unreadable("the formula has no saved result. Open the workbook in Excel and save it again.")
 
@@ -164,17 +165,32 @@ def workbook_rows(file: str, root: FactType, dialect: Dialect, notify: Notify) -
         if others := [each.title + " (hidden)" * (not each.is_visible) for each in filled if each is not sheet]:
             cause = f"Only the sheet {sheet.title} was read, and not {listing(others)}. --sheet names another."
             notify(located(Place(file), cause))
-        lines = partial(_filled_down, sheet, sorted(sheet.merged_areas(), key=lambda each: each[1]))
+        value = _value_reader(headers[sheet], root)
+        lines = partial(_filled_down, sheet, sorted(sheet.merged_areas(), key=lambda each: each[1]), value)
         yield from Table(
             lines, headers[sheet], root, file, dialect, notify, "", sheet.title, sheet.summing_rows()
         ).rows()
 
 
-def _filled_down(sheet: OpenSheet, merged: list[tuple[int, int, int, int]]) -> Iterator[Line]:
+def _value_reader(header: Header, root: FactType) -> Callable[[Any], Cell]:
+    texts: set[int] = set()
+    with suppress(ValueError):  # which the table will report
+        columns = columns_of(header.headings, root)
+        texts = {each.position + 1 for each in columns if each.type and without_null(each.type) is STRING}
+
+    def value(cell: Any) -> Cell:
+        return (type(cell.value) in (int, float) and cell.column in texts and padded_text(cell)) or stored_value(cell)
+
+    return value
+
+
+def _filled_down(
+    sheet: OpenSheet, merged: list[tuple[int, int, int, int]], read: Callable[[Any], Cell]
+) -> Iterator[Line]:
     """A cell that is merged with those below it stands for each of their rows. `merged` is in the order of its rows."""
     waiting = deque(each for each in merged if each[3] > each[1])
     above: dict[int, tuple[int, Cell]] = {}  # by position: the last row, and the value
-    for number, cells in sheet.lines(stored_value):
+    for number, cells in sheet.lines(read):
         if above or waiting:
             cells = list(cells)
             above = {at: each for at, each in above.items() if each[0] >= number}
@@ -239,6 +255,14 @@ def stored_value(cell: Any) -> Cell:
     if isinstance(value, int | float) and cell.data_type == "n" and cell.has_style and value >= 0 and value % 1 == 0:
         return _code(int(value), cell.number_format) or value
     return value
+
+
+def padded_text(cell: Any) -> str:
+    """A number with the trailing zeros that its format shows, since as text 1.10 is not 1.1. "" for any other cell."""
+    if type(cell.value) not in (int, float) or not (decimals := _DECIMALS(cell.number_format)):
+        return ""
+    whole, _, fraction = cell_text(cell.value).partition(".")
+    return f"{whole}.{fraction.ljust(len(decimals[1]), '0')}"
 
 
 def _code(number: int, number_format: str) -> Code | None:

@@ -51,7 +51,7 @@ def given_facts(checked: Checked, scenario: Scenario, folder: Path | None) -> di
     (stated, notify), path = _reading.get(), str(_within(folder, name))
     try:
         with closing(
-            read_records(path, row_type(checked), kept_dialect(checked.ruleset, path, stated), notify)
+            read_records(path, row_type(checked), kept_dialect(checked.ruleset, path, stated), notify, checked)
         ) as rows:
             first, *further = islice(rows, 2)
         if further:

@@ -41,7 +41,7 @@ def imported_scenarios(
     scenario = in_zone(checked.ruleset.timezone, table.scenario)
     scenarios: list[Scenario] = []
     faults: list[Diagnostic] = []
-    for record in table_records(str(path), table.row, dialect, notify):
+    for record in table_records(str(path), table.row, dialect, notify, checked):
         if len(scenarios) + len(faults) == MOST_SCENARIOS:
             raise FileError(f"There are more than {MOST_SCENARIOS:,} rows, too many for scenarios.", Place(str(path)))
         try:

@@ -165,8 +165,42 @@ def test_a_heading_with_a_unit_does_not_leave_the_default(run, heading):
     assert (ending.status, ending.err) == (2, f'f.csv:1: The column "{heading}" is not quite Weight. Name it Weight.\n')
 
 
+WEIGHING = RULES.replace("Amount > 100", "Weight > 20")
+
+
+@pytest.mark.parametrize("heading", ["Net weight", "GrossWeight", "Weight of parcel"])
+@pytest.mark.parametrize("cell", ["25", "1.250", ""])
+def test_a_heading_that_may_be_an_input_does_not_leave_the_default(run, heading, cell):
+    ending = run(f"Name;{heading}\ndesk;{cell}\n", rules=WEIGHING)
+    assert ending.status == 2
+    assert f'f.csv: The column "{heading}" may be Weight, which the rules read' in ending.err
+
+
+def test_a_heading_that_is_like_a_result_or_has_a_member_of_its_own_runs(run):
+    assert values(run("Amount,Old big\n120,no\n"), "Big") == [True]
+    own = WEIGHING.replace("    Big:", "    NetWeight: decimal\n    Big:")
+    assert values(run("Name,Net weight\ndesk,25\n", rules=own), "Big") == [False]
+
+
+def test_an_input_without_a_column_is_mentioned_beside_the_columns_that_were_not_read(run):
+    ending = run("Name,Mass\ndesk,25\n", rules=WEIGHING)
+    assert 'No column gives Weight, which the rules read. No member is read from "Mass".' in ending.err
+    assert run("Name\ndesk\n", rules=WEIGHING).err == ""
+
+
+@pytest.mark.parametrize("name", ["f.json", "f.jsonl"])
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [('{"WeightKg": 25}', '"WeightKg" may be Weight'), ('{"value": [{"Weight": 25}]}', 'seem to be inside "value"')],
+)
+def test_json_does_not_leave_the_default_either(run, name, text, cause):
+    ending = run(text, name=name, rules=WEIGHING)
+    assert (ending.status, cause in ending.err) == (2, True)
+    assert values(run('{"Weight": 25, "WeightKg": 1}', name=name, rules=WEIGHING), "Big") == [True]
+
+
 def test_a_heading_that_only_holds_a_name_is_mentioned(run):
-    ending = run("Name,Weight class\ndesk,B\n")
+    ending = run("Name,Weight class\ndesk,B\n", rules=WEIGHING)
     assert (ending.status, values(ending, "Weight class")) == (0, ["B"])
     assert 'The column "Weight class" was not read as Weight' in ending.err
 
@@ -186,6 +220,12 @@ def test_a_heading_that_only_holds_a_name_is_mentioned(run):
         ("Total,3\na,1\nb,2", ["!", "a", "b"]),
         ("a,1\nb,2\n,3", ["a", "b", "!"]),
         ("a,1\nb,2\n,7", ["a", "b", None]),
+        ("a,10.5\nb,20.25\nQ1,30.75", ["a", "b", "!"]),
+        ("a,900\nb,-125\nBalance,775\n,\nSource: accounts,", ["a", "b", "!"]),
+        (",5\na,120\nb,31\n,156", [None, "a", "b", "!"]),
+        ("a,3.33\nb,3.33\nc,3.36\nKokku,10.03", ["a", "b", "c", "!"]),
+        ("a,100\nb,200\nc,300", ["a", "b", "c"]),
+        ("a,0\nb,125\nc,125", ["a", "b", "c"]),
         ("a,1\nb,2\nSummer,3\nTotal Wine,9\nSum Ting,4", ["a", "b", "Summer", "Total Wine", "Sum Ting"]),
     ],
 )
@@ -208,6 +248,45 @@ def test_totals_are_refused_wherever_they_stand(run, rows, names):
 def test_a_footnote_is_left_out_and_a_sparse_row_is_not(run, rows, names):
     ending = run(f"Name,Amount\n{rows}\n")
     assert (values(ending, "Name"), "left out, as a note" in ending.err) == (names, len(names) == 1)
+
+
+@pytest.mark.parametrize("rows", [3, 3000])
+def test_totals_need_no_column_of_labels(run, rows):
+    ending = run("Amount,Weight\n" + "1.25,7\n" * rows + f"{1.25 * rows},{7 * rows}\n")
+    assert values(ending, "Weight") == [*[7] * rows, "!"]
+
+
+def test_sums_that_may_be_chance_run_and_are_mentioned(run):
+    ending = run("Name,Amount\nlamp,60\nrug,70\ndesk,130\n")
+    assert (ending.status, values(ending, "Name")) == (0, ["lamp", "rug", "desk"])
+    assert 'f.csv:4: "desk, 130" was read as facts, although its numbers are the sums' in ending.err
+
+
+@pytest.mark.parametrize("title", [[], [["Rates"]]])
+def test_another_table_below_the_facts_does_not_run(run, title):
+    ending = run(workbook(S=[["Name", "Amount"], ["a", 1], [], *title, ["Region", "Rate"], ["EU", 0.2]]))
+    assert (ending.status, values(ending, "Name")) == (2, ["a", "!"])
+    assert f"f.xlsx:{4 + len(title)}: This is a second header" in ending.err
+
+
+def test_one_column_may_have_decimal_commas(run):
+    assert values(run("Amount\n1,5\n2\n1.234,25\n"), "Amount") == ["1.5", 2, "1234.25"]
+
+
+def test_a_code_that_was_guarded_from_excel(run):
+    assert values(run('Name,Amount\n="007",1\n"=""008""",2\n'), "Name") == ["007", "008"]
+
+
+def test_trailing_zeros_count_in_text_both_in_facts_and_in_a_table(run, command):
+    facts = workbook(S=[["Name", "Amount"], [1.1, 1.1], [1.1, 2]])
+    table = workbook(Fees=[["if Name", "then Weight"], [1.1, 5], [1.1, 7.5]])
+    for sheet in (facts["S"], table["Fees"]):
+        sheet["A2"].number_format = sheet["B2"].number_format = "0.00"
+    ending = run(facts)
+    assert (values(ending, "Name"), values(ending, "Amount")) == (["1.10", "1.1"], ["1.1", 2])
+    table.save("t.xlsx")
+    Path("s.json").write_text('{"properties": {"Name": {"type": "string"}, "Weight": {"type": "number"}}}')
+    assert values(command("run", "t.xlsx", "f.xlsx", "--schema", "s.json", "--json"), "Weight") == [5, "7.5"]
 
 
 def test_a_customer_named_total_runs_and_is_mentioned(run):
@@ -281,13 +360,24 @@ def test_the_first_accent_may_come_late(run, encoding):
     assert values(run(text.encode(encoding)), "Name")[-1] == "Zürich"
 
 
+@pytest.mark.parametrize("shift", range(3))
+def test_a_long_file_of_other_letters_is_utf_8_wherever_it_is_cut(run, shift):
+    ending = run(f"Name\n{'x' * shift}" + f"{'東京' * 500}\n" * 100)
+    assert (ending.err, values(ending, "Name")[-1]) == ("", "東京" * 500)
+
+
 def test_the_unicode_text_of_excel(run):
     ending = run("Name\tAmount\r\nŁódź\t120\r\n".encode("utf-16"), name="f.txt")
     assert (values(ending, "Name"), values(ending, "Big"), ending.err) == (["Łódź"], [True], "")
 
 
 @pytest.mark.parametrize(
-    ("name", "encoding"), [("Łódź", "windows-1250"), ("Москва", "windows-1251"), ("東京", "cp932")]
+    ("name", "encoding"),
+    [
+        *((each, "windows-1250") for each in ("Łódź", "Michał", "Gdańsk", "Dvořák")),
+        *((each, "windows-1254") for each in ("Şahin", "Doğan")),
+        *(("Klaipėda", "windows-1257"), ("Zürich", "macroman"), ("Москва", "windows-1251"), ("東京", "cp932")),
+    ],
 )
 def test_another_code_page_must_be_stated(run, name, encoding):
     data = f"Name,Amount\r\n{name},1\r\n".encode(encoding)

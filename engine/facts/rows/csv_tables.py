@@ -9,6 +9,7 @@ from typing import Any
 from engine.facts.admission import conformed
 from engine.facts.dialect import UNSTATED, Dialect
 from engine.facts.rows.sources import RowSource, Wanted
+from engine.language.checking import Checked
 from engine.model.errors import FactError
 from engine.model.types import FactType
 
@@ -19,8 +20,10 @@ class CsvTable(RowSource):
     `notices` says what the last reading left out.
     """
 
-    def __init__(self, path: str | os.PathLike[str], dialect: Dialect = UNSTATED) -> None:
-        self.path, self.dialect = os.fspath(path), dialect
+    def __init__(
+        self, path: str | os.PathLike[str], dialect: Dialect = UNSTATED, *, checked: Checked | None = None
+    ) -> None:
+        self.path, self.dialect, self._checked = os.fspath(path), dialect, checked
         self.notices: list[str] = []
 
     def rows(self, fact: FactType, wanted: Wanted = None) -> list[dict[str, Any]]:
@@ -31,7 +34,7 @@ class CsvTable(RowSource):
         by_heading = FactType(fact.name, members=members)
         rows = []
         notices: list[str] = []
-        for record in table_records(self.path, by_heading, self.dialect, notices.append):
+        for record in table_records(self.path, by_heading, self.dialect, notices.append, self._checked):
             try:
                 cells = record.facts(by_heading)
                 row = {heading: value for heading, value in cells.items() if heading not in by_heading.members}

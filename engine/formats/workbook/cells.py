@@ -63,6 +63,10 @@ class Stored(str):
     """The text of a number, a date or a truth that a sheet stores as such, so that no dialect bears on it."""
 
 
+class Padded(Stored):
+    """A number with the trailing zeros that its format shows. They count only in a column of text."""
+
+
 @dataclass(slots=True)
 class ColumnCells:
     """The cells of one column. `names` are the members that a cell may name, with their types if they are known.
@@ -98,6 +102,8 @@ class ColumnCells:
         if isinstance(typed, Stored | Code):
             if self.type is types.STRING:
                 return quoted(typed)
+            if isinstance(typed, Padded):
+                typed = Stored(typed.rstrip("0").rstrip("."))
             if self.type in types.FRACTIONS and isinstance(typed, Stored) and is_plain_number(typed):
                 return str(typed)
             return replace(self, dialect=_POINTS).rule_text(str(typed.number if isinstance(typed, Code) else typed))

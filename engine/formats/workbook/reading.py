@@ -10,10 +10,10 @@ from typing import Any
 
 from engine.facts.cells import AmbiguousCell, Cell, cell_text
 from engine.facts.dialect import UNSTATED, AmbiguityError, Dialect
-from engine.facts.workbooks import OpenSheet, open_sheets, sheet_named, stored_value
+from engine.facts.workbooks import OpenSheet, open_sheets, padded_text, sheet_named, stored_value
 from engine.formats.ruleset.reading import read_ruleset_file
 from engine.formats.source import Source
-from engine.formats.workbook.cells import VERBATIM, ColumnCells, Stored
+from engine.formats.workbook.cells import VERBATIM, ColumnCells, Padded, Stored
 from engine.formats.workbook.format_1 import as_exported
 from engine.formats.workbook.headings import Headings
 from engine.formats.workbook.layout import (
@@ -159,7 +159,7 @@ def _value(cell: Any) -> Cell:
     if type(value) in (int, float) and (scale := SCALE_FORMAT(cell.number_format)):
         whole, _, fraction = cell_text(value).partition(".")
         return Stored(f"{whole}.{fraction.ljust(len(scale[1]) - 2, '0')}")
-    return value
+    return Padded(shown) if (shown := padded_text(cell)) else value
 
 
 def _name(sheet: Sheet) -> str:
