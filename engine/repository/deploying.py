@@ -30,6 +30,7 @@ class DeploymentReview:
     is_wanted: bool  # to be deployed
     served: Version | None  # what callers of its name would get
     tested: tuple[Version, ...]  # those that run it, and itself if it runs others
+    untested: tuple[Version, ...]  # those of them that have no scenarios
     failures: tuple[str, ...]
     deployed: frozenset[Version]  # the rulesets that were deployed when this was found
 
@@ -47,13 +48,13 @@ def review_deployment(repository: Repository, address: Address, is_wanted: bool,
     served = max(serving, key=lambda each: each.number, default=None)
     is_changed = version.kind == "ruleset" and served != next(iter(own), None)
     candidates = [each for each in may_call if is_changed or each == version]
-    tested, failures = _tested(repository, version, served, candidates, host) if candidates else ((), ())
-    return DeploymentReview(version, is_wanted, served, tested, failures, frozenset(each.version for each in deployed))
+    found = _tested(repository, version, served, candidates, host) if candidates else ((), (), ())
+    return DeploymentReview(version, is_wanted, served, *found, frozenset(each.version for each in deployed))
 
 
 def _tested(
     repository: Repository, version: Version, served: Version | None, candidates: list[Version], host: Host | None
-) -> tuple[tuple[Version, ...], tuple[str, ...]]:
+) -> tuple[tuple[Version, ...], tuple[Version, ...], tuple[str, ...]]:
     from engine.execution.loading import load_schema
     from engine.language.checking import check
     from engine.language.typed import RunOther, every_node
@@ -91,7 +92,8 @@ def _tested(
             else:
                 bench = Bench(checked, content.runnable, None, release.resolver(host))
                 failed += (f"{caller}: {each}" for each in failures(bench))
-    return tuple(tested), tuple(failed)
+    untested = tuple(each for each in tested if not opened(str(each))[1].ruleset.scenarios)
+    return tuple(tested), untested, tuple(failed)
 
 
 def set_deployed(repository: Repository, review: DeploymentReview, why: str, despite: str) -> Version:

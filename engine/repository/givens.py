@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from engine.language.checking import Checked, check
 from engine.model.diagnostics import Place
 from engine.model.documents import Document, RuleSet
 from engine.model.errors import FileError, RuleError
-from engine.model.types import Schema
+from engine.model.types import FactType, ListType, Schema, Type
 from engine.scenarios.given import given_facts, named_file, row_type
 
 
@@ -23,6 +24,27 @@ def files_to_store(document: Document) -> list[str]:
         return []
     names = dict.fromkeys(named_file(each) for ruleset in document.rulesets for each in ruleset.scenarios)
     return [name for name in names if name and os.path.lexists(Path(document.file).parent / name.replace("\\", "/"))]
+
+
+def unknown_facts(document: Document, schema: Schema | None) -> dict[str, list[str]]:
+    """What each of those files holds beyond the members that the rules know. Raises RuleError for one not to store."""
+    files, found = files_to_store(document), dict[str, list[str]]()
+    for ruleset in document.rulesets:
+        if naming := {name: each for each in ruleset.scenarios if (name := named_file(each)) in files}:
+            checked = check(ruleset, schema)
+            for name, scenario in naming.items():
+                _refuse_unrelated(facts := given_facts(checked, scenario, Path(document.file).parent), checked, name)
+                found[name] = [*dict.fromkeys(_unknown(facts, row_type(checked)))]
+    return found
+
+
+def _unknown(value: Any, type_: Type) -> Iterator[str]:
+    if isinstance(value, list):
+        for each in value:
+            yield from _unknown(each, type_.item if isinstance(type_, ListType) else type_)
+    elif isinstance(value, dict) and isinstance(type_, FactType):
+        for name, each in value.items():
+            yield from _unknown(each, type_.members[name].type) if name in type_.members else [name]
 
 
 def read_givens(ruleset: RuleSet, schema: Schema | None, file: str, earlier: bytes | None) -> bytes | None:

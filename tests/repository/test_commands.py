@@ -254,6 +254,17 @@ def test_a_hidden_or_unrelated_file_is_not_stored(do, name, content, cause):
     assert "PRIVATE" not in do("show", f"repo:{DRAFT}").out
 
 
+@pytest.mark.parametrize("facts", ['{"A": 1, "note": "PRIVATE"}', '{"A": 1, "Lines": [{"N": 1, "note": "PRIVATE"}]}'])
+def test_a_file_with_more_than_the_rules_know_is_stored_only_if_that_is_asked_for(do, facts):
+    Path("mixed.json").write_text(facts)
+    types = "    this F\nfact F\n    A: int\n    Lines: list of Line\nfact Line\n    N: int\n"
+    Path("m.ruleset").write_text(f'ruleset "M"\n{types}scenario "s"\n    given "mixed.json"\n')
+    for words in (("import", "m.ruleset"), ("save", "M@1.0", "m.ruleset")):
+        refusal = do("repo", *words, status=2).err
+        assert "mixed.json" in refusal and "know: note." in refusal and "--with-facts" in refusal
+        assert "mixed.json" in do("repo", *words, "--with-facts").out
+
+
 def test_the_files_that_are_stored_are_named(do):
     Path("example.ruleset").write_text(f'{FOUR_RULES}scenario "s"\n    given "start.json"\n    expect E == 7\n')
     for words in (("import", "example.ruleset", "--next"), ("save", DRAFT, "example.ruleset")):
@@ -268,3 +279,13 @@ def test_the_rule_book_has_facts_only_if_they_are_asked_for(do, source):
     assert "19800229" not in Path("book.html").read_text(encoding="utf-8")
     do("convert", source, "book.html", "--with-facts")
     assert "A: 19800229" in Path("book.html").read_text(encoding="utf-8")
+
+
+def test_a_caller_without_scenarios_is_not_said_to_pass(do):
+    header = "    mode inference\nfact O\n    X: int = 0\n"
+    for name, action in (("Sub", "O.X = 1"), ("Main", 'Run("Sub", O)'), ("Sub", "O.X = 2")):
+        Path("r.ruleset").write_text(f'ruleset "{name}"\n{header}rule "r"\n    if O.X == 0\n    then {action}\n')
+        version = do("repo", "import", "r.ruleset", "--next").out.split()[1]
+        do("repo", "publish", version)
+        said = do("repo", "deploy", version)
+    assert "the effect on Main@1.0 is untested" in said.err and "No scenario" not in said.out

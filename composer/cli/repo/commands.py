@@ -37,6 +37,9 @@ _Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 _Despite = Annotated[
     str, typer.Option("--despite", metavar="REASON", help="Go ahead although scenarios fail, for this reason.")
 ]
+_WithFacts = Annotated[
+    bool, typer.Option("--with-facts", help="Store the files that scenarios name, whatever else they hold, unasked.")
+]
 _Save = Annotated[int | None, typer.Option("--save", metavar="N", help="An earlier save, as `history` numbers it.")]
 
 
@@ -58,6 +61,7 @@ def _import(
     name: Name = None,
     host: Host = None,
     as_next: Annotated[bool, typer.Option("--next", help="Take the next minor number if the file's is taken.")] = False,
+    with_facts: _WithFacts = False,
     why: _Why = "",
     repository: Repository = None,
     sheet: Sheet = None,
@@ -67,7 +71,7 @@ def _import(
 ) -> None:
     """Add a file's rulesets and vocabularies as drafts. The types of --schema are kept with them."""
     dialect = dialect_of(sheet, encoding, decimal, dates)
-    _do(lambda work: work.transfers(file, schema, host, dialect).add(name, as_next), repository, why=why)
+    _do(lambda work: work.transfers(file, schema, host, dialect).add(name, as_next, with_facts), repository, why=why)
 
 
 @commands.command("export")
@@ -139,11 +143,14 @@ def _save(
     force: Annotated[
         bool, typer.Option("--force", help="Go on if the merge, or a file cut short, removes things.")
     ] = False,
+    with_facts: _WithFacts = False,
 ) -> None:
     """Save a file as a draft's content. What others have saved since it was exported is merged in."""
     dialect = dialect_of(sheet, encoding, decimal, dates)
     _do(
-        lambda work: work.transfers(file, schema, host, dialect).save(work.address(version), name, base, force),
+        lambda work: work.transfers(file, schema, host, dialect).save(
+            work.address(version), name, base, force, with_facts
+        ),
         repository,
         vocabulary,
         why,

@@ -18,7 +18,7 @@ from composer.cli.runner import warn
 from composer.cli.sources import read_rules
 from engine.analysis.comparison import compare, summary
 from engine.analysis.merging import removals
-from engine.facts.dialect import UNSTATED, Dialect
+from engine.facts.dialect import UNSTATED, Dialect, unheard
 from engine.formats.files import ruleset_text
 from engine.language.checking import check
 from engine.library.zones import HOST
@@ -26,10 +26,11 @@ from engine.model.diagnostics import Place
 from engine.model.documents import Document, RuleSet
 from engine.model.errors import FileError, RuleError
 from engine.model.types import Schema
+from engine.model.words import listing
 from engine.replacing import write_export
 from engine.repository.contents import Content
 from engine.repository.errors import RemovalError, RepositoryError, StaleError, TakenError
-from engine.repository.givens import files_to_store
+from engine.repository.givens import unknown_facts
 from engine.repository.packing import holding, is_xml, sections_of
 from engine.repository.records import Address
 from engine.repository.repository import Repository
@@ -48,10 +49,11 @@ class Transfers:
     why: str
     dialect: Dialect = UNSTATED
 
-    def add(self, name: str | None, as_next: bool) -> None:
-        document = read_rules(self.file, types_of(self.schema, self.host), self.dialect, is_strict=True)
+    def add(self, name: str | None, as_next: bool, with_facts: bool) -> None:
+        types = types_of(self.schema, self.host)
+        document = read_rules(self.file, types, self.dialect, is_strict=True)
         only = sections_of(chosen(document, name))[0] if name else None
-        _show_files(holding(document, only) if only else document)
+        self._show_files(holding(document, only) if only else document, types, with_facts)
         try:
             with reading_givens(self.dialect, warn):
                 added = self.repository.add(
@@ -75,7 +77,7 @@ class Transfers:
         if content.packed.types and not parts["together"] and self.file.suffix.lower() == ".ruleset":
             print("The types from its schema are not in the file. --together writes them.")
 
-    def save(self, address: Address, name: str | None, base: int | None, force: bool) -> None:
+    def save(self, address: Address, name: str | None, base: int | None, force: bool, with_facts: bool) -> None:
         address, bases = self.repository.version(address).address, Bases(self.repository, self.file)
         before, known = self.repository.open(address), base or bases.of(address)
         base = known or bases.assumed(address)
@@ -85,7 +87,7 @@ class Transfers:
             document = _with_scenarios_of(self.repository.open(address, base), document)
         elif not force:
             _refuse_stump(self.file, self.repository.open(address, base), document)
-        _show_files(document)
+        self._show_files(document, types, with_facts)
         try:
             schema = types_of(self.schema, None)
             with reading_givens(self.dialect, warn):
@@ -103,6 +105,22 @@ class Transfers:
             bases.note(address, saved.unmerged or saved.revision)
         _say_what_changed(before, saved)
         self._warn_of_errors(saved)
+
+    def _show_files(self, document: Document, types: Schema | None, with_facts: bool) -> None:
+        """What is stored is never removed, so whoever is at a terminal is asked first."""
+        with reading_givens(self.dialect, unheard):
+            files = unknown_facts(document, types)
+        can_ask = sys.stdin.isatty() and sys.stdout.isatty()
+        for name, unknown in files.items():
+            if unknown and not (can_ask or with_facts):
+                cause = f"A scenario names this file, which holds more than the rules know: {listing(unknown[:8])}."
+                advice = "All who use the repository could read it for good. Remove that, or give --with-facts."
+                raise FileError(f"{one_line(cause)} {advice}", Place(name))
+        if files:
+            print("The facts of these files, which scenarios name, are stored with the rules:")
+            print(*(f"  {one_line(each)}" for each in files), sep="\n")
+            if can_ask and not with_facts and not is_confirmed("Store them?"):
+                raise RepositoryError("Nothing was stored.")
 
     def _warn_of_errors(self, draft: Content) -> None:
         if isinstance(draft.section, RuleSet):
@@ -149,15 +167,6 @@ def _with_scenarios_of(base: Content, document: Document) -> Document:
         return replace(ruleset, scenarios=scenarios, timezone=ruleset.timezone or zone)
 
     return replace(document, rulesets=tuple(map(joined, document.rulesets)))
-
-
-def _show_files(document: Document) -> None:
-    """What is stored is never removed, so whoever is at a terminal is asked first."""
-    if files := files_to_store(document):
-        print("The facts of these files, which scenarios name, are stored with the rules:")
-        print(*(f"  {one_line(each)}" for each in files), sep="\n")
-        if sys.stdin.isatty() and sys.stdout.isatty() and not is_confirmed("Store them?"):
-            raise RepositoryError("Nothing was stored.")
 
 
 def _say_what_changed(before: Content, saved: Content) -> None:

@@ -90,7 +90,9 @@ class Work:
         served = review.served
         outcome = f"Callers get {served}." if served else "No version is deployed now, so callers get an error."
         print(f"{done.capitalize()} {review.version}. {outcome}")
-        if review.tested and not review.failures:
+        if review.untested:
+            tell(f"Warning: the effect on {', '.join(map(str, review.untested))} is untested, for lack of scenarios.")
+        elif review.tested and not review.failures:
             print(f"No scenario of {', '.join(map(str, review.tested))} fails with it.")
         return Status.FINE
 

@@ -49,6 +49,9 @@ def ask_to_deploy(window: QWidget, title: str, effect: str, answer: str, review:
     scenarios = named(Message(), "Scenarios")
     if review.failures:
         scenarios.say(_lines("✕ Rulesets that are in use would be affected:", review.failures), "warning-box")
+    elif review.untested:
+        names = listing([f"{each.name} {each.number}" for each in review.untested])
+        scenarios.say(f"⚠ The results of {names} may change. There are no scenarios to test that with.", "warning-box")
     elif review.tested:
         names = listing([f"{each.name} {each.number}" for each in review.tested])
         scenarios.say(f"✓ With this change, no scenario of {names} fails.", "good-box")
