@@ -132,7 +132,7 @@ def _always_true(node: Junction) -> Iterator[Doubt]:
             case Not(operand=Operation(symbol="==", left=Field() as member, right=Constant(value=value))):
                 if (place := _place(member)) and barred.setdefault(place, value) != value:
                     cause = f"{member.member.name} cannot have both values at once, so this is always true."
-                    yield Doubt(node.source, "always-true", f"{cause} For “neither”, write `and` in place of `or`.")
+                    yield Doubt(node.source, "always-true", f"{cause} For “neither”, write “and” in place of “or”.")
                     return
 
 

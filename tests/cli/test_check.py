@@ -70,3 +70,17 @@ def test_not_this_or_not_that_is_found_to_be_always_true(command, condition, cod
 def test_an_error_is_not_buried_under_a_line_for_each_check(command):
     Path("slip.ruleset").write_text(ORDERS.replace("Price /", "Prise /"))
     assert command("check", "slip.ruleset").out.splitlines()[2:] == ["  Most checks wait until the errors are mended."]
+
+
+@pytest.mark.parametrize("mode", ["chaining", "inference"])
+def test_a_named_condition_that_can_fail_is_a_finding(command, mode):
+    fact, at = ("this", "") if mode == "chaining" else ("O", "O.")
+    Path("named.ruleset").write_text(
+        f'ruleset "C"\n    mode {mode}\nfact {fact}\n    Count: int\n    Coupon: string?\n'
+        f'condition "Winter" = {at}Coupon.Length > 3\ncondition "Any" = {at}Count > 0\n'
+        f'rule "Winter"\n    if {at}Count > 0\n    then Halt\n'
+    )
+    (finding,) = command("check", "named.ruleset", "--json").lines[0]["findings"]
+    assert (finding["code"], finding["rules"]) == ("null", ["Winter"])
+    Path("example.json").write_text(json.dumps(finding["example"]))
+    assert "error" in command("run", "named.ruleset", "example.json", "--name", "Winter", "--json").lines[0]

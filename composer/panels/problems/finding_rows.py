@@ -42,7 +42,8 @@ def finding_rows(findings: Findings, *, has_errors: bool, can_edit: bool) -> Ite
 def _row(kind: Cell, message: Cell, finding: Finding, link: str) -> Row:
     place = ", ".join(finding.rules) or "Terms"
     place += "" if finding.row is None else f" · Row {finding.row + 1:,}"
-    links = Cell("" if finding.example is None else "Debug example", "accent"), Cell(link, "accent")
+    can_debug = finding.example is not None and finding.items[0][0] == "rule"
+    links = Cell("Debug example" * can_debug, "accent"), Cell(link, "accent")
     return Row((kind, Cell(place, message.tone), message, *links), subject=finding)
 
 

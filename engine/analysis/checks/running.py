@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
-from engine.analysis.checks.findings import CHECKS, Doubt, Finding, Report, reason_to_waive
+from engine.analysis.checks.findings import CHECKS, FAILING_CALLS, Doubt, Finding, Report, reason_to_waive
 from engine.analysis.checks.hazards import check_calls, check_hazards
 from engine.analysis.checks.inquiry import Inquiry
 from engine.analysis.checks.loops import check_loops
@@ -14,11 +15,11 @@ from engine.analysis.checks.sequence import check_ties, check_updates
 from engine.analysis.checks.tables import check_tables
 from engine.analysis.checks.timing import check_early_reads, check_undone_writes, check_unset_members
 from engine.analysis.solving.watching import Stuck, watched
-from engine.language.checking import Checked
+from engine.language.checking import Checked, check
 from engine.language.parsing import parse_condition
 from engine.language.term_uses import keys_used_by, terms_by_key
 from engine.library.zones import in_zone
-from engine.model.documents import NamedCondition, RuleSet
+from engine.model.documents import NamedCondition, Rule, RuleSet
 
 
 def find_faults(checked: Checked) -> Report:
@@ -54,6 +55,27 @@ def _check(inquiry: Inquiry) -> None:
         check_unset_members(inquiry)
         check_undone_writes(inquiry)
         check_hidden_rules(inquiry, dead)
+        _check_named_conditions(inquiry)
+
+
+def _check_named_conditions(inquiry: Inquiry) -> None:
+    """Each is searched as the only rule that is on. The others still have their say in undeclared types."""
+    ruleset = inquiry.checked.ruleset
+    if not ruleset.conditions:
+        return
+    spare = max((each.name for each in ruleset.conditions), key=len)
+    rules = [Rule(each.name, each.condition) for each in ruleset.conditions]
+    rules += (replace(each, name=f"{spare} {at}", active=False) for at, each in enumerate(ruleset.rules))
+    checked = check(replace(ruleset, rules=tuple(rules)), inquiry.checked.scope.given_schema)
+    for rule, _ in inquiry.within_means(FAILING_CALLS, ((each, None) for each in checked.agenda)):
+        alone = Inquiry(replace(checked, agenda=(rule,)))
+        check_hazards(alone)
+        check_calls(alone)
+        inquiry.findings += (replace(each, items=(("condition", rule.index),)) for each in alone.findings)
+        for doubt in alone.doubts:
+            inquiry.doubt(doubt.code, [rule])
+        for assumption in alone.assumed:
+            inquiry.assume(assumption.code, [rule], assumption.words)
 
 
 def _distinct(findings: list[Finding]) -> Iterator[Finding]:
