@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TypeVar
 
+from engine.language.bindings import PROPOSED
 from engine.model.documents import EnumDeclaration, FactDeclaration, Item, RuleSet
 from engine.model.syntax import TypeName
 
@@ -25,7 +26,7 @@ def with_needed_types(copy: RuleSet, text: str, source: RuleSet) -> RuleSet:
         each.name: replace(
             each,
             members=tuple(as_new(line) for line in each.members if line.path[-1] in words),
-            details=tuple(detail for detail in each.details if detail[0] != "proposed"),  # of the source's own sample
+            details=tuple(detail for detail in each.details if detail[0] != PROPOSED),  # of the source's own sample
         )
         for each in source.facts
     }

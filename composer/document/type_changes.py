@@ -17,11 +17,10 @@ from engine.facts.proposals.corrections import with_type_names
 from engine.formats.brl.naming import steps
 from engine.formats.ruleset.blocks import Line
 from engine.formats.ruleset.declarations import Unreadable, member_text, read_member
+from engine.language.bindings import PROPOSED
 from engine.language.declaring import with_member
 from engine.model.documents import ROOT, EnumDeclaration, FactDeclaration, MemberDeclaration, RuleSet
 from engine.model.syntax import TypeName
-
-_NOTE = "proposed"
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,8 +39,8 @@ def with_proposal_noted(ruleset: RuleSet, proposed: RuleSet) -> RuleSet:
     notes = {fact.name: "\n".join(member_text(_as_proposed(m)) for m in fact.members) for fact in proposed.facts}
 
     def noted(fact: FactDeclaration) -> FactDeclaration:
-        others = (each for each in fact.details if each[0] != _NOTE)
-        return replace(fact, details=(*others, (_NOTE, notes[fact.name]))) if fact.name in notes else fact
+        others = (each for each in fact.details if each[0] != PROPOSED)
+        return replace(fact, details=(*others, (PROPOSED, notes[fact.name]))) if fact.name in notes else fact
 
     return replace(ruleset, facts=tuple(map(noted, ruleset.facts)))
 
@@ -116,7 +115,7 @@ def _as_proposed(member: MemberDeclaration) -> MemberDeclaration:
 
 def _noted(fact: FactDeclaration) -> dict[str, MemberDeclaration]:
     members = {}
-    for text in dict(fact.details).get(_NOTE, "").split("\n"):
+    for text in dict(fact.details).get(PROPOSED, "").split("\n"):
         with suppress(Unreadable):
             member = read_member(Line(0, text, ""), is_external=False)
             members[member.path[0]] = member

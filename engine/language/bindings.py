@@ -22,6 +22,7 @@ Binding = Literal["field", "property", "extension", "array"]
 # Details of `this`, each a list of names. An export then has no need to ask what the imported XML has shown.
 DOUBLES = "doubles"  # members that meet a Double
 OVERLOADS = "overloads"  # methods that take more than one number of arguments
+PROPOSED = "proposed"  # the detail of a fact that lists its members as a sample or a schema gave them
 
 
 def binding_path(target: Expression) -> tuple[TypeName | None, tuple[str, ...]]:

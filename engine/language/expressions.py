@@ -40,6 +40,7 @@ from engine.language.typed import (
     Touch,
     Typed,
     Variable,
+    every_node,
 )
 from engine.library import decimals
 from engine.library.conversions import conversion, converts_explicitly, default_value
@@ -60,6 +61,7 @@ from engine.model.types import (
     NULL,
     NUMBERS,
     OBJECT,
+    STRING,
     UNKNOWN,
     VOID,
     WHOLE_NUMBERS,
@@ -154,6 +156,10 @@ class ExpressionChecker:
             fitted = self._accept(value, reread, implicit(reread, target))
         if self.scope.is_imported:
             fitted = fitted or implicit(_bent(value, target), target)
+        elif fitted is None and value.type is DECIMAL and without_null(target) in FRACTIONS:
+            members = (each.member for each in every_node([value]) if isinstance(each, Field) and each.type is DECIMAL)
+            if {each.is_inferred for each in members} == {True}:  # nobody said that they are decimals
+                fitted = converted(value, target)
         if fitted is None:
             raise Refusal(value.source, "type", advice.for_conversion(value, target))
         return fitted
@@ -378,6 +384,8 @@ class ExpressionChecker:
         symbol = "==" if node.operator == "!=" else node.operator
         if NULL in (left.type, right.type):
             left, right = self.as_member(left), self.as_member(right)
+            if self.scope.is_imported and self.scope.wraps and (quirk := self._with_wf_null(node, left, right)):
+                return quirk
         if symbol in COMPARISONS:
             left, right = self._staying_whole(left), self._staying_whole(right)
         found = self.operation(node, symbol, left, right)
@@ -390,6 +398,14 @@ class ExpressionChecker:
         if found is None:
             raise Refusal(node, "type", advice.for_operator(node.operator, left, right))
         return Not(BOOL, node, found) if node.operator == "!=" else found
+
+    def _with_wf_null(self, node: syntax.Binary, left: Typed, right: Typed) -> Typed | None:
+        """WF adds the word `null` to a number other than a decimal as empty text, and `true | null` is null there."""
+        other = without_null(right.type if left.type is NULL else left.type)
+        if node.operator == "+" and other in NUMBERS - {DECIMAL}:
+            left, right = (Constant(STRING, each.source, "") if each.type is NULL else each for each in (left, right))
+            return self.operation(node, "+", left, right)
+        return Constant(Nullable(BOOL), node, None) if node.operator in ("&", "|") and other is BOOL else None
 
     def _logical(self, node: syntax.Logical) -> Typed:
         if self.scope.tests_absence:

@@ -16,6 +16,8 @@ import engine
 from engine.facts.json_schema import read_schema
 from engine.formats.files import read_bytes, ruleset_text
 from engine.formats.wf.questions import with_answers
+from engine.language.assistance.renaming import renamed
+from engine.language.assistance.symbols import member_symbol
 from engine.language.checking import check
 from engine.language.printing import Printer
 from engine.model.errors import CheckError, RunError
@@ -77,6 +79,34 @@ AGREEMENTS = {
         {"Level": "Gold", "Review": False},
         ['Level.ToString() == "Gold" => Review = true'],
         {"Review": True},
+    ),
+    "an enum whose numbers are not known": (
+        order("Level: Tier; Review: bool", rule("Level > Tier.Basic", "Review = true")),
+        {"Level": "Gold", "Review": False},
+        ['Level.ToString() == "Gold" => Review = true'],
+        {"Review": True},
+    ),
+    "a quotient of decimals that a sample proposed": (
+        order('detail "proposed" ""; Percent: decimal; Net: decimal', rule("true", "Net = 50 * (1 - Percent / 100)")),
+        {"Percent": 20, "Net": 0},
+        ["true => Net = 50 * (1 - (decimal)Percent / 100)"],
+        {"Net": 40},
+    ),
+    "undeclared numbers stored in a double": (
+        document("fact this external\n    Net: double\n" + rule("true", "Net = Kilos * 2.5")),
+        {"Kilos": 3, "Net": 0},
+        ["true => Net = (double)((decimal)Kilos * 2.5m)"],
+        {"Net": 7.5},
+    ),
+    "the word null in an import": (
+        order(
+            "N: int; Flag: bool; Text: string?; Maybe: bool?",
+            rule("true", 'Text = "v" + (N + null)', "Maybe = Flag & null"),
+            "target rules",
+        ),
+        {"N": 5, "Flag": False, "Text": "", "Maybe": True},
+        ['true => Text = "v" + (N + null)\nMaybe = Flag & null'],
+        {"Text": "v5", "Maybe": None},
     ),
     "an enum and null": (
         order("Level: Tier; Review: bool", rule("Level != null", "Review = true")),
@@ -351,6 +381,7 @@ FEES = rules_file(
     ("action", "cause"),
     [
         ("Fee = Fee * 0.9", "Which type of number is Fee"),
+        ("Fee = _visits * 1000000", "Which type of number is _visits"),
         ("Fee = _vists", "_vists is new, and is nearly _visits"),
         ("Fee = _refunds", "whether _refunds is a field"),
         ("Fee = fee", "is nearly"),
@@ -368,6 +399,33 @@ def test_an_edit_of_an_import_asks_what_the_file_does_not_show(action, cause, is
 def test_a_new_division_in_an_import_asks_for_the_type():
     error = refusal(with_rule(opened(FEES), otherwise="Fee = Fee / 2"), keep_drafts=True)
     assert (error.rule, error.diagnostics[0].member) == ("Base", ("Fee",))
+
+
+def test_only_a_new_product_in_an_import_asks_for_types():
+    original = opened(
+        rules_file(xml_rule("R", value("Boolean", "true"), assignment(FEE, binary("Multiply", FEE, VISITS))))
+    )
+    assert "Multiply" in saved(with_rule(original, then="Fee = Fee * _visits\nFee = 1"), keep_drafts=True)
+    error = refusal(with_rule(original, then="Fee = Fee * _visits * 12"), keep_drafts=True)
+    assert [each.member for each in error.diagnostics] == [("Fee",), ("_visits",)]
+
+
+def test_a_renamed_member_stays_a_double():
+    half = assignment(FEE, binary("Multiply", FEE, value("Double", "0.5")))
+    original = opened(rules_file(xml_rule("R", value("Boolean", "true"), half)))
+    checked = check(original.rulesets[0])
+    ruleset = renamed(checked, member_symbol(checked.scope, checked.root, "Fee"), "Charge")
+    assert saved(replace(original, rulesets=(ruleset,))).count('"Charge"') == 2
+
+
+def test_the_export_of_an_import_states_its_types_once_it_has_new_members():
+    assert "<!--" not in saved(with_rule(opened(FEES), otherwise="Fee = 1"))
+    assert "#   Waived: bool (assumed)\n" in saved(with_rule(opened(FEES), otherwise="Waived = true"))
+
+
+def test_a_file_states_the_starting_values_that_its_class_needs():
+    text = saved(order("Factor: decimal = 1; Net: decimal = 0", rule("true", "Net = Factor")))
+    assert re.findall(r"^#   (.*)", text, re.MULTILINE) == ["Factor: decimal (starts as 1)", "Net: decimal"]
 
 
 def call(*arguments):

@@ -12,6 +12,7 @@ import engine
 from composer.document.targets import export_warnings
 from engine.formats.files import document_bytes, read_bytes, ruleset_text
 from engine.language.checking import check
+from engine.language.printing import Printer
 from engine.model.errors import CheckError, RunError
 from tests.support import document
 
@@ -109,9 +110,15 @@ def test_a_row_is_woken_through_a_column_that_it_does_not_test(ending):
     assert "'Y': 2" in str(found)
 
 
-def test_too_many_overlaps_are_refused():
+def test_a_row_of_a_ladder_negates_only_the_one_above_it():
     rows = "".join(f"    | >= {1000 - each} | {each} |\n" for each in range(400))
-    with pytest.raises(CheckError, match="More than 50,000 pairs"):
+    rules = exported(order(f'table "T"\n    | if A | then X |\n{rows}'), ".rules")
+    assert Printer(rules.rulesets[0]).text(rules.rulesets[0].rules[-1].condition) == "A >= 601 and not (A >= 602)"
+
+
+def test_too_many_overlaps_are_refused():
+    rows = "".join(f"    | [{each}..{each + 400}] | {each} |\n" for each in range(400))
+    with pytest.raises(CheckError, match="More than 10,000 pairs"):
         document_bytes(order(f'table "T"\n    | if A | then X |\n{rows}'), ".rules")
 
 

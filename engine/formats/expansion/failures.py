@@ -48,6 +48,10 @@ class Failures:
         first = self._filled(0)[:1] if table.row_count else []
         self._passed = self._of_column[first[0]] if first else set()  # once the first row has been looked at
 
+    def fails_only_at_first(self) -> bool:
+        """Whether nothing can fail once the first row's first test has not."""
+        return self._passed.issuperset(set().union(*self._of_column.values(), *self._of_cell.values()))
+
     def _filled(self, row: int) -> list[int]:
         return [at for at, each in self._columns.items() if each.cells[row] not in BLANKS]
 

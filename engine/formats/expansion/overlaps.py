@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import reduce
+from operator import and_
 
 from engine.language.cells import BLANKS
 from engine.language.table_index import ColumnIndex, mask_of, rows_in
@@ -15,9 +17,10 @@ class _Column:
     def __init__(self, column: CheckedColumn) -> None:
         self.cells, self.computed, self.filled = column.cells, column.computed, column.filled
         self.can_fail = column.value is None or len(member_path(column.value) or ()) != 1
-        self._tests, self._index = column.constants, ColumnIndex(column)
+        self._tests, self._index, self._rows_by_text = column.constants, ColumnIndex(column), column.rows_by_text
         self._unknown = mask_of(row for text in column.computed for row in column.rows_by_text[text])
         self._meeting: dict[str, int] = {}
+        self._within: dict[str, int] = {}
 
     def rows_meeting(self, text: str) -> int:
         """A computed cell may meet any other."""
@@ -25,6 +28,16 @@ class _Column:
             is_known = text in self._tests
             self._meeting[text] = self._index.rows_meeting(self._tests[text]) | self._unknown if is_known else -1
         return self._meeting[text]
+
+    def rows_within(self, text: str) -> int:
+        """The rows whose cell passes nothing that this one fails."""
+        if text not in self._within:
+            if test := self._tests.get(text):
+                opposite = test._replace(is_negated=not test.is_negated)
+                self._within[text] = ~(self._index.rows_meeting(opposite) | self._unknown)
+            else:
+                self._within[text] = -1 if text in BLANKS else mask_of(self._rows_by_text[text])
+        return self._within[text]
 
 
 class Overlaps:
@@ -52,6 +65,16 @@ class Overlaps:
                 guards.append(guarding)
                 rows |= guarding
             yield rows
+
+    def widest(self, rows: int) -> int:
+        """Without those that fit only where a later one of them does, as `< 10` beside `< 20`."""
+        kept = 0
+        while rows:
+            row = rows.bit_length() - 1
+            kept |= 1 << row
+            within = reduce(and_, (each.rows_within(each.cells[row]) for each in self._columns), -1)
+            rows &= ~(within | kept)
+        return kept
 
     def first_pair(self, among: int = -1) -> tuple[int, int] | None:
         """Two of these rows that may both fit, counted from 1."""

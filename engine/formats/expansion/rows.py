@@ -23,7 +23,7 @@ from engine.model.documents import Clause, Rule
 from engine.model.syntax import Action, Expression
 from engine.model.types import BOOL, NULL
 
-_MOST_EXCLUSIONS = 50_000
+_MOST_EXCLUSIONS = 10_000  # beyond two for each row. Each takes some kilobytes of XML
 _TRUE = syntax.Literal(BOOL, True)
 # Names decide ties, so the first of these that keeps the rows together in the table's place is taken.
 _ROW_NAMES = ("{} row {}", "{} #{}", "{}  #{}")
@@ -70,10 +70,11 @@ class RowWriter:
     def _exclusions(self) -> list[int]:
         if self._table.hit != "first":
             return [0] * self._table.row_count
-        found, total = [], 0
-        for rows in self._overlaps.earlier(with_guards=not self._checked.scope.has_working_memory):
-            found.append(rows)
-            if (total := total + rows.bit_count()) > _MOST_EXCLUSIONS:
+        needs_guards = self._failures is not None and not self._failures.fails_only_at_first()
+        found, total = [], -2 * self._table.row_count
+        for rows in self._overlaps.earlier(with_guards=needs_guards):
+            found.append(rows if needs_guards else self._overlaps.widest(rows))
+            if (total := total + found[-1].bit_count()) > _MOST_EXCLUSIONS:
                 cause = f"More than {_MOST_EXCLUSIONS:,} pairs of its rows overlap, and each would need a test."
                 raise Unsayable(f"{cause} Write ranges that do not overlap, such as [0..50) and [50..100).")
         return found

@@ -13,14 +13,16 @@ from itertools import product
 
 from engine.formats.markup.writing import Unsayable
 from engine.formats.wf.declarations import is_as_imported, is_imported
+from engine.language.bindings import PROPOSED
 from engine.language.checking import Checked
 from engine.language.explicit import Speller
+from engine.language.guessed import guesses_in
 from engine.language.operations import COMPARISONS
 from engine.language.typed import Constant, Convert, Field, Invoke, Not, Operation, Typed, every_node
 from engine.language.unbound import Unbound
 from engine.library.conversions import converts_implicitly
 from engine.library.names import MSCORLIB, clr_name
-from engine.library.operators import ARITHMETIC
+from engine.library.operators import ARITHMETIC, COMPARING
 from engine.library.zones import HOST
 from engine.model import syntax, types
 from engine.model.documents import EnumDeclaration, FactDeclaration
@@ -174,6 +176,8 @@ class ExactSpeller(Speller):
         return self._checked.checker.check(self.meant(node))
 
     def _comparison(self, node: Binary, left: Typed, right: Typed) -> Expression:
+        if names := self._ordered_choice(node, left, right):
+            return names
         sides = [(node.left, left, right), (node.right, right, left)]
         if any(isinstance(without_null(each.type), EnumType) for each in (left, right)):
             first, second = (self._compared_choice(node.operator, *each) for each in sides)
@@ -202,7 +206,25 @@ class ExactSpeller(Speller):
             return self._rewritten(Literal(STRING, name) if goes_by_name else Literal(INT, number))
         if not goes_by_name:
             return _cast(INT if own.type is enum else Nullable(INT), node)
-        return Call(node, "ToString") if own.type is enum else Binary("+", Literal(STRING, ""), node)
+        return _as_text(node, own)
+
+    def _ordered_choice(self, node: Binary, left: Typed, right: Typed) -> Expression | None:
+        """`Level >= Silver` as the names that pass, since the .NET enum may be numbered in another way."""
+        enum = without_null(left.type)
+        if node.operator in ("==", "!=") or not isinstance(enum, EnumType) or stated_name(self._checked, enum):
+            return None
+        for value, own, other, sign in ((node.left, left, right, 1), (node.right, right, left, -1)):
+            if (
+                isinstance(other, Constant)
+                and other.type is enum
+                and len({*enum.numbers.values()}) == len(enum.numbers)
+            ):
+                bound, passes = enum.number_of(other.value), COMPARING[node.operator]
+                names = [name for name, number in enum.numbers.items() if passes(sign * number, sign * bound)]
+                tests = tuple(Binary("==", _as_text(value, own), Literal(STRING, name)) for name in names)
+                if tests and not isinstance(own, Constant):
+                    return self._rewritten(syntax.Logical("or", tests) if tests[1:] else tests[0])
+        return None
 
     def _calculation(self, node: Binary, operation: Operation) -> Expression:
         if operation.is_lifted and Literal(NULL, None) in (node.left, node.right):
@@ -211,6 +233,8 @@ class ExactSpeller(Speller):
             left, right = (_cast(typed.type, each) if each == Literal(NULL, None) else each for each, typed in sides)
             return self._rewritten(Binary(node.operator, left, right))
         type_ = operation.operator.returns
+        if node.operator == "/" and type_ is DECIMAL and self._may_be_whole(operation):
+            return self._rewritten(replace(node, left=_cast(operation.type, node.left)))
         if node.operator not in ARITHMETIC or not (operation.operator.is_checked or type_ is INTEGER):
             return node
         if _fits(_reach(operation), INT if type_ is INTEGER else type_):
@@ -224,6 +248,16 @@ class ExactSpeller(Speller):
         if type_ is INTEGER:
             self._unbounded[id(cast)] = cast
         return self._rewritten(cast)
+
+    def _may_be_whole(self, node: Typed) -> bool:
+        """A sample's numbers are proposed as decimals, even if the .NET class has them as ints."""
+        if isinstance(node, Field) and without_null(node.type) is DECIMAL:
+            fact = self._scope.declarations.get(node.owner.type)
+            return fact is not None and PROPOSED in dict(fact.details)
+        if isinstance(node, Operation) or (isinstance(node, Convert) and not node.is_cast):
+            sides = [each for each in node.parts() if guesses_in(each) != []]
+            return bool(sides) and all(map(self._may_be_whole, sides))
+        return False
 
     def _in_zone(self, node: Member | Call, typed: Invoke) -> Expression:
         ruleset, zone = self._checked.ruleset, self._checked.ruleset.timezone
@@ -242,6 +276,10 @@ class ExactSpeller(Speller):
 
 def _cast(type_: Type, operand: Expression) -> syntax.Cast:
     return syntax.Cast(clr_name(type_), operand)
+
+
+def _as_text(node: Expression, typed: Typed) -> Expression:
+    return Binary("+", Literal(STRING, ""), node) if isinstance(typed.type, Nullable) else Call(node, "ToString")
 
 
 def _works_as_decimals(node: Operation) -> bool:

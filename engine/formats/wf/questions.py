@@ -16,6 +16,7 @@ from engine.language import bindings
 from engine.language.checking import Checked, check
 from engine.language.declaring import declaration_of, member_line, with_fact, with_line
 from engine.language.explicit import Speller
+from engine.language.guessed import guesses_in
 from engine.language.retyping import leaf_types, reachable_facts, retyped
 from engine.language.spelling import is_near_miss
 from engine.language.typed import (
@@ -54,6 +55,7 @@ from engine.model.types import (
 
 # The codes of questions that the window can answer with a form. `member` is a path, or for a name the type's own.
 ANSWERABLE = TYPE_NEEDED, BINDING_NEEDED, NAME_NEEDED = "type-needed", "binding-needed", "name-needed"
+_LARGE_FACTOR = 1000  # a converted file does not say which of its products are new, so only these are asked about
 
 
 def with_answers(checked: Checked, answers: Mapping[Diagnostic, str]) -> RuleSet:
@@ -97,8 +99,8 @@ class Questioner:
         }
         self._slips = {each.place.excerpt.rpartition(".")[2] for each in checked.diagnostics if each.code == "slip"}
 
-    def about(self, clause: Clause, part: Part) -> Iterator[Diagnostic]:
-        """For a clause without errors."""
+    def about(self, clause: Clause, part: Part, is_new: bool) -> Iterator[Diagnostic]:
+        """For a clause without errors. `is_new` if it calculates something that WF has surely not been running."""
         try:
             nodes = [*map(ExactSpeller(self._checked).action, clause.nodes)]
             for each in nodes:
@@ -120,6 +122,9 @@ class Questioner:
             for node in typed:
                 if isinstance(node, Field) and node.member.name in beside and node.member.is_inferred:
                     yield from self._kind_of(node, "WF never mixes a decimal with a double, and 0.9 could be either")
+                elif isinstance(node, Operation) and node.symbol == "*" and (is_new or _has_large_factor(node)):
+                    for guess in (each for each in guesses_in(node) or () if isinstance(each, Field)):
+                        yield from self._kind_of(guess, "a large product of whole numbers wraps around in WF")
 
     def _path(self, node: Typed) -> tuple[str, ...]:
         start, path = bindings.binding_path(self._plain.spelled(node.source))  # type: ignore[arg-type]
@@ -242,8 +247,12 @@ def _suits_any_number(value: Typed) -> bool:
     return value.type is NULL or (value.type is not INTEGER and converts_implicitly(value.type, INT))
 
 
+def _has_large_factor(product: Operation) -> bool:
+    return any(isinstance(each, Constant) and abs(each.value or 0) >= _LARGE_FACTOR for each in product.parts())
+
+
 def _advice_on_unknowns(*paths: tuple[str, ...]) -> str:
     first, second = (".".join(each) for each in paths)
     advice = f"Nothing says what {first} and {second} are. Declare their types, or give a schema."
-    choice = next((each for each in reversed(paths) if len(each) == 2), None)
+    choice = next((each for each in reversed(paths) if len(each) == 2 and paths[0][-1:] != paths[1][-1:]), None)
     return f"{advice} If {choice[0]} is a list of choices, declare it: enum {': '.join(choice)}" if choice else advice

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -11,7 +12,7 @@ from engine.formats.markup.writing import Unsayable
 from engine.formats.wf.declarations import is_from_xml, is_imported, says_more_than_xml
 from engine.formats.wf.expression_writing import check_sayable
 from engine.formats.wf.origins import Origin
-from engine.language.printing import Printer
+from engine.model import syntax
 from engine.model.diagnostics import Diagnostic, Part, Place
 from engine.model.documents import Clause, Document, NamedCondition, Rule, RuleSet
 from engine.model.pacing import paced
@@ -63,11 +64,21 @@ def _has_typed_clauses(ruleset: RuleSet) -> bool:
 
 
 def _is_new(item: Rule | NamedCondition, part: Part, clause: Clause, ruleset: RuleSet) -> bool:
-    """Whether the clause surely is not one that WF has been running. A converted file's may be."""
+    """Whether the clause surely calculates something that WF has not been running. A converted file's may not."""
     if not is_imported(ruleset):
         return True
-    read = item.origin.item.clauses[part] if isinstance(item.origin, Origin) else None
-    return not clause.starts and not (read and Printer(ruleset).text(read) == clause.text)
+    read = item.origin.item.clauses[part] if isinstance(item.origin, Origin) else Clause()
+    return not clause.starts and not (read.nodes and _calculations(clause) <= _calculations(read))
+
+
+def _calculations(clause: Clause) -> Counter[tuple[object, ...]]:
+    """Each cast, call and piece of arithmetic, with its numbers but without names, which a rename changes."""
+    found = (each for each in syntax.walk(*clause.nodes) if isinstance(each, syntax.Binary | syntax.Cast | syntax.Call))
+    return Counter(
+        (getattr(each, "operator", type(each)), *(x.value for x in syntax.walk(each) if isinstance(x, syntax.Literal)))
+        for each in found
+        if not isinstance(each, syntax.Binary) or each.operator in ("+", "*", "/")
+    )
 
 
 def _mode_fault(ruleset: RuleSet, file: str) -> Diagnostic:
@@ -86,12 +97,11 @@ def _open_questions(ruleset: RuleSet, checked: Callable[[RuleSet], Checked], fil
     questioner, asked = Questioner(checked(ruleset)), set()
     errors = checked(ruleset).errors
     faulty = {(each.place.rule, each.place.part) for each in errors if each.code != TYPE_NEEDED}
-    if needed := [each for each in errors if each.code == TYPE_NEEDED]:
-        new = {(item.name, part) for item, part, clause in clauses if _is_new(item, part, clause, ruleset)}
-        yield from (each for each in needed if (each.place.rule, each.place.part) in new)
+    new = {(item.name, part) for item, part, clause in clauses if _is_new(item, part, clause, ruleset)}
+    yield from (each for each in errors if each.code == TYPE_NEEDED and (each.place.rule, each.place.part) in new)
     for item, part, clause in paced(clauses):
         if (item.name, part) not in faulty:
-            for each in questioner.about(clause, part):
+            for each in questioner.about(clause, part, (item.name, part) in new):
                 if (subject := (each.code, each.member or (each.message, item.name))) not in asked:
                     asked.add(subject)
                     yield replace(each, place=Place(file, item.line, rule=item.name, part=part))

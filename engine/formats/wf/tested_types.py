@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from engine.facts.json_writing import json_text
 from engine.formats.vocabularies import linked
 from engine.language.checking import Checked, check
 from engine.language.printing import name_text
 from engine.language.typed import Field, Invoke, every_node, member_path
 from engine.language.unbound import Unbound
 from engine.model.documents import Document, Rule
-from engine.model.types import FactType, Function, Schema, Type
+from engine.model.types import NO_DEFAULT, FactMember, FactType, Function, Schema, Type
 from engine.model.words import listing
 
 
@@ -19,10 +20,17 @@ def tested_types(checked: Checked) -> dict[str, str]:
         if isinstance(node, Field):
             owner = "" if node.owner.type is checked.root else f"{name_text(str(node.owner.type))}."
             if not (node.member.is_inferred and isinstance(node.type, FactType)):
-                found[owner + name_text(node.member.name)] = f"{node.type}{' (assumed)' * node.member.is_inferred}"
+                found[owner + name_text(node.member.name)] = f"{node.type}{_remark(node.member)}"
         elif isinstance(node, Invoke) and isinstance(node.callee, Function) and isinstance(node.callee.call, Unbound):
             found[f"{name_text(node.callee.name)}()"] = "a stand-in that reads and sets nothing"
     return dict(sorted(found.items()))
+
+
+def _remark(member: FactMember) -> str:
+    """WF knows no defaults, so the class must start with any that is not .NET's own."""
+    if member.default is not NO_DEFAULT and member.default not in (None, 0):
+        return f" (starts as {json_text(member.default)})"
+    return " (assumed)" if member.is_inferred else ""
 
 
 def assumed_types(checked: Checked) -> dict[tuple[str, ...], tuple[Type, Rule]]:

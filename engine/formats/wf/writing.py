@@ -8,7 +8,7 @@ from typing import Any
 
 from engine.formats.markup import notes
 from engine.formats.markup.editing import Child, claimed, markup_of
-from engine.formats.markup.refusals import checker, storage_faults
+from engine.formats.markup.refusals import checker, clauses_of, storage_faults
 from engine.formats.markup.tree import Element
 from engine.formats.markup.writing import New, Unsayable, with_root
 from engine.formats.wf import labels, xaml
@@ -24,6 +24,8 @@ from engine.formats.wf.origins import Origin, RulesFile
 from engine.formats.wf.refusals import export_faults, save_faults, vocabulary_faults
 from engine.formats.wf.ties import with_ties_settled
 from engine.formats.wf.xaml_writing import XamlEdit, owner
+from engine.library.names import TYPE_NAMES
+from engine.model import syntax
 from engine.model.diagnostics import Diagnostic, Part, Place
 from engine.model.documents import Document, NamedCondition, Rule, RuleSet
 from engine.model.errors import CheckError
@@ -63,6 +65,12 @@ def _rule_attributes(rule: Rule) -> dict[str, str | None]:
 
 def _children(element: Element | None, name: str) -> list[Element]:
     return xaml.objects(xaml.properties(element), name) if element else []
+
+
+def _names_in(ruleset: RuleSet) -> set[str]:
+    nodes = syntax.walk(*(node for _, _, clause in clauses_of(ruleset) for node in clause.nodes))
+    names = {each.name for each in nodes if isinstance(each, syntax.Name | syntax.Member)}
+    return names.union(TYPE_NAMES, (each.name for each in ruleset.facts))
 
 
 def _with_note(element: New, note: str | None) -> New:
@@ -176,9 +184,13 @@ class _Writer:
 
     def _update_declarations(self, edit: XamlEdit, ruleset: RuleSet | None, old: RuleSet) -> None:
         had_note = notes.find_note(old.origin.element, notes.DECLARATIONS)
-        note = self._declarations_note(ruleset, is_wanted=bool(had_note))
+        note = self._declarations_note(ruleset, is_wanted=bool(had_note) or self._needs_types(ruleset, old))
         if not (had_note and note == notes.note_xml(had_note.label, had_note.text, self._file.source.newline)):
             edit.set_note(note)
+
+    def _needs_types(self, ruleset: RuleSet | None, old: RuleSet) -> bool:
+        """Whether this exports an import that now uses members which its classes may not have had."""
+        return ruleset is not None and not self._keep_drafts and not _names_in(ruleset) <= _names_in(old)
 
     def _rule(self, rule: Rule, origin: Origin | None, clauses: ClauseWriter) -> Child:
         element = origin.element if origin else None

@@ -11,6 +11,7 @@ from engine.language.assistance.passages import Occurrence, Passage, edited, of_
 from engine.language.assistance.references import occurrences
 from engine.language.assistance.snippets import Snippet
 from engine.language.assistance.symbols import Symbol, fact_labels
+from engine.language.bindings import DOUBLES
 from engine.language.checking import Checked, check
 from engine.language.declaring import declaration_of
 from engine.language.literals import quoted_text, word_text, wording_text
@@ -19,7 +20,7 @@ from engine.language.retyping import reachable_facts
 from engine.language.tokens import QUOTED_TEXT, is_keyword
 from engine.library.names import TYPE_NAMES
 from engine.library.xpaths import NAME
-from engine.model.documents import MemberDeclaration, RuleSet, Term
+from engine.model.documents import FactDeclaration, MemberDeclaration, RuleSet, Term
 from engine.model.errors import RuleError
 from engine.model.syntax import Span, wording_key
 from engine.model.types import EnumType, FactType, ListType, lineage
@@ -82,8 +83,18 @@ def renamed(checked: Checked, symbol: Symbol, new: str, chosen: Iterable[Occurre
     if fault := refusal(checked, symbol) or name_fault(checked, symbol, new):
         raise RuleError(f"{symbol.name} cannot be renamed. {fault}")
     ruleset = _respelled(checked, symbol, new, occurrences(checked, symbol) if chosen is None else chosen)
-    fact = _fact(checked, symbol)
-    return _with_binding(checked, ruleset, fact, symbol.name, new) if fact and new != symbol.name else ruleset
+    if not (fact := _fact(checked, symbol)) or new == symbol.name:
+        return ruleset
+    facts = tuple(_with_double_renamed(each, symbol.name, new) for each in ruleset.facts)
+    return _with_binding(checked, replace(ruleset, facts=facts), fact, symbol.name, new)
+
+
+def _with_double_renamed(fact: FactDeclaration, old: str, new: str) -> FactDeclaration:
+    """The old name stays listed, as a member of another fact may have it too."""
+    details = dict(fact.details)
+    if old not in details.get(DOUBLES, "").split():
+        return fact
+    return replace(fact, details=tuple((details | {DOUBLES: f"{details[DOUBLES]} {new}"}).items()))
 
 
 def with_uses_reworded(ruleset: RuleSet, old: Term, new: Term) -> RuleSet:
