@@ -257,6 +257,34 @@ def test_a_path_that_is_added_to_a_policy_matches_in_any_namespace_there_too():
     assert all(etree.XML(CLAIM).xpath(each.text) for each in etree.XML(text.encode()).iter("{*}selector"))
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        rule('Exists(Head, "/Claim/Payee")', name="N"),
+        rule("true", 'XmlHelper.AddNode(Head, "/Claim/Payee", "A")', name="N"),
+    ],
+)
+def test_a_path_that_a_rule_holds_matches_in_any_namespace_there_too(body):
+    edited = with_rule(opened(saved(with_more(policy(), body))), 1, priority=1, then=body.partition("then ")[2])
+    for text in exported(document(HEAD + body, "mode inference")), saved(edited):
+        (path,) = (each.text for each in etree.XML(text.encode()).iter("{*}string") if "Payee" in each.text)
+        assert [each.tag for each in etree.XML(CLAIM).xpath(path)] == ["Payee"]
+
+
+def test_a_fraction_beside_a_policys_decimal_is_saved_as_one():
+    content = with_rule(policy(), then="Head.Points = Head.Points + 0.1")
+    as_seen = opened(re.sub(r"(?s)<!--rule-composer.*?-->", "", saved(content)))
+    assert clause_texts(as_seen)[1] == "Head.Points = Head.Points + 0.1m"
+    assert field_after(content, "Head/Points") == field_after(as_seen, "Head/Points") == "12.1"
+
+
+def test_a_save_refuses_a_slip_in_the_name_of_a_classs_member():
+    content = policy('fact Member external\n    clr "Acme.Member, Acme"\n' + rule("Member.Years > 2"))
+    with pytest.raises(CheckError, match=r'rule "R".*Yeers is new, and is nearly Years'):
+        saved(with_rule(content, then="Member.Yeers = 1"))
+    assert "set_Level" in saved(with_rule(content, then="Member.Level = 1"))
+
+
 def test_an_xml_fact_that_another_extends_is_refused():
     heir = 'fact Foot extends Head\n    document "Acme.Schemas.Claim"\n    selector "/Claim/Foot"\n'
     with pytest.raises(CheckError, match=r'rule "Bonus".*a Foot is no Head'):

@@ -144,6 +144,11 @@ def source_of(fact: FactDeclaration, member: MemberDeclaration) -> str:
     return member.source or (f"*[local-name()='{name}'] | @*[local-name()='{name}']" if selector_of(fact) else name)
 
 
+def standard_path(path: str) -> str:
+    has_names = any(each.role == "element" and not {"*", ":"} & {*each.text} for each in tokens_of(path))
+    return standard_xpath(path) if has_names else path
+
+
 def with_standard_paths(ruleset: RuleSet, old: RuleSet | None, vocabularies: Sequence[Vocabulary]) -> RuleSet:
     """Here a name alone matches in any namespace, and in BizTalk only in none. Facts that came from BRL stay."""
     if ruleset.target == "brl" and old is None:
@@ -154,8 +159,7 @@ def with_standard_paths(ruleset: RuleSet, old: RuleSet | None, vocabularies: Seq
     bound, identities = {each.name for each in old_facts}, {*map(identity, old_facts)}
 
     def standard(path: str) -> str:
-        has_names = any(each.role == "element" and not {"*", ":"} & {*each.text} for each in tokens_of(path))
-        return standard_xpath(path) if has_names and path not in kept else path
+        return path if path in kept else standard_path(path)
 
     def changed(fact: FactDeclaration) -> FactDeclaration:
         is_new = selector_of(fact) and fact.name not in bound and identity(fact) not in identities

@@ -6,15 +6,17 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from engine.formats.brl.origins import PolicyOrigin
 from engine.formats.brl.refs import Refs
 from engine.formats.brl.rule_writing import Policy, RuleFault, rule_xml
 from engine.formats.brl.vocabularies import has_meaning
 from engine.formats.markup.refusals import call_faults, clause_faults, clauses_of, name_faults, refusal
 from engine.formats.markup.writing import Unsayable
 from engine.language.places import Places
+from engine.language.spelling import is_near_miss
 from engine.model import syntax
 from engine.model.diagnostics import Diagnostic, Place
-from engine.model.documents import VERSION_NUMBER, Document, Rule, RuleSet
+from engine.model.documents import VERSION_NUMBER, Clause, Document, Rule, RuleSet
 from engine.model.pacing import paced
 
 if TYPE_CHECKING:
@@ -44,6 +46,24 @@ def export_faults(document: Document, checked: Callable[[RuleSet], Checked], has
 def _call_faults(ruleset: RuleSet, checked: Callable[[RuleSet], Checked], file: str) -> Iterator[Diagnostic]:
     if any(clause.text is not None for _, _, clause in clauses_of(ruleset)):
         yield from call_faults(checked(ruleset), file)
+        yield from _slip_faults(ruleset, file)
+
+
+def _slip_faults(ruleset: RuleSet, file: str) -> Iterator[Diagnostic]:
+    """Nothing lists a class's members, so a misspelt one would pass for another that it has."""
+    if not isinstance(ruleset.origin, PolicyOrigin):
+        return
+    known = {name for _, _, clause in clauses_of(ruleset.origin.item) for name in _member_names(clause)}
+    known |= {each.path[-1] for fact in ruleset.facts for each in fact.members}
+    for item, part, clause in clauses_of(ruleset):
+        for name in sorted(_member_names(clause) - known):
+            if meant := min((each for each in known if is_near_miss(name, each)), default=""):
+                message = f"{name} is new, and is nearly {meant}. Mend it, or if the class has it, add it to its fact."
+                yield Diagnostic("export", message, Place(file, item.line, rule=item.name, part=part))
+
+
+def _member_names(clause: Clause) -> set[str]:
+    return {each.name for each in syntax.walk(*clause.nodes) if isinstance(each, syntax.Member)}
 
 
 def save_faults(document: Document, checked: Callable[[RuleSet], Checked]) -> Iterator[Diagnostic]:

@@ -3,25 +3,38 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from engine.facts.declared import declared_member
 from engine.formats.brl import naming, serialised, spelling
-from engine.formats.brl.bindings import XML_HELPER, all_members, kind_of, selector_of, source_of, split_clr
+from engine.formats.brl.bindings import (
+    XML_HELPER,
+    all_members,
+    kind_of,
+    selector_of,
+    source_of,
+    split_clr,
+    standard_path,
+)
 from engine.formats.brl.constants import constant_xml, type_spelling
 from engine.formats.brl.fact_table import member_type
 from engine.formats.brl.folding import folded, widened
 from engine.formats.brl.links import Linker, Subject, constant_subject, link_xml
+from engine.formats.brl.origins import PolicyOrigin
 from engine.formats.brl.refs import Refs, unbound
 from engine.formats.brl.spelling import TYPES, is_quotient, tag
+from engine.formats.markup.refusals import clauses_of
 from engine.formats.markup.tree import parse_xml
 from engine.formats.markup.writing import Markup, New, Unsayable, xml_text
 from engine.language.printing import Printer
+from engine.library.conversions import conversion
 from engine.library.names import find_type
 from engine.model import syntax, types
 from engine.model.diagnostics import Part
 from engine.model.documents import FactDeclaration, MemberDeclaration, Rule, RuleSet, UnparsedSlot
+from engine.model.errors import RunError
 from engine.model.syntax import Action, Expression, Literal, Node, TypeName
 from engine.model.types import Primitive
 from engine.model.words import free_name
@@ -59,6 +72,13 @@ class Policy:
     ruleset: RuleSet
     refs: Refs
     checked: Callable[[RuleSet], Checked]
+
+    def is_new(self, node: Node) -> bool:
+        """Whether BizTalk has surely not been running it. A converted policy does not say."""
+        if not isinstance(self.ruleset.origin, PolicyOrigin):
+            return self.ruleset.target != "brl"
+        read = (clause for _, _, clause in clauses_of(self.ruleset.origin.item) if clause.text is None)
+        return node.span is not None and all(node not in syntax.walk(*each.nodes) for each in read)
 
 
 def rule_xml(rule: Rule, policy: Policy) -> list[New]:
@@ -181,9 +201,18 @@ class _RuleWriter:
                 if not selector_of(fact):
                     raise Unsayable("BRL's Exists tests only XML. Compare the member with null.")
                 return self._built_in("exists", spelling.PREDICATES["exists"], (target, xpath))
+            case syntax.Call(syntax.This(), "Exists", arguments):
+                return self._built_in("exists", spelling.PREDICATES["exists"], self._with_standard_path(arguments))
             case syntax.Call(syntax.This(), function, arguments) if function in _PREDICATES:
                 return self._built_in(_PREDICATES[function], spelling.PREDICATES[_PREDICATES[function]], arguments)
         return self._member("predicate", node)
+
+    def _with_standard_path(self, arguments: tuple[Expression, ...]) -> tuple[Expression, ...]:
+        """For a call that takes a node and an XPath. A path that came from BRL stays."""
+        match arguments:
+            case (node, Literal(types.STRING, text) as path, *rest) if self._policy.is_new(path):
+                return node, Literal(types.STRING, standard_path(text)), *rest
+        return arguments
 
     def _write_action(self, node: Action) -> Markup:
         match node:
@@ -205,6 +234,9 @@ class _RuleWriter:
             type_ = self._declared_type(beside)
             if type_ in (types.DECIMAL, types.LONG, types.FLOAT) and not self._linker.has(constant_subject(literal)):
                 node = widened(literal, type_) or node
+        elif isinstance(node, Literal) and node.written and beside and self._declared_type(beside) is types.DECIMAL:
+            with suppress(RunError):  # a policy's double becomes a decimal when it meets one
+                node = self._policy.checked(self._ruleset).checker.reread.get(id(node)) or _as_decimal(node)
         return self._nested(self._write_term, node)
 
     def _declared_type(self, node: Expression) -> Primitive | None:
@@ -303,6 +335,8 @@ class _RuleWriter:
             case syntax.Call(syntax.This(), name) if name not in _PREDICATES:
                 raise Unsayable(f"No known BRL file shows how {name} is written here. {_IN_A_METHOD}")
             case syntax.Call(target, name, arguments) if not isinstance(target, syntax.This):
+                if target == syntax.Name(XML_HELPER.name):
+                    arguments = self._with_standard_path(arguments)
                 return self._access(wrapper, target, name, lambda: [*map(self._term, arguments)], "")
             case syntax.Aggregate(function):
                 raise Unsayable(f"BRL has no {function}(…). Keep a total or a flag in a fact, or use a method.")
@@ -368,6 +402,11 @@ class _RuleWriter:
         if (member.spaces or member.when_empty) and self._ruleset.target != "brl":
             cause = f"BizTalk takes the text of {name} as it stands, without the XSD's default or its rule for spaces."
             raise Unsayable(f"{cause} Add `target brl` to the ruleset's header, to test it that way.")
+
+
+def _as_decimal(node: Literal) -> Literal:
+    convert = conversion(node.type, types.DECIMAL)
+    return Literal(types.DECIMAL, convert(node.value)) if convert else node
 
 
 def _divides_whole_literals(node: Node) -> bool:
