@@ -91,7 +91,9 @@ class InferenceRules(Rules):
         if self._long_term is None:
             return self._execute(groups, observer, cancel, with_log, matcher_for)
         with self._long_term.refreshed() as long_term:
-            return self._execute([*long_term, *groups], observer, cancel, with_log, matcher_for)
+            result = self._execute([*long_term, *groups], observer, cancel, with_log, matcher_for)
+            self._long_term.keep_changes(result.facts)
+            return result
 
     def _execute(
         self,

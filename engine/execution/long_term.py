@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterator, MutableMapping, MutableSequence
-from contextlib import ExitStack, contextmanager
-from copy import deepcopy
+from contextlib import ExitStack, contextmanager, suppress
+from copy import copy, deepcopy
 from itertools import count
 from typing import Any
 
@@ -32,6 +32,7 @@ class LongTermFacts:
         self._facts: dict[int, tuple[str, Any]] = {}
         self._value_keys = count(-1, -1)  # equal values each count, so these do not go by their ids
         self._handle: Any = None
+        self._noted: list[tuple[Any, Any, Any]] = []  # in a run: a fact, a part of it, and what that part held
         self._changed = _changed_members(intake.checked)
         fields = (each for each in every_node(intake.checked.nodes) if isinstance(each, typed.Field))
         self._reached = self._changed | {each.member.name for each in fields}
@@ -66,13 +67,23 @@ class LongTermFacts:
             except Exception as error:
                 raise RunError("Host", f"The fact retriever failed: {type(error).__name__}: {error}") from error
             by_type: dict[str, list[Any]] = {}
+            self._noted = []
             for type_name, fact in self._facts.values():
                 by_type.setdefault(type_name, []).append(fact)
             for type_name, facts in by_type.items():
                 if self._may_change(type_name):
                     facts[:] = (deepcopy(each) if is_xml(each) else each for each in facts)
-                    self._note_state([each for each in facts if not is_xml(each)], undoing)
+                    seen: set[int] = set()
+                    for each in facts:
+                        if not is_xml(each):
+                            self._note_state(each, seen, undoing)
             yield [*by_type.items()]
+
+    def keep_changes(self, result: dict[str, list[Any]]) -> None:
+        """Puts a copy of each fact that the run has changed into its result, before the changes are undone."""
+        changed = {id(fact) for fact, part, old in self._noted if _has_changed(part, old)}
+        for facts in result.values() if changed else ():
+            facts[:] = (_copied(each) if id(each) in changed else each for each in facts)
 
     def _may_change(self, type_name: str) -> bool:
         type_ = self._intake.type_named(type_name)
@@ -80,25 +91,29 @@ class LongTermFacts:
             return bool(self._changed)
         return any(each.is_open or self._changed & {*each.members, ""} for each in reachable_facts([type_]))
 
-    def _note_state(self, waiting: list[Any], undoing: ExitStack) -> None:
-        seen: set[int] = set()
+    def _note_state(self, fact: Any, seen: set[int], undoing: ExitStack) -> None:
+        waiting = [fact]
+        old: Any
         while waiting:
             owner = waiting.pop()
             if owner is None or is_value(owner) or isinstance(owner, MACHINERY) or id(owner) in seen:
                 continue
             seen.add(id(owner))
             if isinstance(owner, MutableMapping):
-                undoing.callback(_put_entries, owner, dict(owner))
+                undoing.callback(_put_entries, owner, old := dict(owner))
                 waiting += owner.values()
             elif isinstance(owner, MutableSequence):
-                undoing.callback(_put_items, owner, [*owner])
+                undoing.callback(_put_items, owner, old := [*owner])
                 waiting += owner
             elif isinstance(owner, tuple | set | frozenset) and not hasattr(owner, "_fields"):
                 waiting += owner
+                continue
             else:
                 values = {name: getattr(owner, name, ABSENT) for name in self._reached if _is_state(owner, name)}
-                undoing.callback(_put_attributes, owner, {name: values[name] for name in self._changed & {*values}})
+                old = {name: values[name] for name in self._changed & {*values}}
+                undoing.callback(_put_attributes, owner, old)
                 waiting += values.values()
+            self._noted.append((fact, owner, old))
 
 
 def _changed_members(checked: Checked) -> set[str]:
@@ -131,8 +146,24 @@ def _is_state(owner: Any, name: str) -> bool:
     return bool(name) and not callable(found) and (not isinstance(found, property) or found.fset is not None)
 
 
+def _has_changed(owner: Any, old: Any) -> bool:
+    if isinstance(owner, MutableMapping):
+        return len(owner) != len(old) or any(owner.get(key, ABSENT) is not value for key, value in old.items())
+    if isinstance(owner, MutableSequence):
+        return bool([*owner] != old)  # admission may have put equal values in
+    return any(getattr(owner, name, ABSENT) is not value for name, value in old.items())
+
+
+def _copied(fact: Any) -> Any:
+    """A host's object may hold what cannot be copied, such as a lock."""
+    for attempt in (deepcopy, copy):
+        with suppress(Exception):
+            return attempt(fact)
+    return fact
+
+
 def _put_entries(owner: MutableMapping[Any, Any], old: dict[Any, Any]) -> None:
-    if len(owner) != len(old) or any(owner.get(key, ABSENT) is not value for key, value in old.items()):
+    if _has_changed(owner, old):
         owner.clear()
         owner.update(old)
 

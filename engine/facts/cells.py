@@ -69,7 +69,7 @@ _STATED = {
 _UNSEEN = str.maketrans("\xa0\u2007\u202f", "   ", "\u200b\u2060\ufeff")
 _NULLS = frozenset({"null", "NULL"})
 NO_VALUES = _NULLS | {"NA", "N/A", "n/a", "#N/A", "None", "NaN", "\\N"}
-_TRUTHS = {  # Excel writes them in its own language
+TRUTHS = {  # Excel writes them in its own language
     **dict.fromkeys(("true", "yes", "y", "t", "1", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"), True),
     **dict.fromkeys(("false", "no", "n", "f", "0", "falsch", "faux", "falso", "onwaar"), False),
 }
@@ -189,7 +189,7 @@ def _quoted(cell: Cell) -> str:
 
 
 def _truth(cell: Cell) -> bool:
-    truth = _TRUTHS.get(cell_text(cell).lower())
+    truth = TRUTHS.get(cell_text(cell).lower())
     if truth is None:
         raise ValueError(f"{_quoted(cell)} is neither true nor false. Write true or false, or yes or no.")
     return truth

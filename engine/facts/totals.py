@@ -116,12 +116,15 @@ class Totals:
                     # A large file is not read again for a column that has only grown, and has passed the total.
                     if count > _ROWS_TO_TELL and abs(total) == size > 2 * abs(numbers[at]):
                         del parts[at]
-        proofs = [
-            len(str(abs(numbers[at])).rstrip("0")) + rows - 2
+        sums = [
+            (numbers[at], rows)
             for at, (total, _, rows) in parts.items()
             if rows > 1 and abs(total - numbers[at]) <= min(rows * _HALF_CENT, abs(numbers[at]) // _ROUNDING)
         ]
-        proof = sum(proofs) if 2 * len(proofs) >= len(numbers) else 0
+        if 2 * len(sums) < max(len(numbers), 1):
+            return False
+        digits = {str(abs(each)).rstrip("0") for each, _ in sums}  # a column that repeats another proves no more
+        proof = sum(map(len, digits)) + max(rows for _, rows in sums) - 2
         if proof == _PROOF - 1:
             self.doubt = "although its numbers are the sums of the rows above"
         return proof >= _PROOF

@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 
 from engine.facts.proposals.sources import declarations_of
-from engine.language.retyping import copy_schema
+from engine.language.absence import allow_tests_for_null
+from engine.language.retyping import copy_schema, reachable_facts
 from engine.model.documents import ROOT, FactDeclaration, RuleSet
 from engine.model.types import Schema
 
@@ -14,6 +15,7 @@ def with_declared_types(ruleset: RuleSet, schema: Schema) -> RuleSet:
     schema = copy_schema(schema)
     if schema.root and ruleset.this:
         schema.root.name = ruleset.this
+    allow_tests_for_null(reachable_facts([*filter(None, [schema.root]), *schema.types]), ruleset)
     given = declarations_of(schema)
     facts = {each.name: each for each in given.facts}
     enums = {each.name: each for each in (*ruleset.enums, *given.enums)}

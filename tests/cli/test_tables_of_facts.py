@@ -257,9 +257,9 @@ def test_totals_need_no_column_of_labels(run, rows):
 
 
 def test_sums_that_may_be_chance_run_and_are_mentioned(run):
-    ending = run("Name,Amount\nlamp,60\nrug,70\ndesk,130\n")
+    ending = run("Name,Amount,Weight\nlamp,60,60\nrug,70,70\ndesk,130,130\n")
     assert (ending.status, values(ending, "Name")) == (0, ["lamp", "rug", "desk"])
-    assert 'f.csv:4: "desk, 130" was read as facts, although its numbers are the sums' in ending.err
+    assert 'f.csv:4: "desk, 130, 130" was read as facts, although its numbers are the sums' in ending.err
 
 
 @pytest.mark.parametrize("title", [[], [["Rates"]]])

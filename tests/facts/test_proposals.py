@@ -11,6 +11,7 @@ import engine
 from engine.facts.dialect import UNSTATED, AmbiguityError, Dialect
 from engine.facts.files import read_records
 from engine.facts.json_reading import parse_facts
+from engine.facts.json_schema import read_schema
 from engine.facts.proposals.corrections import Corrections, corrected
 from engine.facts.proposals.sources import propose
 from engine.formats.files import read_bytes, ruleset_text
@@ -18,6 +19,7 @@ from engine.formats.ruleset.declarations import member_text
 from engine.language.checking import check
 from engine.model.documents import Document
 from engine.model.syntax import TypeName
+from engine.repository.declared_types import with_declared_types
 
 CSV = "Zip,Unit price,Due,Paid,Note,Rate (%),Buyer.Name\n"
 CSV += "01234,1234.5,2024-01-31,yes,,5,Ann\n99999,2,2024-02-01,no,a,7,Bo\n"
@@ -218,3 +220,25 @@ def test_python_classes_become_declarations(tmp_path):
 def test_what_gives_no_types_is_refused_with_its_cause(tmp_path, name, text, cause):
     with pytest.raises(engine.RuleError, match=cause):
         made(tmp_path / name, text)
+
+
+def test_times_of_day_and_the_truths_of_another_excel_are_proposed_as_such(tmp_path):
+    ruleset, facts, _ = made(tmp_path / "shift.csv", "Start;Paid\n2:30 PM;WAHR\n9:00 AM;FALSCH\n")
+    assert (lines(ruleset)["Shift"], facts[0]) == (
+        ["Start: timespan", "Paid: bool"],
+        {"Start": "14:30:00", "Paid": True},
+    )
+
+
+@pytest.mark.parametrize(("required", "rebate"), [(["Price"], "Rebate: decimal?"), ([], "Rebate: decimal")])
+def test_what_a_schema_does_not_require_may_be_missing(tmp_path, required, rebate):
+    schema = {"title": "Order", "properties": {"Price": {"type": "number"}, "Rebate": {"type": "number"}}}
+    ruleset, _, _ = made(tmp_path / "s.json", json.dumps({**schema, "required": required}))
+    assert lines(ruleset)["Order"] == ["Price: decimal", rebate]
+
+
+def test_a_test_for_null_still_works_when_a_schemas_types_are_written_into_the_rules(tmp_path):
+    (tmp_path / "s.json").write_text('{"properties": {"Rebate": {"type": "number"}, "None": {"type": "boolean"}}}')
+    text = b'ruleset "R"\nrule "r"\n    if Rebate == null\n    then None = true\n'
+    ruleset = with_declared_types(read_bytes(text, "r.ruleset").rulesets[0], read_schema(tmp_path / "s.json"))
+    assert engine.load(Document((ruleset,))).run({}).facts["None"] is True

@@ -87,6 +87,15 @@ def test_what_rules_change_in_a_long_term_fact_lasts_for_one_run(make, change, r
     assert discounts(infer(RATES.format("", change, reading), retriever=keeping(make()))) == [5, 7, 7, 5]
 
 
+def test_the_result_shows_a_long_term_fact_as_the_run_left_it():
+    rate = {"Percent": 5, "Bands": [Decimal(5)]}
+    rules = infer(RATES.format("", "Rate.Bands.Add(2)", "1"), retriever=keeping(rate))
+    assert rules.run({"Order": {"Gold": True}}).facts["Rate"] == [{"Percent": 5, "Bands": [5, 2]}]
+    assert rules.run({"Order": {"Gold": False}}).facts["Rate"][0] is rate
+    rules = infer(RATES.format("", RAISE, "1"), retriever=keeping(host := Rate()))
+    assert (rules.run({"Order": {"Gold": True}}).facts["Rate"][0].Percent, host.Percent) == (7, 5)
+
+
 def test_a_long_term_document_starts_each_run_as_it_was():
     body = RATES.format('document "Rate"\n    selector "/Rate"\n    ', RAISE, "Rate.Percent")
     assert discounts(infer(body, retriever=keeping(etree.XML("<Rate><Percent>5</Percent></Rate>")))) == [5, 7, 7, 5]

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QFileDialog, QToolButton, QWidget
 from composer.panels.versions.sources import Source, as_it_is
 from composer.state.context import Context
 from composer.widgets import prompts
-from composer.widgets.dialects import read_facts, tell_left_out
+from composer.widgets.dialects import read_facts, tell_left_out, without_folder
 from composer.widgets.parts import menu_button
 from composer.widgets.prompts import cancellable
 from composer.widgets.reports import reporting
@@ -79,7 +79,9 @@ def run_on_facts(context: Context, window: QWidget, *, is_folder: bool = False) 
     workspace.announced.emit(f"Wrote {counted(fine + failed, 'result')} to {target}")
     if notes:
         headline = f"{failed:,} of {counted(fine + failed, 'run')} failed." if failed else "Some facts were not used."
-        explanation = "\n\n".join((f"All the results are in {target.name}.", *[*notes][:_FAULTS_IN_VIEW]))
+        explanation = "\n\n".join(
+            (f"All the results are in {target.name}.", *[*map(without_folder, notes)][:_FAULTS_IN_VIEW])
+        )
         prompts.tell(window, headline, explanation, "\n".join(notes) if len(notes) > _FAULTS_IN_VIEW else "")
     tell_left_out(window, notices)
 

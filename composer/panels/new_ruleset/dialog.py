@@ -115,7 +115,7 @@ class NewRulesetDialog(QDialog):
                 self._fault.say(str(error))
                 return
             if faults:
-                headline = "Some of the sample does not fit these types. Cancel to correct a type."
+                headline = "Some of the sample cannot become test facts. If a type is the cause, cancel and correct it."
                 choose(self, headline, first_lines(faults), "Leave those out")
             self.ruleset = with_proposal_noted(ruleset, with_type_names(proposal.ruleset, corrections.type_names))
         self.accept()

@@ -10,7 +10,7 @@ from datetime import date, time, timedelta
 from decimal import Decimal
 from typing import Any
 
-from engine.facts.cells import NO_VALUES, Cell, Code, Unreadable
+from engine.facts.cells import NO_VALUES, TRUTHS, Cell, Code, Unreadable
 from engine.facts.json_reading import parse_json
 from engine.facts.proposals.naming import fact_label
 from engine.facts.typed_dates import date_readings
@@ -21,14 +21,14 @@ from engine.model.errors import FileError
 from engine.model.types import FactMember, FactType, ListType, MapType, Type, or_null
 
 _MOST_MEMBERS = 500  # an object with more is keyed by data
-_TRUTHS = frozenset({"true", "false", "yes", "no", "y", "n"})
+_TRUTHS = TRUTHS.keys() - {"1", "0", "t", "f"}
 # These do not make text of a column of numbers. Each is read as no value, or its row is refused by name.
 _STAND_INS = frozenset(
     {"n/a", "na", "#n/a", "nan", "null", "none", "-", "–", "—", "?", "#value!", "#div/0!", "#ref!", "\\n"}
 )
 _CODE = re.compile(r"0[0-9].*|\+[0-9 ]{8,}|[0-9]{16,}|([0-9]{3}\.){3}[0-9]+").fullmatch
 _WORDS = re.compile(r"[^\W\d][\w\s-]*").fullmatch
-_CLOCK = re.compile(r"-?[0-9]+:[0-5][0-9](:[0-5][0-9])?").fullmatch
+_CLOCK = re.compile(r"-?[0-9]+:[0-5][0-9](:[0-5][0-9])?( ?[AP]M)?").fullmatch
 _ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}").match
 
 

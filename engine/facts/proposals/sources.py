@@ -21,7 +21,7 @@ from engine.language.retyping import reachable_facts
 from engine.model.diagnostics import Place
 from engine.model.documents import FactDeclaration, Mode, RuleSet
 from engine.model.errors import FileError, RuleError
-from engine.model.types import EnumType, FactType, Schema, Type
+from engine.model.types import NO_DEFAULT, EnumType, FactType, Schema, Type
 
 ENDINGS = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".json", ".jsonl", ".ndjson", ".xml", ".xsd", ".py")
 MOST_ROWS = 10_000  # types are worked out from this many
@@ -59,13 +59,24 @@ def propose(path: Path, dialect: Dialect = UNSTATED) -> Proposal:
     notices: list[str] = []
     records = list(islice(read_records(str(path), unknown, dialect, notices.append), MOST_ROWS))
     if len(records) == 1 and isinstance(content := records[0].content, Parsed) and _is_schema(content.value):
-        return Proposal(declarations_of(read_schema(path), title))
+        return Proposal(declarations_of(_with_optional_members(read_schema(path)), title))
     root, examples = _from_table(records, name) if is_table(str(path)) else _from_json(records, unknown)
     if not root.members:
         raise FileError("The sample has no named values to propose members from.", Place(str(path)))
     ruleset = declarations_of(Schema(root), title)
     facts = tuple(_with_valid_names(each, is_table(str(path))) for each in ruleset.facts)
     return Proposal(replace(ruleset, facts=facts), path, examples[:50], dialect, notices)
+
+
+def _with_optional_members(schema: Schema) -> Schema:
+    """What an object does not require may be missing. One that requires nothing has, as a rule, just not said."""
+    for fact in reachable_facts([*filter(None, [schema.root]), *schema.types]):
+        free = [each for each in fact.members.values() if each.is_omissible]
+        if any(
+            not (each.is_omissible or each.is_optional) and each.default is NO_DEFAULT for each in fact.members.values()
+        ):
+            fact.members.update({each.name: replace(each, is_optional=True) for each in free})
+    return schema
 
 
 def _with_valid_names(fact: FactDeclaration, has_columns: bool) -> FactDeclaration:

@@ -123,6 +123,8 @@ def _moment(text: str) -> datetime:
     if not found["clock"]:  # a day is that day in any zone
         return dates.parse_iso(day)
     clock, zone = found["clock"], found["zone"] or ""
+    if re.fullmatch(r"24:00:00(?:\.0+)?", clock) and day != "9999-12-31":  # XML Schema's end of a day
+        return _moment(text.replace(clock, "00:00:00")) + timedelta(days=bool(found["year"]))
     if zone and not found["year"]:  # the offset may carry it into another day
         return dates.date_at(dates.ticks_of(dates.parse_iso(f"{_ANY_DAY}T{clock}{zone}")) % dates.DAY)
     return dates.parse_iso(f"{day}T{clock}{zone}")

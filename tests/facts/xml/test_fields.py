@@ -51,6 +51,7 @@ def failure(action, *arguments):
         (types.UNKNOWN, "012", "012"),
         (types.DATETIME, "2024-01-31", datetime(2024, 1, 31)),
         (types.DATETIME, "2024-01-31T00:30:00.5+01:00", datetime(2024, 1, 30, 23, 30, 0, 500_000)),
+        (types.DATETIME, "2024-01-31T24:00:00", datetime(2024, 2, 1)),
         (types.DATETIME, "00:30:00+01:00", datetime(1, 1, 1, 23, 30)),
         (types.TIMESPAN, "-P1Y13M2DT3.5S", -timedelta(365 + 365 + 30 + 2, 3.5)),
         (TIER, "Gold", "Gold"),
