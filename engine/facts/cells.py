@@ -71,7 +71,8 @@ _NULLS = frozenset({"null", "NULL"})
 NO_VALUES = _NULLS | {"NA", "N/A", "n/a", "#N/A", "None", "NaN", "\\N"}
 TRUTHS = {  # Excel writes them in its own language
     **dict.fromkeys(("true", "yes", "y", "t", "1", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"), True),
-    **dict.fromkeys(("false", "no", "n", "f", "0", "falsch", "faux", "falso", "onwaar"), False),
+    **dict.fromkeys(("ja", "oui"), True),
+    **dict.fromkeys(("false", "no", "n", "f", "0", "nein", "non", "falsch", "faux", "falso", "onwaar"), False),
 }
 _NOT_FINITE = {"nan": "NaN", "-infinity": "-Infinity", "-inf": "-Infinity", "infinity": "Infinity", "inf": "Infinity"}
 _JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,99})(\.[0-9]{1,99})?").fullmatch

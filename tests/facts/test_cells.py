@@ -44,6 +44,7 @@ TIER = t.EnumType("Tier", "", {"Basic": 0, "GoldPlus": 1})
         (t.BOOL, "FAUX", "false"),
         (t.DECIMAL, "1.234,50-", "-1234.50"),
         (t.DECIMAL, "$-", "0"),
+        (t.BOOL, "Nein", "false"),
         (t.Nullable(t.DECIMAL), "NaN", "null"),
         (t.Nullable(t.DOUBLE), "NaN", '"NaN"'),
         (t.DATETIME, "20240131", '"2024-01-31T00:00:00"'),
