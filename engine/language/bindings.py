@@ -22,6 +22,7 @@ Binding = Literal["field", "property", "extension", "array"]
 # Details of `this`, each a list of names. An export then has no need to ask what the imported XML has shown.
 DOUBLES = "doubles"  # members that meet a Double
 OVERLOADS = "overloads"  # methods that take more than one number of arguments
+PRODUCTS = "products"  # members that are multiplied by a large whole number
 PROPOSED = "proposed"  # the detail of a fact that lists its members as a sample or a schema gave them
 
 
@@ -85,6 +86,17 @@ def members_beside_fractions(nodes: Sequence[syntax.Action]) -> Iterator[syntax.
             yield from (each for each in syntax.walk(node) if isinstance(each, syntax.Member))
 
 
+def names_in_large_products(nodes: Iterable[syntax.Node]) -> set[str]:
+    """The members that are multiplied by 1,000 or more, and so may well wrap around if they are ints."""
+    names = set()
+    for node in nodes:
+        if isinstance(node, syntax.Binary) and node.operator == "*":
+            factors = (each.value for each in (node.left, node.right) if isinstance(each, syntax.Literal))
+            if any(isinstance(each, int) and abs(each) >= 1000 for each in factors):
+                names |= {each.name for each in syntax.walk(node) if isinstance(each, syntax.Member)}
+    return names
+
+
 def argument_counts(nodes: Iterable[syntax.Node]) -> dict[str, set[int]]:
     """By the name of each method that is called."""
     counts: dict[str, set[int]] = {}
@@ -102,7 +114,8 @@ def shown_by_import(ruleset: RuleSet, detail: str) -> set[str]:
 def _evidence(roots: list[syntax.Action], nodes: list[syntax.Node]) -> Details:
     has_fractions = any(isinstance(each, syntax.Literal) and each.written for each in nodes)
     doubles = " ".join(sorted({each.name for each in members_beside_fractions(roots if has_fractions else [])}))
-    return ((DOUBLES, doubles),) * bool(doubles) + overloads_detail(nodes)
+    shown = (DOUBLES, doubles), (PRODUCTS, " ".join(sorted(names_in_large_products(nodes))))
+    return tuple(each for each in shown if each[1]) + overloads_detail(nodes)
 
 
 def overloads_detail(nodes: Iterable[syntax.Node]) -> Details:

@@ -410,6 +410,14 @@ def test_only_a_new_product_in_an_import_asks_for_types():
     assert [each.member for each in error.diagnostics] == [("Fee",), ("_visits",)]
 
 
+def test_a_converted_file_asks_about_a_large_product_that_its_xml_did_not_have():
+    product = assignment(FEE, binary("Multiply", VISITS, value("Int32", 1000)))
+    text = ruleset_text(opened(rules_file(xml_rule("R", value("Boolean", "true"), product))))
+    assert "Multiply" in saved(opened(text, "a.ruleset"))
+    edited = opened(text.replace("_visits * 1000", "Fee * 1000000"), "a.ruleset")
+    assert refusal(edited).diagnostics[0].member == ("Fee",)
+
+
 def test_a_renamed_member_stays_a_double():
     half = assignment(FEE, binary("Multiply", FEE, value("Double", "0.5")))
     original = opened(rules_file(xml_rule("R", value("Boolean", "true"), half)))

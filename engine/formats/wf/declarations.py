@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from engine.formats.markup.noted_text import note_text, noted_ruleset
-from engine.language.bindings import DOUBLES, OVERLOADS
+from engine.language.bindings import DOUBLES, OVERLOADS, PRODUCTS
 from engine.library.zones import HOST
 from engine.model.documents import (
     ROOT,
@@ -52,7 +52,7 @@ def says_more_than_xml(ruleset: RuleSet) -> bool:
 
 def _has_only_bindings(fact: FactDeclaration) -> bool:
     members = tuple(MemberDeclaration(each.path, binding=each.binding) for each in fact.members)
-    details = tuple(each for each in fact.details if each[0] in (DOUBLES, OVERLOADS))
+    details = tuple(each for each in fact.details if each[0] in (DOUBLES, OVERLOADS, PRODUCTS))
     return fact == FactDeclaration(fact.name, members, clr=fact.clr, is_external=True, details=details)
 
 

@@ -55,7 +55,6 @@ from engine.model.types import (
 
 # The codes of questions that the window can answer with a form. `member` is a path, or for a name the type's own.
 ANSWERABLE = TYPE_NEEDED, BINDING_NEEDED, NAME_NEEDED = "type-needed", "binding-needed", "name-needed"
-_LARGE_FACTOR = 1000  # a converted file does not say which of its products are new, so only these are asked about
 
 
 def with_answers(checked: Checked, answers: Mapping[Diagnostic, str]) -> RuleSet:
@@ -94,6 +93,7 @@ class Questioner:
         self._writer = ExpressionWriter(RulesFile())
         self._is_imported = is_imported(checked.ruleset)
         self._doubles = bindings.shown_by_import(checked.ruleset, bindings.DOUBLES)
+        self._products = bindings.shown_by_import(checked.ruleset, bindings.PRODUCTS)
         self._nameless = {
             each.name for each in checked.scope.named_types if each.name and not stated_name(checked, each)
         }
@@ -119,12 +119,14 @@ class Questioner:
             yield from self._about_numbers(node)
         if self._is_imported:
             beside = {each.name for each in bindings.members_beside_fractions(nodes)} - self._doubles
+            scaled = bindings.names_in_large_products(syntax.walk(*nodes)) - self._products
             for node in typed:
                 if isinstance(node, Field) and node.member.name in beside and node.member.is_inferred:
                     yield from self._kind_of(node, "WF never mixes a decimal with a double, and 0.9 could be either")
-                elif isinstance(node, Operation) and node.symbol == "*" and (is_new or _has_large_factor(node)):
+                elif isinstance(node, Operation) and node.symbol == "*":
                     for guess in (each for each in guesses_in(node) or () if isinstance(each, Field)):
-                        yield from self._kind_of(guess, "a large product of whole numbers wraps around in WF")
+                        if is_new or guess.member.name in scaled:
+                            yield from self._kind_of(guess, "a large product of whole numbers wraps around in WF")
 
     def _path(self, node: Typed) -> tuple[str, ...]:
         start, path = bindings.binding_path(self._plain.spelled(node.source))  # type: ignore[arg-type]
@@ -245,10 +247,6 @@ def _suits_any_number(value: Typed) -> bool:
         literal = value.source.operand if isinstance(value.source, syntax.Unary) else value.source
         return value.value is None or (isinstance(literal, syntax.Literal) and literal.type is INT)
     return value.type is NULL or (value.type is not INTEGER and converts_implicitly(value.type, INT))
-
-
-def _has_large_factor(product: Operation) -> bool:
-    return any(isinstance(each, Constant) and abs(each.value or 0) >= _LARGE_FACTOR for each in product.parts())
 
 
 def _advice_on_unknowns(*paths: tuple[str, ...]) -> str:
