@@ -45,6 +45,8 @@ class MainWindow(QMainWindow):
         theme.dress(self)
         self.setWindowIcon(QIcon("icons:application.svg"))
         self.resize(_PREFERRED_SIZE.boundedTo(QApplication.primaryScreen().availableSize()))
+        # Before the bars appear, or the window would grow to hold both them and the welcome page.
+        context.workspace.adding.connect(lambda _: self._take_no_room(self._welcome))
         context.workspace.adding.connect(lambda _: self._toolbar)
         context.workspace.adding.connect(lambda document: document.is_flow or self.workbench)
         context.workspace.changed.connect(self._refresh)
@@ -82,7 +84,7 @@ class MainWindow(QMainWindow):
         from composer.window.workbench import workbench
 
         page = workbench(self.context, self._rules)
-        page.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        self._take_no_room(page)
         self._pages.addWidget(page)
         children: Iterable[QWidget] = self.findChildren(QLineEdit)
         for child in children:
@@ -106,11 +108,15 @@ class MainWindow(QMainWindow):
         is_flow = workspace.document.is_flow
         page = self._flow_workbench if is_flow else self.workbench if is_open else self._welcome
         if page is not self._pages.currentWidget():
-            # A page that is out of view must not widen the window.
-            self._pages.currentWidget().setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+            self._take_no_room(self._pages.currentWidget())
             page.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Preferred)
             self._pages.setCurrentWidget(page)
             if is_open:
                 workspace.reveal(Spot.DIAGRAM if is_flow else Spot.RULES)
         mark = "• " if workspace.document.has_unsaved_work else ""
         self.setWindowTitle(f"{mark}{workspace.document.name} – Rule Composer" if is_open else "Rule Composer")
+
+    def _take_no_room(self, page: QWidget) -> None:
+        """A page that is out of view must not enlarge the window."""
+        page.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        self._pages.updateGeometry()

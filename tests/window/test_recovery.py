@@ -68,6 +68,15 @@ def test_every_kind_of_unsaved_work_comes_back_after_a_kill_and_not_before(other
     kept(analyst, 1)
 
 
+def test_the_window_keeps_its_size_when_work_comes_back(other_window, analyst):
+    other_window.kill()
+    other_window.wait()
+    window = analyst.window
+    window.resize(1280, height := window.minimumSizeHint().height())
+    assert start(analyst)
+    assert window.height() == height
+
+
 def test_nothing_comes_back_once_it_is_saved_undone_or_discarded(pricing):
     pricing.fill("If", "true")
     kept(pricing, 1)
