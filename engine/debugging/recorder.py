@@ -19,7 +19,7 @@ from engine.facts.access import ABSENT
 from engine.facts.spelling import plain
 from engine.language.retyping import reachable_facts
 from engine.library import console
-from engine.library.zones import keep_in_zone
+from engine.library.zones import in_zone
 from engine.model.errors import FactError, RuleError, RunError
 from engine.model.types import UNKNOWN, NodeFact
 from engine.runtime.budget import Cancel
@@ -44,10 +44,12 @@ class Recorder(Listener, ABC):
         self._turns: Counter[int] = Counter()
         self._characters = 0
         self._action = 0  # the one that is running, from 1
-        keep_in_zone(self.timeline.checked.ruleset.timezone, self, "record")
 
     def record(self, facts: Any) -> Timeline:
         """Runs the rules on the facts themselves. An error ends the record, and is kept in it."""
+        return in_zone(self.timeline.checked.ruleset.timezone, self._record)(facts)
+
+    def _record(self, facts: Any) -> Timeline:
         timeline = self.timeline
         token = console.output.set(self._write)
         try:

@@ -24,7 +24,7 @@ from engine.facts.xml.documents import XmlDocument
 from engine.language import typed
 from engine.language.checking import Checked
 from engine.language.typed import Typed, every_node, member_path
-from engine.library.zones import keep_in_zone
+from engine.library.zones import in_zone
 from engine.model.documents import ROOT, NamedCondition, Rule
 from engine.model.errors import RunError
 from engine.model.types import BOOL, UNKNOWN, FactType, ListType, MapType, Type
@@ -85,10 +85,12 @@ class Replay(Listener):
         self.searched: dict[Type, list[str]] = {}  # the facts that aggregates over working memory found
         self._expression: Expression
         self._root_fact: Any = None
-        keep_in_zone(timeline.checked.ruleset.timezone, self, "evaluate")
 
     def evaluate(self, expression: Expression, slots: Labels) -> Any:
         """Raises RuleError as a run would. Afterwards `samples` has what its probes took."""
+        return in_zone(self.timeline.checked.ruleset.timezone, self._evaluate)(expression, slots)
+
+    def _evaluate(self, expression: Expression, slots: Labels) -> Any:
         self._expression, self._slots, self.samples, self.searched = expression, slots, {}, {}
         with listening(self):
             self._root_fact = None if self.timeline.is_inference else self._root()

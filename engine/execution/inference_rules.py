@@ -19,7 +19,6 @@ from engine.facts.xml.documents import is_xml
 from engine.language.checking import Branch, Checked, CheckedRule
 from engine.language.conversions import is_unsettled
 from engine.language.typed import Control, RunOther, every_node
-from engine.library.zones import in_zone, keep_in_zone
 from engine.model.diagnostics import Diagnostic, Place
 from engine.model.documents import Rule
 from engine.model.errors import CheckError, RunError
@@ -135,11 +134,7 @@ class InferenceRules(Rules):
 
     def session(self, *, tracking: Callable[[Event], object] | None = None) -> Session:
         observer = None if tracking is None else MatchObserver(self.name, tracking)
-        session = Session(
-            Memory(self._matchers[True, observer is not None, True], observer, self._run_other), self.intake
-        )
-        keep_in_zone(self.checked.ruleset.timezone, session, "add", "update", "retract", "fire")
-        return session
+        return Session(Memory(self._matchers[True, observer is not None, True], observer, self._run_other), self.intake)
 
     def condition(self, name: str, facts: Any, warnings: list[str] | None = None) -> bool:
         """Whether the named condition holds for any combination of the facts."""
@@ -172,7 +167,7 @@ class InferenceRules(Rules):
         token = _call_depth.set(_call_depth.get() + 1)
         try:
             given = _by_type(facts, memory, other.fact_types) if isinstance(other, InferenceRules) else facts[0][0]
-            result = in_zone(other.checked.ruleset.timezone, other.run)(given, cancel=memory.cancel)
+            result = other.run(given, cancel=memory.cancel)
             memory.warnings += (f'In "{name}": {each}' for each in result.warnings)
         finally:
             _call_depth.reset(token)

@@ -15,7 +15,7 @@ from engine.facts.admission import conformed, refuse_non_fact
 from engine.facts.spelling import plain
 from engine.facts.xml.documents import XmlDocument, is_xml
 from engine.language.checking import Checked
-from engine.library.zones import in_zone
+from engine.library.zones import call_in, current_zone, zone_named
 from engine.model.types import NodeFact
 from engine.runtime.budget import Cancel, cancellable
 from engine.runtime.calls import WrapLog
@@ -26,6 +26,8 @@ _new = object.__new__
 
 
 class RootRules(Rules):
+    _ENTRANCES = ("condition", "plain", "conformed")  # `run` enters the zone itself
+
     def __init__(self, checked: Checked, context: Context | None = None) -> None:
         super().__init__(checked, context)
         self._use = MemberUse(checked.nodes)
@@ -33,7 +35,8 @@ class RootRules(Rules):
         self._conditions: dict[str, Program] = {}
         self._by_class: dict[type, tuple[RootRules, Program]] = {}
         self._wraps: WrapLog = {}
-        in_zone(checked.ruleset.timezone, self._prepare_for)({})  # a default may be a time with an offset
+        self._zone = zone_named(checked.ruleset.timezone)
+        call_in(self._zone, self._prepare_for, {})  # a default may be a time with an offset
         log_dependencies(checked)
 
     def run(
@@ -48,6 +51,8 @@ class RootRules(Rules):
 
         `tracking` is called with each rule's name and result, before its actions run.
         """
+        if current_zone() is not self._zone:
+            return call_in(self._zone, self.run, facts, trace=trace, tracking=tracking, cancel=cancel)
         prepared = self._by_class.get(type(facts))
         if prepared is None and is_xml(facts):
             return replace(self.run(_root_node(facts), trace=trace, tracking=tracking, cancel=cancel), facts=facts)

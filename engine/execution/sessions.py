@@ -10,6 +10,7 @@ from engine.execution.intake import Given, Intake
 from engine.facts.rows.sources import RowSource
 from engine.facts.xml.documents import XmlDocument
 from engine.language.spelling import suggestion
+from engine.library.zones import call_in, current_zone, zone_named
 from engine.model.errors import FactError, RuleError, RunError
 from engine.model.types import FactType
 from engine.runtime import document_facts
@@ -45,6 +46,7 @@ class Session:
         self.warnings: list[str] = []
         self._memory = memory
         self._intake = intake
+        self._zone = zone_named(intake.checked.ruleset.timezone)
         self._documents: dict[int, XmlDocument] = {}  # by the id of what the caller holds
         self._as_given: dict[XmlDocument, Any] = {}
         self._sources: list[RowSource] = []
@@ -57,6 +59,8 @@ class Session:
 
     def add(self, type_name: str, fact: Any) -> Any:
         """Asserts a fact, a list of them or a table's rows, and gives it back. XML text comes back as a document."""
+        if current_zone() is not self._zone:
+            return call_in(self._zone, self.add, type_name, fact)
         known = self._documents.get(id(fact))
         before = self._memory.clock
         try:
@@ -77,6 +81,9 @@ class Session:
 
     def update(self, fact: Any, member: str | None = None, /, *others: str) -> None:
         """Matches a fact again, in the rules that read these members, or with none named in all that read it."""
+        if current_zone() is not self._zone:
+            call_in(self._zone, self.update, fact, member, *others)
+            return
         memory = self._memory
         record = memory.records.get(id(fact)) or memory.records.get(id(meant_by(memory, fact)))
         if record is None or type(fact) is XmlDocument:
@@ -92,6 +99,9 @@ class Session:
                 self.update(fact, each)
 
     def retract(self, fact: Any) -> None:
+        if current_zone() is not self._zone:
+            call_in(self._zone, self.retract, fact)
+            return
         if document := self._documents.get(id(fact)):
             document_facts.retract_document(self._memory, document)
             del self._as_given[document], self._documents[id(document)], self._documents[id(document.source)]
@@ -107,6 +117,8 @@ class Session:
         if not (memory.dirty or memory.due or self._sources or self._failure):
             memory.settled, self.halted = memory.clock, False
             return 0
+        if current_zone() is not self._zone:
+            return call_in(self._zone, self.fire, cancel)
         if self._failure is not None:
             raise RunError("InvalidOperation", f"This session has stopped; start a new one. It met: {self._failure}")
         stop = None if cancel is None else _Stop(cancel, memory)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextvars import ContextVar
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
-from functools import cache
+from functools import cache, partial
 from typing import ParamSpec, TypeVar
 
 P = ParamSpec("P")
@@ -16,6 +16,7 @@ HOST = "host"
 _HOST_ZONE = timezone(timedelta(), HOST)
 
 _zone: ContextVar[tzinfo] = ContextVar("zone", default=UTC)
+current_zone = _zone.get  # for hot paths, to which this is far cheaper than setting the zone
 
 
 @cache
@@ -42,24 +43,23 @@ def zone_names() -> frozenset[str]:
     return frozenset(files("tzdata").joinpath("zones").read_text(encoding="utf-8").split())
 
 
-def keep_in_zone(name: str, owner: object, *methods: str) -> None:
-    """Makes these methods of one object work in the zone of that name. In UTC they stay as they are, at no cost."""
-    for method in methods if name else ():
-        setattr(owner, method, in_zone(name, getattr(owner, method)))
+def call_in(zone: tzinfo, function: Callable[P, T], /, *arguments: P.args, **named: P.kwargs) -> T:
+    token = _zone.set(zone)
+    try:
+        return function(*arguments, **named)
+    finally:
+        _zone.reset(token)
 
 
 def in_zone(name: str, function: Callable[P, T]) -> Callable[P, T]:
     """The function, made to work in the zone of that name."""
-    zone = zone_named(name)
+    return partial(call_in, zone_named(name), function)
 
-    def call(*arguments: P.args, **named: P.kwargs) -> T:
-        token = _zone.set(zone)
-        try:
-            return function(*arguments, **named)
-        finally:
-            _zone.reset(token)
 
-    return call
+def keep_in_zone(name: str, owner: object, *methods: str) -> None:
+    """The same for these methods of one object. Even UTC is set, as a host may call them from another zone's run."""
+    for method in methods:
+        setattr(owner, method, in_zone(name, getattr(owner, method)))
 
 
 def wall_time(moment: datetime) -> datetime:

@@ -97,6 +97,23 @@ def test_a_ruleset_that_another_runs_keeps_its_own_zone():
     assert rules.run({"F": {"At": NIGHT}}).facts["F"][0]["Hour"] == 12
 
 
+def test_rules_that_a_host_method_runs_keep_their_own_zone():
+    body = FACTS + 'condition "June" = F.At.Month == 6\n' + rule("F.At.Month == 6", "F.Hour = F.At.Hour")
+    root, inference = load(body.replace("F.", ""), "this F"), infer(body)
+    session, seen = inference.session(), []
+
+    class Host:
+        def Ask(self) -> None:
+            seen.append(root.run({"At": NIGHT}).facts["Hour"])
+            seen.append(inference.run({"F": {"At": NIGHT}}).facts["F"][0]["Hour"])
+            fact = session.add("F", {"At": NIGHT})
+            session.fire()
+            seen.extend((fact["Hour"], root.condition("June", {"At": NIGHT})))
+
+    load(rule("true", "Ask()"), BERLIN).run(Host())
+    assert seen == [22, 22, 22, True]
+
+
 @pytest.mark.parametrize(
     ("name", "advice"),
     [
