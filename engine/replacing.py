@@ -8,12 +8,14 @@ import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Literal
 
 from engine.facts.whole_files import file_bytes
 from engine.formats.atomic import write_atomically
 from engine.formats.files import is_workbook, read_bytes, ruleset_text
+from engine.formats.seals import is_seal_intact
 from engine.model.diagnostics import Place
 from engine.model.documents import Document
 from engine.model.errors import FileError, RuleError
@@ -31,7 +33,7 @@ _STARTS: dict[Output, str] = {
     "log": r'\{.*"category": "WorkflowRuntime"',
     "rule book": r"\s*<!DOCTYPE html>[\s\S]{0,200}default-src 'none'; style-src 'unsafe-inline'",
 }
-_NOUNS = {"trace": "a trace", "log": "the log of a flow"}
+_NOUNS = {"results": "results as a run wrote them", "trace": "a trace", "log": "the log of a flow"}
 _START_BYTES = 1 << 20
 _ADVICE = "Name another file, or give --force to replace it."
 _FORMATS = {".ruleset": "a .ruleset file", ".rules": "a WF rules file", ".xml": "a BRL policy"}
@@ -87,7 +89,9 @@ def work_at(
         return []
     if path.suffix.lower() == ".html":
         return [] if _is_of_kind(path, "rule book") else ["It is not a rule book, but another page."]
-    if is_workbook(held) and (is_untouched is False or not _is_as_we_wrote_it(held)):
+    is_intact = is_seal_intact(held)
+    may_be_unsealed = is_intact is None and is_untouched is None
+    if is_workbook(held) and not (is_intact or (may_be_unsealed and _is_unsealed_workbook(held))):
         return ["It is someone's workbook, or has been edited since it was exported."]
     try:
         old, new = (read_bytes(each, str(path), schema) for each in (held, data))
@@ -97,10 +101,16 @@ def work_at(
         return []
     if _format(old) != _format(new):
         return [f"It is {_format(old)}, and would become {_format(new)}.", *losses(old, new)]
-    lost = losses(old, new)
-    if not lost or (is_untouched is None and _seems_exported(path, old, new, source)):
+    if is_intact and {each.name for each in old.rulesets} & {each.name for each in new.rulesets}:
         return []
-    return [] if any(each == held or not losses(old, read_bytes(each, str(path), schema)) for each in copies) else lost
+    if not (lost := losses(old, new)):
+        return []
+    is_old_export = may_be_unsealed and _is_unsealed_export(old)
+    if is_old_export and _is_outdated(path, source) and _item_names(old) <= _item_names(new):
+        return []
+    spelled = _plain if is_old_export else lambda document: document
+    others = chain([new], (read_bytes(each, str(path), schema) for each in copies))
+    return lost if all(losses(spelled(old), spelled(each)) for each in others) else []
 
 
 def note_export(path: Path, data: bytes | None, source: str = "") -> None:
@@ -120,33 +130,29 @@ def _is_untouched_export(path: Path, held: bytes) -> bool | None:
     return digest == _digest(held) and (not source or (Path(source).exists() and not path.samefile(source)))
 
 
-def _seems_exported(path: Path, old: Document, new: Document, source: str) -> bool:
-    """For an export that was made elsewhere: our XML, from before the source changed or differing only in spelling."""
-    from engine.analysis.losses import losses
-
-    def names(document: Document) -> set[tuple[str, str]]:
-        rules = {(each.name, one.name) for each in document.rulesets for one in each.rules}
-        return rules | {(each.name, one.name) for each in document.rulesets for one in each.conditions}
-
-    def plain(document: Document) -> Document:
-        """Without what reading spells out where an export's notes do not tell how it was typed."""
-        return read_bytes(re.sub(r"(?m)^ +arithmetic wf$|(?<=\d)m\b", "", ruleset_text(document)).encode(), "")
-
-    # An export keeps the text of a rewritten rule, but only a save keeps its comments.
-    notes = re.findall(r"<!--rule-composer (\w+)[\w ]*:(.*?)-->", old.origin.source.text, re.DOTALL)
-    kinds = {kind for kind, text in notes if kind != "rule" and (kind != "text" or "#" in text)}
-    return (
-        _format(old) != _FORMATS[".ruleset"]
-        and kinds == {"declarations"}
-        and names(old) <= names(new)
-        and Path(source).suffix.lower() in (".ruleset", ".xlsx")
-        and Path(source).is_file()
-        and (path.stat().st_mtime <= Path(source).stat().st_mtime or not losses(plain(old), plain(new)))
-    )
+def _is_unsealed_export(document: Document) -> bool:
+    """Earlier releases wrote no seals. Their exports have our declarations, and no note that only a save writes."""
+    text = document.origin.source.text
+    return set(re.findall(r"<!--rule-composer (?!rule )(\w+)", text)) == {"declarations"} and '"in full"' not in text
 
 
-def _is_as_we_wrote_it(workbook: bytes) -> bool:
-    """Whatever program saves a workbook also sets its time of change."""
+def _is_outdated(export: Path, source: str) -> bool:
+    is_source = Path(source).suffix.lower() in (".ruleset", ".xlsx") and Path(source).is_file()
+    return is_source and export.stat().st_mtime <= Path(source).stat().st_mtime
+
+
+def _item_names(document: Document) -> set[tuple[str, str]]:
+    rules = {(each.name, one.name) for each in document.rulesets for one in each.rules}
+    return rules | {(each.name, one.name) for each in document.rulesets for one in each.conditions}
+
+
+def _plain(document: Document) -> Document:
+    """Without what reading spells out where an export's notes do not tell how it was typed."""
+    return read_bytes(re.sub(r"(?m)^ +arithmetic wf$|(?<=\d)m\b", "", ruleset_text(document)).encode(), "")
+
+
+def _is_unsealed_workbook(workbook: bytes) -> bool:
+    """Whether it is as an earlier release wrote it. Whatever program saves a workbook also sets its time of change."""
     from io import BytesIO
 
     from openpyxl import load_workbook
@@ -174,9 +180,11 @@ def _is_results_workbook(path: Path) -> bool:
     from openpyxl import load_workbook
 
     with suppress(Exception), path.open("rb") as file:  # likewise
-        (sheet,) = load_workbook(file, read_only=True).worksheets
+        book = load_workbook(file, read_only=True)
+        (sheet,) = book.worksheets
         headings = next(sheet.iter_rows(values_only=True))
-        return (headings[0], headings[-1]) == ("(input)", "(error)")
+        is_edited = book.properties.lastModifiedBy or book.properties.revision  # Excel's and LibreOffice's marks
+        return (headings[0], headings[-1]) == ("(input)", "(error)") and not is_edited
     return False
 
 

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from composer.document.flow_content import read_content
 from composer.document.kept_facts import kept_test_facts, move_kept, with_kept
+from composer.document.user_data import recent_files
 from engine.facts.dialect import UNSTATED, Dialect
 from engine.facts.json_reading import parse_facts
 from engine.facts.json_writing import json_text
@@ -26,6 +28,7 @@ class StoredFile:
     data: bytes = field(repr=False)
     scenarios: ScenarioFile | None = None  # for a format that cannot hold them
     notice: str = ""  # of what opening it did
+    first: StoredFile | None = field(default=None, repr=False, compare=False)  # as it was before this window's saves
 
     def has_changed(self) -> bool:
         """Whether saving would overwrite what someone else wrote."""
@@ -45,7 +48,7 @@ def load(path: Path, dialect: Dialect = UNSTATED) -> tuple[Document, StoredFile]
     if not needs_scenario_file(content):
         has_own = any(each.scenarios for each in content.rulesets)
         return (with_kept(content, kept) if kept and not has_own else content), StoredFile(path, data)
-    beside = ScenarioFile.beside(path, content)
+    beside = ScenarioFile.beside(path, content, recent_files())
     if not kept:
         return beside.joined(content), StoredFile(path, data, beside)
     whole = with_kept(beside.joined(content), kept)
@@ -65,13 +68,20 @@ def load_facts(path: Path) -> str:
 
 def prepared(content: Document, path: Path, previous: StoredFile | None, schema: Schema | None) -> StoredFile:
     """What a save writes. Raises CheckError for a rule that the format cannot say."""
-    data = document_bytes(content, path.suffix, schema=schema, keep_drafts=True)
+    first = (previous.first or previous) if previous and previous.path == path else None
+    write = partial(document_bytes, ending=path.suffix, schema=schema, keep_drafts=True)
     if ending_for(content, path.suffix) in (".ruleset", WORKBOOK):  # a workbook has a sheet of such text
-        return StoredFile(path, data)
+        return StoredFile(path, write(content), first=first)
     beside = previous.scenarios if previous else None
     if beside is None or (beside.rules != path and beside.fault):
         beside = ScenarioFile(path, (), scenarios_path(path))
-    return StoredFile(path, data, beside.holding(content.rulesets, path))
+    file = StoredFile(path, write(content), beside.holding(content.rulesets, path), first=first)
+    if needs_scenario_file(content):  # it came from XML, and so has no comment that XML cannot keep
+        return file
+    from engine.analysis.losses import lost_comments, with_remarks
+
+    lost = lost_comments(content, file.read)
+    return replace(file, data=write(with_remarks(content, lost))) if lost else file
 
 
 def work_replaced_by(new: StoredFile, schema: Schema | None) -> list[str]:

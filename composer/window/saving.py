@@ -149,6 +149,7 @@ class Saving:
                 continue
             # Mine is read back too, so that how the format spells a thing is not taken for a change.
             base, mine = (wait_for(self._window, "Comparing", each.read) for each in (file, new))
+            base = self._common_base(file, base, found[0])
             content, file = merged_by_choice(self._window, path.name, base, mine, found[0]), found[1]
             new = self._prepared(content, path, file)
         self._store(new, file)
@@ -159,6 +160,17 @@ class Saving:
             document.take_over(content)
         document.mark_saved(content, new)
         return is_merged
+
+    def _common_base(self, file: StoredFile, saved: Document, theirs: Document) -> Document:
+        """What I saved last, unless their file comes from a copy that is older than that."""
+        from engine.analysis.losses import reversals
+
+        first = wait_for(self._window, "Comparing", file.first.read) if file.first else None
+        if first and (undone := wait_for(self._window, "Comparing", partial(reversals, first, saved, theirs))):
+            headline = f"{file.path.name} may have been replaced with an older copy. It undoes changes that you saved:"
+            if choose_over(self._window, headline, undone, "Keep my changes", "Undo them") == "Keep my changes":
+                return first
+        return saved
 
     def _read_theirs(self, known: StoredFile) -> tuple[Document, StoredFile] | None:
         """None if one of its two files could not be read, and was replaced. The other may still need merging."""

@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any
 
 from engine.analysis.comparison import Change, compare
+from engine.analysis.remarks import comments_in
 from engine.formats.files import ruleset_text
 from engine.formats.ruleset.blocks import Line
 from engine.formats.ruleset.reading import RulesetFile
-from engine.model.documents import Document
+from engine.model.documents import Document, RuleSet
 from engine.model.words import shortened
 
 _XML_COMMENT = re.compile(r"<!--(?!rule-composer )(.*?)-->", re.DOTALL)
+_REMARK = "remark"
 _SHOWN = 200  # characters of a comment
 
 
@@ -25,9 +29,14 @@ def losses(old: Document, new: Document) -> list[str]:
 
 
 def gains(old: Document, new: Document) -> list[str]:
-    """Likewise for what only `new` says, and can be read."""
-    changes = (each for each in compare(old, new) if _is_gain(each) and each.item != "unread text")
-    return [*map(str, changes), *lost_comments(new, lambda: old)]
+    """Likewise for what only `new` says."""
+    return [*map(str, filter(_is_gain, compare(old, new))), *lost_comments(new, lambda: old)]
+
+
+def reversals(first: Document, saved: Document, theirs: Document) -> list[str]:
+    """Where `theirs` goes back from `saved` to what `first` said, as an older copy does. Removals are left out."""
+    back = set(map(str, compare(saved, first)))
+    return [str(each) for each in compare(saved, theirs) if each.kind != "removed" and str(each) in back]
 
 
 def _is_gain(change: Change) -> bool:
@@ -36,8 +45,37 @@ def _is_gain(change: Change) -> bool:
 
 def lost_comments(old: Document, new: Callable[[], Document]) -> list[str]:
     """`new` is only asked for if there are comments to lose."""
-    before = comments_of(ruleset_text(old))
-    return [*(before - comments_of(ruleset_text(new())))] if before else []
+    before = _comments(old)
+    return [*(before - _comments(new()))] if before else []
+
+
+def with_remarks(document: Document, comments: Iterable[str]) -> Document:
+    """Makes these comments details, which XML keeps: of the rule that each stands at, or else of the first ruleset."""
+    waiting = dict.fromkeys(comments)
+
+    def remarked(item: Any, own: Iterable[str]) -> Any:
+        added = tuple((f"{_REMARK} {n}", each) for n, each in enumerate(own, len(_remarks(item)) + 1))
+        return replace(item, details=item.details + added) if added else item
+
+    def with_rules(ruleset: RuleSet) -> RuleSet:
+        found = ([one for one in comments_in(each.origin) if one in waiting] for each in ruleset.rules)
+        return replace(ruleset, rules=tuple(map(remarked, ruleset.rules, found)))
+
+    placed = replace(document, rulesets=tuple(map(with_rules, document.rulesets)))
+    rest = _comments(document) - Counter(
+        each for one in placed.rulesets for rule in one.rules for each in _remarks(rule)
+    )
+    first = (remarked(each, (one for one in rest.elements() if one in waiting)) for each in placed.rulesets[:1])
+    return replace(placed, rulesets=(*first, *placed.rulesets[1:]))
+
+
+def _comments(document: Document) -> Counter[str]:
+    holders = (each for ruleset in document.rulesets for each in (ruleset, *ruleset.rules))
+    return comments_of(ruleset_text(document)) + Counter(one for each in holders for one in _remarks(each))
+
+
+def _remarks(item: Any) -> list[str]:
+    return [text for name, text in item.details if name.partition(" ")[0] == _REMARK]
 
 
 def comments_of(text: str) -> Counter[str]:

@@ -99,8 +99,8 @@ class _Merger:
         """A ruleset, a fact or the like. Each of its settings and each of its items is merged by itself."""
         values, disputed = _own_values(items, outer)
         if self._keeps:
-            mine = items.mine
-            values |= {name: getattr(mine, name) for name in values if _is_less(values[name], getattr(mine, name))}
+            own = {name: getattr(items.mine, name) for name in values}
+            values |= {name: each for name, each in own.items() if _is_less(values[name], each, items.theirs)}
         if disputed:
             texts = (_heading_text(replace(each, **values), outer.theirs) for each in items[1:])
             side = self._choose(items.mine, "Both changed its heading.", *texts)
@@ -216,15 +216,16 @@ def _undiminished(merged: Any, mine: Any, wordings: Wordings) -> Any:
         return merged
     names = (name for name in own_fields(mine)[1:] if getattr(merged, name) != getattr(mine, name))
     values = ((wordings.theirs.field(merged, name), wordings.mine.field(mine, name)) for name in names)
-    return mine if _remarks(mine) - _remarks(merged) or any(_is_less(*each) for each in values) else merged
+    return mine if _remarks(mine) - _remarks(merged) or any(_is_less(*each, merged) for each in values) else merged
 
 
-def _is_less(new: Any, old: Any) -> bool:
-    """Whether a field has lost a comment or words, or ends early, as it does in a file that is cut short."""
+def _is_less(new: Any, old: Any, item: Item) -> bool:
+    """Whether a field of the item has lost a comment or words, or breaks off where its file does."""
     if set(comments_in(old)) - set(comments_in(new)):
         return True
-    after, before = (re.findall(r"\w+", _field_text(each)) for each in (new, old))
-    return len(after) < len(before) or (after != before and " ".join(before).startswith(" ".join(after)))
+    after, before = (re.findall(r"\w+(?:\.\d+)?", _field_text(each)) for each in (new, old))
+    ends_file = isinstance(block := item.origin, Block) and bool(block.lines) and not block.lines[-1].ending
+    return len(after) < len(before) or (ends_file and after != before and " ".join(before).startswith(" ".join(after)))
 
 
 def _field_text(value: Any) -> str:

@@ -10,6 +10,7 @@ from pathlib import PurePath
 from engine.facts.dialect import UNSTATED, Dialect
 from engine.facts.whole_files import check_size, file_bytes
 from engine.formats.atomic import write_atomically
+from engine.formats.seals import sealed_workbook, sealed_xml
 from engine.formats.source import Source, decode
 from engine.model.diagnostics import Place
 from engine.model.documents import Document, RuleSet, Vocabulary
@@ -121,11 +122,12 @@ def document_bytes(
         data = _xml_bytes(without_scenarios(document), ending, schema, keep_drafts)
         if keep_drafts:
             check_size(len(data), document.file, "It could not be opened again. Save it as a .ruleset file.")
-        return data
+        # A save is someone's work, and a file that stays in its format keeps its bytes.
+        return data if keep_drafts or (origin and origin.ending == ending) else sealed_xml(data)
     if ending == WORKBOOK:
         from engine.formats.workbook.writing import workbook_bytes
 
-        return workbook_bytes(document, schema)
+        return sealed_workbook(workbook_bytes(document, schema))
     if ending == ".html":
         from engine.formats.plain.book import book_html
 

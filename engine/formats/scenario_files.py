@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -42,8 +42,13 @@ class ScenarioFile:
     error: str = ""  # why it could not be opened
 
     @classmethod
-    def beside(cls, rules: Path, document: Document) -> ScenarioFile:
-        """`claims.rules.scenarios`; or else `claims.scenarios`; or else the one that a renamed file left behind."""
+    def beside(cls, rules: Path, document: Document, known: Iterable[Path] = ()) -> ScenarioFile:
+        """`claims.rules.scenarios`; or else `claims.scenarios`; or else the one that the rules left behind.
+
+        That is looked for in their folder, and beside any of the `known` files that had their name and is gone.
+        """
+        if rules.is_symlink() and not scenarios_path(rules).exists():
+            rules = rules.resolve()
         own = cls(rules, tuple(map(ruleset_label, document.rulesets)), scenarios_path(rules))
         if own.path.exists():
             try:
@@ -51,7 +56,8 @@ class ScenarioFile:
             except FileError as error:  # which must not keep anyone from the rules
                 return replace(own, error=error.message)
         short = rules.with_suffix(ENDING)
-        for paths in ([short], _left_behind(rules.parent)):
+        moved = [scenarios_path(each) for each in known if each.name == rules.name and not each.exists()]
+        for paths in ([short], moved, _left_behind(rules.parent)):
             found = [*own._naming_a_ruleset(paths)]
             if len(found) == 1:
                 return found[0]
@@ -71,9 +77,10 @@ class ScenarioFile:
         name, own = self.rules.name, scenarios_path(self.rules).name
         found = [self.hint] if self.hint else []
         if self.is_left_behind:
+            old = Path(self.path.name) if self.path.parent == self.rules.parent else self.path
             found.append(
-                f"The test facts of {name} come from {self.path.name}, as {self.path.stem} is gone. "
-                f"Saving in the window renames that file {own}."
+                f"The test facts of {name} come from {old}, as {old.with_suffix('')} is gone. "
+                f"Saving in the window moves them to {own}, beside the rules."
             )
         with suppress(FileError):
             found += (

@@ -21,13 +21,15 @@ class Author:
         self.random, self.ending = random.Random(seed), ending
         self.marks = iter(range(70_000, 80_000))
 
-    def item(self):
+    def item(self, kind=None):
         a, b, c, d = (next(self.marks) for _ in range(4))
         comment = f"# note {d}\n"
         rule = f'rule "R{a}"\n    if F.X > {a}\n    then F.Y = {b}\n         F.Z = {c}\n'
         scenario = f'scenario "S{a}"\n    given {{"X": {a}}}\n    expect F.Y == {b}\n    expect F.Z == {c}\n'
         table = f'table "T{a}"\n    | if F.X | then F.Y |\n    | {a} | 1 |\n    | {b} | 2 |\n    | {c} | 3 |\n'
         kinds = [rule, rule, scenario, table, f"term [limit n{a}x] = {a}\n"]
+        if kind:
+            return "\n" + {"rule": rule, "table": table}[kind]
         if self.ending == ".ruleset":
             kinds += [comment + rule, comment + scenario, f"{comment}\n"]
         return "\n" + self.random.choice(kinds)
@@ -35,18 +37,26 @@ class Author:
     def first(self):
         facts = 'fact F\n    clr "Shop.F, Shop"\n    instances 1\n    X: int\n    Y: int\n    Z: int\n'
         head = "    mode inference\n" if self.ending == ".xml" else "fact this\n    F: F\n"
-        return read_bytes(f'ruleset "P"\n{head}{facts}{"".join(self.item() for _ in range(6))}'.encode(), "p.ruleset")
+        items = "".join(map(self.item, ("table", "rule", None, None, None, None)))
+        return read_bytes(f'ruleset "P"\n{head}{facts}{items}'.encode(), "p.ruleset")
 
     def edited(self, content):
         shown = text = ruleset_text(content)
-        for _ in range(self.random.randint(0, 3)):
+        kinds = self.random.choices(["add", "row", "row", "swap", "delete", "change"], k=self.random.randint(1, 4))
+        rows = "" if "row" in kinds else r"|\| 7"  # a row that takes another's place is a change, and no removal
+        for kind in kinds:
             parts = [
                 *re.finditer(r"^(rule|table|scenario|term) .*\n( .*\n)*", text, re.MULTILINE),
-                *re.finditer(r"^( +(F\.Z =|expect|\| 7)|# note).*\n", text, re.MULTILINE),
+                *re.finditer(rf"^( +(F\.Z =|expect{rows})|# note).*\n", text, re.MULTILINE),
             ]
-            match self.random.choice(["add", "delete", "change"]) if parts else "add":
+            match kind if parts else "add":
                 case "add":
                     text += self.item()
+                case "row":
+                    for row in self.random.sample(found := re.findall(r"(?m)^ +\| 7.*\n", text), len(found[:1])):
+                        text = text.replace(row, f"{row}    | {next(self.marks)} | 5 |\n")
+                case "swap":  # two actions make way for a new one
+                    text = re.sub(r"F\.Y = 7\d+\n +F\.Z = 7\d+", f"F.Y = {next(self.marks)}", text, count=1)
                 case "delete":
                     part = self.random.choice(parts)
                     text = text[: part.start()] + text[part.end() :]
@@ -104,5 +114,5 @@ def test_nothing_goes_unseen(tmp_path, ending, seed):
     for mark in (marks(mine) | (marks(theirs) - marks(base))) - marks(removed):
         assert mark in chosen or any(each in listed for each in names_of(mine, mark))
     for mark in marks(theirs) - marks(base) - marks(kept):
-        assert mark in chosen + listed or not listed
+        assert mark in chosen + listed
     saved(kept if listed else removed, path, latest)

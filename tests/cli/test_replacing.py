@@ -64,6 +64,14 @@ def test_results_to_which_someone_added_a_sheet_are_work(command):
     refused(command, "r.xlsx", *arguments)
 
 
+def test_so_are_results_that_were_saved_in_excel(command):
+    command(*(arguments := ("run", "orders.ruleset", "order.json", "--output", "r.xlsx")))
+    book = openpyxl.load_workbook("r.xlsx")
+    book.active["A3"], book.properties.lastModifiedBy = "Checked with Finance", "Ann"
+    book.save("r.xlsx")
+    refused(command, "r.xlsx", *arguments)
+
+
 @pytest.mark.parametrize("name", ["p.rules", "q.ruleset", "p.xlsx", "p.html"])
 def test_an_earlier_export_is_replaced(command, name):
     assert command("convert", "p.ruleset", name).status == 0
@@ -74,20 +82,62 @@ def test_an_earlier_export_is_replaced(command, name):
     assert Path(name).read_bytes() != before
 
 
-@pytest.mark.parametrize("name", ["p.rules", "p.xlsx", "p.html"])
-def test_so_is_one_that_was_made_on_another_machine(command, name):
-    command("convert", "p.ruleset", name)
-    forget_exports()
-    edit("p.ruleset", "10000", "8000")
+@pytest.mark.parametrize("is_stale", [True, False])
+@pytest.mark.parametrize("name", ["p.rules", "p.xml", "p.xlsx", "p.html"])
+def test_so_is_one_that_was_made_on_another_machine(command, monkeypatch, tmp_path, name, is_stale):
+    if name == "p.xml":
+        shutil.copy(SAMPLES / "purchase-orders.ruleset", "p.ruleset")
+    if is_stale:
+        command("convert", "p.ruleset", name)
+    with monkeypatch.context() as colleague:
+        colleague.setenv("RULE_COMPOSER_DATA", str(tmp_path / "theirs"))
+        edit("p.ruleset", "priority 10\n", "priority 11\n")
+        assert command("convert", "p.ruleset", name).status == 0
+    if name != "p.xlsx":  # as git does on Windows
+        Path(name).write_bytes(Path(name).read_bytes().replace(b"\r\n", b"\n").replace(b"\n", b"\r\n"))
+    edit("p.ruleset", '\nrule "', '\nrule "New ')
+    edit("p.ruleset", "priority 11\n", "priority 12\n")
+    os.utime("p.ruleset", (1e9, 1e9))
     assert command("convert", "p.ruleset", name).status == 0
 
 
-def test_so_is_one_whose_notes_an_earlier_release_wrote(command):
+@pytest.fixture
+def unsealed():
+    """An export that an earlier release wrote, and its source."""
+    for name in ("p.ruleset", "p.rules"):
+        shutil.copy(Path(__file__).parents[1] / "stored" / "export-1" / name, name)
     os.utime("p.ruleset", (1e9, 1e9))
+
+
+@pytest.mark.parametrize("is_changed", [True, False])
+def test_so_is_one_that_an_earlier_release_wrote(command, unsealed, is_changed):
+    if is_changed:
+        edit("p.ruleset", "10000", "8000")
+    assert command("convert", "p.ruleset", "p.rules").status == 0
+
+
+def test_unless_it_was_edited_after_its_source(command, unsealed):
+    edit("p.rules", ">10000<", ">8000<")
+    assert "8000" in refused(command, "p.rules", "convert", "p.ruleset", "p.rules")
+
+
+def test_its_export_of_a_version_is_replaced_too(command, unsealed):
+    command("repo", "import", "p.ruleset")
+    assert command("repo", "export", "Order pricing@1.0", "p.rules").status == 0
+
+
+def test_an_export_that_was_edited_elsewhere_is_work_even_if_its_source_is_newer(command):
     command("convert", "p.ruleset", "p.rules")
     forget_exports()
-    edit("p.rules", '    detail "header" "in full"\n', "")
-    assert command("convert", "p.ruleset", "p.rules").status == 0
+    edit("p.rules", ">10000<", ">8000<")
+    os.utime("p.rules", (1e9, 1e9))
+    assert "8000" in refused(command, "p.rules", "convert", "p.ruleset", "p.rules")
+
+
+def test_an_export_of_other_rules_is_work(command):
+    command("convert", "p.ruleset", "p.rules")
+    forget_exports()
+    assert 'Rule "Subtotal" removed' in refused(command, "p.rules", "convert", "orders.ruleset", "p.rules")
 
 
 @pytest.mark.parametrize("is_known", [True, False])
@@ -171,6 +221,19 @@ def test_repo_save_asks_before_a_merge_removes_a_rule(command):
     assert "> 10" in command("show", "repo:Orders@1.0").out
     assert command("repo", "save", "Orders@1.0", "mine.ruleset", "--force").status == 0
     assert "> 20" in command("show", "repo:Orders@1.0").out
+
+
+@pytest.mark.parametrize(("old", "new"), [("10000", "1000"), ("12.50", "13")])
+def test_a_colleagues_shorter_number_is_a_change_and_no_removal(command, old, new):
+    command("repo", "import", "p.ruleset")
+    for name in ("mine.ruleset", "theirs.ruleset"):
+        command("repo", "export", "Order pricing@1.0", name)
+    edit("theirs.ruleset", old, new)
+    edit("mine.ruleset", "Quantity > 0", "Quantity > 1")
+    for name in ("theirs.ruleset", "mine.ruleset"):
+        assert command("repo", "save", "Order pricing@1.0", name).status == 0
+    text = command("show", "repo:Order pricing@1.0").out
+    assert (old in text, f" {new}" in text, "Quantity > 1" in text) == (False, True, True)
 
 
 def test_results_that_are_open_in_excel_are_found_before_the_batch(command, monkeypatch):

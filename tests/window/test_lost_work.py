@@ -205,12 +205,61 @@ def test_they_stay_there_while_the_folder_is_read_only(claims, monkeypatch):
     assert (scenarios_of(claims), Path(f"{claims}.scenarios").exists()) == (["A"], True)
 
 
-def test_save_as_rules_asks_about_comments(analyst, tmp_path):
-    analyst.open_text("p.ruleset", 'ruleset "P"\n# Agreed with Finance\nrule "A"\n    if true  # always\n')
-    with analyst.answering(tmp_path / "q.rules", ENTER, tmp_path / "q") as said:
+@pytest.mark.parametrize(("ending", "mode"), [(".rules", "chaining"), (".xml", "inference")])
+def test_save_as_keeps_comments_in_any_format(analyst, tmp_path, ending, mode):
+    text = f'# Draft\nruleset "P"\n    mode {mode}\n# Agreed with Finance\nrule "A"\n    if 1 < 2  # always\n'
+    analyst.open_text("p.ruleset", text)
+    with analyst.answering(path := tmp_path / f"q{ending}"):
         analyst.press("Ctrl+Shift+S")
-    assert ("Agreed with Finance" in said[0], "always" in said[0]) == (True, False)
-    assert ("Agreed" in (tmp_path / "q.ruleset").read_text(), (tmp_path / "q.rules").exists()) == (True, False)
+    ruleset = read_document(path).rulesets[0]
+    assert (dict(ruleset.details)["remark 1"], ruleset.rules[0].condition.text) == ("# Draft", "1 < 2  # always")
+    assert ruleset.rules[0].details == (("remark 1", "# Agreed with Finance"),)
+
+
+def test_save_as_asks_about_comments_that_have_no_place(analyst, tmp_path):
+    analyst.open_text("p.ruleset", '# Agreed with Finance\nvocabulary "Words"\n')
+    with analyst.answering(tmp_path / "q.xml", ENTER, tmp_path / "q") as said:
+        analyst.press("Ctrl+Shift+S")
+    assert "Agreed with Finance" in said[0]
+    assert ("Agreed" in (tmp_path / "q.ruleset").read_text(), (tmp_path / "q.xml").exists()) == (True, False)
+
+
+@pytest.mark.parametrize(("answer", "condition"), [(ENTER, "Quantity > 1"), ("Undo them", "Quantity > 0")])
+def test_an_older_copy_does_not_undo_what_was_saved_unseen(analyst, tmp_path, answer, condition):
+    analyst.open(path := copy_of_sample("order-pricing.ruleset", tmp_path))
+    older = path.read_bytes()
+    analyst.select("Subtotal")
+    analyst.fill("If", "Quantity > 1")
+    analyst.press("Ctrl+S")
+    path.write_bytes(older.replace(b"priority 50", b"priority 55"))
+    with analyst.answering(answer) as said:
+        analyst.press("Ctrl+S")
+    rules = read_document(path).rulesets[0].rules
+    assert ("Quantity > 1 → Quantity > 0" in said[0], rules[0].condition.text, rules[1].priority) == (
+        True,
+        condition,
+        55,
+    )
+
+
+def test_a_merge_shows_the_lines_of_theirs_that_cannot_be_read(analyst, tmp_path):
+    analyst.open(path := copy_of_sample("order-pricing.ruleset", tmp_path))
+    conflict = b"<<<<<<< HEAD\n    priority 50\n=======\n    priority 55\n>>>>>>> main"
+    path.write_bytes(path.read_bytes().replace(b"    priority 50", conflict))
+    with analyst.answering("Cancel") as said:
+        analyst.press("Ctrl+S")
+    assert "priority 55" in said[0]
+
+
+def test_test_facts_follow_rules_that_were_moved_to_another_folder(analyst, claims, tmp_path):
+    analyst.open(claims)
+    add_facts(analyst, "Mine")
+    analyst.press("Ctrl+S", "Ctrl+W")
+    (tmp_path / "new").mkdir()
+    analyst.open(moved := claims.rename(tmp_path / "new" / claims.name))
+    assert f"come from {claims}.scenarios" in analyst.window.statusBar().currentMessage()
+    analyst.press("Ctrl+S")
+    assert ([*tmp_path.rglob("*.scenarios")], scenarios_of(moved)) == ([Path(f"{moved}.scenarios")], ["Mine"])
 
 
 @pytest.mark.parametrize("keys", ["Ctrl+Shift+S", "Ctrl+E"])
