@@ -156,7 +156,7 @@ class Admission:
             return owner
         seen.add(key)
         if plan.names and is_dict and not plan.names.keys().isdisjoint(owner):
-            self._rename(owner, plan.names)
+            _rename(owner, plan.names)
         has_strangers = not (is_dict and plan.may_be_absent and owner.keys() <= plan.fact.members.keys())
         for name, make_default in plan.may_be_absent:
             if (name not in owner) if is_dict else (stored_value(owner, name) is ABSENT):
@@ -181,12 +181,15 @@ class Admission:
             return instance_of(plan.fact, plan.fact.python_class, owner)
         return owner
 
-    def _rename(self, owner: dict[str, Any], names: dict[str, str]) -> None:
-        """A host's own dict keeps the keys that it came with."""
-        renamed = {key if names.get(key, key) in owner else names[key]: value for key, value in owner.items()}
-        if self._wanted is None:
-            owner.clear()
-        owner.update(renamed)
+
+def _rename(owner: dict[str, Any], names: dict[str, str]) -> None:
+    """In place and in order. A value that was left under both names would go stale under one of them."""
+    for source, name in names.items():
+        if source in owner and name in owner and str(owner[source]) != str(owner[name]):
+            raise Misfit(f'it is also given as "{source}", with another value. Give only one').within(name)
+    renamed = {names.get(key, key): owner.get(names.get(key, key), value) for key, value in owner.items()}
+    owner.clear()
+    owner.update(renamed)
 
 
 def _plain_attribute(owner: Any, name: str) -> Any:
