@@ -65,11 +65,14 @@ def ticks_of(value: datetime | timedelta) -> int:
     return span // _MICROSECOND * 10 + getattr(value, "extra_ticks", 0)
 
 
-def date_at(ticks: int) -> datetime:
+def date_at(ticks: int, fold: int = 0) -> datetime:
+    """`fold` is 1 for the second time that clocks show it, after they go back."""
     if ticks not in DATE_TICKS:
         raise RunError("ArgumentOutOfRange", "The date would fall outside the years 1 to 9999.")
     microseconds, extra = divmod(ticks, 10)
     date = datetime.min + _MICROSECOND * microseconds
+    if fold:
+        date = date.replace(fold=fold)
     if extra:
         date = _PreciseDate.combine(date, date.time())
         date.extra_ticks = extra
@@ -146,7 +149,8 @@ def from_utc(value: datetime) -> datetime:
     """What clocks in the run's zone show when those in UTC show this."""
     try:
         plain = datetime.combine(value, value.time())
-        return date_at(ticks_of(value) + ticks_of(wall_time(plain.replace(tzinfo=UTC)) - plain))
+        wall = wall_time(plain.replace(tzinfo=UTC))
+        return date_at(ticks_of(value) + ticks_of(wall - plain), wall.fold)
     except OverflowError:
         return value  # the first or the last day that there is
 

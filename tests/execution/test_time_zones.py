@@ -10,6 +10,7 @@ from engine.analysis.behaviour import compare_behaviour
 from engine.analysis.checks.running import find_faults
 from engine.debugging.timeline import record, try_condition
 from engine.formats.files import read_bytes
+from engine.library.dates import parse_iso
 from tests.support import checked, infer, load, rule
 
 FACTS = "fact F\n    At: datetime\n    Later: datetime?\n    Text: string?\n    Hour: int = 0\n"
@@ -60,6 +61,12 @@ def test_now_and_today_are_those_of_the_zone(zone, hours):
 )
 def test_the_library_takes_the_zone_for_local(expression, text):
     assert rules_for(f"Text = {expression}").run({"At": NIGHT}).facts["Text"] == text
+
+
+@pytest.mark.parametrize("moment", ["2024-10-27T00:30:00", "2024-10-27T01:30:00", "2024-10-27T01:30:00.0000001"])
+def test_the_hour_that_clocks_show_twice_goes_back_to_its_own_moment(moment):
+    facts = rules_for("Later = At.ToUniversalTime()").run({"At": f"{moment}Z"}).facts
+    assert facts["Later"] == parse_iso(moment)
 
 
 def test_an_object_gets_its_time_back_with_the_zone():
