@@ -106,7 +106,7 @@ class Session:
             document_facts.retract_document(self._memory, document)
             del self._as_given[document], self._documents[id(document)], self._documents[id(document.source)]
         else:
-            fact = meant_by(self._memory, fact)
+            fact = fact if id(fact) in self._memory.records else meant_by(self._memory, fact)
             if id(fact) not in self._memory.records:
                 self._warn([_NOT_THERE])
             self._memory.retract(fact)

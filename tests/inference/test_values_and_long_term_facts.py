@@ -124,3 +124,11 @@ def test_equal_texts_each_reach_another_ruleset():
     body = "fact S\n    T: int = 0\n    Tags: list of string\n" + rule("true", 'Run("Count", S, S.Tags)')
     rules = infer(body, resolver=lambda name: infer(COUNTER.format("string")))
     assert rules.run({"S": {"Tags": ["A", "A"]}}).facts["S"][0]["T"] == 2
+
+
+def test_a_session_retracts_the_very_text_that_it_is_given_without_a_search(monkeypatch):
+    session = infer(COUNTER.format("string")).session()
+    texts = session.add("string", [f"code {each}" for each in range(3)])
+    monkeypatch.setattr("engine.execution.sessions.meant_by", None)
+    session.retract(texts[-1])
+    assert session.facts["string"] == texts[:-1]
