@@ -171,13 +171,13 @@ class Grid(QObject):
         names = {name: each.type for name, each in checked.root.members.items()} if checked else {}
         if type_ is None and checked and (member := Headings(checked).member(column.text)):
             type_ = member[1]  # of a column that is newer than the last check
+        places = [table.columns.index(column)] if table and column in table.columns else []
+        cells = [*(row[at] for at in places for row in (table.rows if table else ())[:_SAMPLED_ROWS]), *typed]
         if type_ in (None, UNKNOWN):
-            places = [table.columns.index(column)] if table and column in table.columns else []
-            cells = [row[at] for at in places for row in (table.rows if table else ())[:_SAMPLED_ROWS]]
-            type_ = guessed_type(((column.part, each.strip()) for each in (*cells, *typed)), names)
+            type_ = guessed_type(((column.part, each.strip()) for each in cells), names)
         expects_points = QLocale.system().decimalPoint() == "."  # where it is a comma, 1.000 is meant as a thousand
-        hit = table.hit if table else "first"
-        return ColumnCells(column.part, type_, names, UNSTATED, column.text, hit, expects_points)
+        hit, choices = table.hit if table else "first", Headings(checked).choices(column.text) if checked else ()
+        return ColumnCells(column.part, type_, names, UNSTATED, column.text, hit, expects_points, choices, cells)
 
     def _follow(self) -> None:
         workspace, checked = self._workspace, self._checks.fresh

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from engine.execution.root_rules import RootRules
 from engine.execution.rules import Context, Rules
+from engine.facts.dialect import UNSTATED, Dialect
 from engine.formats.files import read_document
 from engine.formats.vocabularies import Source, linked
 from engine.language.checking import Checked, check
@@ -38,6 +39,7 @@ def load(
     retriever: Any = None,
     resolver: Callable[[str], Rules] | None = None,
     vocabularies: Source | None = None,
+    dialect: Dialect = UNSTATED,
 ) -> Rules:
     """Reads, checks and compiles a ruleset.
 
@@ -45,11 +47,12 @@ def load(
     ruleset, or the one that holds a named condition. `host` is a module, or a list of classes and functions, that
     stands in for .NET code. In inference mode `retriever` supplies long-term facts, and `resolver` gives the rulesets
     that `Run` names, where those are not in the same file. `vocabularies` is a list of files, or a function that
-    finds one, for what `uses` names.
+    finds one, for what `uses` names. `dialect` settles the cells of a workbook that have two readings.
     """
     with collector_paused():
         types = load_schema(schema, host)
-        document = linked(source if isinstance(source, Document) else read_document(Path(source), types), vocabularies)
+        document = source if isinstance(source, Document) else read_document(Path(source), types, dialect)
+        document = linked(document, vocabularies)
         ruleset = pick_ruleset(document, name)
         checked = check(ruleset, types, document.file)
         if name != ruleset.name and any(each.name == name for each in ruleset.conditions):
@@ -94,7 +97,7 @@ def context_of(
 
     refuse_unknown = partial(pick_ruleset, document) if resolver is None else lambda name: None
     found = _retriever(retriever or ruleset.retriever, checked.scope.schema)
-    return Context(check_with, condition_holders, resolver or in_same_file, refuse_unknown, found)
+    return Context(check_with, condition_holders, resolver or in_same_file, refuse_unknown, found, document.notices)
 
 
 def _retriever(given: Any, schema: Schema) -> Callable[[Any, Any], Any] | None:

@@ -48,6 +48,7 @@ class Context:
     resolve: Callable[[str], Rules] = _no_other_rulesets
     refuse_unknown_ruleset: Callable[[str], object] = _no_other_rulesets
     retriever: Callable[[Any, Any], Any] | None = None
+    notices: tuple[str, ...] = ()
 
 
 class Rules(ABC):
@@ -70,6 +71,11 @@ class Rules(ABC):
     @property
     def version(self) -> str:
         return self.checked.ruleset.version
+
+    @property
+    def notices(self) -> tuple[str, ...]:
+        """What the reader of the file left out, or assumed."""
+        return self._context.notices
 
     @property
     def context(self) -> Context:

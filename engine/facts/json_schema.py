@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 from engine.facts.json_reading import parse_json
@@ -132,10 +133,12 @@ class _Reader:
         shape = self._shapes.of(node)
         type_ = self._type(shape, name)
         default = shape.keywords.get("default", NO_DEFAULT)
+        choices = tuple(each for each in shape.keywords.get("enum", ()) if isinstance(each, str))
+        member = partial(FactMember, name, default=default, choices=choices)
         if shape.accepts_null or default is None or isinstance(type_, Nullable):
-            return FactMember(name, or_null(type_), accepts_null=True, is_optional=True, default=default)
+            return member(or_null(type_), accepts_null=True, is_optional=True)
         is_free, is_omissible = not shape.kinds and not shape.sources, not is_required and default is NO_DEFAULT
-        return FactMember(name, type_, accepts_null=is_free, default=default, is_omissible=is_omissible)
+        return member(type_, accepts_null=is_free, is_omissible=is_omissible)
 
     def _type(self, shape: Shape, label: str, clr: _ClrName | None = None) -> Type:
         """`label` names a type that has no name. `clr` is what the list or map around it says of its type."""

@@ -260,6 +260,7 @@ class FactMember:
     spaces: str = ""  # XML Schema's "replace" or "collapse", for the text of an XML field
     when_empty: str = ""  # the text that an empty XML element stands for
     form: str = ""  # "date" or "time", for an XML field that holds only that part of a datetime
+    choices: tuple[str, ...] = ()  # the texts that a schema lists for it
 
 
 @dataclass(slots=True, eq=False, repr=False)

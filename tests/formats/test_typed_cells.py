@@ -1,7 +1,7 @@
 """Tests as people type them are read as they were meant, or refused. They are never read as anything else."""
 
 import random
-from datetime import date, timedelta
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 
 import pytest
@@ -9,7 +9,10 @@ import pytest
 import engine
 from engine.facts.json_schema import read_schema
 from engine.formats.files import read_bytes
+from engine.formats.workbook.cells import ColumnCells
+from engine.language.cells import read_test
 from engine.model.errors import FileError
+from engine.model.types import INT
 from tests.formats.test_workbook_cells import as_typed
 from tests.formats.test_workbooks import workbook
 
@@ -25,13 +28,14 @@ RANGES = {
         *("{}..{}", "in [{}..{}]", "von {} bis {}", "de {} à {}", ">= {} and <= {}", "[{}; {}]", "{} ~ {}"),
     ],
     (">=", "<"): ["[{}..{})", "[{}, {})", ">= {} & < {}", "{} to under {}", "{} - <{}", "{} <= x < {}", ">={}, <{}"],
-    (">", "<="): ["({}..{}]", "over {} up to {}", "> {} <= {}", "]{};{}]", ">{} - {}"],
+    (">", "<="): ["({}..{}]", "over {} up to {}", "> {} <= {}", "]{};{}]", ">{} - {}", "Over {} but not over {}"],
     (">", "<"): ["({}..{})", "({},{})", "({}, {})", "> {} but < {}", "in ({}..{})"],
 }
 NEGATIONS = ["not {}", "not({})", "NOT ({})", "not in ({})", "<> {}", "!= {}", "≠{}", "except {}", "Other than {}"]
 NEGATIONS += ["all but {}", "none of {}", "außer {}", "sauf {}", "Not {}"]
 LISTS = ["{}", "{}", "in ({})", "one of {}", "{{{}}}"]
 GAPS = [", ", ", ", "; ", " or ", "\n", " | ", ","]
+TIMES = [time(0), time(10), time(23, 59, 59)]
 TEXTS = ["EU", "US", "Germany", "New Zealand", "Notting Hill", "A-1", "Réunion", "In progress", "Overseas", "Andorra"]
 QUOTED = ["Korea, South", "<none>", "any", "Not started", "18-25", "Cash or card", "> 5"]
 STAGES = ["New", "Done", "NotStarted", "Other", "In"]
@@ -82,9 +86,16 @@ def typed_test(chance, kind):
         cell = chance.choice(RANGES[above, below]).format(spell(low), spell(high))
         return cell, lambda x: HOLDS[above](x, low) and HOLDS[below](x, high), probes
     chosen, is_negated = values[: chance.randint(1, 3)], chance.random() < 0.5
-    gap = chance.choice(GAPS[:-1] if kind in ("number", "whole") else GAPS)
+    gap = chance.choice(GAPS[:-1] if kind in ("number", "whole") else GAPS + ["/", " / "] * (kind != "date"))
     cell = chance.choice(NEGATIONS if is_negated else LISTS).format(gap.join(map(spell, chosen)))
     return cell, lambda x: (x in chosen) != is_negated, probes
+
+
+def as_facts(kind, value):
+    """A day is meant with all its hours."""
+    if kind == "date":
+        return [datetime.combine(value, each).isoformat() for each in TIMES]
+    return [int(value) if kind == "whole" else value]
 
 
 def misreadings(kind, is_typed, seed, count):
@@ -101,10 +112,10 @@ def misreadings(kind, is_typed, seed, count):
             wrong += [] if "Rates!A2: " in error.message else [(cell, error.message)]
             continue
         read += 1
-        given = {"date": date.isoformat, "whole": int}.get(kind, lambda value: value)
+        cases = [(given, passes(each)) for each in probes for given in as_facts(kind, each)]
         try:
             rules = engine.load(document, schema=schema)
-            is_right = all(rules.run({"Value": given(each)}).facts["Fits"] == passes(each) for each in probes)
+            is_right = all(rules.run({"Value": given}).facts["Fits"] == fits for given, fits in cases)
         except engine.RuleError:
             is_right = False
         wrong += [] if is_right else [(cell, document.rulesets[0].rules[0].table.rows[0][0])]
@@ -118,3 +129,17 @@ def test_a_random_test_is_read_as_meant_or_refused_by_its_address(kind, is_typed
     wrong, read = misreadings(kind, is_typed, 0, 60)
     assert wrong == []
     assert read >= 36
+
+
+def test_each_spelling_is_read_unless_it_could_be_a_list():
+    """Random cells miss some spellings, and may be refused."""
+    meant = {each.format(10): [(symbol, 10)] for symbol, shapes in BOUNDS.items() for each in shapes}
+    meant |= {each.format(10, 20): [(low, 10), (high, 20)] for (low, high), shapes in RANGES.items() for each in shapes}
+    reader, refused = ColumnCells("if", INT, heading="Value"), []
+    for cell, comparisons in meant.items():
+        try:
+            (found,) = read_test(reader.rule_text(cell)).alternatives
+            assert [(symbol, node.value) for symbol, node in found] == comparisons, cell
+        except ValueError:
+            refused.append(cell)
+    assert refused == ["[10; 20]", ">=10, <20", "(10,20)", "(10, 20)"]

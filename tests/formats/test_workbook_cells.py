@@ -1,5 +1,6 @@
 """What a rule workbook's cells and layout mean, what is refused, and what an import says it left out."""
 
+from datetime import date
 from decimal import Decimal
 from io import BytesIO
 from pathlib import Path
@@ -7,10 +8,13 @@ from zipfile import ZipFile
 
 import pytest
 from openpyxl import load_workbook
+from openpyxl.styles import Font
 
 import engine
 from engine.facts.dialect import AmbiguityError, Dialect
+from engine.facts.json_schema import read_schema
 from engine.formats.files import document_bytes, read_bytes
+from engine.formats.workbook.layout import FORMAT_1_MARK
 from engine.formats.workbook.reading import with_workbook_tables
 from engine.language.checking import check
 from engine.model.errors import FileError
@@ -62,6 +66,14 @@ def tab_order(ruleset):
         ("=< 2", "<= 2"),
         ("not between 1 and 5", "not([1..5])"),
         ("under 18 or 65 and over", "< 18, >= 65"),
+        ("Over 10 but not over 20", "(10..20]"),
+        ("2024-01-01 to 2024-01-31", "[2024-01-01..2024-02-01)"),
+        ("<= 2024-01-31", "< 2024-02-01"),
+        ("after 31 Jan 2024", ">= 2024-02-01"),
+        ("<> 2024-12-25", "not([2024-12-25..2024-12-26))"),
+        (date(2024, 2, 29), "[2024-02-29..2024-03-01)"),
+        ("<= 2024-01-31 00:00", "<= 2024-01-31"),
+        ("<= 9999-12-31", "<= 9999-12-31"),
         ("9:00 - 17:30", "[9:00..17:30]"),
         ("New\xa0York", '"New York"'),
         ("Leeds_x000D_\nYork", '"Leeds", "York"'),
@@ -74,7 +86,10 @@ def test_a_test_is_read_as_one_in_a_column_without_a_type(typed, text):
 TEXTS = ["Notting Hill", "A-1", "<none>", "In progress", "Under review", "Trinidad and Tobago", "Zone 1", "R&D"]
 TEXTS += [
     "02134-1234",
-    "Asia/Pacific",
+    "AB-12",
+    "TO-220",
+    "10W-40",
+    "AB/123",
     "NA",
     "None",
     "Non-smoker",
@@ -110,6 +125,9 @@ def test_ordinary_text_needs_no_quotes(reader):
             '"EU" and "US"',
             "not blank",
         ),
+        *("Gold/Silver", "Y/N", "Over-65", "från 5", "5歳以上", "outside EU", "EU w/o DE", "Other countries"),
+        *("BBB+ or better", "DE, FR, etc.", "Korea, Republic of", '"', "same as above", "Worldwide"),
+        *("01000-01999",),
     ],
 )
 def test_what_looks_like_a_test_never_becomes_text(typed):
@@ -117,10 +135,107 @@ def test_what_looks_like_a_test_never_becomes_text(typed):
 
 
 @pytest.mark.parametrize(
-    "typed", ["<= 2 kg", "2-5 kg", "(10,20)", "[10, 20]", "20-10", ">= 20, < 30", "0 - Limit", "10k-20k", "100,200"]
+    "typed",
+    ["<= 2 kg", "2-5 kg", "(10,20)", "[10, 20]", "20-10", ">= 20, < 30", "0 - Limit", "10k-20k", "100,200", "- 5"],
 )
 def test_a_doubtful_band_is_refused_in_a_column_without_a_type(typed):
     assert faults(table, [["if Value", "then Fee"], [typed, 1], ["> 99", 2]]).startswith("Rates!A2: ")
+
+
+@pytest.mark.parametrize(("typed", "other"), [("Gold and Silver", "Gold"), ("Sat & Sun", "Fri, Sat"), ("ALL", "EUR")])
+def test_the_rest_of_its_column_casts_doubt_on_a_text(typed, other):
+    assert faults(table, [["if Value", "then Fee"], [typed, 1], [other, 2]]).startswith("Rates!A2: ")
+
+
+def test_a_column_of_texts_with_slashes_needs_no_quotes():
+    zones = ["Europe/Berlin", "Europe/Paris", "Asia/Tokyo", "UTC"]
+    assert cells("if Zone", *zones) == [f'"{each}"' for each in zones]
+
+
+@pytest.mark.parametrize("typed", ["Food & Drink", "5 kg", "alkaen 5"])
+def test_a_text_that_might_be_more_is_listed(typed):
+    (notice,) = read(workbook([["if Value", "then Fee"], [typed, 1]])).notices
+    assert notice.startswith(f'rates.xlsx: Rates!A2: "{typed}" is read as ')
+
+
+def test_an_unknown_word_with_a_number_is_refused_among_numbers():
+    message = faults(table, [["if Weight", "then Fee"], ["Alkaen 20", 3], ["Alkaen 5", 2], [0, 1]])
+    assert "A2: " in message and "A3: " in message
+    assert cells("if Model", "Series 5", "Mini", 208) == ['"Series 5"', '"Mini"', '"208"']
+
+
+@pytest.mark.parametrize("typed", ["Basic/Gold", "Basic and Gold", "Basic & Gold"])
+def test_joined_values_of_an_enum_are_a_list(typed):
+    assert cells("if Level", typed, reader=declared) == ["Basic, Gold"]
+
+
+def test_the_texts_that_a_schema_lists_need_no_quotes():
+    texts = ["Not started", "Other", "18-25", "Korea, South", "Gold/Silver"]
+    schema = read_schema(
+        {"type": "object", "properties": {"State": {"enum": [*texts, "", "-"]}, "Fee": {"type": "integer"}}}
+    )
+    rows = [["if State", "then Fee"], *([each, 1] for each in [*texts, "Not started, Other", None, "-"])]
+    found = read_bytes(workbook(rows), "rates.xlsx", schema)
+    expected = [*(f'"{each}"' for each in texts), '"Not started", "Other"', "", "-"]
+    assert [row[0] for row in found.rulesets[0].rules[0].table.rows] == expected
+
+
+def formatted(value, **style):
+    def change(sheet):
+        for name, each in style.items():
+            setattr(sheet["A2"], name, each)
+
+    return [["if Value", "then Fee"], [value, 1]], change
+
+
+@pytest.mark.parametrize(
+    ("shape", "text"),
+    [('">= "0', ">= 50"), ("0\\+", ">= 50"), ('"up to "0', "<= 50"), ('0" kg"', "50"), ("+0;-0", "50")],
+)
+def test_a_comparison_in_a_number_format_counts(shape, text):
+    assert table(*formatted(50, number_format=shape)).rows[0][0] == text
+
+
+@pytest.mark.parametrize(
+    ("style", "cause"),
+    [
+        ({"number_format": "d-mmm"}, "hides part of the date"),
+        ({"number_format": "mmm-yy"}, "hides part of the date"),
+        ({"font": Font(strike=True)}, "is struck through"),
+    ],
+)
+def test_a_cell_that_shows_something_else_than_it_holds_is_refused(style, cause):
+    assert faults(table, *formatted(date(2027, 1, 5), **style)).startswith(f"Rates!A2: The cell {cause}")
+
+
+@pytest.mark.parametrize(
+    ("ends", "texts"),
+    [
+        (["Jan 1, 2024", "Jun 30, 2024"], [">= 2024-01-01", "< 2024-07-01"]),
+        (["¥100", "¥200"], [">= 100", "<= 200"]),
+        ([10, "and over"], [">= 10", ""]),
+        (["over 10", "= Limit"], ["> 10", "<= Limit"]),
+    ],
+)
+def test_any_value_in_a_column_of_bounds_is_a_bound(ends, texts):
+    rows = [["if Min Value", "if Limit", "if Max Value", "then Fee"], [ends[0], 5, ends[1], 1], [ends[0], 6, None, 2]]
+    assert [*table(rows, as_typed).rows[0][:3:2]] == texts
+
+
+def test_a_midnight_in_rule_text_stays_one_in_an_export():
+    text = 'fact F\n    At: datetime\n    Y: int\ntable "T"\n    | if At | then Y |\n'
+    tests = ["2024-01-31", "<= 2024-01-31", "(2024-01-01..2024-01-31]", "[2024-01-31..2024-02-01)", "!= 2024-01-31"]
+    source = document(text + "".join(f"    | {each} | 1 |\n" for each in tests), "this F")
+    assert read(document_bytes(source, ".xlsx")).rulesets == source.rulesets
+
+
+def test_load_takes_a_dialect_and_has_the_notices(tmp_path):
+    (path := tmp_path / "rates.xlsx").write_bytes(workbook([["if Pay", "then Fee", "Notes"], ["0 - 11,600", 1, "ok"]]))
+    with pytest.raises(engine.AmbiguityError):
+        engine.load(path)
+    rules = engine.load(path, dialect=engine.Dialect(decimal="point"))
+    assert rules.run({"Pay": 600}).facts["Fee"] == 1
+    assert rules.notices == (f'{path}: Rates: Left out column C ("Notes").',)
 
 
 def test_otherwise_needs_the_first_row_to_win():
@@ -238,6 +353,12 @@ def test_an_export_of_format_1_keeps_its_meaning():
     assert exported.rulesets[0].rules == source.rulesets[0].rules
     assert any('"not RU, BY" is read as by the earlier release' in each for each in exported.notices)
     assert read(document_bytes(source, ".xlsx")).rulesets == source.rulesets
+
+
+def test_a_date_in_an_export_of_format_1_is_still_a_midnight():
+    rows = [["Table", "T"], ["if At", "then Y"], [date(2024, 1, 31), 1], ["<= 2024-03-31", 2]]
+    (rule,) = read(workbook(rows, Ruleset=[[FORMAT_1_MARK], ["format 1"], ['ruleset "R"']])).rulesets[0].rules
+    assert [row[0] for row in rule.table.rows] == ["2024-01-31", "<= 2024-03-31"]
 
 
 def test_times_and_keywords_are_values_in_rule_text():

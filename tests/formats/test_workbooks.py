@@ -124,7 +124,7 @@ def test_a_display_format_changes_nothing(shown):
         ("if Level", "gold, BASIC", "Gold, Basic"),
         ("if Rush", "Yes", "true"),
         ("if Due", datetime(2024, 1, 31, 14, 30), "2024-01-31T14:30:00"),
-        ("if Due", "[1 Jan 2024..31/01/2024]", "[2024-01-01..2024-01-31]"),
+        ("if Due", "[1 Jan 2024..31/01/2024]", "[2024-01-01..2024-02-01)"),
         ("if Wait", timedelta(hours=36), 'TimeSpan.Parse("1.12:00:00")'),
         ("then Note", 'Sorry, no 5" pipes', '"Sorry, no 5\\" pipes"'),
         ("then Note", "two\nlines", '"two\\nlines"'),
@@ -272,12 +272,12 @@ table "Rates: EU/US [2025]? and a long name too"
     inactive
     description "=SUM(A1)"
     hit unique
-    | if Level  | if Coupon | if Due        | then Shipping  | then Note    |
-    | Tier.Gold | ""        | 2024-01-31    | 4.90           | "=cmd"       |
+    | if Level  | if Coupon | if Due                   | then Shipping  | then Note    |
+    | Tier.Gold | ""        | [2024-01-31..2024-02-01) | 4.90           | "=cmd"       |
     # Members only.
-    | Basic     | null      | >= 2024-02-01 | Subtotal * 0.1 | Region       | # agreed
-    | -         |           | -             | 1.5m           | "#N/A"       |
-    |           |           |               |                |              |
+    | Basic     | null      | >= 2024-02-01            | Subtotal * 0.1 | Region       | # agreed
+    | -         |           | -                        | 1.5m           | "#N/A"       |
+    |           |           |                          |                |              |
 
 table "Rates: EU/US [2025]? and a long name three"
     hit all
@@ -431,7 +431,7 @@ def test_a_number_merged_across_the_table_is_no_caption():
         ("Subtotal", "65+", ">= 65"),
         ("Subtotal", ">= 10 and < 20", "[10..20)"),
         ("Subtotal", ">5% AND ≤ 10%", "(0.05..0.10]"),
-        ("Due", "2024-02-01 to 2024-02-10", "[2024-02-01..2024-02-10]"),
+        ("Due", "2024-02-01 to 2024-02-10", "[2024-02-01..2024-02-11)"),
         ("Due", ">= 1 Jan 2024 and < 1 Feb 2024", "[2024-01-01..2024-02-01)"),
         ("Region", '"65+"', '"65+"'),
     ],

@@ -28,13 +28,19 @@ def test_a_typed_test_is_that_test(fees):
 
 @pytest.mark.parametrize(
     ("column", "typed", "cause"),
-    [(1, "4,90", "two ways"), (1, "20-10", "lower end first"), (0, "Other", "in quotes"), (0, "> 5", "holds text")],
+    [
+        (1, "4,90", "two ways"),
+        (1, "20-10", "lower end first"),
+        (0, "Other", "in quotes"),
+        (0, "> 5", "holds text"),
+        (0, "EU and Asia", "two ways"),
+    ],
 )
 def test_a_refused_cell_is_kept_and_marked_though_it_would_parse(fees, column, typed, cause):
-    click(fees, 0, column)
+    click(fees, 2, column)
     fees.type(f"{typed}\n")
     fees.settle()
-    shown = fees.rows(GRID)[0][column]
+    shown = fees.rows(GRID)[2][column]
     assert shown.startswith(f"{typed} ")
     assert cause in shown
     assert fees.window.context.checks.fresh.errors

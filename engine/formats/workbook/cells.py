@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from datetime import date, timedelta
 from decimal import Decimal
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, Literal
 
 from engine.facts.cells import AmbiguousCell, Code, cell_reader, clean_text, column_dialect, loosely
@@ -18,16 +19,18 @@ from engine.facts.typed_dates import date_readings
 from engine.facts.typed_numbers import number_readings
 from engine.formats.workbook import phrases
 from engine.formats.workbook.typed_tests import (
+    Alternative,
     ValueTests,
     has_bounds,
     is_plain_number,
     is_quoted,
+    joined_values,
     rule_text_of,
     shown,
     text_test,
     two_readings,
 )
-from engine.language.cells import UNREAD, CellTest, read_result, read_test
+from engine.language.cells import UNREAD, CellTest, Comparison, read_result, read_test
 from engine.language.literals import quoted
 from engine.language.parsing import parse_condition
 from engine.language.printing import name_text
@@ -43,6 +46,7 @@ Side = Literal["if", "then"]
 VERBATIM = "="  # what follows it is rule text, whatever the column holds
 DASHES = frozenset("-‐‑‒–—―−")
 _TESTS = "Write a test such as 5, >= 100 or [0..50), or leave it blank for any value."
+_DATE_TESTS = "Write a test such as 2024-01-31, before 2024-02-01 or 2024-01-01 to 2024-01-31."
 _NULLS = ("null", "NULL")
 _NULL_TEST = re.compile(r"(?i)(?:(?:is )?(not )|is )null").fullmatch
 _IS_SIGN = re.compile(r"=[=<>]|=[-$€£]?[0-9]").match
@@ -53,6 +57,13 @@ _TIME_OF_DAY = re.compile(r"(?:[01]?[0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9])?").f
 _NUMBER = r"-?(?:0|[1-9][0-9]{0,17})(?:\.(?![0-9]{3}(?![0-9]))[0-9]{1,18})?"  # 1.125 has two readings
 # Large tables are mostly made of these, which are rule text already.
 _SIMPLEST = re.compile(rf"(?:[<>]=? ?)?{_NUMBER}|[\[(]{_NUMBER}\.\.{_NUMBER}[\])]").fullmatch
+_TEXTS = re.compile(r'"[ !#-[\]-~]*"(?:, "[ !#-[\]-~]*")*').fullmatch
+_NUMBERED = re.compile(r"([A-Za-z]+(?:[ -][A-Za-z]+)*[ -]?0?)[0-9]+").fullmatch
+# Zone 5 is a name, but in another language the word may be a comparison, or a unit.
+_WORDED_NUMBER = re.compile(r"(?:[^\W\d]+\.? ){1,3}[0-9][0-9.,]*|[0-9][0-9.,]*(?: [^\W\d]+){1,3}").fullmatch
+_DAY = re.compile(r"(?<!\")[0-9]{4}-[0-9]{2}-[0-9]{2}(?![T ]?[0-9])")
+_ONE_DAY = re.compile(rf"\[({_DAY.pattern})\.\.({_DAY.pattern})\)")
+_MIDNIGHT = "T00:00:00"
 _FRACTION = re.compile(r"[0-9]\.[0-9]+").search
 _THOUSANDS = re.compile(r"(?:[^,]|,[0-9]{3}(?![0-9]))*").fullmatch
 _SPELLED = (*types.NUMBERS, types.BOOL, types.DATETIME, types.TIMESPAN)
@@ -67,11 +78,12 @@ class Padded(Stored):
     """A number with the trailing zeros that its format shows. They count only in a column of text."""
 
 
-@dataclass(slots=True)
+@dataclass
 class ColumnCells:
     """The cells of one column. `names` are the members that a cell may name, with their types if they are known.
 
-    With `expects_points`, 1.125 is a fraction unless the dialect says otherwise.
+    With `expects_points`, 1.125 is a fraction unless the dialect says otherwise. `choices` are the texts that a schema
+    lists for the column's member, and `neighbours` the column's cells.
     """
 
     side: Side
@@ -81,14 +93,17 @@ class ColumnCells:
     heading: str = "x"
     hit: Hit = "first"
     expects_points: bool = False
+    choices: Collection[str] = ()
+    neighbours: Collection[str] = ()
 
     def __post_init__(self) -> None:
         self.type = value_type(self.type)
+        self._bare: dict[str, bool] = {}
 
-    def suited_to(self, cells: Iterable[str]) -> ColumnCells:
-        """The reader with the decimal mark and the order of dates that these cells show."""
+    def suited_to(self, cells: Collection[str]) -> ColumnCells:
+        """The reader with the decimal mark, the order of dates or the texts that these cells show."""
         if self.type not in (*types.NUMBERS, types.DATETIME):
-            return self
+            return replace(self, neighbours=[*self.neighbours, *cells])
         values = set()
         for cell in {each for each in cells if type(each) is str and not _is_verbatim(each)}:
             if not _SIMPLEST(cell):
@@ -109,11 +124,15 @@ class ColumnCells:
             return replace(self, dialect=_POINTS).rule_text(str(typed.number if isinstance(typed, Code) else typed))
         if _is_verbatim(typed := typed.strip()):
             return one_line(typed.removeprefix(VERBATIM))
+        if self.type is types.STRING and (text := self._plain_text(typed)):
+            return text
         is_simple = self.type in types.NUMBERS and _SIMPLEST(typed) and (self.side == "if" or is_plain_number(typed))
         if is_simple and (not _FRACTION(typed) or (self.type in types.FRACTIONS and self.dialect.decimal != "comma")):
             return typed
         if not (typed := clean_text(typed).strip()) or typed in DASHES:
             return typed and "-"
+        if phrases.is_ditto(typed) and not self._is_choice(typed):
+            raise ValueError(f"{shown(typed)} seems to stand for the cell above. Repeat its value, or merge the cells.")
         if self.side == "if" and self._is_any(typed):
             return "-"
         if self.side == "if" and (null := _NULL_TEST(typed)):
@@ -122,13 +141,15 @@ class ColumnCells:
             return typed.lower() if typed in ("TRUE", "FALSE") else one_line(typed)
         if self.side == "then":
             return self._value(typed.removeprefix("=").strip() if _IS_SIGN(typed) else typed, False)
-        test = text_test(typed) if self.type is types.STRING else self._value_test(typed)
+        test = self._text_test(typed) if self.type is types.STRING else self._value_test(typed)
         name = test.operands[0] if self.type is types.STRING and test.is_negated else ""
         if name in self.names and name != self.heading and self._may_hold_text(name):
             raise two_readings(typed, f"= not({name}) for the member", f'not("{name}") for that text')
         is_compared = {each.operand for alternative in test.alternatives for each in alternative if each.symbol != "=="}
         test = test.mapped(lambda each: self._value(each, each in is_compared))
         self._refuse_doubts(typed, test)
+        if self.type is types.DATETIME:
+            test = test._replace(alternatives=tuple(tuple(_whole_days(each)) for each in test.alternatives))
         text = rule_text_of(test)
         if test.is_negated and len(test.operands) == 1 and not is_compared and typed[:2] in ("<>", "!="):
             text = f"{typed[:2]} {test.operands[0]}"
@@ -139,44 +160,103 @@ class ColumnCells:
         """What reading a sound cell takes for granted, if it might have been meant otherwise."""
         if self.type is not types.STRING or self.side == "then" or type(typed) is not str or _is_verbatim(typed):
             return ""
+        if self._plain_text(typed := typed.strip()):
+            return ""
         if typed in self.names and typed != self.heading and self._may_hold_text(typed):
             return f"{shown(typed)} is read as text. For the member, write = {typed}."
-        values = [] if not typed or self._is_any(typed) or typed in DASHES else text_test(typed).operands
+        values = [] if not typed or self._is_any(typed) or typed in DASHES else self._text_test(typed).operands
         if values[1:] and not all(is_quoted(each) or re.fullmatch("[A-Z]{2,3}", each) for each in values):
             return f"{shown(typed)} is read as a list of {len(values)} values. If it is one text, put it in quotes."
+        if joined := next(filter(joined_values, values), None):
+            return f"{shown(joined)} is read as one text. For several values, write {', '.join(joined_values(joined))}."
+        if self.names.get(self.heading) is types.UNKNOWN and typed.islower() and _WORDED_NUMBER(typed):
+            return f"{shown(typed)} is read as text. For a number, write it alone or after a sign such as >=."
         return ""
 
     def typed_text(self, text: str) -> str:
         """The plainest spelling that `rule_text` turns back into this text."""
         if text.startswith(UNREAD):
             return verbatim(text)
-        for plain in dict.fromkeys([re.sub(QUOTED_TEXT, self._unquoted, text), text]):
+        if self.type is types.STRING and _TEXTS(text) and text.count('"') == 2:
+            return text[1:-1] if self._is_bare(text[1:-1]) else text
+        if self.type is types.DATETIME:
+            spellings = [_ONE_DAY.sub(_as_day, text), _DAY.sub(r"\g<0> 00:00", text)]
+        else:
+            spellings = [re.sub(QUOTED_TEXT, self._unquoted, text) if self.type is types.STRING else text, text]
+        for plain in dict.fromkeys(spellings):
             with suppress(ValueError):
                 if self.rule_text(plain) == text:
                     return plain
         return verbatim(text)
 
+    def _may_be_several(self, value: str) -> bool:
+        """Gold and Silver may be, if the column has Gold. So may Gold/Silver, unless it is a column of such texts."""
+        if not (parts := joined_values(value)) or value in self.choices:
+            return False
+        if not self._known_texts.isdisjoint(parts):
+            return True
+        is_slashed = "/" in value and len({bool(re.search("[0-9]", each)) for each in parts}) == 1
+        return is_slashed and not self._is_column_of_paths
+
+    @cached_property
+    def _is_column_of_paths(self) -> bool:
+        """Such as Europe/Berlin, or 32/34."""
+        paths = sum("/" in each for each in self._known_texts)
+        return paths > 2 and 2 * paths > len(self._known_texts)
+
     def _unquoted(self, found: re.Match[str]) -> str:
+        return word if self._is_bare(word := found[0][1:-1]) else found[0]
+
+    def _is_bare(self, word: str) -> bool:
         """Text keeps its quotes if it would look like a number, a list or anything else without them."""
-        word = found[0][1:-1]
-        with suppress(ValueError):
-            if self.type is types.STRING and word.strip() and not is_totals([word]) and _kind(word, {}) is types.STRING:
-                return word if self.rule_text(word) == found[0] else found[0]
-        return found[0]
+        word = word if word in self.names else _stand_in(word)
+        if word not in self._bare:
+            self._bare[word] = False
+            with suppress(ValueError):
+                is_text = word.strip() and not is_totals([word]) and _kind(word, {}) is types.STRING
+                self._bare[word] = bool(is_text) and self.rule_text(word) == f'"{word}"' and not self.assumption(word)
+        return self._bare[word]
+
+    def _plain_text(self, typed: str) -> str:
+        """The rule text of a text cell that needs no closer look, as most do not."""
+        if typed in self.choices:
+            return quoted(typed)
+        if _TEXTS(typed):
+            return typed if self.side == "if" or typed.count('"') == 2 else ""
+        return f'"{typed}"' if typed not in self.names and _stand_in(typed) != typed and self._is_bare(typed) else ""
+
+    @cached_property
+    def _known_texts(self) -> set[str]:
+        return {*self.choices, *(each.strip() for each in re.split('[,;\n"]', "\n".join({*self.neighbours})))}
+
+    def _text_test(self, typed: str) -> CellTest[str]:
+        if self.choices and {*(listed := re.split(r"\s*[,;\n]\s*", typed))} <= {*self.choices}:
+            return CellTest(tuple((Comparison("==", quoted(each)),) for each in listed))
+        test = text_test(typed)
+        if value := next(filter(self._may_be_several, test.operands), None):
+            several = ", ".join(joined_values(value))
+            raise two_readings(value, f"{several} for any of them", f"{shown(value)} in quotes for one text")
+        return test
 
     def _means_the_same(self, typed: str, text: str) -> bool:
         return isinstance(test := read_test(typed), CellTest) and test == read_test(text)
 
     def _is_any(self, typed: str) -> bool:
         word = typed[1:-1] if typed[0] + typed[-1] in ("()", "<>") else typed
-        if word in self.names or (isinstance(self.type, EnumType) and self._is_value(typed)):
+        if word in self.names or self._is_choice(typed):
             return False
+        is_code = typed == "ALL" and self.type is types.STRING and not self.choices  # it is also a currency
+        if is_code and any(re.fullmatch("(?!ALL)[A-Z]{3}", each) for each in self._known_texts):
+            raise two_readings(typed, '"ALL" in quotes for that code', "leave the cell blank for any value")
         if phrases.is_otherwise(word) or (self.type is not types.STRING and phrases.is_other(word)):
             if self.hit != "first":
                 advice = "Write the test that is meant, or choose hit first."
                 raise ValueError(f"{shown(typed)} needs a table in which only the first row that fits acts. {advice}")
             return True
         return bool(phrases.is_any(word))
+
+    def _is_choice(self, text: str) -> bool:
+        return isinstance(self.type, EnumType) and self._is_value(text)
 
     def _is_value(self, text: str) -> bool:
         if isinstance(self.type, EnumType):
@@ -186,10 +266,13 @@ class ColumnCells:
         return _literal_kind(text) is (types.DECIMAL if self.type in types.NUMBERS else self.type)
 
     def _value_test(self, typed: str) -> CellTest[str]:
+        if self.type in types.NUMBERS and re.match(r"[-−] +[0-9.,]+\Z", typed):
+            raise two_readings(typed, f"-{typed[1:].strip()} for that number", f"<={typed[1:]} for up to it")
         if self._is_value(typed) and "," not in typed:
             return CellTest.of(typed)
-        return ValueTests(self._is_value, lambda each: _is_known(each, self.names), self._is_list, self.heading).read(
-            typed
+        tests = ValueTests(self._is_value, lambda each: _is_known(each, self.names), self._is_list, self.heading)
+        return tests.read(
+            f"not {typed[4:]}" if re.match("(?i)non[- ]", typed) and self._is_choice(typed[4:]) else typed
         )
 
     def _is_list(self, text: str) -> bool:
@@ -217,7 +300,9 @@ class ColumnCells:
                     raise ValueError(f"Every value passes one of {shown(typed)}. For between, write [{low}..{high}].")
         for start, end in (each for each in test.alternatives if len(each) == 2):
             if _is_lower(end.operand, start.operand) and ".." not in typed:
-                raise ValueError(f"No value lies in {shown(typed)}. Write its lower end first.")
+                night = f" For hours across midnight, write >= {start.operand}, < {end.operand}."
+                advice = f"Write its lower end first.{night * (self.type is types.TIMESPAN)}"
+                raise ValueError(f"No value lies in {shown(typed)}. {advice}")
 
     def _value(self, text: str, is_compared: bool) -> str:
         if text in _NULLS:
@@ -238,6 +323,8 @@ class ColumnCells:
                 return text
             if self.side == "if" and self.type in types.NUMBERS and not number_readings(text):
                 raise ValueError(f"{shown(text)} is not a number. {_TESTS}") from None
+            if self.side == "if" and self.type is types.DATETIME and not date_readings(text) and not text.isdigit():
+                raise ValueError(f"{shown(text)} is not a date. {_DATE_TESTS}") from None
             raise
 
     def _is_formula(self, text: str) -> bool:
@@ -269,8 +356,10 @@ class ColumnCells:
             return text
         if type_ is types.TIMESPAN:
             return text if _TIME_OF_DAY(text) else f"TimeSpan.Parse({quoted(value)})"
+        if type_ is types.DATETIME:
+            return str(value if self.side == "if" and ":" in text else value.removesuffix(_MIDNIGHT))
         if isinstance(value, str):
-            return value.removesuffix("T00:00:00") if type_ is types.DATETIME else f"{type_}.Parse({quoted(value)})"
+            return f"{type_}.Parse({quoted(value)})"
         return str(value).lower() if type_ is types.BOOL else format(Decimal(value), "f")
 
 
@@ -286,22 +375,34 @@ def guessed_type(cells: Iterable[tuple[Side, str]], names: Mapping[str, Type]) -
     """What most values are. Words do not win a tie, so that a stray one is reported and numbers stay numbers."""
     votes: Counter[Type | None] = Counter()
     is_compared = False
+    alike: Counter[tuple[Side, str]] = Counter()
     for (side, cell), count in Counter(cells).items():
+        alike[side, "0" if _SIMPLEST(cell) else _stand_in(cell)] += count
+    worded = 0
+    for (side, cell), count in alike.items():
         if not cell or cell in DASHES or _is_verbatim(cell) or cell.startswith(UNREAD):
             continue
         if side == "if" and any(each(cell) for each in (phrases.is_any, phrases.is_otherwise, phrases.is_other)):
             continue
-        values = ["0"] if _SIMPLEST(cell) else _values_in(side, clean_text(cell).strip(), names)
+        if _TEXTS(cell):
+            votes[types.STRING] += count * cell.count('"') // 2
+            continue
+        values = [cell] if cell == "0" else _values_in(side, clean_text(cell).strip(), names)
         if any(map(_CODE, values)):
             return types.STRING  # a number would lose the zeros
         kinds = [_kind(each, names) for each in values]
         is_unread = side == "if" and '"' not in cell and set(kinds) <= {types.STRING, None}
         if is_unread and (has_bounds(cell) or re.fullmatch(r"[\[(]\w.*\.\.\w.*[\])]", cell)):
             is_compared, kinds = True, [types.DECIMAL] * bool(re.search("[0-9]", cell))
+        elif is_unread and _WORDED_NUMBER(cell):
+            worded, kinds = worded + count, []  # among numbers alone it is refused, however few they are
         for kind in kinds:
             votes[kind] += count
     votes.pop(None, 0)
-    otherwise = types.DECIMAL if is_compared else None  # > Limit is the same text for any type that has an order
+    if types.STRING in votes:
+        votes[types.STRING] += worded
+    # > Limit is the same text for any type that has an order.
+    otherwise = types.DECIMAL if is_compared else types.STRING if worded else None
     return max(votes, key=lambda kind: (votes[kind], kind is not types.STRING), default=otherwise)
 
 
@@ -326,6 +427,33 @@ def one_line(text: str) -> str:
 
 
 _reader = lru_cache(maxsize=64)(cell_reader)
+
+
+def _stand_in(text: str) -> str:
+    """SKU-17 is read as SKU-1 is, which spares a closer look at each of thousands."""
+    return f"{found[1]}1" if (found := _NUMBERED(text)) else text
+
+
+def _day_after(day: str) -> str | None:
+    is_day = _DAY.fullmatch(day) and day != date.max.isoformat()
+    return (date.fromisoformat(day) + timedelta(1)).isoformat() if is_day else None
+
+
+def _whole_days(alternative: Alternative) -> Iterator[Comparison[str]]:
+    """To people, a date without a time is all of that day. In rule text it is the midnight that starts it."""
+    for symbol, value in alternative:
+        if not (after := _day_after(value)) or symbol in ("<", ">="):
+            yield Comparison(symbol, value.removesuffix(_MIDNIGHT))
+        elif symbol == "==":
+            yield from (Comparison(">=", value), Comparison("<", after))
+        else:
+            yield Comparison(">=" if symbol == ">" else "<", after)
+
+
+def _as_day(found: re.Match[str]) -> str:
+    with suppress(ValueError):
+        return found[1] if _day_after(found[1]) == found[2] else found[0]
+    return found[0]
 
 
 def _values_in(side: Side, cell: str, names: Mapping[str, Type]) -> list[str]:

@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from engine.facts.workbooks import OpenSheet
-from engine.formats.workbook.cells import VERBATIM, ColumnCells, verbatim
+from engine.formats.workbook.cells import VERBATIM, ColumnCells, Stored, verbatim
 from engine.formats.workbook.sheets import Sheet
 from engine.formats.workbook.typed_tests import shown
 from engine.language.cells import CellTest, read_test
@@ -24,6 +24,7 @@ _NOW_DOUBTED = re.compile(
     r"[0-9],-?[0-9]|\.[0-9]{3}(?![0-9])|(?:!=|<>|<|>).*,|,.*(?:!=|<>)"
     r"|[0-9]%|[^\W\d].*[-)]|-.*[^\W\d]"
 ).search
+_DAY = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}").search  # in a test it was a midnight, and not all of the day
 
 
 def as_exported(sheet: Sheet, opened: OpenSheet) -> None:
@@ -33,6 +34,9 @@ def as_exported(sheet: Sheet, opened: OpenSheet) -> None:
         reader = ColumnCells(column.side, STRING)
         is_doubted = any(type(each) is str and _NOW_DOUBTED(each) for each in column.cells)
         for row, (number, cell) in enumerate(zip(sheet.lines[1:], column.cells, strict=True)):
+            is_dated = column.side == "if" and _DAY(cell)
+            if is_dated and isinstance(cell, Stored):
+                column.cells[row] = verbatim(cell)
             if type(cell) is not str or not cell or cell in _DASHES or cell.startswith(VERBATIM):
                 continue
             raw = next(iter(texts.get(number, ())[column.at :]), "")
@@ -42,7 +46,7 @@ def as_exported(sheet: Sheet, opened: OpenSheet) -> None:
                 if _reading(reader, cell) != text:
                     cause = "is read as by the earlier release that exported it"
                     sheet.assumptions[number, column.at] = f"{shown(cell)} {cause}: {text}."
-            elif is_doubted and _is_rule_text(cell):
+            elif (is_doubted or is_dated) and _is_rule_text(cell):
                 column.cells[row] = verbatim(cell)
 
 

@@ -6,13 +6,13 @@ import re
 from collections.abc import Mapping, Sequence
 
 from engine.facts.cells import loosely
-from engine.formats.workbook.cells import Side, guessed_type, one_line
+from engine.formats.workbook.cells import DASHES, Side, guessed_type, one_line
 from engine.language.checking import Checked
 from engine.language.literals import word_text
 from engine.language.parsing import parse_condition
 from engine.language.printing import name_text
 from engine.model.syntax import Unparsed
-from engine.model.types import BOOL, STRING, FactType, Type, without_null
+from engine.model.types import BOOL, STRING, FactMember, FactType, Type, without_null
 
 _HEADING = re.compile(r"(if|then)(?:[\s:]+(.*))?", re.IGNORECASE | re.DOTALL).fullmatch
 _LABEL = re.compile(r"[^\W\d]\w*(?:(?: ?[-/&] ?| )[^\W\d]\w*)*(?P<unit> \([^\W\d][\w /]*\))?").fullmatch
@@ -31,8 +31,10 @@ class Headings:
         rules = checked.ruleset.rules
         self._used = {column.text for each in rules if each.table for column in each.table.columns}
         self._spellings = {loosely(each): each for each in sorted(self._used)}
-        self._start: Mapping[str, Type] = (
-            checked.fact_types if checked.scope.has_working_memory else _members(checked.root)
+        self._start: Mapping[str, FactMember] = (
+            {name: FactMember(name, each) for name, each in checked.fact_types.items()}
+            if checked.scope.has_working_memory
+            else _members(checked.root)
         )
 
     def rule_text(self, typed: str, side: Side = "if", cells: Sequence[str] | None = None) -> str:
@@ -65,16 +67,24 @@ class Headings:
 
     def member(self, typed: str) -> tuple[str, Type] | None:
         """The rule text and the type of the member that a heading names."""
+        found = self._found(typed)
+        return found and (found[0], found[1].type)
+
+    def choices(self, typed: str) -> frozenset[str]:
+        """The texts that a schema lists for the member that a heading names. A blank cell is never one of them."""
+        return frozenset(found[1].choices if (found := self._found(typed)) else ()) - {"", "null", *DASHES}
+
+    def _found(self, typed: str) -> tuple[str, FactMember] | None:
         members, path = self._start, list[str]()
         for word in typed.replace("`", "").split("."):
             alike = [word] if word in members else [each for each in members if loosely(each) == loosely(word)]
             if len(alike) != 1:
                 return None
             path.append((word_text if path else name_text)(alike[0]))
-            members = _members(type_ := members[alike[0]])
-        return ".".join(path), type_
+            members = _members((member := members[alike[0]]).type)
+        return ".".join(path), member
 
 
-def _members(type_: Type) -> dict[str, Type]:
+def _members(type_: Type) -> Mapping[str, FactMember]:
     fact = without_null(type_)
-    return {name: each.type for name, each in fact.members.items()} if isinstance(fact, FactType) else {}
+    return fact.members if isinstance(fact, FactType) else {}

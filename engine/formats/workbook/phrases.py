@@ -72,8 +72,8 @@ UNEQUAL = _any_of("!=, <>, ≠, =/=, ><")
 EXCEPT = _any_of(
     "not one of, none of, neither, not equal to, except, except for, other than, anything but, anything except, "
     "anything other than, any but, any except, all but, all except, everything but, everything except, excluding, "
-    "excl., excl, !, ¬, ∉, außer, ausser, alle außer, ungleich, sauf, tous sauf, tout sauf, excepto, todos menos, "
-    "tranne, exceto, behalve"
+    "excl., excl, apart from, !, ¬, ∉, außer, ausser, alle außer, ungleich, sauf, tous sauf, tout sauf, "
+    "excepto, todos menos, tranne, exceto, behalve"
 )
 NOT = _any_of("not, not in, is not, is not in, isn't, nicht, nicht in, niet, pas, não")  # a label may start so too
 
@@ -86,14 +86,19 @@ is_any = re.compile(
 is_otherwise = re.compile(
     _any_of(
         "otherwise, else, all other, all others, any other, anything else, everything else, all else, the rest, "
-        "sonst, ansonsten, alle anderen, sinon, altrimenti"
+        "everywhere else, sonst, ansonsten, alle anderen, sinon, altrimenti"
     )
 ).fullmatch
 # Each is a value in some tables, and stands for the remaining values in others.
 is_other = re.compile(
-    _any_of("other, others, default, rest, both, either, sonstige, andere, autre, autres, otro, otros, altri, overig")
+    _any_of(
+        "other, others, default, rest, both, either, remaining, elsewhere, worldwide, sonstige, andere, autre, autres, "
+        "otro, otros, altri, overig"
+    )
 ).fullmatch
 is_absent = re.compile(_any_of("n/a, n.a., not applicable, ?, %, blank, empty, blanks, is blank, is empty")).fullmatch
+is_ditto = re.compile(_any_of('", ”, 〃, -"-, ditto, same as above, as above, see above, dito, idem')).fullmatch
+is_endless = re.compile(_any_of(f"{_AFTER['>=']}, max, max., ∞, no limit, no max, unlimited, open")).fullmatch
 
 
 def is_label(text: str) -> bool:

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from datetime import date, datetime
+from functools import lru_cache
 from itertools import groupby
 from pathlib import PurePath
 from typing import Any
 
-from engine.facts.cells import AmbiguousCell, Cell, cell_text
+from engine.facts.cells import AmbiguousCell, Cell, Unreadable, cell_text
 from engine.facts.dialect import UNSTATED, AmbiguityError, Dialect
 from engine.facts.workbooks import OpenSheet, open_sheets, padded_text, sheet_named, stored_value
 from engine.formats.ruleset.reading import read_ruleset_file
 from engine.formats.source import Source
+from engine.formats.workbook import phrases
 from engine.formats.workbook.cells import VERBATIM, ColumnCells, Padded, Stored
 from engine.formats.workbook.format_1 import as_exported
 from engine.formats.workbook.headings import Headings
@@ -34,6 +38,7 @@ from engine.model.types import Schema
 from engine.model.words import listing, ruleset_label
 
 _PRIORITY_GAP = 10
+_STRUCK = Unreadable("The cell is struck through, but would count. Delete its row, or take the line off.")
 _NO_TABLE = 'No sheet holds a decision table. One has a row of headings such as "if Region" and "then Shipping".'
 
 
@@ -153,13 +158,39 @@ def _text_document(sheet: OpenSheet, file: str) -> Document:
 
 
 def _value(cell: Any) -> Cell:
-    value = stored_value(cell)
-    if isinstance(value, str) and value.startswith(f"{VERBATIM} "):
-        return str(cell.value).strip()  # rule text, to the letter
+    """A format can make a cell say something else than its value, and its author means what it says."""
+    if (value := stored_value(cell)) == "":
+        return value
+    if cell.has_style and cell.font.strike:
+        return _STRUCK
+    if isinstance(value, str):
+        return str(cell.value).strip() if value.startswith(f"{VERBATIM} ") else value  # rule text, to the letter
+    if isinstance(value, date) and _shows_part_of_date(cell.number_format):
+        advice = "Format it with day, month and year, or type a range with a ' before it."
+        return Unreadable(f"The cell hides part of the date {cell_text(value)}, which Excel may have made up. {advice}")
+    if type(value) in (int, float, datetime) and (words := _comparison_in(cell.number_format)):
+        return Stored(f"{words[0]} {cell_text(value)} {words[1]}".strip())
     if type(value) in (int, float) and (scale := SCALE_FORMAT(cell.number_format)):
         whole, _, fraction = cell_text(value).partition(".")
         return Stored(f"{whole}.{fraction.ljust(len(scale[1]) - 2, '0')}")
     return Padded(shown) if (shown := padded_text(cell)) else value
+
+
+@lru_cache(maxsize=256)
+def _shows_part_of_date(number_format: str) -> bool:
+    """Excel turns 1-5 into a day of this year, and Jan 2024 into its first, and then shows only those parts."""
+    letters = set(re.sub(r'"[^"]*"|\\.|\[[^]]*\]', "", number_format).lower())
+    return "m" in letters and len(letters & {"d", "y"}) == 1
+
+
+@lru_cache(maxsize=256)
+def _comparison_in(number_format: str) -> tuple[str, str] | None:
+    """What a format such as ">= "0 shows before and after the value, if that makes it a comparison."""
+    literals = r'((?:"[^"]*"|\\.|[<>=+ ])*)'
+    found = re.fullmatch(f"{literals}.+?{literals}", number_format.partition(";")[0])
+    before, after = (re.sub(r'["\\]', "", each).strip() for each in (found.groups() if found else ("", "")))
+    is_compared = re.match(f"(?!=$){phrases.SIGN}|{phrases.BEFORE}", before) or re.search(f"{phrases.AFTER}$", after)
+    return (before, after) if is_compared else None
 
 
 def _name(sheet: Sheet) -> str:
@@ -188,6 +219,7 @@ def _with_sheets(ruleset: RuleSet, sheets: Sequence[Sheet], schema: Schema | Non
     typed = replace(ruleset, rules=tuple(rules))
     tables = sheet_tables(typed)
     for index, readers in ColumnTypes(typed, schema).readers({at: tables[at] for at in placed}, dialect).items():
+        readers = [replace(each, choices=headings.choices(each.heading)) for each in readers]
         cells = (_rule_texts(placed[index], *each) for each in zip(placed[index].columns, readers, strict=True))
         rules[index] = replace(rules[index], table=replace(tables[index], rows=tuple(zip(*cells, strict=True))))
     return replace(ruleset, rules=tuple(rules))

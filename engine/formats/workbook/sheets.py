@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise, takewhile
+from itertools import combinations, takewhile
 from typing import Any, get_args
 
 from openpyxl.utils import get_column_letter
@@ -13,7 +13,8 @@ from openpyxl.utils import get_column_letter
 from engine.facts.cells import AmbiguousCell, Cell, cell_reader, cell_text, loosely
 from engine.facts.totals import is_totals
 from engine.formats.ruleset.declarations import Unreadable, read_text
-from engine.formats.workbook.cells import DASHES, Side, Stored, guessed_type, one_line
+from engine.formats.workbook import phrases
+from engine.formats.workbook.cells import DASHES, VERBATIM, Side, Stored, guessed_type, one_line
 from engine.formats.workbook.headings import Headings, split_heading
 from engine.formats.workbook.typed_tests import is_quoted, shown
 from engine.model import types
@@ -42,7 +43,8 @@ _SENTENCE = re.compile(r"[*\s]*[^\W\d][^\s,]*:? \w").match
 _HIT_WORDS = {word: hit for hit in get_args(Hit) for word in (hit, f"{hit}match")} | {"allmatches": "all"}
 _HIT_LABELS = ("policy", "match", "matching", "hits", "mode")  # before any other word, they start a title
 _LOWER, _UPPER = "from|min|minimum|von|ab", "to|up to|max|maximum|bis"
-_BOUND = re.compile(rf"(?i)({_LOWER}|{_UPPER})\.?[ _]+(.+)|(.+?)[ _]+\(?({_LOWER}|{_UPPER})\.?\)?").fullmatch
+_BOUND = re.compile(rf"(?i)({_LOWER}|{_UPPER})\.?[ _]+(.+)|(.+?)[ _]+\(?({_LOWER}|{_UPPER})\.?\)?( \(.+\))?").fullmatch
+_HAS_OWN_BOUND = re.compile(rf"{phrases.SIGN}|{phrases.BEFORE}\s|.*{phrases.AFTER}\Z|(?i:null)\Z").match
 _BARE_VALUE = re.compile(r"[-−$€£]?[0-9][0-9.,]*%?|[0-9]{4}-[0-9]{2}-[0-9]{2}").fullmatch
 
 
@@ -105,8 +107,11 @@ class Sheet:
 
     def _read_bounds(self, headings: Headings) -> None:
         tests = [] if self.is_own else [each for each in self.columns if each.side == "if"]
-        for pair in pairwise(tests):
+        paired: set[int] = set()
+        for pair in combinations(tests, 2):
             first, second = pair
+            if paired & {first.at, second.at}:
+                continue
             if loosely(first.heading) == loosely(second.heading):
                 rows = zip(first.cells, second.cells, strict=True)
                 if any(a != b and all(_BARE_VALUE(each) or each.isalpha() for each in (a, b)) for a, b in rows):
@@ -117,14 +122,17 @@ class Sheet:
                 continue
             found = [_BOUND(each.heading) for each in pair if not headings.member(each.heading)]
             ends = [
-                (each[2] or each[3], bool(re.fullmatch(_LOWER, each[1] or each[4], re.I))) for each in found if each
+                (each[2] or each[3] + (each[5] or ""), bool(re.fullmatch(_LOWER, each[1] or each[4], re.I)))
+                for each in found
+                if each
             ]
             if len(ends) < 2 or loosely(ends[0][0]) != loosely(ends[1][0]) or ends[0][1] == ends[1][1]:
                 continue
-            if guessed_type((("then", each) for each in first.cells), {}) in (types.STRING, types.BOOL):
+            if guessed_type((("if", each) for each in first.cells), {}) in (types.STRING, types.BOOL):
                 continue  # as in Ship from and Ship to
             cause = f"{shown(first.heading)} and {shown(second.heading)} are read as a range of {ends[0][0]}"
             self.assumptions[self.lines[0], first.at] = f"{cause}, with both its ends."
+            paired |= {first.at, second.at}
             for column, (_, is_lower) in zip(pair, ends, strict=True):
                 column.heading, sign = ends[0][0], ">=" if is_lower else "<="
                 column.cells = [_bounded(sign, each) for each in column.cells]
@@ -312,9 +320,13 @@ def _address(number: int, at: int) -> str:
 
 
 def _bounded(sign: str, cell: str) -> str:
-    if not re.match(r"[-−+$€£]?[0-9]", cell) or cell.endswith("+"):
+    """A cell that is only a value becomes a comparison with it."""
+    if not cell or cell in DASHES or phrases.is_any(cell) or (sign == "<=" and phrases.is_endless(cell)):
+        return ""
+    value = cell.removeprefix(f"{VERBATIM} ")
+    if _HAS_OWN_BOUND(value) or phrases.is_absent(value) or phrases.is_ditto(value):
         return cell
-    return Stored(f"{sign} {cell}") if isinstance(cell, Stored) else f"{sign} {cell}"
+    return Stored(f"{sign} {value}") if isinstance(cell, Stored) else f"{sign} {value}"
 
 
 def _setting(name: str, cell: Cell) -> object:

@@ -26,7 +26,7 @@ _LONGEST_RANGE = 200  # each gap in it is tried
 _PLAIN = r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?"
 _QUOTED = rf"(?<!\w)(?:{QUOTED_TEXT}|{QUOTED_NAME}|[“„][^“”]*[”“]|['‘][^'’]*['’](?!\w))"
 _BRACKETS = r"(?P<close>[])}]|\[(?=\s*(?:[,;]|\Z)))|(?P<open>[\[({])"
-_GAP = rf"(?:[;\n，、]|\|\|?|(?<=\s)(?:{OR}|(?i:nor))\s|(?<=\s){AND}\s+(?={UNEQUAL}|{NOT})|COMMA)"
+_GAP = rf"(?:[;\n，、]|\|\|?|(?<=\s)(?:{OR}|(?i:nor))\s|(?<=\s){AND}\s+(?!{BEFORE})(?={UNEQUAL}|{NOT})|COMMA)"
 _MAY_HAVE_GAP = re.compile(r"[,;\n，、|]|\s(?:[^\W\d]|&)").search
 _TEXT_GAPS = re.compile(rf"{_QUOTED}|{_BRACKETS}|(?P<gap>{_GAP.replace('COMMA', ',')})")
 _VALUE_GAPS = re.compile(
@@ -44,6 +44,7 @@ _BRACKETED = re.compile(r"([\[(\]])\s*(.+?)\s*([\])\[])").fullmatch
 _BOUNDED = re.compile(rf"(?:(?P<between>{BETWEEN})|{phrases.FROM}(?= ))?\s*(?P<ends>.+?)(?i:,? \(?inclusive\)?)?")
 _JOINTS = re.compile(rf"(?=(?P<all>\s*(?:(?P<to>{TO})|(?P<dash>{DASH})|(?P<and>{AND})|\s)\s*))")
 _RUN_TOGETHER = re.compile(rf"{_PLAIN}(?:-{_PLAIN})?(?:,{_PLAIN}(?:-{_PLAIN})?)+").fullmatch
+_JOINED = re.compile(r"(?<=\w)(?:\s*[/\\]\s*|\s+(?:and|und|et|&|\+)\s+)(?=\w)")  # as in Gold/Silver
 _NAME = re.compile(r"[^\W\d][\w.]*").fullmatch
 _TURNED: dict[str, BinaryOperator] = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "=="}
 
@@ -52,9 +53,10 @@ _AMOUNT = r"[-−+]?[$€£¥₹]?\s?[0-9](?:[0-9.,:' ]*[0-9])?"
 _UNIT = r"\s?(?:[%$€£°]|[^\W\d]{1,8}\b)?"
 _TWO_AMOUNTS = re.compile(rf"\D*?({_AMOUNT}){_UNIT}\s*(?:{DASH}|{TO}|{AND}|(?:do|till|til|tot|до) )\s*({_AMOUNT})\D*")
 _TWO_CODES = re.compile(rf"([A-Z]+)([0-9]*) ?(?:{DASH}|{TO}) ?([A-Z]+)([0-9]*)").fullmatch
+_BOUND_WORDS = "until|till|within|tot|od|do|powyżej|poniżej|över|fra|från|upp till|op til|yli|alle|nad|pod|от|до|від"
 _BOUND_IN_TEXT = re.compile(
-    rf"(?!<[^<>]+>\Z|<>|==?\s*[^\W\d]){SIGN}|(?:{BEFORE}|{BETWEEN}|(?i:until|till|within|tot|od|do|powyżej|poniżej|över|fra|от|до))"
-    rf"\s*{_AMOUNT}|.*[0-9]{_UNIT}\s*{AFTER}{_UNIT}\Z|.*[0-9]\s*[<>≤≥]|.*[<>≤≥=]\s*{_AMOUNT}"
+    rf"(?!<[^<>]+>\Z|<>|==?\s*[^\W\d]){SIGN}|(?![A-Z]{{2,3}}-)(?:{BEFORE}|{BETWEEN}|(?i:{_BOUND_WORDS})\b)"
+    rf"\s*{_AMOUNT}|.*[0-9].?(?:以上|以下|未満|이상|이하|미만)|.*[0-9]{_UNIT}\s*{AFTER}{_UNIT}\Z|.*[0-9]\s*[<>≤≥]|.*[<>≤≥=]\s*{_AMOUNT}"
     rf"|(?=[a-z]){BEFORE} [A-Z]\w+\Z|[\[(\]]{_AMOUNT}{_UNIT}\s*[,;]\s*{_AMOUNT}{_UNIT}[\])\[]"
 ).match
 _DAY_OR_MONTH = (
@@ -62,15 +64,17 @@ _DAY_OR_MONTH = (
     r"|may|june?|july?|aug(?:ust)?|(?:sept?|nov|dec)(?:ember)?|oct(?:ober)?)"
 )
 _TEST_IN_TEXT = re.compile(
-    rf"(?i:(?:any|all|every|rest of|only|(?:less|more|greater|fewer) than) |.+ only\Z"
+    rf"(?i:(?:any|all|every|other|rest of|only|outside|unless|(?:less|more|greater|fewer) than) |.+ only\Z"
     rf"|{_DAY_OR_MONTH} ?(?:{DASH}|{TO}) ?"
-    rf"{_DAY_OR_MONTH}\Z)|(?i:no|non|without)[- ]{_CODE}\Z|.+\((?:{EXCEPT}|{NOT}) |.*(?:∞|[0-9] ?±)|[~≈] ?[0-9]|"
+    rf"{_DAY_OR_MONTH}\Z)|(?i:no|non|without|ex)[- ]{_CODE}\Z|.+\((?:{EXCEPT}|{NOT}) |.*(?:∞|[0-9] ?±)|[~≈] ?[0-9]|"
     r"[\[(]?(?:[0-9.,]+(?:\.\.|-)|\.\.[0-9.,]+)[\])]?\Z|"
     rf"(?i:(?:does not |doesn't )?(?:starts? with|begins? with|ends? with|contains?)|like|matches)\s"
     rf"|\*.|.+\*\Z|%\w|.*[^\W\d]%\Z|.*\w\.\.\w|(?:.*[\s(])?[\"“].*[\"”]"
-    rf"|.+\s(?:{UNEQUAL}|==?\s|{EXCEPT}\s|(?i:but not) )"
+    rf"|.+\s(?:{UNEQUAL}|==?\s|{EXCEPT}\s|(?i:but not) |(?i:without|w/o) {_CODE}\Z)|etc\.?\Z"
     rf"|{_CODE}(?:\s*(?:/|\+|\s{AND}\s)\s*{_CODE})+\Z|{DASH}\Z|is "
 ).match
+
+_NAME_ENDING = re.compile(r".+ of(?: the)?|The|(?:Inc|Ltd|Jr|U\.S)\.?|LLC").fullmatch  # after a comma
 
 is_plain_number = re.compile(_PLAIN).fullmatch
 is_quoted = re.compile(_QUOTED).fullmatch
@@ -82,6 +86,11 @@ def shown(text: str) -> str:
 
 def two_readings(text: str, first: str, second: str) -> ValueError:
     return ValueError(f"{shown(text)} can be read in two ways. Write {first}, or {second}.")
+
+
+def joined_values(text: str) -> list[str]:
+    """The parts of Gold/Silver, or of Trinidad and Tobago. Other text has none."""
+    return parts if (parts := _JOINED.split(text))[1:] and not (is_quoted(text) or phrases.is_absent(text)) else []
 
 
 def rule_text_of(test: CellTest[str]) -> str:
@@ -134,8 +143,13 @@ class ValueTests:
     def _alternatives(self, text: str) -> Iterator[Alternative]:
         if _RUN_TOGETHER(text) and self.is_value("0") and self._is_run_together(text):
             yield from map(self._alternative, text.split(","))
+        elif (parts := joined_values(text)) and all(map(self._is_word, parts)) and not self.is_value(text):
+            yield from map(self._alternative, parts)
         else:
             yield self._alternative(text)
+
+    def _is_word(self, text: str) -> bool:
+        return text[0].isalpha() and bool(self.is_value(text))
 
     def _is_run_together(self, text: str) -> bool:
         ranges = [each[0:2] for each in re.findall(rf"({_PLAIN})-({_PLAIN})", text)]
@@ -234,11 +248,13 @@ def _lower_first(first: Comparison[str], second: Comparison[str]) -> Alternative
 def text_test(text: str) -> CellTest[str]:
     """The test of a column of text, where only what is in quotes can be compared."""
     pieces, is_negated = _listed(text, _TEXT_GAPS, _is_one_text)
-    if re.search(rf"\s(?!\+|(?i:plus)){AFTER}\s*(?:,|\Z)", text):
+    if re.search(rf"\s(?!\+|(?i:plus))(?:{AFTER}|or better|or worse)\s*(?:,|\Z)", text):
         raise two_readings(text, "each of the values, with commas", f"{shown(text)} in quotes for that text")
     negation = _NEGATION(text)
     if negation and negation["word"] and is_negated and not _is_sure(negation["word"], negation["rest"], pieces[0]):
         raise two_readings(text, f"{shown(text)} in quotes for that text", f"not({negation['rest']}) for all but that")
+    if ending := next(filter(_NAME_ENDING, pieces[1:]), None):
+        raise ValueError(f"{shown(text)} looks like a list, but {shown(ending)} ends a name. Put that name in quotes.")
     if (
         len(pieces) == 2
         and re.search(rf"\s{OR}\s", text)
@@ -276,11 +292,16 @@ def _text_alternative(text: str) -> Alternative:
     if not is_quoted(text) and not re.match(rf"{QUOTED_TEXT}\s*\+", text):
         as_text = f"If it is text, put it in quotes: {shown(text)}."
         if has_bounds(text):
+            if (codes := re.fullmatch(rf"([0-9]{{4,}}) ?{DASH} ?([0-9]+)", text)) and len(codes[1]) == len(codes[2]):
+                as_text = f'For the codes between these, write ["{codes[1]}".."{codes[2]}"]. {as_text}'
             raise ValueError(f"{shown(text)} looks like a comparison or a range, but this column holds text. {as_text}")
         if _TEST_IN_TEXT(text[:_LONGEST_RANGE]) or phrases.is_any(text) or _is_range_of_codes(text):
             raise ValueError(f"{shown(text)} looks like a test. List its values with commas, or use not(…). {as_text}")
-        if any(each(text.strip("()<>[]")) for each in (phrases.is_otherwise, phrases.is_other, phrases.is_absent)):
-            raise two_readings(text, f"{shown(text)} in quotes for that text", 'nothing for any value, null or ""')
+        if phrases.is_otherwise(word := text.strip("()<>[]")) or phrases.is_other(word):
+            raise two_readings(text, f"{shown(text)} in quotes for that text", "leave the cell blank for any value")
+        if phrases.is_absent(word):
+            blanks = "null for a missing value, or leave the cell blank for any value"
+            raise two_readings(text, f"{shown(text)} in quotes for that text", blanks)
     return (Comparison("==", text),)
 
 
@@ -290,7 +311,7 @@ def has_bounds(text: str) -> bool:
         return False
     if _BOUND_IN_TEXT(text):
         return True
-    if not (found := _TWO_AMOUNTS.fullmatch(text)) or re.match(r"[^\W\d]+[-0-9]|0[0-9]+-", text):
+    if not (found := _TWO_AMOUNTS.fullmatch(text)) or re.match(r"[^\W\d]+[-0-9]|0[0-9]+-|[0-9]+[A-Z]-[0-9]+\Z", text):
         return bool(re.fullmatch(r"(0[0-9]+)-([0-9]+)", text)) and len({*map(len, text.split("-"))}) == 1
     low, high = (int(re.sub(r"\D", "", each)) for each in found.groups())
     return low < high or not re.fullmatch(r"[^.,:%]*[0-9]-[0-9][^.,:%]*", text)
