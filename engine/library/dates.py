@@ -71,11 +71,11 @@ def date_at(ticks: int, fold: int = 0) -> datetime:
         raise RunError("ArgumentOutOfRange", "The date would fall outside the years 1 to 9999.")
     microseconds, extra = divmod(ticks, 10)
     date = datetime.min + _MICROSECOND * microseconds
-    if fold:
-        date = date.replace(fold=fold)
     if extra:
-        date = _PreciseDate.combine(date, date.time())
+        date = _PreciseDate(*date.timetuple()[:6], date.microsecond, fold=fold)
         date.extra_ticks = extra
+    elif fold:
+        date = date.replace(fold=fold)
     return date
 
 
