@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Literal, TypeVar
+from typing import Literal
 
 from PySide6.QtWidgets import QApplication, QWidget
 
@@ -17,16 +16,9 @@ from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets.checking import checked_now
 from composer.widgets.dialects import read_asking
-from composer.widgets.prompts import tell
+from composer.widgets.prompts import tell, wait_for
 from engine.model.documents import Rule
 from engine.model.tables import Column, DecisionTable
-
-T = TypeVar("T")
-
-
-def _at_once(_: QWidget, doing: str, work: Callable[[], T]) -> T:
-    """The grid's state belongs to the UI thread."""
-    return work()
 
 
 class TableCommands:
@@ -78,7 +70,10 @@ class TableCommands:
         table = edits.with_columns(table, range(end, end), [Column("then", "")] * (columns.start + width - end))
         area = Area(range(rows.start, rows.start + max(len(block), 1)), range(columns.start, columns.start + width))
         read = partial(self._grid.read_into, table, rows.start, columns.start, block)
-        pasted, remarks = read() if is_own else read_asking(self._window, "Pasting", read, wait=_at_once)[0]
+        if is_own:
+            pasted, remarks = wait_for(self._window, "Pasting", read)
+        else:
+            (pasted, remarks), _ = read_asking(self._window, "Pasting", read)
         self._grid.edit("paste", pasted, area)
         if notices or remarks:
             more = [f"Check {len(remarks) - 1:,} more like it."] if remarks[1:] else []
