@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import redirect_stdout
 from dataclasses import replace
 
-from composer.cli.endings import Status, tell
+from composer.cli.endings import Status, tell, warn
 from composer.cli.progress import progress_bar
-from composer.cli.runner import rules_dialect, warn
+from composer.cli.runner import rules_dialect
 from composer.cli.sources import RulesSource, checked_rulesets, rules_source
 from engine.analysis.callees import callees_of, names_run_by
 from engine.analysis.comparison import Change, compare, summary

@@ -39,6 +39,10 @@ def tell(message: object) -> None:
     print(message, file=sys.stderr)
 
 
+def warn(warning: str) -> None:
+    tell(f"Warning: {warning}")
+
+
 def status_of(error: RuleError) -> Status:
     return Status.FAILED if isinstance(error, RunError) else Status.REFUSED
 

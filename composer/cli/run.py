@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from composer.cli.endings import Status, tell
+from composer.cli.endings import Status, tell, warn
 from composer.cli.progress import progress_bar
 from composer.cli.runner import Request, batch_for
 from engine.batch.batches import Batch, Tally, check_output
@@ -104,7 +104,7 @@ class _Report:
         for warning in outcome.warnings:
             if warning not in self._warned:
                 self._warned.add(warning)
-                tell(f"Warning: {warning}")
+                warn(warning)
         if outcome.error:
             tell(outcome.error)
 

@@ -8,7 +8,7 @@ from contextlib import redirect_stdout
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from composer.cli.endings import tell
+from composer.cli.endings import tell, warn
 from composer.cli.sources import rules_source
 from engine.batch.arguments import Argument, argument_of
 from engine.batch.batches import Batch
@@ -44,7 +44,3 @@ def batch_for(request: Request, *, names_version: bool = False) -> Batch:
 def rules_dialect(stated: Dialect, facts: Iterable[Argument]) -> Dialect:
     """--sheet names a sheet of the facts, if they are in a workbook."""
     return replace(stated, sheet="") if any(each.ending in (".xlsx", ".xlsm") for each in facts) else stated
-
-
-def warn(warning: str) -> None:
-    tell(f"Warning: {warning}")

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from composer.cli.endings import tell
+from composer.cli.endings import warn
 from engine.batch.recipes import Recipe
 from engine.execution.loading import SchemaSource, load_schema, pick_ruleset
 from engine.execution.rules import Rules
@@ -93,7 +93,7 @@ def read_rules(path: Path, schema: Schema | None, dialect: Dialect, *, is_strict
                 f"Test facts of {path.name} are still in your data folder. Open it in the window to move them."
             )
     for notice in notices:
-        tell(f"Warning: {notice}")
+        warn(notice)
     return document
 
 

@@ -7,8 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
 
-from composer.cli.endings import Status
-from composer.cli.runner import warn
+from composer.cli.endings import Status, warn
 from composer.cli.sources import rules_source
 from engine.execution.loading import load_schema, pick_ruleset
 from engine.facts.dialect import UNSTATED, Dialect

@@ -10,8 +10,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from composer.cli.endings import Status, status_of, tell
-from composer.cli.runner import Request, batch_for, warn
+from composer.cli.endings import Status, status_of, tell, warn
+from composer.cli.runner import Request, batch_for
 from composer.cli.sources import rules_source
 from engine.batch.arguments import argument_of
 from engine.debugging.lines import outline
@@ -41,7 +41,7 @@ def why(request: Request, facts: Sequence[str], rule: str, step: int | None, row
     if step is not None and step > len(timeline.steps):
         raise RuleError(f"The run has {counted(len(timeline.steps), 'step')}, so there is no step {step:,}.")
     for warning in timeline.warnings:
-        tell(f"Warning: {warning}")
+        warn(warning)
     print(_heading(timeline, index, step))
     for line in outline(why_rule(timeline, index, step), _DEPTH):
         print(f"  {line}")

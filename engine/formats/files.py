@@ -81,7 +81,7 @@ def _read_xml(source: Source) -> Document:
 def write_document(
     document: Document, path: str | os.PathLike[str], *, schema: Schema | None = None, keep_drafts: bool = False
 ) -> None:
-    """With `keep_drafts` anything is saved. Without, a rule that the format cannot say raises CheckError."""
+    """A rule that the format cannot say raises CheckError. So does one with an error, unless `keep_drafts`."""
     write_atomically(path, bytes_for(document, path, schema=schema, keep_drafts=keep_drafts))
 
 

@@ -55,9 +55,9 @@ def review_deployment(repository: Repository, address: Address, is_wanted: bool,
 def _tested(
     repository: Repository, version: Version, served: Version | None, candidates: list[Version], host: Host | None
 ) -> tuple[tuple[Version, ...], tuple[Version, ...], tuple[str, ...]]:
+    from engine.analysis.callees import names_run_by
     from engine.execution.loading import load_schema
     from engine.language.checking import check
-    from engine.language.typed import RunOther, every_node
     from engine.repository.releases import Release
     from engine.scenarios.running import Bench, failures
 
@@ -71,10 +71,9 @@ def _tested(
         found, waiting = set[str](), [start]
         while waiting:
             try:
-                nodes = every_node(opened(waiting.pop())[1].nodes)
+                names = {*names_run_by(opened(waiting.pop())[1])} - found
             except NotFoundError:
                 continue
-            names = {each.name for each in nodes if isinstance(each, RunOther)} - found
             found |= names
             waiting += names - {version.name}
         return found

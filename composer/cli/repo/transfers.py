@@ -10,11 +10,10 @@ from itertools import islice
 from pathlib import Path
 
 from composer.cli.documents import chosen, tell_tested_types, types_of
-from composer.cli.endings import tell
+from composer.cli.endings import tell, warn
 from composer.cli.repo.bases import Bases
 from composer.cli.repo.listings import one_line
 from composer.cli.repo.work import is_confirmed
-from composer.cli.runner import warn
 from composer.cli.sources import read_rules
 from engine.analysis.comparison import compare, summary
 from engine.analysis.merging import removals
