@@ -4,6 +4,8 @@ import pytest
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
+from PySide6.QtCore import QTimer
+
 from composer.widgets import theme
 from composer.window.main_window import MainWindow
 from tests.window.analyst import Analyst
@@ -21,6 +23,25 @@ def private_folders(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "settings"))
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("composer.state.findings.PAUSE_MS", 10**7)  # only the tests of findings wait for the solver
+
+
+@pytest.fixture(autouse=True)
+def no_question_left_open(themed):
+    """A dialog that a test does not expect fails it, where it would otherwise wait for ever."""
+    seen, unanswered = [None], []
+
+    def look():
+        dialog = themed.activeModalWidget()
+        if dialog is not None and dialog is seen[0]:
+            unanswered.append(getattr(dialog, "text", dialog.windowTitle)())
+            dialog.reject()
+        seen[0] = dialog
+
+    timer = QTimer(interval=60_000, timeout=look)
+    timer.start()
+    yield
+    timer.stop()
+    assert not unanswered
 
 
 @pytest.fixture

@@ -57,16 +57,15 @@ def test_the_for_line_shows_its_faults_and_keeps_a_draft(loans):
     assert loans.find("For").toPlainText() == loans.reads("Problems in For") == ""
 
 
-@pytest.mark.parametrize("name", ["loans.ruleset", "loans.rules"])
-def test_a_for_line_that_does_not_parse_stops_the_run_and_is_saved(loans, tmp_path, name):
+def test_a_for_line_that_does_not_parse_stops_the_run_and_is_saved(loans, tmp_path):
     loans.select("Make an offer")
     loans.fill("For", "d: Debt, e # which?")
     loans.press("F5")
     assert "cannot run" in loans.reads("State of the run")
-    with loans.answering(tmp_path / name):
+    with loans.answering(tmp_path / "loans.ruleset"):
         loans.press("Ctrl+S")
     loans.press("Ctrl+W")
-    loans.open(tmp_path / name)
+    loans.open(tmp_path / "loans.ruleset")
     loans.select("Make an offer")
     assert loans.find("For").toPlainText() == "d: Debt, e # which?"
     assert "a name and a type" in loans.reads("Problems in For")

@@ -72,7 +72,7 @@ def test_stand_ins_are_asked_for_shown_at_work_and_kept_beside_a_rules_file(anal
     calls = [name for name, _ in analyst.rows(FACTS) if name.endswith("stand-in")]
     assert [each.split("(")[0] for each in calls] == ["called Score", "called Log"]
     assert "→ 700" in calls[0]
-    analyst.press("Ctrl+W")
+    analyst.press("Ctrl+S", "Ctrl+W")
     analyst.open(path)
     assert dict(analyst.workspace.ruleset.scenarios[0].answers) == {"Score": "700", "Log": "null"}
 
