@@ -1,6 +1,5 @@
 """Editing the rules and the fact types of inference mode."""
 
-import pytest
 from PySide6.QtCore import QPoint
 from PySide6.QtTest import QTest
 
