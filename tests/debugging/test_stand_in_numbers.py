@@ -10,7 +10,7 @@ from tests.support import document, rule
 
 
 def imported(call, *answers):
-    exported = document_bytes(document(rule("true", f"Half = {call} / 2")), ".rules")
+    exported = document_bytes(document(rule("true", f"Half = {call} / 2"), "target rules"), ".rules", keep_drafts=True)
     ruleset = read_bytes(exported, "half.rules").rulesets[0]
     return check(replace(ruleset, scenarios=tuple(Scenario("S", answers=(each,)) for each in answers)))
 

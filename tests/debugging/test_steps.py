@@ -111,7 +111,9 @@ def test_a_change_through_one_path_shows_on_every_path_in_the_same_step():
 def test_a_step_in_which_a_whole_number_wrapped_is_marked(action, exact, result):
     body = "fact this\n    N: int\n    Big: long\n    Two: list of int\n" + rule("true", action, name="A")
     timeline = run(
-        body + rule("true", "N = 2000000000 - 1", name="B"), f'{{"N": {2**31 - 1}, "Big": {2**40}, "Two": [1, 2]}}'
+        body + rule("true", "N = 2000000000 - 1", name="B"),
+        f'{{"N": {2**31 - 1}, "Big": {2**40}, "Two": [1, 2]}}',
+        "arithmetic wf",
     )
     assert [each.wrapped for each in timeline.steps] == [True, False]
     assert [(each.exact, each.result) for each in actions_in(timeline, 1)[0].wraps] == [(exact, result)]

@@ -63,7 +63,8 @@ def test_terms_within_terms_come_with_their_values():
 
 def test_a_wrap_is_told_where_its_value_is_used():
     body = "fact this\n    N: int\n" + rule("true", "N = N + N", name="A") + rule("N > 0")
-    assert "N + N is 4000000000, which wrapped around to -294967296" in flat(why(run(body, '{"N": 2000000000}'), "R"))
+    timeline = run(body, '{"N": 2000000000}', "arithmetic wf")
+    assert "N + N is 4000000000, which wrapped around to -294967296" in flat(why(timeline, "R"))
 
 
 @pytest.mark.parametrize(("least", "ending"), [(1, "there was none for it"), (50, "false all the same")])

@@ -78,7 +78,11 @@ def test_stand_ins_are_asked_for_shown_at_work_and_kept_beside_a_rules_file(anal
 
 
 def test_an_answer_settles_the_kind_of_a_number_while_it_is_typed(analyst, tmp_path):
-    write_document(document(rule("true", "Half = this.Score() / 2")), path := tmp_path / "half.rules")
+    write_document(
+        document(rule("true", "Half = this.Score() / 2"), "target rules"),
+        path := tmp_path / "half.rules",
+        keep_drafts=True,
+    )
     analyst.open(path)
     analyst.until(lambda: bool(analyst.all("Answer of Score")))
     analyst.fill("Answer of Score", "7")
