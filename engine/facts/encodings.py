@@ -40,7 +40,7 @@ def encoding_of(path: Path, stated: str, file: str, notify: Notify) -> str:
     guesses = [
         each["encoding"] for each in chardet.detect_all(sample, ignore_threshold=True, include_encodings=_ENCODINGS)
     ]
-    found = guesses[0]
+    found = guesses[0] or (None if b"\0" in sample else "utf-8")  # chardet takes a few control codes for binary
     if found is None:
         raise FileError("This is not text. If it is a workbook, end its name with .xlsx.", Place(file))
     if found.lower().startswith("utf") or sample.isascii():

@@ -160,3 +160,11 @@ def test_a_workbook_is_read_from_the_sheet_that_holds_the_table(tmp_path):
     assert read == [*CLEAN, {"Name": "01234"}]
     assert uncalculated.startswith('8: In the column "Unit price" (Orders!C8), the formula has no saved result')
     assert failed.startswith('9: In the column "Unit price" (Orders!C9), the cell shows the error #DIV/0!')
+
+
+def test_a_few_control_codes_do_not_make_a_table_binary(tmp_path):
+    (path := tmp_path / "log.csv").write_bytes("Name,UnitPrice\n\x1b[1mZoë\x07\x01,2\n".encode())
+    assert results(path) == [{"Name": "\x1b[1mZoë\x07\x01", "UnitPrice": 2}]
+    path.write_bytes(b"PK\x03\x04\x14\0\0\0\x08\0" + bytes(range(256)))
+    with pytest.raises(FileError, match="This is not text"):
+        results(path)
