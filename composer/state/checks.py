@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
 from PySide6.QtCore import QObject, Signal
 
@@ -37,7 +38,7 @@ class Subject:
     reading: int  # changes when the text is read anew, which gives items that are equal but not the same
     shared: tuple[Vocabulary, ...]  # which comparing rulesets leaves out
     is_as_read: bool  # neither edited nor saved since it was read
-    saved: Document = field(compare=False)
+    opened: Document = field(compare=False)  # as it first came into view
 
     def check(self) -> Checked:
         from engine.language.checking import check
@@ -51,11 +52,11 @@ class Subject:
         return replace(checked, diagnostics=(*checked.diagnostics, *flags)) if flags else checked
 
     def _typed(self) -> set[int]:
-        """The ids of the clauses and tables that are not as they were saved, where that makes a difference."""
+        """The ids of the clauses and tables that were typed since then, where that makes a difference."""
         if not self.ruleset.arithmetic:
             return set()
-        saved = {each for ruleset in self.saved.rulesets for each in _written(ruleset)}
-        return {id(each) for each in _written(self.ruleset) if each not in saved}
+        known = {each for ruleset in self.opened.rulesets for each in _written(ruleset)}
+        return {id(each) for each in _written(self.ruleset) if each not in known}
 
 
 def _written(ruleset: RuleSet) -> Iterator[Clause | DecisionTable]:
@@ -82,6 +83,7 @@ class Checks(QObject):
         super().__init__(workspace)
         self._workspace = workspace
         self.job = LatestJob(self, cuts_short=True)
+        self._opened: WeakKeyDictionary[OpenDocument, Document] = WeakKeyDictionary()
         self.subject = self._current_subject()
         self.checked: Checked | None = None
         self.fresh: Checked | None = None
@@ -108,10 +110,11 @@ class Checks(QObject):
         document = self._workspace.document
         place = document, document.selection.ruleset
         ruleset = replace(document.ruleset, scenarios=telling_scenarios(document.ruleset))
+        opened = self._opened.setdefault(document, document.saved)
         target = target_of(ruleset, document.file)
         origin, file = document.content.origin, document.file
         is_as_read = target == "brl" and not document.is_modified and bool(file and origin and _holds(file, origin))
-        return Subject(place, ruleset, document.types, target, id(origin), ruleset.shared, is_as_read, document.saved)
+        return Subject(place, ruleset, document.types, target, id(origin), ruleset.shared, is_as_read, opened)
 
     def _follow(self) -> None:
         previous, self.subject = self.subject, self._current_subject()

@@ -59,9 +59,8 @@ _PASSWORD = re.compile(r'://[^\s/:@"]*+:(?!\d++[/?#])([^\s"]{1,256})@')
 _BEARER = re.compile(r"\bBearer ([\w.~+/=-]{8,})")
 _JWT = re.compile(r"(?<![\w-])(eyJ[\w-]++\.[\w-]++\.[\w.-]*[\w-])")
 _MAY_HOLD_ONE = re.compile(
-    "pass|pwd|secret|token|key|auth|cookie|pfx|connection|assertion|sig=|code=|bearer|://|jwt|eyJ|session|credential"
-    "|verifier",
-    re.I,
+    "pass|pwd|secret|token|key|auth|cookie|pfx|connection|assertion|sig=|code=|bearer|://|jwt|eyj|session|credential"
+    "|verifier"
 )
 _PART_NAME = re.compile(r"""\bname=["']?([^"';]+)""")
 _LONG_KEY = re.compile(r"(?=\D*\d)[\w.~%+/=-]{20,}").fullmatch
@@ -83,6 +82,11 @@ def is_credential(name: str, value: Any = "") -> bool:
     return bool(_IN_REQUESTS.search(_letters(name))) and not _HARMLESS.search(_letters(name))
 
 
+@lru_cache(maxsize=4096)
+def _may_name_secret(name: str) -> bool:
+    return bool(_IN_DATA.search(_letters(name)) or _IF_RANDOM.search(_letters(name)))
+
+
 def _is_secret_member(name: str, value: Any) -> bool:
     """Whether data of this name is a credential. A number named `token` is a count."""
     if not _IN_DATA.search(letters := _letters(name)):
@@ -97,7 +101,7 @@ def _is_secret_member(name: str, value: Any) -> bool:
 
 def _secret_members(members: dict[str, Any]) -> list[str]:
     """Also the value of a form's field or a multipart body's part, whose name stands beside it."""
-    found = [name for name, each in members.items() if _is_secret_member(name, each)]
+    found = [name for name, each in members.items() if _may_name_secret(name) and _is_secret_member(name, each)]
     for key in members.keys() & {"value", "Value", "body"}:
         if key == "body":
             headers = members.get("headers")
@@ -112,13 +116,13 @@ def _secret_members(members: dict[str, Any]) -> list[str]:
 
 def _secrets_in(text: str) -> Iterator[tuple[int, int]]:
     """Where text holds the value of a credential, be it a form, JSON, XML, an address or a sentence."""
-    if _MAY_HOLD_ONE.search(text):
+    if _MAY_HOLD_ONE.search(text.lower()):  # several times as fast as a search that ignores case
         for names, values in _NAMED_VALUES:
             at = 0
             while name := names.search(text, at):
                 at, letters = name.end(), _letters(name[1])
                 is_key = letters in ("sig", "code", "key")
-                is_named = is_key or _IN_DATA.search(letters) or _IF_RANDOM.search(letters)
+                is_named = is_key or _may_name_secret(name[1])
                 found = values.match(text, at) if is_named else None
                 if not found or found[0].lower() in ("true", "false", "null"):
                     continue
@@ -224,6 +228,8 @@ class Secrets:
         return {each for each in found if each in self._parts}
 
     def _replaced(self, text: str) -> str:
+        if not (self._parts or _MAY_HOLD_ONE.search(text.lower())):
+            return text
         spans = [*_secrets_in(text)]
         for part in self._parts_in(text):
             at = -len(part)
@@ -239,6 +245,8 @@ class Secrets:
 
 def _content_text(value: dict[str, Any]) -> str:
     """XML and binary content is held as Base64, which hides nothing from a reader."""
+    if "$content" not in value:
+        return ""
     with suppress(Failure):
         return (unwrapped(value) or b"").decode(errors="replace")
     return ""

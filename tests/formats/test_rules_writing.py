@@ -312,3 +312,17 @@ def test_a_ruleset_without_a_name_is_written_bare():
     nameless = Document((RuleSet("", (Rule("R", parse_condition("true")),)),))
     assert saved(nameless).startswith("<RuleSet ")
     assert opened(saved(nameless)).rulesets[0].name == ""
+
+
+def test_a_save_writes_an_unedited_rule_anew_only_when_its_types_have_changed():
+    def saved(document):
+        return document_bytes(document, ".rules", keep_drafts=True)
+
+    text = 'ruleset "R"\n    this F\nfact F\n    N: {}\nrule "r"\n    if true\n    then N = N * N\n'
+    opened = read_bytes(before := saved(read_bytes(text.format("decimal").encode(), "r.ruleset")), "r.rules")
+    (ruleset,) = opened.rulesets
+    raised = replace(ruleset, rules=(replace(ruleset.rules[0], priority=7),))
+    assert saved(replace(opened, rulesets=(raised,))) == before.replace(b'Priority="0"', b'Priority="7"')
+    retyped = replace(ruleset, facts=read_bytes(text.format("int").encode(), "r.ruleset").rulesets[0].facts)
+    assert b"CodeCastExpression" not in before
+    assert b"CodeCastExpression" in saved(replace(opened, rulesets=(retyped,)))

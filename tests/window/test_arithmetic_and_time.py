@@ -23,6 +23,8 @@ def test_under_wf_a_quotient_that_is_typed_must_be_settled_but_an_old_one_runs(a
     assert not analyst.window.context.checks.diagnostics
     analyst.select("New")
     analyst.fill("Then", "Total = A / 2")
+    analyst.press("Ctrl+S")
+    analyst.fill("If", "A > 0")
     assert "drops the remainder" in analyst.reads("Problems in Then")
     analyst.click("Keep the remainder")
     assert analyst.rule("New").then.text == "Total = (decimal)A / 2"

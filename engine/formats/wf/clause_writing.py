@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from engine.formats.markup import notes
 from engine.formats.markup.editing import Child, Kept
@@ -15,7 +17,7 @@ from engine.formats.wf import labels, xaml
 from engine.formats.wf.declarations import is_as_imported, is_from_xml, is_imported
 from engine.formats.wf.expression_reading import ExpressionReader
 from engine.formats.wf.expression_writing import ExpressionWriter, check_sayable, with_dates_built
-from engine.formats.wf.origins import RulesFile
+from engine.formats.wf.origins import Origin, RulesFile
 from engine.formats.wf.xaml_writing import XamlEdit, XamlLayout
 from engine.language.printing import Printer
 from engine.language.tokens import scan
@@ -43,6 +45,27 @@ class ClauseWriter:
         self._checked = checked
         self._keep_drafts = keep_drafts
         self._expressions = ExpressionWriter(file)
+
+    def stands(self, clause: Clause) -> bool:
+        """Whether the XML that an unedited clause was read from still means what the clause does."""
+        if is_from_xml(clause, self.ruleset):
+            return True
+        if not self._has_types_as_read or id(clause) in self._faulty:
+            return False
+        with suppress(Unsayable):  # text comes from a note, which is dropped once the XML beside it changes
+            return clause.text is not None or self._explicit(clause) == (clause.nodes, False)
+        return False
+
+    @cached_property
+    def _has_types_as_read(self) -> bool:
+        """Whether this saves a ruleset whose declarations give all its types, and have not changed."""
+        origin = self.ruleset.origin
+        if not (self._keep_drafts and isinstance(origin, Origin)):
+            return False
+        scope = self._checked(self.ruleset).scope
+        is_open = any(each.is_open for each in (scope.root, *scope.named_types))
+        edited: dict[str, Any] = {name: getattr(self.ruleset, name) for name in ("rules", "conditions", "scenarios")}
+        return not (is_open or scope.given_schema) and replace(origin.item, **edited) == self.ruleset
 
     def condition(self, clause: Clause, name: str | None, old: Element | None) -> Child:
         """`name` is None in a rule."""

@@ -16,7 +16,6 @@ from engine.formats.wf.clause_writing import ClauseWriter
 from engine.formats.wf.declarations import (
     declarations_text,
     has_own_header,
-    is_from_xml,
     rule_lines_text,
     says_more_than_xml,
 )
@@ -197,7 +196,7 @@ class _Writer:
         held: dict[str, list[Child]] = {}
         for part, clause in rule.clauses.items():
             name = xaml.CLAUSE_PROPERTIES[part]
-            if origin and clause == origin.item.clauses[part] and is_from_xml(clause, clauses.ruleset):
+            if origin and clause == origin.item.clauses[part] and clauses.stands(clause):
                 continue
             old = _children(element, name)
             try:
@@ -221,11 +220,7 @@ class _Writer:
         return edit.kept()
 
     def _named_condition(self, condition: NamedCondition, origin: Origin | None, clauses: ClauseWriter) -> Child:
-        if (
-            origin
-            and condition.condition == origin.item.condition
-            and is_from_xml(condition.condition, clauses.ruleset)
-        ):
+        if origin and condition.condition == origin.item.condition and clauses.stands(condition.condition):
             return self._edit(origin, condition, lambda each: {"Name": each.name}).kept()
         try:
             return clauses.condition(condition.condition, condition.name, origin.element if origin else None)
