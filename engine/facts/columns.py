@@ -106,8 +106,19 @@ def near_members(columns: Sequence[Column], root: FactType) -> Iterator[tuple[Co
     """Each column, such as "Net weight", that holds the name of a member which no column gives, and that member."""
     given = {each.path: each for each in columns}
     for column in (each for each in columns if each.type is None):
-        for path, type_ in _unfilled(column, [stem for stem, _ in _splits(column.path[-1])], root, given):
+        stems = [stem for stem, _ in _splits(column.path[-1])]
+        stems += [name for name in root.members if any(_stands_for(each, name) for each in (column.path[-1], *stems))]
+        for path, type_ in _unfilled(column, stems, root, given):
             yield column, path, type_
+
+
+def _stands_for(word: str, name: str) -> bool:
+    """As Qty and Quantities do for Quantity, and Vol for Volume."""
+    short, full = loosely(word).rstrip("."), loosely(name)
+    if re.fullmatch(r"[a-z][b-df-hj-np-tv-z]{1,4}", short) and re.fullmatch(".*".join(short), full):
+        return True
+    is_start = len(short) in (3, 4) and full.startswith(short) and len([*_WORDS(name)]) == 1
+    return is_start or short in (f"{full}s", f"{full[:-1]}ies")
 
 
 def _splits(heading: str) -> Iterator[tuple[str, str]]:

@@ -14,7 +14,7 @@ from engine.facts.columns import Column, columns_of, count_members, headings_of
 from engine.facts.dialect import AmbiguityError, Dialect, Notify
 from engine.facts.totals import Totals, is_note
 from engine.facts.typed_dates import date_readings
-from engine.facts.typed_numbers import number_readings
+from engine.facts.typed_numbers import is_grouped_money, number_readings
 from engine.model import types
 from engine.model.diagnostics import Place, located
 from engine.model.errors import FactError, FileError, RuleError
@@ -33,6 +33,8 @@ _SENTENCE = re.compile(r"[^:]+: |(?:\S+ ){2}\S|\*").match
 # A value with two readings, such as 1,234 or 01/02/2024, has this in it.
 _DOUBT = re.compile(r"[-/., ．，](?:\d{3}(?!\d)|\d\d?(?:[A-Za-z]{2})?[-/., ]{1,2}\d{4})").search
 _TIME = re.compile(r"[0-9]+:[0-9][0-9](?::[0-9][0-9](?:\.[0-9]+)?)?")
+_CURRENCY = re.compile("[$€£¥₹₩₽₺₪]").search
+_NAMES_CURRENCY = re.compile("(?i)curr|ccy|währung|devise|moneda|valuta").search
 _ONES = str.maketrans("23456789", "1" * 8)
 _TOTALS = "This looks like a row of totals. Delete it or, if it holds facts, move it to another place."
 
@@ -98,6 +100,7 @@ class Table:
     sheet: str = ""
     summing: Container[int] = ()  # the rows with a formula that sums its own column
     _said: set[object] = field(default_factory=set)
+    _currencies: dict[int, str] = field(default_factory=dict)  # the first sign in each column
 
     def rows(self) -> Iterator[tuple[int, Row | RuleError]]:
         """Those below the header. One that holds no facts is refused, or else `notify` is told of it."""
@@ -110,6 +113,8 @@ class Table:
         names = {case(name) for name in (*filter(None, headings), *self.root.members) for case in _CASES}
         has_labels = without_null(columns[0].type or types.STRING) not in types.NUMBERS
         totals = Totals(self._body, self.summing, "," if self.separator == ";" else ".", has_labels)
+        amounts = {each.position for each in columns if each.type and without_null(each.type) in types.NUMBERS}
+        is_amount = [] if any(map(_NAMES_CURRENCY, headings)) else [at in amounts for at in range(len(headings))]
         is_aside = False
         above: Line = 0, ()
         for (number, cells), (next_number, below) in pairwise(chain(lines, [(0, ())])):
@@ -130,6 +135,8 @@ class Table:
                 self._say(number, f"{_shown(cells)} was left out, as a note.")
             elif totals.finds(number, cells, texts, below):
                 yield number, FactError(_TOTALS)
+            elif _CURRENCY("".join(compress(texts, is_amount))) and (mixed := self._other_currency(texts, is_amount)):
+                yield number, mixed
             else:
                 if totals.doubt:
                     self._say(number, f"{_shown(cells)} was read as facts, {totals.doubt}.", (cells[0],))
@@ -153,6 +160,15 @@ class Table:
             self._said.add(subject or (line, cause))
             is_last = len(self._said) > _MOST_NOTICES
             self.notify(located(Place(self.file, line), cause + " No more of this kind are listed." * is_last))
+
+    def _other_currency(self, texts: Sequence[str], is_amount: list[bool]) -> FactError | None:
+        for at, text in compress(enumerate(texts), is_amount):
+            if (sign := _CURRENCY(text)) and (first := self._currencies.setdefault(at, sign[0])) != sign[0]:
+                return FactError(
+                    f'In the column "{self.header.headings[at]}", {_shown([text])} is not in {first}, as those above '
+                    "are. The rules see only the number: convert it, or add a column Currency."
+                )
+        return None
 
     def _pass_titles(self, titles: list[Line]) -> None:
         for (number, cells), (_, below) in pairwise(titles):
@@ -232,8 +248,8 @@ class Table:
         in_file = {sign for column, own in signs.items() if not _is_untyped(column.type) for sign in own}
         dialects = {}
         for column, own in signs.items():
-            shown = own - {"grouped"} or set(in_file)
-            if self.separator == "," and "grouped" not in own and "comma" not in shown:
+            shown = own - {"grouped", "money"} or set(in_file)
+            if self.separator == "," and ("grouped" not in own or "money" in own) and "comma" not in shown:
                 shown.add("point")  # where commas part the cells, 1.234 is a fraction
             if _is_untyped(column.type) and "comma" in shown:
                 shown.add("point")  # which leaves it open, or 0,5 would be a number only in the rows that come here
@@ -254,7 +270,7 @@ def _shapes(cells: Iterable[Cell], type_: Type | None) -> set[str]:
 
 @lru_cache(maxsize=8192)
 def _signs(text: str) -> set[str]:
-    return signs_of(text) or ({"grouped"} if "," in text else set())
+    return signs_of(text) or ({"money"} if is_grouped_money(text) else {"grouped"} if "," in text else set())
 
 
 def _is_footnote(above: Line, line: Line, below: Sequence[Cell]) -> bool:

@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 from collections import Counter, deque
 from collections.abc import Callable, Container, Iterator, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from itertools import islice
+from math import gcd
 
 from engine.facts.cells import Cell
 from engine.facts.typed_numbers import number_readings
@@ -32,7 +34,10 @@ _HALF_CENT = _SCALE // 200
 _ROUNDING = 300  # a sum may be off by one part in this many
 _PROOF = 3  # digits and further rows that must agree: 1, 2, 3 has one, and 60, 70, 130 has two
 _ROWS_TO_TELL = 1000
+_ROWS_AHEAD = 200  # subtotals under any label are looked for among this many
+_FEW = 12
 _LEVELS = 100  # a subtotal may reach back over this many smaller ones
+_MAY_BE_SUMS = "although its numbers are the sums of the rows above"
 
 Rows = Iterator[tuple[int, Sequence[Cell]]]
 
@@ -71,8 +76,11 @@ class Totals:
         text = "\n".join(texts if cells[0] == "" else texts[:2]).lower()
         if not is_found and (self.has_just_found or cells[0] == "" or _HINT(text)):
             is_found = self._judged(number, cells, text, below)
-        if not is_found and (not below or ("" in below and is_note(below) and not is_note(cells))):
+        if not is_found and (not below or (("" in below or not below[1:]) and is_note(below) and not is_note(cells))):
             is_found = self._ends_in_sums(number, cells, below)
+        if not is_found and number in self._subtotals[0]:
+            is_found = self._subtotals[1] > _PROOF
+            self.doubt = _MAY_BE_SUMS if self._subtotals[1] == _PROOF else self.doubt
         if is_found:
             self._found.add(number)
         else:
@@ -126,8 +134,27 @@ class Totals:
         digits = {str(abs(each)).rstrip("0") for each, _ in sums}  # a column that repeats another proves no more
         proof = sum(map(len, digits)) + max(rows for _, rows in sums) - 2
         if proof == _PROOF - 1:
-            self.doubt = "although its numbers are the sums of the rows above"
+            self.doubt = _MAY_BE_SUMS
         return proof >= _PROOF
+
+    @cached_property
+    def _subtotals(self) -> tuple[set[int], int]:
+        """The labelled rows that each sum all since the one before, and how many digits bear that out."""
+        found, digits, group = set[int](), set[str](), list[dict[int, int]]()
+        sums: Counter[int] = Counter()
+        for line, row in islice(self._again(), _ROWS_AHEAD):
+            numbers = {at: each for at, cell in enumerate(row) if (each := _number(cell, self._mark))}
+            parts = {at: [each[at] for each in group if at in each] for at in numbers if sums[at] == numbers[at]}
+            fits = {abs(numbers[at]): gcd(*each) for at, each in parts.items() if each[1:]}
+            if fits and 2 * len(parts) >= len(numbers) and any(_LETTER(each) for each in row if isinstance(each, str)):
+                found.add(line)
+                # A few times one price, as in 19.99, 39.98, 59.97, adds up by chance.
+                digits.update(str(each).replace("0", "") for each, step in fits.items() if each > _FEW * step)
+                group, sums = [], Counter()
+            else:
+                group.append(numbers)
+                sums.update(numbers)
+        return found, sum(map(len, digits))
 
     def _may_sum(self, sign: str, number: int, cells: Sequence[Cell], least_rows: int, or_mean: bool = False) -> bool:
         """A weak sign, such as the rating Average, counts no more once a row of facts has shown it."""

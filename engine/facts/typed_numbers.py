@@ -17,6 +17,9 @@ _NOUGHT = re.compile(rf"{_CURRENCY}\s*-|-\s*{_CURRENCY}").fullmatch  # in Excel'
 _FULL_WIDTH = str.maketrans("０１２３４５６７８９．，－％", "0123456789.,-%")
 _LONGEST = 500
 
+# Those who put these signs right before an amount group its thousands with commas.
+is_grouped_money = re.compile(r"-?[$£¥₹][1-9][0-9]{0,2},[0-9]{3}").fullmatch
+
 
 def _digits_pattern(mark: str, group: str) -> re.Pattern[str]:
     grouped = rf"(?!0)\d{{1,3}}(?P<gap>[{group}'’\s])(?:\d{{2,3}}(?P=gap))*\d{{3}}"  # India groups by twos

@@ -5,19 +5,22 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from engine.facts.cells import AmbiguousCell, Cell, cell_reader
+from engine.facts.cells import TRUTHS, AmbiguousCell, Cell, cell_reader
 from engine.facts.columns import Column, columns_of, count_members, near_members
 from engine.facts.tables import Row
 from engine.language.checking import Checked
 from engine.language.typed import Field, every_node, written_by
 from engine.model.errors import FileError
-from engine.model.types import NO_DEFAULT, UNKNOWN, FactType, Type
+from engine.model.types import NO_DEFAULT, STRING, UNKNOWN, FactType, Type, without_null
 from engine.model.words import listing
 
 
 def unread_columns(row: Row, root: FactType, checked: Checked | None) -> Iterator[str]:
     """Says what to warn of. Raises FileError for a column, such as "Net weight", that may well be an input."""
     columns = columns_of(row.layout.headings, root)
+    for column in columns:
+        if checked and column.type and without_null(column.type) is STRING and row.cells[column.position :]:
+            _refuse_other_truth(column, str(row.cells[column.position]), checked)
     unread = [each for each in columns if each.type is None]
     lacking = {name for name in root.members if _may_lack(root, name)} - {each.path[0] for each in columns}
     inputs = _inputs(checked) if unread else set()
@@ -48,6 +51,23 @@ def refuse_unread_names(facts: Mapping[str, Any], root: FactType, checked: Check
     for column, (name, *_), type_ in near_members(columns, root):
         if name in lacking and _fits(str(facts[column.heading]), type_) and name in _inputs(checked):
             raise _doubt(f'"{column.heading}"', name)
+
+
+def _refuse_other_truth(column: Column, cell: str, checked: Checked) -> None:
+    """Nothing says that a table's Yes and No are more than text, so true would fit none of its rows."""
+    if (truth := TRUTHS.get(cell.lower())) is None:
+        return
+    member, tables = ".".join(column.path), (rule.table for rule in checked.ruleset.rules if rule.table)
+    places = ((each, at) for each in tables for at, own in enumerate(each.columns) if own.part == "if")
+    words = {row[at].strip('"') for each, at in places if each.columns[at].text == member for row in each.rows}
+    words -= {"", "-"}
+    if not words or cell in words or {each.lower() for each in words} - {"yes", "no", "y", "n"}:
+        return
+    if cell.lower() in ("true", "false") or truth in {TRUTHS[each.lower()] for each in words}:
+        raise FileError(
+            f'The column "{column.heading}" has {cell}, but a table tests it for the text {" or ".join(sorted(words))}.'
+            f" Write both alike, or make {member} a bool: in a workbook, type TRUE and FALSE."
+        )
 
 
 def _doubt(given: str, member: str) -> FileError:

@@ -55,6 +55,8 @@ def numbers(chance, is_whole):
     pool = chance.choice([range(100), range(-50, 50), range(900, 90_000), range(1000, 9000, 500)])
     marks = str.maketrans(",.", chance.choice([",.", ",.", ".,", " ,", "\xa0,", "'."]))
     shape, dress = chance.choice(["f", ",f"]), chance.choice(["{}", "{}", "{}", "${}", "{} €", *["{}%"][is_whole:]])
+    if dress == "${}" and format(scale, "f").translate(marks) == "0,001":
+        dress = "$ {}"  # $1,250 is thousands
     factor = 100 if "%" in dress else 1
     values = [Decimal(each) * scale / factor for each in sorted(chance.sample(pool, 3))]
     return values, lambda value: dress.format(format((value * factor).quantize(scale), shape).translate(marks))

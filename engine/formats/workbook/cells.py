@@ -10,13 +10,14 @@ from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from decimal import Decimal
 from functools import cached_property, lru_cache
+from itertools import chain
 from typing import Any, Literal
 
-from engine.facts.cells import AmbiguousCell, Code, cell_reader, clean_text, column_dialect, loosely
+from engine.facts.cells import AmbiguousCell, Code, cell_reader, clean_text, column_dialect, loosely, signs_of
 from engine.facts.dialect import UNSTATED, Dialect
 from engine.facts.totals import is_totals
 from engine.facts.typed_dates import date_readings
-from engine.facts.typed_numbers import number_readings
+from engine.facts.typed_numbers import is_grouped_money, number_readings
 from engine.formats.workbook import phrases
 from engine.formats.workbook.typed_tests import (
     Alternative,
@@ -61,6 +62,8 @@ _TEXTS = re.compile(r'"[ !#-[\]-~]*"(?:, "[ !#-[\]-~]*")*').fullmatch
 _NUMBERED = re.compile(r"([A-Za-z]+(?:[ -][A-Za-z]+)*[ -]?0?)[0-9]+").fullmatch
 # Zone 5 is a name, but in another language the word may be a comparison, or a unit.
 _WORDED_NUMBER = re.compile(r"(?:[^\W\d]+\.? ){1,3}[0-9][0-9.,]*|[0-9][0-9.,]*(?: [^\W\d]+){1,3}").fullmatch
+_FROM_TO = re.compile(r"([A-Z]\w*) (?:to|through|thru|bis) (?!\1\Z)[A-Z]\w*").fullmatch
+_RISING = re.compile(rf"(?<![0-9.,])[1-9][0-9]{{2}} ?(?:{phrases.DASH}|{phrases.TO}) ?([0-9]{{1,2}}[.,][0-9]{{3}})$")
 _DAY = re.compile(r"(?<!\")[0-9]{4}-[0-9]{2}-[0-9]{2}(?![T ]?[0-9])")
 _ONE_DAY = re.compile(rf"\[({_DAY.pattern})\.\.({_DAY.pattern})\)")
 _MIDNIGHT = "T00:00:00"
@@ -110,7 +113,18 @@ class ColumnCells:
                 values.update(_values_in(self.side, clean_text(cell).strip(), self.names))
             elif _FRACTION(cell):
                 values.add("0.5")
-        return replace(self, dialect=column_dialect(values, self.dialect))
+        # As fractions, 500 - 1,000 would run backwards, and 1,000 would not follow 999.
+        grouped = {found[1] for each in cells if type(each) is str and (found := _RISING.search(each))}
+        grouped |= values & {"1,000", "1.000"} if "999" in values else set()
+        values.update("0.5" if "," in each else "0,5" for each in grouped)
+        dialect = column_dialect(values, self.dialect)
+        if (
+            not dialect.decimal
+            and any(map(is_grouped_money, values))
+            and "comma" not in {*chain(*map(signs_of, values))}
+        ):
+            dialect = replace(dialect, decimal="point")
+        return replace(self, dialect=dialect)
 
     def rule_text(self, typed: str) -> str:
         """Raises ValueError, whose text is the cause, for a cell that does not suit the column or has two readings."""
@@ -169,6 +183,10 @@ class ColumnCells:
             return f"{shown(typed)} is read as a list of {len(values)} values. If it is one text, put it in quotes."
         if joined := next(filter(joined_values, values), None):
             return f"{shown(joined)} is read as one text. For several values, write {', '.join(joined_values(joined))}."
+        if typed in ("ROW", "RoW"):
+            return f"{shown(typed)} is read as that text. For the rest of the world, leave the cell blank."
+        if _FROM_TO(typed):
+            return f"{shown(typed)} is read as one text. For a range, list its values, with commas."
         if self.names.get(self.heading) is types.UNKNOWN and typed.islower() and _WORDED_NUMBER(typed):
             return f"{shown(typed)} is read as text. For a number, write it alone or after a sign such as >=."
         return ""

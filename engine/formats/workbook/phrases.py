@@ -93,10 +93,13 @@ is_otherwise = re.compile(
 is_other = re.compile(
     _any_of(
         "other, others, default, rest, both, either, remaining, elsewhere, worldwide, sonstige, andere, autre, autres, "
-        "otro, otros, altri, overig"
+        "otro, otros, altri, overig, anyone, anybody, everyone, everybody, anywhere, everywhere, whatever, whichever, "
+        "no matter, no restriction, no restrictions, fallback, catch-all, catch all, übrige, _"
     )
 ).fullmatch
-is_absent = re.compile(_any_of("n/a, n.a., not applicable, ?, %, blank, empty, blanks, is blank, is empty")).fullmatch
+is_absent = re.compile(
+    _any_of("n/a, n.a., n.a, not applicable, ?, %, blank, empty, blanks, is blank, is empty")
+).fullmatch
 is_ditto = re.compile(_any_of('", ”, 〃, -"-, ditto, same as above, as above, see above, dito, idem')).fullmatch
 is_endless = re.compile(_any_of(f"{_AFTER['>=']}, max, max., ∞, no limit, no max, unlimited, open")).fullmatch
 

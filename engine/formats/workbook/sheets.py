@@ -258,6 +258,26 @@ class Sheet:
             cause = "This looks like a row of totals. Delete it or, if it is a case, put the word in quotes."
             self.faults[self.lines[-1], left] = cause
         self._drop_repeats()
+        if not self.is_own:
+            self._question_groups()
+
+    def _question_groups(self) -> None:
+        """A group's value is often written only in its first row, but a blank cell passes any value."""
+        tests = [each for each in self.columns if each.side == "if"]
+        rows = [*zip(*(each.cells for each in tests), strict=True)]
+        advice = "If it stands for the cell above, repeat that value or merge the cells. For any value, write -."
+        for at, column in enumerate(tests[:-1]):
+            group, groups = "", dict[tuple[str, ...], tuple[str, int]]()
+            for number, row in zip(self.lines[1:], rows, strict=True):
+                if row[at] and groups and row[at] != group and not at:
+                    first = next(iter(groups.values()))[1]
+                    self.assumptions[first, column.at] = f"This blank cell is read as any value. {advice}"
+                group = row[at] or group
+                if group and not row[at] and any(row[at + 1 :]):
+                    owner, first = groups.setdefault(row, (group, number))
+                    if owner != group and self.settings.get("hit") != "all":
+                        cause = f"This blank cell gives the row the same tests as row {first}."
+                        self.faults[number, column.at] = f"{cause} {advice}"
 
     def _refuse_second_table(self, header: int, gaps: list[int]) -> None:
         """Tests that follow another table's results, and have results of their own."""

@@ -63,10 +63,13 @@ _DAY_OR_MONTH = (
     r"(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?|(?:jan|febr?)(?:uary)?|mar(?:ch)?|apr(?:il)?"
     r"|may|june?|july?|aug(?:ust)?|(?:sept?|nov|dec)(?:ember)?|oct(?:ober)?)"
 )
+_WITHOUT = r"(?i:no|non|without|w/o|ex|exclude[sd]?|ohne|keine?|hors|sans|sin|senza|zonder|geen)"
 _TEST_IN_TEXT = re.compile(
-    rf"(?i:(?:any|all|every|other|rest of|only|outside|unless|(?:less|more|greater|fewer) than) |.+ only\Z"
-    rf"|{_DAY_OR_MONTH} ?(?:{DASH}|{TO}) ?"
-    rf"{_DAY_OR_MONTH}\Z)|(?i:no|non|without|ex)[- ]{_CODE}\Z|.+\((?:{EXCEPT}|{NOT}) |.*(?:∞|[0-9] ?±)|[~≈] ?[0-9]|"
+    rf"(?:X+S ?(?:{DASH}|{TO}) ?(?:M|[2-6]?X*L)|S ?(?:{DASH}|{TO}) ?[2-6]?X*L|M ?(?:{DASH}|{TO}) ?[2-6]?X+L)\Z|"
+    rf"[-~]{_CODE}\Z|(?i:not_?in ?[(\[]|excludes? \w)|"
+    rf"(?i:(?:any|all|alle|tous les|toutes les|todos los|every|other|rest of|only|outside|unless|"
+    rf"(?:less|more|greater|fewer) than) |.+ only\Z|{_DAY_OR_MONTH} ?(?:{DASH}|{TO}) ?"
+    rf"{_DAY_OR_MONTH}\Z)|{_WITHOUT}[- ]{_CODE}\Z|.+\((?:{EXCEPT}|{NOT}) |.*(?:∞|[0-9] ?±)|[~≈] ?[0-9]|"
     r"[\[(]?(?:[0-9.,]+(?:\.\.|-)|\.\.[0-9.,]+)[\])]?\Z|"
     rf"(?i:(?:does not |doesn't )?(?:starts? with|begins? with|ends? with|contains?)|like|matches)\s"
     rf"|\*.|.+\*\Z|%\w|.*[^\W\d]%\Z|.*\w\.\.\w|(?:.*[\s(])?[\"“].*[\"”]"
@@ -253,6 +256,8 @@ def text_test(text: str) -> CellTest[str]:
     negation = _NEGATION(text)
     if negation and negation["word"] and is_negated and not _is_sure(negation["word"], negation["rest"], pieces[0]):
         raise two_readings(text, f"{shown(text)} in quotes for that text", f"not({negation['rest']}) for all but that")
+    if pieces[1:] and [at for at, each in enumerate(pieces) if re.match(rf"{_WITHOUT} [^\W\d]", each)] == [0]:
+        raise two_readings(text, "not(…) around the values that are ruled out", f"{shown(pieces[0])} in quotes")
     if ending := next(filter(_NAME_ENDING, pieces[1:]), None):
         raise ValueError(f"{shown(text)} looks like a list, but {shown(ending)} ends a name. Put that name in quotes.")
     if (
