@@ -68,7 +68,7 @@ _STATED = {
 # These look like a space, or like nothing, and would fail a comparison.
 _UNSEEN = str.maketrans("\xa0\u2007\u202f", "   ", "\u200b\u2060\ufeff")
 _NULLS = frozenset({"null", "NULL"})
-NO_VALUES = _NULLS | {"NA", "N/A", "n/a", "#N/A", "None", "NaN", "\\N"}
+NO_VALUES = _NULLS | {"NA", "na", "N/A", "n/a", "N.A.", "n.a.", "#N/A", "<NA>", "None", "Null", "NaN", "nan", "\\N"}
 TRUTHS = {  # Excel writes them in its own language
     **dict.fromkeys(("true", "yes", "y", "t", "1", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"), True),
     **dict.fromkeys(("ja", "oui"), True),
@@ -122,7 +122,7 @@ def _nulls(type_: Type) -> frozenset[str]:
         names = {loosely(each) for each in type_.numbers}
         return _NULLS | {each for each in NO_VALUES if not type_.is_open and loosely(each) not in names}
     if type_ in (types.DOUBLE, types.FLOAT):
-        return NO_VALUES - {"NaN"}
+        return NO_VALUES - {"NaN", "nan"}
     return NO_VALUES if type_ in (*types.NUMBERS, types.BOOL, types.DATETIME, types.TIMESPAN) else _NULLS
 
 

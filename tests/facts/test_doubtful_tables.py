@@ -111,3 +111,9 @@ def test_a_shortened_heading_does_not_leave_its_member_at_the_default(run, headi
     results, said = run(ORDERS, f"Name,{heading}\nlamp,9\n")
     assert results == []
     assert f'The column "{heading}" may be Quantity' in said
+
+
+@pytest.mark.parametrize("mark", ["na", "n.a.", "N.A.", "<NA>", "nan", "Null"])
+def test_other_marks_of_a_missing_value_are_null_in_an_optional_column(run, mark):
+    results, _ = run(ORDERS, f"Name,Amount\n{mark},{mark}\n")
+    assert [(each["Name"], each["Amount"]) for each in results] == [(mark, None)]
