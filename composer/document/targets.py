@@ -78,7 +78,7 @@ def _refusals(checked: Checked, target: str, has_schema: bool) -> Iterator[Diagn
     if target == "rules":
         from engine.formats.wf import refusals as wf
 
-        yield from wf.export_faults(document, lambda _: checked, is_bare=True, has_schema=has_schema)
+        yield from wf.export_faults(document, lambda _: checked, is_bare=True, has_schema=has_schema, is_advice=True)
     elif target == "brl":
         from engine.formats.brl import refusals as brl
 

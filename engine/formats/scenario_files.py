@@ -10,7 +10,6 @@ from pathlib import Path
 
 from engine.facts.whole_files import file_bytes
 from engine.formats.files import document_bytes
-from engine.formats.ruleset.reading import read_ruleset_file
 from engine.formats.source import decode
 from engine.model.diagnostics import Place
 from engine.model.documents import Document, RuleSet
@@ -104,7 +103,11 @@ class ScenarioFile:
     def document(self) -> Document:
         if self.error:
             raise FileError(self.error, Place(str(self.path)))
-        return read_ruleset_file(decode(self.data, str(self.path))) if self.data.strip() else Document()
+        if not self.data.strip():
+            return Document()
+        from engine.formats.ruleset.reading import read_ruleset_file
+
+        return read_ruleset_file(decode(self.data, str(self.path)))
 
     def joined(self, document: Document) -> Document:
         """The rules with their scenarios, as far as those can be read."""

@@ -306,7 +306,8 @@ def walk(*roots: Node) -> Iterator[Node]:
         if id(node) not in seen:
             seen.add(id(node))
             yield node
-            stack.extend(reversed([*children(node)]))
+            if _BRANCHES[type(node)]:
+                stack += reversed([*children(node)])
 
 
 def map_children(node: N, change: Callable[[Expression], Expression]) -> N:

@@ -60,18 +60,21 @@ class Layout:
     def render(self, markup: Markup, indent: str = "", namespaces: Mapping[str, str] | None = None) -> str:
         """`namespaces` maps the prefixes in force. The first line is left for the caller to indent."""
         pieces = []
+        tags: dict[object, tuple[str, str, Mapping[str, str]]] = {}  # a large file repeats a few
         pending: list[tuple[Markup, str, Mapping[str, str]]] = [(markup, indent, namespaces or {})]
         while pending:
             markup, indent, namespaces = pending.pop()
             if isinstance(markup, str):
                 pieces.append(markup)
                 continue
-            name, start_tag, namespaces = self._start_tag(markup, namespaces)
+            key = markup.namespace, markup.name, *markup.attributes.items(), None, *namespaces.items()
+            name, start_tag, namespaces = tags.get(key) or tags.setdefault(key, self._start_tag(markup, namespaces))
             if markup.text is None and not markup.children:
                 pieces.append(f"{start_tag} />")
                 continue
-            pieces.append(f"{start_tag}>{self._escaped(markup.text or '').translate(_IN_TEXT)}")
+            pieces.append(f"{start_tag}>")
             if markup.text is not None:
+                pieces.append(self._escaped(markup.text).translate(_IN_TEXT))
                 pieces += [type(self)("", "").render(each, "", namespaces) for each in markup.children]
                 pieces.append(f"</{name}>")
                 continue

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, cast
 
 from engine.formats.markup import notes
 from engine.formats.markup.editing import Child, Kept
@@ -17,14 +16,15 @@ from engine.formats.wf import labels, xaml
 from engine.formats.wf.declarations import is_as_imported, is_from_xml, is_imported
 from engine.formats.wf.expression_reading import ExpressionReader
 from engine.formats.wf.expression_writing import ExpressionWriter, check_sayable, with_dates_built
-from engine.formats.wf.origins import Origin, RulesFile
+from engine.formats.wf.origins import RulesFile
+from engine.formats.wf.refusals import is_declared_as_read
 from engine.formats.wf.xaml_writing import XamlEdit, XamlLayout
 from engine.language.printing import Printer
 from engine.language.tokens import scan
 from engine.model import syntax
 from engine.model.documents import Clause, RuleSet
 from engine.model.syntax import Action, Expression
-from engine.model.types import DOUBLE
+from engine.model.types import DATETIME, DOUBLE
 
 if TYPE_CHECKING:
     from engine.language.checking import Checked
@@ -59,13 +59,11 @@ class ClauseWriter:
     @cached_property
     def _has_types_as_read(self) -> bool:
         """Whether this saves a ruleset whose declarations give all its types, and have not changed."""
-        origin = self.ruleset.origin
-        if not (self._keep_drafts and isinstance(origin, Origin)):
+        if not (self._keep_drafts and is_declared_as_read(self.ruleset)):
             return False
         scope = self._checked(self.ruleset).scope
         is_open = any(each.is_open for each in (scope.root, *scope.named_types))
-        edited: dict[str, Any] = {name: getattr(self.ruleset, name) for name in ("rules", "conditions", "scenarios")}
-        return not (is_open or scope.given_schema) and replace(origin.item, **edited) == self.ruleset
+        return not (is_open or scope.given_schema)
 
     def condition(self, clause: Clause, name: str | None, old: Element | None) -> Child:
         """`name` is None in a rule."""
@@ -124,10 +122,11 @@ class ClauseWriter:
         nodes = tuple(map(speller.action, clause.nodes))
         needs_text = speller.has_rewritten
         if clause.text is not None:
-            nodes = tuple(map(with_dates_built, nodes))
+            literals = [each for each in syntax.walk(*nodes) if isinstance(each, syntax.Literal)]
+            if any(each.type is DATETIME for each in literals):
+                nodes = tuple(map(with_dates_built, nodes))
             if not needs_text and not is_as_imported(self.ruleset):
                 # In XML 1.5d is 1.5, which a ruleset of ours would take for a decimal.
-                literals = (each for each in syntax.walk(*nodes) if isinstance(each, syntax.Literal))
                 needs_text = any(each.type is DOUBLE and not each.written for each in literals)
                 if self._keep_drafts and clause.nodes[0].span:  # what has no span was written out from a table or term
                     needs_text |= self._printer.text(Clause(nodes)) != clause.text

@@ -10,6 +10,7 @@ import re
 from dataclasses import replace
 from decimal import Decimal
 from itertools import product
+from weakref import WeakKeyDictionary
 
 from engine.formats.markup.writing import Unsayable
 from engine.formats.wf.declarations import is_as_imported, is_imported
@@ -82,6 +83,10 @@ def stated_name(checked: Checked, type_: Type) -> str:
     return next((each.clr for each in declared if each.name == str(type_) and each.clr), getattr(type_, "clr", ""))
 
 
+# An export asks its questions about the trees that it then writes. Each node is held, so that its id stays its own.
+_SPELLED: WeakKeyDictionary[Checked, dict[int, tuple[Action, Action, bool]]] = WeakKeyDictionary()
+
+
 class ExactSpeller(Speller):
     """Spells one clause. Raises Unsayable."""
 
@@ -97,6 +102,15 @@ class ExactSpeller(Speller):
         return self._is_rewritten or bool(self._added)
 
     def action(self, node: Action) -> Action:
+        known = _SPELLED.setdefault(self._checked, {})
+        if id(node) not in known:
+            speller = ExactSpeller(self._checked)
+            known[id(node)] = node, speller._action(node), speller.has_rewritten
+        _, spelled, has_rewritten = known[id(node)]
+        self._is_rewritten |= has_rewritten
+        return spelled
+
+    def _action(self, node: Action) -> Action:
         typed = self.typed(node)
         parts = every_node([typed] if typed else [])
         self._narrowed = {each.operand: each.type for each in parts if isinstance(each, Convert) and self._lacks(each)}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from engine.formats.markup.refusals import call_faults, clause_faults, clauses_of, name_faults, refusal
 from engine.formats.markup.writing import Unsayable
@@ -22,9 +22,12 @@ if TYPE_CHECKING:
 
 
 def export_faults(
-    document: Document, checked: Callable[[RuleSet], Checked], is_bare: bool, has_schema: bool
+    document: Document, checked: Callable[[RuleSet], Checked], is_bare: bool, has_schema: bool, is_advice: bool = False
 ) -> list[Diagnostic]:
-    """What WF would refuse. A lone `RuleSet` element needs no name. Clauses that came as XML are left to WF."""
+    """What WF would refuse. A lone `RuleSet` element needs no name. Clauses that came as XML are left to WF.
+
+    Advice, which is given after each edit, does not ask again about what a file of ours already holds.
+    """
     file, rulesets = document.file, document.rulesets
     faults = [] if is_bare else list(name_faults(rulesets, "ruleset", file))
     if not rulesets:
@@ -39,7 +42,7 @@ def export_faults(
             is_guesswork = ruleset.target == "rules" and not has_schema and not says_more_than_xml(ruleset)
             faults += list(_language_faults(ruleset, file)) or [
                 *clause_faults(ruleset, checked, is_guesswork),
-                *_open_questions(ruleset, checked, file),
+                *_open_questions(ruleset, checked, file, only_edits=is_advice and not has_schema),
             ]
     return faults
 
@@ -61,6 +64,10 @@ def save_faults(document: Document, checked: Callable[[RuleSet], Checked]) -> It
 
 def _has_typed_clauses(ruleset: RuleSet) -> bool:
     return not all(is_from_xml(clause, ruleset) for _, _, clause in clauses_of(ruleset))
+
+
+def _is_as_read(item: Rule | NamedCondition, part: Part, clause: Clause) -> bool:
+    return isinstance(item.origin, Origin) and clause is item.origin.item.clauses[part]
 
 
 def _is_new(item: Rule | NamedCondition, part: Part, clause: Clause, ruleset: RuleSet) -> bool:
@@ -86,7 +93,15 @@ def _mode_fault(ruleset: RuleSet, file: str) -> Diagnostic:
     return refusal(message, file, ruleset)
 
 
-def _open_questions(ruleset: RuleSet, checked: Callable[[RuleSet], Checked], file: str) -> Iterator[Diagnostic]:
+def is_declared_as_read(ruleset: RuleSet) -> bool:
+    """Whether nothing but its rules, named conditions and scenarios has changed since it was read."""
+    edited: dict[str, Any] = {name: getattr(ruleset, name) for name in ("rules", "conditions", "scenarios")}
+    return isinstance(ruleset.origin, Origin) and replace(ruleset.origin.item, **edited) == ruleset
+
+
+def _open_questions(
+    ruleset: RuleSet, checked: Callable[[RuleSet], Checked], file: str, only_edits: bool = False
+) -> Iterator[Diagnostic]:
     """What must be known of the .NET classes before sound clauses can be written. Each is asked at its first place."""
     clauses = [each for each in clauses_of(ruleset) if not is_from_xml(each[2], ruleset)]
     if not clauses:
@@ -99,6 +114,8 @@ def _open_questions(ruleset: RuleSet, checked: Callable[[RuleSet], Checked], fil
     faulty = {(each.place.rule, each.place.part) for each in errors if each.code != TYPE_NEEDED}
     new = {(item.name, part) for item, part, clause in clauses if _is_new(item, part, clause, ruleset)}
     yield from (each for each in errors if each.code == TYPE_NEEDED and (each.place.rule, each.place.part) in new)
+    if only_edits and not is_imported(ruleset) and is_declared_as_read(ruleset):
+        clauses = [each for each in clauses if not _is_as_read(*each)]
     for item, part, clause in paced(clauses):
         if (item.name, part) not in faulty:
             for each in questioner.about(clause, part, (item.name, part) in new):

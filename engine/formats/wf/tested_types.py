@@ -48,8 +48,10 @@ def types_comment(checked: Checked) -> str:
     return "".join(["# Tested in the invariant culture, with these types:\n", *lines]) if lines else ""
 
 
-def types_sentence(document: Document, schema: Schema | None) -> str:
-    """What a command or the window says after an export."""
-    found = (each for ruleset in linked(document).rulesets for each in tested_types(check(ruleset, schema)).items())
+def types_sentence(document: Document, schema: Schema | None, known: Checked | None = None) -> str:
+    """What a command or the window says after an export. `known` saves checking a lone ruleset again."""
+    rulesets = linked(document).rulesets
+    checks = [known] if known and len(rulesets) == 1 else (check(each, schema) for each in rulesets)
+    found = (each for checked in checks for each in tested_types(checked).items())
     listed = [*dict.fromkeys(f"{name}: {type_}" for name, type_ in found)]
     return f"Tested with these types: {listing(listed, most=40)}." if listed else ""
