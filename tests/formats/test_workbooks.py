@@ -13,7 +13,9 @@ import engine
 from engine.facts.json_schema import read_schema
 from engine.formats.files import document_bytes, read_bytes, ruleset_text, write_document
 from engine.formats.workbook.clipboard import block_text, read_block
+from engine.formats.workbook.headings import Headings
 from engine.formats.workbook.reading import with_workbook_tables
+from engine.language.checking import check
 from engine.model.errors import FileError
 from tests.support import document
 
@@ -138,6 +140,13 @@ def test_a_display_format_changes_nothing(shown):
 )
 def test_the_declared_type_decides_what_a_cell_means(heading, typed, text):
     assert declared([[heading, "if Coupon", "then Shipping"], [typed, None, 1]]).rows[0][0] == text
+
+
+@pytest.mark.parametrize(("source", "heading"), [("Weight (kg)", "weight (KG)"), ("Wt. in kg", "Wt. in kg")])
+def test_a_heading_may_be_that_of_the_column_which_a_member_is_read_from(source, heading):
+    text = f'ruleset "A"\n    this Parcel\n\nfact Parcel\n    Kilos: decimal from "{source}"\n    Fee: decimal\n'
+    ruleset = read_bytes(text.encode(), "a.ruleset").rulesets[0]
+    assert Headings(check(ruleset)).rule_text(heading, "if", ["up to 2"]) == "Kilos"
 
 
 def test_a_schema_gives_the_types():

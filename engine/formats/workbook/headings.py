@@ -79,10 +79,15 @@ class Headings:
         for word in typed.replace("`", "").split("."):
             alike = [word] if word in members else [each for each in members if loosely(each) == loosely(word)]
             if len(alike) != 1:
-                return None
+                return self._read_from(typed)
             path.append((word_text if path else name_text)(alike[0]))
             members = _members((member := members[alike[0]]).type)
         return ".".join(path), member
+
+    def _read_from(self, typed: str) -> tuple[str, FactMember] | None:
+        """The member whose facts come from a column with this heading."""
+        found = [each for each in self._start.values() if each.source and loosely(each.source) == loosely(typed)]
+        return (name_text(found[0].name), found[0]) if len(found) == 1 else None
 
 
 def _members(type_: Type) -> Mapping[str, FactMember]:
