@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRect, QRectF, QSize, Qt
-from PySide6.QtGui import QFontMetrics, QPainter
+from PySide6.QtGui import QFontMetrics, QGuiApplication, QPainter
 from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
 
 from composer.widgets import theme
@@ -58,6 +58,12 @@ class Row:
 
 def line_height() -> int:
     return QFontMetrics(theme.font()).height()
+
+
+def dialog_size(width: int, height: int) -> QSize:
+    """Given in lines of text. On a small screen it is less, so that the buttons stay in view."""
+    room = QGuiApplication.primaryScreen().availableSize() - QSize(0, 2 * line_height())  # for the title bar
+    return (QSize(width, height) * line_height()).boundedTo(room)
 
 
 def paint_cell(painter: QPainter, area: QRect, cell: Cell) -> None:

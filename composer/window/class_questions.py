@@ -47,12 +47,12 @@ def asking_about_classes(workspace: Workspace, window: QWidget, write: Callable[
             raise
 
 
-def tested_types_text(workspace: Workspace, window: QWidget) -> str:
+def tested_types_text(workspace: Workspace, window: QWidget, known: Checked | None) -> str:
     from engine.formats.wf.tested_types import types_sentence
 
     document = workspace.document
     content = replace(document.content, vocabularies=document.shared_vocabularies or document.content.vocabularies)
-    return wait_for(window, "Listing the types", partial(types_sentence, content, document.types.schema))
+    return wait_for(window, "Listing the types", partial(types_sentence, content, document.types.schema, known))
 
 
 def _ask(workspace: Workspace, window: QWidget) -> bool:

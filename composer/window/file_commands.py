@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from functools import partial
 from importlib import import_module
+from os.path import isfile
 from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
@@ -221,6 +222,12 @@ class FileCommands:
             self._workspace.switch_to(document)
             headline = f"Save the changes to {document.name}?"
             if prompts.choose(self._window, headline, "Otherwise they are lost.", "Save", "Discard") == "Save":
+                self.save()
+        elif (file := document.file) and not wait_for(self._window, "Closing", partial(isfile, file.path)):
+            self._workspace.switch_to(document)
+            headline = f"{document.name} has been deleted or moved since it was opened. Save it again?"
+            cause = f"This window may hold the only copy. It was in {file.path.parent}."
+            if prompts.choose(self._window, headline, cause, "Save", "Discard") == "Save":
                 self.save()
         elif document.is_read_only and document.content != document.saved:
             self._workspace.switch_to(document)

@@ -80,7 +80,8 @@ class Saving:
             with reporting(self._window, f"{path.name} could not be written."):
                 self._confirm_replacing(file := StoredFile(path, data))
                 self._store(file, is_export=bool(document.file or document.version))
-        tested = tested_types_text(self._workspace, self._window) if path.suffix.lower() == ".rules" else ""
+        is_rules = path.suffix.lower() == ".rules"
+        tested = tested_types_text(self._workspace, self._window, self._checks.fresh) if is_rules else ""
         self._workspace.announced.emit(f"Exported to {path}{tested and f'. {tested}'}")
 
     def has_changed(self, file: StoredFile) -> bool:
@@ -190,12 +191,15 @@ class Saving:
         return content, file
 
     def _confirm_new_place(self, content: Document, new: StoredFile) -> None:
-        from engine.analysis.losses import lost_comments
+        from engine.analysis.losses import lost_comments, lost_xml_comments
 
         if new.scenarios and (lost := wait_for(self._window, "Comparing", lambda: lost_comments(content, new.read))):
             headline = f"{new.path.name} keeps comments only inside an If, Then or Else. These would be left out:"
             if choose_over(self._window, headline, lost, _AS_TEXT, "Save without them") == _AS_TEXT:
                 raise _Elsewhere(".ruleset")
+        if lost := wait_for(self._window, "Comparing", lambda: lost_xml_comments(content, new.read)):
+            headline = f"{new.path.name} cannot keep the XML comments of the file that these rules came from:"
+            choose_over(self._window, headline, lost, "Save without them")
         self._confirm_replacing(new)
 
     def _confirm_replacing(self, new: StoredFile) -> None:

@@ -13,10 +13,10 @@ from composer.state.checks import Checks
 from composer.state.context import Context
 from composer.state.findings import Findings
 from composer.state.workspace import Spot
-from composer.widgets.parts import ElidedLabel, Label, button, named, styled
+from composer.widgets.parts import ElidedLabel, Label, button, named, styled, tooltip
 from engine.model.words import counted
 
-_ANNOUNCEMENT_MS = 6000
+_ANNOUNCEMENT_MS, _MS_A_CHARACTER = 6000, 80
 
 
 class StatusBar(QStatusBar):
@@ -38,7 +38,7 @@ class StatusBar(QStatusBar):
         self.addWidget(self._run, 1)
         for each in (self._progress, self._cancel, self._scenarios, self._checks, self._saved):
             self.addPermanentWidget(each)
-        context.workspace.announced.connect(lambda text: self.showMessage(f"  {text}", _ANNOUNCEMENT_MS))
+        context.workspace.announced.connect(self._announce)
         context.player.changed.connect(self.clearMessage)
         context.player.job.busy_changed.connect(self._refresh)
         context.player.progressed.connect(self._refresh)
@@ -47,6 +47,11 @@ class StatusBar(QStatusBar):
         context.scenario_runs.changed.connect(self._show_scenarios)
         self._show_scenarios()
         context.follow(self._refresh)
+
+    def _announce(self, text: str) -> None:
+        """A long one stays longer, and the tooltip has what does not fit."""
+        self.showMessage(f"  {text}", max(_ANNOUNCEMENT_MS, len(text) * _MS_A_CHARACTER))
+        self.setToolTip(tooltip(text))
 
     def _refresh(self) -> None:
         player = self._context.player

@@ -24,7 +24,7 @@ _SHOWN = 200  # characters of a comment
 def losses(old: Document, new: Document) -> list[str]:
     """A line for each thing that `old` says and `new` does not, or says otherwise. Whole items come first."""
     changes = sorted((each for each in compare(old, new) if not _is_gain(each)), key=lambda each: bool(each.part))
-    comments = [*lost_comments(old, lambda: new), *(_xml_comments(old) - _xml_comments(new))]
+    comments = [*lost_comments(old, lambda: new), *lost_xml_comments(old, lambda: new)]
     return [*map(str, changes), *(f"Comment “{shortened(each, _SHOWN)}” removed" for each in comments)]
 
 
@@ -47,6 +47,12 @@ def lost_comments(old: Document, new: Callable[[], Document]) -> list[str]:
     """`new` is only asked for if there are comments to lose."""
     before = _comments(old)
     return [*(before - _comments(new()))] if before else []
+
+
+def lost_xml_comments(old: Document, new: Callable[[], Document]) -> list[str]:
+    """Likewise for the comments that people have written into a file's XML."""
+    before = _xml_comments(old)
+    return [*(before - _xml_comments(new()))] if before else []
 
 
 def with_remarks(document: Document, comments: Iterable[str]) -> Document:

@@ -52,7 +52,7 @@ def encoding_of(path: Path, stated: str, file: str, notify: Notify) -> str:
         cause = f"The file's letters can be read in several ways. State {options}."
         raise AmbiguityError(cause, Place(file), "encoding", [*shown], shown)
     for each, words in shown.items():
-        advice = "If those letters are wrong, save it as CSV UTF-8, or state --encoding."
+        advice = "If those letters are wrong, save it as CSV UTF-8. A command also takes --encoding."
         notify(located(Place(file), f"It was read as {each}: {words}. {advice}"))
     return next(iter(shown), found)
 

@@ -45,6 +45,7 @@ def test_an_export_asks_once_and_says_which_types_it_was_tested_with(fees, qtbot
     assert said[-1].endswith(
         "Tested with these types: Fee: decimal, Level: Tier (assumed), _visits: decimal (assumed)."
     )
+    assert "_visits: decimal (assumed)." in fees.window.statusBar().toolTip()
     fees.press("Ctrl+Z")
     assert fees.document.content == read_document(tmp_path / "fees.ruleset")
 

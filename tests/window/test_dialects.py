@@ -14,6 +14,15 @@ RULES = 'ruleset "R"\nfact this\n Amount: decimal\n Big: bool = false\nrule "r"\
 OK = Qt.Key.Key_Return
 
 
+def test_one_message_tells_of_failed_rows_and_of_what_was_left_out(analyst):
+    analyst.open_text("r.ruleset", RULES)
+    Path("f.csv").write_text("Sales\nName;Amount\na;5\nb;lots\n")
+    with analyst.answering(Path("f.csv").resolve(), "out.jsonl", OK) as said:
+        analyst.command("Run on a file of facts")
+    assert said[0].startswith("1 of 2 runs failed.")
+    assert said[0].endswith('What stands above the header was left out: "Sales".')
+
+
 def test_a_batch_asks_once(analyst):
     analyst.open_text("r.ruleset", RULES)
     Path("f.csv").write_text("Sales\nName;Amount\na;1.125\n")

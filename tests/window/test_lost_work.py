@@ -278,3 +278,31 @@ def test_save_as_and_export_say_what_the_other_file_holds(pricing, claims, keys)
         pricing.press(keys)
     assert len(read_document(claims).rulesets[0].rules) >= 6
     assert b"HotelCap" not in claims.read_bytes()
+
+
+def test_closing_an_unedited_file_that_has_been_deleted_offers_to_save_it(analyst, tmp_path):
+    path = copy_of_sample("order-pricing.ruleset", tmp_path)
+    data = path.read_bytes()
+    analyst.open(path)
+    path.unlink()
+    with analyst.answering("Cancel") as said:
+        analyst.press("Ctrl+W")
+    assert "has been deleted or moved" in said[0]
+    assert analyst.workspace.documents
+    with analyst.answering("Save"):
+        analyst.press("Ctrl+W")
+    assert path.read_bytes() == data
+    assert not analyst.workspace.documents
+
+
+def test_save_as_lists_the_xml_comments_that_it_would_leave_out(analyst, claims):
+    claims.write_bytes(claims.read_bytes() + b"<!-- Agreed with Finance -->")
+    analyst.open(claims)
+    target = claims.with_suffix(".ruleset")
+    with analyst.answering(target, "Cancel") as said:
+        analyst.press("Ctrl+Shift+S")
+    assert "Agreed with Finance" in said[0]
+    assert not target.exists()
+    with analyst.answering(target, "Save without them"):
+        analyst.press("Ctrl+Shift+S")
+    assert read_document(target).rulesets[0].rules

@@ -94,6 +94,8 @@ def test_a_sample_is_published_deployed_edited_anew_and_rolled_back(pricing, rep
 
     def publish():
         assert pricing.reads("Summary of changes") == "Since 1.0: 1 changed"
+        dialog = dialog_button("Publish").window()
+        assert dialog.screen().availableSize().expandedTo(dialog.size()) == dialog.screen().availableSize()
         assert pricing.column("Changes", 2) == ["if: Quantity > 0 → Quantity >= 1"]
         pricing.type("Plainer test\n")
 

@@ -79,11 +79,11 @@ def run_on_facts(context: Context, window: QWidget, *, is_folder: bool = False) 
     workspace.announced.emit(f"Wrote {counted(fine + failed, 'result')} to {target}")
     if notes:
         headline = f"{failed:,} of {counted(fine + failed, 'run')} failed." if failed else "Some facts were not used."
-        explanation = "\n\n".join(
-            (f"All the results are in {target.name}.", *[*map(without_folder, notes)][:_FAULTS_IN_VIEW])
-        )
-        prompts.tell(window, headline, explanation, "\n".join(notes) if len(notes) > _FAULTS_IN_VIEW else "")
-    tell_left_out(window, notices)
+        whole, shown = [*notes, *notices], [*[*notes][:_FAULTS_IN_VIEW], *notices[:_FAULTS_IN_VIEW]]
+        explanation = "\n\n".join((f"All the results are in {target.name}.", *map(without_folder, shown)))
+        prompts.tell(window, headline, explanation, "\n".join(whole) if whole != shown else "")
+    else:
+        tell_left_out(window, notices)
 
 
 def impact_button(

@@ -12,7 +12,7 @@ from composer.panels.batch.charts import Bar, BarTable
 from composer.state.context import Context
 from composer.widgets.parts import STRETCH, ElidedLabel, Label, Message, boxed, button, column, named, row, splitter
 from composer.widgets.prompts import tell
-from composer.widgets.rows import Cell, Row, line_height
+from composer.widgets.rows import Cell, Row, dialog_size
 from composer.widgets.table import ListModel, Table
 from engine.analysis.impact import ERROR, ChangedRow, FieldImpact, Impact, Role, field_words, rule_words
 from engine.analysis.replay import Replay
@@ -58,7 +58,7 @@ class ImpactReport(QDialog):
         for each in (body, debug):
             each.setVisible(bool(whole))
         self._narrow("", "")
-        self.resize(line_height() * 66, line_height() * 41 if whole else 0)
+        self.resize(dialog_size(66, 41 if whole else 0))
         self._rows.setFocus()
 
     def _head(self, subject: str) -> QWidget:

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QDialogButtonBox, QLineEdit, QWidget
 
 from composer.widgets.parts import STRETCH, Label, Message, boxed, button, named, row, styled
 from composer.widgets.prompts import ask_files, cancellable, form_dialog, require
-from composer.widgets.rows import line_height
+from composer.widgets.rows import dialog_size, line_height
 from engine.model.words import counted, first_lines, listing
 from engine.repository.locations import default_file
 
@@ -118,7 +118,7 @@ def ask_to_publish(context: Context, window: QWidget, review: Review, changes: S
     despite.textChanged.connect(judge)
     judge()
     why.setFocus()
-    dialog.resize(line_height() * 58, line_height() * 42)
+    dialog.resize(dialog_size(58, 42))
     require(dialog)
     return why.text().strip(), despite.text().strip()
 
