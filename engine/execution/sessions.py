@@ -7,6 +7,7 @@ from time import monotonic
 from typing import Any
 
 from engine.execution.intake import Given, Intake
+from engine.facts.admission import other_names
 from engine.facts.rows.sources import RowSource
 from engine.facts.xml.documents import XmlDocument
 from engine.language.spelling import suggestion
@@ -51,6 +52,8 @@ class Session:
         self._as_given: dict[XmlDocument, Any] = {}
         self._sources: list[RowSource] = []
         self._failure: RuleError | None = None
+        facts = intake.checked.fact_types.values()
+        self._has_other_names = any(each.source for fact in facts for each in fact.members.values())
         memory.start()
 
     @property
@@ -93,6 +96,8 @@ class Session:
                 memory.update(fact, None)
                 self._warn([_NOT_THERE])
             return
+        if self._has_other_names and type(fact) is dict:
+            member = _take_other_names(record, member)
         (record[1].updates.get(member) or self._first_update(record, member))(memory, record)
         if others:
             for each in others:
@@ -155,3 +160,14 @@ class Session:
         ):
             return kind.updates[member]
         raise FactError(f"This fact has no member named {member}.{suggestion(member, declared)}")
+
+
+def _take_other_names(record: Record, member: str | None) -> str | None:
+    """Moves what was set again under a `from` name to its member, and gives the own name of the one that is meant."""
+    fact, kind, _, _ = record
+    for type_ in (each for each in kind.types if isinstance(each, FactType)):
+        for source, name in other_names(type_).items():
+            if source in fact:
+                fact[name] = fact.pop(source)
+            member = name if member == source else member
+    return member

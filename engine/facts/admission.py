@@ -110,10 +110,9 @@ class Admission:
         return self._plans[fact]
 
     def _filled(self, plan: _Plan, path: Path | None) -> _Plan:
+        plan.names = other_names(plan.fact)
         for name, member in plan.fact.members.items():
             is_elsewhere = path is not None and (*path, name) in self._elsewhere
-            if member.source and member.source not in plan.fact.members and not plan.fact.document:
-                plan.names[member.source] = name
             if member.default is not NO_DEFAULT:
                 plan.may_be_absent.append((name, default_maker(member)))
             elif member.is_optional and self._is_wanted(member) and not is_elsewhere:
@@ -180,6 +179,12 @@ class Admission:
         if self._wanted is None and is_dict and plan.fact.python_class is not None:
             return instance_of(plan.fact, plan.fact.python_class, owner)
         return owner
+
+
+def other_names(fact: FactType) -> dict[str, str]:
+    """The names of the members that are declared `from` another name, by that name."""
+    members = () if fact.document else fact.members.values()
+    return {each.source: each.name for each in members if each.source and each.source not in fact.members}
 
 
 def _rename(owner: dict[str, Any], names: dict[str, str]) -> None:

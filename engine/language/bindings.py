@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from math import prod
 from typing import Literal
 
 from engine.language.tokens import is_keyword
@@ -22,7 +23,7 @@ Binding = Literal["field", "property", "extension", "array"]
 # Details of `this`, each a list of names. An export then has no need to ask what the imported XML has shown.
 DOUBLES = "doubles"  # members that meet a Double
 OVERLOADS = "overloads"  # methods that take more than one number of arguments
-PRODUCTS = "products"  # members that are multiplied by a large whole number
+PRODUCTS = "products"  # members that are multiplied by a large whole number, or by each other
 PROPOSED = "proposed"  # the detail of a fact that lists its members as a sample or a schema gave them
 
 
@@ -86,15 +87,24 @@ def members_beside_fractions(nodes: Sequence[syntax.Action]) -> Iterator[syntax.
             yield from (each for each in syntax.walk(node) if isinstance(each, syntax.Member))
 
 
-def names_in_large_products(nodes: Iterable[syntax.Node]) -> set[str]:
-    """The members that are multiplied by 1,000 or more, and so may well wrap around if they are ints."""
-    names = set()
+def names_in_large_products(nodes: Iterable[syntax.Node], *, literals_only: bool = False) -> set[str]:
+    """The members that are multiplied by 1,000 or more, or by each other, and so may well wrap around as ints."""
+    names: set[str] = set()
     for node in nodes:
         if isinstance(node, syntax.Binary) and node.operator == "*":
-            factors = (each.value for each in (node.left, node.right) if isinstance(each, syntax.Literal))
-            if any(isinstance(each, int) and abs(each) >= 1000 for each in factors):
-                names |= {each.name for each in syntax.walk(node) if isinstance(each, syntax.Member)}
+            factors = [node.left, node.right] if literals_only else [*_factors(node)]
+            numbers = [each.value for each in factors if isinstance(each, syntax.Literal) and type(each.value) is int]
+            members = [{x.name for x in syntax.walk(each) if isinstance(x, syntax.Member)} for each in factors]
+            if abs(prod(numbers)) >= 1000 or (sum(map(bool, members)) > 1 and not literals_only):
+                names.update(*members)
     return names
+
+
+def _factors(node: syntax.Node) -> Iterator[syntax.Node]:
+    if isinstance(node, syntax.Binary) and node.operator == "*":
+        yield from (*_factors(node.left), *_factors(node.right))
+    else:
+        yield node
 
 
 def argument_counts(nodes: Iterable[syntax.Node]) -> dict[str, set[int]]:

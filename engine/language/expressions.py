@@ -121,7 +121,7 @@ class ExpressionChecker:
             raise Refusal(node, "action", "`==` only compares. To set a value, write a single =.")
         if not isinstance(node, _ACTIONS):
             raise Refusal(node, "action", "An action sets a member (A = 1), calls a method, or is Update(…) or Halt.")
-        return self.check(node)
+        return self._in_text(self.check(node)) if isinstance(node, syntax.Call) else self.check(node)
 
     def check(self, node: Node) -> Typed:
         found = self._checked.get(id(node))
@@ -209,6 +209,11 @@ class ExpressionChecker:
             pair = quotients.literal_operands(each)
             if each is not value and pair and 0 < abs(pair[0]) < abs(pair[1]):
                 raise quotients.refusal(each, "nothing else is left of this quotient")
+        return self._in_text(value) if value.type is STRING else value
+
+    def _in_text(self, value: Typed) -> Typed:
+        if self._minds_quotients and (quotient := next(quotients.written_as_text(value), None)):
+            raise quotients.refusal(quotient, "the result is written as text")
         return value
 
     def _meeting(self, value: Typed, other: Type) -> Typed:

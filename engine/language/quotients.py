@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from decimal import Decimal
 from itertools import permutations
 
-from engine.language.typed import Constant, Convert, Fold, Invoke, Operation, Refusal, Typed
+from engine.language.typed import ArrayOf, Constant, Convert, Fold, Invoke, Operation, Refusal, Typed, every_node
 from engine.library.floats import to_single
 from engine.model import syntax
-from engine.model.types import DECIMAL, DOUBLE, FLOAT, INT, WHOLE_NUMBERS, Function, Primitive, without_null
+from engine.model.types import DECIMAL, DOUBLE, FLOAT, INT, STRING, WHOLE_NUMBERS, Function, Primitive, without_null
 
 CODE = "whole-quotient"
 _PASSES_FRACTIONS_ON = ("Abs", "Max", "Min")
+_WRITES_NUMBERS = ("ToString", "Format", "Concat")
 
 
 def whole_quotients(value: Typed) -> Iterator[Operation]:
@@ -28,6 +29,28 @@ def percentages(value: Typed) -> Iterator[Operation]:
                 match sides:
                     case Operation(symbol="/") as share, Constant(value=100) if not isinstance(share.right, Constant):
                         yield share
+
+
+def written_as_text(value: Typed) -> Iterator[Operation]:
+    """The divisions as in `"Average: " + Sum / Count`. `Minutes / 60` is meant to be whole beside `Minutes % 60`."""
+    nodes = [*every_node([value])]
+    remainders = [each for each in nodes if isinstance(each, Operation) and each.symbol == "%"]
+    for node in nodes:
+        is_writer = (
+            isinstance(node, Invoke) and isinstance(node.callee, Function) and node.callee.name in _WRITES_NUMBERS
+        )
+        if node.type is STRING and (is_writer or isinstance(node, Operation)):
+            for each in (quotient for part in _unboxed(node) for quotient in whole_quotients(part)):
+                pair = literal_operands(each)
+                is_exact = pair and pair[1] and pair[0] % pair[1] == 0
+                if not is_exact and all(other.right.source != each.right.source for other in remainders):
+                    yield each
+
+
+def _unboxed(node: Typed) -> Iterator[Typed]:
+    for part in node.parts():
+        is_box = isinstance(part, ArrayOf) or (isinstance(part, Convert) and part.type not in WHOLE_NUMBERS)
+        yield from _unboxed(part) if is_box else [part]
 
 
 def _calculation(value: Typed) -> Iterator[Typed]:

@@ -356,6 +356,28 @@ PLANTED = {
             "inference",
         ),
     ),
+    **{
+        f"a tax is worked out before {change}, {mode}": (
+            "early-read",
+            "AB",
+            case(rules("A | priority 1 | true | Total = Price * 0.2", f"B | - | Boxes > 5 | {change}"), mode),
+        )
+        for change in ("Price = Price - 10", "Price = Price * 0.9")
+        for mode in ("sequential", "chaining")
+    },
+    "a tax is worked out from a total that changes": (
+        "early-read",
+        "BC",
+        case(
+            rules(
+                "A | priority 2 | true | Total = Price * 2",
+                "B | priority 1 | true | Discount = Total * 0.2",
+                "C | - | Boxes > 5 | Total = Total - 10",
+            ),
+            "sequential",
+        ),
+    ),
+    "a quotient in a text": ("integer-division", "A", as_in_wf(rules('A | - | true | Coupon = "x" + Boxes / 8'))),
     "a condition reads too early": (
         "early-read",
         "AB",
@@ -498,6 +520,13 @@ SOUND = {
     "an input that is capped afterwards": case(
         rules("A | priority 1 | Quantity > 100 | Review = true", "B | - | Quantity > 100 | Quantity = 100"),
         "sequential",
+    ),
+    "a discount that goes into the price it came of": case(
+        rules("A | priority 1 | true | Discount = Price * 0.1", "B | - | Boxes > 5 | Price = Price - Discount"),
+        "sequential",
+    ),
+    "the old value is kept by an earlier rule": case(
+        rules("A | priority 1 | true | Total = Price", "B | - | Boxes > 5 | Price = Price - 10"), "sequential"
     ),
     "the old value is kept": case(rules("A | - | Boxes > 0 | Limit = Price; Price = Boxes * 2.5"), "sequential"),
     "the first that applies": case(

@@ -25,6 +25,7 @@ fact F
     Ratio: double = 0
     Single: float = 0
     Yes: bool = false
+    Text: string = ""
     Due: datetime = "2024-01-01"
 term [three percent] = 3 / 100
 term [{n: int} percent] = n / 100
@@ -90,6 +91,9 @@ def test_a_quotient_of_literals_is_exact_where_it_meets_a_fraction(action, exact
         ("Yes = A * (1/2) > 0", "(1/2)", False),
         ("Yes = B / A * 100 > 20", "B / A", False),
         ("Whole = 100 * (B / A)", "(B / A)", 0),
+        ('Text = "x" + A / B', "A / B", "x3"),
+        ('Text = (A / B).ToString("0.00")', "(A / B)", "3.00"),
+        ('Text = string.Format("{0:0.0}", A / B + 1).Trim()', "A / B", "4.0"),
     ],
 )
 def test_any_other_quotient_must_say_whether_it_keeps_its_remainder(action, excerpt, in_wf):
@@ -97,6 +101,20 @@ def test_any_other_quotient_must_say_whether_it_keeps_its_remainder(action, exce
     assert (fault.code, fault.place.excerpt) == ("whole-quotient", excerpt)
     assert "(decimal)" in fault.message
     assert value(action, WF) == in_wf
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ('A / 3 + " rest " + A % 3', "2 rest 1"),
+        ('"x" + (int)(A / B)', "x3"),
+        ('((decimal)A / B).ToString("0.00")', "3.50"),
+        ('"x" + 10 / 2', "x5"),
+        ('"abcdef".Substring(A / B)', "def"),
+    ],
+)
+def test_a_quotient_in_text_that_has_one_meaning(text, expected):
+    assert value(f"Text = {text}") == expected
 
 
 def test_quotients_in_a_table():

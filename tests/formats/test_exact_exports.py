@@ -418,6 +418,19 @@ def test_a_converted_file_asks_about_a_large_product_that_its_xml_did_not_have()
     assert refusal(edited).diagnostics[0].member == ("Fee",)
 
 
+@pytest.mark.parametrize("product", ["Fee * _visits", "(Fee + 1) * 2 * _visits", "Fee * 365 * 24"])
+def test_a_converted_file_asks_about_a_new_product_of_members_or_of_small_numbers(product):
+    text = ruleset_text(opened(FEES)) + f'rule "New"\n    if true\n    then Fee = {product}\n'
+    assert refusal(opened(text, "a.ruleset")).diagnostics[0].member == ("Fee",)
+
+
+def test_a_converted_file_keeps_its_own_product_of_members_unasked():
+    product = assignment(FEE, binary("Multiply", FEE, VISITS))
+    text = ruleset_text(opened(rules_file(xml_rule("R", value("Boolean", "true"), product))))
+    in_format_1 = re.sub(r" +(arithmetic|detail) .*\n", "", text).replace("format 2", "format 1")
+    assert all("Multiply" in saved(opened(each, "a.ruleset")) for each in (text, in_format_1))
+
+
 def test_a_renamed_member_stays_a_double():
     half = assignment(FEE, binary("Multiply", FEE, value("Double", "0.5")))
     original = opened(rules_file(xml_rule("R", value("Boolean", "true"), half)))

@@ -132,3 +132,14 @@ def test_a_session_retracts_the_very_text_that_it_is_given_without_a_search(monk
     monkeypatch.setattr("engine.execution.sessions.meant_by", None)
     session.retract(texts[-1])
     assert session.facts["string"] == texts[:-1]
+
+
+@pytest.mark.parametrize("named", [(), ("Rate",), ("Rate (%)",)])
+def test_a_session_sees_a_value_that_is_set_again_under_its_other_name(named):
+    body = 'fact Loan\n    Rate: int from "Rate (%)"\n    Dear: bool = false\n'
+    session, loan = infer(body + rule("Loan.Rate > 5", "Loan.Dear = true")).session(), {"Rate (%)": 3}
+    session.add("Loan", loan)
+    assert session.fire() == 0
+    loan["Rate (%)"] = 9
+    session.update(loan, *named)
+    assert (session.fire(), loan) == (1, {"Rate": 9, "Dear": True})

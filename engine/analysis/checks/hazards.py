@@ -22,7 +22,7 @@ from engine.analysis.solving.values import is_simple
 from engine.debugging.trees import rewritten
 from engine.language.checking import CheckedRule
 from engine.language.operations import COMPARISONS
-from engine.language.quotients import literal_operands, percentages, whole_cast, whole_quotients
+from engine.language.quotients import literal_operands, percentages, whole_cast, whole_quotients, written_as_text
 from engine.language.typed import Constant, Convert, Field, Fold, Invoke, Operation, Store, Typed, every_node
 from engine.language.typed_tables import CellValue, RowsPassing
 from engine.library.operators import ARITHMETIC
@@ -289,6 +289,8 @@ def _taken_for_fractions(node: Typed) -> Iterator[Operation]:
         if meets or (pair and isinstance(node, Operation) and 0 < abs(pair[0]) < abs(pair[1])):
             yield quotient
     yield from (each for each in percentages(node) if each in parts)
+    if isinstance(node, Store) and node.value.type is STRING:
+        yield from written_as_text(node.value)
 
 
 def _subject_of(rule: CheckedRule, node: Typed) -> Typed | None:

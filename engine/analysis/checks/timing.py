@@ -56,7 +56,7 @@ def check_early_reads(inquiry: Inquiry) -> None:
 
 
 def _early_reads(inquiry: Inquiry) -> Iterator[tuple[CheckedRule, tuple[int, Field, list[int]]]]:
-    """A value that an earlier rule has worked out is there, even if a later one replaces it."""
+    """A value that an earlier rule has worked out is there. Replacing it matters only to results that came of it."""
     agenda, effects = inquiry.checked.agenda, inquiry.effects
     changes = [*map(_changes, agenda)]
     changers: dict[str, int] = defaultdict(int)
@@ -66,22 +66,35 @@ def _early_reads(inquiry: Inquiry) -> Iterator[tuple[CheckedRule, tuple[int, Fie
     worked_out: set[str] = set()
     for position, (rule, effect) in enumerate(zip(agenda, effects.of, strict=True)):
         read = {each.removesuffix("Count/") for each in effect.reads} | effect.reads
-        for path in sorted(read & changers.keys() - worked_out):
+        for path in sorted(read & changers.keys()):
             if path in changes[position]:
-                writers = [position] * (path not in effect.tests and _reads_then_sets(rule, path))
+                is_early = path not in worked_out and path not in effect.tests and _reads_then_sets(rule, path)
+                writers = [position] * is_early
             else:
                 later = changers[path] & -(2 << position) & effects.compatible_with(position)
+                is_stale = bool(later) and _leaves_stale_result(inquiry, position, path)
                 writers = [
                     each
-                    for each in positions_in(later)
-                    if _comes_too_late(inquiry, position, each, changes[each][path])
+                    for each in positions_in(later if is_stale or path not in worked_out else 0)
+                    if _comes_too_late(inquiry, position, each, changes[each][path], is_stale)
                 ]
             if writers:
                 yield rule, (position, changes[writers[0]][path], writers)
         worked_out.update(path for path, stored in effect.sets.items() if isinstance(stored, Store))
 
 
-def _comes_too_late(inquiry: Inquiry, reader: int, writer: int, target: Field) -> bool:
+def _leaves_stale_result(inquiry: Inquiry, reader: int, path: str) -> bool:
+    """It works out a tax, say, from the member. A discount that later goes into the member needs the old value."""
+    effects = inquiry.effects
+    stores = (each for each in effects.of[reader].nodes if isinstance(each, Store) and path_of(each.value) != path)
+    results = {path_of(each.target) for each in stores if path in map(path_of, every_node([each.value]))}
+    for effect in effects.of[reader + 1 :] if results else ():
+        if not results.isdisjoint(effect.reads):
+            results.update(effect.sets)
+    return bool(results) and path not in results
+
+
+def _comes_too_late(inquiry: Inquiry, reader: int, writer: int, target: Field, is_stale: bool) -> bool:
     checked, effects, path = inquiry.checked, inquiry.effects, path_of(target) or ""
     first, second = checked.agenda[reader], checked.agenda[writer]
     if first.rule.priority == second.rule.priority and path in effects.of[writer].sets:
@@ -97,7 +110,7 @@ def _comes_too_late(inquiry: Inquiry, reader: int, writer: int, target: Field) -
     is_state = is_text(target.type) or isinstance(without_null(target.type), EnumType)
     goes_by_it = path in effects.of[writer].reads or effects.of[writer].sets.get(path) is ADDS
     is_given = target.member.default is NO_DEFAULT and not effects.setters.get(path, 0) & ((1 << reader) - 1)
-    return not (goes_by_it and path in effects.of[writer].sets and (is_state or is_given))
+    return not (goes_by_it and path in effects.of[writer].sets and (is_state or (is_given and not is_stale)))
 
 
 def _reads_then_sets(rule: CheckedRule, path: str) -> bool:

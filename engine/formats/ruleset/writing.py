@@ -72,12 +72,12 @@ def _format_needed(ruleset: RuleSet, stated: int | None) -> int:
     if any(each.spaces or each.form or each.when_empty for fact in ruleset.facts for each in fact.members):
         return 2
     if ruleset.target == "rules":
-        is_as_read = stated == 1 and ruleset.arithmetic and _block_of(ruleset) and not _states_arithmetic(ruleset)
+        is_as_read = stated == 1 and ruleset.arithmetic and _block_of(ruleset) and not states_arithmetic(ruleset)
         return 1 if is_as_read and not ruleset.timezone else 2
     return 2 if ruleset.arithmetic or ruleset.timezone else 1
 
 
-def _states_arithmetic(ruleset: RuleSet) -> bool:
+def states_arithmetic(ruleset: RuleSet) -> bool:
     header = _block_of(ruleset)
     return header is not None and any(each.key == "arithmetic" for each in header.entries)
 
@@ -150,7 +150,7 @@ class _SectionWriter:
         for entry in entries:
             self._unwritten.pop(id(entry.unread), None)
         old = block.item
-        if isinstance(old, RuleSet) and old.arithmetic and not (self._implies_arithmetic or _states_arithmetic(old)):
+        if isinstance(old, RuleSet) and old.arithmetic and not (self._implies_arithmetic or states_arithmetic(old)):
             old = replace(old, arithmetic="")  # so that the line is added
         if item is old:
             return joined(block.lead) + "".join(each.text for each in entries)

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from engine.facts.declared import written_type
 from engine.formats.markup.writing import Unsayable
+from engine.formats.ruleset.writing import states_arithmetic
 from engine.formats.wf.declarations import is_imported
 from engine.formats.wf.exact import ExactSpeller, is_unknown_call, stated_name, unsure_holder, unsure_member
 from engine.formats.wf.expression_writing import ExpressionWriter
@@ -94,6 +95,7 @@ class Questioner:
         self._is_imported = is_imported(checked.ruleset)
         self._doubles = bindings.shown_by_import(checked.ruleset, bindings.DOUBLES)
         self._products = bindings.shown_by_import(checked.ruleset, bindings.PRODUCTS)
+        self._lists_all_products = states_arithmetic(checked.ruleset)  # a conversion to format 1 listed none
         self._nameless = {
             each.name for each in checked.scope.named_types if each.name and not stated_name(checked, each)
         }
@@ -119,7 +121,8 @@ class Questioner:
             yield from self._about_numbers(node)
         if self._is_imported:
             beside = {each.name for each in bindings.members_beside_fractions(nodes)} - self._doubles
-            scaled = bindings.names_in_large_products(syntax.walk(*nodes)) - self._products
+            scaled = bindings.names_in_large_products(syntax.walk(*nodes), literals_only=not self._lists_all_products)
+            scaled -= self._products
             for node in typed:
                 if isinstance(node, Field) and node.member.name in beside and node.member.is_inferred:
                     yield from self._kind_of(node, "WF never mixes a decimal with a double, and 0.9 could be either")
