@@ -32,7 +32,8 @@ class Request:
 
 def batch_for(request: Request, *, names_version: bool = False) -> Batch:
     facts = [argument_of(each, request.dialect) for each in request.facts]
-    source = rules_source(request.rules, request.schema, request.repository, rules_dialect(request.dialect, facts))
+    dialect, is_traced = rules_dialect(request.dialect, facts), bool(request.trace_file)
+    source = rules_source(request.rules, request.schema, request.repository, dialect, with_scenarios=is_traced)
     with redirect_stdout(sys.stderr):  # a host may print as it is imported
         batch = Batch(source.recipe(request.name, request.host), facts, trace=request.trace)
     if source.release and names_version:

@@ -51,16 +51,18 @@ def rules_source(
     *,
     to_read: bool = False,
     is_strict: bool = False,
+    with_scenarios: bool = True,
 ) -> RulesSource:
     """A file, `repo:NAME` for the highest deployed version, or `repo:NAME@1.2`.
 
     A file's vocabularies are looked for in a repository only if one is named. `to_read` is `linked`'s, and
-    `is_strict` is `read_rules`'s.
+    the other two are `read_rules`'s.
     """
     text = os.fspath(given)
     if not text.startswith(PREFIX):
         is_workbook = text.lower().endswith(WORKBOOK)  # only its cells need types to be read
-        document = read_rules(Path(given), load_schema(schema) if is_workbook else None, dialect, is_strict=is_strict)
+        types = load_schema(schema) if is_workbook else None
+        document = read_rules(Path(given), types, dialect, is_strict=is_strict, with_scenarios=with_scenarios)
         return RulesSource(linked(document, _finder(repository), to_read=to_read), schema)
     from engine.repository.releases import Release
     from engine.repository.repository import Repository
@@ -70,11 +72,13 @@ def rules_source(
     return RulesSource(release.content.runnable, schema or release.content.schema, release)
 
 
-def read_rules(path: Path, schema: Schema | None, dialect: Dialect, *, is_strict: bool) -> Document:
-    """With the scenarios that lie beside it. A fault in those is a warning, unless `is_strict`."""
+def read_rules(
+    path: Path, schema: Schema | None, dialect: Dialect, *, is_strict: bool, with_scenarios: bool = True
+) -> Document:
+    """With the scenarios that lie beside it, if they are wanted. A fault in those is a warning, unless `is_strict`."""
     document = read_document(path, schema, dialect)
     notices = [*document.notices]
-    if needs_scenario_file(document):
+    if with_scenarios and needs_scenario_file(document):
         from composer.document.kept_facts import kept_test_facts, with_kept
 
         try:
