@@ -11,12 +11,13 @@ from composer.cli.endings import Status, tell
 from composer.cli.sources import rules_source
 from engine.execution.loading import SchemaSource, load_schema, pick_ruleset
 from engine.facts.dialect import UNSTATED, Dialect
-from engine.formats.files import WORKBOOK, bytes_for, ruleset_text
+from engine.formats.files import WORKBOOK, bytes_for, read_bytes, ruleset_text
 from engine.language.checking import check
 from engine.model.diagnostics import Place
 from engine.model.documents import Document
 from engine.model.errors import FileError
 from engine.model.types import Schema
+from engine.model.words import shortened
 
 
 def show(
@@ -49,6 +50,7 @@ def convert(
     force: bool = False,
     with_facts: bool = False,
 ) -> Status:
+    from engine.analysis.losses import lost_xml_comments
     from engine.replacing import write_export
 
     if with_facts and target.suffix.lower() != ".html":
@@ -80,8 +82,12 @@ def convert(
             "This is the source, which would lose all else that it holds. Name another file.", Place(str(target))
         )
     types = types_of(schema, host)
-    write_export(target, bytes_for(document, target, schema=types), str(given), types, force=force)
+    data = bytes_for(document, target, schema=types)
+    write_export(target, data, str(given), types, force=force)
     tell_tested_types(document, target, types)
+    if target.suffix.lower() != ".html" and name is None:
+        for comment in lost_xml_comments(document, lambda: read_bytes(data, str(target), types)):
+            tell(f"Warning: {target} has no place for the XML comment “{shortened(comment, 80)}”.")
     return Status.FINE
 
 

@@ -92,3 +92,10 @@ def test_a_refused_conversion_writes_nothing(command, folder, two_rulesets, argu
 def test_convert_says_which_types_an_export_was_tested_with(command):
     said = command("convert", "orders.ruleset", "orders.rules").out
     assert said == "Tested with these types: Price: decimal, Quantity: int, Total: decimal.\n"
+
+
+def test_convert_names_the_xml_comments_that_it_leaves_out(command):
+    xml = (Path(__file__).parents[1] / "stored/format-1/example.rules").read_text()
+    Path("noted.rules").write_text(xml.replace("<RuleSet.Rules>", "<RuleSet.Rules><!-- agreed with Finance -->"))
+    assert "no place for the XML comment “agreed with Finance”" in command("convert", "noted.rules", "n.ruleset").err
+    assert command("convert", "noted.rules", "copy.rules").err == ""
