@@ -181,7 +181,8 @@ def test_a_loop_is_drawn_and_a_way_out_is_one_undoable_edit(analyst):
 
 def test_an_error_and_a_wrapped_number_are_marked(analyst):
     rules = 'rule "Grow"\n    if true\n    then B = B + 1\nrule "Split"\n    if B < 0 and 1 / A > 0\n    then Halt\n'
-    analyst.open_text("a.ruleset", f'ruleset "T"\nfact this\n    A: int = 0\n    B: int = 2147483647\n{rules}')
+    types = "fact this\n    A: int = 0\n    B: int = 2147483647\n"
+    analyst.open_text("a.ruleset", f'ruleset "T"\n    arithmetic wf\n{types}{rules}')
     analyst.press("Shift+F7")
     analyst.find("Stop at wrapped numbers").click()
     analyst.press("F5")
