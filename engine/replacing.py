@@ -43,6 +43,15 @@ def check_results(path: Path, kind: Output) -> None:
     """Raises FileError unless there is nothing at `path`, or an earlier file of that kind."""
     if _has_content(path) and not _is_of_kind(path, kind):
         raise FileError(f"This file holds something other than {_NOUNS.get(kind, kind)}. {_ADVICE}", Place(str(path)))
+    if kind == "results" and _has_content(path) and (note := _read_note(path)) and note[0] != _file_digest(path):
+        raise FileError(f"These results have been changed since a run wrote them. {_ADVICE}", Place(str(path)))
+
+
+def note_results(path: Path) -> None:
+    """Remembers the results that a run has just written, so that the next one notices edits in them."""
+    with suppress(OSError):
+        if _has_content(path):
+            _write_note(path, _file_digest(path))
 
 
 def write_result_document(path: Path, data: bytes, *, force: bool) -> None:
@@ -115,18 +124,30 @@ def work_at(
 
 def note_export(path: Path, data: bytes | None, source: str = "") -> None:
     """Remembers what was written, as an export must not differ from what it stands for. None marks someone's work."""
+    _write_note(path, _digest(data) if data else None, source)
+
+
+def _write_note(path: Path, digest: str | None, source: str = "") -> None:
     with suppress(OSError, FileError):  # without the note, the next export only has to compare
         (note := _note_of(path)).parent.mkdir(parents=True, exist_ok=True)
         place = os.path.realpath(source) if source and Path(source).is_file() else ""
-        write_atomically(note, json.dumps([data and _digest(data), place]).encode())
+        write_atomically(note, json.dumps([digest, place]).encode())
 
 
-def _is_untouched_export(path: Path, held: bytes) -> bool | None:
-    """None if there is no note. An export whose source is gone, or is itself, may be the only copy."""
+def _read_note(path: Path) -> tuple[str | None, str] | None:
+    """The digest of what was last written there, and its source."""
     try:
         digest, source = json.loads(_note_of(path).read_bytes())
     except (OSError, ValueError, TypeError):
         return None
+    return digest, source
+
+
+def _is_untouched_export(path: Path, held: bytes) -> bool | None:
+    """None if there is no note. An export whose source is gone, or is itself, may be the only copy."""
+    if (note := _read_note(path)) is None:
+        return None
+    digest, source = note
     return digest == _digest(held) and (not source or (Path(source).exists() and not path.samefile(source)))
 
 
@@ -198,6 +219,12 @@ def _has_content(path: Path) -> bool:
 
 def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:32]
+
+
+def _file_digest(path: Path) -> str:
+    """Results may be larger than memory."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _note_of(path: Path) -> Path:

@@ -51,7 +51,10 @@ def run(request: Request, output: Path | None, jobs: int, scheduler: str | None 
     # Results that scroll past show progress themselves, and would tear the bar.
     with progress_bar(is_wanted=output is not None or not sys.stdout.isatty()) as progress:
         if output:
+            from engine.replacing import note_results
+
             tally = batch.write(output, workers, progress, report.beside)
+            note_results(output)
         else:
             with closing(batch.outcomes(workers, progress, form)) as outcomes:
                 tally = report.all(outcomes)

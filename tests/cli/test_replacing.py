@@ -64,6 +64,16 @@ def test_results_to_which_someone_added_a_sheet_are_work(command):
     refused(command, "r.xlsx", *arguments)
 
 
+@pytest.mark.parametrize("name", ["r.csv", "r.tsv", "r.jsonl"])
+def test_so_are_results_with_a_note_typed_among_them(command, name):
+    arguments = "run", "orders.ruleset", "order.json", "--output", name
+    assert [command(*arguments).status for _ in range(2)] == [0, 0]
+    with Path(name).open("a") as results:
+        results.write("Checked with Finance\n")
+    refused(command, name, *arguments)
+    assert command(*arguments).status == 0
+
+
 def test_so_are_results_that_were_saved_in_excel(command):
     command(*(arguments := ("run", "orders.ruleset", "order.json", "--output", "r.xlsx")))
     book = openpyxl.load_workbook("r.xlsx")

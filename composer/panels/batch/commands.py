@@ -50,6 +50,7 @@ def run_on_facts(context: Context, window: QWidget, *, is_folder: bool = False) 
     from composer.panels.batch.waiting import with_progress, workers_for
     from engine.batch.arguments import Argument
     from engine.batch.batches import Batch
+    from engine.replacing import note_results
 
     workspace = context.workspace
     workspace.committing.emit()
@@ -67,10 +68,12 @@ def run_on_facts(context: Context, window: QWidget, *, is_folder: bool = False) 
         batch = Batch(source.recipe(ruleset, types), [Argument(str(facts), dialect=dialect)])
         batch.feed.can_ask = True
         try:
-            return batch.write(target, workers_for(batch.feed), progress, note), batch.feed.warnings
+            tally = batch.write(target, workers_for(batch.feed), progress, note)
         except RuleError as error:
             error.message = "\n".join((error.message, *[*notes][:_FAULTS_IN_VIEW]))
             raise
+        note_results(target)
+        return tally, batch.feed.warnings
 
     with reporting(window, f"{target.name} was not written."):
         doing = f"Running “{ruleset_title(ruleset)}” on {facts.name}"
