@@ -23,7 +23,6 @@ from engine.model import syntax
 from engine.model.syntax import MarkedSpan
 from engine.model.types import (
     BOOL,
-    INTEGER,
     OBJECT,
     UNKNOWN,
     VOID,
@@ -111,10 +110,10 @@ class ValueProber:
         return self._noting_wraps(rebuilt(node, part))
 
     def _noting_wraps(self, node: Typed) -> Typed:
-        if not (isinstance(node, typed.Operation | typed.Fold) and (operator := node.operator) and operator.wraps):
+        if not (isinstance(node, typed.Operation | typed.Fold) and (operator := node.operator)):
             return node
         exact = ARITHMETIC.get(node.symbol if isinstance(node, typed.Operation) else "+")
-        if exact is None or operator.returns is INTEGER or operator.is_checked:
+        if exact is None or not operator.can_wrap:
             return node
         self._values.append(probe := self._probe("wrap", node))
         call = partial(listening.noting_wraps, probe.number, exact, operator.call)

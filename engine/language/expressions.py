@@ -57,7 +57,6 @@ from engine.model.types import (
     DOUBLE,
     FRACTIONS,
     INT,
-    INTEGER,
     NULL,
     NUMBERS,
     OBJECT,
@@ -166,9 +165,8 @@ class ExpressionChecker:
 
     def operation(self, node: Node, symbol: str, left: Typed, right: Typed) -> Typed | None:
         found = operation(node, symbol, left, right)
-        if isinstance(found, Operation) and found.operator.wraps and not self.scope.wraps:
-            type_ = found.operator.returns
-            found.operator = found.operator if type_ is INTEGER else checked_operator(symbol, type_)
+        if isinstance(found, Operation) and found.operator.can_wrap and not self.scope.wraps:
+            found.operator = checked_operator(symbol, found.operator.returns)
         return found
 
     def as_member(self, value: Typed) -> Typed:

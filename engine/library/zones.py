@@ -24,12 +24,13 @@ def zone_named(name: str) -> tzinfo:
     """The zone of that IANA name, or UTC for "". Raises ValueError, whose text says what to write."""
     if name in ("", "UTC", HOST):
         return _HOST_ZONE if name == HOST else UTC
-    from difflib import get_close_matches
     from zoneinfo import ZoneInfo
 
     # Some systems also answer to "localtime", or to another letter case, and others would not.
     if name in (names := zone_names()):
         return ZoneInfo(name)
+    from difflib import get_close_matches
+
     by_spelling = {spelling.casefold(): each for each in sorted(names) for spelling in (each, each.split("/")[-1])}
     nearest = [by_spelling[each] for each in get_close_matches(name.casefold().replace(" ", "_"), by_spelling, 1, 0.8)]
     advice = f'Did you mean "{nearest[0]}"?' if nearest else 'Name a region and a city, such as "Europe/Berlin".'
