@@ -2,14 +2,49 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 Hit: TypeAlias = Literal["first", "unique", "all"]
 Row: TypeAlias = tuple[str, ...]
 
 MAX_CELLS = 5_000_000
 HEADING = -1  # the row number of the headings, where a cell is named by row and column from 0
+
+
+class HitPolicy(NamedTuple):
+    """Which of the rows that fit act, and how that is said.
+
+    Most code needs only these properties. What must be written anew for each policy matches on `Hit` exhaustively.
+    """
+
+    summary: str  # after a table's number of rows
+    label: str  # in the table editor
+    sentence: str  # in the rule book
+    stops_at_first: bool = False  # no row after the first that fits is tested, so a last row can mean "otherwise"
+    refuses_overlap: bool = False  # it is an error if two rows fit
+    collects: bool = False  # several rows can act, and add to a list; that none fits is no gap
+    outranked: str = ""  # why a row that fits does not act, with {} for the number of the row that does
+    format: int = 1  # the least `.ruleset` format that can state it
+
+
+HIT_POLICIES: Mapping[Hit, HitPolicy] = {
+    "first": HitPolicy(
+        "first match",
+        "The first matching row acts",
+        "Only the first row that matches acts.",
+        stops_at_first=True,
+        outranked="row {} comes first",
+    ),
+    "unique": HitPolicy(
+        "only one may match",
+        "Only one row may match",
+        "The row that matches acts. It is an error if two match.",
+        refuses_overlap=True,
+    ),
+    "all": HitPolicy("every match", "Every matching row acts", "Every row that matches acts, in order.", collects=True),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +69,10 @@ class DecisionTable:
     rows: tuple[Row, ...] = ()
     hit: Hit = "first"
     lines: tuple[int, ...] = field(default=(), compare=False, repr=False)
+
+    @property
+    def policy(self) -> HitPolicy:
+        return HIT_POLICIES[self.hit]
 
     @property
     def cells_by_column(self) -> list[tuple[str, ...]]:

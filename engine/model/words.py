@@ -6,8 +6,6 @@ from collections.abc import Container, Sequence
 from engine.model.documents import RuleSet
 from engine.model.tables import DecisionTable
 
-_HITS = {"first": "first match", "unique": "only one may match", "all": "every match"}
-
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
@@ -29,7 +27,7 @@ def first_lines(lines: Sequence[object], most: int = 8) -> str:
 
 
 def table_summary(table: DecisionTable) -> str:
-    return f"{counted(len(table.rows), 'row')}, {_HITS[table.hit]}"
+    return f"{counted(len(table.rows), 'row')}, {table.policy.summary}"
 
 
 def ruleset_label(ruleset: RuleSet) -> str:

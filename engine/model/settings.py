@@ -1,0 +1,149 @@
+"""The one-line settings of rules, tables, rulesets and other items, as data.
+
+The file formats, highlighting, the rule book, comparisons and the rule editor all work from these tables. To add a
+setting, give its item a field with a default, and add a `Setting` here.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields
+from functools import cached_property, partial
+from typing import Any, Literal, TypeAlias, get_args
+
+from engine.model.documents import Definition, FactDeclaration, Mode, Rule, RuleSet, Term, ValueSet, Vocabulary
+from engine.model.tables import HIT_POLICIES, DecisionTable
+from engine.model.types import INT, INTEGER_RANGES
+
+# How a value follows its keyword. A flag has none: its keyword alone gives the opposite of its default.
+ValueKind: TypeAlias = Literal["flag", "number", "choice", "text", "name", "version", "zone"]
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    """One field of an item, and how it is written and shown."""
+
+    owner: type
+    field: str
+    keyword: str  # the word that starts its line in a `.ruleset` file
+    label: str  # in a form, and on a workbook's sheet
+    kind: ValueKind
+    bears_on_runs: bool = True  # False for a passive setting, which cannot change a result
+    format: int = 1  # the least `.ruleset` format that can state it
+    choices: tuple[tuple[str, object], ...] = ()  # for a choice: each word, and the value that it stands for
+    numbers: range = INTEGER_RANGES[INT]  # for a number: those that are allowed
+    advice: str = ""  # for a number: what to say of any other, with {} where the keyword goes in an example
+    is_always_stated: bool = False  # even when it has its default
+    phrase: str = ""  # the rule book's note, with {} for the value
+    tip: str = ""  # the form's tool tip or, for text, its placeholder
+
+    @cached_property
+    def default(self) -> object:
+        """That of the field."""
+        return next(each.default for each in fields(self.owner) if each.name == self.field)
+
+    def value_in(self, item: object) -> Any:
+        return getattr(item, self.field)
+
+    def is_stated_in(self, item: object) -> bool:
+        """Whether a file, a sheet or the rule book has to mention it."""
+        return self.is_always_stated or getattr(item, self.field) != self.default
+
+
+def _words(words: Iterable[str]) -> tuple[tuple[str, object], ...]:
+    return tuple((each, each) for each in words)
+
+
+def _description(owner: type) -> Setting:
+    return Setting(owner, "description", "description", "Description", "text", False, tip="Add a description")
+
+
+def _version(owner: type) -> Setting:
+    return Setting(owner, "version", "version", "Version", "version", bears_on_runs=False)
+
+
+def _texts(owner: type, *names: str, bears_on_runs: bool) -> tuple[Setting, ...]:
+    return tuple(Setting(owner, each, each, each.capitalize(), "text", bears_on_runs) for each in names)
+
+
+_of_rule, _of_ruleset, _of_fact = (partial(Setting, each) for each in (Rule, RuleSet, FactDeclaration))
+
+PRIORITY = _of_rule(
+    "priority",
+    "priority",
+    "Priority",
+    "number",
+    advice="A priority is a 32-bit whole number. Write, for example, {}10.",
+    phrase="Priority {}",
+)
+ONCE = _of_rule(
+    "once",
+    "once",
+    "Fire at most once",
+    "flag",
+    phrase="acts at most once",
+    tip="Once its Then or Else has run, the rule is never woken again.",
+)
+HIT = Setting(DecisionTable, "hit", "hit", "Hit policy", "choice", choices=_words(HIT_POLICIES), is_always_stated=True)
+MODE = _of_ruleset("mode", "mode", "Mode", "choice", choices=_words(get_args(Mode)), is_always_stated=True)
+
+# Each of these is in the order of a `.ruleset` file's lines.
+RULE_SETTINGS = (
+    PRIORITY,
+    ONCE,
+    _of_rule("active", "inactive", "Active", "flag", phrase="switched off"),
+    _description(Rule),
+)
+RULESET_SETTINGS = (
+    MODE,
+    _of_ruleset("this", "this", "Root fact", "name"),
+    _description(RuleSet),
+    _version(RuleSet),
+    _of_ruleset(
+        "limit",
+        "limit",
+        "Limit",
+        "number",
+        numbers=range(1, 10**18),
+        advice="A limit is a whole number above 0. Write, for example, {}100000.",
+    ),
+    # It can decide a type that nothing declares, and so counts only through the types that come out.
+    _of_ruleset("target", "target", "Target", "choice", bears_on_runs=False, choices=_words(("rules", "brl"))),
+    _of_ruleset("arithmetic", "arithmetic", "Arithmetic", "choice", format=2, choices=_words(("wf",))),
+    _of_ruleset("timezone", "timezone", "Time zone", "zone", format=2),
+    _of_ruleset("ties_newest", "ties", "Newest facts win ties", "choice", choices=(("newest", True),)),
+    _of_ruleset("retriever", "retriever", "Fact retriever", "text"),
+)
+_FACT_SETTINGS = (
+    *_texts(FactDeclaration, "clr", "document", "selector", "table", bears_on_runs=True),
+    _of_fact(
+        "instances", "instances", "Instances", "number", advice="Write a whole number of facts, for example {}16."
+    ),
+    _of_fact(
+        "selectivity", "selectivity", "Selectivity", "number", advice="Write a whole percentage, for example {}10."
+    ),
+)
+_DEFINITION_WORDS = ("id", "description", "reads", "clr", "document", "selector", "table", "member", "type", "constant")
+
+SETTINGS: Mapping[type, tuple[Setting, ...]] = {
+    Rule: RULE_SETTINGS,
+    DecisionTable: (HIT,),
+    RuleSet: RULESET_SETTINGS,
+    FactDeclaration: _FACT_SETTINGS,
+    Term: (_description(Term),),
+    ValueSet: (_description(ValueSet),),
+    Vocabulary: (_description(Vocabulary), _version(Vocabulary), *_texts(Vocabulary, "id", bears_on_runs=False)),
+    Definition: _texts(Definition, *_DEFINITION_WORDS, bears_on_runs=False),
+}
+# Forms and sheets list a rule's settings in the order of its fields.
+RULE_FORM = tuple(setting for each in fields(Rule) for setting in RULE_SETTINGS if setting.field == each.name)
+
+
+def values_of(item: object, settings: Iterable[Setting]) -> dict[str, Any]:
+    """The item's values by their fields, as `dataclasses.replace` takes them."""
+    return {each.field: each.value_in(item) for each in settings}
+
+
+def is_passive(item: object, field: str) -> bool:
+    """Whether the field is a setting that cannot change a result."""
+    return any(each.field == field and not each.bears_on_runs for each in SETTINGS.get(type(item), ()))
