@@ -10,7 +10,7 @@ from threading import Event
 from typing import Any
 
 from composer.flows.outline import Outline
-from composer.state.background import in_thread
+from engine.background import in_thread
 from engine.flows.model import CONNECTOR
 from engine.flows.records import Record, Run
 from engine.model.errors import RuleError

@@ -5,30 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
-from threading import Event, Thread
+from threading import Event
 from typing import Any, TypeAlias, TypeVar
 
 from PySide6.QtCore import QObject, Qt, Signal
 from shiboken6 import isValid
 
 from composer.state.right_of_way import yielding
+from engine.background import in_thread
 
 T = TypeVar("T")
 _Request: TypeAlias = tuple[Callable[[Event], Any], Callable[[Any], object]]
-
-
-def in_thread(work: Callable[[], T]) -> Future[T]:
-    """An executor's threads would keep the process alive until abandoned work ends; this one does not."""
-    future: Future[T] = Future()
-
-    def settle() -> None:
-        try:
-            future.set_result(work())
-        except BaseException as error:
-            future.set_exception(error)
-
-    Thread(target=settle, daemon=True).start()
-    return future
 
 
 class _Courier(QObject):

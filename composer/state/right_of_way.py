@@ -17,7 +17,7 @@ from typing import TypeVar
 
 from PySide6.QtCore import QAbstractEventDispatcher
 
-from engine.model.pacing import between_items
+from engine.background import between_items
 
 T = TypeVar("T")
 

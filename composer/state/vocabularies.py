@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from PySide6.QtCore import QObject
 
 from composer.document.open_document import OpenDocument
-from composer.state.background import in_thread, when_done
+from composer.state.background import when_done
 from composer.state.catalogue import Catalogue
 from composer.state.workspace import Workspace
+from engine.background import in_thread
 from engine.formats.files import read_document
 from engine.formats.vocabularies import (
     Finder,

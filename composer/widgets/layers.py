@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, TypeAlias
 if TYPE_CHECKING:
     import networkx
 
-from engine.model.pacing import paced
+from engine.background import paced
 
 Point: TypeAlias = tuple[float, float]
 Size: TypeAlias = tuple[float, float]

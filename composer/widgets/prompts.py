@@ -24,8 +24,8 @@ from PySide6.QtWidgets import (
 )
 
 from composer.document.edits import name_fault
-from composer.state.background import in_thread
 from composer.widgets.parts import Label, Message, column, named
+from engine.background import in_thread
 from engine.model.words import shortened
 
 P = ParamSpec("P")

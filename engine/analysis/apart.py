@@ -8,18 +8,16 @@ import pickle
 import subprocess
 import sys
 from collections.abc import Callable
+from concurrent.futures import wait
 from contextlib import suppress
-from itertools import repeat
-from queue import Empty, SimpleQueue
-from threading import Thread
 from types import FunctionType
 from typing import Any, TypeAlias, TypeVar, cast
 
-from engine.batch.pool import parent_connection, send, start_process
+from engine.background import give_way, in_thread
+from engine.batch.child_process import ChildProcess, parent_connection, send
 from engine.batch.recipes import bare
 from engine.language.checking import Checked, check
 from engine.model.errors import RuleError
-from engine.model.pacing import give_way, paced
 
 T = TypeVar("T")
 _Answer: TypeAlias = tuple[Any, Exception | None, bool]  # the result or the error, and whether the process is spent
@@ -38,33 +36,7 @@ class _Packer(pickle.Pickler):
         return NotImplemented
 
 
-class _Worker:
-    def __init__(self) -> None:
-        self.process = start_process(serve, stderr=subprocess.DEVNULL)
-
-    def answer(self, request: bytes) -> _Answer:
-        answers: SimpleQueue[_Answer] = SimpleQueue()
-        Thread(target=lambda: answers.put(self._exchange(request)), daemon=True).start()
-        for seconds in paced(repeat(_GLANCE)):
-            with suppress(Empty):
-                return answers.get(timeout=seconds)
-        raise AssertionError
-
-    def _exchange(self, request: bytes) -> _Answer:
-        assert self.process.stdin is not None and self.process.stdout is not None
-        try:
-            send(request, self.process.stdin)
-            answer: _Answer = pickle.load(self.process.stdout)
-        except (OSError, ValueError, EOFError, pickle.UnpicklingError):
-            return None, RuleError("The solver stopped unexpectedly."), True
-        return answer
-
-    def end(self) -> None:
-        with suppress(OSError), self.process:  # which closes the pipes, and waits
-            self.process.kill()
-
-
-_idle: list[_Worker] = []
+_idle: list[ChildProcess] = []
 
 
 def apart(work: Callable[..., T], *arguments: Any) -> T:
@@ -75,7 +47,11 @@ def apart(work: Callable[..., T], *arguments: Any) -> T:
         return work(*arguments)
     worker, is_spent = _free_worker(), True
     try:
-        result, error, is_spent = worker.answer(request.getvalue())
+        answer = in_thread(lambda: _exchange(worker, request.getvalue()))
+        give_way()
+        while not wait([answer], _GLANCE).done:
+            give_way()
+        result, error, is_spent = answer.result()
     finally:
         if is_spent or _idle:
             worker.end()
@@ -86,12 +62,21 @@ def apart(work: Callable[..., T], *arguments: Any) -> T:
     return cast(T, result)
 
 
-def _free_worker() -> _Worker:
+def _exchange(worker: ChildProcess, request: bytes) -> _Answer:
+    try:
+        worker.request(request)
+        answer: _Answer = worker.receive()
+    except (OSError, ValueError, EOFError, pickle.UnpicklingError):
+        return None, RuleError("The solver stopped unexpectedly."), True
+    return answer
+
+
+def _free_worker() -> ChildProcess:
     with suppress(IndexError):
-        if (worker := _idle.pop()).process.poll() is None:
+        if (worker := _idle.pop()).poll() is None:
             return worker
         worker.end()
-    return _Worker()
+    return ChildProcess(serve, stderr=subprocess.DEVNULL)
 
 
 @atexit.register

@@ -25,6 +25,7 @@ from engine.analysis.solving.watching import Stuck, watched
 from engine.analysis.solving.world import SHORT_LIST, World
 from engine.analysis.verdicts import Behaviour, same_assuming, together, undecided
 from engine.analysis.wording import difference_words, listed
+from engine.background import paced
 from engine.debugging.changes import value_in
 from engine.debugging.words import path_words
 from engine.facts.access import ABSENT
@@ -35,7 +36,6 @@ from engine.language.parsing import parse_actions
 from engine.library.zones import in_zone
 from engine.model.documents import Rule
 from engine.model.errors import RuleError
-from engine.model.pacing import paced
 from engine.model.types import (
     DATETIME,
     DECIMAL,

@@ -9,10 +9,10 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import networkx
 
+from engine.background import paced
 from engine.language.checking import Checked, CheckedRule
 from engine.language.dependencies import UsageFinder, path_of, positions_in, shown
 from engine.language.typed import Invoke, every_node
-from engine.model.pacing import paced
 from engine.model.types import VOID, ListType, MapType
 
 Node: TypeAlias = int | str  # a rule's index in its ruleset, or the name of a field or a fact

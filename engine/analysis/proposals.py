@@ -15,12 +15,12 @@ from engine.analysis.solving.runs import Run
 from engine.analysis.solving.watching import watched
 from engine.analysis.solving.world import SHORT_LIST, World
 from engine.analysis.wording import changes_words
+from engine.background import paced
 from engine.facts.json_writing import json_text
 from engine.language.checking import Checked
 from engine.library.zones import in_zone
 from engine.model.documents import Scenario
 from engine.model.errors import CheckError, RuleError
-from engine.model.pacing import paced
 from engine.scenarios.coverage import Coverage
 from engine.scenarios.keeping import kept_outcome
 from engine.scenarios.running import Bench

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from engine.analysis.impact import ERROR, ChangedRow, Difference, Impact
 from engine.analysis.involvement import Involvement
 from engine.analysis.outcomes import NUMBERS, Values, field_of, memory_state, root_state, total, values_of
+from engine.background import paced
 from engine.batch.arguments import Argument, argument_of
 from engine.batch.batches import Batch
 from engine.batch.columns import verdicts_in
@@ -28,7 +29,6 @@ from engine.facts.dialect import UNSTATED, Dialect, kept_dialect
 from engine.facts.files import Xml
 from engine.facts.json_writing import json_text
 from engine.model.errors import RuleError, unexpected
-from engine.model.pacing import paced
 from engine.model.words import shortened
 
 _DIFFERENCES_OF_A_FIELD = 5

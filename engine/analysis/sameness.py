@@ -11,12 +11,12 @@ from functools import cache, partial
 from types import FunctionType, MethodType
 from typing import Any
 
+from engine.background import paced
 from engine.language.checking import Branch, Checked, CheckedRule
 from engine.language.retyping import leaf_types, reachable_facts
 from engine.language.typed import Constant, Convert, Typed, Variable, every_node
 from engine.language.typed_tables import CheckedColumn
 from engine.model import documents, syntax, tables
-from engine.model.pacing import paced
 from engine.model.types import EnumType, FactMember, FactType, Function, Primitive, Type
 
 # Fields that mean nothing to a run, or that act only by way of the checked trees and the types.

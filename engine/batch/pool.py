@@ -1,7 +1,4 @@
-"""Processes on this machine that work through chunks.
-
-`multiprocessing` is not used to start them, since its processes import from the current folder as they start.
-"""
+"""Processes on this machine that work through chunks."""
 
 from __future__ import annotations
 
@@ -15,12 +12,10 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from multiprocessing import spawn
 from pathlib import Path
-from queue import SimpleQueue
-from threading import Thread
-from typing import IO, Any
+from typing import Any
 
+from engine.batch.child_process import ChildProcess, parent_connection, send
 from engine.model.errors import RunError
-from engine.model.process import allow_collector_pauses
 
 _CHUNKS_AHEAD = 2  # for each process
 _SECONDS_TO_LEAVE = 10  # for a process whose work is done
@@ -28,56 +23,11 @@ _SECONDS_TO_LEAVE = 10  # for a process whose work is done
 _is_worker = False
 
 
-def start_process(serve: Callable[[], None], stderr: int | None = None) -> subprocess.Popen[bytes]:
-    """Starts Python on a function of the engine. It imports from where this process does, and gets no Ctrl+C."""
-    start = f"import sys; sys.path[:] = sys.argv[1:]; from {serve.__module__} import {serve.__name__} as serve; serve()"
-    folders = sorted(map(str, sys.path), key=lambda each: not each)  # "" is the current folder, which must hide nothing
-    return subprocess.Popen(
-        [sys.executable, "-P", "-c", start, *folders],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=stderr,
-        start_new_session=True,
-        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-    )
-
-
-def send(value: object, stream: IO[bytes]) -> None:
-    stream.write(pickle.dumps(value))
-    stream.flush()
-
-
-def parent_connection() -> tuple[SimpleQueue[Any], IO[bytes]]:
-    """In a started process: the parent's requests, and the stream for answers. It ends when the parent does.
-
-    A request of None is the last, and leaves the process to end by itself.
-    """
-    allow_collector_pauses()
-    requests: SimpleQueue[Any] = SimpleQueue()
-    incoming, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    # What a host prints or reads must stay out of the pipes.
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
-    sys.stdout = sys.stderr
-
-    def listen() -> None:
-        try:
-            while (request := pickle.load(incoming)) is not None:
-                requests.put(request)
-        except Exception:
-            os._exit(0)
-        incoming.close()
-        requests.put(None)
-
-    Thread(target=listen, daemon=True).start()
-    return requests, answers
-
-
 class _Worker:
     """One process. Its next chunk is written while it works on the last, so that it never waits for the parent."""
 
     def __init__(self, work: bytes) -> None:
-        self._process = start_process(_serve)
+        self._process = ChildProcess(_serve)
         self._writer, self._reader = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
         self.sent = self.answered = 0
         self._write((work, _main_module()))
@@ -88,13 +38,11 @@ class _Worker:
         return self._reader.submit(self._read)
 
     def _write(self, request: object) -> None:
-        assert self._process.stdin is not None
-        self._writer.submit(send, request, self._process.stdin)
+        self._writer.submit(self._process.request, request)
 
     def _read(self) -> Any:
-        assert self._process.stdout is not None
         try:
-            result, error = pickle.load(self._process.stdout)
+            result, error = self._process.receive()
         except (EOFError, pickle.UnpicklingError):
             raise RunError("Worker", "A worker process stopped unexpectedly. Run with one job to see why.") from None
         self.answered += 1
@@ -110,10 +58,10 @@ class _Worker:
             self._process.wait(_SECONDS_TO_LEAVE)
 
     def end(self) -> None:
-        with suppress(OSError), self._process:  # which closes the pipes, and waits
-            self._process.kill()
-            self._writer.shutdown(cancel_futures=True)
-            self._reader.shutdown(cancel_futures=True)
+        self._process.kill()  # so that the threads stop before their pipes are closed
+        self._writer.shutdown(cancel_futures=True)
+        self._reader.shutdown(cancel_futures=True)
+        self._process.end()
 
 
 class Pool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeAlias, TypeVar
 
-from engine.model.pacing import paced
+from engine.background import paced
 
 T = TypeVar("T")
 

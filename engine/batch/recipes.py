@@ -9,12 +9,12 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, Protocol
 
+from engine.background import paced
 from engine.execution.loading import SchemaSource, load, load_schema
 from engine.execution.rules import Rules
 from engine.formats.files import read_document
 from engine.formats.vocabularies import linked
 from engine.model.documents import Document, RuleSet
-from engine.model.pacing import paced
 
 if TYPE_CHECKING:
     from engine.facts.host_modules import Host

@@ -9,6 +9,7 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from engine.background import paced
 from engine.compiler.matching.shapes import Shapes
 from engine.debugging.probes import Prober, slots_used
 from engine.debugging.readings import Samples, Test, Verdict
@@ -21,7 +22,6 @@ from engine.language.checking import Checked
 from engine.language.printing import Printer
 from engine.language.typed import Typed, every_node
 from engine.model.errors import RuleError
-from engine.model.pacing import paced
 from engine.model.words import listing
 
 _MOST_TRIES = 10_000  # for each slot

@@ -9,6 +9,7 @@ from functools import cached_property, lru_cache
 from itertools import chain, compress, dropwhile, islice, pairwise, takewhile, zip_longest
 from typing import Any, NamedTuple, TypeAlias
 
+from engine.background import give_way
 from engine.facts.cells import NO_VALUES, AmbiguousCell, Cell, CellReader, cell_reader, loosely, signs_of, with_signs
 from engine.facts.columns import Column, columns_of, count_members, headings_of
 from engine.facts.dialect import AmbiguityError, Dialect, Notify
@@ -18,7 +19,6 @@ from engine.facts.typed_numbers import is_grouped_money, number_readings
 from engine.model import types
 from engine.model.diagnostics import Place, located
 from engine.model.errors import FactError, FileError, RuleError
-from engine.model.pacing import give_way
 from engine.model.types import FactType, LibraryType, Type, without_null
 from engine.model.words import counted, listing, shortened
 

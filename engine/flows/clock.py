@@ -7,11 +7,12 @@ import selectors
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from contextvars import copy_context
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from threading import Event, Thread, Timer
-from typing import Any, TypeVar
+from threading import Event, Timer
+from typing import TypeVar
+
+from engine.background import in_thread
 
 T = TypeVar("T")
 
@@ -52,35 +53,31 @@ class Clock(asyncio.SelectorEventLoop):
 
     async def on_thread(self, work: Callable[[Event], T]) -> T:
         """The event is set when the result is no longer wanted. Work that ignores it holds up neither run nor exit."""
-        future: asyncio.Future[T] = self.create_future()
         is_unwanted = Event()
-
-        def perform() -> None:
-            try:
-                self._settle(future, partial(future.set_result, work(is_unwanted)))
-            except Exception as error:
-                self._settle(future, partial(future.set_exception, error))
-
-        Thread(target=copy_context().run, args=(perform,), name="Flow action", daemon=True).start()
+        result = in_thread(partial(work, is_unwanted), name="Flow action", inherits_context=True)
+        done: asyncio.Future[None] = self.create_future()
+        result.add_done_callback(lambda _: self._wake(done))
         try:
             with self.in_real_time():
-                return await future
+                await done
+            return result.result()
         finally:
             is_unwanted.set()
 
     async def real_pause(self, seconds: float) -> None:
         """Is never skipped, and does not keep other waits from being skipped."""
         future: asyncio.Future[None] = self.create_future()
-        timer = Timer(seconds, self._settle, (future, partial(future.set_result, None)))
+        timer = Timer(seconds, self._wake, (future,))
         timer.start()
         try:
             await future
         finally:
             timer.cancel()
 
-    def _settle(self, future: asyncio.Future[Any], settle: Callable[[], None]) -> None:
+    def _wake(self, future: asyncio.Future[None]) -> None:
+        """Called from another thread."""
         with suppress(RuntimeError):  # the run is over, and the loop closed
-            self.call_soon_threadsafe(lambda: None if future.done() else settle())
+            self.call_soon_threadsafe(lambda: None if future.done() else future.set_result(None))
 
 
 class _Selector(selectors.DefaultSelector):

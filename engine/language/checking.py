@@ -9,6 +9,7 @@ from functools import cached_property, reduce
 from operator import or_
 from typing import Literal
 
+from engine.background import paced
 from engine.language.conversions import is_unsettled
 from engine.language.deduction.guesses import class_offering
 from engine.language.deduction.settling import infer_types
@@ -27,7 +28,6 @@ from engine.language.typed_tables import ApplyRows, CheckedTable
 from engine.model import syntax
 from engine.model.diagnostics import Diagnostic, Part, Place, Severity
 from engine.model.documents import Clause, Item, ItemKey, Mode, NamedCondition, Rule, RuleSet
-from engine.model.pacing import paced
 from engine.model.syntax import MarkedSpan, Node
 from engine.model.tables import DecisionTable
 from engine.model.types import FactType, Schema, Type, lineage

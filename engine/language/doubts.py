@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import permutations
 
+from engine.background import paced
 from engine.language.conversions import is_unsettled
 from engine.language.guessed import guesses_in
 from engine.language.scope import Scope
@@ -27,7 +28,6 @@ from engine.language.typed import (
 from engine.language.unbound import Unbound
 from engine.library.table import instance_members
 from engine.library.zones import HOST
-from engine.model.pacing import paced
 from engine.model.syntax import Node
 from engine.model.types import (
     DATETIME,

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
 
+from engine.background import paced
 from engine.formats.source import decode
 from engine.model.documents import RuleSet
-from engine.model.pacing import paced
 from engine.model.words import counted
 from engine.repository.errors import NotFoundError, RepositoryError
 from engine.repository.ledger import Ledger, Stored

@@ -10,8 +10,8 @@ from engine.analysis import apart as module
 from engine.analysis.apart import apart
 from engine.analysis.checks.running import find_faults
 from engine.analysis.proposals import propose_facts
+from engine.background import between_items
 from engine.execution.loading import load_schema
-from engine.model.pacing import between_items
 from tests.analysis.test_checks import PLANTED, case, rules
 from tests.support import checked
 
@@ -38,7 +38,7 @@ def test_cancel_ends_work_that_never_looks_up():
     context.run(between_items.set, cancel)
     with pytest.raises(CancelledError):
         context.run(apart, time.sleep, 600)
-    assert worker.process.returncode is not None
+    assert worker.returncode is not None
 
 
 def test_a_process_whose_solver_is_stuck_is_ended():

@@ -6,7 +6,7 @@ from threading import Event
 from PySide6.QtCore import QObject
 
 from composer.state.background import LatestJob
-from engine.model.pacing import paced
+from engine.background import paced
 
 
 def test_work_that_is_no_longer_wanted_makes_way_for_the_next(qtbot):

@@ -2,8 +2,8 @@ from itertools import count
 
 import pytest
 
+from engine.background import paced
 from engine.execution.loading import load_schema
-from engine.model.pacing import paced
 from engine.repository.repository import Repository
 from tests.analysis.test_checks import ORDER, rules, table
 from tests.support import document, rule

@@ -11,10 +11,10 @@ from typing import TypeVar
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QDialogButtonBox, QProgressBar, QWidget
 
-from composer.state.background import in_thread
 from composer.state.right_of_way import yielding
 from composer.widgets.parts import Label, named
 from composer.widgets.prompts import form_dialog, require
+from engine.background import in_thread
 from engine.batch.feeds import Feed
 from engine.batch.progress import Progress
 from engine.batch.workers import ALONE, Workers

@@ -8,6 +8,7 @@ from functools import cached_property, reduce
 from operator import or_
 from typing import Any
 
+from engine.background import paced
 from engine.language.cells import CellTest, Comparison
 from engine.language.checking import Checked, CheckedRule
 from engine.language.dependencies import UsageFinder, path_of
@@ -27,7 +28,6 @@ from engine.language.typed import (
 )
 from engine.language.typed_tables import CheckedColumn
 from engine.model import syntax
-from engine.model.pacing import paced
 from engine.model.types import DECIMAL, STRING, WHOLE_NUMBERS, EnumType, FactMember, ListType, Type
 
 ADDS = object()

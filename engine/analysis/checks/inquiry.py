@@ -16,12 +16,12 @@ from engine.analysis.solving.replays import Replay, candidates
 from engine.analysis.solving.runs import Entry, Run, size_of
 from engine.analysis.solving.values import Coding, is_simple
 from engine.analysis.solving.world import World
+from engine.background import paced
 from engine.debugging.changes import value_in
 from engine.facts.access import ABSENT
 from engine.facts.values import converter
 from engine.language.checking import Checked, CheckedRule
 from engine.language.dependencies import positions_in
-from engine.model.pacing import paced
 from engine.model.types import NO_DEFAULT, NUMBERS, without_null
 
 T = TypeVar("T")

@@ -7,10 +7,10 @@ from functools import partial
 
 from engine.analysis.checks.inquiry import Answer, Facts, Inquiry, named
 from engine.analysis.wording import listed
+from engine.background import paced
 from engine.compiler.agenda import repeatable_positions
 from engine.language.dependencies import positions_in
 from engine.language.typed import Control, Fold, Variable, every_node
-from engine.model.pacing import paced
 from engine.model.types import FactType
 
 _MOST_LINKS = 400  # that are looked at one by one

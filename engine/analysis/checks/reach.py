@@ -14,11 +14,11 @@ from engine.analysis.solving.search import Search
 from engine.analysis.solving.tastes import known_results, tried_out
 from engine.analysis.solving.world import World
 from engine.analysis.wording import listed
+from engine.background import paced
 from engine.compiler.agenda import repeatable_positions
 from engine.language.checking import CheckedRule
 from engine.language.dependencies import positions_in, shown
 from engine.language.typed import Constant, Field, Fold, Store, every_node
-from engine.model.pacing import paced
 from engine.model.types import Type
 
 _MOST_RIVALS = 20

@@ -18,13 +18,13 @@ from engine.analysis.solving.runs import Run
 from engine.analysis.solving.search import Solution
 from engine.analysis.solving.tastes import codes_for
 from engine.analysis.solving.values import is_simple
+from engine.background import paced
 from engine.debugging.trees import rewritten
 from engine.debugging.trials import Trial
 from engine.execution.rules import Rules
 from engine.language.checking import Checked
 from engine.language.typed import Invoke, Typed, every_node
 from engine.model.errors import RuleError, RunError
-from engine.model.pacing import paced
 
 _LONGEST = 5  # seconds
 _MOST_VARIANTS = 40

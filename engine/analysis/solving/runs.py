@@ -13,9 +13,9 @@ from engine.analysis.solving.search import Search
 from engine.analysis.solving.translation import Translation
 from engine.analysis.solving.values import Path, Value
 from engine.analysis.solving.world import World
+from engine.background import paced
 from engine.language.checking import Branch, Checked, CheckedRule
 from engine.language.typed_tables import AnyHit, CheckedColumn, Hits
-from engine.model.pacing import paced
 from engine.model.types import FactType
 
 Entry: TypeAlias = tuple[int, CheckedRule]  # with its position in the ruleset's agenda

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 from engine.analysis.solving.logic import Solver, Term, Truth
 from engine.analysis.solving.tastes import Taste, tastes_of
 from engine.analysis.solving.world import World
-from engine.model.pacing import paced
+from engine.background import paced
 
 Solution: TypeAlias = Callable[[Term], Any]
 

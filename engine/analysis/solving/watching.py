@@ -5,13 +5,13 @@ from __future__ import annotations
 import atexit
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, wait
+from concurrent.futures import wait
 from contextlib import contextmanager
-from contextvars import copy_context
 from decimal import ROUND_HALF_EVEN, Context, setcontext
-from threading import Event, Thread, get_ident
+from threading import Event, get_ident
 from typing import TypeVar
 
+from engine.background import in_thread
 from engine.model.errors import RuleError
 
 T = TypeVar("T")
@@ -49,19 +49,16 @@ def is_any_stuck() -> bool:
 
 def watched(work: Callable[[], T]) -> T:
     """Raises Stuck. The work's thread is then left behind, with all that it made."""
-    future: Future[T] = Future()
+    threads: list[int] = []
 
-    def settle() -> None:
+    def run() -> T:
+        threads.append(get_ident())
         setcontext(Context(prec=28, rounding=ROUND_HALF_EVEN))  # whatever the caller's own is
-        try:
-            future.set_result(work())
-        except BaseException as error:
-            future.set_exception(error)
+        return work()
 
-    thread = Thread(target=copy_context().run, args=(settle,), daemon=True)
-    thread.start()
+    future = in_thread(run, inherits_context=True)
     while not wait([future], 0.5).done:
-        if (question := _asking.get(thread.ident or 0)) and time.monotonic() - question[0] > _PATIENCE:
+        if threads and (question := _asking.get(threads[0])) and time.monotonic() - question[0] > _PATIENCE:
             raise Stuck
     return future.result()
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from engine.background import paced
 from engine.formats.brl.origins import PolicyOrigin
 from engine.formats.brl.refs import Refs
 from engine.formats.brl.rule_writing import Policy, RuleFault, rule_xml
@@ -17,7 +18,6 @@ from engine.language.spelling import is_near_miss
 from engine.model import syntax
 from engine.model.diagnostics import Diagnostic, Place
 from engine.model.documents import VERSION_NUMBER, Clause, Document, Rule, RuleSet
-from engine.model.pacing import paced
 
 if TYPE_CHECKING:
     from engine.language.checking import Checked

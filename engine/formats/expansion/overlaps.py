@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from functools import reduce
 from operator import and_
 
+from engine.background import paced
 from engine.language.cells import BLANKS
 from engine.language.table_index import ColumnIndex, mask_of, rows_in
 from engine.language.typed import member_path
 from engine.language.typed_tables import CheckedColumn, CheckedTable
-from engine.model.pacing import paced
 
 
 class _Column:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from engine.background import paced
 from engine.formats.brl.relinking import TermLinker
 from engine.formats.expansion.rows import RowWriter, as_typed
 from engine.formats.markup.writing import Unsayable
@@ -15,7 +16,6 @@ from engine.language.printing import Printer
 from engine.model import syntax
 from engine.model.diagnostics import Diagnostic, Place
 from engine.model.documents import Clause, ItemKey, Rule, RuleSet
-from engine.model.pacing import paced
 
 _NOT_RUNNABLE_HERE = ("type-needed", "host-needed")  # Microsoft's engines have the .NET types
 _DRAFT = "a table that plain rules cannot express"

@@ -6,12 +6,12 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from engine.background import paced
 from engine.formats.markup.writing import FORBIDDEN
 from engine.language.bindings import OVERLOADS, argument_counts, shown_by_import
 from engine.model import syntax
 from engine.model.diagnostics import Diagnostic, Part, Place
 from engine.model.documents import Clause, Document, NamedCondition, Rule, RuleSet
-from engine.model.pacing import paced
 from engine.model.types import INT, INTEGER_RANGES, Function, Schema
 from engine.model.words import counted
 

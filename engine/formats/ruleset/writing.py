@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, TypeAlias
 
+from engine.background import paced
 from engine.formats.ruleset.blocks import HEAD, INDENT, MARGINS, Block, Entry, RepeatedKeys, joined
 from engine.formats.ruleset.declarations import (
     detail_text,
@@ -38,7 +39,6 @@ from engine.model.documents import (
     ValueSet,
     Vocabulary,
 )
-from engine.model.pacing import paced
 from engine.model.tables import DecisionTable
 
 # What an item says, by the keys that the reader gives its entries. Further lines of an entry are not yet indented.

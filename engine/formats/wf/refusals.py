@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from engine.background import paced
 from engine.formats.markup.refusals import call_faults, clause_faults, clauses_of, name_faults, refusal
 from engine.formats.markup.writing import Unsayable
 from engine.formats.wf.declarations import is_from_xml, is_imported, says_more_than_xml
@@ -15,7 +16,6 @@ from engine.formats.wf.origins import Origin
 from engine.model import syntax
 from engine.model.diagnostics import Diagnostic, Part, Place
 from engine.model.documents import Clause, Document, NamedCondition, Rule, RuleSet
-from engine.model.pacing import paced
 
 if TYPE_CHECKING:
     from engine.language.checking import Checked

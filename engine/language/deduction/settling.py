@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
+from engine.background import paced
 from engine.language.conversions import is_unsettled
 from engine.language.deduction.guesses import guess
 from engine.language.deduction.numbers import Number, choose_numbers
@@ -14,7 +15,6 @@ from engine.language.retyping import leaf_types, reachable_facts, retyped
 from engine.language.scope import Scope
 from engine.language.unbound import Unbound
 from engine.model.documents import NamedCondition, Rule, Term
-from engine.model.pacing import paced
 from engine.model.types import (
     UNKNOWN,
     EnumType,
