@@ -7,11 +7,12 @@ import tempfile
 import time
 from pathlib import Path
 
+from composer.widgets import theme
 from engine.analysis.checks.running import find_faults
 from engine.execution.loading import load_schema
 from engine.formats.files import read_document
 from engine.language.checking import check
-from tests.benchmarks.editing import BETWEEN_KEYS_MS, QApplication, opened, theme
+from tests.benchmarks.editing import BETWEEN_KEYS_MS, QApplication, opened
 from tests.support import DATA
 
 WORKLOADS = DATA / "workloads" / "wf"
