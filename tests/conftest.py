@@ -2,7 +2,6 @@
 
 import importlib
 import os
-import re
 from pathlib import Path
 
 import pytest
@@ -13,7 +12,6 @@ _TESTS = Path(__file__).parent
 if os.environ["QT_QPA_PLATFORM"] == "offscreen":  # Qt reads the second where there is no fontconfig
     os.environ["FONTCONFIG_FILE"] = str(_TESTS / "data" / "fonts" / "fonts.conf")
     os.environ["QT_QPA_FONTDIR"] = str(_TESTS / "data" / "fonts")
-_IMPORTS_QT = re.compile(r"^(from|import) PySide6", re.MULTILINE)
 
 
 def _qt_advice():
@@ -31,12 +29,7 @@ def _qt_advice():
 _QT_ADVICE = _qt_advice()
 
 if _QT_ADVICE:
-    # A folder's tests share its fixtures, so one file that imports Qt rules out the whole folder.
-    collect_ignore = [
-        folder.name
-        for folder in _TESTS.iterdir()
-        if any(_IMPORTS_QT.search(each.read_text(encoding="utf-8")) for each in folder.glob("*.py"))
-    ]
+    collect_ignore = [f"composer/{each.name}" for each in (_TESTS / "composer").iterdir() if each.name != "cli"]
 
 
 @pytest.fixture(autouse=True)
@@ -59,5 +52,5 @@ def pytest_configure():
 
 def pytest_terminal_summary(terminalreporter):
     if _QT_ADVICE:
-        terminalreporter.section(f"skipped: {', '.join(f'tests/{each}' for each in collect_ignore)}", yellow=True)
+        terminalreporter.section("skipped: the window's tests", yellow=True)
         terminalreporter.line(_QT_ADVICE)

@@ -12,8 +12,10 @@ from engine.facts.json_schema import read_schema
 from engine.formats.files import read_bytes
 from engine.language.checking import check
 
-DATA = Path(__file__).parent / "data"
-CORPUS = Path(__file__).parents[2] / "shared" / "corpus"
+PROJECT = Path(__file__).parents[1]
+DATA = PROJECT / "tests" / "data"
+STORED = PROJECT / "tests" / "stored"
+CORPUS = PROJECT.parent / "shared" / "corpus"
 MODES = {"Full": "chaining", "UpdateOnly": "explicit", "None": "sequential"}
 
 

@@ -22,8 +22,8 @@ from composer.window.main_window import MainWindow
 from engine.language.assistance.renaming import renamed
 from engine.language.assistance.symbols import Symbol
 from engine.model.process import allow_collector_pauses
+from tests.composer.analyst import RULES, Analyst
 from tests.support import DATA
-from tests.window.analyst import RULES, Analyst
 
 SIZES = (20, 10_000)
 REPEATS = 15

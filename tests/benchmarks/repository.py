@@ -13,7 +13,7 @@ import engine
 from engine.formats.files import read_document
 from engine.repository import arrivals
 from engine.repository.records import Number
-from tests.repository.stock import FOUR_RULES, parsed, release, start
+from tests.engine.repository.stock import FOUR_RULES, parsed, release, start
 from tests.support import DATA
 
 VERSIONS = 20

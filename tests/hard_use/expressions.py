@@ -5,7 +5,7 @@ from functools import cache
 from engine.language.printing import name_text
 from engine.library import table
 from engine.model.types import VOID, Property
-from tests.library.calling import name_of, named
+from tests.engine.library.calling import name_of, named
 
 FACT = """
 fact this

@@ -45,7 +45,7 @@ from engine.model.documents import Document
 from engine.model.errors import RuleError, RunError
 from engine.scenarios.given import given_facts
 from tests import support
-from tests.assistance.shop import LOANS, SHOP
+from tests.engine.assistance.shop import LOANS, SHOP
 from tests.hard_use import damage, expressions
 
 SAMPLES = files("resources") / "samples"

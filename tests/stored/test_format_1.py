@@ -10,7 +10,7 @@ import engine
 from engine.formats.files import document_bytes, read_document
 from engine.repository.errors import FrozenError
 from engine.scenarios.running import Bench, failures
-from tests.repository.stock import edit, start, text_of
+from tests.engine.repository.stock import edit, start, text_of
 
 FOLDER = Path(__file__).with_name("format-1")
 

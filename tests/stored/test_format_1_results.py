@@ -16,8 +16,8 @@ from composer.document.snapshots import RECORD, Snapshot
 from engine.debugging.inspection import actions_in
 from engine.debugging.trace_files import read_trace
 from engine.formats.files import document_bytes, read_bytes
-from tests.cli.conftest import command  # noqa: F401
-from tests.repository.stock import edit
+from tests.composer.cli.conftest import command  # noqa: F401
+from tests.engine.repository.stock import edit
 from tests.support import document, rule
 
 STORED = Path(__file__).with_name("format-1-arithmetic") / "repository.db"

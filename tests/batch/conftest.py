@@ -1,1 +1,0 @@
-from tests.cli.conftest import command, folder, process  # noqa: F401

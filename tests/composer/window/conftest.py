@@ -1,0 +1,1 @@
+from tests.composer.window_fixtures import *  # noqa: F403

@@ -1,0 +1,66 @@
+"""Takes the manual's pictures: `QT_QPA_PLATFORM=xcb pytest tests/composer/window/screenshots.py`."""
+
+import pytest
+from PySide6.QtGui import QCursor
+from PySide6.QtTest import QTest
+
+from tests.composer.flow_analyst import FlowAnalyst
+from tests.composer.tutorial import deploy_and_start_a_draft, raise_the_discount
+from tests.manual.pages import ROOT
+
+_BACKGROUND_WORK_MS = 2500
+
+
+@pytest.fixture
+def take(analyst):
+    analyst.window.resize(1440, 860)
+
+    def take(name):
+        QCursor.setPos(0, 0)  # so that nothing is pointed at
+        QTest.qWait(_BACKGROUND_WORK_MS)
+        analyst.window.statusBar().clearMessage()
+        assert analyst.window.grab().save(str(ROOT / "docs" / f"{name}.png"))
+
+    return take
+
+
+def test_order_pricing(take, pricing):
+    deploy_and_start_a_draft(pricing)
+    pricing.press(*["F10"] * 7)
+    pricing.click_row("Facts at this step", "Total")
+    pricing.select("Gold bonus")
+    take("window")
+    pricing.click("Close the answer")
+    pricing.command("Go to graph")
+    take("graph")
+    pricing.press("Shift+F5", "Ctrl+1")
+    pricing.select("▦ Shipping")
+    pricing.press("F5")
+    take("table")
+    pricing.press("Shift+F5")
+    raise_the_discount(pricing)
+    pricing.command("Accept actual outcome")
+    pricing.command("Compare")
+    take("compare")
+
+
+def test_why_not(take, pricing):
+    pricing.press("Ctrl+L", "Down", "Return", "Ctrl+1")
+    pricing.select("Gold bonus")
+    pricing.press("F7", "F5")
+    pricing.select("Volume discount")
+    pricing.press("F6")
+    take("debugging")
+
+
+def test_inference(take, returns):
+    returns.press(*["F10"] * 4)
+    take("inference")
+
+
+def test_flow(take, analyst):
+    analyst = FlowAnalyst(analyst.window, analyst.qtbot)
+    analyst.click("Sample: Loan flow")
+    analyst.run()
+    analyst.click_card("Ask_the_bureau")
+    take("flow")

@@ -1,0 +1,64 @@
+import os
+import time
+from concurrent.futures import CancelledError
+from contextvars import copy_context
+
+import pytest
+
+import engine
+from engine.analysis import apart as module
+from engine.analysis.apart import apart
+from engine.analysis.checks.running import find_faults
+from engine.analysis.proposals import propose_facts
+from engine.background import between_items
+from engine.execution.loading import load_schema
+from tests.engine.analysis.test_checks import PLANTED, case, rules
+from tests.support import checked
+
+
+def test_one_other_process_gives_the_same_answers_and_errors():
+    worker = apart(os.getpid)
+    for name in ("no guard", "a term", "an edge in no row", "a tie in memory"):
+        ruleset = checked(*PLANTED[name][2])
+        assert apart(find_faults, ruleset) == find_faults(ruleset)
+    with pytest.raises(engine.RuleError, match="Missing"):
+        apart(propose_facts, checked(*case(rules("A | - | Missing > 1 | Total = 1"))), 0, {})
+    assert apart(os.getpid) == worker != os.getpid()
+
+
+def test_cancel_ends_work_that_never_looks_up():
+    apart(os.getpid)
+    (worker,) = module._idle
+
+    def cancel():
+        if not module._idle:  # the work has been handed over
+            raise CancelledError
+
+    context = copy_context()
+    context.run(between_items.set, cancel)
+    with pytest.raises(CancelledError):
+        context.run(apart, time.sleep, 600)
+    assert worker.returncode is not None
+
+
+def test_a_process_whose_solver_is_stuck_is_ended():
+    before = apart(os.getpid)
+    apart(exec, "from engine.analysis.solving import watching; watching._asking[0] = 0, print")
+    assert apart(os.getpid) != before
+
+
+def test_a_process_that_dies_is_an_error_and_is_replaced():
+    with pytest.raises(engine.RuleError, match="stopped unexpectedly"):
+        apart(os._exit, 1)
+    assert apart(abs, -1) == 1
+
+
+class Order:
+    Price: int
+    Total: int
+
+
+def test_rules_on_a_hosts_class_are_checked_here(monkeypatch):
+    monkeypatch.setattr(module, "_free_worker", None)
+    ruleset = checked(rules("A | - | Price >= 0 | Total = 5 / Price"), schema=load_schema(Order))
+    assert [each.code for each in apart(find_faults, ruleset).findings] == ["division-by-zero"]

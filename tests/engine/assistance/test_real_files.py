@@ -1,0 +1,44 @@
+"""Renaming and building on other people's files."""
+
+from dataclasses import replace
+
+import pytest
+
+from engine.formats.files import document_bytes, read_bytes, read_document, ruleset_text
+from engine.language.assistance.choices import fields
+from engine.language.assistance.groups import condition_text, read_group
+from engine.language.assistance.references import occurrences
+from engine.language.assistance.renaming import refusal, renamed
+from engine.language.assistance.snippets import Snippet
+from engine.language.assistance.symbols import fact_labels, member_symbol
+from engine.language.checking import check
+from engine.language.parsing import parse_condition
+from engine.language.printing import Printer
+from engine.model.errors import FileError
+from tests.engine.formats.brl import test_corpus
+from tests.engine.formats.wf import test_real_files
+
+FILES = [*test_real_files.FILES, *test_corpus.FILES]
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda each: each.name)
+def test_a_renamed_member_leaves_the_rules_as_sound_as_they_were(path):
+    try:
+        document = read_document(path)
+    except FileError:
+        pytest.skip("not a file of rules")
+    for ruleset in document.rulesets[:1]:
+        checked = check(ruleset)
+        members = (
+            member_symbol(checked.scope, fact, name) for fact in fact_labels(checked.scope) for name in fact.members
+        )
+        for symbol in [each for each in members if not refusal(checked, each)][:3]:
+            result = replace(document, rulesets=(renamed(checked, symbol, "Zebra"), *document.rulesets[1:]))
+            saved = read_bytes(document_bytes(result, path.suffix, keep_drafts=True), path.name)
+            assert "Zebra" in ruleset_text(result)
+            assert len(check(saved.rulesets[0]).errors) == len(checked.errors), symbol
+            assert not occurrences(check(result.rulesets[0]), symbol)
+        for rule in ruleset.rules[:5]:
+            snippet = Snippet(checked, Printer(ruleset).text(rule.condition), variables=rule.slots)
+            rebuilt = condition_text(read_group(snippet, fields(snippet)))
+            assert parse_condition(rebuilt).nodes == parse_condition(snippet.text).nodes

@@ -1,0 +1,1 @@
+from tests.composer.cli.conftest import command, folder, process  # noqa: F401
