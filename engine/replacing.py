@@ -14,7 +14,8 @@ from typing import Literal
 
 from engine.facts.whole_files import file_bytes
 from engine.formats.atomic import write_atomically
-from engine.formats.files import is_workbook, read_bytes, ruleset_text
+from engine.formats.files import is_workbook, read_bytes
+from engine.formats.saving import ruleset_text
 from engine.formats.seals import is_seal_intact
 from engine.model.diagnostics import Place
 from engine.model.documents import Document

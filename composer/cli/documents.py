@@ -11,7 +11,9 @@ from composer.cli.endings import Status, tell
 from composer.cli.sources import rules_source
 from engine.execution.loading import SchemaSource, load_schema, pick_ruleset
 from engine.facts.dialect import UNSTATED, Dialect
-from engine.formats.files import WORKBOOK, bytes_for, read_bytes, ruleset_text
+from engine.formats.files import read_bytes
+from engine.formats.registry import RULE_BOOK, WF, format_by_path
+from engine.formats.saving import bytes_for, ruleset_text
 from engine.language.checking import check
 from engine.model.diagnostics import Place
 from engine.model.documents import Document
@@ -53,15 +55,18 @@ def convert(
     from engine.analysis.losses import lost_xml_comments
     from engine.replacing import write_export
 
-    if with_facts and target.suffix.lower() != ".html":
-        raise FileError("--with-facts is for the rule book, whose name ends with .html.", Place(str(target)))
+    format_ = format_by_path(target)
+    if with_facts and format_ is not RULE_BOOK:
+        raise FileError(
+            f"--with-facts is for the rule book, whose name ends with {RULE_BOOK.ending}.", Place(str(target))
+        )
     source = rules_source(
         given,
         schema,
         repository,
         dialect,
-        to_read=target.suffix.lower() == ".html",
-        is_strict=target.suffix.lower() in (".ruleset", WORKBOOK),
+        to_read=format_ is RULE_BOOK,
+        is_strict=format_ is not None and format_.holds_scenarios,
     )
     document = chosen(source.document, name)
     if with_facts:
@@ -85,14 +90,14 @@ def convert(
     data = bytes_for(document, target, schema=types)
     write_export(target, data, str(given), types, force=force)
     tell_tested_types(document, target, types)
-    if target.suffix.lower() != ".html" and name is None:
+    if format_ is not RULE_BOOK and name is None:
         for comment in lost_xml_comments(document, lambda: read_bytes(data, str(target), types)):
             tell(f"Warning: {target} has no place for the XML comment “{shortened(comment, 80)}”.")
     return Status.FINE
 
 
 def tell_tested_types(document: Document, target: Path, schema: Schema | None) -> None:
-    if target.suffix.lower() == ".rules":
+    if format_by_path(target) is WF:
         from engine.formats.wf.tested_types import types_sentence
 
         if sentence := types_sentence(document, schema):

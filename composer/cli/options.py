@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from engine.formats.registry import EDITABLE
+
 if TYPE_CHECKING:
     from engine.facts.dialect import Dialect
 
@@ -14,7 +16,8 @@ SETTINGS: dict[str, Any] = {
     "context_settings": {"help_option_names": ["-h", "--help"]},
 }
 
-RULES_HELP = "A .ruleset file, a .rules file, a BRL policy (.xml), repo:NAME (as deployed) or repo:NAME@1.2."
+_FILES = ", ".join(f"{each.noun} ({each.ending})" if each.nickname else f"a {each.ending} file" for each in EDITABLE)
+RULES_HELP = f"A{_FILES[1:]}, repo:NAME (as deployed) or repo:NAME@1.2."
 
 Rules = Annotated[str, typer.Argument(metavar="RULES", help=RULES_HELP)]
 Schema = Annotated[

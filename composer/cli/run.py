@@ -16,11 +16,13 @@ from engine.batch.batches import Batch, Tally, check_output
 from engine.batch.runner import Form, Outcome
 from engine.batch.workers import ALONE, Workers
 from engine.facts.files import STANDARD_INPUT
+from engine.formats.registry import EDITABLE
 from engine.model.diagnostics import Place
 from engine.model.errors import FileError
 
 _STATUSES = {"fine": Status.FINE, "failed": Status.FAILED, "refused": Status.REFUSED}
-_NOT_TRACES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xsd", ".rules", ".ruleset", ".py", ".db")
+_RULES_ENDINGS = [each.ending for each in EDITABLE if not each.shares_ending]
+_NOT_TRACES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xsd", ".py", ".db", *_RULES_ENDINGS)
 
 
 def run(request: Request, output: Path | None, jobs: int, scheduler: str | None = None, force: bool = False) -> Status:

@@ -13,7 +13,8 @@ from engine.batch.recipes import Recipe
 from engine.execution.loading import SchemaSource, load_schema, pick_ruleset
 from engine.execution.rules import Rules
 from engine.facts.dialect import UNSTATED, Dialect
-from engine.formats.files import WORKBOOK, read_document
+from engine.formats.files import read_document
+from engine.formats.registry import WORKBOOK, format_by_path
 from engine.formats.scenario_files import ScenarioFile, needs_scenario_file
 from engine.formats.vocabularies import Finder, linked
 from engine.language.checking import Checked, check
@@ -60,7 +61,7 @@ def rules_source(
     """
     text = os.fspath(given)
     if not text.startswith(PREFIX):
-        is_workbook = text.lower().endswith(WORKBOOK)  # only its cells need types to be read
+        is_workbook = format_by_path(text) is WORKBOOK  # only its cells need types to be read
         types = load_schema(schema) if is_workbook else None
         document = read_rules(Path(given), types, dialect, is_strict=is_strict, with_scenarios=with_scenarios)
         return RulesSource(linked(document, _finder(repository), to_read=to_read), schema)

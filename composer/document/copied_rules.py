@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 from composer.document.copied_types import as_new, with_needed_types, with_types_of
 from composer.document.edits import with_clause
 from composer.document.selection import Editable
-from engine.formats.files import ruleset_text
 from engine.formats.ruleset.blocks import Block
+from engine.formats.saving import ruleset_text
 from engine.formats.source import Source
 from engine.language.printing import Printer
 from engine.language.term_uses import keys_used_by

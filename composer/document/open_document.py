@@ -16,7 +16,7 @@ from composer.document.flow_content import is_flow
 from composer.document.selection import Selection, first_selection, nearest_selection
 from composer.document.storage import StoredFile
 from composer.document.typed_text import differs
-from engine.formats.files import without_scenarios
+from engine.formats.saving import without_scenarios
 from engine.model.documents import Document, RuleSet, Vocabulary
 from engine.model.types import Schema
 from engine.repository.records import Version

@@ -15,8 +15,9 @@ from composer.document.selection import nearest_selection
 from composer.document.storage import StoredFile
 from composer.document.user_data import write_json
 from engine.formats.atomic import write_atomically
-from engine.formats.files import document_bytes, read_bytes
+from engine.formats.files import read_bytes
 from engine.formats.grafting import grafted
+from engine.formats.saving import document_bytes
 from engine.formats.scenario_files import ScenarioFile, needs_scenario_file, scenarios_path
 from engine.formats.source import decode
 from engine.model.documents import Document

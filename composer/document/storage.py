@@ -15,7 +15,8 @@ from engine.facts.json_reading import parse_facts
 from engine.facts.json_writing import json_text
 from engine.facts.whole_files import file_bytes
 from engine.formats.atomic import write_atomically
-from engine.formats.files import WORKBOOK, document_bytes, ending_for
+from engine.formats.files import WORKBOOK, ending_for
+from engine.formats.saving import document_bytes
 from engine.formats.scenario_files import ScenarioFile, needs_scenario_file, scenarios_path
 from engine.model.documents import Document
 from engine.model.errors import FileError

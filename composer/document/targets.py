@@ -2,46 +2,48 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from composer.document.selection import item_at
 from composer.document.storage import StoredFile
-from engine.formats.files import has_terms_or_tables
+from engine.formats.registry import TARGETS, ExportTarget, format_by_path
+from engine.formats.saving import has_terms_or_tables
 from engine.model.diagnostics import Diagnostic, Place
-from engine.model.documents import Document, ItemKey, Rule, RuleSet
+from engine.model.documents import ItemKey, Rule, RuleSet
 
 if TYPE_CHECKING:
     from engine.language.checking import Checked
 
-_TARGETS = {".rules": "rules", ".xml": "brl"}
-_TARGET_NAMES = {"rules": ".rules", "brl": "BRL"}
 _SAMPLED_ROWS = 100
 
 
 def target_of(ruleset: RuleSet, file: StoredFile | None) -> str:
     """The format that the ruleset names, or else the one in which it is saved."""
-    return ruleset.target or (_TARGETS.get(file.path.suffix.lower(), "") if file else "")
+    saved_as = format_by_path(file.path) if file else None
+    return ruleset.target or (saved_as.target.name if saved_as and saved_as.target else "")
 
 
 def export_warnings(checked: Checked, target: str, *, has_schema: bool) -> list[Diagnostic]:
     """They stop an export, but not a run. Whatever the checker has already said is left out."""
-    ruleset = checked.ruleset
+    ruleset, format_ = checked.ruleset, TARGETS.get(target)
+    if format_ is None or format_.target is None:
+        return []
     keys: dict[str | None, ItemKey] = {each.name: ("condition", at) for at, each in enumerate(ruleset.conditions)}
     keys |= {each.name: ("rule", at) for at, each in enumerate(ruleset.rules)}
     faulty = {(each.item, each.place.part) for each in checked.errors if each.item}
     said = {each.message for each in checked.diagnostics}
-    if target and has_terms_or_tables(ruleset):
-        refusals = _refusals_written_out(checked, target, has_schema, keys)
+    if not format_.holds_tables and has_terms_or_tables(ruleset):
+        refusals: Iterable[Diagnostic] = _refusals_written_out(checked, format_.target, has_schema, keys)
     else:
-        refusals = _refusals(checked, target, has_schema)
+        refusals = format_.target.faults(checked, has_schema)
     faults = (replace(each, item=each.item or keys.get(each.place.rule)) for each in refusals)
     return [
         replace(
             each,
             code="export",
-            message=f"Cannot be exported as {_TARGET_NAMES[target]}: {each.message}",
+            message=f"Cannot be exported as {format_.nickname or format_.ending}: {each.message}",
             severity="warning",
         )
         for each in faults
@@ -50,7 +52,7 @@ def export_warnings(checked: Checked, target: str, *, has_schema: bool) -> list[
 
 
 def _refusals_written_out(
-    checked: Checked, target: str, has_schema: bool, keys: dict[str | None, ItemKey]
+    checked: Checked, target: ExportTarget, has_schema: bool, keys: dict[str | None, ItemKey]
 ) -> Iterator[Diagnostic]:
     """What is said of a rule that was written for a table, or without its terms, is said of the original, once."""
     from engine.formats.expansion.documents import without_wording
@@ -62,7 +64,7 @@ def _refusals_written_out(
     sources = {each.name: key for key, written in expansion.written.items() for each in written}
     faulty, said = {each.item for each in expansion.faults}, set()
     plain = check(without_wording(expansion.ruleset), checked.scope.given_schema) if sources else checked
-    for fault in _refusals(plain, target, has_schema):
+    for fault in target.faults(plain, has_schema):
         key = sources.get(fault.place.rule or "")
         if key is None:
             yield replace(fault, item=keys.get(fault.place.rule))
@@ -71,15 +73,3 @@ def _refusals_written_out(
             item = item_at(checked.ruleset, key)
             part = None if isinstance(item, Rule) and item.table else fault.place.part
             yield replace(fault, item=key, span=None, place=Place(line=item.line, rule=item.name, part=part))
-
-
-def _refusals(checked: Checked, target: str, has_schema: bool) -> Iterator[Diagnostic]:
-    document = Document((checked.ruleset,))
-    if target == "rules":
-        from engine.formats.wf import refusals as wf
-
-        yield from wf.export_faults(document, lambda _: checked, is_bare=True, has_schema=has_schema, is_advice=True)
-    elif target == "brl":
-        from engine.formats.brl import refusals as brl
-
-        yield from brl.export_faults(document, lambda _: checked, has_schema)

@@ -32,6 +32,7 @@ from engine.flows.model import OURS, RUN_AFTER, Action, Status
 from engine.flows.retries import MAX_COUNT, TYPES, RetryPolicy, read_policy
 from engine.flows.times import duration_text
 from engine.flows.values import Failure, dig
+from engine.formats.registry import EDITABLE, file_patterns
 
 _POLICIES = ["The usual: four more tries", "Never try again", "At a fixed interval", "At growing intervals"]
 _DURATIONS = {"interval": "Interval", "minimumInterval": "Shortest wait", "maximumInterval": "Longest wait"}
@@ -176,7 +177,9 @@ def ask_ruleset(window: QWidget, inputs: dict[str, Any], folder: Path | None) ->
 
     @cancellable
     def browse() -> None:
-        path = str(ask_files(form.dialog, "Choose rules", folder or Path.cwd(), "Rules (*.ruleset *.rules *.xml)")[0])
+        path = str(
+            ask_files(form.dialog, "Choose rules", folder or Path.cwd(), f"Rules ({file_patterns(EDITABLE)})")[0]
+        )
         with suppress(ValueError):  # on another drive
             path = os.path.relpath(path, folder) if folder else path
         boxes["file"].setText(Path(path).as_posix())

@@ -17,11 +17,13 @@ from composer.widgets import prompts
 from composer.widgets.reports import reporting
 from composer.wording import ruleset_title
 from engine.formats.atomic import write_atomically
+from engine.formats.registry import RULE_BOOK
+from engine.model.words import one_of
 
 if TYPE_CHECKING:
     from PySide6.QtPrintSupport import QPrinter
 
-_KINDS = {".pdf": "PDF document", ".html": "Web page"}
+_KINDS = {".pdf": "PDF document", RULE_BOOK.ending: RULE_BOOK.title}
 
 
 class BookCommands:
@@ -49,7 +51,9 @@ class BookCommands:
         suggestion = folder / f"{Path(document.file_name).stem} rule book{ending}"
         path = prompts.ask_target(self._window, "Export the rule book", suggestion, [(_KINDS[ending], ending)])
         if path.suffix.lower() not in _KINDS:
-            prompts.tell(self._window, f"{path.name} was not written.", "End a rule book's name with .pdf or .html.")
+            prompts.tell(
+                self._window, f"{path.name} was not written.", f"End a rule book's name with {one_of([*_KINDS])}."
+            )
             return
         is_letter = QLocale().measurementSystem() == QLocale.MeasurementSystem.ImperialUSSystem
         size = QPageSize(QPageSize.PageSizeId.Letter if is_letter else QPageSize.PageSizeId.A4)

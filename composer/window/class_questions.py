@@ -14,7 +14,8 @@ from composer.state.workspace import Workspace
 from composer.widgets.parts import Label, boxed, named
 from composer.widgets.prompts import Cancelled, ask_form, wait_for
 from composer.wording import choice_words
-from engine.formats.files import document_bytes
+from engine.formats.registry import WF
+from engine.formats.saving import document_bytes
 from engine.model import types
 from engine.model.diagnostics import Diagnostic
 from engine.model.documents import Document, RuleSet
@@ -80,7 +81,7 @@ def _questions(whole: Document, ruleset: RuleSet, schema: types.Schema | None) -
 
     alone, found = linked(replace(whole, rulesets=(ruleset,), origin=None)), {}
     try:
-        document_bytes(alone, ".rules", schema=schema, keep_drafts=True)
+        document_bytes(alone, WF.ending, schema=schema, keep_drafts=True)
     except CheckError as error:
         found = {(each.code, each.member): each for each in error.diagnostics if each.code in ANSWERABLE}
     return check(alone.rulesets[0], schema), [*found.values()]

@@ -23,6 +23,7 @@ from composer.widgets.prompts import Cancelled, cancellable, wait_for
 from composer.widgets.reports import reporting
 from composer.window.drafts import loaded, own_schema
 from composer.window.file_commands import FileCommands
+from engine.formats.registry import READABLE, file_patterns
 from engine.model.documents import Document
 from engine.model.types import Schema
 from engine.model.words import counted, first_lines, listing
@@ -72,7 +73,7 @@ class RepositoryCommands:
             self._workspace.remove(document)
 
     def import_files(self) -> None:
-        kinds = "Rules and policies (*.rules *.ruleset *.xml *.xlsx)"
+        kinds = f"Rules and policies ({file_patterns(READABLE)})"
         folder = self._files.saving.folder()
         self.import_paths(prompts.ask_files(self._window, "Import into the repository", folder, kinds, several=True))
 

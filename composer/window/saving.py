@@ -22,7 +22,7 @@ from composer.widgets.prompts import Cancelled, wait_for
 from composer.widgets.reports import reporting
 from composer.window.class_questions import asking_about_classes, tested_types_text
 from composer.window.drafts import Drafts
-from engine.formats.files import document_bytes
+from engine.formats.saving import document_bytes
 from engine.model.diagnostics import Diagnostic
 from engine.model.documents import Document
 from engine.model.errors import CheckError, FileError, RuleError

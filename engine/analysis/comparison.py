@@ -11,8 +11,10 @@ from engine.analysis.meaning import Wording, heading, list_fields, meant_fields,
 from engine.analysis.pairing import moved, paired
 from engine.analysis.sameness import Shapes
 from engine.analysis.table_rows import changed_rows
-from engine.formats.files import document_bytes, read_bytes
+from engine.formats.files import read_bytes
+from engine.formats.registry import RULESET, Format, format_of
 from engine.formats.ruleset.declarations import for_text
+from engine.formats.saving import document_bytes
 from engine.language.checking import check
 from engine.language.printing import type_text
 from engine.language.tokens import scan
@@ -72,18 +74,16 @@ class Change:
 
 def compare(old: Document, new: Document) -> list[Change]:
     changes = _changes(old, new)
-    endings = [each.origin.ending if each.origin else ".ruleset" for each in (old, new)]
-    if endings[0] == endings[1] or not changes:
+    old_format, new_format = format_of(old), format_of(new)
+    if old_format is new_format or not changes:
         return changes
     # XML spells out what text leaves unsaid, such as that 0.05 is a decimal. What an export makes alike is alike.
     try:
-        exported = (
-            _changes(_as(old, endings[1]), new) if endings[0] == ".ruleset" else _changes(old, _as(new, endings[0]))
-        )
+        exported = _changes(_as(old, new_format), new) if old_format is RULESET else _changes(old, _as(new, old_format))
     except RuleError:
         return changes
     places = {(each.ruleset, each.subject, each.part) for each in exported}
-    only_in_xml = "added" if endings[0] == ".ruleset" else "removed"
+    only_in_xml = "added" if old_format is RULESET else "removed"
 
     def may_be_spelling(change: Change) -> bool:
         return change.kind == only_in_xml if change.item in ("fact", "member") else change.part in _SPELLED_OUT
@@ -95,8 +95,8 @@ def _changes(old: Document, new: Document) -> list[Change]:
     return list(_Comparison((Wording(), Wording())).of_lists(old, new))
 
 
-def _as(document: Document, ending: str) -> Document:
-    return read_bytes(document_bytes(document, ending), f"exported{ending}")
+def _as(document: Document, format_: Format) -> Document:
+    return read_bytes(document_bytes(document, format_.ending), f"exported{format_.ending}")
 
 
 def summary(changes: Sequence[Change]) -> str:

@@ -10,9 +10,9 @@ from typing import Any
 
 from engine.analysis.comparison import Change, compare
 from engine.analysis.remarks import comments_in
-from engine.formats.files import ruleset_text
 from engine.formats.ruleset.blocks import Line
 from engine.formats.ruleset.reading import RulesetFile
+from engine.formats.saving import ruleset_text
 from engine.model.documents import Document, RuleSet
 from engine.model.words import shortened
 

@@ -21,12 +21,13 @@ from engine.execution.rules import sound_condition
 from engine.facts.dialect import UNSTATED, Dialect
 from engine.facts.files import STANDARD_INPUT
 from engine.formats.atomic import atomic_file
+from engine.formats.registry import EDITABLE
 from engine.model.diagnostics import Place
 from engine.model.errors import FileError
 
 _TABLES = (".csv", ".tsv", ".xlsx")
 # JSON lines under one of these endings would be a mistake, and .py covers a host that is named as a module.
-_OTHER_FORMATS = (".xls", ".xlsm", ".ods", ".xml", ".xsd", ".rules", ".ruleset", ".py", ".db")
+_OTHER_FORMATS = (".xls", ".xlsm", ".ods", ".xml", ".xsd", ".py", ".db", *(each.ending for each in EDITABLE))
 
 
 class Tally:

@@ -9,13 +9,12 @@ from threading import RLock
 from typing import TYPE_CHECKING, Any
 
 from engine.flows.values import Failure, expect, from_python, text_of, unwrapped
+from engine.formats.registry import EDITABLE
 
 if TYPE_CHECKING:
     from engine.execution.rules import Rules
     from engine.model.documents import Document, Vocabulary, VocabularyUse
     from engine.repository.repository import Repository
-
-_ENDINGS = (".ruleset", ".rules", ".xml")
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +86,7 @@ class Rulebook:
         """Where no repository is named, a file of that name beside the flow comes before the user's own repository."""
         if self._location is not None or wanted.version:
             return None
-        names = [wanted.name + ending for ending in _ENDINGS]
+        names = [wanted.name + each.ending for each in EDITABLE]
         return next((each for each in sorted(self._folder.glob("*.*")) if each.name in names), None)
 
     def _schema(self, wanted: Wanted) -> Path | None:

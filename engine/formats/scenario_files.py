@@ -9,7 +9,8 @@ from functools import cached_property
 from pathlib import Path
 
 from engine.facts.whole_files import file_bytes
-from engine.formats.files import document_bytes
+from engine.formats.registry import EDITABLE, RULESET, format_of
+from engine.formats.saving import document_bytes
 from engine.formats.source import decode
 from engine.model.diagnostics import Place
 from engine.model.documents import Document, RuleSet
@@ -17,11 +18,11 @@ from engine.model.errors import FileError
 from engine.model.words import counted, listing, ruleset_label
 
 ENDING = ".scenarios"
-_XML = (".rules", ".xml", ".module")
+_OWNER_ENDINGS = {one for each in EDITABLE if not each.holds_scenarios for one in (each.ending, *each.other_endings)}
 
 
 def needs_scenario_file(document: Document) -> bool:
-    return document.origin is not None and document.origin.ending in _XML
+    return not format_of(document).holds_scenarios
 
 
 def scenarios_path(rules: Path) -> Path:
@@ -139,7 +140,7 @@ class ScenarioFile:
             for each, section in zip(rulesets, sections_for(labels, used), strict=True)
         )
         document = replace(self.document, rulesets=(*sections, *self._spare))
-        return ScenarioFile(rules, labels, path, document_bytes(document, ".ruleset"))
+        return ScenarioFile(rules, labels, path, document_bytes(document, RULESET.ending))
 
     @property
     def _spare(self) -> list[RuleSet]:
@@ -177,5 +178,5 @@ def _left_behind(folder: Path) -> list[Path]:
         paths = [*folder.iterdir()]
     except OSError:
         return []
-    owners = {each.name for each in paths} | {each.stem for each in paths if each.suffix.lower() in _XML}
+    owners = {each.name for each in paths} | {each.stem for each in paths if each.suffix.lower() in _OWNER_ENDINGS}
     return sorted(each for each in paths if each.suffix == ENDING and each.stem not in owners)

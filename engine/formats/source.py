@@ -35,6 +35,10 @@ class Source:
         return (self.mark + text).encode(self.codec, errors)
 
 
+def with_plain_newlines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
 def decode(data: bytes, name: str) -> Source:
     declared = _DECLARED.match(data)
     codec = _SIGNATURES.get(data[:4]) or _SIGNATURES.get(data[:2]) or (declared[1].decode() if declared else "utf-8")

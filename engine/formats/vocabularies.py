@@ -15,6 +15,7 @@ from typing import TypeAlias
 
 from engine.facts.whole_files import file_bytes
 from engine.formats.files import read_document
+from engine.formats.registry import EDITABLE
 from engine.formats.source import decode
 from engine.language.term_uses import keys_used_by, used_terms
 from engine.model import syntax
@@ -25,7 +26,7 @@ from engine.model.errors import RuleError
 Finder: TypeAlias = Callable[[VocabularyUse], Vocabulary | None]
 Source: TypeAlias = Finder | Iterable[str | PathLike[str] | Vocabulary]
 
-_ENDINGS = (".ruleset", ".xml")
+_ENDINGS = [each.ending for each in EDITABLE if each.holds_vocabularies]
 _ID = "[0-9a-f]{8}-[0-9a-f-]{27}"
 
 

@@ -20,6 +20,11 @@ def listing(parts: Sequence[str], most: int = 12) -> str:
     return ", ".join(parts[:most]) + more
 
 
+def one_of(choices: Sequence[str]) -> str:
+    """`a, b or c`"""
+    return " or ".join(filter(None, (", ".join(choices[:-1]), choices[-1])))
+
+
 def first_lines(lines: Sequence[object], most: int = 8) -> str:
     """A last line counts those that are left out."""
     more = [f"… and {len(lines) - most:,} more."] if len(lines) > most else []

@@ -14,16 +14,18 @@ from pathlib import PurePath
 from typing import Any
 
 from engine.formats.atomic import write_atomically
-from engine.formats.files import document_bytes, read_bytes
+from engine.formats.files import read_bytes
 from engine.formats.grafting import grafted
+from engine.formats.registry import RULE_BOOK, RULESET, TARGETS, Format, format_by_ending, format_of
 from engine.formats.ruleset.reading import read_ruleset_file
+from engine.formats.saving import document_bytes
 from engine.formats.source import decode
 from engine.formats.vocabularies import among, found_for, wanted_by, with_vocabularies
 from engine.model.diagnostics import Place
 from engine.model.documents import Document, RuleSet, Vocabulary, VocabularyUse
 from engine.model.errors import FileError
 from engine.model.types import Schema
-from engine.repository.packing import TEXT, Packed, as_stored, holding, sections_of, sections_of_kind, text_of
+from engine.repository.packing import Packed, as_stored, holding, sections_of, sections_of_kind, text_of
 from engine.repository.records import PREFIX, Number, Section, Version
 from engine.repository.stored_types import read_stored_schema
 
@@ -104,16 +106,18 @@ class Content:
         self, ending: str, *, schema: Schema | None = None, whole_file: bool = False, together: bool = False
     ) -> bytes:
         """`whole_file` keeps all else that the imported file held. `together` adds vocabularies and stored types."""
-        if ending == ".html" and isinstance(readable := self._linked(self.section, to_read=True), RuleSet):
+        format_ = format_by_ending(ending)
+        if format_ is RULE_BOOK and isinstance(readable := self._linked(self.section, to_read=True), RuleSet):
             from engine.formats.plain.book import book_html
 
             return book_html([readable], self.version.state).encode()
-        is_native = self._original.origin.ending == ending
+        is_native = format_of(self._original) is format_
+        format_ = format_ or RULESET  # `document_bytes` refuses such an ending
         home = self._original if is_native or not self.packed.is_text else self._text
-        section = self._linked(self._stamped(self._within(home), ending))
-        if is_native and ending != TEXT and isinstance(section, RuleSet) and "timezone" in self.upgrade:
+        section = self._linked(self._stamped(self._within(home), format_))
+        if is_native and format_ is not RULESET and isinstance(section, RuleSet) and "timezone" in self.upgrade:
             section = replace(section, timezone="")  # in Microsoft's engines, Now is the host's clock as it stands
-        if is_native and ending == ".rules":  # a file that had no name or number gets none
+        if is_native and not format_.holds_versions:  # a file that had no name or number gets none
             imported = self._imported
             section = replace(
                 section, name=imported.name and section.name, version=imported.version and section.version
@@ -122,7 +126,7 @@ class Content:
             from engine.repository.declared_types import with_declared_types
 
             section = with_declared_types(section, self.schema)
-        has_vocabularies = whole_file or (isinstance(section, RuleSet) and ending != ".rules")
+        has_vocabularies = whole_file or (isinstance(section, RuleSet) and format_.holds_vocabularies)
         kept = [
             section if each is self._imported else self._updated(each)
             for each in sections_of(self._original)
@@ -130,7 +134,7 @@ class Content:
         ]
         names = {each.name for each in kept if isinstance(each, Vocabulary)}
         added = [each for each in self.vocabularies if together and has_vocabularies and each.name not in names]
-        if self.version.is_frozen and ending != ".rules":
+        if self.version.is_frozen and format_.holds_versions:
             kept = [
                 self._pinned(each, names | {one.name for one in added}) if each is section else each for each in kept
             ]
@@ -175,17 +179,19 @@ class Content:
             return self._stored
         if text_of(home, self._imported) == self.packed.text:
             return self._imported
-        if home.origin.ending != TEXT:
+        if format_of(home).keeps_original:
             return _edited_like(self._imported, self._stored)
         # Sections are written in the order of their lines, so this one is read as if it stood where it was imported.
         first_line = 1 + (self._imported.line or 1) - (self._stored.line or 1)
         return sections_of(read_ruleset_file(self._text.origin.source, first_line))[0]
 
-    def _stamped(self, section: Section, ending: str = "") -> Section:
+    def _stamped(self, section: Section, format_: Format | None = None) -> Section:
         """WF has no versions, so a number would only add a note to a `.rules` file that never had one."""
         number = self.version.number
-        is_for_wf = ending == ".rules" if ending else isinstance(section, RuleSet) and section.target == "rules"
-        is_told = Number.of(section.version) == number if section.version else is_for_wf or number == Number()
+        if format_ is None and isinstance(section, RuleSet):
+            format_ = TARGETS.get(section.target)
+        is_unnumbered = format_ is not None and not format_.holds_versions
+        is_told = Number.of(section.version) == number if section.version else is_unnumbered or number == Number()
         version = section.version if is_told else str(number)
         return replace(section, name=self.version.name, version=version, **self.upgrade)
 

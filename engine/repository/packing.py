@@ -10,13 +10,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from engine.formats.files import document_bytes, read_bytes
+from engine.formats.files import read_bytes
+from engine.formats.registry import RULESET, format_of
+from engine.formats.saving import document_bytes
 from engine.model.documents import Document, RuleSet, Vocabulary
 from engine.model.types import Schema
 from engine.repository.records import Kind, Section, kind_of
 from engine.repository.stored_types import read_stored_schema, schema_bytes
-
-TEXT = ".ruleset"
 
 
 class Packed(NamedTuple):
@@ -44,7 +44,7 @@ def sections_of_kind(document: Document, kind: Kind) -> Sequence[Section]:
 
 
 def text_of(document: Document, section: Section) -> bytes:
-    return document_bytes(holding(document, section), TEXT)
+    return document_bytes(holding(document, section), RULESET.ending)
 
 
 def as_stored(section: Section) -> Section:
@@ -57,13 +57,9 @@ def is_same(first: Section, second: Section) -> bool:
     return as_stored(replace(first, name="", version="")) == as_stored(replace(second, name="", version=""))
 
 
-def is_xml(document: Document) -> bool:
-    return document.origin is not None and document.origin.ending in (".rules", ".xml")
-
-
 def pack(document: Document, section: Section, schema: Schema | None, earlier: Packed | None = None) -> Packed:
     """What the document and the schema do not bring is kept from `earlier`."""
-    origin, is_text = document.origin, not is_xml(document)
+    origin, is_text = document.origin, not format_of(document).keeps_original
     packed = (earlier or Packed(b""))._replace(text=text_of(document, section), is_text=is_text, is_format_1=False)
     if schema is not None:
         packed = packed._replace(types=schema_bytes(schema))
@@ -72,7 +68,7 @@ def pack(document: Document, section: Section, schema: Schema | None, earlier: P
 
         types = read_stored_schema(packed.types) if packed.types else None
         packed = packed._replace(givens=read_givens(section, types, document.file, packed.givens))
-    if not is_text or (origin and origin.ending == TEXT and earlier is None and len(sections_of(document)) > 1):
+    if origin and (not is_text or (earlier is None and len(sections_of(document)) > 1)):
         original = origin.source.encode(origin.source.text)
         if original != packed.original:
             position = _position(section, read_bytes(original, document.file))

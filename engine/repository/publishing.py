@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from engine.analysis.comparison import Change, compare, summary
 from engine.analysis.meaning import heading
 from engine.execution.loading import load_schema
-from engine.formats.files import document_bytes
+from engine.formats.registry import RULESET
+from engine.formats.saving import document_bytes
 from engine.language.checking import check
 from engine.language.vocabulary_faults import own_faults
 from engine.model.diagnostics import Diagnostic, Place
@@ -17,7 +18,7 @@ from engine.model.documents import Document, Vocabulary
 from engine.model.errors import CheckError
 from engine.repository.contents import Content
 from engine.repository.errors import FrozenError, RepositoryError
-from engine.repository.packing import TEXT, holding, sections_of
+from engine.repository.packing import holding, sections_of
 from engine.repository.records import Address, Version
 from engine.repository.releases import Release
 from engine.scenarios.running import Bench, failures
@@ -92,7 +93,9 @@ def publish(repository: Repository, review: Review, why: str, despite: str) -> V
         advice = f"{content.version} was not published. Mend the rules or the scenarios, or give a reason to go ahead."
         raise RepositoryError("\n".join((*review.failures, advice)))
     detail = f"although {len(review.failures)} of its scenarios failed: {despite.strip()}" if review.failures else ""
-    vocabularies = document_bytes(Document(vocabularies=content.vocabularies), TEXT) if content.vocabularies else None
+    vocabularies = (
+        document_bytes(Document(vocabularies=content.vocabularies), RULESET.ending) if content.vocabularies else None
+    )
     with repository.ledger(writes=True) as ledger:
         stored = ledger.numbered(content.version.address)
         stored.refuse_if_frozen()

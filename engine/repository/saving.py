@@ -6,7 +6,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from engine.analysis.merging import merge
-from engine.formats.files import document_bytes
+from engine.formats.registry import RULESET
+from engine.formats.saving import document_bytes
 from engine.model.diagnostics import Place
 from engine.model.documents import Document
 from engine.model.types import Schema
@@ -15,7 +16,7 @@ from engine.repository.contents import Content
 from engine.repository.errors import RemovalError, RepositoryError, StaleError
 from engine.repository.givens import merged_givens
 from engine.repository.ledger import Ledger, Stored
-from engine.repository.packing import TEXT, Packed, is_same, pack, sections_of_kind
+from engine.repository.packing import Packed, is_same, pack, sections_of_kind
 from engine.repository.records import Action, Address, Section, Version
 
 if TYPE_CHECKING:
@@ -78,7 +79,7 @@ def _merged(repository: Repository, before: Content, mine: Content, theirs: Cont
         cause = f"{head} a merge would remove what you still have. Nothing was saved."
         raise RemovalError(f"{cause}\n{first_lines(removals, 20)}", before, theirs)
     return (other if own.original == old.original else own)._replace(
-        text=document_bytes(outcome.content, TEXT),
+        text=document_bytes(outcome.content, RULESET.ending),
         types=other.types if own.types == old.types else own.types,
         givens=givens,
         is_format_1=False,

@@ -10,7 +10,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from engine.formats.files import ruleset_text
+from engine.formats.saving import ruleset_text
 from engine.language.checking import check
 from engine.language.typed import Fold, Operation, Typed, every_node
 from engine.library.zones import HOST

@@ -19,7 +19,8 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from composer.widgets import theme
 from composer.window.main_window import MainWindow
-from engine.formats.files import document_bytes, read_bytes
+from engine.formats.files import read_bytes
+from engine.formats.saving import document_bytes
 from engine.model.process import allow_collector_pauses
 
 SIZES = (20, 10_000)

@@ -36,7 +36,8 @@ from engine.facts.blank import blank_facts, blank_working_memory
 from engine.facts.files import read_records
 from engine.facts.json_writing import json_text
 from engine.facts.proposals.sources import propose
-from engine.formats.files import document_bytes, read_bytes, ruleset_text
+from engine.formats.files import read_bytes
+from engine.formats.saving import document_bytes, ruleset_text
 from engine.language.assistance import choices, completion, fixes, groups, meanings, needs
 from engine.language.assistance.passages import passages
 from engine.language.assistance.snippets import Snippet

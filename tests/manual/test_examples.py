@@ -16,7 +16,8 @@ from lxml import etree
 
 import engine
 from composer.cli import main
-from engine.formats.files import read_bytes, read_document, write_document
+from engine.formats.files import read_bytes, read_document
+from engine.formats.saving import write_document
 from tests.manual.pages import PAGES, ROOT, blocks
 
 WINTER = {"Subtotal > 10000": "Subtotal > 8000", "| 19  ": "| 22  "}

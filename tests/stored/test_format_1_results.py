@@ -15,7 +15,8 @@ import engine
 from composer.document.snapshots import RECORD, Snapshot
 from engine.debugging.inspection import actions_in
 from engine.debugging.trace_files import read_trace
-from engine.formats.files import document_bytes, read_bytes
+from engine.formats.files import read_bytes
+from engine.formats.saving import document_bytes
 from tests.composer.cli.conftest import command  # noqa: F401
 from tests.engine.repository.stock import edit
 from tests.support import document, rule

@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 import engine
-from engine.formats.files import document_bytes, read_document
+from engine.formats.files import read_document
+from engine.formats.saving import document_bytes
 from engine.formats.scenario_files import ScenarioFile
 from engine.scenarios.running import Bench, failures
 

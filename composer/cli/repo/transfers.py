@@ -18,7 +18,8 @@ from composer.cli.sources import read_rules
 from engine.analysis.comparison import compare, summary
 from engine.analysis.merging import removals
 from engine.facts.dialect import UNSTATED, Dialect, unheard
-from engine.formats.files import ruleset_text
+from engine.formats.registry import RULESET, format_by_path, format_of
+from engine.formats.saving import ruleset_text
 from engine.language.checking import check
 from engine.library.zones import HOST
 from engine.model.diagnostics import Place
@@ -30,7 +31,7 @@ from engine.replacing import write_export
 from engine.repository.contents import Content
 from engine.repository.errors import RemovalError, RepositoryError, StaleError, TakenError
 from engine.repository.givens import unknown_facts
-from engine.repository.packing import holding, is_xml, sections_of
+from engine.repository.packing import holding, sections_of
 from engine.repository.records import Address
 from engine.repository.repository import Repository
 from engine.scenarios.given import reading_givens
@@ -73,7 +74,7 @@ class Transfers:
         export_version(content, self.repository, self.file, types, force, **parts)
         Bases(self.repository, self.file).note(content.version.address, content.revision)
         print(f"Exported {content.version} to {self.file}.")
-        if content.packed.types and not parts["together"] and self.file.suffix.lower() == ".ruleset":
+        if content.packed.types and not parts["together"] and format_by_path(self.file) is RULESET:
             print("The types from its schema are not in the file. --together writes them.")
 
     def save(self, address: Address, name: str | None, base: int | None, force: bool, with_facts: bool) -> None:
@@ -82,7 +83,7 @@ class Transfers:
         base = known or bases.assumed(address)
         types = types_of(self.schema or before.schema, self.host)
         document = chosen(read_rules(self.file, types, self.dialect, is_strict=True), name)
-        if is_xml(document):
+        if not format_of(document).holds_scenarios:
             document = _with_scenarios_of(self.repository.open(address, base), document)
         elif not force:
             _refuse_stump(self.file, self.repository.open(address, base), document)

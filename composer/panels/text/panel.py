@@ -20,7 +20,7 @@ from composer.state.context import Context
 from composer.state.pauses import pause_timer
 from composer.state.workspace import Spot
 from composer.widgets.parts import Message, boxed, button, column, named, row
-from engine.formats.files import ruleset_text
+from engine.formats.saving import ruleset_text
 from engine.language.assistance.fixes import faults
 from engine.language.parsing import parse_condition
 from engine.model.documents import Document

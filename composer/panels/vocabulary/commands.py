@@ -12,6 +12,7 @@ from composer.document.selection import Editable
 from composer.panels.vocabulary.holders import Entry, Holder, entries_of, rulesets_seeing, with_entry, with_rewording
 from composer.state.context import Context
 from composer.widgets.prompts import choose, confirm_loss, require, tell, wait_for
+from engine.formats.registry import BRL, format_of
 from engine.library import utf16
 from engine.model.documents import Clause, Definition, Document, RuleSet, Term, ValueSet, Vocabulary
 from engine.model.words import listing
@@ -33,8 +34,7 @@ class TermCommands:
     @property
     def holds_definitions(self) -> bool:
         """A vocabulary in a BRL file has no room for terms."""
-        origin = self._workspace.document.content.origin
-        return bool(self._workspace.vocabulary and origin and origin.ending == ".xml")
+        return bool(self._workspace.vocabulary) and format_of(self._workspace.document.content) is BRL
 
     def add_term(self) -> None:
         if self.holds_definitions:

@@ -18,7 +18,8 @@ from composer.state.context import Context
 from composer.widgets.parts import named
 from composer.widgets.prompts import ask_choice, ask_name, confirm_loss, require, tell, wait_for
 from composer.widgets.reports import reporting
-from engine.formats.files import write_document
+from engine.formats.registry import RULESET
+from engine.formats.saving import write_document
 from engine.formats.vocabularies import found_for, in_folder, version_order, wanted_by, with_vocabularies
 from engine.model.documents import Document, RuleSet, Vocabulary, VocabularyUse
 from engine.model.errors import RuleError
@@ -40,7 +41,7 @@ class SharingCommands:
     def new_vocabulary(self) -> None:
         name = ask_name(self._window, "New vocabulary", "New vocabulary", ())
         content = Document(vocabularies=(Vocabulary(name, version="1.0"),))
-        self._workspace.add(OpenDocument(content, f"{_NOT_IN_FILE_NAMES.sub('-', name)}.ruleset", None))
+        self._workspace.add(OpenDocument(content, _NOT_IN_FILE_NAMES.sub("-", name) + RULESET.ending, None))
 
     def describe(self) -> None:
         """Rulesets of the same document follow its new name and version."""
@@ -170,7 +171,7 @@ class SharingCommands:
             raise RuleError(
                 'The file takes the name of the vocabulary, which therefore cannot hold \\ / : * ? " < > |.'
             )
-        path = document.file.path.with_name(f"{vocabulary.name}.ruleset")
+        path = document.file.path.with_name(vocabulary.name + RULESET.ending)
         if path.exists():
             raise RuleError(f"There is a file {path.name} already. Choose another name.")
         write_document(Document(vocabularies=(vocabulary,)), path)

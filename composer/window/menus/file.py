@@ -12,6 +12,9 @@ from composer.state.context import Context
 from composer.window.file_commands import FileCommands
 from composer.window.menus.command import Command, Key, Menu, always
 from composer.window.menus.terms import book_commands
+from engine.formats.registry import EXPORT_ORDER, RULESET, WF
+
+_EXPORT_KEYS = {WF: "Ctrl+E", RULESET: "Ctrl+Shift+E"}
 
 
 def file_menu(context: Context, window: QWidget, files: FileCommands) -> Menu:
@@ -38,10 +41,15 @@ def file_menu(context: Context, window: QWidget, files: FileCommands) -> Menu:
         [
             Command("save", "Save", files.save, Key.Save),
             Command("save_as", "Save as…", files.save_as, "Ctrl+Shift+S"),
-            Command("export_rules", "Export as .rules…", partial(files.export, ".rules"), "Ctrl+E"),
-            Command("export_brl", "Export as BRL policy (.xml)…", partial(files.export, ".xml")),
-            Command("export_ruleset", "Export as .ruleset…", partial(files.export, ".ruleset"), "Ctrl+Shift+E"),
-            Command("export_workbook", "Export as Excel workbook…", partial(files.export, ".xlsx")),
+            *(
+                Command(
+                    f"export_{each.name}",
+                    f"Export as {each.export_label}…",
+                    partial(files.export, each.ending),
+                    _EXPORT_KEYS.get(each, ""),
+                )
+                for each in EXPORT_ORDER
+            ),
         ],
         book_commands(context, window),
         [

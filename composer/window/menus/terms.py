@@ -11,6 +11,7 @@ from composer.panels.vocabulary.sharing import SharingCommands
 from composer.state.context import Context
 from composer.window.book_commands import BookCommands
 from composer.window.menus.command import Command, Menu, always
+from engine.formats.registry import RULE_BOOK
 
 
 def terms_menu(context: Context, window: QWidget) -> Menu:
@@ -76,7 +77,9 @@ def book_commands(context: Context, window: QWidget) -> list[Command]:
 
     return [
         Command("export_book_pdf", "Export rule book as PDF…", partial(book.export, ".pdf"), "", on_ruleset),
-        Command("export_book_html", "Export rule book as web page…", partial(book.export, ".html"), "", on_ruleset),
+        Command(
+            "export_book_html", "Export rule book as web page…", partial(book.export, RULE_BOOK.ending), "", on_ruleset
+        ),
         Command("print_book", "Print rule book…", book.print, "Ctrl+Shift+P", on_ruleset),
         Command(
             "book_with_facts",

@@ -30,6 +30,11 @@ def refusals(checked: Checked, file: str = "") -> list[Diagnostic]:
     return [each for each in found if each.item is None or each.item not in faulty]
 
 
+def ruleset_faults(checked: Checked, has_schema: bool) -> list[Diagnostic]:
+    """What an export of this ruleset alone would refuse."""
+    return export_faults(Document((checked.ruleset,)), lambda _: checked, has_schema)
+
+
 def export_faults(document: Document, checked: Callable[[RuleSet], Checked], has_schema: bool) -> list[Diagnostic]:
     file = document.file
     labelled = [replace(each, name=each.name and f"{each.name}@{each.version or '1.0'}") for each in document.rulesets]

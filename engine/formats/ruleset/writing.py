@@ -21,6 +21,7 @@ from engine.formats.ruleset.declarations import (
 from engine.formats.ruleset.grids import GRID, grid_text, revised_grid
 from engine.formats.ruleset.reading import DEFINITION_WORDS, KINDS, VOCABULARY_KINDS, RulesetFile
 from engine.formats.ruleset.terms import term_head_text, use_text, value_set_text, version_text
+from engine.formats.source import Source
 from engine.language.literals import quoted_text, word_text
 from engine.language.printing import Printer
 from engine.model.documents import (
@@ -43,6 +44,12 @@ from engine.model.tables import DecisionTable
 
 # What an item says, by the keys that the reader gives its entries. Further lines of an entry are not yet indented.
 Statements: TypeAlias = dict[object, str]
+
+
+def ruleset_file_bytes(document: Document) -> bytes:
+    """The text, in the encoding of the file that it came from."""
+    source = document.origin.source if isinstance(document.origin, RulesetFile) else Source()
+    return source.encode(document_text(document), "backslashreplace")
 
 
 def document_text(document: Document, brief: bool = False) -> str:

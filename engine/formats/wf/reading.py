@@ -56,11 +56,6 @@ class _Reader:
 
     def document(self) -> Document:
         root = self._root
-        if root.name not in ("RuleDefinitions", "RuleSet"):
-            message = (
-                f"This XML holds no rules: it starts with <{root.name}>, not <RuleDefinitions>, <RuleSet> or <brl>."
-            )
-            raise FileError(message, Place(line=self._line(root.start)))
         if root.name == "RuleSet":
             rulesets = [self._ruleset(root, (), [])]
         else:

@@ -21,6 +21,12 @@ if TYPE_CHECKING:
     from engine.language.checking import Checked
 
 
+def ruleset_faults(checked: Checked, has_schema: bool) -> list[Diagnostic]:
+    """What an export of this ruleset alone would refuse, as advice while it is edited."""
+    document = Document((checked.ruleset,))
+    return export_faults(document, lambda _: checked, is_bare=True, has_schema=has_schema, is_advice=True)
+
+
 def export_faults(
     document: Document, checked: Callable[[RuleSet], Checked], is_bare: bool, has_schema: bool, is_advice: bool = False
 ) -> list[Diagnostic]:

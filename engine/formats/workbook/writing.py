@@ -18,10 +18,11 @@ from openpyxl.styles import Alignment, Border, Font, PatternFill, Side
 from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.datavalidation import DataValidation
 
-from engine.formats.files import ruleset_text
 from engine.formats.markup.writing import FORBIDDEN
 from engine.formats.ruleset.blocks import Block
 from engine.formats.ruleset.grids import GRID
+from engine.formats.ruleset.writing import document_text
+from engine.formats.source import with_plain_newlines
 from engine.formats.workbook.cells import VERBATIM, ColumnCells, Stored, verbatim
 from engine.formats.workbook.layout import TEXT_MARK, ColumnTypes, scale_format, sheet_tables, without_rows
 from engine.formats.workbook.typed_tests import is_plain_number
@@ -52,7 +53,7 @@ _LOOKS: dict[str, dict[str, Any]] = {
 
 
 def workbook_bytes(document: Document, schema: Schema | None) -> bytes:
-    text = ruleset_text(replace(document, rulesets=tuple(map(_remainder, document.rulesets))))
+    text = with_plain_newlines(document_text(replace(document, rulesets=tuple(map(_remainder, document.rulesets)))))
     typed = [_typed_tables(each, schema) for each in document.rulesets]
     _refuse_unsayable(text.split("\n"), (row for tables in typed for table in tables.values() for row in table[0].rows))
     book = _Book()

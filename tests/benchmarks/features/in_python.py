@@ -6,7 +6,8 @@ from pathlib import Path
 from time import process_time
 
 import engine
-from engine.formats.files import read_document, write_document
+from engine.formats.files import read_document
+from engine.formats.saving import write_document
 from engine.language.checking import check as check_types
 from tests.benchmarks.features.inputs import LAST_RULE
 

@@ -101,7 +101,8 @@ def flow(count, body):
 
 def write(folder, scale, seed):
     import engine
-    from engine.formats.files import read_document, write_document
+    from engine.formats.files import read_document
+    from engine.formats.saving import write_document
 
     text, pick = ruleset(RULES * scale, random.Random(seed)), random.Random(seed)
     body = policy(pick)

@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog, QMenu
 
-from engine.formats.files import ruleset_text
+from engine.formats.saving import ruleset_text
 from tests.composer.analyst import LEFT, copy_of_sample
 from tests.composer.panels.test_text import open_tab
 

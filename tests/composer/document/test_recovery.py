@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from composer.document.snapshots import Snapshot
-from engine.formats.files import ruleset_text
+from engine.formats.saving import ruleset_text
 from engine.repository.records import Address
 from engine.repository.repository import Repository
 from tests.composer.analyst import copy_of_sample

@@ -4,7 +4,7 @@ from PySide6.QtCore import QPoint
 from PySide6.QtTest import QTest
 
 from composer.state import checks
-from engine.formats.files import ruleset_text
+from engine.formats.saving import ruleset_text
 from tests.composer.analyst import LEFT, RULES
 from tests.composer.forms import open_menu
 

@@ -6,7 +6,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from composer.panels.rule_list import panel
-from engine.formats.files import ruleset_text
+from engine.formats.saving import ruleset_text
 from tests.composer.analyst import LEFT, RULES
 
 FACTS = 'ruleset "R"\n  this T\nfact T\n  X: int\n'

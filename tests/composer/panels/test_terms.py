@@ -15,7 +15,8 @@ from PySide6.QtWidgets import QApplication, QDialogButtonBox, QWidget
 import engine
 from composer.document.open_document import OpenDocument
 from composer.state.workspace import Spot
-from engine.formats.files import read_bytes, read_document, ruleset_text
+from engine.formats.files import read_bytes, read_document
+from engine.formats.saving import ruleset_text
 from tests.composer.analyst import LEFT, RULES
 from tests.composer.dialogs import push
 from tests.engine.formats.brl.test_terms import POLICY, imported, vocabulary

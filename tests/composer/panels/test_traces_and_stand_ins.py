@@ -1,7 +1,8 @@
 """Debugging what cannot be run here: a trace from production, and rules that call code which is not at hand."""
 
 import engine
-from engine.formats.files import read_document, write_document
+from engine.formats.files import read_document
+from engine.formats.saving import write_document
 from tests.composer.debugging import FACTS, ORDER, answer, pills, run_again, state
 from tests.support import document, rule
 

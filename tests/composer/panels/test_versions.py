@@ -12,7 +12,8 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication
 
 from engine.execution.loading import load_schema
-from engine.formats.files import read_bytes, ruleset_text
+from engine.formats.files import read_bytes
+from engine.formats.saving import ruleset_text
 from engine.repository.repository import Repository
 from tests.composer.analyst import LEFT, RULES, copy_of_sample
 from tests.composer.dialogs import dialog_button, push, working

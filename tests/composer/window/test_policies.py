@@ -7,7 +7,8 @@ from PySide6.QtGui import QTextCharFormat
 
 import engine
 from composer.document.xml_changes import changed_nodes
-from engine.formats.files import read_bytes, without_scenarios, write_document
+from engine.formats.files import read_bytes
+from engine.formats.saving import without_scenarios, write_document
 from tests.composer.analyst import RULES, copy_of_sample
 from tests.support import CORPUS
 

@@ -12,7 +12,8 @@ from importlib.resources import files
 import pytest
 
 from composer.document.samples import SAMPLES
-from engine.formats.files import document_bytes, read_bytes, ruleset_text
+from engine.formats.files import read_bytes
+from engine.formats.saving import document_bytes, ruleset_text
 from tests.composer.monkey import Monkey
 from tests.engine.formats.brl import test_corpus
 from tests.engine.formats.wf import test_real_files

@@ -2,7 +2,8 @@ import pytest
 
 import engine
 from composer.document.samples import SAMPLES
-from engine.formats.files import document_bytes, read_bytes
+from engine.formats.files import read_bytes
+from engine.formats.saving import document_bytes
 from engine.language.checking import check
 from engine.scenarios.running import Bench
 

@@ -11,7 +11,8 @@ from engine.analysis.checks.running import find_faults
 from engine.analysis.comparison import compare
 from engine.analysis.merging import merge
 from engine.execution.loading import load_schema
-from engine.formats.files import document_bytes, read_bytes, read_document
+from engine.formats.files import read_bytes, read_document
+from engine.formats.saving import document_bytes
 from engine.formats.vocabularies import linked
 from engine.language.checking import check
 from engine.model.documents import Document

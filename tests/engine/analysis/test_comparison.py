@@ -4,7 +4,8 @@ from importlib.resources import files
 import pytest
 
 from engine.analysis.comparison import compare, summary
-from engine.formats.files import document_bytes, read_bytes
+from engine.formats.files import read_bytes
+from engine.formats.saving import document_bytes
 from engine.model.documents import Clause, Document, Rule, RuleSet
 from engine.model.tables import Column, DecisionTable
 from tests.support import document, rule

@@ -6,7 +6,8 @@ import pytest
 
 from engine.analysis.comparison import compare
 from engine.analysis.merging import merge
-from engine.formats.files import document_bytes, read_bytes, ruleset_text
+from engine.formats.files import read_bytes
+from engine.formats.saving import document_bytes, ruleset_text
 from tests.engine.analysis.test_comparison import table
 from tests.support import document, rule
 

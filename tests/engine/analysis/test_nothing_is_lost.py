@@ -7,8 +7,9 @@ import pytest
 
 from composer.document import storage
 from engine.analysis.merging import merge
-from engine.formats.files import read_bytes, ruleset_text
+from engine.formats.files import read_bytes
 from engine.formats.grafting import grafted
+from engine.formats.saving import ruleset_text
 from engine.model.errors import FileError
 
 _MARK = re.compile(r"\b7\d{4}\b")  # each thing that can be lost holds a number of its own

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from engine.formats.files import document_bytes, read_bytes, read_document, ruleset_text
+from engine.formats.files import read_bytes, read_document
+from engine.formats.saving import document_bytes, ruleset_text
 from engine.language.assistance.choices import fields
 from engine.language.assistance.groups import condition_text, read_group
 from engine.language.assistance.references import occurrences

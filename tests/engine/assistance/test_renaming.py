@@ -7,7 +7,8 @@ import pytest
 import engine
 from engine.facts.json_reading import parse_facts
 from engine.facts.json_schema import read_schema
-from engine.formats.files import document_bytes, read_bytes, ruleset_text
+from engine.formats.files import read_bytes
+from engine.formats.saving import document_bytes, ruleset_text
 from engine.language.assistance.references import definition, occurrences
 from engine.language.assistance.renaming import name_fault, renamed
 from engine.language.assistance.searching import find_text, replaced

@@ -8,7 +8,8 @@ from lxml import etree
 
 import engine
 from engine.execution.loading import load_schema
-from engine.formats.files import read_bytes, write_document
+from engine.formats.files import read_bytes
+from engine.formats.saving import write_document
 from tests.support import checked, document, fired, infer, rule
 
 TYPES = "fact H\n    Zip: string\nfact A\n    Home: H?\n    Tags: list of string = []\nfact B\n    Zip: string\n"

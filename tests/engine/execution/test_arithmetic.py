@@ -7,7 +7,8 @@ from decimal import Decimal
 import pytest
 
 import engine
-from engine.formats.files import document_bytes, read_bytes
+from engine.formats.files import read_bytes
+from engine.formats.saving import document_bytes
 from tests.support import checked, infer, load, rule
 
 FACTS = """

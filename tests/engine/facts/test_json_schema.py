@@ -6,7 +6,8 @@ import pytest
 
 import engine
 from engine.facts.json_schema import read_schema
-from engine.formats.files import document_bytes, read_bytes
+from engine.formats.files import read_bytes
+from engine.formats.saving import document_bytes
 from engine.language.printing import Printer
 from engine.library.names import find_type
 from engine.model import types as t

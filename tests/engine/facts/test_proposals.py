@@ -14,8 +14,9 @@ from engine.facts.json_reading import parse_facts
 from engine.facts.json_schema import read_schema
 from engine.facts.proposals.corrections import Corrections, corrected
 from engine.facts.proposals.sources import propose
-from engine.formats.files import read_bytes, ruleset_text
+from engine.formats.files import read_bytes
 from engine.formats.ruleset.declarations import member_text
+from engine.formats.saving import ruleset_text
 from engine.language.checking import check
 from engine.model.documents import Document
 from engine.model.syntax import TypeName

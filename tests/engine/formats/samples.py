@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from engine.formats.files import document_bytes, read_bytes
+from engine.formats.files import read_bytes
+from engine.formats.saving import document_bytes
 from engine.language.parsing import parse_actions, parse_condition
 from engine.language.printing import Printer
 

@@ -4,7 +4,8 @@ import stat
 import pytest
 
 from engine.formats.atomic import atomic_file, write_atomically
-from engine.formats.files import read_document, write_document
+from engine.formats.files import read_document
+from engine.formats.saving import write_document
 from engine.model.errors import CheckError, FileError
 from tests.engine.formats.samples import member, opened, rule, rules_file, with_rule
 

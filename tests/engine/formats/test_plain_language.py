@@ -4,8 +4,9 @@ from itertools import product
 
 import pytest
 
-from engine.formats.files import document_bytes, read_bytes, read_document
+from engine.formats.files import read_bytes, read_document
 from engine.formats.plain.reading import Reader
+from engine.formats.saving import document_bytes
 from engine.language.parsing import parse_actions, parse_condition
 from engine.model.documents import Clause, Rule, Term
 from engine.model.syntax import Binary, Logical, Name, TermUse, Unary

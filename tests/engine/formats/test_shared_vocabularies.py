@@ -4,7 +4,8 @@ import pytest
 
 import engine
 from engine.execution.vocabulary_moves import effects_of, moved_to, sharing_terms
-from engine.formats.files import read_bytes, ruleset_text
+from engine.formats.files import read_bytes
+from engine.formats.saving import ruleset_text
 from engine.formats.vocabularies import among, in_folder, linked
 from engine.language.vocabulary_faults import own_faults
 from engine.model.documents import Document, Vocabulary

@@ -10,7 +10,8 @@ import pytest
 
 import engine
 from composer.document.targets import export_warnings
-from engine.formats.files import document_bytes, read_bytes, ruleset_text
+from engine.formats.files import read_bytes
+from engine.formats.saving import document_bytes, ruleset_text
 from engine.language.checking import check
 from engine.language.printing import Printer
 from engine.model.errors import CheckError, RunError

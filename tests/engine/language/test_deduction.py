@@ -6,7 +6,8 @@ import pytest
 
 import engine
 from engine.execution.loading import load_schema
-from engine.formats.files import document_bytes, read_bytes
+from engine.formats.files import read_bytes
+from engine.formats.saving import document_bytes
 from engine.language.checking import check
 from engine.language.declaring import declare_member
 from engine.model.documents import Document

@@ -11,7 +11,8 @@ import pytest
 import engine
 from engine.execution.loading import load_schema
 from engine.facts.json_writing import json_text
-from engine.formats.files import document_bytes, read_bytes, read_document
+from engine.formats.files import read_bytes, read_document
+from engine.formats.saving import document_bytes
 from engine.repository.errors import RepositoryError
 from engine.repository.records import Address
 from engine.repository.repository import Repository

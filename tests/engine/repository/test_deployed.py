@@ -9,7 +9,8 @@ import pytest
 from sqlalchemy import make_url
 
 import engine
-from engine.formats.files import document_bytes, read_bytes
+from engine.formats.files import read_bytes
+from engine.formats.saving import document_bytes
 from engine.repository import deployed, releases
 from engine.repository.errors import DatabaseError, NotFoundError
 from tests.engine.repository.stock import FOUR_RULES, edit, parsed, release, start

@@ -9,7 +9,8 @@ from lxml import etree
 import engine
 from engine.facts.proposals.sources import propose
 from engine.facts.xml.schemas import read_xml_schema
-from engine.formats.files import document_bytes, read_bytes
+from engine.formats.files import read_bytes
+from engine.formats.saving import document_bytes
 from engine.model.errors import FileError, RunError
 from engine.repository.stored_types import read_stored_schema, schema_bytes
 from tests.support import document, infer, load, rule

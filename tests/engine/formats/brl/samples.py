@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from engine.formats.files import document_bytes, read_bytes
+from engine.formats.files import read_bytes
+from engine.formats.saving import document_bytes
 from tests.engine.formats.samples import with_ruleset
 
 NAMESPACE = "http://schemas.microsoft.com/businessruleslanguage/2002"

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import pytest
 
-from engine.formats.files import document_bytes, read_document, ruleset_text
+from engine.formats.files import read_document
+from engine.formats.saving import document_bytes, ruleset_text
 from engine.language.parsing import parse_actions, parse_condition
 from engine.language.printing import Printer
 from tests.engine.formats.brl.samples import opened, through_ruleset

@@ -13,7 +13,8 @@ from composer.document.type_changes import applied, in_own_names, type_changes
 from engine.facts.proposals.sources import propose
 from engine.facts.xml.schemas import read_xml_schema
 from engine.formats.brl.drift import policy_warnings
-from engine.formats.files import document_bytes, read_bytes, read_document
+from engine.formats.files import read_bytes, read_document
+from engine.formats.saving import document_bytes
 from engine.formats.vocabularies import linked
 from engine.language.checking import check
 from engine.language.parsing import parse_condition

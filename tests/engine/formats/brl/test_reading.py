@@ -1,6 +1,6 @@
 import pytest
 
-from engine.formats.files import ruleset_text
+from engine.formats.saving import ruleset_text
 from engine.language.checking import check
 from engine.model.documents import Slot
 from engine.model.errors import FileError

@@ -7,8 +7,9 @@ from lxml import etree
 
 import engine
 from engine.execution.vocabulary_moves import effects_of, moved_to
-from engine.formats.files import document_bytes, read_bytes, read_document
+from engine.formats.files import read_bytes, read_document
 from engine.formats.plain.reading import Reader
+from engine.formats.saving import document_bytes
 from engine.formats.vocabularies import linked
 from engine.language.parsing import parse_actions, parse_condition
 from engine.language.printing import Printer

@@ -2,8 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from engine.formats.files import document_bytes, read_bytes
+from engine.formats.files import read_bytes
 from engine.formats.ruleset.declarations import read_slots
+from engine.formats.saving import document_bytes
 from engine.language.checking import check
 from engine.language.parsing import parse_slots, parse_type
 from engine.model.documents import Document, MemberDeclaration

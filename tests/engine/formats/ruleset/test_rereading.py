@@ -6,7 +6,8 @@ from importlib.resources import files
 import pytest
 
 from composer.document.typed_text import with_text
-from engine.formats.files import document_bytes, read_bytes, ruleset_text
+from engine.formats.files import read_bytes
+from engine.formats.saving import document_bytes, ruleset_text
 from tests.engine.assistance.shop import SHOP
 
 LINES = ["", "# note", "  # inner", "    ", "    once", "    rubbish", "rubbish", 'rule "New"', 'ruleset "Next"']

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from engine.formats.files import ruleset_text
+from engine.formats.saving import ruleset_text
 from engine.language.parsing import parse_condition, parse_type
 from engine.model.documents import Document, MemberDeclaration, NamedCondition, Rule, RuleSet, Scenario
 from engine.model.errors import FileError

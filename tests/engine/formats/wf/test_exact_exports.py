@@ -14,7 +14,8 @@ import pytest
 
 import engine
 from engine.facts.json_schema import read_schema
-from engine.formats.files import read_bytes, ruleset_text
+from engine.formats.files import read_bytes
+from engine.formats.saving import ruleset_text
 from engine.formats.wf.questions import with_answers
 from engine.language.assistance.renaming import renamed
 from engine.language.assistance.symbols import member_symbol

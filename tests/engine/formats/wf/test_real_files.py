@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from engine.formats.files import document_bytes, read_bytes, read_document, ruleset_text
+from engine.formats.files import read_bytes, read_document
+from engine.formats.saving import document_bytes, ruleset_text
 from engine.model import syntax
 from tests.engine.formats.samples import clause_texts, opened, with_rule
 from tests.support import CORPUS, conformance_cases

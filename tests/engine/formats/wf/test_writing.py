@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import engine
-from engine.formats.files import document_bytes, read_bytes, ruleset_text
+from engine.formats.files import read_bytes
+from engine.formats.saving import document_bytes, ruleset_text
 from engine.language.literals import quoted
 from engine.language.parsing import parse_condition
 from engine.model.documents import Clause, Document, NamedCondition, Rule, RuleSet

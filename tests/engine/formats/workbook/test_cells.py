@@ -12,7 +12,8 @@ from openpyxl.styles import Font
 import engine
 from engine.facts.dialect import AmbiguityError, Dialect
 from engine.facts.json_schema import read_schema
-from engine.formats.files import document_bytes, read_bytes
+from engine.formats.files import read_bytes
+from engine.formats.saving import document_bytes
 from engine.formats.workbook.layout import FORMAT_1_MARK
 from engine.formats.workbook.reading import with_workbook_tables
 from engine.language.checking import check

@@ -11,7 +11,8 @@ from openpyxl import Workbook, load_workbook
 
 import engine
 from engine.facts.json_schema import read_schema
-from engine.formats.files import document_bytes, read_bytes, ruleset_text, write_document
+from engine.formats.files import read_bytes
+from engine.formats.saving import document_bytes, ruleset_text, write_document
 from engine.formats.workbook.clipboard import block_text, read_block
 from engine.formats.workbook.headings import Headings
 from engine.formats.workbook.reading import with_workbook_tables

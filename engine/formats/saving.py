@@ -1,0 +1,96 @@
+"""Saves or exports a document, in the format that the ending of the file's name tells."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+from functools import partial
+from pathlib import PurePath
+
+from engine.facts.whole_files import check_size
+from engine.formats.atomic import write_atomically
+from engine.formats.files import read_bytes
+from engine.formats.registry import FORMATS, RULE_BOOK, RULESET, WORKBOOK, Format, format_by_path, format_for, format_of
+from engine.formats.seals import sealed_xml
+from engine.formats.source import with_plain_newlines
+from engine.model.diagnostics import Place
+from engine.model.documents import Document, RuleSet, Vocabulary
+from engine.model.errors import FileError
+from engine.model.types import Schema
+from engine.model.words import one_of
+
+
+def write_document(
+    document: Document, path: str | os.PathLike[str], *, schema: Schema | None = None, keep_drafts: bool = False
+) -> None:
+    """Writes a file. A rule that its format cannot say raises CheckError, as does a faulty one unless `keep_drafts`."""
+    write_atomically(path, bytes_for(document, path, schema=schema, keep_drafts=keep_drafts))
+
+
+def bytes_for(
+    document: Document, path: str | os.PathLike[str], *, schema: Schema | None = None, keep_drafts: bool = False
+) -> bytes:
+    """What `write_document` writes."""
+    try:
+        is_source = document.file and os.path.realpath(path) == os.path.realpath(document.file)
+        if is_source and format_by_path(path) is WORKBOOK:
+            raise FileError("This is the source, which would lose its formulas, notes and layout. Name another file.")
+        return document_bytes(document, PurePath(path).suffix, schema=schema, keep_drafts=keep_drafts)
+    except FileError as error:
+        raise FileError(error.message, Place(os.fspath(path))) from None
+
+
+def document_bytes(
+    document: Document, ending: str, *, schema: Schema | None = None, keep_drafts: bool = False
+) -> bytes:
+    """The document in the format that `format_for` gives for an ending, such as ".rules"."""
+    format_ = format_for(document, ending)
+    if format_ is None:
+        endings = [f"{each.ending} ({each.nickname})" if each.nickname else each.ending for each in FORMATS]
+        raise FileError(f"The name does not tell the format. End it with {one_of(endings)}.")
+    if format_ is not RULESET:
+        from engine.formats.vocabularies import linked
+
+        document = linked(document, to_read=format_ is RULE_BOOK)
+    if format_.holds_tables:
+        return format_.write(document, schema, keep_drafts)
+    data = _expanded_bytes(without_scenarios(document), format_, schema, keep_drafts)
+    if keep_drafts:
+        check_size(len(data), document.file, f"It could not be opened again. Save it as {RULESET.noun}.")
+    # A save is someone's work, and a file that stays in its format keeps its bytes.
+    return data if keep_drafts or format_of(document) is format_ else sealed_xml(data)
+
+
+def _expanded_bytes(document: Document, format_: Format, schema: Schema | None, keep_drafts: bool) -> bytes:
+    """With terms and tables written out as plain rules."""
+
+    def write(plain: Document) -> bytes:
+        return format_.write(plain, schema, keep_drafts)
+
+    if not any(map(has_terms_or_tables, document.rulesets)) and not any(map(_has_terms, document.vocabularies)):
+        return write(document)
+    from engine.formats.expansion.documents import exported, saved
+
+    if keep_drafts:
+        return saved(document, schema, write, partial(read_bytes, name=document.file))
+    return write(exported(document, schema))
+
+
+def ruleset_text(document: Document) -> str:
+    """The document as `.ruleset` text to show, with plain line ends."""
+    from engine.formats.ruleset.writing import document_text
+
+    return with_plain_newlines(document_text(document))
+
+
+def without_scenarios(document: Document) -> Document:
+    rulesets = (replace(each, scenarios=()) if each.scenarios else each for each in document.rulesets)
+    return replace(document, rulesets=tuple(rulesets))
+
+
+def has_terms_or_tables(ruleset: RuleSet) -> bool:
+    return _has_terms(ruleset) or bool(ruleset.uses or ruleset.shared) or any(each.table for each in ruleset.rules)
+
+
+def _has_terms(holder: RuleSet | Vocabulary) -> bool:
+    return bool(holder.terms or holder.value_sets)
