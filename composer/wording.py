@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from datetime import datetime
 from itertools import dropwhile
 
 from engine.model import types
-from engine.model.documents import RuleSet
+from engine.model.documents import Mode, RuleSet
 from engine.model.errors import RuleError
 from engine.model.types import ListType, MapType, Nullable, Primitive, Type
 from engine.model.words import listing
@@ -65,3 +66,15 @@ def refusal_words(error: RuleError) -> str:
 
 def ruleset_title(ruleset: RuleSet) -> str:
     return ruleset.name or "Unnamed ruleset"
+
+
+MODES: dict[Mode, tuple[str, str]] = {
+    "chaining": ("Full chaining", "A rule is tried again whenever another changes something that its If reads."),
+    "explicit": ("Explicit Update only", "A rule is tried again only when an Update action names what its If reads."),
+    "sequential": ("Sequential", "Each rule is tried once, in order."),
+    "inference": ("Inference", "A rule fires once for each match among many facts, as in BizTalk and Logic Apps."),
+}
+
+
+def time_text(time: datetime) -> str:
+    return f"{time.astimezone():%Y-%m-%d %H:%M}"

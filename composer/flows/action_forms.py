@@ -24,9 +24,9 @@ from composer.flows.wording import (
     title_of,
     waits_words,
 )
-from composer.widgets.parts import ElidedLabel, Label, boxed, button, named, row
+from composer.widgets.controls import ElidedLabel, Label, boxed, button, named, row
+from composer.widgets.item_views import line_height
 from composer.widgets.prompts import ask_files, cancellable
-from composer.widgets.rows import line_height
 from engine.flows.checking import MAX_NAME
 from engine.flows.model import OURS, RUN_AFTER, Action, Status
 from engine.flows.retries import MAX_COUNT, TYPES, RetryPolicy, read_policy

@@ -15,8 +15,7 @@ from composer.flows.wording import host_of, title_of
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets import prompts
-from composer.widgets.prompts import Cancelled, wait_for
-from composer.widgets.reports import reporting
+from composer.widgets.prompts import Cancelled, reporting, wait_for
 from composer.window.file_commands import FileCommands
 from engine.flows.model import CONNECTOR, Action
 from engine.formats.atomic import write_atomically

@@ -13,8 +13,7 @@ from composer.document.samples import samples_folder
 from composer.flows.outline import Outline, an_object
 from composer.flows.wording import title_of
 from composer.state.context import Context
-from composer.widgets.prompts import Cancelled, wait_for
-from composer.widgets.reports import reporting
+from composer.widgets.prompts import Cancelled, reporting, wait_for
 from composer.window.file_commands import FileCommands
 from engine.execution.loading import load_schema
 from engine.flows.records import Record, RulesCall

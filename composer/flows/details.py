@@ -16,7 +16,7 @@ from composer.flows.wording import (
     waits_words,
 )
 from composer.state.context import Context
-from composer.widgets.parts import STRETCH, Label, Message, action_button, boxed, column, named, row
+from composer.widgets.controls import STRETCH, Label, Message, action_button, boxed, column, named, row
 from engine.flows.model import OURS, Action
 from engine.model.words import listing
 

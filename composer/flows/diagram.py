@@ -12,9 +12,8 @@ from composer.flows.layout import LABEL_ROOM, Link, Plan, Planner, needs_label
 from composer.flows.outline import Outline
 from composer.flows.shapes import Card, CardShape, FrameShape, LabelShape
 from composer.flows.wording import STATUS_LOOKS, branch_title, statuses_words
-from composer.widgets.diagram import Diagram
-from composer.widgets.parts import tooltip
-from composer.widgets.shapes import Arrow, ArrowShape, BoxShape
+from composer.widgets.controls import tooltip
+from composer.widgets.diagram import Arrow, ArrowShape, BoxShape, Diagram
 
 _MARGIN = QMarginsF(16, 16, 16, 16)
 _SMALLEST_LEGIBLE = 0.75

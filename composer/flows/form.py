@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDialogButtonBox, QFormLayout, QLineEdit, QPlainTextEdit, QWidget
 
-from composer.widgets.parts import Label, Message, boxed, named
+from composer.widgets.controls import Label, Message, boxed, named
 from composer.widgets.prompts import form_dialog, require
 from engine.flows.values import Failure
 from engine.model.errors import RuleError

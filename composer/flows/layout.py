@@ -11,7 +11,7 @@ from PySide6.QtCore import QPointF, QRectF
 from composer.flows.json_edits import Keys
 from composer.flows.outline import Outline
 from composer.flows.wording import branch_title
-from composer.widgets.layers import Point, Size, layered
+from composer.widgets.diagram_layout import Point, Size, layered
 from engine.flows.model import Action, Group
 
 LANE_TITLE = 22

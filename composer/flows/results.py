@@ -13,10 +13,8 @@ from PySide6.QtWidgets import QComboBox, QListView, QStackedWidget, QWidget
 from composer.flows.wording import FAULT_SIGNS, STATUS_LOOKS, duration_words, title_of
 from composer.state.context import Context
 from composer.state.workspace import Spot
-from composer.widgets.parts import STRETCH, Message, action_button, boxed, column, named, row, tab_bar
-from composer.widgets.rows import Cell, Row
-from composer.widgets.table import ListModel, Table
-from composer.widgets.tree import Tree
+from composer.widgets.controls import STRETCH, Message, action_button, boxed, column, named, row, tab_bar
+from composer.widgets.item_views import Cell, ListModel, Row, Table, Tree
 from engine.facts.json_writing import json_text
 from engine.flows.model import Fault, Status
 from engine.flows.records import Attempt, Record

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QGraphicsItem, QStyleOptionGraphicsItem, QWidget
 
 from composer.flows.layout import LANE_TITLE, Frame
 from composer.widgets import theme
-from composer.widgets.shapes import Box, BoxShape, pen
+from composer.widgets.diagram import BoxShape, DiagramBox, pen
 
 _RADIUS = 8
 _TILE, _EDGE = 26, 8
@@ -22,7 +22,7 @@ _Align = Qt.AlignmentFlag
 
 
 @dataclass(frozen=True, slots=True)
-class Card(Box):
+class Card(DiagramBox):
     """Its size does not depend on its note, so that a run moves nothing."""
 
     sign: str = ""

@@ -11,9 +11,8 @@ from composer.document.flow_content import flow_text
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets import theme
-from composer.widgets.code_editor import CodeEditor
-from composer.widgets.colouring import Colouring
-from composer.widgets.parts import Message, boxed, column, named, styled
+from composer.widgets.code_editor import CodeEditor, Colouring
+from composer.widgets.controls import Message, boxed, column, named, styled
 
 
 class _Code(CodeEditor):

@@ -12,7 +12,7 @@ from composer.flows.form import Form, choice, line
 from composer.flows.outline import an_object
 from composer.flows.wording import SILENCES, answer_list, answer_words, title_of
 from composer.widgets.code_editor import CodeEditor
-from composer.widgets.parts import STRETCH, Label, boxed, button, column, named, row
+from composer.widgets.controls import STRETCH, Label, boxed, button, column, named, row
 from engine.facts.json_reading import parse_json
 from engine.facts.json_writing import json_text
 from engine.flows.answers import read_answers

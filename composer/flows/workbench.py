@@ -17,11 +17,10 @@ from composer.flows.results import Results
 from composer.flows.state import Session
 from composer.flows.text import FlowText
 from composer.flows.wording import STATUS_LOOKS, duration_words
-from composer.panels.explorer.files import FilesPanel
+from composer.panels.files import FilesPanel
 from composer.state.context import Context
 from composer.state.workspace import Spot
-from composer.widgets.diagram import ZOOM_STEP
-from composer.widgets.parts import (
+from composer.widgets.controls import (
     STRETCH,
     ElidedLabel,
     action_button,
@@ -34,6 +33,7 @@ from composer.widgets.parts import (
     splitter,
     styled,
 )
+from composer.widgets.diagram import ZOOM_STEP
 from engine.model.errors import RuleError
 from engine.model.words import counted
 

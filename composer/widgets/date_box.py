@@ -9,7 +9,7 @@ from PySide6.QtGui import QKeyEvent, QTextCharFormat
 from PySide6.QtWidgets import QCalendarWidget, QLineEdit, QMenu, QWidget, QWidgetAction
 
 from composer.widgets import theme
-from composer.widgets.parts import named
+from composer.widgets.controls import named
 from engine.facts.typed_dates import date_readings
 from engine.library.dates import iso_text
 

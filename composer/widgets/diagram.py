@@ -3,21 +3,40 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
-from PySide6.QtCore import QBuffer, QPoint, QPointF, QRectF, QSize, Qt, Signal
-from PySide6.QtGui import QImage, QKeyEvent, QMouseEvent, QPainter, QResizeEvent, QTransform, QWheelEvent
+from PySide6.QtCore import QBuffer, QLineF, QPoint, QPointF, QRectF, QSize, Qt, Signal
+from PySide6.QtGui import (
+    QFont,
+    QFontMetricsF,
+    QImage,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPainterPath,
+    QPainterPathStroker,
+    QPen,
+    QResizeEvent,
+    QTransform,
+    QWheelEvent,
+)
 from PySide6.QtSvg import QSvgGenerator
-from PySide6.QtWidgets import QFrame, QGraphicsScene, QGraphicsView
+from PySide6.QtWidgets import QFrame, QGraphicsItem, QGraphicsScene, QGraphicsView, QStyleOptionGraphicsItem, QWidget
 
 from composer.state.background import LatestJob
 from composer.widgets import theme
-from composer.widgets.layers import Layout, layered
-from composer.widgets.parts import is_enter, named
-from composer.widgets.prompts import ask_target, cancellable, wait_for
-from composer.widgets.reports import reporting
-from composer.widgets.shapes import Arrow, ArrowShape, Box, BoxShape
+from composer.widgets.controls import is_enter, named, tooltip
+from composer.widgets.diagram_layout import DiagramLayout, layered
+from composer.widgets.prompts import ask_target, cancellable, reporting, wait_for
 from engine.formats.atomic import write_atomically
+
+_WIDEST_TEXT = 210
+_PADDING = 12
+_HEAD = 7
+_LOOP = 26
+_FADED = 0.22
 
 ZOOM_STEP = 1.25
 _ZOOMS = 0.05, 3.0
@@ -27,6 +46,149 @@ _MOST_PIXELS = 8000  # along a side of a PNG file
 _Key = Qt.Key
 _DIRECTIONS = {_Key.Key_Left: (-1, 0), _Key.Key_Right: (1, 0), _Key.Key_Up: (0, -1), _Key.Key_Down: (0, 1)}
 _ZOOM_KEYS = {_Key.Key_Plus: ZOOM_STEP, _Key.Key_Equal: ZOOM_STEP, _Key.Key_Minus: 1 / ZOOM_STEP}
+
+
+@dataclass(frozen=True, slots=True)
+class DiagramBox:
+    key: Hashable
+    title: str
+    note: str = ""  # a second line
+    note_tone: str = "muted"
+    tone: str = "text"
+    fill: str = "page"
+    outline: str = "faint"
+    is_round: bool = False
+    is_dashed: bool = False
+    tip: str = ""
+
+    @property
+    def size(self) -> tuple[float, float]:
+        lines = [(QFontMetricsF(font), text) for text, font, _ in self.lines()]
+        width = min(max(metrics.horizontalAdvance(text) for metrics, text in lines), _WIDEST_TEXT)
+        return width + 2 * _PADDING + 2, sum(metrics.height() for metrics, _ in lines) + (8 if self.is_round else 14)
+
+    def lines(self) -> list[tuple[str, QFont, str]]:
+        small = QFont(theme.font())
+        small.setPointSizeF(small.pointSizeF() * 0.85)
+        lines = [(self.title, theme.font(is_bold=not self.is_round), self.tone), (self.note, small, self.note_tone)]
+        return [(_one_line(text), font, tone) for text, font, tone in lines[: 2 if self.note else 1]]
+
+
+@dataclass(frozen=True, slots=True)
+class Arrow:
+    source: Hashable
+    target: Hashable
+    tone: str = "muted"
+    width: float = 1.3
+    is_dashed: bool = False
+    tip: str = ""
+    is_two_way: bool = False
+
+
+def _one_line(text: str) -> str:
+    """An SVG file cannot hold control characters."""
+    return "".join(each if each.isprintable() else " " for each in text[:200])
+
+
+class _Shape(QGraphicsItem):
+    def fade(self, is_faded: bool) -> None:
+        self.setOpacity(_FADED if is_faded else 1)
+
+
+class BoxShape(_Shape):
+    def __init__(self, box: DiagramBox, centre: tuple[float, float]) -> None:
+        super().__init__()
+        self.box, self.area = box, QRectF(0, 0, *box.size)
+        self.area.moveCenter(QPointF(*centre))
+        self.is_current = False
+        self.setZValue(1)
+        self.setToolTip(tooltip(box.tip or box.title))
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+
+    def boundingRect(self) -> QRectF:
+        return self.area.adjusted(-5, -5, 5, 5)
+
+    def paint(self, painter: QPainter, option: QStyleOptionGraphicsItem, widget: QWidget | None = None) -> None:
+        box, area = self.box, self.area
+        radius = min(area.height() / 2, 16) if box.is_round else 7
+        if self.is_current:
+            painter.setPen(QPen(theme.colour("accent"), 2))
+            painter.setBrush(Qt.BrushStyle.NoBrush)
+            painter.drawRoundedRect(area.adjusted(-3.5, -3.5, 3.5, 3.5), radius + 3, radius + 3)
+        painter.setPen(pen(box.outline, 1.2, box.is_dashed))
+        painter.setBrush(theme.colour(box.fill))
+        painter.drawRoundedRect(area, radius, radius)
+        lines = box.lines()
+        top = area.center().y() - sum(QFontMetricsF(font).height() for _, font, _ in lines) / 2
+        for text, font, tone in lines:
+            metrics = QFontMetricsF(font)
+            painter.setFont(font)
+            painter.setPen(theme.colour(tone))
+            text = metrics.elidedText(text, Qt.TextElideMode.ElideMiddle, _WIDEST_TEXT)
+            painter.drawText(
+                QRectF(area.left(), top, area.width(), metrics.height()), Qt.AlignmentFlag.AlignCenter, text
+            )
+            top += metrics.height()
+
+
+class ArrowShape(_Shape):
+    def __init__(self, arrow: Arrow, route: Sequence[tuple[float, float]], start: QRectF, runs_across: bool) -> None:
+        """An empty route is a loop at the corner of `start`."""
+        super().__init__()
+        self.arrow = arrow
+        points = [QPointF(*each) for each in route]
+        self._line, self._head = _curve(points, runs_across) if points else _loop(start)
+        if arrow.is_two_way and points:
+            self._head.addPath(_curve(points[::-1], runs_across)[1])
+        self.setToolTip(tooltip(arrow.tip))
+
+    def boundingRect(self) -> QRectF:
+        return self._line.boundingRect().adjusted(-_HEAD - 2, -_HEAD - 2, _HEAD + 2, _HEAD + 2)
+
+    def shape(self) -> QPainterPath:
+        return QPainterPathStroker(QPen(theme.colour("text"), _HEAD)).createStroke(self._line)
+
+    def paint(self, painter: QPainter, option: QStyleOptionGraphicsItem, widget: QWidget | None = None) -> None:
+        painter.strokePath(self._line, pen(self.arrow.tone, self.arrow.width, self.arrow.is_dashed))
+        painter.fillPath(self._head, theme.colour(self.arrow.tone))
+
+
+def pen(tone: str, width: float, is_dashed: bool) -> QPen:
+    result = QPen(theme.colour(tone), width)
+    if is_dashed:
+        result.setDashPattern([3, 3])
+    return result
+
+
+def _curve(points: list[QPointF], runs_across: bool) -> tuple[QPainterPath, QPainterPath]:
+    def along(offset: QPointF) -> QPointF:
+        return QPointF(offset.x(), 0) if runs_across else QPointF(0, offset.y())
+
+    tip, last = points[-1], along(points[-1] - points[0])
+    base = tip - last * (_HEAD / last.manhattanLength())
+    line = QPainterPath(points[0])
+    kept = [each for each in points[:-1] if along(tip - each).manhattanLength() > _HEAD]
+    for start, end in pairwise([*kept, base]):
+        pull = along(end - start) * 0.55
+        line.cubicTo(start + pull, end - pull, end)
+    return line, _head(base, tip)
+
+
+def _loop(box: QRectF) -> tuple[QPainterPath, QPainterPath]:
+    start, tip = box.topRight() + QPointF(0, 14), box.topRight() - QPointF(14, 0)
+    base = tip - QPointF(0, _HEAD)
+    line = QPainterPath(start)
+    line.cubicTo(start + QPointF(_LOOP, 0), base + QPointF(6, -_LOOP), base)
+    return line, _head(base, tip)
+
+
+def _head(base: QPointF, tip: QPointF) -> QPainterPath:
+    side = (QLineF(base, tip).normalVector().p2() - base) * 0.55
+    head = QPainterPath(tip)
+    head.lineTo(base + side)
+    head.lineTo(base - side)
+    head.closeSubpath()
+    return head
 
 
 class Diagram(QGraphicsView):
@@ -46,13 +208,13 @@ class Diagram(QGraphicsView):
         self._directions = (False, True) if runs_across is None else (runs_across,)
         self._is_tracing = False
         self._follows_size = True  # until the user zooms
-        self._placed: tuple[object, Layout] | None = None
+        self._placed: tuple[object, DiagramLayout] | None = None
         self.setScene(QGraphicsScene(self))
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setRenderHint(QPainter.RenderHint.Antialiasing)
         self.setDragMode(QGraphicsView.DragMode.ScrollHandDrag)
 
-    def show_diagram(self, boxes: Sequence[Box], arrows: Sequence[Arrow]) -> None:
+    def show_diagram(self, boxes: Sequence[DiagramBox], arrows: Sequence[Arrow]) -> None:
         """In a cycle the later arrows point backwards. The same boxes and arrows as before keep the zoom and place."""
         sizes, edges = {each.key: each.size for each in boxes}, [(each.source, each.target) for each in arrows]
         room, directions = self.maximumViewportSize(), self._directions
@@ -60,11 +222,11 @@ class Diagram(QGraphicsView):
         if self._placed and is_same:
             directions = (self._placed[1].runs_across,)
 
-        def place(_: object) -> Layout:
+        def place(_: object) -> DiagramLayout:
             layouts = (layered(sizes, edges, runs_across=each) for each in directions)
             return max(layouts, key=lambda each: min(_scale_to_fit(each.size[0], each.size[1], room), 1))
 
-        def draw(layout: Layout) -> None:
+        def draw(layout: DiagramLayout) -> None:
             self._placed = ([*sizes], edges), layout
             self._draw(boxes, arrows, layout)
             if not is_same:
@@ -74,7 +236,7 @@ class Diagram(QGraphicsView):
 
         self.job.start(place, draw)
 
-    def _draw(self, boxes: Sequence[Box], arrows: Sequence[Arrow], layout: Layout) -> None:
+    def _draw(self, boxes: Sequence[DiagramBox], arrows: Sequence[Arrow], layout: DiagramLayout) -> None:
         scene = self.scene()
         scene.clear()
         self.boxes = {each.key: BoxShape(each, layout.centres[each.key]) for each in boxes}

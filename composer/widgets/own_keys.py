@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from PySide6.QtCore import QObject, Qt
 from PySide6.QtWidgets import QWidget
 
-from composer.widgets.parts import W
+from composer.widgets.controls import W
 
 Commands = Mapping[str, Callable[[], object]]  # by the names of the window's commands, whose keys they take
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import wait
-from contextlib import nullcontext, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import wraps
 from pathlib import Path
 from typing import ParamSpec, TypeVar
@@ -24,9 +24,10 @@ from PySide6.QtWidgets import (
 )
 
 from composer.document.edits import name_fault
-from composer.widgets.parts import Label, Message, column, named
+from composer.widgets.controls import Label, Message, column, named
 from engine.background import in_thread
-from engine.model.words import shortened
+from engine.model.errors import RuleError
+from engine.model.words import first_lines, shortened
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -207,3 +208,25 @@ def require(dialog: QDialog) -> None:
     dialog.deleteLater()
     if not is_accepted:
         raise Cancelled
+
+
+_IN_VIEW, _LONGEST_LINE = 12, 110
+
+
+def choose_over(window: QWidget, headline: str, things: Sequence[str], *answers: str, loses: bool = False) -> str:
+    """Lists all that is at stake. Enter gives the first answer, or cancels if even that `loses` it."""
+    box = message_box(window, headline, first_lines([shortened(each, _LONGEST_LINE) for each in things], _IN_VIEW))
+    if things[_IN_VIEW:] or any(len(each) > _LONGEST_LINE for each in things):
+        box.setDetailedText("\n".join(things))
+    return answer_of(box, answers, loses=loses)
+
+
+@contextmanager
+def reporting(window: QWidget, headline: str) -> Iterator[None]:
+    """A refusal is shown, and ends the command that was under way."""
+    try:
+        yield
+    except RuleError as error:
+        text = str(error)
+        tell(window, headline, text, "" if shortened(text) == text else text)
+        raise Cancelled from error

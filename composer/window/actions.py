@@ -9,8 +9,8 @@ from PySide6.QtGui import QAction, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QApplication, QMainWindow, QWidget
 
 from composer.state.context import Context
+from composer.widgets.controls import SEARCH_BOX
 from composer.widgets.own_keys import own_keys
-from composer.widgets.parts import SEARCH_BOX
 from composer.widgets.prompts import cancellable
 from composer.window.menus.command import Command, Menu
 from composer.window.menus.flow import FLOW_MENU

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QScrollArea, QWidget
 
 from composer.state.workspace import Workspace
-from composer.widgets.parts import Label, boxed, named
+from composer.widgets.controls import Label, boxed, named
 from composer.widgets.prompts import Cancelled, ask_form, wait_for
 from composer.wording import choice_words
 from engine.formats.registry import WF

@@ -10,9 +10,9 @@ from weakref import WeakKeyDictionary
 
 from PySide6.QtWidgets import QWidget
 
+from composer.dialogs.merging import merged_by_choice
 from composer.document.open_document import OpenDocument, TypeSource
 from composer.document.typed_text import differs
-from composer.panels.versions.clashes import merged_by_choice
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets import prompts

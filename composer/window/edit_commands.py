@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from PySide6.QtWidgets import QWidget
 
+from composer.dialogs.time_zone import ask_zone
 from composer.document.edits import spliced, unused_name
 from composer.document.item_lists import with_added, without_items
 from composer.document.priorities import GAP, HIGHEST, LOWEST, moved
@@ -14,7 +15,6 @@ from composer.document.selection import Editable, Selection, first_item, item_at
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets.prompts import ask_name, ask_number
-from composer.widgets.time_zones import ask_zone
 from engine.language.parsing import parse_condition
 from engine.model.documents import ItemKey, Mode, NamedCondition, Rule, RuleSet, Scenario
 from engine.model.words import counted

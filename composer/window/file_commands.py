@@ -10,6 +10,9 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
+from composer.commands.new_ruleset import DATA_ENDINGS, new_from_data
+from composer.dialogs.dialects import read_asking, tell_left_out
+from composer.dialogs.time_zone import own_zone
 from composer.document import storage
 from composer.document.chosen_schemas import remember_schema, remembered_types
 from composer.document.flow_content import empty_flow, is_flow
@@ -18,16 +21,11 @@ from composer.document.open_document import OpenDocument, TypeSource
 from composer.document.samples import Sample
 from composer.document.storage import StoredFile
 from composer.document.user_data import remember_file
-from composer.panels.new_ruleset.command import DATA_ENDINGS, new_from_data
-from composer.panels.versions.clashes import choose_over
 from composer.state.context import Context
 from composer.state.recovery import Recovery
 from composer.state.workspace import Spot
 from composer.widgets import prompts
-from composer.widgets.dialects import read_asking, tell_left_out
-from composer.widgets.prompts import cancellable, wait_for
-from composer.widgets.reports import reporting
-from composer.widgets.time_zones import own_zone
+from composer.widgets.prompts import cancellable, choose_over, reporting, wait_for
 from composer.window.saving import Saving
 from composer.window.trace_commands import TraceCommands
 from engine.facts.xml.documents import document_type_of, read_xml

@@ -9,13 +9,13 @@ from PySide6.QtCore import QSize
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
 from PySide6.QtWidgets import QApplication, QLineEdit, QMainWindow, QSizePolicy, QStackedWidget, QWidget
 
-from composer.panels.explorer.files import local_files
-from composer.panels.palette.dialog import Palette
-from composer.panels.welcome.page import WelcomePage
+from composer.panels.palette import Palette
+from composer.panels.welcome import WelcomePage
 from composer.state.background import soon
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets import theme
+from composer.widgets.controls import local_files
 from composer.widgets.prompts import Cancelled
 from composer.window.actions import Actions
 from composer.window.edit_commands import RuleCommands

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from composer.state.context import Context
 from composer.state.workspace import Spot
-from composer.widgets.parts import boxed, column, tab_bar
+from composer.widgets.controls import boxed, column, tab_bar
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,17 +10,15 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QWidget
 
+from composer.dialogs.repository import ask_location, ask_version
 from composer.document import storage
 from composer.document.open_document import OpenDocument
 from composer.document.user_data import remember_repository
-from composer.panels.versions.questions import ask_location
-from composer.panels.versions.search import ask_version
 from composer.state.catalogue import name_address
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets import prompts
-from composer.widgets.prompts import Cancelled, cancellable, wait_for
-from composer.widgets.reports import reporting
+from composer.widgets.prompts import Cancelled, cancellable, reporting, wait_for
 from composer.window.drafts import loaded, own_schema
 from composer.window.file_commands import FileCommands
 from engine.formats.registry import READABLE, file_patterns

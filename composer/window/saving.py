@@ -8,18 +8,17 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
+from composer.commands.fact_types import FactTypeCommands
+from composer.dialogs.merging import merged_by_choice
 from composer.document import storage
 from composer.document.flow_content import FLOW_ENDING, flow_bytes, flow_text
 from composer.document.open_document import OpenDocument
 from composer.document.samples import copy_samples_named
 from composer.document.storage import StoredFile
 from composer.document.user_data import recent_files, remember_file
-from composer.panels.explorer.commands import FactTypeCommands
-from composer.panels.versions.clashes import choose_over, merged_by_choice
 from composer.state.context import Context
 from composer.widgets import prompts
-from composer.widgets.prompts import Cancelled, wait_for
-from composer.widgets.reports import reporting
+from composer.widgets.prompts import Cancelled, choose_over, reporting, wait_for
 from composer.window.class_questions import asking_about_classes, tested_types_text
 from composer.window.drafts import Drafts
 from engine.formats.saving import document_bytes

@@ -8,12 +8,12 @@ from functools import partial
 from PySide6.QtWidgets import QProgressBar, QStatusBar
 
 from composer.document.open_document import OpenDocument
-from composer.panels.timeline.state_words import run_words
 from composer.state.checks import Checks
 from composer.state.context import Context
 from composer.state.findings import Findings
 from composer.state.workspace import Spot
-from composer.widgets.parts import ElidedLabel, Label, button, named, styled, tooltip
+from composer.widgets.controls import ElidedLabel, Label, button, named, styled, tooltip
+from composer.window.run_status import run_words
 from engine.model.words import counted
 
 _ANNOUNCEMENT_MS, _MS_A_CHARACTER = 6000, 80

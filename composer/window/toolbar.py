@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QSizePolicy, QToolBar, QToolButton, QWidget
 from composer.panels.facts.selector import FactsSelector
 from composer.state.context import Context
 from composer.widgets import theme
-from composer.widgets.parts import action_button, menu_button, named, styled
+from composer.widgets.controls import action_button, menu_button, named, styled
 
 _Style = Qt.ToolButtonStyle
 _HISTORY = ("undo", "redo")

@@ -9,24 +9,22 @@ from pkgutil import resolve_name
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
-from composer.panels.agenda.panel import AgendaPanel
-from composer.panels.explorer.files import FilesPanel
-from composer.panels.explorer.members import MembersPanel
+from composer.panels.agenda import AgendaPanel
 from composer.panels.facts.panel import FactsPanel
-from composer.panels.problems.panel import ProblemsPanel
-from composer.panels.rule_editor.panel import RuleEditorPanel
-from composer.panels.rule_list.header import RulesetHeader
+from composer.panels.files import FilesPanel
+from composer.panels.members import MembersPanel
+from composer.panels.problems import ProblemsPanel
+from composer.panels.rule_editor.panel import RuleEditorPanel, hide_beside_enlarged_table, make_room_for_tables
 from composer.panels.rule_list.panel import RuleListPanel
-from composer.panels.table_editor.room import hide_beside_enlarged_table, make_room_for_tables
-from composer.panels.timeline.cards import TimelinePanel
-from composer.panels.timeline.trace import TracePanel
-from composer.panels.versions.lock import Lock
-from composer.panels.vocabulary.panel import VocabularyPanel
-from composer.panels.why.panel import WhyPanel
+from composer.panels.ruleset_header import RulesetHeader
+from composer.panels.timeline import TimelinePanel, TracePanel
+from composer.panels.vocabulary import VocabularyPanel
+from composer.panels.why import WhyPanel
 from composer.state.context import Context
 from composer.state.workspace import Spot
+from composer.widgets.controls import STRETCH, action_button, boxed, column, row, splitter
 from composer.widgets.own_keys import with_own_keys
-from composer.widgets.parts import STRETCH, action_button, boxed, column, row, splitter
+from composer.widgets.read_only import Lock
 from composer.window.edit_commands import RuleCommands
 from composer.window.pages import Page, Pages
 
@@ -52,11 +50,11 @@ def _centre(context: Context, rules: RuleCommands) -> QWidget:
     header = RulesetHeader(context)
     views = (
         Page("Rules", lambda: boxed(column(editing, vocabulary)), _ON_RULES_TAB),
-        Page("Text", _later("text.panel:TextPanel", context), (Spot.TEXT,)),
-        Page("Scenarios", _later("scenarios.panel:ScenariosPanel", context), (Spot.SCENARIOS,)),
-        Page("Graph", _later("graph.panel:GraphPanel", context), (Spot.GRAPH,)),
-        Page("Compare", _later("versions.compare:ComparePanel", context), (Spot.COMPARE, Spot.IMPACT)),
-        Page("History", _later("versions.history:HistoryPanel", context), (Spot.HISTORY,)),
+        Page("Text", _later("text:TextPanel", context), (Spot.TEXT,)),
+        Page("Scenarios", _later("scenarios:ScenariosPanel", context), (Spot.SCENARIOS,)),
+        Page("Graph", _later("graph:GraphPanel", context), (Spot.GRAPH,)),
+        Page("Compare", _later("compare:ComparePanel", context), (Spot.COMPARE, Spot.IMPACT)),
+        Page("History", _later("history:HistoryPanel", context), (Spot.HISTORY,)),
     )
     pages = Pages(context, "View of the rules", views)
     rule_list = RuleListPanel(context)
@@ -97,8 +95,8 @@ def _bottom(context: Context) -> QWidget:
         Page("Timeline", partial(TimelinePanel, context), (Spot.TIMELINE,)),
         Page("Problems", lambda: problems, (Spot.PROBLEMS,)),
         Page("Trace", lambda: trace, (Spot.TRACE,)),
-        Page("Breakpoints", _later("breakpoints.panel:BreakpointsPanel", context), (Spot.BREAKPOINTS,)),
-        Page("Find", _later("search.panel:FindPanel", context), (Spot.FIND, Spot.USES)),
+        Page("Breakpoints", _later("breakpoints:BreakpointsPanel", context), (Spot.BREAKPOINTS,)),
+        Page("Find", _later("find:FindPanel", context), (Spot.FIND, Spot.USES)),
     )
     pages = Pages(context, "Results", results)
     tabs, problems, trace = pages.tabs, ProblemsPanel(context), TracePanel(context)

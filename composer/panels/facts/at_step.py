@@ -2,23 +2,138 @@
 
 from __future__ import annotations
 
-from PySide6.QtCore import QModelIndex, Qt, Signal
-from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QWidget
+from collections.abc import Callable, Sequence
+from functools import partial
 
-from composer.panels.facts.marked_xml import MarkedXml
-from composer.panels.facts.step_rows import StepRows
-from composer.panels.facts.value_menu import ValueMenu
-from composer.panels.facts.watch_rows import call_rows, watch_rows
-from composer.panels.facts.xml_rows import FIELDS
+from pygments.lexers.html import XmlLexer
+from PySide6.QtCore import QModelIndex, QPoint, QPointF, Qt, Signal
+from PySide6.QtGui import QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtWidgets import QMenu, QWidget
+
+from composer.document.xml_changes import NodeChange
+from composer.panels.facts.nodes import FactNode, FactPath
+from composer.panels.facts.step_rows import FIELDS, StepRows, call_rows, watch_rows
 from composer.state.background import soon
 from composer.state.context import Context
-from composer.widgets.parts import ElidedLabel, Message, boxed, button, column, heading, named, splitter, tooltip
-from composer.widgets.tree import Tree
-from engine.model.words import first_lines
+from composer.state.questions import AboutValue
+from composer.state.stops import Watching
+from composer.state.workspace import Spot
+from composer.widgets import theme
+from composer.widgets.code_editor import CodeEditor
+from composer.widgets.controls import (
+    ElidedLabel,
+    Message,
+    boxed,
+    button,
+    column,
+    heading,
+    menu_text,
+    named,
+    splitter,
+    tooltip,
+)
+from composer.widgets.item_views import Tree
+from engine.debugging.breakpoints import OnChange
+from engine.debugging.inspection import actions_in
+from engine.debugging.words import path_words
+from engine.language.printing import name_text
+from engine.model.words import first_lines, listing
+
+_MARGIN = 14
+_MOST_MARKED = 200
+_ARROW = ((3, -4.5), (10.5, 0), (3, 4.5))
 
 _MOST_OPENED = 20
 _MOST_WARNINGS = 2
+
+
+class MarkedXml(CodeEditor):
+    """A changed node is filled, underlined, and pointed at from the margin."""
+
+    def __init__(self) -> None:
+        super().__init__("XML at this step", XmlLexer())
+        self.setReadOnly(True)
+        self.setTextInteractionFlags(self.textInteractionFlags() | Qt.TextInteractionFlag.TextSelectableByKeyboard)
+        self.document().setDocumentMargin(_MARGIN)
+
+    def show_document(self, text: str, changes: Sequence[NodeChange]) -> None:
+        self.show_text(text)
+        self.underline(((each.span, "warning") for each in changes[:_MOST_MARKED]), is_wavy=False)
+        self.setAccessibleDescription(f"Changed: {listing([each.path for each in changes])}" if changes else "")
+        if changes:
+            self.bring_into_view(changes[0])
+        self.viewport().update()
+
+    def bring_into_view(self, change: NodeChange) -> None:
+        self.select((change.span[0],) * 2)
+        self.centerCursor()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        with QPainter(self.viewport()) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(theme.colour("warning"))
+            for mark in self.extraSelections():
+                cursor = mark.cursor  # type: ignore[attr-defined]
+                cursor.setPosition(cursor.selectionStart())
+                middle = self.cursorRect(cursor).center().y() + 1
+                painter.drawPolygon([QPointF(x, middle + y) for x, y in _ARROW])
+
+
+class ValueMenu(QMenu):
+    def __init__(self, context: Context, tree: Tree) -> None:
+        super().__init__(tree)
+        self._workspace, self._player, self._tree = context.workspace, context.player, tree
+        tree.clicked.connect(self._ask)
+        tree.entered_by_key.connect(self._ask)
+        tree.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        tree.customContextMenuRequested.connect(self._offer)
+
+    def _ask(self) -> None:
+        if question := self._question():
+            self._workspace.reveal(Spot.WHY, question)
+
+    def _offer(self, point: QPoint) -> None:
+        subject, stops = self._tree.current_subject, self._player.stops
+        question = self._question()
+        self.clear()
+        if question:
+            self._add("Why is it so?", self._ask)
+            field = ".".join(each for each in question.path if isinstance(each, str))
+            entries = {f"Stop when {field} changes": OnChange(field), "Watch it": Watching(self._text(question.path))}
+            for words, entry in entries.items():
+                self._add(words, partial(stops.switch, entry), stops.has(entry))  # type: ignore[arg-type]
+        if isinstance(subject, Watching):
+            self._add("Stop watching this", partial(stops.switch, subject))
+        self._add("Watch an expression…", partial(self._workspace.reveal, Spot.BREAKPOINTS, "watch"))
+        self.popup(self._tree.viewport().mapToGlobal(point))
+
+    def _add(self, words: str, do: Callable[[], None], is_on: bool | None = None) -> None:
+        action = self.addAction(menu_text(words))
+        action.setCheckable(is_on is not None)
+        action.setChecked(bool(is_on))
+        action.triggered.connect(lambda: do())
+
+    def _text(self, path: FactPath) -> str:
+        """As a rule would write it. In inference mode that is by the fact's type."""
+        recording = self._player.recording
+        if recording and recording.timeline.is_inference:
+            path = (recording.timeline.presence_of(str(path[0])).types[0], *path[1:])
+        return path_words([name_text(each) if isinstance(each, str) else each for each in path])
+
+    def _question(self) -> AboutValue | None:
+        subject, recording = self._tree.current_subject, self._player.recording
+        if isinstance(subject, FactNode):
+            return AboutValue(subject.path, subject.is_name)
+        if not (recording and isinstance(subject, tuple) and subject[1]):
+            return None
+        # A changed XML node is known to the record as a field of the fact that an action set.
+        label, change = subject
+        stores = actions_in(recording.timeline, self._player.position)
+        name = change.path.rpartition("/")[2].lstrip("@").partition("[")[0]
+        paths = {each.old.path for each in stores if each.old and each.old.path and each.old.path[-1] == name}
+        return AboutValue(paths.pop() if len(paths) == 1 else (label,))
 
 
 class FactsAtStep(QWidget):

@@ -7,29 +7,74 @@ from pathlib import Path
 from typing import Any
 
 from pygments.lexers.data import JsonLexer
-from PySide6.QtWidgets import QStackedWidget, QWidget
+from pygments.lexers.html import XmlLexer
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QComboBox, QStackedWidget, QWidget
 
-from composer.document.given_facts import FactKey, in_lists
-from composer.panels.facts.memory_slots import memory_slots
-from composer.panels.facts.slots import Slot
-from composer.panels.facts.values_editor import ValuesEditor
-from composer.panels.facts.xml_editor import XmlEditor
+from composer.dialogs.dialects import read_facts, without_folder
+from composer.document.given_facts import FactKey, fact_label, in_lists
+from composer.panels.facts.nodes import FactNode, memory_nodes
+from composer.panels.facts.value_tree import ValuesEditor
 from composer.state.background import LatestJob
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets.code_editor import CodeEditor
-from composer.widgets.dialects import read_facts, without_folder
-from composer.widgets.parts import Hint, Message, action_button, boxed, button, column, heading, named, tab_bar
-from composer.widgets.prompts import cancellable
-from composer.widgets.reports import reporting
+from composer.widgets.controls import Hint, Message, action_button, boxed, button, column, heading, named, row, tab_bar
+from composer.widgets.prompts import cancellable, reporting
 from composer.wording import refusal_words
 from engine.facts.dialect import UNSTATED, Dialect, unheard
 from engine.facts.json_reading import parse_facts
 from engine.facts.json_writing import json_text
+from engine.facts.xml.documents import XmlDocument
 from engine.model.errors import CheckError, FileError, RuleError
 from engine.scenarios.given import named_file, reading_givens
 
 _VALUES, _JSON, _XML = range(3)
+
+
+class XmlEditor(QWidget):
+    """Every keystroke goes into the test facts, whether or not the XML is well-formed."""
+
+    judged = Signal()
+
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self._sets = context.fact_sets
+        self._documents: dict[FactKey, str] = {}
+        self.fault = ""
+        self._choice = named(QComboBox(), "Test document")
+        self._choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self._choice.activated.connect(lambda number: self.choose(list(self._documents)[number]))
+        self._code = CodeEditor("Test document as XML", XmlLexer())
+        self._code.edited.connect(
+            lambda text, burst: self._sets.put_document(self._sets.shown_document[0], text, burst)
+        )
+        top = row(self._choice, action_button(context.actions["load_document"], text="Load from a file…"))
+        top.setStretch(0, 1)
+        self.setLayout(column(top, self._code, margins=(8, 2, 8, 8)))
+        self.setFocusProxy(self._code)
+
+    def show_documents(self, documents: dict[FactKey, str]) -> None:
+        if documents.keys() != self._documents.keys():
+            self._choice.clear()
+            self._choice.addItems([fact_label(each) for each in documents])
+        self._documents, self.fault = documents, ""
+        if documents:
+            self.choose(self._sets.shown_document if self._sets.shown_document in documents else next(iter(documents)))
+
+    def choose(self, key: FactKey) -> None:
+        self._sets.shown_document = key
+        self._choice.setCurrentIndex(self._choice.findText(fact_label(key)))
+        self._code.show_text(self._documents[key])
+        try:
+            XmlDocument(self._documents[key])
+        except FileError as error:
+            self.fault = f"{fact_label(key)}, line {error.place.line or 1}: {error.message}"
+            self._code.underline_place(error.place)
+        else:
+            self.fault = ""
+            self._code.underline([])
+        self.judged.emit()
 
 
 class FactsEditor(QWidget):
@@ -111,9 +156,9 @@ class FactsEditor(QWidget):
     def _show(self, facts: dict[str, Any] | None) -> None:
         checked, slots = self._checks.checked, []
         if checked and facts is not None and checked.scope.has_working_memory:
-            slots = memory_slots(checked, facts := in_lists(facts))
+            slots = memory_nodes(checked, facts := in_lists(facts))
         elif checked and facts is not None:
-            slots = Slot((), facts, checked.root).children()
+            slots = FactNode((), facts, checked.root).children()
         self._values.show_facts(facts or {}, slots)
         is_empty = bool(checked) and facts is not None and not slots
         self._hint.setVisible(is_empty)
@@ -147,7 +192,7 @@ class FactsEditor(QWidget):
             self._xml.setFocus()
 
     def _show_fault(self) -> None:
-        slot: Slot | None = self._values.tree.current_subject
+        slot: FactNode | None = self._values.tree.current_subject
         refusal = self._player.refusal
         refused = refusal_words(refusal) if refusal and not isinstance(refusal, CheckError) else ""
         fault = (

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QComboBox, QWidget
 from composer.state.context import Context
 from composer.state.fact_sets import BLANK
 from composer.state.workspace import Spot
-from composer.widgets.parts import menu_button, named, row
+from composer.widgets.controls import menu_button, named, row
 
 
 class FactsSelector(QWidget):

@@ -8,11 +8,11 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLineEdit, QScrollArea, QWidget
 
-from composer.panels.facts.slots import Slot
-from composer.panels.timeline.summaries import short_name
+from composer.editors.run_outcomes import short_name
+from composer.panels.facts.nodes import FactNode
 from composer.state.background import LatestJob
 from composer.state.context import Context
-from composer.widgets.parts import (
+from composer.widgets.controls import (
     STRETCH,
     ElidedLabel,
     Label,
@@ -134,14 +134,14 @@ def _words(need: Need) -> str:
     return "number" if need.type in (DECIMAL, LONG) else type_words(need.type)
 
 
-def _slot(need: Need, answer: str) -> Slot:
+def _slot(need: Need, answer: str) -> FactNode:
     try:
-        return Slot((need.name,), parse_json(answer), need.type)
+        return FactNode((need.name,), parse_json(answer), need.type)
     except FileError:
-        return Slot((need.name,), answer, need.type)
+        return FactNode((need.name,), answer, need.type)
 
 
 def _as_json(need: Need, typed: str) -> str:
-    slot = Slot((need.name,), None, need.type)
+    slot = FactNode((need.name,), None, need.type)
     choices = {words.casefold(): value for words, value in slot.choices.items()}
     return json_text(choices.get(typed.strip().casefold(), slot.parsed(typed))) if typed.strip() else ""

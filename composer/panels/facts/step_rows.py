@@ -2,26 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from composer.document.xml_changes import NodeChange, changed_nodes
-from composer.panels.facts.paging import PAGE, paged
-from composer.panels.facts.slots import FactPath, Slot
-from composer.panels.facts.xml_rows import changed_row, fields_row
+from composer.editors.run_outcomes import call_words
+from composer.panels.facts.nodes import FactNode, FactPath
+from composer.state.player import Player
 from composer.state.recording import Recording, last_operations
-from composer.widgets.rows import Cell, Row
-from composer.wording import fact_words
+from composer.state.stops import Watching
+from composer.widgets.item_views import Cell, Row
+from composer.wording import fact_words, facts_words
 from engine.debugging.changes import is_same
 from engine.debugging.long_lists import Items
-from engine.debugging.recorded_run import WorkingMemory
+from engine.debugging.recorded_run import Timeline, WorkingMemory
 from engine.debugging.replay import Replay
+from engine.debugging.watches import Watch, Watched
 from engine.debugging.words import value_words
+from engine.debugging.xml_fields import fields_of
 from engine.facts.access import ABSENT
 from engine.model import types
+from engine.model.errors import RuleError
 from engine.model.types import LibraryType, ListType
+from engine.model.words import counted
+
+PAGE = 100
+
+FIELDS = ("fields",)  # the key of their row
+
+_MOST_OPENED_NODES = 5
 
 _SIGNS = {
     "asserted": ("+", "good", "good_fill"),
@@ -29,6 +40,73 @@ _SIGNS = {
     "retracted": ("✕", "error", "error_fill"),
 }
 _MOST_OPENED = 30
+
+_MOST_CALLS = 20
+_compiled = lru_cache(maxsize=64)(Watch)
+
+
+def paged(numbers: range, row_at: Callable[[int], Row], first: int = 0) -> list[Row]:
+    """`first` is what the first of all rows is called."""
+    if len(numbers) <= PAGE:
+        return [*map(row_at, numbers)]
+    size = PAGE
+    while len(numbers) > size * PAGE // 10:
+        size *= 10
+    parts = (numbers[at : at + size] for at in range(0, len(numbers), size))
+    return [
+        Row(
+            (Cell(f"{each[0] + first:,} to {each[-1] + first:,}", "muted"), Cell()),
+            key=("page", each[0], size),
+            children=partial(paged, each, row_at, first),
+            is_wide=True,
+        )
+        for each in parts
+    ]
+
+
+def changed_row(label: str, change: NodeChange) -> Row:
+    note = "new" if change.old is None else f"was {change.old or 'empty'}"
+    value = Cell(change.new, is_bold=True, is_code=True, note=note, note_tone="warning")
+    name = Cell(change.path.rpartition("/")[2])
+    return Row((name, value), change.path, (label, change), "warning_fill", tip=f"{change.path}: {change.new}, {note}")
+
+
+def fields_row(replay: Replay, document: str) -> Row:
+    """It starts closed, since the document has to be read for it."""
+    rows = partial(_field_rows if replay.timeline.root_document else _node_rows, replay, document)
+    return Row((Cell("Values that rules use", "muted"), Cell()), FIELDS, children=rows, is_wide=True)
+
+
+def _node_rows(replay: Replay, document: str) -> list[Row]:
+    timeline = replay.timeline
+    nodes = (each for each in timeline.presences if each.document == document)
+    labels = [*dict.fromkeys(each.label for each in nodes if each.types[0] in timeline.checked.fact_types)]
+
+    def row_at(number: int) -> Row:
+        label = labels[number]
+        name, rows = Cell(fact_words(label), is_bold=True, keeps_end=True), partial(_field_rows, replay, label)
+        is_open = len(labels) <= _MOST_OPENED_NODES
+        return Row((name, Cell()), label, tip=label, children=rows, starts_open=is_open, is_wide=True)
+
+    return paged(range(len(labels)), row_at, 1)
+
+
+def _field_rows(replay: Replay, label: str) -> list[Row]:
+    timeline, fields = replay.timeline, fields_of(replay, label)
+    if timeline.root_document:
+        return _rows(FactNode((), fields, timeline.checked.root))
+    return _rows(FactNode((label,), fields, timeline.checked.fact_types[timeline.presence_of(label).types[0]]))
+
+
+def _rows(parent: FactNode) -> list[Row]:
+    slots = parent.children()
+
+    def row_at(number: int) -> Row:
+        slot = slots[number]
+        children = partial(_rows, slot) if slot.has_children else None
+        return Row((Cell(slot.title), Cell(slot.words, is_code=True)), slot.key, slot, children=children)
+
+    return paged(range(len(slots)), row_at)
 
 
 class StepRows:
@@ -56,7 +134,7 @@ class StepRows:
     def top(self) -> list[Row]:
         facts = self._facts
         if not isinstance(facts, WorkingMemory):
-            root = Slot((), facts, self._timeline.checked.root)
+            root = FactNode((), facts, self._timeline.checked.root)
             return [*map(self._fact_row, self.documents)] or self._rows(root)
         touched = dict.fromkeys(str(each[0]) for each in self.touched)
         if len(facts) > PAGE:
@@ -83,11 +161,11 @@ class StepRows:
         value = self._facts[label] if label in self._facts else self.before[label,]
         if label in self._recording.documents:
             return self._heading(label, words="XML document")
-        slot = Slot((label,), value, self._timeline.fact_types.get(label, types.UNKNOWN))
+        slot = FactNode((label,), value, self._timeline.fact_types.get(label, types.UNKNOWN))
         row = self._heading(label, slot if slot.has_children else None, "" if slot.has_children else slot.words)
         return replace(row, subject=slot)
 
-    def _heading(self, label: str, inside: Slot | list[Row] | None = None, words: str = "") -> Row:
+    def _heading(self, label: str, inside: FactNode | list[Row] | None = None, words: str = "") -> Row:
         """An XML node, and a fact that came and went within the step, have nothing inside."""
         operation = self._activity.get(label, "")
         sign, tone, fill = _SIGNS.get(operation, ("", "muted", ""))
@@ -100,24 +178,24 @@ class StepRows:
             key=label,
             subject=(label, None) if label in self.documents else None,
             fill=fill,
-            children=partial(self._rows, inside) if isinstance(inside, Slot) else inside.copy if inside else None,
+            children=partial(self._rows, inside) if isinstance(inside, FactNode) else inside.copy if inside else None,
             starts_open=len(self._facts) <= _MOST_OPENED,
             is_wide=True,
         )
 
-    def _rows(self, parent: Slot) -> list[Row]:
+    def _rows(self, parent: FactNode) -> list[Row]:
         items, path = parent.value, parent.path
         if not isinstance(items, Items) or len(items) <= PAGE:
             return [self._row(each) for each in parent.children()]
         item_type = parent.type.item if isinstance(parent.type, ListType) else types.UNKNOWN
 
         def row_at(number: int) -> Row:
-            return self._row(Slot((*path, number), items[number], item_type))
+            return self._row(FactNode((*path, number), items[number], item_type))
 
         inside = dict.fromkeys(e[len(path)] for e in self.before if len(e) > len(path) and e[: len(path)] == path)
         return self._long(len(items), row_at, [row_at(e) for e in inside if isinstance(e, int) and e < len(items)])
 
-    def _row(self, slot: Slot) -> Row:
+    def _row(self, slot: FactNode) -> Row:
         # A record holds no enumerator or the like, so null would be a false report of one.
         if isinstance(slot.type, LibraryType) and slot.value is None:
             return Row((Cell(slot.title), Cell("not shown", "muted")), slot.key)
@@ -136,9 +214,43 @@ class StepRows:
             starts_open=slot.starts_open,
         )
 
-    def _before_the_edit(self, slot: Slot) -> str:
+    def _before_the_edit(self, slot: FactNode) -> str:
         alignment = self._recording.alignment
         if alignment is None or self._action is not None or isinstance(slot.value, Items | dict):
             return ""
         old = alignment.old_value(slot.path, self._position)
         return "" if is_same(old, slot.value) else value_words(old, is_name=slot.is_name)
+
+
+def watch_rows(player: Player, timeline: Timeline) -> list[Row]:
+    rows = []
+    for each in player.stops.watches:
+        try:
+            values: Sequence[Watched] = _compiled(timeline.checked, each.text).at(
+                timeline, player.position, player.action
+            )
+        except RuleError as error:
+            values = [Watched((), None, "error", error.message)]
+        rows.append(_watch_row(each, values))
+    return rows
+
+
+def call_rows(player: Player, timeline: Timeline) -> list[Row]:
+    calls = [e for e in timeline.calls_in(player.position) if player.action is None or e.action <= player.action]
+    return [
+        Row((Cell(f"called {call_words(e)}", note="stand-in" * e.is_stand_in), Cell()), ("call", number), is_wide=True)
+        for number, e in enumerate(calls[:_MOST_CALLS])
+    ]
+
+
+def _watch_row(watch: Watching, values: Sequence[Watched]) -> Row:
+    name = Cell(f"◉ {watch.text}", "accent")
+    if len(values) == 1:
+        return Row((name, _value(values[0])), watch, watch)
+    rows = [Row((Cell(facts_words(each.facts), keeps_end=True), _value(each)), each.facts, watch) for each in values]
+    summary = Cell(counted(len(values), "value") if values else "no such fact", "muted")
+    return Row((name, summary), watch, watch, children=rows.copy if rows else None, starts_open=len(rows) < 5)
+
+
+def _value(watched: Watched) -> Cell:
+    return Cell(f"✕ {watched.error}", "error") if watched.error else Cell(watched.words, is_code=True)

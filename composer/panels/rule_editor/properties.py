@@ -11,12 +11,12 @@ from PySide6.QtWidgets import QCheckBox, QLineEdit, QSpinBox, QWidget
 from composer.document.edits import name_fault, with_items
 from composer.document.priorities import HIGHEST, LOWEST
 from composer.document.selection import siblings
-from composer.panels.in_place.note import EvaluationNote
-from composer.panels.rule_editor.slots_editor import SLOT_CODES
+from composer.editors.part_editor import SLOT_CODES
+from composer.editors.values_in_place import EvaluationNote
 from composer.state.context import Context
 from composer.state.unfinished import tell_of_typing
 from composer.state.workspace import Spot
-from composer.widgets.parts import Label, Message, action_button, boxed, column, named, row, styled
+from composer.widgets.controls import Label, Message, action_button, boxed, column, named, row, styled
 from engine.language.assistance.renaming import with_expected_rule
 from engine.model.documents import Rule
 

@@ -8,16 +8,16 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from composer.document.selection import Editable
-from composer.panels.rule_list.outcomes import condition_outcome, rule_outcome
+from composer.editors.run_outcomes import condition_outcome, rule_outcome
 from composer.state.context import Context
 from composer.state.workspace import Spot
-from composer.widgets.rows import Cell
+from composer.widgets.item_views import Cell
 from engine.language.ordering import name_order
 from engine.model.documents import ItemKey, Rule
 from engine.model.words import table_summary
 
 
-class Line(NamedTuple):
+class ListedItem(NamedTuple):
     """What a cell is made from."""
 
     context: Context
@@ -35,25 +35,25 @@ class Line(NamedTuple):
 class ListColumn:
     title: str
     width: int  # in characters; 0 takes the remaining room
-    cell: Callable[[Line], Cell]
-    sort_key: Callable[[Line], Any] | None = None  # left out, it sorts in firing order
+    cell: Callable[[ListedItem], Cell]
+    sort_key: Callable[[ListedItem], Any] | None = None  # left out, it sorts in firing order
     editor: Spot = Spot.CLAUSE  # where a double click leads
 
 
-def reading(line: Line) -> str:
+def reading(line: ListedItem) -> str:
     if isinstance(line.item, Rule) and (table := line.item.table):
         return table_summary(table)
     return line.context.workspace.reading(line.item)
 
 
-def tie_note(line: Line) -> str:
+def tie_note(line: ListedItem) -> str:
     """Explains the rule's place among those of its priority, if there are others."""
     place, count = _among_equals(line)
     order = "place in the file" if line.context.workspace.is_inference else "name"
     return f"{count:,} rules have this priority. They go by {order}, so this is the {_ordinal(place)}." * (count > 1)
 
 
-def _among_equals(line: Line) -> tuple[int, int]:
+def _among_equals(line: ListedItem) -> tuple[int, int]:
     if not isinstance(line.item, Rule):
         return 1, 1
     workspace = line.context.workspace
@@ -74,30 +74,30 @@ def _ordinal(number: int) -> str:
     return f"{number:,}{ending}"
 
 
-def _grip(line: Line) -> Cell:
+def _grip(line: ListedItem) -> Cell:
     return Cell("⠿" if line.can_move else "", "muted")
 
 
-def _priority(line: Line) -> Cell:
+def _priority(line: ListedItem) -> Cell:
     if not isinstance(line.item, Rule):
         return Cell("condition", "muted")
     place, count = _among_equals(line)
     return Cell(str(line.item.priority), line.tone, note=_ordinal(place) if count > 1 else "")
 
 
-def _name(line: Line) -> Cell:
+def _name(line: ListedItem) -> Cell:
     is_faulty = any(each.severity == "error" for each in line.context.checks.about(line.item))
     mark = "▦ " if isinstance(line.item, Rule) and line.item.table else ""
     is_current = line.key == line.context.workspace.selection.item
     return Cell(mark + line.item.name, line.tone, is_current, note="✕" if is_faulty else "", note_tone="error")
 
 
-def _outcome(line: Line) -> Cell:
+def _outcome(line: ListedItem) -> Cell:
     player, index = line.context.player, line.key[1]
     return rule_outcome(player, index, line.item) if isinstance(line.item, Rule) else condition_outcome(player, index)
 
 
-def _tested(line: Line) -> Cell:
+def _tested(line: ListedItem) -> Cell:
     runs = line.context.scenario_runs
     covered = runs.report.coverage.get(line.key[1]) if runs.report and line.key[0] == "rule" else None
     if covered is None or covered.rule.name != line.item.name:  # the report lags behind an edit

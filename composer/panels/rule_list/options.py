@@ -6,7 +6,7 @@ from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass
 
 from composer.document.selection import Editable
-from composer.panels.rule_list.columns import PRIORITY, Line, ListColumn, reading
+from composer.panels.rule_list.columns import PRIORITY, ListColumn, ListedItem, reading
 from engine.model.documents import ItemKey, Rule
 
 Texts = dict[int, tuple[Editable, str]]  # by identity; holding the item keeps its id from being reused
@@ -14,7 +14,7 @@ Texts = dict[int, tuple[Editable, str]]  # by identity; holding the item keeps i
 OPTIONS = "options"  # the detail of Spot.FILTER that opens their menu
 
 EVERYTHING = "All rules"
-KINDS: dict[str, Callable[[Line], object]] = {
+KINDS: dict[str, Callable[[ListedItem], object]] = {
     EVERYTHING: lambda line: True,
     "Switched on": lambda line: isinstance(line.item, Rule) and line.item.active,
     "Switched off": lambda line: isinstance(line.item, Rule) and not line.item.active,
@@ -39,7 +39,7 @@ class ListOptions:
         is_sorted = self.column is not PRIORITY or self.is_reversed
         return kind + f", by “{self.column.title}”{' in reverse' * self.is_reversed}, not in firing order" * is_sorted
 
-    def keys(self, lines: Iterable[Line], kept: Container[object], texts: Texts) -> list[ItemKey]:
+    def keys(self, lines: Iterable[ListedItem], kept: Container[object], texts: Texts) -> list[ItemKey]:
         """Those `kept` stay, even if they do not pass. `texts` is filled, to speed up the next call."""
         shown = [
             each for each in lines if each.key in kept or (KINDS[self.kind](each) and self._has_words(each, texts))
@@ -48,11 +48,11 @@ class ListOptions:
             shown.sort(key=self.column.sort_key)
         return [each.key for each in (reversed(shown) if self.is_reversed else shown)]
 
-    def _has_words(self, line: Line, texts: Texts) -> bool:
+    def _has_words(self, line: ListedItem, texts: Texts) -> bool:
         return not self.words or all(map(searched_text(line, texts).__contains__, self.words))
 
 
-def searched_text(line: Line, texts: Texts) -> str:
+def searched_text(line: ListedItem, texts: Texts) -> str:
     item = line.item
     if id(item) in texts:
         return texts[id(item)][1]

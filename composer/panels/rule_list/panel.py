@@ -13,15 +13,14 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QLineEdit, QMenu, QWidget
 
 from composer.document.selection import item_at
-from composer.panels.breakpoints.gutter import Gutter
-from composer.panels.rule_list.columns import COLUMNS, OUTCOME, PRIORITY, TESTED, Line, tie_note
+from composer.panels.rule_list.columns import COLUMNS, OUTCOME, PRIORITY, TESTED, ListedItem, tie_note
 from composer.panels.rule_list.options import KINDS, ListOptions, Texts, searched_text
-from composer.panels.rule_list.table import RuleTable
+from composer.panels.rule_list.table import Gutter, RuleTable
 from composer.state.context import Context
 from composer.state.workspace import Spot
-from composer.widgets import parts
-from composer.widgets.parts import STRETCH, action_button, boxed, button, column, named, row
-from composer.widgets.rows import Row
+from composer.widgets import controls
+from composer.widgets.controls import STRETCH, action_button, boxed, button, column, named, row
+from composer.widgets.item_views import Row
 from engine.model.documents import ItemKey
 
 _READ_AT_ONCE = 200  # rules, between two events
@@ -44,8 +43,8 @@ class RuleListPanel(QWidget):
         self._place: object = None
         self._basis: object = None
         self._marked: object = None
-        self.filter = parts.search_box("Filter rules", "Filter")
-        self._unread: Iterator[Line] = iter(())
+        self.filter = controls.search_box("Filter rules", "Filter")
+        self._unread: Iterator[ListedItem] = iter(())
         self._reading = QTimer(self)
         self._reading.timeout.connect(self._read_on)
         self.filter.textChanged.connect(self._start_filtering)
@@ -64,17 +63,17 @@ class RuleListPanel(QWidget):
         self._table.doubleClicked.connect(self._edit_cell)
         self._table.dropped.connect(self.moved)
         self._table.horizontalHeader().sectionClicked.connect(self._sort_by)
-        self._hint = parts.Hint(
+        self._hint = controls.Hint(
             "The rules are listed here, in the order in which they are tried.",
             action_button(context.actions["add_rule"], "primary", "Add the first rule"),
         )
         # The panel holds the commands, so that rules can be pasted while the list is empty.
-        parts.offer_in_context_menu(self, (context.actions[name] for name in _MENU))
+        controls.offer_in_context_menu(self, (context.actions[name] for name in _MENU))
         for name in _LOCAL:
             context.actions[name].setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
         self._hint.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
-        self._summary = named(parts.ElidedLabel(look="muted"), "What the list shows")
-        self._bulk = parts.menu_button(
+        self._summary = named(controls.ElidedLabel(look="muted"), "What the list shows")
+        self._bulk = controls.menu_button(
             "Change", "Change the selected rules", map(context.actions.__getitem__, _BULK + _LOCAL)
         )
         self._reset = button("Show all in firing order", self._show_all)
@@ -127,9 +126,9 @@ class RuleListPanel(QWidget):
         if keys != self._keys or not self._rows:
             self._keys, self._rows, self._marked = keys, {key: number for number, key in enumerate(keys)}, None
 
-    def _lines(self, listed: Sequence[ItemKey]) -> Iterator[Line]:
+    def _lines(self, listed: Sequence[ItemKey]) -> Iterator[ListedItem]:
         ruleset = self._workspace.ruleset
-        return (Line(self._context, key, item_at(ruleset, key), listed) for key in listed)
+        return (ListedItem(self._context, key, item_at(ruleset, key), listed) for key in listed)
 
     def _start_filtering(self, text: str) -> None:
         """The filter looks at each rule's reading. Those of a long list are made a few at a time."""
@@ -147,7 +146,7 @@ class RuleListPanel(QWidget):
     def _row(self, number: int) -> Row:
         key = self._keys[number]
         can_move = number < self._table.movable_rows
-        line = Line(self._context, key, item_at(self._workspace.ruleset, key), self._listed, can_move)
+        line = ListedItem(self._context, key, item_at(self._workspace.ruleset, key), self._listed, can_move)
         cells = tuple(each.cell(line) for each in COLUMNS)
         note = tie_note(line)
         return Row(cells, tip=note and "\n".join((*(each.text for each in cells[2:] if each.text), note)))

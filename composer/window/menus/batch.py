@@ -6,7 +6,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
-from composer.panels.batch.commands import run_on_facts
+from composer.commands.batch import run_on_facts
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.window.menus.command import Command, Menu

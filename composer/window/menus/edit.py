@@ -7,7 +7,7 @@ from functools import partial
 from PySide6.QtGui import QUndoStack
 from PySide6.QtWidgets import QWidget
 
-from composer.panels.assistance.commands import EditorCommands
+from composer.commands.editor import EditorCommands
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.window.edit_commands import RulesetCommands

@@ -6,7 +6,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
-from composer.panels.explorer.commands import FactTypeCommands
+from composer.commands.fact_types import FactTypeCommands
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.window.edit_commands import FactSetCommands
@@ -19,7 +19,7 @@ def facts_menu(context: Context, window: QWidget, files: FileCommands) -> Menu:
     facts, fact_types = FactSetCommands(context, window), FactTypeCommands(context, window)
 
     def reload_types() -> None:
-        from composer.panels.explorer.reloading import reload_types  # its readers are slow to import
+        from composer.dialogs.type_update import reload_types  # its readers are slow to import
 
         reload_types(context, window)
 

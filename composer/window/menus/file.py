@@ -6,8 +6,8 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
+from composer.commands.new_ruleset import new_from_data
 from composer.document.samples import SAMPLES
-from composer.panels.new_ruleset.command import new_from_data
 from composer.state.context import Context
 from composer.window.file_commands import FileCommands
 from composer.window.menus.command import Command, Key, Menu, always

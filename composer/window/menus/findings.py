@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from PySide6.QtWidgets import QWidget
 
-from composer.panels.problems.commands import FindingCommands
-from composer.panels.why.proposal import ForFacts
+from composer.commands.findings import FindingCommands
 from composer.state.context import Context
+from composer.state.questions import ForFacts
 from composer.state.workspace import Spot
 from composer.window.menus.command import Command, Menu
 from engine.model.documents import Rule

@@ -8,9 +8,8 @@ from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QDialogButtonBox, QMessageBox, QWidget
 
 from composer.state.context import Context
+from composer.widgets.item_views import Cell, ListModel, Row, Table, line_height
 from composer.widgets.prompts import form_dialog, require
-from composer.widgets.rows import Cell, Row, line_height
-from composer.widgets.table import ListModel, Table
 from composer.window.menus.command import Command, Menu, always
 
 

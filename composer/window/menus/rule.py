@@ -6,7 +6,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
-from composer.panels.rule_list.clipboard import RuleClipboard
+from composer.commands.clipboard import RuleClipboard
 from composer.panels.rule_list.options import OPTIONS
 from composer.state.context import Context
 from composer.state.workspace import Spot

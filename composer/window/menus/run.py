@@ -6,8 +6,8 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
-from composer.panels.why.questions import AboutRule
 from composer.state.context import Context
+from composer.state.questions import AboutRule
 from composer.state.stops import on_rule
 from composer.state.workspace import Spot
 from composer.window.edit_commands import RulesetCommands

@@ -6,8 +6,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
-from composer.panels.scenarios.commands import ScenarioCommands
-from composer.panels.scenarios.proposing import add_proposed_scenarios
+from composer.commands.scenarios import ScenarioCommands, add_proposed_scenarios
 from composer.state.context import Context
 from composer.window.menus.command import Command, Menu
 

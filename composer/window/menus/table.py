@@ -7,7 +7,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
-from composer.panels.table_editor.commands import TableCommands
+from composer.commands.tables import TableCommands
 from composer.state.context import Context
 from composer.window.edit_commands import RuleCommands
 from composer.window.file_commands import FileCommands
@@ -23,7 +23,7 @@ def table_menu(context: Context, window: QWidget, files: FileCommands, rules: Ru
         rules.add("new table", Rule("New table", Clause(), priority=rules.next_priority(), table=DecisionTable()))
 
     def import_workbook() -> None:
-        from composer.panels.table_editor.importing import import_tables
+        from composer.dialogs.table_import import import_tables
 
         import_tables(workspace, window, files.saving.folder())
 

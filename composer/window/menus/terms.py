@@ -6,8 +6,8 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
-from composer.panels.vocabulary.commands import TermCommands
-from composer.panels.vocabulary.sharing import SharingCommands
+from composer.commands.terms import TermCommands
+from composer.commands.vocabularies import SharingCommands
 from composer.state.context import Context
 from composer.window.book_commands import BookCommands
 from composer.window.menus.command import Command, Menu, always

@@ -115,7 +115,7 @@ def test_typing_in_a_cell_is_kept_until_it_is_called_off(analyst):
 
 
 def test_typing_in_the_text_is_kept_without_a_pause(pricing, monkeypatch):
-    monkeypatch.setattr("composer.panels.text.panel._PAUSE_MS", 60_000)
+    monkeypatch.setattr("composer.panels.text._PAUSE_MS", 60_000)
     pricing.press("Ctrl+3")
     pricing.until(lambda: not pricing.find(TEXT).isReadOnly())
     pricing.press("Ctrl+End")

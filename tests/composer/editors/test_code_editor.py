@@ -4,7 +4,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
-from composer.panels.text.page import PageEditor
+from composer.panels.text import PageEditor
 
 PIECES = ("", "a", "é", "😀", "\n", "\u00a0", "rule x\n  if 😀")
 KEYS = (Qt.Key.Key_Backspace, Qt.Key.Key_Delete, Qt.Key.Key_Return, Qt.Key.Key_X)

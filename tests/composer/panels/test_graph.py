@@ -5,7 +5,7 @@ from lxml import etree
 from PySide6.QtGui import QImage
 from PySide6.QtTest import QTest
 
-from composer.panels.graph.panel import GraphPanel
+from composer.panels.graph import GraphPanel
 from tests.composer.analyst import LEFT, RULES
 from tests.support import rule
 

@@ -12,8 +12,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel, QScrollArea, QWidget
 
 from composer.widgets import prompts, theme
-from composer.widgets.table import Table
-from composer.widgets.tree import Tree
+from composer.widgets.item_views import Table, Tree
 from composer.window.launch import ErrorReporter
 from tests.composer.analyst import RULES
 

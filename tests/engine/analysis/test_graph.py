@@ -4,7 +4,7 @@ from itertools import combinations
 import networkx
 import pytest
 
-from composer.widgets.layers import layered
+from composer.widgets.diagram_layout import layered
 from engine.analysis.graph import RuleGraph
 from tests.support import checked, rule
 

@@ -1,0 +1,90 @@
+"""The commands that are about the name at the cursor, or else about the selected rule."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from PySide6.QtWidgets import QApplication, QWidget
+
+from composer.state.context import Context
+from composer.state.workspace import Spot
+from composer.widgets.progress import checked_now
+from engine.model.documents import Rule
+
+if TYPE_CHECKING:
+    from composer.editors.assistant import Assistant
+    from engine.language.assistance.symbols import Symbol
+
+
+class EditorCommands:
+    def __init__(self, context: Context, window: QWidget) -> None:
+        self._context, self._workspace, self._window = context, context.workspace, window
+        context.on_reveal(Spot.RENAME, self._rename)
+        context.on_reveal(Spot.INSERT, self._insert)
+
+    def in_editor(self, command: Callable[[Assistant], object]) -> None:
+        from composer.editors.assistant import Assistant
+
+        if assistant := Assistant.in_focus(self._window):
+            command(assistant)
+        else:
+            self._workspace.announced.emit("Put the cursor in an If, Then or Else first, or in the text.")
+
+    def reveal_symbol(self, spot: Spot) -> None:
+        if symbol := self._symbol():
+            self._workspace.reveal(spot, symbol)
+
+    def go_to_definition(self) -> None:
+        from composer.editors.occurrences import go_to  # the window starts without them
+        from engine.language.assistance.references import definition
+
+        if (symbol := self._symbol()) is None:
+            return
+        checked = checked_now(self._context, self._window)
+        if found := definition(checked, symbol):
+            go_to(self._workspace, checked.ruleset, found)
+        elif symbol.kind == "term":
+            self._workspace.reveal(Spot.TERM, symbol.name)
+        else:
+            self._workspace.reveal(Spot.MEMBERS)
+            origin = "a schema, a host module or a vocabulary, or was worked out from the rules"
+            self._workspace.announced.emit(f"{symbol.name} is not declared here. It comes from {origin}.")
+
+    def find(self) -> None:
+        from composer.widgets.code_editor import CodeEditor
+
+        editor = QApplication.focusWidget()
+        selected = editor.textCursor().selectedText() if isinstance(editor, CodeEditor) else ""
+        self._workspace.reveal(Spot.FIND, selected if selected.isprintable() else "")
+
+    def build_condition(self) -> None:
+        self._workspace.reveal(Spot.CLAUSE)
+        self._workspace.reveal(Spot.BUILDER)
+
+    def _rename(self, symbol: Symbol) -> None:
+        from composer.dialogs.rename import rename
+
+        rename(self._context, self._window, symbol)
+
+    def _symbol(self) -> Symbol | None:
+        from composer.editors.assistant import Assistant
+        from engine.language.assistance.symbols import Symbol
+
+        assistant, item = Assistant.in_focus(self._window), self._workspace.item
+        if assistant is None and isinstance(item, Rule):
+            return Symbol("rule", item.name)
+        meaning = assistant.meaning() if assistant else None
+        if meaning is None or meaning.symbol is None:
+            self._workspace.announced.emit("Put the cursor on the name of a member, a type, a value or a term.")
+        return meaning.symbol if meaning else None
+
+    def _insert(self, text: str) -> None:
+        """Into the box that last had the focus, or else the If."""
+        from composer.editors.assistant import Assistant
+
+        latest = Assistant.latest(self._window)
+        if latest is None:
+            self._workspace.reveal(Spot.CLAUSE)
+        if assistant := latest or Assistant.in_focus(self._window):
+            assistant.insert(text)

@@ -1,0 +1,174 @@
+"""Commands that declare fact types, members and enums, and change them. Each is one step to undo."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from PySide6.QtWidgets import QWidget
+
+from composer.dialogs.fact_types import ask_enum, ask_member, ask_type_name
+from composer.document import declarations
+from composer.document.breakage import newly_broken
+from composer.state.context import Context
+from composer.widgets.progress import checked_now
+from composer.widgets.prompts import ask_choice, ask_name, ask_number, cancellable, confirm_loss, wait_for
+from engine.facts.blank import neutral_value
+from engine.facts.declared import declared_member, written_type
+from engine.facts.json_writing import json_text
+from engine.facts.proposals.naming import type_name
+from engine.language.declaring import declaration_of, declare_member, member_line, with_fact, with_line
+from engine.language.retyping import leaf_types
+from engine.model.documents import FactDeclaration, MemberDeclaration, RuleSet
+from engine.model.syntax import TypeName
+from engine.model.types import FactMember, FactType, Primitive
+from engine.model.words import first_lines
+
+if TYPE_CHECKING:
+    from engine.language.assistance.lacking import Lacking
+    from engine.language.checking import Checked
+
+
+_INSTANCES = "How many {} facts does a run usually have?"
+_SELECTIVITY = "What percentage of {} facts usually passes a rule's tests?"
+_ONLY_A_HINT = "This helps to choose the order of matching, and never changes a result."
+
+
+class FactTypeCommands:
+    """A fact goes by its name, and the root fact by none. A path leads from that fact."""
+
+    def __init__(self, context: Context, window: QWidget) -> None:
+        self._context, self._workspace, self._window = context, context.workspace, window
+
+    def add_type(self) -> None:
+        checked = self._checked()
+        taken = [each.name for each in checked.scope.named_types]
+        name = ask_type_name(self._window, "New fact type", type_name("NewFact", taken), taken)
+        self._edit("new fact type", with_fact(checked, FactDeclaration(name)))
+        self.add_member(name)
+
+    def add_enum(self) -> None:
+        taken = [each.name for each in self._checked().scope.named_types]
+        name, values = ask_enum(self._window, type_name("NewChoices", taken), taken)
+        self._edit("new list of choices", declarations.with_choices(self._workspace.ruleset, name, values))
+
+    def add_member(self, fact: str = "", path: MemberPath = ()) -> None:
+        """`path` leads to the member that holds the new one."""
+        checked = self._checked()
+        if self._workspace.is_inference and not fact:
+            if not (names := list(checked.fact_types)):
+                self.add_type()
+                return
+            fact = ask_choice(self._window, "New member", "Of which fact type?", names) if names[1:] else names[0]
+        start = _fact(checked, fact)
+        owner = held_fact(_member(start, path)) or start if path else start
+        # A default would hide a field that an XML document lacks, and could not be written to it.
+        line = MemberDeclaration((type_name("NewMember", owner.members),), default=None if owner.selector else "0")
+        self._add_line(checked, start, owner, path, line)
+
+    @cancellable
+    def add_lacking(self, lacking: Lacking) -> None:
+        """One that is only read gets no starting value, so that facts which lack it cannot pass."""
+        checked = self._checked()
+        owner, neutral = _fact(checked, lacking.fact), neutral_value(lacking.type)
+        default = json_text(neutral) if lacking.is_set and neutral is not None and not owner.selector else None
+        self._add_line(
+            checked, owner, owner, (), MemberDeclaration((lacking.name,), written_type(lacking.type, {}), default)
+        )
+
+    def _add_line(
+        self, checked: Checked, start: FactType, owner: FactType, path: MemberPath, line: MemberDeclaration
+    ) -> None:
+        line = ask_member(self._window, f"New member of {owner}", line, checked.scope, owner.members)
+        path = (*path, line.path[-1])
+        line = replace(line, path=member_line(checked, start, path).path)
+        self._edit("new member", with_line(checked, start, path, line))
+        self._workspace.announced.emit(f"Added {path[-1]} to {owner}.")
+
+    def change_member(self, fact: str, path: MemberPath) -> None:
+        checked = self._checked()
+        start = _fact(checked, fact)
+        line = member_line(checked, start, path)
+        line = replace(line, type=line.type or declared_member(_member(start, path), {}).type)
+        line = ask_member(self._window, f"Type of {path[-1]}", line, checked.scope, None)
+        self._edit_if_agreed("change of member", with_line(checked, start, path, line), "Change it anyway")
+
+    def choose_type(self, path: MemberPath, choice: Primitive) -> None:
+        """The path is as a diagnostic gives it."""
+        self._edit("choice of type", declare_member(self._checked(), path, TypeName(choice.name)))
+
+    def add_value(self, enum: str) -> None:
+        values = self._values(enum)
+        name = ask_name(self._window, f"New choice of {enum}", type_name("NewChoice", values), values)
+        self._edit("new choice", declarations.with_choices(self._workspace.ruleset, enum, [*values, name]))
+
+    def set_side_effects(self, fact: str, member: str, side_effects: bool) -> None:
+        checked = self._checked()
+        changed = declarations.with_side_effects(checked, _fact(checked, fact), member, side_effects)
+        self._edit("change of reading", changed)
+
+    def set_instances(self, fact: str) -> None:
+        self._set_hint(fact, "instances", _INSTANCES, range(2**31))
+
+    def set_selectivity(self, fact: str) -> None:
+        self._set_hint(fact, "selectivity", _SELECTIVITY, range(101))
+
+    def keep_xml_types(self) -> None:
+        from engine.facts.xml.declarations import with_xml_facts
+
+        if self._workspace.is_inference and self._workspace.document.types.schema:
+            self._edit("copying of types", replace(self._workspace.ruleset, facts=with_xml_facts(self._checked())))
+
+    def delete_type(self, name: str) -> None:
+        self._edit_if_agreed("deletion of type", declarations.without_type(self._checked().ruleset, name))
+
+    def delete_member(self, fact: str, path: MemberPath) -> None:
+        checked = self._checked()
+        self._edit_if_agreed("deletion of member", with_line(checked, _fact(checked, fact), path, None))
+
+    def delete_value(self, enum: str, value: str) -> None:
+        values = [each for each in self._values(enum) if each != value]
+        self._edit_if_agreed("deletion of choice", declarations.with_choices(self._checked().ruleset, enum, values))
+
+    def _values(self, enum: str) -> list[str]:
+        return [name for each in self._workspace.ruleset.enums if each.name == enum for name, _ in each.values]
+
+    def _set_hint(self, name: str, hint: str, question: str, allowed: range) -> None:
+        checked = self._checked()
+        fact = _fact(checked, name)
+        old = getattr(declaration_of(checked, fact), hint)
+        number = ask_number(self._window, hint.capitalize(), f"{question.format(name)} {_ONLY_A_HINT}", old, allowed)
+        self._edit(f"change of {hint}", declarations.with_settings(checked, fact, **{hint: number}))
+
+    def _checked(self) -> Checked:
+        return checked_now(self._context, self._window)
+
+    def _edit_if_agreed(self, label: str, changed: RuleSet, answer: str = "Delete it anyway") -> None:
+        before, scenarios = self._checked(), self._workspace.ruleset.scenarios
+        after = replace(self._context.checks.subject, ruleset=changed)
+        if faults := wait_for(
+            self._window, "Checking the rules", lambda: newly_broken(before, after.check(), scenarios)
+        ):
+            confirm_loss(self._window, "This would break what follows.", first_lines(faults), answer)
+        self._edit(label, changed)
+
+    def _edit(self, label: str, changed: RuleSet) -> None:
+        ruleset = replace(self._workspace.ruleset, facts=changed.facts, enums=changed.enums, this=changed.this)
+        self._workspace.edit_ruleset(label, ruleset)
+
+
+def _fact(checked: Checked, name: str) -> FactType:
+    facts = (each for each in checked.scope.named_types if isinstance(each, FactType) and each.name == name)
+    return next(facts) if name else checked.root
+
+
+def _member(start: FactType, path: MemberPath) -> FactMember:
+    member = start.members[path[0]]
+    return _member(inner, path[1:]) if path[1:] and (inner := held_fact(member)) else member
+
+
+MemberPath = tuple[str, ...]
+
+
+def held_fact(member: FactMember) -> FactType | None:
+    return next((each for each in leaf_types(member.type) if isinstance(each, FactType)), None)

@@ -1,0 +1,165 @@
+"""Commands that add, change and delete the terms of the selected ruleset or vocabulary. Each is one step to undo."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+
+from PySide6.QtWidgets import QApplication, QWidget
+
+from composer.commands.term_holders import Entry, Holder, entries_of, rulesets_seeing, with_entry, with_rewording
+from composer.document.edits import spliced
+from composer.document.selection import Editable
+from composer.state.context import Context
+from composer.widgets.prompts import choose, confirm_loss, require, tell, wait_for
+from engine.formats.registry import BRL, format_of
+from engine.library import utf16
+from engine.model.documents import Clause, Definition, Document, RuleSet, Term, ValueSet, Vocabulary
+from engine.model.words import listing
+
+_FOLLOW = "Change them too"
+_CLAUSES = ("If", "Then", "Else")
+
+
+class TermCommands:
+    """The dialogs are imported when first shown, so that the window starts without the parser."""
+
+    def __init__(self, context: Context, window: QWidget) -> None:
+        self._context, self._workspace, self._window = context, context.workspace, window
+
+    @property
+    def holder(self) -> Holder:
+        return self._workspace.vocabulary or self._workspace.ruleset
+
+    @property
+    def holds_definitions(self) -> bool:
+        """A vocabulary in a BRL file has no room for terms."""
+        return bool(self._workspace.vocabulary) and format_of(self._workspace.document.content) is BRL
+
+    def add_term(self) -> None:
+        if self.holds_definitions:
+            self._edit_definition(None)
+        else:
+            self._put("new term", self._ask_term(Term(("",), Clause(text="")), None)[0])
+
+    def add_values(self) -> None:
+        self._edit_values(None)
+
+    def term_from_selection(self) -> None:
+        from composer.widgets.code_editor import CodeEditor
+        from engine.language.extracting import term_for, term_text
+
+        editor, term = QApplication.focusWidget(), None
+        if isinstance(editor, CodeEditor) and editor.accessibleName() in _CLAUSES:
+            cursor = editor.textCursor()
+            ends = [utf16.length(editor.text[:at]) for at in range(len(editor.text) + 1)]
+            span = ends.index(cursor.selectionStart()), ends.index(cursor.selectionEnd())
+            term = term_for(editor.text, span, is_condition=editor.accessibleName() == "If")
+        if term is None:
+            advice = "In a rule's If, Then or Else, select a whole test, value or action, such as Total > 100."
+            tell(self._window, "Select the text that the term should stand for.", advice)
+            return
+        holder, term = self._ask_term(term, None)
+        history = self._workspace.document.history
+        history.beginMacro("new term")
+        self._put("new term", holder)
+        cursor.insertText(term_text(term))
+        history.endMacro()
+
+    def edit(self, entry: Entry) -> None:
+        if self._workspace.document.is_read_only:
+            self._workspace.document.refuse()
+        elif isinstance(entry, Term):
+            self._edit_term(entry)
+        elif isinstance(entry, ValueSet):
+            self._edit_values(entry)
+        else:
+            self._edit_definition(entry)
+
+    def delete(self, entry: Entry) -> None:
+        if users := self._users(entry):
+            confirm_loss(
+                self._window, f"Delete “{entry.name}”?", f"These would stop working: {listing(users)}.", "Delete"
+            )
+        self._put("deletion", with_entry(self.holder, entry, None))
+
+    def show(self, name: str) -> None:
+        """Opens the term, range or set of that name, or the vocabulary that has it."""
+        workspace = self._workspace
+        if own := next((each for each in entries_of(self.holder) if each.name == name), None):
+            self.edit(own)
+        elif source := next((v for v in workspace.ruleset.shared if any(e.name == name for e in entries_of(v))), None):
+            for document in sorted(workspace.documents, key=lambda each: each is not workspace.document):
+                for at, each in enumerate(document.content.vocabularies):
+                    if (each.name, each.version) == (source.name, source.version):
+                        workspace.switch_to(document)
+                        workspace.select_vocabulary(at)
+                        return
+            workspace.announced.emit(f"“{name}” is in the vocabulary {source.name}. Open that to change it.")
+
+    def _ask_term(self, start: Term, old: Term | None) -> tuple[Holder, Term]:
+        from composer.dialogs.terms import TermForm
+
+        around = self._around()
+        around = replace(around, terms=tuple(each for each in around.terms if each is not old))
+        form = TermForm(self._context, self._window, around, start)
+        require(form)
+        term, holder = form.entry, self.holder
+        holder = replace(holder, value_sets=(*holder.value_sets, *form.value_sets))
+        return with_entry(holder, old, term), term
+
+    def _edit_term(self, old: Term) -> None:
+        holder, new = self._ask_term(old, old)
+        users = listing(self._users(old)) if new.key != old.key else ""
+        content, headline = self._with(holder), "Change the wording where it is used?"
+        if users and [each.name for each in new.parameters] == [each.name for each in old.parameters]:
+            if choose(self._window, headline, f"That is in: {users}.", _FOLLOW, "Only the term") == _FOLLOW:
+                content = wait_for(self._window, "Rewording", partial(with_rewording, content, holder, old, new))
+        elif users:
+            confirm_loss(self._window, "Change the blanks?", f"These must then be mended: {users}.", "Change")
+        self._workspace.document.edit("change of term", content, self._workspace.selection)
+
+    def _edit_values(self, old: ValueSet | None) -> None:
+        from composer.dialogs.terms import ValuesForm
+
+        form = ValuesForm(self._window, self._around(), old, is_used=bool(old and self._users(old)))
+        require(form)
+        self._put("change of range or set", with_entry(self.holder, old, form.entry))
+
+    def _edit_definition(self, old: Definition | None) -> None:
+        from composer.dialogs.terms import DefinitionForm
+
+        form = DefinitionForm(self._window, old, {each.name for each in entries_of(self.holder) if each is not old})
+        require(form)
+        self._put("change of definition", with_entry(self.holder, old, form.entry))
+
+    def _rulesets(self) -> list[RuleSet]:
+        return rulesets_seeing(self._workspace.document.content, self.holder)
+
+    def _around(self) -> RuleSet:
+        """Where a term is checked. Rules count only if types are worked out from them."""
+        holder, ruleset = self.holder, next(iter(self._rulesets()), RuleSet(""))
+        if isinstance(holder, Vocabulary):
+            ruleset = replace(ruleset, terms=holder.terms, value_sets=holder.value_sets, uses=(), shared=(), rules=())
+        return replace(ruleset, rules=() if ruleset.facts else ruleset.rules, scenarios=())
+
+    def _users(self, entry: Entry) -> list[str]:
+        from engine.language.term_uses import keys_used_by
+
+        rulesets = self._rulesets()
+        terms = [*self.holder.terms, *(term for each in rulesets if each is not self.holder for term in each.terms)]
+        if not isinstance(entry, Term):
+            return [term.name for term in terms if any(each.type.name == entry.name for each in term.parameters)]
+        items: list[Term | Editable] = [*terms]
+        for ruleset in rulesets:
+            items += (*ruleset.rules, *ruleset.conditions)
+        return [each.name for each in items if entry.key in keys_used_by([each], {})]
+
+    def _with(self, holder: Holder) -> Document:
+        content, selection = self._workspace.document.content, self._workspace.selection
+        if isinstance(holder, RuleSet):
+            return replace(content, rulesets=spliced(content.rulesets, selection.ruleset, holder))
+        return replace(content, vocabularies=spliced(content.vocabularies, selection.vocabulary or 0, holder))
+
+    def _put(self, label: str, holder: Holder) -> None:
+        self._workspace.document.edit(label, self._with(holder), self._workspace.selection)

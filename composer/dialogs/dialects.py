@@ -1,0 +1,99 @@
+"""Asks how a table is written where it can be read in several ways, and says what its reader left out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QListWidget, QWidget
+
+from composer.widgets.controls import Label, named
+from composer.widgets.prompts import ask_form, tell, wait_for
+from engine.facts.dialect import UNSTATED, AmbiguityError, Dialect, keeping_dialect, kept_dialect
+from engine.model.words import first_lines
+
+if TYPE_CHECKING:
+    from composer.state.workspace import Workspace
+
+T = TypeVar("T")
+
+_QUESTIONS = {
+    "sheet": "Which sheet do you want?",
+    "encoding": "Which of these shows the right letters?",
+    "decimal": "How are its numbers written?",
+    "dates": "How are its dates written?",
+}
+_ANSWERS = {"point": "Decimal point", "comma": "Decimal comma", "dmy": "Day first", "mdy": "Month first"}
+_IN_VIEW = 8
+
+
+def read_asking(
+    parent: QWidget,
+    doing: str,
+    read: Callable[..., T],
+    dialect: Dialect = UNSTATED,
+    wait: Callable[[QWidget, str, Callable[..., T]], T] = wait_for,
+) -> tuple[T, Dialect]:
+    """Reads off the UI thread, and again after each answer. `read` takes the dialect, then what `wait` passes."""
+    while True:
+        try:
+            return wait(parent, doing, partial(read, dialect)), dialect
+        except AmbiguityError as error:
+            if getattr(dialect, error.setting) in error.choices:  # asking again would not help
+                raise
+            answer: dict[str, Any] = {error.setting: _ask(parent, error)}
+            dialect = replace(dialect, **answer)
+
+
+def read_facts(
+    workspace: Workspace,
+    parent: QWidget,
+    doing: str,
+    path: Path,
+    read: Callable[..., T],
+    wait: Callable[[QWidget, str, Callable[..., T]], T] = wait_for,
+) -> T:
+    """As `read_asking`, with the answers kept in the selected ruleset."""
+    kept = kept_dialect(workspace.ruleset, str(path))
+    result, dialect = read_asking(parent, doing, read, kept, wait)
+    if dialect != kept and not workspace.document.is_read_only:
+        workspace.edit_ruleset(f"answer about {path.name}", keeping_dialect(workspace.ruleset, str(path), dialect))
+    return result
+
+
+def _ask(parent: QWidget, error: AmbiguityError) -> str:
+    question = _QUESTIONS[error.setting]
+    answers = named(QListWidget(), question)
+    answers.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    answers.setSpacing(3)
+    answers.setMinimumWidth(460)
+    for choice in error.choices:
+        title = choice if error.setting == "sheet" else _ANSWERS.get(choice, choice)
+        answers.addItem("\n    ".join([title, *error.previews.get(choice, "").splitlines()]))
+
+    def answer() -> str:
+        if not answers.selectedItems():  # Enter alone must not choose
+            raise ValueError("Select one.")
+        return error.choices[answers.currentRow()]
+
+    file = Path(error.place.file).name or "The table"
+    line = f"Line {error.place.line:,} of " if error.place.line else ""
+    label = Label(f"{line}{file} can be read in more than one way. {question}", wraps=True)
+    return ask_form(parent, "How to read the table", answer, (answers.itemSelectionChanged,), (label, answers))
+
+
+def without_folder(notice: str) -> str:
+    """A notice starts with its file, which the user has just chosen."""
+    place, colon, cause = notice.partition(": ")
+    return f"{Path(place).name}{colon}{cause}" if Path(place).is_absolute() else notice
+
+
+def tell_left_out(parent: QWidget, notices: Sequence[str]) -> None:
+    if notices:
+        notices = [*map(without_folder, notices)]
+        details = "\n".join(notices) if len(notices) > _IN_VIEW else ""
+        tell(parent, "Please check how the file was read.", first_lines(notices, _IN_VIEW), details)

@@ -1,0 +1,144 @@
+"""The questions that the Facts panel asks."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QSignalBlocker, Signal
+from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QPlainTextEdit, QWidget
+
+from composer.document.edits import name_fault
+from composer.document.type_forms import TypeParts, default_json, default_words, written_words
+from composer.document.user_data import recent_files
+from composer.widgets.controls import Label, boxed, named, row
+from composer.widgets.prompts import ask_files, ask_form, ask_text, confirm_loss
+from composer.wording import TYPE_CHOICES, choice_words
+from engine.facts.blank import neutral_value
+from engine.facts.json_reading import parse_json
+from engine.facts.proposals.naming import is_reserved
+from engine.model import types
+from engine.model.documents import MemberDeclaration
+from engine.model.syntax import TypeName
+from engine.model.types import UNKNOWN, Type, without_null
+
+if TYPE_CHECKING:
+    from engine.language.scope import Scope
+
+COMMON_TYPES = (types.DECIMAL, types.INT, types.STRING, types.BOOL, types.DATETIME, types.TIMESPAN)
+
+
+class TypePicker(QWidget):
+    changed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._kinds: list[TypeName] = []
+        self._kind = named(QComboBox(), "Type")
+        self._kind.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self._kind.setMinimumContentsLength(20)
+        self._kind.setMaxVisibleItems(16)
+        self._list = named(QCheckBox("A list"), "A list")
+        self._optional = named(QCheckBox("May be missing"), "May be missing")
+        self._optional.setToolTip("The facts may leave it out or blank. Rules then read it as null.")
+        for signal in (self._kind.currentIndexChanged, self._list.toggled, self._optional.toggled):
+            signal.connect(lambda *_: self.changed.emit())
+        layout = row(self._kind, self._list, self._optional, spacing=10)
+        layout.setStretch(0, 1)
+        self.setLayout(layout)
+        self.setFocusProxy(self._kind)
+
+    @property
+    def chosen(self) -> TypeName:
+        return TypeParts(
+            self._kinds[self._kind.currentIndex()], self._list.isChecked(), self._optional.isChecked()
+        ).whole
+
+    def offer(self, type_: TypeName, own_types: Mapping[str, str]) -> None:
+        """`own_types` gives the wording for each of the ruleset's facts and enums."""
+        parts = TypeParts.of(type_)
+        primitives: Iterable[types.Primitive] = dict.fromkeys((*COMMON_TYPES, *TYPE_CHOICES))
+        words = {TypeName(each.name): choice_words(each) for each in primitives}
+        words |= {TypeName(name): each for name, each in own_types.items()}
+        words.setdefault(parts.kind, written_words(parts.kind).capitalize())
+        self._kinds = list(words)
+        with QSignalBlocker(self):
+            self._kind.clear()
+            self._kind.addItems(list(words.values()))
+            self._kind.setCurrentIndex(self._kinds.index(parts.kind))
+            self._list.setChecked(parts.is_list)
+            self._optional.setChecked(parts.is_optional)
+
+
+def type_name_fault(name: str, taken: Collection[str]) -> str:
+    if name and not name.isidentifier():
+        return "A type's name is one word, such as OrderLine."
+    return f"The name “{name}” is the language's own. Choose another." if is_reserved(name) else name_fault(name, taken)
+
+
+def ask_source(parent: QWidget) -> Path:
+    folder = next((each.parent for each in recent_files()), Path.cwd())
+    endings = "*.xlsx *.xlsm *.csv *.tsv *.txt *.json *.jsonl *.ndjson *.xml *.xsd"
+    kinds = f"Samples and schemas ({endings});;Python classes (*.py)"
+    path = ask_files(parent, "Choose a sample or a schema", folder, kinds)[0]
+    if path.suffix.lower() == ".py":
+        confirm_loss(parent, f"Reading {path.name} runs its Python code.", "Go on only if you trust it.", "Run it")
+    return path
+
+
+def ask_member(
+    parent: QWidget, title: str, line: MemberDeclaration, scope: Scope, taken: Collection[str] | None
+) -> MemberDeclaration:
+    """The name is asked for only if `taken` is given, as it is for a new member."""
+    from engine.language.scope import UnknownType
+
+    name, picker = named(QLineEdit(line.path[-1]), "Name"), TypePicker()
+    picker.offer(line.type or TypeName("decimal"), {each.name: each.name for each in scope.named_types})
+    starts = named(QCheckBox("Starts as"), "Has a starting value")
+    default = parse_json(line.default or "null")
+    starts.setChecked(default is not None)
+    value = named(QLineEdit("" if default is None else default_words(default)), "Starting value")
+    note = "A result that rules work out needs a starting value. Untick it for a value that the facts must give."
+
+    def chosen_type() -> Type:
+        try:
+            return scope.resolve(picker.chosen)
+        except UnknownType:
+            return UNKNOWN
+
+    def follow_type() -> None:
+        if taken is not None and not value.isModified():
+            neutral = neutral_value(without_null(chosen_type()))
+            starts.setChecked(starts.isChecked() and neutral is not None)
+            value.setText("" if neutral is None else default_words(neutral))
+
+    def answer() -> MemberDeclaration:
+        value.setEnabled(starts.isChecked())
+        if taken is not None and (fault := name_fault(name.text().strip(), taken)):
+            raise ValueError(fault)
+        text = default_json(value.text().strip(), chosen_type()) if starts.isChecked() else None
+        path = line.path if taken is None else (*line.path[:-1], name.text().strip())
+        return replace(line, path=path, type=picker.chosen, default=text)
+
+    picker.changed.connect(follow_type)
+    parts: list[QWidget] = [] if taken is None else [Label("Name"), name]
+    parts += [Label("Type"), picker, boxed(row(starts, value, spacing=10)), Label(note, "muted", wraps=True)]
+    name.selectAll()
+    return ask_form(parent, title, answer, (name.textChanged, picker.changed, starts.toggled, value.textChanged), parts)
+
+
+def ask_type_name(parent: QWidget, title: str, suggestion: str, taken: Collection[str], *further: QWidget) -> str:
+    return ask_text(parent, title, "Name", suggestion, lambda name: type_name_fault(name, taken), *further)
+
+
+def ask_enum(parent: QWidget, suggestion: str, taken: Collection[str]) -> tuple[str, list[str]]:
+    values = named(QPlainTextEdit(), "Choices")
+    values.setTabChangesFocus(True)
+    values.setPlaceholderText("Basic\nSilver\nGold")
+    name = ask_type_name(
+        parent, "New list of choices", suggestion, taken, Label("Its choices, one on each line"), values
+    )
+    return name, list(dict.fromkeys(filter(None, map(str.strip, re.split(r"[,\n]", values.toPlainText())))))

@@ -1,0 +1,242 @@
+"""Asks what a new ruleset starts from, and shows the fact types that are proposed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QLineEdit, QPushButton, QWidget
+
+from composer.dialogs.dialects import read_asking, without_folder
+from composer.dialogs.fact_types import TypePicker, ask_source, type_name_fault
+from composer.dialogs.time_zone import own_zone
+from composer.document.edits import name_fault
+from composer.document.type_changes import with_proposal_noted
+from composer.document.type_forms import default_words, written_words
+from composer.widgets.controls import STRETCH, ElidedLabel, Label, Message, boxed, column, named, row
+from composer.widgets.item_views import Cell, ListModel, Row, Table
+from composer.widgets.prompts import cancellable, choose
+from composer.wording import MODES
+from engine.facts.cells import Unreadable, loosely
+from engine.facts.dialect import Dialect
+from engine.facts.proposals.corrections import (
+    MOST_TEST_FACTS,
+    Corrections,
+    MemberKey,
+    corrected,
+    renamed_type,
+    with_type_names,
+)
+from engine.facts.proposals.sources import Proposal, propose
+from engine.model.documents import RuleSet
+from engine.model.errors import RuleError
+from engine.model.syntax import TypeName
+from engine.model.words import first_lines
+
+_EXAMPLES = 3
+
+_INVITATION = (
+    "Choose a file that shows the data that your rules work on, and its fact types are proposed here.\n\n"
+    "A sample (Excel, CSV, JSON or XML) also gives you test facts. A JSON Schema, an XSD or Python classes give only "
+    "the types.\n\nWithout a file, the types are worked out from the rules that you write."
+)
+
+
+class ProposedTypes(QWidget):
+    changed = Signal()
+
+    def __init__(self, corrections: Corrections) -> None:
+        super().__init__()
+        self._corrections = corrections
+        self._proposal = Proposal(RuleSet(""))
+        self._keys: list[MemberKey] = []  # a type's own row has no member's name
+        self._types: dict[MemberKey, TypeName] = {}
+        self._headings: dict[MemberKey, str] = {}
+        titles = ("Name", "Type", "In the sample")
+        self._table = Table("Proposed types", ListModel(titles), (26, 24, 0), has_header=True)
+        self._table.visited.connect(self._load)
+        self._name = named(QLineEdit(), "Name of the selected line")
+        self._name.textEdited.connect(self._rename)
+        self._table.doubleClicked.connect(lambda: self._name.setFocus())
+        self._picker = TypePicker()
+        self._picker.changed.connect(self._retype)
+        form = row(Label("Name"), self._name, Label("Type"), self._picker)
+        self.setLayout(column(self._table, form, spacing=10))
+        self.setFocusProxy(self._table)
+
+    @property
+    def fault(self) -> str:
+        """Why some name cannot be used, or nothing."""
+        for key in (*self._corrections.member_names, *((each, "") for each in self._corrections.type_names)):
+            rivals = (
+                each
+                for each in self._keys
+                if each != key and (each[0] == key[0] and each[1] if key[1] else not each[1])
+            )
+            judge = name_fault if key[1] else type_name_fault
+            if fault := judge(self._name_of(key), [self._name_of(each) for each in rivals]):
+                return fault
+        return ""
+
+    def offer(self, proposal: Proposal) -> None:
+        self._proposal, facts = proposal, proposal.ruleset.facts
+        self._types = {(fact.name, each.path[0]): each.type for fact in facts for each in fact.members if each.type}
+        self._headings = {(fact.name, m.path[0]): m.source or m.path[0] for fact in facts for m in fact.members}
+        self._keys = [(fact.name, name) for fact in facts for name in ("", *(each.path[0] for each in fact.members))]
+        self._keys += [(each.name, "") for each in proposal.ruleset.enums]
+        self._refresh()
+        self._table.mark(0)
+        self._load(0)
+
+    def _name_of(self, key: MemberKey) -> str:
+        corrections = self._corrections
+        return corrections.member_names.get(key, key[1]) if key[1] else corrections.type_names.get(key[0], key[0])
+
+    def _type_of(self, key: MemberKey) -> TypeName:
+        return self._corrections.member_types.get(key, self._types[key])
+
+    def _refresh(self) -> None:
+        self._table.rows.show(len(self._keys), self._row)
+        self.changed.emit()
+
+    def _row(self, number: int) -> Row:
+        key = self._keys[number]
+        if not key[1]:
+            values = next((", ".join(dict(e.values)) for e in self._proposal.ruleset.enums if e.name == key[0]), "")
+            kind = Cell("list of choices" if values else "fact type", "muted")
+            return Row((Cell(self._name_of(key), is_bold=True), kind, Cell(values, "muted")))
+        words = written_words(renamed_type(self._type_of(key), self._corrections.type_names))
+        examples = islice(dict.fromkeys(_examples(self._proposal.examples, loosely(self._headings[key]))), _EXAMPLES)
+        return Row((Cell(f"    {self._name_of(key)}"), Cell(words), Cell(" · ".join(examples), "muted")))
+
+    def _load(self, number: int) -> None:
+        key = self._keys[number]
+        self._name.setText(self._name_of(key))
+        own_types = {name: self._name_of((name, "")) for name, member in self._keys if not member}
+        self._picker.offer(self._type_of(key) if key[1] else TypeName(key[0]), own_types)
+        self._picker.setEnabled(bool(key[1]))
+
+    def _rename(self, name: str) -> None:
+        key = self._keys[self._table.currentIndex().row()]
+        if key[1]:
+            self._corrections.member_names[key] = name.strip()
+        else:
+            self._corrections.type_names[key[0]] = name.strip()
+        self._refresh()
+
+    def _retype(self) -> None:
+        self._corrections.member_types[self._keys[self._table.currentIndex().row()]] = self._picker.chosen
+        self._refresh()
+
+
+def _examples(values: Sequence[Any], name: str) -> Iterator[str]:
+    """The simple values under that name, at any depth."""
+    for value in values:
+        if isinstance(value, list):
+            yield from _examples(value, name)
+        for key, each in value.items() if isinstance(value, dict) else ():
+            if isinstance(each, dict | list):
+                yield from _examples([each], name)
+            elif name in (loosely(key), loosely(key.rpartition(".")[2])) and each not in ("", None):
+                yield (
+                    "error"
+                    if isinstance(each, Unreadable)
+                    else default_words(each)
+                    if type(each) is bool
+                    else str(each)
+                )
+
+
+class NewRulesetDialog(QDialog):
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("New ruleset")
+        self.resize(780, 560)
+        self.ruleset = RuleSet("New ruleset")
+        self._proposal: Proposal | None = None
+        self._corrections = Corrections(self.ruleset.name, self.ruleset.mode, timezone=own_zone())
+        self._source = named(ElidedLabel("Nothing", "muted"), "Starts from")
+        browse = named(QPushButton("Choose a file…"), "Choose a file")
+        browse.clicked.connect(lambda: self._browse())
+        self._title = named(QLineEdit(self.ruleset.name), "Name of the ruleset")
+        self._title.textChanged.connect(self._refresh)
+        self._mode = named(QComboBox(), "Mode of the ruleset")
+        self._mode.addItems([title for title, _ in MODES.values()])
+        self._mode.currentIndexChanged.connect(self._refresh)
+        self._about_mode = Label(look="muted", wraps=True)
+        self._invitation = boxed(column(Label(_INVITATION, "plain-box", wraps=True), STRETCH))
+        self._types = ProposedTypes(self._corrections)
+        self._types.changed.connect(self._refresh)
+        self._types.hide()
+        self._notices = named(Label(wraps=True), "How the sample was read")
+        self._notices.hide()
+        self._fault = named(Message(), "What is wrong")
+        buttons = QDialogButtonBox()
+        self._create = named(buttons.addButton("Create", QDialogButtonBox.ButtonRole.AcceptRole), "Create")
+        buttons.addButton("Cancel", QDialogButtonBox.ButtonRole.RejectRole)
+        buttons.accepted.connect(lambda: self._finish())
+        buttons.rejected.connect(self.reject)
+        source = row(Label("Start from"), browse, self._source, spacing=10)
+        source.setStretch(2, 1)
+        settings = column(row(Label("Ruleset"), self._title, Label("Mode"), self._mode, spacing=10), self._about_mode)
+        parts = settings, source, self._invitation, self._types, self._notices, self._fault, buttons
+        self.setLayout(column(*parts, margins=(16, 16, 16, 16), spacing=12))
+        browse.setFocus()
+        self._refresh()
+
+    @cancellable
+    def _browse(self) -> None:
+        self.start_from(ask_source(self))
+
+    def start_from(self, path: Path) -> None:
+        try:
+            proposal = self._proposal = read_asking(self, f"Reading {path.name}", partial(propose, path))[0]
+        except RuleError as error:
+            self._fault.say(str(error))
+            return
+        corrections = self._corrections
+        corrections.type_names, corrections.member_names, corrections.member_types = {}, {}, {}
+        note = f"Up to {MOST_TEST_FACTS} rows become test facts. " if len(proposal.examples) > 1 else ""
+        self._source.say(f"{path.name}. {note}Select a line to correct it.")
+        self._notices.setText(first_lines([*map(without_folder, proposal.notices)], 4))
+        self._notices.setVisible(bool(proposal.notices))
+        self._invitation.hide()
+        self._types.show()
+        self._types.offer(proposal)
+        self._types.setFocus()
+        self._create.setDefault(True)
+        if not self._title.isModified():
+            self._title.setText(proposal.ruleset.name)
+        self._mode.setCurrentIndex(list(MODES).index(proposal.ruleset.mode))
+
+    def _refresh(self) -> None:
+        self._corrections.title = self._title.text().strip()
+        self._corrections.mode = list(MODES)[self._mode.currentIndex()]
+        self._about_mode.setText(MODES[self._corrections.mode][1])
+        self._fault.say(name_fault(self._corrections.title, ()) or self._types.fault)
+        self._create.setEnabled(not self._fault.text())
+
+    @cancellable
+    def _finish(self) -> None:
+        proposal, corrections = self._proposal, self._corrections
+        self.ruleset = RuleSet(corrections.title, mode=corrections.mode, timezone=corrections.timezone)
+        if proposal:
+
+            def read(dialect: Dialect) -> tuple[RuleSet, list[str]]:
+                return corrected(replace(proposal, dialect=dialect), corrections)
+
+            try:
+                (ruleset, faults), _ = read_asking(self, "Reading the test facts", read, proposal.dialect)
+            except RuleError as error:
+                self._fault.say(str(error))
+                return
+            if faults:
+                headline = "Some of the sample cannot become test facts. If a type is the cause, cancel and correct it."
+                choose(self, headline, first_lines(faults), "Leave those out")
+            self.ruleset = with_proposal_noted(ruleset, with_type_names(proposal.ruleset, corrections.type_names))
+        self.accept()

@@ -1,0 +1,147 @@
+"""Asks why, what to publish, and where the repository is."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from PySide6.QtWidgets import QDialogButtonBox, QLineEdit, QWidget
+
+from composer.widgets.controls import STRETCH, Label, Message, boxed, named, row, styled
+from composer.widgets.item_views import dialog_size
+from composer.widgets.prompts import form_dialog, require
+from engine.model.words import counted, first_lines, listing
+
+if TYPE_CHECKING:
+    from composer.dialogs.impact_report import ImpactReport
+    from composer.state.context import Context
+    from engine.analysis.comparison import Change
+    from engine.repository.contents import Content
+    from engine.repository.deploying import DeploymentReview
+    from engine.repository.publishing import Review
+
+
+_Button = QDialogButtonBox.StandardButton
+_MOST_LINES = 4
+
+
+def _buttons(answer: str) -> QDialogButtonBox:
+    buttons = QDialogButtonBox(_Button.Ok | _Button.Cancel)
+    buttons.button(_Button.Ok).setText(answer)
+    return buttons
+
+
+def _field(name: str, placeholder: str) -> QLineEdit:
+    field = named(QLineEdit(), name)
+    field.setPlaceholderText(placeholder)
+    return field
+
+
+def ask_why(window: QWidget, title: str, effect: str, answer: str) -> str:
+    why = _field("Why", "Why? This goes into the history")
+    require(form_dialog(window, title, _buttons(answer), Label(effect, wraps=True), why))
+    return why.text().strip()
+
+
+def ask_to_deploy(window: QWidget, title: str, effect: str, answer: str, review: DeploymentReview) -> tuple[str, str]:
+    """Gives why, and the reason to go ahead although it breaks rulesets that run this one."""
+    scenarios = named(Message(), "Scenarios")
+    if review.failures:
+        scenarios.say(_lines("✕ Rulesets that are in use would be affected:", review.failures), "warning-box")
+    elif review.untested:
+        names = listing([f"{each.name} {each.number}" for each in review.untested])
+        scenarios.say(f"⚠ The results of {names} may change. There are no scenarios to test that with.", "warning-box")
+    elif review.tested:
+        names = listing([f"{each.name} {each.number}" for each in review.tested])
+        scenarios.say(f"✓ With this change, no scenario of {names} fails.", "good-box")
+    why = _field("Why", "Why? This goes into the history")
+    despite = _field("Reason to go ahead although scenarios fail", "Why go ahead all the same? This is needed")
+    buttons = _buttons(answer)
+    dialog = form_dialog(window, title, buttons, Label(effect, wraps=True), scenarios, why, despite)
+    scenarios.setVisible(bool(review.tested))
+    despite.setVisible(bool(review.failures))
+    buttons.button(_Button.Ok).setEnabled(not review.failures)
+    despite.textChanged.connect(lambda text: buttons.button(_Button.Ok).setEnabled(bool(text.strip())))
+    why.setFocus()
+    require(dialog)
+    return why.text().strip(), despite.text().strip()
+
+
+def ask_to_publish(context: Context, window: QWidget, review: Review, changes: Sequence[Change]) -> tuple[str, str]:
+    """Gives why, and the reason to go ahead although scenarios fail."""
+    from composer.editors.diff_view import ChangesView
+    from engine.analysis.comparison import summary
+
+    version, previous = review.content.version, review.previous
+    title = f"{version.name} {version.number}"
+    before = f"{previous.version.name} {previous.version.number}" if previous else "nothing published"
+    since = f"Since {previous.version.number}" if previous else "The first published version"
+    view = ChangesView()
+    removed_first = sorted(changes, key=lambda each: each.kind != "removed")  # the easiest to overlook
+    view.show_changes(removed_first, (before, title), "Its text says the same as the last published version's.")
+    if previous and previous.packed.types != review.content.packed.types:
+        since += ", the types that come from a schema have changed. In the rules"
+    errors, scenarios = named(Message(), "Errors"), named(Message(), "Scenarios")
+    errors.say(_lines("✕ It cannot be published until these are mended:", review.errors), "error-box")
+    count = sum(bool(each.expectations) for ruleset in review.content.runnable.rulesets for each in ruleset.scenarios)
+    if review.failures:
+        scenarios.say(
+            _lines(f"✕ {len(review.failures):,} of {counted(count, 'scenario')} failed:", review.failures),
+            "warning-box",
+        )
+    elif not review.errors:
+        passed = (
+            f"✓ No errors, and {counted(count, 'scenario')} passed."
+            if count
+            else "✓ No errors. No scenario expects anything of it."
+        )
+        scenarios.say(passed, "good-box")
+    why = _field("Why", "Why is it published? This goes into the history")
+    despite = _field("Reason to publish although scenarios fail", "Why publish although scenarios fail? This is needed")
+    buttons = _buttons("Publish")
+    parts = (
+        named(Label(f"{since}: {summary(changes).lower()}", "subtitle"), "Summary of changes"),
+        view,
+        *((_impact_offer(context, window, previous, review.content),) if previous and not review.errors else ()),
+        errors,
+        scenarios,
+    )
+    note = Label("A published version never changes. Callers get it only once it is deployed.", "muted", wraps=True)
+    dialog = form_dialog(window, f"Publish {title}", buttons, *parts, why, despite, note)
+    despite.setVisible(bool(review.failures) and not review.errors)
+    why.setEnabled(not review.errors)
+
+    def judge() -> None:
+        buttons.button(_Button.Ok).setEnabled(not review.errors and bool(despite.text().strip() or not review.failures))
+
+    despite.textChanged.connect(judge)
+    judge()
+    why.setFocus()
+    dialog.resize(dialog_size(58, 42))
+    require(dialog)
+    return why.text().strip(), despite.text().strip()
+
+
+def _impact_offer(context: Context, window: QWidget, *saves: Content) -> QWidget:
+    """To debug a row is to put off publishing. The report stays open."""
+    from composer.commands.batch import impact_button
+    from composer.state.sources import in_repository
+
+    old, new = (in_repository(context.catalogue, each.version.address, each.revision) for each in saves)
+    found = named(Label("See how many outcomes this changes, before it is published.", "muted"), "Impact found")
+
+    def follow(report: ImpactReport) -> None:
+        def leave() -> None:
+            report.debugging.disconnect(leave)
+            report.setParent(window, report.windowFlags())
+            found.window().close()
+            report.show()
+
+        styled(found, "").setText(report.impact.headline)
+        report.debugging.connect(leave)
+
+    return boxed(row(impact_button(context, lambda: (old, new), follow), found, STRETCH, spacing=12))
+
+
+def _lines(heading: str, faults: Sequence[object]) -> str:
+    return f"{heading}\n{first_lines(faults, _MOST_LINES)}" if faults else ""

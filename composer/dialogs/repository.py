@@ -1,0 +1,138 @@
+"""Finds a version in the repository, by its name or by any text in it."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import NamedTuple
+
+from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QApplication, QDialogButtonBox, QLineEdit, QWidget
+
+from composer.dialogs.publishing import _buttons, _field
+from composer.state.background import LatestJob
+from composer.state.catalogue import Catalogue
+from composer.widgets.controls import STRETCH, Label, boxed, button, row, search_box
+from composer.widgets.item_views import Cell, ListModel, Row, Table, line_height
+from composer.widgets.prompts import ask_files, cancellable, form_dialog, require
+from engine.model.errors import RuleError
+from engine.repository.locations import default_file
+from engine.repository.records import Address, Match
+
+_Button = QDialogButtonBox.StandardButton
+_MOVES = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
+_MOST_MATCHES = 500
+_EMPTY = "The repository is empty. Open a file or a sample, and choose Add to the repository in the Version menu."
+
+
+class _Found(NamedTuple):
+    address: Address
+    row: Row
+    match: Match | None = None
+
+
+def ask_version(parent: QWidget, catalogue: Catalogue, title: str) -> tuple[Address, Match | None]:
+    """The version that was chosen, and the line of it that was found."""
+    return _Search(parent, catalogue, title).ask()
+
+
+class _Search(QObject):
+    def __init__(self, parent: QWidget, catalogue: Catalogue, title: str) -> None:
+        super().__init__()
+        self._catalogue = catalogue
+        self._found: list[_Found] = []
+        self._query = search_box("Search the repository", "Type the name of a ruleset, or any text in its rules")
+        self._query.textChanged.connect(self._search)
+        self._query.installEventFilter(self)
+        self._list = Table("Found", ListModel(("Version", "Place", "Text")), (34, 24, 0))
+        buttons = QDialogButtonBox(_Button.Open | _Button.Cancel)
+        self._open = buttons.button(_Button.Open)
+        self._list.entered_by_key.connect(self._open.click)
+        self._list.doubleClicked.connect(self._open.click)
+        self._dialog = form_dialog(parent, title, buttons, self._query, self._list)
+        self._dialog.resize(line_height() * 56, line_height() * 28)
+        self._job = LatestJob(self._dialog)
+        self._search()
+
+    def ask(self) -> tuple[Address, Match | None]:
+        require(self._dialog)
+        found = self._found[self._list.currentIndex().row()]
+        return found.address, found.match
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        is_move = isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress and event.key() in _MOVES
+        return is_move and QApplication.sendEvent(self._list, event)
+
+    def _search(self) -> None:
+        text = self._query.text().strip()
+        self._open.setEnabled(False)
+        self._job.start(lambda _: self._find(text), lambda answer: self._show(*answer))
+
+    def _find(self, text: str) -> tuple[list[_Found], str]:
+        try:
+            repository = self._catalogue.repository()
+            if text:
+                return [*map(_of_match, repository.search(text, _MOST_MATCHES))], "No version has this text."
+            entries = repository.entries()
+        except RuleError as error:
+            return [], f"✕ {error}"
+        found = []
+        for each in entries:
+            deployed = Cell(f"{each.deployed} is deployed" if each.deployed else "", "good")
+            cells = Cell(each.name, note=str(each.latest)), Cell(each.kind, "muted"), deployed
+            found.append(_Found(Address(each.name, each.latest, each.kind), Row(cells)))
+        return found, _EMPTY
+
+    def _show(self, found: list[_Found], if_none: str) -> None:
+        self._found, self._list.empty_text = found, if_none
+        self._list.rows.show(len(found), lambda at: found[at].row)
+        self._list.mark(0 if found else -1)
+        self._list.viewport().update()
+        self._open.setEnabled(bool(found))
+        more = f" (the first {_MOST_MATCHES})" if self._query.text().strip() and len(found) == _MOST_MATCHES else ""
+        self._dialog.setWindowTitle(self._dialog.windowTitle().partition(" (")[0] + more)
+
+
+def _of_match(match: Match) -> _Found:
+    version = match.version
+    cells = (
+        Cell(version.name, note=f"{version.number} {version.state}"),
+        Cell(match.item, "muted"),
+        Cell(match.text, is_code=True),
+    )
+    return _Found(version.address, Row(cells), match)
+
+
+def ask_location(window: QWidget, label: str) -> tuple[str, str]:
+    """A path or a URL, and a password."""
+    place = _field("Path or URL", "A file's path, or postgresql://USER@HOST/DATABASE")
+    place.setText(label)
+    place.selectAll()
+    password = _field("Password", "Password, if the server asks for one")
+    password.setEchoMode(QLineEdit.EchoMode.Password)
+
+    @cancellable
+    def browse() -> None:
+        place.setText(str(ask_files(place, "Choose a repository", Path.home(), "Repository (*.db *.sqlite)")[0]))
+
+    offers = row(
+        button("Choose a file…", browse),
+        button("Use my own", lambda: place.setText(str(default_file()))),
+        STRETCH,
+        spacing=14,
+    )
+    words = "Where are the versions kept? A team shares a PostgreSQL database. A file that is not there yet is made."
+    note = Label("The password is never stored, so it is needed again at the next start.", "muted", wraps=True)
+    dialog = form_dialog(
+        window,
+        "Choose the repository",
+        _buttons("Use it"),
+        Label(words, wraps=True),
+        place,
+        boxed(offers),
+        password,
+        note,
+    )
+    dialog.setMinimumWidth(line_height() * 34)
+    require(dialog)
+    return place.text().strip() or str(default_file()), password.text()

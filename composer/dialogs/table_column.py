@@ -1,0 +1,72 @@
+"""Asks what a column tests or sets."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
+
+from PySide6.QtWidgets import QComboBox, QDialogButtonBox, QLineEdit, QWidget
+
+from composer.widgets import prompts
+from composer.widgets.controls import Label, named
+from composer.widgets.item_views import Cell, ListModel, Row, Table, line_height
+from composer.wording import type_words
+from engine.language.literals import word_text
+from engine.language.printing import name_text
+from engine.model.documents import Rule
+from engine.model.tables import Column
+from engine.model.types import FactType, Type, without_null
+
+if TYPE_CHECKING:
+    from engine.language.checking import Checked
+
+_DEEPEST = 3
+_Button = QDialogButtonBox.StandardButton
+
+
+def ask_column(parent: QWidget, title: str, column: Column, checked: Checked, rule: Rule) -> Column:
+    from engine.formats.workbook.headings import Headings
+
+    side = named(QComboBox(), "Kind of column")
+    side.addItems(["If: each row tests this", "Then: each row sets this"])
+    side.setCurrentIndex(column.part == "then")
+    field, members = named(QLineEdit(column.text), "Member"), Table("Members", ListModel(("Member",)), (0,))
+    field.setPlaceholderText("Type or pick a member")
+    every, listed = [*_member_paths(_starts(checked, rule))], list[tuple[str, Type]]()
+    buttons = QDialogButtonBox(_Button.Ok | _Button.Cancel)
+    advice = Label("An If column may also test a calculation, such as Price * Quantity.", "muted", wraps=True)
+    dialog = prompts.form_dialog(parent, title, buttons, side, field, members, advice)
+
+    def narrow(text: str) -> None:
+        listed[:] = [each for each in every if text.strip().casefold() in each[0].casefold()]
+        members.rows.show(len(listed), lambda at: Row((Cell(listed[at][0], note=type_words(listed[at][1])),)))
+
+    narrow("")
+    field.textEdited.connect(narrow)
+    field.textChanged.connect(lambda text: buttons.button(_Button.Ok).setEnabled(bool(text.strip())))
+    members.visited.connect(lambda at: field.setText(listed[at][0]))
+    members.doubleClicked.connect(dialog.accept)
+    members.entered_by_key.connect(buttons.button(_Button.Ok).click)
+    members.setMinimumHeight(line_height() * 16)
+    members.setVisible(bool(every))
+    buttons.button(_Button.Ok).setEnabled(bool(column.text))
+    field.setFocus()
+    field.selectAll()
+    prompts.require(dialog)
+    return Column("then" if side.currentIndex() else "if", Headings(checked).rule_text(field.text().strip()))
+
+
+def _starts(checked: Checked, rule: Rule) -> Mapping[str, Type]:
+    if not checked.scope.has_working_memory:
+        return {name: each.type for name, each in checked.root.members.items()}
+    facts = checked.fact_types
+    return {each.name: facts[each.type.name] for each in rule.slots if each.type.name in facts} or facts
+
+
+def _member_paths(members: Mapping[str, Type], owner: str = "", depth: int = 1) -> Iterator[tuple[str, Type]]:
+    for name, type_ in members.items():
+        path = f"{owner}.{word_text(name)}" if owner else name_text(name)
+        if not isinstance(fact := without_null(type_), FactType):
+            yield path, type_
+        elif depth < _DEEPEST:
+            yield from _member_paths({key: each.type for key, each in fact.members.items()}, path, depth + 1)

@@ -1,0 +1,323 @@
+"""The dialog in which a term is worded and given its meaning."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from dataclasses import replace
+from functools import partial
+
+from PySide6.QtWidgets import QComboBox, QFormLayout, QWidget
+
+from composer.dialogs.fact_types import COMMON_TYPES
+from composer.document.edits import name_fault, unused_name
+from composer.editors.assistant import Assistant, Located
+from composer.editors.part_editor import PartEditor
+from composer.state.background import LatestJob
+from composer.state.context import Context
+from composer.state.pauses import pause_timer
+from composer.widgets.controls import Label, Message, button, column, named, row
+from composer.widgets.forms import Form
+from composer.widgets.item_views import line_height
+from composer.widgets.prompts import cancellable, require
+from composer.wording import choice_words
+from engine.formats.brl.spelling import TYPES
+from engine.formats.brl.terms import constant_of, shown_parameters
+from engine.formats.plain.reading import Reader
+from engine.language.assistance.snippets import Kind, Snippet
+from engine.language.checking import Checked, check
+from engine.language.parsing import parse_actions, parse_condition
+from engine.language.printing import Printer, type_text
+from engine.language.term_uses import value_sets_of
+from engine.language.tokens import WORD, is_keyword
+from engine.library.names import find_type
+from engine.model.diagnostics import Diagnostic
+from engine.model.documents import Definition, RuleSet, Term, TermParameter, ValueSet
+from engine.model.syntax import Literal, TypeName, Unparsed
+
+_EXAMPLES = "A range such as [0..100] or >= 18, or a list such as EU, US."
+
+_BLANK = re.compile(r"\{([^{}]*)\}")
+_KINDS = {
+    "A condition, or a value that is worked out": ("the order is large", "Subtotal > 10000"),
+    "An action": ("give {percent} percent off", "Discount = percent / 100"),
+    "A constant": ("the free shipping limit", "100"),
+}
+_CONDITION, _ACTION, _CONSTANT = range(3)
+_PAUSE_MS = 150
+
+_TYPES = {choice_words(TYPES[each]): TypeName(each) for each in ("decimal", "int", "string", "boolean")}
+
+
+class ValuesForm(Form):
+    """`around` is the ruleset in which it is checked."""
+
+    def __init__(self, parent: QWidget, around: RuleSet, old: ValueSet | None, *, is_used: bool = False) -> None:
+        super().__init__(parent, "Edit the range or set" if old else "New range or set")
+        self._start = start = old or ValueSet("", TypeName("decimal"), "")
+        others = tuple(each for each in around.value_sets if each is not old)
+        self._around = replace(around, rules=(), conditions=(), value_sets=others)
+        self._name = self.text_field("Name", start.name, "Percent")
+        self._name.setReadOnly(is_used)
+        self._name.setToolTip("It is in use, so change its name with Rename." if is_used else "")
+        enums = {each.name: TypeName(each.name) for each in around.enums}
+        self._type = TypeBox("Type of the values", PLAIN_TYPES | enums, start.type)
+        self._test = self.text_field("Allowed values", start.test, "[0..100]")
+        self._reading = named(Message(), "Reads as")
+        self._description = self.text_field("Description", start.description, "Optional")
+        self.add("Name", self._name)
+        self.add("Type", self._type)
+        self.add("Allows", self._test)
+        self.add("", self._reading)
+        self.add("Description", self._description)
+        for signal in (self._name.textChanged, self._test.textChanged, self._type.currentIndexChanged):
+            signal.connect(self._judge)
+        self._judge()
+
+    @property
+    def entry(self) -> ValueSet:
+        from engine.formats.workbook.cells import ColumnCells, kept_unread  # its patterns take time to compile
+
+        name, test = self._name.text().strip(), self._test.text().strip()
+        if test != self._start.test and self._type.chosen in PLAIN_TYPES.values():
+            reader = ColumnCells("if", find_type(self._type.chosen.name), expects_points=True)
+            try:
+                test = reader.rule_text(test)
+            except ValueError:  # the check then finds a fault, as it would not in 20-10 by itself
+                test = kept_unread(test, reader.type)
+        return replace(self._start, name=name, type=self._type.chosen, test=test, description=self._description.text())
+
+    def _judge(self) -> None:
+        values, around = self.entry, self._around
+        taken = [each.name for group in (around.value_sets, around.enums, around.facts) for each in group]
+        fault = name_fault(values.name, taken) or ("" if values.test else "Say which values it allows.")
+        if not fault:
+            errors = check(replace(around, value_sets=(values, *around.value_sets))).errors
+            fault = next((each.message for each in errors if each.item == ("values", 0)), "")
+        self._reading.say(_EXAMPLES if fault else f"Reads as: {Reader(around).cell('if', values.test)}", "muted")
+        self.object_to(fault)
+
+
+class _Meaning(PartEditor):
+    def __init__(self) -> None:
+        super().__init__("Means", "")
+        titles: list[Label] = list(self.findChildren(Label))
+        next(each for each in titles if each.text() == "Means").hide()  # the form has a column of labels
+
+    def show_faults(self, faults: list[Diagnostic], assistant: Assistant) -> None:
+        self._show_faults(faults)
+        self._fixes.offer(assistant.fixes(faults) if faults else [])
+
+
+class TermForm(Form):
+    """`around` is the ruleset in which the term is checked, without the term. `value_sets` are those made meanwhile."""
+
+    def __init__(self, context: Context, parent: QWidget, around: RuleSet, start: Term) -> None:
+        super().__init__(parent, "Edit the term" if start.name else "New term")
+        self._start, self._around, self._schema = start, around, context.workspace.document.types.schema
+        self.value_sets: list[ValueSet] = []
+        self._types = {each.name: each.type for each in start.parameters}
+        self._boxes: dict[str, TypeBox] = {}
+        self._kind = named(QComboBox(), "Kind of term")
+        self._kind.addItems(list(_KINDS))
+        is_constant = not start.parameters and any(isinstance(each, Literal) for each in start.body.nodes)
+        self._kind.setCurrentIndex(_ACTION if start.is_action else _CONSTANT if is_constant else _CONDITION)
+        self._wording = self.text_field("Wording", start.name)
+        self._add_blank = button("+ Blank", self._insert_blank)
+        self._add_blank.setToolTip("A blank, in braces, is filled in by each rule that uses the term.")
+        self._blanks = QFormLayout()
+        self._meaning = _Meaning()
+        self._meaning.code.setUndoRedoEnabled(True)
+        self._meaning.code.show_text(Printer(around).text(start.body))
+        self._checked: Checked | None = None
+        self._assistant = Assistant(context, self._meaning.code, self._locate)
+        self._meaning.code.menu_actions = []  # they are about the document, which this text has not joined yet
+        self._reading = named(Message(), "Reads as")
+        self._description = self.text_field("Description", start.description, "Optional")
+        self.add("Kind", self._kind)
+        self.add("Wording", column(row(self._wording, self._add_blank), self._blanks, spacing=6))
+        self.add("Means", self._meaning)
+        self.add("", self._reading)
+        self.add("Description", self._description)
+        self._job = LatestJob(self)
+        self._pause = pause_timer(self, self._check)
+        self._kind.currentIndexChanged.connect(self._judge)
+        self._wording.textChanged.connect(self._show_blanks)
+        self._meaning.code.edited.connect(self._notice_typing)
+        self._show_blanks()
+        self.resize(self.minimumWidth(), line_height() * 25)  # with room for the list of completions
+
+    @property
+    def entry(self) -> Term:
+        pieces, text = _BLANK.split(self._wording.text().strip()), self._meaning.code.text
+        parameters = (TermParameter(name, self._types[name]) for name in self._blank_names())
+        is_action = self._kind.currentIndex() == _ACTION
+        is_untouched = (text, is_action) == (self._start.body.text, self._start.is_action)
+        return replace(
+            self._start,
+            words=tuple(pieces[::2]),
+            parameters=tuple(parameters),
+            body=self._start.body if is_untouched else (parse_actions if is_action else parse_condition)(text),
+            is_action=is_action,
+            description=self._description.text(),
+        )
+
+    def _blank_names(self) -> list[str]:
+        return [each.strip() for each in _BLANK.findall(self._wording.text())]
+
+    def _insert_blank(self) -> None:
+        selected = self._wording.selectedText()
+        name = unused_name(selected if selected.isidentifier() else "amount", self._blank_names()).replace(" ", "")
+        self._wording.insert(f"{{{name}}}")
+        self._wording.setFocus()
+        self._wording.setSelection(self._wording.cursorPosition() - len(name) - 1, len(name))
+
+    def _show_blanks(self) -> None:
+        names, former = list(dict.fromkeys(self._blank_names())), list(self._boxes)
+        if names != former:
+            # A blank that is being renamed keeps its type.
+            gone = iter([each for each in former if each not in names])
+            for name in names:
+                if name not in former:
+                    self._types[name] = self._types.get(next(gone, name), TypeName("decimal"))
+            while self._blanks.rowCount():
+                self._blanks.removeRow(0)
+            self._last_in_order: QWidget = self._add_blank
+            self._boxes = {name: self._blank_row(name) for name in names}
+        self._judge()
+
+    def _blank_row(self, name: str) -> TypeBox:
+        around = self._checked_in()
+        sets = value_sets_of(around)
+        named_types = {each.name: TypeName(each.name) for group in (sets, around.enums, around.facts) for each in group}
+        box = TypeBox(f"Type of {name}", PLAIN_TYPES | named_types, self._types[name])
+        box.currentIndexChanged.connect(lambda: self._retype(name, box.chosen))
+        limit = named(button("Limit…", partial(self._limit, name)), f"Limit {name} to a range or set")
+        self._blanks.addRow(Label(f"{name} is"), row(box, limit))
+        self.setTabOrder(self._last_in_order, box)
+        self.setTabOrder(box, limit)
+        self._last_in_order = limit
+        return box
+
+    def _retype(self, name: str, type_: TypeName) -> None:
+        self._types[name] = type_
+        self._judge()
+
+    @cancellable
+    def _limit(self, name: str) -> None:
+        form = ValuesForm(self, self._checked_in(), None)
+        require(form)
+        self.value_sets.append(form.entry)
+        self._boxes[name].choose(TypeName(form.entry.name))
+
+    def _checked_in(self) -> RuleSet:
+        return replace(self._around, value_sets=(*self._around.value_sets, *self.value_sets))
+
+    def _notice_typing(self) -> None:
+        self.has_typing = True
+        self._judge()
+
+    def _judge(self) -> None:
+        wording, meaning = _KINDS[self._kind.currentText()]
+        self._wording.setPlaceholderText(f"For example: {wording}")
+        self._meaning.code.setPlaceholderText(f"For example: {meaning}")
+        self._add_blank.setEnabled(self._kind.currentIndex() != _CONSTANT)
+        term = self.entry
+        self.object_to(self._fault(term))
+        is_readable = term.body.nodes and not isinstance(term.body.nodes[0], Unparsed)
+        self._reading.say(f"Reads as: {Reader(self._around).item(term)}" if is_readable else "", "muted")
+        self._job.cancel()
+        self._pause.start(_PAUSE_MS)
+
+    def _fault(self, term: Term) -> str:
+        names = [each.name for each in term.parameters]
+        if re.search("[{}]", "".join(term.words)) and term.words != self._start.words:
+            return "Put each blank between braces, like {amount}."
+        if not "".join(term.words).strip():
+            return "Give the term its wording."
+        if any(not re.fullmatch(WORD, each) or is_keyword(each) for each in names) or len(set(names)) < len(names):
+            return "Give each blank a name of its own, in one word, like {amount}."
+        if names and self._kind.currentIndex() == _CONSTANT:
+            return "A constant has no blanks. Remove them, or choose another kind."
+        if any(each.key == term.key for each in self._around.terms):
+            return "Another term has this wording."
+        return "" if self._meaning.code.text.strip() else "Say what the term means."
+
+    def _check(self) -> None:
+        around, schema = self._checked_in(), self._schema
+        ruleset = replace(around, terms=(self.entry, *around.terms))
+        self._job.start(lambda _: check(ruleset, schema), self._show_faults)
+
+    def _show_faults(self, checked: Checked) -> None:
+        self._checked = checked
+        faults = [each for each in checked.diagnostics if each.item == ("term", 0)]
+        self._meaning.show_faults(faults if self._meaning.code.text.strip() else [], self._assistant)
+
+    def _locate(self, position: int) -> Located | None:
+        term = self.entry
+        kind: Kind = "actions" if term.is_action else "condition"
+        checked, text = self._checked, self._meaning.code.text
+        return Located(Snippet(checked, text, kind, term.parameters)) if checked else None
+
+
+PLAIN_TYPES = {choice_words(each): TypeName(each.name) for each in COMMON_TYPES}
+
+
+class TypeBox(QComboBox):
+    def __init__(self, name: str, choices: dict[str, TypeName], chosen: TypeName) -> None:
+        super().__init__()
+        self._types = list(choices.values())
+        named(self, name).addItems(list(choices))
+        self.choose(chosen)
+
+    @property
+    def chosen(self) -> TypeName:
+        return self._types[self.currentIndex()]
+
+    def choose(self, type_: TypeName) -> None:
+        if type_ not in self._types:
+            self._types.append(type_)
+            self.addItem(type_text(type_))
+        self.setCurrentIndex(self._types.index(type_))
+
+
+class DefinitionForm(Form):
+    def __init__(self, parent: QWidget, old: Definition | None, taken: Collection[str]) -> None:
+        super().__init__(parent, "Edit the definition" if old else "New constant")
+        self._start = start = old or Definition("", type="decimal", constant="")
+        self._taken = taken
+        self._name = self.text_field("Name", start.name)
+        self._reads = self.text_field("Reads as", start.reads or "", "As its name")
+        self._type = TypeBox("Type", _TYPES, TypeName(start.type))
+        self._value = self.text_field("Value", start.constant or "")
+        self._description = self.text_field("Description", start.description, "Optional")
+        self.add("Name", self._name)
+        self.add("Reads as", self._reads)
+        if start.constant is not None:
+            self.add("Type", self._type)
+            self.add("Value", self._value)
+        self.add("Description", self._description)
+        for signal in (*(each.textChanged for each in (self._name, self._reads, self._value)), self._type.activated):
+            signal.connect(self._judge)
+        self._judge()
+
+    @property
+    def entry(self) -> Definition:
+        return replace(
+            self._start,
+            name=self._name.text(),
+            reads=self._reads.text() or None,
+            type=self._type.chosen.name,
+            constant=None if self._start.constant is None else self._value.text(),
+            description=self._description.text(),
+        )
+
+    def _judge(self) -> None:
+        definition = self.entry
+        fault = name_fault(definition.name, self._taken)
+        if definition.constant is not None and constant_of(definition) is None:
+            fault = fault or f"The value does not fit the type {self._type.currentText()}."
+        if shown_parameters(definition, definition.reads or "") is None:
+            blanks = ", ".join(f"{{{at}}}" for at in range(len(definition.parameters)))
+            fault = fault or (f"The wording can have each of these once: {blanks}." if blanks else "It has no blanks.")
+        self.object_to(fault)

@@ -1,0 +1,123 @@
+"""Takes types from a changed sample or schema, after showing what changes and what would break."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QUndoCommand
+from PySide6.QtWidgets import QDialogButtonBox, QListWidget, QListWidgetItem, QWidget
+
+from composer.dialogs.dialects import read_facts, tell_left_out
+from composer.dialogs.fact_types import ask_source
+from composer.document.breakage import newly_broken
+from composer.document.open_document import OpenDocument, TypeSource
+from composer.document.type_changes import Change, applied, in_own_names, type_changes, with_proposal_noted
+from composer.state.background import LatestJob
+from composer.state.checks import Subject
+from composer.state.context import Context
+from composer.widgets.controls import Label, Message, named
+from composer.widgets.prompts import form_dialog, require, tell, wait_for
+from engine.execution.loading import load_schema
+from engine.facts.proposals.sources import declarations_of, propose
+from engine.model.errors import RuleError
+from engine.model.types import Schema
+from engine.model.words import first_lines
+
+_CHOOSING = "Your own members, starting values and bindings stay. Only the ticked changes are made."
+_Button = QDialogButtonBox.StandardButton
+
+
+def reload_types(context: Context, window: QWidget) -> None:
+    """A schema that is in use is read again. Otherwise the user names a file, and the declarations are updated."""
+    try:
+        if context.workspace.document.types.schema_name:
+            _reload_schema(context, window)
+        else:
+            _update_declarations(context, window, ask_source(window))
+    except RuleError as error:
+        tell(window, "The types could not be loaded.", str(error))
+
+
+def _update_declarations(context: Context, window: QWidget, path: Path) -> None:
+    proposal = read_facts(context.workspace, window, f"Reading {path.name}", path, partial(propose, path))
+    tell_left_out(window, proposal.notices)
+    ruleset, subject = context.workspace.ruleset, context.checks.subject
+    proposed = in_own_names(ruleset, proposal.ruleset)
+
+    def outcome(chosen: list[Change]) -> Subject:
+        return replace(subject, ruleset=applied(subject.ruleset, proposed, chosen))
+
+    if changes := type_changes(ruleset, proposed, is_sample=proposal.sample is not None):
+        chosen = _review(context, window, path.name, changes, outcome, can_choose=True)
+        context.workspace.edit_ruleset("update of types", applied(ruleset, proposed, chosen))
+    else:
+        context.workspace.announced.emit(f"{path.name} brings no change of types.")
+
+
+def _reload_schema(context: Context, window: QWidget) -> None:
+    document, subject = context.workspace.document, context.checks.subject
+    old = document.types
+    new = replace(old, schema=wait_for(window, "Loading types", partial(load_schema, old.schema_name, old.host_name)))
+    before, after = (declarations_of(each.schema or Schema()) for each in (old, new))
+    changes = type_changes(with_proposal_noted(before, before), in_own_names(before, after))
+    _review(context, window, old.names[0], changes, lambda _: replace(subject, types=new), can_choose=False)
+    document.history.push(_OtherTypes(document, new))
+
+
+def _review(
+    context: Context,
+    window: QWidget,
+    name: str,
+    changes: list[Change],
+    outcome: Callable[[list[Change]], Subject],
+    *,
+    can_choose: bool,
+) -> list[Change]:
+    listing, broken = named(QListWidget(), "Changes of types"), named(Message(), "What would break")
+    listing.setUniformItemSizes(True)
+    listing.setSpacing(3)
+    for change in changes:
+        item = QListWidgetItem(f"{change.subject} is {change.kind}: {change.detail}", listing)
+        if can_choose:
+            item.setCheckState(Qt.CheckState.Checked if change.is_advised else Qt.CheckState.Unchecked)
+    buttons = QDialogButtonBox(_Button.Ok | _Button.Cancel)
+    buttons.button(_Button.Ok).setText("Apply")
+    note = _CHOOSING if can_choose else "The schema now differs in this." if changes else "Its types are as they were."
+    dialog = form_dialog(window, f"Types from {name}", buttons, Label(note, wraps=True), listing, broken)
+    dialog.resize(640, 420)
+    job, subject, scenarios = LatestJob(dialog), context.checks.subject, context.workspace.ruleset.scenarios
+
+    def chosen() -> list[Change]:
+        return [each for at, each in enumerate(changes) if listing.item(at).checkState() == Qt.CheckState.Checked]
+
+    def show(faults: list[str]) -> None:
+        text = f"This would break:\n{first_lines(faults)}" if faults else "✓ No rule would break."
+        broken.say(text, "warning-box" if faults else "good-box")
+        buttons.button(_Button.Ok).setEnabled(True)
+
+    def check(*_: object) -> None:
+        wanted = chosen()
+        broken.say("Checking the rules…", "plain-box")
+        buttons.button(_Button.Ok).setEnabled(False)
+        job.start(lambda _: newly_broken(subject.check(), outcome(wanted).check(), scenarios), show)
+
+    listing.itemChanged.connect(check)
+    check()
+    require(dialog)
+    return chosen()
+
+
+class _OtherTypes(QUndoCommand):
+    def __init__(self, document: OpenDocument, types: TypeSource) -> None:
+        super().__init__("update of types")
+        self._document, self._before, self._after = document, document.types, types
+
+    def redo(self) -> None:
+        self._document.use_types(self._after)
+
+    def undo(self) -> None:
+        self._document.use_types(self._before)

@@ -1,0 +1,92 @@
+"""The dialogs that choose a ruleset's vocabularies, and show what a change would do."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from PySide6.QtWidgets import QCheckBox, QComboBox, QDialogButtonBox, QFormLayout, QScrollArea, QWidget
+
+from composer.widgets.controls import Label, Message, boxed, menu_text, named
+from composer.widgets.item_views import Cell, ListModel, Row, Table, line_height
+from composer.widgets.prompts import form_dialog, require, tell
+from engine.model.documents import Vocabulary, VocabularyUse
+from engine.model.words import counted, listing
+
+if TYPE_CHECKING:
+    from engine.execution.vocabulary_moves import Effects, TermChange
+
+_Button = QDialogButtonBox.StandardButton
+_TONES = {"added": "good", "removed": "error", "changed": "warning"}
+_MOST_BROKEN = 4
+
+
+class VocabularyChoice(NamedTuple):
+    vocabulary: Vocabulary
+    where: str
+
+
+def ask_uses(
+    parent: QWidget, uses: Sequence[VocabularyUse], candidates: Sequence[VocabularyChoice]
+) -> tuple[VocabularyUse, ...]:
+    versions: dict[str, dict[str, str]] = {each.name: {} for each in uses}
+    for vocabulary, where in sorted(candidates, key=lambda each: each.vocabulary.name.casefold()):
+        versions.setdefault(vocabulary.name, {})[vocabulary.version] = f"{vocabulary.version} ({where})".strip()
+    chosen = {each.name: each.version for each in uses}
+    lines, boxes = QFormLayout(), {}
+    for name, labels in versions.items():
+        if labels:
+            labels.setdefault("", "Always the highest")
+        if name in chosen:
+            labels.setdefault(chosen[name], f"{chosen[name]} (not found)".strip())
+        tick, version = named(QCheckBox(menu_text(name)), name), named(QComboBox(), f"Version of {name}")
+        tick.setChecked(name in chosen)
+        for number, label in labels.items():
+            version.addItem(label, number)
+        version.setCurrentIndex(max(version.findData(chosen.get(name)), 0))
+        tick.setMinimumHeight(version.sizeHint().height())
+        lines.addRow(tick, version)
+        boxes[name] = tick, version
+    area = QScrollArea()
+    area.setWidget(boxed(lines, "clear"))
+    area.setWidgetResizable(True)
+    area.setMinimumWidth(line_height() * 34)
+    where = "They come from this file and its folder, the other open files, and the repository."
+    if not boxes:
+        first_step = "To make one, choose New vocabulary or Move terms to a shared vocabulary, in the Terms menu."
+        tell(parent, "No vocabulary was found.", f"{where} {first_step}")
+        return ()
+    intro = Label(f"Tick those whose terms this ruleset may use. {where}", wraps=True)
+    require(form_dialog(parent, "Vocabularies", QDialogButtonBox(_Button.Ok | _Button.Cancel), intro, area))
+    return tuple(VocabularyUse(name, box.currentData()) for name, (tick, box) in boxes.items() if tick.isChecked())
+
+
+def show_effects(parent: QWidget, title: str, effects: Effects) -> None:
+    changes, broken = effects.changes, dict(effects.broken)
+    touched = {name for each in changes for name in each.rules}
+    counts = f"{counted(len(changes), 'change')} to the terms, touching {counted(len(touched), 'rule')}."
+    verdict = named(Message(), "Rules that would break")
+    lines = [f"✕ {name}: {message}" for name, message in list(broken.items())[:_MOST_BROKEN]]
+    lines += [f"✕ Also: {listing(list(broken)[_MOST_BROKEN:])}"] * (len(broken) > _MOST_BROKEN)
+    if broken:
+        verdict.say("\n".join((f"{counted(len(broken), 'rule')} would break:", *lines)), "error-box")
+    else:
+        verdict.say("✓ No rule would break.", "good-box")
+    model = ListModel(("Change", "Term", "Now", "Afterwards", "Used by"))
+    table = Table("Changes to the terms", model, (12, 0, 0, 0, 0), has_header=True)
+    table.empty_text = "Every term keeps its meaning."
+    table.setMinimumSize(line_height() * 56, line_height() * 14)
+    model.show(len(changes), lambda number: _row(changes[number]))
+    buttons = QDialogButtonBox(_Button.Ok | _Button.Cancel)
+    buttons.button(_Button.Ok).setText("Apply anyway" if broken else "Apply")
+    dialog = form_dialog(parent, title, buttons, Label(title, "subtitle", wraps=True), Label(counts), verdict, table)
+    buttons.button(_Button.Cancel if broken else _Button.Ok).setDefault(True)
+    require(dialog)
+
+
+def _row(change: TermChange) -> Row:
+    texts = change.wording, change.before, change.after, listing(change.rules)
+    tip = "\n".join(
+        f"{label}{text}" for label, text in zip(("", "Now: ", "Afterwards: ", "Used by: "), texts, strict=True) if text
+    )
+    return Row((Cell(change.kind, _TONES[change.kind]), *map(Cell, texts)), tip=tip)

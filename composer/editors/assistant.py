@@ -1,0 +1,346 @@
+"""Watches one box of rule text, and answers the commands that are about the word at its cursor."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import count
+from typing import TypeAlias
+
+from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtGui import QDragLeaveEvent, QDropEvent, QHelpEvent, QKeyEvent, QKeySequence
+from PySide6.QtWidgets import QApplication, QMenu, QPlainTextEdit, QToolTip, QWidget
+
+from composer.commands.fact_types import FactTypeCommands
+from composer.state.context import Context
+from composer.widgets.code_editor import CodeEditor
+from composer.widgets.controls import Label, is_enter, menu_text, named, styled, tooltip
+from composer.widgets.item_views import Cell, ListModel, Row, Table, line_height
+from composer.wording import type_words
+from engine.debugging.words import value_words
+from engine.language.assistance.completion import Completion, completions, insertion
+from engine.language.assistance.fixes import Fix, faults, quick_fixes
+from engine.language.assistance.lacking import lacking_member
+from engine.language.assistance.meanings import Meaning, meaning_at
+from engine.language.assistance.needs import Signature, function_forms, signature_at
+from engine.language.assistance.snippets import Kind, Snippet
+from engine.model.diagnostics import Diagnostic
+from engine.model.syntax import Span
+from engine.model.types import NO_DEFAULT, EnumType, FactType, without_null
+from engine.model.words import listing, shortened
+
+_MOST_ROWS = 8
+_WIDTH = 26  # in line heights
+
+_MOVES = {Qt.Key.Key_Up: -1, Qt.Key.Key_Down: 1, Qt.Key.Key_PageUp: -8, Qt.Key.Key_PageDown: 8}
+_VISITS = count(1)
+_MENU = ("quick_fix", "go_to_definition", "find_uses", "rename_symbol")
+
+
+def meaning_words(meaning: Meaning, snippet: Snippet) -> str:
+    if meaning.overloads:
+        return "\n".join(function_forms(meaning.overloads))
+    if term := meaning.term:
+        body = f"{'does' if term.is_action else 'means'} {term.body.text or ''}"
+        return "\n".join(filter(None, (f"[{term.name}]", body, term.description)))
+    if meaning.type is None:
+        return ""
+    symbol, member, plain = meaning.symbol, meaning.member, without_null(meaning.type)
+    title = f"{meaning.name} of {symbol.owner}" if member and symbol else meaning.name
+    lines = [title if title == str(plain) else f"{title}: {type_words(meaning.type)}"]
+    if isinstance(plain, EnumType):
+        lines.append(f"One of {listing([*plain.numbers])}")
+    elif isinstance(plain, FactType):
+        lines.append(f"Has {listing([*plain.members]) or 'no members yet'}")
+    elif symbol and symbol.kind == "type" and (values := snippet.checked.scope.terms.value_sets.get(symbol.name)):
+        lines.append(f"Allows {values.test}")
+    if member:
+        lines += [] if member.default is NO_DEFAULT else [f"Starts as {value_words(member.default)} unless given"]
+        lines += [f"Read from {member.source}"] if member.source else []
+        lines += ["Its type was worked out from the rules"] if member.is_inferred else []
+    return "\n".join(lines)
+
+
+def signature_words(signature: Signature) -> str:
+    needs = [f"▸ Value {signature.argument + 1}: {signature.needs}"] if signature.needs else []
+    return "\n".join((*signature.forms, *needs))
+
+
+class ChoiceList(Table):
+    def __init__(self, window: QWidget) -> None:
+        super().__init__("Completions", ListModel(("Completion",)), (0,))
+        styled(self, "floating").setParent(window)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.verticalHeader().setDefaultSectionSize(line_height() + 7)
+
+    def offer(self, choices: Sequence[Completion]) -> None:
+        self.rows.show(len(choices), lambda at: _row(choices[at]))
+        self.mark(0)
+        rows = min(len(choices), _MOST_ROWS) * self.verticalHeader().defaultSectionSize()
+        self.resize(line_height() * _WIDTH, rows + 2)
+
+    def place(self, editor: QPlainTextEdit, typed: str) -> None:
+        _float(self, editor, -editor.fontMetrics().horizontalAdvance(typed) - 15, is_below=True)
+
+    def move_by(self, rows: int) -> None:
+        self.mark(max(0, min(self.currentIndex().row() + rows, self.rows.rowCount() - 1)))
+
+
+class Tip(Label):
+    def __init__(self, window: QWidget) -> None:
+        super().__init__(look="floating")
+        named(self, "Help").setParent(window)
+        self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+
+    def say(self, text: str, editor: QPlainTextEdit) -> None:
+        self.setText(shortened(text))
+        self.adjustSize()
+        _float(self, editor, -8, is_below=False)
+
+
+def _row(choice: Completion) -> Row:
+    words: list[str] = [choice.kind] if choice.kind in ("term", "function", "type") else []
+    if choice.type is not None and choice.kind not in ("keyword", "value"):
+        words.append(type_words(choice.type))
+    text = f"[{choice.name}]" if choice.kind == "term" else choice.text
+    return Row((Cell(text, is_bold=choice.fits, is_code=True, note=" · ".join(words)),))
+
+
+def _float(overlay: QWidget, editor: QPlainTextEdit, shift: int, *, is_below: bool) -> None:
+    """On the other side of the cursor, if the window has no room on this one."""
+    window, cursor = editor.window(), editor.cursorRect()
+    corner = editor.viewport().mapTo(window, cursor.topLeft())
+    below, above = corner.y() + cursor.height() + 3, corner.y() - overlay.height() - 3
+    top = below if (below + overlay.height() <= window.height() if is_below else above < 0) else above
+    overlay.move(int(max(0, min(corner.x() + shift, window.width() - overlay.width()))), int(max(top, 0)))
+    overlay.raise_()
+    overlay.show()
+
+
+@dataclass(frozen=True, slots=True)
+class Located:
+    snippet: Snippet
+    start: int = 0  # in the text of the box
+
+    @property
+    def is_checkable(self) -> bool:
+        return self.snippet.kind in ("condition", "actions")
+
+
+Locator: TypeAlias = Callable[[int], Located | None]  # the rule text around a position in the box
+
+
+def snippet_in(context: Context, editor: CodeEditor, kind: Kind) -> Locator:
+    """For a box that holds one piece of rule text, and has no variables."""
+    return lambda _: Located(Snippet(context.checks.checked, editor.text, kind)) if context.checks.checked else None
+
+
+class Assistant(QObject):
+    def __init__(self, context: Context, editor: CodeEditor, locate: Locator) -> None:
+        super().__init__(editor)
+        self._context, self._editor, self._locate = context, editor, locate
+        self._choices: tuple[Completion, ...] = ()
+        self._replaced: Span = (0, 0)
+        self.visit = 0  # grows each time that any box gets the focus
+        self._known: tuple[str, list[Diagnostic]] = "", []  # a text, and what the last check said of it
+        self._was_listing = self._is_helping = False
+        editor.menu_actions = [context.actions[name] for name in _MENU]
+        editor.typed.connect(self._follow_typing)
+        editor.cursorPositionChanged.connect(self.dismiss)
+        editor.verticalScrollBar().valueChanged.connect(self._follow_scrolling)
+        editor.installEventFilter(self)
+        editor.viewport().installEventFilter(self)
+
+    @staticmethod
+    def in_focus(window: QWidget) -> Assistant | None:
+        editor = window.focusWidget()
+        found = editor.findChild(Assistant) if isinstance(editor, CodeEditor) else None
+        return found if isinstance(found, Assistant) else None
+
+    @staticmethod
+    def latest(window: QWidget) -> Assistant | None:
+        """Of the boxes in view, that of the one that last had the focus."""
+        found: Iterable[Assistant] = window.findChildren(Assistant)
+        visited = (each for each in found if each.visit and each._editor.isVisible())
+        return max(visited, key=lambda each: each.visit, default=None)
+
+    @property
+    def is_listing(self) -> bool:
+        return bool(self._choices)
+
+    @cached_property
+    def _list(self) -> ChoiceList:
+        made = ChoiceList(self._editor.window())
+        made.chosen.connect(self._take)
+        self._editor.destroyed.connect(made.deleteLater)
+        return made
+
+    @cached_property
+    def _tip(self) -> Tip:
+        made = Tip(self._editor.window())
+        self._editor.destroyed.connect(made.deleteLater)
+        return made
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        kind = event.type()
+        if kind in (QEvent.Type.FocusOut, QEvent.Type.Hide):
+            self.dismiss()
+        elif kind == QEvent.Type.FocusIn:
+            self.visit = next(_VISITS)
+        elif kind == QEvent.Type.ToolTip and isinstance(event, QHelpEvent):
+            words = self._words_at(self._editor.position_of(self._editor.cursorForPosition(event.pos())))
+            QToolTip.showText(event.globalPos(), tooltip(words), self._editor)
+            return bool(words)
+        elif kind == QEvent.Type.Drop and isinstance(event, QDropEvent) and event.source() is not self._editor:
+            QApplication.sendEvent(self._editor.viewport(), QDragLeaveEvent())  # which takes the drop mark away
+            position = self._editor.position_of(self._editor.cursorForPosition(event.position().toPoint()))
+            event.setDropAction(Qt.DropAction.CopyAction)
+            event.accept()
+            self.insert(event.mimeData().text(), position)
+            return True
+        elif kind == QEvent.Type.KeyPress and isinstance(event, QKeyEvent) and watched is self._editor:
+            self._was_listing = bool(self._choices)
+            return self._steer(event)
+        return False
+
+    def complete(self, *, is_asked: bool = True) -> None:
+        """Unasked, the list keeps out of the way of a word that is whole, so that Enter and Tab do as usual."""
+        position = self._editor.position
+        if (found := self._locate(position)) is None:
+            return
+        offered = completions(found.snippet, position - found.start)
+        start, end = (found.start + each for each in offered.span)
+        is_whole = any(offered.typed in (each.text, each.text.removesuffix("()")) for each in offered.choices)
+        is_within_word = end > position and self._editor.text[start] != "["
+        is_welcome = (offered.typed or offered.is_closed) and not is_whole and not is_within_word
+        if offered.choices and (is_asked or is_welcome):
+            self._choices, self._replaced = offered.choices, (start, end)
+            self._list.offer(offered.choices)
+            self._list.place(self._editor, self._editor.text[start:position])
+            self._list.move_by(is_whole)  # where nothing declares the members, half a name is already one
+        elif is_asked:
+            self._context.workspace.announced.emit("There is nothing to suggest here.")
+
+    def insert(self, text: str, position: int | None = None) -> None:
+        """Leaves the cursor in a term's first argument."""
+        position = self._editor.position if position is None else position
+        span = position, position
+        if found := self._locate(position):
+            (start, end), text = insertion(found.snippet, position - found.start, text)
+            span = found.start + start, found.start + end
+        self._editor.setFocus()
+        self._editor.put(span, text, len(text) - text.find("{}") - 1 if "{}" in text else 0)
+        if "{}" in text:
+            self._follow_typing("{")
+
+    def dismiss(self) -> None:
+        if self._choices:
+            self._list.hide()
+        if self._is_helping:
+            self._tip.hide()
+        self._choices, self._is_helping = (), False
+
+    def explain(self) -> None:
+        self._help(self._words_at(self._editor.position) or self._signature_words() or "No known name is here.")
+
+    def meaning(self, position: int | None = None) -> Meaning | None:
+        position = self._editor.position if position is None else position
+        found = self._locate(position)
+        return meaning_at(found.snippet, position - found.start) if found else None
+
+    def fixes(self, known: list[Diagnostic] | None = None) -> list[tuple[str, Callable[[], None]]]:
+        """For the faults of the text at the cursor, nearest first: each fix's title, and what applies it."""
+        position = self._editor.position
+        found = self._locate(position)
+        if found is None or not found.is_checkable:
+            return []
+        at = position - found.start
+        if known:
+            self._known = found.snippet.text, known
+        known = self._known[1] if self._known[0] == found.snippet.text else []
+        mendable = [each for each in known or faults(found.snippet) if each.span]
+        mendable.sort(key=lambda each: min(abs(edge - at) for edge in each.span or ()))
+        offered = (fix for each in mendable[:3] for fix in quick_fixes(found.snippet, each))
+        fixes: list[tuple[str, Callable[[], None]]] = [(fix.title, partial(self._apply, found, fix)) for fix in offered]
+        # A slip is likelier than a new member that is spelled almost like an old one. A dialog edits no document.
+        is_ruled_out = fixes or not mendable or self._editor.window().isModal()
+        if not is_ruled_out and (lacking := lacking_member(found.snippet, mendable[0])):
+            is_half_typed = self.is_listing and at in (mendable[0].span or ())
+            add = partial(FactTypeCommands(self._context, self._editor.window()).add_lacking, lacking)
+            return [] if is_half_typed else [(f"Add the member {lacking.name}…", add)]
+        return fixes
+
+    def fix(self) -> None:
+        """One fix is applied, and several are offered."""
+        offered = self.fixes()
+        if len(offered) > 1:
+            menu = QMenu(self._editor)
+            menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+            actions = [menu.addAction(menu_text(title), apply) for title, apply in offered]
+            menu.popup(self._editor.viewport().mapToGlobal(self._editor.cursorRect().bottomLeft()))
+            menu.setActiveAction(actions[0])
+        elif offered:
+            offered[0][1]()
+        else:
+            self._context.workspace.announced.emit("There is no quick fix here.")
+
+    def _apply(self, found: Located, fix: Fix) -> None:
+        span = found.start, found.start + len(found.snippet.text)
+        if self._editor.text[span[0] : span[1]] == found.snippet.text:
+            self._editor.setFocus()
+            self._editor.put(span, fix.text, len(fix.text) - fix.cursor)
+
+    def _steer(self, event: QKeyEvent) -> bool:
+        pressed = QKeySequence(event.keyCombination())
+        own: dict[str, Callable[[], None]] = {
+            "complete": self.complete,
+            "explain_name": self.explain,
+            "quick_fix": self.fix,
+        }
+        # The window's shortcuts do not reach a box in a dialog.
+        if commands := [run for name, run in own.items() if pressed in self._context.actions[name].shortcuts()]:
+            commands[0]()
+        elif event.key() == Qt.Key.Key_Escape and (self._choices or self._is_helping):
+            self.dismiss()
+        elif self._choices and event.key() in _MOVES:
+            self._list.move_by(_MOVES[Qt.Key(event.key())])
+        elif self._choices and (is_enter(event) or event.key() == Qt.Key.Key_Tab):
+            self._take(self._list.currentIndex().row())
+        else:
+            return False
+        return True
+
+    def _take(self, number: int) -> None:
+        choice = self._choices[number]
+        self._editor.put(self._replaced, choice.text, choice.back, is_typing=True)
+        self.dismiss()
+        if choice.back:
+            self._follow_typing("(")
+
+    def _follow_scrolling(self) -> None:
+        if self._choices and self._editor.viewport().rect().intersects(self._editor.cursorRect()):
+            self._list.place(self._editor, self._editor.text[self._replaced[0] : self._editor.position])
+        else:
+            self.dismiss()
+
+    def _follow_typing(self, key: str) -> None:
+        self.dismiss()
+        if (key.isprintable() and key) or (self._was_listing and key == "\b"):
+            self.complete(is_asked=False)
+        if key != "\r" and (words := self._signature_words()):
+            self._help(words)
+
+    def _signature_words(self) -> str:
+        position = self._editor.position
+        found = self._locate(position)
+        signature = signature_at(found.snippet, position - found.start) if found else None
+        return signature_words(signature) if signature else ""
+
+    def _words_at(self, position: int) -> str:
+        found, meaning = self._locate(position), self.meaning(position)
+        return meaning_words(meaning, found.snippet) if found and meaning else ""
+
+    def _help(self, words: str) -> None:
+        self._is_helping = True
+        self._tip.say(words, self._editor)

@@ -1,0 +1,127 @@
+"""A list of changes, and the chosen one side by side."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate, islice
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QWidget
+
+from composer.state.background import LatestJob
+from composer.widgets.code_editor import CodeEditor
+from composer.widgets.controls import ElidedLabel, boxed, column, row, splitter
+from composer.widgets.item_views import Cell, ListModel, Row, Table
+from engine.analysis.comparison import Change
+from engine.analysis.pairing import stretches
+from engine.language.highlighting import RulesetLexer
+from engine.model.syntax import Span
+
+_WORD = re.compile(r"[\w.]+|\S")
+_MOST_MARKS = 300
+_MOST_CHARACTERS = 50_000
+
+_MARKS = {"added": ("+ Added", "good"), "removed": ("− Removed", "error"), "reprioritised": ("± Priority", "warning")}
+_CONTEXT = 2  # words before the first that differs
+
+
+@dataclass(frozen=True, slots=True)
+class Differences:
+    texts: tuple[str, str] = ("", "")
+    spans: tuple[tuple[Span, ...], ...] = ((), ())
+
+    @classmethod
+    def of(cls, first: str, second: str) -> Differences:
+        """Lines are matched first, and then the words of those that differ."""
+        texts = _cut(first), _cut(second)
+        if not all(texts):
+            return cls(texts)
+        lines = [each.splitlines(keepends=True) for each in texts]
+        starts = [[0, *accumulate(map(len, each))] for each in lines]
+        spans: tuple[list[Span], ...] = [], []
+        for ranges in islice(stretches(*([line.strip() for line in each] for each in lines)), _MOST_MARKS):
+            words = [
+                list(_WORD.finditer(texts[at], starts[at][each.start], starts[at][each.stop]))
+                for at, each in enumerate(ranges)
+            ]
+            for changed in stretches(*([word[0] for word in each] for each in words)):
+                for at, each in enumerate(changed):
+                    if each:
+                        spans[at].append((words[at][each.start].start(), words[at][each.stop - 1].end()))
+        return cls(texts, tuple(tuple(each[:_MOST_MARKS]) for each in spans))
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= _MOST_CHARACTERS else f"{text[:_MOST_CHARACTERS]}\n# … and more, which is not shown"
+
+
+class SideBySide(QWidget):
+    def __init__(self, names: tuple[str, str], tones: tuple[str, str], *, missing: str) -> None:
+        super().__init__()
+        self._tones, self._missing = tones, missing
+        self._titles = [ElidedLabel(name, "part") for name in names]
+        self._boxes = [CodeEditor(name, RulesetLexer()) for name in names]
+        for box in self._boxes:
+            box.setReadOnly(True)
+            box.setTextInteractionFlags(box.textInteractionFlags() | Qt.TextInteractionFlag.TextSelectableByKeyboard)
+        sides = row(*(column(title, box) for title, box in zip(self._titles, self._boxes, strict=True)), spacing=10)
+        for at in range(2):
+            sides.setStretch(at, 1)
+        self.setLayout(sides)
+
+    def set_titles(self, *titles: str) -> None:
+        for label, title in zip(self._titles, titles, strict=True):
+            label.say(title)
+
+    def show_differences(self, found: Differences) -> None:
+        for box, text, spans, tone in zip(self._boxes, found.texts, found.spans, self._tones, strict=True):
+            box.setPlaceholderText(self._missing if any(found.texts) else "")
+            is_table = re.search(r"^ *\|", text, re.MULTILINE)
+            box.setLineWrapMode(CodeEditor.LineWrapMode.NoWrap if is_table else CodeEditor.LineWrapMode.WidgetWidth)
+            box.show_text(text)
+            box.select((spans[0][0],) * 2 if spans else (0, 0))
+            box.underline(((each, tone) for each in spans), is_wavy=False)
+
+
+class ChangesView(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self._changes: Sequence[Change] = ()
+        self._job = LatestJob(self)
+        self._list = Table("Changes", ListModel(("Kind", "What", "Change")), (13, 28, 0))
+        self._list.visited.connect(self._show)
+        self._sides = SideBySide(("Before", "After"), ("error", "good"), missing="It is not there.")
+        self._below = boxed(column(self._sides, margins=(14, 6, 14, 8)))
+        self.setLayout(column(splitter(Qt.Orientation.Vertical, (self._list, 100, 1), (self._below, 220, 2))))
+
+    def show_changes(self, changes: Sequence[Change], titles: tuple[str, str], if_none: str) -> None:
+        self._changes = changes
+        self._sides.set_titles(f"Before: {titles[0]}", f"After: {titles[1]}")
+        self._list.empty_text = if_none
+        self._list.rows.show(len(changes), lambda at: _row(changes[at]))
+        self._list.viewport().update()
+        self._below.setVisible(bool(changes))
+        if changes:
+            self._list.mark(0)
+            self._show(0)
+
+    def _show(self, at: int) -> None:
+        change = self._changes[at]
+        self._job.start(lambda _: Differences.of(*change.texts()), self._sides.show_differences)
+
+
+def _row(change: Change) -> Row:
+    mark, tone = _MARKS.get(change.kind, (f"± {change.kind.capitalize()}", "warning"))
+    what = Cell(change.name, note="" if change.item == "rule" else change.item)
+    return Row((Cell(mark, tone), what, Cell(_gist(change))), tip=str(change))
+
+
+def _gist(change: Change) -> str:
+    """A long start that both have would push the difference out of view."""
+    old, new = change.old.split(" "), change.new.split(" ")
+    same = next((at for at, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1]), 0) - _CONTEXT
+    if same > _CONTEXT:
+        change = replace(change, old=" ".join(["…", *old[same:]]), new=" ".join(["…", *new[same:]]))
+    return "" if change.detail == change.kind else change.detail

@@ -1,0 +1,268 @@
+"""Small labels that stand in a text box, each after the piece of text that it speaks of."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from PySide6.QtCore import QEvent, QObject, QRect, QRectF, Qt
+from PySide6.QtGui import QFont, QFontMetrics, QHelpEvent, QPainter, QPaintEvent, QTextCharFormat, QTextLayout
+from PySide6.QtWidgets import QToolTip, QWidget
+
+from composer.editors.run_outcomes import call_words
+from composer.state.context import Context
+from composer.state.grid import Trail
+from composer.widgets import theme
+from composer.widgets.code_editor import CodeEditor
+from composer.widgets.controls import Label, action_button, named, row, tooltip
+from composer.wording import facts_words
+from engine.debugging.inspection import actions_in, condition_in
+from engine.debugging.near_matches import Nearest
+from engine.debugging.readings import Action, Test, Value, Wrap
+from engine.debugging.table_readings import TableReading, table_in
+from engine.debugging.words import path_words, value_words
+from engine.library import utf16
+from engine.model.diagnostics import Part
+from engine.model.documents import Rule
+
+_MARGIN = 7
+_WIDEST = 240
+
+_VERDICTS = {
+    "true": ("✓", "good", "good_fill"),
+    "false": ("✗", "warning", "warning_fill"),
+    "skipped": ("", "muted", "hover"),
+    "error": ("⚠ error", "error", "error_fill"),
+}
+_MOST_VALUES = 3
+
+_LONGEST = 40
+
+
+@dataclass(frozen=True, slots=True)
+class Pill:
+    end: int  # of its piece of the text
+    words: str
+    tone: str
+    fill: str
+    tip: str = ""
+
+
+class Pills(QWidget):
+    """Lies over the box. The text makes room where the last letter before a pill is given a wide spacing."""
+
+    def __init__(self, code: CodeEditor) -> None:
+        super().__init__(code.viewport())
+        named(self, f"Values in {code.accessibleName()}")
+        self._code = code
+        self._pills: Sequence[Pill] = ()
+        self._text = ""
+        self._font = QFont(theme.font())
+        self._font.setPointSizeF(self._font.pointSizeF() * 0.88)
+        self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        code.further_formats = self._gaps
+        code.viewport().installEventFilter(self)
+        code.updateRequest.connect(self._cover)
+        self.hide()
+
+    def show_pills(self, pills: Sequence[Pill]) -> None:
+        if (pills, self._code.text) != (self._pills, self._text) and (pills or self._pills):
+            self._pills, self._text = pills, self._code.text
+            self.setAccessibleDescription("\n".join(each.words for each in pills))
+            self.setVisible(bool(pills))
+            self._code.recolour()
+            self._cover()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if self._pills and event.type() == QEvent.Type.Resize:
+            self._code.recolour()
+        elif self._pills and isinstance(event, QHelpEvent):
+            for pill, area in self._placed():
+                if area.contains(event.pos()):
+                    QToolTip.showText(event.globalPos(), tooltip(pill.tip or pill.words), self)
+                    return True
+        return False
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setFont(self._font)
+            for pill, area in self._placed():
+                painter.setPen(Qt.PenStyle.NoPen)
+                painter.setBrush(theme.colour(pill.fill))
+                painter.drawRoundedRect(QRectF(area), area.height() / 2, area.height() / 2)
+                painter.setPen(theme.colour(pill.tone))
+                words = painter.fontMetrics().elidedText(pill.words, Qt.TextElideMode.ElideMiddle, _WIDEST)
+                painter.drawText(area, Qt.AlignmentFlag.AlignCenter, words)
+
+    def _cover(self) -> None:
+        if self._pills:
+            self.setGeometry(self._code.viewport().rect())
+            self.update()
+
+    def _width(self, pill: Pill) -> int:
+        return min(QFontMetrics(self._font).horizontalAdvance(pill.words), _WIDEST) + 2 * _MARGIN
+
+    def _current(self) -> Sequence[Pill]:
+        return self._pills if self._text == self._code.text else ()
+
+    def _placed(self) -> Iterator[tuple[Pill, QRect]]:
+        """Only those in view. Qt counts some characters twice, so the first is taken early enough for all of them."""
+        view = self._code.viewport().rect()
+        first, last = (self._code.cursorForPosition(each).position() for each in (view.topLeft(), view.bottomRight()))
+        first -= utf16.length(self._text) - len(self._text)
+        for pill in (each for each in self._current() if first <= each.end <= last + 1):
+            letter = self._code.cursorRect(self._code.cursor_over((pill.end - 1,) * 2))
+            left = letter.left() + self._code.fontMetrics().horizontalAdvance(self._text[pill.end - 1]) + _MARGIN
+            yield pill, QRect(left, letter.top() + 1, self._width(pill), letter.height() - 1)
+
+    def _gaps(self, line: int) -> list[QTextLayout.FormatRange]:
+        if not self._current():
+            return []
+        lines = self._text.split("\n")
+        start, text = sum(len(each) + 1 for each in lines[:line]), lines[line] if line < len(lines) else ""
+        pills = [each for each in self._pills if start < each.end <= start + len(text)]
+        needed = self._code.fontMetrics().horizontalAdvance(text) + sum(self._width(e) + _MARGIN for e in pills)
+        if pills and pills[-1].end == start + len(text) and needed < self._code.viewport().width() - 3 * _MARGIN:
+            pills.pop()  # it has room as it is, and the cursor stays beside the text
+        gaps = []
+        for pill in pills:
+            spacing = QTextCharFormat()
+            spacing.setFontLetterSpacingType(QFont.SpacingType.AbsoluteSpacing)
+            spacing.setFontLetterSpacing(self._width(pill) + _MARGIN)
+            gap = QTextLayout.FormatRange()
+            at = utf16.length(self._text[start : pill.end - 1])
+            gap.start, gap.length, gap.format = at, 1, spacing  # type: ignore[attr-defined]
+            gaps.append(gap)
+        return gaps
+
+
+def shown_step(context: Context) -> int:
+    """The selected rule's last step up to the current one, or 0."""
+    key, player = context.workspace.selection.item, context.player
+    return player.recording.latest(key[1], player.position) if player.recording and key and key[0] == "rule" else 0
+
+
+class ValuesInPlace(Pills):
+    def __init__(self, context: Context, code: CodeEditor, part: Part) -> None:
+        super().__init__(code)
+        context.player.nearest.found.connect(self.refresh)
+        self._context, self._part = context, part
+
+    def refresh(self) -> None:
+        """Call it once the box holds the rule's text."""
+        size = len(self._code.text)
+        self.show_pills(sorted((e for e in self._found() if 0 < e.end <= size), key=lambda each: each.end))
+
+    def _found(self) -> Iterator[Pill]:
+        player, number = self._context.player, shown_step(self._context)
+        if self._part == "if" and (nearest := player.nearest.match()):
+            yield from _clause_pills(nearest.candidate.tests.values())
+        if not (number and player.recording):
+            return
+        timeline = player.recording.timeline
+        if self._part == "if":
+            yield from _clause_pills(filter(None, [condition_in(timeline, number)]))
+            return
+        done = player.action if number == player.position else None
+        actions = [each for each in actions_in(timeline, number) if each.part == self._part]
+        coming = [each.number for each in actions if done is not None and each.number > done]
+        for each in actions:
+            if each.span and each.number not in coming:
+                yield _action_pill(each, each.span[1])
+            elif each.span and each.number == coming[0]:
+                yield Pill(each.span[1], "◂ next", "on_accent", "accent")
+
+
+def _clause_pills(tests: Iterable[Test]) -> Iterator[Pill]:
+    return (_clause_pill(each, each.span[1]) for test in tests for each in test.clauses() if each.span)
+
+
+def _clause_pill(test: Test, end: int) -> Pill:
+    sign, tone, fill = _VERDICTS[test.verdict]
+    values = test.every_value()
+    shown = ", ".join(each.words for each in _outermost(values)[:_MOST_VALUES]) if test.kind == "test" else ""
+    words = sign if test.verdict == "error" else f"{sign} {shown or test.verdict}{_wrapped(test.wraps)}".strip()
+    return Pill(end, words, tone, fill, _tip(f"{test.text}: {test.verdict}", values, test.wraps, test.note))
+
+
+def _action_pill(action: Action, end: int) -> Pill:
+    tip = _tip(action.meaning or action.text, action.values, action.wraps, *map(call_words, action.calls))
+    if action.state != "done":
+        sign, tone, fill = _VERDICTS[action.state]
+        return Pill(end, sign or "skipped", tone, fill, tip)
+    changes = (f"{path_words(each.path)} → {value_words(each.new)}" for each in action.changes if action.meaning)
+    words = action.words or ", ".join(changes) or "✓ done"
+    tone, fill = ("warning", "warning_fill") if action.wraps else ("accent", "selected")
+    return Pill(end, words + _wrapped(action.wraps), tone, fill, tip)
+
+
+def _outermost(values: Sequence[Value]) -> list[Value]:
+    spans = [each.span for each in values if each.span]
+    return [
+        each
+        for each in values
+        if (own := each.span) and not any(span != own and span[0] <= own[0] and own[1] <= span[1] for span in spans)
+    ]
+
+
+def _wrapped(wraps: Sequence[Wrap]) -> str:
+    return " ⚠ wrapped" if wraps else ""
+
+
+def _tip(heading: str, values: Sequence[Value], wraps: Sequence[Wrap], *notes: str) -> str:
+    wrapped = (each.words for each in wraps)
+    return "\n".join(filter(None, (heading, *(f"{each.text} is {each.words}" for each in values), *wrapped, *notes)))
+
+
+class _Failures(Mapping[int, int]):
+    """A row is tried only when the grid shows it."""
+
+    def __init__(self, reading: TableReading, count: int) -> None:
+        self._reading, self._rows = reading, range(count)
+
+    def __getitem__(self, row: int) -> int:
+        if row not in self._rows or (column := self._reading.row(row).column) is None:
+            raise KeyError(row)
+        return column
+
+    def __iter__(self) -> Iterator[int]:
+        return (each for each in self._rows if each in self)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
+def trail_of(reading: TableReading, rows: int) -> Trail:
+    return Trail(frozenset(reading.hits), _Failures(reading, rows))
+
+
+class EvaluationNote(QWidget):
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self._context = context
+        self._marked: object = None
+        self._step = named(Label(look="muted"), "Values shown")
+        self._why = named(action_button(context.actions["why_not"], text="Why not?"), "Why or why not")
+        self.setLayout(row(self._step, self._why, spacing=8))
+        context.player.nearest.found.connect(self._refresh)
+        context.follow(self._refresh)
+
+    def _refresh(self) -> None:
+        player, number = self._context.player, shown_step(self._context)
+        step, nearest = player.steps[number - 1] if number else None, player.nearest.match()
+        self._mark_table(number, nearest)
+        self.setVisible(isinstance(self._context.workspace.item, Rule))
+        facts = facts_words(step.facts if step else nearest.candidate.facts if nearest else ())
+        untaken = f"Values of {facts if len(facts) <= _LONGEST else 'the nearest facts'}" if facts else ""
+        self._step.setText(f"Values of step {number:,}" if step else untaken)
+        nearness = ", the facts that come nearest" if nearest and nearest.candidate.failures else ""
+        self._step.setToolTip(tooltip(facts and f"For {facts}{nearness}"))
+        self._why.setText("Why?" if step and step.result else "Why not?")
+
+    def _mark_table(self, number: int, nearest: Nearest | None) -> None:
+        grid, recording = self._context.grid, self._context.player.recording
+        marked, self._marked = self._marked, (grid.place, recording and number and (id(recording), number), nearest)
+        if grid.table and marked != self._marked:
+            reading = table_in(recording.timeline, number) if recording and number else nearest and nearest.table
+            grid.show_trail(trail_of(reading, len(grid.table.rows)) if reading else Trail())

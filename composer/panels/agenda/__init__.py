@@ -1,1 +1,0 @@
-"""The rules that wait to be evaluated."""

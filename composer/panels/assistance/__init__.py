@@ -1,1 +1,0 @@
-"""Completion, help and quick fixes for any box of rule text."""

@@ -1,0 +1,108 @@
+"""Lists the breakpoints and watches, beside the boxes in which new ones are typed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtWidgets import QCheckBox, QFormLayout, QLineEdit, QWidget
+
+from composer.state.context import Context
+from composer.state.stops import Entry, Watching, entry_words
+from composer.state.workspace import Spot
+from composer.widgets.controls import STRETCH, ElidedLabel, Label, button, column, named, row, search_box
+from composer.widgets.item_views import Cell, ListModel, Row, Table
+from engine.debugging.breakpoints import OnChange, OnCondition, OnError
+from engine.debugging.watches import Watch
+from engine.language.checking import Checked
+from engine.model.errors import RuleError
+
+_CHANGES = re.compile(r"(.+?)\s+changes", re.IGNORECASE)
+
+
+class BreakpointsPanel(QWidget):
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self._player, self._stops, self._checks = context.player, context.player.stops, context.checks
+        self._list = Table("Breakpoints and watches", ListModel(("Kind", "What")), (11, 0))
+        self._list.empty_text = "A run stops at the breakpoints listed here. F7 sets one on the selected rule."
+        self._list.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
+        delete = QShortcut(QKeySequence.StandardKey.Delete, self._list, context=Qt.ShortcutContext.WidgetShortcut)
+        delete.activated.connect(self._remove)
+        self._remover = named(button("Remove", self._remove), "Remove the breakpoint or watch")
+        self._on_error = named(QCheckBox("Stop where a whole number wraps around"), "Stop at wrapped numbers")
+        self._on_error.setToolTip("An error always stops a run.")
+        self._on_error.clicked.connect(lambda: self._stops.switch(OnError()))
+        self._fault = named(ElidedLabel(look="error"), "Problem in what was typed")
+        boxes = {
+            "stop": self._box("Stop when", "Total > 1000, or: Total changes. Then press Enter.", self._breakpoint),
+            "watch": self._box("Watch", "Total - Discount. Its value is shown above the facts.", _watch),
+        }
+        form = QFormLayout()
+        form.setVerticalSpacing(4)
+        form.setHorizontalSpacing(10)
+        for each in boxes.values():
+            form.addRow(Label(each.accessibleName(), "muted"), each)
+        typing = column(form, self._on_error, self._fault, STRETCH, spacing=4)
+        layout = row(self._list, column(self._remover, STRETCH), typing, margins=(6, 2, 14, 0), spacing=16)
+        layout.setStretch(0, 1)
+        layout.setStretch(2, 1)
+        self.setLayout(layout)
+        context.on_reveal(Spot.BREAKPOINTS, lambda box="": boxes.get(box, self._list).setFocus())
+        self._say("")
+        context.follow(self._refresh)
+
+    def _box(self, name: str, placeholder: str, entry_of: Callable[[Checked, str], Entry]) -> QLineEdit:
+        box = search_box(name, placeholder)
+
+        def add() -> None:
+            try:
+                entry = entry_of(self._checks.fresh or self._checks.subject.check(), box.text().strip())
+            except RuleError as error:
+                self._say(f"✕ {error.message}")
+                return
+            box.clear()
+            if not self._stops.has(entry):
+                self._stops.switch(entry)
+
+        box.returnPressed.connect(lambda: add() if box.text().strip() else None)
+        box.textChanged.connect(lambda: self._say(""))
+        return box
+
+    def _say(self, fault: str) -> None:
+        self._fault.say(fault)
+        self._fault.setVisible(bool(fault))
+        self._on_error.setVisible(not fault)
+
+    def _breakpoint(self, checked: Checked, text: str) -> Entry:
+        if not (found := _CHANGES.fullmatch(text)):
+            Watch(checked, text, is_condition=True)
+            return OnCondition(text)
+        if self._player.recording:
+            OnChange(found[1]).in_(self._player.recording.timeline)
+        return OnChange(found[1])
+
+    def _refresh(self) -> None:
+        entries = self._stops.entries
+        self._list.rows.show(len(entries), lambda number: self._row(entries[number]))
+        self._remover.setEnabled(bool(entries))
+        self._on_error.setChecked(self._stops.has(OnError()))
+
+    def _row(self, entry: Entry) -> Row:
+        kind = Cell("Watch", "muted") if isinstance(entry, Watching) else Cell("● Stop", "error")
+        fault, is_hit = self._stops.faults.get(entry), entry == self._player.stopped_by
+        note = f"⚠ {fault}" if fault else "stopped here" if is_hit else ""
+        return Row((kind, Cell(entry_words(entry), note=note, note_tone="warning" if fault else "accent")))
+
+    def _remove(self) -> None:
+        if entries := self._stops.entries:
+            number = max(0, self._list.currentIndex().row())
+            self._stops.switch(entries[number])
+            self._list.mark(min(number, len(entries) - 2))
+
+
+def _watch(checked: Checked, text: str) -> Entry:
+    Watch(checked, text)
+    return Watching(text)

@@ -1,1 +1,0 @@
-"""The list of breakpoints and watches, and their marks in the rule list."""

@@ -1,1 +1,0 @@
-"""A condition put together from choices, with no syntax."""

@@ -1,0 +1,134 @@
+"""The Compare tab: any two versions or files, by meaning."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from pathlib import Path
+
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QComboBox, QWidget
+
+from composer.commands.batch import impact_button
+from composer.dialogs.repository import ask_version
+from composer.document.open_document import OpenDocument
+from composer.editors.diff_view import ChangesView
+from composer.panels.compare_behaviour import BehaviourBar
+from composer.state import sources
+from composer.state.background import LatestJob, soon
+from composer.state.context import Context
+from composer.state.sources import ComparisonSide
+from composer.state.workspace import Spot
+from composer.widgets.controls import STRETCH, Label, Message, column, named, row
+from composer.widgets.prompts import Cancelled, ask_files
+from engine.analysis.comparison import Change, compare, summary
+from engine.model.errors import RuleError
+
+_FURTHER = ("A file…", "Another ruleset in the repository…")
+_SAME = "They say the same. Layout, comments and the file's format are not changes."
+
+
+class ComparePanel(QWidget):
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self._workspace, self._catalogue = context.workspace, context.catalogue
+        self._document: OpenDocument | None = None
+        self._offered: list[ComparisonSide] = []
+        self._chosen: list[ComparisonSide | None] = [None, None]  # None leaves the choice to us
+        self._compared: object = None
+        self.job = LatestJob(self)
+        self._boxes = [named(QComboBox(), name) for name in ("Compare", "With")]
+        for side, box in enumerate(self._boxes):
+            box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+            box.activated.connect(lambda at, side=side: self._choose(side, at))
+        self._summary = named(Label(look="muted"), "Summary of changes")
+        self._fault = named(Message(), "Why they cannot be compared")
+        self._changes, self._behaviour = ChangesView(), BehaviourBar(context)
+        choices = row(Label("Compare", "muted"), self._boxes[0], Label("with", "muted"), self._boxes[1])
+        for at in (1, 3):
+            choices.setStretch(at, 1)
+        impact = impact_button(context, self._pair)
+        summary_line = row(self._summary, STRETCH, impact)
+        self.setLayout(
+            column(column(choices, summary_line, self._behaviour, self._fault, margins=(16, 8, 14, 0)), self._changes)
+        )
+        self.setFocusProxy(self._boxes[0])
+        self._workspace.changed.connect(self._refresh)
+        self._catalogue.changed.connect(self._refresh)
+        context.on_reveal(Spot.COMPARE, self._reveal)
+        context.on_reveal(Spot.IMPACT, lambda: soon(impact, impact.showMenu))
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._refresh()
+
+    def _reveal(self, earlier: ComparisonSide | None = None) -> None:
+        self._document, self._chosen = self._workspace.document, [earlier, None]
+        self._refresh()
+        self.setFocus()
+
+    def _refresh(self) -> None:
+        document = self._workspace.document
+        if not self.isVisible():
+            return
+        if document is not self._document:
+            self._document, self._chosen = document, [None, None]
+        versions = sources.other_versions(self._catalogue, document)
+        now, saved = sources.as_it_is(document), sources.as_saved(document)
+        others = [
+            sources.as_it_is(each)
+            for each in self._workspace.documents
+            if each is not document and not (each.version or each.is_flow)
+        ]
+        pair = (
+            self._chosen[0] or (versions[0] if versions and not document.is_modified else saved),
+            self._chosen[1] or now,
+        )
+        self._offered = list(dict.fromkeys([now, saved, *versions, *others, *pair]))
+        for box, source in zip(self._boxes, pair, strict=True):
+            titles = [*(each.title for each in self._offered), *_FURTHER]
+            if titles != [box.itemText(at) for at in range(box.count())]:
+                box.clear()
+                box.addItems(titles)
+            box.setCurrentIndex(self._offered.index(source))
+        inputs = pair, document.content, document.saved
+        if inputs != self._compared:
+            self._compared = inputs
+            self._summary.setText("Comparing…")
+            self._behaviour.clear()
+            self.job.start(lambda _: _changes(*pair), lambda found: self._show(found, *pair))
+
+    def _pair(self) -> tuple[ComparisonSide, ComparisonSide]:
+        earlier, later = (self._offered[each.currentIndex()] for each in self._boxes)
+        return earlier, later
+
+    def _choose(self, side: int, at: int) -> None:
+        further = at - len(self._offered)
+        with suppress(Cancelled):
+            self._chosen[side] = (
+                self._offered[at] if further < 0 else self._ask_version() if further else self._ask_file()
+            )
+        self._compared = None
+        self._refresh()
+
+    def _ask_file(self) -> ComparisonSide:
+        file = self._workspace.document.file
+        kinds = "Rules and policies (*.rules *.ruleset *.xml *.xlsx)"
+        return sources.in_file(ask_files(self, "Compare with", file.path.parent if file else Path.cwd(), kinds)[0])
+
+    def _ask_version(self) -> ComparisonSide:
+        return sources.in_repository(self._catalogue, ask_version(self, self._catalogue, "Compare with")[0])
+
+    def _show(self, found: list[Change] | RuleError, before: ComparisonSide, after: ComparisonSide) -> None:
+        is_refused = isinstance(found, RuleError)
+        changes = [] if isinstance(found, RuleError) else found
+        self._fault.say(f"✕ {found}" if is_refused else "", "error-box")
+        self._summary.setText("" if is_refused else summary(changes))
+        self._changes.show_changes(changes, (before.title, after.title), "" if is_refused else _SAME)
+        if not is_refused:  # a schema, a shared vocabulary or a ruleset that is run may differ, and no change show it
+            self._behaviour.compare(before, after, has_changes=any(each.bears_on_runs for each in changes))
+
+
+def _changes(before: ComparisonSide, after: ComparisonSide) -> list[Change] | RuleError:
+    try:
+        return compare(before.read(), after.read())
+    except RuleError as error:
+        return error

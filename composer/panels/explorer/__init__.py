@@ -1,1 +1,0 @@
-"""Open files, their rulesets, and the members of the facts."""

@@ -1,0 +1,153 @@
+"""The open files with what they hold, and then the repository. Files that are dropped here are imported into it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from functools import partial
+
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QShowEvent
+from PySide6.QtWidgets import QWidget
+
+from composer.document.open_document import OpenDocument
+from composer.panels.files_repository import RepositoryRows, VersionTree
+from composer.state.background import soon
+from composer.state.catalogue import name_address
+from composer.state.context import Context
+from composer.state.workspace import Spot
+from composer.widgets.controls import action_button, column, heading, local_files, menu_button, offer_in_context_menu
+from composer.widgets.item_views import Cell, Index, Row
+from composer.widgets.own_keys import with_own_keys
+from composer.wording import ruleset_title
+
+_COMMANDS = (
+    *("add_to_repository", "import", "copy_minor", "publish", "deploy", "undeploy", "rename_stored", "delete_draft"),
+    *("add_ruleset", "rename_ruleset", "delete_ruleset", "close"),
+)
+
+
+class FilesPanel(QWidget):
+    def __init__(self, context: Context, title: str = "RULESETS") -> None:
+        super().__init__()
+        self._workspace, self._catalogue = context.workspace, context.catalogue
+        actions = [context.actions[name] for name in _COMMANDS]
+        self._place: object = None
+        self._tree = VersionTree("Open files")
+        self._stored = RepositoryRows(context, self._tree)
+        self._tree.pressed.connect(self._go)
+        self._tree.entered_by_key.connect(self._go)
+        offer_in_context_menu(self._tree, actions)
+        with_own_keys(self._tree, rename=partial(self._rename, context.actions["rename_ruleset"].trigger))
+        tools = (
+            action_button(context.actions["search_repository"], text="Search"),
+            menu_button("Edit", "Edit rulesets", actions),
+        )
+        self.setLayout(column(heading(title, *tools), self._tree, spacing=0))
+        context.on_reveal(Spot.EXPLORER, lambda: self.isVisible() and self._tree.setFocus())
+        self._workspace.changed.connect(self._refresh)
+        self._catalogue.changed.connect(self._refresh)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.setAcceptDrops(True)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if local_files(event.mimeData()):
+            self._workspace.announced.emit("Drop here to import into the repository, or elsewhere just to open.")
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        # Importing may ask something, and the program that the files came from waits until the drop is over.
+        soon(self, partial(self._catalogue.importing.emit, local_files(event.mimeData())))
+        event.acceptProposedAction()
+
+    def _refresh(self) -> None:
+        document, is_listed = self._workspace.document, self._catalogue.is_listed
+        files = [self._file_row(each) for each in self._workspace.documents if not is_listed(each)]
+        self._tree.rows.show([*files, *self._stored.rows()])
+        keys: tuple[Hashable, ...] = id(document), document.selection.ruleset
+        if document.selection.vocabulary is not None:
+            keys = id(document), ("vocabulary", document.selection.vocabulary)
+        if document.version and is_listed(document):
+            keys = name_address(document.version), document.version.number
+        if (keys, len(files)) != self._place:
+            self._place = keys, len(files)
+            self._tree.setCurrentIndex(self._tree.open_to(keys))
+
+    def _go(self, index: Index) -> None:
+        self._tree.rows.row_at(index).subject()
+
+    def _rename(self, rename_ruleset: Callable[[], None]) -> None:
+        """The arrow keys may have left the ruleset that is shown."""
+        index, rows = self._tree.currentIndex(), self._tree.rows
+        files = [id(each) for each in self._workspace.documents]
+        if (
+            index.parent().isValid()
+            and rows.row_at(index.parent()).key in files
+            and isinstance(rows.row_at(index).key, int)
+        ):
+            self._go(index)
+            rename_ruleset()
+
+    def _show(self, document: OpenDocument, ruleset: int | None = None, condition: int | None = None) -> None:
+        self._workspace.switch_to(document, ruleset)
+        if condition is not None:
+            self._workspace.select(("condition", condition))
+
+    def _show_vocabulary(self, document: OpenDocument, number: int) -> None:
+        self._workspace.switch_to(document)
+        self._workspace.select_vocabulary(number)
+
+    def _file_row(self, document: OpenDocument) -> Row:
+        is_current = document is self._workspace.document
+        parts = [self._ruleset_row(document, number) for number in range(len(document.content.rulesets))]
+        parts += [self._vocabulary_row(document, number) for number in range(len(document.content.vocabularies))]
+        return Row(
+            (
+                Cell(
+                    document.name,
+                    is_bold=is_current,
+                    note="edited" if document.has_unsaved_work else "flow" if document.is_flow else "",
+                    note_tone="warning" if document.has_unsaved_work else "muted",
+                ),
+            ),
+            key=id(document),
+            subject=partial(self._show, document),
+            fill="selected" if is_current and document.is_flow else "",
+            tip=str(document.file.path)
+            if document.file
+            else "In the repository"
+            if document.version
+            else "Not saved to a file yet",
+            children=(lambda: parts) if parts else None,
+            starts_open=True,
+        )
+
+    def _ruleset_row(self, document: OpenDocument, number: int) -> Row:
+        ruleset = document.content.rulesets[number]
+        is_current = document is self._workspace.document and number == document.selection.ruleset
+        names = [each.name for each in ruleset.conditions]
+        return Row(
+            (Cell(ruleset_title(ruleset), note=ruleset.version, keeps_end=True),),
+            key=number,
+            subject=partial(self._show, document, number),
+            fill="selected" if is_current and document.selection.vocabulary is None else "",
+            children=partial(self._condition_rows, document, number, names) if names else None,
+            starts_open=True,
+        )
+
+    def _vocabulary_row(self, document: OpenDocument, number: int) -> Row:
+        vocabulary = document.content.vocabularies[number]
+        is_current = document is self._workspace.document and number == document.selection.vocabulary
+        return Row(
+            (Cell(f"{vocabulary.name} {vocabulary.version}".strip(), note="vocabulary", keeps_end=True),),
+            key=("vocabulary", number),
+            subject=partial(self._show_vocabulary, document, number),
+            fill="selected" if is_current else "",
+            tip=f"Vocabulary: {vocabulary.name} {vocabulary.version}",
+        )
+
+    def _condition_rows(self, document: OpenDocument, ruleset: int, names: list[str]) -> list[Row]:
+        show = partial(self._show, document, ruleset)
+        return [
+            Row((Cell(name, "muted"),), key=number, subject=partial(show, number), tip=f"Named condition: {name}")
+            for number, name in enumerate(names)
+        ]

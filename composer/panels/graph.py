@@ -1,0 +1,379 @@
+"""The Graph tab: who reads, writes and wakes whom."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from PySide6.QtCore import QPointF, QSize, QStringListModel, Qt
+from PySide6.QtGui import QPainter, QPaintEvent, QShowEvent
+from PySide6.QtWidgets import QCheckBox, QCompleter, QLayout, QWidget
+
+from composer.editors.run_outcomes import rule_outcome
+from composer.state.background import LatestJob
+from composer.state.context import Context
+from composer.state.player import Player
+from composer.state.workspace import Spot
+from composer.widgets import theme
+from composer.widgets.controls import (
+    STRETCH,
+    ElidedLabel,
+    Hint,
+    action_button,
+    boxed,
+    button,
+    column,
+    named,
+    row,
+    search_box,
+)
+from composer.widgets.diagram import ZOOM_STEP, Arrow, Diagram, DiagramBox, pen
+from composer.wording import ruleset_title
+from engine.analysis.graph import Link, Node, Part, RuleGraph, Side
+from engine.debugging.changes import is_same, value_in
+from engine.debugging.words import value_words
+from engine.facts.access import ABSENT
+from engine.model.words import counted, listing
+
+_ORDER = {"writes": 0, "wakes": 1, "reads": 2}  # in a cycle, the last kind points backwards
+LOOKS = {  # tone, width and dashes
+    "reads": ("faint", 1.1, True),
+    "writes": ("muted", 1.3, False),
+    "wakes": ("accent", 1.6, False),
+    "cycle": ("warning", 2.8, False),
+}
+_FILLS = {"good": "good_fill", "error": "error_fill", "accent": "selected"}
+
+_LINE, _GAP = 18, 12
+
+_SMALL = 40  # nodes: a graph of more starts on the selected rule
+_MOST_NODES, _MOST_LINKS = 400, 1200  # more than this cannot be read as a whole
+_NEARBY, _BREADTH, _FURTHER = 22, 6, 24
+
+
+class More(NamedTuple):
+    """Stands for the neighbours of a node that are not shown."""
+
+    node: Node
+    side: Side
+
+
+def look_of(link: Link) -> str:
+    return "cycle" if link.is_in_cycle else link.kind
+
+
+class Drawing:
+    def __init__(self, graph: RuleGraph, player: Player) -> None:
+        self._graph, self._player = graph, player
+        recording = player.recording
+        self._run = recording if recording and recording.checked.ruleset == graph.checked.ruleset else None
+        is_on_root = self._run is not None and not player.is_inference
+        self._facts = self._run.timeline.facts_at(player.position) if self._run and is_on_root else None
+
+    def has_fired(self, node: Node) -> bool:
+        if self._run is None or isinstance(node, str):
+            return False
+        results = (True, False) if self._graph.rules[node].otherwise.actions else (True,)
+        return any(self._run.count(node, each, self._player.position) for each in results)
+
+    def name(self, node: Node) -> str:
+        return node if isinstance(node, str) else self._graph.rules[node].rule.name
+
+    def boxes(self, part: Part) -> list[DiagramBox]:
+        boxes = [self._field(each) if isinstance(each, str) else self._rule(each) for each in part.nodes]
+        for (node, side), count in part.left_out.items():
+            tip = f"Double-click to see more of what comes {side} {self.name(node)}."
+            boxes.append(
+                DiagramBox(More(node, side), f"{count:,} more", tone="accent", is_round=True, is_dashed=True, tip=tip)
+            )
+        return boxes
+
+    def arrows(self, part: Part) -> list[Arrow]:
+        links = (each for each in part.links if not self._graph.adds_to(each.source, each.target))
+        arrows = [self._arrow(each) for each in sorted(links, key=lambda each: _ORDER[each.kind])]
+        for more in map(More._make, part.left_out):
+            ends = (more, more.node) if more.side == "before" else (more.node, more)
+            arrows.append(Arrow(ends[0], ends[1], *LOOKS["reads"]))
+        return arrows
+
+    def _rule(self, index: int) -> DiagramBox:
+        rule, cycle = self._graph.rules[index].rule, self._graph.cycle_of.get(index)
+        title = f"{'▦ ' if rule.table else ''}{rule.name}"
+        box = DiagramBox(index, title, f"priority {rule.priority}", tip=f"{rule.name}\n{self.account(index)}")
+        if cycle is not None:
+            box = replace(box, title=f"↻ {title}", note=f"{box.note}, cycle {cycle + 1}", outline="warning")
+            box = replace(box, fill="page" if self._run else "warning_fill", note_tone="warning")
+        if self._run:
+            outcome = rule_outcome(self._player, index, rule)
+            box = replace(box, note=outcome.text, note_tone=outcome.tone)
+            if fill := _FILLS.get(outcome.tone):
+                return replace(box, fill=fill, outline=outcome.tone)
+            return replace(box, tone="muted")
+        return box
+
+    def _field(self, name: str) -> DiagramBox:
+        tip = f"{name}\n{self.account(name)}"
+        box = DiagramBox(name, name, tone="name", fill="panel", outline="line", is_round=True, tip=tip)
+        if self._run is None or self._facts is None:
+            return box
+        old, new = (value_in(each, tuple(name.split("."))) for each in (self._run.timeline.start, self._facts))
+        if new is ABSENT:
+            return box
+        if old is ABSENT or is_same(old, new):
+            return replace(box, note=value_words(new))
+        return replace(box, note=f"{value_words(old)} → {value_words(new)}", note_tone="text", fill="selected")
+
+    def _arrow(self, link: Link) -> Arrow:
+        source, target = self.name(link.source), self.name(link.target)
+        is_two_way = self._graph.adds_to(link.target, link.source)
+        if is_two_way:
+            tip = f"“{source}” reads and writes {target}."
+        elif link.through:
+            tip = f"“{source}” wakes “{target}” through {listing(link.through)}."
+        elif link.kind == "wakes":
+            tip = f"A change of {source} wakes “{target}”."
+        else:
+            tip = f"“{target}” reads {source}." if link.kind == "reads" else f"“{source}” writes {target}."
+        return Arrow(link.source, link.target, *LOOKS[look_of(link)], tip=tip, is_two_way=is_two_way)
+
+    def account(self, node: Node) -> str:
+        """What its arrows say, in words."""
+        verbs = ("Written by", "Read by") if isinstance(node, str) else ("Reads", "Writes")
+        parts = [
+            (verbs[0], self._graph.neighbours(node, "before")),
+            (verbs[1], self._graph.neighbours(node, "after")),
+            ("Wakes", [] if isinstance(node, str) else self._graph.neighbours(node, "after", with_fields=False)),
+        ]
+        return " ".join(f"{verb} {listing([*map(self.name, nodes)])}." for verb, nodes in parts if nodes)
+
+
+class Legend(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        named(self, "Kinds of arrow")
+        self._kinds: list[str] = []
+
+    def show_kinds(self, links: Sequence[Link]) -> None:
+        used = set(map(look_of, links))
+        self._kinds = [each for each in LOOKS if each in used]
+        self.updateGeometry()
+        self.update()
+
+    def _width_of(self, kind: str) -> int:
+        return _LINE + 5 + self.fontMetrics().horizontalAdvance(kind) + _GAP
+
+    def sizeHint(self) -> QSize:
+        return QSize(sum(map(self._width_of, self._kinds)), self.fontMetrics().height())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            left, middle = 2, self.height() / 2
+            for kind in self._kinds:
+                painter.setPen(pen(*LOOKS[kind]))
+                painter.drawLine(QPointF(left, middle), QPointF(left + _LINE, middle))
+                painter.setPen(theme.colour("muted"))
+                painter.drawText(self.rect().adjusted(left + _LINE + 5, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, kind)
+                left += self._width_of(kind)
+
+
+class GraphPanel(QWidget):
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self._context, self._workspace = context, context.workspace
+        self.job = LatestJob(self, cuts_short=True)
+        self._graph: RuleGraph | None = None
+        self._place: object = None
+        self._asked: object = None  # the check whose graph is shown, or being made
+        self._centre: Node | None = None  # of the neighbourhood, which follows the selected rule
+        self._selected: int | None = None
+        self._widened: Counter[tuple[Node, Side]] = Counter()
+        self._drawn: object = None
+        self._names: dict[str, Node] = {}
+        self.diagram = Diagram("Graph of the rules")
+        self.diagram.visited.connect(self._visit)
+        self.diagram.chosen.connect(self._choose)
+        self._nearby = _switch("Nearby only", "Show only what leads to the chosen rule or member, and what follows")
+        self._fields = _switch("Members", "Without members, an arrow means that one rule wakes another")
+        self._fields.setChecked(True)
+        self._nearby.clicked.connect(lambda: self._centre_on(self.diagram.current))
+        self._fields.clicked.connect(self._draw)
+        self._cycles = named(button("", self._next_cycle), "Go to the next cycle")
+        self._summary = named(ElidedLabel(look="muted"), "About the graph")
+        self._legend = Legend()
+        self._matches = QStringListModel(self)
+        self._body = boxed(column(boxed(self._tools()), self.diagram, boxed(self._foot()), spacing=0))
+        words = "Once there are active rules, this shows which members they read and write, and which rule wakes which."
+        self._hint = Hint(words, action_button(context.actions["add_rule"], text="+ Rule"))
+        self.setLayout(column(self._body, self._hint))
+        self.setFocusProxy(self.diagram)
+        context.on_reveal(Spot.GRAPH, self.setFocus)
+        context.follow(self._refresh)
+
+    def _tools(self) -> QLayout:
+        find = search_box("Find in the graph", "Find by name")
+        find.setMaximumWidth(190)
+        completer = QCompleter(self._matches, self)
+        completer.setFilterMode(Qt.MatchFlag.MatchContains)
+        completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
+        completer.activated.connect(self._find)
+        find.setCompleter(completer)
+        find.returnPressed.connect(lambda: self._find(find.text()))
+        zooms = (
+            named(button(" − ", partial(self.diagram.zoom, 1 / ZOOM_STEP)), "Zoom out"),
+            named(button(" + ", partial(self.diagram.zoom, ZOOM_STEP)), "Zoom in"),
+            button("Fit", self.diagram.fit),
+        )
+        parts = (find, self._nearby, self._fields, self._cycles, STRETCH, *zooms, button("Save picture…", self._save))
+        return row(*parts, margins=(16, 6, 14, 2), spacing=10)
+
+    def _foot(self) -> QLayout:
+        foot = row(self._summary, self._legend, margins=(16, 2, 14, 4), spacing=12)
+        foot.setStretch(0, 1)
+        return foot
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._refresh()
+
+    def _refresh(self) -> None:
+        if not self.isVisible():
+            return
+        checks, item = self._context.checks, self._workspace.selection.item
+        if checks.subject.place != self._place:
+            self._place, self._graph, self._centre, self._asked, self._drawn = (
+                checks.subject.place,
+                None,
+                None,
+                None,
+                None,
+            )
+            self.job.cancel()
+            self.diagram.show_diagram((), ())
+            self._summary.say("Working out the graph…")
+        if (checked := checks.fresh) and checked is not self._asked:
+            self._asked = checked
+            self.job.start(lambda _: RuleGraph(checked), self._accept)
+        selected = item[1] if item and item[0] == "rule" else None
+        if selected != self._selected:
+            self._selected = selected
+            if selected != self.diagram.current:  # or the graph would move away from under the click
+                self._centre_on(selected)
+        is_empty = self._workspace.vocabulary is not None or not any(e.active for e in self._workspace.ruleset.rules)
+        self._hint.setVisible(is_empty)
+        self._body.setVisible(not is_empty)
+        self._draw()
+
+    def _accept(self, graph: RuleGraph) -> None:
+        size = len(graph.rules) + len(graph.fields)
+        if self._graph is None or size > _MOST_NODES:
+            self._nearby.setChecked(size > _SMALL)
+        self._nearby.setEnabled(size <= _MOST_NODES)
+        self._graph = graph
+        self._names = {each: each for each in graph.fields} | {e.rule.name: e.index for e in graph.rules.values()}
+        self._matches.setStringList(sorted(self._names, key=str.casefold))
+        self._cycles.setText(f"↻ {counted(len(graph.cycles), 'cycle')}")
+        self._cycles.setVisible(bool(graph.cycles))
+        self._centre_on(self._centre if isinstance(self._centre, str) else self._selected)
+
+    def _centre_on(self, node: object) -> None:
+        if not (graph := self._graph):
+            return
+        wanted = node if isinstance(node, int | str) and (node in graph.rules or node in graph.fields) else None
+        self._centre = next(iter(graph.rules), None) if wanted is None else wanted
+        if isinstance(wanted, str):
+            self._fields.setChecked(True)
+        self._widened.clear()
+        self.diagram.mark(wanted)
+        self._draw()
+
+    def _draw(self) -> None:
+        graph, player = self._graph, self._context.player
+        if graph is None or self._centre is None or graph.checked is not self._context.checks.fresh:
+            return
+        switches = self._nearby.isChecked(), self._fields.isChecked()
+        inputs = graph, switches, self._centre, self._widened.total(), player.recording, player.position, player.action
+        if inputs != self._drawn:
+            self._drawn = inputs
+            drawing = Drawing(graph, player)
+            part = self._part(graph, drawing, self._centre)
+            self.diagram.show_diagram(drawing.boxes(part), drawing.arrows(part))
+            self._legend.show_kinds(part.links)
+            self._summary.say(_summary(graph, part))
+
+    def _part(self, graph: RuleGraph, drawing: Drawing, centre: Node) -> Part:
+        with_fields = self._fields.isChecked()
+        if not self._nearby.isChecked():
+            whole = graph.whole(with_fields=with_fields)
+            if len(whole.links) <= _MOST_LINKS:
+                return whole
+            self._nearby.setChecked(True)
+            self._workspace.announced.emit("The whole graph has too many arrows to read, so it shows what is nearby.")
+        if isinstance(centre, str) and not with_fields:
+            rules = graph.neighbours(centre, "before") + graph.neighbours(centre, "after")
+            centre = rules[0]
+
+        def breadth(node: Node, side: Side, count: int) -> int:
+            usual = 2 * _BREADTH if node == centre else _BREADTH if count < _NEARBY else 0
+            return usual + _FURTHER * self._widened[node, side]
+
+        return graph.around(centre, breadth, drawing.has_fired, with_fields=with_fields)
+
+    def _visit(self, key: object) -> None:
+        if self._graph and isinstance(key, int | str) and self._graph.checked is self._context.checks.fresh:
+            if isinstance(key, int):
+                self._workspace.select(("rule", key))
+            self._summary.say(Drawing(self._graph, self._context.player).account(key))
+
+    def _choose(self, key: object) -> None:
+        if isinstance(key, More):
+            self._widened[key] += 1
+            self.diagram.mark(key.node)
+            self._draw()
+        elif isinstance(key, int):
+            self._visit(key)
+            self._workspace.reveal(Spot.RULES)
+        else:
+            self._nearby.setChecked(True)
+            self._centre_on(key)
+
+    def _find(self, text: str) -> None:
+        found = [text] if text in self._names else [e for e in self._names if text.strip().casefold() in e.casefold()]
+        if found:
+            self._go_to(self._names[found[0]])
+        else:
+            self._summary.say(f"No active rule, and no member that one uses, is named like “{text}”.")
+
+    def _next_cycle(self) -> None:
+        if graph := self._graph:
+            current = self.diagram.current
+            number = graph.cycle_of.get(current, -1) if isinstance(current, int) else -1
+            self._go_to(graph.cycles[(number + 1) % len(graph.cycles)][0])
+
+    def _go_to(self, node: Node) -> None:
+        self._centre_on(node)
+        self._visit(node)
+        self.diagram.setFocus()
+
+    def _save(self) -> None:
+        file = self._workspace.document.file
+        name = re.sub(r"[^\w -]", "_", ruleset_title(self._workspace.ruleset))
+        self.diagram.save((file.path.parent if file else Path.cwd()) / name)
+
+
+def _switch(name: str, tip: str) -> QCheckBox:
+    box = named(QCheckBox(name), name)
+    box.setToolTip(tip)
+    return box
+
+
+def _summary(graph: RuleGraph, part: Part) -> str:
+    shown = sum(isinstance(each, int) for each in part.nodes)
+    rules = counted(len(graph.rules), "active rule")
+    if graph.checked.errors:
+        return "Some rules have errors, so arrows may be missing."
+    return f"{rules if shown == len(graph.rules) else f'{shown:,} of {rules}'}. Double-click a rule to open it."

@@ -1,1 +1,0 @@
-"""What a rule came to in a run, shown in the rule itself."""

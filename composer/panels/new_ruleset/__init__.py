@@ -1,1 +1,0 @@
-"""Starting a ruleset from a sample or a schema."""

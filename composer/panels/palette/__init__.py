@@ -1,1 +1,0 @@
-"""Finds commands and rules by name."""

@@ -1,1 +1,0 @@
-"""Finding, replacing and renaming across a ruleset."""

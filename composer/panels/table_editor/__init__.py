@@ -1,1 +1,0 @@
-"""The grid in which a decision table is edited."""

@@ -1,0 +1,314 @@
+"""A card for each step, under a slider."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from PySide6.QtCore import QRect, Qt
+from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtWidgets import QApplication, QCheckBox, QHeaderView, QSlider, QStackedWidget, QStyle, QWidget
+
+from composer.document.xml_changes import changed_nodes
+from composer.editors.run_outcomes import Idle, call_words
+from composer.state.context import Context
+from composer.state.player import Player
+from composer.state.recording import Recording, last_operations
+from composer.state.stops import on_rule
+from composer.state.workspace import Spot
+from composer.widgets import theme
+from composer.widgets.controls import action_button, boxed, column, named, row, tooltip
+from composer.widgets.item_views import TOP, Cell, Index, ListModel, Row, Table, line_height, paint_card
+from composer.wording import fact_words, facts_words
+from engine.debugging.changes import Change
+from engine.debugging.steps import Step
+from engine.debugging.words import path_words, value_words
+from engine.facts.access import ABSENT
+from engine.facts.json_writing import json_text
+from engine.model.words import counted, listing
+from engine.runtime.match_events import AgendaUpdate, ConditionTest, Event, FactActivity, RuleFired
+
+_HANDLE = 16
+_MARK = 3
+
+_DIFFERENCES = {"added": "new", "verdict": "other outcome", "values": "other values", "error": "other ending"}
+_LONGEST_COMPARED = 100_000  # characters of XML; every card and trace line in view compares two texts
+
+_RESULTS = {True: Cell("✓ true", "good"), False: Cell("– false", "muted"), None: Cell("✕ error", "error")}
+_TITLES = ("Step", "Rule", "If", "What happened", "Woke")
+
+
+class _Slider(QSlider):
+    def __init__(self) -> None:
+        super().__init__(Qt.Orientation.Horizontal)
+        self.marks: dict[str, Sequence[int]] = {}  # by colour, in order
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        """A click goes straight to its step, where Qt would go a page towards it."""
+        self.setSliderPosition(self._step_at(int(event.position().x())))
+        super().mousePressEvent(event)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        span = self.width() - _HANDLE
+        with QPainter(self) as painter:
+            for tone, steps in self.marks.items():
+                at = 0
+                while at < len(steps):
+                    x = _HANDLE // 2 + QStyle.sliderPositionFromValue(0, self.maximum(), steps[at], span)
+                    painter.fillRect(x - 1, 0, _MARK, 6, theme.colour(tone))
+                    at = bisect_left(steps, self._step_at(x + _MARK), at + 1)
+
+    def _step_at(self, x: int) -> int:
+        return QStyle.sliderValueFromPosition(0, self.maximum(), x - _HANDLE // 2, self.width() - _HANDLE)
+
+
+class Scrubber(QWidget):
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self._player, actions = context.player, context.actions
+        self._slider = named(_Slider(), "Step of the run")
+        self._slider.actionTriggered.connect(lambda _: self._player.go_to(self._slider.sliderPosition()))
+        self._differences = action_button(actions["next_difference"])
+        moves = {"continue_back": "◂◂ Continue back", "action_back": "◂ Action", "step_into": "Action ▸"}
+        buttons = (named(action_button(actions[e], text=words), actions[e].text()) for e, words in moves.items())
+        self.setLayout(row(self._slider, self._differences, *buttons, spacing=10))
+        self.setFocusProxy(self._slider)
+
+    def refresh(self, recording: Recording) -> None:
+        count = len(recording.timeline.steps)
+        errors = [count] if recording.timeline.error else []
+        self._slider.marks = {"keyword": recording.differing, "warning": recording.wraps, "error": errors}
+        self._slider.setRange(0, count)
+        self._slider.setPageStep(max(1, count // 10))
+        self._slider.setValue(self._player.position)
+        self._slider.update()
+        self._differences.setVisible(recording.baseline is not None)
+        if recording.baseline:
+            parts = (len(recording.differing), "changed"), (len(recording.dropped), "gone")
+            words = ", ".join(f"{counted(count, 'step')} {what}" for count, what in parts if count)
+            self._differences.setText(f"≠ {words}" if words else "Same as before the edit")
+            gone = listing([recording.baseline.steps[each - 1].name for each in recording.dropped[:10]])
+            self._differences.setToolTip(tooltip("Go to the next step that differs." + f"\nGone: {gone}" * bool(gone)))
+
+
+def step_title(step: Step) -> str:
+    """A rule that fires for other facts is not repeating itself."""
+    return f"{step.name} ↻" if step.repeat and not step.facts else step.name
+
+
+def difference_words(recording: Recording, number: int) -> str:
+    difference = recording.differences.get(number)
+    return f"≠ since the edit: {_DIFFERENCES[difference.kind]}" if difference else ""
+
+
+def step_summary(player: Player, number: int, *, is_brief: bool = False) -> Cell:
+    """A brief one leaves out old values, and whose members they are."""
+    step, recording = player.steps[number - 1], player.recording
+    assert recording is not None
+    if error := player.error_in(number):
+        return Cell(f"✕ {error.message}", "error")
+    if player.is_inference:
+        parts = [words for each in step.changes for words in _fact_change_words(recording, each, is_brief)]
+        parts += [f"{operation} {fact_words(label)}" for label, operation in last_operations(step).items()]
+    else:
+        parts = [_change_words(each, is_brief) for each in step.changes]
+    parts += [f"called {call_words(each)}" for each in recording.timeline.calls_in(number)]
+    if step.output:
+        parts.append(f"printed “{step.output.strip()}”")
+    if recording.timeline.halted and number == len(player.steps):
+        parts.append("Halt")
+    if step.wrapped:
+        return Cell(listing(["⚠ a whole number wrapped around", *parts]), "warning")
+    if parts:
+        return Cell(listing(parts))
+    return Cell("changed nothing" if step.result or step.acted else "not met", "muted")
+
+
+def _fact_change_words(recording: Recording, change: Change, is_brief: bool) -> Iterator[str]:
+    label, *inside = change.path
+    if inside:
+        yield _change_words(Change(tuple(inside), change.old, change.new) if is_brief else change, is_brief)
+    elif isinstance(change.old, str) and isinstance(change.new, str) and label in recording.documents:
+        if len(change.new) > _LONGEST_COMPARED:
+            yield f"changed {label}"
+            return
+        for node in changed_nodes(change.old, change.new):
+            name = node.path.rpartition("/")[2] if is_brief else node.path
+            old = f" {node.old}" if node.old and not is_brief else ""
+            yield f"added {name} {node.new}".strip() if node.old is None else f"{name}{old} → {node.new}"
+
+
+def _change_words(change: Change, is_brief: bool) -> str:
+    old = "" if is_brief or change.old is ABSENT else f" {value_words(change.old)}"
+    return f"{path_words(change.path)}{old} → {value_words(change.new)}"
+
+
+class _SidewaysModel(ListModel):
+    """One row, with a column for each entry."""
+
+    def rowCount(self, parent: Index = TOP) -> int:
+        return min(super().rowCount(parent), 1)
+
+    def columnCount(self, parent: Index = TOP) -> int:
+        return super().rowCount(parent)
+
+    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        return self.row_at(index.column()).data(0, role) if index.isValid() else None
+
+
+class _Cards(Table):
+    def __init__(self) -> None:
+        super().__init__("Steps", _SidewaysModel(()), ())
+        self.setSelectionBehavior(Table.SelectionBehavior.SelectItems)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+
+    def fit(self, *, names_facts: bool) -> None:
+        if (width := line_height() * (15 if names_facts else 11)) != self.horizontalHeader().defaultSectionSize():
+            self.horizontalHeader().setDefaultSectionSize(width)  # which visits every card
+        self.setMinimumHeight(3 * line_height() + 17 if names_facts else 2 * line_height() + 16)
+
+    def position_of(self, index: Index) -> int:
+        return index.column()
+
+    def index_at(self, position: int) -> Index:
+        return self.rows.index(0, position)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        QApplication.sendEvent(self.horizontalScrollBar(), event)
+
+    def paint_item(self, painter: QPainter, area: QRect, index: Index) -> None:
+        card = self.rows.row_at(index.column())
+        area.setHeight(min(area.height(), line_height() * (len(card.cells) + 2)))
+        outline = ("text" if self.hasFocus() else "accent") if self.selectionModel().isSelected(index) else "line"
+        paint_card(painter, area.adjusted(0, 0, -8, 0), card, outline)
+
+
+class TimelinePanel(QWidget):
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self._player = player = context.player
+        self._scrubber, self._cards = Scrubber(context), _Cards()
+        self._cards.visited.connect(lambda number: player.go_to(number + 1))
+        self._run = boxed(column(self._scrubber, self._cards, margins=(14, 0, 14, 8), spacing=4))
+        self._hint = Idle(
+            context,
+            "Each step of a run is shown here, and you can go back to any of them.",
+            action_button(context.actions["run"], text="Run on the test facts"),
+        )
+        self.setLayout(column(self._hint, self._run))
+        context.on_reveal(Spot.TIMELINE, self._scrubber.setFocus)
+        player.changed.connect(self._refresh)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        player = self._player
+        self._run.setVisible(player.recording is not None)
+        self._hint.setVisible(player.recording is None)
+        if player.recording:
+            self._scrubber.refresh(player.recording)
+        self._cards.fit(names_facts=player.is_inference)
+        self._cards.empty_text = "No rule matched these facts." if player.is_inference else ""
+        self._cards.rows.show(len(player.steps), lambda number: self._card(number + 1))
+        self._cards.mark(player.position - 1)
+
+    def _card(self, number: int) -> Row:
+        player, recording = self._player, self._player.recording
+        assert recording is not None
+        step, is_current = player.steps[number - 1], number == player.position
+        dot = "● " if player.stops.has(on_rule(step.name)) else ""
+        difference = difference_words(recording, number)
+        tone = "muted" if number > player.position else "text"
+        title = Cell(f"{number:,}  {dot}{step_title(step)}", tone, is_current, note=difference[:1], note_tone="keyword")
+        facts = [Cell(f"for {facts_words(step.facts) or 'no fact'}", "muted")] if player.is_inference else []
+        summary = step_summary(player, number, is_brief=True)
+        tip = "\n".join(filter(None, (title.text, *step.facts, step_summary(player, number).text, difference)))
+        if number > player.position:
+            return Row((title, *facts, Cell("still to come", "faint")), tip=tip)
+        is_marked = summary.tone in ("error", "warning")
+        cells = title, *facts, summary if is_marked or facts else replace(summary, tone="muted")
+        return Row(cells, fill=f"{summary.tone}_fill" if is_marked else "selected" if is_current else "panel", tip=tip)
+
+
+class EventTable(Table):
+    def __init__(self, context: Context) -> None:
+        super().__init__("Tracking events", ListModel(("Step", "Event", "Outcome", "Details")), (10, 18, 12, 0))
+        self._player = context.player
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
+        self.visited.connect(lambda number: self._player.go_to(self._step_of(number)))
+        self._player.changed.connect(self._refresh)
+
+    def _refresh(self) -> None:
+        recording, position = self._player.recording, self._player.position
+        self.rows.show(len(self._player.events), self._row)
+        current = self.currentIndex().row()
+        if recording and recording.firings and (current < 0 or self._step_of(current) != position):
+            self.mark(recording.firings[position - 1] if position else 0)
+
+    def _step_of(self, number: int) -> int:
+        """The last step that began before or with this event."""
+        return bisect_right(self._player.recording.firings, number) if self._player.recording else 0
+
+    def _row(self, number: int) -> Row:
+        event = self._player.events[number]
+        step = f"{self._step_of(number):,}" if isinstance(event, RuleFired) else ""
+        return Row((Cell(step, "muted"), *_cells(event)))
+
+
+def _cells(event: Event) -> tuple[Cell, Cell, Cell]:
+    match event:
+        case FactActivity():
+            fact = f"{event.object_type} (instance {event.instance})"
+            details = Cell(fact) if event.is_recognized else Cell(f"{fact}: no rule uses it", "muted")
+            return Cell("Fact activity"), Cell(event.operation), details
+        case ConditionTest():
+            operands = f"left {json_text(event.left)}, right {json_text(event.right)}"
+            outcome = Cell("✓ true", "good") if event.result else Cell("– false", "muted")
+            return Cell("Condition test"), outcome, Cell(f"{event.expression}  ({operands})")
+        case AgendaUpdate():
+            return Cell("Agenda update"), Cell(event.operation), Cell(f"{event.rule}, priority {event.priority}")
+    assert isinstance(event, RuleFired)
+    return Cell("Rule fired", is_bold=True), Cell(), Cell(f"{event.rule}, priority {event.priority}", is_bold=True)
+
+
+class TracePanel(QStackedWidget):
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self._workspace, self._player = context.workspace, context.player
+        self._steps, self._events = Table("Trace", ListModel(_TITLES), (10, 28, 10, 0, 36)), EventTable(context)
+        self._steps.empty_text = "After a run, every step is listed here with what it changed and printed. Press F5."
+        self._steps.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
+        self._steps.visited.connect(lambda number: self._player.go_to(number + 1))
+        self.addWidget(self._steps)
+        self.addWidget(self._events)
+        self._with_events = QCheckBox("Show tracking events")
+        self._with_events.setAccessibleName(self._with_events.text())
+        self._with_events.toggled.connect(self._refresh)
+        self.tools = boxed(row(self._with_events, action_button(context.actions["save_trace"]), spacing=14))
+        context.on_reveal(Spot.TRACE, lambda: self.currentWidget().setFocus())
+        self._player.changed.connect(self._refresh)
+        self.tools.hide()
+
+    def _refresh(self) -> None:
+        has_events = bool(self._player.events)
+        self.tools.setVisible(self._player.recording is not None)
+        self._with_events.setVisible(has_events)
+        self.setCurrentWidget(self._events if has_events and self._with_events.isChecked() else self._steps)
+        self._steps.setColumnWidth(2, self.fontMetrics().horizontalAdvance("0") * (36 if has_events else 10))
+        self._steps.rows.show(len(self._player.steps), self._row)
+        self._steps.mark(self._player.position - 1)
+
+    def _row(self, index: int) -> Row:
+        step, rules = self._player.steps[index], self._workspace.ruleset.rules
+        woke = f"woke {listing([rules[each].name for each in step.woke])}" if step.woke else ""
+        recording, tone = self._player.recording, "text" if index < self._player.position else "muted"
+        difference = difference_words(recording, index + 1) if recording else ""
+        title = Cell(step_title(step), tone, note=difference[:1], note_tone="keyword")
+        match = _RESULTS[step.result]
+        if step.facts:
+            match = Cell(f"{'for' if step.result else 'else, for'} {facts_words(step.facts)}", "muted")
+        summary = step_summary(self._player, index + 1)
+        return Row((Cell(f"{index + 1:,}", "muted"), title, match, summary, Cell(woke, "muted")))

@@ -1,1 +1,0 @@
-"""The steps of a run, as cards and as a trace."""

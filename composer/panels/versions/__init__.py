@@ -1,1 +1,0 @@
-"""History, comparison, and the dialogs of the repository."""

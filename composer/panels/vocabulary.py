@@ -1,0 +1,105 @@
+"""Lists the terms, ranges, sets and definitions of the selected vocabulary, to be edited."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QLineEdit, QWidget
+
+from composer.commands.term_holders import Entry, entries_of
+from composer.commands.terms import TermCommands
+from composer.state.context import Context
+from composer.state.workspace import Spot
+from composer.widgets.controls import STRETCH, Label, action_button, column, named, offer_in_context_menu, row
+from composer.widgets.item_views import Cell, ListModel, Row, Table
+from composer.widgets.prompts import cancellable
+from engine.model.documents import Definition, Term, ValueSet
+from engine.model.words import counted
+
+
+class VocabularyPanel(QWidget):
+    def __init__(self, context: Context, filter_box: QLineEdit) -> None:
+        super().__init__()
+        self._workspace, self._filter = context.workspace, filter_box
+        self._commands = TermCommands(context, self)
+        self._shown: list[Entry] = []
+        self._summary = named(Label(look="muted", wraps=True), "About the vocabulary")
+        self._table = Table("Definitions", ListModel(("Wording", "Kind", "Means")), (0, 13, 0), has_header=True)
+        self._on_entry = [self._action("Edit…", self._commands.edit), self._action("Delete", self._commands.delete)]
+        self._on_entry[1].setShortcut(QKeySequence("Del"))
+        self._table.entered_by_key.connect(self._on_entry[0].trigger)
+        self._table.doubleClicked.connect(self._on_entry[0].trigger)
+        self._table.visited.connect(self._enable)
+        offer_in_context_menu(self._table, self._on_entry)
+        self._add = action_button(context.actions["add_term"], text="+ Term")
+        tools = row(
+            self._add,
+            action_button(context.actions["add_values"], text="+ Range or set"),
+            *(action_button(each, text=each.text()) for each in self._on_entry),
+            STRETCH,
+            action_button(context.actions["describe_vocabulary"], text="Name and version…"),
+        )
+        self.setLayout(column(column(self._summary, tools, margins=(16, 10, 12, 0)), self._table))
+        filter_box.textChanged.connect(self._refresh)
+        context.on_reveal(Spot.RULES, lambda: self._table.setFocus() if self._workspace.vocabulary else None)
+        context.on_reveal(Spot.TERM, cancellable(self._commands.show))
+        self._workspace.changed.connect(self._refresh)
+
+    def _action(self, text: str, command: Callable[[Entry], None]) -> QAction:
+        action = QAction(text, self)
+        action.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+        action.triggered.connect(lambda: cancellable(command)(self._shown[self._table.currentIndex().row()]))
+        return action
+
+    def _enable(self) -> None:
+        for each in self._on_entry:
+            each.setEnabled(self._table.selectionModel().hasSelection() and not self._workspace.document.is_read_only)
+
+    def _refresh(self) -> None:
+        vocabulary = self._workspace.vocabulary
+        if vocabulary is None:
+            return
+        words, entries = self._filter.text().casefold().split(), entries_of(vocabulary)
+        self._shown = shown = [each for each in entries if _matches(each, words)]
+        first_step = "A term gives rules your own words, such as “the order is large”. Add the first with + Term."
+        self._table.empty_text = "No term matches the filter." if words else first_step
+        self._table.rows.show(len(shown), lambda number: self._row(shown[number]))
+        self._add.setText("+ Constant" if self._commands.holds_definitions else "+ Term")
+        self._enable()
+        sentences = (
+            "" if self._workspace.document.content.rulesets else "This file holds no rules, only vocabulary.",
+            f"{counted(len(entries), 'definition')}.",
+            "A ruleset can use them once you tick this vocabulary under Terms ▸ Choose vocabularies.",
+        )
+        self._summary.setText(f"{' '.join(sentences).strip()}\n{vocabulary.description}".strip())
+
+    def _row(self, entry: Entry) -> Row:
+        if isinstance(entry, Term):
+            kind, meaning = "action" if entry.is_action else "term", self._workspace.reading(entry)
+        else:
+            kind, meaning = ("range or set", entry.test) if isinstance(entry, ValueSet) else _meaning(entry)
+        wording = _wording(entry)
+        tip = "\n".join(filter(None, dict.fromkeys((entry.name, wording, entry.description, meaning))))
+        return Row((Cell(wording), Cell(kind, "muted"), Cell(meaning, "muted")), tip=tip)
+
+
+def _wording(entry: Entry) -> str:
+    return (isinstance(entry, Definition) and entry.reads) or entry.name
+
+
+def _matches(entry: Entry, words: list[str]) -> bool:
+    return all(word in f"{entry.name} {_wording(entry)}".casefold() for word in words)
+
+
+def _meaning(definition: Definition) -> tuple[str, str]:
+    if definition.constant is not None:
+        return "constant", definition.constant
+    if definition.table:
+        kind, owner = "column", definition.table
+    elif definition.selector:
+        kind, owner = "XML", definition.document
+    else:
+        kind, owner = ".NET", definition.clr.partition(",")[0].rpartition(".")[2]
+    return kind, " · ".join(filter(None, (owner, definition.member)))

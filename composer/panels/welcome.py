@@ -1,0 +1,80 @@
+"""Samples, recent files, and the ways to start with one's own rules."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QAction, QIcon, QShowEvent
+from PySide6.QtWidgets import QGridLayout, QPushButton, QWidget
+
+from composer.document.samples import SAMPLES, Sample
+from composer.document.user_data import recent_files
+from composer.state.context import Context
+from composer.widgets.controls import STRETCH, Label, boxed, column, named, row, styled
+from composer.widgets.item_views import Cell, ListModel, Row, Table, line_height
+
+_PURPOSE = "Edit business rules, step through them on test facts, and export them for WF, BizTalk or Logic Apps."
+_CARDS_IN_A_ROW = 3
+
+
+class WelcomePage(QWidget):
+    file_chosen = Signal(object)
+
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        actions = context.actions
+        self._paths: list[Path] = []
+        self._recent = Table("Recent files", ListModel(("File", "Folder")), (36, 0))
+        self._recent.chosen.connect(lambda number: self.file_chosen.emit(self._paths[number]))
+        self._no_recent = Label("The files that you open will be listed here.", "muted")
+        starts = (
+            _button(actions["open"], "Open a file…", "primary"),
+            _button(actions["new_from_data"], "New ruleset…", ""),
+            _button(actions["search_repository"], "Open from the repository…", ""),
+        )
+        logo = Label()
+        logo.setPixmap(QIcon("icons:application.svg").pixmap(56))
+        cards = QGridLayout()
+        cards.setSpacing(12)
+        for number, sample in enumerate(SAMPLES):
+            cards.addWidget(_card(sample, actions[sample.file]), *divmod(number, _CARDS_IN_A_ROW))
+        content = boxed(
+            column(
+                row(logo, column(Label("Rule Composer", "banner"), Label(_PURPOSE, "muted")), STRETCH, spacing=16),
+                row(*starts, Label("or drop rules, or a CSV sample, here", "muted"), STRETCH, spacing=10),
+                column(Label("TRY A SAMPLE", "heading"), cards, spacing=10),
+                column(Label("RECENT FILES", "heading"), self._no_recent, self._recent, STRETCH, spacing=8),
+                margins=(0, 40, 0, 16),
+                spacing=24,
+            )
+        )
+        content.setFixedWidth(line_height() * 62)
+        self.setLayout(row(STRETCH, content, STRETCH))
+        self.setFocusProxy(starts[0])
+
+    def showEvent(self, event: QShowEvent) -> None:
+        paths = self._paths = recent_files()
+        self._recent.rows.show(len(paths), lambda number: _file_row(paths[number]))
+        self._recent.setMaximumHeight(len(paths) * self._recent.verticalHeader().defaultSectionSize())
+        self._recent.setVisible(bool(paths))
+        self._no_recent.setVisible(not paths)
+
+
+def _file_row(path: Path) -> Row:
+    return Row((Cell(path.name, "accent"), Cell(str(path.parent), "muted")), tip=str(path))
+
+
+def _button(action: QAction, text: str, look: str) -> QPushButton:
+    button = named(styled(QPushButton(text), look), text.removesuffix("…"))
+    button.clicked.connect(action.trigger)
+    return button
+
+
+def _card(sample: Sample, action: QAction) -> QPushButton:
+    card = named(_button(action, "", "card"), f"Sample: {sample.title}")
+    card.setAccessibleDescription(sample.summary)
+    labels = Label(sample.title, "subtitle"), Label(sample.summary, "muted", wraps=True)
+    card.setLayout(column(*labels, STRETCH, margins=(16, 11, 16, 6), spacing=4))
+    card.setFixedHeight(line_height() * 5 + 2)
+    return card

@@ -1,0 +1,339 @@
+"""Shows the answer to the last question. It follows the run, except where one of its own lines leads."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from threading import Event
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import QModelIndex, QPointF, QRect, QSize, Qt
+from PySide6.QtGui import QPainter, QPainterPath, QPaintEvent, QPen, QResizeEvent
+from PySide6.QtWidgets import QStyleOptionViewItem, QWidget
+
+from composer.state.background import LatestJob
+from composer.state.context import Context
+from composer.state.questions import AboutFailure, AboutRule, ForFacts, Question, WhyAnswer
+from composer.state.recording import Recording
+from composer.state.workspace import Spot
+from composer.widgets import theme
+from composer.widgets.controls import STRETCH, Label, Message, button, column, named, row, tooltip
+from composer.widgets.item_views import Cell, Index, Row, RowDelegate, Tree, line_height, paint_box, paint_cell
+from engine.debugging.lines import Line
+from engine.debugging.loops import Cycle, Link, WayOut
+from engine.facts.json_writing import json_text
+from engine.model.errors import RuleError
+from engine.model.words import shortened
+
+if TYPE_CHECKING:
+    from engine.analysis.proposals import Proposal
+    from engine.language.checking import Checked
+
+_MOST_DRAWN = 4
+_LEFT = 42
+_GAP = 14
+
+FURTHER = "further"  # the key of a row that shows its line at the top, since indenting has left no room
+
+_WRAPPED = Qt.TextFlag.TextWordWrap | Qt.AlignmentFlag.AlignVCenter
+_DEEPEST = 8
+_TONES = {"set": "accent", "given": "muted", "note": "muted", "error": "error", "fired": "good"}
+
+
+class CycleDrawing(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        named(self, "The loop")
+        self._boxes: list[Cell] = []
+        self._arrows: set[tuple[int, int]] = set()
+        self.hide()
+
+    def show_cycle(self, cycle: Cycle | None, names: Sequence[str]) -> None:
+        links, rules = (cycle.links, cycle.rules) if cycle else ((), ())
+        self._boxes = [Cell(names[each], is_bold=True, note=f"through {_fields(links, each)}") for each in rules]
+        if len(rules) > _MOST_DRAWN:
+            self._boxes[_MOST_DRAWN - 1 :] = [Cell(f"{len(rules) - _MOST_DRAWN + 1:,} more rules", "muted")]
+        box = {rule: min(number, _MOST_DRAWN - 1) for number, rule in enumerate(rules)}
+        arrows = {(box[each.source], box[each.target]) for each in links}
+        self._arrows = arrows - {(_MOST_DRAWN - 1,) * 2} if len(rules) > _MOST_DRAWN else arrows
+        words = [f"“{names[e.source]}” wakes “{names[e.target]}” through {', '.join(e.fields)}" for e in links]
+        self.setAccessibleDescription("\n".join(words))
+        self.setToolTip(tooltip("\n".join(words)))
+        self.setFixedHeight(self._area(len(self._boxes)).top() - _GAP + 6 if rules else 0)
+        self.setVisible(bool(rules))
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            for number, cell in enumerate(self._boxes):
+                paint_box(painter, self._area(number), "page", "error")
+                paint_cell(painter, self._area(number), cell)
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            for source, target in self._arrows:
+                self._draw_arrow(painter, source, target)
+
+    def _area(self, number: int) -> QRect:
+        height = line_height() + 8
+        return QRect(_LEFT, 2 + number * (height + _GAP), self.width() - _LEFT - 14, height)
+
+    def _draw_arrow(self, painter: QPainter, source: int, target: int) -> None:
+        start, end = self._area(source), self._area(target)
+        if target == source + 1:
+            tip, along = QPointF(_LEFT + 24, end.top()), QPointF(0, 1)
+            path = QPainterPath(QPointF(tip.x(), start.bottom() + 1))
+            path.lineTo(tip)
+        else:
+            tail, tip = QPointF(_LEFT, start.center().y() + 7), QPointF(_LEFT, end.center().y() - 5)
+            along = QPointF(1, 0)
+            path, bulge = QPainterPath(tail), along * (28 + 4 * abs(target - source))
+            path.cubicTo(tail - bulge, tip - bulge, tip)
+        across = QPointF(along.y(), along.x()) * 4
+        painter.strokePath(path, QPen(theme.colour("error"), 1.5))
+        painter.setPen(theme.colour("error"))
+        painter.setBrush(theme.colour("error"))
+        painter.drawPolygon([tip, tip - along * 6 + across, tip - along * 6 - across])
+
+
+def _fields(links: Sequence[Link], source: int) -> str:
+    return ", ".join(dict.fromkeys(field for each in links if each.source == source for field in each.fields))
+
+
+class _Measurer(RowDelegate):
+    def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
+        tree = self.parent()
+        assert isinstance(tree, LineTree)
+        width = tree.viewport().width() - tree.indentation() * len(tree.keys_to(index.sibling(index.row(), 0))) - 6
+        text = shortened(tree.rows.row_at(index).cells[0].text)
+        return QSize(0, tree.fontMetrics().boundingRect(QRect(0, 0, width, 0), _WRAPPED, text).height() + 6)
+
+
+class LineTree(Tree):
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.setItemDelegate(_Measurer(self))
+        self.setUniformRowHeights(False)
+        self.setIndentation(12)
+        self.setVerticalScrollMode(Tree.ScrollMode.ScrollPerPixel)
+        self.setExpandsOnDoubleClick(False)
+        self.setMinimumHeight(40)
+
+    def paint_item(self, painter: QPainter, area: QRect, index: Index) -> None:
+        cell = self.rows.row_at(index).cells[0]
+        painter.setFont(theme.font())
+        painter.setPen(theme.colour(cell.tone))
+        painter.drawText(area.adjusted(2, 0, -4, 0), _WRAPPED, shortened(cell.text))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        if event.size().width() != event.oldSize().width():
+            self.scheduleDelayedItemsLayout()
+
+
+def line_rows(lines: Sequence[Line], depth: int = 0) -> list[Row]:
+    return [
+        Row(
+            (Cell(each.words, _TONES.get(each.kind, "text") if depth or each.kind != "set" else "text"),),
+            key=(number, each.words),
+            subject=each,
+            children=partial(_below, each, depth + 1) if each.more else None,
+            starts_open=_starts_open(each, depth),
+        )
+        for number, each in enumerate(lines)
+    ]
+
+
+def worked_out(lines: Iterable[Line], depth: int = 0) -> list[Line]:
+    """With all that shows at first, which may take too long for the UI thread."""
+    return [
+        replace(each, more=below.copy if (below := worked_out(each.children, depth + 1)) else None)
+        if _starts_open(each, depth)
+        else each
+        for each in lines
+    ]
+
+
+def _starts_open(line: Line, depth: int) -> bool:
+    return not depth or line.kind == "clause" or (depth == 1 and line.kind not in ("condition", "set"))
+
+
+def _below(line: Line, depth: int) -> list[Row]:
+    if depth > _DEEPEST:
+        return [Row((Cell("Follow it further…", "accent"),), FURTHER, line)]
+    return line_rows(line.children, depth)
+
+
+class ProposalBar(QWidget):
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self._context = context
+        self.job = LatestJob(self, cuts_short=True)
+        self._subject: tuple[Recording, int] | None = None
+        self._name = ""
+        self._facts: dict[str, Any] | None = None
+        self._words = named(Message(), "Proposal")
+        self._propose = button("Propose facts", self._start)
+        self._cancel = named(button("Cancel", self._reset), "Cancel the proposal")
+        self._offers = button("Debug with them", self._debug), button("Keep as test facts", self._keep)
+        buttons = row(self._propose, self._cancel, *self._offers, STRETCH, spacing=10)
+        self.setLayout(column(self._words, buttons, margins=(14, 0, 8, 2), spacing=2))
+        self.hide()
+
+    def offer(self, question: Question | None, recording: Recording | None) -> None:
+        """Shows itself if the question is about a rule that never fires in that run."""
+        rules = recording.checked.ruleset.rules if recording else ()
+        source, subject = self._context.player.source, None
+        if recording and isinstance(question, AboutRule) and (source is None or source.given):
+            index = next((at for at, each in enumerate(rules) if each.name == question.name), None)
+            if index is not None and not recording.count(index, True, len(recording.timeline.steps)):
+                subject, self._name = (recording, index), question.name
+        if subject != self._subject:
+            self._subject = subject
+            self._reset()
+        self.setVisible(subject is not None)
+        if isinstance(question, ForFacts) and not self._propose.isHidden():
+            self._start()
+
+    def _reset(self) -> None:
+        self.job.cancel()
+        self._show("", None)
+
+    def _start(self) -> None:
+        if self._subject:
+            (recording, index), source = self._subject, self._context.player.source
+            read = source.read if source else self._context.fact_sets.reader()
+            self.job.start(partial(_proposal, recording.checked, index, read), self._accept)
+            self._show("Looking for facts…", None)
+
+    def _accept(self, proposal: Proposal) -> None:
+        self._show(proposal.words, proposal.facts)
+
+    def _show(self, words: str, facts: dict[str, Any] | None) -> None:
+        self._facts = facts
+        self._words.say(words, "muted" if facts is None else "")
+        self._propose.setVisible(not words)
+        self._cancel.setVisible(self.job.is_busy)
+        for each in self._offers:
+            each.setVisible(facts is not None)
+
+    def _debug(self) -> None:
+        self._context.player.debug(self._facts or {}, f"Facts that fire “{self._name}”", self._name)
+
+    def _keep(self) -> None:
+        self._context.fact_sets.add(f"Fires {self._name}", json_text(self._facts, indent=2))
+
+
+def _proposal(checked: Checked, index: int, read: Callable[[Checked], dict[str, Any]], _: object) -> Proposal:
+    from engine.analysis.apart import apart
+    from engine.analysis.proposals import Proposal, propose_facts
+
+    try:
+        return apart(propose_facts, checked, index, read(checked))
+    except RuleError as error:
+        return Proposal(error.message)
+
+
+class WhyPanel(QWidget):
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self._workspace, self._player = context.workspace, context.player
+        self._job = LatestJob(self, cuts_short=True)
+        self._question: Question | None = None
+        self._place: tuple[Recording | None, int, int | None] = None, 0, None
+        self._answered: Recording | None = None
+        self._is_leading = False
+        self._title = named(Label(look="part", wraps=True), "Question")
+        self._title.setMinimumWidth(1)
+        self._proposal = ProposalBar(context)
+        self._cycle, self._tree = CycleDrawing(), LineTree("Answer")
+        self._tree.clicked.connect(self._take)
+        self._tree.doubleClicked.connect(partial(self._take, into_text=True))
+        self._tree.entered_by_key.connect(self._take)
+        top = row(self._title, named(button("Close", self._close), "Close the answer"), margins=(14, 6, 8, 2))
+        top.setStretch(0, 1)
+        self.setLayout(column(top, self._cycle, self._tree, self._proposal, spacing=0))
+        context.on_reveal(Spot.WHY, self._ask)
+        self._player.changed.connect(self._follow)
+        self.hide()
+
+    def _ask(self, question: Question | None = None) -> None:
+        if question is None:
+            self._tree.setFocus()
+            return
+        self._player.ensure_run()
+        self._question = question
+        self._work_out()
+
+    def _follow(self) -> None:
+        player = self._player
+        previous, self._place = self._place, (player.recording, player.position, player.action)
+        if not player.is_active:
+            self._close()
+        elif self._place != previous and not self._is_leading:
+            has_failed = player.is_at_end and player.error_in(player.position) and not player.lacks_code
+            if has_failed and not self._is_awaited(previous[0]):
+                self._question = AboutFailure()
+            self._work_out()
+
+    def _is_awaited(self, shown: Recording | None) -> bool:
+        """Whether this run was made to answer a question."""
+        return shown is None and self._question is not None and self._answered is None
+
+    def _work_out(self) -> None:
+        question, (recording, step, action) = self._question, self._place
+        self._job.cancel()
+        self._tree.setEnabled(recording is not None)
+        if question is None or recording is None:
+            return
+
+        def work(cancel: Event) -> WhyAnswer | None:
+            answer = question.answer(recording.timeline, step, action)
+            return answer and replace(answer, lines=worked_out(answer.lines))
+
+        self._job.start(work, partial(self._show, recording))
+
+    def _show(self, recording: Recording, answer: WhyAnswer | None) -> None:
+        if answer is None:
+            self._close()
+            return
+        self._answered = recording
+        self._proposal.offer(self._question, recording)
+        self._title.setText(shortened(answer.title))
+        self._cycle.show_cycle(answer.cycle, [each.name for each in recording.checked.ruleset.rules])
+        ways = answer.cycle.ways_out if answer.cycle else ()
+        offers = [Row((Cell(f"→ {each.words}", "accent"),), each.words, each) for each in ways]
+        lines = line_rows(answer.lines)
+        self._tree.rows.show([*offers, *lines] if answer.cycle and answer.cycle.links else [*lines, *offers])
+        self._tree.scrollToTop()
+        self.show()
+
+    def _close(self) -> None:
+        self._question = self._answered = None
+        self._proposal.offer(None, None)
+        self._job.cancel()
+        self._tree.rows.show([])
+        self.hide()
+
+    def _take(self, index: QModelIndex, *, into_text: bool = False) -> None:
+        chosen = self._tree.rows.row_at(index)
+        if self._answered is None or self._answered is not self._player.recording:
+            return
+        if isinstance(chosen.subject, WayOut):
+            ruleset = replace(chosen.subject.ruleset, scenarios=self._workspace.ruleset.scenarios)
+            self._workspace.edit_ruleset("way out of the loop", ruleset)
+        elif chosen.key == FURTHER:
+            self._tree.rows.show(line_rows([chosen.subject]))
+        else:
+            self._lead_to(chosen.subject, into_text)
+
+    def _lead_to(self, line: Line, into_text: bool) -> None:
+        self._is_leading = True
+        if line.step is not None:
+            self._player.go_to(line.step, select_rule=line.rule is None)
+        self._is_leading = False
+        if line.rule is not None:
+            self._workspace.select(("rule", line.rule))
+            if into_text and line.cell:
+                self._workspace.reveal(Spot.CELL, line.cell)
+            elif into_text and line.part:
+                self._workspace.reveal(Spot.CLAUSE, (line.part, line.span))

@@ -1,0 +1,205 @@
+"""Small widgets and layouts. Qt would read markup in a label or a tooltip, and `&` in a menu; these never let it."""
+
+from __future__ import annotations
+
+import html
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TypeVar
+
+from PySide6.QtCore import QEvent, QMimeData, QSize, Qt
+from PySide6.QtGui import QAction, QKeyEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QLineEdit,
+    QMenu,
+    QSplitter,
+    QTabBar,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from engine.model.words import shortened
+
+W = TypeVar("W", bound=QWidget)
+Margins = tuple[int, int, int, int]
+
+STRETCH = None
+SEARCH_BOX = "search-box"
+
+
+def tooltip(text: str) -> str:
+    return text and f'<p style="white-space: pre-wrap">{html.escape(shortened(text))}</p>'
+
+
+def menu_text(text: str) -> str:
+    return " ".join(text.split()).replace("&", "&&")
+
+
+def is_enter(event: QEvent) -> bool:
+    return isinstance(event, QKeyEvent) and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
+
+
+def styled(widget: W, look: str) -> W:
+    """Give the widget one of the looks of window.qss."""
+    if widget.property("look") != look:
+        widget.setProperty("look", look)
+        widget.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
+        if widget.testAttribute(Qt.WidgetAttribute.WA_WState_Polished):
+            widget.setStyleSheet(f"/* {look} */")  # only a new style sheet makes Qt match the selectors again
+    return widget
+
+
+def named(widget: W, name: str) -> W:
+    widget.setAccessibleName(name)
+    return widget
+
+
+class Label(QLabel):
+    def __init__(self, text: str = "", look: str = "", *, wraps: bool = False) -> None:
+        super().__init__()
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setText(text)
+        self.setWordWrap(wraps)
+        styled(self, look)
+
+
+class Message(Label):
+    """Takes no room while it has nothing to say."""
+
+    def __init__(self) -> None:
+        super().__init__(wraps=True)
+        self.setMinimumWidth(1)
+        self.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.hide()
+
+    def say(self, text: str, look: str = "error") -> None:
+        styled(self, look).setText(shortened(text))
+        self.setVisible(bool(text))
+
+
+class ElidedLabel(Label):
+    """One line, which gives way instead of widening the window."""
+
+    def say(self, text: str) -> None:
+        self.setText(" ".join(shortened(text).splitlines()))
+        self.setToolTip(tooltip(text))
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(0, super().minimumSizeHint().height())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        area = self.contentsRect()
+        with QPainter(self) as painter:
+            text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, area.width())
+            painter.drawText(area, Qt.AlignmentFlag.AlignVCenter, text)
+
+
+class Hint(QWidget):
+    """Stands in an empty panel: says what goes there, and offers the first step."""
+
+    def __init__(self, text: str, *offers: QWidget) -> None:
+        super().__init__()
+        self.setLayout(column(Label(text, "muted", wraps=True), row(*offers, STRETCH), STRETCH, margins=(14, 8, 14, 4)))
+
+
+def action_button(action: QAction, look: str = "link", text: str = "") -> QToolButton:
+    """A button for one of the window's actions, under a wording of its own."""
+    result = button(text or action.iconText(), action.trigger, look)
+    result.setToolTip(action.toolTip())
+    result.setEnabled(action.isEnabled())
+    action.enabledChanged.connect(result.setEnabled)
+    return result
+
+
+def button(text: str, clicked: Callable[[], object], look: str = "link") -> QToolButton:
+    result = named(styled(QToolButton(), look), text.removeprefix("+ "))
+    result.setText(menu_text(text))
+    result.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    result.clicked.connect(lambda: clicked())
+    return result
+
+
+def menu_button(text: str, name: str, actions: Iterable[QAction], look: str = "link") -> QToolButton:
+    result = named(styled(QToolButton(), look), name)
+    result.setText(f"{text} ▾")
+    result.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+    menu = QMenu(result)
+    menu.addActions(list(actions))
+    result.setMenu(menu)
+    return result
+
+
+def offer_in_context_menu(widget: QWidget, actions: Iterable[QAction]) -> None:
+    widget.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+    widget.addActions(list(actions))
+
+
+def search_box(name: str, placeholder: str) -> QLineEdit:
+    """A text box that edits no document, and so keeps Ctrl+Z to itself."""
+    result = named(styled(QLineEdit(), SEARCH_BOX), name)
+    result.setPlaceholderText(placeholder)
+    result.setClearButtonEnabled(True)
+    return result
+
+
+def tab_bar(name: str, *titles: str) -> QTabBar:
+    result = named(QTabBar(), name)
+    result.setExpanding(False)
+    result.setUsesScrollButtons(False)
+    for title in titles:
+        result.addTab(title)
+    return result
+
+
+def heading(title: str | QWidget, *tools: QWidget) -> QLayout:
+    label = Label(title, "heading") if isinstance(title, str) else title
+    label.setMinimumHeight(26)
+    return row(label, STRETCH, *tools, margins=(14, 8, 8, 2), spacing=2)
+
+
+def row(*parts: QWidget | QLayout | None, margins: Margins = (0, 0, 0, 0), spacing: int = 6) -> QBoxLayout:
+    return _filled(QHBoxLayout(), parts, margins, spacing)
+
+
+def column(*parts: QWidget | QLayout | None, margins: Margins = (0, 0, 0, 0), spacing: int = 4) -> QBoxLayout:
+    return _filled(QVBoxLayout(), parts, margins, spacing)
+
+
+def boxed(layout: QLayout, look: str = "") -> QWidget:
+    result = styled(QWidget(), look)
+    result.setLayout(layout)
+    return result
+
+
+def splitter(orientation: Qt.Orientation, *parts: tuple[QWidget, int, int]) -> QSplitter:
+    """Each part comes with its first size, and its share of any further room."""
+    result = QSplitter(orientation)
+    result.setHandleWidth(1)
+    result.setChildrenCollapsible(False)
+    for index, (widget, _, share) in enumerate(parts):
+        result.addWidget(widget)
+        result.setStretchFactor(index, share)
+    result.setSizes([size for _, size, _ in parts])
+    return result
+
+
+def _filled(layout: QBoxLayout, parts: Iterable[QWidget | QLayout | None], margins: Margins, gap: int) -> QBoxLayout:
+    layout.setContentsMargins(*margins)
+    layout.setSpacing(gap)
+    for part in parts:
+        if part is None:
+            layout.addStretch(1)
+        elif isinstance(part, QLayout):
+            layout.addLayout(part)
+        else:
+            layout.addWidget(part)
+    return layout
+
+
+def local_files(data: QMimeData) -> list[Path]:
+    return [Path(url.toLocalFile()) for url in data.urls() if url.isLocalFile()]

@@ -1,0 +1,448 @@
+"""How every list and tree describes and paints a row."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, TypeAlias
+
+from PySide6.QtCore import (
+    QAbstractItemModel,
+    QAbstractTableModel,
+    QEvent,
+    QModelIndex,
+    QPersistentModelIndex,
+    QPointF,
+    QRect,
+    QRectF,
+    QSize,
+    Qt,
+    Signal,
+)
+from PySide6.QtGui import QFontMetrics, QGuiApplication, QKeyEvent, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate, QStyleOptionViewItem, QTableView, QTreeView
+
+from composer.widgets import theme
+from composer.widgets.controls import is_enter, named, styled, tooltip
+from engine.model.words import shortened
+
+Index: TypeAlias = QModelIndex | QPersistentModelIndex
+
+TOP = QModelIndex()
+PADDING = 6
+
+_CACHED_ROWS = 256
+
+_OPEN_ARROW = ((-3.5, -2), (3.5, -2), (0, 2.5))
+_CLOSED_ARROW = ((-2, -3.5), (2.5, 0), (-2, 3.5))
+
+
+@dataclass(frozen=True, slots=True)
+class Cell:
+    text: str = ""
+    tone: str = "text"
+    is_bold: bool = False
+    is_code: bool = False
+    note: str = ""  # follows the text, at the right
+    note_tone: str = "muted"
+    keeps_end: bool = False  # a long name loses its middle, since names often differ only at the end
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """In a tree, `key` tells a row from its siblings, and `children`, if there are any, makes them on demand."""
+
+    cells: tuple[Cell, ...]
+    key: Hashable = None
+    subject: Any = None
+    fill: str = ""
+    tip: str = ""
+    children: Callable[[], Sequence[Row]] | None = None
+    starts_open: bool = False
+    is_editable: bool = False
+    is_wide: bool = False  # in a tree, its first cell takes the whole row
+
+    def data(self, column: int, role: int) -> str | None:
+        cell = self.cells[column]
+        if role == Qt.ItemDataRole.DisplayRole:
+            return cell.text
+        if role == Qt.ItemDataRole.AccessibleTextRole:
+            return f"{cell.text} {cell.note}".strip()
+        if role == Qt.ItemDataRole.ToolTipRole:
+            return tooltip(self.tip or f"{cell.text} {cell.note}".strip())
+        return None
+
+
+def line_height() -> int:
+    return QFontMetrics(theme.font()).height()
+
+
+def dialog_size(width: int, height: int) -> QSize:
+    """Given in lines of text. On a small screen it is less, so that the buttons stay in view."""
+    room = QGuiApplication.primaryScreen().availableSize() - QSize(0, 2 * line_height())  # for the title bar
+    return (QSize(width, height) * line_height()).boundedTo(room)
+
+
+def paint_cell(painter: QPainter, area: QRect, cell: Cell) -> None:
+    area = area.adjusted(PADDING, 0, -PADDING, 0)
+    font = theme.font(is_code=cell.is_code, is_bold=cell.is_bold)
+    text = " ".join(shortened(cell.text).splitlines())
+    if cell.note:
+        painter.setFont(theme.font())
+        room = max(area.width() - QFontMetrics(font).horizontalAdvance(text) - 2 * PADDING, area.width() * 2 // 5)
+        note = painter.fontMetrics().elidedText(shortened(cell.note), Qt.TextElideMode.ElideRight, room)
+        painter.setPen(theme.colour(cell.note_tone))
+        painter.drawText(area, Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignRight, note)
+        area.setWidth(area.width() - painter.fontMetrics().horizontalAdvance(note) - PADDING)
+    painter.setFont(font)
+    painter.setPen(theme.colour(cell.tone))
+    elision = Qt.TextElideMode.ElideMiddle if cell.keeps_end else Qt.TextElideMode.ElideRight
+    text = painter.fontMetrics().elidedText(text, elision, area.width())
+    painter.drawText(area, Qt.AlignmentFlag.AlignVCenter, text)
+
+
+def paint_box(painter: QPainter, area: QRect, fill: str, outline: str = "") -> None:
+    if not fill and not outline:
+        return
+    painter.save()
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    painter.setPen(theme.colour(outline or fill))
+    painter.setBrush(theme.colour(fill) if fill else Qt.BrushStyle.NoBrush)
+    painter.drawRoundedRect(QRectF(area).adjusted(0.5, 0.5, -0.5, -0.5), 6, 6)
+    painter.restore()
+
+
+class RowDelegate(QStyledItemDelegate):
+    """Leaves the painting to the view, which knows its rows."""
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        view: Any = self.parent()
+        painter.save()
+        view.paint_item(painter, view.visualRect(index), index)
+        painter.restore()
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
+        return QSize(0, line_height() + 10)
+
+
+class ListModel(QAbstractTableModel):
+    def __init__(self, titles: Sequence[str]) -> None:
+        super().__init__()
+        self._titles = titles
+        self._count = 0
+        self.row_at: Callable[[int], Row]
+
+    def show(self, count: int, row_at: Callable[[int], Row]) -> None:
+        is_resized = count != self._count
+        if is_resized:
+            self.beginResetModel()
+        self._count, self.row_at = count, lru_cache(_CACHED_ROWS)(row_at)
+        if is_resized:
+            self.endResetModel()
+        elif count:
+            self.dataChanged.emit(self.index(0, 0), self.index(self.rowCount() - 1, self.columnCount() - 1))
+
+    def rowCount(self, parent: Index = TOP) -> int:
+        return 0 if parent.isValid() else self._count
+
+    def columnCount(self, parent: Index = TOP) -> int:
+        return 0 if parent.isValid() else len(self._titles)
+
+    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        return self.row_at(index.row()).data(index.column(), role) if index.isValid() else None
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        is_title = orientation == Qt.Orientation.Horizontal and role == Qt.ItemDataRole.DisplayRole
+        return self._titles[section] if is_title and 0 <= section < len(self._titles) else None
+
+
+class Table(QTableView):
+    """Widths count characters, and the column of width 0 takes the remaining room."""
+
+    visited = Signal(int)  # the user moved to a row
+    entered_by_key = Signal()
+    chosen = Signal(int)  # with a click or with Enter
+
+    def __init__(self, name: str, model: ListModel, widths: Sequence[int], *, has_header: bool = False) -> None:
+        super().__init__()
+        named(styled(self, "rows"), name)
+        self.rows = model
+        self.empty_text = ""
+        self._is_marking = False
+        model.setParent(self)
+        self.setModel(model)
+        self.setItemDelegate(RowDelegate(self))
+        self.setShowGrid(False)
+        self.setTabKeyNavigation(False)
+        self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+        self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.verticalHeader().hide()
+        self.verticalHeader().setDefaultSectionSize(line_height() + 13)
+        header = self.horizontalHeader()
+        header.setVisible(has_header)
+        header.setSectionsClickable(False)
+        header.setHighlightSections(False)
+        header.setMinimumSectionSize(16)
+        header.setStyleSheet("QHeaderView::section:first { padding-left: 14px; }")  # as far in as its cells
+        header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
+        for column, width in enumerate(widths):
+            if width:
+                header.resizeSection(column, width * self.fontMetrics().horizontalAdvance("0"))
+            else:
+                header.setSectionResizeMode(column, QHeaderView.ResizeMode.Stretch)
+        self.clicked.connect(lambda index: self.chosen.emit(self.position_of(index)))
+
+    def position_of(self, index: Index) -> int:
+        return index.row()
+
+    def index_at(self, position: int) -> Index:
+        return self.rows.index(position, 0)
+
+    def mark(self, position: int) -> None:
+        """Select that row, or none for -1, without it counting as the user's visit."""
+        if position != self.position_of(self.currentIndex()) or not self.selectionModel().hasSelection():
+            self._is_marking = True
+            self.setCurrentIndex(self.index_at(position))
+            self.scrollTo(self.currentIndex())
+            self._is_marking = False
+
+    def selectionChanged(self, selected: Any, deselected: Any) -> None:
+        super().selectionChanged(selected, deselected)
+        if not self._is_marking and not selected.isEmpty():
+            self.visited.emit(self.position_of(selected.first().topLeft()))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if is_enter(event) and self.currentIndex().isValid():
+            self.entered_by_key.emit()
+            self.chosen.emit(self.position_of(self.currentIndex()))
+        else:
+            super().keyPressEvent(event)
+
+    def keyboardSearch(self, search: str) -> None:
+        """Qt's search by typing would make every row."""
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        if not self.rows.rowCount():
+            with QPainter(self.viewport()) as painter:
+                painter.setPen(theme.colour("muted"))
+                painter.drawText(
+                    self.viewport().rect().adjusted(14, 8, -8, 0), Qt.TextFlag.TextWordWrap, self.empty_text
+                )
+
+    def paint_item(self, painter: QPainter, area: QRect, index: Index) -> None:
+        row = self.rows.row_at(index.row())
+        is_selected = self.selectionModel().isSelected(index)
+        if fill := row.fill or ("selected" if is_selected else ""):
+            painter.fillRect(area, theme.colour(fill))
+        painter.fillRect(area.left(), area.bottom(), area.width(), 1, theme.colour("hover"))
+        if index.column() == 0 and index.row() == self.currentIndex().row() and self.hasFocus():
+            painter.fillRect(area.left(), area.top(), 3, area.height(), theme.colour("accent"))
+        paint_cell(painter, area.adjusted(0 if index.column() else 8, 0, 0, 0), row.cells[index.column()])
+
+
+def is_plain_move(event: QEvent | None) -> bool:
+    """With Ctrl, Qt would move the cursor and leave the selection behind, out of sight, for Del to act on."""
+    is_shifted = isinstance(event, QKeyEvent) and event.modifiers() & Qt.KeyboardModifier.ShiftModifier
+    return isinstance(event, QKeyEvent) and Qt.Key.Key_Home <= event.key() <= Qt.Key.Key_PageDown and not is_shifted
+
+
+def paint_gap(view: QTableView, gap: int) -> None:
+    """A line above the row at which dragged rows would land."""
+    top = max(0, gap * view.rowHeight(0) - view.verticalOffset() - 2)
+    with QPainter(view.viewport()) as painter:
+        painter.fillRect(0, top, view.viewport().width(), 3, theme.colour("accent"))
+
+
+def paint_card(painter: QPainter, area: QRect, lines: Row, outline: str) -> None:
+    """A box that has one of the row's cells on each line."""
+    paint_box(painter, area, lines.fill, outline)
+    height = line_height() + 3
+    top = area.center().y() + 1 - height * len(lines.cells) // 2
+    for number, cell in enumerate(lines.cells):
+        paint_cell(painter, QRect(area.left() + 4, top + number * height, area.width() - 8, height), cell)
+
+
+class _Node:
+    def __init__(self, row: Row, parent: _Node | None, number: int) -> None:
+        self.row = row
+        self.parent = parent
+        self.number = number
+        self.loaded: list[_Node] | None = None
+
+    @property
+    def children(self) -> list[_Node]:
+        if self.loaded is None:
+            self.loaded = [_Node(each, self, number) for number, each in enumerate(self.child_rows())]
+        return self.loaded
+
+    def child_rows(self) -> Sequence[Row]:
+        return self.row.children() if self.row.children else ()
+
+
+class TreeModel(QAbstractItemModel):
+    def __init__(self, columns: int) -> None:
+        super().__init__()
+        self._columns = columns
+        self._root = _Node(Row(()), None, 0)
+        self._root.loaded = []
+
+    def show(self, rows: Sequence[Row]) -> None:
+        self._update(self._root, TOP, rows)
+
+    def row_at(self, index: Index) -> Row:
+        return self._node(index).row
+
+    def find(self, keys: Sequence[Hashable]) -> QModelIndex:
+        """The row that those keys lead to, or the nearest one above it."""
+        found = TOP
+        for key in keys:
+            child = next((each for each in self._node(found).children if each.row.key == key), None)
+            if child is None:
+                break
+            found = self.createIndex(child.number, 0, child)
+        return found
+
+    def index(self, row: int, column: int, parent: Index = TOP) -> QModelIndex:
+        if not (0 <= row < self.rowCount(parent) and 0 <= column < self._columns):
+            return QModelIndex()
+        return self.createIndex(row, column, self._node(parent).children[row])
+
+    def parent(self, index: Index = TOP) -> QModelIndex:  # type: ignore[override]
+        parent = self._node(index).parent
+        return self.createIndex(parent.number, 0, parent) if parent and parent is not self._root else QModelIndex()
+
+    def rowCount(self, parent: Index = TOP) -> int:
+        return 0 if parent.column() > 0 else len(self._node(parent).children)
+
+    def hasChildren(self, parent: Index = TOP) -> bool:
+        """Qt asks this of every row in an open branch, so it must not make their children."""
+        node = self._node(parent)
+        return parent.column() <= 0 and bool(node.row.children if node.loaded is None else node.loaded)
+
+    def columnCount(self, parent: Index = TOP) -> int:
+        return self._columns
+
+    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        return self.row_at(index).data(index.column(), role) if index.isValid() else None
+
+    def flags(self, index: Index) -> Qt.ItemFlag:
+        flags = super().flags(index)
+        return flags | Qt.ItemFlag.ItemIsEditable if index.column() == 1 and self.row_at(index).is_editable else flags
+
+    def _node(self, index: Index) -> _Node:
+        node: _Node = index.internalPointer() if index.isValid() else self._root
+        return node
+
+    def _update(self, parent: _Node, index: QModelIndex, rows: Sequence[Row]) -> None:
+        nodes = parent.children
+        kept = 0
+        while kept < min(len(nodes), len(rows)) and nodes[kept].row.key == rows[kept].key:
+            kept += 1
+        if kept < len(nodes):
+            self.beginRemoveRows(index, kept, len(nodes) - 1)
+            removed, nodes[kept:] = nodes[kept:], []  # Qt's indexes point at these until the removal ends
+            self.endRemoveRows()
+            del removed
+        for node, row in zip(nodes, rows, strict=False):
+            node.row = row
+            if node.loaded or (node.loaded is not None and row.children):
+                self._update(node, self.createIndex(node.number, 0, node), node.child_rows())
+        if kept:
+            self.dataChanged.emit(self.index(0, 0, index), self.index(kept - 1, self._columns - 1, index))
+        if kept < len(rows):
+            self.beginInsertRows(index, kept, len(rows) - 1)
+            nodes.extend(_Node(row, parent, number) for number, row in enumerate(rows[kept:], kept))
+            self.endInsertRows()
+
+
+class Tree(QTreeView):
+    entered_by_key = Signal(QModelIndex)
+
+    def __init__(self, name: str, columns: int = 1) -> None:
+        super().__init__()
+        named(styled(self, "rows"), name)
+        self.rows = TreeModel(columns)
+        self.rows.setParent(self)
+        self.setModel(self.rows)
+        self.setItemDelegate(RowDelegate(self))
+        self.setHeaderHidden(True)
+        self.setUniformRowHeights(True)
+        self.setIndentation(14)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.rows.rowsInserted.connect(self._open_new_rows)
+        self.rows.dataChanged.connect(self._repaint)
+        self.on_current_changed(self._repaint)
+
+    @property
+    def current_subject(self) -> Any:
+        return self.rows.row_at(self.currentIndex()).subject
+
+    def on_current_changed(self, respond: Callable[[], object]) -> None:
+        self.selectionModel().currentChanged.connect(lambda *_: respond())
+
+    def keys_to(self, index: QModelIndex) -> list[Hashable]:
+        return [*self.keys_to(index.parent()), self.rows.row_at(index).key] if index.isValid() else []
+
+    def open_to(self, keys: Sequence[Hashable]) -> QModelIndex:
+        index = self.rows.find(keys)
+        self.scrollTo(index)  # which also opens the rows above it
+        return index
+
+    def reveal_whole(self, keys: Sequence[Hashable]) -> None:
+        """Like `open_to`, but a row at the top also shows what is inside it."""
+        index = self.rows.find(keys)
+        if self.rows.row_at(index).is_wide and (count := self.rows.rowCount(index)):
+            self.scrollTo(self.rows.index(count - 1, 0, index))
+        self.scrollTo(index)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if is_enter(event) and self.currentIndex().isValid() and self.state() != QTreeView.State.EditingState:
+            self.entered_by_key.emit(self.currentIndex())
+        else:
+            super().keyPressEvent(event)
+
+    def paint_item(self, painter: QPainter, area: QRect, index: Index) -> None:
+        row = self.rows.row_at(index)
+        cell = row.cells[index.column()]
+        if row.is_wide:
+            painter.setClipping(False)
+            area.setRight(self.viewport().width())
+        paint_cell(painter, area.adjusted(0 if index.column() else -4, 0, 0, 0), cell)
+
+    def drawRow(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        area = self.visualRect(index)
+        is_current = self.hasFocus() and self.currentIndex().siblingAtColumn(0) == index
+        fill = self.rows.row_at(index).fill or ("selected" if is_current else "")
+        whole_row = QRect(0, area.top(), self.viewport().width(), area.height())
+        paint_box(painter, whole_row, fill, "accent" if is_current else "")
+        super().drawRow(painter, option, index)
+
+    def drawBranches(self, painter: QPainter, rect: QRect, index: Index) -> None:
+        if self.rows.hasChildren(index):
+            centre = QPointF(rect.right() - 5, rect.center().y() + 1)
+            corners = _OPEN_ARROW if self.isExpanded(index) else _CLOSED_ARROW
+            painter.save()
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(theme.colour("muted"))
+            painter.drawPolygon([centre + QPointF(*corner) for corner in corners])
+            painter.restore()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        if self.rows.columnCount() > 1:
+            self.setColumnWidth(0, self.viewport().width() * 2 // 5)
+
+    def _repaint(self) -> None:
+        """Qt repaints only cells, and a row's fill reaches beyond them."""
+        self.viewport().update()
+
+    def _open_new_rows(self, parent: QModelIndex, first: int, last: int) -> None:
+        for number in range(first, last + 1):
+            index = self.rows.index(number, 0, parent)
+            if self.rows.row_at(index).starts_open:
+                self.expand(index)
+                self._open_new_rows(index, 0, self.rows.rowCount(index) - 1)
