@@ -11,9 +11,9 @@ from operator import add, eq
 from engine.facts.dialect import UNSTATED, Dialect
 from engine.facts.json_reading import parse_json
 from engine.formats.files import read_bytes
-from engine.formats.source import Source, decode
 from engine.model.documents import Document
 from engine.model.errors import FileError, RuleError
+from engine.model.source import Source, decode
 
 FLOW_ENDING = ".json"
 

@@ -19,9 +19,9 @@ from engine.formats.files import read_bytes
 from engine.formats.grafting import grafted
 from engine.formats.saving import document_bytes
 from engine.formats.scenario_files import ScenarioFile, needs_scenario_file, scenarios_path
-from engine.formats.source import decode
 from engine.model.documents import Document
 from engine.model.errors import FileError, RuleError
+from engine.model.source import decode
 from engine.repository.records import Address, Number
 
 if TYPE_CHECKING:

@@ -7,9 +7,9 @@ from dataclasses import replace
 from composer.document.flow_content import FLOW_ENDING
 from engine.formats.grafting import grafted
 from engine.formats.ruleset.declarations import for_text
-from engine.formats.source import Source
 from engine.model.documents import Document, NamedCondition, Rule
 from engine.model.errors import FileError
+from engine.model.source import Source
 
 
 def with_text(content: Document, shown: str, text: str, *, is_text_file: bool) -> Document:

@@ -20,10 +20,10 @@ from engine.flows.retries import RetryPolicy, read_policy
 from engine.flows.rulebook import Rulebook, Shelf
 from engine.flows.secrets import is_credential
 from engine.flows.values import Failure, dig, expect, from_python, key_in, member, size_of
-from engine.formats.source import decode
 from engine.language.spelling import suggestion
 from engine.model.diagnostics import Place
 from engine.model.errors import CheckError, FactError, FileError
+from engine.model.source import decode
 
 if TYPE_CHECKING:
     from engine.facts.host_modules import Host

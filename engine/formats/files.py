@@ -9,10 +9,10 @@ from dataclasses import replace
 from engine.facts.dialect import UNSTATED, Dialect
 from engine.facts.whole_files import file_bytes
 from engine.formats.registry import FORMATS, RULESET, BinaryReader, TextReader, XmlReader, format_by_path
-from engine.formats.source import Source, decode
 from engine.model.diagnostics import Place
 from engine.model.documents import Document
 from engine.model.errors import FileError
+from engine.model.source import Source, decode
 from engine.model.types import Schema
 from engine.model.words import one_of
 

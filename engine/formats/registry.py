@@ -14,10 +14,10 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 if TYPE_CHECKING:
     from engine.facts.dialect import Dialect
     from engine.formats.markup.tree import Element
-    from engine.formats.source import Source
     from engine.language.checking import Checked
     from engine.model.diagnostics import Diagnostic
     from engine.model.documents import Document
+    from engine.model.source import Source
     from engine.model.types import Schema
 
 

@@ -16,11 +16,11 @@ from typing import TypeAlias
 from engine.facts.whole_files import file_bytes
 from engine.formats.files import read_document
 from engine.formats.registry import EDITABLE
-from engine.formats.source import decode
 from engine.language.term_uses import keys_used_by, used_terms
 from engine.model import syntax
 from engine.model.documents import Document, FactDeclaration, Rule, RuleSet, Vocabulary, VocabularyUse
 from engine.model.errors import RuleError
+from engine.model.source import decode
 
 # A policy's link is asked for as a use whose name is the vocabulary's id, in lower case.
 Finder: TypeAlias = Callable[[VocabularyUse], Vocabulary | None]

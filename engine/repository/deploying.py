@@ -7,8 +7,8 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from engine.background import paced
-from engine.formats.source import decode
 from engine.model.documents import RuleSet
+from engine.model.source import decode
 from engine.model.words import counted
 from engine.repository.errors import NotFoundError, RepositoryError
 from engine.repository.ledger import Ledger, Stored

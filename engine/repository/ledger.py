@@ -13,10 +13,10 @@ from typing import Any, TypeVar
 from sqlalchemy import ColumnElement, Connection, Row, delete, exists, insert, select, true, update
 
 from engine.formats.files import read_bytes
-from engine.formats.source import decode
 from engine.formats.vocabularies import is_meant
 from engine.language.spelling import suggestion
 from engine.model.documents import Vocabulary, VocabularyUse
+from engine.model.source import decode
 from engine.repository.contents import Content
 from engine.repository.database import DamagedError, stated_format
 from engine.repository.errors import FrozenError, NotFoundError

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from engine.formats.source import decode
+from engine.model.source import decode
 from engine.repository.ledger import VERSIONS, Ledger, Stored, storable
 from engine.repository.records import Match, Version
 from engine.repository.tables import search_texts, versions

@@ -44,8 +44,7 @@ class XmlDocument:
         self._encoding = "utf-8"
         self._original = None
         if isinstance(source, str | bytes):
-            text = parsing.decoded(source, file) if isinstance(source, bytes) else source
-            self._encoding = parsing.encoding_of(source)
+            text, self._encoding = parsing.text_and_encoding(source, file)
             source = parsing.parse(text, file)
             self._original = writing.Original(text, source, self._encoding)
         elif isinstance(source, XmlDocument) or not is_xml(source):

@@ -2,56 +2,41 @@
 
 from __future__ import annotations
 
-import codecs
 import re
+from contextlib import suppress
 from typing import TypeAlias, TypeGuard
 
 from lxml import etree
 
 from engine.model.diagnostics import Place
 from engine.model.errors import FileError
+from engine.model.source import decode, stated_encoding
 
 Element: TypeAlias = etree._Element
 Tree: TypeAlias = "etree._ElementTree"
 
-_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
-_DECLARED_ENCODING = re.compile(r"""<\?xml\s[^>]*?encoding\s*=\s*["']([\w.-]+)""").match
 _OWN_DTD = re.compile(
     r"""(?:[\s\ufeff]|<\?.*?\?>|<!--.*?-->)*+<!DOCTYPE(?:[^>\["']|"[^"]*"|'[^']*')*+\[""", re.DOTALL
 ).match
 _NO_ENTITIES = "The XML relies on a DTD, which is never read. Write out its entities, and remove the DOCTYPE."
 
 
-def encoding_of(source: str | bytes, file: str = "") -> str:
-    """By XML's own rule: the byte order mark, else the declaration, else UTF-8."""
-    if isinstance(source, bytes):
-        if marked := next((name for mark, name in _MARKS.items() if source.startswith(mark)), None):
-            return marked
-        source = source[:200].decode("latin-1")
-    declared = _DECLARED_ENCODING(source)
-    encoding = declared[1] if declared else "utf-8"
-    try:
-        "<".encode(encoding)
-    except (UnicodeError, LookupError):
-        raise _unreadable(encoding, file) from None
-    return encoding
-
-
-def _unreadable(encoding: str, file: str) -> FileError:
+def text_and_encoding(given: str | bytes, file: str = "") -> tuple[str, str]:
+    """A document's text, with any byte order mark, and the encoding to write it in. Raises FileError."""
+    if isinstance(given, str):
+        encoding = stated_encoding(given[: given.find(">") + 1].encode("utf-8", "replace"))
+        with suppress(UnicodeError, LookupError):
+            "<".encode(encoding)
+            return given, encoding
+    else:
+        encoding = stated_encoding(given)
+        with suppress(FileError):
+            source = decode(given, file)
+            # Unlike rules, a document whose declaration is wrong is refused: it could not be written as it was.
+            if source.codec == encoding and (source.text.startswith("<?xml") or not given.startswith(b"<?xml")):
+                return source.mark + source.text, encoding
     cause = f'The XML cannot be read as {encoding}. Save it as UTF-8, with encoding="utf-8" in its first line.'
-    return FileError(cause, Place(file))
-
-
-def decoded(data: bytes, file: str = "") -> str:
-    """A byte order mark stays in the text."""
-    encoding = encoding_of(data, file)
-    try:
-        text = data.decode(encoding)
-    except UnicodeError:
-        raise _unreadable(encoding, file) from None
-    if data.startswith(b"<?xml") and not text.startswith("<?xml"):
-        raise _unreadable(encoding, file)
-    return text
+    raise FileError(cause, Place(file))
 
 
 def parse(text: str, file: str = "") -> Tree:

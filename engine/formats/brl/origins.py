@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 
 from engine.formats.brl.bindings import Binding
 from engine.formats.markup.tree import Element
-from engine.formats.source import Source
 from engine.model.documents import Rule, RuleSet, Vocabulary
+from engine.model.source import Source
 from engine.model.syntax import Binary, Literal
 from engine.model.types import BOOL, INT
 

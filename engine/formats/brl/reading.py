@@ -16,13 +16,13 @@ from engine.formats.brl.versions import read_version
 from engine.formats.brl.vocabularies import read_vocabulary
 from engine.formats.markup import notes
 from engine.formats.markup.tree import Element, LineCounter, NotUnderstood
-from engine.formats.source import Source
 from engine.language.bindings import OVERLOADS, overloads_detail
 from engine.language.literals import quoted
 from engine.library.zones import in_zone
 from engine.model.diagnostics import Place
 from engine.model.documents import Clause, Details, Document, FactDeclaration, Rule, RuleSet
 from engine.model.errors import FileError
+from engine.model.source import Source
 from engine.model.syntax import walk
 
 POLICY_PARTS = ("version", "configuration", "bindings", "rule")

@@ -15,10 +15,10 @@ from engine.formats.markup.editing import Child, Edit, Kept, claimed, markup_of
 from engine.formats.markup.merging import merged
 from engine.formats.markup.refusals import checker, storage_faults
 from engine.formats.markup.writing import Layout, Unsayable, with_root, xml_text
-from engine.formats.source import Source
 from engine.model.diagnostics import Diagnostic, Place
 from engine.model.documents import Document, RuleSet, Vocabulary
 from engine.model.errors import CheckError
+from engine.model.source import Source
 from engine.model.types import Schema
 
 _NEW_FILE = BrlFile(Source('<?xml version="1.0" encoding="utf-8"?>\n'))

@@ -13,7 +13,6 @@ from typing import Any, Literal
 from engine.formats.expansion.rulesets import Expansion, expanded
 from engine.formats.markup.noted_text import note_text, noted_ruleset
 from engine.formats.markup.notes import AS_TYPED, note_xml
-from engine.formats.source import Source
 from engine.formats.wf.questions import TYPE_NEEDED
 from engine.formats.wf.tested_types import assumed_types
 from engine.language.checking import Checked, check
@@ -21,6 +20,7 @@ from engine.language.printing import Printer
 from engine.model.diagnostics import Diagnostic, Place
 from engine.model.documents import Clause, Document, NamedCondition, Rule, RuleSet
 from engine.model.errors import CheckError
+from engine.model.source import Source
 from engine.model.types import NUMBERS, Schema, without_null
 
 Owner = Rule | NamedCondition

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from engine.formats.ruleset.reading import read_ruleset_file
 from engine.formats.ruleset.writing import document_text
-from engine.formats.source import Source
 from engine.model.documents import Document, RuleSet
+from engine.model.source import Source
 
 
 def note_text(ruleset: RuleSet) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Self, TypeAlias
 
 from engine.formats.markup.tree import Element, declaration
-from engine.formats.source import Source
+from engine.model.source import Source
 
 FORBIDDEN = re.compile(r"([\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff])")  # in any XML
 

@@ -20,7 +20,6 @@ from engine.formats.ruleset.settings import (
     VOCABULARY_HEADER,
     Settings,
 )
-from engine.formats.source import Source
 from engine.language.parsing import parse_actions, parse_condition
 from engine.language.tokens import QUOTED_TEXT
 from engine.model.diagnostics import Place
@@ -44,6 +43,7 @@ from engine.model.documents import (
     VocabularyUse,
 )
 from engine.model.errors import FileError
+from engine.model.source import Source
 from engine.model.tables import DecisionTable
 
 FORMAT = 2  # the latest

@@ -8,9 +8,9 @@ from dataclasses import replace
 
 from engine.formats.ruleset.blocks import Block, Line, split_blocks
 from engine.formats.ruleset.reading import read_blocks
-from engine.formats.source import Source
 from engine.language.tokens import QUOTED_TEXT
 from engine.model.documents import Document, Rule
+from engine.model.source import Source
 
 _REMARKS = r"(?:(?:#.*)?\n)*+"
 # An item with the remarks above it. Joined, the pieces are the whole text.

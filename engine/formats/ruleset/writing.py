@@ -21,7 +21,6 @@ from engine.formats.ruleset.declarations import (
 from engine.formats.ruleset.grids import GRID, grid_text, revised_grid
 from engine.formats.ruleset.reading import DEFINITION_WORDS, KINDS, VOCABULARY_KINDS, RulesetFile
 from engine.formats.ruleset.terms import term_head_text, use_text, value_set_text, version_text
-from engine.formats.source import Source
 from engine.language.literals import quoted_text, word_text
 from engine.language.printing import Printer
 from engine.model.documents import (
@@ -40,6 +39,7 @@ from engine.model.documents import (
     ValueSet,
     Vocabulary,
 )
+from engine.model.source import Source
 from engine.model.tables import DecisionTable
 
 # What an item says, by the keys that the reader gives its entries. Further lines of an entry are not yet indented.

@@ -7,10 +7,10 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 from engine.formats.markup.tree import Element
-from engine.formats.source import Source
 from engine.formats.wf import xaml
 from engine.formats.wf.xaml_writing import XamlLayout
 from engine.model.documents import RuleSet
+from engine.model.source import Source
 from engine.model.syntax import Action, TypeName
 
 

@@ -8,7 +8,6 @@ from typing import TypeVar
 from engine.formats.markup import notes
 from engine.formats.markup.tree import Element, LineCounter, NotUnderstood
 from engine.formats.markup.values import read_value
-from engine.formats.source import Source
 from engine.formats.wf import labels, xaml
 from engine.formats.wf.expression_reading import ExpressionReader
 from engine.formats.wf.origins import Origin, RulesFile
@@ -20,6 +19,7 @@ from engine.language.parsing import parse_actions, parse_condition
 from engine.model.diagnostics import Place
 from engine.model.documents import Clause, Document, NamedCondition, Rule, RuleSet, UnreadItem
 from engine.model.errors import FileError
+from engine.model.source import Source
 from engine.model.syntax import Action
 
 T = TypeVar("T")

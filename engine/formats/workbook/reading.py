@@ -15,7 +15,6 @@ from engine.facts.cells import AmbiguousCell, Cell, Unreadable, cell_text
 from engine.facts.dialect import UNSTATED, AmbiguityError, Dialect
 from engine.facts.workbooks import OpenSheet, open_sheets, padded_text, sheet_named, stored_value
 from engine.formats.ruleset.reading import read_ruleset_file
-from engine.formats.source import Source
 from engine.formats.workbook import phrases
 from engine.formats.workbook.cells import VERBATIM, ColumnCells, Padded, Stored
 from engine.formats.workbook.format_1 import as_exported
@@ -33,6 +32,7 @@ from engine.language.checking import check
 from engine.model.diagnostics import Place
 from engine.model.documents import Clause, Document, Rule, RuleSet
 from engine.model.errors import FileError
+from engine.model.source import Source
 from engine.model.tables import MAX_CELLS, DecisionTable
 from engine.model.types import Schema
 from engine.model.words import listing, ruleset_label

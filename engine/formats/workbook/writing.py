@@ -22,7 +22,6 @@ from engine.formats.markup.writing import FORBIDDEN
 from engine.formats.ruleset.blocks import Block
 from engine.formats.ruleset.grids import GRID
 from engine.formats.ruleset.writing import document_text
-from engine.formats.source import with_plain_newlines
 from engine.formats.workbook.cells import VERBATIM, ColumnCells, Stored, verbatim
 from engine.formats.workbook.layout import TEXT_MARK, ColumnTypes, scale_format, sheet_tables, without_rows
 from engine.formats.workbook.typed_tests import is_plain_number
@@ -31,6 +30,7 @@ from engine.language.literals import quoted_text
 from engine.model import types
 from engine.model.documents import Document, Rule, RuleSet
 from engine.model.errors import FileError
+from engine.model.source import with_plain_newlines
 from engine.model.tables import DecisionTable, Row
 from engine.model.types import Schema
 from engine.model.words import ruleset_label

@@ -1,4 +1,4 @@
-"""A file's text, with what it takes to write the same bytes again."""
+"""A file's text, with what it takes to write the same bytes again, and the decoder of XML and of rules."""
 
 from __future__ import annotations
 
@@ -10,17 +10,19 @@ from engine.model.errors import FileError
 
 BOM = "\ufeff"
 
-# As XML prescribes, a file's first character, or else its declaration, tells its encoding.
 _SIGNATURES = {
     first.encode(codec): codec
     for codec in ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
     for first in (BOM, "<", " ", "\t", "\r", "\n")
 }
-_DECLARED = re.compile(rb"""<\?xml[^>]*?encoding\s*=\s*["'](?!(?i:utf-?(?:16|32)|unicode))([\w.-]+)""")
+_DECLARED = re.compile(rb"""<\?xml[^>]*?encoding\s*=\s*["']([\w.-]+)""")
+_WIDE = re.compile(r"utf-?(?:16|32)|unicode", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
 class Source:
+    """The text of a file, with its encoding and its name."""
+
     text: str = ""  # without the byte order mark
     codec: str = "utf-8"
     mark: str = ""
@@ -31,17 +33,27 @@ class Source:
         first = re.search(r"\r\n?|\n", self.text)
         return first[0] if first else "\n"
 
+    @property
+    def data(self) -> bytes:
+        """The bytes that the text was decoded from."""
+        return self.encode(self.text)
+
     def encode(self, text: str, errors: str = "strict") -> bytes:
+        """Other text, in this one's encoding."""
         return (self.mark + text).encode(self.codec, errors)
 
 
-def with_plain_newlines(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+def stated_encoding(data: bytes) -> str:
+    """The encoding by XML's rule: that of the first character, or else of the declaration, or else UTF-8."""
+    declared = _DECLARED.match(data)
+    return _signed_encoding(data) or (declared[1].decode() if declared else "utf-8")
 
 
 def decode(data: bytes, name: str) -> Source:
-    declared = _DECLARED.match(data)
-    codec = _SIGNATURES.get(data[:4]) or _SIGNATURES.get(data[:2]) or (declared[1].decode() if declared else "utf-8")
+    """Decodes a file in its stated encoding. Single bytes that declare UTF-16, as .NET's often do, are UTF-8."""
+    codec = stated_encoding(data)
+    if _WIDE.match(codec) and not _signed_encoding(data):
+        codec = "utf-8"
     try:
         text = data.decode(codec)
     except UnicodeDecodeError as error:
@@ -53,3 +65,11 @@ def decode(data: bytes, name: str) -> Source:
     except (LookupError, UnicodeError):
         raise FileError(f"The encoding {codec} is not known. Save the file as UTF-8.", Place(name, 1)) from None
     return Source(text.removeprefix(BOM), codec, BOM if text.startswith(BOM) else "", name)
+
+
+def with_plain_newlines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _signed_encoding(data: bytes) -> str | None:
+    return _SIGNATURES.get(data[:4]) or _SIGNATURES.get(data[:2])
