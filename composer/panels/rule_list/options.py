@@ -11,8 +11,6 @@ from engine.model.documents import ItemKey, Rule
 
 Texts = dict[int, tuple[Editable, str]]  # by identity; holding the item keeps its id from being reused
 
-OPTIONS = "options"  # the detail of Spot.FILTER that opens their menu
-
 EVERYTHING = "All rules"
 KINDS: dict[str, Callable[[ListedItem], object]] = {
     EVERYTHING: lambda line: True,

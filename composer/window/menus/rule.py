@@ -7,8 +7,8 @@ from functools import partial
 from PySide6.QtWidgets import QWidget
 
 from composer.commands.clipboard import RuleClipboard
-from composer.panels.rule_list.options import OPTIONS
 from composer.state.context import Context
+from composer.state.questions import OPTIONS
 from composer.state.workspace import Spot
 from composer.window.edit_commands import RuleCommands
 from composer.window.menus.command import Command, Menu
