@@ -15,12 +15,14 @@ from engine.formats.files import read_bytes
 from engine.formats.registry import RULESET, Format, format_of
 from engine.formats.ruleset.declarations import for_text
 from engine.formats.saving import document_bytes
+from engine.language.canonical import fields_besides
 from engine.language.checking import check
 from engine.language.printing import type_text
 from engine.language.tokens import scan
 from engine.model.diagnostics import Part
 from engine.model.documents import WAIVER, Clause, Document, Item, Rule, RuleSet, Scenario, Vocabulary
 from engine.model.errors import RuleError
+from engine.model.settings import is_passive
 from engine.model.syntax import TypeName
 from engine.model.tables import DecisionTable
 from engine.model.words import shortened
@@ -173,7 +175,8 @@ class _Comparison:
         else:
             kind: Kind = "reprioritised" if name == "priority" else "changed"
             part = _PARTS.get(name, name.removeprefix("is_").replace("_", " "))
-            yield self._change(kind, old, new, part, _value_text(name, before), _value_text(name, after))
+            change = self._change(kind, old, new, part, _value_text(name, before), _value_text(name, after))
+            yield replace(change, bears_on_runs=False) if is_passive(new, name) else change
 
     def _of_tables(self, old: Rule, new: Rule) -> Iterator[Change]:
         """Each change shows only the rows that it is about."""
@@ -189,8 +192,10 @@ class _Comparison:
             )
             return self._change(kind, next(shown), next(shown), part, *values)
 
-        if before.hit != after.hit:
-            yield change("changed", "hit", (before.hit, after.hit))
+        for name in fields_besides(DecisionTable, {DecisionTable: "columns rows lines"}):
+            if (values := [getattr(each, name) for each in (before, after)])[0] != values[1]:
+                found = change("changed", name.replace("_", " "), (_value_text(name, each) for each in values))
+                yield replace(found, bears_on_runs=not is_passive(after, name))
         if before.columns != after.columns:
             yield change("changed", "columns", (" | ".join(map(str, each.columns)) for each in (before, after)))
         for kind, was, now in changed_rows(before, after):
@@ -206,7 +211,7 @@ class _Comparison:
             return self.wordings[0].text(shown[0]), self.wordings[1].text(shown[1])
 
         before, after = values or ("", "")
-        bears = part != "description" and not isinstance(item, Scenario)
+        bears = not isinstance(item, Scenario)
         return Change(kind, noun_of(item), self.owner + name_of(item), self.section, part, before, after, bears, texts)
 
 

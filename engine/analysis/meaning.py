@@ -2,29 +2,25 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import fields, replace
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
 
 from engine.facts.json_reading import parse_json
 from engine.facts.json_writing import json_text
 from engine.formats.ruleset.declarations import member_text
 from engine.formats.ruleset.writing import document_text
+from engine.language.canonical import canonical_clause, canonical_value
 from engine.language.parsing import parse_condition
 from engine.language.printing import Printer
-from engine.language.tokens import QUOTED_NAME, QUOTED_TEXT, scan
 from engine.model import documents
 from engine.model.documents import Clause, Document, Item, MemberDeclaration, RuleSet, Vocabulary
 from engine.model.errors import RuleError
-from engine.model.syntax import Unparsed
-from engine.model.tables import DecisionTable, Row
 
 # These tell where an item comes from or is kept, and nothing of what it does.
 _BOOKKEEPING = ("details", "version", "target")
-_QUOTED_OR_DOTS = re.compile(rf"{QUOTED_TEXT}|{QUOTED_NAME}|\.\.")
 _NOUNS = {"NamedCondition": "condition", "ValueSet": "set of values", "UnreadItem": "unread text"}
 
 
@@ -92,17 +88,12 @@ class Wording:
     def field(self, item: Item, name: str) -> Any:
         """A field's value, equal to another's if they mean the same."""
         value = getattr(item, name)
-        if isinstance(value, Clause):
-            return Clause((), self._clause_text(value))
-        if isinstance(value, DecisionTable):
-            columns = tuple(replace(each, text=plain_cell(each.text)) for each in value.columns)
-            return replace(value, columns=columns, rows=plain_rows(value.rows))
         if name in ("given", "default") and value:
             with suppress(RuleError):
                 return json_text(parse_json(value))
         if name == "expectations":
-            return tuple(self._clause_text(parse_condition(each)) for each in value)
-        return plain_cell(value) if name == "test" else value
+            return tuple(canonical_clause(parse_condition(each), self._printer) for each in value)
+        return canonical_value(item, name, self._printer)
 
     def content(self, item: Item) -> tuple[Any, ...]:
         """All that the item says but its name."""
@@ -133,38 +124,6 @@ class Wording:
         kind, inner = type(item), self.within(item)
         own = {name: self.field(item, name) for name in meant_fields(item)}
         return kind(**own, **{name: tuple(map(inner._plain, getattr(item, name))) for name in list_fields(item)})
-
-    def _clause_text(self, clause: Clause) -> str:
-        if any(isinstance(each, Unparsed) for each in clause.nodes):
-            return "\n".join(filter(None, map(_spaced, (clause.text or "").splitlines())))
-        return "\n".join(map(self._printer.node, clause.nodes))
-
-
-def plain_rows(rows: Sequence[Row]) -> tuple[Row, ...]:
-    return tuple(tuple(map(plain_cell, row)) for row in rows)
-
-
-@lru_cache(maxsize=50_000)
-def plain_cell(text: str) -> str:
-    """The same tokens, with spaces only where most people put them."""
-    dots = [each.start() for each in _QUOTED_OR_DOTS.finditer(text) if each[0] == ".."]
-    if dots and text[0] in "[(]":  # a range, whose bracket would be scanned as a term's and its dots as its numbers'
-        return f"{text[0]}{_spaced(text[1 : dots[0]])}..{plain_cell(text[dots[0] + 2 :])}"
-    return _spaced(text)
-
-
-def _spaced(text: str) -> str:
-    pieces: list[str] = []
-    is_glued, follows_value = True, False
-    for token in scan(text):
-        if token.type == "COMMENT":
-            continue
-        word = token.text
-        is_call = word in ("(", "[") and follows_value
-        pieces.append(word if is_glued or is_call or word in (",", ")", "]", ".") else f" {word}")
-        is_glued = word in ("(", "[", ".") or (word == "-" and not follows_value)
-        follows_value = word[-1].isalnum() or word[-1] in ")]\"'`_"
-    return "".join(pieces)
 
 
 def _parts(item: Item) -> Iterator[Item]:

@@ -17,12 +17,11 @@ from engine.analysis.meaning import (
     name_of,
     noun_of,
     own_fields,
-    plain_cell,
-    plain_rows,
 )
 from engine.analysis.remarks import Places, comments_in, placed
 from engine.analysis.three_way import Lists, Side, Three, Wordings, namesakes, row_stretches
 from engine.formats.ruleset.blocks import Block
+from engine.language.canonical import canonical_cell, canonical_rows
 from engine.model.documents import Clause, Document, Item, Rule, RuleSet, UnreadItem
 from engine.model.tables import DecisionTable, Row
 
@@ -182,7 +181,7 @@ class _Merger:
         tables: Three[DecisionTable] = rules.field("table")
         rows: list[Row] = []
         for stretch in row_stretches(tables.field("rows")):
-            side = Three(*map(plain_rows, stretch)).newer()
+            side = Three(*map(canonical_rows, stretch)).newer()
             if side is None:
                 texts = ("\n".join(f"| {' | '.join(row)} |" for row in each) for each in stretch[1:])
                 side = self._choose(rules.mine, "Both changed the same rows.", *texts)
@@ -265,4 +264,4 @@ def _in_place(origin: Any, theirs: Item) -> Any:
 def _has_same_columns(items: Three[Any]) -> bool:
     if not all(isinstance(each, Rule) and each.table for each in items):
         return False
-    return len({(each.table.hit, *map(plain_cell, map(str, each.table.columns))) for each in items}) == 1
+    return len({(each.table.hit, *map(canonical_cell, map(str, each.table.columns))) for each in items}) == 1

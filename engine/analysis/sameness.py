@@ -1,17 +1,18 @@
 """What two checked rulesets must have in common for no run to tell them apart.
 
-Every field of the model, of a checked tree and of a type counts, unless it is named here.
+Every field of the model, of a checked tree and of a type counts, unless it is passive or is named here.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator, Mapping
-from dataclasses import fields, is_dataclass
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import is_dataclass
 from functools import cache, partial
 from types import FunctionType, MethodType
 from typing import Any
 
 from engine.background import paced
+from engine.language.canonical import FieldNames, canonical_form, fields_besides
 from engine.language.checking import Branch, Checked, CheckedRule
 from engine.language.retyping import leaf_types, reachable_facts
 from engine.language.typed import Constant, Convert, Typed, Variable, every_node
@@ -19,23 +20,23 @@ from engine.language.typed_tables import CheckedColumn
 from engine.model import documents, syntax, tables
 from engine.model.types import EnumType, FactMember, FactType, Function, Primitive, Type
 
-# Fields that mean nothing to a run, or that act only by way of the checked trees and the types.
-_ACCOUNTED_FOR: dict[type, str] = {
-    documents.Item: "line origin name description details version",
-    documents.RuleSet: "scenarios unread this target arithmetic uses",
+# Fields that act only by way of the checked trees and the types.
+_IN_TREES: FieldNames = {
+    documents.Item: "name",
+    documents.RuleSet: "unread this arithmetic uses",
     documents.Rule: "condition then otherwise active slots priority once",
     documents.NamedCondition: "condition",
     documents.Term: "words body parameters is_action",
     documents.ValueSet: "type test",
-    documents.Vocabulary: "definitions unread id",
+    documents.Vocabulary: "unread",
     documents.FactDeclaration: "base clr is_external document selector table",
     documents.MemberDeclaration: "path type default binding source",
     documents.EnumDeclaration: "values clr",
-    tables.DecisionTable: "rows hit lines",
+    tables.DecisionTable: "rows hit",
     tables.Column: "part text",
 }
 # Fields of trees and types that say how something was written or worked out, and not what it does.
-_SPELLING: dict[type, str] = {
+_SPELLING: FieldNames = {
     syntax.Node: "span",
     documents.Item: "line origin",
     documents.Clause: "starts",
@@ -54,30 +55,15 @@ _SPELLING: dict[type, str] = {
 }
 
 
-def _other_fields(kind: Any, table: Mapping[type, str]) -> tuple[str, ...]:
-    named = {name for each in kind.__mro__ for name in table.get(each, "").split()}
-    return tuple(each.name for each in fields(kind) if each.name not in named)
-
-
-_telling_fields: Callable[[type], tuple[str, ...]] = cache(partial(_other_fields, table=_SPELLING))
-_setting_fields: Callable[[type], tuple[str, ...]] = cache(partial(_other_fields, table=_ACCOUNTED_FOR))
+_telling_fields: Callable[[type], tuple[str, ...]] = cache(partial(fields_besides, named=_SPELLING))
 
 
 def changed_settings(old: Checked, new: Checked) -> list[str]:
     """The fields that differ, of those that bear on a run and that neither trees nor types show."""
-    before, after = ({*_settings(each.ruleset, ())} for each in (old, new))
-    return sorted({name for _, name, _ in before ^ after})
-
-
-def _settings(item: Any, place: tuple[object, ...]) -> Iterator[tuple[object, str, str]]:
-    for name in _setting_fields(type(item)):
-        value = getattr(item, name)
-        parts = value if isinstance(value, tuple) else (value,)
-        if all(isinstance(each, tuple(_ACCOUNTED_FOR)) for each in parts):
-            for at, each in enumerate(parts):
-                yield from _settings(each, (*place, name, getattr(each, "name", getattr(each, "path", at))))
-        elif value != item.__dataclass_fields__[name].default:
-            yield place, name, repr(value)
+    before, after = (
+        {(path, repr(value)) for path, value in canonical_form(each.ruleset, _IN_TREES)} for each in (old, new)
+    )
+    return sorted({str(path[-1]) for path, _ in before ^ after})
 
 
 def fact_types(checked: Checked) -> list[FactType]:

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar
 
-from engine.analysis.meaning import Wording, label_of, plain_rows
+from engine.analysis.meaning import Wording, label_of
 from engine.analysis.pairing import aligned, moved, paired
+from engine.language.canonical import canonical_rows
 from engine.model.tables import Row
 
 Side: TypeAlias = Literal["mine", "theirs"]
@@ -95,7 +96,7 @@ def namesakes(rows: list[Three[Any]]) -> Iterator[tuple[int, int]]:
 
 def row_stretches(rows: Three[tuple[Row, ...]]) -> Iterator[Three[tuple[Row, ...]]]:
     """The three lists of a table's rows, cut at each row that neither side changed."""
-    base, mine, theirs = map(plain_rows, rows)
+    base, mine, theirs = map(canonical_rows, rows)
     to_mine, to_theirs = aligned(base, mine), aligned(base, theirs)
     stable = [(at, to_mine[at], to_theirs[at]) for at in to_mine if at in to_theirs]
     starts = 0, 0, 0

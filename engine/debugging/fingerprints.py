@@ -5,14 +5,28 @@ from __future__ import annotations
 from functools import cache, lru_cache
 from hashlib import sha256
 
+from engine.language.canonical import FieldNames, canonical_form
 from engine.language.cells import CellTest, parse_result, parse_test
 from engine.language.checking import Checked
 from engine.language.printing import Printer, slots_text, type_text
-from engine.model.documents import Rule
+from engine.model.documents import EnumDeclaration, FactDeclaration, Item, MemberDeclaration, Rule, RuleSet
 from engine.model.syntax import Expression
+from engine.model.tables import Column, DecisionTable
 
 _ORDER = "the order of the rules"
 _SETTINGS = "the arithmetic or the time zone"  # the first traces do not state these
+# Traces store the digests, so how these fields count, or do not, is fixed. Any other counts by its canonical form.
+_FIXED: FieldNames = {
+    Item: "name",
+    Rule: "condition then otherwise priority active once slots",
+    DecisionTable: "rows hit",
+    Column: "part text",
+    RuleSet: "rules conditions unread mode this limit ties_newest retriever "
+    "terms value_sets uses arithmetic timezone shared",
+    FactDeclaration: "base clr is_external document selector table instances selectivity",
+    MemberDeclaration: "path type default binding source side_effects spaces when_empty form",
+    EnumDeclaration: "values clr",
+}
 
 
 @lru_cache(maxsize=4)
@@ -28,6 +42,7 @@ def fingerprint(checked: Checked) -> dict[str, str]:
     parts |= {f"the enum {each.name}": each.values for each in ruleset.enums}
     parts["the mode"] = ruleset.mode, ruleset.ties_newest
     parts[_SETTINGS] = ruleset.arithmetic, ruleset.timezone
+    parts |= {f"the setting {' '.join(map(str, path))}": value for path, value in canonical_form(ruleset, _FIXED)}
     parts[_ORDER] = [each.rule.name for each in checked.agenda]
     return {words: sha256(ascii(part).encode()).hexdigest()[:16] for words, part in parts.items()}
 
@@ -61,4 +76,4 @@ def _rule(printer: Printer, checked: Checked, rule: Rule) -> object:
         (rule.table.hit, column.part, cell("then", column.text), [cell(column.part, each) for each in cells])
         for column, cells in zip(rule.table.columns, rule.table.cells_by_column, strict=True)
     ]
-    return rule.priority, rule.once, slots_text(rule.slots), clauses, table
+    return rule.priority, rule.once, slots_text(rule.slots), clauses, table, *canonical_form(rule, _FIXED)

@@ -8,13 +8,14 @@ from engine.formats.brl.links import linked_constants
 from engine.formats.brl.origins import PolicyOrigin
 from engine.formats.brl.terms import constant_of, term_links
 from engine.formats.expansion.rulesets import expanded
+from engine.language.canonical import clause_trees
 from engine.language.checking import Checked
 from engine.language.literals import literal_text
 from engine.language.printing import Printer
 from engine.language.term_uses import terms_by_key
 from engine.model import syntax
 from engine.model.diagnostics import Diagnostic, Place
-from engine.model.documents import Clause, ItemKey, Rule, RuleSet
+from engine.model.documents import ItemKey, Rule
 
 _SKIPPED = (
     "BizTalk skips this rule: the file holds it as `if 1 == 0`, and its text only in a comment. "
@@ -51,7 +52,7 @@ def _unlike_the_file(checked: Checked, is_as_read: bool) -> Iterator[Diagnostic]
     ruleset, origin = checked.ruleset, checked.ruleset.origin
     if not isinstance(origin, PolicyOrigin):
         return
-    skipped = {each.name: _meaning(each) for each in origin.skipped()}
+    skipped = {each.name: clause_trees(each) for each in origin.skipped()}
     if not skipped and not (is_as_read and ruleset.shared):
         return
     stored = {each.name: each for each in origin.item.rules}
@@ -59,19 +60,15 @@ def _unlike_the_file(checked: Checked, is_as_read: bool) -> Iterator[Diagnostic]
     faulty = {each.item for each in checked.errors}
 
     def is_outdated(rule: Rule) -> bool:
-        return rule.name in stored and _meaning(rule) != _meaning(stored[rule.name])
+        return rule.name in stored and clause_trees(rule) != clause_trees(stored[rule.name])
 
     for index, rule in enumerate(ruleset.rules):
         key: ItemKey = "rule", index
         plain, place = written.get(key, ()), Place(checked.places.file, rule.line, rule=rule.name)
         if any(
-            each.name in skipped and (is_as_read or skipped[each.name] == _meaning(each)) for each in plain or [rule]
+            each.name in skipped and (is_as_read or skipped[each.name] == clause_trees(each))
+            for each in plain or [rule]
         ):
             yield Diagnostic("skipped", _SKIPPED, place, "warning", key)
         elif is_as_read and key not in faulty and any(map(is_outdated, plain)):
             yield Diagnostic("outdated-file", _OUTDATED, place, "warning", key)
-
-
-def _meaning(rule: Rule) -> list[str]:
-    printer = Printer(RuleSet(""))
-    return [printer.text(Clause(each.nodes)) for each in rule.clauses.values()]

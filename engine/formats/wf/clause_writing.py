@@ -19,6 +19,7 @@ from engine.formats.wf.expression_writing import ExpressionWriter, check_sayable
 from engine.formats.wf.origins import RulesFile
 from engine.formats.wf.refusals import is_declared_as_read
 from engine.formats.wf.xaml_writing import XamlEdit, XamlLayout
+from engine.language.canonical import canonical_trees
 from engine.language.printing import Printer
 from engine.language.tokens import scan
 from engine.model import syntax
@@ -77,7 +78,7 @@ class ClauseWriter:
         else:
             note = self._wording(clause, needs_text, lambda: (self._reader().condition(self._reread(markup)),))
         reader = self._reader()
-        if old and labels.meaning(reader.condition(old)) == labels.meaning(reader.condition(self._reread(markup))):
+        if old and canonical_trees(reader.condition(old)) == canonical_trees(reader.condition(self._reread(markup))):
             edit = self._edit(old, name)
         elif old and isinstance(markup, New) and reader.is_workflow(old, _CONDITION):
             edit = self._edit(old, name)
@@ -102,10 +103,10 @@ class ClauseWriter:
         note = self._wording(clause, needs_text, lambda: tuple(reader.action(self._reread(each)) for each in written))
         unused: dict[str, list[Element]] = {}
         for element in old:
-            unused.setdefault(labels.meaning(reader.action(element)), []).append(element)
+            unused.setdefault(canonical_trees(reader.action(element)), []).append(element)
         children: list[Child] = [note] if note else []
         for markup in written:
-            same = unused.get(labels.meaning(reader.action(self._reread(markup)))) if old else None
+            same = unused.get(canonical_trees(reader.action(self._reread(markup)))) if old else None
             children.append(Kept(same[0], same.pop(0).source) if same else markup)
         return children
 

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import zlib
 
-from engine.language.printing import Printer
-from engine.model.documents import Clause, RuleSet
+from engine.language.canonical import canonical_trees
 from engine.model.syntax import Action
 
 RULE_LINES = "rule lines"  # a rule's slots and details
@@ -14,9 +13,4 @@ DRAFT = "draft"  # text that has no XML, beside an empty element that WF refuses
 
 def wording_label(nodes: tuple[Action, ...]) -> str:
     """Labels the author's text for the XML that reads as these nodes. If that changes, the text is out of date."""
-    return f"text {zlib.crc32(meaning(*nodes).encode()):08x}"
-
-
-def meaning(*nodes: Action) -> str:
-    """Equal for explicit trees that do the same."""
-    return Printer(RuleSet("")).text(Clause(nodes))
+    return f"text {zlib.crc32(canonical_trees(*nodes).encode()):08x}"
