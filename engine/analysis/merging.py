@@ -264,4 +264,5 @@ def _in_place(origin: Any, theirs: Item) -> Any:
 def _has_same_columns(items: Three[Any]) -> bool:
     if not all(isinstance(each, Rule) and each.table for each in items):
         return False
-    return len({(each.table.hit, *map(canonical_cell, map(str, each.table.columns))) for each in items}) == 1
+    tables = (each.table for each in items)
+    return len({(replace(e, columns=(), rows=()), *map(canonical_cell, map(str, e.columns))) for e in tables}) == 1

@@ -60,9 +60,8 @@ _telling_fields: Callable[[type], tuple[str, ...]] = cache(partial(fields_beside
 
 def changed_settings(old: Checked, new: Checked) -> list[str]:
     """The fields that differ, of those that bear on a run and that neither trees nor types show."""
-    before, after = (
-        {(path, repr(value)) for path, value in canonical_form(each.ruleset, _IN_TREES)} for each in (old, new)
-    )
+    forms = (canonical_form(each.ruleset, _IN_TREES) for each in (old, new))
+    before, after = ({(path, repr(value)) for path, value in each} for each in forms)
     return sorted({str(path[-1]) for path, _ in before ^ after})
 
 

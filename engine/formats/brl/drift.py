@@ -65,10 +65,8 @@ def _unlike_the_file(checked: Checked, is_as_read: bool) -> Iterator[Diagnostic]
     for index, rule in enumerate(ruleset.rules):
         key: ItemKey = "rule", index
         plain, place = written.get(key, ()), Place(checked.places.file, rule.line, rule=rule.name)
-        if any(
-            each.name in skipped and (is_as_read or skipped[each.name] == clause_trees(each))
-            for each in plain or [rule]
-        ):
+        left_out = (each for each in plain or [rule] if each.name in skipped)
+        if any(is_as_read or skipped[each.name] == clause_trees(each) for each in left_out):
             yield Diagnostic("skipped", _SKIPPED, place, "warning", key)
         elif is_as_read and key not in faulty and any(map(is_outdated, plain)):
             yield Diagnostic("outdated-file", _OUTDATED, place, "warning", key)
