@@ -17,11 +17,11 @@ from composer.state.right_of_way import yielding
 from composer.widgets.controls import Label, named
 from composer.widgets.prompts import form_dialog, require, wait_for
 from engine.background import in_thread
-from engine.batch.feeds import Feed
-from engine.batch.progress import Progress
-from engine.batch.workers import ALONE, Workers
 
 if TYPE_CHECKING:
+    from engine.batch.feeds import Feed
+    from engine.batch.progress import Progress
+    from engine.batch.workers import Workers
     from engine.language.checking import Checked
 
 T = TypeVar("T")
@@ -34,6 +34,8 @@ _FEW_ROWS = 5000  # these are done before other processes would have started
 
 def workers_for(feed: Feed) -> Workers:
     """A host may carry something from one run to the next, so it stays in one process."""
+    from engine.batch.workers import ALONE, Workers
+
     is_few = (feed.estimated_runs() or _FEW_ROWS) < _FEW_ROWS
     return ALONE if is_few or feed.recipe.host else Workers(os.cpu_count() or 1)
 
