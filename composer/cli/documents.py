@@ -53,7 +53,7 @@ def convert(
     with_facts: bool = False,
 ) -> Status:
     from engine.analysis.losses import lost_xml_comments
-    from engine.replacing import write_export
+    from engine.overwriting.guards import write_export
 
     format_ = format_by_path(target)
     if with_facts and format_ is not RULE_BOOK:

@@ -41,7 +41,7 @@ def flow_command(
     def command() -> int:
         from engine.facts.json_writing import json_text
         from engine.flows.flow import load_flow
-        from engine.replacing import check_results
+        from engine.overwriting.guards import check_results
 
         flow = load_flow(file)
         if log and log.resolve() in [each.resolve() for each in (file, body, parameters, settings) if each]:

@@ -46,14 +46,14 @@ def run(request: Request, output: Path | None, jobs: int, scheduler: str | None 
         batch.runner = replace(batch.runner, wants_document=True)
         (outcome,) = batch.outcomes(form=form)
         if outcome.document:
-            from engine.replacing import write_result_document
+            from engine.overwriting.guards import write_result_document
 
             write_result_document(output, outcome.document, force=force)
         return _conclusion(report.all([outcome]))
     # Results that scroll past show progress themselves, and would tear the bar.
     with progress_bar(is_wanted=output is not None or not sys.stdout.isatty()) as progress:
         if output:
-            from engine.replacing import note_results
+            from engine.overwriting.provenance import note_results
 
             tally = batch.write(output, workers, progress, report.beside)
             note_results(output)
@@ -75,7 +75,7 @@ def _check_outputs(request: Request, output: Path | None) -> None:
 
 def _check_replaced(request: Request, output: Path | None) -> None:
     if output or request.trace_file:
-        from engine.replacing import check_results
+        from engine.overwriting.guards import check_results
 
         if output and not request.wants_document:
             check_results(output, "results")

@@ -16,7 +16,7 @@ from engine.formats.scenario_files import needs_scenario_file, scenarios_path
 from engine.language.checking import check
 from engine.model.diagnostics import Place
 from engine.model.errors import FileError
-from engine.replacing import check_results
+from engine.overwriting.guards import check_results
 from engine.scenarios.coverage import coverage_words
 from engine.scenarios.given import reading_givens
 from engine.scenarios.running import Bench, Report

@@ -49,7 +49,7 @@ def run_on_facts(context: Context, window: QWidget, *, is_folder: bool = False) 
     from composer.widgets.progress import with_progress, workers_for
     from engine.batch.arguments import Argument
     from engine.batch.batches import Batch
-    from engine.replacing import note_results
+    from engine.overwriting.provenance import note_results
 
     workspace = context.workspace
     workspace.committing.emit()

@@ -87,7 +87,7 @@ def prepared(content: Document, path: Path, previous: StoredFile | None, schema:
 
 def work_replaced_by(new: StoredFile, schema: Schema | None) -> list[str]:
     """What is lost if it is written over other files of those names."""
-    from engine.replacing import work_at
+    from engine.overwriting.guards import work_at
 
     lost = work_at(new.path, new.data, schema=schema)
     if (beside := new.scenarios) and beside.data:

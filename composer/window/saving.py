@@ -262,7 +262,7 @@ class Saving:
         return wait_for(self._window, f"Preparing {path.name}", work)
 
     def _store(self, file: StoredFile, previous: StoredFile | None = None, *, is_export: bool = False) -> None:
-        from engine.replacing import note_export
+        from engine.overwriting.provenance import note_export
 
         source = self._workspace.document.file
 

@@ -27,7 +27,7 @@ from engine.model.documents import Document, RuleSet
 from engine.model.errors import FileError, RuleError
 from engine.model.types import Schema
 from engine.model.words import listing
-from engine.replacing import write_export
+from engine.overwriting.guards import write_export
 from engine.repository.contents import Content
 from engine.repository.errors import RemovalError, RepositoryError, StaleError, TakenError
 from engine.repository.givens import unknown_facts
