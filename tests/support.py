@@ -2,6 +2,9 @@
 
 import gzip
 import json
+import os
+import subprocess
+import sys
 from decimal import Decimal
 from functools import cache
 from pathlib import Path
@@ -70,3 +73,9 @@ def infer(body, header="", **options):
 
 def fired(rules, facts):
     return [name for name, _ in rules.run(facts, trace=True).evaluations]
+
+
+def python(code, **environment):
+    hidden = ("QT_QPA_PLATFORM", "DISPLAY", "WAYLAND_DISPLAY")
+    environment |= {name: value for name, value in os.environ.items() if name not in hidden}
+    return subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True, check=False)

@@ -12,7 +12,7 @@ from copy import deepcopy
 from pathlib import Path
 
 import engine
-from tests.engine.execution.test_conformance import Idle, as_objects, assert_as_recorded
+from tests.engine.execution.recorded_runs import Idle, as_objects, assert_as_recorded
 from tests.support import DATA, json_lines, recorded_as_text, rule
 
 FOLDER = DATA / "workloads/wf"

@@ -5,6 +5,7 @@ from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
+import engine
 from tests.composer.analyst import LEFT, RULES
 
 FACTS = "Facts at this step"
@@ -70,3 +71,9 @@ def run_again(analyst):
     """Waits for the run that follows an edit."""
     analyst.until(lambda: analyst.player.recording is not None)
     analyst.settle()
+
+
+def production_trace(folder):
+    (folder / "orders.ruleset").write_text(ORDER)
+    engine.save_trace(engine.load(folder / "orders.ruleset"), {"Amount": 1000}, folder / "run.trace")
+    return folder / "run.trace", folder / "orders.ruleset"

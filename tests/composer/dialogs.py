@@ -6,7 +6,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication
 
-from tests.composer.analyst import LEFT
+from tests.composer.analyst import LEFT, _answer
 
 
 def dialog_button(text):
@@ -47,3 +47,20 @@ def working(analyst, *scripts):
         if faults:
             raise faults[0]
     analyst.settle()
+
+
+def replay(analyst, path, entry="On a CSV"):
+    """Answers the file dialog from a timer of its own, since another dialog may be open beneath it."""
+
+    def answer():
+        dialog = QApplication.activeModalWidget()
+        if dialog and dialog.windowTitle().startswith("Choose a") and dialog.isActiveWindow():
+            timer.stop()
+            _answer(dialog, path)
+
+    timer = QTimer()
+    timer.timeout.connect(answer)
+    timer.start(5)
+    next(
+        each for each in analyst.find("Impact on real data").menu().actions() if each.text().startswith(entry)
+    ).trigger()

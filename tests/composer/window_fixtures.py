@@ -4,10 +4,15 @@ from functools import cache
 
 import pytest
 from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QSpacerItem, QWidgetItem
+from shiboken6 import Shiboken
 
 from composer.widgets import theme
 from composer.window.main_window import MainWindow
+from engine.repository.repository import Repository
 from tests.composer.analyst import Analyst
+from tests.composer.repositories import FEES, search
+from tests.support import document
 
 _follow_system = cache(theme.follow_system)  # each folder has a fixture of its own, but there is one application
 
@@ -53,6 +58,8 @@ def analyst(themed, qtbot):
     analyst = Analyst(window, qtbot)
     analyst.settle()
     yield analyst
+    # PySide is not told when Qt deletes a layout's item, and then takes the next object at its address for it.
+    assert not [each for each in Shiboken.getAllValidWrappers() if isinstance(each, QWidgetItem | QSpacerItem)]
     window.context.player.stop()
     window.hide()
     window.deleteLater()
@@ -75,4 +82,18 @@ def loans(analyst):
 def returns(analyst):
     """The analyst, with the sample BRL policy open."""
     analyst.click("Sample: Product returns")
+    return analyst
+
+
+@pytest.fixture
+def repository():
+    with Repository(author="Second author") as repository:
+        yield repository
+
+
+@pytest.fixture
+def fees(analyst, repository):
+    """The analyst, with the draft Test 1.0 open."""
+    repository.add(document(FEES))
+    search(analyst, "")
     return analyst

@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import engine
-from tests.engine.formats.test_shared_vocabularies import RULES, limit_of, words, written
+from tests.engine.formats.shared_vocabularies import RULES, limit_of, words, written
 
 
 def command(folder, *arguments):

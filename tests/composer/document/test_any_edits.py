@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QMenu
 
 from engine.formats.saving import ruleset_text
 from tests.composer.analyst import LEFT, copy_of_sample
-from tests.composer.panels.test_text import open_tab
+from tests.composer.text_tab import open_tab
 
 SEEDS = range(int(os.environ.get("UNDO_SEEDS", "2")))
 EDITING_MENUS = ("Edit", "Rule", "Facts", "Terms", "Table", "Test")

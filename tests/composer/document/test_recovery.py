@@ -6,8 +6,8 @@ import time
 from pathlib import Path
 
 import pytest
+from tests.composer.recovery import kept, recovered
 
-from composer.document.snapshots import Snapshot
 from engine.formats.saving import ruleset_text
 from engine.repository.records import Address
 from engine.repository.repository import Repository
@@ -22,11 +22,6 @@ def start(analyst):
     analyst.window.files.open_with_types([], None, None)
     analyst.settle()
     return {each.name: each for each in analyst.workspace.documents}
-
-
-def kept(analyst, count):
-    folder = Path("data/recovery")
-    analyst.until(lambda: len(list(folder.glob("*/*/record.json"))) == count)
 
 
 @pytest.fixture
@@ -87,12 +82,6 @@ def test_nothing_comes_back_once_it_is_saved_undone_or_discarded(pricing):
     with pricing.answering("Discard"):
         pricing.window.close()
     assert not list(Path("data/recovery").iterdir())
-
-
-def recovered():
-    """What a crash at this moment would bring back."""
-    (record,) = Path("data/recovery").glob("*/*/record.json")
-    return ruleset_text(Snapshot.read(record.parent, Repository).content)
 
 
 @pytest.mark.parametrize(

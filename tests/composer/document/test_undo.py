@@ -4,7 +4,7 @@ import pytest
 from PySide6.QtWidgets import QApplication
 
 from tests.composer.analyst import RULES, copy_of_sample
-from tests.composer.panels.test_text import open_tab
+from tests.composer.text_tab import open_tab
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent, QHelpEvent
 from PySide6.QtWidgets import QApplication, QToolTip
 
 from composer.state.workspace import Spot
-from tests.composer.panels.test_text import TEXT, open_tab
+from tests.composer.text_tab import TEXT, open_tab, put_cursor
 from tests.engine.assistance.shop import LOANS, SHOP
 
 
@@ -18,11 +18,6 @@ def shop(analyst):
 
 def offered(analyst):
     return [row[0].split()[0] for row in analyst.rows("Completions")] if analyst.all("Completions") else []
-
-
-def put_cursor(box, after):
-    box.setFocus()
-    box.select((box.text.index(after) + len(after),) * 2)
 
 
 def test_a_condition_is_completed_as_it_is_typed_and_undone_in_one_step(shop):

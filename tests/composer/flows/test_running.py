@@ -10,8 +10,7 @@ from PySide6.QtTest import QTest
 
 from tests.composer.analyst import copy_of_sample
 from tests.composer.flow_analyst import DIAGRAM, INSPECTOR, JSON, FlowAnalyst
-from tests.composer.window.test_conduct import python
-from tests.support import CORPUS
+from tests.support import CORPUS, python
 
 
 @pytest.fixture

@@ -7,9 +7,9 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QMenu
 
 from engine.formats.files import read_bytes
-from tests.composer.analyst import LEFT, _answer
-from tests.composer.dialogs import push, working
-from tests.composer.panels.test_versions import repository, search  # noqa: F401
+from tests.composer.analyst import LEFT
+from tests.composer.dialogs import push, replay, working
+from tests.composer.repositories import search
 from tests.support import rule
 
 RULES = 'ruleset "Test"\nfact this\n    Amount: decimal\n    Fee: decimal = 0\n' + rule(
@@ -20,23 +20,6 @@ RULES = 'ruleset "Test"\nfact this\n    Amount: decimal\n    Fee: decimal = 0\n'
 def amounts(*cells):
     Path("rows.csv").write_text("\n".join(["Amount", *map(str, cells)]))
     return Path("rows.csv").resolve()
-
-
-def replay(analyst, path, entry="On a CSV"):
-    """Answers the file dialog from a timer of its own, since another dialog may be open beneath it."""
-
-    def answer():
-        dialog = QApplication.activeModalWidget()
-        if dialog and dialog.windowTitle().startswith("Choose a") and dialog.isActiveWindow():
-            timer.stop()
-            _answer(dialog, path)
-
-    timer = QTimer()
-    timer.timeout.connect(answer)
-    timer.start(5)
-    next(
-        each for each in analyst.find("Impact on real data").menu().actions() if each.text().startswith(entry)
-    ).trigger()
 
 
 def edited(analyst):
@@ -113,7 +96,7 @@ def test_a_changed_document_opens_in_the_debugger(analyst):
     assert [each.result for each in analyst.player.steps] == [False]
 
 
-def test_publishing_offers_the_impact_and_debugging_puts_it_off(analyst, repository):  # noqa: F811
+def test_publishing_offers_the_impact_and_debugging_puts_it_off(analyst, repository):
     repository.add(read_bytes(RULES.encode(), "fees.ruleset"))
     repository.publish(repository.review("Test@1.0"))
     repository.copy("Test@1.0")

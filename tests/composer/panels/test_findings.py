@@ -6,8 +6,8 @@ from engine.background import paced
 from engine.execution.loading import load_schema
 from engine.repository.repository import Repository
 from tests.composer.dialogs import push, working
-from tests.composer.panels.test_versions import search
-from tests.engine.analysis.test_checks import ORDER, rules, table
+from tests.composer.repositories import search
+from tests.engine.analysis.planted_faults import ORDER, rules, table
 from tests.support import document, rule
 
 FAULTY = 'ruleset "Orders"\n' + ORDER + rules("Per item | - | Price > 0 | Total = Price / Quantity")

@@ -6,8 +6,8 @@ import pytest
 from PySide6.QtCore import Qt
 
 from tests.composer.dialogs import push, working
-from tests.composer.panels.test_tables import GRID, RATES, ROWS, click, paste, rows
-from tests.engine.formats.workbook.test_workbooks import workbook
+from tests.composer.grid import GRID, RATES, ROWS, click, paste, rows
+from tests.engine.formats.workbook.samples import workbook
 
 BANDS = [["if Total", "then Fee", "Notes"], ["0 - 11,600", 1, "agreed"]]
 

@@ -3,7 +3,7 @@
 import threading
 
 from engine.formats.workbook.cells import ColumnCells
-from tests.composer.panels.test_tables import RATES, click, paste, rows
+from tests.composer.grid import RATES, click, paste, rows
 
 
 def test_pasted_cells_are_read_off_the_ui_thread(analyst, monkeypatch):

@@ -6,9 +6,8 @@ from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent
 
 from tests.composer.analyst import LEFT
-from tests.composer.debugging import FACTS, ORDER, answer, pills
-from tests.composer.document.test_recovery import kept, recovered
-from tests.composer.panels.test_traces_and_stand_ins import production_trace
+from tests.composer.debugging import FACTS, ORDER, answer, pills, production_trace
+from tests.composer.recovery import kept, recovered
 
 JOIN = """ruleset "Shop"
     mode inference

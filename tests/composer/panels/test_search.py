@@ -3,9 +3,8 @@
 from pathlib import Path
 
 from tests.composer.editors import test_assistance
-from tests.composer.editors.test_assistance import put_cursor
 from tests.composer.forms import filling
-from tests.composer.panels.test_text import TEXT
+from tests.composer.text_tab import TEXT, put_cursor
 from tests.engine.assistance.shop import SHOP
 
 shop = test_assistance.shop

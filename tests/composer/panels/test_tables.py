@@ -10,39 +10,7 @@ from PySide6.QtWidgets import QAbstractSlider, QApplication
 
 from composer.state.grid import Trail
 from tests.composer.analyst import LEFT
-
-GRID = "Decision table"
-RATES = """format 1
-
-ruleset "Rates"
-    this Order
-
-enum Tier: Basic, Silver, Gold
-
-fact Order
-    Level: Tier
-    Region: string
-    Total: decimal
-    Due: datetime
-    Rush: bool
-    Fee: decimal = 0
-
-table "Fees"
-    priority 10
-    hit first
-    | if Region  | if Total | then Fee |
-    | "EU"       | >= 100   | 0        |
-    | "EU"       | -        | 4.90     |
-    | "US", "CA" | [0..50)  | 12.50    |
-
-rule "Other"
-    if Fee > 100
-    then Rush = true
-
-scenario "Small"
-    given {"Level": "Gold", "Region": "EU", "Total": 5, "Due": "2024-01-01", "Rush": false}
-"""
-ROWS = [('"EU"', ">= 100", "0"), ('"EU"', "-", "4.90"), ('"US", "CA"', "[0..50)", "12.50")]
+from tests.composer.grid import GRID, RATES, ROWS, click, paste, rows
 
 
 @pytest.fixture
@@ -52,17 +20,6 @@ def fees(analyst):
     return analyst
 
 
-def click(analyst, row, column):
-    view = analyst.find(GRID)
-    index = view.model().index(row, column)
-    view.scrollTo(index)
-    QTest.mouseClick(view.viewport(), LEFT, pos=view.visualRect(index).center())
-
-
-def rows(analyst):
-    return list(analyst.rule("Fees").table.rows)
-
-
 def headings(analyst):
     return [*map(str, analyst.workspace.item.table.columns)]
 
@@ -70,11 +27,6 @@ def headings(analyst):
 def add_column(analyst, side, member):
     with analyst.answering(member):
         analyst.click(f"{side} column")
-
-
-def paste(analyst, text):
-    QApplication.clipboard().setText(text)
-    analyst.press("Ctrl+V")
 
 
 def test_the_grid_takes_the_place_of_the_clauses(fees, qtmodeltester):

@@ -19,7 +19,7 @@ from engine.formats.files import read_bytes, read_document
 from engine.formats.saving import ruleset_text
 from tests.composer.analyst import LEFT, RULES
 from tests.composer.dialogs import push
-from tests.engine.formats.brl.test_terms import POLICY, imported, vocabulary
+from tests.engine.formats.brl.vocabulary_samples import POLICY, imported, vocabulary
 
 ORDERS = """format 1
 

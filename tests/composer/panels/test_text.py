@@ -3,14 +3,7 @@
 from PySide6.QtCore import Qt
 
 from tests.composer.analyst import RULES, copy_of_sample
-
-TEXT = "Text of the document"
-
-
-def open_tab(analyst):
-    analyst.press("Ctrl+3")
-    analyst.until(lambda: not analyst.find(TEXT).isReadOnly())
-    return analyst.find(TEXT)
+from tests.composer.text_tab import TEXT, open_tab
 
 
 def test_typing_is_applied_after_a_pause_as_one_undo_step(loans):

@@ -1,9 +1,8 @@
 """Debugging what cannot be run here: a trace from production, and rules that call code which is not at hand."""
 
-import engine
 from engine.formats.files import read_document
 from engine.formats.saving import write_document
-from tests.composer.debugging import FACTS, ORDER, answer, pills, run_again, state
+from tests.composer.debugging import FACTS, ORDER, answer, pills, production_trace, run_again, state
 from tests.support import document, rule
 
 CALLING = """ruleset "Credit"
@@ -12,12 +11,6 @@ rule "Score"
     then this.Log("fine")
          Approved = true
 """
-
-
-def production_trace(folder):
-    (folder / "orders.ruleset").write_text(ORDER)
-    engine.save_trace(engine.load(folder / "orders.ruleset"), {"Amount": 1000}, folder / "run.trace")
-    return folder / "run.trace", folder / "orders.ruleset"
 
 
 def test_a_trace_opens_with_its_rules_in_any_order(analyst, tmp_path):

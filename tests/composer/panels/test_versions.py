@@ -10,66 +10,23 @@ import pytest
 from PySide6.QtCore import QMimeData, QPoint, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication
+from tests.composer.repositories import EXPLORER, FEES, caught_up, explorer, search, stored
 
 from engine.execution.loading import load_schema
 from engine.formats.files import read_bytes
 from engine.formats.saving import ruleset_text
-from engine.repository.repository import Repository
 from tests.composer.analyst import LEFT, RULES, copy_of_sample
 from tests.composer.dialogs import dialog_button, push, working
 from tests.support import PROJECT, document, rule
 
-EXPLORER = "Open files"
 ENTER = Qt.Key.Key_Return
-FEES = rule("Amount > 10", "Fee = 1", name="Fee") + rule("Amount > 50", "Review = true", name="Review")
 FEES += 'scenario "Small"\n    given {"Amount": 20}\n    expect Fee == 1\n'
-
-
-@pytest.fixture
-def repository():
-    with Repository(author="Second author") as repository:
-        yield repository
-
-
-@pytest.fixture
-def fees(analyst, repository):
-    """The analyst, with the draft Test 1.0 open."""
-    repository.add(document(FEES))
-    search(analyst, "")
-    return analyst
-
-
-def search(analyst, text):
-    def choose():
-        analyst.type(text)
-        analyst.until(dialog_button("Open").isEnabled)
-        push("Open")
-
-    with working(analyst, choose):
-        analyst.press("Ctrl+Shift+O")
-    caught_up(analyst)
-
-
-def caught_up(analyst):
-    catalogue = analyst.window.context.catalogue
-    catalogue.refresh()
-    analyst.until(lambda: not catalogue.job.is_busy)
-    analyst.settle()
-
-
-def explorer(analyst):
-    caught_up(analyst)
-    return analyst.column(EXPLORER, 0)
 
 
 def save_elsewhere(repository, old, new):
     content = repository.open("Test@1.0")
     edited = read_bytes(ruleset_text(content.document).replace(old, new).encode(), "a.ruleset")
     repository.save("Test@1.0", edited, base=content.revision)
-
-
-def stored(repository, address="Test@1.0"):
-    return ruleset_text(repository.open(address).document)
 
 
 def changes(analyst):

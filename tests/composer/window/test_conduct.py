@@ -1,7 +1,5 @@
 """What holds for the window as a whole."""
 
-import os
-import subprocess
 import sys
 from collections import Counter
 from threading import Event
@@ -15,12 +13,7 @@ from composer.widgets import prompts, theme
 from composer.widgets.item_views import Table, Tree
 from composer.window.launch import ErrorReporter
 from tests.composer.analyst import RULES
-
-
-def python(code, **environment):
-    hidden = ("QT_QPA_PLATFORM", "DISPLAY", "WAYLAND_DISPLAY")
-    environment |= {name: value for name, value in os.environ.items() if name not in hidden}
-    return subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True, check=False)
+from tests.support import python
 
 
 def test_importing_the_entry_point_does_not_import_qt():

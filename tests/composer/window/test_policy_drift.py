@@ -2,7 +2,7 @@
 
 import shutil
 
-from tests.engine.formats.brl.test_fidelity import SKIPPED, capped, links_in, write_limits
+from tests.engine.formats.brl.linked_policies import SKIPPED, capped, links_in, write_limits
 
 
 def test_a_constant_that_its_vocabulary_has_changed_is_mended_by_a_quick_fix(analyst, tmp_path):

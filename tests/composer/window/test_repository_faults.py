@@ -8,7 +8,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
 from engine.repository import database
-from tests.composer.panels.test_versions import explorer, fees, repository, stored  # noqa: F401
+from tests.composer.repositories import explorer, stored
 
 
 @contextmanager
@@ -34,7 +34,7 @@ def full(file):
 
 
 @pytest.mark.parametrize("fault", [locked, full])
-def test_a_save_that_fails_can_be_made_again(fees, repository, fault):  # noqa: F811
+def test_a_save_that_fails_can_be_made_again(fees, repository, fault):
     long = " + ".join(map(str, range(10**6, 10**6 + 50)))
     fees.fill("Then", "Fee = 3")
     fees.find("Then").appendPlainText("\n".join(f"Fee = {at} + {long}" for at in range(30)))
@@ -48,7 +48,7 @@ def test_a_save_that_fails_can_be_made_again(fees, repository, fault):  # noqa: 
 
 
 @pytest.mark.parametrize("command", ["Publish", "Edit as new version", "Delete this draft"])
-def test_the_window_stays_alive_while_it_waits_for_a_lock(fees, repository, command):  # noqa: F811
+def test_the_window_stays_alive_while_it_waits_for_a_lock(fees, repository, command):
     titles, timer = set(), QTimer()
     timer.timeout.connect(lambda: titles.add(QApplication.activeWindow() and QApplication.activeWindow().windowTitle()))
     timer.start(5)

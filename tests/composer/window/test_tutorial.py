@@ -4,7 +4,7 @@ from decimal import Decimal
 from pathlib import Path
 
 import engine
-from tests.composer.panels.test_batch import replay
+from tests.composer.dialogs import replay
 from tests.composer.tutorial import ENTER, deploy_and_start_a_draft, raise_the_discount
 from tests.manual.pages import ROOT
 

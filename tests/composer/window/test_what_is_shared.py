@@ -6,9 +6,8 @@ import pytest
 
 from engine.repository.repository import Repository
 from tests.composer.dialogs import dialog_button, push, working
-from tests.composer.panels.test_versions import search
-from tests.engine.repository.stock import parsed
-from tests.engine.repository.test_callers import callee, caller, published
+from tests.composer.repositories import search
+from tests.engine.repository.stock import callee, caller, parsed, published
 
 RULES = 'ruleset "Fees"\nfact this\n    Born: int\nrule "r"\n    if Born > 0\n    then Born = 1\n'
 

@@ -12,7 +12,7 @@ from engine.analysis.checks.running import find_faults
 from engine.analysis.proposals import propose_facts
 from engine.background import between_items
 from engine.execution.loading import load_schema
-from tests.engine.analysis.test_checks import PLANTED, case, rules
+from tests.engine.analysis.planted_faults import PLANTED, case, rules
 from tests.support import checked
 
 

@@ -11,19 +11,10 @@ from engine.analysis.behaviour import compare_behaviour
 from engine.execution.loading import rules_for
 from engine.language.checking import check
 from engine.model.documents import Rule
-from tests.engine.analysis.test_checks import ORDER, case, rules, table
+from tests.engine.analysis.planted_faults import ORDER, case, rules, table
+from tests.engine.analysis.random_rules import Maker
 from tests.support import checked
 
-SMALL = """
-enum Tier: Basic, Gold
-
-fact this
-    A: int
-    B: int
-    N: int?
-    Level: Tier
-    On: bool
-"""
 EVERY_INPUT = [
     dict(zip(("A", "B", "N", "Level", "On"), each, strict=True))
     for each in product((-3, -1, 0, 1, 2, 3), (-1, 0, 1, 2), (None, 0, 2), ("Basic", "Gold"), (False, True))
@@ -46,53 +37,6 @@ def behaviour(old, new):
     if found.verdict == "different" and "condition" not in found.words:
         assert outcome(rules_for(versions[0]), found.example) != outcome(rules_for(versions[1]), found.example)
     return found
-
-
-class Maker:
-    """Makes its choices from a list, so that changing one choice changes one thing."""
-
-    def __init__(self, choices):
-        self._choices, self.used = choices, 0
-
-    def pick(self, *options):
-        self.used += 1
-        return options[self._choices[self.used - 1] % len(options)]
-
-    def number(self):
-        left, right = self.pick("A", "B"), self.pick("A", "B", "1", "2", "-2")
-        return self.pick(left, right, f"{left} {self.pick(*'+-*/%')} {right}", f"Math.Max({left}, {right})")
-
-    def test(self):
-        comparison = f"{self.number()} {self.pick('<', '<=', '>', '>=', '==', '!=')} {self.pick('0', '1', '2', 'B')}"
-        return self.pick(comparison, comparison, comparison, "On", "Level == Tier.Gold", "N == null", "N > A")
-
-    def action(self):
-        store = f"{self.pick('A', 'B', 'N')} = {self.number()}"
-        return self.pick(
-            store, store, store, f"On = {self.test()}", "Level = Tier.Basic", f"{store}; Update(A)", "Halt"
-        )
-
-    def rule(self, name):
-        condition = self.pick("{0}", "{0} and {1}", "{0} or {1}", "not ({0})").format(self.test(), self.test())
-        settings = f"priority {self.pick(0, 1, 2)}{self.pick('', ', once')}"
-        return rules(f"{name} | {settings} | {condition} | {self.action()}" + self.pick("", "", f" | {self.action()}"))
-
-    def table(self):
-        rows = (
-            " | ".join(self.pick("-", *each) for each in (("< 1", "[1..2]", "> B"), ("null", "> 0"), ("1", "B + 1")))
-            for _ in range(2)
-        )
-        text = table(
-            self.pick("first", "unique", "all"),
-            f"if A | if N | then {self.pick('A', 'B')}",
-            *rows,
-            settings=self.pick("", "once"),
-        )
-        return self.pick("", text)
-
-    def ruleset(self):
-        body = SMALL + self.rule("P") + self.rule("Q") + self.table()
-        return body, f"mode {self.pick('chaining', 'explicit', 'sequential')}\n    limit 600"
 
 
 def mutants(seed):

@@ -2,12 +2,11 @@ from dataclasses import replace
 from importlib.resources import files
 
 import pytest
+from tests.engine.analysis.samples import table
 
 from engine.analysis.comparison import compare, summary
 from engine.formats.files import read_bytes
 from engine.formats.saving import document_bytes
-from engine.model.documents import Clause, Document, Rule, RuleSet
-from engine.model.tables import Column, DecisionTable
 from tests.support import document, rule
 
 RULES = """
@@ -118,12 +117,6 @@ def test_the_format_is_not_a_change(name, ending):
 def test_a_change_is_found_across_formats():
     exported = read_bytes(document_bytes(document(rule("A > 1", "B = 15")), ".rules"), "a.rules")
     assert [each.part for each in compare(exported, document(rule("A > 2", "B = 15")))] == ["if"]
-
-
-def table(*rows, columns=("if Total", "then Rate")):
-    cells = tuple(tuple(cell.strip() for cell in row.split("|")) for row in rows)
-    found = DecisionTable(tuple(Column(*each.split()) for each in columns), cells)
-    return Document((RuleSet("Test", (Rule("T", Clause(), table=found),)),))
 
 
 def test_tables_are_compared_row_by_row():

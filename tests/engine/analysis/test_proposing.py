@@ -5,7 +5,7 @@ from engine.facts.json_reading import parse_facts
 from engine.formats.files import read_document
 from engine.language.checking import check
 from engine.scenarios.running import Bench
-from tests.engine.analysis.test_checks import SAMPLES, case, rules
+from tests.engine.analysis.planted_faults import SAMPLES, case, rules
 from tests.support import checked
 
 

@@ -9,8 +9,8 @@ import engine
 from engine.analysis.behaviour import compare_behaviour
 from engine.analysis.checks.running import find_faults
 from engine.execution.loading import rules_for
-from tests.engine.analysis.test_behaviour import Maker
-from tests.engine.analysis.test_checks import rules, table
+from tests.engine.analysis.planted_faults import rules, table
+from tests.engine.analysis.random_rules import Maker
 from tests.support import checked
 
 USUAL = {

@@ -11,22 +11,9 @@ import pytest
 
 import engine
 from engine.batch.workers import CHUNK
+from tests.engine.batch.samples import documents
 
 TEXTS = ["007", "=1+1", "+44 20", "@home", "#N/A", "a;=b", "Zoë", "-5"]
-POLICY = """\
-ruleset "Policy"
-    mode inference
-
-fact Order
-    document "Orders"
-    selector "/Order"
-    Count: int
-    Status: string
-
-rule "Large"
-    if Order.Count > 5
-    then Order.Status = "Large"
-"""
 
 
 @pytest.fixture
@@ -35,14 +22,6 @@ def rows():
     lines += [{"Quantity": 0, "Price": 1}, {"Quantity": 3, "Price": 1, "Who": {"Id": 12345678901234567, "Tags": ["a"]}}]
     Path("rows.jsonl").write_text("".join(json.dumps(each) + "\n" for each in lines))
     return "rows.jsonl"
-
-
-def documents(*counts):
-    Path("inbox").mkdir()
-    for name, count in enumerate(counts):
-        Path(f"inbox/{name}.xml").write_text(f"<Order><Count>{count}</Count><Status/></Order>")
-    Path("inbox/notes.txt").write_text("not facts")
-    Path("policy.ruleset").write_text(POLICY)
 
 
 def test_a_workbook_keeps_text_as_text_and_every_digit(command, rows):

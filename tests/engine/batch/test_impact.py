@@ -10,7 +10,7 @@ import engine
 from engine.analysis.impact import field_words
 from engine.batch.workers import CHUNK
 from tests.composer.cli.conftest import ORDERS
-from tests.engine.batch.test_batches import POLICY, documents
+from tests.engine.batch.samples import POLICY, documents
 
 PRICING = (files("resources") / "samples/order-pricing.ruleset").read_text("utf-8")
 CHEAPER = PRICING.replace("Subtotal > 10000", "Subtotal > 8000").replace("| 7.50 ", "| 6.90 ")

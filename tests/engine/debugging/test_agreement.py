@@ -16,7 +16,7 @@ from engine.execution.loading import rules_for
 from engine.formats.files import read_bytes
 from engine.language.checking import check
 from tests.engine.compiler.naive_matcher import TYPES
-from tests.engine.compiler.test_against_naive import FLAVOURS, Maker
+from tests.engine.compiler.random_rules import FLAVOURS, Maker
 from tests.engine.debugging.looking import run, state
 from tests.support import conformance_cases, conformance_schema, rule
 

@@ -5,7 +5,7 @@ from engine.debugging.alignment import Alignment, Difference
 from engine.debugging.breakpoints import OnChange, OnCondition, OnError, OnRule, next_stop
 from engine.debugging.watches import Watch
 from tests.engine.debugging.looking import INFERENCE, run
-from tests.engine.debugging.test_why import CUSTOMERS, SHOP, XML
+from tests.engine.debugging.samples import CUSTOMERS, SHOP, XML
 from tests.support import rule
 
 WALK = "fact Line\n    Price: decimal\nfact this\n    Lines: list of Line\n    I: int = 0\n    Sum: decimal = 0\n"

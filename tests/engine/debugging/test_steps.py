@@ -1,6 +1,5 @@
 import threading
-from dataclasses import dataclass, field
-from decimal import Decimal
+from dataclasses import dataclass
 
 import pytest
 
@@ -16,6 +15,7 @@ from engine.formats.files import read_bytes, read_document
 from engine.language.checking import check
 from engine.language.printing import Printer
 from tests.engine.debugging.looking import INFERENCE, run, state, verdicts, why
+from tests.engine.debugging.samples import Account
 from tests.support import CORPUS, checked, conformance_cases, conformance_schema, infer, load, rule
 
 COUNTING = "fact this\n    N: int\n" + rule("N < 3000", "N = N + 1")
@@ -134,16 +134,6 @@ def test_a_cancelled_recording_keeps_its_steps_and_has_reported_progress(header,
     assert (reports, len(timeline.steps), timeline.was_cancelled, timeline.error) == ([256, 512], 513, True, None)
     assert "513" in state(timeline, 513)
     assert len(timeline.agenda_at(513)) == 1
-
-
-@dataclass
-class Account:
-    Limit: Decimal = Decimal(0)
-    asked: list = field(default_factory=list)
-
-    def Score(self, weight: int) -> int:
-        self.asked.append(weight)
-        return 100 * weight
 
 
 @pytest.mark.parametrize("owner", ["", "Account."])

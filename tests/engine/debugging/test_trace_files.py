@@ -9,8 +9,7 @@ import engine
 from engine.debugging.inspection import actions_in, condition_in
 from engine.debugging.trace_files import read_trace, write_trace
 from tests.engine.debugging.looking import INFERENCE, run, state, why
-from tests.engine.debugging.test_steps import Account
-from tests.engine.debugging.test_why import CUSTOMERS, JOIN, XML
+from tests.engine.debugging.samples import CUSTOMERS, JOIN, XML, Account
 from tests.support import checked, infer, load, rule
 
 TYPES = "fact this\n    Price: decimal\n    Ratio: double\n    Due: datetime\n"

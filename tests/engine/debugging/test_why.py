@@ -10,28 +10,10 @@ from engine.debugging.why_not import why_rule
 from engine.facts.json_reading import parse_facts
 from engine.language.checking import check
 from tests.engine.debugging.looking import INFERENCE, run, why
+from tests.engine.debugging.samples import CUSTOMERS, JOIN, SHOP, XML
 from tests.support import rule
 
 LATE = rule("Total > 10", "Big = true", name="A") + rule("true", "Total = Price * 2", name="B")
-SHOP = """
-fact Customer
-    Id: string
-    Gold: bool = false
-fact Order
-    Customer: string
-    Amount: decimal
-"""
-JOIN = SHOP + rule("Order.Customer == Customer.Id and Order.Amount > 100", "Customer.Gold = true", name="Gold")
-XML = """
-fact Customer
-    document "Shop.Customers"
-    selector "/Customers/Customer"
-    Spent: int
-    Level: string
-"""
-CUSTOMERS = "<Customers>{}</Customers>".format(
-    "".join(f"<Customer><Spent>{n}</Spent><Level>a</Level></Customer>" for n in (5, 500))
-)
 
 
 def test_a_silent_rule_names_the_clause_that_failed_with_its_values():

@@ -4,64 +4,19 @@ import gzip
 from collections import OrderedDict
 from copy import deepcopy
 from dataclasses import replace
-from decimal import Decimal
-from types import SimpleNamespace
 
 import pytest
 
 import engine
-from engine.facts.spelling import plain
 from engine.formats.files import read_bytes
 from engine.language.checking import check
 from engine.language.parsing import parse_actions, parse_condition
 from engine.model.documents import Document, Rule
-from engine.model.types import DECIMAL, FactType, ListType, MapType, without_null
+from tests.engine.execution.recorded_runs import Idle, as_objects, assert_as_recorded
 from tests.support import DATA, conformance_cases, conformance_schema, json_lines, load, recorded_as_text, rule
 
 CASES = pytest.mark.parametrize("case", conformance_cases(), ids=lambda case: case["id"])
 ACCEPTED_BEYOND_WF = {"rejected/18", "rejected/45", "rejected/46", "rejected/68"}
-
-
-def exact(value, type_):
-    """Makes equality strict: a decimal's scale counts, and so does the sign of a double's zero."""
-    type_ = without_null(type_)
-    if value is None or isinstance(value, str | bool):
-        return value
-    if isinstance(type_, FactType):
-        return {name: exact(each, type_.members[name].type) for name, each in value.items()}
-    if isinstance(type_, ListType):
-        return [exact(each, type_.item) for each in value]
-    if isinstance(type_, MapType):
-        return {key: exact(each, type_.value) for key, each in value.items()}
-    if type_ is DECIMAL:
-        return f"{Decimal(value):f}"
-    return value if type_.name in ("int", "long") else repr(float(value))
-
-
-def as_objects(value, type_):
-    if isinstance(type_, FactType) and value is not None:
-        return SimpleNamespace(**{name: as_objects(each, type_.members[name].type) for name, each in value.items()})
-    if isinstance(type_, ListType) and value is not None:
-        return [as_objects(each, type_.item) for each in value]
-    return value
-
-
-def assert_as_recorded(rules, facts, run, trace):
-    expect = run["expect"]
-    try:
-        result = rules.run(facts, trace=trace)
-    except engine.RunError as error:
-        assert error.kind == expect.get("error"), error
-        assert error.rule is not None
-        if "at_error" in run and error.kind != "Loop":
-            assert exact(plain(facts, rules.root), rules.root) == exact(run["at_error"]["facts"], rules.root)
-        return
-    assert "error" not in expect
-    assert result.facts is facts
-    assert exact(plain(facts, rules.root), rules.root) == exact(expect["facts"], rules.root)
-    assert result.halted is expect["halted"]
-    if trace:
-        assert result.evaluations == [tuple(each) for each in expect["evaluations"]]
 
 
 @CASES
@@ -79,10 +34,6 @@ def test_runs_on_objects_and_other_mappings(case):
     for run in case["runs"]:
         assert_as_recorded(rules, as_objects(deepcopy(run["facts"]), rules.root), run, trace=False)
         assert_as_recorded(rules, OrderedDict(deepcopy(run["facts"])), run, trace=False)
-
-
-def Idle(this):
-    pass
 
 
 @CASES

@@ -9,26 +9,12 @@ from engine.formats.saving import ruleset_text
 from engine.formats.vocabularies import among, in_folder, linked
 from engine.language.vocabulary_faults import own_faults
 from engine.model.documents import Document, Vocabulary
+from tests.engine.formats.shared_vocabularies import RULES, limit_of, words, written
 from tests.support import document, rule
-
-RULES = 'ruleset "Orders"\n    uses {}\n' + rule("Total > [the limit]", "Review = true")
-
-
-def words(version, limit, more="", name="Sales words"):
-    return f'vocabulary "{name}"\n    version {version}\nterm [the limit] = {limit}\n{more}\n'
 
 
 def read(text):
     return read_bytes(f"format 1\n{text}".encode(), "x.ruleset")
-
-
-def written(path, text):
-    path.write_text(f"format 1\n{text}", encoding="utf-8")
-    return path
-
-
-def limit_of(rules):
-    return next(each for each in range(500) if rules.run({"Total": each, "Review": False}).facts["Review"]) - 1
 
 
 @pytest.mark.parametrize(("use", "limit"), [('"Sales words" 1.9', 9), ('"Sales words"', 10)])

@@ -4,23 +4,7 @@ import pytest
 
 import engine
 from engine.repository.errors import RepositoryError
-from tests.engine.repository.stock import parsed, release
-
-FACT = "    mode inference\nfact O\n    X: int = 0\n"
-SCENARIO = 'scenario "s"\n    given {"O": {}}\n    expect O.X == 1\n'
-
-
-def callee(value):
-    return parsed(f'ruleset "Sub"\n{FACT}rule "r"\n    if true\n    then O.X = {value}\n')
-
-
-def caller(name, runs, scenario=SCENARIO):
-    return parsed(f'ruleset "{name}"\n{FACT}rule "r"\n    if O.X == 0\n    then Run("{runs}", O)\n{scenario}')
-
-
-def published(repository, document):
-    (version,) = repository.add(document, as_next=True)
-    return repository.publish(version.address)
+from tests.engine.repository.stock import callee, caller, parsed, published, release
 
 
 @pytest.fixture

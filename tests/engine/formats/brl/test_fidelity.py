@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 from lxml import etree
+from tests.engine.formats.brl.linked_policies import BONUS, HEAD, SKIPPED, capped, links_in, policy, write_limits
 
 import engine
 from composer.cli.check import check_rules
@@ -13,7 +14,7 @@ from composer.document.type_changes import applied, in_own_names, type_changes
 from engine.facts.proposals.sources import propose
 from engine.facts.xml.schemas import read_xml_schema
 from engine.formats.brl.drift import policy_warnings
-from engine.formats.files import read_bytes, read_document
+from engine.formats.files import read_document
 from engine.formats.saving import document_bytes
 from engine.formats.vocabularies import linked
 from engine.language.checking import check
@@ -22,16 +23,8 @@ from engine.model.documents import NamedCondition
 from engine.model.errors import CheckError
 from tests.engine.formats.brl.samples import exported, opened, saved
 from tests.engine.formats.samples import clause_texts, with_rule, with_ruleset
-from tests.support import STORED, document, rule
+from tests.support import document, rule
 
-SKIPPED = STORED / "format-1-policy/skipped.xml"
-HEAD = """fact Head
-    document "Acme.Schemas.Claim"
-    selector "/*[local-name()='Claim' and namespace-uri()='urn:acme:claim']/*[local-name()='Head']"
-    Points: decimal
-    Days: int
-    State: string
-"""
 XSD = """<xs:schema xmlns:xs="http://www.w3.org/2001/XMLSchema" targetNamespace="urn:acme:claim">
  <xs:element name="Claim"><xs:complexType><xs:sequence>
   <xs:element name="Head"><xs:complexType><xs:sequence>
@@ -46,11 +39,6 @@ XSD = """<xs:schema xmlns:xs="http://www.w3.org/2001/XMLSchema" targetNamespace=
 </xs:schema>"""
 CLAIM = """<c:Claim xmlns:c="urn:acme:claim"><Head><Points>12</Points><State>New</State><Days>13</Days></Head>
 <Payee><Country>NO</Country></Payee></c:Claim>"""
-BONUS = rule('Head.Points > 10 and Head.State == "New"', "Head.Points = Head.Points + 5", name="Bonus")
-
-
-def policy(body=HEAD + BONUS):
-    return opened(re.sub(r"(?s)<!--rule-composer.*?-->", "", exported(document(body, "mode inference"))))
 
 
 def with_more(content, body):
@@ -165,41 +153,6 @@ def test_updating_types_adds_records_and_leaves_the_rules_as_they_were(xsd):
     assert set(re.findall('doctype="(.*?)"', text)) == {"Acme.Schemas.Claim"}
     assert field_after(opened(text), "Head/Days") == "1"
     assert 'type="long"' in saved(replace(content, rulesets=(applied(ruleset, proposed, changes),)))
-
-
-LIMITS = """vocabulary "Acme limits"
-    version 1.0
-    id "c7a9a368-1b3f-5ba3-aa15-dd06a96981e6"
-definition "Cap"
-    id "cap"
-    reads "the cap"
-    type "int"
-    constant "{}"
-definition "Days"
-    id "days"
-    reads "the days"
-    document "Acme.Schemas.Claim"
-    selector "/*[local-name()='Claim' and namespace-uri()='urn:acme:claim']/*[local-name()='Head']"
-    member "*[local-name()='Days'] | @*[local-name()='Days']"
-    type "int"
-"""
-LATE = 'rule "Late"\n    detail "link 15" "c7a9a368-1b3f-5ba3-aa15-dd06a96981e6 cap"\n    if Head.Days > 15\n'
-
-
-def write_limits(folder, cap):
-    (folder / "Acme limits.xml").write_text(exported(read_bytes(LIMITS.format(cap).encode(), "a.ruleset")))
-
-
-def capped(folder):
-    write_limits(folder, 15)
-    (path := folder / "policy.xml").write_text(exported(policy(HEAD + LATE + '    then Head.State = "Late"\n')))
-    return path
-
-
-def links_in(text, name):
-    (element,) = etree.XML(text.encode()).iterfind(f".//{{*}}rule[@name='{name}']")
-    holders = element.iter("{*}constant", "{*}function")
-    return [next((link.get("element") for link in each.iterfind("{*}vocabularylink")), "") for each in holders]
 
 
 @pytest.mark.parametrize("write", [saved, exported])

@@ -18,15 +18,8 @@ from engine.formats.workbook.layout import FORMAT_1_MARK
 from engine.formats.workbook.reading import with_workbook_tables
 from engine.language.checking import check
 from engine.model.errors import FileError
-from tests.engine.formats.workbook.test_workbooks import SHIPPING, content, declared, faults, read, table, workbook
+from tests.engine.formats.workbook.samples import SHIPPING, as_typed, content, declared, faults, read, table, workbook
 from tests.support import STORED, document
-
-
-def as_typed(sheet):
-    """openpyxl takes all that starts with = for a formula."""
-    for row in sheet.iter_rows():
-        for cell in row:
-            cell.data_type = "s" if cell.data_type == "f" else cell.data_type
 
 
 def cells(heading, *typed, reader=table):

@@ -13,8 +13,7 @@ from engine.formats.workbook.cells import ColumnCells
 from engine.language.cells import read_test
 from engine.model.errors import FileError
 from engine.model.types import INT
-from tests.engine.formats.workbook.test_cells import as_typed
-from tests.engine.formats.workbook.test_workbooks import workbook
+from tests.engine.formats.workbook.samples import as_typed, workbook
 
 BOUNDS = {
     ">=": [">= {}", ">={}", "=> {}", "≥ {}", "at least {}", "From {}", "{} or more", "{} and over", "{}+", "ab {}"],
