@@ -112,12 +112,17 @@ class ConditionBuilder(QWidget):
 
 
 def _controls(layout: QLayout | None) -> Iterator[QWidget]:
-    for item in (layout.itemAt(at) for at in range(layout.count())) if layout else ():
-        widget = item.widget()
-        if widget and widget.focusPolicy() & Qt.FocusPolicy.TabFocus:
-            yield widget
+    """The widgets that Tab reaches, in the order of the layout."""
+    if layout is None:
+        return
+    # Not `itemAt`: PySide keeps its wrapper of a deleted item, and takes the next object at that address for it.
+    near = (*layout.parentWidget().children(), *layout.children())
+    parts = {layout.indexOf(each): each for each in near if isinstance(each, QWidget | QLayout)}
+    for part in (parts[at] for at in sorted(parts) if at >= 0):
+        if isinstance(part, QWidget) and part.focusPolicy() & Qt.FocusPolicy.TabFocus:
+            yield part
         else:
-            yield from _controls(widget.layout() if widget else item.layout())
+            yield from _controls(part.layout() if isinstance(part, QWidget) else part)
 
 
 def _labels(snippet: Snippet) -> list[tuple[str, str]]:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from composer.document.snapshots import Snapshot
-from engine.formats.files import ruleset_text
+from engine.formats.saving import ruleset_text
 from engine.repository.repository import Repository
 
 

@@ -1,6 +1,6 @@
 """A repository with a ruleset in it, and ways to reach it in the window."""
 
-from engine.formats.files import ruleset_text
+from engine.formats.saving import ruleset_text
 from tests.composer.dialogs import dialog_button, push, working
 from tests.support import rule
 

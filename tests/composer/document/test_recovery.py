@@ -6,12 +6,12 @@ import time
 from pathlib import Path
 
 import pytest
-from tests.composer.recovery import kept, recovered
 
 from engine.formats.saving import ruleset_text
 from engine.repository.records import Address
 from engine.repository.repository import Repository
 from tests.composer.analyst import copy_of_sample
+from tests.composer.recovery import kept, recovered
 from tests.support import PROJECT, document, rule
 
 TEXT = "Text of the document"

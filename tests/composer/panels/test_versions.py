@@ -10,13 +10,13 @@ import pytest
 from PySide6.QtCore import QMimeData, QPoint, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication
-from tests.composer.repositories import EXPLORER, FEES, caught_up, explorer, search, stored
 
 from engine.execution.loading import load_schema
 from engine.formats.files import read_bytes
 from engine.formats.saving import ruleset_text
 from tests.composer.analyst import LEFT, RULES, copy_of_sample
 from tests.composer.dialogs import dialog_button, push, working
+from tests.composer.repositories import EXPLORER, FEES, caught_up, explorer, search, stored
 from tests.support import PROJECT, document, rule
 
 ENTER = Qt.Key.Key_Return

@@ -2,11 +2,11 @@ from dataclasses import replace
 from importlib.resources import files
 
 import pytest
-from tests.engine.analysis.samples import table
 
 from engine.analysis.comparison import compare, summary
 from engine.formats.files import read_bytes
 from engine.formats.saving import document_bytes
+from tests.engine.analysis.samples import table
 from tests.support import document, rule
 
 RULES = """

@@ -3,12 +3,12 @@ from dataclasses import replace
 from importlib.resources import files
 
 import pytest
-from tests.engine.analysis.samples import table
 
 from engine.analysis.comparison import compare
 from engine.analysis.merging import merge
 from engine.formats.files import read_bytes
 from engine.formats.saving import document_bytes, ruleset_text
+from tests.engine.analysis.samples import table
 from tests.support import document, rule
 
 A, B, C = (rule(f"{name} > 1", f"{name} = 0", name=name) + "\n" for name in "ABC")

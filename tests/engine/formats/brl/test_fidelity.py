@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import pytest
 from lxml import etree
-from tests.engine.formats.brl.linked_policies import BONUS, HEAD, SKIPPED, capped, links_in, policy, write_limits
 
 import engine
 from composer.cli.check import check_rules
@@ -21,6 +20,7 @@ from engine.language.checking import check
 from engine.language.parsing import parse_condition
 from engine.model.documents import NamedCondition
 from engine.model.errors import CheckError
+from tests.engine.formats.brl.linked_policies import BONUS, HEAD, SKIPPED, capped, links_in, policy, write_limits
 from tests.engine.formats.brl.samples import exported, opened, saved
 from tests.engine.formats.samples import clause_texts, with_rule, with_ruleset
 from tests.support import document, rule

@@ -1,6 +1,7 @@
 """A BRL vocabulary, and a policy that uses it."""
 
-from engine.formats.files import document_bytes, read_bytes
+from engine.formats.files import read_bytes
+from engine.formats.saving import document_bytes
 from engine.formats.vocabularies import linked
 
 
