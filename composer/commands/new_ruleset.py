@@ -7,7 +7,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
-from composer.document.open_document import OpenDocument
+from composer.document.rules_document import RulesDocument
 from composer.state.workspace import Workspace
 from composer.widgets.prompts import require
 from engine.formats.registry import RULESET
@@ -24,6 +24,6 @@ def new_from_data(workspace: Workspace, window: QWidget, path: Path | None = Non
         dialog.start_from(path)
     require(dialog)
     name = re.sub(r'[\\/:*?"<>|]', " ", dialog.ruleset.name)
-    document = OpenDocument(Document(), name + RULESET.ending, None)
+    document = RulesDocument(Document(), name + RULESET.ending, None)
     document.show(Document((dialog.ruleset,)), document.selection)  # unlike a sample, it is work that is not yet saved
     workspace.add(document)

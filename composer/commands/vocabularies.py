@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QComboBox, QWidget
 
 from composer.dialogs.vocabularies import VocabularyChoice, ask_uses, show_effects
 from composer.document.edits import spliced
-from composer.document.open_document import OpenDocument
+from composer.document.rules_document import RulesDocument
 from composer.document.selection import nearest_selection
 from composer.state.context import Context
 from composer.widgets.controls import named
@@ -40,7 +40,7 @@ class SharingCommands:
     def new_vocabulary(self) -> None:
         name = ask_name(self._window, "New vocabulary", "New vocabulary", ())
         content = Document(vocabularies=(Vocabulary(name, version="1.0"),))
-        self._workspace.add(OpenDocument(content, _NOT_IN_FILE_NAMES.sub("-", name) + RULESET.ending, None))
+        self._workspace.add(RulesDocument(content, _NOT_IN_FILE_NAMES.sub("-", name) + RULESET.ending, None))
 
     def describe(self) -> None:
         """Rulesets of the same document follow its new name and version."""
@@ -164,7 +164,7 @@ class SharingCommands:
             show_effects(self._window, title, effects)
         self._workspace.edit_ruleset(label, new)
 
-    def _write_beside(self, document: OpenDocument, vocabulary: Vocabulary) -> None:
+    def _write_beside(self, document: RulesDocument, vocabulary: Vocabulary) -> None:
         assert document.file is not None
         if _NOT_IN_FILE_NAMES.search(vocabulary.name):
             raise RuleError(
@@ -189,7 +189,7 @@ class SharingCommands:
         self._workspace.document.edit(label, content, nearest_selection(content, self._workspace.selection))
 
 
-def _elsewhere(document: OpenDocument, repository: Repository | None) -> list[VocabularyChoice]:
+def _elsewhere(document: RulesDocument, repository: Repository | None) -> list[VocabularyChoice]:
     found = [
         VocabularyChoice(each, path.name) for path, each in in_folder(str(document.file.path) if document.file else "")
     ]

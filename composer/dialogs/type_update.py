@@ -14,7 +14,8 @@ from PySide6.QtWidgets import QDialogButtonBox, QListWidget, QListWidgetItem, QW
 from composer.dialogs.dialects import read_facts, tell_left_out
 from composer.dialogs.fact_types import ask_source
 from composer.document.breakage import newly_broken
-from composer.document.open_document import OpenDocument, TypeSource
+from composer.document.open_document import TypeSource
+from composer.document.rules_document import RulesDocument
 from composer.document.type_changes import Change, applied, in_own_names, type_changes, with_proposal_noted
 from composer.state.background import LatestJob
 from composer.state.checks import Subject
@@ -112,7 +113,7 @@ def _review(
 
 
 class _OtherTypes(QUndoCommand):
-    def __init__(self, document: OpenDocument, types: TypeSource) -> None:
+    def __init__(self, document: RulesDocument, types: TypeSource) -> None:
         super().__init__("update of types")
         self._document, self._before, self._after = document, document.types, types
 

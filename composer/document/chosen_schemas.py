@@ -7,15 +7,17 @@ from contextlib import suppress
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
-from composer.document.open_document import OpenDocument, TypeSource
+from composer.document.flow_document import FlowDocument
+from composer.document.open_document import TypeSource
+from composer.document.rules_document import RulesDocument
 from engine.formats.atomic import write_atomically
 from engine.model.errors import FileError, RuleError
 from engine.repository.locations import data_folder
 
-_last_seen: WeakKeyDictionary[OpenDocument, object] = WeakKeyDictionary()
+_last_seen: WeakKeyDictionary[RulesDocument | FlowDocument, object] = WeakKeyDictionary()
 
 
-def remember_schema(document: OpenDocument) -> None:
+def remember_schema(document: RulesDocument | FlowDocument) -> None:
     """Acts only when the file or the types have changed. A document that has just opened has chosen nothing yet."""
     state, name = (document.file and document.file.path, document.types), document.types.schema_name
     last, _last_seen[document] = _last_seen.get(document), state

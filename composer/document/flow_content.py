@@ -1,4 +1,4 @@
-"""A decision flow as a document's content: no rules, and JSON text that is kept just as it was typed."""
+"""A decision flow's JSON, kept just as it was typed, and how a flow's file is told from one of rules."""
 
 from __future__ import annotations
 
@@ -34,35 +34,47 @@ _EMPTY_FLOW = """{
 
 
 @dataclass(frozen=True, slots=True)
-class _FlowOrigin:
+class FlowContent:
+    """A flow's JSON, with the encoding and the line ends of its file."""
+
     source: Source
-    ending: str = FLOW_ENDING
+
+    @property
+    def text(self) -> str:
+        """The JSON with plain line ends."""
+        return self.source.text.replace("\r\n", "\n").replace("\r", "\n")
+
+    def with_text(self, text: str) -> FlowContent:
+        """An edited copy. The lines before and after the change keep their ends, even in a file that mixes them."""
+        old, new = self.text.split("\n"), text.split("\n")
+        ends = _LINE_END.findall(self.source.text)
+        head = min(_alike(old, new), len(old) - 1, len(new) - 1)
+        tail = max(_alike(old[head:][::-1], new[head:][::-1]) - 1, 0)
+        ends[head : len(ends) - tail] = [self.source.newline] * (len(new) - 1 - head - tail)
+        return FlowContent(replace(self.source, text="".join(map(add, new, (*ends, "")))))
+
+    def to_bytes(self) -> bytes:
+        try:
+            return self.source.encode(self.source.text)
+        except UnicodeError:
+            raise FileError("The text holds half of a character, which no file can. Remove it.") from None
 
 
-def is_flow(content: Document) -> bool:
-    return isinstance(content.origin, _FlowOrigin)
+EMPTY_FLOW = FlowContent(Source(_EMPTY_FLOW))
 
 
-def flow_content(source: Source) -> Document:
-    return Document(origin=_FlowOrigin(source))
-
-
-def empty_flow() -> Document:
-    return flow_content(Source(_EMPTY_FLOW))
-
-
-def read_content(data: bytes, name: str, dialect: Dialect = UNSTATED) -> Document:
-    """A flow is known by its keys and not by parsing it, so that a damaged one opens and can be mended."""
+def read_content(data: bytes, name: str, dialect: Dialect = UNSTATED) -> Document | FlowContent:
+    """Reads rules or a flow. A flow is known by its keys, so that a damaged one opens and can be mended."""
     is_named = name.lower().endswith(FLOW_ENDING)
     may_be_json = is_named or data.removeprefix(BOM_UTF8).startswith(b"{")
     if may_be_json and _FLOW_KEY.search((source := decode(data, name)).text):
-        return flow_content(source)
+        return FlowContent(source)
     try:
         return read_bytes(data, name, None, dialect)
     except FileError:
         if not is_named or _holds_data(data):
             raise
-    return flow_content(decode(data, name))  # so little is left that it is nothing else either
+    return FlowContent(decode(data, name))  # so little is left that it is nothing else either
 
 
 def _holds_data(data: bytes) -> bool:
@@ -72,30 +84,5 @@ def _holds_data(data: bytes) -> bool:
         return False
 
 
-def flow_text(content: Document) -> str:
-    """With plain line ends."""
-    text: str = content.origin.source.text
-    return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-def with_flow_text(content: Document, text: str) -> Document:
-    """The lines before and after the change keep their ends, even in a file that mixes them."""
-    source: Source = content.origin.source
-    old, new = flow_text(content).split("\n"), text.split("\n")
-    ends = _LINE_END.findall(source.text)
-    head = min(_alike(old, new), len(old) - 1, len(new) - 1)
-    tail = max(_alike(old[head:][::-1], new[head:][::-1]) - 1, 0)
-    ends[head : len(ends) - tail] = [source.newline] * (len(new) - 1 - head - tail)
-    return flow_content(replace(source, text="".join(map(add, new, (*ends, "")))))
-
-
 def _alike(first: list[str], second: list[str]) -> int:
     return sum(takewhile(bool, map(eq, first, second)))
-
-
-def flow_bytes(content: Document) -> bytes:
-    source: Source = content.origin.source
-    try:
-        return source.encode(source.text)
-    except UnicodeError:
-        raise FileError("The text holds half of a character, which no file can. Remove it.") from None

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
-from composer.document.flow_content import read_content
+from composer.document.flow_content import FlowContent, read_content
 from engine.formats.atomic import write_atomically
 from engine.formats.scenario_files import ScenarioFile, needs_scenario_file
 from engine.model.documents import Document
@@ -30,10 +30,12 @@ class Sample:
     file: str
     summary: str
 
-    def read(self) -> Document:
+    def read(self) -> Document | FlowContent:
         path = samples_folder() / self.file
         content = read_content(path.read_bytes(), self.file)
-        return ScenarioFile.beside(path, content).joined(content) if needs_scenario_file(content) else content
+        if isinstance(content, Document) and needs_scenario_file(content):
+            return ScenarioFile.beside(path, content).joined(content)
+        return content
 
 
 SAMPLES = (

@@ -19,7 +19,6 @@ class Selection:
     facts: int = 0  # which of the ruleset's scenarios
     vocabulary: int | None = None  # shown in place of the ruleset
     also: frozenset[ItemKey] = frozenset()  # selected together with `item`
-    action: tuple[str | int, ...] = ()  # in a flow: the keys that lead to it
 
     def on(self, item: ItemKey | None, also: frozenset[ItemKey] = frozenset()) -> Selection:
         return replace(self, item=item, vocabulary=None, also=also - {item})

@@ -9,8 +9,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from composer.document.flow_content import flow_bytes, flow_content, is_flow
-from composer.document.open_document import OpenDocument, UnreadText
+from composer.document.flow_content import FlowContent
+from composer.document.flow_document import FlowDocument
+from composer.document.rules_document import RulesDocument, UnreadText
 from composer.document.selection import nearest_selection
 from composer.document.storage import StoredFile
 from composer.document.user_data import write_json
@@ -21,7 +22,7 @@ from engine.formats.saving import document_bytes
 from engine.formats.scenario_files import ScenarioFile, needs_scenario_file, scenarios_path
 from engine.model.documents import Document
 from engine.model.errors import FileError, RuleError
-from engine.model.source import decode
+from engine.model.source import Source, decode
 from engine.repository.records import Address, Number
 
 if TYPE_CHECKING:
@@ -37,14 +38,16 @@ class Snapshot:
     """It holds only what is immutable, so another thread can write it."""
 
     name: str
-    content: Document
+    content: Document | FlowContent
     unread: UnreadText | None
     file: StoredFile | None
     stored: Content | None
-    saved: Document
+    saved: Document | FlowContent
 
     @classmethod
-    def of(cls, document: OpenDocument) -> Snapshot:
+    def of(cls, document: RulesDocument | FlowDocument) -> Snapshot:
+        if isinstance(document, FlowDocument):
+            return cls(document.name, document.content, None, document.file, None, document.saved)
         return cls(
             document.file_name, document.content, document.unread_text, document.file, document.stored, document.saved
         )
@@ -67,9 +70,11 @@ class Snapshot:
                 write_atomically(folder / name, data())
             return name
 
-        origin, file = self.content.origin, self.file
-        text = flow_bytes(self.content) if is_flow(self.content) else document_bytes(self.content, _TEXT)
-        record: dict[str, Any] = {"name": self.name, "text": part(text, lambda: text), "is_flow": is_flow(self.content)}
+        content, file = self.content, self.file
+        text = content.to_bytes() if isinstance(content, FlowContent) else document_bytes(content, _TEXT)
+        record: dict[str, Any] = {"name": self.name, "text": part(text, lambda: text)}
+        record["is_flow"] = isinstance(content, FlowContent)
+        origin = content.origin if isinstance(content, Document) else None
         if origin and origin.ending in (".rules", ".xml"):
             record["original"] = part(origin.source.text, lambda: origin.source.encode(origin.source.text))
         if self.unread:
@@ -92,20 +97,19 @@ class Snapshot:
         """Work on a version that cannot be reached now comes back as a document of its own."""
         try:
             record = json.loads((folder / RECORD).read_bytes())
+            if record.get("is_flow"):
+                return cls._read_flow(record, folder)
             content = _content(record, folder)
             unread = UnreadText(*record["unread"], base=content) if "unread" in record else None  # type: ignore[misc]
             found = cls(record["name"], content, unread, None, None, Document())
-            if "file" in record:
-                name, data, *_ = record["file"]
-                file = StoredFile(Path(name), (folder / data).read_bytes())
+            if file := _file(record, folder):
                 if "scenarios" in record:
                     path, data, labels = record["scenarios"]
                     beside = ScenarioFile(file.path, tuple(labels), Path(path), (folder / data).read_bytes())
                     file = replace(file, scenarios=beside)
                 elif needs_scenario_file(content):  # an earlier release wrote the record
                     file = replace(file, scenarios=ScenarioFile(file.path, (), scenarios_path(file.path)))
-                saved = flow_content(decode(file.data, name)) if is_flow(content) else file.read()
-                return replace(found, file=file, saved=saved)
+                return replace(found, file=file, saved=file.read())
             if "version" in record:
                 label, name, kind, major, minor, revision = record["version"]
                 with suppress(RuleError):
@@ -121,27 +125,44 @@ class Snapshot:
             raise FileError(f"{folder} is damaged ({error}).") from None
         return found
 
-    def reopened(self, repository: Callable[[], Repository]) -> OpenDocument:
-        """One step of Undo leads back to what was last saved."""
-        if self.file is None and self.stored is None:
-            document = OpenDocument(self.content, self.name, None)
-            document.saved = self.saved
+    @classmethod
+    def _read_flow(cls, record: dict[str, Any], folder: Path) -> Snapshot:
+        content = FlowContent(decode((folder / record["text"]).read_bytes(), record["name"]))
+        file = _file(record, folder)
+        saved = decode(file.data, str(file.path)) if file else Source()
+        return cls(record["name"], content, None, file, None, FlowContent(saved))
+
+    def reopened(self, repository: Callable[[], Repository]) -> RulesDocument | FlowDocument:
+        """The document with its unsaved work. One step of Undo leads back to what was last saved, if anything was."""
+        document: RulesDocument | FlowDocument
+        content, saved, is_saved = self.content, self.saved, bool(self.file or self.stored)
+        if isinstance(content, FlowContent):
+            assert isinstance(saved, FlowContent)
+            document = FlowDocument(saved if is_saved else content, self.name, self.file)
+            document.saved = saved
+            document.edit("recovered edits", content, ())
         else:
-            document = (
-                OpenDocument.of_version(self.stored, repository)
-                if self.stored
-                else OpenDocument(self.saved, self.name, self.file)
-            )
-            document.edit("recovered edits", self.content, nearest_selection(self.content, document.selection))
-        if self.unread:
-            document.edit_text("recovered text", replace(self.unread, base=document.content))
+            assert isinstance(saved, Document)
+            if self.stored:
+                document = RulesDocument.of_version(self.stored, repository)
+            else:
+                document = RulesDocument(saved if is_saved else content, self.name, self.file)
+                document.saved = saved
+            document.edit("recovered edits", content, nearest_selection(content, document.selection))
+            if self.unread:
+                document.edit_text("recovered text", replace(self.unread, base=document.content))
         document.is_recovered = True
         return document
 
 
+def _file(record: dict[str, Any], folder: Path) -> StoredFile | None:
+    if "file" not in record:
+        return None
+    name, data, *_ = record["file"]
+    return StoredFile(Path(name), (folder / data).read_bytes())
+
+
 def _content(record: dict[str, Any], folder: Path) -> Document:
-    if record.get("is_flow"):
-        return flow_content(decode((folder / record["text"]).read_bytes(), record["name"]))
     content = read_bytes((folder / record["text"]).read_bytes(), f"recovered{_TEXT}")
     if "original" not in record:
         return content

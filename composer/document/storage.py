@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from composer.document.flow_content import read_content
+from composer.document.flow_content import FlowContent, read_content
 from composer.document.kept_facts import kept_test_facts, move_kept, with_kept
 from composer.document.user_data import recent_files
 from engine.facts.dialect import UNSTATED, Dialect
@@ -15,7 +15,7 @@ from engine.facts.json_reading import parse_facts
 from engine.facts.json_writing import json_text
 from engine.facts.whole_files import file_bytes
 from engine.formats.atomic import write_atomically
-from engine.formats.files import WORKBOOK, ending_for
+from engine.formats.files import WORKBOOK, ending_for, read_bytes
 from engine.formats.saving import document_bytes
 from engine.formats.scenario_files import ScenarioFile, needs_scenario_file, scenarios_path
 from engine.model.documents import Document
@@ -39,13 +39,24 @@ class StoredFile:
         return any(_bytes_at(path) not in (None, data) for path, data in known.items())
 
     def read(self) -> Document:
-        content = read_content(self.data, str(self.path))
+        content = read_bytes(self.data, str(self.path))
         return self.scenarios.joined(content) if self.scenarios else content
 
 
-def load(path: Path, dialect: Dialect = UNSTATED) -> tuple[Document, StoredFile]:
+def load(path: Path) -> tuple[Document, StoredFile]:
+    """Reads a file of rules, with its test facts."""
     data = file_bytes(path)
-    content, kept = read_content(data, str(path), dialect), kept_test_facts(path)
+    return _with_test_facts(read_bytes(data, str(path)), path, data)
+
+
+def load_rules_or_flow(path: Path, dialect: Dialect = UNSTATED) -> tuple[Document | FlowContent, StoredFile]:
+    data = file_bytes(path)
+    content = read_content(data, str(path), dialect)
+    return _with_test_facts(content, path, data) if isinstance(content, Document) else (content, StoredFile(path, data))
+
+
+def _with_test_facts(content: Document, path: Path, data: bytes) -> tuple[Document, StoredFile]:
+    kept = kept_test_facts(path)
     if not needs_scenario_file(content):
         has_own = any(each.scenarios for each in content.rulesets)
         return (with_kept(content, kept) if kept and not has_own else content), StoredFile(path, data)

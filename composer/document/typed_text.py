@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from composer.document.flow_content import FLOW_ENDING
 from engine.formats.grafting import grafted
 from engine.formats.ruleset.declarations import for_text
 from engine.model.documents import Document, NamedCondition, Rule
@@ -40,7 +39,7 @@ def differs(first: Document, second: Document) -> bool:
 
 
 def _text_source(content: Document) -> Source | None:
-    return content.origin.source if content.origin and content.origin.ending in (".ruleset", FLOW_ENDING) else None
+    return content.origin.source if content.origin and content.origin.ending == ".ruleset" else None
 
 
 def _homeless_comments(text: str, typed: Document, shown: str) -> set[str]:

@@ -12,8 +12,8 @@ from typing import Any
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QScrollArea, QWidget
 
 from composer.document.edits import name_fault, unused_name
+from composer.document.flow_document import Keys
 from composer.flows.form import Form, choice, fields, line
-from composer.flows.json_edits import Keys
 from composer.flows.kinds import KINDS
 from composer.flows.outline import Outline, an_object
 from composer.flows.wording import (

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from composer.flows.json_edits import Keys
+from composer.document.flow_document import Keys
 from composer.flows.kinds import LOOKS
 from composer.flows.outline import TRIGGER
 from composer.flows.shapes import Card

@@ -36,13 +36,10 @@ class FlowCommands:
             self.set_input()
             self._outline()
         self._flows.start()
-        if edited := [each.name for each in self._workspace.documents if each.is_modified and not each.is_flow]:
+        if edited := [each.name for each in self._workspace.documents if each.is_modified]:
             self._workspace.announced.emit(
                 f"A flow runs rules as they were saved, without the edits to {listing(edited)}."
             )
-
-    def stop(self) -> None:
-        self._flows.stop()
 
     def switch_live(self) -> None:
         session = self._flows.session
@@ -119,7 +116,7 @@ class FlowCommands:
             self._flows.edit("change of input", edits.with_setting(outline, path, body))
         self._flows.refresh()
 
-    def debug_rules(self) -> None:
+    def step_into(self) -> None:
         run, record = self._flows.session.run, self._flows.record
         if run and record:
             step_into(self._context, self._window, self._files, run.outline, record)
@@ -137,10 +134,10 @@ class FlowCommands:
         self._workspace.reveal(Spot.FLOW_PICTURE, self._suggestion(""))
 
     def _suggestion(self, ending: str) -> Path:
-        return self._files.saving.folder() / f"{Path(self._workspace.document.name).stem}{ending}"
+        return self._files.saving.folder() / f"{Path(self._workspace.in_view.name).stem}{ending}"
 
     def _folder(self) -> Path | None:
-        file = self._workspace.document.file
+        file = self._workspace.in_view.file
         return file.path.parent if file else None
 
     def _outline(self) -> Outline:

@@ -8,7 +8,8 @@ from typing import Any
 
 from PySide6.QtWidgets import QWidget
 
-from composer.document.open_document import OpenDocument, TypeSource
+from composer.document.open_document import TypeSource
+from composer.document.rules_document import RulesDocument
 from composer.document.samples import samples_folder
 from composer.flows.outline import Outline, an_object
 from composer.flows.wording import title_of
@@ -28,7 +29,7 @@ _REPOSITORY = "repo:"
 def step_into(context: Context, window: QWidget, files: FileCommands, outline: Outline, record: Record) -> None:
     workspace, call = context.workspace, record.rules_call
     assert call is not None
-    host, schema = workspace.document.types.host_name, an_object(record.raw_inputs).get("schema")
+    host, schema = workspace.in_view.types.host_name, an_object(record.raw_inputs).get("schema")
     with reporting(window, f"The rules of “{title_of(record.name)}” cannot be stepped into."):
         if record.is_secure or record.secrets.hidden(call.facts) != call.facts:
             raise RuleError("Their facts hold secured values, which the debugger would show.")
@@ -59,16 +60,16 @@ def _facts(call: RulesCall) -> dict[str, Any]:
         raise RuleError(failure.message) from None
 
 
-def _opened(context: Context, files: FileCommands, call: RulesCall) -> OpenDocument:
+def _opened(context: Context, files: FileCommands, call: RulesCall) -> RulesDocument:
     if call.source.startswith(_REPOSITORY):
         return files.saving.drafts.open(Address.of(call.source.removeprefix(_REPOSITORY), "ruleset"))
     path = Path(call.source).resolve()
     if path.parent == samples_folder().resolve():  # Save must not replace a sample
         same = (each for each in context.workspace.documents if (each.name, each.file) == (path.name, None))
         if not (document := next(same, None)):
-            context.workspace.add(document := OpenDocument(call.document, path.name, None))
+            context.workspace.add(document := RulesDocument(call.document, path.name, None))
         return document
     files.open_paths([path])
-    if context.workspace.document.is_flow:  # the user has been told why
+    if context.workspace.flow:  # the user has been told why
         raise Cancelled
     return context.workspace.document

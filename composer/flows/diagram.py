@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from PySide6.QtCore import QMarginsF, QPointF, QRectF, Qt
 
-from composer.flows.json_edits import Keys
+from composer.document.flow_document import Keys
 from composer.flows.layout import LABEL_ROOM, Link, Plan, Planner, needs_label
 from composer.flows.outline import Outline
 from composer.flows.shapes import Card, CardShape, FrameShape, LabelShape

@@ -8,7 +8,8 @@ from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from typing import Any
 
-from composer.flows.json_edits import Keys, rewritten
+from composer.document.flow_document import Keys
+from composer.flows.json_edits import rewritten
 from composer.flows.outline import Outline, an_object
 from engine.facts.json_writing import json_text
 from engine.flows.model import RUN_AFTER, Action, Status

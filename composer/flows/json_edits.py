@@ -5,11 +5,9 @@ from __future__ import annotations
 import json
 import re
 from itertools import pairwise
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from engine.facts.json_writing import json_text
-
-Keys: TypeAlias = tuple[str | int, ...]
 
 _GAP = re.compile(r"[\s,:]*")
 _read = json.JSONDecoder().raw_decode

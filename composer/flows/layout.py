@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from PySide6.QtCore import QPointF, QRectF
 
-from composer.flows.json_edits import Keys
+from composer.document.flow_document import Keys
 from composer.flows.outline import Outline
 from composer.flows.wording import branch_title
 from composer.widgets.diagram_layout import Point, Size, layered

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from composer.document.flow_content import flow_text, with_flow_text
-from composer.document.open_document import OpenDocument
+from composer.document.flow_content import EMPTY_FLOW
+from composer.document.flow_document import FlowDocument, Keys
 from composer.document.samples import samples_folder
-from composer.flows.json_edits import Keys
 from composer.flows.outline import TRIGGER, Outline
 from composer.flows.runs import FlowRun
 from composer.state.background import LatestJob
@@ -44,15 +43,15 @@ class Session:
 
 
 class Flows(QObject):
-    """`session` is that of the flow in view, or else of the one that last was."""
+    """Reads and runs the open flows. `document` and `session` are of the flow in view, or the one that last was."""
 
     changed = Signal()
 
     def __init__(self, workspace: Workspace, catalogue: Catalogue) -> None:
         super().__init__(workspace)
         self._workspace, self._catalogue = workspace, catalogue
-        self._sessions: dict[OpenDocument, Session] = {}
-        self._last = workspace.document
+        self._sessions: dict[FlowDocument, Session] = {}
+        self._last = FlowDocument(EMPTY_FLOW, "", None)
         self._wanted: object = None
         self.job = LatestJob(self)
         self._glance = QTimer(self)
@@ -61,16 +60,24 @@ class Flows(QObject):
         self._follow()
 
     @property
+    def document(self) -> FlowDocument:
+        return self._workspace.flow or self._last
+
+    @property
     def session(self) -> Session:
-        document = self._workspace.document if self._workspace.document.is_flow else self._last
-        if document not in self._sessions:
-            self._sessions[document] = Session()
-        return self._sessions[document]
+        if self.document not in self._sessions:
+            self._sessions[self.document] = Session()
+        return self._sessions[self.document]
 
     @property
     def selected(self) -> Action | None:
-        action = self.session.outline.actions.get(self._workspace.selection.action)
+        action = self.session.outline.actions.get(self.document.selection)
         return action if action and action.kind != TRIGGER else None
+
+    @property
+    def editable(self) -> Action | None:
+        """The selected action, unless the JSON must be mended first."""
+        return None if self.session.refusal else self.selected
 
     @property
     def repetitions(self) -> list[Record]:
@@ -89,26 +96,25 @@ class Flows(QObject):
         return self.session.read == self._subject()
 
     def select(self, path: Keys, record: Record | None = None) -> None:
-        document, session = self._workspace.document, self.session
+        session = self.session
         session.chosen = record or session.chosen
         session.folded -= {each.path for each in session.outline.holders(path)}
-        document.show(document.content, replace(document.selection, action=path))
+        self.document.select(path)
 
     def select_named(self, name: str, record: Record | None = None) -> None:
         if action := self.session.outline.flow.actions.get(name):
             self.select(action.path, record)
 
     def edit(self, label: str, text: str, path: Keys | None = None, burst: object = None) -> None:
-        document = self._workspace.document
-        selection = document.selection if path is None else replace(document.selection, action=path)
-        document.edit(label, with_flow_text(document.content, text), selection, burst)
+        document = self.document
+        document.edit(label, document.content.with_text(text), document.selection if path is None else path, burst)
 
     def reading(self) -> tuple[Callable[[], Outline | RuleError], Callable[[Outline | RuleError], None]]:
         """The work of reading the text as it is now, and what takes its answer on the UI thread."""
         return partial(_read, *self._subject()), partial(self._accept, self.session, self._subject())
 
     def start(self) -> None:
-        session, catalogue, host = self.session, self._catalogue, self._workspace.document.types.host_name
+        session, catalogue, host = self.session, self._catalogue, self.document.types.host_name
         given = session.given | {"host": host}
 
         def options() -> dict[str, Any]:
@@ -128,7 +134,7 @@ class Flows(QObject):
             self.refresh()
 
     def go_back(self) -> None:
-        flows = [each for each in self._workspace.documents if each.is_flow]
+        flows = self._workspace.flows
         self._workspace.switch_to(self._last if self._last in flows else flows[-1])
 
     def refresh(self) -> None:
@@ -137,17 +143,15 @@ class Flows(QObject):
 
     def _subject(self) -> tuple[str, str]:
         """A flow that has no file yet finds the samples beside it."""
-        document = self._workspace.document
-        return flow_text(document.content), str(
-            document.file.path if document.file else samples_folder() / document.name
-        )
+        document = self.document
+        return document.content.text, str(document.file.path if document.file else samples_folder() / document.name)
 
     def _follow(self) -> None:
-        for closed in self._sessions.keys() - {*self._workspace.documents}:
+        for closed in self._sessions.keys() - {*self._workspace.flows}:
             if run := self._sessions.pop(closed).run:
                 run.cancel.set()
-        if self._workspace.document.is_flow:
-            self._last = self._workspace.document
+        if flow := self._workspace.flow:
+            self._last = flow
             if self.is_read:
                 self.job.cancel()
             elif not self.job.is_busy or self._wanted != (self._last, self._subject()):
@@ -166,7 +170,7 @@ class Flows(QObject):
         if not running:
             self._glance.stop()
         for run in filter(FlowRun.catch_up, running):
-            is_in_view = self._workspace.document.is_flow and run is self.session.run
+            is_in_view = self._workspace.flow and run is self.session.run
             failures = (each for each in run.ended if each.status in FAILURES)
             if run.result and is_in_view and not self.selected and (first := next(failures, None)):
                 self.select_named(first.name)

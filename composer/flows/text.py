@@ -7,7 +7,6 @@ from PySide6.QtCore import QEvent
 from PySide6.QtGui import QTextCharFormat, QTextFormat, QTextLayout
 from PySide6.QtWidgets import QTextEdit, QWidget
 
-from composer.document.flow_content import flow_text
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets import theme
@@ -41,7 +40,7 @@ class FlowText(QWidget):
         self._flows.changed.connect(self._refresh)
 
     def changeEvent(self, event: QEvent) -> None:
-        if event.type() == QEvent.Type.PaletteChange and self._workspace.document.is_flow:
+        if event.type() == QEvent.Type.PaletteChange and self._workspace.flow:
             self._refresh()
 
     def go_to(self, line: int, column: int) -> None:
@@ -57,15 +56,15 @@ class FlowText(QWidget):
         # The cursor moves before an edit is announced, when the places are those of the text before it.
         if outline.text != self._code.document().toRawText().replace("\u2029", "\n"):
             return
-        if (path := outline.path_at(self._code.position)) != self._workspace.selection.action:
-            self._shown = self._workspace.document, path
+        if (path := outline.path_at(self._code.position)) != self._flows.document.selection:
+            self._shown = self._flows.document, path
             self._flows.select(path)
 
     def _refresh(self) -> None:
-        session, document = self._flows.session, self._workspace.document
+        session, document = self._flows.session, self._flows.document
         self._is_following = True
         scrolled = self._code.verticalScrollBar().value()
-        if (text := flow_text(document.content)) != self._code.text:
+        if (text := document.content.text) != self._code.text:
             self._code.show_text(text)
             if not self._code.hasFocus():
                 self._code.verticalScrollBar().setValue(scrolled)
@@ -80,8 +79,8 @@ class FlowText(QWidget):
         self._is_following = False
 
     def _mark_selection(self) -> None:
-        document = self._workspace.document
-        place = self._flows.session.outline.places.get(document.selection.action)
+        document = self._flows.document
+        place = self._flows.session.outline.places.get(document.selection)
         style = QTextCharFormat()
         style.setBackground(theme.colour("selected"))
         style.setProperty(QTextFormat.Property.FullWidthSelection, True)
@@ -90,8 +89,8 @@ class FlowText(QWidget):
             span = self._code.text.rfind("\n", 0, place.start) + 1, place.end
             mark.cursor, mark.format = self._code.cursor_over(span), style  # type: ignore[attr-defined]
         self._code.setExtraSelections([mark] if place else [])
-        if self._shown != (document, document.selection.action):
-            self._shown = document, document.selection.action
+        if self._shown != (document, document.selection):
+            self._shown = document, document.selection
             start = place.start if place else 0
             self._code.select((start, start))
             self._code.verticalScrollBar().setValue(self._code.textCursor().blockNumber() - 1)

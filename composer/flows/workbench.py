@@ -9,10 +9,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QComboBox, QWidget
 
+from composer.document.flow_document import Keys
 from composer.flows.cards import cards_of
 from composer.flows.details import ActionDetails
 from composer.flows.diagram import FlowDiagram
-from composer.flows.json_edits import Keys
 from composer.flows.results import Results
 from composer.flows.state import Session
 from composer.flows.text import FlowText
@@ -53,7 +53,7 @@ _COMMANDS = (
 class FlowWorkbench(QWidget):
     def __init__(self, context: Context) -> None:
         super().__init__()
-        self._workspace, self._flows, self._actions = context.workspace, context.flows, context.actions
+        self._flows, self._actions = context.flows, context.actions
         self._session: Session | None = None
         self._drawn: object = None
         self._title, self._state = ElidedLabel(look="title"), named(ElidedLabel(), "State of the flow")
@@ -115,7 +115,7 @@ class FlowWorkbench(QWidget):
 
     def _refresh(self) -> None:
         session = self._flows.session
-        self._title.say(Path(self._workspace.document.name).stem)
+        self._title.say(Path(self._flows.document.name).stem)
         words, look = _state_words(session)
         styled(self._state, look).say(words)
         self._calls.setCurrentIndex(session.is_live)
@@ -131,7 +131,7 @@ class FlowWorkbench(QWidget):
         if (drawn := (session.outline, session.folded, session.run, session.run and session.run.heard)) != self._drawn:
             self._drawn = drawn
             self._diagram.show_flow(session.outline, cards_of(session), session.folded)
-        self._diagram.mark(self._workspace.selection.action)
+        self._diagram.mark(self._flows.document.selection)
 
 
 def _state_words(session: Session) -> tuple[str, str]:

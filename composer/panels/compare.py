@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QComboBox, QWidget
 
 from composer.commands.batch import impact_button
 from composer.dialogs.repository import ask_version
-from composer.document.open_document import OpenDocument
+from composer.document.rules_document import RulesDocument
 from composer.editors.diff_view import ChangesView
 from composer.panels.compare_behaviour import BehaviourBar
 from composer.state import sources
@@ -31,7 +31,7 @@ class ComparePanel(QWidget):
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._workspace, self._catalogue = context.workspace, context.catalogue
-        self._document: OpenDocument | None = None
+        self._document: RulesDocument | None = None
         self._offered: list[ComparisonSide] = []
         self._chosen: list[ComparisonSide | None] = [None, None]  # None leaves the choice to us
         self._compared: object = None
@@ -74,9 +74,7 @@ class ComparePanel(QWidget):
         versions = sources.other_versions(self._catalogue, document)
         now, saved = sources.as_it_is(document), sources.as_saved(document)
         others = [
-            sources.as_it_is(each)
-            for each in self._workspace.documents
-            if each is not document and not (each.version or each.is_flow)
+            sources.as_it_is(each) for each in self._workspace.documents if each is not document and not each.version
         ]
         pair = (
             self._chosen[0] or (versions[0] if versions and not document.is_modified else saved),

@@ -8,12 +8,12 @@ from functools import partial
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from composer.document.open_document import OpenDocument
+from composer.document.rules_document import RulesDocument
 from composer.panels.files_repository import RepositoryRows, VersionTree
 from composer.state.background import soon
 from composer.state.catalogue import name_address
 from composer.state.context import Context
-from composer.state.workspace import Spot
+from composer.state.workspace import AnyDocument, Spot
 from composer.widgets.controls import action_button, column, heading, local_files, menu_button, offer_in_context_menu
 from composer.widgets.item_views import Cell, Index, Row
 from composer.widgets.own_keys import with_own_keys
@@ -61,9 +61,12 @@ class FilesPanel(QWidget):
 
     def _refresh(self) -> None:
         document, is_listed = self._workspace.document, self._catalogue.is_listed
-        files = [self._file_row(each) for each in self._workspace.documents if not is_listed(each)]
+        listed = [*filter(is_listed, self._workspace.documents)]
+        files = [self._file_row(each) for each in self._workspace.open_documents if each not in listed]
         self._tree.rows.show([*files, *self._stored.rows()])
         keys: tuple[Hashable, ...] = id(document), document.selection.ruleset
+        if flow := self._workspace.flow:
+            keys = id(flow), 0
         if document.selection.vocabulary is not None:
             keys = id(document), ("vocabulary", document.selection.vocabulary)
         if document.version and is_listed(document):
@@ -87,41 +90,40 @@ class FilesPanel(QWidget):
             self._go(index)
             rename_ruleset()
 
-    def _show(self, document: OpenDocument, ruleset: int | None = None, condition: int | None = None) -> None:
+    def _show(self, document: AnyDocument, ruleset: int | None = None, condition: int | None = None) -> None:
         self._workspace.switch_to(document, ruleset)
         if condition is not None:
             self._workspace.select(("condition", condition))
 
-    def _show_vocabulary(self, document: OpenDocument, number: int) -> None:
+    def _show_vocabulary(self, document: RulesDocument, number: int) -> None:
         self._workspace.switch_to(document)
         self._workspace.select_vocabulary(number)
 
-    def _file_row(self, document: OpenDocument) -> Row:
-        is_current = document is self._workspace.document
-        parts = [self._ruleset_row(document, number) for number in range(len(document.content.rulesets))]
-        parts += [self._vocabulary_row(document, number) for number in range(len(document.content.vocabularies))]
+    def _file_row(self, document: AnyDocument) -> Row:
+        is_current, parts = document is self._workspace.in_view, []
+        place = str(document.file.path) if document.file else "Not saved to a file yet"
+        if isinstance(document, RulesDocument):
+            parts += [self._ruleset_row(document, number) for number in range(len(document.content.rulesets))]
+            parts += [self._vocabulary_row(document, number) for number in range(len(document.content.vocabularies))]
+            place = "In the repository" if document.version and not document.file else place
         return Row(
             (
                 Cell(
                     document.name,
                     is_bold=is_current,
-                    note="edited" if document.has_unsaved_work else "flow" if document.is_flow else "",
+                    note="edited" if document.has_unsaved_work else "flow" if document in self._workspace.flows else "",
                     note_tone="warning" if document.has_unsaved_work else "muted",
                 ),
             ),
             key=id(document),
             subject=partial(self._show, document),
-            fill="selected" if is_current and document.is_flow else "",
-            tip=str(document.file.path)
-            if document.file
-            else "In the repository"
-            if document.version
-            else "Not saved to a file yet",
+            fill="selected" if document is self._workspace.flow else "",
+            tip=place,
             children=(lambda: parts) if parts else None,
             starts_open=True,
         )
 
-    def _ruleset_row(self, document: OpenDocument, number: int) -> Row:
+    def _ruleset_row(self, document: RulesDocument, number: int) -> Row:
         ruleset = document.content.rulesets[number]
         is_current = document is self._workspace.document and number == document.selection.ruleset
         names = [each.name for each in ruleset.conditions]
@@ -134,7 +136,7 @@ class FilesPanel(QWidget):
             starts_open=True,
         )
 
-    def _vocabulary_row(self, document: OpenDocument, number: int) -> Row:
+    def _vocabulary_row(self, document: RulesDocument, number: int) -> Row:
         vocabulary = document.content.vocabularies[number]
         is_current = document is self._workspace.document and number == document.selection.vocabulary
         return Row(
@@ -145,7 +147,7 @@ class FilesPanel(QWidget):
             tip=f"Vocabulary: {vocabulary.name} {vocabulary.version}",
         )
 
-    def _condition_rows(self, document: OpenDocument, ruleset: int, names: list[str]) -> list[Row]:
+    def _condition_rows(self, document: RulesDocument, ruleset: int, names: list[str]) -> list[Row]:
         show = partial(self._show, document, ruleset)
         return [
             Row((Cell(name, "muted"),), key=number, subject=partial(show, number), tip=f"Named condition: {name}")

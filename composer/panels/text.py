@@ -10,7 +10,7 @@ from functools import partial
 from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent, QTextLayout
 from PySide6.QtWidgets import QWidget
 
-from composer.document.open_document import UnreadText
+from composer.document.rules_document import UnreadText
 from composer.document.typed_text import differs, with_text
 from composer.editors.assistant import Assistant, Located
 from composer.editors.part_editor import FixBar

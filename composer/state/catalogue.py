@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from composer.document.open_document import OpenDocument
+from composer.document.rules_document import RulesDocument
 from composer.document.user_data import chosen_repository
 from composer.state.background import LatestJob
 from composer.state.workspace import Workspace
@@ -69,7 +69,7 @@ class Catalogue(QObject):
         self.changed.emit()
         self.refresh()
 
-    def document_of(self, address: Address) -> OpenDocument | None:
+    def document_of(self, address: Address) -> RulesDocument | None:
         return next(
             (each for each in self._workspace.documents if each.version and each.version.address == address), None
         )
@@ -91,8 +91,8 @@ class Catalogue(QObject):
         self.job.start(lambda _: self._read(wanted, held, before), lambda answer: self._show(*answer))
 
     def _read(
-        self, wanted: set[Address], held: list[tuple[OpenDocument, Content, bool]], before: Listing
-    ) -> tuple[Listing, list[tuple[OpenDocument, Content, Content, list[str]]]]:
+        self, wanted: set[Address], held: list[tuple[RulesDocument, Content, bool]], before: Listing
+    ) -> tuple[Listing, list[tuple[RulesDocument, Content, Content, list[str]]]]:
         try:
             repository = self.repository()
             listing = Listing(repository.entries())
@@ -117,7 +117,7 @@ class Catalogue(QObject):
             return Listing(before.entries, before.versions, str(error)), []
         return listing, newer
 
-    def _show(self, listing: Listing, newer: list[tuple[OpenDocument, Content, Content, list[str]]]) -> None:
+    def _show(self, listing: Listing, newer: list[tuple[RulesDocument, Content, Content, list[str]]]) -> None:
         if newer:
             self._workspace.committing.emit()
         for document, stored, content, gone in newer:
@@ -133,7 +133,7 @@ class Catalogue(QObject):
             self.listing = listing
             self.changed.emit()
 
-    def _follow(self, document: OpenDocument, content: Content, gone: list[str]) -> None:
+    def _follow(self, document: RulesDocument, content: Content, gone: list[str]) -> None:
         """A draft that has lost something stays as it is, until a save asks about that."""
         news = f"{content.version.author} has changed {document.name}: {listing_of(gone, 3)}."
         if content.version.is_frozen:
@@ -147,7 +147,7 @@ class Catalogue(QObject):
         if gone:
             self._workspace.announced.emit(f"{news} History has the earlier saves.")
 
-    def is_listed(self, document: OpenDocument) -> bool:
+    def is_listed(self, document: RulesDocument) -> bool:
         return document.version is not None and _listed(self.listing, document.version) is not None
 
 

@@ -10,7 +10,8 @@ from weakref import WeakKeyDictionary
 
 from PySide6.QtCore import QObject, Signal
 
-from composer.document.open_document import OpenDocument, TypeSource
+from composer.document.open_document import TypeSource
+from composer.document.rules_document import RulesDocument
 from composer.document.selection import Editable, item_at, key_of
 from composer.document.storage import StoredFile
 from composer.document.targets import export_warnings, target_of
@@ -31,7 +32,7 @@ _PAUSE_MS = 200  # checking waits for a pause in the typing
 class Subject:
     """All that a check depends on."""
 
-    place: tuple[OpenDocument, int]
+    place: tuple[RulesDocument, int]
     ruleset: RuleSet
     types: TypeSource
     target: str
@@ -83,7 +84,7 @@ class Checks(QObject):
         super().__init__(workspace)
         self._workspace = workspace
         self.job = LatestJob(self, cuts_short=True)
-        self._opened: WeakKeyDictionary[OpenDocument, Document] = WeakKeyDictionary()
+        self._opened: WeakKeyDictionary[RulesDocument, Document] = WeakKeyDictionary()
         self.subject = self._current_subject()
         self.checked: Checked | None = None
         self.fresh: Checked | None = None

@@ -16,12 +16,12 @@ from uuid import uuid4
 
 from PySide6.QtCore import QLockFile, QObject
 
-from composer.document.open_document import OpenDocument, UnreadText
+from composer.document.rules_document import RulesDocument, UnreadText
 from composer.document.snapshots import RECORD, Snapshot
 from composer.state.background import LatestJob
 from composer.state.catalogue import Catalogue
 from composer.state.pauses import pause_timer
-from composer.state.workspace import Workspace
+from composer.state.workspace import AnyDocument, Workspace
 from engine.model.documents import Document
 from engine.model.errors import FileError, RuleError
 from engine.repository.locations import data_folder
@@ -34,7 +34,7 @@ _Outcome: TypeAlias = Callable[[], Document | UnreadText]  # for any thread
 class _Typing(NamedTuple):
     """It holds for as long as the document has that content."""
 
-    document: OpenDocument
+    document: RulesDocument
     content: Document
     outcome: _Outcome
 
@@ -45,7 +45,7 @@ class Recovery(QObject):
         self._workspace, self._catalogue = workspace, catalogue
         self._folder = data_folder() / "recovery" / uuid4().hex
         self._claim: QLockFile | None = None
-        self._paths: dict[OpenDocument, Path] = {}
+        self._paths: dict[AnyDocument, Path] = {}
         self._written: dict[Path, Snapshot | None] = {}
         self._lock = Lock()  # held while the folder is being changed
         self._has_ended = False
@@ -103,8 +103,8 @@ class Recovery(QObject):
     def _keep(self) -> None:
         if self._typing and self._typing.document.content is not self._typing.content:
             self._typing = None
-        typed = {self._typing.document: self._typing.outcome} if self._typing else {}
-        edited = (each for each in self._workspace.documents if each.has_unsaved_work or each in typed)
+        typed: dict[AnyDocument, _Outcome] = {self._typing.document: self._typing.outcome} if self._typing else {}
+        edited = (each for each in self._workspace.open_documents if each.has_unsaved_work or each in typed)
         self._paths = {each: self._paths.get(each) or self._folder / uuid4().hex for each in edited}
         held = [(path, Snapshot.of(document), typed.get(document)) for document, path in self._paths.items()]
 

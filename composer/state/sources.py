@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from composer.document import storage
-from composer.document.open_document import OpenDocument, TypeSource
+from composer.document.open_document import TypeSource
+from composer.document.rules_document import RulesDocument
 from composer.state.catalogue import Catalogue, name_address
 from engine.model.documents import Document, RuleSet
 from engine.repository.records import Address
@@ -42,16 +43,16 @@ class ComparisonSide:
         return Recipe(document, schema, name, types.host_name, release)
 
 
-def as_it_is(document: OpenDocument) -> ComparisonSide:
+def as_it_is(document: RulesDocument) -> ComparisonSide:
     return ComparisonSide(f"{document.name}, as it is now", lambda: document.content, *_of_open(document))
 
 
-def as_saved(document: OpenDocument) -> ComparisonSide:
+def as_saved(document: RulesDocument) -> ComparisonSide:
     title = "as last saved" if document.file or document.stored else "as it was opened"
     return ComparisonSide(f"{document.name}, {title}", lambda: document.saved, *_of_open(document))
 
 
-def _of_open(document: OpenDocument) -> tuple[int, Callable[[], Release | None], Callable[[], TypeSource]]:
+def _of_open(document: RulesDocument) -> tuple[int, Callable[[], Release | None], Callable[[], TypeSource]]:
     return id(document), document.release, lambda: document.types
 
 
@@ -74,7 +75,7 @@ def in_file(path: Path) -> ComparisonSide:
     return ComparisonSide(path.name, lambda: storage.load(path)[0], path)
 
 
-def other_versions(catalogue: Catalogue, document: OpenDocument) -> list[ComparisonSide]:
+def other_versions(catalogue: Catalogue, document: RulesDocument) -> list[ComparisonSide]:
     """The one before the document's own comes first."""
     own = document.version
     if own is None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from PySide6.QtCore import QObject, Signal
 
-from composer.document.open_document import OpenDocument
+from composer.document.rules_document import RulesDocument
 from composer.state.workspace import Workspace
 from engine.debugging.breakpoints import Breakpoint, OnChange, OnCondition, OnRule, next_stop
 from engine.model.documents import Rule
@@ -43,7 +43,7 @@ class Stops(QObject):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self._workspace = workspace
-        self._by_place: dict[tuple[OpenDocument, int], _Kept] = {}
+        self._by_place: dict[tuple[RulesDocument, int], _Kept] = {}
         self._kept = _Kept()
         workspace.changed.connect(self._follow)
 

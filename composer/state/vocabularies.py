@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from PySide6.QtCore import QObject
 
-from composer.document.open_document import OpenDocument
+from composer.document.rules_document import RulesDocument
 from composer.state.background import when_done
 from composer.state.catalogue import Catalogue
 from composer.state.workspace import Workspace
@@ -53,7 +53,7 @@ class Vocabularies(QObject):
         super().__init__(workspace)
         self._workspace = workspace
         self.repository: Repository | None = None
-        self._document: OpenDocument | None = None
+        self._document: RulesDocument | None = None
         self._request: object = None
         self._fetching: Future[_Found] | None = None
         self._elsewhere: _Found = {}
@@ -89,7 +89,7 @@ class Vocabularies(QObject):
             finders.append(finder(repository))
         return first_of(*finders)
 
-    def _others(self) -> list[OpenDocument]:
+    def _others(self) -> list[RulesDocument]:
         """A version in the repository cannot use a file, which a deployment would not find."""
         document = self._workspace.document
         return [
@@ -149,6 +149,6 @@ class Vocabularies(QObject):
         return with_needed_facts(supplied, wording.facts, wording.rules)
 
 
-def _within(document: OpenDocument) -> Finder:
+def _within(document: RulesDocument) -> Finder:
     """A published version keeps the vocabularies that it was published with."""
     return among(document.shared_vocabularies if document.is_read_only else document.content.vocabularies)

@@ -6,15 +6,19 @@ from dataclasses import replace
 from enum import Enum, auto
 from itertools import compress, count
 from operator import is_not
+from typing import TypeAlias
 
 from PySide6.QtCore import QObject, Signal
 
 from composer.document.edits import spliced, with_items
-from composer.document.open_document import OpenDocument
+from composer.document.flow_document import FlowDocument
+from composer.document.rules_document import RulesDocument
 from composer.document.selection import Editable, Selection, first_item, item_at, listed_items
 from composer.state.readings import Readings
 from engine.language.printing import Printer
 from engine.model.documents import Clause, Document, ItemKey, RuleSet, Term, Vocabulary
+
+AnyDocument: TypeAlias = RulesDocument | FlowDocument
 
 
 class Spot(Enum):
@@ -22,8 +26,10 @@ class Spot(Enum):
 
     EXPLORER = auto()
     MEMBERS = auto()  # detail: the path of a member whose type to ask for
+    NEW_MEMBER = auto()  # detail: the Lacking member to ask about and declare
     RULES = auto()
     FILTER = auto()
+    LIST_OPTIONS = auto()  # opens the menu that shows and sorts the rules
     TEXT = auto()  # detail: text to select, or several texts, each of which is looked for after the one before
     NAME = auto()
     PRIORITY = auto()
@@ -58,6 +64,12 @@ class Spot(Enum):
 
 
 class Workspace(QObject):
+    """The open documents of both kinds, and the one that is `in_view`.
+
+    `document` and `documents` are only the rules, with which most panels deal. They always have a `document` to show:
+    it is an empty one while the welcome page or a flow hides them.
+    """
+
     changed = Signal()
     adding = Signal(object)  # the document that is about to be added
     history_changed = Signal()
@@ -68,12 +80,28 @@ class Workspace(QObject):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self.documents: list[OpenDocument] = []
-        # Panels always have a document to show, even while the welcome page hides them.
-        self._nothing = OpenDocument(Document(), "", None, self)
-        self.document = self._nothing
+        self.open_documents: list[AnyDocument] = []
+        self._nothing = RulesDocument(Document(), "", None, self)
+        self.in_view: AnyDocument = self._nothing
         self._listed: tuple[RuleSet, list[ItemKey]] = RuleSet(""), []
         self._readings = Readings()
+
+    @property
+    def document(self) -> RulesDocument:
+        return self.in_view if isinstance(self.in_view, RulesDocument) else self._nothing
+
+    @property
+    def documents(self) -> list[RulesDocument]:
+        return [each for each in self.open_documents if isinstance(each, RulesDocument)]
+
+    @property
+    def flow(self) -> FlowDocument | None:
+        """The flow in view."""
+        return self.in_view if isinstance(self.in_view, FlowDocument) else None
+
+    @property
+    def flows(self) -> list[FlowDocument]:
+        return [each for each in self.open_documents if isinstance(each, FlowDocument)]
 
     @property
     def selection(self) -> Selection:
@@ -111,32 +139,31 @@ class Workspace(QObject):
         """The whole of it in plain language, on one line."""
         return self._readings.of(self.ruleset, item)
 
-    def add(self, document: OpenDocument) -> None:
+    def add(self, document: AnyDocument) -> None:
         self.committing.emit()
         self.adding.emit(document)
         document.setParent(self)
         document.changed.connect(self.changed)
         document.refused.connect(self.announced)
         document.history.indexChanged.connect(self.history_changed)
-        self.documents.append(document)
-        self.document = document
+        self.open_documents.append(document)
+        self.in_view = document
         self.changed.emit()
 
-    def remove(self, document: OpenDocument) -> None:
-        self.documents.remove(document)
+    def remove(self, document: AnyDocument) -> None:
+        self.open_documents.remove(document)
         self._readings = Readings()
-        if self.document is document:
-            self.document = self.documents[-1] if self.documents else self._nothing
+        if self.in_view is document:
+            self.in_view = self.open_documents[-1] if self.open_documents else self._nothing
         self.changed.emit()
         document.deleteLater()
 
-    def switch_to(self, document: OpenDocument, ruleset: int | None = None) -> None:
+    def switch_to(self, document: AnyDocument, ruleset: int | None = None) -> None:
         self.committing.emit()
-        self.document = document
-        selection = document.selection
-        if ruleset is not None and (ruleset != selection.ruleset or selection.vocabulary is not None):
-            selection = Selection(ruleset, first_item(document.content.rulesets[ruleset]))
-        document.show(document.content, selection)
+        self.in_view = document
+        if ruleset is not None and (ruleset != self.selection.ruleset or self.selection.vocabulary is not None):
+            self.document.selection = Selection(ruleset, first_item(self.document.content.rulesets[ruleset]))
+        document.changed.emit()
 
     def select(self, item: ItemKey, also: frozenset[ItemKey] = frozenset()) -> None:
         self._move(self.selection.on(item, also))

@@ -12,7 +12,7 @@ from composer.state.context import Context
 from composer.widgets.controls import SEARCH_BOX
 from composer.widgets.own_keys import own_keys
 from composer.widgets.prompts import cancellable
-from composer.window.menus.command import Command, Menu
+from composer.window.menus.command import Command, Handler, Menu, View
 from composer.window.menus.flow import FLOW_MENU
 
 _KEY_EVENTS = (QEvent.Type.ShortcutOverride, QEvent.Type.KeyPress)
@@ -78,20 +78,24 @@ class Actions(QObject):
     @cancellable
     def _run(self, command: Command, *_: object) -> None:
         self._workspace.committing.emit()
-        if self._is_enabled(command):  # what was just committed may have changed that
-            command.run()
+        if handler := self._enabled_handler(command):  # what was just committed may have changed that
+            handler.run()
 
-    def _is_enabled(self, command: Command) -> bool:
-        if command.edits and self._workspace.document.is_read_only:
-            return False
-        return bool(command.is_enabled() if command.is_enabled else self._workspace.documents)
+    def _enabled_handler(self, command: Command) -> Handler | None:
+        workspace = self._workspace
+        handler = command.handler(
+            View.FLOW if workspace.flow else View.RULES if workspace.open_documents else View.WELCOME
+        )
+        if handler is None or (command.edits and workspace.document.is_read_only):
+            return None
+        return handler if handler.is_enabled is None or handler.is_enabled() else None
 
     def _refresh(self) -> None:
         for command in self._commands:
-            self._actions[command.name].setEnabled(self._is_enabled(command))
+            self._actions[command.name].setEnabled(self._enabled_handler(command) is not None)
             if command.is_checked:
                 self._actions[command.name].setChecked(command.is_checked())
-        self._menus[FLOW_MENU].menuAction().setVisible(any(each.is_flow for each in self._workspace.documents))
-        history = self._workspace.document.history
+        self._menus[FLOW_MENU].menuAction().setVisible(bool(self._workspace.flows))
+        history = self._workspace.in_view.history
         self._actions["undo"].setText(f"Undo {history.undoText()}".strip())
         self._actions["redo"].setText(f"Redo {history.redoText()}".strip())

@@ -11,7 +11,8 @@ from weakref import WeakKeyDictionary
 from PySide6.QtWidgets import QWidget
 
 from composer.dialogs.merging import merged_by_choice
-from composer.document.open_document import OpenDocument, TypeSource
+from composer.document.open_document import TypeSource
+from composer.document.rules_document import RulesDocument
 from composer.document.typed_text import differs
 from composer.state.context import Context
 from composer.state.workspace import Spot
@@ -31,7 +32,7 @@ T = TypeVar("T")
 class Drafts:
     def __init__(self, context: Context, window: QWidget) -> None:
         self._workspace, self._catalogue, self._window = context.workspace, context.catalogue, window
-        self._saved_types: WeakKeyDictionary[OpenDocument, TypeSource] = WeakKeyDictionary()
+        self._saved_types: WeakKeyDictionary[RulesDocument, TypeSource] = WeakKeyDictionary()
 
     def read(self, doing: str, work: Callable[[Repository], T]) -> T:
         return prompts.wait_for(self._window, doing, lambda: work(self._catalogue.repository()))
@@ -43,13 +44,13 @@ class Drafts:
         finally:
             self._catalogue.refresh()
 
-    def open(self, address: Address) -> OpenDocument:
+    def open(self, address: Address) -> RulesDocument:
         document = self._catalogue.document_of(address)
         if document:
             self._workspace.switch_to(document)
         else:
             stored = self.read(f"Opening {address}", lambda each: loaded(each.open(address)))
-            document = OpenDocument.of_version(stored, self._catalogue.repository)
+            document = RulesDocument.of_version(stored, self._catalogue.repository)
             self._workspace.add(document)
         self._catalogue.refresh()
         return document
@@ -60,7 +61,7 @@ class Drafts:
             prompts.tell(self._window, "The Text tab holds edits that cannot be used.", "Mend or discard them first.")
             raise prompts.Cancelled
 
-    def save(self, document: OpenDocument, why: str = "") -> None:
+    def save(self, document: RulesDocument, why: str = "") -> None:
         if document.is_read_only and not document.is_modified:
             document.refuse()
             return
@@ -76,7 +77,7 @@ class Drafts:
             self.copy(document)
             self.save(document, why)
 
-    def copy(self, document: OpenDocument, *, major: bool = False) -> None:
+    def copy(self, document: RulesDocument, *, major: bool = False) -> None:
         """The document goes on as the new draft, and so takes along whatever it holds that is not saved."""
         assert document.stored is not None
         address = document.stored.version.address
@@ -88,7 +89,7 @@ class Drafts:
         document.take_in("merge", content)
 
     def _save(
-        self, document: OpenDocument, content: Document, base: Content, why: str, is_merged: bool = False
+        self, document: RulesDocument, content: Document, base: Content, why: str, is_merged: bool = False
     ) -> None:
         types = document.types
 
@@ -125,7 +126,7 @@ class Drafts:
         if is_merged:
             self._workspace.announced.emit("Saved, together with the changes that were saved meanwhile by others.")
 
-    def _choose_types(self, document: OpenDocument, theirs: Content) -> None:
+    def _choose_types(self, document: RulesDocument, theirs: Content) -> None:
         headline = f"{theirs.version.author} has given {document.name} another schema, and so have you."
         if prompts.choose(self._window, headline, "A version holds one.", "Keep theirs", "Keep mine") == "Keep theirs":
             document.use_types(replace(document.types, schema_name=None, schema=theirs.schema))
@@ -137,7 +138,7 @@ def loaded(content: Content) -> Content:
     return content
 
 
-def own_schema(document: OpenDocument) -> Schema | None:
+def own_schema(document: RulesDocument) -> Schema | None:
     """The types to store with a version. A host's classes are code, and stay out of the repository."""
     from engine.execution.loading import load_schema
 
@@ -153,7 +154,7 @@ def numbered_like(content: Document, model: Document) -> Document:
     return replace(content, vocabularies=(replace(content.vocabularies[0], version=version),))
 
 
-def _refuse_what_would_be_dropped(document: OpenDocument) -> None:
+def _refuse_what_would_be_dropped(document: RulesDocument) -> None:
     """The repository keeps a version's name, and one ruleset or vocabulary under it."""
     assert document.version is not None
     content, version = document.content, document.version

@@ -15,15 +15,17 @@ from composer.dialogs.dialects import read_asking, tell_left_out
 from composer.dialogs.time_zone import own_zone
 from composer.document import storage
 from composer.document.chosen_schemas import remember_schema, remembered_types
-from composer.document.flow_content import empty_flow, is_flow
+from composer.document.flow_content import EMPTY_FLOW, FlowContent
+from composer.document.flow_document import FlowDocument
 from composer.document.given_facts import document_types
-from composer.document.open_document import OpenDocument, TypeSource
+from composer.document.open_document import C, OpenDocument, TypeSource
+from composer.document.rules_document import RulesDocument
 from composer.document.samples import Sample
 from composer.document.storage import StoredFile
 from composer.document.user_data import remember_file
 from composer.state.context import Context
 from composer.state.recovery import Recovery
-from composer.state.workspace import Spot
+from composer.state.workspace import AnyDocument, Spot
 from composer.widgets import prompts
 from composer.widgets.prompts import cancellable, choose_over, reporting, wait_for
 from composer.window.saving import Saving
@@ -42,19 +44,19 @@ class FileCommands:
         self._traces = TraceCommands(context, window, self.saving.folder)
         self.recovery = Recovery(context.workspace, context.catalogue)
         self._catalogue = context.catalogue
-        self._workspace.changed.connect(lambda: remember_schema(self._workspace.document))
+        self._workspace.changed.connect(lambda: remember_schema(self._workspace.in_view))
 
     def new(self) -> None:
         self._workspace.add(
-            OpenDocument(Document((RuleSet("New ruleset", timezone=own_zone()),)), "Untitled.ruleset", None)
+            RulesDocument(Document((RuleSet("New ruleset", timezone=own_zone()),)), "Untitled.ruleset", None)
         )
 
     def new_flow(self) -> None:
-        self._workspace.add(OpenDocument(empty_flow(), "Untitled flow.json", None))
+        self._workspace.add(FlowDocument(EMPTY_FLOW, "Untitled flow.json", None))
 
     def open_sample(self, sample: Sample) -> None:
         content = wait_for(self._window, f"Opening {sample.title}", sample.read)
-        self._workspace.add(OpenDocument(content, sample.file, None))
+        self._workspace.add(_document(content, sample.file, None))
 
     def open(self) -> None:
         kinds = "Rules, policies, workbooks and flows (*.rules *.ruleset *.xml *.module *.xlsx *.xlsm *.json)"
@@ -80,9 +82,10 @@ class FileCommands:
         self.open_paths(paths := [each.resolve() for each in paths if each not in traces])
         if schema or host:
             types = self._load_types(schema, host)
-            if not self._workspace.documents:
+            if not self._workspace.open_documents:
                 self.new()
-            for document in filter(None, map(self.saving.document_at, paths)) if paths else self._workspace.documents:
+            named = filter(None, map(self.saving.document_at, paths))
+            for document in named if paths else self._workspace.open_documents:
                 document.use_types(types)
         self.open_paths(traces)
 
@@ -90,7 +93,7 @@ class FileCommands:
         found, faults = wait_for(self._window, "Recovering unsaved edits", self.recovery.abandoned, can_cancel=False)
         for path, snapshot in found:
             self.recovery.reopen(path, snapshot)
-        for document in self._workspace.documents if found else ():
+        for document in self._workspace.open_documents if found else ():
             self._use_remembered_schema(document)
         if faults:
             prompts.tell(self._window, "Some unsaved edits could not be recovered.", "\n".join(faults))
@@ -105,13 +108,13 @@ class FileCommands:
         self.saving.export(ending)
 
     def close(self) -> None:
-        document = self._workspace.document
+        document = self._workspace.in_view
         self.settle(document)
         self._workspace.remove(document)
 
     def settle_all(self) -> None:
         """Make sure that nothing is lost if the window closes now."""
-        for document in self._workspace.documents:
+        for document in self._workspace.open_documents:
             self.settle(document)
         self.recovery.end()
 
@@ -124,7 +127,7 @@ class FileCommands:
     def choose_host(self) -> None:
         title = "Choose a host module (its Python code will run)"
         path = prompts.ask_files(self._window, title, self._folder(), "Python module (*.py)")[0]
-        document = self._workspace.document
+        document = self._workspace.in_view
         document.use_types(self._load_types(document.types.schema_name, str(path)))
 
     def forget_types(self) -> None:
@@ -159,46 +162,54 @@ class FileCommands:
             if not self._should_read_again(older):
                 return
         with reporting(self._window, f"{path.name} could not be opened."):
-            (content, file), _ = read_asking(self._window, f"Opening {path.name}", partial(storage.load, path))
-        if is_flow(content):
+            load = partial(storage.load_rules_or_flow, path)
+            (content, file), _ = read_asking(self._window, f"Opening {path.name}", load)
+        if isinstance(content, FlowContent):
             wait_for(self._window, f"Opening {path.name}", partial(import_module, "engine.flows.flow"))
         remember_file(path)
-        if is_workbook(file.data):  # Save must not replace its formulas, notes and layout
-            self._workspace.add(OpenDocument(content, f"{path.stem}.ruleset", None))
+        if isinstance(content, Document) and is_workbook(file.data):
+            # Save must not replace its formulas, notes and layout.
+            self._workspace.add(RulesDocument(content, f"{path.stem}.ruleset", None))
             self._workspace.announced.emit(f"Read the tables of {path.name}. Saving leaves the workbook as it is.")
             tell_left_out(self._window, content.notices)
             return
-        if older and older.is_flow == is_flow(content):
-            self._read_again(older, content, file)
+        if isinstance(older, RulesDocument) and isinstance(content, Document):
+            self._read_rules_again(older, content, file)
+        elif isinstance(older, FlowDocument) and isinstance(content, FlowContent):
+            self._confirm_reading_again(older, [])
+            self._take_in(older, content, file)
         else:
-            self._workspace.add(document := OpenDocument(content, path.name, file))
+            self._workspace.add(document := _document(content, path.name, file))
             self._use_remembered_schema(document)
         self._tell_of_test_facts(file)
 
     @cancellable
-    def _use_remembered_schema(self, document: OpenDocument) -> None:
+    def _use_remembered_schema(self, document: AnyDocument) -> None:
         if document.file:
             with reporting(self._window, f"{document.name} is open, but without the schema that it had last time."):
                 if types := wait_for(self._window, "Loading types", partial(remembered_types, document.file.path)):
                     document.use_types(types)
 
-    def _should_read_again(self, document: OpenDocument) -> bool:
+    def _should_read_again(self, document: AnyDocument) -> bool:
         is_merged_by_saving = document.is_recovered and document.has_unsaved_work
         return bool(document.file and self.saving.has_changed(document.file)) and not is_merged_by_saving
 
-    def _read_again(self, document: OpenDocument, content: Document, file: StoredFile) -> None:
+    def _read_rules_again(self, document: RulesDocument, content: Document, file: StoredFile) -> None:
         from engine.analysis.losses import losses
         from engine.analysis.merging import removals
 
-        is_edited = document.has_unsaved_work
-        lost = wait_for(
-            self._window, "Comparing", partial(losses if is_edited else removals, document.content, content)
-        )
-        if lost or is_edited:
+        compare = partial(losses if document.has_unsaved_work else removals, document.content, content)
+        self._confirm_reading_again(document, wait_for(self._window, "Comparing", compare))
+        document.edit_text("discarding of text", document.content)
+        self._take_in(document, content, file)
+
+    def _confirm_reading_again(self, document: AnyDocument, lost: list[str]) -> None:
+        if (is_edited := document.has_unsaved_work) or lost:
             cause = "and has unsaved changes here" if is_edited else "and has less in it than this window"
             headline = f"{document.name} has changed on disk, {cause}. If you read it again, you lose:"
             choose_over(self._window, headline, lost or ["Your unsaved changes."], "Read it again", loses=True)
-        document.edit_text("discarding of text", document.content)
+
+    def _take_in(self, document: OpenDocument[C], content: C, file: StoredFile) -> None:
         document.take_in("reading again", content)
         document.mark_saved(content, file)
         self._workspace.announced.emit(f"{document.name} had changed on disk, and was read again.")
@@ -210,8 +221,8 @@ class FileCommands:
             headline = f"Not all the test facts of {file.path.name} could be read. Their file is left as it is."
             prompts.tell(self._window, headline, str(fault))
 
-    def settle(self, document: OpenDocument) -> None:
-        if document.unread_text is not None:
+    def settle(self, document: AnyDocument) -> None:
+        if isinstance(document, RulesDocument) and document.unread_text is not None:
             self._workspace.switch_to(document)
             self._workspace.reveal(Spot.TEXT)
             headline = f"The Text tab of {document.name} holds edits that cannot be saved."
@@ -227,7 +238,7 @@ class FileCommands:
             cause = f"This window may hold the only copy. It was in {file.path.parent}."
             if prompts.choose(self._window, headline, cause, "Save", "Discard") == "Save":
                 self.save()
-        elif document.is_read_only and document.content != document.saved:
+        elif isinstance(document, RulesDocument) and document.is_read_only and document.content != document.saved:
             self._workspace.switch_to(document)
             headline = f"{document.name} is published, so it does not keep your changes to its test facts."
             prompts.confirm_loss(self._window, headline, "Edit as new version takes them along.", "Close without them")
@@ -240,3 +251,7 @@ class FileCommands:
 
     def _folder(self) -> Path:
         return self.saving.folder()
+
+
+def _document(content: Document | FlowContent, name: str, file: StoredFile | None) -> AnyDocument:
+    return FlowDocument(content, name, file) if isinstance(content, FlowContent) else RulesDocument(content, name, file)

@@ -9,6 +9,7 @@ from PySide6.QtCore import QSize
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
 from PySide6.QtWidgets import QApplication, QLineEdit, QMainWindow, QSizePolicy, QStackedWidget, QWidget
 
+from composer.document.rules_document import RulesDocument
 from composer.panels.palette import Palette
 from composer.panels.welcome import WelcomePage
 from composer.state.background import soon
@@ -48,7 +49,7 @@ class MainWindow(QMainWindow):
         # Before the bars appear, or the window would grow to hold both them and the welcome page.
         context.workspace.adding.connect(lambda _: self._take_no_room(self._welcome))
         context.workspace.adding.connect(lambda _: self._toolbar)
-        context.workspace.adding.connect(lambda document: document.is_flow or self.workbench)
+        context.workspace.adding.connect(lambda document: isinstance(document, RulesDocument) and self.workbench)
         context.workspace.changed.connect(self._refresh)
         self._refresh()
         self._welcome.setFocus()
@@ -75,7 +76,7 @@ class MainWindow(QMainWindow):
     @cached_property
     def _toolbar(self) -> Toolbar:
         self.addToolBar(toolbar := Toolbar(self.context))
-        self.context.follow(lambda: toolbar.setVisible(bool(self.context.workspace.documents)))
+        self.context.follow(lambda: toolbar.setVisible(bool(self.context.workspace.open_documents)))
         return toolbar
 
     @cached_property
@@ -103,18 +104,17 @@ class MainWindow(QMainWindow):
 
     def _refresh(self) -> None:
         workspace = self.context.workspace
-        is_open = bool(workspace.documents)
+        is_open = bool(workspace.open_documents)
         self.statusBar().setVisible(is_open)
-        is_flow = workspace.document.is_flow
-        page = self._flow_workbench if is_flow else self.workbench if is_open else self._welcome
+        page = self._flow_workbench if workspace.flow else self.workbench if is_open else self._welcome
         if page is not self._pages.currentWidget():
             self._take_no_room(self._pages.currentWidget())
             page.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Preferred)
             self._pages.setCurrentWidget(page)
             if is_open:
-                workspace.reveal(Spot.DIAGRAM if is_flow else Spot.RULES)
-        mark = "• " if workspace.document.has_unsaved_work else ""
-        self.setWindowTitle(f"{mark}{workspace.document.name} – Rule Composer" if is_open else "Rule Composer")
+                workspace.reveal(Spot.DIAGRAM if workspace.flow else Spot.RULES)
+        mark = "• " if workspace.in_view.has_unsaved_work else ""
+        self.setWindowTitle(f"{mark}{workspace.in_view.name} – Rule Composer" if is_open else "Rule Composer")
 
     def _take_no_room(self, page: QWidget) -> None:
         """A page that is out of view must not enlarge the window."""

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QWidget
 
 from composer.dialogs.repository import ask_location, ask_version
 from composer.document import storage
-from composer.document.open_document import OpenDocument
+from composer.document.rules_document import RulesDocument
 from composer.document.user_data import remember_repository
 from composer.state.catalogue import name_address
 from composer.state.context import Context
@@ -138,7 +138,7 @@ class RepositoryCommands:
         self._catalogue.refresh()
         return renamed
 
-    def _read_again(self, document: OpenDocument, name: Address) -> None:
+    def _read_again(self, document: RulesDocument, name: Address) -> None:
         assert document.version is not None
         address = replace(name, number=document.version.number)
         stored = self._drafts.write("Renaming", lambda each: loaded(each.open(address)))

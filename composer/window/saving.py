@@ -11,12 +11,14 @@ from PySide6.QtWidgets import QWidget
 from composer.commands.fact_types import FactTypeCommands
 from composer.dialogs.merging import merged_by_choice
 from composer.document import storage
-from composer.document.flow_content import FLOW_ENDING, flow_bytes, flow_text
-from composer.document.open_document import OpenDocument
+from composer.document.flow_content import FLOW_ENDING
+from composer.document.flow_document import FlowDocument
+from composer.document.rules_document import RulesDocument
 from composer.document.samples import copy_samples_named
 from composer.document.storage import StoredFile
 from composer.document.user_data import recent_files, remember_file
 from composer.state.context import Context
+from composer.state.workspace import AnyDocument
 from composer.widgets import prompts
 from composer.widgets.prompts import Cancelled, choose_over, reporting, wait_for
 from composer.window.class_questions import asking_about_classes, tested_types_text
@@ -46,10 +48,10 @@ class Saving:
         self.drafts = Drafts(context, window)
 
     def save(self, why: str = "") -> None:
-        document = self._workspace.document
+        document = self._workspace.in_view
         if document.file:
             self._save(document.file.path)
-        elif document.version:
+        elif isinstance(document, RulesDocument) and document.version:
             try:
                 self.drafts.save(document, why)
             except RuleError as error:
@@ -58,11 +60,11 @@ class Saving:
             self.save_as()
 
     def save_as(self, ending: str = "") -> None:
-        name = self._workspace.document.file_name
+        name = self._workspace.in_view.file_name
         name = Path(name).with_suffix(ending).name if ending else name
         ending = Path(name).suffix.lower()
         kinds = sorted(((title, each) for each, title in _FORMATS.items()), key=lambda kind: kind[1] != ending)
-        if self._workspace.document.is_flow:
+        if self._workspace.flow:
             kinds = [("Decision flow", FLOW_ENDING)]
         self._save(prompts.ask_target(self._window, "Save as", self.folder() / name, kinds))
 
@@ -86,32 +88,34 @@ class Saving:
     def has_changed(self, file: StoredFile) -> bool:
         return wait_for(self._window, f"Looking at {file.path.name}", file.has_changed)
 
-    def document_at(self, path: Path) -> OpenDocument | None:
+    def document_at(self, path: Path) -> AnyDocument | None:
         """The one in view comes first, as work that was recovered may share its file with another."""
-        documents = self._workspace.document, *self._workspace.documents
+        documents = self._workspace.in_view, *self._workspace.open_documents
         return next((each for each in documents if each.file and each.file.path == path), None)
 
     def folder(self) -> Path:
-        file = self._workspace.document.file
+        file = self._workspace.in_view.file
         paths = [file.path] if file else recent_files()
         return paths[0].parent if paths else Path.cwd()
 
     def _declare_for(self, path: Path) -> None:
         """A policy states its own selectors, so those that only a schema gives must join the ruleset first."""
-        document = self._workspace.document
-        if path.suffix.lower() == ".xml" and not (document.is_read_only or document.is_flow):
+        if path.suffix.lower() == ".xml" and not (self._workspace.flow or self._workspace.document.is_read_only):
             self._fact_types.keep_xml_types()
 
     def _save(self, path: Path) -> None:
         self._declare_for(path)
-        document = self._workspace.document
+        document = self._workspace.in_view
         if self.document_at(path) not in (None, document):
             advice = "Close it first, or choose another name."
             prompts.tell(self._window, f"{path.name} is open in this window.", advice)
             raise Cancelled
         try:
-            write = partial(self._write_flow if document.is_flow else self._write, document, path)
-            is_merged = asking_about_classes(self._workspace, self._window, write, is_save=True)
+            if isinstance(document, FlowDocument):
+                is_merged = self._write_flow(document, path)
+            else:
+                write = partial(self._write, document, path)
+                is_merged = asking_about_classes(self._workspace, self._window, write, is_save=True)
         except _Elsewhere as wish:
             self.save_as(*wish.args)
             return
@@ -135,7 +139,7 @@ class Saving:
                 "Saved. Microsoft's engine will not see what Problems says cannot be exported."
             )
 
-    def _write(self, document: OpenDocument, path: Path) -> bool:
+    def _write(self, document: RulesDocument, path: Path) -> bool:
         """Tells whether it had to merge."""
         self._bring_test_facts(document, path.parent)
         content, file = document.content, document.file
@@ -203,12 +207,12 @@ class Saving:
 
     def _confirm_replacing(self, new: StoredFile) -> None:
         """The file dialog has asked about the name. This asks about what is under it."""
-        work = partial(storage.work_replaced_by, new, self._workspace.document.types.schema)
+        work = partial(storage.work_replaced_by, new, self._workspace.in_view.types.schema)
         if lost := wait_for(self._window, f"Looking at {new.path.name}", work):
             headline = f"Replacing {new.path.name} would lose work that is not in these rules:"
             choose_over(self._window, headline, lost, "Replace it", loses=True)
 
-    def _bring_test_facts(self, document: OpenDocument, folder: Path) -> None:
+    def _bring_test_facts(self, document: RulesDocument, folder: Path) -> None:
         """The files that scenarios name lie beside the rules, and stay behind."""
         from engine.scenarios.given import moved
 
@@ -219,15 +223,15 @@ class Saving:
             if rulesets != content.rulesets:
                 document.edit("copying of test facts", replace(content, rulesets=rulesets), document.selection)
 
-    def _write_flow(self, document: OpenDocument, path: Path) -> bool:
+    def _write_flow(self, document: FlowDocument, path: Path) -> bool:
         """Flows are never merged."""
         content, file = document.content, document.file
         if file and file.path == path and self.has_changed(file):
             raise FileError("It has changed on disk since it was opened. Save under another name to keep both.")
-        new = StoredFile(path, flow_bytes(content))
+        new = StoredFile(path, content.to_bytes())
         if path.suffix.lower() != FLOW_ENDING and (file is None or file.path != path):
             self._confirm_replacing(new)
-        if file is None and (copied := copy_samples_named(flow_text(content), path.parent)):
+        if file is None and (copied := copy_samples_named(content.text, path.parent)):
             self._workspace.announced.emit(f"The flow runs {', '.join(copied)}, which is now beside it.")
         self._store(new)
         document.mark_saved(content, new)
@@ -264,7 +268,7 @@ class Saving:
     def _store(self, file: StoredFile, previous: StoredFile | None = None, *, is_export: bool = False) -> None:
         from engine.overwriting.provenance import note_export
 
-        source = self._workspace.document.file
+        source = self._workspace.in_view.file
 
         def work() -> None:
             storage.store(file, previous)

@@ -7,11 +7,10 @@ from functools import partial
 
 from PySide6.QtWidgets import QProgressBar, QStatusBar
 
-from composer.document.open_document import OpenDocument
 from composer.state.checks import Checks
 from composer.state.context import Context
 from composer.state.findings import Findings
-from composer.state.workspace import Spot
+from composer.state.workspace import Spot, Workspace
 from composer.widgets.controls import ElidedLabel, Label, button, named, styled, tooltip
 from composer.window.run_status import run_words
 from engine.model.words import counted
@@ -60,8 +59,8 @@ class StatusBar(QStatusBar):
         self._progress.setVisible(player.job.is_busy)
         self._cancel.setVisible(player.job.is_busy)
         self._checks.setText(_check_words(self._context.checks, self._context.findings))
-        self._checks.setVisible(not self._context.workspace.document.is_flow)
-        self._saved.setText(_file_words(self._context.workspace.document))
+        self._checks.setVisible(not self._context.workspace.flow)
+        self._saved.setText(_file_words(self._context.workspace))
 
     def _show_scenarios(self) -> None:
         runs = self._context.scenario_runs
@@ -84,11 +83,12 @@ def _check_words(checks: Checks, findings: Findings) -> str:
     return "No errors so far" if findings.is_searching else "Not fully checked"
 
 
-def _file_words(document: OpenDocument) -> str:
-    if document.unread_text:
+def _file_words(workspace: Workspace) -> str:
+    document, rules = workspace.in_view, workspace.document
+    if rules.unread_text:
         return "✕ Edits in the Text tab are not used or saved"
     if document.is_modified:
         return "Unsaved changes"
-    if document.version:
-        return "Read-only" if document.is_read_only else "Saved in the repository"
+    if rules.version:
+        return "Read-only" if rules.is_read_only else "Saved in the repository"
     return "Saved" if document.file else "Not saved to a file"

@@ -43,7 +43,7 @@ class Toolbar(QToolBar):
 
     def _fit_document(self) -> None:
         for each in self._for_rules:
-            each.setVisible(not self._workspace.document.is_flow)
+            each.setVisible(not self._workspace.flow)
 
     def changeEvent(self, event: QEvent) -> None:
         super().changeEvent(event)

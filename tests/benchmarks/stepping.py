@@ -17,7 +17,7 @@ os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 from PySide6.QtCore import QEventLoop, QTimer, qInstallMessageHandler
 from PySide6.QtWidgets import QApplication
 
-from composer.document.open_document import OpenDocument
+from composer.document.rules_document import RulesDocument
 from composer.widgets import theme
 from composer.window.main_window import MainWindow
 from engine.formats.files import read_bytes
@@ -49,7 +49,7 @@ def measure(window, workload, size):
     header, body, facts = workload(size)
     context = window.context
     text = f'ruleset "Long"\n    {header}\n    limit {2 * size}\n{body}'
-    context.workspace.add(OpenDocument(read_bytes(text.encode(), "long.ruleset"), "long.ruleset", None))
+    context.workspace.add(RulesDocument(read_bytes(text.encode(), "long.ruleset"), "long.ruleset", None))
     longest_stall(lambda: context.checks.fresh)
     context.player.debug(json.dumps(facts), "Facts")
     stall = longest_stall(lambda: not context.player.is_running)

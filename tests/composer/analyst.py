@@ -29,7 +29,7 @@ class Analyst:
 
     @property
     def document(self):
-        return self.workspace.document
+        return self.workspace.in_view
 
     def rule(self, name):
         return next(each for each in self.workspace.ruleset.rules if each.name == name)

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from PySide6.QtTest import QTest
 
-from composer.document.flow_content import flow_text
 from tests.composer.analyst import LEFT, Analyst
 from tests.composer.dialogs import push, working
 
@@ -21,14 +20,14 @@ class FlowAnalyst(Analyst):
 
     @property
     def text(self):
-        return flow_text(self.document.content)
+        return self.document.content.text
 
     def action(self, name):
         return self.flows.session.outline.flow.actions[name].settings
 
     def settle(self):
         super().settle()
-        if self.document.is_flow and self.window.isVisible():
+        if self.workspace.flow and self.window.isVisible():
             self.until(lambda: self.flows.is_read and not self.find(DIAGRAM).job.is_busy)
 
     def open_flow(self, actions, **more):

@@ -71,7 +71,7 @@ class Monkey:
         self.done.append(name)
         document = self._analyst.document
         actions[name].trigger()
-        if document in self._analyst.workspace.documents and self._chance.random() < 0.7:
+        if document in self._analyst.workspace.open_documents and self._chance.random() < 0.7:
             self._analyst.workspace.switch_to(document)  # or most of the time would go to whatever was opened last
 
     def _go_deep(self):
@@ -79,7 +79,7 @@ class Monkey:
         workspace = self._analyst.workspace
         tables = [at for at, each in enumerate(workspace.ruleset.rules) if each.table]
         self.done.append("go deep")
-        if workspace.document.is_flow:
+        if workspace.flow:
             self._use_menu("Flow")
         elif tables and self._chance.random() < 0.7:
             workspace.select(("rule", tables[0]))

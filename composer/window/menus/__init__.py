@@ -13,7 +13,7 @@ from composer.window.menus.edit import edit_menu
 from composer.window.menus.facts import facts_menu
 from composer.window.menus.file import file_menu
 from composer.window.menus.findings import findings_menu
-from composer.window.menus.flow import fitted_to_flows
+from composer.window.menus.flow import FLOW_MENU, FlowHandlers, flow_menu
 from composer.window.menus.help import help_menu
 from composer.window.menus.rule import rule_menu
 from composer.window.menus.run import run_menu
@@ -25,16 +25,18 @@ from composer.window.menus.view import view_menu
 
 
 def command_table(context: Context, window: QWidget, files: FileCommands, rules: RuleCommands) -> dict[str, Menu]:
-    menus = {
+    flow = FlowHandlers(context, window, files)
+    return {
         "&File": file_menu(context, window, files),
         "&Edit": edit_menu(context, window),
-        "R&ule": rule_menu(context, rules),
+        "R&ule": rule_menu(context, rules, flow),
         "Ta&ble": table_menu(context, window, files, rules),
         "F&acts": facts_menu(context, window, files),
         "&Terms": terms_menu(context, window),
-        "&Run": run_menu(context, window, files),
+        "&Run": run_menu(context, window, files, flow),
         "Te&st": scenario_menu(context, window) + findings_menu(context, window) + batch_menu(context, window),
         "Versi&on": version_menu(context, window, files),
+        FLOW_MENU: flow_menu(context, flow),
         "&View": view_menu(context),
+        "&Help": help_menu(context, window),
     }
-    return fitted_to_flows(context, window, files, menus) | {"&Help": help_menu(context, window)}

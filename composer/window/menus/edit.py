@@ -11,7 +11,7 @@ from composer.commands.editor import EditorCommands
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.window.edit_commands import RulesetCommands
-from composer.window.menus.command import Command, Menu
+from composer.window.menus.command import Command, Menu, View
 
 _SUGGEST = "Ctrl+Space; Meta+Space"  # on macOS, Qt calls the Control key Meta
 
@@ -26,18 +26,19 @@ def edit_menu(context: Context, window: QWidget) -> Menu:
 
     def is_file() -> bool:
         """A version holds one ruleset, under the repository's name."""
-        return bool(workspace.documents) and workspace.document.version is None
+        return workspace.document.version is None
 
     def has_several_rulesets() -> bool:
         return len(workspace.document.content.rulesets) > 1
 
     def history() -> QUndoStack:
-        return workspace.document.history
+        return workspace.in_view.history
 
+    in_history = partial(Command, applies_to=View.DOCUMENT)
     return [
         [
-            Command("undo", "Undo", lambda: history().undo(), "Ctrl+Z", lambda: history().canUndo()),
-            Command("redo", "Redo", lambda: history().redo(), "Ctrl+Shift+Z; Ctrl+Y", lambda: history().canRedo()),
+            in_history("undo", "Undo", lambda: history().undo(), "Ctrl+Z", lambda: history().canUndo()),
+            in_history("redo", "Redo", lambda: history().redo(), "Ctrl+Shift+Z; Ctrl+Y", lambda: history().canRedo()),
         ],
         [
             Command("find", "Find and replace…", editors.find, "Ctrl+H; Ctrl+Shift+F"),

@@ -11,7 +11,7 @@ from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.window.edit_commands import FactSetCommands
 from composer.window.file_commands import FileCommands
-from composer.window.menus.command import Command, Menu
+from composer.window.menus.command import Command, Menu, View
 
 
 def facts_menu(context: Context, window: QWidget, files: FileCommands) -> Menu:
@@ -44,7 +44,7 @@ def facts_menu(context: Context, window: QWidget, files: FileCommands) -> Menu:
         ],
         [
             Command("choose_schema", "Use a JSON Schema, XSD or sample XML…", files.choose_schema),
-            Command("choose_host", "Use a host module…", files.choose_host),
+            Command("choose_host", "Use a host module…", files.choose_host, applies_to=View.DOCUMENT),
             Command(
                 "forget_types",
                 "Use no schema or host",

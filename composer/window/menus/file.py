@@ -10,7 +10,7 @@ from composer.commands.new_ruleset import new_from_data
 from composer.document.samples import SAMPLES
 from composer.state.context import Context
 from composer.window.file_commands import FileCommands
-from composer.window.menus.command import Command, Key, Menu, always
+from composer.window.menus.command import Command, Key, Menu, View
 from composer.window.menus.terms import book_commands
 from engine.formats.registry import EXPORT_ORDER, RULESET, WF
 
@@ -26,21 +26,25 @@ def file_menu(context: Context, window: QWidget, files: FileCommands) -> Menu:
                 "New ruleset…",
                 partial(new_from_data, context.workspace, window),
                 "Ctrl+Shift+N",
-                always,
+                applies_to=View.ANY,
             ),
-            Command("new", "New empty ruleset", files.new, Key.New, always),
-            Command("new_flow", "New flow", files.new_flow, "", always),
-            Command("open", "Open…", files.open, Key.Open, always),
+            Command("new", "New empty ruleset", files.new, Key.New, applies_to=View.ANY),
+            Command("new_flow", "New flow", files.new_flow, applies_to=View.ANY),
+            Command("open", "Open…", files.open, Key.Open, applies_to=View.ANY),
         ],
         [
             Command(
-                each.file, f"Open sample: {each.title}", partial(files.open_sample, each), "", always, submenu="Samples"
+                each.file,
+                f"Open sample: {each.title}",
+                partial(files.open_sample, each),
+                applies_to=View.ANY,
+                submenu="Samples",
             )
             for each in SAMPLES
         ],
         [
-            Command("save", "Save", files.save, Key.Save),
-            Command("save_as", "Save as…", files.save_as, "Ctrl+Shift+S"),
+            Command("save", "Save", files.save, Key.Save, applies_to=View.DOCUMENT),
+            Command("save_as", "Save as…", files.save_as, "Ctrl+Shift+S", applies_to=View.DOCUMENT),
             *(
                 Command(
                     f"export_{each.name}",
@@ -53,7 +57,7 @@ def file_menu(context: Context, window: QWidget, files: FileCommands) -> Menu:
         ],
         book_commands(context, window),
         [
-            Command("close", "Close file", files.close, "Ctrl+W"),
-            Command("quit", "Quit", window.close, "Ctrl+Q", always),
+            Command("close", "Close file", files.close, "Ctrl+W", applies_to=View.DOCUMENT),
+            Command("quit", "Quit", window.close, "Ctrl+Q", applies_to=View.ANY),
         ],
     ]

@@ -1,10 +1,8 @@
-"""The Flow menu, and what the other menus do while a flow is in view."""
+"""The Flow menu, and what Run, Stop and Rename do while a flow is in view."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import replace
-from functools import cache, partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QWidget
@@ -12,94 +10,84 @@ from PySide6.QtWidgets import QWidget
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.window.file_commands import FileCommands
-from composer.window.menus.command import Command, Menu, always
+from composer.window.menus.command import Command, Handler, Menu, View
 
 if TYPE_CHECKING:
     from composer.flows.commands import FlowCommands
 
 FLOW_MENU = "F&low"
-_FOR_ANY_FILE = {"save", "save_as", "close", "undo", "redo", "show_explorer", "choose_host"}
-_PANELS = {"show_rules": Spot.DIAGRAM, "show_text": Spot.FLOW_TEXT, "show_problems": Spot.FLOW_PROBLEMS}
 
 
-def fitted_to_flows(context: Context, window: QWidget, files: FileCommands, menus: dict[str, Menu]) -> dict[str, Menu]:
-    """Adds the Flow menu. With a flow in view, Run and Stop act on it, and commands that need rules are off."""
-    workspace = context.workspace
+class FlowHandlers:
+    """The way to the commands on flows, which are imported only when one is first run, as flows are slow to import."""
 
-    @cache
-    def flows() -> FlowCommands:
+    def __init__(self, context: Context, window: QWidget, files: FileCommands) -> None:
+        self._context, self._window, self._files = context, window, files
+        self.run = Handler(lambda: self.commands.run(), lambda: not context.flows.session.is_running)
+        self.stop = Handler(lambda: context.flows.stop(), lambda: context.flows.session.run)
+        self.rename = Handler(lambda: self.commands.rename_action(), lambda: context.flows.editable)
+
+    @cached_property
+    def commands(self) -> FlowCommands:
         from composer.flows.commands import FlowCommands
 
-        return FlowCommands(context, window, files)
+        return FlowCommands(self._context, self._window, self._files)
 
-    def in_flow(name: str, text: str, keys: str = "", needs: Callable[[], object] = always) -> Command:
-        return Command(name, text, lambda: getattr(flows(), name)(), keys, lambda: is_flow() and needs())
 
-    def is_flow() -> bool:
-        return workspace.document.is_flow
+def flow_menu(context: Context, flow: FlowHandlers) -> Menu:
+    workspace, command = context.workspace, partial(Command, applies_to=View.FLOW)
 
     def can_edit() -> bool:
         return context.flows.session.refusal is None
 
     def has_action() -> bool:
-        return can_edit() and context.flows.selected is not None
+        return context.flows.editable is not None
 
-    def has(feature: str) -> Callable[[], bool]:
-        return lambda: has_action() and getattr(context.flows.selected, feature)
+    def can_retry() -> bool:
+        return bool((action := context.flows.editable) and action.can_retry)
 
-    def can_go_back() -> bool:
-        return not is_flow() and any(each.is_flow for each in workspace.documents)
+    def runs_rules() -> bool:
+        return bool((action := context.flows.editable) and action.runs_rules)
 
-    instead = {
-        "run": in_flow("run", "", needs=lambda: not context.flows.session.is_running),
-        "rename": in_flow("rename_action", "", needs=has_action),
-        "stop": in_flow("stop", "", needs=lambda: context.flows.session.run),
-        **{name: Command(name, "", partial(workspace.reveal, spot), "", always) for name, spot in _PANELS.items()},
-    }
+    def calls_out() -> bool:
+        return bool((action := context.flows.editable) and action.calls_out)
 
-    def fitted(command: Command) -> Command:
-        if command.name in _FOR_ANY_FILE or command.is_enabled is always:
-            return command
-        other = instead.get(command.name)
+    def has_run_rules() -> bool:
+        return bool((record := context.flows.record) and record.rules_call)
 
-        def is_enabled() -> object:
-            if is_flow():
-                return other and other.is_enabled and other.is_enabled()
-            return command.is_enabled() if command.is_enabled else workspace.documents
+    def has_run() -> bool:
+        return context.flows.session.run is not None
 
-        return replace(command, is_enabled=is_enabled, run=lambda: (other if other and is_flow() else command).run())
+    def is_live() -> bool:
+        return workspace.flow is not None and context.flows.session.is_live
 
-    own = [
+    return [
         [
-            in_flow("add_action", "Add an action…", "Ctrl+Shift+A", can_edit),
-            in_flow("rename_action", "Rename this action…", "", has_action),
-            in_flow("remove_action", "Remove this action", "", has_action),
-            in_flow("set_run_after", "Set what it runs after…", "", has_action),
-            in_flow("set_retries", "Set its retry policy…", "", has("can_retry")),
-            in_flow("set_ruleset", "Choose its ruleset…", "", has("runs_rules")),
+            command("add_action", "Add an action…", lambda: flow.commands.add_action(), "Ctrl+Shift+A", can_edit),
+            command("rename_action", "Rename this action…", flow.rename.run, "", has_action),
+            command("remove_action", "Remove this action", lambda: flow.commands.remove_action(), "", has_action),
+            command("set_run_after", "Set what it runs after…", lambda: flow.commands.set_run_after(), "", has_action),
+            command("set_retries", "Set its retry policy…", lambda: flow.commands.set_retries(), "", can_retry),
+            command("set_ruleset", "Choose its ruleset…", lambda: flow.commands.set_ruleset(), "", runs_rules),
         ],
         [
-            in_flow("set_input", "Set the trigger’s input…"),
-            in_flow("set_answers", "Choose its simulated answers…", "", has("calls_out")),
-            replace(
-                in_flow("switch_live", "Make live calls"),
-                is_checked=lambda: is_flow() and context.flows.session.is_live,
+            command("set_input", "Set the trigger’s input…", lambda: flow.commands.set_input()),
+            command("set_answers", "Choose its simulated answers…", lambda: flow.commands.set_answers(), "", calls_out),
+            command("switch_live", "Make live calls", lambda: flow.commands.switch_live(), is_checked=is_live),
+        ],
+        [
+            command("debug_rules", "Step into its rules", lambda: flow.commands.step_into(), "Ctrl+F11", has_run_rules),
+            Command(
+                "back_to_flow",
+                "Back to the flow",
+                lambda: context.flows.go_back(),
+                "Shift+F11",
+                lambda: workspace.flows,
             ),
+            command("save_log", "Save the run log…", lambda: flow.commands.save_log(), "", has_run),
         ],
         [
-            in_flow(
-                "debug_rules",
-                "Step into its rules",
-                "Ctrl+F11",
-                lambda: getattr(context.flows.record, "rules_call", None),
-            ),
-            Command("back_to_flow", "Back to the flow", lambda: context.flows.go_back(), "Shift+F11", can_go_back),
-            in_flow("save_log", "Save the run log…", needs=lambda: context.flows.session.run),
-        ],
-        [
-            Command("show_diagram", "Go to the diagram", partial(workspace.reveal, Spot.DIAGRAM), "", is_flow),
-            in_flow("save_picture", "Save the diagram as a picture…"),
+            command("show_diagram", "Go to the diagram", partial(workspace.reveal, Spot.DIAGRAM)),
+            command("save_picture", "Save the diagram as a picture…", lambda: flow.commands.save_picture()),
         ],
     ]
-    *first, last = ((title, [[*map(fitted, group)] for group in menu]) for title, menu in menus.items())
-    return dict([*first, (FLOW_MENU, own), last])

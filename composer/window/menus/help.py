@@ -10,14 +10,14 @@ from PySide6.QtWidgets import QDialogButtonBox, QMessageBox, QWidget
 from composer.state.context import Context
 from composer.widgets.item_views import Cell, ListModel, Row, Table, line_height
 from composer.widgets.prompts import form_dialog, require
-from composer.window.menus.command import Command, Menu, always
+from composer.window.menus.command import Command, Menu, View
 
 
 def help_menu(context: Context, window: QWidget) -> Menu:
     return [
         [
-            Command("list_keys", "Keyboard shortcuts", partial(_list_keys, context, window), "F1", always),
-            Command("about", "About Rule Composer", partial(_about, window), "", always),
+            Command("list_keys", "Keyboard shortcuts", partial(_list_keys, context, window), "F1", applies_to=View.ANY),
+            Command("about", "About Rule Composer", partial(_about, window), applies_to=View.ANY),
         ]
     ]
 

@@ -12,10 +12,11 @@ from composer.state.questions import OPTIONS
 from composer.state.workspace import Spot
 from composer.window.edit_commands import RuleCommands
 from composer.window.menus.command import Command, Menu
+from composer.window.menus.flow import FlowHandlers
 from engine.model.documents import Rule
 
 
-def rule_menu(context: Context, rules: RuleCommands) -> Menu:
+def rule_menu(context: Context, rules: RuleCommands, flow: FlowHandlers) -> Menu:
     workspace = context.workspace
     window = workspace.parent()
     assert isinstance(window, QWidget)
@@ -31,7 +32,7 @@ def rule_menu(context: Context, rules: RuleCommands) -> Menu:
         return has_rule() and not workspace.is_inference
 
     def can_paste() -> bool:
-        return bool(workspace.documents) and workspace.vocabulary is None
+        return workspace.vocabulary is None
 
     def can_move(step: int) -> bool:
         if not has_rule():
@@ -44,7 +45,15 @@ def rule_menu(context: Context, rules: RuleCommands) -> Menu:
             Command("add_rule", "Add rule", rules.add_rule, "Ctrl+R", edits=True),
             Command("add_condition", "Add named condition", rules.add_condition, "Ctrl+Shift+R", edits=True),
             Command("duplicate", "Duplicate", rules.duplicate, "Ctrl+D", has_item, edits=True),
-            Command("rename", "Rename", partial(workspace.reveal, Spot.NAME), "F2", has_item, edits=True),
+            Command(
+                "rename",
+                "Rename",
+                partial(workspace.reveal, Spot.NAME),
+                "F2",
+                has_item,
+                edits=True,
+                on_flow=flow.rename,
+            ),
             Command("delete", "Delete", rules.delete, "Del", has_item, edits=True),
         ],
         [

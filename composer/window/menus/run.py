@@ -13,11 +13,12 @@ from composer.state.workspace import Spot
 from composer.window.edit_commands import RulesetCommands
 from composer.window.file_commands import FileCommands
 from composer.window.menus.command import Command, Menu
+from composer.window.menus.flow import FlowHandlers
 from composer.window.trace_commands import TraceCommands
 from engine.model.documents import Rule
 
 
-def run_menu(context: Context, window: QWidget, files: FileCommands) -> Menu:
+def run_menu(context: Context, window: QWidget, files: FileCommands, flow: FlowHandlers) -> Menu:
     workspace, player, stops = context.workspace, context.player, context.player.stops
     traces = TraceCommands(context, window, files.saving.folder)
     rulesets = RulesetCommands(context, window)
@@ -42,7 +43,7 @@ def run_menu(context: Context, window: QWidget, files: FileCommands) -> Menu:
 
     return [
         [
-            Command("run", "Run", player.run, "F5", workspace.listed_items),
+            Command("run", "Run", player.run, "F5", workspace.listed_items, on_flow=flow.run),
             Command("step", "Step", player.step, "F10", can_step),
             Command("back", "Back", player.back, "F9", can_go_back),
             Command("step_into", "Step one action", player.step_into, "Ctrl+F10", can_step),
@@ -51,7 +52,7 @@ def run_menu(context: Context, window: QWidget, files: FileCommands) -> Menu:
             Command(
                 "continue_back", "Continue backwards", partial(player.go_on, backwards=True), "Shift+F8", can_go_back
             ),
-            Command("stop", "Stop", player.stop, "Shift+F5", lambda: player.is_active),
+            Command("stop", "Stop", player.stop, "Shift+F5", lambda: player.is_active, on_flow=flow.stop),
         ],
         [
             Command(

@@ -10,7 +10,7 @@ from composer.commands.terms import TermCommands
 from composer.commands.vocabularies import SharingCommands
 from composer.state.context import Context
 from composer.window.book_commands import BookCommands
-from composer.window.menus.command import Command, Menu, always
+from composer.window.menus.command import Command, Menu, View
 from engine.formats.registry import RULE_BOOK
 
 
@@ -18,7 +18,7 @@ def terms_menu(context: Context, window: QWidget) -> Menu:
     workspace, terms, sharing = context.workspace, TermCommands(context, window), SharingCommands(context, window)
 
     def on_ruleset() -> bool:
-        return bool(workspace.documents) and workspace.vocabulary is None
+        return workspace.vocabulary is None
 
     def on_vocabulary() -> bool:
         """The repository names and deletes its own."""
@@ -31,7 +31,7 @@ def terms_menu(context: Context, window: QWidget) -> Menu:
         return on_ruleset() and bool(workspace.ruleset.shared)
 
     def takes_values() -> bool:
-        return bool(workspace.documents) and not terms.holds_definitions
+        return not terms.holds_definitions
 
     return [
         [
@@ -56,7 +56,7 @@ def terms_menu(context: Context, window: QWidget) -> Menu:
             ),
         ],
         [
-            Command("new_vocabulary", "New vocabulary…", sharing.new_vocabulary, "", always),
+            Command("new_vocabulary", "New vocabulary…", sharing.new_vocabulary, applies_to=View.ANY),
             Command(
                 "describe_vocabulary",
                 "Vocabulary name and version…",

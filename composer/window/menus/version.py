@@ -11,7 +11,7 @@ from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets.prompts import choose
 from composer.window.file_commands import FileCommands
-from composer.window.menus.command import Command, Menu, always
+from composer.window.menus.command import Command, Menu, View
 from composer.window.repository_commands import RepositoryCommands
 from composer.window.version_commands import VersionCommands
 
@@ -25,7 +25,7 @@ def version_menu(context: Context, window: QWidget, files: FileCommands) -> Menu
         return lambda: workspace.document.version is not None and workspace.document.version.state in states
 
     def is_outside() -> bool:
-        return bool(workspace.documents) and workspace.document.version is None
+        return workspace.document.version is None
 
     def publish() -> None:
         if is_outside():
@@ -38,10 +38,14 @@ def version_menu(context: Context, window: QWidget, files: FileCommands) -> Menu
     return [
         [
             Command(
-                "search_repository", "Open from or search the repository…", repository.search, "Ctrl+Shift+O", always
+                "search_repository",
+                "Open from or search the repository…",
+                repository.search,
+                "Ctrl+Shift+O",
+                applies_to=View.ANY,
             ),
             Command("add_to_repository", "Add to the repository", repository.add, "", is_outside),
-            Command("import", "Import files into the repository…", repository.import_files, "", always),
+            Command("import", "Import files into the repository…", repository.import_files, applies_to=View.ANY),
         ],
         [
             Command("save_with_note", "Save with a note…", versions.save_with_note, "", is_draft),
@@ -60,8 +64,15 @@ def version_menu(context: Context, window: QWidget, files: FileCommands) -> Menu
         [
             Command("rename_stored", "Rename in the repository…", repository.rename, "", is_stored),
             Command("delete_draft", "Delete this draft", repository.delete, "", is_draft),
-            Command("reverse", "Undo renaming or deletion", repository.reverse, "", lambda: repository.reversals),
-            Command("bring_back", "Bring back a deleted draft…", repository.bring_back, "", always),
+            Command(
+                "reverse",
+                "Undo renaming or deletion",
+                repository.reverse,
+                "",
+                lambda: repository.reversals,
+                applies_to=View.WELCOME | View.RULES,
+            ),
+            Command("bring_back", "Bring back a deleted draft…", repository.bring_back, applies_to=View.ANY),
         ],
-        [Command("choose_repository", "Choose another repository…", repository.choose, "", always)],
+        [Command("choose_repository", "Choose another repository…", repository.choose, applies_to=View.ANY)],
     ]

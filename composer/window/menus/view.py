@@ -6,7 +6,7 @@ from functools import partial
 
 from composer.state.context import Context
 from composer.state.workspace import Spot
-from composer.window.menus.command import Command, Key, Menu, always
+from composer.window.menus.command import Command, Handler, Key, Menu, View
 
 _PANELS = {
     Spot.EXPLORER: "rulesets",
@@ -22,6 +22,7 @@ _PANELS = {
     Spot.SCENARIOS: "scenarios",
     Spot.GRAPH: "graph",
 }
+_FLOW_PANELS = {Spot.RULES: Spot.DIAGRAM, Spot.TEXT: Spot.FLOW_TEXT, Spot.PROBLEMS: Spot.FLOW_PROBLEMS}
 
 
 def view_menu(context: Context) -> Menu:
@@ -29,7 +30,9 @@ def view_menu(context: Context) -> Menu:
 
     return [
         [
-            Command("palette", "Search or command…", partial(workspace.reveal, Spot.PALETTE), "Ctrl+K", always),
+            Command(
+                "palette", "Search or command…", partial(workspace.reveal, Spot.PALETTE), "Ctrl+K", applies_to=View.ANY
+            ),
             Command("filter", "Filter rules", partial(workspace.reveal, Spot.FILTER), Key.Find),
         ],
         [
@@ -38,6 +41,8 @@ def view_menu(context: Context) -> Menu:
                 f"Go to {title}",
                 partial(workspace.reveal, spot),
                 f"Ctrl+{number}" if number < 10 else "",
+                applies_to=View.DOCUMENT if spot is Spot.EXPLORER else View.RULES,
+                on_flow=Handler(partial(workspace.reveal, _FLOW_PANELS[spot])) if spot in _FLOW_PANELS else None,
             )
             for number, (spot, title) in enumerate(_PANELS.items())
         ],

@@ -10,7 +10,7 @@ from PySide6.QtCore import QMimeData, QPoint, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication
 
-from composer.document.flow_content import empty_flow, flow_bytes, flow_text, is_flow, read_content, with_flow_text
+from composer.document.flow_content import EMPTY_FLOW, FlowContent, read_content
 from composer.document.snapshots import Snapshot
 from composer.flows import edits
 from composer.flows.json_edits import rewritten
@@ -153,9 +153,9 @@ def test_unsaved_work_comes_back_whatever_it_says(user, path, tmp_path):
     user.fill(JSON, "no JSON yet")
     Snapshot.of(user.document).write(tmp_path / "kept", None)
     document = Snapshot.read(tmp_path / "kept", None).reopened(None)
-    assert (flow_text(document.content), document.file.path, document.is_modified) == ("no JSON yet", path, True)
+    assert (document.content.text, document.file.path, document.is_modified) == ("no JSON yet", path, True)
     document.history.undo()
-    assert flow_text(document.content) == original
+    assert document.content.text == original
 
 
 def test_every_kind_of_action_starts_sound_and_runs(tmp_path):
@@ -195,12 +195,12 @@ def test_removing_an_action_reconnects_those_after_it(removed, follower, expecte
     ],
 )
 def test_mixed_line_ends_change_only_where_the_text_does(text, expected):
-    assert flow_bytes(with_flow_text(read_content(b'{\r\n"actions":\n{}\n}', "a.txt"), text)) == expected
+    assert read_content(b'{\r\n"actions":\n{}\n}', "a.txt").with_text(text).to_bytes() == expected
 
 
 @pytest.mark.parametrize("indent", [None, 2, 4, "\t"])
 def test_what_is_written_is_laid_out_like_the_rest(indent):
-    old = json.loads(flow_text(empty_flow()))
+    old = json.loads(EMPTY_FLOW.text)
     new = deepcopy(old)
     new["definition"]["actions"]["A"] = {"inputs": [1, {"b": None}], "runAfter": {}}
     del new["definition"]["$schema"], new["kind"]
@@ -259,7 +259,7 @@ def test_renaming_leaves_plain_text_and_other_names_alone():
 
 @pytest.mark.parametrize("text", ["", "{}", '{"defin', '{"kind": "Stateful"}'])
 def test_a_flow_with_next_to_nothing_left_opens_again(text):
-    assert is_flow(read_content(text.encode(), "flow.json"))
+    assert isinstance(read_content(text.encode(), "flow.json"), FlowContent)
 
 
 def test_a_file_of_facts_is_not_taken_for_a_flow():

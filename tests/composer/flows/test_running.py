@@ -217,7 +217,7 @@ def test_secured_values_stay_hidden_and_are_not_saved(user, tmp_path):
     with user.answering("OK") as said:
         user.click_card("Decide", QTest.mouseDClick)
     assert "secured" in said[0]
-    assert user.document.is_flow
+    assert user.workspace.flow
     assert "hush" not in user.text + user.flows.session.run.log.getvalue()
 
 

@@ -13,7 +13,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialogButtonBox, QWidget
 
 import engine
-from composer.document.open_document import OpenDocument
+from composer.document.rules_document import RulesDocument
 from composer.state.workspace import Spot
 from engine.formats.files import read_bytes, read_document
 from engine.formats.saving import ruleset_text
@@ -286,7 +286,7 @@ def test_a_drafts_terms_move_to_a_draft_vocabulary(analyst):
     with engine.Repository("rules.db") as repository:
         repository.add(read_bytes(orders("[large]", terms="term [large] = Total > 100").encode(), "x.ruleset"))
         analyst.window.context.catalogue.use(repository)
-        analyst.workspace.add(OpenDocument.of_version(repository.open("Orders@1.0"), lambda: repository))
+        analyst.workspace.add(RulesDocument.of_version(repository.open("Orders@1.0"), lambda: repository))
         analyst.settle()
         with analyst.answering("Words"):
             analyst.command("shared vocabulary")

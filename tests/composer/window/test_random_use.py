@@ -59,7 +59,7 @@ def check_history(analyst, document):
     for each in (0, history.count(), index):
         history.setIndex(each)
     assert document.content == content
-    if not document.is_flow:
+    if document in analyst.workspace.documents:
         saved = read_bytes(document_bytes(content, ".ruleset"), "saved.ruleset")
         assert [len(each.rules) for each in saved.rulesets] == [len(each.rules) for each in content.rulesets]
 
@@ -74,7 +74,7 @@ def test_random_use_breaks_nothing_and_loses_nothing(analyst, folder, seed):
                 monkey.act()
                 if number % 20 == 10:
                     type_and_leave(analyst, monkey, 770_000 + number)
-            for document in analyst.workspace.documents:
+            for document in analyst.workspace.open_documents:
                 check_history(analyst, document)
             analyst.settle()
     finally:

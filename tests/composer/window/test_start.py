@@ -25,7 +25,7 @@ def test_the_start_imports_nothing_slow(monkeypatch):
 
 def test_the_panels_of_rules_are_made_for_the_first_rules(analyst):
     analyst.command("New flow")
-    assert analyst.document.is_flow
+    assert analyst.workspace.flow
     assert RULES not in [each.accessibleName() for each in analyst.window.findChildren(QWidget)]
     analyst.command("Open sample: Order pricing")
     assert analyst.column(RULES, 2)

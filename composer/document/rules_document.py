@@ -1,0 +1,196 @@
+"""Rules that are being edited."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
+
+from PySide6.QtCore import QObject
+
+from composer.document.open_document import Edit, MergeBase, MergeEdit, OpenDocument, TypeSource
+from composer.document.selection import Selection, first_selection, nearest_selection
+from composer.document.storage import StoredFile
+from composer.document.typed_text import differs
+from engine.formats.saving import without_scenarios
+from engine.model.documents import Document, RuleSet, Vocabulary
+from engine.repository.records import Version
+
+if TYPE_CHECKING:
+    from engine.execution.rules import Rules
+    from engine.repository.contents import Content
+    from engine.repository.releases import Release
+    from engine.repository.repository import Repository
+
+# These stand in for a file's first ruleset until an edit adds it.
+_NO_RULESET = RuleSet("New ruleset")
+_NO_POLICY = RuleSet("New ruleset", mode="inference")
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class UnreadText:
+    """What was typed in the Text tab and cannot be applied, why not, and the content that it was to replace."""
+
+    text: str
+    message: str
+    base: Document
+
+
+class _State(NamedTuple):
+    content: Document
+    selection: Selection
+    unread_text: UnreadText | None
+
+    def differs_from(self, other: _State) -> bool:
+        return self.unread_text is not other.unread_text or differs(self.content, other.content)
+
+    def without_scenarios(self) -> _State:
+        return self._replace(content=without_scenarios(self.content))
+
+
+class RulesDocument(OpenDocument[Document]):
+    """Open rules. They belong to a file, to a version in the repository (`stored`), or as yet to neither."""
+
+    def __init__(self, content: Document, name: str, file: StoredFile | None, parent: QObject | None = None) -> None:
+        super().__init__(content, name, file, parent)
+        self.selection = first_selection(content)
+        self.unread_text: UnreadText | None = None
+        self.stored: Content | None = None  # the save that is being edited
+        self.version: Version | None = None  # as last heard of, since others publish and deploy it
+        self._repository: Callable[[], Repository] | None = None
+
+    @classmethod
+    def of_version(cls, stored: Content, repository: Callable[[], Repository]) -> RulesDocument:
+        document = cls(stored.document, "", None)
+        document._repository = repository
+        document.mark_stored(stored.document, stored)
+        return document
+
+    def resolver(self) -> Callable[[str], Rules] | None:
+        """For a version, finds the deployed rulesets that `Run` names. What it gives may be called on any thread."""
+        stored, repository, host = self.stored, self._repository, self.types.host_name
+        if stored is None or repository is None:
+            return None
+
+        @cache
+        def release() -> Callable[[str], Rules]:
+            from engine.repository.releases import Release
+
+            return Release(stored, repository()).resolver(host)
+
+        return lambda name: release()(name)
+
+    def release(self) -> Release | None:
+        """For a version, as it was last saved. This is for any thread but the UI's."""
+        from engine.repository.releases import Release
+
+        return Release(self.stored, self._repository()) if self.stored and self._repository else None
+
+    @property
+    def is_read_only(self) -> bool:
+        """Test facts can still be changed, to try the rules on them, but are not kept."""
+        return self.version is not None and self.version.is_frozen
+
+    @property
+    def is_text(self) -> bool:
+        """Whether it is kept as `.ruleset` text, with all its comments and its layout."""
+        return self.file_name.lower().endswith(".ruleset")
+
+    @property
+    def file_name(self) -> str:
+        """For a version, the name to suggest for a file."""
+        if self.version is None:
+            return self.name
+        return re.sub(r'[\\/:*?"<>|]', "_", self.name) + (self.saved.origin.ending if self.saved.origin else ".ruleset")
+
+    @property
+    def shared_vocabularies(self) -> tuple[Vocabulary, ...]:
+        """Those of the repository that the version uses."""
+        return self.stored.vocabularies if self.stored else ()
+
+    @property
+    def has_unsaved_work(self) -> bool:
+        return self.is_modified or self.unread_text is not None
+
+    @property
+    def ruleset(self) -> RuleSet:
+        if self.content.rulesets:
+            return self.content.rulesets[self.selection.ruleset]
+        return _NO_POLICY if self.content.vocabularies else _NO_RULESET
+
+    @property
+    def is_modified(self) -> bool:
+        # Unchanged parts are the same objects, so comparing is quick however large the document is.
+        if self.is_read_only:
+            return without_scenarios(self.content) != without_scenarios(self.saved)
+        return differs(self.content, self.saved)
+
+    @property
+    def merge_base(self) -> MergeBase:
+        return MergeBase(self.file, self.stored)
+
+    def use_merge_base(self, base: MergeBase) -> None:
+        self.file, self.stored = base
+
+    def edit(self, label: str, content: Document, selection: Selection, burst: object = None) -> None:
+        """Make one undoable change. Consecutive changes with the same `burst` become one."""
+        self._push(label, _State(content, selection, self.unread_text), burst)
+
+    def edit_text(self, label: str, outcome: Document | UnreadText, burst: object = None) -> None:
+        """Likewise for the Text tab, whose text takes the place of any that could not be applied."""
+        if isinstance(outcome, UnreadText):
+            self._push(label, _State(self.content, self.selection, outcome), burst)
+        else:
+            self._push(label, _State(outcome, nearest_selection(outcome, self.selection), None), burst)
+
+    def show(self, content: Document, selection: Selection) -> None:
+        self.content, self.selection = content, selection
+        self.changed.emit()
+
+    def mark_saved(self, content: Document, file: StoredFile) -> None:
+        self.stored = self.version = None
+        super().mark_saved(content, file)
+
+    def mark_stored(self, content: Document, stored: Content) -> None:
+        before, self.file, self.stored, self.version = self.stored, None, stored, stored.version
+        self.name = f"{stored.version.name} {stored.version.number}"
+        if not self.types.names and stored.packed.types != (before.packed.types if before else None):
+            self.types = TypeSource(schema=stored.schema)
+        self._mark_clean(content)
+
+    def mark_state(self, version: Version) -> None:
+        if version.is_frozen and not self.is_read_only:
+            self.history.clear()  # undoing would change a published version
+        self.version = version
+        self.changed.emit()
+
+    def take_in(self, label: str, content: Document, own: StoredFile | None = None) -> None:
+        """Show content that holds someone else's work, as a step that can be undone. `own` is the file without that."""
+        after = _State(content, nearest_selection(content, self.selection), self.unread_text)
+        base = MergeBase(own or self.file, self.stored)
+        self.history.push(MergeEdit(label, self._state(), after, self._restore, self, base))
+
+    def take_over(self, content: Document) -> None:
+        """Show content from which there is no way back, as the version has been renamed or published."""
+        self.content, self.selection = content, nearest_selection(content, self.selection)
+        self.history.clear()
+
+    def refuse(self) -> None:
+        self.refused.emit(f"{self.name} is published, and never changes. Choose Edit as new version.")
+
+    def _push(self, label: str, after: _State, burst: object) -> None:
+        before = self._state()
+        if self.is_read_only and after.without_scenarios().differs_from(before.without_scenarios()):
+            self.changed.emit()  # an editor must show what it held before
+            self.refuse()
+        elif after.differs_from(before):
+            self.history.push(Edit(label, before, after, self._restore, burst))
+
+    def _state(self) -> _State:
+        return _State(self.content, self.selection, self.unread_text)
+
+    def _restore(self, state: _State) -> None:
+        self.unread_text = state.unread_text
+        self.show(state.content, state.selection)
