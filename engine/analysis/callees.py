@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 from engine.execution.loading import load_schema, pick_ruleset
 from engine.language.checking import Checked, check
-from engine.language.typed import RunOther, every_node
+from engine.language.queries import every_node
+from engine.language.typed import RunOther
 from engine.model.errors import RuleError
 
 if TYPE_CHECKING:

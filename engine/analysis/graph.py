@@ -12,7 +12,8 @@ import networkx
 from engine.background import paced
 from engine.language.checking import Checked, CheckedRule
 from engine.language.dependencies import UsageFinder, path_of, positions_in, shown
-from engine.language.typed import Invoke, every_node
+from engine.language.queries import every_node
+from engine.language.typed import Invoke
 from engine.model.types import VOID, ListType, MapType
 
 Node: TypeAlias = int | str  # a rule's index in its ruleset, or the name of a field or a fact

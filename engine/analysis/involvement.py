@@ -12,7 +12,8 @@ from engine.analysis.impact import Role
 from engine.batch.recipes import Recipe
 from engine.language.checking import CheckedRule
 from engine.language.dependencies import UsageFinder, shown
-from engine.language.typed import Control, Invoke, RunOther, Stop, every_node
+from engine.language.queries import every_node
+from engine.language.typed import Control, Halt, Invoke, RunOther
 from engine.model.documents import Document
 from engine.model.types import VOID
 
@@ -92,7 +93,7 @@ def _expanded(recipe: Recipe) -> Document:
 def _fields_set_by(rule: CheckedRule) -> set[str]:
     actions = (*rule.then.actions, *rule.otherwise.actions)
     for node in every_node(actions):
-        if isinstance(node, Control | RunOther | Stop) or (
+        if isinstance(node, Control | RunOther | Halt) or (
             isinstance(node, Invoke) and (node.type is VOID or node in actions)
         ):
             return {_ANY_FIELD}

@@ -14,9 +14,9 @@ from typing import Any
 from engine.background import paced
 from engine.language.canonical import FieldNames, canonical_form, fields_besides
 from engine.language.checking import Branch, Checked, CheckedRule
+from engine.language.queries import every_node
 from engine.language.retyping import leaf_types, reachable_facts
-from engine.language.typed import Constant, Convert, Typed, Variable, every_node
-from engine.language.typed_tables import CheckedColumn
+from engine.language.typed import CheckedColumn, Constant, Convert, TypedNode, Variable
 from engine.model import documents, syntax, tables
 from engine.model.types import EnumType, FactMember, FactType, Function, Primitive, Type
 
@@ -41,7 +41,7 @@ _SPELLING: FieldNames = {
     documents.Item: "line origin",
     documents.Clause: "starts",
     tables.DecisionTable: "lines",
-    Typed: "source",
+    TypedNode: "source",
     Constant: "is_literal",
     Convert: "is_cast",
     Variable: "name",

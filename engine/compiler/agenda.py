@@ -19,7 +19,7 @@ from engine.compiler.indexing import Entry, Indexer, Lookup, Step, entry_of
 from engine.compiler.tables import HITS
 from engine.language.checking import Branch, Checked, CheckedRule
 from engine.language.dependencies import positions_in
-from engine.language.typed import Stop, Touch
+from engine.language.typed import Halt, Update
 from engine.model.diagnostics import Part
 from engine.runtime.budget import budget_for_root, first_check
 
@@ -173,7 +173,7 @@ class AgendaWriter:
         if not branch.actions:
             return body
         for action in branch.actions:
-            if not isinstance(action, Stop | Touch):
+            if not isinstance(action, Halt | Update):
                 self._expressions.begin(rule.rule, part, action)
                 body.append(self._expressions.action(action))
         body += self._event("acted", position, result)

@@ -15,7 +15,7 @@ from engine.compiler.expressions import ExpressionWriter
 from engine.compiler.held_members import MemberUse, Path
 from engine.facts.access import ABSENT
 from engine.language import typed
-from engine.language.typed_tables import ApplyRows, Hits
+from engine.language.typed import ApplyRows, Hits
 from engine.model.types import FactMember, ListType, MapType, Schema
 from engine.runtime.members import PlainClasses, is_stored_as_it_is, reader, writer
 
@@ -100,7 +100,7 @@ class WriterBesideHosts(ExpressionWriter):
         may_write = node.callee.is_host or any(isinstance(each, typed.Reference) for each in node.arguments)
         return self._then_forgetting(call) if may_write else call
 
-    def _fold(self, node: typed.Fold) -> ast.expr:
+    def _fold(self, node: typed.Aggregate) -> ast.expr:
         return self._in_functions(super()._fold, node)
 
     def _hits(self, node: Hits) -> ast.expr:

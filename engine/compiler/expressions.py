@@ -6,12 +6,12 @@ import ast
 from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, assert_never
 
 from engine.compiler.code import Code, Site, Variable
 from engine.compiler.held_members import SMALL, Held
 from engine.compiler.tables import TableWriter
-from engine.language import typed, typed_tables
+from engine.language import typed
 from engine.language.operations import COMPARISONS
 from engine.language.retyping import leaf_types
 from engine.language.typed import Typed
@@ -36,6 +36,7 @@ from engine.model.types import (
     without_null,
 )
 from engine.runtime import calls, folds, late, members
+from engine.runtime.activations import attempted
 
 _ARITHMETIC: dict[str, ast.operator] = {
     "+": ast.Add(),
@@ -58,13 +59,7 @@ class ExpressionWriter:
         self._code = code
         self._schema = schema
         self._held = held or {}
-        self._writers = {kind: getattr(self, name) for kind, name in _WRITERS.items()}
         self._tables = TableWriter(code, self)
-        self._writers |= {
-            typed_tables.AnyHit: self._tables.any_hit,
-            typed_tables.RowsPassing: self._tables.rows_passing,
-            typed_tables.CellValue: self._tables.cell_value,
-        }
         self._in_attributes = in_attributes
         self._accessors: dict[tuple[Any, FactMember], Callable[..., Any]] = {}
         self._temporaries = 0
@@ -92,7 +87,7 @@ class ExpressionWriter:
 
     def action(self, node: Typed) -> ast.stmt:
         code = self._code
-        if isinstance(node, typed_tables.ApplyRows):
+        if isinstance(node, typed.ApplyRows):
             return self._tables.apply_rows(node)
         if isinstance(node, typed.Invoke):
             return ast.Expr(self._invoke(node, is_used=False), **code.at)
@@ -112,8 +107,60 @@ class ExpressionWriter:
         return ast.Expr(code.call(store, *place, value), **code.at)
 
     def value(self, node: Typed) -> ast.expr:
-        written: ast.expr = self._writers[type(node)](node)
-        return written
+        match node:  # the most common kinds come first
+            case typed.Field():
+                return self._field(node)
+            case typed.Constant():
+                return self._code.constant(node.value)
+            case typed.Operation():
+                return self._operation(node)
+            case typed.Root():
+                return self._code.load("facts")
+            case typed.Variable():
+                return self._variable(node)
+            case typed.Convert():
+                return self._convert(node)
+            case typed.Logical():
+                return self._logical(node)
+            case typed.Invoke():
+                return self._invoke(node)
+            case typed.Not():
+                return ast.UnaryOp(ast.Not(), self.value(node.operand), **self._code.at)
+            case typed.Admit():
+                return self._admit(node)
+            case typed.Aggregate():
+                return self._fold(node)
+            case typed.ArrayOf():
+                return self._array(node)
+            case typed.Reference():
+                return self._reference(node)
+            case typed.Blank():
+                return self._code.call(members.blank, self._code.constant(node.type))
+            case typed.Build():
+                return self.building(node, [self.stored(each) for _, each in node.settings])
+            case typed.Try():
+                return self._code.call(attempted, self._code.function("_", self.value(node.operand)))
+            case typed.AnyHit():
+                return self._tables.any_hit(node)
+            case typed.Hits():
+                return self._hits(node)
+            case typed.RowsPassing():
+                return self._tables.rows_passing(node)
+            case typed.CellValue():
+                return self._tables.cell_value(node)
+            case (
+                typed.Store()
+                | typed.Update()
+                | typed.Halt()
+                | typed.Control()
+                | typed.RunOther()
+                | typed.ApplyRows()
+                | typed.ColumnActions()
+                | typed.Static()
+            ):
+                raise AssertionError(f"{type(node).__name__} has no value")
+            case _:
+                assert_never(node)
 
     def enter(self, node: Typed) -> None:
         """The code that is written next may fail, and then this node is the place to show."""
@@ -141,18 +188,6 @@ class ExpressionWriter:
             self._accessors[key] = make(node.owner.type, node.member)
         return self._accessors[key]
 
-    def _constant(self, node: typed.Constant) -> ast.expr:
-        return self._code.constant(node.value)
-
-    def _root(self, node: typed.Root) -> ast.expr:
-        return self._code.load("facts")
-
-    def _blank(self, node: typed.Blank) -> ast.expr:
-        return self._code.call(members.blank, self._code.constant(node.type))
-
-    def _build(self, node: typed.Build) -> ast.expr:
-        return self.building(node, [self.stored(each) for _, each in node.settings])
-
     def building(self, node: typed.Build, given: list[ast.expr]) -> ast.expr:
         code, fact = self._code, node.type
         assert isinstance(fact, FactType)
@@ -166,17 +201,17 @@ class ExpressionWriter:
     def _variable(self, node: typed.Variable) -> ast.expr:
         return self._code.load(f"x{node.number}")
 
-    def _hits(self, node: typed_tables.Hits) -> ast.expr:
+    def _hits(self, node: typed.Hits) -> ast.expr:
         return self._tables.hits(node)
 
-    def _fold(self, node: typed.Fold) -> ast.expr:
+    def _fold(self, node: typed.Aggregate) -> ast.expr:
         assert node.items is not None
         items = self.value(node.items)
         self.enter(node.items)
         items = self._code.call(folds.listed, items)
         return self._folding(node, items, f"x{node.variable.number}", () if node.where is None else (node.where,))
 
-    def _folding(self, node: typed.Fold, items: ast.expr, parameter: str, tests: Sequence[Typed]) -> ast.expr:
+    def _folding(self, node: typed.Aggregate, items: ast.expr, parameter: str, tests: Sequence[Typed]) -> ast.expr:
         code = self._code
         where = code.function(parameter, code.all_of([*map(self.value, tests)])) if tests else code.constant(None)
         value = code.constant(None) if node.value is None else code.function(parameter, self.value(node.value))
@@ -261,10 +296,7 @@ class ExpressionWriter:
         self.enter(node)
         return self._code.call(calls.admitting(node.type, "This value"), value)
 
-    def _not(self, node: typed.Not) -> ast.expr:
-        return ast.UnaryOp(ast.Not(), self.value(node.operand), **self._code.at)
-
-    def _junction(self, node: typed.Junction) -> ast.expr:
+    def _logical(self, node: typed.Logical) -> ast.expr:
         return ast.BoolOp(ast.And() if node.is_and else ast.Or(), [*map(self.value, node.operands)], **self._code.at)
 
     def _array(self, node: typed.ArrayOf) -> ast.expr:
@@ -339,23 +371,3 @@ _decimal_of = lru_cache(maxsize=1024)(Decimal)
 
 def _ignoring_place(value: Any, *place: Any) -> Any:
     return value
-
-
-_WRITERS: dict[type[Typed], str] = {
-    typed.Constant: "_constant",
-    typed.Root: "_root",
-    typed.Blank: "_blank",
-    typed.Build: "_build",
-    typed.Variable: "_variable",
-    typed.Fold: "_fold",
-    typed.Field: "_field",
-    typed.Invoke: "_invoke",
-    typed.Reference: "_reference",
-    typed.Convert: "_convert",
-    typed.Admit: "_admit",
-    typed.Not: "_not",
-    typed.Junction: "_junction",
-    typed.ArrayOf: "_array",
-    typed.Operation: "_operation",
-    typed_tables.Hits: "_hits",
-}

@@ -19,7 +19,8 @@ from engine.compiler.code import Code, Variable
 from engine.facts.access import refuse_near_miss
 from engine.facts.admission import member_converter
 from engine.facts.values import Misfit, usual_class
-from engine.language.typed import Field, Invoke, Reference, Store, Typed, every_node, member_path, written_by
+from engine.language.queries import calls_host, every_node, fields_read, member_path, written_by
+from engine.language.typed import Field, Reference, Typed
 from engine.library import decimals
 from engine.model import types
 from engine.model.types import EnumType, FactMember, FactType, ListType, MapType, Primitive, without_null
@@ -66,11 +67,8 @@ class MemberUse:
         targets = [(node, target) for node in nodes if type(target := written_by(node)) is Field]
         self.written = {target for _, target in targets}
         self.passed = {target for node, target in targets if type(node) is Reference}  # as `out` or `ref`
-        operands = (part for node in nodes for part in ((node.value,) if type(node) is Store else node.parts()))
-        self.read = {each for each in (*roots, *operands) if type(each) is Field}
-        self.runs_host_code = any(type(node) is Invoke and node.callee.is_host for node in nodes) or any(
-            each.member.is_computed for each in self.paths
-        )
+        self.read = fields_read(roots)
+        self.runs_host_code = any(map(calls_host, nodes)) or any(each.member.is_computed for each in self.paths)
 
 
 def held_members(use: MemberUse, *, in_attributes: bool) -> dict[Path, Held]:

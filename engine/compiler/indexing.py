@@ -11,7 +11,8 @@ from typing import Any, TypeAlias
 
 from engine.compiler.held_members import Held
 from engine.language.checking import CheckedRule
-from engine.language.typed import Constant, Field, Junction, Not, Operation, Store, Typed
+from engine.language.queries import can_fail, conjuncts
+from engine.language.typed import Constant, Field, Operation, Store, Typed
 
 _SHORTEST_RUN = 4
 _DEEPEST = 8
@@ -39,13 +40,7 @@ _Keys: TypeAlias = dict[Held, tuple[Operation, Field, Any]]
 
 def entry_of(position: int, rule: CheckedRule) -> Entry:
     assert rule.condition is not None
-    return Entry(position, _conjuncts(rule.condition))
-
-
-def _conjuncts(node: Typed) -> tuple[Typed, ...]:
-    if isinstance(node, Junction) and node.is_and:
-        return tuple(test for each in node.operands for test in _conjuncts(each))
-    return (node,)
+    return Entry(position, tuple(conjuncts(rule.condition)))
 
 
 class Indexer:
@@ -83,7 +78,7 @@ class Indexer:
             return keys
         for index, test in enumerate(entry.tests):
             if test not in self._tests:
-                self._tests[test] = self._cannot_fail(test), self._equality(test)
+                self._tests[test] = not can_fail(test, self._is_at_hand, native_only=True), self._equality(test)
             cannot_fail, equality = self._tests[test]
             # A missing member fails its first reader, so it can be a key only where every rule reads it first.
             if equality is not None and (cannot_fail or index == 0) and isinstance(test, Operation):
@@ -102,13 +97,8 @@ class Indexer:
                     return (held, member, constant.value) if constant.value == constant.value else None  # NaN
         return None
 
-    def _cannot_fail(self, node: Typed) -> bool:
-        if isinstance(node, Field):
-            return (held := self._held(node)) is not None and not held.may_be_missing
-        is_plain = isinstance(node, Constant | Not | Junction) or (
-            isinstance(node, Operation) and node.operator.is_native
-        )
-        return is_plain and all(map(self._cannot_fail, node.parts()))
+    def _is_at_hand(self, node: Typed) -> bool:
+        return (held := self._held(node)) is not None and not held.may_be_missing
 
 
 def _run_end(keys: Sequence[_Keys], start: int, key: Held) -> int:

@@ -15,7 +15,7 @@ from typing import Any, TypeAlias
 
 from engine.compiler.code import Code, Variable
 from engine.language.table_index import ColumnIndex, has_order
-from engine.language.typed_tables import CheckedColumn, RowsPassing
+from engine.language.typed import CheckedColumn, RowsPassing
 from engine.model.types import DOUBLE, FLOAT, is_value_type
 
 MOST_ROWS = 1024

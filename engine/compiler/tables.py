@@ -11,8 +11,7 @@ from engine.compiler.code import Code, Variable
 from engine.compiler.table_blocks import MOST_ROWS, ColumnLookup, compile_finder
 from engine.language.cells import BLANKS
 from engine.language.table_index import ColumnIndex, mask_of, rows_in
-from engine.language.typed import Touch
-from engine.language.typed_tables import AnyHit, ApplyRows, CellValue, CheckedColumn, CheckedTable, Hits, RowsPassing
+from engine.language.typed import AnyHit, ApplyRows, CellValue, CheckedColumn, CheckedTable, Hits, RowsPassing, Update
 from engine.runtime.table_rows import RowSearch, refuse_several, rows_where
 
 if TYPE_CHECKING:
@@ -102,7 +101,7 @@ class TableWriter:
         code, expressions = self._code, self._expressions
         body: list[ast.stmt] = []
         for each in node.columns:
-            actions = [line for one in each.actions if not isinstance(one, Touch) for line in expressions.acting(one)]
+            actions = [line for one in each.actions if not isinstance(one, Update) for line in expressions.acting(one)]
             is_filled = [text not in BLANKS for text in each.column.cells]
             body += actions if all(is_filled) else code.fill("if IS[ROW]:\n BODY", IS=is_filled, ROW=ROW, BODY=actions)
         expressions.enter(node)

@@ -8,7 +8,6 @@ from functools import lru_cache, partial
 from heapq import nsmallest
 from typing import Any
 
-from engine.compiler.matching.shapes import Shapes, key_of
 from engine.debugging.changes import Path
 from engine.debugging.listening import current
 from engine.debugging.matches import constants_in, distance
@@ -22,7 +21,8 @@ from engine.debugging.value_probes import needs_item
 from engine.debugging.words import path_words
 from engine.language.checking import Checked, CheckedRule
 from engine.language.printing import Printer
-from engine.language.typed import Constant, Fold, Typed, every_node
+from engine.language.queries import ExpressionShapes, every_node, key_of
+from engine.language.typed import Aggregate, Constant, Typed
 from engine.model.errors import RuleError
 from engine.model.types import BOOL
 
@@ -76,7 +76,7 @@ def _keep_samples(is_in_memory: bool, item: Any, verdict: bool) -> bool:
 class _Search:
     """An `all` over the aggregate's items, which keeps what the test sampled on each."""
 
-    def __init__(self, checked: Checked, rule: CheckedRule, prober: Prober, fold: Fold, test: Typed) -> None:
+    def __init__(self, checked: Checked, rule: CheckedRule, prober: Prober, fold: Aggregate, test: Typed) -> None:
         self.fold, self.constants = fold, constants_in(test)
         sampled, self._probe = prober.condition(test)
         self._list = fold.items and prober.named(fold.items)
@@ -110,9 +110,9 @@ class _Search:
 def _searches(checked: Checked, index: int) -> dict[str, _Search]:
     """By their words. One that needs the item of another cannot be tried alone."""
     rule = next(each for each in checked.agenda if each.index == index)
-    printer, shapes, found = Printer(checked.ruleset), Shapes(), {}
+    printer, shapes, found = Printer(checked.ruleset), ExpressionShapes(), {}
     for fold in every_node([*filter(None, [rule.condition])]):
-        if isinstance(fold, Fold) and not needs_item(shapes.keys(fold)):
+        if isinstance(fold, Aggregate) and not needs_item(shapes.keys(fold)):
             prober = Prober(printer, shapes, rule, key_of(fold.variable))
             if test := (fold.value if fold.function in ("any", "all") else None) or fold.where:
                 found[prober.named(fold).text] = _Search(checked, rule, prober, fold, test)

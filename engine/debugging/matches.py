@@ -10,7 +10,6 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from engine.background import paced
-from engine.compiler.matching.shapes import Shapes
 from engine.debugging.probes import Prober, slots_used
 from engine.debugging.readings import Samples, Test, Verdict
 from engine.debugging.recorded_run import filled_path
@@ -20,7 +19,8 @@ from engine.debugging.value_probes import use_of
 from engine.language import typed
 from engine.language.checking import Checked
 from engine.language.printing import Printer
-from engine.language.typed import Typed, every_node
+from engine.language.queries import ExpressionShapes, conjuncts, find_all
+from engine.language.typed import Typed
 from engine.model.errors import RuleError
 from engine.model.words import listing
 
@@ -62,12 +62,12 @@ class Matching:
     def __init__(self, checked: Checked, index: int) -> None:
         rule = next(each for each in checked.agenda if each.index == index)
         assert rule.condition is not None
-        shapes, printer = Shapes(), Printer(checked.ruleset)
+        shapes, printer = ExpressionShapes(), Printer(checked.ruleset)
         prober = Prober(printer, shapes, rule)
         self.slots = [rule.slots[number] for number in slots_used(shapes, rule, True)]
         self._text = printer.text(rule.rule.condition)
         self._clauses = []
-        for node in _conjuncts(rule.condition):
+        for node in conjuncts(rule.condition, stays_whole=use_of):
             sampled, probe = prober.condition(node)
             slots = frozenset(key for key in shapes.keys(node) if key >= 0)
             self._clauses.append(_Clause(Expression(checked, rule.rule, sampled), probe, slots, constants_in(node)))
@@ -133,14 +133,6 @@ def _last_arrival(replay: Replay, labels: Sequence[str]) -> int:
     return next((each for each in earlier if any(label in wanted for _, label in steps[each - 1].activity)), 0)
 
 
-def _conjuncts(node: Typed) -> Iterator[Typed]:
-    if isinstance(node, typed.Junction) and node.is_and and not use_of(node):
-        for each in node.operands:
-            yield from _conjuncts(each)
-    else:
-        yield node
-
-
 def _tried(clause: _Clause, replay: Replay, labels: Labels) -> Test:
     failure, verdict = "", "error"
     try:
@@ -174,7 +166,7 @@ def _last_held(clause: _Clause, replay: Replay, labels: Labels) -> Test:
 
 
 def constants_in(node: Typed) -> tuple[Any, ...]:
-    return tuple(each.value for each in every_node([node]) if isinstance(each, typed.Constant))
+    return tuple(each.value for each in find_all(typed.Constant, [node]))
 
 
 def distance(test: Test, constants: Sequence[Any]) -> float:

@@ -7,8 +7,6 @@ from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
 
-from engine.compiler.matching.effects import is_new
-from engine.compiler.matching.shapes import Shapes, is_logical, member_chain
 from engine.debugging import listening
 from engine.debugging.row_notes import with_row_notes
 from engine.debugging.steps import Probe, ProbeKind, RuleProbes
@@ -17,8 +15,8 @@ from engine.debugging.value_probes import ValueProber, through, use_of
 from engine.language import typed
 from engine.language.checking import Checked, CheckedRule
 from engine.language.printing import Printer
-from engine.language.typed import Actions, Field, Invoke, Typed
-from engine.language.typed_tables import AnyHit, ApplyRows, ColumnActions, RowsPassing
+from engine.language.queries import ExpressionShapes, is_logical, is_new, member_chain
+from engine.language.typed import Actions, AnyHit, ApplyRows, ColumnActions, Field, Invoke, RowsPassing, Typed
 from engine.model.documents import Clause
 from engine.model.process import collector_paused
 from engine.model.types import (
@@ -37,7 +35,7 @@ def probed(checked: Checked) -> tuple[Checked, dict[int, RuleProbes]]:
         found = late.bound(code, checked.scope.schema)
         return partial(listening.calling, call_name(call), call.target is not None, call.callee.is_host, found)
 
-    printer, shapes = Printer(checked.ruleset), Shapes()
+    printer, shapes = Printer(checked.ruleset), ExpressionShapes()
     agenda, probes = [], {}
     for old in rewritten(checked, redirecting(logged)).agenda:
         prober = Prober(printer, shapes, old)
@@ -54,7 +52,7 @@ def probed(checked: Checked) -> tuple[Checked, dict[int, RuleProbes]]:
     return replace(checked, agenda=tuple(agenda)), probes
 
 
-def slots_used(shapes: Shapes, rule: CheckedRule, result: bool) -> tuple[int, ...]:
+def slots_used(shapes: ExpressionShapes, rule: CheckedRule, result: bool) -> tuple[int, ...]:
     if not rule.slots or rule.condition is None:
         return ()
     used = frozenset().union(*map(shapes.keys, (rule.condition, *rule.branch(result).actions)))
@@ -86,7 +84,7 @@ class Prober(ValueProber):
             if isinstance(action, typed.Control):
                 probe.control = "assert new" if is_new(action.fact) else action.kind
                 nodes.append(rebuilt(action, lambda fact: rebuilt(fact, self._value) if is_new(fact) else fact))
-            elif isinstance(action, typed.Stop):
+            elif isinstance(action, typed.Halt):
                 nodes.append(action)
             else:
                 ending = python_call(VOID, action, listening.ending_action)
@@ -118,7 +116,7 @@ class Prober(ValueProber):
             probe.parts = (definition,)
             return self._sampling(probe, inner), probe
         if is_logical(node):
-            kind: ProbeKind = "not" if not isinstance(node, typed.Junction) else "and" if node.is_and else "or"
+            kind: ProbeKind = "not" if not isinstance(node, typed.Logical) else "and" if node.is_and else "or"
             probe = self._probe(kind, node, is_definition=is_definition)
 
             def part(each: Typed) -> Typed:

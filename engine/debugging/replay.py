@@ -23,7 +23,8 @@ from engine.facts.values import converter
 from engine.facts.xml.documents import XmlDocument
 from engine.language import typed
 from engine.language.checking import Checked
-from engine.language.typed import Typed, every_node, member_path
+from engine.language.queries import every_node, member_path
+from engine.language.typed import Typed
 from engine.library.zones import in_zone
 from engine.model.documents import ROOT, NamedCondition, Rule
 from engine.model.errors import RunError
@@ -38,7 +39,7 @@ class Expression:
     def __init__(self, checked: Checked, item: Rule | NamedCondition, node: Typed) -> None:
         nodes = [*every_node([node])]
         fields = [each for each in nodes if isinstance(each, typed.Field)]
-        self.searches_memory = any(isinstance(each, typed.Fold) and each.items is None for each in nodes)
+        self.searches_memory = any(isinstance(each, typed.Aggregate) and each.items is None for each in nodes)
         self.members = {each.member.name for each in fields}
         # The root's members that it reads, or None if it takes the root as a whole.
         self.root_members: set[str] | None = {path[0] for each in fields if (path := member_path(each))}
@@ -178,7 +179,7 @@ def _from_record(node: Typed) -> Typed:
     match node:
         case typed.Variable(is_slot=True):
             return python_call(node.type, node, lambda: _replay().in_slot(node))
-        case typed.Fold(items=None, variable=variable):
+        case typed.Aggregate(items=None, variable=variable):
             items = python_call(ListType(variable.type), node, lambda: _replay().facts_of(variable.type))
             fits = node.where or typed.Constant(BOOL, node.source, True)
             return replace(
@@ -188,7 +189,7 @@ def _from_record(node: Typed) -> Typed:
             return replace(node, member=replace(member, is_computed=False))
         case typed.Build(type=FactType(python_class=type()) as fact):
             return replace(node, type=replace(fact, python_class=None))
-        case typed.Operation(symbol="==", left=Typed(type=FactType()), right=Typed(type=FactType())):
+        case typed.Operation(symbol="==", left=typed.TypedNode(type=FactType()), right=Typed(type=FactType())):
             return replace(node, operator=replace(node.operator, call=_is_one_fact, is_native=False))
     return node
 

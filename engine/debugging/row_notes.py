@@ -8,8 +8,7 @@ from functools import partial
 
 from engine.debugging import listening
 from engine.debugging.trees import python_call
-from engine.language.typed import Typed
-from engine.language.typed_tables import ApplyRows, CellValue, CheckedColumn, ColumnActions
+from engine.language.typed import ApplyRows, CellValue, CheckedColumn, ColumnActions, Typed
 from engine.model import syntax
 from engine.model.types import INTEGER, VOID
 

@@ -18,7 +18,8 @@ from engine.facts.json_writing import json_text
 from engine.facts.values import Misfit, converter
 from engine.language.checking import Checked
 from engine.language.doubts import doubts
-from engine.language.typed import Blank, Invoke, Typed, every_node
+from engine.language.queries import every_node
+from engine.language.typed import Blank, Invoke, Typed
 from engine.language.unbound import Unbound
 from engine.model.documents import Document
 from engine.model.errors import FactError, FileError

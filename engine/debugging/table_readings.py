@@ -15,8 +15,7 @@ from engine.debugging.words import is_name, value_words
 from engine.facts.spelling import plain
 from engine.facts.values import converter
 from engine.language.cells import BLANKS
-from engine.language.typed import Typed
-from engine.language.typed_tables import passes
+from engine.language.typed import Typed, passes
 from engine.model.errors import RuleError
 
 _NEAREST = 3

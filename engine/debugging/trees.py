@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any, TypeAlias, TypeVar
 
 from engine.language.checking import Checked, CheckedRule
-from engine.language.typed import Invoke, Root, Typed
+from engine.language.typed import Invoke, Root, Typed, TypedNode
 from engine.model.types import FactType, Function, Indexer, Property, Type
 
 T = TypeVar("T", bound=Typed)
@@ -24,7 +24,7 @@ def rebuilt(node: T, change: Callable[[Typed], Typed]) -> T:
         return node
 
     def changed(value: Any) -> Any:
-        if isinstance(value, Typed):
+        if isinstance(value, TypedNode):
             return change(value) if value in parts else value
         return tuple(map(changed, value)) if type(value) is tuple else value
 

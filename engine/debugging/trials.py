@@ -12,7 +12,7 @@ from engine.debugging.row_notes import with_row_notes
 from engine.debugging.stand_ins import Answers, Resolver, answered_rules
 from engine.execution.rules import Result
 from engine.language.checking import Checked, CheckedRule
-from engine.language.typed_tables import ApplyRows
+from engine.language.typed import ApplyRows
 from engine.library import console
 from engine.model.documents import Document
 from engine.runtime.budget import Cancel

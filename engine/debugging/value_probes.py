@@ -8,7 +8,6 @@ from functools import partial
 from itertools import count
 from typing import Any
 
-from engine.compiler.matching.shapes import MEMORY, Key, Shapes, key_of
 from engine.debugging import listening
 from engine.debugging.mirror import APPENDED
 from engine.debugging.steps import Probe, ProbeKind
@@ -17,7 +16,8 @@ from engine.debugging.words import is_name
 from engine.language import typed
 from engine.language.checking import CheckedRule
 from engine.language.printing import Printer
-from engine.language.typed import Convert, Field, Invoke, Typed, every_node
+from engine.language.queries import MEMORY, ExpressionShapes, Key, every_node, key_of
+from engine.language.typed import Convert, Field, Invoke, Typed
 from engine.library.operators import ARITHMETIC
 from engine.model import syntax
 from engine.model.syntax import MarkedSpan
@@ -41,7 +41,7 @@ _ONLY_READING = ("Contains", "Get", "IndexOf", "MoveNext", "TryGet")
 class ValueProber:
     """For one rule, within which it numbers the probes. They gather in `_values`."""
 
-    def __init__(self, printer: Printer, shapes: Shapes, rule: CheckedRule, item: Key | None = None) -> None:
+    def __init__(self, printer: Printer, shapes: ExpressionShapes, rule: CheckedRule, item: Key | None = None) -> None:
         """What hangs on the variable of an aggregate is sampled only if that is `item`."""
         self._item = item
         self._printer = printer
@@ -80,7 +80,7 @@ class ValueProber:
             return rebuilt(node, partial(self._value, is_owner=True))
         is_read = is_item or (_owner_of(node) is not None and not is_owner)
         is_term = id(node.source) in self._term_uses and node.type is not BOOL and not is_owner
-        is_wanted = is_wanted or is_read or is_term or reaches_outside(node) or isinstance(node, typed.Fold)
+        is_wanted = is_wanted or is_read or is_term or reaches_outside(node) or isinstance(node, typed.Aggregate)
         if not is_wanted or node.type is VOID or needs_item(self._shapes.keys(node) - {self._item}):
             return self._inside(node)
         self._values.append(probe := self._probe("value", node))
@@ -95,7 +95,7 @@ class ValueProber:
         return rebuilt(place, lambda each: through(partial(listening.touching, None), each))
 
     def _inside(self, node: Typed) -> Typed:
-        if isinstance(node, typed.Fold) and node.items is None:
+        if isinstance(node, typed.Aggregate) and node.items is None:
             return node  # the matcher answers it from its indexes
 
         def part(each: Typed) -> Typed:
@@ -110,7 +110,7 @@ class ValueProber:
         return self._noting_wraps(rebuilt(node, part))
 
     def _noting_wraps(self, node: Typed) -> Typed:
-        if not (isinstance(node, typed.Operation | typed.Fold) and (operator := node.operator)):
+        if not (isinstance(node, typed.Operation | typed.Aggregate) and (operator := node.operator)):
             return node
         exact = ARITHMETIC.get(node.symbol if isinstance(node, typed.Operation) else "+")
         if exact is None or not operator.can_wrap:

@@ -15,7 +15,8 @@ from engine.execution.evaluation import checked_value
 from engine.facts.spelling import plain
 from engine.language.checking import Checked
 from engine.language.parsing import parse_condition
-from engine.language.typed import Invoke, every_node
+from engine.language.queries import every_node
+from engine.language.typed import Invoke
 from engine.model.documents import Rule
 from engine.model.errors import RuleError
 

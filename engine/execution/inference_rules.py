@@ -18,7 +18,8 @@ from engine.facts.rows.sources import RowSource
 from engine.facts.xml.documents import is_xml
 from engine.language.checking import Branch, Checked, CheckedRule
 from engine.language.conversions import is_unsettled
-from engine.language.typed import Control, RunOther, every_node
+from engine.language.queries import every_node
+from engine.language.typed import Control, RunOther
 from engine.model.diagnostics import Diagnostic, Place
 from engine.model.documents import Rule
 from engine.model.errors import CheckError, RunError

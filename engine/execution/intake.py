@@ -14,9 +14,10 @@ from engine.facts.rows.sources import RowSource
 from engine.facts.spelling import plain
 from engine.facts.xml.documents import XmlDocument, document_type_of, is_xml
 from engine.language.checking import Checked
+from engine.language.queries import every_node
 from engine.language.retyping import reachable_facts
 from engine.language.spelling import suggestion
-from engine.language.typed import Field, every_node
+from engine.language.typed import Field
 from engine.library.boxes import Box, unboxed
 from engine.model.errors import FactError
 from engine.model.types import UNKNOWN, EnumType, FactType, ListType, MapType, NodeFact, Type, without_null

@@ -15,8 +15,8 @@ from engine.facts.rows.sources import RowSource
 from engine.facts.xml.documents import is_xml
 from engine.language import typed
 from engine.language.checking import Checked
+from engine.language.queries import every_node, written_by
 from engine.language.retyping import reachable_facts
-from engine.language.typed import every_node, written_by
 from engine.model.errors import FactError, RuleError, RunError
 from engine.model.types import VOID, FactType, Function
 from engine.runtime.value_facts import is_value

@@ -9,7 +9,8 @@ from engine.facts.cells import TRUTHS, AmbiguousCell, Cell, cell_reader
 from engine.facts.columns import Column, columns_of, count_members, near_members
 from engine.facts.tables import Row
 from engine.language.checking import Checked
-from engine.language.typed import Field, every_node, written_by
+from engine.language.queries import every_node, written_by
+from engine.language.typed import Field
 from engine.model.errors import FileError
 from engine.model.types import NO_DEFAULT, STRING, UNKNOWN, FactType, Type, without_null
 from engine.model.words import listing

@@ -19,12 +19,23 @@ from engine.language.expressions import ExpressionChecker
 from engine.language.fact_rules import FactRuleChecker
 from engine.language.ordering import firing_order
 from engine.language.places import Places
+from engine.language.queries import every_node
 from engine.language.scope import Scope
 from engine.language.selectors import unrelated_selectors
 from engine.language.table_checking import check_table, doubtful_cells, table_clauses
 from engine.language.term_checking import definition_faults
-from engine.language.typed import Actions, Control, Fold, Refusal, Stop, Touch, Typed, Variable, every_node
-from engine.language.typed_tables import ApplyRows, CheckedTable
+from engine.language.typed import (
+    Actions,
+    Aggregate,
+    ApplyRows,
+    CheckedTable,
+    Control,
+    Halt,
+    Refusal,
+    Typed,
+    Update,
+    Variable,
+)
 from engine.model import syntax
 from engine.model.diagnostics import Diagnostic, Part, Place, Severity
 from engine.model.documents import Clause, Item, ItemKey, Mode, NamedCondition, Rule, RuleSet
@@ -34,7 +45,7 @@ from engine.model.types import FactType, Schema, Type, lineage
 
 _COUNTS_AS_A_WRITE: dict[Mode, Callable[[Typed], bool]] = {
     "chaining": lambda action: True,
-    "explicit": lambda action: isinstance(action, Touch),
+    "explicit": lambda action: isinstance(action, Update),
     "sequential": lambda action: False,
     "inference": lambda action: isinstance(action, Control),
 }
@@ -58,7 +69,7 @@ class Branch:
 
     @property
     def halts(self) -> bool:
-        return bool(self.actions) and isinstance(self.actions[-1], Stop)
+        return bool(self.actions) and isinstance(self.actions[-1], Halt)
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,7 +124,7 @@ class Checked:
         """What working memory can hold: the facts that are declared in full, and any others that a rule uses."""
         used = {slot.type for slots in self.slots.values() for slot in slots}
         for node in every_node(self.nodes):
-            if isinstance(node, Fold) and node.items is None:
+            if isinstance(node, Aggregate) and node.items is None:
                 used.add(node.variable.type)
             elif isinstance(node, Control) and node.fact is not None:
                 used.add(node.fact.type)
@@ -290,7 +301,7 @@ class _RuleSetChecker:
         actions: list[Typed] = []
         for node in clause.nodes:
             try:
-                if actions and isinstance(actions[-1], Stop):
+                if actions and isinstance(actions[-1], Halt):
                     raise Refusal(node, "after-halt", "Nothing after Halt can run. Move Halt to the end.")
                 actions.append(self._checker.action(node))
             except Refusal as refusal:

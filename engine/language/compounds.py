@@ -8,7 +8,7 @@ from engine.language import advice
 from engine.language.conversions import converted
 from engine.language.dependencies import path_of
 from engine.language.spelling import suggestion
-from engine.language.typed import Build, Fold, Junction, Operation, Refusal, Typed, Variable
+from engine.language.typed import Aggregate, Build, Logical, Operation, Refusal, Typed, Variable
 from engine.library.hierarchy import item_type
 from engine.model import syntax
 from engine.model.types import BOOL, INT, NUMBERS, TIMESPAN, FactMember, FactType, Nullable, Type, or_null, without_null
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from engine.language.expressions import ExpressionChecker
 
 
-def check_aggregate(checker: ExpressionChecker, node: syntax.Aggregate, *, may_be_empty: bool = False) -> Fold:
+def check_aggregate(checker: ExpressionChecker, node: syntax.Aggregate, *, may_be_empty: bool = False) -> Aggregate:
     """Where it `may_be_empty`, the least or greatest of nothing is null and not an error."""
     items, variable = _source(checker, node)
     outer, checker.variables = checker.variables, checker.variables | {node.variable: variable}
@@ -27,7 +27,7 @@ def check_aggregate(checker: ExpressionChecker, node: syntax.Aggregate, *, may_b
         if node.function == "count":
             if node.value is not None:
                 raise Refusal(node, "call", f"`count` takes no value. Write count({node.variable} … where …).")
-            return Fold(INT, node, "count", variable, items, where, None)
+            return Aggregate(INT, node, "count", variable, items, where, None)
         if node.function in ("any", "all") and node.value is not None:
             value = checker.fit(checker.condition(node.value), BOOL)
     finally:
@@ -37,9 +37,9 @@ def check_aggregate(checker: ExpressionChecker, node: syntax.Aggregate, *, may_b
             raise Refusal(node, "type", f"Say what must hold for all of them: all({node.variable} … where …).")
         where, value = None, where
     if node.function == "any" and value is not None:  # the same search, in the form that can be looked up
-        where, value = value if where is None else Junction(BOOL, node, True, (where, value)), None
+        where, value = value if where is None else Logical(BOOL, node, True, (where, value)), None
     if node.function in ("any", "all"):
-        return Fold(BOOL, node, node.function, variable, items, where, value)
+        return Aggregate(BOOL, node, node.function, variable, items, where, value)
     value = value or variable
     type_ = without_null(value.type)
     sample = Variable(type_, node, "", 0, is_slot=False, path=None)
@@ -52,7 +52,7 @@ def check_aggregate(checker: ExpressionChecker, node: syntax.Aggregate, *, may_b
         value = converted(value, or_null(type_) if isinstance(value.type, Nullable) else type_)
     elif may_be_empty:
         type_ = or_null(type_)
-    return Fold(type_, node, node.function, variable, items, where, value, found.operator)
+    return Aggregate(type_, node, node.function, variable, items, where, value, found.operator)
 
 
 def _source(checker: ExpressionChecker, node: syntax.Aggregate) -> tuple[Typed | None, Variable]:

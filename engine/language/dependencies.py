@@ -12,12 +12,12 @@ from dataclasses import dataclass
 from engine.language.spelling import suggestion
 from engine.language.typed import (
     Admit,
+    Aggregate,
     ArrayOf,
     Constant,
     Control,
     Convert,
     Field,
-    Fold,
     Invoke,
     Not,
     Operation,
@@ -25,8 +25,9 @@ from engine.language.typed import (
     Refusal,
     Root,
     Store,
-    Touch,
     Typed,
+    TypedNode,
+    Update,
     Variable,
 )
 from engine.library.table import instance_members
@@ -53,9 +54,9 @@ def path_of(node: Typed) -> str | None:
             return path
         case Field(owner=owner, member=member):
             return _extended(owner, f"{member.name}/")
-        case Invoke(callee=Property(name=name), target=Typed() as target):
+        case Invoke(callee=Property(name=name), target=TypedNode() as target):
             return _extended(target, f"{name}/")
-        case Invoke(callee=callee, target=Typed() as target) if not isinstance(callee, Function):
+        case Invoke(callee=callee, target=TypedNode() as target) if not isinstance(callee, Function):
             return path_of(target)
         case Convert(is_cast=False) | Admit() | Reference():
             return path_of(node.operand)
@@ -88,11 +89,11 @@ class UsageFinder:
                 return _merged([self.of(left), self.of(right)])
             case Convert() | Admit() | Not():
                 return self.of(node.operand)
-            case Fold(items=None, variable=variable):
+            case Aggregate(items=None, variable=variable):
                 return _merged([Usage(reads=(f"{variable.path}", f"-{variable.path}")), self.of_all(node.parts())])
             case Control():
                 return Usage(writes=_control_paths(node))
-            case Touch(path=path):
+            case Update(path=path):
                 return Usage(writes=(path,))
             case Store(target=target, value=value):
                 return _merged([Usage(writes=_paths(path_of(target))), self._within(target), self.of(value)])
@@ -109,7 +110,7 @@ class UsageFinder:
                 return _merged([_declared(member.dependencies, owner), self._within(owner)])
             case Invoke(callee=Function() as function):
                 return self._call(node, function)
-            case Invoke(target=Typed() as target, arguments=indexes):
+            case Invoke(target=TypedNode() as target, arguments=indexes):
                 return _merged([self._within(target), self.of_all(indexes)])
             case Convert(is_cast=False) | Admit():
                 return self._within(node.operand)

@@ -10,21 +10,10 @@ from itertools import permutations
 from engine.background import paced
 from engine.language.conversions import is_unsettled
 from engine.language.guessed import guesses_in
+from engine.language.queries import every_node, member_path
 from engine.language.scope import Scope
 from engine.language.spelling import is_near_miss
-from engine.language.typed import (
-    Constant,
-    Convert,
-    Field,
-    Invoke,
-    Junction,
-    Not,
-    Operation,
-    Typed,
-    Variable,
-    every_node,
-    member_path,
-)
+from engine.language.typed import Constant, Convert, Field, Invoke, Logical, Not, Operation, Typed, TypedNode, Variable
 from engine.language.unbound import Unbound
 from engine.library.table import instance_members
 from engine.library.zones import HOST
@@ -67,7 +56,7 @@ def doubts(scope: Scope, roots: Iterable[Typed]) -> Iterator[Doubt]:
             yield from _dates_as_text(node, scope)
         if isinstance(node, Operation) and scope.timezone not in ("", "UTC", HOST):
             yield from _two_zones(node, scope.timezone)
-        if isinstance(node, Junction) and not node.is_and:
+        if isinstance(node, Logical) and not node.is_and:
             yield from _always_true(node)
         if scope.is_imported:
             yield from _guesses_that_matter(node)
@@ -119,12 +108,12 @@ def _time_behind(node: Typed) -> Typed:
     match node:
         case Convert(operand=inner):
             return _time_behind(inner)
-        case Invoke(target=Typed() as inner) if not getattr(node.callee, "name", "To").startswith("To"):
+        case Invoke(target=TypedNode() as inner) if not getattr(node.callee, "name", "To").startswith("To"):
             return _time_behind(inner)
     return node
 
 
-def _always_true(node: Junction) -> Iterator[Doubt]:
+def _always_true(node: Logical) -> Iterator[Doubt]:
     """`Region != "EU" or Region != "US"` is a slip for "neither"."""
     barred: dict[tuple[object, ...], object] = {}
     for operand in node.operands:

@@ -17,6 +17,7 @@ from engine.language.guessed import guesses_in
 from engine.language.names import static_owner
 from engine.language.operations import COMPARISONS, operation
 from engine.language.overloads import choose, signature
+from engine.language.queries import every_node
 from engine.language.scope import Scope, UnknownType
 from engine.language.spelling import suggestion
 from engine.language.term_checking import check_argument, placeholder
@@ -27,20 +28,19 @@ from engine.language.typed import (
     Constant,
     Convert,
     Field,
+    Halt,
     Invoke,
-    Junction,
+    Logical,
     Not,
     Operation,
     Reference,
     Refusal,
     Root,
     Static,
-    Stop,
     Store,
-    Touch,
     Typed,
+    Update,
     Variable,
-    every_node,
 )
 from engine.library import decimals
 from engine.library.conversions import conversion, converts_explicitly, default_value
@@ -417,7 +417,7 @@ class ExpressionChecker:
         for operand in operands:
             if operand.type is not BOOL:
                 raise Refusal(operand.source, "type", advice.for_condition(operand))
-        return Junction(BOOL, node, node.operator == "and", operands)
+        return Logical(BOOL, node, node.operator == "and", operands)
 
     def _cast(self, node: syntax.Cast) -> Typed:
         target = self.scope.resolve(node.type)
@@ -497,10 +497,10 @@ class ExpressionChecker:
     def _halt(self, node: syntax.Halt) -> Typed:
         if node.clears is not None:
             raise Refusal(node, "action", "Halt takes true or false only in inference mode. Write Halt.")
-        return Stop(VOID, node)
+        return Halt(VOID, node)
 
     def _update(self, node: syntax.Update) -> Typed:
-        return Touch(VOID, node, update_path(self.as_member(self.check(node.target)), self.scope.root))
+        return Update(VOID, node, update_path(self.as_member(self.check(node.target)), self.scope.root))
 
     def _opaque(self, node: syntax.Opaque) -> Typed:
         if not node.xml:

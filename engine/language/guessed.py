@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from engine.language.typed import Constant, Convert, Field, Invoke, Operation, Typed, Wrapper
+from engine.language.typed import Constant, Convert, Field, Invoke, Operation, Typed, TypedNode, Wrapper
 from engine.model.types import BOOL, STRING, WHOLE_NUMBERS, Function, Indexer, without_null
 
 _KEEPS_ITS_KIND = frozenset({"Abs", "Max", "Min", "Value", "GetValueOrDefault", "Current"})
@@ -23,7 +23,7 @@ def guesses_in(node: Typed) -> list[Field | Invoke] | None:
             return [node] if member.is_guessed else None
         case Invoke(callee=Function(is_guessed=True)):
             return [node]
-        case Invoke(callee=Indexer(), target=Typed() as target):
+        case Invoke(callee=Indexer(), target=TypedNode() as target):
             parts = (target,)
         case Invoke(callee=callee) if not isinstance(callee, Indexer) and callee.name in _KEEPS_ITS_KIND:
             parts = node.parts()

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from decimal import Decimal
 from itertools import permutations
 
-from engine.language.typed import ArrayOf, Constant, Convert, Fold, Invoke, Operation, Refusal, Typed, every_node
+from engine.language.queries import every_node
+from engine.language.typed import Aggregate, ArrayOf, Constant, Convert, Invoke, Operation, Refusal, Typed, TypedNode
 from engine.library.floats import to_single
 from engine.model import syntax
 from engine.model.types import DECIMAL, DOUBLE, FLOAT, INT, STRING, WHOLE_NUMBERS, Function, Primitive, without_null
@@ -65,7 +66,7 @@ def _calculation(value: Typed) -> Iterator[Typed]:
             parts = (value.operand,)
         case Invoke(callee=Function(name=name, is_host=False), target=None) if name in _PASSES_FRACTIONS_ON:
             parts = value.arguments
-        case Fold(function="sum" | "min" | "max", value=Typed() as each):
+        case Aggregate(function="sum" | "min" | "max", value=TypedNode() as each):
             parts = (each,)
     for part in parts:
         yield from _calculation(part)

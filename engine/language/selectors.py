@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
-from engine.language.typed import Fold, Invoke, Junction, Operation, Typed, Variable, every_node
+from engine.language.queries import every_node
+from engine.language.typed import Aggregate, Invoke, Logical, Operation, Typed, Variable
 from engine.model.types import BOOL, FactType
 
 _LAST_STEP = re.compile(r"/(?:[^/\[]|\[[^\]]*\])*$")
@@ -32,7 +33,7 @@ def _comparisons(node: Typed) -> Iterator[Typed]:
     waiting = [node]
     while waiting:
         each = waiting.pop()
-        if isinstance(each, Junction) or (each.type is BOOL and not isinstance(each, Operation | Invoke | Fold)):
+        if isinstance(each, Logical) or (each.type is BOOL and not isinstance(each, Operation | Invoke | Aggregate)):
             waiting += each.parts()
         else:
             yield each

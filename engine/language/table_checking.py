@@ -13,8 +13,7 @@ from engine.language.cells import CellTest, Comparison, condition_for, parse_hea
 from engine.language.dependencies import path_of
 from engine.language.literals import quoted
 from engine.language.spelling import suggestion
-from engine.language.typed import Invoke, Not, Refusal, Store, Touch, Typed
-from engine.language.typed_tables import (
+from engine.language.typed import (
     AnyHit,
     ApplyRows,
     CellValue,
@@ -22,7 +21,13 @@ from engine.language.typed_tables import (
     CheckedTable,
     ColumnActions,
     Hits,
+    Invoke,
+    Not,
+    Refusal,
     RowsPassing,
+    Store,
+    Typed,
+    Update,
 )
 from engine.library.table import instance_members
 from engine.model import syntax
@@ -187,4 +192,4 @@ def _actions(column: CheckedColumn) -> Sequence[Typed]:
     overloads = instance_members(target.type)["Add"]
     assert isinstance(overloads, tuple)
     adding, path = Invoke(VOID, column.heading, overloads[0], target, (value,)), path_of(target)
-    return [adding] if path is None else [adding, Touch(VOID, column.heading, path)]
+    return [adding] if path is None else [adding, Update(VOID, column.heading, path)]

@@ -10,7 +10,7 @@ from operator import xor
 from typing import Any
 
 from engine.language.cells import BLANKS, CellTest
-from engine.language.typed_tables import CheckedColumn
+from engine.language.typed import CheckedColumn
 
 _MOST_BYTES = 2**24  # of masks that one column keeps
 

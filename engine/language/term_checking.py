@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any
 from engine.language.cell_values import NOT_CONSTANT, constant_of, in_column
 from engine.language.cells import BLANKS, CellTest
 from engine.language.table_checking import check_cells
-from engine.language.typed import Constant, Refusal, Typed, Variable
-from engine.language.typed_tables import CheckedColumn, passes
+from engine.language.typed import CheckedColumn, Constant, Refusal, Typed, Variable, passes
 from engine.model import syntax
 from engine.model.diagnostics import Diagnostic, Place
 from engine.model.documents import RuleSet, Term, ValueSet

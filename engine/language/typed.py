@@ -5,13 +5,16 @@ Like the syntax they come from, they may share nodes, and they compare by identi
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
-from engine.library.operators import Operator
-from engine.model.syntax import Node
-from engine.model.types import Direction, FactMember, Function, Indexer, Property, Type
+from engine.language.cells import BLANKS, CellTest
+from engine.library.operators import COMPARING, Operator
+from engine.model.syntax import Expression, Node
+from engine.model.tables import Hit
+from engine.model.types import UNKNOWN, Direction, FactMember, Function, Indexer, Property, Type
 
 
 class Refusal(Exception):
@@ -25,7 +28,7 @@ class Refusal(Exception):
 
 
 @dataclass(slots=True, eq=False)
-class Typed:
+class TypedNode:
     type: Type
     source: Node
 
@@ -34,18 +37,18 @@ class Typed:
 
 
 @dataclass(slots=True, eq=False)
-class Constant(Typed):
+class Constant(TypedNode):
     value: Any
     is_literal: bool = False  # a literal may take any whole-number type that it fits
 
 
 @dataclass(slots=True, eq=False)
-class Root(Typed):
+class Root(TypedNode):
     pass
 
 
 @dataclass(slots=True, eq=False)
-class Variable(Typed):
+class Variable(TypedNode):
     """The fact in one of a rule's slots, or the item that an aggregate has reached."""
 
     name: str
@@ -55,17 +58,17 @@ class Variable(Typed):
 
 
 @dataclass(slots=True, eq=False)
-class Static(Typed):
+class Static(TypedNode):
     """A type, standing before one of its static members."""
 
 
 @dataclass(slots=True, eq=False)
-class Blank(Typed):
+class Blank(TypedNode):
     """A new fact, each member at its default."""
 
 
 @dataclass(slots=True, eq=False)
-class Field(Typed):
+class Field(TypedNode):
     owner: Typed
     member: FactMember
 
@@ -74,7 +77,7 @@ class Field(Typed):
 
 
 @dataclass(slots=True, eq=False)
-class Invoke(Typed):
+class Invoke(TypedNode):
     """A method, constructor, computed property or indexer. Static ones have no target."""
 
     callee: Function | Property | Indexer
@@ -86,7 +89,7 @@ class Invoke(Typed):
 
 
 @dataclass(slots=True, eq=False)
-class Wrapper(Typed):
+class Wrapper(TypedNode):
     operand: Typed
 
     def parts(self) -> Iterable[Typed]:
@@ -115,7 +118,7 @@ class Reference(Wrapper):
 
 
 @dataclass(slots=True, eq=False)
-class Operation(Typed):
+class Operation(TypedNode):
     """If `is_lifted`, either side may be null and `operator` sees only values."""
 
     symbol: str
@@ -129,7 +132,7 @@ class Operation(Typed):
 
 
 @dataclass(slots=True, eq=False)
-class Junction(Typed):
+class Logical(TypedNode):
     is_and: bool
     operands: tuple[Typed, ...]
 
@@ -138,7 +141,7 @@ class Junction(Typed):
 
 
 @dataclass(slots=True, eq=False)
-class ArrayOf(Typed):
+class ArrayOf(TypedNode):
     items: tuple[Typed, ...]
     size: Typed | None = None
 
@@ -147,7 +150,7 @@ class ArrayOf(Typed):
 
 
 @dataclass(slots=True, eq=False)
-class Fold(Typed):
+class Aggregate(TypedNode):
     """An aggregate over `items`, or without them over working memory. `operator` adds values up or orders them."""
 
     function: str
@@ -162,7 +165,7 @@ class Fold(Typed):
 
 
 @dataclass(slots=True, eq=False)
-class Build(Typed):
+class Build(TypedNode):
     """`new Letter(SSN: …)`."""
 
     settings: tuple[tuple[FactMember, Typed], ...]
@@ -172,7 +175,7 @@ class Build(Typed):
 
 
 @dataclass(slots=True, eq=False)
-class Control(Typed):
+class Control(TypedNode):
     """A change to working memory or the agenda, which waits until the rule's other actions have run."""
 
     kind: Literal["assert", "update", "retract", "retract type", "clear", "halt", "halt and clear"]
@@ -184,7 +187,7 @@ class Control(Typed):
 
 
 @dataclass(slots=True, eq=False)
-class RunOther(Typed):
+class RunOther(TypedNode):
     """Runs another ruleset on some facts."""
 
     name: str
@@ -195,7 +198,7 @@ class RunOther(Typed):
 
 
 @dataclass(slots=True, eq=False)
-class Store(Typed):
+class Store(TypedNode):
     target: Field | Invoke
     value: Typed
 
@@ -204,42 +207,160 @@ class Store(Typed):
 
 
 @dataclass(slots=True, eq=False)
-class Stop(Typed):
+class Halt(TypedNode):
     """`Halt`."""
 
 
 @dataclass(slots=True, eq=False)
-class Touch(Typed):
+class Update(TypedNode):
     """`Update`: it does nothing but count as a write of `path`."""
 
     path: str
 
 
+@dataclass(slots=True, eq=False)
+class Try(Wrapper):
+    """Its operand's value, or a mark if working that out fails. Only the planner of inference mode makes one."""
+
+
+# Decision tables. A set of rows is a bit mask, in which bit n is row n, counted from 0.
+
+
+@dataclass(eq=False)
+class CheckedColumn:
+    """What cells mean is kept by their text. A cell that is neither blank, constant nor computed has a fault.
+
+    Under `if`, a constant is a `CellTest` of values and a computed cell is a whole condition. Under `then`, both are
+    what is written.
+    """
+
+    part: Literal["if", "then"]
+    cells: tuple[str, ...]  # by row
+    heading: Expression
+    value: Typed | None = None  # the checked heading, unless it has a fault
+    type: Type = UNKNOWN  # of the cells' values: the heading's, or its items' if the column appends
+    appends: bool = False
+    constants: dict[str, Any] = field(default_factory=dict)
+    computed: dict[str, Typed] = field(default_factory=dict)
+    syntax: dict[str, Any] = field(default_factory=dict)  # as it was checked, of cells that are more than literals
+
+    @cached_property
+    def rows_by_text(self) -> dict[str, list[int]]:
+        found: dict[str, list[int]] = {text: [] for text in dict.fromkeys(self.cells)}
+        for row, text in enumerate(self.cells):
+            found[text].append(row)
+        return found
+
+    @cached_property
+    def filled(self) -> int:
+        """The rows whose cell is not blank."""
+        return int("0" + "".join(["0" if each in BLANKS else "1" for each in reversed(self.cells)]), 2)
+
+
+@dataclass(frozen=True, eq=False)
+class CheckedTable:
+    hit: Hit
+    row_count: int
+    columns: tuple[CheckedColumn, ...]
+
+
+@dataclass(slots=True, eq=False)
+class RowsPassing(Wrapper):
+    """The rows whose cell in a column is blank, or is a constant test that the operand passes."""
+
+    column: CheckedColumn
+
+
+@dataclass(slots=True, eq=False)
+class Hits(TypedNode):
+    """The rows that fit: under `hit first`, at most one. `tests` are the computed cells of each `if` column."""
+
+    table: CheckedTable
+    lookups: tuple[RowsPassing, ...]
+    tests: tuple[tuple[Typed, ...], ...]
+
+    def parts(self) -> Iterable[Typed]:
+        return [*self.lookups, *(test for each in self.tests for test in each)]
+
+
+@dataclass(slots=True, eq=False)
+class AnyHit(Wrapper):
+    """A table's condition. Its operand is `Hits`."""
+
+
+@dataclass(slots=True, eq=False)
+class CellValue(TypedNode):
+    """What the row that is acting holds in a `then` column."""
+
+    column: CheckedColumn
+    computed: tuple[Typed, ...]
+
+    def parts(self) -> Iterable[Typed]:
+        return self.computed
+
+
+@dataclass(slots=True, eq=False)
+class ColumnActions(TypedNode):
+    """What a row does unless its cell in this column is blank."""
+
+    column: CheckedColumn
+    actions: tuple[Typed, ...]
+
+    def parts(self) -> Iterable[Typed]:
+        return self.actions
+
+
+@dataclass(slots=True, eq=False)
+class ApplyRows(TypedNode):
+    """A table's one action: each row that hit acts, from left to right."""
+
+    table: CheckedTable
+    columns: tuple[ColumnActions, ...]
+
+    def parts(self) -> Iterable[Typed]:
+        return self.columns
+
+
+# Every kind of node. A pass over whole trees ends its `match` with `assert_never`, so mypy finds a kind that it misses.
+Typed: TypeAlias = (
+    Constant
+    | Root
+    | Variable
+    | Static
+    | Blank
+    | Field
+    | Invoke
+    | Convert
+    | Admit
+    | Not
+    | Reference
+    | Operation
+    | Logical
+    | ArrayOf
+    | Aggregate
+    | Build
+    | Control
+    | RunOther
+    | Store
+    | Halt
+    | Update
+    | Try
+    | RowsPassing
+    | Hits
+    | AnyHit
+    | CellValue
+    | ColumnActions
+    | ApplyRows
+)
 Actions: TypeAlias = tuple[Typed, ...]
 
 
-def every_node(roots: Iterable[Typed]) -> Iterator[Typed]:
-    seen: set[Typed] = set()
-    stack = list(roots)
-    while stack:
-        node = stack.pop()
-        if node not in seen:
-            seen.add(node)
-            yield node
-            stack.extend(node.parts())
+def passes(test: CellTest[Any], value: Any) -> bool:
+    """Null equals only null, and is neither less nor more than anything."""
 
+    def holds(symbol: str, operand: Any) -> bool:
+        if symbol in ("==", "!="):
+            return bool(value == operand) == (symbol == "==")
+        return value is not None and bool(COMPARING[symbol](value, operand))
 
-def written_by(node: Typed) -> Typed | None:
-    """What an assignment, or an `out` or `ref` argument, stores into."""
-    if isinstance(node, Store):
-        return node.target
-    return node.operand if isinstance(node, Reference) and node.direction != "in" else None
-
-
-def member_path(node: Typed) -> tuple[str, ...] | None:
-    """The names in `this.A.B`, or None if the node is anything but such a chain of fact members."""
-    if isinstance(node, Root):
-        return ()
-    if isinstance(node, Field) and (path := member_path(node.owner)) is not None:
-        return (*path, node.member.name)
-    return None
+    return any(all(holds(*each) for each in alternative) for alternative in test.alternatives) != test.is_negated

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from engine.execution.loading import SchemaSource, load
 from engine.execution.rules import Rules
 from engine.language.checking import Checked
-from engine.language.typed import RunOther, every_node
+from engine.language.queries import every_node
+from engine.language.typed import RunOther
 from engine.model.documents import Document
 from engine.repository.contents import Content
 from engine.repository.errors import NotFoundError

@@ -12,7 +12,8 @@ from typing import Any
 
 from engine.formats.saving import ruleset_text
 from engine.language.checking import check
-from engine.language.typed import Fold, Operation, Typed, every_node
+from engine.language.queries import every_node
+from engine.language.typed import Aggregate, Operation, Typed
 from engine.library.zones import HOST
 from engine.model.documents import Document, RuleSet
 from engine.model.types import WHOLE_NUMBERS, FactType, Schema, without_null
@@ -45,7 +46,7 @@ def _may_differ(ruleset: RuleSet, schema: Schema | None) -> bool:
 
 def _depends_on_arithmetic(node: Typed, is_open: bool, wraps: bool) -> bool:
     """A member of an open type may turn out to be a whole number, when the host gives its class."""
-    if not isinstance(node, Operation | Fold) or node.operator is None:
+    if not isinstance(node, Operation | Aggregate) or node.operator is None:
         return False
     symbol = node.symbol if isinstance(node, Operation) else "+" if node.function == "sum" else ""
     if symbol == "/":

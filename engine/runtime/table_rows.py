@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 from engine.language.cells import BLANKS
 from engine.language.table_index import ColumnIndex, mask_of, rows_in
-from engine.language.typed_tables import CheckedColumn
+from engine.language.typed import CheckedColumn
 from engine.model.errors import RunError
 
 

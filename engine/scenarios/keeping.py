@@ -15,7 +15,8 @@ from engine.execution.rules import Result
 from engine.facts.json_writing import json_text
 from engine.language.checking import Checked
 from engine.language.dependencies import UsageFinder, shown
-from engine.language.typed import Control, Field, every_node, written_by
+from engine.language.queries import every_node, written_by
+from engine.language.typed import Control, Field
 from engine.model.documents import Scenario
 from engine.model.errors import RuleError
 from engine.model.types import FactType, lineage

@@ -12,21 +12,21 @@ from engine.background import paced
 from engine.language.cells import CellTest, Comparison
 from engine.language.checking import Checked, CheckedRule
 from engine.language.dependencies import UsageFinder, path_of
+from engine.language.queries import every_node
 from engine.language.table_index import ColumnIndex
 from engine.language.typed import (
     Build,
+    CheckedColumn,
     Constant,
     Control,
     Field,
     Invoke,
-    Junction,
+    Logical,
     Operation,
     RunOther,
     Store,
     Typed,
-    every_node,
 )
-from engine.language.typed_tables import CheckedColumn
 from engine.model import syntax
 from engine.model.types import DECIMAL, STRING, WHOLE_NUMBERS, EnumType, FactMember, ListType, Type
 
@@ -177,7 +177,7 @@ def _limits_of(rule: CheckedRule) -> dict[str, CellTest[Any]]:
     waiting: list[Typed | None] = [rule.condition]
     while waiting:
         match waiting.pop():
-            case Junction(is_and=True, operands=operands):
+            case Logical(is_and=True, operands=operands):
                 waiting += operands
             case Operation(symbol=symbol, left=Field() as left, right=Constant(value=value)) if value is not None:
                 is_named = symbol == "==" and (left.type is STRING or isinstance(left.type, EnumType))

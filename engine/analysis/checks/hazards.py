@@ -22,9 +22,20 @@ from engine.analysis.solving.values import is_simple
 from engine.debugging.trees import rewritten
 from engine.language.checking import CheckedRule
 from engine.language.operations import COMPARISONS
+from engine.language.queries import every_node
 from engine.language.quotients import literal_operands, percentages, whole_cast, whole_quotients, written_as_text
-from engine.language.typed import Constant, Convert, Field, Fold, Invoke, Operation, Store, Typed, every_node
-from engine.language.typed_tables import CellValue, RowsPassing
+from engine.language.typed import (
+    Aggregate,
+    CellValue,
+    Constant,
+    Convert,
+    Field,
+    Invoke,
+    Operation,
+    RowsPassing,
+    Store,
+    Typed,
+)
 from engine.library.operators import ARITHMETIC
 from engine.model import syntax
 from engine.model.types import (
@@ -140,7 +151,7 @@ class _Hazards:
         if code == "null":
             return bool(self._null_subjects(rule, node))
         if code == "empty-list":
-            return isinstance(node, Fold) and node.function in ("min", "max") and is_value_type(node.type)
+            return isinstance(node, Aggregate) and node.function in ("min", "max") and is_value_type(node.type)
         if code == "int-wrap":
             return without_null(node.type) in INTEGER_RANGES and _may_grow(node)
         if not _is_division(node) or without_null(node.type) not in (DECIMAL, *WHOLE_NUMBERS):
@@ -168,7 +179,7 @@ class _Hazards:
                 )
 
     def _may_overflow(self, position: int, node: Typed) -> bool:
-        return isinstance(node, Fold) or self._can_happen(position, node, _KINDS["int-wrap"])
+        return isinstance(node, Aggregate) or self._can_happen(position, node, _KINDS["int-wrap"])
 
     def _reads_grown(self, node: Typed) -> bool:
         members = self._inquiry.effects.set_members if getattr(node, "symbol", "") == "*" else self._grown
@@ -200,7 +211,7 @@ class _Hazards:
         return Replay(rewritten(self._inquiry.checked, self._watched))
 
     def _watched(self, node: Typed) -> Typed:
-        if not (isinstance(node, Operation | Fold) and node.operator and node.operator.returns in WHOLE_NUMBERS):
+        if not (isinstance(node, Operation | Aggregate) and node.operator and node.operator.returns in WHOLE_NUMBERS):
             return node
         symbol, usual = node.symbol if isinstance(node, Operation) else "+", node.operator.call
 
@@ -253,11 +264,11 @@ def _may_grow(node: Typed) -> bool:
             return node.symbol in ARITHMETIC
         case Convert():
             return node.function is not None and without_null(node.operand.type) in NUMBERS
-    return isinstance(node, Fold) and node.function == "sum"
+    return isinstance(node, Aggregate) and node.function == "sum"
 
 
 def _wraps(node: Typed) -> bool:
-    operator = node.operator if isinstance(node, Operation | Fold) else None
+    operator = node.operator if isinstance(node, Operation | Aggregate) else None
     return operator is not None and operator.wraps is not None and not operator.is_checked
 
 
@@ -296,7 +307,7 @@ def _taken_for_fractions(node: Typed) -> Iterator[Operation]:
 def _subject_of(rule: CheckedRule, node: Typed) -> Typed | None:
     """What must not be null at this node."""
     match node:
-        case Field(owner=subject) | Invoke(target=subject) | Fold(items=subject) if not (
+        case Field(owner=subject) | Invoke(target=subject) | Aggregate(items=subject) if not (
             node is rule.condition and isinstance(node.type, Nullable)
         ):
             return subject

@@ -10,7 +10,8 @@ from engine.analysis.wording import listed
 from engine.background import paced
 from engine.compiler.agenda import repeatable_positions
 from engine.language.dependencies import positions_in
-from engine.language.typed import Control, Fold, Variable, every_node
+from engine.language.queries import every_node
+from engine.language.typed import Aggregate, Control, Variable
 from engine.model.types import FactType
 
 _MOST_LINKS = 400  # that are looked at one by one
@@ -103,7 +104,7 @@ def _can_follow(inquiry: Inquiry, first: int, second: int) -> bool:
     slots = [[each.type for each in rule.slots if each.type in updated] for rule in (writer, reader)]
     is_plain = all(each.kind == "update" and isinstance(each.fact, Variable) for each in controls)
     counts = any(
-        isinstance(each, Fold) and each.items is None and each.variable.type in updated
+        isinstance(each, Aggregate) and each.items is None and each.variable.type in updated
         for each in every_node(filter(None, [reader.condition]))
     )
     if not is_plain or counts or reader.otherwise.actions or not len(slots[0]) == len(slots[1]) == len(updated) == 1:

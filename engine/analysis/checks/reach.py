@@ -18,7 +18,8 @@ from engine.background import paced
 from engine.compiler.agenda import repeatable_positions
 from engine.language.checking import CheckedRule
 from engine.language.dependencies import positions_in, shown
-from engine.language.typed import Constant, Field, Fold, Store, every_node
+from engine.language.queries import every_node
+from engine.language.typed import Aggregate, Constant, Field, Store
 from engine.model.types import Type
 
 _MOST_RIVALS = 20
@@ -75,7 +76,7 @@ def _check_hidden_in_memory(inquiry: Inquiry, dead: set[int]) -> None:
     for position, (rule, effect) in enumerate(zip(agenda, effects.of, strict=True)):
         tested = every_node(filter(None, [rule.condition]))
         may_change = any(
-            isinstance(e, Fold) or (isinstance(e, Field) and e.member in effects.set_members) for e in tested
+            isinstance(e, Aggregate) or (isinstance(e, Field) and e.member in effects.set_members) for e in tested
         )
         is_plain = not (
             effect.calls_out or rule.otherwise.actions or rule.rule.once or rule.rule.table or rule.index in dead

@@ -14,7 +14,7 @@ from engine.analysis.solving.values import is_text
 from engine.background import paced
 from engine.language.cells import BLANKS, CellTest
 from engine.language.table_index import ColumnIndex, mask_of, rows_in
-from engine.language.typed_tables import CheckedColumn
+from engine.language.typed import CheckedColumn
 from engine.model.types import BOOL, DATETIME, NUMBERS, TIMESPAN, WHOLE_NUMBERS, EnumType, is_value_type, without_null
 
 _FEW_ROWS = 64

@@ -13,7 +13,8 @@ from engine.analysis.checks.variations import Variation, with_rules
 from engine.analysis.solving.runs import Entry
 from engine.language.checking import Checked, CheckedRule
 from engine.language.dependencies import path_of, positions_in, shown
-from engine.language.typed import Typed, every_node
+from engine.language.queries import every_node
+from engine.language.typed import Typed
 from engine.model import syntax
 from engine.model.documents import Clause
 

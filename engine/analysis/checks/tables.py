@@ -19,8 +19,7 @@ from engine.analysis.wording import listed
 from engine.language.checking import CheckedRule
 from engine.language.dependencies import path_of, positions_in
 from engine.language.table_index import rows_in
-from engine.language.typed import Field
-from engine.language.typed_tables import CheckedColumn, CheckedTable
+from engine.language.typed import CheckedColumn, CheckedTable, Field
 from engine.model.types import NO_DEFAULT
 
 _MOST_STEPS = 1_500_000

@@ -23,8 +23,8 @@ from engine.facts.access import ABSENT
 from engine.facts.values import converter
 from engine.language.checking import Branch, Checked, CheckedRule
 from engine.language.dependencies import path_of, positions_in, shown
-from engine.language.typed import Constant, Control, Field, Not, Operation, Store, Typed, every_node, member_path
-from engine.language.typed_tables import CellValue
+from engine.language.queries import every_node, member_path
+from engine.language.typed import CellValue, Constant, Control, Field, Not, Operation, Store, Typed
 from engine.model.types import NO_DEFAULT, NUMBERS, EnumType, without_null
 
 _MOST_RIVALS = 20

@@ -9,8 +9,7 @@ from dataclasses import dataclass, replace
 from engine.analysis.solving.logic import Term, Truth
 from engine.analysis.solving.values import Path, Value, sort_of
 from engine.analysis.solving.world import World
-from engine.language.typed import Typed, Variable
-from engine.language.typed_tables import CheckedColumn
+from engine.language.typed import CheckedColumn, Typed, Variable
 from engine.model.types import FactMember, Type, is_value_type
 
 

@@ -16,7 +16,8 @@ from engine.facts.access import ABSENT
 from engine.facts.blank import neutral_value
 from engine.facts.spelling import plain
 from engine.language.checking import Checked
-from engine.language.typed import Field, Store, Typed, every_node
+from engine.language.queries import every_node
+from engine.language.typed import Field, Store, Typed
 from engine.model.types import NO_DEFAULT, NUMBERS, STRING, FactMember, FactType, ListType, without_null
 
 _DEEPEST = 6

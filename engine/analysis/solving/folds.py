@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from engine.analysis.solving import arithmetic
 from engine.analysis.solving.values import Value
 from engine.language import typed
+from engine.language.queries import every_node
 from engine.language.typed import Typed
 from engine.library.conversions import default_value
 from engine.model.types import DECIMAL, WHOLE_NUMBERS, ListType, is_value_type, without_null
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 _DEEPEST_FOLD = 3  # each level doubles the formulas
 
 
-def aggregate(state: Translation, node: typed.Fold) -> Value:
+def aggregate(state: Translation, node: typed.Aggregate) -> Value:
     """A list's first few items are told apart. Of a longer one, only that it gives the same again."""
     logic, world = state.logic, state.world
     if node.items is None:
@@ -57,13 +58,13 @@ def aggregate(state: Translation, node: typed.Fold) -> Value:
     return logic.either(is_short, total, replace(beyond, is_rough=False))
 
 
-def _outer_variables(state: Translation, node: typed.Fold) -> list[Value]:
-    inside = {each.variable for each in typed.every_node([node]) if isinstance(each, typed.Fold)}
-    used = (each for each in typed.every_node([node]) if isinstance(each, typed.Variable) and each not in inside)
+def _outer_variables(state: Translation, node: typed.Aggregate) -> list[Value]:
+    inside = {each.variable for each in every_node([node]) if isinstance(each, typed.Aggregate)}
+    used = (each for each in every_node([node]) if isinstance(each, typed.Variable) and each not in inside)
     return [state.variables[each] for each in used if each in state.variables]
 
 
-def _folded(state: Translation, node: typed.Fold, total: Value, item: Value) -> Value:
+def _folded(state: Translation, node: typed.Aggregate, total: Value, item: Value) -> Value:
     logic = state.logic
     if node.function == "count":
         return Value(total.term + 1)
@@ -79,7 +80,7 @@ def _folded(state: Translation, node: typed.Fold, total: Value, item: Value) -> 
 
 def _paths_in(state: Translation, node: Typed) -> list[Any]:
     """Those that have been written, of the members that a node reads."""
-    names = {each.member.name for each in typed.every_node([node]) if isinstance(each, typed.Field)}
+    names = {each.member.name for each in every_node([node]) if isinstance(each, typed.Field)}
     return sorted((path for path in state.written if path[-1] in names), key=str)
 
 
@@ -95,10 +96,10 @@ def _shape(node: Typed) -> Hashable:
             own = node.number
         case typed.Operation():
             own = node.symbol, node.operator.is_checked
-        case typed.Junction():
+        case typed.Logical():
             own = node.is_and
         case typed.Invoke():
             own = node.callee
-        case typed.Fold():
+        case typed.Aggregate():
             own = node.function, node.where is None, node.operator and node.operator.is_checked
     return type(node).__name__, str(node.type), own, *map(_shape, node.parts())

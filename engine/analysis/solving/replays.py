@@ -23,7 +23,8 @@ from engine.debugging.trees import rewritten
 from engine.debugging.trials import Trial
 from engine.execution.rules import Rules
 from engine.language.checking import Checked
-from engine.language.typed import Invoke, Typed, every_node
+from engine.language.queries import every_node
+from engine.language.typed import Invoke, Typed
 from engine.model.errors import RuleError, RunError
 
 _LONGEST = 5  # seconds

@@ -8,7 +8,7 @@ from engine.analysis.solving.logic import Truth
 from engine.analysis.solving.values import is_simple, is_text, sort_of
 from engine.background import paced
 from engine.language.cells import BLANKS, CellTest
-from engine.language.typed_tables import ApplyRows, CheckedColumn, Hits
+from engine.language.typed import ApplyRows, CheckedColumn, Hits
 from engine.model.types import DECIMAL, INT, WHOLE_NUMBERS, without_null
 
 if TYPE_CHECKING:

@@ -15,7 +15,7 @@ from engine.analysis.solving.values import Path, Value
 from engine.analysis.solving.world import World
 from engine.background import paced
 from engine.language.checking import Branch, Checked, CheckedRule
-from engine.language.typed_tables import AnyHit, CheckedColumn, Hits
+from engine.language.typed import AnyHit, CheckedColumn, Hits
 from engine.model.types import FactType
 
 Entry: TypeAlias = tuple[int, CheckedRule]  # with its position in the ruleset's agenda

@@ -13,8 +13,7 @@ from engine.analysis.solving.logic import Truth
 from engine.analysis.solving.rows import any_hit, apply_rows
 from engine.analysis.solving.values import Value, is_simple
 from engine.language import typed
-from engine.language.typed import Typed
-from engine.language.typed_tables import AnyHit, ApplyRows, CellValue, Hits
+from engine.language.typed import AnyHit, ApplyRows, CellValue, Hits, Typed
 from engine.model.types import OBJECT, UNKNOWN, Type
 
 MISSING = "MissingValue"
@@ -48,7 +47,7 @@ class Translation(Evaluation):
                 return self.variables[node]
             case typed.Operation():
                 return arithmetic.operated(self, node, self.value(node.left), self.value(node.right))
-            case typed.Junction():
+            case typed.Logical():
                 return Value(self._junction(node))
             case typed.Not():
                 return Value(self.logic.negated(self.value(node.operand).term))
@@ -61,7 +60,7 @@ class Translation(Evaluation):
                 return replace(
                     arithmetic.called(self, node, "array", None, node.items, values, may_fail=False), null=False
                 )
-            case typed.Fold():
+            case typed.Aggregate():
                 return aggregate(self, node)
             case AnyHit(operand=Hits() as hits):
                 return Value(any_hit(self, hits))
@@ -77,7 +76,7 @@ class Translation(Evaluation):
         match node:
             case typed.Store(target=typed.Field() as target):
                 self._store(target, node.value)
-            case typed.Stop() | typed.Control(kind="halt" | "halt and clear" | "clear"):
+            case typed.Halt() | typed.Control(kind="halt" | "halt and clear" | "clear"):
                 self.halted = self.logic.any_of(self.halted, self.guard)
             case typed.Control(fact=typed.Build() as made):
                 for member, value in made.settings:  # kept as if the new fact were there already
@@ -85,7 +84,7 @@ class Translation(Evaluation):
             case typed.Control(kind="retract", fact=typed.Variable() as slot) if slot in self.variables:
                 place = self.variables[slot].place
                 self.retracted[place] = self.logic.any_of(self.retracted.get(place, False), self.guard)
-            case typed.Touch() | typed.Control():
+            case typed.Update() | typed.Control():
                 pass
             case ApplyRows():
                 apply_rows(self, node)
@@ -120,7 +119,7 @@ class Translation(Evaluation):
             fitted = value if value.null is not True else self.logic.constant(None, member.type)
             self.write((*owner.place, member.name), member, fitted)
 
-    def _junction(self, node: typed.Junction) -> Truth:
+    def _junction(self, node: typed.Logical) -> Truth:
         logic, outer, truths = self.logic, self.guard, []
         for each in node.operands:
             truths.append(truth := self.value(each).term)

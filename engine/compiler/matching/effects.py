@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from engine.compiler.matching.shapes import member_chain
 from engine.language import typed
 from engine.language.checking import Checked
+from engine.language.queries import declared_writes, every_node, is_new, member_chain, written_by
 from engine.language.retyping import reachable_facts
-from engine.language.typed import Actions, Typed, every_node, written_by
-from engine.model.syntax import New
-from engine.model.types import OBJECT, FactType, Function, Type, lineage
+from engine.language.typed import Actions
+from engine.model.types import OBJECT, FactType, Type, lineage
 
 
 class Effects:
@@ -71,20 +70,12 @@ class Effects:
                 )
             elif isinstance(node, typed.Invoke) and node.callee.is_host:
                 self.runs_host_code = True
-                declared = node.callee.dependencies if isinstance(node.callee, Function) else ()
-                self._changed_unseen(
-                    {name for each in declared if each.kind == "writes" for name in each.path.split("/")}
-                )
+                self._changed_unseen(declared_writes(node))
 
     def _changed_unseen(self, names: set[str]) -> None:
         for name in names:
             self._assigned.setdefault(name, set()).add(OBJECT)
             self._quiet.setdefault(name, set()).add(OBJECT)
-
-
-def is_new(fact: Typed | None) -> bool:
-    is_constructor = isinstance(fact, typed.Invoke) and isinstance(fact.source, New)
-    return is_constructor or isinstance(fact, typed.Build | typed.Blank)
 
 
 def _announces(control: typed.Control, target: typed.Field) -> bool:

@@ -11,11 +11,11 @@ from engine.compiler.expressions import ExpressionWriter
 from engine.compiler.held_members import SMALL
 from engine.compiler.matching.network import Lookup, Plan
 from engine.compiler.matching.setting import Setting
-from engine.compiler.matching.shapes import Attempt, Key, can_fail, is_logical, key_of
 from engine.facts.values import usual_class
 from engine.language import typed
 from engine.language.built_ins import XML_HELPER, built_in_name
-from engine.language.typed import Typed
+from engine.language.queries import Key, can_fail, is_logical, key_of
+from engine.language.typed import Try, Typed
 from engine.model.syntax import Call
 from engine.model.types import INT, LONG, FactType
 from engine.runtime import members
@@ -46,14 +46,14 @@ class FactExpressions(ExpressionWriter):
         self._checked = setting.checked
         self._shapes = setting.shapes
         self._plan = plan
-        self._writers[Attempt] = self._attempt
+        self._writers[Try] = self._attempt
         self._with_events = setting.with_events
         self._listed: set[Key] = set()  # the variables of the list aggregates being written
 
     def value(self, node: Typed) -> ast.expr:
         return self._ready(node) or super().value(node)
 
-    def _attempt(self, node: Attempt) -> ast.expr:
+    def _attempt(self, node: Try) -> ast.expr:
         return self._code.call(attempted, self._code.function("_", self.value(node.operand)))
 
     def _ready(self, node: Typed) -> ast.expr | None:
@@ -72,7 +72,7 @@ class FactExpressions(ExpressionWriter):
             return ready
         if not is_logical(node):
             return self.atom(node)
-        if isinstance(node, typed.Junction):
+        if isinstance(node, typed.Logical):
             return self.tests(node.operands, is_and=node.is_and)
         return ast.UnaryOp(ast.Not(), self.test(*node.parts()), **code.at)
 
@@ -111,7 +111,7 @@ class FactExpressions(ExpressionWriter):
         """`in_order` gives a copy, in agenda order, which later changes leave alone."""
         found = "m.INDEX.get(KEY, NONE).values()" if lookup.memory.can_lose else "m.INDEX.get(KEY, ())"
         holes = {"INDEX": lookup.found_in.cell, "KEY": self.key(lookup.probes), "NONE": _NO_ENTRIES}
-        if any(isinstance(each, Attempt) for each in lookup.probes):
+        if any(isinstance(each, Try) for each in lookup.probes):
             return self._code.expression("CANDIDATES(m.INDEX, KEY)", CANDIDATES=candidates, **holes)
         entries = self._code.expression(found, **holes)
         if not in_order:
@@ -173,7 +173,7 @@ class FactExpressions(ExpressionWriter):
         holes = {"OWNER": owner, "NAME": name, "CLASS": python_class, "DICT": dict, "READ": read, "ATTRIBUTE": getattr}
         return code.expression(template, VALUE=self._temporary(), **holes)
 
-    def _fold(self, node: typed.Fold) -> ast.expr:
+    def _fold(self, node: typed.Aggregate) -> ast.expr:
         if node.items is not None:
             self._listed.add(key_of(node.variable))
             written = super()._fold(node)

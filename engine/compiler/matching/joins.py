@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 
 from engine.compiler.matching.network import Cells, JoinStep, Lookup, Plan, Seed
-from engine.compiler.matching.shapes import Key, Shapes, can_fail, equated
-from engine.language.typed import Invoke, Typed, every_node
+from engine.language.queries import ExpressionShapes, Key, can_fail, equated, every_node
+from engine.language.typed import Invoke, Typed
 
 
 def take_keys(
-    plan: Plan, shapes: Shapes, key: Key, tests: Sequence[Typed], is_bound: Callable[[frozenset[Key]], bool]
+    plan: Plan, shapes: ExpressionShapes, key: Key, tests: Sequence[Typed], is_bound: Callable[[frozenset[Key]], bool]
 ) -> tuple[tuple[int, ...], tuple[Typed, ...], list[Typed]]:
     """The positions in this variable's entries that equalities fix, their values, and the other tests."""
     probes: dict[int, Typed] = {}
@@ -35,7 +35,12 @@ def _is_pure(node: Typed) -> bool:
 
 
 def plan_seed(
-    plan: Plan, shapes: Shapes, cells: Cells, first: Key | None, tests: Sequence[Typed], sizes: Mapping[Key, int]
+    plan: Plan,
+    shapes: ExpressionShapes,
+    cells: Cells,
+    first: Key | None,
+    tests: Sequence[Typed],
+    sizes: Mapping[Key, int],
 ) -> Seed:
     """Takes next a slot that can be looked up, and among those the one expected to be smallest."""
     bound = set() if first is None else {first}

@@ -13,11 +13,10 @@ from engine.compiler.matching.entry_code import EntryWriter, Occasion
 from engine.compiler.matching.fact_expressions import FactExpressions
 from engine.compiler.matching.network import SlotMemory, Use
 from engine.compiler.matching.setting import Setting
-from engine.compiler.matching.shapes import atoms, can_fail, equated
 from engine.facts.rows.sources import SqlRow
 from engine.language import typed
-from engine.language.typed import Typed, every_node
-from engine.language.typed_tables import AnyHit
+from engine.language.queries import atoms, can_fail, equated, every_node
+from engine.language.typed import AnyHit, Typed
 from engine.runtime.working_memory import Kind
 
 _LOAD = """

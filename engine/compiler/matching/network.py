@@ -6,8 +6,8 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from engine.compiler.matching.shapes import Key
-from engine.language.typed import Actions, Fold, Typed, Variable
+from engine.language.queries import Key
+from engine.language.typed import Actions, Aggregate, Typed, Variable
 from engine.model.documents import Rule
 from engine.model.types import Type
 from engine.runtime.activations import FIRST_VALUE, Production
@@ -121,7 +121,7 @@ class Plan:
     memories: dict[Key, SlotMemory] = field(default_factory=dict)
     kept: dict[Typed, tuple[Key, int]] = field(default_factory=dict)
     worked_keys: list[tuple[Typed, Typed]] = field(default_factory=list)  # each a key, with the probe for it
-    searches: dict[Fold, Search] = field(default_factory=dict)
+    searches: dict[Aggregate, Search] = field(default_factory=dict)
     aggregate_tests: tuple[Typed, ...] = ()
     watches: list[tuple[str, tuple[Typed, ...]]] = field(default_factory=list)  # watchers' cells, with their probes
     seeds: list[Seed] = field(default_factory=list)

@@ -9,23 +9,23 @@ from types import NoneType
 from engine.compiler.matching.effects import Effects
 from engine.compiler.matching.joins import plan_seed, take_keys
 from engine.compiler.matching.network import Cells, Lookup, Plan, Search, SlotMemory, Use
-from engine.compiler.matching.shapes import (
+from engine.compiler.matching.worked_keys import keep_worked_keys
+from engine.language import typed
+from engine.language.checking import Checked, CheckedRule
+from engine.language.queries import (
     MEMORY,
+    ExpressionShapes,
     Key,
-    Shapes,
     can_fail,
-    conjuncts,
     equated,
+    every_node,
     is_logical,
     key_of,
     member_chain,
     negation,
+    required_tests,
 )
-from engine.compiler.matching.worked_keys import keep_worked_keys
-from engine.language import typed
-from engine.language.checking import Checked, CheckedRule
-from engine.language.typed import Typed, every_node
-from engine.language.typed_tables import AnyHit, Hits, RowsPassing
+from engine.language.typed import AnyHit, Hits, RowsPassing, Typed
 from engine.model.types import NO_DEFAULT, Type, lineage
 from engine.runtime.activations import Production, Watchers
 
@@ -34,7 +34,7 @@ class Planner:
     """With events every test and agenda change is reported as it happens, so nothing is put off or left out."""
 
     def __init__(self, checked: Checked, *, is_session: bool, with_events: bool, with_rows: bool) -> None:
-        self.shapes = Shapes()
+        self.shapes = ExpressionShapes()
         self.cells = Cells()
         self.effects = Effects(checked, is_session=is_session)
         self.plans: list[Plan] = []
@@ -64,7 +64,7 @@ class Planner:
         production = Production(position, (rule.rule.name, result), rule.rule.priority)
         self.plans.append(plan := Plan(production, rule.rule, rule.condition, slots, actions))
 
-        tests = [*conjuncts(condition)]
+        tests = [*required_tests(condition)]
         for slot in slots:
             plan.memories[slot.number], tests = self._memory(plan, slot, tests, [condition], rule.condition)
         joins = [each for each in tests if MEMORY not in self.shapes.keys(each)]
@@ -75,7 +75,7 @@ class Planner:
             self._keep_values(plan, condition.operand, plan.memories, is_test=False, may_be_live=False)
         plan.carries_hits = isinstance(condition, AnyHit) and bool(joins)
         searches = [*plan.searches.values()]
-        for fold in (each for each in every_node(actions) if isinstance(each, typed.Fold) and each.items is None):
+        for fold in (each for each in every_node(actions) if isinstance(each, typed.Aggregate) and each.items is None):
             self._search_for_action(plan, fold)
 
         if not self._with_events:
@@ -130,7 +130,7 @@ class Planner:
                 return
             if is_live:
                 return
-        if isinstance(node, typed.Fold) and node.items is None:
+        if isinstance(node, typed.Aggregate) and node.items is None:
             self._search(plan, node, memories)
             return
         for part in node.parts():
@@ -138,19 +138,19 @@ class Planner:
             is_part_test = is_cell or (is_test and is_logical(node))
             self._keep_values(plan, part, memories, is_test=is_part_test, may_be_live=may_be_live)
 
-    def _search(self, plan: Plan, fold: typed.Fold, outer: dict[Key, SlotMemory]) -> None:
+    def _search(self, plan: Plan, fold: typed.Aggregate, outer: dict[Key, SlotMemory]) -> None:
         key = key_of(fold.variable)
-        tests = [*conjuncts(fold.where)] if fold.where else []
+        tests = [*required_tests(fold.where)] if fold.where else []
         memory, tests = self._memory(plan, fold.variable, tests, fold.parts(), fold)
         for part in _per_fact(tests, fold):
             self._keep_values(plan, part, outer | {key: memory}, is_test=part in tests, may_be_live=False)
         self._keep_results(self._look_up(plan, fold, memory, tests), fold)
 
-    def _search_for_action(self, plan: Plan, fold: typed.Fold) -> None:
+    def _search_for_action(self, plan: Plan, fold: typed.Aggregate) -> None:
         """An action sees the facts as they are now, so only members that never change can be looked up."""
         key = key_of(fold.variable)
         memory, _ = self._memory(plan, fold.variable, [], fold.parts(), fold)
-        tests = [*conjuncts(fold.where)] if fold.where else []
+        tests = [*required_tests(fold.where)] if fold.where else []
         for side in (side for test in tests for side, _ in equated(test)):
             if isinstance(side, typed.Field) and _is_variable(side.owner, key) and self._never_changes(side):
                 plan.kept[side] = key, memory.keep(self.shapes.shape(side, key), Use(side, plan.rule, is_test=False))
@@ -158,7 +158,7 @@ class Planner:
         if self._sees_every_change and all(map(self._stays_the_same, every_node(_per_fact(search.tests, fold)))):
             self._keep_results(search, fold)
 
-    def _look_up(self, plan: Plan, fold: typed.Fold, memory: SlotMemory, tests: Sequence[Typed]) -> Search:
+    def _look_up(self, plan: Plan, fold: typed.Aggregate, memory: SlotMemory, tests: Sequence[Typed]) -> Search:
         key = key_of(fold.variable)
         positions, probes, rest = take_keys(plan, self.shapes, key, tests, lambda keys: not keys & {key, MEMORY})
         asks_only_for_key = fold.function == "any" and fold.value is None and not rest
@@ -169,9 +169,9 @@ class Planner:
     def _stays_the_same(self, node: Typed) -> bool:
         if isinstance(node, typed.Field):
             return self._never_changes(node) and not getattr(node.owner.type, "selector", "")
-        return not isinstance(node, typed.Invoke | typed.Fold)
+        return not isinstance(node, typed.Invoke | typed.Aggregate)
 
-    def _keep_results(self, search: Search, fold: typed.Fold) -> None:
+    def _keep_results(self, search: Search, fold: typed.Aggregate) -> None:
         """An aggregate that looks at nothing but its own facts is worked out once for each key."""
         parts = _per_fact(search.tests, fold)
         if parts and all(self.shapes.keys(each) <= {key_of(fold.variable)} for each in parts):
@@ -240,20 +240,20 @@ class Planner:
         return instances * (100 if selectivity == 1 else selectivity)
 
 
-def _per_fact(tests: Sequence[Typed], fold: typed.Fold) -> list[Typed]:
+def _per_fact(tests: Sequence[Typed], fold: typed.Aggregate) -> list[Typed]:
     """What an aggregate works out for each fact that it looks at."""
     return [*tests] if fold.value is None else [*tests, fold.value]
 
 
 def _needed(node: Typed, key: Key) -> Iterator[str]:
     """The members whose null leaves a test neither true nor false. Beside an `or`, such a null is an error."""
-    for each in conjuncts(node):
+    for each in required_tests(node):
         if isinstance(each, typed.Field) and _is_variable(each.owner, key):
             if not (each.member.accepts_null or each.member.is_optional) and each.member.default is NO_DEFAULT:
                 yield each.member.name
-        elif not isinstance(each, typed.Junction | AnyHit) and not any(map(_is_null, each.parts())):
+        elif not isinstance(each, typed.Logical | AnyHit) and not any(map(_is_null, each.parts())):
             for part in each.parts():
-                if not (isinstance(each, typed.Not) and isinstance(part, typed.Junction)):
+                if not (isinstance(each, typed.Not) and isinstance(part, typed.Logical)):
                     yield from _needed(part, key)
 
 
@@ -277,7 +277,7 @@ def _are_negations(plan: Plan, searches: Sequence[Search]) -> bool:
 def _is_negation(test: Typed) -> bool:
     return (
         isinstance(test, typed.Not)
-        and isinstance(test.operand, typed.Fold)
+        and isinstance(test.operand, typed.Aggregate)
         and test.operand.function == "any"
         and test.operand.items is None
     )

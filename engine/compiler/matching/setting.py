@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from engine.compiler.matching.shapes import Shapes
 from engine.language.checking import Checked
+from engine.language.queries import ExpressionShapes
 
 
 @dataclass(frozen=True, slots=True)
 class Setting:
     checked: Checked
-    shapes: Shapes
+    shapes: ExpressionShapes
     is_session: bool
     with_events: bool
     only_grows: bool  # it runs on a `GrowingMemory`

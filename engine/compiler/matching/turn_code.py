@@ -9,16 +9,15 @@ from heapq import heappop, heappush
 
 from engine.compiler.code import Code, Variable
 from engine.compiler.failures import define
-from engine.compiler.matching.effects import is_new
 from engine.compiler.matching.fact_expressions import FactExpressions, entry_name
 from engine.compiler.matching.join_code import LoopWriter
 from engine.compiler.matching.kinds import CompiledKind
 from engine.compiler.matching.network import Plan
 from engine.compiler.matching.setting import Setting
-from engine.compiler.matching.shapes import Key
 from engine.compiler.tables import HITS
 from engine.language import typed
-from engine.language.typed_tables import AnyHit
+from engine.language.queries import Key, is_new
+from engine.language.typed import AnyHit
 from engine.library.boxes import unboxed
 from engine.model.diagnostics import Part
 from engine.model.types import OBJECT, STRING, UNKNOWN, FactType, Type

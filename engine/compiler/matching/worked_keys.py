@@ -9,13 +9,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from engine.compiler.matching.network import Plan, Use
-from engine.compiler.matching.shapes import Attempt, Shapes, can_fail, equated
 from engine.language import typed
-from engine.language.typed import Typed
+from engine.language.queries import ExpressionShapes, can_fail, equated
+from engine.language.typed import Try, Typed
 from engine.model.types import OBJECT, UNKNOWN, EnumType, Primitive, without_null
 
 
-def keep_worked_keys(plan: Plan, shapes: Shapes, joins: Sequence[Typed]) -> None:
+def keep_worked_keys(plan: Plan, shapes: ExpressionShapes, joins: Sequence[Typed]) -> None:
     """No other test may be able to fail, since it would not run on the pairs that a look-up leaves out."""
     risky = [each for each in joins if can_fail(each, plan.kept.__contains__)]
     keyed = {shapes.keys(test) for test in joins for sides in equated(test) if all(map(plan.kept.get, sides))}
@@ -25,7 +25,7 @@ def keep_worked_keys(plan: Plan, shapes: Shapes, joins: Sequence[Typed]) -> None
         sides = test.left, test.right
         is_pair = len(shapes.keys(test)) == 2 and shapes.keys(test) not in keyed
         if is_pair and all(len(shapes.keys(each)) == 1 and _depends_only_on_entry(plan, each) for each in sides):
-            left, right = (Attempt(each.type, each.source, each) for each in sides)
+            left, right = (Try(each.type, each.source, each) for each in sides)
             for attempt in (left, right):
                 (key,) = shapes.keys(attempt)
                 use = Use(attempt, plan.rule, is_test=False)

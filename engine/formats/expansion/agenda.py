@@ -9,8 +9,8 @@ from operator import or_
 from engine.formats.expansion.overlaps import Overlaps
 from engine.language.checking import Checked, CheckedRule
 from engine.language.dependencies import Paths, Readers, UsageFinder, positions_in, shown
-from engine.language.typed import Field, Fold, Invoke, Stop, Store, Touch, Variable, every_node
-from engine.language.typed_tables import CheckedTable
+from engine.language.queries import every_node
+from engine.language.typed import Aggregate, CheckedTable, Field, Halt, Invoke, Store, Update, Variable
 from engine.model.types import Function
 
 _SPLIT = "Set it in a second table or rule."
@@ -81,8 +81,10 @@ class Turn:
         calls = (each.callee for each in every_node(actions) if isinstance(each, Invoke))
         if any(isinstance(each, Function) and each.is_host for each in calls):
             return True
-        looks_inside = any(isinstance(each, Invoke | Fold) for each in every_node(filter(None, [self._rule.condition])))
-        return looks_inside and not all(isinstance(each, Store | Touch | Stop) for each in actions)
+        looks_inside = any(
+            isinstance(each, Invoke | Aggregate) for each in every_node(filter(None, [self._rule.condition]))
+        )
+        return looks_inside and not all(isinstance(each, Store | Update | Halt) for each in actions)
 
     def _in_working_memory(self) -> str:
         """A table goes fact by fact, and its rules row by row. That shows if two matches set the same fact."""

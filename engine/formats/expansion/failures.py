@@ -11,9 +11,9 @@ from operator import or_
 
 from engine.formats.markup.writing import Unsayable
 from engine.language.cells import BLANKS
+from engine.language.queries import every_node, member_path
 from engine.language.table_index import mask_of, rows_in
-from engine.language.typed import Constant, Convert, Field, Invoke, Operation, Typed, every_node, member_path
-from engine.language.typed_tables import CheckedTable
+from engine.language.typed import CheckedTable, Constant, Convert, Field, Invoke, Operation, Typed
 from engine.model import syntax
 
 

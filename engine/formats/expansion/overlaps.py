@@ -8,9 +8,9 @@ from operator import and_
 
 from engine.background import paced
 from engine.language.cells import BLANKS
+from engine.language.queries import member_path
 from engine.language.table_index import ColumnIndex, mask_of, rows_in
-from engine.language.typed import member_path
-from engine.language.typed_tables import CheckedColumn, CheckedTable
+from engine.language.typed import CheckedColumn, CheckedTable
 
 
 class _Column:

@@ -16,8 +16,9 @@ from engine.language.dependencies import UsageFinder
 from engine.language.expansion import cell_actions, cell_condition, plain_syntax
 from engine.language.ordering import firing_order
 from engine.language.printing import Printer
+from engine.language.queries import every_node
 from engine.language.table_index import rows_in
-from engine.language.typed import Field, Variable, every_node
+from engine.language.typed import Field, Variable
 from engine.model import syntax
 from engine.model.documents import Clause, Rule
 from engine.model.syntax import Action, Expression

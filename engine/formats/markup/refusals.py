@@ -95,7 +95,8 @@ def clauses_of(ruleset: RuleSet) -> Iterator[tuple[Rule | NamedCondition, Part, 
 
 def call_faults(checked: Checked, file: str) -> Iterator[Diagnostic]:
     """Typed calls of a method that we know only from the rules, with another number of arguments than elsewhere."""
-    from engine.language.typed import Invoke, every_node
+    from engine.language.queries import every_node
+    from engine.language.typed import Invoke
     from engine.language.unbound import Unbound
 
     ruleset, methods, counts = checked.ruleset, {}, defaultdict(set)

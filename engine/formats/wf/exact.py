@@ -19,7 +19,8 @@ from engine.language.checking import Checked
 from engine.language.explicit import Speller
 from engine.language.guessed import guesses_in
 from engine.language.operations import COMPARISONS
-from engine.language.typed import Constant, Convert, Field, Invoke, Not, Operation, Typed, every_node
+from engine.language.queries import every_node
+from engine.language.typed import Constant, Convert, Field, Invoke, Not, Operation, Typed, TypedNode
 from engine.language.unbound import Unbound
 from engine.library.conversions import converts_implicitly
 from engine.library.names import MSCORLIB, clr_name
@@ -319,7 +320,7 @@ def _reach(node: Typed) -> tuple[int, int]:
         case Operation(symbol=symbol) if symbol in ARITHMETIC and without_null(node.left.type) in WHOLE_NUMBERS:
             corners = [ARITHMETIC[symbol](*each) for each in product(_bounds(node.left), _bounds(node.right))]
             return min(corners), max(corners)
-        case Invoke(target=Typed(type=types.DATETIME), arguments=()) if node.type is INT:
+        case Invoke(target=TypedNode(type=types.DATETIME), arguments=()) if node.type is INT:
             return _SMALL_PARTS[0], _SMALL_PARTS[-1]
     return _ends(node.type)
 

@@ -18,20 +18,10 @@ from engine.language.checking import Checked, check
 from engine.language.declaring import declaration_of, member_line, with_fact, with_line
 from engine.language.explicit import Speller
 from engine.language.guessed import guesses_in
+from engine.language.queries import every_node
 from engine.language.retyping import leaf_types, reachable_facts, retyped
 from engine.language.spelling import is_near_miss
-from engine.language.typed import (
-    Constant,
-    Convert,
-    Field,
-    Invoke,
-    Operation,
-    Reference,
-    Store,
-    Typed,
-    Wrapper,
-    every_node,
-)
+from engine.language.typed import Constant, Convert, Field, Invoke, Operation, Reference, Store, Typed, Wrapper
 from engine.library.conversions import converts_implicitly
 from engine.library.names import find_type
 from engine.model import syntax

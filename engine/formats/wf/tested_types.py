@@ -6,7 +6,8 @@ from engine.facts.json_writing import json_text
 from engine.formats.vocabularies import linked
 from engine.language.checking import Checked, check
 from engine.language.printing import name_text
-from engine.language.typed import Field, Invoke, every_node, member_path
+from engine.language.queries import every_node, member_path
+from engine.language.typed import Field, Invoke
 from engine.language.unbound import Unbound
 from engine.model.documents import Document, Rule
 from engine.model.types import NO_DEFAULT, FactMember, FactType, Function, Schema, Type
