@@ -189,7 +189,9 @@ def _from_record(node: Typed) -> Typed:
             return replace(node, member=replace(member, is_computed=False))
         case typed.Build(type=FactType(python_class=type()) as fact):
             return replace(node, type=replace(fact, python_class=None))
-        case typed.Operation(symbol="==", left=typed.TypedNode(type=FactType()), right=Typed(type=FactType())):
+        case typed.Operation(
+            symbol="==", left=typed.TypedNode(type=FactType()), right=typed.TypedNode(type=FactType())
+        ):
             return replace(node, operator=replace(node.operator, call=_is_one_fact, is_native=False))
     return node
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import count
-from typing import Any
+from typing import Any, assert_never
 
 from engine.debugging import listening
 from engine.debugging.mirror import APPENDED
@@ -72,15 +72,45 @@ class ValueProber:
         return Convert(node.type, node.source, node, partial(listening.sample, probe.number, node.type))
 
     def _value(self, node: Typed, *, is_wanted: bool = False, is_owner: bool = False) -> Typed:
-        if isinstance(node, typed.Reference):
-            return rebuilt(node, self._value if node.direction == "in" else self._passed)
-        is_item = isinstance(node, typed.Variable) and key_of(node) == self._item and not is_owner
-        is_plain = isinstance(node, typed.Constant | typed.Root | typed.Variable | typed.Static) and not is_item
-        if is_plain or (is_owner and isinstance(node, Convert | typed.Admit)):
-            return rebuilt(node, partial(self._value, is_owner=True))
-        is_read = is_item or (_owner_of(node) is not None and not is_owner)
-        is_term = id(node.source) in self._term_uses and node.type is not BOOL and not is_owner
-        is_wanted = is_wanted or is_read or is_term or reaches_outside(node) or isinstance(node, typed.Aggregate)
+        match node:
+            case Field() | Invoke():
+                is_wanted = is_wanted or (_owner_of(node) is not None and not is_owner) or reaches_outside(node)
+            case typed.Variable() if key_of(node) == self._item and not is_owner:
+                is_wanted = True
+            case typed.Constant() | typed.Root() | typed.Variable() | typed.Static():
+                return node
+            case Convert() | typed.Admit() if is_owner:
+                return rebuilt(node, partial(self._value, is_owner=True))
+            case typed.Reference():
+                return rebuilt(node, self._value if node.direction == "in" else self._passed)
+            case typed.Aggregate():
+                is_wanted = True
+            case (
+                typed.Operation()
+                | typed.Convert()
+                | typed.Admit()
+                | typed.Logical()
+                | typed.Not()
+                | typed.ArrayOf()
+                | typed.Blank()
+                | typed.Build()
+                | typed.Try()
+                | typed.AnyHit()
+                | typed.Hits()
+                | typed.RowsPassing()
+                | typed.CellValue()
+                | typed.Store()
+                | typed.Update()
+                | typed.Halt()
+                | typed.Control()
+                | typed.RunOther()
+                | typed.ApplyRows()
+                | typed.ColumnActions()
+            ):
+                pass  # worth a probe only where the caller wants one, or it stands for a term
+            case _:
+                assert_never(node)
+        is_wanted = is_wanted or (id(node.source) in self._term_uses and node.type is not BOOL and not is_owner)
         if not is_wanted or node.type is VOID or needs_item(self._shapes.keys(node) - {self._item}):
             return self._inside(node)
         self._values.append(probe := self._probe("value", node))

@@ -8,28 +8,11 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import assert_never
 
+from engine.language import typed
 from engine.language.spelling import suggestion
-from engine.language.typed import (
-    Admit,
-    Aggregate,
-    ArrayOf,
-    Constant,
-    Control,
-    Convert,
-    Field,
-    Invoke,
-    Not,
-    Operation,
-    Reference,
-    Refusal,
-    Root,
-    Store,
-    Typed,
-    TypedNode,
-    Update,
-    Variable,
-)
+from engine.language.typed import Refusal, Typed
 from engine.library.table import instance_members
 from engine.model.types import STRING, Dependency, FactType, Function, ListType, Property, Type, lineage
 
@@ -48,17 +31,17 @@ _NOTHING = Usage()
 def path_of(node: Typed) -> str | None:
     """Indexes vanish. What follows a method call, a cast or a static member has no path."""
     match node:
-        case Root():
+        case typed.Root():
             return "this/"
-        case Variable(path=path):
+        case typed.Variable(path=path):
             return path
-        case Field(owner=owner, member=member):
+        case typed.Field(owner=owner, member=member):
             return _extended(owner, f"{member.name}/")
-        case Invoke(callee=Property(name=name), target=TypedNode() as target):
+        case typed.Invoke(callee=Property(name=name), target=typed.TypedNode() as target):
             return _extended(target, f"{name}/")
-        case Invoke(callee=callee, target=TypedNode() as target) if not isinstance(callee, Function):
+        case typed.Invoke(callee=callee, target=typed.TypedNode() as target) if not isinstance(callee, Function):
             return path_of(target)
-        case Convert(is_cast=False) | Admit() | Reference():
+        case typed.Convert(is_cast=False) | typed.Admit() | typed.Reference():
             return path_of(node.operand)
     return None
 
@@ -83,40 +66,61 @@ class UsageFinder:
 
     def _find(self, node: Typed) -> Usage:
         match node:
-            case Constant():
+            case typed.Constant():
                 return _NOTHING
-            case Operation(left=left, right=right):
+            case typed.Field() | typed.Variable() | typed.Root() | typed.Invoke():
+                return _merged([Usage(reads=_paths(path_of(node))), self._within(node)])
+            case typed.Operation(left=left, right=right):
                 return _merged([self.of(left), self.of(right)])
-            case Convert() | Admit() | Not():
+            case typed.Convert() | typed.Admit() | typed.Not():
                 return self.of(node.operand)
-            case Aggregate(items=None, variable=variable):
+            case typed.Aggregate(items=None, variable=variable):
                 return _merged([Usage(reads=(f"{variable.path}", f"-{variable.path}")), self.of_all(node.parts())])
-            case Control():
+            case typed.Control():
                 return Usage(writes=_control_paths(node))
-            case Update(path=path):
+            case typed.Update(path=path):
                 return Usage(writes=(path,))
-            case Store(target=target, value=value):
+            case typed.Store(target=target, value=value):
                 return _merged([Usage(writes=_paths(path_of(target))), self._within(target), self.of(value)])
-            case Reference(operand=operand, direction=direction):
+            case typed.Reference(operand=operand, direction=direction):
                 reads = () if direction == "out" else _paths(_extended(operand, "*"))
                 writes = () if direction == "in" else _paths(path_of(operand))
                 return _merged([Usage(reads, writes), self._within(operand)])
-        return _merged([Usage(reads=_paths(path_of(node))), self._within(node)])
+            case (
+                typed.Logical()
+                | typed.Aggregate()
+                | typed.ArrayOf()
+                | typed.Build()
+                | typed.Blank()
+                | typed.Static()
+                | typed.Halt()
+                | typed.RunOther()
+                | typed.Try()
+                | typed.AnyHit()
+                | typed.Hits()
+                | typed.RowsPassing()
+                | typed.CellValue()
+                | typed.ApplyRows()
+                | typed.ColumnActions()
+            ):
+                return self.of_all(node.parts())
+            case _:
+                assert_never(node)
 
     def _within(self, node: Typed) -> Usage:
         """What a node uses, its own path aside."""
         match node:
-            case Field(owner=owner, member=member):
+            case typed.Field(owner=owner, member=member):
                 return _merged([_declared(member.dependencies, owner), self._within(owner)])
-            case Invoke(callee=Function() as function):
+            case typed.Invoke(callee=Function() as function):
                 return self._call(node, function)
-            case Invoke(target=TypedNode() as target, arguments=indexes):
+            case typed.Invoke(target=typed.TypedNode() as target, arguments=indexes):
                 return _merged([self._within(target), self.of_all(indexes)])
-            case Convert(is_cast=False) | Admit():
+            case typed.Convert(is_cast=False) | typed.Admit():
                 return self._within(node.operand)
         return self.of_all(node.parts())
 
-    def _call(self, node: Invoke, function: Function) -> Usage:
+    def _call(self, node: typed.Invoke, function: Function) -> Usage:
         target, arguments = node.target, [*zip(function.parameters, node.arguments, strict=True)]
         if function.is_extension:
             target = arguments.pop(0)[1]
@@ -131,7 +135,7 @@ class UsageFinder:
                 for each in function.dependencies
                 if each.on_parameter and each.path.partition("/")[0] == parameter.name
             ]
-            is_tail = function.is_variadic and isinstance(argument, ArrayOf) and argument.source is node.source
+            is_tail = function.is_variadic and isinstance(argument, typed.ArrayOf) and argument.source is node.source
             usages += [
                 self.of(argument),
                 *(_declared(own, each) for each in (argument.parts() if is_tail else [argument])),
@@ -157,7 +161,7 @@ def arrival_path(type_: Type) -> str:
     return f"+{type_}/"
 
 
-def _control_paths(control: Control) -> Paths:
+def _control_paths(control: typed.Control) -> Paths:
     """In inference mode a path starts with a fact's type."""
     if control.fact is None:
         return ()
@@ -223,8 +227,8 @@ def shown(path: str) -> str:
 
 def update_path(target: Typed, root: FactType) -> str:
     """The path that `Update(target)` writes: text is taken as typed."""
-    is_text = isinstance(target, Constant) and target.type is STRING
-    path = target.value if is_text and isinstance(target, Constant) else path_of(target)
+    is_text = isinstance(target, typed.Constant) and target.type is STRING
+    path = target.value if is_text and isinstance(target, typed.Constant) else path_of(target)
     if path is None:
         raise Refusal(target.source, "update", "Update needs a member of the facts, as in Update(Total).")
     first, *rest = path.removesuffix("/").split("/")

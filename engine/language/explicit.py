@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import replace
+from typing import assert_never
 
 from engine.language.bindings import binding_path
 from engine.language.checking import Checked
@@ -60,6 +61,22 @@ class Speller:
                 node = replace(node, type=self._scope.explicit_name(node.type))
             case syntax.NewArray():
                 node = replace(node, item=self._scope.explicit_name(node.item))
+            case (
+                syntax.Literal()
+                | syntax.Binary()
+                | syntax.Logical()
+                | syntax.This()
+                | syntax.Unary()
+                | syntax.Directed()
+                | syntax.Named()
+                | syntax.Aggregate()
+                | syntax.TermUse()
+                | syntax.Opaque()
+                | syntax.Unparsed()
+            ):
+                pass
+            case _:
+                assert_never(node)
         return syntax.map_children(node, self.expression)
 
     def _owner(self, target: Expression, member: str) -> Expression:

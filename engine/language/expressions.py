@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal
 from operator import is_
-from typing import Any
+from typing import Any, assert_never
 
 from engine.language import absence, advice, quotients
 from engine.language.compounds import check_aggregate, check_build
@@ -97,9 +97,6 @@ class ExpressionChecker:
         self.open_value_sets: set[str] = set()  # those that are being checked
         self._may_be_null: set[int] = set()  # the ids of the nodes that a test for null covers
         self._never_cast: dict[int, Node] = {}  # an export checks nodes again, outside their rules
-        self._handlers: dict[type[Node], Callable[[Any], Typed]] = {
-            kind: getattr(self, name) for kind, name in _HANDLERS.items()
-        }
 
     def begin(self, item: Rule | NamedCondition | Term) -> list[str]:
         """Forgets what names meant in the item before, and gives what is wrong with this one's `for` line."""
@@ -123,12 +120,61 @@ class ExpressionChecker:
         return self._in_text(self.check(node)) if isinstance(node, syntax.Call) else self.check(node)
 
     def check(self, node: Node) -> Typed:
-        found = self._checked.get(id(node))
-        if found is None:
-            try:
-                found = self._checked[id(node)] = self._handlers[type(node)](node)
-            except UnknownType as error:
-                raise Refusal(node, "unknown-type", str(error)) from None
+        if found := self._checked.get(id(node)):
+            return found
+        try:
+            match node:  # the most common kinds come first
+                case syntax.Name():
+                    found = self._name(node)
+                case syntax.Literal():
+                    found = Constant(node.type, node, node.value, is_literal=True)
+                case syntax.Binary():
+                    found = self._binary(node)
+                case syntax.Member():
+                    found = self._member_of(node, self.owner(node.target, node.name), node.name)
+                case syntax.Logical():
+                    found = self._logical(node)
+                case syntax.Assign():
+                    found = self._assign(node)
+                case syntax.Call():
+                    found = self._call(node)
+                case syntax.This():
+                    found = self._root(node)
+                case syntax.Unary():
+                    found = self._unary(node)
+                case syntax.Cast():
+                    found = self._cast(node)
+                case syntax.Argument():
+                    found = check_argument(self, node)
+                case syntax.Index():
+                    found = self._index(node)
+                case syntax.Update():
+                    found = self._update(node)
+                case syntax.Halt():
+                    found = self._halt(node)
+                case syntax.TermUse():
+                    found = self.check_made(self.scope.terms.expression(node, self.variables))
+                case syntax.Aggregate():
+                    found = self._aggregate(node)
+                case syntax.New():
+                    found = self._new(node)
+                case syntax.NewArray():
+                    found = self._new_array(node)
+                case syntax.Directed():
+                    found = self._directed(node)
+                case syntax.TypeReference():
+                    raise _not_a_value(node, self.scope.resolve(node.type))
+                case syntax.Named():
+                    raise Refusal(node, "call", f"Only `new` takes named values, as in new Letter({node.name}: …).")
+                case syntax.Opaque():
+                    raise _not_understood(node)
+                case syntax.Unparsed():
+                    raise Refusal(node, node.code, node.message)
+                case _:
+                    assert_never(node)
+        except UnknownType as error:
+            raise Refusal(node, "unknown-type", str(error)) from None
+        self._checked[id(node)] = found
         return found
 
     def check_made(self, node: Node) -> Typed:
@@ -262,9 +308,6 @@ class ExpressionChecker:
             self.reread[id(old.source)] = new.source
         return result
 
-    def _literal(self, node: syntax.Literal) -> Typed:
-        return Constant(node.type, node, node.value, is_literal=True)
-
     def _root(self, node: syntax.This) -> Typed:
         return self._this
 
@@ -274,17 +317,10 @@ class ExpressionChecker:
             return self.variables[node.name]
         if node.name not in root.members:
             if self.scope.find(node.name) is not None:
-                raise Refusal(node, "type", f"{node.name} is a type, not a value. Follow it with one of its members.")
+                raise _not_a_value(node, node.name)
             hint = suggestion(node.name, root.members) or suggestion(node.name, TYPE_NAMES)
             raise Refusal(node, "unknown-member", f"{root} has no member named {node.name}.{hint}")
         return self._member_of(node, self._this, node.name)
-
-    def _type_reference(self, node: syntax.TypeReference) -> Typed:
-        type_ = self.scope.resolve(node.type)
-        raise Refusal(node, "type", f"{type_} is a type, not a value. Follow it with one of its members.")
-
-    def _member(self, node: syntax.Member) -> Typed:
-        return self._member_of(node, self.owner(node.target, node.name), node.name)
 
     def _member_of(self, node: Node, owner: Typed, name: str) -> Typed:
         type_ = owner.type
@@ -466,15 +502,6 @@ class ExpressionChecker:
     def _aggregate(self, node: syntax.Aggregate) -> Typed:
         return check_aggregate(self, node)
 
-    def _term_use(self, node: syntax.TermUse) -> Typed:
-        return self.check_made(self.scope.terms.expression(node, self.variables))
-
-    def _argument(self, node: syntax.Argument) -> Typed:
-        return check_argument(self, node)
-
-    def _named(self, node: syntax.Named) -> Typed:
-        raise Refusal(node, "call", f"Only `new` takes named values, as in new Letter({node.name}: …).")
-
     def _assign(self, node: syntax.Assign) -> Typed:
         target = self.assignable(node.target)
         return Store(VOID, node, target, self.fit(self.check(node.value), target.type))
@@ -502,43 +529,9 @@ class ExpressionChecker:
     def _update(self, node: syntax.Update) -> Typed:
         return Update(VOID, node, update_path(self.as_member(self.check(node.target)), self.scope.root))
 
-    def _opaque(self, node: syntax.Opaque) -> Typed:
-        if not node.xml:
-            raise Refusal(node, "opaque", f"This {node.kind} is empty. Write one, or delete it.")
-        problem = f"This {node.kind} is of a kind that only the program that wrote it knows"
-        raise Refusal(node, "opaque", f"{problem}. It is kept when you save; to run the rules, write it another way.")
-
-    def _unparsed(self, node: syntax.Unparsed) -> Typed:
-        raise Refusal(node, node.code, node.message)
-
 
 _TO_FRACTION = ("ToDecimal", "ToDouble", "ToSingle")
 _ACTIONS = (syntax.Assign, syntax.Call, syntax.Halt, syntax.Update, syntax.Opaque, syntax.Unparsed)
-_HANDLERS: dict[type[Node], str] = {
-    syntax.Literal: "_literal",
-    syntax.This: "_root",
-    syntax.Name: "_name",
-    syntax.TypeReference: "_type_reference",
-    syntax.Member: "_member",
-    syntax.Call: "_call",
-    syntax.Index: "_index",
-    syntax.Directed: "_directed",
-    syntax.Unary: "_unary",
-    syntax.Binary: "_binary",
-    syntax.Logical: "_logical",
-    syntax.Cast: "_cast",
-    syntax.Argument: "_argument",
-    syntax.TermUse: "_term_use",
-    syntax.New: "_new",
-    syntax.NewArray: "_new_array",
-    syntax.Aggregate: "_aggregate",
-    syntax.Named: "_named",
-    syntax.Assign: "_assign",
-    syntax.Halt: "_halt",
-    syntax.Update: "_update",
-    syntax.Opaque: "_opaque",
-    syntax.Unparsed: "_unparsed",
-}
 
 
 def _bent(value: Typed, wanted: Type) -> Typed:
@@ -556,6 +549,17 @@ def _members(owner: Typed) -> Members:
     if isinstance(type_, FactType):
         return {**instance_members(type_), **type_.methods}
     return {} if type_ in (NULL, VOID) else instance_members(OBJECT if type_ is UNKNOWN else type_)
+
+
+def _not_a_value(node: Node, type_: Type | str) -> Refusal:
+    return Refusal(node, "type", f"{type_} is a type, not a value. Follow it with one of its members.")
+
+
+def _not_understood(node: syntax.Opaque) -> Refusal:
+    if not node.xml:
+        return Refusal(node, "opaque", f"This {node.kind} is empty. Write one, or delete it.")
+    problem = f"This {node.kind} is of a kind that only the program that wrote it knows"
+    return Refusal(node, "opaque", f"{problem}. It is kept when you save; to run the rules, write it another way.")
 
 
 def _no_such_member(node: Node, owner: Typed, name: str) -> Refusal:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from typing import assert_never
 
 from engine.language.literals import literal_text, quoted, word_text, wording_text
 from engine.language.tokens import KEYWORDS, OPAQUE, TYPE_WORDS, is_keyword
@@ -228,6 +229,10 @@ class _Page:
                 self._series("Update(", (target,), ")")
             case syntax.Opaque(kind, xml):
                 self._put(f"{OPAQUE}({quoted(kind)}, {quoted(xml)})")
+            case syntax.Unparsed():
+                pass  # its clause keeps the text
+            case _:
+                assert_never(node)
 
     def _member(self, target: Node, name: str) -> None:
         printer = self._printer

@@ -29,6 +29,8 @@ class Refusal(Exception):
 
 @dataclass(slots=True, eq=False)
 class TypedNode:
+    """What every kind of node has. Annotations use `Typed`, which lists the kinds."""
+
     type: Type
     source: Node
 

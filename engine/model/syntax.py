@@ -57,12 +57,14 @@ class TypeName:
 
 
 @dataclass(frozen=True, slots=True)
-class Node:
+class SyntaxNode:
+    """What every kind of node has. Annotations use `Node`, which lists the kinds."""
+
     span: Span | None = field(default=None, compare=False, repr=False, kw_only=True)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Literal(Node):
+class Literal(SyntaxNode):
     """`written` holds a fraction's digits if it has no suffix, since such a literal may yet be read as a decimal."""
 
     type: Primitive
@@ -78,33 +80,33 @@ class Literal(Node):
 
 
 @dataclass(frozen=True, slots=True)
-class This(Node):
+class This(SyntaxNode):
     pass
 
 
 @dataclass(frozen=True, slots=True)
-class Name(Node):
+class Name(SyntaxNode):
     """A member of `this`, a type, or the start of a type's full name."""
 
     name: str
 
 
 @dataclass(frozen=True, slots=True)
-class TypeReference(Node):
+class TypeReference(SyntaxNode):
     """The owner of a static member. In text only a generic type or a keyword such as `int` parses as one."""
 
     type: TypeName
 
 
 @dataclass(frozen=True, slots=True)
-class Member(Node):
+class Member(SyntaxNode):
     target: Expression
     name: str
     is_field: bool = False
 
 
 @dataclass(frozen=True, slots=True)
-class Call(Node):
+class Call(SyntaxNode):
     """`target` is `This` where text gives none. `extension` is the .NET class that defines an extension method."""
 
     target: Expression
@@ -114,14 +116,14 @@ class Call(Node):
 
 
 @dataclass(frozen=True, slots=True)
-class Index(Node):
+class Index(SyntaxNode):
     target: Expression
     indexes: tuple[Expression, ...]
     on_array: bool = False
 
 
 @dataclass(frozen=True, slots=True)
-class Directed(Node):
+class Directed(SyntaxNode):
     """An argument marked `in`, `out` or `ref`."""
 
     direction: Direction
@@ -129,7 +131,7 @@ class Directed(Node):
 
 
 @dataclass(frozen=True, slots=True)
-class Unary(Node):
+class Unary(SyntaxNode):
     """WF has none: it stores `not x` as `x == false`, and `-x` as `0 - x`."""
 
     operator: OneOf["not", "-"]
@@ -140,7 +142,7 @@ BinaryOperator: TypeAlias = OneOf["+", "-", "*", "/", "%", "&", "|", "==", "!=",
 
 
 @dataclass(frozen=True, slots=True)
-class Binary(Node):
+class Binary(SyntaxNode):
     """WF stores `a != b` as `(a == b) == false`."""
 
     operator: BinaryOperator
@@ -149,7 +151,7 @@ class Binary(Node):
 
 
 @dataclass(frozen=True, slots=True)
-class Logical(Node):
+class Logical(SyntaxNode):
     """Two or more operands, grouped leftwards. The first is never a `Logical` with the same operator."""
 
     operator: OneOf["and", "or"]
@@ -157,7 +159,7 @@ class Logical(Node):
 
 
 @dataclass(frozen=True, slots=True)
-class Cast(Node):
+class Cast(SyntaxNode):
     type: TypeName
     operand: Expression
 
@@ -171,13 +173,13 @@ class Argument(Cast):
 
 
 @dataclass(frozen=True, slots=True)
-class New(Node):
+class New(SyntaxNode):
     type: TypeName
     arguments: tuple[Expression, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
-class Named(Node):
+class Named(SyntaxNode):
     """An argument of `new` that sets a member: `new Letter(SSN: a.SSN)`."""
 
     name: str
@@ -185,7 +187,7 @@ class Named(Node):
 
 
 @dataclass(frozen=True, slots=True)
-class Aggregate(Node):
+class Aggregate(SyntaxNode):
     """`sum(value for variable in items where …)`, or over working memory with `variable: type` instead."""
 
     function: OneOf["any", "all", "count", "sum", "min", "max"]
@@ -197,14 +199,14 @@ class Aggregate(Node):
 
 
 @dataclass(frozen=True, slots=True)
-class NewArray(Node):
+class NewArray(SyntaxNode):
     item: TypeName
     size: Expression | None = None
     items: tuple[Expression, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
-class TermUse(Node):
+class TermUse(SyntaxNode):
     """`[give {5} percent off]`. `words` holds the text around the arguments: `("give ", " percent off")`."""
 
     words: tuple[str, ...]
@@ -221,7 +223,7 @@ def wording_key(words: tuple[str, ...]) -> str:
 
 
 @dataclass(frozen=True, slots=True)
-class Opaque(Node):
+class Opaque(SyntaxNode):
     """A piece of an imported file that we do not understand, kept as XML. An empty condition has none."""
 
     kind: OneOf["expression", "condition", "statement", "action"]
@@ -229,7 +231,7 @@ class Opaque(Node):
 
 
 @dataclass(frozen=True, slots=True)
-class Unparsed(Node):
+class Unparsed(SyntaxNode):
     """Stands for a whole clause whose text does not parse. Its span marks the fault."""
 
     message: str
@@ -237,20 +239,20 @@ class Unparsed(Node):
 
 
 @dataclass(frozen=True, slots=True)
-class Assign(Node):
+class Assign(SyntaxNode):
     target: Expression
     value: Expression
 
 
 @dataclass(frozen=True, slots=True)
-class Halt(Node):
+class Halt(SyntaxNode):
     """Only inference mode takes `Halt(true)`, which also empties the agenda, and `Halt(false)`."""
 
     clears: bool | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class Update(Node):
+class Update(SyntaxNode):
     """`Update("this/Total")` has a string `Literal` as its target."""
 
     target: Expression
@@ -279,12 +281,14 @@ Expression: TypeAlias = (
     | Unparsed
 )
 Action: TypeAlias = Assign | Halt | Update | Expression
+# Every kind of node. A pass over whole trees ends its `match` with `assert_never`, so mypy finds a kind that it misses.
+Node: TypeAlias = Action
 
 N = TypeVar("N", bound=Node)
 
 
 _BRANCHES = {
-    kind: tuple(each.name for each in fields(kind) if "Expression" in str(each.type)) for kind in get_args(Action)
+    kind: tuple(each.name for each in fields(kind) if "Expression" in str(each.type)) for kind in get_args(Node)
 }
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, assert_never
 
 from engine.analysis.solving import arithmetic
 from engine.analysis.solving.values import Value
@@ -102,4 +102,30 @@ def _shape(node: Typed) -> Hashable:
             own = node.callee
         case typed.Aggregate():
             own = node.function, node.where is None, node.operator and node.operator.is_checked
+        case (
+            typed.Root()
+            | typed.Static()
+            | typed.Blank()
+            | typed.Build()
+            | typed.Convert()
+            | typed.Admit()
+            | typed.Not()
+            | typed.Reference()
+            | typed.ArrayOf()
+            | typed.Try()
+            | typed.AnyHit()
+            | typed.Hits()
+            | typed.RowsPassing()
+            | typed.CellValue()
+            | typed.Store()
+            | typed.Update()
+            | typed.Halt()
+            | typed.Control()
+            | typed.RunOther()
+            | typed.ApplyRows()
+            | typed.ColumnActions()
+        ):
+            pass
+        case _:
+            assert_never(node)
     return type(node).__name__, str(node.type), own, *map(_shape, node.parts())

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, assert_never
 
 from engine.analysis.solving import arithmetic
 from engine.analysis.solving.calls import invoked
@@ -13,7 +13,7 @@ from engine.analysis.solving.logic import Truth
 from engine.analysis.solving.rows import any_hit, apply_rows
 from engine.analysis.solving.values import Value, is_simple
 from engine.language import typed
-from engine.language.typed import AnyHit, ApplyRows, CellValue, Hits, Typed
+from engine.language.typed import Typed
 from engine.model.types import OBJECT, UNKNOWN, Type
 
 MISSING = "MissingValue"
@@ -62,15 +62,37 @@ class Translation(Evaluation):
                 )
             case typed.Aggregate():
                 return aggregate(self, node)
-            case AnyHit(operand=Hits() as hits):
+            case typed.AnyHit(operand=typed.Hits() as hits):
                 return Value(any_hit(self, hits))
-            case CellValue(column=column) if self.cell in column.computed:
+            case typed.CellValue(column=column) if self.cell in column.computed:
                 return self.value(column.computed[self.cell])
-            case CellValue(column=column):
+            case typed.CellValue(column=column):
                 return self.constant(column.constants[self.cell], column.type)
-        for each in node.parts():
-            self.value(each)
-        return self.anything(node.type) if self.has_working_memory else self.lose(node.type)
+            case (
+                typed.Variable()
+                | typed.Static()
+                | typed.Blank()
+                | typed.Build()
+                | typed.Admit()
+                | typed.Reference()
+                | typed.ArrayOf()
+                | typed.Try()
+                | typed.AnyHit()
+                | typed.Hits()
+                | typed.RowsPassing()
+                | typed.Store()
+                | typed.Update()
+                | typed.Halt()
+                | typed.Control()
+                | typed.RunOther()
+                | typed.ApplyRows()
+                | typed.ColumnActions()
+            ):
+                for each in node.parts():  # no formula says what these give, but their parts may fail
+                    self.value(each)
+                return self.anything(node.type) if self.has_working_memory else self.lose(node.type)
+            case _:
+                assert_never(node)
 
     def act(self, node: Typed) -> None:
         match node:
@@ -86,7 +108,7 @@ class Translation(Evaluation):
                 self.retracted[place] = self.logic.any_of(self.retracted.get(place, False), self.guard)
             case typed.Update() | typed.Control():
                 pass
-            case ApplyRows():
+            case typed.ApplyRows():
                 apply_rows(self, node)
             case typed.Invoke():
                 self.value(node)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, assert_never
 
 from engine.facts.declared import declared_member
 from engine.formats.brl import naming, serialised, spelling
@@ -45,6 +45,7 @@ if TYPE_CHECKING:
 _OPERATORS = {sign: name for name, sign in (spelling.COMPARISONS | spelling.ARITHMETIC).items()}
 _PREDICATES = {each.function: name for name, each in spelling.PREDICATES.items()}
 _CONTROLS = {each.function: name for name, each in spelling.CONTROLS.items()}
+_TEST_AS_VALUE = "In BRL a test is not a value. Write a rule for each outcome."
 _IN_A_METHOD = "Work it out in a method of a .NET class."
 _INSTEAD = {
     "subtract": "Add the negative of a constant, or work it out in a method of a .NET class.",
@@ -329,6 +330,7 @@ class _RuleWriter:
         return tag("reference", *self._linker.link(Subject(fact.name)), tag(f"{kind_of(fact)}ref", ref=ref))
 
     def _member(self, wrapper: str, node: Action) -> New:
+        """Reads a member or calls a method. Whatever is no test, action or term of BRL ends here, and is refused."""
         match node:
             case syntax.Member(target, name):
                 return self._access(wrapper, target, name, list, "get_")
@@ -340,10 +342,33 @@ class _RuleWriter:
                 return self._access(wrapper, target, name, lambda: [*map(self._term, arguments)], "")
             case syntax.Aggregate(function):
                 raise Unsayable(f"BRL has no {function}(…). Keep a total or a flag in a fact, or use a method.")
-        is_comparison = isinstance(node, syntax.Binary) and node.operator in spelling.COMPARISONS.values()
-        if is_comparison or isinstance(node, syntax.Logical | syntax.Call):
-            raise Unsayable("In BRL a test is not a value. Write a rule for each outcome.")
-        raise Unsayable(f"BRL has no way to say this here. {_IN_A_METHOD}")
+            case syntax.Binary(operator) if operator in spelling.COMPARISONS.values():
+                raise Unsayable(_TEST_AS_VALUE)
+            case syntax.Logical() | syntax.Call():
+                raise Unsayable(_TEST_AS_VALUE)
+            case (
+                syntax.Literal()
+                | syntax.This()
+                | syntax.Name()
+                | syntax.TypeReference()
+                | syntax.Index()
+                | syntax.Directed()
+                | syntax.Unary()
+                | syntax.Binary()
+                | syntax.Cast()
+                | syntax.New()
+                | syntax.NewArray()
+                | syntax.Named()
+                | syntax.TermUse()
+                | syntax.Assign()
+                | syntax.Halt()
+                | syntax.Update()
+                | syntax.Opaque()
+                | syntax.Unparsed()
+            ):
+                raise Unsayable(f"BRL has no way to say this here. {_IN_A_METHOD}")
+            case _:
+                assert_never(node)
 
     def _declaration(self, fact: FactDeclaration, name: str) -> MemberDeclaration | None:
         return next((each for each in all_members(fact, self._facts) if each.path == (name,)), None)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
+from typing import assert_never
 
 from engine.formats.plain import phrases
 from engine.formats.plain.phrases import Hold, Phrase, Wording, users_phrase
@@ -68,15 +69,16 @@ class ExpressionReader:
         return self.value(node).text
 
     def value(self, node: Node) -> Phrase:
-        match self.worded.get(id(node), node):
+        node = self.worded.get(id(node), node)
+        match node:
             case syntax.TermUse(words, arguments):
                 return users_phrase(words, self._values(arguments))
-            case Literal() as literal:
-                return _literal(literal)
-            case syntax.Member() as member:
-                return self._member(member)
-            case syntax.Binary() as binary:
-                return self._binary(binary)
+            case Literal():
+                return _literal(node)
+            case syntax.Member():
+                return self._member(node)
+            case syntax.Binary():
+                return self._binary(node)
             case syntax.Logical(operator, operands):
                 return Phrase(f" {operator} ".join(self.condition(e).within(Hold.TEST) for e in operands), Hold.LOOSE)
             case syntax.Unary("not", operand):
@@ -84,8 +86,8 @@ class ExpressionReader:
             case syntax.Unary(_, operand):
                 text = self.value(operand).within(Hold.WHOLE)
                 return Phrase(f"-({text})" if text.startswith("-") else f"-{text}")
-            case syntax.Call() as call:
-                return self._worded_call(call, phrases.VALUES) or self._call(call)
+            case syntax.Call():
+                return self._worded_call(node, phrases.VALUES) or self._call(node)
             case syntax.Index(target, indexes):
                 return Phrase(f"{self.value(target).within(Hold.WHOLE)}[{self._list(indexes)}]")
             case syntax.Cast(type_, operand):
@@ -93,19 +95,29 @@ class ExpressionReader:
                 if name in _WHOLE and self._is_whole(operand) is not True:
                     return Wording("{0} without its fraction").of([self.value(operand)])
                 return Phrase(f"{self.value(operand).within(Hold.WHOLE)} as {_TYPES.get(name, name)}", Hold.WORDS)
-            case syntax.New() as new:
-                return self._new(new)
+            case syntax.New():
+                return self._new(node)
             case syntax.Named(name, value):
                 return Phrase(f"{name}: {self.value(value).within(Hold.TEST)}")
             case syntax.NewArray(_, None, items) if items:
                 return Phrase(f"the list ({self._list(items)})")
-            case syntax.Aggregate() as aggregate:
-                return self._aggregate(aggregate)
+            case syntax.Aggregate():
+                return self._aggregate(node)
             case syntax.Opaque(kind, xml):
                 return Phrase(f"‹{'an imported' if xml else 'an empty'} {kind}{' that is not understood' * bool(xml)}›")
             case syntax.Assign() | syntax.Halt() | syntax.Update():
                 return Phrase(self.action(node), Hold.LOOSE)
-        return Phrase(self._printer.node(node))
+            case (
+                syntax.Name()
+                | syntax.This()
+                | syntax.TypeReference()
+                | syntax.Directed()
+                | syntax.NewArray()
+                | syntax.Unparsed()
+            ):
+                return Phrase(self._printer.node(node))
+            case _:
+                assert_never(node)
 
     def _values(self, nodes: Sequence[Node]) -> list[Phrase]:
         return [self.value(each) for each in nodes]

@@ -141,7 +141,7 @@ class ExpressionReader:
         key: list[object] = [kind]
         below: list[int] = []
         for each in fields:
-            if isinstance(each, Node):
+            if isinstance(each, syntax.SyntaxNode):
                 below.append(id(each))
             elif type(each) is tuple:
                 below.extend(map(id, each))

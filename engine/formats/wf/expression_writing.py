@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, assert_never
 
 from engine.formats.markup.tree import parse_xml
 from engine.formats.markup.values import element_name, value_text
@@ -178,7 +178,11 @@ class ExpressionWriter:
                 return self._opaque(node)
             case syntax.Unparsed(message):
                 raise Unsayable(message)
-        raise Unsayable("An opaque condition or action cannot be part of anything else. Let it stand alone.")
+            case syntax.Opaque() | syntax.Name() | syntax.Named() | syntax.Aggregate() | syntax.TermUse():
+                # Of these, `check_sayable` and spelling out leave only an opaque piece of another kind.
+                raise Unsayable("An opaque condition or action cannot be part of anything else. Let it stand alone.")
+            case _:
+                assert_never(node)
 
     def _opaque(self, node: syntax.Opaque) -> str:
         """The author can type any text into an opaque piece, so it is checked before it goes into a file."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from typing import assert_never
 
 from engine.language.built_ins import FUNCTIONS, as_comparison, built_in_name
 from engine.language.cell_values import unlike_cells
@@ -182,6 +183,17 @@ class Uses:
                 return ListType(item, is_array=True)
             case syntax.Update():
                 self.of(node.target)
+            case (
+                syntax.Halt()
+                | syntax.TypeReference()
+                | syntax.Named()
+                | syntax.TermUse()
+                | syntax.Opaque()
+                | syntax.Unparsed()
+            ):
+                pass  # they show nothing about types
+            case _:
+                assert_never(node)
         return UNKNOWN
 
     def _binary(self, symbol: str, left: Type, right: Type) -> Type:
