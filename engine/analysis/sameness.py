@@ -37,7 +37,7 @@ _IN_TREES: FieldNames = {
 }
 # Fields of trees and types that say how something was written or worked out, and not what it does.
 _SPELLING: FieldNames = {
-    syntax.Node: "span",
+    syntax.SyntaxNode: "span",
     documents.Item: "line origin",
     documents.Clause: "starts",
     tables.DecisionTable: "lines",

@@ -59,6 +59,7 @@ class ExpressionWriter:
         self._code = code
         self._schema = schema
         self._held = held or {}
+        self._writers: dict[type, object] = {}
         self._tables = TableWriter(code, self)
         self._in_attributes = in_attributes
         self._accessors: dict[tuple[Any, FactMember], Callable[..., Any]] = {}
