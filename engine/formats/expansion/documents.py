@@ -15,10 +15,10 @@ from engine.formats.markup.noted_text import note_text, noted_ruleset
 from engine.formats.markup.notes import AS_TYPED, note_xml
 from engine.formats.wf.questions import TYPE_NEEDED
 from engine.formats.wf.tested_types import assumed_types
+from engine.language.canonical import FieldNames, canonical_form, clause_trees
 from engine.language.checking import Checked, check
-from engine.language.printing import Printer
 from engine.model.diagnostics import Diagnostic, Place
-from engine.model.documents import Clause, Document, NamedCondition, Rule, RuleSet
+from engine.model.documents import Document, NamedCondition, Rule, RuleSet
 from engine.model.errors import CheckError
 from engine.model.source import Source
 from engine.model.types import NUMBERS, Schema, without_null
@@ -26,6 +26,11 @@ from engine.model.types import NUMBERS, Schema, without_null
 Owner = Rule | NamedCondition
 
 _KINDS: tuple[Literal["rule", "condition"], ...] = ("rule", "condition")
+# Files store the labels, so how these fields count, or do not, is fixed. Any other counts by its canonical form.
+_FIXED: FieldNames = {
+    NamedCondition: "name condition",
+    Rule: "name condition then otherwise priority active once slots table",
+}
 
 
 def exported(document: Document, schema: Schema | None) -> Document:
@@ -120,10 +125,10 @@ def _vocabulary_faults(document: Document) -> Iterator[Diagnostic]:
 
 def _label(items: Sequence[Owner], ruleset: RuleSet) -> str:
     """How many rules were written for an item, and a digest of what they say."""
-    printer = Printer(RuleSet(""))
-    said: list[object] = [(each.name, [printer.text(Clause(c.nodes)) for c in each.clauses.values()]) for each in items]
+    said: list[object] = [(each.name, clause_trees(each)) for each in items]
     said += [(each.priority, each.active, each.once) for each in items if isinstance(each, Rule)]
     said += [ruleset.name, ruleset.version] if isinstance(items[0], Rule) else []
+    said += [form for each in items if (form := canonical_form(each, _FIXED))]
     return f"{len(items)} {zlib.crc32(ascii(said).encode()):08x}"
 
 
