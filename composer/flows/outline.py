@@ -7,7 +7,8 @@ from typing import Any
 from composer.document.flow_document import Keys
 from composer.flows.json_edits import Member, members, whole
 from engine.flows.flow import Flow
-from engine.flows.model import Action, Fault
+from engine.flows.model import Action
+from engine.model.diagnostics import Diagnostic
 
 TRIGGER = "Trigger"  # a kind of action that only the window has
 
@@ -45,7 +46,7 @@ class Outline:
     def holders(self, path: Keys) -> list[Action]:
         return [self.actions[path[:end]] for end in range(len(path)) if path[:end] in self.actions]
 
-    def faults_of(self, action: Action) -> list[Fault]:
+    def faults_of(self, action: Action) -> list[Diagnostic]:
         """Errors first."""
         found = (each for each in self.flow.faults if each.action == action.name and action.kind != TRIGGER)
         return sorted(found, key=lambda each: each.severity != "error")

@@ -16,8 +16,9 @@ from composer.state.workspace import Spot
 from composer.widgets.controls import STRETCH, Message, action_button, boxed, column, named, row, tab_bar
 from composer.widgets.item_views import Cell, ListModel, Row, Table, Tree
 from engine.facts.json_writing import json_text
-from engine.flows.model import Fault, Status
+from engine.flows.model import Status
 from engine.flows.records import Attempt, Record
+from engine.model.diagnostics import Diagnostic
 from engine.model.errors import RuleError
 from engine.model.words import counted
 
@@ -32,7 +33,7 @@ class Results(QWidget):
         super().__init__()
         self._flows = context.flows
         self._run: object = None
-        self._faults: tuple[Fault, ...] = ()
+        self._faults: tuple[Diagnostic, ...] = ()
         self._tabs = tab_bar("Results of the flow", "This run", "Problems", "Run log")
         self._problems = Table("Problems of the flow", ListModel(("Action", "Problem")), (18, 0))
         self._problems.empty_text = "Nothing is wrong with this flow."
@@ -56,7 +57,9 @@ class Results(QWidget):
     def _refresh(self) -> None:
         session = self._flows.session
         refusal, run = session.refusal, session.run
-        faults = self._faults = (Fault("", refusal.message, refusal.place),) if refusal else session.outline.flow.faults
+        faults = self._faults = (
+            (Diagnostic("flow", refusal.message, refusal.place),) if refusal else session.outline.flow.faults
+        )
         self._problems.rows.show(len(faults), lambda number: _fault_row(faults[number]))
         self._tabs.setTabText(_PROBLEMS, f"Problems ({len(faults):,})")
         ended = run.ended if run else []
@@ -175,6 +178,6 @@ def _log_row(record: Record, started: datetime | None) -> Row:
     return Row((Cell(duration_words(at.total_seconds(), 0), "muted"), name, Cell(str(look), look.tone)))
 
 
-def _fault_row(fault: Fault) -> Row:
+def _fault_row(fault: Diagnostic) -> Row:
     subject = f"{FAULT_SIGNS[fault.severity]} {title_of(fault.action) or 'The flow'}"
     return Row((Cell(subject, fault.severity), Cell(fault.message)), tip=f"{subject}: {fault.message}")

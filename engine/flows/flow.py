@@ -12,7 +12,7 @@ from engine.facts.whole_files import file_bytes
 from engine.flows.answers import Answer, read_answers
 from engine.flows.checking import Checker
 from engine.flows.expressions import Node, parse_condition, parse_value
-from engine.flows.model import Action, Fault, secured_parts
+from engine.flows.model import Action, secured_parts
 from engine.flows.places import Places
 from engine.flows.reading import Reader
 from engine.flows.records import Record, Run
@@ -21,7 +21,7 @@ from engine.flows.rulebook import Rulebook, Shelf
 from engine.flows.secrets import is_credential
 from engine.flows.values import Failure, dig, expect, from_python, key_in, member, size_of
 from engine.language.spelling import suggestion
-from engine.model.diagnostics import Place
+from engine.model.diagnostics import Diagnostic, Place
 from engine.model.errors import CheckError, FactError, FileError
 from engine.model.source import decode
 
@@ -67,7 +67,7 @@ class Flow:
         self._shelf = Shelf()
 
     @property
-    def errors(self) -> tuple[Fault, ...]:
+    def errors(self) -> tuple[Diagnostic, ...]:
         return tuple(each for each in self.faults if each.severity == "error")
 
     @property
@@ -131,7 +131,7 @@ class Flow:
         from engine.flows.runner import Runner
 
         if self.errors:
-            raise CheckError([each.diagnostic for each in self.errors])
+            raise CheckError(self.errors)
         body = self.sample_body if body is None and simulate else body
         trigger = _given({"headers": headers or {}, "queries": queries or {}, "body": body}, "The input")
         values = self._parameter_values(_given(parameters or {}, "The parameters"))
@@ -154,8 +154,8 @@ class Flow:
                     (each for each in reversed(self.actions.values()) if f"'{name}'" in str(each.settings)), None
                 )
                 message = f'No value was given for the parameter "{name}".{suggestion(name, given | self._defaults())}'
-                fault = Fault(reader.name if reader else "", message, self.places.of(reader.path if reader else ()))
-                raise CheckError([fault.diagnostic])
+                path, action = (reader.path, reader.name) if reader else ((), "")
+                raise CheckError([Diagnostic("flow", message, self.places.of(path), action=action)])
         values = {name: each for name, each in self._defaults().items() if key_in(given, name) is None} | given
         for name, value in values.items():
             allowed = dig(member(self.definition.get("parameters") or {}, name), "allowedValues")

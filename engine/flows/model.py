@@ -8,7 +8,6 @@ from enum import StrEnum
 from typing import Any, TypeAlias
 
 from engine.flows.values import dig
-from engine.model.diagnostics import Diagnostic, Place, Severity
 
 JsonPath: TypeAlias = tuple[str | int, ...]  # keys and indexes, from the top of the file
 
@@ -117,21 +116,3 @@ def secured_parts(settings: Any) -> set[str]:
     """Which of "inputs" and "outputs" an action or a trigger secures."""
     parts = dig(settings, "runtimeConfiguration", "secureData", "properties") or ()
     return {str(each).lower() for each in (parts if isinstance(parts, list | tuple) else [parts])}
-
-
-@dataclass(frozen=True, slots=True)
-class Fault:
-    """An error stops the flow from running. A warning does not."""
-
-    action: str  # empty for the flow as a whole
-    message: str
-    place: Place
-    severity: Severity = "error"
-
-    @property
-    def diagnostic(self) -> Diagnostic:
-        message = f'Action "{self.action}": {self.message}' if self.action else self.message
-        return Diagnostic("flow", message, self.place, self.severity)
-
-    def __str__(self) -> str:
-        return str(self.diagnostic)

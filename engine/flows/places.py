@@ -10,8 +10,8 @@ from functools import cached_property
 from typing import Any
 
 from engine.facts.json_reading import MAX_DEPTH, parse_json
-from engine.flows.model import Fault, JsonPath
-from engine.model.diagnostics import Place, Severity
+from engine.flows.model import JsonPath
+from engine.model.diagnostics import Diagnostic, Place, Severity
 from engine.model.errors import FileError
 
 _EMPTY_MEMBER = re.compile(r'"[^"]*"\s*:\s*\{\s*\}\s*,')
@@ -23,7 +23,7 @@ class Places:
 
     def __init__(self, text: str, file: str) -> None:
         self._text, self._file = text, file
-        self.faults: list[Fault] = []
+        self.faults: list[Diagnostic] = []
 
     def parsed(self) -> Any:
         """Real files give a member twice, first empty. Nothing is lost with that one, but any other is refused."""
@@ -40,7 +40,7 @@ class Places:
             return parse_json("".join(text), self._file)
 
     def report(self, action: str, path: JsonPath, message: str, severity: Severity = "error") -> None:
-        self.faults.append(Fault(action, message, self.of(path), severity))
+        self.faults.append(Diagnostic("flow", message, self.of(path), severity, action=action))
 
     def of(self, path: JsonPath) -> Place:
         """Of the member's name, or else of the nearest member around it."""

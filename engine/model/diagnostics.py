@@ -47,9 +47,15 @@ class Diagnostic:
     member: tuple[str, ...] = ()  # for the code "type-needed": the member, from `this`, whose type to ask for
     cell: tuple[int, int] | None = None  # a table's row and column from 0; the headings are row `HEADING`
     replacement: str = ""  # text that a quick fix puts in the place of `span`
+    action: str = ""  # in a flow, the name of the action that is at fault
+
+    @property
+    def full_message(self) -> str:
+        """The message, after the flow's action if there is one."""
+        return f'Action "{self.action}": {self.message}' if self.action else self.message
 
     def __str__(self) -> str:
-        return located(self.place, self.message)
+        return located(self.place, self.full_message)
 
 
 def located(place: Place, message: str) -> str:

@@ -44,7 +44,7 @@ class CheckError(RuleError):
     kind = "Check"
 
     def __init__(self, diagnostics: Sequence[Diagnostic]) -> None:
-        super().__init__(diagnostics[0].message, diagnostics[0].place)
+        super().__init__(diagnostics[0].full_message, diagnostics[0].place)
         self.diagnostics = tuple(diagnostics)
 
     def __str__(self) -> str:
