@@ -16,7 +16,7 @@ from engine.flows.model import CONNECTOR, Status
 from engine.flows.records import Attempt
 from engine.flows.requests import Request, check_can_authenticate, request_of, status_name
 from engine.flows.retries import RetryPolicy, is_retried, read_policy
-from engine.flows.step import Step
+from engine.flows.runner import Step
 from engine.flows.values import Failure, expect, leaves, member, size_of, text_of
 
 MAX_POLLS = 5000
@@ -55,7 +55,7 @@ def call_inputs(step: Step) -> dict[str, Any]:
 async def simulated_answer(step: Step) -> Answer | None:
     """The next that was given for this action, of which the last goes on for ever. None if the call is live."""
     runner, name = step.runner, step.record.name
-    if answers := runner.answers.get(name):
+    if answers := runner.inputs.answers.get(name):
         answer = answers[min(runner.answered[name], len(answers) - 1)]
         runner.answered[name] += 1
         await asyncio.sleep(answer.seconds)
@@ -64,7 +64,7 @@ async def simulated_answer(step: Step) -> Answer | None:
         advice = "Simulate the run" if step.definition.saved_answers else "Give it a simulated result"
         cause = f'"{name}" is of type {step.definition.type}, which runs only on Azure. {advice}.'
         raise Failure(cause, "UnsupportedAction")
-    if runner.is_simulated:
+    if runner.inputs.is_simulated:
         raise Failure(f'The run is simulated, and "{name}" has been given no answer.', "NoAnswer")
     return None
 
@@ -96,7 +96,7 @@ async def _http(step: Step) -> None:
 
 
 async def _connector(step: Step) -> None:
-    if step.record.name not in step.runner.answers:
+    if step.record.name not in step.runner.inputs.answers:
         await simulated_answer(step)  # says that it is not supported, before anything about its inputs
     policy = read_policy(call_inputs(step).get("retryPolicy"), step.runner.flow.kind)
     conclude(step, await _with_retries(step, policy, None))

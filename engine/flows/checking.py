@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from engine.flows.answers import read_answers
 from engine.flows.containers import MAX_AT_ONCE, MAX_UNTIL
@@ -22,6 +22,7 @@ from engine.flows.model import (
     operation_options,
     secured_parts,
 )
+from engine.flows.reading import FlowDefinition
 from engine.flows.references import References, check_rules_named
 from engine.flows.requests import METHODS, checked_headers
 from engine.flows.retries import MAX_COUNT, read_policy
@@ -31,9 +32,6 @@ from engine.flows.values import MAX_ITEMS, Failure, dig, expect, one_of, whole
 from engine.flows.variables import TYPES, check_change
 from engine.language.spelling import is_near_miss, suggestion
 from engine.model.errors import RuleError
-
-if TYPE_CHECKING:
-    from engine.flows.flow import Flow
 
 MAX_ACTIONS, MAX_DEPTH, MAX_NAME, MAX_VARIABLES, MAX_CASES = 500, 8, 80, 250, 25
 
@@ -93,7 +91,7 @@ _OPERATION_OPTIONS = (
 
 
 class Checker:
-    def __init__(self, flow: Flow) -> None:
+    def __init__(self, flow: FlowDefinition) -> None:
         self._flow, self._report = flow, flow.places.report
         self._variables: dict[str, str] = {}
         self._seen: set[str] = set()

@@ -7,7 +7,7 @@ from typing import Any
 
 from engine.flows.evaluation import Round
 from engine.flows.model import Group
-from engine.flows.step import Step, Tasks
+from engine.flows.runner import Step, Tasks
 from engine.flows.times import seconds_of
 from engine.flows.values import MAX_ITEMS, Failure, expect, whole
 

@@ -12,7 +12,7 @@ from engine.facts.json_reading import parse_json
 from engine.flows.model import VARIABLE_CHANGES, Status
 from engine.flows.records import WITHHELD
 from engine.flows.requests import checked_headers, status_name
-from engine.flows.step import Step
+from engine.flows.runner import STATIC_RESULT, Step
 from engine.flows.times import UNITS, later, moment_of
 from engine.flows.values import Failure, bounded, dig, expect, one_of, size_of, text_of, unwrapped, whole
 from engine.model.errors import RuleError
@@ -22,7 +22,7 @@ STATIC_STATUSES = (Status.SUCCEEDED, Status.FAILED, Status.TIMED_OUT)
 _LONGEST_WAIT = 366  # days
 
 
-async def static_result(step: Step) -> None:
+async def _static_result(step: Step) -> None:
     result = step.runner.flow.definition["staticResults"][step.definition.static_result]
     status = Status(one_of(result.get("status", "Succeeded"), "status", STATIC_STATUSES))
     step.record.raw_outputs = result.get("outputs")
@@ -135,6 +135,7 @@ async def _response(step: Step) -> None:
 
 
 PERFORMERS = {
+    STATIC_RESULT: _static_result,
     "Compose": _compose,
     "Query": _query_or_select,
     "Select": _query_or_select,

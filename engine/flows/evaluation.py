@@ -4,23 +4,50 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
+from engine.flows.answers import Answer
+from engine.flows.clock import Clock
 from engine.flows.expressions import Access, Array, Call, Constant, Node, Object, RuleCondition, Text
 from engine.flows.functions import FUNCTIONS
 from engine.flows.model import LOOPS
-from engine.flows.records import Record
-from engine.flows.secrets import is_credential
+from engine.flows.reading import FlowDefinition
+from engine.flows.records import Record, Run
+from engine.flows.rulebook import Rulebook
+from engine.flows.secrets import Secrets, is_credential
 from engine.flows.times import timestamp
 from engine.flows.values import Failure, bounded, dig, expect, joined, key_in, kind_of, text_of
+from engine.flows.variables import Variables
 from engine.language.spelling import suggestion
 from engine.model.errors import RuleError
-from engine.runtime.budget import cancellable
-
-if TYPE_CHECKING:
-    from engine.flows.runner import Runner
+from engine.runtime.budget import Cancel, cancellable
 
 UNKNOWN_FUNCTION = "UnknownFunction"  # only a connector is let through with one
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class RunInputs:
+    """What the caller gave for one run."""
+
+    trigger: dict[str, Any]
+    parameters: dict[str, Any]
+    settings: dict[str, Any]
+    answers: dict[str, tuple[Answer, ...]]
+    is_simulated: bool
+    skips_waits: bool
+
+
+class RunState(Protocol):
+    """The part of a run that expressions can read."""
+
+    flow: FlowDefinition
+    inputs: RunInputs
+    rulebook: Rulebook
+    cancel: Cancel | None
+    clock: Clock
+    secrets: Secrets
+    variables: Variables
+    run: Run
 
 
 @dataclass(slots=True)
@@ -49,8 +76,8 @@ class Round:
 class Evaluator:
     """For one execution of an action. `secured` gains each value that was worked out from something secured."""
 
-    def __init__(self, runner: Runner, round_: Round, record: Record | None = None) -> None:
-        self.runner, self.round, self._record = runner, round_, record
+    def __init__(self, state: RunState, round_: Round, record: Record | None = None) -> None:
+        self.state, self.round, self._record = state, round_, record
         self.secured: list[Any] = []
         self.secure_reads = 0
 
@@ -82,12 +109,12 @@ class Evaluator:
                 for key, is_guarded in steps:
                     found = _step(found, self._computed(key), is_guarded)
             case RuleCondition(request):
-                return cancellable(self.runner.cancel, self.runner.rulebook.condition, self.value(request))
+                return cancellable(self.state.cancel, self.state.rulebook.condition, self.value(request))
             case _:
                 return self.value(node)
         if isinstance(found, str):
             bounded(len(found))
-            self.secure_reads += self.runner.secrets.are_in(found)
+            self.secure_reads += self.state.secrets.are_in(found)
         return found
 
     def _call(self, name: str, arguments: tuple[Node, ...]) -> Any:
@@ -102,7 +129,7 @@ class Evaluator:
             raise Failure(f"There is no function {name}() here.", UNKNOWN_FUNCTION)
         values = [self._computed(each) for each in arguments]
         if key == "base64":  # it would disguise a credential within an object
-            self.secure_reads += self.runner.secrets.are_in(text_of(values[0]))
+            self.secure_reads += self.state.secrets.are_in(text_of(values[0]))
         try:
             return _OF_THE_RUN[key](self, *values) if key in _OF_THE_RUN else _PURE[key](*values)
         except (Failure, RuleError) as error:
@@ -117,7 +144,7 @@ class Evaluator:
         return self.round.nearest(lambda each: name in each.ended, otherwise).ended[name]
 
     def _described(self, record: Record) -> Any:
-        return self._read(record.as_value(self.runner.run.client_tracking_id), record.is_secure)
+        return self._read(record.as_value(self.state.run.client_tracking_id), record.is_secure)
 
     def actions(self, name: Any) -> Any:
         return self._described(self._ended(name))
@@ -135,7 +162,7 @@ class Evaluator:
         return dig(self.outputs(name), "body")
 
     def result(self, name: Any) -> Any:
-        record, action = self._ended(name), self.runner.flow.actions[name]
+        record, action = self._ended(name), self.state.flow.actions[name]
         if not action.groups:
             raise Failure(f'"{name}" holds no actions.')
         if action.kind not in LOOPS:
@@ -159,23 +186,23 @@ class Evaluator:
         return found.repetition[-1]
 
     def variable(self, name: Any) -> Any:
-        variable = self.runner.variables[name]
+        variable = self.state.variables[name]
         variable.own_size = None
         return self._read(variable.value, variable.is_secure)
 
     def parameter(self, name: Any) -> Any:
-        return self._read(_given(self.runner.parameters, name), self.runner.flow.is_secure_parameter(name))
+        return self._read(_given(self.state.inputs.parameters, name), self.state.flow.is_secure_parameter(name))
 
     def setting(self, name: Any) -> Any:
-        return self._read(_given(self.runner.settings, name), is_credential(name))
+        return self._read(_given(self.state.inputs.settings, name), is_credential(name))
 
     def trigger_outputs(self) -> Any:
-        return self._read(self.runner.trigger, self.runner.flow.has_secure_trigger)
+        return self._read(self.state.inputs.trigger, self.state.flow.has_secure_trigger)
 
     def trigger(self) -> Any:
-        run = self.runner.run
+        run = self.state.run
         return {
-            "name": self.runner.flow.trigger_name,
+            "name": self.state.flow.trigger_name,
             "outputs": self.trigger_outputs(),
             **dict.fromkeys(("startTime", "endTime"), timestamp(run.started)),
             "clientTrackingId": run.client_tracking_id,
@@ -183,7 +210,7 @@ class Evaluator:
         }
 
     def workflow(self) -> Any:
-        name, run = self.runner.flow.name, self.runner.run.id
+        name, run = self.state.flow.name, self.state.run.id
         return {"id": f"/workflows/{name}", "name": name, "run": {"id": f"/workflows/{name}/runs/{run}", "name": run}}
 
 
@@ -233,7 +260,7 @@ RUN_FUNCTIONS: dict[str, Callable[..., Any]] = {
     "triggerOutputs": Evaluator.trigger_outputs,
     "triggerBody": lambda evaluator: evaluator.trigger_outputs()["body"],
     "workflow": Evaluator.workflow,
-    "utcNow": lambda evaluator, format_=None: timestamp(evaluator.runner.clock.now(), format_),
+    "utcNow": lambda evaluator, format_=None: timestamp(evaluator.state.clock.now(), format_),
 }
 _OF_THE_RUN = {name.lower(): each for name, each in RUN_FUNCTIONS.items()}
 _PURE = {name.lower(): each for name, each in FUNCTIONS.items()}

@@ -9,26 +9,31 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
 from engine.facts.whole_files import file_bytes
+from engine.flows import calls, containers, data_actions, rule_actions, rule_activities
 from engine.flows.answers import Answer, read_answers
 from engine.flows.checking import Checker
-from engine.flows.expressions import Node, parse_condition, parse_value
-from engine.flows.model import Action, secured_parts
-from engine.flows.places import Places
-from engine.flows.reading import Reader
+from engine.flows.evaluation import RunInputs
+from engine.flows.reading import FlowDefinition
 from engine.flows.records import Record, Run
-from engine.flows.retries import RetryPolicy, read_policy
 from engine.flows.rulebook import Rulebook, Shelf
-from engine.flows.secrets import is_credential
+from engine.flows.runner import Runner
 from engine.flows.values import Failure, dig, expect, from_python, key_in, member, size_of
 from engine.language.spelling import suggestion
-from engine.model.diagnostics import Diagnostic, Place
-from engine.model.errors import CheckError, FactError, FileError
-from engine.model.source import decode
+from engine.model.diagnostics import Diagnostic
+from engine.model.errors import CheckError, FactError
 
 if TYPE_CHECKING:
     from engine.facts.host_modules import Host
     from engine.repository.repository import Repository
     from engine.runtime.budget import Cancel
+
+_PERFORMERS = (
+    calls.PERFORMERS
+    | containers.PERFORMERS
+    | data_actions.PERFORMERS
+    | rule_actions.PERFORMERS
+    | rule_activities.PERFORMERS
+)
 
 
 def load_flow(path: str | PathLike[str]) -> Flow:
@@ -36,34 +41,16 @@ def load_flow(path: str | PathLike[str]) -> Flow:
     return Flow(file_bytes(path), str(path))
 
 
-class Flow:
-    """`file` names it, and says where its rules files are. Threads can share it."""
+class Flow(FlowDefinition):
+    """A flow that has been read and checked, and can be run. Threads can share it.
+
+    `file` names it, and says where its rules files are.
+    """
 
     def __init__(self, text: str | bytes, file: str = "") -> None:
-        self.text = text.removeprefix("\ufeff") if isinstance(text, str) else decode(text, file).text
-        self.places = Places(self.text, file)
-        content = self.content = self.places.parsed()
-        self.file = file
-        self._path = Path(file or "flow.json").absolute()
-        # Each Standard workflow is a workflow.json in a folder of its name.
-        self.name = self._path.parent.name if self._path.name == "workflow.json" else self._path.stem
-        holders = (("definition",), ("properties", "definition"), ())
-        path = next((each for each in holders if isinstance(dig(content, *each, "actions"), dict)), None)
-        if path is None:
-            raise FileError('This is not a flow: it has no "actions", at the top or under "definition".', Place(file))
-        self.definition: dict[str, Any] = dig(content, *path)
-        self.kind = {"stateful": "Stateful", "stateless": "Stateless"}.get(str(content.get("kind")).lower(), "")
-        self.request_timeout: float = 225 if self.kind else 120
-        triggers = self.definition.get("triggers")
-        self.trigger_name: str = next(iter(triggers), "") if isinstance(triggers, dict) else ""
-        trigger = dig(triggers, self.trigger_name)
-        self.trigger: dict[str, Any] = trigger if isinstance(trigger, dict) else {}
-        self.has_secure_trigger = bool(secured_parts(self.trigger))
-        self.root = Reader(self.places).group("", "", self.definition, path)
-        self.actions = {each.name: each for each in self.root.walk()}
+        super().__init__(text, file)
         self._parameters_read = Checker(self).check()
         self.faults = tuple(sorted(self.places.faults, key=lambda each: (each.place.line, each.place.column)))
-        self._parsed: dict[tuple[int, tuple[str, ...]], Node] = {}
         self._shelf = Shelf()
 
     @property
@@ -71,38 +58,10 @@ class Flow:
         return tuple(each for each in self.faults if each.severity == "error")
 
     @property
-    def sample_body(self) -> Any:
-        return dig(self.trigger, "metadata", "sampleBody")
-
-    @property
-    def trigger_conditions(self) -> list[dict[str, Any]]:
-        """The flow starts only if the `expression` of each holds."""
-        given = self.trigger.get("conditions")
-        return [each for each in given if dig(each, "expression") is not None] if isinstance(given, list) else []
-
-    @property
     def needed_parameters(self) -> list[str]:
         """Those that it reads, and which have no default."""
         defaults = self._defaults()
         return sorted(name for name in self._parameters_read if key_in(defaults, name) is None)
-
-    def retry_policy(self, action: Action) -> RetryPolicy | None:
-        """None if it never retries, or if its policy is at fault or is worked out during the run."""
-        try:
-            return read_policy(dig(action.inputs, "retryPolicy"), self.kind) if action.can_retry else None
-        except Failure:
-            return None
-
-    def is_secure_parameter(self, name: str) -> bool:
-        type_ = dig(member(self.definition.get("parameters") or {}, name), "type")
-        return str(type_).lower().startswith("secure") or is_credential(name)
-
-    def parsed(self, settings: dict[str, Any], *path: str, is_condition: bool = False) -> Node:
-        """`settings` is part of this flow's JSON."""
-        key = id(settings), path
-        if key not in self._parsed:
-            self._parsed[key] = (parse_condition if is_condition else parse_value)(dig(settings, *path))
-        return self._parsed[key]
 
     def run(
         self,
@@ -128,7 +87,6 @@ class Flow:
         """
         from engine.facts.host_modules import registered_by
         from engine.flows.monitoring import Monitor
-        from engine.flows.runner import Runner
 
         if self.errors:
             raise CheckError(self.errors)
@@ -136,11 +94,11 @@ class Flow:
         trigger = _given({"headers": headers or {}, "queries": queries or {}, "body": body}, "The input")
         values = self._parameter_values(_given(parameters or {}, "The parameters"))
         given = _given(settings or {}, "The settings"), self._answers(answers or {}, simulate)
-        rulebook = Rulebook(self._path.parent, self._shelf, repository, registered_by(host or ()))
+        rulebook = Rulebook(self.folder, self._shelf, repository, registered_by(host or ()))
+        inputs = RunInputs(trigger, values, *given, simulate, simulate if skip_waits is None else skip_waits)
         monitor = Monitor(self.name, self.trigger_name, log)
-        skips = simulate if skip_waits is None else skip_waits
         with closing(rulebook):
-            return Runner(self, trigger, values, *given, simulate, skips, rulebook, monitor, watch, cancel).perform()
+            return Runner(self, inputs, rulebook, cancel, _PERFORMERS, monitor, watch).perform()
 
     def _defaults(self) -> dict[str, Any]:
         declared = self.definition.get("parameters")

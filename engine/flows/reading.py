@@ -3,17 +3,81 @@
 from __future__ import annotations
 
 from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
 from typing import Any
 
-from engine.flows.model import CONNECTOR, CONTAINERS, KINDS, RUN_AFTER, Action, Group, JsonPath, Status
+from engine.flows.expressions import Node, parse_condition, parse_value
+from engine.flows.model import CONNECTOR, CONTAINERS, KINDS, RUN_AFTER, Action, Group, JsonPath, Status, secured_parts
 from engine.flows.places import Places
-from engine.flows.values import Failure, dig, expect, kind_of, one_of
+from engine.flows.retries import RetryPolicy, read_policy
+from engine.flows.secrets import is_credential
+from engine.flows.values import Failure, dig, expect, kind_of, member, one_of
 from engine.language.spelling import suggestion
+from engine.model.diagnostics import Place
+from engine.model.errors import FileError
+from engine.model.source import decode
 
 _KINDS = {each.lower(): each for each in KINDS}
 
 
-class Reader:
+class FlowDefinition:
+    """What a flow's file says: its trigger, parameters and actions. Faults of structure are left in `places`."""
+
+    def __init__(self, text: str | bytes, file: str = "") -> None:
+        self.text = text.removeprefix("\ufeff") if isinstance(text, str) else decode(text, file).text
+        self.places = Places(self.text, file)
+        content = self.content = self.places.parsed()
+        self.file = file
+        location = Path(file or "flow.json").absolute()
+        self.folder = location.parent
+        # Each Standard workflow is a workflow.json in a folder of its name.
+        self.name = self.folder.name if location.name == "workflow.json" else location.stem
+        holders = (("definition",), ("properties", "definition"), ())
+        path = next((each for each in holders if isinstance(dig(content, *each, "actions"), dict)), None)
+        if path is None:
+            raise FileError('This is not a flow: it has no "actions", at the top or under "definition".', Place(file))
+        self.definition: dict[str, Any] = dig(content, *path)
+        self.kind = {"stateful": "Stateful", "stateless": "Stateless"}.get(str(content.get("kind")).lower(), "")
+        self.request_timeout: float = 225 if self.kind else 120
+        triggers = self.definition.get("triggers")
+        self.trigger_name: str = next(iter(triggers), "") if isinstance(triggers, dict) else ""
+        trigger = dig(triggers, self.trigger_name)
+        self.trigger: dict[str, Any] = trigger if isinstance(trigger, dict) else {}
+        self.has_secure_trigger = bool(secured_parts(self.trigger))
+        self.root = _Reader(self.places).group("", "", self.definition, path)
+        self.actions = {each.name: each for each in self.root.walk()}
+        self._parsed: dict[tuple[int, tuple[str, ...]], Node] = {}
+
+    @property
+    def sample_body(self) -> Any:
+        return dig(self.trigger, "metadata", "sampleBody")
+
+    @property
+    def trigger_conditions(self) -> list[dict[str, Any]]:
+        """The flow starts only if the `expression` of each holds."""
+        given = self.trigger.get("conditions")
+        return [each for each in given if dig(each, "expression") is not None] if isinstance(given, list) else []
+
+    def retry_policy(self, action: Action) -> RetryPolicy | None:
+        """None if it never retries, or if its policy is at fault or is worked out during the run."""
+        try:
+            return read_policy(dig(action.inputs, "retryPolicy"), self.kind) if action.can_retry else None
+        except Failure:
+            return None
+
+    def is_secure_parameter(self, name: str) -> bool:
+        type_ = dig(member(self.definition.get("parameters") or {}, name), "type")
+        return str(type_).lower().startswith("secure") or is_credential(name)
+
+    def parsed(self, settings: dict[str, Any], *path: str, is_condition: bool = False) -> Node:
+        """`settings` is part of this flow's JSON."""
+        key = id(settings), path
+        if key not in self._parsed:
+            self._parsed[key] = (parse_condition if is_condition else parse_value)(dig(settings, *path))
+        return self._parsed[key]
+
+
+class _Reader:
     def __init__(self, places: Places) -> None:
         self._report = places.report
 

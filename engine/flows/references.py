@@ -5,18 +5,16 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Collection, Iterator
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from engine.flows.evaluation import RUN_FUNCTIONS
 from engine.flows.expressions import RULE_CONDITION, Call, Constant, is_fixed, nodes_in, parse_condition, parse_value
 from engine.flows.functions import FUNCTIONS
 from engine.flows.model import CONNECTOR, LOOPS, Action, Group, JsonPath
+from engine.flows.reading import FlowDefinition
 from engine.flows.rulebook import Wanted
 from engine.flows.values import Failure, dig, expect
 from engine.language.spelling import suggestion
-
-if TYPE_CHECKING:
-    from engine.flows.flow import Flow
 
 _ALL: dict[str, Callable[..., Any]] = {
     **FUNCTIONS,
@@ -39,7 +37,7 @@ def check_rules_named(request: Any) -> None:
 
 
 class References:
-    def __init__(self, flow: Flow, variables: Collection[str]) -> None:
+    def __init__(self, flow: FlowDefinition, variables: Collection[str]) -> None:
         self._flow, self._variables = flow, variables
         self._parameters: set[str] = set()
 

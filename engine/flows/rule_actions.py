@@ -10,7 +10,7 @@ from typing import Any
 from engine.flows.calls import call_inputs, conclude, simulated_answer
 from engine.flows.records import RulesCall
 from engine.flows.rulebook import Edition, Wanted, as_given, document_types, facts_for
-from engine.flows.step import Step
+from engine.flows.runner import Step
 from engine.flows.values import Failure, expect, from_python, text_of
 from engine.language.spelling import suggestion
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from engine.flows.containers import go_round, items_of, limit_of, take_branch
 from engine.flows.model import FAILURES, Status
-from engine.flows.step import Step, Tasks
+from engine.flows.runner import Step, Tasks
 from engine.flows.values import MAX_ITEMS, Failure, identity, whole
 
 EXECUTION_TYPES = ("Sequence", "Parallel")

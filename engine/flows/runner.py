@@ -5,67 +5,127 @@ from __future__ import annotations
 import asyncio
 import uuid
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
-from engine.flows import calls, containers, data_actions, rule_actions, rule_activities
-from engine.flows.answers import Answer
 from engine.flows.clock import Clock
-from engine.flows.evaluation import Evaluator, Round
+from engine.flows.evaluation import Evaluator, Round, RunInputs
 from engine.flows.expressions import is_fixed
-from engine.flows.model import FAILURES, Action, Group, Status, operation_options
-from engine.flows.monitoring import Monitor
+from engine.flows.model import FAILURES, Action, Group, Status, operation_options, secured_parts
 from engine.flows.network import Network
+from engine.flows.reading import FlowDefinition
 from engine.flows.records import WITHHELD, Record, Run
 from engine.flows.rulebook import Rulebook
 from engine.flows.secrets import HIDDEN, Secrets, is_credential
-from engine.flows.step import Step, Tasks
 from engine.flows.times import seconds_of
-from engine.flows.values import Failure, compact_json, dig, member, size_of, text_of
+from engine.flows.values import Failure, compact_json, dig, expect, member, size_of, text_of
 from engine.flows.variables import Variables
 from engine.model.errors import FactError, RuleError
 
 if TYPE_CHECKING:
-    from engine.flows.flow import Flow
+    from engine.flows.monitoring import Monitor
     from engine.runtime.budget import Cancel
 
 MAX_EXECUTIONS = 250_000
 MAX_TRACKED = 8000
 
+STATIC_RESULT = "StaticResult"  # its performer stands in for that of any kind
+
 NOT_MET = "ActionConditionFailed"
 NOT_TAKEN = "ActionBranchingConditionNotSatisfied"
 NOT_REACHED = "ActionDependencyFailed"
 
-_PERFORMERS = (
-    calls.PERFORMERS
-    | containers.PERFORMERS
-    | data_actions.PERFORMERS
-    | rule_actions.PERFORMERS
-    | rule_activities.PERFORMERS
-)
+Performer: TypeAlias = Callable[["Step"], Awaitable[None]]  # carries out an action of one kind
+
+
+class Step(Evaluator):
+    def __init__(self, runner: Runner, round_: Round, action: Action, record: Record) -> None:
+        super().__init__(runner, round_, record)
+        self.runner, self.definition, self.record = runner, action, record
+        self.secured_parts = secured_parts(action.settings)
+
+    @property
+    def is_secure(self) -> bool:
+        """Whether what it works out must be hidden."""
+        return bool(self.secure_reads or self.secured_parts)
+
+    def setting_value(self, *path: str) -> Any:
+        """Works out one of its settings, such as "foreach"."""
+        return self.value(self.runner.flow.parsed(self.definition.settings, *path))
+
+    def inputs(self, *types: type) -> Any:
+        found = self.setting_value("inputs")
+        size_of(found)
+        self.runner.secrets.learn_data(found)
+        self.record.raw_inputs = expect(found, "inputs", *types) if types else found
+        return found
+
+    def test(self, settings: dict[str, Any], key: str, round_: Round | None = None) -> bool:
+        """Whether the condition under this key holds."""
+        around, self.round = self.round, round_ or self.round
+        try:
+            return self.holds(self.runner.flow.parsed(settings, key, is_condition=True))
+        finally:
+            self.round = around
+
+    def succeed(self, outputs: Any = None, code: str = "NotSpecified") -> None:
+        size_of(outputs)
+        self.record.raw_outputs = outputs
+        self.record.end(Status.SUCCEEDED, code)
+
+    def conclude(self, failed: str | None) -> None:
+        """Ends a container. `failed` is the action whose failure nothing in it handled."""
+        if failed is None:
+            self.succeed()
+        else:
+            self.record.end(
+                Status.FAILED, "ActionFailed", "ActionFailed", f'"{failed}" failed, and nothing handled it.'
+            )
+
+
+class Tasks:
+    """Work that goes on side by side. Whatever is still running on leaving is cancelled, and waited for."""
+
+    def __init__(self) -> None:
+        self.running: dict[asyncio.Task[Any], Any] = {}
+        self._ended: asyncio.Queue[asyncio.Task[Any]] = asyncio.Queue()
+
+    def start(self, key: Any, work: Coroutine[Any, Any, Any]) -> None:
+        task = asyncio.create_task(work)
+        task.add_done_callback(self._ended.put_nowait)
+        self.running[task] = key
+
+    async def next_ended(self) -> tuple[Any, Any]:
+        """Its key and its result."""
+        task = await self._ended.get()
+        return self.running.pop(task), task.result()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        for task in self.running:
+            task.cancel()
+        await asyncio.gather(*self.running, return_exceptions=True)
 
 
 @dataclass(eq=False, repr=False)
 class Runner:
     """One run. All of it happens on one thread, but for rules and host functions."""
 
-    flow: Flow
-    trigger: dict[str, Any]
-    parameters: dict[str, Any]
-    settings: dict[str, Any]
-    answers: dict[str, tuple[Answer, ...]]
-    is_simulated: bool
-    skips_waits: bool
+    flow: FlowDefinition
+    inputs: RunInputs
     rulebook: Rulebook
+    cancel: Cancel | None
+    performers: Mapping[str, Performer]  # by kind of action
     monitor: Monitor
     watch: Callable[[Record], object] | None
-    cancel: Cancel | None
 
     def __post_init__(self) -> None:
-        self.clock = Clock(self.skips_waits, self._glance)
+        self.clock = Clock(self.inputs.skips_waits, self._glance)
         self.network = Network()
         self.secrets = Secrets()
         self.variables = Variables()
@@ -132,7 +192,7 @@ class Runner:
             if schema and "enableschemavalidation" in map(str.lower, operation_options(flow.trigger)):
                 from engine.flows.schemas import validate
 
-                validate(self.trigger["body"], schema)
+                validate(self.inputs.trigger["body"], schema)
             for number, condition in enumerate(flow.trigger_conditions, 1):
                 if not evaluator.holds(flow.parsed(condition, "expression", is_condition=True)):
                     message = f"The flow did not start: condition {number} of its trigger does not hold."
@@ -143,11 +203,11 @@ class Runner:
         return None
 
     def _learn_secrets(self) -> None:
-        self.secrets.add([each for name, each in self.parameters.items() if self.flow.is_secure_parameter(name)])
-        self.secrets.add([each for name, each in self.settings.items() if is_credential(name)])
-        for each in (*self.parameters.values(), *self.settings.values()):
+        self.secrets.add([each for name, each in self.inputs.parameters.items() if self.flow.is_secure_parameter(name)])
+        self.secrets.add([each for name, each in self.inputs.settings.items() if is_credential(name)])
+        for each in (*self.inputs.parameters.values(), *self.inputs.settings.values()):
             self.secrets.learn({"uri": each, "body": each})
-        self.secrets.learn(self.trigger)
+        self.secrets.learn(self.inputs.trigger)
         for action in self.flow.actions.values():
             if action.calls_out and isinstance(action.inputs, dict):
                 self.secrets.learn({key: each for key, each in action.inputs.items() if is_fixed(each)})
@@ -159,7 +219,7 @@ class Runner:
         except Failure:
             stated = ""
         given = None if evaluator.secure_reads else stated
-        return text_of(given or member(self.trigger["headers"], "x-ms-client-tracking-id") or self.run.id)
+        return text_of(given or member(self.inputs.trigger["headers"], "x-ms-client-tracking-id") or self.run.id)
 
     def _collect_outputs(self, top: Round) -> None:
         evaluator = Evaluator(self, top)
@@ -256,7 +316,7 @@ class Runner:
 
     async def _within_limit(self, step: Step) -> None:
         action = step.definition
-        performer = data_actions.static_result if action.static_result else _PERFORMERS[action.kind]
+        performer = self.performers[STATIC_RESULT if action.static_result else action.kind]
         if action.kind == "Until" or dig(action.settings, "limit", "timeout") is None:
             return await performer(step)
         limit = step.setting_value("limit", "timeout")
