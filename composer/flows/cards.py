@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import replace
 
 from composer.document.flow_document import Keys
-from composer.flows.kinds import LOOKS
-from composer.flows.outline import TRIGGER
+from composer.document.flow_kinds import LOOKS
+from composer.document.flow_outline import TRIGGER
+from composer.document.flow_wording import FAULT_SIGNS, STATUS_LOOKS, action_words, title_of
 from composer.flows.shapes import Card
-from composer.flows.state import Session, telling_record
-from composer.flows.wording import FAULT_SIGNS, STATUS_LOOKS, action_words, title_of
+from composer.state.flows import Session, telling_record
 from engine.flows.model import CONNECTOR, Action, Status
 from engine.flows.records import Record
 from engine.model.words import counted

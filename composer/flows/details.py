@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from PySide6.QtWidgets import QScrollArea, QWidget
 
-from composer.flows.kinds import LOOKS
-from composer.flows.outline import Outline
-from composer.flows.wording import (
+from composer.document.flow_kinds import LOOKS
+from composer.document.flow_outline import Outline
+from composer.document.flow_wording import (
     FAULT_SIGNS,
     action_words,
     answer_list,

@@ -8,10 +8,10 @@ from collections.abc import Mapping
 from PySide6.QtCore import QMarginsF, QPointF, QRectF, Qt
 
 from composer.document.flow_document import Keys
+from composer.document.flow_outline import Outline
+from composer.document.flow_wording import STATUS_LOOKS, branch_title, statuses_words
 from composer.flows.layout import LABEL_ROOM, Link, Plan, Planner, needs_label
-from composer.flows.outline import Outline
 from composer.flows.shapes import Card, CardShape, FrameShape, LabelShape
-from composer.flows.wording import STATUS_LOOKS, branch_title, statuses_words
 from composer.widgets.controls import tooltip
 from composer.widgets.diagram import Arrow, ArrowShape, BoxShape, Diagram
 

@@ -9,8 +9,8 @@ from typing import Literal, NamedTuple
 from PySide6.QtCore import QPointF, QRectF
 
 from composer.document.flow_document import Keys
-from composer.flows.outline import Outline
-from composer.flows.wording import branch_title
+from composer.document.flow_outline import Outline
+from composer.document.flow_wording import branch_title
 from composer.widgets.diagram_layout import Point, Size, layered
 from engine.flows.model import Action, Group
 

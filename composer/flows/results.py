@@ -10,7 +10,7 @@ from typing import Any
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QListView, QStackedWidget, QWidget
 
-from composer.flows.wording import FAULT_SIGNS, STATUS_LOOKS, duration_words, title_of
+from composer.document.flow_wording import FAULT_SIGNS, STATUS_LOOKS, duration_words, title_of
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets.controls import STRETCH, Message, action_button, boxed, column, named, row, tab_bar

@@ -10,15 +10,14 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from composer.document.flow_document import Keys
+from composer.document.flow_wording import STATUS_LOOKS, duration_words
 from composer.flows.cards import cards_of
 from composer.flows.details import ActionDetails
 from composer.flows.diagram import FlowDiagram
 from composer.flows.results import Results
-from composer.flows.state import Session
 from composer.flows.text import FlowText
-from composer.flows.wording import STATUS_LOOKS, duration_words
-from composer.panels.files import FilesPanel
 from composer.state.context import Context
+from composer.state.flows import Session
 from composer.state.workspace import Spot
 from composer.widgets.controls import (
     STRETCH,
@@ -51,7 +50,8 @@ _COMMANDS = (
 
 
 class FlowWorkbench(QWidget):
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, files: QWidget) -> None:
+        """`files` is the panel that lists the open files."""
         super().__init__()
         self._flows, self._actions = context.flows, context.actions
         self._session: Session | None = None
@@ -67,7 +67,7 @@ class FlowWorkbench(QWidget):
         offer_in_context_menu(self._diagram, (self._actions[name] for name in _COMMANDS))
         text, results = FlowText(context), Results(context)
         results.line_chosen.connect(text.go_to)
-        left = splitter(_DOWN, (FilesPanel(context, "FILES"), 140, 0), (ActionDetails(context), 480, 1))
+        left = splitter(_DOWN, (files, 140, 0), (ActionDetails(context), 480, 1))
         right = splitter(_DOWN, (text, 280, 1), (results, 300, 1))
         views = splitter(_ACROSS, (boxed(column(self._diagram, self._footer(), spacing=0)), 590, 3), (right, 430, 2))
         centre = boxed(column(self._header(), views, spacing=0))

@@ -20,7 +20,7 @@ from composer.state.vocabularies import Vocabularies
 from composer.state.workspace import Spot, Workspace
 
 if TYPE_CHECKING:
-    from composer.flows.state import Flows
+    from composer.state.flows import Flows
 
 
 class Context:
@@ -41,7 +41,7 @@ class Context:
     @cached_property
     def flows(self) -> Flows:
         """Made when a flow is first opened, since flows are slow to import."""
-        from composer.flows.state import Flows
+        from composer.state.flows import Flows
 
         return Flows(self.workspace, self.catalogue)
 

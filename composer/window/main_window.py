@@ -9,6 +9,8 @@ from PySide6.QtCore import QSize
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
 from PySide6.QtWidgets import QApplication, QLineEdit, QMainWindow, QSizePolicy, QStackedWidget, QWidget
 
+from composer.commands.files import FileCommands
+from composer.commands.rules import RuleCommands
 from composer.document.rules_document import RulesDocument
 from composer.panels.palette import Palette
 from composer.panels.welcome import WelcomePage
@@ -19,8 +21,6 @@ from composer.widgets import theme
 from composer.widgets.controls import local_files
 from composer.widgets.prompts import Cancelled
 from composer.window.actions import Actions
-from composer.window.edit_commands import RuleCommands
-from composer.window.file_commands import FileCommands
 from composer.window.menus import command_table
 from composer.window.status import StatusBar
 from composer.window.toolbar import Toolbar

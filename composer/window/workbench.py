@@ -9,6 +9,7 @@ from pkgutil import resolve_name
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
+from composer.commands.rules import RuleCommands
 from composer.panels.agenda import AgendaPanel
 from composer.panels.facts.panel import FactsPanel
 from composer.panels.files import FilesPanel
@@ -25,7 +26,6 @@ from composer.state.workspace import Spot
 from composer.widgets.controls import STRETCH, action_button, boxed, column, row, splitter
 from composer.widgets.own_keys import with_own_keys
 from composer.widgets.read_only import Lock
-from composer.window.edit_commands import RuleCommands
 from composer.window.pages import Page, Pages
 
 _ACROSS, _DOWN = Qt.Orientation.Horizontal, Qt.Orientation.Vertical

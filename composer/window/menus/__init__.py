@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from PySide6.QtWidgets import QWidget
 
+from composer.commands.files import FileCommands
+from composer.commands.rules import RuleCommands
 from composer.state.context import Context
-from composer.window.edit_commands import RuleCommands
-from composer.window.file_commands import FileCommands
 from composer.window.menus.batch import batch_menu
 from composer.window.menus.command import Menu
 from composer.window.menus.edit import edit_menu

@@ -8,9 +8,9 @@ from PySide6.QtGui import QUndoStack
 from PySide6.QtWidgets import QWidget
 
 from composer.commands.editor import EditorCommands
+from composer.commands.rules import RulesetCommands
 from composer.state.context import Context
 from composer.state.workspace import Spot
-from composer.window.edit_commands import RulesetCommands
 from composer.window.menus.command import Command, Menu, View
 
 _SUGGEST = "Ctrl+Space; Meta+Space"  # on macOS, Qt calls the Control key Meta

@@ -7,10 +7,10 @@ from functools import partial
 from PySide6.QtWidgets import QWidget
 
 from composer.commands.fact_types import FactTypeCommands
+from composer.commands.files import FileCommands
+from composer.commands.rules import FactSetCommands
 from composer.state.context import Context
 from composer.state.workspace import Spot
-from composer.window.edit_commands import FactSetCommands
-from composer.window.file_commands import FileCommands
 from composer.window.menus.command import Command, Menu, View
 
 

@@ -6,10 +6,9 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
-from composer.commands.new_ruleset import new_from_data
+from composer.commands.files import FileCommands, new_from_data
 from composer.document.samples import SAMPLES
 from composer.state.context import Context
-from composer.window.file_commands import FileCommands
 from composer.window.menus.command import Command, Key, Menu, View
 from composer.window.menus.terms import book_commands
 from engine.formats.registry import EXPORT_ORDER, RULESET, WF

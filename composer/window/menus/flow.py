@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QWidget
 
+from composer.commands.files import FileCommands
 from composer.state.context import Context
 from composer.state.workspace import Spot
-from composer.window.file_commands import FileCommands
 from composer.window.menus.command import Command, Handler, Menu, View
 
 if TYPE_CHECKING:
-    from composer.flows.commands import FlowCommands
+    from composer.commands.flows import FlowCommands
 
 FLOW_MENU = "F&low"
 
@@ -29,7 +29,7 @@ class FlowHandlers:
 
     @cached_property
     def commands(self) -> FlowCommands:
-        from composer.flows.commands import FlowCommands
+        from composer.commands.flows import FlowCommands
 
         return FlowCommands(self._context, self._window, self._files)
 

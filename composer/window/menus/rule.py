@@ -6,11 +6,10 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
-from composer.commands.clipboard import RuleClipboard
+from composer.commands.rules import RuleClipboard, RuleCommands
 from composer.state.context import Context
 from composer.state.questions import OPTIONS
 from composer.state.workspace import Spot
-from composer.window.edit_commands import RuleCommands
 from composer.window.menus.command import Command, Menu
 from composer.window.menus.flow import FlowHandlers
 from engine.model.documents import Rule

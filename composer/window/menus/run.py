@@ -6,15 +6,15 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
+from composer.commands.files import FileCommands
+from composer.commands.rules import RulesetCommands
+from composer.commands.traces import TraceCommands
 from composer.state.context import Context
 from composer.state.questions import AboutRule
 from composer.state.stops import on_rule
 from composer.state.workspace import Spot
-from composer.window.edit_commands import RulesetCommands
-from composer.window.file_commands import FileCommands
 from composer.window.menus.command import Command, Menu
 from composer.window.menus.flow import FlowHandlers
-from composer.window.trace_commands import TraceCommands
 from engine.model.documents import Rule
 
 

@@ -7,10 +7,10 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
+from composer.commands.files import FileCommands
+from composer.commands.rules import RuleCommands
 from composer.commands.tables import TableCommands
 from composer.state.context import Context
-from composer.window.edit_commands import RuleCommands
-from composer.window.file_commands import FileCommands
 from composer.window.menus.command import Command, Menu
 from engine.model.documents import Clause, Rule
 from engine.model.tables import DecisionTable

@@ -6,10 +6,10 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
+from composer.commands.rule_book import BookCommands
 from composer.commands.terms import TermCommands
 from composer.commands.vocabularies import SharingCommands
 from composer.state.context import Context
-from composer.window.book_commands import BookCommands
 from composer.window.menus.command import Command, Menu, View
 from engine.formats.registry import RULE_BOOK
 

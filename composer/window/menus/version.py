@@ -7,13 +7,13 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
+from composer.commands.files import FileCommands
+from composer.commands.repository import RepositoryCommands
+from composer.commands.versions import VersionCommands
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets.prompts import choose
-from composer.window.file_commands import FileCommands
 from composer.window.menus.command import Command, Menu, View
-from composer.window.repository_commands import RepositoryCommands
-from composer.window.version_commands import VersionCommands
 
 
 def version_menu(context: Context, window: QWidget, files: FileCommands) -> Menu:

@@ -10,13 +10,13 @@ from PySide6.QtCore import QMimeData, QPoint, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication
 
+from composer.document import flow_edits
 from composer.document.flow_content import EMPTY_FLOW, FlowContent, read_content
+from composer.document.flow_kinds import KINDS, new_action
+from composer.document.flow_outline import Outline
+from composer.document.flow_wording import duration_words, read_duration
+from composer.document.json_edits import rewritten
 from composer.document.snapshots import Snapshot
-from composer.flows import edits
-from composer.flows.json_edits import rewritten
-from composer.flows.kinds import KINDS, new_action
-from composer.flows.outline import Outline
-from composer.flows.wording import duration_words, read_duration
 from engine.flows import model
 from engine.flows.values import Failure
 from engine.model.errors import FileError
@@ -164,7 +164,7 @@ def test_every_kind_of_action_starts_sound_and_runs(tmp_path):
     start = {"actions": {"Make": {"type": "InitializeVariable", "inputs": {"variables": variables}}}}
     outline = Outline(json.dumps(start), "")
     for kind in KINDS.keys() - {"Rules"}:
-        text = edits.with_action(outline, ("actions", "New"), new_action(outline, kind, "New"), "Make")
+        text = flow_edits.with_action(outline, ("actions", "New"), new_action(outline, kind, "New"), "Make")
         assert Outline(text, "").flow.run({}, simulate=True).actions["New"].status == "Succeeded", kind
 
 
@@ -180,7 +180,7 @@ def test_every_kind_of_action_starts_sound_and_runs(tmp_path):
 def test_removing_an_action_reconnects_those_after_it(removed, follower, expected):
     actions = {"A": {}, "B": {"runAfter": {"A": removed}}, "C": {"runAfter": {"B": follower}}}
     outline = Outline(json.dumps({"actions": actions}), "")
-    text = edits.without_action(outline, outline.flow.actions["B"])
+    text = flow_edits.without_action(outline, outline.flow.actions["B"])
     assert json.loads(text)["actions"] == {"A": {}, "C": {"runAfter": {"A": expected}}}
 
 
@@ -213,9 +213,9 @@ def test_an_edit_of_a_real_flow_touches_only_its_own_lines():
         outline = Outline(path.read_text(encoding="utf-8-sig"), "")
         action = [*outline.flow.actions.values()][-1]
         place = (*action.path[:-1], "New")
-        added = Outline(edits.with_action(outline, place, {"type": "Compose", "inputs": 1}, action.name), "")
+        added = Outline(flow_edits.with_action(outline, place, {"type": "Compose", "inputs": 1}, action.name), "")
         assert len(changed_lines(outline.text, added.text)) <= 11, path.name
-        assert edits.without_action(added, added.actions[place]) == outline.text
+        assert flow_edits.without_action(added, added.actions[place]) == outline.text
 
 
 @pytest.mark.parametrize(("text", "seconds"), [("7.5 s", 7.5), ("2 minutes", 120), ("1h30m", 5400), ("pt5s", 5)])
@@ -254,7 +254,7 @@ def test_renaming_leaves_plain_text_and_other_names_alone():
         return json.dumps({"actions": {name: {}, "AA": {"runAfter": {name: ["Failed"]}, "inputs": inputs}}})
 
     outline = Outline(text("A"), "flow.json")
-    assert edits.with_name(outline, outline.flow.actions["A"], "New") == text("New")
+    assert flow_edits.with_name(outline, outline.flow.actions["A"], "New") == text("New")
 
 
 @pytest.mark.parametrize("text", ["", "{}", '{"defin', '{"kind": "Stateful"}'])

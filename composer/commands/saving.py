@@ -8,7 +8,9 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
+from composer.commands.drafts import Drafts
 from composer.commands.fact_types import FactTypeCommands
+from composer.dialogs.class_questions import asking_about_classes, tested_types_text
 from composer.dialogs.merging import merged_by_choice
 from composer.document import storage
 from composer.document.flow_content import FLOW_ENDING
@@ -21,8 +23,6 @@ from composer.state.context import Context
 from composer.state.workspace import AnyDocument
 from composer.widgets import prompts
 from composer.widgets.prompts import Cancelled, choose_over, reporting, wait_for
-from composer.window.class_questions import asking_about_classes, tested_types_text
-from composer.window.drafts import Drafts
 from engine.formats.saving import document_bytes
 from engine.model.diagnostics import Diagnostic
 from engine.model.documents import Document

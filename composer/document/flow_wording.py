@@ -6,8 +6,8 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from composer.flows.kinds import LOOKS
-from composer.flows.outline import TRIGGER
+from composer.document.flow_kinds import LOOKS
+from composer.document.flow_outline import TRIGGER
 from engine.facts.json_writing import json_text
 from engine.flows.model import CONNECTOR, VARIABLE_CHANGES, Action, Group
 from engine.flows.retries import RetryPolicy

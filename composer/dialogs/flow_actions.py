@@ -11,12 +11,12 @@ from typing import Any
 
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QScrollArea, QWidget
 
+from composer.dialogs.flow_form import Form, choice, fields, line
 from composer.document.edits import name_fault, unused_name
 from composer.document.flow_document import Keys
-from composer.flows.form import Form, choice, fields, line
-from composer.flows.kinds import KINDS
-from composer.flows.outline import Outline, an_object
-from composer.flows.wording import (
+from composer.document.flow_kinds import KINDS
+from composer.document.flow_outline import Outline, an_object
+from composer.document.flow_wording import (
     STATUS_LOOKS,
     branch_title,
     duration_words,

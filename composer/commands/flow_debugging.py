@@ -8,14 +8,14 @@ from typing import Any
 
 from PySide6.QtWidgets import QWidget
 
+from composer.commands.files import FileCommands
+from composer.document.flow_outline import Outline, an_object
+from composer.document.flow_wording import title_of
 from composer.document.open_document import TypeSource
 from composer.document.rules_document import RulesDocument
 from composer.document.samples import samples_folder
-from composer.flows.outline import Outline, an_object
-from composer.flows.wording import title_of
 from composer.state.context import Context
 from composer.widgets.prompts import Cancelled, reporting, wait_for
-from composer.window.file_commands import FileCommands
 from engine.execution.loading import load_schema
 from engine.flows.records import Record, RulesCall
 from engine.flows.rulebook import facts_for

@@ -8,9 +8,9 @@ from typing import Any
 from pygments.lexers.data import JsonLexer
 from PySide6.QtWidgets import QScrollArea, QWidget
 
-from composer.flows.form import Form, choice, line
-from composer.flows.outline import an_object
-from composer.flows.wording import SILENCES, answer_list, answer_words, title_of
+from composer.dialogs.flow_form import Form, choice, line
+from composer.document.flow_outline import an_object
+from composer.document.flow_wording import SILENCES, answer_list, answer_words, title_of
 from composer.widgets.code_editor import CodeEditor
 from composer.widgets.controls import STRETCH, Label, boxed, button, column, named, row
 from engine.facts.json_reading import parse_json

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QWidget
 
+from composer.commands.drafts import numbered_like
+from composer.commands.saving import Saving
 from composer.dialogs.publishing import ask_to_deploy, ask_to_publish, ask_why
 from composer.document.selection import nearest_selection
 from composer.state.context import Context
 from composer.widgets import prompts
 from composer.widgets.prompts import Cancelled, cancellable, reporting
-from composer.window.drafts import numbered_like
-from composer.window.saving import Saving
 from engine.repository.records import Address, Version
 
 if TYPE_CHECKING:

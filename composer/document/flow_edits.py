@@ -9,8 +9,8 @@ from copy import deepcopy
 from typing import Any
 
 from composer.document.flow_document import Keys
-from composer.flows.json_edits import rewritten
-from composer.flows.outline import Outline, an_object
+from composer.document.flow_outline import Outline, an_object
+from composer.document.json_edits import rewritten
 from engine.facts.json_writing import json_text
 from engine.flows.model import RUN_AFTER, Action, Status
 from engine.flows.references import NAMING_FUNCTIONS

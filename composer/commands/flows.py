@@ -7,16 +7,17 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
-from composer.flows import action_forms, edits, trial_forms
-from composer.flows.debugging import step_into
-from composer.flows.kinds import new_action
-from composer.flows.outline import Outline, an_object
-from composer.flows.wording import host_of, title_of
+from composer.commands.files import FileCommands
+from composer.commands.flow_debugging import step_into
+from composer.dialogs import flow_actions, flow_inputs
+from composer.document import flow_edits
+from composer.document.flow_kinds import new_action
+from composer.document.flow_outline import Outline, an_object
+from composer.document.flow_wording import host_of, title_of
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets import prompts
 from composer.widgets.prompts import Cancelled, reporting, wait_for
-from composer.window.file_commands import FileCommands
 from engine.flows.model import CONNECTOR, Action
 from engine.formats.atomic import write_atomically
 from engine.model.words import listing
@@ -60,60 +61,60 @@ class FlowCommands:
 
     def add_action(self) -> None:
         outline = self._outline()
-        path, kind, after = action_forms.ask_new_action(self._window, outline, self._flows.selected)
+        path, kind, after = flow_actions.ask_new_action(self._window, outline, self._flows.selected)
         settings = new_action(outline, kind, str(path[-1]))
         if kind == "Rules":
-            settings["inputs"] = action_forms.ask_ruleset(self._window, settings["inputs"], self._folder())
+            settings["inputs"] = flow_actions.ask_ruleset(self._window, settings["inputs"], self._folder())
         self._flows.edit(
-            f"adding of {title_of(str(path[-1]))}", edits.with_action(outline, path, settings, after), path
+            f"adding of {title_of(str(path[-1]))}", flow_edits.with_action(outline, path, settings, after), path
         )
         self._workspace.reveal(Spot.DIAGRAM)
 
     def rename_action(self) -> None:
         outline, action = self._selected()
-        name = action_forms.ask_name(self._window, outline, action)
-        text = edits.with_name(outline, action, name)
+        name = flow_actions.ask_name(self._window, outline, action)
+        text = flow_edits.with_name(outline, action, name)
         self._flows.edit(f"renaming of {title_of(action.name)}", text, (*action.path[:-1], name))
 
     def remove_action(self) -> None:
         outline, action = self._selected()
         before = [each.path for each in outline.within(action.path) if each.name in action.run_after]
         nearest = [*(each.path for each in outline.holders(action.path)), *before]
-        text = edits.without_action(outline, action)
+        text = flow_edits.without_action(outline, action)
         self._flows.edit(f"removal of {title_of(action.name)}", text, nearest[-1] if nearest else ())
 
     def set_run_after(self) -> None:
         outline, action = self._selected()
-        wanted = action_forms.ask_run_after(self._window, outline, action)
-        self._flows.edit("change of run-after", edits.with_run_after(outline, action, wanted))
+        wanted = flow_actions.ask_run_after(self._window, outline, action)
+        self._flows.edit("change of run-after", flow_edits.with_run_after(outline, action, wanted))
 
     def set_retries(self) -> None:
         outline, action = self._selected()
-        policy = action_forms.ask_retries(self._window, outline, action)
+        policy = flow_actions.ask_retries(self._window, outline, action)
         self._flows.edit(
-            "change of retries", edits.with_setting(outline, (*action.path, "inputs", "retryPolicy"), policy)
+            "change of retries", flow_edits.with_setting(outline, (*action.path, "inputs", "retryPolicy"), policy)
         )
 
     def set_ruleset(self) -> None:
         outline, action = self._selected()
-        inputs = action_forms.ask_ruleset(self._window, an_object(action.inputs), self._folder())
-        self._flows.edit("change of ruleset", edits.with_setting(outline, (*action.path, "inputs"), inputs))
+        inputs = flow_actions.ask_ruleset(self._window, an_object(action.inputs), self._folder())
+        self._flows.edit("change of ruleset", flow_edits.with_setting(outline, (*action.path, "inputs"), inputs))
 
     def set_answers(self) -> None:
         outline, action = self._selected()
-        answers = trial_forms.ask_answers(self._window, action) or None
+        answers = flow_inputs.ask_answers(self._window, action) or None
         self._flows.edit(
-            "change of answers", edits.with_setting(outline, (*action.path, "metadata", "answers"), answers)
+            "change of answers", flow_edits.with_setting(outline, (*action.path, "metadata", "answers"), answers)
         )
 
     def set_input(self) -> None:
         outline, session = self._outline(), self._flows.session
-        body, session.given = trial_forms.ask_input(self._window, outline.flow, session.given)
+        body, session.given = flow_inputs.ask_input(self._window, outline.flow, session.given)
         if outline.flow.has_secure_trigger or not outline.triggers:
             session.given["body"] = body
         else:
             path = (*outline.triggers[0].path, "metadata", "sampleBody")
-            self._flows.edit("change of input", edits.with_setting(outline, path, body))
+            self._flows.edit("change of input", flow_edits.with_setting(outline, path, body))
         self._flows.refresh()
 
     def step_into(self) -> None:

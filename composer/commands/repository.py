@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QWidget
 
+from composer.commands.drafts import loaded, own_schema
+from composer.commands.files import FileCommands
 from composer.dialogs.repository import ask_location, ask_version
 from composer.document import storage
 from composer.document.rules_document import RulesDocument
@@ -19,8 +21,6 @@ from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets import prompts
 from composer.widgets.prompts import Cancelled, cancellable, reporting, wait_for
-from composer.window.drafts import loaded, own_schema
-from composer.window.file_commands import FileCommands
 from engine.formats.registry import READABLE, file_patterns
 from engine.model.documents import Document
 from engine.model.types import Schema

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from composer.document.flow_document import Keys
-from composer.flows.json_edits import Member, members, whole
+from composer.document.json_edits import Member, members, whole
 from engine.flows.flow import Flow
 from engine.flows.model import Action
 from engine.model.diagnostics import Diagnostic

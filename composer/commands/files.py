@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from functools import partial
 from importlib import import_module
@@ -10,7 +11,8 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
-from composer.commands.new_ruleset import DATA_ENDINGS, new_from_data
+from composer.commands.saving import Saving
+from composer.commands.traces import TraceCommands
 from composer.dialogs.dialects import read_asking, tell_left_out
 from composer.dialogs.time_zone import own_zone
 from composer.document import storage
@@ -25,15 +27,29 @@ from composer.document.storage import StoredFile
 from composer.document.user_data import remember_file
 from composer.state.context import Context
 from composer.state.recovery import Recovery
-from composer.state.workspace import AnyDocument, Spot
+from composer.state.workspace import AnyDocument, Spot, Workspace
 from composer.widgets import prompts
-from composer.widgets.prompts import cancellable, choose_over, reporting, wait_for
-from composer.window.saving import Saving
-from composer.window.trace_commands import TraceCommands
+from composer.widgets.prompts import cancellable, choose_over, reporting, require, wait_for
 from engine.facts.xml.documents import document_type_of, read_xml
 from engine.formats.files import is_workbook
+from engine.formats.registry import RULESET
 from engine.model.documents import Document, RuleSet
 from engine.model.errors import FileError
+
+DATA_ENDINGS = (".csv", ".tsv", ".txt", ".jsonl", ".ndjson", ".xsd")  # such files never hold rules
+
+
+def new_from_data(workspace: Workspace, window: QWidget, path: Path | None = None) -> None:
+    from composer.dialogs.new_ruleset import NewRulesetDialog  # its readers are slow to import
+
+    dialog = NewRulesetDialog(window)
+    if path:
+        dialog.start_from(path)
+    require(dialog)
+    name = re.sub(r'[\\/:*?"<>|]', " ", dialog.ruleset.name)
+    document = RulesDocument(Document(), name + RULESET.ending, None)
+    document.show(Document((dialog.ruleset,)), document.selection)  # unlike a sample, it is work that is not yet saved
+    workspace.add(document)
 
 
 class FileCommands:

@@ -11,11 +11,11 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from composer.document.flow_content import EMPTY_FLOW
 from composer.document.flow_document import FlowDocument, Keys
+from composer.document.flow_outline import TRIGGER, Outline
 from composer.document.samples import samples_folder
-from composer.flows.outline import TRIGGER, Outline
-from composer.flows.runs import FlowRun
 from composer.state.background import LatestJob
 from composer.state.catalogue import Catalogue
+from composer.state.flow_runs import FlowRun
 from composer.state.workspace import Workspace
 from engine.flows.model import FAILURES, Action
 from engine.flows.records import Record

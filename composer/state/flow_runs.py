@@ -9,7 +9,7 @@ from io import StringIO
 from threading import Event
 from typing import Any
 
-from composer.flows.outline import Outline
+from composer.document.flow_outline import Outline
 from engine.background import in_thread
 from engine.flows.model import CONNECTOR
 from engine.flows.records import Record, Run
