@@ -63,9 +63,9 @@ class Account:
 
     def _state(self, name: str, fact: Any) -> Any:
         if isinstance(fact, XmlDocument):
-            from engine.facts.xml.snapshots import Snapshot
+            from engine.facts.xml.editing import XmlSnapshot
 
-            return Snapshot(fact.root)
+            return XmlSnapshot(fact.root)
         return self._rules.plain({name: [fact]})[name][0] if self._has_many else self._rules.plain(fact)
 
 

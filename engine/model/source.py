@@ -9,6 +9,7 @@ from engine.model.diagnostics import Place
 from engine.model.errors import FileError
 
 BOM = "\ufeff"
+FORBIDDEN_IN_XML = re.compile(r"([\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff])")
 
 _SIGNATURES = {
     first.encode(codec): codec

@@ -23,7 +23,7 @@ def undeclared_xml_facts(checked: Checked) -> list[FactType]:
 
 
 def with_xml_facts(checked: Checked) -> tuple[FactDeclaration, ...]:
-    """Writes those out, so that the rules no longer need the schema."""
+    """The ruleset's facts with those declared too, so that the rules no longer need the schema."""
     new = {each.name: _xml_declaration(each, declaration_of(checked, each)) for each in undeclared_xml_facts(checked)}
     return (*(new.pop(each.name, each) for each in checked.ruleset.facts), *new.values())
 

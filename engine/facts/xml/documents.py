@@ -16,29 +16,23 @@ if TYPE_CHECKING:
     from engine.facts.xml.nodes import XmlNode
     from engine.facts.xml.parsing import Element, Tree
 
-__all__ = ["XmlDocument", "XmlNode", "document_type_of", "is_xml", "read_xml"]
-
-
-def __getattr__(name: str) -> Any:
-    if name != "XmlNode":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from engine.facts.xml.nodes import XmlNode
-
-    return XmlNode
-
 
 def is_xml(value: Any) -> bool:
+    """Whether a value is an `XmlDocument`, or an lxml tree or element."""
     etree = sys.modules.get("lxml.etree")
     return isinstance(value, (XmlDocument, etree._Element, etree._ElementTree) if etree else XmlDocument)
 
 
 class XmlDocument:
-    """Wraps an lxml tree or element, which rules change in place, or parses text. `file` is named in its errors."""
+    """An XML document as facts, made from text or from an lxml tree or element, which rules change in place.
+
+    `file` is named in its errors.
+    """
 
     def __init__(self, source: Any, type_name: str = "", file: str = "") -> None:
         from lxml import etree
 
-        from engine.facts.xml import labels, nodes, parsing, writing
+        from engine.facts.xml import nodes, parsing, xpath
 
         self.type_name = type_name
         self._encoding = "utf-8"
@@ -46,13 +40,13 @@ class XmlDocument:
         if isinstance(source, str | bytes):
             text, self._encoding = parsing.text_and_encoding(source, file)
             source = parsing.parse(text, file)
-            self._original = writing.Original(text, source, self._encoding)
+            self._original = parsing.OriginalText(text, source, self._encoding)
         elif isinstance(source, XmlDocument) or not is_xml(source):
             raise FactError(f"An XML document is an lxml tree, an lxml element or text, not {type(source).__name__}.")
         self.source = source
         self.root: Element = source.getroot() if hasattr(source, "getroot") else source
         self.tree: Tree = source if source is not self.root else etree.ElementTree(source)
-        self.labels = labels.Labels(self.root)
+        self.labels = xpath.NodeLabels(self.root)
         self._new_node = nodes.XmlNode
         self._nodes: dict[tuple[Element | None, FactType | None], XmlNode] = {}
 
@@ -60,7 +54,7 @@ class XmlDocument:
         return f"XmlDocument(<{self.root_name}>, {self.type_name!r})"
 
     def __deepcopy__(self, memo: object) -> XmlDocument:
-        """lxml would copy the root and its tree apart from each other."""
+        """Copies through the text, since lxml would copy the root and its tree apart from each other."""
         return XmlDocument(self.encoded(), self.type_name)
 
     @property
@@ -68,7 +62,7 @@ class XmlDocument:
         return self.root.tag.rpartition("}")[2]
 
     def text(self) -> str:
-        """A document that was given as text keeps its spelling wherever it has not changed."""
+        """The document as text. One that was given as text keeps its spelling wherever it has not changed."""
         return self._marked_text().removeprefix("\ufeff")
 
     def encoded(self) -> bytes:
@@ -115,7 +109,7 @@ class XmlDocument:
 
 
 def read_xml(path: str | os.PathLike[str]) -> XmlDocument:
-    """A document whose type is still to be named. Raises FileError."""
+    """Reads a document whose type is still to be named. Raises FileError."""
     return XmlDocument(file_bytes(path), file=str(path))
 
 

@@ -1,36 +1,41 @@
-"""Changes to a tree. Each checks its input first, so a change that fails leaves the tree as it was."""
+"""Makes changes to a tree, and finds those that were made.
+
+Each change checks its input first, so one that fails leaves the tree as it was.
+"""
 
 from __future__ import annotations
 
-import re
+from collections.abc import Iterator
 from typing import Any
 
 from lxml import etree
 
+from engine.facts.access import ABSENT
 from engine.facts.xml.lexical import SPACE, xml_text
 from engine.facts.xml.parsing import Element, local_name
+from engine.facts.xml.xpath import NodeLabels
 from engine.library.faults import quoted
 from engine.library.xpaths import XSI
 from engine.model.errors import RunError
+from engine.model.source import FORBIDDEN_IN_XML
 from engine.model.types import UNKNOWN, Type
 
 NIL = f"{{{XSI}}}nil"
 
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]").search
-
 
 def spelled(value: Any, name: str, type_: Type = UNKNOWN, old: str = "") -> str:
+    """A value as the text of the node `name`. Raises RunError if XML cannot hold it."""
     try:
         text = xml_text(value, type_, old)
     except ValueError:
         raise RunError("Argument", f"{name} can hold only text, a number, a date, a duration, true or false.") from None
-    if misfit := _NOT_XML(text):
-        raise RunError("Argument", f"The text for {name} has the character U+{ord(misfit[0]):04X}, which XML forbids.")
+    if found := FORBIDDEN_IN_XML.search(text):
+        raise RunError("Argument", f"The text for {name} has the character U+{ord(found[0]):04X}, which XML forbids.")
     return text
 
 
 def set_text(element: Element, text: str | None) -> None:
-    """None makes it xsi:nil. Comments in the element stay."""
+    """Replaces an element's text, and keeps its comments. None makes it xsi:nil."""
     if text is None:
         element.set(NIL, "true")
     elif is_nil(element):
@@ -52,7 +57,7 @@ def has_child(parent: Element, name: str, namespace: str) -> bool:
 
 
 def append_element(parent: Element, name: str, namespace: str, value: Any) -> None:
-    """Without a namespace, the name means what it would if it were typed there."""
+    """Adds a last child. Without a namespace, the name means what it would if it were typed there."""
     tag = _qualified(parent, name, namespace or ("" if ":" in name else parent.nsmap.get(None, "")))
     text = None if value is None else spelled(value, name)
     prefix = name.rpartition(":")[0] or None
@@ -96,3 +101,23 @@ def _qualified(parent: Element, name: str, namespace: str) -> str:
     except ValueError:
         pass
     raise RunError("Argument", f"{quoted(name)} cannot be a name in XML. Start with a letter, and use no spaces.")
+
+
+class XmlSnapshot:
+    """The values in a document at one moment, to compare with those of another."""
+
+    def __init__(self, root: Element) -> None:
+        self._labels = NodeLabels(root)
+        self._values: dict[tuple[Element, str], str | None] = {}  # by element and attribute; None is xsi:nil
+        for element in root.iter("*"):
+            text = "".join([element.text or "", *(each.tail or "" for each in element)])
+            self._values[element, ""] = None if is_nil(element) else text.strip(SPACE) if len(element) else text
+            self._values |= {(element, str(name)): str(value) for name, value in element.items() if name != NIL}
+
+    def changes_to(self, later: XmlSnapshot) -> Iterator[tuple[str, Any, Any]]:
+        """The label of each node that differs, with its old and its new value, either of which may be ABSENT."""
+        for key in later._values | self._values:
+            old, new = self._values.get(key, ABSENT), later._values.get(key, ABSENT)
+            if old != new:
+                element, attribute = key
+                yield later._labels.of(element) + (attribute and f"/@{local_name(attribute)}"), old, new

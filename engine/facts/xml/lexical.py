@@ -44,7 +44,7 @@ _DURATION = re.compile(
 
 
 def text_reader(type_: Type) -> Callable[[str], Any]:
-    """The reader raises ValueError for text of another form, and OverflowError for a value out of range."""
+    """A reader of a type. It raises ValueError for text of another form, and OverflowError for a value out of range."""
     type_ = without_null(type_)
     if isinstance(type_, EnumType):
         return partial(_enum, type_)
@@ -54,7 +54,7 @@ def text_reader(type_: Type) -> Callable[[str], Any]:
 
 
 def normalized(spaces: str, text: str) -> str:
-    """As XML Schema's whiteSpace facet says."""
+    """The text with its spaces replaced or collapsed, as XML Schema's whiteSpace facet says."""
     text = re.sub(f"[{SPACE}]", " ", text)
     return re.sub(" +", " ", text).strip(" ") if spaces == "collapse" else text
 
@@ -115,7 +115,7 @@ def _enum(enum: EnumType, text: str) -> Any:
 
 
 def _moment(text: str) -> datetime:
-    """A time alone falls on the first day of the year 1."""
+    """A date, a time or both. A time alone falls on the first day of the year 1."""
     found = _MOMENT(text.strip(SPACE))
     if not found:
         raise ValueError
@@ -144,7 +144,7 @@ def _duration(text: str) -> timedelta:
 
 
 def xml_text(value: Any, type_: Type = types.UNKNOWN, old: str = "") -> str:
-    """A date keeps the form of the `old` text where that loses nothing. Raises ValueError if there is no spelling."""
+    """Spells a value, or raises ValueError. A date keeps the form of the `old` text where that loses nothing."""
     match value := unboxed(value):
         case Enum():
             return value.name
@@ -192,7 +192,7 @@ def _moment_text(value: datetime, old: str) -> str:
 
 
 def moment_in_form(value: datetime, form: str, old: str) -> str:
-    """For a field that holds only a "date" or a "time". Raises ValueError if the value is more than that."""
+    """Spells a field that holds only a "date" or a "time". Raises ValueError if the value is more than that."""
     if value.date() != date.min if form == "time" else value != datetime.combine(value, time()):
         raise ValueError
     found = _MOMENT(old.strip(SPACE))

@@ -1,27 +1,40 @@
-"""One element of a document, as a fact."""
+"""An element of a document as a fact, and how its members are read and written."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from datetime import datetime
+from functools import lru_cache
+from itertools import islice
+from typing import Any, Protocol
 
-from engine.facts.xml import editing
-from engine.facts.xml.fields import field_of
-from engine.facts.xml.parsing import Element, is_element
-from engine.facts.xml.paths import path_of
-from engine.library.faults import null_argument
+from engine.facts.access import default_maker
+from engine.facts.copies import CopiedList
+from engine.facts.xml.editing import append_element, has_child, is_nil, set_attribute, set_text, spelled
+from engine.facts.xml.lexical import SPACE, expected_form, moment_in_form, normalized, text_reader
+from engine.facts.xml.parsing import Element, child_elements, inner_text, is_element, local_name
+from engine.facts.xml.xpath import NodeLabels, child_tag, climb_of, path_of
+from engine.library.faults import null_argument, quoted
+from engine.library.xpaths import XSI
 from engine.model.errors import RunError
-from engine.model.types import FactMember, FactType, NodeFact
+from engine.model.types import NO_DEFAULT, UNKNOWN, FactMember, FactType, ListType, MapType, NodeFact, Nullable, Type
 
-if TYPE_CHECKING:
-    from engine.facts.xml.documents import XmlDocument
+
+class _Document(Protocol):
+    """What a node needs of its `XmlDocument`."""
+
+    root: Element
+    labels: NodeLabels
+
+    def node(self, element: Element | None, fact: FactType | None) -> XmlNode: ...
 
 
 class XmlNode(NodeFact):
-    """Reads and writes go straight to the document. `element` is None for the document itself."""
+    """An element as a fact, whose reads and writes go straight to the document. `element` is None for the document."""
 
     __slots__ = ("document", "element", "fact", "is_written")
 
-    def __init__(self, document: XmlDocument, element: Element | None, fact: FactType | None) -> None:
+    def __init__(self, document: _Document, element: Element | None, fact: FactType | None) -> None:
         self.document = document
         self.element = element
         self.fact = fact
@@ -35,14 +48,14 @@ class XmlNode(NodeFact):
         return self.document.labels.of(self.element)
 
     def read(self, member: FactMember) -> Any:
-        return field_of(member).read(self)
+        return _field_of(member).read(self)
 
     def write(self, member: FactMember, value: Any) -> None:
-        field_of(member).write(self, value)
+        _field_of(member).write(self, value)
         self.is_written = True
 
     def has(self, member: FactMember) -> bool:
-        return field_of(member).is_present(self)
+        return _field_of(member).is_present(self)
 
     def find(self, xpath: str) -> list[Any]:
         return path_of(xpath).nodes(self.document.root, self.element)
@@ -55,13 +68,13 @@ class XmlNode(NodeFact):
     ) -> None:
         """Appends an element to the first one that `xpath` finds."""
         parent = self._parent(xpath, name)
-        if not (only_if_absent and editing.has_child(parent, name, namespace)):
-            editing.append_element(parent, name, namespace, value)
+        if not (only_if_absent and has_child(parent, name, namespace)):
+            append_element(parent, name, namespace, value)
             self.document.labels.forget()
             self.is_written = True
 
     def add_attribute(self, xpath: str, name: str, value: Any) -> None:
-        editing.set_attribute(self._parent(xpath, name), name, value)
+        set_attribute(self._parent(xpath, name), name, value)
         self.is_written = True
 
     def _parent(self, xpath: str, name: str) -> Element:
@@ -71,3 +84,194 @@ class XmlNode(NodeFact):
         if not is_element(parent):
             raise RunError("MissingValue", f'"{xpath}" finds no element from {self.label}, so {name} cannot be added.')
         return parent
+
+
+class _RepeatedValues(CopiedList):
+    refusal = "A list of XML elements cannot be changed. Add one with XmlHelper.AddNode."
+
+
+class _XmlField:
+    """Reads and writes one member. A node here is an element, or an attribute or text as lxml's XPath gives it."""
+
+    def __init__(self, member: FactMember) -> None:
+        self._member = member
+        self._type: Type = member.type.item if isinstance(member.type, ListType) else member.type
+        self._tag = child_tag(member.source or member.name)
+        self._climb = None if isinstance(member.type, ListType) else climb_of(member.source)
+        self._attribute = _attribute_key(member.source or f"@{member.name}")
+        self._convert = convert = text_reader(self._type)
+        if member.spaces:
+            self._convert = lambda text: convert(normalized(member.spaces, text))
+        self._takes_null = member.accepts_null or self._type is UNKNOWN or isinstance(self._type, Nullable)
+        self.read: Callable[[XmlNode], Any] = self._read_all if isinstance(member.type, ListType) else self._read_one
+        if isinstance(self._type, ListType | MapType):
+            raise RunError("NotSupported", f"{member.name} is a {member.type}, which XML facts cannot hold.")
+
+    def is_present(self, owner: XmlNode) -> bool:
+        return bool(self._nodes(owner))
+
+    def _nodes(self, owner: XmlNode) -> list[Any]:
+        member, element = self._member, owner.element
+        if self._climb is not None and element is not None:
+            return self._shared_node(owner, element)
+        if self._tag is None or element is None:
+            return owner.find(member.source or member.name) if member.source or self._tag else []
+        children = list(element.iterchildren(self._tag))
+        return children if children or member.source else owner.find(f"@{member.name}")
+
+    def _shared_node(self, owner: XmlNode, element: Element) -> list[Any]:
+        """Finds a path such as `../Total` once for all lines, since a search from each would be quadratic."""
+        path, found = self._member.source, owner.document.labels.found
+        key = path, next(islice(element.iterancestors(), self._climb - 1, None), element) if self._climb else None
+        if key not in found:
+            if not (nodes := owner.find(path)) or not is_element(nodes[0]):
+                return nodes
+            found[key] = nodes[0]
+        return [found[key]]
+
+    def _read_one(self, owner: XmlNode) -> Any:
+        if (element := owner.element) is not None:
+            if self._tag:
+                for child in element.iterchildren(self._tag):
+                    return self._value(owner, child)
+            if self._attribute and (text := element.get(self._attribute)) is not None:
+                try:
+                    return self._convert(text)
+                except (ValueError, OverflowError):
+                    pass  # the longer way names the place
+        if nodes := self._nodes(owner):
+            return self._value(owner, nodes[0])
+        member = self._member
+        if (member.default is NO_DEFAULT and not member.is_optional) or self._in_other_case(owner):
+            raise self._missing(owner, "Test for it with Exists in another rule, or declare it optional.")
+        return None if member.default is NO_DEFAULT else default_maker(member)()
+
+    def _read_all(self, owner: XmlNode) -> _RepeatedValues:
+        nodes = self._nodes(owner)
+        if not self._member.source and owner.element is not None:
+            if not nodes and self._in_other_case(owner):
+                raise self._missing(owner, "")
+            nodes = self._items(owner.element, nodes)
+        return _RepeatedValues(self._value(owner, each) for each in nodes)
+
+    def _items(self, parent: Element, named: list[Any]) -> list[Any]:
+        """The items of a list. `Lines: list of Line` may also stand as <Line/><Line/>, or inside <Lines>."""
+        name, item = self._member.name, self._type
+        if not named and isinstance(item, FactType):
+            return [each for each in child_elements(parent) if local_name(each.tag) == item.name]
+        is_declared_so = isinstance(item, FactType) and not item.is_open and item.name == name
+        if len(named) != 1 or not is_element(named[0]) or is_declared_so:
+            return named
+        inner = child_elements(named[0])
+        if not inner:
+            return named if _text_of(named[0]).strip(SPACE) or (named[0].attrib and not is_nil(named[0])) else []
+        if not isinstance(item, FactType):
+            return inner
+        first, *others = {local_name(each.tag) for each in inner}
+        # The stem lets Entries hold Entry.
+        is_item = first == item.name or (first != name and name.startswith(first[:-1] or first))
+        return inner if is_item and not others and first not in item.members else named
+
+    def _value(self, owner: XmlNode, node: Any) -> Any:
+        if not isinstance(node, str) and node.keys() and is_nil(node):
+            if self._takes_null:
+                return None
+            cause = f"is nil, but {self._member.name} cannot be null. Declare it `{self._type}?`"
+            raise RunError("MissingValue", f"{_label(owner, node)} {cause}.")
+        if isinstance(self._type, FactType):
+            return self._fact(owner, node, self._type)
+        text = _text_of(node) or ("" if isinstance(node, str) else self._member.when_empty)
+        try:
+            return self._convert(text)
+        except (ValueError, OverflowError) as error:
+            raise RunError(
+                "Overflow" if isinstance(error, OverflowError) else "Format",
+                f"{_label(owner, node)} is {quoted(text) if text else 'empty'}, but its type is {self._type}. "
+                f"Write {expected_form(self._type)}.",
+            ) from None
+
+    def _fact(self, owner: XmlNode, node: Any, fact: FactType) -> Any:
+        is_plain = not is_element(node) or (not len(node) and not node.attrib and _text_of(node).strip(SPACE))
+        if fact.is_open and is_plain:  # the rules were using the members of text
+            return _text_of(node)
+        if not is_element(node):
+            raise RunError("InvalidCast", f"{_label(owner, node)} is not an element, so it cannot be a {fact}.")
+        return owner.document.node(node, fact)
+
+    def write(self, owner: XmlNode, value: Any) -> None:
+        member = self._member
+        if isinstance(member.type, ListType | FactType):
+            raise RunError("NotSupported", f"{member.name} is a part of an XML document. Assign to its fields instead.")
+        nodes = self._nodes(owner)
+        if not nodes:
+            if value is None and member.is_optional and member.default in (None, NO_DEFAULT):
+                return
+            raise self._missing(owner, "An assignment adds no nodes: add it first with XmlHelper.AddNodeIfNotThere.")
+        node = nodes[0]
+        if value is None and not (member.accepts_null and is_element(node)):
+            raise RunError("ArgumentNull", f"{_label(owner, node)} cannot be set to null.")
+        text = None if value is None else self._spelled(owner, node, value)
+        if not isinstance(node, str):
+            if len(node) and child_elements(node):
+                raise RunError("NotSupported", f"{_label(owner, node)} holds elements, which a value would wipe out.")
+            set_text(node, text)
+        else:
+            _replace_string(node, text)
+
+    def _spelled(self, owner: XmlNode, node: Any, value: Any) -> str:
+        form = self._member.form
+        if not (form and isinstance(value, datetime)):
+            return spelled(value, self._member.name, self._type, _text_of(node))
+        try:
+            return moment_in_form(value, form, _text_of(node))
+        except ValueError:
+            advice = "Add .Date to the value." if form == "date" else "Write new DateTime() + the value's TimeOfDay."
+            raise RunError("InvalidCast", f"{_label(owner, node)} holds only a {form}, not {value}. {advice}") from None
+
+    def _in_other_case(self, owner: XmlNode) -> str | None:
+        """The name of a node that differs only in capitals. Such a slip must not pass for a member left out."""
+        if self._member.source or owner.element is None:
+            return None
+        names = [each.tag for each in child_elements(owner.element)] + [str(each) for each in owner.element.attrib]
+        declared = owner.fact.members if owner.fact else ()
+        wanted = self._member.name.casefold()
+        candidates = (local_name(each) for each in names if XSI not in each)
+        return next((each for each in candidates if each.casefold() == wanted and each not in declared), None)
+
+    def _missing(self, owner: XmlNode, advice: str) -> RunError:
+        member = self._member
+        field = f"{member.name} ({member.source})" if member.source not in ("", member.name) else member.name
+        if slip := self._in_other_case(owner):
+            advice = f'It has {slip}: spell them alike, or declare the member with `from "{slip}"`.'
+        return RunError("MissingValue", f"The field {field} is missing from {owner.label}. {advice}")
+
+
+def _attribute_key(xpath: str) -> str | None:
+    """The key of the attribute that the path prefers, if it is one plain step."""
+    tag = child_tag(xpath[1:]) if xpath.startswith("@") else None
+    return tag and tag.removeprefix("{*}").removeprefix("{}")
+
+
+def _text_of(node: Any) -> str:
+    return str(node) if isinstance(node, str) else inner_text(node)
+
+
+def _replace_string(node: Any, text: str | None) -> None:
+    parent = node.getparent()
+    if node.is_attribute:
+        parent.set(node.attrname, text)
+    elif node.is_tail:
+        parent.tail = text
+    else:
+        parent.text = text
+
+
+def _label(owner: XmlNode, node: Any) -> str:
+    if not isinstance(node, str):
+        return owner.document.labels.of(node)
+    found: Any = node
+    parent = owner.document.labels.of(found.getparent().getparent() if found.is_tail else found.getparent())
+    return f"{parent}/@{local_name(found.attrname)}" if found.is_attribute else f"{parent}/text()"
+
+
+_field_of = lru_cache(maxsize=16384)(_XmlField)

@@ -1,37 +1,49 @@
-"""The outline of a kind of document, whether it comes from an XSD or a sample, and the fact types that it gives."""
+"""The outline of a kind of document, the fact types that it gives, and how it is inferred from a sample."""
 
 from __future__ import annotations
 
-from collections import deque
+import re
+from collections import defaultdict, deque
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from lxml import etree
 
-from engine.facts.xml.parsing import local_name
+from engine.facts.xml.editing import is_nil
+from engine.facts.xml.lexical import SPACE, text_reader
+from engine.facts.xml.parsing import Element, child_elements, inner_text, local_name
+from engine.library.xpaths import XSI
+from engine.model import types
 from engine.model.types import NO_DEFAULT, FactMember, FactType, ListType, Schema, Type, or_null
 from engine.model.words import free_name
 
 MAX_PLACES = 2000  # a large schema uses a few hundred types in millions of places
 
+# Narrower than what each type can read: 007 is a code, and 1 or 2024 a number.
+_SAMPLE_PATTERNS: dict[Type, str] = {
+    types.BOOL: "true|false",
+    types.DECIMAL: r"-?(0|[1-9][0-9]*)(\.[0-9]+)?",
+    types.DATETIME: r"[0-9]{4}-[0-9]{2}-[0-9]{2}.*",
+}
+
 
 @dataclass(eq=False)
-class Content:
+class ElementContent:
     """What an element or an attribute holds."""
 
     value: Type | None = None
-    parts: list[Part] = field(default_factory=list)
+    parts: list[Occurrence] = field(default_factory=list)
     spaces: str = ""  # this and `form` are a member's
     form: str = ""
 
 
 @dataclass
-class Part:
+class Occurrence:
     """An element or an attribute, as it occurs in its parent."""
 
     tag: str
-    content: Content
+    content: ElementContent
     is_attribute: bool = False
     is_optional: bool = False
     is_nillable: bool = False
@@ -47,8 +59,8 @@ class Part:
         return f"{'@' * self.is_attribute}*[{test}]"
 
 
-def schema_of(roots: Sequence[Part]) -> Schema:
-    """Each root element names a type of document."""
+def schema_of(roots: Sequence[Occurrence]) -> Schema:
+    """The fact types of an outline. Each root element names a type of document."""
     builder = _Builder()
     tops = [builder.document(each) for each in roots]
     builder.fill()
@@ -60,10 +72,10 @@ class _Builder:
 
     def __init__(self) -> None:
         self.types: dict[str, FactType] = {}
-        self._first_types: dict[Content, FactType] = {}
-        self._unfilled: deque[tuple[FactType, Part, dict[Content, FactType]]] = deque()
+        self._first_types: dict[ElementContent, FactType] = {}
+        self._unfilled: deque[tuple[FactType, Occurrence, dict[ElementContent, FactType]]] = deque()
 
-    def document(self, root: Part) -> FactType:
+    def document(self, root: Occurrence) -> FactType:
         name = _unused(self.types, local_name(root.tag))
         top = self._added(name, name, f"/{root.step}", root, {})
         whole = FactType(_unused(self.types, f"{name}Document"), document=name, selector="/")
@@ -72,7 +84,7 @@ class _Builder:
         return top
 
     def fill(self) -> None:
-        """Level by level, so that the elements nearest the root get the plain names."""
+        """Adds the members level by level, so that the elements nearest the root get the plain names."""
         while self._unfilled:
             fact, own, around = self._unfilled.popleft()
             content = own.content
@@ -84,7 +96,7 @@ class _Builder:
                 name = _unused(fact.members, "Value", "Text")
                 fact.members[name] = FactMember(name, content.value, source=".", **_text_traits(own))
 
-    def _type(self, part: Part, parent: FactType, around: dict[Content, FactType]) -> Type:
+    def _type(self, part: Occurrence, parent: FactType, around: dict[ElementContent, FactType]) -> Type:
         content = part.content
         if content.value is not None and not content.parts:
             return content.value
@@ -93,14 +105,16 @@ class _Builder:
         name = _unused(self.types, local_name(part.tag), parent.name + local_name(part.tag))
         return self._added(name, parent.document, f"{parent.selector}/{part.step}", part, around)
 
-    def _added(self, name: str, document: str, selector: str, part: Part, around: dict[Content, FactType]) -> FactType:
+    def _added(
+        self, name: str, document: str, selector: str, part: Occurrence, around: dict[ElementContent, FactType]
+    ) -> FactType:
         fact = self.types[name] = FactType(name, document=document, selector=selector)
         self._first_types.setdefault(part.content, fact)
         self._unfilled.append((fact, part, around | {part.content: fact}))
         return fact
 
 
-def _member(name: str, part: Part, type_: Type) -> FactMember:
+def _member(name: str, part: Occurrence, type_: Type) -> FactMember:
     is_optional = part.is_optional and part.default is NO_DEFAULT and not part.repeats
     if is_optional or part.is_nillable:
         type_ = or_null(type_)
@@ -115,9 +129,55 @@ def _member(name: str, part: Part, type_: Type) -> FactMember:
     )
 
 
-def _text_traits(part: Part) -> dict[str, Any]:
+def _text_traits(part: Occurrence) -> dict[str, Any]:
     return {"spaces": part.content.spaces, "form": part.content.form, "when_empty": part.when_empty}
 
 
 def _unused(taken: Container[str], *names: str) -> str:
     return free_name(names, taken, names[-1])
+
+
+def sample_root(root: Element) -> Occurrence:
+    """The outline that one sample suggests."""
+    return Occurrence(root.tag, _content([root]))
+
+
+def _content(elements: Sequence[Element]) -> ElementContent:
+    """What all the elements that stand in one place hold."""
+    filled = [each for each in elements if not is_nil(each)]
+    attributes: dict[str, list[str]] = defaultdict(list)
+    children: dict[str, dict[Element, list[Element]]] = defaultdict(lambda: defaultdict(list))
+    for element in elements:
+        for name, value in element.items():
+            if not str(name).startswith(f"{{{XSI}}}"):
+                attributes[str(name)].append(str(value))
+        for child in child_elements(element):
+            children[child.tag][element].append(child)
+
+    parts = [
+        Occurrence(name, ElementContent(_proposed(values)), is_attribute=True, is_optional=len(values) < len(filled))
+        for name, values in attributes.items()
+    ]
+    for tag, by_parent in children.items():
+        found = [child for each in by_parent.values() for child in each]
+        part = Occurrence(
+            tag, _content(found), is_optional=len(by_parent) < len(filled), repeats=len(found) > len(by_parent)
+        )
+        part.is_nillable = any(map(is_nil, found))
+        parts.append(part)
+    texts = [] if children else [inner_text(each) for each in filled]
+    return ElementContent(_proposed(texts) if any(texts) or not parts else None, parts)
+
+
+def _proposed(texts: Sequence[str]) -> Type:
+    fitting = (
+        type_ for type_ in _SAMPLE_PATTERNS if texts and all(_fits(type_, each.strip(SPACE)) for each in set(texts))
+    )
+    return next(fitting, types.STRING)
+
+
+def _fits(type_: Type, text: str) -> bool:
+    try:
+        return bool(re.fullmatch(_SAMPLE_PATTERNS[type_], text)) and text_reader(type_)(text) is not None
+    except (ValueError, OverflowError):
+        return False

@@ -11,7 +11,7 @@ from lxml import etree
 from engine.facts.values import converter
 from engine.facts.xml.lexical import xml_text
 from engine.facts.xml.parsing import Element
-from engine.facts.xml.paths import child_tag
+from engine.facts.xml.xpath import child_tag
 from engine.library.xpaths import NAME, steps_of
 from engine.model.types import NO_DEFAULT, FactMember, FactType, ListType, Type, without_null
 
@@ -20,7 +20,7 @@ _WITHOUT_CONDITIONS = re.compile(r"(@?)(?:[\w.-]+:(?!:))?(\*\[[^\]]*\]|[^\[]*)")
 
 
 def skeleton(document: str, facts: Sequence[FactType], neutral: Callable[[Type], Any]) -> str:
-    """Conditions in a path are passed over, as is a path that cannot be followed step by step."""
+    """The text of such a document. Conditions in a path are passed over, as is a path that has no plain steps."""
     builder = _Builder(neutral)
     for fact in sorted(facts, key=lambda each: not each.selector or each.selector.startswith("//")):
         if not fact.selector or fact.selector.startswith("//"):

@@ -1,4 +1,4 @@
-"""Finds the nodes that a selector or a field names. Each path is compiled once."""
+"""Finds the nodes that an XPath names, and names a node by its path, as in /Order/Line[2]."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any
 
 from lxml import etree
 
-from engine.facts.xml.parsing import Element
+from engine.facts.xml.parsing import Element, is_element, local_name
 from engine.library.xpaths import NAME, prefixes_of, standard_xpath, xpath_problem
 from engine.model.errors import RunError
 
@@ -34,8 +34,8 @@ def climb_of(xpath: str) -> int | None:
     return found[1].count("..") if found else None
 
 
-class Path:
-    """Paths start at an element or, given None, at the document whose root element is `root`."""
+class _CompiledPath:
+    """An XPath that is compiled once. It starts at an element or, given None, at the document of `root`."""
 
     def __init__(self, text: str) -> None:
         if problem := xpath_problem(text):
@@ -69,7 +69,7 @@ class Path:
             raise RunError("XPath", f'The XPath "{self._text}" cannot be worked out: {str(error).lower()}.') from None
 
     def _namespace(self, prefix: str, root: Element, start: Element | None) -> str:
-        """Rules declare no prefixes, so one means what it does in the document."""
+        """The namespace that a prefix has in the document, since rules declare none."""
         if start is not None and prefix in start.nsmap:
             return start.nsmap[prefix]
         for element in root.iter("*"):
@@ -82,4 +82,35 @@ class Path:
         )
 
 
-path_of = lru_cache(maxsize=4096)(Path)
+path_of = lru_cache(maxsize=4096)(_CompiledPath)
+
+
+class NodeLabels:
+    """The paths of elements. It counts each run of namesakes once, so call `forget` when elements come or go."""
+
+    def __init__(self, root: Element) -> None:
+        self._root = root
+        self._steps: dict[Element, str] = {}
+        self.found: dict[tuple[str, Element | None], Element] = {}  # by a field's path, and where that turns downward
+
+    def forget(self) -> None:
+        self._steps.clear()
+        self.found.clear()
+
+    def of(self, node: Element | None) -> str:
+        """The path of a node. None is the document itself."""
+        steps = []
+        while node is not None:
+            parent = None if node is self._root else node.getparent()
+            if is_element(node):
+                steps.append(self._step(node, parent))
+            node = parent
+        return "/" + "/".join(reversed(steps))
+
+    def _step(self, element: Element, parent: Element | None) -> str:
+        if element not in self._steps:
+            name = local_name(element.tag)
+            namesakes = [element] if parent is None else list(parent.iterchildren(f"{{*}}{name}"))
+            for number, each in enumerate(namesakes, 1):
+                self._steps[each] = f"{name}[{number}]" if len(namesakes) > 1 else name
+        return self._steps[element]
