@@ -98,8 +98,9 @@ class MainWindow(QMainWindow):
     @cached_property
     def _flow_workbench(self) -> QWidget:
         from composer.flows.workbench import FlowWorkbench
+        from composer.panels.files import FilesPanel
 
-        self._pages.addWidget(page := FlowWorkbench(self.context))
+        self._pages.addWidget(page := FlowWorkbench(self.context, FilesPanel(self.context, "FILES")))
         return page
 
     def _refresh(self) -> None:
