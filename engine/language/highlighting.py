@@ -9,6 +9,7 @@ from typing import Any
 from pygments.lexer import Lexer
 from pygments.token import Comment, Error, Keyword, Name, Number, Operator, Punctuation, String, Whitespace
 
+from engine.model.settings import ENTRY_KEYWORDS
 from engine.language.literals import TextFault, read_literal, read_name
 from engine.language.lookahead import code_tokens, with_words_marked
 from engine.language.tokens import QUOTED_TEXT, TYPE_WORDS, Token, action_word, scan
@@ -44,25 +45,6 @@ _IN_CELLS = re.compile(
     rf"|{QUOTED_TEXT}"
 )
 _CELL_LINE = re.compile(r"^(?:[ \t]+\||values ).*", re.MULTILINE)
-# The words that start a line of each kind of item.
-_HEADER_WORDS = ("mode", "this", "description", "version", "limit", "target", "ties", "retriever", "uses", "detail")
-_ENTRY_WORDS = {
-    "format": (),
-    "ruleset": (*_HEADER_WORDS, "arithmetic", "timezone"),
-    "enum": ("clr",),
-    "fact": ("clr", "document", "selector", "table", "instances", "selectivity", "detail"),
-    "condition": (),
-    "rule": ("priority", "once", "inactive", "description", "detail", "waive", "for", "if", "then", "else"),
-    "table": ("priority", "once", "inactive", "description", "detail", "waive", "for", "hit"),
-    "term": ("description", "detail", "waive"),
-    "values": ("description",),
-    "scenario": ("given", "answer", "expect"),
-    "vocabulary": ("description", "version", "id", "detail"),
-    "definition": (
-        *("id", "description", "reads", "clr", "document", "selector", "table"),
-        *("member", "type", "constant", "parameter", "detail"),
-    ),
-}
 _FACT_WORDS = frozenset(
     {"extends", "external", "list", "map", "of"}
     | {"field", "property", "extension", "array", "from", "sideeffects", "detail"}
@@ -92,7 +74,7 @@ class RulesetLexer(Lexer):
             starts_item = is_file and text[start - 1 : start] in ("", "\n") and token.type == "NAME"
             if starts_item:
                 item = token.text
-            if starts_item and item in _ENTRY_WORDS:
+            if starts_item and item in ENTRY_KEYWORDS:
                 yield start, Keyword.Declaration, token.text
             else:
                 yield start, _file_style(item, token, before, after) or _style(token, before, after), text[start:end]
@@ -111,7 +93,7 @@ def _file_style(item: str, token: Token, before: str, after: str) -> Any:
         return None
     if token.text == "?":
         return Punctuation
-    if before == "\n" and token.text in _ENTRY_WORDS.get(item, ()) and after not in (":", "=", "."):
+    if before == "\n" and token.text in ENTRY_KEYWORDS.get(item, ()) and after not in (":", "=", "."):
         return Keyword
     if (item, before, token.text) in (("table", "|", "if"), ("table", "|", "then"), ("term", "]", "does")):
         return Keyword

@@ -45,6 +45,10 @@ class Setting:
     def value_in(self, item: object) -> Any:
         return getattr(item, self.field)
 
+    def word_for(self, value: object) -> str:
+        """The word by which a choice states this value."""
+        return next(word for word, each in self.choices if each == value)
+
     def is_stated_in(self, item: object) -> bool:
         """Whether a file, a sheet or the rule book has to mention it."""
         return self.is_always_stated or getattr(item, self.field) != self.default
@@ -62,8 +66,8 @@ def _version(owner: type) -> Setting:
     return Setting(owner, "version", "version", "Version", "version", bears_on_runs=False)
 
 
-def _texts(owner: type, *names: str, bears_on_runs: bool) -> tuple[Setting, ...]:
-    return tuple(Setting(owner, each, each, each.capitalize(), "text", bears_on_runs) for each in names)
+def _texts(owner: type, *names: str) -> tuple[Setting, ...]:
+    return tuple(Setting(owner, each, each, each.capitalize(), "text") for each in names)
 
 
 _of_rule, _of_ruleset, _of_fact = (partial(Setting, each) for each in (Rule, RuleSet, FactDeclaration))
@@ -115,7 +119,7 @@ RULESET_SETTINGS = (
     _of_ruleset("retriever", "retriever", "Fact retriever", "text"),
 )
 _FACT_SETTINGS = (
-    *_texts(FactDeclaration, "clr", "document", "selector", "table", bears_on_runs=True),
+    *_texts(FactDeclaration, "clr", "document", "selector", "table"),
     _of_fact(
         "instances", "instances", "Instances", "number", advice="Write a whole number of facts, for example {}16."
     ),
@@ -123,7 +127,11 @@ _FACT_SETTINGS = (
         "selectivity", "selectivity", "Selectivity", "number", advice="Write a whole percentage, for example {}10."
     ),
 )
-_DEFINITION_WORDS = ("id", "description", "reads", "clr", "document", "selector", "table", "member", "type", "constant")
+_DEFINITION_SETTINGS = (
+    *_texts(Definition, "id"),
+    _description(Definition),
+    *_texts(Definition, "reads", "clr", "document", "selector", "table", "member", "type", "constant"),
+)
 
 SETTINGS: Mapping[type, tuple[Setting, ...]] = {
     Rule: RULE_SETTINGS,
@@ -132,11 +140,44 @@ SETTINGS: Mapping[type, tuple[Setting, ...]] = {
     FactDeclaration: _FACT_SETTINGS,
     Term: (_description(Term),),
     ValueSet: (_description(ValueSet),),
-    Vocabulary: (_description(Vocabulary), _version(Vocabulary), *_texts(Vocabulary, "id", bears_on_runs=False)),
-    Definition: _texts(Definition, *_DEFINITION_WORDS, bears_on_runs=False),
+    Vocabulary: (_description(Vocabulary), _version(Vocabulary), *_texts(Vocabulary, "id")),
+    Definition: _DEFINITION_SETTINGS,
 }
 # Forms and sheets list a rule's settings in the order of its fields.
 RULE_FORM = tuple(setting for each in fields(Rule) for setting in RULE_SETTINGS if setting.field == each.name)
+
+
+def _keywords(*kinds: type) -> tuple[str, ...]:
+    return tuple(each.keyword for kind in kinds for each in SETTINGS[kind])
+
+
+# The keyword of each item of a `.ruleset` file, and those that can start a line below it.
+ENTRY_KEYWORDS: Mapping[str, tuple[str, ...]] = {
+    "format": (),
+    "ruleset": (*_keywords(RuleSet), "uses", "detail"),
+    "enum": ("clr",),
+    "fact": (*_keywords(FactDeclaration), "detail"),
+    "condition": (),
+    "rule": (*_keywords(Rule), "for", "detail", "waive", "if", "then", "else"),
+    "table": (*_keywords(Rule, DecisionTable), "for", "detail", "waive"),
+    "term": (*_keywords(Term), "detail", "waive"),
+    "values": _keywords(ValueSet),
+    "scenario": ("given", "answer", "expect"),
+    "vocabulary": (*_keywords(Vocabulary), "detail"),
+    "definition": (*_keywords(Definition), "parameter", "detail"),
+}
+LATEST_FORMAT = max(
+    *(each.format for group in SETTINGS.values() for each in group), *(each.format for each in HIT_POLICIES.values())
+)
+
+
+def least_format(ruleset: RuleSet) -> int:
+    """The least `.ruleset` format that can state the settings of a ruleset and its rules."""
+    tables = [each.table for each in ruleset.rules if each.table]
+    groups = (([ruleset], RULESET_SETTINGS), (ruleset.rules, RULE_SETTINGS), (tables, SETTINGS[DecisionTable]))
+    later = ((each, item) for items, settings in groups for each in settings if each.format > 1 for item in items)
+    formats = [each.format for each, item in later if each.value_in(item) != each.default]
+    return max([1, *formats, *(each.policy.format for each in tables)])
 
 
 def values_of(item: object, settings: Iterable[Setting]) -> dict[str, Any]:

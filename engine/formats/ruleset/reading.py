@@ -12,20 +12,14 @@ from engine.formats.ruleset import declarations, terms
 from engine.formats.ruleset.blocks import Block, Entry, Line, joined, split_blocks, split_entries, width
 from engine.formats.ruleset.declarations import Unreadable, read_text
 from engine.formats.ruleset.grids import GRID, is_grid_line, read_grid
-from engine.formats.ruleset.settings import (
-    FACT_SETTINGS,
-    HEADER,
-    RULE_SETTINGS,
-    TABLE_SETTINGS,
-    VOCABULARY_HEADER,
-    Settings,
-)
+from engine.formats.ruleset.settings import SettingsReader, stated_fields
 from engine.language.parsing import parse_actions, parse_condition
 from engine.language.tokens import QUOTED_TEXT
 from engine.model.diagnostics import Place
 from engine.model.documents import (
     Clause,
     Definition,
+    Details,
     Document,
     EnumDeclaration,
     FactDeclaration,
@@ -43,16 +37,15 @@ from engine.model.documents import (
     VocabularyUse,
 )
 from engine.model.errors import FileError
+from engine.model.settings import ENTRY_KEYWORDS, LATEST_FORMAT
 from engine.model.source import Source
 from engine.model.tables import DecisionTable
 
-FORMAT = 2  # the latest
 # Each keyword, and the field of a ruleset that holds its items, in the order of a new file.
 _WORDINGS = {"values": "value_sets", "term": "terms"}
 KINDS = {"enum": "enums", "fact": "facts", **_WORDINGS, "condition": "conditions"}
 KINDS |= {"rule": "rules", "table": "rules", "scenario": "scenarios"}
 VOCABULARY_KINDS = {"definition": "definitions", **_WORDINGS}
-DEFINITION_WORDS = ("id", "description", "reads", "clr", "document", "selector", "table", "member", "type", "constant")
 
 _CONDITION = re.compile(rf"condition\s*({QUOTED_TEXT})\s*=")
 _OPAQUE = "This element of an imported file is not understood. Remove it."
@@ -72,8 +65,6 @@ class RulesetFile:
 
 _HEADS = ("ruleset", "vocabulary")
 _CLAUSES = ("if", "then", "else")
-_RULE_WORDS = (*RULE_SETTINGS, "for", "detail", "waive", *_CLAUSES)
-_SCENARIO_WORDS = ("given", "answer", "expect")
 # Files of format 1 may start a line with a member of either name. As a keyword, each is followed by a name.
 _MEMBER_NAMED_LIKE_KEYWORD = re.compile(r"(?:waive|answer)\s*(?:$|[^\w\s`]|\s(?i:and|or|mod|in|for|where)(?:\s|\(|$))")
 
@@ -126,11 +117,11 @@ def _stated_format(block: Block, file: str) -> int:
         raise FileError(
             "This line is indented, but belongs to nothing. Start it in column 1.", Place(file, others[0].number)
         )
-    if version not in map(str, range(1, FORMAT + 1)):
+    if version not in map(str, range(1, LATEST_FORMAT + 1)):
         is_later = version.isdecimal() and version.strip("0")
-        advice = "Open it with a later version of Rule Composer." if is_later else f"Write format {FORMAT}."
+        advice = "Open it with a later version of Rule Composer." if is_later else f"Write format {LATEST_FORMAT}."
         raise FileError(
-            f"This file is in format {version}, and the latest that is known is {FORMAT}. {advice}",
+            f"This file is in format {version}, and the latest that is known is {LATEST_FORMAT}. {advice}",
             Place(file, line.number),
         )
     return int(version)
@@ -138,7 +129,7 @@ def _stated_format(block: Block, file: str) -> int:
 
 def _is_fact_setting(line: Line, is_external: bool) -> bool:
     """A member may be named like a setting. It has a colon then, or in an external fact at least no value."""
-    if line.word not in (*FACT_SETTINGS, "detail"):
+    if line.word not in ENTRY_KEYWORDS["fact"]:
         return False
     return bool(re.match(r'["0-9+-]', line.argument)) if is_external else not line.argument.startswith(":")
 
@@ -165,21 +156,14 @@ def _slots(entry: Entry) -> tuple[Slot, ...]:
     return slots
 
 
-def _rule_from(block: Block, name: str, parts: dict[Any, Any], settings: Settings) -> Rule:
-    return Rule(
-        name,
-        parts.get("if", Clause()),
-        parts.get("then", Clause()),
-        parts.get("else", Clause()),
-        parts.get("priority", 0),
-        "inactive" not in parts,
-        "once" in parts,
-        parts.get("description", ""),
-        parts.get("for", ()),
-        settings.details,
-        line=block.position,
-        origin=block,
-    )
+def _rule_from(block: Block, name: str, parts: dict[Any, Any], details: Details) -> Rule:
+    condition, then, otherwise = (parts.get(each, Clause()) for each in _CLAUSES)
+    fields = stated_fields(Rule, parts) | {"slots": parts.get("for", ()), "details": details}
+    return Rule(name, condition, then, otherwise, **fields, line=block.position, origin=block)
+
+
+def _keywords_of(item: str) -> str:
+    return ", ".join(ENTRY_KEYWORDS[item])
 
 
 @dataclass
@@ -194,7 +178,8 @@ class _SectionReader:
     def read(self, blocks: list[Block]) -> RuleSet | Vocabulary:
         header = next(each for each in blocks if each.lines and each.lines[0].word in _HEADS)
         head = header.lines[0].word
-        settings = self._header(header, HEADER if head == "ruleset" else VOCABULARY_HEADER)
+        kind = RuleSet if head == "ruleset" else Vocabulary
+        settings = self._header(header, kind)
         for block in blocks:
             if not block.lines:
                 header.loose.append(block)
@@ -202,9 +187,8 @@ class _SectionReader:
                 self._keep(block, f"This stands above the first `{head}` line. Move it below.")
             elif block is not header:
                 self._item(block, KINDS if head == "ruleset" else VOCABULARY_KINDS)
-        settings |= {kind: tuple(each) for kind, each in self.items.items()}
+        settings |= {name: tuple(each) for name, each in self.items.items()}
         unread = tuple(sorted(self.unread, key=lambda each: each.line or 0))
-        kind = RuleSet if head == "ruleset" else Vocabulary
         section = header.item = kind(**settings, unread=unread, line=header.position, origin=header)
         return section
 
@@ -247,24 +231,28 @@ class _SectionReader:
                 values[key] = value
         return values
 
-    def _header(self, block: Block, readers: dict[str, Callable[[str], Any]]) -> dict[str, Any]:
-        words = f"{', '.join(readers)}, detail"
-        advice = f"A line under `{block.lines[0].word}` starts with one of: {words}. Items start in column 1."
-        settings = Settings(readers, advice)
+    def _header(self, block: Block, kind: type) -> dict[str, Any]:
+        head = block.lines[0].word
+        advice = f"A line under `{head}` starts with one of: {_keywords_of(head)}. Items start in column 1."
+        settings = SettingsReader(kind, advice=advice)
+
+        def part(entry: Entry) -> tuple[object, Any]:
+            if entry.lines[0].word == "uses" and kind is RuleSet:
+                return terms.read_use(entry.lines[0].argument), None
+            return settings.read(entry)
+
         block.entries = split_entries(block.lines, lambda *_: False)
         name = block.lines[0].argument
         # Its items must belong somewhere, so a ruleset's name is taken as it stands if it is not quoted.
         with suppress(Unreadable):
             name = read_text(name)
-        parts = self._body(block, settings.read)
-        fields = settings.fields(parts)
+        parts = self._body(block, part)
+        fields = stated_fields(kind, parts)
         if uses := tuple(each for each in parts if isinstance(each, VocabularyUse)):
             fields["uses"] = uses
-        if fields.pop("ties", ""):
-            fields["ties_newest"] = True
         if self.format == 1 and fields.get("target") == "rules":
             fields["arithmetic"] = "wf"  # format 1 had no other way to say that rules are WF's
-        return {"name": name, **fields}
+        return {"name": name, "details": settings.details, **fields}
 
     def _clause(self, text: str, starts: tuple[tuple[int, int], ...], is_condition: bool) -> Clause:
         key = is_condition, text
@@ -273,9 +261,8 @@ class _SectionReader:
         return Clause(self.parsed[key].nodes, text, starts)
 
     def _rule(self, block: Block) -> Rule:
-        settings = Settings(
-            RULE_SETTINGS, f"A line of a rule starts with one of: {', '.join(_RULE_WORDS)}.", takes_waivers=True
-        )
+        advice = f"A line of a rule starts with one of: {_keywords_of('rule')}."
+        settings = SettingsReader(Rule, advice=advice, takes_waivers=True)
 
         def part(entry: Entry) -> tuple[object, Any]:
             word = entry.lines[0].word
@@ -286,13 +273,13 @@ class _SectionReader:
             return settings.read(entry)
 
         name = read_text(block.lines[0].argument)
-        block.entries = split_entries(block.lines, _text_continues(_CLAUSES, _RULE_WORDS))
+        block.entries = split_entries(block.lines, _text_continues(_CLAUSES, ENTRY_KEYWORDS["rule"]))
         parts = self._body(block, part)
-        return _rule_from(block, name, parts | {"if": parts.get("if") or parse_condition("")}, settings)
+        return _rule_from(block, name, parts | {"if": parts.get("if") or parse_condition("")}, settings.details)
 
     def _table(self, block: Block) -> Rule:
-        advice = f"A line of a table starts with | or one of: {', '.join(TABLE_SETTINGS)}, for, detail, waive."
-        settings = Settings(TABLE_SETTINGS, advice, takes_waivers=True)
+        advice = f"A line of a table starts with | or one of: {_keywords_of('table')}."
+        settings = SettingsReader(Rule, DecisionTable, advice=advice, takes_waivers=True)
 
         def part(entry: Entry) -> tuple[object, Any]:
             if entry in grids:
@@ -306,18 +293,17 @@ class _SectionReader:
             raise Unreadable("A table's rows stand together, and each starts with |.", grids[0].lines[-1].number + 1)
         table = read_grid(grids[0].lines) if grids else DecisionTable()
         parts = self._body(block, part)
-        return replace(_rule_from(block, name, parts, settings), table=replace(table, hit=parts.get("hit", "first")))
+        table = replace(table, **stated_fields(DecisionTable, parts))
+        return replace(_rule_from(block, name, parts, settings.details), table=table)
 
     def _term(self, block: Block) -> Term:
         words, parameters, is_action, start = terms.read_term_head(block.lines[0].text)
-        settings = Settings(
-            {"description": read_text}, "A term's meaning comes before its description.", takes_waivers=True
-        )
+        settings = SettingsReader(Term, advice="A term's meaning comes before its description.", takes_waivers=True)
         block.entries = split_entries(
             block.lines, lambda first, line: first.word == "term" and not _NOTE.match(line.text)
         )
         body = self._clause(*block.entries[0].take_text(start, "term"), is_condition=not is_action)
-        fields = settings.fields(self._body(block, settings.read))
+        fields = stated_fields(Term, self._body(block, settings.read)) | {"details": settings.details}
         return Term(words, body, parameters, is_action, **fields, line=block.position, origin=block)
 
     def _values(self, block: Block) -> ValueSet:
@@ -340,12 +326,13 @@ class _SectionReader:
         return NamedCondition(read_text(head[1]), clause, line=block.position, origin=block)
 
     def _scenario(self, block: Block) -> Scenario:
+        keywords = ENTRY_KEYWORDS["scenario"]
         expectations: list[str] = []
         answers: list[tuple[str, str]] = []
 
         def part(entry: Entry) -> tuple[object, Any]:
             word = entry.lines[0].word
-            if word not in _SCENARIO_WORDS:
+            if word not in keywords:
                 raise Unreadable("A line of a scenario starts with given, answer or expect.")
             text = _following_text(entry)[0]
             if word == "given":
@@ -360,13 +347,13 @@ class _SectionReader:
             return (word, len(expectations)), text
 
         name = read_text(block.lines[0].argument)
-        block.entries = split_entries(block.lines, _text_continues(_SCENARIO_WORDS, _SCENARIO_WORDS))
+        block.entries = split_entries(block.lines, _text_continues(keywords, keywords))
         given = self._body(block, part).get("given", "{}")
         return Scenario(name, given, tuple(expectations), tuple(answers), line=block.position, origin=block)
 
     def _fact(self, block: Block) -> FactDeclaration:
         name, base, is_external = declarations.read_fact_head(block.lines[0].code)
-        settings = Settings(FACT_SETTINGS)
+        settings = SettingsReader(FactDeclaration)
 
         def part(entry: Entry) -> tuple[object, Any]:
             line = entry.lines[0]
@@ -378,13 +365,12 @@ class _SectionReader:
         block.entries = split_entries(block.lines, lambda *_: False)
         parts = self._body(block, part)
         members = tuple(each for each in parts.values() if isinstance(each, MemberDeclaration))
-        return FactDeclaration(
-            name, members, base, is_external=is_external, **settings.fields(parts), line=block.position, origin=block
-        )
+        fields = stated_fields(FactDeclaration, parts) | {"is_external": is_external, "details": settings.details}
+        return FactDeclaration(name, members, base, **fields, line=block.position, origin=block)
 
     def _definition(self, block: Block) -> Definition:
-        advice = f"A line of a definition starts with one of: {', '.join(DEFINITION_WORDS)}, parameter, detail."
-        settings = Settings(dict.fromkeys(DEFINITION_WORDS, read_text), advice)
+        advice = f"A line of a definition starts with one of: {_keywords_of('definition')}."
+        settings = SettingsReader(Definition, advice=advice)
         parameters: list[tuple[str, str | None]] = []
 
         def part(entry: Entry) -> tuple[object, Any]:
@@ -395,7 +381,7 @@ class _SectionReader:
 
         name = read_text(block.lines[0].argument)
         block.entries = split_entries(block.lines, lambda *_: False)
-        fields = settings.fields(self._body(block, part))
+        fields = stated_fields(Definition, self._body(block, part)) | {"details": settings.details}
         return Definition(name, **fields, parameters=tuple(parameters), line=block.position, origin=block)
 
     def _enum(self, block: Block) -> EnumDeclaration:

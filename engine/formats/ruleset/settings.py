@@ -1,109 +1,107 @@
-"""The one-line settings of each kind of item, and how their values are read."""
+"""The lines of a `.ruleset` file that state an item's settings and details, read and written."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
-from typing import Any, get_args
+from collections.abc import Iterator
+from typing import Any, assert_never
 
 from engine.formats.ruleset import declarations, terms
 from engine.formats.ruleset.blocks import Entry, RepeatedKeys
 from engine.formats.ruleset.declarations import Unreadable, read_text
+from engine.language.literals import quoted_text, word_text
 from engine.library.zones import zone_named
-from engine.model.documents import Details, Mode, VocabularyUse
-from engine.model.tables import Hit
-from engine.model.types import INT, INTEGER_RANGES
+from engine.model.documents import Details
+from engine.model.settings import SETTINGS, Setting
 
 
-def _whole_number(allowed: range, advice: str) -> Callable[[str], int]:
-    def read(text: str) -> int:
-        if not re.fullmatch(r"[+-]?[0-9]{1,18}", text) or int(text) not in allowed:
-            raise Unreadable(advice)
-        return int(text)
-
-    return read
-
-
-def _one_of(word: str, choices: tuple[str, ...]) -> Callable[[str], str]:
-    def read(text: str) -> str:
-        if text not in choices:
-            raise Unreadable(f"`{word}` is followed by one of: {', '.join(choices)}.")
-        return text
-
-    return read
-
-
-def _zone_name(text: str) -> str:
-    try:
-        zone_named(name := read_text(text))
-    except ValueError as error:
-        raise Unreadable(str(error)) from None
-    return name
-
-
-def _flag(text: str) -> bool:
-    if text:
-        raise Unreadable(f"This word stands alone on its line. Remove `{text}`.")
-    return True
-
-
-HEADER: dict[str, Callable[[str], Any]] = {
-    "mode": _one_of("mode", get_args(Mode)),
-    "this": declarations.read_word,
-    "description": read_text,
-    "version": lambda text: text if re.fullmatch(r"[\w.+-]+", text) else read_text(text),
-    "limit": _whole_number(range(1, 10**18), "A limit is a whole number above 0. Write, for example, limit 100000."),
-    "target": _one_of("target", ("rules", "brl")),
-    "arithmetic": _one_of("arithmetic", ("wf",)),
-    "timezone": _zone_name,
-    "ties": _one_of("ties", ("newest",)),
-    "retriever": read_text,
-    "uses": terms.read_use,
-}
-VOCABULARY_HEADER = {"description": read_text, "version": HEADER["version"], "id": read_text}
-FACT_SETTINGS: dict[str, Callable[[str], Any]] = {
-    "clr": read_text,
-    "document": read_text,
-    "selector": read_text,
-    "table": read_text,
-    "instances": _whole_number(INTEGER_RANGES[INT], "Write a whole number of facts, for example instances 16."),
-    "selectivity": _whole_number(INTEGER_RANGES[INT], "Write a whole percentage, for example selectivity 10."),
-}
-RULE_SETTINGS: dict[str, Callable[[str], Any]] = {
-    "priority": _whole_number(
-        INTEGER_RANGES[INT], "A priority is a 32-bit whole number. Write, for example, priority 10."
-    ),
-    "once": _flag,
-    "inactive": _flag,
-    "description": read_text,
-}
-TABLE_SETTINGS = RULE_SETTINGS | {"hit": _one_of("hit", get_args(Hit))}
+def read_value(setting: Setting, text: str) -> object:
+    """The value of a setting, from the text after its keyword."""
+    match setting.kind:
+        case "flag":
+            if text:
+                raise Unreadable(f"This word stands alone on its line. Remove `{text}`.")
+            return not setting.default
+        case "number":
+            if not re.fullmatch(r"[+-]?[0-9]{1,18}", text) or int(text) not in setting.numbers:
+                raise Unreadable(setting.advice.format(f"{setting.keyword} "))
+            return int(text)
+        case "choice":
+            if text not in (choices := dict(setting.choices)):
+                raise Unreadable(f"`{setting.keyword}` is followed by one of: {', '.join(choices)}.")
+            return choices[text]
+        case "text":
+            return read_text(text)
+        case "name":
+            return declarations.read_word(text)
+        case "version":
+            return text if re.fullmatch(r"[\w.+-]+", text) else read_text(text)
+        case "zone":
+            try:
+                zone_named(name := read_text(text))
+            except ValueError as error:
+                raise Unreadable(str(error)) from None
+            return name
+        case _:
+            assert_never(setting.kind)
 
 
-class Settings:
-    """Reads the one-line settings of an item, and gathers its details."""
+def _value_text(setting: Setting, value: Any) -> str:
+    match setting.kind:
+        case "flag":
+            return ""
+        case "number":
+            return str(value)
+        case "choice":
+            return setting.word_for(value)
+        case "text" | "zone":
+            return quoted_text(value)
+        case "name":
+            return word_text(value)
+        case "version":
+            return terms.version_text(value)
+        case _:
+            assert_never(setting.kind)
 
-    def __init__(
-        self, readers: dict[str, Callable[[str], Any]], advice: str = "", *, takes_waivers: bool = False
-    ) -> None:
-        self._takes_waivers = takes_waivers
+
+def setting_lines(item: object) -> Iterator[tuple[str, str]]:
+    """The keyword and the line of each setting that the item has to state."""
+    for each in SETTINGS[type(item)]:
+        if each.is_stated_in(item):
+            yield each.keyword, f"{each.keyword} {_value_text(each, each.value_in(item))}".rstrip()
+
+
+def detail_lines(details: Details) -> list[tuple[object, str]]:
+    keys = RepeatedKeys()
+    return [(keys.next(name), declarations.detail_text(name, value)) for name, value in details]
+
+
+class SettingsReader:
+    """Reads the settings of one item, which is of these kinds, and gathers its details.
+
+    `advice` is the message for a line that is neither.
+    """
+
+    def __init__(self, *kinds: type, advice: str = "", takes_waivers: bool = False) -> None:
         self.keys = RepeatedKeys()
         self.details: Details = ()
-        self._readers = readers
+        self._settings = {each.keyword: each for kind in kinds for each in SETTINGS[kind]}
         self._advice = advice
+        self._takes_waivers = takes_waivers
 
-    def read(self, entry: Entry) -> tuple[object, Any]:
+    def read(self, entry: Entry) -> tuple[object, object]:
+        """The entry's key and its value."""
         line = entry.lines[0]
         if line.word == "detail" or (line.word == "waive" and self._takes_waivers):
-            name, value = (declarations.read_detail if line.word == "detail" else declarations.read_waiver)(
-                line.argument
-            )
+            read = declarations.read_detail if line.word == "detail" else declarations.read_waiver
+            name, value = read(line.argument)
             self.details += ((name, value),)
             return self.keys.next(name), value
-        if line.word not in self._readers:
+        if line.word not in self._settings:
             raise Unreadable(self._advice)
-        value = self._readers[line.word](line.argument)
-        return value if isinstance(value, VocabularyUse) else line.word, value
+        return line.word, read_value(self._settings[line.word], line.argument)
 
-    def fields(self, parts: dict[Any, Any]) -> dict[str, Any]:
-        return {word: parts[word] for word in self._readers if word in parts} | {"details": self.details}
+
+def stated_fields(kind: type, entries: dict[Any, Any]) -> dict[str, Any]:
+    """Of the values of an item's entries, those that are settings of this kind, by their fields."""
+    return {each.field: entries[each.keyword] for each in SETTINGS[kind] if each.keyword in entries}
