@@ -60,8 +60,8 @@ class TableReading:
             if isinstance(found, RuleError):
                 return RowVerdict("error", number, found.message)
             return RowVerdict("false", number, self._mismatch(row, number))
-        is_first = self.hits and self._table.hit == "first"
-        return RowVerdict("fits", None, f"it fits, but row {self.hits[0] + 1:,} comes first" if is_first else "it fits")
+        reason = self._table.policy.outranked.format(f"{self.hits[0] + 1:,}") if self.hits else ""
+        return RowVerdict("fits", None, f"it fits, but {reason}" if reason else "it fits")
 
     def lines(self, step: int) -> Iterator[Line]:
         """The rows that hit, or else those that come nearest."""

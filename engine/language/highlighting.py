@@ -9,10 +9,10 @@ from typing import Any
 from pygments.lexer import Lexer
 from pygments.token import Comment, Error, Keyword, Name, Number, Operator, Punctuation, String, Whitespace
 
-from engine.model.settings import ENTRY_KEYWORDS
 from engine.language.literals import TextFault, read_literal, read_name
 from engine.language.lookahead import code_tokens, with_words_marked
 from engine.language.tokens import QUOTED_TEXT, TYPE_WORDS, Token, action_word, scan
+from engine.model.settings import ENTRY_KEYWORDS
 
 _STYLES = {
     "NAME": Name,

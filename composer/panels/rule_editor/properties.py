@@ -1,4 +1,4 @@
-"""A rule's name, priority, switches and description."""
+"""The form for a rule's name and settings."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ from composer.state.workspace import Spot
 from composer.widgets.controls import Label, Message, action_button, boxed, column, named, row, styled
 from engine.language.assistance.renaming import with_expected_rule
 from engine.model.documents import Rule
+from engine.model.settings import ONCE, PRIORITY, RULE_FORM, Setting
 
 _ANY_LENGTH = 2**31 - 1
 
@@ -39,7 +40,7 @@ class _Field(QLineEdit):
 class _PriorityBox(QSpinBox):
     def __init__(self) -> None:
         super().__init__()
-        named(self, "Priority").setRange(LOWEST, HIGHEST)
+        named(self, PRIORITY.label).setRange(LOWEST, HIGHEST)
         self.setKeyboardTracking(False)
         self.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
         self.setFixedWidth(self.fontMetrics().horizontalAdvance("0") * 9)
@@ -68,23 +69,37 @@ class Properties(QWidget):
         self._name.textEdited.connect(self._notice_typing)
         for box in (self._name, self._priority):
             box.editingFinished.connect(lambda: tell_of_typing(workspace, None))
-        self._active = named(QCheckBox("Active"), "Active")
-        self._active.clicked.connect(lambda is_on: self._change("switch", active=is_on))
-        self._once = named(QCheckBox("Fire at most once"), "Fire at most once")
-        self._once.setToolTip("Once its Then or Else has run, the rule is never woken again.")
-        self._once.clicked.connect(lambda is_on: self._change("switch", once=is_on))
-        self._description = _Field("Description", "quiet", "Add a description")
-        self._description.textEdited.connect(lambda text: self._change("typing", self._burst, description=text))
-        self._description.editingFinished.connect(self._end_burst)
-        priority = row(Label("Priority", "muted"), self._priority)
-        self._of_rule = boxed(row(priority, self._active, self._once, spacing=14))
+        self._switches = {each: self._switch(each) for each in RULE_FORM if each.kind == "flag"}
+        self._texts = {each: self._text_field(each) for each in RULE_FORM if each.kind == "text"}
+        priority = row(Label(PRIORITY.label, "muted"), self._priority)
+        self._of_rule = boxed(row(priority, *self._switches.values(), spacing=14))
         self._test = action_button(context.actions["test_conditions"], "primary", "Test")
         top = row(self._name, self._of_rule, self._test, spacing=12)
         top.setStretch(0, 1)
-        self.setLayout(column(top, self._name_fault, row(self._description, EvaluationNote(context)), spacing=0))
+        below = row(*self._texts.values(), EvaluationNote(context))
+        self.setLayout(column(top, self._name_fault, below, spacing=0))
         workspace.committing.connect(self._commit)
         context.on_reveal(Spot.NAME, lambda: _enter(self._name))
         context.on_reveal(Spot.PRIORITY, lambda: _enter(self._priority))
+
+    def _switch(self, setting: Setting) -> QCheckBox:
+        box = named(QCheckBox(setting.label), setting.label)
+        box.setToolTip(setting.tip)
+        box.clicked.connect(lambda is_on: self._change("switch", **{setting.field: is_on}))
+        return box
+
+    def _text_field(self, setting: Setting) -> _Field:
+        field = _Field(setting.label, "quiet", setting.tip or setting.label)
+        field.textEdited.connect(lambda text: self._change("typing", self._burst, **{setting.field: text}))
+        field.editingFinished.connect(self._end_burst)
+        return field
+
+    def _show_settings(self, rule: Rule) -> None:
+        self._priority.setValue(rule.priority)
+        for setting, box in self._switches.items():
+            box.setChecked(setting.value_in(rule))
+        for setting, field in self._texts.items():
+            field.show_text(setting.value_in(rule))
 
     def refresh(self) -> None:
         item = self._workspace.item
@@ -96,14 +111,13 @@ class Properties(QWidget):
             self._name.show_text(item.name)
             self._test.setVisible(not isinstance(item, Rule))
             self._of_rule.setVisible(isinstance(item, Rule))
-            self._description.setVisible(isinstance(item, Rule))
+            for field in self._texts.values():
+                field.setVisible(isinstance(item, Rule))
             if isinstance(item, Rule):
-                self._priority.setValue(item.priority)
-                self._active.setChecked(item.active)
-                self._once.setChecked(item.once)
-                self._description.show_text(item.description)
+                self._show_settings(item)
         is_inference = self._workspace.is_inference
-        self._once.setVisible(not is_inference or self._once.isChecked())  # one that is on must be within reach
+        once = self._switches[ONCE]
+        once.setVisible(not is_inference or once.isChecked())  # one that is on must be within reach
         ties = "place in the file" if is_inference else "name"
         self._priority.setToolTip(f"A higher priority is tried first. Equal priorities go by {ties}.")
         if not self._name.isModified():

@@ -28,14 +28,9 @@ from engine.language.assistance.lacking import Lacking, lacking_member
 from engine.language.assistance.snippets import Snippet
 from engine.model import types
 from engine.model.documents import Rule
-from engine.model.tables import HEADING, Column, DecisionTable, Hit
+from engine.model.tables import HEADING, HIT_POLICIES, Column, DecisionTable
 from engine.model.words import listing
 
-_POLICIES: dict[Hit, str] = {
-    "first": "The first matching row acts",
-    "unique": "Only one row may match",
-    "all": "Every matching row acts",
-}
 _EMPTY = (
     "A table has If columns, which each row tests, and Then columns, which a matching row sets. "
     "Add them above, or paste cells from Excel with headings such as “if Region” and “then Shipping”."
@@ -53,7 +48,7 @@ class TableEditor(QWidget):
         self._context = context
         self._grid, actions = context.grid, context.actions
         self._hit = named(_PolicyBox(), "Hit policy")
-        self._hit.addItems([*_POLICIES.values()])
+        self._hit.addItems([each.label for each in HIT_POLICIES.values()])
         self._hit.activated.connect(self._choose_policy)
         self._view = GridView(context)
         self._view.setMinimumHeight(line_height() * 6)
@@ -75,7 +70,7 @@ class TableEditor(QWidget):
             signal.connect(self._explain)
 
     def show_table(self, table: DecisionTable) -> None:
-        self._hit.setCurrentText(_POLICIES[table.hit])
+        self._hit.setCurrentText(table.policy.label)
         self._hit.setEnabled(self._grid.can_edit)
         self._empty.setVisible(not table.columns)
         self._view.setVisible(bool(table.columns))
@@ -89,7 +84,7 @@ class TableEditor(QWidget):
 
     def _choose_policy(self, index: int) -> None:
         if table := self._grid.table:
-            self._grid.edit("change of hit policy", replace(table, hit=[*_POLICIES][index]))
+            self._grid.edit("change of hit policy", replace(table, hit=[*HIT_POLICIES][index]))
 
     def _explain(self) -> None:
         grid = self._grid

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from itertools import takewhile
 from operator import or_
+from typing import assert_never
 
 from engine.analysis.checks.inquiry import Answer, Facts, Inquiry, named
 from engine.analysis.checks.places import lies_at, place_words
@@ -20,6 +21,7 @@ from engine.language.checking import CheckedRule
 from engine.language.dependencies import path_of, positions_in
 from engine.language.table_index import rows_in
 from engine.language.typed import CheckedColumn, CheckedTable, Field
+from engine.model.tables import Hit
 from engine.model.types import NO_DEFAULT
 
 _MOST_STEPS = 1_500_000
@@ -62,6 +64,7 @@ class _TableCheck:
 
     def run(self) -> None:
         inquiry, table = self._inquiry, self._table
+        policy = table.policy
         gaps: list[Region] = []
         overlaps: dict[int, Region] = {}
         fitting: dict[int, Region] = {}  # for rows that are beaten somewhere
@@ -72,13 +75,13 @@ class _TableCheck:
                 raise TooMany
             for region in regions(self._axes, table.row_count, _MOST_STEPS):
                 top = region.certain & -region.certain
-                acting |= region.possible & (2 * top - 1) if table.hit == "first" else region.possible
+                acting |= _rows_that_may_act(table.hit, region)
                 has_misses |= not (region.possible or region.is_expected)
-                if not region.possible and region.is_expected and table.hit != "all" and len(gaps) < _MOST_TRIED:
+                if not region.possible and region.is_expected and not policy.collects and len(gaps) < _MOST_TRIED:
                     gaps.append(region)
-                elif (rest := region.certain ^ top) and table.hit == "unique" and len(overlaps) < _MOST_TRIED:
+                elif (rest := region.certain ^ top) and policy.refuses_overlap and len(overlaps) < _MOST_TRIED:
                     overlaps.setdefault(top | rest & -rest, region)
-                elif rest & ~beaten and table.hit == "first":
+                elif rest & ~beaten and policy.outranked:
                     fitting |= dict.fromkeys(rows_in(rest & ~beaten), region)
                     beaten |= rest
         except TooMany:
@@ -89,11 +92,11 @@ class _TableCheck:
         self._report_rows(hidden, fitting)
         self._solve_rows(hidden)
         # A region stands for all in which the same rows fit. Where the facts cannot get to it, they may to another.
-        if not self._report_gaps(gaps) and table.hit != "all" and (gaps or self._is_computed):
+        if not self._report_gaps(gaps) and not policy.collects and (gaps or self._is_computed):
             self._solve_gaps()
-        if not self._report_overlaps(overlaps) and table.hit == "unique" and (overlaps or self._is_computed):
+        if not self._report_overlaps(overlaps) and policy.refuses_overlap and (overlaps or self._is_computed):
             self._solve_overlaps()
-        if has_misses and table.hit != "all" and not self._has_fallback():
+        if has_misses and not policy.collects and not self._has_fallback():
             inquiry.assume("table-gap", [self._rule], "no value comes that lies outside what the cells speak of")
 
     def _report_rows(self, hidden: Sequence[int], fitting: dict[int, Region]) -> None:
@@ -224,7 +227,12 @@ class _TableCheck:
         if not self._can_solve("table-gap"):
             return
         answer = inquiry.witness(self._position, missed, lambda facts: self._is_missed(inquiry.replay(facts)))
-        if answer.example is not None and self._is_computed and self._table.hit == "first" and self._has_fallback():
+        if (
+            answer.example is not None
+            and self._is_computed
+            and self._table.policy.stops_at_first
+            and self._has_fallback()
+        ):
             answer = Answer()  # there is no telling a gap from where the default is meant
         inquiry.settle("table-gap", [rule], answer, "There are facts that no row fits. Add a row, or widen one.")
 
@@ -252,3 +260,13 @@ class _TableCheck:
 
 def _tests_only_null(column: CheckedColumn) -> bool:
     return all(each is None for test in column.constants.values() for each in test.operands)
+
+
+def _rows_that_may_act(hit: Hit, region: Region) -> int:
+    match hit:
+        case "first":  # none after the first that surely fits
+            return region.possible & (2 * (region.certain & -region.certain) - 1)
+        case "unique" | "all":
+            return region.possible
+        case _:
+            assert_never(hit)

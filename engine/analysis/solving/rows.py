@@ -57,7 +57,7 @@ def any_hit(state: Translation, node: Hits) -> Truth:
         tests = [answers[at, text] for at, _, text in cells]
         state.fits.append(fits := logic.all_of(*tests))
         state.rows.append(logic.unless(fits, earlier))
-        if table.hit == "first":
+        if table.policy.stops_at_first:
             earlier = _chained(state, earlier, fits, row)
     return logic.any_of(*state.fits)
 
@@ -92,12 +92,12 @@ def _passes(state: Translation, column: CheckedColumn, text: str) -> Truth:
 
 def apply_rows(state: Translation, node: ApplyRows) -> None:
     logic, rows = state.logic, state.rows
-    if node.table.hit == "unique":
+    if node.table.policy.refuses_overlap:
         one, several = False, [False] * len(rows)
         for row, each in paced(enumerate(rows)):
             one, several[row] = _chained(state, one, each, row), logic.all_of(one, each)
         state.fail(node, "MultipleHits", logic.any_of(*several))
-    if node.table.hit == "all":
+    if node.table.policy.collects:
         steps = [(each, each.column.cells[row], rows[row]) for row in range(len(rows)) for each in node.columns]
     else:  # one row acts, so rows that write alike can go together
         texts = ((each, *pair) for each in node.columns for pair in each.column.rows_by_text.items())

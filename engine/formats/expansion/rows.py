@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Literal
+from typing import Literal, assert_never
 
 from engine.formats.expansion.agenda import Turn
 from engine.formats.expansion.failures import Failures
@@ -55,7 +55,7 @@ class RowWriter:
     def rules(self, most: int | None = None) -> list[Rule]:
         """With `most`, rows after that many are left out unless they have a computed cell."""
         table = self._table
-        if table.hit == "unique" and (pair := self._overlaps.first_pair()):
+        if table.policy.refuses_overlap and (pair := self._overlaps.first_pair()):
             cause = f"Rows {pair[0]} and {pair[1]} can both match, and plain rules cannot make that an error."
             raise Unsayable(f"{cause} Narrow one of them, or let the first matching row act.")
         if self._turn and (obstacle := self._turn.obstacle(self._overlaps)):
@@ -69,8 +69,16 @@ class RowWriter:
         return [each for each in found if each]
 
     def _exclusions(self) -> list[int]:
-        if self._table.hit != "first":
-            return [0] * self._table.row_count
+        """For each row, a mask of the rows that must not fit if it is to act."""
+        match self._table.hit:
+            case "first":
+                return self._earlier_overlaps()
+            case "unique" | "all":
+                return [0] * self._table.row_count
+            case _:
+                assert_never(self._table.hit)
+
+    def _earlier_overlaps(self) -> list[int]:
         needs_guards = self._failures is not None and not self._failures.fails_only_at_first()
         found, total = [], -2 * self._table.row_count
         for rows in self._overlaps.earlier(with_guards=needs_guards):

@@ -16,6 +16,7 @@ from engine.language.cells import BLANKS
 from engine.language.ordering import firing_order
 from engine.language.term_uses import missing_vocabularies, used_terms
 from engine.model.documents import FactDeclaration, Rule, RuleSet, Scenario, Vocabulary
+from engine.model.settings import PRIORITY, SETTINGS
 from engine.model.tables import DecisionTable, Row
 from engine.model.words import table_summary
 
@@ -28,11 +29,6 @@ _MODES = {
     "explicit": "Rules are tried in this order. A rule is tried again only when an action asks for a recheck.",
     "sequential": "Each rule is tried once, in this order.",
     "inference": "A rule acts once for each match among the facts. Where several could act, they go in this order.",
-}
-_HITS = {
-    "first": "Only the first row that matches acts.",
-    "unique": "The row that matches acts. It is an error if two match.",
-    "all": "Every row that matches acts, in order.",
 }
 
 
@@ -56,7 +52,9 @@ def book_style() -> str:
 def book_pieces(ruleset: RuleSet, state: str = "", *, with_facts: bool = False) -> Iterator[Piece]:
     macros, reader = _macros(), Reader(ruleset)
     rules = [ruleset.rules[each] for each in firing_order(ruleset.rules, ruleset.mode)]
-    yield Piece(macros.title(ruleset, state, missing_vocabularies(ruleset)), starts_page=True)
+    yield Piece(
+        macros.title(ruleset, [state, *_setting_notes(ruleset)], missing_vocabularies(ruleset)), starts_page=True
+    )
     sections: dict[tuple[str, str], Iterator[str]] = {
         ("Rules", _MODES[ruleset.mode]): (
             piece for number, each in enumerate(rules, 1) for piece in _rule(reader, number, each)
@@ -88,13 +86,19 @@ def _macros() -> Any:
 
 
 def _rule(reader: Reader, number: int, rule: Rule) -> Iterator[str]:
-    notes = [f"Priority {rule.priority}", *["acts at most once"] * rule.once, *["switched off"] * (not rule.active)]
+    notes = [PRIORITY.phrase.format(rule.priority), *_setting_notes(rule)]
     if rule.table:
-        notes += [table_summary(rule.table)]
+        notes += [table_summary(rule.table), *_setting_notes(rule.table)]
     head = _macros().item(f"{number}. {rule.name}", notes, rule.description, reader.sentences(rule), not rule.active)
     grids = _grids(reader, rule.name, rule.table) if rule.table else iter(())
     yield head + next(grids, "")
     yield from grids
+
+
+def _setting_notes(item: object) -> list[str]:
+    """The phrases of the settings that the item states, but for the priority, which every rule shows."""
+    stated = (each for each in SETTINGS[type(item)] if each.phrase and each is not PRIORITY and each.is_stated_in(item))
+    return [each.phrase.format(each.value_in(item)) for each in stated]
 
 
 def _grids(reader: Reader, name: str, table: DecisionTable) -> Iterator[str]:
@@ -116,7 +120,7 @@ def _grids(reader: Reader, name: str, table: DecisionTable) -> Iterator[str]:
     size = _CELLS_IN_A_PIECE // (len(table.columns) + 1) + 1
     for start in range(0, len(table.rows) or 1, size):
         rows = [(number, *cells(row)) for number, row in enumerate(table.rows[start : start + size], start + 1)]
-        caption = f"{name}, continued" if start else _HITS[table.hit]
+        caption = f"{name}, continued" if start else table.policy.sentence
         yield _macros().grid(caption, ["Row", *(("If", "Then") if is_wide else headings)], rows)
 
 

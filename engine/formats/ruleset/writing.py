@@ -10,22 +10,15 @@ from typing import Any, TypeAlias
 
 from engine.background import paced
 from engine.formats.ruleset.blocks import HEAD, INDENT, MARGINS, Block, Entry, RepeatedKeys, joined
-from engine.formats.ruleset.declarations import (
-    detail_text,
-    enum_text,
-    fact_head_text,
-    for_text,
-    member_text,
-    parameter_text,
-)
+from engine.formats.ruleset.declarations import enum_text, fact_head_text, for_text, member_text, parameter_text
 from engine.formats.ruleset.grids import GRID, grid_text, revised_grid
-from engine.formats.ruleset.reading import DEFINITION_WORDS, KINDS, VOCABULARY_KINDS, RulesetFile
-from engine.formats.ruleset.terms import term_head_text, use_text, value_set_text, version_text
-from engine.language.literals import quoted_text, word_text
+from engine.formats.ruleset.reading import KINDS, VOCABULARY_KINDS, RulesetFile
+from engine.formats.ruleset.settings import detail_lines, setting_lines
+from engine.formats.ruleset.terms import term_head_text, use_text, value_set_text
+from engine.language.literals import quoted_text
 from engine.language.printing import Printer
 from engine.model.documents import (
     Definition,
-    Details,
     Document,
     EnumDeclaration,
     FactDeclaration,
@@ -39,8 +32,8 @@ from engine.model.documents import (
     ValueSet,
     Vocabulary,
 )
+from engine.model.settings import MODE, least_format
 from engine.model.source import Source
-from engine.model.tables import DecisionTable
 
 # What an item says, by the keys that the reader gives its entries. Further lines of an entry are not yet indented.
 Statements: TypeAlias = dict[object, str]
@@ -61,7 +54,8 @@ def document_text(document: Document, brief: bool = False) -> str:
     if origin is None:
         pieces = ["" if brief else f"format {needed}\n"]
     else:
-        pieces = [re.sub(r"(?m)(?:^|(?<=\r))(format\s+)1\b", rf"\g<1>{needed}", origin.preamble, count=1)]
+        raised = rf"\g<1>{max(needed, stated or 1)}"
+        pieces = [re.sub(r"(?m)(?:^|(?<=\r))(format\s+)[0-9]+\b", raised, origin.preamble, count=1)]
     implies_arithmetic = stated == needed == 1
     sections: list[RuleSet | Vocabulary] = [*document.vocabularies, *document.rulesets]
     positions = list(_positions(document.vocabularies, 0, 0))
@@ -76,12 +70,11 @@ def document_text(document: Document, brief: bool = False) -> str:
 
 def _format_needed(ruleset: RuleSet, stated: int | None) -> int:
     """The lowest that can say it. In format 1, `target rules` stands for `arithmetic wf` too."""
-    if any(each.spaces or each.form or each.when_empty for fact in ruleset.facts for each in fact.members):
-        return 2
-    if ruleset.target == "rules":
-        is_as_read = stated == 1 and ruleset.arithmetic and _block_of(ruleset) and not states_arithmetic(ruleset)
-        return 1 if is_as_read and not ruleset.timezone else 2
-    return 2 if ruleset.arithmetic or ruleset.timezone else 1
+    has_xml_options = any(m.spaces or m.form or m.when_empty for fact in ruleset.facts for m in fact.members)
+    is_as_read = stated == 1 and ruleset.arithmetic and _block_of(ruleset) and not states_arithmetic(ruleset)
+    if has_xml_options or (ruleset.target == "rules" and not is_as_read):
+        return max(2, least_format(ruleset))
+    return least_format(replace(ruleset, arithmetic="") if ruleset.target == "rules" else ruleset)
 
 
 def states_arithmetic(ruleset: RuleSet) -> bool:
@@ -169,8 +162,8 @@ class _SectionWriter:
                 else each
                 for each in entries
             ]
-            old = replace(old, table=DecisionTable(hit=old.table.hit))
-            item = replace(item, table=DecisionTable(hit=item.table.hit))
+            old = replace(old, table=replace(old.table, columns=(), rows=()))
+            item = replace(item, table=replace(item.table, columns=(), rows=()))
         return joined(block.lead) + self._revised(entries, self._statements(old), self._statements(item))
 
     def _revised(self, entries: list[Entry], old: Statements, new: Statements) -> str:
@@ -213,48 +206,33 @@ class _SectionWriter:
         match item:
             case RuleSet():
                 yield HEAD, f"ruleset {quoted_text(item.name)}"
-                yield _line("mode", "" if self._brief and item.mode == "chaining" else item.mode)
-                yield _line("this", item.this and word_text(item.this))
-                yield _line("description", item.description and quoted_text(item.description))
-                yield _line("version", version_text(item.version))
-                yield _line("limit", str(item.limit or ""))
-                yield _line("target", item.target)
-                yield _line("arithmetic", item.arithmetic)
-                yield _line("timezone", item.timezone and quoted_text(item.timezone))
-                yield _line("ties", "newest" if item.ties_newest else "")
-                yield _line("retriever", item.retriever and quoted_text(item.retriever))
+                is_mode_implied = self._brief and item.mode == MODE.default
+                yield from (each for each in setting_lines(item) if not (is_mode_implied and each[0] == MODE.keyword))
                 yield from ((each, use_text(each)) for each in item.uses)
-                yield from _detail_lines(item.details)
+                yield from detail_lines(item.details)
             case Rule():
                 yield HEAD, f"{'table' if item.table else 'rule'} {quoted_text(item.name)}"
-                yield _line("priority", str(item.priority or ""))
-                yield "once", "once" if item.once else ""
-                yield "inactive", "" if item.active else "inactive"
-                yield _line("description", item.description and quoted_text(item.description))
-                yield from _detail_lines(item.details)
+                yield from setting_lines(item)
+                yield from detail_lines(item.details)
                 yield _line("for", for_text(item.slots))
                 for part, clause in item.clauses.items():
                     yield _line(part, self._printer.text(clause))
                 if item.table:
-                    yield _line("hit", item.table.hit)
+                    yield from setting_lines(item.table)
                     yield GRID, grid_text(item.table)
             case Term():
                 yield HEAD, f"{term_head_text(item)} {self._printer.text(item.body)}"
-                yield _line("description", item.description and quoted_text(item.description))
-                yield from _detail_lines(item.details)
+                yield from setting_lines(item)
+                yield from detail_lines(item.details)
             case ValueSet():
                 yield HEAD, value_set_text(item)
-                yield _line("description", item.description and quoted_text(item.description))
+                yield from setting_lines(item)
             case NamedCondition():
                 yield HEAD, f"condition {quoted_text(item.name)} = {self._printer.text(item.condition)}"
             case FactDeclaration():
                 yield HEAD, fact_head_text(item)
-                for word in ("clr", "document", "selector", "table"):
-                    text = getattr(item, word)
-                    yield _line(word, text and quoted_text(text))
-                for word, number in (("instances", item.instances), ("selectivity", item.selectivity)):
-                    yield _line(word, "" if number is None else str(number))
-                yield from _detail_lines(item.details)
+                yield from setting_lines(item)
+                yield from detail_lines(item.details)
                 keys = RepeatedKeys()
                 for member in item.members:
                     yield keys.next(member.path), member_text(member)
@@ -263,19 +241,14 @@ class _SectionWriter:
                 yield _line("clr", item.clr and quoted_text(item.clr))
             case Vocabulary():
                 yield HEAD, f"vocabulary {quoted_text(item.name)}"
-                yield _line("description", item.description and quoted_text(item.description))
-                yield _line("version", version_text(item.version))
-                yield _line("id", item.id and quoted_text(item.id))
-                yield from _detail_lines(item.details)
+                yield from setting_lines(item)
+                yield from detail_lines(item.details)
             case Definition():
                 yield HEAD, f"definition {quoted_text(item.name)}"
-                for word in DEFINITION_WORDS:
-                    text = getattr(item, word)
-                    is_given = text is not None if word in ("reads", "constant") else text
-                    yield _line(word, quoted_text(text) if is_given else "")
+                yield from setting_lines(item)
                 for number, parameter in enumerate(item.parameters, 1):
                     yield number, parameter_text(*parameter)
-                yield from _detail_lines(item.details)
+                yield from detail_lines(item.details)
             case Scenario():
                 yield HEAD, f"scenario {quoted_text(item.name)}"
                 yield "given", f"given {item.given}"
@@ -283,11 +256,6 @@ class _SectionWriter:
                     yield ("answer", number), f"answer {method} = {value}"
                 for number, expectation in enumerate(item.expectations, 1):
                     yield ("expect", number), f"expect {expectation}"
-
-
-def _detail_lines(details: Details) -> list[tuple[object, str]]:
-    keys = RepeatedKeys()
-    return [(keys.next(name), detail_text(name, value)) for name, value in details]
 
 
 def _line(word: str, text: str) -> tuple[str, str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from engine.formats.markup.noted_text import note_text, noted_ruleset
 from engine.language.bindings import DOUBLES, OVERLOADS, PRODUCTS
@@ -17,11 +17,18 @@ from engine.model.documents import (
     Rule,
     RuleSet,
 )
+from engine.model.settings import RULE_SETTINGS, RULESET_SETTINGS, values_of
 
 Declaration = TypeVar("Declaration", FactDeclaration, EnumDeclaration)
 
 # Marks a note that states `target`, `arithmetic` and `timezone` in full. Without it, they are those of an import.
 _OWN_HEADER = ("header", "in full")
+_IMPLIED_BY_IMPORT = [each for each in RULESET_SETTINGS if each.field in ("target", "arithmetic", "timezone")]
+# WF's XML has no attribute for these settings, so notes keep them.
+_NOTED_IN_HEADER = [
+    each for each in RULESET_SETTINGS if each.field not in ("mode", "description") and each not in _IMPLIED_BY_IMPORT
+]
+NOTED_IN_RULES = [each for each in RULE_SETTINGS if each.field not in ("priority", "once", "active", "description")]
 
 
 def is_imported(ruleset: RuleSet) -> bool:
@@ -44,10 +51,9 @@ def has_own_header(ruleset: RuleSet) -> bool:
 
 
 def says_more_than_xml(ruleset: RuleSet) -> bool:
-    has_header = ruleset.this or ruleset.version or ruleset.limit is not None or ruleset.details
-    is_for_inference = ruleset.ties_newest or ruleset.retriever
+    has_header = ruleset.details or any(each.is_stated_in(ruleset) for each in _NOTED_IN_HEADER)
     has_items = ruleset.enums or ruleset.terms or ruleset.value_sets or ruleset.uses
-    return bool(has_header or is_for_inference or has_items) or not all(map(_has_only_bindings, ruleset.facts))
+    return bool(has_header or has_items) or not all(map(_has_only_bindings, ruleset.facts))
 
 
 def _has_only_bindings(fact: FactDeclaration) -> bool:
@@ -56,34 +62,30 @@ def _has_only_bindings(fact: FactDeclaration) -> bool:
     return fact == FactDeclaration(fact.name, members, clr=fact.clr, is_external=True, details=details)
 
 
+def _noted_fields(ruleset: RuleSet) -> dict[str, Any]:
+    """What a note alone holds, so that nothing in the XML is merged with it."""
+    items = {"terms": ruleset.terms, "value_sets": ruleset.value_sets, "uses": ruleset.uses}
+    return values_of(ruleset, _NOTED_IN_HEADER) | items
+
+
 def declarations_text(ruleset: RuleSet) -> str:
-    declared = RuleSet(
-        "",
-        facts=ruleset.facts,
-        enums=ruleset.enums,
-        this=ruleset.this,
-        version=ruleset.version,
-        limit=ruleset.limit,
-        ties_newest=ruleset.ties_newest,
-        retriever=ruleset.retriever,
-        details=ruleset.details,
-        terms=ruleset.terms,
-        value_sets=ruleset.value_sets,
-        uses=ruleset.uses,
-    )
+    """The text of a ruleset's note."""
+    declared = RuleSet("", facts=ruleset.facts, enums=ruleset.enums, details=ruleset.details, **_noted_fields(ruleset))
     if has_own_header(ruleset):
-        header = {"target": ruleset.target, "arithmetic": ruleset.arithmetic, "timezone": ruleset.timezone}
-        declared = replace(declared, details=(*ruleset.details, _OWN_HEADER), **header)  # type: ignore[arg-type]
+        declared = replace(declared, details=(*ruleset.details, _OWN_HEADER), **values_of(ruleset, _IMPLIED_BY_IMPORT))
     return note_text(declared)
 
 
 def rule_lines_text(rule: Rule) -> str:
-    return note_text(RuleSet("", (Rule("", Clause(), details=rule.details),)))
+    """The text of a rule's note, or nothing if its XML says all."""
+    if not (rule.details or any(each.is_stated_in(rule) for each in NOTED_IN_RULES)):
+        return ""
+    return note_text(RuleSet("", (Rule("", Clause(), details=rule.details, **values_of(rule, NOTED_IN_RULES)),)))
 
 
 def with_rule_lines(rule: Rule, text: str) -> Rule:
     noted = next(iter(noted_ruleset(text).rules), rule)
-    return replace(rule, slots=noted.slots, details=noted.details)
+    return replace(rule, slots=noted.slots, details=noted.details, **values_of(noted, NOTED_IN_RULES))
 
 
 def with_declarations(ruleset: RuleSet, text: str, first_line: int) -> RuleSet:
@@ -106,18 +108,9 @@ def with_declarations(ruleset: RuleSet, text: str, first_line: int) -> RuleSet:
         enums=tuple(enums),
         unread=ruleset.unread + noted.unread,
         mode="inference" if noted.mode == "inference" else ruleset.mode,
-        this=noted.this,
-        version=noted.version,
-        limit=noted.limit,
-        ties_newest=noted.ties_newest,
-        retriever=noted.retriever,
-        target=header.target,
-        arithmetic=header.arithmetic,
-        timezone=header.timezone,
         details=tuple(each for each in noted.details if each != _OWN_HEADER),
-        terms=noted.terms,
-        value_sets=noted.value_sets,
-        uses=noted.uses,
+        **_noted_fields(noted),
+        **values_of(header, _IMPLIED_BY_IMPORT),
     )
 
 

@@ -206,14 +206,13 @@ class _Writer:
                     held[name] = clauses.actions(clause, old)
             except Unsayable as fault:
                 raise self._refusal(fault, rule, part) from None
-        note = None
-        if rule.details:
-            note = notes.note_xml(labels.RULE_LINES, rule_lines_text(rule), self._file.source.newline)
+        lines = rule_lines_text(rule)
+        note = notes.note_xml(labels.RULE_LINES, lines, self._file.source.newline) if lines else None
         if origin is None:
             written = {name: list(map(markup_of, children)) for name, children in held.items()}
             return _with_note(owner(self._file.workflow, "Rule", _rule_attributes(rule), **written), note)
         edit = self._edit(origin, rule, _rule_attributes)
-        if (rule.slots, rule.details) != (origin.item.slots, origin.item.details):
+        if (rule.slots, lines) != (origin.item.slots, rule_lines_text(origin.item)):
             edit.set_note(note)
         for name, children in held.items():
             edit.set_property(name, children)

@@ -39,7 +39,7 @@ from engine.language.spelling import suggestion
 from engine.language.tokens import QUOTED_TEXT, TYPE_WORDS
 from engine.library.names import TYPE_NAMES
 from engine.model import syntax, types
-from engine.model.tables import Hit
+from engine.model.tables import HIT_POLICIES, Hit
 from engine.model.types import EnumType, ListType, Type, without_null
 
 Side = Literal["if", "then"]
@@ -267,7 +267,7 @@ class ColumnCells:
         if is_code and any(re.fullmatch("(?!ALL)[A-Z]{3}", each) for each in self._known_texts):
             raise two_readings(typed, '"ALL" in quotes for that code', "leave the cell blank for any value")
         if phrases.is_otherwise(word) or (self.type is not types.STRING and phrases.is_other(word)):
-            if self.hit != "first":
+            if not HIT_POLICIES[self.hit].stops_at_first:
                 advice = "Write the test that is meant, or choose hit first."
                 raise ValueError(f"{shown(typed)} needs a table in which only the first row that fits acts. {advice}")
             return True

@@ -209,11 +209,8 @@ def _with_sheets(ruleset: RuleSet, sheets: Sequence[Sheet], schema: Schema | Non
         old = rules[index] if index < len(rules) else Rule(_name(sheet), Clause())
         columns = sheet.named_columns(headings)
         rows = tuple(zip(*(each.cells for each in sheet.columns), strict=True))
-        table = DecisionTable(columns, rows, sheet.settings.get("hit", "first"), tuple(sheet.lines))
-        stated = {
-            key: sheet.settings[key] for key in sheet.settings.keys() & {"priority", "active", "once", "description"}
-        }
-        rules[index : index + 1] = [replace(old, table=table, **stated)]
+        table = DecisionTable(columns, rows, lines=tuple(sheet.lines), **sheet.stated(DecisionTable))
+        rules[index : index + 1] = [replace(old, table=table, **sheet.stated(Rule))]
         placed[index] = sheet
     _order_by_tabs(rules, placed, len(ruleset.rules))
     typed = replace(ruleset, rules=tuple(rules))

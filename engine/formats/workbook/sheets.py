@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations, takewhile
-from typing import Any, get_args
+from typing import Any
 
 from openpyxl.utils import get_column_letter
 
@@ -18,7 +18,9 @@ from engine.formats.workbook.cells import DASHES, VERBATIM, Side, Stored, guesse
 from engine.formats.workbook.headings import Headings, split_heading
 from engine.formats.workbook.typed_tests import is_quoted, shown
 from engine.model import types
-from engine.model.tables import Column, Hit
+from engine.model.documents import Rule
+from engine.model.settings import HIT, SETTINGS
+from engine.model.tables import HIT_POLICIES, Column, DecisionTable
 from engine.model.words import listing
 
 Area = tuple[int, int, int, int]  # first column, first row, last column, last row, counted from 1
@@ -26,21 +28,20 @@ Area = tuple[int, int, int, int]  # first column, first row, last column, last r
 _ONE_CELL_SETTING = re.compile(
     r'(hit[ _-]?policy|hit|priority)\s*[:=\s]\s*(\S+)|(table) (".*")', re.IGNORECASE
 ).fullmatch
-_HIT_IN_TITLE = re.compile(r"\bhit(?:[ _-]?policy)?(?: is)?\W+(first|unique|all|collect)\b", re.IGNORECASE).search
-_LABELS = {
-    "hitpolicy": "hit",
-    "fireatmostonce": "once",
-    "enabled": "active",
-    "isactive": "active",
-    "tablename": "table",
-    "salience": "priority",
-} | {each: each for each in ("table", "ruleset", "hit", "priority", "active", "once", "description")}
+_HIT_IN_TITLE = re.compile(
+    rf"\bhit(?:[ _-]?policy)?(?: is)?\W+({'|'.join(HIT_POLICIES)}|collect)\b", re.IGNORECASE
+).search
+_SETTINGS = {each.field: each for each in (*SETTINGS[DecisionTable], *SETTINGS[Rule])}
+# Each label, spelled loosely, and the key of its value in `Sheet.settings`.
+_LABELS = {loosely(word): each.field for each in _SETTINGS.values() for word in (each.field, each.label)}
+_LABELS |= {"table": "table", "tablename": "table", "ruleset": "ruleset"}
+_LABELS |= {"enabled": "active", "isactive": "active", "salience": "priority"}
 _ASIDE = re.compile(
     r"#|(?:rule |row )?(?:no|nr|id|name|number)\.?|rule|row|(?:note|comment|remark|description|annotation)s?",
     re.IGNORECASE,
 ).fullmatch
 _SENTENCE = re.compile(r"[*\s]*[^\W\d][^\s,]*:? \w").match
-_HIT_WORDS = {word: hit for hit in get_args(Hit) for word in (hit, f"{hit}match")} | {"allmatches": "all"}
+_HIT_WORDS = {word: hit for hit in HIT_POLICIES for word in (hit, f"{hit}match")} | {"allmatches": "all"}
 _HIT_LABELS = ("policy", "match", "matching", "hits", "mode")  # before any other word, they start a title
 _LOWER, _UPPER = "from|min|minimum|von|ab", "to|up to|max|maximum|bis"
 _BOUND = re.compile(rf"(?i)({_LOWER}|{_UPPER})\.?[ _]+(.+)|(.+?)[ _]+\(?({_LOWER}|{_UPPER})\.?\)?( \(.+\))?").fullmatch
@@ -80,6 +81,10 @@ class Sheet:
                 if number < header[0]:
                     self._read_settings(number)
             self._read_table(*header)
+
+    def stated(self, kind: type) -> dict[str, Any]:
+        """The settings of a rule, or of a table, that the sheet states, by their fields."""
+        return {each.field: self.settings[each.field] for each in SETTINGS[kind] if each.field in self.settings}
 
     def messages(self) -> list[str]:
         return self._placed(self.faults)
@@ -275,7 +280,7 @@ class Sheet:
                 group = row[at] or group
                 if group and not row[at] and any(row[at + 1 :]):
                     owner, first = groups.setdefault(row, (group, number))
-                    if owner != group and self.settings.get("hit") != "all":
+                    if owner != group and not HIT_POLICIES[self.settings.get("hit", HIT.default)].collects:
                         cause = f"This blank cell gives the row the same tests as row {first}."
                         self.faults[number, column.at] = f"{cause} {advice}"
 
@@ -350,15 +355,16 @@ def _bounded(sign: str, cell: str) -> str:
 
 
 def _setting(name: str, cell: Cell) -> object:
-    text = cell_text(cell)
-    if name == "hit":
+    text, setting = cell_text(cell), _SETTINGS.get(name)
+    if setting is HIT:
         if loosely(text) not in _HIT_WORDS:
-            raise ValueError(f'"{text}" is not a hit policy. Write first, unique or all.')
+            *others, last = HIT_POLICIES
+            raise ValueError(f'"{text}" is not a hit policy. Write {", ".join(others)} or {last}.')
         return _HIT_WORDS[loosely(text)]
-    if name == "priority":
-        if (number := cell_reader(types.INT)(text)) not in types.INTEGER_RANGES[types.INT]:
-            raise ValueError("A priority is a 32-bit whole number. Write, for example, 10.")
+    if setting and setting.kind == "number":
+        if (number := cell_reader(types.INT)(text)) not in setting.numbers:
+            raise ValueError(setting.advice.format(""))
         return number
-    if name in ("active", "once"):
+    if setting and setting.kind == "flag":
         return cell_reader(types.BOOL)(text)
     return read_text(text) if text.startswith('"') else text

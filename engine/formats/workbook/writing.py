@@ -30,8 +30,9 @@ from engine.language.literals import quoted_text
 from engine.model import types
 from engine.model.documents import Document, Rule, RuleSet
 from engine.model.errors import FileError
+from engine.model.settings import HIT, PRIORITY, RULE_FORM, SETTINGS, Setting
 from engine.model.source import with_plain_newlines
-from engine.model.tables import DecisionTable, Row
+from engine.model.tables import HIT_POLICIES, DecisionTable, Row
 from engine.model.types import Schema
 from engine.model.words import ruleset_label
 
@@ -149,6 +150,20 @@ def _setting_text(text: str) -> str:
     return text if is_plain else quoted_text(text)
 
 
+def _setting_cells(item: object, settings: Iterable[Setting]) -> dict[str, object]:
+    """By their labels. What no cell shows is still kept, on the sheet that holds the text."""
+    cells: dict[str, object] = {}
+    for each in (each for each in settings if each.is_stated_in(item)):
+        value = each.value_in(item)
+        if each.kind == "flag":
+            cells[each.label] = "yes" if value else "no"
+        elif each.kind == "number":
+            cells[each.label] = value
+        elif each.kind == "text" and len(text := _setting_text(value)) <= _LONGEST_CELL:
+            cells[each.label] = text
+    return cells
+
+
 class _Book:
     def __init__(self) -> None:
         self._workbook = Workbook(write_only=True)
@@ -161,12 +176,9 @@ class _Book:
         return buffer.getvalue()
 
     def add_table(self, rule: Rule, table: DecisionTable, readers: list[ColumnCells], ruleset: str | None) -> None:
-        settings: dict[str, object] = {"Table": _setting_text(rule.name), "Hit policy": table.hit}
-        settings |= {"Priority": rule.priority} | ({} if ruleset is None else {"Ruleset": _setting_text(ruleset)})
-        settings |= {} if rule.active else {"Active": "no"}
-        settings |= {"Fire at most once": "yes"} if rule.once else {}
-        if 0 < len(description := rule.description and _setting_text(rule.description)) <= _LONGEST_CELL:
-            settings["Description"] = description
+        settings: dict[str, object] = {"Table": _setting_text(rule.name), HIT.label: table.hit}
+        settings |= {PRIORITY.label: rule.priority} | ({} if ruleset is None else {"Ruleset": _setting_text(ruleset)})
+        settings |= _setting_cells(table, SETTINGS[DecisionTable]) | _setting_cells(rule, RULE_FORM)
         headings = tuple(map(str, table.columns))
         sheet = self._sheet(rule.name, [max(map(len, each)) + 4 for each in zip(headings, *table.rows, strict=True)])
         # openpyxl states a sheet's range only if it has this method, and a reader must otherwise go through it all.
@@ -174,7 +186,7 @@ class _Book:
         sheet.calculate_dimension = lambda: f"A1:{corner}"
         sheet.freeze_panes = f"A{len(settings) + 3}"
         sheet.print_title_rows = f"{len(settings) + 2}:{len(settings) + 2}"
-        sheet.data_validations.append(DataValidation("list", '"first,unique,all"', sqref="B2"))
+        sheet.data_validations.append(DataValidation("list", f'"{",".join(HIT_POLICIES)}"', sqref="B2"))
         for label, value in settings.items():
             look = "title" if label == "Table" else "setting"
             sheet.append([self._cell(sheet, label, "label"), self._cell(sheet, value, look)])
