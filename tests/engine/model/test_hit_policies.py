@@ -1,0 +1,106 @@
+"""Every hit policy does the same in a run, the debugger, the solver, the checks, the exports and the rule book."""
+
+from typing import NamedTuple, get_args
+
+import pytest
+
+import engine
+from engine.analysis.behaviour import compare_behaviour
+from engine.analysis.checks.running import find_faults
+from engine.debugging.table_readings import table_in
+from engine.formats.files import read_bytes
+from engine.formats.registry import BRL, READABLE, RULE_BOOK
+from engine.formats.saving import document_bytes
+from engine.model.errors import CheckError, RunError
+from engine.model.tables import HIT_POLICIES, Hit
+from tests.engine.debugging.looking import run
+from tests.support import checked, document, load
+
+ORDER = 'fact Order\n    clr "Shop.Order, Shop"\n    A: int\n    X: int = 0\n\n'
+# All rows fit where A is 3. Rows 2 and 4 lie within row 1, which lies within row 3.
+ROWS = "| < 10 | 1 |\n    | < 5 | 2 |\n    | < 20 | 3 |\n    | [0..4] | 4 |"
+
+
+class Expected(NamedTuple):
+    results: dict[int, int | None]  # X for each A, or None for an error
+    acting: list[int]  # the rows that act, from 0, where A is 7
+    findings: set[tuple[str, int | None]]  # each code and row
+
+
+EXPECTED = {
+    "first": Expected({-1: 1, 3: 1, 7: 1, 15: 3, 25: 0}, [0], {("hidden", 1), ("hidden", 3), ("table-gap", None)}),
+    "unique": Expected(
+        {-1: None, 3: None, 7: None, 15: 3, 25: 0},
+        [0, 2],
+        {("table-overlap", 1), ("table-overlap", 2), ("table-gap", None)},
+    ),
+    "all": Expected({-1: 3, 3: 4, 7: 3, 15: 3, 25: 0}, [0, 2], set()),
+}
+
+pytestmark = pytest.mark.parametrize("hit", get_args(Hit))
+
+
+def table(hit, order="", rows=ROWS):
+    return f'{ORDER}table "T"\n    hit {hit}\n    | if {order}A | then {order}X |\n    {rows}\n'
+
+
+def results(rules, hit, is_inference=False):
+    def result(a):
+        try:
+            if is_inference:
+                return rules.run({"Order": [{"A": a}]}).facts["Order"][0]["X"]
+            return rules.run({"A": a}).facts["X"]
+        except RunError:
+            return None
+
+    return {a: result(a) for a in EXPECTED[hit].results}
+
+
+def test_a_run(hit):
+    assert results(load(table(hit), "this Order"), hit) == EXPECTED[hit].results
+    assert results(load(table(hit, "Order."), "mode inference"), hit, True) == EXPECTED[hit].results
+
+
+@pytest.mark.parametrize("extra", [["A * 2 + 100"], range(100, 1300)], ids=["computed", "in blocks"])
+def test_a_run_that_finds_rows_in_another_way(hit, extra):
+    rows = ROWS + "".join(f"\n    | {each} | 9 |" for each in extra)
+    assert results(load(table(hit, rows=rows), "this Order"), hit) == EXPECTED[hit].results
+
+
+def test_the_debugger(hit):
+    reading = table_in(run(table(hit), '{"A": 7}', "this Order"), 1)
+    verdicts = [reading.row(each) for each in range(4)]
+    assert [row for row, each in enumerate(verdicts) if each.verdict == "hit"] == EXPECTED[hit].acting
+    assert all(each.words.startswith("it fits, but row") for each in verdicts if each.verdict == "fits")
+
+
+def test_the_solver(hit):
+    """It proves the table equal to one that spells out each result, in rows that do not overlap."""
+    spans = zip(("< 0", "[0..4]", "[5..9]", "[10..19]"), EXPECTED[hit].results.values(), strict=False)
+    rows = "\n    ".join(f"| {span} | {x} |" for span, x in spans if x is not None)
+    given, spelled_out = checked(table(hit), "this Order"), checked(table("first", rows=rows), "this Order")
+    verdict = "different" if None in EXPECTED[hit].results.values() else "same"
+    assert compare_behaviour([given], [spelled_out]).verdict == verdict
+
+
+def test_the_checks(hit):
+    report = find_faults(checked(table(hit), "this Order"))
+    assert {(each.code, each.row) for each in report.findings} == EXPECTED[hit].findings
+
+
+@pytest.mark.parametrize("format_", READABLE, ids=lambda each: each.name)
+def test_an_export(hit, format_):
+    is_inference = format_ is BRL
+    original = document(table(hit, "Order." * is_inference), "mode inference" if is_inference else "this Order")
+    if HIT_POLICIES[hit].refuses_overlap and not format_.holds_tables:
+        with pytest.raises(CheckError, match="can both match"):
+            document_bytes(original, format_.ending)
+    else:
+        exported = read_bytes(document_bytes(original, format_.ending), f"test{format_.ending}")
+        assert results(engine.load(exported), hit, is_inference) == EXPECTED[hit].results
+
+
+def test_the_rule_book(hit):
+    book = document_bytes(document(table(hit), "this Order"), RULE_BOOK.ending).decode()
+    assert [each for each, policy in HIT_POLICIES.items() if policy.sentence in book] == [hit]
+    assert f"4 rows, {HIT_POLICIES[hit].summary}" in book
