@@ -49,7 +49,7 @@ def check_table(
         heading = checker.scope.terms.expression(parse_heading(written.text), checker.variables, (HEADING, number))
         columns.append(column := CheckedColumn(written.part, cells, heading))
         try:
-            _check_heading(checker, column, may_append=table.hit == "all")
+            _check_heading(checker, column, may_append=table.policy.collects)
         except Refusal as refusal:
             report(refusal, (HEADING, number))
             continue

@@ -13,7 +13,7 @@ from typing import Any, Literal, TypeAlias
 from engine.language.cells import BLANKS, CellTest
 from engine.library.operators import COMPARING, Operator
 from engine.model.syntax import Expression, Node
-from engine.model.tables import Hit
+from engine.model.tables import HIT_POLICIES, Hit, HitPolicy
 from engine.model.types import UNKNOWN, Direction, FactMember, Function, Indexer, Property, Type
 
 
@@ -264,6 +264,10 @@ class CheckedTable:
     hit: Hit
     row_count: int
     columns: tuple[CheckedColumn, ...]
+
+    @property
+    def policy(self) -> HitPolicy:
+        return HIT_POLICIES[self.hit]
 
 
 @dataclass(slots=True, eq=False)

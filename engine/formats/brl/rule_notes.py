@@ -5,6 +5,7 @@ from __future__ import annotations
 import zlib
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from engine.formats.brl.spelling import own_details, parts
 from engine.formats.markup import notes
@@ -13,6 +14,10 @@ from engine.formats.markup.tree import Element
 from engine.language.printing import Printer
 from engine.language.tokens import scan
 from engine.model.documents import Clause, Rule, RuleSet
+from engine.model.settings import RULE_SETTINGS, values_of
+
+_IN_ATTRIBUTES = [each for each in RULE_SETTINGS if each.field in ("priority", "active")]
+NOTED_SETTINGS = [each for each in RULE_SETTINGS if each not in _IN_ATTRIBUTES]
 
 
 def label(elements: Sequence[Element]) -> str:
@@ -27,13 +32,14 @@ def label(elements: Sequence[Element]) -> str:
 
 
 def rule_note(rule: Rule, elements: Sequence[Element], newline: str) -> str:
-    text = note_text(RuleSet("", (replace(rule, name="", priority=0, active=True, origin=None),)))
+    defaults: dict[str, Any] = {each.field: each.default for each in _IN_ATTRIBUTES}
+    text = note_text(RuleSet("", (replace(rule, name="", origin=None, **defaults),)))
     return notes.note_xml(label(elements), text, newline)
 
 
 def noted_rule(stored: Rule, note: notes.Note, first_line: int) -> Rule:
     noted = next(iter(noted_ruleset(note.text, first_line).rules), stored)
-    return replace(noted, name=stored.name, priority=stored.priority, active=stored.active, line=stored.line)
+    return replace(noted, name=stored.name, line=stored.line, **values_of(stored, _IN_ATTRIBUTES))
 
 
 def says_more(rule: Rule, stored: Rule, printer: Printer) -> bool:
@@ -41,7 +47,7 @@ def says_more(rule: Rule, stored: Rule, printer: Printer) -> bool:
 
     def content(each: Rule) -> object:
         clauses = [printer.text(Clause(clause.nodes)) for clause in each.clauses.values()]
-        return clauses, each.slots, each.description, each.once, own_details(each.details)
+        return clauses, each.slots, values_of(each, NOTED_SETTINGS), own_details(each.details)
 
     texts = [each.text for each in rule.clauses.values() if each.text and "#" in each.text]
     return content(rule) != content(stored) or any(token.type == "COMMENT" for each in texts for token in scan(each))

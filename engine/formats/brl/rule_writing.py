@@ -24,6 +24,7 @@ from engine.formats.brl.folding import folded, widened
 from engine.formats.brl.links import Linker, Subject, constant_subject, link_xml
 from engine.formats.brl.origins import PolicyOrigin
 from engine.formats.brl.refs import Refs, unbound
+from engine.formats.brl.rule_notes import NOTED_SETTINGS
 from engine.formats.brl.spelling import TYPES, is_quotient, tag
 from engine.formats.markup.refusals import clauses_of
 from engine.formats.markup.tree import parse_xml
@@ -84,8 +85,9 @@ class Policy:
 
 def rule_xml(rule: Rule, policy: Policy) -> list[New]:
     """An `else` becomes a second rule, with the condition negated."""
-    if rule.once:
-        raise RuleFault("BRL has no `once`. Remove it.")
+    for setting in NOTED_SETTINGS:
+        if setting.bears_on_runs and setting.is_stated_in(rule):
+            raise RuleFault(f"BRL has no `{setting.keyword}`. Remove it.")
     if policy.ruleset.mode != "inference":
         raise RuleFault(f"BRL has no {policy.ruleset.mode} mode. Rewrite the rule for `mode inference`.")
     if rule.slots and isinstance(rule.slots[0], UnparsedSlot):

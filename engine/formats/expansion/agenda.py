@@ -56,7 +56,7 @@ class Turn:
         own = next(
             (shown(each) for each in UsageFinder().of_all(rule.then.actions).writes if readers.woken_by(each)), ""
         )
-        if own and (self._checked.ruleset.mode != "chaining" or table.hit == "all" or rule.rule.once):
+        if own and (self._checked.ruleset.mode != "chaining" or table.policy.collects or rule.rule.once):
             return f"It sets {own}, which it also tests, so a later row would see what an earlier one did. {_SPLIT}"
         wakers = (
             each for each in self._rules(self._later) if (each.then.wakes | each.otherwise.wakes) >> self._position & 1
@@ -66,7 +66,7 @@ class Turn:
             return f"It fires at most once, but {cause} Give that rule a higher priority, or let the table fire again."
         between = self._rules(self._reached(rule.then.wakes, (1 << self._position) - 1))
         acting = reduce(or_, (each.filled for each in table.columns if each.part == "then"), 0)
-        if between and table.hit == "all" and (pair := overlaps.first_pair(acting)):
+        if between and table.policy.collects and (pair := overlaps.first_pair(acting)):
             cause = f'"{between[0].rule.name}" would run between rows {pair[0]} and {pair[1]}, which can both act.'
             return f"{cause} Give the table the higher priority."
         if caller := next((each for each in between if self._may_change_unseen(each)), None):

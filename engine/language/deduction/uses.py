@@ -92,7 +92,7 @@ class Uses:
             type_ = self._in_cell(parse_heading(column.text))
             if (
                 column.part == "then"
-                and table.hit == "all"
+                and table.policy.collects
                 and isinstance(known := self.unknowns.known(type_), ListType)
             ):
                 type_ = known.item
