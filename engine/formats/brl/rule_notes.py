@@ -11,9 +11,10 @@ from engine.formats.brl.spelling import own_details, parts
 from engine.formats.markup import notes
 from engine.formats.markup.noted_text import note_text, noted_ruleset
 from engine.formats.markup.tree import Element
+from engine.language.canonical import clause_trees
 from engine.language.printing import Printer
 from engine.language.tokens import scan
-from engine.model.documents import Clause, Rule, RuleSet
+from engine.model.documents import Rule, RuleSet
 from engine.model.settings import RULE_SETTINGS, values_of
 
 _IN_ATTRIBUTES = [each for each in RULE_SETTINGS if each.field in ("priority", "active")]
@@ -46,8 +47,7 @@ def says_more(rule: Rule, stored: Rule, printer: Printer) -> bool:
     """Whether something would be lost if the rule came back as `stored`."""
 
     def content(each: Rule) -> object:
-        clauses = [printer.text(Clause(clause.nodes)) for clause in each.clauses.values()]
-        return clauses, each.slots, values_of(each, NOTED_SETTINGS), own_details(each.details)
+        return clause_trees(each, printer), each.slots, values_of(each, NOTED_SETTINGS), own_details(each.details)
 
     texts = [each.text for each in rule.clauses.values() if each.text and "#" in each.text]
     return content(rule) != content(stored) or any(token.type == "COMMENT" for each in texts for token in scan(each))

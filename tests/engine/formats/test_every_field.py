@@ -7,6 +7,7 @@ import pytest
 from engine.formats.files import read_bytes
 from engine.formats.registry import BRL, FORMATS, READABLE, RULESET
 from engine.formats.saving import document_bytes
+from engine.language.canonical import canonical_trees, clause_trees
 from engine.language.printing import Printer
 from engine.model.documents import Clause, Document, Rule, RuleSet, VocabularyUse
 from engine.model.errors import RuleError
@@ -48,7 +49,7 @@ DONOR = {
     (Rule, "condition"): RULE.replace("> 1", "< 8"),
     (Rule, "then"): RULE.replace("= 2", "= 8"),
     (Rule, "otherwise"): f"{RULE}    else @Fee = 3\n",
-    (Rule, "slots"): RULE.replace("    if", "    for other: Basket\n    if"),
+    (Rule, "slots"): RULE.replace("    if", "    for basket1: Basket\n    if"),
     (Rule, "table"): TABLE,
     (DecisionTable, "columns"): TABLE.replace("Fee", "Points"),
     (RuleSet, "rules"): RULE + RULE.replace('"R"', '"S"'),
@@ -60,7 +61,7 @@ DONOR = {
     (RuleSet, "terms"): "term [the order is large] = @Total > 100",
     (RuleSet, "value_sets"): "values Percent: int = [0..100]",
 }
-BESIDE = {"slots": RULE.replace("> 1", "> other.Total"), "table": 'table "R"'}  # the rest of a rule that has these
+BESIDE = {"slots": RULE.replace("> 1", "> basket1.Total"), "table": 'table "R"'}  # the rest of a rule that has these
 WAYS = ("save", "edit", "export")
 
 
@@ -97,26 +98,21 @@ def through(format_, written, keep_drafts):
 
 def said(ruleset, kind, name):
     """The field's value, without what differs between a clause from XML and the same one as text."""
-    printer = Printer(ruleset)
-
-    def plain(value):
-        if isinstance(value, Clause):
-            return printer.text(Clause(value.nodes))
-        if name in ("rules", "conditions"):
-            return [(each.name, [*map(plain_clause, each.clauses.values())]) for each in value]
-        return value
-
-    def plain_clause(clause):
-        return printer.text(Clause(clause.nodes))
-
-    return plain(getattr(holder(ruleset, kind), name))
+    printer, value = Printer(ruleset), getattr(holder(ruleset, kind), name)
+    if name in ("rules", "conditions"):
+        return [(each.name, clause_trees(each, printer)) for each in value]
+    return canonical_trees(*value.nodes, printer=printer) if isinstance(value, Clause) else value
 
 
-def is_kept_otherwise(format_, way, kind, name):
-    """What docs/files.md says a format keeps in another form, and other tests hold it to."""
+def is_exempt(format_, way, kind, name):
+    """Whether the manual says that the format has the field in another form, which that format's tests hold it to."""
     is_written_out = kind is DecisionTable or name in ("table", "terms", "value_sets", "uses")
-    return (name == "scenarios" and not format_.holds_scenarios) or (
-        way == "export" and is_written_out and not format_.holds_tables
+    return (
+        (name == "scenarios" and not format_.holds_scenarios)  # they are saved beside the file
+        or (way == "export" and is_written_out and not format_.holds_tables)  # as plain rules
+        or (format_ is BRL and name == "target")  # it names the format that a ruleset was read from
+        or (format_ is BRL and way == "export" and name == "otherwise")  # as a second rule
+        or (format_ is BRL and way == "export" and (kind, name) == (Rule, "description"))  # withheld, like comments
     )
 
 
@@ -130,7 +126,7 @@ def test_a_field_is_kept_or_refused(kind, name, format_, way):
     start = stored if way == "edit" else original
     changed = with_sample(start.rulesets[0], format_, kind, name)
     assert said(changed, kind, name) != said(start.rulesets[0], kind, name)
-    if is_kept_otherwise(format_, way, kind, name):
+    if is_exempt(format_, way, kind, name):
         return
     try:
         (read,) = through(format_, replace(start, rulesets=(changed,)), keep_drafts=way != "export").rulesets
