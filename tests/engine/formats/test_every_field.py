@@ -1,17 +1,19 @@
 """Every field of a rule, a table and a ruleset is kept by every format, or else refused."""
 
+import re
+from contextlib import suppress
 from dataclasses import fields, replace
 
 import pytest
 
 from engine.formats.files import read_bytes
-from engine.formats.registry import BRL, FORMATS, READABLE, RULESET
+from engine.formats.registry import BRL, FORMATS, READABLE, RULESET, TARGETS
 from engine.formats.saving import document_bytes
 from engine.language.canonical import canonical_trees, clause_trees
 from engine.language.printing import Printer
 from engine.model.documents import Clause, Document, Rule, RuleSet, VocabularyUse
-from engine.model.errors import RuleError
-from engine.model.settings import SETTINGS
+from engine.model.errors import CheckError, RuleError
+from engine.model.settings import RULE_SETTINGS, SETTINGS
 from engine.model.tables import DecisionTable
 from tests.support import document
 
@@ -134,6 +136,15 @@ def test_a_field_is_kept_or_refused(kind, name, format_, way):
         assert format_ is not RULESET
     else:
         assert said(read, kind, name) == said(changed, kind, name)
+
+
+@pytest.mark.parametrize("format_", TARGETS.values(), ids=lambda each: each.name)
+@pytest.mark.parametrize("name", [each.field for each in RULE_SETTINGS if each.bears_on_runs])
+def test_what_changes_a_run_is_not_left_to_a_comment_that_another_engine_ignores(name, format_):
+    changed = with_sample(ruleset_for(format_, RULE), format_, Rule, name)
+    with suppress(CheckError):
+        data = re.sub(rb"(?s)<!--.*?-->", b"", document_bytes(Document((changed,)), format_.ending))
+        assert said(read_bytes(data, f"test{format_.ending}").rulesets[0], Rule, name) == SAMPLES[Rule, name]
 
 
 @pytest.mark.parametrize("format_", [each for each in FORMATS if not each.reader], ids=lambda each: each.name)

@@ -23,18 +23,22 @@ ROWS = "| < 10 | 1 |\n    | < 5 | 2 |\n    | < 20 | 3 |\n    | [0..4] | 4 |"
 
 class Expected(NamedTuple):
     results: dict[int, int | None]  # X for each A, or None for an error
-    acting: list[int]  # the rows that act, from 0, where A is 7
+    explained: list[str]  # what the debugger says of rows 1 and 3, which fit where A is 7
     findings: set[tuple[str, int | None]]  # each code and row
 
 
 EXPECTED = {
-    "first": Expected({-1: 1, 3: 1, 7: 1, 15: 3, 25: 0}, [0], {("hidden", 1), ("hidden", 3), ("table-gap", None)}),
+    "first": Expected(
+        {-1: 1, 3: 1, 7: 1, 15: 3, 25: 0},
+        ["hit: it fits", "fits: it fits, but row 1 comes first"],
+        {("hidden", 1), ("hidden", 3), ("table-gap", None)},
+    ),
     "unique": Expected(
         {-1: None, 3: None, 7: None, 15: 3, 25: 0},
-        [0, 2],
+        ["fits: it fits"] * 2,
         {("table-overlap", 1), ("table-overlap", 2), ("table-gap", None)},
     ),
-    "all": Expected({-1: 3, 3: 4, 7: 3, 15: 3, 25: 0}, [0, 2], set()),
+    "all": Expected({-1: 3, 3: 4, 7: 3, 15: 3, 25: 0}, ["hit: it fits"] * 2, set()),
 }
 
 pytestmark = pytest.mark.parametrize("hit", get_args(Hit))
@@ -69,9 +73,7 @@ def test_a_run_that_finds_rows_in_another_way(hit, extra):
 
 def test_the_debugger(hit):
     reading = table_in(run(table(hit), '{"A": 7}', "this Order"), 1)
-    verdicts = [reading.row(each) for each in range(4)]
-    assert [row for row, each in enumerate(verdicts) if each.verdict == "hit"] == EXPECTED[hit].acting
-    assert all(each.words.startswith("it fits, but row") for each in verdicts if each.verdict == "fits")
+    assert [f"{each.verdict}: {each.words}" for each in map(reading.row, (0, 2))] == EXPECTED[hit].explained
 
 
 def test_the_solver(hit):
