@@ -94,7 +94,7 @@ class PolicyWriter:
             text = note_text(declarations.declarations(self._ruleset))
             self._note = notes.note_xml(notes.DECLARATIONS, text, self._target.newline)
             stored = self._read_back(element := self._assembled())
-        if self._target.is_save:
+        if self._target.is_save or any(map(rule_notes.needs_note_in_export, self._ruleset.rules)):
             self._add_rule_notes(stored)
         return self._assembled() if any(each.note for each in self._rules) else element
 
@@ -116,8 +116,12 @@ class PolicyWriter:
         printer = Printer(self._ruleset)
         for each in self._rules:
             elements, rules = zip(*(next(remaining) for _ in each.forms or each.stored), strict=True)
-            if each.forms and rule_notes.says_more(each.rule, rules[0], printer):
+            if each.forms and self._target.is_save and rule_notes.says_more(each.rule, rules[0], printer):
                 each.note = rule_notes.rule_note(each.rule, elements, self._target.newline)
+            elif each.forms and rule_notes.needs_note_in_export(each.rule):
+                each.note = rule_notes.rule_note(
+                    rule_notes.as_exported(each.rule, printer), elements, self._target.newline
+                )
 
     def _written(self, rule: Rule, origin: RuleOrigin | None) -> _Written:
         written = _Written(rule, origin)

@@ -51,3 +51,18 @@ def says_more(rule: Rule, stored: Rule, printer: Printer) -> bool:
 
     texts = [each.text for each in rule.clauses.values() if each.text and "#" in each.text]
     return content(rule) != content(stored) or any(token.type == "COMMENT" for each in texts for token in scan(each))
+
+
+def needs_note_in_export(rule: Rule) -> bool:
+    """Whether it has a waiver, a detail or a setting that its XML lacks. An export withholds the description."""
+    stated = (each for each in NOTED_SETTINGS if each.field != "description" and each.is_stated_in(rule))
+    return bool(own_details(rule.details)) or any(stated)
+
+
+def as_exported(rule: Rule, printer: Printer) -> Rule:
+    """The rule without its description and its comments."""
+    condition, then, otherwise = (
+        replace(clause, text=text)
+        for clause, text in zip(rule.clauses.values(), clause_trees(rule, printer), strict=True)
+    )
+    return replace(rule, condition=condition, then=then, otherwise=otherwise, description="")

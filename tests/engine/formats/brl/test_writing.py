@@ -137,6 +137,14 @@ def test_a_native_ruleset_is_saved_whole():
     assert opened(saved(document)).rulesets == document.rulesets
 
 
+def test_an_export_keeps_a_waiver_but_no_description_or_comment():
+    notes = '    description "Secret"\n    waive loop "It ends"\n'
+    document = native(f'rule "R"\n{notes}    for b: Buyer\n    if b.Years > 1  # secret\n    then Retract(b)')
+    data = document_bytes(document, ".xml")
+    assert b"ecret" not in data
+    assert read_bytes(data, "export.xml").rulesets[0].rules[0].details == (("waive loop", "It ends"),)
+
+
 def test_an_export_runs_as_its_original_does():
     document = native(
         """\
