@@ -31,8 +31,7 @@ from composer.state.workspace import AnyDocument, Spot, Workspace
 from composer.widgets import prompts
 from composer.widgets.prompts import cancellable, choose_over, reporting, require, wait_for
 from engine.facts.xml.documents import document_type_of, read_xml
-from engine.formats.files import is_workbook
-from engine.formats.registry import RULESET
+from engine.formats.registry import READABLE, RULESET, Format, file_patterns, format_read
 from engine.model.documents import Document, RuleSet
 from engine.model.errors import FileError
 
@@ -64,7 +63,7 @@ class FileCommands:
 
     def new(self) -> None:
         self._workspace.add(
-            RulesDocument(Document((RuleSet("New ruleset", timezone=own_zone()),)), "Untitled.ruleset", None)
+            RulesDocument(Document((RuleSet("New ruleset", timezone=own_zone()),)), f"Untitled{RULESET.ending}", None)
         )
 
     def new_flow(self) -> None:
@@ -75,7 +74,7 @@ class FileCommands:
         self._workspace.add(_document(content, sample.file, None))
 
     def open(self) -> None:
-        kinds = "Rules, policies, workbooks and flows (*.rules *.ruleset *.xml *.module *.xlsx *.xlsm *.json)"
+        kinds = f"Rules, policies, workbooks and flows ({file_patterns(READABLE, other_endings=True)} *.json)"
         self.open_paths(prompts.ask_files(self._window, "Open", self._folder(), kinds, several=True))
 
     def open_paths(self, paths: Iterable[Path]) -> None:
@@ -120,8 +119,8 @@ class FileCommands:
     def save_as(self) -> None:
         self.saving.save_as()
 
-    def export(self, ending: str) -> None:
-        self.saving.export(ending)
+    def export(self, format_: Format) -> None:
+        self.saving.export(format_)
 
     def close(self) -> None:
         document = self._workspace.in_view
@@ -183,10 +182,11 @@ class FileCommands:
         if isinstance(content, FlowContent):
             wait_for(self._window, f"Opening {path.name}", partial(import_module, "engine.flows.flow"))
         remember_file(path)
-        if isinstance(content, Document) and is_workbook(file.data):
-            # Save must not replace its formulas, notes and layout.
-            self._workspace.add(RulesDocument(content, f"{path.stem}.ruleset", None))
-            self._workspace.announced.emit(f"Read the tables of {path.name}. Saving leaves the workbook as it is.")
+        if isinstance(content, Document) and not (format_ := format_read(file.data, content)).is_editable:
+            # Save must not replace what was not read, such as a workbook's formulas, notes and layout.
+            self._workspace.add(RulesDocument(content, path.stem + RULESET.ending, None))
+            kind = format_.noun.partition(" ")[2]
+            self._workspace.announced.emit(f"Read the tables of {path.name}. Saving leaves the {kind} as it is.")
             tell_left_out(self._window, content.notices)
             return
         if isinstance(older, RulesDocument) and isinstance(content, Document):

@@ -23,18 +23,13 @@ from composer.state.context import Context
 from composer.state.workspace import AnyDocument
 from composer.widgets import prompts
 from composer.widgets.prompts import Cancelled, choose_over, reporting, wait_for
+from engine.formats.registry import BRL, EDITABLE, READABLE, RULESET, WF, Format, format_by_path
 from engine.formats.saving import document_bytes
 from engine.model.diagnostics import Diagnostic
 from engine.model.documents import Document
 from engine.model.errors import CheckError, FileError, RuleError
 
-_FORMATS = {
-    ".ruleset": "Rule Composer text",
-    ".rules": "Workflow Foundation rules",
-    ".xml": "BizTalk or Logic Apps policy",
-}
-_EXPORTS = _FORMATS | {".xlsx": "Excel workbook"}
-_AS_TEXT = "Save as .ruleset…"
+_AS_TEXT = f"Save as {RULESET.ending}…"
 
 
 class _Elsewhere(Exception):
@@ -63,17 +58,17 @@ class Saving:
         name = self._workspace.in_view.file_name
         name = Path(name).with_suffix(ending).name if ending else name
         ending = Path(name).suffix.lower()
-        kinds = sorted(((title, each) for each, title in _FORMATS.items()), key=lambda kind: kind[1] != ending)
+        kinds = sorted(((each.title, each.ending) for each in EDITABLE), key=lambda kind: kind[1] != ending)
         if self._workspace.flow:
             kinds = [("Decision flow", FLOW_ENDING)]
         self._save(prompts.ask_target(self._window, "Save as", self.folder() / name, kinds))
 
-    def export(self, ending: str) -> None:
+    def export(self, format_: Format) -> None:
         document = self._workspace.document
-        suggestion = (self.folder() / document.file_name).with_suffix(ending)
+        suggestion = (self.folder() / document.file_name).with_suffix(format_.ending)
         data = self._exported(suggestion)  # first, so that nobody chooses a name only to be refused
-        path = prompts.ask_target(self._window, "Export", suggestion, [(_EXPORTS[ending], ending)])
-        if path.suffix.lower() in _EXPORTS.keys() - {ending}:
+        path = prompts.ask_target(self._window, "Export", suggestion, [(format_.title, format_.ending)])
+        if (chosen := format_by_path(path)) in READABLE and chosen is not format_:
             data = self._exported(path)
         if self.document_at(path):
             self._save(path)
@@ -81,8 +76,7 @@ class Saving:
             with reporting(self._window, f"{path.name} could not be written."):
                 self._confirm_replacing(file := StoredFile(path, data))
                 self._store(file, is_export=bool(document.file or document.version))
-        is_rules = path.suffix.lower() == ".rules"
-        tested = tested_types_text(self._workspace, self._window, self._checks.fresh) if is_rules else ""
+        tested = tested_types_text(self._workspace, self._window, self._checks.fresh) if chosen is WF else ""
         self._workspace.announced.emit(f"Exported to {path}{tested and f'. {tested}'}")
 
     def has_changed(self, file: StoredFile) -> bool:
@@ -100,7 +94,7 @@ class Saving:
 
     def _declare_for(self, path: Path) -> None:
         """A policy states its own selectors, so those that only a schema gives must join the ruleset first."""
-        if path.suffix.lower() == ".xml" and not (self._workspace.flow or self._workspace.document.is_read_only):
+        if format_by_path(path) is BRL and not (self._workspace.flow or self._workspace.document.is_read_only):
             self._fact_types.keep_xml_types()
 
     def _save(self, path: Path) -> None:
@@ -128,13 +122,11 @@ class Saving:
         remember_file(path)
         if is_merged:
             self._workspace.announced.emit(f"Saved, together with the changes made elsewhere to {path.name}.")
-        elif path.suffix.lower() == ".rules" and any(each.severity == "error" for each in self._checks.diagnostics):
+        elif format_by_path(path) is WF and any(each.severity == "error" for each in self._checks.diagnostics):
             self._workspace.announced.emit(
                 "Saved. WF may refuse the whole file until the errors in Problems are mended."
             )
-        elif path.suffix.lower() not in (".ruleset", ".rules") and any(
-            each.code == "export" for each in self._checks.diagnostics
-        ):
+        elif format_by_path(path) in (BRL, None) and any(each.code == "export" for each in self._checks.diagnostics):
             self._workspace.announced.emit(
                 "Saved. Microsoft's engine will not see what Problems says cannot be exported."
             )
@@ -199,7 +191,7 @@ class Saving:
         if new.scenarios and (lost := wait_for(self._window, "Comparing", lambda: lost_comments(content, new.read))):
             headline = f"{new.path.name} keeps comments only inside an If, Then or Else. These would be left out:"
             if choose_over(self._window, headline, lost, _AS_TEXT, "Save without them") == _AS_TEXT:
-                raise _Elsewhere(".ruleset")
+                raise _Elsewhere(RULESET.ending)
         if lost := wait_for(self._window, "Comparing", lambda: lost_xml_comments(content, new.read)):
             headline = f"{new.path.name} cannot keep the XML comments of the file that these rules came from:"
             choose_over(self._window, headline, lost, "Save without them")
@@ -242,9 +234,9 @@ class Saving:
         self.save_as()
 
     def _offer_text_format(self, path: Path, error: CheckError) -> None:
-        headline = f"{path.name} cannot hold these rules as they are, so it was not saved. A .ruleset file can."
+        headline = f"{path.name} cannot hold these rules as they are, so it was not saved. A {RULESET.ending} file can."
         choose_over(self._window, headline, [*map(_fault_words, error.diagnostics)], _AS_TEXT)
-        self.save_as(".ruleset")
+        self.save_as(RULESET.ending)
 
     def _exported(self, path: Path) -> bytes:
         self._declare_for(path)

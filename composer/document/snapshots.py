@@ -18,6 +18,7 @@ from composer.document.user_data import write_json
 from engine.formats.atomic import write_atomically
 from engine.formats.files import read_bytes
 from engine.formats.grafting import grafted
+from engine.formats.registry import RULESET, format_of
 from engine.formats.saving import document_bytes
 from engine.formats.scenario_files import ScenarioFile, needs_scenario_file, scenarios_path
 from engine.model.documents import Document
@@ -30,7 +31,6 @@ if TYPE_CHECKING:
     from engine.repository.repository import Repository
 
 RECORD = "record.json"  # written last, and names the other files of its folder
-_TEXT = ".ruleset"
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -71,12 +71,11 @@ class Snapshot:
             return name
 
         content, file = self.content, self.file
-        text = content.to_bytes() if isinstance(content, FlowContent) else document_bytes(content, _TEXT)
+        text = content.to_bytes() if isinstance(content, FlowContent) else document_bytes(content, RULESET.ending)
         record: dict[str, Any] = {"name": self.name, "text": part(text, lambda: text)}
         record["is_flow"] = isinstance(content, FlowContent)
-        origin = content.origin if isinstance(content, Document) else None
-        if origin and origin.ending in (".rules", ".xml"):
-            record["original"] = part(origin.source.text, lambda: origin.source.encode(origin.source.text))
+        if isinstance(content, Document) and (origin := content.origin) and format_of(content).keeps_original:
+            record["original"] = part(origin.source.text, lambda: origin.source.data)
         if self.unread:
             record["unread"] = self.unread.text, self.unread.message
         if file:
@@ -163,9 +162,9 @@ def _file(record: dict[str, Any], folder: Path) -> StoredFile | None:
 
 
 def _content(record: dict[str, Any], folder: Path) -> Document:
-    content = read_bytes((folder / record["text"]).read_bytes(), f"recovered{_TEXT}")
+    content = read_bytes((folder / record["text"]).read_bytes(), f"recovered{RULESET.ending}")
     if "original" not in record:
         return content
     original = read_bytes((folder / record["original"]).read_bytes(), record["name"])
-    found: Document = grafted(original, read_bytes(document_bytes(original, _TEXT), ""), content)
+    found: Document = grafted(original, read_bytes(document_bytes(original, RULESET.ending), ""), content)
     return found

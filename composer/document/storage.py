@@ -15,7 +15,8 @@ from engine.facts.json_reading import parse_facts
 from engine.facts.json_writing import json_text
 from engine.facts.whole_files import file_bytes
 from engine.formats.atomic import write_atomically
-from engine.formats.files import WORKBOOK, ending_for, read_bytes
+from engine.formats.files import read_bytes
+from engine.formats.registry import format_by_path, format_for, format_of
 from engine.formats.saving import document_bytes
 from engine.formats.scenario_files import ScenarioFile, needs_scenario_file, scenarios_path
 from engine.model.documents import Document
@@ -82,7 +83,7 @@ def prepared(content: Document, path: Path, previous: StoredFile | None, schema:
     """What a save writes. Raises CheckError for a rule that the format cannot say."""
     first = (previous.first or previous) if previous and previous.path == path else None
     write = partial(document_bytes, ending=path.suffix, schema=schema, keep_drafts=True)
-    if ending_for(content, path.suffix) in (".ruleset", WORKBOOK):  # a workbook has a sheet of such text
+    if (format_ := format_for(content, path.suffix)) and format_.holds_scenarios:
         return StoredFile(path, write(content), first=first)
     beside = previous.scenarios if previous else None
     if beside is None or (beside.rules != path and beside.fault):
@@ -125,7 +126,8 @@ def put_back(file: StoredFile, path: Path) -> None:
 
 def for_export(content: Document, path: Path) -> Document:
     """An export to `.xml` is BRL, even of a WF file that has that ending and would be saved as what it is."""
-    is_ambiguous = path.suffix.lower() == ".xml" and content.origin and content.origin.ending != ".xml"
+    named = format_by_path(path)
+    is_ambiguous = named and named.shares_ending and format_of(content) is not named
     return replace(content, origin=None) if is_ambiguous else content
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from engine.formats.grafting import grafted
+from engine.formats.registry import RULESET, format_of
 from engine.formats.ruleset.declarations import for_text
 from engine.model.documents import Document, NamedCondition, Rule
 from engine.model.errors import FileError
@@ -39,7 +40,7 @@ def differs(first: Document, second: Document) -> bool:
 
 
 def _text_source(content: Document) -> Source | None:
-    return content.origin.source if content.origin and content.origin.ending == ".ruleset" else None
+    return content.origin.source if content.origin and format_of(content) is RULESET else None
 
 
 def _homeless_comments(text: str, typed: Document, shown: str) -> set[str]:

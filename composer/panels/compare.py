@@ -21,6 +21,7 @@ from composer.state.workspace import Spot
 from composer.widgets.controls import STRETCH, Label, Message, column, named, row
 from composer.widgets.prompts import Cancelled, ask_files
 from engine.analysis.comparison import Change, compare, summary
+from engine.formats.registry import READABLE, file_patterns
 from engine.model.errors import RuleError
 
 _FURTHER = ("A file…", "Another ruleset in the repository…")
@@ -109,7 +110,7 @@ class ComparePanel(QWidget):
 
     def _ask_file(self) -> ComparisonSide:
         file = self._workspace.document.file
-        kinds = "Rules and policies (*.rules *.ruleset *.xml *.xlsx)"
+        kinds = f"Rules and policies ({file_patterns(READABLE)})"
         return sources.in_file(ask_files(self, "Compare with", file.path.parent if file else Path.cwd(), kinds)[0])
 
     def _ask_version(self) -> ComparisonSide:

@@ -10,10 +10,10 @@ from composer.panels.facts.selector import FactsSelector
 from composer.state.context import Context
 from composer.widgets import theme
 from composer.widgets.controls import action_button, menu_button, named, styled
+from engine.formats.registry import EXPORT_ORDER
 
 _Style = Qt.ToolButtonStyle
 _HISTORY = ("undo", "redo")
-_EXPORTS = ("export_rules", "export_brl", "export_ruleset", "export_workbook")
 _PLAYER = ("run", "back", "step", "continue", "stop")
 _STEPS = ("back", "step", "continue")
 
@@ -36,7 +36,7 @@ class Toolbar(QToolBar):
         keys = actions["palette"].shortcut().toString(QKeySequence.SequenceFormat.NativeText)
         self.addWidget(action_button(actions["palette"], "search", f"Search or command · {keys}"))
         publish = action_button(actions["publish"], "", "Publish…")
-        export = menu_button("Export", "Export", (actions[name] for name in _EXPORTS), "")
+        export = menu_button("Export", "Export", (actions[f"export_{each.name}"] for each in EXPORT_ORDER), "")
         self._for_rules += map(self.addWidget, (publish, export))
         self._tint_icons()
         context.follow(self._fit_document)

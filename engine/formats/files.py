@@ -16,8 +16,6 @@ from engine.model.source import Source, decode
 from engine.model.types import Schema
 from engine.model.words import one_of
 
-WORKBOOK = ".xlsx"
-
 _READERS = [each.reader for each in FORMATS]
 _BINARY_READERS = [each for each in _READERS if isinstance(each, BinaryReader)]
 _XML_READERS = {root: each for each in _READERS if isinstance(each, XmlReader) for root in each.roots}
@@ -45,16 +43,6 @@ def read_bytes(data: bytes, name: str, schema: Schema | None = None, dialect: Di
     if must_be_xml and not re.search(r"^ruleset\b", source.text, re.MULTILINE):
         raise FileError(f"This is not a {named.ending} file, which is XML and starts with <.", Place(name, 1, 1))
     return _TEXT_READER.read(source)
-
-
-def is_workbook(data: bytes) -> bool:
-    return data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
-
-
-def ending_for(document: Document, ending: str) -> str:
-    from engine.formats.registry import format_for
-
-    return found.ending if (found := format_for(document, ending)) else ending
 
 
 def _read_noted_xml(source: Source) -> Document:

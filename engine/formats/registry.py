@@ -263,6 +263,11 @@ def format_of(document: Document) -> Format:
     return (document.origin and format_by_ending(document.origin.ending)) or RULESET
 
 
+def format_read(data: bytes, document: Document) -> Format:
+    """The format of the data that a document was read from."""
+    return format_by_signature(data) or format_of(document)
+
+
 def format_for(document: Document, ending: str) -> Format | None:
     """The format in which a document is saved under an ending. One that tells no format leaves it in its own."""
     named, origin = format_by_ending(ending), document.origin

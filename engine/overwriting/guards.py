@@ -10,7 +10,7 @@ from pathlib import Path
 from engine.facts.whole_files import file_bytes
 from engine.formats.atomic import write_atomically
 from engine.formats.files import read_bytes
-from engine.formats.registry import RULE_BOOK, WORKBOOK, format_by_path, format_by_signature, format_of
+from engine.formats.registry import RULE_BOOK, WORKBOOK, format_by_path, format_by_signature, format_read
 from engine.formats.saving import ruleset_text
 from engine.model.diagnostics import Place
 from engine.model.documents import Document
@@ -93,7 +93,7 @@ def work_at(
         old, new = (read_bytes(each, str(path), schema) for each in (held, data))
     except RuleError:
         return ["It is another kind of file, or is damaged."]
-    old_format, new_format = format_by_signature(held) or format_of(old), format_by_signature(data) or format_of(new)
+    old_format, new_format = format_read(held, old), format_read(data, new)
     if old_format is not new_format:
         return [f"It is {old_format.noun}, and would become {new_format.noun}.", *losses(old, new)]
     shares_a_name = {each.name for each in old.rulesets} & {each.name for each in new.rulesets}

@@ -48,7 +48,7 @@ def file_menu(context: Context, window: QWidget, files: FileCommands) -> Menu:
                 Command(
                     f"export_{each.name}",
                     f"Export as {each.export_label}…",
-                    partial(files.export, each.ending),
+                    partial(files.export, each),
                     _EXPORT_KEYS.get(each, ""),
                 )
                 for each in EXPORT_ORDER
