@@ -15,7 +15,7 @@ from engine.model.diagnostics import Place
 from engine.model.errors import FileError
 
 if TYPE_CHECKING:
-    from engine.flows.records import Record, Run
+    from engine.flows.running.records import Record, Run
 
 
 def _file(option: str, metavar: str, help_: str) -> Any:

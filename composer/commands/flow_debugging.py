@@ -17,8 +17,8 @@ from composer.document.samples import samples_folder
 from composer.state.context import Context
 from composer.widgets.prompts import Cancelled, reporting, wait_for
 from engine.execution.loading import load_schema
-from engine.flows.records import Record, RulesCall
 from engine.flows.rulebook import facts_for
+from engine.flows.running.records import Record, RulesCall
 from engine.flows.values import Failure
 from engine.model.errors import RuleError
 from engine.repository.records import Address

@@ -18,7 +18,7 @@ from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets import prompts
 from composer.widgets.prompts import Cancelled, reporting, wait_for
-from engine.flows.model import CONNECTOR, Action
+from engine.flows.definition.model import CONNECTOR, Action
 from engine.formats.atomic import write_atomically
 from engine.model.words import listing
 

@@ -28,10 +28,17 @@ from composer.widgets.controls import ElidedLabel, Label, boxed, button, named, 
 from composer.widgets.item_views import line_height
 from composer.widgets.prompts import ask_files, cancellable
 from engine.flows.checking import MAX_NAME
-from engine.flows.model import OURS, RUN_AFTER, Action, Status
-from engine.flows.retries import MAX_COUNT, TYPES, RetryPolicy, read_policy
-from engine.flows.times import duration_text
-from engine.flows.values import Failure, dig
+from engine.flows.definition.model import (
+    MAX_RETRIES,
+    OURS,
+    RETRY_TYPES,
+    RUN_AFTER,
+    Action,
+    RetryPolicy,
+    Status,
+    read_policy,
+)
+from engine.flows.values import Failure, dig, duration_text
 from engine.formats.registry import EDITABLE, file_patterns
 
 _POLICIES = ["The usual: four more tries", "Never try again", "At a fixed interval", "At growing intervals"]
@@ -128,20 +135,20 @@ def ask_retries(window: QWidget, outline: Outline, action: Action) -> dict[str, 
     """None for the default."""
     old, policy = an_object(dig(action.inputs, "retryPolicy")), outline.flow.retry_policy(action) or RetryPolicy()
     known = dict(zip(_DURATIONS, (policy.interval, policy.minimum, policy.maximum), strict=True))
-    kinds, count = choice(_POLICIES, TYPES.index(policy.type)), line(policy.count or 3)
+    kinds, count = choice(_POLICIES, RETRY_TYPES.index(policy.type)), line(policy.count or 3)
     times = {key: line(duration_words(known[key]) if key in old else "", "optional") for key in _DURATIONS}
     times["interval"] = line(duration_words(policy.interval if "interval" in old else 10), "such as 30 s or 2 min")
 
     def read() -> tuple[dict[str, Any] | None, str]:
-        kind = TYPES[kinds.currentIndex()]
+        kind = RETRY_TYPES[kinds.currentIndex()]
         used = {"fixed": ["interval"], "exponential": [*_DURATIONS]}.get(kind, [])
         count.setEnabled(bool(used))
         for key, each in times.items():
             each.setEnabled(key in used)
         new: dict[str, Any] = {"type": old["type"] if str(old.get("type")).lower() == kind else kind}
         if used:
-            if not re.fullmatch("[0-9]{1,2}", count.text().strip()) or not 1 <= int(count.text()) <= MAX_COUNT:
-                raise Failure(f"More tries is a whole number from 1 to {MAX_COUNT}.")
+            if not re.fullmatch("[0-9]{1,2}", count.text().strip()) or not 1 <= int(count.text()) <= MAX_RETRIES:
+                raise Failure(f"More tries is a whole number from 1 to {MAX_RETRIES}.")
             new["count"] = int(count.text())
         for key in (each for each in used if each == "interval" or times[each].text().strip()):
             seconds = read_duration(times[key].text(), _DURATIONS[key])

@@ -15,9 +15,9 @@ from composer.widgets.code_editor import CodeEditor
 from composer.widgets.controls import STRETCH, Label, boxed, button, column, named, row
 from engine.facts.json_reading import parse_json
 from engine.facts.json_writing import json_text
-from engine.flows.answers import read_answers
+from engine.flows.definition.model import Action
 from engine.flows.flow import Flow
-from engine.flows.model import Action
+from engine.flows.running.http import read_answers
 from engine.flows.secrets import HIDDEN, is_credential
 from engine.flows.values import Failure, expect
 from engine.model.errors import RuleError

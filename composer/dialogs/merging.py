@@ -15,8 +15,7 @@ from engine.model.documents import Document
 from engine.model.words import counted
 
 if TYPE_CHECKING:
-    from engine.analysis.merging import Clash
-    from engine.analysis.three_way import Side
+    from engine.analysis.merging import Clash, Side
 
 
 _Button = QDialogButtonBox.StandardButton

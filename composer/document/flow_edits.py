@@ -12,8 +12,8 @@ from composer.document.flow_document import Keys
 from composer.document.flow_outline import Outline, an_object
 from composer.document.json_edits import rewritten
 from engine.facts.json_writing import json_text
-from engine.flows.model import RUN_AFTER, Action, Status
-from engine.flows.references import NAMING_FUNCTIONS
+from engine.flows.checking import NAMING_FUNCTIONS
+from engine.flows.definition.model import RUN_AFTER, Action, Status
 from engine.flows.values import dig
 
 _SUCCESS = (Status.SUCCEEDED,)

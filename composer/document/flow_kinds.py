@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from composer.document.flow_outline import TRIGGER, Outline
-from engine.flows.model import CONNECTOR
+from engine.flows.definition.model import CONNECTOR
 from engine.flows.values import dig
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from composer.document.flow_document import Keys
 from composer.document.json_edits import Member, members, whole
+from engine.flows.definition.model import Action
 from engine.flows.flow import Flow
-from engine.flows.model import Action
 from engine.model.diagnostics import Diagnostic
 
 TRIGGER = "Trigger"  # a kind of action that only the window has

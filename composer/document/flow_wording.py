@@ -9,10 +9,8 @@ from typing import Any, NamedTuple
 from composer.document.flow_kinds import LOOKS
 from composer.document.flow_outline import TRIGGER
 from engine.facts.json_writing import json_text
-from engine.flows.model import CONNECTOR, VARIABLE_CHANGES, Action, Group
-from engine.flows.retries import RetryPolicy
-from engine.flows.times import seconds_of
-from engine.flows.values import Failure, dig
+from engine.flows.definition.model import CONNECTOR, VARIABLE_CHANGES, Action, Group, RetryPolicy
+from engine.flows.values import Failure, dig, seconds_of
 from engine.model.words import counted, listing
 
 

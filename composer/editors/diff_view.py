@@ -15,7 +15,7 @@ from composer.widgets.code_editor import CodeEditor
 from composer.widgets.controls import ElidedLabel, boxed, column, row, splitter
 from composer.widgets.item_views import Cell, ListModel, Row, Table
 from engine.analysis.comparison import Change
-from engine.analysis.pairing import stretches
+from engine.analysis.items import stretches
 from engine.language.highlighting import RulesetLexer
 from engine.model.syntax import Span
 

@@ -10,8 +10,8 @@ from composer.document.flow_outline import TRIGGER
 from composer.document.flow_wording import FAULT_SIGNS, STATUS_LOOKS, action_words, title_of
 from composer.flows.shapes import Card
 from composer.state.flows import Session, telling_record
-from engine.flows.model import CONNECTOR, Action, Status
-from engine.flows.records import Record
+from engine.flows.definition.model import CONNECTOR, Action, Status
+from engine.flows.running.records import Record
 from engine.model.words import counted
 
 

@@ -17,7 +17,7 @@ from composer.document.flow_wording import (
 )
 from composer.state.context import Context
 from composer.widgets.controls import STRETCH, Label, Message, action_button, boxed, column, named, row
-from engine.flows.model import OURS, Action
+from engine.flows.definition.model import OURS, Action
 from engine.model.words import listing
 
 _SECTIONS = {

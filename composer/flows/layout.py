@@ -12,7 +12,7 @@ from composer.document.flow_document import Keys
 from composer.document.flow_outline import Outline
 from composer.document.flow_wording import branch_title
 from composer.widgets.diagram_layout import Point, Size, layered
-from engine.flows.model import Action, Group
+from engine.flows.definition.model import Action, Group
 
 LANE_TITLE = 22
 LABEL_ROOM = 22

@@ -16,8 +16,8 @@ from composer.state.workspace import Spot
 from composer.widgets.controls import STRETCH, Message, action_button, boxed, column, named, row, tab_bar
 from composer.widgets.item_views import Cell, ListModel, Row, Table, Tree
 from engine.facts.json_writing import json_text
-from engine.flows.model import Status
-from engine.flows.records import Attempt, Record
+from engine.flows.definition.model import Status
+from engine.flows.running.records import Attempt, Record
 from engine.model.diagnostics import Diagnostic
 from engine.model.errors import RuleError
 from engine.model.words import counted

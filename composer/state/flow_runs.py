@@ -11,8 +11,8 @@ from typing import Any
 
 from composer.document.flow_outline import Outline
 from engine.background import in_thread
-from engine.flows.model import CONNECTOR
-from engine.flows.records import Record, Run
+from engine.flows.definition.model import CONNECTOR
+from engine.flows.running.records import Record, Run
 from engine.model.errors import RuleError
 
 

@@ -17,8 +17,8 @@ from composer.state.background import LatestJob
 from composer.state.catalogue import Catalogue
 from composer.state.flow_runs import FlowRun
 from composer.state.workspace import Workspace
-from engine.flows.model import FAILURES, Action
-from engine.flows.records import Record
+from engine.flows.definition.model import FAILURES, Action
+from engine.flows.running.records import Record
 from engine.model.errors import RuleError
 
 _GLANCE_MS = 80

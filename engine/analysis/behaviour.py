@@ -14,7 +14,7 @@ from itertools import chain, product
 from typing import Any, TypeAlias
 
 from engine.analysis.callees import names_run_by
-from engine.analysis.sameness import Shapes, changed_settings, fact_types, types_used
+from engine.analysis.equivalence import TreeShapes, changed_settings, fact_types, types_used
 from engine.analysis.solving.examples import Examples
 from engine.analysis.solving.logic import Truth
 from engine.analysis.solving.replays import Ending, Replay, candidates, variants
@@ -137,7 +137,7 @@ def _halting_if(checked: Checked, index: int) -> Checked:
 class _Comparison:
     def __init__(self, old: Checked, new: Checked, callees: Sequence[Callees]) -> None:
         self._versions, self._callees = (old, new), callees
-        self.shapes, self.settings = Shapes(), _bearing_settings(old, new)
+        self.shapes, self.settings = TreeShapes(), _bearing_settings(old, new)
         self._logic = Coding()
         self._replays = Replay(old, callees[0]), Replay(new, callees[1])
         self._examples = Examples(old, new)

@@ -5,12 +5,21 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 from typing import Any, Literal, TypeAlias, get_args
 
-from engine.analysis.meaning import Wording, heading, list_fields, meant_fields, name_of, noun_of
-from engine.analysis.pairing import moved, paired
-from engine.analysis.sameness import Shapes
-from engine.analysis.table_rows import changed_rows
+from engine.analysis.equivalence import TreeShapes
+from engine.analysis.items import (
+    ItemPrinter,
+    content_fields,
+    heading,
+    list_fields,
+    moved,
+    name_of,
+    noun_of,
+    paired,
+    stretches,
+)
 from engine.formats.files import read_bytes
 from engine.formats.registry import RULESET, Format, format_of
 from engine.formats.ruleset.declarations import for_text
@@ -24,7 +33,7 @@ from engine.model.documents import WAIVER, Clause, Document, Item, Rule, RuleSet
 from engine.model.errors import RuleError
 from engine.model.settings import is_passive
 from engine.model.syntax import TypeName
-from engine.model.tables import DecisionTable
+from engine.model.tables import DecisionTable, Row
 from engine.model.words import shortened
 
 Kind: TypeAlias = Literal["added", "removed", "renamed", "reprioritised", "switched", "changed", "moved"]
@@ -32,6 +41,47 @@ Kind: TypeAlias = Literal["added", "removed", "renamed", "reprioritised", "switc
 _PARTS = {"condition": "if", "otherwise": "else", "slots": "for", "expectations": "expect", "body": "meaning"}
 _SPELLED_OUT = (*get_args(Part), "target", "arithmetic")  # parts that an export may state in another way
 _SHOWN = 200  # characters of a value in a message
+
+
+def _changed_rows(
+    old: DecisionTable, new: DecisionTable
+) -> Iterator[tuple[Literal["added", "removed", "changed", "moved"], int | None, int | None]]:
+    """What happened to each, with its old place and its new one."""
+    before = _in_columns_of(new, old)
+    changed = list(stretches(before, new.rows))
+    gone = Counter(before[at] for places, _ in changed for at in places)
+    shifted = gone & Counter(new.rows[at] for _, places in changed for at in places)
+    left, arrived = shifted.copy(), shifted.copy()
+    for old_places, new_places in changed:
+        lost = [at for at in old_places if not _take(left, before[at])]
+        found = []
+        for at in new_places:
+            if _take(arrived, new.rows[at]):
+                yield "moved", None, at
+            else:
+                found.append(at)
+        for was, now in zip_longest(lost, found):
+            yield "removed" if now is None else "added" if was is None else "changed", was, now
+
+
+def _in_columns_of(new: DecisionTable, old: DecisionTable) -> Sequence[Row]:
+    """The old rows, so arranged that adding or moving a column does not change every one of them."""
+    if old.columns == new.columns or len(set(old.columns)) < len(old.columns):
+        return old.rows
+    places = {column: at for at, column in enumerate(old.columns)}
+    if len(old.columns) == len(new.columns):  # a column with a new heading is the one that stood there
+        places |= {
+            each: at for at, each in enumerate(new.columns) if each not in places and old.columns[at] not in new.columns
+        }
+    blank = {"if": "-", "then": ""}
+    return [
+        tuple(row[places[each]] if each in places else blank[each.part] for each in new.columns) for row in old.rows
+    ]
+
+
+def _take(counts: Counter[Row], row: Row) -> bool:
+    counts[row] -= 1
+    return counts[row] >= 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,7 +144,7 @@ def compare(old: Document, new: Document) -> list[Change]:
 
 
 def _changes(old: Document, new: Document) -> list[Change]:
-    return list(_Comparison((Wording(), Wording())).of_lists(old, new))
+    return list(_Comparison((ItemPrinter(), ItemPrinter())).of_lists(old, new))
 
 
 def _as(document: Document, format_: Format) -> Document:
@@ -117,14 +167,14 @@ def summary(changes: Sequence[Change]) -> str:
 
 @dataclass(frozen=True, slots=True)
 class _Comparison:
-    wordings: tuple[Wording, Wording]
+    printers: tuple[ItemPrinter, ItemPrinter]
     section: str = ""
     owner: str = ""  # the fact whose members these are
 
     def of_lists(self, old: Item, new: Item) -> Iterator[Change]:
         for name in list_fields(new):
             before, after = getattr(old, name), getattr(new, name)
-            pairs = paired(before, after, self.wordings)
+            pairs = paired(before, after, self.printers)
             former = {place: at for at, place in pairs.items()}
             for place, item in enumerate(after):
                 if place in former:
@@ -139,7 +189,7 @@ class _Comparison:
     def _of_items(self, old: Item, new: Item) -> Iterator[Change]:
         if old == new:
             return
-        others = meant_fields(new)[1:]
+        others = content_fields(new)[1:]
         if name_of(old) != name_of(new):
             yield self._change("renamed", old, new, "", name_of(old), name_of(new))
         for name in others:
@@ -148,9 +198,9 @@ class _Comparison:
         if (reasons := [*map(_waivers, (old, new))])[0] != reasons[1]:
             yield replace(self._change("changed", old, new, "waivers", *reasons), bears_on_runs=False)
         if list_fields(new):
-            wordings = self.wordings[0].within(old), self.wordings[1].within(new)
+            printers = self.printers[0].within(old), self.printers[1].within(new)
             is_section = isinstance(new, RuleSet | Vocabulary)
-            inner = _Comparison(wordings, name_of(new)) if is_section else replace(self, owner=f"{name_of(new)}.")
+            inner = _Comparison(printers, name_of(new)) if is_section else replace(self, owner=f"{name_of(new)}.")
             yield from inner.of_lists(old, new)
 
     def _of_bookkeeping(self, old: Item, new: Item, lists: Iterable[Sequence[Item]]) -> Iterator[Change]:
@@ -160,12 +210,12 @@ class _Comparison:
             if old.version != new.version and has_namesake:
                 yield self._change("changed", old, new, "version", old.version, new.version)
         if isinstance(old, RuleSet) and isinstance(new, RuleSet) and bool(old.target) != bool(new.target):
-            shapes = Shapes()
+            shapes = TreeShapes()
             if len({shapes.of_types(check(replace(new, target=each.target))) for each in (old, new)}) > 1:
                 yield self._change("changed", old, new, "target", old.target, new.target)
 
     def _of_field(self, old: Item, new: Item, name: str) -> Iterator[Change]:
-        before, after = self.wordings[0].field(old, name), self.wordings[1].field(new, name)
+        before, after = self.printers[0].field(old, name), self.printers[1].field(new, name)
         if before == after or (isinstance(before, Clause) and _words(before) == _words(after)):
             return
         if isinstance(old, Rule) and isinstance(new, Rule) and name == "table" and before and after:
@@ -198,7 +248,7 @@ class _Comparison:
                 yield replace(found, bears_on_runs=not is_passive(after, name))
         if before.columns != after.columns:
             yield change("changed", "columns", (" | ".join(map(str, each.columns)) for each in (before, after)))
-        for kind, was, now in changed_rows(before, after):
+        for kind, was, now in _changed_rows(before, after):
             texts = ("" if at is None else " | ".join(each.rows[at]) for each, at in ((before, was), (after, now)))
             yield change(kind, f"row {(was or 0 if now is None else now) + 1}", texts, was, now)
 
@@ -208,7 +258,7 @@ class _Comparison:
 
         def texts() -> tuple[str, str]:
             shown = (heading(old), heading(new)) if old and new else (old, new)
-            return self.wordings[0].text(shown[0]), self.wordings[1].text(shown[1])
+            return self.printers[0].text(shown[0]), self.printers[1].text(shown[1])
 
         before, after = values or ("", "")
         bears = not isinstance(item, Scenario)

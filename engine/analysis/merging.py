@@ -3,27 +3,175 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from operator import itemgetter
-from typing import Any
+from typing import Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar
 
-from engine.analysis.losses import gains, losses
-from engine.analysis.meaning import (
-    Wording,
+from engine.analysis.items import (
+    ItemPrinter,
+    aligned,
+    content_fields,
     heading,
+    label_of,
     list_fields,
-    meant_fields,
+    moved,
     name_of,
     noun_of,
     own_fields,
+    paired,
 )
-from engine.analysis.remarks import Places, comments_in, placed
-from engine.analysis.three_way import Lists, Side, Three, Wordings, namesakes, row_stretches
+from engine.analysis.losses import gains, losses
+from engine.analysis.remarks import comments_in
 from engine.formats.ruleset.blocks import Block
 from engine.language.canonical import canonical_cell, canonical_rows
 from engine.model.documents import Clause, Document, Item, Rule, RuleSet, UnreadItem
 from engine.model.tables import DecisionTable, Row
+
+Side: TypeAlias = Literal["mine", "theirs"]
+T = TypeVar("T")
+
+
+class _Three(NamedTuple, Generic[T]):
+    base: T
+    mine: T
+    theirs: T
+
+    def field(self, name: str) -> _Three[Any]:
+        return _Three(*(getattr(each, name) for each in self))
+
+    def newer(self) -> Side | None:
+        """The side to take, unless both changed it in different ways."""
+        if self.mine in (self.base, self.theirs):
+            return "theirs"
+        return "mine" if self.theirs == self.base else None
+
+
+_Printers: TypeAlias = _Three[ItemPrinter]
+
+
+@dataclass(frozen=True, slots=True)
+class _AlignedLists:
+    """For each item, `places` tells where it is in the three lists and `rows` what it is there, or None."""
+
+    items: _Three[Any]
+    places: list[_Three[Any]]
+    rows: list[_Three[Any]]
+
+    @classmethod
+    def of(cls, items: _Three[Any], printers: _Printers) -> _AlignedLists:
+        """What both added under one name is one item."""
+        to_mine, to_theirs = (paired(items.base, items[at], (printers.base, printers[at])) for at in (1, 2))
+        places: list[_Three[Any]] = [_Three(at, to_mine.get(at), to_theirs.get(at)) for at in range(len(items.base))]
+        added: dict[tuple[str, str], list[int]] = defaultdict(list)
+        for at in sorted(set(range(len(items.theirs))) - set(to_theirs.values()), reverse=True):
+            added[label_of(items.theirs[at])].append(at)
+        for at in sorted(set(range(len(items.mine))) - set(to_mine.values())):
+            found = added.get(label_of(items.mine[at]))
+            places.append(_Three(None, at, found.pop() if found else None))
+        places += [_Three(None, None, at) for each in added.values() for at in each]
+        rows = [
+            _Three(*(None if at is None else side[at] for side, at in zip(items, each, strict=True))) for each in places
+        ]
+        return cls(items, places, rows)
+
+    def has_moved(self, side: int) -> bool:
+        """Whether rules changed their order where it breaks ties."""
+        pairs = {each.base: each[side] for each in self.places if None not in (each.base, each[side])}
+        return bool(moved(self.items[side], pairs))
+
+    def order(self, leader: Side) -> Iterator[int]:
+        """The rows in the leader's order. What only the other has follows the item that it followed there."""
+        followers: dict[int | None, list[int]] = defaultdict(list)
+        latest = None
+        for at in self._listed("mine" if leader == "theirs" else "theirs"):
+            if getattr(self.places[at], leader) is None:
+                followers[latest].append(at)
+            else:
+                latest = at
+        yield from followers[None]
+        for at in self._listed(leader):
+            yield at
+            yield from followers.get(at, ())
+
+    def _listed(self, side: Side) -> list[int]:
+        rows = {getattr(each, side): at for at, each in enumerate(self.places)}
+        return [rows[place] for place in range(len(getattr(self.items, side)))]
+
+
+def _namesakes(rows: list[_Three[Any]]) -> Iterator[tuple[int, int]]:
+    """Pairs of different items to which the two gave the same new name."""
+
+    def newly_named(side: int) -> dict[tuple[str, str], int]:
+        named = ((label_of(each[side]), each.base, at) for at, each in enumerate(rows) if each[side])
+        return {label: at for label, base, at in named if not base or label_of(base) != label}
+
+    theirs = newly_named(2)
+    return ((at, theirs[name]) for name, at in newly_named(1).items() if theirs.get(name, at) != at)
+
+
+def _row_stretches(rows: _Three[tuple[Row, ...]]) -> Iterator[_Three[tuple[Row, ...]]]:
+    """The three lists of a table's rows, cut at each row that neither side changed."""
+    base, mine, theirs = map(canonical_rows, rows)
+    to_mine, to_theirs = aligned(base, mine), aligned(base, theirs)
+    stable = [(at, to_mine[at], to_theirs[at]) for at in to_mine if at in to_theirs]
+    starts = 0, 0, 0
+    for ends in (*stable, tuple(map(len, rows))):
+        stretch = _Three(*(side[start:end] for side, start, end in zip(rows, starts, ends, strict=True)))
+        if len(set(map(len, stretch))) == 1:  # edited in place, so neighbours do not clash
+            yield from (_Three(*(side[at : at + 1] for side in stretch)) for at in range(len(stretch.base)))
+        else:
+            yield stretch
+        yield _Three(*(side[end : end + 1] for side, end in zip(rows, ends, strict=True)))
+        starts = ends[0] + 1, ends[1] + 1, ends[2] + 1
+
+
+class _Layout:
+    """A merged file is laid out as theirs is. This finds the places in it for what was read from mine."""
+
+    def __init__(self, mine: Item, theirs: Item, shared: Iterable[tuple[Item | None, Item | None]]) -> None:
+        origins = ((own.origin, other.origin) for own, other in shared if own and other)
+        pairs = sorted((a.position, b.position) for a, b in origins if isinstance(a, Block) and isinstance(b, Block))
+        self._mine, self._theirs = [each for each, _ in pairs], [each for _, each in pairs]
+        self._top = theirs.origin.position if isinstance(theirs.origin, Block) else 0
+        self._loose = sorted(each.position for each in mine.origin.loose) if isinstance(mine.origin, Block) else []
+
+    def beside_neighbour(self, origin: Any) -> Any:
+        if not isinstance(origin, Block):
+            return origin
+        at = bisect_right(self._mine, origin.position)
+        is_under_comment = at and bisect_left(self._loose, self._mine[at - 1]) < bisect_left(
+            self._loose, origin.position
+        )
+        return (
+            self._before_neighbour(origin)
+            if is_under_comment
+            else _placed(origin, self._theirs[at - 1] if at else self._top)
+        )
+
+    def with_loose_comments(self, header: Any, base: Any, mine: Any, theirs: Any, *, keeps: bool) -> Any:
+        """Comments that belong to no item: theirs, less those that I removed, with those that I added or `keeps`."""
+        if not isinstance(header, Block):
+            return header
+        before, own, other = (each.loose if isinstance(each, Block) else [] for each in (base, mine, theirs))
+        had, have = (set(map(comments_in, each)) for each in (before, own))
+        kept = [each for each in other if comments_in(each) not in had - have or not comments_in(each)]
+        known = {(), *(() if keeps else had), *map(comments_in, other)}
+        added = [self._before_neighbour(each) for each in own if comments_in(each) not in known]
+        return replace(header, loose=kept + added)
+
+    def _before_neighbour(self, block: Block) -> Block:
+        at = bisect_left(self._mine, block.position)
+        return _placed(block, self._theirs[at] - 1 if at < len(self._theirs) else max(self._theirs, default=self._top))
+
+
+def _placed(block: Block, position: int) -> Block:
+    name = "lines" if block.lines else "lead"
+    first, *rest = getattr(block, name)
+    lines: dict[str, Any] = {name: [first._replace(number=position), *rest]}
+    return replace(block, **lines)
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +198,7 @@ class Merge:
 
     content: Document
     clashes: tuple[Clash, ...]
-    _documents: Three[Document] = field(repr=False)
+    _documents: _Three[Document] = field(repr=False)
 
     def resolved(self, choices: Sequence[Side], *, keeps: bool = False) -> Document:
         """With a choice for each clash, in order. With `keeps`, what they removed or cut short stays as I have it."""
@@ -66,7 +214,7 @@ class Merge:
 
 
 def merge(base: Document, mine: Document, theirs: Document) -> Merge:
-    merger, documents = _Merger(()), Three(base, mine, theirs)
+    merger, documents = _Merger(()), _Three(base, mine, theirs)
     return Merge(merger.document(documents), tuple(merger.clashes), documents)
 
 
@@ -81,8 +229,8 @@ class _Merger:
         self.clashes: list[Clash] = []
         self._choices = iter(choices)
 
-    def document(self, documents: Three[Document]) -> Document:
-        merged: Document = self._holder(documents, Three(Wording(), Wording(), Wording()))
+    def document(self, documents: _Three[Document]) -> Document:
+        merged: Document = self._holder(documents, _Three(ItemPrinter(), ItemPrinter(), ItemPrinter()))
         return merged
 
     def _choose(self, item: Item, cause: str, mine: str, theirs: str) -> Side:
@@ -90,11 +238,11 @@ class _Merger:
         self.clashes.append(Clash(noun_of(item), name, cause, mine, theirs))
         return next(self._choices, "mine")
 
-    def _choose_item(self, items: Three[Any], wordings: Wordings, cause: str) -> Side:
-        texts = (wordings[at].text(items[at], as_typed=True) for at in (1, 2))
+    def _choose_item(self, items: _Three[Any], printers: _Printers, cause: str) -> Side:
+        texts = (printers[at].text(items[at], as_typed=True) for at in (1, 2))
         return self._choose(items.mine or items.theirs, cause, *texts)
 
-    def _holder(self, items: Three[Any], outer: Wordings) -> Any:
+    def _holder(self, items: _Three[Any], outer: _Printers) -> Any:
         """A ruleset, a fact or the like. Each of its settings and each of its items is merged by itself."""
         values, disputed = _own_values(items, outer)
         if self._keeps:
@@ -104,42 +252,42 @@ class _Merger:
             texts = (_heading_text(replace(each, **values), outer.theirs) for each in items[1:])
             side = self._choose(items.mine, "Both changed its heading.", *texts)
             values |= {name: getattr(getattr(items, side), name) for name in disputed}
-        wordings = Three(*(wording.within(each) for wording, each in zip(outer, items, strict=True)))
-        lists = {name: Lists.of(items.field(name), wordings) for name in list_fields(items.mine)}
-        places = Places(items.mine, items.theirs, (row[1:] for each in lists.values() for row in each.rows))
+        printers = _Three(*(printer.within(each) for printer, each in zip(outer, items, strict=True)))
+        lists = {name: _AlignedLists.of(items.field(name), printers) for name in list_fields(items.mine)}
+        places = _Layout(items.mine, items.theirs, (row[1:] for each in lists.values() for row in each.rows))
         header = _in_place(values["origin"], items.theirs)
         origin = places.with_loose_comments(header, *items.field("origin"), keeps=self._keeps)
         for name, each in lists.items():
             is_ranked = name == "rules" and values["mode"] == "inference"
-            merged = self._list(each.rows, wordings, places)
+            merged = self._list(each.rows, printers, places)
             order = each.order(self._leader(each, items.mine if is_ranked else None))
             values[name] = tuple(merged[at] for at in order if merged[at] is not None)
         return replace(items.theirs, **values | {"origin": origin})
 
-    def _list(self, rows: list[Three[Any]], wordings: Wordings, places: Places) -> list[Any]:
+    def _list(self, rows: list[_Three[Any]], printers: _Printers, places: _Layout) -> list[Any]:
         decided: dict[int, Side] = {}
-        for first, second in namesakes(rows):
+        for first, second in _namesakes(rows):
             cause = "Both gave this name to something, but not to the same thing."
-            items = Three(None, rows[first].mine, rows[second].theirs)
-            side = decided.get(first) or decided.get(second) or self._choose_item(items, wordings, cause)
+            items = _Three(None, rows[first].mine, rows[second].theirs)
+            side = decided.get(first) or decided.get(second) or self._choose_item(items, printers, cause)
             decided[first] = decided[second] = side
         merged = []
         for at, row in enumerate(rows):
             asked = len(self.clashes)
-            item: Any = getattr(row, decided[at]) if at in decided else self._item(row, wordings)
+            item: Any = getattr(row, decided[at]) if at in decided else self._item(row, printers)
             is_chosen = at in decided or (len(self.clashes) > asked and item is row.theirs)
             if self._keeps and not is_chosen:
-                item = _undiminished(item, row.mine, wordings)
+                item = _undiminished(item, row.mine, printers)
             if item is not None and item is not row.theirs and item is row.mine:
                 origin = _in_place(item.origin, row.theirs) if row.theirs else places.beside_neighbour(item.origin)
                 item = replace(item, origin=origin)
             merged.append(item)
         return merged
 
-    def _leader(self, lists: Lists, ranked_in: RuleSet | None) -> Side:
+    def _leader(self, lists: _AlignedLists, ranked_in: RuleSet | None) -> Side:
         """Whose order the merged list has."""
         shared = [each for each in lists.places if None not in each]
-        if side := Three(*(sorted(shared, key=itemgetter(at)) for at in range(3))).newer():
+        if side := _Three(*(sorted(shared, key=itemgetter(at)) for at in range(3))).newer():
             return side
         if ranked_in is None or not lists.has_moved(1):
             return "theirs"
@@ -148,40 +296,40 @@ class _Merger:
         names = ("\n".join(map(name_of, each)) for each in lists.items[1:])
         return self._choose(ranked_in, "Both changed the order of its rules.", *names)
 
-    def _item(self, items: Three[Any], wordings: Wordings) -> Any:
+    def _item(self, items: _Three[Any], printers: _Printers) -> Any:
         base, mine, theirs = items
         if base is None and not (mine and theirs):
             return mine or theirs
         if mine is None or theirs is None:
             at = 1 if mine else 2
-            if items[at] is None or _said(base, wordings.base) == _said(items[at], wordings[at]):
+            if items[at] is None or _said(base, printers.base) == _said(items[at], printers[at]):
                 return None
             cause = "You changed it, and they deleted it." if mine else "You deleted it, and they changed it."
-            return getattr(items, self._choose_item(items, wordings, cause))
+            return getattr(items, self._choose_item(items, printers, cause))
         if base is None:
-            if _said(mine, wordings.mine) == _said(theirs, wordings.theirs):
+            if _said(mine, printers.mine) == _said(theirs, printers.theirs):
                 return mine if _remarks(mine) and not _remarks(theirs) else theirs
-            return getattr(items, self._choose_item(items, wordings, "Both added one with this name."))
+            return getattr(items, self._choose_item(items, printers, "Both added one with this name."))
         if list_fields(mine):
-            return self._holder(items, wordings)
+            return self._holder(items, printers)
         if mine == base and comments_in(mine.origin) == comments_in(base.origin):
             return theirs
-        return self._leaf(items, wordings)
+        return self._leaf(items, printers)
 
-    def _leaf(self, items: Three[Any], wordings: Wordings) -> Any:
+    def _leaf(self, items: _Three[Any], printers: _Printers) -> Any:
         """Two edits of one rule may each be right and together wrong, so they clash even in different clauses."""
-        values, disputed = _own_values(items, wordings)
+        values, disputed = _own_values(items, printers)
         if _has_same_columns(items) and disputed in ([], ["table"]):
             values["table"] = self._table(items) if disputed else values["table"]
-        elif disputed or not Three(*map(_said, items, wordings)).newer():
-            return getattr(items, self._choose_item(items, wordings, _cause(items)))
+        elif disputed or not _Three(*map(_said, items, printers)).newer():
+            return getattr(items, self._choose_item(items, printers, _cause(items)))
         return replace(items.theirs, **values | {"origin": _in_place(values["origin"], items.theirs)})
 
-    def _table(self, rules: Three[Rule]) -> DecisionTable:
-        tables: Three[DecisionTable] = rules.field("table")
+    def _table(self, rules: _Three[Rule]) -> DecisionTable:
+        tables: _Three[DecisionTable] = rules.field("table")
         rows: list[Row] = []
-        for stretch in row_stretches(tables.field("rows")):
-            side = Three(*map(canonical_rows, stretch)).newer()
+        for stretch in _row_stretches(tables.field("rows")):
+            side = _Three(*map(canonical_rows, stretch)).newer()
             if side is None:
                 texts = ("\n".join(f"| {' | '.join(row)} |" for row in each) for each in stretch[1:])
                 side = self._choose(rules.mine, "Both changed the same rows.", *texts)
@@ -189,7 +337,7 @@ class _Merger:
         return replace(tables.theirs, rows=tuple(rows), lines=())
 
 
-def _own_values(items: Three[Any], wordings: Wordings) -> tuple[dict[str, Any], list[str]]:
+def _own_values(items: _Three[Any], printers: _Printers) -> tuple[dict[str, Any], list[str]]:
     """The merged fields, origin included, and the names of those that cannot be merged."""
     values, disputed = {}, []
     for name in (*own_fields(items.mine), "origin"):
@@ -197,9 +345,9 @@ def _own_values(items: Three[Any], wordings: Wordings) -> tuple[dict[str, Any], 
         side = None if name == "origin" else found.newer()
         if side is None:
             meanings = (
-                None if name == "origin" else each.field(item, name) for each, item in zip(wordings, items, strict=True)
+                None if name == "origin" else each.field(item, name) for each, item in zip(printers, items, strict=True)
             )
-            side = Three(*zip(meanings, map(comments_in, found), strict=True)).newer()
+            side = _Three(*zip(meanings, map(comments_in, found), strict=True)).newer()
         if side:
             values[name] = getattr(found, side)
         else:
@@ -207,14 +355,14 @@ def _own_values(items: Three[Any], wordings: Wordings) -> tuple[dict[str, Any], 
     return values, disputed
 
 
-def _undiminished(merged: Any, mine: Any, wordings: Wordings) -> Any:
+def _undiminished(merged: Any, mine: Any, printers: _Printers) -> Any:
     """Mine, if the merged item says less. What they left unreadable is the stump of something that is kept."""
     if mine is None or merged is None:
         return None if isinstance(merged, UnreadItem) else mine or merged
     if list_fields(mine):
         return merged
     names = (name for name in own_fields(mine)[1:] if getattr(merged, name) != getattr(mine, name))
-    values = ((wordings.theirs.field(merged, name), wordings.mine.field(mine, name)) for name in names)
+    values = ((printers.theirs.field(merged, name), printers.mine.field(mine, name)) for name in names)
     return mine if _remarks(mine) - _remarks(merged) or any(_is_less(*each, merged) for each in values) else merged
 
 
@@ -236,20 +384,20 @@ def _field_text(value: Any) -> str:
     return str(value) if value and isinstance(value, str | tuple) else ""
 
 
-def _heading_text(item: Item, wording: Wording) -> str:
+def _heading_text(item: Item, printer: ItemPrinter) -> str:
     is_file = isinstance(item, Document)
-    return "\n".join(comments_in(item.origin)) if is_file else wording.text(heading(item), as_typed=True)
+    return "\n".join(comments_in(item.origin)) if is_file else printer.text(heading(item), as_typed=True)
 
 
-def _said(item: Any, wording: Wording) -> tuple[Any, ...]:
-    return getattr(item, meant_fields(item)[0]), wording.content(item)
+def _said(item: Any, printer: ItemPrinter) -> tuple[Any, ...]:
+    return getattr(item, content_fields(item)[0]), printer.content(item)
 
 
 def _remarks(item: Item) -> set[str]:
     return {each for name in (*own_fields(item), "origin") for each in comments_in(getattr(item, name))}
 
 
-def _cause(items: Three[Any]) -> str:
+def _cause(items: _Three[Any]) -> str:
     base, mine, theirs = map(name_of, items)
     if mine != base:
         return f'You renamed it from "{base}", and they {"changed" if theirs == base else "renamed"} it too.'
@@ -258,10 +406,10 @@ def _cause(items: Three[Any]) -> str:
 
 def _in_place(origin: Any, theirs: Item) -> Any:
     is_text = isinstance(origin, Block) and isinstance(theirs.origin, Block)
-    return placed(origin, theirs.origin.position) if is_text and origin is not theirs.origin else origin
+    return _placed(origin, theirs.origin.position) if is_text and origin is not theirs.origin else origin
 
 
-def _has_same_columns(items: Three[Any]) -> bool:
+def _has_same_columns(items: _Three[Any]) -> bool:
     if not all(isinstance(each, Rule) and each.table for each in items):
         return False
     tables = (each.table for each in items)

@@ -9,14 +9,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
 from engine.facts.whole_files import file_bytes
-from engine.flows import calls, containers, data_actions, rule_actions, rule_activities
-from engine.flows.answers import Answer, read_answers
+from engine.flows import rule_actions
+from engine.flows.actions import calls, containers, data
 from engine.flows.checking import Checker
-from engine.flows.evaluation import RunInputs
-from engine.flows.reading import FlowDefinition
-from engine.flows.records import Record, Run
+from engine.flows.definition.reading import FlowDefinition
 from engine.flows.rulebook import Rulebook, Shelf
-from engine.flows.runner import Runner
+from engine.flows.running.evaluation import RunInputs
+from engine.flows.running.http import Answer, read_answers
+from engine.flows.running.records import Record, Run
+from engine.flows.running.runner import Runner
 from engine.flows.values import Failure, dig, expect, from_python, key_in, member, size_of
 from engine.language.spelling import suggestion
 from engine.model.diagnostics import Diagnostic
@@ -27,13 +28,7 @@ if TYPE_CHECKING:
     from engine.repository.repository import Repository
     from engine.runtime.budget import Cancel
 
-_PERFORMERS = (
-    calls.PERFORMERS
-    | containers.PERFORMERS
-    | data_actions.PERFORMERS
-    | rule_actions.PERFORMERS
-    | rule_activities.PERFORMERS
-)
+_PERFORMERS = calls.PERFORMERS | containers.PERFORMERS | data.PERFORMERS | rule_actions.PERFORMERS
 
 
 def load_flow(path: str | PathLike[str]) -> Flow:
@@ -86,7 +81,7 @@ class Flow(FlowDefinition):
         name. `watch` is given a copy of an action's record whenever its status changes.
         """
         from engine.facts.host_modules import registered_by
-        from engine.flows.monitoring import Monitor
+        from engine.flows.running.monitoring import Monitor
 
         if self.errors:
             raise CheckError(self.errors)

@@ -7,10 +7,10 @@ import inspect
 from threading import Event
 from typing import Any
 
-from engine.flows.calls import call_inputs, conclude, simulated_answer
-from engine.flows.records import RulesCall
+from engine.flows.actions.calls import call_inputs, conclude, simulated_answer
 from engine.flows.rulebook import Edition, Wanted, as_given, document_types, facts_for
-from engine.flows.runner import Step
+from engine.flows.running.records import RulesCall
+from engine.flows.running.runner import Step
 from engine.flows.values import Failure, expect, from_python, text_of
 from engine.language.spelling import suggestion
 

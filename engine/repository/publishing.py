@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from engine.analysis.comparison import Change, compare, summary
-from engine.analysis.meaning import heading
+from engine.analysis.items import heading
 from engine.execution.loading import load_schema
 from engine.formats.registry import RULESET
 from engine.formats.saving import document_bytes

@@ -17,7 +17,7 @@ from composer.document.flow_outline import Outline
 from composer.document.flow_wording import duration_words, read_duration
 from composer.document.json_edits import rewritten
 from composer.document.snapshots import Snapshot
-from engine.flows import model
+from engine.flows.definition import model
 from engine.flows.values import Failure
 from engine.model.errors import FileError
 from tests.composer.analyst import LEFT, copy_of_sample

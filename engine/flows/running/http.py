@@ -1,16 +1,38 @@
-"""From an Http action's inputs to a request. A simulated run builds it too, and so meets the same faults."""
+"""What a service says to one attempt, whether it really does or the analyst chose it."""
 
 from __future__ import annotations
 
 import base64
+import logging
 import re
 import uuid
-from dataclasses import dataclass
+from contextlib import aclosing, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from decimal import Decimal
 from http import HTTPStatus
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 from urllib.parse import quote, unquote, urlencode, urljoin, urlsplit
 
-from engine.flows.values import Failure, compact_json, expect, key_in, one_of, text_of, unwrapped
+from engine.facts.json_reading import parse_json
+from engine.flows.values import (
+    Failure,
+    compact_json,
+    expect,
+    from_python,
+    key_in,
+    one_of,
+    text_of,
+    unwrapped,
+    whole,
+    wrapped,
+)
+from engine.model.errors import RuleError
+
+if TYPE_CHECKING:
+    import httpx2
+
+_KEYS = ("statusCode", "body", "headers", "seconds")
 
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS")
 
@@ -19,6 +41,41 @@ _CONTROL = re.compile("[\x00-\x08\x0a-\x1f\x7f\x85\u2028\u2029]")
 _FRAMING = ("content-length", "transfer-encoding")  # worked out from the body
 _NAMED = {*range(200, 207), *range(300, 308), *range(400, 418), 426, *range(500, 506)} - {306}  # by .NET Framework
 _NAMES = {200: "OK", 413: "RequestEntityTooLarge", 414: "RequestUriTooLong", 416: "RequestedRangeNotSatisfiable"}
+
+MAX_RESPONSE = 5_000_000  # bytes, once unpacked; binary content still fits in a value as Base64
+
+# The library logs each address, with whatever key its query holds.
+_is_ours = ContextVar("is_ours", default=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    status: int = 200
+    body: Any = None
+    headers: dict[str, str] = field(default_factory=dict)
+    seconds: float = 0  # how long a simulated answer takes
+    silence: Literal["", "timeout", "unreachable"] = ""  # why there is no answer
+    cause: str = ""  # more about that
+
+
+def read_answers(given: Any) -> tuple[Answer, ...]:
+    """One answer or a list. Each is a status, "timeout", "unreachable" or `{statusCode, body, headers, seconds}`."""
+    return tuple(_answer(from_python(each)) for each in (given if isinstance(given, list | tuple) else [given]))
+
+
+def _answer(given: Any) -> Answer:
+    if given in ("timeout", "unreachable"):
+        return Answer(silence=given)
+    if type(given) is int:
+        given = {"statusCode": given}
+    if not isinstance(given, dict) or not given.keys() <= set(_KEYS):
+        raise Failure(f'An answer is a status such as 503, "timeout", "unreachable", or has {", ".join(_KEYS)}.')
+    headers = expect(given.get("headers", {}), "An answer's headers", dict)
+    seconds = expect(given.get("seconds", 0), "An answer's seconds", int, Decimal)
+    if not 0 <= seconds <= 86_400:
+        raise Failure("An answer's seconds must be from 0 to 86,400.")
+    status = whole(given.get("statusCode", 200), "An answer's statusCode", 200, 599)
+    return Answer(status, given.get("body"), {name: text_of(each) for name, each in headers.items()}, float(seconds))
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -141,3 +198,61 @@ def _multipart(parts: Any, stated: str) -> tuple[bytes, str]:
         lines += [*(each.encode(errors="replace") for each in head), content or b""]
     others = re.sub(r';\s*boundary=("[^"]*"|[^;]*)', "", stated, flags=re.IGNORECASE)
     return b"\r\n".join([*lines, f"--{boundary}--".encode(), b""]), f"{others}; boundary={boundary}"
+
+
+logging.getLogger("httpx2").addFilter(lambda _: not _is_ours.get())
+
+
+class Network:
+    def __init__(self) -> None:
+        self._client: httpx2.AsyncClient | None = None
+
+    async def close(self) -> None:
+        if self._client is not None:
+            await self._client.aclose()
+
+    async def send(self, request: Request) -> Answer:
+        import httpx2
+
+        _is_ours.set(True)
+        if self._client is None:
+            self._client = httpx2.AsyncClient(timeout=None, limits=httpx2.Limits(max_connections=None))
+        own = {} if key_in(request.headers, "User-Agent") else {"User-Agent": "rule-composer"}  # some services insist
+        headers = {name: each.encode(errors="replace") for name, each in (request.headers | own).items()}
+        try:
+            sent = httpx2.Request(request.method, request.uri, headers=headers, content=request.content)  # type: ignore[arg-type]
+            async with aclosing(await self._client.send(sent, stream=True)) as response:
+                data = await _read(response)
+        except (httpx2.InvalidURL, httpx2.LocalProtocolError, UnicodeError):
+            raise Failure("The address or a header cannot be sent as it is.", "InvalidRequest") from None
+        except httpx2.DecodingError:
+            raise Failure("The response is not packed as its headers say.", "InvalidResponse") from None
+        except httpx2.TransportError as error:
+            return Answer(silence="unreachable", cause=str(error) or type(error).__name__)
+        received = {
+            name.decode("latin-1"): response.headers[name.decode("latin-1")] for name, _ in response.headers.raw
+        }
+        return Answer(response.status_code, _body(data, response), received)
+
+
+async def _read(response: httpx2.Response) -> bytes:
+    data = bytearray()
+    async for piece in response.aiter_bytes():
+        data += piece
+        if len(data) > MAX_RESPONSE:
+            raise Failure(f"The response is larger than {MAX_RESPONSE:,} bytes.", "ResponseTooLarge")
+    return bytes(data)
+
+
+def _body(data: bytes, response: httpx2.Response) -> Any:
+    if not data:
+        return None
+    media_type = response.headers.get("Content-Type", "")
+    try:
+        text = data.decode(response.encoding or "utf-8")
+    except (UnicodeError, LookupError):
+        return wrapped(data, media_type or "application/octet-stream")
+    if media_type.partition(";")[0].strip().lower().endswith("json"):
+        with suppress(RuleError):  # a gateway's error page often claims to be JSON
+            return parse_json(text)
+    return text

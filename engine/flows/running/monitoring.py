@@ -10,10 +10,10 @@ from typing import Any, TextIO
 from opentelemetry import trace
 
 from engine.facts.json_writing import json_text
-from engine.flows.model import FAILURES, Action, Status
-from engine.flows.records import Attempt, Record, Run
+from engine.flows.definition.model import FAILURES, Action, Status
+from engine.flows.running.records import Attempt, Record, Run
 from engine.flows.secrets import Secrets
-from engine.flows.times import timestamp
+from engine.flows.values import timestamp
 
 
 class Monitor:

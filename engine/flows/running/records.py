@@ -7,9 +7,9 @@ from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from engine.flows.model import Status
+from engine.flows.definition.model import Status
 from engine.flows.secrets import HIDDEN, Secrets
-from engine.flows.times import timestamp
+from engine.flows.values import timestamp
 
 if TYPE_CHECKING:
     from engine.execution.rules import Rules

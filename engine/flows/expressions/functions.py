@@ -1,4 +1,4 @@
-"""The functions of expressions that need nothing from the run."""
+"""The functions `xml`, `xpath` and `json` on XML. lxml is imported only by a flow that calls them."""
 
 from __future__ import annotations
 
@@ -14,19 +14,21 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from engine.facts.json_reading import parse_json
-from engine.flows import xml_values
-from engine.flows.expressions import number_of
-from engine.flows.times import later, moment_of, timestamp
+from engine.flows.expressions.parsing import number_of
 from engine.flows.values import (
     MAX_ITEMS,
     Failure,
     bounded,
     expect,
+    from_python,
     identity,
     joined,
     key_in,
+    later,
+    moment_of,
     one_of,
     text_of,
+    timestamp,
     unwrapped,
     whole,
     wrapped,
@@ -36,7 +38,92 @@ from engine.library.dates import ticks_of
 from engine.library.number_formats import number_text
 from engine.model.types import DECIMAL, LONG
 
+_MEDIA_TYPE = "application/xml;charset=utf-8"
+
 _LONG = 2**63
+
+
+def xml(value: Any) -> Any:
+    """From text, or from an object with one member, which becomes the root."""
+    if isinstance(value, dict) and unwrapped(value) is None:
+        value = {name: each for name, each in value.items() if name != "?xml"}
+        if len(value) != 1:
+            raise Failure("An object needs exactly one member to become XML.")
+        from lxml import etree
+
+        holder = etree.Element("holder")
+        try:
+            _fill(holder, value)
+        except ValueError as error:
+            raise Failure(f"This object cannot become XML: {error}.") from None
+        value = "".join(etree.tostring(each, encoding="unicode") for each in holder)
+    _tree(value)
+    return wrapped(text_of(value).encode(), _MEDIA_TYPE)
+
+
+def xpath(document: Any, path: Any) -> Any:
+    from lxml import etree
+
+    try:
+        found = etree.XPath(expect(path, "The path", str), regexp=False, smart_strings=False)(_tree(document))
+    except (etree.XPathError, ValueError) as error:
+        raise Failure(f"The path cannot be followed: {error}.") from None
+    if not isinstance(found, list):
+        return int(found) if isinstance(found, float) and found.is_integer() else from_python(found)
+    nodes, size = [], 0
+    for node in found:
+        data = etree.tostring(node, encoding="utf-8", with_tail=False) if etree.iselement(node) else None
+        size = bounded(size + len(data or node))
+        nodes.append(from_python(node) if data is None else wrapped(data, _MEDIA_TYPE))
+    return nodes
+
+
+def as_json(document: Any) -> dict[str, Any]:
+    """The reverse of `xml`: attributes start with @, an element that repeats is an array, and values are text."""
+    root = _tree(document).xpath("/*")[0]
+    return {_prefixed(root, root.tag): _content(root, {})}
+
+
+def _content(element: Any, inherited: dict[str | None, str]) -> Any:
+    declared = {prefix: uri for prefix, uri in element.nsmap.items() if inherited.get(prefix) != uri}
+    members: dict[str, Any] = {f"@xmlns:{prefix}" if prefix else "@xmlns": uri for prefix, uri in declared.items()}
+    members |= {f"@{_prefixed(element, name)}": value for name, value in element.items()}
+    children: dict[str, list[Any]] = {}
+    for child in element.iterchildren("*"):
+        children.setdefault(_prefixed(child, child.tag), []).append(_content(child, element.nsmap))
+    members |= {name: each if each[1:] else each[0] for name, each in children.items()}
+    text = "".join(element.xpath("text()"))
+    if not members:
+        return text or None
+    return members | {"#text": text} if text.strip() else members
+
+
+def _prefixed(element: Any, name: str) -> str:
+    uri, _, local = name.removeprefix("{").rpartition("}")
+    prefix = next((prefix for prefix, each in element.nsmap.items() if each == uri), None)
+    return f"{prefix}:{local}" if prefix else local
+
+
+def _tree(value: Any) -> Any:
+    from engine.facts.xml.parsing import parse
+
+    return parse(text_of(expect(value, "The XML", str, dict)))
+
+
+def _fill(element: Any, content: Any) -> None:
+    for name, value in content.items() if isinstance(content, dict) else [("#text", content)]:
+        if name == "#text":
+            element.text = _lexical(value) or None
+        elif name.startswith("@"):
+            element.set(name[1:], _lexical(value))
+        else:
+            for each in value if isinstance(value, list) else [value]:
+                element.append(child := element.makeelement(name))
+                _fill(child, each)
+
+
+def _lexical(value: Any) -> str:
+    return text_of(value).lower() if isinstance(value, bool) else text_of(value)
 
 
 def _text(value: Any) -> str:
@@ -174,7 +261,7 @@ def _guid(format_: Any = "D") -> str:
 def _json(value: Any) -> Any:
     data = unwrapped(value)
     is_xml = data is not None and "xml" in text_of(value["$content-type"])
-    return xml_values.as_json(value) if is_xml else parse_json(data or _text(value))
+    return as_json(value) if is_xml else parse_json(data or _text(value))
 
 
 def _format_number(number: Any, format_: Any, locale: Any = "en-us") -> str:
@@ -243,8 +330,8 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "bool": _bool,
     "json": _json,
     "array": lambda value: value if isinstance(value, list) else [value],
-    "xml": xml_values.xml,
-    "xpath": xml_values.xpath,
+    "xml": xml,
+    "xpath": xpath,
     "base64": lambda value: base64.b64encode(_bytes(value)).decode(),
     "base64ToString": lambda text: _from_base64(text).decode(errors="replace"),
     "base64ToBinary": lambda text: wrapped(_from_base64(text), "application/octet-stream"),

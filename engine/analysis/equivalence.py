@@ -78,7 +78,7 @@ def types_used(checked: Checked) -> set[Type]:
     }
 
 
-class Shapes:
+class TreeShapes:
     """Gives the same number to trees and types that do the same."""
 
     def __init__(self) -> None:

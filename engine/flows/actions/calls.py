@@ -10,13 +10,11 @@ from email.utils import parsedate_to_datetime
 from random import SystemRandom
 from typing import Any
 
-from engine.flows.answers import Answer
-from engine.flows.evaluation import UNKNOWN_FUNCTION
-from engine.flows.model import CONNECTOR, Status
-from engine.flows.records import Attempt
-from engine.flows.requests import Request, check_can_authenticate, request_of, status_name
-from engine.flows.retries import RetryPolicy, is_retried, read_policy
-from engine.flows.runner import Step
+from engine.flows.definition.model import CONNECTOR, RetryPolicy, Status, is_retried, read_policy
+from engine.flows.running.evaluation import UNKNOWN_FUNCTION
+from engine.flows.running.http import Answer, Request, check_can_authenticate, request_of, status_name
+from engine.flows.running.records import Attempt
+from engine.flows.running.runner import Step
 from engine.flows.values import Failure, expect, leaves, member, size_of, text_of
 
 MAX_POLLS = 5000

@@ -9,12 +9,24 @@ from decimal import Decimal
 from typing import Any
 
 from engine.facts.json_reading import parse_json
-from engine.flows.model import VARIABLE_CHANGES, Status
-from engine.flows.records import WITHHELD
-from engine.flows.requests import checked_headers, status_name
-from engine.flows.runner import STATIC_RESULT, Step
-from engine.flows.times import UNITS, later, moment_of
-from engine.flows.values import Failure, bounded, dig, expect, one_of, size_of, text_of, unwrapped, whole
+from engine.flows.definition.model import VARIABLE_CHANGES, Status
+from engine.flows.running.http import checked_headers, status_name
+from engine.flows.running.records import WITHHELD
+from engine.flows.running.runner import STATIC_RESULT, Step
+from engine.flows.values import (
+    UNITS,
+    Failure,
+    bounded,
+    dig,
+    expect,
+    later,
+    moment_of,
+    one_of,
+    size_of,
+    text_of,
+    unwrapped,
+    whole,
+)
 from engine.model.errors import RuleError
 
 RUN_STATUSES = (Status.SUCCEEDED, Status.FAILED, Status.CANCELLED)
@@ -64,7 +76,7 @@ async def _parse_json(step: Step) -> None:
         raise Failure(f"content: {error}", "InvalidJSON") from None
     step.runner.secrets.learn_data(content)
     if inputs.get("schema"):
-        from engine.flows.schemas import validate
+        from engine.flows.running.json_schemas import validate
 
         await step.runner.clock.on_thread(lambda _: validate(content, inputs["schema"]))
     step.succeed({"body": content}, "OK")

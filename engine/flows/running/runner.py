@@ -11,22 +11,20 @@ from copy import copy
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
-from engine.flows.clock import Clock
-from engine.flows.evaluation import Evaluator, Round, RunInputs
-from engine.flows.expressions import is_fixed
-from engine.flows.model import FAILURES, Action, Group, Status, operation_options, secured_parts
-from engine.flows.network import Network
-from engine.flows.reading import FlowDefinition
-from engine.flows.records import WITHHELD, Record, Run
+from engine.flows.definition.model import FAILURES, Action, Group, Status, operation_options, secured_parts
+from engine.flows.definition.reading import FlowDefinition
+from engine.flows.expressions.parsing import is_fixed
 from engine.flows.rulebook import Rulebook
+from engine.flows.running.clock import Clock
+from engine.flows.running.evaluation import Evaluator, Round, RunInputs, Variables
+from engine.flows.running.http import Network
+from engine.flows.running.records import WITHHELD, Record, Run
 from engine.flows.secrets import HIDDEN, Secrets, is_credential
-from engine.flows.times import seconds_of
-from engine.flows.values import Failure, compact_json, dig, expect, member, size_of, text_of
-from engine.flows.variables import Variables
+from engine.flows.values import Failure, compact_json, dig, expect, member, seconds_of, size_of, text_of
 from engine.model.errors import FactError, RuleError
 
 if TYPE_CHECKING:
-    from engine.flows.monitoring import Monitor
+    from engine.flows.running.monitoring import Monitor
     from engine.runtime.budget import Cancel
 
 MAX_EXECUTIONS = 250_000
@@ -190,7 +188,7 @@ class Runner:
         try:
             schema = dig(flow.trigger, "inputs", "schema")
             if schema and "enableschemavalidation" in map(str.lower, operation_options(flow.trigger)):
-                from engine.flows.schemas import validate
+                from engine.flows.running.json_schemas import validate
 
                 validate(self.inputs.trigger["body"], schema)
             for number, condition in enumerate(flow.trigger_conditions, 1):

@@ -1,0 +1,1 @@
+"""One run of a flow: scheduling its actions, evaluating expressions, and the records and services of the run."""
