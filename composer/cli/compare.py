@@ -70,7 +70,7 @@ def _behaviour(sources: Sequence[RulesSource], name: str | None, host: str | Non
     if not (old or new) and any(each.bears_on_runs for each in changes):
         return NO_RULES
     callees = (
-        callees_of(rulesets, each.recipe(name, host), each.resolver(host))
+        callees_of(rulesets, each.recipe(name, host).rule_source)
         for rulesets, each in zip((old, new), sources, strict=True)
     )
     return compare_behaviour(old, new, *callees)

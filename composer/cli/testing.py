@@ -9,11 +9,9 @@ from pathlib import Path
 
 from composer.cli.endings import Status, warn
 from composer.cli.sources import rules_source
-from engine.execution.loading import load_schema, pick_ruleset
 from engine.facts.dialect import UNSTATED, Dialect
 from engine.formats.atomic import write_atomically
 from engine.formats.scenario_files import needs_scenario_file, scenarios_path
-from engine.language.checking import check
 from engine.model.diagnostics import Place
 from engine.model.errors import FileError
 from engine.overwriting.guards import check_results
@@ -54,14 +52,14 @@ def _benches(
     given: str, schema: str | None, name: str | None, host: str | None, repository: str | None, dialect: Dialect
 ) -> list[Bench]:
     source = rules_source(given, schema, repository, dialect, is_strict=True)
-    document, types = source.document, load_schema(source.schema, host)
-    rulesets = [each for each in ((pick_ruleset(document, name),) if name else document.rulesets) if each.scenarios]
+    document, loader = source.document, source.recipe(name, host).rule_source
+    rulesets = [each for each in loader.rulesets(name) if each.scenarios]
     if not rulesets:
         is_beside = needs_scenario_file(document) and not source.release
         where = f" They are looked for in {scenarios_path(Path(given)).name}." if is_beside else ""
         raise FileError(f"There are no scenarios, so nothing was tested.{where}", Place(given))
     folder = None if source.release else Path(given).parent
-    return [Bench(check(each, types, document.file), document, folder, source.resolver(host)) for each in rulesets]
+    return [Bench(loader.check(each), loader, folder) for each in rulesets]
 
 
 def _lines(report: Report) -> Iterator[str]:

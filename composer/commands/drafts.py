@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QWidget
 
 from composer.dialogs.merging import merged_by_choice
 from composer.document.open_document import TypeSource
+from composer.document.rule_sources import load_types
 from composer.document.rules_document import RulesDocument
 from composer.document.typed_text import differs
 from composer.state.context import Context
@@ -140,10 +141,8 @@ def loaded(content: Content) -> Content:
 
 def own_schema(document: RulesDocument) -> Schema | None:
     """The types to store with a version. A host's classes are code, and stay out of the repository."""
-    from engine.execution.loading import load_schema
-
     types = document.types
-    return load_schema(types.schema_name) if types.host_name else types.schema if types.schema_name else None
+    return load_types(types.schema_name).schema if types.host_name else types.schema if types.schema_name else None
 
 
 def numbered_like(content: Document, model: Document) -> Document:

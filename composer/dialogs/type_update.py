@@ -15,6 +15,7 @@ from composer.dialogs.dialects import read_facts, tell_left_out
 from composer.dialogs.fact_types import ask_source
 from composer.document.breakage import newly_broken
 from composer.document.open_document import TypeSource
+from composer.document.rule_sources import load_types
 from composer.document.rules_document import RulesDocument
 from composer.document.type_changes import Change, applied, in_own_names, type_changes, with_proposal_noted
 from composer.state.background import LatestJob
@@ -22,7 +23,6 @@ from composer.state.checks import Subject
 from composer.state.context import Context
 from composer.widgets.controls import Label, Message, named
 from composer.widgets.prompts import form_dialog, require, tell, wait_for
-from engine.execution.loading import load_schema
 from engine.facts.proposals.sources import declarations_of, propose
 from engine.model.errors import RuleError
 from engine.model.types import Schema
@@ -62,7 +62,7 @@ def _update_declarations(context: Context, window: QWidget, path: Path) -> None:
 def _reload_schema(context: Context, window: QWidget) -> None:
     document, subject = context.workspace.document, context.checks.subject
     old = document.types
-    new = replace(old, schema=wait_for(window, "Loading types", partial(load_schema, old.schema_name, old.host_name)))
+    new = wait_for(window, "Loading types", partial(load_types, old.schema_name, old.host_name))
     before, after = (declarations_of(each.schema or Schema()) for each in (old, new))
     changes = type_changes(with_proposal_noted(before, before), in_own_names(before, after))
     _review(context, window, old.names[0], changes, lambda _: replace(subject, types=new), can_choose=False)

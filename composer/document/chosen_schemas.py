@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 
 from composer.document.flow_document import FlowDocument
 from composer.document.open_document import TypeSource
+from composer.document.rule_sources import load_types
 from composer.document.rules_document import RulesDocument
 from engine.formats.atomic import write_atomically
 from engine.model.errors import FileError, RuleError
@@ -27,11 +28,9 @@ def remember_schema(document: RulesDocument | FlowDocument) -> None:
 
 def remembered_types(path: Path) -> TypeSource | None:
     """Raises RuleError, once, if the schema can no longer be read."""
-    from engine.execution.loading import load_schema
-
     name = _chosen().get(str(path))
     try:
-        return TypeSource(name, None, load_schema(Path(name))) if name else None  # a Path is never taken for a class
+        return load_types(Path(name)) if name else None
     except RuleError:
         _keep(path, None)
         raise

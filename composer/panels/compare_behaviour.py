@@ -13,8 +13,7 @@ from composer.state.context import Context
 from composer.state.sources import ComparisonSide
 from composer.widgets.controls import Message, button, named, row
 from engine.analysis.verdicts import NO_RULES, Behaviour
-from engine.execution.loading import load_schema
-from engine.language.checking import Checked, check
+from engine.language.checking import Checked
 from engine.model.documents import RuleSet
 from engine.model.errors import RuleError
 
@@ -86,8 +85,6 @@ def _checked(
     """Its rulesets, and those that they run."""
     from engine.analysis.callees import callees_of
 
-    recipe = source.recipe(like, types)
-    stored = source.release()
-    schema = load_schema(recipe.schema or (stored.content.schema if stored else None), recipe.host)
-    rulesets = [check(each, schema) for each in recipe.document.rulesets]
-    return rulesets, callees_of(rulesets, recipe, stored.resolver(recipe.host) if stored else None)
+    rule_source = source.recipe(like, types).rule_source
+    rulesets = [*map(rule_source.check, rule_source.rulesets())]
+    return rulesets, callees_of(rulesets, rule_source)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from PySide6.QtCore import QTimer, Signal
 
+from composer.document.rule_sources import source_maker
 from composer.state import runs
 from composer.state.background import LatestJob
 from composer.state.checks import Checks, Subject
@@ -166,16 +167,16 @@ class Player(Playhead):
         from engine.debugging.timeline import record
 
         self._clear()
-        stored, document, baseline = self._fact_sets.stored, self._workspace.document.content, self._baseline
+        stored, baseline = self._fact_sets.stored, self._baseline
         answers, enough = stored.answers if stored else (), self._enough
-        resolver = self._workspace.document.resolver()
+        rule_source = source_maker(self._workspace.document)
 
         def note(count: int) -> None:
             self.recorded = self.recorded if enough.is_set() else count
 
         @collector_paused()  # a collection would search the whole record while the window waits
         def work(checked: Checked, facts: dict[str, Any], cancel: Event) -> tuple[Recording, Landing]:
-            timeline = record(checked, facts, enough, document, answers=answers, progress=note, resolver=resolver)
+            timeline = record(checked, facts, enough, rule_source(), answers=answers, progress=note)
             recording = Recording(timeline, baseline)
             landing = goal(recording, enough)
             gc.freeze()  # with the next line, this makes the record old without a search, which spares it two more

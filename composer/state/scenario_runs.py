@@ -9,17 +9,18 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 
+from composer.document.rule_sources import source_maker
 from composer.state.background import LatestJob
 from composer.state.checks import Checks
 from composer.state.fact_sets import FactSets
 from composer.state.pauses import pause_timer
 from composer.state.workspace import Workspace
-from engine.model.documents import Document, Scenario
+from engine.model.documents import Scenario
 
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from engine.debugging.stand_ins import Resolver
+    from engine.execution.loading import RuleSource
     from engine.language.checking import Checked
     from engine.scenarios.running import Bench, Report, Verdict
 
@@ -63,7 +64,7 @@ class ScenarioRuns(QObject):
         """For the rules as they are now. What it gives is called off the UI thread."""
         fresh, document = self._checks.fresh, self._workspace.document
         checked = self._checks.subject.check if fresh is None else lambda: fresh
-        return cache(partial(_bench, checked, document.content, self._sets.folder, document.resolver()))
+        return cache(partial(_bench, checked, source_maker(document), self._sets.folder))
 
     def start(self) -> None:
         scenarios = [each for each in self._workspace.ruleset.scenarios if each.expectations]
@@ -100,10 +101,10 @@ class ScenarioRuns(QObject):
         self.changed.emit()
 
 
-def _bench(checked: Callable[[], Checked], content: Document, folder: Path | None, resolver: Resolver | None) -> Bench:
+def _bench(checked: Callable[[], Checked], source: Callable[[], RuleSource], folder: Path | None) -> Bench:
     from engine.scenarios.running import Bench
 
-    return Bench(checked(), content, folder, resolver)
+    return Bench(checked(), source(), folder)
 
 
 def _report(bench: Callable[[], Bench], scenarios: list[Scenario], cancel: Event) -> Report:

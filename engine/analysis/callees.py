@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from engine.execution.loading import load_schema, pick_ruleset
-from engine.language.checking import Checked, check
+from engine.language.checking import Checked
 from engine.language.queries import every_node
 from engine.language.typed import RunOther
 from engine.model.errors import RuleError
 
 if TYPE_CHECKING:
-    from engine.batch.recipes import Recipe
-    from engine.execution.rules import Rules
+    from engine.execution.loading import RuleSource
 
 
 def names_run_by(checked: Checked) -> Iterator[str]:
@@ -22,19 +20,14 @@ def names_run_by(checked: Checked) -> Iterator[str]:
     return (each.name for each in nodes if isinstance(each, RunOther))
 
 
-def callees_of(
-    rulesets: Iterable[Checked], source: Recipe, deployed: Callable[[str], Rules] | None
-) -> dict[str, Checked | None]:
+def callees_of(rulesets: Iterable[Checked], source: RuleSource) -> dict[str, Checked | None]:
     """By each name that is run, however indirectly: a ruleset of the file, or a deployed one. None will not load."""
     found: dict[str, Checked | None] = {}
     names = [name for each in rulesets for name in names_run_by(each)]
     for name in (each for each in names if each not in found):  # the list grows
         found[name] = None
         with suppress(RuleError):
-            found[name] = callee = (
-                deployed(name).checked
-                if deployed
-                else check(pick_ruleset(source.document, name), load_schema(source.schema, source.host))
-            )
+            callee = source.resolver(name).checked if source.resolver else source.check(source.ruleset(name))
+            found[name] = callee
             names += names_run_by(callee)
     return found

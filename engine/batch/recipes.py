@@ -10,10 +10,8 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any, Protocol
 
 from engine.background import paced
-from engine.execution.loading import SchemaSource, load, load_schema
+from engine.execution.loading import RuleSource, SchemaSource
 from engine.execution.rules import Rules
-from engine.formats.files import read_document
-from engine.formats.vocabularies import linked
 from engine.model.documents import Document, RuleSet
 
 if TYPE_CHECKING:
@@ -23,9 +21,7 @@ if TYPE_CHECKING:
 class Release(Protocol):
     """A version in a repository, which knows the other rulesets that it runs."""
 
-    def rules(
-        self, document: Document, *, schema: SchemaSource | None, name: str | None, host: Host | None
-    ) -> Rules: ...
+    def source(self, document: Document, *, schema: SchemaSource | None, host: Host | None) -> RuleSource: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,14 +35,18 @@ class Recipe:
     release: Release | None = None
 
     @cached_property
+    def rule_source(self) -> RuleSource:
+        if self.release and isinstance(self.source, Document):
+            return self.release.source(self.source, schema=self.schema, host=self.host)
+        return RuleSource(self.source, self.schema, self.host)
+
+    @property
     def document(self) -> Document:
-        source = self.source
-        return linked(source if isinstance(source, Document) else read_document(Path(source), load_schema(self.schema)))
+        return self.rule_source.document
 
     @cached_property
     def rules(self) -> Rules:
-        make = self.release.rules if self.release else load
-        return make(self.document, schema=self.schema, name=self.name, host=self.host)
+        return self.rule_source.load(self.name)
 
     @property
     def files(self) -> list[str | PathLike[str]]:
@@ -54,7 +54,7 @@ class Recipe:
         return [each for each in (self.document.file, self.schema, self.host) if isinstance(each, str | PathLike)]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        types, host = load_schema(self.schema), self.host
+        types, host = RuleSource(schema=self.schema).types, self.host
         is_code = types is not None and types.root is not None and types.root.python_class is not None
         if isinstance(host, ModuleType):
             host = host.__name__

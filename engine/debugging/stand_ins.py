@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cache
@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 from engine.compiler.held_members import MemberUse
 from engine.debugging.trees import Code, call_name, code_of, redirecting, rewritten
-from engine.execution.loading import context_of, rules_for
+from engine.execution.loading import RuleSource, rules_for
 from engine.execution.rules import Context, Rules
 from engine.facts.blank import blank_facts, neutral_value
 from engine.facts.json_reading import parse_json
@@ -21,12 +21,10 @@ from engine.language.doubts import doubts
 from engine.language.queries import every_node
 from engine.language.typed import Blank, Invoke, Typed
 from engine.language.unbound import Unbound
-from engine.model.documents import Document
 from engine.model.errors import FactError, FileError
 from engine.model.types import VOID, FactType, Function, Type
 
 Answers: TypeAlias = Sequence[tuple[str, str]]  # a method's name, and what it returns as JSON
-Resolver: TypeAlias = Callable[[str], Rules]
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,12 +101,9 @@ class StandIn:
         return deepcopy(self.value)
 
 
-def answered_rules(
-    checked: Checked, answers: Answers = (), document: Document | None = None, resolver: Resolver | None = None
-) -> Rules:
-    """The rulesets that this one runs are found by `resolver`, or else in `document`."""
-    document = document or Document((checked.ruleset,))
-    return with_answers(checked, context_of(checked, document, checked.scope.given_schema, resolver=resolver), answers)
+def answered_rules(checked: Checked, answers: Answers = (), source: RuleSource | None = None) -> Rules:
+    """Compiles rules with these answers. `source` has the rulesets that they run."""
+    return with_answers(checked, (source or RuleSource.around(checked)).linkage(checked), answers)
 
 
 def with_answers(checked: Checked, context: Context, answers: Answers) -> Rules:

@@ -9,14 +9,14 @@ from engine.debugging.memory_recorder import MemoryRecorder
 from engine.debugging.recorded_run import Timeline
 from engine.debugging.recorder import Progress, Recorder
 from engine.debugging.root_recorder import RootRecorder
-from engine.debugging.stand_ins import Answers, Resolver, answered_rules
+from engine.debugging.stand_ins import Answers, answered_rules
 from engine.execution.inference_rules import InferenceRules, condition_rules
+from engine.execution.loading import RuleSource
 from engine.execution.root_rules import RootRules, condition_program
 from engine.execution.rules import Rules
 from engine.facts.admission import conformed
 from engine.language.checking import Checked
 from engine.library.zones import in_zone
-from engine.model.documents import Document
 from engine.runtime.budget import Cancel
 
 
@@ -24,17 +24,16 @@ def record(
     checked: Checked,
     facts: dict[str, Any],
     cancel: Cancel | None = None,
-    document: Document | None = None,
+    source: RuleSource | None = None,
     *,
     answers: Answers = (),
     progress: Progress | None = None,
-    resolver: Resolver | None = None,
 ) -> Timeline:
     """Runs a copy of facts that were read from JSON. Raises only if the run cannot start.
 
-    `document` holds the rulesets that this one runs. A run that is cancelled keeps the steps that it took.
+    `source` has the rulesets that this one runs. A run that is cancelled keeps the steps that it took.
     """
-    rules = answered_rules(checked, answers, document, resolver)
+    rules = answered_rules(checked, answers, source)
     running = rules.conformed(deepcopy(facts))
     timeline = recorder_for(rules, running, cancel, progress).record(running)
     if timeline.error is not None and not timeline.steps:

@@ -9,12 +9,12 @@ from typing import Any
 
 from engine.debugging.listening import Listener, listening
 from engine.debugging.row_notes import with_row_notes
-from engine.debugging.stand_ins import Answers, Resolver, answered_rules
+from engine.debugging.stand_ins import Answers, answered_rules
+from engine.execution.loading import RuleSource
 from engine.execution.rules import Result
 from engine.language.checking import Checked, CheckedRule
 from engine.language.typed import ApplyRows
 from engine.library import console
-from engine.model.documents import Document
 from engine.runtime.budget import Cancel
 
 
@@ -35,17 +35,11 @@ class _Rows(Listener):
 
 
 class Trial:
-    """Compiles once. The rulesets that this one runs are found by `resolver`, or else in `document`."""
+    """Compiles once. `source` has the rulesets that this one runs."""
 
-    def __init__(
-        self,
-        checked: Checked,
-        answers: Answers = (),
-        document: Document | None = None,
-        resolver: Resolver | None = None,
-    ) -> None:
+    def __init__(self, checked: Checked, answers: Answers = (), source: RuleSource | None = None) -> None:
         noting = replace(checked, agenda=tuple(map(_noting_rows, checked.agenda))) if checked.tables else checked
-        self.rules = answered_rules(noting, answers, document, resolver)
+        self.rules = answered_rules(noting, answers, source)
         self._indexes = {each.rule.name: each.index for each in checked.agenda}
 
     def run(self, facts: dict[str, Any], cancel: Cancel | None = None) -> Outcome:

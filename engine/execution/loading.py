@@ -26,7 +26,9 @@ if TYPE_CHECKING:
     from engine.facts.host_modules import Host
 
 SchemaSource: TypeAlias = str | PathLike[str] | dict[str, Any] | type | Schema
+Resolver: TypeAlias = Callable[[str], Rules]  # gives the ruleset that a `Run` names
 
+_EMPTY = Document()
 _CLASS_REFERENCE = re.compile(r".{2,}:[A-Za-z_]\w*(\.[A-Z]\w*)*")
 
 
@@ -37,7 +39,7 @@ def load(
     name: str | None = None,
     host: Host | None = None,
     retriever: Any = None,
-    resolver: Callable[[str], Rules] | None = None,
+    resolver: Resolver | None = None,
     vocabularies: Source | None = None,
     dialect: Dialect = UNSTATED,
 ) -> Rules:
@@ -50,54 +52,114 @@ def load(
     finds one, for what `uses` names. `dialect` settles the cells of a workbook that have two readings.
     """
     with collector_paused():
-        types = load_schema(schema, host)
-        document = source if isinstance(source, Document) else read_document(Path(source), types, dialect)
-        document = linked(document, vocabularies)
-        ruleset = pick_ruleset(document, name)
-        checked = check(ruleset, types, document.file)
-        if name != ruleset.name and any(each.name == name for each in ruleset.conditions):
-            checked = checked.without_rules()
-        return rules_for(checked, context_of(checked, document, schema, host, retriever, resolver))
+        return RuleSource(source, schema, host, resolver, vocabularies=vocabularies, dialect=dialect).load(
+            name, retriever
+        )
+
+
+class RuleSource:
+    """A document with all that its rules need: a schema, a host, and a resolver for the rulesets that they run.
+
+    It is the one way from those to checked and compiled rules. Nothing is read before it is needed, or twice.
+    The arguments are those of `load`, and `to_read` is that of `linked`. For types alone, leave out the document.
+    """
+
+    def __init__(
+        self,
+        document: str | PathLike[str] | Document = _EMPTY,
+        schema: SchemaSource | None = None,
+        host: Host | None = None,
+        resolver: Resolver | None = None,
+        *,
+        vocabularies: Source | None = None,
+        dialect: Dialect = UNSTATED,
+        to_read: bool = False,
+    ) -> None:
+        self.schema, self.host, self.resolver = schema, host, resolver
+        self._given, self._dialect = document, dialect
+        self._link = partial(linked, source=vocabularies, to_read=to_read)
+        # Not `cached_property`, whose one lock would make each thread that loads rules wait for all the others.
+        self._types: Schema | None = None
+        self._linked: Document | None = None
+
+    @classmethod
+    def around(cls, checked: Checked, resolver: Resolver | None = None) -> RuleSource:
+        """For a checked ruleset whose document is not at hand."""
+        return cls(Document((checked.ruleset,)), checked.scope.given_schema, resolver=resolver)
+
+    @property
+    def types(self) -> Schema | None:
+        """What the schema and the host give. Asking for them imports the host."""
+        if self._types is None:
+            self._types = load_schema(self.schema, self.host)
+        return self._types
+
+    @property
+    def unlinked(self) -> Document:
+        """The document as it was given or read."""
+        if not isinstance(self._given, Document):
+            self._given = read_document(Path(self._given), self.types, self._dialect)
+        return self._given
+
+    @property
+    def document(self) -> Document:
+        """The document, with the vocabularies that its rulesets use."""
+        if self._linked is None:
+            self._linked = self._link(self.unlinked)
+        return self._linked
+
+    def ruleset(self, name: str | None = None) -> RuleSet:
+        """Picks a ruleset by its name, with `@version` if need be, or by a named condition that it holds."""
+        return pick_ruleset(self.document, name)
+
+    def rulesets(self, name: str | None = None) -> tuple[RuleSet, ...]:
+        """The ruleset of that name, or else all."""
+        return (self.ruleset(name),) if name else self.document.rulesets
+
+    def check(self, ruleset: RuleSet) -> Checked:
+        """Checks a ruleset against the types. Its faults come back as diagnostics."""
+        return check(ruleset, self.types, self.unlinked.file)
+
+    def load(self, name: str | None = None, retriever: Any = None) -> Rules:
+        """Picks, checks and compiles a ruleset. For the name of a condition, its rules are left out."""
+        with collector_paused():
+            ruleset = self.ruleset(name)
+            checked = self.check(ruleset)
+            if name != ruleset.name and any(each.name == name for each in ruleset.conditions):
+                checked = checked.without_rules()
+            return rules_for(checked, self.linkage(checked, retriever))
+
+    def linkage(self, checked: Checked, retriever: Any = None) -> Context:
+        """The calls by which these rules come back to this source, once `rules_for` has compiled them."""
+        return Context(
+            check_with=partial(self._check_with_classes, checked),
+            condition_holders=partial(self._condition_holders, checked.ruleset),
+            resolve=self.resolver or cache(self.load),
+            refuse_unknown_ruleset=(lambda name: None) if self.resolver else partial(pick_ruleset, self.unlinked),
+            retriever=_retriever(retriever or checked.ruleset.retriever, checked.scope.schema),
+            notices=self.unlinked.notices,
+        )
+
+    def _check_with_classes(self, checked: Checked, root: type | None, classes: Sequence[type]) -> Checked | None:
+        from engine.facts.classes import is_users_class
+
+        if not any(map(is_users_class, (root, *classes))) or (root is not None and self.schema is not None):
+            return None
+        hosts = [*filter(None, [self.host]), *filter(is_users_class, classes)]
+        again = RuleSource(self.unlinked, root or self.schema, hosts).check(checked.ruleset)
+        return again if checked.agenda else again.without_rules()
+
+    def _condition_holders(self, ruleset: RuleSet) -> list[Checked]:
+        return [self.check(each) for each in self.document.rulesets if each.conditions and each is not ruleset]
 
 
 def rules_for(checked: Checked, context: Context | None = None) -> Rules:
+    """Compiles checked rules, with the back end of their mode. Without a linkage, they stand alone."""
     if checked.scope.has_working_memory:
         from engine.execution.inference_rules import InferenceRules
 
         return InferenceRules(checked, context)
     return RootRules(checked, context)
-
-
-def context_of(
-    checked: Checked,
-    document: Document,
-    schema: SchemaSource | None = None,
-    host: Host | None = None,
-    retriever: Any = None,
-    resolver: Callable[[str], Rules] | None = None,
-) -> Context:
-    ruleset = checked.ruleset
-
-    def check_with(root: type | None, classes: Sequence[type]) -> Checked | None:
-        from engine.facts.classes import is_users_class
-
-        if not any(map(is_users_class, (root, *classes))) or (root is not None and schema is not None):
-            return None
-        hosts = [*filter(None, [host]), *filter(is_users_class, classes)]
-        again = check(ruleset, load_schema(root or schema, hosts), document.file)
-        return again if checked.agenda else again.without_rules()
-
-    def condition_holders() -> list[Checked]:
-        holders = (each for each in document.rulesets if each.conditions and each is not ruleset)
-        return [check(each, load_schema(schema, host), document.file) for each in holders]
-
-    @cache
-    def in_same_file(name: str) -> Rules:
-        return load(document, schema=schema, name=name, host=host)
-
-    refuse_unknown = partial(pick_ruleset, document) if resolver is None else lambda name: None
-    found = _retriever(retriever or ruleset.retriever, checked.scope.schema)
-    return Context(check_with, condition_holders, resolver or in_same_file, refuse_unknown, found, document.notices)
 
 
 def _retriever(given: Any, schema: Schema) -> Callable[[Any, Any], Any] | None:

@@ -50,7 +50,7 @@ class Deployed:
             raise RepositoryError(f'Give the name alone to follow its deployments, or use load("{name}").')
         self.name = name
         self._repository = repository
-        self._options = {"schema": schema, "host": host, "retriever": retriever}
+        self._schema, self._host, self._retriever = schema, host, retriever
         self._seen: Revisions = {}
         self._held: tuple[Rules, str] | str  # the rules and their version, or why there are none
         self._is_lost = False
@@ -150,7 +150,7 @@ class Deployed:
 
     def _switch(self) -> None:
         release = Release(self._repository.open(Address(self.name, None, "ruleset")), self._repository)
-        rules = release.rules(**self._options)
+        rules = release.source(schema=self._schema, host=self._host).load(retriever=self._retriever)
         self._seen = release.revisions(self.name)
         self._held = rules, str(release.content.version.number)
         logger.info("Now running %s.", release)

@@ -56,8 +56,6 @@ def _tested(
     repository: Repository, version: Version, served: Version | None, candidates: list[Version], host: Host | None
 ) -> tuple[tuple[Version, ...], tuple[Version, ...], tuple[str, ...]]:
     from engine.analysis.callees import names_run_by
-    from engine.execution.loading import load_schema
-    from engine.language.checking import check
     from engine.repository.releases import Release
     from engine.scenarios.running import Bench, failures
 
@@ -65,7 +63,7 @@ def _tested(
     def opened(name: str) -> tuple[Content, Checked]:
         content = repository.open(Address.of(name, "ruleset"))
         assert isinstance(content.section, RuleSet)
-        return content, check(content.section, load_schema(content.schema, host), content.label)
+        return content, Release(content, repository).source(host=host).check(content.section)
 
     def reached_from(start: str) -> set[str]:
         found, waiting = set[str](), [start]
@@ -89,7 +87,7 @@ def _tested(
             if served is None:
                 failed.append(f'{caller} is deployed and runs "{version.name}", of which no version would be.')
             else:
-                bench = Bench(checked, content.runnable, None, release.resolver(host))
+                bench = Bench(checked, release.source(host=host))
                 failed += (f"{caller}: {each}" for each in failures(bench))
     untested = tuple(each for each in tested if not opened(str(each))[1].ruleset.scenarios)
     return tuple(tested), untested, tuple(failed)

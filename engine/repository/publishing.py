@@ -8,10 +8,8 @@ from typing import TYPE_CHECKING
 
 from engine.analysis.comparison import Change, compare, summary
 from engine.analysis.items import heading
-from engine.execution.loading import load_schema
 from engine.formats.registry import RULESET
 from engine.formats.saving import document_bytes
-from engine.language.checking import check
 from engine.language.vocabulary_faults import own_faults
 from engine.model.diagnostics import Diagnostic, Place
 from engine.model.documents import Document, Vocabulary
@@ -70,10 +68,11 @@ def review(repository: Repository, address: Address, host: Host | None) -> Revie
     if isinstance(section, Vocabulary):
         errors += own_faults(section, content.label)
     else:
-        checked = check(section, load_schema(content.schema, host), content.label)
+        source = Release(content, repository).source(host=host)
+        checked = source.check(section)
         errors += checked.errors
         if not checked.errors:
-            failed = failures(Bench(checked, content.runnable, None, Release(content, repository).resolver(host)))
+            failed = failures(Bench(checked, source))
     return Review(content, repository.open(last.address) if last else None, tuple(errors), failed)
 
 

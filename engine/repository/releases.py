@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from engine.execution.loading import SchemaSource, load
+from engine.execution.loading import Resolver, RuleSource, SchemaSource
 from engine.execution.rules import Rules
 from engine.language.checking import Checked
 from engine.language.queries import every_node
@@ -49,40 +49,26 @@ class Release:
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_repository": None}
 
-    def rules(
-        self,
-        document: Document | None = None,
-        *,
-        schema: SchemaSource | None = None,
-        name: str | None = None,
-        host: Host | None = None,
-        retriever: Any = None,
-    ) -> Rules:
-        """Compiles all that a run may need, so that a run never waits for the database.
-
-        `document` is an edit of the version, to run in its place.
-        """
-        content, resolve = self.content, self.resolver(host)
-        schema = content.schema if schema is None else schema
-        rules = load(
-            document or content.runnable, schema=schema, name=name, host=host, retriever=retriever, resolver=resolve
-        )
-        _prepare_callees(rules.checked, resolve)
-        return rules
+    def source(
+        self, document: Document | None = None, *, schema: SchemaSource | None = None, host: Host | None = None
+    ) -> RuleSource:
+        """The version, with its own types unless a schema is given. `document` is an edit to run in its place."""
+        schema = self.content.schema if schema is None else schema
+        return _PreloadingSource(document or self.content.runnable, schema, host, self.resolver(host))
 
     def revisions(self, name: str) -> Revisions:
         """`name` is what it was asked for by. Once `revisions_now` differs, that name means other rules."""
         contents = {**self.others, name: self.content}
         return {key: (each.version.number, each.revision) if each else None for key, each in contents.items()}
 
-    def resolver(self, host: Host | None = None) -> Callable[[str], Rules]:
+    def resolver(self, host: Host | None = None) -> Resolver:
         """Gives the rulesets that `Run` names."""
         compiled: dict[str, Rules] = {}
 
         def resolve(name: str) -> Rules:
             if name not in compiled:
                 other = self._content_named(name)
-                compiled[name] = load(other.runnable, schema=other.schema, host=host, resolver=resolve)
+                compiled[name] = RuleSource(other.runnable, other.schema, host, resolve).load()
                 _prepare_callees(compiled[name].checked, resolve)
             return compiled[name]
 
@@ -101,7 +87,16 @@ class Release:
         raise NotFoundError(f'The rules run "{name}", but no version of that is deployed.')
 
 
-def _prepare_callees(checked: Checked, resolve: Callable[[str], Rules]) -> None:
+class _PreloadingSource(RuleSource):
+    """Loading also compiles all that a run may need, so that a run never waits for the database."""
+
+    def load(self, name: str | None = None, retriever: Any = None) -> Rules:
+        rules = super().load(name, retriever)
+        _prepare_callees(rules.checked, rules.context.resolve)
+        return rules
+
+
+def _prepare_callees(checked: Checked, resolve: Resolver) -> None:
     for node in every_node(checked.nodes) if checked.scope.has_working_memory else ():
         if isinstance(node, RunOther):
             with suppress(NotFoundError):  # that stops only a run that comes to it

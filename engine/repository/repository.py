@@ -235,7 +235,7 @@ class Repository:
         """Compiles one version, which then never changes. A name alone means the one that is deployed now."""
         from engine.repository.releases import Release
 
-        return Release(self.open(target), self).rules(schema=schema, host=host, retriever=retriever)
+        return Release(self.open(target), self).source(schema=schema, host=host).load(retriever=retriever)
 
     def deployed(
         self, name: str, *, schema: SchemaSource | None = None, host: Host | None = None, retriever: Any = None

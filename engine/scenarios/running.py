@@ -9,10 +9,11 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from engine.debugging.stand_ins import Answers, Resolver
+from engine.debugging.stand_ins import Answers
 from engine.debugging.trials import Outcome, Trial
+from engine.execution.loading import RuleSource
 from engine.language.checking import Checked
-from engine.model.documents import Document, Scenario
+from engine.model.documents import Scenario
 from engine.model.errors import CheckError, RuleError, RunError
 from engine.runtime.budget import Cancel
 from engine.scenarios.coverage import Coverage, RuleCoverage
@@ -59,19 +60,13 @@ class Report:
 
 
 class Bench:
-    """Compiles the rules once for all scenarios. `document` and `resolver` have the rulesets that these run."""
+    """Compiles the rules once for all scenarios. `source` has the rulesets that these run."""
 
-    def __init__(
-        self,
-        checked: Checked,
-        document: Document | None = None,
-        folder: Path | None = None,
-        resolver: Resolver | None = None,
-    ) -> None:
+    def __init__(self, checked: Checked, source: RuleSource | None = None, folder: Path | None = None) -> None:
         self.checked = checked
         self.judge = Judge(checked)
         self._folder = folder
-        self._trial: Callable[[Answers], Trial] = cache(partial(Trial, checked, document=document, resolver=resolver))
+        self._trial: Callable[[Answers], Trial] = cache(partial(Trial, checked, source=source))
 
     def given(self, scenario: Scenario) -> dict[str, Any]:
         return given_facts(self.checked, scenario, self._folder)

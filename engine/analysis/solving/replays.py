@@ -21,6 +21,7 @@ from engine.analysis.solving.values import is_simple
 from engine.background import paced
 from engine.debugging.trees import rewritten
 from engine.debugging.trials import Trial
+from engine.execution.loading import RuleSource
 from engine.execution.rules import Rules
 from engine.language.checking import Checked
 from engine.language.queries import every_node
@@ -75,7 +76,8 @@ class Replay:
     def _trial(self) -> Trial:
         checked = self._checked
         inside = rewritten(checked, _kept_inside) if any(map(_leaves, every_node(checked.nodes))) else checked
-        return Trial(replace(inside, ruleset=replace(inside.ruleset, retriever="")), resolver=cache(self._callee))
+        inside = replace(inside, ruleset=replace(inside.ruleset, retriever=""))
+        return Trial(inside, source=RuleSource.around(inside, cache(self._callee)))
 
     def _callee(self, name: str) -> Rules:
         if name not in self._callees:

@@ -2,6 +2,7 @@ import pytest
 
 import engine
 from composer.document.samples import SAMPLES
+from engine.execution.loading import RuleSource
 from engine.formats.files import read_bytes
 from engine.formats.saving import document_bytes
 from engine.language.checking import check
@@ -15,7 +16,7 @@ def test_a_sample_is_sound_and_passes_its_scenarios(title):
     content = BY_TITLE[title].read()
     for ruleset in content.rulesets:
         checked = check(ruleset)
-        report = Bench(checked, content).run(ruleset.scenarios)
+        report = Bench(checked, RuleSource(content)).run(ruleset.scenarios)
         assert not checked.diagnostics
         assert [each.complaints for each in report.verdicts] == [[]] * len(ruleset.scenarios)
         assert report.passed > 1

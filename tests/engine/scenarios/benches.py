@@ -1,5 +1,6 @@
 """Rules that the tests of scenarios share."""
 
+from engine.execution.loading import RuleSource
 from engine.formats.files import read_bytes
 from engine.language.checking import check
 from engine.scenarios.running import Bench
@@ -57,4 +58,4 @@ rule "Approve"
 
 def bench_of(text, folder=None):
     document = read_bytes(text.encode(), "test.ruleset")
-    return Bench(check(document.rulesets[0]), document, folder)
+    return Bench(check(document.rulesets[0]), RuleSource(document), folder)

@@ -4,6 +4,7 @@ from threading import Event
 import pytest
 
 from engine import RuleError, RunError
+from engine.execution.loading import RuleSource
 from engine.formats.files import read_document
 from engine.language.checking import check
 from engine.model.documents import Scenario
@@ -27,7 +28,7 @@ def verdict(text, given, *expectations, folder=None):
 def test_the_examples_pass_their_scenarios(path):
     document = read_document(path)
     ruleset = document.rulesets[0]
-    report = Bench(check(ruleset), document).run(ruleset.scenarios)
+    report = Bench(check(ruleset), RuleSource(document)).run(ruleset.scenarios)
     assert [each.complaints for each in report.verdicts] == [[]] * max(len(ruleset.scenarios), 1)
 
 
