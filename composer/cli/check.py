@@ -8,26 +8,18 @@ from contextlib import redirect_stdout
 from dataclasses import replace
 
 from composer.cli.endings import Status
-from composer.cli.sources import checked_rulesets, rules_source
+from composer.cli.options import RulesOptions
+from composer.cli.sources import checked_rulesets, recipe_for
 from engine.analysis.checks.findings import Finding, Report
 from engine.analysis.checks.running import find_faults
-from engine.facts.dialect import UNSTATED, Dialect
 from engine.facts.json_writing import json_text
 from engine.formats.brl.drift import policy_warnings
 from engine.language.checking import Checked
 
 
-def check_rules(
-    given: str,
-    schema: str | None,
-    name: str | None,
-    host: str | None,
-    repository: str | None,
-    as_json: bool,
-    dialect: Dialect = UNSTATED,
-) -> Status:
+def check_rules(given: str, options: RulesOptions, as_json: bool) -> Status:
     with redirect_stdout(sys.stderr):  # a host may print
-        rulesets = checked_rulesets(rules_source(given, schema, repository, dialect, to_read=True), name, host)
+        rulesets = checked_rulesets(recipe_for(given, options, to_read=True))
         reports = [_with_diagnostics(each, find_faults(each)) for each in rulesets]
     findings = [finding for each in reports for finding in each.findings]
     if as_json:

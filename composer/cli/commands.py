@@ -7,23 +7,8 @@ import typer
 
 from composer.cli.endings import finish
 from composer.cli.flow import flow_command
-from composer.cli.options import (
-    RULES_HELP,
-    SETTINGS,
-    DateOrder,
-    DecimalMark,
-    Encoding,
-    Force,
-    Host,
-    Jobs,
-    Name,
-    Repository,
-    Rules,
-    Scheduler,
-    Schema,
-    Sheet,
-    dialect_of,
-)
+from composer.cli.options import RULES_HELP, SETTINGS, Force, Rules, RulesOptions, RunOutput, with_option_groups
+from engine.batch.workers import Workers
 
 PROGRAM = "rule-composer"
 
@@ -53,6 +38,7 @@ def _overview(
 
 
 @commands.command("run")
+@with_option_groups
 def _run(
     rules: Rules,
     facts: Annotated[
@@ -63,133 +49,53 @@ def _run(
             "lines on standard input. In inference mode, .json, .xml and TYPE=FILE arguments all go into one run.",
         ),
     ],
-    schema: Schema = None,
-    name: Name = None,
-    host: Host = None,
-    trace: Annotated[bool, typer.Option("--trace", help="List each evaluation or firing of a rule.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one line of JSON for each run.")] = False,
-    output: Annotated[
-        Path | None,
-        typer.Option(
-            "--output",
-            metavar="PATH",
-            help="Write the results to a .jsonl, .csv or .xlsx file, or the one document to .xml.",
-        ),
-    ] = None,
-    jobs: Jobs = 1,
-    scheduler: Scheduler = None,
-    repository: Repository = None,
-    trace_file: Annotated[
-        Path | None, typer.Option("--save-trace", metavar="PATH", help="Save the one run for the debugger and `why`.")
-    ] = None,
-    sheet: Sheet = None,
-    encoding: Encoding = None,
-    decimal: DecimalMark = None,
-    dates: DateOrder = None,
-    force: Force = False,
+    options: RulesOptions,
+    output: RunOutput,
+    workers: Workers,
 ) -> None:
     """Run rules on facts. No input is ever changed."""
     from composer.cli.run import run
-    from composer.cli.runner import Request
-    from engine.batch.arguments import argument_of
 
-    def command() -> int:
-        wants_document = output is not None and output.suffix.lower() == ".xml"
-        writes_json = as_json or (output is not None and not wants_document)
-        arguments = tuple(map(argument_of, facts))
-        request = Request(
-            rules,
-            arguments,
-            schema,
-            name,
-            host,
-            trace,
-            writes_json,
-            wants_document,
-            repository,
-            trace_file,
-            dialect_of(sheet, encoding, decimal, dates),
-        )
-        return run(request, output, jobs, scheduler, force)
-
-    finish(command)
+    finish(lambda: run(rules, facts, options, output, workers))
 
 
 @commands.command("why")
+@with_option_groups
 def _why(
     rules: Rules,
     facts: Annotated[
         list[str], typer.Argument(metavar="FACTS...", help="As for `run`; or a saved trace; or scenario:NAME.")
     ],
     rule: Annotated[str, typer.Argument(metavar="RULE", help="The name of a rule or a table.")],
-    schema: Schema = None,
-    name: Name = None,
-    host: Host = None,
-    repository: Repository = None,
+    options: RulesOptions,
     step: Annotated[
         int | None, typer.Option("--step", metavar="N", min=0, help="Answer as things stood after this step.")
     ] = None,
     row: Annotated[
         int | None, typer.Option("--row", metavar="N", min=1, help="Which run, where the facts hold several.")
     ] = None,
-    sheet: Sheet = None,
-    encoding: Encoding = None,
-    decimal: DecimalMark = None,
-    dates: DateOrder = None,
 ) -> None:
     """Explain why a rule fired, or did not."""
-    from composer.cli.runner import Request
     from composer.cli.why import why
 
-    finish(
-        lambda: why(
-            Request(
-                rules,
-                (),
-                schema,
-                name,
-                host,
-                repository=repository,
-                dialect=dialect_of(sheet, encoding, decimal, dates),
-            ),
-            facts,
-            rule,
-            step,
-            row,
-        )
-    )
+    finish(lambda: why(rules, facts, rule, options, step, row))
 
 
 @commands.command("show")
-def _show(
-    rules: Rules,
-    schema: Schema = None,
-    name: Name = None,
-    host: Host = None,
-    repository: Repository = None,
-    sheet: Sheet = None,
-    encoding: Encoding = None,
-    decimal: DecimalMark = None,
-    dates: DateOrder = None,
-) -> None:
+@with_option_groups
+def _show(rules: Rules, options: RulesOptions) -> None:
     """Print rules as .ruleset text. With --schema or --host, also list what does not fit those types."""
     from composer.cli.documents import show
 
-    finish(lambda: show(rules, schema, name, host, repository, dialect_of(sheet, encoding, decimal, dates)))
+    finish(lambda: show(rules, options))
 
 
 @commands.command("convert")
+@with_option_groups
 def _convert(
     source: Annotated[str, typer.Argument(metavar="SOURCE", help=RULES_HELP)],
     target: Annotated[Path, typer.Argument(metavar="TARGET", help="The file to write. Its ending gives the format.")],
-    schema: Schema = None,
-    name: Name = None,
-    host: Host = None,
-    repository: Repository = None,
-    sheet: Sheet = None,
-    encoding: Encoding = None,
-    decimal: DecimalMark = None,
-    dates: DateOrder = None,
+    options: RulesOptions,
     force: Force = False,
     with_facts: Annotated[
         bool, typer.Option("--with-facts", help="Put the scenarios' facts in the rule book.")
@@ -198,19 +104,7 @@ def _convert(
     """Write rules in another format."""
     from composer.cli.documents import convert
 
-    finish(
-        lambda: convert(
-            source,
-            target,
-            schema,
-            name,
-            host,
-            repository,
-            dialect_of(sheet, encoding, decimal, dates),
-            force,
-            with_facts,
-        )
-    )
+    finish(lambda: convert(source, target, options, force, with_facts))
 
 
 @commands.command(
@@ -224,87 +118,49 @@ def _repo(context: typer.Context) -> None:
 
 
 @commands.command("compare")
+@with_option_groups
 def _compare(
     old: Annotated[str, typer.Argument(metavar="OLD", help=RULES_HELP)],
     new: Annotated[str, typer.Argument(metavar="NEW", help="The same, for the later rules.")],
     facts: Annotated[
         list[str] | None, typer.Argument(metavar="[FACTS...]", help="As for `run`. They are replayed through both.")
     ] = None,
-    schema: Schema = None,
-    host: Host = None,
-    jobs: Jobs = 1,
-    scheduler: Scheduler = None,
-    name: Name = None,
-    repository: Repository = None,
+    *,
+    options: RulesOptions,
+    workers: Workers,
     as_json: Annotated[bool, typer.Option("--json", help="Print the changes and the verdict as JSON.")] = False,
-    sheet: Sheet = None,
-    encoding: Encoding = None,
-    decimal: DecimalMark = None,
-    dates: DateOrder = None,
 ) -> None:
     """List what changed in the rules, by meaning, and in their outcomes on any facts given."""
     from composer.cli.compare import compare_rules
 
-    finish(
-        lambda: compare_rules(
-            old,
-            new,
-            name,
-            repository,
-            as_json,
-            facts or (),
-            schema,
-            host,
-            jobs,
-            scheduler,
-            dialect_of(sheet, encoding, decimal, dates),
-        )
-    )
+    finish(lambda: compare_rules(old, new, facts or (), options, workers, as_json))
 
 
 @commands.command("test")
+@with_option_groups
 def _test(
     rules: Annotated[list[str], typer.Argument(metavar="RULES...", help=RULES_HELP)],
-    schema: Schema = None,
-    name: Name = None,
-    host: Host = None,
-    repository: Repository = None,
+    options: RulesOptions,
     junit: Annotated[Path | None, typer.Option("--junit", metavar="PATH", help="Also write JUnit XML.")] = None,
-    sheet: Sheet = None,
-    encoding: Encoding = None,
-    decimal: DecimalMark = None,
-    dates: DateOrder = None,
     force: Force = False,
 ) -> None:
     """Run the saved scenarios, and say which rules they reach."""
     from composer.cli.testing import run_scenarios
 
-    finish(
-        lambda: run_scenarios(
-            rules, schema, name, host, repository, junit, dialect_of(sheet, encoding, decimal, dates), force
-        )
-    )
+    finish(lambda: run_scenarios(rules, options, junit, force))
 
 
 @commands.command("check")
+@with_option_groups
 def _check(
     rules: Rules,
-    schema: Schema = None,
-    name: Name = None,
-    host: Host = None,
-    repository: Repository = None,
+    options: RulesOptions,
     as_json: Annotated[bool, typer.Option("--json", help="Print the findings as JSON.")] = False,
-    sheet: Sheet = None,
-    encoding: Encoding = None,
-    decimal: DecimalMark = None,
-    dates: DateOrder = None,
 ) -> None:
     """Find faults without any facts: loops, gaps, hidden rules and more, each with an example."""
     from composer.cli.check import check_rules
 
-    finish(
-        lambda: check_rules(rules, schema, name, host, repository, as_json, dialect_of(sheet, encoding, decimal, dates))
-    )
+    finish(lambda: check_rules(rules, options, as_json))
 
 
 commands.command("flow")(flow_command)

@@ -8,18 +8,18 @@ from contextlib import redirect_stdout
 from dataclasses import replace
 
 from composer.cli.endings import Status, tell, warn
+from composer.cli.options import RulesOptions
 from composer.cli.progress import progress_bar
-from composer.cli.runner import rules_dialect
-from composer.cli.sources import RulesSource, checked_rulesets, rules_source
+from composer.cli.runner import options_for_rules
+from composer.cli.sources import checked_rulesets, recipe_for
 from engine.analysis.callees import callees_of, names_run_by
 from engine.analysis.comparison import Change, compare, summary
 from engine.analysis.impact import Impact, field_words, rule_words
 from engine.analysis.replay import Replay
 from engine.analysis.verdicts import NO_RULES, Behaviour
 from engine.batch.arguments import argument_of
+from engine.batch.recipes import Recipe
 from engine.batch.workers import Workers
-from engine.execution.loading import pick_ruleset
-from engine.facts.dialect import UNSTATED, Dialect
 from engine.facts.json_writing import json_text
 from engine.language.checking import check
 from engine.model.documents import Document
@@ -29,32 +29,22 @@ _MOST_LINES, _MOST_ROWS = 30, 5
 
 
 def compare_rules(
-    old: str,
-    new: str,
-    name: str | None,
-    repository: str | None,
-    as_json: bool,
-    facts: Sequence[str] = (),
-    schema: str | None = None,
-    host: str | None = None,
-    jobs: int = 1,
-    scheduler: str | None = None,
-    dialect: Dialect = UNSTATED,
+    old: str, new: str, facts: Sequence[str], options: RulesOptions, workers: Workers, as_json: bool
 ) -> Status:
-    of_rules = rules_dialect(dialect, map(argument_of, facts))
-    before, after = (rules_source(each, schema, repository, of_rules) for each in (old, new))
-    chosen = _chosen(before.document, name), _chosen(after.document, name)
+    of_rules = options_for_rules(options, map(argument_of, facts))
+    before, after = recipe_for(old, of_rules), recipe_for(new, of_rules)
+    chosen = _chosen(before), _chosen(after)
     changes = compare(*_with_vocabularies(*chosen))
     behaviour, impact = None, None
     if facts:
         with redirect_stdout(sys.stderr):  # a host may print as it is imported
-            replay = Replay(before.recipe(name, host), after.recipe(name, host), facts, dialect=dialect)
-        impact = _measured(replay, Workers(jobs, scheduler))
+            replay = Replay(before, after, facts, dialect=options.dialect)
+        impact = _measured(replay, workers)
         if impact.sample:
             behaviour = Behaviour("different", "Results differ.", replay.given(impact.sample[0]))
     if behaviour is None:
         with redirect_stdout(sys.stderr):
-            behaviour = _behaviour((before, after), name, host, changes)
+            behaviour = _behaviour(before, after, changes)
     if as_json:
         answer = {"changes": [each.as_json() for each in changes], **behaviour.as_json()}
         print(json_text(answer | {"affected": impact.affected if impact else 0} | (impact.as_json() if impact else {})))
@@ -63,24 +53,21 @@ def compare_rules(
     return Status.FAILED if changes or behaviour.verdict != "same" or (impact and impact.failed) else Status.FINE
 
 
-def _behaviour(sources: Sequence[RulesSource], name: str | None, host: str | None, changes: list[Change]) -> Behaviour:
+def _behaviour(before: Recipe, after: Recipe, changes: list[Change]) -> Behaviour:
     from engine.analysis.behaviour import compare_behaviour  # z3 is slow to import
 
-    old, new = (checked_rulesets(each, name, host) for each in sources)
+    old, new = checked_rulesets(before), checked_rulesets(after)
     if not (old or new) and any(each.bears_on_runs for each in changes):
         return NO_RULES
-    callees = (
-        callees_of(rulesets, each.recipe(name, host).rule_source)
-        for rulesets, each in zip((old, new), sources, strict=True)
-    )
-    return compare_behaviour(old, new, *callees)
+    return compare_behaviour(old, new, callees_of(old, before.rule_source), callees_of(new, after.rule_source))
 
 
-def _chosen(document: Document, name: str | None) -> Document:
+def _chosen(recipe: Recipe) -> Document:
     """With a name: that ruleset, and those of its file that it runs."""
-    if not name:
+    document = recipe.document
+    if not recipe.name:
         return document
-    chosen = [pick_ruleset(document, name)]
+    chosen = [recipe.rule_source.ruleset(recipe.name)]
     for ruleset in chosen:  # which grows
         called = {*names_run_by(check(ruleset))} if ruleset.mode == "inference" else ()
         chosen += [each for each in document.rulesets if each.name in called and each not in chosen]

@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import sys
-from contextlib import redirect_stdout
 from dataclasses import replace
 from pathlib import Path
 
 from composer.cli.endings import Status, tell
-from composer.cli.sources import rules_source
-from engine.execution.loading import SchemaSource, load_schema, pick_ruleset
-from engine.facts.dialect import UNSTATED, Dialect
+from composer.cli.options import RulesOptions
+from composer.cli.sources import recipe_for, types_of
+from engine.execution.loading import pick_ruleset
 from engine.formats.files import read_bytes
 from engine.formats.registry import RULE_BOOK, WF, format_by_path
 from engine.formats.saving import bytes_for, ruleset_text
-from engine.language.checking import check
 from engine.model.diagnostics import Place
 from engine.model.documents import Document
 from engine.model.errors import FileError
@@ -22,75 +20,54 @@ from engine.model.types import Schema
 from engine.model.words import shortened
 
 
-def show(
-    given: str | Path,
-    schema: str | None,
-    name: str | None,
-    host: str | None,
-    repository: str | None = None,
-    dialect: Dialect = UNSTATED,
-) -> Status:
-    source = rules_source(given, schema, repository, dialect)
-    document = chosen(source.document, name)
-    types = types_of(source.schema, host)
+def show(given: str, options: RulesOptions) -> Status:
+    source = recipe_for(given, options).rule_source
+    document = chosen(source.document, options.name)
+    types_of(source)  # a fault in the types ends the command before it has printed anything
     sys.stdout.write(ruleset_text(document))
-    if schema or host:
+    if options.schema or options.host:
         for ruleset in document.rulesets:
-            for diagnostic in check(ruleset, types, document.file).diagnostics:
+            for diagnostic in source.check(ruleset).diagnostics:
                 tell(diagnostic)
     return Status.FINE
 
 
-def convert(
-    given: str | Path,
-    target: Path,
-    schema: str | None,
-    name: str | None,
-    host: str | None,
-    repository: str | None = None,
-    dialect: Dialect = UNSTATED,
-    force: bool = False,
-    with_facts: bool = False,
-) -> Status:
+def convert(given: str, target: Path, options: RulesOptions, force: bool, with_facts: bool) -> Status:
     from engine.analysis.losses import lost_xml_comments
     from engine.overwriting.guards import write_export
+    from engine.repository.releases import Release
 
     format_ = format_by_path(target)
     if with_facts and format_ is not RULE_BOOK:
         raise FileError(
             f"--with-facts is for the rule book, whose name ends with {RULE_BOOK.ending}.", Place(str(target))
         )
-    source = rules_source(
-        given,
-        schema,
-        repository,
-        dialect,
-        to_read=format_ is RULE_BOOK,
-        is_strict=format_ is not None and format_.holds_scenarios,
-    )
-    document = chosen(source.document, name)
+    is_strict = format_ is not None and format_.holds_scenarios
+    recipe = recipe_for(given, options, to_read=format_ is RULE_BOOK, is_strict=is_strict)
+    source, stored = recipe.rule_source, recipe.release.content if isinstance(recipe.release, Release) else None
+    document = chosen(source.document, options.name)
     if with_facts:
         from engine.formats.plain.book import book_html
 
-        state = source.release.content.version.state if source.release else ""
+        state = stored.version.state if stored else ""
         page = book_html(document.rulesets, state, with_facts=True)
         write_export(target, page.encode("utf-8", "backslashreplace"), str(given), force=force)
         return Status.FINE
-    if source.release and len(document.rulesets) == len(source.document.rulesets):
+    if stored and len(document.rulesets) == len(source.document.rulesets):
         from composer.cli.repo.transfers import export_version
         from engine.repository.repository import Repository
 
-        export_version(source.release.content, Repository(repository), target, types_of(source.schema, host), force)
+        export_version(stored, Repository(options.repository), target, types_of(source), force)
         return Status.FINE
-    if document != source.document and target.exists() and not source.release and target.samefile(given):
+    if document != source.document and target.exists() and not stored and target.samefile(given):
         raise FileError(
             "This is the source, which would lose all else that it holds. Name another file.", Place(str(target))
         )
-    types = types_of(schema, host)
+    types = types_of(source)
     data = bytes_for(document, target, schema=types)
     write_export(target, data, str(given), types, force=force)
     tell_tested_types(document, target, types)
-    if format_ is not RULE_BOOK and name is None:
+    if format_ is not RULE_BOOK and options.name is None:
         for comment in lost_xml_comments(document, lambda: read_bytes(data, str(target), types)):
             tell(f"Warning: {target} has no place for the XML comment “{shortened(comment, 80)}”.")
     return Status.FINE
@@ -112,8 +89,3 @@ def chosen(document: Document, name: str | None) -> Document:
     if vocabularies and not any(name in (each.name, f"{each.name}@{each.version}") for each in document.rulesets):
         return replace(document, rulesets=(), vocabularies=vocabularies)
     return replace(document, rulesets=(pick_ruleset(document, name),), vocabularies=())
-
-
-def types_of(schema: SchemaSource | None, host: str | None) -> Schema | None:
-    with redirect_stdout(sys.stderr):  # a host may print as it is imported
-        return load_schema(schema, host)

@@ -1,13 +1,18 @@
 """The arguments and options that several commands share."""
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from collections.abc import Callable
+from dataclasses import dataclass, field, is_dataclass
+from inspect import Parameter, Signature, signature
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
 
 import typer
 
+from engine.batch.workers import Workers
+from engine.facts.dialect import UNSTATED, Dialect
 from engine.formats.registry import EDITABLE
 
-if TYPE_CHECKING:
-    from engine.facts.dialect import Dialect
+_T = TypeVar("_T")
 
 SETTINGS: dict[str, Any] = {
     "add_completion": False,
@@ -43,32 +48,105 @@ Repository = Annotated[
         help="An SQLite file or a postgresql:// URL. By default $RULE_COMPOSER_REPOSITORY, or else your own.",
     ),
 ]
-Jobs = Annotated[int, typer.Option("--jobs", metavar="N", min=1, help="Use this many processes.")]
-Scheduler = Annotated[
-    str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Use the Dask cluster at tcp://HOST:PORT.")
-]
 Force = Annotated[
     bool,
     typer.Option("--force", help="Replace another kind of file, or work that would be lost."),
 ]
-Sheet = Annotated[str | None, typer.Option("--sheet", metavar="NAME", help="The sheet of a workbook to read.")]
-Encoding = Annotated[
-    str | None, typer.Option("--encoding", metavar="NAME", help="The encoding of a CSV file, such as windows-1252.")
-]
-DecimalMark = Annotated[
-    Literal["point", "comma"] | None, typer.Option("--decimal", help="The decimal mark of a table's numbers.")
-]
-DateOrder = Annotated[
-    Literal["dmy", "mdy"] | None, typer.Option("--dates", help="The order of day and month in a table's dates.")
-]
 
 
-def dialect_of(
-    sheet: str | None,
-    encoding: str | None,
-    decimal: Literal["point", "comma"] | None,
-    dates: Literal["dmy", "mdy"] | None,
-) -> "Dialect":
-    from engine.facts.dialect import Dialect
-
+def _dialect(
+    sheet: Annotated[
+        str | None, typer.Option("--sheet", metavar="NAME", help="The sheet of a workbook to read.")
+    ] = None,
+    encoding: Annotated[
+        str | None, typer.Option("--encoding", metavar="NAME", help="The encoding of a CSV file, such as windows-1252.")
+    ] = None,
+    decimal: Annotated[
+        Literal["point", "comma"] | None, typer.Option("--decimal", help="The decimal mark of a table's numbers.")
+    ] = None,
+    dates: Annotated[
+        Literal["dmy", "mdy"] | None, typer.Option("--dates", help="The order of day and month in a table's dates.")
+    ] = None,
+) -> Dialect:
     return Dialect(sheet or "", encoding or "", decimal or "", dates or "")
+
+
+def _workers(
+    jobs: Annotated[int, typer.Option("--jobs", metavar="N", min=1, help="Use this many processes.")] = 1,
+    scheduler: Annotated[
+        str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Use the Dask cluster at tcp://HOST:PORT.")
+    ] = None,
+) -> Workers:
+    return Workers(jobs, scheduler)
+
+
+_GROUP_MAKERS: dict[type, Callable[..., object]] = {Dialect: _dialect, Workers: _workers}
+
+
+@dataclass(frozen=True, slots=True)
+class RulesOptions:
+    """The options of every command that loads rules."""
+
+    schema: Schema = None
+    name: Name = None
+    host: Host = None
+    repository: Repository = field(default=None, repr=False)  # it may hold a password
+    dialect: Dialect = UNSTATED
+
+
+@dataclass(frozen=True, slots=True)
+class RunOutput:
+    """The options that say what `run` tells, and where to."""
+
+    trace: Annotated[bool, typer.Option("--trace", help="List each evaluation or firing of a rule.")] = False
+    as_json: Annotated[bool, typer.Option("--json", help="Print one line of JSON for each run.")] = False
+    file: Annotated[
+        Path | None,
+        typer.Option(
+            "--output",
+            metavar="PATH",
+            help="Write the results to a .jsonl, .csv or .xlsx file, or the one document to .xml.",
+        ),
+    ] = None
+    trace_file: Annotated[
+        Path | None, typer.Option("--save-trace", metavar="PATH", help="Save the one run for the debugger and `why`.")
+    ] = None
+    force: Force = False
+
+    @property
+    def wants_document(self) -> bool:
+        return self.file is not None and self.file.suffix.lower() == ".xml"
+
+    @property
+    def writes_json(self) -> bool:
+        return self.as_json or (self.file is not None and not self.wants_document)
+
+
+def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Lets a command take several options as one value, which Typer cannot do by itself.
+
+    A parameter that is a `Dialect`, a `Workers` or a dataclass of options stands for all the options that make one.
+    """
+    options, call = _flattened(command)
+    vars(call)["__signature__"] = Signature(options)
+    call.__doc__, call.__annotations__ = command.__doc__, {each.name: each.annotation for each in options}
+    return call
+
+
+def _flattened(function: Callable[..., _T]) -> tuple[list[Parameter], Callable[..., _T]]:
+    """The options that a function needs, and a function that takes those and calls it."""
+    options, own, groups = list[Parameter](), list[str](), {}
+    for name, parameter in signature(function).parameters.items():
+        if is_dataclass(group := parameter.annotation) and isinstance(group, type):
+            members, groups[name] = _flattened(_GROUP_MAKERS.get(group, group))
+            options += members
+        else:
+            own.append(name)
+            options.append(parameter.replace(kind=Parameter.KEYWORD_ONLY))
+
+    def call(**values: object) -> _T:
+        return function(
+            **{name: values[name] for name in own}, **{name: make(**values) for name, make in groups.items()}
+        )
+
+    return options, call

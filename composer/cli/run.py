@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from composer.cli.endings import Status, tell, warn
+from composer.cli.options import RulesOptions, RunOutput
 from composer.cli.progress import progress_bar
-from composer.cli.runner import Request, batch_for
+from composer.cli.runner import batch_for
+from engine.batch.arguments import argument_of
 from engine.batch.batches import Batch, Tally, check_output
 from engine.batch.runner import Form, Outcome
 from engine.batch.workers import ALONE, Workers
@@ -25,62 +26,67 @@ _RULES_ENDINGS = [each.ending for each in EDITABLE if not each.shares_ending]
 _NOT_TRACES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xsd", ".py", ".db", *_RULES_ENDINGS)
 
 
-def run(request: Request, output: Path | None, jobs: int, scheduler: str | None = None, force: bool = False) -> Status:
-    _check_outputs(request, output)
-    if not force:
-        _check_replaced(request, output)
-    batch, workers = batch_for(request, names_version=True), Workers(jobs, scheduler)
-    if request.trace_file:
+def run(given: str, facts: Sequence[str], options: RulesOptions, output: RunOutput, workers: Workers) -> Status:
+    arguments = [*map(argument_of, facts)]
+    _check_outputs(
+        output, [given, options.schema, options.host, options.repository, *(each.file for each in arguments)]
+    )
+    if not output.force:
+        _check_replaced(output)
+    batch = batch_for(given, arguments, options, trace=output.trace, with_scenarios=bool(output.trace_file))
+    if release := batch.feed.recipe.release:
+        tell(f"Running {release}.")
+    batch.feed.listen(warn)
+    if output.trace_file:
         if batch.runner.conditions:
             raise FileError("Only a run of rules has a trace to save, and this tests named conditions.")
         _require_one_run(batch, FileError("There are several runs, and a trace holds one. Give the facts of that one."))
-        batch.runner, workers = replace(batch.runner, trace_file=request.trace_file), ALONE
-    is_piped = any(each.file == STANDARD_INPUT for each in request.facts)
+        batch.runner, workers = replace(batch.runner, trace_file=output.trace_file), ALONE
+    is_piped = any(each.file == STANDARD_INPUT for each in arguments)
     # Whoever feeds standard input may wait for each answer.
     write = partial(print, end="", flush=True) if is_piped else sys.stdout.write
-    form: Form = "json" if request.as_json else "account"
-    report = _Report(request.as_json, write)
-    if output and request.wants_document:
+    form: Form = "json" if output.writes_json else "account"
+    report = _Report(output.writes_json, write)
+    if output.file and output.wants_document:
         cause = "There are several runs, and an .xml file holds one document. Give a name that ends in .jsonl."
-        _require_one_run(batch, FileError(cause, Place(str(output))))
+        _require_one_run(batch, FileError(cause, Place(str(output.file))))
         batch.runner = replace(batch.runner, wants_document=True)
         (outcome,) = batch.outcomes(form=form)
         if outcome.document:
             from engine.overwriting.guards import write_result_document
 
-            write_result_document(output, outcome.document, force=force)
+            write_result_document(output.file, outcome.document, force=output.force)
         return _conclusion(report.all([outcome]))
     # Results that scroll past show progress themselves, and would tear the bar.
-    with progress_bar(is_wanted=output is not None or not sys.stdout.isatty()) as progress:
-        if output:
+    with progress_bar(is_wanted=output.file is not None or not sys.stdout.isatty()) as progress:
+        if output.file:
             from engine.overwriting.provenance import note_results
 
-            tally = batch.write(output, workers, progress, report.beside)
-            note_results(output)
+            tally = batch.write(output.file, workers, progress, report.beside)
+            note_results(output.file)
         else:
             with closing(batch.outcomes(workers, progress, form)) as outcomes:
                 tally = report.all(outcomes)
     return _conclusion(tally)
 
 
-def _check_outputs(request: Request, output: Path | None) -> None:
-    inputs = [request.rules, request.schema, request.host, request.repository, *(each.file for each in request.facts)]
-    for each in filter(None, (output, request.trace_file)):
+def _check_outputs(output: RunOutput, inputs: list[str | None]) -> None:
+    for each in filter(None, (output.file, output.trace_file)):
         check_output(each, inputs)
-    if (trace := request.trace_file) and trace.suffix.lower() in _NOT_TRACES:
+    if (trace := output.trace_file) and trace.suffix.lower() in _NOT_TRACES:
         raise FileError("--save-trace writes a trace. End its name with .trace.", Place(str(trace)))
-    if trace and output and output.resolve() == trace.resolve():
-        raise FileError("The output and the trace need a file each.", Place(str(output)))
+    if trace and output.file and output.file.resolve() == trace.resolve():
+        raise FileError("The output and the trace need a file each.", Place(str(output.file)))
 
 
-def _check_replaced(request: Request, output: Path | None) -> None:
-    if output or request.trace_file:
+def _check_replaced(output: RunOutput) -> None:
+    if output.file or output.trace_file:
         from engine.overwriting.guards import check_results
 
-        if output and not request.wants_document:
-            check_results(output, "results")
-        if request.trace_file:
-            check_results(request.trace_file, "trace")
+        if output.file and not output.wants_document:
+            check_results(output.file, "results")
+        if output.trace_file:
+            check_results(output.trace_file, "trace")
 
 
 def _require_one_run(batch: Batch, refusal: FileError) -> None:

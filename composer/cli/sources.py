@@ -2,75 +2,47 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable
-from dataclasses import dataclass
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from composer.cli.endings import warn
+from composer.cli.options import RulesOptions
 from engine.batch.recipes import Recipe
-from engine.execution.loading import SchemaSource, load_schema, pick_ruleset
-from engine.execution.rules import Rules
-from engine.facts.dialect import UNSTATED, Dialect
+from engine.execution.loading import RuleSource
+from engine.facts.dialect import Dialect
 from engine.formats.files import read_document
 from engine.formats.registry import WORKBOOK, format_by_path
 from engine.formats.scenario_files import ScenarioFile, needs_scenario_file
-from engine.formats.vocabularies import Finder, linked
-from engine.language.checking import Checked, check
+from engine.formats.vocabularies import Finder
+from engine.language.checking import Checked
 from engine.model.documents import Document
 from engine.model.errors import FileError
 from engine.model.types import Schema
 
-if TYPE_CHECKING:
-    from engine.repository.releases import Release
-
 PREFIX = "repo:"
 
 
-@dataclass(frozen=True, slots=True)
-class RulesSource:
-    """`schema` is the one that was asked for, or else the types that a version holds."""
+def recipe_for(
+    given: str, options: RulesOptions, *, to_read: bool = False, is_strict: bool = False, with_scenarios: bool = True
+) -> Recipe:
+    """Reads a file, `repo:NAME` for the highest deployed version, or `repo:NAME@1.2`.
 
-    document: Document
-    schema: SchemaSource | None
-    release: Release | None = None
-
-    def resolver(self, host: str | None) -> Callable[[str], Rules] | None:
-        """What `Run` means, for `load` and `context_of`: in a repository, the deployed rulesets."""
-        return self.release.resolver(host) if self.release else None
-
-    def recipe(self, name: str | None = None, host: str | None = None) -> Recipe:
-        return Recipe(self.document, self.schema, name, host, self.release)
-
-
-def rules_source(
-    given: str | Path,
-    schema: str | None = None,
-    repository: str | None = None,
-    dialect: Dialect = UNSTATED,
-    *,
-    to_read: bool = False,
-    is_strict: bool = False,
-    with_scenarios: bool = True,
-) -> RulesSource:
-    """A file, `repo:NAME` for the highest deployed version, or `repo:NAME@1.2`.
-
-    A file's vocabularies are looked for in a repository only if one is named. `to_read` is `linked`'s, and
+    A file's vocabularies are looked for in a repository only if one is named. `to_read` is `RuleSource`'s, and
     the other two are `read_rules`'s.
     """
-    text = os.fspath(given)
-    if not text.startswith(PREFIX):
-        is_workbook = format_by_path(text) is WORKBOOK  # only its cells need types to be read
-        types = load_schema(schema) if is_workbook else None
-        document = read_rules(Path(given), types, dialect, is_strict=is_strict, with_scenarios=with_scenarios)
-        return RulesSource(linked(document, _finder(repository), to_read=to_read), schema)
+    if not given.startswith(PREFIX):
+        is_workbook = format_by_path(given) is WORKBOOK  # only its cells need types to be read
+        types = RuleSource(schema=options.schema).types if is_workbook else None
+        document = read_rules(Path(given), types, options.dialect, is_strict=is_strict, with_scenarios=with_scenarios)
+        document = RuleSource(document, vocabularies=_finder(options.repository), to_read=to_read).document
+        return Recipe(document, options.schema, options.name, options.host)
     from engine.repository.releases import Release
     from engine.repository.repository import Repository
 
-    store = Repository(repository)
-    release = Release(store.open(text.removeprefix(PREFIX)), store)
-    return RulesSource(release.content.runnable, schema or release.content.schema, release)
+    repository = Repository(options.repository)
+    release = Release(repository.open(given.removeprefix(PREFIX)), repository)
+    return Recipe(release.content.runnable, options.schema or None, options.name, options.host, release)
 
 
 def read_rules(
@@ -111,8 +83,11 @@ def _finder(repository: str | None) -> Finder | None:
     return finder(Repository(repository))
 
 
-def checked_rulesets(source: RulesSource, name: str | None, host: str | None) -> list[Checked]:
-    """The one of that name, or else all."""
-    document, types = source.document, load_schema(source.schema, host)
-    rulesets = (pick_ruleset(document, name),) if name else document.rulesets
-    return [check(each, types, document.file) for each in rulesets]
+def checked_rulesets(recipe: Recipe) -> list[Checked]:
+    """The one that is named, or else all."""
+    return [*map(recipe.rule_source.check, recipe.rule_source.rulesets(recipe.name))]
+
+
+def types_of(source: RuleSource) -> Schema | None:
+    with redirect_stdout(sys.stderr):  # a host may print as it is imported
+        return source.types

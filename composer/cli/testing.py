@@ -8,8 +8,8 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 from composer.cli.endings import Status, warn
-from composer.cli.sources import rules_source
-from engine.facts.dialect import UNSTATED, Dialect
+from composer.cli.options import RulesOptions
+from composer.cli.sources import recipe_for
 from engine.formats.atomic import write_atomically
 from engine.formats.scenario_files import needs_scenario_file, scenarios_path
 from engine.model.diagnostics import Place
@@ -23,22 +23,13 @@ _MARKS = {"passed": "pass ", "failed": "FAIL ", "error": "ERROR"}
 _MOST_GAPS = 20
 
 
-def run_scenarios(
-    sources: Sequence[str],
-    schema: str | None,
-    name: str | None,
-    host: str | None,
-    repository: str | None,
-    junit: Path | None,
-    dialect: Dialect = UNSTATED,
-    force: bool = False,
-) -> Status:
+def run_scenarios(sources: Sequence[str], options: RulesOptions, junit: Path | None, force: bool) -> Status:
     if junit and junit.exists() and any(Path(each).exists() and junit.samefile(each) for each in sources):
         raise FileError("This holds the rules. Name another file for the results.", Place(str(junit)))
     if junit and not force:
         check_results(junit, "test results")
-    with redirect_stdout(sys.stderr), reading_givens(dialect, warn):  # a host may print
-        benches = [bench for each in sources for bench in _benches(each, schema, name, host, repository, dialect)]
+    with redirect_stdout(sys.stderr), reading_givens(options.dialect, warn):  # a host may print
+        benches = [bench for each in sources for bench in _benches(each, options)]
         reports = [each.run(each.checked.ruleset.scenarios) for each in benches]
     print("\n\n".join("\n".join(_lines(each)) for each in reports))
     if junit:
@@ -48,18 +39,16 @@ def run_scenarios(
     return Status.FINE if all(each.passed == len(each.verdicts) for each in reports) else Status.FAILED
 
 
-def _benches(
-    given: str, schema: str | None, name: str | None, host: str | None, repository: str | None, dialect: Dialect
-) -> list[Bench]:
-    source = rules_source(given, schema, repository, dialect, is_strict=True)
-    document, loader = source.document, source.recipe(name, host).rule_source
-    rulesets = [each for each in loader.rulesets(name) if each.scenarios]
+def _benches(given: str, options: RulesOptions) -> list[Bench]:
+    recipe = recipe_for(given, options, is_strict=True)
+    source = recipe.rule_source
+    rulesets = [each for each in source.rulesets(options.name) if each.scenarios]
     if not rulesets:
-        is_beside = needs_scenario_file(document) and not source.release
+        is_beside = needs_scenario_file(source.document) and not recipe.release
         where = f" They are looked for in {scenarios_path(Path(given)).name}." if is_beside else ""
         raise FileError(f"There are no scenarios, so nothing was tested.{where}", Place(given))
-    folder = None if source.release else Path(given).parent
-    return [Bench(loader.check(each), loader, folder) for each in rulesets]
+    folder = None if recipe.release else Path(given).parent
+    return [Bench(source.check(each), source, folder) for each in rulesets]
 
 
 def _lines(report: Report) -> Iterator[str]:

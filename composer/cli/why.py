@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from composer.cli.endings import Status, status_of, tell, warn
-from composer.cli.runner import Request, batch_for
-from composer.cli.sources import rules_source
+from composer.cli.options import RulesOptions
+from composer.cli.runner import batch_for
+from composer.cli.sources import recipe_for
 from engine.batch.arguments import argument_of
 from engine.debugging.lines import outline
 from engine.debugging.loops import cycle_in
@@ -21,9 +22,7 @@ from engine.debugging.stand_ins import with_answers
 from engine.debugging.timeline import recorder_for
 from engine.debugging.trace_files import is_trace, read_trace
 from engine.debugging.why_not import why_rule
-from engine.execution.loading import load_schema, pick_ruleset
 from engine.execution.rules import Rules
-from engine.language.checking import Checked, check
 from engine.language.spelling import suggestion
 from engine.model.errors import RuleError
 from engine.model.words import counted
@@ -33,9 +32,11 @@ _SCENARIO = "scenario:"
 _DEPTH = 4  # a chain of values goes back as far as the run does
 
 
-def why(request: Request, facts: Sequence[str], rule: str, step: int | None, row: int | None) -> Status:
+def why(
+    given: str, facts: Sequence[str], rule: str, options: RulesOptions, step: int | None, row: int | None
+) -> Status:
     with redirect_stdout(sys.stderr):  # a host may print
-        timeline = _timeline(request, facts, row)
+        timeline = _timeline(given, facts, options, row)
     names = [each.name for each in timeline.checked.ruleset.rules]
     index = _position(rule, names, "rule")
     if step is not None and step > len(timeline.steps):
@@ -62,39 +63,33 @@ def _heading(timeline: Timeline, index: int, step: int | None) -> str:
     return f"“{timeline.checked.ruleset.rules[index].name}” {verdict} {span}."
 
 
-def _timeline(request: Request, facts: Sequence[str], row: int | None) -> Timeline:
+def _timeline(given: str, facts: Sequence[str], options: RulesOptions, row: int | None) -> Timeline:
     if len(facts) == 1 and (facts[0].endswith(".trace") or is_trace(facts[0])):
-        return read_trace(facts[0], _checked(request))
+        source = recipe_for(given, options).rule_source  # a trace opens even if the rules could not run here
+        return read_trace(facts[0], source.check(source.ruleset(options.name)))
     if len(facts) == 1 and facts[0].startswith(_SCENARIO) and not Path(facts[0]).exists():
-        rules, given = _of_scenario(request, facts[0].removeprefix(_SCENARIO))
+        rules, running = _of_scenario(given, facts[0].removeprefix(_SCENARIO), options)
     else:
-        rules, given = _of_files(replace(request, facts=tuple(map(argument_of, facts))), row)
-    timeline = recorder_for(rules, given).record(given)
+        rules, running = _of_files(given, facts, options, row)
+    timeline = recorder_for(rules, running).record(running)
     if timeline.error is not None and not timeline.steps and timeline.error.rule is None:
         raise timeline.error
     return timeline
 
 
-def _checked(request: Request) -> Checked:
-    """A trace opens even if the rules could not run here."""
-    source = rules_source(request.rules, request.schema, request.repository, request.dialect)
-    ruleset = pick_ruleset(source.document, request.name)
-    return check(ruleset, load_schema(source.schema, request.host), source.document.file)
-
-
-def _of_scenario(request: Request, name: str) -> tuple[Rules, Any]:
-    source = rules_source(request.rules, request.schema, request.repository, request.dialect)
-    rules = source.recipe(request.name, request.host).rules
+def _of_scenario(given: str, name: str, options: RulesOptions) -> tuple[Rules, Any]:
+    rules = recipe_for(given, options).rules
     scenarios = rules.checked.ruleset.scenarios
     scenario = scenarios[_position(name, [each.name for each in scenarios], "scenario")]
-    folder = Path(request.rules).parent if Path(request.rules).is_file() else None
-    with reading_givens(request.dialect, warn):
+    folder = Path(given).parent if Path(given).is_file() else None
+    with reading_givens(options.dialect, warn):
         facts = rules.conformed(given_facts(rules.checked, scenario, folder))
     return with_answers(rules.checked, rules.context, scenario.answers), facts
 
 
-def _of_files(request: Request, row: int | None) -> tuple[Rules, Any]:
-    feed = batch_for(request).feed
+def _of_files(given: str, facts: Sequence[str], options: RulesOptions, row: int | None) -> tuple[Rules, Any]:
+    feed = batch_for(given, [*map(argument_of, facts)], options).feed
+    feed.listen(warn)
     skipped = (row or 1) - 1
     found = [*islice(feed.entries(), skipped, skipped + 2)]
     if not found:

@@ -29,7 +29,7 @@ async def _find(step: Step, wanted: Wanted) -> Edition:
 
 async def _run(step: Step, edition: Edition, facts: Any) -> dict[str, Any]:
     rules = edition.rules
-    step.record.rules_call = RulesCall(rules, edition.document, edition.source, as_given(facts))
+    step.record.rules_call = RulesCall(rules, edition.source.document, edition.label, as_given(facts))
 
     def run(cancel: Event) -> dict[str, Any]:
         result = rules.run(facts_for(rules, facts), cancel=cancel)

@@ -12,8 +12,9 @@ from engine.flows.values import Failure, expect, from_python, text_of, unwrapped
 from engine.formats.registry import EDITABLE
 
 if TYPE_CHECKING:
+    from engine.execution.loading import RuleSource
     from engine.execution.rules import Rules
-    from engine.model.documents import Document, Vocabulary, VocabularyUse
+    from engine.model.documents import Vocabulary, VocabularyUse
     from engine.repository.repository import Repository
 
 
@@ -40,10 +41,9 @@ class Wanted:
 @dataclass(frozen=True, slots=True)
 class Edition:
     rules: Rules
-    document: Document
-    source: str
+    source: RuleSource
+    label: str  # a file's path, or repo:NAME@1.2
     stamp: Any  # differs once the rules have changed
-    read: Document | None = None  # of a file: the document without its vocabularies, which are looked up each time
 
 
 class Shelf:
@@ -93,25 +93,24 @@ class Rulebook:
         return self._folder / wanted.schema if wanted.schema else None
 
     def _from_file(self, path: Path, wanted: Wanted) -> Edition:
-        from engine.execution.loading import load, load_schema
+        from engine.execution.loading import RuleSource
         from engine.facts.whole_files import file_bytes
         from engine.formats.files import read_bytes
-        from engine.formats.vocabularies import linked
 
         schema = self._schema(wanted)
         key, data = (path, wanted, *self.host), (file_bytes(path), schema and file_bytes(schema))
         found = self._shelf.editions.get(key)
-        read = found.read if found and found.stamp[0] == data else None
-        read = read or read_bytes(data[0], str(path), load_schema(schema))
-        document = linked(read, self._vocabulary)
-        stamp = data, [each.shared for each in document.rulesets]
+        read = found.source.unlinked if found and found.stamp[0] == data else None
+        read = read or read_bytes(data[0], str(path), RuleSource(schema=schema).types)
+        source = RuleSource(read, schema, self.host or None, vocabularies=self._vocabulary)  # which may have changed
+        stamp = data, [each.shared for each in source.rulesets()]
         if found is None or found.stamp != stamp:
-            is_named = wanted.file or len(document.rulesets) > 1
+            is_named = wanted.file or len(read.rulesets) > 1
             name = wanted.address if is_named and wanted.name else None
-            rules = load(document, schema=schema, name=name, host=self.host or None)
+            rules = source.load(name)
             if wanted.version not in ("", rules.version):
                 raise Failure(f"{path.name} does not hold version {wanted.version}.", "File")
-            found = self._shelf.editions[key] = Edition(rules, document, str(path), stamp, read)
+            found = self._shelf.editions[key] = Edition(rules, source, str(path), stamp)
         return found
 
     def _vocabulary(self, use: VocabularyUse) -> Vocabulary | None:
@@ -126,9 +125,9 @@ class Rulebook:
         found = self._shelf.editions.get(key)
         if found is None or found.stamp != revisions_now(repository, found.stamp):
             release = Release(repository.open(Address.of(wanted.address, "ruleset")), repository)
-            rules = release.rules(schema=self._schema(wanted), host=self.host or None)
-            source, stamp = f"repo:{release.content.version}", release.revisions(wanted.address)
-            found = self._shelf.editions[key] = Edition(rules, release.content.runnable, source, stamp)
+            source = release.source(schema=self._schema(wanted), host=self.host or None)
+            rules, stamp = source.load(), release.revisions(wanted.address)
+            found = self._shelf.editions[key] = Edition(rules, source, release.content.label, stamp)
         return found
 
     def _repository(self) -> Repository:

@@ -7,19 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from composer.cli.endings import Status, finish
-from composer.cli.options import (
-    SETTINGS,
-    DateOrder,
-    DecimalMark,
-    Encoding,
-    Force,
-    Host,
-    Name,
-    Repository,
-    Schema,
-    Sheet,
-    dialect_of,
-)
+from composer.cli.options import SETTINGS, Force, Host, Name, Repository, Schema, with_option_groups
+from engine.facts.dialect import UNSTATED, Dialect
 
 if TYPE_CHECKING:
     from composer.cli.repo.work import Work
@@ -55,6 +44,7 @@ def _do(
 
 
 @commands.command("import")
+@with_option_groups
 def _import(
     file: _File,
     schema: Schema = None,
@@ -64,13 +54,9 @@ def _import(
     with_facts: _WithFacts = False,
     why: _Why = "",
     repository: Repository = None,
-    sheet: Sheet = None,
-    encoding: Encoding = None,
-    decimal: DecimalMark = None,
-    dates: DateOrder = None,
+    dialect: Dialect = UNSTATED,
 ) -> None:
     """Add a file's rulesets and vocabularies as drafts. The types of --schema are kept with them."""
-    dialect = dialect_of(sheet, encoding, decimal, dates)
     _do(lambda work: work.transfers(file, schema, host, dialect).add(name, as_next, with_facts), repository, why=why)
 
 
@@ -124,6 +110,7 @@ def _copy(
 
 
 @commands.command("save")
+@with_option_groups
 def _save(
     version: _Version,
     file: _File,
@@ -136,17 +123,13 @@ def _save(
     why: _Why = "",
     vocabulary: _Vocabulary = False,
     repository: Repository = None,
-    sheet: Sheet = None,
-    encoding: Encoding = None,
-    decimal: DecimalMark = None,
-    dates: DateOrder = None,
+    dialect: Dialect = UNSTATED,
     force: Annotated[
         bool, typer.Option("--force", help="Go on if the merge, or a file cut short, removes things.")
     ] = False,
     with_facts: _WithFacts = False,
 ) -> None:
     """Save a file as a draft's content. What others have saved since it was exported is merged in."""
-    dialect = dialect_of(sheet, encoding, decimal, dates)
     _do(
         lambda work: work.transfers(file, schema, host, dialect).save(
             work.address(version), name, base, force, with_facts

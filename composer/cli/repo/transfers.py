@@ -4,23 +4,23 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
-from composer.cli.documents import chosen, tell_tested_types, types_of
+from composer.cli.documents import chosen, tell_tested_types
 from composer.cli.endings import tell, warn
 from composer.cli.repo.bases import Bases
 from composer.cli.repo.listings import one_line
 from composer.cli.repo.work import is_confirmed
-from composer.cli.sources import read_rules
+from composer.cli.sources import read_rules, types_of
 from engine.analysis.comparison import compare, summary
 from engine.analysis.merging import removals
+from engine.execution.loading import RuleSource
 from engine.facts.dialect import UNSTATED, Dialect, unheard
 from engine.formats.registry import RULESET, format_by_path, format_of
 from engine.formats.saving import ruleset_text
-from engine.language.checking import check
 from engine.library.zones import HOST
 from engine.model.diagnostics import Place
 from engine.model.documents import Document, RuleSet
@@ -50,14 +50,14 @@ class Transfers:
     dialect: Dialect = UNSTATED
 
     def add(self, name: str | None, as_next: bool, with_facts: bool) -> None:
-        types = types_of(self.schema, self.host)
+        types = self._types()
         document = read_rules(self.file, types, self.dialect, is_strict=True)
         only = sections_of(chosen(document, name))[0] if name else None
         self._show_files(holding(document, only) if only else document, types, with_facts)
         try:
             with reading_givens(self.dialect, warn):
                 added = self.repository.add(
-                    document, schema=types_of(self.schema, None), why=self.why, only=only, as_next=as_next
+                    document, schema=types_of(RuleSource(schema=self.schema)), why=self.why, only=only, as_next=as_next
                 )
         except TakenError as error:
             advice = "An import replaces nothing. Give --next for the next version, or use `repo save` on a draft."
@@ -70,7 +70,7 @@ class Transfers:
 
     def export(self, address: Address, save: int | None, force: bool, **parts: bool) -> None:
         content = self.repository.open(address, save)
-        types = types_of(self.schema or content.schema, self.host)
+        types = self._types(content.schema)
         export_version(content, self.repository, self.file, types, force, **parts)
         Bases(self.repository, self.file).note(content.version.address, content.revision)
         print(f"Exported {content.version} to {self.file}.")
@@ -81,7 +81,7 @@ class Transfers:
         address, bases = self.repository.version(address).address, Bases(self.repository, self.file)
         before, known = self.repository.open(address), base or bases.of(address)
         base = known or bases.assumed(address)
-        types = types_of(self.schema or before.schema, self.host)
+        types = self._types(before.schema)
         document = chosen(read_rules(self.file, types, self.dialect, is_strict=True), name)
         if not format_of(document).holds_scenarios:
             document = _with_scenarios_of(self.repository.open(address, base), document)
@@ -89,7 +89,7 @@ class Transfers:
             _refuse_stump(self.file, self.repository.open(address, base), document)
         self._show_files(document, types, with_facts)
         try:
-            schema = types_of(self.schema, None)
+            schema = types_of(RuleSource(schema=self.schema))
             with reading_givens(self.dialect, warn):
                 saved = self.repository.save(
                     address, document, base=base, schema=schema, why=self.why, may_remove=force
@@ -105,6 +105,9 @@ class Transfers:
             bases.note(address, saved.unmerged or saved.revision)
         _say_what_changed(before, saved)
         self._warn_of_errors(saved)
+
+    def _types(self, stored: Schema | None = None) -> Schema | None:
+        return types_of(RuleSource(schema=self.schema or stored, host=self.host))
 
     def _show_files(self, document: Document, types: Schema | None, with_facts: bool) -> None:
         """What is stored is never removed, so whoever is at a terminal is asked first."""
@@ -124,7 +127,8 @@ class Transfers:
 
     def _warn_of_errors(self, draft: Content) -> None:
         if isinstance(draft.section, RuleSet):
-            errors = check(draft.section, types_of(draft.schema, self.host), draft.label).errors
+            with redirect_stdout(sys.stderr):  # a host may print as it is imported
+                errors = RuleSource(draft.runnable, draft.schema, self.host).check(draft.section).errors
             if errors:
                 tell("\n".join((f"Warning: {draft.version} cannot be published as it is.", *_listed(errors))))
 

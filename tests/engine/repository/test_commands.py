@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from composer.cli.runner import Request, batch_for
+from composer.cli.options import RulesOptions
+from composer.cli.runner import batch_for
 from engine.batch.arguments import Argument
 from engine.batch.feeds import Source
 from engine.facts.files import Parsed, Record
@@ -92,7 +93,7 @@ def test_a_version_goes_through_a_workbook(do):
 def test_workers_run_the_version_that_the_run_began_with(do, location):
     do("repo", "publish", DRAFT)
     do("repo", "deploy", DRAFT)
-    sent = pickle.dumps(batch_for(Request("repo:Example", (Argument("start.json"),), repository=location)).runner)
+    sent = pickle.dumps(batch_for("repo:Example", [Argument("start.json")], RulesOptions(repository=location)).runner)
     do("repo", "undeploy", DRAFT)
     assert pickle.loads(sent)((Source(0), Record("start.json", None, Parsed(start())))).value["facts"]["E"] == 7
     assert location.encode() not in sent
