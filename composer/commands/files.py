@@ -21,6 +21,7 @@ from composer.document.flow_content import EMPTY_FLOW, FlowContent
 from composer.document.flow_document import FlowDocument
 from composer.document.given_facts import document_types
 from composer.document.open_document import C, OpenDocument, TypeSource
+from composer.document.rule_sources import load_types
 from composer.document.rules_document import RulesDocument
 from composer.document.samples import Sample
 from composer.document.storage import StoredFile
@@ -260,10 +261,8 @@ class FileCommands:
             prompts.confirm_loss(self._window, headline, "Edit as new version takes them along.", "Close without them")
 
     def _load_types(self, schema: str | None, host: str | None) -> TypeSource:
-        from engine.execution.loading import load_schema
-
         with reporting(self._window, "The types could not be loaded."):
-            return TypeSource(schema, host, wait_for(self._window, "Loading types", partial(load_schema, schema, host)))
+            return wait_for(self._window, "Loading types", partial(load_types, schema, host))
 
     def _folder(self) -> Path:
         return self.saving.folder()

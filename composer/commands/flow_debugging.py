@@ -11,12 +11,11 @@ from PySide6.QtWidgets import QWidget
 from composer.commands.files import FileCommands
 from composer.document.flow_outline import Outline, an_object
 from composer.document.flow_wording import title_of
-from composer.document.open_document import TypeSource
+from composer.document.rule_sources import load_types
 from composer.document.rules_document import RulesDocument
 from composer.document.samples import samples_folder
 from composer.state.context import Context
 from composer.widgets.prompts import Cancelled, reporting, wait_for
-from engine.execution.loading import load_schema
 from engine.flows.rulebook import facts_for
 from engine.flows.running.records import Record, RulesCall
 from engine.flows.values import Failure
@@ -41,8 +40,7 @@ def step_into(context: Context, window: QWidget, files: FileCommands, outline: O
         number = names.index((ran.name, ran.version if (ran.name, ran.version) in names else dict(names)[ran.name]))
         if (schema or host) and not document.types.names:
             schema = schema and str(Path(outline.file).parent / schema)
-            types = wait_for(window, "Loading types", partial(load_schema, schema, host))
-            document.use_types(TypeSource(schema, host, types))
+            document.use_types(wait_for(window, "Loading types", partial(load_types, schema, host)))
     workspace.switch_to(document, number)
     context.player.debug(facts, title_of(record.name), at_start=True)
     if document.content.rulesets[number].rules != ran.rules:

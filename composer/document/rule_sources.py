@@ -6,13 +6,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from composer.document.open_document import OpenDocument, TypeSource
+from composer.document.open_document import TypeSource
+from composer.document.rules_document import RulesDocument
 
 if TYPE_CHECKING:
     from engine.execution.loading import RuleSource
 
 
-def source_maker(document: OpenDocument) -> Callable[[], RuleSource]:
+def source_maker(document: RulesDocument) -> Callable[[], RuleSource]:
     """For the document as it is now. What it gives may be called on any thread."""
     content, types, resolver = document.content, document.types.schema, document.resolver()
 

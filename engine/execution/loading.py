@@ -91,7 +91,7 @@ class RuleSource:
     def types(self) -> Schema | None:
         """What the schema and the host give. Asking for them imports the host."""
         if self._types is None:
-            self._types = load_schema(self.schema, self.host)
+            self._types = _load_types(self.schema, self.host)
         return self._types
 
     @property
@@ -193,7 +193,7 @@ def pick_ruleset(document: Document, name: str | None) -> RuleSet:
     raise FileError(f'This file has no ruleset or condition named "{name}".{hint}', place)
 
 
-def load_schema(schema: SchemaSource | None, host: Host | None = None) -> Schema | None:
+def _load_types(schema: SchemaSource | None, host: Host | None) -> Schema | None:
     """A schema may also be given as `module:Class`."""
     described: Schema | None = None
     root: type | None = None

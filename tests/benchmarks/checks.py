@@ -9,7 +9,7 @@ from pathlib import Path
 
 from composer.widgets import theme
 from engine.analysis.checks.running import find_faults
-from engine.execution.loading import load_schema
+from engine.execution.loading import RuleSource
 from engine.formats.files import read_document
 from engine.language.checking import check
 from tests.benchmarks.editing import BETWEEN_KEYS_MS, QApplication, opened
@@ -58,7 +58,7 @@ def main():
         os.environ["RULE_COMPOSER_DATA"] = os.environ["XDG_CONFIG_HOME"] = folder
         for name in ("pricing-20", "underwriting-200", "tariff-2000"):
             path = unpacked(name, Path(folder))
-            checked = check(read_document(path).rulesets[0], load_schema(WORKLOADS / "schema.json"))
+            checked = check(read_document(path).rulesets[0], RuleSource(schema=WORKLOADS / "schema.json").types)
             start = time.process_time()
             report = find_faults(checked)
             print(f"{name}: {time.process_time() - start:.2f} s, {len(report.findings)} found")

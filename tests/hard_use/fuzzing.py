@@ -30,7 +30,7 @@ from engine.debugging.lines import outline
 from engine.debugging.timeline import record
 from engine.debugging.trace_files import read_trace, write_trace
 from engine.debugging.why_not import why_rule
-from engine.execution.loading import load_schema, rules_for
+from engine.execution.loading import RuleSource, rules_for
 from engine.facts.admission import conformed
 from engine.facts.blank import blank_facts, blank_working_memory
 from engine.facts.files import read_records
@@ -260,7 +260,7 @@ def _propose(name, data):
 def json_schemas(chance):
     _propose("schema.json", damage.encoded(chance, damage.json_text(chance, _SCHEMA)))
     checked = support.checked(
-        support.rule("Id > 0 and Best != null", "Id = Lines.Count"), "", load_schema("schema.json")
+        support.rule("Id > 0 and Best != null", "Id = Lines.Count"), "", RuleSource(schema="schema.json").types
     )
     conformed(blank_facts(checked.root), checked.root)
     _use(chance, checked)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from engine.execution.loading import load_schema
+from engine.execution.loading import RuleSource
 from engine.facts.json_reading import parse_json
 from engine.formats.files import read_bytes
 from engine.language.cells import parse_result, parse_test
@@ -38,4 +38,4 @@ def test_a_schema_that_trips_up_its_reader_is_refused(tmp_path):
     baseless = '<simpleType name="Few"><restriction><maxInclusive value="9"/></restriction></simpleType>'
     (tmp_path / "a.xsd").write_text(f'<schema xmlns="http://www.w3.org/2001/XMLSchema">{baseless}</schema>')
     with pytest.raises(FileError, match="The schema cannot be read"):
-        load_schema(tmp_path / "a.xsd")
+        _ = RuleSource(schema=tmp_path / "a.xsd").types

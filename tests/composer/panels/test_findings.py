@@ -3,7 +3,7 @@ from itertools import count
 import pytest
 
 from engine.background import paced
-from engine.execution.loading import load_schema
+from engine.execution.loading import RuleSource
 from engine.repository.repository import Repository
 from tests.composer.dialogs import push, working
 from tests.composer.repositories import search
@@ -147,7 +147,7 @@ def test_the_compare_tab_says_what_it_assumed(pricing):
 def test_versions_that_differ_only_in_their_schema_are_not_called_the_same(analyst):
     def types(default):
         fee = {"type": "number", "default": default}
-        return load_schema({"type": "object", "properties": {"Amount": {"type": "number"}, "Fee": fee}})
+        return RuleSource(schema={"type": "object", "properties": {"Amount": {"type": "number"}, "Fee": fee}}).types
 
     with Repository(author="Author") as repository:
         repository.add(document(rule("Amount > 10", "Fee = 1")), schema=types(0))

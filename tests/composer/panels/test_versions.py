@@ -11,7 +11,7 @@ from PySide6.QtCore import QMimeData, QPoint, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication
 
-from engine.execution.loading import load_schema
+from engine.execution.loading import RuleSource
 from engine.formats.files import read_bytes
 from engine.formats.saving import ruleset_text
 from tests.composer.analyst import LEFT, RULES, copy_of_sample
@@ -195,7 +195,9 @@ def test_another_authors_schema_is_replaced_only_by_choice(fees, repository, ans
     if answer is None:
         fees.press("Ctrl+S")
     content = repository.open("Test@1.0")
-    repository.save("Test@1.0", content.document, base=content.revision, schema=load_schema(schema_with("Theirs")))
+    repository.save(
+        "Test@1.0", content.document, base=content.revision, schema=RuleSource(schema=schema_with("Theirs")).types
+    )
     for fee, answers in (("Fee = 2", filter(None, [answer])), ("Fee = 3", ())):
         fees.fill("Then", fee)
         with fees.answering(*answers):

@@ -11,7 +11,7 @@ from engine.analysis.apart import apart
 from engine.analysis.checks.running import find_faults
 from engine.analysis.proposals import propose_facts
 from engine.background import between_items
-from engine.execution.loading import load_schema
+from engine.execution.loading import RuleSource
 from tests.engine.analysis.planted_faults import PLANTED, case, rules
 from tests.support import checked
 
@@ -60,5 +60,5 @@ class Order:
 
 def test_rules_on_a_hosts_class_are_checked_here(monkeypatch):
     monkeypatch.setattr(module, "_free_worker", None)
-    ruleset = checked(rules("A | - | Price >= 0 | Total = 5 / Price"), schema=load_schema(Order))
+    ruleset = checked(rules("A | - | Price >= 0 | Total = 5 / Price"), schema=RuleSource(schema=Order).types)
     assert [each.code for each in apart(find_faults, ruleset).findings] == ["division-by-zero"]

@@ -10,7 +10,7 @@ from engine.analysis.checks.findings import unwaived, waived
 from engine.analysis.checks.running import find_faults
 from engine.analysis.comparison import compare
 from engine.analysis.merging import merge
-from engine.execution.loading import load_schema
+from engine.execution.loading import RuleSource
 from engine.formats.files import read_bytes, read_document
 from engine.formats.saving import document_bytes
 from engine.formats.vocabularies import linked
@@ -252,7 +252,7 @@ def test_a_hosts_code_never_meets_made_up_facts():
             calls.append(self)
 
     report = find_faults(
-        checked(rules("A | - | Price >= 0 | this.Send(); Total = 5 / Price"), schema=load_schema(Order))
+        checked(rules("A | - | Price >= 0 | this.Send(); Total = 5 / Price"), schema=RuleSource(schema=Order).types)
     )
     assert (calls, report.findings, [each.code for each in report.doubts]) == ([], (), ["division-by-zero"])
 

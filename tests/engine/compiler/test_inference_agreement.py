@@ -7,7 +7,7 @@ import pytest
 from lxml import etree
 
 import engine
-from engine.execution.loading import load_schema
+from engine.execution.loading import RuleSource
 from engine.formats.files import read_bytes
 from engine.formats.saving import write_document
 from tests.support import checked, document, fired, infer, rule
@@ -145,7 +145,7 @@ def test_the_greatest_of_an_empty_list_is_null_in_a_condition():
 def test_types_from_a_sample_document_go_into_an_exported_policy(tmp_path):
     (sample := tmp_path / "order.xml").write_text("<Order><Total>50</Total><Status>new</Status></Order>")
     rules = document(rule("Order.Total > 10", 'Order.Status = "big"'), "mode inference")
-    write_document(rules, tmp_path / "policy.xml", schema=load_schema(sample))
+    write_document(rules, tmp_path / "policy.xml", schema=RuleSource(schema=sample).types)
     engine.load(tmp_path / "policy.xml").run(tree := etree.parse(sample))
     assert tree.findtext("Status") == "big"
 

@@ -5,7 +5,7 @@ from decimal import Decimal
 import pytest
 
 import engine
-from engine.execution.loading import load_schema
+from engine.execution.loading import RuleSource
 from engine.formats.files import read_bytes
 from engine.formats.saving import document_bytes
 from engine.language.checking import check
@@ -120,7 +120,7 @@ def test_checking_leaves_a_shared_schema_as_it_was():
     class Open:
         pass
 
-    schema = load_schema(Open)
+    schema = RuleSource(schema=Open).types
     assert "X" in check(checked(rule("X > 5")).ruleset, schema).root.members
     assert not schema.root.members
 

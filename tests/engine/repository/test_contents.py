@@ -9,7 +9,7 @@ from importlib.resources import files
 import pytest
 
 import engine
-from engine.execution.loading import load_schema
+from engine.execution.loading import RuleSource
 from engine.facts.json_writing import json_text
 from engine.formats.files import read_bytes, read_document
 from engine.formats.saving import document_bytes
@@ -117,7 +117,9 @@ def test_real_files_export_byte_for_byte(tmp_path):
 
 
 def test_types_from_a_schema_stay_with_the_version_and_its_copies(repository):
-    repository.add(read_document(WORKLOAD / "pricing-20.rules"), schema=load_schema(WORKLOAD / "schema.json"))
+    repository.add(
+        read_document(WORKLOAD / "pricing-20.rules"), schema=RuleSource(schema=WORKLOAD / "schema.json").types
+    )
     draft = repository.copy(repository.versions()[0].address).address
     edit(repository, draft, "\nrule ", "\n# A remark\nrule ")
     release(repository, draft)
@@ -155,7 +157,7 @@ def test_stored_types_keep_defaults_enums_and_types_that_hold_themselves():
         "Next": {"$ref": "#"},
         "Sizes": {"type": "object", "additionalProperties": {"type": "array", "items": {"type": ["integer", "null"]}}},
     }
-    data = schema_bytes(load_schema({"type": "object", "properties": properties}))
+    data = schema_bytes(RuleSource(schema={"type": "object", "properties": properties}).types)
     root = read_stored_schema(data).root
     assert (str(root.members["Rate"].default), root.members["Level"].default) == ("0.10", "Low")
     assert root.members["Next"].type is root
