@@ -14,7 +14,7 @@ from composer.cli.progress import progress_bar
 from composer.cli.runner import batch_for
 from engine.batch.arguments import argument_of
 from engine.batch.batches import Batch, Tally, check_output
-from engine.batch.runner import Form, Outcome
+from engine.batch.runner import BatchOutcome, Form
 from engine.batch.workers import ALONE, Workers
 from engine.facts.files import STANDARD_INPUT
 from engine.formats.registry import EDITABLE
@@ -99,14 +99,14 @@ class _Report:
         self._as_json, self._write = as_json, write
         self._warned: set[str] = set()
 
-    def all(self, outcomes: Iterable[Outcome]) -> Tally:
+    def all(self, outcomes: Iterable[BatchOutcome]) -> Tally:
         tally = Tally()
         for outcome in outcomes:
             tally.add(outcome)
             self.beside(outcome, outcome.value)
         return tally
 
-    def beside(self, outcome: Outcome, text: str = "") -> None:
+    def beside(self, outcome: BatchOutcome, text: str = "") -> None:
         """All that goes with an outcome's text."""
         if printed := outcome.printed:
             (sys.stderr.write if self._as_json else self._write)(printed.removesuffix("\n") + "\n")

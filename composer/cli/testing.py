@@ -17,7 +17,7 @@ from engine.model.errors import FileError
 from engine.overwriting.guards import check_results
 from engine.scenarios.coverage import coverage_words
 from engine.scenarios.given import reading_givens
-from engine.scenarios.running import Bench, Report
+from engine.scenarios.running import ScenarioReport, ScenarioRunner
 
 _MARKS = {"passed": "pass ", "failed": "FAIL ", "error": "ERROR"}
 _MOST_GAPS = 20
@@ -39,7 +39,7 @@ def run_scenarios(sources: Sequence[str], options: RulesOptions, junit: Path | N
     return Status.FINE if all(each.passed == len(each.verdicts) for each in reports) else Status.FAILED
 
 
-def _benches(given: str, options: RulesOptions) -> list[Bench]:
+def _benches(given: str, options: RulesOptions) -> list[ScenarioRunner]:
     recipe = recipe_for(given, options, is_strict=True)
     source = recipe.rule_source
     rulesets = [each for each in source.rulesets(options.name) if each.scenarios]
@@ -48,10 +48,10 @@ def _benches(given: str, options: RulesOptions) -> list[Bench]:
         where = f" They are looked for in {scenarios_path(Path(given)).name}." if is_beside else ""
         raise FileError(f"There are no scenarios, so nothing was tested.{where}", Place(given))
     folder = None if recipe.release else Path(given).parent
-    return [Bench(source.check(each), source, folder) for each in rulesets]
+    return [ScenarioRunner(source.check(each), source, folder) for each in rulesets]
 
 
-def _lines(report: Report) -> Iterator[str]:
+def _lines(report: ScenarioReport) -> Iterator[str]:
     yield f"{report.ruleset}: {report.summary}"
     for verdict in report.verdicts:
         yield f"  {_MARKS[verdict.status]} {verdict.scenario.name}"

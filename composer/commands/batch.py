@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from engine.analysis.replay import Replay
     from engine.batch.batches import Tally
     from engine.batch.progress import Progress
-    from engine.batch.runner import Outcome
+    from engine.batch.runner import BatchOutcome
     from engine.facts.dialect import Dialect
 
 _FACTS = "Facts (*.csv *.tsv *.txt *.xlsx *.xlsm *.jsonl *.ndjson *.json *.xml)"
@@ -58,7 +58,7 @@ def run_on_facts(context: Context, window: QWidget, *, is_folder: bool = False) 
     source, ruleset, types = as_it_is(workspace.document), workspace.ruleset, workspace.document.types
     notes: dict[str, None] = {}
 
-    def note(outcome: Outcome) -> None:
+    def note(outcome: BatchOutcome) -> None:
         if len(notes) < _MOST_FAULTS:
             notes.update(dict.fromkeys(filter(None, (outcome.error, *outcome.warnings))))
 

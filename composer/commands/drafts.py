@@ -24,7 +24,7 @@ from engine.repository.errors import FrozenError, RepositoryError, StaleError
 from engine.repository.records import Address
 
 if TYPE_CHECKING:
-    from engine.repository.contents import Content
+    from engine.repository.contents import VersionContent
     from engine.repository.repository import Repository
 
 T = TypeVar("T")
@@ -90,11 +90,11 @@ class Drafts:
         document.take_in("merge", content)
 
     def _save(
-        self, document: RulesDocument, content: Document, base: Content, why: str, is_merged: bool = False
+        self, document: RulesDocument, content: Document, base: VersionContent, why: str, is_merged: bool = False
     ) -> None:
         types = document.types
 
-        def save(repository: Repository) -> Content:
+        def save(repository: Repository) -> VersionContent:
             # Sent with every save, a schema would undo another author's later choice.
             schema = None if types is self._saved_types.get(document) else own_schema(document)
             saved = repository.save(
@@ -127,13 +127,13 @@ class Drafts:
         if is_merged:
             self._workspace.announced.emit("Saved, together with the changes that were saved meanwhile by others.")
 
-    def _choose_types(self, document: RulesDocument, theirs: Content) -> None:
+    def _choose_types(self, document: RulesDocument, theirs: VersionContent) -> None:
         headline = f"{theirs.version.author} has given {document.name} another schema, and so have you."
         if prompts.choose(self._window, headline, "A version holds one.", "Keep theirs", "Keep mine") == "Keep theirs":
             document.use_types(replace(document.types, schema_name=None, schema=theirs.schema))
 
 
-def loaded(content: Content) -> Content:
+def loaded(content: VersionContent) -> VersionContent:
     """Reads now, off the UI thread, what would otherwise be read when it is first asked for."""
     _ = content.document, content.schema
     return content

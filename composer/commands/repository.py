@@ -27,7 +27,7 @@ from engine.model.types import Schema
 from engine.model.words import counted, first_lines, listing
 from engine.repository.errors import RepositoryError, TakenError
 from engine.repository.locations import default_file, location_of
-from engine.repository.records import Address, Match, Version
+from engine.repository.records import Address, SearchMatch, Version
 
 if TYPE_CHECKING:
     from engine.repository.repository import Repository
@@ -42,7 +42,7 @@ class RepositoryCommands:
         self._catalogue.importing.connect(self.import_paths)
 
     @cancellable
-    def open(self, address: Address, match: Match | None = None) -> None:
+    def open(self, address: Address, match: SearchMatch | None = None) -> None:
         with reporting(self._window, f"{address.name} {address.number} could not be opened."):
             document = self._drafts.open(address)
         if match is None or match.item.startswith(match.version.kind):

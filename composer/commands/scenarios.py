@@ -22,7 +22,7 @@ from engine.model.words import counted
 if TYPE_CHECKING:
     from engine.analysis.proposals import Proposed
     from engine.facts.dialect import Dialect
-    from engine.scenarios.running import Bench
+    from engine.scenarios.running import ScenarioRunner
 
 T = TypeVar("T")
 
@@ -90,7 +90,7 @@ class ScenarioCommands:
 
         return self._worked_out(lambda bench, _: kept_record(bench, recording.timeline, expected))
 
-    def _worked_out(self, work: Callable[[Bench, Event], T]) -> T:
+    def _worked_out(self, work: Callable[[ScenarioRunner, Event], T]) -> T:
         bench, cancel = self._runs.bench_maker(), Event()
         try:
             with reporting(self._window, "This run has no outcome to keep."):

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from composer.dialogs.impact_report import ImpactReport
     from composer.state.context import Context
     from engine.analysis.comparison import Change
-    from engine.repository.contents import Content
+    from engine.repository.contents import VersionContent
     from engine.repository.deploying import DeploymentReview
     from engine.repository.publishing import Review
 
@@ -122,7 +122,7 @@ def ask_to_publish(context: Context, window: QWidget, review: Review, changes: S
     return why.text().strip(), despite.text().strip()
 
 
-def _impact_offer(context: Context, window: QWidget, *saves: Content) -> QWidget:
+def _impact_offer(context: Context, window: QWidget, *saves: VersionContent) -> QWidget:
     """To debug a row is to put off publishing. The report stays open."""
     from composer.commands.batch import impact_button
     from composer.state.sources import in_repository

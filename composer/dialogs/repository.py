@@ -17,7 +17,7 @@ from composer.widgets.item_views import Cell, ListModel, Row, Table, line_height
 from composer.widgets.prompts import ask_files, cancellable, form_dialog, require
 from engine.model.errors import RuleError
 from engine.repository.locations import default_file
-from engine.repository.records import Address, Match
+from engine.repository.records import Address, SearchMatch
 
 _Button = QDialogButtonBox.StandardButton
 _MOVES = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
@@ -28,10 +28,10 @@ _EMPTY = "The repository is empty. Open a file or a sample, and choose Add to th
 class _Found(NamedTuple):
     address: Address
     row: Row
-    match: Match | None = None
+    match: SearchMatch | None = None
 
 
-def ask_version(parent: QWidget, catalogue: Catalogue, title: str) -> tuple[Address, Match | None]:
+def ask_version(parent: QWidget, catalogue: Catalogue, title: str) -> tuple[Address, SearchMatch | None]:
     """The version that was chosen, and the line of it that was found."""
     return _Search(parent, catalogue, title).ask()
 
@@ -54,7 +54,7 @@ class _Search(QObject):
         self._job = LatestJob(self._dialog)
         self._search()
 
-    def ask(self) -> tuple[Address, Match | None]:
+    def ask(self) -> tuple[Address, SearchMatch | None]:
         require(self._dialog)
         found = self._found[self._list.currentIndex().row()]
         return found.address, found.match
@@ -93,7 +93,7 @@ class _Search(QObject):
         self._dialog.setWindowTitle(self._dialog.windowTitle().partition(" (")[0] + more)
 
 
-def _of_match(match: Match) -> _Found:
+def _of_match(match: SearchMatch) -> _Found:
     version = match.version
     cells = (
         Cell(version.name, note=f"{version.number} {version.state}"),

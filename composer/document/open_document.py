@@ -14,7 +14,7 @@ from composer.document.storage import StoredFile
 from engine.model.types import Schema
 
 if TYPE_CHECKING:
-    from engine.repository.contents import Content
+    from engine.repository.contents import VersionContent
 
 C = TypeVar("C")
 
@@ -36,7 +36,7 @@ class MergeBase(NamedTuple):
     """The save that a document's edits start from, against which the next save looks for the work of others."""
 
     file: StoredFile | None
-    stored: Content | None = None
+    stored: VersionContent | None = None
 
     @property
     def place(self) -> object:

@@ -20,7 +20,7 @@ from engine.repository.records import Version
 
 if TYPE_CHECKING:
     from engine.execution.rules import Rules
-    from engine.repository.contents import Content
+    from engine.repository.contents import VersionContent
     from engine.repository.releases import Release
     from engine.repository.repository import Repository
 
@@ -57,12 +57,12 @@ class RulesDocument(OpenDocument[Document]):
         super().__init__(content, name, file, parent)
         self.selection = first_selection(content)
         self.unread_text: UnreadText | None = None
-        self.stored: Content | None = None  # the save that is being edited
+        self.stored: VersionContent | None = None  # the save that is being edited
         self.version: Version | None = None  # as last heard of, since others publish and deploy it
         self._repository: Callable[[], Repository] | None = None
 
     @classmethod
-    def of_version(cls, stored: Content, repository: Callable[[], Repository]) -> RulesDocument:
+    def of_version(cls, stored: VersionContent, repository: Callable[[], Repository]) -> RulesDocument:
         document = cls(stored.document, "", None)
         document._repository = repository
         document.mark_stored(stored.document, stored)
@@ -153,7 +153,7 @@ class RulesDocument(OpenDocument[Document]):
         self.stored = self.version = None
         super().mark_saved(content, file)
 
-    def mark_stored(self, content: Document, stored: Content) -> None:
+    def mark_stored(self, content: Document, stored: VersionContent) -> None:
         before, self.file, self.stored, self.version = self.stored, None, stored, stored.version
         self.name = f"{stored.version.name} {stored.version.number}"
         if not self.types.names and stored.packed.types != (before.packed.types if before else None):

@@ -24,10 +24,10 @@ from engine.formats.scenario_files import ScenarioFile, needs_scenario_file, sce
 from engine.model.documents import Document
 from engine.model.errors import FileError, RuleError
 from engine.model.source import Source, decode
-from engine.repository.records import Address, Number
+from engine.repository.records import Address, VersionNumber
 
 if TYPE_CHECKING:
-    from engine.repository.contents import Content
+    from engine.repository.contents import VersionContent
     from engine.repository.repository import Repository
 
 RECORD = "record.json"  # written last, and names the other files of its folder
@@ -41,7 +41,7 @@ class Snapshot:
     content: Document | FlowContent
     unread: UnreadText | None
     file: StoredFile | None
-    stored: Content | None
+    stored: VersionContent | None
     saved: Document | FlowContent
 
     @classmethod
@@ -113,7 +113,7 @@ class Snapshot:
                 label, name, kind, major, minor, revision = record["version"]
                 with suppress(RuleError):
                     if repository().label == label:
-                        stored = repository().open(Address(name, Number(major, minor), kind), revision)
+                        stored = repository().open(Address(name, VersionNumber(major, minor), kind), revision)
                         # If it has been published since, saving says so, and offers a new version.
                         stored = replace(stored, version=replace(stored.version, state="draft"))
                         if not record.get("is_upgraded"):  # an earlier release wrote it, without the draft's header

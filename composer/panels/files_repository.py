@@ -14,13 +14,13 @@ from composer.state.context import Context
 from composer.widgets.badges import paint_badge
 from composer.widgets.item_views import PADDING, Cell, Index, Row, Tree, paint_cell
 from composer.wording import time_text
-from engine.repository.records import Address, Entry, Number, Version
+from engine.repository.records import Address, RepositoryEntry, Version, VersionNumber
 
 
 class VersionTree(Tree):
     def paint_item(self, painter: QPainter, area: QRect, index: Index) -> None:
         row = self.rows.row_at(index)
-        if not isinstance(row.key, Number):
+        if not isinstance(row.key, VersionNumber):
             super().paint_item(painter, area, index)
             return
         cell = row.cells[0]
@@ -60,7 +60,7 @@ class RepositoryRows:
     def _opener(self, address: Address) -> Callable[[], None]:
         return self._later(partial(self._catalogue.opening.emit, address, None))
 
-    def _entry_row(self, entry: Entry, is_current: bool) -> Row:
+    def _entry_row(self, entry: RepositoryEntry, is_current: bool) -> Row:
         deployed = f"{entry.deployed} is deployed" if entry.deployed else "not deployed"
         return Row(
             (
@@ -78,7 +78,7 @@ class RepositoryRows:
             starts_open=entry.address in self._unfolded,
         )
 
-    def _version_rows(self, entry: Entry) -> list[Row]:
+    def _version_rows(self, entry: RepositoryEntry) -> list[Row]:
         versions = self._catalogue.versions_of(entry.address)
         if versions is None:
             return [Row((Cell("Reading…", "muted"),), subject=lambda: None)]

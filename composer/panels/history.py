@@ -14,7 +14,7 @@ from composer.widgets.controls import STRETCH, Hint, Message, action_button, box
 from composer.widgets.item_views import Cell, ListModel, Row, Table
 from composer.wording import time_text
 from engine.model.errors import RuleError
-from engine.repository.records import Address, Event
+from engine.repository.records import Address, HistoryEvent
 
 _TONES = {"published": "accent", "deployed": "good", "undeployed": "warning", "deleted": "error"}
 
@@ -24,7 +24,7 @@ class HistoryPanel(QWidget):
         super().__init__()
         self._workspace, self._catalogue = context.workspace, context.catalogue
         self._name: Address | None = None
-        self._events: list[Event] = []
+        self._events: list[HistoryEvent] = []
         self._asked: object = None
         self.job = LatestJob(self)
         titles = "Version", "When", "Who", "What", "Why"
@@ -62,13 +62,13 @@ class HistoryPanel(QWidget):
             self._asked, self._name = asked, name
             self.job.start(lambda _: self._read(name), self._show)
 
-    def _read(self, name: Address) -> list[Event] | RuleError:
+    def _read(self, name: Address) -> list[HistoryEvent] | RuleError:
         try:
             return self._catalogue.repository().history(name)
         except RuleError as error:
             return error
 
-    def _show(self, found: list[Event] | RuleError) -> None:
+    def _show(self, found: list[HistoryEvent] | RuleError) -> None:
         chosen = self._selected()
         events = self._events = [] if isinstance(found, RuleError) else found
         self._list.empty_text = f"✕ {found}" if isinstance(found, RuleError) else ""
@@ -76,7 +76,7 @@ class HistoryPanel(QWidget):
         self._list.mark(events.index(chosen) if chosen in events else 0 if events else -1)
         self._enable()
 
-    def _selected(self) -> Event | None:
+    def _selected(self) -> HistoryEvent | None:
         at = self._list.currentIndex().row()
         return self._events[at] if 0 <= at < len(self._events) else None
 
@@ -102,15 +102,15 @@ class HistoryPanel(QWidget):
             self._workspace.reveal(Spot.COMPARE, in_repository(self._catalogue, *save, note))
 
 
-def _what(event: Event) -> str:
+def _what(event: HistoryEvent) -> str:
     return f"{event.action.capitalize()} {event.detail}".strip()
 
 
-def _sentence(event: Event) -> str:
+def _sentence(event: HistoryEvent) -> str:
     return f"{_what(event)}, by {event.author}. {event.why}".strip()
 
 
-def _row(event: Event) -> Row:
+def _row(event: HistoryEvent) -> Row:
     what = Cell(_what(event), _TONES.get(event.action, "text"))
     cells = Cell(str(event.number or "All")), Cell(time_text(event.time), "muted"), Cell(event.author), what
     return Row((*cells, Cell(event.why)), tip=_sentence(event))

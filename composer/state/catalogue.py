@@ -17,10 +17,10 @@ from engine.model.errors import RuleError
 from engine.model.words import listing as listing_of
 from engine.repository.errors import NotFoundError
 from engine.repository.locations import default_file
-from engine.repository.records import Address, Entry, Version
+from engine.repository.records import Address, RepositoryEntry, Version
 
 if TYPE_CHECKING:
-    from engine.repository.contents import Content
+    from engine.repository.contents import VersionContent
     from engine.repository.repository import Repository
 
 _POLL_MS = 10_000
@@ -30,7 +30,7 @@ _POLL_MS = 10_000
 class Listing:
     """`versions` has only the names that were asked for. `error` is why nothing newer could be read."""
 
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[RepositoryEntry] = field(default_factory=list)
     versions: dict[Address, list[Version]] = field(default_factory=dict)
     error: str = ""
 
@@ -91,8 +91,8 @@ class Catalogue(QObject):
         self.job.start(lambda _: self._read(wanted, held, before), lambda answer: self._show(*answer))
 
     def _read(
-        self, wanted: set[Address], held: list[tuple[RulesDocument, Content, bool]], before: Listing
-    ) -> tuple[Listing, list[tuple[RulesDocument, Content, Content, list[str]]]]:
+        self, wanted: set[Address], held: list[tuple[RulesDocument, VersionContent, bool]], before: Listing
+    ) -> tuple[Listing, list[tuple[RulesDocument, VersionContent, VersionContent, list[str]]]]:
         try:
             repository = self.repository()
             listing = Listing(repository.entries())
@@ -117,7 +117,9 @@ class Catalogue(QObject):
             return Listing(before.entries, before.versions, str(error)), []
         return listing, newer
 
-    def _show(self, listing: Listing, newer: list[tuple[RulesDocument, Content, Content, list[str]]]) -> None:
+    def _show(
+        self, listing: Listing, newer: list[tuple[RulesDocument, VersionContent, VersionContent, list[str]]]
+    ) -> None:
         if newer:
             self._workspace.committing.emit()
         for document, stored, content, gone in newer:
@@ -133,7 +135,7 @@ class Catalogue(QObject):
             self.listing = listing
             self.changed.emit()
 
-    def _follow(self, document: RulesDocument, content: Content, gone: list[str]) -> None:
+    def _follow(self, document: RulesDocument, content: VersionContent, gone: list[str]) -> None:
         """A draft that has lost something stays as it is, until a save asks about that."""
         news = f"{content.version.author} has changed {document.name}: {listing_of(gone, 3)}."
         if content.version.is_frozen:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
     from engine.execution.loading import RuleSource
     from engine.language.checking import Checked
-    from engine.scenarios.running import Bench, Report, Verdict
+    from engine.scenarios.running import ScenarioReport, ScenarioRunner, Verdict
 
 _PAUSE_MS = 250
 
@@ -36,7 +36,7 @@ class ScenarioRuns(QObject):
         super().__init__(workspace)
         self._workspace, self._checks, self._sets = workspace, checks, fact_sets
         self.job = LatestJob(self)
-        self.report: Report | None = None
+        self.report: ScenarioReport | None = None
         self.is_fresh = False
         self._verdicts: dict[int, Verdict] = {}
         self._place: object = None
@@ -60,7 +60,7 @@ class ScenarioRuns(QObject):
         """Goes by identity, so nothing that was said of an earlier state of the scenario is given."""
         return self._verdicts.get(id(scenario))
 
-    def bench_maker(self) -> Callable[[], Bench]:
+    def bench_maker(self) -> Callable[[], ScenarioRunner]:
         """For the rules as they are now. What it gives is called off the UI thread."""
         fresh, document = self._checks.fresh, self._workspace.document
         checked = self._checks.subject.check if fresh is None else lambda: fresh
@@ -95,17 +95,17 @@ class ScenarioRuns(QObject):
             self._pause.start(_PAUSE_MS if self.report else 0)
         self.changed.emit()
 
-    def _accept(self, report: Report | None) -> None:
+    def _accept(self, report: ScenarioReport | None) -> None:
         self.report, self.is_fresh = report, True
         self._verdicts = {id(each.scenario): each for each in report.verdicts} if report else {}
         self.changed.emit()
 
 
-def _bench(checked: Callable[[], Checked], source: Callable[[], RuleSource], folder: Path | None) -> Bench:
-    from engine.scenarios.running import Bench
+def _bench(checked: Callable[[], Checked], source: Callable[[], RuleSource], folder: Path | None) -> ScenarioRunner:
+    from engine.scenarios.running import ScenarioRunner
 
-    return Bench(checked(), source(), folder)
+    return ScenarioRunner(checked(), source(), folder)
 
 
-def _report(bench: Callable[[], Bench], scenarios: list[Scenario], cancel: Event) -> Report:
+def _report(bench: Callable[[], ScenarioRunner], scenarios: list[Scenario], cancel: Event) -> ScenarioReport:
     return bench().run(scenarios, cancel)

@@ -23,7 +23,7 @@ from engine.model.documents import Scenario
 from engine.model.errors import CheckError, RuleError
 from engine.scenarios.coverage import Coverage
 from engine.scenarios.keeping import kept_outcome
-from engine.scenarios.running import Bench
+from engine.scenarios.running import ScenarioRunner
 
 MOST_SCENARIOS = 50  # at a time
 _MOST_ITEMS = 8  # of a list, that may be changed
@@ -81,12 +81,12 @@ class Proposed:
     untried: int  # those left for the next time
 
 
-def propose_scenarios(bench: Bench, existing: tuple[Scenario, ...]) -> Proposed:
+def propose_scenarios(bench: ScenarioRunner, existing: tuple[Scenario, ...]) -> Proposed:
     """Each expects what the rules do now, which its author has yet to confirm."""
     return watched(partial(in_zone(bench.checked.ruleset.timezone, _scenarios_for), bench, existing))
 
 
-def _scenarios_for(bench: Bench, existing: tuple[Scenario, ...]) -> Proposed:
+def _scenarios_for(bench: ScenarioRunner, existing: tuple[Scenario, ...]) -> Proposed:
     checked, coverage = bench.checked, Coverage(bench.checked.ruleset)
     if checked.errors:
         raise CheckError(checked.errors)

@@ -15,7 +15,7 @@ from engine.batch.arguments import Argument, argument_of
 from engine.batch.feeds import Feed, Source
 from engine.batch.progress import Progress, reported
 from engine.batch.recipes import Recipe
-from engine.batch.runner import Ending, Form, Outcome, Runner
+from engine.batch.runner import BatchOutcome, Ending, Form, Runner
 from engine.batch.workers import ALONE, Workers
 from engine.execution.rules import sound_condition
 from engine.facts.dialect import UNSTATED, Dialect
@@ -34,7 +34,7 @@ class Tally:
     def __init__(self) -> None:
         self._counts: Counter[tuple[Source, Ending]] = Counter()
 
-    def add(self, outcome: Outcome) -> None:
+    def add(self, outcome: BatchOutcome) -> None:
         self._counts[outcome.source, outcome.ending] += 1
 
     def count(self, *endings: Ending) -> int:
@@ -71,7 +71,7 @@ class Batch:
 
     def outcomes(
         self, workers: Workers = ALONE, progress: Progress | None = None, form: Form = "values"
-    ) -> Generator[Outcome, None, None]:
+    ) -> Generator[BatchOutcome, None, None]:
         """One for each set of facts, in their order. A bad row has an outcome too."""
         total = self.feed.estimated_runs() if progress else None
         with (
@@ -85,7 +85,7 @@ class Batch:
         output: str | os.PathLike[str],
         workers: Workers = ALONE,
         progress: Progress | None = None,
-        seen: Callable[[Outcome], object] | None = None,
+        seen: Callable[[BatchOutcome], object] | None = None,
     ) -> Tally:
         """Writes CSV, Excel or else JSON lines, by the ending. The file appears only when it is complete."""
         path, tally = Path(output), Tally()
@@ -95,7 +95,7 @@ class Batch:
             cause = "Results are written as JSON lines, CSV or Excel. End the name with .jsonl, .csv or .xlsx."
             raise FileError(cause, Place(str(path)))
 
-        def values(outcomes: Iterable[Outcome]) -> Iterator[Any]:
+        def values(outcomes: Iterable[BatchOutcome]) -> Iterator[Any]:
             for outcome in outcomes:
                 tally.add(outcome)
                 if seen:

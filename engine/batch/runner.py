@@ -23,7 +23,7 @@ Form: TypeAlias = Literal["values", "json", "cells", "account"]
 Ending: TypeAlias = Literal["fine", "failed", "refused"]
 
 
-class Outcome(NamedTuple):
+class BatchOutcome(NamedTuple):
     source: Source
     ending: Ending
     value: Any  # in the form that was asked for
@@ -52,7 +52,7 @@ class Runner:
         rules = self.feed.rules
         return (self._asked,) if self._asked else () if rules.checked.ruleset.rules else rules.condition_names
 
-    def __call__(self, entry: Entry) -> Outcome:
+    def __call__(self, entry: Entry) -> BatchOutcome:
         with redirect_stdout(_Printed()) as printed:
             try:
                 outcome = self._outcome(entry)
@@ -60,18 +60,18 @@ class Runner:
                 outcome = self._failure(error if isinstance(error, RuleError) else unexpected(error), entry)
         return outcome._replace(printed=printed.getvalue()) if printed.tell() else outcome
 
-    def _failure(self, error: RuleError, entry: Entry) -> Outcome:
+    def _failure(self, error: RuleError, entry: Entry) -> BatchOutcome:
         message = error_words(error, entry[1].place)
         line = {"error": {"kind": error.kind, "rule": error.rule, "message": message}}
         value = "" if self.form == "account" else self._formed(line, entry)
-        return Outcome(entry[0], "failed" if isinstance(error, RunError) else "refused", value, error=message)
+        return BatchOutcome(entry[0], "failed" if isinstance(error, RunError) else "refused", value, error=message)
 
     def _formed(self, line: dict[str, Any], entry: Entry) -> Any:
         if self.form == "json":
             return json_text(line) + "\n"
         return cells_of(line, str(entry[1].place), self.feed.is_inference) if self.form == "cells" else line
 
-    def _outcome(self, entry: Entry) -> Outcome:
+    def _outcome(self, entry: Entry) -> BatchOutcome:
         rules, facts = self.feed.rules, self.feed.facts_of(entry, is_only_run=True)
         documents = self._documents(facts) if self.wants_document else {}
         if self.form == "account":
@@ -87,7 +87,7 @@ class Runner:
         # A wrap spoils one result, which must be named. Inference warns of kinds of fact, and once is enough.
         place = "" if self.feed.is_inference or not result.warnings else f"{entry[1].place}: "
         warnings = tuple(place + each for each in result.warnings)
-        return Outcome(entry[0], "fine", value, "", "", warnings, _changed(documents) if documents else b"")
+        return BatchOutcome(entry[0], "fine", value, "", "", warnings, _changed(documents) if documents else b"")
 
     def result(self, facts: Any) -> tuple[Result, dict[str, Any]]:
         """With what a JSON line says beside the facts."""

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 from engine.compiler.held_members import MemberUse
 from engine.debugging.trees import Code, call_name, code_of, redirecting, rewritten
 from engine.execution.loading import RuleSource, rules_for
-from engine.execution.rules import Context, Rules
+from engine.execution.rules import Linkage, Rules
 from engine.facts.blank import blank_facts, neutral_value
 from engine.facts.json_reading import parse_json
 from engine.facts.json_writing import json_text
@@ -106,7 +106,7 @@ def answered_rules(checked: Checked, answers: Answers = (), source: RuleSource |
     return with_answers(checked, (source or RuleSource.around(checked)).linkage(checked), answers)
 
 
-def with_answers(checked: Checked, context: Context, answers: Answers) -> Rules:
+def with_answers(checked: Checked, context: Linkage, answers: Answers) -> Rules:
     """The rulesets that this one runs get the same answers."""
     if not answers:
         return rules_for(checked, context)

@@ -12,7 +12,7 @@ from engine.compiler.matching.matcher import Matcher
 from engine.compiler.on_demand import OnDemand
 from engine.execution.intake import Group, Intake
 from engine.execution.long_term import LongTermFacts
-from engine.execution.rules import Context, Result, Rules, sound_condition
+from engine.execution.rules import Linkage, Result, Rules, sound_condition
 from engine.execution.sessions import Session
 from engine.facts.rows.sources import RowSource
 from engine.facts.xml.documents import is_xml
@@ -40,7 +40,7 @@ _call_depth = ContextVar("call_depth", default=0)
 class InferenceRules(Rules):
     _ENTRANCES = (*Rules._ENTRANCES, "execute")
 
-    def __init__(self, checked: Checked, context: Context | None = None) -> None:
+    def __init__(self, checked: Checked, context: Linkage | None = None) -> None:
         super().__init__(checked, context)
         self.intake = Intake(checked)
         self._matchers: OnDemand[tuple[bool, bool, bool], Matcher] = OnDemand(

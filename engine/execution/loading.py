@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from engine.execution.root_rules import RootRules
-from engine.execution.rules import Context, Rules
+from engine.execution.rules import Linkage, Rules
 from engine.facts.dialect import UNSTATED, Dialect
 from engine.formats.files import read_document
 from engine.formats.vocabularies import Source, linked
@@ -129,9 +129,9 @@ class RuleSource:
                 checked = checked.without_rules()
             return rules_for(checked, self.linkage(checked, retriever))
 
-    def linkage(self, checked: Checked, retriever: Any = None) -> Context:
+    def linkage(self, checked: Checked, retriever: Any = None) -> Linkage:
         """The calls by which these rules come back to this source, once `rules_for` has compiled them."""
-        return Context(
+        return Linkage(
             check_with=partial(self._check_with_classes, checked),
             condition_holders=partial(self._condition_holders, checked.ruleset),
             resolve=self.resolver or cache(self.load),
@@ -153,7 +153,7 @@ class RuleSource:
         return [self.check(each) for each in self.document.rulesets if each.conditions and each is not ruleset]
 
 
-def rules_for(checked: Checked, context: Context | None = None) -> Rules:
+def rules_for(checked: Checked, context: Linkage | None = None) -> Rules:
     """Compiles checked rules, with the back end of their mode. Without a linkage, they stand alone."""
     if checked.scope.has_working_memory:
         from engine.execution.inference_rules import InferenceRules

@@ -10,7 +10,7 @@ from typing import Any
 
 from engine.compiler.held_members import MemberUse
 from engine.compiler.programs import Layout, Program, compile_condition, compile_rules
-from engine.execution.rules import Context, Result, Rules, no_other_types, sound_condition
+from engine.execution.rules import Linkage, Result, Rules, no_other_types, sound_condition
 from engine.facts.admission import conformed, refuse_non_fact
 from engine.facts.spelling import plain
 from engine.facts.xml.documents import XmlDocument, is_xml
@@ -28,7 +28,7 @@ _new = object.__new__
 class RootRules(Rules):
     _ENTRANCES = ("condition", "plain", "conformed")  # `run` enters the zone itself
 
-    def __init__(self, checked: Checked, context: Context | None = None) -> None:
+    def __init__(self, checked: Checked, context: Linkage | None = None) -> None:
         super().__init__(checked, context)
         self._use = MemberUse(checked.nodes)
         self._programs: dict[tuple[Layout, bool], Program] = {}

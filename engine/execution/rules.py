@@ -38,7 +38,7 @@ def _no_other_rulesets(name: str) -> NoReturn:
 
 
 @dataclass(frozen=True, slots=True)
-class Context:
+class Linkage:
     """What rules need from where they were loaded."""
 
     # Checks the ruleset again with the classes of the facts given, or gives None if they add nothing.
@@ -56,12 +56,12 @@ class Rules(ABC):
 
     _ENTRANCES: ClassVar[tuple[str, ...]] = ("run", "condition", "plain", "conformed")  # all that read times
 
-    def __init__(self, checked: Checked, context: Context | None = None) -> None:
+    def __init__(self, checked: Checked, context: Linkage | None = None) -> None:
         # A faulty named condition stops only those who ask for it.
         if errors := [each for each in checked.errors if each.item is None or each.item[0] == "rule"]:
             raise CheckError(errors)
         self.checked = checked
-        self._context = context or Context()
+        self._context = context or Linkage()
         keep_in_zone(checked.ruleset.timezone, self, *self._ENTRANCES)
 
     @property
@@ -78,7 +78,7 @@ class Rules(ABC):
         return self._context.notices
 
     @property
-    def context(self) -> Context:
+    def context(self) -> Linkage:
         return self._context
 
     @property

@@ -14,7 +14,7 @@ from engine.model.types import Schema
 from engine.repository.errors import RepositoryError, TakenError
 from engine.repository.ledger import Ledger, Stored
 from engine.repository.packing import Packed, is_same, pack, sections_of
-from engine.repository.records import Address, Kind, Number, Section, Version, kind_of
+from engine.repository.records import Address, Kind, Section, Version, VersionNumber, kind_of
 
 _LONGEST_NAME = 200
 
@@ -23,7 +23,7 @@ class Arrival(NamedTuple):
     section: Section
     name: str
     kind: Kind
-    number: Number
+    number: VersionNumber
     packed: Packed
 
 
@@ -49,7 +49,7 @@ def arrivals_of(document: Document, schema: Schema | None, chosen: Section | Non
     for section in sections:
         name, number = (
             sound_name(section.name.strip() or PurePath(document.file).stem),
-            Number.of(section.version or "1"),
+            VersionNumber.of(section.version or "1"),
         )
         if number is None:
             cause = f'"{name}" has the version {section.version}. A repository needs MAJOR.MINOR, such as 1.0.'
@@ -102,11 +102,11 @@ def _live(ledger: Ledger, entry: int) -> list[Stored]:
     return [each for each in ledger.versions(entry) if each.version.state != "deleted"]
 
 
-def _next_number(taken: list[Number], source: Number, major: bool) -> Number:
+def _next_number(taken: list[VersionNumber], source: VersionNumber, major: bool) -> VersionNumber:
     if major:
-        number = Number(max(taken).major + 1, 0)
+        number = VersionNumber(max(taken).major + 1, 0)
     else:
-        number = Number(source.major, max(each.minor for each in taken if each.major == source.major) + 1)
-    if Number.of(str(number)) is None:
+        number = VersionNumber(source.major, max(each.minor for each in taken if each.major == source.major) + 1)
+    if VersionNumber.of(str(number)) is None:
         raise RepositoryError(f"There is no version after {source}: each part has at most nine digits.")
     return number

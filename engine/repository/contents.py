@@ -26,12 +26,12 @@ from engine.model.errors import FileError
 from engine.model.source import decode
 from engine.model.types import Schema
 from engine.repository.packing import Packed, as_stored, holding, sections_of, sections_of_kind, text_of
-from engine.repository.records import PREFIX, Number, Section, Version
+from engine.repository.records import PREFIX, Section, Version, VersionNumber
 from engine.repository.stored_types import read_stored_schema
 
 
 @dataclass(frozen=True, eq=False)
-class Content:
+class VersionContent:
     """Each part is read when it is first asked for, with no further use of the database.
 
     `vocabularies` are the shared ones that a ruleset uses: as they are now for a draft, and otherwise as they were
@@ -87,7 +87,7 @@ class Content:
     def imported_vocabularies(self) -> tuple[Vocabulary, ...]:
         return self._original.vocabularies
 
-    def using(self, used: Sequence[Content]) -> Content:
+    def using(self, used: Sequence[VersionContent]) -> VersionContent:
         if not used:
             return self
         found = replace(self, vocabularies=tuple(one for each in used for one in each.runnable.vocabularies))
@@ -191,7 +191,11 @@ class Content:
         if format_ is None and isinstance(section, RuleSet):
             format_ = TARGETS.get(section.target)
         is_unnumbered = format_ is not None and not format_.holds_versions
-        is_told = Number.of(section.version) == number if section.version else is_unnumbered or number == Number()
+        is_told = (
+            VersionNumber.of(section.version) == number
+            if section.version
+            else is_unnumbered or number == VersionNumber()
+        )
         version = section.version if is_told else str(number)
         return replace(section, name=self.version.name, version=version, **self.upgrade)
 
@@ -214,13 +218,13 @@ class Content:
         used = next((each for each in self.vocabularies if each.name == imported.name and each.name in names), None)
         if used is None or isinstance(imported, RuleSet):
             return imported
-        is_same_number = Number.of(imported.version or "1") == Number.of(used.version)
+        is_same_number = VersionNumber.of(imported.version or "1") == VersionNumber.of(used.version)
         return _edited_like(imported, replace(used, version=imported.version) if is_same_number else used)
 
 
 def _normal(use: VocabularyUse) -> VocabularyUse:
     """`uses "Words" 2` means 2.0."""
-    return replace(use, version=str(Number.of(use.version) or use.version))
+    return replace(use, version=str(VersionNumber.of(use.version) or use.version))
 
 
 def _edited_like(imported: Section, edited: Section) -> Section:

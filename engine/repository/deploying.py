@@ -18,7 +18,7 @@ from engine.repository.tables import entries, versions
 if TYPE_CHECKING:
     from engine.facts.host_modules import Host
     from engine.language.checking import Checked
-    from engine.repository.contents import Content
+    from engine.repository.contents import VersionContent
     from engine.repository.repository import Repository
 
 
@@ -57,10 +57,10 @@ def _tested(
 ) -> tuple[tuple[Version, ...], tuple[Version, ...], tuple[str, ...]]:
     from engine.analysis.callees import names_run_by
     from engine.repository.releases import Release
-    from engine.scenarios.running import Bench, failures
+    from engine.scenarios.running import ScenarioRunner, failures
 
     @cache
-    def opened(name: str) -> tuple[Content, Checked]:
+    def opened(name: str) -> tuple[VersionContent, Checked]:
         content = repository.open(Address.of(name, "ruleset"))
         assert isinstance(content.section, RuleSet)
         return content, Release(content, repository).source(host=host).check(content.section)
@@ -87,7 +87,7 @@ def _tested(
             if served is None:
                 failed.append(f'{caller} is deployed and runs "{version.name}", of which no version would be.')
             else:
-                bench = Bench(checked, release.source(host=host))
+                bench = ScenarioRunner(checked, release.source(host=host))
                 failed += (f"{caller}: {each}" for each in failures(bench))
     untested = tuple(each for each in tested if not opened(str(each))[1].ruleset.scenarios)
     return tuple(tested), untested, tuple(failed)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from engine.model.errors import RuleError
 
 if TYPE_CHECKING:
-    from engine.repository.contents import Content
+    from engine.repository.contents import VersionContent
 
 
 class RepositoryError(RuleError):
@@ -43,7 +43,7 @@ class StaleError(RepositoryError):
 
     kind = "Stale"
 
-    def __init__(self, message: str, base: Content, theirs: Content) -> None:
+    def __init__(self, message: str, base: VersionContent, theirs: VersionContent) -> None:
         super().__init__(message)
         self.base = base
         self.theirs = theirs

@@ -17,19 +17,19 @@ from engine.formats.vocabularies import is_meant
 from engine.language.spelling import suggestion
 from engine.model.documents import Vocabulary, VocabularyUse
 from engine.model.source import decode
-from engine.repository.contents import Content
+from engine.repository.contents import VersionContent
 from engine.repository.database import DamagedError, stated_format
 from engine.repository.errors import FrozenError, NotFoundError
 from engine.repository.packing import Packed
 from engine.repository.records import (
     Action,
     Address,
-    Entry,
-    Event,
+    HistoryEvent,
     Kind,
-    Number,
+    RepositoryEntry,
     State,
     Version,
+    VersionNumber,
     alphabetically,
     lineage,
 )
@@ -56,7 +56,9 @@ class Stored:
     @classmethod
     def of(cls, row: Row[Any]) -> Stored:
         time = _read(datetime.fromisoformat, row.time)
-        version = Version(row.name, row.kind, Number(row.major, row.minor), row.state, row.revision, row.author, time)
+        version = Version(
+            row.name, row.kind, VersionNumber(row.major, row.minor), row.state, row.revision, row.author, time
+        )
         return cls(version, row.id, row.entry, row.vocabularies)
 
     def refuse_if_frozen(self) -> None:
@@ -81,9 +83,14 @@ class Ledger:
         self._connection, self.execute = connection, connection.execute
         self._signature = {"author": storable(author), "time": datetime.now(UTC).isoformat(timespec="seconds")}
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[RepositoryEntry]:
         rows = self.execute(select(entries).where(entries.c.latest.is_not(None)))
-        found = (Entry(r.name, r.kind, Number.of(r.latest) or Number(), Number.of(r.deployed or "")) for r in rows)
+        found = (
+            RepositoryEntry(
+                r.name, r.kind, VersionNumber.of(r.latest) or VersionNumber(), VersionNumber.of(r.deployed or "")
+            )
+            for r in rows
+        )
         return sorted(found, key=alphabetically)
 
     def entry_row(self, address: Address) -> Row[Any] | None:
@@ -112,7 +119,7 @@ class Ledger:
     def find(self, address: Address, *, even_deleted: bool = False) -> Stored:
         """An address without a number means the highest deployed version."""
         entry = self.entry(address)
-        number = address.number or Number.of(entry.deployed or "")
+        number = address.number or VersionNumber.of(entry.deployed or "")
         if number is None:
             raise NotFoundError(f'No version of "{entry.name}" is deployed. Deploy one, or {self._choices(entry)}')
         found = self.where(versions.c.entry == entry.id, versions.c.major == number[0], versions.c.minor == number[1])
@@ -131,15 +138,15 @@ class Ledger:
         live = [str(each.version) for each in self.versions(entry.id) if each.version.state != "deleted"]
         return f"name one of {', '.join(live[:5])}{', …' if live[5:] else '.'}" if live else "restore a deleted one."
 
-    def history(self, entry: int, version: int | None = None) -> list[Event]:
+    def history(self, entry: int, version: int | None = None) -> list[HistoryEvent]:
         query = select(events, versions.c.major, versions.c.minor).outerjoin(
             versions, events.c.version == versions.c.id
         )
         query = query.where(events.c.entry == entry, *([events.c.version == version] if version else []))
         return [
-            Event(
+            HistoryEvent(
                 row.action,
-                row.version and Number(row.major, row.minor),
+                row.version and VersionNumber(row.major, row.minor),
                 row.author,
                 _read(datetime.fromisoformat, row.time),
                 row.why,
@@ -149,13 +156,13 @@ class Ledger:
             for row in self.execute(query.order_by(events.c.id.desc()))
         ]
 
-    def content(self, stored: Stored, revision: int | None = None) -> Content:
+    def content(self, stored: Stored, revision: int | None = None) -> VersionContent:
         """Without the vocabularies that it uses."""
         if revision is None:
             revision = stored.version.revision
         elif revision not in self._saves(stored):
             raise NotFoundError(f"{stored.version} has no save {revision}. Its history lists those that it has.")
-        return Content(stored.version, revision, self.packed(revision))
+        return VersionContent(stored.version, revision, self.packed(revision))
 
     def _saves(self, stored: Stored) -> set[int | None]:
         history, number = self.history(stored.entry), stored.version.number
@@ -169,13 +176,13 @@ class Ledger:
         types, givens, original = (self.blob(each) if each else None for each in (row.types, row.givens, row.original))
         return Packed(self.blob(row.text), types, givens, original, row.position, row.is_text, row.is_format_1)
 
-    def vocabulary(self, use: VocabularyUse) -> Content | None:
+    def vocabulary(self, use: VocabularyUse) -> VersionContent | None:
         """Without a version, the highest. A policy's link gives an id in place of a name."""
         has_id = search_texts.c.folded.contains(storable(f'id "{use.name}"'), autoescape=True)
         is_live = (entries.c.kind == "vocabulary", versions.c.state != "deleted")
         found = self.where(*is_live, entries.c.name == storable(use.name))
         found = found or self.where(*is_live, exists().where(search_texts.c.version == versions.c.id, has_id))
-        fitting = (each for each in found if not use.version or each.version.number == Number.of(use.version))
+        fitting = (each for each in found if not use.version or each.version.number == VersionNumber.of(use.version))
         return next(
             (
                 each
@@ -203,7 +210,7 @@ class Ledger:
         }
         return self._inserted(revisions, **row)
 
-    def add_draft(self, name: str, kind: Kind, number: Number, revision: int) -> Stored:
+    def add_draft(self, name: str, kind: Kind, number: VersionNumber, revision: int) -> Stored:
         """A deleted draft gives up its number, and its saves stay in the history of the new one."""
         row = self.entry_row(Address(name, None, kind))
         entry = row.id if row else self._inserted(entries, name=name, kind=kind)

@@ -14,12 +14,12 @@ from engine.language.vocabulary_faults import own_faults
 from engine.model.diagnostics import Diagnostic, Place
 from engine.model.documents import Document, Vocabulary
 from engine.model.errors import CheckError
-from engine.repository.contents import Content
+from engine.repository.contents import VersionContent
 from engine.repository.errors import FrozenError, RepositoryError
 from engine.repository.packing import holding, sections_of
 from engine.repository.records import Address, Version
 from engine.repository.releases import Release
-from engine.scenarios.running import Bench, failures
+from engine.scenarios.running import ScenarioRunner, failures
 
 if TYPE_CHECKING:
     from engine.facts.host_modules import Host
@@ -30,8 +30,8 @@ if TYPE_CHECKING:
 class Review:
     """`previous` is the last published version. Errors stop publishing, and so do failures unless a reason is given."""
 
-    content: Content
-    previous: Content | None
+    content: VersionContent
+    previous: VersionContent | None
     errors: tuple[Diagnostic, ...]
     failures: tuple[str, ...]  # a sentence for each scenario that fails
 
@@ -72,11 +72,11 @@ def review(repository: Repository, address: Address, host: Host | None) -> Revie
         checked = source.check(section)
         errors += checked.errors
         if not checked.errors:
-            failed = failures(Bench(checked, source))
+            failed = failures(ScenarioRunner(checked, source))
     return Review(content, repository.open(last.address) if last else None, tuple(errors), failed)
 
 
-def _draft_vocabularies(content: Content, used: list[Content]) -> list[Diagnostic]:
+def _draft_vocabularies(content: VersionContent, used: list[VersionContent]) -> list[Diagnostic]:
     """A policy's links to vocabularies only word its rules, and do not hold it back."""
     names = {each.name for each in content.uses}
     advice = "is a draft. Publish it first, or use a published version."

@@ -30,12 +30,12 @@ Section: TypeAlias = RuleSet | Vocabulary
 PREFIX = "repo:"
 
 
-class Number(NamedTuple):
+class VersionNumber(NamedTuple):
     major: int = 1
     minor: int = 0
 
     @classmethod
-    def of(cls, text: str) -> Number | None:
+    def of(cls, text: str) -> VersionNumber | None:
         match = VERSION_NUMBER.fullmatch(text)
         return cls(int(match[1]), int(match[2] or 0)) if match else None
 
@@ -48,7 +48,7 @@ class Address:
     """A name, or one version of it. Without a kind, a ruleset comes before a vocabulary of the same name."""
 
     name: str
-    number: Number | None = None
+    number: VersionNumber | None = None
     kind: Kind | None = None
 
     @classmethod
@@ -57,7 +57,7 @@ class Address:
         if isinstance(given, Address):
             return given
         name, _, rest = given.rpartition("@")
-        number = Number.of(rest) if name else None
+        number = VersionNumber.of(rest) if name else None
         return cls(name if number else given, number, kind)
 
     def __str__(self) -> str:
@@ -65,13 +65,13 @@ class Address:
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class RepositoryEntry:
     """A name, with its highest version and the highest that is deployed."""
 
     name: str
     kind: Kind
-    latest: Number
-    deployed: Number | None
+    latest: VersionNumber
+    deployed: VersionNumber | None
 
     @property
     def address(self) -> Address:
@@ -84,7 +84,7 @@ class Version:
 
     name: str
     kind: Kind
-    number: Number
+    number: VersionNumber
     state: State
     revision: int
     author: str
@@ -103,11 +103,11 @@ class Version:
 
 
 @dataclass(frozen=True, slots=True)
-class Event:
+class HistoryEvent:
     """A line of history. One that left new content has a `revision`, which can be opened and restored."""
 
     action: Action
-    number: Number | None  # None for a rename
+    number: VersionNumber | None  # None for a rename
     author: str
     time: datetime
     why: str
@@ -116,7 +116,7 @@ class Event:
 
 
 @dataclass(frozen=True, slots=True)
-class Match:
+class SearchMatch:
     """A line of a version's `.ruleset` text, and the head of the item that it belongs to, such as `rule "Total"`."""
 
     version: Version
@@ -125,12 +125,12 @@ class Match:
     text: str
 
 
-def alphabetically(named: Entry | Version) -> tuple[str, ...]:
+def alphabetically(named: RepositoryEntry | Version) -> tuple[str, ...]:
     """Databases differ in how they sort."""
     return named.name.casefold(), named.name, named.kind
 
 
-def lineage(history: Iterable[Event], number: Number | None) -> Iterator[Event]:
+def lineage(history: Iterable[HistoryEvent], number: VersionNumber | None) -> Iterator[HistoryEvent]:
     """The saves that led to a version, latest first, through those that it was copied from. `history` is its name's."""
     for each in history:
         if each.revision and each.number == number:
@@ -138,7 +138,7 @@ def lineage(history: Iterable[Event], number: Number | None) -> Iterator[Event]:
             if each.action in ("created", "imported"):
                 return
             if each.action == "copied":
-                number = Number.of(each.detail.removeprefix("from "))
+                number = VersionNumber.of(each.detail.removeprefix("from "))
 
 
 def kind_of(section: Section) -> Kind:

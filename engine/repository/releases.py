@@ -12,16 +12,16 @@ from engine.language.checking import Checked
 from engine.language.queries import every_node
 from engine.language.typed import RunOther
 from engine.model.documents import Document
-from engine.repository.contents import Content
+from engine.repository.contents import VersionContent
 from engine.repository.errors import NotFoundError
-from engine.repository.records import Address, Number
+from engine.repository.records import Address, VersionNumber
 
 if TYPE_CHECKING:
     from engine.facts.host_modules import Host
     from engine.repository.repository import Repository
 
 # By name, or by name and version: the version that this stands for, and its revision.
-Revisions: TypeAlias = dict[str, tuple[Number, int] | None]
+Revisions: TypeAlias = dict[str, tuple[VersionNumber, int] | None]
 
 
 def revisions_now(repository: Repository, names: Iterable[str]) -> Revisions:
@@ -37,9 +37,9 @@ def revisions_now(repository: Repository, names: Iterable[str]) -> Revisions:
 class Release:
     """Each name is looked up once. A copy in another process has the same versions, and needs no database."""
 
-    def __init__(self, content: Content, repository: Repository) -> None:
+    def __init__(self, content: VersionContent, repository: Repository) -> None:
         self.content = content
-        self.others: dict[str, Content | None] = {}
+        self.others: dict[str, VersionContent | None] = {}
         self._repository: Repository | None = repository
 
     def __str__(self) -> str:
@@ -74,7 +74,7 @@ class Release:
 
         return resolve
 
-    def _content_named(self, name: str) -> Content:
+    def _content_named(self, name: str) -> VersionContent:
         if name == self.content.version.name:
             return self.content
         if name not in self.others and self._repository:

@@ -11,13 +11,21 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 from engine.model.documents import Document, Vocabulary, VocabularyUse
 from engine.model.types import Schema
 from engine.repository import arrivals
-from engine.repository.contents import Content
+from engine.repository.contents import VersionContent
 from engine.repository.database import Database
 from engine.repository.deploying import DeploymentReview, review_deployment, set_deployed
 from engine.repository.errors import RepositoryError
 from engine.repository.ledger import Ledger
 from engine.repository.locations import default_author, location_of
-from engine.repository.records import Address, Entry, Event, Match, Section, Version, alphabetically
+from engine.repository.records import (
+    Address,
+    HistoryEvent,
+    RepositoryEntry,
+    SearchMatch,
+    Section,
+    Version,
+    alphabetically,
+)
 
 if TYPE_CHECKING:
     from engine.execution.loading import SchemaSource
@@ -64,7 +72,7 @@ class Repository:
         with self._database.transaction(writes=writes, may_create=may_create) as connection:
             yield Ledger(connection, self.author)
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[RepositoryEntry]:
         """Every name, in order. No version is read."""
         with self.ledger() as ledger:
             return ledger.entries()
@@ -80,20 +88,20 @@ class Repository:
         with self.ledger() as ledger:
             return ledger.numbered(Address.of(target)).version
 
-    def history(self, target: Target) -> list[Event]:
+    def history(self, target: Target) -> list[HistoryEvent]:
         """Of a name, or of one version. Latest first."""
         address = Address.of(target)
         with self.ledger() as ledger:
             version = ledger.find(address, even_deleted=True).id if address.number else None
             return ledger.history(ledger.entry(address).id, version)
 
-    def search(self, text: str, limit: int = 500) -> list[Match]:
+    def search(self, text: str, limit: int = 500) -> list[SearchMatch]:
         from engine.repository.search import matches
 
         with self.ledger() as ledger:
             return matches(ledger, text, limit)
 
-    def open(self, target: Target, revision: int | None = None) -> Content:
+    def open(self, target: Target, revision: int | None = None) -> VersionContent:
         """A version, or an earlier save of it. A name alone means the highest deployed version."""
         with self.ledger(may_create=False) as ledger:
             stored = ledger.find(Address.of(target), even_deleted=revision is not None)
@@ -102,7 +110,7 @@ class Repository:
                 return replace(content, vocabularies=ledger.frozen_vocabularies(stored))
         return content.using(self.used_by(content))
 
-    def used_by(self, content: Content) -> list[Content]:
+    def used_by(self, content: VersionContent) -> list[VersionContent]:
         """Its vocabularies as they are now. One that is missing is left for the checker to report."""
         if not (uses := content.uses):
             return []
@@ -145,7 +153,7 @@ class Repository:
         schema: Schema | None = None,
         why: str = "",
         may_remove: bool = True,
-    ) -> Content:
+    ) -> VersionContent:
         """Saves an edit of the revision `base`, merged with what others have saved since. A clash raises StaleError.
 
         Without `may_remove`, so does a merge that would take anything out of the document.

@@ -12,7 +12,7 @@ from engine.model.diagnostics import Place
 from engine.model.documents import Document
 from engine.model.types import Schema
 from engine.model.words import first_lines
-from engine.repository.contents import Content
+from engine.repository.contents import VersionContent
 from engine.repository.errors import RemovalError, RepositoryError, StaleError
 from engine.repository.givens import merged_givens
 from engine.repository.ledger import Ledger, Stored
@@ -31,7 +31,7 @@ def save(
     schema: Schema | None,
     why: str,
     may_remove: bool = True,
-) -> Content:
+) -> VersionContent:
     with repository.ledger() as ledger:
         stored = ledger.numbered(address)
         stored.refuse_if_frozen()
@@ -58,12 +58,16 @@ def save(
         expected, merged = theirs, _merged(repository, before, mine, theirs, may_remove)
 
 
-def _write(ledger: Ledger, stored: Stored, action: Action, packed: Packed, why: str, detail: str = "") -> Content:
+def _write(
+    ledger: Ledger, stored: Stored, action: Action, packed: Packed, why: str, detail: str = ""
+) -> VersionContent:
     revision = ledger.add_revision(packed)
-    return Content(ledger.change(stored, action, why, detail, revision=revision).version, revision, packed)
+    return VersionContent(ledger.change(stored, action, why, detail, revision=revision).version, revision, packed)
 
 
-def _merged(repository: Repository, before: Content, mine: Content, theirs: Content, may_remove: bool) -> Packed:
+def _merged(
+    repository: Repository, before: VersionContent, mine: VersionContent, theirs: VersionContent, may_remove: bool
+) -> Packed:
     outcome = merge(before.as_text, mine.as_text, theirs.as_text)
     clashes = [str(each) for each in outcome.clashes]
     old, own, other = before.packed, mine.packed, theirs.packed
@@ -98,7 +102,7 @@ def _section_for(version: Version, document: Document) -> Section:
     raise RepositoryError(f"{version} holds one {version.kind}. {cause}.", Place(document.file))
 
 
-def _refuse_to_drop_vocabularies(repository: Repository, document: Document, mine: Content) -> None:
+def _refuse_to_drop_vocabularies(repository: Repository, document: Document, mine: VersionContent) -> None:
     """A vocabulary beside a ruleset is not saved with it, so it must be one that the repository has."""
     for each in document.vocabularies if mine.version.kind == "ruleset" else ():
         known = repository.vocabulary(each.name, each.version) or repository.vocabulary(each.name)

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 
 from engine.model.source import decode
 from engine.repository.ledger import VERSIONS, Ledger, Stored, storable
-from engine.repository.records import Match, Version
+from engine.repository.records import SearchMatch, Version
 from engine.repository.tables import search_texts, versions
 
 
-def matches(ledger: Ledger, wanted: str, limit: int) -> list[Match]:
+def matches(ledger: Ledger, wanted: str, limit: int) -> list[SearchMatch]:
     folded = storable(wanted.strip().casefold())
     if not folded:
         return []
@@ -19,7 +19,7 @@ def matches(ledger: Ledger, wanted: str, limit: int) -> list[Match]:
     holds_text = search_texts.c.folded.contains(folded, autoescape=True)
     query = VERSIONS.join(search_texts).where(versions.c.state != "deleted")
     query = query.where(holds_text | VERSIONS.selected_columns.name.in_(names)).limit(limit)
-    found: list[Match] = []
+    found: list[SearchMatch] = []
     for stored in map(Stored.of, ledger.execute(query).all()):
         version = stored.version
         text = decode(ledger.packed(version.revision).text, "").text
@@ -29,11 +29,11 @@ def matches(ledger: Ledger, wanted: str, limit: int) -> list[Match]:
     return found[:limit]
 
 
-def _lines(version: Version, text: str) -> Iterator[Match]:
+def _lines(version: Version, text: str) -> Iterator[SearchMatch]:
     item = ""
     for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
         if re.match(rf"{version.kind}\b", line):  # the text may still have an earlier name
             line = f'{version.kind} "{version.name}"'
         if line[:1].isalpha():
             item = re.sub(r"^(\w+\s*(?:\"(?:[^\"\\]|\\.)*\"|\[.*?\]|\w+)?).*", r"\1", line)
-        yield Match(version, item, number, line.strip())
+        yield SearchMatch(version, item, number, line.strip())

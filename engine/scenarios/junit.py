@@ -7,13 +7,13 @@ from collections.abc import Iterable, Sequence
 
 from lxml import etree
 
-from engine.scenarios.running import Report, Verdict
+from engine.scenarios.running import ScenarioReport, Verdict
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _TAGS = {"failed": "failure", "error": "error"}
 
 
-def junit_xml(reports: Sequence[Report]) -> bytes:
+def junit_xml(reports: Sequence[ScenarioReport]) -> bytes:
     suites = etree.Element("testsuites", _totals([each for report in reports for each in report.verdicts]))
     for report in reports:
         suite = etree.SubElement(suites, "testsuite", {"name": _text(report.ruleset)} | _totals(report.verdicts))

@@ -22,14 +22,14 @@ from engine.model.errors import RuleError
 from engine.model.types import FactType, lineage
 from engine.runtime.budget import Cancel
 from engine.scenarios.expectations import firing_text
-from engine.scenarios.running import Bench
+from engine.scenarios.running import ScenarioRunner
 from engine.scenarios.statements import equalities, fact_values, over_memory, root_values
 
 _MOST_EXPECTATIONS = 500
 
 
 def kept_outcome(
-    bench: Bench, scenario: Scenario, cancel: Cancel | None = None, expected: tuple[str, ...] = ()
+    bench: ScenarioRunner, scenario: Scenario, cancel: Cancel | None = None, expected: tuple[str, ...] = ()
 ) -> tuple[str, ...]:
     """What the run changed, and what other rules could have; or else `expected`, with those that fail put right.
 
@@ -38,7 +38,7 @@ def kept_outcome(
     return _kept(bench, bench.conformed(bench.given(scenario)), bench.outcome(scenario, cancel), expected)
 
 
-def kept_record(bench: Bench, timeline: Timeline, expected: tuple[str, ...] = ()) -> Scenario:
+def kept_record(bench: ScenarioRunner, timeline: Timeline, expected: tuple[str, ...] = ()) -> Scenario:
     """As `kept_outcome`, with the facts that the run began with. Nothing runs again, so no host is called again."""
     if timeline.error or timeline.was_cancelled:
         raise timeline.error or RuleError("The run was cancelled before its end.")
@@ -61,7 +61,7 @@ def _facts_at(timeline: Timeline, step: int) -> dict[str, Any]:
     return by_type
 
 
-def _accepted(bench: Bench, before: Any, outcome: Outcome, expected: str) -> str:
+def _accepted(bench: ScenarioRunner, before: Any, outcome: Outcome, expected: str) -> str:
     """One that cannot be checked, or that nothing can stand in for, is left for its author to mend."""
     judge = bench.judge
     if judge.finding(expected, outcome).status != "failed":
@@ -72,7 +72,7 @@ def _accepted(bench: Bench, before: Any, outcome: Outcome, expected: str) -> str
     return next(iter(get_close_matches(expected, _kept(bench, before, outcome), n=1)), expected)
 
 
-def _kept(bench: Bench, before: Any, outcome: Outcome, expected: tuple[str, ...] = ()) -> tuple[str, ...]:
+def _kept(bench: ScenarioRunner, before: Any, outcome: Outcome, expected: tuple[str, ...] = ()) -> tuple[str, ...]:
     if expected:
         return tuple(_accepted(bench, before, outcome, each) for each in expected)
     checked = bench.checked

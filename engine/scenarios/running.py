@@ -45,7 +45,7 @@ class Verdict:
 
 
 @dataclass(frozen=True, slots=True)
-class Report:
+class ScenarioReport:
     ruleset: str
     verdicts: tuple[Verdict, ...]
     coverage: dict[int, RuleCoverage]  # of the active rules, by index
@@ -59,7 +59,7 @@ class Report:
         return f"{self.passed:,} of {len(self.verdicts):,} pass"
 
 
-class Bench:
+class ScenarioRunner:
     """Compiles the rules once for all scenarios. `source` has the rulesets that these run."""
 
     def __init__(self, checked: Checked, source: RuleSource | None = None, folder: Path | None = None) -> None:
@@ -79,7 +79,7 @@ class Bench:
         """Raises RuleError."""
         return self._trial(scenario.answers).run(self.given(scenario), cancel)
 
-    def run(self, scenarios: Iterable[Scenario], cancel: Cancel | None = None) -> Report:
+    def run(self, scenarios: Iterable[Scenario], cancel: Cancel | None = None) -> ScenarioReport:
         """Raises only when it is cancelled."""
         coverage = Coverage(self.checked.ruleset)
         verdicts = []
@@ -87,7 +87,7 @@ class Bench:
             verdicts.append(self._verdict(each, coverage, cancel))
             if cancel is not None and cancel.is_set():
                 raise RunError("Cancelled", "The scenarios were cancelled.")
-        return Report(self.checked.ruleset.name, tuple(verdicts), coverage.active())
+        return ScenarioReport(self.checked.ruleset.name, tuple(verdicts), coverage.active())
 
     def _verdict(self, scenario: Scenario, coverage: Coverage, cancel: Cancel | None) -> Verdict:
         if not scenario.expectations:
@@ -103,7 +103,7 @@ class Bench:
         return Verdict(scenario, findings, seconds=time.perf_counter() - began, warnings=outcome.result.warnings)
 
 
-def failures(bench: Bench) -> tuple[str, ...]:
+def failures(bench: ScenarioRunner) -> tuple[str, ...]:
     """What stands in the way of publishing. Test facts that expect nothing make no claim, and so break none."""
     report = bench.run(each for each in bench.checked.ruleset.scenarios if each.expectations)
     unmet = (each for each in report.verdicts if each.status != "passed")

@@ -12,7 +12,7 @@ from pathlib import Path
 import engine
 from engine.formats.files import read_document
 from engine.repository import arrivals
-from engine.repository.records import Number
+from engine.repository.records import VersionNumber
 from tests.engine.repository.stock import FOUR_RULES, parsed, release, start
 from tests.support import DATA
 
@@ -28,7 +28,7 @@ def fill(repository, numbers):
             for minor in range(VERSIONS):
                 packed = pattern.packed._replace(text=pattern.packed.text + f"# mark {number}.{minor}!\n".encode())
                 section = replace(ruleset, version=f"1.{minor}")
-                arrival = arrivals.Arrival(section, f"Rules {number}", "ruleset", Number(1, minor), packed)
+                arrival = arrivals.Arrival(section, f"Rules {number}", "ruleset", VersionNumber(1, minor), packed)
                 arrivals.admit(ledger, arrival, "", "", as_next=False)
 
 

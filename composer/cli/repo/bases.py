@@ -13,7 +13,7 @@ from composer.cli.endings import tell
 from engine.formats.atomic import write_atomically
 from engine.model.errors import FileError
 from engine.repository.locations import data_folder
-from engine.repository.records import Address, Event, lineage
+from engine.repository.records import Address, HistoryEvent, lineage
 from engine.repository.repository import Repository
 
 _KEPT = 100  # saves for each file, which may serve several versions
@@ -56,7 +56,7 @@ class Bases:
         saves = reversed([*lineage(self._repository.history(address), address.number)])
         return [*takewhile(self._is_own, saves)][-1].revision or 0
 
-    def _is_own(self, save: Event) -> bool:
+    def _is_own(self, save: HistoryEvent) -> bool:
         """Whether it brought nothing of another author's into the draft."""
         is_start = save.action in ("created", "imported", "copied")
         return is_start or (save.author == self._repository.author and save.action != "merged")

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import datetime
 
-from engine.repository.records import Event, Version
+from engine.repository.records import HistoryEvent, Version
 
 
 def versions_text(versions: Sequence[Version]) -> str:
@@ -26,7 +26,7 @@ def versions_text(versions: Sequence[Version]) -> str:
     )
 
 
-def history_text(events: Sequence[Event]) -> str:
+def history_text(events: Sequence[HistoryEvent]) -> str:
     return _columns(
         [
             (
@@ -41,7 +41,7 @@ def history_text(events: Sequence[Event]) -> str:
     )
 
 
-def json_list(records: Sequence[Version] | Sequence[Event]) -> str:
+def json_list(records: Sequence[Version] | Sequence[HistoryEvent]) -> str:
     names = {"number": "version", "revision": "save"}
     spelled = (
         asdict(each) | {"number": str(each.number) if each.number else None, "time": each.time.isoformat()}

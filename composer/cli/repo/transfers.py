@@ -28,7 +28,7 @@ from engine.model.errors import FileError, RuleError
 from engine.model.types import Schema
 from engine.model.words import listing
 from engine.overwriting.guards import write_export
-from engine.repository.contents import Content
+from engine.repository.contents import VersionContent
 from engine.repository.errors import RemovalError, RepositoryError, StaleError, TakenError
 from engine.repository.givens import unknown_facts
 from engine.repository.packing import holding, sections_of
@@ -125,7 +125,7 @@ class Transfers:
             if can_ask and not with_facts and not is_confirmed("Store them?"):
                 raise RepositoryError("Nothing was stored.")
 
-    def _warn_of_errors(self, draft: Content) -> None:
+    def _warn_of_errors(self, draft: VersionContent) -> None:
         if isinstance(draft.section, RuleSet):
             with redirect_stdout(sys.stderr):  # a host may print as it is imported
                 errors = RuleSource(draft.runnable, draft.schema, self.host).check(draft.section).errors
@@ -134,7 +134,7 @@ class Transfers:
 
 
 def export_version(
-    content: Content, repository: Repository, file: Path, schema: Schema | None, force: bool, **parts: bool
+    content: VersionContent, repository: Repository, file: Path, schema: Schema | None, force: bool, **parts: bool
 ) -> None:
     """A file that says what one of the name's latest saves does holds no work that the repository lacks."""
     ending, name = file.suffix.lower(), replace(content.version.address, number=None)
@@ -153,14 +153,14 @@ def export_version(
     tell_tested_types(content.runnable, file, schema or content.schema)
 
 
-def _refuse_stump(file: Path, base: Content, document: Document) -> None:
+def _refuse_stump(file: Path, base: VersionContent, document: Document) -> None:
     old, new = (ruleset_text(each) for each in (base.as_text, document))
     if old.startswith(new) and (gone := removals(base.as_text, document)):
         head = f"This is only the start of {base.version}, so the file may be cut short. Saving it would remove:"
         raise FileError("\n".join((head, *_listed(gone), "If that is meant, give --force.")), Place(str(file)))
 
 
-def _with_scenarios_of(base: Content, document: Document) -> Document:
+def _with_scenarios_of(base: VersionContent, document: Document) -> Document:
     """An export to Microsoft's formats may leave out the scenarios and the zone, which the author has not deleted."""
     kept = tuple(scenario for each in base.as_text.rulesets for scenario in each.scenarios)
     zone = HOST if any(each.timezone == HOST for each in base.as_text.rulesets) else ""
@@ -173,7 +173,7 @@ def _with_scenarios_of(base: Content, document: Document) -> Document:
     return replace(document, rulesets=tuple(map(joined, document.rulesets)))
 
 
-def _say_what_changed(before: Content, saved: Content) -> None:
+def _say_what_changed(before: VersionContent, saved: VersionContent) -> None:
     """So that saving the wrong file does not go unnoticed."""
     version, changes = saved.version, compare(before.runnable, saved.runnable)
     if saved.revision == before.revision:
@@ -187,7 +187,7 @@ def _say_what_changed(before: Content, saved: Content) -> None:
             print(f'To undo this: rule-composer repo restore "{version}" --save {before.revision}')
 
 
-def _to_replace(latest: Content) -> str:
+def _to_replace(latest: VersionContent) -> str:
     return f"To replace the draft with your file instead, give --base {latest.revision}."
 
 

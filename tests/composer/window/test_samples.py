@@ -6,7 +6,7 @@ from engine.execution.loading import RuleSource
 from engine.formats.files import read_bytes
 from engine.formats.saving import document_bytes
 from engine.language.checking import check
-from engine.scenarios.running import Bench
+from engine.scenarios.running import ScenarioRunner
 
 BY_TITLE = {each.title: each for each in SAMPLES}
 
@@ -16,7 +16,7 @@ def test_a_sample_is_sound_and_passes_its_scenarios(title):
     content = BY_TITLE[title].read()
     for ruleset in content.rulesets:
         checked = check(ruleset)
-        report = Bench(checked, RuleSource(content)).run(ruleset.scenarios)
+        report = ScenarioRunner(checked, RuleSource(content)).run(ruleset.scenarios)
         assert not checked.diagnostics
         assert [each.complaints for each in report.verdicts] == [[]] * len(ruleset.scenarios)
         assert report.passed > 1

@@ -4,7 +4,7 @@ from engine.analysis.proposals import propose_facts, propose_scenarios
 from engine.facts.json_reading import parse_facts
 from engine.formats.files import read_document
 from engine.language.checking import check
-from engine.scenarios.running import Bench
+from engine.scenarios.running import ScenarioRunner
 from tests.engine.analysis.planted_faults import SAMPLES, case, rules
 from tests.support import checked
 
@@ -52,7 +52,7 @@ def test_a_rule_that_cannot_fire_gets_no_facts(line, words):
 
 @pytest.mark.parametrize("name", ["order-pricing", "chaining", "loan-decision", "purchase-orders"])
 def test_proposed_scenarios_pass_and_reach_everything(name):
-    bench = Bench(sample(name))
+    bench = ScenarioRunner(sample(name))
     proposed = propose_scenarios(bench, ())
     report = bench.run(proposed.scenarios)
     assert report.passed == len(proposed.scenarios)

@@ -3,7 +3,7 @@
 from engine.execution.loading import RuleSource
 from engine.formats.files import read_bytes
 from engine.language.checking import check
-from engine.scenarios.running import Bench
+from engine.scenarios.running import ScenarioRunner
 
 ORDERS = """\
 ruleset "Orders"
@@ -58,4 +58,4 @@ rule "Approve"
 
 def bench_of(text, folder=None):
     document = read_bytes(text.encode(), "test.ruleset")
-    return Bench(check(document.rulesets[0]), RuleSource(document), folder)
+    return ScenarioRunner(check(document.rulesets[0]), RuleSource(document), folder)

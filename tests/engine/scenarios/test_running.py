@@ -11,7 +11,7 @@ from engine.model.documents import Scenario
 from engine.scenarios.coverage import coverage_words
 from engine.scenarios.given import moved
 from engine.scenarios.keeping import kept_outcome
-from engine.scenarios.running import Bench, failures
+from engine.scenarios.running import ScenarioRunner, failures
 from tests.engine.scenarios.benches import LOANS, ORDERS, bench_of
 from tests.support import CORPUS
 
@@ -28,7 +28,7 @@ def verdict(text, given, *expectations, folder=None):
 def test_the_examples_pass_their_scenarios(path):
     document = read_document(path)
     ruleset = document.rulesets[0]
-    report = Bench(check(ruleset), RuleSource(document)).run(ruleset.scenarios)
+    report = ScenarioRunner(check(ruleset), RuleSource(document)).run(ruleset.scenarios)
     assert [each.complaints for each in report.verdicts] == [[]] * max(len(ruleset.scenarios), 1)
 
 
