@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 from functools import partial
-from importlib import import_module
 from os.path import isfile
 from pathlib import Path
 
@@ -181,7 +180,7 @@ class FileCommands:
             load = partial(storage.load_rules_or_flow, path)
             (content, file), _ = read_asking(self._window, f"Opening {path.name}", load)
         if isinstance(content, FlowContent):
-            wait_for(self._window, f"Opening {path.name}", partial(import_module, "engine.flows.flow"))
+            wait_for(self._window, f"Opening {path.name}", _import_flows)
         remember_file(path)
         if isinstance(content, Document) and not (format_ := format_read(file.data, content)).is_editable:
             # Save must not replace what was not read, such as a workbook's formulas, notes and layout.
@@ -266,6 +265,11 @@ class FileCommands:
 
     def _folder(self) -> Path:
         return self.saving.folder()
+
+
+def _import_flows() -> None:
+    """They are slow to import, and would otherwise hold up the UI thread."""
+    import engine.flows.flow  # noqa: F401
 
 
 def _document(content: Document | FlowContent, name: str, file: StoredFile | None) -> AnyDocument:

@@ -47,6 +47,8 @@ _COMMANDS = (
     "rename_action",
     "remove_action",
 )
+# Opening a card runs the first of these that applies to it.
+_ON_OPENING = ("debug_rules", "set_ruleset", "set_answers", "set_run_after", "set_input")
 
 
 class FlowWorkbench(QWidget):
@@ -56,6 +58,7 @@ class FlowWorkbench(QWidget):
         self._flows, self._actions = context.flows, context.actions
         self._session: Session | None = None
         self._drawn: object = None
+        self._on_opening = [self._actions[name] for name in _ON_OPENING]
         self._title, self._state = ElidedLabel(look="title"), named(ElidedLabel(), "State of the flow")
         self._calls = named(QComboBox(), "Calls")
         self._calls.addItems(("Simulated calls", "⚠ Live calls"))
@@ -106,8 +109,7 @@ class FlowWorkbench(QWidget):
             session.folded ^= {path}
             self._flows.refresh()
             return
-        wanted = ("debug_rules", "set_ruleset", "set_answers", "set_run_after", "set_input")
-        next(self._actions[name] for name in wanted if self._actions[name].isEnabled()).trigger()
+        next(each for each in self._on_opening if each.isEnabled()).trigger()
 
     def _choose_calls(self, number: int) -> None:
         if bool(number) != self._flows.session.is_live:

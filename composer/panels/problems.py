@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from engine.analysis.checks.findings import Finding
 
 # The command behind each link.
+_MENU = ("debug_finding", "waive_finding", "check_rules")
 LINKS = {
     "Debug example": "debug_finding",
     "Waive…": "waive_finding",
@@ -76,13 +77,13 @@ class ProblemsPanel(Table):
     def __init__(self, context: Context) -> None:
         super().__init__("Problems", ListModel(("Kind", "Place", "Problem", "Example", "Waiver")), (16, 28, 0, 15, 12))
         self._workspace, self._checks, self._findings = context.workspace, context.checks, context.findings
-        self._actions = context.actions
+        self._links = {link: context.actions[name] for link, name in LINKS.items()}
         self._tall = -1
         self.visited.connect(self._note)
         self.clicked.connect(self._click)
         self.entered_by_key.connect(lambda: self._go(self.currentIndex().row()))
         self.horizontalHeader().sectionResized.connect(self._fit)
-        offer_in_context_menu(self, (self._actions[name] for name in ("debug_finding", "waive_finding", "check_rules")))
+        offer_in_context_menu(self, (context.actions[name] for name in _MENU))
         context.on_reveal(Spot.PROBLEMS, self.setFocus)
         self._checks.changed.connect(self._refresh)
         self._findings.changed.connect(self._refresh)
@@ -134,7 +135,7 @@ class ProblemsPanel(Table):
     def _click(self, index: Index) -> None:
         self._note(index.row())
         if index.column() > _MESSAGE and (link := self.rows.row_at(index.row()).cells[index.column()].text):
-            self._actions[LINKS[link]].trigger()
+            self._links[link].trigger()
         else:
             self._go(index.row())
 

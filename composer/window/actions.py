@@ -33,6 +33,7 @@ class Actions(QObject):
                 home = menu.addMenu(group[0].submenu) if group[0].submenu else menu
                 home.addActions([self._action(each) for each in group])
                 menu.addSeparator()
+        self._contested = {name: self._actions[name] for name in _CONTESTED}
         application = QApplication.instance()
         assert isinstance(application, QApplication)
         application.focusChanged.connect(self._watch_focus)
@@ -45,7 +46,7 @@ class Actions(QObject):
         if event.type() not in _KEY_EVENTS or not isinstance(event, QKeyEvent) or not isinstance(watched, QWidget):
             return False
         pressed, is_offer = QKeySequence(event.keyCombination()), event.type() == QEvent.Type.ShortcutOverride
-        name = next((each for each in _CONTESTED if pressed in self._actions[each].shortcuts()), "")
+        name = next((name for name, action in self._contested.items() if pressed in action.shortcuts()), "")
         if name in _HISTORY:  # a text box claims Ctrl+Z for a history of its own, but the document has only one
             return is_offer
         own = own_keys(watched) if name and watched.hasFocus() else None

@@ -6,7 +6,6 @@ import platform
 import signal
 import sys
 import traceback
-from importlib import import_module
 from pathlib import Path
 from types import TracebackType
 
@@ -19,13 +18,6 @@ from composer.window.main_window import MainWindow
 from engine.language.parsing import parse_condition
 
 _PAUSE_MS = 200
-_NEEDED_SOON = (
-    "engine.debugging.trace_files",
-    "engine.debugging.why_not",
-    "engine.language.assistance.completion",
-    "engine.language.assistance.renaming",
-    "pygments.lexers.html",
-)
 
 
 def launch(files: list[Path], schema: str | None, host: str | None, repository: str | None = None) -> int:
@@ -46,8 +38,13 @@ def _get_ready(window: MainWindow) -> None:
     """The window starts without what only an open file needs. That loads while the user chooses one."""
 
     def import_without_qt(_: object) -> None:
-        for name in _NEEDED_SOON:
-            import_module(name)
+        import pygments.lexers.html  # noqa: F401
+
+        import engine.debugging.trace_files
+        import engine.debugging.why_not
+        import engine.language.assistance.completion
+        import engine.language.assistance.renaming  # noqa: F401
+
         parse_condition("true")
 
     # PySide makes its types as they are first named, which is best left to the UI thread.

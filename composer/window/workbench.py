@@ -2,10 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import partial
-from pkgutil import resolve_name
-
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
@@ -26,7 +22,7 @@ from composer.state.workspace import Spot
 from composer.widgets.controls import STRETCH, action_button, boxed, column, row, splitter
 from composer.widgets.own_keys import with_own_keys
 from composer.widgets.read_only import Lock
-from composer.window.pages import Page, Pages
+from composer.window.pages import BOTTOM_PAGES, CENTRE_PAGES, Page, Pages
 
 _ACROSS, _DOWN = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
 _ON_RULES_TAB = (Spot.RULES, Spot.FILTER, Spot.NAME, Spot.PRIORITY, Spot.SLOTS, Spot.CLAUSE, Spot.CELL)
@@ -48,15 +44,8 @@ def _side(*parts: tuple[QWidget, int, int]) -> QWidget:
 
 def _centre(context: Context, rules: RuleCommands) -> QWidget:
     header = RulesetHeader(context)
-    views = (
-        Page("Rules", lambda: boxed(column(editing, vocabulary)), _ON_RULES_TAB),
-        Page("Text", _later("text:TextPanel", context), (Spot.TEXT,)),
-        Page("Scenarios", _later("scenarios:ScenariosPanel", context), (Spot.SCENARIOS,)),
-        Page("Graph", _later("graph:GraphPanel", context), (Spot.GRAPH,)),
-        Page("Compare", _later("compare:ComparePanel", context), (Spot.COMPARE, Spot.IMPACT)),
-        Page("History", _later("history:HistoryPanel", context), (Spot.HISTORY,)),
-    )
-    pages = Pages(context, "View of the rules", views)
+    editor = Page("Rules", lambda _: boxed(column(editing, vocabulary)), _ON_RULES_TAB)
+    pages = Pages(context, "View of the rules", (editor, *CENTRE_PAGES))
     rule_list = RuleListPanel(context)
     rule_list.moved.connect(rules.move_to)
     rule_list.filter.setFixedWidth(130)
@@ -69,9 +58,6 @@ def _centre(context: Context, rules: RuleCommands) -> QWidget:
     make_room_for_tables(context, editing)
     vocabulary = VocabularyPanel(context, rule_list.filter)
     pages.make(Spot.RULES)
-    for spot in (Spot.SCENARIOS, Spot.COMPARE, Spot.HISTORY):
-        with_own_keys(pages.widget(pages.number_of(spot)))
-    with_own_keys(pages.widget(pages.number_of(Spot.TEXT)), rename=context.actions["rename_symbol"].trigger)
     Lock(context.workspace, *(pages.widget(pages.number_of(each)) for each in (Spot.RULES, Spot.TEXT)))
 
     def follow_selection() -> None:
@@ -85,23 +71,15 @@ def _centre(context: Context, rules: RuleCommands) -> QWidget:
     return boxed(column(header, bar, pages, spacing=0))
 
 
-def _later(name: str, context: Context) -> Callable[[], QWidget]:
-    """Imports a panel, named as `module:Class` below `composer.panels`, only when it is made."""
-    return lambda: resolve_name(f"composer.panels.{name}")(context)
-
-
 def _bottom(context: Context) -> QWidget:
     results = (
-        Page("Timeline", partial(TimelinePanel, context), (Spot.TIMELINE,)),
-        Page("Problems", lambda: problems, (Spot.PROBLEMS,)),
-        Page("Trace", lambda: trace, (Spot.TRACE,)),
-        Page("Breakpoints", _later("breakpoints:BreakpointsPanel", context), (Spot.BREAKPOINTS,)),
-        Page("Find", _later("find:FindPanel", context), (Spot.FIND, Spot.USES)),
+        Page("Timeline", TimelinePanel, (Spot.TIMELINE,)),
+        Page("Problems", lambda _: problems, (Spot.PROBLEMS,)),
+        Page("Trace", lambda _: trace, (Spot.TRACE,)),
+        *BOTTOM_PAGES,
     )
     pages = Pages(context, "Results", results)
     tabs, problems, trace = pages.tabs, ProblemsPanel(context), TracePanel(context)
-    for spot in (Spot.BREAKPOINTS, Spot.FIND):
-        with_own_keys(pages.widget(pages.number_of(spot)))
     for spot in (Spot.TIMELINE, Spot.PROBLEMS, Spot.TRACE):
         pages.make(spot)
     problems.counted.connect(lambda count: tabs.setTabText(pages.number_of(Spot.PROBLEMS), f"Problems ({count:,})"))

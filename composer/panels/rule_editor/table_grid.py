@@ -383,7 +383,9 @@ def _keys(event: QKeyEvent) -> str:
 class GridView(QTableView):
     def __init__(self, context: Context) -> None:
         super().__init__()
-        self._grid, self._actions = grid, _ = context.grid, context.actions
+        self._grid = grid = context.grid
+        self._menu = [[(context.actions[name], keys) for name, keys in group.items()] for group in _MENU]
+        self._keys = {keys: context.actions[name] for keys, name in _KEYS.items()}
         self._model = GridModel(grid)
         self._model.setParent(self)
         self._place: object = None
@@ -403,7 +405,7 @@ class GridView(QTableView):
         self.setSelectionMode(QTableView.SelectionMode.ContiguousSelection)
         self.setEditTriggers(_Trigger.DoubleClicked | _Trigger.EditKeyPressed | _Trigger.AnyKeyPressed)
         self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
-        self.horizontalHeader().sectionDoubleClicked.connect(lambda _: self._actions["change_column"].trigger())
+        self.horizontalHeader().sectionDoubleClicked.connect(lambda _: context.actions["change_column"].trigger())
         self.horizontalHeader().sectionResized.connect(self._keep_widths)
         for bar in (self.verticalScrollBar(), self.horizontalScrollBar()):
             bar.actionTriggered.connect(lambda _: self.commit())
@@ -469,8 +471,8 @@ class GridView(QTableView):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         self._numbers.call_off()  # any key, Escape above all, ends a drag
-        if name := _KEYS.get(_keys(event)):
-            self._actions[name].trigger()
+        if action := self._keys.get(_keys(event)):
+            action.trigger()
         elif is_enter(event) and self._grid.can_edit:
             if self.state() != QTableView.State.EditingState and self.hasFocus():
                 self.edit(self.currentIndex())
@@ -483,9 +485,9 @@ class GridView(QTableView):
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        for group in _MENU:
-            for name, keys in group.items():
-                action, shown = self._actions[name], QKeySequence(keys).toString(QKeySequence.SequenceFormat.NativeText)
+        for group in self._menu:
+            for action, keys in group:
+                shown = QKeySequence(keys).toString(QKeySequence.SequenceFormat.NativeText)
                 menu.addAction(f"{action.text()}\t{shown}", action.trigger).setEnabled(action.isEnabled())
             menu.addSeparator()
         menu.popup(event.globalPos())

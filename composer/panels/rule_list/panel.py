@@ -74,7 +74,7 @@ class RuleListPanel(QWidget):
         self._hint.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self._summary = named(controls.ElidedLabel(look="muted"), "What the list shows")
         self._bulk = controls.menu_button(
-            "Change", "Change the selected rules", map(context.actions.__getitem__, _BULK + _LOCAL)
+            "Change", "Change the selected rules", (context.actions[name] for name in _BULK + _LOCAL)
         )
         self._reset = button("Show all in firing order", self._show_all)
         self._strip = boxed(row(self._summary, self._bulk, STRETCH, self._reset, margins=(16, 0, 12, 0)), "panel")
