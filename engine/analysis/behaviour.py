@@ -13,7 +13,6 @@ from functools import partial
 from itertools import chain, product
 from typing import Any, TypeAlias
 
-from engine.analysis.callees import names_run_by
 from engine.analysis.equivalence import TreeShapes, changed_settings, fact_types, types_used
 from engine.analysis.solving.examples import Examples
 from engine.analysis.solving.logic import Truth
@@ -174,7 +173,7 @@ class _Comparison:
         return len(shapes) == 1 and not _bearing_settings(old, new)
 
     def of_callees(self) -> Behaviour:
-        names, assumed = [*dict.fromkeys(names_run_by(self._versions[1]))], []
+        names, assumed = [*self._versions[1].callees], []
         for name in names:  # which grows
             if not any(name in each for each in self._callees):
                 assumed.append(f"both run the same “{name}”")
@@ -182,7 +181,7 @@ class _Comparison:
             old, new = (each.get(name) for each in self._callees)
             if (old or new) and not (old and new and self._are_alike(old, new) and not (old.errors or new.errors)):
                 return undecided(f"“{name}”, which it runs, has changed")
-            names += [each for each in dict.fromkeys(names_run_by(new) if new else ()) if each not in names]
+            names += [each for each in (new.callees if new else ()) if each not in names]
         return same_assuming(assumed)
 
     def shown_by(
@@ -335,7 +334,7 @@ def _bearing_settings(old: Checked, new: Checked) -> list[str]:
 def _may_read_times(checked: Checked) -> bool:
     """A value whose type nothing settles may be a time too."""
     types = types_used(checked) - {checked.root}
-    return bool(types & {DATETIME, OBJECT, UNKNOWN} or any(map(is_unsettled, types)) or [*names_run_by(checked)])
+    return bool(types & {DATETIME, OBJECT, UNKNOWN} or any(map(is_unsettled, types)) or checked.callees)
 
 
 def _assumption_words(subjects: Collection[Hashable]) -> Iterator[str]:

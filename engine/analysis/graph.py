@@ -12,7 +12,7 @@ import networkx
 from engine.background import paced
 from engine.language.checking import Checked, CheckedRule
 from engine.language.dependencies import UsageFinder, path_of, positions_in, shown
-from engine.language.queries import every_node
+from engine.language.queries import find_all
 from engine.language.typed import Invoke
 from engine.model.types import VOID, ListType, MapType
 
@@ -153,12 +153,9 @@ class RuleGraph:
 
 def _uses(rule: CheckedRule) -> Iterator[Link]:
     """Whatever the mode, and so also the writes that wake nothing."""
-    actions = (*rule.then.actions, *rule.otherwise.actions)
-    usage = UsageFinder().of_all(actions)
+    usage = UsageFinder().of_all(rule.actions)
     # To the engine, `Reasons.Add(…)` only reads the list.
-    calls = (
-        each for each in every_node(actions) if isinstance(each, Invoke) and (each.type is VOID or each in actions)
-    )
+    calls = (each for each in find_all(Invoke, rule.actions) if each.type is VOID or each in rule.actions)
     filled = [path_of(e.target) for e in calls if e.target and isinstance(e.target.type, ListType | MapType)]
     reads = dict.fromkeys(map(shown, (*rule.reads, *(each for each in usage.reads if each not in filled))))
     owners = {"this"} | {each.partition(".")[0] for each in reads if "." in each}

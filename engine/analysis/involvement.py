@@ -91,7 +91,7 @@ def _expanded(recipe: Recipe) -> Document:
 
 
 def _fields_set_by(rule: CheckedRule) -> set[str]:
-    actions = (*rule.then.actions, *rule.otherwise.actions)
+    actions = rule.actions
     for node in every_node(actions):
         if isinstance(node, Control | RunOther | Halt) or (
             isinstance(node, Invoke) and (node.type is VOID or node in actions)

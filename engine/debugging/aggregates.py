@@ -21,7 +21,7 @@ from engine.debugging.value_probes import needs_item
 from engine.debugging.words import path_words
 from engine.language.checking import Checked, CheckedRule
 from engine.language.printing import Printer
-from engine.language.queries import ExpressionShapes, every_node, key_of
+from engine.language.queries import ExpressionShapes, find_all, key_of
 from engine.language.typed import Aggregate, Constant, Typed
 from engine.model.errors import RuleError
 from engine.model.types import BOOL
@@ -111,8 +111,8 @@ def _searches(checked: Checked, index: int) -> dict[str, _Search]:
     """By their words. One that needs the item of another cannot be tried alone."""
     rule = next(each for each in checked.agenda if each.index == index)
     printer, shapes, found = Printer(checked.ruleset), ExpressionShapes(), {}
-    for fold in every_node([*filter(None, [rule.condition])]):
-        if isinstance(fold, Aggregate) and not needs_item(shapes.keys(fold)):
+    for fold in find_all(Aggregate, [rule.condition]):
+        if not needs_item(shapes.keys(fold)):
             prober = Prober(printer, shapes, rule, key_of(fold.variable))
             if test := (fold.value if fold.function in ("any", "all") else None) or fold.where:
                 found[prober.named(fold).text] = _Search(checked, rule, prober, fold, test)

@@ -93,9 +93,7 @@ def _ways_out(checked: Checked, links: Sequence[Link]) -> Iterator[WayOut]:
         return
     for each in rules:
         yield WayOut(f"Let “{each.rule.name}” fire at most once", _with_rule(ruleset, each.index, once=True))
-    has_updates = any(
-        isinstance(a, typed.Update) for each in rules for a in (*each.then.actions, *each.otherwise.actions)
-    )
+    has_updates = any(isinstance(action, typed.Update) for each in rules for action in each.actions)
     if rules and not has_updates:
         yield WayOut("Use explicit mode, where only an Update wakes a rule", replace(ruleset, mode="explicit"))
     if rules:

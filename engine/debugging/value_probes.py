@@ -51,7 +51,7 @@ class ValueProber:
         self._sampled: dict[Typed, int] = {}
         self._values: list[Probe] = []
         self._clause = rule.rule.condition
-        self._term_uses = _term_uses([*filter(None, (rule.condition, *rule.then.actions, *rule.otherwise.actions))])
+        self._term_uses = _term_uses(rule.nodes)
 
     def named(self, node: Typed) -> Probe:
         """The words and the path of a part of the condition, which is not sampled."""

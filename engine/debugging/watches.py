@@ -15,7 +15,7 @@ from engine.execution.evaluation import checked_value
 from engine.facts.spelling import plain
 from engine.language.checking import Checked
 from engine.language.parsing import parse_condition
-from engine.language.queries import every_node
+from engine.language.queries import find_all
 from engine.language.typed import Invoke
 from engine.model.documents import Rule
 from engine.model.errors import RuleError
@@ -37,8 +37,8 @@ class Watch:
     def __init__(self, checked: Checked, text: str, *, is_condition: bool = False) -> None:
         item = Rule("", parse_condition(text))
         node, self._slots = checked_value(checked, item, is_condition)
-        for each in every_node([node]):
-            if isinstance(each, Invoke) and reaches_outside(each):
+        for each in find_all(Invoke, [node]):
+            if reaches_outside(each):
                 raise RuleError(f"{call_name(each)} cannot be watched, since looking at a run never calls it again.")
         self._type = node.type
         self.expression = Expression(checked, item, node)

@@ -14,7 +14,7 @@ from engine.facts.rows.sources import RowSource
 from engine.facts.spelling import plain
 from engine.facts.xml.documents import XmlDocument, document_type_of, is_xml
 from engine.language.checking import Checked
-from engine.language.queries import every_node
+from engine.language.queries import find_all
 from engine.language.retyping import reachable_facts
 from engine.language.spelling import suggestion
 from engine.language.typed import Field
@@ -44,7 +44,7 @@ class Intake:
         self.checked = checked
         self._types = checked.fact_types
         self._document_types = {each.document for each in self._types.values() if each.document}
-        read = {node.member.name for node in every_node(checked.nodes) if isinstance(node, Field)}
+        read = {node.member.name for node in find_all(Field, checked.nodes)}
         # Single values are checked as they are read, where the error can name the rule.
         wanted = {
             member

@@ -15,7 +15,7 @@ from engine.facts.rows.sources import RowSource
 from engine.facts.xml.documents import is_xml
 from engine.language import typed
 from engine.language.checking import Checked
-from engine.language.queries import every_node, written_by
+from engine.language.queries import declared_writes, every_node, find_all, written_by
 from engine.language.retyping import reachable_facts
 from engine.model.errors import FactError, RuleError, RunError
 from engine.model.types import VOID, FactType, Function
@@ -34,8 +34,7 @@ class LongTermFacts:
         self._handle: Any = None
         self._noted: list[tuple[Any, Any, Any]] = []  # in a run: a fact, a part of it, and what that part held
         self._changed = _changed_members(intake.checked)
-        fields = (each for each in every_node(intake.checked.nodes) if isinstance(each, typed.Field))
-        self._reached = self._changed | {each.member.name for each in fields}
+        self._reached = self._changed | {each.member.name for each in find_all(typed.Field, intake.checked.nodes)}
 
     def add(self, type_name: str, fact: Any) -> Any:
         """Keeps a fact, a list of them or a table's rows, which are read now. Gives it back."""
@@ -122,15 +121,14 @@ def _changed_members(checked: Checked) -> set[str]:
     What a host's method does without declaring it, such as keeping a log, is the host's own affair.
     """
     names: set[str] = set()
-    for action in (each for rule in checked.agenda for each in (*rule.then.actions, *rule.otherwise.actions)):
+    for action in (each for rule in checked.agenda for each in rule.actions):
         for node in every_node([action]):
             target = written_by(node)
             if isinstance(node, typed.RunOther):
                 facts = reachable_facts(each.type for each in node.facts)
                 names |= {name for fact in facts for name in (*fact.members, *[""] * fact.is_open)}
             elif isinstance(node, typed.Invoke) and isinstance(callee := node.callee, Function):
-                writes = (each.path for each in callee.dependencies if each.kind == "writes")
-                names |= {name.strip("*") for each in writes for name in each.split("/")}
+                names |= {name.strip("*") for name in declared_writes(node)}
                 if not callee.is_host and (node is action or callee.returns is VOID):
                     target = node.target or next(iter(node.arguments), None)
             while isinstance(target, typed.Invoke):  # an item of a list or a map

@@ -9,7 +9,7 @@ from engine.facts.cells import TRUTHS, AmbiguousCell, Cell, cell_reader
 from engine.facts.columns import Column, columns_of, count_members, near_members
 from engine.facts.tables import Row
 from engine.language.checking import Checked
-from engine.language.queries import every_node, written_by
+from engine.language.queries import fields_written, find_all
 from engine.language.typed import Field
 from engine.model.errors import FileError
 from engine.model.types import NO_DEFAULT, STRING, UNKNOWN, FactType, Type, without_null
@@ -93,8 +93,5 @@ def _fits(cell: Cell, type_: Type) -> bool:
 
 def _inputs(checked: Checked | None) -> set[str]:
     """The names of the members that the rules use and never set."""
-    nodes = [*every_node([*checked.nodes, *filter(None, checked.conditions)])] if checked else []
-    used, written = (
-        {each.member.name for each in some if isinstance(each, Field)} for some in (nodes, map(written_by, nodes))
-    )
-    return used - written
+    nodes = checked.all_nodes if checked else []
+    return {each.member.name for each in find_all(Field, nodes)} - {each.member.name for each in fields_written(nodes)}

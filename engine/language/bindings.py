@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from math import prod
 from typing import Literal
 
+from engine.language.queries import clause_nodes
 from engine.language.tokens import is_keyword
 from engine.library.names import TYPE_NAMES, find_type
 from engine.model import syntax
@@ -155,7 +156,7 @@ def external_facts(items: Iterable[Rule | NamedCondition]) -> tuple[FactDeclarat
         for argument in type_.arguments:
             note_type(argument)
 
-    roots = [node for item in items for clause in item.clauses.values() for node in clause.nodes]
+    roots = clause_nodes(*items)
     nodes = [*syntax.walk(*roots)]
     for node in nodes:
         if lacking := _library_type_that_lacks(node):

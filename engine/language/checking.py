@@ -19,7 +19,7 @@ from engine.language.expressions import ExpressionChecker
 from engine.language.fact_rules import FactRuleChecker
 from engine.language.ordering import firing_order
 from engine.language.places import Places
-from engine.language.queries import every_node
+from engine.language.queries import every_node, find_all
 from engine.language.scope import Scope
 from engine.language.selectors import unrelated_selectors
 from engine.language.table_checking import check_table, doubtful_cells, table_clauses
@@ -32,6 +32,7 @@ from engine.language.typed import (
     Control,
     Halt,
     Refusal,
+    RunOther,
     Typed,
     Update,
     Variable,
@@ -82,6 +83,16 @@ class CheckedRule:
     otherwise: Branch
     slots: tuple[Variable, ...] = ()  # in inference mode
 
+    @property
+    def actions(self) -> Actions:
+        """Those of Then, and those of Else."""
+        return self.then.actions + self.otherwise.actions
+
+    @property
+    def nodes(self) -> Actions:
+        """The condition, unless it has a fault, and the actions."""
+        return self.actions if self.condition is None else (self.condition, *self.actions)
+
     def may_wake(self, own_position: int) -> int:
         """A rule that fires at most once cannot wake itself."""
         return (self.then.wakes | self.otherwise.wakes) & ~(self.rule.once << own_position)
@@ -116,8 +127,18 @@ class Checked:
     @property
     def nodes(self) -> list[Typed]:
         """The conditions and actions of the active rules."""
-        clauses = ((each.condition, *each.then.actions, *each.otherwise.actions) for each in self.agenda)
-        return [node for nodes in clauses for node in nodes if node is not None]
+        return [node for each in self.agenda for node in each.nodes]
+
+    @property
+    def all_nodes(self) -> list[Typed]:
+        """Those of the active rules, and the named conditions."""
+        return [*self.nodes, *filter(None, self.conditions)]
+
+    @cached_property
+    def callees(self) -> list[str]:
+        """The names of the rulesets that these rules run themselves, each once."""
+        calls = find_all(RunOther, self.nodes if self.scope.has_working_memory else ())
+        return [*dict.fromkeys(each.name for each in calls)]
 
     @cached_property
     def fact_types(self) -> dict[str, FactType]:

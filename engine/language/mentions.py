@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from engine.language.built_ins import XML_HELPER
 from engine.language.cell_values import unlike_cells
 from engine.language.cells import operands_in, parse_heading
+from engine.language.queries import clause_nodes
 from engine.language.terms import Terms
 from engine.model import syntax
 from engine.model.documents import NamedCondition, Rule, RuleSet, Term
@@ -19,7 +20,7 @@ def mentioned_facts(ruleset: RuleSet, terms: Terms) -> list[str]:
 def _in_item(item: Rule | NamedCondition | Term, terms: Terms) -> Iterator[str]:
     slots = item.slots if isinstance(item, Rule) else ()
     variables = {each.name for each in (item.parameters if isinstance(item, Term) else slots)}
-    roots = [node for clause in item.clauses.values() for node in clause.nodes]
+    roots = clause_nodes(item)
     if isinstance(item, Rule) and item.table:
         roots += (terms.expression(each, variables) for each in _in_table(item.table))
     nodes = list(syntax.walk(*roots))

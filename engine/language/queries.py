@@ -1,4 +1,4 @@
-"""Questions about typed trees: what they hold, read, write and call, and whether evaluating them can fail."""
+"""Questions about trees: what they hold, read, write and call, and whether evaluating them can fail."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from engine.language import typed
 from engine.language.typed import Typed
 from engine.library.operators import COMPARING
 from engine.model import syntax
+from engine.model.documents import NamedCondition, Rule, Term
 from engine.model.types import DOUBLE, FLOAT, Function
 
 T = TypeVar("T", bound=Typed)
@@ -20,6 +21,11 @@ MEMORY: Key = -1_000_000  # stands among the keys of whatever searches working m
 
 
 # Walking
+
+
+def clause_nodes(*items: Rule | NamedCondition | Term) -> list[syntax.Action]:
+    """The syntax of their conditions and actions, for `syntax.walk`. A table's cells are not among it."""
+    return [node for item in items for clause in item.clauses.values() for node in clause.nodes]
 
 
 def every_node(roots: Iterable[Typed | None]) -> Iterator[Typed]:
@@ -196,6 +202,32 @@ def can_fail(node: Typed, is_at_hand: Callable[[Typed], bool], *, native_only: b
         case _:
             is_safe = False
     return not is_safe or any(can_fail(part, is_at_hand, native_only=native_only) for part in node.parts())
+
+
+def failure_causes(test: Typed | None) -> set[Hashable]:
+    """What can make a test fail on complete facts: the path of each owner that may be null, and each risky node.
+
+    Those are calls, casts, divisions and checked arithmetic. Once a test has run without failing, so will any other
+    whose causes are among its own.
+    """
+    found: set[Hashable] = set()
+    for node in every_node([test]):
+        if isinstance(node, typed.Field | typed.Invoke):
+            owner = node.owner if isinstance(node, typed.Field) else node.target
+            if isinstance(owner, typed.Field) and (owner.member.accepts_null or owner.member.is_optional):
+                found.add(member_path(owner) or owner)
+        match node:
+            case typed.Invoke(source=syntax.New()) if all(isinstance(each, typed.Constant) for each in node.parts()):
+                pass  # a date
+            case typed.Invoke() if node.arguments:
+                found.add(node)
+            case typed.Operation(symbol="/" | "%", right=divisor):
+                found.update([] if isinstance(divisor, typed.Constant) and divisor.value else [node])
+            case typed.Operation() if node.operator.is_checked:
+                found.add(node)
+            case typed.Convert(is_cast=True):
+                found.add(node)
+    return found
 
 
 # Sameness

@@ -40,7 +40,7 @@ def _may_differ(ruleset: RuleSet, schema: Schema | None) -> bool:
         return True
     types = (checked.root, *checked.scope.named_types)
     is_open = any(isinstance(each, FactType) and each.is_open and each.members for each in types)
-    nodes = every_node([*checked.nodes, *filter(None, checked.conditions)])
+    nodes = every_node(checked.all_nodes)
     return any(_depends_on_arithmetic(each, is_open, checked.scope.wraps) for each in nodes)
 
 

@@ -15,8 +15,8 @@ from engine.execution.rules import Result
 from engine.facts.json_writing import json_text
 from engine.language.checking import Checked
 from engine.language.dependencies import UsageFinder, shown
-from engine.language.queries import every_node, written_by
-from engine.language.typed import Control, Field
+from engine.language.queries import fields_written, find_all
+from engine.language.typed import Control
 from engine.model.documents import Scenario
 from engine.model.errors import RuleError
 from engine.model.types import FactType, lineage
@@ -96,11 +96,9 @@ def _of_root(checked: Checked, before: Any, after: Any) -> list[str]:
 
 def _of_memory(checked: Checked, before: Any, after: Any) -> Iterator[str]:
     """A fact has no name, so it is known by all its values."""
-    intake, nodes = Intake(checked), [*every_node(checked.nodes)]
-    written = {each.member for each in map(written_by, nodes) if isinstance(each, Field)}
-    coming_and_going = {
-        each.fact.type for each in nodes if isinstance(each, Control) and each.fact and each.kind != "update"
-    }
+    intake, controls = Intake(checked), find_all(Control, checked.nodes)
+    written = {each.member for each in fields_written(checked.nodes)}
+    coming_and_going = {each.fact.type for each in controls if each.fact and each.kind != "update"}
     for name, fact in checked.fact_types.items():
         old, new = (Counter(_states(intake, each, fact)) for each in (before, after))
         if fact in coming_and_going or old.total() != new.total():

@@ -12,7 +12,7 @@ from engine.background import paced
 from engine.language.cells import CellTest, Comparison
 from engine.language.checking import Checked, CheckedRule
 from engine.language.dependencies import UsageFinder, path_of
-from engine.language.queries import every_node
+from engine.language.queries import calls_host, conjuncts, every_node, find_all
 from engine.language.table_index import ColumnIndex
 from engine.language.typed import (
     Build,
@@ -21,7 +21,6 @@ from engine.language.typed import (
     Control,
     Field,
     Invoke,
-    Logical,
     Operation,
     RunOther,
     Store,
@@ -71,8 +70,7 @@ class Effects:
         self.calling_out = sum(each.calls_out << position for position, each in enumerate(self.of))
 
     def _effect(self, rule: CheckedRule) -> Effect:
-        actions = (*rule.then.actions, *rule.otherwise.actions)
-        nodes = [*every_node([*filter(None, [rule.condition]), *actions])]
+        nodes = [*every_node(rule.nodes)]
         effect = Effect(
             nodes,
             {*rule.reads},
@@ -80,7 +78,7 @@ class Effects:
             halts=rule.then.halts or rule.otherwise.halts,
         )
         for node in nodes:
-            effect.calls_out |= isinstance(node, RunOther) or (isinstance(node, Invoke) and node.callee.is_host)
+            effect.calls_out |= isinstance(node, RunOther) or calls_host(node)
             effect.halts |= isinstance(node, Control) and node.kind.startswith(("halt", "clear"))
             if isinstance(node, Control) and node.kind.startswith("retract") and node.fact:
                 effect.retracts.add(node.fact.type)
@@ -88,7 +86,7 @@ class Effects:
                 self.set_members.add(node.target.member)
                 stored = _stored(node, path)
                 effect.sets[path] = stored if effect.sets.get(path, stored) == stored else node
-        for action in actions:
+        for action in rule.actions:
             is_total = isinstance(action, Store) and effect.sets.get(path_of(action.target) or "") is ADDS
             action = action.fact if isinstance(action, Control) and isinstance(action.fact, Build) else action
             effect.uses.update(
@@ -97,8 +95,7 @@ class Effects:
         return effect
 
     def changes_memory(self, rule: CheckedRule) -> bool:
-        actions = (*rule.then.actions, *rule.otherwise.actions)
-        return any(isinstance(each, Control) and each.kind != "update" for each in actions)
+        return any(isinstance(each, Control) and each.kind != "update" for each in rule.actions)
 
     def setting(self, paths: Any) -> int:
         return reduce(or_, (self.setters.get(each, 0) for each in paths), 0)
@@ -151,7 +148,7 @@ def _member(node: Store) -> FactMember | None:
 
 
 def _is_worked_out(node: Store, effect: Effect) -> bool:
-    is_constant = not any(isinstance(each, Field) for each in every_node([node.value]))
+    is_constant = not any(find_all(Field, [node.value]))
     return (
         not is_constant
         and path_of(node.target) not in effect.reads
@@ -174,11 +171,8 @@ def _stored(node: Store, path: str) -> object:
 
 def _limits_of(rule: CheckedRule) -> dict[str, CellTest[Any]]:
     limits: dict[str, list[Comparison[Any]]] = defaultdict(list)
-    waiting: list[Typed | None] = [rule.condition]
-    while waiting:
-        match waiting.pop():
-            case Logical(is_and=True, operands=operands):
-                waiting += operands
+    for test in conjuncts(rule.condition) if rule.condition else ():
+        match test:
             case Operation(symbol=symbol, left=Field() as left, right=Constant(value=value)) if value is not None:
                 is_named = symbol == "==" and (left.type is STRING or isinstance(left.type, EnumType))
                 is_number = left.type is DECIMAL or left.type in WHOLE_NUMBERS

@@ -22,7 +22,7 @@ from engine.analysis.solving.values import is_simple
 from engine.debugging.trees import rewritten
 from engine.language.checking import CheckedRule
 from engine.language.operations import COMPARISONS
-from engine.language.queries import every_node
+from engine.language.queries import every_node, find_all, unconverted
 from engine.language.quotients import literal_operands, percentages, whole_cast, whole_quotients, written_as_text
 from engine.language.typed import (
     Aggregate,
@@ -91,8 +91,7 @@ def _may_fail(node: Typed) -> bool:
 
 
 def _member_of(node: Typed) -> FactMember | None:
-    while isinstance(node, Convert):
-        node = node.operand
+    node = unconverted(node)
     return node.member if isinstance(node, Field) else None
 
 
@@ -157,7 +156,7 @@ class _Hazards:
         if not _is_division(node) or without_null(node.type) not in (DECIMAL, *WHOLE_NUMBERS):
             return False
         assert isinstance(node, Operation)
-        if self._inquiry.is_inference and node in every_node(filter(None, [rule.condition])):
+        if self._inquiry.is_inference and node in every_node([rule.condition]):
             # No test can guard another there, so this would be said of every ratio.
             member = _member_of(node.right)
             return member is None or member in self._zeros or member.default == 0
@@ -188,8 +187,8 @@ class _Hazards:
     def _goal(self, code: str, position: int, node: Typed, run: Run) -> Truth:
         logic, world = run.logic, run.world
         ordinary = [*world.uneventful]
-        tested = every_node(filter(None, [self._inquiry.checked.agenda[position].condition]))
-        constants = (each.value for each in tested if isinstance(each, Constant) and each.type in WHOLE_NUMBERS)
+        tested = find_all(Constant, [self._inquiry.checked.agenda[position].condition])
+        constants = (each.value for each in tested if each.type in WHOLE_NUMBERS)
         size = max(_ORDINARY, *(2 * abs(each) for each in (0, *constants) if abs(each) < 2**31 - 1))
         for each in world.inputs.values():
             if not self._may_be_null(each.member):
@@ -225,7 +224,7 @@ class _Hazards:
 
     def _message(self, code: str, rule: CheckedRule, node: Typed) -> str:
         text, is_inference = self._inquiry.checked.places.text_of, self._inquiry.is_inference
-        is_test = is_inference and node in every_node(filter(None, [rule.condition]))
+        is_test = is_inference and node in every_node([rule.condition])
         first = "In inference mode no test guards another, so use two rules." if is_test else "Test for that first."
         if code == "null":
             subjects = " or ".join(text(each.source) for each in self._null_subjects(rule, node))

@@ -10,8 +10,8 @@ from engine.analysis.wording import listed
 from engine.background import paced
 from engine.compiler.agenda import repeatable_positions
 from engine.language.dependencies import positions_in
-from engine.language.queries import every_node
-from engine.language.typed import Aggregate, Control, Variable
+from engine.language.queries import memory_searches
+from engine.language.typed import Control, Variable
 from engine.model.types import FactType
 
 _MOST_LINKS = 400  # that are looked at one by one
@@ -95,18 +95,11 @@ def _on_one_fact(inquiry: Inquiry, positions: list[int]) -> Answer:
 def _can_follow(inquiry: Inquiry, first: int, second: int) -> bool:
     """Whether the second rule can be activated by the first one's Update. They share just the fact that was updated."""
     writer, reader = (inquiry.checked.agenda[each] for each in (first, second))
-    controls = [
-        e
-        for e in (*writer.then.actions, *writer.otherwise.actions)
-        if isinstance(e, Control) and not e.kind.startswith("retract")
-    ]
+    controls = [e for e in writer.actions if isinstance(e, Control) and not e.kind.startswith("retract")]
     updated = {each.fact.type for each in controls if each.fact}
     slots = [[each.type for each in rule.slots if each.type in updated] for rule in (writer, reader)]
     is_plain = all(each.kind == "update" and isinstance(each.fact, Variable) for each in controls)
-    counts = any(
-        isinstance(each, Aggregate) and each.items is None and each.variable.type in updated
-        for each in every_node(filter(None, [reader.condition]))
-    )
+    counts = any(each.variable.type in updated for each in memory_searches([reader.condition]))
     if not is_plain or counts or reader.otherwise.actions or not len(slots[0]) == len(slots[1]) == len(updated) == 1:
         return True
     run = inquiry.alone(first)

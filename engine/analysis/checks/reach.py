@@ -74,7 +74,7 @@ def _check_hidden_in_memory(inquiry: Inquiry, dead: set[int]) -> None:
     steady: dict[Type, int] = defaultdict(int)
     retracted: set[Type] = set()
     for position, (rule, effect) in enumerate(zip(agenda, effects.of, strict=True)):
-        tested = every_node(filter(None, [rule.condition]))
+        tested = every_node([rule.condition])
         may_change = any(
             isinstance(e, Aggregate) or (isinstance(e, Field) and e.member in effects.set_members) for e in tested
         )

@@ -23,7 +23,7 @@ from engine.facts.access import ABSENT
 from engine.facts.values import converter
 from engine.language.checking import Branch, Checked, CheckedRule
 from engine.language.dependencies import path_of, positions_in, shown
-from engine.language.queries import every_node, member_path
+from engine.language.queries import every_node, find_all, member_path
 from engine.language.typed import CellValue, Constant, Control, Field, Not, Operation, Store, Typed
 from engine.model.types import NO_DEFAULT, NUMBERS, EnumType, without_null
 
@@ -31,7 +31,7 @@ _MOST_RIVALS = 20
 
 
 def _changes(rule: CheckedRule) -> dict[str, Field]:
-    targets = map(changed_by, every_node((*rule.then.actions, *rule.otherwise.actions)))
+    targets = map(changed_by, every_node(rule.actions))
     return {path: each for each in targets if isinstance(each, Field) and (path := path_of(each))}
 
 
@@ -272,7 +272,7 @@ def _is_meant(inquiry: Inquiry, writer: int, undoer: int, target: Field) -> bool
         return False
     stored = inquiry.effects.of[writer].sets[path]
     if without_null(target.type) not in NUMBERS:
-        tests = [e for e in every_node(filter(None, [other.condition])) if isinstance(e, Operation)]
+        tests = [*find_all(Operation, [other.condition])]
         names = (each.right.value for each in tests if path_of(each.left) == path and isinstance(each.right, Constant))
         is_negated = any(isinstance(e, Not) and e.operand in tests for e in inquiry.effects.of[undoer].nodes)
         return isinstance(stored, bool) or bool(other.rule.table) or (stored in names and not is_negated)

@@ -16,7 +16,7 @@ from engine.facts.access import ABSENT
 from engine.facts.blank import neutral_value
 from engine.facts.spelling import plain
 from engine.language.checking import Checked
-from engine.language.queries import every_node
+from engine.language.queries import fields_read, find_all
 from engine.language.typed import Field, Store, Typed
 from engine.model.types import NO_DEFAULT, NUMBERS, STRING, FactMember, FactType, ListType, without_null
 
@@ -29,11 +29,9 @@ class Examples:
 
     def __init__(self, *versions: Checked) -> None:
         self._checked = versions[-1]
-        nodes = [*every_node(node for each in versions for node in each.nodes)]
-        targets = {each.target for each in nodes if isinstance(each, Store)}
-        parts = (part for each in nodes for part in ((each.value,) if isinstance(each, Store) else each.parts()))
-        self._read = _names([*parts, *(rule.condition for each in versions for rule in each.agenda if rule.condition)])
-        self._written = _names(targets)
+        roots = [node for each in versions for node in each.nodes]
+        self._read = _names(fields_read(roots))
+        self._written = _names(each.target for each in find_all(Store, roots))
 
     def facts(
         self, world: World, solution: Solution, near: dict[str, Any] | None = None, *, is_full: bool = False

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, assert_never
 from engine.analysis.solving import arithmetic
 from engine.analysis.solving.values import Value
 from engine.language import typed
-from engine.language.queries import every_node
+from engine.language.queries import find_all
 from engine.language.typed import Typed
 from engine.library.conversions import default_value
 from engine.model.types import DECIMAL, WHOLE_NUMBERS, ListType, is_value_type, without_null
@@ -59,8 +59,8 @@ def aggregate(state: Translation, node: typed.Aggregate) -> Value:
 
 
 def _outer_variables(state: Translation, node: typed.Aggregate) -> list[Value]:
-    inside = {each.variable for each in every_node([node]) if isinstance(each, typed.Aggregate)}
-    used = (each for each in every_node([node]) if isinstance(each, typed.Variable) and each not in inside)
+    inside = {each.variable for each in find_all(typed.Aggregate, [node])}
+    used = (each for each in find_all(typed.Variable, [node]) if each not in inside)
     return [state.variables[each] for each in used if each in state.variables]
 
 
@@ -80,7 +80,7 @@ def _folded(state: Translation, node: typed.Aggregate, total: Value, item: Value
 
 def _paths_in(state: Translation, node: Typed) -> list[Any]:
     """Those that have been written, of the members that a node reads."""
-    names = {each.member.name for each in every_node([node]) if isinstance(each, typed.Field)}
+    names = {each.member.name for each in find_all(typed.Field, [node])}
     return sorted((path for path in state.written if path[-1] in names), key=str)
 
 

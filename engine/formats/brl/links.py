@@ -16,6 +16,7 @@ from engine.formats.brl.spelling import BRL, LINK, tag
 from engine.formats.markup.tree import Element
 from engine.formats.markup.writing import New
 from engine.language.literals import literal_text
+from engine.language.queries import clause_nodes
 from engine.model.documents import Details, FactDeclaration, Rule, RuleSet
 from engine.model.syntax import Literal, walk
 
@@ -114,7 +115,7 @@ def linked_vocabularies(ruleset: RuleSet) -> list[str]:
 def linked_constants(rule: Rule) -> Iterator[tuple[Literal, str]]:
     """Each use of a constant in turn, with its link, which may be empty."""
     own = {name: iter(links.split(", ")) for name, links in rule.details}
-    for node in walk(*(node for clause in rule.clauses.values() for node in clause.nodes)):
+    for node in walk(*clause_nodes(rule)):
         if isinstance(node, Literal):
             link = next(own.get(_name(constant_subject(node).label), iter(())), _NONE)
             yield node, "" if link == _NONE else link

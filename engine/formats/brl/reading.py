@@ -18,6 +18,7 @@ from engine.formats.markup import notes
 from engine.formats.markup.tree import Element, LineCounter, NotUnderstood
 from engine.language.bindings import OVERLOADS, overloads_detail
 from engine.language.literals import quoted
+from engine.language.queries import clause_nodes
 from engine.library.zones import in_zone
 from engine.model.diagnostics import Place
 from engine.model.documents import Clause, Details, Document, FactDeclaration, Rule, RuleSet
@@ -83,7 +84,7 @@ class _PolicyReader:
         origin = PolicyOrigin(element)
         origin.bindings = [(each, table.bindings[found.ref]) for each, found in self._bindings if found]
         with_notes = tuple(self._with_notes(stored))
-        nodes = [*walk(*(node for rule in with_notes for clause in rule.clauses.values() for node in clause.nodes))]
+        nodes = [*walk(*clause_nodes(*with_notes))]
         overloads = () if OVERLOADS in dict(noted.details) else overloads_detail(nodes)
         ruleset = origin.item = replace(
             noted,

@@ -19,6 +19,7 @@ from engine.formats.brl.links import (
 from engine.formats.brl.terms import constant_of, term_links
 from engine.language.literals import literal_text
 from engine.language.parsing import parse_actions, parse_condition
+from engine.language.queries import clause_nodes
 from engine.language.term_uses import keys_used_by, terms_by_key
 from engine.model.documents import Clause, Definition, Rule, RuleSet, Vocabulary
 from engine.model.syntax import Literal, Node, TermUse, map_children, walk
@@ -36,14 +37,14 @@ class TermLinker:
             return written
         own = {id(literal): link for literal, link in linked_constants(typed)}
         in_turn: Uses = {}
-        for literal, link in self._constants(_nodes(typed), frozenset()):
+        for literal, link in self._constants(clause_nodes(typed), frozenset()):
             in_turn.setdefault(constant_subject(literal), []).append(link or own.get(id(literal), ""))
         # A table's rows do not tell a term from the same value typed out, which must not follow the vocabulary.
         cells = "\n".join({cell for row in typed.table.rows for cell in row}) if typed.table else ""
         used = {each: link for each, link in used.items() if each.fact or not _has_word(cells, each.label.strip('"m'))}
 
         def with_links(rule: Rule) -> Rule:
-            enough = sum(1 for _ in walk(*_nodes(rule)))
+            enough = sum(1 for _ in walk(*clause_nodes(rule)))
             details = dict(rule_details({each: in_turn.get(each, [link] * enough) for each, link in used.items()}, {}))
             return replace(rule, details=(*details.items(), *(each for each in rule.details if each[0] not in details)))
 
@@ -57,10 +58,6 @@ class TermLinker:
                 link = self._links[node.key][0] if node.key in self._links else ""
                 inner = self._constants(self._terms[node.key].body.nodes, within | {node.key})
                 yield from ((literal, link or own) for literal, own in inner)
-
-
-def _nodes(rule: Rule) -> list[Node]:
-    return [node for clause in rule.clauses.values() for node in clause.nodes]
 
 
 def _has_word(text: str, word: str) -> bool:

@@ -11,28 +11,9 @@ from operator import or_
 
 from engine.formats.markup.writing import Unsayable
 from engine.language.cells import BLANKS
-from engine.language.queries import every_node, member_path
+from engine.language.queries import failure_causes
 from engine.language.table_index import mask_of, rows_in
-from engine.language.typed import CheckedTable, Constant, Convert, Field, Invoke, Operation, Typed
-from engine.model import syntax
-
-
-def _hazards(test: Typed | None) -> set[Hashable]:
-    """What can make it fail: the path of each member that may be null, and any call, cast or division."""
-    found: set[Hashable] = set()
-    for node in every_node([test] if test else []):
-        if isinstance(node, Field | Invoke):
-            owner = node.owner if isinstance(node, Field) else node.target
-            if isinstance(owner, Field) and (owner.member.accepts_null or owner.member.is_optional):
-                found.add(member_path(owner) or owner)
-            is_date = isinstance(node.source, syntax.New) and all(isinstance(each, Constant) for each in node.parts())
-            if isinstance(node, Invoke) and node.arguments and not is_date:
-                found.add(node)
-        elif isinstance(node, Operation) and node.symbol in "/%":
-            found.update([] if isinstance(node.right, Constant) and node.right.value else [node])
-        elif (isinstance(node, Operation) and node.operator.is_checked) or (isinstance(node, Convert) and node.is_cast):
-            found.add(node)
-    return found
+from engine.language.typed import CheckedTable
 
 
 class Failures:
@@ -40,9 +21,11 @@ class Failures:
 
     def __init__(self, table: CheckedTable) -> None:
         self._columns = {at: each for at, each in enumerate(table.columns) if each.part == "if"}
-        self._of_column = {at: _hazards(each.value) for at, each in self._columns.items()}
+        self._of_column = {at: failure_causes(each.value) for at, each in self._columns.items()}
         self._of_cell = {
-            (at, text): _hazards(test) for at, each in self._columns.items() for text, test in each.computed.items()
+            (at, text): failure_causes(test)
+            for at, each in self._columns.items()
+            for text, test in each.computed.items()
         }
         self._can_fail = any(self._of_column.values()) or any(self._of_cell.values())
         first = self._filled(0)[:1] if table.row_count else []

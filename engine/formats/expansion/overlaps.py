@@ -8,7 +8,7 @@ from operator import and_
 
 from engine.background import paced
 from engine.language.cells import BLANKS
-from engine.language.queries import member_path
+from engine.language.queries import is_root_member
 from engine.language.table_index import ColumnIndex, mask_of, rows_in
 from engine.language.typed import CheckedColumn, CheckedTable
 
@@ -16,7 +16,7 @@ from engine.language.typed import CheckedColumn, CheckedTable
 class _Column:
     def __init__(self, column: CheckedColumn) -> None:
         self.cells, self.computed, self.filled = column.cells, column.computed, column.filled
-        self.can_fail = column.value is None or len(member_path(column.value) or ()) != 1
+        self.can_fail = not is_root_member(column.value)
         self._tests, self._index, self._rows_by_text = column.constants, ColumnIndex(column), column.rows_by_text
         self._unknown = mask_of(row for text in column.computed for row in column.rows_by_text[text])
         self._meeting: dict[str, int] = {}

@@ -100,7 +100,7 @@ def call_faults(checked: Checked, file: str) -> Iterator[Diagnostic]:
     from engine.language.unbound import Unbound
 
     ruleset, methods, counts = checked.ruleset, {}, defaultdict(set)
-    for node in every_node([*checked.nodes, *filter(None, checked.conditions)]):
+    for node in every_node(checked.all_nodes):
         match node:
             case Invoke(callee=Function(call=Unbound(name=name)), source=syntax.Call() as call, target=target):
                 methods[id(call)] = method = target and target.type, name

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterable
 
 from engine.formats.brl.links import linked_constants
 from engine.formats.brl.terms import DEFINITION, is_bare_text
+from engine.language.queries import clause_nodes
 from engine.model import syntax
 from engine.model.documents import Rule, RuleSet, Term
 from engine.model.syntax import Expression, Name, Node, TermUse, wording_key
@@ -41,7 +42,7 @@ class ImportedTerms:
                 found[id(literal)] = TermUse(term.words)
         owners: set[int] = set()
         texts = [each.name for each in rule.slots if each.type.name == "string"]
-        for node in syntax.walk(*(node for clause in rule.clauses.values() for node in clause.nodes)):
+        for node in syntax.walk(*clause_nodes(rule)):
             if isinstance(node, syntax.Member | syntax.Call):
                 owners.add(id(node.target))
             shape, arguments = _shape(node)

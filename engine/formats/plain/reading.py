@@ -10,6 +10,7 @@ from engine.formats.plain.phrases import Hold, Phrase
 from engine.language.cells import CellTest, Comparison, parse_result, parse_test
 from engine.language.parsing import parse_condition
 from engine.language.printing import type_text
+from engine.language.queries import clause_nodes
 from engine.model import syntax, types
 from engine.model.documents import Clause, NamedCondition, Rule, RuleSet, Term, UnparsedSlot
 from engine.model.syntax import Expression, Node, TypeName
@@ -105,7 +106,7 @@ class Reader:
 
     def _rule(self, item: Rule) -> list[Sentence]:
         worded = self._expressions.worded
-        nodes = syntax.walk(*(node for clause in item.clauses.values() for node in clause.nodes)) if worded else ()
+        nodes = syntax.walk(*clause_nodes(item)) if worded else ()
         reworded = {each.name for each in nodes if isinstance(each, syntax.Name) and id(each) in worded}
         slots = [
             each.text if isinstance(each, UnparsedSlot) else f"each {type_words(each.type)} {each.name}"

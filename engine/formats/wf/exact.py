@@ -19,7 +19,7 @@ from engine.language.checking import Checked
 from engine.language.explicit import Speller
 from engine.language.guessed import guesses_in
 from engine.language.operations import COMPARISONS
-from engine.language.queries import every_node
+from engine.language.queries import find_all
 from engine.language.typed import Constant, Convert, Field, Invoke, Not, Operation, Typed, TypedNode
 from engine.language.unbound import Unbound
 from engine.library.conversions import converts_implicitly
@@ -113,8 +113,7 @@ class ExactSpeller(Speller):
 
     def _action(self, node: Action) -> Action:
         typed = self.typed(node)
-        parts = every_node([typed] if typed else [])
-        self._narrowed = {each.operand: each.type for each in parts if isinstance(each, Convert) and self._lacks(each)}
+        self._narrowed = {each.operand: each.type for each in find_all(Convert, [typed]) if self._lacks(each)}
         match spelled := super().action(node):
             case syntax.Assign() | syntax.Update():
                 return replace(spelled, target=self._bare(spelled.target))
@@ -345,7 +344,7 @@ def _depends_on_zone(node: Call, typed: Invoke) -> bool:
     formats = texts[-1:] if node.name in ("ToString", "ParseExact", "TryParseExact") else []
     styles = (each.value for each in typed.arguments if isinstance(each, Constant))
     is_moved = node.name in ("ToUniversalTime", "ToLocalTime") or "AssumeUniversal" in styles
-    callees = (each.callee for each in every_node([typed]) if isinstance(each, Invoke))
+    callees = (each.callee for each in find_all(Invoke, [typed]))
     is_clock = any(isinstance(each, Property) and each.name in _CLOCKS for each in callees)
     shows_kind = is_clock and any("K" in each or each in ("o", "O") for each in formats)
     return is_moved or shows_kind or any("z" in each or each == "U" for each in formats)

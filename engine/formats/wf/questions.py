@@ -18,10 +18,10 @@ from engine.language.checking import Checked, check
 from engine.language.declaring import declaration_of, member_line, with_fact, with_line
 from engine.language.explicit import Speller
 from engine.language.guessed import guesses_in
-from engine.language.queries import every_node
+from engine.language.queries import every_node, unconverted
 from engine.language.retyping import leaf_types, reachable_facts, retyped
 from engine.language.spelling import is_near_miss
-from engine.language.typed import Constant, Convert, Field, Invoke, Operation, Reference, Store, Typed, Wrapper
+from engine.language.typed import Constant, Field, Invoke, Operation, Reference, Store, Typed, Wrapper
 from engine.library.conversions import converts_implicitly
 from engine.library.names import find_type
 from engine.model import syntax
@@ -104,7 +104,7 @@ class Questioner:
             yield Diagnostic("export", str(fault))
             return
         reread = self._checked.checker.reread
-        typed = [*every_node(filter(None, (self._plain.typed(reread.get(id(each), each)) for each in clause.nodes)))]
+        typed = [*every_node(self._plain.typed(reread.get(id(each), each)) for each in clause.nodes)]
         yield from self._about_type_names(nodes)
         for node in typed:
             yield from self._about_names(node)
@@ -234,8 +234,7 @@ class Questioner:
 
 def _suits_any_number(value: Typed) -> bool:
     """An int goes into an int, a long, a decimal and a double alike."""
-    while isinstance(value, Convert) and not value.is_cast:
-        value = value.operand
+    value = unconverted(value, keeps_casts=True)
     if isinstance(value, Constant):  # it has been converted already
         literal = value.source.operand if isinstance(value.source, syntax.Unary) else value.source
         return value.value is None or (isinstance(literal, syntax.Literal) and literal.type is INT)

@@ -6,7 +6,7 @@ from engine.facts.json_writing import json_text
 from engine.formats.vocabularies import linked
 from engine.language.checking import Checked, check
 from engine.language.printing import name_text
-from engine.language.queries import every_node, member_path
+from engine.language.queries import every_node, find_all, member_path
 from engine.language.typed import Field, Invoke
 from engine.language.unbound import Unbound
 from engine.model.documents import Document, Rule
@@ -17,7 +17,7 @@ from engine.model.words import listing
 def tested_types(checked: Checked) -> dict[str, str]:
     """Each member that the rules use, as `Total` or `Line.Price`, with its type."""
     found = {}
-    for node in every_node([*checked.nodes, *filter(None, checked.conditions)]):
+    for node in every_node(checked.all_nodes):
         if isinstance(node, Field):
             owner = "" if node.owner.type is checked.root else f"{name_text(str(node.owner.type))}."
             if not (node.member.is_inferred and isinstance(node.type, FactType)):
@@ -38,8 +38,8 @@ def assumed_types(checked: Checked) -> dict[tuple[str, ...], tuple[Type, Rule]]:
     """The members whose type was worked out, each with that type and a rule that uses it."""
     found = {}
     for each in reversed(checked.agenda):
-        for node in every_node(filter(None, (each.condition, *each.then.actions, *each.otherwise.actions))):
-            if isinstance(node, Field) and node.member.is_inferred and (path := member_path(node)):
+        for node in find_all(Field, each.nodes):
+            if node.member.is_inferred and (path := member_path(node)):
                 found[path] = node.type, each.rule
     return found
 
