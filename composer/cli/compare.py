@@ -12,7 +12,7 @@ from composer.cli.options import RulesOptions
 from composer.cli.progress import progress_bar
 from composer.cli.runner import options_for_rules
 from composer.cli.sources import checked_rulesets, recipe_for
-from engine.analysis.callees import callees_of, names_run_by
+from engine.analysis.callees import callees_of
 from engine.analysis.comparison import Change, compare, summary
 from engine.analysis.impact import Impact, field_words, rule_words
 from engine.analysis.replay import Replay
@@ -69,7 +69,7 @@ def _chosen(recipe: Recipe) -> Document:
         return document
     chosen = [recipe.rule_source.ruleset(recipe.name)]
     for ruleset in chosen:  # which grows
-        called = {*names_run_by(check(ruleset))} if ruleset.mode == "inference" else ()
+        called = {*check(ruleset).callees} if ruleset.mode == "inference" else ()
         chosen += [each for each in document.rulesets if each.name in called and each not in chosen]
     return replace(document, rulesets=tuple(chosen))
 

@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any, TypeAlias
 
 from engine.compiler.held_members import MemberUse
-from engine.debugging.trees import Code, call_name, code_of, redirecting, rewritten
+from engine.debugging.trees import Code, call_name, redirecting, rewritten
 from engine.execution.loading import RuleSource, rules_for
 from engine.execution.rules import Linkage, Rules
 from engine.facts.blank import blank_facts, neutral_value
@@ -18,7 +18,7 @@ from engine.facts.json_writing import json_text
 from engine.facts.values import Misfit, converter
 from engine.language.checking import Checked
 from engine.language.doubts import doubts
-from engine.language.queries import every_node
+from engine.language.queries import code_of, find_all
 from engine.language.typed import Blank, Invoke, Typed
 from engine.language.unbound import Unbound
 from engine.model.errors import FactError, FileError
@@ -47,11 +47,9 @@ def needs_of(checked: Checked) -> list[Need]:
     use = MemberUse(checked.nodes)
     unset = {e.member for e in use.read if e.member.is_inferred} - {each.member for each in use.written}
     for rule in sorted(checked.agenda, key=lambda each: each.index):
-        actions = (*rule.then.actions, *rule.otherwise.actions)
-        roots = [*filter(None, (rule.condition, *actions))]
-        missing = {id(each.node) for each in doubts(checked.scope, roots) if each.code == "host-needed"}
-        for node in reversed([*every_node(roots)]):
-            if isinstance(node, Invoke) and id(node.source) in missing and isinstance(code_of(node.callee), Unbound):
+        missing = {id(each.node) for each in doubts(checked.scope, rule.nodes) if each.code == "host-needed"}
+        for node in reversed([*find_all(Invoke, rule.nodes)]):
+            if id(node.source) in missing and isinstance(code_of(node.callee), Unbound):
                 name = call_name(node)
             elif isinstance(node, Blank) and isinstance(node.type, FactType) and unset & {*node.type.members.values()}:
                 name = f"new {node.type}"
@@ -59,7 +57,7 @@ def needs_of(checked: Checked) -> list[Need]:
                 continue
             known = found.get(name, Need(name, VOID, ()))
             rules = tuple(dict.fromkeys((*known.rules, rule.index)))
-            found[name] = Need(name, known.type if node in actions else node.type, rules)
+            found[name] = Need(name, known.type if node in rule.actions else node.type, rules)
     return [*found.values()]
 
 

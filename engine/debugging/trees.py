@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any, TypeAlias, TypeVar
 
 from engine.language.checking import Checked, CheckedRule
+from engine.language.queries import code_of
 from engine.language.typed import Invoke, Root, Typed, TypedNode
 from engine.model.types import FactType, Function, Indexer, Property, Type
 
@@ -66,10 +67,6 @@ def reaches_outside(node: Typed) -> bool:
     if not isinstance(node, Invoke):
         return False
     return node.callee.is_host or (isinstance(node.callee, Property) and node.callee.name in _CLOCKS)
-
-
-def code_of(callee: Callee) -> Code:
-    return callee.call if isinstance(callee, Function) else callee.get
 
 
 def call_name(call: Invoke) -> str:

@@ -16,7 +16,7 @@ from engine.debugging.words import is_name
 from engine.language import typed
 from engine.language.checking import CheckedRule
 from engine.language.printing import Printer
-from engine.language.queries import MEMORY, ExpressionShapes, Key, every_node, key_of
+from engine.language.queries import MEMORY, ExpressionShapes, Key, callee_name, every_node, key_of
 from engine.language.typed import Convert, Field, Invoke, Typed
 from engine.library.operators import ARITHMETIC
 from engine.model import syntax
@@ -133,7 +133,7 @@ class ValueProber:
             is_index = isinstance(node, Invoke) and isinstance(node.callee, Indexer) and not is_owner
             found = self._value(each, is_wanted=is_index, is_owner=is_owner)
             if isinstance(node, Invoke) and _may_change(node, each):
-                is_append = each is node.target and getattr(node.callee, "name", "") == "Add"
+                is_append = each is node.target and callee_name(node) == "Add"
                 return through(partial(listening.touching, APPENDED if is_append else None), found)
             return found
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from engine.language.queries import callee_name
 from engine.language.term_uses import terms_by_key
 from engine.language.typed import Field, Invoke, Typed
 from engine.model import syntax
@@ -84,7 +85,7 @@ def needed(field: Field) -> Typed:
 
 def member_of(node: Typed) -> Typed:
     """Undoes `needed`."""
-    return node.arguments[0] if isinstance(node, Invoke) and getattr(node.callee, "name", "") == _GIVEN else node
+    return node.arguments[0] if isinstance(node, Invoke) and callee_name(node) == _GIVEN else node
 
 
 def _given(name: str, value: Any) -> Any:

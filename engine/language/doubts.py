@@ -10,7 +10,7 @@ from itertools import permutations
 from engine.background import paced
 from engine.language.conversions import is_unsettled
 from engine.language.guessed import guesses_in
-from engine.language.queries import every_node, member_path
+from engine.language.queries import callee_name, code_of, every_node, member_path
 from engine.language.scope import Scope
 from engine.language.spelling import is_near_miss
 from engine.language.typed import Constant, Convert, Field, Invoke, Logical, Not, Operation, Typed, TypedNode, Variable
@@ -96,7 +96,7 @@ def _dates_as_text(node: Operation, scope: Scope) -> Iterator[Doubt]:
 
 def _two_zones(node: Operation, zone: str) -> Iterator[Doubt]:
     for clock, other in permutations(map(_time_behind, node.parts())):
-        is_utc = isinstance(clock, Invoke) and getattr(clock.callee, "name", "") == "UtcNow"
+        is_utc = callee_name(clock) == "UtcNow"
         if is_utc and isinstance(other, Field) and without_null(other.type) is DATETIME:
             name = other.member.name
             message = f"{name} is read as a time in {zone}, but UtcNow is the time in UTC. Write DateTime.Now."
@@ -130,8 +130,7 @@ def _place(node: Field) -> tuple[object, ...] | None:
 
 
 def _missing_code(node: Invoke) -> Unbound | None:
-    callee = node.callee
-    call = callee.call if isinstance(callee, Function) else callee.get
+    call = code_of(node.callee)
     if not isinstance(call, Unbound) or call.kind == "index":
         return None
     could_be_library = any(call.name in instance_members(each) for each in (STRING, ListType(STRING)))

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from copy import copy
-from typing import TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from engine.language import typed
 from engine.language.typed import Typed
 from engine.library.operators import COMPARING
 from engine.model import syntax
 from engine.model.documents import NamedCondition, Rule, Term
-from engine.model.types import DOUBLE, FLOAT, Function
+from engine.model.types import DOUBLE, FLOAT, Function, Indexer, Property
 
 T = TypeVar("T", bound=Typed)
 
@@ -113,6 +113,16 @@ def declared_writes(call: typed.Invoke) -> set[str]:
     """The names in the paths that a method declares with RuleWrite."""
     declared = call.callee.dependencies if isinstance(call.callee, Function) else ()
     return {name for each in declared if each.kind == "writes" for name in each.path.split("/")}
+
+
+def callee_name(node: Typed) -> str:
+    """The name of the method or the property that the node itself calls, or nothing."""
+    return node.callee.name if isinstance(node, typed.Invoke) and not isinstance(node.callee, Indexer) else ""
+
+
+def code_of(callee: Function | Property | Indexer) -> Callable[..., Any]:
+    """The Python that gives its value."""
+    return callee.call if isinstance(callee, Function) else callee.get
 
 
 def calls_host(node: Typed) -> bool:

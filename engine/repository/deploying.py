@@ -55,7 +55,6 @@ def review_deployment(repository: Repository, address: Address, is_wanted: bool,
 def _tested(
     repository: Repository, version: Version, served: Version | None, candidates: list[Version], host: Host | None
 ) -> tuple[tuple[Version, ...], tuple[Version, ...], tuple[str, ...]]:
-    from engine.analysis.callees import names_run_by
     from engine.repository.releases import Release
     from engine.scenarios.running import ScenarioRunner, failures
 
@@ -69,7 +68,7 @@ def _tested(
         found, waiting = set[str](), [start]
         while waiting:
             try:
-                names = {*names_run_by(opened(waiting.pop())[1])} - found
+                names = {*opened(waiting.pop())[1].callees} - found
             except NotFoundError:
                 continue
             found |= names

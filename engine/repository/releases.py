@@ -9,8 +9,6 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from engine.execution.loading import Resolver, RuleSource, SchemaSource
 from engine.execution.rules import Rules
 from engine.language.checking import Checked
-from engine.language.queries import every_node
-from engine.language.typed import RunOther
 from engine.model.documents import Document
 from engine.repository.contents import VersionContent
 from engine.repository.errors import NotFoundError
@@ -97,7 +95,6 @@ class _PreloadingSource(RuleSource):
 
 
 def _prepare_callees(checked: Checked, resolve: Resolver) -> None:
-    for node in every_node(checked.nodes) if checked.scope.has_working_memory else ():
-        if isinstance(node, RunOther):
-            with suppress(NotFoundError):  # that stops only a run that comes to it
-                resolve(node.name)
+    for name in checked.callees:
+        with suppress(NotFoundError):  # that stops only a run that comes to it
+            resolve(name)

@@ -12,7 +12,7 @@ from engine.background import paced
 from engine.language.cells import CellTest, Comparison
 from engine.language.checking import Checked, CheckedRule
 from engine.language.dependencies import UsageFinder, path_of
-from engine.language.queries import calls_host, conjuncts, every_node, find_all
+from engine.language.queries import callee_name, calls_host, conjuncts, every_node, find_all
 from engine.language.table_index import ColumnIndex
 from engine.language.typed import (
     Build,
@@ -135,12 +135,8 @@ def changed_by(node: Typed) -> Typed | None:
     """The member that a node sets, or the list that it adds to."""
     if isinstance(node, Store) and isinstance(node.target, Field):
         return node.target
-    is_adding = isinstance(node, Invoke) and getattr(node.callee, "name", "") == "Add"
-    return (
-        node.target
-        if isinstance(node, Invoke) and is_adding and node.target and isinstance(node.target.type, ListType)
-        else None
-    )
+    target = node.target if isinstance(node, Invoke) and callee_name(node) == "Add" else None
+    return target if target and isinstance(target.type, ListType) else None
 
 
 def _member(node: Store) -> FactMember | None:

@@ -12,7 +12,8 @@ from engine.analysis.solving.evaluation import Evaluation
 from engine.analysis.solving.logic import Term, Truth, floor, real
 from engine.analysis.solving.tastes import usual_value
 from engine.analysis.solving.values import DAY, NOT_KNOWN, Value, is_simple
-from engine.debugging.trees import code_of, reaches_outside
+from engine.debugging.trees import reaches_outside
+from engine.language.queries import callee_name, code_of
 from engine.language.typed import ArrayOf, Invoke, Reference, Typed
 from engine.model.types import (
     DATETIME,
@@ -48,7 +49,7 @@ _LIMITS: dict[tuple[Type, str], range] = {
 
 def invoked(state: Evaluation, node: Invoke, values: Sequence[Value]) -> Value:
     """`values` are those of the node's parts."""
-    parts, name = [*node.parts()], getattr(node.callee, "name", "")
+    parts, name = [*node.parts()], callee_name(node)
     if node.target is not None:
         state.fail(node, "NullReference", values[0].null)
         values = [replace(values[0], null=False) if values[0].null is not False else values[0], *values[1:]]

@@ -24,7 +24,7 @@ from engine.debugging.trials import Trial
 from engine.execution.loading import RuleSource
 from engine.execution.rules import Rules
 from engine.language.checking import Checked
-from engine.language.queries import every_node
+from engine.language.queries import calls_host, every_node
 from engine.language.typed import Invoke, Typed
 from engine.model.errors import RuleError, RunError
 
@@ -75,7 +75,7 @@ class Replay:
     @cached_property
     def _trial(self) -> Trial:
         checked = self._checked
-        inside = rewritten(checked, _kept_inside) if any(map(_leaves, every_node(checked.nodes))) else checked
+        inside = rewritten(checked, _kept_inside) if any(map(calls_host, every_node(checked.nodes))) else checked
         inside = replace(inside, ruleset=replace(inside.ruleset, retriever=""))
         return Trial(inside, source=RuleSource.around(inside, cache(self._callee)))
 
@@ -112,16 +112,12 @@ def _order(fact: Any) -> str:
     return str(sorted(fact.items()) if isinstance(fact, dict) else fact)
 
 
-def _leaves(node: Typed) -> bool:
-    return isinstance(node, Invoke) and node.callee.is_host
-
-
 def _refuse(*arguments: Any) -> NoReturn:
     raise RunError(_OUTSIDE, "The run needs code that is not part of the rules.")
 
 
 def _kept_inside(node: Typed) -> Typed:
-    if isinstance(node, Invoke) and _leaves(node):
+    if isinstance(node, Invoke) and calls_host(node):
         code: dict[str, Any] = {name: _refuse for name in ("call", "get", "set") if getattr(node.callee, name, None)}
         return replace(node, callee=replace(node.callee, **code))
     return node

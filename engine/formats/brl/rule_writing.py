@@ -30,6 +30,7 @@ from engine.formats.markup.refusals import clauses_of
 from engine.formats.markup.tree import parse_xml
 from engine.formats.markup.writing import Markup, New, Unsayable, xml_text
 from engine.language.printing import Printer
+from engine.language.queries import clause_nodes
 from engine.library.conversions import conversion
 from engine.library.names import find_type
 from engine.model import syntax, types
@@ -108,7 +109,7 @@ def rule_xml(rule: Rule, policy: Policy) -> list[New]:
 
 def _instances(rule: Rule, facts: dict[str, FactDeclaration]) -> dict[str, int]:
     """A slot that is named as an import names them keeps its number. The others take the lowest that are free."""
-    nodes = syntax.walk(*(node for clause in rule.clauses.values() for node in clause.nodes))
+    nodes = syntax.walk(*clause_nodes(rule))
     taken = {(each.name, 0) for each in nodes if isinstance(each, syntax.Name) and each.name in facts}
     found = {}
     for slot in rule.slots:

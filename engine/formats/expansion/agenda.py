@@ -9,7 +9,7 @@ from operator import or_
 from engine.formats.expansion.overlaps import Overlaps
 from engine.language.checking import Checked, CheckedRule
 from engine.language.dependencies import Paths, Readers, UsageFinder, positions_in, shown
-from engine.language.queries import every_node
+from engine.language.queries import every_node, find_all
 from engine.language.typed import Aggregate, CheckedTable, Field, Halt, Invoke, Store, Update, Variable
 from engine.model.types import Function
 
@@ -77,14 +77,11 @@ class Turn:
         return ""
 
     def _may_change_unseen(self, other: CheckedRule) -> bool:
-        actions = (*other.then.actions, *other.otherwise.actions)
-        calls = (each.callee for each in every_node(actions) if isinstance(each, Invoke))
+        calls = (each.callee for each in find_all(Invoke, other.actions))
         if any(isinstance(each, Function) and each.is_host for each in calls):
             return True
-        looks_inside = any(
-            isinstance(each, Invoke | Aggregate) for each in every_node(filter(None, [self._rule.condition]))
-        )
-        return looks_inside and not all(isinstance(each, Store | Update | Halt) for each in actions)
+        looks_inside = any(isinstance(each, Invoke | Aggregate) for each in every_node([self._rule.condition]))
+        return looks_inside and not all(isinstance(each, Store | Update | Halt) for each in other.actions)
 
     def _in_working_memory(self) -> str:
         """A table goes fact by fact, and its rules row by row. That shows if two matches set the same fact."""

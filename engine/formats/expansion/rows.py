@@ -16,7 +16,7 @@ from engine.language.dependencies import UsageFinder
 from engine.language.expansion import cell_actions, cell_condition, plain_syntax
 from engine.language.ordering import firing_order
 from engine.language.printing import Printer
-from engine.language.queries import every_node
+from engine.language.queries import find_all
 from engine.language.table_index import rows_in
 from engine.language.typed import Field, Variable
 from engine.model import syntax
@@ -144,7 +144,7 @@ class RowWriter:
             heading = plain_syntax(self._checked, column.heading)
             for text, typed in (None, column.value), *column.computed.items():
                 assert typed is not None
-                slots = (each.name for each in every_node([typed]) if isinstance(each, Variable))
+                slots = (each.name for each in find_all(Variable, [typed]))
                 reads = tuple(each for each in (slots if is_memory else usage.of(typed).reads) if each not in seen)
                 if reads and (is_memory or (self._turn and self._turn.is_woken_through(reads))):
                     seen.update(reads if text is None and not is_memory else ())
