@@ -2,59 +2,39 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QFileDialog, QToolButton, QWidget
+from PySide6.QtWidgets import QWidget
 
+from composer.dialogs.batch import ask_facts, workers_for
 from composer.dialogs.dialects import read_facts, tell_left_out, without_folder
 from composer.state.context import Context
-from composer.state.sources import ComparisonSide, as_it_is
-from composer.widgets import prompts
-from composer.widgets.controls import menu_button
-from composer.widgets.prompts import cancellable, reporting
+from composer.state.sources import as_it_is
+from composer.widgets.progress import wait_for_rows
+from composer.widgets.prompts import ask_target, reporting, tell
 from composer.wording import ruleset_title
 from engine.model.errors import RuleError
 from engine.model.words import counted
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from composer.dialogs.impact_report import ImpactReport
-    from engine.analysis.impact import Impact
-    from engine.analysis.replay import Replay
     from engine.batch.batches import Tally
     from engine.batch.progress import Progress
     from engine.batch.runner import BatchOutcome
     from engine.facts.dialect import Dialect
 
-_FACTS = "Facts (*.csv *.tsv *.txt *.xlsx *.xlsm *.jsonl *.ndjson *.json *.xml)"
 _RESULTS = (("Excel workbook", ".xlsx"), ("CSV", ".csv"), ("JSON lines", ".jsonl"))
 _MOST_FAULTS, _FAULTS_IN_VIEW = 200, 3
 
 
-def _ask_facts(context: Context, parent: QWidget, is_folder: bool) -> Path:
-    file = context.workspace.document.file
-    start = file.path.parent if file else Path.cwd()
-    if not is_folder:
-        return prompts.ask_files(parent, "Choose a file with one set of facts a row", start, _FACTS)[0]
-    dialog = QFileDialog(parent, "Choose a folder of XML documents", str(start))
-    dialog.setFileMode(QFileDialog.FileMode.Directory)
-    prompts.require(dialog)
-    return Path(dialog.selectedFiles()[0])
-
-
 def run_on_facts(context: Context, window: QWidget, *, is_folder: bool = False) -> None:
-    from composer.widgets.progress import with_progress, workers_for
     from engine.batch.arguments import Argument
     from engine.batch.batches import Batch
     from engine.overwriting.provenance import note_results
 
     workspace = context.workspace
     workspace.committing.emit()
-    facts = _ask_facts(context, window, is_folder)
-    target = prompts.ask_target(window, "Save the results", facts.with_name(f"{facts.stem} results.xlsx"), _RESULTS)
+    facts = ask_facts(context, window, is_folder)
+    target = ask_target(window, "Save the results", facts.with_name(f"{facts.stem} results.xlsx"), _RESULTS)
     source, ruleset, types = as_it_is(workspace.document), workspace.ruleset, workspace.document.types
     notes: dict[str, None] = {}
 
@@ -76,58 +56,13 @@ def run_on_facts(context: Context, window: QWidget, *, is_folder: bool = False) 
 
     with reporting(window, f"{target.name} was not written."):
         doing = f"Running “{ruleset_title(ruleset)}” on {facts.name}"
-        tally, notices = read_facts(workspace, window, doing, facts, work, with_progress)
+        tally, notices = read_facts(workspace, window, doing, facts, work, wait_for_rows)
     fine, failed = tally.count("fine"), tally.count("failed", "refused")
     workspace.announced.emit(f"Wrote {counted(fine + failed, 'result')} to {target}")
     if notes:
         headline = f"{failed:,} of {counted(fine + failed, 'run')} failed." if failed else "Some facts were not used."
         whole, shown = [*notes, *notices], [*[*notes][:_FAULTS_IN_VIEW], *notices[:_FAULTS_IN_VIEW]]
         explanation = "\n\n".join((f"All the results are in {target.name}.", *map(without_folder, shown)))
-        prompts.tell(window, headline, explanation, "\n".join(whole) if whole != shown else "")
+        tell(window, headline, explanation, "\n".join(whole) if whole != shown else "")
     else:
         tell_left_out(window, notices)
-
-
-def impact_button(
-    context: Context,
-    pair: Callable[[], tuple[ComparisonSide, ComparisonSide]],
-    shown: Callable[[ImpactReport], object] = id,
-) -> QToolButton:
-    """Offers to replay facts through the earlier and the later rules. `shown` is given the report."""
-
-    @cancellable
-    def replay(is_folder: bool) -> None:
-        shown(_report(context, result.window(), *pair(), is_folder))
-
-    actions = QAction("On a CSV, Excel or JSON file…"), QAction("On a folder of XML…")
-    result = menu_button("Impact on real data", "Impact on real data", actions)
-    for is_folder, action in enumerate(actions):
-        action.setParent(result)
-        action.triggered.connect(lambda _=False, is_folder=is_folder: replay(bool(is_folder)))
-    return result
-
-
-def _report(
-    context: Context, parent: QWidget, old: ComparisonSide, new: ComparisonSide, is_folder: bool
-) -> ImpactReport:
-    from composer.dialogs.impact_report import ImpactReport
-    from composer.widgets.progress import with_progress, workers_for
-    from engine.analysis.replay import Replay
-    from engine.batch.arguments import Argument
-
-    workspace = context.workspace
-    workspace.committing.emit()
-    facts, ruleset, types = _ask_facts(context, parent, is_folder), workspace.ruleset, workspace.document.types
-
-    def work(dialect: Dialect, progress: Progress) -> tuple[Replay, Impact]:
-        replay = Replay(old.recipe(ruleset, types), new.recipe(ruleset, types), [Argument(str(facts), dialect=dialect)])
-        replay.feed.can_ask = True
-        return replay, replay.measure(workers_for(replay.feed), progress)
-
-    with reporting(parent, f"{facts.name} could not be replayed."):
-        doing = f"Replaying {facts.name} through both versions"
-        replay, impact = read_facts(workspace, parent, doing, facts, work, with_progress)
-    tell_left_out(parent, replay.feed.warnings)
-    report = ImpactReport(context, parent, replay, impact, f"{facts.name} · before: {old.title} · after: {new.title}")
-    report.show()
-    return report

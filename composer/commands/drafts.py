@@ -18,6 +18,7 @@ from composer.document.typed_text import differs
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets import prompts
+from composer.widgets.progress import wait_for
 from engine.model.documents import Document
 from engine.model.types import Schema
 from engine.repository.errors import FrozenError, RepositoryError, StaleError
@@ -36,12 +37,12 @@ class Drafts:
         self._saved_types: WeakKeyDictionary[RulesDocument, TypeSource] = WeakKeyDictionary()
 
     def read(self, doing: str, work: Callable[[Repository], T]) -> T:
-        return prompts.wait_for(self._window, doing, lambda: work(self._catalogue.repository()))
+        return wait_for(self._window, doing, lambda: work(self._catalogue.repository()))
 
     def write(self, doing: str, work: Callable[[Repository], T]) -> T:
         """It cannot be cancelled, since the user would not learn whether it was done."""
         try:
-            return prompts.wait_for(self._window, doing, lambda: work(self._catalogue.repository()), can_cancel=False)
+            return wait_for(self._window, doing, lambda: work(self._catalogue.repository()), can_cancel=False)
         finally:
             self._catalogue.refresh()
 
@@ -106,8 +107,7 @@ class Drafts:
             saved = self.write(f"Saving {document.name}", save)
         except StaleError as stale:
             before, theirs = (
-                prompts.wait_for(self._window, "Reading", partial(loaded, each)).document
-                for each in (stale.base, stale.theirs)
+                wait_for(self._window, "Reading", partial(loaded, each)).document for each in (stale.base, stale.theirs)
             )
             merged = merged_by_choice(self._window, document.name, before, content, theirs, stale.theirs.version.author)
             if (

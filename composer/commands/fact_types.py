@@ -11,8 +11,8 @@ from composer.dialogs.fact_types import ask_enum, ask_member, ask_type_name
 from composer.document import declarations
 from composer.document.breakage import newly_broken
 from composer.state.context import Context
-from composer.widgets.progress import checked_now
-from composer.widgets.prompts import ask_choice, ask_name, ask_number, cancellable, confirm_loss, wait_for
+from composer.widgets.progress import checked_now, wait_for
+from composer.widgets.prompts import ask_choice, ask_name, ask_number, cancellable, confirm_loss
 from engine.facts.blank import neutral_value
 from engine.facts.declared import declared_member, written_type
 from engine.facts.json_writing import json_text

@@ -15,7 +15,8 @@ from composer.document.rule_sources import load_types
 from composer.document.rules_document import RulesDocument
 from composer.document.samples import samples_folder
 from composer.state.context import Context
-from composer.widgets.prompts import Cancelled, reporting, wait_for
+from composer.widgets.progress import wait_for
+from composer.widgets.prompts import Cancelled, reporting
 from engine.flows.rulebook import facts_for
 from engine.flows.running.records import Record, RulesCall
 from engine.flows.values import Failure

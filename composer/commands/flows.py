@@ -17,7 +17,8 @@ from composer.document.flow_wording import host_of, title_of
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets import prompts
-from composer.widgets.prompts import Cancelled, reporting, wait_for
+from composer.widgets.progress import wait_for
+from composer.widgets.prompts import Cancelled, reporting
 from engine.flows.definition.model import CONNECTOR, Action
 from engine.formats.atomic import write_atomically
 from engine.model.words import listing

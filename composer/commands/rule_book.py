@@ -14,6 +14,7 @@ from PySide6.QtWidgets import QWidget
 
 from composer.state.context import Context
 from composer.widgets import prompts
+from composer.widgets.progress import wait_for
 from composer.widgets.prompts import reporting
 from composer.wording import ruleset_title
 from engine.formats.atomic import write_atomically
@@ -101,7 +102,7 @@ class BookCommands:
         cancel = Event()
         try:
             with reporting(self._window, "The rule book could not be made."):
-                prompts.wait_for(self._window, doing, lambda: work(cancel))
+                wait_for(self._window, doing, lambda: work(cancel))
         finally:
             cancel.set()
 

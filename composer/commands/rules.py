@@ -16,7 +16,8 @@ from composer.document.priorities import GAP, HIGHEST, LOWEST, moved
 from composer.document.selection import Editable, Selection, first_item, item_at
 from composer.state.context import Context
 from composer.state.workspace import Spot
-from composer.widgets.prompts import ask_name, ask_number, choose, tell, wait_for
+from composer.widgets.progress import wait_for
+from composer.widgets.prompts import ask_name, ask_number, choose, tell
 from engine.language.parsing import parse_condition
 from engine.model.documents import ItemKey, Mode, NamedCondition, Rule, RuleSet, Scenario
 from engine.model.errors import RuleError

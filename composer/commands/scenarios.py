@@ -15,7 +15,8 @@ from composer.state.context import Context
 from composer.state.recording import Recording
 from composer.state.right_of_way import yielding
 from composer.state.workspace import Spot
-from composer.widgets.prompts import ask_files, reporting, wait_for
+from composer.widgets.progress import wait_for
+from composer.widgets.prompts import ask_files, reporting
 from engine.model.documents import Scenario
 from engine.model.words import counted
 

@@ -15,8 +15,8 @@ from composer.document.edits import spliced
 from composer.document.table_edits import Area
 from composer.state.context import Context
 from composer.state.workspace import Spot
-from composer.widgets.progress import checked_now
-from composer.widgets.prompts import tell, wait_for
+from composer.widgets.progress import checked_now, wait_for
+from composer.widgets.prompts import tell
 from engine.model.documents import Rule
 from engine.model.tables import Column, DecisionTable
 

@@ -11,7 +11,8 @@ from composer.commands.term_holders import Entry, Holder, entries_of, rulesets_s
 from composer.document.edits import spliced
 from composer.document.selection import Editable
 from composer.state.context import Context
-from composer.widgets.prompts import choose, confirm_loss, require, tell, wait_for
+from composer.widgets.progress import wait_for
+from composer.widgets.prompts import choose, confirm_loss, require, tell
 from engine.formats.registry import BRL, format_of
 from engine.library import utf16
 from engine.model.documents import Clause, Definition, Document, RuleSet, Term, ValueSet, Vocabulary

@@ -11,7 +11,8 @@ from PySide6.QtWidgets import QWidget
 from composer.state.context import Context
 from composer.state.recording import Recording
 from composer.widgets import prompts
-from composer.widgets.prompts import cancellable, reporting, wait_for
+from composer.widgets.progress import wait_for
+from composer.widgets.prompts import cancellable, reporting
 from engine.model.errors import FileError
 
 _RECORD = ("The whole run, for the debugger", ".trace")

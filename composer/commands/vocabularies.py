@@ -16,7 +16,8 @@ from composer.document.selection import nearest_selection
 from composer.state.context import Context
 from composer.widgets.controls import named
 from composer.widgets.forms import Form
-from composer.widgets.prompts import ask_choice, ask_name, confirm_loss, reporting, require, tell, wait_for
+from composer.widgets.progress import wait_for
+from composer.widgets.prompts import ask_choice, ask_name, confirm_loss, reporting, require, tell
 from engine.formats.registry import RULESET
 from engine.formats.saving import write_document
 from engine.formats.vocabularies import found_for, in_folder, version_order, wanted_by, with_vocabularies

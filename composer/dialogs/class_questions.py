@@ -12,7 +12,8 @@ from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QScrollArea, QW
 
 from composer.state.workspace import Workspace
 from composer.widgets.controls import Label, boxed, named
-from composer.widgets.prompts import Cancelled, ask_form, wait_for
+from composer.widgets.progress import wait_for
+from composer.widgets.prompts import Cancelled, ask_form
 from composer.wording import choice_words
 from engine.formats.registry import WF
 from engine.formats.saving import document_bytes

@@ -12,7 +12,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QListWidget, QWidget
 
 from composer.widgets.controls import Label, named
-from composer.widgets.prompts import ask_form, tell, wait_for
+from composer.widgets.progress import wait_for
+from composer.widgets.prompts import ask_form, tell
 from engine.facts.dialect import UNSTATED, AmbiguityError, Dialect, keeping_dialect, kept_dialect
 from engine.model.words import first_lines
 

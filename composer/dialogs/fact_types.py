@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSignalBlocker, Signal
-from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from composer.document.edits import name_fault
 from composer.document.type_forms import TypeParts, default_json, default_words, written_words
 from composer.document.user_data import recent_files
-from composer.widgets.controls import Label, boxed, named, row
+from composer.widgets.controls import Label, boxed, check_box, combo_box, named, row, text_field
 from composer.widgets.prompts import ask_files, ask_form, ask_text, confirm_loss
 from composer.wording import TYPE_CHOICES, choice_words
 from engine.facts.blank import neutral_value
@@ -37,18 +37,15 @@ class TypePicker(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._kinds: list[TypeName] = []
-        self._kind = named(QComboBox(), "Type")
-        self._kind.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self._kind.setMinimumContentsLength(20)
+        self._kind = combo_box("Type", least_characters=20)
         self._kind.setMaxVisibleItems(16)
-        self._list = named(QCheckBox("A list"), "A list")
-        self._optional = named(QCheckBox("May be missing"), "May be missing")
-        self._optional.setToolTip("The facts may leave it out or blank. Rules then read it as null.")
+        self._list = check_box("A list")
+        self._optional = check_box(
+            "May be missing", tip="The facts may leave it out or blank. Rules then read it as null."
+        )
         for signal in (self._kind.currentIndexChanged, self._list.toggled, self._optional.toggled):
             signal.connect(lambda *_: self.changed.emit())
-        layout = row(self._kind, self._list, self._optional, spacing=10)
-        layout.setStretch(0, 1)
-        self.setLayout(layout)
+        self.setLayout(row(self._kind, self._list, self._optional, spacing=10, grow=[self._kind]))
         self.setFocusProxy(self._kind)
 
     @property
@@ -95,12 +92,12 @@ def ask_member(
     """The name is asked for only if `taken` is given, as it is for a new member."""
     from engine.language.scope import UnknownType
 
-    name, picker = named(QLineEdit(line.path[-1]), "Name"), TypePicker()
+    name, picker = text_field("Name", line.path[-1]), TypePicker()
     picker.offer(line.type or TypeName("decimal"), {each.name: each.name for each in scope.named_types})
-    starts = named(QCheckBox("Starts as"), "Has a starting value")
+    starts = check_box("Starts as", name="Has a starting value")
     default = parse_json(line.default or "null")
     starts.setChecked(default is not None)
-    value = named(QLineEdit("" if default is None else default_words(default)), "Starting value")
+    value = text_field("Starting value", "" if default is None else default_words(default))
     note = "A result that rules work out needs a starting value. Untick it for a value that the facts must give."
 
     def chosen_type() -> Type:

@@ -10,7 +10,8 @@ from PySide6.QtWidgets import QDialogButtonBox, QPushButton, QWidget
 
 from composer.widgets.controls import Label, boxed, named, row
 from composer.widgets.item_views import Cell, ListModel, Row, Table, line_height
-from composer.widgets.prompts import choose_over, form_dialog, require, wait_for
+from composer.widgets.progress import wait_for
+from composer.widgets.prompts import FormDialog, choose_over, require
 from engine.model.documents import Document
 from engine.model.words import counted
 
@@ -48,15 +49,13 @@ class _Chooser:
         self._list.visited.connect(self._show)
         self._sides = SideBySide(("Mine", "Theirs"), ("warning", "warning"), missing="Deleted.")
         self._sides.set_titles("Mine", f"Theirs ({author})" if author else "Theirs")
-        buttons = QDialogButtonBox(_Button.Save | _Button.Cancel)
-        self._save = buttons.button(_Button.Save)
         words = (
             f"{author or 'Someone'} changed {name} while you were editing it. All else is merged, but "
             f"{counted(len(clashes), 'thing')} changed on both sides. Choose which to keep."
         )
         keep = boxed(row(self._button("Keep &mine", "mine"), self._button("Keep &theirs", "theirs"), spacing=10))
         parts = Label(words, wraps=True), self._list, self._sides, keep
-        self._dialog = form_dialog(window, "Changes that clash", buttons, *parts)
+        self._dialog = FormDialog(window, "Changes that clash", *parts, buttons=_Button.Save | _Button.Cancel)
         self._dialog.resize(line_height() * 56, line_height() * 30)
         self._refresh(0)
 
@@ -82,7 +81,7 @@ class _Chooser:
         )
         self._list.mark(at)
         self._show(at)
-        self._save.setEnabled(None not in choices)
+        self._dialog.accept_button.setEnabled(None not in choices)
 
     def _show(self, at: int) -> None:
         from composer.editors.diff_view import Differences

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QLineEdit, QPushButton, QWidget
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QPushButton, QWidget
 
 from composer.dialogs.dialects import read_asking, without_folder
 from composer.dialogs.fact_types import TypePicker, ask_source, type_name_fault
@@ -18,7 +18,18 @@ from composer.dialogs.time_zone import own_zone
 from composer.document.edits import name_fault
 from composer.document.type_changes import with_proposal_noted
 from composer.document.type_forms import default_words, written_words
-from composer.widgets.controls import STRETCH, ElidedLabel, Label, Message, boxed, column, named, row
+from composer.widgets.controls import (
+    STRETCH,
+    ElidedLabel,
+    Label,
+    Message,
+    boxed,
+    column,
+    combo_box,
+    named,
+    row,
+    text_field,
+)
 from composer.widgets.item_views import Cell, ListModel, Row, Table
 from composer.widgets.prompts import cancellable, choose
 from composer.wording import MODES
@@ -60,7 +71,7 @@ class ProposedTypes(QWidget):
         titles = ("Name", "Type", "In the sample")
         self._table = Table("Proposed types", ListModel(titles), (26, 24, 0), has_header=True)
         self._table.visited.connect(self._load)
-        self._name = named(QLineEdit(), "Name of the selected line")
+        self._name = text_field("Name of the selected line")
         self._name.textEdited.connect(self._rename)
         self._table.doubleClicked.connect(lambda: self._name.setFocus())
         self._picker = TypePicker()
@@ -163,10 +174,9 @@ class NewRulesetDialog(QDialog):
         self._source = named(ElidedLabel("Nothing", "muted"), "Starts from")
         browse = named(QPushButton("Choose a file…"), "Choose a file")
         browse.clicked.connect(lambda: self._browse())
-        self._title = named(QLineEdit(self.ruleset.name), "Name of the ruleset")
+        self._title = text_field("Name of the ruleset", self.ruleset.name)
         self._title.textChanged.connect(self._refresh)
-        self._mode = named(QComboBox(), "Mode of the ruleset")
-        self._mode.addItems([title for title, _ in MODES.values()])
+        self._mode = combo_box("Mode of the ruleset", [title for title, _ in MODES.values()])
         self._mode.currentIndexChanged.connect(self._refresh)
         self._about_mode = Label(look="muted", wraps=True)
         self._invitation = boxed(column(Label(_INVITATION, "plain-box", wraps=True), STRETCH))
@@ -181,8 +191,7 @@ class NewRulesetDialog(QDialog):
         buttons.addButton("Cancel", QDialogButtonBox.ButtonRole.RejectRole)
         buttons.accepted.connect(lambda: self._finish())
         buttons.rejected.connect(self.reject)
-        source = row(Label("Start from"), browse, self._source, spacing=10)
-        source.setStretch(2, 1)
+        source = row(Label("Start from"), browse, self._source, spacing=10, grow=[self._source])
         settings = column(row(Label("Ruleset"), self._title, Label("Mode"), self._mode, spacing=10), self._about_mode)
         parts = settings, source, self._invitation, self._types, self._notices, self._fault, buttons
         self.setLayout(column(*parts, margins=(16, 16, 16, 16), spacing=12))

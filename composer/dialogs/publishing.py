@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from PySide6.QtWidgets import QDialogButtonBox, QLineEdit, QWidget
+from PySide6.QtWidgets import QLineEdit, QWidget
 
-from composer.widgets.controls import STRETCH, Label, Message, boxed, named, row, styled
+from composer.dialogs.batch import impact_button
+from composer.state.sources import in_repository
+from composer.widgets.controls import STRETCH, Label, Message, boxed, named, row, styled, text_field
 from composer.widgets.item_views import dialog_size
-from composer.widgets.prompts import form_dialog, require
+from composer.widgets.prompts import FormDialog, require
 from engine.model.words import counted, first_lines, listing
 
 if TYPE_CHECKING:
@@ -21,25 +23,12 @@ if TYPE_CHECKING:
     from engine.repository.publishing import Review
 
 
-_Button = QDialogButtonBox.StandardButton
 _MOST_LINES = 4
 
 
-def _buttons(answer: str) -> QDialogButtonBox:
-    buttons = QDialogButtonBox(_Button.Ok | _Button.Cancel)
-    buttons.button(_Button.Ok).setText(answer)
-    return buttons
-
-
-def _field(name: str, placeholder: str) -> QLineEdit:
-    field = named(QLineEdit(), name)
-    field.setPlaceholderText(placeholder)
-    return field
-
-
 def ask_why(window: QWidget, title: str, effect: str, answer: str) -> str:
-    why = _field("Why", "Why? This goes into the history")
-    require(form_dialog(window, title, _buttons(answer), Label(effect, wraps=True), why))
+    why = text_field("Why", "", "Why? This goes into the history")
+    require(FormDialog(window, title, Label(effect, wraps=True), why, answer=answer))
     return why.text().strip()
 
 
@@ -54,17 +43,11 @@ def ask_to_deploy(window: QWidget, title: str, effect: str, answer: str, review:
     elif review.tested:
         names = listing([f"{each.name} {each.number}" for each in review.tested])
         scenarios.say(f"✓ With this change, no scenario of {names} fails.", "good-box")
-    why = _field("Why", "Why? This goes into the history")
-    despite = _field("Reason to go ahead although scenarios fail", "Why go ahead all the same? This is needed")
-    buttons = _buttons(answer)
-    dialog = form_dialog(window, title, buttons, Label(effect, wraps=True), scenarios, why, despite)
+    why = text_field("Why", "", "Why? This goes into the history")
+    despite = text_field("Reason to go ahead although scenarios fail", "", "Why go ahead all the same? This is needed")
+    dialog = FormDialog(window, title, Label(effect, wraps=True), scenarios, why, despite, answer=answer)
     scenarios.setVisible(bool(review.tested))
-    despite.setVisible(bool(review.failures))
-    buttons.button(_Button.Ok).setEnabled(not review.failures)
-    despite.textChanged.connect(lambda text: buttons.button(_Button.Ok).setEnabled(bool(text.strip())))
-    why.setFocus()
-    require(dialog)
-    return why.text().strip(), despite.text().strip()
+    return _reasons(dialog, why, despite, has_failures=bool(review.failures))
 
 
 def ask_to_publish(context: Context, window: QWidget, review: Review, changes: Sequence[Change]) -> tuple[str, str]:
@@ -96,9 +79,10 @@ def ask_to_publish(context: Context, window: QWidget, review: Review, changes: S
             else "✓ No errors. No scenario expects anything of it."
         )
         scenarios.say(passed, "good-box")
-    why = _field("Why", "Why is it published? This goes into the history")
-    despite = _field("Reason to publish although scenarios fail", "Why publish although scenarios fail? This is needed")
-    buttons = _buttons("Publish")
+    why = text_field("Why", "", "Why is it published? This goes into the history")
+    despite = text_field(
+        "Reason to publish although scenarios fail", "", "Why publish although scenarios fail? This is needed"
+    )
     parts = (
         named(Label(f"{since}: {summary(changes).lower()}", "subtitle"), "Summary of changes"),
         view,
@@ -107,26 +91,26 @@ def ask_to_publish(context: Context, window: QWidget, review: Review, changes: S
         scenarios,
     )
     note = Label("A published version never changes. Callers get it only once it is deployed.", "muted", wraps=True)
-    dialog = form_dialog(window, f"Publish {title}", buttons, *parts, why, despite, note)
-    despite.setVisible(bool(review.failures) and not review.errors)
-    why.setEnabled(not review.errors)
-
-    def judge() -> None:
-        buttons.button(_Button.Ok).setEnabled(not review.errors and bool(despite.text().strip() or not review.failures))
-
-    despite.textChanged.connect(judge)
-    judge()
-    why.setFocus()
+    dialog = FormDialog(window, f"Publish {title}", *parts, why, despite, note, answer="Publish")
     dialog.resize(dialog_size(58, 42))
+    for each in (why, dialog.accept_button):
+        each.setEnabled(not review.errors)
+    return _reasons(dialog, why, despite, has_failures=bool(review.failures) and not review.errors)
+
+
+def _reasons(dialog: FormDialog, why: QLineEdit, despite: QLineEdit, *, has_failures: bool) -> tuple[str, str]:
+    """Shows the dialog, and gives the two texts. Where scenarios fail, it cannot be accepted without the second."""
+    despite.setVisible(has_failures)
+    if has_failures:
+        dialog.accept_button.setEnabled(False)
+        despite.textChanged.connect(lambda text: dialog.accept_button.setEnabled(bool(text.strip())))
+    why.setFocus()
     require(dialog)
     return why.text().strip(), despite.text().strip()
 
 
 def _impact_offer(context: Context, window: QWidget, *saves: VersionContent) -> QWidget:
     """To debug a row is to put off publishing. The report stays open."""
-    from composer.commands.batch import impact_button
-    from composer.state.sources import in_repository
-
     old, new = (in_repository(context.catalogue, each.version.address, each.revision) for each in saves)
     found = named(Label("See how many outcomes this changes, before it is published.", "muted"), "Impact found")
 

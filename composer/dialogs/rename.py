@@ -6,14 +6,14 @@ from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QDialogButtonBox, QLineEdit, QWidget
+from PySide6.QtWidgets import QWidget
 
 from composer.editors.occurrences import excerpt, place_words
 from composer.state.context import Context
-from composer.widgets.controls import Label, Message, is_enter, named
+from composer.widgets.controls import Label, Message, is_enter, text_field
 from composer.widgets.item_views import Cell, ListModel, Row, Table, line_height
-from composer.widgets.progress import checked_now
-from composer.widgets.prompts import cancellable, form_dialog, require, tell, wait_for
+from composer.widgets.progress import checked_now, wait_for
+from composer.widgets.prompts import FormDialog, cancellable, require, tell
 from engine.language.assistance.passages import Occurrence
 from engine.language.assistance.references import occurrences
 from engine.language.assistance.renaming import name_fault, refusal, renamed, spelled
@@ -21,8 +21,6 @@ from engine.language.assistance.symbols import Symbol
 from engine.language.checking import Checked
 from engine.model.errors import RuleError
 from engine.model.words import counted
-
-_Button = QDialogButtonBox.StandardButton
 
 
 class _Uses(Table):
@@ -85,19 +83,19 @@ def rename(context: Context, window: QWidget, symbol: Symbol) -> None:
 
 
 def _ask(window: QWidget, checked: Checked, symbol: Symbol, uses: _Uses) -> str:
-    field, fault = named(QLineEdit(symbol.name), "New name"), Message()
-    buttons = QDialogButtonBox(_Button.Ok | _Button.Cancel)
-    buttons.button(_Button.Ok).setText("Rename")
+    field, fault = text_field("New name", symbol.name), Message()
     advice = "Click a use, or press Space on it, to leave it as it is."
     if symbol.kind in ("member", "value", "type"):
         advice += " Facts that other systems send must use the new name, unless they are XML or database rows."
     question = Label(f"New name for the {symbol.kind} {symbol.name}{symbol.owner and f' of {symbol.owner}'}")
-    dialog = form_dialog(window, "Rename", buttons, question, field, fault, uses, Label(advice, "muted", wraps=True))
+    dialog = FormDialog(
+        window, "Rename", question, field, fault, uses, Label(advice, "muted", wraps=True), answer="Rename"
+    )
 
     def validate() -> None:
         new = field.text().strip()
         fault.say(name_fault(checked, symbol, new))
-        buttons.button(_Button.Ok).setEnabled(not fault.text())
+        dialog.accept_button.setEnabled(not fault.text())
         uses.preview(symbol.name if fault.text() else new)
 
     field.textChanged.connect(validate)

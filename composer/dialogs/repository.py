@@ -9,12 +9,11 @@ from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QApplication, QDialogButtonBox, QLineEdit, QWidget
 
-from composer.dialogs.publishing import _buttons, _field
 from composer.state.background import LatestJob
 from composer.state.catalogue import Catalogue
-from composer.widgets.controls import STRETCH, Label, boxed, button, row, search_box
+from composer.widgets.controls import STRETCH, Label, boxed, button, row, search_box, text_field
 from composer.widgets.item_views import Cell, ListModel, Row, Table, line_height
-from composer.widgets.prompts import ask_files, cancellable, form_dialog, require
+from composer.widgets.prompts import FormDialog, ask_files, cancellable, require
 from engine.model.errors import RuleError
 from engine.repository.locations import default_file
 from engine.repository.records import Address, SearchMatch
@@ -45,11 +44,10 @@ class _Search(QObject):
         self._query.textChanged.connect(self._search)
         self._query.installEventFilter(self)
         self._list = Table("Found", ListModel(("Version", "Place", "Text")), (34, 24, 0))
-        buttons = QDialogButtonBox(_Button.Open | _Button.Cancel)
-        self._open = buttons.button(_Button.Open)
+        self._dialog = FormDialog(parent, title, self._query, self._list, buttons=_Button.Open | _Button.Cancel)
+        self._open = self._dialog.accept_button
         self._list.entered_by_key.connect(self._open.click)
         self._list.doubleClicked.connect(self._open.click)
-        self._dialog = form_dialog(parent, title, buttons, self._query, self._list)
         self._dialog.resize(line_height() * 56, line_height() * 28)
         self._job = LatestJob(self._dialog)
         self._search()
@@ -105,10 +103,9 @@ def _of_match(match: SearchMatch) -> _Found:
 
 def ask_location(window: QWidget, label: str) -> tuple[str, str]:
     """A path or a URL, and a password."""
-    place = _field("Path or URL", "A file's path, or postgresql://USER@HOST/DATABASE")
-    place.setText(label)
+    place = text_field("Path or URL", label, "A file's path, or postgresql://USER@HOST/DATABASE")
     place.selectAll()
-    password = _field("Password", "Password, if the server asks for one")
+    password = text_field("Password", placeholder="Password, if the server asks for one")
     password.setEchoMode(QLineEdit.EchoMode.Password)
 
     @cancellable
@@ -123,16 +120,8 @@ def ask_location(window: QWidget, label: str) -> tuple[str, str]:
     )
     words = "Where are the versions kept? A team shares a PostgreSQL database. A file that is not there yet is made."
     note = Label("The password is never stored, so it is needed again at the next start.", "muted", wraps=True)
-    dialog = form_dialog(
-        window,
-        "Choose the repository",
-        _buttons("Use it"),
-        Label(words, wraps=True),
-        place,
-        boxed(offers),
-        password,
-        note,
-    )
+    parts = Label(words, wraps=True), place, boxed(offers), password, note
+    dialog = FormDialog(window, "Choose the repository", *parts, answer="Use it")
     dialog.setMinimumWidth(line_height() * 34)
     require(dialog)
     return place.text().strip() or str(default_file()), password.text()

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from PySide6.QtWidgets import QComboBox, QDialogButtonBox, QLineEdit, QWidget
+from PySide6.QtWidgets import QWidget
 
-from composer.widgets import prompts
-from composer.widgets.controls import Label, named
+from composer.widgets.controls import Label, combo_box, text_field
 from composer.widgets.item_views import Cell, ListModel, Row, Table, line_height
+from composer.widgets.prompts import FormDialog, require
 from composer.wording import type_words
 from engine.language.literals import word_text
 from engine.language.printing import name_text
@@ -21,21 +21,18 @@ if TYPE_CHECKING:
     from engine.language.checking import Checked
 
 _DEEPEST = 3
-_Button = QDialogButtonBox.StandardButton
 
 
 def ask_column(parent: QWidget, title: str, column: Column, checked: Checked, rule: Rule) -> Column:
     from engine.formats.workbook.headings import Headings
 
-    side = named(QComboBox(), "Kind of column")
-    side.addItems(["If: each row tests this", "Then: each row sets this"])
+    side = combo_box("Kind of column", ["If: each row tests this", "Then: each row sets this"])
     side.setCurrentIndex(column.part == "then")
-    field, members = named(QLineEdit(column.text), "Member"), Table("Members", ListModel(("Member",)), (0,))
-    field.setPlaceholderText("Type or pick a member")
+    field = text_field("Member", column.text, "Type or pick a member")
+    members = Table("Members", ListModel(("Member",)), (0,))
     every, listed = [*_member_paths(_starts(checked, rule))], list[tuple[str, Type]]()
-    buttons = QDialogButtonBox(_Button.Ok | _Button.Cancel)
     advice = Label("An If column may also test a calculation, such as Price * Quantity.", "muted", wraps=True)
-    dialog = prompts.form_dialog(parent, title, buttons, side, field, members, advice)
+    dialog = FormDialog(parent, title, side, field, members, advice)
 
     def narrow(text: str) -> None:
         listed[:] = [each for each in every if text.strip().casefold() in each[0].casefold()]
@@ -43,16 +40,16 @@ def ask_column(parent: QWidget, title: str, column: Column, checked: Checked, ru
 
     narrow("")
     field.textEdited.connect(narrow)
-    field.textChanged.connect(lambda text: buttons.button(_Button.Ok).setEnabled(bool(text.strip())))
+    field.textChanged.connect(lambda text: dialog.accept_button.setEnabled(bool(text.strip())))
     members.visited.connect(lambda at: field.setText(listed[at][0]))
     members.doubleClicked.connect(dialog.accept)
-    members.entered_by_key.connect(buttons.button(_Button.Ok).click)
+    members.entered_by_key.connect(dialog.accept_button.click)
     members.setMinimumHeight(line_height() * 16)
     members.setVisible(bool(every))
-    buttons.button(_Button.Ok).setEnabled(bool(column.text))
+    dialog.accept_button.setEnabled(bool(column.text))
     field.setFocus()
     field.selectAll()
-    prompts.require(dialog)
+    require(dialog)
     return Column("then" if side.currentIndex() else "if", Headings(checked).rule_text(field.text().strip()))
 
 

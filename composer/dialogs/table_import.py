@@ -5,25 +5,22 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
-from PySide6.QtWidgets import QDialogButtonBox, QSizePolicy, QWidget
+from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from composer.dialogs.dialects import read_asking, tell_left_out
 from composer.editors.diff_view import ChangesView
 from composer.state.workspace import Workspace
-from composer.widgets import prompts
 from composer.widgets.controls import Label
-from composer.widgets.prompts import reporting
+from composer.widgets.prompts import FormDialog, ask_files, reporting, require
 from composer.wording import ruleset_title
 from engine.analysis.comparison import Change, compare, summary
 from engine.facts.dialect import Dialect
 from engine.facts.whole_files import file_bytes
 from engine.model.documents import Document, RuleSet
 
-_Button = QDialogButtonBox.StandardButton
-
 
 def import_tables(workspace: Workspace, window: QWidget, folder: Path) -> None:
-    path = prompts.ask_files(window, "Import tables from Excel", folder, "Excel workbook (*.xlsx *.xlsm)")[0]
+    path = ask_files(window, "Import tables from Excel", folder, "Excel workbook (*.xlsx *.xlsm)")[0]
     old, schema = workspace.ruleset, workspace.document.types.schema
 
     notices: list[str] = []
@@ -47,11 +44,10 @@ def import_tables(workspace: Workspace, window: QWidget, folder: Path) -> None:
 
 
 def _confirm(window: QWidget, changes: Sequence[Change], titles: tuple[str, str]) -> None:
-    view, buttons = ChangesView(), QDialogButtonBox(_Button.Ok | _Button.Cancel)
+    view = ChangesView()
     view.show_changes(changes, titles, "")
-    buttons.button(_Button.Ok).setText("Import")
     words = f"Tables: {summary(changes)}. Rules, and tables that the workbook lacks, stay as they are."
-    dialog = prompts.form_dialog(window, f"Import {titles[1]}", buttons, Label(words, wraps=True), view)
+    dialog = FormDialog(window, f"Import {titles[1]}", Label(words, wraps=True), view, answer="Import")
     dialog.resize(window.size() * 0.8)
     view.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
-    prompts.require(dialog)
+    require(dialog)

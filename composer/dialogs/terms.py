@@ -16,7 +16,7 @@ from composer.editors.part_editor import PartEditor
 from composer.state.background import LatestJob
 from composer.state.context import Context
 from composer.state.pauses import pause_timer
-from composer.widgets.controls import Label, Message, button, column, named, row
+from composer.widgets.controls import Label, Message, button, column, combo_box, named, row
 from composer.widgets.forms import Form
 from composer.widgets.item_views import line_height
 from composer.widgets.prompts import cancellable, require
@@ -118,8 +118,7 @@ class TermForm(Form):
         self.value_sets: list[ValueSet] = []
         self._types = {each.name: each.type for each in start.parameters}
         self._boxes: dict[str, TypeBox] = {}
-        self._kind = named(QComboBox(), "Kind of term")
-        self._kind.addItems(list(_KINDS))
+        self._kind = combo_box("Kind of term", _KINDS)
         is_constant = not start.parameters and any(isinstance(each, Literal) for each in start.body.nodes)
         self._kind.setCurrentIndex(_ACTION if start.is_action else _CONSTANT if is_constant else _CONDITION)
         self._wording = self.text_field("Wording", start.name)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from PySide6.QtCore import Qt, QTimeZone
-from PySide6.QtWidgets import QCompleter, QLineEdit, QWidget
+from PySide6.QtWidgets import QCompleter, QWidget
 
-from composer.widgets.controls import Label, named
+from composer.widgets.controls import Label, text_field
 from composer.widgets.prompts import ask_form
 from engine.library.zones import zone_named, zone_names
 
@@ -19,7 +19,7 @@ def own_zone() -> str:
 
 
 def ask_zone(parent: QWidget, current: str) -> str:
-    field = named(QLineEdit(current or own_zone()), "Time zone")
+    field = text_field("Time zone", current or own_zone())
     field.selectAll()
     completer = QCompleter(sorted(zone_names()), field)
     completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)

@@ -22,7 +22,8 @@ from composer.state.background import LatestJob
 from composer.state.checks import Subject
 from composer.state.context import Context
 from composer.widgets.controls import Label, Message, named
-from composer.widgets.prompts import form_dialog, require, tell, wait_for
+from composer.widgets.progress import wait_for
+from composer.widgets.prompts import form_dialog, require, tell
 from engine.facts.proposals.sources import declarations_of, propose
 from engine.model.errors import RuleError
 from engine.model.types import Schema

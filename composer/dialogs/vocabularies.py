@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from PySide6.QtWidgets import QCheckBox, QComboBox, QDialogButtonBox, QFormLayout, QScrollArea, QWidget
+from PySide6.QtWidgets import QDialogButtonBox, QFormLayout, QScrollArea, QWidget
 
-from composer.widgets.controls import Label, Message, boxed, menu_text, named
+from composer.widgets.controls import Label, Message, boxed, check_box, combo_box, menu_text, named
 from composer.widgets.item_views import Cell, ListModel, Row, Table, line_height
-from composer.widgets.prompts import form_dialog, require, tell
+from composer.widgets.prompts import FormDialog, require, tell
 from engine.model.documents import Vocabulary, VocabularyUse
 from engine.model.words import counted, listing
 
@@ -39,7 +39,7 @@ def ask_uses(
             labels.setdefault("", "Always the highest")
         if name in chosen:
             labels.setdefault(chosen[name], f"{chosen[name]} (not found)".strip())
-        tick, version = named(QCheckBox(menu_text(name)), name), named(QComboBox(), f"Version of {name}")
+        tick, version = check_box(menu_text(name), name=name), combo_box(f"Version of {name}")
         tick.setChecked(name in chosen)
         for number, label in labels.items():
             version.addItem(label, number)
@@ -57,7 +57,7 @@ def ask_uses(
         tell(parent, "No vocabulary was found.", f"{where} {first_step}")
         return ()
     intro = Label(f"Tick those whose terms this ruleset may use. {where}", wraps=True)
-    require(form_dialog(parent, "Vocabularies", QDialogButtonBox(_Button.Ok | _Button.Cancel), intro, area))
+    require(FormDialog(parent, "Vocabularies", intro, area))
     return tuple(VocabularyUse(name, box.currentData()) for name, (tick, box) in boxes.items() if tick.isChecked())
 
 
@@ -77,10 +77,9 @@ def show_effects(parent: QWidget, title: str, effects: Effects) -> None:
     table.empty_text = "Every term keeps its meaning."
     table.setMinimumSize(line_height() * 56, line_height() * 14)
     model.show(len(changes), lambda number: _row(changes[number]))
-    buttons = QDialogButtonBox(_Button.Ok | _Button.Cancel)
-    buttons.button(_Button.Ok).setText("Apply anyway" if broken else "Apply")
-    dialog = form_dialog(parent, title, buttons, Label(title, "subtitle", wraps=True), Label(counts), verdict, table)
-    buttons.button(_Button.Cancel if broken else _Button.Ok).setDefault(True)
+    parts = Label(title, "subtitle", wraps=True), Label(counts), verdict, table
+    dialog = FormDialog(parent, title, *parts, answer="Apply anyway" if broken else "Apply")
+    dialog.buttons.button(_Button.Cancel if broken else _Button.Ok).setDefault(True)
     require(dialog)
 
 

@@ -83,9 +83,6 @@ class ChoiceList(Table):
     def place(self, editor: QPlainTextEdit, typed: str) -> None:
         _float(self, editor, -editor.fontMetrics().horizontalAdvance(typed) - 15, is_below=True)
 
-    def move_by(self, rows: int) -> None:
-        self.mark(max(0, min(self.currentIndex().row() + rows, self.rows.rowCount() - 1)))
-
 
 class Tip(Label):
     def __init__(self, window: QWidget) -> None:

@@ -12,7 +12,7 @@ from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QComboBox, QLineEdit, QSizePolicy, QWidget
 
 from composer.widgets import theme
-from composer.widgets.controls import STRETCH, Label, boxed, button, column, named, row
+from composer.widgets.controls import STRETCH, Label, boxed, button, column, named, row, text_field
 from composer.widgets.date_box import DateBox
 from engine.language.assistance.choices import Field, plain_value, value_text
 from engine.language.assistance.groups import FieldTest, Group, Quantity, Test, TextTest, other_field
@@ -144,12 +144,9 @@ class TextRow(TestRow):
     def __init__(self, test: TextTest) -> None:
         super().__init__()
         self.test, burst = test, object()
-        box = named(QLineEdit(), "Test as text")
-        box.setMaxLength(2**31 - 1)
-        box.setText(test.written)
+        box = text_field("Test as text", test.written, "Type a test, such as Total / Quantity > 5")
         box.setCursorPosition(0)
         box.setFont(theme.font(is_code=True))
-        box.setPlaceholderText("Type a test, such as Total / Quantity > 5")
         box.textEdited.connect(partial(self._write, burst))
         self.setFocusProxy(box)
         self.setLayout(row(box, self._remover("Remove test")))
@@ -191,9 +188,7 @@ class FieldRow(TestRow):
         self._value = ValueBox("Value", test.field.value_type, test.value, others)
         for box in (*self._arguments, self._value):
             box.edited.connect(self._write)
-        line = row(*self._arguments, self._comparison, self._value)
-        line.setStretchFactor(self._value, 1)
-        result = boxed(line)
+        result = boxed(row(*self._arguments, self._comparison, self._value, grow=[self._value]))
         self._value.setVisible(self._takes_value)
         return result
 

@@ -62,14 +62,9 @@ class SideBySide(QWidget):
         super().__init__()
         self._tones, self._missing = tones, missing
         self._titles = [ElidedLabel(name, "part") for name in names]
-        self._boxes = [CodeEditor(name, RulesetLexer()) for name in names]
-        for box in self._boxes:
-            box.setReadOnly(True)
-            box.setTextInteractionFlags(box.textInteractionFlags() | Qt.TextInteractionFlag.TextSelectableByKeyboard)
-        sides = row(*(column(title, box) for title, box in zip(self._titles, self._boxes, strict=True)), spacing=10)
-        for at in range(2):
-            sides.setStretch(at, 1)
-        self.setLayout(sides)
+        self._boxes = [CodeEditor(name, RulesetLexer(), is_read_only=True) for name in names]
+        sides = [column(title, box) for title, box in zip(self._titles, self._boxes, strict=True)]
+        self.setLayout(row(*sides, spacing=10, grow=sides))
 
     def set_titles(self, *titles: str) -> None:
         for label, title in zip(self._titles, titles, strict=True):

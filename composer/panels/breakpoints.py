@@ -7,12 +7,12 @@ from collections.abc import Callable
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QCheckBox, QFormLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QFormLayout, QLineEdit, QWidget
 
 from composer.state.context import Context
 from composer.state.stops import Entry, Watching, entry_words
 from composer.state.workspace import Spot
-from composer.widgets.controls import STRETCH, ElidedLabel, Label, button, column, named, row, search_box
+from composer.widgets.controls import STRETCH, ElidedLabel, Label, button, check_box, column, named, row, search_box
 from composer.widgets.item_views import Cell, ListModel, Row, Table
 from engine.debugging.breakpoints import OnChange, OnCondition, OnError
 from engine.debugging.watches import Watch
@@ -32,8 +32,9 @@ class BreakpointsPanel(QWidget):
         delete = QShortcut(QKeySequence.StandardKey.Delete, self._list, context=Qt.ShortcutContext.WidgetShortcut)
         delete.activated.connect(self._remove)
         self._remover = named(button("Remove", self._remove), "Remove the breakpoint or watch")
-        self._on_error = named(QCheckBox("Stop where a whole number wraps around"), "Stop at wrapped numbers")
-        self._on_error.setToolTip("An error always stops a run.")
+        self._on_error = check_box(
+            "Stop where a whole number wraps around", name="Stop at wrapped numbers", tip="An error always stops a run."
+        )
         self._on_error.clicked.connect(lambda: self._stops.switch(OnError()))
         self._fault = named(ElidedLabel(look="error"), "Problem in what was typed")
         boxes = {
@@ -46,10 +47,8 @@ class BreakpointsPanel(QWidget):
         for each in boxes.values():
             form.addRow(Label(each.accessibleName(), "muted"), each)
         typing = column(form, self._on_error, self._fault, STRETCH, spacing=4)
-        layout = row(self._list, column(self._remover, STRETCH), typing, margins=(6, 2, 14, 0), spacing=16)
-        layout.setStretch(0, 1)
-        layout.setStretch(2, 1)
-        self.setLayout(layout)
+        parts = self._list, column(self._remover, STRETCH), typing
+        self.setLayout(row(*parts, margins=(6, 2, 14, 0), spacing=16, grow=[self._list, typing]))
         context.on_reveal(Spot.BREAKPOINTS, lambda box="": boxes.get(box, self._list).setFocus())
         self._say("")
         context.follow(self._refresh)

@@ -8,7 +8,7 @@ from pathlib import Path
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QComboBox, QWidget
 
-from composer.commands.batch import impact_button
+from composer.dialogs.batch import impact_button
 from composer.dialogs.repository import ask_version
 from composer.document.rules_document import RulesDocument
 from composer.editors.diff_view import ChangesView

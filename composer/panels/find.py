@@ -7,15 +7,16 @@ from dataclasses import replace
 from functools import partial
 
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QCheckBox, QWidget
+from PySide6.QtWidgets import QWidget
 
 from composer.editors.occurrences import excerpt, go_to, place_words
 from composer.state.background import LatestJob
 from composer.state.context import Context
 from composer.state.workspace import Spot
-from composer.widgets.controls import STRETCH, ElidedLabel, boxed, button, column, named, row, search_box
+from composer.widgets.controls import STRETCH, ElidedLabel, boxed, button, check_box, column, named, row, search_box
 from composer.widgets.item_views import Cell, ListModel, Row, Table, line_height
-from composer.widgets.prompts import cancellable, tell, wait_for
+from composer.widgets.progress import wait_for
+from composer.widgets.prompts import cancellable, tell
 from composer.widgets.splitters import take_share
 from engine.language.assistance.passages import Occurrence
 from engine.language.assistance.references import occurrences
@@ -46,7 +47,7 @@ class FindPanel(QWidget):
         self._query.textChanged.connect(self._look_for_text)
         self._query.returnPressed.connect(lambda: self._go(max(self._list.currentIndex().row(), 0)))
         self._new = search_box("Replace with", "Replace with")
-        self._case, self._word = (named(QCheckBox(each), each) for each in ("Match case", "Whole word"))
+        self._case, self._word = check_box("Match case"), check_box("Whole word")
         for each in (self._case, self._word):
             each.clicked.connect(self._look_for_text)
         self._replacers = (

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from PySide6.QtCore import QPointF, QSize, QStringListModel, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QShowEvent
-from PySide6.QtWidgets import QCheckBox, QCompleter, QLayout, QWidget
+from PySide6.QtWidgets import QCompleter, QLayout, QWidget
 
 from composer.editors.run_outcomes import rule_outcome
 from composer.state.background import LatestJob
@@ -27,6 +27,7 @@ from composer.widgets.controls import (
     action_button,
     boxed,
     button,
+    check_box,
     column,
     named,
     row,
@@ -198,8 +199,10 @@ class GraphPanel(QWidget):
         self.diagram = Diagram("Graph of the rules")
         self.diagram.visited.connect(self._visit)
         self.diagram.chosen.connect(self._choose)
-        self._nearby = _switch("Nearby only", "Show only what leads to the chosen rule or member, and what follows")
-        self._fields = _switch("Members", "Without members, an arrow means that one rule wakes another")
+        self._nearby = check_box(
+            "Nearby only", tip="Show only what leads to the chosen rule or member, and what follows"
+        )
+        self._fields = check_box("Members", tip="Without members, an arrow means that one rule wakes another")
         self._fields.setChecked(True)
         self._nearby.clicked.connect(lambda: self._centre_on(self.diagram.current))
         self._fields.clicked.connect(self._draw)
@@ -207,7 +210,8 @@ class GraphPanel(QWidget):
         self._summary = named(ElidedLabel(look="muted"), "About the graph")
         self._legend = Legend()
         self._matches = QStringListModel(self)
-        self._body = boxed(column(boxed(self._tools()), self.diagram, boxed(self._foot()), spacing=0))
+        foot = row(self._summary, self._legend, margins=(16, 2, 14, 4), spacing=12, grow=[self._summary])
+        self._body = boxed(column(boxed(self._tools()), self.diagram, boxed(foot), spacing=0))
         words = "Once there are active rules, this shows which members they read and write, and which rule wakes which."
         self._hint = Hint(words, action_button(context.actions["add_rule"], text="+ Rule"))
         self.setLayout(column(self._body, self._hint))
@@ -232,11 +236,6 @@ class GraphPanel(QWidget):
         parts = (find, self._nearby, self._fields, self._cycles, STRETCH, *zooms, button("Save picture…", self._save))
         return row(*parts, margins=(16, 6, 14, 2), spacing=10)
 
-    def _foot(self) -> QLayout:
-        foot = row(self._summary, self._legend, margins=(16, 2, 14, 4), spacing=12)
-        foot.setStretch(0, 1)
-        return foot
-
     def showEvent(self, event: QShowEvent) -> None:
         self._refresh()
 
@@ -245,13 +244,8 @@ class GraphPanel(QWidget):
             return
         checks, item = self._context.checks, self._workspace.selection.item
         if checks.subject.place != self._place:
-            self._place, self._graph, self._centre, self._asked, self._drawn = (
-                checks.subject.place,
-                None,
-                None,
-                None,
-                None,
-            )
+            self._place = checks.subject.place
+            self._graph = self._centre = self._asked = self._drawn = None
             self.job.cancel()
             self.diagram.show_diagram((), ())
             self._summary.say("Working out the graph…")
@@ -363,12 +357,6 @@ class GraphPanel(QWidget):
         file = self._workspace.document.file
         name = re.sub(r"[^\w -]", "_", ruleset_title(self._workspace.ruleset))
         self.diagram.save((file.path.parent if file else Path.cwd()) / name)
-
-
-def _switch(name: str, tip: str) -> QCheckBox:
-    box = named(QCheckBox(name), name)
-    box.setToolTip(tip)
-    return box
 
 
 def _summary(graph: RuleGraph, part: Part) -> str:

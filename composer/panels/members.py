@@ -19,12 +19,12 @@ from composer.widgets.controls import (
     Hint,
     Label,
     action_button,
+    add_menu_item,
     boxed,
     button,
     column,
     heading,
     menu_button,
-    menu_text,
     named,
 )
 from composer.widgets.item_views import PADDING, Cell, Index, Row, Tree
@@ -157,10 +157,10 @@ class MemberMenu(QMenu):
                 self._offer(choice_words(choice), partial(commands.choose_type, (*filter(None, [fact]), *path), choice))
         self.addSeparator()
         for side_effects, (text, tip) in _READINGS.items() if checked.scope.has_working_memory and not path[1:] else ():
-            action = self._offer(text, partial(commands.set_side_effects, fact, path[0], side_effects))
-            action.setCheckable(True)
-            action.setChecked(side_effects != checked.scope.is_cached(owner, path[0]))
-            action.setToolTip(tip)
+            is_chosen = side_effects != checked.scope.is_cached(owner, path[0])
+            self._offer(text, partial(commands.set_side_effects, fact, path[0], side_effects), is_chosen).setToolTip(
+                tip
+            )
         if member:
             delete = partial(commands.delete_member, fact, path) if is_declared else None
             self._offer_for_name(member_symbol(checked.scope, owner, member.name), delete)
@@ -172,10 +172,9 @@ class MemberMenu(QMenu):
         if delete:
             self._offer("Delete", delete)
 
-    def _offer(self, text: str, command: Callable[[], object]) -> QAction:
-        action = self.addAction(menu_text(text))
+    def _offer(self, text: str, command: Callable[[], object], is_checked: bool | None = None) -> QAction:
+        action = add_menu_item(self, text, cancellable(command), is_checked)
         action.setEnabled(text in _HARMLESS or not self._workspace.document.is_read_only)
-        action.triggered.connect(lambda: cancellable(command)())
         return action
 
 

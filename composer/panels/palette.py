@@ -45,11 +45,10 @@ class Palette(QDialog):
         context.on_reveal(Spot.PALETTE, self._open)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        current = self._list.currentIndex().row()
         if event.key() in _MOVES:
-            self._list.mark(max(0, min(current + _MOVES[Qt.Key(event.key())], len(self._matches) - 1)))
+            self._list.move_by(_MOVES[Qt.Key(event.key())])
         elif is_enter(event) and self._matches:
-            self._choose(current)
+            self._choose(self._list.currentIndex().row())
         else:
             super().keyPressEvent(event)
 

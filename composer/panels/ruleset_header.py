@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from PySide6.QtWidgets import QComboBox, QWidget
+from PySide6.QtWidgets import QWidget
 
 from composer.state.context import Context
 from composer.widgets.badges import Badge
@@ -15,6 +15,7 @@ from composer.widgets.controls import (
     action_button,
     boxed,
     column,
+    combo_box,
     menu_button,
     named,
     row,
@@ -36,8 +37,7 @@ class Notice(QWidget):
         self._words = named(ElidedLabel(), "Notice")
         self._edit = action_button(context.actions["copy_minor"])
         self._save = action_button(context.actions["save"])
-        parts = row(self._words, self._edit, self._save, margins=(10, 1, 10, 1), spacing=10)
-        parts.setStretch(0, 1)
+        parts = row(self._words, self._edit, self._save, margins=(10, 1, 10, 1), spacing=10, grow=[self._words])
         styled(self, "question").setLayout(parts)
         self._workspace.changed.connect(self._refresh)
 
@@ -57,8 +57,7 @@ class RulesetHeader(QWidget):
         super().__init__()
         self._workspace = context.workspace
         self._title = ElidedLabel(look="title")
-        self._mode = named(styled(QComboBox(), "quiet"), "Mode")
-        self._mode.addItems([title for title, _ in MODES.values()])
+        self._mode = styled(combo_box("Mode", [title for title, _ in MODES.values()]), "quiet")
         self._mode.activated.connect(self._choose_mode)
         self._version = named(Badge(), "Version")
         self._options = ElidedLabel(look="muted")

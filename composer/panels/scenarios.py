@@ -54,16 +54,11 @@ class Expectations(QWidget):
         self._remove = named(button("Remove", self._remove_selected), "Remove expectation")
         with_own_keys(self._list, rename=self._editor.focus, delete=self._remove.click)
         actions = context.actions
-        bar = row(
-            self._title,
-            self._add,
-            self._remove,
+        tools = (
             action_button(actions["accept_outcome"], text="Accept actual outcome"),
             action_button(actions["debug_scenario"], text="Debug"),
-            margins=(14, 6, 12, 0),
-            spacing=10,
         )
-        bar.setStretch(0, 1)
+        bar = row(self._title, self._add, self._remove, *tools, margins=(14, 6, 12, 0), spacing=10, grow=[self._title])
         lower = column(self._editor, margins=(14, 4, 16, 8))
         self.setLayout(column(bar, column(self._fault, margins=(14, 0, 12, 0)), self._list, lower, spacing=2))
         self._runs.changed.connect(self._refresh)
@@ -141,8 +136,9 @@ class ScenariosPanel(QWidget):
             action_button(actions["propose_scenarios"], text="Propose"),
             action_button(actions["import_scenarios"], text="Import…"),
         )
-        bar = row(self._summary, self._cancel, self._run, *tools, margins=(14, 2, 12, 0), spacing=10)
-        bar.setStretch(0, 1)
+        bar = row(
+            self._summary, self._cancel, self._run, *tools, margins=(14, 2, 12, 0), spacing=10, grow=[self._summary]
+        )
         upper = boxed(column(bar, self._list, spacing=0))
         self._body = splitter(Qt.Orientation.Vertical, (upper, 190, 1), (Expectations(context), 230, 1))
         self._hint = Hint(

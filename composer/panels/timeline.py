@@ -9,7 +9,7 @@ from typing import Any
 
 from PySide6.QtCore import QRect, Qt
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QWheelEvent
-from PySide6.QtWidgets import QApplication, QCheckBox, QHeaderView, QSlider, QStackedWidget, QStyle, QWidget
+from PySide6.QtWidgets import QApplication, QHeaderView, QSlider, QStackedWidget, QStyle, QWidget
 
 from composer.document.xml_changes import changed_nodes
 from composer.editors.run_outcomes import Idle, call_words
@@ -19,7 +19,7 @@ from composer.state.recording import Recording, last_operations
 from composer.state.stops import on_rule
 from composer.state.workspace import Spot
 from composer.widgets import theme
-from composer.widgets.controls import action_button, boxed, column, named, row, tooltip
+from composer.widgets.controls import action_button, boxed, check_box, column, named, row, tooltip
 from composer.widgets.item_views import TOP, Cell, Index, ListModel, Row, Table, line_height, paint_card
 from composer.wording import fact_words, facts_words
 from engine.debugging.changes import Change
@@ -284,8 +284,7 @@ class TracePanel(QStackedWidget):
         self._steps.visited.connect(lambda number: self._player.go_to(number + 1))
         self.addWidget(self._steps)
         self.addWidget(self._events)
-        self._with_events = QCheckBox("Show tracking events")
-        self._with_events.setAccessibleName(self._with_events.text())
+        self._with_events = check_box("Show tracking events")
         self._with_events.toggled.connect(self._refresh)
         self.tools = boxed(row(self._with_events, action_button(context.actions["save_trace"]), spacing=14))
         context.on_reveal(Spot.TRACE, lambda: self.currentWidget().setFocus())

@@ -92,7 +92,7 @@ class CodeEditor(QPlainTextEdit):
     typed = Signal(str)  # the key, once it has changed the text
     left = Signal()
 
-    def __init__(self, name: str, lexer: Lexer) -> None:
+    def __init__(self, name: str, lexer: Lexer, *, is_read_only: bool = False) -> None:
         super().__init__()
         self.text = ""
         self.menu_actions: list[QAction] = []
@@ -112,6 +112,9 @@ class CodeEditor(QPlainTextEdit):
         self.document().contentsChange.connect(self._note_change)
         self.textChanged.connect(self._notice_edit)
         self.updateRequest.connect(self._colour_visible_lines)
+        if is_read_only:
+            self.setReadOnly(True)
+            self.setTextInteractionFlags(self.textInteractionFlags() | Qt.TextInteractionFlag.TextSelectableByKeyboard)
 
     @property
     def position(self) -> int:

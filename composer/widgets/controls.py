@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import html
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -11,6 +11,8 @@ from PySide6.QtCore import QEvent, QMimeData, QSize, Qt
 from PySide6.QtGui import QAction, QKeyEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
+    QCheckBox,
+    QComboBox,
     QHBoxLayout,
     QLabel,
     QLayout,
@@ -27,9 +29,13 @@ from engine.model.words import shortened
 
 W = TypeVar("W", bound=QWidget)
 Margins = tuple[int, int, int, int]
+LayoutPart = QWidget | QLayout | None
 
-STRETCH = None
+
+STRETCH = None  # among the parts of a layout, empty room that grows
+ANY_LENGTH = 2**31 - 1  # a QLineEdit would cut its text at 32,767 characters
 SEARCH_BOX = "search-box"
+_NO_MARGINS = 0, 0, 0, 0
 
 
 def tooltip(text: str) -> str:
@@ -139,10 +145,42 @@ def offer_in_context_menu(widget: QWidget, actions: Iterable[QAction]) -> None:
     widget.addActions(list(actions))
 
 
+def add_menu_item(menu: QMenu, text: str, run: Callable[[], object], is_checked: bool | None = None) -> QAction:
+    """Adds an entry that calls `run`. It has a tick box if `is_checked` is given."""
+    action = menu.addAction(menu_text(text))
+    action.setCheckable(is_checked is not None)
+    action.setChecked(bool(is_checked))
+    action.triggered.connect(lambda: run())
+    return action
+
+
+def check_box(text: str, *, name: str = "", tip: str = "") -> QCheckBox:
+    result = named(QCheckBox(text), name or text)
+    result.setToolTip(tip)
+    return result
+
+
+def combo_box(name: str, entries: Iterable[str] = (), *, least_characters: int | None = None) -> QComboBox:
+    """A drop-down list. With `least_characters` it asks for that width, and not for that of its longest entry."""
+    result = named(QComboBox(), name)
+    result.addItems([*entries])
+    if least_characters is not None:
+        result.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        result.setMinimumContentsLength(least_characters)
+    return result
+
+
+def text_field(name: str, text: str = "", placeholder: str = "") -> QLineEdit:
+    result = named(QLineEdit(), name)
+    result.setMaxLength(ANY_LENGTH)
+    result.setText(text)
+    result.setPlaceholderText(placeholder)
+    return result
+
+
 def search_box(name: str, placeholder: str) -> QLineEdit:
     """A text box that edits no document, and so keeps Ctrl+Z to itself."""
-    result = named(styled(QLineEdit(), SEARCH_BOX), name)
-    result.setPlaceholderText(placeholder)
+    result = styled(text_field(name, placeholder=placeholder), SEARCH_BOX)
     result.setClearButtonEnabled(True)
     return result
 
@@ -162,12 +200,18 @@ def heading(title: str | QWidget, *tools: QWidget) -> QLayout:
     return row(label, STRETCH, *tools, margins=(14, 8, 8, 2), spacing=2)
 
 
-def row(*parts: QWidget | QLayout | None, margins: Margins = (0, 0, 0, 0), spacing: int = 6) -> QBoxLayout:
-    return _filled(QHBoxLayout(), parts, margins, spacing)
+def row(
+    *parts: LayoutPart, margins: Margins = _NO_MARGINS, spacing: int = 6, grow: Sequence[LayoutPart] = ()
+) -> QBoxLayout:
+    """The parts side by side. Those in `grow` share any spare room."""
+    return _filled(QHBoxLayout(), parts, margins, spacing, grow)
 
 
-def column(*parts: QWidget | QLayout | None, margins: Margins = (0, 0, 0, 0), spacing: int = 4) -> QBoxLayout:
-    return _filled(QVBoxLayout(), parts, margins, spacing)
+def column(
+    *parts: LayoutPart, margins: Margins = _NO_MARGINS, spacing: int = 4, grow: Sequence[LayoutPart] = ()
+) -> QBoxLayout:
+    """The parts one below the other. Those in `grow` share any spare room."""
+    return _filled(QVBoxLayout(), parts, margins, spacing, grow)
 
 
 def boxed(layout: QLayout, look: str = "") -> QWidget:
@@ -188,16 +232,18 @@ def splitter(orientation: Qt.Orientation, *parts: tuple[QWidget, int, int]) -> Q
     return result
 
 
-def _filled(layout: QBoxLayout, parts: Iterable[QWidget | QLayout | None], margins: Margins, gap: int) -> QBoxLayout:
+def _filled(
+    layout: QBoxLayout, parts: Iterable[LayoutPart], margins: Margins, gap: int, grow: Sequence[LayoutPart]
+) -> QBoxLayout:
     layout.setContentsMargins(*margins)
     layout.setSpacing(gap)
     for part in parts:
         if part is None:
             layout.addStretch(1)
         elif isinstance(part, QLayout):
-            layout.addLayout(part)
+            layout.addLayout(part, int(part in grow))
         else:
-            layout.addWidget(part)
+            layout.addWidget(part, int(part in grow))
     return layout
 
 

@@ -2,37 +2,25 @@
 
 from __future__ import annotations
 
-from PySide6.QtGui import QIcon
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QFormLayout, QLayout, QLineEdit, QWidget
 
-from composer.widgets.controls import STRETCH, Label, Message, column, named
+from composer.widgets.controls import STRETCH, Label, Message, named, text_field
 from composer.widgets.item_views import line_height
-from composer.widgets.prompts import cancellable, confirm_loss
-
-_Button = QDialogButtonBox.StandardButton
+from composer.widgets.prompts import FormDialog, cancellable, confirm_loss
 
 
-class Form(QDialog):
+class Form(FormDialog):
     """Labelled fields. It cannot be accepted while `object_to` has an objection, nor dropped by a slip."""
 
     def __init__(self, parent: QWidget, title: str) -> None:
-        super().__init__(parent)
-        self.setWindowTitle(title)
+        fields, objection = QFormLayout(), named(Message(), "What is missing")
+        super().__init__(parent, title, fields, STRETCH, objection)
         self.setMinimumWidth(line_height() * 38)
-        self._fields = QFormLayout()
-        self._fields.setSpacing(8)
-        self._fields.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+        fields.setSpacing(8)
+        fields.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+        self._fields, self._objection = fields, objection
         self.has_typing = False
         self._first: QLineEdit | None = None
-        self._objection = named(Message(), "What is missing")
-        self._buttons = QDialogButtonBox(_Button.Ok | _Button.Cancel)
-        for each in self._buttons.buttons():
-            each.setIcon(QIcon())
-        self._buttons.accepted.connect(self.accept)
-        self._buttons.rejected.connect(super().reject)
-        self.setLayout(
-            column(self._fields, STRETCH, self._objection, self._buttons, margins=(16, 16, 16, 16), spacing=10)
-        )
 
     def add(self, label: str, field: QWidget | QLayout) -> None:
         self._fields.addRow(Label(label, "muted"), field)
@@ -40,17 +28,14 @@ class Form(QDialog):
             self._first.setFocus()
 
     def text_field(self, name: str, text: str, placeholder: str = "") -> QLineEdit:
-        field = named(QLineEdit(), name)
+        field = text_field(name, text, placeholder)
         self._first = self._first or field
-        field.setMaxLength(2**31 - 1)
-        field.setText(text)
-        field.setPlaceholderText(placeholder)
         field.textEdited.connect(lambda: setattr(self, "has_typing", True))
         return field
 
     def object_to(self, objection: str) -> None:
         self._objection.say(objection, "error" if self.has_typing else "muted")
-        self._buttons.button(_Button.Ok).setEnabled(not objection)
+        self.accept_button.setEnabled(not objection)
 
     @cancellable
     def reject(self) -> None:

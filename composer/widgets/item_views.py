@@ -208,6 +208,10 @@ class Table(QTableView):
             self.scrollTo(self.currentIndex())
             self._is_marking = False
 
+    def move_by(self, rows: int) -> None:
+        """Marks the row that many further down, or else the first or the last."""
+        self.mark(max(0, min(self.currentIndex().row() + rows, self.rows.rowCount() - 1)))
+
     def selectionChanged(self, selected: Any, deselected: Any) -> None:
         super().selectionChanged(selected, deselected)
         if not self._is_marking and not selected.isEmpty():

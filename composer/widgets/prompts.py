@@ -4,37 +4,32 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
-from concurrent.futures import wait
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from functools import wraps
 from pathlib import Path
 from typing import ParamSpec, TypeVar
 
-from PySide6.QtCore import Qt, QTimer, SignalInstance
+from PySide6.QtCore import Qt, SignalInstance
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import (
-    QComboBox,
     QDialog,
     QDialogButtonBox,
     QFileDialog,
-    QLineEdit,
     QMessageBox,
-    QProgressBar,
+    QPushButton,
     QWidget,
 )
 
 from composer.document.edits import name_fault
-from composer.widgets.controls import Label, Message, column, named
-from engine.background import in_thread
+from composer.widgets.controls import Label, LayoutPart, Message, column, combo_box, named, text_field
 from engine.model.errors import RuleError
 from engine.model.words import first_lines, shortened
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_UNNOTICED_SECONDS = 0.15
-_POLL_MS = 20
 _WHOLE_NUMBER = re.compile(r"[-+]?([0-9]{1,18}|[0-9]{1,3}(,[0-9]{3}){1,5})")
+_IN_VIEW, _LONGEST_LINE = 12, 110
 _Button = QDialogButtonBox.StandardButton
 
 
@@ -60,6 +55,17 @@ def tell(parent: QWidget, headline: str, explanation: str, details: str = "") ->
     box.deleteLater()
 
 
+@contextmanager
+def reporting(window: QWidget, headline: str) -> Iterator[None]:
+    """A refusal is shown, and ends the command that was under way."""
+    try:
+        yield
+    except RuleError as error:
+        text = str(error)
+        tell(window, headline, text, "" if shortened(text) == text else text)
+        raise Cancelled from error
+
+
 def choose(parent: QWidget, headline: str, explanation: str, *answers: str) -> str:
     """The first answer is the default, and should be the one that loses nothing."""
     return answer_of(message_box(parent, headline, explanation), answers)
@@ -67,6 +73,23 @@ def choose(parent: QWidget, headline: str, explanation: str, *answers: str) -> s
 
 def confirm_loss(parent: QWidget, headline: str, explanation: str, answer: str) -> None:
     answer_of(message_box(parent, headline, explanation), [answer], loses=True)
+
+
+def choose_over(window: QWidget, headline: str, things: Sequence[str], *answers: str, loses: bool = False) -> str:
+    """Lists all that is at stake. Enter gives the first answer, or cancels if even that `loses` it."""
+    box = message_box(window, headline, first_lines([shortened(each, _LONGEST_LINE) for each in things], _IN_VIEW))
+    if things[_IN_VIEW:] or any(len(each) > _LONGEST_LINE for each in things):
+        box.setDetailedText("\n".join(things))
+    return answer_of(box, answers, loses=loses)
+
+
+def message_box(parent: QWidget, headline: str, explanation: str) -> QMessageBox:
+    box = QMessageBox(parent)
+    box.setWindowTitle("Rule Composer")
+    box.setIcon(QMessageBox.Icon.Warning)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setText(f"{headline}\n\n{shortened(explanation)}")
+    return box
 
 
 def answer_of(box: QMessageBox, answers: Sequence[str], *, loses: bool = False) -> str:
@@ -83,6 +106,46 @@ def answer_of(box: QMessageBox, answers: Sequence[str], *, loses: bool = False) 
     raise Cancelled
 
 
+def require(dialog: QDialog) -> None:
+    is_accepted = dialog.exec()
+    dialog.deleteLater()
+    if not is_accepted:
+        raise Cancelled
+
+
+class FormDialog(QDialog):
+    """A column of parts above a row of buttons, by default OK and Cancel. `answer` is another wording for OK."""
+
+    def __init__(
+        self,
+        parent: QWidget,
+        title: str,
+        *parts: LayoutPart,
+        answer: str = "",
+        buttons: _Button = _Button.Ok | _Button.Cancel,
+    ) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self.setMinimumWidth(380)
+        self.buttons = QDialogButtonBox(buttons)
+        if answer:
+            self.accept_button.setText(answer)
+        self.setLayout(column(*parts, self.buttons, margins=(16, 16, 16, 16), spacing=10))
+        for each in self.buttons.buttons():
+            each.setIcon(QIcon())  # they were made before the style sheet, which drops icons, could reach them
+        self.buttons.accepted.connect(self.accept)
+        self.buttons.rejected.connect(super().reject)
+
+    @property
+    def accept_button(self) -> QPushButton:
+        return self.buttons.button(self.buttons.standardButtons() & ~_Button.Cancel)
+
+    def fit_height(self) -> None:
+        """Grows to show all of a wrapped message, which Qt does not do by itself."""
+        if self.isVisible():
+            self.resize(self.width(), max(self.height(), self.heightForWidth(self.width())))
+
+
 def ask_name(parent: QWidget, title: str, name: str, taken: Collection[str], *further: QWidget) -> str:
     return ask_text(parent, title, "Name", name, lambda text: name_fault(text, taken), *further)
 
@@ -90,30 +153,29 @@ def ask_name(parent: QWidget, title: str, name: str, taken: Collection[str], *fu
 def ask_number(parent: QWidget, title: str, question: str, number: int | None, allowed: range) -> int | None:
     """An empty answer gives None."""
 
-    def judge(text: str) -> str:
+    def fault_in(text: str) -> str:
         is_sound = not text or (_WHOLE_NUMBER.fullmatch(text) and int(text.replace(",", "")) in allowed)
         return "" if is_sound else f"Type a whole number from {allowed[0]:,} to {allowed[-1]:,}, or nothing."
 
-    answer = ask_text(parent, title, question, "" if number is None else str(number), judge)
+    answer = ask_text(parent, title, question, "" if number is None else str(number), fault_in)
     return int(answer.replace(",", "")) if answer else None
 
 
 def ask_choice(parent: QWidget, title: str, question: str, choices: Sequence[str]) -> str:
-    box = named(QComboBox(), question)
-    box.addItems(choices)
-    require(form_dialog(parent, title, QDialogButtonBox(_Button.Ok | _Button.Cancel), Label(question, wraps=True), box))
+    box = combo_box(question, choices)
+    require(FormDialog(parent, title, Label(question, wraps=True), box))
     return box.currentText()
 
 
 def ask_text(
-    parent: QWidget, title: str, question: str, text: str, judge: Callable[[str], str], *further: QWidget
+    parent: QWidget, title: str, question: str, text: str, fault_in: Callable[[str], str], *further: QWidget
 ) -> str:
-    """`judge` says what is wrong with an answer, or nothing."""
-    field = named(QLineEdit(text), question)
+    """`fault_in` says what is wrong with an answer, or nothing."""
+    field = text_field(question, text)
     field.selectAll()
 
     def answer() -> str:
-        if fault := judge(field.text().strip()):
+        if fault := fault_in(field.text().strip()):
             raise ValueError(fault)
         return field.text().strip()
 
@@ -124,7 +186,8 @@ def ask_form(
     parent: QWidget, title: str, answer: Callable[[], T], signals: Sequence[SignalInstance], parts: Sequence[QWidget]
 ) -> T:
     """`answer` raises ValueError, whose text is shown, for as long as the form is at fault."""
-    fault, buttons = named(Message(), "What is wrong"), QDialogButtonBox(_Button.Ok | _Button.Cancel)
+    fault = named(Message(), "What is wrong")
+    dialog = FormDialog(parent, title, *parts, fault)
 
     def validate(*_: object) -> None:
         try:
@@ -132,11 +195,9 @@ def ask_form(
             fault.say("")
         except ValueError as error:
             fault.say(str(error))
-        buttons.button(_Button.Ok).setEnabled(not fault.text())
-        if dialog.isVisible():  # Qt does not make room for wrapped lines by itself
-            dialog.resize(dialog.width(), max(dialog.height(), dialog.heightForWidth(dialog.width())))
+        dialog.accept_button.setEnabled(not fault.text())
+        dialog.fit_height()
 
-    dialog = form_dialog(parent, title, buttons, *parts, fault)
     for signal in signals:
         signal.connect(validate)
     validate()
@@ -161,72 +222,3 @@ def ask_target(parent: QWidget, title: str, suggestion: Path, kinds: Sequence[tu
     dialog.selectFile(suggestion.name)
     require(dialog)
     return Path(dialog.selectedFiles()[0]).resolve()
-
-
-def wait_for(parent: QWidget, doing: str, work: Callable[[], T], *, can_cancel: bool = True) -> T:
-    """Do `work` off the UI thread, with progress and Cancel if it takes long. Cancelled work runs on unheard."""
-    future = in_thread(work)
-    while not wait([future], _UNNOTICED_SECONDS).done:
-        with nullcontext() if can_cancel else suppress(Cancelled):
-            _show_progress(parent, doing, future.done, _Button.Cancel if can_cancel else _Button.NoButton)
-    return future.result()
-
-
-def _show_progress(parent: QWidget, doing: str, is_done: Callable[[], bool], buttons: _Button) -> None:
-    bar = named(QProgressBar(), doing)
-    bar.setRange(0, 0)
-    dialog = form_dialog(parent, "Please wait", QDialogButtonBox(buttons), Label(f"{doing}…", wraps=True), bar)
-    timer = QTimer(dialog)
-    timer.timeout.connect(lambda: dialog.accept() if is_done() else None)
-    timer.start(_POLL_MS)
-    require(dialog)
-
-
-def message_box(parent: QWidget, headline: str, explanation: str) -> QMessageBox:
-    box = QMessageBox(parent)
-    box.setWindowTitle("Rule Composer")
-    box.setIcon(QMessageBox.Icon.Warning)
-    box.setTextFormat(Qt.TextFormat.PlainText)
-    box.setText(f"{headline}\n\n{shortened(explanation)}")
-    return box
-
-
-def form_dialog(parent: QWidget, title: str, buttons: QDialogButtonBox, *parts: QWidget) -> QDialog:
-    dialog = QDialog(parent)
-    dialog.setWindowTitle(title)
-    dialog.setMinimumWidth(380)
-    dialog.setLayout(column(*parts, buttons, margins=(16, 16, 16, 16), spacing=10))
-    for each in buttons.buttons():
-        each.setIcon(QIcon())  # they were made before the style sheet, which drops icons, could reach them
-    buttons.accepted.connect(dialog.accept)
-    buttons.rejected.connect(dialog.reject)
-    return dialog
-
-
-def require(dialog: QDialog) -> None:
-    is_accepted = dialog.exec()
-    dialog.deleteLater()
-    if not is_accepted:
-        raise Cancelled
-
-
-_IN_VIEW, _LONGEST_LINE = 12, 110
-
-
-def choose_over(window: QWidget, headline: str, things: Sequence[str], *answers: str, loses: bool = False) -> str:
-    """Lists all that is at stake. Enter gives the first answer, or cancels if even that `loses` it."""
-    box = message_box(window, headline, first_lines([shortened(each, _LONGEST_LINE) for each in things], _IN_VIEW))
-    if things[_IN_VIEW:] or any(len(each) > _LONGEST_LINE for each in things):
-        box.setDetailedText("\n".join(things))
-    return answer_of(box, answers, loses=loses)
-
-
-@contextmanager
-def reporting(window: QWidget, headline: str) -> Iterator[None]:
-    """A refusal is shown, and ends the command that was under way."""
-    try:
-        yield
-    except RuleError as error:
-        text = str(error)
-        tell(window, headline, text, "" if shortened(text) == text else text)
-        raise Cancelled from error

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 from pygments.lexers.html import XmlLexer
@@ -16,18 +16,18 @@ from composer.panels.facts.step_rows import FIELDS, StepRows, call_rows, watch_r
 from composer.state.background import soon
 from composer.state.context import Context
 from composer.state.questions import AboutValue
-from composer.state.stops import Watching
+from composer.state.stops import Entry, Watching
 from composer.state.workspace import Spot
 from composer.widgets import theme
 from composer.widgets.code_editor import CodeEditor
 from composer.widgets.controls import (
     ElidedLabel,
     Message,
+    add_menu_item,
     boxed,
     button,
     column,
     heading,
-    menu_text,
     named,
     splitter,
     tooltip,
@@ -51,9 +51,7 @@ class MarkedXml(CodeEditor):
     """A changed node is filled, underlined, and pointed at from the margin."""
 
     def __init__(self) -> None:
-        super().__init__("XML at this step", XmlLexer())
-        self.setReadOnly(True)
-        self.setTextInteractionFlags(self.textInteractionFlags() | Qt.TextInteractionFlag.TextSelectableByKeyboard)
+        super().__init__("XML at this step", XmlLexer(), is_read_only=True)
         self.document().setDocumentMargin(_MARGIN)
 
     def show_document(self, text: str, changes: Sequence[NodeChange]) -> None:
@@ -99,21 +97,18 @@ class ValueMenu(QMenu):
         question = self._question()
         self.clear()
         if question:
-            self._add("Why is it so?", self._ask)
+            add_menu_item(self, "Why is it so?", self._ask)
             field = ".".join(each for each in question.path if isinstance(each, str))
-            entries = {f"Stop when {field} changes": OnChange(field), "Watch it": Watching(self._text(question.path))}
+            entries: dict[str, Entry] = {
+                f"Stop when {field} changes": OnChange(field),
+                "Watch it": Watching(self._text(question.path)),
+            }
             for words, entry in entries.items():
-                self._add(words, partial(stops.switch, entry), stops.has(entry))  # type: ignore[arg-type]
+                add_menu_item(self, words, partial(stops.switch, entry), stops.has(entry))
         if isinstance(subject, Watching):
-            self._add("Stop watching this", partial(stops.switch, subject))
-        self._add("Watch an expression…", partial(self._workspace.reveal, Spot.BREAKPOINTS, "watch"))
+            add_menu_item(self, "Stop watching this", partial(stops.switch, subject))
+        add_menu_item(self, "Watch an expression…", partial(self._workspace.reveal, Spot.BREAKPOINTS, "watch"))
         self.popup(self._tree.viewport().mapToGlobal(point))
-
-    def _add(self, words: str, do: Callable[[], None], is_on: bool | None = None) -> None:
-        action = self.addAction(menu_text(words))
-        action.setCheckable(is_on is not None)
-        action.setChecked(bool(is_on))
-        action.triggered.connect(lambda: do())
 
     def _text(self, path: FactPath) -> str:
         """As a rule would write it. In inference mode that is by the fact's type."""
@@ -161,9 +156,7 @@ class FactsAtStep(QWidget):
         self._keep = button("Keep as test facts", self._keep_given)
         views = splitter(Qt.Orientation.Vertical, (self._tree, 110, 2), (self._xml_box, 200, 3))
         messages = column(self._source, self._warnings, margins=(8, 0, 8, 2))
-        layout = column(heading(self._title, self._edit, self._keep), messages, views, spacing=0)
-        layout.setStretch(2, 1)
-        self.setLayout(layout)
+        self.setLayout(column(heading(self._title, self._edit, self._keep), messages, views, spacing=0, grow=[views]))
         self.setFocusProxy(self._tree)
         self._player.changed.connect(self._refresh)
 

@@ -9,7 +9,7 @@ from typing import Any
 from pygments.lexers.data import JsonLexer
 from pygments.lexers.html import XmlLexer
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QComboBox, QStackedWidget, QWidget
+from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from composer.dialogs.dialects import read_facts, without_folder
 from composer.document.given_facts import FactKey, fact_label, in_lists
@@ -19,7 +19,19 @@ from composer.state.background import LatestJob
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets.code_editor import CodeEditor
-from composer.widgets.controls import Hint, Message, action_button, boxed, button, column, heading, named, row, tab_bar
+from composer.widgets.controls import (
+    Hint,
+    Message,
+    action_button,
+    boxed,
+    button,
+    column,
+    combo_box,
+    heading,
+    named,
+    row,
+    tab_bar,
+)
 from composer.widgets.prompts import cancellable, reporting
 from composer.wording import refusal_words
 from engine.facts.dialect import UNSTATED, Dialect, unheard
@@ -42,16 +54,14 @@ class XmlEditor(QWidget):
         self._sets = context.fact_sets
         self._documents: dict[FactKey, str] = {}
         self.fault = ""
-        self._choice = named(QComboBox(), "Test document")
-        self._choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self._choice = combo_box("Test document", least_characters=0)
         self._choice.activated.connect(lambda number: self.choose(list(self._documents)[number]))
         self._code = CodeEditor("Test document as XML", XmlLexer())
         self._code.edited.connect(
             lambda text, burst: self._sets.put_document(self._sets.shown_document[0], text, burst)
         )
-        top = row(self._choice, action_button(context.actions["load_document"], text="Load from a file…"))
-        top.setStretch(0, 1)
-        self.setLayout(column(top, self._code, margins=(8, 2, 8, 8)))
+        load = action_button(context.actions["load_document"], text="Load from a file…")
+        self.setLayout(column(row(self._choice, load, grow=[self._choice]), self._code, margins=(8, 2, 8, 8)))
         self.setFocusProxy(self._code)
 
     def show_documents(self, documents: dict[FactKey, str]) -> None:

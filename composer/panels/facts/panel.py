@@ -20,9 +20,7 @@ class FactsPanel(QStackedWidget):
         self._player = context.player
         self._editor, self._at_step, self._stand_ins = FactsEditor(context), FactsAtStep(context), StandIns(context)
         self._back = boxed(row(button("◂ Back to the run", self._show_run), STRETCH, margins=(12, 2, 8, 2)))
-        layout = column(self._editor, self._stand_ins, self._back, spacing=0)
-        layout.setStretch(0, 1)
-        self._editing = boxed(layout)
+        self._editing = boxed(column(self._editor, self._stand_ins, self._back, spacing=0, grow=[self._editor]))
         self._is_editing = False
         self._place: tuple[object, ...] = (None,)
         self._was_outdated = False

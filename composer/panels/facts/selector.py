@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from PySide6.QtWidgets import QComboBox, QWidget
+from PySide6.QtWidgets import QWidget
 
 from composer.state.context import Context
 from composer.state.fact_sets import BLANK
 from composer.state.workspace import Spot
-from composer.widgets.controls import menu_button, named, row
+from composer.widgets.controls import combo_box, menu_button, row
 
 
 class FactsSelector(QWidget):
@@ -15,12 +15,9 @@ class FactsSelector(QWidget):
         super().__init__()
         self._workspace, self._sets = context.workspace, context.fact_sets
         self._names: list[str] = []
-        self._box = named(QComboBox(), "Set of test facts")
+        self._box = combo_box("Set of test facts", least_characters=22)
         # It gives way in a small window, where the toolbar would otherwise hide its last buttons.
-        digit = self.fontMetrics().horizontalAdvance("0")
-        self._box.setMinimumWidth(digit * 18)
-        self._box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self._box.setMinimumContentsLength(22)
+        self._box.setMinimumWidth(self.fontMetrics().horizontalAdvance("0") * 18)
         self._box.activated.connect(self._workspace.select_facts)
         names = ("new_facts", "copy_facts", "load_facts", "rename_facts", "delete_facts")
         menu = menu_button("Facts", "Edit sets of test facts", (context.actions[name] for name in names), "")

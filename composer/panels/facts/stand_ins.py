@@ -23,6 +23,7 @@ from composer.widgets.controls import (
     named,
     row,
     styled,
+    text_field,
     tooltip,
 )
 from composer.wording import type_words
@@ -99,13 +100,10 @@ class StandIns(QWidget):
         name.setToolTip(tooltip(f"{need.name}, called by {listing([rules[each].name for each in need.rules])}"))
         answer: QWidget = Label("returns nothing", "muted")
         if need.type is not VOID:
-            answer = box = self._boxes[need.name] = named(QLineEdit(), f"Answer of {need.name}")
-            box.setPlaceholderText(_words(need))
+            answer = box = self._boxes[need.name] = text_field(f"Answer of {need.name}", placeholder=_words(need))
             box.textEdited.connect(partial(self._type, need))
         answer.setFixedWidth(self.fontMetrics().horizontalAdvance("0") * 15)
-        layout = row(name, answer)
-        layout.setStretch(0, 1)
-        return boxed(layout)
+        return boxed(row(name, answer, grow=[name]))
 
     def _show_answers(self) -> None:
         answers, is_wanting = self._answers(), bool(self._missing())

@@ -115,10 +115,7 @@ class RuleEditorPanel(QScrollArea):
             self._table,
             self._links,
         )
-        form = column(*parts, margins=(14, 8, 16, 6), spacing=6)
-        for last in (self._table, self._links):
-            form.setStretchFactor(last, 1)
-        self._form = boxed(form)
+        self._form = boxed(column(*parts, margins=(14, 8, 16, 6), spacing=6, grow=[self._table, self._links]))
         self._hint = Hint("The If, Then and Else of the selected rule are edited here.")
         self.setWidget(boxed(column(self._hint, self._form), "clear"))
         self.setWidgetResizable(True)

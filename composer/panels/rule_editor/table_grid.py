@@ -46,7 +46,7 @@ from composer.document.table_edits import Area, first_difference
 from composer.state.context import Context
 from composer.state.grid import Grid
 from composer.widgets import theme
-from composer.widgets.controls import is_enter, named, styled, tooltip
+from composer.widgets.controls import ANY_LENGTH, is_enter, named, styled, tooltip
 from composer.widgets.date_box import DateBox
 from composer.widgets.item_views import PADDING, TOP, Cell, Index, line_height, paint_cell, paint_gap
 from composer.wording import type_words
@@ -67,7 +67,6 @@ _ACROSS = Qt.Orientation.Horizontal
 _HAND = Qt.CursorShape.OpenHandCursor
 
 _NEARBY_ROWS = 200  # whose text is offered again
-_LONGEST_TEXT = 2**31 - 1
 _VALUE = {"if": re.compile(r"(?:\A|,)\s*([^,]*)\Z"), "then": re.compile(r"(.*)", re.DOTALL)}
 _NAME = re.compile(r"(\[[^\W\d][^][.]*|\b[^\W\d][\w.]*|\A)\Z")  # of a term or a member
 
@@ -326,7 +325,7 @@ class CellDelegate(QStyledItemDelegate):
         column = self._model.table.columns[index.column()]
         type_ = self._grid.value_type(column)
         editor = named(DateBox(parent) if type_ is types.DATETIME else QLineEdit(parent), "Cell")
-        editor.setMaxLength(_LONGEST_TEXT)
+        editor.setMaxLength(ANY_LENGTH)
         editor.textEdited.connect(partial(self._grid.notice_typing, index.row(), index.column()))
         editor.setStyleSheet("QLineEdit { border-radius: 0; border-width: 2px; padding: 0 2px; }")
         is_calculated = type_ in types.NUMBERS
@@ -349,7 +348,7 @@ class CellDelegate(QStyledItemDelegate):
 
     def eventFilter(self, editor: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.KeyPress and isinstance(event, QKeyEvent) and isinstance(editor, QLineEdit):
-            if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            if is_enter(event):
                 self._finish(editor)  # at once: Qt would wait, and the next key could still land in this cell
                 return True
             is_alt_down = event.key() == Qt.Key.Key_Down and event.modifiers() & Qt.KeyboardModifier.AltModifier

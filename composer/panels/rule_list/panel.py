@@ -19,7 +19,7 @@ from composer.panels.rule_list.table import Gutter, RuleTable
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets import controls
-from composer.widgets.controls import STRETCH, action_button, boxed, button, column, named, row
+from composer.widgets.controls import STRETCH, action_button, add_menu_item, boxed, button, column, named, row
 from composer.widgets.item_views import Row
 from engine.model.documents import ItemKey
 
@@ -188,18 +188,13 @@ class RuleListPanel(QWidget):
     def _offer_options(self) -> None:
         self._menu.clear()
         for kind in KINDS:
-            self._offer(kind, kind == self._options.kind, partial(self._choose, kind=kind))
+            add_menu_item(self._menu, kind, partial(self._choose, kind=kind), kind == self._options.kind)
         self._menu.addSeparator()
         for number, each in enumerate(COLUMNS):
             if each.sort_key or each is PRIORITY:
-                self._offer(f"Sort by “{each.title}”", each is self._options.column, partial(self._sort_by, number))
+                sort = partial(self._sort_by, number)
+                add_menu_item(self._menu, f"Sort by “{each.title}”", sort, each is self._options.column)
         self._menu.popup(self.filter.mapToGlobal(self.filter.rect().bottomLeft()))
-
-    def _offer(self, text: str, is_in_force: bool, choose: partial[None]) -> None:
-        action = self._menu.addAction(text)
-        action.setCheckable(True)
-        action.setChecked(is_in_force)
-        action.triggered.connect(lambda: choose())
 
     def _take_first_match(self) -> None:
         self._read_on(None)

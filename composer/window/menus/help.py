@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QDialogButtonBox, QMessageBox, QWidget
 
 from composer.state.context import Context
 from composer.widgets.item_views import Cell, ListModel, Row, Table, line_height
-from composer.widgets.prompts import form_dialog, require
+from composer.widgets.prompts import FormDialog, require
 from composer.window.menus.command import Command, Menu, View
 
 
@@ -32,7 +32,7 @@ def _list_keys(context: Context, window: QWidget) -> None:
     table = Table("Keyboard shortcuts", ListModel(("Command", "Keys")), (0, 24))
     table.rows.show(len(rows), rows.__getitem__)
     table.setMinimumSize(line_height() * 34, line_height() * 26)
-    require(form_dialog(window, "Keyboard shortcuts", QDialogButtonBox(QDialogButtonBox.StandardButton.Close), table))
+    require(FormDialog(window, "Keyboard shortcuts", table, buttons=QDialogButtonBox.StandardButton.Close))
 
 
 def _about(window: QWidget) -> None:

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel, QScrollArea
 
 from composer.widgets import prompts, theme
 from composer.widgets.item_views import Table, Tree
+from composer.widgets.progress import wait_for
 from composer.window.launch import ErrorReporter
 from tests.composer.analyst import RULES
 from tests.support import python
@@ -121,5 +122,5 @@ def test_long_work_can_be_cancelled(analyst):
     release = Event()
     QTimer.singleShot(0, lambda: QTest.keyClick(QApplication.activeModalWidget(), Qt.Key.Key_Escape))
     with pytest.raises(prompts.Cancelled):
-        prompts.wait_for(analyst.window, "Opening", lambda: release.wait(30))
+        wait_for(analyst.window, "Opening", lambda: release.wait(30))
     release.set()
