@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QApplication, QWidget
 
+from composer.commands.fact_types import FactTypeCommands
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets.progress import checked_now
@@ -22,6 +23,7 @@ class EditorCommands:
         self._context, self._workspace, self._window = context, context.workspace, window
         context.on_reveal(Spot.RENAME, self._rename)
         context.on_reveal(Spot.INSERT, self._insert)
+        context.on_reveal(Spot.NEW_MEMBER, FactTypeCommands(context, window).add_lacking)
 
     def in_editor(self, command: Callable[[Assistant], object]) -> None:
         from composer.editors.assistant import Assistant

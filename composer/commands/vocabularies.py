@@ -7,14 +7,14 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtWidgets import QComboBox, QWidget
+from PySide6.QtWidgets import QWidget
 
 from composer.dialogs.vocabularies import VocabularyChoice, ask_uses, show_effects
 from composer.document.edits import spliced
 from composer.document.rules_document import RulesDocument
 from composer.document.selection import nearest_selection
 from composer.state.context import Context
-from composer.widgets.controls import named
+from composer.widgets.controls import combo_box
 from composer.widgets.forms import Form
 from composer.widgets.progress import wait_for
 from composer.widgets.prompts import ask_choice, ask_name, confirm_loss, reporting, require, tell
@@ -86,8 +86,9 @@ class SharingCommands:
         if not (file or can_hold or document.stored):
             tell(self._window, "Save this file first.", "The vocabulary will be kept in a file beside it.")
             return
-        where = named(QComboBox(), "Where to keep it")
-        where.addItems([_BESIDE] * bool(file) + [_HERE] * can_hold + [_STORED] * bool(document.stored))
+        where = combo_box(
+            "Where to keep it", [_BESIDE] * bool(file) + [_HERE] * can_hold + [_STORED] * bool(document.stored)
+        )
         suggestion = next((each.name for each in content.vocabularies), f"{ruleset.name} words")
         name = ask_name(self._window, "Move the terms to a shared vocabulary", suggestion, (), where)
         at = next((at for at, each in enumerate(content.vocabularies) if each.name == name and can_hold), None)

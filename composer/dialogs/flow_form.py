@@ -5,16 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from PySide6.QtWidgets import QCheckBox, QComboBox, QDialogButtonBox, QFormLayout, QLineEdit, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QPlainTextEdit, QWidget
 
 from composer.widgets.controls import Label, Message, boxed, named
-from composer.widgets.prompts import form_dialog, require
+from composer.widgets.prompts import FormDialog, require
 from engine.flows.values import Failure
 from engine.model.errors import RuleError
 
 T = TypeVar("T")
 
-_Button = QDialogButtonBox.StandardButton
 _SIGNALS = {
     QLineEdit: "textChanged",
     QPlainTextEdit: "textChanged",
@@ -27,8 +26,8 @@ class Form:
     """`read` gives the answer and its effect in words, or raises the reason why there is none."""
 
     def __init__(self, parent: QWidget, title: str, *parts: QWidget) -> None:
-        self._buttons, self._verdict = QDialogButtonBox(_Button.Ok | _Button.Cancel), named(Message(), "Verdict")
-        self.dialog = form_dialog(parent, title, self._buttons, *parts, self._verdict)
+        self._verdict = named(Message(), "Verdict")
+        self.dialog = FormDialog(parent, title, *parts, self._verdict)
         self.dialog.setMinimumWidth(500)
         self._read: Callable[[], tuple[Any, str]] = lambda: (None, "")
 
@@ -50,10 +49,8 @@ class Form:
         except (Failure, RuleError) as error:
             words, look = f"✕ {error.message}", "error-box"
         self._verdict.say(words, look)
-        self._buttons.button(_Button.Ok).setEnabled(look == "plain-box")
-        needed = self.dialog.heightForWidth(self.dialog.width())
-        if self.dialog.isVisible() and needed > self.dialog.height():
-            self.dialog.resize(self.dialog.width(), needed)
+        self.dialog.accept_button.setEnabled(look == "plain-box")
+        self.dialog.fit_height()
 
 
 def fields(by_title: dict[str, QWidget]) -> QWidget:

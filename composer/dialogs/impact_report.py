@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import PurePath
 from typing import TypeAlias
 
@@ -14,7 +14,7 @@ from PySide6.QtWidgets import QDialog, QWidget
 from composer.state.context import Context
 from composer.widgets import theme
 from composer.widgets.controls import STRETCH, ElidedLabel, Label, Message, boxed, button, column, named, row, splitter
-from composer.widgets.item_views import PADDING, Cell, Index, ListModel, Row, Table, dialog_size
+from composer.widgets.item_views import PADDING, Cell, Index, Row, Table, dialog_size
 from composer.widgets.prompts import tell
 from engine.analysis.impact import ERROR, ChangedRow, FieldImpact, Impact, Role, field_words, rule_words
 from engine.analysis.replay import Replay
@@ -25,7 +25,8 @@ Parts: TypeAlias = Sequence[tuple[int, str]]  # counts, each with its tone
 _THICKNESS = 12
 _THINNEST = 3  # so that one row in a million is still seen
 
-_FIELD_TITLES = "Member", "Changed rows", "", "Up", "Down", "Before → after"
+_FIELD_COLUMNS = {"Member": 24, "Changed rows": 16, "": 11, "Up": 12, "Down": 12, "Before → after": 0}
+_RULE_COLUMNS = {"Rule": 24, "Changed rows": 16, "": 11, "Its part in them": 0}
 
 
 def _paint_bar(painter: QPainter, area: QRect, parts: Parts, whole: int) -> None:
@@ -60,8 +61,8 @@ class Bar(QWidget):
 class BarTable(Table):
     """The second column draws the parts that are a row's subject. A full bar stands for `whole`."""
 
-    def __init__(self, name: str, titles: Sequence[str], widths: Sequence[int], whole: int) -> None:
-        super().__init__(name, ListModel(titles), widths, has_header=True)
+    def __init__(self, name: str, columns: Mapping[str, int], whole: int) -> None:
+        super().__init__(name, columns, has_header=True)
         self._whole = whole
 
     def paint_item(self, painter: QPainter, area: QRect, index: Index) -> None:
@@ -84,16 +85,14 @@ class ImpactReport(QDialog):
         self.setWindowTitle("Impact on real data")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         whole = impact.affected
-        self._by_field = BarTable("Changes by member", _FIELD_TITLES, (24, 16, 11, 12, 12, 0), whole)
+        self._by_field = BarTable("Changes by member", _FIELD_COLUMNS, whole)
         self._by_field.rows.show(len(self._fields), lambda at: _field_row(*self._fields[at]))
         self._by_field.visited.connect(lambda at: self._narrow("field", self._fields[at][0]))
-        self._by_rule = BarTable(
-            "Changes by rule", ("Rule", "Changed rows", "", "Its part in them"), (24, 16, 11, 0), whole
-        )
+        self._by_rule = BarTable("Changes by rule", _RULE_COLUMNS, whole)
         self._by_rule.rows.show(len(self._rules), lambda at: _rule_row(impact, *self._rules[at]))
         self._by_rule.visited.connect(lambda at: self._narrow("rule", self._rules[at][0]))
         self._by_rule.empty_text = "The same rules fire. The change comes from their order, a type or a default."
-        self._rows = Table("Changed rows", ListModel(("Row", "What changes")), (24, 0))
+        self._rows = Table("Changed rows", {"Row": 24, "What changes": 0})
         self._rows.doubleClicked.connect(self._debug)
         self._rows.entered_by_key.connect(self._debug)
         self._about_rows = named(Label(look="heading"), "Which rows")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtWidgets import QDialogButtonBox, QPushButton, QWidget
 
 from composer.widgets.controls import Label, boxed, named, row
-from composer.widgets.item_views import Cell, ListModel, Row, Table, line_height
+from composer.widgets.item_views import Cell, Row, Table, line_height
 from composer.widgets.progress import wait_for
 from composer.widgets.prompts import FormDialog, choose_over, require
 from engine.model.documents import Document
@@ -44,7 +44,7 @@ class _Chooser:
 
         self._clashes = clashes
         self._choices: list[Side | None] = [None] * len(clashes)
-        self._list = Table("Clashes", ListModel(("Choice", "What", "Why")), (14, 30, 0))
+        self._list = Table("Clashes", {"Choice": 14, "What": 30, "Why": 0})
         self._list.setFixedHeight(min(len(clashes), 5) * self._list.verticalHeader().defaultSectionSize() + 2)
         self._list.visited.connect(self._show)
         self._sides = SideBySide(("Mine", "Theirs"), ("warning", "warning"), missing="Deleted.")

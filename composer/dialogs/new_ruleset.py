@@ -30,7 +30,7 @@ from composer.widgets.controls import (
     row,
     text_field,
 )
-from composer.widgets.item_views import Cell, ListModel, Row, Table
+from composer.widgets.item_views import Cell, Row, Table
 from composer.widgets.prompts import cancellable, choose
 from composer.wording import MODES
 from engine.facts.cells import Unreadable, loosely
@@ -68,8 +68,7 @@ class ProposedTypes(QWidget):
         self._keys: list[MemberKey] = []  # a type's own row has no member's name
         self._types: dict[MemberKey, TypeName] = {}
         self._headings: dict[MemberKey, str] = {}
-        titles = ("Name", "Type", "In the sample")
-        self._table = Table("Proposed types", ListModel(titles), (26, 24, 0), has_header=True)
+        self._table = Table("Proposed types", {"Name": 26, "Type": 24, "In the sample": 0}, has_header=True)
         self._table.visited.connect(self._load)
         self._name = text_field("Name of the selected line")
         self._name.textEdited.connect(self._rename)

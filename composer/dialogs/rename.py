@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QWidget
 from composer.editors.occurrences import excerpt, place_words
 from composer.state.context import Context
 from composer.widgets.controls import Label, Message, is_enter, text_field
-from composer.widgets.item_views import Cell, ListModel, Row, Table, line_height
+from composer.widgets.item_views import Cell, Row, Table, line_height
 from composer.widgets.progress import checked_now, wait_for
 from composer.widgets.prompts import FormDialog, cancellable, require, tell
 from engine.language.assistance.passages import Occurrence
@@ -25,7 +25,7 @@ from engine.model.words import counted
 
 class _Uses(Table):
     def __init__(self, checked: Checked, symbol: Symbol, found: list[Occurrence]) -> None:
-        super().__init__("Uses to rename", ListModel(("", "Place", "Becomes")), (5, 28, 0), has_header=True)
+        super().__init__("Uses to rename", {"": 5, "Place": 28, "Becomes": 0}, has_header=True)
         self._checked, self._symbol, self._found = checked, symbol, found
         self._new = symbol.name
         self._declined: set[int] = set()

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QApplication, QDialogButtonBox, QLineEdit, QWidget
 from composer.state.background import LatestJob
 from composer.state.catalogue import Catalogue
 from composer.widgets.controls import STRETCH, Label, boxed, button, row, search_box, text_field
-from composer.widgets.item_views import Cell, ListModel, Row, Table, line_height
+from composer.widgets.item_views import Cell, Row, Table, line_height
 from composer.widgets.prompts import FormDialog, ask_files, cancellable, require
 from engine.model.errors import RuleError
 from engine.repository.locations import default_file
@@ -43,7 +43,7 @@ class _Search(QObject):
         self._query = search_box("Search the repository", "Type the name of a ruleset, or any text in its rules")
         self._query.textChanged.connect(self._search)
         self._query.installEventFilter(self)
-        self._list = Table("Found", ListModel(("Version", "Place", "Text")), (34, 24, 0))
+        self._list = Table("Found", {"Version": 34, "Place": 24, "Text": 0})
         self._dialog = FormDialog(parent, title, self._query, self._list, buttons=_Button.Open | _Button.Cancel)
         self._open = self._dialog.accept_button
         self._list.entered_by_key.connect(self._open.click)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtWidgets import QWidget
 
 from composer.widgets.controls import Label, combo_box, text_field
-from composer.widgets.item_views import Cell, ListModel, Row, Table, line_height
+from composer.widgets.item_views import Cell, Row, Table, line_height
 from composer.widgets.prompts import FormDialog, require
 from composer.wording import type_words
 from engine.language.literals import word_text
@@ -29,7 +29,7 @@ def ask_column(parent: QWidget, title: str, column: Column, checked: Checked, ru
     side = combo_box("Kind of column", ["If: each row tests this", "Then: each row sets this"])
     side.setCurrentIndex(column.part == "then")
     field = text_field("Member", column.text, "Type or pick a member")
-    members = Table("Members", ListModel(("Member",)), (0,))
+    members = Table("Members", {"Member": 0})
     every, listed = [*_member_paths(_starts(checked, rule))], list[tuple[str, Type]]()
     advice = Label("An If column may also test a calculation, such as Price * Quantity.", "muted", wraps=True)
     dialog = FormDialog(parent, title, side, field, members, advice)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QUndoCommand
-from PySide6.QtWidgets import QDialogButtonBox, QListWidget, QListWidgetItem, QWidget
+from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
 from composer.dialogs.dialects import read_facts, tell_left_out
 from composer.dialogs.fact_types import ask_source
@@ -23,14 +23,13 @@ from composer.state.checks import Subject
 from composer.state.context import Context
 from composer.widgets.controls import Label, Message, named
 from composer.widgets.progress import wait_for
-from composer.widgets.prompts import form_dialog, require, tell
+from composer.widgets.prompts import FormDialog, require, tell
 from engine.facts.proposals.sources import declarations_of, propose
 from engine.model.errors import RuleError
 from engine.model.types import Schema
 from engine.model.words import first_lines
 
 _CHOOSING = "Your own members, starting values and bindings stay. Only the ticked changes are made."
-_Button = QDialogButtonBox.StandardButton
 
 
 def reload_types(context: Context, window: QWidget) -> None:
@@ -86,10 +85,8 @@ def _review(
         item = QListWidgetItem(f"{change.subject} is {change.kind}: {change.detail}", listing)
         if can_choose:
             item.setCheckState(Qt.CheckState.Checked if change.is_advised else Qt.CheckState.Unchecked)
-    buttons = QDialogButtonBox(_Button.Ok | _Button.Cancel)
-    buttons.button(_Button.Ok).setText("Apply")
     note = _CHOOSING if can_choose else "The schema now differs in this." if changes else "Its types are as they were."
-    dialog = form_dialog(window, f"Types from {name}", buttons, Label(note, wraps=True), listing, broken)
+    dialog = FormDialog(window, f"Types from {name}", Label(note, wraps=True), listing, broken, answer="Apply")
     dialog.resize(640, 420)
     job, subject, scenarios = LatestJob(dialog), context.checks.subject, context.workspace.ruleset.scenarios
 
@@ -99,12 +96,12 @@ def _review(
     def show(faults: list[str]) -> None:
         text = f"This would break:\n{first_lines(faults)}" if faults else "✓ No rule would break."
         broken.say(text, "warning-box" if faults else "good-box")
-        buttons.button(_Button.Ok).setEnabled(True)
+        dialog.accept_button.setEnabled(True)
 
     def check(*_: object) -> None:
         wanted = chosen()
         broken.say("Checking the rules…", "plain-box")
-        buttons.button(_Button.Ok).setEnabled(False)
+        dialog.accept_button.setEnabled(False)
         job.start(lambda _: newly_broken(subject.check(), outcome(wanted).check(), scenarios), show)
 
     listing.itemChanged.connect(check)

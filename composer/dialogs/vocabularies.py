@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from PySide6.QtWidgets import QDialogButtonBox, QFormLayout, QScrollArea, QWidget
 
 from composer.widgets.controls import Label, Message, boxed, check_box, combo_box, menu_text, named
-from composer.widgets.item_views import Cell, ListModel, Row, Table, line_height
+from composer.widgets.item_views import Cell, Row, Table, line_height
 from composer.widgets.prompts import FormDialog, require, tell
 from engine.model.documents import Vocabulary, VocabularyUse
 from engine.model.words import counted, listing
@@ -72,11 +72,11 @@ def show_effects(parent: QWidget, title: str, effects: Effects) -> None:
         verdict.say("\n".join((f"{counted(len(broken), 'rule')} would break:", *lines)), "error-box")
     else:
         verdict.say("✓ No rule would break.", "good-box")
-    model = ListModel(("Change", "Term", "Now", "Afterwards", "Used by"))
-    table = Table("Changes to the terms", model, (12, 0, 0, 0, 0), has_header=True)
+    columns = {"Change": 12, "Term": 0, "Now": 0, "Afterwards": 0, "Used by": 0}
+    table = Table("Changes to the terms", columns, has_header=True)
     table.empty_text = "Every term keeps its meaning."
     table.setMinimumSize(line_height() * 56, line_height() * 14)
-    model.show(len(changes), lambda number: _row(changes[number]))
+    table.rows.show_items(changes, _row)
     parts = Label(title, "subtitle", wraps=True), Label(counts), verdict, table
     dialog = FormDialog(parent, title, *parts, answer="Apply anyway" if broken else "Apply")
     dialog.buttons.button(_Button.Cancel if broken else _Button.Ok).setDefault(True)

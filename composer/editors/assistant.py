@@ -12,11 +12,11 @@ from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QDragLeaveEvent, QDropEvent, QHelpEvent, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QApplication, QMenu, QPlainTextEdit, QToolTip, QWidget
 
-from composer.commands.fact_types import FactTypeCommands
 from composer.state.context import Context
+from composer.state.workspace import Spot
 from composer.widgets.code_editor import CodeEditor
 from composer.widgets.controls import Label, is_enter, menu_text, named, styled, tooltip
-from composer.widgets.item_views import Cell, ListModel, Row, Table, line_height
+from composer.widgets.item_views import Cell, Row, Table, line_height
 from composer.wording import type_words
 from engine.debugging.words import value_words
 from engine.language.assistance.completion import Completion, completions, insertion
@@ -69,13 +69,12 @@ def signature_words(signature: Signature) -> str:
 
 class ChoiceList(Table):
     def __init__(self, window: QWidget) -> None:
-        super().__init__("Completions", ListModel(("Completion",)), (0,))
+        super().__init__("Completions", {"Completion": 0}, padding=7)
         styled(self, "floating").setParent(window)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.verticalHeader().setDefaultSectionSize(line_height() + 7)
 
     def offer(self, choices: Sequence[Completion]) -> None:
-        self.rows.show(len(choices), lambda at: _row(choices[at]))
+        self.rows.show_items(choices, _row)
         self.mark(0)
         rows = min(len(choices), _MOST_ROWS) * self.verticalHeader().defaultSectionSize()
         self.resize(line_height() * _WIDTH, rows + 2)
@@ -264,7 +263,7 @@ class Assistant(QObject):
         is_ruled_out = fixes or not mendable or self._editor.window().isModal()
         if not is_ruled_out and (lacking := lacking_member(found.snippet, mendable[0])):
             is_half_typed = self.is_listing and at in (mendable[0].span or ())
-            add = partial(FactTypeCommands(self._context, self._editor.window()).add_lacking, lacking)
+            add = partial(self._context.workspace.reveal, Spot.NEW_MEMBER, lacking)
             return [] if is_half_typed else [(f"Add the member {lacking.name}…", add)]
         return fixes
 

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QWidget
 from composer.state.background import LatestJob
 from composer.widgets.code_editor import CodeEditor
 from composer.widgets.controls import ElidedLabel, boxed, column, row, splitter
-from composer.widgets.item_views import Cell, ListModel, Row, Table
+from composer.widgets.item_views import Cell, Row, Table
 from engine.analysis.comparison import Change
 from engine.analysis.items import stretches
 from engine.language.highlighting import RulesetLexer
@@ -85,7 +85,7 @@ class ChangesView(QWidget):
         super().__init__()
         self._changes: Sequence[Change] = ()
         self._job = LatestJob(self)
-        self._list = Table("Changes", ListModel(("Kind", "What", "Change")), (13, 28, 0))
+        self._list = Table("Changes", {"Kind": 13, "What": 28, "Change": 0})
         self._list.visited.connect(self._show)
         self._sides = SideBySide(("Before", "After"), ("error", "good"), missing="It is not there.")
         self._below = boxed(column(self._sides, margins=(14, 6, 14, 8)))
@@ -95,7 +95,7 @@ class ChangesView(QWidget):
         self._changes = changes
         self._sides.set_titles(f"Before: {titles[0]}", f"After: {titles[1]}")
         self._list.empty_text = if_none
-        self._list.rows.show(len(changes), lambda at: _row(changes[at]))
+        self._list.rows.show_items(changes, _row)
         self._list.viewport().update()
         self._below.setVisible(bool(changes))
         if changes:

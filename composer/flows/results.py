@@ -35,10 +35,10 @@ class Results(QWidget):
         self._run: object = None
         self._faults: tuple[Diagnostic, ...] = ()
         self._tabs = tab_bar("Results of the flow", "This run", "Problems", "Run log")
-        self._problems = Table("Problems of the flow", ListModel(("Action", "Problem")), (18, 0))
+        self._problems = Table("Problems of the flow", {"Action": 18, "Problem": 0})
         self._problems.empty_text = "Nothing is wrong with this flow."
         self._problems.chosen.connect(self._go_to_fault)
-        self._log = Table("Run log", ListModel(("At", "Action", "Outcome")), (11, 0, 15), has_header=True)
+        self._log = Table("Run log", {"At": 11, "Action": 0, "Outcome": 15}, has_header=True)
         self._log.empty_text = "Press Run, and each action is listed here as it ends."
         self._log.visited.connect(self._go_to_record)
         pages = QStackedWidget()

@@ -14,7 +14,7 @@ from composer.state.context import Context
 from composer.state.questions import AboutEntry
 from composer.state.workspace import Spot
 from composer.widgets.controls import Label, action_button, column, heading
-from composer.widgets.item_views import Cell, Index, ListModel, Row, Table, line_height, paint_card
+from composer.widgets.item_views import Cell, Index, Row, Table, line_height, paint_card
 from composer.wording import facts_words
 from engine.debugging.steps import Waiting
 
@@ -25,7 +25,7 @@ _ANY_HEIGHT = (1 << 24) - 1
 
 class _Entries(Table):
     def __init__(self) -> None:
-        super().__init__("Agenda", ListModel(("Rule", "Details")), (0, 0))
+        super().__init__("Agenda", {"Rule": 0, "Details": 0})
         self.hideColumn(1)
         self.setMinimumHeight(2 * line_height())
 

@@ -13,7 +13,7 @@ from composer.state.context import Context
 from composer.state.stops import Entry, Watching, entry_words
 from composer.state.workspace import Spot
 from composer.widgets.controls import STRETCH, ElidedLabel, Label, button, check_box, column, named, row, search_box
-from composer.widgets.item_views import Cell, ListModel, Row, Table
+from composer.widgets.item_views import Cell, Row, Table
 from engine.debugging.breakpoints import OnChange, OnCondition, OnError
 from engine.debugging.watches import Watch
 from engine.language.checking import Checked
@@ -26,9 +26,8 @@ class BreakpointsPanel(QWidget):
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._player, self._stops, self._checks = context.player, context.player.stops, context.checks
-        self._list = Table("Breakpoints and watches", ListModel(("Kind", "What")), (11, 0))
+        self._list = Table("Breakpoints and watches", {"Kind": 11, "What": 0}, padding=8)
         self._list.empty_text = "A run stops at the breakpoints listed here. F7 sets one on the selected rule."
-        self._list.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
         delete = QShortcut(QKeySequence.StandardKey.Delete, self._list, context=Qt.ShortcutContext.WidgetShortcut)
         delete.activated.connect(self._remove)
         self._remover = named(button("Remove", self._remove), "Remove the breakpoint or watch")
@@ -85,7 +84,7 @@ class BreakpointsPanel(QWidget):
 
     def _refresh(self) -> None:
         entries = self._stops.entries
-        self._list.rows.show(len(entries), lambda number: self._row(entries[number]))
+        self._list.rows.show_items(entries, self._row)
         self._remover.setEnabled(bool(entries))
         self._on_error.setChecked(self._stops.has(OnError()))
 

@@ -14,7 +14,7 @@ from composer.state.background import LatestJob
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets.controls import STRETCH, ElidedLabel, boxed, button, check_box, column, named, row, search_box
-from composer.widgets.item_views import Cell, ListModel, Row, Table, line_height
+from composer.widgets.item_views import Cell, Row, Table, line_height
 from composer.widgets.progress import wait_for
 from composer.widgets.prompts import cancellable, tell
 from composer.widgets.splitters import take_share
@@ -40,8 +40,7 @@ class FindPanel(QWidget):
         self._searched = context.workspace.ruleset
         self._found: list[Occurrence] = []
         self.job = LatestJob(self)
-        self._list = Table("Found", ListModel(("Place", "Text")), (34, 0))
-        self._list.verticalHeader().setDefaultSectionSize(line_height() + 7)
+        self._list = Table("Found", {"Place": 34, "Text": 0}, padding=7)
         self._list.chosen.connect(self._go)
         self._query = search_box("Find", "Find in rules, tables and terms")
         self._query.textChanged.connect(self._look_for_text)

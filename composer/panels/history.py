@@ -11,7 +11,7 @@ from composer.state.context import Context
 from composer.state.sources import in_repository
 from composer.state.workspace import Spot
 from composer.widgets.controls import STRETCH, Hint, Message, action_button, boxed, button, column, named, row
-from composer.widgets.item_views import Cell, ListModel, Row, Table
+from composer.widgets.item_views import Cell, Row, Table
 from composer.wording import time_text
 from engine.model.errors import RuleError
 from engine.repository.records import Address, HistoryEvent
@@ -27,8 +27,7 @@ class HistoryPanel(QWidget):
         self._events: list[HistoryEvent] = []
         self._asked: object = None
         self.job = LatestJob(self)
-        titles = "Version", "When", "Who", "What", "Why"
-        self._list = Table("History", ListModel(titles), (9, 17, 12, 28, 0), has_header=True)
+        self._list = Table("History", {"Version": 9, "When": 17, "Who": 12, "What": 28, "Why": 0}, has_header=True)
         self._list.visited.connect(self._enable)
         self._list.entered_by_key.connect(self._compare)
         self._list.doubleClicked.connect(self._compare)
@@ -72,7 +71,7 @@ class HistoryPanel(QWidget):
         chosen = self._selected()
         events = self._events = [] if isinstance(found, RuleError) else found
         self._list.empty_text = f"✕ {found}" if isinstance(found, RuleError) else ""
-        self._list.rows.show(len(events), lambda at: _row(events[at]))
+        self._list.rows.show_items(events, _row)
         self._list.mark(events.index(chosen) if chosen in events else 0 if events else -1)
         self._enable()
 

@@ -14,7 +14,7 @@ from composer.document.selection import item_at
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets.controls import column, is_enter, named, search_box, styled
-from composer.widgets.item_views import Cell, ListModel, Row, Table, line_height
+from composer.widgets.item_views import Cell, Row, Table, line_height
 from engine.model.documents import ItemKey
 
 _MOVES = {Qt.Key.Key_Up: -1, Qt.Key.Key_Down: 1, Qt.Key.Key_PageUp: -10, Qt.Key.Key_PageDown: 10}
@@ -36,7 +36,7 @@ class Palette(QDialog):
         self._matches: list[_Entry] = []
         self._query = search_box("Search for a command or a rule", "Type a command or the name of a rule")
         self._query.textChanged.connect(self._search)
-        self._list = Table("Matches", ListModel(("Match",)), (0,))
+        self._list = Table("Matches", {"Match": 0})
         self._list.empty_text = "No command or rule has these words in its name."
         self._list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._list.chosen.connect(self._choose)

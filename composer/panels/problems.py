@@ -15,7 +15,7 @@ from composer.state.findings import Findings
 from composer.state.workspace import Spot
 from composer.widgets import theme
 from composer.widgets.controls import offer_in_context_menu
-from composer.widgets.item_views import PADDING, Cell, Index, ListModel, Row, Table
+from composer.widgets.item_views import PADDING, Cell, Index, Row, Table
 from engine.model.diagnostics import Diagnostic
 from engine.model.tables import HEADING
 from engine.model.words import shortened
@@ -75,7 +75,7 @@ class ProblemsPanel(Table):
     counted = Signal(int)
 
     def __init__(self, context: Context) -> None:
-        super().__init__("Problems", ListModel(("Kind", "Place", "Problem", "Example", "Waiver")), (16, 28, 0, 15, 12))
+        super().__init__("Problems", {"Kind": 16, "Place": 28, "Problem": 0, "Example": 15, "Waiver": 12})
         self._workspace, self._checks, self._findings = context.workspace, context.checks, context.findings
         self._links = {link: context.actions[name] for link, name in LINKS.items()}
         self._tall = -1

@@ -23,7 +23,7 @@ from composer.widgets.controls import (
     row,
     splitter,
 )
-from composer.widgets.item_views import Cell, ListModel, Row, Table
+from composer.widgets.item_views import Cell, Row, Table
 from composer.widgets.own_keys import with_own_keys
 from engine.model.documents import Scenario
 from engine.model.words import counted
@@ -43,7 +43,7 @@ class Expectations(QWidget):
         self._is_blank = False  # the box was emptied, and its expectation has left the scenario
         self._title = ElidedLabel(look="subtitle")
         self._fault = named(Message(), "Why the scenario cannot run")
-        self._list = Table("Expectations", ListModel(("Result", "Expected", "Actual")), (14, 0, 0), has_header=True)
+        self._list = Table("Expectations", {"Result": 14, "Expected": 0, "Actual": 0}, has_header=True)
         self._list.empty_text = "Nothing is expected yet. Type an expectation below, or accept the actual outcome."
         self._list.visited.connect(self._select)
         self._editor = PartEditor("Expect", 'Total == 100, fired "Volume discount" or not fired "…"')
@@ -118,9 +118,7 @@ class ScenariosPanel(QWidget):
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._workspace, self._runs, actions = context.workspace, context.scenario_runs, context.actions
-        self._list = Table(
-            "Scenarios", ListModel(("Result", "Scenario", "What was found")), (14, 28, 0), has_header=True
-        )
+        self._list = Table("Scenarios", {"Result": 14, "Scenario": 28, "What was found": 0}, has_header=True)
         self._list.visited.connect(self._workspace.select_facts)
         self._list.doubleClicked.connect(lambda: actions["debug_scenario"].trigger())
         self._list.entered_by_key.connect(actions["debug_scenario"].trigger)
@@ -157,7 +155,7 @@ class ScenariosPanel(QWidget):
         scenarios, runs = self._workspace.ruleset.scenarios, self._runs
         self._hint.setVisible(not scenarios)
         self._body.setVisible(bool(scenarios))
-        self._list.rows.show(len(scenarios), lambda number: self._row(scenarios[number]))
+        self._list.rows.show_items(scenarios, self._row)
         self._list.mark(self._workspace.selection.facts)
         self._cancel.setVisible(runs.job.is_busy)
         self._run.setVisible(not runs.job.is_busy)

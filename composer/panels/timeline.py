@@ -37,7 +37,6 @@ _DIFFERENCES = {"added": "new", "verdict": "other outcome", "values": "other val
 _LONGEST_COMPARED = 100_000  # characters of XML; every card and trace line in view compares two texts
 
 _RESULTS = {True: Cell("✓ true", "good"), False: Cell("– false", "muted"), None: Cell("✕ error", "error")}
-_TITLES = ("Step", "Rule", "If", "What happened", "Woke")
 
 
 class _Slider(QSlider):
@@ -161,7 +160,7 @@ class _SidewaysModel(ListModel):
 
 class _Cards(Table):
     def __init__(self) -> None:
-        super().__init__("Steps", _SidewaysModel(()), ())
+        super().__init__("Steps", {}, model=_SidewaysModel)
         self.setSelectionBehavior(Table.SelectionBehavior.SelectItems)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
@@ -235,9 +234,8 @@ class TimelinePanel(QWidget):
 
 class EventTable(Table):
     def __init__(self, context: Context) -> None:
-        super().__init__("Tracking events", ListModel(("Step", "Event", "Outcome", "Details")), (10, 18, 12, 0))
+        super().__init__("Tracking events", {"Step": 10, "Event": 18, "Outcome": 12, "Details": 0}, padding=8)
         self._player = context.player
-        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
         self.visited.connect(lambda number: self._player.go_to(self._step_of(number)))
         self._player.changed.connect(self._refresh)
 
@@ -278,9 +276,9 @@ class TracePanel(QStackedWidget):
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._workspace, self._player = context.workspace, context.player
-        self._steps, self._events = Table("Trace", ListModel(_TITLES), (10, 28, 10, 0, 36)), EventTable(context)
+        self._steps = Table("Trace", {"Step": 10, "Rule": 28, "If": 10, "What happened": 0, "Woke": 36}, padding=8)
+        self._events = EventTable(context)
         self._steps.empty_text = "After a run, every step is listed here with what it changed and printed. Press F5."
-        self._steps.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
         self._steps.visited.connect(lambda number: self._player.go_to(number + 1))
         self.addWidget(self._steps)
         self.addWidget(self._events)

@@ -13,7 +13,7 @@ from composer.commands.terms import TermCommands
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets.controls import STRETCH, Label, action_button, column, named, offer_in_context_menu, row
-from composer.widgets.item_views import Cell, ListModel, Row, Table
+from composer.widgets.item_views import Cell, Row, Table
 from composer.widgets.prompts import cancellable
 from engine.model.documents import Definition, Term, ValueSet
 from engine.model.words import counted
@@ -26,7 +26,7 @@ class VocabularyPanel(QWidget):
         self._commands = TermCommands(context, self)
         self._shown: list[Entry] = []
         self._summary = named(Label(look="muted", wraps=True), "About the vocabulary")
-        self._table = Table("Definitions", ListModel(("Wording", "Kind", "Means")), (0, 13, 0), has_header=True)
+        self._table = Table("Definitions", {"Wording": 0, "Kind": 13, "Means": 0}, has_header=True)
         self._on_entry = [self._action("Edit…", self._commands.edit), self._action("Delete", self._commands.delete)]
         self._on_entry[1].setShortcut(QKeySequence("Del"))
         self._table.entered_by_key.connect(self._on_entry[0].trigger)
@@ -65,7 +65,7 @@ class VocabularyPanel(QWidget):
         self._shown = shown = [each for each in entries if _matches(each, words)]
         first_step = "A term gives rules your own words, such as “the order is large”. Add the first with + Term."
         self._table.empty_text = "No term matches the filter." if words else first_step
-        self._table.rows.show(len(shown), lambda number: self._row(shown[number]))
+        self._table.rows.show_items(shown, self._row)
         self._add.setText("+ Constant" if self._commands.holds_definitions else "+ Term")
         self._enable()
         sentences = (

@@ -12,7 +12,7 @@ from composer.document.samples import SAMPLES, Sample
 from composer.document.user_data import recent_files
 from composer.state.context import Context
 from composer.widgets.controls import STRETCH, Label, boxed, column, named, row, styled
-from composer.widgets.item_views import Cell, ListModel, Row, Table, line_height
+from composer.widgets.item_views import Cell, Row, Table, line_height
 
 _PURPOSE = "Edit business rules, step through them on test facts, and export them for WF, BizTalk or Logic Apps."
 _CARDS_IN_A_ROW = 3
@@ -25,7 +25,7 @@ class WelcomePage(QWidget):
         super().__init__()
         actions = context.actions
         self._paths: list[Path] = []
-        self._recent = Table("Recent files", ListModel(("File", "Folder")), (36, 0))
+        self._recent = Table("Recent files", {"File": 36, "Folder": 0})
         self._recent.chosen.connect(lambda number: self.file_chosen.emit(self._paths[number]))
         self._no_recent = Label("The files that you open will be listed here.", "muted")
         starts = (
@@ -55,7 +55,7 @@ class WelcomePage(QWidget):
 
     def showEvent(self, event: QShowEvent) -> None:
         paths = self._paths = recent_files()
-        self._recent.rows.show(len(paths), lambda number: _file_row(paths[number]))
+        self._recent.rows.show_items(paths, _file_row)
         self._recent.setMaximumHeight(len(paths) * self._recent.verticalHeader().defaultSectionSize())
         self._recent.setVisible(bool(paths))
         self._no_recent.setVisible(not paths)

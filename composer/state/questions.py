@@ -105,6 +105,3 @@ Question: TypeAlias = AboutValue | AboutRule | AboutEntry | AboutFailure
 
 class ForFacts(AboutRule):
     """The question of why not, with a proposal at once."""
-
-
-OPTIONS = "options"  # the detail of Spot.FILTER that opens their menu

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 from PySide6.QtCore import (
     QAbstractItemModel,
@@ -28,6 +28,8 @@ from composer.widgets.controls import is_enter, named, styled, tooltip
 from engine.model.words import shortened
 
 Index: TypeAlias = QModelIndex | QPersistentModelIndex
+
+T = TypeVar("T")
 
 TOP = QModelIndex()
 PADDING = 6
@@ -143,6 +145,9 @@ class ListModel(QAbstractTableModel):
         elif count:
             self.dataChanged.emit(self.index(0, 0), self.index(self.rowCount() - 1, self.columnCount() - 1))
 
+    def show_items(self, items: Sequence[T], row_of: Callable[[T], Row]) -> None:
+        self.show(len(items), lambda at: row_of(items[at]))
+
     def rowCount(self, parent: Index = TOP) -> int:
         return 0 if parent.isValid() else self._count
 
@@ -164,14 +169,22 @@ class Table(QTableView):
     entered_by_key = Signal()
     chosen = Signal(int)  # with a click or with Enter
 
-    def __init__(self, name: str, model: ListModel, widths: Sequence[int], *, has_header: bool = False) -> None:
+    def __init__(
+        self,
+        name: str,
+        columns: Mapping[str, int],
+        *,
+        has_header: bool = False,
+        padding: int = 13,
+        model: type[ListModel] = ListModel,
+    ) -> None:
         super().__init__()
         named(styled(self, "rows"), name)
-        self.rows = model
+        self.rows = model([*columns])
         self.empty_text = ""
         self._is_marking = False
-        model.setParent(self)
-        self.setModel(model)
+        self.rows.setParent(self)
+        self.setModel(self.rows)
         self.setItemDelegate(RowDelegate(self))
         self.setShowGrid(False)
         self.setTabKeyNavigation(False)
@@ -179,7 +192,7 @@ class Table(QTableView):
         self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.verticalHeader().hide()
-        self.verticalHeader().setDefaultSectionSize(line_height() + 13)
+        self.verticalHeader().setDefaultSectionSize(line_height() + padding)
         header = self.horizontalHeader()
         header.setVisible(has_header)
         header.setSectionsClickable(False)
@@ -187,7 +200,7 @@ class Table(QTableView):
         header.setMinimumSectionSize(16)
         header.setStyleSheet("QHeaderView::section:first { padding-left: 14px; }")  # as far in as its cells
         header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
-        for column, width in enumerate(widths):
+        for column, width in enumerate(columns.values()):
             if width:
                 header.resizeSection(column, width * self.fontMetrics().horizontalAdvance("0"))
             else:

@@ -25,7 +25,16 @@ from composer.widgets.read_only import Lock
 from composer.window.pages import BOTTOM_PAGES, CENTRE_PAGES, Page, Pages
 
 _ACROSS, _DOWN = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
-_ON_RULES_TAB = (Spot.RULES, Spot.FILTER, Spot.NAME, Spot.PRIORITY, Spot.SLOTS, Spot.CLAUSE, Spot.CELL)
+_ON_RULES_TAB = (
+    Spot.RULES,
+    Spot.FILTER,
+    Spot.LIST_OPTIONS,
+    Spot.NAME,
+    Spot.PRIORITY,
+    Spot.SLOTS,
+    Spot.CLAUSE,
+    Spot.CELL,
+)
 
 
 def workbench(context: Context, rules: RuleCommands) -> QWidget:

@@ -53,7 +53,7 @@ class RuleListPanel(QWidget):
         more.setText("Show and sort")
         more.triggered.connect(self._offer_options)
         self._menu = named(QMenu(self), "Show and sort")
-        self._table = RuleTable([each.title for each in COLUMNS], [each.width for each in COLUMNS])
+        self._table = RuleTable({each.title: each.width for each in COLUMNS})
         self._table.empty_text = "No rule matches the filter."
         Gutter(
             context, self._table, COLUMNS.index(OUTCOME), lambda at: item_at(self._workspace.ruleset, self._keys[at])
@@ -80,7 +80,8 @@ class RuleListPanel(QWidget):
         self._strip = boxed(row(self._summary, self._bulk, STRETCH, self._reset, margins=(16, 0, 12, 0)), "panel")
         self.setLayout(column(self._hint, self._table, self._strip, spacing=0))
         context.on_reveal(Spot.RULES, lambda: (self._table if self._listed else self._hint).setFocus())
-        context.on_reveal(Spot.FILTER, lambda menu=None: self._offer_options() if menu else self.filter.setFocus())
+        context.on_reveal(Spot.FILTER, self.filter.setFocus)
+        context.on_reveal(Spot.LIST_OPTIONS, self._offer_options)
         context.on_reveal(Spot.NAME, self._show_selected)
         context.scenario_runs.changed.connect(self._refresh)
         context.follow(self._refresh)

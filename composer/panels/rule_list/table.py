@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping
 from itertools import groupby
 from typing import Any
 
@@ -19,7 +19,6 @@ from composer.widgets import theme
 from composer.widgets.item_views import (
     PADDING,
     Index,
-    ListModel,
     RowDelegate,
     Table,
     is_plain_move,
@@ -38,8 +37,8 @@ class RuleTable(Table):
     picked = Signal()  # the user changed which rows are selected
     _gap: int | None = None  # Qt asks `selectionCommand` before `__init__` is through
 
-    def __init__(self, titles: Sequence[str], widths: Sequence[int]) -> None:
-        super().__init__("Rules in firing order", ListModel(titles), widths, has_header=True)
+    def __init__(self, columns: Mapping[str, int]) -> None:
+        super().__init__("Rules in firing order", columns, has_header=True)
         self.setSelectionMode(Table.SelectionMode.ExtendedSelection)
         self.horizontalHeader().setSectionsClickable(True)
         self.horizontalHeader().sectionPressed.disconnect()  # or a click on a title would select every row

@@ -8,7 +8,7 @@ from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QDialogButtonBox, QMessageBox, QWidget
 
 from composer.state.context import Context
-from composer.widgets.item_views import Cell, ListModel, Row, Table, line_height
+from composer.widgets.item_views import Cell, Row, Table, line_height
 from composer.widgets.prompts import FormDialog, require
 from composer.window.menus.command import Command, Menu, View
 
@@ -29,7 +29,7 @@ def _list_keys(context: Context, window: QWidget) -> None:
         for each in context.actions.values()
         if each.shortcuts()
     ]
-    table = Table("Keyboard shortcuts", ListModel(("Command", "Keys")), (0, 24))
+    table = Table("Keyboard shortcuts", {"Command": 0, "Keys": 24})
     table.rows.show(len(rows), rows.__getitem__)
     table.setMinimumSize(line_height() * 34, line_height() * 26)
     require(FormDialog(window, "Keyboard shortcuts", table, buttons=QDialogButtonBox.StandardButton.Close))

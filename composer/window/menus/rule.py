@@ -8,7 +8,6 @@ from PySide6.QtWidgets import QWidget
 
 from composer.commands.rules import RuleClipboard, RuleCommands
 from composer.state.context import Context
-from composer.state.questions import OPTIONS
 from composer.state.workspace import Spot
 from composer.window.menus.command import Command, Menu
 from composer.window.menus.flow import FlowHandlers
@@ -77,5 +76,5 @@ def rule_menu(context: Context, rules: RuleCommands, flow: FlowHandlers) -> Menu
             Command("move_up", "Move up", partial(rules.move_by, -1), "Alt+Up", partial(can_move, -1), edits=True),
             Command("move_down", "Move down", partial(rules.move_by, 1), "Alt+Down", partial(can_move, 1), edits=True),
         ],
-        [Command("list_options", "Show and sort rules…", partial(workspace.reveal, Spot.FILTER, OPTIONS))],
+        [Command("list_options", "Show and sort rules…", partial(workspace.reveal, Spot.LIST_OPTIONS))],
     ]
