@@ -289,13 +289,14 @@ class Assistant(QObject):
 
     def _steer(self, event: QKeyEvent) -> bool:
         pressed = QKeySequence(event.keyCombination())
-        own: dict[str, Callable[[], None]] = {
-            "complete": self.complete,
-            "explain_name": self.explain,
-            "quick_fix": self.fix,
-        }
+        actions = self._context.actions
+        own = (
+            (actions["complete"], self.complete),
+            (actions["explain_name"], self.explain),
+            (actions["quick_fix"], self.fix),
+        )
         # The window's shortcuts do not reach a box in a dialog.
-        if commands := [run for name, run in own.items() if pressed in self._context.actions[name].shortcuts()]:
+        if commands := [run for action, run in own if pressed in action.shortcuts()]:
             commands[0]()
         elif event.key() == Qt.Key.Key_Escape and (self._choices or self._is_helping):
             self.dismiss()
