@@ -1,82 +1,110 @@
-"""Runs Workflow Foundation rules, with WF's results: `engine.load("pricing.rules").run(order)`."""
+"""Runs Workflow Foundation rules, with WF's results: `engine.load("pricing.rules").run(order)`.
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+The imports below are the public API, and its only list. Type checkers read them as they stand. At run time each is made
+when its name is first asked for, so that `import engine` costs nothing.
+"""
+
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from engine.analysis.replay import Replay
-    from engine.batch.batches import Batch
-    from engine.batch.recipes import Recipe
-    from engine.batch.workers import Workers
-    from engine.debugging.trace_files import save_trace
-    from engine.execution.loading import load
-    from engine.execution.rules import Result, Rules
-    from engine.execution.sessions import Session
-    from engine.facts.dialect import AmbiguityError, Dialect
-    from engine.facts.host_attributes import invokes, reads, writes
-    from engine.facts.rows import CsvTable, SqlTable
-    from engine.flows.flow import load_flow
-    from engine.model.errors import CheckError, FactError, FileError, RuleError, RunError
-    from engine.model.process import allow_collector_pauses
-    from engine.model.types import Ref
-    from engine.repository.errors import RepositoryError
-    from engine.repository.repository import Repository
-    from engine.runtime.traces import Trace
+    from engine.analysis.behaviour import compare_behaviour as compare_behaviour
+    from engine.analysis.checks.findings import Assumption as Assumption
+    from engine.analysis.checks.findings import Doubt as Doubt
+    from engine.analysis.checks.findings import Finding as Finding
+    from engine.analysis.checks.findings import Report as Report
+    from engine.analysis.checks.running import find_faults as find_faults
+    from engine.analysis.comparison import Change as Change
+    from engine.analysis.comparison import compare as compare
+    from engine.analysis.impact import ChangedRow as ChangedRow
+    from engine.analysis.impact import Difference as Difference
+    from engine.analysis.impact import FieldImpact as FieldImpact
+    from engine.analysis.impact import Impact as Impact
+    from engine.analysis.merging import Clash as Clash
+    from engine.analysis.merging import Merge as Merge
+    from engine.analysis.merging import merge as merge
+    from engine.analysis.replay import Replay as Replay
+    from engine.analysis.verdicts import Behaviour as Behaviour
+    from engine.batch.batches import Batch as Batch
+    from engine.batch.batches import Tally as Tally
+    from engine.batch.progress import Progress as Progress
+    from engine.batch.recipes import Recipe as Recipe
+    from engine.batch.runner import BatchOutcome as BatchOutcome
+    from engine.batch.workers import Workers as Workers
+    from engine.debugging.trace_files import save_trace as save_trace
+    from engine.execution.loading import Resolver as Resolver
+    from engine.execution.loading import SchemaSource as SchemaSource
+    from engine.execution.loading import load as load
+    from engine.execution.long_term import LongTermFacts as LongTermFacts
+    from engine.execution.rules import Result as Result
+    from engine.execution.rules import Rules as Rules
+    from engine.execution.sessions import Session as Session
+    from engine.facts.dialect import AmbiguityError as AmbiguityError
+    from engine.facts.dialect import Dialect as Dialect
+    from engine.facts.host_attributes import invokes as invokes
+    from engine.facts.host_attributes import reads as reads
+    from engine.facts.host_attributes import writes as writes
+    from engine.facts.host_modules import Host as Host
+    from engine.facts.rows.csv_tables import CsvTable as CsvTable
+    from engine.facts.rows.sql_tables import SqlTable as SqlTable
+    from engine.facts.xml.documents import XmlDocument as XmlDocument
+    from engine.flows.flow import Flow as Flow
+    from engine.flows.flow import load_flow as load_flow
+    from engine.flows.running.records import Attempt as Attempt
+    from engine.flows.running.records import Record as Record
+    from engine.flows.running.records import Run as Run
+    from engine.formats.files import read_document as read_document
+    from engine.language.checking import Checked as Checked
+    from engine.model.diagnostics import Diagnostic as Diagnostic
+    from engine.model.diagnostics import Place as Place
+    from engine.model.documents import Document as Document
+    from engine.model.documents import RuleSet as RuleSet
+    from engine.model.documents import Vocabulary as Vocabulary
+    from engine.model.documents import VocabularyUse as VocabularyUse
+    from engine.model.errors import CheckError as CheckError
+    from engine.model.errors import FactError as FactError
+    from engine.model.errors import FileError as FileError
+    from engine.model.errors import RuleError as RuleError
+    from engine.model.errors import RunError as RunError
+    from engine.model.process import allow_collector_pauses as allow_collector_pauses
+    from engine.model.types import Ref as Ref
+    from engine.model.types import Schema as Schema
+    from engine.repository.contents import VersionContent as VersionContent
+    from engine.repository.deployed import Deployed as Deployed
+    from engine.repository.deploying import DeploymentReview as DeploymentReview
+    from engine.repository.errors import RepositoryError as RepositoryError
+    from engine.repository.errors import StaleError as StaleError
+    from engine.repository.publishing import Review as Review
+    from engine.repository.records import Address as Address
+    from engine.repository.records import HistoryEvent as HistoryEvent
+    from engine.repository.records import RepositoryEntry as RepositoryEntry
+    from engine.repository.records import SearchMatch as SearchMatch
+    from engine.repository.records import Version as Version
+    from engine.repository.records import VersionNumber as VersionNumber
+    from engine.repository.repository import Repository as Repository
+    from engine.runtime.budget import Cancel as Cancel
+    from engine.runtime.match_events import AgendaUpdate as AgendaUpdate
+    from engine.runtime.match_events import ConditionTest as ConditionTest
+    from engine.runtime.match_events import Event as Event
+    from engine.runtime.match_events import FactActivity as FactActivity
+    from engine.runtime.match_events import RuleFired as RuleFired
+    from engine.runtime.traces import Trace as Trace
+else:
+    import re
+    from functools import cache
+    from importlib import import_module
 
-__all__ = [
-    "AmbiguityError",
-    "Batch",
-    "CheckError",
-    "CsvTable",
-    "Dialect",
-    "FactError",
-    "FileError",
-    "Recipe",
-    "Ref",
-    "Replay",
-    "Repository",
-    "RepositoryError",
-    "Result",
-    "RuleError",
-    "Rules",
-    "RunError",
-    "Session",
-    "SqlTable",
-    "Trace",
-    "Workers",
-    "allow_collector_pauses",
-    "invokes",
-    "load",
-    "load_flow",
-    "reads",
-    "save_trace",
-    "writes",
-]
+    @cache
+    def _homes() -> dict[str, str]:
+        imports = re.findall(r"from (engine[\w.]+) import [\s(]*(\w+) as ", __spec__.loader.get_source(__name__))
+        return {name: module for module, name in imports}
 
-# Searched in order, and imported only as far as the name asked for, so that `import engine` costs nothing.
-_HOMES = (
-    "model.errors",
-    "model.process",
-    "model.types",
-    "facts.host_attributes",
-    "facts.dialect",
-    "execution.rules",
-    "execution.loading",
-    "execution.sessions",
-    "facts.rows",
-    "runtime.traces",
-    "debugging.trace_files",
-    "batch.batches",
-    "analysis.replay",
-    "repository.errors",
-    "repository.repository",
-    "flows.flow",
-)
-
-
-def __getattr__(name: str) -> Any:
-    if name in __all__:
-        modules = (import_module(f"engine.{home}") for home in _HOMES)
-        globals()[name] = found = next(getattr(module, name) for module in modules if hasattr(module, name))
+    def __getattr__(name: str) -> object:
+        if name == "__all__":
+            return sorted(_homes())
+        if name not in _homes():
+            raise AttributeError(f"module 'engine' has no attribute {name!r}")
+        globals()[name] = found = getattr(import_module(_homes()[name]), name)
         return found
-    raise AttributeError(f"module 'engine' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_homes()})
