@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import partial
+from typing import Any, TypeAlias, TypeVar
 
 from PySide6.QtWidgets import QApplication, QWidget
 
-from composer.commands.term_holders import Entry, Holder, entries_of, rulesets_seeing, with_entry, with_rewording
 from composer.document.edits import spliced
 from composer.document.selection import Editable
 from composer.state.context import Context
@@ -18,8 +18,47 @@ from engine.library import utf16
 from engine.model.documents import Clause, Definition, Document, RuleSet, Term, ValueSet, Vocabulary
 from engine.model.words import listing
 
+TermOwner: TypeAlias = RuleSet | Vocabulary
+VocabularyEntry: TypeAlias = Term | ValueSet | Definition
+H = TypeVar("H", bound=TermOwner)
+
+_FIELDS = {Term: "terms", ValueSet: "value_sets", Definition: "definitions"}
+
 _FOLLOW = "Change them too"
 _CLAUSES = ("If", "Then", "Else")
+
+
+def entries_of(holder: TermOwner) -> list[VocabularyEntry]:
+    return [*holder.terms, *holder.value_sets, *(holder.definitions if isinstance(holder, Vocabulary) else ())]
+
+
+def with_entry(holder: H, old: VocabularyEntry | None, new: VocabularyEntry | None) -> H:
+    """Adds `new`, removes `old`, or puts one in the place of the other."""
+    field = _FIELDS[type(new or old)]
+    entries = [new if each is old else each for each in getattr(holder, field)] + [None if old else new]
+    changes: dict[str, Any] = {field: tuple(filter(None, entries))}
+    return replace(holder, **changes)
+
+
+def rulesets_seeing(content: Document, holder: TermOwner) -> list[RuleSet]:
+    if isinstance(holder, RuleSet):
+        return [holder]
+    return [r for r in content.rulesets if any((v.name, v.version) == (holder.name, holder.version) for v in r.shared)]
+
+
+def with_rewording(content: Document, holder: TermOwner, old: Term, new: Term) -> Document:
+    """The holder has the new term already. Its uses in this document follow, unless a ruleset's own term hides it."""
+    from engine.language.assistance.renaming import with_uses_reworded
+
+    seeing = {id(r) for r in rulesets_seeing(content, holder) if all(each.key != old.key for each in r.terms)}
+    rulesets = (with_uses_reworded(each, old, new) if id(each) in seeing else each for each in content.rulesets)
+    vocabularies = (
+        replace(each, terms=with_uses_reworded(RuleSet("", terms=each.terms), old, new).terms)
+        if each is holder
+        else each
+        for each in content.vocabularies
+    )
+    return replace(content, rulesets=tuple(rulesets), vocabularies=tuple(vocabularies))
 
 
 class TermCommands:
@@ -29,7 +68,7 @@ class TermCommands:
         self._context, self._workspace, self._window = context, context.workspace, window
 
     @property
-    def holder(self) -> Holder:
+    def holder(self) -> TermOwner:
         return self._workspace.vocabulary or self._workspace.ruleset
 
     @property
@@ -67,7 +106,7 @@ class TermCommands:
         cursor.insertText(term_text(term))
         history.endMacro()
 
-    def edit(self, entry: Entry) -> None:
+    def edit(self, entry: VocabularyEntry) -> None:
         if self._workspace.document.is_read_only:
             self._workspace.document.refuse()
         elif isinstance(entry, Term):
@@ -77,7 +116,7 @@ class TermCommands:
         else:
             self._edit_definition(entry)
 
-    def delete(self, entry: Entry) -> None:
+    def delete(self, entry: VocabularyEntry) -> None:
         if users := self._users(entry):
             confirm_loss(
                 self._window, f"Delete “{entry.name}”?", f"These would stop working: {listing(users)}.", "Delete"
@@ -98,7 +137,7 @@ class TermCommands:
                         return
             workspace.announced.emit(f"“{name}” is in the vocabulary {source.name}. Open that to change it.")
 
-    def _ask_term(self, start: Term, old: Term | None) -> tuple[Holder, Term]:
+    def _ask_term(self, start: Term, old: Term | None) -> tuple[TermOwner, Term]:
         from composer.dialogs.terms import TermForm
 
         around = self._around()
@@ -144,7 +183,7 @@ class TermCommands:
             ruleset = replace(ruleset, terms=holder.terms, value_sets=holder.value_sets, uses=(), shared=(), rules=())
         return replace(ruleset, rules=() if ruleset.facts else ruleset.rules, scenarios=())
 
-    def _users(self, entry: Entry) -> list[str]:
+    def _users(self, entry: VocabularyEntry) -> list[str]:
         from engine.language.term_uses import keys_used_by
 
         rulesets = self._rulesets()
@@ -156,11 +195,11 @@ class TermCommands:
             items += (*ruleset.rules, *ruleset.conditions)
         return [each.name for each in items if entry.key in keys_used_by([each], {})]
 
-    def _with(self, holder: Holder) -> Document:
+    def _with(self, holder: TermOwner) -> Document:
         content, selection = self._workspace.document.content, self._workspace.selection
         if isinstance(holder, RuleSet):
             return replace(content, rulesets=spliced(content.rulesets, selection.ruleset, holder))
         return replace(content, vocabularies=spliced(content.vocabularies, selection.vocabulary or 0, holder))
 
-    def _put(self, label: str, holder: Holder) -> None:
+    def _put(self, label: str, holder: TermOwner) -> None:
         self._workspace.document.edit(label, self._with(holder), self._workspace.selection)

@@ -15,9 +15,8 @@ from composer.document.rules_document import RulesDocument
 from composer.document.selection import nearest_selection
 from composer.state.context import Context
 from composer.widgets.controls import combo_box
-from composer.widgets.forms import Form
 from composer.widgets.progress import wait_for
-from composer.widgets.prompts import ask_choice, ask_name, confirm_loss, reporting, require, tell
+from composer.widgets.prompts import LabelledForm, ask_choice, ask_name, confirm_loss, reporting, require, tell
 from engine.formats.registry import RULESET
 from engine.formats.saving import write_document
 from engine.formats.vocabularies import found_for, in_folder, version_order, wanted_by, with_vocabularies
@@ -47,7 +46,7 @@ class SharingCommands:
         """Rulesets of the same document follow its new name and version."""
         old, content = self._workspace.vocabulary, self._workspace.document.content
         assert old is not None
-        form = Form(self._window, "Vocabulary")
+        form = LabelledForm(self._window, "Vocabulary")
         titles = {"Name": old.name, "Version": old.version, "Description": old.description}
         name, version, description = fields = [form.text_field(*each) for each in titles.items()]
         taken = [(each.name, each.version) for each in content.vocabularies if each is not old]

@@ -30,7 +30,7 @@ def merged_by_choice(
     from engine.analysis.merging import merge
 
     merged = wait_for(window, "Merging", partial(merge, base, mine, theirs))
-    choices = _Chooser(window, name, merged.clashes, author).ask() if merged.clashes else []
+    choices = _ClashChooser(window, name, merged.clashes, author).ask() if merged.clashes else []
     keeps = False
     if gone := wait_for(window, "Merging", partial(merged.removals, choices)):
         headline = f"{author or 'Someone'} changed {name} while you had it open. Merging would remove these:"
@@ -38,7 +38,7 @@ def merged_by_choice(
     return wait_for(window, "Merging", partial(merged.resolved, choices, keeps=keeps))
 
 
-class _Chooser:
+class _ClashChooser:
     def __init__(self, window: QWidget, name: str, clashes: Sequence[Clash], author: str) -> None:
         from composer.editors.diff_view import SideBySide
 

@@ -32,10 +32,10 @@ class _Found(NamedTuple):
 
 def ask_version(parent: QWidget, catalogue: Catalogue, title: str) -> tuple[Address, SearchMatch | None]:
     """The version that was chosen, and the line of it that was found."""
-    return _Search(parent, catalogue, title).ask()
+    return _VersionSearch(parent, catalogue, title).ask()
 
 
-class _Search(QObject):
+class _VersionSearch(QObject):
     def __init__(self, parent: QWidget, catalogue: Catalogue, title: str) -> None:
         super().__init__()
         self._catalogue = catalogue

@@ -11,15 +11,14 @@ from PySide6.QtWidgets import QComboBox, QFormLayout, QWidget
 
 from composer.dialogs.fact_types import COMMON_TYPES
 from composer.document.edits import name_fault, unused_name
-from composer.editors.assistant import Assistant, Located
+from composer.editors.assistant import Assistant, LocatedSnippet
 from composer.editors.part_editor import PartEditor
 from composer.state.background import LatestJob
 from composer.state.context import Context
 from composer.state.pauses import pause_timer
 from composer.widgets.controls import Label, Message, button, column, combo_box, named, row
-from composer.widgets.forms import Form
 from composer.widgets.item_views import line_height
-from composer.widgets.prompts import cancellable, require
+from composer.widgets.prompts import LabelledForm, cancellable, require
 from composer.wording import choice_words
 from engine.formats.brl.spelling import TYPES
 from engine.formats.brl.terms import constant_of, shown_parameters
@@ -49,7 +48,7 @@ _PAUSE_MS = 150
 _TYPES = {choice_words(TYPES[each]): TypeName(each) for each in ("decimal", "int", "string", "boolean")}
 
 
-class ValuesForm(Form):
+class ValuesForm(LabelledForm):
     """`around` is the ruleset in which it is checked."""
 
     def __init__(self, parent: QWidget, around: RuleSet, old: ValueSet | None, *, is_used: bool = False) -> None:
@@ -109,7 +108,7 @@ class _Meaning(PartEditor):
         self._fixes.offer(assistant.fixes(faults) if faults else [])
 
 
-class TermForm(Form):
+class TermForm(LabelledForm):
     """`around` is the ruleset in which the term is checked, without the term. `value_sets` are those made meanwhile."""
 
     def __init__(self, context: Context, parent: QWidget, around: RuleSet, start: Term) -> None:
@@ -252,11 +251,11 @@ class TermForm(Form):
         faults = [each for each in checked.diagnostics if each.item == ("term", 0)]
         self._meaning.show_faults(faults if self._meaning.code.text.strip() else [], self._assistant)
 
-    def _locate(self, position: int) -> Located | None:
+    def _locate(self, position: int) -> LocatedSnippet | None:
         term = self.entry
         kind: Kind = "actions" if term.is_action else "condition"
         checked, text = self._checked, self._meaning.code.text
-        return Located(Snippet(checked, text, kind, term.parameters)) if checked else None
+        return LocatedSnippet(Snippet(checked, text, kind, term.parameters)) if checked else None
 
 
 PLAIN_TYPES = {choice_words(each): TypeName(each.name) for each in COMMON_TYPES}
@@ -280,7 +279,7 @@ class TypeBox(QComboBox):
         self.setCurrentIndex(self._types.index(type_))
 
 
-class DefinitionForm(Form):
+class DefinitionForm(LabelledForm):
     def __init__(self, parent: QWidget, old: Definition | None, taken: Collection[str]) -> None:
         super().__init__(parent, "Edit the definition" if old else "New constant")
         self._start = start = old or Definition("", type="decimal", constant="")

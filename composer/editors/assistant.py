@@ -67,7 +67,7 @@ def signature_words(signature: Signature) -> str:
     return "\n".join((*signature.forms, *needs))
 
 
-class ChoiceList(Table):
+class CompletionList(Table):
     def __init__(self, window: QWidget) -> None:
         super().__init__("Completions", {"Completion": 0}, padding=7)
         styled(self, "floating").setParent(window)
@@ -115,7 +115,7 @@ def _float(overlay: QWidget, editor: QPlainTextEdit, shift: int, *, is_below: bo
 
 
 @dataclass(frozen=True, slots=True)
-class Located:
+class LocatedSnippet:
     snippet: Snippet
     start: int = 0  # in the text of the box
 
@@ -124,12 +124,14 @@ class Located:
         return self.snippet.kind in ("condition", "actions")
 
 
-Locator: TypeAlias = Callable[[int], Located | None]  # the rule text around a position in the box
+Locator: TypeAlias = Callable[[int], LocatedSnippet | None]  # the rule text around a position in the box
 
 
 def snippet_in(context: Context, editor: CodeEditor, kind: Kind) -> Locator:
     """For a box that holds one piece of rule text, and has no variables."""
-    return lambda _: Located(Snippet(context.checks.checked, editor.text, kind)) if context.checks.checked else None
+    return lambda _: (
+        LocatedSnippet(Snippet(context.checks.checked, editor.text, kind)) if context.checks.checked else None
+    )
 
 
 class Assistant(QObject):
@@ -166,8 +168,8 @@ class Assistant(QObject):
         return bool(self._choices)
 
     @cached_property
-    def _list(self) -> ChoiceList:
-        made = ChoiceList(self._editor.window())
+    def _list(self) -> CompletionList:
+        made = CompletionList(self._editor.window())
         made.chosen.connect(self._take)
         self._editor.destroyed.connect(made.deleteLater)
         return made
@@ -281,7 +283,7 @@ class Assistant(QObject):
         else:
             self._context.workspace.announced.emit("There is no quick fix here.")
 
-    def _apply(self, found: Located, fix: Fix) -> None:
+    def _apply(self, found: LocatedSnippet, fix: Fix) -> None:
         span = found.start, found.start + len(found.snippet.text)
         if self._editor.text[span[0] : span[1]] == found.snippet.text:
             self._editor.setFocus()

@@ -2,25 +2,298 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import partial
 from itertools import pairwise
 
-from PySide6.QtCore import Qt, QTimer, Signal
-from PySide6.QtWidgets import QLayout, QScrollArea, QSplitter, QWidget
+from PySide6.QtCore import QSize, Qt, QTimer, Signal
+from PySide6.QtGui import QWheelEvent
+from PySide6.QtWidgets import QComboBox, QLayout, QLineEdit, QScrollArea, QSizePolicy, QSplitter, QWidget
 
-from composer.editors.condition_rows import GroupRow, Stock
 from composer.state.pauses import pause_timer
-from composer.widgets.controls import column, named
+from composer.widgets import theme
+from composer.widgets.controls import STRETCH, Label, boxed, button, column, named, row, text_field
+from composer.widgets.date_box import DateBox
 from composer.widgets.item_views import line_height
-from composer.widgets.splitters import around, sizes_for_editor
-from engine.language.assistance.choices import fields
-from engine.language.assistance.groups import Group, TextTest, condition_text, read_group
+from composer.widgets.splitters import ancestor, sizes_for_editor
+from engine.language.assistance.choices import Field, fields, plain_value, value_text
+from engine.language.assistance.groups import (
+    FieldTest,
+    Group,
+    Quantity,
+    Test,
+    TextTest,
+    condition_text,
+    other_field,
+    read_group,
+)
+from engine.language.assistance.needs import listed_values, value_set
 from engine.language.assistance.snippets import Snippet
+from engine.language.literals import quoted
+from engine.model.types import BOOL, DATETIME, NUMBERS, STRING, TIMESPAN, UNKNOWN, EnumType, Type, without_null
+
+_NARROWEST = 62
+_PLACEHOLDERS: dict[Type, str] = {STRING: "text", DATETIME: "year-month-day"}
+
+_QUANTITIES: dict[str, Quantity] = {"All": "all", "Any": "any", "None": "none"}
 
 _PAUSE_MS = 250  # rows are slow to make, so they wait for a pause in the typing
 _LAYOUT_MS = 30
 _LIST_LINES = 5
 _MOST_ROWS = 60
+
+
+class Choice(QComboBox):
+    """Typing the start of an entry chooses it."""
+
+    def __init__(self, name: str, entries: Iterable[str], current: str = "", least: int = 4) -> None:
+        super().__init__()
+        named(self, name).addItems([*entries])
+        self.setCurrentText(current)
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.setMinimumContentsLength(least)
+        self.setMaxVisibleItems(16)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(_NARROWEST, super().minimumSizeHint().height())
+
+    def showPopup(self) -> None:
+        self.view().setMinimumWidth(self.view().sizeHintForColumn(0) + 30)
+        super().showPopup()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()  # scrolling past the box must not change a rule
+
+
+class ValueBox(QWidget):
+    """`text` is rule text. `listed` holds that of each value, where a set allows only some."""
+
+    edited = Signal(object)  # the burst
+
+    def __init__(
+        self, name: str, type_: Type, text: str, fields: Mapping[object, Field], listed: Sequence[str] = ()
+    ) -> None:
+        super().__init__()
+        self._type, self._burst = type_, object()
+        self._listed = {plain_value(each, type_) or each: each for each in listed}
+        self._others = {each.label: each.text for each in fields.values() if _can_stand_for(each, type_)}
+        other = other_field(text, fields)
+        if other:
+            self._others[other.label] = other.text
+        self._value = self._value_box(name, plain_value(text, type_))
+        self._other = Choice(f"{name} from field", self._others, other.label if other else "")
+        self._other.activated.connect(lambda: self.edited.emit(None))
+        self._switch = button("Field or value", self._swap)
+        self._switch.setToolTip("Compare with another member, or with a fixed value")
+        self.setLayout(row(self._value, self._other, self._switch, spacing=4))
+        if not self._others:
+            self._switch.hide()
+        self._show(is_field=bool(other) or (type_ is TIMESPAN and bool(self._others)))
+
+    @property
+    def text(self) -> str:
+        if self._is_field:
+            return self._others[self._other.currentText()]
+        box = self._value
+        if isinstance(box, DateBox):
+            return value_text(box.date, DATETIME) if box.date else quoted(box.text())
+        shown = box.currentText() if isinstance(box, QComboBox) else box.text()
+        return self._listed.get(shown) or value_text(shown, self._type)
+
+    def _value_box(self, name: str, shown: str | None) -> QComboBox | QLineEdit:
+        type_ = self._type
+        entries = [*self._listed] or (["yes", "no"] if type_ is BOOL else [*getattr(type_, "numbers", ())])
+        if entries:
+            choice = Choice(name, dict.fromkeys((*entries, shown or entries[0])), shown or "")
+            choice.activated.connect(lambda: self.edited.emit(None))
+            return choice
+        box = named(DateBox() if type_ is DATETIME else QLineEdit(), name)
+        box.setMinimumWidth(_NARROWEST)
+        box.setPlaceholderText(_PLACEHOLDERS.get(type_, "number"))
+        first = "" if type_ is STRING else date.today().isoformat() if type_ is DATETIME else "0"
+        box.setText(first if shown is None else shown)
+        box.textChanged.connect(lambda: self.edited.emit(self._burst))
+        box.editingFinished.connect(self._end_burst)
+        return box
+
+    def _end_burst(self) -> None:
+        self._burst = object()
+
+    def _show(self, *, is_field: bool) -> None:
+        self._is_field = is_field
+        self._value.setVisible(not is_field)
+        self._other.setVisible(is_field)
+        self._switch.setText("⇄ value" if is_field else "⇄ member")
+
+    def _swap(self) -> None:
+        self._show(is_field=not self._is_field)
+        (self._other if self._is_field else self._value).setFocus()
+        self.edited.emit(None)
+
+
+def _can_stand_for(field: Field, type_: Type) -> bool:
+    own = without_null(field.type)
+    is_alike = own == type_ or {own, type_} <= NUMBERS or (UNKNOWN in (own, type_) and not isinstance(own, EnumType))
+    return is_alike and not (field.term and field.term.parameters)
+
+
+@dataclass(frozen=True, slots=True)
+class FieldChoices:
+    snippet: Snippet
+    fields: Mapping[object, Field]
+
+
+class TestRow(QWidget):
+    edited = Signal(object)  # the burst
+    removed = Signal()
+    test: Test
+
+    def _remover(self, name: str) -> QWidget:
+        result = named(button("✕", self.removed.emit), name)
+        result.setToolTip(name)
+        return result
+
+
+class TextRow(TestRow):
+    def __init__(self, test: TextTest) -> None:
+        super().__init__()
+        self.test, burst = test, object()
+        box = text_field("Test as text", test.written, "Type a test, such as Total / Quantity > 5")
+        box.setCursorPosition(0)
+        box.setFont(theme.font(is_code=True))
+        box.textEdited.connect(partial(self._write, burst))
+        self.setFocusProxy(box)
+        self.setLayout(row(box, self._remover("Remove test")))
+
+    def _write(self, burst: object, text: str) -> None:
+        self.test = TextTest(text)
+        self.edited.emit(burst)
+
+
+class FieldRow(TestRow):
+    test: FieldTest
+
+    def __init__(self, test: FieldTest, stock: FieldChoices) -> None:
+        super().__init__()
+        self.test, self._stock = test, stock
+        self._fields = [*stock.fields.values()]
+        self._field = Choice("Field", (each.label for each in self._fields), least=7)
+        self._field.setCurrentIndex(self._fields.index(test.field))
+        self._field.activated.connect(self._choose_field)
+        self.setFocusProxy(self._field)
+        self._rest = self._boxes()
+        self._line = row(self._field, self._rest, self._remover("Remove test"))
+        self._line.setStretch(0, 2)
+        self._line.setStretch(1, 5)
+        self.setLayout(self._line)
+        if not test.written:
+            self._read()
+
+    def _boxes(self) -> QWidget:
+        test, snippet, fields = self.test, self._stock.snippet, self._stock.fields
+        self._arguments = []
+        for at, each in enumerate(test.field.term.parameters if test.field.term else ()):
+            type_, text = without_null(snippet.resolve(each.type) or UNKNOWN), "".join(test.arguments[at : at + 1])
+            self._arguments.append(ValueBox(each.name, type_, text, fields, listed_values(value_set(snippet, each))))
+        least = 4 if self._arguments and test.field.type is BOOL else 9
+        self._comparison = Choice("Comparison", test.field.comparisons, test.comparison, least)
+        self._comparison.activated.connect(lambda: self._write(None))
+        others = {key: each for key, each in fields.items() if each != test.field or test.value == each.text}
+        self._value = ValueBox("Value", test.field.value_type, test.value, others)
+        for box in (*self._arguments, self._value):
+            box.edited.connect(self._write)
+        result = boxed(row(*self._arguments, self._comparison, self._value, grow=[self._value]))
+        self._value.setVisible(self._takes_value)
+        return result
+
+    @property
+    def _takes_value(self) -> bool:
+        return self.test.field.comparisons[self._comparison.currentText()].count("{}") > 1
+
+    def _choose_field(self, number: int) -> None:
+        """The comparison and the value stay, if they suit the new field."""
+        field, old = self._fields[number], self._rest
+        is_alike = field.value_type == self.test.field.value_type and self.test.comparison in field.comparisons
+        self.test = replace(self.test, field=field, arguments=()) if is_alike else FieldTest(field, "")
+        self._rest = self._boxes()
+        self._line.replaceWidget(old, self._rest)
+        old.hide()
+        old.deleteLater()
+        self._write(None)
+
+    def _read(self) -> None:
+        self._value.setVisible(self._takes_value)
+        value = self._value.text if self._takes_value else ""
+        arguments = tuple(each.text for each in self._arguments)
+        self.test = FieldTest(self.test.field, self._comparison.currentText(), value, arguments)
+
+    def _write(self, burst: object) -> None:
+        self._read()
+        self.edited.emit(burst)
+
+
+class GroupRow(TestRow):
+    def __init__(self, test: Group, stock: FieldChoices, *, is_top: bool = False) -> None:
+        super().__init__()
+        self.test, self._stock = test, stock
+        self._rows: list[TestRow] = []
+        self._quantity = Choice("Tests that must hold", _QUANTITIES, test.quantity.capitalize(), least=4)
+        self._quantity.activated.connect(lambda: self._write(None))
+        self.setFocusProxy(self._quantity)
+        self._list = column(margins=(18, 0, 0, 0))
+        adders = (
+            named(button("+ Test", lambda: self._add(self._new_test())), "Add test"),
+            named(button("+ Group", lambda: self._add(Group("any", (self._new_test(),)))), "Add group"),
+            named(button("+ Text", lambda: self._add(TextTest(""))), "Add test as text"),
+        )
+        remover = [] if is_top else [self._remover("Remove group")]
+        head = row(self._quantity, Label("of these hold", "muted"), STRETCH, *adders, *remover, spacing=8)
+        inner = column(head, self._list, margins=(0, 4, 0, 0) if is_top else (6, 4, 6, 6))
+        self.setLayout(column(boxed(inner, "" if is_top else "group")))
+        for each in test.parts:
+            self._append(each)
+
+    def _new_test(self) -> Test:
+        first = next(iter(self._stock.fields.values()), None)
+        return FieldTest(first, "") if first else TextTest("")
+
+    def _append(self, test: Test) -> TestRow:
+        made: TestRow
+        if isinstance(test, TextTest):
+            made = TextRow(test)
+        else:
+            made = GroupRow(test, self._stock) if isinstance(test, Group) else FieldRow(test, self._stock)
+        made.edited.connect(self._write)
+        made.removed.connect(partial(self._remove, made))
+        self._rows.append(made)
+        self._list.addWidget(made)
+        return made
+
+    def _add(self, test: Test) -> None:
+        made = self._append(test)
+        if isinstance(made, GroupRow):
+            made.read()
+        made.show()
+        self._write(None)
+        made.setFocus()
+
+    def _remove(self, gone: TestRow) -> None:
+        self._rows.remove(gone)
+        self.setFocus()
+        gone.hide()
+        gone.deleteLater()
+        self._write(None)
+
+    def read(self) -> None:
+        self.test = Group(_QUANTITIES[self._quantity.currentText()], tuple(each.test for each in self._rows))
+
+    def _write(self, burst: object) -> None:
+        self.read()
+        self.edited.emit(burst)
 
 
 class ConditionBuilder(QWidget):
@@ -63,13 +336,13 @@ class ConditionBuilder(QWidget):
 
     def take_room(self, is_wanted: bool) -> None:
         """From the list of rules, for as long as the builder is open."""
-        if splitter := around(self, QSplitter):
+        if splitter := ancestor(self, QSplitter):
             sizes = splitter.sizes()
             splitter.setSizes(min(sizes, sizes_for_editor(splitter, _LIST_LINES)) if is_wanted else self._sizes_before)
             self._sizes_before = sizes
 
     def _show_focus(self) -> None:
-        if (area := around(self, QScrollArea)) and self._has_focus():
+        if (area := ancestor(self, QScrollArea)) and self._has_focus():
             area.ensureWidgetVisible(self.window().focusWidget(), 0, line_height())
 
     def _has_focus(self) -> bool:
@@ -85,7 +358,7 @@ class ConditionBuilder(QWidget):
         if sum(1 for _ in _all_parts(group)) > _MOST_ROWS:
             group = Group(parts=(TextTest(snippet.text),))
         self._offered = _labels(snippet)
-        self._top = GroupRow(group, Stock(snippet, offered), is_top=True)
+        self._top = GroupRow(group, FieldChoices(snippet, offered), is_top=True)
         self._top.edited.connect(self._write)
         if layout := self.layout():
             layout.addWidget(self._top)

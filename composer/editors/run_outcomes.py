@@ -57,7 +57,7 @@ def call_words(call: Call) -> str:
     return f"{short_name(call.name)}({', '.join(map(sample_words, call.arguments))}){result}"
 
 
-class Idle(QWidget):
+class NoRunHint(QWidget):
     def __init__(self, context: Context, text: str, offer: QWidget) -> None:
         super().__init__()
         self._player = context.player

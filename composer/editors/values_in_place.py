@@ -215,7 +215,7 @@ def _tip(heading: str, values: Sequence[Value], wraps: Sequence[Wrap], *notes: s
     return "\n".join(filter(None, (heading, *(f"{each.text} is {each.words}" for each in values), *wrapped, *notes)))
 
 
-class _Failures(Mapping[int, int]):
+class _FailedCells(Mapping[int, int]):
     """A row is tried only when the grid shows it."""
 
     def __init__(self, reading: TableReading, count: int) -> None:
@@ -234,7 +234,7 @@ class _Failures(Mapping[int, int]):
 
 
 def trail_of(reading: TableReading, rows: int) -> Trail:
-    return Trail(frozenset(reading.hits), _Failures(reading, rows))
+    return Trail(frozenset(reading.hits), _FailedCells(reading, rows))
 
 
 class EvaluationNote(QWidget):

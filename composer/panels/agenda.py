@@ -9,7 +9,7 @@ from PySide6.QtCore import QRect
 from PySide6.QtGui import QPainter, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
-from composer.editors.run_outcomes import Idle
+from composer.editors.run_outcomes import NoRunHint
 from composer.state.context import Context
 from composer.state.questions import AboutEntry
 from composer.state.workspace import Spot
@@ -58,7 +58,7 @@ class AgendaPanel(QWidget):
         self._entries = _Entries()
         self._entries.chosen.connect(self._explain)
         self._count = Label(look="muted")
-        self._hint = Idle(
+        self._hint = NoRunHint(
             context,
             "During a run, the rules that wait their turn are listed here.",
             action_button(context.actions["step"], text="Step through the rules"),

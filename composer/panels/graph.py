@@ -42,7 +42,7 @@ from engine.facts.access import ABSENT
 from engine.model.words import counted, listing
 
 _ORDER = {"writes": 0, "wakes": 1, "reads": 2}  # in a cycle, the last kind points backwards
-LOOKS = {  # tone, width and dashes
+ARROW_STYLES = {  # tone, width and dashes
     "reads": ("faint", 1.1, True),
     "writes": ("muted", 1.3, False),
     "wakes": ("accent", 1.6, False),
@@ -57,14 +57,14 @@ _MOST_NODES, _MOST_LINKS = 400, 1200  # more than this cannot be read as a whole
 _NEARBY, _BREADTH, _FURTHER = 22, 6, 24
 
 
-class More(NamedTuple):
+class HiddenNeighbours(NamedTuple):
     """Stands for the neighbours of a node that are not shown."""
 
     node: Node
     side: Side
 
 
-def look_of(link: Link) -> str:
+def style_of(link: Link) -> str:
     return "cycle" if link.is_in_cycle else link.kind
 
 
@@ -90,16 +90,23 @@ class Drawing:
         for (node, side), count in part.left_out.items():
             tip = f"Double-click to see more of what comes {side} {self.name(node)}."
             boxes.append(
-                DiagramBox(More(node, side), f"{count:,} more", tone="accent", is_round=True, is_dashed=True, tip=tip)
+                DiagramBox(
+                    HiddenNeighbours(node, side),
+                    f"{count:,} more",
+                    tone="accent",
+                    is_round=True,
+                    is_dashed=True,
+                    tip=tip,
+                )
             )
         return boxes
 
     def arrows(self, part: Part) -> list[Arrow]:
         links = (each for each in part.links if not self._graph.adds_to(each.source, each.target))
         arrows = [self._arrow(each) for each in sorted(links, key=lambda each: _ORDER[each.kind])]
-        for more in map(More._make, part.left_out):
+        for more in map(HiddenNeighbours._make, part.left_out):
             ends = (more, more.node) if more.side == "before" else (more.node, more)
-            arrows.append(Arrow(ends[0], ends[1], *LOOKS["reads"]))
+            arrows.append(Arrow(ends[0], ends[1], *ARROW_STYLES["reads"]))
         return arrows
 
     def _rule(self, index: int) -> DiagramBox:
@@ -140,7 +147,7 @@ class Drawing:
             tip = f"A change of {source} wakes “{target}”."
         else:
             tip = f"“{target}” reads {source}." if link.kind == "reads" else f"“{source}” writes {target}."
-        return Arrow(link.source, link.target, *LOOKS[look_of(link)], tip=tip, is_two_way=is_two_way)
+        return Arrow(link.source, link.target, *ARROW_STYLES[style_of(link)], tip=tip, is_two_way=is_two_way)
 
     def account(self, node: Node) -> str:
         """What its arrows say, in words."""
@@ -160,8 +167,8 @@ class Legend(QWidget):
         self._kinds: list[str] = []
 
     def show_kinds(self, links: Sequence[Link]) -> None:
-        used = set(map(look_of, links))
-        self._kinds = [each for each in LOOKS if each in used]
+        used = set(map(style_of, links))
+        self._kinds = [each for each in ARROW_STYLES if each in used]
         self.updateGeometry()
         self.update()
 
@@ -176,7 +183,7 @@ class Legend(QWidget):
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             left, middle = 2, self.height() / 2
             for kind in self._kinds:
-                painter.setPen(pen(*LOOKS[kind]))
+                painter.setPen(pen(*ARROW_STYLES[kind]))
                 painter.drawLine(QPointF(left, middle), QPointF(left + _LINE, middle))
                 painter.setPen(theme.colour("muted"))
                 painter.drawText(self.rect().adjusted(left + _LINE + 5, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, kind)
@@ -324,7 +331,7 @@ class GraphPanel(QWidget):
             self._summary.say(Drawing(self._graph, self._context.player).account(key))
 
     def _choose(self, key: object) -> None:
-        if isinstance(key, More):
+        if isinstance(key, HiddenNeighbours):
             self._widened[key] += 1
             self.diagram.mark(key.node)
             self._draw()

@@ -11,8 +11,7 @@ from PySide6.QtGui import QAction, QContextMenuEvent, QDrag, QMouseEvent
 from PySide6.QtWidgets import QApplication, QMenu, QWidget
 
 from composer.commands.fact_types import FactTypeCommands, MemberPath, held_fact
-from composer.commands.term_holders import Holder
-from composer.commands.terms import TermCommands
+from composer.commands.terms import TermCommands, TermOwner
 from composer.state.context import Context
 from composer.state.workspace import Spot, Workspace
 from composer.widgets.controls import (
@@ -332,7 +331,7 @@ def term_rows(context: Context) -> list[Row]:
     return rows
 
 
-def _group(context: Context, holder: Holder, title: Cell, menu: Mapping[str, Callable[[], object]]) -> Row:
+def _group(context: Context, holder: TermOwner, title: Cell, menu: Mapping[str, Callable[[], object]]) -> Row:
     entries: list[Term | ValueSet] = [*holder.terms, *holder.value_sets]
     is_own = holder is context.workspace.ruleset
 

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QWidget
 
 from composer.document.rules_document import UnreadText
 from composer.document.typed_text import differs, with_text
-from composer.editors.assistant import Assistant, Located
+from composer.editors.assistant import Assistant, LocatedSnippet
 from composer.editors.part_editor import FixBar
 from composer.state.background import LatestJob
 from composer.state.context import Context
@@ -70,7 +70,7 @@ class PageEditor(CodeEditor):
         return Colouring(self._lexer, f"format 1\n{kind[0] if kind else 'table'}\n{text}").formats(2)
 
 
-def located(checked: Checked, text: str, position: int, ruleset: int) -> Located | None:
+def located(checked: Checked, text: str, position: int, ruleset: int) -> LocatedSnippet | None:
     """`checked` is of the ruleset with that number, and says nothing about the others."""
     head = _item_start(text, position)
     if text.count("\nruleset", 0, position) + text.startswith("ruleset") != ruleset + 1:
@@ -84,10 +84,10 @@ def located(checked: Checked, text: str, position: int, ruleset: int) -> Located
         match = re.compile(r"(?:fact|enum) +(\w+)|[ \t].*?:([^=\n]*)").match(item, line)
         start, stop = match.span(match.lastindex or 0) if match else (-1, -1)
         is_type = match and start <= at <= stop and (match.lastindex == 2 or at < stop)
-        found = Located(Snippet(checked, item[start:stop], "type"), start) if is_type else None
+        found = LocatedSnippet(Snippet(checked, item[start:stop], "type"), start) if is_type else None
     else:
         found = _in_entry(checked, item, at)
-    return found and Located(found.snippet, head + found.start)
+    return found and LocatedSnippet(found.snippet, head + found.start)
 
 
 def _item_start(text: str, position: int) -> int:
@@ -102,7 +102,7 @@ def _slots(item: str) -> Variables:
     return read_slots(match[1]) if match else ()
 
 
-def _in_entry(checked: Checked, item: str, at: int) -> Located | None:
+def _in_entry(checked: Checked, item: str, at: int) -> LocatedSnippet | None:
     entries = [*_ENTRY.finditer(item)]
     own = [each for each in entries if each.end() < at][-1:]
     end = min((each.start() for each in entries if each.end() >= at), default=len(item))
@@ -116,10 +116,10 @@ def _in_entry(checked: Checked, item: str, at: int) -> Located | None:
             kind = "actions" if is_action else "value"
     if kind is None or not start <= at <= end:
         return None
-    return Located(Snippet(checked, item[start : max(at, len(item[:end].rstrip()))], kind, variables), start)
+    return LocatedSnippet(Snippet(checked, item[start : max(at, len(item[:end].rstrip()))], kind, variables), start)
 
 
-def _in_grid(checked: Checked, item: str, line: int, at: int) -> Located | None:
+def _in_grid(checked: Checked, item: str, line: int, at: int) -> LocatedSnippet | None:
     def cells(start: int) -> list[re.Match[str]]:
         return [*_CELL.finditer(item, start, item.find("\n", start) % (len(item) + 1))]
 
@@ -131,9 +131,9 @@ def _in_grid(checked: Checked, item: str, line: int, at: int) -> Located | None:
     heading = Snippet(checked, headings[number][1][word.end() :], "value", slots)
     if cell.start() == headings[number].start():
         start = cell.start(1) + word.end()
-        return Located(heading, start) if at >= start else None
+        return LocatedSnippet(heading, start) if at >= start else None
     typed = heading.whole()
-    return Located(Snippet(checked, cell[1], "cell", slots, typed.type if typed else None), cell.start(1))
+    return LocatedSnippet(Snippet(checked, cell[1], "cell", slots, typed.type if typed else None), cell.start(1))
 
 
 class TextPanel(QWidget):
@@ -209,7 +209,7 @@ class TextPanel(QWidget):
                 self._code.centerCursor()
         self._wanted = ()
 
-    def _locate(self, position: int) -> Located | None:
+    def _locate(self, position: int) -> LocatedSnippet | None:
         checked = self._checks.checked
         return located(checked, self._code.text, position, self._workspace.selection.ruleset) if checked else None
 

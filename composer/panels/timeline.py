@@ -12,7 +12,7 @@ from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import QApplication, QHeaderView, QSlider, QStackedWidget, QStyle, QWidget
 
 from composer.document.xml_changes import changed_nodes
-from composer.editors.run_outcomes import Idle, call_words
+from composer.editors.run_outcomes import NoRunHint, call_words
 from composer.state.context import Context
 from composer.state.player import Player
 from composer.state.recording import Recording, last_operations
@@ -193,7 +193,7 @@ class TimelinePanel(QWidget):
         self._scrubber, self._cards = Scrubber(context), _Cards()
         self._cards.visited.connect(lambda number: player.go_to(number + 1))
         self._run = boxed(column(self._scrubber, self._cards, margins=(14, 0, 14, 8), spacing=4))
-        self._hint = Idle(
+        self._hint = NoRunHint(
             context,
             "Each step of a run is shown here, and you can go back to any of them.",
             action_button(context.actions["run"], text="Run on the test facts"),

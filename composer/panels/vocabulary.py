@@ -8,8 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QLineEdit, QWidget
 
-from composer.commands.term_holders import Entry, entries_of
-from composer.commands.terms import TermCommands
+from composer.commands.terms import TermCommands, VocabularyEntry, entries_of
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets.controls import STRETCH, Label, action_button, column, named, offer_in_context_menu, row
@@ -24,7 +23,7 @@ class VocabularyPanel(QWidget):
         super().__init__()
         self._workspace, self._filter = context.workspace, filter_box
         self._commands = TermCommands(context, self)
-        self._shown: list[Entry] = []
+        self._shown: list[VocabularyEntry] = []
         self._summary = named(Label(look="muted", wraps=True), "About the vocabulary")
         self._table = Table("Definitions", {"Wording": 0, "Kind": 13, "Means": 0}, has_header=True)
         self._on_entry = [self._action("Edit…", self._commands.edit), self._action("Delete", self._commands.delete)]
@@ -47,7 +46,7 @@ class VocabularyPanel(QWidget):
         context.on_reveal(Spot.TERM, cancellable(self._commands.show))
         self._workspace.changed.connect(self._refresh)
 
-    def _action(self, text: str, command: Callable[[Entry], None]) -> QAction:
+    def _action(self, text: str, command: Callable[[VocabularyEntry], None]) -> QAction:
         action = QAction(text, self)
         action.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
         action.triggered.connect(lambda: cancellable(command)(self._shown[self._table.currentIndex().row()]))
@@ -75,7 +74,7 @@ class VocabularyPanel(QWidget):
         )
         self._summary.setText(f"{' '.join(sentences).strip()}\n{vocabulary.description}".strip())
 
-    def _row(self, entry: Entry) -> Row:
+    def _row(self, entry: VocabularyEntry) -> Row:
         if isinstance(entry, Term):
             kind, meaning = "action" if entry.is_action else "term", self._workspace.reading(entry)
         else:
@@ -85,11 +84,11 @@ class VocabularyPanel(QWidget):
         return Row((Cell(wording), Cell(kind, "muted"), Cell(meaning, "muted")), tip=tip)
 
 
-def _wording(entry: Entry) -> str:
+def _wording(entry: VocabularyEntry) -> str:
     return (isinstance(entry, Definition) and entry.reads) or entry.name
 
 
-def _matches(entry: Entry, words: list[str]) -> bool:
+def _matches(entry: VocabularyEntry, words: list[str]) -> bool:
     return all(word in f"{entry.name} {_wording(entry)}".casefold() for word in words)
 
 

@@ -99,7 +99,7 @@ def _fields(links: Sequence[Link], source: int) -> str:
     return ", ".join(dict.fromkeys(field for each in links if each.source == source for field in each.fields))
 
 
-class _Measurer(RowDelegate):
+class _WrappingDelegate(RowDelegate):
     def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
         tree = self.parent()
         assert isinstance(tree, LineTree)
@@ -111,7 +111,7 @@ class _Measurer(RowDelegate):
 class LineTree(Tree):
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        self.setItemDelegate(_Measurer(self))
+        self.setItemDelegate(_WrappingDelegate(self))
         self.setUniformRowHeights(False)
         self.setIndentation(12)
         self.setVerticalScrollMode(Tree.ScrollMode.ScrollPerPixel)
@@ -143,10 +143,10 @@ def line_rows(lines: Sequence[Line], depth: int = 0) -> list[Row]:
     ]
 
 
-def worked_out(lines: Iterable[Line], depth: int = 0) -> list[Line]:
+def expanded(lines: Iterable[Line], depth: int = 0) -> list[Line]:
     """With all that shows at first, which may take too long for the UI thread."""
     return [
-        replace(each, more=below.copy if (below := worked_out(each.children, depth + 1)) else None)
+        replace(each, more=below.copy if (below := expanded(each.children, depth + 1)) else None)
         if _starts_open(each, depth)
         else each
         for each in lines
@@ -288,7 +288,7 @@ class WhyPanel(QWidget):
 
         def work(cancel: Event) -> WhyAnswer | None:
             answer = question.answer(recording.timeline, step, action)
-            return answer and replace(answer, lines=worked_out(answer.lines))
+            return answer and replace(answer, lines=expanded(answer.lines))
 
         self._job.start(work, partial(self._show, recording))
 

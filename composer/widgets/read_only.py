@@ -27,7 +27,7 @@ _READ_ONLY_LOOK = "QLineEdit, QPlainTextEdit, QAbstractSpinBox { background: tra
 _NO_EDITING = QAbstractItemView.EditTrigger.NoEditTriggers
 
 
-class Lock(QObject):
+class ReadOnlyLock(QObject):
     """The document refuses every edit anyway. This spares each editor from having to know about versions."""
 
     def __init__(self, workspace: Workspace, *areas: QWidget) -> None:

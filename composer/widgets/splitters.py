@@ -10,9 +10,9 @@ from composer.widgets.item_views import line_height
 _EDITOR_LINES = 34
 
 
-def around(widget: QWidget, kind: type[W]) -> W | None:
+def ancestor(widget: QWidget, kind: type[W]) -> W | None:
     parent = widget.parentWidget()
-    return parent if parent is None or isinstance(parent, kind) else around(parent, kind)
+    return parent if parent is None or isinstance(parent, kind) else ancestor(parent, kind)
 
 
 def sizes_for_editor(splitter: QSplitter, least_lines: int) -> list[int]:
@@ -24,7 +24,7 @@ def sizes_for_editor(splitter: QSplitter, least_lines: int) -> list[int]:
 
 def take_share(widget: QWidget, share: float) -> None:
     """Makes the lower part of a splitter, in which the widget lies, at least that share of it."""
-    if splitter := around(widget, QSplitter):
+    if splitter := ancestor(widget, QSplitter):
         above, below = splitter.sizes()
         lacking = max(int((above + below) * share) - below, 0)
         splitter.setSizes([above - lacking, below + lacking])

@@ -39,7 +39,7 @@ def follow_system(application: QApplication) -> None:
     _apply(application, hints.colorScheme())
 
 
-def dress(window: QWidget) -> None:
+def apply_style_sheet(window: QWidget) -> None:
     """Call this once the window is put together: under a style sheet, every change of a widget's parent is slow."""
     sizes = {name: f"{QApplication.font().pointSizeF() * scale:.1f}" for name, scale in _FONT_SCALES.items()}
     colours = {name: each.name() for name, each in _colours.items()}
@@ -58,7 +58,7 @@ def _apply(application: QApplication, scheme: Qt.ColorScheme) -> None:
     application.setPalette(palette)
     for window in application.topLevelWidgets():
         if isinstance(window, QMainWindow):
-            dress(window)
+            apply_style_sheet(window)
 
 
 def colour(name: str) -> QColor:

@@ -43,7 +43,7 @@ class MainWindow(QMainWindow):
         self._pages.addWidget(self._welcome)
         self.setCentralWidget(self._pages)
         self.setAcceptDrops(True)
-        theme.dress(self)
+        theme.apply_style_sheet(self)
         self.setWindowIcon(QIcon("icons:application.svg"))
         self.resize(_PREFERRED_SIZE.boundedTo(QApplication.primaryScreen().availableSize()))
         # Before the bars appear, or the window would grow to hold both them and the welcome page.

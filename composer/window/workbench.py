@@ -21,7 +21,7 @@ from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets.controls import STRETCH, action_button, boxed, column, row, splitter
 from composer.widgets.own_keys import with_own_keys
-from composer.widgets.read_only import Lock
+from composer.widgets.read_only import ReadOnlyLock
 from composer.window.pages import BOTTOM_PAGES, CENTRE_PAGES, Page, Pages
 
 _ACROSS, _DOWN = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
@@ -67,7 +67,7 @@ def _centre(context: Context, rules: RuleCommands) -> QWidget:
     make_room_for_tables(context, editing)
     vocabulary = VocabularyPanel(context, rule_list.filter)
     pages.make(Spot.RULES)
-    Lock(context.workspace, *(pages.widget(pages.number_of(each)) for each in (Spot.RULES, Spot.TEXT)))
+    ReadOnlyLock(context.workspace, *(pages.widget(pages.number_of(each)) for each in (Spot.RULES, Spot.TEXT)))
 
     def follow_selection() -> None:
         is_vocabulary = context.workspace.vocabulary is not None

@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import lru_cache, partial
+from typing import Any
 
 from pygments.lexers.html import XmlLexer
 from PySide6.QtCore import QModelIndex, QPoint, QPointF, Qt, Signal
 from PySide6.QtGui import QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QMenu, QWidget
 
-from composer.document.xml_changes import NodeChange
+from composer.document.xml_changes import NodeChange, changed_nodes
+from composer.editors.run_outcomes import call_words
 from composer.panels.facts.nodes import FactNode, FactPath
-from composer.panels.facts.step_rows import FIELDS, StepRows, call_rows, watch_rows
 from composer.state.background import soon
 from composer.state.context import Context
+from composer.state.player import Player
 from composer.state.questions import AboutValue
+from composer.state.recording import Recording, last_operations
 from composer.state.stops import Entry, Watching
 from composer.state.workspace import Spot
 from composer.widgets import theme
@@ -32,12 +36,39 @@ from composer.widgets.controls import (
     splitter,
     tooltip,
 )
-from composer.widgets.item_views import Tree
+from composer.widgets.item_views import Cell, Row, Tree
+from composer.wording import fact_words, facts_words
 from engine.debugging.breakpoints import OnChange
+from engine.debugging.changes import is_same
 from engine.debugging.inspection import actions_in
-from engine.debugging.words import path_words
+from engine.debugging.long_lists import Items
+from engine.debugging.recorded_run import Timeline, WorkingMemory
+from engine.debugging.replay import Replay
+from engine.debugging.watches import Watch, Watched
+from engine.debugging.words import path_words, value_words
+from engine.debugging.xml_fields import fields_of
+from engine.facts.access import ABSENT
 from engine.language.printing import name_text
-from engine.model.words import first_lines, listing
+from engine.model import types
+from engine.model.errors import RuleError
+from engine.model.types import LibraryType, ListType
+from engine.model.words import counted, first_lines, listing
+
+PAGE = 100
+
+FIELDS = ("fields",)  # the key of their row
+
+_MOST_OPENED_NODES = 5
+
+_SIGNS = {
+    "asserted": ("+", "good", "good_fill"),
+    "updated": ("↻", "accent", "selected"),
+    "retracted": ("✕", "error", "error_fill"),
+}
+_MOST_OPENED_FACTS = 30
+
+_MOST_CALLS = 20
+_compiled = lru_cache(maxsize=64)(Watch)
 
 _MARGIN = 14
 _MOST_MARKED = 200
@@ -45,6 +76,217 @@ _ARROW = ((3, -4.5), (10.5, 0), (3, 4.5))
 
 _MOST_OPENED = 20
 _MOST_WARNINGS = 2
+
+
+def paged(numbers: range, row_at: Callable[[int], Row], first: int = 0) -> list[Row]:
+    """`first` is what the first of all rows is called."""
+    if len(numbers) <= PAGE:
+        return [*map(row_at, numbers)]
+    size = PAGE
+    while len(numbers) > size * PAGE // 10:
+        size *= 10
+    parts = (numbers[at : at + size] for at in range(0, len(numbers), size))
+    return [
+        Row(
+            (Cell(f"{each[0] + first:,} to {each[-1] + first:,}", "muted"), Cell()),
+            key=("page", each[0], size),
+            children=partial(paged, each, row_at, first),
+            is_wide=True,
+        )
+        for each in parts
+    ]
+
+
+def changed_row(label: str, change: NodeChange) -> Row:
+    note = "new" if change.old is None else f"was {change.old or 'empty'}"
+    value = Cell(change.new, is_bold=True, is_code=True, note=note, note_tone="warning")
+    name = Cell(change.path.rpartition("/")[2])
+    return Row((name, value), change.path, (label, change), "warning_fill", tip=f"{change.path}: {change.new}, {note}")
+
+
+def fields_row(replay: Replay, document: str) -> Row:
+    """It starts closed, since the document has to be read for it."""
+    rows = partial(_field_rows if replay.timeline.root_document else _node_rows, replay, document)
+    return Row((Cell("Values that rules use", "muted"), Cell()), FIELDS, children=rows, is_wide=True)
+
+
+def _node_rows(replay: Replay, document: str) -> list[Row]:
+    timeline = replay.timeline
+    nodes = (each for each in timeline.presences if each.document == document)
+    labels = [*dict.fromkeys(each.label for each in nodes if each.types[0] in timeline.checked.fact_types)]
+
+    def row_at(number: int) -> Row:
+        label = labels[number]
+        name, rows = Cell(fact_words(label), is_bold=True, keeps_end=True), partial(_field_rows, replay, label)
+        is_open = len(labels) <= _MOST_OPENED_NODES
+        return Row((name, Cell()), label, tip=label, children=rows, starts_open=is_open, is_wide=True)
+
+    return paged(range(len(labels)), row_at, 1)
+
+
+def _field_rows(replay: Replay, label: str) -> list[Row]:
+    timeline, fields = replay.timeline, fields_of(replay, label)
+    if timeline.root_document:
+        return _rows(FactNode((), fields, timeline.checked.root))
+    return _rows(FactNode((label,), fields, timeline.checked.fact_types[timeline.presence_of(label).types[0]]))
+
+
+def _rows(parent: FactNode) -> list[Row]:
+    slots = parent.children()
+
+    def row_at(number: int) -> Row:
+        slot = slots[number]
+        children = partial(_rows, slot) if slot.has_children else None
+        return Row((Cell(slot.title), Cell(slot.words, is_code=True)), slot.key, slot, children=children)
+
+    return paged(range(len(slots)), row_at)
+
+
+class StepRows:
+    """A row's subject is its Slot, or for an XML document its label and the change to one of its nodes."""
+
+    def __init__(self, recording: Recording, position: int, action: int | None) -> None:
+        self._recording, self._timeline = recording, recording.timeline
+        self._position, self._action = position, action
+        step = self._timeline.steps[position - 1] if position else None
+        if step and action is not None:
+            step = replace(step, log=tuple(each for each in step.log if each.action <= action), activity=())
+        self._facts = self._timeline.facts_at(position, action)
+        self.before: dict[FactPath, Any] = {each.path: each.old for each in step.changes} if step else {}
+        self._activity = last_operations(step) if step else {}
+        self.documents = {label: self._facts[label] for label in recording.documents if label in self._facts}
+
+    @property
+    def touched(self) -> list[FactPath]:
+        return [*self.before, *((label,) for label in self._activity)]
+
+    def node_changes(self, label: str) -> tuple[NodeChange, ...]:
+        old = self.before.get((label,))
+        return changed_nodes(old, self.documents[label]) if isinstance(old, str) else ()
+
+    def top(self) -> list[Row]:
+        facts = self._facts
+        if not isinstance(facts, WorkingMemory):
+            root = FactNode((), facts, self._timeline.checked.root)
+            return [*map(self._fact_row, self.documents)] or self._rows(root)
+        touched = dict.fromkeys(str(each[0]) for each in self.touched)
+        if len(facts) > PAGE:
+            return self._long(
+                len(facts), lambda at: self._fact_row(facts.present[at].label), self._fact_rows(touched), 1
+            )
+        # The engine's own order stays the same whichever way the user came to this step.
+        ranks = self._recording.ranks
+        return self._fact_rows(sorted({*facts, *touched}, key=lambda each: (ranks.get(each, len(ranks)), each)))
+
+    def _fact_rows(self, labels: Iterable[str]) -> list[Row]:
+        return [self._fact_row(e) if e in self._facts or (e,) in self.before else self._heading(e) for e in labels]
+
+    def _long(self, count: int, row_at: Callable[[int], Row], touched: list[Row], first: int = 0) -> list[Row]:
+        """What the step touched comes after the pages, where it needs no searching for."""
+        return [*paged(range(count), row_at, first), *touched[:PAGE]]
+
+    def _fact_row(self, label: str) -> Row:
+        if label in self.documents:
+            nodes = [changed_row(label, each) for each in self.node_changes(label)]
+            if self._timeline.is_document(label):
+                nodes.append(fields_row(Replay(self._timeline, self._position, self._action), label))
+            return self._heading(label, nodes, "XML document")
+        value = self._facts[label] if label in self._facts else self.before[label,]
+        if label in self._recording.documents:
+            return self._heading(label, words="XML document")
+        slot = FactNode((label,), value, self._timeline.fact_types.get(label, types.UNKNOWN))
+        row = self._heading(label, slot if slot.has_children else None, "" if slot.has_children else slot.words)
+        return replace(row, subject=slot)
+
+    def _heading(self, label: str, inside: FactNode | list[Row] | None = None, words: str = "") -> Row:
+        """An XML node, and a fact that came and went within the step, have nothing inside."""
+        operation = self._activity.get(label, "")
+        sign, tone, fill = _SIGNS.get(operation, ("", "muted", ""))
+        note = f"{sign} {operation}" if operation else words
+        shade = "muted" if operation == "retracted" else "text"
+        name = Cell(fact_words(label), shade, is_bold=True, note=note, note_tone=tone, keeps_end=True)
+        return Row(
+            (name, Cell()),
+            tip=f"{label} {note}".strip(),
+            key=label,
+            subject=(label, None) if label in self.documents else None,
+            fill=fill,
+            children=partial(self._rows, inside) if isinstance(inside, FactNode) else inside.copy if inside else None,
+            starts_open=len(self._facts) <= _MOST_OPENED_FACTS,
+            is_wide=True,
+        )
+
+    def _rows(self, parent: FactNode) -> list[Row]:
+        items, path = parent.value, parent.path
+        if not isinstance(items, Items) or len(items) <= PAGE:
+            return [self._row(each) for each in parent.children()]
+        item_type = parent.type.item if isinstance(parent.type, ListType) else types.UNKNOWN
+
+        def row_at(number: int) -> Row:
+            return self._row(FactNode((*path, number), items[number], item_type))
+
+        inside = dict.fromkeys(e[len(path)] for e in self.before if len(e) > len(path) and e[: len(path)] == path)
+        return self._long(len(items), row_at, [row_at(e) for e in inside if isinstance(e, int) and e < len(items)])
+
+    def _row(self, slot: FactNode) -> Row:
+        # A record holds no enumerator or the like, so null would be a false report of one.
+        if isinstance(slot.type, LibraryType) and slot.value is None:
+            return Row((Cell(slot.title), Cell("not shown", "muted")), slot.key)
+        is_changed, other = slot.path in self.before, self._before_the_edit(slot)
+        was = f"was {value_words(self.before[slot.path], is_name=slot.is_name)}" if is_changed else ""
+        note, note_tone = (f"≠ {other} before the edit", "keyword") if other else (was, "warning")
+        tone = "muted" if slot.value is ABSENT or slot.is_container else "text"
+        value = Cell(slot.words, tone, is_bold=is_changed, is_code=True, note=note, note_tone=note_tone)
+        return Row(
+            (Cell(slot.title), value),
+            slot.key,
+            slot,
+            "warning_fill" if is_changed else "",
+            tip=f"{slot.words}, {was}, {note}" if was and other else "",
+            children=partial(self._rows, slot) if slot.has_children else None,
+            starts_open=slot.starts_open,
+        )
+
+    def _before_the_edit(self, slot: FactNode) -> str:
+        alignment = self._recording.alignment
+        if alignment is None or self._action is not None or isinstance(slot.value, Items | dict):
+            return ""
+        old = alignment.old_value(slot.path, self._position)
+        return "" if is_same(old, slot.value) else value_words(old, is_name=slot.is_name)
+
+
+def watch_rows(player: Player, timeline: Timeline) -> list[Row]:
+    rows = []
+    for each in player.stops.watches:
+        try:
+            values: Sequence[Watched] = _compiled(timeline.checked, each.text).at(
+                timeline, player.position, player.action
+            )
+        except RuleError as error:
+            values = [Watched((), None, "error", error.message)]
+        rows.append(_watch_row(each, values))
+    return rows
+
+
+def call_rows(player: Player, timeline: Timeline) -> list[Row]:
+    calls = [e for e in timeline.calls_in(player.position) if player.action is None or e.action <= player.action]
+    return [
+        Row((Cell(f"called {call_words(e)}", note="stand-in" * e.is_stand_in), Cell()), ("call", number), is_wide=True)
+        for number, e in enumerate(calls[:_MOST_CALLS])
+    ]
+
+
+def _watch_row(watch: Watching, values: Sequence[Watched]) -> Row:
+    name = Cell(f"◉ {watch.text}", "accent")
+    if len(values) == 1:
+        return Row((name, _value(values[0])), watch, watch)
+    rows = [Row((Cell(facts_words(each.facts), keeps_end=True), _value(each)), each.facts, watch) for each in values]
+    summary = Cell(counted(len(values), "value") if values else "no such fact", "muted")
+    return Row((name, summary), watch, watch, children=rows.copy if rows else None, starts_open=len(rows) < 5)
+
+
+def _value(watched: Watched) -> Cell:
+    return Cell(f"✕ {watched.error}", "error") if watched.error else Cell(watched.words, is_code=True)
 
 
 class MarkedXml(CodeEditor):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import Qt
 
 from composer.document.edits import with_clause
-from composer.editors.assistant import Assistant, Located, snippet_in
+from composer.editors.assistant import Assistant, LocatedSnippet, snippet_in
 from composer.editors.part_editor import SLOT_CODES, PartEditor
 from composer.editors.values_in_place import ValuesInPlace
 from composer.state.context import Context
@@ -91,8 +91,8 @@ class ClauseEditor(PartEditor):
         kind: Kind = "condition" if self._part == "if" else "actions"
         return Snippet(checked, self.code.text, kind, slots) if checked else None
 
-    def _locate(self, position: int) -> Located | None:
-        return Located(snippet) if (snippet := self._snippet()) else None
+    def _locate(self, position: int) -> LocatedSnippet | None:
+        return LocatedSnippet(snippet) if (snippet := self._snippet()) else None
 
     def _switch_builder(self) -> None:
         from composer.editors.condition_builder import ConditionBuilder

@@ -26,7 +26,7 @@ _LIST_LINES = 8  # of the rule list, above a table
 _PARTS: tuple[Part, ...] = ("if", "then", "else")
 
 
-class TablePlace(QWidget):
+class LazyTableEditor(QWidget):
     """Takes no room unless a table is selected. The editor is built when one first is."""
 
     def __init__(self, context: Context) -> None:
@@ -102,7 +102,7 @@ class RuleEditorPanel(QScrollArea):
         self._outcome = named(Message(), "Outcome")
         self._slots = SlotsEditor(context)
         self._clauses = {part: ClauseEditor(context, part) for part in _PARTS}
-        self._grid, self._table = context.grid, TablePlace(context)
+        self._grid, self._table = context.grid, LazyTableEditor(context)
         self._wakes = named(ElidedLabel(look="muted"), "Wakes")
         self._woken_by = named(ElidedLabel(look="muted"), "Woken by")
         self._links = boxed(column(self._wakes, self._woken_by, STRETCH, margins=(4, 0, 0, 0), spacing=2))

@@ -13,8 +13,18 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QLineEdit, QMenu, QWidget
 
 from composer.document.selection import item_at
-from composer.panels.rule_list.columns import COLUMNS, OUTCOME, PRIORITY, TESTED, ListedItem, tie_note
-from composer.panels.rule_list.options import KINDS, ListOptions, Texts, searched_text
+from composer.panels.rule_list.columns import (
+    COLUMNS,
+    KINDS,
+    OUTCOME,
+    PRIORITY,
+    TESTED,
+    ListedItem,
+    ListOptions,
+    Texts,
+    searched_text,
+    tie_note,
+)
 from composer.panels.rule_list.table import Gutter, RuleTable
 from composer.state.context import Context
 from composer.state.workspace import Spot
