@@ -96,6 +96,11 @@ def test_compiled_agenda_matches_the_plain_one(rules, chaining, random):
                 assert result.evaluations == (expected[0] if trace else None)
 
 
+def test_a_rule_that_changes_the_key_of_a_look_up_lets_its_neighbours_see_the_change():
+    steps = "".join(rule(f"A == {at}", f"A = {at + 1}", name=f"R{at}") for at in range(5))
+    assert load(DECLARED + steps, "this F\n    mode sequential").run({"A": 0}).facts["A"] == 5
+
+
 PING_PONG = rule("Price > 0", "Shipping = Shipping + 1", name="Ship") + rule("Shipping > 0", "Price = 1", name="Tax")
 
 

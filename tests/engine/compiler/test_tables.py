@@ -359,6 +359,14 @@ def test_a_long_table_finds_every_row():
         assert rules.run({"Region": f"P{number % 70}", "Qty": number}).facts["Pick"] == first
 
 
+def test_the_first_hit_of_a_long_table_may_be_in_a_block_that_starts_later():
+    """The rows for any region start at row 0 and hit late. Those of P1 start later and hit sooner."""
+    regions = ["-" if number % 10 == 0 else f'"P{number % 7}"' for number in range(6000)]
+    rows = [f"{region} | {1 if number in (652, 2000) else 0} | {number}" for number, region in enumerate(regions)]
+    rules = load(ORDER + table("if Region | if Qty | then Pick", *rows), "this Order")
+    assert [rules.run({"Region": each, "Qty": 1}).facts["Pick"] for each in ("P1", "P2")] == [652, 2000]
+
+
 @pytest.mark.parametrize(("mode", "waking"), [("chaining", ["Update(Tags)"]), ("explicit", [])])
 def test_cells_are_written_out_as_ordinary_actions(mode, waking):
     rows = ("then Level | then Pick | then Fee | then Tags", 'Gold | [the usual limit] | - | "x"')

@@ -85,6 +85,12 @@ def test_truths_do_not_slip_past_a_table_of_yes_and_no(run):
     assert run(table("Yes", "-"), "Value\nNo\nYes\n") == ([{"Value": "No", "Row": 2}, {"Value": "Yes", "Row": 1}], "")
 
 
+@pytest.mark.parametrize(("other", "amounts"), [("7", [1.234, 7]), ('"0,5"', [1234, 0.5])])
+def test_commas_between_cells_make_a_point_the_decimal_mark_unless_a_decimal_comma_occurs(run, other, amounts):
+    results, _ = run(ORDERS, f"Name,Amount\nlamp,1.234\nrug,{other}\n")
+    assert [each["Amount"] for each in results] == amounts
+
+
 def test_a_column_has_one_currency_unless_another_names_it(run):
     results, said = run(ORDERS, 'Name,Amount\nlamp,"$1,250"\nrug,€90\n')
     assert [each["Amount"] for each in results] == [1250]
