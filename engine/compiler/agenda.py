@@ -48,6 +48,11 @@ pending = WOKEN & ready
 resume = NEXT
 continue
 """
+_WAKE_ALL = """
+if EVERY_RULE and not repeats:
+    pending = ready = EVERY_RULE
+    continue
+"""
 _GUARDS_IN_A_ROW = 6
 
 
@@ -77,33 +82,44 @@ class AgendaWriter:
         self._code = code
         self._expressions = expressions
         self._with_events = with_events
-        self._repeatable = repeatable_positions(checked.agenda)
+        repeatable = repeatable_positions(checked.agenda)
+        self._repeatable = repeatable if code.options.straight_line else [*range(len(checked.agenda))]
         self._bits = {position: 1 << bit for bit, position in enumerate(reversed(self._repeatable))}
         self._every_rule = (1 << len(self._repeatable)) - 1
         self._masks = {0: 0}
-        self._budget = partial(budget_for_root, checked, len(self._repeatable))
+        self._budget = partial(budget_for_root, checked, len(repeatable))
 
     def body(self) -> list[ast.stmt]:
         entries = [entry_of(position, rule) for position, rule in enumerate(self._agenda)]
-        # Events tell of every evaluation, so no rule may be skipped.
-        steps = [*entries] if self._with_events else Indexer(self._agenda, self._expressions.held).plan(entries)
         repeats = self._repeats([entries[position] for position in reversed(self._repeatable)])
-        first_turns = self._first_turns(steps)
+        if self._code.options.straight_line:
+            first_turns, count = self._first_turns(self._steps(entries)), len(entries)
+        else:  # every turn counts as a repeat
+            first_turns, count = self._code.fill(_WAKE_ALL, EVERY_RULE=self._every_rule), 0
         self._code.leave()
         holes = {"EVERY_RULE": self._every_rule, "FIRST_CHECK": first_check(self._checked)}
         holes["SOONER"] = first_check(self._checked, can_cancel=True)
-        finish = self._finish(len(entries), halted=False)
+        finish = self._finish(count, halted=False)
         if not self._repeatable and self._checked.ruleset.limit is None:
             return first_turns + finish
         return self._code.fill(_BODY, REPEATS=repeats, FIRST_TURNS=first_turns, FINISH=finish, **holes)
+
+    def _steps(self, entries: Sequence[Entry]) -> Sequence[Step]:
+        # Events tell of every evaluation, so no rule may be skipped.
+        if self._with_events or not self._code.options.rule_index:
+            return entries
+        return Indexer(self._agenda, self._expressions.held).plan(entries)
 
     def _repeats(self, entries: Sequence[Entry]) -> list[ast.stmt]:
         if not entries:
             return []
         code = self._code
-        cases = [
-            code.fill("pending ^= BIT", BIT=self._bits[e.position]) + self._rule(e, is_repeat=True) for e in entries
-        ]
+        cases = []
+        for entry in entries:
+            code.leave()
+            cases.append(
+                code.fill("pending ^= BIT", BIT=self._bits[entry.position]) + self._rule(entry, is_repeat=True)
+            )
         code.leave()
         rules = code.dispatch("turn", cases, first=1)
         return code.fill(_REPEATS, RULES=rules, BUDGET=self._budget, POSITIONS=tuple(self._repeatable))
@@ -126,11 +142,12 @@ class AgendaWriter:
     def _guarded(self, stretches: list[tuple[int, list[ast.stmt]]]) -> list[ast.stmt]:
         """Each stretch comes with the position of its last rule. Guards nest, so that resuming skips few of them."""
         code = self._code
+        code.leave()
         guards = [
             (last, [code.branch(code.compare(code.load("resume"), ast.LtE(), code.constant(last)), body)])
             for last, body in stretches
         ]
-        if len(guards) <= _GUARDS_IN_A_ROW:
+        if len(guards) <= _GUARDS_IN_A_ROW or not code.options.nested_resume:
             return [guard for _, (guard,) in guards]
         groups = [guards[start : start + _GUARDS_IN_A_ROW] for start in range(0, len(guards), _GUARDS_IN_A_ROW)]
         return self._guarded([(group[-1][0], [guard for _, (guard,) in group]) for group in groups])

@@ -144,6 +144,8 @@ class WriterBesideHosts(ExpressionWriter):
 
     def _converted_once(self, member: FactMember, owner: ast.expr, read: ast.expr) -> ast.expr:
         """A read that finds the very object that it found last time skips converting it."""
+        if not self._code.options.conversion_cache:
+            return read
         code, number = self._code, self._numbers.setdefault(member, len(self._numbers))
         seen, converted, absent = f"seen{number}", f"converted{number}", code.constant(ABSENT)
         found = code.call(getattr if self._in_attributes else dict.get, owner, code.constant(member.name), absent)

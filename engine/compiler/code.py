@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
+from engine.compiler.options import DEFAULT_OPTIONS, CompilerOptions, GeneratedFunction
 from engine.model.diagnostics import Part
 from engine.model.documents import NamedCondition, Rule
 from engine.model.syntax import Node
@@ -16,6 +17,7 @@ FILE_NAME = "<rules>"
 
 _LOAD, _STORE = ast.Load(), ast.Store()
 _INLINE_TYPES = frozenset({int, str, bool, float, type(None)})
+_SMALL = 2**30 - 1  # Python compares numbers of this size, one machine word, much faster than larger ones
 _NO_RULE = {"lineno": 1, "col_offset": 0}
 
 
@@ -24,11 +26,15 @@ class Site(NamedTuple):
     part: Part
     node: Node
 
+    def __str__(self) -> str:
+        return f'{"rule" if isinstance(self.item, Rule) else "condition"} "{self.item.name}", {self.part}'
+
 
 class Code:
     """Each line number stands for a site in a rule, so a traceback shows where a run failed at no cost to the run."""
 
-    def __init__(self, wraps: WrapLog | None = None) -> None:
+    def __init__(self, options: CompilerOptions = DEFAULT_OPTIONS, wraps: WrapLog | None = None) -> None:
+        self.options = options
         self.wraps = wraps  # where the code tells of whole numbers that wrap around
         self.globals: dict[str, Any] = {"__builtins__": {"type": type}}
         self.sites: list[Site | None] = [None, None]
@@ -50,6 +56,11 @@ class Code:
             name = self._names[id(value)] = f"g{len(self._names)}"
             self.globals[name] = value
         return ast.Name(name, _LOAD, **self.at)
+
+    def bounds(self, numbers: range) -> tuple[int, int]:
+        """The least and greatest value for a quick range test. What lies beyond them must get a full one."""
+        low, high = numbers.start, numbers.stop - 1
+        return (max(low, -_SMALL), min(high, _SMALL)) if self.options.small_ints else (low, high)
 
     def load(self, name: str) -> ast.Name:
         return ast.Name(name, _LOAD, **self.at)
@@ -135,10 +146,13 @@ class Code:
         fields = {name: self._copy(getattr(node, name), holes) for name in node._fields}
         return type(node)(**fields, **(self.at if node._attributes else {}))
 
-    def define(self, definition: list[ast.stmt]) -> Callable[..., Any]:
+    def define(self, definition: list[ast.stmt], purpose: str) -> Callable[..., Any]:
         (function,) = definition
         assert isinstance(function, ast.FunctionDef)
         exec(compile(ast.Module(definition, []), FILE_NAME, "exec"), self.globals)
+        if self.options.on_define is not None:
+            origins = [str(each or "") for each in self.sites]
+            self.options.on_define(GeneratedFunction(purpose, function, self.globals, origins))
         return self.globals[function.name]  # type: ignore[no-any-return]
 
 

@@ -9,7 +9,7 @@ from functools import lru_cache, partial
 from typing import Any, assert_never
 
 from engine.compiler.code import Code, Site, Variable
-from engine.compiler.held_members import SMALL, Held
+from engine.compiler.held_members import Held
 from engine.compiler.tables import TableWriter
 from engine.language import typed
 from engine.language.operations import COMPARISONS
@@ -59,7 +59,6 @@ class ExpressionWriter:
         self._code = code
         self._schema = schema
         self._held = held or {}
-        self._writers: dict[type, object] = {}
         self._tables = TableWriter(code, self)
         self._in_attributes = in_attributes
         self._accessors: dict[tuple[Any, FactMember], Callable[..., Any]] = {}
@@ -194,7 +193,7 @@ class ExpressionWriter:
         assert isinstance(fact, FactType)
         names = [member.name for member, _ in node.settings]
         values = ast.Dict([*map(code.constant, names)], given, **code.at)
-        if fact.python_class is None and fact.members.keys() <= {*names}:
+        if fact.python_class is None and fact.members.keys() <= {*names} and code.options.dict_literals:
             return values
         self.enter(node)
         return code.call(members.built, code.constant(fact), values)
@@ -318,7 +317,8 @@ class ExpressionWriter:
 
     def _operand(self, node: Typed, other: Typed) -> ast.expr:
         # Python compares two decimals faster than a decimal and an int.
-        if type(node) is typed.Constant and type(node.value) is int and without_null(other.type) is DECIMAL:
+        may_convert = self._code.options.decimal_constants and without_null(other.type) is DECIMAL
+        if may_convert and type(node) is typed.Constant and type(node.value) is int:
             return self._code.constant(_decimal_of(node.value))
         return self.value(node)
 
@@ -329,11 +329,13 @@ class ExpressionWriter:
         self.enter(node)
         if operator.wraps is None:
             return code.call(operator.call, left, right)
+        if not code.options.inline_arithmetic:
+            return code.call(self._telling(node.symbol, operator), left, right)
         (left, left_again), (right, right_again) = self._keep(left), self._keep(right)
         result, result_again = self._keep(self._native(node.symbol, left, right))
         low, high = operator.wraps.start, operator.wraps.stop - 1
         if high < 2**32:
-            low, high = max(low, -SMALL), min(high, SMALL)
+            low, high = code.bounds(operator.wraps)
         fits = ast.Compare(code.constant(low), [ast.LtE(), ast.LtE()], [result, code.constant(high)], **code.at)
         return code.choice(fits, result_again, code.call(self._telling(node.symbol, operator), left_again, right_again))
 

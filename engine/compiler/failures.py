@@ -27,10 +27,10 @@ except EXCEPTION as error:
 """
 
 
-def define(code: Code, checked: Checked, parameters: str, body: list[ast.stmt]) -> Callable[..., Any]:
+def define(code: Code, checked: Checked, signature: str, body: list[ast.stmt], purpose: str) -> Callable[..., Any]:
     code.leave()
     guarded = code.fill(_LOCATING, BODY=body, EXCEPTION=Exception, LOCATED=partial(_located, checked, code.sites))
-    return code.define(code.fill(f"def program({parameters}):\n BODY", BODY=guarded))
+    return code.define(code.fill(f"def {signature}:\n BODY", BODY=guarded), purpose)
 
 
 def _located(checked: Checked, sites: Sequence[Site | None], error: Exception) -> Exception:

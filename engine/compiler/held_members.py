@@ -28,9 +28,6 @@ from engine.runtime.members import PlainClasses
 
 Path = tuple[str, ...]
 
-# Python compares numbers of this size, one machine word, much faster than larger ones.
-SMALL = 2**30 - 1
-
 _UNFIT = (KeyError, AttributeError, Misfit, DecimalException)
 _AS_DECIMAL = """
 if type(V) is INT:
@@ -133,7 +130,7 @@ def _fetch(code: Code, held: Held, in_attributes: bool) -> ast.expr:
 
 def _load(code: Code, held: Held, in_attributes: bool) -> list[ast.stmt]:
     member = held.member
-    template, holes = _conversion(without_null(member.type))
+    template, holes = _conversion(code, without_null(member.type))
     convert = code.fill(template, V=held.variable, CONVERT=member_converter(member), **holes)
     if member.accepts_null:
         convert = code.fill("if V is not None:\n BODY", V=held.variable, BODY=convert)
@@ -147,15 +144,17 @@ def _load(code: Code, held: Held, in_attributes: bool) -> list[ast.stmt]:
     return code.fill(f"if {test}:\n LOAD\nelse:\n {otherwise}", SLIP=look_for_slip, **holes)
 
 
-def _conversion(type_: types.Type) -> tuple[str, dict[str, Any]]:
+def _conversion(code: Code, type_: types.Type) -> tuple[str, dict[str, Any]]:
     """Code that leaves a plainly right value alone, and hands any other to the member's converter."""
+    if not code.options.inline_type_checks:
+        return "V = CONVERT(V)", {}
     if type_ is types.DECIMAL:
         return _AS_DECIMAL, {"EXACT": decimals.exact, "INT": int, "DECIMAL": Decimal, "ZERO": decimals.ZERO}
     if isinstance(type_, ListType) and not _has_parts(type_):
         return "if type(V) is not LIST or V: V = CONVERT(V)", {"LIST": list}
     if bounds := types.INTEGER_RANGES.get(type_):
-        holes = {"INT": int, "LOW": max(bounds.start, -SMALL), "HIGH": min(bounds.stop - 1, SMALL)}
-        return "if type(V) is not INT or V < LOW or V > HIGH: V = CONVERT(V)", holes
+        low, high = code.bounds(bounds)
+        return "if type(V) is not INT or V < LOW or V > HIGH: V = CONVERT(V)", {"INT": int, "LOW": low, "HIGH": high}
     if type_ is types.DATETIME:
         return "if type(V) is not DATETIME or V.tzinfo is not None: V = CONVERT(V)", {"DATETIME": datetime}
     if isinstance(type_, EnumType) and type_.python_class is None:

@@ -12,6 +12,7 @@ from engine.compiler.code import Code
 from engine.compiler.expressions import ExpressionWriter
 from engine.compiler.failures import define
 from engine.compiler.held_members import MemberUse, held_members, loading, paths_checked_on_loading
+from engine.compiler.options import DEFAULT_OPTIONS, CompilerOptions
 from engine.facts.admission import Admission
 from engine.language.checking import Checked
 from engine.language.typed import Typed
@@ -19,23 +20,29 @@ from engine.runtime.calls import WrapLog
 
 # Code for "dicts" or plain "objects" holds members in variables, and declines facts of any other make.
 Layout: TypeAlias = Literal["dicts", "objects", "any"]
-
+_LAYOUTS = {"dicts": "on plain dicts", "objects": "on plain objects", "any": "on facts of any make"}
 
 # A ruleset's program takes facts, an observer and a cancel signal. It gives whether it halted, or None if it declines.
 Program: TypeAlias = Callable[..., Any]
 
 
 def compile_rules(
-    checked: Checked, use: MemberUse, layout: Layout, *, with_events: bool, wraps: WrapLog | None = None
+    checked: Checked,
+    use: MemberUse,
+    layout: Layout,
+    *,
+    with_events: bool,
+    wraps: WrapLog | None = None,
+    options: CompilerOptions = DEFAULT_OPTIONS,
 ) -> Program:
-    code, in_attributes = Code(wraps), layout == "objects"
-    held = {} if layout == "any" else held_members(use, in_attributes=in_attributes)
+    code, in_attributes = Code(options, wraps), layout == "objects"
+    held = {} if layout == "any" or not options.local_members else held_members(use, in_attributes=in_attributes)
     start = _admitting(
         code, Admission(checked.root, {each.member for each in use.read}, paths_checked_on_loading(held))
     )
     if layout != "any":
         start += loading(code, held, in_attributes=in_attributes)
-    if use.runs_host_code:
+    if use.runs_host_code and options.member_cache:
         beside_hosts = WriterBesideHosts(code, checked.scope.schema, use, in_attributes)
         body = AgendaWriter(checked, code, beside_hosts, with_events=with_events).body()
         start += beside_hosts.start()
@@ -43,16 +50,17 @@ def compile_rules(
         fields = {field: held[path] for field, path in use.paths.items() if path in held}
         expressions = ExpressionWriter(code, checked.scope.schema, fields, in_attributes)
         body = AgendaWriter(checked, code, expressions, with_events=with_events).body()
-    return define(code, checked, "facts, observer, cancel", start + body)
+    return define(code, checked, "run(facts, observer, cancel)", start + body, f"Runs the rules {_LAYOUTS[layout]}")
 
 
 def compile_condition(checked: Checked, index: int, condition: Typed, wraps: WrapLog | None = None) -> Program:
     """Its program takes the facts and gives true or false."""
-    code, use = Code(wraps), MemberUse([condition])
+    code, use = Code(wraps=wraps), MemberUse([condition])
     start = _admitting(code, Admission(checked.root, {each.member for each in use.read}))
     expressions = ExpressionWriter(code, checked.scope.schema)
     expressions.begin(checked.ruleset.conditions[index], "if", condition)
-    return define(code, checked, "facts", start + code.fill("return VALUE", VALUE=expressions.condition(condition)))
+    body = start + code.fill("return VALUE", VALUE=expressions.condition(condition))
+    return define(code, checked, "test(facts)", body, "Tests a named condition")
 
 
 def _admitting(code: Code, admission: Admission) -> list[ast.stmt]:

@@ -14,6 +14,7 @@ from dataclasses import replace
 from typing import Any, TypeAlias
 
 from engine.compiler.code import Code, Variable
+from engine.compiler.options import CompilerOptions
 from engine.language.table_index import ColumnIndex, has_order
 from engine.language.typed import CheckedColumn, RowsPassing
 from engine.model.types import DOUBLE, FLOAT, is_value_type
@@ -80,10 +81,12 @@ class ColumnLookup:
         return code.expression(self.template, VALUE=value, BISECT=bisect_left, **holes)
 
 
-def compile_finder(nodes: Sequence[RowsPassing], row_count: int, *, stops_at_first: bool) -> Callable[..., int]:
+def compile_finder(
+    options: CompilerOptions, nodes: Sequence[RowsPassing], row_count: int, *, stops_at_first: bool
+) -> Callable[..., int]:
     """Its function takes each column's value, and gives the rows that fit."""
-    code, lookups = Code(), [ColumnLookup(each) for each in nodes]
-    pivot, rows_by_value = _pivot([each.column for each in nodes], row_count)
+    code, lookups = Code(options), [ColumnLookup(each) for each in nodes]
+    pivot, rows_by_value = _pivot([each.column for each in nodes if options.table_pivot], row_count)
     names: dict[str, None] = {}
 
     def block(rows: Rows) -> tuple[Any, ...]:
@@ -114,7 +117,9 @@ def compile_finder(nodes: Sequence[RowsPassing], row_count: int, *, stops_at_fir
         ROW_COUNT=row_count,
     )
     parameters = ", ".join(f"value{at}" for at in range(len(lookups)))
-    return code.define(code.fill(f"def find({parameters}):\n BODY", BODY=body))
+    return code.define(
+        code.fill(f"def find({parameters}):\n BODY", BODY=body), "Finds the rows of a long table that fit"
+    )
 
 
 def _pivot(columns: Sequence[CheckedColumn], row_count: int) -> tuple[int, dict[Any, Rows]]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from engine.compiler.code import Code, Variable
+from engine.compiler.options import DEFAULT_OPTIONS
 from engine.compiler.table_blocks import MOST_ROWS, ColumnLookup, compile_finder
 from engine.language.cells import BLANKS
 from engine.language.table_index import ColumnIndex, mask_of, rows_in
@@ -50,7 +51,8 @@ class TableWriter:
         tested = [
             (lookup, tests) for lookup, tests in zip(node.lookups, node.tests, strict=True) if lookup.column.filled
         ]
-        if not all(not tests and expressions.is_at_hand(each.operand) for each, tests in tested) and expressions.guards:
+        cannot_fail = all(not tests and expressions.is_at_hand(each.operand) for each, tests in tested)
+        if expressions.guards and not (cannot_fail and code.options.table_masks):
             columns = [(each.column, _index_of(each.column)) for each, _ in tested]
             search = RowSearch(columns, table.row_count, stops_at_first=table.hit == "first")
             functions = []
@@ -63,11 +65,14 @@ class TableWriter:
                 functions.append(code.function("case", value))
             expressions.enter(node)
             return code.call(search.hits, *functions)
-        if tested and table.row_count > MOST_ROWS and expressions.guards:
+        if tested and table.row_count > MOST_ROWS and expressions.guards and code.options.table_blocks:
             lookups = [each for each, _ in tested]
-            if table not in _finders:
-                _finders[table] = compile_finder(lookups, table.row_count, stops_at_first=table.hit == "first")
-            return code.call(_finders[table], *(expressions.value(each.operand) for each in lookups))
+            finders = _finders if code.options is DEFAULT_OPTIONS else {}
+            if table not in finders:
+                finders[table] = compile_finder(
+                    code.options, lookups, table.row_count, stops_at_first=table.hit == "first"
+                )
+            return code.call(finders[table], *(expressions.value(each.operand) for each in lookups))
         masks = []
         for lookup, tests in tested:
             mask = expressions.value(lookup)
@@ -92,7 +97,7 @@ class TableWriter:
     def rows_passing(self, node: RowsPassing) -> ast.expr:
         code, row_count = self._code, len(node.column.cells)
         value = self._expressions.value(node.operand)
-        if row_count > MOST_ROWS or not isinstance(value, ast.Name):
+        if row_count > MOST_ROWS or not isinstance(value, ast.Name) or not code.options.inline_columns:
             return code.call(_index_of(node.column).rows_for, value)
         lookup = ColumnLookup(node)
         return lookup.written(code, value, lookup.holes(range(row_count)))

@@ -53,7 +53,8 @@ class Expression:
         writer = ExpressionWriter(code, checked.scope.schema)
         writer.begin(item, "if", node)
         value = writer.value(rewriter(lambda each: _from_record(answering(each)))(node))
-        self.program: Callable[[Any], Any] = define(code, checked, "facts", code.fill("return VALUE", VALUE=value))
+        body = code.fill("return VALUE", VALUE=value)
+        self.program: Callable[[Any], Any] = define(code, checked, "replay(facts)", body, "Works out an expression")
 
     def admitted(self, fact: Any, type_: Type) -> Any:
         """Compiled code expects the items of lists to have been converted."""

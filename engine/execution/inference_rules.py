@@ -44,7 +44,7 @@ class InferenceRules(Rules):
         super().__init__(checked, context)
         self.intake = Intake(checked)
         self._matchers: OnDemand[tuple[bool, bool, bool], Matcher] = OnDemand(
-            lambda key: Matcher(checked, is_session=key[0], with_events=key[1], with_rows=key[2])
+            lambda key: Matcher(checked, self._context.options, is_session=key[0], with_events=key[1], with_rows=key[2])
         )
         self._needs_classes = any(map(is_unsettled, self.fact_types.values()))
         self._by_classes: dict[frozenset[type], InferenceRules] = {}

@@ -122,7 +122,12 @@ class RootRules(Rules):
         key = (layout, with_events)
         if key not in self._programs:
             self._programs[key] = compile_rules(
-                self.checked, self._use, layout, with_events=with_events, wraps=self._wraps
+                self.checked,
+                self._use,
+                layout,
+                with_events=with_events,
+                wraps=self._wraps,
+                options=self._context.options,
             )
         return self._programs[key]
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 
+from engine.compiler.options import DEFAULT_OPTIONS, CompilerOptions
 from engine.language.checking import Checked
 from engine.language.spelling import suggestion
 from engine.language.typed import Typed
@@ -49,6 +50,7 @@ class Linkage:
     refuse_unknown_ruleset: Callable[[str], object] = _no_other_rulesets
     retriever: Callable[[Any, Any], Any] | None = None
     notices: tuple[str, ...] = ()
+    options: CompilerOptions = DEFAULT_OPTIONS
 
 
 class Rules(ABC):

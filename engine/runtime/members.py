@@ -70,6 +70,7 @@ def reader(fact: FactType, member: FactMember) -> Callable[[Any], Any]:
             misfit.member = member
             raise refusal(misfit if misfit.path[:1] == [name] else misfit.within(name)) from None
 
+    read.__name__ = f"read {name}"  # for listings of generated code
     return read
 
 
@@ -127,6 +128,7 @@ def writer(fact: FactType, member: FactMember) -> Callable[[Any, Any], None]:
             except AttributeError as error:
                 raise RunError("ReadOnly", f"{name} cannot be set on this {type(owner).__name__}: {error}.") from error
 
+    write.__name__ = f"write {name}"
     return write
 
 

@@ -9,7 +9,7 @@ from heapq import heappush
 from typing import Literal, TypeAlias
 
 from engine.compiler.code import Code, Variable
-from engine.compiler.matching.index_code import alone, dropping_spare, entering, leaving, renewing, setting_aside
+from engine.compiler.matching.index_code import alone, entering
 from engine.compiler.matching.join_code import LoopWriter
 from engine.compiler.matching.network import Plan, Seed, SlotMemory
 from engine.compiler.matching.setting import Setting
@@ -18,21 +18,15 @@ from engine.runtime.working_memory import Dropper
 
 Occasion: TypeAlias = Literal["load", "insert", "update"]
 
-_DROP_ANY = """
+_DROP = """
 for number in [*entries]:
     if number in NUMBERS:
         DROPPERS[number](m, entries.pop(number))
 """
-_DROP_ONE = """
-if NUMBER in entries:
-    entry = entries.pop(NUMBER)
-    LEAVING
-"""
-_MOST_DROPS_IN_LINE = 12
 
 
 class EntryWriter:
-    """`before` and `after` go round the code that tests the fact and has an `entry` for each of these memories."""
+    """`before` goes ahead of the code that tests the fact and has an `entry` for each of these memories."""
 
     def __init__(
         self,
@@ -47,40 +41,20 @@ class EntryWriter:
         self._memories = dict.fromkeys(memories)
         self._droppers = droppers
         self._occasion = occasion
-        self._drops_in_line = occasion == "update" and len(memories) <= _MOST_DROPS_IN_LINE and not setting.with_events
-        self._renewed = [each for each in memories if self._drops_in_line and each.can_renew]
         # Memories that never lose an entry, and keep the same values, share one.
         layouts = Counter((*each.values,) for each in memories if not (each.can_lose or setting.with_events))
+        layouts = layouts if code.options.shared_entries else Counter()
         self._shared = {layout: f"shared{at}" for at, (layout, count) in enumerate(layouts.items()) if count > 1}
 
     def before(self) -> list[ast.stmt]:
         code = self._code
         body = [line for each in self._shared.values() for line in code.fill("V = None", V=Variable(each))]
-        if self._drops_in_line:
-            for each in self._memories:
-                if each in self._renewed:
-                    body += setting_aside(code, each)
-                else:
-                    body += code.fill(_DROP_ONE, NUMBER=each.number, LEAVING=leaving(code, each))
-        elif self._occasion == "update":
-            body += code.fill(_DROP_ANY, NUMBERS={each.number for each in self._memories}, DROPPERS=self._droppers)
+        if self._occasion == "update":
+            body += code.fill(_DROP, NUMBERS={each.number for each in self._memories}, DROPPERS=self._droppers)
         return body
 
-    def after(self) -> list[ast.stmt]:
-        return [
-            line for each in self._renewed for line in dropping_spare(self._code, each, self._droppers[each.number])
-        ]
-
     def entry(self, memory: SlotMemory, values: Sequence[ast.expr]) -> list[ast.stmt]:
-        code = self._code
-        if memory not in self._renewed:
-            entry, body = self._new_entry(memory, values)
-            return body + self._announcing(memory, entry)
-        names = [f"value{number}" for number in range(len(values))]
-        body = [ast.Assign([code.store(name)], value, **code.at) for name, value in zip(names, values, strict=True)]
-        values = [*map(code.load, names)]
-        entry, afresh = self._new_entry(memory, values)
-        body += renewing(code, memory, values, self._droppers[memory.number], afresh)
+        entry, body = self._new_entry(memory, values)
         return body + self._announcing(memory, entry)
 
     def _new_entry(self, memory: SlotMemory, values: Sequence[ast.expr]) -> tuple[Variable, list[ast.stmt]]:
@@ -106,7 +80,7 @@ class EntryWriter:
             if is_loading and seed not in (None, *plan.seeds[:1]):
                 continue
             feeding, waking = self._feeding(plan, seed, entry), plan.production.bit
-            if seed is None or is_loading or plan.is_eager or plan.is_in_order:
+            if seed is None or is_loading or plan.is_eager or plan.is_in_order or not code.options.join_precheck:
                 body += feeding
                 bits |= waking
             else:

@@ -8,7 +8,6 @@ from typing import Any
 
 from engine.compiler.code import Code
 from engine.compiler.expressions import ExpressionWriter
-from engine.compiler.held_members import SMALL
 from engine.compiler.matching.network import Lookup, Plan
 from engine.compiler.matching.setting import Setting
 from engine.facts.values import usual_class
@@ -17,13 +16,12 @@ from engine.language.built_ins import XML_HELPER, built_in_name
 from engine.language.queries import Key, can_fail, is_logical, key_of
 from engine.language.typed import Try, Typed
 from engine.model.syntax import Call
-from engine.model.types import INT, LONG, FactType
+from engine.model.types import INT, INTEGER_RANGES, LONG, FactType
 from engine.runtime import members
-from engine.runtime.activations import BY_PLACE, FACT, attempted, candidates
+from engine.runtime.activations import BY_PLACE, FACT, candidates
 
 _QUICK_READ = "VALUE if {}type(VALUE := {}) is CLASS{} else READ(OWNER)"
 _IN_ORDER = "SORTED(FOUND, key=BY_PLACE) if LENGTH(FOUND := ENTRIES) > 1 else [*FOUND]"
-_QUICK_STORE = "if type(OWNER) is DICT: OWNER[NAME] = value\nelse: WRITE(OWNER, value)"
 
 
 def entry_name(key: Key) -> str:
@@ -46,15 +44,11 @@ class FactExpressions(ExpressionWriter):
         self._checked = setting.checked
         self._shapes = setting.shapes
         self._plan = plan
-        self._writers[Try] = self._attempt
         self._with_events = setting.with_events
         self._listed: set[Key] = set()  # the variables of the list aggregates being written
 
     def value(self, node: Typed) -> ast.expr:
         return self._ready(node) or super().value(node)
-
-    def _attempt(self, node: Try) -> ast.expr:
-        return self._code.call(attempted, self._code.function("_", self.value(node.operand)))
 
     def _ready(self, node: Typed) -> ast.expr | None:
         if self._plan is not None and node in self._plan.kept:
@@ -120,17 +114,7 @@ class FactExpressions(ExpressionWriter):
         return self._code.expression(_IN_ORDER, **holes)
 
     def acting(self, node: Typed) -> list[ast.stmt]:
-        return [*self._quick_store(node), *self._forgetting(node)]
-
-    def _quick_store(self, node: Typed) -> list[ast.stmt]:
-        target = node.target if isinstance(node, typed.Store) else None
-        if not isinstance(target, typed.Field) or target.member.is_computed or type(target.owner) is not typed.Variable:
-            return [self.action(node)]
-        assert isinstance(node, typed.Store)
-        body = self._code.fill("value = VALUE", VALUE=self.stored(node.value))
-        self.enter(target)
-        holes = {"OWNER": self.value(target.owner), "WRITE": self._accessor(members.writer, target)}
-        return body + self._code.fill(_QUICK_STORE, NAME=target.member.name, DICT=dict, **holes)
+        return [self.action(node), *self._forgetting(node)]
 
     def _forgetting(self, action: Typed) -> list[ast.stmt]:
         """Drops the kept values that an action has made stale."""
@@ -161,14 +145,20 @@ class FactExpressions(ExpressionWriter):
         if self._is_cached(node):
             return code.expression("m.cached(OWNER, NAME, READ)", OWNER=owner, NAME=node.member.name, READ=read)
         python_class = int if node.type in (INT, LONG) else usual_class(node.type)
-        if python_class is None or node.member.is_computed or not isinstance(owner, ast.Name):
+        if (
+            python_class is None
+            or node.member.is_computed
+            or not isinstance(owner, ast.Name)
+            or not code.options.inline_reads
+        ):
             return code.call(read, owner)
         name, known = node.member.name, self.classes.get(owner.id)
         is_plain = known is not None and known is not dict and members.PlainClasses({name}, set())[known]
+        low, high = code.bounds(INTEGER_RANGES[INT])
         template = _QUICK_READ.format(
             "" if is_plain or known is dict else "type(OWNER) is DICT and ",
             "ATTRIBUTE(OWNER, NAME, None)" if is_plain else "OWNER.get(NAME)",
-            f" and VALUE >= {-SMALL} and VALUE <= {SMALL}" if node.type in (INT, LONG) else "",
+            f" and VALUE >= {low} and VALUE <= {high}" if node.type in (INT, LONG) else "",
         )
         holes = {"OWNER": owner, "NAME": name, "CLASS": python_class, "DICT": dict, "READ": read, "ATTRIBUTE": getattr}
         return code.expression(template, VALUE=self._temporary(), **holes)

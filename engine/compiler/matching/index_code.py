@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Sequence
-from typing import Any
 
 from engine.compiler.code import Code, Variable
 from engine.compiler.failures import define
 from engine.compiler.matching.fact_expressions import key_from
 from engine.compiler.matching.network import Index, SlotMemory
 from engine.compiler.matching.setting import Setting
-from engine.runtime.activations import BIRTH, FACT, FIRST_VALUE, PLACE
+from engine.runtime.activations import BIRTH, FACT, PLACE
 from engine.runtime.working_memory import Dropper
 
 # Most keys have one entry. ALONE is a tuple of just this one, which serves in every index.
@@ -34,24 +32,6 @@ _LEAVE = {
     True: "others = m.INDEX[at]\ndel others[ENTRY[PLACE]]\nif not others: del m.INDEX[at]",
     False: "others = m.INDEX.pop(at) - 1\nif others: m.INDEX[at] = others",
 }
-_SET_ASIDE = """
-SPARE = entries.get(NUMBER)
-if SPARE is not None and m.dirty & BITS:
-    entry = entries.pop(NUMBER)
-    SPARE = None
-    LEAVING
-"""
-_RENEW = """
-if SPARE is not None and SAME:
-    entry = SPARE
-    entry[BIRTH] = birth
-    STORES
-else:
-    if SPARE is not None:
-        DROP(m, SPARE)
-    AFRESH
-SPARE = None
-"""
 _TOUCH = """
 if m.WATCHERS.unfiled:
     m.WATCHERS.file()
@@ -62,9 +42,15 @@ if at in m.WATCHERS:
 
 
 def compile_dropper(setting: Setting, memory: SlotMemory) -> Dropper:
-    code = Code()
+    code = Code(setting.options)
     body = code.fill("m.observer.dropped(entry)") if setting.with_events else []
-    return define(code, setting.checked, "m, entry", body + leaving(code, memory))
+    return define(
+        code,
+        setting.checked,
+        "drop(m, entry)",
+        body + _leaving(code, memory),
+        f"Takes an entry out of alpha memory {memory.number}",
+    )
 
 
 def alone(entry: str) -> Variable:
@@ -76,7 +62,7 @@ def entering(code: Code, memory: SlotMemory, entry: str) -> list[ast.stmt]:
     return [line for index, template in templates for line in _changing(code, index, template, entry)]
 
 
-def leaving(code: Code, memory: SlotMemory) -> list[ast.stmt]:
+def _leaving(code: Code, memory: SlotMemory) -> list[ast.stmt]:
     """Takes `entry` out. If it came and went between two firings, no match was ever seen to be blocked by it."""
     body = code.fill("entry[FACT] = None", FACT=FACT)
     for index in memory.indexes.values():
@@ -85,34 +71,6 @@ def leaving(code: Code, memory: SlotMemory) -> list[ast.stmt]:
             touch = code.fill(_TOUCH, WATCHERS=index.blocked, ID=id)
             body += code.fill("if entry[BIRTH] <= m.settled:\n TOUCH", BIRTH=BIRTH, TOUCH=touch)
     return body
-
-
-def setting_aside(code: Code, memory: SlotMemory) -> list[ast.stmt]:
-    """At the start of an update. An entry that no agenda can hold stays in its indexes, as the memory's *spare*."""
-    holes = {"BITS": sum({plan.production.bit for plan, _ in memory.feeds}), "LEAVING": leaving(code, memory)}
-    return code.fill(_SET_ASIDE, **_about_spare(memory), **holes)
-
-
-def renewing(
-    code: Code, memory: SlotMemory, values: Sequence[ast.expr], drop: Dropper, afresh: list[ast.stmt]
-) -> list[ast.stmt]:
-    """Gives the spare its new values if its keys are the same. Otherwise it leaves, and the fact enters `afresh`."""
-    keys = {position for index in memory.indexes.values() for position in index.positions}
-    tests, stores, holes = [], [], _about_spare(memory)
-    for position, value in enumerate(values, FIRST_VALUE):
-        if position in keys:
-            tests.append(code.expression("SPARE[AT] == VALUE", AT=position, VALUE=value, **holes))
-        stores += code.fill("entry[AT] = VALUE", AT=position, VALUE=value)
-    return code.fill(_RENEW, SAME=code.all_of(tests), STORES=stores, BIRTH=BIRTH, DROP=drop, AFRESH=afresh, **holes)
-
-
-def dropping_spare(code: Code, memory: SlotMemory, drop: Dropper) -> list[ast.stmt]:
-    """At the end of an update: the fact no longer passes the memory's tests."""
-    return code.fill("if SPARE is not None: DROP(m, entries.pop(NUMBER))", DROP=drop, **_about_spare(memory))
-
-
-def _about_spare(memory: SlotMemory) -> dict[str, Any]:
-    return {"SPARE": Variable(f"spare{memory.number}"), "NUMBER": memory.number}
 
 
 def _changing(code: Code, index: Index, template: str, entry: str) -> list[ast.stmt]:

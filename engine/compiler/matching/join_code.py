@@ -117,7 +117,7 @@ class JoinWriter:
 
     def _start(self) -> None:
         """Each function has its own `Code`, since its errors are found by their line."""
-        self._code = Code()
+        self._code = Code(self._setting.options)
         self._loops = LoopWriter(self._code, self._setting, self._plan)
         self._expressions = self._loops.expressions
 
@@ -126,7 +126,7 @@ class JoinWriter:
         code = self._code
         body = code.fill("NAMES = entries", NAMES=code.tuple_of([*map(code.store, self._names)], is_target=True))
         body += code.fill("return TESTS", TESTS=self._expressions.tests(self._plan.aggregate_tests))
-        return define(code, self._checked, "m, entries", body)
+        return define(code, self._checked, "holds(m, entries)", body, f"Tests the aggregates of {self._plan.label}")
 
     def match(self) -> Callable[..., None]:
         streams = {seed: self._stream(seed) for seed in self._plan.seeds if seed.is_streamed}
@@ -142,12 +142,13 @@ class JoinWriter:
             if seed.slot is not None and self._plan.memories[seed.slot].can_lose:
                 joining = code.fill("if ENTRY[FACT] is not None:\n BODY", ENTRY=entry, FACT=FACT, BODY=joining)
             body += code.fill(_NEWS, NEWS=seed.news, ENTRY=entry, BODY=joining)
-        return define(code, self._checked, "m", body)
+        return define(code, self._checked, "join(m)", body, f"Finds the new matches of {self._plan.label}")
 
     def _stream(self, seed: Seed) -> Callable[..., Any]:
         assert seed.slot is not None
         self._start()
-        return define(self._code, self._checked, f"m, {entry_name(seed.slot)}", self._joining(seed))
+        signature, purpose = f"stream(m, {entry_name(seed.slot)})", f"Yields one entry's matches of {self._plan.label}"
+        return define(self._code, self._checked, signature, self._joining(seed), purpose)
 
     def _joining(self, seed: Seed) -> list[ast.stmt]:
         return self._loops.around(seed, lambda: self._found(seed))

@@ -16,7 +16,7 @@ def take_keys(
     probes: dict[int, Typed] = {}
     rest = []
     for test in tests:
-        for own, other in equated(test):
+        for own, other in equated(test) if plan.options.hash_joins else ():
             owner, position = plan.kept.get(own, (None, 0))
             if owner == key and position not in probes and is_bound(shapes.keys(other)) and _is_pure(other):
                 probes[position] = other
@@ -55,7 +55,11 @@ def plan_seed(
     steps = []
     while others := [slot for slot in plan.memories if slot not in bound]:
         options = {slot: take_keys(plan, shapes, slot, waiting, bound.issuperset) for slot in others}
-        slot = min(others, key=lambda each: (not options[each][0], sizes[each], each))
+        slot = (
+            min(others, key=lambda each: (not options[each][0], sizes[each], each))
+            if plan.options.join_order
+            else others[0]
+        )
         positions, probes, waiting[:] = options[slot]
         bound.add(slot)
         memory = plan.memories[slot]
@@ -63,5 +67,10 @@ def plan_seed(
     # A product of unrelated slots can be huge. If it comes in agenda order, only as much as fires is worked out.
     order = [each.slot for each in steps]
     is_in_slot_order = order == sorted(order)
-    is_streamed = is_in_slot_order and not plan.is_eager and any(not each.lookup.probes for each in steps)
+    is_streamed = (
+        plan.options.streamed_products
+        and is_in_slot_order
+        and not plan.is_eager
+        and any(not each.lookup.probes for each in steps)
+    )
     return Seed(first, cells.new(list), first_tests, tuple(steps), tuple(waiting), is_in_slot_order, is_streamed)

@@ -50,7 +50,7 @@ class CompiledKind:
             for each in self._memories.values()
             if each.is_in_condition and (member is None or each.reads is None or member in each.reads)
         ]
-        return self._writer(affected).updating()
+        return self._writer(affected).updating(member)
 
 
 def types_of(python_class: type, stated: Type | None, candidates: Iterable[Type]) -> list[Type]:

@@ -13,6 +13,7 @@ from engine.compiler.matching.planning import Planner
 from engine.compiler.matching.setting import Setting
 from engine.compiler.matching.turn_code import TurnWriter
 from engine.compiler.on_demand import OnDemand
+from engine.compiler.options import DEFAULT_OPTIONS, CompilerOptions
 from engine.facts.rows.sources import SqlRow
 from engine.facts.xml.documents import XmlDocument
 from engine.language import typed
@@ -26,16 +27,31 @@ _FLIPPED = {"==": "==", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 class Matcher:
     """Holds no facts, so any number of memories and threads can share it."""
 
-    def __init__(self, checked: Checked, *, is_session: bool, with_events: bool, with_rows: bool = True) -> None:
+    def __init__(
+        self,
+        checked: Checked,
+        options: CompilerOptions = DEFAULT_OPTIONS,
+        *,
+        is_session: bool,
+        with_events: bool,
+        with_rows: bool = True,
+    ) -> None:
         """Without `with_rows` it is a little faster, but cannot take the rows of a database."""
         self.checked = checked
-        self._planner = planner = Planner(checked, is_session=is_session, with_events=with_events, with_rows=with_rows)
+        self._planner = planner = Planner(
+            checked, options, is_session=is_session, with_events=with_events, with_rows=with_rows
+        )
         self.runs_host_code = planner.effects.runs_host_code
         has_xml = any(each.document for each in checked.fact_types.values())
-        self.only_grows = planner.effects.only_adds and not (with_events or has_xml)
+        self.only_grows = (
+            planner.effects.only_adds
+            and not (with_events or has_xml)
+            and options.growing_memory
+            and options.append_only_memories
+        )
         has_reviews = any(each.watches or (each.is_eager and each.aggregate_tests) for each in planner.plans)
         self._setting = setting = Setting(
-            checked, planner.shapes, is_session, with_events, self.only_grows, has_reviews
+            checked, options, planner.shapes, is_session, with_events, self.only_grows, has_reviews
         )
         self.cells: Mapping[str, Callable[[], Any]] = planner.cells
         self.productions: Sequence[Production] = [each.production for each in planner.plans]
@@ -54,6 +70,21 @@ class Matcher:
         self.turns: Mapping[int, Callable[..., None]] = OnDemand(
             lambda number: TurnWriter(setting, planner.plans[-number], partial(self.kind_of, {})).compile()
         )
+
+    def compile_all(self) -> list[Callable[..., None]]:
+        """Compiles now what a run on dicts would compile as it goes."""
+        actions = (action for plan in self._planner.plans for action in plan.actions)
+        changes = [(each.kind, each.fact, each.member) for each in actions if isinstance(each, typed.Control)]
+        functions = []
+        for type_ in self.checked.fact_types.values():
+            kind = self.kind_of({}, type_)
+            if kind.is_used:
+                functions.append(kind.insert if self._setting.with_events else kind.load)
+                functions += (kind.droppers[each.number] for each in self.memories.get(type_, ()) if each.can_lose)
+            for change, fact, member in changes:
+                if fact is not None and fact.type in kind.types and change in ("assert", "update"):
+                    functions.append(kind.updates[member] if change == "update" else kind.insert)
+        return functions + [self.turns[each.bit.bit_length()] for each in self.productions]
 
     def kind_of(self, fact: Any, stated: Type | None, name: str = "") -> CompiledKind:
         """`stated` is the type that the fact was given as. An object also has the types of its class."""

@@ -47,7 +47,7 @@ class AdderWriter:
         self._given: dict[str, str] = {}
         self._shapes = setting.shapes
         self._with_events = setting.with_events
-        self._code = Code()
+        self._code = Code(setting.options)
         self._expressions = FactExpressions(self._code, setting, None)
         self._expressions.facts = lambda key: "fact"
         self._expressions.classes = {"fact": dict if python_class is SqlRow else python_class}
@@ -55,7 +55,8 @@ class AdderWriter:
 
     def loading(self) -> Callable[..., None]:
         """Facts that come before any matching are all born at once, so each match belongs to its first slot."""
-        return self._define("m, facts", self._code.fill(_LOAD, BODY=self._recording() + self._matching("load")))
+        body = self._code.fill(_LOAD, BODY=self._recording() + self._matching("load"))
+        return self._define("load(m, facts)", body, "Asserts the given facts")
 
     def inserting(self, given: Sequence[str] = ()) -> Callable[..., None]:
         """The values of the members in `given` follow the fact, which saves reading them back."""
@@ -64,13 +65,13 @@ class AdderWriter:
         body = code.fill("birth = clock = m.clock = m.clock + 1") + self._recording() + self._event("Assert")
         body += code.fill("m.lists[NAME].append(fact)", NAME=self._kind.name) if self._setting.only_grows else []
         body += self._matching("insert") + self._joining_now()
-        return self._define(", ".join(("m", "fact", *self._given.values())), body)
+        return self._define(f"insert({', '.join(('m', 'fact', *self._given.values()))})", body, "Asserts a fact")
 
-    def updating(self) -> Callable[..., None]:
+    def updating(self, member: str | None) -> Callable[..., None]:
         body = self._code.fill(_UPDATE) + self._event("Update")
         if self._memories:
             body += self._code.fill("entries = record[3]\nbirth = m.clock = m.clock + 1") + self._matching("update")
-        return self._define("m, record", body + self._joining_now())
+        return self._define("update(m, record)", body + self._joining_now(), f"Updates {member or 'all'} of a fact")
 
     def _event(self, operation: str) -> list[ast.stmt]:
         template = "m.observer.fact_changed(OPERATION, fact, KIND)"
@@ -89,8 +90,8 @@ class AdderWriter:
         has_eager = any(plan.is_eager for each in self._memories for plan, _ in each.feeds)
         return self._code.fill("if m.urgent: m.join_now()") if has_eager else []
 
-    def _define(self, parameters: str, body: list[ast.stmt]) -> Callable[..., None]:
-        return define(self._code, self._setting.checked, parameters, body)
+    def _define(self, signature: str, body: list[ast.stmt], purpose: str) -> Callable[..., None]:
+        return define(self._code, self._setting.checked, signature, body, f"{purpose} of type {self._kind.name}")
 
     def _matching(self, occasion: Occasion) -> list[ast.stmt]:
         memories = self._memories
@@ -107,7 +108,7 @@ class AdderWriter:
                 if needs
                 else testing
             )
-        return body + self._entries.after()
+        return body
 
     def _testing(self, memories: Sequence[SlotMemory]) -> list[ast.stmt]:
         uses = [use for each in memories for use in (*each.tests, *each.values.values())]
@@ -153,7 +154,7 @@ class AdderWriter:
         constants = [self._constant_tests(tests) for _, tests in candidates]
         counts = Counter(name for each in constants for name in each)
         name, count = counts.most_common(1)[0] if counts else ("", 0)
-        if count < _FEWEST_TO_HASH or self._with_events:
+        if count < _FEWEST_TO_HASH or self._with_events or not code.options.alpha_hashing:
             return [
                 code.branch(code.all_of([*map(self._value, tests)]), self._entry(memory))
                 for memory, tests in candidates

@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from engine.compiler.options import CompilerOptions
 from engine.language.queries import Key
 from engine.language.typed import Actions, Aggregate, Typed, Variable
 from engine.model.documents import Rule
@@ -55,12 +56,6 @@ class SlotMemory:
     values: dict[Hashable, Use] = field(default_factory=dict)
     indexes: dict[tuple[int, ...], Index] = field(default_factory=dict)
     feeds: list[tuple[Plan, Seed | None]] = field(default_factory=list)  # no seed: each entry is a match
-
-    @property
-    def can_renew(self) -> bool:
-        """Whether only indexes hold its entries while its productions are idle, so that one can be used again."""
-        is_watched = any(each.watchers or each.blocked or each.results for each in self.indexes.values())
-        return bool(self.indexes) and not is_watched and not any(plan.watches for plan, _ in self.feeds)
 
     def keep(self, shape: Hashable, use: Use) -> int:
         """Has entries keep this value, and gives its position in them."""
@@ -113,6 +108,7 @@ class Search:
 class Plan:
     """One production. `kept` says which expressions are found in an entry: whose, and at which position."""
 
+    options: CompilerOptions
     production: Production
     rule: Rule
     condition: Typed
@@ -128,8 +124,8 @@ class Plan:
     is_eager: bool = False
     carries_hits: bool = False  # a table's rows are found by a join, and wait on the agenda in place of an activation
     is_in_order: bool = False  # matches are found in agenda order, so a queue of entries serves in place of a heap
+    fires_as_found: bool = False  # its turn is the join itself, which pauses when a more urgent rule is woken
 
     @property
-    def fires_as_found(self) -> bool:
-        """Its turn is the join itself, which pauses when a more urgent rule is woken. Nothing waits on an agenda."""
-        return self.is_in_order and bool(self.seeds) and not self.is_eager
+    def label(self) -> str:
+        return f'{"" if self.production.evaluation[1] else "the else of "}rule "{self.rule.name}"'

@@ -10,6 +10,7 @@ from engine.compiler.matching.effects import Effects
 from engine.compiler.matching.joins import plan_seed, take_keys
 from engine.compiler.matching.network import Cells, Lookup, Plan, Search, SlotMemory, Use
 from engine.compiler.matching.worked_keys import keep_worked_keys
+from engine.compiler.options import CompilerOptions
 from engine.language import typed
 from engine.language.checking import Checked, CheckedRule
 from engine.language.queries import (
@@ -33,12 +34,15 @@ from engine.runtime.activations import Production, Watchers
 class Planner:
     """With events every test and agenda change is reported as it happens, so nothing is put off or left out."""
 
-    def __init__(self, checked: Checked, *, is_session: bool, with_events: bool, with_rows: bool) -> None:
+    def __init__(
+        self, checked: Checked, options: CompilerOptions, *, is_session: bool, with_events: bool, with_rows: bool
+    ) -> None:
         self.shapes = ExpressionShapes()
         self.cells = Cells()
         self.effects = Effects(checked, is_session=is_session)
         self.plans: list[Plan] = []
         self._checked = checked
+        self._options = options
         self._sees_every_change = not (is_session or self.effects.runs_host_code)
         self._with_events = with_events
         self._with_rows = with_rows  # rules that skip different rows then share no memory
@@ -62,7 +66,7 @@ class Planner:
         used = frozenset().union(*map(self.shapes.keys, (condition, *actions)))
         slots = tuple(each for each in rule.slots if each.number in used or each.number < len(rule.rule.slots))
         production = Production(position, (rule.rule.name, result), rule.rule.priority)
-        self.plans.append(plan := Plan(production, rule.rule, rule.condition, slots, actions))
+        self.plans.append(plan := Plan(self._options, production, rule.rule, rule.condition, slots, actions))
 
         tests = [*required_tests(condition)]
         for slot in slots:
@@ -78,14 +82,24 @@ class Planner:
         for fold in (each for each in every_node(actions) if isinstance(each, typed.Aggregate) and each.items is None):
             self._search_for_action(plan, fold)
 
-        if not self._with_events:
+        if not self._with_events and self._options.computed_keys and self._options.hash_joins:
             keep_worked_keys(plan, self.shapes, joins)
-        self._reuse_values(plan)
-        plan.is_eager = self._with_events or any(can_fail(each, plan.kept.__contains__) for each in tests)
-        if plan.aggregate_tests and not self._can_only_turn_false(plan, searches):
+        if self._options.reused_values:
+            self._reuse_values(plan)
+        plan.is_eager = (
+            self._with_events
+            or not self._options.lazy_joins
+            or any(can_fail(each, plan.kept.__contains__) for each in tests)
+        )
+        if plan.aggregate_tests and not (
+            self._options.unwatched_aggregates and self._can_only_turn_false(plan, searches)
+        ):
             self._watch(plan, searches)
         self._seed(plan, joins)
-        plan.is_in_order = not plan.carries_hits and self._finds_in_order(plan)
+        plan.is_in_order = self._options.ordered_agenda and not plan.carries_hits and self._finds_in_order(plan)
+        plan.fires_as_found = (
+            self._options.fire_as_found and plan.is_in_order and bool(plan.seeds) and not plan.is_eager
+        )
         for seed in plan.seeds:
             seed.is_streamed &= not plan.is_in_order
         production.agenda = self.cells.new(NoneType if plan.fires_as_found else deque if plan.is_in_order else list)
@@ -102,12 +116,16 @@ class Planner:
         reads: frozenset[str] | None = frozenset(each.member.name for each in users if isinstance(each, typed.Field))
         if not all(map(_reads_only_what_it_names, users)):
             reads = None
-        can_lose = self.effects.may_leave(variable.type)
+        can_lose = self.effects.may_leave(variable.type) or not self._options.append_only_memories
         if not self._with_events:  # slots that no Update could tell apart share a memory
             reads = reads and self.effects.updated_among(reads) if can_lose else None
             is_in_condition &= can_lose
         needs = frozenset(_needed(whole, key) if self._with_rows else ())
-        identity = (variable.type, frozenset(own), is_in_condition, reads, needs)
+        identity = (
+            (variable.type, frozenset(own), is_in_condition, reads, needs)
+            if self._options.shared_memories
+            else object()
+        )
         if identity not in self._memories:
             tests_of_own = tuple(own.values())
             self._memories[identity] = SlotMemory(
@@ -162,7 +180,9 @@ class Planner:
         key = key_of(fold.variable)
         positions, probes, rest = take_keys(plan, self.shapes, key, tests, lambda keys: not keys & {key, MEMORY})
         asks_only_for_key = fold.function == "any" and fold.value is None and not rest
-        index = memory.index(positions, self.cells, is_listed=not asks_only_for_key)
+        index = memory.index(
+            positions, self.cells, is_listed=not (asks_only_for_key and self._options.key_only_indexes)
+        )
         plan.searches[fold] = Search(Lookup(memory, index, probes), tuple(rest), asks_only_for_key)
         return plan.searches[fold]
 
@@ -174,7 +194,11 @@ class Planner:
     def _keep_results(self, search: Search, fold: typed.Aggregate) -> None:
         """An aggregate that looks at nothing but its own facts is worked out once for each key."""
         parts = _per_fact(search.tests, fold)
-        if parts and all(self.shapes.keys(each) <= {key_of(fold.variable)} for each in parts):
+        if (
+            self._options.aggregate_cache
+            and parts
+            and all(self.shapes.keys(each) <= {key_of(fold.variable)} for each in parts)
+        ):
             search.results = self.cells.new(dict)
             search.lookup.found_in.results.append(search.results)
 
@@ -202,7 +226,7 @@ class Planner:
     def _watch(self, plan: Plan, searches: Sequence[Search]) -> None:
         """A match that only the presence of some keys can block need not hear of arrivals: it looks when it fires."""
         is_simple = _are_negations(plan, searches) and all(each.asks_only_for_key for each in searches)
-        plan.production.looks_again = is_simple and self._may_test_late(plan)
+        plan.production.looks_again = self._options.lazy_negation and is_simple and self._may_test_late(plan)
         for memory, index, probes in (each.lookup for each in searches):
             if any(key < 0 for probe in probes for key in self.shapes.keys(probe)):  # inside another aggregate
                 index, probes = memory.index((), self.cells, is_listed=False), ()
@@ -219,7 +243,13 @@ class Planner:
         sizes = {each.number: self._expected_size(each.type) for each in plan.slots}
         for slot in plan.slots or [None]:
             # Facts that were there from the start are all found from the first slot.
-            if slot is None or slot is plan.slots[0] or self._with_events or self.effects.may_arrive(slot.type):
+            if (
+                slot is None
+                or slot is plan.slots[0]
+                or self._with_events
+                or self.effects.may_arrive(slot.type)
+                or not self._options.static_slots
+            ):
                 seed = plan_seed(plan, self.shapes, self.cells, slot.number if slot else None, joins, sizes)
                 plan.seeds.append(seed)
                 if slot is not None:

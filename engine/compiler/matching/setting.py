@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from engine.compiler.options import CompilerOptions
 from engine.language.checking import Checked
 from engine.language.queries import ExpressionShapes
 
@@ -11,6 +12,7 @@ from engine.language.queries import ExpressionShapes
 @dataclass(frozen=True, slots=True)
 class Setting:
     checked: Checked
+    options: CompilerOptions
     shapes: ExpressionShapes
     is_session: bool
     with_events: bool

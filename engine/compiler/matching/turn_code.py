@@ -88,7 +88,7 @@ class TurnWriter:
         self._plan = plan
         self._kind_of = kind_of
         self._with_events = setting.with_events
-        self._code = Code()
+        self._code = Code(setting.options)
         self._expressions = FactExpressions(self._code, setting, plan)
         self._expressions.facts = self._fact_variable
         self._used_slots: set[Key] = set()
@@ -98,10 +98,10 @@ class TurnWriter:
         return f"f{key}" if key >= 0 else None
 
     def compile(self) -> Callable[..., None]:
-        if self._plan.fires_as_found:
-            firings = define(self._code, self._setting.checked, "m", self._as_found())
-            return partial(resume, self._plan.production.agenda, firings)
-        return define(self._code, self._setting.checked, "m", self._from_agenda())
+        plan = self._plan
+        body = self._as_found() if plan.fires_as_found else self._from_agenda()
+        fire = define(self._code, self._setting.checked, "fire(m)", body, f"Fires the matches of {plan.label}")
+        return partial(resume, plan.production.agenda, fire) if plan.fires_as_found else fire
 
     def _as_found(self) -> list[ast.stmt]:
         code, (seed,), bit = self._code, self._plan.seeds, self._plan.production.bit
@@ -201,7 +201,12 @@ class TurnWriter:
             code.leave()
             template = "DOCUMENTS(m, TYPE)" if is_document else "m.retract_type(TYPE)"
             return code.fill(template, TYPE=type_, DOCUMENTS=document_facts.retract_documents)
-        if control.kind == "assert" and isinstance(control.fact, typed.Build) and _is_plain(type_):
+        if (
+            control.kind == "assert"
+            and isinstance(control.fact, typed.Build)
+            and _is_plain(type_)
+            and code.options.direct_asserts
+        ):
             return self._asserting(control.fact)
         fact = self._expressions.value(control.fact)
         is_slot = isinstance(control.fact, typed.Variable) and control.fact.is_slot
@@ -226,8 +231,9 @@ class TurnWriter:
             body += code.fill("V = VALUE", V=variable, VALUE=expressions.stored(value))
         fact = expressions.building(build, [code.load(each.name) for each in values])
         code.leave()
-        insert = self._kind_of(build.type).inserts[tuple(member.name for member, _ in build.settings)]
-        call = code.call(insert, code.load("m"), fact, *(code.load(each.name) for each in values))
+        passed = tuple(member.name for member, _ in build.settings if code.options.passed_members)
+        insert = self._kind_of(build.type).inserts[passed]
+        call = code.call(insert, code.load("m"), fact, *(code.load(each.name) for each in values if passed))
         return [*body, ast.Expr(call, **code.at)]
 
 
