@@ -5,7 +5,7 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
-from engine.execution.loading import load_schema, rules_for
+from engine.execution.loading import RuleSource, rules_for
 from engine.execution.rules import Linkage
 from engine.formats.files import read_document
 from engine.language.checking import check
@@ -27,7 +27,7 @@ class Workload(NamedTuple):
 def on_root(members, rules, inputs, mode="sequential", host=None):
     text = "fact F\n" + "".join(f"    {name}: {type_}\n" for type_, names in members.items() for name in names.split())
     text += "".join(rule(*each, name=f"R{at:04}") for at, each in enumerate(rules)) if type(rules) is list else rules
-    return Workload(lambda: checked(text, f"this F\n    mode {mode}", load_schema(None, host)), inputs)
+    return Workload(lambda: checked(text, f"this F\n    mode {mode}", RuleSource(host=host).types), inputs)
 
 
 def inferring(types, rules, facts):
