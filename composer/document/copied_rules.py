@@ -82,6 +82,7 @@ def pasted(content: Document, ruleset: RuleSet, text: str, *, has_schema: bool) 
 
 def _below(item: Editable, line: int) -> Editable:
     """The item with its comments and layout, to be saved after what starts on that line."""
+    assert isinstance(item.origin, Block)
     lead, (first, *others) = item.origin.lead, item.origin.lines
     gap = [] if lead and not lead[0].text.strip() else [first._replace(text="")]
     block = Block([*gap, *lead], [first._replace(number=line), *others], item.origin.entries)

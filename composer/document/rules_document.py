@@ -14,6 +14,7 @@ from composer.document.open_document import Edit, MergeBase, MergeEdit, OpenDocu
 from composer.document.selection import Selection, first_selection, nearest_selection
 from composer.document.storage import StoredFile
 from composer.document.typed_text import differs
+from engine.formats.registry import RULESET, format_of
 from engine.formats.saving import without_scenarios
 from engine.model.documents import Document, RuleSet, Vocabulary
 from engine.repository.records import Version
@@ -96,14 +97,14 @@ class RulesDocument(OpenDocument[Document]):
     @property
     def is_text(self) -> bool:
         """Whether it is kept as `.ruleset` text, with all its comments and its layout."""
-        return self.file_name.lower().endswith(".ruleset")
+        return self.file_name.lower().endswith(RULESET.ending)
 
     @property
     def file_name(self) -> str:
         """For a version, the name to suggest for a file."""
         if self.version is None:
             return self.name
-        return re.sub(r'[\\/:*?"<>|]', "_", self.name) + (self.saved.origin.ending if self.saved.origin else ".ruleset")
+        return re.sub(r'[\\/:*?"<>|]', "_", self.name) + format_of(self.saved).ending
 
     @property
     def shared_vocabularies(self) -> tuple[Vocabulary, ...]:

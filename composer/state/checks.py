@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from PySide6.QtCore import QObject, Signal
@@ -19,7 +19,7 @@ from composer.state.background import LatestJob
 from composer.state.pauses import pause_timer
 from composer.state.workspace import Workspace
 from engine.model.diagnostics import Diagnostic
-from engine.model.documents import Clause, Document, RuleSet, Vocabulary
+from engine.model.documents import Clause, Document, FileOrigin, RuleSet, Vocabulary
 from engine.model.tables import DecisionTable
 
 if TYPE_CHECKING:
@@ -70,9 +70,9 @@ def _written(ruleset: RuleSet) -> Iterator[Clause | DecisionTable]:
             yield table
 
 
-def _holds(file: StoredFile, origin: Any) -> bool:
+def _holds(file: StoredFile, origin: FileOrigin) -> bool:
     """A save leaves the origin as it was read. A note may follow its text."""
-    return file.data.startswith(origin.source.encode(origin.source.text))
+    return file.data.startswith(origin.source.data)
 
 
 class Checks(QObject):

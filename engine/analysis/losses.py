@@ -10,8 +10,8 @@ from typing import Any
 
 from engine.analysis.comparison import Change, compare
 from engine.analysis.remarks import comments_in
+from engine.formats.registry import XmlReader, format_of
 from engine.formats.ruleset.blocks import Line
-from engine.formats.ruleset.reading import RulesetFile
 from engine.formats.saving import ruleset_text
 from engine.model.documents import Document, RuleSet
 from engine.model.words import shortened
@@ -91,5 +91,5 @@ def comments_of(text: str) -> Counter[str]:
 
 def _xml_comments(document: Document) -> Counter[str]:
     origin = document.origin
-    is_xml = origin and not isinstance(origin, RulesetFile) and origin.source.text.lstrip().startswith("<")
-    return Counter(" ".join(each.split()) for each in _XML_COMMENT.findall(origin.source.text if is_xml else ""))
+    xml = origin.source.text if origin and isinstance(format_of(document).reader, XmlReader) else ""
+    return Counter(" ".join(each.split()) for each in _XML_COMMENT.findall(xml))

@@ -405,8 +405,9 @@ def _cause(items: _Three[Any]) -> str:
 
 
 def _in_place(origin: Any, theirs: Item) -> Any:
-    is_text = isinstance(origin, Block) and isinstance(theirs.origin, Block)
-    return _placed(origin, theirs.origin.position) if is_text and origin is not theirs.origin else origin
+    if isinstance(origin, Block) and isinstance(theirs.origin, Block) and origin is not theirs.origin:
+        return _placed(origin, theirs.origin.position)
+    return origin
 
 
 def _has_same_columns(items: _Three[Any]) -> bool:

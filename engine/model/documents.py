@@ -8,9 +8,10 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias
+from typing import ClassVar, Literal, TypeAlias
 
 from engine.model.diagnostics import Part
+from engine.model.source import Source
 from engine.model.syntax import Action, TypeName, wording_key
 from engine.model.tables import DecisionTable
 
@@ -39,10 +40,25 @@ class Clause:
     starts: tuple[tuple[int, int], ...] = field(default=(), compare=False, repr=False)
 
 
+class Origin:
+    """What a format remembers of the text that an item was read from. Each format has its own subclasses."""
+
+    __slots__ = ()
+
+
+@dataclass(frozen=True, slots=True)
+class FileOrigin(Origin):
+    """The origin of a whole document: the text of its file."""
+
+    ending: ClassVar[str]  # of the format that read it, whatever the file's name
+
+    source: Source
+
+
 @dataclass(frozen=True, slots=True)
 class Item:
     line: int | None = field(default=None, compare=False, repr=False, kw_only=True)
-    origin: Any = field(default=None, compare=False, repr=False, kw_only=True)
+    origin: Origin | None = field(default=None, compare=False, repr=False, kw_only=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -276,6 +292,7 @@ class Vocabulary(Item):
 @dataclass(frozen=True, slots=True)
 class Document(Item):
     rulesets: tuple[RuleSet, ...] = ()
+    origin: FileOrigin | None = field(default=None, compare=False, repr=False, kw_only=True)
     file: str = field(default="", compare=False)  # for messages
     vocabularies: tuple[Vocabulary, ...] = ()
     # What the reader passed over or assumed, such as a hidden sheet: a sentence each, with its place.

@@ -183,7 +183,7 @@ class VersionContent:
             return _edited_like(self._imported, self._stored)
         # Sections are written in the order of their lines, so this one is read as if it stood where it was imported.
         first_line = 1 + (self._imported.line or 1) - (self._stored.line or 1)
-        return sections_of(read_ruleset_file(self._text.origin.source, first_line))[0]
+        return sections_of(read_ruleset_file(decode(self.packed.text, self.label), first_line))[0]
 
     def _stamped(self, section: Section, format_: Format | None = None) -> Section:
         """WF has no versions, so a number would only add a note to a `.rules` file that never had one."""

@@ -69,7 +69,7 @@ def pack(document: Document, section: Section, schema: Schema | None, earlier: P
         types = read_stored_schema(packed.types) if packed.types else None
         packed = packed._replace(givens=read_givens(section, types, document.file, packed.givens))
     if origin and (not is_text or (earlier is None and len(sections_of(document)) > 1)):
-        original = origin.source.encode(origin.source.text)
+        original = origin.source.data
         if original != packed.original:
             position = _position(section, read_bytes(original, document.file))
             if position is None:  # it was added to the document after that was read

@@ -3,48 +3,51 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
 
 from engine.formats.brl.bindings import Binding
+from engine.formats.markup.editing import ElementOrigin
 from engine.formats.markup.tree import Element
-from engine.model.documents import Rule, RuleSet, Vocabulary
-from engine.model.source import Source
+from engine.model.documents import FileOrigin, Rule, RuleSet, Vocabulary
 from engine.model.syntax import Binary, Literal
 from engine.model.types import BOOL, INT
 
 
 @dataclass(frozen=True, slots=True)
-class BrlFile:
-    ending: ClassVar = ".xml"
+class BrlFileOrigin(FileOrigin):
+    """The origin of a document that was read from a BRL file."""
 
-    source: Source
+    ending = ".xml"
+
     root: Element | None = None
     rulesets: tuple[RuleSet, ...] = ()
     vocabularies: tuple[Vocabulary, ...] = ()
 
 
-@dataclass(slots=True, eq=False)
-class Origin:
-    """An item's element, and the item as it was read."""
-
-    element: Element
-    item: Any = None
+class VocabularyOrigin(ElementOrigin[Vocabulary]):
+    """The origin of a vocabulary of a BRL file."""
 
 
 @dataclass(slots=True, eq=False)
-class PolicyOrigin(Origin):
+class PolicyOrigin(ElementOrigin[RuleSet]):
+    """The origin of a policy, with the element of each binding."""
+
     bindings: list[tuple[Element, Binding]] = field(default_factory=list)
 
     def skipped(self) -> list[Rule]:
         """The rules that an earlier release saved as `if 1 == 0`, beside their text."""
-        return [each for each in self.item.rules if _is_stand_in(each.origin.stored[0][1]) and not _is_stand_in(each)]
+        return [each for each in self.item.rules if _is_stand_in(stored_for(each)[0][1]) and not _is_stand_in(each)]
 
 
 @dataclass(slots=True, eq=False)
-class RuleOrigin(Origin):
-    """`stored` has each element with the rule that its XML says, whatever a note adds. An `else` has the second."""
+class RuleOrigin(ElementOrigin[Rule]):
+    """The origin of a rule. `stored` is what its XML says, whatever a note adds. An `else` has a second element."""
 
     stored: list[tuple[Element, Rule]] = field(default_factory=list)
+
+
+def stored_for(rule: Rule) -> list[tuple[Element, Rule]]:
+    """The elements that a rule was read from, each with the rule that its XML says."""
+    return rule.origin.stored if isinstance(rule.origin, RuleOrigin) else []
 
 
 def _is_stand_in(rule: Rule) -> bool:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from engine.formats.brl import declarations, rule_notes
 from engine.formats.brl.bindings import binding_xml
-from engine.formats.brl.origins import PolicyOrigin, RuleOrigin
+from engine.formats.brl.origins import PolicyOrigin, RuleOrigin, stored_for
 from engine.formats.brl.reading import read_policy
 from engine.formats.brl.refs import Refs
 from engine.formats.brl.refusals import rule_refusal
@@ -112,7 +112,7 @@ class PolicyWriter:
         return read_policy(parse_xml(xml_text(text)).children()[0], lambda _: 1)
 
     def _add_rule_notes(self, ruleset: RuleSet) -> None:
-        remaining = iter([pair for each in ruleset.rules for pair in each.origin.stored])
+        remaining = iter([pair for each in ruleset.rules for pair in stored_for(each)])
         printer = Printer(self._ruleset)
         for each in self._rules:
             elements, rules = zip(*(next(remaining) for _ in each.forms or each.stored), strict=True)

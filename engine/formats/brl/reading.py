@@ -9,7 +9,7 @@ from engine.formats.brl import links
 from engine.formats.brl.bindings import read_binding
 from engine.formats.brl.constants import read_constant
 from engine.formats.brl.fact_table import FactTable
-from engine.formats.brl.origins import BrlFile, PolicyOrigin, RuleOrigin
+from engine.formats.brl.origins import BrlFileOrigin, PolicyOrigin, RuleOrigin
 from engine.formats.brl.rule_reading import RuleReader
 from engine.formats.brl.spelling import BRL, comments_within, is_quotient, named, numbered, strangers, truth
 from engine.formats.brl.versions import read_version
@@ -35,7 +35,7 @@ def read_brl_file(source: Source, root: Element) -> Document:
         raise FileError(f'This <brl> is not a BizTalk policy, which has xmlns="{BRL}".', Place(line=line(root.start)))
     vocabularies = tuple(read_vocabulary(each, line) for each in named(root, "vocabulary"))
     rulesets = tuple(read_policy(each, line) for each in named(root, "ruleset"))
-    return Document(rulesets, source.name, vocabularies, origin=BrlFile(source, root, rulesets, vocabularies))
+    return Document(rulesets, source.name, vocabularies, origin=BrlFileOrigin(source, root, rulesets, vocabularies))
 
 
 def read_policy(element: Element, line: Callable[[int], int]) -> RuleSet:

@@ -9,7 +9,7 @@ from typing import Any
 
 from engine.formats.brl import serialised
 from engine.formats.brl.bindings import class_xml, join_table, read_clr, split_table
-from engine.formats.brl.origins import Origin
+from engine.formats.brl.origins import VocabularyOrigin
 from engine.formats.brl.spelling import BRL, TYPES, carried, filled, named, numbered, parts, strangers, tag
 from engine.formats.brl.versions import Version, read_version, version_xml
 from engine.formats.markup.tree import Element
@@ -21,7 +21,7 @@ _USUAL = {"language": "en-US", "instance": "0", "connection": "true"}
 
 
 def read_vocabulary(element: Element, line: Callable[[int], int]) -> Vocabulary:
-    found, version, origin = element.attributes, read_version(element), Origin(element)
+    found, version, origin = element.attributes, read_version(element), VocabularyOrigin(element)
     first_line = line(element.start)
     details = filled({"uri": found.get("uri", ""), "version description": version.description}) + version.details
     vocabulary = origin.item = Vocabulary(

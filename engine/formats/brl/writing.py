@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from engine.facts.xml.declarations import with_xml_facts
 from engine.formats.brl.bindings import with_standard_paths
-from engine.formats.brl.origins import BrlFile, Origin, PolicyOrigin
+from engine.formats.brl.origins import BrlFileOrigin, PolicyOrigin, VocabularyOrigin
 from engine.formats.brl.policy_writing import PolicyWriter, Target
 from engine.formats.brl.refusals import export_faults, save_faults, vocabulary_faults
 from engine.formats.brl.spelling import BRL, named, tag
@@ -21,22 +21,22 @@ from engine.model.errors import CheckError
 from engine.model.source import Source
 from engine.model.types import Schema
 
-_NEW_FILE = BrlFile(Source('<?xml version="1.0" encoding="utf-8"?>\n'))
+_NEW_FILE = BrlFileOrigin(Source('<?xml version="1.0" encoding="utf-8"?>\n'))
 
 
 def brl_file_bytes(document: Document, schema: Schema | None, keep_drafts: bool) -> bytes:
     """A save (`keep_drafts`) accepts rules that have errors. Like an export, it refuses what BRL cannot say."""
-    file = document.origin if isinstance(document.origin, BrlFile) else _NEW_FILE
+    file = document.origin if isinstance(document.origin, BrlFileOrigin) else _NEW_FILE
     source, root = file.source, file.root
     is_unedited = root and (document.rulesets, document.vocabularies) == (file.rulesets, file.vocabularies)
     # The notes of an earlier release may hold what BizTalk does not see.
     if is_unedited and "<!--rule-composer" not in source.text:
-        return source.encode(source.text)
+        return source.data
     checked = checker(schema, document.file)
     if schema is not None:  # a policy carries its own selectors and fields
         declared = (replace(each, facts=with_xml_facts(checked(each))) for each in document.rulesets)
         document = replace(document, rulesets=tuple(declared))
-    olds = (each.origin.item if isinstance(each.origin, PolicyOrigin) else None for each in document.rulesets)
+    olds = map(PolicyOrigin.as_read, document.rulesets)
     standard = (with_standard_paths(*each, document.vocabularies) for each in zip(document.rulesets, olds, strict=True))
     document = replace(document, rulesets=tuple(standard))
     namespaces = root.scope.namespaces if root else {"": BRL}
@@ -53,10 +53,10 @@ def brl_file_bytes(document: Document, schema: Schema | None, keep_drafts: bool)
         raise CheckError([Diagnostic("export", str(fault), Place(document.file))]) from None
 
 
-def _root_text(document: Document, file: BrlFile, target: Target) -> str:
+def _root_text(document: Document, file: BrlFileOrigin, target: Target) -> str:
     root = file.root
     old_vocabularies, old_policies = (named(root, each) if root else [] for each in ("vocabulary", "ruleset"))
-    vocabulary_origins = claimed(document.vocabularies, Origin, old_vocabularies)
+    vocabulary_origins = claimed(document.vocabularies, VocabularyOrigin, old_vocabularies)
     policy_origins = claimed(document.rulesets, PolicyOrigin, old_policies)
     vocabularies = [_vocabulary(*each, target) for each in zip(document.vocabularies, vocabulary_origins, strict=True)]
     policies = [_policy(*each, target) for each in zip(document.rulesets, policy_origins, strict=True)]
@@ -72,7 +72,7 @@ def _root_text(document: Document, file: BrlFile, target: Target) -> str:
     return xml_text(edit.text())
 
 
-def _vocabulary(vocabulary: Vocabulary, origin: Origin | None, target: Target) -> Child:
+def _vocabulary(vocabulary: Vocabulary, origin: VocabularyOrigin | None, target: Target) -> Child:
     if origin is None:
         return vocabulary_xml(vocabulary)
     if vocabulary == origin.item:

@@ -20,7 +20,7 @@ from engine.language.checking import Checked, check
 from engine.model.diagnostics import Diagnostic, Place
 from engine.model.documents import Document, NamedCondition, Rule, RuleSet
 from engine.model.errors import CheckError
-from engine.model.source import Source
+from engine.model.source import decode
 from engine.model.types import NUMBERS, Schema, without_null
 
 Owner = Rule | NamedCondition
@@ -65,7 +65,7 @@ def saved(
         return data
     stored = read(data)
     text = note_text(_note(document, expansions, stored))
-    source: Source = stored.origin.source
+    source = decode(data, document.file)
     return source.encode(source.text + note_xml(AS_TYPED, text, source.newline) + source.newline, "xmlcharrefreplace")
 
 

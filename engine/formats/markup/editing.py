@@ -4,22 +4,37 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Sequence
-from typing import NamedTuple, Protocol, TypeAlias, TypeVar
+from dataclasses import dataclass, field
+from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 from engine.formats.markup import notes
 from engine.formats.markup.tree import Element
 from engine.formats.markup.writing import Layout, Markup
-from engine.model.documents import Item
+from engine.model.documents import Item, Origin
 
 _ATTRIBUTE = re.compile(r"""\s+([^\s=]+)\s*=\s*("[^"]*"|'[^']*')""")
 _SPACE = " \t\r\n"
 
 
-class _HasElement(Protocol):
+ItemT = TypeVar("ItemT", bound=Item)
+ReadT = TypeVar("ReadT", bound=Item)
+
+
+@dataclass(slots=True, eq=False)
+class ElementOrigin(Origin, Generic[ItemT]):
+    """An item's element, and the item as it was read, which a reader sets once it has made it."""
+
     element: Element
+    item: ItemT = field(init=False, repr=False)
+
+    @classmethod
+    def as_read(cls, item: ReadT) -> ReadT | None:
+        """An item as it was read, if it has an origin of this class."""
+        read = item.origin.item if isinstance(item.origin, cls) else None
+        return read if isinstance(read, type(item)) else None
 
 
-Found = TypeVar("Found", bound=_HasElement)
+Found = TypeVar("Found", bound=ElementOrigin[Any])
 
 
 class Kept(NamedTuple):
@@ -41,8 +56,9 @@ def claimed(items: Sequence[Item], kind: type[Found], elements: Sequence[Element
     unclaimed = {(each.shape, each.start) for each in elements}
     origins: list[Found | None] = []
     for item in items:
-        key = (item.origin.element.shape, item.origin.element.start) if isinstance(item.origin, kind) else None
-        origins.append(item.origin if key in unclaimed else None)
+        origin = item.origin if isinstance(item.origin, kind) else None
+        key = (origin.element.shape, origin.element.start) if origin else None
+        origins.append(origin if key in unclaimed else None)
         unclaimed.discard(key)
     return origins
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from engine.background import paced
+from engine.formats.markup.editing import ElementOrigin
 from engine.formats.markup.writing import FORBIDDEN
 from engine.language.bindings import OVERLOADS, argument_counts, shown_by_import
 from engine.model import syntax
@@ -107,7 +108,7 @@ def call_faults(checked: Checked, file: str) -> Iterator[Diagnostic]:
                 counts[method].add(len(call.arguments))
     if not methods:
         return
-    read = clauses_of(ruleset.origin.item) if hasattr(ruleset.origin, "element") else ()
+    read = clauses_of(ElementOrigin.as_read(ruleset) or RuleSet(""))
     in_file = argument_counts(syntax.walk(*(node for _, _, clause in read for node in clause.nodes)))
     overloaded = shown_by_import(ruleset, OVERLOADS)
     for item, part, clause in clauses_of(ruleset):

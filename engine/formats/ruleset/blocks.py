@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from engine.language.tokens import QUOTED_NAME, QUOTED_TEXT
-from engine.model.documents import UnreadItem
+from engine.model.documents import Origin, UnreadItem
 
 INDENT = "    "
 HEAD = ""  # the key of an item's first entry
@@ -86,7 +86,7 @@ class Entry:
 
 
 @dataclass(slots=True, eq=False)
-class Block:
+class Block(Origin):
     """An item's lines, and the origin of what was read from them. Loose comments make a block that has no lines."""
 
     lead: list[Line]  # the blank lines and comments before it

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar
+from typing import Any
 
 from engine.formats.ruleset import declarations, terms
 from engine.formats.ruleset.blocks import Block, Entry, Line, joined, split_blocks, split_entries, width
@@ -23,6 +23,7 @@ from engine.model.documents import (
     Document,
     EnumDeclaration,
     FactDeclaration,
+    FileOrigin,
     MemberDeclaration,
     NamedCondition,
     Rule,
@@ -53,12 +54,11 @@ _NOTE = re.compile(r'\s*(?:description|detail|waive +[a-z-]+)\s*"')
 
 
 @dataclass(frozen=True, slots=True)
-class RulesetFile:
+class RulesetFile(FileOrigin):
     """The origin of a document that was read from a `.ruleset` file."""
 
-    ending: ClassVar = ".ruleset"
+    ending = ".ruleset"
 
-    source: Source
     preamble: str  # up to and including the `format` line
     format: int | None = None  # as that line states it
 
@@ -158,7 +158,8 @@ def _slots(entry: Entry) -> tuple[Slot, ...]:
 
 def _rule_from(block: Block, name: str, parts: dict[Any, Any], details: Details) -> Rule:
     condition, then, otherwise = (parts.get(each, Clause()) for each in _CLAUSES)
-    fields = stated_fields(Rule, parts) | {"slots": parts.get("for", ()), "details": details}
+    fields = stated_fields(Rule, parts)
+    fields |= {"slots": parts.get("for", ()), "details": details}
     return Rule(name, condition, then, otherwise, **fields, line=block.position, origin=block)
 
 
@@ -303,8 +304,10 @@ class _SectionReader:
             block.lines, lambda first, line: first.word == "term" and not _NOTE.match(line.text)
         )
         body = self._clause(*block.entries[0].take_text(start, "term"), is_condition=not is_action)
-        fields = stated_fields(Term, self._body(block, settings.read)) | {"details": settings.details}
-        return Term(words, body, parameters, is_action, **fields, line=block.position, origin=block)
+        fields = stated_fields(Term, self._body(block, settings.read))
+        return Term(
+            words, body, parameters, is_action, **fields, details=settings.details, line=block.position, origin=block
+        )
 
     def _values(self, block: Block) -> ValueSet:
         values = terms.read_value_set(block.lines[0].code)
@@ -365,7 +368,8 @@ class _SectionReader:
         block.entries = split_entries(block.lines, lambda *_: False)
         parts = self._body(block, part)
         members = tuple(each for each in parts.values() if isinstance(each, MemberDeclaration))
-        fields = stated_fields(FactDeclaration, parts) | {"is_external": is_external, "details": settings.details}
+        fields = stated_fields(FactDeclaration, parts)
+        fields |= {"is_external": is_external, "details": settings.details}
         return FactDeclaration(name, members, base, **fields, line=block.position, origin=block)
 
     def _definition(self, block: Block) -> Definition:
@@ -381,7 +385,8 @@ class _SectionReader:
 
         name = read_text(block.lines[0].argument)
         block.entries = split_entries(block.lines, lambda *_: False)
-        fields = stated_fields(Definition, self._body(block, part)) | {"details": settings.details}
+        fields = stated_fields(Definition, self._body(block, part))
+        fields["details"] = settings.details
         return Definition(name, **fields, parameters=tuple(parameters), line=block.position, origin=block)
 
     def _enum(self, block: Block) -> EnumDeclaration:

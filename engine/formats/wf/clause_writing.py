@@ -16,7 +16,7 @@ from engine.formats.wf import labels, xaml
 from engine.formats.wf.declarations import is_as_imported, is_from_xml, is_imported
 from engine.formats.wf.expression_reading import ExpressionReader
 from engine.formats.wf.expression_writing import ExpressionWriter, check_sayable, with_dates_built
-from engine.formats.wf.origins import RulesFile
+from engine.formats.wf.origins import WfFileOrigin
 from engine.formats.wf.refusals import is_declared_as_read
 from engine.formats.wf.xaml_writing import XamlEdit, XamlLayout
 from engine.language.canonical import canonical_trees
@@ -37,7 +37,7 @@ class ClauseWriter:
     """Raises Unsayable, unless it keeps drafts."""
 
     def __init__(
-        self, ruleset: RuleSet, file: RulesFile, checked: Callable[[RuleSet], Checked], keep_drafts: bool
+        self, ruleset: RuleSet, file: WfFileOrigin, checked: Callable[[RuleSet], Checked], keep_drafts: bool
     ) -> None:
         self.has_kept_text = False
         self.ruleset = ruleset

@@ -10,7 +10,7 @@ from engine.formats.markup.tree import parse_xml
 from engine.formats.markup.values import element_name, value_text
 from engine.formats.markup.writing import FORBIDDEN, Markup, New, Unsayable
 from engine.formats.wf import xaml
-from engine.formats.wf.origins import RulesFile
+from engine.formats.wf.origins import WfFileOrigin
 from engine.formats.wf.type_names import without_assemblies, write_type
 from engine.formats.wf.xaml_writing import owner
 from engine.language.bindings import binding_path
@@ -92,7 +92,7 @@ def _is_too_deep(markup: Markup) -> bool:
 class ExpressionWriter:
     """Writes in the namespaces and type spellings of the file that the trees go into."""
 
-    def __init__(self, file: RulesFile) -> None:
+    def __init__(self, file: WfFileOrigin) -> None:
         self._file = file
         self._workflow = file.workflow
         self._is_balanced = False

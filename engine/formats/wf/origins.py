@@ -4,21 +4,21 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar
 
+from engine.formats.markup.editing import ElementOrigin, ItemT
 from engine.formats.markup.tree import Element
 from engine.formats.wf import xaml
 from engine.formats.wf.xaml_writing import XamlLayout
-from engine.model.documents import RuleSet
+from engine.model.documents import FileOrigin, NamedCondition, Rule, RuleSet
 from engine.model.source import Source
 from engine.model.syntax import Action, TypeName
 
 
 @dataclass(frozen=True)
-class RulesFile:
+class WfFileOrigin(FileOrigin):
     """The origin of a document that was read from a `.rules` file."""
 
-    ending: ClassVar = ".rules"
+    ending = ".rules"
 
     source: Source = field(default_factory=Source)
     root: Element | None = None
@@ -37,9 +37,13 @@ class RulesFile:
 
 
 @dataclass(slots=True, eq=False)
-class Origin:
-    """An item's element, and the item as it was read. `trees` holds the XML's nodes by part, whatever text is kept."""
+class WfOrigin(ElementOrigin[ItemT]):
+    """The origin of an item of a `.rules` file. `trees` holds the XML's nodes by part, whatever text is kept."""
 
-    element: Element
-    item: Any = None
     trees: dict[str, tuple[Action, ...]] = field(default_factory=dict)
+
+
+def nodes_in_xml(item: Rule | NamedCondition) -> tuple[Action, ...]:
+    """What the XML of an item's clauses said when it was read."""
+    trees = item.origin.trees.values() if isinstance(item.origin, WfOrigin) else ()
+    return tuple(node for nodes in trees for node in nodes)

@@ -12,7 +12,7 @@ from engine.formats.ruleset.writing import states_arithmetic
 from engine.formats.wf.declarations import is_imported
 from engine.formats.wf.exact import ExactSpeller, is_unknown_call, stated_name, unsure_holder, unsure_member
 from engine.formats.wf.expression_writing import ExpressionWriter
-from engine.formats.wf.origins import Origin, RulesFile
+from engine.formats.wf.origins import WfFileOrigin, WfOrigin, nodes_in_xml
 from engine.language import bindings
 from engine.language.checking import Checked, check
 from engine.language.declaring import declaration_of, member_line, with_fact, with_line
@@ -81,7 +81,7 @@ class Questioner:
     def __init__(self, checked: Checked) -> None:
         self._checked = checked
         self._plain = Speller(checked)
-        self._writer = ExpressionWriter(RulesFile())
+        self._writer = ExpressionWriter(WfFileOrigin())
         self._is_imported = is_imported(checked.ruleset)
         self._doubles = bindings.shown_by_import(checked.ruleset, bindings.DOUBLES)
         self._products = bindings.shown_by_import(checked.ruleset, bindings.PRODUCTS)
@@ -177,9 +177,9 @@ class Questioner:
     @cached_property
     def _in_file(self) -> set[str]:
         """The members that the XML had when it was read."""
-        origin = self._checked.ruleset.origin
-        items = (*origin.item.rules, *origin.item.conditions) if isinstance(origin, Origin) else ()
-        nodes = syntax.walk(*(node for item in items for tree in item.origin.trees.values() for node in tree))
+        read = WfOrigin.as_read(self._checked.ruleset) or RuleSet("")
+        trees = (*map(nodes_in_xml, read.rules), *map(nodes_in_xml, read.conditions))
+        nodes = syntax.walk(*(node for tree in trees for node in tree))
         return {each.name for each in nodes if isinstance(each, syntax.Member)}
 
     def _about_numbers(self, node: Typed) -> Iterator[Diagnostic]:

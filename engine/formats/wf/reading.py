@@ -6,11 +6,12 @@ from dataclasses import replace
 from typing import TypeVar
 
 from engine.formats.markup import notes
+from engine.formats.markup.editing import ItemT
 from engine.formats.markup.tree import Element, LineCounter, NotUnderstood
 from engine.formats.markup.values import read_value
 from engine.formats.wf import labels, xaml
 from engine.formats.wf.expression_reading import ExpressionReader
-from engine.formats.wf.origins import Origin, RulesFile
+from engine.formats.wf.origins import WfFileOrigin, WfOrigin, nodes_in_xml
 from engine.formats.wf.ties import with_own_priority
 from engine.formats.wf.xaml import Properties, objects, properties, text_of
 from engine.language.bindings import external_facts
@@ -72,7 +73,7 @@ class _Reader:
                     conditions, unread = (), []
             rulesets = rulesets or [self._declared(RuleSet(xaml.HOLDER, (), conditions, unread=tuple(unread)), root)]
         reader = self._expressions
-        origin = RulesFile(
+        origin = WfFileOrigin(
             self._source,
             root,
             tuple(rulesets),
@@ -90,7 +91,7 @@ class _Reader:
         what = f"The {element.name} {quoted(name)}" if name else f"The element {element.name}"
         message = f"{what} cannot be read. {cause or 'It is not known in this place. Remove it from the file.'}"
         text = f"opaque {quoted(element.standalone())}"
-        return UnreadItem(text, message, line=self._line(element.start), origin=Origin(element))
+        return UnreadItem(text, message, line=self._line(element.start), origin=WfOrigin(element))
 
     def _ruleset(self, element: Element, conditions: tuple[NamedCondition, ...], unread: list[UnreadItem]) -> RuleSet:
         found = properties(element)
@@ -113,7 +114,7 @@ class _Reader:
         return self._declared(ruleset, element)
 
     def _declared(self, ruleset: RuleSet, element: Element) -> RuleSet:
-        origin = Origin(element)
+        origin: WfOrigin[RuleSet] = WfOrigin(element)
         items: list[Rule | NamedCondition] = [*ruleset.conditions, *ruleset.rules]
         facts = external_facts(map(_as_in_xml, items))
         ruleset = replace(ruleset, facts=facts, target="rules", arithmetic="wf", origin=origin)
@@ -131,7 +132,7 @@ class _Reader:
         conditions = objects(found, "Condition")
         if "" in found or len(conditions) > 1:
             raise NotUnderstood("It must hold one Rule.Condition, and may hold Rule.ThenActions and Rule.ElseActions.")
-        origin = Origin(element)
+        origin: WfOrigin[Rule] = WfOrigin(element)
         rule = Rule(
             text_of(found, "Name") or "",
             self._condition(conditions[0] if conditions else None, origin),
@@ -152,7 +153,7 @@ class _Reader:
         return with_own_priority(rule)
 
     def _named_condition(self, element: Element) -> NamedCondition:
-        origin = Origin(element)
+        origin: WfOrigin[NamedCondition] = WfOrigin(element)
         name, line = text_of(properties(element), "Name") or "", self._line(element.start)
         condition = origin.item = NamedCondition(name, self._condition(element, origin), line=line, origin=origin)
         return condition
@@ -161,7 +162,7 @@ class _Reader:
         """Its trees do not depend on the rest of the file."""
         return ExpressionReader(self._root.namespace)
 
-    def _condition(self, element: Element | None, origin: Origin) -> Clause:
+    def _condition(self, element: Element | None, origin: WfOrigin[ItemT]) -> Clause:
         nodes = origin.trees["if"] = (self._expressions.condition(element),)
         if element and notes.notes_in(element):
             text = _kept_text(
@@ -171,7 +172,7 @@ class _Reader:
                 return parse_condition(text)
         return Clause(nodes)
 
-    def _actions(self, found: Properties, part: str, origin: Origin) -> Clause:
+    def _actions(self, found: Properties, part: str, origin: WfOrigin[Rule]) -> Clause:
         name = xaml.CLAUSE_PROPERTIES[part]
         elements = objects(found, name)
         nodes = origin.trees[part] = tuple(map(self._expressions.action, elements))
@@ -198,4 +199,4 @@ def _kept_text(holder: Element, nodes: tuple[Action, ...], is_empty: bool) -> st
 def _as_in_xml(item: Rule | NamedCondition) -> Rule | NamedCondition:
     if all(clause.text is None for clause in item.clauses.values()):
         return item
-    return NamedCondition("", Clause(tuple(node for nodes in item.origin.trees.values() for node in nodes)))
+    return NamedCondition("", Clause(nodes_in_xml(item)))

@@ -12,7 +12,7 @@ from engine.formats.markup.refusals import call_faults, clause_faults, clauses_o
 from engine.formats.markup.writing import Unsayable
 from engine.formats.wf.declarations import is_from_xml, is_imported, says_more_than_xml
 from engine.formats.wf.expression_writing import check_sayable
-from engine.formats.wf.origins import Origin
+from engine.formats.wf.origins import WfOrigin
 from engine.model import syntax
 from engine.model.diagnostics import Diagnostic, Part, Place
 from engine.model.documents import Clause, Document, NamedCondition, Rule, RuleSet
@@ -57,7 +57,7 @@ def save_faults(document: Document, checked: Callable[[RuleSet], Checked]) -> It
     """What WF would run in another way, or not at all. Text with an error is saved: it stops WF as it stops us."""
     file = document.file
     for ruleset in document.rulesets:
-        unread = (each for each in ruleset.unread if not isinstance(each.origin, Origin))
+        unread = (each for each in ruleset.unread if not isinstance(each.origin, WfOrigin))
         yield from (Diagnostic("unread", each.message, Place(file, each.line)) for each in unread)
         if ruleset.mode == "inference":
             yield _mode_fault(ruleset, file)
@@ -73,14 +73,14 @@ def _has_typed_clauses(ruleset: RuleSet) -> bool:
 
 
 def _is_as_read(item: Rule | NamedCondition, part: Part, clause: Clause) -> bool:
-    return isinstance(item.origin, Origin) and clause is item.origin.item.clauses[part]
+    return (read := WfOrigin.as_read(item)) is not None and clause is read.clauses[part]
 
 
 def _is_new(item: Rule | NamedCondition, part: Part, clause: Clause, ruleset: RuleSet) -> bool:
     """Whether the clause surely calculates something that WF has not been running. A converted file's may not."""
     if not is_imported(ruleset):
         return True
-    read = item.origin.item.clauses[part] if isinstance(item.origin, Origin) else Clause()
+    read = old.clauses[part] if (old := WfOrigin.as_read(item)) else Clause()
     return not clause.starts and not (read.nodes and _calculations(clause) <= _calculations(read))
 
 
@@ -102,7 +102,7 @@ def _mode_fault(ruleset: RuleSet, file: str) -> Diagnostic:
 def is_declared_as_read(ruleset: RuleSet) -> bool:
     """Whether nothing but its rules, named conditions and scenarios has changed since it was read."""
     edited: dict[str, Any] = {name: getattr(ruleset, name) for name in ("rules", "conditions", "scenarios")}
-    return isinstance(ruleset.origin, Origin) and replace(ruleset.origin.item, **edited) == ruleset
+    return (read := WfOrigin.as_read(ruleset)) is not None and replace(read, **edited) == ruleset
 
 
 def _open_questions(

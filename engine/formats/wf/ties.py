@@ -9,7 +9,7 @@ import re
 from dataclasses import replace
 from itertools import pairwise, zip_longest
 
-from engine.formats.wf.origins import Origin
+from engine.formats.wf.origins import WfOrigin
 from engine.model.documents import Rule, RuleSet
 
 _DETAIL = "priority"
@@ -36,7 +36,7 @@ def with_ties_settled(ruleset: RuleSet) -> RuleSet:
 
 
 def _is_as_read(rule: Rule) -> bool:
-    read = rule.origin.item if isinstance(rule.origin, Origin) else None
+    read = WfOrigin.as_read(rule)
     return read is not None and (read.name, read.priority) == (rule.name, rule.priority)
 
 

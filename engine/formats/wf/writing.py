@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
 
 from engine.formats.markup import notes
-from engine.formats.markup.editing import Child, claimed, markup_of
+from engine.formats.markup.editing import Child, ItemT, claimed, markup_of
 from engine.formats.markup.refusals import checker, clauses_of, storage_faults
 from engine.formats.markup.tree import Element
 from engine.formats.markup.writing import New, Unsayable, with_root
@@ -19,7 +18,7 @@ from engine.formats.wf.declarations import (
     rule_lines_text,
     says_more_than_xml,
 )
-from engine.formats.wf.origins import Origin, RulesFile
+from engine.formats.wf.origins import WfFileOrigin, WfOrigin
 from engine.formats.wf.refusals import export_faults, save_faults, vocabulary_faults
 from engine.formats.wf.ties import with_ties_settled
 from engine.formats.wf.xaml_writing import XamlEdit, owner
@@ -36,10 +35,10 @@ _CHAINING = {mode: name for name, mode in xaml.MODES.items()}
 def rules_file_bytes(document: Document, schema: Schema | None, keep_drafts: bool) -> bytes:
     if keep_drafts and document.vocabularies:
         raise CheckError(list(vocabulary_faults(document)))
-    file = document.origin if isinstance(document.origin, RulesFile) else RulesFile()
+    file = document.origin if isinstance(document.origin, WfFileOrigin) else WfFileOrigin()
     source = file.source
     if file.root and document.rulesets == file.rulesets:
-        return source.encode(source.text)
+        return source.data
     document = replace(document, rulesets=tuple(map(with_ties_settled, document.rulesets)))
     return with_root(source, file.root, _Writer(document, file, schema, keep_drafts).text())
 
@@ -79,7 +78,7 @@ def _with_note(element: New, note: str | None) -> New:
 
 
 class _Writer:
-    def __init__(self, document: Document, file: RulesFile, schema: Schema | None, keep_drafts: bool) -> None:
+    def __init__(self, document: Document, file: WfFileOrigin, schema: Schema | None, keep_drafts: bool) -> None:
         self._document = document
         self._file = file
         self._schema = schema
@@ -90,7 +89,7 @@ class _Writer:
             each.origin.element.start
             for ruleset in document.rulesets
             for each in ruleset.unread
-            if isinstance(each.origin, Origin)
+            if isinstance(each.origin, WfOrigin)
         }
 
     def text(self) -> str:
@@ -113,7 +112,7 @@ class _Writer:
         origins = iter(
             claimed(
                 [each for ruleset in all_rulesets for each in ruleset.conditions],
-                Origin,
+                WfOrigin,
                 _children(definitions, "Conditions"),
             )
         )
@@ -135,18 +134,18 @@ class _Writer:
         return edit.kept()
 
     def _is_holder(self, ruleset: RuleSet) -> bool:
-        had_element = isinstance(ruleset.origin, Origin) and ruleset.origin.element.name == "RuleSet"
+        had_element = isinstance(ruleset.origin, WfOrigin) and ruleset.origin.element.name == "RuleSet"
         is_blank = _ruleset_attributes(ruleset) == _ruleset_attributes(RuleSet(xaml.HOLDER)) and not ruleset.rules
         # Beside other rulesets, a holder would have no place for its declarations.
         has_place = len(self._document.rulesets) == 1 or not says_more_than_xml(ruleset)
         return is_blank and has_place and not had_element
 
     def _rulesets(self, rulesets: Sequence[RuleSet], elements: list[Element]) -> list[Child]:
-        return list(map(self._ruleset, rulesets, claimed(rulesets, Origin, elements)))
+        return list(map(self._ruleset, rulesets, claimed(rulesets, WfOrigin, elements)))
 
-    def _ruleset(self, ruleset: RuleSet, origin: Origin | None) -> Child:
+    def _ruleset(self, ruleset: RuleSet, origin: WfOrigin[RuleSet] | None) -> Child:
         clauses = self._clauses[id(ruleset)]
-        origins = claimed(ruleset.rules, Origin, _children(origin.element if origin else None, "Rules"))
+        origins = claimed(ruleset.rules, WfOrigin, _children(origin.element if origin else None, "Rules"))
         rules = [self._rule(rule, each, clauses) for rule, each in zip(ruleset.rules, origins, strict=True)]
         if origin is None:
             held = list(map(markup_of, rules))
@@ -157,7 +156,9 @@ class _Writer:
         self._update_declarations(edit, ruleset, origin.item)
         return edit.kept()
 
-    def _edit(self, origin: Origin, item: Any, attributes: Callable[[Any], dict[str, str | None]]) -> XamlEdit:
+    def _edit(
+        self, origin: WfOrigin[ItemT], item: ItemT, attributes: Callable[[ItemT], dict[str, str | None]]
+    ) -> XamlEdit:
         edit, old = XamlEdit(origin.element, self._file.layout), attributes(origin.item)
         for name, value in attributes(item).items():
             if value != old[name]:
@@ -182,7 +183,7 @@ class _Writer:
         return _with_note(element, self._declarations_note(ruleset, is_wanted=self._file.root is None))
 
     def _update_declarations(self, edit: XamlEdit, ruleset: RuleSet | None, old: RuleSet) -> None:
-        had_note = notes.find_note(old.origin.element, notes.DECLARATIONS)
+        had_note = notes.find_note(old.origin.element, notes.DECLARATIONS) if isinstance(old.origin, WfOrigin) else None
         note = self._declarations_note(ruleset, is_wanted=bool(had_note) or self._needs_types(ruleset, old))
         if not (had_note and note == notes.note_xml(had_note.label, had_note.text, self._file.source.newline)):
             edit.set_note(note)
@@ -191,7 +192,7 @@ class _Writer:
         """Whether this exports an import that now uses members which its classes may not have had."""
         return ruleset is not None and not self._keep_drafts and not _names_in(ruleset) <= _names_in(old)
 
-    def _rule(self, rule: Rule, origin: Origin | None, clauses: ClauseWriter) -> Child:
+    def _rule(self, rule: Rule, origin: WfOrigin[Rule] | None, clauses: ClauseWriter) -> Child:
         element = origin.element if origin else None
         held: dict[str, list[Child]] = {}
         for part, clause in rule.clauses.items():
@@ -218,7 +219,9 @@ class _Writer:
             edit.set_property(name, children)
         return edit.kept()
 
-    def _named_condition(self, condition: NamedCondition, origin: Origin | None, clauses: ClauseWriter) -> Child:
+    def _named_condition(
+        self, condition: NamedCondition, origin: WfOrigin[NamedCondition] | None, clauses: ClauseWriter
+    ) -> Child:
         if origin and condition.condition == origin.item.condition and clauses.stands(condition.condition):
             return self._edit(origin, condition, lambda each: {"Name": each.name}).kept()
         try:
