@@ -38,14 +38,14 @@ if TYPE_CHECKING:
     from engine.execution.rules import Result as Result
     from engine.execution.rules import Rules as Rules
     from engine.execution.sessions import Session as Session
-    from engine.facts.dialect import AmbiguityError as AmbiguityError
-    from engine.facts.dialect import Dialect as Dialect
-    from engine.facts.host_attributes import invokes as invokes
-    from engine.facts.host_attributes import reads as reads
-    from engine.facts.host_attributes import writes as writes
-    from engine.facts.host_modules import Host as Host
-    from engine.facts.rows.csv_tables import CsvTable as CsvTable
-    from engine.facts.rows.sql_tables import SqlTable as SqlTable
+    from engine.facts.hosts import Host as Host
+    from engine.facts.hosts import invokes as invokes
+    from engine.facts.hosts import reads as reads
+    from engine.facts.hosts import writes as writes
+    from engine.facts.row_sources import CsvTable as CsvTable
+    from engine.facts.row_sources import SqlTable as SqlTable
+    from engine.facts.tabular.dialect import AmbiguityError as AmbiguityError
+    from engine.facts.tabular.dialect import Dialect as Dialect
     from engine.facts.xml.documents import XmlDocument as XmlDocument
     from engine.flows.flow import Flow as Flow
     from engine.flows.flow import load_flow as load_flow

@@ -73,8 +73,8 @@ def flow_command(
 
 
 def _json(path: Path | None) -> Any:
+    from engine.facts.input_files import file_bytes
     from engine.facts.json_reading import parse_json
-    from engine.facts.whole_files import file_bytes
 
     return parse_json(file_bytes(path), str(path)) if path else None
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, TypeVar
 import typer
 
 from engine.batch.workers import Workers
-from engine.facts.dialect import UNSTATED, Dialect
+from engine.facts.tabular.dialect import UNSTATED, Dialect
 from engine.formats.registry import EDITABLE
 
 _T = TypeVar("_T")

@@ -10,7 +10,7 @@ from composer.cli.endings import warn
 from composer.cli.options import RulesOptions
 from engine.batch.recipes import Recipe
 from engine.execution.loading import RuleSource
-from engine.facts.dialect import Dialect
+from engine.facts.tabular.dialect import Dialect
 from engine.formats.files import read_document
 from engine.formats.registry import WORKBOOK, format_by_path
 from engine.formats.scenario_files import ScenarioFile, needs_scenario_file

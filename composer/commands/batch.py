@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from engine.batch.batches import Tally
     from engine.batch.progress import Progress
     from engine.batch.runner import BatchOutcome
-    from engine.facts.dialect import Dialect
+    from engine.facts.tabular.dialect import Dialect
 
 _RESULTS = (("Excel workbook", ".xlsx"), ("CSV", ".csv"), ("JSON lines", ".jsonl"))
 _MOST_FAULTS, _FAULTS_IN_VIEW = 200, 3

@@ -14,9 +14,9 @@ from composer.state.context import Context
 from composer.widgets.progress import checked_now, wait_for
 from composer.widgets.prompts import ask_choice, ask_name, ask_number, cancellable, confirm_loss
 from engine.facts.blank import neutral_value
-from engine.facts.declared import declared_member, written_type
+from engine.facts.declarations import declared_member, written_type
 from engine.facts.json_writing import json_text
-from engine.facts.proposals.naming import type_name
+from engine.facts.naming import type_name
 from engine.language.declaring import declaration_of, declare_member, member_line, with_fact, with_line
 from engine.language.retyping import leaf_types
 from engine.model.documents import FactDeclaration, MemberDeclaration, RuleSet

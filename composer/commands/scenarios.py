@@ -22,7 +22,7 @@ from engine.model.words import counted
 
 if TYPE_CHECKING:
     from engine.analysis.proposals import Proposed
-    from engine.facts.dialect import Dialect
+    from engine.facts.tabular.dialect import Dialect
     from engine.scenarios.running import ScenarioRunner
 
 T = TypeVar("T")

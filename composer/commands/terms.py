@@ -14,7 +14,7 @@ from composer.state.context import Context
 from composer.widgets.progress import wait_for
 from composer.widgets.prompts import choose, confirm_loss, require, tell
 from engine.formats.registry import BRL, format_of
-from engine.library import utf16
+from engine.library import characters
 from engine.model.documents import Clause, Definition, Document, RuleSet, Term, ValueSet, Vocabulary
 from engine.model.words import listing
 
@@ -92,7 +92,7 @@ class TermCommands:
         editor, term = QApplication.focusWidget(), None
         if isinstance(editor, CodeEditor) and editor.accessibleName() in _CLAUSES:
             cursor = editor.textCursor()
-            ends = [utf16.length(editor.text[:at]) for at in range(len(editor.text) + 1)]
+            ends = [characters.length(editor.text[:at]) for at in range(len(editor.text) + 1)]
             span = ends.index(cursor.selectionStart()), ends.index(cursor.selectionEnd())
             term = term_for(editor.text, span, is_condition=editor.accessibleName() == "If")
         if term is None:

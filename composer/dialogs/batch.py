@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from engine.batch.feeds import Feed
     from engine.batch.progress import Progress
     from engine.batch.workers import Workers
-    from engine.facts.dialect import Dialect
+    from engine.facts.tabular.dialect import Dialect
 
 _FACTS = "Facts (*.csv *.tsv *.txt *.xlsx *.xlsm *.jsonl *.ndjson *.json *.xml)"
 _FEW_ROWS = 5000  # these are done before other processes would have started

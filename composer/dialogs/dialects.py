@@ -14,7 +14,7 @@ from PySide6.QtWidgets import QListWidget, QWidget
 from composer.widgets.controls import Label, named
 from composer.widgets.progress import wait_for
 from composer.widgets.prompts import ask_form, tell
-from engine.facts.dialect import UNSTATED, AmbiguityError, Dialect, keeping_dialect, kept_dialect
+from engine.facts.tabular.dialect import UNSTATED, AmbiguityError, Dialect, keeping_dialect, kept_dialect
 from engine.model.words import first_lines
 
 if TYPE_CHECKING:

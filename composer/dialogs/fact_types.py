@@ -19,7 +19,7 @@ from composer.widgets.prompts import ask_files, ask_form, ask_text, confirm_loss
 from composer.wording import TYPE_CHOICES, choice_words
 from engine.facts.blank import neutral_value
 from engine.facts.json_reading import parse_json
-from engine.facts.proposals.naming import is_reserved
+from engine.facts.naming import is_reserved
 from engine.model import types
 from engine.model.documents import MemberDeclaration
 from engine.model.syntax import TypeName

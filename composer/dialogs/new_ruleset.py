@@ -33,17 +33,18 @@ from composer.widgets.controls import (
 from composer.widgets.item_views import Cell, Row, Table
 from composer.widgets.prompts import cancellable, choose
 from composer.wording import MODES
-from engine.facts.cells import Unreadable, loosely
-from engine.facts.dialect import Dialect
-from engine.facts.proposals.corrections import (
+from engine.facts.proposing import (
     MOST_TEST_FACTS,
     Corrections,
     MemberKey,
+    TypeProposal,
     corrected,
+    propose,
     renamed_type,
     with_type_names,
 )
-from engine.facts.proposals.sources import Proposal, propose
+from engine.facts.tabular.cells import ErrorCell, loosely
+from engine.facts.tabular.dialect import Dialect
 from engine.model.documents import RuleSet
 from engine.model.errors import RuleError
 from engine.model.syntax import TypeName
@@ -64,7 +65,7 @@ class ProposedTypes(QWidget):
     def __init__(self, corrections: Corrections) -> None:
         super().__init__()
         self._corrections = corrections
-        self._proposal = Proposal(RuleSet(""))
+        self._proposal = TypeProposal(RuleSet(""))
         self._keys: list[MemberKey] = []  # a type's own row has no member's name
         self._types: dict[MemberKey, TypeName] = {}
         self._headings: dict[MemberKey, str] = {}
@@ -93,7 +94,7 @@ class ProposedTypes(QWidget):
                 return fault
         return ""
 
-    def offer(self, proposal: Proposal) -> None:
+    def offer(self, proposal: TypeProposal) -> None:
         self._proposal, facts = proposal, proposal.ruleset.facts
         self._types = {(fact.name, each.path[0]): each.type for fact in facts for each in fact.members if each.type}
         self._headings = {(fact.name, m.path[0]): m.source or m.path[0] for fact in facts for m in fact.members}
@@ -154,11 +155,7 @@ def _examples(values: Sequence[Any], name: str) -> Iterator[str]:
                 yield from _examples([each], name)
             elif name in (loosely(key), loosely(key.rpartition(".")[2])) and each not in ("", None):
                 yield (
-                    "error"
-                    if isinstance(each, Unreadable)
-                    else default_words(each)
-                    if type(each) is bool
-                    else str(each)
+                    "error" if isinstance(each, ErrorCell) else default_words(each) if type(each) is bool else str(each)
                 )
 
 
@@ -168,7 +165,7 @@ class NewRulesetDialog(QDialog):
         self.setWindowTitle("New ruleset")
         self.resize(780, 560)
         self.ruleset = RuleSet("New ruleset")
-        self._proposal: Proposal | None = None
+        self._proposal: TypeProposal | None = None
         self._corrections = Corrections(self.ruleset.name, self.ruleset.mode, timezone=own_zone())
         self._source = named(ElidedLabel("Nothing", "muted"), "Starts from")
         browse = named(QPushButton("Choose a file…"), "Choose a file")

@@ -14,8 +14,8 @@ from composer.widgets.controls import Label
 from composer.widgets.prompts import FormDialog, ask_files, reporting, require
 from composer.wording import ruleset_title
 from engine.analysis.comparison import Change, compare, summary
-from engine.facts.dialect import Dialect
-from engine.facts.whole_files import file_bytes
+from engine.facts.input_files import file_bytes
+from engine.facts.tabular.dialect import Dialect
 from engine.model.documents import Document, RuleSet
 
 

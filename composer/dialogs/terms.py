@@ -29,7 +29,7 @@ from engine.language.parsing import parse_actions, parse_condition
 from engine.language.printing import Printer, type_text
 from engine.language.term_uses import value_sets_of
 from engine.language.tokens import WORD, is_keyword
-from engine.library.names import find_type
+from engine.library.clr_types import find_type
 from engine.model.diagnostics import Diagnostic
 from engine.model.documents import Definition, RuleSet, Term, TermParameter, ValueSet
 from engine.model.syntax import Literal, TypeName, Unparsed

@@ -24,7 +24,7 @@ from composer.state.context import Context
 from composer.widgets.controls import Label, Message, named
 from composer.widgets.progress import wait_for
 from composer.widgets.prompts import FormDialog, require, tell
-from engine.facts.proposals.sources import declarations_of, propose
+from engine.facts.proposing import declarations_of, propose
 from engine.model.errors import RuleError
 from engine.model.types import Schema
 from engine.model.words import first_lines

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from engine.facts.admission import conformed
 from engine.facts.json_reading import parse_facts
+from engine.facts.validation import validated
 from engine.model.documents import Scenario
 from engine.model.errors import RuleError
 
@@ -26,6 +26,6 @@ def _faults(checked: Checked, scenarios: tuple[Scenario, ...]) -> Iterator[str]:
         yield f"{subject}: {error.message}" if subject else error.message
     for each in () if checked.scope.has_working_memory or checked.root.python_class else scenarios:
         try:
-            conformed(parse_facts(each.given), checked.root)
+            validated(parse_facts(each.given), checked.root)
         except RuleError as fault:
             yield f"Test facts “{each.name}”: {fault.message}"

@@ -8,7 +8,7 @@ from itertools import count
 from typing import TYPE_CHECKING, Any
 
 from composer.document.edits import spliced
-from engine.facts.declared import declared_member
+from engine.facts.declarations import declared_member
 from engine.language.declaring import declaration_of, member_line, with_fact, with_line
 from engine.model.documents import EnumDeclaration, RuleSet
 from engine.model.types import FactType

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 from operator import add, eq
 
-from engine.facts.dialect import UNSTATED, Dialect
 from engine.facts.json_reading import parse_json
+from engine.facts.tabular.dialect import UNSTATED, Dialect
 from engine.formats.files import read_bytes
 from engine.model.documents import Document
 from engine.model.errors import FileError, RuleError

@@ -10,10 +10,10 @@ from pathlib import Path
 from composer.document.flow_content import FlowContent, read_content
 from composer.document.kept_facts import kept_test_facts, move_kept, with_kept
 from composer.document.user_data import recent_files
-from engine.facts.dialect import UNSTATED, Dialect
+from engine.facts.input_files import file_bytes
 from engine.facts.json_reading import parse_facts
 from engine.facts.json_writing import json_text
-from engine.facts.whole_files import file_bytes
+from engine.facts.tabular.dialect import UNSTATED, Dialect
 from engine.formats.atomic import write_atomically
 from engine.formats.files import read_bytes
 from engine.formats.registry import format_by_path, format_for, format_of

@@ -13,7 +13,7 @@ from typing import Literal
 
 from composer.document.declarations import with_choices, without_type
 from composer.document.type_forms import TypeParts, written_words
-from engine.facts.proposals.corrections import with_type_names
+from engine.facts.proposing import with_type_names
 from engine.formats.brl.naming import steps
 from engine.formats.ruleset.blocks import Line
 from engine.formats.ruleset.declarations import Unreadable, member_text, read_member

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from composer.wording import type_words
 from engine.facts.json_reading import parse_json
 from engine.facts.json_writing import json_text
-from engine.facts.values import Misfit, converter
+from engine.facts.values import MismatchError, converter
 from engine.language.printing import type_text
-from engine.library.names import TYPE_NAMES, find_type
+from engine.library.clr_types import TYPE_NAMES, find_type
 from engine.model.syntax import OPTIONAL, TypeName
 from engine.model.types import STRING, Primitive, Type
 
@@ -41,15 +41,15 @@ def written_words(type_: TypeName) -> str:
 
 def default_json(text: str, type_: Type) -> str:
     """Reads it as a cell of a table is read. Raises ValueError, whose text is the cause."""
-    from engine.facts.cells import cell_reader
-    from engine.facts.dialect import Dialect
+    from engine.facts.tabular.cells import cell_reader
+    from engine.facts.tabular.dialect import Dialect
 
     if not text and type_ is not STRING:
         raise ValueError("Type the value that it starts with.")
     value = cell_reader(type_, Dialect(decimal="" if "," in text else "point"))(text)
     try:
         converter(type_)(parse_json(json_text(value)))
-    except Misfit as misfit:
+    except MismatchError as misfit:
         raise ValueError(f"That value does not fit: {misfit}.") from None
     return json_text(value)
 

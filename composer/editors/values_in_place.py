@@ -21,7 +21,7 @@ from engine.debugging.near_matches import Nearest
 from engine.debugging.readings import Action, Test, Value, Wrap
 from engine.debugging.table_readings import TableReading, table_in
 from engine.debugging.words import path_words, value_words
-from engine.library import utf16
+from engine.library import characters
 from engine.model.diagnostics import Part
 from engine.model.documents import Rule
 
@@ -110,7 +110,7 @@ class Pills(QWidget):
         """Only those in view. Qt counts some characters twice, so the first is taken early enough for all of them."""
         view = self._code.viewport().rect()
         first, last = (self._code.cursorForPosition(each).position() for each in (view.topLeft(), view.bottomRight()))
-        first -= utf16.length(self._text) - len(self._text)
+        first -= characters.length(self._text) - len(self._text)
         for pill in (each for each in self._current() if first <= each.end <= last + 1):
             letter = self._code.cursorRect(self._code.cursor_over((pill.end - 1,) * 2))
             left = letter.left() + self._code.fontMetrics().horizontalAdvance(self._text[pill.end - 1]) + _MARGIN
@@ -131,7 +131,7 @@ class Pills(QWidget):
             spacing.setFontLetterSpacingType(QFont.SpacingType.AbsoluteSpacing)
             spacing.setFontLetterSpacing(self._width(pill) + _MARGIN)
             gap = QTextLayout.FormatRange()
-            at = utf16.length(self._text[start : pill.end - 1])
+            at = characters.length(self._text[start : pill.end - 1])
             gap.start, gap.length, gap.format = at, 1, spacing  # type: ignore[attr-defined]
             gaps.append(gap)
         return gaps

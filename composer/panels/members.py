@@ -30,8 +30,7 @@ from composer.widgets.item_views import PADDING, Cell, Index, Row, Tree
 from composer.widgets.own_keys import with_own_keys
 from composer.widgets.prompts import cancellable
 from composer.wording import LIKELY_NUMBERS, TYPE_CHOICES, choice_words, type_words
-from engine.facts.json_writing import json_text
-from engine.facts.spelling import plain
+from engine.facts.json_writing import json_text, json_value
 from engine.facts.xml.declarations import undeclared_xml_facts
 from engine.language.assistance.symbols import Symbol, member_symbol
 from engine.language.checking import Checked
@@ -250,7 +249,9 @@ class MemberRows:
         words = self._noted(entry, f"{WORKED_OUT} {words}" if member.is_inferred else words)
         note, tone = ("which type?", "warning") if path in self.needed else (words, "muted")
         origin = ", worked out from the rules" if member.is_inferred else member.source and f", from {member.source}"
-        default = "" if member.default is NO_DEFAULT else f", starts as {json_text(plain(member.default, member.type))}"
+        default = (
+            "" if member.default is NO_DEFAULT else f", starts as {json_text(json_value(member.default, member.type))}"
+        )
         item = "[0]" if isinstance(member.type, ListType) else '[""]' if isinstance(member.type, MapType) else ""
         holder = MemberEntry(entry.type_name, entry.path, entry.text + item)
         return Row(

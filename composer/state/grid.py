@@ -13,7 +13,7 @@ from composer.document.table_edits import Area, with_block
 from composer.state.checks import Checks
 from composer.state.unfinished import tell_of_typing
 from composer.state.workspace import Spot, Workspace
-from engine.facts.dialect import UNSTATED, Dialect
+from engine.facts.tabular.dialect import UNSTATED, Dialect
 from engine.language.cells import UNREAD
 from engine.model.diagnostics import Diagnostic, Place
 from engine.model.documents import Rule
@@ -128,7 +128,7 @@ class Grid(QObject):
         One that does not suit its column is kept, to be marked. Cells from elsewhere come with a dialect, and raise
         AmbiguityError if it needs another setting.
         """
-        from engine.facts.cells import AmbiguousCell
+        from engine.facts.tabular.cells import AmbiguousCellError
         from engine.formats.workbook.cells import kept_unread
 
         columns, causes, assumptions = [], [], []
@@ -141,7 +141,7 @@ class Grid(QObject):
                     texts[cell] = reader.rule_text(cell)
                     assumptions.append(reader.assumption(cell))
                 except ValueError as fault:
-                    if dialect and isinstance(fault, AmbiguousCell):
+                    if dialect and isinstance(fault, AmbiguousCellError):
                         raise fault.at(Place("What you pasted")) from None
                     texts[cell] = kept_unread(cell, reader.type)
                     causes.append(str(fault))

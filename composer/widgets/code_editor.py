@@ -24,7 +24,7 @@ from PySide6.QtWidgets import QPlainTextEdit, QTextEdit
 
 from composer.widgets import theme
 from composer.widgets.controls import is_enter, named
-from engine.library import utf16
+from engine.library import characters
 from engine.model.diagnostics import Place
 from engine.model.syntax import Span
 
@@ -61,7 +61,7 @@ class Colouring:
             if number:
                 self._lines.append([])
                 self._column = 0
-            length = utf16.length(piece)
+            length = characters.length(piece)
             if tone := _tone(kind):
                 self._lines[-1].append((self._column, length, tone))
             self._column += length
@@ -225,7 +225,7 @@ class CodeEditor(QPlainTextEdit):
     def cursor_over(self, span: Span) -> QTextCursor:
         cursor = QTextCursor(self.document())
         last = self.document().characterCount() - 1
-        start, end = (min(utf16.length(self.text[:each].replace("\r\n", "\n")), last) for each in span)
+        start, end = (min(characters.length(self.text[:each].replace("\r\n", "\n")), last) for each in span)
         cursor.setPosition(start)
         cursor.setPosition(end, QTextCursor.MoveMode.KeepAnchor)
         return cursor

@@ -25,9 +25,9 @@ from engine.batch.runner import Runner, error_words
 from engine.batch.workers import ALONE, Workers
 from engine.debugging.changes import Path
 from engine.debugging.words import path_words
-from engine.facts.dialect import UNSTATED, Dialect, kept_dialect
-from engine.facts.files import Xml
+from engine.facts.files import XmlBytes
 from engine.facts.json_writing import json_text
+from engine.facts.tabular.dialect import UNSTATED, Dialect, kept_dialect
 from engine.model.errors import RuleError, unexpected
 from engine.model.words import shortened
 
@@ -153,7 +153,7 @@ class _Work:
             old, new = (_run(each, entry) for each in self._traced)
         differences = _differences(impact, was, now)
         # An XML field goes by its place in the document, and not by the name that rules give it.
-        is_xml = isinstance(entry[1].content, Xml) or any(
+        is_xml = isinstance(entry[1].content, XmlBytes) or any(
             each.document for each in self.new.feed.rules.fact_types.values()
         )
         fields = None if is_xml else {each.field for each in differences}

@@ -6,8 +6,8 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from engine.facts.dialect import UNSTATED, Dialect
 from engine.facts.files import STANDARD_INPUT, check_facts_file
+from engine.facts.tabular.dialect import UNSTATED, Dialect
 from engine.model.errors import FileError
 
 

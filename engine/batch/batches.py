@@ -18,8 +18,8 @@ from engine.batch.recipes import Recipe
 from engine.batch.runner import BatchOutcome, Ending, Form, Runner
 from engine.batch.workers import ALONE, Workers
 from engine.execution.rules import sound_condition
-from engine.facts.dialect import UNSTATED, Dialect
 from engine.facts.files import STANDARD_INPUT
+from engine.facts.tabular.dialect import UNSTATED, Dialect
 from engine.formats.atomic import atomic_file
 from engine.formats.registry import EDITABLE
 from engine.model.diagnostics import Place

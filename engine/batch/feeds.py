@@ -14,8 +14,8 @@ from typing import Any, NamedTuple, TypeAlias
 from engine.batch.arguments import Argument
 from engine.batch.gathering import Gathering
 from engine.batch.recipes import Recipe
-from engine.facts.dialect import AmbiguityError, Notify, kept_dialect
-from engine.facts.files import STANDARD_INPUT, Parsed, Record, is_table, read_records
+from engine.facts.files import STANDARD_INPUT, FactRecord, ParsedJson, is_table, read_records
+from engine.facts.tabular.dialect import AmbiguityError, Notify, kept_dialect
 from engine.facts.xml.documents import XmlDocument
 from engine.model.diagnostics import Place
 from engine.model.errors import FileError, RuleError
@@ -31,7 +31,7 @@ class Source(NamedTuple):
     is_refused: bool = False
 
 
-Entry: TypeAlias = tuple[Source, Record]
+Entry: TypeAlias = tuple[Source, FactRecord]
 
 
 class Feed:
@@ -94,7 +94,7 @@ class Feed:
     def _read(self) -> Generator[Entry, None, None]:
         """Without a series, there is one run of the facts that were gathered."""
         if not self.series:
-            yield Source(0), Record(", ".join(each.file for each in self.arguments), None, Parsed({}))
+            yield Source(0), FactRecord(", ".join(each.file for each in self.arguments), None, ParsedJson({}))
         for number, argument in enumerate(self.series):
             source = Source(number)
             try:
@@ -105,9 +105,9 @@ class Feed:
             except RuleError as error:
                 if self.can_ask and isinstance(error, AmbiguityError):
                     raise
-                yield Source(number, is_refused=True), Record(error.place.file, None, error)
+                yield Source(number, is_refused=True), FactRecord(error.place.file, None, error)
 
-    def _records(self, argument: Argument) -> Iterator[Record]:
+    def _records(self, argument: Argument) -> Iterator[FactRecord]:
         if not argument.is_folder:
             yield from read_records(argument.file, self._row_type, argument.dialect, self._warn, self.rules.checked)
             return
@@ -115,7 +115,7 @@ class Feed:
             try:
                 yield from read_records(file, self._row_type)
             except RuleError as error:
-                yield Record(file, None, error)
+                yield FactRecord(file, None, error)
 
     def facts_of(self, entry: Entry, *, is_only_run: bool = False) -> Any:
         """Ready to run. Unless that is to be the entry's only run, a run changes nothing that the next one gets."""
@@ -123,7 +123,7 @@ class Feed:
             return self._gathering.alone()
         source, record = entry
         row = record.facts(self._row_type)
-        if not is_only_run and isinstance(record.content, Parsed):
+        if not is_only_run and isinstance(record.content, ParsedJson):
             row = deepcopy(row)
         return self._gathering.joined(row, self._argument(source)) if self._gathering else self.rules.conformed(row)
 

@@ -10,11 +10,11 @@ from typing import Any, TypeAlias
 
 from engine.batch.arguments import Argument
 from engine.execution.rules import Rules
-from engine.facts.dialect import AmbiguityError, Notify
 from engine.facts.files import is_table, read_records
+from engine.facts.input_files import file_bytes
 from engine.facts.json_reading import as_facts, parse_json
-from engine.facts.rows import CsvTable
-from engine.facts.whole_files import file_bytes
+from engine.facts.row_sources import CsvTable
+from engine.facts.tabular.dialect import AmbiguityError, Notify
 from engine.facts.xml.documents import XmlDocument, document_type_of, read_xml
 from engine.language.spelling import suggestion
 from engine.library.zones import in_zone

@@ -15,7 +15,7 @@ from engine.execution.rules import Rules
 from engine.model.documents import Document, RuleSet
 
 if TYPE_CHECKING:
-    from engine.facts.host_modules import Host
+    from engine.facts.hosts import Host
 
 
 class Release(Protocol):

@@ -14,7 +14,7 @@ from engine.batch.feeds import Entry, Feed, Source
 from engine.execution.rules import Result
 from engine.facts.json_writing import json_text
 from engine.facts.xml.documents import XmlDocument
-from engine.library.faults import check_length
+from engine.library.errors import check_length
 from engine.model.diagnostics import Place, located
 from engine.model.errors import FileError, RuleError, RunError, unexpected
 

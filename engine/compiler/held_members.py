@@ -17,8 +17,8 @@ from typing import Any
 
 from engine.compiler.code import Code, Variable
 from engine.facts.access import refuse_near_miss
-from engine.facts.admission import member_converter
-from engine.facts.values import Misfit, usual_class
+from engine.facts.validation import member_converter
+from engine.facts.values import MismatchError, usual_class
 from engine.language.queries import calls_host, every_node, fields_read, member_path, written_by
 from engine.language.typed import Field, Reference, Typed
 from engine.library import decimals
@@ -28,7 +28,7 @@ from engine.runtime.members import PlainClasses
 
 Path = tuple[str, ...]
 
-_UNFIT = (KeyError, AttributeError, Misfit, DecimalException)
+_UNFIT = (KeyError, AttributeError, MismatchError, DecimalException)
 _AS_DECIMAL = """
 if type(V) is INT:
     V = EXACT(V) if V else ZERO

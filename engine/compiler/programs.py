@@ -13,7 +13,7 @@ from engine.compiler.expressions import ExpressionWriter
 from engine.compiler.failures import define
 from engine.compiler.held_members import MemberUse, held_members, loading, paths_checked_on_loading
 from engine.compiler.options import DEFAULT_OPTIONS, CompilerOptions
-from engine.facts.admission import Admission
+from engine.facts.validation import Validator
 from engine.language.checking import Checked
 from engine.language.typed import Typed
 from engine.runtime.calls import WrapLog
@@ -38,7 +38,7 @@ def compile_rules(
     code, in_attributes = Code(options, wraps), layout == "objects"
     held = {} if layout == "any" or not options.local_members else held_members(use, in_attributes=in_attributes)
     start = _admitting(
-        code, Admission(checked.root, {each.member for each in use.read}, paths_checked_on_loading(held))
+        code, Validator(checked.root, {each.member for each in use.read}, paths_checked_on_loading(held))
     )
     if layout != "any":
         start += loading(code, held, in_attributes=in_attributes)
@@ -56,12 +56,12 @@ def compile_rules(
 def compile_condition(checked: Checked, index: int, condition: Typed, wraps: WrapLog | None = None) -> Program:
     """Its program takes the facts and gives true or false."""
     code, use = Code(wraps=wraps), MemberUse([condition])
-    start = _admitting(code, Admission(checked.root, {each.member for each in use.read}))
+    start = _admitting(code, Validator(checked.root, {each.member for each in use.read}))
     expressions = ExpressionWriter(code, checked.scope.schema)
     expressions.begin(checked.ruleset.conditions[index], "if", condition)
     body = start + code.fill("return VALUE", VALUE=expressions.condition(condition))
     return define(code, checked, "test(facts)", body, "Tests a named condition")
 
 
-def _admitting(code: Code, admission: Admission) -> list[ast.stmt]:
+def _admitting(code: Code, admission: Validator) -> list[ast.stmt]:
     return code.fill("ADMIT(facts)", ADMIT=admission.__call__) if admission.has_work else []

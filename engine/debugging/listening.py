@@ -14,7 +14,7 @@ from engine.debugging.stand_ins import StandIn
 from engine.debugging.steps import Size
 from engine.debugging.trees import Code
 from engine.facts.access import ABSENT, stored_value
-from engine.facts.spelling import plain
+from engine.facts.json_writing import json_value
 from engine.library.boxes import unboxed
 from engine.model.errors import RuleError
 from engine.model.types import FactMember, FactType, NodeFact, Type
@@ -61,7 +61,7 @@ def brief(value: Any, type_: Type) -> Any:
     """A list or a fact is not copied."""
     inner = unboxed(value)
     if isinstance(inner, _SINGLE):
-        return plain(value, type_)
+        return json_value(value, type_)
     is_counted = isinstance(inner, list | tuple | Mapping) and not isinstance(type_, FactType)
     return value if value is ABSENT else Size(len(inner) if is_counted else None)
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from engine.debugging.changes import Change, Path, changes_between, value_in
 from engine.facts.access import ABSENT, stored_value
-from engine.facts.spelling import plain
+from engine.facts.json_writing import json_value
 from engine.facts.xml.documents import XmlDocument
 from engine.library.boxes import unboxed
 from engine.model.errors import FactError
@@ -78,9 +78,9 @@ class Mirror:
             return value if value is ABSENT else XmlDocument(value.tree).text()
         if not self._has_circles:
             with suppress(FactError):
-                return plain(value, type_)
+                return json_value(value, type_)
         self._has_circles = True
-        return plain(_without_circles(value, type_, {id(each.value) for each in self._trail(owner.path)}), type_)
+        return json_value(_without_circles(value, type_, {id(each.value) for each in self._trail(owner.path)}), type_)
 
     def _read(self, owner: _Spot, key: str | int, value: Any, type_: Type) -> list[Change]:
         holder, path = value_in(self.known, owner.path), (*owner.path, key)

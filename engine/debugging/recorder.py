@@ -16,9 +16,9 @@ from engine.debugging.recorded_run import Timeline
 from engine.debugging.steps import NEVER, Call, Size, Step, Waiting
 from engine.execution.rules import Result
 from engine.facts.access import ABSENT
-from engine.facts.spelling import plain
+from engine.facts.json_writing import json_value
 from engine.language.retyping import reachable_facts
-from engine.library import console
+from engine.library.members import output
 from engine.library.zones import in_zone
 from engine.model.errors import FactError, RuleError, RunError
 from engine.model.types import UNKNOWN, NodeFact
@@ -51,7 +51,7 @@ class Recorder(Listener, ABC):
 
     def _record(self, facts: Any) -> Timeline:
         timeline = self.timeline
-        token = console.output.set(self._write)
+        token = output.output.set(self._write)
         try:
             with listening(self):
                 self.result = self._run(facts)
@@ -60,7 +60,7 @@ class Recorder(Listener, ABC):
             timeline.was_cancelled = error.kind == "Cancelled"
             timeline.error = None if timeline.was_cancelled else error
         finally:
-            console.output.reset(token)
+            output.output.reset(token)
         self._finish()
         for entry in timeline.entries if timeline.halted else ():
             if entry.end == NEVER:
@@ -156,5 +156,5 @@ class Recorder(Listener, ABC):
     def _shown(self, value: Any) -> Any:
         with suppress(FactError):  # it refers to itself
             if not isinstance(value, NodeFact):
-                return value if value is ABSENT else plain(value, UNKNOWN)
+                return value if value is ABSENT else json_value(value, UNKNOWN)
         return Size(None)

@@ -17,8 +17,8 @@ from engine.debugging.recorded_run import Timeline
 from engine.debugging.steps import Presence, moment
 from engine.debugging.trees import call_name, python_call, redirecting, rewriter
 from engine.facts.access import ABSENT
-from engine.facts.admission import Admission
-from engine.facts.spelling import plain
+from engine.facts.json_writing import json_value
+from engine.facts.validation import Validator
 from engine.facts.values import converter
 from engine.facts.xml.documents import XmlDocument
 from engine.language import typed
@@ -47,8 +47,8 @@ class Expression:
         if isinstance(node, typed.Root) or not all(isinstance(each, typed.Field) for each in users):
             self.root_members = None
         wanted = {each.member for each in fields if isinstance(each.type, ListType | MapType | FactType)}
-        self._admissions: dict[Type, Admission] = {}
-        self._admission = partial(Admission, wanted=wanted)
+        self._admissions: dict[Type, Validator] = {}
+        self._admission = partial(Validator, wanted=wanted)
         code, answering = Code(), redirecting(lambda call, _: partial(_answer, call_name(call), call))
         writer = ExpressionWriter(code, checked.scope.schema)
         writer.begin(item, "if", node)
@@ -116,7 +116,7 @@ class Replay(Listener):
     def shown(self, value: Any) -> Any:
         if value is not None and value is self._root_fact:
             return ROOT
-        return self._labels.get(id(value)) or plain(value, UNKNOWN)
+        return self._labels.get(id(value)) or json_value(value, UNKNOWN)
 
     def root_node(self) -> Any:
         return XmlDocument(self._recorded((self.timeline.root_document,))).root_fact()
@@ -208,4 +208,4 @@ def _is_one_fact(first: Any, second: Any) -> bool:
     labels = [_replay().shown(each) for each in (first, second)]
     if all(isinstance(each, str) for each in labels):
         return bool(labels[0] == labels[1])
-    return bool(plain(first, UNKNOWN) == plain(second, UNKNOWN))
+    return bool(json_value(first, UNKNOWN) == json_value(second, UNKNOWN))

@@ -15,7 +15,7 @@ from engine.execution.rules import Linkage, Rules
 from engine.facts.blank import blank_facts, neutral_value
 from engine.facts.json_reading import parse_json
 from engine.facts.json_writing import json_text
-from engine.facts.values import Misfit, converter
+from engine.facts.values import MismatchError, converter
 from engine.language.checking import Checked
 from engine.language.doubts import doubts
 from engine.language.queries import code_of, find_all
@@ -75,7 +75,7 @@ def answered(checked: Checked, answers: Answers) -> Checked:
                 converter(call.type)(deepcopy(value))
         except FileError as error:
             raise FactError(f"The answer for {name} cannot be read. {error.message}") from None
-        except Misfit as misfit:
+        except MismatchError as misfit:
             raise FactError(f"The answer for {name} does not fit: {misfit}.") from None
         return StandIn(name, value)
 

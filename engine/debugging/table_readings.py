@@ -12,7 +12,7 @@ from engine.debugging.recorded_run import Timeline
 from engine.debugging.replay import Labels, Replay, compiled
 from engine.debugging.steps import Size
 from engine.debugging.words import is_name, value_words
-from engine.facts.spelling import plain
+from engine.facts.json_writing import json_value
 from engine.facts.values import converter
 from engine.language.cells import BLANKS
 from engine.language.typed import Typed, passes
@@ -49,7 +49,7 @@ class TableReading:
         """The value of an `if` column."""
         column = self._table.columns[number]
         try:
-            return value_words(plain(self._value(number), column.type), is_name=is_name(column.type))
+            return value_words(json_value(self._value(number), column.type), is_name=is_name(column.type))
         except RuleError:
             return "not known"
 

@@ -14,7 +14,7 @@ from engine.execution.inference_rules import InferenceRules, condition_rules
 from engine.execution.loading import RuleSource
 from engine.execution.root_rules import RootRules, condition_program
 from engine.execution.rules import Rules
-from engine.facts.admission import conformed
+from engine.facts.validation import validated
 from engine.language.checking import Checked
 from engine.library.zones import in_zone
 from engine.runtime.budget import Cancel
@@ -53,6 +53,6 @@ def try_condition(checked: Checked, index: int, facts: dict[str, Any]) -> bool:
         rules = condition_rules(checked, index)
         return rules.run(rules.conformed(deepcopy(facts))).halted
     test = in_zone(
-        checked.ruleset.timezone, lambda: condition_program(checked, index)(conformed(deepcopy(facts), checked.root))
+        checked.ruleset.timezone, lambda: condition_program(checked, index)(validated(deepcopy(facts), checked.root))
     )
     return bool(test())

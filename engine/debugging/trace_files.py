@@ -21,11 +21,11 @@ from engine.debugging.recorded_run import Timeline
 from engine.debugging.steps import Probe, RuleProbes
 from engine.debugging.timeline import recorder_for
 from engine.execution.rules import Result, Rules
-from engine.facts.whole_files import MAX_BYTES, check_size, file_bytes
+from engine.facts.input_files import MAX_BYTES, check_size, file_bytes
 from engine.formats.atomic import write_atomically
 from engine.language.checking import Checked
 from engine.language.printing import Printer
-from engine.library import console
+from engine.library.members import output
 from engine.model.diagnostics import Place
 from engine.model.documents import Clause, Rule
 from engine.model.errors import FileError, RunError
@@ -44,7 +44,7 @@ def save_trace(rules: Rules, facts: Any, path: str | PathLike[str], *, cancel: C
     recorder = recorder_for(rules, facts, cancel)
     timeline = recorder.record(facts)
     if printed := "".join(each.output for each in timeline.steps):
-        console.write(printed)
+        output.write(printed)
     if timeline.steps or timeline.error is None or timeline.error.rule is not None:
         write_trace(timeline, path)
     if recorder.result is None:

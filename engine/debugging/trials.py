@@ -14,7 +14,7 @@ from engine.execution.loading import RuleSource
 from engine.execution.rules import Result
 from engine.language.checking import Checked, CheckedRule
 from engine.language.typed import ApplyRows
-from engine.library import console
+from engine.library.members import output
 from engine.runtime.budget import Cancel
 
 
@@ -44,12 +44,12 @@ class Trial:
 
     def run(self, facts: dict[str, Any], cancel: Cancel | None = None) -> Outcome:
         """Runs a copy of facts that were read from JSON. What the rules print is dropped."""
-        rows, token = _Rows(), console.output.set(len)
+        rows, token = _Rows(), output.output.set(len)
         try:
             with listening(rows):
                 result = self.rules.run(self.rules.conformed(deepcopy(facts)), trace=True, cancel=cancel)
         finally:
-            console.output.reset(token)
+            output.output.reset(token)
         branches = Counter((self._indexes[name], branch) for name, branch in result.evaluations or ())
         return Outcome(result, branches, rows.hits)
 

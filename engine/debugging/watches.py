@@ -12,7 +12,7 @@ from engine.debugging.replay import Expression, Labels, Replay
 from engine.debugging.trees import call_name, reaches_outside
 from engine.debugging.words import is_name, value_words
 from engine.execution.evaluation import checked_value
-from engine.facts.spelling import plain
+from engine.facts.json_writing import json_value
 from engine.language.checking import Checked
 from engine.language.parsing import parse_condition
 from engine.language.queries import find_all
@@ -64,7 +64,7 @@ class Watch:
     def value(self, replay: Replay, labels: Labels) -> Watched:
         facts = tuple(labels.values())
         try:
-            value = plain(replay.evaluate(self.expression, labels), self._type)
+            value = json_value(replay.evaluate(self.expression, labels), self._type)
         except RuleError as error:
             return Watched(facts, None, "error", error.message)
         return Watched(facts, value, value_words(value, is_name=is_name(self._type)))

@@ -10,7 +10,7 @@ from engine.debugging.changes import Path, is_same, value_in
 from engine.debugging.recorded_run import Timeline
 from engine.debugging.replay import Replay
 from engine.debugging.steps import step_and_action
-from engine.facts.spelling import plain
+from engine.facts.json_writing import json_value
 from engine.model.errors import RuleError
 from engine.model.types import FactType, ListType, NodeFact, Type, without_null
 
@@ -54,7 +54,7 @@ def _tree(value: Any, declared: Type) -> Any:
     if isinstance(type_, ListType) and value is not None:
         return [_tree(each, type_.item) for each in value]
     if not (isinstance(value, NodeFact) and isinstance(type_, FactType)):
-        return plain(value, declared)
+        return json_value(value, declared)
     found = {}
     for name, member in type_.members.items():
         with suppress(RuleError):  # it is missing, or its text is not of its type

@@ -14,7 +14,7 @@ from engine.execution.intake import Group, Intake
 from engine.execution.long_term import LongTermFacts
 from engine.execution.rules import Linkage, Result, Rules, sound_condition
 from engine.execution.sessions import Session
-from engine.facts.rows.sources import RowSource
+from engine.facts.row_sources import RowSource
 from engine.facts.xml.documents import is_xml
 from engine.language.checking import Branch, Checked, CheckedRule
 from engine.language.conversions import is_unsettled

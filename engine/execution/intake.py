@@ -9,9 +9,9 @@ from itertools import groupby
 from typing import Any, TypeAlias
 
 from engine.compiler.on_demand import OnDemand
-from engine.facts.admission import Admission, conformed, refuse_non_fact
-from engine.facts.rows.sources import RowSource
-from engine.facts.spelling import plain
+from engine.facts.json_writing import json_value
+from engine.facts.row_sources import RowSource
+from engine.facts.validation import Validator, refuse_non_fact, validated
 from engine.facts.xml.documents import XmlDocument, document_type_of, is_xml
 from engine.language.checking import Checked
 from engine.language.queries import find_all
@@ -52,7 +52,7 @@ class Intake:
             for member in fact.members.values()
             if member.name in read and isinstance(without_null(member.type), ListType | MapType | FactType | EnumType)
         }
-        self._admissions: OnDemand[FactType, Admission] = OnDemand(lambda fact: Admission(fact, wanted))
+        self._admissions: OnDemand[FactType, Validator] = OnDemand(lambda fact: Validator(fact, wanted))
 
     def type_named(self, name: str) -> Type | None:
         return self._types.get(name) or self.checked.scope.find(name)
@@ -163,7 +163,7 @@ class Intake:
     def plain_fact(self, fact: Any, type_: Type | None) -> Any:
         if is_xml(fact):
             return (fact if isinstance(fact, XmlDocument) else XmlDocument(fact)).text()
-        return plain(fact, type_ or UNKNOWN)
+        return json_value(fact, type_ or UNKNOWN)
 
     def conformed(self, facts: Mapping[str, Any]) -> dict[str, Any]:
         """Facts from a file, each checked in full, and as a host's object where its type has a class."""
@@ -176,7 +176,7 @@ class Intake:
 
     def _conformed(self, name: str, number: int, fact: Any) -> Any:
         try:
-            return conformed(fact, self._types[name]) if name in self._types and isinstance(fact, dict) else fact
+            return validated(fact, self._types[name]) if name in self._types and isinstance(fact, dict) else fact
         except FactError as error:
             raise _about(error, name, number) from None
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from engine.execution.root_rules import RootRules
 from engine.execution.rules import Linkage, Rules
-from engine.facts.dialect import UNSTATED, Dialect
+from engine.facts.tabular.dialect import UNSTATED, Dialect
 from engine.formats.files import read_document
 from engine.formats.vocabularies import Source, linked
 from engine.language.checking import Checked, check
@@ -23,7 +23,7 @@ from engine.model.process import collector_paused
 from engine.model.types import Schema
 
 if TYPE_CHECKING:
-    from engine.facts.host_modules import Host
+    from engine.facts.hosts import Host
 
 SchemaSource: TypeAlias = str | PathLike[str] | dict[str, Any] | type | Schema
 Resolver: TypeAlias = Callable[[str], Rules]  # gives the ruleset that a `Run` names
@@ -141,7 +141,7 @@ class RuleSource:
         )
 
     def _check_with_classes(self, checked: Checked, root: type | None, classes: Sequence[type]) -> Checked | None:
-        from engine.facts.classes import is_users_class
+        from engine.facts.hosts import is_users_class
 
         if not any(map(is_users_class, (root, *classes))) or (root is not None and self.schema is not None):
             return None
@@ -202,7 +202,7 @@ def _load_types(schema: SchemaSource | None, host: Host | None) -> Schema | None
     elif isinstance(schema, Schema):
         described = schema
     elif isinstance(schema, str) and _CLASS_REFERENCE.fullmatch(schema):
-        from engine.facts.host_modules import import_class
+        from engine.facts.hosts import import_class
 
         root = import_class(schema)
     elif isinstance(schema, str | PathLike) and Path(schema).suffix.lower() in (".xsd", ".xml"):
@@ -215,7 +215,6 @@ def _load_types(schema: SchemaSource | None, host: Host | None) -> Schema | None
         described = read_schema(schema if isinstance(schema, dict) else Path(schema))
     if root is None and host is None:
         return described
-    from engine.facts.classes import schema_of
-    from engine.facts.host_modules import registered_by
+    from engine.facts.hosts import registered_by, schema_of
 
     return schema_of(root, () if host is None else registered_by(host), described)

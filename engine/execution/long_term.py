@@ -11,7 +11,7 @@ from typing import Any
 
 from engine.execution.intake import Group, Intake
 from engine.facts.access import ABSENT, MACHINERY
-from engine.facts.rows.sources import RowSource
+from engine.facts.row_sources import RowSource
 from engine.facts.xml.documents import is_xml
 from engine.language import typed
 from engine.language.checking import Checked

@@ -11,8 +11,8 @@ from typing import Any
 from engine.compiler.held_members import MemberUse
 from engine.compiler.programs import Layout, Program, compile_condition, compile_rules
 from engine.execution.rules import Linkage, Result, Rules, no_other_types, sound_condition
-from engine.facts.admission import conformed, refuse_non_fact
-from engine.facts.spelling import plain
+from engine.facts.json_writing import json_value
+from engine.facts.validation import refuse_non_fact, validated
 from engine.facts.xml.documents import XmlDocument, is_xml
 from engine.language.checking import Checked
 from engine.library.zones import call_in, current_zone, zone_named
@@ -87,10 +87,10 @@ class RootRules(Rules):
                 warnings += wrapped.values()
 
     def plain(self, facts: Any) -> Any:
-        return _document(facts).text() if is_xml(facts) else plain(facts, self.root)
+        return _document(facts).text() if is_xml(facts) else json_value(facts, self.root)
 
     def conformed(self, facts: dict[str, Any]) -> Any:
-        return facts if is_xml(facts) else conformed(facts, self.root)
+        return facts if is_xml(facts) else validated(facts, self.root)
 
     def _run_watched(
         self, facts: Any, trace: bool, tracking: Callable[[str, bool], object] | None, cancel: Cancel | None

@@ -7,8 +7,8 @@ from time import monotonic
 from typing import Any
 
 from engine.execution.intake import Given, Intake
-from engine.facts.admission import other_names
-from engine.facts.rows.sources import RowSource
+from engine.facts.row_sources import RowSource
+from engine.facts.validation import other_names
 from engine.facts.xml.documents import XmlDocument
 from engine.language.spelling import suggestion
 from engine.library.zones import call_in, current_zone, zone_named

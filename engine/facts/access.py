@@ -1,4 +1,4 @@
-"""Gets at the members of a fact, which is a mapping or an object."""
+"""Reads and writes the members of a fact, which is a mapping or an object."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from functools import partial
 from types import CodeType, FrameType, GeneratorType, ModuleType, TracebackType
 from typing import Any
 
-from engine.facts.values import Misfit, converter
+from engine.facts.values import MismatchError, converter
 from engine.language.spelling import is_near_miss
 from engine.library.zones import with_zone
 from engine.model.diagnostics import Diagnostic
@@ -51,7 +51,7 @@ def store_value(owner: Any, name: str, value: Any) -> None:
 
 
 def store_default(owner: Any, name: str, value: Any) -> None:
-    """A fact that cannot be changed goes without: each read then gives the default."""
+    """Fills in a default. A fact that cannot be changed goes without, and each read then gives the default."""
     with suppress(AttributeError):
         store_value(owner, name, value)
 
@@ -67,22 +67,26 @@ def near_miss(owner: Any, fact: FactType, member: str) -> str | None:
 
 def refuse_near_miss(owner: Any, fact: FactType, member: str) -> None:
     if given := near_miss(owner, fact, member):
-        raise Misfit(f"it is missing, and there is a {given}. If that is a slip, spell it {member}").within(member)
+        raise MismatchError(f"it is missing, and there is a {given}. If that is a slip, spell it {member}").within(
+            member
+        )
 
 
 def default_maker(member: FactMember) -> Callable[[], Any]:
-    """Each fact gets its own copy of a default that can change."""
+    """A function that gives the member's default. Each fact gets its own copy of one that can change."""
     try:
         value = (
             None if member.default is None and member.accepts_null else converter(member.type)(deepcopy(member.default))
         )
-    except Misfit as misfit:
-        raise CheckError([Diagnostic("declaration", f"The default of {member.name} does not fit: {misfit}.")]) from None
+    except MismatchError as mismatch:
+        raise CheckError(
+            [Diagnostic("declaration", f"The default of {member.name} does not fit: {mismatch}.")]
+        ) from None
     return (lambda: value) if is_value_type(member.type) or type(value) is str else partial(deepcopy, value)
 
 
 def as_date(value: Any) -> Any:
-    """For Python code that expects a `date`."""
+    """A datetime at midnight as a `date`, for host code that expects one."""
     if not isinstance(value, datetime):
         return value
     if value.time() != time():

@@ -1,4 +1,4 @@
-"""A set of test facts for the user to fill in."""
+"""Makes blank test facts for the user to fill in."""
 
 from __future__ import annotations
 

@@ -7,10 +7,9 @@ import json
 import re
 from typing import Any
 
+from engine.facts.input_files import NOT_UTF8
 from engine.model.diagnostics import Place
 from engine.model.errors import FileError
-
-NOT_UTF8 = "This is not UTF-8 text. Save the file again, and choose UTF-8 as its encoding."
 
 MAX_DEPTH = 100
 MAX_DIGITS = 4000

@@ -1,23 +1,42 @@
-"""Writes JSON. The standard library's writer cannot write a `Decimal` as a number."""
+"""Encodes facts as JSON, in which each value has one spelling.
+
+A member holds what the caller gave (an ISO text, a Decimal for a double) until a rule writes it, and a running value
+after that. Both come out alike. A value that does not fit its member's type is written as what it is. The standard
+library's writer is not used, as it cannot write a `Decimal` as a number.
+"""
 
 from __future__ import annotations
 
 import json
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from enum import Enum
+from functools import lru_cache, partial
 from json.encoder import encode_basestring as _quoted
-from typing import Any
+from typing import Any, TypeAlias
 
+from engine.library.boxes import Box, unboxed
+from engine.library.dates import iso_text, parse_iso, parse_timespan, timespan_text
+from engine.library.floats import shortest_single, to_single, whole_to_double
+from engine.model import types
 from engine.model.errors import FactError
+from engine.model.types import EnumType, FactType, ListType, MapType, Type, without_null
 
 # Half a surrogate pair cannot be encoded, and some readers of JSON lines break a line at the others.
 _UNSAFE = re.compile("[\ud800-\udfff\x85\u2028\u2029]")
 
+Encoder: TypeAlias = Callable[[Any], Any]
+
+_ALREADY_PLAIN = frozenset({str, int, bool, type(None)})
+_NUMBERS = frozenset({int, float, Decimal})
+_WHOLE_SECONDS = len("2024-01-31T10:30:00")
+
 
 def json_text(tree: Any, indent: int | None = None) -> str:
-    """The text of a tree such as `plain` gives: on one line, unless there is an indent."""
+    """The text of a tree such as `json_value` gives: on one line, unless there is an indent."""
     try:
         text = _WRITERS[type(tree)](tree) if indent is None else _indented(tree, "\n", " " * indent)
     except ValueError:
@@ -25,31 +44,31 @@ def json_text(tree: Any, indent: int | None = None) -> str:
     return text if text.isascii() else _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
-def _object(members: dict[str, Any]) -> str:
+def _object_text(members: dict[str, Any]) -> str:
     return "{" + ", ".join([f"{_quoted(name)}: {_WRITERS[type(each)](each)}" for name, each in members.items()]) + "}"
 
 
-def _array(items: list[Any] | tuple[Any, ...]) -> str:
+def _array_text(items: list[Any] | tuple[Any, ...]) -> str:
     return "[" + ", ".join([_WRITERS[type(each)](each) for each in items]) + "]"
 
 
-def _decimal(value: Decimal) -> str:
+def _decimal_text(value: Decimal) -> str:
     text = str(value)  # much quicker than `format`, and nearly always the same
     return format(value, "f") if "E" in text or "e" in text else text
 
 
-def _double(value: float) -> str:
+def _double_text(value: float) -> str:
     return repr(value) if math.isfinite(value) else f'"{json.dumps(value)}"'
 
 
 _WRITERS: dict[type, Callable[[Any], str]] = {
-    dict: _object,
-    list: _array,
-    tuple: _array,
+    dict: _object_text,
+    list: _array_text,
+    tuple: _array_text,
     str: _quoted,
     int: repr,
-    Decimal: _decimal,
-    float: _double,
+    Decimal: _decimal_text,
+    float: _double_text,
     **dict.fromkeys((bool, type(None)), {True: "true", False: "false", None: "null"}.__getitem__),
 }
 
@@ -62,3 +81,158 @@ def _indented(tree: Any, margin: str, step: str) -> str:
     if tree and isinstance(tree, list | tuple):
         return "[" + ",".join(inner + _indented(each, inner, step) for each in tree) + margin + "]"
     return _WRITERS[type(tree)](tree)
+
+
+def json_value(value: Any, type_: Type) -> Any:
+    """A fresh tree of dicts, lists, text, numbers, Booleans and None. What JSON cannot spell becomes None."""
+    try:
+        return _encoder(type_)(value)
+    except RecursionError:
+        raise FactError("The facts refer to each other in a circle, or nest too deeply to write as JSON.") from None
+
+
+@lru_cache(maxsize=1024)
+def _encoder(type_: Type) -> Encoder:
+    match without_null(type_):
+        case FactType() as fact:
+            return _fact_encoder(fact)
+        case ListType(item):
+            return partial(_list, _encoder(item))
+        case MapType(key, value):
+            return partial(_map, _encoder(key), _encoder(value))
+        case EnumType() as enum:
+            return partial(_enum, enum)
+        case other:
+            return _whole if other in types.WHOLE_NUMBERS else _ENCODERS.get(other, _untyped)
+
+
+def _fact_encoder(fact: FactType) -> Encoder:
+    encoders: dict[str, Encoder] = {}
+
+    def encode(value: Any) -> Any:
+        if not encoders:  # filled on first use, since a type may refer to itself
+            encoders.update({name: _encoder(member.type) for name, member in fact.members.items()})
+        if type(value) is not dict:
+            value = unboxed(value)
+            if value is None or isinstance(value, str | int | float | Decimal | list):
+                return _untyped(value)
+            if not isinstance(value, Mapping):
+                value = {**dict(_declared_attributes(value, fact)), **_public_attributes(value)}
+        encoder = encoders.get
+        return {str(name): encoder(name, _untyped)(each) for name, each in value.items()}
+
+    return encode
+
+
+def _declared_attributes(value: Any, fact: FactType) -> Iterator[tuple[str, Any]]:
+    for name in fact.members:
+        try:
+            yield name, getattr(value, name)
+        except Exception:  # a host's property may fail in any way, and then has no value to show
+            continue
+
+
+def _public_attributes(value: Any) -> dict[str, Any]:
+    names = [*getattr(value, "__dataclass_fields__", ()), *getattr(value, "__dict__", ())]
+    return {name: getattr(value, name, None) for name in names if not name.startswith("_")}
+
+
+def _list(encode: Encoder, value: Any) -> Any:
+    return [encode(each) for each in value] if isinstance(value, list | tuple) else _untyped(value)
+
+
+def _map(encode_key: Encoder, encode: Encoder, value: Any) -> Any:
+    if type(value) is not dict and not isinstance(value, Mapping):
+        return _untyped(value)
+    return {_key_text(encode_key(key)): encode(each) for key, each in value.items()}
+
+
+def _key_text(key: Any) -> str:
+    return key if type(key) is str else json_text(key)
+
+
+def _enum(enum: EnumType, value: Any) -> Any:
+    return _untyped(enum.value_numbered(value) if type(value) is int else value)
+
+
+def _whole(value: Any) -> Any:
+    if type(value) is int:
+        return value
+    return int(value) if type(value) in _NUMBERS and math.isfinite(value) and value == int(value) else _untyped(value)
+
+
+def _decimal(value: Any) -> Any:
+    if type(value) is float:
+        value = Decimal(repr(value))
+    if type(value) is Decimal and value.is_finite():
+        return value or value.copy_abs()  # .NET writes no sign before a decimal zero
+    return _untyped(value)
+
+
+def _double(value: Any) -> Any:
+    if type(value) not in _NUMBERS:
+        return _untyped(value)
+    number = whole_to_double(value) if type(value) is int else float(value)
+    return number if math.isfinite(number) else json.dumps(number)
+
+
+def _single(value: Any) -> Any:
+    number = _double(value)
+    if type(number) is not float:
+        return number
+    number = to_single(number)
+    return float(shortest_single(number)) if math.isfinite(number) else _double(number)
+
+
+def _datetime(value: Any) -> Any:
+    if type(value) is str and len(value) == _WHOLE_SECONDS and value[10] == "T" and value[16] == ":":
+        return value
+    return _normalised(parse_iso, value)
+
+
+def _normalised(parse: Callable[[str], Any], value: Any) -> Any:
+    try:
+        return _untyped(parse(value) if isinstance(value, str) else value)
+    except ValueError:
+        return _untyped(value)
+
+
+_ENCODERS: dict[Type, Encoder] = {
+    types.DECIMAL: _decimal,
+    types.DOUBLE: _double,
+    types.FLOAT: _single,
+    types.DATETIME: _datetime,
+    types.TIMESPAN: partial(_normalised, parse_timespan),
+}
+
+
+def _untyped(value: Any) -> Any:
+    if type(value) in _ALREADY_PLAIN:
+        return value
+    match value:
+        case Box():
+            return _encoder(value.type)(value.value)
+        case Enum():
+            return value.name
+        case str():
+            return str(value)
+        case int():
+            return int(value)
+        case Decimal() if value.is_finite():
+            return Decimal(value)
+        case float() | Decimal():
+            return _double(float(value))
+        case datetime():
+            return iso_text(value)
+        case date():
+            return iso_text(datetime.combine(value, time()))
+        case timedelta():
+            return timespan_text(value)
+        case Mapping():
+            return _map(_untyped, _untyped, value)
+        case list() | tuple():
+            return _list(_untyped, value)
+    # The library's own objects, such as enumerators, are machinery and hold no data of the user's.
+    if callable(value) or isinstance(value, Iterator) or type(value).__module__.startswith("engine."):
+        return None
+    return _map(_untyped, _untyped, _public_attributes(value)) or None

@@ -1,4 +1,4 @@
-"""Turns a given value into the one that rules work on, where nothing is lost."""
+"""Converts a value that was given as a fact to the one that rules work on, or refuses it if anything would be lost."""
 
 from __future__ import annotations
 
@@ -13,7 +13,6 @@ from functools import lru_cache, partial
 from numbers import Integral
 from typing import Any, NoReturn, TypeAlias
 
-from engine.facts.copies import CopiedList, CopiedMap
 from engine.language.spelling import is_near_miss
 from engine.library import decimals
 from engine.library.boxes import unboxed
@@ -34,7 +33,28 @@ _NEVER_FACTS = (int, float, Decimal)
 _NEVER_CLOSED_FACTS = (*_NEVER_FACTS, str, list, date)
 
 
-class Misfit(ValueError):
+def _refuse_change(copy: Any, *_: Any, **__: Any) -> NoReturn:
+    raise RunError("NotSupported", copy.advice)
+
+
+class CopiedList(list[Any]):
+    """The items of a tuple or a set. It cannot be changed, as the change would never reach the fact."""
+
+    advice = "Rules can read a tuple or a set, but not change it. Give a list."
+
+    append = extend = insert = remove = pop = clear = sort = reverse = _refuse_change
+    __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse_change
+
+
+class CopiedMap(dict[Any, Any]):
+    """The entries of a mapping that is no dict. It cannot be changed, as the change would never reach the fact."""
+
+    advice = "Rules can read this mapping, but not change it. Give a dict."
+
+    pop = popitem = clear = update = setdefault = __setitem__ = __delitem__ = _refuse_change
+
+
+class MismatchError(ValueError):
     """A value does not fit its type. `path` grows outwards as the error passes through lists and facts."""
 
     def __init__(self, cause: str) -> None:
@@ -42,15 +62,16 @@ class Misfit(ValueError):
         self.path: list[str | int] = []
         self.member: FactMember | None = None
 
-    def within(self, step: str | int) -> Misfit:
+    def within(self, step: str | int) -> MismatchError:
         self.path.insert(0, step)
         return self
 
 
 @lru_cache(maxsize=1024)
 def converter(type_: Type, is_given: bool = False) -> Converter:
-    """Lists and maps are converted in place. A fact's members are not looked at. Null passes where .NET allows it.
+    """The function that converts values to this type, or raises MismatchError.
 
+    Lists and maps are converted in place. A fact's members are not looked at. Null passes where .NET allows it.
     `is_given` is for facts on their way in, where an enum's number that has no name is a slip. A rule may make one.
     """
     match type_:
@@ -84,7 +105,7 @@ def usual_class(type_: Type) -> type | None:
 
 
 def _refuse(value: Any, needed: str) -> NoReturn:
-    raise Misfit(f"it is {_shown(value)}, but {needed} is needed")
+    raise MismatchError(f"it is {_shown(value)}, but {needed} is needed")
 
 
 def _shown(value: Any) -> str:
@@ -106,7 +127,7 @@ def _or_none(convert: Converter, value: Any) -> Any:
 
 
 def _exact_number(value: Any, needed: str) -> Decimal:
-    """A float counts as the digits that Python shows for it, so 19.99 is 19.99."""
+    """The value as a Decimal. A float counts as the digits that Python shows for it, so 19.99 is 19.99."""
     value = unboxed(value)
     if isinstance(value, float):
         number = Decimal(float.__repr__(value))
@@ -178,7 +199,7 @@ def _char(value: Any) -> str:
 
 
 def _datetime(value: Any) -> datetime:
-    """A time with an offset is read in the ruleset's zone, so that no result depends on the machine's."""
+    """The value as a datetime. One with an offset is moved to the ruleset's zone, whatever the machine's."""
     try:
         if isinstance(value, str):
             return parse_iso(value)
@@ -227,7 +248,10 @@ def _given_enum(enum: EnumType, value: Any) -> Any:
 
 
 def _has_number(enum: EnumType, number: int) -> bool:
-    """0 is what .NET starts any enum with. Flags combine, but 3 is not one of Basic, Silver and Gold."""
+    """Whether the number is a value of the enum.
+
+    0 is what .NET starts any enum with. Flags combine, but 3 is not one of Basic, Silver and Gold.
+    """
     numbers = set(enum.numbers.values())
     if number == 0 or number in numbers:
         return True
@@ -249,8 +273,8 @@ def _list(convert: Converter, value: Any) -> list[Any]:
         try:
             if (converted := convert(item)) is not item:
                 items[index] = converted
-        except Misfit as misfit:
-            raise misfit.within(index) from None
+        except MismatchError as mismatch:
+            raise mismatch.within(index) from None
     return items if items is value else CopiedList(items)
 
 
@@ -261,8 +285,8 @@ def _map(convert_key: Converter, convert: Converter, value: Any) -> dict[Any, An
     for key, item in value.items():
         try:
             converted[convert_key(key)] = convert(item)
-        except Misfit as misfit:
-            raise misfit.within(str(key)) from None
+        except MismatchError as mismatch:
+            raise mismatch.within(str(key)) from None
     if isinstance(value, CopiedMap) or not isinstance(value, dict):
         return CopiedMap(converted)
     if value.keys() != converted.keys():
@@ -272,7 +296,7 @@ def _map(convert_key: Converter, convert: Converter, value: Any) -> dict[Any, An
 
 
 def _fact(fact: FactType, value: Any) -> Any:
-    """An open fact may turn out to be text, a date or a list, whose members the rules were using."""
+    """Refuses what cannot be a fact. An open one may turn out to be text, a date or a list."""
     if issubclass(type(value), _NEVER_FACTS if fact.is_open else _NEVER_CLOSED_FACTS):
         _refuse(value, f"an object with the members of {fact}")
     return value

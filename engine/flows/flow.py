@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
-from engine.facts.whole_files import file_bytes
+from engine.facts.input_files import file_bytes
 from engine.flows import rule_actions
 from engine.flows.actions import calls, containers, data
 from engine.flows.checking import Checker
@@ -24,7 +24,7 @@ from engine.model.diagnostics import Diagnostic
 from engine.model.errors import CheckError, FactError
 
 if TYPE_CHECKING:
-    from engine.facts.host_modules import Host
+    from engine.facts.hosts import Host
     from engine.repository.repository import Repository
     from engine.runtime.budget import Cancel
 
@@ -80,7 +80,7 @@ class Flow(FlowDefinition):
         With `simulate`, nothing is called but rules, and waits are skipped. `answers` stand in for calls, by action
         name. `watch` is given a copy of an action's record whenever its status changes.
         """
-        from engine.facts.host_modules import registered_by
+        from engine.facts.hosts import registered_by
         from engine.flows.running.monitoring import Monitor
 
         if self.errors:

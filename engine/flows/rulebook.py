@@ -94,7 +94,7 @@ class Rulebook:
 
     def _from_file(self, path: Path, wanted: Wanted) -> Edition:
         from engine.execution.loading import RuleSource
-        from engine.facts.whole_files import file_bytes
+        from engine.facts.input_files import file_bytes
         from engine.formats.files import read_bytes
 
         schema = self._schema(wanted)

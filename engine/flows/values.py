@@ -13,11 +13,10 @@ import isodate  # type: ignore[import-untyped]
 
 from engine.facts.json_reading import MAX_DEPTH
 from engine.facts.json_writing import json_text
-from engine.library.date_formats import date_text
-from engine.library.date_parsing import parse_date
+from engine.library.date_text import date_text, parse_date
 from engine.library.dates import date_at, parse_iso, ticks_of
 from engine.library.decimals import roomy_context
-from engine.library.faults import MAX_LENGTH
+from engine.library.errors import MAX_LENGTH
 
 MAX_ITEMS = 100_000  # of a loop, or of `range`
 
@@ -188,10 +187,10 @@ def from_python(value: Any) -> Any:
         return number if number.is_finite() else str(number)
     if type(value) in _KINDS:
         return value
-    from engine.facts.spelling import plain
+    from engine.facts.json_writing import json_value
     from engine.model.types import OBJECT
 
-    spelled = plain(value, OBJECT)
+    spelled = json_value(value, OBJECT)
     if spelled is None or type(spelled) is type(value):
         raise Failure(f"A {type(value).__name__} cannot be written as JSON.")
     return from_python(spelled)

@@ -6,8 +6,8 @@ import os
 import re
 from dataclasses import replace
 
-from engine.facts.dialect import UNSTATED, Dialect
-from engine.facts.whole_files import file_bytes
+from engine.facts.input_files import file_bytes
+from engine.facts.tabular.dialect import UNSTATED, Dialect
 from engine.formats.registry import FORMATS, RULESET, BinaryReader, TextReader, XmlReader, format_by_path
 from engine.model.diagnostics import Place
 from engine.model.documents import Document

@@ -12,7 +12,7 @@ from pathlib import PurePath
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
-    from engine.facts.dialect import Dialect
+    from engine.facts.tabular.dialect import Dialect
     from engine.formats.markup.tree import Element
     from engine.language.checking import Checked
     from engine.model.diagnostics import Diagnostic

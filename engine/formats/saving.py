@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import PurePath
 
-from engine.facts.whole_files import check_size
+from engine.facts.input_files import check_size
 from engine.formats.atomic import write_atomically
 from engine.formats.files import read_bytes
 from engine.formats.registry import FORMATS, RULE_BOOK, RULESET, WORKBOOK, Format, format_by_path, format_for, format_of

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from engine.facts.whole_files import file_bytes
+from engine.facts.input_files import file_bytes
 from engine.formats.registry import EDITABLE, RULESET, format_of
 from engine.formats.saving import document_bytes
 from engine.model.diagnostics import Place

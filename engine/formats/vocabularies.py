@@ -13,7 +13,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
 
-from engine.facts.whole_files import file_bytes
+from engine.facts.input_files import file_bytes
 from engine.formats.files import read_document
 from engine.formats.registry import EDITABLE
 from engine.language.term_uses import keys_used_by, used_terms

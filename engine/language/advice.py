@@ -1,8 +1,8 @@
 """Words for type errors: what is wrong, and what to write instead."""
 
 from engine.language.typed import Constant, Operation, Typed
+from engine.library.clr_types import MATH
 from engine.library.conversions import converts_explicitly, converts_implicitly
-from engine.library.names import MATH
 from engine.model.types import (
     BOOL,
     DATETIME,

@@ -8,8 +8,8 @@ from decimal import Decimal
 from typing import Any
 
 from engine.library import decimals, patterns
-from engine.library.names import MATH
-from engine.library.table import static_members
+from engine.library.clr_types import MATH
+from engine.library.members.lookup import static_members
 from engine.model import syntax
 from engine.model.errors import RunError
 from engine.model.types import BOOL, DECIMAL, DOUBLE, STRING, UNKNOWN, VOID, Function, ListType, Parameter, Type

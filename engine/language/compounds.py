@@ -9,7 +9,7 @@ from engine.language.conversions import converted
 from engine.language.dependencies import path_of
 from engine.language.spelling import suggestion
 from engine.language.typed import Aggregate, Build, Logical, Operation, Refusal, Typed, Variable
-from engine.library.hierarchy import item_type
+from engine.library.clr_types import item_type
 from engine.model import syntax
 from engine.model.types import BOOL, INT, NUMBERS, TIMESPAN, FactMember, FactType, Nullable, Type, or_null, without_null
 

@@ -13,7 +13,7 @@ from typing import assert_never
 from engine.language import typed
 from engine.language.spelling import suggestion
 from engine.language.typed import Refusal, Typed
-from engine.library.table import instance_members
+from engine.library.members.lookup import instance_members
 from engine.model.types import STRING, Dependency, FactType, Function, ListType, Property, Type, lineage
 
 Paths = tuple[str, ...]

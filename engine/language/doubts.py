@@ -15,7 +15,7 @@ from engine.language.scope import Scope
 from engine.language.spelling import is_near_miss
 from engine.language.typed import Constant, Convert, Field, Invoke, Logical, Not, Operation, Typed, TypedNode, Variable
 from engine.language.unbound import Unbound
-from engine.library.table import instance_members
+from engine.library.members.lookup import instance_members
 from engine.library.zones import HOST
 from engine.model.syntax import Node
 from engine.model.types import (

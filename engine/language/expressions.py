@@ -43,10 +43,10 @@ from engine.language.typed import (
     Variable,
 )
 from engine.library import decimals
+from engine.library.clr_types import TYPE_NAMES
 from engine.library.conversions import conversion, converts_explicitly, default_value
-from engine.library.names import TYPE_NAMES
+from engine.library.members.lookup import constructors, indexer, instance_members, static_members
 from engine.library.operators import checked_operator
-from engine.library.table import constructors, indexer, instance_members, static_members
 from engine.model import syntax
 from engine.model.documents import NamedCondition, Rule, Term
 from engine.model.errors import RunError

@@ -4,7 +4,7 @@ from collections.abc import Container
 
 from engine.language.advice import for_lacking
 from engine.language.scope import Scope
-from engine.library.table import static_members
+from engine.library.members.lookup import static_members
 from engine.model.syntax import Expression, Member, Name, TypeReference
 from engine.model.types import EnumType, FactType, Type
 

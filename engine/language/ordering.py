@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
-from engine.library.collation import sort_key
+from engine.library.characters import sort_key
 from engine.model.documents import Mode, Rule
 
 # Sorting goes through every name, so a cache that held only some of them would never be hit.

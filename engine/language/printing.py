@@ -7,7 +7,7 @@ from typing import assert_never
 
 from engine.language.literals import literal_text, quoted, word_text, wording_text
 from engine.language.tokens import KEYWORDS, OPAQUE, TYPE_WORDS, is_keyword
-from engine.library.names import TYPE_NAMES, find_type
+from engine.library.clr_types import TYPE_NAMES, find_type
 from engine.model import syntax, types
 from engine.model.documents import Clause, EnumDeclaration, FactDeclaration, RuleSet, Slot
 from engine.model.syntax import ARRAY, OPTIONAL, Node, Span, TypeName

@@ -15,7 +15,7 @@ from engine.language.mentions import mentioned_facts
 from engine.language.retyping import copy_schema, reachable_facts
 from engine.language.spelling import is_near_miss, suggestion
 from engine.language.terms import Terms
-from engine.library.names import TYPE_NAMES, clr_name, find_type
+from engine.library.clr_types import TYPE_NAMES, clr_name, find_type
 from engine.library.xpaths import xpath_problem
 from engine.model.documents import (
     ROOT,

@@ -29,7 +29,7 @@ from engine.language.typed import (
     Typed,
     Update,
 )
-from engine.library.table import instance_members
+from engine.library.members.lookup import instance_members
 from engine.model import syntax
 from engine.model.syntax import Expression, Unparsed
 from engine.model.tables import HEADING, DecisionTable

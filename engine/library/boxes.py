@@ -13,8 +13,7 @@ from enum import Enum
 from functools import lru_cache
 from typing import Any
 
-from engine.library.hierarchy import ANY_VALUE
-from engine.library.names import ARRAY_CLASS
+from engine.library.clr_types import ANY_VALUE, ARRAY_CLASS
 from engine.model.types import (
     BOOL,
     DATETIME,
@@ -38,6 +37,8 @@ from engine.model.types import (
 
 
 class Box:
+    """A value of type `object`, with the .NET type that it had."""
+
     type: Type
     value: Any
 

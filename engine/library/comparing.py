@@ -7,11 +7,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from engine.library import collation
+from engine.library import characters
 from engine.library.boxes import Box, same_reference, type_of, unboxed
-from engine.library.hierarchy import ANY_VALUE
+from engine.library.clr_types import ANY_VALUE, TYPE
 from engine.library.integers import enum_number
-from engine.library.names import TYPE
 from engine.model.errors import RunError
 from engine.model.types import (
     BYTE,
@@ -75,7 +74,7 @@ def sign_of_difference(left: Any, right: Any) -> int:
 def comparison(type_: Type) -> Comparison | None:
     """`CompareTo` for two values of the type that are not null, or None if the type has no order."""
     if type_ is STRING:
-        return collation.compare
+        return characters.collate
     if type_ is CHAR:
         return lambda left, right: ord(left) - ord(right)
     if type_ in (BYTE, SBYTE, SHORT, USHORT):

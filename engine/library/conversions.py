@@ -10,11 +10,10 @@ from typing import Any, TypeAlias
 
 from engine.library import decimals, floats
 from engine.library.boxes import Box, boxer, type_of, unboxed
+from engine.library.clr_types import ANY_VALUE, ARRAY_CLASS, ENUMERATOR, LIST, is_subtype, item_type
 from engine.library.enumerators import Enumerator
-from engine.library.faults import overflow
-from engine.library.hierarchy import ANY_VALUE, is_subtype, item_type
+from engine.library.errors import overflow
 from engine.library.integers import enum_number, enum_value
-from engine.library.names import ARRAY_CLASS, ENUMERATOR, LIST
 from engine.model.errors import RunError
 from engine.model.types import (
     BOOL,
@@ -205,7 +204,7 @@ def _cast_object(target: Type, value: Any) -> Any:
 
 
 def _may_be(value: Any, target: Type) -> bool:
-    """A box knows only the type that the value was declared with, and a plain value not even that."""
+    """Whether the value may be of that type. A box knows only its declared type, and a plain value not even that."""
     return not isinstance(value, Box) or is_subtype(target, value.type)
 
 

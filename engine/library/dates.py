@@ -11,7 +11,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from engine.library.faults import overflow
+from engine.library.errors import overflow
 from engine.library.zones import offset_at, wall_time
 from engine.model.errors import RunError
 
@@ -66,7 +66,7 @@ def ticks_of(value: datetime | timedelta) -> int:
 
 
 def date_at(ticks: int, fold: int = 0) -> datetime:
-    """`fold` is 1 for the second time that clocks show it, after they go back."""
+    """The date of so many ticks. `fold` is 1 for the second time that clocks show it, after they go back."""
     if ticks not in DATE_TICKS:
         raise RunError("ArgumentOutOfRange", "The date would fall outside the years 1 to 9999.")
     microseconds, extra = divmod(ticks, 10)
@@ -103,7 +103,7 @@ def add_spans(left: timedelta, right: timedelta) -> timedelta:
 
 
 def difference(left: datetime | timedelta, right: datetime | timedelta) -> timedelta:
-    """Of two dates, or of two spans."""
+    """The span between two dates, or between two spans."""
     if type(left) is datetime and type(right) is datetime:
         return left - right
     return span_of(ticks_of(left) - ticks_of(right))

@@ -11,7 +11,7 @@ import math
 from collections.abc import Callable
 from decimal import Context, Decimal, DecimalException
 
-from engine.library.faults import check_between, division_by_zero, overflow
+from engine.library.errors import check_between, division_by_zero, overflow
 
 MAX_PLACES = 28
 MAX_VALUE = Decimal(2**96 - 1)

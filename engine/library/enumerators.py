@@ -6,7 +6,7 @@ import operator
 from collections.abc import Callable, Iterable, KeysView, ValuesView
 from typing import Any
 
-from engine.library.utf16 import units
+from engine.library.characters import units
 from engine.model.errors import RunError
 
 # A Python list does not count its changes, so it is compared with a copy. To keep a long walk linear, a collection
@@ -22,7 +22,7 @@ def items_of(collection: Iterable[Any]) -> list[Any]:
 
 
 class Enumerator:
-    """An array may be written to during the walk; any other collection may not."""
+    """.NET's IEnumerator. An array may be written to during the walk; any other collection may not."""
 
     def __init__(self, collection: Iterable[Any], box: Callable[[Any], Any] | None, is_array: bool = False) -> None:
         self._box = box

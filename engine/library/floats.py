@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import struct
 
-from engine.library.faults import check_between
+from engine.library.errors import check_between
 
 MAX_SINGLE = 3.4028234663852886e38
 _SINGLE = struct.Struct("<f")

@@ -7,15 +7,22 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from engine.library import utf16
+from engine.library import characters
 from engine.library.boxes import type_of, unboxed
-from engine.library.date_formats import date_text, span_text
+from engine.library.clr_types import (
+    ANY_VALUE,
+    ARRAY_CLASS,
+    CULTURE_INFO,
+    FORMAT_PROVIDER,
+    STRING_BUILDER,
+    TYPE,
+    runtime_name,
+)
+from engine.library.date_text import date_text, span_text
 from engine.library.decimals import plain_text
-from engine.library.faults import bad_format, check_length, quoted
-from engine.library.hierarchy import ANY_VALUE
+from engine.library.errors import bad_format, check_length, quoted
 from engine.library.integers import enum_number
-from engine.library.names import ARRAY_CLASS, CULTURE_INFO, FORMAT_PROVIDER, STRING_BUILDER, TYPE, runtime_name
-from engine.library.number_formats import number_text
+from engine.library.number_text import number_text
 from engine.model.errors import RunError
 from engine.model.types import (
     BOOL,
@@ -126,7 +133,7 @@ def composite(format_: str, values: Sequence[Any]) -> str:
             )
         text = object_text(values[int(found[1])], found[3] and found[3].replace("{{", "{").replace("}}", "}"))
         width = int(found[2] or 0)
-        padding = " " * (abs(width) - utf16.length(text))
+        padding = " " * (abs(width) - characters.length(text))
         length += len(text) + len(padding) - len(found[0])
         check_length(length)
         return text + padding if width < 0 else padding + text

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from engine.library.faults import division_by_zero, overflow
+from engine.library.errors import division_by_zero, overflow
 from engine.model.errors import RunError
 from engine.model.types import INTEGER_RANGES, EnumType, Type
 

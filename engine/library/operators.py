@@ -8,13 +8,12 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
-from engine.library import collation, dates, decimals, floats, integers
+from engine.library import characters, dates, decimals, floats, integers
 from engine.library.boxes import same_reference
+from engine.library.clr_types import ANY_VALUE, TYPE, is_subtype
 from engine.library.conversions import converts_implicitly
-from engine.library.faults import MAX_LENGTH, check_length
+from engine.library.errors import MAX_LENGTH, check_length
 from engine.library.formatting import printer, text_or_empty
-from engine.library.hierarchy import ANY_VALUE, is_subtype
-from engine.library.names import TYPE
 from engine.model.types import (
     BOOL,
     CHAR,
@@ -46,7 +45,7 @@ Call = Callable[[Any, Any], Any]
 
 @dataclass(frozen=True, slots=True)
 class Operator:
-    """The operands are converted to `left` and `right`, and `call` then always gives the result."""
+    """A binary operator: its operands are converted to `left` and `right`, and `call` gives the result."""
 
     left: Type
     right: Type
@@ -183,7 +182,7 @@ def _other_comparison(symbol: str, left: Type, right: Type) -> Operator | None:
     if symbol == "==" and pair in ({STRING}, {TYPE}):
         return Operator(left, right, BOOL, compare, is_native=True)
     if pair == {STRING}:
-        return Operator(left, right, BOOL, lambda first, second: compare(collation.compare(first, second), 0))
+        return Operator(left, right, BOOL, lambda first, second: compare(characters.collate(first, second), 0))
     if symbol != "==" or is_value_type(left) or is_value_type(right):
         return None
     if NULL in (left, right):

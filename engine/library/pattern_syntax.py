@@ -3,9 +3,20 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cache
 from typing import NamedTuple
 
-from engine.library.pattern_sets import SHORTHANDS, WORD, CharacterSet, escaped, named_set
+import regex
+
+WORD = r"\p{L}\p{Mn}\p{Nd}\p{Pc}"
+_SHORTHANDS = {"d": r"\p{Nd}", "s": r"\t-\r\x85\p{Z}", "w": WORD}
+SHORTHANDS = {
+    **{letter: f"[{members}]" for letter, members in _SHORTHANDS.items()},
+    **{letter.upper(): f"[^{members}]" for letter, members in _SHORTHANDS.items()},
+}
+_CATEGORY = regex.compile("L[ultmo]?|M[nce]?|N[dlo]?|P[cdseifo]?|S[mcko]?|Z[slp]?|C[cfson]?").fullmatch
 
 MAX_LENGTH = 10_000
 MAX_DEPTH = 40
@@ -24,8 +35,62 @@ _REPEAT = r"[*+?]|\{([0-9]+)(?:,([0-9]*))?\}"
 _GROUP_NAME = r"[1-9][0-9]{0,8}|[^\W0-9]\w*"
 
 
-class Refused(Exception):
-    """Its text completes "The pattern …"."""
+def escaped(characters: Iterable[str]) -> str:
+    return "".join(each if each.isascii() and each.isalnum() else f"\\u{ord(each):04x}" for each in characters)
+
+
+def named_set(name: str, is_negated: bool, ignores_case: bool) -> str | None:
+    r"""What \p{name} stands for."""
+    if _CATEGORY(name):
+        members = r"\p{Lu}\p{Ll}\p{Lt}" if ignores_case and name in ("Lu", "Ll", "Lt") else rf"\p{{{name}}}"
+    elif regex.fullmatch("Is[A-Z][A-Za-z0-9-]+", name):
+        members = rf"\p{{Block={name[2:]}}}"
+        try:
+            regex.compile(members)
+        except regex.error:
+            return None
+    else:
+        return None
+    return f"[{'^' * is_negated}{members}]"
+
+
+@cache
+def _small_letters() -> dict[str, str]:
+    """Each capital's small letter. The invariant culture maps no other character into ASCII."""
+    pairs = ((each, each.lower()) for each in map(chr, range(0x10000)))
+    letters = {big: small for big, small in pairs if big != small and len(small) == 1 and small.upper() == big}
+    return letters | {"\u03a2": "ς"}  # the gap among the Greek capitals, by which [Α-Ω] takes in the final sigma
+
+
+@dataclass
+class CharacterSet:
+    """A class of characters, such as `[a-z0-9]`."""
+
+    ranges: list[tuple[str, str]] = field(default_factory=list)
+    named: list[str] = field(default_factory=list)
+    is_negated: bool = False
+    subtracted: CharacterSet | None = None
+
+    def spelled(self, ignores_case: bool) -> str:
+        """The set for the `regex` package. To ignore case, .NET adds the small letters, and tests those."""
+        plain = self._spelled(ignores_case)
+        if not ignores_case:
+            return plain
+        holds = regex.compile(plain, regex.VERSION1).match
+        differing = [big for big, small in _small_letters().items() if bool(holds(big)) != bool(holds(small))]
+        return f"[{plain}~~[{escaped(differing)}]]" if differing else plain
+
+    def _spelled(self, adds_small_letters: bool) -> str:
+        members = [escaped(low) if low == high else f"{escaped(low)}-{escaped(high)}" for low, high in self.ranges]
+        if adds_small_letters:
+            letters = _small_letters().items()
+            members += [escaped(small for big, small in letters if low <= big <= high) for low, high in self.ranges]
+        whole = f"[{'^' * self.is_negated}{''.join(members + self.named)}]"
+        return f"[{whole}--{self.subtracted._spelled(adds_small_letters)}]" if self.subtracted else whole
+
+
+class PatternError(Exception):
+    """A pattern is not valid, or not supported. The text completes the sentence "The pattern …"."""
 
 
 class _Part(NamedTuple):
@@ -36,7 +101,7 @@ class _Part(NamedTuple):
 
 def translated(pattern: str) -> str:
     if len(pattern) > MAX_LENGTH:
-        raise Refused(f"is over {MAX_LENGTH:,} characters long")
+        raise PatternError(f"is over {MAX_LENGTH:,} characters long")
     # What \12 means depends on groups that may come later, so a first reading finds them.
     survey = _Reader(pattern, None)
     survey.whole()
@@ -67,7 +132,7 @@ class _Reader:
     def whole(self) -> str:
         text = self._alternatives(0).text
         if self._at < len(self._pattern):
-            raise Refused(r"has a ) that closes nothing. For the character itself, write \)")
+            raise PatternError(r"has a ) that closes nothing. For the character itself, write \)")
         return text
 
     def _peek(self, expression: str) -> re.Match[str] | None:
@@ -80,7 +145,7 @@ class _Reader:
 
     def _next(self, cause: str) -> str:
         if not (found := self._take(".")):
-            raise Refused(cause)
+            raise PatternError(cause)
         return found[0]
 
     def _skip_comments(self) -> None:
@@ -88,7 +153,7 @@ class _Reader:
 
     def _alternatives(self, depth: int) -> _Part:
         if depth > MAX_DEPTH:
-            raise Refused(f"has brackets nested over {MAX_DEPTH} deep")
+            raise PatternError(f"has brackets nested over {MAX_DEPTH} deep")
         branches: list[list[_Part]] = [[]]
         self._skip_comments()
         while not self._peek(r"\)|\Z"):
@@ -101,7 +166,7 @@ class _Reader:
             self._skip_comments()
         size = sum(each.size for branch in branches for each in branch)
         if size > MAX_SIZE:
-            raise Refused(f"repeats its parts over {MAX_SIZE:,} times in all")
+            raise PatternError(f"repeats its parts over {MAX_SIZE:,} times in all")
         text = "|".join("".join(each.text for each in branch) for branch in branches)
         return _Part(text, size or 1, any(all(each.may_be_empty for each in branch) for branch in branches))
 
@@ -119,12 +184,14 @@ class _Reader:
             return atom
         least, most = (int(each[:20]) if each else None for each in repeat.groups())
         if max(least or 0, most or 0) >= 2**31 or (least and most is not None and most < least):
-            raise Refused(f"has the repeat {repeat[0]}, whose counts are too large or the wrong way round")
+            raise PatternError(f"has the repeat {repeat[0]}, whose counts are too large or the wrong way round")
         self._skip_comments()
         laziness = "?" if self._take(r"\?") else ""
         if laziness and atom.may_be_empty and repeat[0] != "?":
             # .NET itself gives wrong matches for these, or runs out of memory.
-            raise Refused(f"has a lazy repeat, {repeat[0]}?, of a part that can match nothing, which is not supported")
+            raise PatternError(
+                f"has a lazy repeat, {repeat[0]}?, of a part that can match nothing, which is not supported"
+            )
         copies = (least or 0) + 1 + (repeat[0] == "+")
         return _Part(
             f"(?:{atom.text}){repeat[0]}{laziness}",
@@ -134,7 +201,9 @@ class _Reader:
 
     def _atom(self, depth: int) -> _Part:
         if repeat := self._peek(_REPEAT):
-            raise Refused(rf"has a {repeat[0]} with nothing to repeat. For the character itself, write \{repeat[0][0]}")
+            raise PatternError(
+                rf"has a {repeat[0]} with nothing to repeat. For the character itself, write \{repeat[0][0]}"
+            )
         match character := self._next("ends too soon"):
             case "(":
                 return self._group(depth)
@@ -164,7 +233,7 @@ class _Reader:
         elif named := self._take(rf"\?(?:<({_GROUP_NAME})>|'({_GROUP_NAME})')"):
             name = named[1] or named[2]
         elif self._peek(r"\?"):
-            raise Refused(self._unknown_group())
+            raise PatternError(self._unknown_group())
         elif "n" not in self._options:
             self._unnamed += 1
             name = str(self._unnamed)
@@ -189,7 +258,7 @@ class _Reader:
         if anchor := self._take("[AzZbB]"):
             return _Part(_ANCHORS[anchor[0]], may_be_empty=True)
         if self._peek("G"):
-            raise Refused(r"has the anchor \G, which is not supported")
+            raise PatternError(r"has the anchor \G, which is not supported")
         if named := self._named_set():
             return _Part(CharacterSet(named=[named]).spelled("i" in self._options))
         if reference := self._take(r"k?(?:<(\w+)>|'(\w+)')"):
@@ -204,10 +273,10 @@ class _Reader:
         if self._numbers is None:
             return _Part("")
         if name not in self._numbers:
-            raise Refused(f"refers to the group {name}, which it does not have")
+            raise PatternError(f"refers to the group {name}, which it does not have")
         number = self._numbers[name]
         if number not in self._closed or sum(self._numbers[each] == number for each in self.groups) > 1:
-            raise Refused(
+            raise PatternError(
                 f"has a backreference to {name} before that group ends, or to two groups; it is not supported"
             )
         return _Part(f"(?{'i-f' * ('i' in self._options)}:(?P=g{number}))", may_be_empty=True)
@@ -219,7 +288,7 @@ class _Reader:
             return None
         if spelled := named_set(found[2] or "", found[1] == "P", "i" in self._options):
             return spelled
-        raise Refused(rf"has \{found[0]}, which names no Unicode category or block. Write one such as \p{{Lu}}")
+        raise PatternError(rf"has \{found[0]}, which names no Unicode category or block. Write one such as \p{{Lu}}")
 
     def _escaped_character(self) -> str:
         if octal := self._take("[0-7]{1,3}"):
@@ -230,19 +299,19 @@ class _Reader:
             return chr(ord(control[0][1].upper()) - ord("@"))
         character = self._next(r"ends in a backslash. For the character itself, write \\")
         if character not in _CONTROLS and re.match(r"\w", character):
-            raise Refused(rf"has the escape \{character}, which is incomplete or means nothing in .NET")
+            raise PatternError(rf"has the escape \{character}, which is incomplete or means nothing in .NET")
         return _CONTROLS.get(character, character)
 
     def _set(self, depth: int) -> CharacterSet:
         if depth > MAX_DEPTH:
-            raise Refused(f"has brackets nested over {MAX_DEPTH} deep")
+            raise PatternError(f"has brackets nested over {MAX_DEPTH} deep")
         found = CharacterSet(is_negated=bool(self._take(r"\^")))
         is_first = True
         while is_first or not self._take(r"\]"):
             if not is_first and self._take(r"-\["):
                 found.subtracted = self._set(depth + 1)
                 if not self._peek(r"\]"):
-                    raise Refused("has a subtraction, -[…], that is not the last thing in its set")
+                    raise PatternError("has a subtraction, -[…], that is not the last thing in its set")
             else:
                 self._set_member(found)
             is_first = False
@@ -250,7 +319,7 @@ class _Reader:
 
     def _set_member(self, found: CharacterSet) -> None:
         if self._peek(r"\[:\w*:\]"):
-            raise Refused(r"has a POSIX class such as [:alpha:], which .NET does not have. Write \p{L} or \d")
+            raise PatternError(r"has a POSIX class such as [:alpha:], which .NET does not have. Write \p{L} or \d")
         if self._peek(r"\\[dDsSwWpP]"):
             self._at += 1
             found.named.append(self._named_set() or "")
@@ -259,7 +328,7 @@ class _Reader:
         low = high = self._set_character()
         is_range = not starts_no_range and self._take(r"-(?![\[\]]|\Z)")
         if is_range and (self._peek(r"\\[-dDsSwWpP]") or (high := self._set_character()) < low):
-            raise Refused(f"has a range from {low} that does not end in a later character. Put a plain - last")
+            raise PatternError(f"has a range from {low} that does not end in a later character. Put a plain - last")
         found.ranges.append((low, high))
 
     def _set_character(self) -> str:

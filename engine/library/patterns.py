@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from engine.library.faults import null_argument, quoted
-from engine.library.utf16 import rejoined, units
+from engine.library.characters import rejoined, units
+from engine.library.errors import null_argument, quoted
 from engine.model.errors import RunError
 
 if TYPE_CHECKING:
@@ -41,11 +41,11 @@ def pattern_problem(pattern: str) -> str | None:
 def _compiled(pattern: str) -> regex.Pattern[str]:
     import regex
 
-    from engine.library.pattern_syntax import Refused, translated
+    from engine.library.pattern_syntax import PatternError, translated
 
     try:
         return regex.compile(translated(units(pattern)), regex.VERSION1)
-    except Refused as refusal:
+    except PatternError as refusal:
         raise RunError("Argument", f"The pattern {quoted(pattern)} {refusal}.") from None
 
 

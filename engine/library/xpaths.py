@@ -25,19 +25,21 @@ _BEFORE_OPERAND = frozenset({"@", "::", "(", "[", ",", "/", "//", "|", "+", "-",
 _WITHIN_PATH = ("/", "//", "@", "::")
 
 
-class Token(NamedTuple):
+class XPathToken(NamedTuple):
+    """A word or sign of an XPath, and what it is there."""
+
     text: str
     role: Literal["element", "attribute", "axis", "node type", "function", "operator", "other"]
     depth: int  # how many square brackets are open
 
 
-def tokens_of(xpath: str) -> Iterator[Token]:
-    """What a word is depends on its neighbours: in `div div div`, only the second divides."""
+def tokens_of(xpath: str) -> Iterator[XPathToken]:
+    """The tokens of an XPath. What a word is depends on its neighbours: in `div div div`, the second divides."""
     texts: list[str] = ["", "(", *_TOKEN.findall(xpath), ""]
     depth, expects_operand = 0, True
     for earlier, previous, text, following in zip(texts, texts[1:], texts[2:], texts[3:], strict=False):
         depth += (text == "[") - (text == "]")
-        token = Token(text, "other", depth)
+        token = XPathToken(text, "other", depth)
         if not _IS_NAME(text):
             expects_operand = text in _BEFORE_OPERAND
         elif not expects_operand:

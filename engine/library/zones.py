@@ -58,7 +58,7 @@ def in_zone(name: str, function: Callable[P, T]) -> Callable[P, T]:
 
 
 def keep_in_zone(name: str, owner: object, *methods: str) -> None:
-    """The same for these methods of one object. Even UTC is set, as a host may call them from another zone's run."""
+    """Makes these methods of an object work in a zone, even UTC: a host may call them from another's run."""
     for method in methods:
         setattr(owner, method, in_zone(name, getattr(owner, method)))
 

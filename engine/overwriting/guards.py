@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
 
-from engine.facts.whole_files import file_bytes
+from engine.facts.input_files import file_bytes
 from engine.formats.atomic import write_atomically
 from engine.formats.files import read_bytes
 from engine.formats.registry import RULE_BOOK, WORKBOOK, format_by_path, format_by_signature, format_read

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from engine.facts.proposals.sources import declarations_of
+from engine.facts.proposing import declarations_of
 from engine.language.absence import allow_tests_for_null
 from engine.language.retyping import copy_schema, reachable_facts
 from engine.model.documents import ROOT, FactDeclaration, RuleSet

@@ -19,7 +19,7 @@ from engine.runtime.budget import Cancel
 if TYPE_CHECKING:
     from engine.execution.loading import SchemaSource
     from engine.execution.sessions import Session
-    from engine.facts.host_modules import Host
+    from engine.facts.hosts import Host
     from engine.repository.repository import Repository
 
 INTERVAL = 1.0  # seconds for which an answer from the database is trusted

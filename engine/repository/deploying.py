@@ -16,7 +16,7 @@ from engine.repository.records import Address, Version
 from engine.repository.tables import entries, versions
 
 if TYPE_CHECKING:
-    from engine.facts.host_modules import Host
+    from engine.facts.hosts import Host
     from engine.language.checking import Checked
     from engine.repository.contents import VersionContent
     from engine.repository.repository import Repository

@@ -22,7 +22,7 @@ from engine.repository.releases import Release
 from engine.scenarios.running import ScenarioRunner, failures
 
 if TYPE_CHECKING:
-    from engine.facts.host_modules import Host
+    from engine.facts.hosts import Host
     from engine.repository.repository import Repository
 
 

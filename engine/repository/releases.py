@@ -15,7 +15,7 @@ from engine.repository.errors import NotFoundError
 from engine.repository.records import Address, VersionNumber
 
 if TYPE_CHECKING:
-    from engine.facts.host_modules import Host
+    from engine.facts.hosts import Host
     from engine.repository.repository import Repository
 
 # By name, or by name and version: the version that this stands for, and its revision.

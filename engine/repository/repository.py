@@ -30,7 +30,7 @@ from engine.repository.records import (
 if TYPE_CHECKING:
     from engine.execution.loading import SchemaSource
     from engine.execution.rules import Rules
-    from engine.facts.host_modules import Host
+    from engine.facts.hosts import Host
     from engine.repository.deployed import Deployed
     from engine.repository.publishing import Review
 

@@ -7,8 +7,7 @@ from enum import Enum
 from typing import Any
 
 from engine.facts.json_reading import parse_json
-from engine.facts.json_writing import json_text
-from engine.facts.spelling import plain
+from engine.facts.json_writing import json_text, json_value
 from engine.model import types
 from engine.model.types import (
     NO_DEFAULT,
@@ -78,7 +77,9 @@ def _rare_traits(member: FactMember) -> dict[str, Any]:
 def _default(member: FactMember) -> dict[str, Any]:
     if member.default is NO_DEFAULT:
         return {}
-    return {"default": member.default.name if isinstance(member.default, Enum) else plain(member.default, member.type)}
+    return {
+        "default": member.default.name if isinstance(member.default, Enum) else json_value(member.default, member.type)
+    }
 
 
 def read_stored_schema(data: bytes) -> Schema:

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from threading import get_ident
 from typing import Any, NoReturn, TypeAlias
 
-from engine.facts.values import Misfit, converter
+from engine.facts.values import MismatchError, converter
 from engine.library.boxes import unboxed
-from engine.library.faults import check_length
+from engine.library.errors import check_length
 from engine.library.operators import ARITHMETIC, Operator
 from engine.model.errors import RunError
 from engine.model.types import Ref, Type
@@ -25,7 +25,7 @@ def admitting(type_: Type, what: str) -> Callable[[Any], Any]:
     def admit(value: Any) -> Any:
         try:
             return convert(value)
-        except Misfit as misfit:
+        except MismatchError as misfit:
             raise RunError("InvalidCast", f"{what} does not fit: {misfit}.") from None
 
     return admit

@@ -9,12 +9,12 @@ from datetime import date, timedelta
 from typing import Any
 
 from engine.facts.access import ABSENT
-from engine.facts.values import Misfit, converter
+from engine.facts.values import MismatchError, converter
 from engine.language.advice import for_lacking
 from engine.language.overloads import signature
 from engine.language.spelling import is_near_miss
 from engine.language.unbound import Unbound
-from engine.library.table import instance_members
+from engine.library.members.lookup import instance_members
 from engine.model.errors import RunError
 from engine.model.types import (
     DATETIME,
@@ -49,7 +49,7 @@ def library_property(owner: Any, name: str) -> Any:
         return ABSENT
     for type_ in _library_types(owner):
         if isinstance(found := instance_members(type_).get(name), Property):
-            with suppress(Misfit):
+            with suppress(MismatchError):
                 return found.get(converter(type_)(owner))
     return len(owner) if name == "Count" and isinstance(owner, Sized) else ABSENT
 

@@ -10,7 +10,7 @@ from decimal import Decimal
 from enum import Enum
 from typing import Any, ClassVar, Literal, TypeAlias
 
-from engine.facts.spelling import plain
+from engine.facts.json_writing import json_value
 from engine.facts.xml.documents import XmlDocument
 from engine.model.types import UNKNOWN, FactType, NodeFact
 from engine.runtime.activations import Entries, Entry, Production
@@ -157,4 +157,4 @@ def _object_type(fact: Any, kind: Kind, selector: str) -> str:
 def _shown(value: Any) -> Any:
     """An operand as it was when it was tested. A whole fact is not copied."""
     is_simple = value is None or isinstance(value, str | int | float | Decimal | date | timedelta | Enum)
-    return plain(value, UNKNOWN) if is_simple else type(value).__name__
+    return json_value(value, UNKNOWN) if is_simple else type(value).__name__

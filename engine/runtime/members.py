@@ -20,8 +20,8 @@ from engine.facts.access import (
     store_value,
     stored_value,
 )
-from engine.facts.admission import instance_of, refusal
-from engine.facts.values import Misfit, converter, usual_class
+from engine.facts.validation import fact_error, instance_of
+from engine.facts.values import MismatchError, converter, usual_class
 from engine.library.conversions import default_value
 from engine.model.errors import RunError
 from engine.model.types import (
@@ -66,9 +66,9 @@ def reader(fact: FactType, member: FactMember) -> Callable[[Any], Any]:
             return value
         try:
             return convert(_stand_in(owner, fact, member) if value is ABSENT else value)
-        except Misfit as misfit:
+        except MismatchError as misfit:
             misfit.member = member
-            raise refusal(misfit if misfit.path[:1] == [name] else misfit.within(name)) from None
+            raise fact_error(misfit if misfit.path[:1] == [name] else misfit.within(name)) from None
 
     read.__name__ = f"read {name}"  # for listings of generated code
     return read
@@ -147,8 +147,8 @@ def built(fact: FactType, values: dict[str, Any]) -> Any:
         return blank(fact) | values
     try:
         return instance_of(fact, fact.python_class, values)
-    except Misfit as misfit:
-        raise refusal(misfit) from None
+    except MismatchError as misfit:
+        raise fact_error(misfit) from None
 
 
 class PlainClasses(dict[type, bool]):

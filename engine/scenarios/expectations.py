@@ -14,7 +14,7 @@ from typing import Literal, TypeAlias, TypeGuard
 from engine.debugging.trials import Outcome
 from engine.debugging.words import value_words
 from engine.execution.evaluation import Evaluator
-from engine.facts.spelling import plain
+from engine.facts.json_writing import json_value
 from engine.language.checking import Checked
 from engine.language.literals import quoted_text
 from engine.language.parsing import parse_condition
@@ -121,7 +121,7 @@ class Judge:
         except RuleError:  # a part that the whole never reached, or that means nothing alone
             return ""
         type_ = evaluator.type
-        words = [value_text(each, type_) or value_words(plain(each, type_)) for each in values[:_MOST_VALUES]]
+        words = [value_text(each, type_) or value_words(json_value(each, type_)) for each in values[:_MOST_VALUES]]
         if words == [part]:
             return ""
         more = " or …" if len(values) > _MOST_VALUES else ""

@@ -12,10 +12,18 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from engine.facts.dialect import UNSTATED, AmbiguityError, Dialect, Notify, dialect_detail, kept_dialect, unheard
 from engine.facts.files import read_records
 from engine.facts.json_reading import parse_facts
 from engine.facts.json_writing import json_text
+from engine.facts.tabular.dialect import (
+    UNSTATED,
+    AmbiguityError,
+    Dialect,
+    Notify,
+    dialect_detail,
+    kept_dialect,
+    unheard,
+)
 from engine.facts.xml.documents import XmlDocument, document_type_of
 from engine.language.checking import Checked, check
 from engine.model.diagnostics import Place

@@ -8,11 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from engine.facts.cells import loosely
-from engine.facts.dialect import UNSTATED, AmbiguityError, Dialect, Notify, unheard
 from engine.facts.files import table_records
-from engine.facts.json_writing import json_text
-from engine.facts.spelling import plain
+from engine.facts.json_writing import json_text, json_value
+from engine.facts.tabular.cells import loosely
+from engine.facts.tabular.dialect import UNSTATED, AmbiguityError, Dialect, Notify, unheard
 from engine.language.checking import Checked
 from engine.language.spelling import is_near_miss, suggestion
 from engine.library.zones import in_zone
@@ -82,7 +81,7 @@ class _Table:
         expected |= {self._meant[each]: row.pop(each) for each in [*row] if each in self._meant}
         self._refuse_unknown([*filter(self._is_stray, row), *expected])
         expectations = [*self._expected_firings(expected), *self._expected_values(expected)]
-        return Scenario(next(iter(titles), fallback), json_text(plain(row, self._facts)), tuple(expectations))
+        return Scenario(next(iter(titles), fallback), json_text(json_value(row, self._facts)), tuple(expectations))
 
     def _is_stray(self, heading: str) -> bool:
         if heading in self._facts.members:

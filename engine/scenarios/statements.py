@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import Any, TypeAlias
 
 from engine.facts.access import ABSENT, stored_value
-from engine.facts.values import Misfit, converter
+from engine.facts.values import MismatchError, converter
 from engine.language.literals import literal_text, word_text
 from engine.language.printing import Printer, name_text
 from engine.model import types
@@ -87,7 +87,7 @@ def value_text(value: Any, declared: Type) -> str:
         return ""
     try:
         value = converter(type_)(value)
-    except Misfit:
+    except MismatchError:
         return ""
     if isinstance(type_, EnumType):
         owner = name_text(type_.name)

@@ -3,7 +3,7 @@
 from functools import cache
 
 from engine.language.printing import name_text
-from engine.library import table
+from engine.library.members import lookup
 from engine.model.types import VOID, Property
 from tests.engine.library.calling import name_of, named
 
@@ -72,8 +72,8 @@ _NUMBERS = ("int", "long", "integer", "decimal", "decimal?", "double", "float", 
 def _forms():
     """Each has a template, the types of its blanks, and its own type."""
     forms = []
-    owners = [(table.static_members(named(name)), word, ()) for name, word in _OWNERS.items()]
-    owners += [(table.instance_members(named(each)), "({})", (each,)) for each in LEAVES if "?" not in each]
+    owners = [(lookup.static_members(named(name)), word, ()) for name, word in _OWNERS.items()]
+    owners += [(lookup.instance_members(named(each)), "({})", (each,)) for each in LEAVES if "?" not in each]
     for members, start, target in owners:
         for name, member in members.items():
             if isinstance(member, Property):

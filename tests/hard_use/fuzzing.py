@@ -31,11 +31,11 @@ from engine.debugging.timeline import record
 from engine.debugging.trace_files import read_trace, write_trace
 from engine.debugging.why_not import why_rule
 from engine.execution.loading import RuleSource, rules_for
-from engine.facts.admission import conformed
 from engine.facts.blank import blank_facts, blank_working_memory
 from engine.facts.files import read_records
 from engine.facts.json_writing import json_text
-from engine.facts.proposals.sources import propose
+from engine.facts.proposing import propose
+from engine.facts.validation import validated
 from engine.formats.files import read_bytes
 from engine.formats.saving import document_bytes, ruleset_text
 from engine.language.assistance import choices, completion, fixes, groups, meanings, needs
@@ -262,7 +262,7 @@ def json_schemas(chance):
     checked = support.checked(
         support.rule("Id > 0 and Best != null", "Id = Lines.Count"), "", RuleSource(schema="schema.json").types
     )
-    conformed(blank_facts(checked.root), checked.root)
+    validated(blank_facts(checked.root), checked.root)
     _use(chance, checked)
 
 

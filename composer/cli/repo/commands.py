@@ -8,7 +8,7 @@ import typer
 
 from composer.cli.endings import Status, finish
 from composer.cli.options import SETTINGS, Force, Host, Name, Repository, Schema, with_option_groups
-from engine.facts.dialect import UNSTATED, Dialect
+from engine.facts.tabular.dialect import UNSTATED, Dialect
 
 if TYPE_CHECKING:
     from composer.cli.repo.work import Work

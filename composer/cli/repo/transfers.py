@@ -18,7 +18,7 @@ from composer.cli.sources import read_rules, types_of
 from engine.analysis.comparison import compare, summary
 from engine.analysis.merging import removals
 from engine.execution.loading import RuleSource
-from engine.facts.dialect import UNSTATED, Dialect, unheard
+from engine.facts.tabular.dialect import UNSTATED, Dialect, unheard
 from engine.formats.registry import RULESET, format_by_path, format_of
 from engine.formats.saving import ruleset_text
 from engine.library.zones import HOST

@@ -11,7 +11,7 @@ import typer
 
 from composer.cli.endings import Status, tell
 from composer.cli.repo.listings import history_text, json_list, one_line, versions_text
-from engine.facts.dialect import UNSTATED, Dialect
+from engine.facts.tabular.dialect import UNSTATED, Dialect
 from engine.model.errors import CheckError
 from engine.repository.records import PREFIX, Address
 from engine.repository.repository import Repository

@@ -34,9 +34,9 @@ from composer.widgets.controls import (
 )
 from composer.widgets.prompts import cancellable, reporting
 from composer.wording import refusal_words
-from engine.facts.dialect import UNSTATED, Dialect, unheard
 from engine.facts.json_reading import parse_facts
 from engine.facts.json_writing import json_text
+from engine.facts.tabular.dialect import UNSTATED, Dialect, unheard
 from engine.facts.xml.documents import XmlDocument
 from engine.model.errors import CheckError, FileError, RuleError
 from engine.scenarios.given import named_file, reading_givens

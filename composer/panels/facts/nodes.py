@@ -12,7 +12,7 @@ from engine.facts.access import ABSENT
 from engine.facts.blank import blank_facts
 from engine.facts.json_reading import parse_json
 from engine.facts.json_writing import json_text
-from engine.facts.typed_dates import date_readings
+from engine.facts.tabular.written_values import date_readings
 from engine.facts.values import converter
 from engine.language.checking import Checked
 from engine.language.spelling import is_near_miss

@@ -10,13 +10,13 @@ from engine.analysis.solving.logic import Truth
 from engine.analysis.solving.runs import Run
 from engine.analysis.solving.values import Value, is_simple
 from engine.debugging.words import is_name, value_words
-from engine.facts.spelling import plain
+from engine.facts.json_writing import json_value
 from engine.model.types import DECIMAL
 
 
 def place_words(axis: Axis, place: int) -> str:
     def words(value: Any) -> str:
-        return value_words(plain(value, axis.column.type), is_name=is_name(axis.column.type))
+        return value_words(json_value(value, axis.column.type), is_name=is_name(axis.column.type))
 
     if not is_simple(axis.column.type):
         return "null" if axis.values[place] is None else "not null"

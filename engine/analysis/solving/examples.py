@@ -14,7 +14,7 @@ from engine.analysis.solving.world import World
 from engine.debugging.changes import value_in
 from engine.facts.access import ABSENT
 from engine.facts.blank import neutral_value
-from engine.facts.spelling import plain
+from engine.facts.json_writing import json_value
 from engine.language.checking import Checked
 from engine.language.queries import fields_read, find_all
 from engine.language.typed import Field, Store, Typed
@@ -104,9 +104,9 @@ class _Filler:
         if not is_simple(type_):
             return neutral_value(type_)
         if value is not None:
-            return plain(world.logic.meant_by(self._solution(value.term), type_), type_)
+            return json_value(world.logic.meant_by(self._solution(value.term), type_), type_)
         is_output = member.name in self._written and (type_ in NUMBERS or type_ is STRING)
-        return neutral_value(type_) if is_output else plain(usual_value(type_), type_)
+        return neutral_value(type_) if is_output else json_value(usual_value(type_), type_)
 
     def _items(self, path: Path, type_: ListType, length: int) -> Sequence[Any]:
         given, member = value_in(self._near, path), FactMember("", type_.item)

@@ -14,7 +14,7 @@ from engine.compiler.matching.setting import Setting
 from engine.compiler.matching.turn_code import TurnWriter
 from engine.compiler.on_demand import OnDemand
 from engine.compiler.options import DEFAULT_OPTIONS, CompilerOptions
-from engine.facts.rows.sources import SqlRow
+from engine.facts.row_sources import SqlRow
 from engine.facts.xml.documents import XmlDocument
 from engine.language import typed
 from engine.language.checking import Checked

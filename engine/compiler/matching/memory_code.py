@@ -13,7 +13,7 @@ from engine.compiler.matching.entry_code import EntryWriter, Occasion
 from engine.compiler.matching.fact_expressions import FactExpressions
 from engine.compiler.matching.network import SlotMemory, Use
 from engine.compiler.matching.setting import Setting
-from engine.facts.rows.sources import SqlRow
+from engine.facts.row_sources import SqlRow
 from engine.language import typed
 from engine.language.queries import atoms, can_fail, equated, every_node
 from engine.language.typed import AnyHit, Typed

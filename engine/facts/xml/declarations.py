@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from engine.facts.declared import declared_member
+from engine.facts.declarations import declared_member
 from engine.language.checking import Checked
 from engine.language.declaring import declaration_of
 from engine.language.mentions import mentioned_facts

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from engine.facts.whole_files import file_bytes
+from engine.facts.input_files import file_bytes
 from engine.model.errors import FactError, RunError
 from engine.model.types import FactType
 

@@ -14,7 +14,7 @@ from engine.facts.access import ABSENT
 from engine.facts.xml.lexical import SPACE, xml_text
 from engine.facts.xml.parsing import Element, local_name
 from engine.facts.xml.xpath import NodeLabels
-from engine.library.faults import quoted
+from engine.library.errors import quoted
 from engine.library.xpaths import XSI
 from engine.model.errors import RunError
 from engine.model.source import FORBIDDEN_IN_XML

@@ -9,12 +9,12 @@ from itertools import islice
 from typing import Any, Protocol
 
 from engine.facts.access import default_maker
-from engine.facts.copies import CopiedList
+from engine.facts.values import CopiedList
 from engine.facts.xml.editing import append_element, has_child, is_nil, set_attribute, set_text, spelled
 from engine.facts.xml.lexical import SPACE, expected_form, moment_in_form, normalized, text_reader
 from engine.facts.xml.parsing import Element, child_elements, inner_text, is_element, local_name
 from engine.facts.xml.xpath import NodeLabels, child_tag, climb_of, path_of
-from engine.library.faults import null_argument, quoted
+from engine.library.errors import null_argument, quoted
 from engine.library.xpaths import XSI
 from engine.model.errors import RunError
 from engine.model.types import NO_DEFAULT, UNKNOWN, FactMember, FactType, ListType, MapType, NodeFact, Nullable, Type

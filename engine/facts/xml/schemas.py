@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote, urlsplit
 
-from engine.facts.spelling import plain
+from engine.facts.json_writing import json_value
 from engine.facts.xml.documents import read_xml
 from engine.facts.xml.lexical import normalized, text_reader
 from engine.facts.xml.outlines import ElementContent, Occurrence, sample_root, schema_of
@@ -179,7 +179,7 @@ class _Reader:
 def _default(text: str | None, content: ElementContent) -> Any:
     if text is not None and (type_ := content.value) is not None:
         with suppress(ValueError, OverflowError):
-            return plain(text_reader(type_)(normalized(content.spaces, text) if content.spaces else text), type_)
+            return json_value(text_reader(type_)(normalized(content.spaces, text) if content.spaces else text), type_)
     return NO_DEFAULT
 
 

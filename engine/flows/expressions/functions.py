@@ -33,9 +33,9 @@ from engine.flows.values import (
     whole,
     wrapped,
 )
-from engine.library import decimals, utf16
+from engine.library import characters, decimals
 from engine.library.dates import ticks_of
-from engine.library.number_formats import number_text
+from engine.library.number_text import number_text
 from engine.model.types import DECIMAL, LONG
 
 _MEDIA_TYPE = "application/xml;charset=utf-8"
@@ -176,10 +176,12 @@ def _concat(first: Any, *rest: Any) -> Any:
 
 
 def _substring(text: Any, start: Any, length: Any = None) -> str:
-    units = utf16.units(_text(text))
+    units = characters.units(_text(text))
     start = whole(start, "The start", 0, len(units))
     rest = len(units) - start
-    return utf16.rejoined(units[start : start + (rest if length is None else whole(length, "The length", 0, rest))])
+    return characters.rejoined(
+        units[start : start + (rest if length is None else whole(length, "The length", 0, rest))]
+    )
 
 
 def _replace(text: Any, old: Any, new: Any) -> str:
@@ -191,7 +193,7 @@ def _replace(text: Any, old: Any, new: Any) -> str:
 
 def _folded(text: Any) -> str:
     """In one letter case, with every character where it was."""
-    units = utf16.units(_text(text))
+    units = characters.units(_text(text))
     return units.upper() if units.isascii() else "".join(each if each.upper()[1:] else each.upper() for each in units)
 
 
@@ -293,10 +295,10 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "startsWith": lambda text, part: _folded(text).startswith(_folded(part)),
     "endsWith": lambda text, part: _folded(text).endswith(_folded(part)),
     "toLower": lambda text: _text(text).lower(),
-    "toUpper": lambda text: utf16.rejoined(_folded(text)),
+    "toUpper": lambda text: characters.rejoined(_folded(text)),
     "trim": lambda text: _text(text).strip(),
     "guid": _guid,
-    "length": lambda items: utf16.length(items) if isinstance(items, str) else len(_sequence(items)),
+    "length": lambda items: characters.length(items) if isinstance(items, str) else len(_sequence(items)),
     "empty": lambda items: items is None or not expect(items, "The collection", str, list, dict),
     "contains": _contains,
     "first": lambda items: items[0] if _sequence(items) else None,

@@ -18,7 +18,7 @@ from engine.formats.brl.bindings import (
 )
 from engine.formats.brl.constants import type_spelling
 from engine.formats.brl.spelling import TYPES, own_details
-from engine.library.names import find_type
+from engine.library.clr_types import find_type
 from engine.model.documents import FactDeclaration, MemberDeclaration, RuleSet
 from engine.model.syntax import TypeName
 from engine.model.types import Primitive

@@ -8,8 +8,8 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 
 from engine.library import floats
-from engine.library.names import find_type
-from engine.library.table import instance_members, static_members
+from engine.library.clr_types import find_type
+from engine.library.members.lookup import instance_members, static_members
 from engine.model import syntax, types
 from engine.model.errors import RunError
 from engine.model.syntax import Literal, Node

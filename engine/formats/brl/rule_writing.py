@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, assert_never
 
-from engine.facts.declared import declared_member
+from engine.facts.declarations import declared_member
 from engine.formats.brl import naming, serialised, spelling
 from engine.formats.brl.bindings import (
     XML_HELPER,
@@ -31,8 +31,8 @@ from engine.formats.markup.tree import parse_xml
 from engine.formats.markup.writing import Markup, New, Unsayable, xml_text
 from engine.language.printing import Printer
 from engine.language.queries import clause_nodes
+from engine.library.clr_types import find_type
 from engine.library.conversions import conversion
-from engine.library.names import find_type
 from engine.model import syntax, types
 from engine.model.diagnostics import Part
 from engine.model.documents import FactDeclaration, MemberDeclaration, Rule, RuleSet, UnparsedSlot

@@ -22,8 +22,8 @@ from engine.language.operations import COMPARISONS
 from engine.language.queries import find_all
 from engine.language.typed import Constant, Convert, Field, Invoke, Not, Operation, Typed, TypedNode
 from engine.language.unbound import Unbound
+from engine.library.clr_types import MSCORLIB, clr_name
 from engine.library.conversions import converts_implicitly
-from engine.library.names import MSCORLIB, clr_name
 from engine.library.operators import ARITHMETIC, COMPARING
 from engine.library.zones import HOST
 from engine.model import syntax, types

@@ -11,7 +11,7 @@ from engine.formats.markup.values import read_value
 from engine.formats.wf import xaml
 from engine.formats.wf.type_names import read_type, without_assemblies
 from engine.formats.wf.xaml import Properties, objects, properties, text_of
-from engine.library.names import clr_name
+from engine.library.clr_types import clr_name
 from engine.model import syntax, types
 from engine.model.syntax import MAX_DEPTH, Action, Expression, Literal, N, Node, TypeName
 

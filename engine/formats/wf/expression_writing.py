@@ -14,8 +14,8 @@ from engine.formats.wf.origins import WfFileOrigin
 from engine.formats.wf.type_names import without_assemblies, write_type
 from engine.formats.wf.xaml_writing import owner
 from engine.language.bindings import binding_path
+from engine.library.clr_types import CONSOLE, MSCORLIB, clr_name
 from engine.library.dates import SECOND, ticks_of
-from engine.library.names import CONSOLE, MSCORLIB, clr_name
 from engine.model import syntax, types
 from engine.model.errors import FileError
 from engine.model.syntax import Action, Expression, Literal, TypeName

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 
-from engine.facts.declared import written_type
+from engine.facts.declarations import written_type
 from engine.formats.markup.writing import Unsayable
 from engine.formats.ruleset.writing import states_arithmetic
 from engine.formats.wf.declarations import is_imported
@@ -22,8 +22,8 @@ from engine.language.queries import every_node, unconverted
 from engine.language.retyping import leaf_types, reachable_facts, retyped
 from engine.language.spelling import is_near_miss
 from engine.language.typed import Constant, Field, Invoke, Operation, Reference, Store, Typed, Wrapper
+from engine.library.clr_types import find_type
 from engine.library.conversions import converts_implicitly
-from engine.library.names import find_type
 from engine.model import syntax
 from engine.model.diagnostics import Diagnostic, Part
 from engine.model.documents import Clause, EnumDeclaration, RuleSet

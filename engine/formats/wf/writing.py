@@ -22,7 +22,7 @@ from engine.formats.wf.origins import WfFileOrigin, WfOrigin
 from engine.formats.wf.refusals import export_faults, save_faults, vocabulary_faults
 from engine.formats.wf.ties import with_ties_settled
 from engine.formats.wf.xaml_writing import XamlEdit, owner
-from engine.library.names import TYPE_NAMES
+from engine.library.clr_types import TYPE_NAMES
 from engine.model import syntax
 from engine.model.diagnostics import Diagnostic, Part, Place
 from engine.model.documents import Document, NamedCondition, Rule, RuleSet

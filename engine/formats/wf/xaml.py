@@ -6,7 +6,7 @@ import re
 from typing import TypeAlias
 
 from engine.formats.markup.tree import Element, NotUnderstood
-from engine.library.names import MSCORLIB
+from engine.library.clr_types import MSCORLIB
 from engine.model.documents import Mode
 from engine.model.syntax import Opaque
 

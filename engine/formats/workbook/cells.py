@@ -13,11 +13,18 @@ from functools import cached_property, lru_cache
 from itertools import chain
 from typing import Any, Literal
 
-from engine.facts.cells import AmbiguousCell, Code, cell_reader, clean_text, column_dialect, loosely, signs_of
-from engine.facts.dialect import UNSTATED, Dialect
-from engine.facts.totals import is_totals
-from engine.facts.typed_dates import date_readings
-from engine.facts.typed_numbers import is_grouped_money, number_readings
+from engine.facts.tabular.cells import (
+    AmbiguousCellError,
+    FormattedNumber,
+    cell_reader,
+    clean_text,
+    column_dialect,
+    dialect_evidence,
+    loosely,
+)
+from engine.facts.tabular.dialect import UNSTATED, Dialect
+from engine.facts.tabular.totals import is_totals
+from engine.facts.tabular.written_values import date_readings, is_grouped_money, number_readings
 from engine.formats.workbook import phrases
 from engine.formats.workbook.typed_tests import (
     Alternative,
@@ -37,7 +44,7 @@ from engine.language.parsing import parse_condition
 from engine.language.printing import name_text
 from engine.language.spelling import suggestion
 from engine.language.tokens import QUOTED_TEXT, TYPE_WORDS
-from engine.library.names import TYPE_NAMES
+from engine.library.clr_types import TYPE_NAMES
 from engine.model import syntax, types
 from engine.model.tables import HIT_POLICIES, Hit
 from engine.model.types import EnumType, ListType, Type, without_null
@@ -121,21 +128,23 @@ class ColumnCells:
         if (
             not dialect.decimal
             and any(map(is_grouped_money, values))
-            and "comma" not in {*chain(*map(signs_of, values))}
+            and "comma" not in {*chain(*map(dialect_evidence, values))}
         ):
             dialect = replace(dialect, decimal="point")
         return replace(self, dialect=dialect)
 
     def rule_text(self, typed: str) -> str:
         """Raises ValueError, whose text is the cause, for a cell that does not suit the column or has two readings."""
-        if isinstance(typed, Stored | Code):
+        if isinstance(typed, Stored | FormattedNumber):
             if self.type is types.STRING:
                 return quoted(typed)
             if isinstance(typed, Padded):
                 typed = Stored(typed.rstrip("0").rstrip("."))
             if self.type in types.FRACTIONS and isinstance(typed, Stored) and is_plain_number(typed):
                 return str(typed)
-            return replace(self, dialect=_POINTS).rule_text(str(typed.number if isinstance(typed, Code) else typed))
+            return replace(self, dialect=_POINTS).rule_text(
+                str(typed.number if isinstance(typed, FormattedNumber) else typed)
+            )
         if _is_verbatim(typed := typed.strip()):
             return one_line(typed.removeprefix(VERBATIM))
         if self.type is types.STRING and (text := self._plain_text(typed)):
@@ -300,12 +309,14 @@ class ColumnCells:
             if self.dialect.decimal or self.type in types.WHOLE_NUMBERS:
                 return self.dialect.decimal != "comma"
             cause = str(two_readings(text, f"{text.replace(',', '.')} for one number", f"{several} for several"))
-            raise AmbiguousCell(cause, "decimal", {"point": f"{text} is a list", "comma": f"{text} has a fraction"})
+            raise AmbiguousCellError(
+                cause, "decimal", {"point": f"{text} is a list", "comma": f"{text} has a fraction"}
+            )
         cause = f"{shown(text)} could be one number or several. Write {one} or {several}."
         if re.fullmatch("[0-9]{3}(?:,[0-9]{3})+", text) and self.dialect.decimal != "comma":
             raise ValueError(cause)
         if not self.dialect.decimal:
-            raise AmbiguousCell(cause, "decimal", {"point": f"{text} is {one}", "comma": f"{text} has a fraction"})
+            raise AmbiguousCellError(cause, "decimal", {"point": f"{text} is {one}", "comma": f"{text} has a fraction"})
         return False
 
     def _refuse_doubts(self, typed: str, test: CellTest[str]) -> None:
@@ -331,7 +342,7 @@ class ColumnCells:
             return _text_value(text)
         try:
             return self._spelled(text)
-        except AmbiguousCell as doubt:
+        except AmbiguousCellError as doubt:
             if self.side == "if" and not is_compared and re.fullmatch("[0-9]+(?:,[0-9]{3})+", text):
                 self._is_list(text)
             raise doubt from None

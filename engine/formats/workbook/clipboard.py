@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from engine.facts.cells import clean_text
+from engine.facts.tabular.cells import clean_text
 from engine.formats.workbook.headings import split_heading
 from engine.formats.workbook.typed_tests import is_plain_number
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from engine.facts.workbooks import OpenSheet
+from engine.facts.tabular.workbooks import OpenSheet
 from engine.formats.workbook.cells import VERBATIM, ColumnCells, Stored, verbatim
 from engine.formats.workbook.sheets import Sheet
 from engine.formats.workbook.typed_tests import shown

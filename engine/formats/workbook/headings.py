@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 
-from engine.facts.cells import loosely
+from engine.facts.tabular.cells import loosely
 from engine.formats.workbook.cells import DASHES, Side, guessed_type, one_line
 from engine.language.checking import Checked
 from engine.language.literals import word_text

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 
-from engine.facts.dialect import UNSTATED, Dialect
+from engine.facts.tabular.dialect import UNSTATED, Dialect
 from engine.formats.workbook.cells import ColumnCells, Side, guessed_type
 from engine.language.checking import check
 from engine.model.documents import Rule, RuleSet

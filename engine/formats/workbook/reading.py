@@ -11,9 +11,9 @@ from itertools import groupby
 from pathlib import PurePath
 from typing import Any
 
-from engine.facts.cells import AmbiguousCell, Cell, Unreadable, cell_text
-from engine.facts.dialect import UNSTATED, AmbiguityError, Dialect
-from engine.facts.workbooks import OpenSheet, open_sheets, padded_text, sheet_named, stored_value
+from engine.facts.tabular.cells import AmbiguousCellError, Cell, ErrorCell, cell_text
+from engine.facts.tabular.dialect import UNSTATED, AmbiguityError, Dialect
+from engine.facts.tabular.workbooks import OpenSheet, open_sheets, padded_text, sheet_named, stored_value
 from engine.formats.ruleset.reading import read_ruleset_file
 from engine.formats.workbook import phrases
 from engine.formats.workbook.cells import VERBATIM, ColumnCells, Padded, Stored
@@ -38,7 +38,7 @@ from engine.model.types import Schema
 from engine.model.words import listing, ruleset_label
 
 _PRIORITY_GAP = 10
-_STRUCK = Unreadable("The cell is struck through, but would count. Delete its row, or take the line off.")
+_STRUCK = ErrorCell("The cell is struck through, but would count. Delete its row, or take the line off.")
 _NO_TABLE = 'No sheet holds a decision table. One has a row of headings such as "if Region" and "then Shipping".'
 
 
@@ -167,7 +167,7 @@ def _value(cell: Any) -> Cell:
         return str(cell.value).strip() if value.startswith(f"{VERBATIM} ") else value  # rule text, to the letter
     if isinstance(value, date) and _shows_part_of_date(cell.number_format):
         advice = "Format it with day, month and year, or type a range with a ' before it."
-        return Unreadable(f"The cell hides part of the date {cell_text(value)}, which Excel may have made up. {advice}")
+        return ErrorCell(f"The cell hides part of the date {cell_text(value)}, which Excel may have made up. {advice}")
     if type(value) in (int, float, datetime) and (words := _comparison_in(cell.number_format)):
         return Stored(f"{words[0]} {cell_text(value)} {words[1]}".strip())
     if type(value) in (int, float) and (scale := SCALE_FORMAT(cell.number_format)):
@@ -258,7 +258,7 @@ def _rule_texts(sheet: Sheet, column: SheetColumn, reader: ColumnCells) -> list[
                 texts[key] = reader.rule_text(typed)
                 if assumption := reader.assumption(typed):
                     sheet.assumptions[number, column.at] = assumption
-        except AmbiguousCell as doubt:
+        except AmbiguousCellError as doubt:
             sheet.faults[number, column.at], sheet.doubts[number, column.at] = doubt.advice, doubt
         except ValueError as fault:
             sheet.faults[number, column.at] = str(fault)

@@ -10,8 +10,8 @@ from typing import Any
 
 from openpyxl.utils import get_column_letter
 
-from engine.facts.cells import AmbiguousCell, Cell, cell_reader, cell_text, loosely
-from engine.facts.totals import is_totals
+from engine.facts.tabular.cells import AmbiguousCellError, Cell, cell_reader, cell_text, loosely
+from engine.facts.tabular.totals import is_totals
 from engine.formats.ruleset.declarations import Unreadable, read_text
 from engine.formats.workbook import phrases
 from engine.formats.workbook.cells import DASHES, VERBATIM, Side, Stored, guessed_type, one_line
@@ -70,7 +70,7 @@ class Sheet:
         self.columns: list[SheetColumn] = []
         self.lines: list[int] = []
         self.faults: dict[tuple[int, int], str] = {}  # by row number and column index
-        self.doubts: dict[tuple[int, int], AmbiguousCell] = {}  # the faults that a dialect would settle
+        self.doubts: dict[tuple[int, int], AmbiguousCellError] = {}  # the faults that a dialect would settle
         self.assumptions: dict[tuple[int, int], str] = {}
         self._left_out: list[str] = []
         self._rows = {number: list(cells) for number, cells in lines}

@@ -14,7 +14,7 @@ from engine.language.built_ins import FUNCTIONS, XML_HELPER
 from engine.language.literals import read_wording
 from engine.language.scope import Scope, UnknownType
 from engine.language.typed import Root, Static, Typed
-from engine.library.table import instance_members, static_members
+from engine.library.members.lookup import instance_members, static_members
 from engine.model.documents import Term
 from engine.model.syntax import Span, This, TypeName, wording_key
 from engine.model.types import (

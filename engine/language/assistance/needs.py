@@ -8,7 +8,7 @@ from engine.language.assistance.meanings import made_fact, meanings, wording
 from engine.language.assistance.snippets import ENDS_VALUE, Snippet
 from engine.language.cells import CellTest, parse_test
 from engine.language.overloads import signature
-from engine.library.table import constructors
+from engine.library.members.lookup import constructors
 from engine.model.documents import Term, TermParameter, ValueSet
 from engine.model.syntax import wording_key
 from engine.model.types import BOOL, FactType, Function, Type

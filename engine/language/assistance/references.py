@@ -15,7 +15,7 @@ from engine.language.assistance.symbols import Symbol, member_symbol
 from engine.language.checking import Checked
 from engine.language.retyping import leaf_types
 from engine.language.tokens import QUOTED_TEXT
-from engine.library.hierarchy import item_type
+from engine.library.clr_types import item_type
 from engine.model.documents import ROOT, FactDeclaration
 from engine.model.syntax import Span, TypeName
 from engine.model.tables import HEADING

@@ -18,7 +18,7 @@ from engine.language.literals import quoted_text, word_text, wording_text
 from engine.language.printing import Printer, name_text
 from engine.language.retyping import reachable_facts
 from engine.language.tokens import QUOTED_TEXT, is_keyword
-from engine.library.names import TYPE_NAMES
+from engine.library.clr_types import TYPE_NAMES
 from engine.library.xpaths import NAME
 from engine.model.documents import FactDeclaration, MemberDeclaration, RuleSet, Term
 from engine.model.errors import RuleError

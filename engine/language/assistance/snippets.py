@@ -18,7 +18,7 @@ from engine.language.parsing import parse_condition, parse_type
 from engine.language.scope import UnknownType
 from engine.language.tokens import CLOSING, OPENING, Token, scan
 from engine.language.typed import Refusal, Typed, Variable
-from engine.library.hierarchy import item_type
+from engine.library.clr_types import item_type
 from engine.model import syntax
 from engine.model.documents import Slot, TermParameter
 from engine.model.errors import RuleError

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Set
 
 from engine.language.deduction.unknowns import Shape, Unknown, Unknowns
 from engine.language.deduction.uses import Uses
-from engine.library.names import find_type
-from engine.library.table import instance_members
+from engine.library.clr_types import find_type
+from engine.library.members.lookup import instance_members
 from engine.model.types import (
     DATETIME,
     STRING,

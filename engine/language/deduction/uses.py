@@ -14,11 +14,10 @@ from engine.language.conversions import is_unsettled
 from engine.language.deduction.unknowns import CallKey, Path, Shape, Unknowns
 from engine.language.names import static_owner
 from engine.language.scope import Scope, UnknownType
+from engine.library.clr_types import ARRAY_CLASS, generic, is_subtype, item_type
 from engine.library.conversions import converts_implicitly
-from engine.library.hierarchy import is_subtype, item_type
-from engine.library.names import ARRAY_CLASS, generic
+from engine.library.members.lookup import constructors, indexer, instance_members, static_members
 from engine.library.operators import operator
-from engine.library.table import constructors, indexer, instance_members, static_members
 from engine.model import syntax
 from engine.model.documents import NamedCondition, Rule, Term
 from engine.model.syntax import Node

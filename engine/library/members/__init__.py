@@ -1,1 +1,1 @@
-"""The tables of members, by subject. `engine.library.signatures` explains their notation."""
+"""The members of .NET's types, in tables by subject. `signatures` explains their notation, and `lookup` finds them."""

@@ -1,29 +1,40 @@
-"""The members of lists, arrays, the collection interfaces and enumerators."""
+"""The members of lists, arrays, dictionaries, their interfaces and enumerators. A KeyValuePair is a tuple."""
 
 from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterable
 from functools import cmp_to_key, partial
+from operator import itemgetter
 from typing import Any
 
-from engine.library import collation
+from engine.library import characters
 from engine.library.boxes import boxed, boxer, storable, type_of, unboxed
+from engine.library.clr_types import ANY_VALUE, ARRAY_CLASS, ARRAY_LIST, LIST, generic, is_subtype, item_type
 from engine.library.comparing import Comparison, Equality, compare_objects, comparison, equality, objects_equal
 from engine.library.conversions import conversion, converts_implicitly, default_value
 from engine.library.enumerators import Enumerator, items_of
-from engine.library.faults import LONG, check_between, check_length, check_not_negative, check_total
-from engine.library.hierarchy import ANY_VALUE, is_subtype, item_type
+from engine.library.errors import (
+    LONG,
+    check_between,
+    check_length,
+    check_not_negative,
+    check_total,
+    null_argument,
+    quoted,
+)
+from engine.library.formatting import object_text
 from engine.library.members.objects import itself
-from engine.library.members.searching import span_end
-from engine.library.names import ARRAY_CLASS, ARRAY_LIST, LIST, generic
-from engine.library.signatures import Table
+from engine.library.members.signatures import Table
+from engine.library.members.strings import span_end
 from engine.model.errors import RunError
-from engine.model.types import OBJECT, STRING, LibraryType, ListType, Type
+from engine.model.types import OBJECT, STRING, LibraryType, ListType, MapType, Ref, Type
 
 Items = list[Any]
 
 _SIZED = frozenset({str, list})
+
+Entries = dict[Any, Any]
 
 
 def collection_table(type_: Type, item: Type) -> Table:
@@ -199,7 +210,7 @@ def _order(item: Type) -> Comparison:
 
 def _sort(item: Type, items: Items, *part: int) -> None:
     where = _range(items, *part)
-    key = collation.sort_key if item is STRING and None not in items else cmp_to_key(_order(item))
+    key = characters.sort_key if item is STRING and None not in items else cmp_to_key(_order(item))
     items[where] = sorted(items[where], key=key)
 
 
@@ -239,7 +250,7 @@ def _length_in(items: Items, dimension: int) -> int:
 
 
 def array_class_table() -> Table:
-    """A value of type `Array` comes boxed, which gives these methods the type of its items."""
+    """The members of `Array`. Its values come boxed, which gives these methods the type of their items."""
     return {
         "int Length": lambda array: len(unboxed(array)),
         "static void Sort(Array! array; int index, int count)": lambda array, *part: _sort(
@@ -288,3 +299,58 @@ def enumerator_table(item: Type | None = None) -> Table:
         return table | {"object Current": Enumerator.current_object}
     current = partial(Enumerator.current_or, default=default_value(item))
     return table | {"T Current": current, "void Dispose()": lambda enumerator: None}
+
+
+def pair_table() -> Table:
+    return {"new(K key, V value)": lambda key, value: (key, value), "K Key": itemgetter(0), "V Value": itemgetter(1)}
+
+
+def map_table(type_: Type, value: Type) -> Table:
+    table: Table = {
+        "V this[K]": (_value_at, storing(value, _set_value)),
+        "void Add(K! key, V value)": storing(value, _add_entry),
+        "bool Remove(K! key)": lambda entries, key: entries.pop(key, entries) is not entries,
+        "void Clear()": dict.clear,
+        "bool ContainsKey(K! key)": dict.__contains__,
+        "bool TryGetValue(K! key, out V value)": partial(_try_get, default_value(value)),
+    }
+    if not isinstance(type_, MapType):
+        return table | {"ICollection<K> Keys": dict.keys, "ICollection<V> Values": dict.values}
+    equal = equality(value)
+    return table | {
+        "new(; int capacity)": _new_map,
+        "new(IDictionary<K,V>! entries)": dict,
+        "KeyCollection<K,V> Keys": dict.keys,
+        "ValueCollection<K,V> Values": dict.values,
+        "bool ContainsValue(V value)": lambda entries, wanted: any(equal(each, wanted) for each in entries.values()),
+    }
+
+
+def _new_map(capacity: int = 0) -> Entries:
+    check_not_negative("capacity", capacity)
+    return {}
+
+
+def _value_at(entries: Entries, key: Any) -> Any:
+    if key in entries:
+        return entries[key]
+    if key is None:
+        raise null_argument("The key")
+    raise RunError("KeyNotFound", f"The map has no key {quoted(object_text(key))}.")
+
+
+def _set_value(entries: Entries, key: Any, value: Any) -> None:
+    if key is None:
+        raise null_argument("The key")
+    entries[key] = value
+
+
+def _add_entry(entries: Entries, key: Any, value: Any) -> None:
+    if key in entries:
+        raise RunError("Argument", f"The map already has the key {quoted(object_text(key))}.")
+    entries[key] = value
+
+
+def _try_get(default: Any, entries: Entries, key: Any, result: Ref) -> bool:
+    result.value = entries.get(key, default)
+    return key in entries

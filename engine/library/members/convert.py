@@ -7,16 +7,16 @@ from functools import partial
 from typing import Any
 
 from engine.library.boxes import type_of, unboxed
+from engine.library.clr_types import runtime_name
 from engine.library.conversions import conversion, default_value, is_numeric
-from engine.library.date_parsing import parse_date
-from engine.library.faults import null_argument
+from engine.library.date_text import parse_date
+from engine.library.errors import null_argument
 from engine.library.formatting import object_text, printer
 from engine.library.integers import bit_width
 from engine.library.members.objects import itself
+from engine.library.members.signatures import Table
 from engine.library.members.strings import parse_char
-from engine.library.names import runtime_name
-from engine.library.number_parsing import parse_bool, parse_in_base, parse_number
-from engine.library.signatures import Table
+from engine.library.number_text import parse_bool, parse_in_base, parse_number
 from engine.model.errors import RunError
 from engine.model.types import (
     BOOL,

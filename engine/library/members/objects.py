@@ -1,4 +1,4 @@
-"""What every value offers, and the small types around that."""
+"""The members that every value has, and those of Nullable, Type and CultureInfo."""
 
 from __future__ import annotations
 
@@ -8,12 +8,12 @@ from functools import partial
 from typing import Any
 
 from engine.library.boxes import boxer, same_reference, type_of
+from engine.library.clr_types import runtime_name
 from engine.library.comparing import compare_objects, comparison, equality, objects_equal
 from engine.library.conversions import default_value
 from engine.library.formatting import formatter, printer
 from engine.library.integers import enum_number
-from engine.library.names import runtime_name
-from engine.library.signatures import Table
+from engine.library.members.signatures import Table
 from engine.model.errors import RunError
 from engine.model.types import OBJECT, TIMESPAN, EnumType, Primitive, Ref, Type, is_value_type
 
@@ -68,7 +68,7 @@ def trying(parse: Callable[..., Any], type_: Type) -> Callable[..., bool]:
 
 
 def nullable_table() -> Table:
-    """WF fails on any member of a null, so these only ever see a value."""
+    """The members of Nullable. WF fails on any member of a null, so these only ever see a value."""
     return {
         "new(T)": itself,
         "new()": lambda: None,

@@ -1,19 +1,30 @@
-"""The members of `Console` and `StringBuilder`."""
+"""The members of `Console` and `StringBuilder`. The context variable `output` says where the console's text goes."""
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
-from engine.library import console, utf16
-from engine.library.faults import check_length, check_not_negative
+from engine.library import characters
+from engine.library.errors import check_length, check_not_negative
 from engine.library.formatting import composite, text_or_empty
 from engine.library.members import strings
-from engine.library.signatures import Table
+from engine.library.members.signatures import Table
 from engine.model.types import BOOL, CHAR, DECIMAL, DOUBLE, FLOAT, INT, INTEGER, LONG, OBJECT, STRING, UINT, ULONG
 
+output: ContextVar[Callable[[str], object] | None] = ContextVar("output", default=None)
+
 _NEW_LINE = "\n"
+
+
+def write(text: str) -> None:
+    if (sink := output.get()) is not None:
+        sink(text)
+    elif sys.stdout is not None:  # a windowed program has none
+        sys.stdout.write(text)
 
 
 def _printers() -> dict[str, Callable[[Any], str]]:
@@ -27,7 +38,7 @@ def environment_table() -> Table:
 
 
 def console_table() -> Table:
-    table: Table = {"static void WriteLine()": partial(console.write, _NEW_LINE)}
+    table: Table = {"static void WriteLine()": partial(write, _NEW_LINE)}
     for method, ending in (("static void Write", ""), ("static void WriteLine", _NEW_LINE)):
         table |= {f"{method}({name})": partial(_write, ending, text_of) for name, text_of in _printers().items()}
         table |= strings.format_methods(method, partial(_write, ending, composite))
@@ -35,10 +46,12 @@ def console_table() -> Table:
 
 
 def _write(ending: str, text_of: Callable[..., str], *arguments: Any) -> None:
-    console.write(text_of(*arguments) + ending)
+    write(text_of(*arguments) + ending)
 
 
 class StringBuilder:
+    """.NET's text that grows."""
+
     def __init__(self, text: str | None = None, capacity: int = 0) -> None:
         check_not_negative("capacity", capacity)
         self.clear().append(text)
@@ -53,7 +66,7 @@ class StringBuilder:
 
     def append(self, text: str | None) -> StringBuilder:
         if text:
-            length = self.length + utf16.length(text)
+            length = self.length + characters.length(text)
             check_length(length)
             self._parts.append(text)
             self.length = length

@@ -8,18 +8,153 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
-from engine.library import utf16
-from engine.library.characters import WHITE_SPACE, lower, upper
-from engine.library.faults import capped, check_between, check_length, check_not_negative, unreadable
+from engine.library import characters
+from engine.library.characters import WHITE_SPACE, by_units, lower, rejoined, units, upper
+from engine.library.clr_types import STRING_COMPARISON
+from engine.library.errors import capped, check_between, check_length, check_not_negative, null_argument, unreadable
 from engine.library.formatting import composite, object_text
 from engine.library.members.objects import trying
-from engine.library.members.searching import searching_table, span_end
-from engine.library.signatures import Table
-from engine.library.utf16 import by_units
+from engine.library.members.signatures import Table
 from engine.model.errors import RunError
 from engine.model.types import CHAR
 
+_PAIR = "string left, string right"
+_PARTS = "string left, int leftStart, string right, int rightStart, int length"
+
 _SEPARATORS = "char[] separators", "string[] separators"
+
+
+def searching_table() -> Table:
+    table: Table = {
+        "bool Contains(string)": _contains,
+        "bool StartsWith(string)": _starts_with,
+        "bool EndsWith(string)": _ends_with,
+        "bool Equals(string other, StringComparison mode)": _equals,
+        f"static bool Equals({_PAIR}; StringComparison mode)": _equals,
+        f"static int Compare({_PAIR}; bool ignoreCase; CultureInfo)": characters.collate,
+        f"static int Compare({_PAIR}, StringComparison mode)": _compare,
+        f"static int Compare({_PARTS}; bool ignoreCase; CultureInfo)": partial(_compare_parts, characters.collate),
+        f"static int Compare({_PARTS}, StringComparison mode)": partial(_compare_parts, _compare),
+        f"static int CompareOrdinal({_PAIR})": _compare_ordinal,
+        f"static int CompareOrdinal({_PARTS})": partial(_compare_parts, _compare_ordinal),
+    }
+    for name, test in (("StartsWith", str.startswith), ("EndsWith", str.endswith)):
+        table[f"bool {name}(string!, StringComparison mode)"] = _in_mode(test)
+        table[f"bool {name}(string!, bool ignoreCase, CultureInfo)"] = partial(_folded, test)
+    for name, find, find_char, choose in (("IndexOf", _first, _first, min), ("LastIndexOf", _last, _last_char, max)):
+        table[f"int {name}(string!; int start; int count)"] = by_units(find)
+        table[f"int {name}(char; int start; int count)"] = by_units(find_char)
+        table[f"int {name}Any(char[]! chars; int start; int count)"] = by_units(partial(_any_of, find_char, choose))
+        for middle in ("", "int start, ", "int start, int count, "):
+            table[f"int {name}(string!, {middle}StringComparison mode)"] = by_units(_in_mode(find))
+    return table
+
+
+# These three are in many conditions, so they check for null themselves and save a call.
+def _contains(text: str, part: str | None) -> bool:
+    if part is None:
+        raise null_argument("The value given to Contains")
+    return part in text
+
+
+def _starts_with(text: str, part: str | None) -> bool:
+    if part is None:
+        raise null_argument("The value given to StartsWith")
+    return text.startswith(part)
+
+
+def _ends_with(text: str, part: str | None) -> bool:
+    if part is None:
+        raise null_argument("The value given to EndsWith")
+    return text.endswith(part)
+
+
+def _ignores_case(mode: Any) -> bool:
+    if mode not in STRING_COMPARISON.numbers:
+        raise RunError("Argument", f"{mode} is not one of the values of StringComparison.")
+    return str(mode).endswith("IgnoreCase")
+
+
+def _folded(search: Callable[..., Any], text: str, part: str, ignore_case: bool, *where: int) -> Any:
+    return search(upper(text), upper(part), *where) if ignore_case else search(text, part, *where)
+
+
+def _in_mode(search: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda text, part, *rest: _folded(search, text, part, _ignores_case(rest[-1]), *rest[:-1])
+
+
+def _compare_ordinal(left: str | None, right: str | None) -> int:
+    if left is None or right is None:
+        return characters.collate(left, right)
+    left, right = units(left), units(right)
+    if not left or not right:
+        return ord(left[:1] or "\0") - ord(right[:1] or "\0") or len(left) - len(right)
+    differences = (ord(first) - ord(second) for first, second in zip(left, right, strict=False) if first != second)
+    return next(differences, len(left) - len(right))
+
+
+def _compare(left: str | None, right: str | None, mode: Any) -> int:
+    ignore_case = _ignores_case(mode)
+    if not mode.startswith("Ordinal"):
+        return characters.collate(left, right, ignore_case)
+    if ignore_case:
+        left, right = left and upper(left), right and upper(right)
+    return _compare_ordinal(left, right)
+
+
+def _equals(left: str | None, right: str | None, mode: Any = "Ordinal") -> bool:
+    return _compare(left, right, mode) == 0
+
+
+def _compare_parts(
+    compare: Callable[..., int], left: str, left_start: int, right: str, right_start: int, length: int, *how: Any
+) -> int:
+    check_not_negative("length", length)
+    return compare(_part(left, left_start, length), _part(right, right_start, length), *how)
+
+
+def _part(text: str | None, start: int, length: int) -> str | None:
+    if text is None:
+        return None
+    text = units(text)
+    check_between("start", start, 0, len(text))
+    return rejoined(text[start : start + length])
+
+
+def span_end(size: int, start: int, count: int | None) -> int:
+    """Where a stretch of a text or list ends; without a count it runs to the end."""
+    check_between("start", start, 0, size)
+    if count is None:
+        return size
+    check_between("count", count, 0, size - start)
+    return start + count
+
+
+def _first(text: str, part: str, start: int = 0, count: int | None = None) -> int:
+    return text.find(part, start, span_end(len(text), start, count))
+
+
+def _last(text: str, part: str, start: int | None = None, count: int | None = None) -> int:
+    """Searches backwards from `start`."""
+    if not text:
+        return -1 if part else 0
+    start = len(text) - 1 if start is None else start
+    check_between("start", start, 0, len(text))
+    count = start + 1 if count is None else count
+    check_between("count", count, 0, start + 1)
+    return text.rfind(part, start + 1 - count, start + 1) if part else min(start, len(text) - 1)
+
+
+def _last_char(text: str, char: str, start: int | None = None, count: int | None = None) -> int:
+    # A search for text may start just past the end, but one for a char may not.
+    if text and start is not None:
+        check_between("start", start, 0, len(text) - 1)
+    return _last(text, char, start, count)
+
+
+def _any_of(find: Callable[..., int], choose: Callable[..., int], text: str, chars: list[str], *where: int) -> int:
+    places = (find(text, char, *where) for char in chars)
+    return choose((place for place in places if place >= 0), default=-1)
 
 
 def string_table() -> Table:
@@ -28,7 +163,7 @@ def string_table() -> Table:
         "new(char, int count)": repeated,
         "new(char[] chars)": lambda chars: _from_chars(chars or []),
         "new(char[]! chars, int start, int count)": _from_chars,
-        "int Length": utf16.length,
+        "int Length": characters.length,
         "char this[int]": _char_at,
         "string ToUpper(; CultureInfo)": upper,
         "string ToLower(; CultureInfo)": lower,
@@ -44,7 +179,7 @@ def string_table() -> Table:
         "string PadLeft(int width; char padding)": by_units(partial(_padded, str.rjust)),
         "string PadRight(int width; char padding)": by_units(partial(_padded, str.ljust)),
         "string Normalize()": partial(unicodedata.normalize, "NFC"),
-        "char[] ToCharArray(; int start, int length)": lambda *part: list(utf16.units(substring(*part))),
+        "char[] ToCharArray(; int start, int length)": lambda *part: list(characters.units(substring(*part))),
         "string[] Split(params char[] separators | char[] separators, int count)": _split,
         "static bool IsNullOrEmpty(string)": lambda text: not text,
         "static bool IsNullOrWhiteSpace(string)": lambda text: not (text and text.strip(WHITE_SPACE)),
@@ -85,11 +220,11 @@ def repeated(char: str, count: int) -> str:
 
 
 def _from_chars(chars: list[str], start: int = 0, count: int | None = None) -> str:
-    return utf16.rejoined("".join(chars[start : span_end(len(chars), start, count)]))
+    return characters.rejoined("".join(chars[start : span_end(len(chars), start, count)]))
 
 
 def _char_at(text: str, index: int) -> str:
-    text = utf16.units(text)
+    text = characters.units(text)
     if not 0 <= index < len(text):
         raise RunError("IndexOutOfRange", f"There is no character {index} in a text of {len(text)}; the first is 0.")
     return text[index]
@@ -198,7 +333,7 @@ def char_table() -> Table:
 
 
 def parse_char(text: str) -> str:
-    if utf16.length(text) != 1:
+    if characters.length(text) != 1:
         raise unreadable(text, "a single character")
     return text
 

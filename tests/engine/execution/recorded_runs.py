@@ -4,7 +4,7 @@ from decimal import Decimal
 from types import SimpleNamespace
 
 import engine
-from engine.facts.spelling import plain
+from engine.facts.json_writing import json_value
 from engine.model.types import DECIMAL, FactType, ListType, MapType, without_null
 
 
@@ -40,11 +40,11 @@ def assert_as_recorded(rules, facts, run, trace):
         assert error.kind == expect.get("error"), error
         assert error.rule is not None
         if "at_error" in run and error.kind != "Loop":
-            assert exact(plain(facts, rules.root), rules.root) == exact(run["at_error"]["facts"], rules.root)
+            assert exact(json_value(facts, rules.root), rules.root) == exact(run["at_error"]["facts"], rules.root)
         return
     assert "error" not in expect
     assert result.facts is facts
-    assert exact(plain(facts, rules.root), rules.root) == exact(expect["facts"], rules.root)
+    assert exact(json_value(facts, rules.root), rules.root) == exact(expect["facts"], rules.root)
     assert result.halted is expect["halted"]
     if trace:
         assert result.evaluations == [tuple(each) for each in expect["evaluations"]]

@@ -15,7 +15,7 @@ import pytest
 
 import engine
 from engine.debugging.timeline import record
-from engine.facts.host_modules import import_host
+from engine.facts.hosts import import_host
 from engine.model import process
 from tests.engine.flows.making import act, flow, http
 from tests.support import checked, load, rule

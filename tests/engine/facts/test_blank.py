@@ -1,7 +1,7 @@
-from engine.facts.admission import conformed
 from engine.facts.blank import blank_facts
 from engine.facts.json_schema import read_schema
 from engine.facts.json_writing import json_text
+from engine.facts.validation import validated
 from engine.model.types import FactMember, FactType
 from tests.support import DATA
 
@@ -12,7 +12,7 @@ def test_blank_facts_are_complete_and_accepted():
     assert list(blank) == list(root.members)
     assert (blank["Level"], blank["OptInt"], blank["Lines"], blank["Rates"]) == ("Basic", None, [], {})
     assert blank["Backup"] == {"Name": "", "Score": 0, "Home": {"Zip": 0}}
-    assert list(conformed(blank, root)) == list(root.members)
+    assert list(validated(blank, root)) == list(root.members)
 
 
 def test_a_default_is_copied():

@@ -2,8 +2,8 @@ from datetime import datetime, time, timedelta
 
 import pytest
 
-from engine.facts.cells import Unreadable, cell_reader
 from engine.facts.json_writing import json_text
+from engine.facts.tabular.cells import ErrorCell, cell_reader
 from engine.model import types as t
 
 TIER = t.EnumType("Tier", "", {"Basic": 0, "GoldPlus": 1})
@@ -99,7 +99,7 @@ def test_a_cell_is_read_as_its_type(type_, cell, expected):
         *((t.DATETIME, each, "perhaps Excel.s for 2024-01-31") for each in ("45322", 45322)),
         (t.TIMESPAN, "90", "is not a duration"),
         (t.ListType(t.STRING), "a, b", "Write JSON"),
-        (t.STRING, Unreadable("the cell shows #N/A"), "#N/A"),
+        (t.STRING, ErrorCell("the cell shows #N/A"), "#N/A"),
     ],
 )
 def test_a_doubtful_cell_is_refused_with_a_fix(type_, cell, cause):

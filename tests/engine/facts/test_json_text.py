@@ -11,8 +11,7 @@ from hypothesis import strategies as st
 
 from engine.facts.json_reading import parse_facts
 from engine.facts.json_schema import read_schema
-from engine.facts.json_writing import json_text
-from engine.facts.spelling import plain
+from engine.facts.json_writing import json_text, json_value
 from engine.library.conversions import conversion
 from engine.library.floats import to_single
 from engine.model import types as t
@@ -36,7 +35,7 @@ def test_recorded_facts_are_spelled_as_they_were_recorded():
     with gzip.open(CONFORMANCE / "cases.jsonl.gz", "rt", encoding="utf-8") as cases:
         runs = [run for line in cases for run in parse_facts(line)["runs"]]
     for facts in (run["expect"].get("facts", run["facts"]) for run in runs):
-        assert repr(parse_facts(json_text(plain(facts, root)))) == repr(facts)
+        assert repr(parse_facts(json_text(json_value(facts, root)))) == repr(facts)
 
 
 @pytest.mark.parametrize(
@@ -71,14 +70,14 @@ def test_recorded_facts_are_spelled_as_they_were_recorded():
     ],
 )
 def test_a_value_has_one_spelling(value, type_, text):
-    assert json_text(plain(value, type_)) == text
+    assert json_text(json_value(value, type_)) == text
 
 
 @pytest.mark.parametrize(
     ("value", "type_", "text"), [(5, t.LONG, "5"), (to_single(0.1), t.FLOAT, "0.1"), ("Gold", TIER, '"Gold"')]
 )
 def test_a_boxed_value_is_spelled_as_its_own_type(value, type_, text):
-    assert json_text(plain(conversion(type_, t.OBJECT)(value), t.OBJECT)) == text
+    assert json_text(json_value(conversion(type_, t.OBJECT)(value), t.OBJECT)) == text
 
 
 def test_an_object_gives_its_members_and_public_attributes():
@@ -97,12 +96,12 @@ def test_an_object_gives_its_members_and_public_attributes():
             raise ZeroDivisionError
 
     order = fact(Price=t.DOUBLE, Double=t.INT, Broken=t.INT)
-    assert json_text(plain(Order(2, "x"), order)) == '{"Price": 2.0, "Double": 4, "Note": "x"}'
+    assert json_text(json_value(Order(2, "x"), order)) == '{"Price": 2.0, "Double": 4, "Note": "x"}'
 
 
 def test_the_tree_shares_nothing_with_the_facts():
     facts = {"Tags": ["a"], "Extra": {"b": []}}
-    tree = plain(facts, fact(Tags=t.ListType(t.STRING)))
+    tree = json_value(facts, fact(Tags=t.ListType(t.STRING)))
     facts["Tags"].clear()
     facts["Extra"]["b"].append(1)
     assert tree == {"Tags": ["a"], "Extra": {"b": []}}
@@ -111,10 +110,10 @@ def test_the_tree_shares_nothing_with_the_facts():
 def test_a_cycle_is_refused_but_a_shared_fact_is_not():
     shared = {"Zip": 1}
     facts = {"Home": shared, "Work": shared}
-    assert plain(facts, fact()) == facts
+    assert json_value(facts, fact()) == facts
     shared["Owner"] = facts
     with pytest.raises(FactError, match="circle"):
-        plain(facts, fact())
+        json_value(facts, fact())
 
 
 def test_an_indent_gives_the_usual_layout():

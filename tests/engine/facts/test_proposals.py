@@ -8,12 +8,11 @@ import pytest
 from openpyxl import Workbook
 
 import engine
-from engine.facts.dialect import UNSTATED, AmbiguityError, Dialect
 from engine.facts.files import read_records
 from engine.facts.json_reading import parse_facts
 from engine.facts.json_schema import read_schema
-from engine.facts.proposals.corrections import Corrections, corrected
-from engine.facts.proposals.sources import propose
+from engine.facts.proposing import Corrections, corrected, propose
+from engine.facts.tabular.dialect import UNSTATED, AmbiguityError, Dialect
 from engine.formats.files import read_bytes
 from engine.formats.ruleset.declarations import member_text
 from engine.formats.saving import ruleset_text

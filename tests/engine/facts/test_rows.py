@@ -8,7 +8,7 @@ from itertools import product
 import pytest
 import sqlalchemy as sql
 
-from engine.facts.rows import CsvTable, SqlTable
+from engine.facts.row_sources import CsvTable, SqlTable
 from engine.model.errors import FactError, FileError, RunError
 from engine.model.types import BOOL, DATETIME, DECIMAL, INT, STRING, FactMember, FactType, Nullable
 from tests.support import infer, rule

@@ -3,11 +3,12 @@
 import re
 from decimal import Decimal
 
-from engine.library import dates, decimals, floats, names, table
+from engine.library import clr_types, dates, decimals, floats
 from engine.library.boxes import unboxed
+from engine.library.clr_types import find_type
 from engine.library.conversions import conversion, default_value
+from engine.library.members import lookup
 from engine.library.members.output import StringBuilder
-from engine.library.names import find_type
 from engine.model import types
 from engine.model.errors import RunError
 from engine.model.types import EnumType, ListType, Property, Ref
@@ -50,7 +51,7 @@ def value_of(type_, text):
     if type_ in types.WHOLE_NUMBERS:
         return int(text)
     return {
-        names.STRING_BUILDER: StringBuilder,
+        clr_types.STRING_BUILDER: StringBuilder,
         types.BOOL: "True".__eq__,
         types.DECIMAL: Decimal,
         types.DOUBLE: float,
@@ -83,8 +84,8 @@ def outcome(signature, texts):
     """
     owner, mark, name, parameters = re.fullmatch(r"(.+?)([.#])(\w+)(?:\((.*)\))?", signature).groups()
     owner = named(owner)
-    members = table.instance_members(owner) if mark == "#" else table.static_members(owner)
-    member = table.constructors(owner) if name == "new" else members[name]
+    members = lookup.instance_members(owner) if mark == "#" else lookup.static_members(owner)
+    member = lookup.constructors(owner) if name == "new" else members[name]
     taken = [(owner, "in")] * (mark == "#")
     if isinstance(member, Property):
         call, returns = member.get, member.type

@@ -2,8 +2,8 @@ from decimal import Decimal
 
 import pytest
 
-from engine.library import table
 from engine.library.boxes import unboxed
+from engine.library.members import lookup
 from engine.model import types as t
 from engine.model.errors import RunError
 from tests.engine.library.calling import converted, named
@@ -16,7 +16,7 @@ WALK = named("IEnumerator")
 
 
 def use(type_, target, name, *arguments):
-    member = table.instance_members(type_)[name]
+    member = lookup.instance_members(type_)[name]
     if isinstance(member, t.Property):
         return member.get(target)
     (function,) = (each for each in member if len(each.parameters) == len(arguments))
@@ -60,7 +60,7 @@ def test_a_list_of_objects_may_hold_boxed_and_plain_items():
 @pytest.mark.parametrize(("type_", "kind"), [(NUMBERS, "ArgumentOutOfRange"), (named("int[]"), "IndexOutOfRange")])
 @pytest.mark.parametrize("index", [-1, 1])
 def test_an_index_outside_the_items_fails(type_, kind, index):
-    indexer, items = table.indexer(type_), [5]
+    indexer, items = lookup.indexer(type_), [5]
     indexer.set(items, 0, 6)
     assert indexer.get(items, 0) == 6
     assert failure(indexer.get, items, index) == failure(indexer.set, items, index, 0) == kind
@@ -91,8 +91,8 @@ def test_a_dictionary_adds_finds_and_removes():
     assert (use(RATES, rates, "TryGetValue", "us", found), found.value) == (False, 0)
     assert [use(RATES, rates, "Remove", "eu") for _ in range(2)] == [True, False]
     assert failure(use, RATES, rates, "Add", "uk", Decimal(3)) == "Argument"
-    assert failure(table.indexer(RATES).get, rates, "eu") == "KeyNotFound"
-    assert failure(table.indexer(RATES).get, rates, None) == "ArgumentNull"
+    assert failure(lookup.indexer(RATES).get, rates, "eu") == "KeyNotFound"
+    assert failure(lookup.indexer(RATES).get, rates, None) == "ArgumentNull"
     assert failure(use, named("ICollection<string>"), keys, "Add", "us") == "NotSupported"
     assert rates == {"uk": 2}
 

@@ -3,8 +3,8 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from engine.library import console, table
-from engine.library.names import MSCORLIB, TYPE_NAMES, clr_name, find_type
+from engine.library.clr_types import MSCORLIB, TYPE_NAMES, clr_name, find_type
+from engine.library.members import lookup, output
 from engine.model import types as t
 from engine.model.syntax import ARRAY, TypeName
 from tests.engine.library.calling import converted, name_of, named, outcome, overload
@@ -28,8 +28,8 @@ def example(name):
 @pytest.mark.parametrize(("name", "listed"), [(name, listed) for names, listed in ROWS for name in names])
 def test_the_manual_lists_each_types_members(name, listed):
     type_ = example(name)
-    members = {*table.instance_members(type_), *table.static_members(type_), *getattr(type_, "numbers", ())} - COMMON
-    assert members | ({"[]"} if table.indexer(type_) else set()) == listed
+    members = {*lookup.instance_members(type_), *lookup.static_members(type_), *getattr(type_, "numbers", ())} - COMMON
+    assert members | ({"[]"} if lookup.indexer(type_) else set()) == listed
 
 
 def test_the_manual_lists_every_type():
@@ -69,12 +69,12 @@ def test_dotnet_names_carry_their_assembly():
 
 def test_overload_sets_are_dotnets():
     def singles(owner, name):
-        overloads = table.static_members(named(owner))[name]
+        overloads = lookup.static_members(named(owner))[name]
         return {name_of(each.parameters[0].type) for each in overloads if len(each.parameters) == 1}
 
     assert singles("Math", "Round") == {"double", "decimal"}
     assert singles("Math", "Abs") == {"sbyte", "short", "int", "long", "integer", "float", "double", "decimal"}
-    assert overload(table.static_members(t.STRING)["Format"], "string", "object[]").is_variadic
+    assert overload(lookup.static_members(t.STRING)["Format"], "string", "object[]").is_variadic
 
 
 @pytest.mark.parametrize(
@@ -103,22 +103,22 @@ def test_text_counts_utf16_units_and_has_limits(signature, texts, expected):
 
 @pytest.mark.parametrize(("type_", "name"), [("long", "Int64"), ("int[]", "Int32[]"), ("List<string>", "List`1")])
 def test_a_value_names_its_type(type_, name):
-    (get_type,) = table.instance_members(t.OBJECT)["GetType"]
+    (get_type,) = lookup.instance_members(t.OBJECT)["GetType"]
     found = get_type.call(converted(1 if type_ == "long" else [], named(type_)))
-    assert table.instance_members(get_type.returns)["Name"].get(found) == name
+    assert lookup.instance_members(get_type.returns)["Name"].get(found) == name
 
 
 def test_today_is_the_midnight_before_now():
-    today, now = (table.static_members(t.DATETIME)[name].get() for name in ("Today", "Now"))
+    today, now = (lookup.static_members(t.DATETIME)[name].get() for name in ("Today", "Now"))
     assert today.time() == datetime.min.time()
     assert timedelta() <= now - today < timedelta(days=2)
 
 
 def test_the_console_writes_to_the_listener_or_else_to_standard_output(capsys):
     heard = []
-    token = console.output.set(heard.append)
+    token = output.output.set(heard.append)
     outcome("Console.WriteLine(string,object)", ["{0:N1}", ["decimal", "1234.56"]])
-    console.output.reset(token)
+    output.output.reset(token)
     outcome("Console.Write(string)", ["{0}"])
     assert heard == ["1,234.6\n"]
     assert capsys.readouterr().out == "{0}"

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from engine.library import collation, dates, decimals, floats
+from engine.library import characters, dates, decimals, floats
 from engine.model.errors import RunError
 
 quick = settings(derandomize=True, deadline=None)
@@ -92,5 +92,5 @@ def test_other_text_is_refused(parse, text):
 
 @pytest.mark.parametrize("order", ["_x 1x a A ab B", "Rule_1 Rule1 Rule10 Rule2 RuleA Rule-A", "e E é è f"])
 def test_names_sort_as_wf_sorts_them(order):
-    keys = [collation.sort_key(name) for name in order.split()]
+    keys = [characters.sort_key(name) for name in order.split()]
     assert keys == sorted(set(keys))

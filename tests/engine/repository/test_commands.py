@@ -10,7 +10,7 @@ from composer.cli.options import RulesOptions
 from composer.cli.runner import batch_for
 from engine.batch.arguments import Argument
 from engine.batch.feeds import Source
-from engine.facts.files import Parsed, Record
+from engine.facts.files import FactRecord, ParsedJson
 from tests.composer.cli.conftest import command, process  # noqa: F401
 from tests.engine.repository.stock import FOUR_RULES, start
 
@@ -95,7 +95,7 @@ def test_workers_run_the_version_that_the_run_began_with(do, location):
     do("repo", "deploy", DRAFT)
     sent = pickle.dumps(batch_for("repo:Example", [Argument("start.json")], RulesOptions(repository=location)).runner)
     do("repo", "undeploy", DRAFT)
-    assert pickle.loads(sent)((Source(0), Record("start.json", None, Parsed(start())))).value["facts"]["E"] == 7
+    assert pickle.loads(sent)((Source(0), FactRecord("start.json", None, ParsedJson(start())))).value["facts"]["E"] == 7
     assert location.encode() not in sent
 
 

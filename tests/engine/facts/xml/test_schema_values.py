@@ -7,7 +7,7 @@ import xmlschema
 from lxml import etree
 
 import engine
-from engine.facts.proposals.sources import propose
+from engine.facts.proposing import propose
 from engine.facts.xml.schemas import read_xml_schema
 from engine.formats.files import read_bytes
 from engine.formats.saving import document_bytes

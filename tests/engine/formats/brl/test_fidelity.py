@@ -11,7 +11,7 @@ from composer.cli.check import check_rules
 from composer.cli.endings import Status
 from composer.cli.options import RulesOptions
 from composer.document.type_changes import applied, in_own_names, type_changes
-from engine.facts.proposals.sources import propose
+from engine.facts.proposing import propose
 from engine.facts.xml.schemas import read_xml_schema
 from engine.formats.brl.drift import policy_warnings
 from engine.formats.files import read_document

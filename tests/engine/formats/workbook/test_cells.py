@@ -10,8 +10,8 @@ from openpyxl import load_workbook
 from openpyxl.styles import Font
 
 import engine
-from engine.facts.dialect import AmbiguityError, Dialect
 from engine.facts.json_schema import read_schema
+from engine.facts.tabular.dialect import AmbiguityError, Dialect
 from engine.formats.files import read_bytes
 from engine.formats.saving import document_bytes
 from engine.formats.workbook.layout import FORMAT_1_MARK

@@ -1,1 +1,0 @@
-"""Declarations and test facts for a new ruleset, proposed from a sample, a schema or Python classes."""

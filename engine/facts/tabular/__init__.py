@@ -1,0 +1,1 @@
+"""Facts from CSV files and workbooks, as people keep them."""

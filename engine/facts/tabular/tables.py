@@ -1,0 +1,373 @@
+"""Finds the table in the rows of a CSV file or a sheet, and reads each of its rows as one set of facts."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from itertools import chain, compress, dropwhile, islice, pairwise, takewhile, zip_longest
+from typing import Any, NamedTuple, TypeAlias
+
+from engine.background import give_way
+from engine.facts.tabular.cells import (
+    NO_VALUES,
+    AmbiguousCellError,
+    Cell,
+    CellReader,
+    cell_reader,
+    dialect_evidence,
+    inferred_dialect,
+    loosely,
+)
+from engine.facts.tabular.columns import FactColumn, columns_of, count_members, headings_of
+from engine.facts.tabular.dialect import AmbiguityError, Dialect, Notify
+from engine.facts.tabular.totals import Totals, is_note
+from engine.facts.tabular.written_values import date_readings, is_grouped_money, number_readings
+from engine.model import types
+from engine.model.diagnostics import Place, located
+from engine.model.errors import FactError, FileError, RuleError
+from engine.model.types import FactType, LibraryType, Type, without_null
+from engine.model.words import counted, listing, shortened
+
+HEADER_ROWS = 30  # the header is looked for among this many
+
+_ROWS_AT_ONCE = 500
+_MOST_NOTICES = 100
+_CASES = (str, str.lower, str.upper, str.title)
+_NAME = re.compile(r"[^;\t|]*[^\W\d][^;\t|]*").fullmatch  # has a letter, and no sign of a wrong separator
+_NOTE = re.compile(r"[*#]+ |(?:source|note|quelle|hinweis|generated|exported|printed)s?(?: ?:| on )", re.I).match
+_SENTENCE = re.compile(r"[^:]+: |(?:\S+ ){2}\S|\*").match
+# A value with two readings, such as 1,234 or 01/02/2024, has this in it.
+_MAY_BE_AMBIGUOUS = re.compile(r"[-/., ．，](?:\d{3}(?!\d)|\d\d?(?:[A-Za-z]{2})?[-/., ]{1,2}\d{4})").search
+_TIME = re.compile(r"[0-9]+:[0-9][0-9](?::[0-9][0-9](?:\.[0-9]+)?)?")
+_CURRENCY = re.compile("[$€£¥₹₩₽₺₪]").search
+_NAMES_CURRENCY = re.compile("(?i)curr|ccy|währung|devise|moneda|valuta").search
+_ONES = str.maketrans("23456789", "1" * 8)
+_TOTALS = "This looks like a row of totals. Delete it or, if it holds facts, move it to another place."
+
+# A row's number, and its cells or the reason why they cannot be read. Blank rows are left out.
+Line: TypeAlias = tuple[int, Sequence[Cell] | str]
+
+
+class RowLayout(NamedTuple):
+    """A table's headings and dialects: all that another process needs to read its rows."""
+
+    headings: tuple[str, ...]
+    dialects: tuple[tuple[Any, Any], ...]  # each column's decimal mark and order of dates
+    is_grid: bool  # a sheet, whose cells cannot slip into the next column as a CSV file's can
+    sheet: str = ""
+
+
+class FactRow(NamedTuple):
+    """One row of a table, with its cells still unread."""
+
+    layout: RowLayout
+    cells: Sequence[Cell]
+    number: int
+
+    def facts(self, root: FactType) -> dict[str, Any]:
+        """The row as facts. A blank cell gives no member at all, so that it can never pass for 0."""
+        layout, cells, _ = self
+        width = len(layout.headings)
+        if len(cells) != width:
+            if not layout.is_grid and (len(cells) < width or any(cells[width:])):
+                raise FactError(
+                    f"The header has {counted(width, 'column')}, but this row has {len(cells)}. "
+                    "Give every column a cell, and put quotes around a value that holds the separator."
+                )
+            cells = [*cells, *[""] * width]
+        facts: dict[str, Any] = {}
+        causes, ambiguity = [], None
+        for position, owners, name, read in _readers(layout, root):
+            cell = cells[position]
+            if cell != "":
+                owner = facts
+                for each in owners:
+                    owner = owner.setdefault(each, {})
+                try:
+                    owner[name] = read(cell)
+                except ValueError as error:
+                    where = f'In the column "{layout.headings[position]}"{self._address(position)}, '
+                    causes.append(where + (error.advice if isinstance(error, AmbiguousCellError) else str(error)))
+                    ambiguity = ambiguity or (error.at(Place()) if isinstance(error, AmbiguousCellError) else None)
+        if ambiguity:
+            ambiguity.message, ambiguity.kind = " ".join(causes), FactError.kind
+            raise ambiguity
+        if causes:
+            raise FactError(" ".join(causes))
+        return facts
+
+    def _address(self, position: int) -> str:
+        if not self.layout.sheet:
+            return ""
+        from openpyxl.utils import get_column_letter
+
+        return f" ({self.layout.sheet}!{get_column_letter(position + 1)}{self.number})"
+
+
+class Header(NamedTuple):
+    """A row that may be the header, with how many members it names and how many cells it fills."""
+
+    members: int = 0
+    width: int = 0
+    headings: tuple[str, ...] = ()
+    line: int = 0
+
+    @property
+    def merit(self) -> tuple[int, int]:
+        return self.members, self.width
+
+
+def find_header(lines: Iterable[Line], root: FactType) -> Header:
+    """The row that names the most members. What stands above it is taken for a title."""
+    candidates = [Header()]
+    for number, cells in islice(lines, HEADER_ROWS):
+        if not isinstance(cells, str):
+            headings = headings_of(cells)
+            named = count_members(headings, root) if root.members else _wordiness(cells)
+            candidates.append(Header(named, sum(map(bool, headings)), headings, number))
+    return max(candidates, key=lambda each: each.merit)
+
+
+def _wordiness(cells: Sequence[Cell]) -> int:
+    """Scores a header when there are no members to look for: the most words and the least else."""
+    names = {each for each in cells if isinstance(each, str) and _NAME(each) and not date_readings(each)}
+    others = sum(each != "" for each in cells) - len(names)
+    return max(2 * len(names) - others, 0)
+
+
+@dataclass
+class FactTable:
+    """The rows of a CSV file or a sheet, below a known header. `lines` reads it from its start at each call."""
+
+    lines: Callable[[], Iterator[Line]]
+    header: Header
+    root: FactType
+    file: str
+    dialect: Dialect
+    notify: Notify
+    separator: str = ""  # a sheet has none
+    sheet: str = ""
+    summing: Container[int] = ()  # the rows with a formula that sums its own column
+    _said: set[object] = field(default_factory=set)
+    _currencies: dict[int, str] = field(default_factory=dict)  # the first sign in each column
+
+    def rows(self) -> Iterator[tuple[int, FactRow | RuleError]]:
+        """The rows with their numbers. One that holds no facts is refused, or else `notify` is told of it."""
+        columns, lines, headings = self._columns, self.lines(), self.header.headings
+        self._pass_titles(list(takewhile(lambda line: line[0] < self.header.line, lines)))  # and the header
+        layout = self._layout({})
+        positions = {each.position for each in columns if self._is_open(each, self.dialect)}
+        may_vary = [at in positions for at in range(len(headings))]
+        unnamed = [at for at, each in enumerate(headings) if not each]
+        names = {case(name) for name in (*filter(None, headings), *self.root.members) for case in _CASES}
+        has_labels = without_null(columns[0].type or types.STRING) not in types.NUMBERS
+        totals = Totals(self._body, self.summing, "," if self.separator == ";" else ".", has_labels)
+        amounts = {each.position for each in columns if each.type and without_null(each.type) in types.NUMBERS}
+        is_amount = [] if any(map(_NAMES_CURRENCY, headings)) else [at in amounts for at in range(len(headings))]
+        is_aside = False
+        above: Line = 0, ()
+        for (number, cells), (next_number, below) in pairwise(chain(lines, [(0, ())])):
+            if isinstance(cells, str):
+                yield number, FactError(cells)
+                continue
+            if not names.isdisjoint(cells) and self._repeats_header(number, cells):
+                continue
+            if number > above[0] + 1 and above[0] and self._starts_table(cells, below, above[1]):
+                raise self._second_header(next_number if is_note(cells) else number, self.header.line)
+            texts: Any = cells if self.separator else [each if type(each) is str else "" for each in cells]
+            if is_aside or totals.has_just_found:
+                is_aside = self.header.width > 1 and is_note(cells)
+            else:
+                is_aside = (not below or "" in below or len(below) == 1) and _is_footnote(above, (number, cells), below)
+            above = number, cells
+            if is_aside:
+                self._say(number, f"{_shown(cells)} was left out, as a note.")
+            elif totals.finds(number, cells, texts, below):
+                yield number, FactError(_TOTALS)
+            elif _CURRENCY("".join(compress(texts, is_amount))) and (mixed := self._other_currency(texts, is_amount)):
+                yield number, mixed
+            else:
+                if totals.caveat:
+                    self._say(number, f"{_shown(cells)} was read as facts, {totals.caveat}.", (cells[0],))
+                if unnamed or len(cells) > len(headings):
+                    self._mention_unnamed(number, cells, unnamed)
+                if _MAY_BE_AMBIGUOUS("\n".join(compress(texts, may_vary))):
+                    yield number, self._settled(cells, number)
+                else:
+                    yield number, FactRow(layout, cells, number)
+
+    @cached_property
+    def _columns(self) -> list[FactColumn]:
+        return _checked_columns(self.header, self.root, self.file)
+
+    def _body(self) -> Iterator[tuple[int, Sequence[Cell]]]:
+        return ((at, cells) for at, cells in self.lines() if at > self.header.line and not isinstance(cells, str))
+
+    def _say(self, line: int, cause: str, subject: object = None) -> None:
+        """Gives a notice, unless one has been given about that subject."""
+        if (subject or (line, cause)) not in self._said and len(self._said) <= _MOST_NOTICES:
+            self._said.add(subject or (line, cause))
+            is_last = len(self._said) > _MOST_NOTICES
+            self.notify(located(Place(self.file, line), cause + " No more of this kind are listed." * is_last))
+
+    def _other_currency(self, texts: Sequence[str], is_amount: list[bool]) -> FactError | None:
+        for at, text in compress(enumerate(texts), is_amount):
+            if (sign := _CURRENCY(text)) and (first := self._currencies.setdefault(at, sign[0])) != sign[0]:
+                return FactError(
+                    f'In the column "{self.header.headings[at]}", {_shown([text])} is not in {first}, as those above '
+                    "are. The rules see only the number: convert it, or add a column Currency."
+                )
+        return None
+
+    def _pass_titles(self, titles: list[Line]) -> None:
+        for (number, cells), (_, below) in pairwise(titles):
+            is_lone_column = len(cells) == len(below) == 1 and cells[0] in self.header.headings and not is_note(below)
+            if is_lone_column or self._is_header(cells):
+                raise self._second_header(self.header.line, number)
+        if shown := [_shown(cells) for _, cells in titles if not str(cells[0]).startswith("sep=")]:
+            self._say(titles[0][0], f"What stands above the header was left out: {listing(shown, 3)}.")
+
+    def _is_header(self, cells: Sequence[Cell]) -> bool:
+        headings, own = [*filter(None, headings_of(cells))], {*map(loosely, self.header.headings)}
+        named = sum(loosely(each) in own or count_members([each], self.root) for each in {*headings})
+        return 2 * named >= max(len(headings), 4) and not isinstance(cells, str) and all(map(_NAME, headings))
+
+    def _repeats_header(self, number: int, cells: Sequence[Cell]) -> bool:
+        if self.header.width > 1 and [*map(loosely, headings_of(cells))] == [*map(loosely, self.header.headings)]:
+            self._say(number, "This row was left out, as it repeats the header.")
+            return True
+        if self._is_header(cells):
+            raise self._second_header(number, self.header.line)
+        return False
+
+    def _starts_table(self, cells: Sequence[Cell], below: Sequence[Cell], above: Sequence[Cell]) -> bool:
+        """Whether the row after a gap, or the one under that title, has only words, also where numbers belong."""
+        if not below or (self.separator and any("\n" in str(each) for each in above)):  # which is no gap
+            return False
+        row = {at: each for at, each in enumerate(below if is_note(cells) else cells) if each != ""}
+        numbers = (each.position for each in self._columns if each.type and without_null(each.type) in types.NUMBERS)
+        return len(row) > 1 and all(map(_is_word, row.values())) and not row.keys().isdisjoint(numbers)
+
+    def _second_header(self, line: int, first: int) -> FileError:
+        cause = f"This is a second header, with other columns than the one in line {first}."
+        return FileError(f"{cause} Give each table a file of its own.", Place(self.file, line))
+
+    def _mention_unnamed(self, number: int, cells: Sequence[Cell], unnamed: list[int]) -> None:
+        beyond = () if self.separator else range(len(self.header.headings), len(cells))  # in CSV, the row is refused
+        for at in (at for at in chain(unnamed, beyond) if at < len(cells) and cells[at] != ""):
+            self._say(number, f"Column {at + 1} was left out, as it has no heading.", at + 1)
+
+    def _is_open(self, column: FactColumn, dialect: Dialect) -> bool:
+        """Whether its cells can have two readings."""
+        type_ = column.type and without_null(column.type)
+        return not dialect.dates if type_ is types.DATETIME else not dialect.decimal and _holds_numbers(type_)
+
+    def _layout(self, dialects: dict[int, Dialect]) -> RowLayout:
+        by_position = (dialects.get(at, self.dialect) for at in range(len(self.header.headings)))
+        settings = tuple((each.decimal, each.dates) for each in by_position)
+        return RowLayout(self.header.headings, settings, not self.separator, self.sheet)
+
+    def _settled(self, cells: Sequence[Cell], number: int) -> FactRow | RuleError:
+        layout, is_open = self._survey
+        row = FactRow(layout, cells, number)
+        try:
+            if is_open:  # it is found out here, so that whoever can ask need not wait for another process
+                row.facts(self.root)
+        except AmbiguityError as error:
+            error.place = Place(self.file, number)
+            return error
+        except FactError:
+            pass
+        return row
+
+    @cached_property
+    def _survey(self) -> tuple[RowLayout, bool]:
+        """Reads the whole file for how it writes numbers and dates. Also says if it leaves some column open."""
+        columns = [each for each in self._columns if self._is_open(each, self.dialect)]
+        signs: dict[FactColumn, set[str]] = {each: set() for each in columns}
+        least = len(self.header.headings) if self.separator else 0
+        lines = dropwhile(lambda line: line[0] <= self.header.line, self.lines())
+        while some := list(islice(lines, _ROWS_AT_ONCE)):
+            give_way()
+            rows = [cells for _, cells in some if not isinstance(cells, str) and len(cells) >= least]
+            by_position = [*zip_longest(*rows, fillvalue="")]
+            for column, found in signs.items():
+                for cells in by_position[column.position :][:1]:
+                    found.update(*map(_signs, _shapes(cells, column.type)))
+        in_file = {sign for column, own in signs.items() if not _is_untyped(column.type) for sign in own}
+        dialects = {}
+        for column, own in signs.items():
+            shown = own - {"grouped", "money"} or set(in_file)
+            if self.separator == "," and ("grouped" not in own or "money" in own) and "comma" not in shown:
+                shown.add("point")  # where commas part the cells, 1.234 is a fraction
+            if _is_untyped(column.type) and "comma" in shown:
+                shown.add("point")  # which leaves it open, or 0,5 would be a number only in the rows that come here
+            dialects[column.position] = inferred_dialect(self.dialect, shown)
+        return self._layout(dialects), any(self._is_open(each, dialects[each.position]) for each in columns)
+
+
+def _is_word(cell: Cell) -> bool:
+    return isinstance(cell, str) and bool(_NAME(cell)) and cell not in NO_VALUES and not number_readings(cell)
+
+
+def _shapes(cells: Iterable[Cell], type_: Type | None) -> set[str]:
+    """The texts, made alike in all that shows no dialect: the time of a date, and the digits of a number."""
+    text = "\0".join([each for each in {*cells} if type(each) is str])
+    is_date = type_ and without_null(type_) is types.DATETIME
+    return {*(_TIME.sub("1:00", text) if is_date else text.translate(_ONES)).split("\0")}
+
+
+@lru_cache(maxsize=8192)
+def _signs(text: str) -> set[str]:
+    return dialect_evidence(text) or ({"money"} if is_grouped_money(text) else {"grouped"} if "," in text else set())
+
+
+def _is_footnote(above: Line, line: Line, below: Sequence[Cell]) -> bool:
+    """Words alone in their row, at the foot of fuller rows: a sentence after a gap, or one that starts as notes do."""
+    number, cells = line
+    if not (is_note(cells) and (not below or is_note(below)) and len(above[1]) - above[1].count("") > 1):
+        return False
+    words = next(str(each) for each in cells if each != "")
+    return bool(_NOTE(words) or (number > above[0] + 1 and _SENTENCE(words)))
+
+
+def _is_untyped(type_: Type | None) -> bool:
+    return type_ is not None and (
+        without_null(type_) in (types.OBJECT, types.UNKNOWN) or isinstance(type_, LibraryType)
+    )
+
+
+def _holds_numbers(type_: Type | None) -> bool:
+    return type_ in types.NUMBERS or _is_untyped(type_)
+
+
+def _shown(cells: Sequence[Cell]) -> str:
+    words = "a row that cannot be read" if isinstance(cells, str) else ", ".join(filter(None, headings_of(cells)))
+    return f'"{shortened(" ".join(words.split()), 40)}"'
+
+
+def _checked_columns(header: Header, root: FactType, file: str) -> list[FactColumn]:
+    if not header.width:
+        raise FileError("There are no facts to run: the table is empty, without even a header.", Place(file))
+    if root.members and not header.members:
+        names = ", ".join(islice(root.members, 5))
+        raise FileError(f"No row names a member of the facts. Start with a row of names, such as {names}.", Place(file))
+    try:
+        return columns_of(header.headings, root)
+    except ValueError as error:
+        raise FileError(str(error), Place(file, header.line)) from None
+
+
+@lru_cache(maxsize=8)
+def _readers(layout: RowLayout, root: FactType) -> list[tuple[int, tuple[str, ...], str, CellReader]]:
+    return [
+        (
+            column.position,
+            column.path[:-1],
+            column.path[-1],
+            cell_reader(column.type, Dialect("", "", *layout.dialects[column.position])),
+        )
+        for column in columns_of(layout.headings, root)
+    ]
