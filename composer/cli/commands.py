@@ -90,6 +90,22 @@ def _show(rules: Rules, options: RulesOptions) -> None:
     finish(lambda: show(rules, options))
 
 
+@commands.command("code")
+@with_option_groups
+def _code(
+    rules: Rules,
+    options: RulesOptions,
+    without: Annotated[
+        list[str] | None, typer.Option("--without", metavar="NAME", help="Switch a fast path off. May be repeated.")
+    ] = None,
+    trace: Annotated[bool, typer.Option("--trace", help="Print the code that reports every evaluation.")] = False,
+) -> None:
+    """Print the Python code that the rules are compiled to."""
+    from composer.cli.documents import print_code
+
+    finish(lambda: print_code(rules, options, without or [], trace))
+
+
 @commands.command("convert")
 @with_option_groups
 def _convert(

@@ -1,4 +1,4 @@
-"""The `show` and `convert` commands."""
+"""The `show`, `code` and `convert` commands."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from engine.formats.registry import RULE_BOOK, WF, format_by_path
 from engine.formats.saving import bytes_for, ruleset_text
 from engine.model.diagnostics import Place
 from engine.model.documents import Document
-from engine.model.errors import FileError
+from engine.model.errors import FileError, RuleError
 from engine.model.types import Schema
 from engine.model.words import shortened
 
@@ -29,6 +29,19 @@ def show(given: str, options: RulesOptions) -> Status:
         for ruleset in document.rulesets:
             for diagnostic in source.check(ruleset).diagnostics:
                 tell(diagnostic)
+    return Status.FINE
+
+
+def print_code(given: str, options: RulesOptions, without: list[str], is_traced: bool) -> Status:
+    from engine.compiler.listing import generated_code
+    from engine.compiler.options import FAST_PATHS
+
+    for name in without:
+        if name not in FAST_PATHS:
+            raise RuleError(f'There is no fast path named "{name}". They are: {", ".join(FAST_PATHS)}.')
+    recipe = recipe_for(given, options, with_scenarios=False)
+    types_of(recipe.rule_source)  # so that what a host prints stays out of the code
+    sys.stdout.write(generated_code(recipe.rules.checked, without, with_events=is_traced))
     return Status.FINE
 
 

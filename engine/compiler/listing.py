@@ -12,7 +12,7 @@ from reprlib import Repr
 from engine.compiler.held_members import MemberUse
 from engine.compiler.matching.matcher import Matcher
 from engine.compiler.options import CompilerOptions, GeneratedFunction
-from engine.compiler.programs import compile_rules
+from engine.compiler.programs import Layout, compile_rules
 from engine.language.checking import Checked
 
 # Python takes a comment on the first two lines for the name of an encoding, so they hold no users' text.
@@ -21,13 +21,14 @@ _DEEPEST = 120  # `ast.unparse` recurses
 
 
 def generated_code(checked: Checked, without: Iterable[str] = (), *, with_events: bool = False) -> str:
-    """The listing of a ruleset's code for facts that are dicts, less the fast paths in `without`."""
+    """The listing of a ruleset's code for facts that are dicts or XML, less the fast paths in `without`."""
     listing = Listing()
     options = CompilerOptions(without, listing.add)
     if checked.scope.has_working_memory:
         Matcher(checked, options, is_session=False, with_events=with_events, with_rows=False).compile_all()
     else:
-        compile_rules(checked, MemberUse(checked.nodes), "dicts", with_events=with_events, options=options)
+        layout: Layout = "any" if checked.root.selector else "dicts"
+        compile_rules(checked, MemberUse(checked.nodes), layout, with_events=with_events, options=options)
     return listing.text()
 
 
@@ -63,6 +64,8 @@ class _Annotator(ast.NodeTransformer):
         self._depth += 1
         changed: ast.AST = super().visit(node)
         self._depth -= 1
+        if isinstance(changed, ast.If) and getattr(changed.test, "value", None) is True and not changed.orelse:
+            return [*(comments or ()), *changed.body]  # as Python does
         return changed if comments is None else [*comments, changed]
 
     def _comments(self, statement: ast.stmt) -> Iterator[ast.stmt]:
@@ -98,7 +101,7 @@ class _Summary(Repr):
 
     def repr_instance(self, x: object, level: int) -> str:
         is_value = type(x).__module__ in ("builtins", "decimal", "datetime") and type(x) is not object
-        return repr(x) if is_value and not callable(x) else f"<{type(x).__name__}>"
+        return repr(x) if is_value and not callable(x) else f"<{getattr(x, '__name__', type(x).__name__)}>"
 
 
 def _comment(text: str) -> str:
