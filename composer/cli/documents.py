@@ -60,7 +60,7 @@ def convert(given: str, target: Path, options: RulesOptions, force: bool, with_f
     source, stored = recipe.rule_source, recipe.release.content if isinstance(recipe.release, Release) else None
     document = chosen(source.document, options.name)
     if with_facts:
-        from engine.formats.plain.book import book_html
+        from engine.formats.plain_language.book import book_html
 
         state = stored.version.state if stored else ""
         page = book_html(document.rulesets, state, with_facts=True)

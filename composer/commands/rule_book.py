@@ -40,7 +40,7 @@ class BookCommands:
 
     def export(self, ending: str) -> None:
         from composer.document.book_pages import pdf_bytes
-        from engine.formats.plain.book import book_html, book_pieces
+        from engine.formats.plain_language.book import book_html, book_pieces
 
         document, ruleset, state, title = (
             self._workspace.document,
@@ -86,7 +86,7 @@ class BookCommands:
 
     def _print_on(self, printer: QPrinter) -> None:
         from composer.document.book_pages import paint_book
-        from engine.formats.plain.book import book_pieces
+        from engine.formats.plain_language.book import book_pieces
 
         pieces, title = book_pieces(self._workspace.ruleset, self._state(), with_facts=self.with_facts), self._title()
 

@@ -44,8 +44,8 @@ class TableCommands:
 
     def paste(self) -> None:
         """Cells with headings are read as a sheet, and replace the table. A single one fills the selection."""
-        from engine.formats.workbook.clipboard import headed_sheet, read_block
-        from engine.formats.workbook.headings import Headings
+        from engine.formats.workbook.columns import Headings
+        from engine.formats.workbook.sheets import headed_sheet, read_block
 
         if not (text := QApplication.clipboard().text()):
             return
@@ -139,7 +139,7 @@ class TableCommands:
         self._grid.edit(label, edits.with_block(self._table, rows.start, left, [cells] * len(rows)))
 
     def _copy(self, rows: range, columns: range, above: list[list[str]]) -> None:
-        from engine.formats.workbook.clipboard import block_text
+        from engine.formats.workbook.sheets import block_text
 
         table, shown = self._table, self._grid.shown
         cells = ([shown(table.columns[at], table.rows[row][at]) for at in columns] for row in rows)

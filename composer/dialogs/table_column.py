@@ -24,7 +24,7 @@ _DEEPEST = 3
 
 
 def ask_column(parent: QWidget, title: str, column: Column, checked: Checked, rule: Rule) -> Column:
-    from engine.formats.workbook.headings import Headings
+    from engine.formats.workbook.columns import Headings
 
     side = combo_box("Kind of column", ["If: each row tests this", "Then: each row sets this"])
     side.setCurrentIndex(column.part == "then")

@@ -22,7 +22,7 @@ from composer.widgets.prompts import LabelledForm, cancellable, require
 from composer.wording import choice_words
 from engine.formats.brl.spelling import TYPES
 from engine.formats.brl.terms import constant_of, shown_parameters
-from engine.formats.plain.reading import Reader
+from engine.formats.plain_language.sentences import Paraphraser
 from engine.language.assistance.snippets import Kind, Snippet
 from engine.language.checking import Checked, check
 from engine.language.parsing import parse_actions, parse_condition
@@ -75,11 +75,11 @@ class ValuesForm(LabelledForm):
 
     @property
     def entry(self) -> ValueSet:
-        from engine.formats.workbook.cells import ColumnCells, kept_unread  # its patterns take time to compile
+        from engine.formats.workbook.cells import CellConverter, kept_unread  # its patterns take time to compile
 
         name, test = self._name.text().strip(), self._test.text().strip()
         if test != self._start.test and self._type.chosen in PLAIN_TYPES.values():
-            reader = ColumnCells("if", find_type(self._type.chosen.name), expects_points=True)
+            reader = CellConverter("if", find_type(self._type.chosen.name), expects_points=True)
             try:
                 test = reader.rule_text(test)
             except ValueError:  # the check then finds a fault, as it would not in 20-10 by itself
@@ -93,7 +93,7 @@ class ValuesForm(LabelledForm):
         if not fault:
             errors = check(replace(around, value_sets=(values, *around.value_sets))).errors
             fault = next((each.message for each in errors if each.item == ("values", 0)), "")
-        self._reading.say(_EXAMPLES if fault else f"Reads as: {Reader(around).cell('if', values.test)}", "muted")
+        self._reading.say(_EXAMPLES if fault else f"Reads as: {Paraphraser(around).cell('if', values.test)}", "muted")
         self.object_to(fault)
 
 
@@ -223,7 +223,7 @@ class TermForm(LabelledForm):
         term = self.entry
         self.object_to(self._fault(term))
         is_readable = term.body.nodes and not isinstance(term.body.nodes[0], Unparsed)
-        self._reading.say(f"Reads as: {Reader(self._around).item(term)}" if is_readable else "", "muted")
+        self._reading.say(f"Reads as: {Paraphraser(self._around).item(term)}" if is_readable else "", "muted")
         self._job.cancel()
         self._pause.start(_PAUSE_MS)
 

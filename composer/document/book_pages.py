@@ -18,7 +18,7 @@ from PySide6.QtGui import (
     QTextDocument,
 )
 
-from engine.formats.plain.book import Piece, book_style
+from engine.formats.plain_language.book import BookPiece, book_style
 from engine.model.errors import FileError
 
 MARGINS_MM = QMarginsF(18, 16, 18, 12)
@@ -27,7 +27,7 @@ _DPI = 96  # the style's pixels are a screen's
 _FOOTER = 30
 
 
-def pdf_bytes(pieces: Iterable[Piece], title: str, size: QPageSize, is_cancelled: Callable[[], bool]) -> bytes:
+def pdf_bytes(pieces: Iterable[BookPiece], title: str, size: QPageSize, is_cancelled: Callable[[], bool]) -> bytes:
     buffer = QBuffer()
     buffer.open(QIODevice.OpenModeFlag.WriteOnly)
     writer = QPdfWriter(buffer)
@@ -40,7 +40,7 @@ def pdf_bytes(pieces: Iterable[Piece], title: str, size: QPageSize, is_cancelled
 
 
 def paint_book(
-    pieces: Iterable[Piece], title: str, device: QPagedPaintDevice, is_cancelled: Callable[[], bool]
+    pieces: Iterable[BookPiece], title: str, device: QPagedPaintDevice, is_cancelled: Callable[[], bool]
 ) -> None:
     """Each piece is laid out alone, which keeps a rule on one page, and the time in step with the length."""
     QEventLoop()  # gives this thread what the timers of a text's layout need
@@ -67,7 +67,7 @@ class _Pages:
         self._number, self._top = 1, 0.0
         self._footer()
 
-    def add(self, piece: Piece) -> None:
+    def add(self, piece: BookPiece) -> None:
         text = QTextDocument()
         text.setLayoutEnabled(False)  # or each of these steps would lay it out again
         text.setUndoRedoEnabled(False)

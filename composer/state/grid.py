@@ -21,7 +21,7 @@ from engine.model.tables import HEADING, Column, DecisionTable
 from engine.model.types import UNKNOWN, Type
 
 if TYPE_CHECKING:
-    from engine.formats.workbook.cells import ColumnCells
+    from engine.formats.workbook.cells import CellConverter
 
 _BESIDE_THE_GRID = (Spot.CELL, Spot.CLAUSE, Spot.NAME, Spot.PRIORITY, Spot.PALETTE)
 _SAMPLED_ROWS = 100  # for the type of a column that no check has given one
@@ -163,9 +163,9 @@ class Grid(QObject):
                 return typed
         return reader.typed_text(text)
 
-    def _new_reader(self, column: Column, typed: Sequence[str] = ()) -> ColumnCells:
-        from engine.formats.workbook.cells import ColumnCells, guessed_type
-        from engine.formats.workbook.headings import Headings
+    def _new_reader(self, column: Column, typed: Sequence[str] = ()) -> CellConverter:
+        from engine.formats.workbook.cells import CellConverter, guessed_type
+        from engine.formats.workbook.columns import Headings
 
         checked, table, type_ = self._checks.checked, self.table, self._types.get(column)
         names = {name: each.type for name, each in checked.root.members.items()} if checked else {}
@@ -177,7 +177,7 @@ class Grid(QObject):
             type_ = guessed_type(((column.part, each.strip()) for each in cells), names)
         expects_points = QLocale.system().decimalPoint() == "."  # where it is a comma, 1.000 is meant as a thousand
         hit, choices = table.hit if table else "first", Headings(checked).choices(column.text) if checked else ()
-        return ColumnCells(column.part, type_, names, UNSTATED, column.text, hit, expects_points, choices, cells)
+        return CellConverter(column.part, type_, names, UNSTATED, column.text, hit, expects_points, choices, cells)
 
     def _follow(self) -> None:
         workspace, checked = self._workspace, self._checks.fresh

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from engine.formats.brl.relinking import moved_links
-from engine.formats.plain.reading import Reader, term_title, type_words
+from engine.formats.plain_language.sentences import Paraphraser, term_title, type_words
 from engine.language.checking import check
 from engine.language.term_uses import keys_used_by, terms_by_key, value_sets_of
 from engine.model.documents import NamedCondition, Rule, RuleSet, Vocabulary, VocabularyUse
@@ -60,7 +60,7 @@ def effects_of(old: RuleSet, new: RuleSet, schema: Schema | None = None) -> Effe
 
 def _meanings(ruleset: RuleSet) -> dict[str, tuple[str, str, object]]:
     """By key: the wording, the reading, and whatever else bears on a run."""
-    reader = Reader(ruleset)
+    reader = Paraphraser(ruleset)
     meanings: dict[str, tuple[str, str, object]] = {}
     for key, term in terms_by_key(ruleset).items():
         blanks = ", ".join(f"{each.name}: {type_words(each.type)}" for each in term.parameters)
@@ -72,7 +72,7 @@ def _meanings(ruleset: RuleSet) -> dict[str, tuple[str, str, object]]:
 
 
 def _users(ruleset: RuleSet) -> dict[str, list[str]]:
-    reader, terms = Reader(ruleset), terms_by_key(ruleset)
+    reader, terms = Paraphraser(ruleset), terms_by_key(ruleset)
     items: Sequence[Rule | NamedCondition] = (*ruleset.rules, *ruleset.conditions)
     users: dict[str, list[str]] = {}
     for item in items:

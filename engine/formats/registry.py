@@ -214,7 +214,7 @@ WORKBOOK = Format(
 
 
 def _write_rule_book(document: Document, schema: Schema | None, keep_drafts: bool) -> bytes:
-    from engine.formats.plain.book import book_html
+    from engine.formats.plain_language.book import book_html
 
     return book_html(document.rulesets).encode("utf-8", "backslashreplace")
 

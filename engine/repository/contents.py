@@ -108,7 +108,7 @@ class VersionContent:
         """`whole_file` keeps all else that the imported file held. `together` adds vocabularies and stored types."""
         format_ = format_by_ending(ending)
         if format_ is RULE_BOOK and isinstance(readable := self._linked(self.section, to_read=True), RuleSet):
-            from engine.formats.plain.book import book_html
+            from engine.formats.plain_language.book import book_html
 
             return book_html([readable], self.version.state).encode()
         is_native = format_of(self._original) is format_

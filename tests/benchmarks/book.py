@@ -6,7 +6,7 @@ import time
 from PySide6.QtGui import QGuiApplication, QPageSize
 
 from composer.document.book_pages import pdf_bytes
-from engine.formats.plain.book import book_html, book_pieces
+from engine.formats.plain_language.book import book_html, book_pieces
 from tests.support import document, rule
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from engine.background import paced
 from engine.formats.brl.relinking import TermLinker
-from engine.formats.expansion.rows import RowWriter, as_typed
+from engine.formats.expansion.tables import RowWriter, as_typed
 from engine.formats.markup.writing import Unsayable
 from engine.language.checking import Checked
 from engine.language.expansion import Owner, without_terms

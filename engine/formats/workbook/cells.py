@@ -25,10 +25,10 @@ from engine.facts.tabular.cells import (
 from engine.facts.tabular.dialect import UNSTATED, Dialect
 from engine.facts.tabular.totals import is_totals
 from engine.facts.tabular.written_values import date_readings, is_grouped_money, number_readings
-from engine.formats.workbook import phrases
-from engine.formats.workbook.typed_tests import (
+from engine.formats.workbook import cell_tests
+from engine.formats.workbook.cell_tests import (
     Alternative,
-    ValueTests,
+    ValueTestParser,
     has_bounds,
     is_plain_number,
     is_quoted,
@@ -70,7 +70,9 @@ _NUMBERED = re.compile(r"([A-Za-z]+(?:[ -][A-Za-z]+)*[ -]?0?)[0-9]+").fullmatch
 # Zone 5 is a name, but in another language the word may be a comparison, or a unit.
 _WORDED_NUMBER = re.compile(r"(?:[^\W\d]+\.? ){1,3}[0-9][0-9.,]*|[0-9][0-9.,]*(?: [^\W\d]+){1,3}").fullmatch
 _FROM_TO = re.compile(r"([A-Z]\w*) (?:to|through|thru|bis) (?!\1\Z)[A-Z]\w*").fullmatch
-_RISING = re.compile(rf"(?<![0-9.,])[1-9][0-9]{{2}} ?(?:{phrases.DASH}|{phrases.TO}) ?([0-9]{{1,2}}[.,][0-9]{{3}})$")
+_RISING = re.compile(
+    rf"(?<![0-9.,])[1-9][0-9]{{2}} ?(?:{cell_tests.DASH}|{cell_tests.TO}) ?([0-9]{{1,2}}[.,][0-9]{{3}})$"
+)
 _DAY = re.compile(r"(?<!\")[0-9]{4}-[0-9]{2}-[0-9]{2}(?![T ]?[0-9])")
 _ONE_DAY = re.compile(rf"\[({_DAY.pattern})\.\.({_DAY.pattern})\)")
 _MIDNIGHT = "T00:00:00"
@@ -80,20 +82,21 @@ _SPELLED = (*types.NUMBERS, types.BOOL, types.DATETIME, types.TIMESPAN)
 _POINTS = Dialect(decimal="point")
 
 
-class Stored(str):
+class StoredValue(str):
     """The text of a number, a date or a truth that a sheet stores as such, so that no dialect bears on it."""
 
 
-class Padded(Stored):
+class PaddedNumber(StoredValue):
     """A number with the trailing zeros that its format shows. They count only in a column of text."""
 
 
 @dataclass
-class ColumnCells:
-    """The cells of one column. `names` are the members that a cell may name, with their types if they are known.
+class CellConverter:
+    """Converts the cells of one column between what people type and rule text.
 
-    With `expects_points`, 1.125 is a fraction unless the dialect says otherwise. `choices` are the texts that a schema
-    lists for the column's member, and `neighbours` the column's cells.
+    `names` are the members that a cell may name, with their types if they are known. With `expects_points`, 1.125 is a
+    fraction unless the dialect says otherwise. `choices` are the texts that a schema lists for the column's member, and
+    `neighbours` the column's cells.
     """
 
     side: Side
@@ -110,8 +113,8 @@ class ColumnCells:
         self.type = value_type(self.type)
         self._bare: dict[str, bool] = {}
 
-    def suited_to(self, cells: Collection[str]) -> ColumnCells:
-        """The reader with the decimal mark, the order of dates or the texts that these cells show."""
+    def suited_to(self, cells: Collection[str]) -> CellConverter:
+        """The converter with the decimal mark, the order of dates or the texts that these cells show."""
         if self.type not in (*types.NUMBERS, types.DATETIME):
             return replace(self, neighbours=[*self.neighbours, *cells])
         values = set()
@@ -134,13 +137,13 @@ class ColumnCells:
         return replace(self, dialect=dialect)
 
     def rule_text(self, typed: str) -> str:
-        """Raises ValueError, whose text is the cause, for a cell that does not suit the column or has two readings."""
-        if isinstance(typed, Stored | FormattedNumber):
+        """The rule text for a typed cell. Raises ValueError if it does not suit the column, or has two readings."""
+        if isinstance(typed, StoredValue | FormattedNumber):
             if self.type is types.STRING:
                 return quoted(typed)
-            if isinstance(typed, Padded):
-                typed = Stored(typed.rstrip("0").rstrip("."))
-            if self.type in types.FRACTIONS and isinstance(typed, Stored) and is_plain_number(typed):
+            if isinstance(typed, PaddedNumber):
+                typed = StoredValue(typed.rstrip("0").rstrip("."))
+            if self.type in types.FRACTIONS and isinstance(typed, StoredValue) and is_plain_number(typed):
                 return str(typed)
             return replace(self, dialect=_POINTS).rule_text(
                 str(typed.number if isinstance(typed, FormattedNumber) else typed)
@@ -154,7 +157,7 @@ class ColumnCells:
             return typed
         if not (typed := clean_text(typed).strip()) or typed in DASHES:
             return typed and "-"
-        if phrases.is_ditto(typed) and not self._is_choice(typed):
+        if cell_tests.is_ditto(typed) and not self._is_choice(typed):
             raise ValueError(f"{shown(typed)} seems to stand for the cell above. Repeat its value, or merge the cells.")
         if self.side == "if" and self._is_any(typed):
             return "-"
@@ -170,7 +173,7 @@ class ColumnCells:
             raise two_readings(typed, f"= not({name}) for the member", f'not("{name}") for that text')
         is_compared = {each.operand for alternative in test.alternatives for each in alternative if each.symbol != "=="}
         test = test.mapped(lambda each: self._value(each, each in is_compared))
-        self._refuse_doubts(typed, test)
+        self._refuse_implausible(typed, test)
         if self.type is types.DATETIME:
             test = test._replace(alternatives=tuple(tuple(_whole_days(each)) for each in test.alternatives))
         text = rule_text_of(test)
@@ -217,7 +220,7 @@ class ColumnCells:
         return verbatim(text)
 
     def _may_be_several(self, value: str) -> bool:
-        """Gold and Silver may be, if the column has Gold. So may Gold/Silver, unless it is a column of such texts."""
+        """Whether one text may be a list: Gold and Silver if the column has Gold, or Gold/Silver among plain texts."""
         if not (parts := joined_values(value)) or value in self.choices:
             return False
         if not self._known_texts.isdisjoint(parts):
@@ -227,7 +230,7 @@ class ColumnCells:
 
     @cached_property
     def _is_column_of_paths(self) -> bool:
-        """Such as Europe/Berlin, or 32/34."""
+        """Whether most of its texts have a slash, as Europe/Berlin and 32/34 do."""
         paths = sum("/" in each for each in self._known_texts)
         return paths > 2 and 2 * paths > len(self._known_texts)
 
@@ -235,7 +238,7 @@ class ColumnCells:
         return word if self._is_bare(word := found[0][1:-1]) else found[0]
 
     def _is_bare(self, word: str) -> bool:
-        """Text keeps its quotes if it would look like a number, a list or anything else without them."""
+        """Whether text can go without quotes, and not look like a number, a list or anything else."""
         word = word if word in self.names else _stand_in(word)
         if word not in self._bare:
             self._bare[word] = False
@@ -275,12 +278,12 @@ class ColumnCells:
         is_code = typed == "ALL" and self.type is types.STRING and not self.choices  # it is also a currency
         if is_code and any(re.fullmatch("(?!ALL)[A-Z]{3}", each) for each in self._known_texts):
             raise two_readings(typed, '"ALL" in quotes for that code', "leave the cell blank for any value")
-        if phrases.is_otherwise(word) or (self.type is not types.STRING and phrases.is_other(word)):
+        if cell_tests.is_otherwise(word) or (self.type is not types.STRING and cell_tests.is_other(word)):
             if not HIT_POLICIES[self.hit].stops_at_first:
                 advice = "Write the test that is meant, or choose hit first."
                 raise ValueError(f"{shown(typed)} needs a table in which only the first row that fits acts. {advice}")
             return True
-        return bool(phrases.is_any(word))
+        return bool(cell_tests.is_any(word))
 
     def _is_choice(self, text: str) -> bool:
         return isinstance(self.type, EnumType) and self._is_value(text)
@@ -297,7 +300,7 @@ class ColumnCells:
             raise two_readings(typed, f"-{typed[1:].strip()} for that number", f"<={typed[1:]} for up to it")
         if self._is_value(typed) and "," not in typed:
             return CellTest.of(typed)
-        tests = ValueTests(self._is_value, lambda each: _is_known(each, self.names), self._is_list, self.heading)
+        tests = ValueTestParser(self._is_value, lambda each: _is_known(each, self.names), self._is_list, self.heading)
         return tests.read(
             f"not {typed[4:]}" if re.match("(?i)non[- ]", typed) and self._is_choice(typed[4:]) else typed
         )
@@ -319,7 +322,7 @@ class ColumnCells:
             raise AmbiguousCellError(cause, "decimal", {"point": f"{text} is {one}", "comma": f"{text} has a fraction"})
         return False
 
-    def _refuse_doubts(self, typed: str, test: CellTest[str]) -> None:
+    def _refuse_implausible(self, typed: str, test: CellTest[str]) -> None:
         bounds = [each for alternative in test.alternatives for each in alternative if each.symbol != "=="]
         if bounds and self.type not in (*_SPELLED, types.STRING) and not re.search(r"[<>]|\.\.", typed):
             raise ValueError(f"{shown(typed)} depends on an order of the values. List them, with commas.")
@@ -342,10 +345,10 @@ class ColumnCells:
             return _text_value(text)
         try:
             return self._spelled(text)
-        except AmbiguousCellError as doubt:
+        except AmbiguousCellError as ambiguity:
             if self.side == "if" and not is_compared and re.fullmatch("[0-9]+(?:,[0-9]{3})+", text):
                 self._is_list(text)
-            raise doubt from None
+            raise ambiguity from None
         except ValueError:
             names = [] if re.search("[0-9]%", text) else _names_in(text := one_line(text))  # 10% + 5 is a remainder
             if names and (is_compared or not _WORDS(text) or _is_known(text, self.names)):
@@ -365,7 +368,7 @@ class ColumnCells:
         return bool(re.search(r"[+*]|\w\.\w| [-/] ", text)) and any(each in self.names for each in _names_in(text))
 
     def _may_hold_text(self, name: str) -> bool:
-        """A column whose own type was only guessed could be of any member's type."""
+        """Whether the member could be text. If the column's own type was only guessed, any member could."""
         is_guessed = self.names.get(self.heading) is types.UNKNOWN
         return is_guessed or without_null(self.names[name]) in (types.STRING, types.UNKNOWN, types.OBJECT)
 
@@ -401,7 +404,7 @@ def value_type(type_: Type | None) -> Type | None:
 
 
 def guessed_type(cells: Iterable[tuple[Side, str]], names: Mapping[str, Type]) -> Type | None:
-    """What most values are. Words do not win a tie, so that a stray one is reported and numbers stay numbers."""
+    """The type of most of the values. Text loses a tie, so that a stray word is reported and numbers stay numbers."""
     votes: Counter[Type | None] = Counter()
     is_compared = False
     alike: Counter[tuple[Side, str]] = Counter()
@@ -411,7 +414,9 @@ def guessed_type(cells: Iterable[tuple[Side, str]], names: Mapping[str, Type]) -
     for (side, cell), count in alike.items():
         if not cell or cell in DASHES or _is_verbatim(cell) or cell.startswith(UNREAD):
             continue
-        if side == "if" and any(each(cell) for each in (phrases.is_any, phrases.is_otherwise, phrases.is_other)):
+        if side == "if" and any(
+            each(cell) for each in (cell_tests.is_any, cell_tests.is_otherwise, cell_tests.is_other)
+        ):
             continue
         if _TEXTS(cell):
             votes[types.STRING] += count * cell.count('"') // 2
@@ -448,6 +453,7 @@ def _is_verbatim(typed: str) -> bool:
 
 
 def verbatim(text: str) -> str:
+    """Rule text as a cell that is read to the letter."""
     return f"{VERBATIM} {text}".strip()
 
 
@@ -459,7 +465,7 @@ _reader = lru_cache(maxsize=64)(cell_reader)
 
 
 def _stand_in(text: str) -> str:
-    """SKU-17 is read as SKU-1 is, which spares a closer look at each of thousands."""
+    """A text that is read alike, SKU-1 for SKU-17, which spares a closer look at each of thousands."""
     return f"{found[1]}1" if (found := _NUMBERED(text)) else text
 
 
@@ -469,7 +475,7 @@ def _day_after(day: str) -> str | None:
 
 
 def _whole_days(alternative: Alternative) -> Iterator[Comparison[str]]:
-    """To people, a date without a time is all of that day. In rule text it is the midnight that starts it."""
+    """The comparisons that make a date without a time all of that day. In rule text it is only its first midnight."""
     for symbol, value in alternative:
         if not (after := _day_after(value)) or symbol in ("<", ">="):
             yield Comparison(symbol, value.removesuffix(_MIDNIGHT))
@@ -487,10 +493,10 @@ def _as_day(found: re.Match[str]) -> str:
 
 def _values_in(side: Side, cell: str, names: Mapping[str, Type]) -> list[str]:
     """The values of a cell whose column is of any type but text. 4,90 shows no decimal mark, as it may be a list."""
-    if side == "then" or not cell or phrases.is_label(cell):
+    if side == "then" or not cell or cell_tests.is_label(cell):
         return [cell] if cell else []
     try:
-        return ValueTests(_literal_kind, lambda each: _is_known(each, names)).read(cell).operands
+        return ValueTestParser(_literal_kind, lambda each: _is_known(each, names)).read(cell).operands
     except ValueError:
         return (
             re.split(r";\s*|, (?![0-9]{4}\b(?!-))|(?<=[0-9]{4}),", cell[1:-1])
@@ -508,7 +514,10 @@ def _is_known(text: str, names: Mapping[str, Type]) -> bool:
 
 
 def _is_lower(first: str, second: str) -> bool:
-    """Of two values as rule text. Those that only a run can work out are in no order."""
+    """Whether the first value is the lower, both being rule text.
+
+    Those that only a run can work out are in no order.
+    """
     if is_plain_number(first) and is_plain_number(second):
         return Decimal(first) < Decimal(second)
     low, high = read_result(first), read_result(second)

@@ -1,4 +1,4 @@
-"""A workbook to a document, or its tables into a ruleset."""
+"""Reads a workbook as a document, or its tables into a ruleset."""
 
 from __future__ import annotations
 
@@ -15,26 +15,19 @@ from engine.facts.tabular.cells import AmbiguousCellError, Cell, ErrorCell, cell
 from engine.facts.tabular.dialect import UNSTATED, AmbiguityError, Dialect
 from engine.facts.tabular.workbooks import OpenSheet, open_sheets, padded_text, sheet_named, stored_value
 from engine.formats.ruleset.reading import read_ruleset_file
-from engine.formats.workbook import phrases
-from engine.formats.workbook.cells import VERBATIM, ColumnCells, Padded, Stored
-from engine.formats.workbook.format_1 import as_exported
-from engine.formats.workbook.headings import Headings
-from engine.formats.workbook.layout import (
-    FORMAT_1_MARK,
-    SCALE_FORMAT,
-    TEXT_MARK,
-    ColumnTypes,
-    sheet_tables,
-    without_rows,
-)
-from engine.formats.workbook.sheets import Sheet, SheetColumn
-from engine.language.checking import check
+from engine.formats.workbook.cell_tests import AFTER, BEFORE, SIGN, shown
+from engine.formats.workbook.cells import VERBATIM, CellConverter, PaddedNumber, StoredValue, verbatim
+from engine.formats.workbook.columns import ColumnTypes, Headings, checked_without_rows, sheet_tables
+from engine.formats.workbook.sheets import FORMAT_1_MARK, SCALE_FORMAT, TEXT_MARK, Sheet, SheetColumn
+from engine.language.cells import CellTest, read_test
+from engine.language.literals import quoted
+from engine.language.tokens import QUOTED_TEXT
 from engine.model.diagnostics import Place
 from engine.model.documents import Clause, Document, Rule, RuleSet
 from engine.model.errors import FileError
 from engine.model.source import Source
 from engine.model.tables import MAX_CELLS, DecisionTable
-from engine.model.types import Schema
+from engine.model.types import STRING, Schema
 from engine.model.words import listing, ruleset_label
 
 _PRIORITY_GAP = 10
@@ -43,9 +36,9 @@ _NO_TABLE = 'No sheet holds a decision table. One has a row of headings such as 
 
 
 def read_workbook(data: bytes, file: str, schema: Schema | None, dialect: Dialect = UNSTATED) -> Document:
+    """The document that a workbook holds: its sheet of text, if it has one, and a table for each other sheet."""
     document, sheets, notices = _contents(data, file, dialect)
-    if document is None:
-        document = Document((RuleSet(PurePath(file).stem),), file)
+    document = document or Document(file=file)
     rulesets = document.rulesets or ((RuleSet(PurePath(file).stem),) if sheets else ())
     labels = [ruleset_label(each) for each in rulesets]
     read = []
@@ -68,7 +61,7 @@ def with_workbook_tables(
     dialect: Dialect = UNSTATED,
     notify: Callable[[Sequence[str]], object] | None = None,
 ) -> RuleSet:
-    """Each sheet takes the place of the table of its name, or is added. `notify` is told what was left out."""
+    """The ruleset with each sheet in place of the table of its name, or added. `notify` is told what was left out."""
     _, every, notices = _contents(data, file, dialect)
     sheets = [each for each in every if each.settings.get("ruleset") == ruleset_label(ruleset)] or every
     if not sheets:
@@ -97,7 +90,10 @@ def _owner(sheet: Sheet, labels: list[str]) -> int:
 
 
 def _contents(data: bytes, file: str, dialect: Dialect) -> tuple[Document | None, list[Sheet], list[str]]:
-    """A hidden sheet tends to be out of date. It counts only if it is named, or the workbook was exported."""
+    """The document on the sheet of text, the tables' sheets, and notices of those that are left out.
+
+    A hidden sheet tends to be out of date. It counts only if it is named, or the workbook was exported.
+    """
     sheets, notices = [], []
     with open_sheets(data, file) as opened:
         holder, mark = next(((each, mark) for each in opened if (mark := _mark(each))), (None, ""))
@@ -120,7 +116,7 @@ def _contents(data: bytes, file: str, dialect: Dialect) -> tuple[Document | None
 
 
 def _sheet(opened: OpenSheet, file: str, mark: str) -> Sheet:
-    """Its cells count as far as a table could reach, which is to the last row and column that are in use."""
+    """Reads a sheet, unless the cells up to its last row and column in use are too many for a table."""
     merged, lines, width = opened.merged_areas(), [], 0
     for number, cells in opened.lines(_value):
         used = next(at for at in range(len(cells), 0, -1) if cells[at - 1] != "")
@@ -136,7 +132,7 @@ def _sheet(opened: OpenSheet, file: str, mark: str) -> Sheet:
         raise FileError(f"The sheet {opened.title} is over the limit of {MAX_CELLS:,} cells.", Place(file))
     sheet = Sheet(opened.title, lines, merged, bool(mark))
     if mark == FORMAT_1_MARK:
-        as_exported(sheet, opened)
+        _restore_format_1_cells(sheet, opened)
     return sheet
 
 
@@ -158,7 +154,7 @@ def _text_document(sheet: OpenSheet, file: str) -> Document:
 
 
 def _value(cell: Any) -> Cell:
-    """A format can make a cell say something else than its value, and its author means what it says."""
+    """What a cell shows. Its number format can make that differ from its value, and its author means what it shows."""
     if (value := stored_value(cell)) == "":
         return value
     if cell.has_style and cell.font.strike:
@@ -169,16 +165,16 @@ def _value(cell: Any) -> Cell:
         advice = "Format it with day, month and year, or type a range with a ' before it."
         return ErrorCell(f"The cell hides part of the date {cell_text(value)}, which Excel may have made up. {advice}")
     if type(value) in (int, float, datetime) and (words := _comparison_in(cell.number_format)):
-        return Stored(f"{words[0]} {cell_text(value)} {words[1]}".strip())
+        return StoredValue(f"{words[0]} {cell_text(value)} {words[1]}".strip())
     if type(value) in (int, float) and (scale := SCALE_FORMAT(cell.number_format)):
         whole, _, fraction = cell_text(value).partition(".")
-        return Stored(f"{whole}.{fraction.ljust(len(scale[1]) - 2, '0')}")
-    return Padded(shown) if (shown := padded_text(cell)) else value
+        return StoredValue(f"{whole}.{fraction.ljust(len(scale[1]) - 2, '0')}")
+    return PaddedNumber(shown) if (shown := padded_text(cell)) else value
 
 
 @lru_cache(maxsize=256)
 def _shows_part_of_date(number_format: str) -> bool:
-    """Excel turns 1-5 into a day of this year, and Jan 2024 into its first, and then shows only those parts."""
+    """Whether the format hides the day or the year, as it does when Excel has made a date of 1-5 or Jan 2024."""
     letters = set(re.sub(r'"[^"]*"|\\.|\[[^]]*\]', "", number_format).lower())
     return "m" in letters and len(letters & {"d", "y"}) == 1
 
@@ -189,7 +185,7 @@ def _comparison_in(number_format: str) -> tuple[str, str] | None:
     literals = r'((?:"[^"]*"|\\.|[<>=+ ])*)'
     found = re.fullmatch(f"{literals}.+?{literals}", number_format.partition(";")[0])
     before, after = (re.sub(r'["\\]', "", each).strip() for each in (found.groups() if found else ("", "")))
-    is_compared = re.match(f"(?!=$){phrases.SIGN}|{phrases.BEFORE}", before) or re.search(f"{phrases.AFTER}$", after)
+    is_compared = re.match(f"(?!=$){SIGN}|{BEFORE}", before) or re.search(f"{AFTER}$", after)
     return (before, after) if is_compared else None
 
 
@@ -201,7 +197,7 @@ def _with_sheets(ruleset: RuleSet, sheets: Sequence[Sheet], schema: Schema | Non
     sheets = [each for each in sheets if each.columns]
     if not sheets:
         return ruleset
-    headings = Headings(check(replace(ruleset, rules=tuple(map(without_rows, ruleset.rules))), schema))
+    headings = Headings(checked_without_rows(ruleset, schema))
     rules, replaceable = list(ruleset.rules), [index for index, each in enumerate(ruleset.rules) if each.table]
     placed: dict[int, Sheet] = {}
     for sheet in sheets:
@@ -250,7 +246,7 @@ def _order_by_tabs(rules: list[Rule], placed: dict[int, Sheet], old: int) -> Non
         placed[new[0]].assumptions[1, 0] = f"To run in the order of the tabs, {given}."
 
 
-def _rule_texts(sheet: Sheet, column: SheetColumn, reader: ColumnCells) -> list[str]:
+def _rule_texts(sheet: Sheet, column: SheetColumn, reader: CellConverter) -> list[str]:
     reader, texts = reader.suited_to(column.cells), dict[tuple[type, str], str]()
     for number, typed in zip(sheet.lines[1:], column.cells, strict=True):
         try:
@@ -258,18 +254,90 @@ def _rule_texts(sheet: Sheet, column: SheetColumn, reader: ColumnCells) -> list[
                 texts[key] = reader.rule_text(typed)
                 if assumption := reader.assumption(typed):
                     sheet.assumptions[number, column.at] = assumption
-        except AmbiguousCellError as doubt:
-            sheet.faults[number, column.at], sheet.doubts[number, column.at] = doubt.advice, doubt
+        except AmbiguousCellError as ambiguity:
+            sheet.faults[number, column.at], sheet.ambiguities[number, column.at] = ambiguity.advice, ambiguity
         except ValueError as fault:
             sheet.faults[number, column.at] = str(fault)
     return [texts.get((type(each), each), "") for each in column.cells]
 
 
 def _refuse_faults(sheets: Sequence[Sheet], file: str) -> None:
-    """A question is worth asking only if the answers would settle every fault."""
+    """Raises an error that lists the faults. It asks for a dialect only if that would settle them all."""
     if messages := [message for each in sheets for message in each.messages()]:
         heading = [f"{len(messages):,} cells cannot be read."] if len(messages) > 1 else []
-        doubts, text = [doubt for each in sheets for doubt in each.doubts.values()], "\n".join(heading + messages)
-        if len(doubts) == len(messages):
-            raise AmbiguityError(text, Place(file), doubts[0].setting, doubts[0].choices, doubts[0].readings)
+        text = "\n".join(heading + messages)
+        ambiguities = [one for each in sheets for one in each.ambiguities.values()]
+        if len(ambiguities) == len(messages):
+            first = ambiguities[0]
+            raise AmbiguityError(text, Place(file), first.setting, first.choices, first.readings)
         raise FileError(text, Place(file))
+
+
+# Workbooks that were exported in format 1. Their cells mean what they meant then, though some now look like tests.
+_FORMAT_1_DASHES = frozenset("-–—−")
+_NEGATION = re.compile(r"(not\s*\()(.*)\)", re.IGNORECASE | re.DOTALL).fullmatch
+_GAPS = re.compile(rf"{QUOTED_TEXT}|“[^”]*”|\w\([^()]*\)|(\s*[,\n]\s*)")
+_UNEQUAL = re.compile(r"((?:!=|<>)\s*)?(.*)", re.DOTALL)
+_RULE_TEXT = re.compile(r'null|(?:[<>]=?\s*|[\[(\]]\s*)?".*').fullmatch
+# Lists without spaces, fractions that look like thousands, subtractions and the like, which were plain rule text.
+_NOW_AMBIGUOUS = re.compile(
+    r"[0-9],-?[0-9]|\.[0-9]{3}(?![0-9])|(?:!=|<>|<|>).*,|,.*(?:!=|<>)"
+    r"|[0-9]%|[^\W\d].*[-)]|-.*[^\W\d]"
+).search
+_DAY = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}").search  # in a test it was a midnight, and not all of the day
+
+
+def _restore_format_1_cells(sheet: Sheet, opened: OpenSheet) -> None:
+    """Spells out each cell that would now be read otherwise. Those of a text column have the number format @."""
+    texts = dict(opened.lines(_raw_text))
+    for column in sheet.columns:
+        reader = CellConverter(column.side, STRING)
+        is_ambiguous = any(type(each) is str and _NOW_AMBIGUOUS(each) for each in column.cells)
+        for row, (number, cell) in enumerate(zip(sheet.lines[1:], column.cells, strict=True)):
+            is_dated = column.side == "if" and _DAY(cell)
+            if is_dated and isinstance(cell, StoredValue):
+                column.cells[row] = verbatim(cell)
+            if type(cell) is not str or not cell or cell in _FORMAT_1_DASHES or cell.startswith(VERBATIM):
+                continue
+            raw = next(iter(texts.get(number, ())[column.at :]), "")
+            if raw and isinstance(raw, str):
+                text = _with_quotes(raw) if column.side == "if" else _in_quotes(raw)
+                column.cells[row] = text if _reading(reader, text) == text else verbatim(text)
+                if _reading(reader, cell) != text:
+                    cause = "is read as by the earlier release that exported it"
+                    sheet.assumptions[number, column.at] = f"{shown(cell)} {cause}: {text}."
+            elif (is_ambiguous or is_dated) and _is_rule_text(cell):
+                column.cells[row] = verbatim(cell)
+
+
+def _is_rule_text(cell: str) -> bool:
+    return isinstance(read_test(cell), CellTest) and not re.search(r"(?<![0-9-])[0-9.]+ ?- ?[0-9.]+(?![0-9T-])", cell)
+
+
+def _raw_text(cell: Any) -> str:
+    return cell.value.strip() if isinstance(cell.value, str) and cell.number_format == "@" else ""
+
+
+def _reading(reader: CellConverter, typed: str) -> str | None:
+    try:
+        return reader.rule_text(typed)
+    except ValueError:
+        return None
+
+
+def _with_quotes(test: str) -> str:
+    if negation := _NEGATION(test):
+        return f"{negation[1].lower()}{_with_quotes(negation[2].strip())})"
+    result, start = "", 0
+    for end, gap in [*((each.start(), each[1]) for each in _GAPS.finditer(test) if each[1]), (len(test), "")]:
+        if (found := _UNEQUAL.fullmatch(test[start:end])) and found[0]:
+            sign, value = (found[1] or "", found[2]) if found[2] else ("", found[0])
+            result += sign + _in_quotes(value, bool(_RULE_TEXT(value))) + (", " if "\n" in gap else gap)
+        start = end + len(gap)
+    return result
+
+
+def _in_quotes(value: str, is_rule_text: bool = False) -> str:
+    if (is_rule_text or value[0] == '"' or value == "null") and isinstance(read_test(value), CellTest):
+        return value
+    return quoted(value[1:-1] if value[0] + value[-1] == "“”" else value)

@@ -1,29 +1,37 @@
-"""Finds the table on a sheet: its settings, its headings and the text of its cells."""
+"""Finds the settings, headings and cells of the table on a sheet, or in text that was copied from a spreadsheet."""
 
 from __future__ import annotations
 
+import csv
+import io
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations, takewhile
 from typing import Any
 
-from openpyxl.utils import get_column_letter
-
-from engine.facts.tabular.cells import AmbiguousCellError, Cell, cell_reader, cell_text, loosely
+from engine.facts.tabular.cells import AmbiguousCellError, Cell, cell_reader, cell_text, clean_text, loosely
 from engine.facts.tabular.totals import is_totals
 from engine.formats.ruleset.declarations import Unreadable, read_text
-from engine.formats.workbook import phrases
-from engine.formats.workbook.cells import DASHES, VERBATIM, Side, Stored, guessed_type, one_line
-from engine.formats.workbook.headings import Headings, split_heading
-from engine.formats.workbook.typed_tests import is_quoted, shown
+from engine.formats.workbook import cell_tests
+from engine.formats.workbook.cell_tests import is_plain_number, is_quoted, shown
+from engine.formats.workbook.cells import DASHES, VERBATIM, Side, StoredValue, guessed_type, one_line
+from engine.formats.workbook.columns import Headings, split_heading
 from engine.model import types
 from engine.model.documents import Rule
 from engine.model.settings import HIT, SETTINGS
 from engine.model.tables import HIT_POLICIES, Column, DecisionTable
-from engine.model.words import listing
+from engine.model.words import listing, one_of
 
-Area = tuple[int, int, int, int]  # first column, first row, last column, last row, counted from 1
+CellRange = tuple[int, int, int, int]  # first column, first row, last column, last row, counted from 1
+
+# The first cell of the sheet that holds the `.ruleset` text, a line a row.
+# Without its last sentence, the workbook is of format 1, whose text cells had few tests and so needed few quotes.
+FORMAT_1_MARK = "Rule Composer: the rest of the rules, as text. Each table's own sheet overrides what this says of it."
+TEXT_MARK = f"{FORMAT_1_MARK} Workbook format 2."
+
+# A decimal keeps its trailing zeros, which a stored number cannot. Only our own number format carries them.
+SCALE_FORMAT = re.compile(r"(0\.0+);\\?-\1;\1").fullmatch
 
 _ONE_CELL_SETTING = re.compile(
     r'(hit[ _-]?policy|hit|priority)\s*[:=\s]\s*(\S+)|(table) (".*")', re.IGNORECASE
@@ -45,12 +53,20 @@ _HIT_WORDS = {word: hit for hit in HIT_POLICIES for word in (hit, f"{hit}match")
 _HIT_LABELS = ("policy", "match", "matching", "hits", "mode")  # before any other word, they start a title
 _LOWER, _UPPER = "from|min|minimum|von|ab", "to|up to|max|maximum|bis"
 _BOUND = re.compile(rf"(?i)({_LOWER}|{_UPPER})\.?[ _]+(.+)|(.+?)[ _]+\(?({_LOWER}|{_UPPER})\.?\)?( \(.+\))?").fullmatch
-_HAS_OWN_BOUND = re.compile(rf"{phrases.SIGN}|{phrases.BEFORE}\s|.*{phrases.AFTER}\Z|(?i:null)\Z").match
+_HAS_OWN_BOUND = re.compile(rf"{cell_tests.SIGN}|{cell_tests.BEFORE}\s|.*{cell_tests.AFTER}\Z|(?i:null)\Z").match
 _BARE_VALUE = re.compile(r"[-−$€£]?[0-9][0-9.,]*%?|[0-9]{4}-[0-9]{2}-[0-9]{2}").fullmatch
+
+_TITLES = 20  # the rows among which headings are looked for
+
+# Excel quotes a cell only if it has a tab or a line break, so the quotes of "EU" or "" are the cell's own.
+# The csv module would take them off, and empty text would become any value.
+_FIELD = re.compile(r'(?:"((?=[^"\t\n]*+(?:""|[\t\n]))(?:[^"]|"")++)"|([^\t\n]*))(\t|\n|\Z)')
 
 
 @dataclass(slots=True)
 class SheetColumn:
+    """A column of the table on a sheet, with its heading and its cells as they were typed."""
+
     at: int  # from 0
     side: Side
     heading: str
@@ -58,10 +74,13 @@ class SheetColumn:
 
 
 class Sheet:
-    """`columns` is empty if the sheet holds no table. `lines` has the number of the header row, then of each row."""
+    """The table on one sheet, with what could not be read and what was assumed.
+
+    `columns` is empty if the sheet holds no table. `lines` has the number of the header row, then of each row.
+    """
 
     def __init__(
-        self, title: str, lines: Iterable[tuple[int, Sequence[Cell]]], merged: Iterable[Area], is_own: bool = False
+        self, title: str, lines: Iterable[tuple[int, Sequence[Cell]]], merged: Iterable[CellRange], is_own: bool = False
     ) -> None:
         """`is_own` is for a table that was exported or copied from here, whose columns may be in any order."""
         self.is_own = is_own
@@ -70,7 +89,7 @@ class Sheet:
         self.columns: list[SheetColumn] = []
         self.lines: list[int] = []
         self.faults: dict[tuple[int, int], str] = {}  # by row number and column index
-        self.doubts: dict[tuple[int, int], AmbiguousCellError] = {}  # the faults that a dialect would settle
+        self.ambiguities: dict[tuple[int, int], AmbiguousCellError] = {}  # the faults that a dialect would settle
         self.assumptions: dict[tuple[int, int], str] = {}
         self._left_out: list[str] = []
         self._rows = {number: list(cells) for number, cells in lines}
@@ -87,9 +106,11 @@ class Sheet:
         return {each.field: self.settings[each.field] for each in SETTINGS[kind] if each.field in self.settings}
 
     def messages(self) -> list[str]:
+        """Each fault, after the address of its cell."""
         return self._placed(self.faults)
 
     def notices(self) -> list[str]:
+        """What was left out or assumed."""
         left_out = [f"{self.title}: Left out {listing(self._left_out, len(self._left_out))}."] if self._left_out else []
         return left_out + self._placed(self.assumptions)
 
@@ -162,7 +183,7 @@ class Sheet:
         return {at: each for at, each in enumerate(self._rows.get(number, ())) if isinstance(each, str) and each}
 
     def _find_header(self) -> tuple[int, int] | None:
-        """Its first and last row, which differ where IF and THEN stand alone above the names."""
+        """The first and last row of the headings, which differ where IF and THEN stand alone above the names."""
         half, is_stated = None, False
         for number, row in self._rows.items():
             found = [heading for each in self._words(number).values() if (heading := split_heading(each))]
@@ -182,7 +203,7 @@ class Sheet:
         return None
 
     def _read_settings(self, number: int) -> None:
-        """A setting is a label with its value to the right, or both in one cell. Anything else is a title."""
+        """Reads a row above the table. A setting is a label and a value, in one cell or two; the rest is a title."""
         cells = [(at, each) for at, each in enumerate(self._rows[number]) if each != ""]
         while cells:
             at, label = cells.pop(0)
@@ -248,7 +269,7 @@ class Sheet:
             for at, each in enumerate(self._rows[number]):
                 if each != "" and at not in headings and not left < at < right:
                     strays.setdefault(at, number)
-            if {found[0] for each in cells if type(each) is str and (found := split_heading(each))} == {"if", "then"}:
+            if _is_header_row(cells):
                 self.faults[number, left] = "A second table starts here. Give it a sheet of its own."
                 break
             for at in [each for each in gaps if self._cell(number, each) != ""]:
@@ -257,17 +278,17 @@ class Sheet:
             for column, cell in zip(self.columns, cells, strict=True):
                 column.cells.append(self._text(number, column.at, cell))
         for at, number in sorted((strays | {at: last for at, found in headings.items() if not found}).items()):
-            self._leave_out(number, at, f"column {get_column_letter(at + 1)}")
+            self._leave_out(number, at, f"column {_column_letter(at)}")
         tests = [cell for each in self.columns if each.side == "if" for cell in each.cells[-1:] if cell]
         if len(tests) == 1 and not self.is_own and not is_quoted(tests[0]) and is_totals(tests):
             cause = "This looks like a row of totals. Delete it or, if it is a case, put the word in quotes."
             self.faults[self.lines[-1], left] = cause
         self._drop_repeats()
         if not self.is_own:
-            self._question_groups()
+            self._check_blank_groups()
 
-    def _question_groups(self) -> None:
-        """A group's value is often written only in its first row, but a blank cell passes any value."""
+    def _check_blank_groups(self) -> None:
+        """Reports blank cells that may stand for the value above them, though a blank cell passes any value."""
         tests = [each for each in self.columns if each.side == "if"]
         rows = [*zip(*(each.cells for each in tests), strict=True)]
         advice = "If it stands for the cell above, repeat that value or merge the cells. For any value, write -."
@@ -285,7 +306,7 @@ class Sheet:
                         self.faults[number, column.at] = f"{cause} {advice}"
 
     def _refuse_second_table(self, header: int, gaps: list[int]) -> None:
-        """Tests that follow another table's results, and have results of their own."""
+        """Reports tests that follow another table's results, and have results of their own."""
         sides = "".join(each.side[0] for each in self.columns)
         if found := re.search("it+(i)i*t", sides):
             before, start = self.columns[found.start(1) - 1 : found.end(1)]
@@ -306,7 +327,7 @@ class Sheet:
         return found
 
     def _headings(self, first: int, last: int) -> dict[int, tuple[Side, str] | None]:
-        """None stands for a column of notes."""
+        """The side and the name of each heading, by its column. None stands for a column of notes."""
         headings: dict[int, tuple[Side, str] | None] = {}
         for at in range(max(len(self._rows.get(each, ())) for each in (first, last))):
             parts = dict.fromkeys(self._text(each, at, self._cell(each, at)) for each in (first, last))
@@ -321,13 +342,13 @@ class Sheet:
 
     def _text(self, number: int, at: int, cell: Cell) -> str:
         try:
-            return cell if isinstance(cell, str) else Stored(cell_text(cell))
+            return cell if isinstance(cell, str) else StoredValue(cell_text(cell))
         except ValueError as fault:
             self.faults[number, at] = str(fault)
             return ""
 
     def _drop_repeats(self) -> None:
-        """A heading that is merged over two columns makes one of them, unless the second says something more."""
+        """Makes one column of two that share a merged heading, unless the second says something more."""
         joined = {at for left, top, right, _ in self._merged if top <= self.lines[0] + 1 for at in range(left, right)}
         kept = self.columns[:1]
         for column in self.columns[1:]:
@@ -340,26 +361,35 @@ class Sheet:
         self.columns = kept
 
 
+def _is_header_row(cells: Sequence[Cell]) -> bool:
+    return {found[0] for each in cells if type(each) is str and (found := split_heading(each))} == {"if", "then"}
+
+
+def _column_letter(at: int) -> str:
+    from openpyxl.utils import get_column_letter  # slow to import, and a paste seldom needs it
+
+    return get_column_letter(at + 1)
+
+
 def _address(number: int, at: int) -> str:
-    return f"{get_column_letter(at + 1)}{number}"
+    return f"{_column_letter(at)}{number}"
 
 
 def _bounded(sign: str, cell: str) -> str:
     """A cell that is only a value becomes a comparison with it."""
-    if not cell or cell in DASHES or phrases.is_any(cell) or (sign == "<=" and phrases.is_endless(cell)):
+    if not cell or cell in DASHES or cell_tests.is_any(cell) or (sign == "<=" and cell_tests.is_endless(cell)):
         return ""
     value = cell.removeprefix(f"{VERBATIM} ")
-    if _HAS_OWN_BOUND(value) or phrases.is_absent(value) or phrases.is_ditto(value):
+    if _HAS_OWN_BOUND(value) or cell_tests.is_absent(value) or cell_tests.is_ditto(value):
         return cell
-    return Stored(f"{sign} {value}") if isinstance(cell, Stored) else f"{sign} {value}"
+    return StoredValue(f"{sign} {value}") if isinstance(cell, StoredValue) else f"{sign} {value}"
 
 
 def _setting(name: str, cell: Cell) -> object:
     text, setting = cell_text(cell), _SETTINGS.get(name)
     if setting is HIT:
         if loosely(text) not in _HIT_WORDS:
-            *others, last = HIT_POLICIES
-            raise ValueError(f'"{text}" is not a hit policy. Write {", ".join(others)} or {last}.')
+            raise ValueError(f'"{text}" is not a hit policy. Write {one_of([*HIT_POLICIES])}.')
         return _HIT_WORDS[loosely(text)]
     if setting and setting.kind == "number":
         if (number := cell_reader(types.INT)(text)) not in setting.numbers:
@@ -368,3 +398,44 @@ def _setting(name: str, cell: Cell) -> object:
     if setting and setting.kind == "flag":
         return cell_reader(types.BOOL)(text)
     return read_text(text) if text.startswith('"') else text
+
+
+def scale_format(places: int) -> str:
+    """The number format that shows this many decimal places, and that `SCALE_FORMAT` knows."""
+    return "{0};\\-{0};{0}".format("0." + "0" * places)
+
+
+def read_block(text: str) -> list[list[str]]:
+    """The cells of tab-separated text, as spreadsheets copy it. Every row is as long as the longest."""
+    rows: list[list[str]] = [[]]
+    for quoted, plain, ending in _FIELD.findall(re.sub(r"\r\n?", "\n", text).removesuffix("\n")):
+        rows[-1].append(quoted.replace('""', '"') or plain)
+        if not ending:
+            break
+        if ending == "\n":
+            rows.append([])
+    width = max(map(len, rows))
+    return [row + [""] * (width - len(row)) for row in rows]
+
+
+def headed_sheet(block: list[list[str]], is_own: bool = False) -> Sheet | None:
+    """The cells as a sheet, if they have a row of `if` and `then` headings."""
+    if not any(map(_is_header_row, block[:_TITLES])):
+        return None
+    lines = ((number, [clean_text(each).strip() for each in row]) for number, row in enumerate(block, 1))
+    return Sheet("Pasted cells", (each for each in lines if any(each[1])), (), is_own)
+
+
+def block_text(rows: Iterable[Iterable[str]]) -> str:
+    """Cells as tab-separated text that a spreadsheet can paste."""
+    text = io.StringIO()
+    # The csv module would write a lone blank cell as "".
+    csv.writer(text, "excel-tab", lineterminator="\n").writerows(
+        cells if (cells := [*map(_as_text, row)]) != [""] else [] for row in rows
+    )
+    return text.getvalue()
+
+
+def _as_text(cell: str) -> str:
+    """The cell, after a space if a spreadsheet would take it for a formula."""
+    return f" {cell}" if cell.startswith(("=", "+", "-", "@")) and cell != "-" and not is_plain_number(cell) else cell

@@ -22,9 +22,10 @@ from engine.formats.markup.writing import FORBIDDEN
 from engine.formats.ruleset.blocks import Block
 from engine.formats.ruleset.grids import GRID
 from engine.formats.ruleset.writing import document_text
-from engine.formats.workbook.cells import VERBATIM, ColumnCells, Stored, verbatim
-from engine.formats.workbook.layout import TEXT_MARK, ColumnTypes, scale_format, sheet_tables, without_rows
-from engine.formats.workbook.typed_tests import is_plain_number
+from engine.formats.workbook.cell_tests import is_plain_number
+from engine.formats.workbook.cells import VERBATIM, CellConverter, StoredValue, verbatim
+from engine.formats.workbook.columns import ColumnTypes, sheet_tables, without_rows
+from engine.formats.workbook.sheets import TEXT_MARK, scale_format
 from engine.language.cells import BLANKS
 from engine.language.literals import quoted_text
 from engine.model import types
@@ -41,7 +42,7 @@ _NARROWEST, _WIDEST = 14, 50
 _DAY = re.compile(r"(?:19[1-9]|[2-9][0-9]{2})[0-9]-[0-9]{2}-[0-9]{2}").fullmatch  # Excel has no days before 1900
 _LINE = Side("thin", color="D0D5DD")
 _BOX = {"border": Border(_LINE, _LINE, _LINE, _LINE), "alignment": Alignment("center", "center")}
-_LOOKS: dict[str, dict[str, Any]] = {
+_STYLES: dict[str, dict[str, Any]] = {
     "label": {"font": Font("Calibri", 11, color="636C7C")},
     "title": {"font": Font("Calibri", 14, bold=True)},
     "setting": {"alignment": Alignment("left")},
@@ -56,8 +57,10 @@ _LOOKS: dict[str, dict[str, Any]] = {
 def workbook_bytes(document: Document, schema: Schema | None) -> bytes:
     text = with_plain_newlines(document_text(replace(document, rulesets=tuple(map(_remainder, document.rulesets)))))
     typed = [_typed_tables(each, schema) for each in document.rulesets]
-    _refuse_unsayable(text.split("\n"), (row for tables in typed for table in tables.values() for row in table[0].rows))
-    book = _Book()
+    _refuse_unstorable(
+        text.split("\n"), (row for tables in typed for table in tables.values() for row in table[0].rows)
+    )
+    book = _WorkbookBuilder()
     for ruleset, tables in zip(document.rulesets, typed, strict=True):
         label = ruleset_label(ruleset) if len(document.rulesets) > 1 else None
         for index, (table, readers) in tables.items():
@@ -67,7 +70,7 @@ def workbook_bytes(document: Document, schema: Schema | None) -> bytes:
 
 
 def _remainder(ruleset: RuleSet) -> RuleSet:
-    """Rows that have comments among them stay in the text too, so that each comment can find its row again."""
+    """The ruleset without the rows that sheets hold. Those with comments stay, so that each comment keeps its row."""
     rules = list(ruleset.rules)
     for index in sheet_tables(ruleset):
         origin = rules[index].origin
@@ -77,7 +80,7 @@ def _remainder(ruleset: RuleSet) -> RuleSet:
     return replace(ruleset, rules=tuple(rules))
 
 
-def _typed_tables(ruleset: RuleSet, schema: Schema | None) -> dict[int, tuple[DecisionTable, list[ColumnCells]]]:
+def _typed_tables(ruleset: RuleSet, schema: Schema | None) -> dict[int, tuple[DecisionTable, list[CellConverter]]]:
     """Each table in its plainest spelling. Cells give some columns their types, so it is read back until it holds."""
     if not (tables := sheet_tables(ruleset)):
         return {}
@@ -103,10 +106,10 @@ def _typed_tables(ruleset: RuleSet, schema: Schema | None) -> dict[int, tuple[De
     return {index: (typed[index], readers[index]) for index in tables}
 
 
-def _spelling(reader: ColumnCells, text: str) -> str:
-    """One that needs no dialect, and of which an import assumes nothing."""
+def _spelling(reader: CellConverter, text: str) -> str:
+    """The plainest spelling of a cell that needs no dialect, and of which an import assumes nothing."""
     with suppress(ValueError):
-        if reader.type is not types.STRING and _is_stored(text) and reader.rule_text(Stored(text)) == text:
+        if reader.type is not types.STRING and _is_stored(text) and reader.rule_text(StoredValue(text)) == text:
             return text
     typed = reader.typed_text(text)
     return text if reader.assumption(typed) else typed
@@ -122,7 +125,7 @@ def _spelled(rows: Iterable[Row], spellings: Sequence[dict[str, str]]) -> Iterat
         yield (verbatim(row[0]), *row[1:]) if is_blank else tuple(map(dict.__getitem__, spellings, row))
 
 
-def _refuse_unsayable(lines: list[str], rows: Iterable[Row]) -> None:
+def _refuse_unstorable(lines: list[str], rows: Iterable[Row]) -> None:
     cells = {cell for row in rows for cell in row}
     for text in (*lines, *cells):
         if found := FORBIDDEN.search(text):
@@ -135,9 +138,8 @@ def _stored(typed: str, is_text: bool) -> tuple[object, str]:
     """A cell's value and its number format."""
     if not is_text and _is_stored(typed):
         places = len(typed.partition(".")[2])
-        return float(typed) if places else int(typed), scale_format(places) if places and typed[
-            -1
-        ] == "0" else "General"
+        has_scale = places and typed.endswith("0")
+        return float(typed) if places else int(typed), scale_format(places) if has_scale else "General"
     if not is_text and typed in ("true", "false"):
         return typed == "true", "General"
     if not is_text and _DAY(typed):
@@ -151,7 +153,7 @@ def _setting_text(text: str) -> str:
 
 
 def _setting_cells(item: object, settings: Iterable[Setting]) -> dict[str, object]:
-    """By their labels. What no cell shows is still kept, on the sheet that holds the text."""
+    """The values of the settings that the item states, by their labels. The sheet of text keeps any others."""
     cells: dict[str, object] = {}
     for each in (each for each in settings if each.is_stated_in(item)):
         value = each.value_in(item)
@@ -164,7 +166,7 @@ def _setting_cells(item: object, settings: Iterable[Setting]) -> dict[str, objec
     return cells
 
 
-class _Book:
+class _WorkbookBuilder:
     def __init__(self) -> None:
         self._workbook = Workbook(write_only=True)
         self._styles: dict[tuple[str, str, bool], Any] = {}
@@ -175,7 +177,7 @@ class _Book:
         self._workbook.save(buffer := BytesIO())
         return buffer.getvalue()
 
-    def add_table(self, rule: Rule, table: DecisionTable, readers: list[ColumnCells], ruleset: str | None) -> None:
+    def add_table(self, rule: Rule, table: DecisionTable, readers: list[CellConverter], ruleset: str | None) -> None:
         settings: dict[str, object] = {"Table": _setting_text(rule.name), HIT.label: table.hit}
         settings |= {PRIORITY.label: rule.priority} | ({} if ruleset is None else {"Ruleset": _setting_text(ruleset)})
         settings |= _setting_cells(table, SETTINGS[DecisionTable]) | _setting_cells(rule, RULE_FORM)
@@ -188,8 +190,8 @@ class _Book:
         sheet.print_title_rows = f"{len(settings) + 2}:{len(settings) + 2}"
         sheet.data_validations.append(DataValidation("list", f'"{",".join(HIT_POLICIES)}"', sqref="B2"))
         for label, value in settings.items():
-            look = "title" if label == "Table" else "setting"
-            sheet.append([self._cell(sheet, label, "label"), self._cell(sheet, value, look)])
+            style = "title" if label == "Table" else "setting"
+            sheet.append([self._cell(sheet, label, "label"), self._cell(sheet, value, style)])
         sheet.append([])
         sheet.append([self._cell(sheet, str(each), f"{each.part} heading") for each in table.columns])
         columns = [
@@ -218,17 +220,17 @@ class _Book:
             sheet.column_dimensions[get_column_letter(number)].width = min(max(width, _NARROWEST), widest)
         return sheet
 
-    def _cell(self, sheet: Any, value: Any, look: str, number_format: str = "General") -> Any:
+    def _cell(self, sheet: Any, value: Any, style: str, number_format: str = "General") -> Any:
         is_text = isinstance(value, str)
-        if is_text and look != "code" and not value.startswith(VERBATIM):
+        if is_text and style != "code" and not value.startswith(VERBATIM):
             value = re.sub("_(?=x[0-9A-Fa-f]{4}_)", "_x005F_", value)  # it would be taken for a character's escape
         cell: Any = WriteOnlyCell(sheet, value)
         if is_text:
             cell.data_type = "s"  # openpyxl would take =… for a formula, and #N/A for an error
         # With the prefix, it also stays text when someone edits it.
-        key = look, number_format, is_text and value[:1] in "=+-@'"
+        key = style, number_format, is_text and value[:1] in "=+-@'"
         if key not in self._styles:
-            for name, each in (_LOOKS[look] | {"number_format": number_format, "quotePrefix": key[2]}).items():
+            for name, each in (_STYLES[style] | {"number_format": number_format, "quotePrefix": key[2]}).items():
                 setattr(cell, name, each)
             self._styles[key] = cell._style
         cell._style = copy(self._styles[key])  # setting each part anew takes ten times as long

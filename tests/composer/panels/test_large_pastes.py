@@ -2,19 +2,19 @@
 
 import threading
 
-from engine.formats.workbook.cells import ColumnCells
+from engine.formats.workbook.cells import CellConverter
 from tests.composer.grid import RATES, click, paste, rows
 
 
 def test_pasted_cells_are_read_off_the_ui_thread(analyst, monkeypatch):
-    threads, rule_text = set(), ColumnCells.rule_text
+    threads, rule_text = set(), CellConverter.rule_text
 
     def watched(reader, typed):
         if typed == "10 - 19":
             threads.add(threading.current_thread())
         return rule_text(reader, typed)
 
-    monkeypatch.setattr(ColumnCells, "rule_text", watched)
+    monkeypatch.setattr(CellConverter, "rule_text", watched)
     analyst.open_text("rates.ruleset", RATES)
     click(analyst, 0, 1)
     paste(analyst, "10 - 19\n20 - 29\n")

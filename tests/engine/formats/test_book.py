@@ -5,7 +5,7 @@ import json
 from lxml import html
 
 from engine.formats.files import read_bytes
-from engine.formats.plain.book import book_html
+from engine.formats.plain_language.book import book_html
 from engine.formats.vocabularies import linked
 from tests.support import document, rule
 

@@ -5,7 +5,7 @@ from itertools import product
 import pytest
 
 from engine.formats.files import read_bytes, read_document
-from engine.formats.plain.reading import Reader
+from engine.formats.plain_language.sentences import Paraphraser
 from engine.formats.saving import document_bytes
 from engine.language.parsing import parse_actions, parse_condition
 from engine.model.documents import Clause, Rule, Term
@@ -14,8 +14,8 @@ from engine.model.tables import DecisionTable
 from tests.support import CORPUS, document, rule
 
 TYPES = "enum Tier: Basic, Gold\nfact Order\n    Level: Tier\n    Name: string\n    Lines: list of Order\n"
-ROOT = Reader(document(TYPES).rulesets[0])
-INFERENCE = Reader(document(TYPES, "mode inference").rulesets[0])
+ROOT = Paraphraser(document(TYPES).rulesets[0])
+INFERENCE = Paraphraser(document(TYPES, "mode inference").rulesets[0])
 
 
 @pytest.mark.parametrize(
@@ -85,7 +85,7 @@ def test_a_terms_own_and_is_not_taken_for_the_rules():
 def test_an_imported_rule_reads_as_it_did_when_typed():
     typed = document(rule('A != 1 and not (B > 2 or Name.Contains("x"))', "A = 2"))
     imported = read_bytes(document_bytes(typed, ".rules"), "x.rules").rulesets[0]
-    assert Reader(imported).item(imported.rules[0]) == ROOT.item(typed.rulesets[0].rules[0])
+    assert Paraphraser(imported).item(imported.rules[0]) == ROOT.item(typed.rulesets[0].rules[0])
 
 
 def trees(leaves, joins, depth):
@@ -118,7 +118,7 @@ def test_every_real_rule_has_a_reading():
     for path in (CORPUS / "wf").rglob("*.rules"):
         for ruleset in read_document(path).rulesets:
             for each in (*ruleset.rules, *ruleset.conditions):
-                reading = Reader(ruleset).item(each)
+                reading = Paraphraser(ruleset).item(each)
                 assert reading.startswith(("if ", "always ", "true if ")) and "==" not in reading
 
 
@@ -150,5 +150,5 @@ DROPPED = "with any remainder dropped"
     ],
 )
 def test_a_reading_says_where_a_spreadsheet_would_differ(header, text, reading):
-    reader = Reader(document(NUMBERS, header).rulesets[0])
+    reader = Paraphraser(document(NUMBERS, header).rulesets[0])
     assert reader.action(parse_actions(text).nodes[0]).partition(" to ")[2] == reading

@@ -8,7 +8,7 @@ from lxml import etree
 import engine
 from engine.execution.vocabulary_moves import effects_of, moved_to
 from engine.formats.files import read_bytes, read_document
-from engine.formats.plain.reading import Reader
+from engine.formats.plain_language.sentences import Paraphraser
 from engine.formats.saving import document_bytes
 from engine.formats.vocabularies import linked
 from engine.language.parsing import parse_actions, parse_condition
@@ -19,7 +19,7 @@ from tests.support import CORPUS
 
 
 def reading(content):
-    return Reader(content.rulesets[0]).item(content.rulesets[0].rules[0])
+    return Paraphraser(content.rulesets[0]).item(content.rulesets[0].rules[0])
 
 
 def test_an_imported_policy_reads_in_its_vocabularys_words_and_saves_as_it_came():
@@ -35,7 +35,7 @@ def test_a_constant_does_not_speak_for_a_value_that_it_does_not_have():
 def test_two_versions_of_a_constant_never_read_alike():
     other = 'rule "Larger"\n    detail "link 250" "v1.1 limit1.1"\n    if Order.Total > 250\n'
     (ruleset,) = imported(vocabulary("1.0", 100) + vocabulary("1.1", 250) + POLICY + other)[0].rulesets
-    assert Reader(ruleset).item(ruleset.rules[1]) == "if the order's total > Limit then do nothing"
+    assert Paraphraser(ruleset).item(ruleset.rules[1]) == "if the order's total > Limit then do nothing"
 
 
 def test_a_new_rule_can_use_terms_about_facts_that_the_ruleset_never_declared():

@@ -14,8 +14,8 @@ from engine.facts.json_schema import read_schema
 from engine.facts.tabular.dialect import AmbiguityError, Dialect
 from engine.formats.files import read_bytes
 from engine.formats.saving import document_bytes
-from engine.formats.workbook.layout import FORMAT_1_MARK
 from engine.formats.workbook.reading import with_workbook_tables
+from engine.formats.workbook.sheets import FORMAT_1_MARK
 from engine.language.checking import check
 from engine.model.errors import FileError
 from tests.engine.formats.workbook.samples import SHIPPING, as_typed, content, declared, faults, read, table, workbook

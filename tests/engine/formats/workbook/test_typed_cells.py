@@ -9,7 +9,7 @@ import pytest
 import engine
 from engine.facts.json_schema import read_schema
 from engine.formats.files import read_bytes
-from engine.formats.workbook.cells import ColumnCells
+from engine.formats.workbook.cells import CellConverter
 from engine.language.cells import read_test
 from engine.model.errors import FileError
 from engine.model.types import INT
@@ -136,7 +136,7 @@ def test_each_spelling_is_read_unless_it_could_be_a_list():
     """Random cells miss some spellings, and may be refused."""
     meant = {each.format(10): [(symbol, 10)] for symbol, shapes in BOUNDS.items() for each in shapes}
     meant |= {each.format(10, 20): [(low, 10), (high, 20)] for (low, high), shapes in RANGES.items() for each in shapes}
-    reader, refused = ColumnCells("if", INT, heading="Value"), []
+    reader, refused = CellConverter("if", INT, heading="Value"), []
     for cell, comparisons in meant.items():
         try:
             (found,) = read_test(reader.rule_text(cell)).alternatives

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from engine.formats.plain.expressions import ExpressionReader
-from engine.formats.plain.phrases import Hold, Phrase
+from engine.formats.plain_language.expressions import ExpressionParaphraser, Phrase, Precedence
 from engine.language.cells import CellTest, Comparison, parse_result, parse_test
 from engine.language.parsing import parse_condition
 from engine.language.printing import type_text
@@ -18,7 +17,7 @@ from engine.model.tables import Column
 from engine.model.words import table_summary
 
 if TYPE_CHECKING:
-    from engine.formats.plain.imported import ImportedTerms
+    from engine.formats.plain_language.imported_terms import ImportedTerms
 
 _BOUNDS = {"==": "", "!=": "not ", "<": "less than ", "<=": "at most ", ">": "more than ", ">=": "at least "}
 _TYPES = {
@@ -38,16 +37,16 @@ class Sentence(NamedTuple):
     lines: list[str]
 
 
-class Reader:
-    """Reads the items of one ruleset. Making one costs a pass over its declarations, and none over its rules."""
+class Paraphraser:
+    """Puts the items of one ruleset into words. Making one costs a pass over its declarations, but not its rules."""
 
     def __init__(self, ruleset: RuleSet) -> None:
-        self._expressions = ExpressionReader(ruleset)
+        self._expressions = ExpressionParaphraser(ruleset)
         self._imported: ImportedTerms | None = None
         if any(each.definitions for each in ruleset.shared):
-            from engine.formats.plain import imported
+            from engine.formats.plain_language import imported_terms
 
-            self._imported = imported.ImportedTerms(ruleset)
+            self._imported = imported_terms.ImportedTerms(ruleset)
 
     def condition(self, node: Node) -> str:
         return self._expressions.condition(node).text
@@ -59,7 +58,7 @@ class Reader:
         return self._expressions.action(node)
 
     def item(self, item: Rule | NamedCondition | Term) -> str:
-        """On one line."""
+        """The whole item on one line."""
         if isinstance(item, Rule) and item.table:
             return table_summary(item.table)
         text = " ".join(f"{each.opening} {' '.join(each.lines)}" for each in self.sentences(item))
@@ -70,11 +69,11 @@ class Reader:
             return [Sentence("means", self._actions(item.body) if item.is_action else self._meaning(item.body))]
         if isinstance(item, NamedCondition):
             return [Sentence("true if", self._tests(item.condition))]
-        self._expressions.worded = self._imported.in_rule(item) if self._imported else {}
+        self._expressions.terms_by_node = self._imported.in_rule(item) if self._imported else {}
         try:
             return [each for each in self._rule(item) if each.lines]
         finally:
-            self._expressions.worded = {}
+            self._expressions.terms_by_node = {}
 
     def column(self, column: Column) -> str:
         node = parse_result(column.text)
@@ -89,7 +88,9 @@ class Reader:
         if not isinstance(parsed, CellTest):
             return self.value(parsed)
         alternatives = [self._bounds(each) for each in parsed.alternatives]
-        text = " or ".join(each.within(Hold.TEST if alternatives[1:] else Hold.LOOSE) for each in alternatives)
+        text = " or ".join(
+            each.within(Precedence.TEST if alternatives[1:] else Precedence.LOOSE) for each in alternatives
+        )
         return f"not ({text})" if parsed.is_negated else text
 
     def expectation(self, text: str) -> str:
@@ -97,15 +98,15 @@ class Reader:
         return " ".join(text.split()) if _as_typed(clause) else self.condition(clause.nodes[0])
 
     def imported_terms(self, rules: Iterable[Rule]) -> list[Term]:
-        """The terms that the readings of imported rules use."""
+        """The terms that the paraphrases of imported rules use."""
         return self._imported.used_in(rules) if self._imported else []
 
     def _bounds(self, bounds: Sequence[Comparison[Expression]]) -> Phrase:
-        texts = (_BOUNDS[symbol] + self._expressions.value(bound).within(Hold.WORDS) for symbol, bound in bounds)
-        return Phrase(" but ".join(texts), Hold.LOOSE if bounds[1:] else Hold.TEST)
+        texts = (_BOUNDS[symbol] + self._expressions.value(bound).within(Precedence.WORDS) for symbol, bound in bounds)
+        return Phrase(" but ".join(texts), Precedence.LOOSE if bounds[1:] else Precedence.TEST)
 
     def _rule(self, item: Rule) -> list[Sentence]:
-        worded = self._expressions.worded
+        worded = self._expressions.terms_by_node
         nodes = syntax.walk(*clause_nodes(item)) if worded else ()
         reworded = {each.name for each in nodes if isinstance(each, syntax.Name) and id(each) in worded}
         slots = [
@@ -125,7 +126,7 @@ class Reader:
     def _tests(self, clause: Clause) -> list[str]:
         node = clause.nodes[0] if clause.nodes else syntax.Opaque("condition", "")
         if isinstance(node, syntax.Logical):
-            first, *rest = (self._expressions.condition(each).within(Hold.TEST) for each in node.operands)
+            first, *rest = (self._expressions.condition(each).within(Precedence.TEST) for each in node.operands)
             return [first, *(f"{node.operator} {each}" for each in rest)]
         return _as_typed(clause) or [self.condition(node)]
 
@@ -138,7 +139,7 @@ class Reader:
 
 
 def term_title(term: Term, blank: str = "") -> str:
-    """`blank` stands in place of each parameter's name."""
+    """A term's wording, with `blank`, if one is given, in place of each parameter's name."""
     return " ".join((blank.join(term.words) if blank else term.name).split())
 
 
@@ -152,7 +153,7 @@ def type_words(type_: TypeName) -> str:
 
 
 def _as_typed(clause: Clause) -> list[str]:
-    """Text that does not parse has no reading."""
+    """The text of a clause that does not parse, and so cannot be paraphrased. For any other, nothing."""
     is_unparsed = any(isinstance(each, syntax.Unparsed) for each in clause.nodes)
     return [_unfinished(clause.text or "")] if is_unparsed else []
 

@@ -1,31 +1,39 @@
-"""A heading as it was typed, in any letter case and with spaces, as the rule text that names its member."""
+"""The columns of a table on a sheet: the members that their typed headings name, and their types."""
 
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from engine.facts.tabular.cells import loosely
-from engine.formats.workbook.cells import DASHES, Side, guessed_type, one_line
-from engine.language.checking import Checked
+from engine.facts.tabular.dialect import UNSTATED, Dialect
+from engine.formats.workbook.cells import DASHES, CellConverter, Side, guessed_type, one_line
+from engine.language.checking import Checked, check
 from engine.language.literals import word_text
 from engine.language.parsing import parse_condition
 from engine.language.printing import name_text
+from engine.model.documents import Rule, RuleSet
 from engine.model.syntax import Unparsed
-from engine.model.types import BOOL, STRING, FactMember, FactType, Type, without_null
+from engine.model.tables import DecisionTable
+from engine.model.types import BOOL, STRING, UNKNOWN, FactMember, FactType, Schema, Type, without_null
 
 _HEADING = re.compile(r"(if|then)(?:[\s:]+(.*))?", re.IGNORECASE | re.DOTALL).fullmatch
 _LABEL = re.compile(r"[^\W\d]\w*(?:(?: ?[-/&] ?| )[^\W\d]\w*)*(?P<unit> \([^\W\d][\w /]*\))?").fullmatch
 
 
 def split_heading(cell: str) -> tuple[Side, str] | None:
-    """Its side, and what follows that word, which may be nothing."""
+    """A heading's side and what follows that word, which may be nothing. None if the cell is no heading."""
     found = _HEADING(cell.strip())
     return found and ("if" if found[1].lower() == "if" else "then", one_line(found[2] or ""))
 
 
 class Headings:
-    """A member that nothing declares keeps the spelling of the first heading that names it."""
+    """Turns headings, typed in any letter case and with spaces, into the rule text that names their members.
+
+    A member that nothing declares keeps the spelling of the first heading that names it.
+    """
 
     def __init__(self, checked: Checked) -> None:
         rules = checked.ruleset.rules
@@ -38,7 +46,7 @@ class Headings:
         )
 
     def rule_text(self, typed: str, side: Side = "if", cells: Sequence[str] | None = None) -> str:
-        """Given its column's cells, it raises ValueError for a heading that could be a name or a calculation."""
+        """A heading as rule text. Given its cells, it raises ValueError if that could be a name or a calculation."""
         if typed in self._used:
             return typed
         if found := self.member(typed):
@@ -49,7 +57,7 @@ class Headings:
         return self._spellings.setdefault(loosely(typed), text) if is_name or typed.isidentifier() else text
 
     def _is_label(self, typed: str, side: Side, cells: Sequence[str]) -> bool:
-        """Ship-to and Weight (kg) parse as expressions, of members that nobody has."""
+        """Whether it is a name that only parses as an expression by chance, as Ship-to and Weight (kg) do."""
         label, words = _LABEL(typed), set(re.findall(r"\w+", typed))
         if (
             not label
@@ -93,3 +101,61 @@ class Headings:
 def _members(type_: Type) -> Mapping[str, FactMember]:
     fact = without_null(type_)
     return fact.members if isinstance(fact, FactType) else {}
+
+
+def sheet_tables(ruleset: RuleSet) -> dict[int, DecisionTable]:
+    """The tables that get a sheet, by the index of their rules.
+
+    A draft that sets nothing would not be recognised on a sheet, and stays text.
+    """
+    tables = ((index, each.table) for index, each in enumerate(ruleset.rules) if each.table)
+    return {
+        index: table
+        for index, table in tables
+        if any(each.part == "then" for each in table.columns) and all(each.text for each in table.columns)
+    }
+
+
+def without_rows(rule: Rule) -> Rule:
+    return replace(rule, table=replace(rule.table, rows=())) if rule.table else rule
+
+
+def checked_without_rows(ruleset: RuleSet, schema: Schema | None) -> Checked:
+    """The types that a ruleset has before the cells of its tables have any say."""
+    return check(replace(ruleset, rules=tuple(map(without_rows, ruleset.rules))), schema)
+
+
+class ColumnTypes:
+    """Gives each column the type that the rest of its ruleset gives it, or else the one that its cells suggest."""
+
+    def __init__(self, ruleset: RuleSet, schema: Schema | None) -> None:
+        checked = checked_without_rows(ruleset, schema)
+        self._stated = {index: [each.type for each in table.columns] for index, table in checked.tables.items()}
+        self._names = {**checked.fact_types, **{name: each.type for name, each in checked.root.members.items()}}
+
+    def readers(
+        self, tables: Mapping[int, DecisionTable], dialect: Dialect = UNSTATED
+    ) -> dict[int, list[CellConverter]]:
+        """A converter for each column of each table. Columns with the same heading get the same type."""
+        unstated: dict[str, list[tuple[Side, str]]] = defaultdict(list)
+        for index, table in tables.items():
+            for at, column in enumerate(table.columns):
+                if self._stated[index][at] is UNKNOWN:
+                    unstated[column.text] += [(column.part, row[at]) for row in table.rows]
+        headings = (column.text for table in tables.values() for column in table.columns)
+        names = dict.fromkeys(headings, UNKNOWN) | self._names | dict.fromkeys(unstated, UNKNOWN)
+        guessed = {heading: guessed_type(cells, names) for heading, cells in unstated.items()}
+        return {
+            index: [
+                CellConverter(
+                    column.part,
+                    guessed[column.text] if stated is UNKNOWN else stated,
+                    names,
+                    dialect,
+                    column.text,
+                    table.hit,
+                )
+                for column, stated in zip(table.columns, self._stated[index], strict=True)
+            ]
+            for index, table in tables.items()
+        }

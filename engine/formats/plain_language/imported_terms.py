@@ -13,6 +13,8 @@ from engine.model.syntax import Expression, Name, Node, TermUse, wording_key
 
 
 class ImportedTerms:
+    """The terms of a ruleset's BRL vocabularies, found by the shape of what each stands for."""
+
     def __init__(self, ruleset: RuleSet) -> None:
         definitions = [definition for each in ruleset.shared for definition in each.definitions]
         self._text = next((each.reads or each.name for each in definitions if is_bare_text(each)), "")
@@ -33,7 +35,7 @@ class ImportedTerms:
         return [term for key, term in self._by_key.items() if key in keys]
 
     def in_rule(self, rule: Rule) -> dict[int, TermUse]:
-        """By the id of each node that a term stands for."""
+        """The use of a term for each node that one stands for, by the node's id."""
         found: dict[int, TermUse] = {}
         for literal, link in linked_constants(rule):
             term = self._constants.get(link.partition(" ")[2].lower())

@@ -1,6 +1,7 @@
-"""Takes apart an `if` cell as people type it: its lists, comparisons and ranges, with the values still as typed.
+"""Parses an `if` cell as people type it, into lists, comparisons and ranges whose values are still as typed.
 
-What looks like a test is read as one, or raises ValueError, whose text is the cause.
+It knows the signs and words of English and of some other languages. What looks like a test is read as one, or raises
+ValueError, whose text is the cause.
 """
 
 from __future__ import annotations
@@ -12,13 +13,124 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import TypeAlias
 
-from engine.formats.workbook import phrases
-from engine.formats.workbook.phrases import AFTER, AND, BEFORE, BETWEEN, DASH, EXCEPT, NOT, OR, SIGN, TO, UNEQUAL
 from engine.language.cells import CellTest, Comparison, range_between
 from engine.language.literals import quoted
 from engine.language.tokens import QUOTED_NAME, QUOTED_TEXT
 from engine.model.syntax import BinaryOperator
 from engine.model.words import shortened
+
+_FIRST_WORDS: set[str] = set()
+_WORDS = re.compile(r"[^\W\d]\w*(?: \w+)*").fullmatch
+
+
+def _any_of(phrases: str) -> str:
+    """A pattern for any of the phrases, the longest first.
+
+    One that starts or ends with a letter is a whole word there.
+    """
+    _FIRST_WORDS.update(each.split()[0].casefold() for each in phrases.split(", "))
+    patterns = (
+        (r"(?<![^\W\d])" if each[0].isalpha() else "")
+        + re.escape(each).replace(r"\ ", r"\s+").replace("'", "['’]")
+        + (r"(?!\w)" if each[-1].isalpha() else "")
+        for each in sorted(phrases.split(", "), key=len, reverse=True)
+    )
+    return f"(?i:{'|'.join(patterns)})"
+
+
+def _by_phrase(table: dict[BinaryOperator, str]) -> dict[str, BinaryOperator]:
+    return {phrase.casefold(): symbol for symbol, phrases in table.items() for phrase in phrases.split(", ")}
+
+
+_SIGNS: dict[BinaryOperator, str] = {
+    ">=": ">=, =>, ≥, ≧, ⩾, > =, >/=, ＞＝",
+    "<=": "<=, =<, ≤, ≦, ⩽, < =, </=, ＜＝",
+    ">": ">, ＞",
+    "<": "<, ＜",
+    "==": "==, =",
+}
+_BEFORE: dict[BinaryOperator, str] = {
+    ">=": "at least, from, since, min, min., minimum, no less than, not less than, no fewer than, not under, "
+    "not below, not before, no earlier than, on or after, at or above, greater than or equal to, "
+    "more than or equal to, equal to or greater than, equal to or more than, ab, von, mindestens, mind., "
+    "au moins, à partir de, dès, al menos, desde, a partir de, almeno, vanaf, minstens",
+    "<=": "at most, up to, upto, up to and including, to, through, max, max., maximum, no more than, not more than, "
+    "no greater than, not over, not above, not exceeding, not after, no later than, on or before, at or below, "
+    "less than or equal to, equal to or less than, bis, bis zu, bis einschließlich, höchstens, au plus, jusqu'à, "
+    "hasta, fino a, até, tot en met, t/m, hoogstens",
+    ">": "over, above, more than, greater than, higher than, older than, later than, after, exceeding, exceeds, "
+    "über, mehr als, größer als, nach, plus de, après, más de, mayor que, più di, oltre, mais de, meer dan, boven",
+    "<": "under, below, less than, fewer than, lower than, younger than, earlier than, before, "
+    "up to but not including, unter, weniger als, kleiner als, vor, moins de, avant, menos de, menor que, meno di, "
+    "minder dan, onder",
+    "==": "equals, equal to, exactly",
+}
+_AFTER: dict[BinaryOperator, str] = {
+    ">=": "+, plus, or more, or over, or above, or greater, or higher, or older, or later, or after, and over, "
+    "and above, and up, and more, and higher, and older, and later, & over, & above, & up, onwards, onward, "
+    "oder mehr, und mehr, ou plus, et plus, o más, ou mais, of meer, 以上",
+    "<=": "or less, or fewer, or under, or below, or lower, or younger, or earlier, or before, and under, and below, "
+    "and less, and younger, and earlier, & under, & below, oder weniger, ou moins, et moins, o menos, ou menos, "
+    "of minder, 以下",
+    "<": "未満",
+}
+_COMPARISONS = _by_phrase(_SIGNS) | _by_phrase(_BEFORE) | _by_phrase(_AFTER)
+
+SIGN, BEFORE, AFTER = (_any_of(", ".join(each.values())) for each in (_SIGNS, _BEFORE, _AFTER))
+DASH = "[-‐‑‒–—―−]"
+TO = _any_of("to, up to, through, thru, bis, à, au, a, hasta, até, t/m, tot en met, ..., .., …, ~, ～")
+AND = _any_of("and, but, &&, &, und, et, y, e, en")
+OR = _any_of("or, oder, ou, and/or")
+BETWEEN = _any_of("between, zwischen, entre, tra, fra, tussen")
+FROM = _any_of("de, du, da, van")  # too common to be a comparison by themselves
+IN = _any_of("one of, any of, either, ∈")
+UNEQUAL = _any_of("!=, <>, ≠, =/=, ><")
+EXCEPT = _any_of(
+    "not one of, none of, neither, not equal to, except, except for, other than, anything but, anything except, "
+    "anything other than, any but, any except, all but, all except, everything but, everything except, excluding, "
+    "excl., excl, apart from, !, ¬, ∉, außer, ausser, alle außer, ungleich, sauf, tous sauf, tout sauf, "
+    "excepto, todos menos, tranne, exceto, behalve"
+)
+NOT = _any_of("not, not in, is not, is not in, isn't, nicht, nicht in, niet, pas, não")  # a label may start so too
+
+is_any = re.compile(
+    _any_of(
+        "*, any, all, anything, any value, all values, everything, don't care, doesn't matter, irrelevant, --, ---, "
+        "alle, beliebig, egal, tous, toutes, todos, todas, cualquiera, tutti, qualsiasi, qualquer"
+    )
+).fullmatch
+is_otherwise = re.compile(
+    _any_of(
+        "otherwise, else, all other, all others, any other, anything else, everything else, all else, the rest, "
+        "everywhere else, sonst, ansonsten, alle anderen, sinon, altrimenti"
+    )
+).fullmatch
+# Each is a value in some tables, and stands for the remaining values in others.
+is_other = re.compile(
+    _any_of(
+        "other, others, default, rest, both, either, remaining, elsewhere, worldwide, sonstige, andere, autre, autres, "
+        "otro, otros, altri, overig, anyone, anybody, everyone, everybody, anywhere, everywhere, whatever, whichever, "
+        "no matter, no restriction, no restrictions, fallback, catch-all, catch all, übrige, _"
+    )
+).fullmatch
+is_absent = re.compile(
+    _any_of("n/a, n.a., n.a, not applicable, ?, %, blank, empty, blanks, is blank, is empty")
+).fullmatch
+is_ditto = re.compile(_any_of('", ”, 〃, -"-, ditto, same as above, as above, see above, dito, idem')).fullmatch
+is_endless = re.compile(_any_of(f"{_AFTER['>=']}, max, max., ∞, no limit, no max, unlimited, open")).fullmatch
+
+
+def is_label(text: str) -> bool:
+    """Whether it is only words, of which none starts a phrase. Most text is, and needs no closer look."""
+    return bool(_WORDS(text)) and text.isascii() and _FIRST_WORDS.isdisjoint(re.findall("[a-z]+", text.lower()))
+
+
+def _comparison_of(phrase: str) -> BinaryOperator:
+    words = " ".join(phrase.replace("’", "'").casefold().split())
+    if words not in _COMPARISONS:  # a pattern's idea of letter case is wider: it takes İ for i
+        raise ValueError(f'"{phrase}" is not a comparison. Write a sign, such as >=.')
+    return _COMPARISONS[words]
+
 
 Alternative: TypeAlias = tuple[Comparison[str], ...]
 
@@ -37,11 +149,11 @@ _VALUE_GAPS = re.compile(
     rf"|(?P<gap>{_GAP.replace('COMMA', ',')})"
 )
 _NEGATION = re.compile(rf"(?:(?P<sign>{UNEQUAL})|{EXCEPT}|(?P<word>{NOT}))\s*(?P<rest>\S.*)", re.DOTALL).fullmatch
-_MEMBERSHIP = re.compile(rf"(?:{phrases.IN}|(?i:(?:is )?in)(?=\s*[\[({{])|in(?= [A-Z0-9\"]))\s*(.+)", re.DOTALL)
+_MEMBERSHIP = re.compile(rf"(?:{IN}|(?i:(?:is )?in)(?=\s*[\[({{])|in(?= [A-Z0-9\"]))\s*(.+)", re.DOTALL)
 _COMPARED = re.compile(rf"(?:(?P<sign>{SIGN})|(?:(?i:is) )?(?P<words>{BEFORE}))\s*(?P<value>.+)").fullmatch
 _OPEN_ENDED = re.compile(rf"(?P<value>.+?)\s*(?P<words>{AFTER})").fullmatch
 _BRACKETED = re.compile(r"([\[(\]])\s*(.+?)\s*([\])\[])").fullmatch
-_BOUNDED = re.compile(rf"(?:(?P<between>{BETWEEN})|{phrases.FROM}(?= ))?\s*(?P<ends>.+?)(?i:,? \(?inclusive\)?)?")
+_BOUNDED = re.compile(rf"(?:(?P<between>{BETWEEN})|{FROM}(?= ))?\s*(?P<ends>.+?)(?i:,? \(?inclusive\)?)?")
 _JOINTS = re.compile(rf"(?=(?P<all>\s*(?:(?P<to>{TO})|(?P<dash>{DASH})|(?P<and>{AND})|\s)\s*))")
 _RUN_TOGETHER = re.compile(rf"{_PLAIN}(?:-{_PLAIN})?(?:,{_PLAIN}(?:-{_PLAIN})?)+").fullmatch
 _JOINED = re.compile(r"(?<=\w)(?:\s*[/\\]\s*|\s+(?:and|und|et|&|\+)\s+)(?=\w)")  # as in Gold/Silver
@@ -84,16 +196,18 @@ is_quoted = re.compile(_QUOTED).fullmatch
 
 
 def shown(text: str) -> str:
+    """A cell's text as a message quotes it."""
     return quoted(shortened(text, 60))
 
 
 def two_readings(text: str, first: str, second: str) -> ValueError:
+    """The error for an ambiguous cell, with what to write for each meaning."""
     return ValueError(f"{shown(text)} can be read in two ways. Write {first}, or {second}.")
 
 
 def joined_values(text: str) -> list[str]:
     """The parts of Gold/Silver, or of Trinidad and Tobago. Other text has none."""
-    return parts if (parts := _JOINED.split(text))[1:] and not (is_quoted(text) or phrases.is_absent(text)) else []
+    return parts if (parts := _JOINED.split(text))[1:] and not (is_quoted(text) or is_absent(text)) else []
 
 
 def rule_text_of(test: CellTest[str]) -> str:
@@ -108,8 +222,8 @@ def rule_text_of(test: CellTest[str]) -> str:
 
 
 @dataclass(frozen=True, slots=True)
-class ValueTests:
-    """The tests of a column of numbers, dates, times, truths or an enum's values.
+class ValueTestParser:
+    """Parses the tests of a column of numbers, dates, times, truths or an enum's values.
 
     `is_value` knows the column's literals, and `is_name` the members. `is_list` decides on the likes of `4,90`.
     """
@@ -179,13 +293,13 @@ class ValueTests:
     def _bound(self, text: str) -> Comparison[str] | None:
         found = _COMPARED(text)
         if found and (found["sign"] or self._is_operand(found["value"])):
-            return Comparison(phrases.comparison_of(found["sign"] or found["words"]), found["value"])
+            return Comparison(_comparison_of(found["sign"] or found["words"]), found["value"])
         if len(text) <= _LONGEST_RANGE and (found := _OPEN_ENDED(text)) and self._is_operand(found["value"]):
-            return Comparison(phrases.comparison_of(found["words"]), found["value"])
+            return Comparison(_comparison_of(found["words"]), found["value"])
         return None
 
     def _interval(self, text: str) -> Alternative | None:
-        """Two values in round or in square brackets may also be a list, so only a mixed pair may have a comma."""
+        """A range in brackets. Two round or two square ones may hold a list, so only a mixed pair may have a comma."""
         if not (found := _BRACKETED(text)):
             return None
         opener, inner, closer = found.groups()
@@ -198,13 +312,13 @@ class ValueTests:
         return ends and range_between(opener, ends[0].operand, ends[1].operand, closer)
 
     def _about_subject(self, text: str) -> Alternative | None:
-        """Such as `Age > 18`, or `18 <= x < 65`."""
+        """A test that names what it is about, such as `Age > 18` or `18 <= x < 65`."""
         subject = rf"(?i:x|\?|{re.escape(self.subject)})"
         found = re.fullmatch(rf"(?:(.+?)\s*({SIGN})\s*)?{subject}(?:\s*({SIGN})\s*(.+))?", text)
         if not found or not (found[1] or found[3]):
             return None
-        bounds = [Comparison(_TURNED[phrases.comparison_of(found[2])], found[1])] if found[1] else []
-        bounds += [Comparison(phrases.comparison_of(found[3]), found[4])] if found[3] else []
+        bounds = [Comparison(_TURNED[_comparison_of(found[2])], found[1])] if found[1] else []
+        bounds += [Comparison(_comparison_of(found[3]), found[4])] if found[3] else []
         return _lower_first(*bounds) if bounds[1:] else tuple(bounds)
 
     def _range(self, text: str) -> Alternative | None:
@@ -212,7 +326,7 @@ class ValueTests:
         return self._ends(found["ends"], is_between=bool(found["between"])) if found else None
 
     def _ends(self, text: str, *, is_between: bool = False) -> Alternative | None:
-        """Every gap is tried, as a dash or a space may also be part of a value."""
+        """The two ends of a range. Every gap is tried, as a dash or a space may also be part of a value."""
         readings = set()
         for joint in _JOINTS.finditer(text) if len(text) <= _LONGEST_RANGE else ():
             left, right = text[: joint.start()].strip(), text[joint.end("all") :]
@@ -237,7 +351,7 @@ class ValueTests:
 
 
 def _with_shared_percent(low: str, high: str) -> tuple[str, str]:
-    """60-75% starts at 60%."""
+    """Both ends with a percent sign if either has one, since 60-75% starts at 60%."""
     if "%" in (low[-1], high[-1]):
         low, high = (f"{each}%" if re.fullmatch(r"[-−+]?[0-9.,]+", each) else each for each in (low, high))
     return low, high
@@ -272,14 +386,14 @@ def text_test(text: str) -> CellTest[str]:
 
 
 def _is_one_text(text: str) -> bool:
-    """`(none)` and `[deleted]` are labels, and `(10, 20)` is no list."""
+    """Whether text in brackets is no list: `(none)` and `[deleted]` are labels, and `(10, 20)` is a range."""
     if text[0] in "[(]" and has_bounds(text):
         return True
     return text[0] in "[(" and len(_split(text[1:-1], _TEXT_GAPS)) == 1 and not is_quoted(text[1:-1].strip())
 
 
 def _is_sure(word: str, rest: str, first: str) -> bool:
-    """`not Germany` and `Not EU` rule a value out, but `Not started` may be one."""
+    """Whether a `not` surely rules a value out, as in `not Germany` and `Not EU`. `Not started` may be a value."""
     if rest[0] in "[({" or is_quoted(first) or re.fullmatch(rf"{_CODE}|[A-Z]*[0-9]+|null|NULL", first):
         return True
     return (word.islower() and first[0].isupper()) or (word.isupper() and not first.isupper())
@@ -291,7 +405,7 @@ def _text_alternative(text: str) -> Alternative:
         and found["sign"]
         and (found["value"][0] == '"' or found["sign"][-1] == "=" == text[0])
     ):
-        return (Comparison(phrases.comparison_of(found["sign"]), found["value"]),)
+        return (Comparison(_comparison_of(found["sign"]), found["value"]),)
     if (found := _BRACKETED(text)) and (ends := re.fullmatch(rf"({QUOTED_TEXT})\s*\.\.\s*({QUOTED_TEXT})", found[2])):
         return range_between(found[1], ends[1], ends[2], found[3])
     if not is_quoted(text) and not re.match(rf"{QUOTED_TEXT}\s*\+", text):
@@ -300,11 +414,11 @@ def _text_alternative(text: str) -> Alternative:
             if (codes := re.fullmatch(rf"([0-9]{{4,}}) ?{DASH} ?([0-9]+)", text)) and len(codes[1]) == len(codes[2]):
                 as_text = f'For the codes between these, write ["{codes[1]}".."{codes[2]}"]. {as_text}'
             raise ValueError(f"{shown(text)} looks like a comparison or a range, but this column holds text. {as_text}")
-        if _TEST_IN_TEXT(text[:_LONGEST_RANGE]) or phrases.is_any(text) or _is_range_of_codes(text):
+        if _TEST_IN_TEXT(text[:_LONGEST_RANGE]) or is_any(text) or _is_range_of_codes(text):
             raise ValueError(f"{shown(text)} looks like a test. List its values with commas, or use not(…). {as_text}")
-        if phrases.is_otherwise(word := text.strip("()<>[]")) or phrases.is_other(word):
+        if is_otherwise(word := text.strip("()<>[]")) or is_other(word):
             raise two_readings(text, f"{shown(text)} in quotes for that text", "leave the cell blank for any value")
-        if phrases.is_absent(word):
+        if is_absent(word):
             blanks = "null for a missing value, or leave the cell blank for any value"
             raise two_readings(text, f"{shown(text)} in quotes for that text", blanks)
     return (Comparison("==", text),)
@@ -323,7 +437,7 @@ def has_bounds(text: str) -> bool:
 
 
 def _is_range_of_codes(text: str) -> bool:
-    """Such as A-F, or AB10-AB16."""
+    """Whether it is a range such as A-F, or AB10-AB16."""
     if not (found := _TWO_CODES(text)):
         return False
     first, low, second, high = found.groups()
@@ -357,7 +471,7 @@ def _is_enclosed(text: str) -> bool:
 
 
 def _split(text: str, gaps: re.Pattern[str]) -> list[str]:
-    """At the gaps that are outside quotes and brackets."""
+    """The pieces between the gaps that are outside quotes and brackets."""
     if not _MAY_HAVE_GAP(text):
         return [text.strip()] if text.strip() else []
     pieces, start, depth = [], 0, 0

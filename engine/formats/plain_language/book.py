@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from jinja2 import Environment, StrictUndefined
 
-from engine.formats.plain.reading import Reader, term_title, type_words
+from engine.formats.plain_language.sentences import Paraphraser, term_title, type_words
 from engine.language.cells import BLANKS
 from engine.language.ordering import firing_order
 from engine.language.term_uses import missing_vocabularies, used_terms
@@ -32,7 +32,7 @@ _MODES = {
 }
 
 
-class Piece(NamedTuple):
+class BookPiece(NamedTuple):
     """HTML that should stay on one printed page, if it fits."""
 
     html: str
@@ -40,7 +40,10 @@ class Piece(NamedTuple):
 
 
 def book_html(rulesets: Sequence[RuleSet], state: str = "", *, with_facts: bool = False) -> str:
-    """`state` is where the version stands in a repository, such as "published". `with_facts` adds the scenarios'."""
+    """The rule book as one web page.
+
+    `state` is where the version stands in a repository, such as "published". `with_facts` adds the scenarios' facts.
+    """
     pieces = (piece.html for each in rulesets for piece in book_pieces(each, state, with_facts=with_facts))
     return str(_macros().page(", ".join(each.name for each in rulesets), pieces))
 
@@ -49,10 +52,11 @@ def book_style() -> str:
     return str(_macros().style())
 
 
-def book_pieces(ruleset: RuleSet, state: str = "", *, with_facts: bool = False) -> Iterator[Piece]:
-    macros, reader = _macros(), Reader(ruleset)
+def book_pieces(ruleset: RuleSet, state: str = "", *, with_facts: bool = False) -> Iterator[BookPiece]:
+    """One ruleset's part of the book, in pieces for a printer to lay out."""
+    macros, reader = _macros(), Paraphraser(ruleset)
     rules = [ruleset.rules[each] for each in firing_order(ruleset.rules, ruleset.mode)]
-    yield Piece(
+    yield BookPiece(
         macros.title(ruleset, [state, *_setting_notes(ruleset)], missing_vocabularies(ruleset)), starts_page=True
     )
     sections: dict[tuple[str, str], Iterator[str]] = {
@@ -75,8 +79,8 @@ def book_pieces(ruleset: RuleSet, state: str = "", *, with_facts: bool = False) 
     }
     for (title, introduction), pieces in sections.items():
         for number, piece in enumerate(pieces):
-            yield Piece(piece if number else macros.heading(title, introduction) + piece)
-    yield Piece(macros.sign_off(ruleset))
+            yield BookPiece(piece if number else macros.heading(title, introduction) + piece)
+    yield BookPiece(macros.sign_off(ruleset))
 
 
 @cache
@@ -85,7 +89,7 @@ def _macros() -> Any:
     return environment.from_string(resources.files(__package__).joinpath("book.jinja").read_text("utf-8")).module
 
 
-def _rule(reader: Reader, number: int, rule: Rule) -> Iterator[str]:
+def _rule(reader: Paraphraser, number: int, rule: Rule) -> Iterator[str]:
     notes = [PRIORITY.phrase.format(rule.priority), *_setting_notes(rule)]
     if rule.table:
         notes += [table_summary(rule.table), *_setting_notes(rule.table)]
@@ -101,8 +105,8 @@ def _setting_notes(item: object) -> list[str]:
     return [each.phrase.format(each.value_in(item)) for each in stated]
 
 
-def _grids(reader: Reader, name: str, table: DecisionTable) -> Iterator[str]:
-    """A table too wide for a page lists each row's tests and results instead."""
+def _grids(reader: Paraphraser, name: str, table: DecisionTable) -> Iterator[str]:
+    """The HTML tables for a decision table. One too wide for a page lists each row's tests and results instead."""
     subjects, read = [reader.column(each) for each in table.columns], cache(reader.cell)
     is_wide = len(table.columns) > _MOST_COLUMNS
     headings = [f"{column.part.capitalize()} {each}" for column, each in zip(table.columns, subjects, strict=True)]
@@ -124,8 +128,8 @@ def _grids(reader: Reader, name: str, table: DecisionTable) -> Iterator[str]:
         yield _macros().grid(caption, ["Row", *(("If", "Then") if is_wide else headings)], rows)
 
 
-def _terms(ruleset: RuleSet, reader: Reader) -> Iterator[str]:
-    """A ruleset's own, and those of its vocabularies that it uses."""
+def _terms(ruleset: RuleSet, reader: Paraphraser) -> Iterator[str]:
+    """The entries for a ruleset's own terms and value sets, and for those of its vocabularies that it uses."""
     used = {id(each) for each in (*ruleset.terms, *used_terms(ruleset), *reader.imported_terms(ruleset.rules))}
     holders: list[RuleSet | Vocabulary] = [ruleset, *ruleset.shared]
     for holder in holders:
@@ -156,7 +160,7 @@ def _fact_notes(fact: FactDeclaration) -> list[str]:
     return [f"{label} {value.partition(',')[0]}" for label, value in notes.items() if value]
 
 
-def _scenario(reader: Reader, scenario: Scenario, with_facts: bool) -> list[tuple[str, list[str]]]:
+def _scenario(reader: Paraphraser, scenario: Scenario, with_facts: bool) -> list[tuple[str, list[str]]]:
     expected = ("expect", [reader.expectation(each) for each in scenario.expectations])
     if not with_facts:
         return [expected]

@@ -1,1 +1,0 @@
-"""Rules in plain language: readings, and the rule book."""

@@ -1,0 +1,1 @@
+"""Rules in plain language: the paraphrases that the window shows, and the rule book."""
