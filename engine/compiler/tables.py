@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, assert_never
 from weakref import WeakKeyDictionary
 
 from engine.compiler.code import Code, Variable
@@ -13,6 +13,7 @@ from engine.compiler.table_blocks import MOST_ROWS, ColumnLookup, compile_finder
 from engine.language.cells import BLANKS
 from engine.language.table_index import ColumnIndex, mask_of, rows_in
 from engine.language.typed import AnyHit, ApplyRows, CellValue, CheckedColumn, CheckedTable, Hits, RowsPassing, Update
+from engine.model.tables import Hit
 from engine.runtime.table_rows import RowSearch, refuse_several, rows_where
 
 if TYPE_CHECKING:
@@ -21,14 +22,22 @@ if TYPE_CHECKING:
 HITS = Variable("hits")  # set by a table's condition, for its action
 ROW = Variable("table_row")
 
-_ACTING = {
-    "first": "if HITS:\n ROW = HITS.bit_length() - 1\n BODY",
-    "unique": "if HITS:\n ROW = HITS.bit_length() - 1\n if HITS != 1 << ROW: REFUSE(HITS)\n BODY",
-    "all": "for ROW in ROWS(HITS):\n BODY",
-}
 # A ruleset's programs share these.
 _indexes: WeakKeyDictionary[CheckedColumn, ColumnIndex] = WeakKeyDictionary()
 _finders: WeakKeyDictionary[CheckedTable, Callable[..., int]] = WeakKeyDictionary()
+
+
+def _acting_template(hit: Hit) -> str:
+    """Code that runs BODY for each ROW that acts."""
+    match hit:
+        case "first":
+            return "if HITS:\n ROW = HITS.bit_length() - 1\n BODY"
+        case "unique":
+            return "if HITS:\n ROW = HITS.bit_length() - 1\n if HITS != 1 << ROW: REFUSE(HITS)\n BODY"
+        case "all":
+            return "for ROW in ROWS(HITS):\n BODY"
+        case _:
+            assert_never(hit)
 
 
 def _index_of(column: CheckedColumn) -> ColumnIndex:
@@ -54,7 +63,7 @@ class TableWriter:
         cannot_fail = all(not tests and expressions.is_at_hand(each.operand) for each, tests in tested)
         if expressions.guards and not (cannot_fail and code.options.table_masks):
             columns = [(each.column, _index_of(each.column)) for each, _ in tested]
-            search = RowSearch(columns, table.row_count, stops_at_first=table.hit == "first")
+            search = RowSearch(columns, table.row_count, stops_at_first=table.policy.stops_at_first)
             functions = []
             for lookup, tests in tested:
                 value = expressions.value(lookup.operand)
@@ -70,7 +79,7 @@ class TableWriter:
             finders = _finders if code.options is DEFAULT_OPTIONS else {}
             if table not in finders:
                 finders[table] = compile_finder(
-                    code.options, lookups, table.row_count, stops_at_first=table.hit == "first"
+                    code.options, lookups, table.row_count, stops_at_first=table.policy.stops_at_first
                 )
             return code.call(finders[table], *(expressions.value(each.operand) for each in lookups))
         masks = []
@@ -84,7 +93,9 @@ class TableWriter:
                 )
             masks.append(mask)
         found = self._intersection(masks) if masks else code.constant((1 << table.row_count) - 1)
-        return code.expression("(HITS := FOUND) & -HITS", HITS=HITS, FOUND=found) if table.hit == "first" else found
+        return (
+            code.expression("(HITS := FOUND) & -HITS", HITS=HITS, FOUND=found) if table.policy.stops_at_first else found
+        )
 
     def _intersection(self, masks: Sequence[ast.expr]) -> ast.expr:
         half = len(masks) // 2
@@ -111,7 +122,7 @@ class TableWriter:
             body += actions if all(is_filled) else code.fill("if IS[ROW]:\n BODY", IS=is_filled, ROW=ROW, BODY=actions)
         expressions.enter(node)
         holes = {"HITS": HITS, "ROW": ROW, "ROWS": rows_in, "REFUSE": refuse_several}
-        return code.fill(_ACTING[node.table.hit], BODY=body or code.fill("pass"), **holes)[0]
+        return code.fill(_acting_template(node.table.hit), BODY=body or code.fill("pass"), **holes)[0]
 
     def cell_value(self, node: CellValue) -> ast.expr:
         code, column = self._code, node.column
