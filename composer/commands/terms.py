@@ -14,6 +14,7 @@ from composer.state.context import Context
 from composer.widgets.progress import wait_for
 from composer.widgets.prompts import choose, confirm_loss, require, tell
 from engine.formats.registry import BRL, format_of
+from engine.language.term_uses import keys_used_by
 from engine.library import characters
 from engine.model.documents import Clause, Definition, Document, RuleSet, Term, ValueSet, Vocabulary
 from engine.model.words import listing
@@ -184,8 +185,6 @@ class TermCommands:
         return replace(ruleset, rules=() if ruleset.facts else ruleset.rules, scenarios=())
 
     def _users(self, entry: VocabularyEntry) -> list[str]:
-        from engine.language.term_uses import keys_used_by
-
         rulesets = self._rulesets()
         terms = [*self.holder.terms, *(term for each in rulesets if each is not self.holder for term in each.terms)]
         if not isinstance(entry, Term):

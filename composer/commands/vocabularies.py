@@ -51,15 +51,15 @@ class SharingCommands:
         name, version, description = fields = [form.text_field(*each) for each in titles.items()]
         taken = [(each.name, each.version) for each in content.vocabularies if each is not old]
 
-        def judge() -> None:
-            is_taken = (name.text().strip(), version.text().strip()) in taken
-            form.object_to(
-                "This file has that version already." if is_taken else "" if name.text().strip() else "Name it."
-            )
+        def validate() -> None:
+            if (name.text().strip(), version.text().strip()) in taken:
+                form.show_fault("This file has that version already.")
+            else:
+                form.show_fault("" if name.text().strip() else "Name it.")
 
-        for title, field in zip(titles, fields, strict=True):
-            form.add(title, field)
-            field.textChanged.connect(judge)
+        form.add(dict(zip(titles, fields, strict=True)))
+        for field in fields:
+            field.textChanged.connect(validate)
         require(form)
         new = replace(old, name=name.text().strip(), version=version.text().strip(), description=description.text())
         uses = {VocabularyUse(old.name, old.version): VocabularyUse(new.name, new.version)}

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, TypeVar
 from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QScrollArea, QWidget
 
 from composer.state.workspace import Workspace
-from composer.widgets.controls import Label, boxed, named
+from composer.widgets.controls import Label, named
+from composer.widgets.layouts import boxed
 from composer.widgets.progress import wait_for
 from composer.widgets.prompts import Cancelled, ask_form
 from composer.wording import choice_words

@@ -6,19 +6,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QListWidget, QWidget
 
+from composer.state.workspace import Workspace
 from composer.widgets.controls import Label, named
 from composer.widgets.progress import wait_for
 from composer.widgets.prompts import ask_form, tell
 from engine.facts.tabular.dialect import UNSTATED, AmbiguityError, Dialect, keeping_dialect, kept_dialect
 from engine.model.words import first_lines
-
-if TYPE_CHECKING:
-    from composer.state.workspace import Workspace
 
 T = TypeVar("T")
 

@@ -14,7 +14,8 @@ from PySide6.QtWidgets import QPlainTextEdit, QWidget
 from composer.document.edits import name_fault
 from composer.document.type_forms import TypeParts, default_json, default_words, written_words
 from composer.document.user_data import recent_files
-from composer.widgets.controls import Label, boxed, check_box, combo_box, named, row, text_field
+from composer.widgets.controls import Label, check_box, combo_box, named, text_field
+from composer.widgets.layouts import boxed, row
 from composer.widgets.prompts import ask_files, ask_form, ask_text, confirm_loss
 from composer.wording import TYPE_CHOICES, choice_words
 from engine.facts.blank import neutral_value

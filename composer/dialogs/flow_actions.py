@@ -24,8 +24,9 @@ from composer.document.flow_wording import (
     title_of,
     waits_words,
 )
-from composer.widgets.controls import ElidedLabel, Label, boxed, button, named, row
+from composer.widgets.controls import ElidedLabel, Label, button, named
 from composer.widgets.item_views import line_height
+from composer.widgets.layouts import boxed, row
 from composer.widgets.prompts import ask_files, cancellable
 from engine.flows.checking import MAX_NAME
 from engine.flows.definition.model import (

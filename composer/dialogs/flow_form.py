@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QPlainTextEdit, QWidget
 
-from composer.widgets.controls import Label, Message, boxed, named
+from composer.widgets.controls import Label, Message, named
+from composer.widgets.layouts import boxed
 from composer.widgets.prompts import FormDialog, require
 from engine.flows.values import Failure
 from engine.model.errors import RuleError

@@ -12,7 +12,8 @@ from composer.dialogs.flow_form import Form, choice, line
 from composer.document.flow_outline import an_object
 from composer.document.flow_wording import SILENCES, answer_list, answer_words, title_of
 from composer.widgets.code_editor import CodeEditor
-from composer.widgets.controls import STRETCH, Label, boxed, button, column, named, row
+from composer.widgets.controls import Label, button, named
+from composer.widgets.layouts import STRETCH, boxed, column, row
 from engine.facts.json_reading import parse_json
 from engine.facts.json_writing import json_text
 from engine.flows.definition.model import Action

@@ -13,8 +13,9 @@ from PySide6.QtWidgets import QDialog, QWidget
 
 from composer.state.context import Context
 from composer.widgets import theme
-from composer.widgets.controls import STRETCH, ElidedLabel, Label, Message, boxed, button, column, named, row, splitter
+from composer.widgets.controls import ElidedLabel, Label, Message, button, named
 from composer.widgets.item_views import PADDING, Cell, Index, Row, Table, dialog_size
+from composer.widgets.layouts import STRETCH, boxed, column, row, splitter
 from composer.widgets.prompts import tell
 from engine.analysis.impact import ERROR, ChangedRow, FieldImpact, Impact, Role, field_words, rule_words
 from engine.analysis.replay import Replay

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QDialogButtonBox, QPushButton, QWidget
 
-from composer.widgets.controls import Label, boxed, named, row
+from composer.widgets.controls import Label, named
 from composer.widgets.item_views import Cell, Row, Table, line_height
+from composer.widgets.layouts import boxed, row
 from composer.widgets.progress import wait_for
 from composer.widgets.prompts import FormDialog, choose_over, require
 from engine.model.documents import Document

@@ -18,19 +18,9 @@ from composer.dialogs.time_zone import own_zone
 from composer.document.edits import name_fault
 from composer.document.type_changes import with_proposal_noted
 from composer.document.type_forms import default_words, written_words
-from composer.widgets.controls import (
-    STRETCH,
-    ElidedLabel,
-    Label,
-    Message,
-    boxed,
-    column,
-    combo_box,
-    named,
-    row,
-    text_field,
-)
+from composer.widgets.controls import ElidedLabel, Label, Message, combo_box, named, text_field
 from composer.widgets.item_views import Cell, Row, Table
+from composer.widgets.layouts import STRETCH, boxed, column, row
 from composer.widgets.prompts import cancellable, choose
 from composer.wording import MODES
 from engine.facts.proposing import (
@@ -89,8 +79,8 @@ class ProposedTypes(QWidget):
                 for each in self._keys
                 if each != key and (each[0] == key[0] and each[1] if key[1] else not each[1])
             )
-            judge = name_fault if key[1] else type_name_fault
-            if fault := judge(self._name_of(key), [self._name_of(each) for each in rivals]):
+            fault_in = name_fault if key[1] else type_name_fault
+            if fault := fault_in(self._name_of(key), [self._name_of(each) for each in rivals]):
                 return fault
         return ""
 
@@ -154,9 +144,7 @@ def _examples(values: Sequence[Any], name: str) -> Iterator[str]:
             if isinstance(each, dict | list):
                 yield from _examples([each], name)
             elif name in (loosely(key), loosely(key.rpartition(".")[2])) and each not in ("", None):
-                yield (
-                    "error" if isinstance(each, ErrorCell) else default_words(each) if type(each) is bool else str(each)
-                )
+                yield _example_text(each)
 
 
 class NewRulesetDialog(QDialog):
@@ -245,3 +233,9 @@ class NewRulesetDialog(QDialog):
                 choose(self, headline, first_lines(faults), "Leave those out")
             self.ruleset = with_proposal_noted(ruleset, with_type_names(proposal.ruleset, corrections.type_names))
         self.accept()
+
+
+def _example_text(value: object) -> str:
+    if isinstance(value, ErrorCell):
+        return "error"
+    return default_words(value) if isinstance(value, bool) else str(value)

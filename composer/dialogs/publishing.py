@@ -9,8 +9,9 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 
 from composer.dialogs.batch import impact_button
 from composer.state.sources import in_repository
-from composer.widgets.controls import STRETCH, Label, Message, boxed, named, row, styled, text_field
+from composer.widgets.controls import Label, Message, named, styled, text_field
 from composer.widgets.item_views import dialog_size
+from composer.widgets.layouts import STRETCH, boxed, row
 from composer.widgets.prompts import FormDialog, require
 from engine.model.words import counted, first_lines, listing
 

@@ -11,8 +11,9 @@ from PySide6.QtWidgets import QApplication, QDialogButtonBox, QLineEdit, QWidget
 
 from composer.state.background import LatestJob
 from composer.state.catalogue import Catalogue
-from composer.widgets.controls import STRETCH, Label, boxed, button, row, search_box, text_field
+from composer.widgets.controls import Label, button, search_box, text_field
 from composer.widgets.item_views import Cell, Row, Table, line_height
+from composer.widgets.layouts import STRETCH, boxed, row
 from composer.widgets.prompts import FormDialog, ask_files, cancellable, require
 from engine.model.errors import RuleError
 from engine.repository.locations import default_file

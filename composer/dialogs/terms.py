@@ -16,8 +16,9 @@ from composer.editors.part_editor import PartEditor
 from composer.state.background import LatestJob
 from composer.state.context import Context
 from composer.state.pauses import pause_timer
-from composer.widgets.controls import Label, Message, button, column, combo_box, named, row
+from composer.widgets.controls import Label, Message, button, combo_box, named
 from composer.widgets.item_views import line_height
+from composer.widgets.layouts import column, row
 from composer.widgets.prompts import LabelledForm, cancellable, require
 from composer.wording import choice_words
 from engine.formats.brl.spelling import TYPES
@@ -30,7 +31,6 @@ from engine.language.printing import Printer, type_text
 from engine.language.term_uses import value_sets_of
 from engine.language.tokens import WORD, is_keyword
 from engine.library.clr_types import find_type
-from engine.model.diagnostics import Diagnostic
 from engine.model.documents import Definition, RuleSet, Term, TermParameter, ValueSet
 from engine.model.syntax import Literal, TypeName, Unparsed
 
@@ -64,18 +64,15 @@ class ValuesForm(LabelledForm):
         self._test = self.text_field("Allowed values", start.test, "[0..100]")
         self._reading = named(Message(), "Reads as")
         self._description = self.text_field("Description", start.description, "Optional")
-        self.add("Name", self._name)
-        self.add("Type", self._type)
-        self.add("Allows", self._test)
-        self.add("", self._reading)
-        self.add("Description", self._description)
+        self.add({"Name": self._name, "Type": self._type, "Allows": self._test})
+        self.add({"": self._reading, "Description": self._description})
         for signal in (self._name.textChanged, self._test.textChanged, self._type.currentIndexChanged):
-            signal.connect(self._judge)
-        self._judge()
+            signal.connect(self._validate)
+        self._validate()
 
     @property
     def entry(self) -> ValueSet:
-        from engine.formats.workbook.cells import CellConverter, kept_unread  # its patterns take time to compile
+        from engine.formats.workbook.cells import CellConverter, kept_unread
 
         name, test = self._name.text().strip(), self._test.text().strip()
         if test != self._start.test and self._type.chosen in PLAIN_TYPES.values():
@@ -86,7 +83,7 @@ class ValuesForm(LabelledForm):
                 test = kept_unread(test, reader.type)
         return replace(self._start, name=name, type=self._type.chosen, test=test, description=self._description.text())
 
-    def _judge(self) -> None:
+    def _validate(self) -> None:
         values, around = self.entry, self._around
         taken = [each.name for group in (around.value_sets, around.enums, around.facts) for each in group]
         fault = name_fault(values.name, taken) or ("" if values.test else "Say which values it allows.")
@@ -94,18 +91,7 @@ class ValuesForm(LabelledForm):
             errors = check(replace(around, value_sets=(values, *around.value_sets))).errors
             fault = next((each.message for each in errors if each.item == ("values", 0)), "")
         self._reading.say(_EXAMPLES if fault else f"Reads as: {Paraphraser(around).cell('if', values.test)}", "muted")
-        self.object_to(fault)
-
-
-class _Meaning(PartEditor):
-    def __init__(self) -> None:
-        super().__init__("Means", "")
-        titles: list[Label] = list(self.findChildren(Label))
-        next(each for each in titles if each.text() == "Means").hide()  # the form has a column of labels
-
-    def show_faults(self, faults: list[Diagnostic], assistant: Assistant) -> None:
-        self._show_faults(faults)
-        self._fixes.offer(assistant.fixes(faults) if faults else [])
+        self.show_fault(fault)
 
 
 class TermForm(LabelledForm):
@@ -124,7 +110,8 @@ class TermForm(LabelledForm):
         self._add_blank = button("+ Blank", self._insert_blank)
         self._add_blank.setToolTip("A blank, in braces, is filled in by each rule that uses the term.")
         self._blanks = QFormLayout()
-        self._meaning = _Meaning()
+        self._meaning = PartEditor("Means", "")
+        self._meaning.title.hide()  # the form has a column of labels
         self._meaning.code.setUndoRedoEnabled(True)
         self._meaning.code.show_text(Printer(around).text(start.body))
         self._checked: Checked | None = None
@@ -132,14 +119,12 @@ class TermForm(LabelledForm):
         self._meaning.code.menu_actions = []  # they are about the document, which this text has not joined yet
         self._reading = named(Message(), "Reads as")
         self._description = self.text_field("Description", start.description, "Optional")
-        self.add("Kind", self._kind)
-        self.add("Wording", column(row(self._wording, self._add_blank), self._blanks, spacing=6))
-        self.add("Means", self._meaning)
-        self.add("", self._reading)
-        self.add("Description", self._description)
+        wording = column(row(self._wording, self._add_blank), self._blanks, spacing=6)
+        self.add({"Kind": self._kind, "Wording": wording, "Means": self._meaning})
+        self.add({"": self._reading, "Description": self._description})
         self._job = LatestJob(self)
         self._pause = pause_timer(self, self._check)
-        self._kind.currentIndexChanged.connect(self._judge)
+        self._kind.currentIndexChanged.connect(self._validate)
         self._wording.textChanged.connect(self._show_blanks)
         self._meaning.code.edited.connect(self._notice_typing)
         self._show_blanks()
@@ -182,7 +167,7 @@ class TermForm(LabelledForm):
                 self._blanks.removeRow(0)
             self._last_in_order: QWidget = self._add_blank
             self._boxes = {name: self._blank_row(name) for name in names}
-        self._judge()
+        self._validate()
 
     def _blank_row(self, name: str) -> TypeBox:
         around = self._checked_in()
@@ -199,7 +184,7 @@ class TermForm(LabelledForm):
 
     def _retype(self, name: str, type_: TypeName) -> None:
         self._types[name] = type_
-        self._judge()
+        self._validate()
 
     @cancellable
     def _limit(self, name: str) -> None:
@@ -213,15 +198,15 @@ class TermForm(LabelledForm):
 
     def _notice_typing(self) -> None:
         self.has_typing = True
-        self._judge()
+        self._validate()
 
-    def _judge(self) -> None:
+    def _validate(self) -> None:
         wording, meaning = _KINDS[self._kind.currentText()]
         self._wording.setPlaceholderText(f"For example: {wording}")
         self._meaning.code.setPlaceholderText(f"For example: {meaning}")
         self._add_blank.setEnabled(self._kind.currentIndex() != _CONSTANT)
         term = self.entry
-        self.object_to(self._fault(term))
+        self.show_fault(self._fault(term))
         is_readable = term.body.nodes and not isinstance(term.body.nodes[0], Unparsed)
         self._reading.say(f"Reads as: {Paraphraser(self._around).item(term)}" if is_readable else "", "muted")
         self._job.cancel()
@@ -248,8 +233,10 @@ class TermForm(LabelledForm):
 
     def _show_faults(self, checked: Checked) -> None:
         self._checked = checked
-        faults = [each for each in checked.diagnostics if each.item == ("term", 0)]
-        self._meaning.show_faults(faults if self._meaning.code.text.strip() else [], self._assistant)
+        is_started = bool(self._meaning.code.text.strip())
+        faults = [each for each in checked.diagnostics if is_started and each.item == ("term", 0)]
+        self._meaning.show_faults(faults)
+        self._meaning.fixes.offer(self._assistant.fixes(faults) if faults else [])
 
     def _locate(self, position: int) -> LocatedSnippet | None:
         term = self.entry
@@ -289,15 +276,13 @@ class DefinitionForm(LabelledForm):
         self._type = TypeBox("Type", _TYPES, TypeName(start.type))
         self._value = self.text_field("Value", start.constant or "")
         self._description = self.text_field("Description", start.description, "Optional")
-        self.add("Name", self._name)
-        self.add("Reads as", self._reads)
+        self.add({"Name": self._name, "Reads as": self._reads})
         if start.constant is not None:
-            self.add("Type", self._type)
-            self.add("Value", self._value)
-        self.add("Description", self._description)
+            self.add({"Type": self._type, "Value": self._value})
+        self.add({"Description": self._description})
         for signal in (*(each.textChanged for each in (self._name, self._reads, self._value)), self._type.activated):
-            signal.connect(self._judge)
-        self._judge()
+            signal.connect(self._validate)
+        self._validate()
 
     @property
     def entry(self) -> Definition:
@@ -310,7 +295,7 @@ class DefinitionForm(LabelledForm):
             description=self._description.text(),
         )
 
-    def _judge(self) -> None:
+    def _validate(self) -> None:
         definition = self.entry
         fault = name_fault(definition.name, self._taken)
         if definition.constant is not None and constant_of(definition) is None:
@@ -318,4 +303,4 @@ class DefinitionForm(LabelledForm):
         if shown_parameters(definition, definition.reads or "") is None:
             blanks = ", ".join(f"{{{at}}}" for at in range(len(definition.parameters)))
             fault = fault or (f"The wording can have each of these once: {blanks}." if blanks else "It has no blanks.")
-        self.object_to(fault)
+        self.show_fault(fault)

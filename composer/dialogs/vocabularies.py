@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from PySide6.QtWidgets import QDialogButtonBox, QFormLayout, QScrollArea, QWidget
 
-from composer.widgets.controls import Label, Message, boxed, check_box, combo_box, menu_text, named
+from composer.widgets.controls import Label, Message, check_box, combo_box, menu_text, named
 from composer.widgets.item_views import Cell, Row, Table, line_height
+from composer.widgets.layouts import boxed
 from composer.widgets.prompts import FormDialog, require, tell
 from engine.model.documents import Vocabulary, VocabularyUse
 from engine.model.words import counted, listing

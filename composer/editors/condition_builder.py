@@ -9,15 +9,14 @@ from functools import partial
 from itertools import pairwise
 
 from PySide6.QtCore import QSize, Qt, QTimer, Signal
-from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QComboBox, QLayout, QLineEdit, QScrollArea, QSizePolicy, QSplitter, QWidget
 
 from composer.state.pauses import pause_timer
 from composer.widgets import theme
-from composer.widgets.controls import STRETCH, Label, boxed, button, column, named, row, text_field
+from composer.widgets.controls import Label, UnscrolledComboBox, button, named, text_field
 from composer.widgets.date_box import DateBox
 from composer.widgets.item_views import line_height
-from composer.widgets.splitters import ancestor, sizes_for_editor
+from composer.widgets.layouts import STRETCH, ancestor, boxed, column, row, sizes_for_editor
 from engine.language.assistance.choices import Field, fields, plain_value, value_text
 from engine.language.assistance.groups import (
     FieldTest,
@@ -45,7 +44,7 @@ _LIST_LINES = 5
 _MOST_ROWS = 60
 
 
-class Choice(QComboBox):
+class Choice(UnscrolledComboBox):
     """Typing the start of an entry chooses it."""
 
     def __init__(self, name: str, entries: Iterable[str], current: str = "", least: int = 4) -> None:
@@ -64,9 +63,6 @@ class Choice(QComboBox):
     def showPopup(self) -> None:
         self.view().setMinimumWidth(self.view().sizeHintForColumn(0) + 30)
         super().showPopup()
-
-    def wheelEvent(self, event: QWheelEvent) -> None:
-        event.ignore()  # scrolling past the box must not change a rule
 
 
 class ValueBox(QWidget):

@@ -12,8 +12,9 @@ from PySide6.QtWidgets import QWidget
 
 from composer.state.background import LatestJob
 from composer.widgets.code_editor import CodeEditor
-from composer.widgets.controls import ElidedLabel, boxed, column, row, splitter
+from composer.widgets.controls import ElidedLabel
 from composer.widgets.item_views import Cell, Row, Table
+from composer.widgets.layouts import boxed, column, row, splitter
 from engine.analysis.comparison import Change
 from engine.analysis.items import stretches
 from engine.language.highlighting import RulesetLexer

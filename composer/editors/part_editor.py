@@ -10,8 +10,9 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from composer.widgets.code_editor import CodeEditor
-from composer.widgets.controls import STRETCH, Label, Message, button, column, menu_text, named, row, styled
+from composer.widgets.controls import Label, Message, button, menu_text, named, styled
 from composer.widgets.item_views import line_height
+from composer.widgets.layouts import STRETCH, column, row
 from engine.language.highlighting import RulesetLexer
 from engine.model.diagnostics import Diagnostic
 from engine.model.syntax import Span
@@ -75,11 +76,11 @@ class PartEditor(QWidget):
         self.code = _GrowingEditor(name)
         self.code.setPlaceholderText(placeholder)
         self._message = named(Message(), f"Problems in {name}")
-        title = Label(name, "part")
+        self.title = title = Label(name, "part")
         title.setFixedSize(max(line_height() * 3, title.sizeHint().width() + 8) + 4, line_height() + 20)
         title.setIndent(4)
-        self._fixes = FixBar()
-        self._box = column(row(self.code, *beside, spacing=10), self._message, self._fixes, spacing=2)
+        self.fixes = FixBar()
+        self._box = column(row(self.code, *beside, spacing=10), self._message, self.fixes, spacing=2)
         self.setLayout(row(column(title, STRETCH), self._box, spacing=2))
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
 
@@ -87,7 +88,7 @@ class PartEditor(QWidget):
         self.code.setFocus()
         self.code.select(span or (len(self.code.text),) * 2)
 
-    def _show_faults(self, faults: list[Diagnostic]) -> None:
+    def show_faults(self, faults: list[Diagnostic]) -> None:
         is_faulty = any(each.severity == "error" for each in faults)
         self.code.underline((each.span, each.severity) for each in faults if each.span)
         styled(self.code, "faulty" if is_faulty else "")

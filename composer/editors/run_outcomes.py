@@ -6,8 +6,9 @@ from PySide6.QtWidgets import QWidget
 
 from composer.state.context import Context
 from composer.state.player import Player
-from composer.widgets.controls import Hint, action_button, column
+from composer.widgets.controls import action_button
 from composer.widgets.item_views import Cell
+from composer.widgets.layouts import Hint, column
 from engine.debugging.readings import sample_words
 from engine.debugging.steps import Call
 from engine.facts.access import ABSENT

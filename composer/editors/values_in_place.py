@@ -14,7 +14,8 @@ from composer.state.context import Context
 from composer.state.grid import Trail
 from composer.widgets import theme
 from composer.widgets.code_editor import CodeEditor
-from composer.widgets.controls import Label, action_button, named, row, tooltip
+from composer.widgets.controls import Label, action_button, named, tooltip
+from composer.widgets.layouts import row
 from composer.wording import facts_words
 from engine.debugging.inspection import actions_in, condition_in
 from engine.debugging.near_matches import Nearest

@@ -16,7 +16,8 @@ from composer.document.flow_wording import (
     waits_words,
 )
 from composer.state.context import Context
-from composer.widgets.controls import STRETCH, Label, Message, action_button, boxed, column, named, row
+from composer.widgets.controls import Label, Message, action_button, named
+from composer.widgets.layouts import STRETCH, boxed, column, row
 from engine.flows.definition.model import OURS, Action
 from engine.model.words import listing
 

@@ -13,8 +13,9 @@ from PySide6.QtWidgets import QComboBox, QListView, QStackedWidget, QWidget
 from composer.document.flow_wording import FAULT_SIGNS, STATUS_LOOKS, duration_words, title_of
 from composer.state.context import Context
 from composer.state.workspace import Spot
-from composer.widgets.controls import STRETCH, Message, action_button, boxed, column, named, row, tab_bar
+from composer.widgets.controls import Message, action_button, named, tab_bar
 from composer.widgets.item_views import Cell, ListModel, Row, Table, Tree
+from composer.widgets.layouts import STRETCH, boxed, column, row
 from engine.facts.json_writing import json_text
 from engine.flows.definition.model import Status
 from engine.flows.running.records import Attempt, Record

@@ -11,7 +11,8 @@ from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets import theme
 from composer.widgets.code_editor import CodeEditor, Colouring
-from composer.widgets.controls import Message, boxed, column, named, styled
+from composer.widgets.controls import Message, named, styled
+from composer.widgets.layouts import boxed, column
 
 
 class _Code(CodeEditor):

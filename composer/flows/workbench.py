@@ -19,20 +19,9 @@ from composer.flows.text import FlowText
 from composer.state.context import Context
 from composer.state.flows import Session
 from composer.state.workspace import Spot
-from composer.widgets.controls import (
-    STRETCH,
-    ElidedLabel,
-    action_button,
-    boxed,
-    button,
-    column,
-    named,
-    offer_in_context_menu,
-    row,
-    splitter,
-    styled,
-)
+from composer.widgets.controls import ElidedLabel, action_button, button, named, offer_in_context_menu, styled
 from composer.widgets.diagram import ZOOM_STEP
+from composer.widgets.layouts import STRETCH, boxed, column, row, splitter
 from engine.model.errors import RuleError
 from engine.model.words import counted
 

@@ -13,8 +13,9 @@ from composer.editors.run_outcomes import NoRunHint
 from composer.state.context import Context
 from composer.state.questions import AboutEntry
 from composer.state.workspace import Spot
-from composer.widgets.controls import Label, action_button, column, heading
+from composer.widgets.controls import Label, action_button
 from composer.widgets.item_views import Cell, Index, Row, Table, line_height, paint_card
+from composer.widgets.layouts import column, heading
 from composer.wording import facts_words
 from engine.debugging.steps import Waiting
 

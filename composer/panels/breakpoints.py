@@ -12,8 +12,9 @@ from PySide6.QtWidgets import QFormLayout, QLineEdit, QWidget
 from composer.state.context import Context
 from composer.state.stops import Entry, Watching, entry_words
 from composer.state.workspace import Spot
-from composer.widgets.controls import STRETCH, ElidedLabel, Label, button, check_box, column, named, row, search_box
+from composer.widgets.controls import ElidedLabel, Label, button, check_box, named, search_box
 from composer.widgets.item_views import Cell, Row, Table
+from composer.widgets.layouts import STRETCH, column, row
 from engine.debugging.breakpoints import OnChange, OnCondition, OnError
 from engine.debugging.watches import Watch
 from engine.language.checking import Checked

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QComboBox, QWidget
+from PySide6.QtWidgets import QWidget
 
 from composer.dialogs.batch import impact_button
 from composer.dialogs.repository import ask_version
@@ -20,7 +20,8 @@ from composer.state.background import LatestJob, soon
 from composer.state.context import Context
 from composer.state.sources import ComparisonSide
 from composer.state.workspace import Spot
-from composer.widgets.controls import STRETCH, Label, Message, button, column, named, row
+from composer.widgets.controls import Label, Message, button, combo_box, named, set_entries
+from composer.widgets.layouts import STRETCH, column, row
 from composer.widgets.prompts import Cancelled, ask_files
 from engine.analysis.comparison import Change, compare, summary
 from engine.analysis.verdicts import NO_RULES, Behaviour
@@ -44,8 +45,7 @@ class BehaviourBar(QWidget):
         self._words = named(Message(), "Behaviour")
         self._cancel = named(button("Cancel", self._stop), "Cancel comparing results")
         self._debug = button("Debug example", self._open)
-        self.setLayout(line := row(self._words, self._cancel, self._debug))
-        line.setStretch(0, 1)
+        self.setLayout(row(self._words, self._cancel, self._debug, grow=[self._words]))
         self.clear()
 
     def clear(self) -> None:
@@ -114,21 +114,18 @@ class ComparePanel(QWidget):
         self._chosen: list[ComparisonSide | None] = [None, None]  # None leaves the choice to us
         self._compared: object = None
         self.job = LatestJob(self)
-        self._boxes = [named(QComboBox(), name) for name in ("Compare", "With")]
+        self._boxes = [combo_box(name, least_characters=0) for name in ("Compare", "With")]
         for side, box in enumerate(self._boxes):
-            box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
             box.activated.connect(lambda at, side=side: self._choose(side, at))
         self._summary = named(Label(look="muted"), "Summary of changes")
         self._fault = named(Message(), "Why they cannot be compared")
         self._changes, self._behaviour = ChangesView(), BehaviourBar(context)
-        choices = row(Label("Compare", "muted"), self._boxes[0], Label("with", "muted"), self._boxes[1])
-        for at in (1, 3):
-            choices.setStretch(at, 1)
-        impact = impact_button(context, self._pair)
-        summary_line = row(self._summary, STRETCH, impact)
-        self.setLayout(
-            column(column(choices, summary_line, self._behaviour, self._fault, margins=(16, 8, 14, 0)), self._changes)
+        choices = row(
+            Label("Compare", "muted"), self._boxes[0], Label("with", "muted"), self._boxes[1], grow=self._boxes
         )
+        impact = impact_button(context, self._pair)
+        top = column(choices, row(self._summary, STRETCH, impact), self._behaviour, self._fault, margins=(16, 8, 14, 0))
+        self.setLayout(column(top, self._changes))
         self.setFocusProxy(self._boxes[0])
         self._workspace.changed.connect(self._refresh)
         self._catalogue.changed.connect(self._refresh)
@@ -154,16 +151,11 @@ class ComparePanel(QWidget):
         others = [
             sources.as_it_is(each) for each in self._workspace.documents if each is not document and not each.version
         ]
-        pair = (
-            self._chosen[0] or (versions[0] if versions and not document.is_modified else saved),
-            self._chosen[1] or now,
-        )
+        usual = versions[0] if versions and not document.is_modified else saved
+        pair = self._chosen[0] or usual, self._chosen[1] or now
         self._offered = list(dict.fromkeys([now, saved, *versions, *others, *pair]))
         for box, source in zip(self._boxes, pair, strict=True):
-            titles = [*(each.title for each in self._offered), *_FURTHER]
-            if titles != [box.itemText(at) for at in range(box.count())]:
-                box.clear()
-                box.addItems(titles)
+            set_entries(box, [*(each.title for each in self._offered), *_FURTHER])
             box.setCurrentIndex(self._offered.index(source))
         inputs = pair, document.content, document.saved
         if inputs != self._compared:

@@ -15,8 +15,9 @@ from composer.state.catalogue import name_address
 from composer.state.context import Context
 from composer.state.workspace import AnyDocument, Spot
 from composer.widgets.badges import paint_badge
-from composer.widgets.controls import action_button, column, heading, local_files, menu_button, offer_in_context_menu
+from composer.widgets.controls import action_button, local_files, menu_button, offer_in_context_menu
 from composer.widgets.item_views import PADDING, Cell, Index, Row, Tree, paint_cell
+from composer.widgets.layouts import column, heading
 from composer.widgets.own_keys import with_own_keys
 from composer.wording import ruleset_title, time_text
 from engine.repository.records import Address, RepositoryEntry, Version, VersionNumber
@@ -72,15 +73,9 @@ class RepositoryRows:
 
     def _entry_row(self, entry: RepositoryEntry, is_current: bool) -> Row:
         deployed = f"{entry.deployed} is deployed" if entry.deployed else "not deployed"
+        kind = "vocabulary" if entry.kind == "vocabulary" else ""
         return Row(
-            (
-                Cell(
-                    entry.name,
-                    is_bold=is_current,
-                    note="vocabulary" if entry.kind == "vocabulary" else "",
-                    keeps_end=True,
-                ),
-            ),
+            (Cell(entry.name, is_bold=is_current, note=kind, keeps_end=True),),
             key=entry.address,
             subject=(lambda: None) if is_current else self._opener(Address(entry.name, entry.latest, entry.kind)),
             tip=f"{entry.name}, in the repository: {deployed}",
@@ -187,15 +182,10 @@ class FilesPanel(QWidget):
             parts += [self._ruleset_row(document, number) for number in range(len(document.content.rulesets))]
             parts += [self._vocabulary_row(document, number) for number in range(len(document.content.vocabularies))]
             place = "In the repository" if document.version and not document.file else place
+        note = "edited" if document.has_unsaved_work else "flow" if document in self._workspace.flows else ""
+        tone = "warning" if document.has_unsaved_work else "muted"
         return Row(
-            (
-                Cell(
-                    document.name,
-                    is_bold=is_current,
-                    note="edited" if document.has_unsaved_work else "flow" if document in self._workspace.flows else "",
-                    note_tone="warning" if document.has_unsaved_work else "muted",
-                ),
-            ),
+            (Cell(document.name, is_bold=is_current, note=note, note_tone=tone),),
             key=id(document),
             subject=partial(self._show, document),
             fill="selected" if document is self._workspace.flow else "",

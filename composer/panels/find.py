@@ -13,11 +13,11 @@ from composer.editors.occurrences import excerpt, go_to, place_words
 from composer.state.background import LatestJob
 from composer.state.context import Context
 from composer.state.workspace import Spot
-from composer.widgets.controls import STRETCH, ElidedLabel, boxed, button, check_box, column, named, row, search_box
+from composer.widgets.controls import ElidedLabel, button, check_box, named, search_box
 from composer.widgets.item_views import Cell, Row, Table, line_height
+from composer.widgets.layouts import STRETCH, boxed, column, row, take_share
 from composer.widgets.progress import wait_for
 from composer.widgets.prompts import cancellable, tell
-from composer.widgets.splitters import take_share
 from engine.language.assistance.passages import Occurrence
 from engine.language.assistance.references import occurrences
 from engine.language.assistance.searching import find_text, replaced

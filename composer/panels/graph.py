@@ -20,20 +20,9 @@ from composer.state.context import Context
 from composer.state.player import Player
 from composer.state.workspace import Spot
 from composer.widgets import theme
-from composer.widgets.controls import (
-    STRETCH,
-    ElidedLabel,
-    Hint,
-    action_button,
-    boxed,
-    button,
-    check_box,
-    column,
-    named,
-    row,
-    search_box,
-)
+from composer.widgets.controls import ElidedLabel, action_button, button, check_box, named, search_box
 from composer.widgets.diagram import ZOOM_STEP, Arrow, Diagram, DiagramBox, pen
+from composer.widgets.layouts import STRETCH, Hint, boxed, column, row
 from composer.wording import ruleset_title
 from engine.analysis.graph import Link, Node, Part, RuleGraph, Side
 from engine.debugging.changes import is_same, value_in

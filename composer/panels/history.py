@@ -10,8 +10,9 @@ from composer.state.catalogue import name_address
 from composer.state.context import Context
 from composer.state.sources import in_repository
 from composer.state.workspace import Spot
-from composer.widgets.controls import STRETCH, Hint, Message, action_button, boxed, button, column, named, row
+from composer.widgets.controls import Message, action_button, button, named
 from composer.widgets.item_views import Cell, Row, Table
+from composer.widgets.layouts import STRETCH, Hint, boxed, column, row
 from composer.wording import time_text
 from engine.model.errors import RuleError
 from engine.repository.records import Address, HistoryEvent

@@ -14,19 +14,9 @@ from composer.commands.fact_types import FactTypeCommands, MemberPath, held_fact
 from composer.commands.terms import TermCommands, TermOwner
 from composer.state.context import Context
 from composer.state.workspace import Spot, Workspace
-from composer.widgets.controls import (
-    Hint,
-    Label,
-    action_button,
-    add_menu_item,
-    boxed,
-    button,
-    column,
-    heading,
-    menu_button,
-    named,
-)
+from composer.widgets.controls import Label, action_button, add_menu_item, button, menu_button, named
 from composer.widgets.item_views import PADDING, Cell, Index, Row, Tree
+from composer.widgets.layouts import Hint, boxed, column, heading
 from composer.widgets.own_keys import with_own_keys
 from composer.widgets.prompts import cancellable
 from composer.wording import LIKELY_NUMBERS, TYPE_CHOICES, choice_words, type_words
@@ -35,6 +25,7 @@ from engine.facts.xml.declarations import undeclared_xml_facts
 from engine.language.assistance.symbols import Symbol, member_symbol
 from engine.language.checking import Checked
 from engine.language.declaring import declaration_of, member_line
+from engine.language.extracting import term_text
 from engine.language.literals import word_text
 from engine.language.printing import name_text
 from engine.language.retyping import reachable_facts
@@ -348,9 +339,6 @@ def _group(context: Context, holder: TermOwner, title: Cell, menu: Mapping[str, 
 
 
 def _row(context: Context, entry: Term | ValueSet, is_own: bool) -> Row:
-    from engine.language.assistance.symbols import Symbol
-    from engine.language.extracting import term_text
-
     workspace = context.workspace
     symbol = Symbol("term" if isinstance(entry, Term) else "type", entry.name)
     actions: dict[str, Callable[[], object]] = {

@@ -13,8 +13,9 @@ from PySide6.QtWidgets import QDialog, QWidget
 from composer.document.selection import item_at
 from composer.state.context import Context
 from composer.state.workspace import Spot
-from composer.widgets.controls import column, is_enter, named, search_box, styled
+from composer.widgets.controls import is_enter, named, search_box, styled
 from composer.widgets.item_views import Cell, Row, Table, line_height
+from composer.widgets.layouts import column
 from engine.model.documents import ItemKey
 
 _MOVES = {Qt.Key.Key_Up: -1, Qt.Key.Key_Down: 1, Qt.Key.Key_PageUp: -10, Qt.Key.Key_PageDown: 10}

@@ -8,19 +8,8 @@ from PySide6.QtWidgets import QWidget
 
 from composer.state.context import Context
 from composer.widgets.badges import Badge
-from composer.widgets.controls import (
-    STRETCH,
-    ElidedLabel,
-    Label,
-    action_button,
-    boxed,
-    column,
-    combo_box,
-    menu_button,
-    named,
-    row,
-    styled,
-)
+from composer.widgets.controls import ElidedLabel, Label, action_button, combo_box, menu_button, named, styled
+from composer.widgets.layouts import STRETCH, boxed, column, row
 from composer.wording import MODES, ruleset_title
 
 _READ_ONLY = "Read-only: {}. Changes to test facts are not kept."

@@ -10,20 +10,9 @@ from composer.editors.assistant import Assistant, snippet_in
 from composer.editors.part_editor import PartEditor
 from composer.state.context import Context
 from composer.state.workspace import Spot
-from composer.widgets.controls import (
-    ElidedLabel,
-    Hint,
-    Message,
-    action_button,
-    boxed,
-    button,
-    column,
-    named,
-    offer_in_context_menu,
-    row,
-    splitter,
-)
+from composer.widgets.controls import ElidedLabel, Message, action_button, button, named, offer_in_context_menu
 from composer.widgets.item_views import Cell, Row, Table
+from composer.widgets.layouts import Hint, boxed, column, row, splitter
 from composer.widgets.own_keys import with_own_keys
 from engine.model.documents import Scenario
 from engine.model.words import counted

@@ -19,7 +19,8 @@ from composer.state.context import Context
 from composer.state.pauses import pause_timer
 from composer.state.workspace import Spot
 from composer.widgets.code_editor import CodeEditor, Colouring
-from composer.widgets.controls import Message, boxed, button, column, named, row, styled
+from composer.widgets.controls import Message, button, named, styled
+from composer.widgets.layouts import boxed, column, row
 from engine.formats.ruleset.declarations import Unreadable, read_slots
 from engine.formats.ruleset.terms import read_term_head
 from engine.formats.saving import ruleset_text

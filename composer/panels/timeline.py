@@ -19,8 +19,9 @@ from composer.state.recording import Recording, last_operations
 from composer.state.stops import on_rule
 from composer.state.workspace import Spot
 from composer.widgets import theme
-from composer.widgets.controls import action_button, boxed, check_box, column, named, row, tooltip
+from composer.widgets.controls import action_button, check_box, named, tooltip
 from composer.widgets.item_views import TOP, Cell, Index, ListModel, Row, Table, line_height, paint_card
+from composer.widgets.layouts import boxed, column, row
 from composer.wording import fact_words, facts_words
 from engine.debugging.changes import Change
 from engine.debugging.steps import Step

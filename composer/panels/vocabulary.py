@@ -11,8 +11,9 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 from composer.commands.terms import TermCommands, VocabularyEntry, entries_of
 from composer.state.context import Context
 from composer.state.workspace import Spot
-from composer.widgets.controls import STRETCH, Label, action_button, column, named, offer_in_context_menu, row
+from composer.widgets.controls import Label, action_button, named, offer_in_context_menu
 from composer.widgets.item_views import Cell, Row, Table
+from composer.widgets.layouts import STRETCH, column, row
 from composer.widgets.prompts import cancellable
 from engine.model.documents import Definition, Term, ValueSet
 from engine.model.words import counted

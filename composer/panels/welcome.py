@@ -11,8 +11,9 @@ from PySide6.QtWidgets import QGridLayout, QPushButton, QWidget
 from composer.document.samples import SAMPLES, Sample
 from composer.document.user_data import recent_files
 from composer.state.context import Context
-from composer.widgets.controls import STRETCH, Label, boxed, column, named, row, styled
+from composer.widgets.controls import Label, named, styled
 from composer.widgets.item_views import Cell, Row, Table, line_height
+from composer.widgets.layouts import STRETCH, boxed, column, row
 
 _PURPOSE = "Edit business rules, step through them on test facts, and export them for WF, BizTalk or Logic Apps."
 _CARDS_IN_A_ROW = 3

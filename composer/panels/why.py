@@ -18,8 +18,9 @@ from composer.state.questions import AboutFailure, AboutRule, ForFacts, Question
 from composer.state.recording import Recording
 from composer.state.workspace import Spot
 from composer.widgets import theme
-from composer.widgets.controls import STRETCH, Label, Message, button, column, named, row, tooltip
+from composer.widgets.controls import Label, Message, button, named, tooltip
 from composer.widgets.item_views import Cell, Index, Row, RowDelegate, Tree, line_height, paint_box, paint_cell
+from composer.widgets.layouts import STRETCH, column, row
 from engine.debugging.lines import Line
 from engine.debugging.loops import Cycle, Link, WayOut
 from engine.facts.json_writing import json_text

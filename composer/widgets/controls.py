@@ -3,39 +3,28 @@
 from __future__ import annotations
 
 import html
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TypeVar
 
 from PySide6.QtCore import QEvent, QMimeData, QSize, Qt
-from PySide6.QtGui import QAction, QKeyEvent, QPainter, QPaintEvent
+from PySide6.QtGui import QAction, QKeyEvent, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import (
-    QBoxLayout,
     QCheckBox,
     QComboBox,
-    QHBoxLayout,
     QLabel,
-    QLayout,
     QLineEdit,
     QMenu,
-    QSplitter,
     QTabBar,
     QToolButton,
-    QVBoxLayout,
     QWidget,
 )
 
 from engine.model.words import shortened
 
 W = TypeVar("W", bound=QWidget)
-Margins = tuple[int, int, int, int]
-LayoutPart = QWidget | QLayout | None
-
-
-STRETCH = None  # among the parts of a layout, empty room that grows
 ANY_LENGTH = 2**31 - 1  # a QLineEdit would cut its text at 32,767 characters
 SEARCH_BOX = "search-box"
-_NO_MARGINS = 0, 0, 0, 0
 
 
 def tooltip(text: str) -> str:
@@ -105,12 +94,11 @@ class ElidedLabel(Label):
             painter.drawText(area, Qt.AlignmentFlag.AlignVCenter, text)
 
 
-class Hint(QWidget):
-    """Stands in an empty panel: says what goes there, and offers the first step."""
+class UnscrolledComboBox(QComboBox):
+    """A drop-down list that ignores the wheel, so that scrolling past it changes no rule."""
 
-    def __init__(self, text: str, *offers: QWidget) -> None:
-        super().__init__()
-        self.setLayout(column(Label(text, "muted", wraps=True), row(*offers, STRETCH), STRETCH, margins=(14, 8, 14, 4)))
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()
 
 
 def action_button(action: QAction, look: str = "link", text: str = "") -> QToolButton:
@@ -170,6 +158,13 @@ def combo_box(name: str, entries: Iterable[str] = (), *, least_characters: int |
     return result
 
 
+def set_entries(box: QComboBox, entries: list[str]) -> None:
+    """Fills the drop-down list anew, unless it has those entries already."""
+    if entries != [box.itemText(at) for at in range(box.count())]:
+        box.clear()
+        box.addItems(entries)
+
+
 def text_field(name: str, text: str = "", placeholder: str = "") -> QLineEdit:
     result = named(QLineEdit(), name)
     result.setMaxLength(ANY_LENGTH)
@@ -192,59 +187,6 @@ def tab_bar(name: str, *titles: str) -> QTabBar:
     for title in titles:
         result.addTab(title)
     return result
-
-
-def heading(title: str | QWidget, *tools: QWidget) -> QLayout:
-    label = Label(title, "heading") if isinstance(title, str) else title
-    label.setMinimumHeight(26)
-    return row(label, STRETCH, *tools, margins=(14, 8, 8, 2), spacing=2)
-
-
-def row(
-    *parts: LayoutPart, margins: Margins = _NO_MARGINS, spacing: int = 6, grow: Sequence[LayoutPart] = ()
-) -> QBoxLayout:
-    """The parts side by side. Those in `grow` share any spare room."""
-    return _filled(QHBoxLayout(), parts, margins, spacing, grow)
-
-
-def column(
-    *parts: LayoutPart, margins: Margins = _NO_MARGINS, spacing: int = 4, grow: Sequence[LayoutPart] = ()
-) -> QBoxLayout:
-    """The parts one below the other. Those in `grow` share any spare room."""
-    return _filled(QVBoxLayout(), parts, margins, spacing, grow)
-
-
-def boxed(layout: QLayout, look: str = "") -> QWidget:
-    result = styled(QWidget(), look)
-    result.setLayout(layout)
-    return result
-
-
-def splitter(orientation: Qt.Orientation, *parts: tuple[QWidget, int, int]) -> QSplitter:
-    """Each part comes with its first size, and its share of any further room."""
-    result = QSplitter(orientation)
-    result.setHandleWidth(1)
-    result.setChildrenCollapsible(False)
-    for index, (widget, _, share) in enumerate(parts):
-        result.addWidget(widget)
-        result.setStretchFactor(index, share)
-    result.setSizes([size for _, size, _ in parts])
-    return result
-
-
-def _filled(
-    layout: QBoxLayout, parts: Iterable[LayoutPart], margins: Margins, gap: int, grow: Sequence[LayoutPart]
-) -> QBoxLayout:
-    layout.setContentsMargins(*margins)
-    layout.setSpacing(gap)
-    for part in parts:
-        if part is None:
-            layout.addStretch(1)
-        elif isinstance(part, QLayout):
-            layout.addLayout(part, int(part in grow))
-        else:
-            layout.addWidget(part, int(part in grow))
-    return layout
 
 
 def local_files(data: QMimeData) -> list[Path]:

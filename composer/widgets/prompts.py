@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import wraps
 from pathlib import Path
@@ -24,8 +24,9 @@ from PySide6.QtWidgets import (
 )
 
 from composer.document.edits import name_fault
-from composer.widgets.controls import STRETCH, Label, LayoutPart, Message, column, combo_box, named, text_field
+from composer.widgets.controls import Label, Message, combo_box, named, text_field
 from composer.widgets.item_views import line_height
+from composer.widgets.layouts import STRETCH, LayoutPart, column
 from engine.model.errors import RuleError
 from engine.model.words import first_lines, shortened
 
@@ -229,20 +230,22 @@ def ask_target(parent: QWidget, title: str, suggestion: Path, kinds: Sequence[tu
 
 
 class LabelledForm(FormDialog):
-    """Labelled fields. It cannot be accepted while `object_to` has an objection, nor dropped by a slip."""
+    """Labelled fields. It cannot be accepted while `show_fault` has an objection, nor dropped by a slip."""
 
     def __init__(self, parent: QWidget, title: str) -> None:
-        fields, objection = QFormLayout(), named(Message(), "What is missing")
-        super().__init__(parent, title, fields, STRETCH, objection)
+        fields, fault = QFormLayout(), named(Message(), "What is missing")
+        super().__init__(parent, title, fields, STRETCH, fault)
         self.setMinimumWidth(line_height() * 38)
         fields.setSpacing(8)
         fields.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
-        self._fields, self._objection = fields, objection
+        self._fields, self._fault = fields, fault
         self.has_typing = False
         self._first: QLineEdit | None = None
 
-    def add(self, label: str, field: QWidget | QLayout) -> None:
-        self._fields.addRow(Label(label, "muted"), field)
+    def add(self, fields: Mapping[str, QWidget | QLayout]) -> None:
+        """Adds a line for each field, by its label."""
+        for label, field in fields.items():
+            self._fields.addRow(Label(label, "muted"), field)
         if self._first is not None and self._first.window() is self and self.focusWidget() is None:
             self._first.setFocus()
 
@@ -252,9 +255,9 @@ class LabelledForm(FormDialog):
         field.textEdited.connect(lambda: setattr(self, "has_typing", True))
         return field
 
-    def object_to(self, objection: str) -> None:
-        self._objection.say(objection, "error" if self.has_typing else "muted")
-        self.accept_button.setEnabled(not objection)
+    def show_fault(self, fault: str) -> None:
+        self._fault.say(fault, "error" if self.has_typing else "muted")
+        self.accept_button.setEnabled(not fault)
 
     @cancellable
     def reject(self) -> None:

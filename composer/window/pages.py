@@ -13,7 +13,8 @@ from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from composer.state.context import Context
 from composer.state.workspace import Spot
-from composer.widgets.controls import boxed, column, tab_bar
+from composer.widgets.controls import tab_bar
+from composer.widgets.layouts import boxed, column
 from composer.widgets.own_keys import with_own_keys
 
 _MakePanel: TypeAlias = Callable[[Context], QWidget]

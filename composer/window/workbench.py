@@ -19,7 +19,8 @@ from composer.panels.vocabulary import VocabularyPanel
 from composer.panels.why import WhyPanel
 from composer.state.context import Context
 from composer.state.workspace import Spot
-from composer.widgets.controls import STRETCH, action_button, boxed, column, row, splitter
+from composer.widgets.controls import action_button
+from composer.widgets.layouts import STRETCH, boxed, column, row, splitter
 from composer.widgets.own_keys import with_own_keys
 from composer.widgets.read_only import ReadOnlyLock
 from composer.window.pages import BOTTOM_PAGES, CENTRE_PAGES, Page, Pages

@@ -24,19 +24,9 @@ from composer.state.stops import Entry, Watching
 from composer.state.workspace import Spot
 from composer.widgets import theme
 from composer.widgets.code_editor import CodeEditor
-from composer.widgets.controls import (
-    ElidedLabel,
-    Message,
-    add_menu_item,
-    boxed,
-    button,
-    column,
-    heading,
-    named,
-    splitter,
-    tooltip,
-)
+from composer.widgets.controls import ElidedLabel, Message, add_menu_item, button, named, tooltip
 from composer.widgets.item_views import Cell, Row, Tree
+from composer.widgets.layouts import boxed, column, heading, splitter
 from composer.wording import fact_words, facts_words
 from engine.debugging.breakpoints import OnChange
 from engine.debugging.changes import is_same

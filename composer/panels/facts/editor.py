@@ -19,19 +19,8 @@ from composer.state.background import LatestJob
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets.code_editor import CodeEditor
-from composer.widgets.controls import (
-    Hint,
-    Message,
-    action_button,
-    boxed,
-    button,
-    column,
-    combo_box,
-    heading,
-    named,
-    row,
-    tab_bar,
-)
+from composer.widgets.controls import Message, action_button, button, combo_box, named, set_entries, tab_bar
+from composer.widgets.layouts import Hint, boxed, column, heading, row
 from composer.widgets.prompts import cancellable, reporting
 from composer.wording import refusal_words
 from engine.facts.json_reading import parse_facts
@@ -47,7 +36,7 @@ _VALUES, _JSON, _XML = range(3)
 class XmlEditor(QWidget):
     """Every keystroke goes into the test facts, whether or not the XML is well-formed."""
 
-    judged = Signal()
+    validated = Signal()
 
     def __init__(self, context: Context) -> None:
         super().__init__()
@@ -65,9 +54,7 @@ class XmlEditor(QWidget):
         self.setFocusProxy(self._code)
 
     def show_documents(self, documents: dict[FactKey, str]) -> None:
-        if documents.keys() != self._documents.keys():
-            self._choice.clear()
-            self._choice.addItems([fact_label(each) for each in documents])
+        set_entries(self._choice, [*map(fact_label, documents)])
         self._documents, self.fault = documents, ""
         if documents:
             self.choose(self._sets.shown_document if self._sets.shown_document in documents else next(iter(documents)))
@@ -84,7 +71,7 @@ class XmlEditor(QWidget):
         else:
             self.fault = ""
             self._code.underline([])
-        self.judged.emit()
+        self.validated.emit()
 
 
 class FactsEditor(QWidget):
@@ -103,7 +90,7 @@ class FactsEditor(QWidget):
         self._json = CodeEditor("Test facts as JSON", JsonLexer())
         self._json.edited.connect(self._sets.write)
         self._xml = XmlEditor(context)
-        self._xml.judged.connect(self._show_fault)
+        self._xml.validated.connect(self._show_fault)
         self._message = named(Message(), "Problem in the test facts")
         self._file = ""
         self._from_file = named(Message(), "Source of the test facts")

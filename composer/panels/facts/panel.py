@@ -9,7 +9,8 @@ from composer.panels.facts.editor import FactsEditor
 from composer.panels.facts.stand_ins import StandIns
 from composer.state.context import Context
 from composer.state.workspace import Spot
-from composer.widgets.controls import STRETCH, boxed, button, column, row
+from composer.widgets.controls import button
+from composer.widgets.layouts import STRETCH, boxed, column, row
 
 
 class FactsPanel(QStackedWidget):

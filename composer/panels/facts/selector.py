@@ -7,14 +7,14 @@ from PySide6.QtWidgets import QWidget
 from composer.state.context import Context
 from composer.state.fact_sets import BLANK
 from composer.state.workspace import Spot
-from composer.widgets.controls import combo_box, menu_button, row
+from composer.widgets.controls import combo_box, menu_button, set_entries
+from composer.widgets.layouts import row
 
 
 class FactsSelector(QWidget):
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._workspace, self._sets = context.workspace, context.fact_sets
-        self._names: list[str] = []
         self._box = combo_box("Set of test facts", least_characters=22)
         # It gives way in a small window, where the toolbar would otherwise hide its last buttons.
         self._box.setMinimumWidth(self.fontMetrics().horizontalAdvance("0") * 18)
@@ -26,11 +26,7 @@ class FactsSelector(QWidget):
         self._workspace.changed.connect(self._refresh)
 
     def _refresh(self) -> None:
-        names = self._sets.names or [BLANK]
-        if names != self._names:
-            self._names = names
-            self._box.clear()
-            self._box.addItems(names)
+        set_entries(self._box, self._sets.names or [BLANK])
         self._box.setCurrentIndex(self._workspace.selection.facts)
 
     def _open(self) -> None:

@@ -12,20 +12,8 @@ from composer.editors.run_outcomes import short_name
 from composer.panels.facts.nodes import FactNode
 from composer.state.background import LatestJob
 from composer.state.context import Context
-from composer.widgets.controls import (
-    STRETCH,
-    ElidedLabel,
-    Label,
-    boxed,
-    button,
-    column,
-    heading,
-    named,
-    row,
-    styled,
-    text_field,
-    tooltip,
-)
+from composer.widgets.controls import ElidedLabel, Label, button, named, styled, text_field, tooltip
+from composer.widgets.layouts import STRETCH, boxed, column, heading, row
 from composer.wording import type_words
 from engine.debugging.stand_ins import Need, needs_of
 from engine.facts.json_reading import parse_json

@@ -15,9 +15,10 @@ from composer.document.given_facts import blank_set, fact_label
 from composer.panels.facts.nodes import FactNode, FactPath, blank_value, with_value
 from composer.state.background import soon
 from composer.state.context import Context
-from composer.widgets.controls import STRETCH, Label, action_button, column, is_enter, named, offer_in_context_menu, row
+from composer.widgets.controls import Label, action_button, is_enter, named, offer_in_context_menu
 from composer.widgets.date_box import DateBox
 from composer.widgets.item_views import Cell, Index, Row, RowDelegate, Tree
+from composer.widgets.layouts import STRETCH, column, row
 from composer.widgets.prompts import ask_name, cancellable
 from composer.wording import type_words
 from engine.debugging.words import value_words

@@ -16,12 +16,11 @@ from composer.editors.values_in_place import EvaluationNote
 from composer.state.context import Context
 from composer.state.unfinished import tell_of_typing
 from composer.state.workspace import Spot
-from composer.widgets.controls import Label, Message, action_button, boxed, column, named, row, styled
+from composer.widgets.controls import ANY_LENGTH, Label, Message, action_button, check_box, named, styled
+from composer.widgets.layouts import boxed, column, row
 from engine.language.assistance.renaming import with_expected_rule
 from engine.model.documents import Rule
 from engine.model.settings import ONCE, PRIORITY, RULE_FORM, Setting
-
-_ANY_LENGTH = 2**31 - 1
 
 
 class _Field(QLineEdit):
@@ -29,7 +28,7 @@ class _Field(QLineEdit):
         super().__init__()
         named(styled(self, look), name)
         self.setPlaceholderText(placeholder)
-        self.setMaxLength(_ANY_LENGTH)
+        self.setMaxLength(ANY_LENGTH)
 
     def show_text(self, text: str) -> None:
         if text != self.text():
@@ -74,8 +73,7 @@ class Properties(QWidget):
         priority = row(Label(PRIORITY.label, "muted"), self._priority)
         self._of_rule = boxed(row(priority, *self._switches.values(), spacing=14))
         self._test = action_button(context.actions["test_conditions"], "primary", "Test")
-        top = row(self._name, self._of_rule, self._test, spacing=12)
-        top.setStretch(0, 1)
+        top = row(self._name, self._of_rule, self._test, spacing=12, grow=[self._name])
         below = row(*self._texts.values(), EvaluationNote(context))
         self.setLayout(column(top, self._name_fault, below, spacing=0))
         workspace.committing.connect(self._commit)
@@ -83,8 +81,7 @@ class Properties(QWidget):
         context.on_reveal(Spot.PRIORITY, lambda: _enter(self._priority))
 
     def _switch(self, setting: Setting) -> QCheckBox:
-        box = named(QCheckBox(setting.label), setting.label)
-        box.setToolTip(setting.tip)
+        box = check_box(setting.label, tip=setting.tip)
         box.clicked.connect(lambda is_on: self._change("switch", **{setting.field: is_on}))
         return box
 
@@ -132,13 +129,13 @@ class Properties(QWidget):
 
     def _notice_typing(self) -> None:
         item, priority = self._workspace.item, self._priority.valueFromText(self._priority.text())
-        if item and not self._judge_name():
+        if item and not self._validate_name():
             item = replace(item, name=self._name.text().strip())
         if isinstance(item, Rule) and self._priority.hasAcceptableInput():
             item = replace(item, priority=priority)
         tell_of_typing(self._workspace, item)
 
-    def _judge_name(self) -> str:
+    def _validate_name(self) -> str:
         key = self._workspace.selection.item
         others = (
             [each.name for each in siblings(self._workspace.ruleset, key) if each is not self._shown] if key else []
@@ -150,7 +147,7 @@ class Properties(QWidget):
         item = self._workspace.item
         if item is None or not self._name.isModified():
             return
-        fault = self._judge_name()
+        fault = self._validate_name()
         self._name.setModified(False)
         if fault:
             self._name.show_text(item.name)

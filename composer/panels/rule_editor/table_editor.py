@@ -4,26 +4,15 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from PySide6.QtGui import QWheelEvent
-from PySide6.QtWidgets import QComboBox, QSizePolicy, QWidget
+from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from composer.commands.fact_types import FactTypeCommands
 from composer.document.table_edits import Area
 from composer.panels.rule_editor.table_grid import GridView, fixed_choices
 from composer.state.context import Context
-from composer.widgets.controls import (
-    STRETCH,
-    ElidedLabel,
-    Hint,
-    action_button,
-    button,
-    column,
-    menu_text,
-    named,
-    row,
-    styled,
-)
+from composer.state.workspace import Spot
+from composer.widgets.controls import ElidedLabel, UnscrolledComboBox, action_button, button, menu_text, named, styled
 from composer.widgets.item_views import line_height
+from composer.widgets.layouts import STRETCH, Hint, column, row
 from engine.language.assistance.lacking import Lacking, lacking_member
 from engine.language.assistance.snippets import Snippet
 from engine.model import types
@@ -37,17 +26,12 @@ _EMPTY = (
 )
 
 
-class _PolicyBox(QComboBox):
-    def wheelEvent(self, event: QWheelEvent) -> None:
-        event.ignore()  # scrolling past the box must not change a table
-
-
 class TableEditor(QWidget):
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._context = context
         self._grid, actions = context.grid, context.actions
-        self._hit = named(_PolicyBox(), "Hit policy")
+        self._hit = named(UnscrolledComboBox(), "Hit policy")
         self._hit.addItems([each.label for each in HIT_POLICIES.values()])
         self._hit.activated.connect(self._choose_policy)
         self._view = GridView(context)
@@ -61,11 +45,10 @@ class TableEditor(QWidget):
         add_result = action_button(actions["add_then_column"], text="+ Then column")
         tools = row(self._hit, STRETCH, self._add_test, add_result, self._enlarge, spacing=8)
         self._lacking: Lacking | None = None
-        self._add_member = named(button("", self._add_lacking), "Add the member")
+        add_member = button("", lambda: context.workspace.reveal(Spot.NEW_MEMBER, self._lacking))
+        self._add_member = named(add_member, "Add the member")
         below = row(self._help, self._add_member, spacing=8)
-        self.setLayout(layout := column(tools, self._empty, self._view, below))
-        for each in (self._empty, self._view):
-            layout.setStretchFactor(each, 1)
+        self.setLayout(column(tools, self._empty, self._view, below, grow=[self._empty, self._view]))
         for signal in (self._grid.area_changed, self._grid.marks_changed):
             signal.connect(self._explain)
 
@@ -107,10 +90,6 @@ class TableEditor(QWidget):
                 if fault and (found := lacking_member(Snippet(checked, each.text, "value", rule.slots), fault)):
                     return replace(found, type=grid.value_type(each) or found.type, is_set=each.part == "then")
         return None
-
-    def _add_lacking(self) -> None:
-        if self._lacking:
-            FactTypeCommands(self._context, self).add_lacking(self._lacking)
 
     def _advice(self, heading: Column) -> str:
         type_ = self._grid.value_type(heading)

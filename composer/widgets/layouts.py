@@ -1,0 +1,101 @@
+"""Rows, columns and splitters, and the moving of a splitter for a part that needs more room."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QBoxLayout, QHBoxLayout, QLayout, QSplitter, QVBoxLayout, QWidget
+
+from composer.widgets.controls import Label, W, styled
+from composer.widgets.item_views import line_height
+
+Margins = tuple[int, int, int, int]
+LayoutPart = QWidget | QLayout | None
+
+
+STRETCH = None  # among the parts of a layout, empty room that grows
+_NO_MARGINS = 0, 0, 0, 0
+
+_EDITOR_LINES = 34
+
+
+class Hint(QWidget):
+    """Stands in an empty panel: says what goes there, and offers the first step."""
+
+    def __init__(self, text: str, *offers: QWidget) -> None:
+        super().__init__()
+        self.setLayout(column(Label(text, "muted", wraps=True), row(*offers, STRETCH), STRETCH, margins=(14, 8, 14, 4)))
+
+
+def heading(title: str | QWidget, *tools: QWidget) -> QLayout:
+    label = Label(title, "heading") if isinstance(title, str) else title
+    label.setMinimumHeight(26)
+    return row(label, STRETCH, *tools, margins=(14, 8, 8, 2), spacing=2)
+
+
+def row(
+    *parts: LayoutPart, margins: Margins = _NO_MARGINS, spacing: int = 6, grow: Sequence[LayoutPart] = ()
+) -> QBoxLayout:
+    """The parts side by side. Those in `grow` share any spare room."""
+    return _filled(QHBoxLayout(), parts, margins, spacing, grow)
+
+
+def column(
+    *parts: LayoutPart, margins: Margins = _NO_MARGINS, spacing: int = 4, grow: Sequence[LayoutPart] = ()
+) -> QBoxLayout:
+    """The parts one below the other. Those in `grow` share any spare room."""
+    return _filled(QVBoxLayout(), parts, margins, spacing, grow)
+
+
+def boxed(layout: QLayout, look: str = "") -> QWidget:
+    result = styled(QWidget(), look)
+    result.setLayout(layout)
+    return result
+
+
+def splitter(orientation: Qt.Orientation, *parts: tuple[QWidget, int, int]) -> QSplitter:
+    """Each part comes with its first size, and its share of any further room."""
+    result = QSplitter(orientation)
+    result.setHandleWidth(1)
+    result.setChildrenCollapsible(False)
+    for index, (widget, _, share) in enumerate(parts):
+        result.addWidget(widget)
+        result.setStretchFactor(index, share)
+    result.setSizes([size for _, size, _ in parts])
+    return result
+
+
+def _filled(
+    layout: QBoxLayout, parts: Iterable[LayoutPart], margins: Margins, gap: int, grow: Sequence[LayoutPart]
+) -> QBoxLayout:
+    layout.setContentsMargins(*margins)
+    layout.setSpacing(gap)
+    for part in parts:
+        if part is None:
+            layout.addStretch(1)
+        elif isinstance(part, QLayout):
+            layout.addLayout(part, int(part in grow))
+        else:
+            layout.addWidget(part, int(part in grow))
+    return layout
+
+
+def ancestor(widget: QWidget, kind: type[W]) -> W | None:
+    parent = widget.parentWidget()
+    return parent if parent is None or isinstance(parent, kind) else ancestor(parent, kind)
+
+
+def sizes_for_editor(splitter: QSplitter, least_lines: int) -> list[int]:
+    """The list above the editor keeps that many lines, a fifth of the room, or all that a large window can spare."""
+    total = sum(splitter.sizes())
+    above = max(least_lines * line_height(), total // 5, total - _EDITOR_LINES * line_height())
+    return [above, total - above if total > above else 3 * above]  # it has no size before it is first shown
+
+
+def take_share(widget: QWidget, share: float) -> None:
+    """Makes the lower part of a splitter, in which the widget lies, at least that share of it."""
+    if splitter := ancestor(widget, QSplitter):
+        above, below = splitter.sizes()
+        lacking = max(int((above + below) * share) - below, 0)
+        splitter.setSizes([above - lacking, below + lacking])
