@@ -9,20 +9,20 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from engine.analysis.behaviour import compare_behaviour as compare_behaviour
     from engine.analysis.checks.findings import Assumption as Assumption
-    from engine.analysis.checks.findings import Doubt as Doubt
+    from engine.analysis.checks.findings import CheckReport as CheckReport
     from engine.analysis.checks.findings import Finding as Finding
-    from engine.analysis.checks.findings import Report as Report
+    from engine.analysis.checks.findings import Inconclusive as Inconclusive
     from engine.analysis.checks.running import find_faults as find_faults
     from engine.analysis.comparison import Change as Change
     from engine.analysis.comparison import compare as compare
     from engine.analysis.impact import ChangedRow as ChangedRow
-    from engine.analysis.impact import Difference as Difference
+    from engine.analysis.impact import FieldDifference as FieldDifference
     from engine.analysis.impact import FieldImpact as FieldImpact
     from engine.analysis.impact import Impact as Impact
+    from engine.analysis.impact import Replay as Replay
     from engine.analysis.merging import Clash as Clash
     from engine.analysis.merging import Merge as Merge
     from engine.analysis.merging import merge as merge
-    from engine.analysis.replay import Replay as Replay
     from engine.analysis.verdicts import Behaviour as Behaviour
     from engine.batch.batches import Batch as Batch
     from engine.batch.batches import Tally as Tally
@@ -49,9 +49,9 @@ if TYPE_CHECKING:
     from engine.facts.xml.documents import XmlDocument as XmlDocument
     from engine.flows.flow import Flow as Flow
     from engine.flows.flow import load_flow as load_flow
+    from engine.flows.running.records import ActionRecord as ActionRecord
     from engine.flows.running.records import Attempt as Attempt
-    from engine.flows.running.records import Record as Record
-    from engine.flows.running.records import Run as Run
+    from engine.flows.running.records import FlowRun as FlowRun
     from engine.formats.files import read_document as read_document
     from engine.language.checking import Checked as Checked
     from engine.model.diagnostics import Diagnostic as Diagnostic
@@ -88,6 +88,7 @@ if TYPE_CHECKING:
     from engine.runtime.match_events import FactActivity as FactActivity
     from engine.runtime.match_events import RuleFired as RuleFired
     from engine.runtime.traces import Trace as Trace
+
 else:
     import re
     from functools import cache

@@ -10,7 +10,7 @@ from dataclasses import replace
 from composer.cli.endings import Status
 from composer.cli.options import RulesOptions
 from composer.cli.sources import checked_rulesets, recipe_for
-from engine.analysis.checks.findings import Finding, Report
+from engine.analysis.checks.findings import CheckReport, Finding
 from engine.analysis.checks.running import find_faults
 from engine.facts.json_writing import json_text
 from engine.formats.brl.drift import policy_warnings
@@ -39,7 +39,7 @@ def check_rules(given: str, options: RulesOptions, as_json: bool) -> Status:
     return Status.FAILED if findings else Status.FINE
 
 
-def _with_diagnostics(checked: Checked, report: Report) -> Report:
+def _with_diagnostics(checked: Checked, report: CheckReport) -> CheckReport:
     """Needing a host is no fault of the rules."""
     faults = [each for each in checked.diagnostics if each.code != "host-needed"]
     faults += policy_warnings(checked) if checked.ruleset.target == "brl" else []
@@ -47,7 +47,7 @@ def _with_diagnostics(checked: Checked, report: Report) -> Report:
     return replace(report, findings=(*found, *report.findings))
 
 
-def _lines(checked: Checked, report: Report) -> Iterator[str]:
+def _lines(checked: Checked, report: CheckReport) -> Iterator[str]:
     yield f"{checked.ruleset.name}: {report.headline}"
     for each in report.findings:
         where = f"“{each.rules[0]}”: " if each.items and each.rules and f"“{each.rules[0]}”" not in each.message else ""

@@ -12,10 +12,9 @@ from composer.cli.options import RulesOptions
 from composer.cli.progress import progress_bar
 from composer.cli.runner import options_for_rules
 from composer.cli.sources import checked_rulesets, recipe_for
-from engine.analysis.callees import callees_of
 from engine.analysis.comparison import Change, compare, summary
-from engine.analysis.impact import Impact, field_words, rule_words
-from engine.analysis.replay import Replay
+from engine.analysis.equivalence import callees_of
+from engine.analysis.impact import Impact, Replay, field_words, rule_words
 from engine.analysis.verdicts import NO_RULES, Behaviour
 from engine.batch.arguments import argument_of
 from engine.batch.recipes import Recipe

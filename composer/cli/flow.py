@@ -15,7 +15,7 @@ from engine.model.diagnostics import Place
 from engine.model.errors import FileError
 
 if TYPE_CHECKING:
-    from engine.flows.running.records import Record, Run
+    from engine.flows.running.records import ActionRecord, FlowRun
 
 
 def _file(option: str, metavar: str, help_: str) -> Any:
@@ -91,15 +91,15 @@ def _unboxed(value: Any) -> Any:
     return value["value"] if isinstance(value, dict) and value.keys() == {"type", "value"} else value
 
 
-def _label(record: Record) -> str:
+def _label(record: ActionRecord) -> str:
     return record.name + "".join(f"[{each}]" for each in record.repetition)
 
 
-def _cause(record: Record) -> str:
+def _cause(record: ActionRecord) -> str:
     return record.error["message"] if record.error else f"It ended with {record.code}."
 
 
-def _account(run: Run) -> str:
+def _account(run: FlowRun) -> str:
     from engine.facts.json_writing import json_text
 
     lines = []

@@ -17,16 +17,16 @@ from composer.document.samples import samples_folder
 from composer.state.context import Context
 from composer.widgets.progress import wait_for
 from composer.widgets.prompts import Cancelled, reporting
-from engine.flows.rulebook import facts_for
-from engine.flows.running.records import Record, RulesCall
-from engine.flows.values import Failure
+from engine.flows.running.records import ActionRecord, RulesCall
+from engine.flows.running.rule_loading import facts_for
+from engine.flows.values import ActionError
 from engine.model.errors import RuleError
 from engine.repository.records import Address
 
 _REPOSITORY = "repo:"
 
 
-def step_into(context: Context, window: QWidget, files: FileCommands, outline: Outline, record: Record) -> None:
+def step_into(context: Context, window: QWidget, files: FileCommands, outline: Outline, record: ActionRecord) -> None:
     workspace, call = context.workspace, record.rules_call
     assert call is not None
     host, schema = workspace.in_view.types.host_name, an_object(record.raw_inputs).get("schema")
@@ -55,7 +55,7 @@ def _facts(call: RulesCall) -> dict[str, Any]:
         raise RuleError("The debugger takes an XML document only in inference mode.")
     try:
         return dict.fromkeys(facts_for(call.rules, call.facts), call.facts)
-    except Failure as failure:
+    except ActionError as failure:
         raise RuleError(failure.message) from None
 
 

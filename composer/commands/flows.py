@@ -19,7 +19,7 @@ from composer.state.workspace import Spot
 from composer.widgets import prompts
 from composer.widgets.progress import wait_for
 from composer.widgets.prompts import Cancelled, reporting
-from engine.flows.definition.model import CONNECTOR, Action
+from engine.flows.definition.model import CONNECTOR, FlowAction
 from engine.formats.atomic import write_atomically
 from engine.model.words import listing
 
@@ -152,7 +152,7 @@ class FlowCommands:
             raise Cancelled
         return self._flows.session.outline
 
-    def _selected(self) -> tuple[Outline, Action]:
+    def _selected(self) -> tuple[Outline, FlowAction]:
         outline, action = self._outline(), self._flows.selected
         if action is None:
             raise Cancelled

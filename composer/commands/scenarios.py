@@ -21,7 +21,7 @@ from engine.model.documents import Scenario
 from engine.model.words import counted
 
 if TYPE_CHECKING:
-    from engine.analysis.proposals import Proposed
+    from engine.analysis.proposals import ProposedScenarios
     from engine.facts.tabular.dialect import Dialect
     from engine.scenarios.running import ScenarioRunner
 
@@ -108,7 +108,7 @@ def add_proposed_scenarios(context: Context, window: QWidget) -> None:
     workspace, cancel = context.workspace, Event()
     bench, existing = context.scenario_runs.bench_maker(), workspace.ruleset.scenarios
 
-    def propose() -> Proposed:
+    def propose() -> ProposedScenarios:
         from engine.analysis.proposals import propose_scenarios
 
         return propose_scenarios(bench(), existing)
@@ -124,7 +124,7 @@ def add_proposed_scenarios(context: Context, window: QWidget) -> None:
     workspace.announced.emit(_words(proposed))
 
 
-def _words(proposed: Proposed) -> str:
+def _words(proposed: ProposedScenarios) -> str:
     added = counted(len(proposed.scenarios), "scenario")
     sentences = (
         proposed.scenarios and f"Added {added}, expecting what the rules do now. See that this is right.",

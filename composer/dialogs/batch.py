@@ -19,8 +19,7 @@ from composer.widgets.prompts import ask_files, cancellable, reporting, require
 
 if TYPE_CHECKING:
     from composer.dialogs.impact_report import ImpactReport
-    from engine.analysis.impact import Impact
-    from engine.analysis.replay import Replay
+    from engine.analysis.impact import Impact, Replay
     from engine.batch.feeds import Feed
     from engine.batch.progress import Progress
     from engine.batch.workers import Workers
@@ -72,7 +71,7 @@ def _report(
     context: Context, parent: QWidget, old: ComparisonSide, new: ComparisonSide, is_folder: bool
 ) -> ImpactReport:
     from composer.dialogs.impact_report import ImpactReport
-    from engine.analysis.replay import Replay
+    from engine.analysis.impact import Replay
     from engine.batch.arguments import Argument
 
     workspace = context.workspace

@@ -34,19 +34,19 @@ from engine.flows.definition.model import (
     OURS,
     RETRY_TYPES,
     RUN_AFTER,
-    Action,
+    FlowAction,
+    FlowStatus,
     RetryPolicy,
-    Status,
     read_policy,
 )
-from engine.flows.values import Failure, dig, duration_text
+from engine.flows.values import ActionError, dig, duration_text
 from engine.formats.registry import EDITABLE, file_patterns
 
 _POLICIES = ["The usual: four more tries", "Never try again", "At a fixed interval", "At growing intervals"]
 _DURATIONS = {"interval": "Interval", "minimumInterval": "Shortest wait", "maximumInterval": "Longest wait"}
 
 
-def ask_new_action(window: QWidget, outline: Outline, selected: Action | None) -> tuple[Keys, str, str | None]:
+def ask_new_action(window: QWidget, outline: Outline, selected: FlowAction | None) -> tuple[Keys, str, str | None]:
     """Its path, its kind, and the action that it follows."""
     places: list[tuple[str, Keys, str | None]] = []
     if selected:
@@ -73,7 +73,7 @@ def ask_new_action(window: QWidget, outline: Outline, selected: Action | None) -
     return Form(window, "Add an action", fields({"What it does": kinds, "Name": name, "Where": where})).ask(read)
 
 
-def ask_name(window: QWidget, outline: Outline, action: Action) -> str:
+def ask_name(window: QWidget, outline: Outline, action: FlowAction) -> str:
     name = line(title_of(action.name))
     name.selectAll()
     taken = {title_of(each) for each in outline.flow.actions if each != action.name}
@@ -88,15 +88,15 @@ def ask_name(window: QWidget, outline: Outline, action: Action) -> str:
 def _checked_name(typed: str, taken: set[str]) -> str:
     title = title_of(typed)
     if fault := name_fault(title, taken):
-        raise Failure(fault)
+        raise ActionError(fault)
     if len(title) > MAX_NAME or re.search(r"[<>%&\\?/']", title):
-        raise Failure(f"A name has {MAX_NAME} characters at most, and none of < > % & \\ ? / '")
+        raise ActionError(f"A name has {MAX_NAME} characters at most, and none of < > % & \\ ? / '")
     return title.replace(" ", "_")
 
 
-def ask_run_after(window: QWidget, outline: Outline, action: Action) -> dict[str, list[Status]]:
+def ask_run_after(window: QWidget, outline: Outline, action: FlowAction) -> dict[str, list[FlowStatus]]:
     others = [each for each in outline.within(action.path) if each is not action]
-    grid, boxes = QGridLayout(), dict[str, dict[Status, QCheckBox]]()
+    grid, boxes = QGridLayout(), dict[str, dict[FlowStatus, QCheckBox]]()
     for number, other in enumerate(sorted(others, key=lambda each: each.name not in action.run_after)):
         grid.addWidget(label := ElidedLabel(), number, 0)
         label.say(title_of(other.name))
@@ -111,7 +111,7 @@ def ask_run_after(window: QWidget, outline: Outline, action: Action) -> dict[str
     area.setWidgetResizable(True)
     area.setMinimumSize(660, (line_height() + 10) * (min(len(others), 12) + 1))
 
-    def read() -> tuple[dict[str, list[Status]], str]:
+    def read() -> tuple[dict[str, list[FlowStatus]], str]:
         ticked = {name: [each for each, box in ends.items() if box.isChecked()] for name, ends in boxes.items()}
         wanted = {name: each for name, each in ticked.items() if each}
         try:
@@ -119,7 +119,7 @@ def ask_run_after(window: QWidget, outline: Outline, action: Action) -> dict[str
         except CycleError as error:
             if action.name in error.args[1]:
                 circle = " → ".join(map(title_of, error.args[1]))
-                raise Failure(f"These would wait for each other for ever: {circle}.") from None
+                raise ActionError(f"These would wait for each other for ever: {circle}.") from None
         tests = [
             f"“{title_of(name)}” {' or '.join(STATUS_LOOKS[each].words for each in ends)}"
             for name, ends in wanted.items()
@@ -132,7 +132,7 @@ def ask_run_after(window: QWidget, outline: Outline, action: Action) -> dict[str
     )
 
 
-def ask_retries(window: QWidget, outline: Outline, action: Action) -> dict[str, Any] | None:
+def ask_retries(window: QWidget, outline: Outline, action: FlowAction) -> dict[str, Any] | None:
     """None for the default."""
     old, policy = an_object(dig(action.inputs, "retryPolicy")), outline.flow.retry_policy(action) or RetryPolicy()
     known = dict(zip(_DURATIONS, (policy.interval, policy.minimum, policy.maximum), strict=True))
@@ -149,7 +149,7 @@ def ask_retries(window: QWidget, outline: Outline, action: Action) -> dict[str, 
         new: dict[str, Any] = {"type": old["type"] if str(old.get("type")).lower() == kind else kind}
         if used:
             if not re.fullmatch("[0-9]{1,2}", count.text().strip()) or not 1 <= int(count.text()) <= MAX_RETRIES:
-                raise Failure(f"More tries is a whole number from 1 to {MAX_RETRIES}.")
+                raise ActionError(f"More tries is a whole number from 1 to {MAX_RETRIES}.")
             new["count"] = int(count.text())
         for key in (each for each in used if each == "interval" or times[each].text().strip()):
             seconds = read_duration(times[key].text(), _DURATIONS[key])
@@ -158,8 +158,8 @@ def ask_retries(window: QWidget, outline: Outline, action: Action) -> dict[str, 
             )
         try:
             words = waits_words(read_policy(new, outline.flow.kind))
-        except Failure as failure:
-            raise Failure(_in_plain_words(failure.message)) from None
+        except ActionError as failure:
+            raise ActionError(_in_plain_words(failure.message)) from None
         is_unsaid = kind == "default" and (not old or policy.type != kind)
         return None if is_unsaid else {key: new[key] for key in (*old, *new) if key in new}, words
 
@@ -195,7 +195,7 @@ def ask_ruleset(window: QWidget, inputs: dict[str, Any], folder: Path | None) ->
     def read() -> tuple[dict[str, Any], str]:
         typed = {key: each.text().strip() for key, each in boxes.items()}
         if not typed["file"] and not typed["ruleSet"]:
-            raise Failure("Choose a file, or type the name of a ruleset in the repository.")
+            raise ActionError("Choose a file, or type the name of a ruleset in the repository.")
         if is_function:
             typed = {"ruleSetName": typed["ruleSet"], "ruleSetVersion": typed["version"]}
         changed = {key: each for key, each in typed.items() if each != str(old.get(key, ""))}

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QPla
 from composer.widgets.controls import Label, Message, named
 from composer.widgets.layouts import boxed
 from composer.widgets.prompts import FormDialog, require
-from engine.flows.values import Failure
+from engine.flows.values import ActionError
 from engine.model.errors import RuleError
 
 T = TypeVar("T")
@@ -47,7 +47,7 @@ class Form:
     def judge(self) -> None:
         try:
             words, look = self._read()[1], "plain-box"
-        except (Failure, RuleError) as error:
+        except (ActionError, RuleError) as error:
             words, look = f"✕ {error.message}", "error-box"
         self._verdict.say(words, look)
         self.dialog.accept_button.setEnabled(look == "plain-box")

@@ -16,11 +16,11 @@ from composer.widgets.controls import Label, button, named
 from composer.widgets.layouts import STRETCH, boxed, column, row
 from engine.facts.json_reading import parse_json
 from engine.facts.json_writing import json_text
-from engine.flows.definition.model import Action
+from engine.flows.definition.model import FlowAction
 from engine.flows.flow import Flow
 from engine.flows.running.http import read_answers
 from engine.flows.secrets import HIDDEN, is_credential
-from engine.flows.values import Failure, expect
+from engine.flows.values import ActionError, expect
 from engine.model.errors import RuleError
 
 _USUAL = ("200 OK", "400 Bad request", "404 Not found", "429 Too busy", "500 Server error", "503 Unavailable")
@@ -48,7 +48,7 @@ def ask_input(window: QWidget, flow: Flow, given: dict[str, Any]) -> tuple[Any, 
         found = expect(_json(more.toPlainText(), "Parameters and headers") or {}, "Parameters and headers", dict)
         for key, each in found.items():
             if key not in _GIVEN:
-                raise Failure(f"“{key}” is none of {', '.join(_GIVEN)}.")
+                raise ActionError(f"“{key}” is none of {', '.join(_GIVEN)}.")
             expect(each, key, dict)
             each |= {name: secret[key, name] for name in each if (key, name) in secret and each[name] == HIDDEN}
         return (_json(body.toPlainText(), "Body"), found), ""
@@ -61,7 +61,7 @@ def ask_input(window: QWidget, flow: Flow, given: dict[str, Any]) -> tuple[Any, 
     return Form(window, "The trigger's input", *parts).ask(read)
 
 
-def ask_answers(window: QWidget, action: Action) -> list[Any]:
+def ask_answers(window: QWidget, action: FlowAction) -> list[Any]:
     answers: list[_Answer] = []
     lines = column(STRETCH)
     area = named(QScrollArea(), "Answers")
@@ -132,7 +132,7 @@ class _Answer(QWidget):
             return silence
         code = text.partition(" ")[0]
         if not (len(code) == 3 and code.isascii() and code.isdigit()):
-            raise Failure(f"{self._status.accessibleName()} is a status such as 503, Timeout or No connection.")
+            raise ActionError(f"{self._status.accessibleName()} is a status such as 503, Timeout or No connection.")
         typed = {
             key: _json(each.text(), each.accessibleName())
             for key, each in (("body", self._body), ("headers", self._headers))
@@ -148,4 +148,4 @@ def _json(text: str, what: str) -> Any:
         return parse_json(text) if text.strip() else None
     except RuleError as error:
         advice = "" if text.lstrip()[0] in '{["' else " Put plain text in double quotes."
-        raise Failure(f"{what}: {error.message}{advice}") from None
+        raise ActionError(f"{what}: {error.message}{advice}") from None

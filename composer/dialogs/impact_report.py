@@ -17,8 +17,7 @@ from composer.widgets.controls import ElidedLabel, Label, Message, button, named
 from composer.widgets.item_views import PADDING, Cell, Index, Row, Table, dialog_size
 from composer.widgets.layouts import STRETCH, boxed, column, row, splitter
 from composer.widgets.prompts import tell
-from engine.analysis.impact import ERROR, ChangedRow, FieldImpact, Impact, Role, field_words, rule_words
-from engine.analysis.replay import Replay
+from engine.analysis.impact import ERROR, ChangedRow, FieldImpact, Impact, Replay, Role, field_words, rule_words
 from engine.model.words import counted
 
 Parts: TypeAlias = Sequence[tuple[int, str]]  # counts, each with its tone

@@ -13,10 +13,10 @@ from composer.document.flow_outline import Outline, an_object
 from composer.document.json_edits import rewritten
 from engine.facts.json_writing import json_text
 from engine.flows.checking import NAMING_FUNCTIONS
-from engine.flows.definition.model import RUN_AFTER, Action, Status
+from engine.flows.definition.model import RUN_AFTER, FlowAction, FlowStatus
 from engine.flows.values import dig
 
-_SUCCESS = (Status.SUCCEEDED,)
+_SUCCESS = (FlowStatus.SUCCEEDED,)
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 _EXPRESSION = re.compile(r"^@(?![@{]).*|(?<!@)@\{(?:'[^']*'|[^'}])*+", re.DOTALL)
 
@@ -34,7 +34,7 @@ def with_setting(outline: Outline, path: Keys, value: Any) -> str:
     return rewritten(outline.text, outline.value, new)
 
 
-def with_run_after(outline: Outline, action: Action, wanted: Mapping[str, Sequence[Status]]) -> str:
+def with_run_after(outline: Outline, action: FlowAction, wanted: Mapping[str, Sequence[FlowStatus]]) -> str:
     """What stays the same keeps its place and its spelling."""
     spelt = an_object(action.settings.get("runAfter"))
     kept = {name: spelt[name] for name, old in action.run_after.items() if {*wanted.get(name, ())} == {*old}}
@@ -61,7 +61,7 @@ def with_action(outline: Outline, path: Keys, settings: dict[str, Any], after: s
     return rewritten(outline.text, outline.value, new)
 
 
-def with_name(outline: Outline, action: Action, name: str) -> str:
+def with_name(outline: Outline, action: FlowAction, name: str) -> str:
     """Run-afters and expressions that name it follow. Plain text does not."""
     followers = (each for each in outline.within(action.path) if action.name in each.run_after)
     paths = (action.path, *((*each.path, "runAfter", action.name) for each in followers))
@@ -79,7 +79,7 @@ def with_name(outline: Outline, action: Action, name: str) -> str:
     return _STRING.sub(renamed, outline.text)
 
 
-def without_action(outline: Outline, action: Action) -> str:
+def without_action(outline: Outline, action: FlowAction) -> str:
     """Those that waited for it now wait for what it waited for."""
     new = deepcopy(outline.value)
     siblings = _holder(new, action.path[:-1])
@@ -94,15 +94,15 @@ def without_action(outline: Outline, action: Action) -> str:
     return rewritten(outline.text, outline.value, new)
 
 
-def _inherited(removed: tuple[Status, ...], follower: tuple[Status, ...]) -> tuple[Status, ...]:
+def _inherited(removed: tuple[FlowStatus, ...], follower: tuple[FlowStatus, ...]) -> tuple[FlowStatus, ...]:
     """A handler of failures must stay one, and so must whatever came after a handler that is removed."""
-    if Status.SUCCEEDED not in follower:
+    if FlowStatus.SUCCEEDED not in follower:
         return follower
-    wanted = {*removed, *follower} - {Status.SUCCEEDED} | {*removed}
+    wanted = {*removed, *follower} - {FlowStatus.SUCCEEDED} | {*removed}
     return removed if wanted == {*removed} else tuple(each for each in RUN_AFTER if each in wanted)
 
 
-def _names(statuses: Sequence[Status]) -> list[str]:
+def _names(statuses: Sequence[FlowStatus]) -> list[str]:
     return [each.value for each in statuses]
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from composer.document.flow_document import Keys
 from composer.document.json_edits import Member, members, whole
-from engine.flows.definition.model import Action
+from engine.flows.definition.model import FlowAction
 from engine.flows.flow import Flow
 from engine.model.diagnostics import Diagnostic
 
@@ -22,7 +22,7 @@ class Outline:
         self.flow = flow = Flow(text, file)
         self.value = flow.content
         path = (*flow.root.path, "triggers", flow.trigger_name)
-        trigger = Action(flow.trigger_name, str(flow.trigger.get("type", "")), TRIGGER, {}, (), path, flow.trigger)
+        trigger = FlowAction(flow.trigger_name, str(flow.trigger.get("type", "")), TRIGGER, {}, (), path, flow.trigger)
         self.triggers = (trigger,) if flow.trigger_name else ()
         self.actions = {each.path: each for each in (*self.triggers, *flow.root.walk())}
         self._members: dict[Keys, dict[str | int, Member]] = {}
@@ -39,14 +39,14 @@ class Outline:
         """Of the innermost action."""
         return next((path for path, each in reversed(self.places.items()) if each.start <= position <= each.end), ())
 
-    def within(self, path: Keys) -> list[Action]:
+    def within(self, path: Keys) -> list[FlowAction]:
         """The actions of the group that has, or would have, an action at that path."""
         return [each for each in self.actions.values() if each.path[:-1] == path[:-1]]
 
-    def holders(self, path: Keys) -> list[Action]:
+    def holders(self, path: Keys) -> list[FlowAction]:
         return [self.actions[path[:end]] for end in range(len(path)) if path[:end] in self.actions]
 
-    def faults_of(self, action: Action) -> list[Diagnostic]:
+    def faults_of(self, action: FlowAction) -> list[Diagnostic]:
         """Errors first."""
         found = (each for each in self.flow.faults if each.action == action.name and action.kind != TRIGGER)
         return sorted(found, key=lambda each: each.severity != "error")

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from composer.document.flow_kinds import LOOKS
 from composer.document.flow_outline import TRIGGER
 from engine.facts.json_writing import json_text
-from engine.flows.definition.model import CONNECTOR, VARIABLE_CHANGES, Action, Group, RetryPolicy
-from engine.flows.values import Failure, dig, seconds_of
+from engine.flows.definition.model import CONNECTOR, VARIABLE_CHANGES, ActionGroup, FlowAction, RetryPolicy
+from engine.flows.values import ActionError, dig, seconds_of
 from engine.model.words import counted, listing
 
 
@@ -51,7 +51,7 @@ def statuses_words(statuses: Sequence[str]) -> str:
     return "  ".join(str(look) for status, look in STATUS_LOOKS.items() if status in statuses)
 
 
-def branch_title(action: Action, group: Group) -> str:
+def branch_title(action: FlowAction, group: ActionGroup) -> str:
     if action.kind == "If":
         return "If so" if group is action.groups[0] else "If not"
     if action.kind == "Switch":
@@ -59,7 +59,7 @@ def branch_title(action: Action, group: Group) -> str:
     return group.label
 
 
-def action_words(action: Action) -> str:
+def action_words(action: FlowAction) -> str:
     """Never more of its inputs than a name or a host, as they may hold a secret."""
     if action.runs_rules:
         named = dig(action.inputs, "ruleSet") or dig(action.inputs, "parameters", "ruleSetName")
@@ -74,7 +74,7 @@ def action_words(action: Action) -> str:
     return LOOKS[action.kind].title
 
 
-def host_of(action: Action) -> str:
+def host_of(action: FlowAction) -> str:
     """Nothing, if it is worked out during the run."""
     found = _HOST.match(str(dig(action.inputs, "uri")))
     return found[1] if found else ""
@@ -95,7 +95,7 @@ def read_duration(text: str, what: str) -> float:
     if text.startswith("p"):
         return seconds_of(text.upper(), what)
     if not text or _PART.sub("", text):
-        raise Failure(f"{what} needs a number and its unit, such as 30 s, 2 min or 1 h 30 min.")
+        raise ActionError(f"{what} needs a number and its unit, such as 30 s, 2 min or 1 h 30 min.")
     sizes = {unit[0]: size for unit, size in _UNITS.items()}
     return sum(float(number) * sizes[unit[0]] for number, unit in _PART.findall(text))
 
@@ -110,7 +110,7 @@ def waits_words(policy: RetryPolicy) -> str:
     return f"Up to {counted(policy.count + 1, 'attempt')}. Between them it waits {each}: {total} at most."
 
 
-def answer_list(action: Action) -> list[Any]:
+def answer_list(action: FlowAction) -> list[Any]:
     saved = action.saved_answers
     return saved if isinstance(saved, list) else [] if saved is None else [saved]
 

@@ -10,8 +10,8 @@ from composer.document.flow_outline import TRIGGER
 from composer.document.flow_wording import FAULT_SIGNS, STATUS_LOOKS, action_words, title_of
 from composer.flows.shapes import Card
 from composer.state.flows import Session, telling_record
-from engine.flows.definition.model import CONNECTOR, Action, Status
-from engine.flows.running.records import Record
+from engine.flows.definition.model import CONNECTOR, FlowAction, FlowStatus
+from engine.flows.running.records import ActionRecord
 from engine.model.words import counted
 
 
@@ -19,7 +19,7 @@ def cards_of(session: Session) -> dict[Keys, Card]:
     return {path: _card(session, action) for path, action in session.outline.actions.items()}
 
 
-def _card(session: Session, action: Action) -> Card:
+def _card(session: Session, action: FlowAction) -> Card:
     kind, faults, note = LOOKS[action.kind], session.outline.faults_of(action), action_words(action)
     tip = [action.name, note, str(action.settings.get("description", "")), *(each.message for each in faults)]
     title = title_of(action.name)
@@ -34,7 +34,7 @@ def _card(session: Session, action: Action) -> Card:
     if record := telling_record(records):
         look = STATUS_LOOKS[record.status]
         card = replace(card, note=_outcome_words(record, records), note_tone=look.tone, fill=look.fill)
-        if record.status is Status.SKIPPED:
+        if record.status is FlowStatus.SKIPPED:
             return replace(card, tone="muted", sign_tone="faint", is_dashed=True)
         return replace(card, outline=look.tone)
     if action.kind == CONNECTOR and faults and action.saved_answers is None:
@@ -42,7 +42,7 @@ def _card(session: Session, action: Action) -> Card:
     return card
 
 
-def _outcome_words(record: Record, records: list[Record]) -> str:
+def _outcome_words(record: ActionRecord, records: list[ActionRecord]) -> str:
     look = STATUS_LOOKS[record.status]
     if len(records) > 1:
         alike = sum(each.status is record.status for each in records)

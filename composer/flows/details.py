@@ -18,7 +18,7 @@ from composer.document.flow_wording import (
 from composer.state.context import Context
 from composer.widgets.controls import Label, Message, action_button, named
 from composer.widgets.layouts import STRETCH, boxed, column, row
-from engine.flows.definition.model import OURS, Action
+from engine.flows.definition.model import OURS, FlowAction
 from engine.model.words import listing
 
 _SECTIONS = {
@@ -79,12 +79,12 @@ class ActionDetails(QScrollArea):
         return f"{words}\n⚠ Needs a value for {listing(needed)}." if needed else words
 
 
-def _about(action: Action) -> str:
+def _about(action: FlowAction) -> str:
     ours = " Does not run on Azure." if action.kind in OURS else ""
     return f"{LOOKS[action.kind].title} ({action.type}).{ours} {action.settings.get('description', '')}".strip()
 
 
-def _settings(outline: Outline, action: Action) -> dict[str, str]:
+def _settings(outline: Outline, action: FlowAction) -> dict[str, str]:
     after = [f"{title_of(name)}: {statuses_words(statuses)}" for name, statuses in action.run_after.items()]
     found = {"set_run_after": "\n".join(after) or "Nothing: it starts at once."}
     if action.runs_rules:

@@ -12,7 +12,7 @@ from composer.document.flow_document import Keys
 from composer.document.flow_outline import Outline
 from composer.document.flow_wording import branch_title
 from composer.widgets.diagram_layout import Point, Size, layered
-from engine.flows.definition.model import Action, Group
+from engine.flows.definition.model import ActionGroup, FlowAction
 
 LANE_TITLE = 22
 LABEL_ROOM = 22
@@ -57,7 +57,7 @@ class Planner:
     def plan(self, outline: Outline) -> Plan:
         return self._siblings(outline.flow.root.actions, outline.triggers)
 
-    def _siblings(self, actions: Sequence[Action], triggers: Sequence[Action] = ()) -> Plan:
+    def _siblings(self, actions: Sequence[FlowAction], triggers: Sequence[FlowAction] = ()) -> Plan:
         by_name = {each.name: each.path for each in actions}
         edges: dict[tuple[Keys, Keys], Sequence[str]] = {}
         for action in actions:
@@ -85,7 +85,7 @@ class Planner:
                 plan.links.append(Link(source, target, ends, _fitted(lowered, areas[source], areas[target])))
         return plan
 
-    def _action(self, action: Action) -> Plan:
+    def _action(self, action: FlowAction) -> Plan:
         width, height = self._sizes[action.path]
         if not action.groups or action.path in self._folded:
             return Plan((width, height), {action.path: QRectF(0, 0, width, height)})
@@ -103,7 +103,7 @@ class Planner:
             left += lane.size[0] + _LANE_GAP
         return plan
 
-    def _lane(self, group: Group) -> Plan:
+    def _lane(self, group: ActionGroup) -> Plan:
         empty = Plan(_EMPTY_LANE, frames=[Frame("empty", QRectF(0, 0, *_EMPTY_LANE), "nothing")])
         inside = self._siblings(group.actions) if group.actions else empty
         top = LANE_TITLE + 2 if group.label else _PADDING / 2

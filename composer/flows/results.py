@@ -17,8 +17,8 @@ from composer.widgets.controls import Message, action_button, named, tab_bar
 from composer.widgets.item_views import Cell, ListModel, Row, Table, Tree
 from composer.widgets.layouts import STRETCH, boxed, column, row
 from engine.facts.json_writing import json_text
-from engine.flows.definition.model import Status
-from engine.flows.running.records import Attempt, Record
+from engine.flows.definition.model import FlowStatus
+from engine.flows.running.records import ActionRecord, Attempt
 from engine.model.diagnostics import Diagnostic
 from engine.model.errors import RuleError
 from engine.model.words import counted
@@ -83,7 +83,7 @@ class _Inspector(QWidget):
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._flows = context.flows
-        self._shown: Record | None = None
+        self._shown: ActionRecord | None = None
         self._outcome = named(Message(), "Outcome of the action")
         self._rounds, self._choice = ListModel(("Round",)), named(QComboBox(), "Round")
         self._choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
@@ -125,16 +125,16 @@ class _Inspector(QWidget):
         return "Select an action to see its inputs, outputs and attempts.", "muted"
 
 
-def _outcome(record: Record) -> tuple[str, str]:
+def _outcome(record: ActionRecord) -> tuple[str, str]:
     look, error = STATUS_LOOKS[record.status], record.error
     took = (record.ended - record.started).total_seconds() if record.ended else 0
-    words = f"{look.sign} {title_of(record.name)} {'was ' * (record.status is Status.SKIPPED)}{look.words}"
+    words = f"{look.sign} {title_of(record.name)} {'was ' * (record.status is FlowStatus.SKIPPED)}{look.words}"
     words += f" after {duration_words(took, 1)}." if took >= 0.05 else "."
     cause = error["message"] if error else record.attempts[-1].message if record.attempts else ""
     return f"{words} {cause}".strip(), f"{look.tone if look.tone in ('good', 'error', 'warning') else 'plain'}-box"
 
 
-def _record_rows(record: Record) -> list[Row]:
+def _record_rows(record: ActionRecord) -> list[Row]:
     attempts = [_attempt_row(number, each) for number, each in enumerate(record.attempts, 1)]
     cells = Cell("Attempts", is_bold=True), Cell(str(len(attempts)), "muted")
     rows = [Row(cells, "attempts", children=lambda: attempts, starts_open=True)] if attempts else []
@@ -165,15 +165,15 @@ def _member_rows(depth: int, value: Any) -> list[Row]:
     return [*rows, Row((Cell(f"and {more:,} more", "muted"), Cell()))] if more else rows
 
 
-def _round_words(record: Record) -> str:
+def _round_words(record: ActionRecord) -> str:
     return ".".join(str(each + 1) for each in record.repetition)
 
 
-def _round_row(record: Record) -> Row:
+def _round_row(record: ActionRecord) -> Row:
     return Row((Cell(f"Round {_round_words(record)}: {STATUS_LOOKS[record.status]}"),))
 
 
-def _log_row(record: Record, started: datetime | None) -> Row:
+def _log_row(record: ActionRecord, started: datetime | None) -> Row:
     look, at = STATUS_LOOKS[record.status], (record.ended or record.started) - (started or record.started)
     name = Cell(title_of(record.name), note=f"round {_round_words(record)}" if record.repetition else "")
     return Row((Cell(duration_words(at.total_seconds(), 0), "muted"), name, Cell(str(look), look.tone)))

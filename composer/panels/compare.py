@@ -82,14 +82,14 @@ class BehaviourBar(QWidget):
 def _behaviour(
     sources: Sequence[ComparisonSide], like: RuleSet, types: TypeSource, has_changes: bool, _: object
 ) -> Behaviour:
-    from engine.analysis.apart import apart
     from engine.analysis.behaviour import compare_behaviour
+    from engine.analysis.solver.process import run_in_solver_process
 
     try:
         (old, old_callees), (new, new_callees) = (_checked(each, like, types) for each in sources)
         if has_changes and not (old or new):
             return NO_RULES
-        return apart(compare_behaviour, old, new, old_callees, new_callees)
+        return run_in_solver_process(compare_behaviour, old, new, old_callees, new_callees)
     except RuleError as error:
         return Behaviour("undecided", f"The results cannot be compared. {error}")
 
@@ -98,7 +98,7 @@ def _checked(
     source: ComparisonSide, like: RuleSet, types: TypeSource
 ) -> tuple[list[Checked], dict[str, Checked | None]]:
     """Its rulesets, and those that they run."""
-    from engine.analysis.callees import callees_of
+    from engine.analysis.equivalence import callees_of
 
     rule_source = source.recipe(like, types).rule_source
     rulesets = [*map(rule_source.check, rule_source.rulesets())]

@@ -24,7 +24,7 @@ from composer.widgets.controls import ElidedLabel, action_button, button, check_
 from composer.widgets.diagram import ZOOM_STEP, Arrow, Diagram, DiagramBox, pen
 from composer.widgets.layouts import STRETCH, Hint, boxed, column, row
 from composer.wording import ruleset_title
-from engine.analysis.graph import Link, Node, Part, RuleGraph, Side
+from engine.analysis.graph import GraphLink, Node, RuleGraph, Side, Subgraph
 from engine.debugging.changes import is_same, value_in
 from engine.debugging.words import value_words
 from engine.facts.access import ABSENT
@@ -53,7 +53,7 @@ class HiddenNeighbours(NamedTuple):
     side: Side
 
 
-def style_of(link: Link) -> str:
+def style_of(link: GraphLink) -> str:
     return "cycle" if link.is_in_cycle else link.kind
 
 
@@ -74,7 +74,7 @@ class Drawing:
     def name(self, node: Node) -> str:
         return node if isinstance(node, str) else self._graph.rules[node].rule.name
 
-    def boxes(self, part: Part) -> list[DiagramBox]:
+    def boxes(self, part: Subgraph) -> list[DiagramBox]:
         boxes = [self._field(each) if isinstance(each, str) else self._rule(each) for each in part.nodes]
         for (node, side), count in part.left_out.items():
             tip = f"Double-click to see more of what comes {side} {self.name(node)}."
@@ -90,7 +90,7 @@ class Drawing:
             )
         return boxes
 
-    def arrows(self, part: Part) -> list[Arrow]:
+    def arrows(self, part: Subgraph) -> list[Arrow]:
         links = (each for each in part.links if not self._graph.adds_to(each.source, each.target))
         arrows = [self._arrow(each) for each in sorted(links, key=lambda each: _ORDER[each.kind])]
         for more in map(HiddenNeighbours._make, part.left_out):
@@ -125,7 +125,7 @@ class Drawing:
             return replace(box, note=value_words(new))
         return replace(box, note=f"{value_words(old)} → {value_words(new)}", note_tone="text", fill="selected")
 
-    def _arrow(self, link: Link) -> Arrow:
+    def _arrow(self, link: GraphLink) -> Arrow:
         source, target = self.name(link.source), self.name(link.target)
         is_two_way = self._graph.adds_to(link.target, link.source)
         if is_two_way:
@@ -155,7 +155,7 @@ class Legend(QWidget):
         named(self, "Kinds of arrow")
         self._kinds: list[str] = []
 
-    def show_kinds(self, links: Sequence[Link]) -> None:
+    def show_kinds(self, links: Sequence[GraphLink]) -> None:
         used = set(map(style_of, links))
         self._kinds = [each for each in ARROW_STYLES if each in used]
         self.updateGeometry()
@@ -295,7 +295,7 @@ class GraphPanel(QWidget):
             self._legend.show_kinds(part.links)
             self._summary.say(_summary(graph, part))
 
-    def _part(self, graph: RuleGraph, drawing: Drawing, centre: Node) -> Part:
+    def _part(self, graph: RuleGraph, drawing: Drawing, centre: Node) -> Subgraph:
         with_fields = self._fields.isChecked()
         if not self._nearby.isChecked():
             whole = graph.whole(with_fields=with_fields)
@@ -355,7 +355,7 @@ class GraphPanel(QWidget):
         self.diagram.save((file.path.parent if file else Path.cwd()) / name)
 
 
-def _summary(graph: RuleGraph, part: Part) -> str:
+def _summary(graph: RuleGraph, part: Subgraph) -> str:
     shown = sum(isinstance(each, int) for each in part.nodes)
     rules = counted(len(graph.rules), "active rule")
     if graph.checked.errors:

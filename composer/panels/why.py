@@ -28,7 +28,7 @@ from engine.model.errors import RuleError
 from engine.model.words import shortened
 
 if TYPE_CHECKING:
-    from engine.analysis.proposals import Proposal
+    from engine.analysis.proposals import ProposedFacts
     from engine.language.checking import Checked
 
 _MOST_DRAWN = 4
@@ -206,7 +206,7 @@ class ProposalBar(QWidget):
             self.job.start(partial(_proposal, recording.checked, index, read), self._accept)
             self._show("Looking for facts…", None)
 
-    def _accept(self, proposal: Proposal) -> None:
+    def _accept(self, proposal: ProposedFacts) -> None:
         self._show(proposal.words, proposal.facts)
 
     def _show(self, words: str, facts: dict[str, Any] | None) -> None:
@@ -224,14 +224,14 @@ class ProposalBar(QWidget):
         self._context.fact_sets.add(f"Fires {self._name}", json_text(self._facts, indent=2))
 
 
-def _proposal(checked: Checked, index: int, read: Callable[[Checked], dict[str, Any]], _: object) -> Proposal:
-    from engine.analysis.apart import apart
-    from engine.analysis.proposals import Proposal, propose_facts
+def _proposal(checked: Checked, index: int, read: Callable[[Checked], dict[str, Any]], _: object) -> ProposedFacts:
+    from engine.analysis.proposals import ProposedFacts, propose_facts
+    from engine.analysis.solver.process import run_in_solver_process
 
     try:
-        return apart(propose_facts, checked, index, read(checked))
+        return run_in_solver_process(propose_facts, checked, index, read(checked))
     except RuleError as error:
-        return Proposal(error.message)
+        return ProposedFacts(error.message)
 
 
 class WhyPanel(QWidget):

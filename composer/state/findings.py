@@ -14,7 +14,7 @@ from composer.state.workspace import Workspace
 from engine.model.documents import Scenario
 
 if TYPE_CHECKING:
-    from engine.analysis.checks.findings import Finding, Report
+    from engine.analysis.checks.findings import CheckReport, Finding
     from engine.language.checking import Checked
 
 PAUSE_MS = 700
@@ -29,7 +29,7 @@ class Findings(QObject):
         super().__init__(workspace)
         self._workspace, self._checks = workspace, checks
         self.job = LatestJob(self, cuts_short=True)
-        self.report: Report | None = None
+        self.report: CheckReport | None = None
         self.chosen: Finding | None = None  # in the Problems panel
         self.is_fresh = self.is_cancelled = False
         self._place, self._checked = checks.subject.place, checks.fresh
@@ -67,14 +67,14 @@ class Findings(QObject):
             self._pause.start(PAUSE_MS)
         self.changed.emit()
 
-    def _accept(self, report: Report) -> None:
+    def _accept(self, report: CheckReport) -> None:
         self.report, self.is_fresh = report, True
         self.changed.emit()
 
 
-def _report(checked: Checked, scenarios: tuple[Scenario, ...]) -> Report:
+def _report(checked: Checked, scenarios: tuple[Scenario, ...]) -> CheckReport:
     """The quick check leaves scenarios out, but one may be all that uses a term."""
-    from engine.analysis.apart import apart
     from engine.analysis.checks.running import find_faults
+    from engine.analysis.solver.process import run_in_solver_process
 
-    return apart(find_faults, replace(checked, ruleset=replace(checked.ruleset, scenarios=scenarios)))
+    return run_in_solver_process(find_faults, replace(checked, ruleset=replace(checked.ruleset, scenarios=scenarios)))

@@ -12,7 +12,8 @@ from typing import Any
 from composer.document.flow_outline import Outline
 from engine.background import in_thread
 from engine.flows.definition.model import CONNECTOR
-from engine.flows.running.records import Record, Run
+from engine.flows.running.records import ActionRecord
+from engine.flows.running.records import FlowRun as Run
 from engine.model.errors import RuleError
 
 
@@ -22,12 +23,12 @@ class FlowRun:
         self.outline, self.is_live = outline, is_live
         self.cancel = Event()
         self.log = StringIO()
-        self.records: dict[str, dict[str, Record]] = {}  # by action, then by tracking id
-        self.ended: list[Record] = []  # in the order of the log
+        self.records: dict[str, dict[str, ActionRecord]] = {}  # by action, then by tracking id
+        self.ended: list[ActionRecord] = []  # in the order of the log
         self.started: datetime | None = None
         self.result: Run | RuleError | None = None
         self.heard = 0  # changes of status so far
-        self._news: deque[Record] = deque()
+        self._news: deque[ActionRecord] = deque()
         self._future = in_thread(lambda: self._perform(options()))
 
     def _perform(self, options: dict[str, Any]) -> Run:
@@ -62,6 +63,6 @@ class FlowRun:
                 raise
         return is_done or bool(count)
 
-    def of(self, name: str) -> list[Record]:
+    def of(self, name: str) -> list[ActionRecord]:
         """One for each round of the loops around it."""
         return sorted(self.records.get(name, {}).values(), key=lambda each: each.repetition)

@@ -17,8 +17,8 @@ from composer.state.background import LatestJob
 from composer.state.catalogue import Catalogue
 from composer.state.flow_runs import FlowRun
 from composer.state.workspace import Workspace
-from engine.flows.definition.model import FAILURES, Action
-from engine.flows.running.records import Record
+from engine.flows.definition.model import FAILURES, FlowAction
+from engine.flows.running.records import ActionRecord
 from engine.model.errors import RuleError
 
 _GLANCE_MS = 80
@@ -35,7 +35,7 @@ class Session:
     is_live: bool = False
     given: dict[str, Any] = field(default_factory=dict)  # parameters, headers and the like, which may be secret
     folded: frozenset[Keys] = frozenset()
-    chosen: Record | None = None  # a repetition that the user went to
+    chosen: ActionRecord | None = None  # a repetition that the user went to
 
     @property
     def is_running(self) -> bool:
@@ -70,22 +70,22 @@ class Flows(QObject):
         return self._sessions[self.document]
 
     @property
-    def selected(self) -> Action | None:
+    def selected(self) -> FlowAction | None:
         action = self.session.outline.actions.get(self.document.selection)
         return action if action and action.kind != TRIGGER else None
 
     @property
-    def editable(self) -> Action | None:
+    def editable(self) -> FlowAction | None:
         """The selected action, unless the JSON must be mended first."""
         return None if self.session.refusal else self.selected
 
     @property
-    def repetitions(self) -> list[Record]:
+    def repetitions(self) -> list[ActionRecord]:
         run, action = self.session.run, self.selected
         return run.of(action.name) if run and action else []
 
     @property
-    def record(self) -> Record | None:
+    def record(self) -> ActionRecord | None:
         """Of the selected action: the repetition that was chosen, or the first that failed, or the last."""
         records, chosen = self.repetitions, self.session.chosen
         same = (each for each in records if chosen and each.repetition == chosen.repetition)
@@ -95,13 +95,13 @@ class Flows(QObject):
     def is_read(self) -> bool:
         return self.session.read == self._subject()
 
-    def select(self, path: Keys, record: Record | None = None) -> None:
+    def select(self, path: Keys, record: ActionRecord | None = None) -> None:
         session = self.session
         session.chosen = record or session.chosen
         session.folded -= {each.path for each in session.outline.holders(path)}
         self.document.select(path)
 
-    def select_named(self, name: str, record: Record | None = None) -> None:
+    def select_named(self, name: str, record: ActionRecord | None = None) -> None:
         if action := self.session.outline.flow.actions.get(name):
             self.select(action.path, record)
 
@@ -177,7 +177,7 @@ class Flows(QObject):
             self.refresh()
 
 
-def telling_record(records: list[Record]) -> Record | None:
+def telling_record(records: list[ActionRecord]) -> ActionRecord | None:
     return next((each for each in records if each.status in FAILURES), records[-1] if records else None)
 
 

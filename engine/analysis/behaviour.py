@@ -14,14 +14,12 @@ from itertools import chain, product
 from typing import Any, TypeAlias
 
 from engine.analysis.equivalence import TreeShapes, changed_settings, fact_types, types_used
-from engine.analysis.solving.examples import Examples
-from engine.analysis.solving.logic import Truth
-from engine.analysis.solving.replays import Ending, Replay, candidates, variants
-from engine.analysis.solving.runs import Entry, Run, ends_differ, size_of
-from engine.analysis.solving.translation import MISSING
-from engine.analysis.solving.values import Coding, Path, is_text, sort_of
-from engine.analysis.solving.watching import Stuck, watched
-from engine.analysis.solving.world import SHORT_LIST, World
+from engine.analysis.solver.examples import ExampleBuilder, ExampleResult, ExampleRunner, candidates, variants
+from engine.analysis.solver.formulas import Encoder, Path, Truth, is_text, sort_of
+from engine.analysis.solver.process import SolverStuckError, with_watchdog
+from engine.analysis.solver.runs import Entry, SymbolicRun, ends_differ, size_of
+from engine.analysis.solver.state import SHORT_LIST, World
+from engine.analysis.solver.translation import MISSING
 from engine.analysis.verdicts import Behaviour, same_assuming, together, undecided
 from engine.analysis.wording import difference_words, listed
 from engine.background import paced
@@ -74,8 +72,8 @@ def compare_behaviour(old: Sequence[Checked], new: Sequence[Checked], *callees: 
     """
     callees = callees or tuple({each.ruleset.name: each for each in side} for side in (old, new))
     try:
-        return watched(lambda: together(_of_documents(old, new, callees)))
-    except Stuck:
+        return with_watchdog(lambda: together(_of_documents(old, new, callees)))
+    except SolverStuckError:
         return undecided(_TOO_HARD)
 
 
@@ -137,9 +135,9 @@ class _Comparison:
     def __init__(self, old: Checked, new: Checked, callees: Sequence[Callees]) -> None:
         self._versions, self._callees = (old, new), callees
         self.shapes, self.settings = TreeShapes(), _bearing_settings(old, new)
-        self._logic = Coding()
-        self._replays = Replay(old, callees[0]), Replay(new, callees[1])
-        self._examples = Examples(old, new)
+        self._logic = Encoder()
+        self._replays = ExampleRunner(old, callees[0]), ExampleRunner(new, callees[1])
+        self._examples = ExampleBuilder(old, new)
         sorts = [
             {(e.name, sort_of(e.type), is_text(e.type)) for fact in fact_types(one) for e in fact.members.values()}
             for one in (old, new)
@@ -185,7 +183,7 @@ class _Comparison:
         return same_assuming(assumed)
 
     def shown_by(
-        self, examples: Iterable[Facts], differ: Callable[[Ending, Ending], bool] | None = None
+        self, examples: Iterable[Facts], differ: Callable[[ExampleResult, ExampleResult], bool] | None = None
     ) -> Behaviour | None:
         end = time.thread_time() + _SECONDS
         for facts in paced(examples):
@@ -212,10 +210,10 @@ class _Comparison:
                     facts for each in zip(runs, acts, strict=True) for facts in candidates(*each, self._examples)
                 )
 
-    def _acting(self, names: Iterable[str]) -> Iterator[tuple[Run, Truth]]:
+    def _acting(self, names: Iterable[str]) -> Iterator[tuple[SymbolicRun, Truth]]:
         for name, checked in product(names, self._versions):
             if entry := _entries(checked).get(name):
-                run = Run(World(self._logic), checked, [entry], repeats=False)
+                run = SymbolicRun(World(self._logic), checked, [entry], repeats=False)
                 yield run, run.acted(entry[1])
 
     def around(self, names: Iterable[str]) -> Iterator[Facts]:
@@ -235,7 +233,7 @@ class _Comparison:
             yield from self._altered(run, acts, lambda member: self.shapes(member) in old ^ new, _AT_THE_EDGE)
 
     def _altered(
-        self, run: Run, goal: Truth, is_chosen: Callable[[FactMember], bool], values: Sequence[object]
+        self, run: SymbolicRun, goal: Truth, is_chosen: Callable[[FactMember], bool], values: Sequence[object]
     ) -> Iterator[Facts]:
         """Facts on which the goal holds, with each chosen input in turn at values that no formula has."""
         paths = [path for path, each in run.world.inputs.items() if is_chosen(each.member)]
@@ -252,14 +250,14 @@ class _Comparison:
 
     def _runs(
         self, entries: Sequence[list[Entry] | None], most_items: int = SHORT_LIST, *, is_strict: bool = False
-    ) -> list[Run]:
+    ) -> list[SymbolicRun]:
         shared = World(self._logic, most_items, is_strict=is_strict)
         return [
-            Run(shared if self._can_share_inputs else World(self._logic), checked, each, repeats=each is None)
+            SymbolicRun(shared if self._can_share_inputs else World(self._logic), checked, each, repeats=each is None)
             for checked, each in zip(self._versions, entries, strict=True)
         ]
 
-    def _differ(self, old: Run, new: Run) -> Truth:
+    def _differ(self, old: SymbolicRun, new: SymbolicRun) -> Truth:
         logic = self._logic
         halts_alike = logic.any_of(old.failed, logic.apply(old.halted, "==", new.halted))
         return logic.any_of(ends_differ(old, new), logic.negated(halts_alike))
@@ -287,7 +285,7 @@ class _Comparison:
             return undecided("rules can repeat more often than the search follows them")
         return undecided("the rules call code, or move facts about, in ways that cannot be followed")
 
-    def _on_strange_facts(self, old: Run, new: Run) -> Behaviour:
+    def _on_strange_facts(self, old: SymbolicRun, new: SymbolicRun) -> Behaviour:
         """After a proof: a difference on facts that it left out, or else the assumptions that it needs."""
         types = {each for one in self._versions for each in types_used(one)}
         if max(map(size_of, self._versions)) > _LARGEST_STRICT:
@@ -355,13 +353,13 @@ def _sharing_words(world: World, written: Iterable[Path]) -> Iterator[str]:
             yield f"{' and '.join(sorted(path_words(e) if e else 'this' for e in places))} are not one object"
 
 
-def _only_one_sets(path: Path, *endings: Ending) -> bool:
+def _only_one_sets(path: Path, *endings: ExampleResult) -> bool:
     """Facts need not give a member that the rules work out, so to fail for the lack of it is a difference."""
     has_it = (not each.error and value_in(each.facts, path) is not ABSENT for each in endings)
     return any(has_it) and any(each.failure == MISSING for each in endings)
 
 
-def _only_one_takes(*endings: Ending) -> bool:
+def _only_one_takes(*endings: ExampleResult) -> bool:
     is_refused = any(each.failure in (MISSING, "InvalidFact") for each in endings)
     return _differ(*endings) or (is_refused and not all(each.error for each in endings))
 
@@ -374,7 +372,7 @@ def _entries(checked: Checked) -> dict[str, Entry]:
     return {each.rule.name: (position, each) for position, each in enumerate(checked.agenda)}
 
 
-def _differ(before: Ending, after: Ending) -> bool:
+def _differ(before: ExampleResult, after: ExampleResult) -> bool:
     return before.differs_from(after) or (not (before.error or after.error) and before.halted != after.halted)
 
 

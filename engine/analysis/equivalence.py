@@ -5,11 +5,12 @@ Every field of the model, of a checked tree and of a type counts, unless it is p
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import is_dataclass
 from functools import cache, partial
 from types import FunctionType, MethodType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from engine.background import paced
 from engine.language.canonical import FieldNames, canonical_form, fields_besides
@@ -18,7 +19,11 @@ from engine.language.queries import every_node
 from engine.language.retyping import leaf_types, reachable_facts
 from engine.language.typed import CheckedColumn, Constant, Convert, TypedNode, Variable
 from engine.model import documents, syntax, tables
+from engine.model.errors import RuleError
 from engine.model.types import EnumType, FactMember, FactType, Function, Primitive, Type
+
+if TYPE_CHECKING:
+    from engine.execution.loading import RuleSource
 
 # Fields that act only by way of the checked trees and the types.
 _IN_TREES: FieldNames = {
@@ -121,3 +126,16 @@ class TreeShapes:
                 cells = (self(each.cell_contents) for each in value.__closure__ or ())
                 return value.__code__, id(value.__globals__), *cells
         return repr(value)  # which tells 1.0 from 1.00
+
+
+def callees_of(rulesets: Iterable[Checked], source: RuleSource) -> dict[str, Checked | None]:
+    """By each name that is run, however indirectly: a ruleset of the file, or a deployed one. None will not load."""
+    found: dict[str, Checked | None] = {}
+    names = [name for each in rulesets for name in each.callees]
+    for name in (each for each in names if each not in found):  # the list grows
+        found[name] = None
+        with suppress(RuleError):
+            callee = source.resolver(name).checked if source.resolver else source.check(source.ruleset(name))
+            found[name] = callee
+            names += callee.callees
+    return found

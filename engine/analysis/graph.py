@@ -20,7 +20,7 @@ Node: TypeAlias = int | str  # a rule's index in its ruleset, or the name of a f
 Side: TypeAlias = Literal["before", "after"]
 
 
-class Link(NamedTuple):
+class GraphLink(NamedTuple):
     """A rule writes a field. A field leads to a rule that reads it, or that some write of it wakes."""
 
     source: Node
@@ -31,11 +31,11 @@ class Link(NamedTuple):
 
 
 @dataclass(slots=True)
-class Part:
+class Subgraph:
     """Some of a graph. `left_out` counts the neighbours that a node has beyond these."""
 
     nodes: list[Node]
-    links: list[Link] = field(default_factory=list)
+    links: list[GraphLink] = field(default_factory=list)
     left_out: dict[tuple[Node, Side], int] = field(default_factory=dict)
 
 
@@ -54,8 +54,8 @@ class RuleGraph:
         for source, target in waking.edges:
             ends = (source, shown(str(target))) if isinstance(source, int) else (shown(source), target)
             is_in_cycle = self._share_cycle(source, target) or (ends in links and links[ends].is_in_cycle)
-            links[ends] = Link(ends[0], ends[1], "writes" if isinstance(source, int) else "wakes", is_in_cycle)
-        self._links: dict[Side, dict[Node, dict[Node, Link]]] = {
+            links[ends] = GraphLink(ends[0], ends[1], "writes" if isinstance(source, int) else "wakes", is_in_cycle)
+        self._links: dict[Side, dict[Node, dict[Node, GraphLink]]] = {
             "before": defaultdict(dict),
             "after": defaultdict(dict),
         }
@@ -103,8 +103,8 @@ class RuleGraph:
         link = self._links["before"].get(rule, {}).get(name)
         return link is not None and link.kind == "reads" and name in self._links["after"].get(rule, ())
 
-    def whole(self, *, with_fields: bool = True) -> Part:
-        return self._linked(Part([*self.rules, *(self.fields if with_fields else ())]), with_fields)
+    def whole(self, *, with_fields: bool = True) -> Subgraph:
+        return self._linked(Subgraph([*self.rules, *(self.fields if with_fields else ())]), with_fields)
 
     def around(
         self,
@@ -113,7 +113,7 @@ class RuleGraph:
         is_preferred: Callable[[Node], bool],
         *,
         with_fields: bool = True,
-    ) -> Part:
+    ) -> Subgraph:
         """What leads to a node and what follows from it, nearest first.
 
         `breadth` says how many neighbours to take of a node, given how many nodes there are so far.
@@ -134,24 +134,24 @@ class RuleGraph:
             beyond[node, side] = new[taken:]
         counts = {key: sum(each not in nodes for each in others) for key, others in beyond.items()}
         ordered = sorted(nodes, key=lambda each: self._positions[each] if isinstance(each, int) else len(self.rules))
-        return self._linked(Part(ordered, [], {key: count for key, count in counts.items() if count}), with_fields)
+        return self._linked(Subgraph(ordered, [], {key: count for key, count in counts.items() if count}), with_fields)
 
-    def _linked(self, part: Part, with_fields: bool) -> Part:
+    def _linked(self, part: Subgraph, with_fields: bool) -> Subgraph:
         inside = set(part.nodes)
         for source in paced(part.nodes):
             targets = (each for each in self.neighbours(source, "after", with_fields=with_fields) if each in inside)
             part.links += (self._link(source, each) for each in targets)
         return part
 
-    def _link(self, source: Node, target: Node) -> Link:
+    def _link(self, source: Node, target: Node) -> GraphLink:
         if isinstance(source, str) or isinstance(target, str):
             return self._links["after"][source][target]
         rule = self.rules[source]
         through = self.checked.through(rule.then.writes + rule.otherwise.writes, self._positions[target])
-        return Link(source, target, "wakes", self._share_cycle(source, target), through)
+        return GraphLink(source, target, "wakes", self._share_cycle(source, target), through)
 
 
-def _uses(rule: CheckedRule) -> Iterator[Link]:
+def _uses(rule: CheckedRule) -> Iterator[GraphLink]:
     """Whatever the mode, and so also the writes that wake nothing."""
     usage = UsageFinder().of_all(rule.actions)
     # To the engine, `Reasons.Add(…)` only reads the list.
@@ -159,5 +159,5 @@ def _uses(rule: CheckedRule) -> Iterator[Link]:
     filled = [path_of(e.target) for e in calls if e.target and isinstance(e.target.type, ListType | MapType)]
     reads = dict.fromkeys(map(shown, (*rule.reads, *(each for each in usage.reads if each not in filled))))
     owners = {"this"} | {each.partition(".")[0] for each in reads if "." in each}
-    yield from (Link(each, rule.index, "reads") for each in reads if each not in owners)
-    yield from (Link(rule.index, shown(each), "writes") for each in (*usage.writes, *filled) if each)
+    yield from (GraphLink(each, rule.index, "reads") for each in reads if each not in owners)
+    yield from (GraphLink(rule.index, shown(each), "writes") for each in (*usage.writes, *filled) if each)

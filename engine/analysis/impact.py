@@ -2,15 +2,49 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from decimal import Decimal
+import io
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable
+from contextlib import closing, redirect_stdout
+from dataclasses import dataclass, field, replace
+from decimal import Context, Decimal
+from functools import cached_property, reduce
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from engine.analysis.outcomes import EXACT
+from engine.analysis.comparison import compare
+from engine.background import paced
+from engine.batch.arguments import Argument, argument_of
+from engine.batch.batches import Batch
+from engine.batch.columns import verdicts_in
 from engine.batch.feeds import Entry
-from engine.model.words import counted
+from engine.batch.progress import Progress
+from engine.batch.recipes import Recipe
+from engine.batch.runner import Runner, error_words
+from engine.batch.workers import ALONE, Workers
+from engine.debugging.changes import Path
+from engine.debugging.words import path_words
+from engine.execution.rules import Rules
+from engine.facts.files import XmlBytes
+from engine.facts.json_writing import json_text
+from engine.facts.tabular.dialect import UNSTATED, Dialect, kept_dialect
+from engine.facts.xml.documents import XmlDocument
+from engine.language.checking import CheckedRule
+from engine.language.dependencies import UsageFinder, shown
+from engine.language.queries import every_node
+from engine.language.typed import Control, Halt, Invoke, RunOther
+from engine.model.documents import Document
+from engine.model.errors import RuleError, unexpected
+from engine.model.types import VOID
+from engine.model.words import counted, shortened
+
+Values: TypeAlias = dict[Path, Any]  # null and what is missing are both left out
+
+_NUMBERS = frozenset({int, float, Decimal})
+_EXACT = Context(prec=200, traps=[])  # a total keeps every digit of its decimals
+
+_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,27})(?:\.[0-9]{1,28})?").fullmatch
 
 # How a rule takes part in a changed row: it fires only in the new rules, only in the old, or in another way.
 Role: TypeAlias = Literal["starts", "stops", "differs"]
@@ -22,8 +56,73 @@ _MOST_MOVES = 30
 _FIRST_ROWS, _ROWS_OF_EACH, _MOST_ROWS = 1000, 100, 3000
 _MOST_FAULTS = 100
 
+Evaluations: TypeAlias = Iterable[tuple[str, bool]]
 
-class Difference(NamedTuple):
+_ANY_FIELD = ""
+
+_DIFFERENCES_OF_A_FIELD = 5
+_LONGEST_VALUE = 200
+
+
+def _root_state(rules: Rules, fact: Any) -> Any:
+    return _document_state(fact) if isinstance(fact, XmlDocument) else rules.plain(fact)
+
+
+def _memory_state(rules: Rules, given: dict[str, list[Any]], facts: dict[str, list[Any]]) -> dict[str, list[Any]]:
+    """A fact that was given keeps its place, so that retracting one does not seem to change all that follow it."""
+    state = {}
+    for name, group in facts.items():
+        others = [each for each in group if not isinstance(each, XmlDocument)]
+        left = dict(zip(map(id, others), rules.plain({name: others})[name], strict=True))
+        left |= {id(each): _document_state(each) for each in group if isinstance(each, XmlDocument)}
+        kept = [left.pop(id(each), None) for each in given.get(name, ())]
+        state[name] = [each if type(each) in (dict, type(None)) else {"": each} for each in (*kept, *left.values())]
+    return state
+
+
+def _document_state(document: XmlDocument) -> dict[str, Any]:
+    return _element_state(document.root)
+
+
+def _element_state(element: Any) -> dict[str, Any]:
+    """Its text goes under an empty name."""
+    state: dict[str, Any] = {f"@{name.rpartition('}')[2]}": _typed(value) for name, value in element.items()}
+    for child in element.iterchildren("*"):
+        state.setdefault(child.tag.rpartition("}")[2], []).append(_element_state(child))
+    text = "".join([element.text or "", *(each.tail or "" for each in element)])
+    if not len(element) or text.strip():
+        state[""] = _typed(text)
+    return state
+
+
+def _typed(text: str) -> Any:
+    return Decimal(text) if _NUMBER(text) else text
+
+
+def _values_of(state: dict[str, Any], owner: Path = (), found: Values | None = None) -> Values:
+    """A list of plain values is one value."""
+    found = {} if found is None else found
+    for name, value in state.items():
+        kind = type(value)
+        if kind is dict and value:
+            _values_of(value, (*owner, name), found)
+        elif kind is list and dict in map(type, value):
+            _values_of(dict(enumerate(value)), (*owner, name), found)  # type: ignore[arg-type]
+        elif value is not None and (kind is not list or value.count(None) < len(value)):
+            found[*owner, name] = value
+    return found
+
+
+def _field_of(path: Path) -> str:
+    """The items of a list, and the facts of a type, share their fields."""
+    return ".".join([each for each in path if isinstance(each, str) and each])
+
+
+def _total(numbers: Iterable[Any]) -> Decimal:
+    return reduce(_EXACT.add, (Decimal(repr(each)) if type(each) is float else each for each in numbers), Decimal(0))
+
+
+class FieldDifference(NamedTuple):
     field: str
     place: str  # the field, with the positions in lists
     old: str
@@ -35,7 +134,7 @@ class Difference(NamedTuple):
 
 class ChangedRow(NamedTuple):
     entry: Entry
-    differences: tuple[Difference, ...]  # the first few of each field
+    differences: tuple[FieldDifference, ...]  # the first few of each field
     rules: dict[str, Role]
 
     @property
@@ -59,10 +158,10 @@ class FieldImpact:
 
     @property
     def growth(self) -> Decimal | None:
-        return self.totals and EXACT.subtract(self.totals[1], self.totals[0])
+        return self.totals and _EXACT.subtract(self.totals[1], self.totals[0])
 
     def add_totals(self, old: Decimal, new: Decimal) -> None:
-        self.totals = (EXACT.add(self.totals[0], old), EXACT.add(self.totals[1], new)) if self.totals else (old, new)
+        self.totals = (_EXACT.add(self.totals[0], old), _EXACT.add(self.totals[1], new)) if self.totals else (old, new)
 
     def add(self, other: FieldImpact) -> None:
         self.changed += other.changed
@@ -134,7 +233,7 @@ class Impact:
         if not self.affected:
             return f"No outcome changes in {counted(ran, 'row')}." if ran else "No row could be run."
         verb = "changes" if self.affected == 1 else "change"
-        return f"{self.affected:,} of {counted(ran, 'outcome')} {verb} ({share(self.affected, ran)})."
+        return f"{self.affected:,} of {counted(ran, 'outcome')} {verb} ({_share(self.affected, ran)})."
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -157,7 +256,7 @@ class Impact:
         }
 
 
-def share(part: int, whole: int) -> str:
+def _share(part: int, whole: int) -> str:
     """Never 0% or 100% unless it is."""
     if 0 < part < whole and not 0.001 <= part / whole <= 0.999:
         return "under 0.1%" if part * 2 < whole else "over 99.9%"
@@ -176,9 +275,260 @@ def _amount(number: Decimal, sign: str = "") -> str:
     """A quotient has 28 digits, which would hide the few that matter."""
     exact = f"{number:{sign},f}"
     is_long = len(exact.partition(".")[2]) > 6 and number.copy_abs() > Decimal("0.001")
-    return f"{EXACT.quantize(number, Decimal('1e-6')):{sign},f}…" if is_long else exact
+    return f"{_EXACT.quantize(number, Decimal('1e-6')):{sign},f}…" if is_long else exact
 
 
 def rule_words(roles: Counter[Role]) -> str:
     words: dict[Role, str] = {"starts": "now fires in", "stops": "no longer fires in", "differs": "acts differently in"}
     return ", ".join(f"{text} {roles[role]:,}" for role, text in words.items() if roles[role])
+
+
+class _Involvement:
+    """Rules go by their new names."""
+
+    def __init__(self, old: Recipe, new: Recipe) -> None:
+        agendas = [each.rules.checked.agenda for each in (old, new)]
+        self._is_inference = new.rules.checked.scope.has_working_memory
+        # An evaluation that is false does nothing, unless the rule has an Else.
+        self._with_else = [{each.rule.name for each in agenda if each.otherwise.actions} for agenda in agendas]
+        self._renamed: dict[str, str] = {}
+        self.edited: dict[str, set[str]] = {}  # each with the fields that it may change although it fires as before
+        acts_otherwise = set()
+        for change in compare(_expanded(old), _expanded(new)):
+            if change.item in ("rule", "table") and change.kind == "renamed":
+                self._renamed[change.old] = change.name
+            elif change.item in ("rule", "table") and change.bears_on_runs:
+                fields = self.edited.setdefault(change.name, set())
+                if change.kind in ("reprioritised", "moved"):
+                    fields.add(_ANY_FIELD)
+                elif change.part != "if":
+                    acts_otherwise.add(change.name)
+        for names, agenda in zip((self._renamed, {}), agendas, strict=True):
+            for each in agenda:
+                if (name := names.get(each.rule.name, each.rule.name)) in acts_otherwise:
+                    self.edited[name] |= _fields_set_by(each)
+
+    def new_name(self, old_name: str) -> str:
+        return self._renamed.get(old_name, old_name)
+
+    def roles(self, old: Evaluations, new: Evaluations, fields: Collection[str] | None) -> dict[str, Role]:
+        """`fields` are those that changed, if they are named as the rules name them."""
+        was, now = (defaultdict[str, list[bool]](list) for _ in range(2))
+        for name, result in old:
+            if result or name in self._with_else[0]:
+                was[self.new_name(name)].append(result)
+        for name, result in new:
+            if result or name in self._with_else[1]:
+                now[name].append(result)
+        roles: dict[str, Role] = {}
+        for name in now | was:
+            before, after = was[name], now[name]
+            if (True in before) != (True in after):
+                roles[name] = "starts" if True in after else "stops"
+            elif (before != after and self._fires_otherwise(name, before, after)) or self._may_change(name, fields):
+                roles[name] = "differs"
+        return roles
+
+    def _fires_otherwise(self, name: str, before: list[bool], after: list[bool]) -> bool:
+        """A rule that is only woken more often follows the change. In inference mode, it fires for other facts."""
+        if name in self.edited or self._is_inference:
+            return Counter(before) != Counter(after)
+        return {*before} != {*after}
+
+    def _may_change(self, name: str, fields: Collection[str] | None) -> bool:
+        own = self.edited.get(name)
+        if not own or fields is None or _ANY_FIELD in own:
+            return bool(own)
+        return any(
+            f"{field}.".startswith(f"{each}.") or each.startswith(f"{field}.") for field in fields for each in own
+        )
+
+
+def _expanded(recipe: Recipe) -> Document:
+    """An edit of a term is an edit of the rules that use it."""
+    checked = recipe.rules.checked
+    rules = tuple(map(checked.scope.terms.expanded, checked.ruleset.rules))
+    return replace(recipe.document, rulesets=(replace(checked.ruleset, name="Rules", rules=rules, scenarios=()),))
+
+
+def _fields_set_by(rule: CheckedRule) -> set[str]:
+    actions = rule.actions
+    for node in every_node(actions):
+        if isinstance(node, Control | RunOther | Halt) or (
+            isinstance(node, Invoke) and (node.type is VOID or node in actions)
+        ):
+            return {_ANY_FIELD}
+    names = {shown(each).removesuffix(".*") for each in UsageFinder().of_all(actions).writes}
+    return {_ANY_FIELD} if not names or names & {"this", "*"} else names
+
+
+class Replay:
+    """`facts` are as for a `Batch`. Rules that have an error are refused here."""
+
+    def __init__(
+        self,
+        old: Recipe,
+        new: Recipe,
+        facts: Iterable[str | os.PathLike[str] | Argument],
+        *,
+        dialect: Dialect = UNSTATED,
+    ) -> None:
+        given = [argument_of(each, dialect) for each in facts]
+        # Both must read a file alike, whichever of them keeps its dialect.
+        for ruleset in (new.rules.checked.ruleset, old.rules.checked.ruleset):
+            given = [each._replace(dialect=kept_dialect(ruleset, each.file, each.dialect)) for each in given]
+        if (old.rules.checked.ruleset.mode == "inference") != (new.rules.checked.ruleset.mode == "inference"):
+            raise RuleError("Only one of the two is in inference mode, so they cannot run on the same facts.")
+        self._runners = Batch(old, given).runner, Batch(new, given).runner
+        self.feed = self._runners[1].feed
+
+    def measure(
+        self,
+        workers: Workers = ALONE,
+        progress: Progress | None = None,
+        failed: Callable[[str], object] = lambda fault: None,
+    ) -> Impact:
+        """`failed` is told of each row that neither version can run."""
+        work = _Work(*self._runners, _Involvement(*(each.feed.recipe for each in self._runners)))
+        impact = Impact(edited=frozenset(work.involvement.edited))
+        expected = self.feed.estimated_runs() if progress else None
+        with closing(self.feed.entries()) as entries, closing(workers.map_chunks(work, entries)) as parts:
+            for part in parts:
+                impact.add(part)
+                for fault in part.faults:
+                    failed(fault)
+                if progress:
+                    progress("Replaying", impact.rows, expected)
+        return impact
+
+    def given(self, row: ChangedRow) -> Any:
+        """The facts of that row, as JSON would give them."""
+        try:
+            return self.feed.given(row.entry)
+        except RuleError:  # a cell that only the old types can read
+            return self._runners[0].feed.given(row.entry)
+
+
+class _Run(NamedTuple):
+    state: dict[str, Any]
+    evaluations: list[tuple[str, bool]] | None = None
+    error: RuleError | None = None
+
+
+def _run(runner: Runner, entry: Entry) -> _Run:
+    feed = runner.feed
+    try:
+        facts = feed.facts_of(entry)
+        given = {name: [*group] for name, group in facts.items()} if feed.is_inference else {}
+        result, summary = runner.result(facts)
+        state = _memory_state(feed.rules, given, result.facts) if feed.is_inference else _root_state(feed.rules, facts)
+    except Exception as error:
+        return _Run({}, error=error if isinstance(error, RuleError) else unexpected(error))
+    verdicts = {f"({name})": verdict for name, verdict in verdicts_in(summary).items()}
+    return _Run({**state, **verdicts, "(halted)": result.halted}, result.evaluations)
+
+
+@dataclass(frozen=True)
+class _Work:
+    old: Runner
+    new: Runner
+    involvement: _Involvement
+
+    @cached_property
+    def _traced(self) -> tuple[Runner, Runner]:
+        return replace(self.old, trace=True), replace(self.new, trace=True)
+
+    def __call__(self, chunk: list[Entry]) -> Impact:
+        impact = Impact(rows=len(chunk))
+        # Tracing is slow, so only a changed row is run again for it. A host must not be called twice for one run.
+        has_host = any(each.feed.recipe.host is not None for each in (self.old, self.new))
+        runners = self._traced if has_host else (self.old, self.new)
+        same, before, after = (defaultdict[Path, list[Any]](list) for _ in range(3))
+        with redirect_stdout(io.StringIO()):
+            for entry in paced(chunk):
+                if entry[0].is_refused and isinstance(refusal := entry[1].content, RuleError):
+                    raise refusal  # figures that left out a whole file would mislead
+                old, new = (_run(each, entry) for each in runners)
+                if old.error and new.error and old.error.kind == new.error.kind:
+                    impact.failed += 1
+                    impact.faults.append(error_words(new.error, entry[1].place))
+                elif old.error or new.error:
+                    self._note_failure(impact, entry, old.error, new.error)
+                elif old.state == new.state:
+                    _gather_numbers(_values_of(new.state), same)
+                else:
+                    was, now = _values_of(old.state), _values_of(new.state)
+                    _gather_numbers(was, before)
+                    _gather_numbers(now, after)
+                    if was != now:
+                        self._note_change(impact, entry, old, new, was, now)
+        for path in same | before | after:
+            shared = _total(same[path])
+            impact.field_named(_field_of(path)).add_totals(
+                _total([shared, *before[path]]), _total([shared, *after[path]])
+            )
+        return impact
+
+    def _note_failure(self, impact: Impact, entry: Entry, old: RuleError | None, new: RuleError | None) -> None:
+        counts = impact.field_named(ERROR)
+        counts.changed += 1
+        counts.moves[old.kind if old else "none", new.kind if new else "none"] += 1
+        difference = FieldDifference(ERROR, ERROR, *(each.message if each else "none" for each in (old, new)))
+        names = self.involvement.new_name(old.rule or "") if old else "", new.rule if new else ""
+        _note(impact, ChangedRow(entry, (difference,), dict.fromkeys(filter(None, names), "differs")))
+
+    def _note_change(self, impact: Impact, entry: Entry, old: _Run, new: _Run, was: Values, now: Values) -> None:
+        if old.evaluations is None:
+            old, new = (_run(each, entry) for each in self._traced)
+        differences = _differences(impact, was, now)
+        # An XML field goes by its place in the document, and not by the name that rules give it.
+        is_xml = isinstance(entry[1].content, XmlBytes) or any(
+            each.document for each in self.new.feed.rules.fact_types.values()
+        )
+        fields = None if is_xml else {each.field for each in differences}
+        roles = self.involvement.roles(old.evaluations or (), new.evaluations or (), fields)
+        _note(impact, ChangedRow(entry, differences, roles))
+
+
+def _note(impact: Impact, row: ChangedRow) -> None:
+    impact.affected += 1
+    for name, role in row.rules.items():
+        impact.rules.setdefault(name, Counter())[role] += 1
+    impact.keep(row)
+
+
+def _gather_numbers(values: Values, numbers: defaultdict[Path, list[Any]]) -> None:
+    for path, value in values.items():
+        if type(value) in _NUMBERS:
+            numbers[path].append(value)
+
+
+def _differences(impact: Impact, was: Values, now: Values) -> tuple[FieldDifference, ...]:
+    """Also counts them, once for each field."""
+    by_field: defaultdict[str, list[Path]] = defaultdict(list)
+    for path in now | was:
+        if was.get(path) != now.get(path):
+            by_field[_field_of(path)].append(path)
+    found: list[FieldDifference] = []
+    for name, paths in by_field.items():
+        shown = [
+            FieldDifference(
+                name, path_words([each for each in path if each != ""]), _words(was.get(path)), _words(now.get(path))
+            )
+            for path in paths[:_DIFFERENCES_OF_A_FIELD]
+        ]
+        found += shown
+        counts = impact.field_named(name)
+        counts.changed += 1
+        old, new = ([each[path] for path in paths if type(each.get(path)) in _NUMBERS] for each in (was, now))
+        if old or new:
+            counts.rose += _total(new) > _total(old)
+            counts.fell += _total(new) < _total(old)
+        else:
+            counts.moves[shown[0].old, shown[0].new] += 1
+    return tuple(found)
+
+
+def _words(value: Any) -> str:
+    text = "not set" if value is None else ("yes" if value else "no") if type(value) is bool else json_text(value)
+    return shortened(text, _LONGEST_VALUE)

@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from engine.analysis.checks.inquiry import Facts, Inquiry
-from engine.analysis.solving.logic import Truth
-from engine.analysis.solving.replays import candidates
-from engine.analysis.solving.runs import Run
-from engine.analysis.solving.watching import watched
-from engine.analysis.solving.world import SHORT_LIST, World
+from engine.analysis.checks.context import CheckContext, Facts
+from engine.analysis.solver.examples import candidates
+from engine.analysis.solver.formulas import Truth
+from engine.analysis.solver.process import with_watchdog
+from engine.analysis.solver.runs import SymbolicRun
+from engine.analysis.solver.state import SHORT_LIST, World
 from engine.analysis.wording import changes_words
 from engine.background import paced
 from engine.facts.json_writing import json_text
@@ -30,41 +30,41 @@ _MOST_ITEMS = 8  # of a list, that may be changed
 
 
 @dataclass(frozen=True, slots=True)
-class Proposal:
+class ProposedFacts:
     """`words` say what to change, or else why there are no facts."""
 
     words: str
     facts: Facts | None = None
 
 
-def propose_facts(checked: Checked, index: int, facts: Facts) -> Proposal:
+def propose_facts(checked: Checked, index: int, facts: Facts) -> ProposedFacts:
     """The given facts, changed a little so that the rule at that index fires."""
-    return watched(partial(in_zone(checked.ruleset.timezone, _facts_for), checked, index, facts))
+    return with_watchdog(partial(in_zone(checked.ruleset.timezone, _facts_for), checked, index, facts))
 
 
-def _facts_for(checked: Checked, index: int, facts: Facts) -> Proposal:
+def _facts_for(checked: Checked, index: int, facts: Facts) -> ProposedFacts:
     if checked.errors:
         raise CheckError(checked.errors)
     position = next((at for at, each in enumerate(checked.agenda) if each.index == index), None)
     if position is None:
-        return Proposal("The rule is switched off, so no facts can make it fire.")
-    inquiry = Inquiry(checked)
-    if inquiry.is_inference:
+        return ProposedFacts("The rule is switched off, so no facts can make it fire.")
+    context = CheckContext(checked)
+    if context.is_inference:
         facts = {name: each if isinstance(each, list) else [each] for name, each in facts.items()}
-    if inquiry.replay(facts).branches[index, True]:
-        return Proposal("The rule fires on these facts as they are.")
-    logic, items = inquiry.logic, min(_MOST_ITEMS, max([SHORT_LIST, *_lengths(facts)]))
-    for entries in [inquiry.entries(position), None][: 1 + inquiry.can_run_whole]:
-        run = Run(World(logic, items), checked, entries, repeats=entries is None)
+    if context.replay(facts).branches[index, True]:
+        return ProposedFacts("The rule fires on these facts as they are.")
+    logic, items = context.logic, min(_MOST_ITEMS, max([SHORT_LIST, *_lengths(facts)]))
+    for entries in [context.entries(position), None][: 1 + context.can_run_whole]:
+        run = SymbolicRun(World(logic, items), checked, entries, repeats=entries is None)
         fires = run.gave(checked.agenda[position])
         if run.search.is_impossible(logic.any_of(fires, run.unfinished)):
-            return Proposal("No facts can make it fire.")
+            return ProposedFacts("No facts can make it fire.")
         for each in candidates(
-            run, logic.all_of(fires, inquiry.usual_start(run.world, given=facts)), inquiry.examples, facts
+            run, logic.all_of(fires, context.usual_start(run.world, given=facts)), context.examples, facts
         ):
-            if inquiry.replay(each).branches[index, True]:
-                return Proposal(f"It fires if {changes_words(facts, each)}.", each)
-    return Proposal("No facts were found that make it fire, though there may be some.")
+            if context.replay(each).branches[index, True]:
+                return ProposedFacts(f"It fires if {changes_words(facts, each)}.", each)
+    return ProposedFacts("No facts were found that make it fire, though there may be some.")
 
 
 def _lengths(value: Any) -> Iterator[int]:
@@ -75,25 +75,25 @@ def _lengths(value: Any) -> Iterator[int]:
 
 
 @dataclass(frozen=True, slots=True)
-class Proposed:
+class ProposedScenarios:
     scenarios: tuple[Scenario, ...]
     unreached: int  # branches and rows for which no facts were found
     untried: int  # those left for the next time
 
 
-def propose_scenarios(bench: ScenarioRunner, existing: tuple[Scenario, ...]) -> Proposed:
+def propose_scenarios(bench: ScenarioRunner, existing: tuple[Scenario, ...]) -> ProposedScenarios:
     """Each expects what the rules do now, which its author has yet to confirm."""
-    return watched(partial(in_zone(bench.checked.ruleset.timezone, _scenarios_for), bench, existing))
+    return with_watchdog(partial(in_zone(bench.checked.ruleset.timezone, _scenarios_for), bench, existing))
 
 
-def _scenarios_for(bench: ScenarioRunner, existing: tuple[Scenario, ...]) -> Proposed:
+def _scenarios_for(bench: ScenarioRunner, existing: tuple[Scenario, ...]) -> ProposedScenarios:
     checked, coverage = bench.checked, Coverage(bench.checked.ruleset)
     if checked.errors:
         raise CheckError(checked.errors)
     for scenario in paced([each for each in existing if each.expectations]):
         with suppress(RuleError):
             coverage.add(bench.outcome(scenario))
-    inquiry, failures = Inquiry(checked), 0
+    context, failures = CheckContext(checked), 0
     scenarios: list[Scenario] = []
     parts = ((at, rule, part) for at, rule in enumerate(checked.agenda) for part in coverage.of(rule.index).missed)
     for position, rule, part in paced(parts):
@@ -102,7 +102,7 @@ def _scenarios_for(bench: ScenarioRunner, existing: tuple[Scenario, ...]) -> Pro
         if part not in coverage.of(rule.index).missed:
             continue
         try:
-            if (facts := _reaching(inquiry, position, part)) is None:
+            if (facts := _reaching(context, position, part)) is None:
                 raise RuleError("No facts were found.")
             where = f"row {part + 1}" if rule.rule.table else "Then" if part else "Else"
             scenario = Scenario(f"{rule.rule.name}: {where}", json_text(facts, indent=2))
@@ -111,20 +111,20 @@ def _scenarios_for(bench: ScenarioRunner, existing: tuple[Scenario, ...]) -> Pro
         except RuleError:
             failures += 1
     left = sum(len(each.missed) for each in coverage.active().values())
-    return Proposed(tuple(scenarios), min(failures, left), max(0, left - failures))
+    return ProposedScenarios(tuple(scenarios), min(failures, left), max(0, left - failures))
 
 
-def _reaching(inquiry: Inquiry, position: int, part: int) -> Facts | None:
+def _reaching(context: CheckContext, position: int, part: int) -> Facts | None:
     """A table's parts are its rows, and a rule's its two branches."""
-    rule = inquiry.checked.agenda[position]
+    rule = context.checked.agenda[position]
 
-    def goal(run: Run) -> Truth:
+    def goal(run: SymbolicRun) -> Truth:
         reached = run.hit[rule.index][part] if rule.index in run.hit else run.gave(rule, bool(part))
         return run.logic.unless(reached, run.failed)
 
     def shows(facts: Facts) -> bool:
-        ending = inquiry.replay(facts)
+        ending = context.replay(facts)
         return bool(ending.rows[rule.index, part] if rule.rule.table else ending.branches[rule.index, bool(part)])
 
-    example, run = inquiry.witness(position, goal, shows).example, inquiry.leading_to(position)
-    return inquiry.example(run, goal(run), shows) if example is None else example
+    example, run = context.witness(position, goal, shows).example, context.leading_to(position)
+    return context.example(run, goal(run), shows) if example is None else example

@@ -11,7 +11,7 @@ from engine.facts.access import ABSENT
 from engine.model.words import shortened
 
 if TYPE_CHECKING:
-    from engine.analysis.solving.replays import Ending
+    from engine.analysis.solver.examples import ExampleResult
 
 _MOST_NAMED = 4
 _LONGEST_VALUE = 40
@@ -46,7 +46,7 @@ def _change_words(change: Change) -> str:
     return f"{where} is {_brief(new)}{'' if old is ABSENT else f' instead of {_brief(old)}'}"
 
 
-def difference_words(old: Ending, new: Ending) -> str:
+def difference_words(old: ExampleResult, new: ExampleResult) -> str:
     """What the second run gives, beside the first."""
     if new.error:
         return f"the run fails ({new.failure}){f' and not with {old.failure}' if old.error else ''}"

@@ -17,8 +17,8 @@ from engine.flows.definition.model import (
     LOOPS,
     MAX_RETRIES,
     VARIABLE_CHANGES,
-    Action,
-    Group,
+    ActionGroup,
+    FlowAction,
     JsonPath,
     operation_options,
     read_policy,
@@ -28,17 +28,17 @@ from engine.flows.definition.reading import FlowDefinition
 from engine.flows.expressions.functions import FUNCTIONS
 from engine.flows.expressions.parsing import (
     RULE_CONDITION,
-    Call,
-    Constant,
+    FixedValue,
+    FunctionCall,
     is_fixed,
     nodes_in,
     parse_condition,
     parse_value,
 )
-from engine.flows.rulebook import Wanted
 from engine.flows.running.evaluation import RUN_FUNCTIONS, VARIABLE_TYPES, check_change
 from engine.flows.running.http import METHODS, checked_headers, read_answers
-from engine.flows.values import MAX_ITEMS, UNITS, Failure, dig, expect, one_of, seconds_of, whole
+from engine.flows.running.rule_loading import RulesReference
+from engine.flows.values import MAX_ITEMS, UNITS, ActionError, dig, expect, one_of, seconds_of, whole
 from engine.language.spelling import is_near_miss, suggestion
 from engine.model.errors import RuleError
 
@@ -111,14 +111,14 @@ _OPERATION_OPTIONS = (
 )
 
 
-def check_rules_named(request: Any) -> None:
+def _check_rules_named(request: Any) -> None:
     """Data must not be able to choose which file is read."""
-    Wanted.of(expect(request, RULE_CONDITION, dict))
+    RulesReference.of(expect(request, RULE_CONDITION, dict))
     if not is_fixed([request.get("file"), request.get("schema")]):
-        raise Failure("file and schema are written out: they cannot be expressions.")
+        raise ActionError("file and schema are written out: they cannot be expressions.")
 
 
-class References:
+class _ReferenceChecker:
     def __init__(self, flow: FlowDefinition, variables: Collection[str]) -> None:
         self._flow, self._variables = flow, variables
         self._parameters: set[str] = set()
@@ -133,7 +133,7 @@ class References:
             self._expressions(None, (*trigger, "conditions", index), condition, ("expression",), set(), ())
         return self._parameters
 
-    def _group(self, group: Group, earlier: set[str], around: tuple[Action, ...]) -> None:
+    def _group(self, group: ActionGroup, earlier: set[str], around: tuple[FlowAction, ...]) -> None:
         """`earlier` holds the actions that are sure to have ended when the group starts."""
         through: dict[str, set[str]] = {}
         for action in group.actions:
@@ -145,7 +145,7 @@ class References:
                 is_unordered = action.kind == "ConditionedActivityGroup"
                 self._group(inner, before | within if is_unordered else before, (*around, action))
 
-    def _action(self, action: Action, before: set[str], within: set[str], around: tuple[Action, ...]) -> None:
+    def _action(self, action: FlowAction, before: set[str], within: set[str], around: tuple[FlowAction, ...]) -> None:
         path, settings = action.path, action.settings
         keys = ("inputs", "foreach", "limit", "runtimeConfiguration", "when")
         self._expressions(action, path, settings, keys, before, around)
@@ -157,54 +157,56 @@ class References:
 
     def _expressions(
         self,
-        action: Action | None,
+        action: FlowAction | None,
         path: JsonPath,
         settings: dict[str, Any],
         keys: tuple[str, ...],
         before: set[str],
-        around: tuple[Action, ...],
+        around: tuple[FlowAction, ...],
     ) -> None:
         for place, value, is_condition in _pieces(action, path, settings, keys):
             try:
                 if is_condition:
                     _check_condition(value)
                 for node in nodes_in((parse_condition if is_condition else parse_value)(value)):
-                    if isinstance(node, Call):
+                    if isinstance(node, FunctionCall):
                         self._call(node, action, before, around)
                         if action and "trackedProperties" in keys:
                             _check_tracked(node, action)
-            except Failure as failure:
+            except ActionError as failure:
                 self._flow.places.report(action.name if action else "", place, failure.message)
 
-    def _call(self, call: Call, action: Action | None, before: set[str], around: tuple[Action, ...]) -> None:
+    def _call(
+        self, call: FunctionCall, action: FlowAction | None, before: set[str], around: tuple[FlowAction, ...]
+    ) -> None:
         function = _SPELLINGS.get(call.name.lower())
         if function is None:
             if action and action.kind == CONNECTOR:
                 return  # such as listCallbackUrl(), which only matters on Azure
-            raise Failure(f"There is no function {call.name}() here.{suggestion(call.name, _ALL)}")
+            raise ActionError(f"There is no function {call.name}() here.{suggestion(call.name, _ALL)}")
         _check_count(function, len(call.arguments))
         has_item = any(each.kind in _WITH_ITEMS for each in around) or (action and action.kind in ("Query", "Select"))
         if function == "item" and not has_item:
-            raise Failure("item() works only inside a Foreach, Replicator, Query or Select.")
-        if not call.arguments or not isinstance(first := call.arguments[0], Constant):
+            raise ActionError("item() works only inside a Foreach, Replicator, Query or Select.")
+        if not call.arguments or not isinstance(first := call.arguments[0], FixedValue):
             return
         name, actions = str(first.value), self._flow.actions
         if function == "parameters":
             self._parameters.add(name)
         elif function == "variables" and name.lower() not in self._variables:
-            raise Failure(f'There is no variable named "{name}".{suggestion(name, self._variables)}')
+            raise ActionError(f'There is no variable named "{name}".{suggestion(name, self._variables)}')
         elif function in _OF_LOOPS:
             if not any(each.name == name and each.kind in LOOPS for each in around):
-                raise Failure(f'It is not inside a loop named "{name}".')
+                raise ActionError(f'It is not inside a loop named "{name}".')
         elif function in _OF_ACTIONS:
             if name not in actions:
-                raise Failure(f'There is no action named "{name}".{suggestion(name, actions)}')
+                raise ActionError(f'There is no action named "{name}".{suggestion(name, actions)}')
             if name not in before:
-                raise Failure(f'It reads "{name}", which may not have ended by then. Make it run after "{name}".')
+                raise ActionError(f'It reads "{name}", which may not have ended by then. Make it run after "{name}".')
 
 
 def _pieces(
-    action: Action | None, path: JsonPath, settings: dict[str, Any], keys: tuple[str, ...]
+    action: FlowAction | None, path: JsonPath, settings: dict[str, Any], keys: tuple[str, ...]
 ) -> Iterator[tuple[JsonPath, Any, bool]]:
     """Each name, string and condition, so that a fault has an exact place."""
     for key in keys:
@@ -228,20 +230,22 @@ def _strings(path: JsonPath, value: Any) -> Iterator[tuple[JsonPath, Any, bool]]
             yield from _strings((*path, key), each)
 
 
-def _check_tracked(call: Call, action: Action) -> None:
+def _check_tracked(call: FunctionCall, action: FlowAction) -> None:
     function = call.name.lower()
-    if function == "variables" or (function in _OF_ACTIONS and call.arguments != (Constant(action.name),)):
-        raise Failure("Tracked properties may read only parameters, the trigger, and this action's inputs and outputs.")
+    if function == "variables" or (function in _OF_ACTIONS and call.arguments != (FixedValue(action.name),)):
+        raise ActionError(
+            "Tracked properties may read only parameters, the trigger, and this action's inputs and outputs."
+        )
 
 
 def _check_condition(tree: Any) -> None:
     if isinstance(tree, str) and (not tree.startswith("@") or tree.startswith(("@@", "@{"))):
-        raise Failure("This condition is text. Write one expression that starts with @, such as @equals(1, 2).")
+        raise ActionError("This condition is text. Write one expression that starts with @, such as @equals(1, 2).")
     for name, given in tree.items() if isinstance(tree, dict) else ():
         if name.lower() == RULE_CONDITION.lower():
-            check_rules_named(given)
+            _check_rules_named(given)
             if not given.keys() >= {"name", "facts"}:
-                raise Failure(f"{RULE_CONDITION} needs the condition's name, and facts.")
+                raise ActionError(f"{RULE_CONDITION} needs the condition's name, and facts.")
         elif name.lower() in ("and", "or", "not"):
             for each in given if isinstance(given, list) else [given]:
                 _check_condition(each)
@@ -252,10 +256,10 @@ def _check_count(function: str, count: int) -> None:
     try:
         inspect.signature(_ALL[function]).bind(*range(count + (function in RUN_FUNCTIONS)))
     except TypeError:
-        raise Failure(f"{function}() cannot take {count} {'value' if count == 1 else 'values'}.") from None
+        raise ActionError(f"{function}() cannot take {count} {'value' if count == 1 else 'values'}.") from None
 
 
-class Checker:
+class _SettingsChecker:
     def __init__(self, flow: FlowDefinition) -> None:
         self._flow, self._report = flow, flow.places.report
         self._variables: dict[str, str] = {}
@@ -277,13 +281,13 @@ class Checker:
                 with self._at(action, "inputs", "variables"):
                     self._declare(dig(action.inputs, "variables"))
         self._group(flow.root, ())
-        return References(flow, self._variables).check()
+        return _ReferenceChecker(flow, self._variables).check()
 
     def _trigger(self) -> None:
         flow, triggers = self._flow, self._flow.definition.get("triggers")
         with self._at(None, "triggers", flow.trigger_name, "conditions"):
             if len(expect(flow.trigger.get("conditions") or [], "conditions", list)) > len(flow.trigger_conditions):
-                raise Failure('Each of the trigger\'s conditions needs an "expression".')
+                raise ActionError('Each of the trigger\'s conditions needs an "expression".')
         for given in flow.trigger:
             if meant := next((key for key in _TRIGGER_KEYS if key != given and is_near_miss(given, key)), None):
                 path = (*flow.root.path, "triggers", flow.trigger_name, given)
@@ -296,25 +300,25 @@ class Checker:
             self._report("", (*flow.root.path, "triggers", flow.trigger_name), message)
 
     @contextmanager
-    def _at(self, action: Action | None, *keys: str | int) -> Iterator[None]:
+    def _at(self, action: FlowAction | None, *keys: str | int) -> Iterator[None]:
         path: JsonPath = (*(action or self._flow.root).path, *keys)
         try:
             yield
-        except (Failure, RuleError) as failure:
+        except (ActionError, RuleError) as failure:
             self._report(action.name if action else "", path, failure.message)
 
     def _declare(self, variables: Any) -> None:
         for each in expect(variables or [], "variables", list):
             name = expect(dig(each, "name"), "A variable's name", str)
             if not is_fixed(name):
-                raise Failure("A variable's name is written out: it cannot be an expression.")
+                raise ActionError("A variable's name is written out: it cannot be an expression.")
             if name.lower() in self._variables:
-                raise Failure(f'The variable "{name}" is initialized twice.')
+                raise ActionError(f'The variable "{name}" is initialized twice.')
             self._variables[name.lower()] = one_of(each.get("type"), f'The type of "{name}"', VARIABLE_TYPES)
             if len(self._variables) > MAX_VARIABLES:
-                raise Failure(f"A flow may have {MAX_VARIABLES} variables at most.")
+                raise ActionError(f"A flow may have {MAX_VARIABLES} variables at most.")
 
-    def _group(self, group: Group, around: tuple[Action, ...]) -> None:
+    def _group(self, group: ActionGroup, around: tuple[FlowAction, ...]) -> None:
         for action in group.actions:
             with self._at(action):
                 self._placing(action, around)
@@ -325,25 +329,25 @@ class Checker:
             for inner in action.groups:
                 self._group(inner, (*around, action))
 
-    def _placing(self, action: Action, around: tuple[Action, ...]) -> None:
+    def _placing(self, action: FlowAction, around: tuple[FlowAction, ...]) -> None:
         if action.name in self._seen:
-            raise Failure("Another action has this name. Names must differ throughout the flow.")
+            raise ActionError("Another action has this name. Names must differ throughout the flow.")
         self._seen.add(action.name)
         if not 0 < len(action.name) <= MAX_NAME:
-            raise Failure(f"A name has 1 to {MAX_NAME} characters.")
+            raise ActionError(f"A name has 1 to {MAX_NAME} characters.")
         if len(around) == MAX_DEPTH + 1:
-            raise Failure(f"Actions may be nested {MAX_DEPTH} deep at most.")
+            raise ActionError(f"Actions may be nested {MAX_DEPTH} deep at most.")
         if action.kind == "InitializeVariable" and around:
-            raise Failure("Variables are initialized at the top level only.")
+            raise ActionError("Variables are initialized at the top level only.")
         if action.kind in ("Terminate", "Response") and any(each.kind in LOOPS for each in around):
-            raise Failure(f"A {action.kind} cannot be inside a loop.")
+            raise ActionError(f"A {action.kind} cannot be inside a loop.")
         is_conditioned = bool(around) and around[-1].kind == "ConditionedActivityGroup"
         if is_conditioned and action.run_after:
-            raise Failure("In a ConditionedActivityGroup, when says when an action starts. Remove its runAfter.")
+            raise ActionError("In a ConditionedActivityGroup, when says when an action starts. Remove its runAfter.")
         if not is_conditioned and action.settings.keys() & {"when", "enabled"}:
-            raise Failure("Only the actions of a ConditionedActivityGroup can have when or enabled.")
+            raise ActionError("Only the actions of a ConditionedActivityGroup can have when or enabled.")
 
-    def _keys(self, action: Action) -> None:
+    def _keys(self, action: FlowAction) -> None:
         for path, keys in _OPTIONAL.items():
             members = dig(action.settings, *path)
             if path[:1] == ("inputs",) and action.kind == "Compose":
@@ -359,9 +363,9 @@ class Checker:
         for needed in _NEEDED.get(action.kind, "").split():
             *outer, key = needed.split(".")
             if not isinstance(holder := dig(action.settings, *outer), dict) or key not in holder:
-                raise Failure(f"It needs {needed}.")
+                raise ActionError(f"It needs {needed}.")
 
-    def _unapplied(self, action: Action) -> None:
+    def _unapplied(self, action: FlowAction) -> None:
         """A connector is only ever simulated, so how it would make its call does not matter."""
         known: dict[tuple[str, ...], str] = {(): f"{_COMMON_KEYS} {_OWN_KEYS.get(action.kind, '')}"}
         if action.kind in _INPUT_KEYS:
@@ -383,16 +387,16 @@ class Checker:
             message = "contentTransfer is not applied here: the body is sent in one request."
             self._report(action.name, (*action.path, "runtimeConfiguration", "contentTransfer"), message, "warning")
 
-    def _fixed(self, action: Action, *path: str) -> Iterator[Any]:
+    def _fixed(self, action: FlowAction, *path: str) -> Iterator[Any]:
         """The setting, if it is there and holds no expression. Any other is checked when it has been worked out."""
         value = dig(action.settings, *path)
         try:
             if value is not None and is_fixed(value):
                 yield value
-        except Failure:
+        except ActionError:
             return  # reported with the expressions
 
-    def _values(self, action: Action) -> None:
+    def _values(self, action: FlowAction) -> None:
         flow, kind = self._flow, action.kind
         most = MAX_UNTIL if kind == "Until" else MAX_ITEMS
         checks: dict[str, Any] = {
@@ -427,47 +431,47 @@ class Checker:
             with self._at(action, "metadata", "answers"):
                 read_answers(action.saved_answers)
 
-    def _particulars(self, action: Action) -> None:
+    def _particulars(self, action: FlowAction) -> None:
         for part in secured_parts(action.settings):
             one_of(part, "What secureData lists", ("inputs", "outputs"))
         if tracked := action.settings.get("trackedProperties"):
             if secured_parts(action.settings):
-                raise Failure("An action with secured inputs or outputs cannot have trackedProperties.")
+                raise ActionError("An action with secured inputs or outputs cannot have trackedProperties.")
             if isinstance(tracked, str) and not is_fixed(tracked):
-                raise Failure("trackedProperties must be an object.")
+                raise ActionError("trackedProperties must be an object.")
         if action.static_result is not None:
             result = dig(self._flow.definition, "staticResults", str(action.static_result))
             if not isinstance(result, dict) or not isinstance(action.static_result, str):
-                raise Failure(f'The flow has no static result named "{action.static_result}".')
+                raise ActionError(f'The flow has no static result named "{action.static_result}".')
             one_of(result.get("status", "Succeeded"), "Its static result's status", STATIC_STATUSES)
         elif action.kind == CONNECTOR and action.type:
             if meant := next((each for each in KINDS if is_near_miss(action.type, each)), None):
-                raise Failure(f"There is no type {action.type}. Did you mean {meant}?")
+                raise ActionError(f"There is no type {action.type}. Did you mean {meant}?")
             message = f"{action.type} runs only on Azure. Here it fails, unless it is given a simulated result."
             self._report(action.name, action.path, message, "warning")
         if action.kind in VARIABLE_CHANGES:
             name = expect(action.inputs["name"], "inputs.name", str)
             if name.lower() not in self._variables:
-                raise Failure(f'There is no variable named "{name}".{suggestion(name, self._variables)}')
+                raise ActionError(f'There is no variable named "{name}".{suggestion(name, self._variables)}')
             check_change(action.kind, name, self._variables[name.lower()])
         elif action.kind == "Rules":
-            check_rules_named(action.inputs)
+            _check_rules_named(action.inputs)
         elif action.kind == "Switch":
             _check_cases([each.settings.get("case") for each in action.groups[:-1]])
         elif action.kind == "IfElse":
             bare = [each for each in action.groups if "expression" not in each.settings]
             if not action.groups or (bare and (bare != [action.groups[-1]] or len(action.groups) == 1)):
-                raise Failure("branches is a list, in which only the last of two or more may lack an expression.")
+                raise ActionError("branches is a list, in which only the last of two or more may lack an expression.")
 
 
 def _check_cases(cases: list[Any]) -> None:
     if len(cases) > MAX_CASES:
-        raise Failure(f"A Switch may have {MAX_CASES} cases at most.")
+        raise ActionError(f"A Switch may have {MAX_CASES} cases at most.")
     fixed = [expect(each, "Each case", str, int) for each in cases if not isinstance(each, str) or is_fixed(each)]
     if len({type(each) for each in fixed}) > 1:
-        raise Failure("Its cases must be all text or all whole numbers.")
+        raise ActionError("Its cases must be all text or all whole numbers.")
     if len(set(fixed)) != len(fixed):
-        raise Failure("Two of its cases have the same value.")
+        raise ActionError("Two of its cases have the same value.")
 
 
 def _now() -> datetime:

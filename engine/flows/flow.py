@@ -9,16 +9,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
 from engine.facts.input_files import file_bytes
-from engine.flows import rule_actions
 from engine.flows.actions import calls, containers, data
-from engine.flows.checking import Checker
+from engine.flows.checking import _SettingsChecker
 from engine.flows.definition.reading import FlowDefinition
-from engine.flows.rulebook import Rulebook, Shelf
 from engine.flows.running.evaluation import RunInputs
-from engine.flows.running.http import Answer, read_answers
-from engine.flows.running.records import Record, Run
-from engine.flows.running.runner import Runner
-from engine.flows.values import Failure, dig, expect, from_python, key_in, member, size_of
+from engine.flows.running.http import HttpAnswer, read_answers
+from engine.flows.running.records import ActionRecord, FlowRun
+from engine.flows.running.rule_loading import RulesCache, RulesLoader
+from engine.flows.running.runner import FlowRunner
+from engine.flows.values import ActionError, dig, expect, from_python, key_in, member, size_of
 from engine.language.spelling import suggestion
 from engine.model.diagnostics import Diagnostic
 from engine.model.errors import CheckError, FactError
@@ -28,7 +27,7 @@ if TYPE_CHECKING:
     from engine.repository.repository import Repository
     from engine.runtime.budget import Cancel
 
-_PERFORMERS = calls.PERFORMERS | containers.PERFORMERS | data.PERFORMERS | rule_actions.PERFORMERS
+_PERFORMERS = calls.PERFORMERS | containers.PERFORMERS | data.PERFORMERS
 
 
 def load_flow(path: str | PathLike[str]) -> Flow:
@@ -44,9 +43,9 @@ class Flow(FlowDefinition):
 
     def __init__(self, text: str | bytes, file: str = "") -> None:
         super().__init__(text, file)
-        self._parameters_read = Checker(self).check()
+        self._parameters_read = _SettingsChecker(self).check()
         self.faults = tuple(sorted(self.places.faults, key=lambda each: (each.place.line, each.place.column)))
-        self._shelf = Shelf()
+        self._cache = RulesCache()
 
     @property
     def errors(self) -> tuple[Diagnostic, ...]:
@@ -72,9 +71,9 @@ class Flow(FlowDefinition):
         repository: Repository | str | Path | None = None,
         host: Host | None = None,
         log: TextIO | None = None,
-        watch: Callable[[Record], object] | None = None,
+        watch: Callable[[ActionRecord], object] | None = None,
         cancel: Cancel | None = None,
-    ) -> Run:
+    ) -> FlowRun:
         """Runs it to its end, on this thread. A run that fails is returned like any other.
 
         With `simulate`, nothing is called but rules, and waits are skipped. `answers` stand in for calls, by action
@@ -89,11 +88,11 @@ class Flow(FlowDefinition):
         trigger = _given({"headers": headers or {}, "queries": queries or {}, "body": body}, "The input")
         values = self._parameter_values(_given(parameters or {}, "The parameters"))
         given = _given(settings or {}, "The settings"), self._answers(answers or {}, simulate)
-        rulebook = Rulebook(self.folder, self._shelf, repository, registered_by(host or ()))
+        loader = RulesLoader(self.folder, self._cache, repository, registered_by(host or ()))
         inputs = RunInputs(trigger, values, *given, simulate, simulate if skip_waits is None else skip_waits)
         monitor = Monitor(self.name, self.trigger_name, log)
-        with closing(rulebook):
-            return Runner(self, inputs, rulebook, cancel, _PERFORMERS, monitor, watch).perform()
+        with closing(loader):
+            return FlowRunner(self, inputs, loader, cancel, _PERFORMERS, monitor, watch).perform()
 
     def _defaults(self) -> dict[str, Any]:
         declared = self.definition.get("parameters")
@@ -116,7 +115,7 @@ class Flow(FlowDefinition):
                 raise FactError(f'The value of the parameter "{name}" is not one of its allowedValues.')
         return values
 
-    def _answers(self, given: Mapping[str, Any], with_saved: bool) -> dict[str, tuple[Answer, ...]]:
+    def _answers(self, given: Mapping[str, Any], with_saved: bool) -> dict[str, tuple[HttpAnswer, ...]]:
         callers = {name: each.saved_answers for name, each in self.actions.items() if each.calls_out}
         saved = {name: each for name, each in callers.items() if with_saved and each is not None}
         found = {}
@@ -127,7 +126,7 @@ class Flow(FlowDefinition):
                 )
             try:
                 found[name] = read_answers(answers)
-            except Failure as failure:
+            except ActionError as failure:
                 raise FactError(f'The answers for "{name}": {failure.message}') from None
         return found
 
@@ -136,6 +135,6 @@ def _given(values: Any, what: str) -> dict[str, Any]:
     try:
         found: dict[str, Any] = expect(from_python(values), what, dict)
         size_of(found)
-    except (Failure, RecursionError) as error:
+    except (ActionError, RecursionError) as error:
         raise FactError(f"{what} cannot be used. {error}") from None
     return found

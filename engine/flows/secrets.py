@@ -12,7 +12,7 @@ from typing import Any
 from urllib.parse import quote, quote_plus, unquote, unquote_plus
 
 from engine.facts.json_writing import json_text
-from engine.flows.values import Failure, dig, leaves, member, text_of, unwrapped
+from engine.flows.values import ActionError, dig, leaves, member, text_of, unwrapped
 
 HIDDEN = "***"
 
@@ -247,7 +247,7 @@ def _content_text(value: dict[str, Any]) -> str:
     """XML and binary content is held as Base64, which hides nothing from a reader."""
     if "$content" not in value:
         return ""
-    with suppress(Failure):
+    with suppress(ActionError):
         return (unwrapped(value) or b"").decode(errors="replace")
     return ""
 

@@ -38,7 +38,7 @@ UNITS = ("Second", "Minute", "Hour", "Day", "Week", "Month")
 _ZONE = re.compile(r"""('[^']*'|"[^"]*"|\\.)|%?K""")  # K, unless it is quoted
 
 
-class Failure(Exception):
+class ActionError(Exception):
     """Fails the action in which it is raised. `kind` becomes its `error.code`."""
 
     def __init__(self, message: str, kind: str = "InvalidTemplate", code: str = "BadRequest") -> None:
@@ -53,7 +53,7 @@ def kind_of(value: Any) -> str:
 def expect(value: Any, what: str, *types: type) -> Any:
     if type(value) not in types:
         wanted = " or ".join(_KINDS[each] for each in types if each is not int or Decimal not in types)
-        raise Failure(f"{what} must be {wanted}, but it is {kind_of(value)}.")
+        raise ActionError(f"{what} must be {wanted}, but it is {kind_of(value)}.")
     return value
 
 
@@ -62,7 +62,7 @@ def whole(value: Any, what: str, least: int, most: int) -> int:
     if isinstance(value, str) and value.isascii() and value.isdigit() and len(value) < 19:
         value = int(value)
     if not least <= expect(value, what, int) <= most:
-        raise Failure(f"{what} is {value}, but it must be from {least:,} to {most:,}.")
+        raise ActionError(f"{what} is {value}, but it must be from {least:,} to {most:,}.")
     return int(value)
 
 
@@ -70,7 +70,7 @@ def one_of(value: Any, what: str, choices: Iterable[str]) -> str:
     """Letter case is ignored, and the choice's own spelling is given back."""
     spellings = {each.lower(): each for each in choices}
     if not isinstance(value, str) or value.lower() not in spellings:
-        raise Failure(f"{what} is {json_text(value)}, but it must be one of {', '.join(spellings.values())}.")
+        raise ActionError(f"{what} is {json_text(value)}, but it must be one of {', '.join(spellings.values())}.")
     return spellings[value.lower()]
 
 
@@ -117,7 +117,7 @@ def unwrapped(value: Any) -> bytes | None:
         try:
             return base64.b64decode(value["$content"], validate=True)
         except (ValueError, TypeError):
-            raise Failure("$content is not Base64 text.") from None
+            raise ActionError("$content is not Base64 text.") from None
     return None
 
 
@@ -152,7 +152,7 @@ def joined(parts: Iterable[Any], separator: str = "") -> str:
 
 def bounded(size: int) -> int:
     if size > MAX_LENGTH:
-        raise Failure(f"A value may hold {MAX_LENGTH:,} characters at most.", "ValueTooLarge")
+        raise ActionError(f"A value may hold {MAX_LENGTH:,} characters at most.", "ValueTooLarge")
     return size
 
 
@@ -173,7 +173,7 @@ def size_of(value: Any) -> int:
         if not below:
             return bounded(size)
         level = below
-    raise Failure(f"A value may be nested {MAX_DEPTH} levels deep at most.", "ValueTooLarge")
+    raise ActionError(f"A value may be nested {MAX_DEPTH} levels deep at most.", "ValueTooLarge")
 
 
 def from_python(value: Any) -> Any:
@@ -192,7 +192,7 @@ def from_python(value: Any) -> Any:
 
     spelled = json_value(value, OBJECT)
     if spelled is None or type(spelled) is type(value):
-        raise Failure(f"A {type(value).__name__} cannot be written as JSON.")
+        raise ActionError(f"A {type(value).__name__} cannot be written as JSON.")
     return from_python(spelled)
 
 
@@ -205,7 +205,7 @@ def seconds_of(value: Any, what: str) -> float:
         span = None
     if not isinstance(span, timedelta) or span <= timedelta():
         advice = "Write a duration above zero, such as PT30S, PT5M, PT1H or P1D."
-        raise Failure(f"{what} is {json_text(value)}. {advice}")
+        raise ActionError(f"{what} is {json_text(value)}. {advice}")
     return span.total_seconds()
 
 
@@ -233,5 +233,5 @@ def later(moment: datetime, count: int | Decimal, unit: Any) -> datetime:
         with localcontext(roomy_context(ROUND_HALF_EVEN)):  # isodate counts in decimals, with the host's precision
             moved: datetime = moment + isodate.Duration(**{f"{name}s": step})
     except (ValueError, ArithmeticError):
-        raise Failure("That time is outside the calendar.") from None
+        raise ActionError("That time is outside the calendar.") from None
     return date_at(ticks_of(moved) // 10 * 10 + ticks_of(moment) % 10)

@@ -60,7 +60,7 @@ class Finding:
 
 
 @dataclass(frozen=True, slots=True)
-class Doubt:
+class Inconclusive:
     """A check that could neither find its fault in these rules nor rule it out."""
 
     code: str
@@ -74,7 +74,7 @@ class Doubt:
 
 
 @dataclass(frozen=True, slots=True)
-class Assumption(Doubt):
+class Assumption(Inconclusive):
     """These rules are free of the check's fault only as long as this holds."""
 
     words: str
@@ -84,10 +84,10 @@ class Assumption(Doubt):
 
 
 @dataclass(frozen=True, slots=True)
-class Report:
+class CheckReport:
     findings: tuple[Finding, ...] = ()
     waived: tuple[tuple[Finding, str], ...] = ()  # each with the reason
-    doubts: tuple[Doubt, ...] = ()
+    doubts: tuple[Inconclusive, ...] = ()
     assumed: tuple[Assumption, ...] = ()
 
     @property

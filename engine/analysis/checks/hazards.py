@@ -11,14 +11,12 @@ from dataclasses import replace
 from decimal import Decimal
 from functools import cached_property, partial
 
+from engine.analysis.checks.context import CheckContext, Facts
 from engine.analysis.checks.findings import FAILING_CALLS
-from engine.analysis.checks.inquiry import Facts, Inquiry
-from engine.analysis.solving.arithmetic import CUT, NOT_FINITE, WRAP
-from engine.analysis.solving.calls import NULL_ARGUMENT
-from engine.analysis.solving.logic import Truth
-from engine.analysis.solving.replays import Replay
-from engine.analysis.solving.runs import Run
-from engine.analysis.solving.values import is_simple
+from engine.analysis.solver.examples import ExampleRunner
+from engine.analysis.solver.formulas import Truth, is_simple
+from engine.analysis.solver.operations import CUT, NOT_FINITE, NULL_ARGUMENT, WRAP
+from engine.analysis.solver.runs import SymbolicRun
 from engine.debugging.trees import rewritten
 from engine.language.checking import CheckedRule
 from engine.language.operations import COMPARISONS
@@ -66,19 +64,19 @@ _KINDS = {
 _MAY_FAIL = ("Substring", "Parse", "ParseExact", "Remove", "Insert", "RemoveAt", "DaysInMonth")
 
 
-def check_hazards(inquiry: Inquiry) -> None:
-    hazards = _Hazards(inquiry)
+def check_hazards(context: CheckContext) -> None:
+    hazards = _Hazards(context)
     for code in _KINDS:
-        for _, (position, nodes) in inquiry.within_means(code, hazards.suspects(code)):
+        for _, (position, nodes) in context.within_budget(code, hazards.suspects(code)):
             hazards.check(code, position, nodes)
     hazards.name_assumptions()
 
 
-def check_calls(inquiry: Inquiry) -> None:
+def check_calls(context: CheckContext) -> None:
     """The solver knows too little of texts, lists and dates to tell whether these are given what they need."""
-    rules = zip(inquiry.checked.agenda, inquiry.effects.of, strict=True)
+    rules = zip(context.checked.agenda, context.effects.of, strict=True)
     if found := [rule for rule, effect in rules if any(map(_may_fail, effect.nodes))]:
-        inquiry.doubt(FAILING_CALLS, found)
+        context.not_checked(FAILING_CALLS, found)
 
 
 def _may_fail(node: Typed) -> bool:
@@ -96,9 +94,9 @@ def _member_of(node: Typed) -> FactMember | None:
 
 
 class _Hazards:
-    def __init__(self, inquiry: Inquiry) -> None:
-        self._inquiry = inquiry
-        self._nodes = [each.nodes for each in inquiry.effects.of]
+    def __init__(self, context: CheckContext) -> None:
+        self._context = context
+        self._nodes = [each.nodes for each in context.effects.of]
         self._nulls: set[FactMember | None] = set()  # that some rule compares with null, or sets to it
         self._zeros: set[FactMember | None] = set()
         self._grown: set[FactMember | None] = set()  # that rules may make larger than ordinary
@@ -121,7 +119,7 @@ class _Hazards:
         return [e for e in subjects if any(self._may_be_null(_member_of(each)) for each in _sources_of_null(e))]
 
     def suspects(self, code: str) -> Iterator[tuple[CheckedRule, tuple[int, list[Typed]]]]:
-        for position, (rule, nodes) in enumerate(zip(self._inquiry.checked.agenda, self._nodes, strict=True)):
+        for position, (rule, nodes) in enumerate(zip(self._context.checked.agenda, self._nodes, strict=True)):
             if code == "integer-division":
                 found: list[Typed] = [*dict.fromkeys(each for node in nodes for each in _taken_for_fractions(node))]
             else:
@@ -131,19 +129,19 @@ class _Hazards:
 
     def name_assumptions(self) -> None:
         """Of what is too common to be a finding."""
-        inquiry, text = self._inquiry, self._inquiry.checked.places.text_of
-        cases = ((rule, at) for at, rule in enumerate(inquiry.checked.agenda))
-        for rule, position in inquiry.within_means("null", cases):
+        context, text = self._context, self._context.checked.places.text_of
+        cases = ((rule, at) for at, rule in enumerate(context.checked.agenda))
+        for rule, position in context.within_budget("null", cases):
             for node in self._nodes[position]:
                 member = _member_of(subject) if (subject := _subject_of(rule, node)) else None
                 if member and member.accepts_null and not self._may_be_null(member):
-                    inquiry.assume("null", [rule], "texts and objects that no rule tests for null are never null")
+                    context.assume("null", [rule], "texts and objects that no rule tests for null are never null")
                 is_left_alone = _is_division(node) and not self._is_suspect("division-by-zero", rule, node)
                 if is_left_alone and self._can_happen(position, node, ("DivideByZero", NOT_FINITE)):
-                    inquiry.assume("division-by-zero", [rule], f"{text([*node.parts()][1].source)} is never 0")
+                    context.assume("division-by-zero", [rule], f"{text([*node.parts()][1].source)} is never 0")
 
     def _can_happen(self, position: int, node: Typed, kinds: Sequence[str]) -> bool:
-        run = self._inquiry.leading_to(position)
+        run = self._context.leading_to(position)
         return run.search.can_be(_happens(run, node, kinds), roughly=True) is not False
 
     def _is_suspect(self, code: str, rule: CheckedRule, node: Typed) -> bool:
@@ -156,7 +154,7 @@ class _Hazards:
         if not _is_division(node) or without_null(node.type) not in (DECIMAL, *WHOLE_NUMBERS):
             return False
         assert isinstance(node, Operation)
-        if self._inquiry.is_inference and node in every_node([rule.condition]):
+        if self._context.is_inference and node in every_node([rule.condition]):
             # No test can guard another there, so this would be said of every ratio.
             member = _member_of(node.right)
             return member is None or member in self._zeros or member.default == 0
@@ -164,16 +162,16 @@ class _Hazards:
 
     def check(self, code: str, position: int, nodes: list[Typed]) -> None:
         """One finding is enough for a rule."""
-        inquiry, rule = self._inquiry, self._inquiry.checked.agenda[position]
+        context, rule = self._context, self._context.checked.agenda[position]
         for node in nodes:
             goal, shows = partial(self._goal, code, position, node), partial(self._shows, code, rule, node)
-            answer = inquiry.witness(position, goal, shows)
-            if answer.is_ruled_out and code == "int-wrap" and not inquiry.is_inference and self._reads_grown(node):
-                answer = inquiry.in_whole(goal, shows)
-            if inquiry.settle(code, [rule], answer, self._message(code, rule, node)):
+            answer = context.witness(position, goal, shows)
+            if answer.is_ruled_out and code == "int-wrap" and not context.is_inference and self._reads_grown(node):
+                answer = context.in_whole(goal, shows)
+            if context.settle(code, [rule], answer, self._message(code, rule, node)):
                 return
             if answer.is_ruled_out and code == "int-wrap" and self._may_overflow(position, node):
-                inquiry.assume(
+                context.assume(
                     code, [rule], "numbers in the facts stay within a million, since larger ones can overflow"
                 )
 
@@ -181,13 +179,13 @@ class _Hazards:
         return isinstance(node, Aggregate) or self._can_happen(position, node, _KINDS["int-wrap"])
 
     def _reads_grown(self, node: Typed) -> bool:
-        members = self._inquiry.effects.set_members if getattr(node, "symbol", "") == "*" else self._grown
+        members = self._context.effects.set_members if getattr(node, "symbol", "") == "*" else self._grown
         return any(_member_of(each) in members for each in every_node([node]))
 
-    def _goal(self, code: str, position: int, node: Typed, run: Run) -> Truth:
+    def _goal(self, code: str, position: int, node: Typed, run: SymbolicRun) -> Truth:
         logic, world = run.logic, run.world
         ordinary = [*world.uneventful]
-        tested = find_all(Constant, [self._inquiry.checked.agenda[position].condition])
+        tested = find_all(Constant, [self._context.checked.agenda[position].condition])
         constants = (each.value for each in tested if each.type in WHOLE_NUMBERS)
         size = max(_ORDINARY, *(2 * abs(each) for each in (0, *constants) if abs(each) < 2**31 - 1))
         for each in world.inputs.values():
@@ -202,12 +200,12 @@ class _Hazards:
         if code == "integer-division" or _wraps(node):
             self._watching(facts)
             return id(node.source) in self._spoilt
-        error = self._inquiry.replay(facts).error
+        error = self._context.replay(facts).error
         return error is not None and error.rule == rule.rule.name and error.kind in _KINDS[code]
 
     @cached_property
-    def _watching(self) -> Replay:
-        return Replay(rewritten(self._inquiry.checked, self._watched))
+    def _watching(self) -> ExampleRunner:
+        return ExampleRunner(rewritten(self._context.checked, self._watched))
 
     def _watched(self, node: Typed) -> Typed:
         if not (isinstance(node, Operation | Aggregate) and node.operator and node.operator.returns in WHOLE_NUMBERS):
@@ -223,7 +221,7 @@ class _Hazards:
         return replace(node, operator=replace(node.operator, call=call)) if symbol == "/" or _wraps(node) else node
 
     def _message(self, code: str, rule: CheckedRule, node: Typed) -> str:
-        text, is_inference = self._inquiry.checked.places.text_of, self._inquiry.is_inference
+        text, is_inference = self._context.checked.places.text_of, self._context.is_inference
         is_test = is_inference and node in every_node([rule.condition])
         first = "In inference mode no test guards another, so use two rules." if is_test else "Test for that first."
         if code == "null":
@@ -246,7 +244,7 @@ class _Hazards:
         )
 
 
-def _happens(run: Run, node: Typed, kinds: Sequence[str]) -> Truth:
+def _happens(run: SymbolicRun, node: Typed, kinds: Sequence[str]) -> Truth:
     """The steps of a sum have nodes of their own, and its source."""
     return run.logic.any_of(*(e.when for e in run.hazards if e.node.source is node.source and e.kind in kinds))
 

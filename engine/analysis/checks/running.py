@@ -6,15 +6,20 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from engine.analysis.checks.findings import CHECKS, FAILING_CALLS, Doubt, Finding, Report, reason_to_waive
+from engine.analysis.checks.context import CheckContext
+from engine.analysis.checks.findings import CHECKS, FAILING_CALLS, CheckReport, Finding, Inconclusive, reason_to_waive
 from engine.analysis.checks.hazards import check_calls, check_hazards
-from engine.analysis.checks.inquiry import Inquiry
 from engine.analysis.checks.loops import check_loops
-from engine.analysis.checks.reach import check_conditions, check_hidden_rules
-from engine.analysis.checks.sequence import check_ties, check_updates
+from engine.analysis.checks.ordering import (
+    check_early_reads,
+    check_ties,
+    check_undone_writes,
+    check_unset_members,
+    check_updates,
+)
+from engine.analysis.checks.reachability import check_conditions, check_hidden_rules
 from engine.analysis.checks.tables import check_tables
-from engine.analysis.checks.timing import check_early_reads, check_undone_writes, check_unset_members
-from engine.analysis.solving.watching import Stuck, watched
+from engine.analysis.solver.process import SolverStuckError, with_watchdog
 from engine.language.checking import Checked, check
 from engine.language.parsing import parse_condition
 from engine.language.term_uses import keys_used_by, terms_by_key
@@ -22,60 +27,60 @@ from engine.library.zones import in_zone
 from engine.model.documents import NamedCondition, Rule, RuleSet
 
 
-def find_faults(checked: Checked) -> Report:
+def find_faults(checked: Checked) -> CheckReport:
     """Beyond the checker's own diagnostics. Rules with errors cannot run, so little can be said of them."""
-    inquiry, ruleset = Inquiry(checked), checked.ruleset
+    context, ruleset = CheckContext(checked), checked.ruleset
     is_complete = not checked.errors
     try:
-        watched(partial(in_zone(ruleset.timezone, _check), inquiry))
-    except Stuck:
+        with_watchdog(partial(in_zone(ruleset.timezone, _check), context))
+    except SolverStuckError:
         is_complete = False
-    found = [*_distinct(inquiry.findings), *_unused_terms(ruleset)]
+    found = [*_distinct(context.findings), *_unused_terms(ruleset)]
     reasons = [(each, reason_to_waive(ruleset, each)) for each in found]
     names = tuple(each.rule.name for each in checked.agenda)
-    unrun = tuple(Doubt(each, names) for each in CHECKS if each != "unused-term" and names)
-    return Report(
+    unrun = tuple(Inconclusive(each, names) for each in CHECKS if each != "unused-term" and names)
+    return CheckReport(
         tuple(each for each, reason in reasons if reason is None),
         tuple((each, reason) for each, reason in reasons if reason is not None),
-        inquiry.doubts if is_complete else unrun,
-        inquiry.assumed,
+        context.doubts if is_complete else unrun,
+        context.assumed,
     )
 
 
-def _check(inquiry: Inquiry) -> None:
-    dead = check_conditions(inquiry)
-    check_tables(inquiry)
-    if not inquiry.checked.errors:
-        check_hazards(inquiry)
-        check_calls(inquiry)
-        check_loops(inquiry)
-        check_updates(inquiry)
-        check_ties(inquiry)
-        check_early_reads(inquiry)
-        check_unset_members(inquiry)
-        check_undone_writes(inquiry)
-        check_hidden_rules(inquiry, dead)
-        _check_named_conditions(inquiry)
+def _check(context: CheckContext) -> None:
+    dead = check_conditions(context)
+    check_tables(context)
+    if not context.checked.errors:
+        check_hazards(context)
+        check_calls(context)
+        check_loops(context)
+        check_updates(context)
+        check_ties(context)
+        check_early_reads(context)
+        check_unset_members(context)
+        check_undone_writes(context)
+        check_hidden_rules(context, dead)
+        _check_named_conditions(context)
 
 
-def _check_named_conditions(inquiry: Inquiry) -> None:
+def _check_named_conditions(context: CheckContext) -> None:
     """Each is searched as the only rule that is on. The others still have their say in undeclared types."""
-    ruleset = inquiry.checked.ruleset
+    ruleset = context.checked.ruleset
     if not ruleset.conditions:
         return
     spare = max((each.name for each in ruleset.conditions), key=len)
     rules = [Rule(each.name, each.condition) for each in ruleset.conditions]
     rules += (replace(each, name=f"{spare} {at}", active=False) for at, each in enumerate(ruleset.rules))
-    checked = check(replace(ruleset, rules=tuple(rules)), inquiry.checked.scope.given_schema)
-    for rule, _ in inquiry.within_means(FAILING_CALLS, ((each, None) for each in checked.agenda)):
-        alone = Inquiry(replace(checked, agenda=(rule,)))
+    checked = check(replace(ruleset, rules=tuple(rules)), context.checked.scope.given_schema)
+    for rule, _ in context.within_budget(FAILING_CALLS, ((each, None) for each in checked.agenda)):
+        alone = CheckContext(replace(checked, agenda=(rule,)))
         check_hazards(alone)
         check_calls(alone)
-        inquiry.findings += (replace(each, items=(("condition", rule.index),)) for each in alone.findings)
+        context.findings += (replace(each, items=(("condition", rule.index),)) for each in alone.findings)
         for doubt in alone.doubts:
-            inquiry.doubt(doubt.code, [rule])
+            context.not_checked(doubt.code, [rule])
         for assumption in alone.assumed:
-            inquiry.assume(assumption.code, [rule], assumption.words)
+            context.assume(assumption.code, [rule], assumption.words)
 
 
 def _distinct(findings: list[Finding]) -> Iterator[Finding]:

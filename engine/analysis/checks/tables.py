@@ -1,28 +1,47 @@
-"""Gaps, overlaps and hidden rows. Under `hit all` neither a gap nor an overlap is a fault."""
+"""Divides all that a table can be given into regions, in each of which the same rows fit. Rows are bits of a mask."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime, timedelta
+from decimal import Decimal
 from functools import partial, reduce
-from itertools import takewhile
+from itertools import count, pairwise, takewhile
+from math import ceil, floor
 from operator import or_
-from typing import assert_never
+from typing import Any, NamedTuple, assert_never
 
-from engine.analysis.checks.inquiry import Answer, Facts, Inquiry, named
-from engine.analysis.checks.places import lies_at, place_words
-from engine.analysis.checks.regions import Axis, Region, TooMany, regions
-from engine.analysis.solving.logic import Truth
-from engine.analysis.solving.replays import Ending
-from engine.analysis.solving.runs import Run
-from engine.analysis.solving.tastes import known_results
-from engine.analysis.solving.values import is_simple
+from engine.analysis.checks.context import CheckContext, CheckResult, Facts, named
+from engine.analysis.solver.examples import ExampleResult
+from engine.analysis.solver.formulas import Symbolic, Truth, is_simple, is_text
+from engine.analysis.solver.runs import SymbolicRun
+from engine.analysis.solver.search import known_results
 from engine.analysis.wording import listed
+from engine.background import paced
+from engine.debugging.words import is_name, value_words
+from engine.facts.json_writing import json_value
+from engine.language.cells import BLANKS, CellTest
 from engine.language.checking import CheckedRule
 from engine.language.dependencies import path_of, positions_in
-from engine.language.table_index import rows_in
+from engine.language.table_index import ColumnIndex, mask_of, rows_in
 from engine.language.typed import CheckedColumn, CheckedTable, Field
 from engine.model.tables import Hit
-from engine.model.types import NO_DEFAULT
+from engine.model.types import (
+    BOOL,
+    DATETIME,
+    DECIMAL,
+    NO_DEFAULT,
+    NUMBERS,
+    TIMESPAN,
+    WHOLE_NUMBERS,
+    EnumType,
+    is_value_type,
+    without_null,
+)
+
+_FEW_ROWS = 64
+_MOST_KEPT = 10_000
 
 _MOST_STEPS = 1_500_000
 _MOST_SHOWN = 5  # of each kind, for one table
@@ -34,20 +53,187 @@ _FAILS = "and under “unique” the run then fails"
 _CODES = ("table-gap", "table-overlap", "hidden")
 
 
-def check_tables(inquiry: Inquiry) -> None:
-    faulty = {each.item for each in inquiry.checked.errors}
-    for position, rule in enumerate(inquiry.checked.agenda):
-        table = inquiry.checked.tables.get(rule.index)
+class _Axis:
+    """`values` stand for all that a column can hold: those that its cells name, and one of each stretch between.
+
+    `expected` are the places of those for which the author may be taken to have wanted a row.
+    """
+
+    def __init__(self, column: CheckedColumn, *, has_fallback: bool) -> None:
+        self.column, self._index, type_ = column, ColumnIndex(column), without_null(column.type)
+        self.computed = sum(mask_of(column.rows_by_text[each]) for each in column.computed)
+        self.points = points = self._index.points
+        self.is_ordered = type_ in NUMBERS or type_ in (DATETIME, TIMESPAN)
+        if self.is_ordered:
+            self.points = points = sorted(points)
+            self.values = _spread(points, is_whole=type_ in WHOLE_NUMBERS) if points else [_ZEROS.get(type_, 0)]
+            wanted = self._span(has_fallback) if self._index.is_ordered else points
+        elif type_ is BOOL or (isinstance(type_, EnumType) and not type_.is_open):
+            wanted = self.values = (
+                [*map(type_.value_named, type_.numbers)] if isinstance(type_, EnumType) else [False, True]
+            )
+        else:
+            other = next(text for number in count(1) if (text := f"Other {number}") not in points)
+            wanted, self.values = sorted(points, key=str), [*sorted(points, key=str), other]
+        self._places = {value: at for at, value in enumerate(self.values)}
+        self.expected = {self._places[each] for each in wanted if each in self._places}
+        if not self.expected:  # a lone threshold speaks only of what passes it
+            self.expected = {next((at for at in self._places.values() if self.rows_at(at) & column.filled), 0)}
+        self._size = len(self.values)
+        if not is_value_type(column.type):
+            self.values = [*self.values, None]
+
+    def _span(self, has_fallback: bool) -> list[Any]:
+        """Beyond the lowest threshold, or a single one, a default may take over. No amount is 0 or less."""
+        first, last, zero = self.points[0], self.points[-1], _ZEROS.get(without_null(self.column.type), 0)
+        is_amount, is_banded = not isinstance(zero, datetime), len(self.column.constants) > 1
+        has_low, has_high = (is_banded and self.rows_at(each) & self.column.filled for each in (0, -1))
+        lows = [each for each in self.values if zero < each < first] if is_amount and not has_fallback else []
+        has_top = has_high or (is_amount and (first < last or not has_fallback))
+        inside = [each for each in self.values if first < each and (has_top or each < last)]
+        return [*lows, *([first] if lows or has_low else []), *inside]
+
+    def rows_at(self, place: int) -> int:
+        return self._index.rows_for(self.values[place])
+
+    def places_for(self, rows: int) -> Sequence[int]:
+        """Enough to tell those rows apart."""
+        if self._size < _FEW_ROWS or rows.bit_count() * 4 > self._size:
+            return range(len(self.values))
+        texts = {self.column.cells[each] for each in rows_in(rows)}.difference(BLANKS, self.column.computed)
+        tests: list[CellTest[Any]] = [self.column.constants[each] for each in texts]
+        named = {self._place_of(each) for test in tests for each in test.operands if each is not None}
+        near = {place + step for place in (*named, 0, self._size - 1) for step in (-1, 0, 1)} | {min(self.expected)}
+        return sorted(each for each in near if 0 <= each < len(self.values))
+
+    def _place_of(self, value: Any) -> int:
+        return self._places[value] if value in self._places else bisect_left(self.values, value, hi=self._size)
+
+    def is_other(self, place: int) -> bool:
+        """Whether it stands for all the texts that no cell names."""
+        return is_text(self.column.type) and place == self._size - 1
+
+    def stretch(self, place: int) -> tuple[Any, Any] | None:
+        """The named values on either side of one that is not named."""
+        value = self.values[place]
+        if not self.is_ordered or value is None or not self.points:
+            return None
+        at = bisect_left(self.points, value)
+        is_named = at < len(self.points) and self.points[at] == value
+        return None if is_named else (self.points[at - 1] if at else None, next(iter(self.points[at:]), None))
+
+
+_ZEROS: dict[Any, Any] = {DATETIME: datetime(2025, 1, 1), TIMESPAN: timedelta()}
+
+
+def _step(value: Any) -> Any:
+    return timedelta(1) if isinstance(value, datetime | timedelta) else 1
+
+
+def _spread(points: list[Any], *, is_whole: bool) -> list[Any]:
+    if is_whole:
+        return sorted({each for point in points for each in (ceil(point) - 1, floor(point), floor(point) + 1)})
+    first, last = points[0], points[-1]
+    is_small = not isinstance(first, datetime | timedelta) and 0 < first <= 1
+    below = [first / 2 if is_small else first - _step(first)] if first != datetime.min else []
+    above = [last + _step(last)] if not (isinstance(last, datetime) and last.year == datetime.max.year) else []
+    return sorted({*below, *points, *(_between(*each) for each in pairwise(points)), *above})
+
+
+def _between(low: Any, high: Any) -> Any:
+    if low + _step(low) < high:
+        return low + _step(low)
+    return low + (high - low) / (Decimal(2) if isinstance(high - low, int) else 2)
+
+
+class _Region(NamedTuple):
+    """`places` has one on each axis so far. The `certain` rows fit there, and the `possible` ones may."""
+
+    places: tuple[int, ...]
+    certain: int
+    possible: int
+    is_expected: bool
+
+
+class _TooManyRegionsError(Exception):
+    pass
+
+
+def _regions(axes: Sequence[_Axis], row_count: int, most_steps: int) -> Iterator[_Region]:
+    """Each set of rows comes at least once. A region where none can fit is not divided further. Raises TooMany."""
+    seen: set[tuple[int, int, int, bool]] = set()
+    steps, every_row = 0, (1 << row_count) - 1
+
+    def divided(region: _Region) -> Iterator[_Region]:
+        nonlocal steps
+        depth = len(region.places)
+        if depth == len(axes) or not region.possible:
+            yield region
+            return
+        axis = axes[depth]
+        places = axis.places_for(region.possible)
+        if (steps := steps + len(places)) > most_steps:
+            raise _TooManyRegionsError
+        for place in places:
+            rows = axis.rows_at(place)
+            certain, possible = region.certain & rows, region.possible & (rows | axis.computed)
+            is_expected = region.is_expected and place in axis.expected
+            key = depth, certain, possible, is_expected
+            if key not in seen or not possible:
+                seen.update([key] if depth + 1 < len(axes) and len(seen) < _MOST_KEPT else ())
+                yield from divided(_Region((*region.places, place), certain, possible, is_expected))
+
+    return iter(paced(divided(_Region((), every_row, every_row, True))))
+
+
+def _place_words(axis: _Axis, place: int) -> str:
+    def words(value: Any) -> str:
+        return value_words(json_value(value, axis.column.type), is_name=is_name(axis.column.type))
+
+    if not is_simple(axis.column.type):
+        return "null" if axis.values[place] is None else "not null"
+    if axis.is_other(place):
+        return "any other text"
+    if (stretch := axis.stretch(place)) is None:
+        return words(axis.values[place])
+    low, high = stretch
+    if low is None or high is None:
+        return f"below {words(high)}" if low is None else f"above {words(low)}"
+    return f"between {words(low)} and {words(high)}"
+
+
+def _lies_at(run: SymbolicRun, axis: _Axis, place: int, value: Symbolic) -> Truth:
+    logic, world, type_ = run.logic, run.world, axis.column.type
+    if not is_simple(type_):
+        return value.null if axis.values[place] is None else logic.negated(value.null)
+    if axis.is_other(place):
+        named = (logic.same(value, world.constant(each, type_)) for each in axis.points)
+        return logic.negated(logic.any_of(value.null, *named))
+    if (stretch := axis.stretch(place)) is None:
+        return logic.same(value, world.constant(axis.values[place], type_))
+    ends = ((symbol, each) for symbol, each in zip("><", stretch, strict=True) if each is not None)
+    tests = (
+        logic.apply(value.term, symbol, world.constant(each, DECIMAL if isinstance(each, Decimal) else type_).term)
+        for symbol, each in ends
+    )
+    world.constant(axis.values[place], type_)  # which makes it one of the values that an example may take
+    return logic.unless(logic.all_of(*tests), value.null)
+
+
+def check_tables(context: CheckContext) -> None:
+    faulty = {each.item for each in context.checked.errors}
+    for position, rule in enumerate(context.checked.agenda):
+        table = context.checked.tables.get(rule.index)
         if table and table.row_count and ("rule", rule.index) not in faulty:
-            _TableCheck(inquiry, position, rule, table).run()
+            _TableCheck(context, position, rule, table).run()
 
 
 class _TableCheck:
-    def __init__(self, inquiry: Inquiry, position: int, rule: CheckedRule, table: CheckedTable) -> None:
-        self._inquiry, self._position, self._rule, self._table = inquiry, position, rule, table
+    def __init__(self, context: CheckContext, position: int, rule: CheckedRule, table: CheckedTable) -> None:
+        self._context, self._position, self._rule, self._table = context, position, rule, table
         tested = [each for each in table.columns if each.part == "if" and each.filled]
         self._is_plain = all(is_simple(each.type) or _tests_only_null(each) for each in tested)
-        axes = [Axis(each, has_fallback=self._has_fallback()) for each in tested if self._is_plain]
+        axes = [_Axis(each, has_fallback=self._has_fallback()) for each in tested if self._is_plain]
         self._axes = sorted(axes, key=lambda each: len(each.values))
         self._is_computed = any(each.computed for each in tested)
         # Regions take each column to be free of the others, and to hold any value of its type.
@@ -56,24 +242,24 @@ class _TableCheck:
 
     def _has_fallback(self) -> bool:
         """Whether what the table sets has a value even if no row fits."""
-        setters = self._inquiry.effects.setters
+        setters = self._context.effects.setters
         targets = [each.value for each in self._table.columns if each.part == "then" and isinstance(each.value, Field)]
         return all(
             e.member.default is not NO_DEFAULT or setters.get(path_of(e) or "", 0).bit_count() > 1 for e in targets
         )
 
     def run(self) -> None:
-        inquiry, table = self._inquiry, self._table
+        context, table = self._context, self._table
         policy = table.policy
-        gaps: list[Region] = []
-        overlaps: dict[int, Region] = {}
-        fitting: dict[int, Region] = {}  # for rows that are beaten somewhere
+        gaps: list[_Region] = []
+        overlaps: dict[int, _Region] = {}
+        fitting: dict[int, _Region] = {}  # for rows that are beaten somewhere
         acting = beaten = 0
         has_misses = False
         try:
             if not self._is_plain:
-                raise TooMany
-            for region in regions(self._axes, table.row_count, _MOST_STEPS):
+                raise _TooManyRegionsError
+            for region in _regions(self._axes, table.row_count, _MOST_STEPS):
                 top = region.certain & -region.certain
                 acting |= _rows_that_may_act(table.hit, region)
                 has_misses |= not (region.possible or region.is_expected)
@@ -84,10 +270,10 @@ class _TableCheck:
                 elif rest & ~beaten and policy.outranked:
                     fitting |= dict.fromkeys(rows_in(rest & ~beaten), region)
                     beaten |= rest
-        except TooMany:
+        except _TooManyRegionsError:
             acting = -1
             for code in _CODES:
-                inquiry.doubt(code, [self._rule])
+                context.not_checked(code, [self._rule])
         hidden = rows_in(~acting & ((1 << table.row_count) - 1))
         self._report_rows(hidden, fitting)
         self._solve_rows(hidden)
@@ -97,108 +283,108 @@ class _TableCheck:
         if not self._report_overlaps(overlaps) and policy.refuses_overlap and (overlaps or self._is_computed):
             self._solve_overlaps()
         if has_misses and not policy.collects and not self._has_fallback():
-            inquiry.assume("table-gap", [self._rule], "no value comes that lies outside what the cells speak of")
+            context.assume("table-gap", [self._rule], "no value comes that lies outside what the cells speak of")
 
-    def _report_rows(self, hidden: Sequence[int], fitting: dict[int, Region]) -> None:
-        inquiry, rule = self._inquiry, self._rule
+    def _report_rows(self, hidden: Sequence[int], fitting: dict[int, _Region]) -> None:
+        context, rule = self._context, self._rule
         for row in hidden[:_MOST_SHOWN]:
             others = len(hidden) - _MOST_SHOWN if row == hidden[:_MOST_SHOWN][-1] else 0
             more = f" Nor do {others:,} more rows." if others > 0 else ""
             if row not in fitting:
-                inquiry.report("never-true", [rule], f"Row {row + 1} {_NEVER_FITS}.{more}", row=row)
+                context.report("never-true", [rule], f"Row {row + 1} {_NEVER_FITS}.{more}", row=row)
                 continue
             region = fitting[row]
             top = rows_in(region.certain)[0]
             answer = self._shown(region, partial(self._acts, top))
             message = f"Row {row + 1} {_NEVER_ACTS}, such as row {top + 1}.{more}"
-            inquiry.report("hidden", [rule], message, answer.example, row)
+            context.report("hidden", [rule], message, answer.example, row)
 
-    def _acts(self, row: int, ending: Ending) -> bool:
+    def _acts(self, row: int, ending: ExampleResult) -> bool:
         return bool(ending.rows[self._rule.index, row])
 
-    def _is_missed(self, ending: Ending) -> bool:
+    def _is_missed(self, ending: ExampleResult) -> bool:
         index = self._rule.index
         return not (ending.error or ending.branches[index, True]) and (
-            self._inquiry.is_inference or ending.branches[index, False] > 0
+            self._context.is_inference or ending.branches[index, False] > 0
         )
 
-    def _is_ambiguous(self, ending: Ending) -> bool:
+    def _is_ambiguous(self, ending: ExampleResult) -> bool:
         return ending.error is not None and (ending.failure, ending.error.rule) == (
             "MultipleHits",
             self._rule.rule.name,
         )
 
-    def _report_gaps(self, gaps: Sequence[Region]) -> bool:
+    def _report_gaps(self, gaps: Sequence[_Region]) -> bool:
         """One finding names the first few."""
         answers = ((each, self._shown(each, self._is_missed)) for each in gaps)
-        shown: list[tuple[Region, Answer]] = []
+        shown: list[tuple[_Region, CheckResult]] = []
         for region, answer in answers:
             if answer.example is not None and len(shown := [*shown, (region, answer)]) == 3:
                 break
         if shown:
             cases = "; nor where ".join(self._words(each) for each, _ in shown)
             message = f"No row fits where {cases}. Add {'rows' if len(shown) > 1 else 'a row'}, or widen one."
-            self._inquiry.report("table-gap", [self._rule], message, shown[0][1].example)
+            self._context.report("table-gap", [self._rule], message, shown[0][1].example)
         return bool(shown)
 
-    def _report_overlaps(self, overlaps: dict[int, Region]) -> bool:
+    def _report_overlaps(self, overlaps: dict[int, _Region]) -> bool:
         shown = False
         for pair, region in [*overlaps.items()][:_MOST_SHOWN]:
             if (example := self._shown(region, self._is_ambiguous).example) is not None:
                 first, second = rows_in(pair)
                 message = f"Rows {first + 1} and {second + 1} both fit where {self._words(region)}, {_FAILS}."
-                self._inquiry.report("table-overlap", [self._rule], message, example, second)
+                self._context.report("table-overlap", [self._rule], message, example, second)
                 shown = True
         return shown
 
-    def _shown(self, region: Region, shows: Callable[[Ending], object]) -> Answer:
+    def _shown(self, region: _Region, shows: Callable[[ExampleResult], object]) -> CheckResult:
         """Columns may depend on each other, and on earlier rules, so the solver has to find the facts."""
-        inquiry, rule = self._inquiry, self._rule
-        if inquiry.checked.errors:
-            return Answer()
+        context, rule = self._context, self._rule
+        if context.checked.errors:
+            return CheckResult()
 
-        def inside(run: Run) -> Truth:
+        def inside(run: SymbolicRun) -> Truth:
             cases = []
             for reached, values in run.lookups.get(rule.index, ()):
                 places = zip(self._axes, region.places, strict=False)
                 cases.append(
-                    run.logic.all_of(reached, *(lies_at(run, axis, at, values[axis.column]) for axis, at in places))
+                    run.logic.all_of(reached, *(_lies_at(run, axis, at, values[axis.column]) for axis, at in places))
                 )
             return run.logic.any_of(*cases)
 
-        return inquiry.witness(self._position, inside, lambda facts: shows(inquiry.replay(facts)), headings_only=True)
+        return context.witness(self._position, inside, lambda facts: shows(context.replay(facts)), headings_only=True)
 
     def _can_solve(self, *codes: str) -> bool:
-        if is_beyond := self._table.row_count > _MOST_SOLVED_ROWS or bool(self._inquiry.checked.errors):
+        if is_beyond := self._table.row_count > _MOST_SOLVED_ROWS or bool(self._context.checked.errors):
             for code in codes:
-                self._inquiry.doubt(code, [self._rule])
+                self._context.not_checked(code, [self._rule])
         return not is_beyond
 
     def _solve_rows(self, hidden: Sequence[int]) -> None:
         """Rows that cannot act because of an expression, of another column, or of what earlier rules set."""
-        inquiry, rule, logic, effects = self._inquiry, self._rule, self._inquiry.logic, self._inquiry.effects
+        context, rule, logic, effects = self._context, self._rule, self._context.logic, self._context.effects
         setters = effects.setting(effects.of[self._position].tests) & ((1 << self._position) - 1)
-        is_led = bool(setters) and not inquiry.is_inference
+        is_led = bool(setters) and not context.is_inference
         if (self._are_free and not self._is_computed and not is_led) or not self._can_solve("never-true", "hidden"):
             return
-        alone, room = inquiry.alone(self._position), len(inquiry.findings) + _MOST_SHOWN
+        alone, room = context.alone(self._position), len(context.findings) + _MOST_SHOWN
         known = logic.all_of(*known_results(alone.world))
         # A last row for all else is a precaution, and is meant to stand idle.
         filled = reduce(or_, (each.filled for each in self._table.columns if each.part == "if"), 0)
         rows = ((rule, each) for each in range(self._table.row_count) if each not in hidden)
-        for _, row in inquiry.within_means("hidden", takewhile(lambda _: len(inquiry.findings) < room, rows)):
+        for _, row in context.within_budget("hidden", takewhile(lambda _: len(context.findings) < room, rows)):
             if alone.search.is_impossible(logic.all_of(alone.fits[row], known)):
-                inquiry.report("never-true", [rule], f"Row {row + 1} {_NEVER_FITS}{self._clash(row)}.", row=row)
+                context.report("never-true", [rule], f"Row {row + 1} {_NEVER_FITS}{self._clash(row)}.", row=row)
             elif alone.search.is_impossible(logic.all_of(alone.rows[row], known)):
-                inquiry.report("hidden", [rule], f"Row {row + 1} {_NEVER_ACTS}.", row=row)
+                context.report("hidden", [rule], f"Row {row + 1} {_NEVER_ACTS}.", row=row)
             elif is_led and filled >> row & 1 and self._is_cut_off(row):
-                names = listed(named(inquiry.checked.agenda[each]) for each in positions_in(setters))
-                inquiry.report(
+                names = listed(named(context.checked.agenda[each]) for each in positions_in(setters))
+                context.report(
                     "hidden", [rule], f"Row {row + 1} never acts on the values that come from {names}.", row=row
                 )
 
     def _clash(self, row: int) -> str:
-        text = self._inquiry.checked.places.text_of
+        text = self._context.checked.places.text_of
         tested = [text(e.heading) for e in self._table.columns if e.part == "if" and e.filled >> row & 1]
         twice = next((each for each in tested if tested.count(each) > 1), None)
         return (
@@ -206,63 +392,63 @@ class _TableCheck:
         )
 
     def _is_cut_off(self, row: int) -> bool:
-        inquiry = self._inquiry
-        if not inquiry.is_followed_to_the_end:
-            inquiry.doubt("hidden", [self._rule])
+        context = self._context
+        if not context.is_followed_to_the_end:
+            context.not_checked("hidden", [self._rule])
             return False
-        hits = inquiry.whole.hit.get(self._rule.index)
-        return hits is not None and inquiry.whole.search.can_be(hits[row], roughly=True) is False
+        hits = context.whole.hit.get(self._rule.index)
+        return hits is not None and context.whole.search.can_be(hits[row], roughly=True) is False
 
     def _solve_gaps(self) -> None:
-        inquiry, rule = self._inquiry, self._rule
+        context, rule = self._context, self._rule
 
-        def missed(run: Run) -> Truth:
+        def missed(run: SymbolicRun) -> Truth:
             logic, cases = run.logic, []
             for _, values in run.lookups.get(rule.index, ()):
                 axes = (each for each in self._axes if not self._is_computed)
-                places = ([lies_at(run, e, at, values[e.column]) for at in sorted(e.expected)] for e in axes)
+                places = ([_lies_at(run, e, at, values[e.column]) for at in sorted(e.expected)] for e in axes)
                 cases.append(logic.all_of(*(logic.any_of(*each) for each in places)))
             return logic.all_of(run.gave(rule, False), logic.any_of(*cases))
 
         if not self._can_solve("table-gap"):
             return
-        answer = inquiry.witness(self._position, missed, lambda facts: self._is_missed(inquiry.replay(facts)))
+        answer = context.witness(self._position, missed, lambda facts: self._is_missed(context.replay(facts)))
         if (
             answer.example is not None
             and self._is_computed
             and self._table.policy.stops_at_first
             and self._has_fallback()
         ):
-            answer = Answer()  # there is no telling a gap from where the default is meant
-        inquiry.settle("table-gap", [rule], answer, "There are facts that no row fits. Add a row, or widen one.")
+            answer = CheckResult()  # there is no telling a gap from where the default is meant
+        context.settle("table-gap", [rule], answer, "There are facts that no row fits. Add a row, or widen one.")
 
     def _solve_overlaps(self) -> None:
-        inquiry, rule = self._inquiry, self._rule
+        context, rule = self._context, self._rule
 
-        def overlaps(run: Run) -> Truth:
+        def overlaps(run: SymbolicRun) -> Truth:
             return run.logic.any_of(*(each.when for each in run.hazards if each.node is rule.then.actions[0]))
 
         def shows(facts: Facts) -> bool:
-            return self._is_ambiguous(inquiry.replay(facts))
+            return self._is_ambiguous(context.replay(facts))
 
         if self._can_solve("table-overlap"):
-            answer = inquiry.witness(self._position, overlaps, shows)
+            answer = context.witness(self._position, overlaps, shows)
             if answer.assumed:  # rows that are meant to exclude each other should do so on any facts
-                answer = Answer(inquiry.example(inquiry.whole, overlaps(inquiry.whole), shows))
-            inquiry.settle("table-overlap", [rule], answer, f"Two rows can both fit, {_FAILS}.")
+                answer = CheckResult(context.example(context.whole, overlaps(context.whole), shows))
+            context.settle("table-overlap", [rule], answer, f"Two rows can both fit, {_FAILS}.")
 
-    def _words(self, region: Region) -> str:
+    def _words(self, region: _Region) -> str:
         order = self._table.columns
         pairs = sorted(zip(self._axes, region.places, strict=False), key=lambda each: order.index(each[0].column))
-        text = self._inquiry.checked.places.text_of
-        return listed((f"{text(axis.column.heading)} is {place_words(axis, place)}" for axis, place in pairs), 8)
+        text = self._context.checked.places.text_of
+        return listed((f"{text(axis.column.heading)} is {_place_words(axis, place)}" for axis, place in pairs), 8)
 
 
 def _tests_only_null(column: CheckedColumn) -> bool:
     return all(each is None for test in column.constants.values() for each in test.operands)
 
 
-def _rows_that_may_act(hit: Hit, region: Region) -> int:
+def _rows_that_may_act(hit: Hit, region: _Region) -> int:
     match hit:
         case "first":  # none after the first that surely fits
             return region.possible & (2 * (region.certain & -region.certain) - 1)

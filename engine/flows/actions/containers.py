@@ -8,10 +8,10 @@ from collections.abc import Hashable
 from itertools import count
 from typing import Any
 
-from engine.flows.definition.model import FAILURES, Group, Status
+from engine.flows.definition.model import FAILURES, ActionGroup, FlowStatus
 from engine.flows.running.evaluation import Round
-from engine.flows.running.runner import Step, Tasks
-from engine.flows.values import MAX_ITEMS, Failure, expect, identity, seconds_of, whole
+from engine.flows.running.runner import ActionStep, Tasks
+from engine.flows.values import MAX_ITEMS, ActionError, expect, identity, seconds_of, whole
 
 MAX_AT_ONCE = 50
 MAX_UNTIL = 5000
@@ -20,44 +20,44 @@ EXECUTION_TYPES = ("Sequence", "Parallel")
 
 _ROUNDS = 65_536
 _LONGEST_IDLE = 3600  # seconds, for a Replicator with no timeout of its own
-_NEWS = "news"  # the key of a task that waits for a reason to test the conditions again
+_CHANGE = "news"  # the key of a task that waits for a reason to test the conditions again
 
 
-async def take_branch(step: Step, taken: Group | None) -> None:
+async def _take_branch(step: ActionStep, taken: ActionGroup | None) -> None:
     for group in step.definition.groups:
         if group is not taken:
             step.runner.pass_over(group, step)
     step.conclude(await step.runner.group(taken, step.round, step.record) if taken else None)
 
 
-async def go_round(step: Step, round_: Round) -> str | None:
+async def _go_round(step: ActionStep, round_: Round) -> str | None:
     await asyncio.sleep(0)  # lets other branches, timeouts and Cancel in
     return await step.runner.group(step.definition.groups[0], round_, step.record)
 
 
-def items_of(step: Step) -> list[Any]:
+def _items_of(step: ActionStep) -> list[Any]:
     items: list[Any] = expect(step.setting_value("foreach"), "foreach", list)
     if len(items) > MAX_ITEMS:
-        raise Failure(f"A loop takes {MAX_ITEMS:,} items at most, but it is given {len(items):,}.")
+        raise ActionError(f"A loop takes {MAX_ITEMS:,} items at most, but it is given {len(items):,}.")
     return items
 
 
-def limit_of(step: Step, key: str, default: Any) -> Any:
+def _limit_of(step: ActionStep, key: str, default: Any) -> Any:
     given = step.setting_value("limit", key)
     return default if given is None else given
 
 
-async def _scope(step: Step) -> None:
-    await take_branch(step, step.definition.groups[0])
+async def _scope(step: ActionStep) -> None:
+    await _take_branch(step, step.definition.groups[0])
 
 
-async def _if(step: Step) -> None:
+async def _if(step: ActionStep) -> None:
     holds = step.test(step.definition.settings, "expression")
     step.record.raw_inputs = {"expressionResult": holds}
-    await take_branch(step, step.definition.groups[0 if holds else 1])
+    await _take_branch(step, step.definition.groups[0 if holds else 1])
 
 
-async def _switch(step: Step) -> None:
+async def _switch(step: ActionStep) -> None:
     *cases, default = step.definition.groups
     value = step.setting_value("expression")
     step.record.raw_inputs = {"expressionResult": value}
@@ -65,11 +65,11 @@ async def _switch(step: Step) -> None:
     if type(value) is not bool and type(values[0] if values else 0) is int and value in values:
         value = int(value)  # rules give 2.00
     expect(value, "The value to switch on", *({type(each) for each in values} or (str, int)))
-    await take_branch(step, cases[values.index(value)] if value in values else default)
+    await _take_branch(step, cases[values.index(value)] if value in values else default)
 
 
-async def _foreach(step: Step) -> None:
-    action, items = step.definition, items_of(step)
+async def _foreach(step: ActionStep) -> None:
+    action, items = step.definition, _items_of(step)
     at_once = step.setting_value("runtimeConfiguration", "concurrency", "repetitions")
     at_once = whole(20 if at_once is None else at_once, "The number of repetitions at once", 1, MAX_AT_ONCE)
     if action.has_option("Sequential") or step.round.repetition:
@@ -79,7 +79,7 @@ async def _foreach(step: Step) -> None:
 
     async def work() -> None:
         for index, item in queue:
-            failed.append(await go_round(step, step.round.inner(action.name, index, item, is_secure=step.is_secure)))
+            failed.append(await _go_round(step, step.round.inner(action.name, index, item, is_secure=step.is_secure)))
 
     async with Tasks() as tasks:
         for worker in range(min(at_once, len(items))):
@@ -89,20 +89,20 @@ async def _foreach(step: Step) -> None:
     step.conclude(next(filter(None, failed), None))
 
 
-async def _until(step: Step) -> None:
+async def _until(step: ActionStep) -> None:
     action, clock = step.definition, step.runner.clock
-    count = whole(limit_of(step, "count", 60), "limit.count", 1, MAX_UNTIL)
-    deadline = clock.time() + seconds_of(limit_of(step, "timeout", "PT1H"), "limit.timeout")
+    count = whole(_limit_of(step, "count", 60), "limit.count", 1, MAX_UNTIL)
+    deadline = clock.time() + seconds_of(_limit_of(step, "timeout", "PT1H"), "limit.timeout")
     for index in range(count):
         round_ = step.round.inner(action.name, index)
-        failed = await go_round(step, round_)
+        failed = await _go_round(step, round_)
         step.round.ended |= round_.ended
         if step.test(action.settings, "expression", round_):
             return step.conclude(failed)
         if clock.time() >= deadline:
             break
     if action.has_option("FailWhenLimitsReached"):
-        raise Failure(f"Its condition did not hold after {index + 1:,} rounds.", "LoopLimitReached", "ActionFailed")
+        raise ActionError(f"Its condition did not hold after {index + 1:,} rounds.", "LoopLimitReached", "ActionFailed")
     return step.conclude(failed)
 
 
@@ -110,56 +110,56 @@ def _is_enabled(settings: dict[str, Any]) -> bool:
     return settings.get("enabled") is not False
 
 
-def _check_rounds(step: Step, done: int) -> None:
-    if done >= whole(limit_of(step, "count", _ROUNDS), "limit.count", 1, MAX_ITEMS):
-        raise Failure(f"It has not ended after {done:,} rounds. limit.count sets how many it may take.", "Loop")
+def _check_rounds(step: ActionStep, done: int) -> None:
+    if done >= whole(_limit_of(step, "count", _ROUNDS), "limit.count", 1, MAX_ITEMS):
+        raise ActionError(f"It has not ended after {done:,} rounds. limit.count sets how many it may take.", "Loop")
 
 
-def _is_done(step: Step) -> bool:
+def _is_done(step: ActionStep) -> bool:
     return "until" in step.definition.settings and step.test(step.definition.settings, "until")
 
 
-async def _if_else(step: Step) -> None:
+async def _if_else(step: ActionStep) -> None:
     branches = (each for each in step.definition.groups if _is_enabled(each.settings))
     taken = (each for each in branches if "expression" not in each.settings or step.test(each.settings, "expression"))
-    await take_branch(step, next(taken, None))
+    await _take_branch(step, next(taken, None))
 
 
-async def _while(step: Step) -> None:
+async def _while(step: ActionStep) -> None:
     action, failed = step.definition, None
     for index in count():
         round_ = step.round.inner(action.name, index)
         if failed or not step.test(action.settings, "expression", round_):
             break
         _check_rounds(step, index)
-        failed = await go_round(step, round_)
+        failed = await _go_round(step, round_)
         step.round.ended |= round_.ended
     step.conclude(failed)
 
 
-async def _replicator(step: Step) -> None:
+async def _replicator(step: ActionStep) -> None:
     action, variables = step.definition, step.runner.variables
     is_parallel = str(action.settings.get("executionType")).lower() == "parallel"
-    items, changes = items_of(step), variables.changes
+    items, changes = _items_of(step), variables.changes
     pending, started = deque(items), list[Any]()
     failed = None
     async with Tasks() as tasks:
         while not failed and not _is_done(step):
             if changes != variables.changes:
-                before, items, changes = items, items_of(step), variables.changes
+                before, items, changes = items, _items_of(step), variables.changes
                 if items is not before and items != before:
                     pending = _not_started(items, started)
             while pending and (is_parallel or not tasks.running):
                 round_ = step.round.inner(action.name, len(started), pending[0], is_secure=step.is_secure)
                 started.append(pending.popleft())
-                tasks.start(None, go_round(step, round_))
+                tasks.start(None, _go_round(step, round_))
             if tasks.running:
                 _, failed = await tasks.next_ended()
             elif "until" not in action.settings:
                 break
             elif not await _idle(step, changes):
                 message = "Every item has run, and its until condition still did not hold an hour later."
-                return step.record.end(Status.TIMED_OUT, "ActionTimedOut", "ActionTimedOut", message)
+                return step.record.end(FlowStatus.TIMED_OUT, "ActionTimedOut", "ActionTimedOut", message)
     return step.conclude(failed)
 
 
@@ -174,24 +174,24 @@ def _not_started(items: list[Any], started: list[Any]) -> deque[Any]:
     return pending
 
 
-async def _idle(step: Step, changes: int) -> bool:
+async def _idle(step: ActionStep, changes: int) -> bool:
     """Whether a variable or a named condition changed in time."""
     async with Tasks() as tasks:
-        tasks.start(_NEWS, step.runner.variables.changed_since(changes))
-        tasks.start(_NEWS, _new_rules(step))
-        if limit_of(step, "timeout", None) is None:
+        tasks.start(_CHANGE, step.runner.variables.changed_since(changes))
+        tasks.start(_CHANGE, _new_rules(step))
+        if _limit_of(step, "timeout", None) is None:
             tasks.start(None, asyncio.sleep(_LONGEST_IDLE))
-        return bool((await tasks.next_ended())[0] == _NEWS)
+        return bool((await tasks.next_ended())[0] == _CHANGE)
 
 
-async def _new_rules(step: Step) -> None:
-    rulebook = step.runner.rulebook
-    known = rulebook.editions()
-    while known == rulebook.editions():
+async def _new_rules(step: ActionStep) -> None:
+    loader = step.runner.loader
+    known = loader.stamps()
+    while known == loader.stamps():
         await step.runner.clock.real_pause(0.5)
 
 
-async def _conditioned_group(step: Step) -> None:
+async def _conditioned_group(step: ActionStep) -> None:
     action, runner = step.definition, step.runner
     children = action.groups[0].actions
     executions: Counter[str] = Counter()
@@ -207,7 +207,9 @@ async def _conditioned_group(step: Step) -> None:
                     executions[child.name] += 1
             if not any(tasks.running.values()):
                 if "until" in action.settings:
-                    raise Failure("No action is running or can start, but its until condition does not hold.", "Stuck")
+                    raise ActionError(
+                        "No action is running or can start, but its until condition does not hold.", "Stuck"
+                    )
                 break
             if None not in tasks.running.values():
                 tasks.start(None, _new_rules(step))
@@ -218,7 +220,7 @@ async def _conditioned_group(step: Step) -> None:
     step.conclude(failed)
 
 
-async def _execute(step: Step, name: str, index: int) -> Status:
+async def _execute(step: ActionStep, name: str, index: int) -> FlowStatus:
     round_ = step.round.inner(step.definition.name, index)
     try:
         return await step.runner.action(step.runner.flow.actions[name], round_, step.record)

@@ -9,13 +9,13 @@ from decimal import Decimal
 from typing import Any
 
 from engine.facts.json_reading import parse_json
-from engine.flows.definition.model import VARIABLE_CHANGES, Status
+from engine.flows.definition.model import VARIABLE_CHANGES, FlowStatus
 from engine.flows.running.http import checked_headers, status_name
 from engine.flows.running.records import WITHHELD
-from engine.flows.running.runner import STATIC_RESULT, Step
+from engine.flows.running.runner import STATIC_RESULT, ActionStep
 from engine.flows.values import (
     UNITS,
-    Failure,
+    ActionError,
     bounded,
     dig,
     expect,
@@ -29,25 +29,25 @@ from engine.flows.values import (
 )
 from engine.model.errors import RuleError
 
-RUN_STATUSES = (Status.SUCCEEDED, Status.FAILED, Status.CANCELLED)
-STATIC_STATUSES = (Status.SUCCEEDED, Status.FAILED, Status.TIMED_OUT)
+RUN_STATUSES = (FlowStatus.SUCCEEDED, FlowStatus.FAILED, FlowStatus.CANCELLED)
+STATIC_STATUSES = (FlowStatus.SUCCEEDED, FlowStatus.FAILED, FlowStatus.TIMED_OUT)
 _LONGEST_WAIT = 366  # days
 
 
-async def _static_result(step: Step) -> None:
+async def _static_result(step: ActionStep) -> None:
     result = step.runner.flow.definition["staticResults"][step.definition.static_result]
-    status = Status(one_of(result.get("status", "Succeeded"), "status", STATIC_STATUSES))
+    status = FlowStatus(one_of(result.get("status", "Succeeded"), "status", STATIC_STATUSES))
     step.record.raw_outputs = result.get("outputs")
     step.runner.secrets.learn(step.record.raw_outputs)
-    code = result.get("code") or ("OK" if status is Status.SUCCEEDED else "BadRequest")
+    code = result.get("code") or ("OK" if status is FlowStatus.SUCCEEDED else "BadRequest")
     step.record.end(status, text_of(code), *(text_of(dig(result, "error", key)) for key in ("code", "message")))
 
 
-async def _compose(step: Step) -> None:
+async def _compose(step: ActionStep) -> None:
     step.succeed(step.inputs(), "OK")
 
 
-async def _query_or_select(step: Step) -> None:
+async def _query_or_select(step: ActionStep) -> None:
     action, around = step.definition, step.round
     items = expect(step.setting_value("inputs", "from"), "from", list)
     found, size = [], 0
@@ -67,13 +67,13 @@ async def _query_or_select(step: Step) -> None:
     step.succeed({"body": found})
 
 
-async def _parse_json(step: Step) -> None:
+async def _parse_json(step: ActionStep) -> None:
     inputs = step.inputs(dict)
     content = unwrapped(inputs["content"]) or inputs["content"]
     try:
         content = parse_json(content) if isinstance(content, str | bytes) else content
     except RuleError as error:
-        raise Failure(f"content: {error}", "InvalidJSON") from None
+        raise ActionError(f"content: {error}", "InvalidJSON") from None
     step.runner.secrets.learn_data(content)
     if inputs.get("schema"):
         from engine.flows.running.json_schemas import validate
@@ -82,13 +82,13 @@ async def _parse_json(step: Step) -> None:
     step.succeed({"body": content}, "OK")
 
 
-async def _initialize(step: Step) -> None:
+async def _initialize(step: ActionStep) -> None:
     for each in step.inputs(dict)["variables"] or ():
         step.runner.variables.initialize(each, step.is_secure)
     step.succeed()
 
 
-async def _change(step: Step) -> None:
+async def _change(step: ActionStep) -> None:
     inputs, kind, variables = step.inputs(dict), step.definition.kind, step.runner.variables
     variable = variables[inputs["name"]]
     step.secure_reads += variable.is_secure and kind != "SetVariable"
@@ -100,48 +100,50 @@ async def _change(step: Step) -> None:
 
 def end_of_wait(inputs: dict[str, Any], now: datetime) -> datetime:
     if ("interval" in inputs) == ("until" in inputs):
-        raise Failure("It needs either inputs.interval or inputs.until.")
+        raise ActionError("It needs either inputs.interval or inputs.until.")
     if "until" in inputs:
         end = moment_of(dig(inputs, "until", "timestamp"), "until.timestamp")
     else:
         count = whole(dig(inputs, "interval", "count"), "interval.count", 0, _LONGEST_WAIT * 86_400)
         end = later(now, count, one_of(dig(inputs, "interval", "unit"), "interval.unit", UNITS))
     if (end - now).days > _LONGEST_WAIT:
-        raise Failure("A wait may last a year at most.")
+        raise ActionError("A wait may last a year at most.")
     return end
 
 
-async def _wait(step: Step) -> None:
+async def _wait(step: ActionStep) -> None:
     now = step.runner.clock.now()
     await asyncio.sleep((end_of_wait(step.inputs(dict), now) - now).total_seconds())
     step.succeed(code="OK")
 
 
-async def _terminate(step: Step) -> None:
+async def _terminate(step: ActionStep) -> None:
     await asyncio.sleep(0)  # the branches beside it start, wherever they stand in the file
     inputs = step.inputs(dict)
-    status = Status(one_of(inputs["runStatus"], "runStatus", RUN_STATUSES))
+    status = FlowStatus(one_of(inputs["runStatus"], "runStatus", RUN_STATUSES))
     stated = {} if step.is_secure else inputs.get("runError")
     message = WITHHELD if step.is_secure else f'"{step.record.name}" ended the run.'
     error = {"code": dig(stated, "code") or "Terminated", "message": dig(stated, "message") or message}
     step.succeed()
-    step.runner.stop(status, {key: text_of(each) for key, each in error.items()} if status is Status.FAILED else None)
+    step.runner.stop(
+        status, {key: text_of(each) for key, each in error.items()} if status is FlowStatus.FAILED else None
+    )
 
 
 def response_status(given: Any) -> int:
     status = whole(int(given) if isinstance(given, Decimal) and given == int(given) else given, "statusCode", 200, 599)
     if status // 100 == 3:
-        raise Failure(f"statusCode is {status}, but a response cannot redirect.")
+        raise ActionError(f"statusCode is {status}, but a response cannot redirect.")
     return status
 
 
-async def _response(step: Step) -> None:
+async def _response(step: ActionStep) -> None:
     inputs, run = step.inputs(dict, type(None)) or {}, step.runner.run
     step.runner.secrets.learn(inputs)
     status = response_status(inputs.get("statusCode", 200))
     response = {"statusCode": status, "headers": checked_headers(inputs.get("headers")), "body": inputs.get("body")}
     if run.response:
-        raise Failure("The caller already has its response.", "ActionResponseAlreadyCompleted", "Conflict")
+        raise ActionError("The caller already has its response.", "ActionResponseAlreadyCompleted", "Conflict")
     run.response = response
     step.succeed(response, status_name(status))
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, TypeAlias
 
-from engine.flows.values import Failure, dig, duration_text, expect, one_of, seconds_of, whole
+from engine.flows.values import ActionError, dig, duration_text, expect, one_of, seconds_of, whole
 
 JsonPath: TypeAlias = tuple[str | int, ...]  # keys and indexes, from the top of the file
 
@@ -16,7 +16,7 @@ MAX_RETRIES = 90
 _DAY = 86_400
 
 
-class Status(StrEnum):
+class FlowStatus(StrEnum):
     SUCCEEDED = "Succeeded"
     FAILED = "Failed"
     SKIPPED = "Skipped"
@@ -26,8 +26,8 @@ class Status(StrEnum):
     WAITING = "Waiting"  # for the next attempt
 
 
-RUN_AFTER = (Status.SUCCEEDED, Status.FAILED, Status.SKIPPED, Status.TIMED_OUT)
-FAILURES = (Status.FAILED, Status.TIMED_OUT)
+RUN_AFTER = (FlowStatus.SUCCEEDED, FlowStatus.FAILED, FlowStatus.SKIPPED, FlowStatus.TIMED_OUT)
+FAILURES = (FlowStatus.FAILED, FlowStatus.TIMED_OUT)
 
 VARIABLE_CHANGES = (
     "SetVariable",
@@ -47,15 +47,15 @@ CONNECTOR = "Connector"  # the kind of every other type
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Group:
+class ActionGroup:
     """The actions of a flow, a scope, a loop or one branch. Each comes after those that it waits for."""
 
     label: str  # of a branch: "True", "False", "Default", or a case's or a branch's name
-    actions: tuple[Action, ...]
+    actions: tuple[FlowAction, ...]
     path: JsonPath  # of the object that has, or would have, the key "actions"
     settings: dict[str, Any] = field(repr=False)  # that object
 
-    def walk(self) -> Iterator[Action]:
+    def walk(self) -> Iterator[FlowAction]:
         for action in self.actions:
             yield action
             for group in action.groups:
@@ -63,12 +63,12 @@ class Group:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Action:
+class FlowAction:
     name: str
     type: str  # as written
     kind: str  # one of KINDS, or CONNECTOR
-    run_after: dict[str, tuple[Status, ...]]  # only siblings that exist
-    groups: tuple[Group, ...]
+    run_after: dict[str, tuple[FlowStatus, ...]]  # only siblings that exist
+    groups: tuple[ActionGroup, ...]
     path: JsonPath
     settings: dict[str, Any] = field(repr=False)  # its JSON
 
@@ -163,12 +163,12 @@ def read_policy(given: Any, flow_kind: str) -> RetryPolicy:
         found = seconds_of(given.get(key), f"retryPolicy.{key}")
         if not least <= found <= most:
             limits = f"{duration_text(least)} to {duration_text(most)}"
-            raise Failure(f"retryPolicy.{key} is {given[key]}, but it must be from {limits}.")
+            raise ActionError(f"retryPolicy.{key} is {given[key]}, but it must be from {limits}.")
         return found
 
     interval = seconds("interval", most)
     maximum = seconds("maximumInterval", _DAY, 3600 if flow_kind else _DAY)
     minimum = seconds("minimumInterval", _DAY, min(5, maximum))
     if minimum > maximum:
-        raise Failure(f"retryPolicy.minimumInterval is above the maximum, {duration_text(maximum)}.")
+        raise ActionError(f"retryPolicy.minimumInterval is above the maximum, {duration_text(maximum)}.")
     return RetryPolicy(type_, count, interval, minimum, maximum)

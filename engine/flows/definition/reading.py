@@ -17,17 +17,17 @@ from engine.flows.definition.model import (
     CONTAINERS,
     KINDS,
     RUN_AFTER,
-    Action,
-    Group,
+    ActionGroup,
+    FlowAction,
+    FlowStatus,
     JsonPath,
     RetryPolicy,
-    Status,
     read_policy,
     secured_parts,
 )
 from engine.flows.expressions.parsing import Node, parse_condition, parse_value
 from engine.flows.secrets import is_credential
-from engine.flows.values import Failure, dig, expect, kind_of, member, one_of
+from engine.flows.values import ActionError, dig, expect, kind_of, member, one_of
 from engine.language.spelling import suggestion
 from engine.model.diagnostics import Diagnostic, Place, Severity
 from engine.model.errors import FileError
@@ -39,7 +39,7 @@ _TOKEN = re.compile(r'("(?:[^"\\]|\\.)*+")(\s*:)?|[\[\]{},]')
 _KINDS = {each.lower(): each for each in KINDS}
 
 
-class Places:
+class JsonPlaces:
     """It also gathers the faults that are found there."""
 
     def __init__(self, text: str, file: str) -> None:
@@ -95,7 +95,7 @@ class FlowDefinition:
 
     def __init__(self, text: str | bytes, file: str = "") -> None:
         self.text = text.removeprefix("\ufeff") if isinstance(text, str) else decode(text, file).text
-        self.places = Places(self.text, file)
+        self.places = JsonPlaces(self.text, file)
         content = self.content = self.places.parsed()
         self.file = file
         location = Path(file or "flow.json").absolute()
@@ -128,11 +128,11 @@ class FlowDefinition:
         given = self.trigger.get("conditions")
         return [each for each in given if dig(each, "expression") is not None] if isinstance(given, list) else []
 
-    def retry_policy(self, action: Action) -> RetryPolicy | None:
+    def retry_policy(self, action: FlowAction) -> RetryPolicy | None:
         """None if it never retries, or if its policy is at fault or is worked out during the run."""
         try:
             return read_policy(dig(action.inputs, "retryPolicy"), self.kind) if action.can_retry else None
-        except Failure:
+        except ActionError:
             return None
 
     def is_secure_parameter(self, name: str) -> bool:
@@ -148,21 +148,21 @@ class FlowDefinition:
 
 
 class _Reader:
-    def __init__(self, places: Places) -> None:
+    def __init__(self, places: JsonPlaces) -> None:
         self._report = places.report
 
-    def group(self, owner: str, label: str, settings: Any, path: JsonPath) -> Group:
+    def group(self, owner: str, label: str, settings: Any, path: JsonPath) -> ActionGroup:
         settings = self._object(owner, settings, path)
         members = self._object(owner, settings.get("actions"), (*path, "actions"))
         actions = {name: self._action(name, members, (*path, "actions", name)) for name in members}
-        return Group(label, self._ordered(actions), path, settings)
+        return ActionGroup(label, self._ordered(actions), path, settings)
 
     def _object(self, owner: str, value: Any, path: JsonPath) -> dict[str, Any]:
         if value is not None and not isinstance(value, dict):
             self._report(owner, path, f"{path[-1]} must be an object, but it is {kind_of(value)}.")
         return value if isinstance(value, dict) else {}
 
-    def _action(self, name: str, siblings: dict[str, Any], path: JsonPath) -> Action:
+    def _action(self, name: str, siblings: dict[str, Any], path: JsonPath) -> FlowAction:
         settings = self._object(name, siblings[name], path)
         type_ = settings.get("type")
         if not isinstance(type_, str) or not type_:
@@ -170,10 +170,10 @@ class _Reader:
             type_ = ""
         kind = _KINDS.get(type_.lower(), CONNECTOR)
         run_after = self._run_after(name, settings, siblings, (*path, "runAfter"))
-        return Action(name, type_, kind, run_after, self._groups(name, kind, settings, path), path, settings)
+        return FlowAction(name, type_, kind, run_after, self._groups(name, kind, settings, path), path, settings)
 
-    def _groups(self, name: str, kind: str, settings: dict[str, Any], path: JsonPath) -> tuple[Group, ...]:
-        def under(label: str, key: str) -> Group:
+    def _groups(self, name: str, kind: str, settings: dict[str, Any], path: JsonPath) -> tuple[ActionGroup, ...]:
+        def under(label: str, key: str) -> ActionGroup:
             return self.group(name, label, settings.get(key), (*path, key))
 
         if kind == "If":
@@ -192,21 +192,21 @@ class _Reader:
 
     def _run_after(
         self, name: str, settings: dict[str, Any], siblings: dict[str, Any], path: JsonPath
-    ) -> dict[str, tuple[Status, ...]]:
+    ) -> dict[str, tuple[FlowStatus, ...]]:
         found = {}
         for other, statuses in self._object(name, settings.get("runAfter"), path).items():
             try:
                 if other not in siblings:
                     hint = suggestion(other, siblings.keys() - {name})
-                    raise Failure(f'It runs after "{other}", but no action beside it has that name.{hint}')
+                    raise ActionError(f'It runs after "{other}", but no action beside it has that name.{hint}')
                 if not expect(statuses, f'The statuses of "{other}"', list):
-                    raise Failure(f'It runs after "{other}", but lists no status. Add one, such as "Succeeded".')
-                found[other] = tuple(Status(one_of(each, "A status in runAfter", RUN_AFTER)) for each in statuses)
-            except Failure as failure:
+                    raise ActionError(f'It runs after "{other}", but lists no status. Add one, such as "Succeeded".')
+                found[other] = tuple(FlowStatus(one_of(each, "A status in runAfter", RUN_AFTER)) for each in statuses)
+            except ActionError as failure:
                 self._report(name, (*path, other), failure.message)
         return found
 
-    def _ordered(self, actions: dict[str, Action]) -> tuple[Action, ...]:
+    def _ordered(self, actions: dict[str, FlowAction]) -> tuple[FlowAction, ...]:
         try:
             order = TopologicalSorter({name: each.run_after for name, each in actions.items()}).static_order()
             return tuple(actions[name] for name in order)

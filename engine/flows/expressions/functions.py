@@ -1,4 +1,4 @@
-"""The functions `xml`, `xpath` and `json` on XML. lxml is imported only by a flow that calls them."""
+"""The functions `_xml`, `_xpath` and `json` on XML. lxml is imported only by a flow that calls them."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from engine.facts.json_reading import parse_json
 from engine.flows.expressions.parsing import number_of
 from engine.flows.values import (
     MAX_ITEMS,
-    Failure,
+    ActionError,
     bounded,
     expect,
     from_python,
@@ -43,31 +43,31 @@ _MEDIA_TYPE = "application/xml;charset=utf-8"
 _LONG = 2**63
 
 
-def xml(value: Any) -> Any:
+def _xml(value: Any) -> Any:
     """From text, or from an object with one member, which becomes the root."""
     if isinstance(value, dict) and unwrapped(value) is None:
         value = {name: each for name, each in value.items() if name != "?xml"}
         if len(value) != 1:
-            raise Failure("An object needs exactly one member to become XML.")
+            raise ActionError("An object needs exactly one member to become XML.")
         from lxml import etree
 
         holder = etree.Element("holder")
         try:
             _fill(holder, value)
         except ValueError as error:
-            raise Failure(f"This object cannot become XML: {error}.") from None
+            raise ActionError(f"This object cannot become XML: {error}.") from None
         value = "".join(etree.tostring(each, encoding="unicode") for each in holder)
     _tree(value)
     return wrapped(text_of(value).encode(), _MEDIA_TYPE)
 
 
-def xpath(document: Any, path: Any) -> Any:
+def _xpath(document: Any, path: Any) -> Any:
     from lxml import etree
 
     try:
         found = etree.XPath(expect(path, "The path", str), regexp=False, smart_strings=False)(_tree(document))
     except (etree.XPathError, ValueError) as error:
-        raise Failure(f"The path cannot be followed: {error}.") from None
+        raise ActionError(f"The path cannot be followed: {error}.") from None
     if not isinstance(found, list):
         return int(found) if isinstance(found, float) and found.is_integer() else from_python(found)
     nodes, size = [], 0
@@ -78,8 +78,8 @@ def xpath(document: Any, path: Any) -> Any:
     return nodes
 
 
-def as_json(document: Any) -> dict[str, Any]:
-    """The reverse of `xml`: attributes start with @, an element that repeats is an array, and values are text."""
+def _xml_as_json(document: Any) -> dict[str, Any]:
+    """The reverse of `_xml`: attributes start with @, an element that repeats is an array, and values are text."""
     root = _tree(document).xpath("/*")[0]
     return {_prefixed(root, root.tag): _content(root, {})}
 
@@ -156,14 +156,14 @@ def _arithmetic(on_whole: Callable[[int, int], int], on_decimals: Callable[..., 
 
 def _quotient(left: int, right: int) -> int:
     if not right:
-        raise Failure("A number was divided by zero.")
+        raise ActionError("A number was divided by zero.")
     return abs(left) // abs(right) * (1 if (left < 0) == (right < 0) else -1)
 
 
 def _extreme(choose: Callable[..., Any], first: Any, *rest: Any) -> Any:
     numbers = first if isinstance(first, list) and not rest else [first, *rest]
     if not numbers:
-        raise Failure("The array is empty.")
+        raise ActionError("The array is empty.")
     return choose(map(_number, numbers))
 
 
@@ -186,7 +186,7 @@ def _substring(text: Any, start: Any, length: Any = None) -> str:
 
 def _replace(text: Any, old: Any, new: Any) -> str:
     if not _text(old):
-        raise Failure("The text to replace is empty.")
+        raise ActionError("The text to replace is empty.")
     bounded(len(_text(text)) + text.count(old) * (len(_text(new)) - len(old)))
     return str(text.replace(old, new))
 
@@ -220,7 +220,7 @@ def _with(members: Any, name: Any, value: Any) -> dict[str, Any]:
 
 def _add_property(members: Any, name: Any, value: Any) -> dict[str, Any]:
     if len(added := _with(members, name, value)) == len(members):
-        raise Failure(f"The object already has '{name}'. Use setProperty to change it.")
+        raise ActionError(f"The object already has '{name}'. Use setProperty to change it.")
     return added
 
 
@@ -234,7 +234,7 @@ def _decimal(value: Any) -> Decimal:
 
 def _int(value: Any) -> int:
     if (number := _decimal(value)) != int(number):
-        raise Failure(f"{number} is not a whole number.")
+        raise ActionError(f"{number} is not a whole number.")
     return _integer(int(number))
 
 
@@ -252,7 +252,7 @@ def _from_base64(text: Any) -> bytes:
     try:
         return base64.b64decode("".join(_text(text).split()), validate=True)
     except ValueError:
-        raise Failure("The text is not Base64.") from None
+        raise ActionError("The text is not Base64.") from None
 
 
 def _guid(format_: Any = "D") -> str:
@@ -263,12 +263,12 @@ def _guid(format_: Any = "D") -> str:
 def _json(value: Any) -> Any:
     data = unwrapped(value)
     is_xml = data is not None and "xml" in text_of(value["$content-type"])
-    return as_json(value) if is_xml else parse_json(data or _text(value))
+    return _xml_as_json(value) if is_xml else parse_json(data or _text(value))
 
 
 def _format_number(number: Any, format_: Any, locale: Any = "en-us") -> str:
     if _text(locale).lower() not in ("en-us", "en"):
-        raise Failure(f'Only the locale "en-us" is known here, not "{locale}". Use replace() for other marks.')
+        raise ActionError(f'Only the locale "en-us" is known here, not "{locale}". Use replace() for other marks.')
     text = number_text(LONG if type(number) is int else DECIMAL, _number(number), _text(format_))
     is_standard = re.fullmatch("[CcPp][0-9]*", format_)
     return text.replace("¤", "$").replace(" %", "%") if is_standard else text
@@ -332,8 +332,8 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "bool": _bool,
     "json": _json,
     "array": lambda value: value if isinstance(value, list) else [value],
-    "xml": xml,
-    "xpath": xpath,
+    "xml": _xml,
+    "xpath": _xpath,
     "base64": lambda value: base64.b64encode(_bytes(value)).decode(),
     "base64ToString": lambda text: _from_base64(text).decode(errors="replace"),
     "base64ToBinary": lambda text: wrapped(_from_base64(text), "application/octet-stream"),

@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Any, NoReturn, TypeAlias
 
 from engine.facts.json_reading import exact_number
-from engine.flows.values import Failure
+from engine.flows.values import ActionError
 
 MAX_EXPRESSION = 8192
 MAX_NESTING = 64
@@ -25,12 +25,12 @@ _CONSTANTS = {"true": True, "false": False, "null": None}
 
 
 @dataclass(frozen=True, slots=True)
-class Constant:
+class FixedValue:
     value: Any
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
+class FunctionCall:
     name: str
     arguments: tuple[Node, ...]
 
@@ -61,18 +61,18 @@ class RuleCondition:
     request: Node
 
 
-Node: TypeAlias = Constant | Call | Access | Text | Array | Object | RuleCondition
+Node: TypeAlias = FixedValue | FunctionCall | Access | Text | Array | Object | RuleCondition
 
 
 def parse_value(value: Any) -> Node:
     """Any JSON value, with expressions in its strings and names."""
     if isinstance(value, str):
-        return _parse_string(value) if "@" in value else Constant(value)
+        return _parse_string(value) if "@" in value else FixedValue(value)
     if isinstance(value, list):
         return Array(tuple(map(parse_value, value)))
     if isinstance(value, dict):
         return Object(tuple((parse_value(name), parse_value(each)) for name, each in value.items()))
-    return Constant(value)
+    return FixedValue(value)
 
 
 def parse_condition(value: Any) -> Node:
@@ -80,23 +80,23 @@ def parse_condition(value: Any) -> Node:
     if not isinstance(value, dict):
         return parse_value(value)
     if len(value) != 1:
-        raise Failure('Each step of a condition has one name, such as {"equals": [1, 2]}.')
+        raise ActionError('Each step of a condition has one name, such as {"equals": [1, 2]}.')
     ((name, given),) = value.items()
     if name.lower() == RULE_CONDITION.lower():
         return RuleCondition(parse_value(given))
     parse = parse_condition if name.lower() in ("and", "or", "not") else parse_value
-    return Call(name, tuple(map(parse, given if isinstance(given, list) else [given])))
+    return FunctionCall(name, tuple(map(parse, given if isinstance(given, list) else [given])))
 
 
 def is_fixed(value: Any) -> bool:
     """Whether it holds no expression, and so can be checked before a run."""
-    return not any(isinstance(each, Call | Text) for each in nodes_in(parse_value(value)))
+    return not any(isinstance(each, FunctionCall | Text) for each in nodes_in(parse_value(value)))
 
 
 def nodes_in(node: Node) -> Iterator[Node]:
     yield node
     match node:
-        case Call(_, children) | Text(children) | Array(children):
+        case FunctionCall(_, children) | Text(children) | Array(children):
             pass
         case Access(target, steps):
             children = (target, *(key for key, _ in steps))
@@ -117,17 +117,17 @@ def _parse_string(text: str) -> Node:
     parts: list[Node] = []
     position = 0
     if text.startswith("@@") and not text.startswith("@@{"):
-        parts, position = [Constant("@")], 2
+        parts, position = [FixedValue("@")], 2
     while found := _INSERT.search(text, position):
-        parts.append(Constant(text[position : found.start()]))
+        parts.append(FixedValue(text[position : found.start()]))
         if found[0] == "@{":
             parser = _Parser(text, found.end())
             parts.append(parser.ending_with("}"))
             position = parser.token.end()
         else:
-            parts.append(Constant("@{"))
+            parts.append(FixedValue("@{"))
             position = found.end()
-    return Text((*parts, Constant(text[position:]))) if parts else Constant(text)
+    return Text((*parts, FixedValue(text[position:]))) if parts else FixedValue(text)
 
 
 class _Parser:
@@ -145,7 +145,7 @@ class _Parser:
         token = _TOKEN.match(self._text, position)
         assert token is not None
         if token.end() - self._start > MAX_EXPRESSION:
-            raise Failure(f"An expression may have {MAX_EXPRESSION:,} characters at most.")
+            raise ActionError(f"An expression may have {MAX_EXPRESSION:,} characters at most.")
         return token
 
     def _take(self) -> re.Match[str]:
@@ -162,11 +162,11 @@ class _Parser:
     def _refuse(self, wanted: str) -> NoReturn:
         # The text is not quoted, as it may be a password that starts with @.
         where = self.token.end() - len(self.token[0].lstrip()) + 1
-        raise Failure(f"At character {where}, the expression needs {wanted}. For a plain @, write @@.")
+        raise ActionError(f"At character {where}, the expression needs {wanted}. For a plain @, write @@.")
 
     def _expression(self, depth: int) -> Node:
         if depth > MAX_NESTING:
-            raise Failure(f"An expression may be nested {MAX_NESTING} deep at most.")
+            raise ActionError(f"An expression may be nested {MAX_NESTING} deep at most.")
         target = self._operand(depth)
         steps: list[tuple[Node, bool]] = []
         while self.token["mark"] in ("?", ".", "["):
@@ -177,7 +177,7 @@ class _Parser:
             else:
                 self._require(".")
                 steps.append(
-                    (Constant(self._take()["name"] if self.token["name"] else self._refuse("a name")), is_guarded)
+                    (FixedValue(self._take()["name"] if self.token["name"] else self._refuse("a name")), is_guarded)
                 )
         return Access(target, tuple(steps)) if steps else target
 
@@ -186,25 +186,25 @@ class _Parser:
             self._refuse("a function, a number or 'text' in single quotes")
         token = self._take()
         if token["text"] is not None:
-            return Constant(token["text"].replace("''", "'"))
+            return FixedValue(token["text"].replace("''", "'"))
         if token["number"]:
-            return Constant(number_of(token["number"]))
+            return FixedValue(number_of(token["number"]))
         if token["name"].lower() in _CONSTANTS:
-            return Constant(_CONSTANTS[token["name"].lower()])
+            return FixedValue(_CONSTANTS[token["name"].lower()])
         self._require("(")
         arguments: list[Node] = []
         while not self._accept(")"):
             if arguments and not self._accept(","):
                 self._refuse("a comma or )")
             arguments.append(self._expression(depth + 1))
-        return Call(token["name"], tuple(arguments))
+        return FunctionCall(token["name"], tuple(arguments))
 
 
 def number_of(text: str) -> Any:
     token = _TOKEN.fullmatch(text.strip())
     if not token or not token["number"]:
-        raise Failure(f"'{text[:60]}' is not a number.")
+        raise ActionError(f"'{text[:60]}' is not a number.")
     try:
         return int(text) if token["number"].lstrip("+-").isdigit() else exact_number(token["number"])
     except (ValueError, ArithmeticError):
-        raise Failure("A number is too long, too large or too small.") from None
+        raise ActionError("A number is too long, too large or too small.") from None

@@ -11,14 +11,14 @@ from typing import Any, Protocol
 from engine.flows.definition.model import LOOPS
 from engine.flows.definition.reading import FlowDefinition
 from engine.flows.expressions.functions import FUNCTIONS
-from engine.flows.expressions.parsing import Access, Array, Call, Constant, Node, Object, RuleCondition, Text
-from engine.flows.rulebook import Rulebook
+from engine.flows.expressions.parsing import Access, Array, FixedValue, FunctionCall, Node, Object, RuleCondition, Text
 from engine.flows.running.clock import Clock
-from engine.flows.running.http import Answer
-from engine.flows.running.records import Record, Run
+from engine.flows.running.http import HttpAnswer
+from engine.flows.running.records import ActionRecord, FlowRun
+from engine.flows.running.rule_loading import RulesLoader
 from engine.flows.secrets import Secrets, is_credential
 from engine.flows.values import (
-    Failure,
+    ActionError,
     bounded,
     dig,
     expect,
@@ -55,11 +55,13 @@ UNKNOWN_FUNCTION = "UnknownFunction"  # only a connector is let through with one
 
 def check_change(kind: str, name: str, type_: str) -> None:
     if type_ not in _NEEDS.get(kind, VARIABLE_TYPES):
-        raise Failure(f'{kind} needs a variable of type {" or ".join(_NEEDS[kind])}, but "{name}" is of type {type_}.')
+        raise ActionError(
+            f'{kind} needs a variable of type {" or ".join(_NEEDS[kind])}, but "{name}" is of type {type_}.'
+        )
 
 
 @dataclass(slots=True)
-class Variable:
+class FlowVariable:
     name: str
     type: str
     value: Any = None
@@ -79,23 +81,23 @@ class Variable:
         self.value.append(item)
 
 
-class Variables:
+class FlowVariables:
     def __init__(self) -> None:
-        self._by_name: dict[str, Variable] = {}
+        self._by_name: dict[str, FlowVariable] = {}
         self.changes = 0
         self._changed = asyncio.Event()
 
-    def __getitem__(self, name: Any) -> Variable:
+    def __getitem__(self, name: Any) -> FlowVariable:
         if (found := self._by_name.get(expect(name, "A variable's name", str).lower())) is None:
-            raise Failure(f'The variable "{name}" has not been initialized.')
+            raise ActionError(f'The variable "{name}" has not been initialized.')
         return found
 
     def initialize(self, given: dict[str, Any], is_secure: bool) -> None:
-        variable = Variable(given["name"], one_of(given["type"], "The type", VARIABLE_TYPES), is_secure=is_secure)
+        variable = FlowVariable(given["name"], one_of(given["type"], "The type", VARIABLE_TYPES), is_secure=is_secure)
         variable.assign(VARIABLE_TYPES[variable.type][1] if given.get("value") is None else given["value"])
         self._by_name[variable.name.lower()] = variable
 
-    def change(self, kind: str, variable: Variable, value: Any) -> None:
+    def change(self, kind: str, variable: FlowVariable, value: Any) -> None:
         if kind == "SetVariable":
             variable.assign(value)
         elif kind == "AppendToArrayVariable":
@@ -121,7 +123,7 @@ class RunInputs:
     trigger: dict[str, Any]
     parameters: dict[str, Any]
     settings: dict[str, Any]
-    answers: dict[str, tuple[Answer, ...]]
+    answers: dict[str, tuple[HttpAnswer, ...]]
     is_simulated: bool
     skips_waits: bool
 
@@ -131,12 +133,12 @@ class RunState(Protocol):
 
     flow: FlowDefinition
     inputs: RunInputs
-    rulebook: Rulebook
+    loader: RulesLoader
     cancel: Cancel | None
     clock: Clock
     secrets: Secrets
-    variables: Variables
-    run: Run
+    variables: FlowVariables
+    run: FlowRun
 
 
 @dataclass(slots=True)
@@ -148,7 +150,7 @@ class Round:
     repetition: tuple[int, ...] = ()
     item: tuple[Any, ...] = ()  # one value, or none if the loop has no items
     is_secure: bool = False
-    ended: dict[str, Record] = field(default_factory=dict)
+    ended: dict[str, ActionRecord] = field(default_factory=dict)
 
     def inner(self, loop: str, index: int, *item: Any, is_secure: bool = False) -> Round:
         return Round(self, loop, (*self.repetition, index), item, is_secure)
@@ -158,21 +160,21 @@ class Round:
         while found is not None and not test(found):
             found = found.outer
         if found is None:
-            raise Failure(otherwise)
+            raise ActionError(otherwise)
         return found
 
 
-class Evaluator:
+class FlowEvaluator:
     """For one execution of an action. `secured` gains each value that was worked out from something secured."""
 
-    def __init__(self, state: RunState, round_: Round, record: Record | None = None) -> None:
+    def __init__(self, state: RunState, round_: Round, record: ActionRecord | None = None) -> None:
         self.state, self.round, self._record = state, round_, record
         self.secured: list[Any] = []
         self.secure_reads = 0
 
     def value(self, node: Node) -> Any:
         match node:
-            case Constant(value):
+            case FixedValue(value):
                 return value
             case Object(members):
                 return {text_of(self.value(name)): self.value(each) for name, each in members}
@@ -191,14 +193,14 @@ class Evaluator:
 
     def _computed(self, node: Node) -> Any:
         match node:
-            case Call(name, arguments):
+            case FunctionCall(name, arguments):
                 found = self._call(name, arguments)
             case Access(target, steps):
                 found = self._computed(target)
                 for key, is_guarded in steps:
                     found = _step(found, self._computed(key), is_guarded)
             case RuleCondition(request):
-                return cancellable(self.state.cancel, self.state.rulebook.condition, self.value(request))
+                return cancellable(self.state.cancel, self.state.loader.condition, self.value(request))
             case _:
                 return self.value(node)
         if isinstance(found, str):
@@ -215,24 +217,24 @@ class Evaluator:
             is_met = expect(self._computed(arguments[0]), "The first value of if()", bool)
             return self._computed(arguments[1 if is_met else 2])
         if key not in _OF_THE_RUN and key not in _PURE:
-            raise Failure(f"There is no function {name}() here.", UNKNOWN_FUNCTION)
+            raise ActionError(f"There is no function {name}() here.", UNKNOWN_FUNCTION)
         values = [self._computed(each) for each in arguments]
         if key == "base64":  # it would disguise a credential within an object
             self.secure_reads += self.state.secrets.are_in(text_of(values[0]))
         try:
             return _OF_THE_RUN[key](self, *values) if key in _OF_THE_RUN else _PURE[key](*values)
-        except (Failure, RuleError) as error:
-            raise Failure(f"{name}(): {error.message}") from None
+        except (ActionError, RuleError) as error:
+            raise ActionError(f"{name}(): {error.message}") from None
 
     def _read(self, value: Any, is_secure: bool) -> Any:
         self.secure_reads += is_secure
         return value
 
-    def _ended(self, name: Any) -> Record:
+    def _ended(self, name: Any) -> ActionRecord:
         otherwise = f'"{expect(name, "The name", str)}" has not run here. For the actions in a loop, use result().'
         return self.round.nearest(lambda each: name in each.ended, otherwise).ended[name]
 
-    def _described(self, record: Record) -> Any:
+    def _described(self, record: ActionRecord) -> Any:
         return self._read(record.as_value(self.state.run.client_tracking_id), record.is_secure)
 
     def actions(self, name: Any) -> Any:
@@ -240,7 +242,7 @@ class Evaluator:
 
     def action(self) -> Any:
         if self._record is None:
-            raise Failure("There is no action here.")
+            raise ActionError("There is no action here.")
         return self._described(self._record)
 
     def outputs(self, name: Any) -> Any:
@@ -253,7 +255,7 @@ class Evaluator:
     def result(self, name: Any) -> Any:
         record, action = self._ended(name), self.state.flow.actions[name]
         if not action.groups:
-            raise Failure(f'"{name}" holds no actions.')
+            raise ActionError(f'"{name}" holds no actions.')
         if action.kind not in LOOPS:
             return [self._described(each) for each in record.children]
         rounds: dict[str, list[Any]] = {each.name: [] for each in action.groups[0].actions}
@@ -312,19 +314,19 @@ def _step(target: Any, key: Any, is_guarded: bool) -> Any:
             return _step(_step(target, first, is_guarded), rest, is_guarded)
         if is_guarded:
             return None
-        raise Failure(f"There is no member '{key}'.{suggestion(key, target)}")
+        raise ActionError(f"There is no member '{key}'.{suggestion(key, target)}")
     if isinstance(target, list) and type(key) is int:
         if 0 <= key < len(target) or is_guarded:
             return target[key] if 0 <= key < len(target) else None
-        raise Failure(f"There is no item {key} in an array of {len(target)}.")
+        raise ActionError(f"There is no item {key} in an array of {len(target)}.")
     if target is None and is_guarded:
         return None
-    raise Failure(f"'{text_of(key)}' cannot be read from {kind_of(target)}.")
+    raise ActionError(f"'{text_of(key)}' cannot be read from {kind_of(target)}.")
 
 
 def _given(values: dict[str, Any], name: Any) -> Any:
     if (key := key_in(values, expect(name, "The name", str))) is None:
-        raise Failure(f'No value was given for "{name}".{suggestion(name, values)}')
+        raise ActionError(f'No value was given for "{name}".{suggestion(name, values)}')
     return values[key]
 
 
@@ -334,21 +336,21 @@ def _worst(records: list[dict[str, Any]]) -> str:
 
 
 RUN_FUNCTIONS: dict[str, Callable[..., Any]] = {
-    "actions": Evaluator.actions,
-    "action": Evaluator.action,
-    "outputs": Evaluator.outputs,
-    "body": Evaluator.body,
-    "result": Evaluator.result,
-    "item": Evaluator.item,
-    "items": Evaluator.items,
-    "iterationIndexes": Evaluator.iteration,
-    "variables": Evaluator.variable,
-    "parameters": Evaluator.parameter,
-    "appsetting": Evaluator.setting,
-    "trigger": Evaluator.trigger,
-    "triggerOutputs": Evaluator.trigger_outputs,
+    "actions": FlowEvaluator.actions,
+    "action": FlowEvaluator.action,
+    "outputs": FlowEvaluator.outputs,
+    "body": FlowEvaluator.body,
+    "result": FlowEvaluator.result,
+    "item": FlowEvaluator.item,
+    "items": FlowEvaluator.items,
+    "iterationIndexes": FlowEvaluator.iteration,
+    "variables": FlowEvaluator.variable,
+    "parameters": FlowEvaluator.parameter,
+    "appsetting": FlowEvaluator.setting,
+    "trigger": FlowEvaluator.trigger,
+    "triggerOutputs": FlowEvaluator.trigger_outputs,
     "triggerBody": lambda evaluator: evaluator.trigger_outputs()["body"],
-    "workflow": Evaluator.workflow,
+    "workflow": FlowEvaluator.workflow,
     "utcNow": lambda evaluator, format_=None: timestamp(evaluator.state.clock.now(), format_),
 }
 _OF_THE_RUN = {name.lower(): each for name, each in RUN_FUNCTIONS.items()}

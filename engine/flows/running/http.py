@@ -16,7 +16,7 @@ from urllib.parse import quote, unquote, urlencode, urljoin, urlsplit
 
 from engine.facts.json_reading import parse_json
 from engine.flows.values import (
-    Failure,
+    ActionError,
     compact_json,
     expect,
     from_python,
@@ -49,7 +49,7 @@ _is_ours = ContextVar("is_ours", default=False)
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class HttpAnswer:
     status: int = 200
     body: Any = None
     headers: dict[str, str] = field(default_factory=dict)
@@ -58,41 +58,43 @@ class Answer:
     cause: str = ""  # more about that
 
 
-def read_answers(given: Any) -> tuple[Answer, ...]:
+def read_answers(given: Any) -> tuple[HttpAnswer, ...]:
     """One answer or a list. Each is a status, "timeout", "unreachable" or `{statusCode, body, headers, seconds}`."""
     return tuple(_answer(from_python(each)) for each in (given if isinstance(given, list | tuple) else [given]))
 
 
-def _answer(given: Any) -> Answer:
+def _answer(given: Any) -> HttpAnswer:
     if given in ("timeout", "unreachable"):
-        return Answer(silence=given)
+        return HttpAnswer(silence=given)
     if type(given) is int:
         given = {"statusCode": given}
     if not isinstance(given, dict) or not given.keys() <= set(_KEYS):
-        raise Failure(f'An answer is a status such as 503, "timeout", "unreachable", or has {", ".join(_KEYS)}.')
+        raise ActionError(f'An answer is a status such as 503, "timeout", "unreachable", or has {", ".join(_KEYS)}.')
     headers = expect(given.get("headers", {}), "An answer's headers", dict)
     seconds = expect(given.get("seconds", 0), "An answer's seconds", int, Decimal)
     if not 0 <= seconds <= 86_400:
-        raise Failure("An answer's seconds must be from 0 to 86,400.")
+        raise ActionError("An answer's seconds must be from 0 to 86,400.")
     status = whole(given.get("statusCode", 200), "An answer's statusCode", 200, 599)
-    return Answer(status, given.get("body"), {name: text_of(each) for name, each in headers.items()}, float(seconds))
+    return HttpAnswer(
+        status, given.get("body"), {name: text_of(each) for name, each in headers.items()}, float(seconds)
+    )
 
 
 @dataclass(frozen=True, slots=True, repr=False)
-class Request:
+class HttpRequest:
     method: str
     uri: str
     headers: dict[str, str]
     content: bytes | None = None
 
-    def poll(self, location: str, asked: Request) -> Request:
+    def poll(self, location: str, asked: HttpRequest) -> HttpRequest:
         """Asks after this request's progress. Its headers go only to the server that they were meant for."""
         try:
             uri = _address(urljoin(asked.uri, location))
         except ValueError:
-            raise Failure("The service named a Location that is not an address.") from None
+            raise ActionError("The service named a Location that is not an address.") from None
         headers = self.headers if _origin(uri) == _origin(self.uri) else {}
-        return Request("GET", uri, {name: each for name, each in headers.items() if name.lower() != "content-type"})
+        return HttpRequest("GET", uri, {name: each for name, each in headers.items() if name.lower() != "content-type"})
 
 
 def status_name(status: int) -> str:
@@ -105,13 +107,13 @@ def checked_headers(given: Any) -> dict[str, str]:
     headers = {name: text_of(each) for name, each in expect({} if given is None else given, "headers", dict).items()}
     for name, value in headers.items():
         if not _NAME.fullmatch(name):
-            raise Failure("A header's name may hold only letters, digits and marks such as -.", "InvalidHeader")
+            raise ActionError("A header's name may hold only letters, digits and marks such as -.", "InvalidHeader")
         if _CONTROL.search(value):
-            raise Failure(f"The header {name} holds a line break or another control character.", "InvalidHeader")
+            raise ActionError(f"The header {name} holds a line break or another control character.", "InvalidHeader")
     return {name: value.strip(" \t") for name, value in headers.items()}
 
 
-def request_of(inputs: dict[str, Any]) -> Request:
+def request_of(inputs: dict[str, Any]) -> HttpRequest:
     address = urlsplit(_address(inputs["uri"]))
     queries = expect(inputs.get("queries") or {}, "queries", dict)
     added = urlencode({name: text_of(each) for name, each in queries.items()}, quote_via=quote, errors="replace")
@@ -124,7 +126,7 @@ def request_of(inputs: dict[str, Any]) -> Request:
     content, own["Content-Type"] = _content(inputs.get("body"), headers.get(key_in(headers, "Content-Type") or "", ""))
     for name, value in checked_headers({name: each for name, each in own.items() if each}).items():
         headers[key_in(headers, name) or name] = value
-    return Request(one_of(inputs["method"], "method", METHODS), uri, headers, content)
+    return HttpRequest(one_of(inputs["method"], "method", METHODS), uri, headers, content)
 
 
 def _address(uri: Any) -> str:
@@ -133,7 +135,9 @@ def _address(uri: Any) -> str:
     except ValueError:
         scheme = host = ""
     if scheme not in ("http", "https") or not host or _CONTROL.search(uri):
-        raise Failure("The address must start with http:// or https://, name a server and be one line.", "InvalidUri")
+        raise ActionError(
+            "The address must start with http:// or https://, name a server and be one line.", "InvalidUri"
+        )
     return str(uri).strip()
 
 
@@ -155,7 +159,7 @@ def _authorization(given: Any, user: str) -> str | None:
 def check_can_authenticate(given: Any) -> None:
     if given is not None and str(given.get("type")).lower() not in ("basic", "raw", "none"):
         cause = f"Only Basic and Raw authentication work outside Azure, not {given.get('type')}."
-        raise Failure(cause, "UnsupportedAuthentication")
+        raise ActionError(cause, "UnsupportedAuthentication")
 
 
 def _basic(name: str, password: str) -> str:
@@ -174,7 +178,7 @@ def _content(body: Any, stated: str) -> tuple[bytes | None, str]:
         pairs = [(expect(each.get("key"), "Its key", str), text_of(each.get("value"))) for each in fields]
         return urlencode(pairs, errors="replace").encode(), stated or "application/x-www-form-urlencoded"
     if isinstance(body, dict) and key_in(body, "$content-type"):
-        raise Failure("Beside $content-type, a body has one of $content, $multipart and $formdata, in lower case.")
+        raise ActionError("Beside $content-type, a body has one of $content, $multipart and $formdata, in lower case.")
     if isinstance(body, str):
         return body.encode(errors="replace"), stated or "text/plain; charset=utf-8"
     return compact_json(body).encode(), stated or "application/json; charset=utf-8"
@@ -183,11 +187,11 @@ def _content(body: Any, stated: str) -> tuple[bytes | None, str]:
 def _multipart(parts: Any, stated: str) -> tuple[bytes, str]:
     media_type, boundary = stated.partition(";")[0].strip(), uuid.uuid4().hex
     if not media_type.lower().startswith("multipart/"):
-        raise Failure('A body with $multipart needs a $content-type such as "multipart/form-data".')
+        raise ActionError('A body with $multipart needs a $content-type such as "multipart/form-data".')
     lines = []
     for part in expect(parts, "$multipart", list):
         if not expect(part, "Each item of $multipart", dict).keys() <= {"headers", "body"}:
-            raise Failure("Each item of $multipart has only headers and body.")
+            raise ActionError("Each item of $multipart has only headers and body.")
         headers, body = checked_headers(part.get("headers")), part.get("body")
         key = key_in(headers, "Content-Type") or "Content-Type"
         if isinstance(body, dict | list):
@@ -203,7 +207,7 @@ def _multipart(parts: Any, stated: str) -> tuple[bytes, str]:
 logging.getLogger("httpx2").addFilter(lambda _: not _is_ours.get())
 
 
-class Network:
+class HttpClient:
     def __init__(self) -> None:
         self._client: httpx2.AsyncClient | None = None
 
@@ -211,7 +215,7 @@ class Network:
         if self._client is not None:
             await self._client.aclose()
 
-    async def send(self, request: Request) -> Answer:
+    async def send(self, request: HttpRequest) -> HttpAnswer:
         import httpx2
 
         _is_ours.set(True)
@@ -224,15 +228,15 @@ class Network:
             async with aclosing(await self._client.send(sent, stream=True)) as response:
                 data = await _read(response)
         except (httpx2.InvalidURL, httpx2.LocalProtocolError, UnicodeError):
-            raise Failure("The address or a header cannot be sent as it is.", "InvalidRequest") from None
+            raise ActionError("The address or a header cannot be sent as it is.", "InvalidRequest") from None
         except httpx2.DecodingError:
-            raise Failure("The response is not packed as its headers say.", "InvalidResponse") from None
+            raise ActionError("The response is not packed as its headers say.", "InvalidResponse") from None
         except httpx2.TransportError as error:
-            return Answer(silence="unreachable", cause=str(error) or type(error).__name__)
+            return HttpAnswer(silence="unreachable", cause=str(error) or type(error).__name__)
         received = {
             name.decode("latin-1"): response.headers[name.decode("latin-1")] for name, _ in response.headers.raw
         }
-        return Answer(response.status_code, _body(data, response), received)
+        return HttpAnswer(response.status_code, _body(data, response), received)
 
 
 async def _read(response: httpx2.Response) -> bytes:
@@ -240,7 +244,7 @@ async def _read(response: httpx2.Response) -> bytes:
     async for piece in response.aiter_bytes():
         data += piece
         if len(data) > MAX_RESPONSE:
-            raise Failure(f"The response is larger than {MAX_RESPONSE:,} bytes.", "ResponseTooLarge")
+            raise ActionError(f"The response is larger than {MAX_RESPONSE:,} bytes.", "ResponseTooLarge")
     return bytes(data)
 
 

@@ -9,7 +9,7 @@ from jsonschema.exceptions import best_match
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
-from engine.flows.values import Failure, expect
+from engine.flows.values import ActionError, expect
 
 
 def validate(content: Any, schema: Any) -> None:
@@ -18,17 +18,17 @@ def validate(content: Any, schema: Any) -> None:
         kind.check_schema(schema := _with_plain_types(schema))
         fault = best_match(kind(schema, registry=Registry()).iter_errors(content))
     except SchemaError as error:
-        raise Failure(f"The schema is not valid at {error.json_path}: {error.message}.", "InvalidSchema") from None
+        raise ActionError(f"The schema is not valid at {error.json_path}: {error.message}.", "InvalidSchema") from None
     except (Unresolvable, RecursionError):
-        raise Failure("The schema has a $ref that leads outside it, or in a circle.", "InvalidSchema") from None
+        raise ActionError("The schema has a $ref that leads outside it, or in a circle.", "InvalidSchema") from None
     except (TypeError, AttributeError, ArithmeticError) as error:
-        raise Failure(f"The schema cannot be applied: {error}.", "InvalidSchema") from None
+        raise ActionError(f"The schema cannot be applied: {error}.", "InvalidSchema") from None
     if fault is not None:
         # The value is not quoted: it may be large, or private.
         asked = (
             fault.message if fault.validator == "required" else f"it needs {fault.validator} {fault.validator_value}"
         )
-        raise Failure(f"The content does not fit the schema at {fault.json_path}: {asked}.", "ValidationFailed")
+        raise ActionError(f"The content does not fit the schema at {fault.json_path}: {asked}.", "ValidationFailed")
 
 
 def _with_plain_types(part: Any, key: str = "") -> Any:

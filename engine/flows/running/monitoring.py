@@ -10,14 +10,14 @@ from typing import Any, TextIO
 from opentelemetry import trace
 
 from engine.facts.json_writing import json_text
-from engine.flows.definition.model import FAILURES, Action, Status
-from engine.flows.running.records import Attempt, Record, Run
+from engine.flows.definition.model import FAILURES, FlowAction, FlowStatus
+from engine.flows.running.records import ActionRecord, Attempt, FlowRun
 from engine.flows.secrets import Secrets
 from engine.flows.values import timestamp
 
 
 class Monitor:
-    _run: Run
+    _run: FlowRun
     _secrets: Secrets
 
     def __init__(self, flow_name: str, trigger_name: str, log: TextIO | None) -> None:
@@ -25,10 +25,12 @@ class Monitor:
         self._tracer = trace.get_tracer("engine.flows")
 
     @contextmanager
-    def running(self, run: Run, secrets: Secrets) -> Iterator[None]:
+    def running(self, run: FlowRun, secrets: Secrets) -> Iterator[None]:
         self._run, self._secrets = run, secrets
-        self._write("RunStarted", run.started, None, Status.RUNNING)
-        self._write("TriggerCompleted", run.started, run.started, Status.SUCCEEDED, {"triggerName": self._trigger_name})
+        self._write("RunStarted", run.started, None, FlowStatus.RUNNING)
+        self._write(
+            "TriggerCompleted", run.started, run.started, FlowStatus.SUCCEEDED, {"triggerName": self._trigger_name}
+        )
         with self._span(self._flow_name, run.started) as span:
             try:
                 yield
@@ -36,7 +38,7 @@ class Monitor:
                 self._end(span, run.ended, run.status, run.error, {"flow.name": self._flow_name})
         self._write("RunCompleted", run.started, run.ended, run.status, error=run.error)
 
-    def not_started(self, run: Run, secrets: Secrets) -> None:
+    def not_started(self, run: FlowRun, secrets: Secrets) -> None:
         """There is no run, so the log has the trigger alone."""
         self._run, self._secrets = run, secrets
         trigger = {"triggerName": self._trigger_name}
@@ -44,7 +46,7 @@ class Monitor:
         self._log = None
 
     @contextmanager
-    def acting(self, action: Action, record: Record) -> Iterator[None]:
+    def acting(self, action: FlowAction, record: ActionRecord) -> Iterator[None]:
         with self._span(action.name, record.started) as span:
             try:
                 yield
@@ -56,7 +58,7 @@ class Monitor:
                     attributes |= {"flow.code": record.code}
                     self._end(span, record.ended or record.started, record.status, record.error, attributes)
 
-    def ended(self, record: Record) -> None:
+    def ended(self, record: ActionRecord) -> None:
         if self._log is not None:
             call = record.rules_call
             self._write(
@@ -85,7 +87,7 @@ class Monitor:
         )
 
     def _end(
-        self, span: trace.Span, ended: datetime, status: Status, error: dict[str, str] | None, more: dict[str, Any]
+        self, span: trace.Span, ended: datetime, status: FlowStatus, error: dict[str, str] | None, more: dict[str, Any]
     ) -> None:
         span.set_attributes({"flow.run.id": self._run.id, "flow.status": status.value, **more})
         if status in FAILURES:
@@ -97,7 +99,7 @@ class Monitor:
         operation: str,
         started: datetime,
         ended: datetime | None,
-        status: Status,
+        status: FlowStatus,
         resource: dict[str, str] | None = None,
         correlation: dict[str, str] | None = None,
         **more: Any,

@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from engine.flows.definition.model import Status
+from engine.flows.definition.model import FlowStatus
 from engine.flows.secrets import HIDDEN, Secrets
 from engine.flows.values import timestamp
 
@@ -39,7 +39,7 @@ class RulesCall:
 
 
 @dataclass(slots=True, eq=False)
-class Record:
+class ActionRecord:
     """One execution of one action."""
 
     name: str
@@ -47,7 +47,7 @@ class Record:
     tracking_id: str
     started: datetime
     secrets: Secrets = field(repr=False)
-    status: Status = Status.RUNNING
+    status: FlowStatus = FlowStatus.RUNNING
     code: str = "NotSpecified"
     ended: datetime | None = None
     attempts: tuple[Attempt, ...] = ()
@@ -59,7 +59,7 @@ class Record:
     raw_outputs: Any = field(default=None, repr=False)
     raw_error: dict[str, str] | None = field(default=None, repr=False)
     raw_tracked: dict[str, Any] | None = field(default=None, repr=False)
-    children: list[Record] = field(default_factory=list, repr=False)  # the direct ones, of every round
+    children: list[ActionRecord] = field(default_factory=list, repr=False)  # the direct ones, of every round
 
     @property
     def inputs(self) -> Any:
@@ -75,7 +75,7 @@ class Record:
         """`code` and `message`."""
         if self.raw_error is None:
             return None
-        is_withheld = self.is_secure and self.status is Status.FAILED and self.raw_error["code"] != "ActionFailed"
+        is_withheld = self.is_secure and self.status is FlowStatus.FAILED and self.raw_error["code"] != "ActionFailed"
         message = WITHHELD if is_withheld else self.secrets.hidden(self.raw_error["message"])
         return {"code": self.raw_error["code"], "message": message}
 
@@ -87,7 +87,7 @@ class Record:
     def is_secure(self) -> bool:
         return self.has_secure_inputs or self.has_secure_outputs
 
-    def end(self, status: Status, code: str, error_code: str = "", message: str = "") -> None:
+    def end(self, status: FlowStatus, code: str, error_code: str = "", message: str = "") -> None:
         self.status, self.code = status, code
         self.raw_error = {"code": error_code, "message": message} if error_code else None
 
@@ -107,22 +107,22 @@ class Record:
 
 
 @dataclass(eq=False)
-class Run:
+class FlowRun:
     id: str
     client_tracking_id: str
     started: datetime
     ended: datetime
-    status: Status = Status.RUNNING
+    status: FlowStatus = FlowStatus.RUNNING
     error: dict[str, str] | None = None
-    records: list[Record] = field(default_factory=list, repr=False)  # in the order in which they started
+    records: list[ActionRecord] = field(default_factory=list, repr=False)  # in the order in which they started
     # These two are the flow's answer to its caller, so nothing in them is hidden.
     response: dict[str, Any] = field(default_factory=dict, repr=False)  # statusCode, headers and body
     outputs: dict[str, Any] = field(default_factory=dict, repr=False)
 
     @cached_property
-    def actions(self) -> dict[str, Record]:
+    def actions(self) -> dict[str, ActionRecord]:
         """By name. Within a loop, the last repetition."""
-        last: dict[str, Record] = {}
+        last: dict[str, ActionRecord] = {}
         for record in self.records:
             if record.name not in last or record.repetition >= last[record.name].repetition:
                 last[record.name] = record

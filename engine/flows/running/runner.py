@@ -11,16 +11,23 @@ from copy import copy
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
-from engine.flows.definition.model import FAILURES, Action, Group, Status, operation_options, secured_parts
+from engine.flows.definition.model import (
+    FAILURES,
+    ActionGroup,
+    FlowAction,
+    FlowStatus,
+    operation_options,
+    secured_parts,
+)
 from engine.flows.definition.reading import FlowDefinition
 from engine.flows.expressions.parsing import is_fixed
-from engine.flows.rulebook import Rulebook
 from engine.flows.running.clock import Clock
-from engine.flows.running.evaluation import Evaluator, Round, RunInputs, Variables
-from engine.flows.running.http import Network
-from engine.flows.running.records import WITHHELD, Record, Run
+from engine.flows.running.evaluation import FlowEvaluator, FlowVariables, Round, RunInputs
+from engine.flows.running.http import HttpClient
+from engine.flows.running.records import WITHHELD, ActionRecord, FlowRun
+from engine.flows.running.rule_loading import RulesLoader
 from engine.flows.secrets import HIDDEN, Secrets, is_credential
-from engine.flows.values import Failure, compact_json, dig, expect, member, seconds_of, size_of, text_of
+from engine.flows.values import ActionError, compact_json, dig, expect, member, seconds_of, size_of, text_of
 from engine.model.errors import FactError, RuleError
 
 if TYPE_CHECKING:
@@ -36,11 +43,11 @@ NOT_MET = "ActionConditionFailed"
 NOT_TAKEN = "ActionBranchingConditionNotSatisfied"
 NOT_REACHED = "ActionDependencyFailed"
 
-Performer: TypeAlias = Callable[["Step"], Awaitable[None]]  # carries out an action of one kind
+Performer: TypeAlias = Callable[["ActionStep"], Awaitable[None]]  # carries out an action of one kind
 
 
-class Step(Evaluator):
-    def __init__(self, runner: Runner, round_: Round, action: Action, record: Record) -> None:
+class ActionStep(FlowEvaluator):
+    def __init__(self, runner: FlowRunner, round_: Round, action: FlowAction, record: ActionRecord) -> None:
         super().__init__(runner, round_, record)
         self.runner, self.definition, self.record = runner, action, record
         self.secured_parts = secured_parts(action.settings)
@@ -72,7 +79,7 @@ class Step(Evaluator):
     def succeed(self, outputs: Any = None, code: str = "NotSpecified") -> None:
         size_of(outputs)
         self.record.raw_outputs = outputs
-        self.record.end(Status.SUCCEEDED, code)
+        self.record.end(FlowStatus.SUCCEEDED, code)
 
     def conclude(self, failed: str | None) -> None:
         """Ends a container. `failed` is the action whose failure nothing in it handled."""
@@ -80,7 +87,7 @@ class Step(Evaluator):
             self.succeed()
         else:
             self.record.end(
-                Status.FAILED, "ActionFailed", "ActionFailed", f'"{failed}" failed, and nothing handled it.'
+                FlowStatus.FAILED, "ActionFailed", "ActionFailed", f'"{failed}" failed, and nothing handled it.'
             )
 
 
@@ -111,44 +118,44 @@ class Tasks:
 
 
 @dataclass(eq=False, repr=False)
-class Runner:
+class FlowRunner:
     """One run. All of it happens on one thread, but for rules and host functions."""
 
     flow: FlowDefinition
     inputs: RunInputs
-    rulebook: Rulebook
+    loader: RulesLoader
     cancel: Cancel | None
     performers: Mapping[str, Performer]  # by kind of action
     monitor: Monitor
-    watch: Callable[[Record], object] | None
+    watch: Callable[[ActionRecord], object] | None
 
     def __post_init__(self) -> None:
         self.clock = Clock(self.inputs.skips_waits, self._glance)
-        self.network = Network()
+        self.network = HttpClient()
         self.secrets = Secrets()
-        self.variables = Variables()
+        self.variables = FlowVariables()
         self.answered: Counter[str] = Counter()
-        self.run = Run(uuid.uuid4().hex, "", self.clock.now(), self.clock.now())
+        self.run = FlowRun(uuid.uuid4().hex, "", self.clock.now(), self.clock.now())
         self._work: asyncio.Task[str | None] | None = None
 
-    def perform(self) -> Run:
+    def perform(self) -> FlowRun:
         with asyncio.Runner(loop_factory=lambda: self.clock) as runner:
             runner.run(self._whole())
         return self.run
 
-    def stop(self, status: Status, error: dict[str, str] | None = None) -> None:
+    def stop(self, status: FlowStatus, error: dict[str, str] | None = None) -> None:
         """Settles the run's status, cancels what is running and skips the rest."""
-        if self.run.status is Status.RUNNING:
+        if self.run.status is FlowStatus.RUNNING:
             self.run.status, self.run.error = status, error
             if self._work is not None:
                 self._work.cancel()
 
     def _glance(self) -> None:
         if self.cancel is not None and self.cancel.is_set():
-            self.stop(Status.CANCELLED)
+            self.stop(FlowStatus.CANCELLED)
 
     def _heed_stop(self) -> None:
-        if self.run.status is not Status.RUNNING:
+        if self.run.status is not FlowStatus.RUNNING:
             raise asyncio.CancelledError
 
     async def _whole(self) -> None:
@@ -159,19 +166,19 @@ class Runner:
             self.stop(refusal[0], self.secrets.hidden(refusal[1]))
             self.monitor.not_started(run, self.secrets)
             self.skip(self.flow.root.actions, top, None, NOT_REACHED, "The trigger did not start the flow.")
-            run.response = {"statusCode": 202 if run.status is Status.SKIPPED else 400, "headers": {}, "body": None}
+            run.response = {"statusCode": 202 if run.status is FlowStatus.SKIPPED else 400, "headers": {}, "body": None}
             return
         with self.monitor.running(run, self.secrets):
             self._work = asyncio.create_task(self.group(self.flow.root, top, None))
             try:
                 if failed := await self._work:
                     message = f'"{failed}" failed, and nothing handled it.'
-                    self.stop(Status.FAILED, {"code": "ActionFailed", "message": message})
-                elif run.status is Status.RUNNING:
+                    self.stop(FlowStatus.FAILED, {"code": "ActionFailed", "message": message})
+                elif run.status is FlowStatus.RUNNING:
                     self._collect_outputs(top)
-                    self.stop(Status.SUCCEEDED)
+                    self.stop(FlowStatus.SUCCEEDED)
             except asyncio.CancelledError:
-                self.stop(Status.CANCELLED)
+                self.stop(FlowStatus.CANCELLED)
                 self.skip(self.flow.root.actions, top, None, NOT_REACHED, "The run had ended.")
             finally:
                 await self.network.close()
@@ -179,10 +186,10 @@ class Runner:
         has_response = any(each.kind == "Response" for each in self.flow.actions.values())
         run.response = run.response or {"statusCode": 502 if has_response else 202, "headers": {}, "body": None}
 
-    def _trigger_refusal(self, top: Round) -> tuple[Status, dict[str, str]] | None:
+    def _trigger_refusal(self, top: Round) -> tuple[FlowStatus, dict[str, str]] | None:
         """Why the trigger does not start the flow on this input, if it does not."""
-        flow, evaluator = self.flow, Evaluator(self, top)
-        with suppress(Failure):
+        flow, evaluator = self.flow, FlowEvaluator(self, top)
+        with suppress(ActionError):
             if "splitOn" in flow.trigger and isinstance(evaluator.value(flow.parsed(flow.trigger, "splitOn")), list):
                 raise FactError("The trigger's splitOn would start a run for each item. Give one item as the input.")
         try:
@@ -194,10 +201,10 @@ class Runner:
             for number, condition in enumerate(flow.trigger_conditions, 1):
                 if not evaluator.holds(flow.parsed(condition, "expression", is_condition=True)):
                     message = f"The flow did not start: condition {number} of its trigger does not hold."
-                    return Status.SKIPPED, {"code": "TriggerConditionNotMet", "message": message}
-        except Failure as failure:
+                    return FlowStatus.SKIPPED, {"code": "TriggerConditionNotMet", "message": message}
+        except ActionError as failure:
             cause = WITHHELD if evaluator.secure_reads else failure.message
-            return Status.FAILED, {"code": failure.kind, "message": f"The trigger failed. {cause}"}
+            return FlowStatus.FAILED, {"code": failure.kind, "message": f"The trigger failed. {cause}"}
         return None
 
     def _learn_secrets(self) -> None:
@@ -211,41 +218,41 @@ class Runner:
                 self.secrets.learn({key: each for key, each in action.inputs.items() if is_fixed(each)})
 
     def _client_tracking_id(self, top: Round) -> str:
-        evaluator = Evaluator(self, top)
+        evaluator = FlowEvaluator(self, top)
         try:
             stated = text_of(evaluator.value(self.flow.parsed(self.flow.trigger, "correlation", "clientTrackingId")))
-        except Failure:
+        except ActionError:
             stated = ""
         given = None if evaluator.secure_reads else stated
         return text_of(given or member(self.inputs.trigger["headers"], "x-ms-client-tracking-id") or self.run.id)
 
     def _collect_outputs(self, top: Round) -> None:
-        evaluator = Evaluator(self, top)
+        evaluator = FlowEvaluator(self, top)
         for name, output in (self.flow.definition.get("outputs") or {}).items():
             try:
                 self.run.outputs[name] = evaluator.value(self.flow.parsed(output, "value"))
-            except Failure as failure:
+            except ActionError as failure:
                 cause = WITHHELD if evaluator.secure_reads else failure.message
-                self.stop(Status.FAILED, {"code": failure.kind, "message": f'Output "{name}": {cause}'})
+                self.stop(FlowStatus.FAILED, {"code": failure.kind, "message": f'Output "{name}": {cause}'})
 
-    async def group(self, group: Group, round_: Round, owner: Record | None) -> str | None:
+    async def group(self, group: ActionGroup, round_: Round, owner: ActionRecord | None) -> str | None:
         """Gives the name of an action whose failure ends a branch, or None if there is none."""
-        ended: dict[str, Status] = {}
+        ended: dict[str, FlowStatus] = {}
         blamed: dict[str, str | None] = {}
         waiting = {each.name: len(each.run_after) for each in group.actions}
-        followers: dict[str, list[Action]] = {name: [] for name in waiting}
+        followers: dict[str, list[FlowAction]] = {name: [] for name in waiting}
         for action in group.actions:
             for name in action.run_after:
                 followers[name].append(action)
         ready = [each for each in group.actions if not each.run_after]
 
-        async def settle(action: Action) -> Status:
+        async def settle(action: FlowAction) -> FlowStatus:
             for name, statuses in action.run_after.items():
                 if ended[name] not in statuses:
                     why = f'It runs after "{name}" is {" or ".join(statuses)}, but that was {ended[name]}.'
                     self.skip([action], round_, owner, NOT_MET, why)
                     blamed[action.name] = next(filter(None, map(blamed.get, action.run_after)), None)
-                    return Status.SKIPPED
+                    return FlowStatus.SKIPPED
             status = await self.action(action, round_, owner)
             blamed[action.name] = action.name if status in FAILURES else None
             return status
@@ -271,48 +278,50 @@ class Runner:
             raise
         return next(filter(None, (blamed[name] for name, after in followers.items() if not after)), None)
 
-    def skip(self, actions: Iterable[Action], round_: Round, owner: Record | None, reason: str, why: str) -> None:
+    def skip(
+        self, actions: Iterable[FlowAction], round_: Round, owner: ActionRecord | None, reason: str, why: str
+    ) -> None:
         """Those that have not ended in this round, and all within them."""
         for action in actions:
             if action.name not in round_.ended:
                 record = self._new_record(action, round_, owner)
-                record.end(Status.SKIPPED, "ActionSkipped", reason, why)
+                record.end(FlowStatus.SKIPPED, "ActionSkipped", reason, why)
                 for group in action.groups:
                     self.skip(group.actions, round_, record, NOT_REACHED, f'"{action.name}" was skipped.')
                 self._close(record, round_)
 
-    def pass_over(self, group: Group, step: Step) -> None:
+    def pass_over(self, group: ActionGroup, step: ActionStep) -> None:
         """A branch that is not taken."""
         for action in group.actions:
             reason = NOT_MET if action.run_after else NOT_TAKEN
             self.skip([action], step.round, step.record, reason, f'"{step.record.name}" took another branch.')
 
-    async def action(self, action: Action, round_: Round, owner: Record | None) -> Status:
+    async def action(self, action: FlowAction, round_: Round, owner: ActionRecord | None) -> FlowStatus:
         if len(self.run.records) >= MAX_EXECUTIONS:
             message = f'A run may execute {MAX_EXECUTIONS:,} actions, and "{action.name}" would be one more.'
-            self.stop(Status.FAILED, {"code": "Loop", "message": message})
+            self.stop(FlowStatus.FAILED, {"code": "Loop", "message": message})
         self._heed_stop()
         record = self._new_record(action, round_, owner)
-        step = Step(self, round_, action, record)
+        step = ActionStep(self, round_, action, record)
         record.has_secure_inputs = "inputs" in step.secured_parts
         record.has_secure_outputs = "outputs" in step.secured_parts
         self.show(record)
         with self.monitor.acting(action, record):
             try:
                 await self._within_limit(step)
-            except Failure as failure:
-                record.end(Status.FAILED, failure.code, failure.kind, failure.message)
+            except ActionError as failure:
+                record.end(FlowStatus.FAILED, failure.code, failure.kind, failure.message)
             except RuleError as error:
-                record.end(Status.FAILED, "BadRequest", error.kind, str(error))
+                record.end(FlowStatus.FAILED, "BadRequest", error.kind, str(error))
                 self._glance()  # Cancel may be what stopped the rules
             except asyncio.CancelledError:
-                record.end(Status.CANCELLED, "ActionCancelled")
+                record.end(FlowStatus.CANCELLED, "ActionCancelled")
                 raise
             finally:
                 self._finish(step)
         return record.status
 
-    async def _within_limit(self, step: Step) -> None:
+    async def _within_limit(self, step: ActionStep) -> None:
         action = step.definition
         performer = self.performers[STATIC_RESULT if action.static_result else action.kind]
         if action.kind == "Until" or dig(action.settings, "limit", "timeout") is None:
@@ -322,9 +331,9 @@ class Runner:
             async with asyncio.timeout(seconds_of(limit, "limit.timeout")):
                 await performer(step)
         except TimeoutError:
-            step.record.end(Status.TIMED_OUT, "ActionTimedOut", "ActionTimedOut", f"It did not end within {limit}.")
+            step.record.end(FlowStatus.TIMED_OUT, "ActionTimedOut", "ActionTimedOut", f"It did not end within {limit}.")
 
-    def _finish(self, step: Step) -> None:
+    def _finish(self, step: ActionStep) -> None:
         action, record = step.definition, step.record
         if step.secure_reads or (step.secured_parts and not action.calls_out):
             record.has_secure_inputs = record.has_secure_outputs = True
@@ -333,15 +342,15 @@ class Runner:
                 self.skip(group.actions, step.round, record, NOT_REACHED, f'"{action.name}" did not run its actions.')
         self._close(record, step.round, action.settings.get("trackedProperties"))
 
-    def _new_record(self, action: Action, round_: Round, owner: Record | None) -> Record:
+    def _new_record(self, action: FlowAction, round_: Round, owner: ActionRecord | None) -> ActionRecord:
         tracking_id = f"{self.run.id}-{len(self.run.records)}"
-        record = Record(action.name, round_.repetition, tracking_id, self.clock.now(), self.secrets)
+        record = ActionRecord(action.name, round_.repetition, tracking_id, self.clock.now(), self.secrets)
         self.run.records.append(record)
         if owner is not None:
             owner.children.append(record)
         return record
 
-    def _close(self, record: Record, round_: Round, tracked: dict[str, Any] | None = None) -> None:
+    def _close(self, record: ActionRecord, round_: Round, tracked: dict[str, Any] | None = None) -> None:
         record.ended = self.clock.now()
         round_.ended[record.name] = record
         if tracked:
@@ -351,16 +360,16 @@ class Runner:
         self.monitor.ended(record)
         self.show(record)
 
-    def _tracked(self, tracked: dict[str, Any], name: str, record: Record, round_: Round) -> Any:
+    def _tracked(self, tracked: dict[str, Any], name: str, record: ActionRecord, round_: Round) -> Any:
         """One that cannot be worked out, as after a failure, is null. It never changes the action's status."""
-        evaluator = Evaluator(self, round_, record)
+        evaluator = FlowEvaluator(self, round_, record)
         try:
             value = evaluator.value(self.flow.parsed(tracked, name))
             size_of(value)
-        except Failure:
+        except ActionError:
             return None
         return HIDDEN if evaluator.secure_reads else value
 
-    def show(self, record: Record) -> None:
+    def show(self, record: ActionRecord) -> None:
         if self.watch is not None:
             self.watch(copy(record))

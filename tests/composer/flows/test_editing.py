@@ -18,7 +18,7 @@ from composer.document.flow_wording import duration_words, read_duration
 from composer.document.json_edits import rewritten
 from composer.document.snapshots import Snapshot
 from engine.flows.definition import model
-from engine.flows.values import Failure
+from engine.flows.values import ActionError
 from engine.model.errors import FileError
 from tests.composer.analyst import LEFT, copy_of_sample
 from tests.composer.dialogs import dialog_button, push, working
@@ -225,7 +225,7 @@ def test_durations_are_read_and_written_in_plain_words(text, seconds):
 
 @pytest.mark.parametrize("text", ["", "30", "5 months", "5 ms", "-5 s", "1,5 s"])
 def test_an_unclear_duration_is_refused(text):
-    with pytest.raises(Failure):
+    with pytest.raises(ActionError):
         read_duration(text, "It")
 
 

@@ -4,13 +4,29 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
 from fractions import Fraction
 from itertools import count
 from typing import Any, Literal, TypeAlias
 
 import z3  # type: ignore[import-untyped]
 
-from engine.analysis.solving.watching import asking
+from engine.analysis.solver.process import solver_query
+from engine.library import dates
+from engine.model.types import (
+    BOOL,
+    CHAR,
+    DATETIME,
+    DECIMAL,
+    FRACTIONS,
+    NUMBERS,
+    STRING,
+    TIMESPAN,
+    EnumType,
+    Type,
+    without_null,
+)
 
 Term: TypeAlias = Any
 Truth: TypeAlias = Any  # a bool, or a formula
@@ -27,6 +43,12 @@ _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "*": operator.mul,
 }
 _LONGEST_MS = 3000  # z3's count of steps ends nearly every hard question, and alike on any machine; this ends the rest
+
+# From `this`, or in inference mode from a slot, which is a type's name and a number. A list's items have numbers too.
+Path: TypeAlias = tuple[str | int, ...]
+
+NOT_KNOWN: Any = object()
+DAY = 864_000_000_000  # in ticks
 
 
 class Logic:
@@ -134,7 +156,7 @@ class Solver:
         asked = [self._logic.formula(each) for each in truths if each is not True]
         context = self._solver.ctx.ref()
         assumptions = (z3.Ast * len(asked))(*(each.ast for each in asked))
-        with asking(self._solver.ctx.interrupt):
+        with solver_query(self._solver.ctx.interrupt):
             answer = z3.Z3_solver_check_assumptions(context, self._solver.solver, len(asked), assumptions)
         return None if answer == z3.Z3_L_UNDEF else bool(answer == z3.Z3_L_TRUE)
 
@@ -156,3 +178,80 @@ class Solver:
             return Fraction((found.approx(12) if z3.is_algebraic_value(found) else found).as_string())
 
         return value_of
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Symbolic:
+    """The term of a fact, a list or a value of unknown type is a mere token. It means nothing while `null` holds."""
+
+    term: Term
+    null: Truth = False
+    is_rough: bool = False  # it may have been rounded, as 1 / 3 is
+    place: Path | None = None  # of the input that it is
+    known: Any = NOT_KNOWN
+
+
+def sort_of(type_: Type) -> Sort:
+    type_ = without_null(type_)
+    return "Bool" if type_ is BOOL else "Real" if type_ in FRACTIONS else "Int"
+
+
+def is_text(type_: Type) -> bool:
+    """The numbers of an open enum are not known, so its names are no more than texts."""
+    type_ = without_null(type_)
+    return type_ in (STRING, CHAR) or (isinstance(type_, EnumType) and type_.is_open)
+
+
+def is_simple(type_: Type) -> bool:
+    type_ = without_null(type_)
+    return type_ in NUMBERS or type_ in (BOOL, STRING, CHAR, DATETIME, TIMESPAN) or isinstance(type_, EnumType)
+
+
+class Encoder(Logic):
+    """Texts are numbered as they are met. A number that no text has yet stands for some other text."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.texts: dict[Any, int] = {}
+
+    def code_of(self, value: Any, type_: Type) -> Any:
+        """Raises ValueError for NaN and the infinities."""
+        type_ = without_null(type_)
+        if is_text(type_):
+            return self.texts.setdefault(value, len(self.texts))
+        if isinstance(type_, EnumType):
+            return type_.number_of(value)
+        if type_ in (DATETIME, TIMESPAN):
+            return dates.ticks_of(value)
+        return Fraction(str(value)) if type_ in FRACTIONS else value
+
+    def term_of(self, code: Any, type_: Type) -> Term:
+        return code if without_null(type_) is BOOL else self.number(code, sort_of(type_))
+
+    def constant(self, value: Any, type_: Type) -> Symbolic:
+        if value is None:
+            return Symbolic(self.term_of(False if sort_of(type_) == "Bool" else 0, type_), True, known=None)
+        return Symbolic(self.term_of(self.code_of(value, type_), type_), known=value)
+
+    def meant_by(self, code: Any, type_: Type) -> Any:
+        type_ = without_null(type_)
+        if is_text(type_):
+            return [*self.texts][int(code)] if 0 <= code < len(self.texts) else f"Other {abs(code)}"
+        if isinstance(type_, EnumType):
+            return type_.value_numbered(int(code))
+        if type_ in (DATETIME, TIMESPAN):
+            return (dates.date_at if type_ is DATETIME else dates.span_of)(int(code))
+        if type_ is DECIMAL:
+            return Decimal(code.numerator) / code.denominator
+        return code if type_ is BOOL else float(code) if type_ in FRACTIONS else int(code)
+
+    def either(self, truth: Truth, first: Symbolic, second: Symbolic) -> Symbolic:
+        if first is second or type(truth) is bool:
+            return second if truth is False else first
+        term, null = self.choose(truth, first.term, second.term), self.choose(truth, first.null, second.null)
+        return Symbolic(term, null, first.is_rough or second.is_rough, first.place or second.place)
+
+    def same(self, first: Symbolic, second: Symbolic) -> Truth:
+        both_null = self.all_of(first.null, second.null)
+        equal = self.unless(self.apply(first.term, "==", second.term), self.any_of(first.null, second.null))
+        return self.any_of(both_null, equal)

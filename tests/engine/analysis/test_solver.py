@@ -4,10 +4,10 @@ from copy import deepcopy
 from functools import partial
 
 import engine
-from engine.analysis.solving.runs import Run
-from engine.analysis.solving.values import Coding, is_simple
-from engine.analysis.solving.watching import watched
-from engine.analysis.solving.world import World
+from engine.analysis.solver.formulas import Encoder, is_simple
+from engine.analysis.solver.process import with_watchdog
+from engine.analysis.solver.runs import SymbolicRun
+from engine.analysis.solver.state import World
 from engine.debugging.changes import value_in
 from engine.execution.loading import rules_for
 from engine.facts.access import ABSENT
@@ -30,8 +30,8 @@ def holding(world, values, facts):
 def allowed(case, recorded):
     """Whether the formulas allow what happened, and whether they allow nothing else. None if there is no telling."""
     checked = check(read_bytes(recorded_as_text(case).encode(), "case.ruleset").rulesets[0], conformance_schema())
-    loaded, logic = rules_for(checked), Coding()
-    before, run = loaded.conformed(deepcopy(recorded["facts"])), Run(World(logic), checked)
+    loaded, logic = rules_for(checked), Encoder()
+    before, run = loaded.conformed(deepcopy(recorded["facts"])), SymbolicRun(World(logic), checked)
     world = run.world
     try:
         start = logic.all_of(*holding(world, ((path, each.value) for path, each in world.inputs.items()), before))
@@ -48,6 +48,6 @@ def allowed(case, recorded):
 
 def test_no_recorded_run_is_ruled_out_and_many_are_foretold():
     cases = [each for each in conformance_cases() if each["topic"] != "chaining"][:90:3]
-    answers = {case["id"]: watched(partial(allowed, case, case["runs"][0])) for case in cases}
+    answers = {case["id"]: with_watchdog(partial(allowed, case, case["runs"][0])) for case in cases}
     assert [name for name, each in answers.items() if each and not each[0]] == []
     assert sum(bool(each and each[1]) for each in answers.values()) > len(answers) // 4

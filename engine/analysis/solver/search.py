@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from fractions import Fraction
 from itertools import chain, islice, product
-from typing import Any
+from typing import Any, TypeAlias
 
-from engine.analysis.solving.logic import Term, Truth, floor, real
-from engine.analysis.solving.values import DAY, is_simple, is_text, sort_of
-from engine.analysis.solving.world import Input, Sampled, World, kind_of
+from engine.analysis.solver.formulas import DAY, Solver, Term, Truth, floor, is_simple, is_text, real, sort_of
+from engine.analysis.solver.state import Input, SampledFunction, World, kind_of
+from engine.background import paced
 from engine.debugging.changes import value_in
 from engine.facts.access import ABSENT
 from engine.facts.values import converter
@@ -36,6 +37,17 @@ _ROUND = [1, 0, *(digit * 10**power for power in range(7) for digit in (1, 2, 3,
 _SMALL = [Fraction(1, 2), Fraction(1, 10), Fraction(1, 100), -1, -10]
 _TEXTS = ("Other", "", "A", "Some longer text", "other")
 _DATES = [ticks_of(datetime(2025, month, 1)) for month in range(1, 13)]
+
+Solution: TypeAlias = Callable[[Term], Any]
+
+_STEPS = 2_000_000  # up to a second
+_QUICK_STEPS = 300_000
+_SECONDS, _QUICK_SECONDS = 4, 1  # of the processor's time, for all the questions of one search
+_MOST_DEFEATS = 4
+_TRIES = 3
+_ONE_BY_ONE = 25  # preferences are given up singly this often, and then in groups
+_MOST_ROUNDS = 60
+
 _DATES += [
     ticks_of(datetime(year, 6, day))
     for year, day in zip((2024, 2020, 2000, 1950, 2030), (15, 28, 30, 20, 9), strict=True)
@@ -46,7 +58,7 @@ _MOST_PROBED, _LONGEST_PROBE = 5, 1000
 
 
 @dataclass(eq=False)
-class Taste:
+class _Preference:
     """`wanted` is asked for first, and each time that it stands in the way gives place to the next of `fallbacks`."""
 
     wanted: Truth
@@ -57,7 +69,7 @@ class Taste:
     choices: Callable[[], Sequence[Any]] = tuple  # the next best codes, in order
     given_up: int = 0
 
-    def give_way(self) -> None:
+    def relax(self) -> None:
         self.wanted = next(self.fallbacks, True)
         self.given_up += 1
 
@@ -67,7 +79,7 @@ def usual_value(type_: Type) -> Any:
     return next(iter(type_.numbers), "Other") if isinstance(type_, EnumType) else _USUAL.get(kind_of(type_))
 
 
-def tastes_of(world: World, near: dict[str, Any] | None) -> list[Taste]:
+def _preferences_of(world: World, near: dict[str, Any] | None) -> list[_Preference]:
     """With `near`, the values of those facts are the best."""
     return [
         *(each for path, input_ in [*world.inputs.items()] for each in _of_input(world, input_, value_in(near, path))),
@@ -75,17 +87,17 @@ def tastes_of(world: World, near: dict[str, Any] | None) -> list[Taste]:
     ]
 
 
-def _of_input(world: World, input_: Input, given: Any) -> Iterator[Taste]:
+def _of_input(world: World, input_: Input, given: Any) -> Iterator[_Preference]:
     logic, member, value = world.logic, input_.member, input_.value
     type_, is_given = without_null(member.type), given is not ABSENT
     if not is_given and member.default is not NO_DEFAULT:
         given = member.default
     is_null = given is None or (given is ABSENT and member.is_optional and is_simple(type_))
     if value.null is not False:
-        yield Taste(value.null if is_null else logic.negated(value.null), iter(()))
+        yield _Preference(value.null if is_null else logic.negated(value.null), iter(()))
     if isinstance(type_, ListType):
         length, items = world.length(value.term), len(given) if isinstance(given, list) else 1
-        yield Taste(length == items, iter([length <= most for most in (world.most_items, 12, 200)]))
+        yield _Preference(length == items, iter([length <= most for most in (world.most_items, 12, 200)]))
     if not is_simple(type_):
         return
     best = logic.code_of(usual_value(type_), type_)
@@ -103,7 +115,7 @@ def _of_input(world: World, input_: Input, given: Any) -> Iterator[Taste]:
         )
 
     wanted = logic.apply(value.term, "==", logic.term_of(best, type_))
-    yield Taste(wanted, _fallbacks(world, value.term, type_, choices), value.term, type_, best, choices)
+    yield _Preference(wanted, _fallbacks(world, value.term, type_, choices), value.term, type_, best, choices)
 
 
 def _fallbacks(world: World, term: Term, type_: Type, choices: Callable[[], Sequence[Any]]) -> Iterator[Truth]:
@@ -174,7 +186,7 @@ def known_results(world: World) -> Iterator[Truth]:
                     yield logic.negated(logic.same(function.result, given))
 
 
-def _of_function(world: World, function: Sampled) -> Taste:
+def _of_function(world: World, function: SampledFunction) -> _Preference:
     logic, type_, options = world.logic, function.type, []
     hinted = (logic.code_of(each, type_) for each in function.hints if without_null(type_) is STRING)
     codes = codes_for(world, type_)
@@ -184,4 +196,112 @@ def _of_function(world: World, function: Sampled) -> Taste:
             options.append(
                 logic.all_of(world.among(function.argument.term, [code], type_), logic.same(function.result, result))
             )
-    return Taste(logic.any_of(function.argument.null, *options), iter(()))
+    return _Preference(logic.any_of(function.argument.null, *options), iter(()))
+
+
+class SolverSearch:
+    def __init__(self, world: World) -> None:
+        self._world, self._logic = world, world.logic
+        self._defeats, self._spent = 0, 0.0
+        self._solvers: dict[tuple[int, int], tuple[Solver, list[int]]] = {}
+
+    def _solver(self, knowing: int, steps: int = _STEPS) -> Solver:
+        """One that knows the first so many of these. The world may have grown since it was last asked."""
+        world = self._world
+        if (knowing, steps) not in self._solvers:
+            self._solvers[knowing, steps] = self._logic.solver(steps), [0] * knowing
+        solver, told = self._solvers[knowing, steps]
+        for at, truths in enumerate((world.certain, world.exact, world.ideal)[:knowing]):
+            if len(truths) > told[at]:
+                solver.add(truths[told[at] :])
+                told[at] = len(truths)
+        return solver
+
+    def is_impossible(self, goal: Truth, *, is_quick: bool = False) -> bool:
+        """True is a proof. False may mean only that none was found."""
+        if not is_quick or type(goal) is bool:
+            return self.can_be(goal) is False
+        return self._asked(self._solver(1, _QUICK_STEPS), goal, seconds=_QUICK_SECONDS) is False
+
+    def _asked(self, solver: Solver, *truths: Truth, seconds: float = _SECONDS) -> bool | None:
+        """Formulas that have defeated z3 a few times, or have kept it busy, will go on doing so."""
+        if self._defeats >= _MOST_DEFEATS or self._spent > seconds:
+            return None
+        start = time.thread_time()
+        answer = solver.can_hold(*truths)
+        self._spent += time.thread_time() - start
+        self._defeats += answer is None
+        return answer
+
+    def can_be(self, goal: Truth, *, roughly: bool = False) -> bool | None:
+        """False is a proof, and None says that z3 gave up. True takes all that is not known to be possible.
+
+        `roughly` is quicker, for leaving out what products and roundings come to.
+        """
+        if type(goal) is bool:
+            return goal
+        if (rough := self._asked(self._solver(1), goal)) is False or roughly or not self._world.exact:
+            return rough
+        return self._asked(self._solver(2), goal)
+
+    def solutions(
+        self, goal: Truth, hopes: Sequence[Truth] = (), near: dict[str, Any] | None = None
+    ) -> Iterator[Solution]:
+        """A few that differ, in case the engine does not bear one out. `hopes` are given up last."""
+        logic, world = self._logic, self._world
+        for attempt in range(_TRIES if goal is not False else 0):
+            preferences = _preferences_of(world, near)
+            wishes = [_Preference(each, iter(()), given_up=9) for each in (*hopes, logic.all_of(*world.uneventful))]
+            solution = self._preferred(goal, [*preferences, *wishes])
+            if solution is None:
+                return
+            yield solution
+            changes = [
+                logic.negated(world.among(e.term, [solution(e.term)], e.type))
+                for e in preferences
+                if e.term is not None
+            ]
+            goal = logic.all_of(goal, logic.any_of(*changes))
+            hopes = [*hopes, *(changes if attempt else ())]
+
+    def _preferred(self, goal: Truth, preferences: list[_Preference]) -> Solution | None:
+        solver, doubts = self._solver(3), 0
+        for round_ in paced(range(_MOST_ROUNDS)):
+            held = [each for each in preferences if each.wanted is not True]
+            wanted = [each.wanted for each in held]
+            answer = self._asked(solver, goal, *wanted)
+            if answer:
+                return self._polished(solver, goal, held)
+            doubts += answer is None
+            blamed = held if answer is None else [held[at] for at in solver.blamed(wanted)]
+            if not blamed or doubts > 1:
+                break
+            least = min(each.given_up for each in blamed)
+            blamed = [each for each in blamed if each.given_up == least]
+            for each in blamed[-1:] if round_ < _ONE_BY_ONE and answer is not None else blamed:
+                each.relax()
+        return None
+
+    def _polished(self, solver: Solver, goal: Truth, preferences: list[_Preference]) -> Solution:
+        """Takes the best choice for each input that could not have its first, while the others stay as they are."""
+        solution, world = solver.solution(), self._world
+        loose = [each for each in preferences if each.given_up and each.term is not None]
+        firm = [each.wanted for each in preferences if each not in loose]
+        for preference in paced(loose[:12]):
+            others = [world.among(e.term, [solution(e.term)], e.type) for e in loose if e is not preference]
+            choices = [preference.best, *preference.choices()]
+            low, high = 0, choices.index(code) if (code := solution(preference.term)) in choices else len(choices)
+            while low < high:
+                middle = (low + high) // 2
+                if self._asked(
+                    solver,
+                    goal,
+                    *firm,
+                    *others,
+                    world.among(preference.term, choices[low : middle + 1], preference.type),
+                ):
+                    solution = solver.solution()
+                    high = choices.index(solution(preference.term))
+                else:
+                    low = middle + 1
+        return solution

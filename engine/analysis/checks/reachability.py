@@ -6,13 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 
-from engine.analysis.checks.effects import ADDS
+from engine.analysis.checks.context import ADDS, CheckContext, Facts, named
 from engine.analysis.checks.findings import Finding
-from engine.analysis.checks.inquiry import Facts, Inquiry, named
-from engine.analysis.solving.runs import Run
-from engine.analysis.solving.search import Search
-from engine.analysis.solving.tastes import known_results, tried_out
-from engine.analysis.solving.world import World
+from engine.analysis.solver.runs import SymbolicRun
+from engine.analysis.solver.search import SolverSearch, known_results, tried_out
+from engine.analysis.solver.state import World
 from engine.analysis.wording import listed
 from engine.background import paced
 from engine.compiler.agenda import repeatable_positions
@@ -25,52 +23,52 @@ from engine.model.types import Type
 _MOST_RIVALS = 20
 
 
-def check_conditions(inquiry: Inquiry) -> set[int]:
+def check_conditions(context: CheckContext) -> set[int]:
     """Gives the indexes of the rules that never fire. A plain `false` is taken to be meant."""
-    checked, logic, dead = inquiry.checked, inquiry.logic, set()
+    checked, logic, dead = context.checked, context.logic, set()
     world = World(logic)
-    search = Search(world)
+    search = SolverSearch(world)
     faulty = {each.item for each in checked.errors}
     rules = (each for each in checked.agenda if ("rule", each.index) not in faulty and not each.rule.table)
-    for rule, _ in inquiry.within_means(
+    for rule, _ in context.within_budget(
         "never-true", ((e, None) for e in rules if not isinstance(e.condition, Constant))
     ):
         world.sampled.clear()
-        truth = Run(world, checked, []).test(rule)
+        truth = SymbolicRun(world, checked, []).test(rule)
         for result in (True, False) if rule.otherwise.actions else (True,):
             words = f"{str(result).lower()}, whatever the facts, so its {'Then' if result else 'Else'} never runs"
             can_be = search.can_be(truth if result else logic.negated(truth))
             if can_be and world.sampled:
-                can_be = _can_give(inquiry, rule, result)
+                can_be = _can_give(context, rule, result)
             if can_be is None:
-                inquiry.doubt("never-true", [rule])
+                context.not_checked("never-true", [rule])
             elif not can_be:
-                inquiry.report("never-true", [rule], f"This condition is never {words}.")
+                context.report("never-true", [rule], f"This condition is never {words}.")
                 dead.add(rule.index)
-    for index, condition in enumerate(() if inquiry.is_inference else checked.conditions):
+    for index, condition in enumerate(() if context.is_inference else checked.conditions):
         if (
             condition
             and not isinstance(condition, Constant)
-            and search.is_impossible(Run(world, checked, []).condition(condition))
+            and search.is_impossible(SymbolicRun(world, checked, []).condition(condition))
         ):
             message = "This condition is never true, whatever the facts."
             names = (checked.ruleset.conditions[index].name,)
-            inquiry.findings.append(Finding("never-true", message, (("condition", index),), names))
+            context.findings.append(Finding("never-true", message, (("condition", index),), names))
     return dead
 
 
-def _can_give(inquiry: Inquiry, rule: CheckedRule, result: bool) -> bool | None:
+def _can_give(context: CheckContext, rule: CheckedRule, result: bool) -> bool | None:
     """For a condition with calls that z3 takes to give anything at all."""
-    logic, run = inquiry.logic, Run(World(inquiry.logic), inquiry.checked, [])
+    logic, run = context.logic, SymbolicRun(World(context.logic), context.checked, [])
     goal = logic.all_of(logic.apply(run.test(rule), "==", result), *known_results(run.world))
     if run.search.is_impossible(goal):
         return False
     return run.search.can_be(logic.all_of(goal, tried_out(run.world))) or None
 
 
-def _check_hidden_in_memory(inquiry: Inquiry, dead: set[int]) -> None:
+def _check_hidden_in_memory(context: CheckContext, dead: set[int]) -> None:
     """Among rules on one fact each, whose conditions no rule can change."""
-    agenda, effects = inquiry.checked.agenda, inquiry.effects
+    agenda, effects = context.checked.agenda, context.effects
     steady: dict[Type, int] = defaultdict(int)
     retracted: set[Type] = set()
     for position, (rule, effect) in enumerate(zip(agenda, effects.of, strict=True)):
@@ -84,107 +82,107 @@ def _check_hidden_in_memory(inquiry: Inquiry, dead: set[int]) -> None:
         if len(rule.slots) == 1 and is_plain and not may_change:
             steady[rule.slots[0].type] |= 1 << position
         elif effect.slots & retracted and rule.index not in dead:
-            inquiry.doubt("hidden", [rule])
+            context.not_checked("hidden", [rule])
         retracted |= effect.retracts
     retracting = sum(bool(each.retracts) << position for position, each in enumerate(effects.of))
     cases = ((agenda[at], (at, alike)) for alike in steady.values() for at in positions_in(alike))
-    for _, (position, alike) in inquiry.within_means("hidden", cases):
+    for _, (position, alike) in context.within_budget("hidden", cases):
         rivals = alike & retracting & effects.compatible_with(position) & ((1 << position) - 1)
-        if rivals and _is_kept_from_firing(inquiry, positions_in(rivals)[:_MOST_RIVALS], position):
-            _report_unreached(inquiry, position, rivals)
+        if rivals and _is_kept_from_firing(context, positions_in(rivals)[:_MOST_RIVALS], position):
+            _report_unreached(context, position, rivals)
         elif not retracting and not effects.of[position].sets.keys() & effects.readers.keys():
-            _is_overwritten(inquiry, position, ~alike & effects.setting(effects.of[position].sets), among=alike)
+            _is_overwritten(context, position, ~alike & effects.setting(effects.of[position].sets), among=alike)
 
 
-def _is_kept_from_firing(inquiry: Inquiry, rivals: list[int], position: int) -> bool:
-    run = inquiry.alone(*rivals, position)
-    return run.search.is_impossible(run.gave(inquiry.checked.agenda[position]))
+def _is_kept_from_firing(context: CheckContext, rivals: list[int], position: int) -> bool:
+    run = context.alone(*rivals, position)
+    return run.search.is_impossible(run.gave(context.checked.agenda[position]))
 
 
-def check_hidden_rules(inquiry: Inquiry, dead: set[int]) -> None:
-    if inquiry.is_inference:
-        _check_hidden_in_memory(inquiry, dead)
+def check_hidden_rules(context: CheckContext, dead: set[int]) -> None:
+    if context.is_inference:
+        _check_hidden_in_memory(context, dead)
         return
-    repeating = sum(1 << each for each in repeatable_positions(inquiry.checked.agenda))
+    repeating = sum(1 << each for each in repeatable_positions(context.checked.agenda))
     rules = (
-        (each, at) for at, each in enumerate(inquiry.checked.agenda) if each.index not in dead and each.then.actions
+        (each, at) for at, each in enumerate(context.checked.agenda) if each.index not in dead and each.then.actions
     )
     firing: set[int] = set()
     unseen = []
-    for rule, position in inquiry.within_means("hidden", rules):
+    for rule, position in context.within_budget("hidden", rules):
         if (
-            not _is_overwritten(inquiry, position, repeating)
+            not _is_overwritten(context, position, repeating)
             and rule.index not in firing
-            and _rivals(inquiry, position)
+            and _rivals(context, position)
         ):
-            run = inquiry.leading_to(position)
-            inquiry.example(run, run.gave(rule), partial(_fires, inquiry, rule, firing))
+            run = context.leading_to(position)
+            context.example(run, run.gave(rule), partial(_fires, context, rule, firing))
             unseen.append((rule, position))
-    for rule, position in inquiry.within_means("hidden", (each for each in unseen if each[0].index not in firing)):
+    for rule, position in context.within_budget("hidden", (each for each in unseen if each[0].index not in firing)):
         can_fire = (
-            inquiry.whole.search.can_be(inquiry.whole.gave(rule), roughly=True) if inquiry.can_run_whole else None
+            context.whole.search.can_be(context.whole.gave(rule), roughly=True) if context.can_run_whole else None
         )
-        if can_fire is False and inquiry.is_followed_to_the_end:
-            _report_unreached(inquiry, position, _rivals(inquiry, position))
+        if can_fire is False and context.is_followed_to_the_end:
+            _report_unreached(context, position, _rivals(context, position))
         elif not can_fire:
-            inquiry.doubt("hidden", [rule])
+            context.not_checked("hidden", [rule])
 
 
-def _fires(inquiry: Inquiry, rule: CheckedRule, firing: set[int], facts: Facts) -> bool:
+def _fires(context: CheckContext, rule: CheckedRule, firing: set[int], facts: Facts) -> bool:
     """Notes all the rules that do, as one run answers for many."""
-    firing.update(index for index, result in inquiry.replay(facts).branches if result)
+    firing.update(index for index, result in context.replay(facts).branches if result)
     return rule.index in firing
 
 
-def _rivals(inquiry: Inquiry, position: int) -> int:
+def _rivals(context: CheckContext, position: int) -> int:
     """Earlier rules that may halt the run, or change what this one tests."""
-    effects, condition = inquiry.effects, inquiry.checked.agenda[position].condition
+    effects, condition = context.effects, context.checked.agenda[position].condition
     if isinstance(condition, Constant) and not condition.value:
         return 0
     halting = effects.halting and effects.halting & effects.compatible_with(position)
     return (halting | effects.setting(effects.of[position].tests)) & ((1 << position) - 1)
 
 
-def _report_unreached(inquiry: Inquiry, position: int, rivals: int) -> None:
-    effects, agenda = inquiry.effects, inquiry.checked.agenda
+def _report_unreached(context: CheckContext, position: int, rivals: int) -> None:
+    effects, agenda = context.effects, context.checked.agenda
     rule = agenda[position]
-    alone = {each: inquiry.alone(each, position) for each in positions_in(rivals)[-_MOST_RIVALS:]}
+    alone = {each: context.alone(each, position) for each in positions_in(rivals)[-_MOST_RIVALS:]}
     enough = [each for each, run in alone.items() if run.search.is_impossible(run.gave(rule))]
     culprits = enough[:1] or [*alone]
     is_halted = all(effects.of[each].halts for each in culprits)
     cause = (
-        "halted the run" if is_halted else "retracted its fact" if inquiry.is_inference else "made its condition false"
+        "halted the run" if is_halted else "retracted its fact" if context.is_inference else "made its condition false"
     )
     names = listed(named(agenda[each]) for each in culprits)
     message = f"{named(rule)} never fires: by its turn, {names} {'has' if len(culprits) == 1 else 'have'} {cause}."
-    run = inquiry.alone(position)
-    example = inquiry.example(run, run.gave(rule), lambda facts: _passes_over(inquiry, rule, facts))
-    inquiry.report("hidden", [rule, *(agenda[each] for each in culprits)], message, example)
+    run = context.alone(position)
+    example = context.example(run, run.gave(rule), lambda facts: _passes_over(context, rule, facts))
+    context.report("hidden", [rule, *(agenda[each] for each in culprits)], message, example)
 
 
-def _passes_over(inquiry: Inquiry, rule: CheckedRule, facts: Facts) -> bool:
-    ending = inquiry.replay(facts)
+def _passes_over(context: CheckContext, rule: CheckedRule, facts: Facts) -> bool:
+    ending = context.replay(facts)
     return not ending.error and not ending.branches[rule.index, True]
 
 
-def _is_overwritten(inquiry: Inquiry, position: int, repeating: int, among: int = -1) -> bool:
-    rule, logic = inquiry.checked.agenda[position], inquiry.logic
-    for later in paced(each for each in _overwriters(inquiry, position, repeating) if among >> each & 1):
-        other, run = inquiry.checked.agenda[later], inquiry.alone(position, later)
+def _is_overwritten(context: CheckContext, position: int, repeating: int, among: int = -1) -> bool:
+    rule, logic = context.checked.agenda[position], context.logic
+    for later in paced(each for each in _overwriters(context, position, repeating) if among >> each & 1):
+        other, run = context.checked.agenda[later], context.alone(position, later)
         if run.search.is_impossible(logic.unless(fires := run.gave(rule), logic.any_of(run.gave(other), run.failed))):
-            members = listed(map(shown, sorted(inquiry.effects.of[position].sets)))
+            members = listed(map(shown, sorted(context.effects.of[position].sets)))
             message = (
                 f"{named(rule)} has no effect: whenever it fires, {named(other)} follows and sets {members} again."
             )
-            example = inquiry.example(run, fires, lambda facts: inquiry.replay(facts).branches[rule.index, True])
-            inquiry.report("hidden", [rule, other], message, example)
+            example = context.example(run, fires, lambda facts: context.replay(facts).branches[rule.index, True])
+            context.report("hidden", [rule, other], message, example)
             return True
     return False
 
 
-def _overwriters(inquiry: Inquiry, position: int, repeating: int) -> Iterator[int]:
+def _overwriters(context: CheckContext, position: int, repeating: int) -> Iterator[int]:
     """Later rules that set all that this one does, before anything can have seen it or changed their conditions."""
-    effects, agenda = inquiry.effects, inquiry.checked.agenda
+    effects, agenda = context.effects, context.checked.agenda
     rule, effect = agenda[position], effects.of[position]
     if rule.otherwise.actions or effect.calls_out or not _only_sets(rule) or repeating >> position & 1:
         return

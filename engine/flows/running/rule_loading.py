@@ -8,7 +8,7 @@ from pathlib import Path
 from threading import RLock
 from typing import TYPE_CHECKING, Any
 
-from engine.flows.values import Failure, expect, from_python, text_of, unwrapped
+from engine.flows.values import ActionError, expect, from_python, text_of, unwrapped
 from engine.formats.registry import EDITABLE
 
 if TYPE_CHECKING:
@@ -19,17 +19,17 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, slots=True)
-class Wanted:
+class RulesReference:
     name: str = ""
     version: str = ""
     file: str = ""
     schema: str = ""
 
     @classmethod
-    def of(cls, inputs: dict[str, Any]) -> Wanted:
+    def of(cls, inputs: dict[str, Any]) -> RulesReference:
         name, file, schema = (expect(inputs.get(key, ""), key, str) for key in ("ruleSet", "file", "schema"))
         if not name and not file:
-            raise Failure("It needs a file, or the name of a ruleSet.")
+            raise ActionError("It needs a file, or the name of a ruleSet.")
         version = str(inputs.get("version") or "")
         return cls(name, "" if version == "0.0" else version, file, schema)  # 0.0 is WF's word for the latest
 
@@ -39,95 +39,97 @@ class Wanted:
 
 
 @dataclass(frozen=True, slots=True)
-class Edition:
+class LoadedRules:
     rules: Rules
     source: RuleSource
     label: str  # a file's path, or repo:NAME@1.2
     stamp: Any  # differs once the rules have changed
 
 
-class Shelf:
+class RulesCache:
     """What has been compiled for a flow, in any of its runs."""
 
     def __init__(self) -> None:
-        self.editions: dict[Hashable, Edition] = {}
+        self.entries: dict[Hashable, LoadedRules] = {}
         self.lock = RLock()
 
 
-class Rulebook:
-    def __init__(self, folder: Path, shelf: Shelf, repository: Repository | str | Path | None, host: list[Any]) -> None:
-        self._folder, self._shelf, self.host = folder, shelf, host
+class RulesLoader:
+    def __init__(
+        self, folder: Path, cache: RulesCache, repository: Repository | str | Path | None, host: list[Any]
+    ) -> None:
+        self._folder, self._cache, self.host = folder, cache, host
         self._location = repository
         self._opened: Repository | None = None
-        self._conditions: set[Wanted] = set()
+        self._conditions: set[RulesReference] = set()
 
     def close(self) -> None:
         if self._opened is not None and self._opened is not self._location:
             self._opened.close()
 
-    def find(self, wanted: Wanted) -> Edition:
-        with self._shelf.lock:
-            path = self._folder / wanted.file if wanted.file else self._file_named(wanted)
-            return self._from_file(path, wanted) if path else self._from_repository(wanted)
+    def find(self, reference: RulesReference) -> LoadedRules:
+        with self._cache.lock:
+            path = self._folder / reference.file if reference.file else self._file_named(reference)
+            return self._from_file(path, reference) if path else self._from_repository(reference)
 
     def condition(self, request: Any) -> bool:
-        wanted = Wanted.of(expect(request, "ruleCondition", dict))
+        reference = RulesReference.of(expect(request, "ruleCondition", dict))
         name = expect(request.get("name"), "The condition's name", str)
-        wanted = replace(wanted, name=wanted.name or name)
-        rules = self.find(wanted).rules
-        self._conditions.add(wanted)
+        reference = replace(reference, name=reference.name or name)
+        rules = self.find(reference).rules
+        self._conditions.add(reference)
         return rules.condition(name, facts_for(rules, request.get("facts")))
 
-    def editions(self) -> list[object]:
+    def stamps(self) -> list[object]:
         """Differs from what it gave before, once a condition that was tested may have changed."""
         return [self.find(each).stamp for each in self._conditions]
 
-    def _file_named(self, wanted: Wanted) -> Path | None:
+    def _file_named(self, reference: RulesReference) -> Path | None:
         """Where no repository is named, a file of that name beside the flow comes before the user's own repository."""
-        if self._location is not None or wanted.version:
+        if self._location is not None or reference.version:
             return None
-        names = [wanted.name + each.ending for each in EDITABLE]
+        names = [reference.name + each.ending for each in EDITABLE]
         return next((each for each in sorted(self._folder.glob("*.*")) if each.name in names), None)
 
-    def _schema(self, wanted: Wanted) -> Path | None:
-        return self._folder / wanted.schema if wanted.schema else None
+    def _schema(self, reference: RulesReference) -> Path | None:
+        return self._folder / reference.schema if reference.schema else None
 
-    def _from_file(self, path: Path, wanted: Wanted) -> Edition:
+    def _from_file(self, path: Path, reference: RulesReference) -> LoadedRules:
         from engine.execution.loading import RuleSource
         from engine.facts.input_files import file_bytes
         from engine.formats.files import read_bytes
 
-        schema = self._schema(wanted)
-        key, data = (path, wanted, *self.host), (file_bytes(path), schema and file_bytes(schema))
-        found = self._shelf.editions.get(key)
+        schema = self._schema(reference)
+        key, data = (path, reference, *self.host), (file_bytes(path), schema and file_bytes(schema))
+        found = self._cache.entries.get(key)
         read = found.source.unlinked if found and found.stamp[0] == data else None
         read = read or read_bytes(data[0], str(path), RuleSource(schema=schema).types)
         source = RuleSource(read, schema, self.host or None, vocabularies=self._vocabulary)  # which may have changed
         stamp = data, [each.shared for each in source.rulesets()]
         if found is None or found.stamp != stamp:
-            is_named = wanted.file or len(read.rulesets) > 1
-            name = wanted.address if is_named and wanted.name else None
+            is_named = reference.file or len(read.rulesets) > 1
+            name = reference.address if is_named and reference.name else None
             rules = source.load(name)
-            if wanted.version not in ("", rules.version):
-                raise Failure(f"{path.name} does not hold version {wanted.version}.", "File")
-            found = self._shelf.editions[key] = Edition(rules, source, str(path), stamp)
+            if reference.version not in ("", rules.version):
+                raise ActionError(f"{path.name} does not hold version {reference.version}.", "File")
+            found = self._cache.entries[key] = LoadedRules(rules, source, str(path), stamp)
         return found
 
     def _vocabulary(self, use: VocabularyUse) -> Vocabulary | None:
         return None if self._location is None else self._repository().vocabulary(use.name, use.version)
 
-    def _from_repository(self, wanted: Wanted) -> Edition:
+    def _from_repository(self, reference: RulesReference) -> LoadedRules:
         from engine.repository.records import Address
         from engine.repository.releases import Release, revisions_now
 
         repository = self._repository()
-        key = (repository.label, wanted, *self.host)
-        found = self._shelf.editions.get(key)
+        key = (repository.label, reference, *self.host)
+        found = self._cache.entries.get(key)
         if found is None or found.stamp != revisions_now(repository, found.stamp):
-            release = Release(repository.open(Address.of(wanted.address, "ruleset")), repository)
-            source = release.source(schema=self._schema(wanted), host=self.host or None)
-            rules, stamp = source.load(), release.revisions(wanted.address)
-            found = self._shelf.editions[key] = Edition(rules, source, release.content.label, stamp)
+            release = Release(repository.open(Address.of(reference.address, "ruleset")), repository)
+            source = release.source(schema=self._schema(reference), host=self.host or None)
+            rules, stamp = source.load(), release.revisions(reference.address)
+            found = self._cache.entries[key] = LoadedRules(rules, source, release.content.label, stamp)
         return found
 
     def _repository(self) -> Repository:
@@ -162,7 +164,7 @@ def facts_for(rules: Rules, given: Any) -> Any:
         document = XmlDocument(facts)
         document.type_name = document_type_of(document, rules.fact_types.values()) or ""
         if not document.type_name:
-            raise Failure("The rules have no fact for an XML document with this root.", "InvalidFact")
+            raise ActionError("The rules have no fact for an XML document with this root.", "InvalidFact")
         return {document.type_name: [document]}
     types = document_types(rules)
     documents = {

@@ -6,13 +6,11 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeAlias
 
-from engine.analysis.solving.calls import PRINTED
-from engine.analysis.solving.logic import Truth
-from engine.analysis.solving.rows import look_up
-from engine.analysis.solving.search import Search
-from engine.analysis.solving.translation import Translation
-from engine.analysis.solving.values import Path, Value
-from engine.analysis.solving.world import World
+from engine.analysis.solver.formulas import Path, Symbolic, Truth
+from engine.analysis.solver.operations import PRINTED
+from engine.analysis.solver.search import SolverSearch
+from engine.analysis.solver.state import World
+from engine.analysis.solver.translation import Translation, look_up
 from engine.background import paced
 from engine.language.checking import Branch, Checked, CheckedRule
 from engine.language.typed import AnyHit, CheckedColumn, Hits
@@ -25,7 +23,7 @@ _MOST_TURNS_IN_CYCLES = 150
 _MOST_REPEATS = 3000
 
 
-class Run(Translation):
+class SymbolicRun(Translation):
     """Runs `entries` in that order, or else the whole agenda. Where cycles go on too long, the run is `unfinished`.
 
     In inference mode this is only a sketch, good for suggesting facts: slots of one type share a fact.
@@ -38,13 +36,13 @@ class Run(Translation):
         entries: Sequence[Entry] | None = None,
         *,
         repeats: bool = True,
-        written: Mapping[Path, Value] | None = None,
+        written: Mapping[Path, Symbolic] | None = None,
     ) -> None:
         super().__init__(world, has_working_memory=checked.scope.has_working_memory)
         self.written.update(written or {})
         self.met: dict[tuple[int, bool], Truth] = {}  # by a rule's index and its condition's result
         self.hit: dict[int, list[Truth]] = {}  # by a table's index, whether each row has acted
-        self.lookups: dict[int, list[tuple[Truth, dict[CheckedColumn, Value]]]] = {}  # each time that it is reached
+        self.lookups: dict[int, list[tuple[Truth, dict[CheckedColumn, Symbolic]]]] = {}  # each time that it is reached
         self.unfinished: Truth = False
         self.stuck: Truth = False  # a round of a cycle left the facts as they were
         self._entries = [*enumerate(checked.agenda)] if entries is None else entries
@@ -52,7 +50,7 @@ class Run(Translation):
         self._spent: list[Truth] = [False] * len(self._entries)
         self._room = Counter(repeats=_MOST_REPEATS * repeats, cycles=_MOST_TURNS_IN_CYCLES)
         self._repeats, self._turns = repeats, 0
-        self.search = Search(world)
+        self.search = SolverSearch(world)
         self._matched = {at: self.test(rule) for at, (_, rule) in enumerate(self._entries) if self.has_working_memory}
         self._work(range(len(self._entries)), [])
         if self._turns > (checked.ruleset.limit or self._turns):
@@ -89,9 +87,9 @@ class Run(Translation):
                 place = slot.type.name, taken[slot.type]
                 taken[slot.type] += 1
                 self.world.slots[place] = slot.type
-                self.variables[slot] = Value(self.logic.named(place, "Int"), place=place)
+                self.variables[slot] = Symbolic(self.logic.named(place, "Int"), place=place)
 
-    def _work(self, places: range, trail: list[tuple[int, dict[Path, Value]]]) -> None:
+    def _work(self, places: range, trail: list[tuple[int, dict[Path, Symbolic]]]) -> None:
         """The first rule that waits goes next, so whatever a turn wakes above it is worked off before going on."""
         for at in paced(places):
             if self._waiting[at] is False:
@@ -110,7 +108,7 @@ class Run(Translation):
         self._room.subtract(["repeats", "cycles"] if rounds else ["repeats"])
         return rounds < _MOST_ROUNDS and self._room["repeats"] > 0 and (not rounds or self._room["cycles"] > 0)
 
-    def _give_up(self, at: int, earlier: list[dict[Path, Value]]) -> None:
+    def _give_up(self, at: int, earlier: list[dict[Path, Symbolic]]) -> None:
         logic = self.logic
         waits, self._waiting[at] = self._going_on(self._waiting[at]), False
         self.unfinished = logic.any_of(self.unfinished, waits)
@@ -174,7 +172,7 @@ def size_of(checked: Checked) -> int:
     return len(checked.agenda) + sum(each.row_count for each in checked.tables.values())
 
 
-def ends_differ(first: Run, second: Run, *, with_printing: bool = True) -> Truth:
+def ends_differ(first: SymbolicRun, second: SymbolicRun, *, with_printing: bool = True) -> Truth:
     """Whether the facts do, or the errors."""
     logic = first.logic
     paths = (each for each in first.written | second.written if with_printing or each != PRINTED)

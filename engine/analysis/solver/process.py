@@ -1,4 +1,4 @@
-"""Does the solver's work in another process, which takes no turns from this one and can be ended at any point."""
+"""Keeps a caller from waiting for ever, since z3 now and then overlooks its own time limit."""
 
 from __future__ import annotations
 
@@ -7,9 +7,12 @@ import io
 import pickle
 import subprocess
 import sys
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
 from concurrent.futures import wait
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from decimal import ROUND_HALF_EVEN, Context, setcontext
+from threading import Event, get_ident
 from types import FunctionType
 from typing import Any, TypeAlias, TypeVar, cast
 
@@ -20,12 +23,65 @@ from engine.language.checking import Checked, check
 from engine.model.errors import RuleError
 
 T = TypeVar("T")
+
+_QUERY_SECONDS = 12.0  # seconds, for one question
+_queries: dict[int, tuple[float, Callable[[], None]]] = {}  # by thread: since when, and how to interrupt it
+_exiting = Event()
+
 _Answer: TypeAlias = tuple[Any, Exception | None, bool]  # the result or the error, and whether the process is spent
 
-_GLANCE = 0.05  # seconds between two chances to cancel
+_POLL_SECONDS = 0.05  # seconds between two chances to cancel
 
 
-class _Packer(pickle.Pickler):
+class SolverStuckError(RuleError):
+    kind = "Solver"
+
+    def __init__(self) -> None:
+        super().__init__("The solver could not finish with these rules.")
+
+
+@contextmanager
+def solver_query(interrupt: Callable[[], None]) -> Iterator[None]:
+    """Around a question to z3. If the answer comes after the caller has gone, the work ends."""
+    if _exiting.is_set():
+        raise SolverStuckError
+    _queries[get_ident()] = time.monotonic(), interrupt
+    try:
+        yield
+    finally:
+        since, _ = _queries.pop(get_ident())
+    if time.monotonic() - since > _QUERY_SECONDS:
+        raise SolverStuckError
+
+
+def with_watchdog(work: Callable[[], T]) -> T:
+    """Raises Stuck. The work's thread is then left behind, with all that it made."""
+    threads: list[int] = []
+
+    def run() -> T:
+        threads.append(get_ident())
+        setcontext(Context(prec=28, rounding=ROUND_HALF_EVEN))  # whatever the caller's own is
+        return work()
+
+    future = in_thread(run, inherits_context=True)
+    while not wait([future], 0.5).done:
+        if threads and (question := _queries.get(threads[0])) and time.monotonic() - question[0] > _QUERY_SECONDS:
+            raise SolverStuckError
+    return future.result()
+
+
+@atexit.register
+def _leave_z3() -> None:
+    """The library is torn down at exit, which would crash a thread that is still inside it."""
+    _exiting.set()
+    end = time.monotonic() + 2
+    while _queries and time.monotonic() < end:
+        for _, interrupt in [*_queries.values()]:
+            interrupt()
+        time.sleep(0.01)
+
+
+class _RequestPickler(pickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
         give_way()
         if isinstance(value, type | FunctionType):
@@ -39,17 +95,17 @@ class _Packer(pickle.Pickler):
 _idle: list[ChildProcess] = []
 
 
-def apart(work: Callable[..., T], *arguments: Any) -> T:
+def run_in_solver_process(work: Callable[..., T], *arguments: Any) -> T:
     """Cancelled as paced work is. Rules that have a host's classes cannot be sent, and are worked on here."""
     try:
-        _Packer(request := io.BytesIO()).dump((work, arguments))
+        _RequestPickler(request := io.BytesIO()).dump((work, arguments))
     except (pickle.PicklingError, AttributeError, TypeError, RecursionError):
         return work(*arguments)
     worker, is_spent = _free_worker(), True
     try:
         answer = in_thread(lambda: _exchange(worker, request.getvalue()))
         give_way()
-        while not wait([answer], _GLANCE).done:
+        while not wait([answer], _POLL_SECONDS).done:
             give_way()
         result, error, is_spent = answer.result()
     finally:
@@ -76,7 +132,7 @@ def _free_worker() -> ChildProcess:
         if (worker := _idle.pop()).poll() is None:
             return worker
         worker.end()
-    return ChildProcess(serve, stderr=subprocess.DEVNULL)
+    return ChildProcess(_serve, stderr=subprocess.DEVNULL)
 
 
 @atexit.register
@@ -85,10 +141,8 @@ def _end_idle() -> None:
         _idle.pop().end()
 
 
-def serve() -> None:
+def _serve() -> None:
     """The other process."""
-    from engine.analysis.solving.watching import is_any_stuck
-
     requests, answers = parent_connection()
     while True:
         result = error = None
@@ -97,4 +151,4 @@ def serve() -> None:
             result = work(*arguments)
         except Exception as fault:
             error = fault
-        send((result, error, is_any_stuck()), answers)
+        send((result, error, bool(_queries)), answers)

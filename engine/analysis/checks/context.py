@@ -1,0 +1,357 @@
+"""What each rule reads and sets, and which rules can be true together. Sets of rules are bit masks of positions."""
+
+from __future__ import annotations
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, reduce
+from operator import or_
+from typing import Any, TypeVar
+
+from engine.analysis.checks.findings import Assumption, Finding, Inconclusive, reason_to_waive
+from engine.analysis.solver.examples import ExampleBuilder, ExampleRunner, candidates
+from engine.analysis.solver.formulas import Encoder, Truth, is_simple
+from engine.analysis.solver.runs import Entry, SymbolicRun, size_of
+from engine.analysis.solver.state import World
+from engine.background import paced
+from engine.debugging.changes import value_in
+from engine.facts.access import ABSENT
+from engine.facts.values import converter
+from engine.language.cells import CellTest, Comparison
+from engine.language.checking import Checked, CheckedRule
+from engine.language.dependencies import UsageFinder, path_of, positions_in
+from engine.language.queries import callee_name, calls_host, conjuncts, every_node, find_all
+from engine.language.table_index import ColumnIndex
+from engine.language.typed import (
+    Build,
+    CheckedColumn,
+    Constant,
+    Control,
+    Field,
+    Invoke,
+    Operation,
+    RunOther,
+    Store,
+    Typed,
+)
+from engine.model import syntax
+from engine.model.types import (
+    DECIMAL,
+    NO_DEFAULT,
+    NUMBERS,
+    STRING,
+    WHOLE_NUMBERS,
+    EnumType,
+    FactMember,
+    ListType,
+    Type,
+    without_null,
+)
+
+ADDS = object()
+
+T = TypeVar("T")
+Facts = dict[str, Any]
+
+_SECONDS = 5  # of the processor's time that one kind of check may take; what is left then is not checked
+_MOST_FINDINGS = 50  # of one kind
+_MOST_HALTS = 20
+_LARGEST_WHOLE = 2500  # rules and rows
+USUAL_START = "the facts leave the members that rules set at their defaults"
+
+
+@dataclass(slots=True)
+class RuleEffect:
+    """`sets` has for each path the constant that is stored, or `ADDS` for a running total, or else the store itself."""
+
+    nodes: list[Typed]
+    tests: set[str]
+    uses: set[str] = field(default_factory=set)  # in its actions, running totals aside
+    sets: dict[str, object] = field(default_factory=dict)
+    slots: set[Type] = field(default_factory=set)
+    retracts: set[Type] = field(default_factory=set)
+    halts: bool = False
+    calls_out: bool = False
+
+    @property
+    def reads(self) -> set[str]:
+        return self.tests | self.uses
+
+
+class AgendaEffects:
+    def __init__(self, checked: Checked) -> None:
+        self._agenda = checked.agenda
+        self._usage = UsageFinder()
+        self.set_members: set[FactMember] = set()
+        self.of = [self._effect(each) for each in paced(checked.agenda)]
+        self.setters: dict[str, int] = defaultdict(int)
+        self.readers: dict[str, int] = defaultdict(int)
+        for position, effect in enumerate(self.of):
+            for masks, paths in ((self.setters, effect.sets), (self.readers, effect.reads)):
+                for path in paths:
+                    masks[path] |= 1 << position
+        stores = [(node, each) for each in self.of for node in each.nodes if isinstance(node, Store)]
+        # Members that some rule works out from others, or that rules only ever add to.
+        self.results = self.set_members - {_member(node) for node, effect in stores if not _adds_blindly(node, effect)}
+        self.results.update(filter(None, (_member(node) for node, effect in stores if _is_worked_out(node, effect))))
+        self.halting = sum(each.halts << position for position, each in enumerate(self.of))
+        self.calling_out = sum(each.calls_out << position for position, each in enumerate(self.of))
+
+    def _effect(self, rule: CheckedRule) -> RuleEffect:
+        nodes = [*every_node(rule.nodes)]
+        effect = RuleEffect(
+            nodes,
+            {*rule.reads},
+            slots={each.type for each in rule.slots},
+            halts=rule.then.halts or rule.otherwise.halts,
+        )
+        for node in nodes:
+            effect.calls_out |= isinstance(node, RunOther) or calls_host(node)
+            effect.halts |= isinstance(node, Control) and node.kind.startswith(("halt", "clear"))
+            if isinstance(node, Control) and node.kind.startswith("retract") and node.fact:
+                effect.retracts.add(node.fact.type)
+            if isinstance(node, Store) and isinstance(node.target, Field) and (path := path_of(node.target)):
+                self.set_members.add(node.target.member)
+                stored = _stored(node, path)
+                effect.sets[path] = stored if effect.sets.get(path, stored) == stored else node
+        for action in rule.actions:
+            is_total = isinstance(action, Store) and effect.sets.get(path_of(action.target) or "") is ADDS
+            action = action.fact if isinstance(action, Control) and isinstance(action.fact, Build) else action
+            effect.uses.update(
+                self._usage.of([*action.value.parts()][1] if is_total and isinstance(action, Store) else action).reads
+            )
+        return effect
+
+    def changes_memory(self, rule: CheckedRule) -> bool:
+        return any(isinstance(each, Control) and each.kind != "update" for each in rule.actions)
+
+    def setting(self, paths: Any) -> int:
+        return reduce(or_, (self.setters.get(each, 0) for each in paths), 0)
+
+    def reading(self, paths: Any) -> int:
+        return reduce(or_, (self.readers.get(each, 0) for each in paths), 0)
+
+    def compatible_with(self, position: int) -> int:
+        """Leaves out rules that test a member, which neither sets, for other values. The tests make a table."""
+        found = (1 << len(self._agenda)) - 1
+        for path, test in self._limits[position].items():
+            if path not in self.of[position].sets:
+                if (key := (path, test)) not in self._met:
+                    self._met[key] = self._indexes[path].rows_meeting(test) | self.setters.get(path, 0)
+                found &= self._met[key]
+        return found
+
+    @cached_property
+    def _met(self) -> dict[tuple[str, CellTest[Any]], int]:
+        return {}
+
+    @cached_property
+    def _limits(self) -> list[dict[str, CellTest[Any]]]:
+        return [{} if each.otherwise.actions else _limits_of(each) for each in paced(self._agenda)]
+
+    @cached_property
+    def _indexes(self) -> dict[str, ColumnIndex]:
+        indexes = {}
+        for path in paced({path for each in self._limits for path in each}):
+            cells = tuple(str(each.get(path, "")) for each in self._limits)
+            tests = {cell: each[path] for cell, each in zip(cells, self._limits, strict=True) if cell}
+            indexes[path] = ColumnIndex(CheckedColumn("if", cells, syntax.Name(path), constants=tests))
+        return indexes
+
+
+def changed_by(node: Typed) -> Typed | None:
+    """The member that a node sets, or the list that it adds to."""
+    if isinstance(node, Store) and isinstance(node.target, Field):
+        return node.target
+    target = node.target if isinstance(node, Invoke) and callee_name(node) == "Add" else None
+    return target if target and isinstance(target.type, ListType) else None
+
+
+def _member(node: Store) -> FactMember | None:
+    return node.target.member if isinstance(node.target, Field) else None
+
+
+def _is_worked_out(node: Store, effect: RuleEffect) -> bool:
+    is_constant = not any(find_all(Field, [node.value]))
+    return (
+        not is_constant
+        and path_of(node.target) not in effect.reads
+        and effect.sets.get(path_of(node.target) or "") is not ADDS
+    )
+
+
+def _adds_blindly(node: Store, effect: RuleEffect) -> bool:
+    path = path_of(node.target) or ""
+    return effect.sets.get(path) is ADDS and getattr(node.value, "symbol", "") == "+" and path not in effect.tests
+
+
+def _stored(node: Store, path: str) -> object:
+    value = node.value
+    if isinstance(value, Constant):
+        return value.value
+    is_sum = isinstance(value, Operation) and value.symbol in "+-" and path_of(value.left) == path
+    return ADDS if is_sum else node
+
+
+def _limits_of(rule: CheckedRule) -> dict[str, CellTest[Any]]:
+    limits: dict[str, list[Comparison[Any]]] = defaultdict(list)
+    for test in conjuncts(rule.condition) if rule.condition else ():
+        match test:
+            case Operation(symbol=symbol, left=Field() as left, right=Constant(value=value)) if value is not None:
+                is_named = symbol == "==" and (left.type is STRING or isinstance(left.type, EnumType))
+                is_number = left.type is DECIMAL or left.type in WHOLE_NUMBERS
+                if (is_named or is_number) and (path := path_of(left)) and len(rule.slots) < 2:
+                    limits[path].append(Comparison(symbol, value))  # type: ignore[arg-type]
+    return {path: CellTest((tuple(each),)) for path, each in limits.items()}
+
+
+@dataclass(frozen=True, slots=True)
+class CheckResult:
+    """With neither an example nor a proof that there is none, the matter is not checked."""
+
+    example: Facts | None = None
+    is_ruled_out: bool = False
+    words: str = ""
+    assumed: str = ""  # for it to be ruled out
+
+
+class CheckContext:
+    def __init__(self, checked: Checked) -> None:
+        self.checked = checked
+        self.logic = Encoder()
+        self.effects = AgendaEffects(checked)
+        self.replay = ExampleRunner(checked)
+        self.examples = ExampleBuilder(checked)
+        self.is_inference = checked.scope.has_working_memory
+        self.findings: list[Finding] = []
+        self._doubts: dict[str, dict[str, None]] = {}
+        self._assumed: dict[tuple[str, str], dict[str, None]] = {}
+        self._runs: dict[tuple[int, bool, bool], SymbolicRun] = {}
+
+    @property
+    def doubts(self) -> tuple[Inconclusive, ...]:
+        return tuple(Inconclusive(code, tuple(rules)) for code, rules in self._doubts.items())
+
+    @property
+    def assumed(self) -> tuple[Assumption, ...]:
+        return tuple(Assumption(code, tuple(rules), words) for (code, words), rules in self._assumed.items())
+
+    def assume(self, code: str, rules: Iterable[CheckedRule], words: str) -> None:
+        self._assumed.setdefault((code, words), {}).update(dict.fromkeys(each.rule.name for each in rules))
+
+    def report(
+        self,
+        code: str,
+        rules: Sequence[CheckedRule],
+        message: str,
+        example: Facts | None = None,
+        row: int | None = None,
+    ) -> None:
+        names = tuple(each.rule.name for each in rules)
+        self.findings.append(Finding(code, message, tuple(("rule", each.index) for each in rules), names, example, row))
+
+    def not_checked(self, code: str, rules: Iterable[CheckedRule]) -> None:
+        self._doubts.setdefault(code, {}).update(dict.fromkeys(each.rule.name for each in rules))
+
+    def settle(
+        self, code: str, rules: Sequence[CheckedRule], answer: CheckResult, message: str, row: int | None = None
+    ) -> bool:
+        """Whether there is now a finding that the author has to deal with."""
+        if answer.example is not None:
+            self.report(code, rules, message, answer.example, row)
+            return reason_to_waive(self.checked.ruleset, self.findings[-1]) is None
+        if not answer.is_ruled_out:
+            self.not_checked(code, rules)
+        elif answer.assumed:
+            self.assume(code, rules, answer.assumed)
+        return False
+
+    def within_budget(self, code: str, cases: Iterable[tuple[CheckedRule, T]]) -> Iterator[tuple[CheckedRule, T]]:
+        """As many cases as there is time for, and as anyone would read the findings of."""
+        end, most = time.thread_time() + _SECONDS, len(self.findings) + _MOST_FINDINGS
+        for case in paced(cases):
+            if time.thread_time() < end and len(self.findings) < most:
+                yield case
+            else:
+                self.not_checked(code, case[:1])
+
+    def entries(self, *positions: int) -> list[Entry]:
+        return [(each, self.checked.agenda[each]) for each in positions]
+
+    def alone(self, *positions: int, repeats: bool = False) -> SymbolicRun:
+        """Those rules by themselves, from any state of the facts."""
+        return SymbolicRun(World(self.logic), self.checked, self.entries(*positions), repeats=repeats)
+
+    def halting_before(self, position: int) -> list[int]:
+        return positions_in(self.effects.halting & ((1 << position) - 1))[:_MOST_HALTS]
+
+    def leading_to(self, position: int, *, past_halts: bool = True, headings_only: bool = False) -> SymbolicRun:
+        """A rule by itself, or after the earlier ones that might halt the run."""
+        halting = self.halting_before(position) if past_halts else []
+        if (key := (position, bool(halting), headings_only)) not in self._runs:
+            self._runs = {each: run for each, run in self._runs.items() if each[0] == position}
+            self._runs[key] = self.alone(*halting, *(() if headings_only else (position,)))
+            if headings_only:
+                self._runs[key].approach(self.checked.agenda[position])
+        return self._runs[key]
+
+    @cached_property
+    def whole(self) -> SymbolicRun:
+        return SymbolicRun(World(self.logic), self.checked)
+
+    @cached_property
+    def can_run_whole(self) -> bool:
+        """Whether the solver has a chance with all the rules at once."""
+        return not self.is_inference and size_of(self.checked) <= _LARGEST_WHOLE
+
+    @cached_property
+    def is_followed_to_the_end(self) -> bool:
+        return self.can_run_whole and self.whole.search.is_impossible(self.whole.unfinished)
+
+    def usual_start(self, world: World, *, results_too: bool = False, given: Facts | None = None) -> Truth:
+        """What the rules set starts at its default, and a result at 0. Anything else makes a strained example."""
+        logic, starts = self.logic, []
+        for path, each in world.inputs.items():
+            member = each.member
+            if member not in self.effects.set_members or value_in(given, path) is not ABSENT:
+                continue
+            if member.default is not NO_DEFAULT and is_simple(member.type):
+                default = None if member.default is None else converter(member.type)(member.default)
+                starts.append(logic.same(each.value, logic.constant(default, member.type)))
+            elif results_too and member in self.effects.results and without_null(member.type) in NUMBERS:
+                starts.append(logic.same(each.value, logic.constant(0, member.type)))
+        return logic.all_of(*starts)
+
+    def example(self, run: SymbolicRun, goal: Truth, shows: Callable[[Facts], object]) -> Facts | None:
+        return next(filter(shows, candidates(run, goal, self.examples)), None)
+
+    def witness(
+        self,
+        position: int,
+        goal: Callable[[SymbolicRun], Truth],
+        shows: Callable[[Facts], object],
+        *,
+        headings_only: bool = False,
+    ) -> CheckResult:
+        """Most matters are settled by the rule in question alone. The others need all that comes before it."""
+        alone = self.leading_to(position, past_halts=False, headings_only=headings_only)
+        if alone.search.is_impossible(goal(alone)):
+            return CheckResult(is_ruled_out=True)
+        run = self.leading_to(position, headings_only=headings_only)
+        example = self.example(run, self.logic.all_of(goal(run), self.usual_start(run.world)), shows)
+        return self.in_whole(goal, shows) if example is None else CheckResult(example)
+
+    def in_whole(self, goal: Callable[[SymbolicRun], Truth], shows: Callable[[Facts], object]) -> CheckResult:
+        if not self.can_run_whole:
+            return CheckResult()
+        wanted = self.logic.all_of(goal(self.whole), self.usual_start(self.whole.world))
+        if self.whole.search.is_impossible(wanted):
+            assumed = "" if self.whole.search.is_impossible(goal(self.whole)) else USUAL_START
+            return CheckResult(is_ruled_out=self.is_followed_to_the_end, assumed=assumed)
+        return CheckResult(self.example(self.whole, wanted, shows))
+
+
+def named(rule: CheckedRule) -> str:
+    return f"“{rule.rule.name}”"

@@ -1,0 +1,247 @@
+"""Turns a solution into facts, as JSON gives them."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from functools import cache, cached_property, partial
+from itertools import islice
+from math import isfinite
+from typing import Any, NoReturn
+
+from engine.analysis.solver.formulas import Path, Term, Truth, is_simple
+from engine.analysis.solver.runs import SymbolicRun
+from engine.analysis.solver.search import Solution, codes_for, usual_value
+from engine.analysis.solver.state import World
+from engine.background import paced
+from engine.debugging.changes import value_in
+from engine.debugging.trees import rewritten
+from engine.debugging.trials import Trial
+from engine.execution.loading import RuleSource
+from engine.execution.rules import Rules
+from engine.facts.access import ABSENT
+from engine.facts.blank import neutral_value
+from engine.facts.json_writing import json_value
+from engine.language.checking import Checked
+from engine.language.queries import calls_host, every_node, fields_read, find_all
+from engine.language.typed import Field, Invoke, Store, Typed
+from engine.model.errors import RuleError, RunError
+from engine.model.types import NO_DEFAULT, NUMBERS, STRING, FactMember, FactType, ListType, without_null
+
+_DEEPEST = 6
+_LONGEST_LIST = 200
+
+_RUN_SECONDS = 5  # seconds
+_MOST_VARIANTS = 40
+_OUTSIDE = "Outside"
+# These say that the facts or the replay fell short, and nothing about the rules.
+_INCONCLUSIVE = (_OUTSIDE, "Cancelled", "MissingValue", "InvalidFact", "File", "Check")
+
+
+class ExampleBuilder:
+    """An example has the members that the rules read, save those at their defaults."""
+
+    def __init__(self, *versions: Checked) -> None:
+        self._checked = versions[-1]
+        roots = [node for each in versions for node in each.nodes]
+        self._read = _names(fields_read(roots))
+        self._written = _names(each.target for each in find_all(Store, roots))
+
+    def facts(
+        self, world: World, solution: Solution, near: dict[str, Any] | None = None, *, is_full: bool = False
+    ) -> dict[str, Any]:
+        """With `near`, a copy of those facts that differs only where it must. A full one has outputs too.
+
+        In inference mode, `near` must have a list for each type.
+        """
+        filler = _Filler(world, solution, near, self._read | self._written if is_full else self._read, self._written)
+        if not self._checked.scope.has_working_memory:
+            return filler.fact((), self._checked.root)
+        memory: dict[str, Any] = deepcopy(near or {})
+        nodes: dict[str, list[FactType]] = {}
+        for (name, number), type_ in world.slots.items():
+            fact = filler.fact((name, number), type_)
+            if type_.document:
+                nodes.setdefault(type_.document, []).append(_with_defaults(type_, fact))
+            elif isinstance(number, int):
+                memory.setdefault(str(name), [])[number : number + 1] = [fact]
+        for document, types in nodes.items():
+            from engine.facts.xml.skeletons import skeleton  # lxml is slow to import
+
+            others = [e for e in self._checked.fact_types.values() if e.document == document]
+            memory.setdefault(document, [skeleton(document, [*others, *types], neutral_value)])
+        return {name: each[0] if len(each) == 1 and near is None else each for name, each in memory.items()}
+
+
+def _names(nodes: Iterable[Typed]) -> set[str]:
+    return {each.member.name for each in nodes if isinstance(each, Field)}
+
+
+def _with_defaults(type_: FactType, fact: dict[str, Any]) -> FactType:
+    """A blank document shows each member's default."""
+    given = (replace(each, default=fact[name]) for name, each in type_.members.items() if fact.get(name) is not None)
+    return replace(type_, members={each.name: each for each in given})
+
+
+class _Filler:
+    def __init__(
+        self, world: World, solution: Solution, near: dict[str, Any] | None, wanted: set[str], written: set[str]
+    ) -> None:
+        self._world, self._solution, self._near = world, solution, near
+        self._wanted, self._written = wanted, written
+
+    def fact(self, path: Path, type_: FactType) -> dict[str, Any]:
+        given = value_in(self._near, path)
+        fact: dict[str, Any] = deepcopy(given) if isinstance(given, dict) else {}
+        for name, member in type_.members.items():
+            is_open = name not in fact or (*path, name) in self._world.inputs
+            if name in self._wanted and is_open and not member.is_computed and len(path) < _DEEPEST:
+                value = self._value((*path, name), member)
+                implied = member.default if member.default is not NO_DEFAULT else None if member.is_optional else ABSENT
+                if value is not ABSENT and value != fact.get(name, implied):
+                    fact[name] = value
+        return fact
+
+    def _value(self, path: Path, member: FactMember) -> Any:
+        world, type_ = self._world, without_null(member.type)
+        value = world.inputs[path].value if path in world.inputs else None
+        if value is None and (member.default is not NO_DEFAULT or member.is_optional):
+            return ABSENT
+        if self._solution(world.absent.get(path, False)):
+            return ABSENT
+        if value is not None and self._solution(value.null):
+            return None
+        if isinstance(type_, FactType):
+            return self.fact(path, type_)
+        if isinstance(type_, ListType):
+            return self._items(path, type_, 1 if value is None else int(self._solution(world.length(value.term))))
+        if not is_simple(type_):
+            return neutral_value(type_)
+        if value is not None:
+            return json_value(world.logic.meant_by(self._solution(value.term), type_), type_)
+        is_output = member.name in self._written and (type_ in NUMBERS or type_ is STRING)
+        return neutral_value(type_) if is_output else json_value(usual_value(type_), type_)
+
+    def _items(self, path: Path, type_: ListType, length: int) -> Sequence[Any]:
+        given, member = value_in(self._near, path), FactMember("", type_.item)
+        kept = deepcopy(given) if isinstance(given, list) else []
+        return [
+            kept[at] if at < len(kept) and (*path, at) not in self._world.inputs else self._value((*path, at), member)
+            for at in range(min(length, _LONGEST_LIST))
+        ]
+
+
+@dataclass(frozen=True, slots=True)
+class ExampleResult:
+    facts: Any = None
+    halted: bool = False
+    error: RuleError | None = None
+    branches: Counter[tuple[int, bool]] = field(default_factory=Counter)
+    rows: Counter[tuple[int, int]] = field(default_factory=Counter)
+
+    @property
+    def failure(self) -> str:
+        return self.error.kind if self.error else ""
+
+    @property
+    def is_conclusive(self) -> bool:
+        return self.failure not in _INCONCLUSIVE
+
+    def differs_from(self, other: ExampleResult) -> bool:
+        """In its facts or in its error."""
+        if not (self.is_conclusive and other.is_conclusive):
+            return False
+        return self.failure != other.failure or self.facts != other.facts
+
+
+class _Deadline:
+    def __init__(self) -> None:
+        self._end = time.monotonic() + _RUN_SECONDS
+
+    def is_set(self) -> bool:
+        return any(time.monotonic() > each for each in paced([self._end]))
+
+
+class ExampleRunner:
+    """`callees` are the rulesets that `Run` names. With any other, a run comes to no conclusion."""
+
+    def __init__(self, checked: Checked, callees: Mapping[str, Checked | None] | None = None) -> None:
+        self._checked, self._callees = checked, callees or {}
+
+    @cached_property
+    def _trial(self) -> Trial:
+        checked = self._checked
+        inside = rewritten(checked, _kept_inside) if any(map(calls_host, every_node(checked.nodes))) else checked
+        inside = replace(inside, ruleset=replace(inside.ruleset, retriever=""))
+        return Trial(inside, source=RuleSource.around(inside, cache(self._callee)))
+
+    def _callee(self, name: str) -> Rules:
+        if name not in self._callees:
+            _refuse()
+        if (callee := self._callees[name]) is None or callee.errors:
+            raise RunError(f'"{name}" cannot be run', "It is not there, or has errors.")
+        return ExampleRunner(callee, self._callees)._trial.rules
+
+    def __call__(self, facts: dict[str, Any]) -> ExampleResult:
+        try:
+            outcome = self._trial.run(facts, _Deadline())
+            after = _by_value(self._trial.rules.plain(outcome.result.facts))
+        except RuleError as error:
+            return ExampleResult(error=error.with_traceback(None))
+        if self._checked.scope.has_working_memory:
+            after = {name: sorted(group, key=_order) for name, group in after.items() if group}
+        return ExampleResult(after, outcome.result.halted, None, outcome.branches, outcome.rows)
+
+
+def _by_value(value: Any) -> Any:
+    """A double counts as the digits that it shows, so that its 0.1 equals a decimal's."""
+    if isinstance(value, dict):
+        return {name: _by_value(each) for name, each in value.items()}
+    if isinstance(value, list):
+        return [*map(_by_value, value)]
+    if isinstance(value, float):
+        return Decimal(repr(value)) if isfinite(value) else repr(value)
+    return value
+
+
+def _order(fact: Any) -> str:
+    return str(sorted(fact.items()) if isinstance(fact, dict) else fact)
+
+
+def _refuse(*arguments: Any) -> NoReturn:
+    raise RunError(_OUTSIDE, "The run needs code that is not part of the rules.")
+
+
+def _kept_inside(node: Typed) -> Typed:
+    if isinstance(node, Invoke) and calls_host(node):
+        code: dict[str, Any] = {name: _refuse for name in ("call", "get", "set") if getattr(node.callee, name, None)}
+        return replace(node, callee=replace(node.callee, **code))
+    return node
+
+
+def candidates(
+    run: SymbolicRun, goal: Truth, examples: ExampleBuilder, near: dict[str, Any] | None = None
+) -> Iterator[dict[str, Any]]:
+    """Facts on which the goal should hold."""
+    hopes = [run.logic.negated(each) for each in (run.lost, run.failed)]
+    for solution in run.search.solutions(goal, hopes, near):
+        yield (lean := examples.facts(run.world, solution, near))
+        if (full := examples.facts(run.world, solution, near, is_full=True)) != lean:
+            yield full
+
+
+def variants(run: SymbolicRun, goal: Truth, examples: ExampleBuilder) -> Iterator[dict[str, Any]]:
+    """One such set of facts, with each input in turn at other likely values. For what the solver cannot see into."""
+    world = run.world
+    for solution in islice(run.search.solutions(goal, [run.logic.negated(run.failed)]), 1):
+        for each in [each for each in world.inputs.values() if is_simple(each.member.type)]:
+            for code in codes_for(world, each.member.type)[:_MOST_VARIANTS]:
+                yield examples.facts(world, partial(_except, solution, each.value.term, code))
+
+
+def _except(solution: Solution, changed: Term, code: Any, term: Term) -> Any:
+    return code if term is changed else solution(term)
