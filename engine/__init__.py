@@ -54,15 +54,15 @@ if TYPE_CHECKING:
     from engine.flows.running.records import FlowRun as FlowRun
     from engine.formats.files import read_document as read_document
     from engine.language.checking import Checked as Checked
-    from engine.model.diagnostics import Diagnostic as Diagnostic
-    from engine.model.diagnostics import Place as Place
     from engine.model.documents import Document as Document
     from engine.model.documents import RuleSet as RuleSet
     from engine.model.documents import Vocabulary as Vocabulary
     from engine.model.documents import VocabularyUse as VocabularyUse
     from engine.model.errors import CheckError as CheckError
+    from engine.model.errors import Diagnostic as Diagnostic
     from engine.model.errors import FactError as FactError
     from engine.model.errors import FileError as FileError
+    from engine.model.errors import Place as Place
     from engine.model.errors import RuleError as RuleError
     from engine.model.errors import RunError as RunError
     from engine.model.process import allow_collector_pauses as allow_collector_pauses

@@ -11,8 +11,7 @@ import typer
 from composer.cli.commands import PROGRAM, commands
 from composer.cli.endings import Status, finish
 from composer.cli.options import SETTINGS, Host, Repository, Schema
-from engine.model.diagnostics import Place
-from engine.model.errors import FileError, RuleError
+from engine.model.errors import FileError, Place, RuleError
 
 _COMMANDS = {each.name: each for each in commands.registered_commands if each.name}
 _window = typer.Typer(**SETTINGS)

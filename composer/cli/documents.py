@@ -13,9 +13,8 @@ from engine.execution.loading import pick_ruleset
 from engine.formats.files import read_bytes
 from engine.formats.registry import RULE_BOOK, WF, format_by_path
 from engine.formats.saving import bytes_for, ruleset_text
-from engine.model.diagnostics import Place
 from engine.model.documents import Document
-from engine.model.errors import FileError, RuleError
+from engine.model.errors import FileError, Place, RuleError
 from engine.model.types import Schema
 from engine.model.words import shortened
 

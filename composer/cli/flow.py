@@ -11,8 +11,7 @@ import typer
 
 from composer.cli.endings import Status, finish, tell
 from composer.cli.options import Force, Host, Repository
-from engine.model.diagnostics import Place
-from engine.model.errors import FileError
+from engine.model.errors import FileError, Place
 
 if TYPE_CHECKING:
     from engine.flows.running.records import ActionRecord, FlowRun

@@ -18,8 +18,7 @@ from engine.batch.runner import BatchOutcome, Form
 from engine.batch.workers import ALONE, Workers
 from engine.facts.files import STANDARD_INPUT
 from engine.formats.registry import EDITABLE
-from engine.model.diagnostics import Place
-from engine.model.errors import FileError
+from engine.model.errors import FileError, Place
 
 _STATUSES = {"fine": Status.FINE, "failed": Status.FAILED, "refused": Status.REFUSED}
 _RULES_ENDINGS = [each.ending for each in EDITABLE if not each.shares_ending]

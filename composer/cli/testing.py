@@ -12,8 +12,7 @@ from composer.cli.options import RulesOptions
 from composer.cli.sources import recipe_for
 from engine.formats.atomic import write_atomically
 from engine.formats.scenario_files import needs_scenario_file, scenarios_path
-from engine.model.diagnostics import Place
-from engine.model.errors import FileError
+from engine.model.errors import FileError, Place
 from engine.overwriting.guards import check_results
 from engine.scenarios.coverage import coverage_words
 from engine.scenarios.given import reading_givens

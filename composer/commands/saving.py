@@ -26,9 +26,8 @@ from composer.widgets.progress import wait_for
 from composer.widgets.prompts import Cancelled, choose_over, reporting
 from engine.formats.registry import BRL, EDITABLE, READABLE, RULESET, WF, Format, format_by_path
 from engine.formats.saving import document_bytes
-from engine.model.diagnostics import Diagnostic
 from engine.model.documents import Document
-from engine.model.errors import CheckError, FileError, RuleError
+from engine.model.errors import CheckError, Diagnostic, FileError, RuleError
 
 _AS_TEXT = f"Save as {RULESET.ending}…"
 

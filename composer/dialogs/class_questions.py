@@ -19,9 +19,8 @@ from composer.wording import choice_words
 from engine.formats.registry import WF
 from engine.formats.saving import document_bytes
 from engine.model import types
-from engine.model.diagnostics import Diagnostic
 from engine.model.documents import Document, RuleSet
-from engine.model.errors import CheckError
+from engine.model.errors import CheckError, Diagnostic
 
 if TYPE_CHECKING:
     from engine.language.checking import Checked

@@ -7,8 +7,8 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from composer.document.selection import Editable, siblings
-from engine.model.diagnostics import Part
 from engine.model.documents import Clause, ItemKey, RuleSet
+from engine.model.errors import Part
 from engine.model.words import free_name
 
 T = TypeVar("T")

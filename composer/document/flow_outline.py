@@ -8,7 +8,7 @@ from composer.document.flow_document import Keys
 from composer.document.json_edits import Member, members, whole
 from engine.flows.definition.model import FlowAction
 from engine.flows.flow import Flow
-from engine.model.diagnostics import Diagnostic
+from engine.model.errors import Diagnostic
 
 TRIGGER = "Trigger"  # a kind of action that only the window has
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from engine.language.ordering import firing_order
-from engine.model.diagnostics import Diagnostic
 from engine.model.documents import Document, ItemKey, NamedCondition, Rule, RuleSet
+from engine.model.errors import Diagnostic
 
 Editable: TypeAlias = Rule | NamedCondition
 

@@ -10,8 +10,8 @@ from composer.document.selection import item_at
 from composer.document.storage import StoredFile
 from engine.formats.registry import TARGETS, ExportTarget, format_by_path
 from engine.formats.saving import has_terms_or_tables
-from engine.model.diagnostics import Diagnostic, Place
 from engine.model.documents import ItemKey, Rule, RuleSet
+from engine.model.errors import Diagnostic, Place
 
 if TYPE_CHECKING:
     from engine.language.checking import Checked

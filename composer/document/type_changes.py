@@ -15,8 +15,8 @@ from composer.document.declarations import with_choices, without_type
 from composer.document.type_forms import TypeParts, written_words
 from engine.facts.proposing import with_type_names
 from engine.formats.brl.naming import steps
-from engine.formats.ruleset.blocks import Line
-from engine.formats.ruleset.declarations import Unreadable, member_text, read_member
+from engine.formats.ruleset.blocks import FileLine
+from engine.formats.ruleset.declarations import RulesetSyntaxError, member_text, read_member
 from engine.language.bindings import PROPOSED
 from engine.language.declaring import with_member
 from engine.model.documents import ROOT, EnumDeclaration, FactDeclaration, MemberDeclaration, RuleSet
@@ -116,8 +116,8 @@ def _as_proposed(member: MemberDeclaration) -> MemberDeclaration:
 def _noted(fact: FactDeclaration) -> dict[str, MemberDeclaration]:
     members = {}
     for text in dict(fact.details).get(PROPOSED, "").split("\n"):
-        with suppress(Unreadable):
-            member = read_member(Line(0, text, ""), is_external=False)
+        with suppress(RulesetSyntaxError):
+            member = read_member(FileLine(0, text, ""), is_external=False)
             members[member.path[0]] = member
     return members
 

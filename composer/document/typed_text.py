@@ -17,7 +17,7 @@ def with_text(content: Document, shown: str, text: str, *, is_text_file: bool) -
 
     An XML file holds more than its text shows, so only what was changed is taken over.
     """
-    from engine.formats.ruleset.rereading import pieces, read_around, reread, rules_by_piece  # slow to import
+    from engine.formats.ruleset.reading import pieces, read_around, reread, rules_by_piece  # slow to import
 
     before, after = pieces(shown), pieces(text)
     known = rules_by_piece(content, before)

@@ -25,7 +25,7 @@ from engine.language.assistance.lacking import lacking_member
 from engine.language.assistance.meanings import Meaning, meaning_at
 from engine.language.assistance.needs import Signature, function_forms, signature_at
 from engine.language.assistance.snippets import Kind, Snippet
-from engine.model.diagnostics import Diagnostic
+from engine.model.errors import Diagnostic
 from engine.model.syntax import Span
 from engine.model.types import NO_DEFAULT, EnumType, FactType, without_null
 from engine.model.words import listing, shortened

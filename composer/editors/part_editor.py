@@ -14,7 +14,7 @@ from composer.widgets.controls import Label, Message, button, menu_text, named, 
 from composer.widgets.item_views import line_height
 from composer.widgets.layouts import STRETCH, column, row
 from engine.language.highlighting import RulesetLexer
-from engine.model.diagnostics import Diagnostic
+from engine.model.errors import Diagnostic
 from engine.model.syntax import Span
 from engine.model.words import shortened
 

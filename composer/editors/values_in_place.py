@@ -23,8 +23,8 @@ from engine.debugging.readings import Action, Test, Value, Wrap
 from engine.debugging.table_readings import TableReading, table_in
 from engine.debugging.words import path_words, value_words
 from engine.library import characters
-from engine.model.diagnostics import Part
 from engine.model.documents import Rule
+from engine.model.errors import Part
 
 _MARGIN = 7
 _WIDEST = 240

@@ -19,8 +19,7 @@ from composer.widgets.layouts import STRETCH, boxed, column, row
 from engine.facts.json_writing import json_text
 from engine.flows.definition.model import FlowStatus
 from engine.flows.running.records import ActionRecord, Attempt
-from engine.model.diagnostics import Diagnostic
-from engine.model.errors import RuleError
+from engine.model.errors import Diagnostic, RuleError
 from engine.model.words import counted
 
 _MOST_MEMBERS = 1000

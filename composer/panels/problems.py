@@ -16,7 +16,7 @@ from composer.state.workspace import Spot
 from composer.widgets import theme
 from composer.widgets.controls import offer_in_context_menu
 from composer.widgets.item_views import PADDING, Cell, Index, Row, Table
-from engine.model.diagnostics import Diagnostic
+from engine.model.errors import Diagnostic
 from engine.model.tables import HEADING
 from engine.model.words import shortened
 

@@ -21,8 +21,7 @@ from composer.state.workspace import Spot
 from composer.widgets.code_editor import CodeEditor, Colouring
 from composer.widgets.controls import Message, button, named, styled
 from composer.widgets.layouts import boxed, column, row
-from engine.formats.ruleset.declarations import Unreadable, read_slots
-from engine.formats.ruleset.terms import read_term_head
+from engine.formats.ruleset.declarations import RulesetSyntaxError, read_slots, read_term_head
 from engine.formats.saving import ruleset_text
 from engine.language.assistance.fixes import faults
 from engine.language.assistance.snippets import Kind, Snippet, Variables
@@ -112,7 +111,7 @@ def _in_entry(checked: Checked, item: str, at: int) -> LocatedSnippet | None:
     if not own and (named := re.match(rf"condition\s*{QUOTED_TEXT}\s*=", item)):
         kind, start = "condition", named.end()
     elif not own:
-        with suppress(Unreadable):
+        with suppress(RulesetSyntaxError):
             _, variables, is_action, start = read_term_head(item)
             kind = "actions" if is_action else "value"
     if kind is None or not start <= at <= end:

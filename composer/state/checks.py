@@ -18,8 +18,8 @@ from composer.document.targets import export_warnings, target_of
 from composer.state.background import LatestJob
 from composer.state.pauses import pause_timer
 from composer.state.workspace import Workspace
-from engine.model.diagnostics import Diagnostic
 from engine.model.documents import Clause, Document, FileOrigin, RuleSet, Vocabulary
+from engine.model.errors import Diagnostic
 from engine.model.tables import DecisionTable
 
 if TYPE_CHECKING:

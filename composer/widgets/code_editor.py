@@ -25,7 +25,7 @@ from PySide6.QtWidgets import QPlainTextEdit, QTextEdit
 from composer.widgets import theme
 from composer.widgets.controls import is_enter, named
 from engine.library import characters
-from engine.model.diagnostics import Place
+from engine.model.errors import Place
 from engine.model.syntax import Span
 
 _TONES = (

@@ -28,9 +28,8 @@ from engine.language.canonical import fields_besides
 from engine.language.checking import check
 from engine.language.printing import type_text
 from engine.language.tokens import scan
-from engine.model.diagnostics import Part
 from engine.model.documents import WAIVER, Clause, Document, Item, Rule, RuleSet, Scenario, Vocabulary
-from engine.model.errors import RuleError
+from engine.model.errors import Part, RuleError
 from engine.model.settings import is_passive
 from engine.model.syntax import TypeName
 from engine.model.tables import DecisionTable, Row

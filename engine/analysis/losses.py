@@ -11,7 +11,7 @@ from typing import Any
 from engine.analysis.comparison import Change, compare
 from engine.analysis.remarks import comments_in
 from engine.formats.registry import XmlReader, format_of
-from engine.formats.ruleset.blocks import Line
+from engine.formats.ruleset.blocks import FileLine
 from engine.formats.saving import ruleset_text
 from engine.model.documents import Document, RuleSet
 from engine.model.words import shortened
@@ -86,7 +86,7 @@ def _remarks(item: Any) -> list[str]:
 
 def comments_of(text: str) -> Counter[str]:
     """The `#` comments of `.ruleset` text."""
-    return Counter(filter(None, (Line(0, each, "").comment.strip() for each in text.splitlines() if "#" in each)))
+    return Counter(filter(None, (FileLine(0, each, "").comment.strip() for each in text.splitlines() if "#" in each)))
 
 
 def _xml_comments(document: Document) -> Counter[str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from engine.formats.ruleset.blocks import Block, Line
+from engine.formats.ruleset.blocks import Block, FileLine
 from engine.formats.ruleset.reading import RulesetFile
 from engine.language.tokens import scan
 from engine.model.documents import Clause
@@ -24,5 +24,5 @@ def comments_in(value: object) -> tuple[str, ...]:
     return ()
 
 
-def _comments(lines: Iterable[Line]) -> tuple[str, ...]:
+def _comments(lines: Iterable[FileLine]) -> tuple[str, ...]:
     return tuple(line.comment.strip() for line in lines if "#" in line.text and line.comment)

@@ -13,7 +13,7 @@ from engine.execution.rules import Rules
 from engine.facts.access import ABSENT
 from engine.facts.json_writing import json_text
 from engine.facts.xml.documents import XmlDocument
-from engine.model.diagnostics import Place
+from engine.model.errors import Place
 
 
 class _Seen(NamedTuple):

@@ -22,8 +22,7 @@ from engine.facts.files import STANDARD_INPUT
 from engine.facts.tabular.dialect import UNSTATED, Dialect
 from engine.formats.atomic import atomic_file
 from engine.formats.registry import EDITABLE
-from engine.model.diagnostics import Place
-from engine.model.errors import FileError
+from engine.model.errors import FileError, Place
 
 _TABLES = (".csv", ".tsv", ".xlsx")
 # JSON lines under one of these endings would be a mistake, and .py covers a host that is named as a module.

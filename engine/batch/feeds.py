@@ -17,8 +17,7 @@ from engine.batch.recipes import Recipe
 from engine.facts.files import STANDARD_INPUT, FactRecord, ParsedJson, is_table, read_records
 from engine.facts.tabular.dialect import AmbiguityError, Notify, kept_dialect
 from engine.facts.xml.documents import XmlDocument
-from engine.model.diagnostics import Place
-from engine.model.errors import FileError, RuleError
+from engine.model.errors import FileError, Place, RuleError
 
 _BYTES_AT_ONCE = 2**20
 _LAST_ROW = re.compile(rb'dimension ref="[A-Z0-9]+:[A-Z]+([0-9]+)"')

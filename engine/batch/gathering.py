@@ -18,8 +18,7 @@ from engine.facts.tabular.dialect import AmbiguityError, Notify
 from engine.facts.xml.documents import XmlDocument, document_type_of, read_xml
 from engine.language.spelling import suggestion
 from engine.library.zones import in_zone
-from engine.model.diagnostics import Place, located
-from engine.model.errors import FileError, RuleError
+from engine.model.errors import FileError, Place, RuleError, located
 from engine.model.types import FactMember, FactType
 
 Facts: TypeAlias = dict[str, list[Any]]  # by type name

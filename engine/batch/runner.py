@@ -15,8 +15,7 @@ from engine.execution.rules import Result
 from engine.facts.json_writing import json_text
 from engine.facts.xml.documents import XmlDocument
 from engine.library.errors import check_length
-from engine.model.diagnostics import Place, located
-from engine.model.errors import FileError, RuleError, RunError, unexpected
+from engine.model.errors import FileError, Place, RuleError, RunError, located, unexpected
 
 # What `run --json` prints, as a dict or as text; the same as the cells of a row; or lines for a person to read.
 Form: TypeAlias = Literal["values", "json", "cells", "account"]

@@ -15,8 +15,7 @@ from typing import Any, BinaryIO
 
 from engine.batch.columns import ERROR, INPUT, Cells, Heading
 from engine.batch.progress import Progress, reported
-from engine.model.diagnostics import Place
-from engine.model.errors import FileError
+from engine.model.errors import FileError, Place
 
 MOST_SHEET_ROWS = 1_048_575  # below the headings
 _MOST_COLUMNS, _LONGEST_CELL, _MOST_DIGITS = 16_384, 32_767, 15  # Excel's other limits

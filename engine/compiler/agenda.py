@@ -20,7 +20,7 @@ from engine.compiler.tables import HITS
 from engine.language.checking import Branch, Checked, CheckedRule
 from engine.language.dependencies import positions_in
 from engine.language.typed import Halt, Update
-from engine.model.diagnostics import Part
+from engine.model.errors import Part
 from engine.runtime.budget import budget_for_root, first_check
 
 _BODY = """

@@ -8,8 +8,8 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from engine.compiler.options import DEFAULT_OPTIONS, CompilerOptions, GeneratedFunction
-from engine.model.diagnostics import Part
 from engine.model.documents import NamedCondition, Rule
+from engine.model.errors import Part
 from engine.model.syntax import Node
 from engine.runtime.calls import WrapLog
 

@@ -18,8 +18,8 @@ from engine.language.typed import Typed
 from engine.library.boxes import storable
 from engine.library.conversions import default_value
 from engine.library.operators import Operator
-from engine.model.diagnostics import Part
 from engine.model.documents import NamedCondition, Rule
+from engine.model.errors import Part
 from engine.model.types import (
     BOOL,
     DECIMAL,

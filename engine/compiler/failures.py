@@ -12,9 +12,8 @@ from typing import Any
 from engine.compiler.code import Code, Site
 from engine.compiler.tables import ROW
 from engine.language.checking import Checked
-from engine.model.diagnostics import Place
 from engine.model.documents import Rule
-from engine.model.errors import RuleError, RunError
+from engine.model.errors import Place, RuleError, RunError
 from engine.model.syntax import MarkedSpan
 from engine.runtime.activations import FACT
 

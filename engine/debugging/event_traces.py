@@ -11,8 +11,7 @@ from engine.debugging.recorded_run import Timeline
 from engine.debugging.steps import Step, Waiting
 from engine.facts.json_reading import parse_json
 from engine.language.checking import Checked
-from engine.model.diagnostics import Place
-from engine.model.errors import FileError
+from engine.model.errors import FileError, Place
 from engine.runtime.match_events import AgendaUpdate, Event, FactActivity, RuleFired
 
 _ONLY_EVENTS = "This trace holds tracking events only, so it cannot show the facts or their values."

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-from engine.model.diagnostics import Part
+from engine.model.errors import Part
 from engine.model.syntax import Span
 
 Kind: TypeAlias = Literal[

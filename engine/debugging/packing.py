@@ -11,7 +11,7 @@ from typing import Any
 from engine.debugging.changes import Change
 from engine.debugging.steps import Call, Presence, Probe, RuleProbes, Size, Step, Waiting
 from engine.facts.access import ABSENT
-from engine.model.diagnostics import Place
+from engine.model.errors import Place
 from engine.runtime.match_events import AgendaUpdate, ConditionTest, FactActivity, RuleFired
 
 EVENTS = (AgendaUpdate, ConditionTest, FactActivity, RuleFired)

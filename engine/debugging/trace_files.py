@@ -26,9 +26,8 @@ from engine.formats.atomic import write_atomically
 from engine.language.checking import Checked
 from engine.language.printing import Printer
 from engine.library.members import output
-from engine.model.diagnostics import Place
 from engine.model.documents import Clause, Rule
-from engine.model.errors import FileError, RunError
+from engine.model.errors import FileError, Place, RunError
 from engine.model.process import collector_paused
 from engine.model.syntax import Span, walk
 from engine.runtime.budget import Cancel

@@ -18,7 +18,7 @@ from engine.debugging.steps import Size, Waiting, moment, step_and_action
 from engine.debugging.words import for_facts
 from engine.debugging.xml_fields import last_set, value_at
 from engine.facts.access import ABSENT
-from engine.model.diagnostics import Part
+from engine.model.errors import Part
 
 _ENDINGS = {"true": "is true", "false": "is false", "skipped": "was not worked out", "error": "failed"}
 

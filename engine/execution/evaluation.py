@@ -13,9 +13,8 @@ from engine.language.doubts import WARNINGS, doubts
 from engine.language.fact_rules import FactRuleChecker
 from engine.language.parsing import parse_condition
 from engine.language.typed import Constant, Invoke, Refusal, Typed, Variable
-from engine.model.diagnostics import Diagnostic, Place
 from engine.model.documents import Rule
-from engine.model.errors import CheckError, RunError
+from engine.model.errors import CheckError, Diagnostic, Place, RunError
 from engine.model.types import BOOL, VOID, Function, Parameter, Type
 from engine.runtime.budget import Cancel
 

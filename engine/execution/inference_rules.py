@@ -20,9 +20,8 @@ from engine.language.checking import Branch, Checked, CheckedRule
 from engine.language.conversions import is_unsettled
 from engine.language.queries import every_node
 from engine.language.typed import Control, RunOther
-from engine.model.diagnostics import Diagnostic, Place
 from engine.model.documents import Rule
-from engine.model.errors import CheckError, RunError
+from engine.model.errors import CheckError, Diagnostic, Place, RunError
 from engine.model.process import collector_paused
 from engine.model.types import VOID, ListType, Type, lineage
 from engine.runtime.budget import Cancel, cancellable

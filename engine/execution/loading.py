@@ -16,9 +16,8 @@ from engine.formats.files import read_document
 from engine.formats.vocabularies import Source, linked
 from engine.language.checking import Checked, check
 from engine.language.spelling import suggestion
-from engine.model.diagnostics import Place
 from engine.model.documents import Document, RuleSet
-from engine.model.errors import FileError
+from engine.model.errors import FileError, Place
 from engine.model.process import collector_paused
 from engine.model.types import Schema
 

@@ -12,8 +12,7 @@ from engine.language.checking import Checked
 from engine.language.spelling import suggestion
 from engine.language.typed import Typed
 from engine.library.zones import keep_in_zone
-from engine.model.diagnostics import Place
-from engine.model.errors import CheckError, FileError, RuleError
+from engine.model.errors import CheckError, FileError, Place, RuleError
 from engine.model.types import FactType
 from engine.runtime.budget import Cancel
 

@@ -14,8 +14,7 @@ from typing import Any
 from engine.facts.values import MismatchError, converter
 from engine.language.spelling import is_near_miss
 from engine.library.zones import with_zone
-from engine.model.diagnostics import Diagnostic
-from engine.model.errors import CheckError, RunError
+from engine.model.errors import CheckError, Diagnostic, RunError
 from engine.model.types import FactMember, FactType, is_value_type
 
 ABSENT: Any = object()

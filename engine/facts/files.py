@@ -13,8 +13,7 @@ from engine.facts.json_reading import as_facts, parse_json
 from engine.facts.tabular.dialect import UNSTATED, Dialect, Notify, unheard
 from engine.facts.xml.documents import XmlDocument
 from engine.language.checking import Checked
-from engine.model.diagnostics import Place, located
-from engine.model.errors import FileError, RuleError
+from engine.model.errors import FileError, Place, RuleError, located
 from engine.model.types import FactType
 
 if TYPE_CHECKING:

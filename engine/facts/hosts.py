@@ -30,8 +30,7 @@ from engine.library.clr_types import find_type
 from engine.library.conversions import default_value
 from engine.library.members.lookup import instance_members
 from engine.model import types
-from engine.model.diagnostics import Diagnostic, Place
-from engine.model.errors import CheckError, FileError
+from engine.model.errors import CheckError, Diagnostic, FileError, Place
 from engine.model.types import (
     NO_DEFAULT,
     UNKNOWN,

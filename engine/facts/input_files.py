@@ -10,8 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
-from engine.model.diagnostics import Place
-from engine.model.errors import FileError
+from engine.model.errors import FileError, Place
 
 MEGABYTE = 2**20
 MAX_BYTES = 256 * MEGABYTE

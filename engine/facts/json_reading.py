@@ -8,8 +8,7 @@ import re
 from typing import Any
 
 from engine.facts.input_files import NOT_UTF8
-from engine.model.diagnostics import Place
-from engine.model.errors import FileError
+from engine.model.errors import FileError, Place
 
 MAX_DEPTH = 100
 MAX_DIGITS = 4000

@@ -15,8 +15,7 @@ from engine.facts.input_files import file_bytes
 from engine.facts.json_reading import parse_json
 from engine.library.clr_types import find_type
 from engine.model import types
-from engine.model.diagnostics import Place
-from engine.model.errors import FileError
+from engine.model.errors import FileError, Place
 from engine.model.types import (
     NO_DEFAULT,
     UNKNOWN,

@@ -23,9 +23,8 @@ from engine.facts.xml.documents import XmlDocument
 from engine.language.checking import check
 from engine.language.retyping import leaf_types, reachable_facts
 from engine.library.zones import in_zone
-from engine.model.diagnostics import Place
 from engine.model.documents import FactDeclaration, MemberDeclaration, Mode, RuleSet, Scenario
-from engine.model.errors import FileError, RuleError
+from engine.model.errors import FileError, Place, RuleError
 from engine.model.syntax import TypeName
 from engine.model.types import NO_DEFAULT, EnumType, FactType, ListType, MapType, NodeFact, Schema, Type
 

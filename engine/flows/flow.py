@@ -19,8 +19,7 @@ from engine.flows.running.rule_loading import RulesCache, RulesLoader
 from engine.flows.running.runner import FlowRunner
 from engine.flows.values import ActionError, dig, expect, from_python, key_in, member, size_of
 from engine.language.spelling import suggestion
-from engine.model.diagnostics import Diagnostic
-from engine.model.errors import CheckError, FactError
+from engine.model.errors import CheckError, Diagnostic, FactError
 
 if TYPE_CHECKING:
     from engine.facts.hosts import Host

@@ -12,8 +12,7 @@ from itertools import count
 from pathlib import Path
 from typing import BinaryIO
 
-from engine.model.diagnostics import Place
-from engine.model.errors import FileError
+from engine.model.errors import FileError, Place
 
 _IN_USE = "It may be open in another program, such as Excel"
 

@@ -9,9 +9,8 @@ from dataclasses import replace
 from engine.facts.input_files import file_bytes
 from engine.facts.tabular.dialect import UNSTATED, Dialect
 from engine.formats.registry import FORMATS, RULESET, BinaryReader, TextReader, XmlReader, format_by_path
-from engine.model.diagnostics import Place
 from engine.model.documents import Document
-from engine.model.errors import FileError
+from engine.model.errors import FileError, Place
 from engine.model.source import Source, decode
 from engine.model.types import Schema
 from engine.model.words import one_of

@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from engine.facts.tabular.dialect import Dialect
     from engine.formats.markup.tree import Element
     from engine.language.checking import Checked
-    from engine.model.diagnostics import Diagnostic
     from engine.model.documents import Document
+    from engine.model.errors import Diagnostic
     from engine.model.source import Source
     from engine.model.types import Schema
 

@@ -12,9 +12,8 @@ from engine.formats.atomic import write_atomically
 from engine.formats.files import read_bytes
 from engine.formats.registry import FORMATS, RULE_BOOK, RULESET, WORKBOOK, Format, format_by_path, format_for, format_of
 from engine.formats.seals import sealed_xml
-from engine.model.diagnostics import Place
 from engine.model.documents import Document, RuleSet, Vocabulary
-from engine.model.errors import FileError
+from engine.model.errors import FileError, Place
 from engine.model.source import with_plain_newlines
 from engine.model.types import Schema
 from engine.model.words import one_of

@@ -11,9 +11,8 @@ from pathlib import Path
 from engine.facts.input_files import file_bytes
 from engine.formats.registry import EDITABLE, RULESET, format_of
 from engine.formats.saving import document_bytes
-from engine.model.diagnostics import Place
 from engine.model.documents import Document, RuleSet
-from engine.model.errors import FileError
+from engine.model.errors import FileError, Place
 from engine.model.source import decode
 from engine.model.words import counted, listing, ruleset_label
 

@@ -38,8 +38,8 @@ from engine.language.typed import (
     Variable,
 )
 from engine.model import syntax
-from engine.model.diagnostics import Diagnostic, Part, Place, Severity
 from engine.model.documents import Clause, Item, ItemKey, Mode, NamedCondition, Rule, RuleSet
+from engine.model.errors import Diagnostic, Part, Place, Severity
 from engine.model.syntax import MarkedSpan, Node
 from engine.model.tables import DecisionTable
 from engine.model.types import FactType, Schema, Type, lineage

@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from engine.model.diagnostics import Part, Place
 from engine.model.documents import NamedCondition, Rule, RuleSet, Term
+from engine.model.errors import Part, Place
 from engine.model.syntax import MarkedSpan, Node, Span
 from engine.model.tables import HEADING
 

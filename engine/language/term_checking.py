@@ -11,8 +11,8 @@ from engine.language.cells import BLANKS, CellTest
 from engine.language.table_checking import check_cells
 from engine.language.typed import CheckedColumn, Constant, Refusal, Typed, Variable, passes
 from engine.model import syntax
-from engine.model.diagnostics import Diagnostic, Place
 from engine.model.documents import RuleSet, Term, ValueSet
+from engine.model.errors import Diagnostic, Place
 from engine.model.types import NUMBERS, OBJECT, Type, is_value_type, without_null
 
 if TYPE_CHECKING:

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from engine.language.cells import parse_test
-from engine.model.diagnostics import Diagnostic, Place
 from engine.model.documents import Vocabulary
+from engine.model.errors import Diagnostic, Place
 from engine.model.syntax import Unparsed
 
 

@@ -10,7 +10,7 @@ import re
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal, TypeAlias
 
-from engine.model.diagnostics import Part
+from engine.model.errors import Part
 from engine.model.source import Source
 from engine.model.syntax import Action, TypeName, wording_key
 from engine.model.tables import DecisionTable

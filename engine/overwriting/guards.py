@@ -12,9 +12,8 @@ from engine.formats.atomic import write_atomically
 from engine.formats.files import read_bytes
 from engine.formats.registry import RULE_BOOK, WORKBOOK, format_by_path, format_by_signature, format_read
 from engine.formats.saving import ruleset_text
-from engine.model.diagnostics import Place
 from engine.model.documents import Document
-from engine.model.errors import FileError, RuleError
+from engine.model.errors import FileError, Place, RuleError
 from engine.model.types import Schema
 from engine.model.words import first_lines
 from engine.overwriting.provenance import (

@@ -18,8 +18,7 @@ from typing import Literal, NamedTuple
 from engine.formats.atomic import write_atomically
 from engine.formats.registry import WORKBOOK, format_by_signature
 from engine.formats.seals import is_seal_intact
-from engine.model.diagnostics import Place
-from engine.model.errors import FileError
+from engine.model.errors import FileError, Place
 from engine.model.source import decode
 from engine.repository.locations import data_folder
 

@@ -8,8 +8,8 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from engine.formats.vocabularies import among
-from engine.model.diagnostics import Place
 from engine.model.documents import Document, RuleSet, Vocabulary
+from engine.model.errors import Place
 from engine.model.types import Schema
 from engine.repository.errors import RepositoryError, TakenError
 from engine.repository.ledger import Ledger, Stored

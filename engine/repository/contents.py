@@ -20,9 +20,8 @@ from engine.formats.registry import RULE_BOOK, RULESET, TARGETS, Format, format_
 from engine.formats.ruleset.reading import read_ruleset_file
 from engine.formats.saving import document_bytes
 from engine.formats.vocabularies import among, found_for, wanted_by, with_vocabularies
-from engine.model.diagnostics import Place
 from engine.model.documents import Document, RuleSet, Vocabulary, VocabularyUse
-from engine.model.errors import FileError
+from engine.model.errors import FileError, Place
 from engine.model.source import decode
 from engine.model.types import Schema
 from engine.repository.packing import Packed, as_stored, holding, sections_of, sections_of_kind, text_of

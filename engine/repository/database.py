@@ -14,7 +14,7 @@ from typing import NoReturn
 from sqlalchemy import Connection, Engine, NullPool, create_engine, inspect
 from sqlalchemy.exc import DBAPIError, MultipleResultsFound, NoResultFound, SQLAlchemyError
 
-from engine.model.diagnostics import Place
+from engine.model.errors import Place
 from engine.repository.errors import DatabaseError
 from engine.repository.locations import Location, default_file
 from engine.repository.tables import FIRST_FORMAT, FORMAT, FORMAT_TABLE

@@ -11,9 +11,8 @@ from typing import Any
 
 from engine.facts.json_writing import json_text
 from engine.language.checking import Checked, check
-from engine.model.diagnostics import Place
 from engine.model.documents import Document, RuleSet
-from engine.model.errors import FileError, RuleError
+from engine.model.errors import FileError, Place, RuleError
 from engine.model.types import FactType, ListType, Schema, Type
 from engine.scenarios.given import given_facts, named_file, row_type
 

@@ -11,9 +11,8 @@ from engine.analysis.items import heading
 from engine.formats.registry import RULESET
 from engine.formats.saving import document_bytes
 from engine.language.vocabulary_faults import own_faults
-from engine.model.diagnostics import Diagnostic, Place
 from engine.model.documents import Document, Vocabulary
-from engine.model.errors import CheckError
+from engine.model.errors import CheckError, Diagnostic, Place
 from engine.repository.contents import VersionContent
 from engine.repository.errors import FrozenError, RepositoryError
 from engine.repository.packing import holding, sections_of

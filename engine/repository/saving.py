@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from engine.analysis.merging import merge
 from engine.formats.registry import RULESET
 from engine.formats.saving import document_bytes
-from engine.model.diagnostics import Place
 from engine.model.documents import Document
+from engine.model.errors import Place
 from engine.model.types import Schema
 from engine.model.words import first_lines
 from engine.repository.contents import VersionContent

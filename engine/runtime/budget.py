@@ -9,8 +9,7 @@ from types import ModuleType
 from typing import Any, Protocol, TypeVar
 
 from engine.language.checking import Checked
-from engine.model.diagnostics import Place
-from engine.model.errors import RunError
+from engine.model.errors import Place, RunError
 
 T = TypeVar("T")
 

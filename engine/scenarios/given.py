@@ -26,9 +26,8 @@ from engine.facts.tabular.dialect import (
 )
 from engine.facts.xml.documents import XmlDocument, document_type_of
 from engine.language.checking import Checked, check
-from engine.model.diagnostics import Place
 from engine.model.documents import RuleSet, Scenario
-from engine.model.errors import FileError, RuleError
+from engine.model.errors import FileError, Place, RuleError
 from engine.model.types import FactMember, FactType, Schema
 
 _reading: ContextVar[tuple[Dialect, Notify]] = ContextVar("reading", default=(UNSTATED, unheard))

@@ -15,9 +15,8 @@ from engine.facts.tabular.dialect import UNSTATED, AmbiguityError, Dialect, Noti
 from engine.language.checking import Checked
 from engine.language.spelling import is_near_miss, suggestion
 from engine.library.zones import in_zone
-from engine.model.diagnostics import Diagnostic, Place
 from engine.model.documents import Scenario
-from engine.model.errors import CheckError, FactError, FileError, RuleError
+from engine.model.errors import CheckError, Diagnostic, FactError, FileError, Place, RuleError
 from engine.model.types import STRING, FactMember, FactType
 from engine.scenarios.expectations import firing_text
 from engine.scenarios.given import row_type

@@ -22,9 +22,8 @@ from engine.facts.tabular.dialect import UNSTATED, Dialect, unheard
 from engine.formats.registry import RULESET, format_by_path, format_of
 from engine.formats.saving import ruleset_text
 from engine.library.zones import HOST
-from engine.model.diagnostics import Place
 from engine.model.documents import Document, RuleSet
-from engine.model.errors import FileError, RuleError
+from engine.model.errors import FileError, Place, RuleError
 from engine.model.types import Schema
 from engine.model.words import listing
 from engine.overwriting.guards import write_export

@@ -17,12 +17,12 @@ from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets.controls import ElidedLabel, Message, action_button, named
 from composer.widgets.layouts import STRETCH, Hint, boxed, column, sizes_for_editor
-from engine.formats.ruleset.blocks import Line
+from engine.formats.ruleset.blocks import FileLine
 from engine.formats.ruleset.declarations import for_text, read_slots
 from engine.language.assistance.snippets import Kind, Snippet
 from engine.language.parsing import parse_actions, parse_condition
-from engine.model.diagnostics import Diagnostic, Part
 from engine.model.documents import Clause, Rule, RuleSet, UnparsedSlot
+from engine.model.errors import Diagnostic, Part
 from engine.model.syntax import Span, Unparsed
 from engine.model.words import listing
 
@@ -165,7 +165,7 @@ class SlotsEditor(PartEditor):
     def _write(self, text: str, burst: object) -> None:
         if isinstance(rule := self._workspace.item, Rule):
             slots = read_slots(text)
-            if Line(0, text, "").comment and not any(isinstance(each, UnparsedSlot) for each in slots):
+            if FileLine(0, text, "").comment and not any(isinstance(each, UnparsedSlot) for each in slots):
                 slots = (UnparsedSlot(text=" ".join(text.splitlines()).strip(), message=_NO_COMMENT),)
             self._shown = self._shown[0], slots
             self._workspace.edit_item("typing", replace(rule, slots=slots), burst)

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from engine.analysis.wording import listed
-from engine.model.diagnostics import ItemKind
 from engine.model.documents import WAIVER, Details, RuleSet
+from engine.model.errors import ItemKind
 from engine.model.words import counted
 
 # Each code, and what its check looks for.

@@ -19,7 +19,7 @@ from engine.language import typed
 from engine.language.queries import Key, is_new
 from engine.language.typed import AnyHit
 from engine.library.boxes import unboxed
-from engine.model.diagnostics import Part
+from engine.model.errors import Part
 from engine.model.types import OBJECT, STRING, UNKNOWN, FactType, Type
 from engine.runtime import document_facts, value_facts
 from engine.runtime.activations import FACT, HOLDS, IS_QUEUED, resume

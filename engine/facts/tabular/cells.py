@@ -19,8 +19,7 @@ from engine.facts.tabular.dialect import UNSTATED, AmbiguityError, Dialect
 from engine.facts.tabular.written_values import date_readings, number_readings
 from engine.library.dates import iso_text, parse_iso, parse_timespan, timespan_text
 from engine.model import types
-from engine.model.diagnostics import Place
-from engine.model.errors import FileError
+from engine.model.errors import FileError, Place
 from engine.model.types import EnumType, FactType, LibraryType, ListType, MapType, Nullable, Type
 from engine.model.words import shortened
 

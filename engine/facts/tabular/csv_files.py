@@ -15,8 +15,7 @@ from engine.facts.tabular.cells import clean_text
 from engine.facts.tabular.dialect import AmbiguityError, Dialect, Notify
 from engine.facts.tabular.tables import HEADER_ROWS, FactRow, FactTable, Header, Line, find_header
 from engine.facts.tabular.written_values import number_readings
-from engine.model.diagnostics import Place, located
-from engine.model.errors import FileError, RuleError
+from engine.model.errors import FileError, Place, RuleError, located
 from engine.model.types import FactType
 from engine.model.words import listing
 

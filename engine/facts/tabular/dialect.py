@@ -7,9 +7,8 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import PurePath
 from typing import Any, Literal, TypeAlias
 
-from engine.model.diagnostics import Place
 from engine.model.documents import RuleSet
-from engine.model.errors import FileError
+from engine.model.errors import FileError, Place
 
 DialectSetting: TypeAlias = Literal["sheet", "encoding", "decimal", "dates"]
 Notify: TypeAlias = Callable[[str], object]  # is told what a reader leaves out

@@ -25,8 +25,7 @@ from engine.facts.tabular.dialect import AmbiguityError, Dialect, Notify
 from engine.facts.tabular.totals import Totals, is_note
 from engine.facts.tabular.written_values import date_readings, is_grouped_money, number_readings
 from engine.model import types
-from engine.model.diagnostics import Place, located
-from engine.model.errors import FactError, FileError, RuleError
+from engine.model.errors import FactError, FileError, Place, RuleError, located
 from engine.model.types import FactType, LibraryType, Type, without_null
 from engine.model.words import counted, listing, shortened
 

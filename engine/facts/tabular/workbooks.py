@@ -23,8 +23,7 @@ from engine.facts.tabular.cells import Cell, ErrorCell, FormattedNumber, cell_te
 from engine.facts.tabular.columns import columns_of, headings_of
 from engine.facts.tabular.dialect import AmbiguityError, Dialect, Notify
 from engine.facts.tabular.tables import FactRow, FactTable, Header, Line, find_header
-from engine.model.diagnostics import Place, located
-from engine.model.errors import FileError, RuleError
+from engine.model.errors import FileError, Place, RuleError, located
 from engine.model.process import warnings_ignored
 from engine.model.types import STRING, FactType, without_null
 from engine.model.words import listing, shortened

@@ -15,8 +15,7 @@ from typing import TypeAlias, TypeGuard
 
 from lxml import etree
 
-from engine.model.diagnostics import Place
-from engine.model.errors import FileError
+from engine.model.errors import FileError, Place
 from engine.model.source import decode, stated_encoding
 
 Element: TypeAlias = etree._Element

@@ -15,8 +15,7 @@ from engine.facts.xml.documents import read_xml
 from engine.facts.xml.lexical import normalized, text_reader
 from engine.facts.xml.outlines import ElementContent, Occurrence, sample_root, schema_of
 from engine.model import types
-from engine.model.diagnostics import Place
-from engine.model.errors import FileError
+from engine.model.errors import FileError, Place
 from engine.model.process import warnings_ignored
 from engine.model.types import NO_DEFAULT, Schema, Type
 

@@ -29,8 +29,7 @@ from engine.flows.expressions.parsing import Node, parse_condition, parse_value
 from engine.flows.secrets import is_credential
 from engine.flows.values import ActionError, dig, expect, kind_of, member, one_of
 from engine.language.spelling import suggestion
-from engine.model.diagnostics import Diagnostic, Place, Severity
-from engine.model.errors import FileError
+from engine.model.errors import Diagnostic, FileError, Place, Severity
 from engine.model.source import decode
 
 _EMPTY_MEMBER = re.compile(r'"[^"]*"\s*:\s*\{\s*\}\s*,')

@@ -14,8 +14,8 @@ from engine.language.literals import literal_text
 from engine.language.printing import Printer
 from engine.language.term_uses import terms_by_key
 from engine.model import syntax
-from engine.model.diagnostics import Diagnostic, Place
 from engine.model.documents import ItemKey, Rule
+from engine.model.errors import Diagnostic, Place
 
 _SKIPPED = (
     "BizTalk skips this rule: the file holds it as `if 1 == 0`, and its text only in a comment. "

@@ -22,9 +22,8 @@ from engine.formats.markup.noted_text import note_text
 from engine.formats.markup.tree import Element, declaration, parse_xml
 from engine.formats.markup.writing import Layout, New, Unsayable, xml_text
 from engine.language.printing import Printer
-from engine.model.diagnostics import Diagnostic
 from engine.model.documents import MemberDeclaration, Rule, RuleSet
-from engine.model.errors import CheckError
+from engine.model.errors import CheckError, Diagnostic
 
 if TYPE_CHECKING:
     from engine.language.checking import Checked

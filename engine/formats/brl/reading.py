@@ -20,9 +20,8 @@ from engine.language.bindings import OVERLOADS, overloads_detail
 from engine.language.literals import quoted
 from engine.language.queries import clause_nodes
 from engine.library.zones import in_zone
-from engine.model.diagnostics import Place
 from engine.model.documents import Clause, Details, Document, FactDeclaration, Rule, RuleSet
-from engine.model.errors import FileError
+from engine.model.errors import FileError, Place
 from engine.model.source import Source
 from engine.model.syntax import walk
 

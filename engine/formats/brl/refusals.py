@@ -16,8 +16,8 @@ from engine.formats.markup.writing import Unsayable
 from engine.language.places import Places
 from engine.language.spelling import is_near_miss
 from engine.model import syntax
-from engine.model.diagnostics import Diagnostic, Place
 from engine.model.documents import VERSION_NUMBER, Clause, Document, Rule, RuleSet
+from engine.model.errors import Diagnostic, Place
 
 if TYPE_CHECKING:
     from engine.language.checking import Checked

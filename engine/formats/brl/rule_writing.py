@@ -34,9 +34,8 @@ from engine.language.queries import clause_nodes
 from engine.library.clr_types import find_type
 from engine.library.conversions import conversion
 from engine.model import syntax, types
-from engine.model.diagnostics import Part
 from engine.model.documents import FactDeclaration, MemberDeclaration, Rule, RuleSet, UnparsedSlot
-from engine.model.errors import RunError
+from engine.model.errors import Part, RunError
 from engine.model.syntax import Action, Expression, Literal, Node, TypeName
 from engine.model.types import Primitive
 from engine.model.words import free_name

@@ -15,9 +15,8 @@ from engine.formats.markup.editing import Child, Edit, Kept, claimed, markup_of
 from engine.formats.markup.merging import merged
 from engine.formats.markup.refusals import checker, storage_faults
 from engine.formats.markup.writing import Layout, Unsayable, with_root, xml_text
-from engine.model.diagnostics import Diagnostic, Place
 from engine.model.documents import Document, RuleSet, Vocabulary
-from engine.model.errors import CheckError
+from engine.model.errors import CheckError, Diagnostic, Place
 from engine.model.source import Source
 from engine.model.types import Schema
 

@@ -17,9 +17,8 @@ from engine.formats.wf.questions import TYPE_NEEDED
 from engine.formats.wf.tested_types import assumed_types
 from engine.language.canonical import FieldNames, canonical_form, clause_trees
 from engine.language.checking import Checked, check
-from engine.model.diagnostics import Diagnostic, Place
 from engine.model.documents import Document, NamedCondition, Rule, RuleSet
-from engine.model.errors import CheckError
+from engine.model.errors import CheckError, Diagnostic, Place
 from engine.model.source import decode
 from engine.model.types import NUMBERS, Schema, without_null
 

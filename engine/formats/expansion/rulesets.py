@@ -14,8 +14,8 @@ from engine.language.expansion import Owner, without_terms
 from engine.language.parsing import parse_condition
 from engine.language.printing import Printer
 from engine.model import syntax
-from engine.model.diagnostics import Diagnostic, Place
 from engine.model.documents import Clause, ItemKey, Rule, RuleSet
+from engine.model.errors import Diagnostic, Place
 
 _NOT_RUNNABLE_HERE = ("type-needed", "host-needed")  # Microsoft's engines have the .NET types
 _DRAFT = "a table that plain rules cannot express"

@@ -11,8 +11,8 @@ from engine.formats.markup.editing import ElementOrigin
 from engine.formats.markup.writing import FORBIDDEN
 from engine.language.bindings import OVERLOADS, argument_counts, shown_by_import
 from engine.model import syntax
-from engine.model.diagnostics import Diagnostic, Part, Place
 from engine.model.documents import Clause, Document, NamedCondition, Rule, RuleSet
+from engine.model.errors import Diagnostic, Part, Place
 from engine.model.types import INT, INTEGER_RANGES, Function, Schema
 from engine.model.words import counted
 

@@ -14,8 +14,7 @@ from enum import Enum, auto
 from typing import Any
 from xml.parsers import expat
 
-from engine.model.diagnostics import Place
-from engine.model.errors import FileError
+from engine.model.errors import FileError, Place
 
 _MARKUP = re.compile(r"""/?([^\s/>]+)(?:[^>"']+|"[^"]*"|'[^']*')*+>""")
 # These may hold a `<` of their own.

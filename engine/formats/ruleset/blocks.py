@@ -21,7 +21,7 @@ _BEFORE_COMMENT = re.compile(rf"(?:[^#\"`]+|{QUOTED_TEXT}|{QUOTED_NAME}|[\"`])*+
 _FIRST_WORD = re.compile(r"\s*(\w*)")
 
 
-class Line(NamedTuple):
+class FileLine(NamedTuple):
     number: int
     text: str
     ending: str
@@ -62,10 +62,10 @@ class Line(NamedTuple):
 
 
 @dataclass(slots=True, eq=False)
-class Entry:
+class BlockEntry:
     """Lines that say one thing. `key` names that thing; it is None for remarks and for what could not be read."""
 
-    lines: list[Line]
+    lines: list[FileLine]
     key: object = None
     unread: UnreadItem | None = None
     holds_text: bool = False  # set once its text has been taken
@@ -89,9 +89,9 @@ class Entry:
 class Block(Origin):
     """An item's lines, and the origin of what was read from them. Loose comments make a block that has no lines."""
 
-    lead: list[Line]  # the blank lines and comments before it
-    lines: list[Line] = field(default_factory=list)
-    entries: list[Entry] = field(default_factory=list)
+    lead: list[FileLine]  # the blank lines and comments before it
+    lines: list[FileLine] = field(default_factory=list)
+    entries: list[BlockEntry] = field(default_factory=list)
     item: Any = None
     loose: list[Block] = field(default_factory=list)  # for a ruleset: the comments that belong to none of its items
 
@@ -115,7 +115,7 @@ class RepeatedKeys:
         return name, self._seen[name]
 
 
-def joined(lines: Sequence[Line]) -> str:
+def joined(lines: Sequence[FileLine]) -> str:
     return "".join(line.text + line.ending for line in lines)
 
 
@@ -132,9 +132,9 @@ def _margin_size(text: str, margin: int) -> int:
 
 def split_blocks(text: str, first_line: int) -> Iterator[Block]:
     block = Block([])
-    remarks: list[Line] = []
+    remarks: list[FileLine] = []
     for number, (content, ending) in enumerate(_LINE.findall(text), first_line):
-        line = Line(number, content, ending)
+        line = FileLine(number, content, ending)
         if line.is_remark:
             if content or ending:
                 remarks.append(line)
@@ -147,7 +147,7 @@ def split_blocks(text: str, first_line: int) -> Iterator[Block]:
     yield from _finished(block, remarks, keeps_lead=False)
 
 
-def _finished(block: Block, remarks: list[Line], keeps_lead: bool) -> Iterator[Block]:
+def _finished(block: Block, remarks: list[FileLine], keeps_lead: bool) -> Iterator[Block]:
     """Shares out the remarks after a block, leaving in the list those that lead into the next one."""
     if block.lines:
         while remarks and remarks[0].text[:1].isspace():
@@ -167,10 +167,10 @@ def _finished(block: Block, remarks: list[Line], keeps_lead: bool) -> Iterator[B
         del remarks[:cut]
 
 
-def split_entries(lines: Sequence[Line], continues: Callable[[Line, Line], bool]) -> list[Entry]:
+def split_entries(lines: Sequence[FileLine], continues: Callable[[FileLine, FileLine], bool]) -> list[BlockEntry]:
     """`continues(first, line)` says whether a line carries on the entry that starts with `first`."""
-    entries = [Entry([lines[0]], HEAD)]
-    remarks: list[Line] = []
+    entries = [BlockEntry([lines[0]], HEAD)]
+    remarks: list[FileLine] = []
     for line in (*lines[1:], None):
         entry = entries[-1]
         if line and line.is_remark:
@@ -181,12 +181,12 @@ def split_entries(lines: Sequence[Line], continues: Callable[[Line, Line], bool]
         else:
             kept = _remarks_within(entry.lines[0], remarks)
             entry.lines += remarks[:kept]
-            entries += [Entry(each) for each in (remarks[kept:], [line] if line else []) if each]
+            entries += [BlockEntry(each) for each in (remarks[kept:], [line] if line else []) if each]
         remarks = []
     return entries
 
 
-def _remarks_within(first: Line, remarks: list[Line]) -> int:
+def _remarks_within(first: FileLine, remarks: list[FileLine]) -> int:
     """How many of the remarks after an entry are indented as part of its text."""
     if not remarks or first.word not in MARGINS:
         return 0

@@ -1,27 +1,45 @@
-"""The one-line parts of a `.ruleset` file, read and written: names, details, slots, facts, members and enums."""
+"""The one-line parts of a `.ruleset` file, read and written.
+
+They are names, details, slots, facts, members, enums, the heads of terms, value sets, `uses` and settings.
+"""
 
 from __future__ import annotations
 
 import json
 import re
-from typing import Any, get_args, get_type_hints
+from collections.abc import Iterator
+from typing import Any, assert_never, get_args, get_type_hints
 
 from engine.facts.json_reading import parse_json
-from engine.formats.ruleset.blocks import Line
-from engine.language.literals import TextFault, quoted_text, read_name, word_text
+from engine.formats.ruleset.blocks import BlockEntry, FileLine, RepeatedKeys
+from engine.language.literals import TextFault, quoted_text, read_name, read_wording, word_text, wording_text
 from engine.language.parsing import parse_slots, parse_type
 from engine.language.printing import slots_text, type_text
-from engine.language.tokens import QUOTED_NAME, QUOTED_TEXT, WORD, Token
-from engine.model.documents import WAIVER, EnumDeclaration, FactDeclaration, MemberDeclaration, Slot, UnparsedSlot
+from engine.language.tokens import QUOTED_NAME, QUOTED_TEXT, WORD, WORDING, Token
+from engine.library.zones import zone_named
+from engine.model.documents import (
+    WAIVER,
+    Details,
+    EnumDeclaration,
+    FactDeclaration,
+    MemberDeclaration,
+    Slot,
+    Term,
+    TermParameter,
+    UnparsedSlot,
+    ValueSet,
+    VocabularyUse,
+)
 from engine.model.errors import RuleError
+from engine.model.settings import SETTINGS, Setting
 from engine.model.syntax import TypeName
 
 _BINDINGS = get_args(get_args(get_type_hints(MemberDeclaration)["binding"])[0])
-NAME = f"(?:{WORD}|{QUOTED_NAME})"
-_PATH = rf"{NAME}(?:\.{NAME})*"
-_FACT = re.compile(rf"fact\s+({NAME})(?:\s+extends\s+({NAME}))?(\s+external)?")
-_ENUM = re.compile(rf"enum\s+({NAME})\s*:(.*)", re.DOTALL)
-_ENUM_VALUE = re.compile(rf"\s*({NAME})(?:\s*=\s*(-?[0-9]{{1,20}}))? *(?:[,\n]\s*|\Z)")
+_NAME = f"(?:{WORD}|{QUOTED_NAME})"
+_PATH = rf"{_NAME}(?:\.{_NAME})*"
+_FACT = re.compile(rf"fact\s+({_NAME})(?:\s+extends\s+({_NAME}))?(\s+external)?")
+_ENUM = re.compile(rf"enum\s+({_NAME})\s*:(.*)", re.DOTALL)
+_ENUM_VALUE = re.compile(rf"\s*({_NAME})(?:\s*=\s*(-?[0-9]{{1,20}}))? *(?:[,\n]\s*|\Z)")
 _CODE = r"[a-z][a-z-]*"
 _DETAIL = re.compile(rf"({QUOTED_TEXT})\s*({QUOTED_TEXT})")
 _PARAMETER = re.compile(rf"({QUOTED_TEXT})(?:\s*=\s*({QUOTED_TEXT}))?")
@@ -35,7 +53,7 @@ _MEMBER = re.compile(
 )
 
 
-class Unreadable(Exception):
+class RulesetSyntaxError(Exception):
     """Its text says what to write instead. `line` is given where the fault is not on its item's first line."""
 
     def __init__(self, advice: str, line: int | None = None) -> None:
@@ -45,44 +63,46 @@ class Unreadable(Exception):
 
 def read_text(text: str) -> str:
     if not re.fullmatch(QUOTED_TEXT, text):
-        raise Unreadable('A name or a description goes in straight double quotes, like "Volume discount".')
+        raise RulesetSyntaxError('A name or a description goes in straight double quotes, like "Volume discount".')
     try:
         return str(json.loads(text, strict=False))
     except ValueError:
-        raise Unreadable("This text has an unknown escape. For a backslash, write two.") from None
+        raise RulesetSyntaxError("This text has an unknown escape. For a backslash, write two.") from None
 
 
 def read_word(text: str) -> str:
-    if not re.fullmatch(NAME, text):
-        raise Unreadable("One name belongs here. Put it in backticks if it has spaces or signs.")
+    if not re.fullmatch(_NAME, text):
+        raise RulesetSyntaxError("One name belongs here. Put it in backticks if it has spaces or signs.")
     try:
         return read_name(Token("NAME", text, (0, len(text))))
     except TextFault as fault:
-        raise Unreadable(fault.message) from None
+        raise RulesetSyntaxError(fault.message) from None
 
 
 def read_type(text: str) -> TypeName:
     try:
         return parse_type(text)
     except RuleError as error:
-        raise Unreadable(error.message) from None
+        raise RulesetSyntaxError(error.message) from None
 
 
 def _read_path(text: str) -> tuple[str, ...]:
-    return tuple(map(read_word, re.findall(NAME, text)))
+    return tuple(map(read_word, re.findall(_NAME, text)))
 
 
 def read_detail(text: str) -> tuple[str, str]:
     detail = _DETAIL.fullmatch(text)
     if detail is None:
-        raise Unreadable('A detail is a name and a value, like detail "modifiedby" "Sales".')
+        raise RulesetSyntaxError('A detail is a name and a value, like detail "modifiedby" "Sales".')
     return read_text(detail[1]), read_text(detail[2])
 
 
 def read_waiver(text: str) -> tuple[str, str]:
     waiver = re.fullmatch(rf"({_CODE})\s+({QUOTED_TEXT})", text)
     if waiver is None or not read_text(waiver[2]).strip():
-        raise Unreadable('A waiver is a check\'s code and a reason, like waive table-gap "We do not ship there".')
+        raise RulesetSyntaxError(
+            'A waiver is a check\'s code and a reason, like waive table-gap "We do not ship there".'
+        )
     return WAIVER + waiver[1], read_text(waiver[2])
 
 
@@ -95,7 +115,7 @@ def detail_text(name: str, value: str) -> str:
 def read_parameter(text: str) -> tuple[str, str | None]:
     parameter = _PARAMETER.fullmatch(text)
     if parameter is None:
-        raise Unreadable('A parameter is a type and perhaps a default, like parameter "int" = "0".')
+        raise RulesetSyntaxError('A parameter is a type and perhaps a default, like parameter "int" = "0".')
     return read_text(parameter[1]), parameter[2] and read_text(parameter[2])
 
 
@@ -115,14 +135,14 @@ def for_text(slots: tuple[Slot, ...]) -> str:
     return slots[0].text if slots and isinstance(slots[0], UnparsedSlot) else slots_text(slots)
 
 
-def is_clr_line(line: Line) -> bool:
+def is_clr_line(line: FileLine) -> bool:
     return bool(re.match(r'clr\s*"', line.code))
 
 
 def read_fact_head(code: str) -> tuple[str, str, bool]:
     head = _FACT.fullmatch(code)
     if head is None:
-        raise Unreadable("Write a fact like this: fact Order, or fact RushOrder extends Order.")
+        raise RulesetSyntaxError("Write a fact like this: fact Order, or fact RushOrder extends Order.")
     return read_word(head[1]), read_word(head[2]) if head[2] else "", bool(head[3])
 
 
@@ -131,13 +151,13 @@ def fact_head_text(fact: FactDeclaration) -> str:
     return f"fact {word_text(fact.name)}{base}{' external' if fact.is_external else ''}"
 
 
-def read_member(line: Line, is_external: bool) -> MemberDeclaration:
+def read_member(line: FileLine, is_external: bool) -> MemberDeclaration:
     match = _MEMBER.fullmatch(line.code)
     if match is None or not (match["type"] or (is_external and not match["default"])):
-        raise Unreadable("Write a member with its type, like Total: decimal or Discount: decimal = 0.")
+        raise RulesetSyntaxError("Write a member with its type, like Total: decimal or Discount: decimal = 0.")
     path = _read_path(match["path"])
     if len(path) > 1 and not is_external:
-        raise Unreadable(f"Declare {path[-1]} in the fact that it belongs to.")
+        raise RulesetSyntaxError(f"Declare {path[-1]} in the fact that it belongs to.")
     type_ = read_type(match["type"]) if match["type"] else None
     default = match["default"] and _read_default(match["default"])
     return MemberDeclaration(path, type_, default, **_read_options(match["options"]), line=line.number)
@@ -148,7 +168,7 @@ def _read_options(text: str) -> dict[str, Any]:
     options: dict[str, Any] = {}
     details = []
     for match in _OPTION.finditer(text):
-        option = Line(0, match[0], "")
+        option = FileLine(0, match[0], "")
         value: object
         match option.word:
             case "detail":
@@ -167,7 +187,9 @@ def _read_options(text: str) -> dict[str, Any]:
             case _:
                 name, value = "binding", option.word
         if name in options:
-            raise Unreadable(f"`{option.code}` repeats or contradicts an earlier part of this line. Remove one.")
+            raise RulesetSyntaxError(
+                f"`{option.code}` repeats or contradicts an earlier part of this line. Remove one."
+            )
         options[name] = value
     return {**options, "details": tuple(details)}
 
@@ -178,7 +200,9 @@ def _read_default(text: str) -> str:
     try:
         parse_json(text)
     except RuleError:
-        raise Unreadable(f'The default {text} is not JSON. Write, for example, 0, 1.5, false, "text" or [].') from None
+        raise RulesetSyntaxError(
+            f'The default {text} is not JSON. Write, for example, 0, 1.5, false, "text" or [].'
+        ) from None
     return text
 
 
@@ -204,16 +228,16 @@ def read_enum(lines: list[str]) -> tuple[str, tuple[tuple[str, int], ...]]:
     advice = "Write an enum like this: enum Tier: Basic, Silver, Gold = 5."
     head = _ENUM.fullmatch("\n".join(lines).strip())
     if head is None:
-        raise Unreadable(advice)
+        raise RulesetSyntaxError(advice)
     values: dict[str, int] = {}
     position, number = 0, -1
     while position < len(head[2]):
         value = _ENUM_VALUE.match(head[2], position)
         if value is None:
-            raise Unreadable(advice)
+            raise RulesetSyntaxError(advice)
         name = read_word(value[1])
         if name in values:
-            raise Unreadable(f"This enum names {name} twice. Remove one of them.")
+            raise RulesetSyntaxError(f"This enum names {name} twice. Remove one of them.")
         number = values[name] = int(value[2]) if value[2] else number + 1
         position = value.end()
     return read_word(head[1]), tuple(values.items())
@@ -226,3 +250,152 @@ def enum_text(enum: EnumDeclaration) -> str:
         for (name, number), implied in zip(enum.values, expected, strict=False)
     )
     return f"enum {word_text(enum.name)}: {', '.join(values)}".rstrip()
+
+
+_TERM_PARAMETER = re.compile(rf"({WORDING})(?:\{{\s*({_NAME})\s*:([^{{}}]*)\}}|\]\s*(=|does\b))")
+_TERM = re.compile(r"term\s*\[")
+_VALUES = re.compile(rf"values\s+({_NAME})\s*:([^=]+)=(.*)")
+_USES = re.compile(rf"({QUOTED_TEXT})\s*([\w.+-]*|{QUOTED_TEXT})")
+_TERM_ADVICE = (
+    "Write a term like this: term [the order is large] = Total > 1000, "
+    "or term [give {percent: decimal} percent off] does Discount = percent / 100."
+)
+
+
+def read_term_head(text: str) -> tuple[tuple[str, ...], tuple[TermParameter, ...], bool, int]:
+    """The words, the parameters, whether the term is an action, and where its body starts."""
+    words: list[str] = []
+    parameters: list[TermParameter] = []
+    match = _TERM.match(text)
+    while match and (match := _TERM_PARAMETER.match(text, match.end())):
+        words.append(read_wording(match[1]))
+        if match[4]:
+            return tuple(words), tuple(parameters), match[4] != "=", match.end()
+        parameters.append(TermParameter(read_word(match[2]), read_type(match[3].strip())))
+    raise RulesetSyntaxError(_TERM_ADVICE)
+
+
+def term_head_text(term: Term) -> str:
+    first, *rest = map(wording_text, term.words)
+    holes = (f"{{{word_text(each.name)}: {type_text(each.type)}}}" for each in term.parameters)
+    wording = first + "".join(hole + word for hole, word in zip(holes, rest, strict=True))
+    return f"term [{wording}] {'does' if term.is_action else '='}"
+
+
+def read_value_set(code: str) -> ValueSet:
+    match = _VALUES.fullmatch(code)
+    if match is None:
+        examples = 'values Percent: decimal = [0..100], or values Zone: string = "EU", "US"'
+        raise RulesetSyntaxError(f"Write a range or a set like this: {examples}.")
+    return ValueSet(read_word(match[1]), read_type(match[2].strip()), match[3].strip())
+
+
+def value_set_text(values: ValueSet) -> str:
+    return f"values {word_text(values.name)}: {type_text(values.type)} = {' '.join(values.test.splitlines())}".rstrip()
+
+
+def read_use(text: str) -> VocabularyUse:
+    match = _USES.fullmatch(text)
+    if match is None:
+        raise RulesetSyntaxError('Name a vocabulary, and perhaps its version, like uses "Sales words" 1.2.')
+    return VocabularyUse(read_text(match[1]), read_text(match[2]) if match[2].startswith('"') else match[2])
+
+
+def use_text(use: VocabularyUse) -> str:
+    return f"uses {quoted_text(use.name)} {_version_text(use.version)}".rstrip()
+
+
+def _version_text(version: str) -> str:
+    return version if re.fullmatch(r"[\w.+-]*", version) else quoted_text(version)
+
+
+def _read_value(setting: Setting, text: str) -> object:
+    """The value of a setting, from the text after its keyword."""
+    match setting.kind:
+        case "flag":
+            if text:
+                raise RulesetSyntaxError(f"This word stands alone on its line. Remove `{text}`.")
+            return not setting.default
+        case "number":
+            if not re.fullmatch(r"[+-]?[0-9]{1,18}", text) or int(text) not in setting.numbers:
+                raise RulesetSyntaxError(setting.advice.format(f"{setting.keyword} "))
+            return int(text)
+        case "choice":
+            if text not in (choices := dict(setting.choices)):
+                raise RulesetSyntaxError(f"`{setting.keyword}` is followed by one of: {', '.join(choices)}.")
+            return choices[text]
+        case "text":
+            return read_text(text)
+        case "name":
+            return read_word(text)
+        case "version":
+            return text if re.fullmatch(r"[\w.+-]+", text) else read_text(text)
+        case "zone":
+            try:
+                zone_named(name := read_text(text))
+            except ValueError as error:
+                raise RulesetSyntaxError(str(error)) from None
+            return name
+        case _:
+            assert_never(setting.kind)
+
+
+def _value_text(setting: Setting, value: Any) -> str:
+    match setting.kind:
+        case "flag":
+            return ""
+        case "number":
+            return str(value)
+        case "choice":
+            return setting.word_for(value)
+        case "text" | "zone":
+            return quoted_text(value)
+        case "name":
+            return word_text(value)
+        case "version":
+            return _version_text(value)
+        case _:
+            assert_never(setting.kind)
+
+
+def setting_lines(item: object) -> Iterator[tuple[str, str]]:
+    """The keyword and the line of each setting that the item has to state."""
+    for each in SETTINGS[type(item)]:
+        if each.is_stated_in(item):
+            yield each.keyword, f"{each.keyword} {_value_text(each, each.value_in(item))}".rstrip()
+
+
+def detail_lines(details: Details) -> list[tuple[object, str]]:
+    keys = RepeatedKeys()
+    return [(keys.next(name), detail_text(name, value)) for name, value in details]
+
+
+class SettingsReader:
+    """Reads the settings of one item, which is of these kinds, and gathers its details.
+
+    `advice` is the message for a line that is neither.
+    """
+
+    def __init__(self, *kinds: type, advice: str = "", takes_waivers: bool = False) -> None:
+        self.keys = RepeatedKeys()
+        self.details: Details = ()
+        self._settings = {each.keyword: each for kind in kinds for each in SETTINGS[kind]}
+        self._advice = advice
+        self._takes_waivers = takes_waivers
+
+    def read(self, entry: BlockEntry) -> tuple[object, object]:
+        """The entry's key and its value."""
+        line = entry.lines[0]
+        if line.word == "detail" or (line.word == "waive" and self._takes_waivers):
+            read = read_detail if line.word == "detail" else read_waiver
+            name, value = read(line.argument)
+            self.details += ((name, value),)
+            return self.keys.next(name), value
+        if line.word not in self._settings:
+            raise RulesetSyntaxError(self._advice)
+        return line.word, _read_value(self._settings[line.word], line.argument)
+
+
+def stated_fields(kind: type, entries: dict[Any, Any]) -> dict[str, Any]:
+    """Of the values of an item's entries, those that are settings of this kind, by their fields."""
+    return {each.field: entries[each.keyword] for each in SETTINGS[kind] if each.keyword in entries}

@@ -7,8 +7,8 @@ from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from operator import gt
 
-from engine.formats.ruleset.blocks import Line
-from engine.formats.ruleset.declarations import Unreadable
+from engine.formats.ruleset.blocks import FileLine
+from engine.formats.ruleset.declarations import RulesetSyntaxError
 from engine.model.tables import MAX_CELLS, Column, DecisionTable, Row
 
 GRID = "|"  # the key of the entry that holds the headings and the rows
@@ -24,39 +24,41 @@ _HEADING = re.compile(r"(if|then)\b\s*(.*)", re.IGNORECASE | re.DOTALL)
 _WIDEST = 40  # one long cell does not widen every row
 
 
-def is_grid_line(line: Line) -> bool:
+def is_grid_line(line: FileLine) -> bool:
     return line.text.lstrip().startswith("|")
 
 
-def read_grid(lines: Sequence[Line]) -> DecisionTable:
+def read_grid(lines: Sequence[FileLine]) -> DecisionTable:
     heading, *others = (each for each in lines if not each.is_remark)
     columns = []
     for cell in _cells(heading):
         match = _HEADING.fullmatch(cell)
         if match is None:
             advice = "A table's first line has a heading for each column, like | if Region | then Shipping |."
-            raise Unreadable(advice, heading.number)
+            raise RulesetSyntaxError(advice, heading.number)
         columns.append(Column("if" if match[1].lower() == "if" else "then", match[2]))
     if len(others) * len(columns) > MAX_CELLS:
-        raise Unreadable(f"This table is over the limit of {MAX_CELLS:,} cells. Split it.", heading.number)
+        raise RulesetSyntaxError(f"This table is over the limit of {MAX_CELLS:,} cells. Split it.", heading.number)
     shared: dict[str, str] = {}
     rows = []
     for line in others:
         cells = _cells(line)
         if len(cells) != len(columns):
             problem = f"This row needs a cell for each heading, so {len(columns)}, but it has {len(cells)}."
-            raise Unreadable(f"{problem} Put a | after each cell, and write \\| for one inside a cell.", line.number)
+            raise RulesetSyntaxError(
+                f"{problem} Put a | after each cell, and write \\| for one inside a cell.", line.number
+            )
         rows.append(tuple(map(shared.setdefault, cells, cells)))
     return DecisionTable(tuple(columns), tuple(rows), lines=tuple(each.number for each in (heading, *others)))
 
 
-def _pieces(line: Line) -> tuple[list[str], str]:
+def _pieces(line: FileLine) -> tuple[list[str], str]:
     """The cells as they stand in the file, and the comment after them."""
     pieces = _CELL.findall(line.text)
     return (pieces[:-1], pieces[-1].rstrip()) if pieces[-1].lstrip()[:1] in ("", "#") else (pieces, "")
 
 
-def _cells(line: Line) -> list[str]:
+def _cells(line: FileLine) -> list[str]:
     cells = [*map(str.strip, _pieces(line)[0])]
     if "\\" not in line.text:
         return cells
@@ -87,9 +89,9 @@ def grid_text(table: DecisionTable) -> str:
     return "\n".join(_row_text(row, widths, escaped) for row in rows) if widths else ""
 
 
-def revised_grid(lines: Sequence[Line], old: DecisionTable, new: DecisionTable, newline: str) -> list[Line]:
+def revised_grid(lines: Sequence[FileLine], old: DecisionTable, new: DecisionTable, newline: str) -> list[FileLine]:
     """A row that did not change keeps its line, and any row keeps its comments, wherever it moves."""
-    groups: list[list[Line]] = [[]]  # each row's line, after the comments above it
+    groups: list[list[FileLine]] = [[]]  # each row's line, after the comments above it
     for line in lines:
         groups[-1].append(line._replace(ending=line.ending or newline))
         if not line.is_remark:
@@ -102,10 +104,10 @@ def revised_grid(lines: Sequence[Line], old: DecisionTable, new: DecisionTable, 
     widths = needed if is_realigned else widths
     sources = [0, *(None if each is None else each + 1 for each in _sources(old.rows, new.rows))]
     kept = {*sources}
-    revised: list[Line] = []
+    revised: list[FileLine] = []
     for row, source in zip(after, sources, strict=True):
         if source is None:
-            revised.append(Line(0, lines[0].indent + _row_text(row, widths, escaped), newline))
+            revised.append(FileLine(0, lines[0].indent + _row_text(row, widths, escaped), newline))
             continue
         *remarks, line = groups[source]
         if row != before[source] or is_realigned:
@@ -116,7 +118,7 @@ def revised_grid(lines: Sequence[Line], old: DecisionTable, new: DecisionTable, 
     return revised
 
 
-def _comments_of(group: list[Line]) -> Iterator[Line]:
+def _comments_of(group: list[FileLine]) -> Iterator[FileLine]:
     *remarks, line = group
     yield from remarks
     if comment := _pieces(line)[1]:

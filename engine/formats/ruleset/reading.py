@@ -1,21 +1,22 @@
-"""A `.ruleset` file to a document. Whatever cannot be read is kept as an `UnreadItem`."""
+"""Reads `.ruleset` text as a document. Whatever cannot be read is kept as an `UnreadItem`.
+
+Edited text can be read again without parsing the rules whose lines are as they were.
+"""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from engine.formats.ruleset import declarations, terms
-from engine.formats.ruleset.blocks import Block, Entry, Line, joined, split_blocks, split_entries, width
-from engine.formats.ruleset.declarations import Unreadable, read_text
+from engine.formats.ruleset import declarations
+from engine.formats.ruleset.blocks import Block, BlockEntry, FileLine, joined, split_blocks, split_entries, width
+from engine.formats.ruleset.declarations import RulesetSyntaxError, SettingsReader, read_text, stated_fields
 from engine.formats.ruleset.grids import GRID, is_grid_line, read_grid
-from engine.formats.ruleset.settings import SettingsReader, stated_fields
 from engine.language.parsing import parse_actions, parse_condition
 from engine.language.tokens import QUOTED_TEXT
-from engine.model.diagnostics import Place
 from engine.model.documents import (
     Clause,
     Definition,
@@ -37,7 +38,7 @@ from engine.model.documents import (
     Vocabulary,
     VocabularyUse,
 )
-from engine.model.errors import FileError
+from engine.model.errors import FileError, Place
 from engine.model.settings import ENTRY_KEYWORDS, LATEST_FORMAT
 from engine.model.source import Source
 from engine.model.tables import DecisionTable
@@ -70,10 +71,10 @@ _MEMBER_NAMED_LIKE_KEYWORD = re.compile(r"(?:waive|answer)\s*(?:$|[^\w\s`]|\s(?i
 
 
 def read_ruleset_file(source: Source, first_line: int = 1) -> Document:
-    return read_blocks(list(split_blocks(source.text, first_line)), source)
+    return _read_blocks(list(split_blocks(source.text, first_line)), source)
 
 
-def read_blocks(blocks: list[Block], source: Source) -> Document:
+def _read_blocks(blocks: list[Block], source: Source) -> Document:
     """A block that has been read in full is not read again."""
     first = next((at for at, each in enumerate(blocks) if each.lines), None)
     preamble, stated = "", None
@@ -127,29 +128,29 @@ def _stated_format(block: Block, file: str) -> int:
     return int(version)
 
 
-def _is_fact_setting(line: Line, is_external: bool) -> bool:
+def _is_fact_setting(line: FileLine, is_external: bool) -> bool:
     """A member may be named like a setting. It has a colon then, or in an external fact at least no value."""
     if line.word not in ENTRY_KEYWORDS["fact"]:
         return False
     return bool(re.match(r'["0-9+-]', line.argument)) if is_external else not line.argument.startswith(":")
 
 
-def _text_continues(text_words: tuple[str, ...], all_words: tuple[str, ...]) -> Callable[[Line, Line], bool]:
+def _text_continues(text_words: tuple[str, ...], all_words: tuple[str, ...]) -> Callable[[FileLine, FileLine], bool]:
     """Text goes on until a keyword that is indented no further than its own."""
 
-    def continues(first: Line, line: Line) -> bool:
+    def continues(first: FileLine, line: FileLine) -> bool:
         is_keyword = line.word in all_words and not _MEMBER_NAMED_LIKE_KEYWORD.match(line.code)
         return first.word in text_words and (not is_keyword or width(line.indent) > width(first.indent))
 
     return continues
 
 
-def _following_text(entry: Entry) -> tuple[str, tuple[tuple[int, int], ...]]:
+def _following_text(entry: BlockEntry) -> tuple[str, tuple[tuple[int, int], ...]]:
     first = entry.lines[0]
     return entry.take_text(len(first.indent) + len(first.word), first.word)
 
 
-def _slots(entry: Entry) -> tuple[Slot, ...]:
+def _slots(entry: BlockEntry) -> tuple[Slot, ...]:
     line = entry.lines[0]
     slots = declarations.read_slots(line.argument + line.comment)
     entry.holds_text = any(isinstance(each, UnparsedSlot) for each in slots)
@@ -209,12 +210,12 @@ class _SectionReader:
         try:
             if block.item is None or isinstance(block.item, UnreadItem) or any(each.unread for each in block.entries):
                 block.item = getattr(self, f"_{word}")(block)
-        except Unreadable as fault:
+        except RulesetSyntaxError as fault:
             self._keep(block, str(fault), fault.line)
         else:
             self.items.setdefault(kinds[word], []).append(block.item)
 
-    def _body(self, block: Block, read: Callable[[Entry], tuple[object, Any]]) -> dict[Any, Any]:
+    def _body(self, block: Block, read: Callable[[BlockEntry], tuple[object, Any]]) -> dict[Any, Any]:
         """`read` gives an entry's key and value. An entry that it cannot read is kept."""
         values: dict[Any, Any] = {}
         for entry in block.entries[1:]:
@@ -223,8 +224,10 @@ class _SectionReader:
             try:
                 key, value = read(entry)
                 if key in values:
-                    raise Unreadable(f"There is already a line with `{entry.lines[0].word}`. Remove one of them.")
-            except Unreadable as fault:
+                    raise RulesetSyntaxError(
+                        f"There is already a line with `{entry.lines[0].word}`. Remove one of them."
+                    )
+            except RulesetSyntaxError as fault:
                 entry.unread = UnreadItem(entry.text.rstrip("\r\n"), str(fault), line=entry.lines[0].number)
                 self.unread.append(entry.unread)
             else:
@@ -237,15 +240,15 @@ class _SectionReader:
         advice = f"A line under `{head}` starts with one of: {_keywords_of(head)}. Items start in column 1."
         settings = SettingsReader(kind, advice=advice)
 
-        def part(entry: Entry) -> tuple[object, Any]:
+        def part(entry: BlockEntry) -> tuple[object, Any]:
             if entry.lines[0].word == "uses" and kind is RuleSet:
-                return terms.read_use(entry.lines[0].argument), None
+                return declarations.read_use(entry.lines[0].argument), None
             return settings.read(entry)
 
         block.entries = split_entries(block.lines, lambda *_: False)
         name = block.lines[0].argument
         # Its items must belong somewhere, so a ruleset's name is taken as it stands if it is not quoted.
-        with suppress(Unreadable):
+        with suppress(RulesetSyntaxError):
             name = read_text(name)
         parts = self._body(block, part)
         fields = stated_fields(kind, parts)
@@ -265,7 +268,7 @@ class _SectionReader:
         advice = f"A line of a rule starts with one of: {_keywords_of('rule')}."
         settings = SettingsReader(Rule, advice=advice, takes_waivers=True)
 
-        def part(entry: Entry) -> tuple[object, Any]:
+        def part(entry: BlockEntry) -> tuple[object, Any]:
             word = entry.lines[0].word
             if word in _CLAUSES:
                 return word, self._clause(*_following_text(entry), word == "if")
@@ -282,7 +285,7 @@ class _SectionReader:
         advice = f"A line of a table starts with | or one of: {_keywords_of('table')}."
         settings = SettingsReader(Rule, DecisionTable, advice=advice, takes_waivers=True)
 
-        def part(entry: Entry) -> tuple[object, Any]:
+        def part(entry: BlockEntry) -> tuple[object, Any]:
             if entry in grids:
                 return GRID, None
             return ("for", _slots(entry)) if entry.lines[0].word == "for" else settings.read(entry)
@@ -291,14 +294,16 @@ class _SectionReader:
         block.entries = split_entries(block.lines, lambda first, line: is_grid_line(first) and is_grid_line(line))
         grids = [each for each in block.entries if is_grid_line(each.lines[0])]
         if len(grids) > 1:
-            raise Unreadable("A table's rows stand together, and each starts with |.", grids[0].lines[-1].number + 1)
+            raise RulesetSyntaxError(
+                "A table's rows stand together, and each starts with |.", grids[0].lines[-1].number + 1
+            )
         table = read_grid(grids[0].lines) if grids else DecisionTable()
         parts = self._body(block, part)
         table = replace(table, **stated_fields(DecisionTable, parts))
         return replace(_rule_from(block, name, parts, settings.details), table=table)
 
     def _term(self, block: Block) -> Term:
-        words, parameters, is_action, start = terms.read_term_head(block.lines[0].text)
+        words, parameters, is_action, start = declarations.read_term_head(block.lines[0].text)
         settings = SettingsReader(Term, advice="A term's meaning comes before its description.", takes_waivers=True)
         block.entries = split_entries(
             block.lines, lambda first, line: first.word == "term" and not _NOTE.match(line.text)
@@ -310,11 +315,11 @@ class _SectionReader:
         )
 
     def _values(self, block: Block) -> ValueSet:
-        values = terms.read_value_set(block.lines[0].code)
+        values = declarations.read_value_set(block.lines[0].code)
 
-        def part(entry: Entry) -> tuple[object, Any]:
+        def part(entry: BlockEntry) -> tuple[object, Any]:
             if entry.lines[0].word != "description":
-                raise Unreadable("The values stand on one line. Only a description may follow.")
+                raise RulesetSyntaxError("The values stand on one line. Only a description may follow.")
             return "description", read_text(entry.lines[0].argument)
 
         block.entries = split_entries(block.lines, lambda *_: False)
@@ -323,7 +328,7 @@ class _SectionReader:
     def _condition(self, block: Block) -> NamedCondition:
         head = _CONDITION.match(block.lines[0].text)
         if head is None:
-            raise Unreadable('Write a named condition like this: condition "Is large" = Total > 1000.')
+            raise RulesetSyntaxError('Write a named condition like this: condition "Is large" = Total > 1000.')
         block.entries = split_entries(block.lines, lambda *_: True)
         clause = self._clause(*block.entries[0].take_text(head.end(), "condition"), is_condition=True)
         return NamedCondition(read_text(head[1]), clause, line=block.position, origin=block)
@@ -333,17 +338,17 @@ class _SectionReader:
         expectations: list[str] = []
         answers: list[tuple[str, str]] = []
 
-        def part(entry: Entry) -> tuple[object, Any]:
+        def part(entry: BlockEntry) -> tuple[object, Any]:
             word = entry.lines[0].word
             if word not in keywords:
-                raise Unreadable("A line of a scenario starts with given, answer or expect.")
+                raise RulesetSyntaxError("A line of a scenario starts with given, answer or expect.")
             text = _following_text(entry)[0]
             if word == "given":
                 return word, text
             if word == "answer":
                 method, equals, value = text.partition("=")
                 if not (equals and method.strip()):
-                    raise Unreadable("Write an answer like this: answer Customer.Score = 700.")
+                    raise RulesetSyntaxError("Write an answer like this: answer Customer.Score = 700.")
                 answers.append((method.strip(), value.strip()))
                 return (word, len(answers)), text
             expectations.append(text)
@@ -358,7 +363,7 @@ class _SectionReader:
         name, base, is_external = declarations.read_fact_head(block.lines[0].code)
         settings = SettingsReader(FactDeclaration)
 
-        def part(entry: Entry) -> tuple[object, Any]:
+        def part(entry: BlockEntry) -> tuple[object, Any]:
             line = entry.lines[0]
             if _is_fact_setting(line, is_external):
                 return settings.read(entry)
@@ -377,7 +382,7 @@ class _SectionReader:
         settings = SettingsReader(Definition, advice=advice)
         parameters: list[tuple[str, str | None]] = []
 
-        def part(entry: Entry) -> tuple[object, Any]:
+        def part(entry: BlockEntry) -> tuple[object, Any]:
             if entry.lines[0].word != "parameter":
                 return settings.read(entry)
             parameters.append(declarations.read_parameter(entry.lines[0].argument))
@@ -390,9 +395,9 @@ class _SectionReader:
         return Definition(name, **fields, parameters=tuple(parameters), line=block.position, origin=block)
 
     def _enum(self, block: Block) -> EnumDeclaration:
-        def part(entry: Entry) -> tuple[object, Any]:
+        def part(entry: BlockEntry) -> tuple[object, Any]:
             if not declarations.is_clr_line(entry.lines[0]):
-                raise Unreadable("An enum's names come before its `clr` line.")
+                raise RulesetSyntaxError("An enum's names come before its `clr` line.")
             return "clr", read_text(entry.lines[0].argument)
 
         block.entries = split_entries(
@@ -400,3 +405,62 @@ class _SectionReader:
         )
         name, values = declarations.read_enum([line.code for line in block.entries[0].lines])
         return EnumDeclaration(name, values, self._body(block, part).get("clr", ""), line=block.position, origin=block)
+
+
+_REMARKS = r"(?:(?:#.*)?\n)*+"
+# An item with the remarks above it. Joined, the pieces are the whole text.
+_PIECE = re.compile(rf"{_REMARKS}.*\n?(?:{_REMARKS}[^\S\n].*\n?)*+")
+_RULE = re.compile(rf"{_REMARKS}(?:rule|table) *{QUOTED_TEXT} *(?:#.*)?$", re.MULTILINE)
+
+
+def pieces(text: str) -> list[str]:
+    """`text` has line feeds alone."""
+    return _PIECE.findall(text)
+
+
+def rules_by_piece(document: Document, shown: list[str]) -> dict[str, Rule]:
+    """`shown` are the pieces of the document's text. A rule with a line that could not be read is left out."""
+    rules = [rule for each in document.rulesets for rule in each.rules]
+    texts = [*filter(_RULE.match, shown)]
+    found = dict(zip(texts, rules, strict=True)) if len(texts) == len(rules) else {}
+    for unread in (each for ruleset in document.rulesets for each in ruleset.unread):
+        first_line = unread.text.strip().splitlines()[:1]
+        found = {text: rule for text, rule in found.items() if "".join(first_line) not in text}
+    return found
+
+
+def reread(typed: list[str], known: Mapping[str, Rule], source: Source) -> Document:
+    """The document of a `.ruleset` file, whose text is in `source` with the file's own line endings."""
+    blocks: list[Block] = []
+    unused, line, newline = dict(known), 1, source.newline
+    for piece in typed:
+        count = piece.count("\n")
+        block = _block_at(unused.pop(piece, None), line, count)
+        blocks += [block] if block else split_blocks(piece.replace("\n", newline), line)
+        line += count
+    return _read_blocks(blocks, source)
+
+
+def _block_at(rule: Rule | None, line: int, count: int) -> Block | None:
+    """The rule's own block, moved to that line, unless the rule has been edited or its piece holds more."""
+    old = rule.origin if rule else None
+    if rule is None or not isinstance(old, Block) or old.item is not rule or len(old.lead) + len(old.lines) != count:
+        return None
+    line += len(old.lead)
+    if old.position == line:
+        return old
+    # A save orders items by where they start, so that is the one number that must be right.
+    block = Block(old.lead, [FileLine(line, *old.lines[0][1:]), *old.lines[1:]], old.entries)
+    block.item = replace(rule, line=line, origin=block)
+    return block
+
+
+def read_around(typed: list[str], known: Mapping[str, Rule]) -> Document:
+    """For a file of another format, whose known rules are taken as they are."""
+    blocks: list[Block] = []
+    unused, line = dict(known), 1
+    for piece in typed:
+        rule = unused.pop(piece, None)
+        blocks += [Block([], [FileLine(line, "rule", "")], item=rule)] if rule else split_blocks(piece, line)
+        line += piece.count("\n")
+    return _read_blocks(blocks, Source())

@@ -9,12 +9,21 @@ from dataclasses import replace
 from typing import Any, TypeAlias
 
 from engine.background import paced
-from engine.formats.ruleset.blocks import HEAD, INDENT, MARGINS, Block, Entry, RepeatedKeys, joined
-from engine.formats.ruleset.declarations import enum_text, fact_head_text, for_text, member_text, parameter_text
+from engine.formats.ruleset.blocks import HEAD, INDENT, MARGINS, Block, BlockEntry, RepeatedKeys, joined
+from engine.formats.ruleset.declarations import (
+    detail_lines,
+    enum_text,
+    fact_head_text,
+    for_text,
+    member_text,
+    parameter_text,
+    setting_lines,
+    term_head_text,
+    use_text,
+    value_set_text,
+)
 from engine.formats.ruleset.grids import GRID, grid_text, revised_grid
 from engine.formats.ruleset.reading import KINDS, VOCABULARY_KINDS, RulesetFile
-from engine.formats.ruleset.settings import detail_lines, setting_lines
-from engine.formats.ruleset.terms import term_head_text, use_text, value_set_text
 from engine.language.literals import quoted_text
 from engine.language.printing import Printer
 from engine.model.documents import (
@@ -157,7 +166,7 @@ class _SectionWriter:
         if isinstance(item, Rule) and item.table and item.table.columns and old.table and old.table.columns:
             # The grid is revised row by row, and left out of the statements.
             entries = [
-                Entry(revised_grid(each.lines, old.table, item.table, self._newline), GRID)
+                BlockEntry(revised_grid(each.lines, old.table, item.table, self._newline), GRID)
                 if each.key == GRID
                 else each
                 for each in entries
@@ -166,7 +175,7 @@ class _SectionWriter:
             item = replace(item, table=replace(item.table, columns=(), rows=()))
         return joined(block.lead) + self._revised(entries, self._statements(old), self._statements(item))
 
-    def _revised(self, entries: list[Entry], old: Statements, new: Statements) -> str:
+    def _revised(self, entries: list[BlockEntry], old: Statements, new: Statements) -> str:
         indent = next((each.lines[0].indent for each in entries[1:] if not each.lines[0].is_remark), INDENT)
         written: list[tuple[object, str]] = []
         for entry in entries:

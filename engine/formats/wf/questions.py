@@ -25,8 +25,8 @@ from engine.language.typed import Constant, Field, Invoke, Operation, Reference,
 from engine.library.clr_types import find_type
 from engine.library.conversions import converts_implicitly
 from engine.model import syntax
-from engine.model.diagnostics import Diagnostic, Part
 from engine.model.documents import Clause, EnumDeclaration, RuleSet
+from engine.model.errors import Diagnostic, Part
 from engine.model.types import (
     FRACTIONS,
     INT,

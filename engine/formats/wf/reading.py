@@ -17,9 +17,8 @@ from engine.formats.wf.xaml import Properties, objects, properties, text_of
 from engine.language.bindings import external_facts
 from engine.language.literals import quoted
 from engine.language.parsing import parse_actions, parse_condition
-from engine.model.diagnostics import Place
 from engine.model.documents import Clause, Document, NamedCondition, Rule, RuleSet, UnreadItem
-from engine.model.errors import FileError
+from engine.model.errors import FileError, Place
 from engine.model.source import Source
 from engine.model.syntax import Action
 

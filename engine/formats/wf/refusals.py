@@ -14,8 +14,8 @@ from engine.formats.wf.declarations import is_from_xml, is_imported, says_more_t
 from engine.formats.wf.expression_writing import check_sayable
 from engine.formats.wf.origins import WfOrigin
 from engine.model import syntax
-from engine.model.diagnostics import Diagnostic, Part, Place
 from engine.model.documents import Clause, Document, NamedCondition, Rule, RuleSet
+from engine.model.errors import Diagnostic, Part, Place
 
 if TYPE_CHECKING:
     from engine.language.checking import Checked

@@ -24,9 +24,8 @@ from engine.formats.wf.ties import with_ties_settled
 from engine.formats.wf.xaml_writing import XamlEdit, owner
 from engine.library.clr_types import TYPE_NAMES
 from engine.model import syntax
-from engine.model.diagnostics import Diagnostic, Part, Place
 from engine.model.documents import Document, NamedCondition, Rule, RuleSet
-from engine.model.errors import CheckError
+from engine.model.errors import CheckError, Diagnostic, Part, Place
 from engine.model.types import Schema
 
 _CHAINING = {mode: name for name, mode in xaml.MODES.items()}

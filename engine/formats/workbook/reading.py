@@ -22,9 +22,8 @@ from engine.formats.workbook.sheets import FORMAT_1_MARK, SCALE_FORMAT, TEXT_MAR
 from engine.language.cells import CellTest, read_test
 from engine.language.literals import quoted
 from engine.language.tokens import QUOTED_TEXT
-from engine.model.diagnostics import Place
 from engine.model.documents import Clause, Document, Rule, RuleSet
-from engine.model.errors import FileError
+from engine.model.errors import FileError, Place
 from engine.model.source import Source
 from engine.model.tables import MAX_CELLS, DecisionTable
 from engine.model.types import STRING, Schema

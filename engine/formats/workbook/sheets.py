@@ -12,7 +12,7 @@ from typing import Any
 
 from engine.facts.tabular.cells import AmbiguousCellError, Cell, cell_reader, cell_text, clean_text, loosely
 from engine.facts.tabular.totals import is_totals
-from engine.formats.ruleset.declarations import Unreadable, read_text
+from engine.formats.ruleset.declarations import RulesetSyntaxError, read_text
 from engine.formats.workbook import cell_tests
 from engine.formats.workbook.cell_tests import is_plain_number, is_quoted, shown
 from engine.formats.workbook.cells import DASHES, VERBATIM, Side, StoredValue, guessed_type, one_line
@@ -233,7 +233,7 @@ class Sheet:
             value = _setting(name, cell)
             if self.settings.setdefault(name, value) != value:
                 raise ValueError(f"This sheet states its {name} twice. Remove one of them.")
-        except (ValueError, Unreadable) as fault:
+        except (ValueError, RulesetSyntaxError) as fault:
             self.faults[number, at] = str(fault)
 
     def _read_table(self, first: int, last: int) -> None:

@@ -19,7 +19,7 @@ from engine.language.quotients import whole_cast
 from engine.language.tokens import CLOSERS
 from engine.language.typed import Refusal
 from engine.model import syntax
-from engine.model.diagnostics import Diagnostic
+from engine.model.errors import Diagnostic
 from engine.model.syntax import Span, wording_key
 
 _MOST_NAMES = 2

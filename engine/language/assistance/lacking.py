@@ -9,7 +9,7 @@ from engine.language.assistance.snippets import Snippet
 from engine.language.parsing import parse_actions, parse_condition
 from engine.language.typed import Refusal
 from engine.model import syntax
-from engine.model.diagnostics import Diagnostic
+from engine.model.errors import Diagnostic
 from engine.model.types import BOOL, DATETIME, DECIMAL, STRING, TIMESPAN, EnumType, FactType, Type, without_null
 
 

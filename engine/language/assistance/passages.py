@@ -13,9 +13,8 @@ from engine.background import paced
 from engine.language.assistance.snippets import Variables
 from engine.language.parsing import parse_actions, parse_condition, parse_type
 from engine.language.printing import Printer, type_text
-from engine.model.diagnostics import Part
 from engine.model.documents import Clause, FactDeclaration, NamedCondition, Rule, RuleSet, Term, UnparsedSlot
-from engine.model.errors import RuleError
+from engine.model.errors import Part, RuleError
 from engine.model.syntax import Span
 from engine.model.tables import HEADING
 
