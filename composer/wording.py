@@ -47,7 +47,7 @@ def choice_words(choice: Primitive) -> str:
 
 
 def fact_words(label: str) -> str:
-    """An XML node's label is its type and its whole path. Only the steps that tell it from others are kept."""
+    """A fact's label, shortened. That of an XML node keeps only the steps of its path that tell it from others."""
     type_name, _, path = label.partition(" /")
     steps = "/".join(dropwhile(lambda step: "[" not in step, path.split("/")))
     return steps if steps.rpartition("/")[2].partition("[")[0] == type_name else f"{type_name} {steps}".strip()
@@ -58,7 +58,7 @@ def facts_words(labels: Sequence[str]) -> str:
 
 
 def refusal_words(error: RuleError) -> str:
-    """Matching starts before the first step, so a run that cannot start may name a rule and facts too."""
+    """Why a run could not start. Matching starts before the first step, so it may name a rule and facts."""
     where = [] if error.rule is None or not error.place.facts else [f"“{error.rule}”"]
     subject = ", for ".join([*where, listing(error.place.facts)])
     return f"{subject}: {error.message}" if subject else error.message

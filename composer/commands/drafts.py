@@ -32,6 +32,8 @@ T = TypeVar("T")
 
 
 class Drafts:
+    """Does the window's work on the repository, off the UI thread and with a progress dialog."""
+
     def __init__(self, context: Context, window: QWidget) -> None:
         self._workspace, self._catalogue, self._window = context.workspace, context.catalogue, window
         self._saved_types: WeakKeyDictionary[RulesDocument, TypeSource] = WeakKeyDictionary()
@@ -40,7 +42,7 @@ class Drafts:
         return wait_for(self._window, doing, lambda: work(self._catalogue.repository()))
 
     def write(self, doing: str, work: Callable[[Repository], T]) -> T:
-        """It cannot be cancelled, since the user would not learn whether it was done."""
+        """Changes the repository. It cannot be cancelled, since the user would not learn whether it was done."""
         try:
             return wait_for(self._window, doing, lambda: work(self._catalogue.repository()), can_cancel=False)
         finally:
@@ -80,7 +82,7 @@ class Drafts:
             self.save(document, why)
 
     def copy(self, document: RulesDocument, *, major: bool = False) -> None:
-        """The document goes on as the new draft, and so takes along whatever it holds that is not saved."""
+        """Makes a new draft of a version. The document goes on as that, and so takes along its unsaved edits."""
         assert document.stored is not None
         address = document.stored.version.address
         draft = self.write("Copying", lambda each: loaded(each.open(each.copy(address, major=major).address)))
@@ -154,7 +156,7 @@ def numbered_like(content: Document, model: Document) -> Document:
 
 
 def _refuse_what_would_be_dropped(document: RulesDocument) -> None:
-    """The repository keeps a version's name, and one ruleset or vocabulary under it."""
+    """Raises unless the document has the version's name, and one ruleset or vocabulary under it."""
     assert document.version is not None
     content, version = document.content, document.version
     if len(content.rulesets) > (version.kind == "ruleset") or (len(content.vocabularies) > 1 and not content.rulesets):

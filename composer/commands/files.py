@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from os.path import isfile
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 from PySide6.QtWidgets import QWidget
 
@@ -15,7 +16,6 @@ from composer.commands.traces import TraceCommands
 from composer.dialogs.dialects import read_asking, tell_left_out
 from composer.dialogs.time_zone import own_zone
 from composer.document import storage
-from composer.document.chosen_schemas import remember_schema, remembered_types
 from composer.document.flow_content import EMPTY_FLOW, FlowContent
 from composer.document.flow_document import FlowDocument
 from composer.document.given_facts import document_types
@@ -24,7 +24,7 @@ from composer.document.rule_sources import load_types
 from composer.document.rules_document import RulesDocument
 from composer.document.samples import Sample
 from composer.document.storage import StoredFile
-from composer.document.user_data import remember_file
+from composer.document.user_data import chosen_schema, remember_file, remember_schema
 from composer.state.context import Context
 from composer.state.recovery import Recovery
 from composer.state.workspace import AnyDocument, Spot, Workspace
@@ -32,14 +32,15 @@ from composer.widgets import prompts
 from composer.widgets.progress import wait_for
 from composer.widgets.prompts import cancellable, choose_over, reporting, require
 from engine.facts.xml.documents import document_type_of, read_xml
-from engine.formats.registry import READABLE, RULESET, Format, file_patterns, format_read
+from engine.formats.registry import READABLE, RULESET, file_patterns, format_read
 from engine.model.documents import Document, RuleSet
-from engine.model.errors import FileError
+from engine.model.errors import FileError, RuleError
 
-DATA_ENDINGS = (".csv", ".tsv", ".txt", ".jsonl", ".ndjson", ".xsd")  # such files never hold rules
+_DATA_ENDINGS = (".csv", ".tsv", ".txt", ".jsonl", ".ndjson", ".xsd")  # such files never hold rules
 
 
 def new_from_data(workspace: Workspace, window: QWidget, path: Path | None = None) -> None:
+    """Asks for a sample or a schema, and opens a new ruleset that has its types."""
     from composer.dialogs.new_ruleset import NewRulesetDialog  # its readers are slow to import
 
     dialog = NewRulesetDialog(window)
@@ -53,6 +54,8 @@ def new_from_data(workspace: Workspace, window: QWidget, path: Path | None = Non
 
 
 class FileCommands:
+    """Creates, opens, reads again and closes documents, and chooses their types."""
+
     def __init__(self, context: Context, window: QWidget) -> None:
         self._workspace, self._fact_sets, self._window = context.workspace, context.fact_sets, window
         self._checks = context.checks
@@ -60,12 +63,12 @@ class FileCommands:
         self._traces = TraceCommands(context, window, self.saving.folder)
         self.recovery = Recovery(context.workspace, context.catalogue)
         self._catalogue = context.catalogue
-        self._workspace.changed.connect(lambda: remember_schema(self._workspace.in_view))
+        self._seen_types: WeakKeyDictionary[AnyDocument, object] = WeakKeyDictionary()
+        self._workspace.changed.connect(self._remember_schema)
 
     def new(self) -> None:
-        self._workspace.add(
-            RulesDocument(Document((RuleSet("New ruleset", timezone=own_zone()),)), f"Untitled{RULESET.ending}", None)
-        )
+        content = Document((RuleSet("New ruleset", timezone=own_zone()),))
+        self._workspace.add(RulesDocument(content, f"Untitled{RULESET.ending}", None))
 
     def new_flow(self) -> None:
         self._workspace.add(FlowDocument(EMPTY_FLOW, "Untitled flow.json", None))
@@ -76,10 +79,10 @@ class FileCommands:
 
     def open(self) -> None:
         kinds = f"Rules, policies, workbooks and flows ({file_patterns(READABLE, other_endings=True)} *.json)"
-        self.open_paths(prompts.ask_files(self._window, "Open", self._folder(), kinds, several=True))
+        self.open_paths(prompts.ask_files(self._window, "Open", self.saving.folder(), kinds, several=True))
 
     def open_paths(self, paths: Iterable[Path]) -> None:
-        """Traces come last, since each needs its rules."""
+        """Opens the files. Traces come last, since each needs its rules."""
         from engine.debugging.trace_files import is_trace
 
         for path in sorted(paths, key=is_trace):
@@ -114,15 +117,6 @@ class FileCommands:
         if faults:
             prompts.tell(self._window, "Some unsaved edits could not be recovered.", "\n".join(faults))
 
-    def save(self) -> None:
-        self.saving.save()
-
-    def save_as(self) -> None:
-        self.saving.save_as()
-
-    def export(self, format_: Format) -> None:
-        self.saving.export(format_)
-
     def close(self) -> None:
         document = self._workspace.in_view
         self.settle(document)
@@ -136,13 +130,13 @@ class FileCommands:
 
     def choose_schema(self) -> None:
         kinds = "JSON Schema, XSD or sample XML (*.json *.xsd *.xml)"
-        path = prompts.ask_files(self._window, "Choose a schema or a sample document", self._folder(), kinds)[0]
+        path = prompts.ask_files(self._window, "Choose a schema or a sample document", self.saving.folder(), kinds)[0]
         document = self._workspace.document
         document.use_types(self._load_types(str(path), document.types.host_name))
 
     def choose_host(self) -> None:
         title = "Choose a host module (its Python code will run)"
-        path = prompts.ask_files(self._window, title, self._folder(), "Python module (*.py)")[0]
+        path = prompts.ask_files(self._window, title, self.saving.folder(), "Python module (*.py)")[0]
         document = self._workspace.in_view
         document.use_types(self._load_types(document.types.schema_name, str(path)))
 
@@ -150,12 +144,12 @@ class FileCommands:
         self._workspace.document.use_types(TypeSource())
 
     def load_facts(self) -> None:
-        path = prompts.ask_files(self._window, "Load test facts", self._folder(), "JSON (*.json)")[0]
+        path = prompts.ask_files(self._window, "Load test facts", self.saving.folder(), "JSON (*.json)")[0]
         with reporting(self._window, f"{path.name} could not be loaded."):
             self._fact_sets.add(path.stem, wait_for(self._window, "Loading", partial(storage.load_facts, path)))
 
     def load_document(self) -> None:
-        path = prompts.ask_files(self._window, "Load an XML test document", self._folder(), "XML (*.xml)")[0]
+        path = prompts.ask_files(self._window, "Load an XML test document", self.saving.folder(), "XML (*.xml)")[0]
         checked = self._checks.fresh or wait_for(self._window, "Checking the rules", self._checks.subject.check)
         with reporting(self._window, f"{path.name} could not be loaded."):
             document = wait_for(self._window, "Loading", partial(read_xml, path))
@@ -170,7 +164,7 @@ class FileCommands:
 
     @cancellable
     def _open_path(self, path: Path) -> None:
-        if path.suffix.lower() in DATA_ENDINGS:
+        if path.suffix.lower() in _DATA_ENDINGS:
             new_from_data(self._workspace, self._window, path)
             return
         if older := self.saving.document_at(path):
@@ -200,11 +194,19 @@ class FileCommands:
             self._use_remembered_schema(document)
         self._tell_of_test_facts(file)
 
+    def _remember_schema(self) -> None:
+        """Notes the schema of the file in view, if either has changed. One that has just opened has chosen nothing."""
+        document = self._workspace.in_view
+        state, name = (document.file and document.file.path, document.types), document.types.schema_name
+        last, self._seen_types[document] = self._seen_types.get(document), state
+        if document.file and state != last and (last or name):
+            remember_schema(document.file.path, Path(name).resolve() if name and Path(name).is_file() else None)
+
     @cancellable
     def _use_remembered_schema(self, document: AnyDocument) -> None:
         if document.file:
             with reporting(self._window, f"{document.name} is open, but without the schema that it had last time."):
-                if types := wait_for(self._window, "Loading types", partial(remembered_types, document.file.path)):
+                if types := wait_for(self._window, "Loading types", partial(_remembered_types, document.file.path)):
                     document.use_types(types)
 
     def _should_read_again(self, document: AnyDocument) -> bool:
@@ -239,6 +241,7 @@ class FileCommands:
             prompts.tell(self._window, headline, str(fault))
 
     def settle(self, document: AnyDocument) -> None:
+        """Asks what is to become of anything that closing the document would lose."""
         if isinstance(document, RulesDocument) and document.unread_text is not None:
             self._workspace.switch_to(document)
             self._workspace.reveal(Spot.TEXT)
@@ -248,13 +251,13 @@ class FileCommands:
             self._workspace.switch_to(document)
             headline = f"Save the changes to {document.name}?"
             if prompts.choose(self._window, headline, "Otherwise they are lost.", "Save", "Discard") == "Save":
-                self.save()
+                self.saving.save()
         elif (file := document.file) and not wait_for(self._window, "Closing", partial(isfile, file.path)):
             self._workspace.switch_to(document)
             headline = f"{document.name} has been deleted or moved since it was opened. Save it again?"
             cause = f"This window may hold the only copy. It was in {file.path.parent}."
             if prompts.choose(self._window, headline, cause, "Save", "Discard") == "Save":
-                self.save()
+                self.saving.save()
         elif isinstance(document, RulesDocument) and document.is_read_only and document.content != document.saved:
             self._workspace.switch_to(document)
             headline = f"{document.name} is published, so it does not keep your changes to its test facts."
@@ -264,12 +267,18 @@ class FileCommands:
         with reporting(self._window, "The types could not be loaded."):
             return wait_for(self._window, "Loading types", partial(load_types, schema, host))
 
-    def _folder(self) -> Path:
-        return self.saving.folder()
+
+def _remembered_types(path: Path) -> TypeSource | None:
+    """The types of the schema last chosen for a file. Raises RuleError, once, if that can no longer be read."""
+    try:
+        return load_types(schema) if (schema := chosen_schema(path)) else None
+    except RuleError:
+        remember_schema(path, None)
+        raise
 
 
 def _import_flows() -> None:
-    """They are slow to import, and would otherwise hold up the UI thread."""
+    """Imports the engine's flows, which are slow to import and would otherwise hold up the UI thread."""
     import engine.flows.flow  # noqa: F401
 
 

@@ -27,6 +27,7 @@ _REPOSITORY = "repo:"
 
 
 def step_into(context: Context, window: QWidget, files: FileCommands, outline: Outline, record: ActionRecord) -> None:
+    """Opens the rules that an action ran, in the debugger, on the facts that it gave them."""
     workspace, call = context.workspace, record.rules_call
     assert call is not None
     host, schema = workspace.in_view.types.host_name, an_object(record.raw_inputs).get("schema")

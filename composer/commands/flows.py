@@ -11,6 +11,7 @@ from composer.commands.files import FileCommands
 from composer.commands.flow_debugging import step_into
 from composer.dialogs import flow_actions, flow_inputs
 from composer.document import flow_edits
+from composer.document.flow_document import Keys
 from composer.document.flow_kinds import new_action
 from composer.document.flow_outline import Outline, an_object
 from composer.document.flow_wording import host_of, title_of
@@ -25,6 +26,8 @@ from engine.model.words import listing
 
 
 class FlowCommands:
+    """Runs and edits the flow in view."""
+
     def __init__(self, context: Context, window: QWidget, files: FileCommands) -> None:
         self._context, self._window, self._files = context, window, files
         self._workspace, self._flows = context.workspace, context.flows
@@ -92,21 +95,17 @@ class FlowCommands:
     def set_retries(self) -> None:
         outline, action = self._selected()
         policy = flow_actions.ask_retries(self._window, outline, action)
-        self._flows.edit(
-            "change of retries", flow_edits.with_setting(outline, (*action.path, "inputs", "retryPolicy"), policy)
-        )
+        self._set("change of retries", outline, (*action.path, "inputs", "retryPolicy"), policy)
 
     def set_ruleset(self) -> None:
         outline, action = self._selected()
         inputs = flow_actions.ask_ruleset(self._window, an_object(action.inputs), self._folder())
-        self._flows.edit("change of ruleset", flow_edits.with_setting(outline, (*action.path, "inputs"), inputs))
+        self._set("change of ruleset", outline, (*action.path, "inputs"), inputs)
 
     def set_answers(self) -> None:
         outline, action = self._selected()
         answers = flow_inputs.ask_answers(self._window, action) or None
-        self._flows.edit(
-            "change of answers", flow_edits.with_setting(outline, (*action.path, "metadata", "answers"), answers)
-        )
+        self._set("change of answers", outline, (*action.path, "metadata", "answers"), answers)
 
     def set_input(self) -> None:
         outline, session = self._outline(), self._flows.session
@@ -114,8 +113,7 @@ class FlowCommands:
         if outline.flow.has_secure_trigger or not outline.triggers:
             session.given["body"] = body
         else:
-            path = (*outline.triggers[0].path, "metadata", "sampleBody")
-            self._flows.edit("change of input", flow_edits.with_setting(outline, path, body))
+            self._set("change of input", outline, (*outline.triggers[0].path, "metadata", "sampleBody"), body)
         self._flows.refresh()
 
     def step_into(self) -> None:
@@ -135,6 +133,9 @@ class FlowCommands:
     def save_picture(self) -> None:
         self._workspace.reveal(Spot.FLOW_PICTURE, self._suggestion(""))
 
+    def _set(self, label: str, outline: Outline, path: Keys, value: object) -> None:
+        self._flows.edit(label, flow_edits.with_setting(outline, path, value))
+
     def _suggestion(self, ending: str) -> Path:
         return self._files.saving.folder() / f"{Path(self._workspace.in_view.name).stem}{ending}"
 
@@ -143,7 +144,7 @@ class FlowCommands:
         return file.path.parent if file else None
 
     def _outline(self) -> Outline:
-        """Of the text as it is now."""
+        """The outline of the text as it is now. If that cannot be read, shows why and ends the command."""
         if not self._flows.is_read:
             work, accept = self._flows.reading()
             accept(wait_for(self._window, "Reading the flow", work))

@@ -35,6 +35,8 @@ if TYPE_CHECKING:
 
 
 class RepositoryCommands:
+    """Adds, finds, renames and deletes rules in the repository, and chooses another repository."""
+
     def __init__(self, context: Context, window: QWidget, files: FileCommands) -> None:
         self._workspace, self._catalogue, self._window = context.workspace, context.catalogue, window
         self._files, self._drafts = files, files.saving.drafts
@@ -61,7 +63,7 @@ class RepositoryCommands:
         self.open(*ask_version(self._window, self._catalogue, "Open from the repository"))
 
     def add(self) -> None:
-        """The draft takes the place of a sample or an untitled document. A file stays as it is on disk."""
+        """Adds the rules in view as a draft, which takes their place in the window. Their file is left alone."""
         document = self._workspace.document
         self._drafts.require_applied_text()
         content = replace(document.content, file=str(document.file.path) if document.file else document.content.file)

@@ -28,7 +28,7 @@ _KINDS = {".pdf": "PDF document", RULE_BOOK.ending: RULE_BOOK.title}
 
 
 class BookCommands:
-    """Each imports what it needs, so that the window starts without it."""
+    """Prints and exports the rule book. Each command imports what it needs, so that the window starts without it."""
 
     def __init__(self, context: Context, window: QWidget) -> None:
         self._workspace, self._window = context.workspace, window
@@ -42,12 +42,8 @@ class BookCommands:
         from composer.document.book_pages import pdf_bytes
         from engine.formats.plain_language.book import book_html, book_pieces
 
-        document, ruleset, state, title = (
-            self._workspace.document,
-            self._workspace.ruleset,
-            self._state(),
-            self._title(),
-        )
+        document, ruleset = self._workspace.document, self._workspace.ruleset
+        state, title = self._state(), self._title()
         folder = document.file.path.parent if document.file else Path.cwd()
         suggestion = folder / f"{Path(document.file_name).stem} rule book{ending}"
         path = prompts.ask_target(self._window, "Export the rule book", suggestion, [(_KINDS[ending], ending)])

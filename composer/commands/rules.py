@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from composer.dialogs.time_zone import ask_zone
 from composer.document.copied_rules import copied_text, pasted
+from composer.document.copied_types import as_new
 from composer.document.edits import spliced, unused_name
 from composer.document.item_lists import with_added, without_items
 from composer.document.priorities import GAP, HIGHEST, LOWEST, moved
@@ -19,38 +20,42 @@ from composer.state.workspace import Spot
 from composer.widgets.progress import wait_for
 from composer.widgets.prompts import ask_name, ask_number, choose, tell
 from engine.language.parsing import parse_condition
-from engine.model.documents import ItemKey, Mode, NamedCondition, Rule, RuleSet, Scenario
+from engine.model.documents import Clause, ItemKey, Mode, NamedCondition, Rule, RuleSet, Scenario
 from engine.model.errors import RuleError
+from engine.model.tables import DecisionTable
 from engine.model.words import counted, listing
 
 _LIMITS = range(1, 10**18)
 
 
 class RuleCommands:
-    """All but those that add work on every selected item."""
+    """Adds, changes, moves, copies and deletes rules. All but those that add work on every selected item."""
 
-    def __init__(self, context: Context) -> None:
-        self._workspace = context.workspace
+    def __init__(self, context: Context, window: QWidget) -> None:
+        self._workspace, self._window = context.workspace, window
 
     @property
     def chosen(self) -> list[ItemKey]:
-        """In the order of the list."""
+        """The selected items, in the order of the list."""
         selection = self._workspace.selection
         if not selection.also:
             return [selection.item] if selection.item else []
         return [each for each in self._workspace.listed_items() if each == selection.item or each in selection.also]
 
     def add_rule(self) -> None:
-        self.add("new rule", Rule("New rule", parse_condition("true"), priority=self.next_priority()))
+        self.add("new rule", Rule("New rule", parse_condition("true"), priority=self._next_priority()))
 
     def add_condition(self) -> None:
         self.add("new condition", NamedCondition("New condition", parse_condition("true")))
 
-    def next_priority(self) -> int:
+    def add_table(self) -> None:
+        self.add("new table", Rule("New table", Clause(), priority=self._next_priority(), table=DecisionTable()))
+
+    def _next_priority(self) -> int:
         return max(min((each.priority for each in self._workspace.ruleset.rules), default=GAP) - GAP, LOWEST)
 
     def add(self, label: str, *items: Editable, to: RuleSet | None = None) -> None:
-        """`to` is the selected ruleset, with whatever else the same step changes."""
+        """Adds and selects items. `to` is the selected ruleset, with whatever else the same step changes."""
         workspace = self._workspace
         ruleset, keys = with_added(to or workspace.ruleset, items)
         workspace.edit_ruleset(label, ruleset, workspace.selection.on(keys[0], frozenset(keys)))
@@ -58,7 +63,7 @@ class RuleCommands:
 
     def duplicate(self) -> None:
         items = (item_at(self._workspace.ruleset, key) for key in self.chosen)
-        self.add("duplication", *(replace(each, name=f"{each.name} copy", origin=None, line=None) for each in items))
+        self.add("duplication", *(replace(as_new(each), name=f"{each.name} copy") for each in items))
 
     def delete(self, label: str = "deletion") -> None:
         workspace, chosen = self._workspace, self.chosen
@@ -75,26 +80,26 @@ class RuleCommands:
         once = not all(each.once for each in self._rules().values())
         self._change("change of firing", lambda rule: replace(rule, once=once))
 
-    def set_priority(self, window: QWidget) -> None:
+    def set_priority(self) -> None:
         rules = self._rules().values()
         if not self._workspace.selection.also:
             self._workspace.reveal(Spot.PRIORITY)
             return
         question = f"Which priority do these {len(rules):,} rules get? Higher numbers go first."
         allowed = range(LOWEST, HIGHEST + 1)
-        number = ask_number(window, "Set priority", question, max(each.priority for each in rules), allowed)
+        number = ask_number(self._window, "Set priority", question, max(each.priority for each in rules), allowed)
         if number is not None:
             self._change("change of priority", lambda rule: replace(rule, priority=number))
 
-    def shift_priority(self, window: QWidget) -> None:
+    def shift_priority(self) -> None:
         numbers = [each.priority for each in self._rules().values()]
         question = f"How much is added to the priority of {counted(len(numbers), 'rule')}? Type -10 to lower it by 10."
         allowed = range(LOWEST - min(numbers), HIGHEST - max(numbers) + 1)
-        if by := ask_number(window, "Raise or lower priority", question, GAP, allowed):
+        if by := ask_number(self._window, "Raise or lower priority", question, GAP, allowed):
             self._change("change of priority", lambda rule: replace(rule, priority=rule.priority + by))
 
     def move_by(self, step: int) -> None:
-        """Past the next rule above (-1) or below (1)."""
+        """Moves the selected rules past the next one above (-1) or below (1)."""
         chosen = self._rules()
         places = [at for at, key in enumerate(self._workspace.listed_items()) if key[0] == "rule" and key[1] in chosen]
         self.move_to(places[0] - 1 if step < 0 else places[-1] + 2)
@@ -111,6 +116,33 @@ class RuleCommands:
         changed = sum(rules[indexes[each]].priority != old.priority for each, old in enumerate(ruleset.rules))
         workspace.announced.emit(f"Changed the priority of {counted(changed, 'rule')}.")
 
+    def copy(self) -> None:
+        document = self._workspace.document
+        items = [item_at(document.ruleset, key) for key in self.chosen]
+        work = partial(copied_text, document.content, document.ruleset, items)
+        QApplication.clipboard().setText(wait_for(self._window, "Copying", work))
+        self._workspace.announced.emit(f"Copied {counted(len(items), 'rule')}.")
+
+    def cut(self) -> None:
+        self.copy()
+        self.delete("cut")
+
+    def paste(self) -> None:
+        document = self._workspace.document
+        text = QApplication.clipboard().text()
+        work = partial(pasted, document.content, document.ruleset, text, has_schema=document.types.schema is not None)
+        try:
+            found = wait_for(self._window, "Pasting", work)
+        except RuleError as error:
+            tell(self._window, "Nothing was pasted.", error.message)
+            return
+        if found.clashes:
+            headline = f"This ruleset gives another meaning to {listing([f'[{each}]' for each in found.clashes])}."
+            choose(self._window, headline, "The pasted rules will take on the meaning that it has here.", "Paste")
+        self.add("paste", *found.items, to=found.ruleset)
+        declared = f", and added {listing(found.declared)} to the fact types" if found.declared else ""
+        self._workspace.announced.emit(f"Pasted {counted(len(found.items), 'rule')}{declared}.")
+
     def _rules(self) -> dict[int, Rule]:
         return {index: self._workspace.ruleset.rules[index] for kind, index in self.chosen if kind == "rule"}
 
@@ -125,6 +157,8 @@ def _after_removal(key: ItemKey, removed: Collection[ItemKey]) -> ItemKey:
 
 
 class RulesetCommands:
+    """Adds, renames and deletes rulesets, and sets their options."""
+
     def __init__(self, context: Context, window: QWidget) -> None:
         self._workspace, self._window = context.workspace, window
 
@@ -133,8 +167,7 @@ class RulesetCommands:
         names = [each.name for each in rulesets]
         name = ask_name(self._window, "New ruleset", unused_name("New ruleset", names), names)
         # The rulesets of one file nearly always work on the same facts.
-        facts = tuple(replace(each, origin=None, line=None) for each in current.facts)
-        enums = tuple(replace(each, origin=None, line=None) for each in current.enums)
+        facts, enums = tuple(map(as_new, current.facts)), tuple(map(as_new, current.enums))
         mode: Mode = "inference" if self._workspace.is_inference else "chaining"
         new = RuleSet(name, facts=facts, enums=enums, mode=mode, this=current.this, target=current.target)
         new = replace(new, arithmetic=current.arithmetic, timezone=current.timezone)
@@ -182,6 +215,8 @@ class RulesetCommands:
 
 
 class FactSetCommands:
+    """Adds and renames sets of test facts."""
+
     def __init__(self, context: Context, window: QWidget) -> None:
         self._sets, self._window = context.fact_sets, window
 
@@ -200,35 +235,3 @@ class FactSetCommands:
         names = self._sets.names
         name = ask_name(self._window, "New test facts", unused_name(facts.name, names), names)
         self._sets.extend([replace(facts, name=name)])
-
-
-class RuleClipboard:
-    def __init__(self, context: Context, window: QWidget, rules: RuleCommands) -> None:
-        self._workspace, self._window, self._rules = context.workspace, window, rules
-
-    def copy(self) -> None:
-        document = self._workspace.document
-        items = [item_at(document.ruleset, key) for key in self._rules.chosen]
-        work = partial(copied_text, document.content, document.ruleset, items)
-        QApplication.clipboard().setText(wait_for(self._window, "Copying", work))
-        self._workspace.announced.emit(f"Copied {counted(len(items), 'rule')}.")
-
-    def cut(self) -> None:
-        self.copy()
-        self._rules.delete("cut")
-
-    def paste(self) -> None:
-        document = self._workspace.document
-        text = QApplication.clipboard().text()
-        work = partial(pasted, document.content, document.ruleset, text, has_schema=document.types.schema is not None)
-        try:
-            found = wait_for(self._window, "Pasting", work)
-        except RuleError as error:
-            tell(self._window, "Nothing was pasted.", error.message)
-            return
-        if found.clashes:
-            headline = f"This ruleset gives another meaning to {listing([f'[{each}]' for each in found.clashes])}."
-            choose(self._window, headline, "The pasted rules will take on the meaning that it has here.", "Paste")
-        self._rules.add("paste", *found.items, to=found.ruleset)
-        declared = f", and added {listing(found.declared)} to the fact types" if found.declared else ""
-        self._workspace.announced.emit(f"Pasted {counted(len(found.items), 'rule')}{declared}.")

@@ -32,11 +32,13 @@ from engine.model.errors import CheckError, Diagnostic, FileError, RuleError
 _AS_TEXT = f"Save as {RULESET.ending}…"
 
 
-class _Elsewhere(Exception):
+class _SaveElsewhere(Exception):
     """The user would rather save under another name, and perhaps with the ending that this holds."""
 
 
 class Saving:
+    """Saves and exports the document in view, asking whatever must be asked so that no work is lost."""
+
     def __init__(self, context: Context, window: QWidget) -> None:
         self._workspace, self._checks, self._window = context.workspace, context.checks, window
         self._fact_types = FactTypeCommands(context, window)
@@ -83,17 +85,18 @@ class Saving:
         return wait_for(self._window, f"Looking at {file.path.name}", file.has_changed)
 
     def document_at(self, path: Path) -> AnyDocument | None:
-        """The one in view comes first, as work that was recovered may share its file with another."""
+        """The open document of a file. That in view comes first, as recovered work may share its file."""
         documents = self._workspace.in_view, *self._workspace.open_documents
         return next((each for each in documents if each.file and each.file.path == path), None)
 
     def folder(self) -> Path:
+        """The folder in which file dialogs start."""
         file = self._workspace.in_view.file
         paths = [file.path] if file else recent_files()
         return paths[0].parent if paths else Path.cwd()
 
     def _declare_for(self, path: Path) -> None:
-        """A policy states its own selectors, so those that only a schema gives must join the ruleset first."""
+        """Before a save as a policy, which states its own selectors, declares those that only a schema gives."""
         if format_by_path(path) is BRL and not (self._workspace.flow or self._workspace.document.is_read_only):
             self._fact_types.keep_xml_types()
 
@@ -110,7 +113,7 @@ class Saving:
             else:
                 write = partial(self._write, document, path)
                 is_merged = asking_about_classes(self._workspace, self._window, write, is_save=True)
-        except _Elsewhere as wish:
+        except _SaveElsewhere as wish:
             self.save_as(*wish.args)
             return
         except CheckError as error:
@@ -132,11 +135,9 @@ class Saving:
             )
 
     def _write(self, document: RulesDocument, path: Path) -> bool:
-        """Tells whether it had to merge."""
+        """Writes rules, merging in what others saved meanwhile. Tells whether it had to merge."""
         self._bring_test_facts(document, path.parent)
-        content, file = document.content, document.file
-        if document.shared_vocabularies:  # a file cannot reach the repository's
-            content = replace(content, vocabularies=document.shared_vocabularies)
+        content, file = document.standalone_content, document.file
         own = new = self._prepared(content, path, file)
         if file is None or file.path != path:
             self._confirm_new_place(content, new)
@@ -158,7 +159,7 @@ class Saving:
         return is_merged
 
     def _common_base(self, file: StoredFile, saved: Document, theirs: Document) -> Document:
-        """What I saved last, unless their file comes from a copy that is older than that."""
+        """The base of the merge: what I saved last, unless their file comes from a copy that is older."""
         from engine.analysis.losses import reversals
 
         first = wait_for(self._window, "Comparing", file.first.read) if file.first else None
@@ -169,7 +170,7 @@ class Saving:
         return saved
 
     def _read_theirs(self, known: StoredFile) -> tuple[Document, StoredFile] | None:
-        """None if one of its two files could not be read, and was replaced. The other may still need merging."""
+        """Reads another's save. None if one of its two files was unreadable and has been replaced: ask again."""
         path = known.path
         try:
             content, file = wait_for(self._window, f"Reading {path.name}", partial(storage.load, path))
@@ -180,7 +181,7 @@ class Saving:
             headline = f"{broken.name} cannot be read any more. Your work is still here."
             answer = prompts.choose(self._window, headline, str(error), "Save as…", "Replace it with mine")
             if answer == "Save as…":
-                raise _Elsewhere from None
+                raise _SaveElsewhere from None
             wait_for(self._window, f"Writing {broken.name}", partial(storage.put_back, known, broken), can_cancel=False)
             return None
         return content, file
@@ -191,21 +192,21 @@ class Saving:
         if new.scenarios and (lost := wait_for(self._window, "Comparing", lambda: lost_comments(content, new.read))):
             headline = f"{new.path.name} keeps comments only inside an If, Then or Else. These would be left out:"
             if choose_over(self._window, headline, lost, _AS_TEXT, "Save without them") == _AS_TEXT:
-                raise _Elsewhere(RULESET.ending)
+                raise _SaveElsewhere(RULESET.ending)
         if lost := wait_for(self._window, "Comparing", lambda: lost_xml_comments(content, new.read)):
             headline = f"{new.path.name} cannot keep the XML comments of the file that these rules came from:"
             choose_over(self._window, headline, lost, "Save without them")
         self._confirm_replacing(new)
 
     def _confirm_replacing(self, new: StoredFile) -> None:
-        """The file dialog has asked about the name. This asks about what is under it."""
+        """Asks about the work that a file would replace. The file dialog has asked only about its name."""
         work = partial(storage.work_replaced_by, new, self._workspace.in_view.types.schema)
         if lost := wait_for(self._window, f"Looking at {new.path.name}", work):
             headline = f"Replacing {new.path.name} would lose work that is not in these rules:"
             choose_over(self._window, headline, lost, "Replace it", loses=True)
 
     def _bring_test_facts(self, document: RulesDocument, folder: Path) -> None:
-        """The files that scenarios name lie beside the rules, and stay behind."""
+        """Copies in the facts of the files that scenarios name, since those stay in the old folder."""
         from engine.scenarios.given import moved
 
         content, file = document.content, document.file
@@ -216,7 +217,7 @@ class Saving:
                 document.edit("copying of test facts", replace(content, rulesets=rulesets), document.selection)
 
     def _write_flow(self, document: FlowDocument, path: Path) -> bool:
-        """Flows are never merged."""
+        """Writes a flow. Flows are never merged."""
         content, file = document.content, document.file
         if file and file.path == path and self.has_changed(file):
             raise FileError("It has changed on disk since it was opened. Save under another name to keep both.")
@@ -248,8 +249,7 @@ class Saving:
         if document.stored and not document.is_modified:  # the repository knows the file that it came from
             work = partial(document.stored.file_bytes, path.suffix.lower(), schema=document.types.schema)
             return wait_for(self._window, f"Preparing {path.name}", work)
-        content = storage.for_export(document.content, path)
-        content = replace(content, vocabularies=document.shared_vocabularies or content.vocabularies)
+        content = storage.for_export(document.standalone_content, path)
         work = partial(document_bytes, content, path.suffix, schema=document.types.schema)
         return wait_for(self._window, f"Preparing {path.name}", work)
 

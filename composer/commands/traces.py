@@ -20,6 +20,8 @@ _EVENTS = (("Tracking events as text", ".txt"), ("Tracking events as JSON lines"
 
 
 class TraceCommands:
+    """Saves and opens traces."""
+
     def __init__(self, context: Context, window: QWidget, folder: Callable[[], Path]) -> None:
         self._workspace, self._checks, self._player = context.workspace, context.checks, context.player
         self._window, self._folder = window, folder
@@ -48,15 +50,13 @@ class TraceCommands:
 
         with reporting(self._window, f"{path.name} could not be opened."):
             self._turn_to(traced_ruleset(path))
-            subject, fresh = self._checks.subject, self._checks.fresh
-            recording = wait_for(
-                self._window, f"Opening {path.name}", lambda: Recording(read_trace(path, fresh or subject.check()))
-            )
+            subject, check = self._checks.subject, self._checks.checker()
+            recording = wait_for(self._window, f"Opening {path.name}", lambda: Recording(read_trace(path, check())))
         if subject == self._checks.subject:
             self._player.show_trace(recording, path.name)
 
     def _turn_to(self, name: str | None) -> None:
-        """The selected ruleset is tried, unless only another that is open has the name."""
+        """Selects the ruleset of that name if only another has it. Otherwise the selected one is tried."""
         workspace = self._workspace
         if not workspace.documents:
             rules = f"the rules “{name}”" if name else "its rules"

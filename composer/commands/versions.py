@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 
 class VersionCommands:
+    """Copies, publishes, deploys and restores the version in view."""
+
     def __init__(self, context: Context, window: QWidget, saving: Saving) -> None:
         self._context = context
         self._workspace, self._window, self._saving, self._drafts = context.workspace, window, saving, saving.drafts
@@ -87,7 +89,7 @@ class VersionCommands:
 
     @cancellable
     def restore(self, address: Address, revision: int) -> None:
-        """Any save becomes the content of the draft in view. All that it held stays in the history."""
+        """Makes any save the content of the draft in view. All that it held stays in the history."""
         document = self._workspace.document
         self._workspace.committing.emit()
         with reporting(self._window, "That save could not be read."):

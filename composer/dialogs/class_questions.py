@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QScrollArea, QWidget
 
+from composer.document.edits import with_ruleset
 from composer.state.workspace import Workspace
 from composer.widgets.controls import Label, named
 from composer.widgets.layouts import boxed
@@ -53,24 +54,22 @@ def tested_types_text(workspace: Workspace, window: QWidget, known: Checked | No
     from engine.formats.wf.tested_types import types_sentence
 
     document = workspace.document
-    content = replace(document.content, vocabularies=document.shared_vocabularies or document.content.vocabularies)
-    return wait_for(window, "Listing the types", partial(types_sentence, content, document.types.schema, known))
+    work = partial(types_sentence, document.standalone_content, document.types.schema, known)
+    return wait_for(window, "Listing the types", work)
 
 
 def _ask(workspace: Workspace, window: QWidget) -> bool:
     from engine.formats.wf.questions import with_answers
 
     document, schema = workspace.document, workspace.document.types.schema
-    content = document.content
-    whole = replace(content, vocabularies=document.shared_vocabularies or content.vocabularies)
+    content, whole = document.content, document.standalone_content
     for at, ruleset in enumerate(content.rulesets):
         checked, questions = wait_for(window, "Checking the rules", partial(_questions, whole, ruleset, schema))
         if questions:
             answers = _form(window, ruleset, questions)
             new = wait_for(window, "Declaring the types", partial(with_answers, checked, answers))
             new = replace(ruleset, facts=new.facts, enums=new.enums)
-            rulesets = (*content.rulesets[:at], new, *content.rulesets[at + 1 :])
-            document.edit("answers about .NET", replace(content, rulesets=rulesets), document.selection)
+            document.edit("answers about .NET", with_ruleset(content, at, new), document.selection)
             return new != ruleset
     return False
 
@@ -116,7 +115,7 @@ def _form(window: QWidget, ruleset: RuleSet, questions: list[Diagnostic]) -> dic
 
 
 def _field(question: Diagnostic) -> QLineEdit | QComboBox:
-    """Nothing is chosen beforehand, as that would be a guess."""
+    """The box for one answer. Nothing is chosen beforehand, as that would be a guess."""
     from engine.formats.wf.questions import NAME_NEEDED, TYPE_NEEDED
 
     name = ".".join(question.member)

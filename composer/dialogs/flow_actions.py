@@ -47,7 +47,7 @@ _DURATIONS = {"interval": "Interval", "minimumInterval": "Shortest wait", "maxim
 
 
 def ask_new_action(window: QWidget, outline: Outline, selected: FlowAction | None) -> tuple[Keys, str, str | None]:
-    """Its path, its kind, and the action that it follows."""
+    """Asks for a new action. Gives its path, its kind, and the action that it follows."""
     places: list[tuple[str, Keys, str | None]] = []
     if selected:
         places.append((f"After {title_of(selected.name)}", selected.path[:-1], selected.name))
@@ -133,7 +133,7 @@ def ask_run_after(window: QWidget, outline: Outline, action: FlowAction) -> dict
 
 
 def ask_retries(window: QWidget, outline: Outline, action: FlowAction) -> dict[str, Any] | None:
-    """None for the default."""
+    """Asks for an action's retry policy. Gives None for the default."""
     old, policy = an_object(dig(action.inputs, "retryPolicy")), outline.flow.retry_policy(action) or RetryPolicy()
     known = dict(zip(_DURATIONS, (policy.interval, policy.minimum, policy.maximum), strict=True))
     kinds, count = choice(_POLICIES, RETRY_TYPES.index(policy.type)), line(policy.count or 3)
@@ -174,7 +174,7 @@ def _in_plain_words(message: str) -> str:
 
 
 def ask_ruleset(window: QWidget, inputs: dict[str, Any], folder: Path | None) -> dict[str, Any]:
-    """The new inputs. `folder` is the flow's, if it has been saved."""
+    """Asks which rules an action runs, and gives its new inputs. `folder` is the flow's, if it has been saved."""
     is_function = "functionName" in inputs
     old = an_object(inputs.get("parameters")) if is_function else inputs
     boxes = {

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QPlainTextEdit, QWidget
 
-from composer.widgets.controls import Label, Message, named
+from composer.widgets.controls import Label, Message, combo_box, named, text_field
 from composer.widgets.layouts import boxed
 from composer.widgets.prompts import FormDialog, require
 from engine.flows.values import ActionError
@@ -24,7 +24,7 @@ _SIGNALS = {
 
 
 class Form:
-    """`read` gives the answer and its effect in words, or raises the reason why there is none."""
+    """A dialog that says, as it is filled in, what is wrong with its answer or else what that would do."""
 
     def __init__(self, parent: QWidget, title: str, *parts: QWidget) -> None:
         self._verdict = named(Message(), "Verdict")
@@ -33,6 +33,7 @@ class Form:
         self._read: Callable[[], tuple[Any, str]] = lambda: (None, "")
 
     def ask(self, read: Callable[[], tuple[T, str]]) -> T:
+        """`read` gives the answer and its effect in words, or raises the reason why there is none."""
         self._read = read
         self.watch(self.dialog)
         require(self.dialog)
@@ -41,10 +42,10 @@ class Form:
     def watch(self, part: QWidget) -> None:
         for kind, signal in _SIGNALS.items():
             for each in part.findChildren(kind):  # type: ignore[var-annotated]
-                getattr(each, signal).connect(lambda *_: self.judge())
-        self.judge()
+                getattr(each, signal).connect(lambda *_: self.validate())
+        self.validate()
 
-    def judge(self) -> None:
+    def validate(self) -> None:
         try:
             words, look = self._read()[1], "plain-box"
         except (ActionError, RuleError) as error:
@@ -63,19 +64,13 @@ def fields(by_title: dict[str, QWidget]) -> QWidget:
 
 
 def choice(titles: list[str], current: int = 0) -> QComboBox:
-    box = QComboBox()
-    box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-    box.setMinimumContentsLength(14)
+    box = combo_box("", titles, least_characters=14)
     box.setMaxVisibleItems(26)
-    box.addItems(titles)
     box.setCurrentIndex(current)
     return box
 
 
 def line(text: object = "", placeholder: str = "") -> QLineEdit:
-    field = QLineEdit()
-    field.setMaxLength(2**31 - 1)  # it would cut a long body short
-    field.setText("" if text is None else str(text))
+    field = text_field("", "" if text is None else str(text), placeholder)
     field.setCursorPosition(0)
-    field.setPlaceholderText(placeholder)
     return field

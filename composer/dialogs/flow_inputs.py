@@ -28,7 +28,7 @@ _GIVEN = ("parameters", "settings", "headers", "queries")
 
 
 def ask_input(window: QWidget, flow: Flow, given: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
-    """The body, and the rest by the names that the engine takes it under."""
+    """Asks for the trigger's input. Gives the body, and the rest by the names that the engine takes it under."""
     old = given.get("body", flow.sample_body)
     rest = {key: given.get(key, {}) for key in _GIVEN}
     rest["parameters"] = dict.fromkeys(flow.needed_parameters, "") | rest["parameters"]
@@ -80,7 +80,7 @@ def ask_answers(window: QWidget, action: FlowAction) -> list[Any]:
         answers.remove(answer)
         answer.deleteLater()
         renumber()
-        form.judge()
+        form.validate()
 
     def renumber() -> None:
         for number, each in enumerate(answers, 1):

@@ -42,7 +42,7 @@ def pdf_bytes(pieces: Iterable[BookPiece], title: str, size: QPageSize, is_cance
 def paint_book(
     pieces: Iterable[BookPiece], title: str, device: QPagedPaintDevice, is_cancelled: Callable[[], bool]
 ) -> None:
-    """Each piece is laid out alone, which keeps a rule on one page, and the time in step with the length."""
+    """Paints the pieces. Each is laid out alone, which keeps a rule on one page, and the time linear."""
     QEventLoop()  # gives this thread what the timers of a text's layout need
     painter = QPainter()
     if not painter.begin(device):

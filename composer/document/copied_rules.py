@@ -20,6 +20,8 @@ from engine.model.source import Source
 
 @dataclass(frozen=True, slots=True)
 class Pasted:
+    """What pasting would add to a ruleset."""
+
     ruleset: RuleSet  # the one pasted into, with the terms and types that it lacked
     items: tuple[Editable, ...]
     clashes: tuple[str, ...]  # terms and sets of values that it defines in another way
@@ -27,6 +29,7 @@ class Pasted:
 
 
 def copied_text(content: Document, ruleset: RuleSet, items: Sequence[Editable]) -> str:
+    """The items as the text for the clipboard, with the terms and types that they need."""
     terms, sets = _wording(content, ruleset)
     printer = Printer(ruleset)
     spelled = [_spelled(each, printer) for each in items]
@@ -46,7 +49,7 @@ def copied_text(content: Document, ruleset: RuleSet, items: Sequence[Editable]) 
 
 
 def pasted(content: Document, ruleset: RuleSet, text: str, *, has_schema: bool) -> Pasted:
-    """The text may lack a `ruleset` line. Raises FileError."""
+    """Reads the clipboard's text, which may lack a `ruleset` line. Raises FileError."""
     from engine.formats.ruleset.reading import read_ruleset_file  # the parser is slow to import
 
     if not re.search(r'^(rule|table|condition)\s+"', text, re.MULTILINE):
@@ -111,7 +114,7 @@ def _in_file(content: Document, name: str, version: str) -> list[Vocabulary]:
 
 
 def _spelled(item: Editable, printer: Printer) -> Editable:
-    """A clause from an XML file has no text of its own, and is spelled with the help of its ruleset's declarations."""
+    """The item with text in each clause. One from an XML file has none, and needs its ruleset's declarations."""
     for part, clause in item.clauses.items():
         item = with_clause(item, part, replace(clause, text=printer.text(clause)))
     return item

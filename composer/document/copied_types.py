@@ -16,6 +16,7 @@ _NAME = re.compile(r'"(?:[^"\\\n]|\\.)*"|`([^`\n]+)`|(\w+)')
 
 
 def as_new(item: _Item) -> _Item:
+    """The item without its place in a file, so that a save writes it afresh."""
     return replace(item, origin=None, line=None)
 
 

@@ -31,7 +31,7 @@ def with_side_effects(checked: Checked, fact: FactType, member: str, side_effect
 
 
 def with_choices(ruleset: RuleSet, enum: str, names: Sequence[str]) -> RuleSet:
-    """Values that stay keep their numbers. An enum that is not there is added."""
+    """Sets the values of an enum, which is added if it is not there. Values that stay keep their numbers."""
     at = next((at for at, each in enumerate(ruleset.enums) if each.name == enum), len(ruleset.enums))
     old = (*ruleset.enums, EnumDeclaration(enum, ()))[at]
     numbers = dict(old.values)

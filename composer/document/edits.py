@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from composer.document.selection import Editable, siblings
-from engine.model.documents import Clause, ItemKey, RuleSet
+from engine.model.documents import Clause, Document, ItemKey, RuleSet
 from engine.model.errors import Part
 from engine.model.words import free_name
 
@@ -17,8 +17,12 @@ _CLAUSE_FIELDS = {"if": "condition", "then": "then", "else": "otherwise"}
 
 
 def spliced(items: tuple[T, ...], index: int, *new: T) -> tuple[T, ...]:
-    """`new` takes the place of the item at `index`. Just past the end, it is appended."""
+    """The items, with `new` in place of the one at `index`. Just past the end, it is appended."""
     return (*items[:index], *new, *items[index + 1 :])
+
+
+def with_ruleset(content: Document, index: int, ruleset: RuleSet) -> Document:
+    return replace(content, rulesets=spliced(content.rulesets, index, ruleset))
 
 
 def with_items(ruleset: RuleSet, key: ItemKey, *new: Editable) -> RuleSet:

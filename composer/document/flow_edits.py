@@ -22,7 +22,7 @@ _EXPRESSION = re.compile(r"^@(?![@{]).*|(?<!@)@\{(?:'[^']*'|[^'}])*+", re.DOTALL
 
 
 def with_setting(outline: Outline, path: Keys, value: Any) -> str:
-    """None removes it, and the object that held nothing else."""
+    """Sets the value at a path. None removes it, and the object that held nothing else."""
     new = deepcopy(outline.value)
     holder = _holder(new, path[:-1])
     if value is not None:
@@ -35,7 +35,7 @@ def with_setting(outline: Outline, path: Keys, value: Any) -> str:
 
 
 def with_run_after(outline: Outline, action: FlowAction, wanted: Mapping[str, Sequence[FlowStatus]]) -> str:
-    """What stays the same keeps its place and its spelling."""
+    """Sets what an action runs after. What stays the same keeps its place and its spelling."""
     spelt = an_object(action.settings.get("runAfter"))
     kept = {name: spelt[name] for name, old in action.run_after.items() if {*wanted.get(name, ())} == {*old}}
     after = {name: kept.get(name) or _names(wanted[name]) for name in (*spelt, *wanted) if wanted.get(name)}
@@ -43,7 +43,7 @@ def with_run_after(outline: Outline, action: FlowAction, wanted: Mapping[str, Se
 
 
 def with_action(outline: Outline, path: Keys, settings: dict[str, Any], after: str | None) -> str:
-    """It goes between `after`, or the start, and those siblings that followed on its success."""
+    """Adds an action between `after`, or the start, and those siblings that followed on its success."""
     new, name = deepcopy(outline.value), str(path[-1])
     siblings = _holder(new, path[:-1])
     if not any(each.kind == "ConditionedActivityGroup" for each in outline.holders(path)[-1:]):
@@ -62,7 +62,7 @@ def with_action(outline: Outline, path: Keys, settings: dict[str, Any], after: s
 
 
 def with_name(outline: Outline, action: FlowAction, name: str) -> str:
-    """Run-afters and expressions that name it follow. Plain text does not."""
+    """Renames an action. Run-afters and expressions that name it follow, but plain text does not."""
     followers = (each for each in outline.within(action.path) if action.name in each.run_after)
     paths = (action.path, *((*each.path, "runAfter", action.name) for each in followers))
     keys = {outline.place(each).start for each in paths}
@@ -80,7 +80,7 @@ def with_name(outline: Outline, action: FlowAction, name: str) -> str:
 
 
 def without_action(outline: Outline, action: FlowAction) -> str:
-    """Those that waited for it now wait for what it waited for."""
+    """Removes an action. Those that waited for it now wait for what it waited for."""
     new = deepcopy(outline.value)
     siblings = _holder(new, action.path[:-1])
     for follower in (each for each in outline.within(action.path) if action.name in each.run_after):
@@ -95,7 +95,7 @@ def without_action(outline: Outline, action: FlowAction) -> str:
 
 
 def _inherited(removed: tuple[FlowStatus, ...], follower: tuple[FlowStatus, ...]) -> tuple[FlowStatus, ...]:
-    """A handler of failures must stay one, and so must whatever came after a handler that is removed."""
+    """The statuses that a follower waits for. A handler of failures stays one, as does what follows a removed one."""
     if FlowStatus.SUCCEEDED not in follower:
         return follower
     wanted = {*removed, *follower} - {FlowStatus.SUCCEEDED} | {*removed}

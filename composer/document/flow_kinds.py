@@ -10,6 +10,8 @@ from engine.flows.values import dig
 
 
 class Kind(NamedTuple):
+    """How one kind of action is shown, and the settings that a new one starts with."""
+
     sign: str
     tone: str
     title: str
@@ -67,7 +69,7 @@ _BLANKS = {"string": "", "integer": 0, "float": 0, "boolean": False, "array": []
 
 
 def new_action(outline: Outline, kind: str, name: str) -> dict[str, Any]:
-    """One that changes a variable starts on the first that fits. If there is none, its card says so."""
+    """The settings of a new action. One that changes a variable takes the first that fits, if there is any."""
     settings = {"type": kind, **KINDS[kind].start}
     if kind == "InitializeVariable":
         return settings | {"inputs": {"variables": [{"name": name, "type": "integer", "value": 0}]}}

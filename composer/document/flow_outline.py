@@ -14,7 +14,10 @@ TRIGGER = "Trigger"  # a kind of action that only the window has
 
 
 class Outline:
-    """Actions go by their paths, since in a flow with faults two may have one name."""
+    """A flow that has been read, with its trigger among its actions, and the place of each in the text.
+
+    Actions go by their paths, since in a flow with errors two may have one name.
+    """
 
     def __init__(self, text: str, file: str) -> None:
         """Raises FileError if it is not JSON, or not a flow."""
@@ -36,7 +39,7 @@ class Outline:
         return self._members[path[:-1]][path[-1]]
 
     def path_at(self, position: int) -> Keys:
-        """Of the innermost action."""
+        """The path of the innermost action at that position in the text."""
         return next((path for path, each in reversed(self.places.items()) if each.start <= position <= each.end), ())
 
     def within(self, path: Keys) -> list[FlowAction]:
@@ -44,10 +47,11 @@ class Outline:
         return [each for each in self.actions.values() if each.path[:-1] == path[:-1]]
 
     def holders(self, path: Keys) -> list[FlowAction]:
+        """The containers around the action at that path, outermost first."""
         return [self.actions[path[:end]] for end in range(len(path)) if path[:end] in self.actions]
 
     def faults_of(self, action: FlowAction) -> list[Diagnostic]:
-        """Errors first."""
+        """The action's diagnostics, errors first."""
         found = (each for each in self.flow.faults if each.action == action.name and action.kind != TRIGGER)
         return sorted(found, key=lambda each: each.severity != "error")
 

@@ -15,6 +15,8 @@ from engine.model.words import counted, listing
 
 
 class Look(NamedTuple):
+    """How the status of an action is shown."""
+
     sign: str
     tone: str
     words: str
@@ -60,7 +62,7 @@ def branch_title(action: FlowAction, group: ActionGroup) -> str:
 
 
 def action_words(action: FlowAction) -> str:
-    """Never more of its inputs than a name or a host, as they may hold a secret."""
+    """What the action does. It never tells more of the inputs than a name or a host, as they may hold a secret."""
     if action.runs_rules:
         named = dig(action.inputs, "ruleSet") or dig(action.inputs, "parameters", "ruleSetName")
         parts = dig(action.inputs, "file"), named, dig(action.inputs, "version")
@@ -75,7 +77,7 @@ def action_words(action: FlowAction) -> str:
 
 
 def host_of(action: FlowAction) -> str:
-    """Nothing, if it is worked out during the run."""
+    """The host that an HTTP action calls, or nothing if that is worked out during the run."""
     found = _HOST.match(str(dig(action.inputs, "uri")))
     return found[1] if found else ""
 

@@ -14,7 +14,7 @@ FactKey: TypeAlias = tuple[str, int]  # a type's name, and a place in its list
 
 
 def blank_set(checked: Checked) -> dict[str, Any]:
-    """In any mode."""
+    """Facts in which every member is blank, for a ruleset of any mode."""
     return blank_working_memory(checked.fact_types) if checked.scope.has_working_memory else blank_facts(checked.root)
 
 
@@ -27,7 +27,7 @@ def document_types(checked: Checked) -> list[str]:
 
 
 def is_document(checked: Checked, name: str, fact: Any) -> bool:
-    """Text under a name that nothing declares is a document if it looks like one."""
+    """Whether a fact is an XML document. Text under a name that nothing declares is one if it looks like one."""
     if not isinstance(fact, str):
         return False
     known = checked.fact_types.get(name)
@@ -37,5 +37,5 @@ def is_document(checked: Checked, name: str, fact: Any) -> bool:
 
 
 def fact_label(key: FactKey) -> str:
-    """As a run names it."""
+    """The fact's name in a run."""
     return f"{key[0]} {key[1] + 1}"

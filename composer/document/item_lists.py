@@ -11,7 +11,7 @@ from engine.model.documents import ItemKey, Rule, RuleSet
 
 
 def with_added(ruleset: RuleSet, items: Iterable[Editable]) -> tuple[RuleSet, list[ItemKey]]:
-    """A name that is taken gets a number."""
+    """The ruleset with the items appended, and their keys. A name that is taken gets a number."""
     rules, conditions = list(ruleset.rules), list(ruleset.conditions)
     names = {"rule": {each.name for each in rules}, "condition": {each.name for each in conditions}}
     keys: list[ItemKey] = []

@@ -14,6 +14,8 @@ _read = json.JSONDecoder().raw_decode
 
 
 class Member(NamedTuple):
+    """Where a member of an object, or an item of an array, lies in the text."""
+
     start: int  # of its name
     value: int
     end: int
@@ -25,7 +27,7 @@ def whole(text: str) -> Member:
 
 
 def members(text: str, holder: Member) -> dict[str | int, Member]:
-    """Those of an object by name, or of an array by number."""
+    """The places of an object's members by name, or of an array's items by number."""
     found: dict[str | int, Member] = {}
     start = _past_gap(text, holder.value + 1)
     while start < holder.end - 1:
@@ -38,7 +40,7 @@ def members(text: str, holder: Member) -> dict[str | int, Member]:
 
 
 def rewritten(text: str, old: Any, new: Any) -> str:
-    """`old` is what the text says. What is new is laid out like its surroundings."""
+    """The text, which says `old`, changed to say `new`. What is added is laid out like its surroundings."""
     place = whole(text)
     return text[: place.start] + _rewritten(text, place, old, new, "\n", "  ") + text[place.end :]
 

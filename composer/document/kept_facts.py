@@ -17,7 +17,7 @@ from engine.repository.locations import data_folder
 
 
 def kept_test_facts(path: Path) -> list[RuleSet]:
-    """For each ruleset of the file, one that has only its label and scenarios. Empty if there are none at all."""
+    """The test facts that the data folder has for a file, as rulesets with only a label and scenarios."""
     try:
         entries = json.loads(_facts_file(path).read_bytes())["rulesets"]
         kept = [RuleSet(label, scenarios=tuple(_scenario(*each) for each in sets)) for label, sets in entries]
@@ -27,7 +27,7 @@ def kept_test_facts(path: Path) -> list[RuleSet]:
 
 
 def with_kept(content: Document, kept: list[RuleSet]) -> Document:
-    """A colleague may have moved theirs first, so one that only shares a name with another is numbered."""
+    """The content with those facts added. A colleague may have moved theirs first, so a namesake is numbered."""
 
     def joined(ruleset: RuleSet, section: RuleSet | None) -> RuleSet:
         scenarios = [*ruleset.scenarios]
@@ -42,7 +42,7 @@ def with_kept(content: Document, kept: list[RuleSet]) -> Document:
 
 
 def move_kept(content: Document, kept: list[RuleSet], file: ScenarioFile) -> None:
-    """`content` has those that fit a ruleset. Raises FileError, and they then stay where they are."""
+    """Writes the kept facts, which `content` has as far as they fit, beside the rules. After a FileError they stay."""
     used = _sections(content, kept)
     spare = [each for each in kept if each.scenarios and not any(each is one for one in used)]
     new = file.holding([*content.rulesets, *spare], file.rules)

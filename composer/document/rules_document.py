@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -70,7 +70,7 @@ class RulesDocument(OpenDocument[Document]):
         return document
 
     def resolver(self) -> Callable[[str], Rules] | None:
-        """For a version, finds the deployed rulesets that `Run` names. What it gives may be called on any thread."""
+        """For a version, finds the deployed rulesets that `Run` names. The result is for any thread."""
         stored, repository, host = self.stored, self._repository, self.types.host_name
         if stored is None or repository is None:
             return None
@@ -84,14 +84,14 @@ class RulesDocument(OpenDocument[Document]):
         return lambda name: release()(name)
 
     def release(self) -> Release | None:
-        """For a version, as it was last saved. This is for any thread but the UI's."""
+        """For a version, its last save with all that it depends on. This is for any thread but the UI's."""
         from engine.repository.releases import Release
 
         return Release(self.stored, self._repository()) if self.stored and self._repository else None
 
     @property
     def is_read_only(self) -> bool:
-        """Test facts can still be changed, to try the rules on them, but are not kept."""
+        """Whether it is published. Test facts can still be changed, to try the rules, but are not kept."""
         return self.version is not None and self.version.is_frozen
 
     @property
@@ -101,15 +101,21 @@ class RulesDocument(OpenDocument[Document]):
 
     @property
     def file_name(self) -> str:
-        """For a version, the name to suggest for a file."""
         if self.version is None:
             return self.name
         return re.sub(r'[\\/:*?"<>|]', "_", self.name) + format_of(self.saved).ending
 
     @property
     def shared_vocabularies(self) -> tuple[Vocabulary, ...]:
-        """Those of the repository that the version uses."""
+        """The repository's vocabularies that the version uses."""
         return self.stored.vocabularies if self.stored else ()
+
+    @property
+    def standalone_content(self) -> Document:
+        """The content as a file must hold it: with the repository's vocabularies, which a file cannot reach."""
+        return (
+            replace(self.content, vocabularies=self.shared_vocabularies) if self.shared_vocabularies else self.content
+        )
 
     @property
     def has_unsaved_work(self) -> bool:
@@ -140,7 +146,7 @@ class RulesDocument(OpenDocument[Document]):
         self._push(label, _State(content, selection, self.unread_text), burst)
 
     def edit_text(self, label: str, outcome: Document | UnreadText, burst: object = None) -> None:
-        """Likewise for the Text tab, whose text takes the place of any that could not be applied."""
+        """Make an undoable change from the Text tab, whose text replaces any that could not be applied."""
         if isinstance(outcome, UnreadText):
             self._push(label, _State(self.content, self.selection, outcome), burst)
         else:

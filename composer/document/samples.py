@@ -26,6 +26,8 @@ def copy_samples_named(text: str, folder: Path) -> list[str]:
 
 @dataclass(frozen=True, slots=True)
 class Sample:
+    """One card of the welcome page. `file` lies among the resources."""
+
     title: str
     file: str
     summary: str

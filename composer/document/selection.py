@@ -14,6 +14,8 @@ Editable: TypeAlias = Rule | NamedCondition
 
 @dataclass(frozen=True, slots=True)
 class Selection:
+    """The ruleset, item, test facts or vocabulary that is selected in a document of rules."""
+
     ruleset: int = 0
     item: ItemKey | None = None
     facts: int = 0  # which of the ruleset's scenarios
@@ -41,7 +43,7 @@ def first_selection(content: Document) -> Selection:
 
 
 def nearest_selection(content: Document, old: Selection) -> Selection:
-    """The same place, as far as the content still has it."""
+    """The old selection, as far as the content still has that place."""
     if old.vocabulary is not None and content.vocabularies:
         return Selection(vocabulary=min(old.vocabulary, len(content.vocabularies) - 1))
     if old.ruleset >= len(content.rulesets):
@@ -53,7 +55,7 @@ def nearest_selection(content: Document, old: Selection) -> Selection:
 
 
 def siblings(ruleset: RuleSet, key: ItemKey) -> tuple[Editable, ...]:
-    """Every item of that kind."""
+    """All the ruleset's items of the key's kind."""
     return ruleset.rules if key[0] == "rule" else ruleset.conditions
 
 
@@ -62,7 +64,7 @@ def item_at(ruleset: RuleSet, key: ItemKey) -> Editable:
 
 
 def key_of(diagnostic: Diagnostic) -> ItemKey | None:
-    """The rule or the named condition that it is about."""
+    """The rule or the named condition that a diagnostic is about."""
     match diagnostic.item:
         case ("rule" | "condition" as kind, index):
             return kind, index

@@ -35,7 +35,7 @@ RECORD = "record.json"  # written last, and names the other files of its folder
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Snapshot:
-    """It holds only what is immutable, so another thread can write it."""
+    """A document's unsaved work. It holds only what is immutable, so another thread can write it."""
 
     name: str
     content: Document | FlowContent
@@ -56,10 +56,15 @@ class Snapshot:
         return replace(self, unread=typed) if isinstance(typed, UnreadText) else replace(self, content=typed)
 
     def is_like(self, other: Snapshot) -> bool:
+        """Whether both hold the very same work, so that it need not be written again."""
         return all(getattr(self, name) is getattr(other, name) for name in ("content", "unread", "file", "stored"))
 
     def write(self, folder: Path, repository: Callable[[], Repository]) -> None:
-        """`.ruleset` text can say anything. The XML that it came from is kept for all that a save must leave alone."""
+        """Writes it into a folder of its own.
+
+        Rules are kept as `.ruleset` text, which can say anything. The XML that they came from is kept too, for all that
+        a save must leave alone.
+        """
         folder.mkdir(exist_ok=True)
         needed = {RECORD}
 
@@ -93,7 +98,7 @@ class Snapshot:
 
     @classmethod
     def read(cls, folder: Path, repository: Callable[[], Repository]) -> Snapshot:
-        """Work on a version that cannot be reached now comes back as a document of its own."""
+        """Reads what `write` wrote. Work on a version that cannot be reached comes back as a document of its own."""
         try:
             record = json.loads((folder / RECORD).read_bytes())
             if record.get("is_flow"):

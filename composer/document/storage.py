@@ -1,4 +1,4 @@
-"""A document's file, and what was in it when it was last read or written."""
+"""Reads and writes a document's file, and remembers what was in it then."""
 
 from __future__ import annotations
 
@@ -26,6 +26,8 @@ from engine.model.types import Schema
 
 @dataclass(frozen=True, slots=True)
 class StoredFile:
+    """A file's bytes as they were last read or written, with those of the scenario file beside it."""
+
     path: Path
     data: bytes = field(repr=False)
     scenarios: ScenarioFile | None = None  # for a format that cannot hold them
@@ -40,6 +42,7 @@ class StoredFile:
         return any(_bytes_at(path) not in (None, data) for path, data in known.items())
 
     def read(self) -> Document:
+        """The rules that these bytes hold."""
         content = read_bytes(self.data, str(self.path))
         return self.scenarios.joined(content) if self.scenarios else content
 
@@ -98,7 +101,7 @@ def prepared(content: Document, path: Path, previous: StoredFile | None, schema:
 
 
 def work_replaced_by(new: StoredFile, schema: Schema | None) -> list[str]:
-    """What is lost if it is written over other files of those names."""
+    """Lists the work that is lost if `new` is written over other files of those names."""
     from engine.overwriting.guards import work_at
 
     lost = work_at(new.path, new.data, schema=schema)
@@ -108,7 +111,7 @@ def work_replaced_by(new: StoredFile, schema: Schema | None) -> list[str]:
 
 
 def store(file: StoredFile, previous: StoredFile | None = None) -> None:
-    """What is on disk already is left alone, so test facts can be saved beside rules that are read-only."""
+    """Writes the files that differ from what is on disk, so test facts can be saved beside read-only rules."""
     if _bytes_at(file.path) != file.data:
         write_atomically(file.path, file.data)
     if (beside := file.scenarios) and beside.data and _bytes_at(beside.path) != beside.data:

@@ -25,7 +25,7 @@ class Area(NamedTuple):
 
 
 def with_block(table: DecisionTable, top: int, left: int, block: Sequence[Sequence[str]]) -> DecisionTable:
-    """The table grows by as many rows as the block needs."""
+    """Puts in a block of cells. The table grows by as many rows as the block needs."""
     rows = table.rows + blank_rows(table, top + len(block) - len(table.rows))
     changed = ((*row[:left], *cells, *row[left + len(cells) :]) for row, cells in zip(rows[top:], block, strict=False))
     return with_rows(replace(table, rows=rows), range(top, top + len(block)), changed)
@@ -40,7 +40,7 @@ def with_rows(table: DecisionTable, span: range, rows: Iterable[Row] = ()) -> De
 
 
 def with_columns(table: DecisionTable, span: range, columns: Sequence[Column] = ()) -> DecisionTable:
-    """The new columns are blank."""
+    """Replaces a span of columns with blank ones."""
     blanks = ("",) * len(columns)
     left = _spliced(table.columns, span, columns)
     rows = tuple(_spliced(row, span, blanks) for row in table.rows) if left else ()

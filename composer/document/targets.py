@@ -26,7 +26,7 @@ def target_of(ruleset: RuleSet, file: StoredFile | None) -> str:
 
 
 def export_warnings(checked: Checked, target: str, *, has_schema: bool) -> list[Diagnostic]:
-    """They stop an export, but not a run. Whatever the checker has already said is left out."""
+    """Warnings of what stops an export, but not a run. Whatever the checker has already said is left out."""
     ruleset, format_ = checked.ruleset, TARGETS.get(target)
     if format_ is None or format_.target is None:
         return []

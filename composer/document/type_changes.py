@@ -25,7 +25,7 @@ from engine.model.syntax import TypeName
 
 @dataclass(frozen=True, slots=True)
 class Change:
-    """One that is not `is_advised` would undo something that the user may have done."""
+    """One difference that the user may accept. Unless it `is_advised`, it would undo what may be the user's work."""
 
     kind: Literal["added", "changed", "removed"]
     subject: str
@@ -35,7 +35,7 @@ class Change:
 
 
 def with_proposal_noted(ruleset: RuleSet, proposed: RuleSet) -> RuleSet:
-    """Their facts have the same names."""
+    """The ruleset, with each fact noting the members that were proposed for the fact of its name."""
     notes = {fact.name: "\n".join(member_text(_as_proposed(m)) for m in fact.members) for fact in proposed.facts}
 
     def noted(fact: FactDeclaration) -> FactDeclaration:
@@ -80,13 +80,16 @@ def _names_by_selector(ruleset: RuleSet, proposed: RuleSet) -> dict[str, str]:
 
 
 def _as_biztalk_reads(member: MemberDeclaration) -> MemberDeclaration:
-    """It takes a field as it stands, and fails on one that is missing."""
+    """The member without null or a default: BizTalk takes a field as it stands, and fails on a missing one."""
     type_ = member.type and TypeParts.of(member.type)._replace(is_optional=False).whole
     return MemberDeclaration(member.path, type_, source=member.source)
 
 
 def type_changes(ruleset: RuleSet, proposed: RuleSet, *, is_sample: bool = False) -> list[Change]:
-    """`proposed` is in the ruleset's own names. A sample is too little evidence to advise another kind of value."""
+    """How the proposal, which must be in the ruleset's own names, differs from its declarations.
+
+    A sample is too little evidence to advise another kind of value.
+    """
     facts, enums = {each.name: each for each in ruleset.facts}, {each.name: each for each in ruleset.enums}
     changes: list[Change] = []
     for enum in proposed.enums:

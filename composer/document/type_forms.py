@@ -15,6 +15,8 @@ from engine.model.types import STRING, Primitive, Type
 
 
 class TypeParts(NamedTuple):
+    """A member's type, taken apart as a form shows it."""
+
     kind: TypeName
     is_list: bool = False
     is_optional: bool = False
@@ -40,7 +42,7 @@ def written_words(type_: TypeName) -> str:
 
 
 def default_json(text: str, type_: Type) -> str:
-    """Reads it as a cell of a table is read. Raises ValueError, whose text is the cause."""
+    """The JSON of a typed default, which is read as a cell of a table is. Raises ValueError with the cause."""
     from engine.facts.tabular.cells import cell_reader
     from engine.facts.tabular.dialect import Dialect
 
@@ -55,7 +57,7 @@ def default_json(text: str, type_: Type) -> str:
 
 
 def default_words(value: Any) -> str:
-    """What `default_json` reads as this value."""
+    """The text that `default_json` reads as this value."""
     if isinstance(value, bool):
         return "yes" if value else "no"
     return value if isinstance(value, str) else json_text(value)

@@ -13,7 +13,7 @@ from engine.model.source import Source
 
 
 def with_text(content: Document, shown: str, text: str, *, is_text_file: bool) -> Document:
-    """`shown` is the content's text before the edit. Raises FileError.
+    """The content after its text was edited from `shown` to `text`. Raises FileError.
 
     An XML file holds more than its text shows, so only what was changed is taken over.
     """
@@ -35,7 +35,7 @@ def with_text(content: Document, shown: str, text: str, *, is_text_file: bool) -
 
 
 def differs(first: Document, second: Document) -> bool:
-    """Comments and layout count too, which the model leaves to the origin."""
+    """Whether two documents differ, if only in comments or layout, which the model leaves to the origin."""
     return first != second or _text_source(first) != _text_source(second)
 
 

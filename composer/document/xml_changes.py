@@ -18,6 +18,8 @@ _DOCTYPE = re.compile(r"""<!DOCTYPE(?:[^>"']|"[^"]*"|'[^']*')*>""")
 
 @dataclass(frozen=True, slots=True)
 class NodeChange:
+    """An element or an attribute that a step set or added."""
+
     path: str  # from below the root element, such as Line[2]/@price
     old: str | None  # None for a new node
     new: str
@@ -26,7 +28,7 @@ class NodeChange:
 
 @lru_cache(maxsize=32)
 def changed_nodes(old: str, new: str) -> tuple[NodeChange, ...]:
-    """Rules set values and append nodes, but never remove or move one, so nodes pair up by name and position."""
+    """The nodes that differ. They pair up by name and position, since rules never remove or move one."""
     try:
         return tuple(_compare(_root(old), _root(new), ""))
     except FileError:

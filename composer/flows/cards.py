@@ -16,6 +16,7 @@ from engine.model.words import counted
 
 
 def cards_of(session: Session) -> dict[Keys, Card]:
+    """What each action's card says: what it does, what is wrong with it, or how it fared in the run."""
     return {path: _card(session, action) for path, action in session.outline.actions.items()}
 
 

@@ -31,6 +31,8 @@ _SECTIONS = {
 
 
 class ActionDetails(QScrollArea):
+    """The panel of the selected action's settings, or of the trigger's input."""
+
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._flows = context.flows

@@ -20,6 +20,8 @@ _SMALLEST_LEGIBLE = 0.75
 
 
 class FlowDiagram(Diagram):
+    """Draws a flow. It is laid out in the background, and again only when its shape changes."""
+
     def __init__(self) -> None:
         super().__init__("Diagram of the flow")
         self.labels: list[LabelShape] = []
@@ -29,7 +31,7 @@ class FlowDiagram(Diagram):
         self.setAlignment(Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignTop)
 
     def start_afresh(self) -> None:
-        """The next flow that is shown is another, and takes over neither the zoom nor the place."""
+        """Makes the next flow that is shown take over neither the zoom nor the place."""
         self._shape, self._is_new = None, True
 
     def show_flow(self, outline: Outline, cards: Mapping[Keys, Card], folded: frozenset[Keys]) -> None:
@@ -70,13 +72,13 @@ class FlowDiagram(Diagram):
         self._mark()
 
     def _follow_size(self) -> None:
-        """A flow is read from the top down, so only its width has to fit."""
+        """Fits only the width, since a flow is read from the top down."""
         if self._follows_size:
             room = self.maximumViewportSize().width() - self.verticalScrollBar().sizeHint().width() - 4
             self._set_scale(min(max(room / max(self.sceneRect().width(), 1), _SMALLEST_LEGIBLE), 1))
 
     def _visit(self, shape: BoxShape) -> None:
-        """Nothing fades, since the statuses of a run must stay readable."""
+        """Selects a card. Nothing fades, since the statuses of a run must stay readable."""
         self.current = shape.box.key
         self._mark()
         self.visited.emit(self.current)
@@ -108,6 +110,6 @@ def _arrow(link: Link) -> Arrow:
 
 
 def _label(link: Link, is_crowded: bool) -> LabelShape:
-    """Where several arrows end at one action, each label sits nearer the start of its own."""
+    """An arrow's label. Where several arrows end at one action, each sits nearer the start of its own."""
     centre = link.route[0] + QPointF(0, 16) if is_crowded else link.route[-1] - QPointF(0, LABEL_ROOM)
     return LabelShape(statuses_words(link.statuses), _tone(link), centre)

@@ -24,12 +24,16 @@ _CLOSER = 12  # than the layers of other diagrams, since most arrows here are sh
 
 
 class Frame(NamedTuple):
+    """The outline of a container, of one of its branches, or of the gap in an empty branch."""
+
     kind: Literal["container", "lane", "empty"]
     area: QRectF
     title: str = ""
 
 
 class Link(NamedTuple):
+    """The route of an arrow from an action to one that runs after it."""
+
     source: Keys
     target: Keys
     statuses: Sequence[str]  # none, from a trigger
@@ -38,6 +42,8 @@ class Link(NamedTuple):
 
 @dataclass(slots=True)
 class Plan:
+    """The places of the cards, frames and arrows of a flow, or of a part of it."""
+
     size: Size = 0, 0
     cards: dict[Keys, QRectF] = field(default_factory=dict)
     frames: list[Frame] = field(default_factory=list)
@@ -51,6 +57,8 @@ class Plan:
 
 
 class Planner:
+    """Places actions from the top down. A container is laid out first, and then placed as one large box."""
+
     def __init__(self, sizes: Mapping[Keys, Size], folded: Collection[Keys]) -> None:
         self._sizes, self._folded = sizes, folded
 
@@ -117,7 +125,7 @@ def needs_label(statuses: Sequence[str]) -> bool:
 
 
 def _fitted(route: list[Point], source: QRectF, target: QRectF) -> list[QPointF]:
-    """In a cycle, which is a fault, one route leads upwards."""
+    """The route, from edge to edge of its cards. In a cycle, which is an error, one route leads upwards."""
     if route[0][1] > route[-1][1]:
         return _fitted(route[::-1], target, source)[::-1]
     between = [each for each in route if source.bottom() + 1 < each[1] < target.top() - LABEL_ROOM - 1]

@@ -27,6 +27,8 @@ _RUN, _PROBLEMS, _LOG = range(3)
 
 
 class Results(QWidget):
+    """The tabs This run, Problems and Run log."""
+
     line_chosen = Signal(int, int)  # and its column
 
     def __init__(self, context: Context) -> None:

@@ -23,7 +23,7 @@ _Align = Qt.AlignmentFlag
 
 @dataclass(frozen=True, slots=True)
 class Card(DiagramBox):
-    """Its size does not depend on its note, so that a run moves nothing."""
+    """What is shown of an action. Its size does not depend on its note, so that a run moves nothing."""
 
     sign: str = ""
     sign_tone: str = "muted"
@@ -37,7 +37,7 @@ class Card(DiagramBox):
 
 @lru_cache(maxsize=2048)
 def _wrapped(title: str) -> list[str]:
-    """Long names often differ only at the end."""
+    """A title in lines. It is not just cut short, since long names often differ only at the end."""
     metrics, lines = QFontMetricsF(theme.font(is_bold=True)), [""]
     for word in re.split(r"(?<=[ :])(?! )", title[:200]):
         if lines[-1] and len(lines) < _MOST_LINES and metrics.horizontalAdvance(lines[-1] + word) > _TEXT_WIDTHS[1]:
@@ -47,6 +47,8 @@ def _wrapped(title: str) -> list[str]:
 
 
 class CardShape(BoxShape):
+    """Paints a card."""
+
     def __init__(self, card: Card, area: QRectF) -> None:
         super().__init__(card, (0, 0))
         self.area = area
@@ -80,6 +82,8 @@ class CardShape(BoxShape):
 
 
 class FrameShape(QGraphicsItem):
+    """Paints a frame."""
+
     def __init__(self, frame: Frame) -> None:
         super().__init__()
         self._frame = frame
@@ -101,6 +105,8 @@ class FrameShape(QGraphicsItem):
 
 
 class LabelShape(QGraphicsItem):
+    """Paints the statuses on an arrow."""
+
     def __init__(self, text: str, tone: str, centre: QPointF) -> None:
         super().__init__()
         self.text, self._tone = text, tone

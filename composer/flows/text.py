@@ -17,11 +17,13 @@ from composer.widgets.layouts import boxed, column
 
 class _Code(CodeEditor):
     def _formats(self, line: int) -> list[QTextLayout.FormatRange]:
-        """Nothing in JSON spans lines, so a keystroke costs the same however long the file is."""
+        """Colours one line. Nothing in JSON spans lines, so a keystroke costs the same however long the file is."""
         return Colouring(self._lexer, self.document().findBlockByNumber(line).text()).formats(0)
 
 
 class FlowText(QWidget):
+    """The editor of the flow's JSON."""
+
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._workspace, self._flows = context.workspace, context.flows

@@ -41,6 +41,8 @@ _ON_OPENING = ("debug_rules", "set_ruleset", "set_answers", "set_run_after", "se
 
 
 class FlowWorkbench(QWidget):
+    """The page that the window shows for a flow."""
+
     def __init__(self, context: Context, files: QWidget) -> None:
         """`files` is the panel that lists the open files."""
         super().__init__()

@@ -19,7 +19,7 @@ _Request: TypeAlias = tuple[Callable[[Event], Any], Callable[[Any], object]]
 
 
 class _Courier(QObject):
-    """It is never deleted. A thread that emits a signal of an object that is just being deleted crashes the process."""
+    """Carries calls to the UI thread. It is never deleted, as emitting a signal of a dying object crashes."""
 
     sent = Signal(object)
 
@@ -53,7 +53,7 @@ class LatestJob(QObject):
     busy_changed = Signal()
 
     def __init__(self, parent: QObject, *, cuts_short: bool = False) -> None:
-        """Work that changes nothing may be cut short wherever it is, once its answer is no longer wanted."""
+        """With `cuts_short`, work is stopped wherever it is once it is not wanted. It must then change nothing."""
         super().__init__(parent)
         self._cuts_short = cuts_short
         self._wanted: _Request | None = None
@@ -65,7 +65,7 @@ class LatestJob(QObject):
         return self._wanted is not None
 
     def start(self, work: Callable[[Event], T], done: Callable[[T], object]) -> None:
-        """`work` gets an event that is set when its answer is no longer wanted. `done` runs on the UI thread."""
+        """Runs `work` in a thread and `done` on the UI's. The event is set when the answer is no longer wanted."""
         self._want((work, done))
 
     def cancel(self) -> None:

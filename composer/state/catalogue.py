@@ -28,7 +28,7 @@ _POLL_MS = 10_000
 
 @dataclass(frozen=True, slots=True)
 class Listing:
-    """`versions` has only the names that were asked for. `error` is why nothing newer could be read."""
+    """What was last read of the repository: the `versions` of the names asked for, and why nothing newer could be."""
 
     entries: list[RepositoryEntry] = field(default_factory=list)
     versions: dict[Address, list[Version]] = field(default_factory=dict)
@@ -36,7 +36,10 @@ class Listing:
 
 
 class Catalogue(QObject):
-    """Everything is read off the UI thread, and nothing at all, SQLAlchemy included, while there is no repository."""
+    """Lists the repository in use, and keeps open versions up to date with it.
+
+    Everything is read off the UI thread, and nothing at all, SQLAlchemy included, while there is no repository.
+    """
 
     changed = Signal()
     opening = Signal(object, object)  # a panel asks for the version at an Address, and perhaps for text in it
@@ -56,7 +59,7 @@ class Catalogue(QObject):
         self._poll.timeout.connect(lambda: None if self.job.is_busy else self.refresh())
 
     def repository(self) -> Repository:
-        """For any thread but the UI's. Raises if the location cannot be read."""
+        """Opens the repository, or raises if it cannot be read. For any thread but the UI's."""
         from engine.repository.repository import Repository
 
         with self._lock:
@@ -75,7 +78,7 @@ class Catalogue(QObject):
         )
 
     def versions_of(self, name: Address) -> list[Version] | None:
-        """None until they have been read, which this sets going."""
+        """The versions of that name. None until they have been read, which this sets going."""
         if name not in self._wanted:
             self._wanted.add(name)
             self.refresh()
@@ -136,18 +139,18 @@ class Catalogue(QObject):
             self.changed.emit()
 
     def _follow(self, document: RulesDocument, content: VersionContent, gone: list[str]) -> None:
-        """A draft that has lost something stays as it is, until a save asks about that."""
-        news = f"{content.version.author} has changed {document.name}: {listing_of(gone, 3)}."
+        """Takes in someone else's save. A draft that would lose something stays as it is, until a save asks."""
+        notice = f"{content.version.author} has changed {document.name}: {listing_of(gone, 3)}."
         if content.version.is_frozen:
             document.take_over(content.document)
         elif gone:
-            self._workspace.announced.emit(f"{news} Save to keep or remove these.")
+            self._workspace.announced.emit(f"{notice} Save to keep or remove these.")
             return
         else:
             document.take_in("merge", content.document)
         document.mark_stored(content.document, content)
         if gone:
-            self._workspace.announced.emit(f"{news} History has the earlier saves.")
+            self._workspace.announced.emit(f"{notice} History has the earlier saves.")
 
     def is_listed(self, document: RulesDocument) -> bool:
         return document.version is not None and _listed(self.listing, document.version) is not None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
@@ -61,7 +61,7 @@ class Subject:
 
 
 def _written(ruleset: RuleSet) -> Iterator[Clause | DecisionTable]:
-    """All that was typed with a division sign."""
+    """The clauses and tables that were typed with a division sign."""
     items: tuple[Editable, ...] = (*ruleset.rules, *ruleset.conditions)
     for item in items:
         yield from (each for each in item.clauses.values() if "/" in (each.text or ""))
@@ -71,12 +71,12 @@ def _written(ruleset: RuleSet) -> Iterator[Clause | DecisionTable]:
 
 
 def _holds(file: StoredFile, origin: FileOrigin) -> bool:
-    """A save leaves the origin as it was read. A note may follow its text."""
+    """Whether the file starts with the text that was read. A save leaves the origin alone, and a note may follow."""
     return file.data.startswith(origin.source.data)
 
 
 class Checks(QObject):
-    """`checked` is the last answer for the selected ruleset. It lags behind an edit; `fresh` never does."""
+    """Checks the selected ruleset in the background. `checked` may lag behind an edit, but `fresh` never does."""
 
     changed = Signal()
 
@@ -101,8 +101,13 @@ class Checks(QObject):
         """Whether the last check raised, so that no answer is coming."""
         return self.fresh is None and not self._pause.isActive() and not self.job.is_busy
 
+    def checker(self) -> Callable[[], Checked]:
+        """Gives the check of the rules as they are now, on any thread. It checks them only if that is still to do."""
+        fresh = self.fresh
+        return self.subject.check if fresh is None else lambda: fresh
+
     def about(self, item: Editable) -> list[Diagnostic]:
-        """Goes by identity, so nothing that was said of an earlier state of the item is given."""
+        """The item's diagnostics. They go by identity, so none is about an earlier state of it."""
         return self._by_item.get(id(item), [])
 
     def _current_subject(self) -> Subject:

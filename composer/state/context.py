@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 
 class Context:
+    """All the state that panels and commands share, and the window's actions by name."""
+
     def __init__(self, owner: QObject) -> None:
         # Each part follows those before it, and so is up to date by the time a panel hears of a change.
         self.workspace = Workspace(owner)
@@ -40,7 +42,7 @@ class Context:
 
     @cached_property
     def flows(self) -> Flows:
-        """Made when a flow is first opened, since flows are slow to import."""
+        """The state of the open flows. It is made when one is first opened, since flows are slow to import."""
         from composer.state.flows import Flows
 
         return Flows(self.workspace, self.catalogue)
@@ -52,7 +54,7 @@ class Context:
         refresh()
 
     def on_reveal(self, spot: Spot, show: Callable[..., object]) -> None:
-        """`show` is given the detail, if the request has one."""
+        """Call `show` whenever that spot is to be revealed, with the detail if the request has one."""
 
         def answer(wanted: Spot, detail: object) -> None:
             if wanted is spot:

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from composer.document.edits import spliced, unused_name
+from composer.document.edits import spliced, unused_name, with_ruleset
 from composer.document.given_facts import FactKey, blank_set, in_lists
 from composer.state.checks import Checks
 from composer.state.workspace import Workspace
@@ -24,7 +24,7 @@ _OWN = "My facts"
 
 
 class FactSets:
-    """A ruleset that has no set is offered a blank one, which joins the document only when it is edited."""
+    """Reads and edits the test facts. A ruleset without any is offered a blank set, which an edit adds to it."""
 
     def __init__(self, workspace: Workspace, checks: Checks) -> None:
         self._workspace = workspace
@@ -72,8 +72,7 @@ class FactSets:
 
         def typed(given: Callable[[], str]) -> Document:
             scenarios = spliced(ruleset.scenarios, selection.facts, replace(facts, given=given()))
-            rulesets = spliced(content.rulesets, selection.ruleset, replace(ruleset, scenarios=scenarios))
-            return replace(content, rulesets=rulesets)
+            return with_ruleset(content, selection.ruleset, replace(ruleset, scenarios=scenarios))
 
         self._workspace.typing.emit(given and partial(typed, given))
 

@@ -1,4 +1,4 @@
-"""Keeps the selected ruleset searched for faults, once the quick check is done and the typing has stopped."""
+"""Keeps the selected ruleset analysed for findings, once the quick check is done and the typing has stopped."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ PAUSE_MS = 700
 
 
 class Findings(QObject):
-    """`report` is the last answer. It lags behind an edit unless `is_fresh`."""
+    """Runs the solver's checks in the background. `report` lags behind an edit unless `is_fresh`."""
 
     changed = Signal()
 
@@ -39,7 +39,7 @@ class Findings(QObject):
 
     @property
     def is_searching(self) -> bool:
-        """The search is under way, or about to start."""
+        """Whether the search is under way, or about to start."""
         return self.job.is_busy or self._pause.isActive()
 
     def start(self) -> None:
@@ -73,7 +73,7 @@ class Findings(QObject):
 
 
 def _report(checked: Checked, scenarios: tuple[Scenario, ...]) -> CheckReport:
-    """The quick check leaves scenarios out, but one may be all that uses a term."""
+    """Analyses with the scenarios put back, since one may be all that uses a term."""
     from engine.analysis.checks.running import find_faults
     from engine.analysis.solver.process import run_in_solver_process
 

@@ -18,6 +18,8 @@ from engine.model.errors import RuleError
 
 
 class FlowRun:
+    """Runs a flow off the UI thread, and gathers its records when it is polled."""
+
     def __init__(self, outline: Outline, is_live: bool, options: Callable[[], dict[str, Any]]) -> None:
         """`options` gives more arguments for the engine, and may be slow."""
         self.outline, self.is_live = outline, is_live
@@ -28,7 +30,7 @@ class FlowRun:
         self.started: datetime | None = None
         self.result: Run | RuleError | None = None
         self.heard = 0  # changes of status so far
-        self._news: deque[ActionRecord] = deque()
+        self._unread: deque[ActionRecord] = deque()
         self._future = in_thread(lambda: self._perform(options()))
 
     def _perform(self, options: dict[str, Any]) -> Run:
@@ -40,14 +42,14 @@ class FlowRun:
             simulate=not self.is_live,
             answers={name: each for name, each in answers.items() if each is not None},
             log=self.log,
-            watch=self._news.append,
+            watch=self._unread.append,
             cancel=self.cancel,
         )
 
     def catch_up(self) -> bool:
-        """Whether there was anything new."""
-        is_done, count = self._future.done(), len(self._news)
-        for record in (self._news.popleft() for _ in range(count)):
+        """Takes in what has happened since the last call, and tells whether there was anything."""
+        is_done, count = self._future.done(), len(self._unread)
+        for record in (self._unread.popleft() for _ in range(count)):
             self.started = self.started or record.started
             self.records.setdefault(record.name, {})[record.tracking_id] = record
             if record.ended:
@@ -64,5 +66,5 @@ class FlowRun:
         return is_done or bool(count)
 
     def of(self, name: str) -> list[ActionRecord]:
-        """One for each round of the loops around it."""
+        """The records of an action: one for each round of the loops around it."""
         return sorted(self.records.get(name, {}).values(), key=lambda each: each.repetition)

@@ -21,12 +21,12 @@ from engine.flows.definition.model import FAILURES, FlowAction
 from engine.flows.running.records import ActionRecord
 from engine.model.errors import RuleError
 
-_GLANCE_MS = 80
+_POLL_MS = 80
 
 
 @dataclass(slots=True, eq=False)
 class Session:
-    """None of it is kept once the flow is closed."""
+    """What the window knows of one open flow. None of it is kept once the flow is closed."""
 
     outline: Outline = field(default_factory=lambda: Outline('{"actions": {}}', ""))  # the last that could be read
     refusal: RuleError | None = None  # why a later text could not
@@ -54,8 +54,8 @@ class Flows(QObject):
         self._last = FlowDocument(EMPTY_FLOW, "", None)
         self._wanted: object = None
         self.job = LatestJob(self)
-        self._glance = QTimer(self)
-        self._glance.timeout.connect(self._catch_up)
+        self._poll = QTimer(self)
+        self._poll.timeout.connect(self._catch_up)
         workspace.changed.connect(self._follow)
         self._follow()
 
@@ -86,7 +86,7 @@ class Flows(QObject):
 
     @property
     def record(self) -> ActionRecord | None:
-        """Of the selected action: the repetition that was chosen, or the first that failed, or the last."""
+        """The selected action's record: the repetition that was chosen, or the first that failed, or the last."""
         records, chosen = self.repetitions, self.session.chosen
         same = (each for each in records if chosen and each.repetition == chosen.repetition)
         return next(same, None) or telling_record(records)
@@ -121,7 +121,7 @@ class Flows(QObject):
             return given | {"repository": catalogue.repository() if catalogue.location else None}
 
         session.run, session.chosen = FlowRun(session.outline, session.is_live, options), None
-        self._glance.start(_GLANCE_MS)
+        self._poll.start(_POLL_MS)
         self.refresh()
 
     def stop(self) -> None:
@@ -138,11 +138,11 @@ class Flows(QObject):
         self._workspace.switch_to(self._last if self._last in flows else flows[-1])
 
     def refresh(self) -> None:
-        """Through the workspace, so that the commands follow too."""
+        """Tells of a change through the workspace, so that the commands follow too."""
         self._workspace.changed.emit()
 
     def _subject(self) -> tuple[str, str]:
-        """A flow that has no file yet finds the samples beside it."""
+        """The text to read, and its path. A flow that has no file yet finds the samples beside it."""
         document = self.document
         return document.content.text, str(document.file.path if document.file else samples_folder() / document.name)
 
@@ -168,7 +168,7 @@ class Flows(QObject):
     def _catch_up(self) -> None:
         running = [each.run for each in self._sessions.values() if each.run and each.is_running]
         if not running:
-            self._glance.stop()
+            self._poll.stop()
         for run in filter(FlowRun.catch_up, running):
             is_in_view = self._workspace.flow and run is self.session.run
             failures = (each for each in run.ended if each.status in FAILURES)
@@ -178,6 +178,7 @@ class Flows(QObject):
 
 
 def telling_record(records: list[ActionRecord]) -> ActionRecord | None:
+    """The first record that failed, or else the last."""
     return next((each for each in records if each.status in FAILURES), records[-1] if records else None)
 
 

@@ -36,6 +36,8 @@ class Trail:
 
 
 class Grid(QObject):
+    """The selected table with its selected cells, the types of its columns, and the diagnostics of its cells."""
+
     area_changed = Signal()
     area_wanted = Signal(object)
     marks_changed = Signal()  # types, faults or the trail
@@ -77,7 +79,7 @@ class Grid(QObject):
             self.area_changed.emit()
 
     def show_trail(self, trail: Trail) -> None:
-        """It lasts until the table changes, or another is selected."""
+        """Marks how an evaluation went, until the table changes or another is selected."""
         self.trail = trail
         self.marks_changed.emit()
 
@@ -85,7 +87,7 @@ class Grid(QObject):
         return self._types.get(column)
 
     def fault_at(self, row: int, column: int) -> Diagnostic | None:
-        """While a check is under way, what the last one said of a cell holds if its text is the same."""
+        """The cell's diagnostic. While a check is under way, that of the last one holds if the text is the same."""
         text, fault = self._faults.get((row, column), ("", None))
         if not (fault and self.table and text == self.text_at(row, column)):
             return None
@@ -201,7 +203,7 @@ class Grid(QObject):
             self.marks_changed.emit()
 
     def _give_way(self, spot: Spot, _: object) -> None:
-        """What is asked for may lie in a panel that the enlarged table hides."""
+        """Shrinks an enlarged table, since it may hide the panel that is asked for."""
         if self.is_enlarged and spot not in _BESIDE_THE_GRID:
             self.switch_size()
 

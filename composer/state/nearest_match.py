@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 
 class NearestMatch(QObject):
+    """Finds the facts that come nearest to matching the selected rule of inference mode, until it has a step."""
+
     found = Signal()
 
     def __init__(self, workspace: Workspace, playhead: Playhead) -> None:
@@ -26,7 +28,7 @@ class NearestMatch(QObject):
         self._match: Nearest | None = None
 
     def match(self) -> Nearest | None:
-        """None until `found` tells of it."""
+        """The nearest match. Asking starts the search, and gives None until `found` tells of its end."""
         if (wanted := self._wanted()) != self._asked:
             self._asked, self._match = wanted, None
             self._job.cancel()

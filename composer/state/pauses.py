@@ -6,7 +6,7 @@ from PySide6.QtCore import QObject, QTimer
 
 
 def pause_timer(parent: QObject, call: Callable[[], object]) -> QTimer:
-    """Calls once when its time is up. Starting it again puts the call off."""
+    """A timer that debounces `call`: it calls once when its time is up, and starting it again puts that off."""
     timer = QTimer(parent)
     timer.setSingleShot(True)
     timer.timeout.connect(call)

@@ -35,7 +35,7 @@ _PROGRESS_MS = 200
 
 
 class Player(Playhead):
-    """An edit takes the record away at once, so what is shown always belongs to the rules shown."""
+    """Runs and debugs the selected ruleset. An edit drops the record at once, so it is always of the rules shown."""
 
     progressed = Signal()
 
@@ -101,12 +101,12 @@ class Player(Playhead):
             self._workspace.select(("rule", names.index(rule)))
 
     def show_trace(self, recording: Recording, title: str) -> None:
-        """The record must be of the selected ruleset as it is now."""
+        """Shows a saved run, which must be of the selected ruleset as it is now."""
         self._reset(Source(title))
         self._play((recording, runs.the_end(recording, Event())))
 
     def ensure_run(self) -> None:
-        """For a question about a run, which may be asked before there is one."""
+        """Makes a run if there is none, as a question about one may be asked first."""
         if self.is_outdated:
             self.run_again()
         elif not (self.recording or self.job.is_busy):
@@ -139,7 +139,7 @@ class Player(Playhead):
         self._start(runs.verdicts_of, self._show_verdicts)
 
     def cancel(self) -> None:
-        """A run that is being recorded keeps the steps that it has taken."""
+        """Ends the work under way. A run that is being recorded keeps the steps that it has taken."""
         self._enough.set()
         if self.recording:
             self.job.cancel()
@@ -186,11 +186,11 @@ class Player(Playhead):
         self._start(work, partial(self._play, keeps_selection=keeps_selection))
 
     def _start(self, work: Callable[[Checked, dict[str, Any], Event], T], done: Callable[[T], None]) -> None:
-        subject, fresh = self._checks.subject, self._checks.fresh
+        check = self._checks.checker()
         read = self.source.read if self.source else self._fact_sets.reader()
 
         def attempt(cancel: Event) -> T | RuleError:
-            checked = fresh or subject.check()
+            checked = check()
             try:
                 return work(checked, read(checked), cancel)
             except RuleError as error:

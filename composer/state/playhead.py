@@ -20,7 +20,10 @@ if TYPE_CHECKING:
 
 
 class Playhead(QObject):
-    """`position` counts the steps taken. Inside the last of them, `action` is the last that has run, or 0 for none."""
+    """A place in a recorded run.
+
+    `position` counts the steps taken. Inside the last of them, `action` is the last that has run, or 0 for none.
+    """
 
     changed = Signal()
 
@@ -47,7 +50,7 @@ class Playhead(QObject):
 
     @property
     def agenda_step(self) -> int:
-        """Inside a step, its entry is still at the head of the agenda."""
+        """The step after which to show the agenda. Inside a step, its entry is still at the head."""
         return self.position - (self.action is not None)
 
     @property

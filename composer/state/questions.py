@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class WhyAnswer:
+    """What the Why panel shows for a question."""
+
     title: str
     lines: Sequence[Line]
     cycle: Cycle | None = None
@@ -26,6 +28,8 @@ class WhyAnswer:
 
 @dataclass(frozen=True, slots=True)
 class AboutValue:
+    """Asks why a member has its value."""
+
     path: Path
     is_name: bool = False
 
@@ -43,6 +47,8 @@ class AboutValue:
 
 @dataclass(frozen=True, slots=True)
 class AboutRule:
+    """Asks why a rule fired, or did not."""
+
     name: str
 
     def answer(self, timeline: Timeline, step: int, action: int | None) -> WhyAnswer | None:
@@ -63,7 +69,7 @@ class AboutRule:
 
 @dataclass(frozen=True, slots=True)
 class AboutEntry:
-    """Once the entry has left the agenda, the question is about its rule."""
+    """Asks why an entry is on the agenda. Once it has left, the question is about its rule."""
 
     entry: Waiting
 
@@ -79,7 +85,7 @@ class AboutEntry:
 
 @dataclass(frozen=True, slots=True)
 class AboutFailure:
-    """Asks itself when the user comes to an error."""
+    """Asks why the run stopped. The panel asks it unprompted when the user comes to an error."""
 
     def answer(self, timeline: Timeline, step: int, action: int | None) -> WhyAnswer | None:
         from engine.debugging.lines import Line
@@ -104,4 +110,4 @@ Question: TypeAlias = AboutValue | AboutRule | AboutEntry | AboutFailure
 
 
 class ForFacts(AboutRule):
-    """The question of why not, with a proposal at once."""
+    """Asks why a rule did not fire, and for facts that would fire it."""

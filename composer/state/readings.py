@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 
 class Readings:
+    """A cache of the plain-language reading of each item, made when it is first asked for."""
+
     def __init__(self) -> None:
         self._basis: object = None
         self._reader: Paraphraser | None = None

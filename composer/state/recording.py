@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class Recording:
-    """Made off the UI thread. `baseline` is the run from before an edit, against which differences are marked."""
+    """A run's timeline with indexes, made off the UI thread. It marks differences from an earlier `baseline`."""
 
     def __init__(self, timeline: Timeline, baseline: Timeline | None = None) -> None:
         from engine.debugging.alignment import Alignment
@@ -41,7 +41,7 @@ class Recording:
         self.dropped = [each.old for each in found if each.old and not each.new]
 
     def _is_document(self, key: str, value: object) -> bool:
-        """Also one that no rule uses."""
+        """Whether a fact is an XML document, even one that no rule uses."""
         is_markup = isinstance(value, str) and value.lstrip().startswith("<")
         return is_markup and (self.timeline.is_document(key) or self.timeline.fact_types.get(key, STRING) is not STRING)
 
@@ -60,5 +60,5 @@ class Recording:
 
 
 def last_operations(step: Step) -> dict[str, str]:
-    """By fact. Of several the last one counts, so a fact that is retracted to be asserted again is asserted."""
+    """What a step last did to each fact. So one that is retracted to be asserted again is asserted."""
     return {label: operation for operation, label in step.activity}

@@ -32,7 +32,7 @@ _Outcome: TypeAlias = Callable[[], Document | UnreadText]  # for any thread
 
 
 class _Typing(NamedTuple):
-    """It holds for as long as the document has that content."""
+    """Text that is still in its box. It holds for as long as the document has that content."""
 
     document: RulesDocument
     content: Document
@@ -40,6 +40,8 @@ class _Typing(NamedTuple):
 
 
 class Recovery(QObject):
+    """Writes snapshots of this window's unsaved work, and finds those that crashed windows left."""
+
     def __init__(self, workspace: Workspace, catalogue: Catalogue) -> None:
         super().__init__(workspace)
         self._workspace, self._catalogue = workspace, catalogue
@@ -80,7 +82,7 @@ class Recovery(QObject):
         self._workspace.add(document)
 
     def end(self) -> None:
-        """The window is closing, and the user has said what is to become of all its work."""
+        """Deletes the snapshots as the window closes, once the user has said what is to become of all its work."""
         with self._lock:
             self._has_ended = True
             if self._claim:
@@ -153,7 +155,7 @@ class Recovery(QObject):
 
 
 def _claimed(folder: Path) -> QLockFile | None:
-    """None while a live process holds it."""
+    """Locks a window's folder. None while a live process holds it."""
     claim = QLockFile(str(folder / "lock"))
     claim.setStaleLockTime(0)
     return claim if claim.tryLock(0) else None
@@ -165,7 +167,7 @@ def _forget(snapshot: Path) -> None:
 
 
 def _set_aside(path: Path) -> str:
-    """What cannot be read is still someone's work, but must not be reported at every start."""
+    """Renames a snapshot that cannot be read: it is someone's work, but must not be reported at every start."""
     try:
         return f"It is kept as {shutil.move(path, path.with_suffix('.damaged'))}."
     except OSError:

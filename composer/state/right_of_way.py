@@ -30,9 +30,11 @@ _HEAD_START = 0.02  # short work is not worth holding up
 
 
 def yielding(work: Callable[[], T], abandoned: Event | None = None, *, is_awaited: bool = False) -> Callable[[], T]:
-    """Call this on the UI thread, and what it gives on a thread of its own. Abandoned work raises CancelledError.
+    """Wraps background work so that it waits while the UI thread is busy. Once abandoned, it raises CancelledError.
 
-    While work is awaited in a dialog there is no typing to give way to, only its own progress bar.
+    Call this on the UI thread, and what it gives on another. While work `is_awaited` in a dialog there is no typing to
+    give way to, only its own progress bar. Python runs one thread at a time, and Qt hands its turn over many times in
+    one keystroke: each time, a busy thread would keep it for 5 ms.
     """
     is_busy = partial(_window().is_busy, 0 if is_awaited else _FRAME)
     waits_from = time.monotonic() + _HEAD_START

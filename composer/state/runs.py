@@ -24,7 +24,7 @@ Verdict: TypeAlias = bool | RuleError
 
 @dataclass(frozen=True, slots=True)
 class Source:
-    """What is being debugged in place of the test facts. A saved trace has no `given`."""
+    """The facts that are being debugged in place of the test facts. A saved trace has no `given`."""
 
     title: str
     given: str | None = None
@@ -44,7 +44,7 @@ class Source:
 
 @dataclass(frozen=True, slots=True)
 class Landing:
-    """Where to stand, and the breakpoint that stopped the run there."""
+    """The step at which a run is to pause, and the breakpoint that stopped it there."""
 
     step: int
     breakpoint: Breakpoint | None = None
@@ -73,7 +73,7 @@ def a_breakpoint(breakpoints: Sequence[Breakpoint], step: int = 0, *, backwards:
 
 
 def the_rule(name: str) -> Goal:
-    """Where it first fired, or else where it was last evaluated, or else the end."""
+    """Pauses where the rule first fired, or else where it was last evaluated, or else at the end."""
 
     def find(recording: Recording, cancel: Event) -> Landing:
         turns = [(number, each) for number, each in enumerate(recording.timeline.steps, 1) if each.name == name]
@@ -94,6 +94,7 @@ def the_same_place(old: Timeline, step: int) -> Goal:
 
 
 def verdicts_of(checked: Checked, facts: dict[str, Any], cancel: Event) -> list[Verdict]:
+    """The result of each named condition on the facts."""
     from engine.debugging.timeline import try_condition
 
     verdicts: list[Verdict] = []

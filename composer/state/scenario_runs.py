@@ -28,7 +28,7 @@ _PAUSE_MS = 250
 
 
 class ScenarioRuns(QObject):
-    """`report` is the last answer, on the scenarios that expect something. It lags behind an edit unless `is_fresh`."""
+    """Runs the scenarios that expect something, in the background. `report` lags behind unless `is_fresh`."""
 
     changed = Signal()
 
@@ -42,7 +42,7 @@ class ScenarioRuns(QObject):
         self._place: object = None
         self._checked: Checked | None = None
         self._scenarios: tuple[Scenario, ...] = ()
-        self._bench = self.bench_maker()
+        self._runner = self.bench_maker()
         self._pause = pause_timer(self, self.start)
         workspace.changed.connect(self._follow)
         checks.changed.connect(self._follow)
@@ -53,24 +53,23 @@ class ScenarioRuns(QObject):
 
     @property
     def waits_to_be_asked(self) -> bool:
-        """A host's methods may reach the world outside, so typing must not call them."""
+        """Whether there is a host. Its methods may reach the world outside, so typing must not call them."""
         return self._workspace.document.types.host_name is not None
 
     def verdict(self, scenario: Scenario) -> Verdict | None:
-        """Goes by identity, so nothing that was said of an earlier state of the scenario is given."""
+        """The scenario's result. It goes by identity, so it is never about an earlier state of the scenario."""
         return self._verdicts.get(id(scenario))
 
     def bench_maker(self) -> Callable[[], ScenarioRunner]:
-        """For the rules as they are now. What it gives is called off the UI thread."""
-        fresh, document = self._checks.fresh, self._workspace.document
-        checked = self._checks.subject.check if fresh is None else lambda: fresh
-        return cache(partial(_bench, checked, source_maker(document), self._sets.folder))
+        """Gives a runner for the rules as they are now. The result is called off the UI thread."""
+        source = source_maker(self._workspace.document)
+        return cache(partial(_runner, self._checks.checker(), source, self._sets.folder))
 
     def start(self) -> None:
         scenarios = [each for each in self._workspace.ruleset.scenarios if each.expectations]
         self._pause.stop()
         if scenarios:
-            self.job.start(partial(_report, self._bench, scenarios), self._accept)
+            self.job.start(partial(_report, self._runner, scenarios), self._accept)
             self.changed.emit()
         else:
             self._accept(None)
@@ -85,7 +84,7 @@ class ScenarioRuns(QObject):
         if checked is self._checked and scenarios is self._scenarios and place == self._place:
             return
         if checked is None or checked is not self._checked:
-            self._bench = self.bench_maker()
+            self._runner = self.bench_maker()
         if place != self._place:
             self.report, self._verdicts = None, {}
         self._place, self._checked, self._scenarios, self.is_fresh = place, checked, scenarios, False
@@ -101,11 +100,11 @@ class ScenarioRuns(QObject):
         self.changed.emit()
 
 
-def _bench(checked: Callable[[], Checked], source: Callable[[], RuleSource], folder: Path | None) -> ScenarioRunner:
+def _runner(checked: Callable[[], Checked], source: Callable[[], RuleSource], folder: Path | None) -> ScenarioRunner:
     from engine.scenarios.running import ScenarioRunner
 
     return ScenarioRunner(checked(), source(), folder)
 
 
-def _report(bench: Callable[[], ScenarioRunner], scenarios: list[Scenario], cancel: Event) -> ScenarioReport:
-    return bench().run(scenarios, cancel)
+def _report(runner: Callable[[], ScenarioRunner], scenarios: list[Scenario], cancel: Event) -> ScenarioReport:
+    return runner().run(scenarios, cancel)

@@ -1,4 +1,4 @@
-"""The things that can be compared."""
+"""The sides of a comparison: an open document, a file, or a version in the repository."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class ComparisonSide:
-    """`read`, `release` and `recipe` are for any thread but the UI's, and may raise."""
+    """Rules to compare. `read`, `release` and `recipe` are for any thread but the UI's, and may raise."""
 
     title: str
     read: Callable[[], Document] = field(compare=False)
@@ -31,7 +31,7 @@ class ComparisonSide:
     types: Callable[[], TypeSource | None] = field(default=lambda: None, compare=False)  # if it is open
 
     def recipe(self, like: RuleSet, usual: TypeSource) -> Recipe:
-        """For the ruleset of that name, or else the only one. `usual` serves where it has no types of its own."""
+        """How to load its ruleset of that name, or else its only one. `usual` serves if it has no types."""
         from engine.batch.recipes import Recipe
 
         release, own = self.release(), self.types()
@@ -76,7 +76,7 @@ def in_file(path: Path) -> ComparisonSide:
 
 
 def other_versions(catalogue: Catalogue, document: RulesDocument) -> list[ComparisonSide]:
-    """The one before the document's own comes first."""
+    """The other versions of the document's name. The one before its own comes first."""
     own = document.version
     if own is None:
         return []

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class Watching:
+    """A watch: an expression whose value is shown at each step."""
+
     text: str
 
 
@@ -38,6 +40,8 @@ class _Kept:
 
 
 class Stops(QObject):
+    """The breakpoints and watches of the selected ruleset."""
+
     changed = Signal()
 
     def __init__(self, workspace: Workspace) -> None:
@@ -49,7 +53,7 @@ class Stops(QObject):
 
     @property
     def entries(self) -> list[Entry]:
-        """That of a deleted rule is kept out of sight, for when the deletion is undone."""
+        """All in view. The breakpoint of a deleted rule is kept out of sight, for when the deletion is undone."""
         kept = self._kept
         names = {each.name for each in kept.rules} if kept.entries else ()
         return [each for each in kept.entries if not isinstance(each, OnRule) or each.name in names]
@@ -64,7 +68,7 @@ class Stops(QObject):
 
     @property
     def faults(self) -> Faults:
-        """Of the breakpoints that the last search could not use."""
+        """Why the last search could not use some of the breakpoints."""
         return self._kept.faults
 
     def has(self, entry: Entry) -> bool:
@@ -95,7 +99,7 @@ class Stops(QObject):
 
 
 def on_rule(name: str) -> OnRule:
-    """It stops even where the condition was false, since that is what there is to look into."""
+    """A breakpoint on a rule. It stops even where the condition was false, since that is worth looking into."""
     return OnRule(name, "evaluated")
 
 
@@ -115,7 +119,7 @@ def entry_words(entry: Entry) -> str:
 def search(
     timeline: Timeline, breakpoints: Sequence[Breakpoint], step: int, cancel: Event, *, backwards: bool = False
 ) -> tuple[Stop | None, Faults]:
-    """A breakpoint that an edit has made faulty does not keep the others from working."""
+    """Finds the next stop. A breakpoint that an edit has made faulty does not keep the others from working."""
     faults: Faults = {}
     for each in breakpoints:
         try:

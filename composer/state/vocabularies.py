@@ -47,7 +47,7 @@ class _Wording(NamedTuple):
 
 
 class Vocabularies(QObject):
-    """`RuleSet.shared` is no part of a document's meaning or history, so it is filled in without an edit."""
+    """Fills in `RuleSet.shared`. That is no part of a document's meaning or history, so it takes no edit."""
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
@@ -90,7 +90,7 @@ class Vocabularies(QObject):
         return first_of(*finders)
 
     def _others(self) -> list[RulesDocument]:
-        """A version in the repository cannot use a file, which a deployment would not find."""
+        """The other documents to look in. A version cannot use a file, which a deployment would not find."""
         document = self._workspace.document
         return [
             each for each in self._workspace.documents if each is not document and (each.stored or not document.stored)
@@ -112,7 +112,7 @@ class Vocabularies(QObject):
             document.content = replace(content, rulesets=rulesets)
 
     def _wanted_by(self, at: int, ruleset: RuleSet) -> list[VocabularyUse]:
-        """Finding a policy's links takes a pass over its rules, and typing changes none."""
+        """The vocabularies that a ruleset uses. Cached, as a policy's links take a pass over its rules."""
         basis = ruleset.uses, ruleset.target, ruleset.facts, len(ruleset.rules), ruleset.shared
         if at not in self._wanted or self._wanted[at][0] != basis:
             self._wanted[at] = basis, wanted_by(ruleset, to_read=True)
@@ -127,16 +127,13 @@ class Vocabularies(QObject):
                 find = self.finder()
                 self._fetching = in_thread(lambda: {use: find(use) for use in uses})
                 if not wait([self._fetching], _UNNOTICED_SECONDS).done:
-                    when_done(self._fetching, self, lambda _: self._show_fetched())
+                    when_done(self._fetching, self, lambda _: self._workspace.changed.emit())
         if self._fetching and self._fetching.done():
             fetched, self._fetching, self._elsewhere = self._fetching, None, {}
             try:
                 self._elsewhere = fetched.result()
             except RuleError as error:
                 self._workspace.announced.emit(f"A vocabulary could not be read. {error}")
-
-    def _show_fetched(self) -> None:
-        self._workspace.changed.emit()
 
     def _supplied(self, at: int, ruleset: RuleSet, found: Sequence[Vocabulary]) -> RuleSet:
         basis = ruleset.facts, [each.key for each in ruleset.terms] if found else ()
@@ -150,5 +147,5 @@ class Vocabularies(QObject):
 
 
 def _within(document: RulesDocument) -> Finder:
-    """A published version keeps the vocabularies that it was published with."""
+    """Looks in the document itself. A published version keeps the vocabularies that it was published with."""
     return among(document.shared_vocabularies if document.is_read_only else document.content.vocabularies)

@@ -10,13 +10,13 @@ from typing import TypeAlias
 
 from PySide6.QtCore import QObject, Signal
 
-from composer.document.edits import spliced, with_items
+from composer.document.edits import with_items, with_ruleset
 from composer.document.flow_document import FlowDocument
 from composer.document.rules_document import RulesDocument
 from composer.document.selection import Editable, Selection, first_item, item_at, listed_items
 from composer.state.readings import Readings
 from engine.language.printing import Printer
-from engine.model.documents import Clause, Document, ItemKey, RuleSet, Term, Vocabulary
+from engine.model.documents import Clause, Document, ItemKey, Rule, RuleSet, Term, Vocabulary
 
 AnyDocument: TypeAlias = RulesDocument | FlowDocument
 
@@ -125,6 +125,10 @@ class Workspace(QObject):
         key = self.selection.item
         return item_at(self.ruleset, key) if key else None
 
+    def rule_name(self) -> str:
+        """The name of the selected rule, or nothing if no rule is selected."""
+        return self.item.name if isinstance(self.item, Rule) else ""
+
     def clause_text(self, clause: Clause) -> str:
         return Printer(self.ruleset).text(clause)
 
@@ -180,9 +184,8 @@ class Workspace(QObject):
     def edit_ruleset(
         self, label: str, ruleset: RuleSet, selection: Selection | None = None, burst: object = None
     ) -> None:
-        content = self.document.content
-        rulesets = spliced(content.rulesets, self.selection.ruleset, ruleset)
-        self.document.edit(label, replace(content, rulesets=rulesets), selection or self.selection, burst)
+        content = with_ruleset(self.document.content, self.selection.ruleset, ruleset)
+        self.document.edit(label, content, selection or self.selection, burst)
 
     def edit_item(self, label: str, item: Editable, burst: object = None) -> None:
         if key := self.selection.item:

@@ -12,8 +12,7 @@ from composer.state.context import Context
 from composer.widgets.controls import SEARCH_BOX
 from composer.widgets.own_keys import own_keys
 from composer.widgets.prompts import cancellable
-from composer.window.menus.command import Command, Handler, Menu, View
-from composer.window.menus.flow import FLOW_MENU
+from composer.window.menus.command import FLOW_MENU, Command, Handler, Menu, View
 
 _KEY_EVENTS = (QEvent.Type.ShortcutOverride, QEvent.Type.KeyPress)
 _HISTORY = ("undo", "redo")
@@ -22,6 +21,8 @@ _CONTESTED = (*_HISTORY, *_ON_RULE, "delete", "rename_symbol", "find_uses")
 
 
 class Actions(QObject):
+    """Makes a QAction of each command, puts it in its menu, and keeps it enabled and checked as is right."""
+
     def __init__(self, context: Context, window: QMainWindow, menus: dict[str, Menu]) -> None:
         super().__init__(window)
         self._workspace, self._actions, self._window = context.workspace, context.actions, window

@@ -21,6 +21,7 @@ _PAUSE_MS = 200
 
 
 def launch(files: list[Path], schema: str | None, host: str | None, repository: str | None = None) -> int:
+    """Shows the window, opens the files, and runs the event loop. Gives the exit status."""
     application = QApplication(["rule-composer"])
     application.setApplicationName("Rule Composer")
     theme.follow_system(application)
@@ -35,7 +36,7 @@ def launch(files: list[Path], schema: str | None, host: str | None, repository: 
 
 
 def _get_ready(window: MainWindow) -> None:
-    """The window starts without what only an open file needs. That loads while the user chooses one."""
+    """Loads what only an open file needs, while the user chooses one. The window starts without it."""
 
     def import_without_qt(_: object) -> None:
         import pygments.lexers.html  # noqa: F401

@@ -29,11 +29,13 @@ _PREFERRED_SIZE = QSize(1440, 860)
 
 
 class MainWindow(QMainWindow):
+    """The window, which shows the welcome page, the workbench of rules, or that of a flow."""
+
     def __init__(self) -> None:
         super().__init__()
         self.context = context = Context(self)
         self.files = FileCommands(context, self)
-        self._rules = rules = RuleCommands(context)
+        self._rules = rules = RuleCommands(context, self)
         Actions(context, self, command_table(context, self, self.files, rules))
         Palette(context, self)
         self.setStatusBar(StatusBar(context))
@@ -81,7 +83,7 @@ class MainWindow(QMainWindow):
 
     @cached_property
     def workbench(self) -> QWidget:
-        """Made before the first document of rules is added, so that its panels hear of that."""
+        """The page for rules. It is made before the first are added, so that its panels hear of that."""
         from composer.window.workbench import workbench
 
         page = workbench(self.context, self._rules)
@@ -118,6 +120,6 @@ class MainWindow(QMainWindow):
         self.setWindowTitle(f"{mark}{workspace.in_view.name} – Rule Composer" if is_open else "Rule Composer")
 
     def _take_no_room(self, page: QWidget) -> None:
-        """A page that is out of view must not enlarge the window."""
+        """Keeps a page that is out of view from enlarging the window."""
         page.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self._pages.updateGeometry()

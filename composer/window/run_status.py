@@ -10,6 +10,7 @@ from engine.model.words import counted
 
 
 def run_words(player: Player) -> str:
+    """Where the run stands, in one line."""
     if player.job.is_busy:
         if player.recording:
             return "Looking for a breakpoint…"

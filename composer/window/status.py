@@ -19,6 +19,8 @@ _ANNOUNCEMENT_MS, _MS_A_CHARACTER = 6000, 80
 
 
 class StatusBar(QStatusBar):
+    """Shows announcements, and the state of the run, the scenarios, the checks and the file."""
+
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._context = context
@@ -48,7 +50,7 @@ class StatusBar(QStatusBar):
         context.follow(self._refresh)
 
     def _announce(self, text: str) -> None:
-        """A long one stays longer, and the tooltip has what does not fit."""
+        """Shows a message. A long one stays longer, and the tooltip has what does not fit."""
         self.showMessage(f"  {text}", max(_ANNOUNCEMENT_MS, len(text) * _MS_A_CHARACTER))
         self.setToolTip(tooltip(text))
 

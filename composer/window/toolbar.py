@@ -19,6 +19,8 @@ _STEPS = ("back", "step", "continue")
 
 
 class Toolbar(QToolBar):
+    """Buttons for the commonest commands. Those that need rules are hidden while a flow is in view."""
+
     def __init__(self, context: Context) -> None:
         super().__init__("Toolbar")
         self._actions = actions = context.actions

@@ -82,7 +82,7 @@ def window_costs(path):
         place = bar.maximum() * (turn + 1) // REPEATS if bar.maximum() > 100 else bar.maximum() * (turn % 2)
         samples["scroll"].append(milliseconds(lambda place=place: bar.setValue(place)))
     context.actions["clear_cells"].trigger()
-    costs["save"] = milliseconds(window.files.save, time.process_time)
+    costs["save"] = milliseconds(window.files.saving.save, time.process_time)
     settle()
     window.close()
     return {name: median(each) for name, each in samples.items()} | costs

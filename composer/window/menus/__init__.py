@@ -8,12 +8,12 @@ from composer.commands.files import FileCommands
 from composer.commands.rules import RuleCommands
 from composer.state.context import Context
 from composer.window.menus.batch import batch_menu
-from composer.window.menus.command import Menu
+from composer.window.menus.command import FLOW_MENU, Menu
 from composer.window.menus.edit import edit_menu
 from composer.window.menus.facts import facts_menu
 from composer.window.menus.file import file_menu
 from composer.window.menus.findings import findings_menu
-from composer.window.menus.flow import FLOW_MENU, FlowHandlers, flow_menu
+from composer.window.menus.flow import FlowHandlers, flow_menu
 from composer.window.menus.help import help_menu
 from composer.window.menus.rule import rule_menu
 from composer.window.menus.run import run_menu

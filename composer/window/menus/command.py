@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Flag, auto
+from functools import partial
 from typing import NamedTuple, TypeAlias
 
 from PySide6.QtGui import QKeySequence
@@ -51,4 +52,10 @@ class Command:
         return self.on_flow if view is View.FLOW else None
 
 
+edit_command = partial(Command, edits=True)
+document_command = partial(Command, applies_to=View.DOCUMENT)
+global_command = partial(Command, applies_to=View.ANY)
+flow_command = partial(Command, applies_to=View.FLOW)
+
+FLOW_MENU = "F&low"  # it shows only while a flow is open
 Menu: TypeAlias = list[list[Command]]  # in groups

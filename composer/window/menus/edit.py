@@ -11,7 +11,12 @@ from composer.commands.editor import EditorCommands
 from composer.commands.rules import RulesetCommands
 from composer.state.context import Context
 from composer.state.workspace import Spot
-from composer.window.menus.command import Command, Menu, View
+from composer.window.menus.command import (
+    Command,
+    Menu,
+    document_command,
+    edit_command,
+)
 
 _SUGGEST = "Ctrl+Space; Meta+Space"  # on macOS, Qt calls the Control key Meta
 
@@ -34,49 +39,33 @@ def edit_menu(context: Context, window: QWidget) -> Menu:
     def history() -> QUndoStack:
         return workspace.in_view.history
 
-    in_history = partial(Command, applies_to=View.DOCUMENT)
     return [
         [
-            in_history("undo", "Undo", lambda: history().undo(), "Ctrl+Z", lambda: history().canUndo()),
-            in_history("redo", "Redo", lambda: history().redo(), "Ctrl+Shift+Z; Ctrl+Y", lambda: history().canRedo()),
+            document_command("undo", "Undo", lambda: history().undo(), "Ctrl+Z", lambda: history().canUndo()),
+            document_command(
+                "redo", "Redo", lambda: history().redo(), "Ctrl+Shift+Z; Ctrl+Y", lambda: history().canRedo()
+            ),
         ],
         [
             Command("find", "Find and replace…", editors.find, "Ctrl+H; Ctrl+Shift+F"),
             Command("find_uses", "Find uses", partial(editors.reveal_symbol, Spot.USES), "Shift+F12"),
             Command("go_to_definition", "Go to definition", editors.go_to_definition, "F12"),
-            Command(
-                "rename_symbol",
-                "Rename everywhere…",
-                partial(editors.reveal_symbol, Spot.RENAME),
-                "Shift+F2",
-                edits=True,
+            edit_command(
+                "rename_symbol", "Rename everywhere…", partial(editors.reveal_symbol, Spot.RENAME), "Shift+F2"
             ),
         ],
         [
-            Command(
-                "complete",
-                "Suggest what to type",
-                partial(editors.in_editor, lambda box: box.complete()),
-                _SUGGEST,
-                edits=True,
+            edit_command(
+                "complete", "Suggest what to type", partial(editors.in_editor, lambda box: box.complete()), _SUGGEST
             ),
             Command(
                 "explain_name", "Explain this name", partial(editors.in_editor, lambda box: box.explain()), "Ctrl+I"
             ),
-            Command(
-                "quick_fix",
-                "Quick fix",
-                partial(editors.in_editor, lambda box: box.fix()),
-                "Ctrl+.; Alt+Return",
-                edits=True,
+            edit_command(
+                "quick_fix", "Quick fix", partial(editors.in_editor, lambda box: box.fix()), "Ctrl+.; Alt+Return"
             ),
-            Command(
-                "build_condition",
-                "Build the If from choices",
-                editors.build_condition,
-                "Ctrl+B",
-                has_condition,
-                edits=True,
+            edit_command(
+                "build_condition", "Build the If from choices", editors.build_condition, "Ctrl+B", has_condition
             ),
         ],
         [

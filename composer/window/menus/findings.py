@@ -8,25 +8,21 @@ from composer.commands.findings import FindingCommands
 from composer.state.context import Context
 from composer.state.questions import ForFacts
 from composer.state.workspace import Spot
-from composer.window.menus.command import Command, Menu
-from engine.model.documents import Rule
+from composer.window.menus.command import Command, Menu, edit_command
 
 
 def findings_menu(context: Context, window: QWidget) -> Menu:
     workspace, findings = context.workspace, FindingCommands(context, window)
 
-    def rule_name() -> str:
-        return workspace.item.name if isinstance(workspace.item, Rule) else ""
-
     def propose() -> None:
-        workspace.reveal(Spot.WHY, ForFacts(rule_name()))
+        workspace.reveal(Spot.WHY, ForFacts(workspace.rule_name()))
 
     return [
         [
-            Command("propose_facts", "Propose facts that fire this rule", propose, "Ctrl+F6", rule_name),
+            Command("propose_facts", "Propose facts that fire this rule", propose, "Ctrl+F6", workspace.rule_name),
             Command("check_rules", "Check for loops, gaps and other faults", findings.check),
             Command("cancel_checks", "Cancel the check", context.findings.cancel),
             Command("debug_finding", "Debug the finding’s example", findings.debug),
-            Command("waive_finding", "Waive the finding, or unwaive it…", findings.waive, edits=True),
+            edit_command("waive_finding", "Waive the finding, or unwaive it…", findings.waive),
         ]
     ]

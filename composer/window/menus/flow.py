@@ -10,12 +10,15 @@ from PySide6.QtWidgets import QWidget
 from composer.commands.files import FileCommands
 from composer.state.context import Context
 from composer.state.workspace import Spot
-from composer.window.menus.command import Command, Handler, Menu, View
+from composer.window.menus.command import (
+    Command,
+    Handler,
+    Menu,
+    flow_command,
+)
 
 if TYPE_CHECKING:
     from composer.commands.flows import FlowCommands
-
-FLOW_MENU = "F&low"
 
 
 class FlowHandlers:
@@ -35,7 +38,7 @@ class FlowHandlers:
 
 
 def flow_menu(context: Context, flow: FlowHandlers) -> Menu:
-    workspace, command = context.workspace, partial(Command, applies_to=View.FLOW)
+    workspace = context.workspace
 
     def can_edit() -> bool:
         return context.flows.session.refusal is None
@@ -63,20 +66,26 @@ def flow_menu(context: Context, flow: FlowHandlers) -> Menu:
 
     return [
         [
-            command("add_action", "Add an action…", lambda: flow.commands.add_action(), "Ctrl+Shift+A", can_edit),
-            command("rename_action", "Rename this action…", flow.rename.run, "", has_action),
-            command("remove_action", "Remove this action", lambda: flow.commands.remove_action(), "", has_action),
-            command("set_run_after", "Set what it runs after…", lambda: flow.commands.set_run_after(), "", has_action),
-            command("set_retries", "Set its retry policy…", lambda: flow.commands.set_retries(), "", can_retry),
-            command("set_ruleset", "Choose its ruleset…", lambda: flow.commands.set_ruleset(), "", runs_rules),
+            flow_command("add_action", "Add an action…", lambda: flow.commands.add_action(), "Ctrl+Shift+A", can_edit),
+            flow_command("rename_action", "Rename this action…", flow.rename.run, "", has_action),
+            flow_command("remove_action", "Remove this action", lambda: flow.commands.remove_action(), "", has_action),
+            flow_command(
+                "set_run_after", "Set what it runs after…", lambda: flow.commands.set_run_after(), "", has_action
+            ),
+            flow_command("set_retries", "Set its retry policy…", lambda: flow.commands.set_retries(), "", can_retry),
+            flow_command("set_ruleset", "Choose its ruleset…", lambda: flow.commands.set_ruleset(), "", runs_rules),
         ],
         [
-            command("set_input", "Set the trigger’s input…", lambda: flow.commands.set_input()),
-            command("set_answers", "Choose its simulated answers…", lambda: flow.commands.set_answers(), "", calls_out),
-            command("switch_live", "Make live calls", lambda: flow.commands.switch_live(), is_checked=is_live),
+            flow_command("set_input", "Set the trigger’s input…", lambda: flow.commands.set_input()),
+            flow_command(
+                "set_answers", "Choose its simulated answers…", lambda: flow.commands.set_answers(), "", calls_out
+            ),
+            flow_command("switch_live", "Make live calls", lambda: flow.commands.switch_live(), is_checked=is_live),
         ],
         [
-            command("debug_rules", "Step into its rules", lambda: flow.commands.step_into(), "Ctrl+F11", has_run_rules),
+            flow_command(
+                "debug_rules", "Step into its rules", lambda: flow.commands.step_into(), "Ctrl+F11", has_run_rules
+            ),
             Command(
                 "back_to_flow",
                 "Back to the flow",
@@ -84,10 +93,10 @@ def flow_menu(context: Context, flow: FlowHandlers) -> Menu:
                 "Shift+F11",
                 lambda: workspace.flows,
             ),
-            command("save_log", "Save the run log…", lambda: flow.commands.save_log(), "", has_run),
+            flow_command("save_log", "Save the run log…", lambda: flow.commands.save_log(), "", has_run),
         ],
         [
-            command("show_diagram", "Go to the diagram", partial(workspace.reveal, Spot.DIAGRAM)),
-            command("save_picture", "Save the diagram as a picture…", lambda: flow.commands.save_picture()),
+            flow_command("show_diagram", "Go to the diagram", partial(workspace.reveal, Spot.DIAGRAM)),
+            flow_command("save_picture", "Save the diagram as a picture…", lambda: flow.commands.save_picture()),
         ],
     ]

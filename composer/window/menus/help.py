@@ -10,14 +10,17 @@ from PySide6.QtWidgets import QDialogButtonBox, QMessageBox, QWidget
 from composer.state.context import Context
 from composer.widgets.item_views import Cell, Row, Table, line_height
 from composer.widgets.prompts import FormDialog, require
-from composer.window.menus.command import Command, Menu, View
+from composer.window.menus.command import (
+    Menu,
+    global_command,
+)
 
 
 def help_menu(context: Context, window: QWidget) -> Menu:
     return [
         [
-            Command("list_keys", "Keyboard shortcuts", partial(_list_keys, context, window), "F1", applies_to=View.ANY),
-            Command("about", "About Rule Composer", partial(_about, window), applies_to=View.ANY),
+            global_command("list_keys", "Keyboard shortcuts", partial(_list_keys, context, window), "F1"),
+            global_command("about", "About Rule Composer", partial(_about, window)),
         ]
     ]
 

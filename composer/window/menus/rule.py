@@ -4,21 +4,16 @@ from __future__ import annotations
 
 from functools import partial
 
-from PySide6.QtWidgets import QWidget
-
-from composer.commands.rules import RuleClipboard, RuleCommands
+from composer.commands.rules import RuleCommands
 from composer.state.context import Context
 from composer.state.workspace import Spot
-from composer.window.menus.command import Command, Menu
+from composer.window.menus.command import Command, Menu, edit_command
 from composer.window.menus.flow import FlowHandlers
 from engine.model.documents import Rule
 
 
 def rule_menu(context: Context, rules: RuleCommands, flow: FlowHandlers) -> Menu:
     workspace = context.workspace
-    window = workspace.parent()
-    assert isinstance(window, QWidget)
-    clipboard = RuleClipboard(context, window, rules)
 
     def has_item() -> bool:
         return workspace.item is not None
@@ -40,41 +35,24 @@ def rule_menu(context: Context, rules: RuleCommands, flow: FlowHandlers) -> Menu
 
     return [
         [
-            Command("add_rule", "Add rule", rules.add_rule, "Ctrl+R", edits=True),
-            Command("add_condition", "Add named condition", rules.add_condition, "Ctrl+Shift+R", edits=True),
-            Command("duplicate", "Duplicate", rules.duplicate, "Ctrl+D", has_item, edits=True),
-            Command(
-                "rename",
-                "Rename",
-                partial(workspace.reveal, Spot.NAME),
-                "F2",
-                has_item,
-                edits=True,
-                on_flow=flow.rename,
-            ),
-            Command("delete", "Delete", rules.delete, "Del", has_item, edits=True),
+            edit_command("add_rule", "Add rule", rules.add_rule, "Ctrl+R"),
+            edit_command("add_condition", "Add named condition", rules.add_condition, "Ctrl+Shift+R"),
+            edit_command("duplicate", "Duplicate", rules.duplicate, "Ctrl+D", has_item),
+            edit_command("rename", "Rename", partial(workspace.reveal, Spot.NAME), "F2", has_item, on_flow=flow.rename),
+            edit_command("delete", "Delete", rules.delete, "Del", has_item),
         ],
         [
-            Command("cut_rules", "Cut rules", clipboard.cut, "Ctrl+X", has_item, edits=True),
-            Command("copy_rules", "Copy rules", clipboard.copy, "Ctrl+C", has_item),
-            Command("paste_rules", "Paste rules", clipboard.paste, "Ctrl+V", can_paste, edits=True),
+            edit_command("cut_rules", "Cut rules", rules.cut, "Ctrl+X", has_item),
+            Command("copy_rules", "Copy rules", rules.copy, "Ctrl+C", has_item),
+            edit_command("paste_rules", "Paste rules", rules.paste, "Ctrl+V", can_paste),
         ],
         [
-            Command("switch", "Switch on or off", rules.switch, "Ctrl+/", has_rule, edits=True),
-            Command("switch_once", "Fire at most once, or again", rules.switch_once, "", can_repeat, edits=True),
-            Command(
-                "set_priority", "Set priority", partial(rules.set_priority, window), "Ctrl+P", has_rule, edits=True
-            ),
-            Command(
-                "shift_priority",
-                "Raise or lower priority…",
-                partial(rules.shift_priority, window),
-                "",
-                has_rule,
-                edits=True,
-            ),
-            Command("move_up", "Move up", partial(rules.move_by, -1), "Alt+Up", partial(can_move, -1), edits=True),
-            Command("move_down", "Move down", partial(rules.move_by, 1), "Alt+Down", partial(can_move, 1), edits=True),
+            edit_command("switch", "Switch on or off", rules.switch, "Ctrl+/", has_rule),
+            edit_command("switch_once", "Fire at most once, or again", rules.switch_once, "", can_repeat),
+            edit_command("set_priority", "Set priority", rules.set_priority, "Ctrl+P", has_rule),
+            edit_command("shift_priority", "Raise or lower priority…", rules.shift_priority, "", has_rule),
+            edit_command("move_up", "Move up", partial(rules.move_by, -1), "Alt+Up", partial(can_move, -1)),
+            edit_command("move_down", "Move down", partial(rules.move_by, 1), "Alt+Down", partial(can_move, 1)),
         ],
         [Command("list_options", "Show and sort rules…", partial(workspace.reveal, Spot.LIST_OPTIONS))],
     ]

@@ -13,9 +13,8 @@ from composer.state.context import Context
 from composer.state.questions import AboutRule
 from composer.state.stops import on_rule
 from composer.state.workspace import Spot
-from composer.window.menus.command import Command, Menu
+from composer.window.menus.command import Command, Menu, edit_command
 from composer.window.menus.flow import FlowHandlers
-from engine.model.documents import Rule
 
 
 def run_menu(context: Context, window: QWidget, files: FileCommands, flow: FlowHandlers) -> Menu:
@@ -23,17 +22,11 @@ def run_menu(context: Context, window: QWidget, files: FileCommands, flow: FlowH
     traces = TraceCommands(context, window, files.saving.folder)
     rulesets = RulesetCommands(context, window)
 
-    def is_inference() -> bool:
-        return workspace.is_inference
-
     def can_advance() -> bool:
         return not player.is_at_end
 
     def can_step() -> bool:
         return can_advance() if player.recording else bool(workspace.ruleset.rules)
-
-    def rule_name() -> str:
-        return workspace.item.name if isinstance(workspace.item, Rule) else ""
 
     def can_go_back() -> bool:
         return bool(player.position)
@@ -58,9 +51,9 @@ def run_menu(context: Context, window: QWidget, files: FileCommands, flow: FlowH
             Command(
                 "why_not",
                 "Why did this rule fire, or not?",
-                lambda: workspace.reveal(Spot.WHY, AboutRule(rule_name())),
+                lambda: workspace.reveal(Spot.WHY, AboutRule(workspace.rule_name())),
                 "F6",
-                rule_name,
+                workspace.rule_name,
             ),
             Command("show_why", "Go to the answer", partial(workspace.reveal, Spot.WHY), "Shift+F6", has_facts),
             Command(
@@ -78,10 +71,10 @@ def run_menu(context: Context, window: QWidget, files: FileCommands, flow: FlowH
             Command(
                 "break_on_rule",
                 "Breakpoint on this rule",
-                lambda: stops.switch(on_rule(rule_name())),
+                lambda: stops.switch(on_rule(workspace.rule_name())),
                 "F7",
-                rule_name,
-                lambda: stops.has(on_rule(rule_name())),
+                workspace.rule_name,
+                lambda: stops.has(on_rule(workspace.rule_name())),
             ),
             Command(
                 "break_when",
@@ -104,23 +97,21 @@ def run_menu(context: Context, window: QWidget, files: FileCommands, flow: FlowH
             Command("open_trace", "Open a trace…", traces.open),
         ],
         [
-            Command(
+            edit_command(
                 "ties",
                 "Ties go to the newest fact",
                 rulesets.switch_ties,
-                is_enabled=is_inference,
+                is_enabled=lambda: workspace.is_inference,
                 is_checked=lambda: workspace.ruleset.ties_newest,
-                edits=True,
                 submenu="O&ptions of the ruleset",
             ),
-            Command(
+            edit_command(
                 "arithmetic",
                 "Whole numbers wrap and truncate, as in WF",
                 rulesets.switch_arithmetic,
                 is_checked=lambda: bool(workspace.ruleset.arithmetic),
-                edits=True,
             ),
-            Command("set_timezone", "Set the time zone…", rulesets.set_timezone, edits=True),
-            Command("set_limit", "Set the limit of a run…", rulesets.set_limit, edits=True),
+            edit_command("set_timezone", "Set the time zone…", rulesets.set_timezone),
+            edit_command("set_limit", "Set the limit of a run…", rulesets.set_limit),
         ],
     ]

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from composer.commands.scenarios import ScenarioCommands, add_proposed_scenarios
 from composer.state.context import Context
-from composer.window.menus.command import Command, Menu
+from composer.window.menus.command import Command, Menu, edit_command
 
 
 def scenario_menu(context: Context, window: QWidget) -> Menu:
@@ -23,11 +23,11 @@ def scenario_menu(context: Context, window: QWidget) -> Menu:
 
     return [
         [
-            Command("keep_scenario", "Keep as scenario", scenarios.keep, "Ctrl+Shift+K", has_rules, edits=True),
-            Command("accept_outcome", "Accept actual outcome", scenarios.accept, "", has_scenario, edits=True),
+            edit_command("keep_scenario", "Keep as scenario", scenarios.keep, "Ctrl+Shift+K", has_rules),
+            edit_command("accept_outcome", "Accept actual outcome", scenarios.accept, "", has_scenario),
             Command("debug_scenario", "Debug this scenario", scenarios.debug, "", has_scenario),
             Command("run_scenarios", "Run all scenarios", scenarios.run_all, "Ctrl+F5", has_scenario),
             Command("propose_scenarios", "Propose scenarios for what none reaches", propose, "", has_rules),
-            Command("import_scenarios", "Import scenarios from CSV or Excel…", scenarios.import_table, edits=True),
+            edit_command("import_scenarios", "Import scenarios from CSV or Excel…", scenarios.import_table),
         ]
     ]

@@ -11,16 +11,11 @@ from composer.commands.files import FileCommands
 from composer.commands.rules import RuleCommands
 from composer.commands.tables import TableCommands
 from composer.state.context import Context
-from composer.window.menus.command import Command, Menu
-from engine.model.documents import Clause, Rule
-from engine.model.tables import DecisionTable
+from composer.window.menus.command import Command, Menu, edit_command
 
 
 def table_menu(context: Context, window: QWidget, files: FileCommands, rules: RuleCommands) -> Menu:
     grid, workspace, table = context.grid, context.workspace, TableCommands(context, window)
-
-    def add_table() -> None:
-        rules.add("new table", Rule("New table", Clause(), priority=rules.next_priority(), table=DecisionTable()))
 
     def import_workbook() -> None:
         from composer.dialogs.table_import import import_tables
@@ -39,17 +34,18 @@ def table_menu(context: Context, window: QWidget, files: FileCommands, rules: Ru
     def edit(
         name: str, text: str, run: Callable[[], object], is_possible: Callable[[], bool] = lambda: True
     ) -> Command:
-        return Command(name, text, run, "", lambda: grid.table and is_possible(), edits=True)
+        return edit_command(name, text, run, "", lambda: grid.table and is_possible())
 
-    def move(name: str, text: str, by: int) -> Command:
-        if name.startswith("rows"):
-            return edit(name, text, partial(table.move_rows, by), partial(table.can_move_rows, by))
+    def move_rows(name: str, text: str, by: int) -> Command:
+        return edit(name, text, partial(table.move_rows, by), partial(table.can_move_rows, by))
+
+    def move_columns(name: str, text: str, by: int) -> Command:
         return edit(name, text, partial(table.move_columns, by), partial(table.can_move_columns, by))
 
     return [
         [
-            Command("add_table", "Add table", add_table, "Ctrl+Shift+T", edits=True),
-            Command("import_tables", "Import tables from Excel…", import_workbook, edits=True),
+            edit_command("add_table", "Add table", rules.add_table, "Ctrl+Shift+T"),
+            edit_command("import_tables", "Import tables from Excel…", import_workbook),
             Command(
                 "enlarge_table",
                 "Enlarge the table",
@@ -63,14 +59,14 @@ def table_menu(context: Context, window: QWidget, files: FileCommands, rules: Ru
             edit("add_if_column", "Add If column…", partial(table.add_column, "if")),
             edit("add_then_column", "Add Then column…", partial(table.add_column, "then")),
             edit("change_column", "Change column…", table.change_column, has_columns),
-            move("columns_left", "Move column left", -1),
-            move("columns_right", "Move column right", 1),
+            move_columns("columns_left", "Move column left", -1),
+            move_columns("columns_right", "Move column right", 1),
             edit("delete_columns", "Delete column", table.delete_columns, has_columns),
         ],
         [
             edit("insert_rows", "Insert rows above", table.insert_rows, has_columns),
-            move("rows_up", "Move rows up", -1),
-            move("rows_down", "Move rows down", 1),
+            move_rows("rows_up", "Move rows up", -1),
+            move_rows("rows_down", "Move rows down", 1),
             edit("delete_rows", "Delete rows", table.delete_rows, has_rows),
         ],
         [

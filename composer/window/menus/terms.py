@@ -10,7 +10,12 @@ from composer.commands.rule_book import BookCommands
 from composer.commands.terms import TermCommands
 from composer.commands.vocabularies import SharingCommands
 from composer.state.context import Context
-from composer.window.menus.command import Command, Menu, View
+from composer.window.menus.command import (
+    Command,
+    Menu,
+    edit_command,
+    global_command,
+)
 from engine.formats.registry import RULE_BOOK
 
 
@@ -35,35 +40,24 @@ def terms_menu(context: Context, window: QWidget) -> Menu:
 
     return [
         [
-            Command("add_term", "Add term…", terms.add_term, "Ctrl+J", edits=True),
-            Command(
+            edit_command("add_term", "Add term…", terms.add_term, "Ctrl+J"),
+            edit_command(
                 "extract_term",
                 "Make a term from the selected text…",
                 terms.term_from_selection,
                 "Ctrl+Shift+J",
                 lambda: on_ruleset() and workspace.item,
-                edits=True,
             ),
-            Command("add_values", "Add range or set…", terms.add_values, "", takes_values, edits=True),
+            edit_command("add_values", "Add range or set…", terms.add_values, "", takes_values),
         ],
         [
-            Command("choose_vocabularies", "Choose vocabularies…", sharing.choose, "", on_ruleset, edits=True),
-            Command(
-                "newer_vocabulary", "Move to a newer vocabulary…", sharing.move_to_newer, "", has_shared, edits=True
-            ),
-            Command(
-                "share_terms", "Move terms to a shared vocabulary…", sharing.share_terms, "", has_terms, edits=True
-            ),
+            edit_command("choose_vocabularies", "Choose vocabularies…", sharing.choose, "", on_ruleset),
+            edit_command("newer_vocabulary", "Move to a newer vocabulary…", sharing.move_to_newer, "", has_shared),
+            edit_command("share_terms", "Move terms to a shared vocabulary…", sharing.share_terms, "", has_terms),
         ],
         [
-            Command("new_vocabulary", "New vocabulary…", sharing.new_vocabulary, applies_to=View.ANY),
-            Command(
-                "describe_vocabulary",
-                "Vocabulary name and version…",
-                sharing.describe,
-                "",
-                on_vocabulary,
-            ),
+            global_command("new_vocabulary", "New vocabulary…", sharing.new_vocabulary),
+            Command("describe_vocabulary", "Vocabulary name and version…", sharing.describe, "", on_vocabulary),
             Command("delete_vocabulary", "Delete vocabulary", sharing.delete, "", on_vocabulary),
         ],
     ]

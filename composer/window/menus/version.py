@@ -13,7 +13,12 @@ from composer.commands.versions import VersionCommands
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets.prompts import choose
-from composer.window.menus.command import Command, Menu, View
+from composer.window.menus.command import (
+    Command,
+    Menu,
+    View,
+    global_command,
+)
 
 
 def version_menu(context: Context, window: QWidget, files: FileCommands) -> Menu:
@@ -37,15 +42,11 @@ def version_menu(context: Context, window: QWidget, files: FileCommands) -> Menu
     is_draft, is_stored = when("draft"), when("draft", "published", "deployed")
     return [
         [
-            Command(
-                "search_repository",
-                "Open from or search the repository…",
-                repository.search,
-                "Ctrl+Shift+O",
-                applies_to=View.ANY,
+            global_command(
+                "search_repository", "Open from or search the repository…", repository.search, "Ctrl+Shift+O"
             ),
             Command("add_to_repository", "Add to the repository", repository.add, "", is_outside),
-            Command("import", "Import files into the repository…", repository.import_files, applies_to=View.ANY),
+            global_command("import", "Import files into the repository…", repository.import_files),
         ],
         [
             Command("save_with_note", "Save with a note…", versions.save_with_note, "", is_draft),
@@ -72,7 +73,7 @@ def version_menu(context: Context, window: QWidget, files: FileCommands) -> Menu
                 lambda: repository.reversals,
                 applies_to=View.WELCOME | View.RULES,
             ),
-            Command("bring_back", "Bring back a deleted draft…", repository.bring_back, applies_to=View.ANY),
+            global_command("bring_back", "Bring back a deleted draft…", repository.bring_back),
         ],
-        [Command("choose_repository", "Choose another repository…", repository.choose, applies_to=View.ANY)],
+        [global_command("choose_repository", "Choose another repository…", repository.choose)],
     ]

@@ -6,7 +6,14 @@ from functools import partial
 
 from composer.state.context import Context
 from composer.state.workspace import Spot
-from composer.window.menus.command import Command, Handler, Key, Menu, View
+from composer.window.menus.command import (
+    Command,
+    Handler,
+    Key,
+    Menu,
+    View,
+    global_command,
+)
 
 _PANELS = {
     Spot.EXPLORER: "rulesets",
@@ -30,9 +37,7 @@ def view_menu(context: Context) -> Menu:
 
     return [
         [
-            Command(
-                "palette", "Search or command…", partial(workspace.reveal, Spot.PALETTE), "Ctrl+K", applies_to=View.ANY
-            ),
+            global_command("palette", "Search or command…", partial(workspace.reveal, Spot.PALETTE), "Ctrl+K"),
             Command("filter", "Filter rules", partial(workspace.reveal, Spot.FILTER), Key.Find),
         ],
         [
