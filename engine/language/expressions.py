@@ -142,10 +142,10 @@ class ExpressionChecker:
                     found = self._root(node)
                 case syntax.Unary():
                     found = self._unary(node)
+                case syntax.Argument():  # which is a `Cast` too
+                    found = check_argument(self, node)
                 case syntax.Cast():
                     found = self._cast(node)
-                case syntax.Argument():
-                    found = check_argument(self, node)
                 case syntax.Index():
                     found = self._index(node)
                 case syntax.Update():
