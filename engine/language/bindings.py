@@ -11,11 +11,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from math import prod
 from typing import Literal
 
-from engine.language.queries import clause_nodes
 from engine.language.tokens import is_keyword
 from engine.library.clr_types import TYPE_NAMES, find_type
 from engine.model import syntax
-from engine.model.documents import ROOT, Details, FactDeclaration, MemberDeclaration, NamedCondition, Rule, RuleSet
+from engine.model.documents import (
+    ROOT,
+    Details,
+    FactDeclaration,
+    MemberDeclaration,
+    NamedCondition,
+    Rule,
+    RuleSet,
+    clause_nodes,
+)
 from engine.model.syntax import ARRAY, OPTIONAL, Expression, TypeName
 from engine.model.types import OBJECT
 

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from engine.language.built_ins import XML_HELPER
 from engine.language.cell_values import unlike_cells
 from engine.language.cells import operands_in, parse_heading
-from engine.language.queries import clause_nodes
 from engine.language.terms import Terms
 from engine.model import syntax
-from engine.model.documents import NamedCondition, Rule, RuleSet, Term
+from engine.model.documents import NamedCondition, Rule, RuleSet, Term, clause_nodes
 from engine.model.tables import DecisionTable
 
 

@@ -1,4 +1,4 @@
-"""Questions about trees: what they hold, read, write and call, and whether evaluating them can fail."""
+"""Questions about typed trees: what they hold, read, write and call, and whether evaluating them can fail."""
 
 from __future__ import annotations
 
@@ -10,7 +10,6 @@ from engine.language import typed
 from engine.language.typed import Typed
 from engine.library.operators import COMPARING
 from engine.model import syntax
-from engine.model.documents import NamedCondition, Rule, Term
 from engine.model.types import DOUBLE, FLOAT, Function, Indexer, Property
 
 T = TypeVar("T", bound=Typed)
@@ -18,14 +17,6 @@ T = TypeVar("T", bound=Typed)
 # A variable's key is its slot's number, or for the variable of an aggregate -1 less its depth.
 Key: TypeAlias = int
 MEMORY: Key = -1_000_000  # stands among the keys of whatever searches working memory
-
-
-# Walking
-
-
-def clause_nodes(*items: Rule | NamedCondition | Term) -> list[syntax.Action]:
-    """The syntax of their conditions and actions, for `syntax.walk`. A table's cells are not among it."""
-    return [node for item in items for clause in item.clauses.values() for node in clause.nodes]
 
 
 def every_node(roots: Iterable[Typed | None]) -> Iterator[Typed]:

@@ -10,6 +10,7 @@ import re
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal, TypeAlias
 
+from engine.model import syntax
 from engine.model.errors import Part
 from engine.model.source import Source
 from engine.model.syntax import Action, TypeName, wording_key
@@ -297,3 +298,11 @@ class Document(Item):
     vocabularies: tuple[Vocabulary, ...] = ()
     # What the reader passed over or assumed, such as a hidden sheet: a sentence each, with its place.
     notices: tuple[str, ...] = field(default=(), compare=False, repr=False)
+
+
+# Walking
+
+
+def clause_nodes(*items: Rule | NamedCondition | Term) -> list[syntax.Action]:
+    """The syntax of their conditions and actions, for `syntax.walk`. A table's cells are not among it."""
+    return [node for item in items for clause in item.clauses.values() for node in clause.nodes]

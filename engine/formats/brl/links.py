@@ -16,8 +16,7 @@ from engine.formats.brl.spelling import BRL, LINK, tag
 from engine.formats.markup.tree import Element
 from engine.formats.markup.writing import New
 from engine.language.literals import literal_text
-from engine.language.queries import clause_nodes
-from engine.model.documents import Details, FactDeclaration, Rule, RuleSet
+from engine.model.documents import Details, FactDeclaration, Rule, RuleSet, clause_nodes
 from engine.model.syntax import Literal, walk
 
 _NONE = "-"

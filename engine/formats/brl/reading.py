@@ -18,9 +18,8 @@ from engine.formats.markup import notes
 from engine.formats.markup.tree import Element, LineCounter, NotUnderstood
 from engine.language.bindings import OVERLOADS, overloads_detail
 from engine.language.literals import quoted
-from engine.language.queries import clause_nodes
 from engine.library.zones import in_zone
-from engine.model.documents import Clause, Details, Document, FactDeclaration, Rule, RuleSet
+from engine.model.documents import Clause, Details, Document, FactDeclaration, Rule, RuleSet, clause_nodes
 from engine.model.errors import FileError, Place
 from engine.model.source import Source
 from engine.model.syntax import walk

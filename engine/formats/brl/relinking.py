@@ -19,9 +19,8 @@ from engine.formats.brl.links import (
 from engine.formats.brl.terms import constant_of, term_links
 from engine.language.literals import literal_text
 from engine.language.parsing import parse_actions, parse_condition
-from engine.language.queries import clause_nodes
 from engine.language.term_uses import keys_used_by, terms_by_key
-from engine.model.documents import Clause, Definition, Rule, RuleSet, Vocabulary
+from engine.model.documents import Clause, Definition, Rule, RuleSet, Vocabulary, clause_nodes
 from engine.model.syntax import Literal, Node, TermUse, map_children, walk
 
 

@@ -30,11 +30,10 @@ from engine.formats.markup.refusals import clauses_of
 from engine.formats.markup.tree import parse_xml
 from engine.formats.markup.writing import Markup, New, Unsayable, xml_text
 from engine.language.printing import Printer
-from engine.language.queries import clause_nodes
 from engine.library.clr_types import find_type
 from engine.library.conversions import conversion
 from engine.model import syntax, types
-from engine.model.documents import FactDeclaration, MemberDeclaration, Rule, RuleSet, UnparsedSlot
+from engine.model.documents import FactDeclaration, MemberDeclaration, Rule, RuleSet, UnparsedSlot, clause_nodes
 from engine.model.errors import Part, RunError
 from engine.model.syntax import Action, Expression, Literal, Node, TypeName
 from engine.model.types import Primitive

@@ -6,9 +6,8 @@ from collections.abc import Hashable, Iterable
 
 from engine.formats.brl.links import linked_constants
 from engine.formats.brl.terms import DEFINITION, is_bare_text
-from engine.language.queries import clause_nodes
 from engine.model import syntax
-from engine.model.documents import Rule, RuleSet, Term
+from engine.model.documents import Rule, RuleSet, Term, clause_nodes
 from engine.model.syntax import Expression, Name, Node, TermUse, wording_key
 
 

@@ -9,9 +9,8 @@ from engine.formats.plain_language.expressions import ExpressionParaphraser, Phr
 from engine.language.cells import CellTest, Comparison, parse_result, parse_test
 from engine.language.parsing import parse_condition
 from engine.language.printing import type_text
-from engine.language.queries import clause_nodes
 from engine.model import syntax, types
-from engine.model.documents import Clause, NamedCondition, Rule, RuleSet, Term, UnparsedSlot
+from engine.model.documents import Clause, NamedCondition, Rule, RuleSet, Term, UnparsedSlot, clause_nodes
 from engine.model.syntax import Expression, Node, TypeName
 from engine.model.tables import Column
 from engine.model.words import table_summary
