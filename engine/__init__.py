@@ -25,10 +25,10 @@ if TYPE_CHECKING:
     from engine.analysis.merging import merge as merge
     from engine.analysis.verdicts import Behaviour as Behaviour
     from engine.batch.batches import Batch as Batch
+    from engine.batch.batches import BatchOutcome as BatchOutcome
     from engine.batch.batches import Tally as Tally
-    from engine.batch.progress import Progress as Progress
     from engine.batch.recipes import Recipe as Recipe
-    from engine.batch.runner import BatchOutcome as BatchOutcome
+    from engine.batch.workers import Progress as Progress
     from engine.batch.workers import Workers as Workers
     from engine.debugging.trace_files import save_trace as save_trace
     from engine.execution.loading import Resolver as Resolver
@@ -90,14 +90,16 @@ if TYPE_CHECKING:
     from engine.runtime.traces import Trace as Trace
 
 else:
-    import re
     from functools import cache
     from importlib import import_module
 
     @cache
     def _homes() -> dict[str, str]:
-        imports = re.findall(r"from (engine[\w.]+) import [\s(]*(\w+) as ", __spec__.loader.get_source(__name__))
-        return {name: module for module, name in imports}
+        import ast
+
+        nodes = ast.walk(ast.parse(__spec__.loader.get_source(__name__)))
+        imports = (each for each in nodes if isinstance(each, ast.ImportFrom) and each.module.startswith("engine."))
+        return {alias.name: each.module for each in imports for alias in each.names}
 
     def __getattr__(name: str) -> object:
         if name == "__all__":

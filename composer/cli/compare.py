@@ -16,7 +16,7 @@ from engine.analysis.comparison import Change, compare, summary
 from engine.analysis.equivalence import callees_of
 from engine.analysis.impact import Impact, Replay, field_words, rule_words
 from engine.analysis.verdicts import NO_RULES, Behaviour
-from engine.batch.arguments import argument_of
+from engine.batch.inputs import facts_file
 from engine.batch.recipes import Recipe
 from engine.batch.workers import Workers
 from engine.facts.json_writing import json_text
@@ -30,7 +30,7 @@ _MOST_LINES, _MOST_ROWS = 30, 5
 def compare_rules(
     old: str, new: str, facts: Sequence[str], options: RulesOptions, workers: Workers, as_json: bool
 ) -> Status:
-    of_rules = options_for_rules(options, map(argument_of, facts))
+    of_rules = options_for_rules(options, map(facts_file, facts))
     before, after = recipe_for(old, of_rules), recipe_for(new, of_rules)
     chosen = _chosen(before), _chosen(after)
     changes = compare(*_with_vocabularies(*chosen))

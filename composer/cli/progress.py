@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any
 
-from engine.batch.progress import Progress
+from engine.batch.workers import Progress
 
 _QUIET_SECONDS = 0.5
 _SECONDS_BETWEEN_UPDATES = 0.1

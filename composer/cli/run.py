@@ -12,9 +12,8 @@ from composer.cli.endings import Status, tell, warn
 from composer.cli.options import RulesOptions, RunOutput
 from composer.cli.progress import progress_bar
 from composer.cli.runner import batch_for
-from engine.batch.arguments import argument_of
-from engine.batch.batches import Batch, Tally, check_output
-from engine.batch.runner import BatchOutcome, Form
+from engine.batch.batches import Batch, BatchOutcome, Form, Tally, check_output
+from engine.batch.inputs import facts_file
 from engine.batch.workers import ALONE, Workers
 from engine.facts.files import STANDARD_INPUT
 from engine.formats.registry import EDITABLE
@@ -26,7 +25,7 @@ _NOT_TRACES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xsd", ".py", ".db", *_RULES_E
 
 
 def run(given: str, facts: Sequence[str], options: RulesOptions, output: RunOutput, workers: Workers) -> Status:
-    arguments = [*map(argument_of, facts)]
+    arguments = [*map(facts_file, facts)]
     _check_outputs(
         output, [given, options.schema, options.host, options.repository, *(each.file for each in arguments)]
     )
@@ -44,7 +43,7 @@ def run(given: str, facts: Sequence[str], options: RulesOptions, output: RunOutp
     is_piped = any(each.file == STANDARD_INPUT for each in arguments)
     # Whoever feeds standard input may wait for each answer.
     write = partial(print, end="", flush=True) if is_piped else sys.stdout.write
-    form: Form = "json" if output.writes_json else "account"
+    form: Form = "json" if output.writes_json else "summary"
     report = _Report(output.writes_json, write)
     if output.file and output.wants_document:
         cause = "There are several runs, and an .xml file holds one document. Give a name that ends in .jsonl."

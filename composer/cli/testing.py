@@ -14,9 +14,8 @@ from engine.formats.atomic import write_atomically
 from engine.formats.scenario_files import needs_scenario_file, scenarios_path
 from engine.model.errors import FileError, Place
 from engine.overwriting.guards import check_results
-from engine.scenarios.coverage import coverage_words
 from engine.scenarios.given import reading_givens
-from engine.scenarios.running import ScenarioReport, ScenarioRunner
+from engine.scenarios.running import ScenarioReport, ScenarioRunner, coverage_words
 
 _MARKS = {"passed": "pass ", "failed": "FAIL ", "error": "ERROR"}
 _MOST_GAPS = 20
@@ -28,17 +27,17 @@ def run_scenarios(sources: Sequence[str], options: RulesOptions, junit: Path | N
     if junit and not force:
         check_results(junit, "test results")
     with redirect_stdout(sys.stderr), reading_givens(options.dialect, warn):  # a host may print
-        benches = [bench for each in sources for bench in _benches(each, options)]
-        reports = [each.run(each.checked.ruleset.scenarios) for each in benches]
+        runners = [runner for each in sources for runner in _runners(each, options)]
+        reports = [each.run(each.checked.ruleset.scenarios) for each in runners]
     print("\n\n".join("\n".join(_lines(each)) for each in reports))
     if junit:
-        from engine.scenarios.junit import junit_xml
+        from engine.scenarios.running import junit_xml
 
         write_atomically(junit, junit_xml(reports), is_result=True)
     return Status.FINE if all(each.passed == len(each.verdicts) for each in reports) else Status.FAILED
 
 
-def _benches(given: str, options: RulesOptions) -> list[ScenarioRunner]:
+def _runners(given: str, options: RulesOptions) -> list[ScenarioRunner]:
     recipe = recipe_for(given, options, is_strict=True)
     source = recipe.rule_source
     rulesets = [each for each in source.rulesets(options.name) if each.scenarios]
@@ -55,7 +54,7 @@ def _lines(report: ScenarioReport) -> Iterator[str]:
     for verdict in report.verdicts:
         yield f"  {_MARKS[verdict.status]} {verdict.scenario.name}"
         yield from (f"          {line}" for each in verdict.complaints for line in each.splitlines())
-    if not (report.coverage and any(each.findings for each in report.verdicts)):
+    if not (report.coverage and any(each.results for each in report.verdicts)):
         return
     yield f"  Covered: {coverage_words(report.coverage.values())}"
     gaps = [each for each in report.coverage.values() if each.missed]

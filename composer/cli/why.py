@@ -14,7 +14,7 @@ from composer.cli.endings import Status, status_of, tell, warn
 from composer.cli.options import RulesOptions
 from composer.cli.runner import batch_for
 from composer.cli.sources import recipe_for
-from engine.batch.arguments import argument_of
+from engine.batch.inputs import facts_file
 from engine.debugging.lines import outline
 from engine.debugging.loops import cycle_in
 from engine.debugging.recorded_run import Timeline
@@ -88,7 +88,7 @@ def _of_scenario(given: str, name: str, options: RulesOptions) -> tuple[Rules, A
 
 
 def _of_files(given: str, facts: Sequence[str], options: RulesOptions, row: int | None) -> tuple[Rules, Any]:
-    feed = batch_for(given, [*map(argument_of, facts)], options).feed
+    feed = batch_for(given, [*map(facts_file, facts)], options).feed
     feed.listen(warn)
     skipped = (row or 1) - 1
     found = [*islice(feed.entries(), skipped, skipped + 2)]

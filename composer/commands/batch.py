@@ -17,9 +17,8 @@ from engine.model.errors import RuleError
 from engine.model.words import counted
 
 if TYPE_CHECKING:
-    from engine.batch.batches import Tally
-    from engine.batch.progress import Progress
-    from engine.batch.runner import BatchOutcome
+    from engine.batch.batches import BatchOutcome, Tally
+    from engine.batch.workers import Progress
     from engine.facts.tabular.dialect import Dialect
 
 _RESULTS = (("Excel workbook", ".xlsx"), ("CSV", ".csv"), ("JSON lines", ".jsonl"))
@@ -27,8 +26,8 @@ _MOST_FAULTS, _FAULTS_IN_VIEW = 200, 3
 
 
 def run_on_facts(context: Context, window: QWidget, *, is_folder: bool = False) -> None:
-    from engine.batch.arguments import Argument
     from engine.batch.batches import Batch
+    from engine.batch.inputs import FactsFile
     from engine.overwriting.provenance import note_results
 
     workspace = context.workspace
@@ -44,7 +43,7 @@ def run_on_facts(context: Context, window: QWidget, *, is_folder: bool = False) 
 
     def work(dialect: Dialect, progress: Progress) -> tuple[Tally, list[str]]:
         notes.clear()
-        batch = Batch(source.recipe(ruleset, types), [Argument(str(facts), dialect=dialect)])
+        batch = Batch(source.recipe(ruleset, types), [FactsFile(str(facts), dialect=dialect)])
         batch.feed.can_ask = True
         try:
             tally = batch.write(target, workers_for(batch.feed), progress, note)

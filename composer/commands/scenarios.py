@@ -79,17 +79,17 @@ class ScenarioCommands:
         self._player.run()
 
     def _outcome(self, expected: tuple[str, ...] = ()) -> tuple[str, ...]:
-        from engine.scenarios.keeping import kept_outcome
+        from engine.scenarios.accepting import expectations_from_run
 
         recording, scenario = self._player.recording, self._sets.current
         if recording and not self._player.source and self._runs.waits_to_be_asked:
             return self._recorded(recording, expected).expectations
-        return self._worked_out(lambda bench, cancel: kept_outcome(bench, scenario, cancel, expected))
+        return self._worked_out(lambda bench, cancel: expectations_from_run(bench, scenario, cancel, expected))
 
     def _recorded(self, recording: Recording, expected: tuple[str, ...] = ()) -> Scenario:
-        from engine.scenarios.keeping import kept_record
+        from engine.scenarios.accepting import scenario_from_recording
 
-        return self._worked_out(lambda bench, _: kept_record(bench, recording.timeline, expected))
+        return self._worked_out(lambda bench, _: scenario_from_recording(bench, recording.timeline, expected))
 
     def _worked_out(self, work: Callable[[ScenarioRunner, Event], T]) -> T:
         bench, cancel = self._runs.bench_maker(), Event()

@@ -20,9 +20,8 @@ from composer.widgets.prompts import ask_files, cancellable, reporting, require
 if TYPE_CHECKING:
     from composer.dialogs.impact_report import ImpactReport
     from engine.analysis.impact import Impact, Replay
-    from engine.batch.feeds import Feed
-    from engine.batch.progress import Progress
-    from engine.batch.workers import Workers
+    from engine.batch.inputs import Feed
+    from engine.batch.workers import Progress, Workers
     from engine.facts.tabular.dialect import Dialect
 
 _FACTS = "Facts (*.csv *.tsv *.txt *.xlsx *.xlsm *.jsonl *.ndjson *.json *.xml)"
@@ -72,14 +71,16 @@ def _report(
 ) -> ImpactReport:
     from composer.dialogs.impact_report import ImpactReport
     from engine.analysis.impact import Replay
-    from engine.batch.arguments import Argument
+    from engine.batch.inputs import FactsFile
 
     workspace = context.workspace
     workspace.committing.emit()
     facts, ruleset, types = ask_facts(context, parent, is_folder), workspace.ruleset, workspace.document.types
 
     def work(dialect: Dialect, progress: Progress) -> tuple[Replay, Impact]:
-        replay = Replay(old.recipe(ruleset, types), new.recipe(ruleset, types), [Argument(str(facts), dialect=dialect)])
+        replay = Replay(
+            old.recipe(ruleset, types), new.recipe(ruleset, types), [FactsFile(str(facts), dialect=dialect)]
+        )
         replay.feed.can_ask = True
         return replay, replay.measure(workers_for(replay.feed), progress)
 

@@ -16,7 +16,7 @@ from composer.widgets.layouts import Hint, boxed, column, row, splitter
 from composer.widgets.own_keys import with_own_keys
 from engine.model.documents import Scenario
 from engine.model.words import counted
-from engine.scenarios.coverage import coverage_words
+from engine.scenarios.running import coverage_words
 
 MARKS = {"passed": ("✓ Passed", "good"), "failed": ("✕ Failed", "error"), "error": ("⚠ Error", "warning")}
 
@@ -64,16 +64,16 @@ class Expectations(QWidget):
             self._place, self._number, self._is_blank = place, 0, False
         self._number = min(self._number, len(expected))
         verdict = scenario and self._runs.verdict(scenario)
-        findings = verdict.findings if verdict else ()
+        results = verdict.results if verdict else ()
 
         def row_at(number: int) -> Row:
             text = Cell(" ".join(expected[number].split()), is_code=True)
-            if not findings:
+            if not results:
                 return Row((Cell(), text, Cell()))
-            return Row((Cell(*MARKS[findings[number].status]), text, Cell(findings[number].actual or "as expected")))
+            return Row((Cell(*MARKS[results[number].status]), text, Cell(results[number].actual or "as expected")))
 
         self._title.say(scenario.name if scenario else "")
-        self._fault.say(verdict.fault if verdict else "", "error-box")
+        self._fault.say(verdict.error if verdict else "", "error-box")
         self._list.rows.show(len(expected), row_at)
         is_selected = self._number < len(expected) and not self._is_blank
         self._list.mark(self._number if is_selected else -1)
@@ -165,5 +165,5 @@ class ScenariosPanel(QWidget):
         if verdict is None:
             return Row((Cell("Not run", "muted"), name, Cell()))
         mark, tone = MARKS[verdict.status]
-        found = " ".join(verdict.complaints) or f"{counted(len(verdict.findings), 'expectation')} met"
+        found = " ".join(verdict.complaints) or f"{counted(len(verdict.results), 'expectation')} met"
         return Row((Cell(mark, tone if self._runs.is_fresh else "muted"), name, Cell(found, "muted")))

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
     from engine.execution.loading import RuleSource
     from engine.language.checking import Checked
-    from engine.scenarios.running import ScenarioReport, ScenarioRunner, Verdict
+    from engine.scenarios.running import ScenarioReport, ScenarioResult, ScenarioRunner
 
 _PAUSE_MS = 250
 
@@ -38,7 +38,7 @@ class ScenarioRuns(QObject):
         self.job = LatestJob(self)
         self.report: ScenarioReport | None = None
         self.is_fresh = False
-        self._verdicts: dict[int, Verdict] = {}
+        self._verdicts: dict[int, ScenarioResult] = {}
         self._place: object = None
         self._checked: Checked | None = None
         self._scenarios: tuple[Scenario, ...] = ()
@@ -56,7 +56,7 @@ class ScenarioRuns(QObject):
         """Whether there is a host. Its methods may reach the world outside, so typing must not call them."""
         return self._workspace.document.types.host_name is not None
 
-    def verdict(self, scenario: Scenario) -> Verdict | None:
+    def verdict(self, scenario: Scenario) -> ScenarioResult | None:
         """The scenario's result. It goes by identity, so it is never about an earlier state of the scenario."""
         return self._verdicts.get(id(scenario))
 

@@ -19,7 +19,7 @@ from composer.widgets.prompts import Cancelled, FormDialog, require
 from engine.background import in_thread
 
 if TYPE_CHECKING:
-    from engine.batch.progress import Progress
+    from engine.batch.workers import Progress
     from engine.language.checking import Checked
 
 T = TypeVar("T")

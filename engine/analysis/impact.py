@@ -15,14 +15,11 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 from engine.analysis.comparison import compare
 from engine.background import paced
-from engine.batch.arguments import Argument, argument_of
-from engine.batch.batches import Batch
-from engine.batch.columns import verdicts_in
-from engine.batch.feeds import Entry
-from engine.batch.progress import Progress
+from engine.batch.batches import Batch, RecordRunner, error_words
+from engine.batch.inputs import Entry, FactsFile, facts_file
 from engine.batch.recipes import Recipe
-from engine.batch.runner import Runner, error_words
-from engine.batch.workers import ALONE, Workers
+from engine.batch.summaries import verdicts_in
+from engine.batch.workers import ALONE, Progress, Workers
 from engine.debugging.changes import Path
 from engine.debugging.words import path_words
 from engine.execution.rules import Rules
@@ -369,11 +366,11 @@ class Replay:
         self,
         old: Recipe,
         new: Recipe,
-        facts: Iterable[str | os.PathLike[str] | Argument],
+        facts: Iterable[str | os.PathLike[str] | FactsFile],
         *,
         dialect: Dialect = UNSTATED,
     ) -> None:
-        given = [argument_of(each, dialect) for each in facts]
+        given = [facts_file(each, dialect) for each in facts]
         # Both must read a file alike, whichever of them keeps its dialect.
         for ruleset in (new.rules.checked.ruleset, old.rules.checked.ruleset):
             given = [each._replace(dialect=kept_dialect(ruleset, each.file, each.dialect)) for each in given]
@@ -415,7 +412,7 @@ class _Run(NamedTuple):
     error: RuleError | None = None
 
 
-def _run(runner: Runner, entry: Entry) -> _Run:
+def _run(runner: RecordRunner, entry: Entry) -> _Run:
     feed = runner.feed
     try:
         facts = feed.facts_of(entry)
@@ -430,12 +427,12 @@ def _run(runner: Runner, entry: Entry) -> _Run:
 
 @dataclass(frozen=True)
 class _Work:
-    old: Runner
-    new: Runner
+    old: RecordRunner
+    new: RecordRunner
     involvement: _Involvement
 
     @cached_property
-    def _traced(self) -> tuple[Runner, Runner]:
+    def _traced(self) -> tuple[RecordRunner, RecordRunner]:
         return replace(self.old, trace=True), replace(self.new, trace=True)
 
     def __call__(self, chunk: list[Entry]) -> Impact:

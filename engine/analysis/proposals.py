@@ -21,9 +21,8 @@ from engine.language.checking import Checked
 from engine.library.zones import in_zone
 from engine.model.documents import Scenario
 from engine.model.errors import CheckError, RuleError
-from engine.scenarios.coverage import Coverage
-from engine.scenarios.keeping import kept_outcome
-from engine.scenarios.running import ScenarioRunner
+from engine.scenarios.accepting import expectations_from_run
+from engine.scenarios.running import Coverage, ScenarioRunner
 
 MOST_SCENARIOS = 50  # at a time
 _MOST_ITEMS = 8  # of a list, that may be changed
@@ -106,7 +105,7 @@ def _scenarios_for(bench: ScenarioRunner, existing: tuple[Scenario, ...]) -> Pro
                 raise RuleError("No facts were found.")
             where = f"row {part + 1}" if rule.rule.table else "Then" if part else "Else"
             scenario = Scenario(f"{rule.rule.name}: {where}", json_text(facts, indent=2))
-            scenarios.append(replace(scenario, expectations=kept_outcome(bench, scenario)))
+            scenarios.append(replace(scenario, expectations=expectations_from_run(bench, scenario)))
             coverage.add(bench.outcome(scenario))
         except RuleError:
             failures += 1

@@ -1,37 +1,169 @@
-"""Runs rules on every set of facts in some files, and writes the outcomes."""
+"""Runs rules on every set of facts in some files, and gives or writes the outcomes."""
 
 from __future__ import annotations
 
+import io
 import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import closing, suppress
-from dataclasses import replace
+from contextlib import closing, redirect_stdout, suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple, TypeAlias
 
-from engine.batch.arguments import Argument, argument_of
-from engine.batch.feeds import Feed, Source
-from engine.batch.progress import Progress, reported
+from engine.batch.inputs import Entry, FactsFile, Feed, FileNumber, facts_file
 from engine.batch.recipes import Recipe
-from engine.batch.runner import BatchOutcome, Ending, Form, Runner
-from engine.batch.workers import ALONE, Workers
-from engine.execution.rules import sound_condition
+from engine.batch.workers import ALONE, Progress, Workers, reported
+from engine.execution.rules import Result, sound_condition
 from engine.facts.files import STANDARD_INPUT
+from engine.facts.json_writing import json_text
 from engine.facts.tabular.dialect import UNSTATED, Dialect
+from engine.facts.xml.documents import XmlDocument
 from engine.formats.atomic import atomic_file
 from engine.formats.registry import EDITABLE
-from engine.model.errors import FileError, Place
+from engine.library.errors import check_length
+from engine.model.errors import FileError, Place, RuleError, RunError, located, unexpected
+
+# What `run --json` prints, as a dict or as text; the same as the cells of a row; or lines for a person to read.
+Form: TypeAlias = Literal["values", "json", "cells", "summary"]
+Ending: TypeAlias = Literal["fine", "failed", "refused"]
 
 _TABLES = (".csv", ".tsv", ".xlsx")
 # JSON lines under one of these endings would be a mistake, and .py covers a host that is named as a module.
 _OTHER_FORMATS = (".xls", ".xlsm", ".ods", ".xml", ".xsd", ".py", ".db", *(each.ending for each in EDITABLE))
 
 
+class BatchOutcome(NamedTuple):
+    """What came of one set of facts."""
+
+    source: FileNumber
+    ending: Ending
+    value: Any  # in the form that was asked for
+    printed: str = ""  # by the rules and the host
+    error: str = ""  # with the row's place
+    warnings: tuple[str, ...] = ()
+    document: bytes = b""  # if it is wanted
+
+
+@dataclass(frozen=True)
+class RecordRunner:
+    """Turns one record into its outcome, in the form that is wanted. It can be sent to another process."""
+
+    feed: Feed
+    form: Form = "values"
+    trace: bool = False
+    wants_document: bool = False
+    trace_file: Path | None = None
+
+    @cached_property
+    def _asked(self) -> str | None:
+        """The named condition that the recipe picks, if it picks one."""
+        name, rules = self.feed.recipe.name, self.feed.rules
+        return name if name in rules.condition_names and name != rules.name else None
+
+    @cached_property
+    def conditions(self) -> tuple[str, ...]:
+        """The named conditions that are tested in place of a run, if any."""
+        rules = self.feed.rules
+        return (self._asked,) if self._asked else () if rules.checked.ruleset.rules else rules.condition_names
+
+    def __call__(self, entry: Entry) -> BatchOutcome:
+        with redirect_stdout(_Printed()) as printed:
+            try:
+                outcome = self._outcome(entry)
+            except Exception as error:
+                outcome = self._failure(error if isinstance(error, RuleError) else unexpected(error), entry)
+        return outcome._replace(printed=printed.getvalue()) if printed.tell() else outcome
+
+    def _failure(self, error: RuleError, entry: Entry) -> BatchOutcome:
+        message = error_words(error, entry[1].place)
+        line = {"error": {"kind": error.kind, "rule": error.rule, "message": message}}
+        value = "" if self.form == "summary" else self._formed(line, entry)
+        return BatchOutcome(entry[0], "failed" if isinstance(error, RunError) else "refused", value, error=message)
+
+    def _formed(self, line: dict[str, Any], entry: Entry) -> Any:
+        if self.form == "json":
+            return json_text(line) + "\n"
+        if self.form == "cells":
+            from engine.batch.result_tables import cells_of
+
+            return cells_of(line, str(entry[1].place), self.feed.is_inference)
+        return line
+
+    def _outcome(self, entry: Entry) -> BatchOutcome:
+        rules, facts = self.feed.rules, self.feed.facts_of(entry, is_only_run=True)
+        documents = self._documents(facts) if self.wants_document else {}
+        if self.form == "summary":
+            from engine.batch.summaries import RunSummary
+
+            run_summary = RunSummary(rules, facts)
+            result, summary = self.result(facts)
+            value = run_summary.text(entry[1].place, result.facts, summary)
+        else:
+            result, summary = self.result(facts)
+            shown = {"facts": rules.plain(result.facts)}
+            value = self._formed(summary | shown if self.conditions else shown | summary, entry)
+        # A wrap spoils one result, which must be named. Inference warns of kinds of fact, and once is enough.
+        place = "" if self.feed.is_inference or not result.warnings else f"{entry[1].place}: "
+        warnings = tuple(place + each for each in result.warnings)
+        return BatchOutcome(entry[0], "fine", value, "", "", warnings, _changed(documents) if documents else b"")
+
+    def result(self, facts: Any) -> tuple[Result, dict[str, Any]]:
+        """Runs the rules or tests the conditions. It also gives what a JSON line says beside the facts."""
+        rules = self.feed.rules
+        if self.conditions:
+            warnings: list[str] = []
+            found = {name: rules.condition(name, facts, warnings) for name in self.conditions}
+            summary = {"condition": self._asked, "result": found[self._asked]} if self._asked else {"conditions": found}
+            return Result(facts, False, warnings=tuple(warnings)), summary
+        if self.trace_file:
+            from engine.debugging.trace_files import save_trace
+
+            result = save_trace(rules, facts, self.trace_file)
+        else:
+            result = rules.run(facts, trace=self.trace)
+        return result, {"halted": result.halted, **({"evaluations": result.evaluations} if self.trace else {})}
+
+    def _documents(self, facts: Any) -> dict[XmlDocument, bytes]:
+        """The XML documents among the facts, each with its bytes before the run."""
+        every = [each for group in facts.values() for each in group] if self.feed.is_inference else [facts]
+        if documents := {each: each.encoded() for each in every if isinstance(each, XmlDocument)}:
+            return documents
+        raise FileError("There is no XML document among the facts. Give --output a name that ends in .jsonl.")
+
+
+class _Printed(io.StringIO):
+    """Collects what a run prints, up to the limit on the length of a text."""
+
+    def write(self, text: str, /) -> int:
+        check_length(self.tell() + len(text))
+        return super().write(text)
+
+
+def error_words(error: RuleError, row: Place) -> str:
+    """The error's message, with the row's place unless it names that file already."""
+    return str(error) if error.place.file == row.file else located(row, str(error))
+
+
+def _changed(documents: dict[XmlDocument, bytes]) -> bytes:
+    """The one document that changed, or else the only one."""
+    now = {document: document.encoded() for document in documents}
+    changed = [data for document, data in now.items() if data != documents[document]]
+    if len(changed) == 1 or len(now) == 1:
+        return (changed or [*now.values()])[0]
+    raise FileError(
+        f"{len(changed)} of the {len(now)} documents changed, and an .xml file holds one. "
+        "Give --output a name that ends in .jsonl."
+    )
+
+
 class Tally:
+    """Counts the outcomes of a batch by how they ended."""
+
     def __init__(self) -> None:
-        self._counts: Counter[tuple[Source, Ending]] = Counter()
+        self._counts: Counter[tuple[FileNumber, Ending]] = Counter()
 
     def add(self, outcome: BatchOutcome) -> None:
         self._counts[outcome.source, outcome.ending] += 1
@@ -41,8 +173,8 @@ class Tally:
 
     @property
     def ending(self) -> Ending:
-        """One refused row among many is a failed run. A file's only set of facts stands for the file."""
-        sizes: Counter[Source] = Counter()
+        """How the batch ended. One refused row among many is a failed run, but a file's only row stands for it."""
+        sizes: Counter[FileNumber] = Counter()
         for (source, _), count in self._counts.items():
             sizes[source] += count
         if any(ending == "refused" and sizes[source] == 1 for source, ending in self._counts):
@@ -51,18 +183,21 @@ class Tally:
 
 
 class Batch:
-    """`facts` are files, folders of XML documents, or `TYPE=file`. Rules that have an error are refused here."""
+    """The runs of one ruleset on many sets of facts.
+
+    `facts` are files, folders of XML documents, or `TYPE=file`. Rules that have an error are refused here.
+    """
 
     def __init__(
         self,
         recipe: Recipe,
-        facts: Iterable[str | os.PathLike[str] | Argument],
+        facts: Iterable[str | os.PathLike[str] | FactsFile],
         *,
         trace: bool = False,
         dialect: Dialect = UNSTATED,
     ) -> None:
-        self.feed = Feed(recipe, [argument_of(each, dialect) for each in facts])
-        self.runner = Runner(self.feed, trace=trace)
+        self.feed = Feed(recipe, [facts_file(each, dialect) for each in facts])
+        self.runner = RecordRunner(self.feed, trace=trace)
         rules = self.feed.rules
         # A condition with an error is refused once, and not again for every row.
         for name in self.runner.conditions:
@@ -71,7 +206,7 @@ class Batch:
     def outcomes(
         self, workers: Workers = ALONE, progress: Progress | None = None, form: Form = "values"
     ) -> Generator[BatchOutcome, None, None]:
-        """One for each set of facts, in their order. A bad row has an outcome too."""
+        """Yields an outcome for each set of facts, in their order. A bad row has one too."""
         total = self.feed.estimated_runs() if progress else None
         with (
             closing(self.feed.entries()) as entries,
@@ -108,17 +243,18 @@ class Batch:
             if form == "json":
                 stream.writelines(map(str.encode, values(outcomes)))
             else:
-                from engine.batch import tables
+                from engine.batch import result_tables
 
-                if ending == ".xlsx" and (self.feed.estimated_runs() or 0) > tables.MOST_SHEET_ROWS:
-                    tables.check_sheet_rows(
+                if ending == ".xlsx" and (self.feed.estimated_runs() or 0) > result_tables.MOST_SHEET_ROWS:
+                    result_tables.check_sheet_rows(
                         sum(1 for _ in reported(self.feed.entries(), "Counting", None, progress)), path
                     )
-                tables.write_table(values(outcomes), stream, path, progress)
+                result_tables.write_table(values(outcomes), stream, path, progress)
         return tally
 
 
 def check_output(output: Path, inputs: Iterable[str | os.PathLike[str] | None]) -> None:
+    """Refuses an output file that is one of the inputs."""
     if output.is_file():
         for each in filter(None, inputs):
             with suppress(OSError):  # not a file: a host or a schema may be a module's name

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from engine.facts.hosts import Host
 
 
-class Release(Protocol):
+class StoredRelease(Protocol):
     """A version in a repository, which knows the other rulesets that it runs."""
 
     def source(self, document: Document, *, schema: SchemaSource | None, host: Host | None) -> RuleSource: ...
@@ -26,13 +26,16 @@ class Release(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Recipe:
-    """The arguments of `load`. A pickled one names no file but its host's, which is code and must be installed."""
+    """The arguments of `load`, from which any process can compile the same rules.
+
+    A pickled one names no file but its host's, which is code and must be installed.
+    """
 
     source: str | PathLike[str] | Document
     schema: SchemaSource | None = None
     name: str | None = None
     host: Host | None = None
-    release: Release | None = None
+    release: StoredRelease | None = None
 
     @cached_property
     def rule_source(self) -> RuleSource:
@@ -69,7 +72,7 @@ def _bare(document: Document) -> Document:
 
 
 def bare(ruleset: RuleSet) -> RuleSet:
-    """Without the file that it was read from, which only saving needs, and which can be 30 MB of XML."""
+    """The ruleset without the file that it was read from, which only saving needs, and which can be 30 MB of XML."""
 
     def each_bare(items: tuple[Any, ...]) -> tuple[Any, ...]:
         return tuple(replace(each, origin=None) for each in paced(items))

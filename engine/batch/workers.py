@@ -1,15 +1,16 @@
-"""Spreads a stream of work over processes or a cluster, and gives the results in the order of the input."""
+"""Spreads a stream of work over processes or a cluster, keeps the order of the input, and reports progress."""
 
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice, repeat
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeAlias, TypeVar
 
+from engine.background import paced
 from engine.model.errors import RuleError
 
 Item = TypeVar("Item")
@@ -19,8 +20,14 @@ CHUNK = 250  # items sent at once, so that sending costs little beside the work
 _SMALL_CHUNKS, _LARGE_CHUNK = 40, 1000  # a long input goes on in larger ones
 
 
+# Given what is being done, the rows done and about how many there are. To cancel the batch, it raises.
+Progress: TypeAlias = Callable[[str, int, int | None], object]
+
+_ROWS_BETWEEN_REPORTS = 10
+
+
 class _Chunk(list[Any]):
-    """Named tuples are pickled column by column, which takes a fraction of the time."""
+    """Items that are sent at once. Named tuples are pickled column by column, in a fraction of the time."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         first, kinds = self[0], {*map(type, self)}
@@ -38,13 +45,13 @@ def _rows(kind: type[tuple[Any, ...]], columns: list[list[Any]]) -> list[Any]:
     return [*map(partial(tuple.__new__, kind), zip(*columns, strict=True))]
 
 
-class Crew(Protocol):
+class WorkerPool(Protocol):
     """Processes that have each been given the work."""
 
     ahead: int  # how many chunks keep them all busy; this bounds the memory that a long input takes
 
     def send(self, chunk: list[Any]) -> Callable[[], Any]:
-        """What it gives waits for the result."""
+        """Sends a chunk, and gives a function that waits for its result."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +70,10 @@ class Workers:
             yield from chain.from_iterable(chunks)
 
     def map_chunks(self, work: Callable[[list[Item]], Result], items: Iterable[Item]) -> Generator[Result, None, None]:
-        """`work` is unpickled once in each process. Input of one chunk starts no process on this machine."""
+        """Like `map`, but `work` gets a list of items at a time.
+
+        It is unpickled once in each process. Input of one chunk starts no process on this machine.
+        """
         remaining = iter(items)
         sizes = chain(repeat(CHUNK, _SMALL_CHUNKS), repeat(_LARGE_CHUNK))
         chunks = iter(lambda: _Chunk(islice(remaining, next(sizes))), [])
@@ -71,23 +81,19 @@ class Workers:
         if not self.scheduler and (self.jobs == 1 or len(first) < 2):
             yield from map(work, chain(first, chunks))
             return
-        with self._crew(_pickled(work)) as crew:
+        with self._pool(_pickled(work)) as pool:
             pending: deque[Callable[[], Result]] = deque()
             for chunk in chain(first, chunks):
-                pending.append(crew.send(chunk))
-                while len(pending) > crew.ahead:
+                pending.append(pool.send(chunk))
+                while len(pending) > pool.ahead:
                     yield pending.popleft()()
             while pending:
                 yield pending.popleft()()
 
-    def _crew(self, work: bytes) -> AbstractContextManager[Crew]:
-        if self.scheduler:
-            from engine.batch.cluster import cluster
+    def _pool(self, work: bytes) -> AbstractContextManager[WorkerPool]:
+        from engine.batch.pools import cluster_pool, process_pool
 
-            return cluster(work, self.scheduler)
-        from engine.batch.pool import pool
-
-        return pool(work, self.jobs)
+        return cluster_pool(work, self.scheduler) if self.scheduler else process_pool(work, self.jobs)
 
 
 ALONE = Workers()
@@ -104,3 +110,15 @@ def _pickled(work: object) -> bytes:
         return pickle.dumps(work)
     except (pickle.PicklingError, AttributeError, TypeError, RecursionError) as error:
         raise RuleError(f"These rules cannot be sent to another process ({error}). Run with one job.") from None
+
+
+def reported(rows: Iterable[Item], doing: str, total: int | None, progress: Progress | None) -> Iterable[Item]:
+    """Passes the rows on, and tells `progress` how far they have come."""
+    return rows if progress is None else _reporting(rows, doing, total, progress)
+
+
+def _reporting(rows: Iterable[Item], doing: str, total: int | None, progress: Progress) -> Iterator[Item]:
+    for done, row in enumerate(paced(rows)):
+        if not done % _ROWS_BETWEEN_REPORTS:
+            progress(doing, done, total)
+        yield row

@@ -56,7 +56,7 @@ def _tested(
     repository: Repository, version: Version, served: Version | None, candidates: list[Version], host: Host | None
 ) -> tuple[tuple[Version, ...], tuple[Version, ...], tuple[str, ...]]:
     from engine.repository.releases import Release
-    from engine.scenarios.running import ScenarioRunner, failures
+    from engine.scenarios.running import ScenarioRunner, failure_messages
 
     @cache
     def opened(name: str) -> tuple[VersionContent, Checked]:
@@ -86,8 +86,8 @@ def _tested(
             if served is None:
                 failed.append(f'{caller} is deployed and runs "{version.name}", of which no version would be.')
             else:
-                bench = ScenarioRunner(checked, release.source(host=host))
-                failed += (f"{caller}: {each}" for each in failures(bench))
+                runner = ScenarioRunner(checked, release.source(host=host))
+                failed += (f"{caller}: {each}" for each in failure_messages(runner))
     untested = tuple(each for each in tested if not opened(str(each))[1].ruleset.scenarios)
     return tuple(tested), untested, tuple(failed)
 

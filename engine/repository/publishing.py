@@ -18,7 +18,7 @@ from engine.repository.errors import FrozenError, RepositoryError
 from engine.repository.packing import holding, sections_of
 from engine.repository.records import Address, Version
 from engine.repository.releases import Release
-from engine.scenarios.running import ScenarioRunner, failures
+from engine.scenarios.running import ScenarioRunner, failure_messages
 
 if TYPE_CHECKING:
     from engine.facts.hosts import Host
@@ -71,7 +71,7 @@ def review(repository: Repository, address: Address, host: Host | None) -> Revie
         checked = source.check(section)
         errors += checked.errors
         if not checked.errors:
-            failed = failures(ScenarioRunner(checked, source))
+            failed = failure_messages(ScenarioRunner(checked, source))
     return Review(content, repository.open(last.address) if last else None, tuple(errors), failed)
 
 

@@ -1,31 +1,54 @@
-"""What follows `expect`: a condition on the facts after the run, `fired "Rule"` or `not fired "Rule"`."""
+"""Evaluates and writes what follows `expect`: a condition on the facts after the run, or `fired "Rule"`."""
 
 from __future__ import annotations
 
 import json
+import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache, partial
-from typing import Literal, TypeAlias, TypeGuard
+from typing import Any, Literal, TypeAlias, TypeGuard
 
 from engine.debugging.trials import Outcome
 from engine.debugging.words import value_words
 from engine.execution.evaluation import Evaluator
+from engine.facts.access import ABSENT, stored_value
 from engine.facts.json_writing import json_value
+from engine.facts.values import MismatchError, converter
 from engine.language.checking import Checked
-from engine.language.literals import quoted_text
+from engine.language.literals import literal_text, quoted_text, word_text
 from engine.language.parsing import parse_condition
+from engine.language.printing import Printer, name_text
 from engine.language.spelling import suggestion
 from engine.language.tokens import scan
-from engine.model import syntax
+from engine.model import syntax, types
+from engine.model.documents import RuleSet
 from engine.model.errors import RuleError
-from engine.model.types import DECIMAL, STRING, WHOLE_NUMBERS, without_null
-from engine.scenarios.statements import equalities, over_memory, value_text
+from engine.model.types import (
+    DECIMAL,
+    STRING,
+    WHOLE_NUMBERS,
+    EnumType,
+    FactMember,
+    FactType,
+    ListType,
+    MapType,
+    NodeFact,
+    Primitive,
+    Type,
+    without_null,
+)
 
-Status: TypeAlias = Literal["passed", "failed", "error"]
+Values: TypeAlias = dict[str, str]  # an expression, and the literal that it equals
+
+_VARIABLE = "each"
+_DEEPEST = 8  # a host's objects may refer to each other
+_PLAIN_TYPES = {bool: types.BOOL, str: types.STRING, int: types.LONG, Decimal: types.DECIMAL}
+
+ScenarioStatus: TypeAlias = Literal["passed", "failed", "error"]
 
 _FIRING = re.compile(r'\s*(?P<negation>not\s+)?fired\s*(?P<name>"(?:[^"\\]|\\.)*")\s*(#.*)?', re.DOTALL)
 _STATEMENT = re.compile(
@@ -34,12 +57,92 @@ _STATEMENT = re.compile(
 _MOST_VALUES = 5
 
 
+def root_values(ruleset: RuleSet, fact: Any, root: FactType) -> Values:
+    """The values that a root fact holds, by the expressions that reach them."""
+    needs_this = Printer(ruleset).needs_this
+    values = _members(fact, root, "", _DEEPEST)
+    return {f"this{path}" if needs_this(_first_name(path)) else path[1:]: value for path, value in values}
+
+
+def member_values(fact: Any, type_: FactType) -> Values:
+    """The values that a fact in working memory holds, by expressions on the variable of `aggregate_text`."""
+    return dict(_members(fact, type_, _VARIABLE, _DEEPEST))
+
+
+def equalities(values: Values) -> list[str]:
+    return [f"{expression} == {value}" for expression, value in values.items()]
+
+
+def aggregate_text(function: str, type_name: str, tests: Iterable[str] = ()) -> str:
+    """An aggregate over working memory, such as `any(each: Order where each.Total == 5)`."""
+    where = " and ".join(tests)
+    return f"{function}({_VARIABLE}: {name_text(type_name)}{where and f' where {where}'})"
+
+
+def _first_name(path: str) -> str:
+    return path[1:].replace("[", ".").partition(".")[0]
+
+
+def _members(fact: Any, type_: FactType, path: str, depth: int) -> Iterator[tuple[str, str]]:
+    for name, member in type_.members.items():
+        yield from _leaves(_read(fact, member), member.type, f"{path}.{word_text(name)}", depth - 1)
+
+
+def _read(fact: Any, member: FactMember) -> Any:
+    if isinstance(fact, NodeFact):
+        return fact.read(member) if fact.has(member) else ABSENT
+    return ABSENT if member.is_computed else stored_value(fact, member.name)
+
+
+def _leaves(value: Any, declared: Type, path: str, depth: int) -> Iterator[tuple[str, str]]:
+    if value is ABSENT or not depth:
+        return
+    match None if value is None else types.without_null(declared):
+        case FactType() as fact:
+            yield from _members(value, fact, path, depth)
+        case ListType(item, is_array):
+            yield f"{path}.{'Length' if is_array else 'Count'}", str(len(value))
+            for number, each in enumerate(value):
+                yield from _leaves(each, item, f"{path}[{number}]", depth - 1)
+        case MapType(key, item):
+            yield f"{path}.Count", str(len(value))
+            for name, each in value.items():
+                yield from _leaves(each, item, f"{path}[{value_text(name, key)}]", depth - 1)
+        case _:
+            if text := value_text(value, declared):
+                yield path, text
+
+
+def value_text(value: Any, declared: Type) -> str:
+    """A value as an author would write it, or nothing if no literal equals it."""
+    type_ = types.without_null(declared)
+    if value is None:
+        return "null"
+    if type_ in (types.UNKNOWN, types.OBJECT):
+        type_ = _PLAIN_TYPES.get(type(value), types.VOID)
+    if not isinstance(type_, EnumType | Primitive) or type_ is types.VOID:
+        return ""
+    try:
+        value = converter(type_)(value)
+    except MismatchError:
+        return ""
+    if isinstance(type_, EnumType):
+        owner = name_text(type_.name)
+        return f"({owner}){value}" if type(value) is int else f"{owner}.{word_text(type_.name_of(value))}"
+    if type(value) is float and math.isnan(value):
+        return ""
+    digits = f"{value:f}" if type(value) is Decimal else str(value)
+    if type_ in (types.DECIMAL, *types.WHOLE_NUMBERS):
+        return digits if "." in digits or abs(value) < 2**63 else f"{digits}m"
+    return literal_text(syntax.Literal(type_, value))
+
+
 @dataclass(frozen=True, slots=True)
-class Finding:
-    """`actual` tells what was found instead, or why nothing could be."""
+class ExpectationResult:
+    """Whether an expectation was met. `actual` tells what was found instead, or why nothing could be."""
 
     expected: str
-    status: Status
+    status: ScenarioStatus
     actual: str = ""
 
 
@@ -47,29 +150,32 @@ def firing_text(rule: str, *, fired: bool = True) -> str:
     return f"{'' if fired else 'not '}fired {quoted_text(rule)}"
 
 
-class Judge:
-    """Compiles each distinct expression once."""
+class ExpectationEvaluator:
+    """Tests expectations against the outcomes of runs. It compiles each distinct expression once."""
 
     def __init__(self, checked: Checked) -> None:
         self._rules = {each.name: index for index, each in enumerate(checked.ruleset.rules)}
         self._condition: Callable[[str], Evaluator] = cache(partial(Evaluator, checked, is_condition=True))
         self._value: Callable[[str], Evaluator] = cache(partial(Evaluator, checked))
 
-    def finding(self, expected: str, outcome: Outcome) -> Finding:
+    def evaluate(self, expected: str, outcome: Outcome) -> ExpectationResult:
         try:
             if firing := _FIRING.fullmatch(expected):
                 count = outcome.branches[self._rule_index(firing["name"]), True]
                 if bool(count) != bool(firing["negation"]):
-                    return Finding(expected, "passed")
-                return Finding(expected, "failed", "it fired" if count else "it did not fire")
+                    return ExpectationResult(expected, "passed")
+                return ExpectationResult(expected, "failed", "it fired" if count else "it did not fire")
             if self._holds(expected, outcome):
-                return Finding(expected, "passed")
+                return ExpectationResult(expected, "passed")
         except RuleError as error:
-            return Finding(expected, "error", error.message)
-        return Finding(expected, "failed", self._actual(expected, outcome))
+            return ExpectationResult(expected, "error", error.message)
+        return ExpectationResult(expected, "failed", self._actual(expected, outcome))
 
     def restated(self, expected: str, outcome: Outcome) -> str:
-        """The same things as a failed expectation is about, as they turned out. Nothing, if one has no single value."""
+        """Rewrites a failed expectation to state how the same things turned out.
+
+        It gives nothing if one of them has no single value.
+        """
         if firing := _FIRING.fullmatch(expected):
             return expected[firing.end("negation") :] if firing["negation"] else f"not {expected.strip()}"
         stated = {}
@@ -85,14 +191,14 @@ class Judge:
         return "  ".join((" and ".join(equalities(stated)), *comments)) if stated and all(stated.values()) else ""
 
     def _holds(self, expected: str, outcome: Outcome) -> bool:
-        """Where a type's name stands for several facts, one is enough, but what is denied is denied of all."""
+        """Whether a condition is true. Of several facts one is enough, but what is denied is denied of all."""
         if (is_equal := self._compared(expected, outcome)) is not None:
             return is_equal
         values = self._condition(expected).values(outcome.result.facts)
         return any(values) and (all(values) or not _is_denial(parse_condition(expected).nodes[0]))
 
     def _compared(self, expected: str, outcome: Outcome) -> bool | None:
-        """Spares compiling `Total == 21` anew for each of thousands of numbers or texts. None for anything else."""
+        """Tests `Total == 21` without compiling it anew for each of thousands of values. None for other forms."""
         if stated := _STATEMENT.fullmatch(expected):
             with suppress(RuleError):
                 evaluator, number = self._value(stated["path"]), stated["number"]
@@ -146,7 +252,7 @@ def _telling_parts(node: syntax.Node, text: str) -> list[str]:
             return [part for each in syntax.children(node) for part in _telling_parts(each, text)]
         case syntax.Aggregate("any" | "all" | "count", variable, syntax.TypeName(name)) if node.where or node.value:
             members = (each.name for each in syntax.walk(node) if _is_member_of(each, variable))
-            return [over_memory("count", name), *(f"{name}.{each}" for each in members)]
+            return [aggregate_text("count", name), *(f"{name}.{each}" for each in members)]
         case syntax.Aggregate("any" | "all"):
             return []
     return [text[slice(*node.span)]] if node.span else []

@@ -35,7 +35,7 @@ _reading: ContextVar[tuple[Dialect, Notify]] = ContextVar("reading", default=(UN
 
 @contextmanager
 def reading_givens(dialect: Dialect, notify: Notify) -> Iterator[None]:
-    """Within it, the tables that scenarios name are read in that dialect."""
+    """Reads the tables that scenarios name in that dialect, for as long as it is entered."""
     token = _reading.set((dialect, cache(notify)))
     try:
         yield
@@ -44,6 +44,7 @@ def reading_givens(dialect: Dialect, notify: Notify) -> Iterator[None]:
 
 
 def named_file(scenario: Scenario) -> str:
+    """The file from which a scenario takes its facts, or nothing if it holds them itself."""
     with suppress(ValueError):
         if scenario.given.lstrip().startswith('"'):
             return str(json.loads(scenario.given))
@@ -51,7 +52,7 @@ def named_file(scenario: Scenario) -> str:
 
 
 def given_facts(checked: Checked, scenario: Scenario, folder: Path | None) -> dict[str, Any]:
-    """As JSON gives them. `folder` holds the rules, if they are in a file. Raises RuleError."""
+    """A scenario's facts, as JSON gives them. `folder` holds the rules, if they are in a file. Raises RuleError."""
     name = named_file(scenario)
     if not name:
         return parse_facts(scenario.given)
@@ -96,7 +97,7 @@ def row_type(checked: Checked) -> FactType:
 
 
 def _within(folder: Path | None, name: str) -> Path:
-    """Scenarios run unasked, so someone else's rules must not reach any file on the machine."""
+    """The path of a named file. Scenarios run unasked, so someone else's rules must not reach just any file."""
     if folder is None:
         raise FileError("Only rules that are saved in a file can take their facts from one.", Place(name))
     path = folder / name.replace("\\", "/")

@@ -18,9 +18,8 @@ from engine.library.zones import in_zone
 from engine.model.documents import Scenario
 from engine.model.errors import CheckError, Diagnostic, FactError, FileError, Place, RuleError
 from engine.model.types import STRING, FactMember, FactType
-from engine.scenarios.expectations import firing_text
+from engine.scenarios.expectations import aggregate_text, equalities, firing_text, member_values, root_values
 from engine.scenarios.given import row_type
-from engine.scenarios.statements import equalities, fact_values, over_memory, root_values
 
 MOST_SCENARIOS = 10_000
 
@@ -34,7 +33,7 @@ _FIRINGS = {"fired": True, "not fired": False}
 def imported_scenarios(
     checked: Checked, path: Path, dialect: Dialect = UNSTATED, notify: Notify = unheard
 ) -> list[Scenario]:
-    """Raises AmbiguityError, or else a RuleError that names every faulty row."""
+    """Makes a scenario of each row. Raises AmbiguityError, or else a RuleError that names every faulty row."""
     table = _Table(checked)
     scenario = in_zone(checked.ruleset.timezone, table.scenario)
     scenarios: list[Scenario] = []
@@ -90,7 +89,7 @@ class _Table:
         return is_slip or loosely(heading).startswith(_EXPECTING)
 
     def _refuse_unknown(self, headings: list[str]) -> None:
-        """Passing over a misspelt column would make its scenarios pass without it."""
+        """Refuses a misspelt column, since passing over it would make its scenarios pass without it."""
         for heading in headings:
             if heading not in self._outcome.members:
                 hint = "".join(suggestion(each, self._outcome.members) for each in heading.split())
@@ -107,11 +106,11 @@ class _Table:
         checked = self._checked
         if not checked.scope.has_working_memory:
             return equalities(root_values(checked.ruleset, expected, checked.root))
-        facts = ((name, fact_values(each, checked.fact_types[name])) for name, each in expected.items())
-        return [over_memory("any", name, equalities(values)) for name, values in facts]
+        facts = ((name, member_values(each, checked.fact_types[name])) for name, each in expected.items())
+        return [aggregate_text("any", name, equalities(values)) for name, values in facts]
 
 
 def _free(headings: Iterable[str], facts: FactType) -> list[str]:
-    """A member of the facts keeps its column."""
+    """The headings that no member of the facts has, as a member keeps its column."""
     taken = set(map(loosely, facts.members))
     return [each for each in headings if loosely(each) not in taken]

@@ -10,7 +10,7 @@ import engine
 from engine.formats.files import read_document
 from engine.formats.saving import document_bytes
 from engine.repository.errors import FrozenError
-from engine.scenarios.running import ScenarioRunner, failures
+from engine.scenarios.running import ScenarioRunner, failure_messages
 from tests.engine.repository.stock import edit, start, text_of
 
 FOLDER = Path(__file__).with_name("format-1")
@@ -42,7 +42,7 @@ def test_the_ruleset_file_opens_whole():
     assert document_bytes(document, ".ruleset") == (FOLDER / "shop.ruleset").read_bytes()
     assert total(engine.load(document, name="Checkout")) == Decimal("237.5")
     for ruleset in document.rulesets:
-        assert failures(ScenarioRunner(engine.load(document, name=ruleset.name).checked)) == ()
+        assert failure_messages(ScenarioRunner(engine.load(document, name=ruleset.name).checked)) == ()
 
 
 def test_the_repository_has_its_versions_and_history(repository):

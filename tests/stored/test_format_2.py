@@ -10,7 +10,7 @@ import engine
 from engine.formats.files import read_document
 from engine.formats.saving import document_bytes
 from engine.formats.scenario_files import ScenarioFile
-from engine.scenarios.running import ScenarioRunner, failures
+from engine.scenarios.running import ScenarioRunner, failure_messages
 
 FOLDER = Path(__file__).with_name("format-2")
 NOTE = (
@@ -44,7 +44,7 @@ def test_each_file_keeps_its_arithmetic_zone_table_and_scenario(name):
     assert {each.name: bool(each.table) for each in storage.rules} == {"Pallets": False, "Fee": True}
     assert booked(rules) == (1, 1, Decimal("4.50"))
     assert [each.name for each in storage.scenarios] == ["Late arrival"]
-    assert failures(ScenarioRunner(rules.checked)) == ()
+    assert failure_messages(ScenarioRunner(rules.checked)) == ()
 
 
 @pytest.mark.parametrize("name", ["depot.ruleset", "storage.rules"])

@@ -61,7 +61,7 @@ def test_what_xml_cannot_hold_is_escaped_in_a_workbook(command):
 def test_what_a_sheet_cannot_hold_is_refused_and_the_earlier_file_stays(
     command, monkeypatch, rows, folder, facts, cause
 ):
-    monkeypatch.setattr("engine.batch.tables.MOST_SHEET_ROWS", 5)
+    monkeypatch.setattr("engine.batch.result_tables.MOST_SHEET_ROWS", 5)
     Path("long.json").write_text(json.dumps({"Quantity": 1, "Price": 1, "Note": "x" * 40_000}))
     Path("out.xlsx").write_text("earlier")
     before = set(folder.iterdir())

@@ -8,8 +8,7 @@ import pytest
 
 from composer.cli.options import RulesOptions
 from composer.cli.runner import batch_for
-from engine.batch.arguments import Argument
-from engine.batch.feeds import Source
+from engine.batch.inputs import FactsFile, FileNumber
 from engine.facts.files import FactRecord, ParsedJson
 from tests.composer.cli.conftest import command, process  # noqa: F401
 from tests.engine.repository.stock import FOUR_RULES, start
@@ -93,9 +92,12 @@ def test_a_version_goes_through_a_workbook(do):
 def test_workers_run_the_version_that_the_run_began_with(do, location):
     do("repo", "publish", DRAFT)
     do("repo", "deploy", DRAFT)
-    sent = pickle.dumps(batch_for("repo:Example", [Argument("start.json")], RulesOptions(repository=location)).runner)
+    sent = pickle.dumps(batch_for("repo:Example", [FactsFile("start.json")], RulesOptions(repository=location)).runner)
     do("repo", "undeploy", DRAFT)
-    assert pickle.loads(sent)((Source(0), FactRecord("start.json", None, ParsedJson(start())))).value["facts"]["E"] == 7
+    assert (
+        pickle.loads(sent)((FileNumber(0), FactRecord("start.json", None, ParsedJson(start())))).value["facts"]["E"]
+        == 7
+    )
     assert location.encode() not in sent
 
 

@@ -36,7 +36,7 @@ def test_a_workbook_keeps_text_as_text_and_a_blank_expects_nothing(tmp_path):
     bench = bench_of(ORDERS)
     (scenario,) = imported_scenarios(bench.checked, tmp_path / "cases.xlsx")
     assert scenario.name == "cases, row 2"
-    assert [each.status for each in bench.run([scenario]).verdicts[0].findings] == ["passed", "failed", "failed"]
+    assert [each.status for each in bench.run([scenario]).verdicts[0].results] == ["passed", "failed", "failed"]
 
 
 def test_in_inference_mode_columns_name_the_type(tmp_path):

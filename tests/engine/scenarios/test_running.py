@@ -8,10 +8,9 @@ from engine.execution.loading import RuleSource
 from engine.formats.files import read_document
 from engine.language.checking import check
 from engine.model.documents import Scenario
-from engine.scenarios.coverage import coverage_words
+from engine.scenarios.accepting import expectations_from_run
 from engine.scenarios.given import moved
-from engine.scenarios.keeping import kept_outcome
-from engine.scenarios.running import ScenarioRunner, failures
+from engine.scenarios.running import ScenarioRunner, coverage_words, failure_messages
 from tests.engine.scenarios.benches import LOANS, ORDERS, bench_of
 from tests.support import CORPUS
 
@@ -52,7 +51,7 @@ def test_the_examples_pass_their_scenarios(path):
     ],
 )
 def test_an_expectation_shows_what_was_found(expected, status, actual):
-    (finding,) = verdict(ORDERS, ORDER, expected).findings
+    (finding,) = verdict(ORDERS, ORDER, expected).results
     assert (finding.status, finding.actual) == (status, actual)
 
 
@@ -73,17 +72,17 @@ def test_an_expectation_that_cannot_be_checked_is_an_error(expected):
 def test_a_scenario_that_cannot_run_is_an_error(text, given, cause):
     found = verdict(text, given, "true")
     assert found.status == "error"
-    assert cause in found.fault
+    assert cause in found.error
 
 
 def test_a_scenario_that_expects_nothing_is_an_error_but_does_not_stop_publishing():
     assert verdict(ORDERS, ORDER).status == "error"
     scenarios = f'scenario "A"\n    given {ORDER}\nscenario "B"\n    given {ORDER}\n    expect Total == 1\n'
-    assert failures(bench_of(ORDERS + scenarios)) == ('Scenario "B": Expected Total == 1, but Total is 21.00.',)
+    assert failure_messages(bench_of(ORDERS + scenarios)) == ('Scenario "B": Expected Total == 1, but Total is 21.00.',)
 
 
 def test_in_inference_mode_a_failure_shows_the_candidates():
-    found = verdict(LOANS, APPLICANTS, "count(l: Letter) == 2", 'any(l: Letter where l.Id == "a")').findings
+    found = verdict(LOANS, APPLICANTS, "count(l: Letter) == 2", 'any(l: Letter where l.Id == "a")').results
     assert [each.actual for each in found] == ["count(l: Letter) is 1", 'count(each: Letter) is 1; Letter.Id is "b"']
 
 
@@ -107,7 +106,7 @@ def test_given_reaches_no_file_outside_the_folder_and_takes_one_run(tmp_path):
         (str(tmp_path / "order.json"), "must lie"),
         ("two.jsonl", "several"),
     ):
-        assert cause in verdict(ORDERS, json.dumps(name), "true", folder=tmp_path / "rules").fault
+        assert cause in verdict(ORDERS, json.dumps(name), "true", folder=tmp_path / "rules").error
 
 
 def test_coverage_counts_rules_branches_and_rows():
@@ -124,7 +123,7 @@ def test_cancelling_gives_no_report():
 
 
 def test_a_kept_outcome_states_what_rules_set_or_could_have():
-    kept = kept_outcome(bench_of(ORDERS), Scenario("S", ORDER))
+    kept = expectations_from_run(bench_of(ORDERS), Scenario("S", ORDER))
     assert kept == ("Total == 21.00", "Large == false", 'Lane == "fast"')
 
 
@@ -151,14 +150,14 @@ rule "R"
          Rates["a\\"b"] = 2
 """
     given = '{"Tier": "Basic", "Due on": "2024-02-29", "Note": "", "Share": 1, "Lines": [{"Qty": 1}], "Rates": {}}'
-    kept = kept_outcome(bench_of(text), Scenario("S", given))
+    kept = expectations_from_run(bench_of(text), Scenario("S", given))
     assert [each.partition(" ==")[0] for each in kept] == [
         *("this.Tier", "`Due on`", "Note", "Share", "Lines[0].Qty", "Rates.Count", 'Rates["a\\"b"]')
     ]
 
 
 def test_a_kept_outcome_in_inference_mode_fails_once_the_rules_change():
-    kept = kept_outcome(bench_of(LOANS), Scenario("S", APPLICANTS))
+    kept = expectations_from_run(bench_of(LOANS), Scenario("S", APPLICANTS))
     assert "count(each: Letter) == 1" in kept
     assert verdict(LOANS, APPLICANTS, *kept).status == "passed"
     for limit in ("> 5", "> 500"):
@@ -178,14 +177,14 @@ rule "Bulk"
     then Line.Bulk = true
 """
     given = json.dumps({"Order": "<Order><Line><Qty>9</Qty><Bulk>false</Bulk></Line></Order>"})
-    assert kept_outcome(bench_of(text), Scenario("S", given)) == (
+    assert expectations_from_run(bench_of(text), Scenario("S", given)) == (
         "any(each: Line where each.Qty == 9 and each.Bulk == true)",
     )
 
 
 def test_a_failed_run_has_no_outcome_to_keep():
     with pytest.raises(RuleError, match="Price"):
-        kept_outcome(bench_of(ORDERS), Scenario("S", '{"Level": "Gold", "Quantity": 2}'))
+        expectations_from_run(bench_of(ORDERS), Scenario("S", '{"Level": "Gold", "Quantity": 2}'))
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,7 @@
-"""Writes outcomes as CSV or as an Excel workbook. Text stays text, and no number loses a digit."""
+"""Writes outcomes as CSV or as an Excel workbook, a row each. Text stays text, and no number loses a digit.
+
+The columns are headed as those of a table of facts are. What is no member stands in brackets.
+"""
 
 from __future__ import annotations
 
@@ -11,11 +14,17 @@ from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeAlias
 
-from engine.batch.columns import ERROR, INPUT, Cells, Heading
-from engine.batch.progress import Progress, reported
+from engine.batch.summaries import verdicts_in
+from engine.batch.workers import Progress, reported
+from engine.facts.json_writing import json_text
 from engine.model.errors import FileError, Place
+
+Heading: TypeAlias = tuple[str, ...]
+Cells: TypeAlias = dict[Heading, Any]
+
+INPUT, ERROR = ("(input)",), ("(error)",)
 
 MOST_SHEET_ROWS = 1_048_575  # below the headings
 _MOST_COLUMNS, _LONGEST_CELL, _MOST_DIGITS = 16_384, 32_767, 15  # Excel's other limits
@@ -24,8 +33,31 @@ _LIKE_A_FORMULA = re.compile(r"(?![-+][0-9.]*\Z)\s*[-+=@]|[\t\r]").match
 _NEEDS_ESCAPE = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
+def cells_of(line: dict[str, Any], place: str, is_inference: bool) -> Cells:
+    """Turns a line of `run --json` into a row. A list is one cell of JSON, and so are several facts of one type."""
+    cells: Cells = {}
+    facts = line.get("facts", {})
+    if isinstance(facts, str):
+        facts = {"(document)": facts}
+    elif is_inference:
+        facts = {name: group[0] if len(group) == 1 else group for name, group in facts.items() if group}
+    _spread(facts, (), cells)
+    extras = verdicts_in(line) | {name: line[name] for name in ("halted", "evaluations") if name in line}
+    _spread({f"({name})": value for name, value in extras.items()}, (), cells)
+    cells[INPUT], cells[ERROR] = place, line["error"]["message"] if "error" in line else None
+    return cells
+
+
+def _spread(members: dict[str, Any], owner: Heading, cells: Cells) -> None:
+    for name, value in members.items():
+        if type(value) is dict and value:
+            _spread(value, (*owner, name), cells)
+        else:
+            cells[*owner, name] = json_text(value) if isinstance(value, dict | list) else value
+
+
 def write_table(rows: Iterable[Cells], stream: BinaryIO, path: Path, progress: Progress | None) -> None:
-    """The headings are known only after the last row, so the rows wait in a temporary file."""
+    """Writes the rows. They wait in a temporary file, as the headings are known only after the last."""
     is_sheet = path.suffix.lower() == ".xlsx"
     found: dict[Heading, Any] = {INPUT: None}
     count = 0
@@ -55,6 +87,8 @@ def check_sheet_rows(count: int, path: Path) -> None:
 
 
 class _Digits(Decimal):
+    """A decimal that is written without an exponent."""
+
     def __str__(self) -> str:
         return format(self, "f")
 

@@ -1,4 +1,4 @@
-"""Tells a person what a run did."""
+"""Tells a person what a run did: its evaluations, and what it changed, asserted and retracted."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from engine.batch.columns import verdicts_in
 from engine.debugging.changes import changes_between
 from engine.debugging.words import path_words
 from engine.execution.rules import Rules
@@ -22,8 +21,8 @@ class _Seen(NamedTuple):
     state: Any
 
 
-class Account:
-    """Made before a run, from the facts that go into it."""
+class RunSummary:
+    """Notes the facts before a run, to describe afterwards how they differ."""
 
     def __init__(self, rules: Rules, facts: Any) -> None:
         self._rules = rules
@@ -31,7 +30,7 @@ class Account:
         self._before = self._seen(facts)
 
     def text(self, place: Place, facts: Any, summary: dict[str, Any]) -> str:
-        """`summary` is what `--json` would print beside the facts."""
+        """The lines that `run` prints. `summary` is what `--json` would print beside the facts."""
         return "".join([f"{place}\n", *(f"  {line}\n" for line in self._lines(facts, summary))])
 
     def _lines(self, facts: Any, summary: dict[str, Any]) -> Iterator[str]:
@@ -79,3 +78,8 @@ def _changes(old: _Seen, new: _Seen) -> Iterator[str]:
 
 def _value(value: Any) -> str:
     return "(not given)" if value is ABSENT else json_text(value)
+
+
+def verdicts_in(line: dict[str, Any]) -> dict[str, Any]:
+    """The result of each named condition that a line of `run --json` tested."""
+    return {line["condition"]: line["result"]} if "condition" in line else line.get("conditions", {})

@@ -1,4 +1,4 @@
-"""The expectations that hold a run's outcome fast."""
+"""Accepts a run's outcome as right, by writing the expectations that state it."""
 
 from __future__ import annotations
 
@@ -21,32 +21,35 @@ from engine.model.documents import Scenario
 from engine.model.errors import RuleError
 from engine.model.types import FactType, lineage
 from engine.runtime.budget import Cancel
-from engine.scenarios.expectations import firing_text
+from engine.scenarios.expectations import aggregate_text, equalities, firing_text, member_values, root_values
 from engine.scenarios.running import ScenarioRunner
-from engine.scenarios.statements import equalities, fact_values, over_memory, root_values
 
 _MOST_EXPECTATIONS = 500
 
 
-def kept_outcome(
-    bench: ScenarioRunner, scenario: Scenario, cancel: Cancel | None = None, expected: tuple[str, ...] = ()
+def expectations_from_run(
+    runner: ScenarioRunner, scenario: Scenario, cancel: Cancel | None = None, expected: tuple[str, ...] = ()
 ) -> tuple[str, ...]:
-    """What the run changed, and what other rules could have; or else `expected`, with those that fail put right.
+    """Runs a scenario, and states what the run changed and what other rules could have.
 
-    Raises RuleError if there is no outcome to keep.
+    Given `expected`, it returns those instead, with the ones that fail put right. Raises RuleError if there is no
+    outcome to keep.
     """
-    return _kept(bench, bench.conformed(bench.given(scenario)), bench.outcome(scenario, cancel), expected)
+    return _expectations(runner, runner.conformed(runner.given(scenario)), runner.outcome(scenario, cancel), expected)
 
 
-def kept_record(bench: ScenarioRunner, timeline: Timeline, expected: tuple[str, ...] = ()) -> Scenario:
-    """As `kept_outcome`, with the facts that the run began with. Nothing runs again, so no host is called again."""
+def scenario_from_recording(runner: ScenarioRunner, timeline: Timeline, expected: tuple[str, ...] = ()) -> Scenario:
+    """Makes a scenario of a recorded run, with expectations as from `expectations_from_run`.
+
+    Nothing runs again, so no host is called again.
+    """
     if timeline.error or timeline.was_cancelled:
         raise timeline.error or RuleError("The run was cancelled before its end.")
     if timeline.root_document or not timeline.has_facts:
         raise RuleError("A scenario cannot hold the facts of this run.")
-    before, after = (bench.conformed(_facts_at(timeline, each)) for each in (0, len(timeline.steps)))
+    before, after = (runner.conformed(_facts_at(timeline, each)) for each in (0, len(timeline.steps)))
     branches = Counter((each.rule, bool(each.result)) for each in timeline.steps)
-    expectations = _kept(bench, before, Outcome(Result(after, timeline.halted), branches, Counter()), expected)
+    expectations = _expectations(runner, before, Outcome(Result(after, timeline.halted), branches, Counter()), expected)
     return Scenario("", json_text(_facts_at(timeline, 0), indent=2), expectations)
 
 
@@ -61,28 +64,30 @@ def _facts_at(timeline: Timeline, step: int) -> dict[str, Any]:
     return by_type
 
 
-def _accepted(bench: ScenarioRunner, before: Any, outcome: Outcome, expected: str) -> str:
-    """One that cannot be checked, or that nothing can stand in for, is left for its author to mend."""
-    judge = bench.judge
-    if judge.finding(expected, outcome).status != "failed":
+def _accepted(runner: ScenarioRunner, before: Any, outcome: Outcome, expected: str) -> str:
+    """Puts a failed expectation right. One that cannot be checked or replaced is left for its author to mend."""
+    evaluator = runner.evaluator
+    if evaluator.evaluate(expected, outcome).status != "failed":
         return expected
-    if (restated := judge.restated(expected, outcome)) and judge.finding(restated, outcome).status == "passed":
+    if (restated := evaluator.restated(expected, outcome)) and evaluator.evaluate(restated, outcome).status == "passed":
         return restated
     # Of several facts, the one that it was most likely about.
-    return next(iter(get_close_matches(expected, _kept(bench, before, outcome), n=1)), expected)
+    return next(iter(get_close_matches(expected, _expectations(runner, before, outcome), n=1)), expected)
 
 
-def _kept(bench: ScenarioRunner, before: Any, outcome: Outcome, expected: tuple[str, ...] = ()) -> tuple[str, ...]:
+def _expectations(
+    runner: ScenarioRunner, before: Any, outcome: Outcome, expected: tuple[str, ...] = ()
+) -> tuple[str, ...]:
     if expected:
-        return tuple(_accepted(bench, before, outcome, each) for each in expected)
-    checked = bench.checked
+        return tuple(_accepted(runner, before, outcome, each) for each in expected)
+    checked = runner.checked
     stated = [*(_of_memory if checked.scope.has_working_memory else _of_root)(checked, before, outcome.result.facts)]
     if len(stated) > _MOST_EXPECTATIONS:
         raise RuleError(
             f"The run changes more than {_MOST_EXPECTATIONS} values. Try fewer facts, or write expectations."
         )
     # A value that rules cannot name, such as a host's private member, cannot be expected either.
-    kept = [each for each in stated if bench.judge.finding(each, outcome).status == "passed"]
+    kept = [each for each in stated if runner.evaluator.evaluate(each, outcome).status == "passed"]
     if kept := kept or _firings(checked, outcome):
         return tuple(kept)
     raise RuleError("There are no active rules, so a run has no outcome.")
@@ -95,16 +100,16 @@ def _of_root(checked: Checked, before: Any, after: Any) -> list[str]:
 
 
 def _of_memory(checked: Checked, before: Any, after: Any) -> Iterator[str]:
-    """A fact has no name, so it is known by all its values."""
+    """States the working memory. A fact has no name, so it is known by all its values."""
     intake, controls = Intake(checked), find_all(Control, checked.nodes)
     written = {each.member for each in fields_written(checked.nodes)}
     coming_and_going = {each.fact.type for each in controls if each.fact and each.kind != "update"}
     for name, fact in checked.fact_types.items():
         old, new = (Counter(_states(intake, each, fact)) for each in (before, after))
         if fact in coming_and_going or old.total() != new.total():
-            yield f"{over_memory('count', name)} == {new.total()}"
+            yield f"{aggregate_text('count', name)} == {new.total()}"
         states = new if written.intersection(fact.members.values()) else new - old
-        yield from (over_memory("any", name, state) for state in states if state)
+        yield from (aggregate_text("any", name, state) for state in states if state)
 
 
 def _states(intake: Intake, memory: Mapping[str, Any], fact: FactType) -> Iterator[tuple[str, ...]]:
@@ -114,7 +119,7 @@ def _states(intake: Intake, memory: Mapping[str, Any], fact: FactType) -> Iterat
             facts = [node for each in group for node in intake.document(name, each).select(fact)]
         else:
             facts = group if stated and fact in lineage(stated) else []
-        yield from (tuple(equalities(fact_values(each, fact))) for each in facts)
+        yield from (tuple(equalities(member_values(each, fact))) for each in facts)
 
 
 def _firings(checked: Checked, outcome: Outcome) -> list[str]:
