@@ -18,7 +18,7 @@ from engine.facts.json_writing import json_text
 from engine.facts.values import MismatchError, converter
 from engine.language.checking import Checked
 from engine.language.doubts import doubts
-from engine.language.queries import code_of, find_all
+from engine.language.queries import code_of, every_node
 from engine.language.typed import Blank, Invoke, Typed
 from engine.language.unbound import Unbound
 from engine.model.errors import FactError, FileError
@@ -48,8 +48,8 @@ def needs_of(checked: Checked) -> list[Need]:
     unset = {e.member for e in use.read if e.member.is_inferred} - {each.member for each in use.written}
     for rule in sorted(checked.agenda, key=lambda each: each.index):
         missing = {id(each.node) for each in doubts(checked.scope, rule.nodes) if each.code == "host-needed"}
-        for node in reversed([*find_all(Invoke, rule.nodes)]):
-            if id(node.source) in missing and isinstance(code_of(node.callee), Unbound):
+        for node in reversed([*every_node(rule.nodes)]):
+            if id(node.source) in missing and isinstance(node, Invoke) and isinstance(code_of(node.callee), Unbound):
                 name = call_name(node)
             elif isinstance(node, Blank) and isinstance(node.type, FactType) and unset & {*node.type.members.values()}:
                 name = f"new {node.type}"
