@@ -77,8 +77,7 @@ class _Annotator(ast.NodeTransformer):
             yield ast.Expr(ast.Name(_comment(origin)))
 
     def visit_Constant(self, node: ast.Constant) -> ast.expr:
-        is_wide_mask = type(node.value) is int and node.value.bit_length() > 64
-        return ast.Name(hex(node.value)) if is_wide_mask else node
+        return ast.Name(hex(node.value)) if type(node.value) is int and node.value.bit_length() > 64 else node
 
     def visit_Name(self, node: ast.Name) -> ast.expr:
         if node.id not in self._function.constants:
