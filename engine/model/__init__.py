@@ -1,1 +1,1 @@
-"""Immutable documents, rulesets, rules, expressions, types and diagnostics."""
+"""The immutable model: documents, rules, tables and their settings, syntax trees, types and errors."""

@@ -58,6 +58,8 @@ class FileOrigin(Origin):
 
 @dataclass(frozen=True, slots=True)
 class Item:
+    """A part of a document, with the line and the text that it was read from. Equality ignores both."""
+
     line: int | None = field(default=None, compare=False, repr=False, kw_only=True)
     origin: Origin | None = field(default=None, compare=False, repr=False, kw_only=True)
 
@@ -72,7 +74,7 @@ class Slot:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class UnparsedSlot(Slot):
-    """Stands alone for a `for` line that does not parse. It is saved as it is, and has no type, so nothing runs."""
+    """The text of a `for` line that does not parse. It is saved as it is, and has no type, so nothing runs."""
 
     text: str
     message: str
@@ -82,7 +84,10 @@ class UnparsedSlot(Slot):
 
 @dataclass(frozen=True, slots=True)
 class Rule(Item):
-    """A decision table is a rule that has a `table`, and whose three clauses are empty."""
+    """A condition with its actions, or a decision table, which has a `table` and three empty clauses.
+
+    Each of its settings is described in `engine.model.settings`.
+    """
 
     name: str
     condition: Clause
@@ -103,6 +108,8 @@ class Rule(Item):
 
 @dataclass(frozen=True, slots=True)
 class NamedCondition(Item):
+    """A condition that is evaluated by its name, as WF's declarative conditions are."""
+
     name: str
     condition: Clause
 
@@ -113,6 +120,8 @@ class NamedCondition(Item):
 
 @dataclass(frozen=True, slots=True)
 class TermParameter:
+    """A blank in a term's wording, which each use fills with a value."""
+
     name: str
     type: TypeName  # a type, or the name of a `ValueSet`
 
@@ -133,7 +142,7 @@ class Term(Item):
 
     @property
     def name(self) -> str:
-        """`give {percent} percent off`"""
+        """The wording with its parameters, such as `give {percent} percent off`."""
         holes = (f"{{{each.name}}}" for each in self.parameters)
         return self.words[0] + "".join(hole + word for hole, word in zip(holes, self.words[1:], strict=True))
 
@@ -166,7 +175,9 @@ class VocabularyUse:
 
 @dataclass(frozen=True, slots=True)
 class MemberDeclaration(Item):
-    """Only an external fact may leave a member's type out, or reach a member through others (`cust.level`).
+    """A member of a declared fact.
+
+    Only an external fact may leave a member's type out, or reach a member through others (`cust.level`).
 
     `binding` overrides how an export refers to the member. Without one, a static member is a field and any other a
     property. An `extension` is an extension method of the fact's .NET class, and an `array` is indexed as one.
@@ -186,7 +197,10 @@ class MemberDeclaration(Item):
 
 @dataclass(frozen=True, slots=True)
 class FactDeclaration(Item):
-    """An external fact is a .NET type that we know only in part: the rest comes from a schema, a host or the rules."""
+    """A type of fact, as a ruleset declares it.
+
+    An external fact is a .NET type that we know only in part: the rest comes from a schema, a host or the rules.
+    """
 
     name: str
     members: tuple[MemberDeclaration, ...] = ()
@@ -203,6 +217,8 @@ class FactDeclaration(Item):
 
 @dataclass(frozen=True, slots=True)
 class EnumDeclaration(Item):
+    """An enum, with the name and the number of each of its values."""
+
     name: str
     values: tuple[tuple[str, int], ...]
     clr: str = ""
@@ -228,6 +244,8 @@ class UnreadItem(Item):
 
 @dataclass(frozen=True, slots=True)
 class RuleSet(Item):
+    """Rules that run together, with their settings, declarations, terms and scenarios."""
+
     name: str
     rules: tuple[Rule, ...] = ()  # in file order
     conditions: tuple[NamedCondition, ...] = ()
@@ -292,6 +310,8 @@ class Vocabulary(Item):
 
 @dataclass(frozen=True, slots=True)
 class Document(Item):
+    """All that one file holds: rulesets and vocabularies."""
+
     rulesets: tuple[RuleSet, ...] = ()
     origin: FileOrigin | None = field(default=None, compare=False, repr=False, kw_only=True)
     file: str = field(default="", compare=False)  # for messages

@@ -13,7 +13,7 @@ Severity: TypeAlias = Literal["error", "warning"]
 
 @dataclass(frozen=True, slots=True)
 class Place:
-    """Lines and columns count from 1. Whatever is not known is left out."""
+    """Where something is, in a file and in a rule. Lines and columns count from 1; what is not known is left out."""
 
     file: str = ""
     line: int | None = None
@@ -60,6 +60,7 @@ class Diagnostic:
 
 
 def located(place: Place, message: str) -> str:
+    """The message after its place, if that is known."""
     return f"{where}: {message}" if (where := str(place)) else message
 
 
@@ -67,7 +68,7 @@ _LISTED = 20
 
 
 class RuleError(Exception):
-    """Every error carries its cause, its place, and a kind for programs to act on."""
+    """The base of our errors. Each carries its cause, its place, and a kind for programs to act on."""
 
     kind = "Error"
 
@@ -125,6 +126,7 @@ class RunError(RuleError):
 
 
 def unexpected(error: Exception) -> RunError:
+    """The error to report for an exception that no rule or fact explains."""
     if isinstance(error, MemoryError):
         return RunError("OutOfMemory", "The computer has too little memory for this.")
     kind = type(error).__name__

@@ -39,7 +39,7 @@ class Setting:
 
     @cached_property
     def default(self) -> object:
-        """That of the field."""
+        """The default of the field."""
         return next(each.default for each in fields(self.owner) if each.name == self.field)
 
     def value_in(self, item: object) -> Any:

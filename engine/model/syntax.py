@@ -65,7 +65,10 @@ class SyntaxNode:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Literal(SyntaxNode):
-    """`written` holds a fraction's digits if it has no suffix, since such a literal may yet be read as a decimal."""
+    """A constant.
+
+    `written` holds a fraction's digits if it has no suffix, since such a literal may yet be read as a decimal.
+    """
 
     type: Primitive
     value: Any
@@ -81,7 +84,7 @@ class Literal(SyntaxNode):
 
 @dataclass(frozen=True, slots=True)
 class This(SyntaxNode):
-    pass
+    """`this`: the root fact."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,6 +103,8 @@ class TypeReference(SyntaxNode):
 
 @dataclass(frozen=True, slots=True)
 class Member(SyntaxNode):
+    """`target.name`: a property or a field."""
+
     target: Expression
     name: str
     is_field: bool = False
@@ -107,7 +112,10 @@ class Member(SyntaxNode):
 
 @dataclass(frozen=True, slots=True)
 class Call(SyntaxNode):
-    """`target` is `This` where text gives none. `extension` is the .NET class that defines an extension method."""
+    """A call of a method.
+
+    `target` is `This` where text gives none. `extension` is the .NET class that defines an extension method.
+    """
 
     target: Expression
     name: str
@@ -117,6 +125,8 @@ class Call(SyntaxNode):
 
 @dataclass(frozen=True, slots=True)
 class Index(SyntaxNode):
+    """`target[indexes]`: an item of an array, a list or a map."""
+
     target: Expression
     indexes: tuple[Expression, ...]
     on_array: bool = False
@@ -132,7 +142,7 @@ class Directed(SyntaxNode):
 
 @dataclass(frozen=True, slots=True)
 class Unary(SyntaxNode):
-    """WF has none: it stores `not x` as `x == false`, and `-x` as `0 - x`."""
+    """`not x` or `-x`. WF has neither: it stores `not x` as `x == false`, and `-x` as `0 - x`."""
 
     operator: OneOf["not", "-"]
     operand: Expression
@@ -143,7 +153,7 @@ BinaryOperator: TypeAlias = OneOf["+", "-", "*", "/", "%", "&", "|", "==", "!=",
 
 @dataclass(frozen=True, slots=True)
 class Binary(SyntaxNode):
-    """WF stores `a != b` as `(a == b) == false`."""
+    """Arithmetic or a comparison. WF stores `a != b` as `(a == b) == false`."""
 
     operator: BinaryOperator
     left: Expression
@@ -152,7 +162,10 @@ class Binary(SyntaxNode):
 
 @dataclass(frozen=True, slots=True)
 class Logical(SyntaxNode):
-    """Two or more operands, grouped leftwards. The first is never a `Logical` with the same operator."""
+    """A chain of `and` or of `or`.
+
+    Two or more operands, grouped leftwards. The first is never a `Logical` with the same operator.
+    """
 
     operator: OneOf["and", "or"]
     operands: tuple[Expression, ...]
@@ -160,6 +173,8 @@ class Logical(SyntaxNode):
 
 @dataclass(frozen=True, slots=True)
 class Cast(SyntaxNode):
+    """`(type)operand`: a conversion."""
+
     type: TypeName
     operand: Expression
 
@@ -174,6 +189,8 @@ class Argument(Cast):
 
 @dataclass(frozen=True, slots=True)
 class New(SyntaxNode):
+    """`new type(arguments)`: a call of a constructor."""
+
     type: TypeName
     arguments: tuple[Expression, ...] = ()
 
@@ -200,6 +217,8 @@ class Aggregate(SyntaxNode):
 
 @dataclass(frozen=True, slots=True)
 class NewArray(SyntaxNode):
+    """`new item[size] { items }`: an array."""
+
     item: TypeName
     size: Expression | None = None
     items: tuple[Expression, ...] = ()
@@ -207,7 +226,7 @@ class NewArray(SyntaxNode):
 
 @dataclass(frozen=True, slots=True)
 class TermUse(SyntaxNode):
-    """`[give {5} percent off]`. `words` holds the text around the arguments: `("give ", " percent off")`."""
+    """The use of a term: `[give {5} percent off]`. `words` holds the text around the arguments, as a `Term`'s does."""
 
     words: tuple[str, ...]
     arguments: tuple[Expression, ...] = ()
@@ -232,7 +251,7 @@ class Opaque(SyntaxNode):
 
 @dataclass(frozen=True, slots=True)
 class Unparsed(SyntaxNode):
-    """Stands for a whole clause whose text does not parse. Its span marks the fault."""
+    """A whole clause whose text does not parse. Its span marks the fault."""
 
     message: str
     code: str = "syntax"  # of its diagnostic
@@ -240,20 +259,28 @@ class Unparsed(SyntaxNode):
 
 @dataclass(frozen=True, slots=True)
 class Assign(SyntaxNode):
+    """`target = value`: an assignment."""
+
     target: Expression
     value: Expression
 
 
 @dataclass(frozen=True, slots=True)
 class Halt(SyntaxNode):
-    """Only inference mode takes `Halt(true)`, which also empties the agenda, and `Halt(false)`."""
+    """The action that ends a run.
+
+    Only inference mode takes `Halt(true)`, which also empties the agenda, and `Halt(false)`.
+    """
 
     clears: bool | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Update(SyntaxNode):
-    """`Update("this/Total")` has a string `Literal` as its target."""
+    """The action that wakes the rules which read its target.
+
+    `Update("this/Total")` has a string `Literal` as its target.
+    """
 
     target: Expression
 
@@ -315,6 +342,7 @@ def walk(*roots: Node) -> Iterator[Node]:
 
 
 def map_children(node: N, change: Callable[[Expression], Expression]) -> N:
+    """The node with `change` applied to each of its children."""
     changes: dict[str, Any] = {}
     for name in _BRANCHES[type(node)]:
         branch = getattr(node, name)

@@ -49,7 +49,7 @@ HIT_POLICIES: Mapping[Hit, HitPolicy] = {
 
 @dataclass(frozen=True, slots=True)
 class Column:
-    """`if Subtotal` tests an expression; `then Shipping` sets a member."""
+    """A table's heading: `if Subtotal` tests an expression, and `then Shipping` sets a member."""
 
     part: Literal["if", "then"]
     text: str
@@ -60,7 +60,9 @@ class Column:
 
 @dataclass(frozen=True, slots=True)
 class DecisionTable:
-    """Every row has a cell for each column. A cell is one line of the rule language, without space around it.
+    """Columns, rows of cells, and the hit policy that says which rows act.
+
+    Every row has a cell for each column. A cell is one line of the rule language, without space around it.
 
     `lines` gives the line in the file of the headings and then of each row, as they were read.
     """

@@ -154,6 +154,8 @@ Direction: TypeAlias = Literal["in", "out", "ref"]
 
 @dataclass(frozen=True, slots=True)
 class Parameter:
+    """A parameter of a method or a constructor."""
+
     name: str
     type: Type
     direction: Direction = "in"
@@ -243,6 +245,8 @@ NO_DEFAULT: Any = _NoDefault()
 
 @dataclass(frozen=True, slots=True, eq=False)
 class FactMember:
+    """A member of a type of fact, with what facts may give for it and where it comes from."""
+
     name: str
     type: Type
     accepts_null: bool = False  # the facts may give null

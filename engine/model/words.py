@@ -16,17 +16,18 @@ def shortened(text: str, most: int = 1500) -> str:
 
 
 def listing(parts: Sequence[str], most: int = 12) -> str:
+    """The parts with commas between them, and a count of those that are left out."""
     more = f" and {len(parts) - most:,} more" if len(parts) > most else ""
     return ", ".join(parts[:most]) + more
 
 
 def one_of(choices: Sequence[str]) -> str:
-    """`a, b or c`"""
+    """The choices as `a, b or c`."""
     return " or ".join(filter(None, (", ".join(choices[:-1]), choices[-1])))
 
 
 def first_lines(lines: Sequence[object], most: int = 8) -> str:
-    """A last line counts those that are left out."""
+    """The first lines, and then one that counts those that are left out."""
     more = [f"… and {len(lines) - most:,} more."] if len(lines) > most else []
     return "\n".join((*map(str, lines[:most]), *more))
 
@@ -36,7 +37,7 @@ def table_summary(table: DecisionTable) -> str:
 
 
 def ruleset_label(ruleset: RuleSet) -> str:
-    """Tells apart the versions of a ruleset within one file."""
+    """A ruleset's name with its version, which tells it from its namesakes in one file."""
     return f"{ruleset.name}@{ruleset.version}" if ruleset.version else ruleset.name
 
 

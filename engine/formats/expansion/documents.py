@@ -33,7 +33,7 @@ _FIXED: FieldNames = {
 
 
 def exported(document: Document, schema: Schema | None) -> Document:
-    """Raises CheckError for what cannot be written out."""
+    """The document with its terms and tables written out. Raises CheckError for what cannot be."""
     expansions = _expansions(document, schema)
     if faults := [fault for each in expansions for fault in each.faults]:
         raise CheckError(faults)
@@ -46,12 +46,14 @@ def exported(document: Document, schema: Schema | None) -> Document:
 
 
 def without_wording(ruleset: RuleSet) -> RuleSet:
+    """The ruleset without its terms, its value sets and its vocabularies."""
     return replace(ruleset, terms=(), value_sets=(), uses=(), shared=())
 
 
 def saved(
     document: Document, schema: Schema | None, write: Callable[[Document], bytes], read: Callable[[bytes], Document]
 ) -> bytes:
+    """The bytes that `write` gives for the plain rules, followed by the note from which `restored` undoes that."""
     if faults := list(_vocabulary_faults(document)):
         raise CheckError(faults)
     expansions = _expansions(document, schema)
@@ -69,7 +71,7 @@ def saved(
 
 
 def restored(document: Document, note: str, first_line: int) -> Document:
-    """Rules whose XML has been changed since stay as that has them."""
+    """The document with the terms and tables of a save's note. Rules whose XML has changed since stay as they are."""
     noted = noted_ruleset(note, first_line)
     items: list[Owner] = [*noted.rules, *noted.conditions]
     waiting: dict[str, list[tuple[str, Owner]]] = {}
@@ -102,7 +104,7 @@ def _expansions(document: Document, schema: Schema | None) -> list[Expansion]:
 
 
 def _expansion(checked: Checked, file: str) -> Expansion:
-    """A type that was worked out from a term's parameter may be lost with the term, and is then asked for."""
+    """A ruleset's expansion, which asks for each type that only a term's parameter showed, and is lost with it."""
     expansion = expanded(checked, file)
     if checked.scope.terms.visible and not (expansion.faults or checked.scope.has_working_memory):
         assumed = assumed_types(checked)
@@ -132,7 +134,7 @@ def _label(items: Sequence[Owner], ruleset: RuleSet) -> str:
 
 
 def _note(document: Document, expansions: list[Expansion], stored: Document) -> RuleSet:
-    """It has a detail for each of its rules and conditions: the name of the first that was written, and their label."""
+    """The items as they were typed, and a detail for each: the name of the first rule written for it, and the label."""
     kept: dict[str, Any] = {"details": ()}
     for kind in _KINDS:
         field = f"{kind}s"

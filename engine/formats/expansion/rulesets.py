@@ -23,7 +23,10 @@ _DRAFT = "a table that plain rules cannot express"
 
 @dataclass(slots=True)
 class Expansion:
-    """`written` has what each changed item became. One with a fault became a draft, which Microsoft's engines skip."""
+    """A ruleset as plain rules, with the faults that were found on the way.
+
+    `written` has what each changed item became. One with a fault became a draft, which Microsoft's engines skip.
+    """
 
     ruleset: RuleSet
     written: dict[ItemKey, list[Any]] = field(default_factory=dict)
@@ -31,7 +34,7 @@ class Expansion:
 
 
 def expanded(checked: Checked, file: str = "", most_rows: int | None = None) -> Expansion:
-    """`most_rows` makes do with a sample of each table's rows, which is enough to find faults."""
+    """Writes a ruleset's terms and tables out. `most_rows` takes a sample of rows, which is enough to find faults."""
     return _Expander(checked, file, most_rows).expansion()
 
 

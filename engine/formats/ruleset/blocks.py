@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from engine.language.tokens import QUOTED_NAME, QUOTED_TEXT
 from engine.model.documents import Origin, UnreadItem
@@ -22,6 +22,8 @@ _FIRST_WORD = re.compile(r"\s*(\w*)")
 
 
 class FileLine(NamedTuple):
+    """One line of a file, with its number and its own line ending."""
+
     number: int
     text: str
     ending: str
@@ -59,6 +61,10 @@ class FileLine(NamedTuple):
     def _comment_start(self) -> int:
         match = _BEFORE_COMMENT.match(self.text)
         return match.end() if match else 0
+
+
+# Given an entry's first line and a later one, it says whether the later one carries that entry on.
+Continues: TypeAlias = Callable[[FileLine, FileLine], bool]
 
 
 @dataclass(slots=True, eq=False)
@@ -120,6 +126,7 @@ def joined(lines: Sequence[FileLine]) -> str:
 
 
 def width(indent: str) -> int:
+    """The columns that this indentation takes."""
     return len(indent.expandtabs(len(INDENT)))
 
 
@@ -131,6 +138,7 @@ def _margin_size(text: str, margin: int) -> int:
 
 
 def split_blocks(text: str, first_line: int) -> Iterator[Block]:
+    """Cuts text into a block for each item, and for each run of comments that belongs to none."""
     block = Block([])
     remarks: list[FileLine] = []
     for number, (content, ending) in enumerate(_LINE.findall(text), first_line):
@@ -167,8 +175,8 @@ def _finished(block: Block, remarks: list[FileLine], keeps_lead: bool) -> Iterat
         del remarks[:cut]
 
 
-def split_entries(lines: Sequence[FileLine], continues: Callable[[FileLine, FileLine], bool]) -> list[BlockEntry]:
-    """`continues(first, line)` says whether a line carries on the entry that starts with `first`."""
+def split_entries(lines: Sequence[FileLine], continues: Continues | None = None) -> list[BlockEntry]:
+    """Groups an item's lines into entries. Without `continues`, each line of code is one."""
     entries = [BlockEntry([lines[0]], HEAD)]
     remarks: list[FileLine] = []
     for line in (*lines[1:], None):
@@ -176,7 +184,7 @@ def split_entries(lines: Sequence[FileLine], continues: Callable[[FileLine, File
         if line and line.is_remark:
             remarks.append(line)
             continue
-        if line and continues(entry.lines[0], line):
+        if line and continues and continues(entry.lines[0], line):
             entry.lines += [*remarks, line]
         else:
             kept = _remarks_within(entry.lines[0], remarks)

@@ -23,6 +23,7 @@ from engine.model.documents import (
     EnumDeclaration,
     FactDeclaration,
     MemberDeclaration,
+    Rule,
     Slot,
     Term,
     TermParameter,
@@ -33,6 +34,7 @@ from engine.model.documents import (
 from engine.model.errors import RuleError
 from engine.model.settings import SETTINGS, Setting
 from engine.model.syntax import TypeName
+from engine.model.tables import DecisionTable
 
 _BINDINGS = get_args(get_args(get_type_hints(MemberDeclaration)["binding"])[0])
 _NAME = f"(?:{WORD}|{QUOTED_NAME})"
@@ -51,10 +53,21 @@ _MEMBER = re.compile(
     rf"(?P<path>{_PATH})(?:\s*:\s*(?P<type>(?:{QUOTED_NAME}|[^=`])+?))?(?:\s*=\s*(?P<default>.+?))?"
     rf"(?P<options>(?:{_OPTION.pattern})*+)"
 )
+_TERM_PARAMETER = re.compile(rf"({WORDING})(?:\{{\s*({_NAME})\s*:([^{{}}]*)\}}|\]\s*(=|does\b))")
+_TERM = re.compile(r"term\s*\[")
+_VALUES = re.compile(rf"values\s+({_NAME})\s*:([^=]+)=(.*)")
+_USES = re.compile(rf"({QUOTED_TEXT})\s*([\w.+-]*|{QUOTED_TEXT})")
+_TERM_ADVICE = (
+    "Write a term like this: term [the order is large] = Total > 1000, "
+    "or term [give {percent: decimal} percent off] does Discount = percent / 100."
+)
 
 
 class RulesetSyntaxError(Exception):
-    """Its text says what to write instead. `line` is given where the fault is not on its item's first line."""
+    """A line of a `.ruleset` file cannot be read. Its text says what to write instead.
+
+    `line` is given where the fault is not on its item's first line.
+    """
 
     def __init__(self, advice: str, line: int | None = None) -> None:
         super().__init__(advice)
@@ -62,6 +75,7 @@ class RulesetSyntaxError(Exception):
 
 
 def read_text(text: str) -> str:
+    """The text that stands in double quotes."""
     if not re.fullmatch(QUOTED_TEXT, text):
         raise RulesetSyntaxError('A name or a description goes in straight double quotes, like "Volume discount".')
     try:
@@ -70,7 +84,7 @@ def read_text(text: str) -> str:
         raise RulesetSyntaxError("This text has an unknown escape. For a backslash, write two.") from None
 
 
-def read_word(text: str) -> str:
+def _read_word(text: str) -> str:
     if not re.fullmatch(_NAME, text):
         raise RulesetSyntaxError("One name belongs here. Put it in backticks if it has spaces or signs.")
     try:
@@ -79,7 +93,7 @@ def read_word(text: str) -> str:
         raise RulesetSyntaxError(fault.message) from None
 
 
-def read_type(text: str) -> TypeName:
+def _read_type(text: str) -> TypeName:
     try:
         return parse_type(text)
     except RuleError as error:
@@ -87,17 +101,17 @@ def read_type(text: str) -> TypeName:
 
 
 def _read_path(text: str) -> tuple[str, ...]:
-    return tuple(map(read_word, re.findall(_NAME, text)))
+    return tuple(map(_read_word, re.findall(_NAME, text)))
 
 
-def read_detail(text: str) -> tuple[str, str]:
+def _read_detail(text: str) -> tuple[str, str]:
     detail = _DETAIL.fullmatch(text)
     if detail is None:
         raise RulesetSyntaxError('A detail is a name and a value, like detail "modifiedby" "Sales".')
     return read_text(detail[1]), read_text(detail[2])
 
 
-def read_waiver(text: str) -> tuple[str, str]:
+def _read_waiver(text: str) -> tuple[str, str]:
     waiver = re.fullmatch(rf"({_CODE})\s+({QUOTED_TEXT})", text)
     if waiver is None or not read_text(waiver[2]).strip():
         raise RulesetSyntaxError(
@@ -106,7 +120,7 @@ def read_waiver(text: str) -> tuple[str, str]:
     return WAIVER + waiver[1], read_text(waiver[2])
 
 
-def detail_text(name: str, value: str) -> str:
+def _detail_text(name: str, value: str) -> str:
     if re.fullmatch(WAIVER + _CODE, name) and value.strip():
         return f"{name} {quoted_text(value)}"
     return f"detail {quoted_text(name)} {quoted_text(value)}"
@@ -124,7 +138,7 @@ def parameter_text(type_: str, default: str | None) -> str:
 
 
 def read_slots(text: str) -> tuple[Slot, ...]:
-    """Text that does not parse gives one `UnparsedSlot`, on the one line that a file has for it."""
+    """The slots of a `for` line. Text that does not parse gives one `UnparsedSlot`, joined to one line."""
     try:
         return parse_slots(text)
     except RuleError as error:
@@ -140,10 +154,11 @@ def is_clr_line(line: FileLine) -> bool:
 
 
 def read_fact_head(code: str) -> tuple[str, str, bool]:
+    """A fact's name, its base, and whether it is external."""
     head = _FACT.fullmatch(code)
     if head is None:
         raise RulesetSyntaxError("Write a fact like this: fact Order, or fact RushOrder extends Order.")
-    return read_word(head[1]), read_word(head[2]) if head[2] else "", bool(head[3])
+    return _read_word(head[1]), _read_word(head[2]) if head[2] else "", bool(head[3])
 
 
 def fact_head_text(fact: FactDeclaration) -> str:
@@ -158,7 +173,7 @@ def read_member(line: FileLine, is_external: bool) -> MemberDeclaration:
     path = _read_path(match["path"])
     if len(path) > 1 and not is_external:
         raise RulesetSyntaxError(f"Declare {path[-1]} in the fact that it belongs to.")
-    type_ = read_type(match["type"]) if match["type"] else None
+    type_ = _read_type(match["type"]) if match["type"] else None
     default = match["default"] and _read_default(match["default"])
     return MemberDeclaration(path, type_, default, **_read_options(match["options"]), line=line.number)
 
@@ -172,7 +187,7 @@ def _read_options(text: str) -> dict[str, Any]:
         value: object
         match option.word:
             case "detail":
-                details.append(read_detail(option.argument))
+                details.append(_read_detail(option.argument))
                 continue
             case "from":
                 name, value = "source", read_text(option.argument)
@@ -219,12 +234,13 @@ def member_text(member: MemberDeclaration) -> str:
         member.spaces and f"spaces {member.spaces}",
         member.when_empty and f"empty {quoted_text(member.when_empty)}",
         "" if member.side_effects is None else f"sideeffects {str(member.side_effects).lower()}",
-        *(detail_text(*each) for each in member.details),
+        *(_detail_text(*each) for each in member.details),
     )
     return " ".join((text, *filter(None, options)))
 
 
 def read_enum(lines: list[str]) -> tuple[str, tuple[tuple[str, int], ...]]:
+    """An enum's name, and the name and number of each of its values."""
     advice = "Write an enum like this: enum Tier: Basic, Silver, Gold = 5."
     head = _ENUM.fullmatch("\n".join(lines).strip())
     if head is None:
@@ -235,12 +251,12 @@ def read_enum(lines: list[str]) -> tuple[str, tuple[tuple[str, int], ...]]:
         value = _ENUM_VALUE.match(head[2], position)
         if value is None:
             raise RulesetSyntaxError(advice)
-        name = read_word(value[1])
+        name = _read_word(value[1])
         if name in values:
             raise RulesetSyntaxError(f"This enum names {name} twice. Remove one of them.")
         number = values[name] = int(value[2]) if value[2] else number + 1
         position = value.end()
-    return read_word(head[1]), tuple(values.items())
+    return _read_word(head[1]), tuple(values.items())
 
 
 def enum_text(enum: EnumDeclaration) -> str:
@@ -252,16 +268,6 @@ def enum_text(enum: EnumDeclaration) -> str:
     return f"enum {word_text(enum.name)}: {', '.join(values)}".rstrip()
 
 
-_TERM_PARAMETER = re.compile(rf"({WORDING})(?:\{{\s*({_NAME})\s*:([^{{}}]*)\}}|\]\s*(=|does\b))")
-_TERM = re.compile(r"term\s*\[")
-_VALUES = re.compile(rf"values\s+({_NAME})\s*:([^=]+)=(.*)")
-_USES = re.compile(rf"({QUOTED_TEXT})\s*([\w.+-]*|{QUOTED_TEXT})")
-_TERM_ADVICE = (
-    "Write a term like this: term [the order is large] = Total > 1000, "
-    "or term [give {percent: decimal} percent off] does Discount = percent / 100."
-)
-
-
 def read_term_head(text: str) -> tuple[tuple[str, ...], tuple[TermParameter, ...], bool, int]:
     """The words, the parameters, whether the term is an action, and where its body starts."""
     words: list[str] = []
@@ -271,7 +277,7 @@ def read_term_head(text: str) -> tuple[tuple[str, ...], tuple[TermParameter, ...
         words.append(read_wording(match[1]))
         if match[4]:
             return tuple(words), tuple(parameters), match[4] != "=", match.end()
-        parameters.append(TermParameter(read_word(match[2]), read_type(match[3].strip())))
+        parameters.append(TermParameter(_read_word(match[2]), _read_type(match[3].strip())))
     raise RulesetSyntaxError(_TERM_ADVICE)
 
 
@@ -287,7 +293,7 @@ def read_value_set(code: str) -> ValueSet:
     if match is None:
         examples = 'values Percent: decimal = [0..100], or values Zone: string = "EU", "US"'
         raise RulesetSyntaxError(f"Write a range or a set like this: {examples}.")
-    return ValueSet(read_word(match[1]), read_type(match[2].strip()), match[3].strip())
+    return ValueSet(_read_word(match[1]), _read_type(match[2].strip()), match[3].strip())
 
 
 def value_set_text(values: ValueSet) -> str:
@@ -327,7 +333,7 @@ def _read_value(setting: Setting, text: str) -> object:
         case "text":
             return read_text(text)
         case "name":
-            return read_word(text)
+            return _read_word(text)
         case "version":
             return text if re.fullmatch(r"[\w.+-]+", text) else read_text(text)
         case "zone":
@@ -366,8 +372,9 @@ def setting_lines(item: object) -> Iterator[tuple[str, str]]:
 
 
 def detail_lines(details: Details) -> list[tuple[object, str]]:
+    """The key and the line of each detail or waiver."""
     keys = RepeatedKeys()
-    return [(keys.next(name), detail_text(name, value)) for name, value in details]
+    return [(keys.next(name), _detail_text(name, value)) for name, value in details]
 
 
 class SettingsReader:
@@ -376,26 +383,26 @@ class SettingsReader:
     `advice` is the message for a line that is neither.
     """
 
-    def __init__(self, *kinds: type, advice: str = "", takes_waivers: bool = False) -> None:
+    def __init__(self, *kinds: type, advice: str = "") -> None:
         self.keys = RepeatedKeys()
-        self.details: Details = ()
+        self._details: Details = ()
+        self._values: dict[Setting, object] = {}
         self._settings = {each.keyword: each for kind in kinds for each in SETTINGS[kind]}
         self._advice = advice
-        self._takes_waivers = takes_waivers
+        self._takes_waivers = kinds[0] in (Rule, Term)
 
     def read(self, entry: BlockEntry) -> tuple[object, object]:
         """The entry's key and its value."""
         line = entry.lines[0]
         if line.word == "detail" or (line.word == "waive" and self._takes_waivers):
-            read = read_detail if line.word == "detail" else read_waiver
-            name, value = read(line.argument)
-            self.details += ((name, value),)
+            name, value = (_read_detail if line.word == "detail" else _read_waiver)(line.argument)
+            self._details += ((name, value),)
             return self.keys.next(name), value
-        if line.word not in self._settings:
+        if (setting := self._settings.get(line.word)) is None:
             raise RulesetSyntaxError(self._advice)
-        return line.word, _read_value(self._settings[line.word], line.argument)
+        return line.word, self._values.setdefault(setting, _read_value(setting, line.argument))
 
-
-def stated_fields(kind: type, entries: dict[Any, Any]) -> dict[str, Any]:
-    """Of the values of an item's entries, those that are settings of this kind, by their fields."""
-    return {each.field: entries[each.keyword] for each in SETTINGS[kind] if each.keyword in entries}
+    def fields(self, kind: type) -> dict[str, Any]:
+        """What has been read of this kind of item, by its fields. Of two lines for one setting, the first counts."""
+        stated = {each.field: value for each, value in self._values.items() if each.owner is kind}
+        return stated if kind is DecisionTable else stated | {"details": self._details}

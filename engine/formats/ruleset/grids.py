@@ -1,4 +1,4 @@
-"""The lines of a decision table that stand between bars."""
+"""The grid of a decision table in a `.ruleset` file: the lines that stand between bars, read and written."""
 
 from __future__ import annotations
 
@@ -90,7 +90,7 @@ def grid_text(table: DecisionTable) -> str:
 
 
 def revised_grid(lines: Sequence[FileLine], old: DecisionTable, new: DecisionTable, newline: str) -> list[FileLine]:
-    """A row that did not change keeps its line, and any row keeps its comments, wherever it moves."""
+    """The grid's lines for an edited table. An unchanged row keeps its line, and any row keeps its comments."""
     groups: list[list[FileLine]] = [[]]  # each row's line, after the comments above it
     for line in lines:
         groups[-1].append(line._replace(ending=line.ending or newline))

@@ -12,15 +12,23 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from engine.formats.ruleset import declarations
-from engine.formats.ruleset.blocks import Block, BlockEntry, FileLine, joined, split_blocks, split_entries, width
-from engine.formats.ruleset.declarations import RulesetSyntaxError, SettingsReader, read_text, stated_fields
+from engine.formats.ruleset.blocks import (
+    Block,
+    BlockEntry,
+    Continues,
+    FileLine,
+    joined,
+    split_blocks,
+    split_entries,
+    width,
+)
+from engine.formats.ruleset.declarations import RulesetSyntaxError, SettingsReader, read_text
 from engine.formats.ruleset.grids import GRID, is_grid_line, read_grid
 from engine.language.parsing import parse_actions, parse_condition
 from engine.language.tokens import QUOTED_TEXT
 from engine.model.documents import (
     Clause,
     Definition,
-    Details,
     Document,
     EnumDeclaration,
     FactDeclaration,
@@ -71,11 +79,12 @@ _MEMBER_NAMED_LIKE_KEYWORD = re.compile(r"(?:waive|answer)\s*(?:$|[^\w\s`]|\s(?i
 
 
 def read_ruleset_file(source: Source, first_line: int = 1) -> Document:
+    """The document that the text holds. `first_line` is for text that stands within another file."""
     return _read_blocks(list(split_blocks(source.text, first_line)), source)
 
 
 def _read_blocks(blocks: list[Block], source: Source) -> Document:
-    """A block that has been read in full is not read again."""
+    """The document that the blocks make. A block that has been read in full is not read again."""
     first = next((at for at, each in enumerate(blocks) if each.lines), None)
     preamble, stated = "", None
     if first is not None and blocks[first].lines[0].word == "format":
@@ -101,7 +110,10 @@ def _read_blocks(blocks: list[Block], source: Source) -> Document:
 
 
 def _rulesets(sections: list[RuleSet | Vocabulary]) -> tuple[RuleSet, ...]:
-    """A rule below a vocabulary was meant for the ruleset above that, which must not run without it."""
+    """The rulesets among the sections, each with the unread rules that stand below the vocabulary after it.
+
+    Those were meant for it, and it must not run without them.
+    """
     rulesets: list[RuleSet] = []
     for section in sections:
         if isinstance(section, RuleSet):
@@ -129,14 +141,14 @@ def _stated_format(block: Block, file: str) -> int:
 
 
 def _is_fact_setting(line: FileLine, is_external: bool) -> bool:
-    """A member may be named like a setting. It has a colon then, or in an external fact at least no value."""
+    """Whether the line is no member of that name, which has a colon or, in an external fact, no value."""
     if line.word not in ENTRY_KEYWORDS["fact"]:
         return False
     return bool(re.match(r'["0-9+-]', line.argument)) if is_external else not line.argument.startswith(":")
 
 
-def _text_continues(text_words: tuple[str, ...], all_words: tuple[str, ...]) -> Callable[[FileLine, FileLine], bool]:
-    """Text goes on until a keyword that is indented no further than its own."""
+def _text_continues(text_words: tuple[str, ...], all_words: tuple[str, ...]) -> Continues:
+    """The test for text, which goes on until a keyword that is indented no further than its own."""
 
     def continues(first: FileLine, line: FileLine) -> bool:
         is_keyword = line.word in all_words and not _MEMBER_NAMED_LIKE_KEYWORD.match(line.code)
@@ -157,11 +169,10 @@ def _slots(entry: BlockEntry) -> tuple[Slot, ...]:
     return slots
 
 
-def _rule_from(block: Block, name: str, parts: dict[Any, Any], details: Details) -> Rule:
+def _rule_from(block: Block, name: str, parts: dict[Any, Any], fields: dict[str, Any]) -> Rule:
     condition, then, otherwise = (parts.get(each, Clause()) for each in _CLAUSES)
-    fields = stated_fields(Rule, parts)
-    fields |= {"slots": parts.get("for", ()), "details": details}
-    return Rule(name, condition, then, otherwise, **fields, line=block.position, origin=block)
+    slots = parts.get("for", ())
+    return Rule(name, condition, then, otherwise, slots=slots, **fields, line=block.position, origin=block)
 
 
 def _keywords_of(item: str) -> str:
@@ -216,7 +227,7 @@ class _SectionReader:
             self.items.setdefault(kinds[word], []).append(block.item)
 
     def _body(self, block: Block, read: Callable[[BlockEntry], tuple[object, Any]]) -> dict[Any, Any]:
-        """`read` gives an entry's key and value. An entry that it cannot read is kept."""
+        """The values of a block's entries by their keys, as `read` gives both. One that it cannot read is kept."""
         values: dict[Any, Any] = {}
         for entry in block.entries[1:]:
             if entry.lines[0].is_remark:
@@ -245,18 +256,18 @@ class _SectionReader:
                 return declarations.read_use(entry.lines[0].argument), None
             return settings.read(entry)
 
-        block.entries = split_entries(block.lines, lambda *_: False)
+        block.entries = split_entries(block.lines)
         name = block.lines[0].argument
         # Its items must belong somewhere, so a ruleset's name is taken as it stands if it is not quoted.
         with suppress(RulesetSyntaxError):
             name = read_text(name)
         parts = self._body(block, part)
-        fields = stated_fields(kind, parts)
+        fields = settings.fields(kind)
         if uses := tuple(each for each in parts if isinstance(each, VocabularyUse)):
             fields["uses"] = uses
         if self.format == 1 and fields.get("target") == "rules":
             fields["arithmetic"] = "wf"  # format 1 had no other way to say that rules are WF's
-        return {"name": name, "details": settings.details, **fields}
+        return {"name": name, **fields}
 
     def _clause(self, text: str, starts: tuple[tuple[int, int], ...], is_condition: bool) -> Clause:
         key = is_condition, text
@@ -266,7 +277,7 @@ class _SectionReader:
 
     def _rule(self, block: Block) -> Rule:
         advice = f"A line of a rule starts with one of: {_keywords_of('rule')}."
-        settings = SettingsReader(Rule, advice=advice, takes_waivers=True)
+        settings = SettingsReader(Rule, advice=advice)
 
         def part(entry: BlockEntry) -> tuple[object, Any]:
             word = entry.lines[0].word
@@ -279,11 +290,11 @@ class _SectionReader:
         name = read_text(block.lines[0].argument)
         block.entries = split_entries(block.lines, _text_continues(_CLAUSES, ENTRY_KEYWORDS["rule"]))
         parts = self._body(block, part)
-        return _rule_from(block, name, parts | {"if": parts.get("if") or parse_condition("")}, settings.details)
+        return _rule_from(block, name, parts | {"if": parts.get("if") or parse_condition("")}, settings.fields(Rule))
 
     def _table(self, block: Block) -> Rule:
         advice = f"A line of a table starts with | or one of: {_keywords_of('table')}."
-        settings = SettingsReader(Rule, DecisionTable, advice=advice, takes_waivers=True)
+        settings = SettingsReader(Rule, DecisionTable, advice=advice)
 
         def part(entry: BlockEntry) -> tuple[object, Any]:
             if entry in grids:
@@ -299,20 +310,18 @@ class _SectionReader:
             )
         table = read_grid(grids[0].lines) if grids else DecisionTable()
         parts = self._body(block, part)
-        table = replace(table, **stated_fields(DecisionTable, parts))
-        return replace(_rule_from(block, name, parts, settings.details), table=table)
+        table = replace(table, **settings.fields(DecisionTable))
+        return _rule_from(block, name, parts, settings.fields(Rule) | {"table": table})
 
     def _term(self, block: Block) -> Term:
         words, parameters, is_action, start = declarations.read_term_head(block.lines[0].text)
-        settings = SettingsReader(Term, advice="A term's meaning comes before its description.", takes_waivers=True)
+        settings = SettingsReader(Term, advice="A term's meaning comes before its description.")
         block.entries = split_entries(
             block.lines, lambda first, line: first.word == "term" and not _NOTE.match(line.text)
         )
         body = self._clause(*block.entries[0].take_text(start, "term"), is_condition=not is_action)
-        fields = stated_fields(Term, self._body(block, settings.read))
-        return Term(
-            words, body, parameters, is_action, **fields, details=settings.details, line=block.position, origin=block
-        )
+        self._body(block, settings.read)
+        return Term(words, body, parameters, is_action, **settings.fields(Term), line=block.position, origin=block)
 
     def _values(self, block: Block) -> ValueSet:
         values = declarations.read_value_set(block.lines[0].code)
@@ -322,7 +331,7 @@ class _SectionReader:
                 raise RulesetSyntaxError("The values stand on one line. Only a description may follow.")
             return "description", read_text(entry.lines[0].argument)
 
-        block.entries = split_entries(block.lines, lambda *_: False)
+        block.entries = split_entries(block.lines)
         return replace(values, **self._body(block, part), line=block.position, origin=block)
 
     def _condition(self, block: Block) -> NamedCondition:
@@ -370,12 +379,13 @@ class _SectionReader:
             member = declarations.read_member(line, is_external)
             return settings.keys.next(member.path), member
 
-        block.entries = split_entries(block.lines, lambda *_: False)
+        block.entries = split_entries(block.lines)
         parts = self._body(block, part)
         members = tuple(each for each in parts.values() if isinstance(each, MemberDeclaration))
-        fields = stated_fields(FactDeclaration, parts)
-        fields |= {"is_external": is_external, "details": settings.details}
-        return FactDeclaration(name, members, base, **fields, line=block.position, origin=block)
+        fields = settings.fields(FactDeclaration)
+        return FactDeclaration(
+            name, members, base, is_external=is_external, **fields, line=block.position, origin=block
+        )
 
     def _definition(self, block: Block) -> Definition:
         advice = f"A line of a definition starts with one of: {_keywords_of('definition')}."
@@ -389,9 +399,9 @@ class _SectionReader:
             return len(parameters), parameters[-1]
 
         name = read_text(block.lines[0].argument)
-        block.entries = split_entries(block.lines, lambda *_: False)
-        fields = stated_fields(Definition, self._body(block, part))
-        fields["details"] = settings.details
+        block.entries = split_entries(block.lines)
+        self._body(block, part)
+        fields = settings.fields(Definition)
         return Definition(name, **fields, parameters=tuple(parameters), line=block.position, origin=block)
 
     def _enum(self, block: Block) -> EnumDeclaration:
@@ -414,12 +424,12 @@ _RULE = re.compile(rf"{_REMARKS}(?:rule|table) *{QUOTED_TEXT} *(?:#.*)?$", re.MU
 
 
 def pieces(text: str) -> list[str]:
-    """`text` has line feeds alone."""
+    """Cuts text, which has line feeds alone, into items with the comments above them."""
     return _PIECE.findall(text)
 
 
 def rules_by_piece(document: Document, shown: list[str]) -> dict[str, Rule]:
-    """`shown` are the pieces of the document's text. A rule with a line that could not be read is left out."""
+    """The document's rules by their pieces of `shown`, its text. One with an unread line is left out."""
     rules = [rule for each in document.rulesets for rule in each.rules]
     texts = [*filter(_RULE.match, shown)]
     found = dict(zip(texts, rules, strict=True)) if len(texts) == len(rules) else {}
@@ -456,7 +466,7 @@ def _block_at(rule: Rule | None, line: int, count: int) -> Block | None:
 
 
 def read_around(typed: list[str], known: Mapping[str, Rule]) -> Document:
-    """For a file of another format, whose known rules are taken as they are."""
+    """Reads the text of a file of another format, whose known rules are taken as they are."""
     blocks: list[Block] = []
     unused, line = dict(known), 1
     for piece in typed:

@@ -1,4 +1,4 @@
-"""A document to `.ruleset` text. Lines that were read from such a file stay, unless their meaning changed."""
+"""Writes a document as `.ruleset` text. Lines that were read from such a file stay, unless their meaning changed."""
 
 from __future__ import annotations
 
@@ -49,13 +49,13 @@ Statements: TypeAlias = dict[object, str]
 
 
 def ruleset_file_bytes(document: Document) -> bytes:
-    """The text, in the encoding of the file that it came from."""
+    """A document as a `.ruleset` file, in the encoding of the file that it came from."""
     source = document.origin.source if isinstance(document.origin, RulesetFile) else Source()
     return source.encode(document_text(document), "backslashreplace")
 
 
 def document_text(document: Document, brief: bool = False) -> str:
-    """A brief text leaves out the `format` line and the default mode."""
+    """A document as `.ruleset` text. A brief text leaves out the `format` line and the default mode."""
     origin = document.origin if isinstance(document.origin, RulesetFile) else None
     newline = origin.source.newline if origin else "\n"
     stated = origin.format if origin else None
@@ -78,7 +78,7 @@ def document_text(document: Document, brief: bool = False) -> str:
 
 
 def _format_needed(ruleset: RuleSet, stated: int | None) -> int:
-    """The lowest that can say it. In format 1, `target rules` stands for `arithmetic wf` too."""
+    """The least format that can hold the ruleset. In format 1, `target rules` stands for `arithmetic wf` too."""
     has_xml_options = any(m.spaces or m.form or m.when_empty for fact in ruleset.facts for m in fact.members)
     is_as_read = stated == 1 and ruleset.arithmetic and _block_of(ruleset) and not states_arithmetic(ruleset)
     if has_xml_options or (ruleset.target == "rules" and not is_as_read):
@@ -87,6 +87,7 @@ def _format_needed(ruleset: RuleSet, stated: int | None) -> int:
 
 
 def states_arithmetic(ruleset: RuleSet) -> bool:
+    """Whether the header that the ruleset was read from has an `arithmetic` line."""
     header = _block_of(ruleset)
     return header is not None and any(each.key == "arithmetic" for each in header.entries)
 
@@ -102,7 +103,10 @@ def _block_of(item: Item) -> Block | None:
 
 
 def _positions(items: Sequence[Item], top: int, after: int) -> Iterator[int]:
-    """Items that were read take turns in the places that their kind had. A new one follows the one before it."""
+    """The line by which to order each item. Those that were read take turns in the places that their kind had.
+
+    A new one follows the one before it.
+    """
     places = sorted(max(block.position, top) for block in map(_block_of, items) if block)
     remaining = iter(places)
     position = places[0] if places else after
@@ -113,6 +117,8 @@ def _positions(items: Sequence[Item], top: int, after: int) -> Iterator[int]:
 
 
 class _SectionWriter:
+    """Writes one ruleset or vocabulary, and the items below it."""
+
     def __init__(
         self,
         section: RuleSet | Vocabulary,
