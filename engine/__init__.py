@@ -53,7 +53,7 @@ if TYPE_CHECKING:
     from engine.flows.running.records import Attempt as Attempt
     from engine.flows.running.records import FlowRun as FlowRun
     from engine.formats.files import read_document as read_document
-    from engine.language.checking import Checked as Checked
+    from engine.language.checking.rulesets import Checked as Checked
     from engine.model.documents import Document as Document
     from engine.model.documents import RuleSet as RuleSet
     from engine.model.documents import Vocabulary as Vocabulary

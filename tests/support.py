@@ -13,7 +13,7 @@ from textwrap import dedent
 import engine
 from engine.facts.json_schema import read_schema
 from engine.formats.files import read_bytes
-from engine.language.checking import check
+from engine.language.checking.rulesets import check
 
 PROJECT = Path(__file__).parents[1]
 DATA = PROJECT / "tests" / "data"

@@ -14,7 +14,7 @@ from engine.analysis.checks.findings import CheckReport, Finding
 from engine.analysis.checks.running import find_faults
 from engine.facts.json_writing import json_text
 from engine.formats.brl.drift import policy_warnings
-from engine.language.checking import Checked
+from engine.language.checking.rulesets import Checked
 
 
 def check_rules(given: str, options: RulesOptions, as_json: bool) -> Status:

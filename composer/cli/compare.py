@@ -20,7 +20,7 @@ from engine.batch.inputs import facts_file
 from engine.batch.recipes import Recipe
 from engine.batch.workers import Workers
 from engine.facts.json_writing import json_text
-from engine.language.checking import check
+from engine.language.checking.rulesets import check
 from engine.model.documents import Document
 from engine.model.words import counted
 

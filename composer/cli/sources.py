@@ -15,7 +15,7 @@ from engine.formats.files import read_document
 from engine.formats.registry import WORKBOOK, format_by_path
 from engine.formats.scenario_files import ScenarioFile, needs_scenario_file
 from engine.formats.vocabularies import Finder
-from engine.language.checking import Checked
+from engine.language.checking.rulesets import Checked
 from engine.model.documents import Document
 from engine.model.errors import FileError
 from engine.model.types import Schema

@@ -23,7 +23,7 @@ from engine.debugging.timeline import recorder_for
 from engine.debugging.trace_files import is_trace, read_trace
 from engine.debugging.why_not import why_rule
 from engine.execution.rules import Rules
-from engine.language.spelling import suggestion
+from engine.language.suggestions import suggestion
 from engine.model.errors import RuleError
 from engine.model.words import counted
 from engine.scenarios.given import given_facts, reading_givens

@@ -15,7 +15,7 @@ from engine.model.documents import Rule
 
 if TYPE_CHECKING:
     from composer.editors.assistant import Assistant
-    from engine.language.assistance.symbols import Symbol
+    from engine.assistance.symbols import Symbol
 
 
 class EditorCommands:
@@ -39,7 +39,7 @@ class EditorCommands:
 
     def go_to_definition(self) -> None:
         from composer.editors.occurrences import go_to  # the window starts without them
-        from engine.language.assistance.references import definition
+        from engine.assistance.search import definition
 
         if (symbol := self._symbol()) is None:
             return
@@ -71,7 +71,7 @@ class EditorCommands:
 
     def _symbol(self) -> Symbol | None:
         from composer.editors.assistant import Assistant
-        from engine.language.assistance.symbols import Symbol
+        from engine.assistance.symbols import Symbol
 
         assistant, item = Assistant.in_focus(self._window), self._workspace.item
         if assistant is None and isinstance(item, Rule):

@@ -17,16 +17,16 @@ from engine.facts.blank import neutral_value
 from engine.facts.declarations import declared_member, written_type
 from engine.facts.json_writing import json_text
 from engine.facts.naming import type_name
-from engine.language.declaring import declaration_of, declare_member, member_line, with_fact, with_line
-from engine.language.retyping import leaf_types
+from engine.language.declarations import declaration_of, declare_member, member_line, with_fact, with_line
+from engine.language.type_traversal import leaf_types
 from engine.model.documents import FactDeclaration, MemberDeclaration, RuleSet
 from engine.model.syntax import TypeName
 from engine.model.types import FactMember, FactType, Primitive
 from engine.model.words import first_lines
 
 if TYPE_CHECKING:
-    from engine.language.assistance.lacking import Lacking
-    from engine.language.checking import Checked
+    from engine.assistance.quick_fixes import MissingMember
+    from engine.language.checking.rulesets import Checked
 
 
 _INSTANCES = "How many {} facts does a run usually have?"
@@ -67,7 +67,7 @@ class FactTypeCommands:
         self._add_line(checked, start, owner, path, line)
 
     @cancellable
-    def add_lacking(self, lacking: Lacking) -> None:
+    def add_lacking(self, lacking: MissingMember) -> None:
         """One that is only read gets no starting value, so that facts which lack it cannot pass."""
         checked = self._checked()
         owner, neutral = _fact(checked, lacking.fact), neutral_value(lacking.type)

@@ -14,7 +14,7 @@ from composer.state.context import Context
 from composer.widgets.progress import wait_for
 from composer.widgets.prompts import choose, confirm_loss, require, tell
 from engine.formats.registry import BRL, format_of
-from engine.language.term_uses import keys_used_by
+from engine.language.terms import keys_used_by
 from engine.library import characters
 from engine.model.documents import Clause, Definition, Document, RuleSet, Term, ValueSet, Vocabulary
 from engine.model.words import listing
@@ -49,7 +49,7 @@ def rulesets_seeing(content: Document, holder: TermOwner) -> list[RuleSet]:
 
 def with_rewording(content: Document, holder: TermOwner, old: Term, new: Term) -> Document:
     """The holder has the new term already. Its uses in this document follow, unless a ruleset's own term hides it."""
-    from engine.language.assistance.renaming import with_uses_reworded
+    from engine.assistance.refactoring import with_uses_reworded
 
     seeing = {id(r) for r in rulesets_seeing(content, holder) if all(each.key != old.key for each in r.terms)}
     rulesets = (with_uses_reworded(each, old, new) if id(each) in seeing else each for each in content.rulesets)
@@ -88,7 +88,8 @@ class TermCommands:
 
     def term_from_selection(self) -> None:
         from composer.widgets.code_editor import CodeEditor
-        from engine.language.extracting import term_for, term_text
+        from engine.assistance.refactoring import term_for
+        from engine.language.syntax.printer import term_text
 
         editor, term = QApplication.focusWidget(), None
         if isinstance(editor, CodeEditor) and editor.accessibleName() in _CLAUSES:

@@ -24,7 +24,7 @@ from engine.model.documents import Document, RuleSet
 from engine.model.errors import CheckError, Diagnostic
 
 if TYPE_CHECKING:
-    from engine.language.checking import Checked
+    from engine.language.checking.rulesets import Checked
 
 T = TypeVar("T")
 
@@ -77,7 +77,7 @@ def _ask(workspace: Workspace, window: QWidget) -> bool:
 def _questions(whole: Document, ruleset: RuleSet, schema: types.Schema | None) -> tuple[Checked, list[Diagnostic]]:
     from engine.formats.vocabularies import linked
     from engine.formats.wf.questions import ANSWERABLE
-    from engine.language.checking import check
+    from engine.language.checking.rulesets import check
 
     alone, found = linked(replace(whole, rulesets=(ruleset,), origin=None)), {}
     try:

@@ -91,7 +91,7 @@ def ask_member(
     parent: QWidget, title: str, line: MemberDeclaration, scope: Scope, taken: Collection[str] | None
 ) -> MemberDeclaration:
     """The name is asked for only if `taken` is given, as it is for a new member."""
-    from engine.language.scope import UnknownType
+    from engine.language.scope import UnknownTypeError
 
     name, picker = text_field("Name", line.path[-1]), TypePicker()
     picker.offer(line.type or TypeName("decimal"), {each.name: each.name for each in scope.named_types})
@@ -104,7 +104,7 @@ def ask_member(
     def chosen_type() -> Type:
         try:
             return scope.resolve(picker.chosen)
-        except UnknownType:
+        except UnknownTypeError:
             return UNKNOWN
 
     def follow_type() -> None:

@@ -14,11 +14,10 @@ from composer.widgets.controls import Label, Message, is_enter, text_field
 from composer.widgets.item_views import Cell, Row, Table, line_height
 from composer.widgets.progress import checked_now, wait_for
 from composer.widgets.prompts import FormDialog, cancellable, require, tell
-from engine.language.assistance.passages import Occurrence
-from engine.language.assistance.references import occurrences
-from engine.language.assistance.renaming import name_fault, refusal, renamed, spelled
-from engine.language.assistance.symbols import Symbol
-from engine.language.checking import Checked
+from engine.assistance.refactoring import name_problem, renamed, spelled, why_not_renamable
+from engine.assistance.search import Occurrence, occurrences
+from engine.assistance.symbols import Symbol
+from engine.language.checking.rulesets import Checked
 from engine.model.errors import RuleError
 from engine.model.words import counted
 
@@ -66,7 +65,7 @@ class _Uses(Table):
 def rename(context: Context, window: QWidget, symbol: Symbol) -> None:
     checked = checked_now(context, window)
     headline = f"“{symbol.name}” cannot be renamed."
-    if reason := refusal(checked, symbol):
+    if reason := why_not_renamable(checked, symbol):
         tell(window, headline, reason)
         return
     found = wait_for(window, "Finding the uses", partial(occurrences, checked, symbol))
@@ -94,7 +93,7 @@ def _ask(window: QWidget, checked: Checked, symbol: Symbol, uses: _Uses) -> str:
 
     def validate() -> None:
         new = field.text().strip()
-        fault.say(name_fault(checked, symbol, new))
+        fault.say(name_problem(checked, symbol, new))
         dialog.accept_button.setEnabled(not fault.text())
         uses.preview(symbol.name if fault.text() else new)
 

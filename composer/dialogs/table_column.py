@@ -11,14 +11,14 @@ from composer.widgets.controls import Label, combo_box, text_field
 from composer.widgets.item_views import Cell, Row, Table, line_height
 from composer.widgets.prompts import FormDialog, require
 from composer.wording import type_words
-from engine.language.literals import word_text
-from engine.language.printing import name_text
+from engine.language.syntax.literals import word_text
+from engine.language.syntax.printer import name_text
 from engine.model.documents import Rule
 from engine.model.tables import Column
 from engine.model.types import FactType, Type, without_null
 
 if TYPE_CHECKING:
-    from engine.language.checking import Checked
+    from engine.language.checking.rulesets import Checked
 
 _DEEPEST = 3
 

@@ -21,15 +21,15 @@ from composer.widgets.item_views import line_height
 from composer.widgets.layouts import column, row
 from composer.widgets.prompts import LabelledForm, cancellable, require
 from composer.wording import choice_words
+from engine.assistance.snippets import Kind, Snippet
 from engine.formats.brl.spelling import TYPES
 from engine.formats.brl.terms import constant_of, shown_parameters
 from engine.formats.plain_language.sentences import Paraphraser
-from engine.language.assistance.snippets import Kind, Snippet
-from engine.language.checking import Checked, check
-from engine.language.parsing import parse_actions, parse_condition
-from engine.language.printing import Printer, type_text
-from engine.language.term_uses import value_sets_of
-from engine.language.tokens import WORD, is_keyword
+from engine.language.checking.rulesets import Checked, check
+from engine.language.syntax.lexer import WORD, is_keyword
+from engine.language.syntax.parser import parse_actions, parse_condition
+from engine.language.syntax.printer import Printer, type_text
+from engine.language.terms import value_sets_of
 from engine.library.clr_types import find_type
 from engine.model.documents import Definition, RuleSet, Term, TermParameter, ValueSet
 from engine.model.syntax import Literal, TypeName, Unparsed

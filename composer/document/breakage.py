@@ -11,7 +11,7 @@ from engine.model.documents import Scenario
 from engine.model.errors import RuleError
 
 if TYPE_CHECKING:
-    from engine.language.checking import Checked
+    from engine.language.checking.rulesets import Checked
 
 
 def newly_broken(before: Checked, after: Checked, scenarios: tuple[Scenario, ...]) -> list[str]:

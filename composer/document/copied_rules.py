@@ -11,8 +11,8 @@ from composer.document.edits import with_clause
 from composer.document.selection import Editable
 from engine.formats.ruleset.blocks import Block
 from engine.formats.saving import ruleset_text
-from engine.language.printing import Printer
-from engine.language.term_uses import keys_used_by
+from engine.language.syntax.printer import Printer
+from engine.language.terms import keys_used_by
 from engine.model.documents import Document, Item, NamedCondition, Rule, RuleSet, Term, ValueSet, Vocabulary
 from engine.model.errors import FileError
 from engine.model.source import Source

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from composer.document.edits import spliced
 from engine.facts.declarations import declared_member
-from engine.language.declaring import declaration_of, member_line, with_fact, with_line
+from engine.language.declarations import declaration_of, member_line, with_fact, with_line
 from engine.model.documents import EnumDeclaration, RuleSet
 from engine.model.types import FactType
 
 if TYPE_CHECKING:
-    from engine.language.checking import Checked
+    from engine.language.checking.rulesets import Checked
 
 
 def with_settings(checked: Checked, fact: FactType, **settings: Any) -> RuleSet:

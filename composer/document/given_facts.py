@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from engine.facts.blank import blank_facts, blank_working_memory
 
 if TYPE_CHECKING:
-    from engine.language.checking import Checked
+    from engine.language.checking.rulesets import Checked
 
 Memory: TypeAlias = dict[str, list[Any]]
 FactKey: TypeAlias = tuple[str, int]  # a type's name, and a place in its list

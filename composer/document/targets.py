@@ -14,7 +14,7 @@ from engine.model.documents import ItemKey, Rule, RuleSet
 from engine.model.errors import Diagnostic, Place
 
 if TYPE_CHECKING:
-    from engine.language.checking import Checked
+    from engine.language.checking.rulesets import Checked
 
 _SAMPLED_ROWS = 100
 
@@ -57,7 +57,7 @@ def _refusals_written_out(
     """What is said of a rule that was written for a table, or without its terms, is said of the original, once."""
     from engine.formats.expansion.documents import without_wording
     from engine.formats.expansion.rulesets import expanded
-    from engine.language.checking import check
+    from engine.language.checking.rulesets import check
 
     expansion = expanded(checked, most_rows=_SAMPLED_ROWS)
     yield from expansion.faults

@@ -18,7 +18,7 @@ from engine.formats.brl.naming import steps
 from engine.formats.ruleset.blocks import FileLine
 from engine.formats.ruleset.declarations import RulesetSyntaxError, member_text, read_member
 from engine.language.bindings import PROPOSED
-from engine.language.declaring import with_member
+from engine.language.declarations import with_member
 from engine.model.documents import ROOT, EnumDeclaration, FactDeclaration, MemberDeclaration, RuleSet
 from engine.model.syntax import TypeName
 

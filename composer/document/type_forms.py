@@ -8,7 +8,7 @@ from composer.wording import type_words
 from engine.facts.json_reading import parse_json
 from engine.facts.json_writing import json_text
 from engine.facts.values import MismatchError, converter
-from engine.language.printing import type_text
+from engine.language.syntax.printer import type_text
 from engine.library.clr_types import TYPE_NAMES, find_type
 from engine.model.syntax import OPTIONAL, TypeName
 from engine.model.types import STRING, Primitive, Type

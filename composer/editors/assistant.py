@@ -18,13 +18,11 @@ from composer.widgets.code_editor import CodeEditor
 from composer.widgets.controls import Label, is_enter, menu_text, named, styled, tooltip
 from composer.widgets.item_views import Cell, Row, Table, line_height
 from composer.wording import type_words
+from engine.assistance.completion import Completion, Signature, completions, function_forms, insertion, signature_at
+from engine.assistance.quick_fixes import Fix, check_snippet, missing_member, quick_fixes
+from engine.assistance.snippets import Kind, Snippet
+from engine.assistance.symbols import Meaning, meaning_at
 from engine.debugging.words import value_words
-from engine.language.assistance.completion import Completion, completions, insertion
-from engine.language.assistance.fixes import Fix, faults, quick_fixes
-from engine.language.assistance.lacking import lacking_member
-from engine.language.assistance.meanings import Meaning, meaning_at
-from engine.language.assistance.needs import Signature, function_forms, signature_at
-from engine.language.assistance.snippets import Kind, Snippet
 from engine.model.errors import Diagnostic
 from engine.model.syntax import Span
 from engine.model.types import NO_DEFAULT, EnumType, FactType, without_null
@@ -257,13 +255,13 @@ class Assistant(QObject):
         if known:
             self._known = found.snippet.text, known
         known = self._known[1] if self._known[0] == found.snippet.text else []
-        mendable = [each for each in known or faults(found.snippet) if each.span]
+        mendable = [each for each in known or check_snippet(found.snippet) if each.span]
         mendable.sort(key=lambda each: min(abs(edge - at) for edge in each.span or ()))
         offered = (fix for each in mendable[:3] for fix in quick_fixes(found.snippet, each))
         fixes: list[tuple[str, Callable[[], None]]] = [(fix.title, partial(self._apply, found, fix)) for fix in offered]
         # A slip is likelier than a new member that is spelled almost like an old one. A dialog edits no document.
         is_ruled_out = fixes or not mendable or self._editor.window().isModal()
-        if not is_ruled_out and (lacking := lacking_member(found.snippet, mendable[0])):
+        if not is_ruled_out and (lacking := missing_member(found.snippet, mendable[0])):
             is_half_typed = self.is_listing and at in (mendable[0].span or ())
             add = partial(self._context.workspace.reveal, Spot.NEW_MEMBER, lacking)
             return [] if is_half_typed else [(f"Add the member {lacking.name}…", add)]

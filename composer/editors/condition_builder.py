@@ -17,20 +17,23 @@ from composer.widgets.controls import Label, UnscrolledComboBox, button, named, 
 from composer.widgets.date_box import DateBox
 from composer.widgets.item_views import line_height
 from composer.widgets.layouts import STRETCH, ancestor, boxed, column, row, sizes_for_editor
-from engine.language.assistance.choices import Field, fields, plain_value, value_text
-from engine.language.assistance.groups import (
+from engine.assistance.completion import listed_values, value_set
+from engine.assistance.condition_builder import (
+    ConditionGroup,
+    FieldChoice,
     FieldTest,
-    Group,
     Quantity,
     Test,
     TextTest,
     condition_text,
+    field_choices,
     other_field,
+    plain_value,
     read_group,
+    value_text,
 )
-from engine.language.assistance.needs import listed_values, value_set
-from engine.language.assistance.snippets import Snippet
-from engine.language.literals import quoted
+from engine.assistance.snippets import Snippet
+from engine.language.syntax.literals import quoted
 from engine.model.types import BOOL, DATETIME, NUMBERS, STRING, TIMESPAN, UNKNOWN, EnumType, Type, without_null
 
 _NARROWEST = 62
@@ -71,7 +74,7 @@ class ValueBox(QWidget):
     edited = Signal(object)  # the burst
 
     def __init__(
-        self, name: str, type_: Type, text: str, fields: Mapping[object, Field], listed: Sequence[str] = ()
+        self, name: str, type_: Type, text: str, fields: Mapping[object, FieldChoice], listed: Sequence[str] = ()
     ) -> None:
         super().__init__()
         self._type, self._burst = type_, object()
@@ -131,7 +134,7 @@ class ValueBox(QWidget):
         self.edited.emit(None)
 
 
-def _can_stand_for(field: Field, type_: Type) -> bool:
+def _can_stand_for(field: FieldChoice, type_: Type) -> bool:
     own = without_null(field.type)
     is_alike = own == type_ or {own, type_} <= NUMBERS or (UNKNOWN in (own, type_) and not isinstance(own, EnumType))
     return is_alike and not (field.term and field.term.parameters)
@@ -140,7 +143,7 @@ def _can_stand_for(field: Field, type_: Type) -> bool:
 @dataclass(frozen=True, slots=True)
 class FieldChoices:
     snippet: Snippet
-    fields: Mapping[object, Field]
+    fields: Mapping[object, FieldChoice]
 
 
 class TestRow(QWidget):
@@ -233,7 +236,7 @@ class FieldRow(TestRow):
 
 
 class GroupRow(TestRow):
-    def __init__(self, test: Group, stock: FieldChoices, *, is_top: bool = False) -> None:
+    def __init__(self, test: ConditionGroup, stock: FieldChoices, *, is_top: bool = False) -> None:
         super().__init__()
         self.test, self._stock = test, stock
         self._rows: list[TestRow] = []
@@ -243,7 +246,7 @@ class GroupRow(TestRow):
         self._list = column(margins=(18, 0, 0, 0))
         adders = (
             named(button("+ Test", lambda: self._add(self._new_test())), "Add test"),
-            named(button("+ Group", lambda: self._add(Group("any", (self._new_test(),)))), "Add group"),
+            named(button("+ Group", lambda: self._add(ConditionGroup("any", (self._new_test(),)))), "Add group"),
             named(button("+ Text", lambda: self._add(TextTest(""))), "Add test as text"),
         )
         remover = [] if is_top else [self._remover("Remove group")]
@@ -262,7 +265,7 @@ class GroupRow(TestRow):
         if isinstance(test, TextTest):
             made = TextRow(test)
         else:
-            made = GroupRow(test, self._stock) if isinstance(test, Group) else FieldRow(test, self._stock)
+            made = GroupRow(test, self._stock) if isinstance(test, ConditionGroup) else FieldRow(test, self._stock)
         made.edited.connect(self._write)
         made.removed.connect(partial(self._remove, made))
         self._rows.append(made)
@@ -285,7 +288,7 @@ class GroupRow(TestRow):
         self._write(None)
 
     def read(self) -> None:
-        self.test = Group(_QUANTITIES[self._quantity.currentText()], tuple(each.test for each in self._rows))
+        self.test = ConditionGroup(_QUANTITIES[self._quantity.currentText()], tuple(each.test for each in self._rows))
 
     def _write(self, burst: object) -> None:
         self.read()
@@ -349,10 +352,10 @@ class ConditionBuilder(QWidget):
         self._pause.stop()
         if (snippet := self._snippet) is None:
             return
-        had_focus, old, offered = self._has_focus(), self._top, fields(snippet)
+        had_focus, old, offered = self._has_focus(), self._top, field_choices(snippet)
         group = read_group(snippet, offered)
         if sum(1 for _ in _all_parts(group)) > _MOST_ROWS:
-            group = Group(parts=(TextTest(snippet.text),))
+            group = ConditionGroup(parts=(TextTest(snippet.text),))
         self._offered = _labels(snippet)
         self._top = GroupRow(group, FieldChoices(snippet, offered), is_top=True)
         self._top.edited.connect(self._write)
@@ -373,7 +376,7 @@ class ConditionBuilder(QWidget):
             self.setTabOrder(first, second)
 
     def _write(self, burst: object) -> None:
-        if self._top and isinstance(self._top.test, Group):
+        if self._top and isinstance(self._top.test, ConditionGroup):
             self._shown = self._shown[0], condition_text(self._top.test, self._shown[1])
             self.edited.emit(self._shown[1], burst)
             self._order_tabs()
@@ -395,10 +398,10 @@ def _controls(layout: QLayout | None) -> Iterator[QWidget]:
 
 
 def _labels(snippet: Snippet) -> list[tuple[str, str]]:
-    return [(each.label, str(each.type)) for each in fields(snippet).values()]
+    return [(each.label, str(each.type)) for each in field_choices(snippet).values()]
 
 
-def _all_parts(group: Group) -> Iterator[object]:
+def _all_parts(group: ConditionGroup) -> Iterator[object]:
     for each in group.parts:
         yield each
-        yield from _all_parts(each) if isinstance(each, Group) else ()
+        yield from _all_parts(each) if isinstance(each, ConditionGroup) else ()

@@ -17,7 +17,7 @@ from composer.widgets.item_views import Cell, Row, Table
 from composer.widgets.layouts import boxed, column, row, splitter
 from engine.analysis.comparison import Change
 from engine.analysis.items import stretches
-from engine.language.highlighting import RulesetLexer
+from engine.language.syntax.highlighting import RulesetLexer
 from engine.model.syntax import Span
 
 _WORD = re.compile(r"[\w.]+|\S")

@@ -5,8 +5,8 @@ from __future__ import annotations
 from itertools import pairwise
 
 from composer.state.workspace import Spot, Workspace
-from engine.language.assistance.passages import Occurrence
-from engine.language.literals import quoted_text, word_text
+from engine.assistance.search import Occurrence
+from engine.language.syntax.literals import quoted_text, word_text
 from engine.model.documents import ItemKey, RuleSet
 from engine.model.tables import HEADING
 

@@ -13,7 +13,7 @@ from composer.widgets.code_editor import CodeEditor
 from composer.widgets.controls import Label, Message, button, menu_text, named, styled
 from composer.widgets.item_views import line_height
 from composer.widgets.layouts import STRETCH, column, row
-from engine.language.highlighting import RulesetLexer
+from engine.language.syntax.highlighting import RulesetLexer
 from engine.model.errors import Diagnostic
 from engine.model.syntax import Span
 from engine.model.words import shortened

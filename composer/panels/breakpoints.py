@@ -17,7 +17,7 @@ from composer.widgets.item_views import Cell, Row, Table
 from composer.widgets.layouts import STRETCH, column, row
 from engine.debugging.breakpoints import OnChange, OnCondition, OnError
 from engine.debugging.watches import Watch
-from engine.language.checking import Checked
+from engine.language.checking.rulesets import Checked
 from engine.model.errors import RuleError
 
 _CHANGES = re.compile(r"(.+?)\s+changes", re.IGNORECASE)

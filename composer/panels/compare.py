@@ -26,7 +26,7 @@ from composer.widgets.prompts import Cancelled, ask_files
 from engine.analysis.comparison import Change, compare, summary
 from engine.analysis.verdicts import NO_RULES, Behaviour
 from engine.formats.registry import READABLE, file_patterns
-from engine.language.checking import Checked
+from engine.language.checking.rulesets import Checked
 from engine.model.documents import RuleSet
 from engine.model.errors import RuleError
 

@@ -18,10 +18,8 @@ from composer.widgets.item_views import Cell, Row, Table, line_height
 from composer.widgets.layouts import STRETCH, boxed, column, row, take_share
 from composer.widgets.progress import wait_for
 from composer.widgets.prompts import cancellable, tell
-from engine.language.assistance.passages import Occurrence
-from engine.language.assistance.references import occurrences
-from engine.language.assistance.searching import find_text, replaced
-from engine.language.assistance.symbols import Symbol
+from engine.assistance.search import Occurrence, find_text, occurrences, replaced
+from engine.assistance.symbols import Symbol
 from engine.model.documents import RuleSet
 from engine.model.errors import RuleError
 from engine.model.words import counted

@@ -20,15 +20,14 @@ from composer.widgets.layouts import Hint, boxed, column, heading
 from composer.widgets.own_keys import with_own_keys
 from composer.widgets.prompts import cancellable
 from composer.wording import LIKELY_NUMBERS, TYPE_CHOICES, choice_words, type_words
+from engine.assistance.symbols import Symbol, member_symbol
 from engine.facts.json_writing import json_text, json_value
 from engine.facts.xml.declarations import undeclared_xml_facts
-from engine.language.assistance.symbols import Symbol, member_symbol
-from engine.language.checking import Checked
-from engine.language.declaring import declaration_of, member_line
-from engine.language.extracting import term_text
-from engine.language.literals import word_text
-from engine.language.printing import name_text
-from engine.language.retyping import reachable_facts
+from engine.language.checking.rulesets import Checked
+from engine.language.declarations import declaration_of, member_line
+from engine.language.syntax.literals import word_text
+from engine.language.syntax.printer import name_text, term_text
+from engine.language.type_traversal import reachable_facts
 from engine.model.documents import Rule, Term, ValueSet
 from engine.model.types import (
     NO_DEFAULT,

@@ -21,14 +21,14 @@ from composer.state.workspace import Spot
 from composer.widgets.code_editor import CodeEditor, Colouring
 from composer.widgets.controls import Message, button, named, styled
 from composer.widgets.layouts import boxed, column, row
+from engine.assistance.quick_fixes import check_snippet
+from engine.assistance.snippets import Kind, Snippet, Variables
 from engine.formats.ruleset.declarations import RulesetSyntaxError, read_slots, read_term_head
 from engine.formats.saving import ruleset_text
-from engine.language.assistance.fixes import faults
-from engine.language.assistance.snippets import Kind, Snippet, Variables
-from engine.language.checking import Checked
-from engine.language.highlighting import RulesetLexer
-from engine.language.parsing import parse_condition
-from engine.language.tokens import QUOTED_TEXT
+from engine.language.checking.rulesets import Checked
+from engine.language.syntax.highlighting import RulesetLexer
+from engine.language.syntax.lexer import QUOTED_TEXT
+from engine.language.syntax.parser import parse_condition
 from engine.model.documents import Document
 from engine.model.errors import FileError
 
@@ -218,7 +218,7 @@ class TextPanel(QWidget):
             self._glance.start(_GLANCE_MS)
             return
         found = self._locate(self._code.position)
-        mistakes = faults(found.snippet) if found and found.is_checkable else []
+        mistakes = check_snippet(found.snippet) if found and found.is_checkable else []
         start = found.start if found else 0
         self._code.underline(((start + each.span[0], start + each.span[1]), "error") for each in mistakes if each.span)
         self._mistake.say(f"✕ {mistakes[0].message}" if mistakes else "")

@@ -29,7 +29,7 @@ from engine.model.words import shortened
 
 if TYPE_CHECKING:
     from engine.analysis.proposals import ProposedFacts
-    from engine.language.checking import Checked
+    from engine.language.checking.rulesets import Checked
 
 _MOST_DRAWN = 4
 _LEFT = 42

@@ -23,7 +23,7 @@ from engine.model.errors import Diagnostic
 from engine.model.tables import DecisionTable
 
 if TYPE_CHECKING:
-    from engine.language.checking import Checked
+    from engine.language.checking.rulesets import Checked
 
 _PAUSE_MS = 200  # checking waits for a pause in the typing
 
@@ -42,7 +42,7 @@ class Subject:
     opened: Document = field(compare=False)  # as it first came into view
 
     def check(self) -> Checked:
-        from engine.language.checking import check
+        from engine.language.checking.rulesets import check
 
         checked = check(self.ruleset, self.types.schema, typed=self._typed())
         flags = export_warnings(checked, self.target, has_schema=self.types.schema is not None)
@@ -111,7 +111,7 @@ class Checks(QObject):
         return self._by_item.get(id(item), [])
 
     def _current_subject(self) -> Subject:
-        from engine.language.deduction.answers import telling_scenarios
+        from engine.language.scope import telling_scenarios
 
         document = self._workspace.document
         place = document, document.selection.ruleset

@@ -17,7 +17,7 @@ from engine.facts.json_writing import json_text
 from engine.model.documents import Document, Scenario
 
 if TYPE_CHECKING:
-    from engine.language.checking import Checked
+    from engine.language.checking.rulesets import Checked
 
 BLANK = "Blank facts"
 _OWN = "My facts"

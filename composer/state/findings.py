@@ -15,7 +15,7 @@ from engine.model.documents import Scenario
 
 if TYPE_CHECKING:
     from engine.analysis.checks.findings import CheckReport, Finding
-    from engine.language.checking import Checked
+    from engine.language.checking.rulesets import Checked
 
 PAUSE_MS = 700
 

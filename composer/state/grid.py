@@ -14,7 +14,7 @@ from composer.state.checks import Checks
 from composer.state.unfinished import tell_of_typing
 from composer.state.workspace import Spot, Workspace
 from engine.facts.tabular.dialect import UNSTATED, Dialect
-from engine.language.cells import UNREAD
+from engine.language.syntax.cells import UNREAD
 from engine.model.documents import Rule
 from engine.model.errors import Diagnostic, Place
 from engine.model.tables import HEADING, Column, DecisionTable

@@ -26,7 +26,7 @@ from engine.model.process import collector_paused
 
 if TYPE_CHECKING:
     from engine.debugging.recorded_run import Timeline
-    from engine.language.checking import Checked
+    from engine.language.checking.rulesets import Checked
 
 T = TypeVar("T")
 

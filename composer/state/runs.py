@@ -17,7 +17,7 @@ from engine.model.errors import RuleError
 if TYPE_CHECKING:
     from engine.debugging.breakpoints import Breakpoint
     from engine.debugging.recorded_run import Timeline
-    from engine.language.checking import Checked
+    from engine.language.checking.rulesets import Checked
 
 Verdict: TypeAlias = bool | RuleError
 

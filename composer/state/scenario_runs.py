@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from engine.execution.loading import RuleSource
-    from engine.language.checking import Checked
+    from engine.language.checking.rulesets import Checked
     from engine.scenarios.running import ScenarioReport, ScenarioResult, ScenarioRunner
 
 _PAUSE_MS = 250

@@ -15,7 +15,7 @@ from composer.document.flow_document import FlowDocument
 from composer.document.rules_document import RulesDocument
 from composer.document.selection import Editable, Selection, first_item, item_at, listed_items
 from composer.state.readings import Readings
-from engine.language.printing import Printer
+from engine.language.syntax.printer import Printer
 from engine.model.documents import Clause, Document, ItemKey, Rule, RuleSet, Term, Vocabulary
 
 AnyDocument: TypeAlias = RulesDocument | FlowDocument

@@ -20,7 +20,7 @@ from engine.background import in_thread
 
 if TYPE_CHECKING:
     from engine.batch.workers import Progress
-    from engine.language.checking import Checked
+    from engine.language.checking.rulesets import Checked
 
 T = TypeVar("T")
 

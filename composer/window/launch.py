@@ -15,7 +15,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 from composer.state.background import LatestJob, soon
 from composer.widgets import prompts, theme
 from composer.window.main_window import MainWindow
-from engine.language.parsing import parse_condition
+from engine.language.syntax.parser import parse_condition
 
 _PAUSE_MS = 200
 
@@ -41,10 +41,8 @@ def _get_ready(window: MainWindow) -> None:
     def import_without_qt(_: object) -> None:
         import pygments.lexers.html  # noqa: F401
 
-        import engine.debugging.trace_files
-        import engine.debugging.why_not
-        import engine.language.assistance.completion
-        import engine.language.assistance.renaming  # noqa: F401
+        import engine.assistance.completion
+        import engine.assistance.refactoring  # noqa: F401
 
         parse_condition("true")
 

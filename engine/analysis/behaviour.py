@@ -27,9 +27,9 @@ from engine.debugging.changes import value_in
 from engine.debugging.words import path_words
 from engine.facts.access import ABSENT
 from engine.facts.json_reading import parse_facts
-from engine.language.checking import Checked, check
-from engine.language.conversions import is_unsettled
-from engine.language.parsing import parse_actions
+from engine.language.checking.rulesets import Checked, check
+from engine.language.syntax.parser import parse_actions
+from engine.language.type_traversal import is_unsettled
 from engine.library.zones import in_zone
 from engine.model.documents import Rule
 from engine.model.errors import RuleError

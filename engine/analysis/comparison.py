@@ -25,9 +25,9 @@ from engine.formats.registry import RULESET, Format, format_of
 from engine.formats.ruleset.declarations import for_text
 from engine.formats.saving import document_bytes
 from engine.language.canonical import fields_besides
-from engine.language.checking import check
-from engine.language.printing import type_text
-from engine.language.tokens import scan
+from engine.language.checking.rulesets import check
+from engine.language.syntax.lexer import scan
+from engine.language.syntax.printer import type_text
 from engine.model.documents import WAIVER, Clause, Document, Item, Rule, RuleSet, Scenario, Vocabulary
 from engine.model.errors import Part, RuleError
 from engine.model.settings import is_passive

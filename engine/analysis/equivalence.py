@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING, Any
 
 from engine.background import paced
 from engine.language.canonical import FieldNames, canonical_form, fields_besides
-from engine.language.checking import Branch, Checked, CheckedRule
+from engine.language.checking.rulesets import Branch, Checked, CheckedRule
 from engine.language.queries import every_node
-from engine.language.retyping import leaf_types, reachable_facts
+from engine.language.type_traversal import leaf_types, reachable_facts
 from engine.language.typed import CheckedColumn, Constant, Convert, TypedNode, Variable
 from engine.model import documents, syntax, tables
 from engine.model.errors import RuleError

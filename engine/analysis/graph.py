@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple, TypeAlias
 import networkx
 
 from engine.background import paced
-from engine.language.checking import Checked, CheckedRule
+from engine.language.checking.rulesets import Checked, CheckedRule
 from engine.language.dependencies import UsageFinder, path_of, positions_in, shown
 from engine.language.queries import find_all
 from engine.language.typed import Invoke

@@ -27,7 +27,7 @@ from engine.facts.files import XmlBytes
 from engine.facts.json_writing import json_text
 from engine.facts.tabular.dialect import UNSTATED, Dialect, kept_dialect
 from engine.facts.xml.documents import XmlDocument
-from engine.language.checking import CheckedRule
+from engine.language.checking.rulesets import CheckedRule
 from engine.language.dependencies import UsageFinder, shown
 from engine.language.queries import every_node
 from engine.language.typed import Control, Halt, Invoke, RunOther

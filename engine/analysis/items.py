@@ -15,8 +15,8 @@ from engine.facts.json_writing import json_text
 from engine.formats.ruleset.declarations import member_text
 from engine.formats.ruleset.writing import document_text
 from engine.language.canonical import canonical_clause, canonical_value
-from engine.language.parsing import parse_condition
-from engine.language.printing import Printer
+from engine.language.syntax.parser import parse_condition
+from engine.language.syntax.printer import Printer
 from engine.model import documents
 from engine.model.documents import Clause, Document, Item, MemberDeclaration, Rule, RuleSet, Vocabulary
 from engine.model.errors import RuleError

@@ -17,7 +17,7 @@ from engine.analysis.solver.state import SHORT_LIST, World
 from engine.analysis.wording import changes_words
 from engine.background import paced
 from engine.facts.json_writing import json_text
-from engine.language.checking import Checked
+from engine.language.checking.rulesets import Checked
 from engine.library.zones import in_zone
 from engine.model.documents import Scenario
 from engine.model.errors import CheckError, RuleError

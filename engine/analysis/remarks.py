@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from engine.formats.ruleset.blocks import Block, FileLine
 from engine.formats.ruleset.reading import RulesetFile
-from engine.language.tokens import scan
+from engine.language.syntax.lexer import scan
 from engine.model.documents import Clause
 
 

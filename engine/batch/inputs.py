@@ -21,7 +21,7 @@ from engine.facts.json_reading import as_facts, parse_json
 from engine.facts.row_sources import CsvTable
 from engine.facts.tabular.dialect import UNSTATED, AmbiguityError, Dialect, Notify, kept_dialect
 from engine.facts.xml.documents import XmlDocument, document_type_of, read_xml
-from engine.language.spelling import suggestion
+from engine.language.suggestions import suggestion
 from engine.library.zones import in_zone
 from engine.model.errors import FileError, Place, RuleError, located
 from engine.model.types import FactType

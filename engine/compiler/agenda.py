@@ -17,7 +17,7 @@ from engine.compiler.code import Code
 from engine.compiler.expressions import ExpressionWriter
 from engine.compiler.indexing import Entry, Indexer, Lookup, Step, entry_of
 from engine.compiler.tables import HITS
-from engine.language.checking import Branch, Checked, CheckedRule
+from engine.language.checking.rulesets import Branch, Checked, CheckedRule
 from engine.language.dependencies import positions_in
 from engine.language.typed import Halt, Update
 from engine.model.errors import Part

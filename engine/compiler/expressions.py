@@ -12,8 +12,8 @@ from engine.compiler.code import Code, Site, Variable
 from engine.compiler.held_members import Held
 from engine.compiler.tables import TableWriter
 from engine.language import typed
-from engine.language.operations import COMPARISONS
-from engine.language.retyping import leaf_types
+from engine.language.checking.overloads import COMPARISONS
+from engine.language.type_traversal import leaf_types
 from engine.language.typed import Typed
 from engine.library.boxes import storable
 from engine.library.conversions import default_value

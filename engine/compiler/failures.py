@@ -11,7 +11,7 @@ from typing import Any
 
 from engine.compiler.code import Code, Site
 from engine.compiler.tables import ROW
-from engine.language.checking import Checked
+from engine.language.checking.rulesets import Checked
 from engine.model.documents import Rule
 from engine.model.errors import Place, RuleError, RunError
 from engine.model.syntax import MarkedSpan

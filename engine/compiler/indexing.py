@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from engine.compiler.held_members import Held
-from engine.language.checking import CheckedRule
+from engine.language.checking.rulesets import CheckedRule
 from engine.language.queries import can_fail, conjuncts
 from engine.language.typed import Constant, Field, Operation, Store, Typed
 

@@ -13,7 +13,7 @@ from engine.compiler.held_members import MemberUse
 from engine.compiler.matching.matcher import Matcher
 from engine.compiler.options import CompilerOptions, GeneratedFunction
 from engine.compiler.programs import Layout, compile_rules
-from engine.language.checking import Checked
+from engine.language.checking.rulesets import Checked
 
 # Python takes a comment on the first two lines for the name of an encoding, so they hold no users' text.
 _HEADING = "# The code that Rule Composer generates. It is for reading, and does not run by itself."

@@ -14,7 +14,7 @@ from engine.compiler.failures import define
 from engine.compiler.held_members import MemberUse, held_members, loading, paths_checked_on_loading
 from engine.compiler.options import DEFAULT_OPTIONS, CompilerOptions
 from engine.facts.validation import Validator
-from engine.language.checking import Checked
+from engine.language.checking.rulesets import Checked
 from engine.language.typed import Typed
 from engine.runtime.calls import WrapLog
 

@@ -15,7 +15,7 @@ from typing import Any, TypeAlias
 
 from engine.compiler.code import Code, Variable
 from engine.compiler.options import CompilerOptions
-from engine.language.table_index import ColumnIndex, has_order
+from engine.language.tables import ColumnIndex, has_order
 from engine.language.typed import CheckedColumn, RowsPassing
 from engine.model.types import DOUBLE, FLOAT, is_value_type
 

@@ -10,8 +10,8 @@ from weakref import WeakKeyDictionary
 from engine.compiler.code import Code, Variable
 from engine.compiler.options import DEFAULT_OPTIONS
 from engine.compiler.table_blocks import MOST_ROWS, ColumnLookup, compile_finder
-from engine.language.cells import BLANKS
-from engine.language.table_index import ColumnIndex, mask_of, rows_in
+from engine.language.syntax.cells import BLANKS
+from engine.language.tables import ColumnIndex, mask_of, rows_in
 from engine.language.typed import AnyHit, ApplyRows, CellValue, CheckedColumn, CheckedTable, Hits, RowsPassing, Update
 from engine.model.tables import Hit
 from engine.runtime.table_rows import RowSearch, refuse_several, rows_where

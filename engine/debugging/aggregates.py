@@ -19,9 +19,9 @@ from engine.debugging.steps import Probe
 from engine.debugging.trees import python_call
 from engine.debugging.value_probes import needs_item
 from engine.debugging.words import path_words
-from engine.language.checking import Checked, CheckedRule
-from engine.language.printing import Printer
+from engine.language.checking.rulesets import Checked, CheckedRule
 from engine.language.queries import ExpressionShapes, find_all, key_of
+from engine.language.syntax.printer import Printer
 from engine.language.typed import Aggregate, Constant, Typed
 from engine.model.errors import RuleError
 from engine.model.types import BOOL

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from engine.debugging.changes import Path, is_same, overlap
 from engine.facts.access import ABSENT
-from engine.language.retyping import reachable_facts
-from engine.language.spelling import suggestion
+from engine.language.suggestions import suggestion
+from engine.language.type_traversal import reachable_facts
 from engine.model.errors import RuleError
 
 if TYPE_CHECKING:

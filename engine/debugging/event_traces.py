@@ -10,7 +10,7 @@ from engine.debugging.packing import EVENTS
 from engine.debugging.recorded_run import Timeline
 from engine.debugging.steps import Step, Waiting
 from engine.facts.json_reading import parse_json
-from engine.language.checking import Checked
+from engine.language.checking.rulesets import Checked
 from engine.model.errors import FileError, Place
 from engine.runtime.match_events import AgendaUpdate, Event, FactActivity, RuleFired
 

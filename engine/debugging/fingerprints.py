@@ -6,9 +6,9 @@ from functools import cache, lru_cache
 from hashlib import sha256
 
 from engine.language.canonical import FieldNames, canonical_form
-from engine.language.cells import CellTest, parse_result, parse_test
-from engine.language.checking import Checked
-from engine.language.printing import Printer, slots_text, type_text
+from engine.language.checking.rulesets import Checked
+from engine.language.syntax.cells import CellTest, parse_result, parse_test
+from engine.language.syntax.printer import Printer, slots_text, type_text
 from engine.model.documents import EnumDeclaration, FactDeclaration, Item, MemberDeclaration, Rule, RuleSet
 from engine.model.syntax import Expression
 from engine.model.tables import Column, DecisionTable

@@ -12,7 +12,7 @@ from engine.debugging.readings import Action, Samples, Test
 from engine.debugging.recorded_run import Timeline
 from engine.debugging.replay import Replay
 from engine.debugging.steps import Waiting
-from engine.language.cells import BLANKS
+from engine.language.syntax.cells import BLANKS
 
 
 def condition_in(timeline: Timeline, number: int) -> Test | None:

@@ -9,9 +9,9 @@ from typing import Any
 from engine.debugging.changes import changes_between
 from engine.debugging.recorded_run import Timeline
 from engine.language import typed
-from engine.language.checking import Checked, CheckedRule
-from engine.language.parsing import parse_actions
-from engine.language.printing import Printer, name_text
+from engine.language.checking.rulesets import Checked, CheckedRule
+from engine.language.syntax.parser import parse_actions
+from engine.language.syntax.printer import Printer, name_text
 from engine.model import syntax
 from engine.model.documents import RuleSet
 from engine.model.types import lineage

@@ -17,9 +17,9 @@ from engine.debugging.replay import NOT_RECORDED, Expression, Labels, Replay
 from engine.debugging.steps import Probe, moment, step_and_action
 from engine.debugging.value_probes import use_of
 from engine.language import typed
-from engine.language.checking import Checked
-from engine.language.printing import Printer
+from engine.language.checking.rulesets import Checked
 from engine.language.queries import ExpressionShapes, conjuncts, find_all
+from engine.language.syntax.printer import Printer
 from engine.language.typed import Typed
 from engine.model.errors import RuleError
 from engine.model.words import listing

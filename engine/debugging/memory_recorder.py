@@ -17,7 +17,7 @@ from engine.debugging.steps import Presence, Waiting, moment
 from engine.execution.inference_rules import InferenceRules
 from engine.execution.rules import Result
 from engine.facts.access import ABSENT
-from engine.language.checking import Checked
+from engine.language.checking.rulesets import Checked
 from engine.model.errors import RunError
 from engine.model.types import UNKNOWN, NodeFact
 from engine.runtime.activations import FACT, PLACE, Entries, Production

@@ -15,7 +15,7 @@ from engine.debugging.unnoticed import ending, unnoticed_changes
 from engine.debugging.why import Testing
 from engine.debugging.words import for_facts
 from engine.language.dependencies import arrival_path
-from engine.language.spelling import suggestion
+from engine.language.suggestions import suggestion
 from engine.language.typed import Variable
 
 _MOST = 3

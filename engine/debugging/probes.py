@@ -13,9 +13,9 @@ from engine.debugging.steps import Probe, ProbeKind, RuleProbes
 from engine.debugging.trees import Code, call_name, python_call, rebuilt, redirecting, rewritten
 from engine.debugging.value_probes import ValueProber, through, use_of
 from engine.language import typed
-from engine.language.checking import Checked, CheckedRule
-from engine.language.printing import Printer
+from engine.language.checking.rulesets import Checked, CheckedRule
 from engine.language.queries import ExpressionShapes, is_logical, is_new, member_chain
+from engine.language.syntax.printer import Printer
 from engine.language.typed import Actions, AnyHit, ApplyRows, ColumnActions, Field, Invoke, RowsPassing, Typed
 from engine.model.documents import Clause
 from engine.model.process import collector_paused

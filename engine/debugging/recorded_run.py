@@ -12,7 +12,7 @@ from engine.debugging.changes import Path, value_in
 from engine.debugging.history import Crowd, History, Present
 from engine.debugging.steps import Acting, Call, Presence, Probe, RuleProbes, Step, Waiting, moment
 from engine.facts.access import ABSENT
-from engine.language.checking import Checked
+from engine.language.checking.rulesets import Checked
 from engine.model.errors import RuleError
 from engine.model.types import UNKNOWN, Type
 

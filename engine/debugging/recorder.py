@@ -17,7 +17,7 @@ from engine.debugging.steps import NEVER, Call, Size, Step, Waiting
 from engine.execution.rules import Result
 from engine.facts.access import ABSENT
 from engine.facts.json_writing import json_value
-from engine.language.retyping import reachable_facts
+from engine.language.type_traversal import reachable_facts
 from engine.library.members import output
 from engine.library.zones import in_zone
 from engine.model.errors import FactError, RuleError, RunError

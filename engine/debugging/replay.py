@@ -22,7 +22,7 @@ from engine.facts.validation import Validator
 from engine.facts.values import converter
 from engine.facts.xml.documents import XmlDocument
 from engine.language import typed
-from engine.language.checking import Checked
+from engine.language.checking.rulesets import Checked
 from engine.language.queries import every_node, member_path
 from engine.language.typed import Typed
 from engine.library.zones import in_zone

@@ -17,7 +17,7 @@ from engine.debugging.recorder import Progress, Recorder
 from engine.debugging.steps import Waiting
 from engine.execution.root_rules import RootRules
 from engine.execution.rules import Result
-from engine.language.checking import Checked
+from engine.language.checking.rulesets import Checked
 from engine.language.dependencies import positions_in
 from engine.model.documents import ROOT
 from engine.model.process import collector_paused

@@ -16,11 +16,10 @@ from engine.facts.blank import blank_facts, neutral_value
 from engine.facts.json_reading import parse_json
 from engine.facts.json_writing import json_text
 from engine.facts.values import MismatchError, converter
-from engine.language.checking import Checked
-from engine.language.doubts import doubts
+from engine.language.checking.lints import lints
+from engine.language.checking.rulesets import Checked
 from engine.language.queries import code_of, every_node
-from engine.language.typed import Blank, Invoke, Typed
-from engine.language.unbound import Unbound
+from engine.language.typed import Blank, Invoke, Typed, Unbound
 from engine.model.errors import FactError, FileError
 from engine.model.types import VOID, FactType, Function, Type
 
@@ -47,7 +46,7 @@ def needs_of(checked: Checked) -> list[Need]:
     use = MemberUse(checked.nodes)
     unset = {e.member for e in use.read if e.member.is_inferred} - {each.member for each in use.written}
     for rule in sorted(checked.agenda, key=lambda each: each.index):
-        missing = {id(each.node) for each in doubts(checked.scope, rule.nodes) if each.code == "host-needed"}
+        missing = {id(each.node) for each in lints(checked.scope, rule.nodes) if each.code == "host-needed"}
         for node in reversed([*every_node(rule.nodes)]):
             if id(node.source) in missing and isinstance(node, Invoke) and isinstance(code_of(node.callee), Unbound):
                 name = call_name(node)

@@ -14,8 +14,9 @@ from engine.debugging.steps import Size
 from engine.debugging.words import is_name, value_words
 from engine.facts.json_writing import json_value
 from engine.facts.values import converter
-from engine.language.cells import BLANKS
-from engine.language.typed import Typed, passes
+from engine.language.syntax.cells import BLANKS
+from engine.language.tables import passes
+from engine.language.typed import Typed
 from engine.model.errors import RuleError
 
 _NEAREST = 3

@@ -15,7 +15,7 @@ from engine.execution.loading import RuleSource
 from engine.execution.root_rules import RootRules, condition_program
 from engine.execution.rules import Rules
 from engine.facts.validation import validated
-from engine.language.checking import Checked
+from engine.language.checking.rulesets import Checked
 from engine.library.zones import in_zone
 from engine.runtime.budget import Cancel
 

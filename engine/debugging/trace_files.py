@@ -23,8 +23,8 @@ from engine.debugging.timeline import recorder_for
 from engine.execution.rules import Result, Rules
 from engine.facts.input_files import MAX_BYTES, check_size, file_bytes
 from engine.formats.atomic import write_atomically
-from engine.language.checking import Checked
-from engine.language.printing import Printer
+from engine.language.checking.rulesets import Checked
+from engine.language.syntax.printer import Printer
 from engine.library.members import output
 from engine.model.documents import Clause, Rule
 from engine.model.errors import FileError, Place, RunError

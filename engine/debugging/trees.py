@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, TypeAlias, TypeVar
 
-from engine.language.checking import Checked, CheckedRule
+from engine.language.checking.rulesets import Checked, CheckedRule
 from engine.language.queries import code_of
 from engine.language.typed import Invoke, Root, Typed, TypedNode
 from engine.model.types import FactType, Function, Indexer, Property, Type

@@ -12,7 +12,7 @@ from engine.debugging.row_notes import with_row_notes
 from engine.debugging.stand_ins import Answers, answered_rules
 from engine.execution.loading import RuleSource
 from engine.execution.rules import Result
-from engine.language.checking import Checked, CheckedRule
+from engine.language.checking.rulesets import Checked, CheckedRule
 from engine.language.typed import ApplyRows
 from engine.library.members import output
 from engine.runtime.budget import Cancel

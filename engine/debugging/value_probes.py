@@ -14,9 +14,9 @@ from engine.debugging.steps import Probe, ProbeKind
 from engine.debugging.trees import Code, reaches_outside, rebuilt
 from engine.debugging.words import is_name
 from engine.language import typed
-from engine.language.checking import CheckedRule
-from engine.language.printing import Printer
+from engine.language.checking.rulesets import CheckedRule
 from engine.language.queries import MEMORY, ExpressionShapes, Key, callee_name, every_node, key_of
+from engine.language.syntax.printer import Printer
 from engine.language.typed import Convert, Field, Invoke, Typed
 from engine.library.operators import ARITHMETIC
 from engine.model import syntax

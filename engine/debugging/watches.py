@@ -13,9 +13,9 @@ from engine.debugging.trees import call_name, reaches_outside
 from engine.debugging.words import is_name, value_words
 from engine.execution.evaluation import checked_value
 from engine.facts.json_writing import json_value
-from engine.language.checking import Checked
-from engine.language.parsing import parse_condition
+from engine.language.checking.rulesets import Checked
 from engine.language.queries import find_all
+from engine.language.syntax.parser import parse_condition
 from engine.language.typed import Invoke
 from engine.model.documents import Rule
 from engine.model.errors import RuleError

@@ -7,12 +7,12 @@ from dataclasses import replace
 from typing import Any
 
 from engine.execution.loading import rules_for
-from engine.language import advice
-from engine.language.checking import Branch, Checked, CheckedRule
-from engine.language.doubts import WARNINGS, doubts
-from engine.language.fact_rules import FactRuleChecker
-from engine.language.parsing import parse_condition
-from engine.language.typed import Constant, Invoke, Refusal, Typed, Variable
+from engine.language.checking import messages
+from engine.language.checking.inference import InferenceChecker
+from engine.language.checking.lints import WARNING_CODES, lints
+from engine.language.checking.rulesets import Branch, Checked, CheckedRule
+from engine.language.syntax.parser import parse_condition
+from engine.language.typed import Constant, Invoke, SemanticError, Typed, Variable
 from engine.model.documents import Rule
 from engine.model.errors import CheckError, Diagnostic, Place, RunError
 from engine.model.types import BOOL, VOID, Function, Parameter, Type
@@ -64,14 +64,14 @@ def checked_value(checked: Checked, rule: Rule, is_condition: bool) -> tuple[Typ
     try:
         value = checker.condition(node) if is_condition else checker.check(node)
         if value.type is VOID:
-            raise Refusal(node, "type", advice.for_conversion(value, BOOL))
-        for doubt in doubts(checked.scope, (value,)):
-            if doubt.code not in WARNINGS:
-                raise Refusal(doubt.node, doubt.code, doubt.message)
-    except Refusal as refusal:
+            raise SemanticError(node, "type", messages.for_conversion(value, BOOL))
+        for doubt in lints(checked.scope, (value,)):
+            if doubt.code not in WARNING_CODES:
+                raise SemanticError(doubt.node, doubt.code, doubt.message)
+    except SemanticError as refusal:
         place, span = checked.places.of(rule, "if", refusal.node)
         raise CheckError([Diagnostic(refusal.code, refusal.message, _in_text(place), span=span)]) from None
-    return value, tuple(checker.slots) if isinstance(checker, FactRuleChecker) else ()
+    return value, tuple(checker.slots) if isinstance(checker, InferenceChecker) else ()
 
 
 def _in_text(place: Place) -> Place:

@@ -16,9 +16,9 @@ from engine.execution.rules import Linkage, Result, Rules, sound_condition
 from engine.execution.sessions import Session
 from engine.facts.row_sources import RowSource
 from engine.facts.xml.documents import is_xml
-from engine.language.checking import Branch, Checked, CheckedRule
-from engine.language.conversions import is_unsettled
+from engine.language.checking.rulesets import Branch, Checked, CheckedRule
 from engine.language.queries import every_node
+from engine.language.type_traversal import is_unsettled
 from engine.language.typed import Control, RunOther
 from engine.model.documents import Rule
 from engine.model.errors import CheckError, Diagnostic, Place, RunError

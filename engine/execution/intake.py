@@ -13,10 +13,10 @@ from engine.facts.json_writing import json_value
 from engine.facts.row_sources import RowSource
 from engine.facts.validation import Validator, refuse_non_fact, validated
 from engine.facts.xml.documents import XmlDocument, document_type_of, is_xml
-from engine.language.checking import Checked
+from engine.language.checking.rulesets import Checked
 from engine.language.queries import find_all
-from engine.language.retyping import reachable_facts
-from engine.language.spelling import suggestion
+from engine.language.suggestions import suggestion
+from engine.language.type_traversal import reachable_facts
 from engine.language.typed import Field
 from engine.library.boxes import Box, unboxed
 from engine.model.errors import FactError

@@ -14,8 +14,8 @@ from engine.execution.rules import Linkage, Rules
 from engine.facts.tabular.dialect import UNSTATED, Dialect
 from engine.formats.files import read_document
 from engine.formats.vocabularies import Source, linked
-from engine.language.checking import Checked, check
-from engine.language.spelling import suggestion
+from engine.language.checking.rulesets import Checked, check
+from engine.language.suggestions import suggestion
 from engine.model.documents import Document, RuleSet
 from engine.model.errors import FileError, Place
 from engine.model.process import collector_paused

@@ -14,9 +14,9 @@ from engine.facts.access import ABSENT, MACHINERY
 from engine.facts.row_sources import RowSource
 from engine.facts.xml.documents import is_xml
 from engine.language import typed
-from engine.language.checking import Checked
+from engine.language.checking.rulesets import Checked
 from engine.language.queries import declared_writes, every_node, find_all, written_by
-from engine.language.retyping import reachable_facts
+from engine.language.type_traversal import reachable_facts
 from engine.model.errors import FactError, RuleError, RunError
 from engine.model.types import VOID, FactType, Function
 from engine.runtime.value_facts import is_value

@@ -14,7 +14,7 @@ from engine.execution.rules import Linkage, Result, Rules, no_other_types, sound
 from engine.facts.json_writing import json_value
 from engine.facts.validation import refuse_non_fact, validated
 from engine.facts.xml.documents import XmlDocument, is_xml
-from engine.language.checking import Checked
+from engine.language.checking.rulesets import Checked
 from engine.library.zones import call_in, current_zone, zone_named
 from engine.model.types import NodeFact
 from engine.runtime.budget import Cancel, cancellable

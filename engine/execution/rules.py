@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 
 from engine.compiler.options import DEFAULT_OPTIONS, CompilerOptions
-from engine.language.checking import Checked
-from engine.language.spelling import suggestion
+from engine.language.checking.rulesets import Checked
+from engine.language.suggestions import suggestion
 from engine.language.typed import Typed
 from engine.library.zones import keep_in_zone
 from engine.model.errors import CheckError, FileError, Place, RuleError

@@ -8,8 +8,8 @@ from typing import Literal
 
 from engine.formats.brl.relinking import moved_links
 from engine.formats.plain_language.sentences import Paraphraser, term_title, type_words
-from engine.language.checking import check
-from engine.language.term_uses import keys_used_by, terms_by_key, value_sets_of
+from engine.language.checking.rulesets import check
+from engine.language.terms import keys_used_by, terms_by_key, value_sets_of
 from engine.model.documents import NamedCondition, Rule, RuleSet, Vocabulary, VocabularyUse
 from engine.model.errors import RuleError
 from engine.model.types import Schema

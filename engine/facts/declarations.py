@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from engine.facts.json_writing import json_text, json_value
-from engine.language.retyping import leaf_types, reachable_facts
+from engine.language.type_traversal import leaf_types, reachable_facts
 from engine.model.documents import EnumDeclaration, FactDeclaration, MemberDeclaration
 from engine.model.syntax import ARRAY, OPTIONAL, TypeName
 from engine.model.types import (

@@ -12,7 +12,7 @@ from engine.facts.input_files import NOT_UTF8, as_text, file_bytes, has_undecode
 from engine.facts.json_reading import as_facts, parse_json
 from engine.facts.tabular.dialect import UNSTATED, Dialect, Notify, unheard
 from engine.facts.xml.documents import XmlDocument
-from engine.language.checking import Checked
+from engine.language.checking.rulesets import Checked
 from engine.model.errors import FileError, Place, RuleError, located
 from engine.model.types import FactType
 

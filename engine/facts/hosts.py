@@ -23,9 +23,9 @@ from types import ModuleType, NoneType, UnionType
 from typing import Any, Literal, TypeAlias, TypeVar
 
 from engine.facts.access import as_date, as_instance
+from engine.language.checking.overloads import OPERATOR_METHODS
 from engine.language.dependencies import path_problem
-from engine.language.operations import OPERATOR_METHODS
-from engine.language.retyping import copy_schema
+from engine.language.type_traversal import copy_schema
 from engine.library.clr_types import find_type
 from engine.library.conversions import default_value
 from engine.library.members.lookup import instance_members

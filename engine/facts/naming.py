@@ -6,7 +6,7 @@ import re
 from collections.abc import Container, Iterable
 from unicodedata import normalize
 
-from engine.language.tokens import is_keyword
+from engine.language.syntax.lexer import is_keyword
 from engine.library.clr_types import TYPE_NAMES
 from engine.model.words import free_name
 

@@ -20,8 +20,8 @@ from engine.facts.tabular.dialect import UNSTATED, AmbiguityError, Dialect, keep
 from engine.facts.tabular.tables import FactRow
 from engine.facts.validation import validated
 from engine.facts.xml.documents import XmlDocument
-from engine.language.checking import check
-from engine.language.retyping import leaf_types, reachable_facts
+from engine.language.checking.rulesets import check
+from engine.language.type_traversal import leaf_types, reachable_facts
 from engine.library.zones import in_zone
 from engine.model.documents import FactDeclaration, MemberDeclaration, Mode, RuleSet, Scenario
 from engine.model.errors import FileError, Place, RuleError

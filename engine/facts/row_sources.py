@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from engine.facts.tabular.dialect import UNSTATED, Dialect
 from engine.facts.validation import validated
-from engine.language.checking import Checked
+from engine.language.checking.rulesets import Checked
 from engine.model.errors import FactError, RunError
 from engine.model.types import FactType
 

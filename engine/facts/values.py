@@ -13,7 +13,7 @@ from functools import lru_cache, partial
 from numbers import Integral
 from typing import Any, NoReturn, TypeAlias
 
-from engine.language.spelling import is_near_miss
+from engine.language.suggestions import is_near_miss
 from engine.library import decimals
 from engine.library.boxes import unboxed
 from engine.library.dates import parse_iso, parse_timespan

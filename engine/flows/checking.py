@@ -39,7 +39,7 @@ from engine.flows.running.evaluation import RUN_FUNCTIONS, VARIABLE_TYPES, check
 from engine.flows.running.http import METHODS, checked_headers, read_answers
 from engine.flows.running.rule_loading import RulesReference
 from engine.flows.values import MAX_ITEMS, UNITS, ActionError, dig, expect, one_of, seconds_of, whole
-from engine.language.spelling import is_near_miss, suggestion
+from engine.language.suggestions import is_near_miss, suggestion
 from engine.model.errors import RuleError
 
 _ALL: dict[str, Callable[..., Any]] = {

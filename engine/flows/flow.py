@@ -18,7 +18,7 @@ from engine.flows.running.records import ActionRecord, FlowRun
 from engine.flows.running.rule_loading import RulesCache, RulesLoader
 from engine.flows.running.runner import FlowRunner
 from engine.flows.values import ActionError, dig, expect, from_python, key_in, member, size_of
-from engine.language.spelling import suggestion
+from engine.language.suggestions import suggestion
 from engine.model.errors import CheckError, Diagnostic, FactError
 
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 if TYPE_CHECKING:
     from engine.facts.tabular.dialect import Dialect
     from engine.formats.markup.tree import Element
-    from engine.language.checking import Checked
+    from engine.language.checking.rulesets import Checked
     from engine.model.documents import Document
     from engine.model.errors import Diagnostic
     from engine.model.source import Source

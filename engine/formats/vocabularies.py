@@ -16,7 +16,7 @@ from typing import TypeAlias
 from engine.facts.input_files import file_bytes
 from engine.formats.files import read_document
 from engine.formats.registry import EDITABLE
-from engine.language.term_uses import keys_used_by, used_terms
+from engine.language.terms import keys_used_by, used_terms
 from engine.model import syntax
 from engine.model.documents import Document, FactDeclaration, Rule, RuleSet, Vocabulary, VocabularyUse
 from engine.model.errors import RuleError

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from math import prod
 from typing import Literal
 
-from engine.language.tokens import is_keyword
+from engine.language.syntax.lexer import is_keyword
 from engine.library.clr_types import TYPE_NAMES, find_type
 from engine.model import syntax
 from engine.model.documents import (
@@ -76,7 +76,7 @@ def _library_type_that_lacks(node: syntax.Node) -> TypeName | None:
     if isinstance(node, syntax.Member | syntax.Call) and isinstance(node.target, syntax.TypeReference):
         owner = node.target.type
         if _is_builtin(owner) and (known := find_type(owner.name)):
-            from engine.language.names import has_static
+            from engine.language.scope import has_static
 
             return None if has_static(known, node.name) else owner
     return None

@@ -12,8 +12,8 @@ from dataclasses import fields, replace
 from functools import lru_cache
 from typing import Any, TypeAlias
 
-from engine.language.printing import Printer
-from engine.language.tokens import QUOTED_NAME, QUOTED_TEXT, scan
+from engine.language.syntax.lexer import QUOTED_NAME, QUOTED_TEXT, scan
+from engine.language.syntax.printer import Printer
 from engine.model.documents import Clause, Item, NamedCondition, Rule, RuleSet, ValueSet, Vocabulary
 from engine.model.settings import is_passive
 from engine.model.syntax import Action, Unparsed

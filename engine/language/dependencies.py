@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from typing import assert_never
 
 from engine.language import typed
-from engine.language.spelling import suggestion
-from engine.language.typed import Refusal, Typed
+from engine.language.suggestions import suggestion
+from engine.language.typed import SemanticError, Typed
 from engine.library.members.lookup import instance_members
 from engine.model.types import STRING, Dependency, FactType, Function, ListType, Property, Type, lineage
 
@@ -230,13 +230,13 @@ def update_path(target: Typed, root: FactType) -> str:
     is_text = isinstance(target, typed.Constant) and target.type is STRING
     path = target.value if is_text and isinstance(target, typed.Constant) else path_of(target)
     if path is None:
-        raise Refusal(target.source, "update", "Update needs a member of the facts, as in Update(Total).")
+        raise SemanticError(target.source, "update", "Update needs a member of the facts, as in Update(Total).")
     first, *rest = path.removesuffix("/").split("/")
     if first != "this":
         example = "this/" + path.removeprefix("this.").replace(".", "/")
-        raise Refusal(target.source, "update", f'A path starts with this and uses slashes: Update("{example}").')
+        raise SemanticError(target.source, "update", f'A path starts with this and uses slashes: Update("{example}").')
     if problem := path_problem(rest, root):
-        raise Refusal(target.source, "update", problem)
+        raise SemanticError(target.source, "update", problem)
     return str(path)
 
 

@@ -3,29 +3,39 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Container, Iterator
 from dataclasses import replace
 from decimal import Decimal
 from typing import TypeAlias
 
-from engine.language.absence import allow_tests_for_null
-from engine.language.deduction.answers import answered_numbers
-from engine.language.lookahead import MAX_TYPE_DEPTH
-from engine.language.mentions import mentioned_facts
-from engine.language.retyping import copy_schema, reachable_facts
-from engine.language.spelling import is_near_miss, suggestion
+from engine.language.built_ins import XML_HELPER
+from engine.language.optional_members import allow_tests_for_null
+from engine.language.suggestions import is_near_miss, library_alternative, suggestion
+from engine.language.syntax.cells import operands_in, parse_heading
+from engine.language.syntax.lexer import MAX_TYPE_DEPTH
+from engine.language.tables import unlike_cells
 from engine.language.terms import Terms
+from engine.language.type_traversal import copy_schema, reachable_facts
 from engine.library.clr_types import TYPE_NAMES, clr_name, find_type
+from engine.library.members.lookup import static_members
 from engine.library.xpaths import xpath_problem
+from engine.model import syntax
 from engine.model.documents import (
     ROOT,
     EnumDeclaration,
     FactDeclaration,
     Item,
     MemberDeclaration,
+    NamedCondition,
+    Rule,
     RuleSet,
+    Scenario,
+    Term,
+    clause_nodes,
 )
-from engine.model.syntax import ARRAY, OPTIONAL, TypeName
+from engine.model.syntax import ARRAY, OPTIONAL, Expression, Member, Name, TypeName, TypeReference
+from engine.model.tables import DecisionTable
 from engine.model.types import (
     NO_DEFAULT,
     NUMBERS,
@@ -43,10 +53,57 @@ from engine.model.types import (
     without_null,
 )
 
+_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+
 NamedType: TypeAlias = FactType | EnumType
 
 
-class UnknownType(Exception):
+def answered_numbers(ruleset: RuleSet) -> dict[str, bool]:
+    """By the method's own name: whether any scenario gives it a fraction."""
+    found: dict[str, bool] = {}
+    for name, answer in (each for scenario in ruleset.scenarios for each in scenario.answers):
+        if number := _NUMBER.fullmatch(answer):
+            method = name.rpartition(".")[2]
+            found[method] = found.get(method, False) or bool(number[1])
+    return found
+
+
+def telling_scenarios(ruleset: RuleSet) -> tuple[Scenario, ...]:
+    """All of the scenarios that checking depends on, which few edits to them change."""
+    answers = tuple((name, "0.0" if is_fraction else "0") for name, is_fraction in answered_numbers(ruleset).items())
+    return (Scenario("", answers=answers),) if answers else ()
+
+
+def mentioned_facts(ruleset: RuleSet, terms: Terms) -> list[str]:
+    items: list[Rule | NamedCondition | Term] = [*ruleset.rules, *ruleset.conditions, *ruleset.terms]
+    return list(dict.fromkeys(name for item in items for name in _in_item(terms.expanded(item), terms)))
+
+
+def _in_item(item: Rule | NamedCondition | Term, terms: Terms) -> Iterator[str]:
+    slots = item.slots if isinstance(item, Rule) else ()
+    variables = {each.name for each in (item.parameters if isinstance(item, Term) else slots)}
+    roots = clause_nodes(item)
+    if isinstance(item, Rule) and item.table:
+        roots += (terms.expression(each, variables) for each in _in_table(item.table))
+    nodes = list(syntax.walk(*roots))
+    variables |= {each.variable for each in nodes if isinstance(each, syntax.Aggregate)}
+    yield from (each.type.name for each in slots)
+    for node in nodes:
+        if isinstance(node, syntax.Name) and node.name not in (*variables, XML_HELPER, "System"):
+            yield node.name
+        elif isinstance(node, syntax.New | syntax.Aggregate) and node.type is not None:
+            yield node.type.name
+
+
+def _in_table(table: DecisionTable) -> Iterator[syntax.Expression]:
+    """A name that is alone in a cell is an enum's value, or text that lacks its quotes."""
+    for column, cells in zip(table.columns, table.cells_by_column, strict=True):
+        yield parse_heading(column.text)
+        for text in unlike_cells(cells):
+            yield from (each for _, each in operands_in(text, column.part) if not isinstance(each, syntax.Name))
+
+
+class UnknownTypeError(Exception):
     pass
 
 
@@ -128,8 +185,8 @@ class Scope:
         found = self._find_named(name) or find_type(name, arguments)
         if found is None:
             if name in TYPE_NAMES:
-                raise UnknownType(f"{name} does not take these type arguments. Write, for example, List<string>.")
-            raise UnknownType(f"There is no type named {name}.{suggestion(name, [*self._named, *TYPE_NAMES])}")
+                raise UnknownTypeError(f"{name} does not take these type arguments. Write, for example, List<string>.")
+            raise UnknownTypeError(f"There is no type named {name}.{suggestion(name, [*self._named, *TYPE_NAMES])}")
         return found
 
     def explicit_name(self, written: TypeName) -> TypeName:
@@ -137,7 +194,7 @@ class Scope:
         arguments = tuple(map(self.explicit_name, written.arguments))
         try:
             resolved = self.resolve(written)
-        except UnknownType:
+        except UnknownTypeError:
             return replace(written, arguments=arguments)
         if written.name == OPTIONAL and not isinstance(resolved, Nullable):
             return arguments[0]
@@ -164,7 +221,7 @@ class Scope:
         found = self._named.get(name)
         if found and len(found) > 1:
             choices = " or ".join(full_name(each.clr) or each.name for each in found)
-            raise UnknownType(f"Several types are named {name}. Write {choices}.")
+            raise UnknownTypeError(f"Several types are named {name}. Write {choices}.")
         return found[0] if found else None
 
     def _register(self, type_: NamedType, *names: str) -> None:
@@ -246,7 +303,7 @@ class Scope:
             seen.add(member.path)
             try:
                 self._add_member(type_, member)
-            except UnknownType as error:
+            except UnknownTypeError as error:
                 self._report(member, str(error))
 
     def _bind(self, fact: FactType, declaration: FactDeclaration) -> None:
@@ -299,3 +356,44 @@ class Scope:
                 known = replace(known, type=type_, accepts_null=member.accepts_null, is_optional=may_be_null)
             known = replace(known, is_omissible=False) if known.is_optional or default is not NO_DEFAULT else known
             owner.members[member.name] = replace(known, default=default) if known.default is NO_DEFAULT else known
+
+
+def dotted_name(node: Expression) -> list[str] | None:
+    if isinstance(node, Name):
+        return [node.name]
+    if isinstance(node, Member) and (start := dotted_name(node.target)):
+        return [*start, node.name]
+    return None
+
+
+def static_owner(scope: Scope, target: Expression, member: str, variables: Container[str] = ()) -> Type | None:
+    """The type that `target` names in `target.member`, or None if it is a value.
+
+    A member of `this` hides a type of its name, as in WF, unless only the type has `member`.
+    """
+    if isinstance(target, TypeReference):
+        return scope.resolve(target.type)
+    parts = dotted_name(target)
+    if parts is None or parts[0] in variables:
+        return None
+    hiding = scope.root.members.get(parts[0])
+    if hiding is not None and isinstance(hiding.type, FactType) and member in hiding.type.members:
+        return None
+    found = scope.find(".".join(parts))
+    if scope.has_working_memory and isinstance(found, FactType):
+        # A fact's name stands for each such fact. BizTalk asks for one even to call a static member.
+        return found if has_static(found, member) and member not in found.members and not scope.is_imported else None
+    if found is None or has_static(found, member) or (hiding is None and library_alternative(found, member)):
+        return found
+    if isinstance(found, FactType) and found.is_open and found.python_class is None and found in scope.declarations:
+        return found if hiding is None or hiding.is_inferred else None
+    could_be_member = hiding is not None or (scope.root.is_open and not isinstance(found, EnumType))
+    return None if could_be_member else found
+
+
+def has_static(type_: Type, member: str) -> bool:
+    if isinstance(type_, EnumType) and member in type_.numbers:
+        return True
+    if isinstance(type_, FactType):
+        return member in type_.statics
+    return member in static_members(type_)

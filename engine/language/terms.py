@@ -2,19 +2,80 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
-from engine.language.term_uses import missing_vocabularies
-from engine.language.typed import Refusal
+from engine.language.syntax.cells import CellTest, parse_result, parse_test
+from engine.language.typed import SemanticError
 from engine.model import syntax
-from engine.model.documents import Clause, NamedCondition, Rule, RuleSet, Term, TermParameter, ValueSet
-from engine.model.syntax import MAX_DEPTH, Action, Expression, MarkedSpan, TermUse, TypeName
+from engine.model.documents import (
+    Clause,
+    NamedCondition,
+    Rule,
+    RuleSet,
+    Term,
+    TermParameter,
+    ValueSet,
+    Vocabulary,
+    VocabularyUse,
+)
+from engine.model.errors import Diagnostic, Place
+from engine.model.syntax import MAX_DEPTH, Action, Expression, MarkedSpan, Node, TermUse, TypeName, Unparsed, walk
 
 Owner = TypeVar("Owner", bound=Rule | NamedCondition | Term)
 
 _MOST_NODES = 20_000  # in what one condition or action stands for
+
+
+def terms_by_key(ruleset: RuleSet) -> dict[str, Term]:
+    """Its own come first, and win."""
+    found: dict[str, Term] = {}
+    holders: list[RuleSet | Vocabulary] = [ruleset, *ruleset.shared]
+    for holder in holders:
+        for term in holder.terms:
+            found.setdefault(term.key, term)
+    return found
+
+
+def value_sets_of(ruleset: RuleSet) -> list[ValueSet]:
+    return [*ruleset.value_sets, *(values for each in ruleset.shared for values in each.value_sets)]
+
+
+def missing_vocabularies(ruleset: RuleSet) -> list[VocabularyUse]:
+    found = {each.name for each in ruleset.shared}
+    return [each for each in ruleset.uses if each.name not in found]
+
+
+def used_terms(ruleset: RuleSet) -> list[Term]:
+    items: list[Rule | NamedCondition | Term] = [*ruleset.rules, *ruleset.conditions, *ruleset.terms]
+    terms = terms_by_key(ruleset) if keys_used_by(items, {}) else {}
+    keys = keys_used_by(items, terms)
+    return [term for key, term in terms.items() if key in keys]
+
+
+def keys_used_by(items: Iterable[Rule | NamedCondition | Term], terms: Mapping[str, Term]) -> set[str]:
+    """Those that are used through another term too."""
+    keys: set[str] = set()
+    waiting = list(items)
+    while waiting:
+        for node in walk(*_nodes_with_terms(waiting.pop())):
+            if isinstance(node, TermUse) and node.key not in keys:
+                keys.add(node.key)
+                waiting += filter(None, [terms.get(node.key)])
+    return keys
+
+
+def _nodes_with_terms(item: Rule | NamedCondition | Term) -> Iterator[Node]:
+    for clause in item.clauses.values():
+        if clause.text and "[" in clause.text:
+            yield from clause.nodes
+    if isinstance(item, Rule) and item.table:
+        for column, *cells in zip(item.table.columns, *item.table.rows, strict=True):
+            parse = parse_test if column.part == "if" else parse_result
+            for each in (parse_result(column.text), *(parse(cell) for cell in set(cells) if "[" in cell)):
+                yield from each.operands if isinstance(each, CellTest) else filter(None, [each])
 
 
 class Terms:
@@ -75,7 +136,7 @@ class Terms:
             expansion, bound = _Expansion(self), frozenset(frame.variables)
             try:
                 yield from (expansion.actions if are_actions else expansion.values)(node, frame, bound, 0)
-            except Refusal as refusal:
+            except SemanticError as refusal:
                 yield syntax.Unparsed(refusal.message, refusal.code, span=refusal.node.span)
 
     def suggestion(self, use: TermUse) -> str:
@@ -185,5 +246,19 @@ class _Expansion:
             raise _refusal(node, frame, "term", f"{problem}. Keep a result in a member, and use that.")
 
 
-def _refusal(node: syntax.Node, frame: _Frame, code: str, message: str) -> Refusal:
-    return Refusal(replace(node, span=frame.span_of(node)), code, message)
+def _refusal(node: syntax.Node, frame: _Frame, code: str, message: str) -> SemanticError:
+    return SemanticError(replace(node, span=frame.span_of(node)), code, message)
+
+
+def check_vocabulary(vocabulary: Vocabulary, file: str = "") -> Iterator[Diagnostic]:
+    for unread in vocabulary.unread:
+        yield Diagnostic("unread", unread.message, Place(file, unread.line))
+    keys, names = Counter(each.key for each in vocabulary.terms), Counter(each.name for each in vocabulary.value_sets)
+    for at, term in enumerate(vocabulary.terms):
+        messages = [each.message for each in term.body.nodes if isinstance(each, Unparsed)]
+        for message in messages + ["Another term has this wording."] * (keys[term.key] > 1):
+            yield Diagnostic("term", message, Place(file, term.line, term=term.name), item=("term", at))
+    for at, values in enumerate(vocabulary.value_sets):
+        messages = [test.message] if isinstance(test := parse_test(values.test), Unparsed) else []
+        for message in messages + ["Another range or set has this name."] * (names[values.name] > 1):
+            yield Diagnostic("values", f"{values.name}: {message}", Place(file, values.line), item=("values", at))

@@ -8,16 +8,17 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NoReturn, TypeAlias
 
-from engine.language.cells import BLANKS, CellTest
-from engine.library.operators import COMPARING, Operator
+from engine.language.syntax.cells import BLANKS
+from engine.library.operators import Operator
+from engine.model.errors import RunError
 from engine.model.syntax import Expression, Node
 from engine.model.tables import HIT_POLICIES, Hit, HitPolicy
 from engine.model.types import UNKNOWN, Direction, FactMember, Function, Indexer, Property, Type
 
 
-class Refusal(Exception):
+class SemanticError(Exception):
     """The checker's verdict on one node."""
 
     def __init__(self, node: Node, code: str, message: str) -> None:
@@ -361,12 +362,18 @@ Typed: TypeAlias = (
 Actions: TypeAlias = tuple[Typed, ...]
 
 
-def passes(test: CellTest[Any], value: Any) -> bool:
-    """Null equals only null, and is neither less nor more than anything."""
+@dataclass(frozen=True, slots=True)
+class Unbound:
+    """Takes the place of a function's `call`. A method may yet be found, in a run, on the value it is called on."""
 
-    def holds(symbol: str, operand: Any) -> bool:
-        if symbol in ("==", "!="):
-            return bool(value == operand) == (symbol == "==")
-        return value is not None and bool(COMPARING[symbol](value, operand))
+    kind: Literal["method", "static", "index", "store", "operator"]
+    name: str
 
-    return any(all(holds(*each) for each in alternative) for alternative in test.alternatives) != test.is_negated
+    @property
+    def advice(self) -> str:
+        what = "This operator" if self.kind == "operator" else self.name
+        remedy = "Give it an answer in a scenario, or choose a host module: a developer's Python that does the same."
+        return f"{what} is .NET code that is not part of this file. {remedy}"
+
+    def __call__(self, *arguments: Any) -> NoReturn:
+        raise RunError("MissingMethod", self.advice)

@@ -10,7 +10,6 @@ import re
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal, TypeAlias
 
-from engine.model import syntax
 from engine.model.errors import Part
 from engine.model.source import Source
 from engine.model.syntax import Action, TypeName, wording_key
@@ -320,9 +319,6 @@ class Document(Item):
     notices: tuple[str, ...] = field(default=(), compare=False, repr=False)
 
 
-# Walking
-
-
-def clause_nodes(*items: Rule | NamedCondition | Term) -> list[syntax.Action]:
+def clause_nodes(*items: Rule | NamedCondition | Term) -> list[Action]:
     """The syntax of their conditions and actions, for `syntax.walk`. A table's cells are not among it."""
     return [node for item in items for clause in item.clauses.values() for node in clause.nodes]

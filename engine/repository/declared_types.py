@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 
 from engine.facts.proposing import declarations_of
-from engine.language.absence import allow_tests_for_null
-from engine.language.retyping import copy_schema, reachable_facts
+from engine.language.optional_members import allow_tests_for_null
+from engine.language.type_traversal import copy_schema, reachable_facts
 from engine.model.documents import ROOT, FactDeclaration, RuleSet
 from engine.model.types import Schema
 

@@ -17,7 +17,7 @@ from engine.repository.tables import entries, versions
 
 if TYPE_CHECKING:
     from engine.facts.hosts import Host
-    from engine.language.checking import Checked
+    from engine.language.checking.rulesets import Checked
     from engine.repository.contents import VersionContent
     from engine.repository.repository import Repository
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from engine.facts.json_writing import json_text
-from engine.language.checking import Checked, check
+from engine.language.checking.rulesets import Checked, check
 from engine.model.documents import Document, RuleSet
 from engine.model.errors import FileError, Place, RuleError
 from engine.model.types import FactType, ListType, Schema, Type

@@ -14,7 +14,7 @@ from sqlalchemy import ColumnElement, Connection, Row, delete, exists, insert, s
 
 from engine.formats.files import read_bytes
 from engine.formats.vocabularies import is_meant
-from engine.language.spelling import suggestion
+from engine.language.suggestions import suggestion
 from engine.model.documents import Vocabulary, VocabularyUse
 from engine.model.source import decode
 from engine.repository.contents import VersionContent

@@ -10,7 +10,7 @@ from engine.analysis.comparison import Change, compare, summary
 from engine.analysis.items import heading
 from engine.formats.registry import RULESET
 from engine.formats.saving import document_bytes
-from engine.language.vocabulary_faults import own_faults
+from engine.language.terms import check_vocabulary
 from engine.model.documents import Document, Vocabulary
 from engine.model.errors import CheckError, Diagnostic, Place
 from engine.repository.contents import VersionContent
@@ -65,7 +65,7 @@ def review(repository: Repository, address: Address, host: Host | None) -> Revie
     last = next((each for each in published if each.number < version.number), published[-1] if published else None)
     section, errors, failed = content.section, _draft_vocabularies(content, used), tuple[str, ...]()
     if isinstance(section, Vocabulary):
-        errors += own_faults(section, content.label)
+        errors += check_vocabulary(section, content.label)
     else:
         source = Release(content, repository).source(host=host)
         checked = source.check(section)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from engine.execution.loading import Resolver, RuleSource, SchemaSource
 from engine.execution.rules import Rules
-from engine.language.checking import Checked
+from engine.language.checking.rulesets import Checked
 from engine.model.documents import Document
 from engine.repository.contents import VersionContent
 from engine.repository.errors import NotFoundError

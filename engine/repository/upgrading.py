@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import Any
 
 from engine.formats.saving import ruleset_text
-from engine.language.checking import check
+from engine.language.checking.rulesets import check
 from engine.language.queries import every_node
 from engine.language.typed import Aggregate, Operation, Typed
 from engine.library.zones import HOST

@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from types import ModuleType
 from typing import Any, Protocol, TypeVar
 
-from engine.language.checking import Checked
+from engine.language.checking.rulesets import Checked
 from engine.model.errors import Place, RunError
 
 T = TypeVar("T")

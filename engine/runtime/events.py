@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from engine.language.checking import CheckedRule
+from engine.language.checking.rulesets import CheckedRule
 
 
 class Observer:

@@ -10,10 +10,9 @@ from typing import Any
 
 from engine.facts.access import ABSENT
 from engine.facts.values import MismatchError, converter
-from engine.language.advice import for_lacking
-from engine.language.overloads import signature
-from engine.language.spelling import is_near_miss
-from engine.language.unbound import Unbound
+from engine.language.checking.overloads import signature
+from engine.language.suggestions import is_near_miss, library_alternative
+from engine.language.typed import Unbound
 from engine.library.members.lookup import instance_members
 from engine.model.errors import RunError
 from engine.model.types import (
@@ -83,7 +82,7 @@ def _refuse_slip(target: Any, name: str, overloads: Sequence[Function]) -> None:
     """No host is lacking where the value is the library's, and the method is one of its own or looks like one."""
     for type_ in _library_types(target)[:1]:
         kind = "text" if type_ is STRING else "a list" if isinstance(type_, ListType) else "this value"
-        hint = for_lacking(type_, name)
+        hint = library_alternative(type_, name)
         if overloads:
             forms = ", ".join(map(signature, overloads[:4]))
             raise RunError("MissingMethod", f"{name} of {kind} does not take these values. It has: {forms}.{hint}")

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
-from engine.language.cells import BLANKS
-from engine.language.table_index import ColumnIndex, mask_of, rows_in
+from engine.language.syntax.cells import BLANKS
+from engine.language.tables import ColumnIndex, mask_of, rows_in
 from engine.language.typed import CheckedColumn
 from engine.model.errors import RunError
 

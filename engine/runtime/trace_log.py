@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 
-from engine.language.checking import Checked
+from engine.language.checking.rulesets import Checked
 from engine.language.dependencies import positions_in
 from engine.runtime.events import Observer, Pending
 

@@ -8,7 +8,7 @@ from itertools import groupby, takewhile
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
-from engine.language.checking import Checked
+from engine.language.checking.rulesets import Checked
 from engine.model.errors import FactError
 from engine.model.types import FactType, NodeFact, Type
 from engine.runtime.activations import Entry, Production, discard_all, review

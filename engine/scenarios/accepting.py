@@ -13,7 +13,7 @@ from engine.debugging.trials import Outcome
 from engine.execution.intake import Intake
 from engine.execution.rules import Result
 from engine.facts.json_writing import json_text
-from engine.language.checking import Checked
+from engine.language.checking.rulesets import Checked
 from engine.language.dependencies import UsageFinder, shown
 from engine.language.queries import fields_written, find_all
 from engine.language.typed import Control

@@ -18,12 +18,12 @@ from engine.execution.evaluation import Evaluator
 from engine.facts.access import ABSENT, stored_value
 from engine.facts.json_writing import json_value
 from engine.facts.values import MismatchError, converter
-from engine.language.checking import Checked
-from engine.language.literals import literal_text, quoted_text, word_text
-from engine.language.parsing import parse_condition
-from engine.language.printing import Printer, name_text
-from engine.language.spelling import suggestion
-from engine.language.tokens import scan
+from engine.language.checking.rulesets import Checked
+from engine.language.suggestions import suggestion
+from engine.language.syntax.lexer import scan
+from engine.language.syntax.literals import literal_text, quoted_text, word_text
+from engine.language.syntax.parser import parse_condition
+from engine.language.syntax.printer import Printer, name_text
 from engine.model import syntax, types
 from engine.model.documents import RuleSet
 from engine.model.errors import RuleError

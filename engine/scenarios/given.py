@@ -25,7 +25,7 @@ from engine.facts.tabular.dialect import (
     unheard,
 )
 from engine.facts.xml.documents import XmlDocument, document_type_of
-from engine.language.checking import Checked, check
+from engine.language.checking.rulesets import Checked, check
 from engine.model.documents import RuleSet, Scenario
 from engine.model.errors import FileError, Place, RuleError
 from engine.model.types import FactMember, FactType, Schema

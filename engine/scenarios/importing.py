@@ -12,8 +12,8 @@ from engine.facts.files import table_records
 from engine.facts.json_writing import json_text, json_value
 from engine.facts.tabular.cells import loosely
 from engine.facts.tabular.dialect import UNSTATED, AmbiguityError, Dialect, Notify, unheard
-from engine.language.checking import Checked
-from engine.language.spelling import is_near_miss, suggestion
+from engine.language.checking.rulesets import Checked
+from engine.language.suggestions import is_near_miss, suggestion
 from engine.library.zones import in_zone
 from engine.model.documents import Scenario
 from engine.model.errors import CheckError, Diagnostic, FactError, FileError, Place, RuleError

@@ -13,7 +13,7 @@ from typing import Any
 from engine.debugging.stand_ins import Answers
 from engine.debugging.trials import Outcome, Trial
 from engine.execution.loading import RuleSource
-from engine.language.checking import Checked
+from engine.language.checking.rulesets import Checked
 from engine.model.documents import Rule, RuleSet, Scenario
 from engine.model.errors import CheckError, RuleError, RunError
 from engine.model.words import listing

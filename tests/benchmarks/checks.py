@@ -11,7 +11,7 @@ from composer.widgets import theme
 from engine.analysis.checks.running import find_faults
 from engine.execution.loading import RuleSource
 from engine.formats.files import read_document
-from engine.language.checking import check
+from engine.language.checking.rulesets import check
 from tests.benchmarks.editing import BETWEEN_KEYS_MS, QApplication, opened
 from tests.support import DATA
 

@@ -19,8 +19,8 @@ from PySide6.QtWidgets import QApplication
 
 from composer.widgets import theme
 from composer.window.main_window import MainWindow
-from engine.language.assistance.renaming import renamed
-from engine.language.assistance.symbols import Symbol
+from engine.assistance.refactoring import renamed
+from engine.assistance.symbols import Symbol
 from engine.model.process import allow_collector_pauses
 from tests.composer.analyst import RULES, Analyst
 from tests.support import DATA

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from engine.execution.loading import RuleSource, rules_for
 from engine.execution.rules import Linkage
 from engine.formats.files import read_document
-from engine.language.checking import check
+from engine.language.checking.rulesets import check
 from tests.benchmarks.ours import declared
 from tests.support import checked, rule
 

@@ -8,7 +8,7 @@ from operator import itemgetter
 from pathlib import Path
 
 import engine
-from engine.language.cell_values import literal_cell, literal_cells
+from engine.language.tables import literal_cell, literal_cells
 from tests.support import load
 
 HERE = Path(__file__).parent

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import engine
 from engine.formats.ruleset.writing import document_text
-from engine.language.checking import check
+from engine.language.checking.rulesets import check
 from tests.benchmarks.ours import forget_cells
 from tests.support import document
 

@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from engine.language.printing import name_text
+from engine.language.syntax.printer import name_text
 from engine.library.members import lookup
 from engine.model.types import VOID, Property
 from tests.engine.library.calling import name_of, named

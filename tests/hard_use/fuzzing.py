@@ -26,6 +26,9 @@ import engine
 from engine.analysis.behaviour import compare_behaviour
 from engine.analysis.checks.running import find_faults
 from engine.analysis.comparison import compare
+from engine.assistance import completion, condition_builder, quick_fixes, symbols
+from engine.assistance.search import passages
+from engine.assistance.snippets import Snippet
 from engine.debugging.lines import outline
 from engine.debugging.timeline import record
 from engine.debugging.trace_files import read_trace, write_trace
@@ -38,10 +41,7 @@ from engine.facts.proposing import propose
 from engine.facts.validation import validated
 from engine.formats.files import read_bytes
 from engine.formats.saving import document_bytes, ruleset_text
-from engine.language.assistance import choices, completion, fixes, groups, meanings, needs
-from engine.language.assistance.passages import passages
-from engine.language.assistance.snippets import Snippet
-from engine.language.checking import check
+from engine.language.checking.rulesets import check
 from engine.model.documents import Document
 from engine.model.errors import RuleError, RunError
 from engine.scenarios.given import given_facts
@@ -215,12 +215,14 @@ def assistance(chance):
     for position in (len(text), chance.randrange(len(text) + 1), chance.randrange(len(text) + 1)):
         completion.completions(snippet, position)
         completion.insertion(snippet, position, "Total")
-        meanings.meaning_at(snippet, position)
-        needs.signature_at(snippet, position)
-    for fault in fixes.faults(snippet):
-        fixes.quick_fixes(snippet, fault)
+        symbols.meaning_at(snippet, position)
+        completion.signature_at(snippet, position)
+    for fault in quick_fixes.check_snippet(snippet):
+        quick_fixes.quick_fixes(snippet, fault)
     if passage.kind == "condition":
-        groups.condition_text(groups.read_group(snippet, choices.fields(snippet)), text)
+        condition_builder.condition_text(
+            condition_builder.read_group(snippet, condition_builder.field_choices(snippet)), text
+        )
 
 
 _ASSISTED = ("condition", "actions", "cell", "type")

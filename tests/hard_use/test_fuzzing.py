@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from engine.execution.loading import RuleSource
 from engine.facts.json_reading import parse_json
 from engine.formats.files import read_bytes
-from engine.language.cells import parse_result, parse_test
-from engine.language.parsing import parse_actions, parse_condition, parse_slots, parse_type
+from engine.language.syntax.cells import parse_result, parse_test
+from engine.language.syntax.parser import parse_actions, parse_condition, parse_slots, parse_type
 from engine.model.errors import FileError
 from tests.hard_use import damage
 from tests.hard_use.fuzzing import TARGETS, attempt, refusable

@@ -38,7 +38,7 @@ from engine.debugging.watches import Watch, Watched
 from engine.debugging.words import path_words, value_words
 from engine.debugging.xml_fields import fields_of
 from engine.facts.access import ABSENT
-from engine.language.printing import name_text
+from engine.language.syntax.printer import name_text
 from engine.model import types
 from engine.model.errors import RuleError
 from engine.model.types import LibraryType, ListType

@@ -14,8 +14,8 @@ from engine.facts.json_reading import parse_json
 from engine.facts.json_writing import json_text
 from engine.facts.tabular.written_values import date_readings
 from engine.facts.values import converter
-from engine.language.checking import Checked
-from engine.language.spelling import is_near_miss
+from engine.language.checking.rulesets import Checked
+from engine.language.suggestions import is_near_miss
 from engine.library.dates import iso_text
 from engine.model import types
 from engine.model.errors import FileError

@@ -18,7 +18,7 @@ from composer.wording import type_words
 from engine.debugging.stand_ins import Need, needs_of
 from engine.facts.json_reading import parse_json
 from engine.facts.json_writing import json_text
-from engine.language.checking import Checked
+from engine.language.checking.rulesets import Checked
 from engine.model.errors import FileError
 from engine.model.types import DECIMAL, LONG, VOID
 from engine.model.words import listing

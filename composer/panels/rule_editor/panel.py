@@ -17,10 +17,10 @@ from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets.controls import ElidedLabel, Message, action_button, named
 from composer.widgets.layouts import STRETCH, Hint, boxed, column, sizes_for_editor
+from engine.assistance.snippets import Kind, Snippet
 from engine.formats.ruleset.blocks import FileLine
 from engine.formats.ruleset.declarations import for_text, read_slots
-from engine.language.assistance.snippets import Kind, Snippet
-from engine.language.parsing import parse_actions, parse_condition
+from engine.language.syntax.parser import parse_actions, parse_condition
 from engine.model.documents import Clause, Rule, RuleSet, UnparsedSlot
 from engine.model.errors import Diagnostic, Part
 from engine.model.syntax import Span, Unparsed

@@ -18,7 +18,7 @@ from composer.state.unfinished import tell_of_typing
 from composer.state.workspace import Spot
 from composer.widgets.controls import ANY_LENGTH, Label, Message, action_button, check_box, named, styled
 from composer.widgets.layouts import boxed, column, row
-from engine.language.assistance.renaming import with_expected_rule
+from engine.assistance.search import with_expected_rule
 from engine.model.documents import Rule
 from engine.model.settings import ONCE, PRIORITY, RULE_FORM, Setting
 

@@ -13,8 +13,8 @@ from composer.state.workspace import Spot
 from composer.widgets.controls import ElidedLabel, UnscrolledComboBox, action_button, button, menu_text, named, styled
 from composer.widgets.item_views import line_height
 from composer.widgets.layouts import STRETCH, Hint, column, row
-from engine.language.assistance.lacking import Lacking, lacking_member
-from engine.language.assistance.snippets import Snippet
+from engine.assistance.quick_fixes import MissingMember, missing_member
+from engine.assistance.snippets import Snippet
 from engine.model import types
 from engine.model.documents import Rule
 from engine.model.tables import HEADING, HIT_POLICIES, Column, DecisionTable
@@ -44,7 +44,7 @@ class TableEditor(QWidget):
         actions["enlarge_table"].toggled.connect(lambda is_on: self._enlarge.setText("Shrink" if is_on else "Enlarge"))
         add_result = action_button(actions["add_then_column"], text="+ Then column")
         tools = row(self._hit, STRETCH, self._add_test, add_result, self._enlarge, spacing=8)
-        self._lacking: Lacking | None = None
+        self._lacking: MissingMember | None = None
         add_member = button("", lambda: context.workspace.reveal(Spot.NEW_MEMBER, self._lacking))
         self._add_member = named(add_member, "Add the member")
         below = row(self._help, self._add_member, spacing=8)
@@ -81,13 +81,13 @@ class TableEditor(QWidget):
             columns = grid.table.columns if grid.table else ()
             styled(self._help, "muted").say(self._advice(columns[left]) if left < len(columns) else "")
 
-    def _first_lacking(self) -> Lacking | None:
+    def _first_lacking(self) -> MissingMember | None:
         """What a heading names, and its fact lacks. The cells give it a type."""
         grid, checked, rule = self._grid, self._context.checks.fresh, self._context.workspace.item
         if checked and grid.table and grid.can_edit and isinstance(rule, Rule):
             for at, each in enumerate(grid.table.columns):
                 fault = grid.fault_at(HEADING, at)
-                if fault and (found := lacking_member(Snippet(checked, each.text, "value", rule.slots), fault)):
+                if fault and (found := missing_member(Snippet(checked, each.text, "value", rule.slots), fault)):
                     return replace(found, type=grid.value_type(each) or found.type, is_set=each.part == "then")
         return None
 

@@ -50,9 +50,9 @@ from composer.widgets.controls import ANY_LENGTH, is_enter, named, styled, toolt
 from composer.widgets.date_box import DateBox
 from composer.widgets.item_views import PADDING, TOP, Cell, Index, line_height, paint_cell, paint_gap
 from composer.wording import type_words
-from engine.language.assistance.choices import fields
-from engine.language.assistance.snippets import Snippet
-from engine.language.cells import BLANKS
+from engine.assistance.condition_builder import field_choices
+from engine.assistance.snippets import Snippet
+from engine.language.syntax.cells import BLANKS
 from engine.model import types
 from engine.model.documents import Rule
 from engine.model.tables import HEADING, DecisionTable
@@ -367,7 +367,7 @@ class CellDelegate(QStyledItemDelegate):
         checked, rule = self._context.checks.checked, self._context.workspace.item
         if checked is None or not isinstance(rule, Rule):
             return []
-        offered = fields(Snippet(checked, "", "cell", rule.slots)).values()
+        offered = field_choices(Snippet(checked, "", "cell", rule.slots)).values()
         return [each.text for each in offered if without_null(each.type) in types.NUMBERS and "{}" not in each.text]
 
     def _nearby(self, index: Index) -> list[str]:

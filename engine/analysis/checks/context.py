@@ -19,11 +19,11 @@ from engine.background import paced
 from engine.debugging.changes import value_in
 from engine.facts.access import ABSENT
 from engine.facts.values import converter
-from engine.language.cells import CellTest, Comparison
-from engine.language.checking import Checked, CheckedRule
+from engine.language.checking.rulesets import Checked, CheckedRule
 from engine.language.dependencies import UsageFinder, path_of, positions_in
 from engine.language.queries import callee_name, calls_host, conjuncts, every_node, find_all
-from engine.language.table_index import ColumnIndex
+from engine.language.syntax.cells import CellTest, Comparison
+from engine.language.tables import ColumnIndex
 from engine.language.typed import (
     Build,
     CheckedColumn,

@@ -18,10 +18,16 @@ from engine.analysis.solver.formulas import Truth, is_simple
 from engine.analysis.solver.operations import CUT, NOT_FINITE, NULL_ARGUMENT, WRAP
 from engine.analysis.solver.runs import SymbolicRun
 from engine.debugging.trees import rewritten
-from engine.language.checking import CheckedRule
-from engine.language.operations import COMPARISONS
+from engine.language.checking.overloads import COMPARISONS
+from engine.language.checking.quotients import (
+    literal_operands,
+    percentages,
+    whole_cast,
+    whole_quotients,
+    written_as_text,
+)
+from engine.language.checking.rulesets import CheckedRule
 from engine.language.queries import every_node, find_all, unconverted
-from engine.language.quotients import literal_operands, percentages, whole_cast, whole_quotients, written_as_text
 from engine.language.typed import (
     Aggregate,
     CellValue,

@@ -28,7 +28,7 @@ from engine.debugging.changes import changes_between, value_in
 from engine.debugging.trees import python_call, rewritten
 from engine.facts.access import ABSENT
 from engine.facts.values import converter
-from engine.language.checking import Branch, Checked, CheckedRule, check
+from engine.language.checking.rulesets import Branch, Checked, CheckedRule, check
 from engine.language.dependencies import path_of, positions_in, shown
 from engine.language.queries import every_node, find_all, member_path
 from engine.language.typed import CellValue, Constant, Control, Field, Not, Operation, Store, Typed

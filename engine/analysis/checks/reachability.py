@@ -14,7 +14,7 @@ from engine.analysis.solver.state import World
 from engine.analysis.wording import listed
 from engine.background import paced
 from engine.compiler.agenda import repeatable_positions
-from engine.language.checking import CheckedRule
+from engine.language.checking.rulesets import CheckedRule
 from engine.language.dependencies import positions_in, shown
 from engine.language.queries import every_node
 from engine.language.typed import Aggregate, Constant, Field, Store

@@ -20,9 +20,9 @@ from engine.analysis.checks.ordering import (
 from engine.analysis.checks.reachability import check_conditions, check_hidden_rules
 from engine.analysis.checks.tables import check_tables
 from engine.analysis.solver.process import SolverStuckError, with_watchdog
-from engine.language.checking import Checked, check
-from engine.language.parsing import parse_condition
-from engine.language.term_uses import keys_used_by, terms_by_key
+from engine.language.checking.rulesets import Checked, check
+from engine.language.syntax.parser import parse_condition
+from engine.language.terms import keys_used_by, terms_by_key
 from engine.library.zones import in_zone
 from engine.model.documents import NamedCondition, Rule, RuleSet
 

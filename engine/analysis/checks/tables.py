@@ -21,10 +21,10 @@ from engine.analysis.wording import listed
 from engine.background import paced
 from engine.debugging.words import is_name, value_words
 from engine.facts.json_writing import json_value
-from engine.language.cells import BLANKS, CellTest
-from engine.language.checking import CheckedRule
+from engine.language.checking.rulesets import CheckedRule
 from engine.language.dependencies import path_of, positions_in
-from engine.language.table_index import ColumnIndex, mask_of, rows_in
+from engine.language.syntax.cells import BLANKS, CellTest
+from engine.language.tables import ColumnIndex, mask_of, rows_in
 from engine.language.typed import CheckedColumn, CheckedTable, Field
 from engine.model.tables import Hit
 from engine.model.types import (

@@ -19,7 +19,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 from engine.background import give_way, in_thread
 from engine.batch.child_process import ChildProcess, parent_connection, send
 from engine.batch.recipes import bare
-from engine.language.checking import Checked, check
+from engine.language.checking.rulesets import Checked, check
 from engine.model.errors import RuleError
 
 T = TypeVar("T")

@@ -12,7 +12,7 @@ from engine.analysis.solver.search import SolverSearch
 from engine.analysis.solver.state import World
 from engine.analysis.solver.translation import Translation, look_up
 from engine.background import paced
-from engine.language.checking import Branch, Checked, CheckedRule
+from engine.language.checking.rulesets import Branch, Checked, CheckedRule
 from engine.language.typed import AnyHit, CheckedColumn, Hits
 from engine.model.types import FactType
 

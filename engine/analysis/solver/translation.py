@@ -12,8 +12,8 @@ from engine.analysis.solver.operations import invoked
 from engine.analysis.solver.state import SymbolicState
 from engine.background import paced
 from engine.language import typed
-from engine.language.cells import BLANKS, CellTest
 from engine.language.queries import find_all
+from engine.language.syntax.cells import BLANKS, CellTest
 from engine.language.typed import ApplyRows, CheckedColumn, Hits, Typed
 from engine.library.conversions import default_value
 from engine.model.types import DECIMAL, INT, OBJECT, UNKNOWN, WHOLE_NUMBERS, ListType, Type, is_value_type, without_null

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from engine.language import typed
-from engine.language.checking import Checked
+from engine.language.checking.rulesets import Checked
 from engine.language.queries import declared_writes, every_node, is_new, member_chain, written_by
-from engine.language.retyping import reachable_facts
+from engine.language.type_traversal import reachable_facts
 from engine.language.typed import Actions
 from engine.model.types import OBJECT, FactType, Type, lineage
 

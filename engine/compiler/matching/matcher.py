@@ -17,7 +17,7 @@ from engine.compiler.options import DEFAULT_OPTIONS, CompilerOptions
 from engine.facts.row_sources import SqlRow
 from engine.facts.xml.documents import XmlDocument
 from engine.language import typed
-from engine.language.checking import Checked
+from engine.language.checking.rulesets import Checked
 from engine.model.types import FactType, Type, lineage
 from engine.runtime.activations import Production
 

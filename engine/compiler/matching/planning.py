@@ -12,7 +12,7 @@ from engine.compiler.matching.network import Cells, Lookup, Plan, Search, SlotMe
 from engine.compiler.matching.worked_keys import keep_worked_keys
 from engine.compiler.options import CompilerOptions
 from engine.language import typed
-from engine.language.checking import Checked, CheckedRule
+from engine.language.checking.rulesets import Checked, CheckedRule
 from engine.language.queries import (
     MEMORY,
     ExpressionShapes,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from engine.compiler.options import CompilerOptions
-from engine.language.checking import Checked
+from engine.language.checking.rulesets import Checked
 from engine.language.queries import ExpressionShapes
 
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from engine.facts.tabular.cells import TRUTHS, AmbiguousCellError, Cell, cell_reader, loosely
-from engine.language.checking import Checked
+from engine.language.checking.rulesets import Checked
 from engine.language.queries import fields_written, find_all
 from engine.language.typed import Field
 from engine.model.errors import FileError

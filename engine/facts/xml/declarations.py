@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import replace
 
 from engine.facts.declarations import declared_member
-from engine.language.checking import Checked
-from engine.language.declaring import declaration_of
-from engine.language.mentions import mentioned_facts
-from engine.language.retyping import reachable_facts
+from engine.language.checking.rulesets import Checked
+from engine.language.declarations import declaration_of
+from engine.language.scope import mentioned_facts
+from engine.language.type_traversal import reachable_facts
 from engine.model.documents import FactDeclaration
 from engine.model.types import FactType
 

@@ -19,7 +19,7 @@ from engine.flows.running.records import Attempt, RulesCall
 from engine.flows.running.rule_loading import LoadedRules, RulesReference, as_given, document_types, facts_for
 from engine.flows.running.runner import ActionStep
 from engine.flows.values import ActionError, expect, from_python, leaves, member, size_of, text_of
-from engine.language.spelling import suggestion
+from engine.language.suggestions import suggestion
 
 MAX_POLLS = 5000
 _LONGEST_PAUSE = 10**8  # seconds: over three years, and still within the calendar after every retry

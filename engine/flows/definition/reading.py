@@ -28,7 +28,7 @@ from engine.flows.definition.model import (
 from engine.flows.expressions.parsing import Node, parse_condition, parse_value
 from engine.flows.secrets import is_credential
 from engine.flows.values import ActionError, dig, expect, kind_of, member, one_of
-from engine.language.spelling import suggestion
+from engine.language.suggestions import suggestion
 from engine.model.errors import Diagnostic, FileError, Place, Severity
 from engine.model.source import decode
 

@@ -30,7 +30,7 @@ from engine.flows.values import (
     text_of,
     timestamp,
 )
-from engine.language.spelling import suggestion
+from engine.language.suggestions import suggestion
 from engine.model.errors import RuleError
 from engine.runtime.budget import Cancel, cancellable
 

@@ -9,10 +9,10 @@ from engine.formats.brl.origins import PolicyOrigin
 from engine.formats.brl.terms import constant_of, term_links
 from engine.formats.expansion.rulesets import expanded
 from engine.language.canonical import clause_trees
-from engine.language.checking import Checked
-from engine.language.literals import literal_text
-from engine.language.printing import Printer
-from engine.language.term_uses import terms_by_key
+from engine.language.checking.rulesets import Checked
+from engine.language.syntax.literals import literal_text
+from engine.language.syntax.printer import Printer
+from engine.language.terms import terms_by_key
 from engine.model import syntax
 from engine.model.documents import ItemKey, Rule
 from engine.model.errors import Diagnostic, Place

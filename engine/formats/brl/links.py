@@ -15,7 +15,7 @@ from engine.formats.brl.origins import PolicyOrigin
 from engine.formats.brl.spelling import BRL, LINK, tag
 from engine.formats.markup.tree import Element
 from engine.formats.markup.writing import New
-from engine.language.literals import literal_text
+from engine.language.syntax.literals import literal_text
 from engine.model.documents import Details, FactDeclaration, Rule, RuleSet, clause_nodes
 from engine.model.syntax import Literal, walk
 

@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Container
 
 from engine.formats.brl.bindings import split_clr
-from engine.language.tokens import TYPE_WORDS, is_keyword
+from engine.language.syntax.lexer import TYPE_WORDS, is_keyword
 from engine.model.documents import FactDeclaration
 from engine.model.words import free_name
 

@@ -21,12 +21,12 @@ from engine.formats.markup.merging import merged
 from engine.formats.markup.noted_text import note_text
 from engine.formats.markup.tree import Element, declaration, parse_xml
 from engine.formats.markup.writing import Layout, New, Unsayable, xml_text
-from engine.language.printing import Printer
+from engine.language.syntax.printer import Printer
 from engine.model.documents import MemberDeclaration, Rule, RuleSet
 from engine.model.errors import CheckError, Diagnostic
 
 if TYPE_CHECKING:
-    from engine.language.checking import Checked
+    from engine.language.checking.rulesets import Checked
 
 
 @dataclass(frozen=True, slots=True)

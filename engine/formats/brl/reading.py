@@ -17,7 +17,7 @@ from engine.formats.brl.vocabularies import read_vocabulary
 from engine.formats.markup import notes
 from engine.formats.markup.tree import Element, LineCounter, NotUnderstood
 from engine.language.bindings import OVERLOADS, overloads_detail
-from engine.language.literals import quoted
+from engine.language.syntax.literals import quoted
 from engine.library.zones import in_zone
 from engine.model.documents import Clause, Details, Document, FactDeclaration, Rule, RuleSet, clause_nodes
 from engine.model.errors import FileError, Place

@@ -13,14 +13,14 @@ from engine.formats.brl.rule_writing import Policy, RuleFault, rule_xml
 from engine.formats.brl.vocabularies import has_meaning
 from engine.formats.markup.refusals import call_faults, clause_faults, clauses_of, name_faults, refusal
 from engine.formats.markup.writing import Unsayable
-from engine.language.places import Places
-from engine.language.spelling import is_near_miss
+from engine.language.checking.rulesets import SourceMap
+from engine.language.suggestions import is_near_miss
 from engine.model import syntax
 from engine.model.documents import VERSION_NUMBER, Clause, Document, Rule, RuleSet
 from engine.model.errors import Diagnostic, Place
 
 if TYPE_CHECKING:
-    from engine.language.checking import Checked
+    from engine.language.checking.rulesets import Checked
 
 
 def refusals(checked: Checked, file: str = "") -> list[Diagnostic]:
@@ -108,7 +108,7 @@ def _unsayable(ruleset: RuleSet, checked: Callable[[RuleSet], Checked], file: st
 def rule_refusal(fault: Unsayable, rule: Rule, ruleset: RuleSet, file: str) -> Diagnostic:
     found = refusal(str(fault), file, rule)
     if isinstance(fault, RuleFault) and fault.part:
-        place, span = Places(ruleset, file).of(rule, fault.part, fault.node or syntax.This())
+        place, span = SourceMap(ruleset, file).of(rule, fault.part, fault.node or syntax.This())
         return replace(found, place=place, span=span)
     return found
 

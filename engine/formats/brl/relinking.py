@@ -17,9 +17,9 @@ from engine.formats.brl.links import (
     with_constant_links,
 )
 from engine.formats.brl.terms import constant_of, term_links
-from engine.language.literals import literal_text
-from engine.language.parsing import parse_actions, parse_condition
-from engine.language.term_uses import keys_used_by, terms_by_key
+from engine.language.syntax.literals import literal_text
+from engine.language.syntax.parser import parse_actions, parse_condition
+from engine.language.terms import keys_used_by, terms_by_key
 from engine.model.documents import Clause, Definition, Rule, RuleSet, Vocabulary, clause_nodes
 from engine.model.syntax import Literal, Node, TermUse, map_children, walk
 

@@ -12,8 +12,8 @@ from engine.formats.markup import notes
 from engine.formats.markup.noted_text import note_text, noted_ruleset
 from engine.formats.markup.tree import Element
 from engine.language.canonical import clause_trees
-from engine.language.printing import Printer
-from engine.language.tokens import scan
+from engine.language.syntax.lexer import scan
+from engine.language.syntax.printer import Printer
 from engine.model.documents import Rule, RuleSet
 from engine.model.settings import RULE_SETTINGS, values_of
 

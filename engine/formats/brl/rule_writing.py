@@ -29,7 +29,7 @@ from engine.formats.brl.spelling import TYPES, is_quotient, tag
 from engine.formats.markup.refusals import clauses_of
 from engine.formats.markup.tree import parse_xml
 from engine.formats.markup.writing import Markup, New, Unsayable, xml_text
-from engine.language.printing import Printer
+from engine.language.syntax.printer import Printer
 from engine.library.clr_types import find_type
 from engine.library.conversions import conversion
 from engine.model import syntax, types
@@ -40,7 +40,7 @@ from engine.model.types import Primitive
 from engine.model.words import free_name
 
 if TYPE_CHECKING:
-    from engine.language.checking import Checked
+    from engine.language.checking.rulesets import Checked
 
 _OPERATORS = {sign: name for name, sign in (spelling.COMPARISONS | spelling.ARITHMETIC).items()}
 _PREDICATES = {each.function: name for name, each in spelling.PREDICATES.items()}

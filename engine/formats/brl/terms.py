@@ -17,7 +17,7 @@ from engine.formats.brl.links import Subject, constant_subject
 from engine.formats.brl.spelling import TYPES
 from engine.formats.brl.vocabularies import id_of
 from engine.formats.markup.tree import NotUnderstood
-from engine.language.term_uses import terms_by_key
+from engine.language.terms import terms_by_key
 from engine.model import syntax, types
 from engine.model.documents import Clause, Definition, FactDeclaration, RuleSet, Term, TermParameter, Vocabulary
 from engine.model.syntax import Action, Literal, Name, TypeName

@@ -16,7 +16,7 @@ from engine.formats.markup.notes import AS_TYPED, note_xml
 from engine.formats.wf.questions import TYPE_NEEDED
 from engine.formats.wf.tested_types import assumed_types
 from engine.language.canonical import FieldNames, canonical_form, clause_trees
-from engine.language.checking import Checked, check
+from engine.language.checking.rulesets import Checked, check
 from engine.model.documents import Document, NamedCondition, Rule, RuleSet
 from engine.model.errors import CheckError, Diagnostic, Place
 from engine.model.source import decode

@@ -9,10 +9,10 @@ from engine.background import paced
 from engine.formats.brl.relinking import TermLinker
 from engine.formats.expansion.tables import RowWriter, as_typed
 from engine.formats.markup.writing import Unsayable
-from engine.language.checking import Checked
-from engine.language.expansion import Owner, without_terms
-from engine.language.parsing import parse_condition
-from engine.language.printing import Printer
+from engine.language.checking.rulesets import Checked
+from engine.language.desugaring import Owner, without_terms
+from engine.language.syntax.parser import parse_condition
+from engine.language.syntax.printer import Printer
 from engine.model import syntax
 from engine.model.documents import Clause, ItemKey, Rule, RuleSet
 from engine.model.errors import Diagnostic, Place

@@ -14,14 +14,14 @@ from typing import Literal, assert_never
 
 from engine.background import paced
 from engine.formats.markup.writing import Unsayable
-from engine.language.cells import BLANKS
-from engine.language.checking import Checked, CheckedRule
+from engine.language.checking.rulesets import Checked, CheckedRule
 from engine.language.dependencies import Paths, Readers, UsageFinder, positions_in, shown
-from engine.language.expansion import cell_actions, cell_condition, plain_syntax
+from engine.language.desugaring import cell_actions, cell_condition, plain_syntax
 from engine.language.ordering import firing_order
-from engine.language.printing import Printer
 from engine.language.queries import every_node, failure_causes, find_all, is_root_member
-from engine.language.table_index import ColumnIndex, mask_of, rows_in
+from engine.language.syntax.cells import BLANKS
+from engine.language.syntax.printer import Printer
+from engine.language.tables import ColumnIndex, mask_of, rows_in
 from engine.language.typed import Aggregate, CheckedColumn, CheckedTable, Field, Halt, Invoke, Store, Update, Variable
 from engine.model import syntax
 from engine.model.documents import Clause, Rule

@@ -17,7 +17,7 @@ from engine.model.types import INT, INTEGER_RANGES, Function, Schema
 from engine.model.words import counted
 
 if TYPE_CHECKING:
-    from engine.language.checking import Checked
+    from engine.language.checking.rulesets import Checked
 
 # These keep us from running a rule, but not Microsoft's engine, which has the .NET types.
 _ONLY_BLOCK_RUNNING = ("opaque", "type-needed", "host-needed")
@@ -31,7 +31,7 @@ def checker(schema: Schema | None, file: str) -> Callable[[RuleSet], Checked]:
     checks: dict[int, Checked] = {}
 
     def checked(ruleset: RuleSet) -> Checked:
-        from engine.language.checking import check
+        from engine.language.checking.rulesets import check
 
         if id(ruleset) not in checks:
             checks[id(ruleset)] = check(ruleset, schema, file)
@@ -97,8 +97,7 @@ def clauses_of(ruleset: RuleSet) -> Iterator[tuple[Rule | NamedCondition, Part, 
 def call_faults(checked: Checked, file: str) -> Iterator[Diagnostic]:
     """Typed calls of a method that we know only from the rules, with another number of arguments than elsewhere."""
     from engine.language.queries import every_node
-    from engine.language.typed import Invoke
-    from engine.language.unbound import Unbound
+    from engine.language.typed import Invoke, Unbound
 
     ruleset, methods, counts = checked.ruleset, {}, defaultdict(set)
     for node in every_node(checked.all_nodes):

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 from jinja2 import Environment, StrictUndefined
 
 from engine.formats.plain_language.sentences import Paraphraser, term_title, type_words
-from engine.language.cells import BLANKS
 from engine.language.ordering import firing_order
-from engine.language.term_uses import missing_vocabularies, used_terms
+from engine.language.syntax.cells import BLANKS
+from engine.language.terms import missing_vocabularies, used_terms
 from engine.model.documents import FactDeclaration, Rule, RuleSet, Scenario, Vocabulary
 from engine.model.settings import PRIORITY, SETTINGS
 from engine.model.tables import DecisionTable, Row

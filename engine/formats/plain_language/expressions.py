@@ -12,8 +12,8 @@ from datetime import datetime
 from enum import IntEnum
 from typing import NamedTuple, assert_never
 
-from engine.language.literals import literal_text
-from engine.language.printing import Printer
+from engine.language.syntax.literals import literal_text
+from engine.language.syntax.printer import Printer
 from engine.model import syntax, types
 from engine.model.documents import RuleSet
 from engine.model.syntax import Literal, Node

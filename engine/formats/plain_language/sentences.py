@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from engine.formats.plain_language.expressions import ExpressionParaphraser, Phrase, Precedence
-from engine.language.cells import CellTest, Comparison, parse_result, parse_test
-from engine.language.parsing import parse_condition
-from engine.language.printing import type_text
+from engine.language.syntax.cells import CellTest, Comparison, parse_result, parse_test
+from engine.language.syntax.parser import parse_condition
+from engine.language.syntax.printer import type_text
 from engine.model import syntax, types
 from engine.model.documents import Clause, NamedCondition, Rule, RuleSet, Term, UnparsedSlot, clause_nodes
 from engine.model.syntax import Expression, Node, TypeName

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
-from engine.language.tokens import QUOTED_NAME, QUOTED_TEXT
+from engine.language.syntax.lexer import QUOTED_NAME, QUOTED_TEXT
 from engine.model.documents import Origin, UnreadItem
 
 INDENT = "    "

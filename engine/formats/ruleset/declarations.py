@@ -12,10 +12,17 @@ from typing import Any, assert_never, get_args, get_type_hints
 
 from engine.facts.json_reading import parse_json
 from engine.formats.ruleset.blocks import BlockEntry, FileLine, RepeatedKeys
-from engine.language.literals import TextFault, quoted_text, read_name, read_wording, word_text, wording_text
-from engine.language.parsing import parse_slots, parse_type
-from engine.language.printing import slots_text, type_text
-from engine.language.tokens import QUOTED_NAME, QUOTED_TEXT, WORD, WORDING, Token
+from engine.language.syntax.lexer import QUOTED_NAME, QUOTED_TEXT, WORD, WORDING, Token
+from engine.language.syntax.literals import (
+    RuleSyntaxError,
+    quoted_text,
+    read_name,
+    read_wording,
+    word_text,
+    wording_text,
+)
+from engine.language.syntax.parser import parse_slots, parse_type
+from engine.language.syntax.printer import slots_text, type_text
 from engine.library.zones import zone_named
 from engine.model.documents import (
     WAIVER,
@@ -89,7 +96,7 @@ def _read_word(text: str) -> str:
         raise RulesetSyntaxError("One name belongs here. Put it in backticks if it has spaces or signs.")
     try:
         return read_name(Token("NAME", text, (0, len(text))))
-    except TextFault as fault:
+    except RuleSyntaxError as fault:
         raise RulesetSyntaxError(fault.message) from None
 
 

@@ -24,8 +24,8 @@ from engine.formats.ruleset.blocks import (
 )
 from engine.formats.ruleset.declarations import RulesetSyntaxError, SettingsReader, read_text
 from engine.formats.ruleset.grids import GRID, is_grid_line, read_grid
-from engine.language.parsing import parse_actions, parse_condition
-from engine.language.tokens import QUOTED_TEXT
+from engine.language.syntax.lexer import QUOTED_TEXT
+from engine.language.syntax.parser import parse_actions, parse_condition
 from engine.model.documents import (
     Clause,
     Definition,

@@ -24,8 +24,8 @@ from engine.formats.ruleset.declarations import (
 )
 from engine.formats.ruleset.grids import GRID, grid_text, revised_grid
 from engine.formats.ruleset.reading import KINDS, VOCABULARY_KINDS, RulesetFile
-from engine.language.literals import quoted_text
-from engine.language.printing import Printer
+from engine.language.syntax.literals import quoted_text
+from engine.language.syntax.printer import Printer
 from engine.model.documents import (
     Definition,
     Document,

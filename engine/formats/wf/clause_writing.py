@@ -20,15 +20,15 @@ from engine.formats.wf.origins import WfFileOrigin
 from engine.formats.wf.refusals import is_declared_as_read
 from engine.formats.wf.xaml_writing import XamlEdit, XamlLayout
 from engine.language.canonical import canonical_trees
-from engine.language.printing import Printer
-from engine.language.tokens import scan
+from engine.language.syntax.lexer import scan
+from engine.language.syntax.printer import Printer
 from engine.model import syntax
 from engine.model.documents import Clause, RuleSet
 from engine.model.syntax import Action, Expression
 from engine.model.types import DATETIME, DOUBLE
 
 if TYPE_CHECKING:
-    from engine.language.checking import Checked
+    from engine.language.checking.rulesets import Checked
 
 _CONDITION = "RuleExpressionCondition"
 

@@ -15,13 +15,12 @@ from weakref import WeakKeyDictionary
 from engine.formats.markup.writing import Unsayable
 from engine.formats.wf.declarations import is_as_imported, is_imported
 from engine.language.bindings import PROPOSED
-from engine.language.checking import Checked
-from engine.language.explicit import Speller
-from engine.language.guessed import guesses_in
-from engine.language.operations import COMPARISONS
+from engine.language.checking.lints import guesses_in
+from engine.language.checking.overloads import COMPARISONS
+from engine.language.checking.rulesets import Checked
+from engine.language.desugaring import ExplicitForm
 from engine.language.queries import find_all
-from engine.language.typed import Constant, Convert, Field, Invoke, Not, Operation, Typed, TypedNode
-from engine.language.unbound import Unbound
+from engine.language.typed import Constant, Convert, Field, Invoke, Not, Operation, Typed, TypedNode, Unbound
 from engine.library.clr_types import MSCORLIB, clr_name
 from engine.library.conversions import converts_implicitly
 from engine.library.operators import ARITHMETIC, COMPARING
@@ -88,7 +87,7 @@ def stated_name(checked: Checked, type_: Type) -> str:
 _SPELLED: WeakKeyDictionary[Checked, dict[int, tuple[Action, Action, bool]]] = WeakKeyDictionary()
 
 
-class ExactSpeller(Speller):
+class ExactSpeller(ExplicitForm):
     """Spells one clause. Raises Unsayable."""
 
     def __init__(self, checked: Checked) -> None:

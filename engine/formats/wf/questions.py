@@ -14,13 +14,13 @@ from engine.formats.wf.exact import ExactSpeller, is_unknown_call, stated_name, 
 from engine.formats.wf.expression_writing import ExpressionWriter
 from engine.formats.wf.origins import WfFileOrigin, WfOrigin, nodes_in_xml
 from engine.language import bindings
-from engine.language.checking import Checked, check
-from engine.language.declaring import declaration_of, member_line, with_fact, with_line
-from engine.language.explicit import Speller
-from engine.language.guessed import guesses_in
+from engine.language.checking.lints import guesses_in
+from engine.language.checking.rulesets import Checked, check
+from engine.language.declarations import declaration_of, member_line, with_fact, with_line
+from engine.language.desugaring import ExplicitForm
 from engine.language.queries import every_node, unconverted
-from engine.language.retyping import leaf_types, reachable_facts, retyped
-from engine.language.spelling import is_near_miss
+from engine.language.suggestions import is_near_miss
+from engine.language.type_traversal import leaf_types, reachable_facts, retyped
 from engine.language.typed import Constant, Field, Invoke, Operation, Reference, Store, Typed, Wrapper
 from engine.library.clr_types import find_type
 from engine.library.conversions import converts_implicitly
@@ -80,7 +80,7 @@ def _with_answer(checked: Checked, question: Diagnostic, answer: str) -> RuleSet
 class Questioner:
     def __init__(self, checked: Checked) -> None:
         self._checked = checked
-        self._plain = Speller(checked)
+        self._plain = ExplicitForm(checked)
         self._writer = ExpressionWriter(WfFileOrigin())
         self._is_imported = is_imported(checked.ruleset)
         self._doubles = bindings.shown_by_import(checked.ruleset, bindings.DOUBLES)

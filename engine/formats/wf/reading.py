@@ -15,8 +15,8 @@ from engine.formats.wf.origins import WfFileOrigin, WfOrigin, nodes_in_xml
 from engine.formats.wf.ties import with_own_priority
 from engine.formats.wf.xaml import Properties, objects, properties, text_of
 from engine.language.bindings import external_facts
-from engine.language.literals import quoted
-from engine.language.parsing import parse_actions, parse_condition
+from engine.language.syntax.literals import quoted
+from engine.language.syntax.parser import parse_actions, parse_condition
 from engine.model.documents import Clause, Document, NamedCondition, Rule, RuleSet, UnreadItem
 from engine.model.errors import FileError, Place
 from engine.model.source import Source

@@ -18,7 +18,7 @@ from engine.model.documents import Clause, Document, NamedCondition, Rule, RuleS
 from engine.model.errors import Diagnostic, Part, Place
 
 if TYPE_CHECKING:
-    from engine.language.checking import Checked
+    from engine.language.checking.rulesets import Checked
 
 
 def ruleset_faults(checked: Checked, has_schema: bool) -> list[Diagnostic]:

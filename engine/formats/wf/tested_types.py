@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from engine.facts.json_writing import json_text
 from engine.formats.vocabularies import linked
-from engine.language.checking import Checked, check
-from engine.language.printing import name_text
+from engine.language.checking.rulesets import Checked, check
 from engine.language.queries import every_node, find_all, member_path
-from engine.language.typed import Field, Invoke
-from engine.language.unbound import Unbound
+from engine.language.syntax.printer import name_text
+from engine.language.typed import Field, Invoke, Unbound
 from engine.model.documents import Document, Rule
 from engine.model.types import NO_DEFAULT, FactMember, FactType, Function, Schema, Type
 from engine.model.words import listing

@@ -6,7 +6,7 @@ import re
 from dataclasses import replace
 
 from engine.formats.markup.tree import NotUnderstood
-from engine.language.lookahead import MAX_TYPE_DEPTH
+from engine.language.syntax.lexer import MAX_TYPE_DEPTH
 from engine.model.syntax import ARRAY, TypeName
 
 _NAME = re.compile(r"\s*([^\[\],*&\s][^\[\],*&]*)")

@@ -13,9 +13,9 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import TypeAlias
 
-from engine.language.cells import CellTest, Comparison, range_between
-from engine.language.literals import quoted
-from engine.language.tokens import QUOTED_NAME, QUOTED_TEXT
+from engine.language.syntax.cells import CellTest, Comparison, range_between
+from engine.language.syntax.lexer import QUOTED_NAME, QUOTED_TEXT
+from engine.language.syntax.literals import quoted
 from engine.model.syntax import BinaryOperator
 from engine.model.words import shortened
 

@@ -38,12 +38,12 @@ from engine.formats.workbook.cell_tests import (
     text_test,
     two_readings,
 )
-from engine.language.cells import UNREAD, CellTest, Comparison, read_result, read_test
-from engine.language.literals import quoted
-from engine.language.parsing import parse_condition
-from engine.language.printing import name_text
-from engine.language.spelling import suggestion
-from engine.language.tokens import QUOTED_TEXT, TYPE_WORDS
+from engine.language.suggestions import suggestion
+from engine.language.syntax.cells import UNREAD, CellTest, Comparison, read_result, read_test
+from engine.language.syntax.lexer import QUOTED_TEXT, TYPE_WORDS
+from engine.language.syntax.literals import quoted
+from engine.language.syntax.parser import parse_condition
+from engine.language.syntax.printer import name_text
 from engine.library.clr_types import TYPE_NAMES
 from engine.model import syntax, types
 from engine.model.tables import HIT_POLICIES, Hit

@@ -10,10 +10,10 @@ from dataclasses import replace
 from engine.facts.tabular.cells import loosely
 from engine.facts.tabular.dialect import UNSTATED, Dialect
 from engine.formats.workbook.cells import DASHES, CellConverter, Side, guessed_type, one_line
-from engine.language.checking import Checked, check
-from engine.language.literals import word_text
-from engine.language.parsing import parse_condition
-from engine.language.printing import name_text
+from engine.language.checking.rulesets import Checked, check
+from engine.language.syntax.literals import word_text
+from engine.language.syntax.parser import parse_condition
+from engine.language.syntax.printer import name_text
 from engine.model.documents import Rule, RuleSet
 from engine.model.syntax import Unparsed
 from engine.model.tables import DecisionTable

@@ -19,9 +19,9 @@ from engine.formats.workbook.cell_tests import AFTER, BEFORE, SIGN, shown
 from engine.formats.workbook.cells import VERBATIM, CellConverter, PaddedNumber, StoredValue, verbatim
 from engine.formats.workbook.columns import ColumnTypes, Headings, checked_without_rows, sheet_tables
 from engine.formats.workbook.sheets import FORMAT_1_MARK, SCALE_FORMAT, TEXT_MARK, Sheet, SheetColumn
-from engine.language.cells import CellTest, read_test
-from engine.language.literals import quoted
-from engine.language.tokens import QUOTED_TEXT
+from engine.language.syntax.cells import CellTest, read_test
+from engine.language.syntax.lexer import QUOTED_TEXT
+from engine.language.syntax.literals import quoted
 from engine.model.documents import Clause, Document, Rule, RuleSet
 from engine.model.errors import FileError, Place
 from engine.model.source import Source

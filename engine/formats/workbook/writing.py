@@ -26,8 +26,8 @@ from engine.formats.workbook.cell_tests import is_plain_number
 from engine.formats.workbook.cells import VERBATIM, CellConverter, StoredValue, verbatim
 from engine.formats.workbook.columns import ColumnTypes, sheet_tables, without_rows
 from engine.formats.workbook.sheets import TEXT_MARK, scale_format
-from engine.language.cells import BLANKS
-from engine.language.literals import quoted_text
+from engine.language.syntax.cells import BLANKS
+from engine.language.syntax.literals import quoted_text
 from engine.model import types
 from engine.model.documents import Document, Rule, RuleSet
 from engine.model.errors import FileError

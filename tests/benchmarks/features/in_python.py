@@ -8,7 +8,7 @@ from time import process_time
 import engine
 from engine.formats.files import read_document
 from engine.formats.saving import write_document
-from engine.language.checking import check as check_types
+from engine.language.checking.rulesets import check as check_types
 from tests.benchmarks.features.inputs import LAST_RULE
 
 
@@ -48,16 +48,16 @@ def time_export():
 
 
 def time_complete():
-    from engine.language.assistance.completion import completions
-    from engine.language.assistance.snippets import Snippet
+    from engine.assistance.completion import completions
+    from engine.assistance.snippets import Snippet
 
     snippet = Snippet(_checked(), "Amount > 0 and Lo")
     return lambda: "Loading1" in repr(completions(snippet, len(snippet.text)))
 
 
 def time_rename():
-    from engine.language.assistance.renaming import renamed
-    from engine.language.assistance.symbols import Symbol
+    from engine.assistance.refactoring import renamed
+    from engine.assistance.symbols import Symbol
 
     checked = _checked()
     return lambda: "Line" in renamed(checked, Symbol("member", "Amount", "Policy"), "Line").rules[0].condition.text

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QApplication, QDialog, QDialogButtonBox, QFileDial
 from composer.state import findings
 from composer.state.background import LatestJob
 from composer.state.workspace import Spot
-from engine.language.assistance.symbols import Symbol
+from engine.assistance.symbols import Symbol
 from tests.benchmarks.features.inputs import LAST_RULE
 
 _TICK_MS = 10

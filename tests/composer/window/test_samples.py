@@ -5,7 +5,7 @@ from composer.document.samples import SAMPLES
 from engine.execution.loading import RuleSource
 from engine.formats.files import read_bytes
 from engine.formats.saving import document_bytes
-from engine.language.checking import check
+from engine.language.checking.rulesets import check
 from engine.scenarios.running import ScenarioRunner
 
 BY_TITLE = {each.title: each for each in SAMPLES}

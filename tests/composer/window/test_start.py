@@ -11,7 +11,14 @@ from composer.widgets import theme
 from tests.composer.analyst import RULES
 from tests.support import PROJECT
 
-SLOW = {"engine.language.checking", "engine.compiler.code", "composer.window.workbench", "lark", "pygments", "typer"}
+SLOW = {
+    "engine.language.checking.rulesets",
+    "engine.compiler.code",
+    "composer.window.workbench",
+    "lark",
+    "pygments",
+    "typer",
+}
 
 
 def test_the_start_imports_nothing_slow(monkeypatch):

@@ -9,7 +9,7 @@ import pytest
 import engine
 from engine.analysis.behaviour import compare_behaviour
 from engine.execution.loading import rules_for
-from engine.language.checking import check
+from engine.language.checking.rulesets import check
 from engine.model.documents import Rule
 from tests.engine.analysis.planted_faults import ORDER, case, rules, table
 from tests.engine.analysis.random_rules import Maker

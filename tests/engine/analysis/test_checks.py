@@ -14,7 +14,7 @@ from engine.execution.loading import RuleSource
 from engine.formats.files import read_bytes, read_document
 from engine.formats.saving import document_bytes
 from engine.formats.vocabularies import linked
-from engine.language.checking import check
+from engine.language.checking.rulesets import check
 from engine.model.documents import Document
 from tests.engine.analysis.planted_faults import PLANTED, SAMPLES, as_in_wf, case, rules, table
 from tests.support import checked, document, load

@@ -12,7 +12,7 @@ from engine.debugging.changes import value_in
 from engine.execution.loading import rules_for
 from engine.facts.access import ABSENT
 from engine.formats.files import read_bytes
-from engine.language.checking import check
+from engine.language.checking.rulesets import check
 from engine.model.types import ListType
 from tests.support import conformance_cases, conformance_schema, recorded_as_text
 

@@ -2,9 +2,9 @@
 
 from functools import cache
 
+from engine.assistance.snippets import Snippet
 from engine.formats.files import read_bytes
-from engine.language.assistance.snippets import Snippet
-from engine.language.checking import check
+from engine.language.checking.rulesets import check
 
 SHOP = """format 1
 

@@ -2,11 +2,9 @@ import random
 
 import pytest
 
-from engine.language.assistance.completion import completions, insertion
-from engine.language.assistance.fixes import faults, quick_fixes
-from engine.language.assistance.meanings import meaning_at
-from engine.language.assistance.needs import signature_at
-from engine.language.assistance.symbols import Symbol
+from engine.assistance.completion import completions, insertion, signature_at
+from engine.assistance.quick_fixes import check_snippet, quick_fixes
+from engine.assistance.symbols import Symbol, meaning_at
 from tests.engine.assistance.shop import LOANS, SHOP, at_bar, checked
 
 
@@ -108,7 +106,7 @@ def test_a_dropped_piece_is_joined_to_its_neighbours(marked, kind, result):
 
 def mended(text, kind, source=SHOP):
     snippet, _ = at_bar(text, kind, source)
-    return [fix.text for fix in quick_fixes(snippet, faults(snippet)[0])]
+    return [fix.text for fix in quick_fixes(snippet, check_snippet(snippet)[0])]
 
 
 @pytest.mark.parametrize(
@@ -143,7 +141,7 @@ def test_quick_fixes(text, kind, fixes):
 
 def test_both_fixes_of_a_whole_quotient_leave_no_fault():
     for text in mended("Total = (Items + 1) / Boxes * 1.5", "actions"):
-        assert faults(at_bar(text, "actions")[0]) == []
+        assert check_snippet(at_bar(text, "actions")[0]) == []
     assert mended("Grade > 1", "condition", LOANS) == ["s.Grade > 1"]
 
 
@@ -162,5 +160,5 @@ def test_any_text_at_any_place_gets_an_answer(source):
         signature_at(snippet, position)
         meaning_at(snippet, position)
         insertion(snippet, position, "X")
-        for fault in faults(snippet):
+        for fault in check_snippet(snippet):
             assert all(fix.text != text for fix in quick_fixes(snippet, fault))

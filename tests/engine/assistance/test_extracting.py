@@ -2,7 +2,7 @@
 
 import pytest
 
-from engine.language.extracting import term_for
+from engine.assistance.refactoring import term_for
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,15 @@ from dataclasses import replace
 
 import pytest
 
-from engine.language.assistance.choices import fields
-from engine.language.assistance.groups import FieldTest, Group, TextTest, condition_text, read_group
-from engine.language.parsing import parse_condition
+from engine.assistance.condition_builder import (
+    ConditionGroup,
+    FieldTest,
+    TextTest,
+    condition_text,
+    field_choices,
+    read_group,
+)
+from engine.language.syntax.parser import parse_condition
 from tests.engine.assistance.shop import LOANS, at_bar
 
 TESTS = {
@@ -24,13 +30,13 @@ OTHERS = ["Total / 2 > 1", "any(x in Lines where x.Total > 1 or Review)", "Unkno
 
 def group_of(text, **options):
     snippet, _ = at_bar(text, **options)
-    return read_group(snippet, fields(snippet))
+    return read_group(snippet, field_choices(snippet))
 
 
 def rebuilt(test):
     """As if every choice had been made anew."""
-    if isinstance(test, Group):
-        return Group(test.quantity, tuple(map(rebuilt, test.parts)))
+    if isinstance(test, ConditionGroup):
+        return ConditionGroup(test.quantity, tuple(map(rebuilt, test.parts)))
     return replace(test, written="") if isinstance(test, FieldTest) else test
 
 
@@ -50,12 +56,12 @@ def test_groups_nest_and_comments_are_kept():
     text = "Review  # asked for\nand not (Total>1 or (Review and Total < 0))"
     group = group_of(text)
     assert [group.quantity, group.parts[1].quantity, group.parts[1].parts[1].quantity] == ["all", "none", "all"]
-    changed = Group("any", group.parts)
+    changed = ConditionGroup("any", group.parts)
     assert condition_text(changed, text) == "Review\nor not (Total>1 or (Review and Total < 0))\n# asked for"
 
 
 def test_the_fields_of_inference_mode_start_with_a_fact():
-    labels = [each.label for each in fields(at_bar("", text=LOANS)[0]).values()]
+    labels = [each.label for each in field_choices(at_bar("", text=LOANS)[0]).values()]
     assert labels == ["s.SSN", "s.Income", "s.Grade", "Application.SSN", "Application.Income", "Letter.SSN"]
 
 

@@ -4,17 +4,16 @@ from dataclasses import replace
 
 import pytest
 
+from engine.assistance.condition_builder import condition_text, field_choices, read_group
+from engine.assistance.refactoring import renamed, why_not_renamable
+from engine.assistance.search import occurrences
+from engine.assistance.snippets import Snippet
+from engine.assistance.symbols import fact_labels, member_symbol
 from engine.formats.files import read_bytes, read_document
 from engine.formats.saving import document_bytes, ruleset_text
-from engine.language.assistance.choices import fields
-from engine.language.assistance.groups import condition_text, read_group
-from engine.language.assistance.references import occurrences
-from engine.language.assistance.renaming import refusal, renamed
-from engine.language.assistance.snippets import Snippet
-from engine.language.assistance.symbols import fact_labels, member_symbol
-from engine.language.checking import check
-from engine.language.parsing import parse_condition
-from engine.language.printing import Printer
+from engine.language.checking.rulesets import check
+from engine.language.syntax.parser import parse_condition
+from engine.language.syntax.printer import Printer
 from engine.model.errors import FileError
 from tests.engine.formats.brl import test_corpus
 from tests.engine.formats.wf import test_real_files
@@ -33,7 +32,7 @@ def test_a_renamed_member_leaves_the_rules_as_sound_as_they_were(path):
         members = (
             member_symbol(checked.scope, fact, name) for fact in fact_labels(checked.scope) for name in fact.members
         )
-        for symbol in [each for each in members if not refusal(checked, each)][:3]:
+        for symbol in [each for each in members if not why_not_renamable(checked, each)][:3]:
             result = replace(document, rulesets=(renamed(checked, symbol, "Zebra"), *document.rulesets[1:]))
             saved = read_bytes(document_bytes(result, path.suffix, keep_drafts=True), path.name)
             assert "Zebra" in ruleset_text(result)
@@ -41,5 +40,5 @@ def test_a_renamed_member_leaves_the_rules_as_sound_as_they_were(path):
             assert not occurrences(check(result.rulesets[0]), symbol)
         for rule in ruleset.rules[:5]:
             snippet = Snippet(checked, Printer(ruleset).text(rule.condition), variables=rule.slots)
-            rebuilt = condition_text(read_group(snippet, fields(snippet)))
+            rebuilt = condition_text(read_group(snippet, field_choices(snippet)))
             assert parse_condition(rebuilt).nodes == parse_condition(snippet.text).nodes

@@ -5,15 +5,14 @@ from importlib.resources import files
 import pytest
 
 import engine
+from engine.assistance.refactoring import name_problem, renamed
+from engine.assistance.search import definition, find_text, occurrences, replaced
+from engine.assistance.symbols import Symbol
 from engine.facts.json_reading import parse_facts
 from engine.facts.json_schema import read_schema
 from engine.formats.files import read_bytes
 from engine.formats.saving import document_bytes, ruleset_text
-from engine.language.assistance.references import definition, occurrences
-from engine.language.assistance.renaming import name_fault, renamed
-from engine.language.assistance.searching import find_text, replaced
-from engine.language.assistance.symbols import Symbol
-from engine.language.checking import check
+from engine.language.checking.rulesets import check
 from tests.engine.assistance.shop import LOANS, SHOP, checked, read
 
 TOTAL = Symbol("member", "Total", "Order")
@@ -123,7 +122,7 @@ def test_text_that_does_not_parse_is_reached():
     ids=lambda each: each if isinstance(each, str) and len(each) < 30 else "",
 )
 def test_names_that_will_not_do(symbol, new, source):
-    assert name_fault(checked(source), symbol, new)
+    assert name_problem(checked(source), symbol, new)
     with pytest.raises(engine.RuleError):
         renamed(checked(source), symbol, new)
 

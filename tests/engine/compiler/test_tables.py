@@ -9,8 +9,8 @@ from math import nan
 import pytest
 
 import engine
-from engine.language.expansion import cell_actions, cell_condition
-from engine.language.printing import Printer
+from engine.language.desugaring import cell_actions, cell_condition
+from engine.language.syntax.printer import Printer
 from tests.support import checked, fired, infer, load, rule
 
 ORDER = """

@@ -14,7 +14,7 @@ from engine.debugging.trace_files import read_trace, write_trace
 from engine.debugging.why_not import why_rule
 from engine.execution.loading import rules_for
 from engine.formats.files import read_bytes
-from engine.language.checking import check
+from engine.language.checking.rulesets import check
 from tests.engine.compiler.naive_matcher import TYPES
 from tests.engine.compiler.random_rules import FLAVOURS, Maker
 from tests.engine.debugging.looking import run, state

@@ -5,7 +5,7 @@ import pytest
 from engine.debugging.timeline import record
 from engine.formats.files import read_bytes
 from engine.formats.saving import document_bytes
-from engine.language.checking import check
+from engine.language.checking.rulesets import check
 from engine.model.documents import Scenario
 from tests.support import document, rule
 

@@ -12,8 +12,8 @@ from engine.debugging.trials import Trial
 from engine.debugging.watches import Watch
 from engine.facts.blank import blank_facts
 from engine.formats.files import read_bytes, read_document
-from engine.language.checking import check
-from engine.language.printing import Printer
+from engine.language.checking.rulesets import check
+from engine.language.syntax.printer import Printer
 from tests.engine.debugging.looking import INFERENCE, run, state, verdicts, why
 from tests.engine.debugging.samples import Account
 from tests.support import CORPUS, checked, conformance_cases, conformance_schema, infer, load, rule

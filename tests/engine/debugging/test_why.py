@@ -8,7 +8,7 @@ from engine.debugging.timeline import record
 from engine.debugging.why import why_value, why_waiting
 from engine.debugging.why_not import why_rule
 from engine.facts.json_reading import parse_facts
-from engine.language.checking import check
+from engine.language.checking.rulesets import check
 from tests.engine.debugging.looking import INFERENCE, run, why
 from tests.engine.debugging.samples import CUSTOMERS, JOIN, SHOP, XML
 from tests.support import rule

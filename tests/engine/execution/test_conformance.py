@@ -9,8 +9,8 @@ import pytest
 
 import engine
 from engine.formats.files import read_bytes
-from engine.language.checking import check
-from engine.language.parsing import parse_actions, parse_condition
+from engine.language.checking.rulesets import check
+from engine.language.syntax.parser import parse_actions, parse_condition
 from engine.model.documents import Document, Rule
 from tests.engine.execution.recorded_runs import Idle, as_objects, assert_as_recorded
 from tests.support import DATA, conformance_cases, conformance_schema, json_lines, load, recorded_as_text, rule

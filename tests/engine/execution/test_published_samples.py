@@ -6,7 +6,7 @@ import pytest
 
 import engine
 from engine.formats.files import read_document
-from engine.language.checking import check
+from engine.language.checking.rulesets import check
 from tests.support import CORPUS
 
 pytestmark = pytest.mark.skipif(not CORPUS.is_dir(), reason="the corpus is not beside the project")

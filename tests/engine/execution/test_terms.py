@@ -9,9 +9,9 @@ from lxml import etree
 import engine
 from engine.execution.evaluation import Evaluator
 from engine.formats.files import read_bytes
-from engine.language.checking import check
-from engine.language.expansion import without_terms
-from engine.language.printing import Printer
+from engine.language.checking.rulesets import check
+from engine.language.desugaring import without_terms
+from engine.language.syntax.printer import Printer
 from engine.model.errors import CheckError
 from tests.support import checked, document, fired, infer, load, rule
 

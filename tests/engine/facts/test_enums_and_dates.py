@@ -7,7 +7,7 @@ import pytest
 
 import engine
 from engine.formats.files import read_bytes
-from engine.language.checking import check
+from engine.language.checking.rulesets import check
 from engine.repository.upgrading import format_1_settings
 
 

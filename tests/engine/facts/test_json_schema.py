@@ -8,7 +8,7 @@ import engine
 from engine.facts.json_schema import read_schema
 from engine.formats.files import read_bytes
 from engine.formats.saving import document_bytes
-from engine.language.printing import Printer
+from engine.language.syntax.printer import Printer
 from engine.library.clr_types import find_type
 from engine.model import types as t
 from engine.model.errors import FileError, RunError

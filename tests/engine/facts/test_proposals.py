@@ -16,7 +16,7 @@ from engine.facts.tabular.dialect import UNSTATED, AmbiguityError, Dialect
 from engine.formats.files import read_bytes
 from engine.formats.ruleset.declarations import member_text
 from engine.formats.saving import ruleset_text
-from engine.language.checking import check
+from engine.language.checking.rulesets import check
 from engine.model.documents import Document
 from engine.model.syntax import TypeName
 from engine.repository.declared_types import with_declared_types

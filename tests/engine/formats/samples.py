@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from engine.formats.files import read_bytes
 from engine.formats.saving import document_bytes
-from engine.language.parsing import parse_actions, parse_condition
-from engine.language.printing import Printer
+from engine.language.syntax.parser import parse_actions, parse_condition
+from engine.language.syntax.printer import Printer
 
 WORKFLOW = "http://schemas.microsoft.com/winfx/2006/xaml/workflow"
 ASSEMBLY = "Version=2.0.0.0, Culture=neutral, PublicKeyToken=b77a5c561934e089"

@@ -10,7 +10,7 @@ from engine.formats.files import read_bytes
 from engine.formats.registry import BRL, FORMATS, READABLE, RULESET, TARGETS
 from engine.formats.saving import document_bytes
 from engine.language.canonical import canonical_trees, clause_trees
-from engine.language.printing import Printer
+from engine.language.syntax.printer import Printer
 from engine.model.documents import Clause, Document, Rule, RuleSet, VocabularyUse
 from engine.model.errors import CheckError, RuleError
 from engine.model.settings import RULE_SETTINGS, SETTINGS

@@ -7,7 +7,7 @@ import pytest
 from engine.formats.files import read_bytes, read_document
 from engine.formats.plain_language.sentences import Paraphraser
 from engine.formats.saving import document_bytes
-from engine.language.parsing import parse_actions, parse_condition
+from engine.language.syntax.parser import parse_actions, parse_condition
 from engine.model.documents import Clause, Rule, Term
 from engine.model.syntax import Binary, Logical, Name, TermUse, Unary
 from engine.model.tables import DecisionTable

@@ -7,7 +7,7 @@ from engine.execution.vocabulary_moves import effects_of, moved_to, sharing_term
 from engine.formats.files import read_bytes
 from engine.formats.saving import ruleset_text
 from engine.formats.vocabularies import among, in_folder, linked
-from engine.language.vocabulary_faults import own_faults
+from engine.language.terms import check_vocabulary
 from engine.model.documents import Document, Vocabulary
 from tests.engine.formats.shared_vocabularies import RULES, limit_of, words, written
 from tests.support import document, rule
@@ -78,7 +78,7 @@ def test_sharing_never_overwrites_another_meaning():
 
 def test_a_vocabularys_own_faults_need_no_ruleset():
     more = "term [The  Limit] = 2\nterm [sound] = Level == Tier.Gold\nterm [cut] = A >\nvalues V: int = [1..\nrule"
-    faults = own_faults(read(words("1.0", 1, more)).vocabularies[0])
+    faults = check_vocabulary(read(words("1.0", 1, more)).vocabularies[0])
     assert [each.item for each in faults] == [None, ("term", 0), ("term", 1), ("term", 3), ("values", 0)]
 
 

@@ -12,8 +12,8 @@ import engine
 from composer.document.targets import export_warnings
 from engine.formats.files import read_bytes
 from engine.formats.saving import document_bytes, ruleset_text
-from engine.language.checking import check
-from engine.language.printing import Printer
+from engine.language.checking.rulesets import check
+from engine.language.syntax.printer import Printer
 from engine.model.errors import CheckError, RunError
 from tests.support import document
 

@@ -9,7 +9,7 @@ from engine.debugging.fingerprints import fingerprint, first_difference
 from engine.formats.files import read_document
 from engine.formats.saving import document_bytes
 from engine.language.canonical import bears_on_runs, canonical_form
-from engine.language.checking import check
+from engine.language.checking.rulesets import check
 from engine.model.documents import EnumDeclaration, FactDeclaration, Rule, RuleSet
 from engine.model.tables import DecisionTable
 from tests.support import DATA, STORED, document

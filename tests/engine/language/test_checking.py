@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import pytest
 
-from engine.language.explicit import Speller
+from engine.language.desugaring import ExplicitForm
 from engine.model import syntax
 from engine.model.documents import Clause
 from tests.support import checked, conformance_schema, load, rule
@@ -62,7 +62,7 @@ def test_inactive_rules_and_duplicate_names_are_checked_too():
 def test_a_fraction_is_a_decimal_where_it_has_to_be_and_is_exported_as_one(value, result):
     rules = load(rule("true", f"Price = {value}"), schema=conformance_schema())
     assert str(rules.run({"Price": Decimal("10.00"), "A": 3}).facts["Price"]) == result
-    exported = Clause(tuple(map(Speller(rules.checked).action, rules.checked.ruleset.rules[0].then.nodes)))
+    exported = Clause(tuple(map(ExplicitForm(rules.checked).action, rules.checked.ruleset.rules[0].then.nodes)))
     types = {each.type.name for each in syntax.walk(*exported.nodes) if isinstance(each, syntax.Literal)}
     assert "decimal" in types
     assert "double" not in types

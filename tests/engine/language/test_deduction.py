@@ -8,8 +8,8 @@ import engine
 from engine.execution.loading import RuleSource
 from engine.formats.files import read_bytes
 from engine.formats.saving import document_bytes
-from engine.language.checking import check
-from engine.language.declaring import declare_member
+from engine.language.checking.rulesets import check
+from engine.language.declarations import declare_member
 from engine.model.documents import Document
 from engine.model.syntax import TypeName
 from tests.support import checked, load, rule

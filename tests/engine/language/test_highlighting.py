@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 from pygments.lexers import get_lexer_by_name, get_lexer_for_filename
 from pygments.token import Comment, Error, Keyword, Name, Number, Operator, String
 
-from engine.language.highlighting import RulesetLexer
-from engine.language.parsing import parse_actions, parse_condition
+from engine.language.syntax.highlighting import RulesetLexer
+from engine.language.syntax.parser import parse_actions, parse_condition
 from engine.model import syntax
 from tests.support import conformance_cases
 

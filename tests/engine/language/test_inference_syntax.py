@@ -1,7 +1,7 @@
 import pytest
 
-from engine.language.parsing import parse_actions, parse_condition, parse_slots, parse_type
-from engine.language.printing import Printer, slots_text
+from engine.language.syntax.parser import parse_actions, parse_condition, parse_slots, parse_type
+from engine.language.syntax.printer import Printer, slots_text
 from engine.model.documents import Clause, FactDeclaration, RuleSet, Slot
 from engine.model.errors import RuleError
 from engine.model.syntax import Aggregate, Call, Halt, Member, Name, Named, New, This, TypeName, Unparsed

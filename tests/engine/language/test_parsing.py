@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from engine.language.parsing import parse_actions, parse_condition, parse_type
+from engine.language.syntax.parser import parse_actions, parse_condition, parse_type
 from engine.model import syntax, types
 from engine.model.errors import RuleError
 from engine.model.syntax import (

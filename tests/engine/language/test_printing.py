@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from engine.language.parsing import parse_actions, parse_condition, parse_type
-from engine.language.printing import Printer, type_text
+from engine.language.syntax.parser import parse_actions, parse_condition, parse_type
+from engine.language.syntax.printer import Printer, type_text
 from engine.model import syntax, types
 from engine.model.documents import Clause, FactDeclaration, RuleSet
 from engine.model.syntax import Literal, Member, This, TypeName, TypeReference

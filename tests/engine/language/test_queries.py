@@ -6,7 +6,7 @@ import pytest
 
 import engine.debugging.probes  # noqa: F401  With it comes the compiler, so any kind that they define is seen.
 from engine.language import queries, typed
-from engine.language.printing import Printer
+from engine.language.syntax.printer import Printer
 from engine.model import syntax
 from tests.support import checked, conformance_schema, rule
 

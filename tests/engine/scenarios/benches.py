@@ -2,7 +2,7 @@
 
 from engine.execution.loading import RuleSource
 from engine.formats.files import read_bytes
-from engine.language.checking import check
+from engine.language.checking.rulesets import check
 from engine.scenarios.running import ScenarioRunner
 
 ORDERS = """\

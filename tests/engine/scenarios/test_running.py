@@ -6,7 +6,7 @@ import pytest
 from engine import RuleError, RunError
 from engine.execution.loading import RuleSource
 from engine.formats.files import read_document
-from engine.language.checking import check
+from engine.language.checking.rulesets import check
 from engine.model.documents import Scenario
 from engine.scenarios.accepting import expectations_from_run
 from engine.scenarios.given import moved

@@ -7,8 +7,8 @@ import pytest
 
 from engine.formats.files import read_document
 from engine.formats.saving import document_bytes, ruleset_text
-from engine.language.parsing import parse_actions, parse_condition
-from engine.language.printing import Printer
+from engine.language.syntax.parser import parse_actions, parse_condition
+from engine.language.syntax.printer import Printer
 from tests.engine.formats.brl.samples import opened, through_ruleset
 from tests.support import CORPUS
 

@@ -17,8 +17,8 @@ from engine.formats.brl.drift import policy_warnings
 from engine.formats.files import read_document
 from engine.formats.saving import document_bytes
 from engine.formats.vocabularies import linked
-from engine.language.checking import check
-from engine.language.parsing import parse_condition
+from engine.language.checking.rulesets import check
+from engine.language.syntax.parser import parse_condition
 from engine.model.documents import NamedCondition
 from engine.model.errors import CheckError
 from tests.engine.formats.brl.linked_policies import BONUS, HEAD, SKIPPED, capped, links_in, policy, write_limits

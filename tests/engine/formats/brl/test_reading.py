@@ -1,7 +1,7 @@
 import pytest
 
 from engine.formats.saving import ruleset_text
-from engine.language.checking import check
+from engine.language.checking.rulesets import check
 from engine.model.documents import Slot
 from engine.model.errors import FileError
 from engine.model.syntax import TypeName

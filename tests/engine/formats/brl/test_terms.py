@@ -11,8 +11,8 @@ from engine.formats.files import read_bytes, read_document
 from engine.formats.plain_language.sentences import Paraphraser
 from engine.formats.saving import document_bytes
 from engine.formats.vocabularies import linked
-from engine.language.parsing import parse_actions, parse_condition
-from engine.language.printing import Printer
+from engine.language.syntax.parser import parse_actions, parse_condition
+from engine.language.syntax.printer import Printer
 from engine.model.syntax import Name, TermUse
 from tests.engine.formats.brl.vocabulary_samples import POLICY, imported, vocabulary
 from tests.support import CORPUS

@@ -7,7 +7,7 @@ import engine
 from engine.formats.brl.refusals import refusals
 from engine.formats.files import read_bytes
 from engine.formats.saving import document_bytes, ruleset_text, write_document
-from engine.language.checking import check
+from engine.language.checking.rulesets import check
 from engine.model.documents import FactDeclaration, MemberDeclaration, Slot
 from engine.model.errors import CheckError
 from engine.model.syntax import TypeName

@@ -5,8 +5,8 @@ import pytest
 from engine.formats.files import read_bytes
 from engine.formats.ruleset.declarations import read_slots
 from engine.formats.saving import document_bytes
-from engine.language.checking import check
-from engine.language.parsing import parse_slots, parse_type
+from engine.language.checking.rulesets import check
+from engine.language.syntax.parser import parse_slots, parse_type
 from engine.model.documents import Document, MemberDeclaration
 from engine.model.errors import CheckError
 from tests.engine.formats.samples import clause_texts, opened, rule, rules_file, saved, value, with_rule, with_ruleset

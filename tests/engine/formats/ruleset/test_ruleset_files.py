@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from engine.formats.saving import ruleset_text
-from engine.language.parsing import parse_condition, parse_type
+from engine.language.syntax.parser import parse_condition, parse_type
 from engine.model.documents import Document, MemberDeclaration, NamedCondition, Rule, RuleSet, Scenario
 from engine.model.errors import FileError
 from tests.engine.formats import samples

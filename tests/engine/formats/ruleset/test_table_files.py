@@ -9,9 +9,9 @@ from pygments.token import Error, Keyword, Name
 
 from engine.formats.files import read_bytes
 from engine.formats.ruleset.writing import document_text
-from engine.language.highlighting import RulesetLexer
-from engine.language.parsing import parse_actions, parse_condition
-from engine.language.printing import Printer
+from engine.language.syntax.highlighting import RulesetLexer
+from engine.language.syntax.parser import parse_actions, parse_condition
+from engine.language.syntax.printer import Printer
 from engine.model import syntax
 from engine.model.documents import Clause, Document, Rule, RuleSet, Term, TermParameter, ValueSet, VocabularyUse
 from engine.model.tables import Column, DecisionTable

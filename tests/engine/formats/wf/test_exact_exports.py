@@ -13,14 +13,14 @@ from textwrap import dedent
 import pytest
 
 import engine
+from engine.assistance.refactoring import renamed
+from engine.assistance.symbols import member_symbol
 from engine.facts.json_schema import read_schema
 from engine.formats.files import read_bytes
 from engine.formats.saving import ruleset_text
 from engine.formats.wf.questions import with_answers
-from engine.language.assistance.renaming import renamed
-from engine.language.assistance.symbols import member_symbol
-from engine.language.checking import check
-from engine.language.printing import Printer
+from engine.language.checking.rulesets import check
+from engine.language.syntax.printer import Printer
 from engine.model.errors import CheckError, RunError
 from tests.engine.formats.samples import (
     assignment,

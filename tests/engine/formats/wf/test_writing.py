@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 import engine
 from engine.formats.files import read_bytes
 from engine.formats.saving import document_bytes, ruleset_text
-from engine.language.literals import quoted
-from engine.language.parsing import parse_condition
+from engine.language.syntax.literals import quoted
+from engine.language.syntax.parser import parse_condition
 from engine.model.documents import Clause, Document, NamedCondition, Rule, RuleSet
 from engine.model.errors import CheckError
 from tests.engine.formats.samples import (

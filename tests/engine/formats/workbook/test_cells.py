@@ -16,7 +16,7 @@ from engine.formats.files import read_bytes
 from engine.formats.saving import document_bytes
 from engine.formats.workbook.reading import with_workbook_tables
 from engine.formats.workbook.sheets import FORMAT_1_MARK
-from engine.language.checking import check
+from engine.language.checking.rulesets import check
 from engine.model.errors import FileError
 from tests.engine.formats.workbook.samples import SHIPPING, as_typed, content, declared, faults, read, table, workbook
 from tests.support import STORED, document

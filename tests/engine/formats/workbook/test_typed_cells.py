@@ -10,7 +10,7 @@ import engine
 from engine.facts.json_schema import read_schema
 from engine.formats.files import read_bytes
 from engine.formats.workbook.cells import CellConverter
-from engine.language.cells import read_test
+from engine.language.syntax.cells import read_test
 from engine.model.errors import FileError
 from engine.model.types import INT
 from tests.engine.formats.workbook.samples import as_typed, workbook

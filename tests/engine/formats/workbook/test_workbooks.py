@@ -16,7 +16,7 @@ from engine.formats.saving import document_bytes, ruleset_text, write_document
 from engine.formats.workbook.columns import Headings
 from engine.formats.workbook.reading import with_workbook_tables
 from engine.formats.workbook.sheets import block_text, read_block
-from engine.language.checking import check
+from engine.language.checking.rulesets import check
 from engine.model.errors import FileError
 from tests.engine.formats.workbook.samples import ORDER, SHIPPING, content, declared, faults, read, table, workbook
 from tests.support import document

@@ -1,0 +1,281 @@
+"""The fields, comparisons and values that a condition can be built from."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal, TypeAlias
+
+from engine.assistance.completion import term_type
+from engine.assistance.snippets import Snippet
+from engine.language.scope import dotted_name
+from engine.language.syntax.lexer import scan
+from engine.language.syntax.literals import literal_text, quoted, word_text
+from engine.language.syntax.parser import parse_condition
+from engine.language.syntax.printer import name_text, term_text
+from engine.library.dates import iso_text
+from engine.model import syntax
+from engine.model.documents import Term
+from engine.model.syntax import Node
+from engine.model.types import (
+    BOOL,
+    DATETIME,
+    FLOAT,
+    INT,
+    NUMBERS,
+    STRING,
+    TIMESPAN,
+    UNKNOWN,
+    EnumType,
+    FactType,
+    ListType,
+    Nullable,
+    Type,
+    is_value_type,
+    without_null,
+)
+
+_DEEPEST = 4
+_MOST_FIELDS = 2000
+_EQUALITY = {"is": "{} == {}", "is not": "{} != {}"}
+_AMOUNTS = {"is more than": "{} > {}", "is at least": "{} >= {}", "is less than": "{} < {}", "is at most": "{} <= {}"}
+_TIMES = {"is after": "{} > {}", "is on or after": "{} >= {}", "is before": "{} < {}", "is on or before": "{} <= {}"}
+_CONTAINING = {"contains": "{}.Contains({})", "does not contain": "not {}.Contains({})"}
+_ENDS = {"starts with": "{}.StartsWith({})", "ends with": "{}.EndsWith({})"}
+_PRESENCE = {"has a value": "{} != null", "has no value": "{} == null"}
+
+Quantity: TypeAlias = Literal["all", "any", "none"]
+
+
+@dataclass(frozen=True, slots=True)
+class FieldChoice:
+    """A member, or a term with `{}` for each argument."""
+
+    label: str
+    text: str
+    type: Type
+    term: Term | None = None
+
+    @property
+    def value_type(self) -> Type:
+        """Of what it is compared with."""
+        return without_null(self.type.item if isinstance(self.type, ListType) else self.type)
+
+    @property
+    def comparisons(self) -> dict[str, str]:
+        """The words for each, and its text around the field and the value."""
+        plain = without_null(self.type)
+        found = {} if isinstance(plain, FactType) else _CONTAINING if isinstance(plain, ListType) else _EQUALITY
+        if plain in NUMBERS or plain in (TIMESPAN, UNKNOWN):
+            found = found | _AMOUNTS
+        found = found | (_TIMES if plain is DATETIME else _CONTAINING | _ENDS if plain is STRING else {})
+        return found | _PRESENCE if isinstance(self.type, Nullable) or not is_value_type(self.type) else found
+
+
+def field_choices(snippet: Snippet) -> dict[object, FieldChoice]:
+    """By the names that lead to a member, or by a term's key."""
+    scope = snippet.checked.scope
+    starts = {name: each.type for name, each in (scope.root.members | snippet.checker().variables).items()}
+    if scope.has_working_memory:
+        named = set(starts.values())
+        starts |= {each.name: each for each in scope.named_types if isinstance(each, FactType) and each not in named}
+    found: dict[object, FieldChoice] = {}
+    for name, start in starts.items():
+        for path, type_ in _paths((name,), start, ()):
+            if len(found) < _MOST_FIELDS and (len(path) > 1 or not scope.has_working_memory):
+                found[path] = FieldChoice(".".join(path), ".".join((name_text(name), *map(word_text, path[1:]))), type_)
+    for key, term in scope.terms.visible.items():
+        if not term.is_action and (result := term_type(snippet, term)):
+            found[key] = FieldChoice("…".join(term.words), term_text(term), result, term)
+    return found
+
+
+def _paths(path: tuple[str, ...], type_: Type, around: tuple[Type, ...]) -> Iterator[tuple[tuple[str, ...], Type]]:
+    if isinstance(type_, ListType):
+        yield (*path, "Length" if type_.is_array else "Count"), INT
+    elif isinstance(type_, FactType) and type_ not in around and len(path) < _DEEPEST:
+        for name, member in type_.members.items():
+            yield from _paths((*path, name), member.type, (*around, type_))
+    if not (isinstance(type_, ListType) and isinstance(type_.item, FactType)):
+        yield path, type_
+
+
+def field_key(node: syntax.Node) -> object:
+    match node:
+        case syntax.TermUse():
+            return node.key
+        case syntax.Name(name) | syntax.Member(syntax.This(), name):
+            return (name,)
+        case syntax.Member(target, name) if isinstance(start := field_key(target), tuple):
+            return (*start, name)
+    return None
+
+
+def plain_value(text: str, type_: Type) -> str | None:
+    """A value as an analyst would give it, or None if the text is no plain value of that type."""
+    node: Any = parse_condition(text).nodes[0]
+    match node:
+        case syntax.Literal(value=bool(value)) if type_ is BOOL:
+            return "yes" if value else "no"
+        case syntax.Literal(value=str(value)) if node.type is STRING is type_ and value.isprintable():
+            return value
+        case syntax.Literal() | syntax.Unary("-", syntax.Literal()) if type_ in NUMBERS or type_ is UNKNOWN:
+            literal: Any = node if isinstance(node, syntax.Literal) else node.operand
+            digits = literal_text(literal).rstrip("mfdLU") if literal.type in NUMBERS else ""
+            return ("" if literal is node else "-") + digits if digits[:1].isdigit() else None
+        case syntax.Member(target, name) if isinstance(type_, EnumType) and name in type_.numbers:
+            return name if dotted_name(target) == [type_.name] else None
+        case syntax.New(syntax.TypeName("DateTime"), parts) if type_ is DATETIME and len(parts) in (3, 6):
+            numbers: list[Any] = [getattr(each, "value", None) for each in parts]
+            with suppress(TypeError, ValueError, OverflowError):
+                return iso_text(datetime(*numbers)).removesuffix("T00:00:00")
+    return None
+
+
+def value_text(value: str | datetime, type_: Type) -> str:
+    """The reverse of `plain_value`. What is no value of the type is left as typed, for the check to explain."""
+    if isinstance(value, datetime):
+        return literal_text(syntax.Literal(DATETIME, value))
+    if isinstance(type_, EnumType):
+        return f"{name_text(type_.name)}.{word_text(value)}"
+    if type_ is BOOL:
+        return "true" if value == "yes" else "false"
+    if type_ is STRING:
+        return quoted(value)
+    return f"{value.strip()}f" if type_ is FLOAT and "." in value else value.strip()
+
+
+@dataclass(frozen=True, slots=True)
+class FieldTest:
+    """`comparison` is one of the field's. The value and a term's arguments are rule text."""
+
+    field: FieldChoice
+    comparison: str
+    value: str = ""
+    arguments: tuple[str, ...] = ()
+    written: str = ""  # the text that it was read from
+
+
+@dataclass(frozen=True, slots=True)
+class TextTest:
+    """A part that is no choice of field, comparison and value."""
+
+    written: str
+
+
+@dataclass(frozen=True, slots=True)
+class ConditionGroup:
+    quantity: Quantity = "all"
+    parts: tuple[FieldTest | TextTest | ConditionGroup, ...] = ()
+    written: str = ""
+
+
+Test: TypeAlias = FieldTest | TextTest | ConditionGroup
+
+
+def read_group(snippet: Snippet, fields: Mapping[object, FieldChoice]) -> ConditionGroup:
+    (node,) = parse_condition(snippet.text).nodes
+    if not snippet.tokens or node == syntax.Literal(BOOL, True):
+        return ConditionGroup()
+    if isinstance(node, syntax.Unparsed):
+        return ConditionGroup(parts=(TextTest(snippet.text),))
+    found = _Reader(snippet, fields).test(node)
+    return found if isinstance(found, ConditionGroup) else ConditionGroup(parts=(found,))
+
+
+def condition_text(group: ConditionGroup, earlier: str = "") -> str:
+    """The comments of the `earlier` text are kept, at the end if their place has gone."""
+    text = _joined(group, "\n")
+    kept = _comments(text)
+    return "\n".join((text, *(each for each in _comments(earlier) if each not in kept)))
+
+
+def _comments(text: str) -> list[str]:
+    return [each.text for each in scan(text) if each.type == "COMMENT"]
+
+
+def _joined(group: ConditionGroup, gap: str) -> str:
+    texts = [text for each in group.parts if (text := _text(each)).strip()]
+    if not texts:
+        return "false" if group.quantity == "any" else "true"
+    if len(texts) > 1:
+        texts = [f"({each})" if _is_junction(each) else each for each in texts]
+    text = f"{gap}{'and' if group.quantity == 'all' else 'or'} ".join(texts)
+    return f"not ({text})" if group.quantity == "none" else text
+
+
+def _is_junction(text: str) -> bool:
+    """Whether `and` or `or` stands outside all brackets."""
+    depth = 0
+    for token in scan(text, is_one_expression=True):
+        if token.type in ("AND", "OR") and not depth:
+            return True
+        depth += (token.type in ("LPAR", "LSQB", "TERM")) - (token.type in ("RPAR", "RSQB"))
+    return False
+
+
+def _text(test: Test) -> str:
+    if test.written or isinstance(test, TextTest):
+        return f"{test.written}\n" if _comments(test.written.rpartition("\n")[2]) else test.written
+    if isinstance(test, ConditionGroup):
+        return _joined(test, " ")
+    first, *rest = test.field.text.split("{}") if test.field.term else (test.field.text,)
+    field = first + "".join(f"{{{each}}}{words}" for each, words in zip(test.arguments, rest, strict=True))
+    if test.field.type is BOOL and test.value in ("true", "false"):
+        return field if (test.value == "true") == (test.comparison == "is") else f"not {field}"
+    return test.field.comparisons[test.comparison].format(field, test.value)
+
+
+class _Reader:
+    def __init__(self, snippet: Snippet, fields: Mapping[object, FieldChoice]) -> None:
+        self._snippet, self._fields = snippet, fields
+
+    def test(self, node: Node) -> Test:
+        written = self._text(node)
+        if found := self._field_test(node):
+            return found
+        match node:
+            case syntax.Logical(operator, operands):
+                return ConditionGroup("all" if operator == "and" else "any", tuple(map(self.test, operands)), written)
+            case syntax.Unary("not", syntax.Logical("or", operands)):
+                return ConditionGroup("none", tuple(map(self.test, operands)), written)
+            case syntax.Unary("not", operand) if not isinstance(inner := self.test(operand), TextTest):
+                return ConditionGroup("none", (inner,), written)
+        return TextTest(written)
+
+    def _text(self, node: Node) -> str:
+        return self._snippet.text[slice(*node.span or (0, 0))]
+
+    def _field_test(self, node: Node) -> FieldTest | None:
+        subject, value, form = node, "true", "{} == {}"
+        match node:
+            case syntax.Binary(symbol, subject, syntax.Literal(value=None)):
+                value, form = "", f"{{}} {symbol} null"
+            case syntax.Binary(symbol, subject, right):
+                value, form = self._text(right), f"{{}} {symbol} {{}}"
+            case syntax.Call(subject, name, (argument,)):
+                value, form = self._text(argument), f"{{}}.{name}({{}})"
+            case syntax.Unary("not", syntax.Call(subject, name, (argument,))):
+                value, form = self._text(argument), f"not {{}}.{name}({{}})"
+            case syntax.Unary("not", subject):
+                value = "false"
+        field = self._fields.get(field_key(subject))
+        if field is None:
+            return None
+        comparison = next((words for words, each in field.comparisons.items() if each == form), None)
+        arguments = tuple(map(self._text, subject.arguments)) if isinstance(subject, syntax.TermUse) else ()
+        types = (self._snippet.resolve(each.type) for each in (field.term.parameters if field.term else ()))
+        given = [*zip(arguments, types, strict=True), *([(value, field.value_type)] if value else [])]
+        can_show = all(
+            type_ and (plain_value(text, without_null(type_)) is not None or other_field(text, self._fields))
+            for text, type_ in given
+        )
+        return FieldTest(field, comparison, value, arguments, self._text(node)) if comparison and can_show else None
+
+
+def other_field(text: str, fields: Mapping[object, FieldChoice]) -> FieldChoice | None:
+    """The field that a value's text names, if it needs no arguments."""
+    field = fields.get(field_key(parse_condition(text).nodes[0]))
+    return None if field and field.term and field.term.parameters else field

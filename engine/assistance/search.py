@@ -1,0 +1,358 @@
+"""Every piece of text in a ruleset, and the way to put new text in its place."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, TypeAlias
+
+from engine.assistance.snippets import Snippet, Variables
+from engine.assistance.symbols import Symbol, meanings, member_symbol
+from engine.background import paced
+from engine.language.checking.rulesets import Checked
+from engine.language.syntax.lexer import QUOTED_TEXT
+from engine.language.syntax.literals import quoted_text
+from engine.language.syntax.parser import parse_actions, parse_condition, parse_type
+from engine.language.syntax.printer import Printer, type_text
+from engine.language.type_traversal import leaf_types
+from engine.library.clr_types import item_type
+from engine.model.documents import ROOT, Clause, FactDeclaration, NamedCondition, Rule, RuleSet, Term, UnparsedSlot
+from engine.model.errors import Part, RuleError
+from engine.model.syntax import Span, TypeName
+from engine.model.tables import HEADING
+from engine.model.types import EnumType, FactType, MapType, Type, without_null
+
+Path: TypeAlias = tuple[str | int, ...]  # fields and indexes that lead from the ruleset to the text
+Kind: TypeAlias = Literal["condition", "actions", "cell", "type", "name", "wording", "json", "prose"]
+
+_CLAUSES: dict[str, Part] = {"condition": "if", "then": "then", "otherwise": "else"}
+_PARAMETER = re.compile(r"\{[^{}]*\}")
+
+_JSON_TOKEN = re.compile(rf"({QUOTED_TEXT})(\s*:)?|[][{{}}]")
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    path: Path
+    kind: Kind = field(compare=False)
+    text: str = field(compare=False)
+    variables: Variables = field(default=(), compare=False)
+
+    @property
+    def part(self) -> Part | None:
+        return _CLAUSES.get(str(self.path[-1]))
+
+    @property
+    def cell(self) -> tuple[int, int] | None:
+        match self.path[2:]:
+            case ("table", "rows", int(row), int(column)):
+                return row, column
+            case ("table", "columns", int(column), _):
+                return HEADING, column
+        return None
+
+
+@dataclass(frozen=True, slots=True)
+class Occurrence:
+    """Something found in a passage. Only a term has several spans."""
+
+    passage: Passage
+    spans: tuple[Span, ...]
+    is_definition: bool = False
+
+
+def passages(ruleset: RuleSet, wanted: Callable[[str], object]) -> Iterator[Passage]:
+    """Those whose text is `wanted`, declarations first."""
+    return (each for each in _passages(ruleset, wanted) if each.text and wanted(each.text))
+
+
+def _passages(ruleset: RuleSet, wanted: Callable[[str], object]) -> Iterator[Passage]:
+    printer = Printer(ruleset)
+    for at, enum in enumerate(ruleset.enums):
+        yield Passage(("enums", at, "name"), "name", enum.name)
+        for number, (name, _) in enumerate(enum.values):
+            yield Passage(("enums", at, "values", number, 0), "name", name)
+    for at, fact in enumerate(ruleset.facts):
+        yield from _of_fact(("facts", at), fact)
+    yield Passage(("this",), "name", ruleset.this)
+    for at, values in enumerate(ruleset.value_sets):
+        yield Passage(("value_sets", at, "name"), "name", values.name)
+        yield Passage(("value_sets", at, "type"), "type", type_text(values.type))
+        yield Passage(("value_sets", at, "test"), "cell", values.test)
+    for at, term in enumerate(ruleset.terms):
+        yield from of_term(("terms", at), term, printer)
+    for at, condition in enumerate(ruleset.conditions):
+        yield from _of_rule(("conditions", at), condition, printer, wanted)
+    for at, rule in enumerate(paced(ruleset.rules)):
+        yield from _of_rule(("rules", at), rule, printer, wanted)
+    for at, scenario in enumerate(ruleset.scenarios):
+        yield Passage(("scenarios", at, "given"), "json", scenario.given)
+        for number, text in enumerate(scenario.expectations):
+            yield Passage(("scenarios", at, "expectations", number), "condition", text)
+
+
+def _of_fact(path: Path, fact: FactDeclaration) -> Iterator[Passage]:
+    yield Passage((*path, "name"), "name", fact.name)
+    yield Passage((*path, "base"), "name", fact.base)
+    for at, member in enumerate(fact.members):
+        for step, name in enumerate(member.path):
+            yield Passage((*path, "members", at, "path", step), "name", name)
+        yield Passage((*path, "members", at, "type"), "type", type_text(member.type) if member.type else "")
+        yield Passage((*path, "members", at, "default"), "json", member.default or "")
+
+
+def of_term(path: Path, term: Term, printer: Printer) -> Iterator[Passage]:
+    yield Passage((*path, "words"), "wording", term.name)
+    for at, parameter in enumerate(term.parameters):
+        yield Passage((*path, "parameters", at, "type"), "type", type_text(parameter.type))
+    kind: Kind = "actions" if term.is_action else "condition"
+    yield Passage((*path, "body"), kind, printer.text(term.body), term.parameters)
+    yield Passage((*path, "description"), "prose", term.description)
+
+
+def _of_rule(
+    path: Path, item: Rule | NamedCondition, printer: Printer, wanted: Callable[[str], object]
+) -> Iterator[Passage]:
+    yield Passage((*path, "name"), "name", item.name)
+    slots = tuple(each for each in getattr(item, "slots", ()) if not isinstance(each, UnparsedSlot))
+    for at, slot in enumerate(slots):
+        yield Passage((*path, "slots", at, "type"), "type", type_text(slot.type))
+    for name, part in _CLAUSES.items():
+        if (clause := item.clauses.get(part)) is not None:
+            yield Passage((*path, name), "condition" if part == "if" else "actions", printer.text(clause), slots)
+    if isinstance(item, Rule):
+        yield Passage((*path, "description"), "prose", item.description)
+        for at, column in enumerate(item.table.columns if item.table else ()):
+            yield Passage((*path, "table", "columns", at, "text"), "cell", column.text, slots)
+        for row, cells in enumerate(item.table.rows if item.table else ()):
+            for at, text in enumerate(cells):
+                if wanted(text):  # a large table has too many cells to make a passage of each
+                    yield Passage((*path, "table", "rows", row, at), "cell", text, slots)
+
+
+def term_name_spans(text: str) -> tuple[Span, ...]:
+    """Of the words in a term's name, around its parameters."""
+    edges = [0, *(edge for each in _PARAMETER.finditer(text) for edge in each.span()), len(text)]
+    return tuple(zip(edges[::2], edges[1::2], strict=True))
+
+
+def edited(ruleset: RuleSet, edits: Mapping[Passage, list[tuple[Span, str]]]) -> RuleSet:
+    """Each span of a passage gives way to its text. Raises RuleError if a name, a type or JSON would be spoilt."""
+    texts = {}
+    for passage, changes in edits.items():
+        text = passage.text
+        for (start, end), new in sorted(changes, reverse=True):
+            text = text[:start] + new + text[end:]
+        if text != passage.text:
+            texts[passage.path] = passage, text
+    result: RuleSet = _rebuilt(ruleset, texts) if texts else ruleset
+    return result
+
+
+def _rebuilt(old: Any, texts: Mapping[Path, tuple[Passage, str]]) -> Any:
+    if () in texts:
+        return _read(old, *texts[()])
+    branches: dict[Any, dict[Path, tuple[Passage, str]]] = defaultdict(dict)
+    for path, change in texts.items():
+        branches[path[0]][path[1:]] = change
+    if isinstance(old, tuple):
+        return tuple(_rebuilt(each, branches[at]) if at in branches else each for at, each in enumerate(old))
+    return replace(old, **{name: _rebuilt(getattr(old, name), branch) for name, branch in branches.items()})
+
+
+def _read(old: Any, passage: Passage, text: str) -> Any:
+    if isinstance(old, Clause):
+        return parse_condition(text) if passage.kind == "condition" else parse_actions(text)
+    if passage.kind == "type":
+        return parse_type(text)
+    if passage.kind == "name" and not text.strip():
+        raise RuleError(f"The name “{passage.text}” cannot become empty.")
+    if passage.kind == "json" and _is_json(passage.text) and not _is_json(text):
+        raise RuleError("A member's default, or a scenario's facts, would no longer be JSON.")
+    if passage.kind == "wording":
+        if _PARAMETER.findall(text) != _PARAMETER.findall(passage.text):
+            raise RuleError(f"The parameters of [{passage.text}] must stay as they are, and in their order.")
+        return tuple(text[start:end] for start, end in term_name_spans(text))
+    return text.strip() if passage.kind == "cell" else text
+
+
+def _is_json(text: str) -> bool:
+    try:
+        json.loads(text)
+    except ValueError:
+        return False
+    return True
+
+
+_FIRED = re.compile(rf"(\s*(?:not\s+)?fired\s*)({QUOTED_TEXT})")
+
+
+def with_expected_rule(ruleset: RuleSet, old: str, new: str) -> RuleSet:
+    """The scenarios follow a rule's new name. This needs no check, and so no wait."""
+
+    def follow(text: str) -> str:
+        match = _FIRED.match(text)
+        return match[1] + quoted_text(new) + text[match.end() :] if match and match[2] == quoted_text(old) else text
+
+    changed = ((each, tuple(map(follow, each.expectations))) for each in ruleset.scenarios)
+    scenarios = (each if texts == each.expectations else replace(each, expectations=texts) for each, texts in changed)
+    return replace(ruleset, scenarios=tuple(scenarios))
+
+
+def find_text(ruleset: RuleSet, text: str, *, match_case: bool = False, whole_word: bool = False) -> list[Occurrence]:
+    if not text:
+        return []
+    edges = r"(?<!\w){}(?!\w)" if whole_word else "{}"
+    pattern = re.compile(edges.format(re.escape(text)), 0 if match_case else re.IGNORECASE)
+    return [
+        Occurrence(passage, (match.span(),))
+        for passage in passages(ruleset, pattern.search)
+        for match in pattern.finditer(passage.text)
+    ]
+
+
+def replaced(ruleset: RuleSet, found: Iterable[Occurrence], new: str) -> RuleSet:
+    """Raises RuleError if a name, a type or JSON would be spoilt. Scenarios follow a rule whose name changes."""
+    edits: dict[Passage, list[tuple[Span, str]]] = defaultdict(list)
+    for each in found:
+        edits[each.passage].append((each.spans[0], new))
+    result = edited(ruleset, edits)
+    for enum in result.enums:
+        if len(dict(enum.values)) < len(enum.values):
+            raise RuleError(f"Two values of {enum.name} would have the same name.")
+    counts = Counter(each.name for each in result.rules)
+    for old, rule in zip(ruleset.rules, result.rules, strict=True):
+        if old.name != rule.name:
+            if counts[rule.name] > 1:
+                raise RuleError(f"Two rules would be named “{rule.name}”.")
+            result = with_expected_rule(result, old.name, rule.name)
+    return result
+
+
+def occurrences(checked: Checked, symbol: Symbol, among: Iterable[Passage] | None = None) -> list[Occurrence]:
+    """The definition comes first, if the ruleset holds it."""
+    finder = _Finder(checked, symbol)
+    chosen = passages(checked.ruleset, _may_hold(symbol)) if among is None else among
+    found = [each for passage in chosen for each in finder.within(passage)]
+    return sorted(found, key=lambda each: not each.is_definition)
+
+
+def definition(checked: Checked, symbol: Symbol) -> Occurrence | None:
+    ruleset = checked.ruleset if symbol.kind == "rule" else replace(checked.ruleset, rules=())
+    named = (each for each in passages(ruleset, _may_hold(symbol)) if each.kind in ("name", "wording"))
+    return next((each for each in occurrences(checked, symbol, named) if each.is_definition), None)
+
+
+def _may_hold(symbol: Symbol) -> Callable[[str], bool]:
+    """A quick test that lets most text be passed over. Escapes can spell a name in other ways."""
+    word = max(re.findall(r"\w+", re.sub(r"\{.*?\}", " ", symbol.name)), key=len, default="").casefold()
+    return lambda text: word in text.casefold() or "\\" in text
+
+
+class _Finder:
+    def __init__(self, checked: Checked, symbol: Symbol) -> None:
+        self._checked, self._scope, self._ruleset, self._symbol = checked, checked.scope, checked.ruleset, symbol
+        self._known: dict[object, list[tuple[Span, ...]]] = {}
+        self._columns: dict[object, Type | None] = {}
+
+    def within(self, passage: Passage) -> Iterator[Occurrence]:
+        whole = (0, len(passage.text))
+        if passage.kind == "name" and self._named(passage) == self._symbol:
+            yield Occurrence(passage, (whole,), is_definition=passage.path[-1] not in ("this", "base"))
+        elif passage.kind == "wording" and Symbol("term", passage.text) == self._symbol:
+            yield Occurrence(passage, term_name_spans(passage.text), is_definition=True)
+        elif passage.kind == "json":
+            yield from (Occurrence(passage, (span,)) for span, found in self._in_json(passage) if found == self._symbol)
+        elif passage.kind in ("condition", "actions", "cell", "type"):
+            snippet = Snippet(self._checked, passage.text, passage.kind, passage.variables, self._wanted(passage))
+            key = snippet.text, snippet.kind, snippet.variables, snippet.wanted
+            if key not in self._known:
+                self._known[key] = [*self._in_code(snippet)]
+            yield from (Occurrence(passage, spans) for spans in self._known[key])
+
+    def _in_code(self, snippet: Snippet) -> Iterator[tuple[Span, ...]]:
+        signs = "TERM" if self._symbol.kind == "term" else "STRING"
+        for at, token in enumerate(snippet.tokens):
+            if snippet.name(at) == self._symbol.name if token.type == "NAME" else token.type == signs:
+                yield from (each.spans for each in meanings(snippet, at) if each.symbol == self._symbol)
+
+    def _wanted(self, passage: Passage) -> Type | None:
+        """The type of a cell's column, or of a set's values."""
+        kind, index, *_ = passage.path
+        if kind == "value_sets" and isinstance(index, int):
+            return Snippet(self._checked, "").resolve(self._ruleset.value_sets[index].type)
+        if passage.cell is None or passage.cell[0] == HEADING or not isinstance(index, int):
+            return None
+        key = index, passage.cell[1]
+        if key not in self._columns and (table := self._ruleset.rules[index].table):
+            typed = Snippet(self._checked, table.columns[key[1]].text, "value", passage.variables).whole()
+            self._columns[key] = leaf_types(typed.type)[-1] if typed else None
+        return self._columns[key]
+
+    def _named(self, passage: Passage) -> Symbol | None:
+        match passage.path:
+            case ("rules", _, "name"):
+                return Symbol("rule", passage.text)
+            case ("conditions", _, "name"):
+                return None
+            case ("enums", int(at), "values", *_):
+                return Symbol("value", passage.text, self._ruleset.enums[at].name)
+            case ("facts", int(at), "members", int(member), "path", int(step)):
+                fact = self._ruleset.facts[at]
+                owner = self._along(fact, fact.members[member].path[:step])
+                is_known = isinstance(owner, FactType) and passage.text in owner.members
+                return member_symbol(self._scope, owner, passage.text) if is_known else None  # type: ignore[arg-type]
+        return Symbol("type", passage.text)
+
+    def _along(self, fact: FactDeclaration, names: tuple[str, ...]) -> Type | None:
+        declared = (type_ for type_, each in self._scope.declarations.items() if each == fact)
+        found: Type | None = self._scope.root if fact.name == ROOT else next(declared, None)
+        for name in names:
+            member = found.members.get(name) if isinstance(found, FactType) else None
+            found = leaf_types(member.type)[-1] if member else None
+        return found
+
+    def _in_json(self, passage: Passage) -> Iterator[tuple[Span, Symbol]]:
+        """Follows the types down through the text, which need not be complete."""
+        scope = self._scope
+        wanted: Type | None = scope.root
+        match passage.path:
+            case ("facts", int(at), "members", int(number), _):
+                fact = self._ruleset.facts[at]
+                *owners, name = fact.members[number].path
+                owner = self._along(fact, tuple(owners))
+                wanted = owner.members[name].type if isinstance(owner, FactType) and name in owner.members else None
+        around: list[Type | None] = []
+        for token in _JSON_TOKEN.finditer(passage.text):
+            wanted = wanted and without_null(wanted)
+            if token[0] in "[{":
+                # In working memory, a type's name holds one fact or a list of them.
+                wanted = (item_type(wanted) or wanted) if token[0] == "[" and wanted else wanted
+                around.append(wanted)
+            elif token[0] in "]}":
+                del around[-1:]
+                wanted = around[-1] if around else None
+            elif token[2]:
+                symbol, wanted = self._key(around[-1] if around else None, _json_string(token[1]))
+                yield from [(token.span(1), symbol)] if symbol else []
+            elif isinstance(wanted, EnumType):
+                yield token.span(1), Symbol("value", _json_string(token[1]), wanted.name)
+
+    def _key(self, owner: Type | None, name: str) -> tuple[Symbol | None, Type | None]:
+        if owner is self._scope.root and self._scope.has_working_memory:
+            fact = Snippet(self._checked, "").resolve(TypeName(name))
+            is_document = isinstance(fact, FactType) and fact.document == name
+            return None if is_document else Symbol("type", name), fact
+        if isinstance(owner, FactType) and name in owner.members:
+            return member_symbol(self._scope, owner, name), owner.members[name].type
+        return None, owner.value if isinstance(owner, MapType) else None
+
+
+def _json_string(text: str) -> str:
+    with suppress(ValueError):
+        return str(json.loads(text))
+    return ""

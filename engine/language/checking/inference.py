@@ -1,0 +1,244 @@
+"""Checks the rules of inference mode, whose names stand for the facts in working memory."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from engine.language.built_ins import CONTROLS, FUNCTIONS, XML_HELPER, as_comparison, built_in_name
+from engine.language.checking import messages
+from engine.language.checking.expressions import ExpressionChecker, check_aggregate
+from engine.language.checking.overloads import converted
+from engine.language.scope import Scope, UnknownTypeError
+from engine.language.suggestions import suggestion
+from engine.language.typed import (
+    Constant,
+    Control,
+    Convert,
+    Field,
+    Invoke,
+    Operation,
+    RunOther,
+    SemanticError,
+    Static,
+    Typed,
+    Variable,
+)
+from engine.library.conversions import converts_explicitly
+from engine.library.operators import COMPARING
+from engine.library.patterns import pattern_problem
+from engine.library.xpaths import xpath_problem
+from engine.model import syntax
+from engine.model.documents import NamedCondition, Rule, Term, UnparsedSlot
+from engine.model.syntax import Node
+from engine.model.types import (
+    BOOL,
+    DECIMAL,
+    DOUBLE,
+    FLOAT,
+    NULL,
+    NUMBERS,
+    OBJECT,
+    STRING,
+    VOID,
+    FactMember,
+    FactType,
+    Function,
+    NodeFact,
+    Type,
+    is_value_type,
+    without_null,
+)
+
+MOST_SLOTS = 64
+
+
+class InferenceChecker(ExpressionChecker):
+    """After a rule's clauses have been checked, `slots` are its named slots and then those that it mentions."""
+
+    def __init__(self, scope: Scope) -> None:
+        super().__init__(scope)
+        self.slots: list[Variable] = []
+        self._mentioned: dict[Type, Variable] = {}
+        self._conditions: set[int] = set()
+
+    def begin(self, item: Rule | NamedCondition | Term) -> list[str]:
+        """Starts on a rule, and gives what is wrong with its `for` line."""
+        super().begin(item)
+        self.slots, self._mentioned, self._conditions = [], {}, set()
+        self.note_condition(*(() if isinstance(item, Term) else item.condition.nodes))
+        problems = []
+        for slot in item.slots if isinstance(item, Rule) else ():
+            if isinstance(slot, UnparsedSlot):
+                problems.append(slot.message)
+                continue
+            if slot.name in self.variables:
+                problems.append(f"Two facts are named {slot.name}. Give each its own name.")
+            try:
+                self.variables[slot.name] = self._slot(slot.name, self.scope.resolve(slot.type), syntax.Name(slot.name))
+            except (UnknownTypeError, SemanticError) as error:
+                problems.append(str(error))
+        if isinstance(item, Rule) and item.once:
+            problems.append(
+                "`once` has no meaning in inference mode, where a rule fires once for each match. Remove it."
+            )
+        return problems
+
+    def note_condition(self, *nodes: Node) -> None:
+        self._conditions.update(map(id, syntax.walk(*nodes)))
+
+    def operation(self, node: Node, symbol: str, left: Typed, right: Typed) -> Typed | None:
+        """Unlike WF's, text is ordered by its characters' codes."""
+        found = super().operation(node, symbol, left, right)
+        types = {without_null(left.type), without_null(right.type)}
+        if found is None and self.scope.is_imported and DECIMAL in types and types & {DOUBLE, FLOAT}:
+            found = super().operation(node, symbol, _as(left, DECIMAL), _as(right, DECIMAL))
+        if not isinstance(found, Operation):
+            return found
+        operator = found.operator
+        if symbol in COMPARING and symbol != "==" and operator.left is STRING:
+            found.operator = replace(operator, call=partial(_in_code_order, COMPARING[symbol]))
+        return found
+
+    def fit(self, value: Typed, target: Type) -> Typed:
+        """BizTalk converts between any two kinds of number."""
+        try:
+            return super().fit(value, target)
+        except SemanticError:
+            are_numbers = {without_null(value.type), without_null(target)} <= NUMBERS
+            if self.scope.is_imported and are_numbers and converts_explicitly(value.type, target):
+                return converted(value, target)
+            raise
+
+    def _slot(self, name: str, type_: Type, node: Node) -> Variable:
+        if is_value_type(without_null(type_)):
+            raise SemanticError(
+                node, "slot", f"{messages.described(type_).capitalize()} cannot be a fact. Make it a member of one."
+            )
+        if len(self.slots) == MOST_SLOTS:
+            raise SemanticError(node, "slot", f"A rule can use up to {MOST_SLOTS} facts. Split this one.")
+        self.slots.append(Variable(type_, node, name, len(self.slots), is_slot=True, path=f"{type_}/"))
+        return self.slots[-1]
+
+    def _root(self, node: syntax.This) -> Typed:
+        raise SemanticError(node, "type", "Inference mode has no `this`. Start with a fact's name, as in Order.Total.")
+
+    def _name(self, node: syntax.Name) -> Typed:
+        if node.name in self.variables:
+            return self.variables[node.name]
+        type_ = self.scope.find(node.name)
+        if isinstance(type_, FactType):
+            if type_ not in self._mentioned:
+                self._mentioned[type_] = self._slot(node.name, type_, node)
+            return self._mentioned[type_]
+        facts = [each for each in self.scope.named_types if isinstance(each, FactType)]
+        hint = suggestion(node.name, [*self.variables, *(each.name for each in facts)])
+        if owner := next((each for each in facts if node.name in each.members), None):
+            hint = f" Say whose it is: {owner}.{node.name}."
+        raise SemanticError(node, "unknown-member", f"There is no fact named {node.name}.{hint}")
+
+    def _aggregate(self, node: syntax.Aggregate) -> Typed:
+        # No test can guard another, so a condition must not fail for want of items.
+        return check_aggregate(self, node, may_be_empty=id(node) in self._conditions)
+
+    def _call(self, node: syntax.Call) -> Typed:
+        name = built_in_name(node)
+        if name is None:
+            extensions = self.scope.schema.extensions
+            if isinstance(node.target, syntax.This) and node.name not in extensions:
+                hint = suggestion(node.name, [*FUNCTIONS, *CONTROLS, *extensions])
+                raise SemanticError(node, "unknown-member", f"There is no function named {node.name}.{hint}")
+            if isinstance(node.target, syntax.This):
+                return self._invoke(node, extensions[node.name], None, [*map(self.check, node.arguments)])
+            return super()._call(node)
+        if name in CONTROLS:
+            return self._control(node)
+        if (comparison := as_comparison(node)) is not None:
+            self._made.append(comparison)
+            return self.check(comparison)
+        if name not in FUNCTIONS:
+            forms = "Before(a, b), After(a, b), Range(value, low, high) or Between(time, from, to)"
+            problem = f"{name} is not known.{suggestion(name, FUNCTIONS)}" if "." in name else f"Write {forms}."
+            raise SemanticError(node, "call", problem)
+        return self._built_in(node, name, [*map(self.check, node.arguments)])
+
+    def _built_in(self, node: syntax.Call, name: str, arguments: list[Typed]) -> Typed:
+        overloads = FUNCTIONS[name]
+        if name == "Exists" and len(arguments) == 1 and isinstance(field := self.as_member(arguments[0]), Field):
+            has = Function("Exists", (), BOOL, partial(_has, field.member))
+            return Invoke(BOOL, node, has, field.owner)
+        if name == "Power" and not any(without_null(each.type) in (DOUBLE, FLOAT) for each in arguments):
+            overloads = overloads[:1]
+        texts = [each.value if isinstance(each, Constant) and each.type is STRING else None for each in arguments]
+        problem = None
+        if name == "Exists" or name.startswith(XML_HELPER):
+            if arguments and not (isinstance(arguments[0].type, FactType) and arguments[0].type.selector):
+                problem = f"{name} works on a fact that is declared with a `document` and a `selector`."
+            elif len(texts) > 1 and texts[1] is not None:
+                problem = xpath_problem(texts[1])
+        elif texts and texts[0] is not None:
+            problem = pattern_problem(texts[0])
+        if problem:
+            raise SemanticError(node, "call", problem)
+        return self._invoke(node, overloads, None, arguments)
+
+    def _control(self, node: syntax.Call) -> Typed:
+        match node.name, node.arguments:
+            case "Clear", ():
+                return Control(VOID, node, "clear")
+            case "Assert", (fact,):
+                return Control(VOID, node, "assert", self._fact(fact))
+            case "Retract", (fact,):
+                return Control(VOID, node, "retract", self._fact(fact))
+            case "RetractByType", (syntax.Name(name=name) as written,):
+                variable = self.variables.get(name)
+                type_ = variable.type if variable else self.scope.resolve(syntax.TypeName(name))
+                return Control(VOID, node, "retract type", Static(type_, written))
+            case "Run", (syntax.Literal(value=str(name)), *facts):
+                return RunOther(VOID, node, name, tuple(map(self._fact, facts)))
+        form = {"Clear": "", "RetractByType": "Order", "Run": '"Other ruleset", Order'}.get(node.name, "fact")
+        raise SemanticError(node, "call", f"Write it as {node.name}({form}).")
+
+    def _fact(self, node: syntax.Expression) -> Typed:
+        fact = self.check(node)
+        if is_value_type(without_null(fact.type)) or fact.type in (VOID, NULL):
+            raise SemanticError(node, "type", f"This is {messages.described(fact.type)}, but a fact is needed.")
+        return fact.operand if isinstance(fact, Convert) and fact.type is OBJECT else fact
+
+    def _new(self, node: syntax.New) -> Typed:
+        made = super()._new(node)
+        if isinstance(made.type, FactType) and made.type.selector:
+            remedy = "Add it with XmlHelper.AddNode, then Assert the document again."
+            raise SemanticError(node, "call", f"{made.type} is a node of an XML document. {remedy}")
+        return made
+
+    def _halt(self, node: syntax.Halt) -> Typed:
+        return Control(VOID, node, "halt and clear" if node.clears else "halt")
+
+    def _update(self, node: syntax.Update) -> Typed:
+        target = self.as_member(self.check(node.target))
+        member = None
+        while isinstance(target, Field):
+            member = target.member.name
+            target = target.owner
+        if isinstance(target, Constant) or is_value_type(target.type):
+            raise SemanticError(
+                node, "update", "Update needs a fact or one of its members: Update(Order), Update(Order.Total)."
+            )
+        return Control(VOID, node, "update", target, member)
+
+
+def _has(member: FactMember, fact: Any) -> bool:
+    if isinstance(fact, NodeFact):
+        return fact.has(member)
+    return member.name in fact if isinstance(fact, Mapping) else hasattr(fact, member.name)
+
+
+def _as(value: Typed, type_: Type) -> Typed:
+    return converted(value, type_) if is_value_type(value.type) else value
+
+
+def _in_code_order(compare: Callable[[Any, Any], bool], left: str | None, right: str | None) -> bool:
+    return compare((left is not None, left or ""), (right is not None, right or ""))

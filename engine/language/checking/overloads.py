@@ -1,0 +1,326 @@
+"""Fits a checked value to the type that its place needs."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from engine.language.type_traversal import is_unsettled
+from engine.language.typed import (
+    Admit,
+    ArrayOf,
+    Constant,
+    Convert,
+    Invoke,
+    Operation,
+    Reference,
+    SemanticError,
+    Typed,
+    Unbound,
+)
+from engine.library.boxes import unboxed
+from engine.library.conversions import conversion, converts_implicitly
+from engine.library.dates import parse_iso
+from engine.library.operators import COMPARING, Operator, operator
+from engine.model.errors import RunError
+from engine.model.syntax import Node
+from engine.model.types import (
+    BOOL,
+    BYTE,
+    DECIMAL,
+    INT,
+    INTEGER,
+    INTEGER_RANGES,
+    LONG,
+    NULL,
+    OBJECT,
+    SBYTE,
+    SHORT,
+    STRING,
+    UINT,
+    ULONG,
+    UNKNOWN,
+    USHORT,
+    VOID,
+    WHOLE_NUMBERS,
+    EnumType,
+    FactType,
+    Function,
+    ListType,
+    Nullable,
+    Parameter,
+    Primitive,
+    Type,
+    is_value_type,
+    or_null,
+    without_null,
+)
+
+_ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:$|[TZ]|[-+][0-9]{2}:)").match
+COMPARISONS = frozenset(COMPARING)
+# .NET's names for overloaded operators, under which a host's `__add__` and its like are listed.
+OPERATOR_METHODS = {
+    "+": "op_Addition",
+    "-": "op_Subtraction",
+    "*": "op_Multiply",
+    "/": "op_Division",
+    "%": "op_Modulus",
+    "&": "op_BitwiseAnd",
+    "|": "op_BitwiseOr",
+    "<": "op_LessThan",
+    "<=": "op_LessThanOrEqual",
+    ">": "op_GreaterThan",
+    ">=": "op_GreaterThanOrEqual",
+}
+
+_SIGNED = (SBYTE, SHORT, INT, LONG)
+_UNSIGNED = (BYTE, USHORT, UINT, ULONG)
+
+
+def may_be_related(source: Type, target: Type) -> bool:
+    """Whether we know too little of two classes to deny that one is the other."""
+    if isinstance(source, ListType) and isinstance(target, ListType):
+        return may_be_related(source.item, target.item)
+    both_classes = not any(
+        isinstance(each, Primitive) or is_value_type(without_null(each)) for each in (source, target)
+    )
+    return both_classes and (is_unsettled(source) or is_unsettled(target))
+
+
+def narrowed_literal(value: Typed, target: Type) -> Constant | None:
+    """A whole-number literal as any whole-number type that it fits, or 0 as an enum."""
+    if not (isinstance(value, Constant) and value.is_literal and value.type in WHOLE_NUMBERS):
+        return None
+    plain = without_null(target)
+    if value.value in INTEGER_RANGES.get(plain, ()):
+        return Constant(target, value.source, value.value)
+    if isinstance(plain, EnumType) and not plain.is_open and value.value == 0:
+        return Constant(target, value.source, plain.value_numbered(0))
+    return None
+
+
+def implicit(value: Typed, target: Type) -> Typed | None:
+    """`value` as a `target`, or None if that takes a cast."""
+    source = value.type
+    if source is VOID:
+        return None
+    if source == target or target is UNKNOWN or may_be_related(source, target):
+        return value
+    if source is UNKNOWN:
+        return Admit(target, value.source, value)
+    if source is NULL:
+        return Constant(target, value.source, None) if or_null(target) == target else None
+    if converts_implicitly(source, target):
+        return converted(value, target)
+    return narrowed_literal(value, target)
+
+
+def converted(value: Typed, target: Type) -> Typed:
+    if value.type == target:
+        return value
+    function = conversion(value.type, target)
+    if isinstance(value, Constant) and isinstance(without_null(target), Primitive) and is_value_type(value.type):
+        try:
+            if is_value_type(without_null(target)):
+                return Constant(target, value.source, value.value if function is None else function(value.value))
+        except RunError:
+            pass  # WF fails only if the run gets there
+    return Convert(target, value.source, value, function)
+
+
+def _is_same_value(left: object, right: object) -> bool:
+    left, right = unboxed(left), unboxed(right)
+    if isinstance(left, dict | list) or isinstance(left, bool) != isinstance(right, bool):
+        return left is right
+    if type(left) is str and type(right) is str and left != right and _ISO_DATE(left) and _ISO_DATE(right):
+        with suppress(ValueError):  # JSON and XML hold dates as text
+            return parse_iso(left) == parse_iso(right)
+    return bool(left == right)
+
+
+_SAME_VALUE = Operator(UNKNOWN, UNKNOWN, BOOL, _is_same_value, False, None)
+
+
+def operation(node: Node, symbol: str, left: Typed, right: Typed) -> Typed | None:
+    """None if the operator does not take these operands."""
+    types = (left.type, right.type)
+    if VOID in types:
+        return None
+    if symbol == "+" and STRING in types:
+        return _applied(
+            node, symbol, operator(symbol, *(OBJECT if each is UNKNOWN else each for each in types)), left, right
+        )
+    if UNKNOWN in types:
+        return _with_unknown(node, symbol, left, right)
+    if isinstance(left.type, FactType) and symbol != "==":
+        return _overloaded(node, symbol, left, right)
+    if symbol == "==" and may_be_related(*types):
+        return Operation(BOOL, node, symbol, _SAME_VALUE, left, right)
+    if symbol in COMPARISONS:
+        left, right = _zero_as_enum(left, right.type), _zero_as_enum(right, left.type)
+    return (
+        _with_types(node, symbol, left, right)
+        # Such as a ulong with an int literal.
+        or _with_types(node, symbol, left, narrowed_literal(right, left.type) or right)
+        or _with_types(node, symbol, narrowed_literal(left, right.type) or left, right)
+    )
+
+
+def _zero_as_enum(value: Typed, other: Type) -> Typed:
+    return (isinstance(without_null(other), EnumType) and narrowed_literal(value, without_null(other))) or value
+
+
+def _with_types(node: Node, symbol: str, left: Typed, right: Typed) -> Typed | None:
+    first, second = without_null(left.type), without_null(right.type)
+    if first is NULL and second is NULL:
+        return Constant(BOOL, node, True) if symbol == "==" else None
+    first, second = (second if first is NULL else first), (first if second is NULL else second)
+    found = operator(symbol, first, second)
+    if found is None:
+        return None
+    may_be_null = any(isinstance(each, Nullable) or each is NULL for each in (left.type, right.type))
+    if not (may_be_null and is_value_type(found.left) and is_value_type(found.right)):
+        return _applied(node, symbol, found, left, right)
+    left, right = (
+        converted(value, type_ if is_value_type(value.type) else or_null(type_))
+        for value, type_ in ((left, found.left), (right, found.right))
+    )
+    returns = BOOL if symbol in COMPARISONS else or_null(found.returns)
+    return Operation(returns, node, symbol, found, left, right, is_lifted=True)
+
+
+def _applied(node: Node, symbol: str, found: Operator | None, left: Typed, right: Typed) -> Typed | None:
+    if found is None:
+        return None
+    left, right = (
+        value if value.type in (NULL, UNKNOWN) else converted(value, type_)
+        for value, type_ in ((left, found.left), (right, found.right))
+    )
+    return Operation(found.returns, node, symbol, found, left, right)
+
+
+def _with_unknown(node: Node, symbol: str, left: Typed, right: Typed) -> Typed | None:
+    """A value of unknown type must turn out to be of the other side's kind."""
+    known = right.type if left.type is UNKNOWN else left.type
+    if known in (UNKNOWN, NULL, OBJECT):
+        return Operation(BOOL, node, symbol, _SAME_VALUE, left, right) if symbol == "==" else None
+    if without_null(known) in WHOLE_NUMBERS and symbol not in "&|":
+        known = DECIMAL
+    left, right = (Admit(known, each.source, each) if each.type is UNKNOWN else each for each in (left, right))
+    return operation(node, symbol, left, right)
+
+
+def _overloaded(node: Node, symbol: str, left: Typed, right: Typed) -> Typed | None:
+    owner = left.type
+    assert isinstance(owner, FactType)
+    name = OPERATOR_METHODS[symbol]
+    overloads = owner.methods.get(name, ())
+    if not overloads and owner.is_open and owner.python_class is None:
+        returns: Type = BOOL if symbol in COMPARISONS else owner
+        overloads = (Function(name, (Parameter("other", UNKNOWN),), returns, Unbound("operator", name), is_host=True),)
+    for function in overloads:
+        if argument := implicit(right, function.parameters[0].type):
+            returns = function.returns
+            if returns is UNKNOWN:
+                returns = BOOL if symbol in COMPARISONS else owner
+            return Invoke(returns, node, function, left, (argument,))
+    return None
+
+
+@dataclass(frozen=True, slots=True)
+class OverloadMatch:
+    function: Function
+    types: tuple[Type, ...]  # what each written argument becomes
+    arguments: tuple[Typed, ...]
+    is_expanded: bool
+
+
+def choose_overload(node: Node, overloads: Sequence[Function], arguments: Sequence[Typed]) -> OverloadMatch | None:
+    """The best overload, or None if none applies."""
+    matches = [match for function in overloads if (match := _match(node, function, arguments))]
+    # Math.Min(anInt, 3L) takes longs, though the literal would also fit an int.
+    for pool in (matches, [each for each in matches if not _narrows(each, arguments)]):
+        for each in pool:
+            if all(each is other or _is_better(each, other, arguments) for other in pool):
+                return each
+    if not matches:
+        return None
+    unbeaten = [each for each in matches if not any(_is_better(other, each, arguments) for other in matches)]
+    choices = " and ".join(signature(each.function) for each in unbeaten[:2])
+    example = next((a for a, b in zip(unbeaten[0].types, unbeaten[-1].types, strict=True) if a != b), "decimal")
+    raise SemanticError(node, "ambiguous", f"{choices} fit equally well. Choose one with a cast, such as ({example}).")
+
+
+def signature(function: Function) -> str:
+    parameters = (
+        str(each.type) if each.direction == "in" else f"{each.direction} {each.type}" for each in function.parameters
+    )
+    return f"{function.name}({', '.join(parameters)})"
+
+
+def _match(node: Node, function: Function, arguments: Sequence[Typed]) -> OverloadMatch | None:
+    parameters = function.parameters
+    if (fitted := _fitted_arguments(parameters, arguments)) is not None:
+        return OverloadMatch(function, tuple(each.type for each in parameters), fitted, is_expanded=False)
+    if not function.is_variadic:
+        return None
+    *fixed, tail = parameters
+    assert isinstance(tail.type, ListType)
+    expanded = [*fixed, *[Parameter(tail.name, tail.type.item)] * (len(arguments) - len(fixed))]
+    if (fitted := _fitted_arguments(expanded, arguments)) is None:
+        return None
+    packed = (*fitted[: len(fixed)], ArrayOf(tail.type, node, fitted[len(fixed) :]))
+    return OverloadMatch(function, tuple(each.type for each in expanded), packed, is_expanded=True)
+
+
+def _fitted_arguments(parameters: Sequence[Parameter], arguments: Sequence[Typed]) -> tuple[Typed, ...] | None:
+    if len(parameters) != len(arguments):
+        return None
+    fitted = []
+    for parameter, argument in zip(parameters, arguments, strict=True):
+        direction = argument.direction if isinstance(argument, Reference) else "in"
+        if direction == "in":
+            value = implicit(argument, parameter.type) if parameter.direction == "in" else None
+        elif parameter.type is UNKNOWN:
+            value = argument
+        else:
+            value = argument if (direction, argument.type) == (parameter.direction, parameter.type) else None
+        if value is None:
+            return None
+        fitted.append(value)
+    return tuple(fitted)
+
+
+def _narrows(match: OverloadMatch, arguments: Sequence[Typed]) -> bool:
+    pairs = zip(arguments, match.types, strict=True)
+    return any(
+        type_ in INTEGER_RANGES if each.type is INTEGER else not converts_implicitly(each.type, type_)
+        for each, type_ in pairs
+        if each.type is INTEGER or isinstance(each, Constant)
+    )
+
+
+def _is_better(first: OverloadMatch, second: OverloadMatch, arguments: Sequence[Typed]) -> bool:
+    pairs = [(each.type, a, b) for each, a, b in zip(arguments, first.types, second.types, strict=True) if a != b]
+    if not pairs:
+        declares_more = len(first.function.parameters) > len(second.function.parameters)
+        return second.is_expanded and (not first.is_expanded or declares_more)
+    return any(_is_closer(*pair) for pair in pairs) and not any(_is_closer(source, b, a) for source, a, b in pairs)
+
+
+def _is_closer(source: Type, first: Type, second: Type) -> bool:
+    if source is UNKNOWN:
+        return first is OBJECT
+    if source in (first, second):
+        return source == first
+    if second is UNKNOWN or first is UNKNOWN:
+        return second is UNKNOWN
+    if INTEGER in (first, second) and {first, second} & {*_SIGNED, *_UNSIGNED}:
+        return second is INTEGER
+    if source is INTEGER and first in _SIGNED and second in (*_SIGNED, *_UNSIGNED):
+        return second in _UNSIGNED or _SIGNED.index(first) > _SIGNED.index(second)
+    if source is INTEGER and second in (*_SIGNED, *_UNSIGNED):
+        return False
+    if converts_implicitly(first, second) != converts_implicitly(second, first):
+        return converts_implicitly(first, second)
+    return first in _SIGNED and second in _UNSIGNED

@@ -1,0 +1,229 @@
+"""Checks a decision table. Each different cell of a column is checked once, as the condition or value that it means."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
+from typing import TYPE_CHECKING, Any
+
+from engine.language import optional_members
+from engine.language.checking import messages
+from engine.language.dependencies import path_of
+from engine.language.suggestions import suggestion
+from engine.language.syntax.cells import (
+    BLANKS,
+    CellTest,
+    Comparison,
+    condition_for,
+    parse_heading,
+    parse_result,
+    parse_test,
+)
+from engine.language.syntax.literals import quoted
+from engine.language.tables import NOT_CONSTANT, compared_constant, constant_of, in_column, literal_cells
+from engine.language.typed import (
+    AnyHit,
+    ApplyRows,
+    CellValue,
+    CheckedColumn,
+    CheckedTable,
+    ColumnActions,
+    Hits,
+    Invoke,
+    Not,
+    RowsPassing,
+    SemanticError,
+    Store,
+    Typed,
+    Update,
+)
+from engine.library.members.lookup import instance_members
+from engine.model import syntax
+from engine.model.documents import ValueSet
+from engine.model.syntax import Expression, Unparsed
+from engine.model.tables import HEADING, DecisionTable
+from engine.model.types import BOOL, FRACTIONS, INTEGER, STRING, VOID, EnumType, ListType, Primitive, without_null
+
+if TYPE_CHECKING:
+    from engine.language.checking.expressions import ExpressionChecker
+
+
+_MOST_FAULTS = 500  # different faulty cells in a column; advice for each takes time
+
+
+def check_table(
+    checker: ExpressionChecker, table: DecisionTable, report: Callable[[SemanticError, tuple[int, int]], None]
+) -> CheckedTable:
+    columns = []
+    for number, (written, cells) in enumerate(zip(table.columns, table.cells_by_column, strict=True)):
+        heading = checker.scope.terms.expression(parse_heading(written.text), checker.variables, (HEADING, number))
+        columns.append(column := CheckedColumn(written.part, cells, heading))
+        try:
+            _check_heading(checker, column, may_append=table.policy.collects)
+        except SemanticError as refusal:
+            report(refusal, (HEADING, number))
+            continue
+        for text, refusal_of_cell in check_cells(checker, column, number).items():
+            for row in column.rows_by_text[text]:
+                report(refusal_of_cell, (row, number))
+    return CheckedTable(table.hit, len(table.rows), tuple(columns))
+
+
+def _check_heading(checker: ExpressionChecker, column: CheckedColumn, *, may_append: bool) -> None:
+    if column.part == "if":
+        checker.note_condition(column.heading)
+    value = checker.check(column.heading)
+    if checker.scope.tests_absence and column.part == "if" and optional_members.tests_for_null(column.cells):
+        value = checker.as_member(value)
+    type_ = value.type
+    if type_ is VOID:
+        raise SemanticError(column.heading, "type", messages.for_conversion(value, BOOL))
+    if column.part == "then" and may_append and isinstance(type_, ListType) and not type_.is_array:
+        column.appends, type_ = True, type_.item
+    elif column.part == "then":
+        value = checker.assignable(column.heading)
+    column.value, column.type = value, type_
+
+
+def check_cells(checker: ExpressionChecker, column: CheckedColumn, number: int) -> dict[str, SemanticError]:
+    """Fills in what the cells mean, and gives the faults by their cells' text."""
+    faults: dict[str, SemanticError] = {}
+    plain, is_test = without_null(column.type), column.part == "if"
+    # Other types are made afresh by each check, so nothing that is kept for them would be found again.
+    literals, others = literal_cells(column.cells, plain if type(plain) is Primitive else VOID, is_test)
+    column.constants.update(literals)
+    for text in others:
+        cell = _Cell(checker, column, text, number)
+        try:
+            if (constant := cell.check_test() if is_test else cell.check_result()) is not NOT_CONSTANT:
+                column.constants[text] = constant
+        except SemanticError as refusal:
+            faults[text] = refusal
+            if len(faults) == _MOST_FAULTS:
+                break
+    return faults
+
+
+class _Cell:
+    """Checking gives its constant. One that has none is entered among its column's computed cells."""
+
+    def __init__(self, checker: ExpressionChecker, column: CheckedColumn, text: str, number: int) -> None:
+        self._checker = checker
+        self._column = column
+        self._text = text
+        self._place = column.rows_by_text[text][0], number
+
+    def check_test(self) -> Any:
+        checker, column, parsed = self._checker, self._column, parse_test(self._text)
+        if isinstance(parsed, Unparsed):
+            raise SemanticError(parsed, "syntax", parsed.message)
+        assert parsed is not None
+        test = column.syntax[self._text] = parsed.mapped(self._operand)
+        checker.note_condition(*test.operands)
+        values = CellTest(tuple(tuple(map(self._compared, each)) for each in test.alternatives), test.is_negated)
+        if not any(each is NOT_CONSTANT for each in values.operands):
+            return values
+        column.computed[self._text] = checker.check_made(condition_for(column.heading, test))
+        return NOT_CONSTANT
+
+    def _compared(self, comparison: Comparison[Expression]) -> Comparison[Any]:
+        (symbol, operand), column = comparison, self._column
+        assert column.value is not None
+        found = self._checker.check_made(syntax.Binary(symbol, column.heading, operand, span=operand.span))
+        return Comparison(symbol, compared_constant(found.operand if isinstance(found, Not) else found, column.value))
+
+    def check_result(self) -> Any:
+        checker, column, parsed = self._checker, self._column, parse_result(self._text)
+        assert parsed is not None
+        node = column.syntax[self._text] = self._operand(parsed)
+        value = checker.check(node)
+        if isinstance(column.type, ListType) and value.type == column.type.item:
+            raise SemanticError(
+                node, "type", "This column is a list. To add to it, let every row that fits act: hit all."
+            )
+        value = checker.fit(value, column.type)
+        if (constant := constant_of(value)) is NOT_CONSTANT:
+            column.computed[self._text] = value
+        return constant
+
+    def _operand(self, written: Expression) -> Expression:
+        checker, type_ = self._checker, without_null(self._column.type)
+        word = self._text[slice(*written.span)] if written.span else ""
+        if isinstance(self._column.type, EnumType) and word in self._column.type.numbers:
+            written = syntax.Name(word, span=written.span)  # even Nothing or Me
+        node: Expression = checker.scope.terms.expression(in_column(written, type_), checker.variables, self._place)
+        names = {*checker.scope.root.members, *checker.variables}
+        if isinstance(written, syntax.Name) and isinstance(node, syntax.Name) and node.name not in names:
+            if type_ is STRING:
+                hint = suggestion(node.name, names)
+                raise SemanticError(node, "unknown-member", f"Text goes in double quotes: {quoted(node.name)}.{hint}")
+            if isinstance(type_, EnumType):
+                problem = f"{type_} has no {node.name}. Its values are {', '.join(type_.numbers)}."
+                raise SemanticError(node, "unknown-member", problem)
+        return node
+
+
+def lint_cells(table: CheckedTable) -> Iterator[tuple[SemanticError, tuple[int, int]]]:
+    """Sound tests that are hardly what was meant: every value passes them, or none, or they look like others."""
+    for number, column in enumerate(table.columns):
+        for text in chain(column.constants, column.computed) if column.part == "if" else ():
+            if ("," in text or "-" in text or ".." in text) and (doubt := _lint_message(column, text)):
+                refusal = SemanticError(Unparsed(doubt, span=(0, len(text))), "doubtful-cell", doubt)
+                yield from ((refusal, (row, number)) for row in column.rows_by_text[text])
+
+
+def _lint_message(column: CheckedColumn, text: str) -> str:
+    if band := re.fullmatch(r"([0-9.]+) ?- ?([0-9.]+)", text):
+        return f"This is a subtraction. For a range, write [{band[1]}..{band[2]}]."
+    if without_null(column.type) in FRACTIONS and re.fullmatch(r"[0-9]+,[0-9]+", text):
+        return f"This is two numbers. Write {text.replace(',', '.')} for one, or {text.replace(',', ', ')} for two."
+    match column.constants[text].alternatives if text in column.constants else ():
+        case (((">" | ">=", low),), (("<" | "<=", high),)) if low < high:
+            return f"Every value passes one of these, as a comma means or. For between, write [{low}..{high}]."
+        case (((_, low), (_, high)),) if low > high:
+            return "No value lies in this range. Write its lower end first."
+    return ""
+
+
+def table_clauses(table: CheckedTable, name: str) -> tuple[AnyHit, ApplyRows]:
+    """The condition and the action of a table that has no faults."""
+    source = syntax.Name(name)
+    tested = [(each, each.value) for each in table.columns if each.part == "if" and each.value]
+    lookups = tuple(RowsPassing(INTEGER, column.heading, value, column) for column, value in tested)
+    hits = Hits(INTEGER, source, table, lookups, tuple(tuple(column.computed.values()) for column, _ in tested))
+    written = [each for each in table.columns if each.part == "then" and (each.constants or each.computed)]
+    actions = tuple(ColumnActions(VOID, each.heading, each, tuple(_actions(each))) for each in written)
+    return AnyHit(BOOL, source, hits), ApplyRows(VOID, source, table, actions)
+
+
+def _actions(column: CheckedColumn) -> Sequence[Typed]:
+    target: Any = column.value
+    value = CellValue(column.type, column.heading, column, tuple(column.computed.values()))
+    if not column.appends:
+        return [Store(VOID, column.heading, target, value)]
+    overloads = instance_members(target.type)["Add"]
+    assert isinstance(overloads, tuple)
+    adding, path = Invoke(VOID, column.heading, overloads[0], target, (value,)), path_of(target)
+    return [adding] if path is None else [adding, Update(VOID, column.heading, path)]
+
+
+def allowed_by(checker: ExpressionChecker, values: ValueSet) -> CellTest[Any]:
+    """The test that a range or a set stands for. Its faults have spans in its text."""
+    whole = syntax.Name(values.name, span=(0, len(values.test)))
+    if values.test in BLANKS:
+        raise SemanticError(whole, "values", 'Say which values belong, like [0..100] or "EU", "US".')
+    if values.name in checker.open_value_sets:
+        raise SemanticError(whole, "values", f"{values.name} leads back to itself.")
+    heading = syntax.Cast(values.type, syntax.Name(""), span=whole.span)
+    value = checker.stand_in(heading, values.type)
+    column = CheckedColumn("if", (values.test,), heading, value, value.type)
+    checker.open_value_sets.add(values.name)
+    faults = check_cells(checker, column, 0)
+    checker.open_value_sets.remove(values.name)
+    if faults:
+        raise faults[values.test]
+    if column.computed:
+        raise SemanticError(whole, "values", "A set lists constants, and a range runs between two numbers or dates.")
+    test: CellTest[Any] = column.constants[values.test]
+    return test

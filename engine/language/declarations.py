@@ -1,0 +1,71 @@
+"""Records the type that a user chooses for a member."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from engine.language.type_traversal import leaf_types
+from engine.model.documents import ROOT, FactDeclaration, MemberDeclaration, RuleSet
+from engine.model.syntax import TypeName
+from engine.model.types import FactType, lineage
+
+if TYPE_CHECKING:
+    from engine.language.checking.rulesets import Checked
+
+
+def declaration_of(checked: Checked, fact: FactType) -> FactDeclaration:
+    """A fact that comes from a schema or from the rules has an empty one."""
+    return checked.scope.declarations.get(fact) or FactDeclaration(fact.name, is_external=True)
+
+
+def declare_member(checked: Checked, path: tuple[str, ...], type_: TypeName) -> RuleSet:
+    """`path` starts at `this`, or in inference mode with a fact's name."""
+    start, path = (checked.fact_types[path[0]], path[1:]) if checked.scope.has_working_memory else (checked.root, path)
+    return with_line(checked, start, path, replace(member_line(checked, start, path), type=type_))
+
+
+def member_line(checked: Checked, start: FactType, path: tuple[str, ...]) -> MemberDeclaration:
+    """The line that declares the member, or a new one without a type."""
+    fact, rest = _declarer(checked, start, path)
+    return next((each for each in fact.members if each.path == rest), MemberDeclaration(rest))
+
+
+def with_line(checked: Checked, start: FactType, path: tuple[str, ...], line: MemberDeclaration | None) -> RuleSet:
+    """None removes the member's line."""
+    return with_fact(checked, with_member(*_declarer(checked, start, path), line))
+
+
+def with_member(fact: FactDeclaration, path: tuple[str, ...], line: MemberDeclaration | None) -> FactDeclaration:
+    members = [line if each.path == path else each for each in fact.members]
+    members += [line] * all(each.path != path for each in fact.members)
+    return replace(fact, members=tuple(filter(None, members)))
+
+
+def with_fact(checked: Checked, new: FactDeclaration) -> RuleSet:
+    """`new` takes the place of its namesake, or is added."""
+    facts = checked.ruleset.facts
+    if not facts and checked.scope.has_working_memory:  # once one is declared, an undeclared name is no longer a fact
+        unknown = (each for each in checked.fact_types.values() if each not in checked.scope.schema.types)
+        facts = tuple(declaration_of(checked, each) for each in unknown)
+    at = next((at for at, each in enumerate(facts) if each.name == new.name), len(facts))
+    return replace(checked.ruleset, facts=(*facts[:at], new, *facts[at + 1 :]))
+
+
+def _declarer(checked: Checked, start: FactType, path: tuple[str, ...]) -> tuple[FactDeclaration, tuple[str, ...]]:
+    """The last declared fact on the path, or the base of it that has the member, and the path from there."""
+    declared = checked.scope.declarations
+    owner: FactType | None = start
+    last, rest = start, path
+    for depth, name in enumerate(path[:-1], start=1):
+        held = leaf_types(owner.members[name].type) if owner and name in owner.members else []
+        owner = next((each for each in held if isinstance(each, FactType)), None)
+        if owner is not None and owner in declared:
+            last, rest = owner, path[depth:]
+    lines = (declared[each] for each in lineage(last) if each in declared)
+    if found := next((each for each in lines if any(line.path == rest for line in each.members)), None):
+        return found, rest
+    if last is checked.root and last not in declared:
+        nameless = (each for each in checked.ruleset.facts if each.name == ROOT)
+        return next(nameless, FactDeclaration(ROOT, is_external=True)), rest
+    return declaration_of(checked, last), rest

@@ -1,0 +1,472 @@
+"""Reads rules for what they show about the types of their members. Faults are left for the checker to report."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import assert_never
+
+from engine.language.built_ins import FUNCTIONS, as_comparison, built_in_name
+from engine.language.deduction.unification import CallKey, Path, TypeEvidence, Unknowns
+from engine.language.scope import Scope, UnknownTypeError, static_owner
+from engine.language.syntax.cells import operands_in, parse_heading
+from engine.language.tables import unlike_cells
+from engine.language.type_traversal import is_unsettled
+from engine.library.clr_types import ARRAY_CLASS, generic, is_subtype, item_type
+from engine.library.conversions import converts_implicitly
+from engine.library.members.lookup import constructors, indexer, instance_members, static_members
+from engine.library.operators import operator
+from engine.model import syntax
+from engine.model.documents import NamedCondition, Rule, Term
+from engine.model.syntax import Node
+from engine.model.tables import DecisionTable
+from engine.model.types import (
+    BOOL,
+    DATETIME,
+    DECIMAL,
+    DOUBLE,
+    FRACTIONS,
+    INT,
+    NULL,
+    NUMBERS,
+    OBJECT,
+    STRING,
+    TIMESPAN,
+    ULONG,
+    UNKNOWN,
+    WHOLE_NUMBERS,
+    EnumType,
+    FactType,
+    Function,
+    LibraryType,
+    ListType,
+    Property,
+    Type,
+    without_null,
+)
+
+_ANY_VALUES_METHODS: dict[str, Type] = {"ToString": STRING, "Equals": BOOL, "CompareTo": INT, "GetHashCode": INT}
+_DATE_FORMAT = re.compile("yy|MM|dd|HH|hh")
+
+
+class Constraints:
+    """Gives each expression a type or a stand-in.
+
+    What open facts turn out to have is gathered in `instances` and `statics`. Members that are declared without a
+    type already hold stand-ins.
+    """
+
+    def __init__(self, scope: Scope, unknowns: Unknowns) -> None:
+        self.scope = scope
+        self.unknowns = unknowns
+        self.instances: dict[FactType, TypeEvidence] = {}
+        self.statics: dict[FactType, TypeEvidence] = {}
+        self.constructed: dict[FactType, set[int]] = {}
+        # Sums and differences, whose meaning waits until we know whether text, dates or numbers meet.
+        self.undecided: list[tuple[str, Type, Type, Type]] = []
+        self._types: dict[int, Type] = {}
+        self._variables: dict[str, Type] = {}
+        self._made: list[Node] = []  # keeps their ids from being used again
+
+    def read(self, item: Rule | NamedCondition | Term) -> None:
+        terms, self._variables = self.scope.terms, {}
+        if self.scope.has_working_memory or isinstance(item, Term):
+            self._types = {}
+            named = [(each.name, each.type) for each in item.slots] if isinstance(item, Rule) else []
+            named += [(each.name, terms.type_of(each)) for each in item.parameters] if isinstance(item, Term) else []
+            for name, type_ in named:
+                self._variables[name] = UNKNOWN
+                with suppress(UnknownTypeError):
+                    self._variables[name] = self.scope.resolve(type_)
+        for part, clause in terms.expanded(item).clauses.items():
+            for node in clause.nodes:
+                (self.condition if part == "if" and not isinstance(item, Term) else self.of)(node)
+        if isinstance(item, Rule) and item.table:
+            self._table(item.table)
+
+    def _table(self, table: DecisionTable) -> None:
+        for column, cells in zip(table.columns, table.cells_by_column, strict=True):
+            type_ = self._in_cell(parse_heading(column.text))
+            if (
+                column.part == "then"
+                and table.policy.collects
+                and isinstance(known := self.unknowns.known(type_), ListType)
+            ):
+                type_ = known.item
+            for symbol, operand in (each for text in unlike_cells(cells) for each in operands_in(text, column.part)):
+                value = self._enum_with(operand, type_) or self._in_cell(operand)
+                if column.part == "if":
+                    self._binary(symbol, type_, value)
+                else:
+                    self.unknowns.flow(value, type_)
+
+    def _in_cell(self, node: syntax.Expression) -> Type:
+        self._made.append(expanded := self.scope.terms.expression(node, self._variables))
+        return self.of(expanded)
+
+    def _enum_with(self, operand: Node, column: Type) -> Type | None:
+        """The enum whose value a cell names without its type."""
+        known = self.unknowns.known(column)
+        enums = (each for each in ([known] if known else self.scope.named_types) if isinstance(each, EnumType))
+        return next((each for each in enums if isinstance(operand, syntax.Name) and operand.name in each.numbers), None)
+
+    def condition(self, node: Node) -> None:
+        self.unknowns.unify(self.of(node), BOOL)
+
+    def of(self, node: Node) -> Type:
+        found = self._types.get(id(node))
+        if found is None:
+            found = UNKNOWN
+            with suppress(UnknownTypeError):
+                found = self._visit(node)
+            self._types[id(node)] = found
+        return found
+
+    def _visit(self, node: Node) -> Type:
+        match node:
+            case syntax.Literal():
+                return DECIMAL if node.written and not self.scope.is_imported else node.type
+            case syntax.Binary():
+                return self._binary(node.operator, self.of(node.left), self.of(node.right))
+            case syntax.This():
+                return self.scope.root
+            case syntax.Name() if node.name in self._variables:
+                return self._variables[node.name]
+            case syntax.Name() if self.scope.has_working_memory:
+                return self.scope.find(node.name) or UNKNOWN
+            case syntax.Aggregate():
+                return self._aggregate(node)
+            case syntax.Call() if self.scope.has_working_memory and (name := built_in_name(node)):
+                return self._built_in(node, name)
+            case syntax.Name():
+                return self.member(self.scope.root, node.name)
+            case syntax.Member():
+                if owner := static_owner(self.scope, node.target, node.name, self._variables):
+                    return self._static_member(owner, node.name)
+                return self.member(self.of(node.target), node.name)
+            case syntax.Call():
+                if owner := static_owner(self.scope, node.target, node.name, self._variables):
+                    return self._static_call(owner, node.name, [*map(self.of, node.arguments)])
+                self._note_format(node)
+                return self._call(self.of(node.target), node.name, [*map(self.of, node.arguments)])
+            case syntax.Index():
+                return self._index(self.of(node.target), tuple(map(self.of, node.indexes)))
+            case syntax.Assign():
+                target = self.of(node.target)
+                self.unknowns.flow(self.of(node.value), target)
+            case syntax.Logical() | syntax.Unary(operator="not"):
+                for operand in syntax.children(node):
+                    self.condition(operand)
+                return BOOL
+            case syntax.Unary():
+                return self.arithmetic("-", INT, self.of(node.operand))
+            case syntax.Directed():
+                return self.of(node.operand)
+            case syntax.Argument():
+                type_ = self.scope.resolve(node.type)
+                given = self._enum_with(node.operand, type_) or self.of(node.operand)
+                if type_ is OBJECT:
+                    return given
+                self.unknowns.flow(given, type_)
+                return type_
+            case syntax.Cast():
+                return self._cast(self.of(node.operand), self.scope.resolve(node.type))
+            case syntax.New():
+                return self._new(node, self.scope.resolve(node.type))
+            case syntax.NewArray():
+                item = self.scope.resolve(node.item)
+                for each in syntax.children(node):
+                    self.unknowns.flow(self.of(each), INT if each is node.size else item)
+                return ListType(item, is_array=True)
+            case syntax.Update():
+                self.of(node.target)
+            case (
+                syntax.Halt()
+                | syntax.TypeReference()
+                | syntax.Named()
+                | syntax.TermUse()
+                | syntax.Opaque()
+                | syntax.Unparsed()
+            ):
+                pass  # they show nothing about types
+            case _:
+                assert_never(node)
+        return UNKNOWN
+
+    def _binary(self, symbol: str, left: Type, right: Type) -> Type:
+        if symbol in ("==", "!=", "<", "<=", ">", ">="):
+            self.unknowns.compare(left, right)
+            for unknown in filter(None, map(self.unknowns.get, (left, right))):
+                unknown.shape.is_ordered |= symbol[0] in "<>"
+            return BOOL
+        if symbol in "*/%" or (self.unknowns.is_number(left) and self.unknowns.is_number(right) and symbol in "+-"):
+            return self.arithmetic(symbol, left, right)
+        result = self.unknowns.new()
+        if not self.decide(symbol, left, right, result):
+            self.undecided.append((symbol, left, right, result))
+        return result
+
+    def arithmetic(self, symbol: str, left: Type, right: Type, result: Type | None = None) -> Type:
+        unknowns = self.unknowns
+        if isinstance(owner := unknowns.known(left), FactType):
+            return owner
+        if result is None and not (unknowns.get(left) or unknowns.get(right)):
+            found = operator(symbol, without_null(left), without_null(right))
+            fallback = DECIMAL if self.scope.is_imported else DOUBLE  # a literal fraction bends to the other side
+            return found.returns if found else ULONG if {left, right} <= WHOLE_NUMBERS else fallback
+        result = result or unknowns.new()
+        for each in (left, right, result):
+            unknowns.make_number(each)
+        for each in (left, right):
+            unknowns.flow(each, result)
+        if symbol in "&|":
+            unknowns.flow(result, INT)
+        return result
+
+    def decide(self, symbol: str, left: Type, right: Type, result: Type) -> bool:
+        """Settles a `+`, `-`, `&` or `|` if enough is known."""
+        unknowns = self.unknowns
+        first, second, outcome = map(unknowns.known, (left, right, result))
+        are_numbers = [unknowns.is_number(each) for each in (left, right, result)]
+        if symbol == "+" and STRING in (first, second, outcome):
+            for unknown in filter(None, map(unknowns.get, (left, right))):
+                unknown.shape.is_joined_to_text = True
+            unknowns.unify(result, STRING)
+        elif isinstance(first, FactType):
+            unknowns.unify(result, first)
+            if is_unsettled(first):
+                unknowns.unify(right, first)
+        elif symbol in "&|" and BOOL in (first, second, outcome):
+            for each in (left, right, result):
+                unknowns.unify(each, BOOL)
+        elif first is not None and second is not None and not all(are_numbers[:2]):
+            found = operator(symbol, first, second)
+            unknowns.unify(result, found.returns if found else UNKNOWN)
+        elif times := _times(symbol, first, second, outcome):
+            for each, type_ in zip((left, right, result), times, strict=True):
+                unknowns.unify(each, type_)
+        elif all(are_numbers[:2]) or (are_numbers[2] and not isinstance(first, EnumType)):
+            self.arithmetic(symbol, left, right, result)
+        else:
+            return False
+        return True
+
+    def member(self, owner: Type, name: str) -> Type:
+        known = self.unknowns.known(owner)
+        if known is None:
+            unknown = self.unknowns.get(owner)
+            assert unknown is not None
+            return self._part(unknown.shape.members, name, unknown.path, unknown.shape, lambda t: self.member(t, name))
+        if isinstance(known, FactType):
+            if name in known.members:
+                return known.members[name].type
+            if known.is_open and name not in known.methods:
+                return self._part(self.instances.setdefault(known, TypeEvidence()).members, name, (known, ()))
+        found = instance_members(known).get(name) or instance_members(owner).get(name)
+        return found.type if isinstance(found, Property) else UNKNOWN
+
+    def _part(
+        self,
+        parts: dict[str, Type],
+        name: str,
+        owner_path: Path | None,
+        waits_for: TypeEvidence | None = None,
+        look_up: Callable[[Type], Type] | None = None,
+    ) -> Type:
+        if name not in parts:
+            path = owner_path and (owner_path[0], (*owner_path[1], name))
+            declared = self.scope.nested_members.get(path) if path else None
+            part = parts[name] = self.unknowns.new(path) if declared is None else declared.type
+            if waits_for is not None and look_up is not None:
+                waits_for.uses.append(lambda type_: self.unknowns.equate(look_up(type_), part))
+        return parts[name]
+
+    def _static_member(self, owner: Type, name: str) -> Type:
+        if isinstance(owner, EnumType):
+            return owner
+        found = (owner.statics if isinstance(owner, FactType) else static_members(owner)).get(name)
+        if found is None and is_unsettled(owner) and isinstance(owner, FactType):
+            return self._part(self.statics.setdefault(owner, TypeEvidence()).members, name, None)
+        return found.type if isinstance(found, Property) else UNKNOWN
+
+    def _static_call(self, owner: Type, name: str, arguments: list[Type]) -> Type:
+        found = (owner.statics if isinstance(owner, FactType) else static_members(owner)).get(name)
+        if found is None and is_unsettled(owner) and isinstance(owner, FactType):
+            return self._result(self.statics.setdefault(owner, TypeEvidence()), (name, len(arguments)))
+        return self._overloads(found, arguments) if isinstance(found, tuple) else UNKNOWN
+
+    def _note_format(self, node: syntax.Call) -> None:
+        """`ToString("F2")` is a number's, and `ToString("yyyy")` a date's."""
+        match node:
+            case syntax.Call(name="ToString", arguments=(syntax.Literal(value=str(form)), *_)):
+                if _DATE_FORMAT.search(form):
+                    self.unknowns.unify(self.of(node.target), DATETIME)
+                elif unknown := self.unknowns.get(self.of(node.target)):
+                    unknown.shape.is_ordered = True
+
+    def _call(self, owner: Type, name: str, arguments: list[Type]) -> Type:
+        known = self.unknowns.known(owner)
+        extensions = self.scope.schema.extensions.get(name)
+        if known is None and name in _ANY_VALUES_METHODS:
+            if name != "ToString" and len(arguments) == 1:
+                self._binary("==" if name == "Equals" else "<", owner, arguments[0])
+            return _ANY_VALUES_METHODS[name]
+        if known is None and not extensions:
+            unknown = self.unknowns.get(owner)
+            assert unknown is not None
+            result = self._result(unknown.shape, (name, len(arguments)))
+            unknown.shape.uses.append(lambda type_: self.unknowns.equate(self._call(type_, name, arguments), result))
+            return result
+        own = known.methods.get(name) or known.statics.get(name) if isinstance(known, FactType) else None
+        found = own or (instance_members(known).get(name) if known else None)
+        if isinstance(found, tuple):
+            return self._overloads(found, arguments)
+        if extensions:
+            return self._overloads(extensions, [owner, *arguments])
+        if isinstance(known, FactType) and is_unsettled(known):
+            return self._result(self.instances.setdefault(known, TypeEvidence()), (name, len(arguments)))
+        return UNKNOWN
+
+    def _result(self, shape: TypeEvidence, key: CallKey) -> Type:
+        if key not in shape.calls:
+            shape.calls[key] = self.unknowns.new(is_loose=True)
+        return shape.calls[key]
+
+    def _overloads(self, overloads: Sequence[Function], arguments: list[Type]) -> Type:
+        """Learns whatever every overload that could apply agrees on."""
+        unknowns = self.unknowns
+        candidates = [
+            (types, function.returns)
+            for function in overloads
+            if (types := _parameter_types(function, len(arguments))) is not None
+            and all(map(self._could_be, arguments, types))
+        ]
+        if not candidates:
+            return UNKNOWN
+        results = {returns for _, returns in candidates}
+        result = next(iter(results)) if len(results) == 1 else unknowns.new()
+        for position, argument in enumerate(arguments):
+            options = {types[position] for types, _ in candidates}
+            if len(options) == 1:
+                unknowns.flow(argument, self._likeliest(options.pop(), argument))
+            elif options <= NUMBERS:
+                unknowns.make_number(argument)
+                if options <= FRACTIONS and (unknown := unknowns.get(argument)):
+                    unknown.is_never_whole = True
+                if len(results) > 1 and results <= NUMBERS:  # Math.Abs and its like give what they take
+                    unknowns.make_number(result)
+                    unknowns.flow(argument, result)
+            elif (sequence := generic("IEnumerable", STRING)) in options and not unknowns.is_number(argument):
+                unknowns.unify(argument, self._likeliest(sequence, argument))  # as in string.Join
+            elif STRING in options and OBJECT not in options and not options & NUMBERS:
+                unknowns.flow(argument, STRING)
+        return result
+
+    def _likeliest(self, parameter: Type, argument: Type) -> Type:
+        """What is passed as a collection of some kind is a list."""
+        unknown = self.unknowns.get(argument)
+        if unknown and isinstance(parameter, LibraryType) and is_subtype(ListType(OBJECT, is_array=True), parameter):
+            return ListType(self.unknowns.new(unknown.path), is_array=parameter is ARRAY_CLASS)
+        if unknown and isinstance(parameter, LibraryType) and parameter.name == "IEnumerable":
+            return ListType(parameter.arguments[0])
+        return parameter
+
+    def _could_be(self, argument: Type, parameter: Type) -> bool:
+        known = self.unknowns.known(argument)
+        if parameter in (OBJECT, UNKNOWN) or self.unknowns.get(parameter):
+            return True
+        if self.unknowns.is_number(argument):
+            is_fraction = known in FRACTIONS
+            return without_null(parameter) in (FRACTIONS if is_fraction else NUMBERS)
+        if known in (None, NULL, UNKNOWN) or isinstance(known, FactType | ListType):
+            return known is None or known in (NULL, UNKNOWN) or parameter not in (*NUMBERS, STRING, BOOL)
+        return known is not None and converts_implicitly(known, parameter)
+
+    def _index(self, owner: Type, keys: tuple[Type, ...]) -> Type:
+        known = self.unknowns.known(owner)
+        found = known.indexer if isinstance(known, FactType) else known and indexer(known)
+        if found:
+            for key, type_ in zip(keys, found.keys, strict=False):
+                self.unknowns.flow(key, type_)
+            return found.type
+        unknown = self.unknowns.get(owner)
+        if isinstance(known, FactType) and is_unsettled(known):
+            shape = self.instances.setdefault(known, TypeEvidence())
+        elif known is None and unknown is not None:
+            shape = unknown.shape
+        else:
+            return UNKNOWN
+        if shape.item is None:
+            shape.keys, shape.item = (
+                keys,
+                self.unknowns.new(unknown.path if unknown else None, is_loose=keys == (STRING,)),
+            )
+        item = shape.item
+        shape.uses.append(lambda type_: self.unknowns.equate(self._index(type_, keys), item))
+        return item
+
+    def _cast(self, operand: Type, target: Type) -> Type:
+        if operand in WHOLE_NUMBERS and is_unsettled(target):
+            return operand
+        unknown = self.unknowns.get(operand)
+        if unknown is not None and unknown.is_loose:
+            unknown.shape.is_mixed = True  # .NET's `object`, which has to be cast before use
+        elif unknown is not None and without_null(target) in NUMBERS:
+            unknown.shape.is_ordered = True  # a number, unless it turns out to be an enum
+        return target
+
+    def _built_in(self, node: syntax.Call, name: str) -> Type:
+        if (comparison := as_comparison(node)) is not None:
+            return self._visit(comparison)
+        arguments = [*map(self.of, node.arguments)]
+        return self._overloads(FUNCTIONS.get(name, ()), arguments)
+
+    def _aggregate(self, node: syntax.Aggregate) -> Type:
+        if node.items is None:
+            assert node.type is not None
+            item = self.scope.resolve(node.type)
+        else:
+            items = self.of(node.items)
+            if (unknown := self.unknowns.get(items)) and unknown.shape.type is None:
+                self.unknowns.bind(unknown, ListType(self.unknowns.new(unknown.path)))
+            item = item_type(self.unknowns.known(items) or UNKNOWN) or UNKNOWN
+        outer, self._variables = self._variables, self._variables | {node.variable: item}
+        if node.where is not None:
+            self.condition(node.where)
+        value = item if node.value is None else self.of(node.value)
+        self._variables = outer
+        if node.function in ("any", "all", "count"):
+            if node.value is not None and node.function != "count":
+                self.unknowns.unify(value, BOOL)
+            return INT if node.function == "count" else BOOL
+        self._binary("<", value, value)
+        return value
+
+    def _new(self, node: syntax.New, type_: Type) -> Type:
+        for each in node.arguments:
+            if isinstance(each, syntax.Named):
+                self.unknowns.flow(self.of(each.value), self.member(type_, each.name))
+        arguments = [self.of(each) for each in node.arguments if not isinstance(each, syntax.Named)]
+        if isinstance(type_, FactType) and is_unsettled(type_):
+            self.constructed.setdefault(type_, set()).add(len(arguments))
+        else:
+            self._overloads(type_.constructors if isinstance(type_, FactType) else constructors(type_), arguments)
+        return type_
+
+
+def _parameter_types(function: Function, count: int) -> list[Type] | None:
+    types = [each.type for each in function.parameters]
+    if function.is_variadic and isinstance(tail := types[-1], ListType) and count >= len(types) - 1:
+        return types[:-1] + [tail.item] * (count - len(types) + 1)
+    return types if len(types) == count else None
+
+
+def _times(symbol: str, left: Type | None, right: Type | None, result: Type | None) -> tuple[Type, Type, Type] | None:
+    """The likeliest sum or difference of dates and durations that agrees with what is known."""
+    forms: list[tuple[Type, Type, Type]] = [(DATETIME, DATETIME, TIMESPAN)] if symbol == "-" else []
+    forms += [(DATETIME, TIMESPAN, DATETIME), (TIMESPAN, TIMESPAN, TIMESPAN)]
+    known = (left, right, result)
+    if DATETIME not in known and TIMESPAN not in known:
+        return None
+    return next((form for form in forms if all(a in (None, b) for a, b in zip(known, form, strict=True))), None)

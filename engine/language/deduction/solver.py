@@ -1,0 +1,410 @@
+"""Fills in a scope's open facts with the members that the rules use, and the types that suit them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
+from dataclasses import dataclass, replace
+
+from engine.background import paced
+from engine.language.deduction.constraints import Constraints
+from engine.language.deduction.unification import TypeEvidence, Unknown, Unknowns
+from engine.language.scope import Scope
+from engine.language.type_traversal import is_unsettled, leaf_types, reachable_facts, retyped
+from engine.language.typed import Unbound
+from engine.library.clr_types import find_type
+from engine.library.members.lookup import instance_members
+from engine.model.documents import NamedCondition, Rule, Term
+from engine.model.types import (
+    DATETIME,
+    DECIMAL,
+    DOUBLE,
+    FLOAT,
+    INT,
+    LONG,
+    STRING,
+    TIMESPAN,
+    UNKNOWN,
+    WHOLE_NUMBERS,
+    EnumType,
+    FactMember,
+    FactType,
+    Function,
+    Indexer,
+    ListType,
+    MapType,
+    Parameter,
+    Property,
+    Schema,
+    Type,
+    is_value_type,
+    or_null,
+)
+
+# Facts often have members of these names, so one of them alone does not show a library type. The run finds out.
+_EVERYDAY_NAMES = frozenset(
+    {"Capacity", "Count", "Current", "Keys", "Length", "Value", "Values"}
+    | {"Date", "Day", "Hour", "Kind", "Minute", "Month", "Second", "Year"}
+    | {"Days", "Hours", "Minutes", "Seconds", "TotalDays", "TotalHours"}
+)
+
+
+def apply_heuristics(uses: Constraints) -> None:
+    steps = (_decide_sums, _recognise_nullables, _recognise_types, _take_as_text, _take_as_numbers)
+    while any(step(uses) for step in steps):
+        pass
+
+
+def _undecided(unknowns: Unknowns) -> Iterator[Unknown]:
+    return (each for each in [*unknowns.all] if each.shape.type is None and not each.shape.is_number)
+
+
+def _decide_sums(uses: Constraints) -> bool:
+    waiting, uses.undecided = uses.undecided, []
+    still_waiting = [each for each in waiting if not uses.decide(*each)]
+    uses.undecided += still_waiting
+    return len(still_waiting) < len(waiting)
+
+
+def _recognise_types(uses: Constraints) -> bool:
+    found = False
+    for unknown in _undecided(uses.unknowns):
+        if unknown.shape.has_parts and (type_ := _host_class(uses, unknown.shape) or _library_type(uses, unknown)):
+            uses.unknowns.bind(unknown, type_)
+            found = True
+    return found
+
+
+def class_offering(schema: Schema, methods: Set[str]) -> FactType | None:
+    """The one host class that has all these methods."""
+    classes = [each for each in schema.types if isinstance(each, FactType) and methods <= each.methods.keys()]
+    bases = [each for each in classes if each.base not in classes]
+    return bases[0] if methods and len(bases) == 1 else None
+
+
+def _host_class(uses: Constraints, shape: TypeEvidence) -> Type | None:
+    found = class_offering(uses.scope.schema, {name for name, _ in shape.calls})
+    return None if found is None or _library_candidates(shape, STRING) else found
+
+
+def _library_candidates(shape: TypeEvidence, item: Type) -> list[Type]:
+    enumerator = find_type("IEnumerator", (item,))
+    assert enumerator is not None
+    collections: list[Type] = [ListType(item), ListType(item, is_array=True), MapType(STRING, item)]
+    if shape.keys:
+        candidates = collections[2:] if shape.keys == (STRING,) else [*collections, STRING]
+    else:
+        candidates = [*collections, STRING, DATETIME, TIMESPAN, enumerator]
+
+    def offers_all(type_: Type) -> bool:
+        members = instance_members(type_)
+        return all(isinstance(members.get(name), Property) for name in shape.members) and all(
+            isinstance(overloads := members.get(name), tuple)
+            and any(each.is_variadic or len(each.parameters) == count for each in overloads)
+            for name, count in shape.calls
+        )
+
+    return [*filter(offers_all, candidates)] if len(shape.keys) < 2 else []
+
+
+def _library_type(uses: Constraints, unknown: Unknown) -> Type | None:
+    shape = unknown.shape
+    if not (shape.calls or shape.keys or shape.members.keys() - _EVERYDAY_NAMES or _is_in_sum(uses, shape)):
+        return None
+    candidates = _library_candidates(shape, STRING)
+    if not candidates or (STRING in candidates and len(candidates) > 1 and not shape.keys):
+        return None  # `Tags.Contains("x")` suits text and lists alike
+    item = shape.item or uses.unknowns.new(unknown.path)
+    found = _library_candidates(shape, item)[0]
+    if isinstance(found, ListType) and shape.keys and uses.unknowns.known(shape.keys[0]) is STRING:
+        return MapType(STRING, item)
+    return found
+
+
+def _is_in_sum(uses: Constraints, shape: TypeEvidence) -> bool:
+    parts = (uses.unknowns.get(part) for each in uses.undecided for part in each[1:])
+    return any(each is not None and each.shape is shape for each in parts)
+
+
+def _recognise_nullables(uses: Constraints) -> bool:
+    """`X.HasValue` shows that X may be null, and that `X.Value` is like X. It is a number unless shown otherwise."""
+    found = False
+    for unknown in uses.unknowns.all:
+        shape = unknown.shape
+        values = [each for (name, _), each in shape.calls.items() if name == "GetValueOrDefault"]
+        if unknown.path and (values or "HasValue" in shape.members or (shape.is_number and "Value" in shape.members)):
+            values += [each for name, each in shape.members.items() if name == "Value"]
+            shape.members, shape.calls, shape.uses = {}, {}, []
+            unknown.may_be_null = shape.is_ordered = found = True
+            for value in values:
+                uses.unknowns.compare(value, unknown.stand_in)
+    return found
+
+
+def _take_as_text(uses: Constraints) -> bool:
+    found = False
+    for unknown in _undecided(uses.unknowns):
+        shape = unknown.shape
+        if shape.has_parts:
+            is_text = STRING in _library_candidates(shape, STRING) and (shape.is_ordered or _is_in_sum(uses, shape))
+        else:
+            is_text = shape.is_joined_to_text and not shape.is_ordered and not _is_constant(uses, shape)
+        if is_text:
+            uses.unknowns.bind(unknown, STRING)
+            found = True
+    return found
+
+
+def _is_constant(uses: Constraints, shape: TypeEvidence) -> bool:
+    values = (value for statics in uses.statics.values() for value in statics.members.values())
+    return any((unknown := uses.unknowns.get(value)) and unknown.shape is shape for value in values)
+
+
+def _take_as_numbers(uses: Constraints) -> bool:
+    """Last of all, whatever is added, ordered or cast is a number. So is a loose value that meets one."""
+    unknowns = uses.unknowns
+    waiting, uses.undecided = uses.undecided, []
+    for each in waiting:
+        uses.arithmetic(*each)
+    found = bool(waiting)
+    for unknown in _undecided(unknowns):
+        neighbours = (*unknown.sources, *unknown.targets, *unknown.peers)
+        meets_number = any(each.shape.is_number and not each.shape.is_mixed for each in neighbours)
+        if (unknown.shape.is_ordered or meets_number) and not unknown.shape.has_parts:
+            unknowns.make_number(unknown.stand_in)
+            found = True
+    return found
+
+
+@dataclass(frozen=True, slots=True)
+class NumberChoice:
+    type: Type
+    is_guessed: bool = False
+
+
+def choose_numbers(unknowns: Iterable[Unknown], answered: Mapping[Unknown, bool]) -> dict[Unknown, NumberChoice]:
+    """`answered` tells of the results of stand-ins whether they are fractions."""
+    numbers = [each for each in unknowns if each.shape.is_number and each.shape.type is None]
+    chosen: dict[Unknown, NumberChoice] = {}
+
+    def spread(
+        starts: Iterable[Unknown], number: NumberChoice, onwards: Callable[[Unknown], Iterable[Unknown]]
+    ) -> None:
+        waiting = list(starts)
+        while waiting:
+            if (unknown := waiting.pop()) not in chosen and unknown.shape.is_number:
+                chosen[unknown] = number
+                waiting.extend(onwards(unknown))
+
+    # What goes into a whole number is whole. What a fraction goes into is a fraction.
+    spread(
+        (each for each in numbers if each.fits & (WHOLE_NUMBERS - {LONG})), NumberChoice(INT), lambda each: each.sources
+    )
+    spread((each for each in numbers if LONG in each.fits), NumberChoice(LONG), lambda each: each.sources)
+    for fraction in (DECIMAL, DOUBLE, FLOAT):
+        spread((each for each in numbers if fraction in each.holds), NumberChoice(fraction), lambda each: each.targets)
+
+    whole = (each for each in numbers if answered.get(each) is False and _may_be_whole(each, chosen))
+    spread(whole, NumberChoice(LONG), lambda each: ())
+
+    # Decimals and doubles do not mix, so the rest take after their neighbours.
+    def nearby(unknown: Unknown) -> set[Type]:
+        return unknown.fits | {chosen[each].type for each in _neighbours(unknown) if each in chosen}
+
+    rest = [(each, nearby(each)) for each in numbers if each not in chosen]
+    for fraction in (DECIMAL, DOUBLE, FLOAT):
+        spread(
+            (each for each, types in rest if fraction in types), NumberChoice(fraction, is_guessed=True), _neighbours
+        )
+    spread(numbers, NumberChoice(DECIMAL, is_guessed=True), _neighbours)
+    return chosen | {each: NumberChoice(chosen[each].type) for each in numbers if each in answered}
+
+
+def _may_be_whole(start: Unknown, chosen: Mapping[Unknown, NumberChoice]) -> bool:
+    reached = [start]
+    for unknown in reached:
+        reached += (each for each in unknown.targets if each not in chosen and each not in reached)
+    return not any(each.is_never_whole for each in reached)
+
+
+def _neighbours(unknown: Unknown) -> tuple[Unknown, ...]:
+    return (*unknown.sources, *unknown.targets, *unknown.peers)
+
+
+def deduce_types(scope: Scope, items: Iterable[Rule | NamedCondition | Term]) -> None:
+    facts = list(reachable_facts([scope.root, *scope.named_types]))
+    unknowns = Unknowns()
+    extensions = FactType("", methods=dict(scope.schema.extensions))
+    for fact in (*facts, extensions):
+        _put_stand_ins(unknowns, fact)
+    if not unknowns.all and not any(fact.is_open for fact in facts):
+        return
+    scope.schema = replace(scope.schema, extensions=extensions.methods)
+    uses = Constraints(scope, unknowns)
+    for item in paced(items):
+        uses.read(item)
+    apply_heuristics(uses)
+    _Settler(uses).settle([*facts, extensions])
+    scope.schema = replace(scope.schema, extensions=extensions.methods)
+
+
+def _put_stand_ins(unknowns: Unknowns, fact: FactType) -> None:
+    """Parameters without a type take any value, and stay so."""
+
+    def for_member(member: FactMember) -> FactMember:
+        path = (fact, (member.name,))
+        return replace(member, type=retyped(member.type, lambda leaf: unknowns.new(path) if leaf is UNKNOWN else leaf))
+
+    def for_result(type_: Type) -> Type:
+        return unknowns.new(is_loose=True) if type_ is UNKNOWN else type_
+
+    _change_parts(fact, for_member, for_result, lambda each: replace(each, returns=for_result(each.returns)))
+
+
+def _change_parts(
+    fact: FactType,
+    member: Callable[[FactMember], FactMember],
+    property_type: Callable[[Type], Type],
+    function: Callable[[Function], Function],
+) -> None:
+    fact.members = {name: member(each) for name, each in fact.members.items()}
+    fact.methods = {name: tuple(map(function, overloads)) for name, overloads in fact.methods.items()}
+    fact.statics = {
+        name: replace(each, type=property_type(each.type)) if isinstance(each, Property) else tuple(map(function, each))
+        for name, each in fact.statics.items()
+    }
+
+
+class _Settler:
+    def __init__(self, uses: Constraints) -> None:
+        self._uses = uses
+        self._scope = uses.scope
+        self._unknowns = uses.unknowns
+        self._enums = self._find_enums()
+        self._numbers: dict[Unknown, NumberChoice] = choose_numbers(self._unknowns.all, self._answered())
+        self._facts: dict[TypeEvidence, FactType] = {}
+        self._in_progress: set[Unknown] = set()
+        waiting = [each for each in self._unknowns.all if each.may_be_null]
+        while waiting:
+            newly = [each for each in waiting.pop().targets if not each.may_be_null]
+            for each in newly:
+                each.may_be_null = True
+            waiting += newly
+
+    def settle(self, facts: list[FactType]) -> None:
+        for fact in facts:
+            _change_parts(fact, self._declared_member, self._type, lambda each: self._returning(each, each.returns))
+        for fact, shape in self._uses.instances.items():
+            self._fill(fact, shape)
+        for fact, shape in self._uses.statics.items():
+            for name, type_ in shape.members.items():
+                getter = Unbound("static", f"{fact}.{name}")
+                fact.statics[name] = Property(name, self._type(type_), getter, is_field=True, is_host=True, set=getter)
+            fact.statics |= self._functions(shape, f"{fact}.")
+        for fact, counts in self._uses.constructed.items():
+            if counts != {0}:
+                call = Unbound("static", f"new {fact}")
+                fact.constructors = tuple(_taking(count, f"new {fact}", fact, call) for count in sorted(counts))
+        for fact, enum in self._enums.items():
+            self._scope.substitute(fact, enum)
+
+    def _answered(self) -> dict[Unknown, bool]:
+        """Our own files need no such hint, since an undeclared number in them is a decimal."""
+        answers = self._scope.answered_numbers if self._scope.is_imported else {}
+        shapes = (*self._uses.instances.values(), *self._uses.statics.values(), *(e.shape for e in self._unknowns.all))
+        calls = (each for shape in (shapes if answers else ()) for each in shape.calls.items())
+        results = ((name, self._unknowns.get(returns)) for (name, _), returns in calls if name in answers)
+        return {unknown: answers[name] for name, unknown in results if unknown}
+
+    def _find_enums(self) -> dict[FactType, EnumType]:
+        """A .NET type is an enum if its static members are only compared and stored, with nothing else."""
+        enums = {}
+        for fact, statics in self._uses.statics.items():
+            values = [unknown for each in statics.members.values() if (unknown := self._unknowns.get(each))]
+            is_class = statics.calls or fact in self._uses.constructed or fact in self._uses.instances
+            shapes = [each.shape for each in values]
+            if not is_class and not any(s.type not in (None, fact) or s.is_number or s.has_parts for s in shapes):
+                names = {name: number for number, name in enumerate(statics.members)}
+                enums[fact] = EnumType(fact.name, fact.clr, names, is_open=True)
+                for value in values:
+                    self._unknowns.bind(value, fact)
+        return enums
+
+    def _type(self, type_: Type) -> Type:
+        return retyped(type_, self._leaf)
+
+    def _leaf(self, type_: Type) -> Type:
+        unknown = self._unknowns.get(type_)
+        if unknown is None:
+            return self._enums.get(type_, type_) if isinstance(type_, FactType) else type_
+        shape = unknown.shape
+        if shape.is_mixed or unknown in self._in_progress:
+            return UNKNOWN
+        if shape.type is not None:
+            self._in_progress.add(unknown)  # a list may be added to itself
+            found = self._type(shape.type)
+            self._in_progress.remove(unknown)
+        elif unknown in self._numbers:
+            found = self._numbers[unknown].type
+        elif shape.has_parts:
+            found = self._nameless_fact(unknown)
+        else:
+            return UNKNOWN
+        return or_null(found) if unknown.may_be_null else found
+
+    def _nameless_fact(self, unknown: Unknown) -> FactType:
+        if unknown.shape not in self._facts:
+            name = unknown.path[1][-1] if unknown.path else "fact"
+            self._facts[unknown.shape] = fact = FactType(name, is_open=True)
+            in_progress, self._in_progress = self._in_progress, set()
+            self._fill(fact, unknown.shape)
+            self._in_progress = in_progress
+        return self._facts[unknown.shape]
+
+    def _fill(self, fact: FactType, shape: TypeEvidence) -> None:
+        for name, type_ in shape.members.items():
+            fact.members[name] = self._member(FactMember(name, type_))
+        fact.methods |= self._functions(shape, "")
+        if shape.item is not None and is_unsettled(fact):
+            keys = (UNKNOWN,) * len(shape.keys)
+            get, store = Unbound("index", f"{fact}[ ]"), Unbound("store", f"{fact}[ ]")
+            fact.indexer = Indexer(keys, self._type(shape.item), get, store, is_host=True)
+
+    def _declared_member(self, member: FactMember) -> FactMember:
+        has_unknowns = any(map(self._unknowns.get, leaf_types(member.type)))
+        return self._member(member) if has_unknowns else replace(member, type=self._type(member.type))
+
+    def _member(self, member: FactMember) -> FactMember:
+        unknown, type_ = self._unknowns.get(member.type), self._type(member.type)
+        if unknown is None and member.type == type_:
+            declared = (each for each in self._scope.nested_members.values() if each.name == member.name)
+            return next((each for each in declared if each.type == type_), member)
+        return replace(
+            member,
+            type=type_,
+            accepts_null=not is_value_type(type_),
+            is_optional=member.is_optional or (unknown is not None and unknown.may_be_null),
+            is_inferred=True,
+            is_guessed=self._is_guessed(member.type),
+        )
+
+    def _is_guessed(self, type_: Type, depth: int = 0) -> bool:
+        for unknown in filter(None, map(self._unknowns.get, leaf_types(type_))):
+            if unknown in self._numbers and self._numbers[unknown].is_guessed and not unknown.shape.is_mixed:
+                return True
+            if unknown.shape.type is not None and depth < 4 and self._is_guessed(unknown.shape.type, depth + 1):
+                return True
+        return False
+
+    def _functions(self, shape: TypeEvidence, prefix: str) -> dict[str, tuple[Function, ...]]:
+        functions: dict[str, tuple[Function, ...]] = {}
+        for (name, count), returns in shape.calls.items():
+            call = Unbound("static" if prefix else "method", prefix + name)
+            functions[name] = (*functions.get(name, ()), self._returning(_taking(count, name, UNKNOWN, call), returns))
+        return functions
+
+    def _returning(self, function: Function, returns: Type) -> Function:
+        return replace(function, returns=self._type(returns), is_guessed=self._is_guessed(returns))
+
+
+def _taking(count: int, name: str, returns: Type, call: Unbound) -> Function:
+    return Function(name, (Parameter("value", UNKNOWN),) * count, returns, call, is_host=True)

@@ -1,0 +1,167 @@
+"""Terms and the cells of tables as ordinary conditions and actions, which mean the same wherever they are checked."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, TypeVar, assert_never
+
+from engine.language.bindings import binding_path
+from engine.language.checking.rulesets import Checked
+from engine.language.scope import UnknownTypeError, static_owner
+from engine.language.syntax.cells import BLANKS, CellTest, condition_for, parse_result, parse_test
+from engine.language.typed import Field, Invoke, SemanticError, Typed
+from engine.model import syntax
+from engine.model.documents import ROOT, Clause, FactDeclaration, NamedCondition, Rule
+from engine.model.syntax import Action, Expression, TypeName
+from engine.model.types import NULL, STRING, ListType, Property
+
+Owner = TypeVar("Owner", Rule, NamedCondition)
+
+
+def without_terms(checked: Checked, item: Owner) -> Owner:
+    """One of the checked ruleset's own items. A clause that used terms has no text, and a faulty use is `Unparsed`."""
+    expanded = checked.scope.terms.expanded(item)
+    changes: dict[str, Any] = {}
+    for name in ("condition", "then", "otherwise") if isinstance(item, Rule) else ("condition",):
+        if (clause := getattr(expanded, name)) is not getattr(item, name):
+            changes[name] = Clause(tuple(plain_syntax(checked, node) for node in clause.nodes))
+    return replace(item, **changes) if changes else item
+
+
+def cell_condition(checked: Checked, rule_index: int, row: int, number: int) -> Expression | None:
+    """What an `if` cell of a table without faults tests, or None for any value."""
+    column = checked.tables[rule_index].columns[number]
+    text = column.cells[row]
+    test = column.syntax.get(text) or parse_test(text)
+    return plain_syntax(checked, condition_for(column.heading, test)) if isinstance(test, CellTest) else None
+
+
+def cell_actions(checked: Checked, rule_index: int, row: int, number: int) -> tuple[Action, ...]:
+    """What a `then` cell of a table without faults does."""
+    column = checked.tables[rule_index].columns[number]
+    text = column.cells[row]
+    if text in BLANKS:
+        return ()
+    target, value = (
+        plain_syntax(checked, each) for each in (column.heading, column.syntax.get(text) or parse_result(text))
+    )
+    if not column.appends:
+        return (syntax.Assign(target, value),)
+    adding = syntax.Call(target, "Add", (value,))
+    return (adding, syntax.Update(target)) if checked.ruleset.mode == "chaining" else (adding,)
+
+
+def plain_syntax(checked: Checked, node: Any) -> Any:
+    """A node as it was checked, with the arguments of its terms converted."""
+    if isinstance(node, syntax.Argument):
+        plain = checked.checker.reread.get(id(node))
+        # Null text and the word `null` are joined to other text in different ways.
+        is_null_text = plain == syntax.Literal(NULL, None) and checked.scope.resolve(node.type) is STRING
+        return plain_syntax(checked, plain if plain and not is_null_text else syntax.Cast(node.type, node.operand))
+    node = syntax.map_children(replace(node, span=None), lambda each: plain_syntax(checked, each))
+    if isinstance(node, syntax.Logical):
+        first = node.operands[0]
+        if isinstance(first, syntax.Logical) and first.operator == node.operator:
+            return replace(node, operands=first.operands + node.operands[1:])
+    return node
+
+
+class ExplicitForm:
+    """Parts that have faults are spelled out as far as they are understood."""
+
+    def __init__(self, checked: Checked) -> None:
+        self._checked = checked
+        self._scope = checked.scope
+
+    def action(self, node: Action) -> Action:
+        if isinstance(node, syntax.Assign | syntax.Update | syntax.Halt):
+            return syntax.map_children(node, self.expression)
+        return self.expression(node)
+
+    def typed(self, node: Action) -> Typed | None:
+        with suppress(SemanticError):
+            return self._checked.checker.check(node)
+        return None
+
+    def expression(self, node: Expression) -> Expression:
+        return self.spelled(self.meant(node))
+
+    def meant(self, node: Expression) -> Expression:
+        """The node as the checker read it, but for a cast of the node itself."""
+        while (reread := self._checked.checker.reread.get(id(node))) and getattr(reread, "operand", None) != node:
+            node = reread
+        return node
+
+    def spelled(self, node: Expression) -> Expression:
+        match node:
+            case syntax.Name():
+                return self._member(node, syntax.This(), node.name)
+            case syntax.Member():
+                return self._member(node, self._owner(node.target, node.name), node.name)
+            case syntax.Call():
+                arguments = tuple(map(self.expression, node.arguments))
+                return syntax.Call(self._owner(node.target, node.name), node.name, arguments, self._extension(node))
+            case syntax.Index():
+                owner, target = self.expression(node.target), self.typed(node.target)
+                is_array = target is not None and isinstance(target.type, ListType) and target.type.is_array
+                on_array = node.on_array or is_array or "array" in self.bindings(owner)
+                return syntax.Index(owner, tuple(map(self.expression, node.indexes)), on_array)
+            case syntax.TypeReference() | syntax.Cast() | syntax.New():
+                node = replace(node, type=self._scope.explicit_name(node.type))
+            case syntax.NewArray():
+                node = replace(node, item=self._scope.explicit_name(node.item))
+            case (
+                syntax.Literal()
+                | syntax.Binary()
+                | syntax.Logical()
+                | syntax.This()
+                | syntax.Unary()
+                | syntax.Directed()
+                | syntax.Named()
+                | syntax.Aggregate()
+                | syntax.TermUse()
+                | syntax.Opaque()
+                | syntax.Unparsed()
+            ):
+                pass
+            case _:
+                assert_never(node)
+        return syntax.map_children(node, self.expression)
+
+    def _owner(self, target: Expression, member: str) -> Expression:
+        with suppress(UnknownTypeError):
+            if not isinstance(target, syntax.TypeReference) and (type_ := static_owner(self._scope, target, member)):
+                return syntax.TypeReference(self._scope.name_of(type_))
+        return self.expression(target)
+
+    def _member(self, node: syntax.Name | syntax.Member, owner: Expression, name: str) -> syntax.Member:
+        if bindings := self.bindings(owner, name) & {"field", "property"}:
+            return syntax.Member(owner, name, is_field="field" in bindings)
+        match self.typed(node):
+            case Field(member=member):
+                is_field = member.is_field
+            case Invoke(callee=Property() as property_):
+                is_field = property_.is_field
+            case _:
+                is_field = isinstance(owner, syntax.TypeReference)
+        return syntax.Member(owner, name, is_field=is_field or (isinstance(node, syntax.Member) and node.is_field))
+
+    def bindings(self, owner: Expression, *further: str) -> set[str | None]:
+        start, names = binding_path(owner)
+        declaration = self.declaration(start)
+        members = () if declaration is None else declaration.members
+        return {each.binding for each in members if each.path == (*names, *further)}
+
+    def declaration(self, start: TypeName | None) -> FactDeclaration | None:
+        if start is None:
+            return next((each for each in self._checked.ruleset.facts if each.name == ROOT), None)
+        with suppress(UnknownTypeError):
+            return self._scope.declarations.get(self._scope.resolve(start))
+        return None
+
+    def _extension(self, node: syntax.Call) -> str:
+        for fact in self._checked.ruleset.facts:
+            if any(each.binding == "extension" and each.path == (node.name,) for each in fact.members):
+                return node.extension or fact.clr or fact.name
+        return node.extension

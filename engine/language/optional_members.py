@@ -1,0 +1,95 @@
+"""Properties that a JSON Schema does not require. A test can ask whether one is null; any other reading needs it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from engine.language.queries import callee_name
+from engine.language.terms import terms_by_key
+from engine.language.typed import Field, Invoke, Typed
+from engine.model import syntax
+from engine.model.documents import NamedCondition, Rule, RuleSet, Term
+from engine.model.errors import RunError
+from engine.model.types import NULL, FactType, Function, ListType, MapType, Parameter, or_null, without_null
+
+Item = Rule | NamedCondition | Term
+
+NULL_TESTS = ("IsNullOrEmpty", "IsNullOrWhiteSpace")
+_COMPARING = ("==", "!=", "<", "<=", ">", ">=")
+_GIVEN = "the value of"
+
+
+def allow_tests_for_null(facts: Iterable[FactType], ruleset: RuleSet) -> bool:
+    """Makes optional those that the rules test, and tells whether there are any. The others cost nothing."""
+    omissible = [(fact, each) for fact in facts for each in fact.members.values() if each.is_omissible]
+    items: list[Item] = [*ruleset.rules, *ruleset.conditions, *terms_by_key(ruleset).values()] if omissible else []
+    tested = {name for item in items for _, names in _tested_names(item) for name in names}
+    found = [(fact, member) for fact, member in omissible if member.name in tested]
+    for fact, member in found:
+        fact.members[member.name] = replace(member, type=or_null(member.type), accepts_null=True, is_optional=True)
+    return bool(found)
+
+
+def covered(item: Item) -> set[int]:
+    """In inference mode no test guards another, so a member may read as null throughout whatever tests it."""
+    tests = ((node, names) for node, names in _tested_names(item) if node)
+    return {id(each) for node, names in tests for each in syntax.walk(node) if getattr(each, "name", "") in names}
+
+
+def compared_beside_a_test(node: syntax.Logical) -> set[int]:
+    """A comparison is simply false for a missing member if its condition tests for null, as a table's column is."""
+    names = {name for each in syntax.walk(node) for name in _tested(each)}
+    comparisons = (each for each in syntax.walk(node) if isinstance(each, syntax.Binary))
+    sides = (side for each in comparisons if each.operator in _COMPARING for side in (each.left, each.right))
+    return {id(each) for each in sides if getattr(each, "name", "") in names}
+
+
+def _tested_names(item: Item) -> Iterator[tuple[syntax.Node | None, set[str]]]:
+    """Each condition or action, or None for a whole table, with the names of the members that it tests."""
+    for clause in item.clauses.values():
+        for node in clause.nodes if clause.text is None or "null" in clause.text.lower() else ():
+            yield node, {name for each in syntax.walk(node) for name in _tested(each)}
+    if isinstance(item, Rule) and item.table:
+        for column, *cells in zip(item.table.columns, *item.table.rows, strict=True):
+            if column.part == "if" and tests_for_null((column.text, *cells)):
+                yield None, set(re.findall(r"(?<=`)[^`]+(?=`)|\w+", column.text))
+
+
+def tests_for_null(cells: Iterable[str]) -> bool:
+    return any(re.search(r"\bnull\b", each) for each in set(cells))
+
+
+def _tested(node: syntax.Node) -> Iterator[str]:
+    match node:
+        case syntax.Binary("==" | "!=", left, right):
+            for one, other in ((left, right), (right, left)):
+                is_null = isinstance(other, syntax.Literal) and other.type is NULL
+                if is_null and isinstance(one, syntax.Name | syntax.Member):
+                    yield one.name
+        case syntax.Call(_, name, (syntax.Name() | syntax.Member() as text,)) if name in NULL_TESTS:
+            yield text.name
+
+
+def needed(field: Field) -> Typed:
+    """The member where it must be there. A fact or a list that is null fails by itself when it is used."""
+    type_ = without_null(field.type)
+    if isinstance(type_, FactType | ListType | MapType):
+        return field
+    function = Function(_GIVEN, (Parameter("value", field.type),), type_, partial(_given, field.member.name))
+    return Invoke(type_, field.source, function, None, (field,))
+
+
+def member_of(node: Typed) -> Typed:
+    """Undoes `needed`."""
+    return node.arguments[0] if isinstance(node, Invoke) and callee_name(node) == _GIVEN else node
+
+
+def _given(name: str, value: Any) -> Any:
+    if value is None:
+        advice = f"Give it a value, or test {name} != null first."
+        raise RunError("MissingValue", f"The facts have no {name}, and no rule has set it. {advice}")
+    return value

@@ -1,0 +1,322 @@
+"""The words and signs of rule text. The parser, the printer and the highlighter all take them from here."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+# Keywords ignore case. Kinds of token are the terminals of grammar.lark.
+KEYWORDS = {
+    "and": "AND",
+    "or": "OR",
+    "not": "NOT",
+    "mod": "MODULUS",
+    "true": "CONSTANT",
+    "false": "CONSTANT",
+    "null": "CONSTANT",
+    "nothing": "CONSTANT",
+    "this": "THIS",
+    "me": "THIS",
+    "new": "NEW",
+    "in": "DIRECTION",
+    "out": "DIRECTION",
+    "ref": "DIRECTION",
+}
+CLOSERS = {"(": ")", "[": "]", "{": "}"}
+OPENING = frozenset({"LPAR", "LSQB", "LBRACE", "TERM"})
+CLOSING = frozenset({"RPAR", "RSQB", "RBRACE"})
+# These are keywords only where a member of that name could not stand.
+ACTION_WORDS = {"halt": "HALT", "update": "UPDATE"}
+TYPE_WORDS = frozenset(
+    {"bool", "byte", "char", "decimal", "double", "float", "int", "long"}
+    | {"object", "sbyte", "short", "string", "uint", "ulong", "ushort"}
+)
+OPAQUE = "opaque"
+# These keep their case, and are keywords only before brackets that bring in a variable.
+AGGREGATES = frozenset({"any", "all", "count", "sum", "min", "max"})
+
+SIGNS = {
+    "&&": "AND",
+    "||": "OR",
+    "==": "EQUALITY",
+    "!=": "EQUALITY",
+    "<>": "EQUALITY",
+    "<=": "OR_EQUAL",
+    ">=": "OR_EQUAL",
+    "=": "EQUALITY",
+    "<": "LESSTHAN",
+    ">": "MORETHAN",
+    "!": "NOT",
+    "+": "PLUS",
+    "-": "MINUS",
+    "*": "STAR",
+    "/": "SLASH",
+    "%": "MODULUS",
+    "&": "AMPERSAND",
+    "|": "VBAR",
+    "(": "LPAR",
+    ")": "RPAR",
+    "[": "LSQB",
+    "]": "RSQB",
+    "{": "LBRACE",
+    "}": "RBRACE",
+    ",": "COMMA",
+    ".": "DOT",
+    ";": "SEMICOLON",
+    ":": "COLON",
+}
+
+WORD = r"[^\W\d]\w*"
+QUOTED_NAME = r"`(?:[^`\\\n]|\\.)*+`"
+QUOTED_TEXT = r'"(?:[^"\\\n]|\\.)*+"'
+WORDING = r"(?:[^][{}\\\n]|\\.)*+"  # of a term, up to an argument or its end
+
+_PATTERNS = {
+    "NAME": f"{WORD}|{QUOTED_NAME}",
+    # Letters that follow digits belong to the number, so that `0X1F` is one faulty number.
+    "NUMBER": r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-][0-9])?\w*",
+    "SIGN": "|".join(map(re.escape, SIGNS)),
+    "STRING": rf'{QUOTED_TEXT}|@"(?:[^"]|"")*+"',
+    "CHARACTER": r"'(?:[^'\\\n]|\\.)*+'",
+    "NEWLINE": r"\n",
+    "COMMENT": r"#.*",
+    "UNCLOSED": r"""(?:@?"|['`]).*""",
+    "STRAY": r"\S",
+}
+_TOKEN = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _PATTERNS.items()))
+_WORDING = re.compile(WORDING)
+_EMPTY_BRACKETS = re.compile(r"\[\s*\]")
+_ENDS_VALUE = frozenset({"NAME", "THIS", "NUMBER", "STRING", "CHARACTER", "CONSTANT", "RSQB", "RBRACE"})
+_IN_TYPE_NAME = frozenset({"NAME", "DOT", "COMMA", "LESSTHAN", "MORETHAN"})
+_BEFORE_CLAUSE = frozenset({"where", "if", "then", "else", "expect", "term", "does"})
+
+MAX_TYPE_DEPTH = 32
+
+_VALUES = frozenset({"NAME", "THIS", "NUMBER", "STRING", "CHARACTER", "CONSTANT"})
+_STARTS_OPERAND = _VALUES | {"LPAR", "NOT", "NEW", "AGGREGATE", "TERM"}
+_STARTS_ACTION = frozenset({"NAME", "THIS", "NEW", "TYPE_WORD", "GENERIC", "AGGREGATE"})
+_ENDS_OPERAND = _VALUES | CLOSING
+_COLLECTIONS = ("list", "map", "array")
+# Unlike a bare name, one of these in brackets is a cast even before a minus sign.
+_NUMBER_CLASSES = frozenset({"Int16", "Int32", "Int64", "UInt16", "UInt32", "UInt64", "Single", "integer"})
+
+
+@dataclass(slots=True)
+class Token:
+    type: str
+    text: str
+    span: tuple[int, int]
+
+
+def scan(text: str, *, is_one_expression: bool = False) -> list[Token]:
+    """Everything but spaces. What belongs to no token comes as `UNCLOSED` or `STRAY`.
+
+    A term comes as `TERM` for its `[`, then `WORDING` and arguments in braces, then its `]`.
+    """
+    tokens: list[Token] = []
+    brackets: list[str] = []  # those that are open
+    kind, position = "", 0
+    while match := _TOKEN.search(text, position):
+        piece, position = match[0], match.end()
+        follows_dot = kind == "DOT"
+        kind = match.lastgroup or ""
+        if kind == "SIGN":
+            kind = SIGNS[piece]
+            if piece == "[" and _starts_term(text, match.start(), tokens, is_one_expression or bool(brackets)):
+                kind = "TERM"
+            if piece in "([{":
+                brackets.append(kind)
+            elif piece in ")]}":
+                del brackets[-1:]
+        elif kind == "NAME" and not follows_dot:
+            kind = KEYWORDS.get(piece.lower(), kind)
+        tokens.append(Token(kind, piece, match.span()))
+        if kind in ("TERM", "RBRACE") and brackets[-1:] == ["TERM"] and (words := _WORDING.match(text, position)):
+            position = words.end()
+            if words[0]:
+                tokens.append(Token("WORDING", words[0], words.span()))
+            if text[position : position + 1] not in ("{", "]"):
+                brackets.pop()
+    return tokens
+
+
+def _starts_term(text: str, at: int, before: list[Token], lines_go_on: bool) -> bool:
+    """A `[` after a value picks an item, and one after a type makes an array."""
+    if _EMPTY_BRACKETS.match(text, at):
+        return False
+    skipped = ("NEWLINE", "COMMENT") if lines_go_on else ()
+    earlier = (each for each in reversed(before) if each.type not in skipped)
+    last = next(earlier, None)
+    if last is None:
+        return True
+    if last.type == "MORETHAN":  # as in `new List<int>[3]`
+        return next((each.type for each in earlier if each.type not in _IN_TYPE_NAME), "") != "NEW"
+    if last.type == "RPAR":
+        return len(before) > 2 and before[-2].text in (*TYPE_WORDS, "integer") and before[-3].text == "("
+    return last.type not in _ENDS_VALUE or (last.text in _BEFORE_CLAUSE and last.span[1] < at)
+
+
+def action_word(name: str, following: str) -> str | None:
+    """The kind of token that this name is at the start of an action, if it is a keyword there."""
+    kind = ACTION_WORDS.get(name.lower())
+    is_keyword_here = following == "(" if kind == "UPDATE" else following not in ("=", ".", "[")
+    return kind if is_keyword_here else None
+
+
+def is_keyword(name: str) -> bool:
+    word = name.lower()
+    return word in KEYWORDS or word in ACTION_WORDS or word in TYPE_WORDS or name == OPAQUE
+
+
+def code_tokens(tokens: list[Token]) -> list[Token]:
+    return [each for each in tokens if each.type not in ("NEWLINE", "COMMENT")]
+
+
+def condition_tokens(tokens: list[Token]) -> list[Token]:
+    return _with_types_marked(with_words_marked(code_tokens(tokens)))
+
+
+def action_tokens(tokens: list[Token]) -> list[Token]:
+    kept = []
+    depth = 0
+    for token in tokens:
+        depth += (token.type in OPENING) - (token.type in CLOSING)
+        if token.type == "SEMICOLON" or (token.type == "NEWLINE" and depth <= 0):
+            token.type = "END_OF_ACTION"
+        if token.type not in ("NEWLINE", "COMMENT"):
+            kept.append(token)
+    return _with_actions_marked(_with_types_marked(with_words_marked(kept)))
+
+
+def type_tokens(tokens: list[Token]) -> list[Token]:
+    kept: list[Token] = []
+    for token in tokens:
+        if token.text == "of" and kept and kept[-1].type == "NAME" and kept[-1].text in _COLLECTIONS:
+            kept[-1].type = "COLLECTION_OF"
+            continue
+        if token.text == "?":
+            token.type = "OPTIONAL"
+        kept.append(token)
+    return kept
+
+
+def with_words_marked(tokens: list[Token]) -> list[Token]:
+    """Finds the keywords of aggregates, and the keywords that are names because they label an argument."""
+    # For each open bracket, the place of the name before it, as long as keywords of an aggregate may follow.
+    functions: list[int | None] = []
+    for at, token in enumerate(tokens):
+        previous = tokens[at - 1]
+        if token.type == "COLON" and at > 1 and tokens[at - 2].text in ("(", ",") and previous.text.lower() in KEYWORDS:
+            previous.type = "NAME"
+        if token.type in OPENING:
+            functions.append(at - 1 if _may_open_aggregate(tokens, at) else None)
+        elif token.type in CLOSING:
+            del functions[-1:]
+        elif functions and (function := functions[-1]) is not None:
+            if tokens[function].type != "AGGREGATE":
+                _mark_variable(tokens, function, at)
+            elif token.text == "where" and (previous.type in _ENDS_OPERAND or previous.type == "MORETHAN"):
+                token.type, functions[-1] = "WHERE", None
+    return tokens
+
+
+def _may_open_aggregate(tokens: list[Token], at: int) -> bool:
+    is_bare_call = at == 1 or (at > 1 and tokens[at - 2].type not in ("DOT", "NEW"))
+    return is_bare_call and tokens[at].type == "LPAR" and tokens[at - 1].text in AGGREGATES
+
+
+def _mark_variable(tokens: list[Token], function: int, at: int) -> None:
+    """A name before `in` or `:` is a variable if it comes first in the brackets, or after `for`."""
+    opener, variable, binder = tokens[at - 2 : at + 1]
+    if binder.text in ("in", ":") and variable.type == "NAME" and (at == function + 3 or opener.text == "for"):
+        tokens[function].type = "AGGREGATE"
+        if opener.text == "for":
+            opener.type = "FOR"
+        if binder.text == "in":
+            binder.type = "IN"
+
+
+def _with_types_marked(tokens: list[Token]) -> list[Token]:
+    kinds = [each.type for each in tokens] + ["", ""]
+    marked = []
+    type_end = 0
+    for at, token in enumerate(tokens):
+        kind = token.type
+        if at < type_end:
+            pass
+        elif kind == "NEW":
+            # The bracket after the type holds arguments, never a cast.
+            type_end = _type_end(kinds, at + 1)
+            type_end += kinds[type_end] == "LPAR"
+        elif kind == "LPAR" and (end := _cast_end(tokens, kinds, at)):
+            token.type = "CAST"
+            type_end = end
+        elif kind == "NAME" and kinds[at - 1] != "DOT" and kinds[at + 1] in ("DOT", "LESSTHAN"):
+            end = _type_end(kinds, at)
+            if kinds[end - 1] == "MORETHAN" and kinds[end] == "DOT":
+                marked.append(Token("GENERIC", "", token.span))
+                type_end = end
+            elif kinds[at + 1] == "DOT" and token.text.lower() in TYPE_WORDS:
+                token.type = "TYPE_WORD"
+        marked.append(token)
+    return marked
+
+
+def _cast_end(tokens: list[Token], kinds: list[str], at: int) -> int:
+    """The index after the cast that starts at this bracket, or 0 if none does."""
+    if kinds[at - 1] == "NAME":
+        return 0
+    end = _type_end(kinds, at + 1)
+    if not end or kinds[end] != "RPAR":
+        return 0
+    if kinds[end + 1] == "MINUS":
+        first, last = tokens[at + 1], tokens[end - 1]
+        is_builtin = (last.text.lower() in TYPE_WORDS or last.text in _NUMBER_CLASSES) and (
+            first is last or first.text == "System"
+        )
+        return end + 1 if is_builtin or last.type != "NAME" else 0
+    return end + 1 if kinds[end + 1] in _STARTS_OPERAND else 0
+
+
+def _type_end(kinds: list[str], at: int, depth: int = 0) -> int:
+    """The index after the longest run of tokens from `at` that is shaped like a type, or 0 if there is none."""
+    if kinds[at] != "NAME" or depth > MAX_TYPE_DEPTH:
+        return 0
+    at += 1
+    while kinds[at] == "DOT" and kinds[at + 1] == "NAME":
+        at += 2
+    if kinds[at] == "LESSTHAN":
+        end = _type_end(kinds, at + 1, depth + 1)
+        while end and kinds[end] == "COMMA":
+            end = _type_end(kinds, end + 1, depth + 1)
+        if not end or kinds[end] != "MORETHAN":
+            return at if depth == 0 else 0
+        at = end + 1
+    while kinds[at] == "LSQB" and kinds[at + 1] == "RSQB":
+        at += 2
+    return at
+
+
+def _with_actions_marked(tokens: list[Token]) -> list[Token]:
+    marked = []
+    open_brackets: list[str] = []
+    at_start, has_assigned, after_operand = True, False, False
+    for at, token in enumerate(tokens):
+        kind = token.type
+        if after_operand and not open_brackets and kind in _STARTS_ACTION:
+            # WF needs nothing between two actions.
+            marked.append(Token("END_OF_ACTION", "", token.span))
+            at_start = True
+        after_operand = kind in _ENDS_OPERAND
+        if at_start:
+            has_assigned = False
+            token.type = action_word(token.text, tokens[at + 1].text if at + 1 < len(tokens) else "") or kind
+        if kind in OPENING or kind == "CAST":
+            open_brackets.append(kind)
+        elif kind in CLOSING and open_brackets:
+            after_operand = open_brackets.pop() != "CAST"
+        elif token.text == "=" and not open_brackets and not has_assigned:
+            token.type, has_assigned = "ASSIGN", True
+        at_start = kind == "END_OF_ACTION"
+        marked.append(token)
+    return marked
