@@ -57,7 +57,7 @@ def facts_words(labels: Sequence[str]) -> str:
     return ", ".join(map(fact_words, labels))
 
 
-def refusal_words(error: RuleError) -> str:
+def start_error_words(error: RuleError) -> str:
     """Why a run could not start. Matching starts before the first step, so it may name a rule and facts."""
     where = [] if error.rule is None or not error.place.facts else [f"“{error.rule}”"]
     subject = ", for ".join([*where, listing(error.place.facts)])

@@ -52,7 +52,7 @@ def read_rules(
     document = read_document(path, schema, dialect)
     notices = [*document.notices]
     if with_scenarios and needs_scenario_file(document):
-        from composer.document.kept_facts import kept_test_facts, with_kept
+        from composer.document.user_data import legacy_test_facts, with_legacy_facts
 
         try:
             beside = ScenarioFile.beside(path, document)
@@ -64,8 +64,8 @@ def read_rules(
             if is_strict:
                 raise
             notices.append(f"Not all the scenarios could be read. {error}")
-        if kept := kept_test_facts(path):
-            document = with_kept(document, kept)
+        if kept := legacy_test_facts(path):
+            document = with_legacy_facts(document, kept)
             notices.append(
                 f"Test facts of {path.name} are still in your data folder. Open it in the window to move them."
             )

@@ -12,9 +12,7 @@ from PySide6.QtWidgets import QWidget
 
 from composer.dialogs.merging import merged_by_choice
 from composer.document.open_document import TypeSource
-from composer.document.rule_sources import load_types
-from composer.document.rules_document import RulesDocument
-from composer.document.typed_text import differs
+from composer.document.rules_document import RulesDocument, differs, load_types
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets import prompts

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 
 from composer.dialogs.fact_types import ask_enum, ask_member, ask_type_name
 from composer.document import declarations
-from composer.document.breakage import newly_broken
+from composer.document.declarations import newly_broken
 from composer.state.context import Context
 from composer.widgets.progress import checked_now, wait_for
 from composer.widgets.prompts import ask_choice, ask_name, ask_number, cancellable, confirm_loss

@@ -1,4 +1,4 @@
-"""Opening and closing rules, and loading their types and test facts. Backing out of any question raises `Cancelled`."""
+"""Commands that open and close documents, and load their types and test facts. Backing out raises `Cancelled`."""
 
 from __future__ import annotations
 
@@ -16,16 +16,14 @@ from composer.commands.traces import TraceCommands
 from composer.dialogs.dialects import read_asking, tell_left_out
 from composer.dialogs.time_zone import own_zone
 from composer.document import storage
-from composer.document.flow_content import EMPTY_FLOW, FlowContent
-from composer.document.flow_document import FlowDocument
-from composer.document.given_facts import document_types
-from composer.document.open_document import C, OpenDocument, TypeSource
-from composer.document.rule_sources import load_types
-from composer.document.rules_document import RulesDocument
+from composer.document.flow_document import EMPTY_FLOW, FlowContent, FlowDocument, load_rules_or_flow
+from composer.document.open_document import ContentT, OpenDocument, TypeSource
+from composer.document.rules_document import RulesDocument, load_types
 from composer.document.samples import Sample
 from composer.document.storage import StoredFile
 from composer.document.user_data import chosen_schema, remember_file, remember_schema
 from composer.state.context import Context
+from composer.state.fact_sets import document_types
 from composer.state.recovery import Recovery
 from composer.state.workspace import AnyDocument, Spot, Workspace
 from composer.widgets import prompts
@@ -37,20 +35,6 @@ from engine.model.documents import Document, RuleSet
 from engine.model.errors import FileError, RuleError
 
 _DATA_ENDINGS = (".csv", ".tsv", ".txt", ".jsonl", ".ndjson", ".xsd")  # such files never hold rules
-
-
-def new_from_data(workspace: Workspace, window: QWidget, path: Path | None = None) -> None:
-    """Asks for a sample or a schema, and opens a new ruleset that has its types."""
-    from composer.dialogs.new_ruleset import NewRulesetDialog  # its readers are slow to import
-
-    dialog = NewRulesetDialog(window)
-    if path:
-        dialog.start_from(path)
-    require(dialog)
-    name = re.sub(r'[\\/:*?"<>|]', " ", dialog.ruleset.name)
-    document = RulesDocument(Document(), name + RULESET.ending, None)
-    document.show(Document((dialog.ruleset,)), document.selection)  # unlike a sample, it is work that is not yet saved
-    workspace.add(document)
 
 
 class FileCommands:
@@ -172,7 +156,7 @@ class FileCommands:
             if not self._should_read_again(older):
                 return
         with reporting(self._window, f"{path.name} could not be opened."):
-            load = partial(storage.load_rules_or_flow, path)
+            load = partial(load_rules_or_flow, path)
             (content, file), _ = read_asking(self._window, f"Opening {path.name}", load)
         if isinstance(content, FlowContent):
             wait_for(self._window, f"Opening {path.name}", _import_flows)
@@ -228,7 +212,7 @@ class FileCommands:
             headline = f"{document.name} has changed on disk, {cause}. If you read it again, you lose:"
             choose_over(self._window, headline, lost or ["Your unsaved changes."], "Read it again", loses=True)
 
-    def _take_in(self, document: OpenDocument[C], content: C, file: StoredFile) -> None:
+    def _take_in(self, document: OpenDocument[ContentT], content: ContentT, file: StoredFile) -> None:
         document.take_in("reading again", content)
         document.mark_saved(content, file)
         self._workspace.announced.emit(f"{document.name} had changed on disk, and was read again.")
@@ -266,6 +250,20 @@ class FileCommands:
     def _load_types(self, schema: str | None, host: str | None) -> TypeSource:
         with reporting(self._window, "The types could not be loaded."):
             return wait_for(self._window, "Loading types", partial(load_types, schema, host))
+
+
+def new_from_data(workspace: Workspace, window: QWidget, path: Path | None = None) -> None:
+    """Asks for a sample or a schema, and opens a new ruleset that has its types."""
+    from composer.dialogs.new_ruleset import NewRulesetDialog  # its readers are slow to import
+
+    dialog = NewRulesetDialog(window)
+    if path:
+        dialog.start_from(path)
+    require(dialog)
+    name = re.sub(r'[\\/:*?"<>|]', " ", dialog.ruleset.name)
+    document = RulesDocument(Document(), name + RULESET.ending, None)
+    document.show(Document((dialog.ruleset,)), document.selection)  # unlike a sample, it is work that is not yet saved
+    workspace.add(document)
 
 
 def _remembered_types(path: Path) -> TypeSource | None:

@@ -4,25 +4,33 @@ from __future__ import annotations
 
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtWidgets import QWidget
 
 from composer.commands.files import FileCommands
-from composer.commands.flow_debugging import step_into
-from composer.dialogs import flow_actions, flow_inputs
+from composer.dialogs import flow_forms
 from composer.document import flow_edits
 from composer.document.flow_document import Keys
-from composer.document.flow_kinds import new_action
-from composer.document.flow_outline import Outline, an_object
-from composer.document.flow_wording import host_of, title_of
+from composer.document.flow_edits import FlowOutline, an_object
+from composer.document.flow_wording import host_of, new_action, title_of
+from composer.document.rules_document import RulesDocument, load_types
+from composer.document.samples import samples_folder
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets import prompts
 from composer.widgets.progress import wait_for
 from composer.widgets.prompts import Cancelled, reporting
 from engine.flows.definition.model import CONNECTOR, FlowAction
+from engine.flows.running.records import ActionRecord, RulesCall
+from engine.flows.running.rule_loading import facts_for
+from engine.flows.values import ActionError
 from engine.formats.atomic import write_atomically
+from engine.model.errors import RuleError
 from engine.model.words import listing
+from engine.repository.records import Address
+
+_REPOSITORY = "repo:"
 
 
 class FlowCommands:
@@ -55,7 +63,7 @@ class FlowCommands:
         finally:
             self._flows.refresh()
 
-    def _confirm_live(self, outline: Outline) -> None:
+    def _confirm_live(self, outline: FlowOutline) -> None:
         actions = outline.actions.values()
         hosts = sorted({host_of(each) or "addresses that it works out" for each in actions if each.kind == "Http"})
         words = f"Run will really call {listing(hosts) or 'what its actions name'}, and really wait."
@@ -65,10 +73,10 @@ class FlowCommands:
 
     def add_action(self) -> None:
         outline = self._outline()
-        path, kind, after = flow_actions.ask_new_action(self._window, outline, self._flows.selected)
+        path, kind, after = flow_forms.ask_new_action(self._window, outline, self._flows.selected)
         settings = new_action(outline, kind, str(path[-1]))
         if kind == "Rules":
-            settings["inputs"] = flow_actions.ask_ruleset(self._window, settings["inputs"], self._folder())
+            settings["inputs"] = flow_forms.ask_ruleset(self._window, settings["inputs"], self._folder())
         self._flows.edit(
             f"adding of {title_of(str(path[-1]))}", flow_edits.with_action(outline, path, settings, after), path
         )
@@ -76,7 +84,7 @@ class FlowCommands:
 
     def rename_action(self) -> None:
         outline, action = self._selected()
-        name = flow_actions.ask_name(self._window, outline, action)
+        name = flow_forms.ask_name(self._window, outline, action)
         text = flow_edits.with_name(outline, action, name)
         self._flows.edit(f"renaming of {title_of(action.name)}", text, (*action.path[:-1], name))
 
@@ -89,27 +97,27 @@ class FlowCommands:
 
     def set_run_after(self) -> None:
         outline, action = self._selected()
-        wanted = flow_actions.ask_run_after(self._window, outline, action)
+        wanted = flow_forms.ask_run_after(self._window, outline, action)
         self._flows.edit("change of run-after", flow_edits.with_run_after(outline, action, wanted))
 
     def set_retries(self) -> None:
         outline, action = self._selected()
-        policy = flow_actions.ask_retries(self._window, outline, action)
+        policy = flow_forms.ask_retries(self._window, outline, action)
         self._set("change of retries", outline, (*action.path, "inputs", "retryPolicy"), policy)
 
     def set_ruleset(self) -> None:
         outline, action = self._selected()
-        inputs = flow_actions.ask_ruleset(self._window, an_object(action.inputs), self._folder())
+        inputs = flow_forms.ask_ruleset(self._window, an_object(action.inputs), self._folder())
         self._set("change of ruleset", outline, (*action.path, "inputs"), inputs)
 
     def set_answers(self) -> None:
         outline, action = self._selected()
-        answers = flow_inputs.ask_answers(self._window, action) or None
+        answers = flow_forms.ask_answers(self._window, action) or None
         self._set("change of answers", outline, (*action.path, "metadata", "answers"), answers)
 
     def set_input(self) -> None:
         outline, session = self._outline(), self._flows.session
-        body, session.given = flow_inputs.ask_input(self._window, outline.flow, session.given)
+        body, session.given = flow_forms.ask_input(self._window, outline.flow, session.given)
         if outline.flow.has_secure_trigger or not outline.triggers:
             session.given["body"] = body
         else:
@@ -119,7 +127,7 @@ class FlowCommands:
     def step_into(self) -> None:
         run, record = self._flows.session.run, self._flows.record
         if run and record:
-            step_into(self._context, self._window, self._files, run.outline, record)
+            _step_into(self._context, self._window, self._files, run.outline, record)
 
     def save_log(self) -> None:
         if run := self._flows.session.run:
@@ -133,7 +141,7 @@ class FlowCommands:
     def save_picture(self) -> None:
         self._workspace.reveal(Spot.FLOW_PICTURE, self._suggestion(""))
 
-    def _set(self, label: str, outline: Outline, path: Keys, value: object) -> None:
+    def _set(self, label: str, outline: FlowOutline, path: Keys, value: object) -> None:
         self._flows.edit(label, flow_edits.with_setting(outline, path, value))
 
     def _suggestion(self, ending: str) -> Path:
@@ -143,7 +151,7 @@ class FlowCommands:
         file = self._workspace.in_view.file
         return file.path.parent if file else None
 
-    def _outline(self) -> Outline:
+    def _outline(self) -> FlowOutline:
         """The outline of the text as it is now. If that cannot be read, shows why and ends the command."""
         if not self._flows.is_read:
             work, accept = self._flows.reading()
@@ -153,8 +161,59 @@ class FlowCommands:
             raise Cancelled
         return self._flows.session.outline
 
-    def _selected(self) -> tuple[Outline, FlowAction]:
+    def _selected(self) -> tuple[FlowOutline, FlowAction]:
         outline, action = self._outline(), self._flows.selected
         if action is None:
             raise Cancelled
         return outline, action
+
+
+def _step_into(
+    context: Context, window: QWidget, files: FileCommands, outline: FlowOutline, record: ActionRecord
+) -> None:
+    """Opens the rules that an action ran, in the debugger, on the facts that it gave them."""
+    workspace, call = context.workspace, record.rules_call
+    assert call is not None
+    host, schema = workspace.in_view.types.host_name, an_object(record.raw_inputs).get("schema")
+    with reporting(window, f"The rules of “{title_of(record.name)}” cannot be stepped into."):
+        if record.is_secure or record.secrets.hidden(call.facts) != call.facts:
+            raise RuleError("Their facts hold secured values, which the debugger would show.")
+        facts, document = _facts(call), _opened(context, files, call)
+        ran = call.rules.checked.ruleset
+        names = [(each.name, each.version) for each in document.content.rulesets]
+        if ran.name not in dict(names):
+            raise RuleError(f"{document.name} no longer has a ruleset of the name that was run.")
+        number = names.index((ran.name, ran.version if (ran.name, ran.version) in names else dict(names)[ran.name]))
+        if (schema or host) and not document.types.names:
+            schema = schema and str(Path(outline.file).parent / schema)
+            document.use_types(wait_for(window, "Loading types", partial(load_types, schema, host)))
+    workspace.switch_to(document, number)
+    context.player.debug(facts, title_of(record.name), at_start=True)
+    if document.content.rulesets[number].rules != ran.rules:
+        workspace.announced.emit("These rules have changed since the flow ran them.")
+
+
+def _facts(call: RulesCall) -> dict[str, Any]:
+    if isinstance(call.facts, dict):
+        return call.facts
+    if call.rules.checked.ruleset.mode != "inference":
+        raise RuleError("The debugger takes an XML document only in inference mode.")
+    try:
+        return dict.fromkeys(facts_for(call.rules, call.facts), call.facts)
+    except ActionError as failure:
+        raise RuleError(failure.message) from None
+
+
+def _opened(context: Context, files: FileCommands, call: RulesCall) -> RulesDocument:
+    if call.source.startswith(_REPOSITORY):
+        return files.saving.drafts.open(Address.of(call.source.removeprefix(_REPOSITORY), "ruleset"))
+    path = Path(call.source).resolve()
+    if path.parent == samples_folder().resolve():  # Save must not replace a sample
+        same = (each for each in context.workspace.documents if (each.name, each.file) == (path.name, None))
+        if not (document := next(same, None)):
+            context.workspace.add(document := RulesDocument(call.document, path.name, None))
+        return document
+    files.open_paths([path])
+    if context.workspace.flow:  # the user has been told why
+        raise Cancelled
+    return context.workspace.document

@@ -1,4 +1,4 @@
-"""Commands that add, change and remove rules, rulesets and sets of test facts. Each is one step to undo."""
+"""Commands on rules, rulesets and sets of test facts. Each is one step to undo."""
 
 from __future__ import annotations
 
@@ -10,10 +10,17 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from composer.dialogs.time_zone import ask_zone
 from composer.document.copied_rules import copied_text, pasted
-from composer.document.copied_types import as_new
-from composer.document.edits import spliced, unused_name
-from composer.document.item_lists import with_added, without_items
-from composer.document.priorities import GAP, HIGHEST, LOWEST, moved
+from composer.document.edits import (
+    GAP,
+    HIGHEST,
+    LOWEST,
+    as_new,
+    spliced,
+    unused_name,
+    with_added,
+    with_rules_moved,
+    without_items,
+)
 from composer.document.selection import Editable, Selection, first_item, item_at
 from composer.state.context import Context
 from composer.state.workspace import Spot
@@ -109,7 +116,7 @@ class RuleCommands:
         workspace, chosen = self._workspace, self._rules()
         ruleset, selection = workspace.ruleset, workspace.selection
         place = sum(key[0] == "rule" and key[1] not in chosen for key in workspace.listed_items()[: max(gap, 0)])
-        rules, indexes = moved(ruleset.rules, chosen, place, ruleset.mode)
+        rules, indexes = with_rules_moved(ruleset.rules, chosen, place, ruleset.mode)
         keys: dict[ItemKey | None, ItemKey] = {("rule", each): ("rule", indexes[each]) for each in chosen}
         selection = selection.on(keys.get(selection.item, selection.item), frozenset(keys.values()))
         workspace.edit_ruleset("move", replace(ruleset, rules=rules), selection)

@@ -13,8 +13,7 @@ from composer.commands.fact_types import FactTypeCommands
 from composer.dialogs.class_questions import asking_about_classes, tested_types_text
 from composer.dialogs.merging import merged_by_choice
 from composer.document import storage
-from composer.document.flow_content import FLOW_ENDING
-from composer.document.flow_document import FlowDocument
+from composer.document.flow_document import FLOW_ENDING, FlowDocument
 from composer.document.rules_document import RulesDocument
 from composer.document.samples import copy_samples_named
 from composer.document.storage import StoredFile

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, TypeVar
 from PySide6.QtWidgets import QWidget
 
 from composer.dialogs.dialects import read_facts, tell_left_out
+from composer.state.background import with_ui_priority
 from composer.state.context import Context
-from composer.state.recording import Recording
-from composer.state.right_of_way import yielding
+from composer.state.playhead import Recording
 from composer.state.workspace import Spot
 from composer.widgets.progress import wait_for
 from composer.widgets.prompts import ask_files, reporting
@@ -115,7 +115,7 @@ def add_proposed_scenarios(context: Context, window: QWidget) -> None:
 
     try:
         with reporting(window, "No scenarios can be proposed."):
-            proposed = wait_for(window, "Looking for facts", yielding(propose, cancel, is_awaited=True))
+            proposed = wait_for(window, "Looking for facts", with_ui_priority(propose, cancel, is_awaited=True))
     finally:
         cancel.set()
     if proposed.scenarios:

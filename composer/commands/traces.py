@@ -9,7 +9,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QWidget
 
 from composer.state.context import Context
-from composer.state.recording import Recording
+from composer.state.playhead import Recording
 from composer.widgets import prompts
 from composer.widgets.progress import wait_for
 from composer.widgets.prompts import cancellable, reporting

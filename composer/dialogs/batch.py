@@ -11,8 +11,8 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFileDialog, QToolButton, QWidget
 
 from composer.dialogs.dialects import read_facts, tell_left_out
+from composer.state.comparison_sides import ComparisonSide
 from composer.state.context import Context
-from composer.state.sources import ComparisonSide
 from composer.widgets.controls import menu_button
 from composer.widgets.progress import wait_for_rows
 from composer.widgets.prompts import ask_files, cancellable, reporting, require

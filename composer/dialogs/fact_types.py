@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
+from composer.document.declarations import TypeParts, default_json, default_words, written_words
 from composer.document.edits import name_fault
-from composer.document.type_forms import TypeParts, default_json, default_words, written_words
 from composer.document.user_data import recent_files
 from composer.widgets.controls import Label, check_box, combo_box, named, text_field
 from composer.widgets.layouts import boxed, row

@@ -15,9 +15,9 @@ from PySide6.QtWidgets import QDialog, QDialogButtonBox, QPushButton, QWidget
 from composer.dialogs.dialects import read_asking, without_folder
 from composer.dialogs.fact_types import TypePicker, ask_source, type_name_fault
 from composer.dialogs.time_zone import own_zone
+from composer.document.declarations import default_words, written_words
 from composer.document.edits import name_fault
 from composer.document.type_changes import with_proposal_noted
-from composer.document.type_forms import default_words, written_words
 from composer.widgets.controls import ElidedLabel, Label, Message, combo_box, named, text_field
 from composer.widgets.item_views import Cell, Row, Table
 from composer.widgets.layouts import STRETCH, boxed, column, row

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from composer.dialogs.batch import impact_button
-from composer.state.sources import in_repository
+from composer.state.comparison_sides import in_repository
 from composer.widgets.controls import Label, Message, named, styled, text_field
 from composer.widgets.item_views import dialog_size
 from composer.widgets.layouts import STRETCH, boxed, row

@@ -13,9 +13,8 @@ from composer.dialogs.fact_types import COMMON_TYPES
 from composer.document.edits import name_fault, unused_name
 from composer.editors.assistant import Assistant, LocatedSnippet
 from composer.editors.part_editor import PartEditor
-from composer.state.background import LatestJob
+from composer.state.background import LatestJob, pause_timer
 from composer.state.context import Context
-from composer.state.pauses import pause_timer
 from composer.widgets.controls import Label, Message, button, combo_box, named
 from composer.widgets.item_views import line_height
 from composer.widgets.layouts import column, row

@@ -13,13 +13,12 @@ from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
 from composer.dialogs.dialects import read_facts, tell_left_out
 from composer.dialogs.fact_types import ask_source
-from composer.document.breakage import newly_broken
+from composer.document.declarations import newly_broken
 from composer.document.open_document import TypeSource
-from composer.document.rule_sources import load_types
-from composer.document.rules_document import RulesDocument
-from composer.document.type_changes import Change, applied, in_own_names, type_changes, with_proposal_noted
+from composer.document.rules_document import RulesDocument, load_types
+from composer.document.type_changes import TypeChange, applied, in_own_names, type_changes, with_proposal_noted
 from composer.state.background import LatestJob
-from composer.state.checks import Subject
+from composer.state.checks import CheckInputs
 from composer.state.context import Context
 from composer.widgets.controls import Label, Message, named
 from composer.widgets.progress import wait_for
@@ -49,7 +48,7 @@ def _update_declarations(context: Context, window: QWidget, path: Path) -> None:
     ruleset, subject = context.workspace.ruleset, context.checks.subject
     proposed = in_own_names(ruleset, proposal.ruleset)
 
-    def outcome(chosen: list[Change]) -> Subject:
+    def outcome(chosen: list[TypeChange]) -> CheckInputs:
         return replace(subject, ruleset=applied(subject.ruleset, proposed, chosen))
 
     if changes := type_changes(ruleset, proposed, is_sample=proposal.sample is not None):
@@ -73,11 +72,11 @@ def _review(
     context: Context,
     window: QWidget,
     name: str,
-    changes: list[Change],
-    outcome: Callable[[list[Change]], Subject],
+    changes: list[TypeChange],
+    outcome: Callable[[list[TypeChange]], CheckInputs],
     *,
     can_choose: bool,
-) -> list[Change]:
+) -> list[TypeChange]:
     listing, broken = named(QListWidget(), "Changes of types"), named(Message(), "What would break")
     listing.setUniformItemSizes(True)
     listing.setSpacing(3)
@@ -90,7 +89,7 @@ def _review(
     dialog.resize(640, 420)
     job, subject, scenarios = LatestJob(dialog), context.checks.subject, context.workspace.ruleset.scenarios
 
-    def chosen() -> list[Change]:
+    def chosen() -> list[TypeChange]:
         return [each for at, each in enumerate(changes) if listing.item(at).checkState() == Qt.CheckState.Checked]
 
     def show(faults: list[str]) -> None:

@@ -1,19 +1,27 @@
-"""Changed copies of the immutable model."""
+"""Changed copies of a ruleset: its items added, replaced, removed, or moved in the firing order."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from bisect import bisect_right
+from collections.abc import Collection, Container, Iterable, Sequence
 from dataclasses import replace
+from itertools import accumulate, pairwise
 from typing import Any, TypeVar
 
 from composer.document.selection import Editable, siblings
-from engine.model.documents import Clause, Document, ItemKey, RuleSet
+from engine.language.ordering import firing_order, name_order
+from engine.model.documents import Clause, Document, Item, ItemKey, Mode, Rule, RuleSet
 from engine.model.errors import Part
+from engine.model.types import INT, INTEGER_RANGES
 from engine.model.words import free_name
 
 T = TypeVar("T")
+_Item = TypeVar("_Item", bound=Item)
 
 _CLAUSE_FIELDS = {"if": "condition", "then": "then", "else": "otherwise"}
+
+LOWEST, HIGHEST = INTEGER_RANGES[INT][0], INTEGER_RANGES[INT][-1]
+GAP = 10  # leaves room for later rules in between
 
 
 def spliced(items: tuple[T, ...], index: int, *new: T) -> tuple[T, ...]:
@@ -45,3 +53,99 @@ def name_fault(name: str, others: Iterable[str]) -> str:
     if not name.strip():
         return "A name cannot be empty."
     return f"The name “{name}” is taken. Choose another." if name in others else ""
+
+
+def as_new(item: _Item) -> _Item:
+    """The item without its place in a file, so that a save writes it afresh."""
+    return replace(item, origin=None, line=None)
+
+
+def with_added(ruleset: RuleSet, items: Iterable[Editable]) -> tuple[RuleSet, list[ItemKey]]:
+    """The ruleset with the items appended, and their keys. A name that is taken gets a number."""
+    rules, conditions = list(ruleset.rules), list(ruleset.conditions)
+    names = {"rule": {each.name for each in rules}, "condition": {each.name for each in conditions}}
+    keys: list[ItemKey] = []
+    for item in items:
+        keys.append(("rule", len(rules)) if isinstance(item, Rule) else ("condition", len(conditions)))
+        taken = names[keys[-1][0]]
+        name = unused_name(item.name, taken)
+        taken.add(name)
+        if isinstance(item, Rule):
+            rules.append(replace(item, name=name))
+        else:
+            conditions.append(replace(item, name=name))
+    return replace(ruleset, rules=tuple(rules), conditions=tuple(conditions)), keys
+
+
+def without_items(ruleset: RuleSet, keys: Container[ItemKey]) -> RuleSet:
+    return replace(
+        ruleset,
+        rules=tuple(each for at, each in enumerate(ruleset.rules) if ("rule", at) not in keys),
+        conditions=tuple(each for at, each in enumerate(ruleset.conditions) if ("condition", at) not in keys),
+    )
+
+
+def with_rules_moved(
+    rules: Sequence[Rule], chosen: Collection[int], place: int, mode: Mode
+) -> tuple[tuple[Rule, ...], list[int]]:
+    """Puts the chosen rules together below `place` others in the firing order. Gives each rule's new index too.
+
+    As few priorities as possible change. In WF's modes equal priorities go by name, so a priority must drop between two
+    neighbours only where their names are out of order. Add to each priority the drops that are needed above it, and the
+    order holds exactly when these *levels* never rise. The rules that can stay as they are therefore form a longest
+    subsequence of levels that never rises.
+    """
+    order = firing_order(rules, mode)
+    others = [each for each in order if each not in chosen]
+    order = [*others[:place], *(each for each in order if each in chosen), *others[place:]]
+    if mode != "inference":
+        names = [(name_order(rules[each].name), each) for each in order]
+        drops = [0, *accumulate(int(above > below) for above, below in pairwise(names))]
+        return tuple(_renumbered(rules, order, drops, chosen)), list(range(len(rules)))
+
+    # Here ties go by place in the file, so rules of one priority exchange places.
+    renumbered = _renumbered(rules, order, [0] * len(order), chosen)
+    indexes = dict(zip(order, firing_order(renumbered, mode), strict=True))
+    in_file = sorted(indexes, key=indexes.__getitem__)
+    return tuple(renumbered[each] for each in in_file), [indexes[each] for each in range(len(rules))]
+
+
+def _renumbered(rules: Sequence[Rule], order: list[int], drops: list[int], chosen: Collection[int]) -> list[Rule]:
+    levels = [rules[each].priority + drop for each, drop in zip(order, drops, strict=True)]
+    floor = LOWEST + drops[-1]
+    may_stay = [at for at, level in enumerate(levels) if floor <= level <= HIGHEST]
+    # Where it costs no more, the rules that were moved are the ones to change.
+    others = [at for at in may_stay if order[at] not in chosen]
+    staying = max(_never_rising(levels, others), _never_rising(levels, may_stay), key=len)
+
+    result = list(rules)
+    for above, below in pairwise([-1, *staying, len(order)]):
+        upper = rules[order[above]].priority if above >= 0 else None
+        lower = rules[order[below]].priority if below < len(order) else None
+        ceiling = HIGHEST if upper is None else levels[above]
+        for at, wanted in enumerate(_spread(upper, lower, below - above - 1), above + 1):
+            ceiling = min(ceiling, max(wanted + drops[at], floor if lower is None else levels[below]))
+            result[order[at]] = replace(rules[order[at]], priority=ceiling - drops[at])
+    return result
+
+
+def _spread(upper: int | None, lower: int | None, count: int) -> list[int]:
+    """Priorities at even steps between the two, either of which may be open."""
+    span = GAP * (count + 1)
+    upper = (lower or 0) + span if upper is None else upper
+    lower = upper - span if lower is None else lower
+    return [lower + (upper - lower) * steps // (count + 1) for steps in range(count, 0, -1)]
+
+
+def _never_rising(levels: list[int], candidates: list[int]) -> list[int]:
+    """A longest subsequence of the candidate positions along which the level never rises."""
+    ends: list[int] = []  # for each length, where the best subsequence of that length ends
+    previous: dict[int, int | None] = {}
+    for at in candidates:
+        length = bisect_right(ends, -levels[at], key=lambda end: -levels[end])
+        previous[at] = ends[length - 1] if length else None
+        ends[length : length + 1] = [at]
+    chain = ends[-1:]
+    while chain and (before := previous[chain[-1]]) is not None:
+        chain.append(before)
+    return chain[::-1]

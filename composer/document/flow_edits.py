@@ -1,4 +1,7 @@
-"""Changes to a flow. Each gives the new text, which differs from the old in as few lines as it can."""
+"""Reads a flow's JSON into an outline, and changes it.
+
+Each change gives the new text, which differs from the old in as few lines as it can.
+"""
 
 from __future__ import annotations
 
@@ -6,22 +9,84 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 from composer.document.flow_document import Keys
-from composer.document.flow_outline import Outline, an_object
-from composer.document.json_edits import rewritten
 from engine.facts.json_writing import json_text
 from engine.flows.checking import NAMING_FUNCTIONS
 from engine.flows.definition.model import RUN_AFTER, FlowAction, FlowStatus
+from engine.flows.flow import Flow
 from engine.flows.values import dig
+from engine.model.errors import Diagnostic
+
+_GAP = re.compile(r"[\s,:]*")
+_read = json.JSONDecoder().raw_decode
+
+TRIGGER = "Trigger"  # a kind of action that only the window has
 
 _SUCCESS = (FlowStatus.SUCCEEDED,)
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 _EXPRESSION = re.compile(r"^@(?![@{]).*|(?<!@)@\{(?:'[^']*'|[^'}])*+", re.DOTALL)
 
 
-def with_setting(outline: Outline, path: Keys, value: Any) -> str:
+class JsonSpan(NamedTuple):
+    """Where a member of an object, or an item of an array, lies in the text."""
+
+    start: int  # of its name
+    value: int
+    end: int
+
+
+class FlowOutline:
+    """A flow that has been read, with its trigger among its actions, and the place of each in the text.
+
+    Actions go by their paths, since in a flow with errors two may have one name.
+    """
+
+    def __init__(self, text: str, file: str) -> None:
+        """Raises FileError if it is not JSON, or not a flow."""
+        self.text, self.file = text, file
+        self.flow = flow = Flow(text, file)
+        self.value = flow.content
+        path = (*flow.root.path, "triggers", flow.trigger_name)
+        trigger = FlowAction(flow.trigger_name, str(flow.trigger.get("type", "")), TRIGGER, {}, (), path, flow.trigger)
+        self.triggers = (trigger,) if flow.trigger_name else ()
+        self.actions = {each.path: each for each in (*self.triggers, *flow.root.walk())}
+        self._members: dict[Keys, dict[str | int, JsonSpan]] = {}
+        self.places = {path: self.place(path) for path in self.actions}
+
+    def place(self, path: Keys) -> JsonSpan:
+        if not path:
+            return _whole_span(self.text)
+        if path[:-1] not in self._members:
+            self._members[path[:-1]] = _member_spans(self.text, self.place(path[:-1]))
+        return self._members[path[:-1]][path[-1]]
+
+    def path_at(self, position: int) -> Keys:
+        """The path of the innermost action at that position in the text."""
+        return next((path for path, each in reversed(self.places.items()) if each.start <= position <= each.end), ())
+
+    def within(self, path: Keys) -> list[FlowAction]:
+        """The actions of the group that has, or would have, an action at that path."""
+        return [each for each in self.actions.values() if each.path[:-1] == path[:-1]]
+
+    def holders(self, path: Keys) -> list[FlowAction]:
+        """The containers around the action at that path, outermost first."""
+        return [self.actions[path[:end]] for end in range(len(path)) if path[:end] in self.actions]
+
+    def faults_of(self, action: FlowAction) -> list[Diagnostic]:
+        """The action's diagnostics, errors first."""
+        found = (each for each in self.flow.faults if each.action == action.name and action.kind != TRIGGER)
+        return sorted(found, key=lambda each: each.severity != "error")
+
+
+def an_object(value: Any) -> dict[str, Any]:
+    """The value if it is a JSON object, and otherwise an empty one."""
+    return value if isinstance(value, dict) else {}
+
+
+def with_setting(outline: FlowOutline, path: Keys, value: Any) -> str:
     """Sets the value at a path. None removes it, and the object that held nothing else."""
     new = deepcopy(outline.value)
     holder = _holder(new, path[:-1])
@@ -31,10 +96,10 @@ def with_setting(outline: Outline, path: Keys, value: Any) -> str:
         return outline.text
     elif not holder:
         del _holder(new, path[:-2])[path[-2]]
-    return rewritten(outline.text, outline.value, new)
+    return with_value(outline.text, outline.value, new)
 
 
-def with_run_after(outline: Outline, action: FlowAction, wanted: Mapping[str, Sequence[FlowStatus]]) -> str:
+def with_run_after(outline: FlowOutline, action: FlowAction, wanted: Mapping[str, Sequence[FlowStatus]]) -> str:
     """Sets what an action runs after. What stays the same keeps its place and its spelling."""
     spelt = an_object(action.settings.get("runAfter"))
     kept = {name: spelt[name] for name, old in action.run_after.items() if {*wanted.get(name, ())} == {*old}}
@@ -42,7 +107,7 @@ def with_run_after(outline: Outline, action: FlowAction, wanted: Mapping[str, Se
     return with_setting(outline, (*action.path, "runAfter"), after) if after or spelt else outline.text
 
 
-def with_action(outline: Outline, path: Keys, settings: dict[str, Any], after: str | None) -> str:
+def with_action(outline: FlowOutline, path: Keys, settings: dict[str, Any], after: str | None) -> str:
     """Adds an action between `after`, or the start, and those siblings that followed on its success."""
     new, name = deepcopy(outline.value), str(path[-1])
     siblings = _holder(new, path[:-1])
@@ -58,10 +123,10 @@ def with_action(outline: Outline, path: Keys, settings: dict[str, Any], after: s
     entries.insert(0 if after is None else [*siblings].index(after) + 1, (name, settings))
     siblings.clear()
     siblings.update(entries)
-    return rewritten(outline.text, outline.value, new)
+    return with_value(outline.text, outline.value, new)
 
 
-def with_name(outline: Outline, action: FlowAction, name: str) -> str:
+def with_name(outline: FlowOutline, action: FlowAction, name: str) -> str:
     """Renames an action. Run-afters and expressions that name it follow, but plain text does not."""
     followers = (each for each in outline.within(action.path) if action.name in each.run_after)
     paths = (action.path, *((*each.path, "runAfter", action.name) for each in followers))
@@ -79,7 +144,7 @@ def with_name(outline: Outline, action: FlowAction, name: str) -> str:
     return _STRING.sub(renamed, outline.text)
 
 
-def without_action(outline: Outline, action: FlowAction) -> str:
+def without_action(outline: FlowOutline, action: FlowAction) -> str:
     """Removes an action. Those that waited for it now wait for what it waited for."""
     new = deepcopy(outline.value)
     siblings = _holder(new, action.path[:-1])
@@ -91,7 +156,7 @@ def without_action(outline: Outline, action: FlowAction) -> str:
             if name not in (follower.name, action.name):
                 waits.setdefault(name, dig(action.settings, "runAfter", name) if wanted == statuses else _names(wanted))
     del siblings[action.name]
-    return rewritten(outline.text, outline.value, new)
+    return with_value(outline.text, outline.value, new)
 
 
 def _inherited(removed: tuple[FlowStatus, ...], follower: tuple[FlowStatus, ...]) -> tuple[FlowStatus, ...]:
@@ -113,3 +178,61 @@ def _holder(value: Any, path: Keys) -> Any:
             value[key] = {}
         value = value[key]
     return value
+
+
+def with_value(text: str, old: Any, new: Any) -> str:
+    """The text, which says `old`, changed to say `new`. What is added is laid out like its surroundings."""
+    place = _whole_span(text)
+    return text[: place.start] + _rewritten(text, place, old, new, "\n", "  ") + text[place.end :]
+
+
+def _rewritten(text: str, place: JsonSpan, old: Any, new: Any, line: str, step: str) -> str:
+    """`line` starts a line as far in as this value's own. It is empty where all is on one line."""
+    if old == new:
+        return text[place.value : place.end]
+    if not (old and new and type(old) is type(new) and isinstance(new, dict | list)):
+        return _written(new, line, step)
+    before = _member_spans(text, place)
+    places = [*before.values()]
+    opening, closing = text[place.value : places[0].start], text[places[-1].end : place.end]
+    inner = opening[opening.rfind("\n") :] if "\n" in opening else ""
+    step = inner.removeprefix(closing[closing.rfind("\n") : -1]).strip("\n") or step
+    gaps = {second: text[first.end : second.start] for first, second in pairwise(places)}
+    usual_gap, pieces = f",{inner or ' '}", []
+    for key, value in new.items() if isinstance(new, dict) else enumerate(new):
+        if member := before.get(key):
+            piece = text[member.start : member.value] + _rewritten(text, member, old[key], value, inner, step)
+        else:
+            piece = (f"{json_text(key)}: " if isinstance(new, dict) else "") + _written(value, inner, step)
+        pieces += [gaps.get(member, usual_gap) if member else usual_gap, piece]
+    return opening + "".join(pieces[1:]) + closing
+
+
+def _written(value: Any, line: str, step: str) -> str:
+    if not line:
+        return json_text(value)
+    return re.sub(r"\n( *)", lambda match: line + step * len(match[1]), json_text(value, indent=1))
+
+
+def _whole_span(text: str) -> JsonSpan:
+    start = _past_gap(text, 0)
+    return JsonSpan(start, start, len(text.rstrip()))
+
+
+def _member_spans(text: str, holder: JsonSpan) -> dict[str | int, JsonSpan]:
+    """The places of an object's members by name, or of an array's items by number."""
+    found: dict[str | int, JsonSpan] = {}
+    start = _past_gap(text, holder.value + 1)
+    while start < holder.end - 1:
+        key, after = _read(text, start) if text[holder.value] == "{" else (len(found), start)
+        value = _past_gap(text, after)
+        found.pop(key, None)  # of a name that is given twice, the last counts
+        found[key] = JsonSpan(start, value, _read(text, value)[1])
+        start = _past_gap(text, found[key].end)
+    return found
+
+
+def _past_gap(text: str, position: int) -> int:
+    match = _GAP.match(text, position)
+    assert match is not None
+    return match.end()

@@ -1,4 +1,4 @@
-"""Actions, statuses, waits and answers in an analyst's words."""
+"""A flow in an analyst's words: the kinds of action and what a new one starts as, statuses, waits and answers."""
 
 from __future__ import annotations
 
@@ -6,15 +6,92 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from composer.document.flow_kinds import LOOKS
-from composer.document.flow_outline import TRIGGER
+from composer.document.flow_edits import TRIGGER, FlowOutline
 from engine.facts.json_writing import json_text
 from engine.flows.definition.model import CONNECTOR, VARIABLE_CHANGES, ActionGroup, FlowAction, RetryPolicy
 from engine.flows.values import ActionError, dig, seconds_of
 from engine.model.words import counted, listing
 
 
-class Look(NamedTuple):
+class ActionKind(NamedTuple):
+    """How one kind of action is shown, and the settings that a new one starts with."""
+
+    sign: str
+    tone: str
+    title: str
+    start: dict[str, Any] = {}  # noqa: RUF012
+    variable: str = ""  # the type of the variable that it changes, if it must be of one
+
+
+_BODY = "@triggerBody()"
+_ITEMS = "@createArray(1, 2, 3)"
+_TEST = {"equals": ["@triggerBody()?['urgent']", True]}
+_CALL = {"method": "GET", "uri": "https://service.example/"}
+_ANSWERED = {"metadata": {"answers": [200]}}
+_INSIDE: dict[str, Any] = {"actions": {}}
+
+KINDS = {
+    "Rules": ActionKind("▤", "accent", "Run rules", {"inputs": {"facts": _BODY}}),
+    "Http": ActionKind("⇄", "name", "Call a service", {"inputs": _CALL, **_ANSWERED}),
+    "Response": ActionKind("↩", "name", "Answer the caller", {"inputs": {"statusCode": 200, "body": _BODY}}),
+    "InvokeFunction": ActionKind("ƒ", "name", "Call a function", {"inputs": {"functionName": "decide"}, **_ANSWERED}),
+    "Scope": ActionKind("▢", "muted", "Group actions", _INSIDE),
+    "If": ActionKind("◇", "muted", "Take one of two ways", {"expression": _TEST, **_INSIDE, "else": _INSIDE}),
+    "Switch": ActionKind(
+        "◈",
+        "muted",
+        "Choose by a value",
+        {"expression": "@string(triggerBody()?['kind'])", "cases": {"First": {"case": "first", **_INSIDE}}},
+    ),
+    "Foreach": ActionKind("↻", "muted", "Repeat for each item", {"foreach": _ITEMS, **_INSIDE}),
+    "Until": ActionKind("↻", "muted", "Repeat until", {"expression": _TEST, "limit": {"count": 3}, **_INSIDE}),
+    "Compose": ActionKind("{}", "keyword", "Work out a value", {"inputs": _BODY}),
+    "Query": ActionKind("▽", "keyword", "Filter a list", {"inputs": {"from": _ITEMS, "where": "@greater(item(), 1)"}}),
+    "Select": ActionKind(
+        "≡", "keyword", "Reshape a list", {"inputs": {"from": _ITEMS, "select": {"value": "@item()"}}}
+    ),
+    "ParseJson": ActionKind("{}", "keyword", "Read JSON", {"inputs": {"content": _BODY, "schema": {}}}),
+    "InitializeVariable": ActionKind("x", "number", "Make a variable"),
+    "SetVariable": ActionKind("=", "number", "Set a variable"),
+    "IncrementVariable": ActionKind("+", "number", "Raise a variable", {"inputs": {"value": 1}}, "integer"),
+    "DecrementVariable": ActionKind(
+        "\N{MINUS SIGN}", "number", "Lower a variable", {"inputs": {"value": 1}}, "integer"
+    ),
+    "AppendToArrayVariable": ActionKind("+", "number", "Add to a list", {"inputs": {"value": _BODY}}, "array"),
+    "AppendToStringVariable": ActionKind("+", "number", "Add to a text", {"inputs": {"value": "more"}}, "string"),
+    "Wait": ActionKind("◷", "muted", "Wait", {"inputs": {"interval": {"count": 1, "unit": "Minute"}}}),
+    "Terminate": ActionKind("■", "muted", "End the run", {"inputs": {"runStatus": "Succeeded"}}),
+    "IfElse": ActionKind(
+        "◇",
+        "muted",
+        "Take the first way that holds",
+        {"branches": [{"name": "Urgent", "expression": _TEST, **_INSIDE}, {"name": "Otherwise", **_INSIDE}]},
+    ),
+    "While": ActionKind("↻", "muted", "Repeat while", {"expression": _TEST, "limit": {"count": 100}, **_INSIDE}),
+    "Replicator": ActionKind("↻", "muted", "Repeat for items, until", {"foreach": _ITEMS, **_INSIDE}),
+    "ConditionedActivityGroup": ActionKind("↻", "muted", "Run each when it holds", _INSIDE),
+}
+SHOWN_KINDS = KINDS | {TRIGGER: ActionKind("▶", "good", "Trigger"), CONNECTOR: ActionKind("☁", "name", "Connector")}
+
+_BLANKS = {"string": "", "integer": 0, "float": 0, "boolean": False, "array": [], "object": {}}
+
+
+def new_action(outline: FlowOutline, kind: str, name: str) -> dict[str, Any]:
+    """The settings of a new action. One that changes a variable takes the first that fits, if there is any."""
+    settings = {"type": kind, **KINDS[kind].start}
+    if kind == "InitializeVariable":
+        return settings | {"inputs": {"variables": [{"name": name, "type": "integer", "value": 0}]}}
+    if not kind.endswith("Variable"):
+        return settings
+    lists = (dig(each.inputs, "variables") for each in outline.actions.values() if each.kind == "InitializeVariable")
+    made = [each for listed in lists if isinstance(listed, list) for each in listed]
+    types = {str(dig(each, "name")): str(dig(each, "type")).lower() for each in made}
+    variable = next((each for each in types if KINDS[kind].variable in ("", types[each])), "total")
+    blank = _BLANKS.get(types.get(variable, "integer"))
+    return settings | {"inputs": {"name": variable, "value": blank, **settings.get("inputs", {})}}
+
+
+class StatusStyle(NamedTuple):
     """How the status of an action is shown."""
 
     sign: str
@@ -26,17 +103,17 @@ class Look(NamedTuple):
         return f"{self.sign} {self.words}"
 
 
-STATUS_LOOKS = {
-    "Succeeded": Look("✓", "good", "succeeded", "good_fill"),
-    "Failed": Look("✕", "error", "failed", "error_fill"),
-    "Skipped": Look("↷", "muted", "skipped", "page"),
-    "TimedOut": Look("◷", "warning", "timed out", "warning_fill"),
-    "Cancelled": Look("■", "warning", "cancelled", "warning_fill"),
-    "Running": Look("▶", "accent", "running", "selected"),
-    "Waiting": Look("◷", "accent", "waiting to retry", "selected"),
+STATUS_STYLES = {
+    "Succeeded": StatusStyle("✓", "good", "succeeded", "good_fill"),
+    "Failed": StatusStyle("✕", "error", "failed", "error_fill"),
+    "Skipped": StatusStyle("↷", "muted", "skipped", "page"),
+    "TimedOut": StatusStyle("◷", "warning", "timed out", "warning_fill"),
+    "Cancelled": StatusStyle("■", "warning", "cancelled", "warning_fill"),
+    "Running": StatusStyle("▶", "accent", "running", "selected"),
+    "Waiting": StatusStyle("◷", "accent", "waiting to retry", "selected"),
 }
-FAULT_SIGNS = {"error": "✕", "warning": "⚠"}
-SILENCES = {"timeout": "Timeout", "unreachable": "No connection"}
+SEVERITY_SIGNS = {"error": "✕", "warning": "⚠"}
+NO_ANSWERS = {"timeout": "Timeout", "unreachable": "No connection"}
 
 _UNITS = {"d": 86_400, "h": 3600, "min": 60, "s": 1}
 _PART = re.compile(r"([0-9]{1,9}(?:\.[0-9]{1,3})?) *(d(?:ays?)?|h(?:ours?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?) *")
@@ -50,7 +127,7 @@ def title_of(name: str) -> str:
 def statuses_words(statuses: Sequence[str]) -> str:
     if len({*statuses}) == 4:
         return "however it ends"
-    return "  ".join(str(look) for status, look in STATUS_LOOKS.items() if status in statuses)
+    return "  ".join(str(look) for status, look in STATUS_STYLES.items() if status in statuses)
 
 
 def branch_title(action: FlowAction, group: ActionGroup) -> str:
@@ -70,10 +147,10 @@ def action_words(action: FlowAction) -> str:
     if action.kind == "Http" and (host := host_of(action)):
         return f"{dig(action.inputs, 'method') or ''} {host}".strip()
     if action.kind in (CONNECTOR, TRIGGER):
-        return f"{LOOKS[action.kind].title}: {action.type}"
+        return f"{SHOWN_KINDS[action.kind].title}: {action.type}"
     if action.kind in VARIABLE_CHANGES:
-        return re.sub(r"a \w+$", lambda _: str(dig(action.inputs, "name")), LOOKS[action.kind].title)
-    return LOOKS[action.kind].title
+        return re.sub(r"a \w+$", lambda _: str(dig(action.inputs, "name")), SHOWN_KINDS[action.kind].title)
+    return SHOWN_KINDS[action.kind].title
 
 
 def host_of(action: FlowAction) -> str:
@@ -120,4 +197,4 @@ def answer_list(action: FlowAction) -> list[Any]:
 def answer_words(answer: Any) -> str:
     if isinstance(answer, dict):
         return f"{answer.get('statusCode', 200)}{' with a body' if 'body' in answer else ''}"
-    return SILENCES.get(str(answer), json_text(answer)).lower()
+    return NO_ANSWERS.get(str(answer), json_text(answer)).lower()

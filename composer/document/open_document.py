@@ -16,7 +16,7 @@ from engine.model.types import Schema
 if TYPE_CHECKING:
     from engine.repository.contents import VersionContent
 
-C = TypeVar("C")
+ContentT = TypeVar("ContentT")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -43,13 +43,13 @@ class MergeBase(NamedTuple):
         return self.file and self.file.path, self.stored and self.stored.version.address
 
 
-class OpenDocument(QObject, Generic[C]):
+class OpenDocument(QObject, Generic[ContentT]):
     """A document that is being edited: a `RulesDocument` or a `FlowDocument`. Its content is immutable."""
 
     changed = Signal()
     refused = Signal(str)
 
-    def __init__(self, content: C, name: str, file: StoredFile | None, parent: QObject | None = None) -> None:
+    def __init__(self, content: ContentT, name: str, file: StoredFile | None, parent: QObject | None = None) -> None:
         super().__init__(parent)
         self.content = self.saved = content
         self.name = name
@@ -82,15 +82,15 @@ class OpenDocument(QObject, Generic[C]):
         self.types = types
         self.changed.emit()
 
-    def take_in(self, label: str, content: C) -> None:
+    def take_in(self, label: str, content: ContentT) -> None:
         """Show content that holds someone else's work, as a step that can be undone."""
         raise NotImplementedError
 
-    def mark_saved(self, content: C, file: StoredFile) -> None:
+    def mark_saved(self, content: ContentT, file: StoredFile) -> None:
         self.file, self.name = file, file.path.name
         self._mark_clean(content)
 
-    def _mark_clean(self, content: C) -> None:
+    def _mark_clean(self, content: ContentT) -> None:
         self.saved, self.is_recovered = content, False
         self.history.setClean()  # typing does not merge across a save
         self.changed.emit()
@@ -105,13 +105,15 @@ class _State(Protocol):
     def differs_from(self, other: Self) -> bool: ...
 
 
-S = TypeVar("S", bound=_State)
+StateT = TypeVar("StateT", bound=_State)
 
 
-class Edit(QUndoCommand, Generic[S]):
+class UndoStep(QUndoCommand, Generic[StateT]):
     """One step of a history. Consecutive steps with the same `burst` become one."""
 
-    def __init__(self, label: str, before: S, after: S, restore: Callable[[S], None], burst: object = None) -> None:
+    def __init__(
+        self, label: str, before: StateT, after: StateT, restore: Callable[[StateT], None], burst: object = None
+    ) -> None:
         super().__init__(label)
         self._before = before
         self._after = after
@@ -128,7 +130,7 @@ class Edit(QUndoCommand, Generic[S]):
         return -1 if self._burst is None else 1
 
     def mergeWith(self, other: QUndoCommand) -> bool:
-        if not isinstance(other, Edit) or other._burst != self._burst:
+        if not isinstance(other, UndoStep) or other._burst != self._burst:
             return False
         if other._before.selection != self._after.selection:
             return False
@@ -137,14 +139,20 @@ class Edit(QUndoCommand, Generic[S]):
         return True
 
 
-class MergeEdit(Edit[S]):
+class MergeStep(UndoStep[StateT]):
     """A step that takes in someone else's save.
 
     Undoing it also forgets having seen that save, so that the next one merges again and reverses nothing.
     """
 
     def __init__(
-        self, label: str, before: S, after: S, restore: Callable[[S], None], document: OpenDocument[C], base: MergeBase
+        self,
+        label: str,
+        before: StateT,
+        after: StateT,
+        restore: Callable[[StateT], None],
+        document: OpenDocument[ContentT],
+        base: MergeBase,
     ) -> None:
         super().__init__(label, before, after, restore)
         self._document, self._base, self._is_undone = document, base, False

@@ -1,4 +1,4 @@
-"""Rules that are being edited."""
+"""Rules that are being edited, as items or as `.ruleset` text."""
 
 from __future__ import annotations
 
@@ -6,20 +6,25 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from PySide6.QtCore import QObject
 
-from composer.document.open_document import Edit, MergeBase, MergeEdit, OpenDocument, TypeSource
+from composer.document.open_document import MergeBase, MergeStep, OpenDocument, TypeSource, UndoStep
 from composer.document.selection import Selection, first_selection, nearest_selection
 from composer.document.storage import StoredFile
-from composer.document.typed_text import differs
+from engine.formats.grafting import grafted
 from engine.formats.registry import RULESET, format_of
+from engine.formats.ruleset.declarations import for_text
 from engine.formats.saving import without_scenarios
-from engine.model.documents import Document, RuleSet, Vocabulary
+from engine.model.documents import Document, NamedCondition, Rule, RuleSet, Vocabulary
+from engine.model.errors import FileError
+from engine.model.source import Source
 from engine.repository.records import Version
 
 if TYPE_CHECKING:
+    from engine.execution.loading import RuleSource
     from engine.execution.rules import Rules
     from engine.repository.contents import VersionContent
     from engine.repository.releases import Release
@@ -177,7 +182,7 @@ class RulesDocument(OpenDocument[Document]):
         """Show content that holds someone else's work, as a step that can be undone. `own` is the file without that."""
         after = _State(content, nearest_selection(content, self.selection), self.unread_text)
         base = MergeBase(own or self.file, self.stored)
-        self.history.push(MergeEdit(label, self._state(), after, self._restore, self, base))
+        self.history.push(MergeStep(label, self._state(), after, self._restore, self, base))
 
     def take_over(self, content: Document) -> None:
         """Show content from which there is no way back, as the version has been renamed or published."""
@@ -193,7 +198,7 @@ class RulesDocument(OpenDocument[Document]):
             self.changed.emit()  # an editor must show what it held before
             self.refuse()
         elif after.differs_from(before):
-            self.history.push(Edit(label, before, after, self._restore, burst))
+            self.history.push(UndoStep(label, before, after, self._restore, burst))
 
     def _state(self) -> _State:
         return _State(self.content, self.selection, self.unread_text)
@@ -201,3 +206,69 @@ class RulesDocument(OpenDocument[Document]):
     def _restore(self, state: _State) -> None:
         self.unread_text = state.unread_text
         self.show(state.content, state.selection)
+
+
+def source_maker(document: RulesDocument) -> Callable[[], RuleSource]:
+    """Gives the engine's `RuleSource` of the document as it is now, on any thread but the UI's."""
+    content, types, resolver = document.content, document.types.schema, document.resolver()
+
+    def make() -> RuleSource:
+        from engine.execution.loading import RuleSource
+
+        return RuleSource(content, types, resolver=resolver)
+
+    return make
+
+
+def load_types(schema: str | Path | None, host: str | None = None) -> TypeSource:
+    """Reads a schema and imports a host. A `Path` is never taken for the name of a class."""
+    from engine.execution.loading import RuleSource
+
+    return TypeSource(str(schema) if schema else None, host, RuleSource(schema=schema, host=host).types)
+
+
+def with_text(content: Document, shown: str, text: str, *, is_text_file: bool) -> Document:
+    """The content after its text was edited from `shown` to `text`. Raises FileError.
+
+    An XML file holds more than its text shows, so only what was changed is taken over.
+    """
+    from engine.formats.ruleset.reading import pieces, read_around, reread, rules_by_piece  # slow to import
+
+    before, after = pieces(shown), pieces(text)
+    known = rules_by_piece(content, before)
+    if is_text_file:
+        source = _text_source(content) or Source()
+        return reread(after, known, replace(source, text=text.replace("\n", source.newline)))
+    known = {piece: known[piece] for piece in after if piece in known}
+    typed = read_around(after, known)
+    if comment := min(_homeless_comments(text, typed, shown), default=""):
+        raise FileError(
+            f"This file keeps comments only inside an If, Then or Else. Move “{comment}” into one, or remove it."
+        )
+    merged: Document = grafted(content, read_around(before, known), typed)
+    return merged
+
+
+def differs(first: Document, second: Document) -> bool:
+    """Whether two documents differ, if only in comments or layout, which the model leaves to the origin."""
+    return first != second or _text_source(first) != _text_source(second)
+
+
+def _text_source(content: Document) -> Source | None:
+    return content.origin.source if content.origin and format_of(content) is RULESET else None
+
+
+def _homeless_comments(text: str, typed: Document, shown: str) -> set[str]:
+    """The new comments of the text that are part of nothing in the model."""
+    if "#" not in text:
+        return set()
+    held = [shown]
+    for ruleset in typed.rulesets:
+        items: list[Rule | NamedCondition] = [*ruleset.rules, *ruleset.conditions]
+        held += [clause.text or "" for item in items for clause in item.clauses.values()]
+        held += [for_text(each.slots) for each in ruleset.rules] + [each.text for each in ruleset.unread]
+        held += [each.body.text or "" for each in ruleset.terms]
+        held += [part for each in ruleset.scenarios for part in (each.given, *each.expectations)]
+    from engine.analysis.losses import comments_of
+
+    return comments_of(text).keys() - comments_of("\n".join(held)).keys()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
-from composer.document.flow_content import FlowContent, read_content
+from composer.document.flow_document import FlowContent, read_content
 from engine.formats.atomic import write_atomically
 from engine.formats.scenario_files import ScenarioFile, needs_scenario_file
 from engine.model.documents import Document

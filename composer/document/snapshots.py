@@ -9,8 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from composer.document.flow_content import FlowContent
-from composer.document.flow_document import FlowDocument
+from composer.document.flow_document import FlowContent, FlowDocument
 from composer.document.rules_document import RulesDocument, UnreadText
 from composer.document.selection import nearest_selection
 from composer.document.storage import StoredFile

@@ -7,13 +7,10 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from composer.document.flow_content import FlowContent, read_content
-from composer.document.kept_facts import kept_test_facts, move_kept, with_kept
-from composer.document.user_data import recent_files
+from composer.document.user_data import legacy_test_facts, move_legacy_facts, recent_files, with_legacy_facts
 from engine.facts.input_files import file_bytes
 from engine.facts.json_reading import parse_facts
 from engine.facts.json_writing import json_text
-from engine.facts.tabular.dialect import UNSTATED, Dialect
 from engine.formats.atomic import write_atomically
 from engine.formats.files import read_bytes
 from engine.formats.registry import format_by_path, format_for, format_of
@@ -50,26 +47,21 @@ class StoredFile:
 def load(path: Path) -> tuple[Document, StoredFile]:
     """Reads a file of rules, with its test facts."""
     data = file_bytes(path)
-    return _with_test_facts(read_bytes(data, str(path)), path, data)
+    return with_test_facts(read_bytes(data, str(path)), path, data)
 
 
-def load_rules_or_flow(path: Path, dialect: Dialect = UNSTATED) -> tuple[Document | FlowContent, StoredFile]:
-    data = file_bytes(path)
-    content = read_content(data, str(path), dialect)
-    return _with_test_facts(content, path, data) if isinstance(content, Document) else (content, StoredFile(path, data))
-
-
-def _with_test_facts(content: Document, path: Path, data: bytes) -> tuple[Document, StoredFile]:
-    kept = kept_test_facts(path)
+def with_test_facts(content: Document, path: Path, data: bytes) -> tuple[Document, StoredFile]:
+    """Joins to rules the test facts from their scenario file, and any that are still in the data folder."""
+    kept = legacy_test_facts(path)
     if not needs_scenario_file(content):
         has_own = any(each.scenarios for each in content.rulesets)
-        return (with_kept(content, kept) if kept and not has_own else content), StoredFile(path, data)
+        return (with_legacy_facts(content, kept) if kept and not has_own else content), StoredFile(path, data)
     beside = ScenarioFile.beside(path, content, recent_files())
     if not kept:
         return beside.joined(content), StoredFile(path, data, beside)
-    whole = with_kept(beside.joined(content), kept)
+    whole = with_legacy_facts(beside.joined(content), kept)
     try:
-        move_kept(whole, kept, beside)
+        move_legacy_facts(whole, kept, beside)
     except FileError as error:
         return whole, StoredFile(path, data, beside, f"The test facts stay in your data folder for now. {error}")
     beside = ScenarioFile.beside(path, content)

@@ -11,8 +11,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
-from composer.document.declarations import with_choices, without_type
-from composer.document.type_forms import TypeParts, written_words
+from composer.document.declarations import TypeParts, with_choices, without_type, written_words
 from engine.facts.proposing import with_type_names
 from engine.formats.brl.naming import steps
 from engine.formats.ruleset.blocks import FileLine
@@ -24,7 +23,7 @@ from engine.model.syntax import TypeName
 
 
 @dataclass(frozen=True, slots=True)
-class Change:
+class TypeChange:
     """One difference that the user may accept. Unless it `is_advised`, it would undo what may be the user's work."""
 
     kind: Literal["added", "changed", "removed"]
@@ -85,13 +84,13 @@ def _as_biztalk_reads(member: MemberDeclaration) -> MemberDeclaration:
     return MemberDeclaration(member.path, type_, source=member.source)
 
 
-def type_changes(ruleset: RuleSet, proposed: RuleSet, *, is_sample: bool = False) -> list[Change]:
+def type_changes(ruleset: RuleSet, proposed: RuleSet, *, is_sample: bool = False) -> list[TypeChange]:
     """How the proposal, which must be in the ruleset's own names, differs from its declarations.
 
     A sample is too little evidence to advise another kind of value.
     """
     facts, enums = {each.name: each for each in ruleset.facts}, {each.name: each for each in ruleset.enums}
-    changes: list[Change] = []
+    changes: list[TypeChange] = []
     for enum in proposed.enums:
         changes += _enum_changes(enums.get(enum.name), enum)
     for new in proposed.facts:
@@ -101,12 +100,14 @@ def type_changes(ruleset: RuleSet, proposed: RuleSet, *, is_sample: bool = False
             members = ", ".join(each.path[0] for each in new.members)
             is_root = new.name == proposed.this and ruleset.mode != "inference" and not ruleset.this
             is_wrapper = new.selector == "/" or (new.name == proposed.this and not is_root and bool(ruleset.facts))
-            changes.append(Change("added", new.name, members, partial(_add_fact, new, is_root), not is_wrapper))
+            changes.append(TypeChange("added", new.name, members, partial(_add_fact, new, is_root), not is_wrapper))
     gone = (each for each in facts.values() if _noted(each))
-    return changes + [Change("removed", each.name, "fact type", partial(without_type, name=each.name)) for each in gone]
+    return changes + [
+        TypeChange("removed", each.name, "fact type", partial(without_type, name=each.name)) for each in gone
+    ]
 
 
-def applied(ruleset: RuleSet, proposed: RuleSet, changes: Iterable[Change]) -> RuleSet:
+def applied(ruleset: RuleSet, proposed: RuleSet, changes: Iterable[TypeChange]) -> RuleSet:
     for each in changes:
         ruleset = each.apply(ruleset)
     return with_proposal_noted(ruleset, proposed)
@@ -125,7 +126,7 @@ def _noted(fact: FactDeclaration) -> dict[str, MemberDeclaration]:
     return members
 
 
-def _member_changes(fact: FactDeclaration, proposed: FactDeclaration, is_sample: bool) -> Iterator[Change]:
+def _member_changes(fact: FactDeclaration, proposed: FactDeclaration, is_sample: bool) -> Iterator[TypeChange]:
     before = _noted(fact)
     own = {each.path[0]: each for each in fact.members if len(each.path) == 1}
     bound = {each.source or name: name for name, each in own.items()}
@@ -133,7 +134,7 @@ def _member_changes(fact: FactDeclaration, proposed: FactDeclaration, is_sample:
         name, words = new.path[0], _words(new)
         old, base = own.pop(bound.get(new.source or name, name), None), before.get(name)
         if old is None:
-            yield Change(
+            yield TypeChange(
                 "added", f"{fact.name}.{name}", words, partial(_put_member, fact.name, new.path, new), not base
             )
         elif base is None or _as_proposed(base) != _as_proposed(new):
@@ -148,29 +149,29 @@ def _member_changes(fact: FactDeclaration, proposed: FactDeclaration, is_sample:
                 put = partial(_put_member, fact.name, old.path, merged)
                 is_kept = old.type is None or type_ in (old.type, _optional(old.type))
                 is_advised = is_kept or (not is_sample and base is not None and old.type == base.type)
-                yield Change(
+                yield TypeChange(
                     "changed", f"{fact.name}.{old.path[0]}", f"{_words(old)} → {_words(merged)}", put, is_advised
                 )
     for name, old in own.items():
         if not before or name in before or old.source in before:
             remove = partial(_put_member, fact.name, old.path, None)
-            yield Change("removed", f"{fact.name}.{name}", _words(old), remove, bool(before))
+            yield TypeChange("removed", f"{fact.name}.{name}", _words(old), remove, bool(before))
 
 
 def _optional(type_: TypeName) -> TypeName:
     return TypeParts.of(type_)._replace(is_optional=True).whole
 
 
-def _enum_changes(old: EnumDeclaration | None, new: EnumDeclaration) -> Iterator[Change]:
+def _enum_changes(old: EnumDeclaration | None, new: EnumDeclaration) -> Iterator[TypeChange]:
     if old is None:
         values = ", ".join(dict(new.values))
-        yield Change("added", new.name, values, lambda ruleset: replace(ruleset, enums=(*ruleset.enums, new)))
+        yield TypeChange("added", new.name, values, lambda ruleset: replace(ruleset, enums=(*ruleset.enums, new)))
         return
     had, has = dict(old.values), dict(new.values)
     for value in (each for each in has if each not in had):
-        yield Change("added", f"{new.name}.{value}", "choice", partial(_switch_value, new.name, value))
+        yield TypeChange("added", f"{new.name}.{value}", "choice", partial(_switch_value, new.name, value))
     for value in (each for each in had if each not in has):
-        yield Change("removed", f"{new.name}.{value}", "choice", partial(_switch_value, new.name, value), False)
+        yield TypeChange("removed", f"{new.name}.{value}", "choice", partial(_switch_value, new.name, value), False)
 
 
 def _words(member: MemberDeclaration) -> str:

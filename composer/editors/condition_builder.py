@@ -11,7 +11,7 @@ from itertools import pairwise
 from PySide6.QtCore import QSize, Qt, QTimer, Signal
 from PySide6.QtWidgets import QComboBox, QLayout, QLineEdit, QScrollArea, QSizePolicy, QSplitter, QWidget
 
-from composer.state.pauses import pause_timer
+from composer.state.background import pause_timer
 from composer.widgets import theme
 from composer.widgets.controls import Label, UnscrolledComboBox, button, named, text_field
 from composer.widgets.date_box import DateBox

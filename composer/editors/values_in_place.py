@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QToolTip, QWidget
 
 from composer.editors.run_outcomes import call_words
 from composer.state.context import Context
-from composer.state.grid import Trail
+from composer.state.grid import TableEvaluation
 from composer.widgets import theme
 from composer.widgets.code_editor import CodeEditor
 from composer.widgets.controls import Label, action_button, named, tooltip
@@ -234,8 +234,8 @@ class _FailedCells(Mapping[int, int]):
         return sum(1 for _ in self)
 
 
-def trail_of(reading: TableReading, rows: int) -> Trail:
-    return Trail(frozenset(reading.hits), _FailedCells(reading, rows))
+def trail_of(reading: TableReading, rows: int) -> TableEvaluation:
+    return TableEvaluation(frozenset(reading.hits), _FailedCells(reading, rows))
 
 
 class EvaluationNote(QWidget):
@@ -266,4 +266,4 @@ class EvaluationNote(QWidget):
         marked, self._marked = self._marked, (grid.place, recording and number and (id(recording), number), nearest)
         if grid.table and marked != self._marked:
             reading = table_in(recording.timeline, number) if recording and number else nearest and nearest.table
-            grid.show_trail(trail_of(reading, len(grid.table.rows)) if reading else Trail())
+            grid.show_trail(trail_of(reading, len(grid.table.rows)) if reading else TableEvaluation())

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from PySide6.QtWidgets import QScrollArea, QWidget
 
-from composer.document.flow_kinds import LOOKS
-from composer.document.flow_outline import Outline
+from composer.document.flow_edits import FlowOutline
 from composer.document.flow_wording import (
-    FAULT_SIGNS,
+    SEVERITY_SIGNS,
+    SHOWN_KINDS,
     action_words,
     answer_list,
     answer_words,
@@ -63,7 +63,7 @@ class ActionDetails(QScrollArea):
         faults = outline.faults_of(action) if action else []
         self._title.say(title_of(action.name if action else outline.flow.trigger_name or "Trigger"), "subtitle")
         self._about.say(_about(action) if action else "Starts the flow. Select an action to see its settings.", "muted")
-        lines = (f"{FAULT_SIGNS[each.severity]} {each.message}" for each in faults)
+        lines = (f"{SEVERITY_SIGNS[each.severity]} {each.message}" for each in faults)
         self._faults.say("\n".join(lines), f"{faults[0].severity}-box" if faults else "")
         settings = _settings(outline, action) if action else {"set_input": self._input_words(outline)}
         for command, (section, words) in self._sections.items():
@@ -71,7 +71,7 @@ class ActionDetails(QScrollArea):
             section.setVisible(command in settings)
         self._tools.setVisible(action is not None)
 
-    def _input_words(self, outline: Outline) -> str:
+    def _input_words(self, outline: FlowOutline) -> str:
         given = self._flows.session.given
         body = given.get("body", outline.flow.sample_body)
         words = (
@@ -83,10 +83,10 @@ class ActionDetails(QScrollArea):
 
 def _about(action: FlowAction) -> str:
     ours = " Does not run on Azure." if action.kind in OURS else ""
-    return f"{LOOKS[action.kind].title} ({action.type}).{ours} {action.settings.get('description', '')}".strip()
+    return f"{SHOWN_KINDS[action.kind].title} ({action.type}).{ours} {action.settings.get('description', '')}".strip()
 
 
-def _settings(outline: Outline, action: FlowAction) -> dict[str, str]:
+def _settings(outline: FlowOutline, action: FlowAction) -> dict[str, str]:
     after = [f"{title_of(name)}: {statuses_words(statuses)}" for name, statuses in action.run_after.items()]
     found = {"set_run_after": "\n".join(after) or "Nothing: it starts at once."}
     if action.runs_rules:

@@ -10,7 +10,7 @@ from typing import Any
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QListView, QStackedWidget, QWidget
 
-from composer.document.flow_wording import FAULT_SIGNS, STATUS_LOOKS, duration_words, title_of
+from composer.document.flow_wording import SEVERITY_SIGNS, STATUS_STYLES, duration_words, title_of
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets.controls import Message, action_button, named, tab_bar
@@ -26,7 +26,7 @@ _MOST_MEMBERS = 1000
 _RUN, _PROBLEMS, _LOG = range(3)
 
 
-class Results(QWidget):
+class FlowResults(QWidget):
     """The tabs This run, Problems and Run log."""
 
     line_chosen = Signal(int, int)  # and its column
@@ -127,7 +127,7 @@ class _Inspector(QWidget):
 
 
 def _outcome(record: ActionRecord) -> tuple[str, str]:
-    look, error = STATUS_LOOKS[record.status], record.error
+    look, error = STATUS_STYLES[record.status], record.error
     took = (record.ended - record.started).total_seconds() if record.ended else 0
     words = f"{look.sign} {title_of(record.name)} {'was ' * (record.status is FlowStatus.SKIPPED)}{look.words}"
     words += f" after {duration_words(took, 1)}." if took >= 0.05 else "."
@@ -171,15 +171,15 @@ def _round_words(record: ActionRecord) -> str:
 
 
 def _round_row(record: ActionRecord) -> Row:
-    return Row((Cell(f"Round {_round_words(record)}: {STATUS_LOOKS[record.status]}"),))
+    return Row((Cell(f"Round {_round_words(record)}: {STATUS_STYLES[record.status]}"),))
 
 
 def _log_row(record: ActionRecord, started: datetime | None) -> Row:
-    look, at = STATUS_LOOKS[record.status], (record.ended or record.started) - (started or record.started)
+    look, at = STATUS_STYLES[record.status], (record.ended or record.started) - (started or record.started)
     name = Cell(title_of(record.name), note=f"round {_round_words(record)}" if record.repetition else "")
     return Row((Cell(duration_words(at.total_seconds(), 0), "muted"), name, Cell(str(look), look.tone)))
 
 
 def _fault_row(fault: Diagnostic) -> Row:
-    subject = f"{FAULT_SIGNS[fault.severity]} {title_of(fault.action) or 'The flow'}"
+    subject = f"{SEVERITY_SIGNS[fault.severity]} {title_of(fault.action) or 'The flow'}"
     return Row((Cell(subject, fault.severity), Cell(fault.message)), tip=f"{subject}: {fault.message}")

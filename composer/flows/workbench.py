@@ -10,14 +10,13 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from composer.document.flow_document import Keys
-from composer.document.flow_wording import STATUS_LOOKS, duration_words
-from composer.flows.cards import cards_of
+from composer.document.flow_wording import STATUS_STYLES, duration_words
 from composer.flows.details import ActionDetails
-from composer.flows.diagram import FlowDiagram
-from composer.flows.results import Results
+from composer.flows.diagram import FlowDiagram, cards_of
+from composer.flows.results import FlowResults
 from composer.flows.text import FlowText
 from composer.state.context import Context
-from composer.state.flows import Session
+from composer.state.flows import FlowSession
 from composer.state.workspace import Spot
 from composer.widgets.controls import ElidedLabel, action_button, button, named, offer_in_context_menu, styled
 from composer.widgets.diagram import ZOOM_STEP
@@ -47,7 +46,7 @@ class FlowWorkbench(QWidget):
         """`files` is the panel that lists the open files."""
         super().__init__()
         self._flows, self._actions = context.flows, context.actions
-        self._session: Session | None = None
+        self._session: FlowSession | None = None
         self._drawn: object = None
         self._on_opening = [self._actions[name] for name in _ON_OPENING]
         self._title, self._state = ElidedLabel(look="title"), named(ElidedLabel(), "State of the flow")
@@ -59,7 +58,7 @@ class FlowWorkbench(QWidget):
         self._diagram.visited.connect(self._flows.select)
         self._diagram.chosen.connect(self._open)
         offer_in_context_menu(self._diagram, (self._actions[name] for name in _COMMANDS))
-        text, results = FlowText(context), Results(context)
+        text, results = FlowText(context), FlowResults(context)
         results.line_chosen.connect(text.go_to)
         left = splitter(_DOWN, (files, 140, 0), (ActionDetails(context), 480, 1))
         right = splitter(_DOWN, (text, 280, 1), (results, 300, 1))
@@ -127,7 +126,7 @@ class FlowWorkbench(QWidget):
         self._diagram.mark(self._flows.document.selection)
 
 
-def _state_words(session: Session) -> tuple[str, str]:
+def _state_words(session: FlowSession) -> tuple[str, str]:
     run, errors = session.run, len(session.outline.flow.errors)
     if session.refusal or errors:
         return f"✕ {counted(1 if session.refusal else errors, 'problem')} to mend before it can run", "error"
@@ -137,7 +136,7 @@ def _state_words(session: Session) -> tuple[str, str]:
         return "▶ Running with live calls…" if run.is_live else "▶ Running…", ""
     if isinstance(run.result, RuleError):
         return f"✕ The run could not start. {run.result.message}", "error"
-    look, took = STATUS_LOOKS[run.result.status], (run.result.ended - run.result.started).total_seconds()
+    look, took = STATUS_STYLES[run.result.status], (run.result.ended - run.result.started).total_seconds()
     words = f"{look.sign} The {'live' if run.is_live else 'simulated'} run {look.words}"
     words += f" after {duration_words(took, 0)}" if took >= 1 else ""
     if run.outline.text != session.outline.text:

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QWidget
 
 from composer.editors.run_outcomes import NoRunHint
 from composer.state.context import Context
-from composer.state.questions import AboutEntry
+from composer.state.why_questions import AboutEntry
 from composer.state.workspace import Spot
 from composer.widgets.controls import Label, action_button
 from composer.widgets.item_views import Cell, Index, Row, Table, line_height, paint_card

@@ -9,8 +9,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QFormLayout, QLineEdit, QWidget
 
+from composer.state.breakpoints import Entry, WatchEntry, entry_words
 from composer.state.context import Context
-from composer.state.stops import Entry, Watching, entry_words
 from composer.state.workspace import Spot
 from composer.widgets.controls import ElidedLabel, Label, button, check_box, named, search_box
 from composer.widgets.item_views import Cell, Row, Table
@@ -90,7 +90,7 @@ class BreakpointsPanel(QWidget):
         self._on_error.setChecked(self._stops.has(OnError()))
 
     def _row(self, entry: Entry) -> Row:
-        kind = Cell("Watch", "muted") if isinstance(entry, Watching) else Cell("● Stop", "error")
+        kind = Cell("Watch", "muted") if isinstance(entry, WatchEntry) else Cell("● Stop", "error")
         fault, is_hit = self._stops.faults.get(entry), entry == self._player.stopped_by
         note = f"⚠ {fault}" if fault else "stopped here" if is_hit else ""
         return Row((kind, Cell(entry_words(entry), note=note, note_tone="warning" if fault else "accent")))
@@ -104,4 +104,4 @@ class BreakpointsPanel(QWidget):
 
 def _watch(checked: Checked, text: str) -> Entry:
     Watch(checked, text)
-    return Watching(text)
+    return WatchEntry(text)

@@ -15,10 +15,10 @@ from composer.dialogs.repository import ask_version
 from composer.document.open_document import TypeSource
 from composer.document.rules_document import RulesDocument
 from composer.editors.diff_view import ChangesView
-from composer.state import sources
+from composer.state import comparison_sides
 from composer.state.background import LatestJob, soon
+from composer.state.comparison_sides import ComparisonSide
 from composer.state.context import Context
-from composer.state.sources import ComparisonSide
 from composer.state.workspace import Spot
 from composer.widgets.controls import Label, Message, button, combo_box, named, set_entries
 from composer.widgets.layouts import STRETCH, column, row
@@ -146,10 +146,12 @@ class ComparePanel(QWidget):
             return
         if document is not self._document:
             self._document, self._chosen = document, [None, None]
-        versions = sources.other_versions(self._catalogue, document)
-        now, saved = sources.as_it_is(document), sources.as_saved(document)
+        versions = comparison_sides.other_versions(self._catalogue, document)
+        now, saved = comparison_sides.as_it_is(document), comparison_sides.as_saved(document)
         others = [
-            sources.as_it_is(each) for each in self._workspace.documents if each is not document and not each.version
+            comparison_sides.as_it_is(each)
+            for each in self._workspace.documents
+            if each is not document and not each.version
         ]
         usual = versions[0] if versions and not document.is_modified else saved
         pair = self._chosen[0] or usual, self._chosen[1] or now
@@ -180,10 +182,12 @@ class ComparePanel(QWidget):
     def _ask_file(self) -> ComparisonSide:
         file = self._workspace.document.file
         kinds = f"Rules and policies ({file_patterns(READABLE)})"
-        return sources.in_file(ask_files(self, "Compare with", file.path.parent if file else Path.cwd(), kinds)[0])
+        return comparison_sides.in_file(
+            ask_files(self, "Compare with", file.path.parent if file else Path.cwd(), kinds)[0]
+        )
 
     def _ask_version(self) -> ComparisonSide:
-        return sources.in_repository(self._catalogue, ask_version(self, self._catalogue, "Compare with")[0])
+        return comparison_sides.in_repository(self._catalogue, ask_version(self, self._catalogue, "Compare with")[0])
 
     def _show(self, found: list[Change] | RuleError, before: ComparisonSide, after: ComparisonSide) -> None:
         is_refused = isinstance(found, RuleError)

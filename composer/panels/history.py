@@ -7,8 +7,8 @@ from PySide6.QtWidgets import QWidget
 
 from composer.state.background import LatestJob
 from composer.state.catalogue import name_address
+from composer.state.comparison_sides import in_repository
 from composer.state.context import Context
-from composer.state.sources import in_repository
 from composer.state.workspace import Spot
 from composer.widgets.controls import Message, action_button, button, named
 from composer.widgets.item_views import Cell, Row, Table

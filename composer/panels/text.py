@@ -10,13 +10,11 @@ from functools import partial
 from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent, QTextLayout
 from PySide6.QtWidgets import QWidget
 
-from composer.document.rules_document import UnreadText
-from composer.document.typed_text import differs, with_text
+from composer.document.rules_document import UnreadText, differs, with_text
 from composer.editors.assistant import Assistant, LocatedSnippet
 from composer.editors.part_editor import FixBar
-from composer.state.background import LatestJob
+from composer.state.background import LatestJob, pause_timer
 from composer.state.context import Context
-from composer.state.pauses import pause_timer
 from composer.state.workspace import Spot
 from composer.widgets.code_editor import CodeEditor, Colouring
 from composer.widgets.controls import Message, button, named, styled

@@ -13,10 +13,10 @@ from PySide6.QtWidgets import QApplication, QHeaderView, QSlider, QStackedWidget
 
 from composer.document.xml_changes import changed_nodes
 from composer.editors.run_outcomes import NoRunHint, call_words
+from composer.state.breakpoints import on_rule
 from composer.state.context import Context
 from composer.state.player import Player
-from composer.state.recording import Recording, last_operations
-from composer.state.stops import on_rule
+from composer.state.playhead import Recording, last_operations
 from composer.state.workspace import Spot
 from composer.widgets import theme
 from composer.widgets.controls import action_button, check_box, named, tooltip

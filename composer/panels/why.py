@@ -14,8 +14,8 @@ from PySide6.QtWidgets import QStyleOptionViewItem, QWidget
 
 from composer.state.background import LatestJob
 from composer.state.context import Context
-from composer.state.questions import AboutFailure, AboutRule, ForFacts, Question, WhyAnswer
-from composer.state.recording import Recording
+from composer.state.playhead import Recording
+from composer.state.why_questions import AboutError, AboutRule, ForFacts, Question, WhyAnswer
 from composer.state.workspace import Spot
 from composer.widgets import theme
 from composer.widgets.controls import Label, Message, button, named, tooltip
@@ -273,7 +273,7 @@ class WhyPanel(QWidget):
         elif self._place != previous and not self._is_leading:
             has_failed = player.is_at_end and player.error_in(player.position) and not player.lacks_code
             if has_failed and not self._is_awaited(previous[0]):
-                self._question = AboutFailure()
+                self._question = AboutError()
             self._work_out()
 
     def _is_awaited(self, shown: Recording | None) -> bool:

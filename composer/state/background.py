@@ -1,24 +1,34 @@
-"""Work that happens off the UI thread."""
+"""Work off the UI thread: starting it, making it wait while the user types, and bringing its answer back."""
 
 from __future__ import annotations
 
+import math
+import sys
+import time
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future
 from contextlib import suppress
+from functools import cache, partial
 from threading import Event
 from typing import Any, TypeAlias, TypeVar
 
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import QAbstractEventDispatcher, QObject, Qt, QTimer, Signal
 from shiboken6 import isValid
 
-from composer.state.right_of_way import yielding
-from engine.background import in_thread
+from engine.background import between_items, in_thread
+
+_LONGEST_WAIT = 0.1  # in seconds: the window may itself be waiting for the work, or for a lock that the work holds
+_LONGEST_RUN = 0.4  # before work that has waited so long gives way again
+_FRAME = 0.012  # Qt says that it is about to wait, and may then paint before it says that it woke
+_POLL = 0.004
+_SWITCH_INTERVAL = 0.0005  # how long each call from Qt into Python waits for a busy thread; one repaint makes hundreds
+_HEAD_START = 0.02  # short work is not worth holding up
 
 T = TypeVar("T")
 _Request: TypeAlias = tuple[Callable[[Event], Any], Callable[[Any], object]]
 
 
-class _Courier(QObject):
+class _UiThreadCaller(QObject):
     """Carries calls to the UI thread. It is never deleted, as emitting a signal of a dying object crashes."""
 
     sent = Signal(object)
@@ -31,7 +41,7 @@ class _Courier(QObject):
         call()
 
 
-_courier = _Courier()
+_caller = _UiThreadCaller()
 
 
 def soon(owner: QObject, call: Callable[[], object]) -> None:
@@ -40,11 +50,19 @@ def soon(owner: QObject, call: Callable[[], object]) -> None:
     `QTimer.singleShot(0, owner, call)` would too, but in PySide 6.8 it crashes or hangs the process if `call` raises.
     """
     with suppress(RuntimeError):  # the process is ending
-        _courier.sent.emit(lambda: isValid(owner) and call())
+        _caller.sent.emit(lambda: isValid(owner) and call())
 
 
 def when_done(future: Future[T], owner: QObject, call: Callable[[Future[T]], object]) -> None:
     future.add_done_callback(lambda _: soon(owner, lambda: call(future)))
+
+
+def pause_timer(parent: QObject, call: Callable[[], object]) -> QTimer:
+    """A timer that debounces `call`: it calls once when its time is up, and starting it again puts that off."""
+    timer = QTimer(parent)
+    timer.setSingleShot(True)
+    timer.timeout.connect(call)
+    return timer
 
 
 class LatestJob(QObject):
@@ -77,7 +95,7 @@ class LatestJob(QObject):
         self._wanted = request
         if request and not self._running:
             self._running, self._cancel = request, (cancel := Event())
-            work = yielding(lambda: request[0](cancel), cancel if self._cuts_short else None)
+            work = with_ui_priority(lambda: request[0](cancel), cancel if self._cuts_short else None)
             when_done(in_thread(work), self, self._deliver)
         self.busy_changed.emit()
 
@@ -88,3 +106,51 @@ class LatestJob(QObject):
             request[1](future.result())
         else:
             self._want(self._wanted)
+
+
+def with_ui_priority(
+    work: Callable[[], T], abandoned: Event | None = None, *, is_awaited: bool = False
+) -> Callable[[], T]:
+    """Wraps background work so that it waits while the UI thread is busy. Once abandoned, it raises CancelledError.
+
+    Call this on the UI thread, and what it gives on another. While work `is_awaited` in a dialog there is no typing to
+    give way to, only its own progress bar. Python runs one thread at a time, and Qt hands its turn over many times in
+    one keystroke: each time, a busy thread would keep it for 5 ms.
+    """
+    is_busy = partial(_ui_activity().is_busy, 0 if is_awaited else _FRAME)
+    waits_from = time.monotonic() + _HEAD_START
+
+    def give_way() -> None:
+        nonlocal waits_from
+        if abandoned is not None and abandoned.is_set():
+            raise CancelledError
+        if is_busy() and (began := time.monotonic()) > waits_from:
+            while is_busy():
+                time.sleep(_POLL)
+                if time.monotonic() > began + _LONGEST_WAIT:
+                    waits_from = time.monotonic() + _LONGEST_RUN
+                    return
+
+    def run() -> T:
+        between_items.set(give_way)
+        return work()
+
+    return run
+
+
+class _UiActivity:
+    def __init__(self) -> None:
+        sys.setswitchinterval(_SWITCH_INTERVAL)
+        self._idle_since = math.inf
+        dispatcher = QAbstractEventDispatcher.instance()
+        dispatcher.awake.connect(lambda: self._note(math.inf))
+        dispatcher.aboutToBlock.connect(lambda: self._note(time.monotonic()))
+
+    def is_busy(self, margin: float) -> bool:
+        return time.monotonic() < self._idle_since + margin
+
+    def _note(self, idle_since: float) -> None:
+        self._idle_since = idle_since
+
+
+_ui_activity = cache(_UiActivity)

@@ -10,13 +10,12 @@ from weakref import WeakKeyDictionary
 
 from PySide6.QtCore import QObject, Signal
 
+from composer.document.export_warnings import export_warnings, target_of
 from composer.document.open_document import TypeSource
 from composer.document.rules_document import RulesDocument
 from composer.document.selection import Editable, item_at, key_of
 from composer.document.storage import StoredFile
-from composer.document.targets import export_warnings, target_of
-from composer.state.background import LatestJob
-from composer.state.pauses import pause_timer
+from composer.state.background import LatestJob, pause_timer
 from composer.state.workspace import Workspace
 from engine.model.documents import Clause, Document, FileOrigin, RuleSet, Vocabulary
 from engine.model.errors import Diagnostic
@@ -29,7 +28,7 @@ _PAUSE_MS = 200  # checking waits for a pause in the typing
 
 
 @dataclass(frozen=True, slots=True)
-class Subject:
+class CheckInputs:
     """All that a check depends on."""
 
     place: tuple[RulesDocument, int]
@@ -110,7 +109,7 @@ class Checks(QObject):
         """The item's diagnostics. They go by identity, so none is about an earlier state of it."""
         return self._by_item.get(id(item), [])
 
-    def _current_subject(self) -> Subject:
+    def _current_subject(self) -> CheckInputs:
         from engine.language.scope import telling_scenarios
 
         document = self._workspace.document
@@ -120,7 +119,7 @@ class Checks(QObject):
         target = target_of(ruleset, document.file)
         origin, file = document.content.origin, document.file
         is_as_read = target == "brl" and not document.is_modified and bool(file and origin and _holds(file, origin))
-        return Subject(place, ruleset, document.types, target, id(origin), ruleset.shared, is_as_read, opened)
+        return CheckInputs(place, ruleset, document.types, target, id(origin), ruleset.shared, is_as_read, opened)
 
     def _follow(self) -> None:
         previous, self.subject = self.subject, self._current_subject()

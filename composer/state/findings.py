@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 
-from composer.state.background import LatestJob
+from composer.state.background import LatestJob, pause_timer
 from composer.state.checks import Checks
-from composer.state.pauses import pause_timer
 from composer.state.workspace import Workspace
 from engine.model.documents import Scenario
 

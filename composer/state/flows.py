@@ -2,36 +2,94 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import partial
+from io import StringIO
+from threading import Event
 from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from composer.document.flow_content import EMPTY_FLOW
-from composer.document.flow_document import FlowDocument, Keys
-from composer.document.flow_outline import TRIGGER, Outline
+from composer.document.flow_document import EMPTY_FLOW, FlowDocument, Keys
+from composer.document.flow_edits import TRIGGER, FlowOutline
 from composer.document.samples import samples_folder
 from composer.state.background import LatestJob
 from composer.state.catalogue import Catalogue
-from composer.state.flow_runs import FlowRun
 from composer.state.workspace import Workspace
-from engine.flows.definition.model import FAILURES, FlowAction
-from engine.flows.running.records import ActionRecord
+from engine.background import in_thread
+from engine.flows.definition.model import CONNECTOR, FAILURES, FlowAction
+from engine.flows.running.records import ActionRecord, FlowRun
 from engine.model.errors import RuleError
 
 _POLL_MS = 80
 
 
+class MonitoredRun:
+    """Runs a flow off the UI thread, and gathers its records when it is polled."""
+
+    def __init__(self, outline: FlowOutline, is_live: bool, options: Callable[[], dict[str, Any]]) -> None:
+        """`options` gives more arguments for the engine, and may be slow."""
+        self.outline, self.is_live = outline, is_live
+        self.cancel = Event()
+        self.log = StringIO()
+        self.records: dict[str, dict[str, ActionRecord]] = {}  # by action, then by tracking id
+        self.ended: list[ActionRecord] = []  # in the order of the log
+        self.started: datetime | None = None
+        self.result: FlowRun | RuleError | None = None
+        self.heard = 0  # changes of status so far
+        self._unread: deque[ActionRecord] = deque()
+        self._future = in_thread(lambda: self._perform(options()))
+
+    def _perform(self, options: dict[str, Any]) -> FlowRun:
+        flow = self.outline.flow
+        # A connector has no live form here.
+        answers = {name: each.saved_answers for name, each in flow.actions.items() if each.kind == CONNECTOR}
+        return flow.run(
+            **{"body": flow.sample_body, **options},
+            simulate=not self.is_live,
+            answers={name: each for name, each in answers.items() if each is not None},
+            log=self.log,
+            watch=self._unread.append,
+            cancel=self.cancel,
+        )
+
+    def catch_up(self) -> bool:
+        """Takes in what has happened since the last call, and tells whether there was anything."""
+        is_done, count = self._future.done(), len(self._unread)
+        for record in (self._unread.popleft() for _ in range(count)):
+            self.started = self.started or record.started
+            self.records.setdefault(record.name, {})[record.tracking_id] = record
+            if record.ended:
+                self.ended.append(record)
+        self.heard += count
+        if is_done:
+            try:
+                self.result = self._future.result()
+            except RuleError as error:
+                self.result = error
+            except Exception as error:
+                self.result = RuleError(f"Something went wrong in Rule Composer ({type(error).__name__}).")
+                raise
+        return is_done or bool(count)
+
+    def of(self, name: str) -> list[ActionRecord]:
+        """The records of an action: one for each round of the loops around it."""
+        return sorted(self.records.get(name, {}).values(), key=lambda each: each.repetition)
+
+
 @dataclass(slots=True, eq=False)
-class Session:
+class FlowSession:
     """What the window knows of one open flow. None of it is kept once the flow is closed."""
 
-    outline: Outline = field(default_factory=lambda: Outline('{"actions": {}}', ""))  # the last that could be read
+    outline: FlowOutline = field(
+        default_factory=lambda: FlowOutline('{"actions": {}}', "")
+    )  # the last that could be read
     refusal: RuleError | None = None  # why a later text could not
     read: tuple[str, str] | None = None  # that text, and its file
-    run: FlowRun | None = None
+    run: MonitoredRun | None = None
     is_live: bool = False
     given: dict[str, Any] = field(default_factory=dict)  # parameters, headers and the like, which may be secret
     folded: frozenset[Keys] = frozenset()
@@ -50,7 +108,7 @@ class Flows(QObject):
     def __init__(self, workspace: Workspace, catalogue: Catalogue) -> None:
         super().__init__(workspace)
         self._workspace, self._catalogue = workspace, catalogue
-        self._sessions: dict[FlowDocument, Session] = {}
+        self._sessions: dict[FlowDocument, FlowSession] = {}
         self._last = FlowDocument(EMPTY_FLOW, "", None)
         self._wanted: object = None
         self.job = LatestJob(self)
@@ -64,9 +122,9 @@ class Flows(QObject):
         return self._workspace.flow or self._last
 
     @property
-    def session(self) -> Session:
+    def session(self) -> FlowSession:
         if self.document not in self._sessions:
-            self._sessions[self.document] = Session()
+            self._sessions[self.document] = FlowSession()
         return self._sessions[self.document]
 
     @property
@@ -89,7 +147,7 @@ class Flows(QObject):
         """The selected action's record: the repetition that was chosen, or the first that failed, or the last."""
         records, chosen = self.repetitions, self.session.chosen
         same = (each for each in records if chosen and each.repetition == chosen.repetition)
-        return next(same, None) or telling_record(records)
+        return next(same, None) or failed_or_last(records)
 
     @property
     def is_read(self) -> bool:
@@ -109,7 +167,7 @@ class Flows(QObject):
         document = self.document
         document.edit(label, document.content.with_text(text), document.selection if path is None else path, burst)
 
-    def reading(self) -> tuple[Callable[[], Outline | RuleError], Callable[[Outline | RuleError], None]]:
+    def reading(self) -> tuple[Callable[[], FlowOutline | RuleError], Callable[[FlowOutline | RuleError], None]]:
         """The work of reading the text as it is now, and what takes its answer on the UI thread."""
         return partial(_read, *self._subject()), partial(self._accept, self.session, self._subject())
 
@@ -120,7 +178,7 @@ class Flows(QObject):
         def options() -> dict[str, Any]:
             return given | {"repository": catalogue.repository() if catalogue.location else None}
 
-        session.run, session.chosen = FlowRun(session.outline, session.is_live, options), None
+        session.run, session.chosen = MonitoredRun(session.outline, session.is_live, options), None
         self._poll.start(_POLL_MS)
         self.refresh()
 
@@ -160,16 +218,18 @@ class Flows(QObject):
                 self.job.start(lambda _: work(), accept)
             self.changed.emit()
 
-    def _accept(self, session: Session, subject: tuple[str, str], answer: Outline | RuleError) -> None:
+    def _accept(self, session: FlowSession, subject: tuple[str, str], answer: FlowOutline | RuleError) -> None:
         session.read = subject
-        session.outline, session.refusal = (answer, None) if isinstance(answer, Outline) else (session.outline, answer)
+        session.outline, session.refusal = (
+            (answer, None) if isinstance(answer, FlowOutline) else (session.outline, answer)
+        )
         self.refresh()
 
     def _catch_up(self) -> None:
         running = [each.run for each in self._sessions.values() if each.run and each.is_running]
         if not running:
             self._poll.stop()
-        for run in filter(FlowRun.catch_up, running):
+        for run in filter(MonitoredRun.catch_up, running):
             is_in_view = self._workspace.flow and run is self.session.run
             failures = (each for each in run.ended if each.status in FAILURES)
             if run.result and is_in_view and not self.selected and (first := next(failures, None)):
@@ -177,13 +237,13 @@ class Flows(QObject):
             self.refresh()
 
 
-def telling_record(records: list[ActionRecord]) -> ActionRecord | None:
+def failed_or_last(records: list[ActionRecord]) -> ActionRecord | None:
     """The first record that failed, or else the last."""
     return next((each for each in records if each.status in FAILURES), records[-1] if records else None)
 
 
-def _read(text: str, file: str) -> Outline | RuleError:
+def _read(text: str, file: str) -> FlowOutline | RuleError:
     try:
-        return Outline(text, file)
+        return FlowOutline(text, file)
     except RuleError as error:
         return error

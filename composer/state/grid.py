@@ -11,8 +11,7 @@ from PySide6.QtCore import QLocale, QObject, Signal
 
 from composer.document.table_edits import Area, with_block
 from composer.state.checks import Checks
-from composer.state.unfinished import tell_of_typing
-from composer.state.workspace import Spot, Workspace
+from composer.state.workspace import Spot, Workspace, tell_of_typing
 from engine.facts.tabular.dialect import UNSTATED, Dialect
 from engine.language.syntax.cells import UNREAD
 from engine.model.documents import Rule
@@ -28,7 +27,7 @@ _SAMPLED_ROWS = 100  # for the type of a column that no check has given one
 
 
 @dataclass(frozen=True, slots=True)
-class Trail:
+class TableEvaluation:
     """How one evaluation of the table went: the rows that hit, and for other rows the column whose test failed."""
 
     hits: Collection[int] = ()
@@ -47,7 +46,7 @@ class Grid(QObject):
         super().__init__(workspace)
         self._workspace, self._checks = workspace, checks
         self.area = Area()  # it may reach into the empty row below the last
-        self.trail = Trail()
+        self.trail = TableEvaluation()
         self.table: DecisionTable | None = None
         self.place: object = None  # changes when another table is selected
         self._types: dict[Column, Type] = {}
@@ -78,7 +77,7 @@ class Grid(QObject):
             self.area = area
             self.area_changed.emit()
 
-    def show_trail(self, trail: Trail) -> None:
+    def show_trail(self, trail: TableEvaluation) -> None:
         """Marks how an evaluation went, until the table changes or another is selected."""
         self.trail = trail
         self.marks_changed.emit()
@@ -190,7 +189,7 @@ class Grid(QObject):
             self.place, self._types, self._faults, self._checked = place, {}, {}, None
             self._forget_spellings()
         if table is not self.table:
-            self.table, self.trail = table, Trail()
+            self.table, self.trail = table, TableEvaluation()
         if self.is_enlarged and table is None:
             self.switch_size()
         if rule and key and table and checked and checked is not self._checked:

@@ -3,35 +3,70 @@
 from __future__ import annotations
 
 import gc
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from threading import Event
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from PySide6.QtCore import QTimer, Signal
 
-from composer.document.rule_sources import source_maker
-from composer.state import runs
-from composer.state.background import LatestJob
-from composer.state.checks import Checks, Subject
+from composer.document.rules_document import source_maker
+from composer.state.background import LatestJob, pause_timer
+from composer.state.breakpoints import BreakpointErrors, BreakpointList, find_stop
+from composer.state.checks import CheckInputs, Checks
 from composer.state.fact_sets import FactSets
-from composer.state.pauses import pause_timer
-from composer.state.playhead import Playhead
-from composer.state.recording import Recording
-from composer.state.runs import Goal, Landing, Source, Verdict
-from composer.state.stops import Stops
+from composer.state.playhead import Playhead, Recording
 from composer.state.workspace import Spot, Workspace
+from engine.facts.json_reading import parse_facts
+from engine.facts.json_writing import json_text
+from engine.facts.xml.documents import XmlDocument
 from engine.model.errors import CheckError, RuleError
 from engine.model.process import collector_paused
 
 if TYPE_CHECKING:
+    from engine.debugging.breakpoints import Breakpoint
     from engine.debugging.recorded_run import Timeline
     from engine.language.checking.rulesets import Checked
+
+Verdict: TypeAlias = bool | RuleError
 
 T = TypeVar("T")
 
 _PAUSE_MS = 400
 _PROGRESS_MS = 200
+
+
+@dataclass(frozen=True, slots=True)
+class DebugFacts:
+    """The facts that are being debugged in place of the test facts. A saved trace has no `given`."""
+
+    title: str
+    given: str | None = None
+
+    @classmethod
+    def of(cls, title: str, facts: dict[str, Any] | str) -> DebugFacts:
+        return cls(title, facts if isinstance(facts, str) else json_text(facts, indent=2))
+
+    @property
+    def is_document(self) -> bool:
+        """Whether the root fact is an XML document, which test facts cannot hold."""
+        return (self.given or "").lstrip().startswith("<")
+
+    def read(self, checked: Checked) -> Any:
+        return XmlDocument(self.given) if self.is_document else parse_facts(self.given or "{}")
+
+
+@dataclass(frozen=True, slots=True)
+class _Pause:
+    """The step at which a run is to pause, and the breakpoint that stopped it there."""
+
+    step: int
+    breakpoint: Breakpoint | None = None
+    faults: BreakpointErrors | None = None  # of the breakpoints, if they were searched for
+
+
+_PauseFinder: TypeAlias = Callable[[Recording, Event], _Pause]
 
 
 class Player(Playhead):
@@ -43,14 +78,14 @@ class Player(Playhead):
         super().__init__(workspace)
         self._checks, self._fact_sets = checks, fact_sets
         self.job = LatestJob(self)
-        self.stops = Stops(workspace)
-        self.source: Source | None = None  # None for the test facts
+        self.stops = BreakpointList(workspace)
+        self.source: DebugFacts | None = None  # None for the test facts
         self.verdicts: list[Verdict] = []  # of the named conditions
         self.refusal: RuleError | None = None  # why the last run could not start
         self.recorded = 0  # steps so far, while a run is being recorded
         self._enough = Event()
         self._baseline: Timeline | None = None  # the last run that the user started
-        self._again: Goal | None = None  # leads to where the user stood before the edit
+        self._again: _PauseFinder | None = None  # leads to where the user stood before the edit
         self._landed: object = None  # where that led. Unless the user moves on, it is still the place to go back to
         self._inputs = self._current_inputs()
         self._pause, self._ticks = pause_timer(self, self.run_again), QTimer(self)
@@ -81,7 +116,7 @@ class Player(Playhead):
 
     def run(self) -> None:
         if self._workspace.ruleset.rules:
-            self._begin(runs.a_breakpoint(self.stops.breakpoints))
+            self._begin(_at_breakpoint(self.stops.breakpoints))
         else:
             self.test_conditions()
 
@@ -95,22 +130,22 @@ class Player(Playhead):
         """
         names = [each.name for each in self._workspace.ruleset.rules]
         self._workspace.reveal(Spot.RULES)
-        goal = runs.a_breakpoint(self.stops.breakpoints) if rule is None else runs.the_rule(rule)
-        self._begin(runs.the_start if at_start else goal, Source.of(title, facts), keeps_selection=rule is not None)
+        goal = _at_breakpoint(self.stops.breakpoints) if rule is None else _at_rule(rule)
+        self._begin(_at_start if at_start else goal, DebugFacts.of(title, facts), keeps_selection=rule is not None)
         if rule in names:
             self._workspace.select(("rule", names.index(rule)))
 
     def show_trace(self, recording: Recording, title: str) -> None:
         """Shows a saved run, which must be of the selected ruleset as it is now."""
-        self._reset(Source(title))
-        self._play((recording, runs.the_end(recording, Event())))
+        self._reset(DebugFacts(title))
+        self._play((recording, _at_end(recording, Event())))
 
     def ensure_run(self) -> None:
         """Makes a run if there is none, as a question about one may be asked first."""
         if self.is_outdated:
             self.run_again()
         elif not (self.recording or self.job.is_busy):
-            self._begin(runs.the_end, keeps_selection=True)
+            self._begin(_at_end, keeps_selection=True)
 
     def run_again(self) -> None:
         self._pause.stop()
@@ -127,7 +162,7 @@ class Player(Playhead):
         if not (recording := self.recording):
             return
         after = self.position if backwards else self.agenda_step
-        goal = runs.a_breakpoint(breakpoints := self.stops.breakpoints, after, backwards=backwards)
+        goal = _at_breakpoint(breakpoints := self.stops.breakpoints, after, backwards=backwards)
         if breakpoints:
             self.job.start(partial(goal, recording), self._land)
             self.changed.emit()
@@ -136,7 +171,7 @@ class Player(Playhead):
 
     def test_conditions(self) -> None:
         self._reset()
-        self._start(runs.verdicts_of, self._show_verdicts)
+        self._start(_test_conditions, self._show_verdicts)
 
     def cancel(self) -> None:
         """Ends the work under way. A run that is being recorded keeps the steps that it has taken."""
@@ -157,13 +192,13 @@ class Player(Playhead):
         elif self.is_outdated:
             self.run_again()
         elif not self.job.is_busy:
-            self._begin(runs.the_start)
+            self._begin(_at_start)
 
-    def _begin(self, goal: Goal, source: Source | None = None, *, keeps_selection: bool = False) -> None:
+    def _begin(self, goal: _PauseFinder, source: DebugFacts | None = None, *, keeps_selection: bool = False) -> None:
         self._reset(source)
         self._record(goal, keeps_selection=keeps_selection)
 
-    def _record(self, goal: Goal, *, keeps_selection: bool) -> None:
+    def _record(self, goal: _PauseFinder, *, keeps_selection: bool) -> None:
         from engine.debugging.timeline import record
 
         self._clear()
@@ -175,7 +210,7 @@ class Player(Playhead):
             self.recorded = self.recorded if enough.is_set() else count
 
         @collector_paused()  # a collection would search the whole record while the window waits
-        def work(checked: Checked, facts: dict[str, Any], cancel: Event) -> tuple[Recording, Landing]:
+        def work(checked: Checked, facts: dict[str, Any], cancel: Event) -> tuple[Recording, _Pause]:
             timeline = record(checked, facts, enough, rule_source(), answers=answers, progress=note)
             recording = Recording(timeline, baseline)
             landing = goal(recording, enough)
@@ -199,7 +234,7 @@ class Player(Playhead):
         self.job.start(attempt, lambda answer: self._refuse(answer) if isinstance(answer, RuleError) else done(answer))
         self.changed.emit()
 
-    def _play(self, answer: tuple[Recording, Landing], *, keeps_selection: bool = False) -> None:
+    def _play(self, answer: tuple[Recording, _Pause], *, keeps_selection: bool = False) -> None:
         self.recording, landing = answer
         timeline = self.recording.timeline
         self._baseline = self._baseline or timeline
@@ -207,7 +242,7 @@ class Player(Playhead):
         has_failed = timeline.error is not None and landing.step == len(timeline.steps)
         self._land(landing, select_rule=not keeps_selection and (has_failed or landing.breakpoint is not None))
 
-    def _land(self, landing: Landing, *, select_rule: bool = True) -> None:
+    def _land(self, landing: _Pause, *, select_rule: bool = True) -> None:
         if landing.faults is not None:
             self.stops.note_faults(landing.faults)
         self.go_to(landing.step, select_rule=select_rule, by=landing.breakpoint)
@@ -222,7 +257,7 @@ class Player(Playhead):
         if not self.is_outdated:  # or the user is typing, and must keep the focus
             self._workspace.reveal(Spot.PROBLEMS if isinstance(error, CheckError) else Spot.FACTS)
 
-    def _reset(self, source: Source | None = None) -> None:
+    def _reset(self, source: DebugFacts | None = None) -> None:
         self._clear()
         self.source, self._baseline, self._again = source, None, None
 
@@ -240,7 +275,7 @@ class Player(Playhead):
         else:
             self._ticks.stop()
 
-    def _current_inputs(self) -> tuple[Subject, object, object]:
+    def _current_inputs(self) -> tuple[CheckInputs, object, object]:
         stored, subject = self._fact_sets.stored, self._checks.subject
         return subject, stored and (stored.given, stored.answers), (subject.place, self._workspace.selection.facts)
 
@@ -252,7 +287,7 @@ class Player(Playhead):
             if self.recording and self.recording.timeline.was_cancelled:
                 self._again = None  # it might never end
             elif self.recording and self._landed != (self.position, self.action):
-                self._again = runs.the_same_place(self.recording.timeline, self.position)
+                self._again = _at_same_place(self.recording.timeline, self.position)
             if self._again and self._inputs[2] == previous[2] and not is_trace:
                 self._clear()
             else:
@@ -261,3 +296,57 @@ class Player(Playhead):
         fresh, is_due = self._checks.fresh, self.is_outdated and not (self.is_running or self.refusal)
         if is_due and fresh and not fresh.errors and not self._workspace.document.types.host_name:
             self._pause.start(_PAUSE_MS)  # a host's methods may reach the world outside, so typing must not call them
+
+
+def _at_start(recording: Recording, cancel: Event) -> _Pause:
+    return _Pause(0)
+
+
+def _at_end(recording: Recording, cancel: Event) -> _Pause:
+    return _Pause(len(recording.timeline.steps))
+
+
+def _at_breakpoint(breakpoints: Sequence[Breakpoint], step: int = 0, *, backwards: bool = False) -> _PauseFinder:
+    def find(recording: Recording, cancel: Event) -> _Pause:
+        stop, faults = find_stop(recording.timeline, breakpoints, step, cancel, backwards=backwards)
+        if stop:
+            return _Pause(stop.step, stop.breakpoint, faults)
+        return _Pause(0 if backwards else len(recording.timeline.steps), None, faults)
+
+    return find
+
+
+def _at_rule(name: str) -> _PauseFinder:
+    """Pauses where the rule first fired, or else where it was last evaluated, or else at the end."""
+
+    def find(recording: Recording, cancel: Event) -> _Pause:
+        turns = [(number, each) for number, each in enumerate(recording.timeline.steps, 1) if each.name == name]
+        last = turns[-1][0] if turns else len(recording.timeline.steps)
+        return _Pause(next((number for number, each in turns if each.result), last))
+
+    return find
+
+
+def _at_same_place(old: Timeline, step: int) -> _PauseFinder:
+    from engine.debugging.alignment import Alignment
+
+    def find(recording: Recording, cancel: Event) -> _Pause:
+        known = recording.alignment if old is recording.baseline else None
+        return _Pause((known or Alignment(old, recording.timeline)).place(step))
+
+    return find
+
+
+def _test_conditions(checked: Checked, facts: dict[str, Any], cancel: Event) -> list[Verdict]:
+    """The result of each named condition on the facts."""
+    from engine.debugging.timeline import try_condition
+
+    verdicts: list[Verdict] = []
+    for index in range(len(checked.ruleset.conditions)):
+        if cancel.is_set():
+            break
+        try:
+            verdicts.append(try_condition(checked, index, facts))
+        except RuleError as error:
+            verdicts.append(error)
+    return verdicts

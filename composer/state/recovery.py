@@ -18,9 +18,8 @@ from PySide6.QtCore import QLockFile, QObject
 
 from composer.document.rules_document import RulesDocument, UnreadText
 from composer.document.snapshots import RECORD, Snapshot
-from composer.state.background import LatestJob
+from composer.state.background import LatestJob, pause_timer
 from composer.state.catalogue import Catalogue
-from composer.state.pauses import pause_timer
 from composer.state.workspace import AnyDocument, Workspace
 from engine.model.documents import Document
 from engine.model.errors import FileError, RuleError

@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 
-from composer.document.rule_sources import source_maker
-from composer.state.background import LatestJob
+from composer.document.rules_document import source_maker
+from composer.state.background import LatestJob, pause_timer
 from composer.state.checks import Checks
 from composer.state.fact_sets import FactSets
-from composer.state.pauses import pause_timer
 from composer.state.workspace import Workspace
 from engine.model.documents import Scenario
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from enum import Enum, auto
 from itertools import compress, count
 from operator import is_not
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from PySide6.QtCore import QObject, Signal
 
@@ -14,9 +14,11 @@ from composer.document.edits import with_items, with_ruleset
 from composer.document.flow_document import FlowDocument
 from composer.document.rules_document import RulesDocument
 from composer.document.selection import Editable, Selection, first_item, item_at, listed_items
-from composer.state.readings import Readings
 from engine.language.syntax.printer import Printer
-from engine.model.documents import Clause, Document, ItemKey, Rule, RuleSet, Term, Vocabulary
+from engine.model.documents import Clause, Document, ItemKey, NamedCondition, Rule, RuleSet, Term, Vocabulary
+
+if TYPE_CHECKING:
+    from engine.formats.plain_language.sentences import Paraphraser
 
 AnyDocument: TypeAlias = RulesDocument | FlowDocument
 
@@ -84,7 +86,7 @@ class Workspace(QObject):
         self._nothing = RulesDocument(Document(), "", None, self)
         self.in_view: AnyDocument = self._nothing
         self._listed: tuple[RuleSet, list[ItemKey]] = RuleSet(""), []
-        self._readings = Readings()
+        self._readings = _ReadingCache()
 
     @property
     def document(self) -> RulesDocument:
@@ -156,7 +158,7 @@ class Workspace(QObject):
 
     def remove(self, document: AnyDocument) -> None:
         self.open_documents.remove(document)
-        self._readings = Readings()
+        self._readings = _ReadingCache()
         if self.in_view is document:
             self.in_view = self.open_documents[-1] if self.open_documents else self._nothing
         self.changed.emit()
@@ -195,6 +197,39 @@ class Workspace(QObject):
         if selection != self.selection:
             self.committing.emit()
             self.document.show(self.document.content, selection)
+
+
+def tell_of_typing(workspace: Workspace, item: Editable | None) -> None:
+    """Passes on typing that is still in its box, and so no part of the document, to outlive a crash.
+
+    `item` is the selected one as the typing would leave it, or None if that would change nothing.
+    """
+    if item is None or workspace.selection.item is None:
+        workspace.typing.emit(None)
+        return
+    content, ruleset = workspace.document.content, with_items(workspace.ruleset, workspace.selection.item, item)
+    typed = with_ruleset(content, workspace.selection.ruleset, ruleset)
+    workspace.typing.emit(lambda: typed)
+
+
+class _ReadingCache:
+    """A cache of the plain-language reading of each item, made when it is first asked for."""
+
+    def __init__(self) -> None:
+        self._basis: object = None
+        self._reader: Paraphraser | None = None
+        # By identity, since hashing a rule visits every node. Holding the item keeps its id from being reused.
+        self._made: dict[int, tuple[object, str]] = {}
+
+    def of(self, ruleset: RuleSet, item: Rule | NamedCondition | Term) -> str:
+        basis = ruleset.facts, ruleset.enums, ruleset.mode, ruleset.shared
+        if self._reader is None or basis != self._basis:
+            from engine.formats.plain_language import sentences  # the window starts without the parser
+
+            self._basis, self._reader, self._made = basis, sentences.Paraphraser(ruleset), {}
+        if id(item) not in self._made:
+            self._made[id(item)] = item, self._reader.item(item)
+        return self._made[id(item)][1]
 
 
 def _has_same_order(old: RuleSet, new: RuleSet) -> bool:

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, TypeVar
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QDialogButtonBox, QProgressBar, QWidget
 
+from composer.state.background import with_ui_priority
 from composer.state.context import Context
-from composer.state.right_of_way import yielding
 from composer.widgets.controls import Label, named
 from composer.widgets.prompts import Cancelled, FormDialog, require
 from engine.background import in_thread
@@ -49,7 +49,7 @@ def wait_for_rows(parent: QWidget, subject: str, work: Callable[[Progress], T]) 
             raise CancelledError
         latest = doing, done, total
 
-    future = in_thread(yielding(lambda: work(report), cancel, is_awaited=True))
+    future = in_thread(with_ui_priority(lambda: work(report), cancel, is_awaited=True))
     if wait([future], _UNNOTICED_SECONDS).done:
         return future.result()
     words = named(Label(look="muted"), "Rows done")

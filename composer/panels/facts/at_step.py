@@ -16,11 +16,11 @@ from composer.document.xml_changes import NodeChange, changed_nodes
 from composer.editors.run_outcomes import call_words
 from composer.panels.facts.nodes import FactNode, FactPath
 from composer.state.background import soon
+from composer.state.breakpoints import Entry, WatchEntry
 from composer.state.context import Context
 from composer.state.player import Player
-from composer.state.questions import AboutValue
-from composer.state.recording import Recording, last_operations
-from composer.state.stops import Entry, Watching
+from composer.state.playhead import Recording, last_operations
+from composer.state.why_questions import AboutValue
 from composer.state.workspace import Spot
 from composer.widgets import theme
 from composer.widgets.code_editor import CodeEditor
@@ -266,7 +266,7 @@ def call_rows(player: Player, timeline: Timeline) -> list[Row]:
     ]
 
 
-def _watch_row(watch: Watching, values: Sequence[Watched]) -> Row:
+def _watch_row(watch: WatchEntry, values: Sequence[Watched]) -> Row:
     name = Cell(f"◉ {watch.text}", "accent")
     if len(values) == 1:
         return Row((name, _value(values[0])), watch, watch)
@@ -333,11 +333,11 @@ class ValueMenu(QMenu):
             field = ".".join(each for each in question.path if isinstance(each, str))
             entries: dict[str, Entry] = {
                 f"Stop when {field} changes": OnChange(field),
-                "Watch it": Watching(self._text(question.path)),
+                "Watch it": WatchEntry(self._text(question.path)),
             }
             for words, entry in entries.items():
                 add_menu_item(self, words, partial(stops.switch, entry), stops.has(entry))
-        if isinstance(subject, Watching):
+        if isinstance(subject, WatchEntry):
             add_menu_item(self, "Stop watching this", partial(stops.switch, subject))
         add_menu_item(self, "Watch an expression…", partial(self._workspace.reveal, Spot.BREAKPOINTS, "watch"))
         self.popup(self._tree.viewport().mapToGlobal(point))

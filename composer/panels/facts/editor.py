@@ -12,17 +12,17 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from composer.dialogs.dialects import read_facts, without_folder
-from composer.document.given_facts import FactKey, fact_label, in_lists
 from composer.panels.facts.nodes import FactNode, memory_nodes
 from composer.panels.facts.value_tree import ValuesEditor
 from composer.state.background import LatestJob
 from composer.state.context import Context
+from composer.state.fact_sets import FactKey, fact_label, in_lists
 from composer.state.workspace import Spot
 from composer.widgets.code_editor import CodeEditor
 from composer.widgets.controls import Message, action_button, button, combo_box, named, set_entries, tab_bar
 from composer.widgets.layouts import Hint, boxed, column, heading, row
 from composer.widgets.prompts import cancellable, reporting
-from composer.wording import refusal_words
+from composer.wording import start_error_words
 from engine.facts.json_reading import parse_facts
 from engine.facts.json_writing import json_text
 from engine.facts.tabular.dialect import UNSTATED, Dialect, unheard
@@ -191,7 +191,7 @@ class FactsEditor(QWidget):
     def _show_fault(self) -> None:
         slot: FactNode | None = self._values.tree.current_subject
         refusal = self._player.refusal
-        refused = refusal_words(refusal) if refusal and not isinstance(refusal, CheckError) else ""
+        refused = start_error_words(refusal) if refusal and not isinstance(refusal, CheckError) else ""
         fault = (
             self._syntax_fault or self._xml.fault or (slot and slot.fault and f"{slot.title}: {slot.fault}") or refused
         )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from composer.document.given_facts import Memory, document_types, fact_label, is_document
+from composer.state.fact_sets import Memory, document_types, fact_label, is_document
 from engine.debugging.long_lists import Items
 from engine.debugging.words import value_words
 from engine.facts.access import ABSENT

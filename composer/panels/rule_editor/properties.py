@@ -8,14 +8,12 @@ from typing import Any
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QSpinBox, QWidget
 
-from composer.document.edits import name_fault, with_items
-from composer.document.priorities import HIGHEST, LOWEST
+from composer.document.edits import HIGHEST, LOWEST, name_fault, with_items
 from composer.document.selection import siblings
 from composer.editors.part_editor import SLOT_CODES
 from composer.editors.values_in_place import EvaluationNote
 from composer.state.context import Context
-from composer.state.unfinished import tell_of_typing
-from composer.state.workspace import Spot
+from composer.state.workspace import Spot, tell_of_typing
 from composer.widgets.controls import ANY_LENGTH, Label, Message, action_button, check_box, named, styled
 from composer.widgets.layouts import boxed, column, row
 from engine.assistance.search import with_expected_rule

@@ -36,9 +36,9 @@ from composer.panels.rule_list.columns import (
     searched_text,
     tie_note,
 )
+from composer.state.breakpoints import on_rule
 from composer.state.context import Context
-from composer.state.questions import AboutRule
-from composer.state.stops import on_rule
+from composer.state.why_questions import AboutRule
 from composer.state.workspace import Spot
 from composer.widgets import controls, theme
 from composer.widgets.controls import action_button, add_menu_item, button, named

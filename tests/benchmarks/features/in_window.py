@@ -143,7 +143,7 @@ def time_compare(driver):
     driver.open()
     driver.open("edited.ruleset")
     yield
-    from composer.state.sources import as_it_is
+    from composer.state.comparison_sides import as_it_is
 
     driver.do(lambda: driver.workspace.reveal(Spot.COMPARE, as_it_is(driver.workspace.documents[0])))
     assert driver.shows("Behaviour")

@@ -199,7 +199,7 @@ def test_they_stay_there_while_the_folder_is_read_only(claims, monkeypatch):
 
     keep_as_before(claims, ["A", "{}"])
     with monkeypatch.context() as patch:
-        patch.setattr("composer.document.kept_facts.write_atomically", refuse)
+        patch.setattr("composer.document.user_data.write_atomically", refuse)
         assert "stay in your data folder" in storage.load(claims)[1].notice
         assert scenarios_of(claims) == ["A"]
     assert (scenarios_of(claims), Path(f"{claims}.scenarios").exists()) == (["A"], True)

@@ -11,11 +11,9 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication
 
 from composer.document import flow_edits
-from composer.document.flow_content import EMPTY_FLOW, FlowContent, read_content
-from composer.document.flow_kinds import KINDS, new_action
-from composer.document.flow_outline import Outline
-from composer.document.flow_wording import duration_words, read_duration
-from composer.document.json_edits import rewritten
+from composer.document.flow_document import EMPTY_FLOW, FlowContent, read_content
+from composer.document.flow_edits import FlowOutline, with_value
+from composer.document.flow_wording import KINDS, duration_words, new_action, read_duration
 from composer.document.snapshots import Snapshot
 from engine.flows.definition import model
 from engine.flows.values import ActionError
@@ -162,10 +160,10 @@ def test_every_kind_of_action_starts_sound_and_runs(tmp_path):
     assert {*KINDS} == {*model.KINDS}
     variables = [{"name": each, "type": each} for each in ("integer", "array", "string")]
     start = {"actions": {"Make": {"type": "InitializeVariable", "inputs": {"variables": variables}}}}
-    outline = Outline(json.dumps(start), "")
+    outline = FlowOutline(json.dumps(start), "")
     for kind in KINDS.keys() - {"Rules"}:
         text = flow_edits.with_action(outline, ("actions", "New"), new_action(outline, kind, "New"), "Make")
-        assert Outline(text, "").flow.run({}, simulate=True).actions["New"].status == "Succeeded", kind
+        assert FlowOutline(text, "").flow.run({}, simulate=True).actions["New"].status == "Succeeded", kind
 
 
 @pytest.mark.parametrize(
@@ -179,7 +177,7 @@ def test_every_kind_of_action_starts_sound_and_runs(tmp_path):
 )
 def test_removing_an_action_reconnects_those_after_it(removed, follower, expected):
     actions = {"A": {}, "B": {"runAfter": {"A": removed}}, "C": {"runAfter": {"B": follower}}}
-    outline = Outline(json.dumps({"actions": actions}), "")
+    outline = FlowOutline(json.dumps({"actions": actions}), "")
     text = flow_edits.without_action(outline, outline.flow.actions["B"])
     assert json.loads(text)["actions"] == {"A": {}, "C": {"runAfter": {"A": expected}}}
 
@@ -204,16 +202,16 @@ def test_what_is_written_is_laid_out_like_the_rest(indent):
     new = deepcopy(old)
     new["definition"]["actions"]["A"] = {"inputs": [1, {"b": None}], "runAfter": {}}
     del new["definition"]["$schema"], new["kind"]
-    assert rewritten(json.dumps(old, indent=indent), old, new) == json.dumps(new, indent=indent)
+    assert with_value(json.dumps(old, indent=indent), old, new) == json.dumps(new, indent=indent)
 
 
 @pytest.mark.skipif(not (CORPUS / "flows").is_dir(), reason="needs the corpus")
 def test_an_edit_of_a_real_flow_touches_only_its_own_lines():
     for path in (CORPUS / "flows").glob("*.json"):
-        outline = Outline(path.read_text(encoding="utf-8-sig"), "")
+        outline = FlowOutline(path.read_text(encoding="utf-8-sig"), "")
         action = [*outline.flow.actions.values()][-1]
         place = (*action.path[:-1], "New")
-        added = Outline(flow_edits.with_action(outline, place, {"type": "Compose", "inputs": 1}, action.name), "")
+        added = FlowOutline(flow_edits.with_action(outline, place, {"type": "Compose", "inputs": 1}, action.name), "")
         assert len(changed_lines(outline.text, added.text)) <= 11, path.name
         assert flow_edits.without_action(added, added.actions[place]) == outline.text
 
@@ -253,7 +251,7 @@ def test_renaming_leaves_plain_text_and_other_names_alone():
         inputs = {"A": reads, "B": f"@concat('A', 'body(''A'')', variables('A'), result('{name}'))"}
         return json.dumps({"actions": {name: {}, "AA": {"runAfter": {name: ["Failed"]}, "inputs": inputs}}})
 
-    outline = Outline(text("A"), "flow.json")
+    outline = FlowOutline(text("A"), "flow.json")
     assert flow_edits.with_name(outline, outline.flow.actions["A"], "New") == text("New")
 
 

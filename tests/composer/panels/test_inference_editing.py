@@ -135,7 +135,7 @@ def test_types_come_from_a_sample_document(analyst, tmp_path):
 
 def test_a_check_that_raises_does_not_stay_at_checking(loans, qtbot, monkeypatch):
     with monkeypatch.context() as patch, qtbot.captureExceptions() as raised:
-        patch.setattr(checks.Subject, "check", lambda *_: 1 / 0)
+        patch.setattr(checks.CheckInputs, "check", lambda *_: 1 / 0)
         loans.press("Ctrl+/", settle=False)
         assert loans.reads("State of the rules") == "Checking…"
         loans.until(lambda: bool(raised))

@@ -8,7 +8,7 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractSlider, QApplication
 
-from composer.state.grid import Trail
+from composer.state.grid import TableEvaluation
 from tests.composer.analyst import LEFT
 from tests.composer.grid import GRID, RATES, ROWS, click, paste, rows
 
@@ -195,7 +195,7 @@ def test_a_published_version_can_be_copied_but_not_changed(fees, monkeypatch):
 
 
 def test_a_trail_marks_the_hit_and_the_failed_test(fees):
-    fees.window.context.grid.show_trail(Trail({1}, {0: 1}))
+    fees.window.context.grid.show_trail(TableEvaluation({1}, {0: 1}))
     assert fees.rows(GRID)[0][1] == ">= 100 This test failed."
     assert fees.find(GRID).model().headerData(1, Qt.Orientation.Vertical) == "✓ 2"
     fees.type("JP\n")

@@ -3,7 +3,7 @@ from itertools import combinations
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from composer.document.priorities import HIGHEST, LOWEST, moved
+from composer.document.edits import HIGHEST, LOWEST, with_rules_moved
 from engine.language.ordering import firing_order
 from engine.model.documents import Clause, Rule
 
@@ -17,16 +17,16 @@ def priorities(rules):
 
 
 def test_the_moved_rule_lands_midway():
-    assert priorities(moved(rules_with(a=100, b=50, c=10), {2}, 1, "chaining")[0]) == [100, 50, 75]
+    assert priorities(with_rules_moved(rules_with(a=100, b=50, c=10), {2}, 1, "chaining")[0]) == [100, 50, 75]
 
 
 def test_a_move_to_either_end_leaves_a_gap():
-    assert priorities(moved(rules_with(a=100, b=50), {1}, 0, "chaining")[0]) == [100, 110]
-    assert priorities(moved(rules_with(a=100, b=50), {0}, 1, "chaining")[0]) == [40, 50]
+    assert priorities(with_rules_moved(rules_with(a=100, b=50), {1}, 0, "chaining")[0]) == [100, 110]
+    assert priorities(with_rules_moved(rules_with(a=100, b=50), {0}, 1, "chaining")[0]) == [40, 50]
 
 
 def test_the_order_of_names_is_used_where_there_is_no_room():
-    assert priorities(moved(rules_with(a=2, z=1, m=0), {2}, 1, "chaining")[0]) == [2, 1, 1]
+    assert priorities(with_rules_moved(rules_with(a=2, z=1, m=0), {2}, 1, "chaining")[0]) == [2, 1, 1]
 
 
 def fewest_changes(rules, order, by_name):
@@ -47,7 +47,9 @@ def fewest_changes(rules, order, by_name):
 
 
 def test_several_rules_are_spread_over_the_room():
-    assert priorities(moved(rules_with(a=100, b=70, c=60, d=50, e=2, f=1), {4, 5}, 1, "chaining")[0])[4:] == [90, 80]
+    assert priorities(with_rules_moved(rules_with(a=100, b=70, c=60, d=50, e=2, f=1), {4, 5}, 1, "chaining")[0])[
+        4:
+    ] == [90, 80]
 
 
 @settings(derandomize=True, max_examples=600, deadline=None, database=None)
@@ -62,7 +64,7 @@ def test_any_move_gives_the_wanted_order_with_the_fewest_changes(numbers, mode, 
     place = data.draw(st.integers(0, len(rules) - len(chosen)))
     wanted = [each for each in firing_order(rules, mode) if each not in chosen]
     wanted[place:place] = [each for each in firing_order(rules, mode) if each in chosen]
-    result, indexes = moved(rules, chosen, place, mode)
+    result, indexes = with_rules_moved(rules, chosen, place, mode)
     assert [result[each].name for each in firing_order(result, mode)] == [rules[each].name for each in wanted]
     assert [result[each].name for each in indexes] == [each.name for each in rules]
     assert all(LOWEST <= each <= HIGHEST for each in priorities(result))

@@ -9,7 +9,7 @@ from decimal import Decimal
 import pytest
 
 import engine
-from composer.document.targets import export_warnings
+from composer.document.export_warnings import export_warnings
 from engine.formats.files import read_bytes
 from engine.formats.saving import document_bytes, ruleset_text
 from engine.language.checking.rulesets import check

@@ -5,7 +5,7 @@ from importlib.resources import files
 
 import pytest
 
-from composer.document.typed_text import with_text
+from composer.document.rules_document import with_text
 from engine.formats.files import read_bytes
 from engine.formats.saving import document_bytes, ruleset_text
 from tests.engine.assistance.shop import SHOP

@@ -84,7 +84,7 @@ class AboutEntry:
 
 
 @dataclass(frozen=True, slots=True)
-class AboutFailure:
+class AboutError:
     """Asks why the run stopped. The panel asks it unprompted when the user comes to an error."""
 
     def answer(self, timeline: Timeline, step: int, action: int | None) -> WhyAnswer | None:
@@ -106,7 +106,7 @@ class AboutFailure:
         return WhyAnswer("Why did the run stop?", lines or [Line("error", timeline.error.message, len(timeline.steps))])
 
 
-Question: TypeAlias = AboutValue | AboutRule | AboutEntry | AboutFailure
+Question: TypeAlias = AboutValue | AboutRule | AboutEntry | AboutError
 
 
 class ForFacts(AboutRule):

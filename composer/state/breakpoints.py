@@ -22,24 +22,24 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, slots=True)
-class Watching:
+class WatchEntry:
     """A watch: an expression whose value is shown at each step."""
 
     text: str
 
 
-Entry: TypeAlias = Breakpoint | Watching
-Faults: TypeAlias = dict[Entry, str]
+Entry: TypeAlias = Breakpoint | WatchEntry
+BreakpointErrors: TypeAlias = dict[Entry, str]
 
 
 @dataclass(slots=True)
 class _Kept:
     rules: tuple[Rule, ...] = ()
     entries: list[Entry] = field(default_factory=list)
-    faults: Faults = field(default_factory=dict)
+    faults: BreakpointErrors = field(default_factory=dict)
 
 
-class Stops(QObject):
+class BreakpointList(QObject):
     """The breakpoints and watches of the selected ruleset."""
 
     changed = Signal()
@@ -60,14 +60,14 @@ class Stops(QObject):
 
     @property
     def breakpoints(self) -> list[Breakpoint]:
-        return [each for each in self.entries if not isinstance(each, Watching)]
+        return [each for each in self.entries if not isinstance(each, WatchEntry)]
 
     @property
-    def watches(self) -> list[Watching]:
-        return [each for each in self._kept.entries if isinstance(each, Watching)]
+    def watches(self) -> list[WatchEntry]:
+        return [each for each in self._kept.entries if isinstance(each, WatchEntry)]
 
     @property
-    def faults(self) -> Faults:
+    def faults(self) -> BreakpointErrors:
         """Why the last search could not use some of the breakpoints."""
         return self._kept.faults
 
@@ -83,7 +83,7 @@ class Stops(QObject):
         self._kept.entries, self._kept.faults = [*self.watches], {}
         self.changed.emit()
 
-    def note_faults(self, faults: Faults) -> None:
+    def note_faults(self, faults: BreakpointErrors) -> None:
         self._kept.faults = faults
 
     def _follow(self) -> None:
@@ -111,16 +111,16 @@ def entry_words(entry: Entry) -> str:
             return f"when {entry.text}"
         case OnChange():
             return f"when {entry.field} changes"
-        case Watching():
+        case WatchEntry():
             return entry.text
     return "at an error, or a number that wraps around"
 
 
-def search(
+def find_stop(
     timeline: Timeline, breakpoints: Sequence[Breakpoint], step: int, cancel: Event, *, backwards: bool = False
-) -> tuple[Stop | None, Faults]:
+) -> tuple[Stop | None, BreakpointErrors]:
     """Finds the next stop. A breakpoint that an edit has made faulty does not keep the others from working."""
-    faults: Faults = {}
+    faults: BreakpointErrors = {}
     for each in breakpoints:
         try:
             each.in_(timeline)

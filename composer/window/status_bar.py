@@ -7,12 +7,15 @@ from functools import partial
 
 from PySide6.QtWidgets import QProgressBar, QStatusBar
 
+from composer.state.breakpoints import entry_words
 from composer.state.checks import Checks
 from composer.state.context import Context
 from composer.state.findings import Findings
+from composer.state.player import Player
 from composer.state.workspace import Spot, Workspace
 from composer.widgets.controls import ElidedLabel, Label, button, named, styled, tooltip
-from composer.window.run_status import run_words
+from composer.wording import start_error_words
+from engine.model.errors import CheckError
 from engine.model.words import counted
 
 _ANNOUNCEMENT_MS, _MS_A_CHARACTER = 6000, 80
@@ -57,7 +60,7 @@ class StatusBar(QStatusBar):
     def _refresh(self) -> None:
         player = self._context.player
         failed = player.refusal or (player.is_at_end and player.error_in(player.position))
-        styled(self._run, "error" if failed else "muted").say(run_words(player))
+        styled(self._run, "error" if failed else "muted").say(_run_words(player))
         self._progress.setVisible(player.job.is_busy)
         self._cancel.setVisible(player.job.is_busy)
         self._checks.setText(_check_words(self._context.checks, self._context.findings))
@@ -71,6 +74,44 @@ class StatusBar(QStatusBar):
             is_failing = report.passed < len(report.verdicts)
             look = "stale" if not runs.is_fresh else "failing" if is_failing else "passing"
             styled(self._scenarios, look).setText(f"{'✕' if is_failing else '✓'} Scenarios: {report.summary}")
+
+
+def _run_words(player: Player) -> str:
+    """Where the run stands, in one line."""
+    if player.job.is_busy:
+        if player.recording:
+            return "Looking for a breakpoint…"
+        return f"Running… {player.recorded:,} steps so far" if player.recorded else "Running…"
+    if isinstance(player.refusal, CheckError):
+        return f"✕ The rules cannot run until the problems are mended. {player.refusal.message}"
+    if player.refusal:
+        return f"✕ The run could not start. {start_error_words(player.refusal)}"
+    if player.verdicts:
+        return f"Tested {counted(len(player.verdicts), 'named condition')}"
+    if player.recording is None:
+        return "The run is out of date because of an edit." if player.is_outdated else ""
+    faults = [f"⚠ Cannot stop {entry_words(entry)}: {fault}" for entry, fault in player.stops.faults.items()]
+    hit = [f"● Breakpoint {entry_words(player.stopped_by)}"] if player.stopped_by else []
+    return " · ".join((_place_words(player), *hit, *faults))
+
+
+def _place_words(player: Player) -> str:
+    assert player.recording is not None
+    timeline, total = player.recording.timeline, len(player.steps)
+    if player.action is not None:
+        pauses = player.pauses_in(player.position)
+        where = f"before action {pauses.index(player.action) + 1:,} of {len(pauses):,}"
+        return f"Paused in step {player.position:,} of {total:,}, {where}"
+    if error := player.error_in(player.position):
+        return f"✕ Stopped by an error in step {total:,}. {error.message}"
+    if player.is_inference and not total and not timeline.was_cancelled:
+        return "Finished. No rule matched these facts."
+    if player.is_at_end:
+        ending = "Cancelled" if timeline.was_cancelled else "Halted" if timeline.halted else "Finished"
+        return f"{ending} after {counted(total, 'step')}"
+    if player.position:
+        return f"Paused after step {player.position:,} of {total:,}"
+    return f"Paused before the first of {counted(total, 'step')}"
 
 
 def _check_words(checks: Checks, findings: Findings) -> str:
