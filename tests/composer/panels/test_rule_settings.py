@@ -1,0 +1,19 @@
+"""The rule editor's form has a control for every setting of a rule."""
+
+import pytest
+
+from engine.model.settings import RULE_SETTINGS
+
+TYPED = {"number": 12, "text": "Adds up."}
+
+
+@pytest.mark.parametrize("setting", RULE_SETTINGS, ids=lambda each: each.field)
+def test_a_setting_can_be_changed_in_the_form(pricing, setting):
+    if setting.kind == "flag":
+        value = not setting.default
+        pricing.click(setting.label)
+    else:
+        value = TYPED[setting.kind]
+        pricing.fill(setting.label, str(value))
+        pricing.press("Tab")
+    assert setting.value_in(pricing.rule("Subtotal")) == value
