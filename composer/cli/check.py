@@ -13,7 +13,7 @@ from composer.cli.sources import checked_rulesets, recipe_for
 from engine.analysis.checks.findings import CheckReport, Finding
 from engine.analysis.checks.running import find_faults
 from engine.facts.json_writing import json_text
-from engine.formats.brl.drift import policy_warnings
+from engine.formats.policy_drift import policy_warnings
 from engine.language.checking.rulesets import Checked
 
 

@@ -41,7 +41,7 @@ def asking_about_classes(workspace: Workspace, window: QWidget, write: Callable[
         try:
             return write()
         except CheckError as error:
-            from engine.formats.wf.questions import ANSWERABLE
+            from engine.formats.wf.dotnet_classes import ANSWERABLE
 
             may_help = any(each.code in ANSWERABLE for each in error.diagnostics)
             with suppress(Cancelled) if is_save else nullcontext():
@@ -51,7 +51,7 @@ def asking_about_classes(workspace: Workspace, window: QWidget, write: Callable[
 
 
 def tested_types_text(workspace: Workspace, window: QWidget, known: Checked | None) -> str:
-    from engine.formats.wf.tested_types import types_sentence
+    from engine.formats.wf.dotnet_classes import types_sentence
 
     document = workspace.document
     work = partial(types_sentence, document.standalone_content, document.types.schema, known)
@@ -59,7 +59,7 @@ def tested_types_text(workspace: Workspace, window: QWidget, known: Checked | No
 
 
 def _ask(workspace: Workspace, window: QWidget) -> bool:
-    from engine.formats.wf.questions import with_answers
+    from engine.formats.wf.dotnet_classes import with_answers
 
     document, schema = workspace.document, workspace.document.types.schema
     content, whole = document.content, document.standalone_content
@@ -76,7 +76,7 @@ def _ask(workspace: Workspace, window: QWidget) -> bool:
 
 def _questions(whole: Document, ruleset: RuleSet, schema: types.Schema | None) -> tuple[Checked, list[Diagnostic]]:
     from engine.formats.vocabularies import linked
-    from engine.formats.wf.questions import ANSWERABLE
+    from engine.formats.wf.dotnet_classes import ANSWERABLE
     from engine.language.checking.rulesets import check
 
     alone, found = linked(replace(whole, rulesets=(ruleset,), origin=None)), {}
@@ -116,7 +116,7 @@ def _form(window: QWidget, ruleset: RuleSet, questions: list[Diagnostic]) -> dic
 
 def _field(question: Diagnostic) -> QLineEdit | QComboBox:
     """The box for one answer. Nothing is chosen beforehand, as that would be a guess."""
-    from engine.formats.wf.questions import NAME_NEEDED, TYPE_NEEDED
+    from engine.formats.wf.dotnet_classes import NAME_NEEDED, TYPE_NEEDED
 
     name = ".".join(question.member)
     if question.code == NAME_NEEDED:

@@ -21,7 +21,7 @@ from composer.widgets.layouts import column, row
 from composer.widgets.prompts import LabelledForm, cancellable, require
 from composer.wording import choice_words
 from engine.assistance.snippets import Kind, Snippet
-from engine.formats.brl.spelling import TYPES
+from engine.formats.brl.elements import TYPES
 from engine.formats.brl.terms import constant_of, shown_parameters
 from engine.formats.plain_language.sentences import Paraphraser
 from engine.language.checking.rulesets import Checked, check

@@ -13,7 +13,7 @@ from typing import Literal
 
 from composer.document.declarations import TypeParts, with_choices, without_type, written_words
 from engine.facts.proposing import with_type_names
-from engine.formats.brl.naming import steps
+from engine.formats.brl.bindings import steps
 from engine.formats.ruleset.blocks import FileLine
 from engine.formats.ruleset.declarations import RulesetSyntaxError, member_text, read_member
 from engine.language.bindings import PROPOSED

@@ -46,7 +46,7 @@ class CheckInputs:
         checked = check(self.ruleset, self.types.schema, typed=self._typed())
         flags = export_warnings(checked, self.target, has_schema=self.types.schema is not None)
         if self.target == "brl":
-            from engine.formats.brl.drift import policy_warnings
+            from engine.formats.policy_drift import policy_warnings
 
             flags = [*policy_warnings(checked, is_as_read=self.is_as_read), *flags]
         return replace(checked, diagnostics=(*checked.diagnostics, *flags)) if flags else checked

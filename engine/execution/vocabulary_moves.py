@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from engine.formats.brl.relinking import moved_links
+from engine.formats.brl.terms import moved_links
 from engine.formats.plain_language.sentences import Paraphraser, term_title, type_words
 from engine.language.checking.rulesets import check
 from engine.language.terms import keys_used_by, terms_by_key, value_sets_of

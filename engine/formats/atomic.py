@@ -83,7 +83,7 @@ def _replacement(target: Path, like: Path | None, is_result: bool) -> Iterator[B
 
 
 def _copy_access(model: Path, draft: Path) -> None:
-    """As far as this user may. Only root can give a file away, but anyone can choose among their own groups."""
+    """Copies owner, group and permissions, as far as this user may. Only root can give a file away."""
     status = model.stat()
     if hasattr(os, "chown"):
         for owner, group in ((-1, status.st_gid), (status.st_uid, -1)):

@@ -58,7 +58,7 @@ def _read_noted_xml(source: Source) -> Document:
 
 
 def _read_xml(source: Source) -> Document:
-    from engine.formats.markup.tree import LineCounter, NotUnderstood, parse_xml
+    from engine.formats.markup.tree import ElementError, LineCounter, parse_xml
 
     try:
         root = parse_xml(source.text)
@@ -69,5 +69,5 @@ def _read_xml(source: Source) -> Document:
         return _XML_READERS[root.name].read(source, root)
     except FileError as error:
         raise FileError(error.message, replace(error.place, file=source.name)) from None
-    except NotUnderstood as fault:
+    except ElementError as fault:
         raise FileError(str(fault), Place(source.name)) from None

@@ -22,7 +22,7 @@ def grafted(own: Any, before: Any, after: Any) -> Any:
 
 
 def _former_places(before: tuple[Item, ...], after: tuple[Item, ...]) -> list[int | None]:
-    """By name. An item with a new name that stands where a name has gone was renamed."""
+    """Where each item stood before, by name. One with a new name that stands where a name has gone was renamed."""
     unclaimed: dict[object, list[int]] = {}
     for at, each in enumerate(before):
         unclaimed.setdefault(_identity(each), []).append(at)

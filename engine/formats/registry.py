@@ -118,10 +118,10 @@ def _write_wf(document: Document, schema: Schema | None, keep_drafts: bool) -> b
     return rules_file_bytes(document, schema, keep_drafts)
 
 
-def _wf_faults(checked: Checked, has_schema: bool) -> Iterable[Diagnostic]:
-    from engine.formats.wf.refusals import ruleset_faults
+def _wf_errors(checked: Checked, has_schema: bool) -> Iterable[Diagnostic]:
+    from engine.formats.wf.export_checks import ruleset_errors
 
-    return ruleset_faults(checked, has_schema)
+    return ruleset_errors(checked, has_schema)
 
 
 WF = Format(
@@ -133,7 +133,7 @@ WF = Format(
     export_label=".rules",
     reader=XmlReader(("RuleDefinitions", "RuleSet"), _read_wf),
     write=_write_wf,
-    target=ExportTarget("rules", _wf_faults),
+    target=ExportTarget("rules", _wf_errors),
     is_editable=True,
     keeps_original=True,
     holds_scenarios=False,
@@ -155,10 +155,10 @@ def _write_brl(document: Document, schema: Schema | None, keep_drafts: bool) -> 
     return brl_file_bytes(document, schema, keep_drafts)
 
 
-def _brl_faults(checked: Checked, has_schema: bool) -> Iterable[Diagnostic]:
-    from engine.formats.brl.refusals import ruleset_faults
+def _brl_errors(checked: Checked, has_schema: bool) -> Iterable[Diagnostic]:
+    from engine.formats.brl.export_checks import ruleset_errors
 
-    return ruleset_faults(checked, has_schema)
+    return ruleset_errors(checked, has_schema)
 
 
 BRL = Format(
@@ -171,7 +171,7 @@ BRL = Format(
     nickname="BRL",
     reader=XmlReader(("brl",), _read_brl),
     write=_write_brl,
-    target=ExportTarget("brl", _brl_faults),
+    target=ExportTarget("brl", _brl_errors),
     is_editable=True,
     keeps_original=True,
     holds_scenarios=False,

@@ -25,13 +25,13 @@ def needs_scenario_file(document: Document) -> bool:
 
 
 def scenarios_path(rules: Path) -> Path:
-    """The whole name is kept, as `claims.rules` and `claims.xml` may lie side by side."""
+    """Where the scenarios of a file lie. Its whole name is kept, as `a.rules` and `a.xml` may lie side by side."""
     return rules.with_name(rules.name + ENDING)
 
 
 @dataclass(frozen=True)
 class ScenarioFile:
-    """It has a section for each ruleset. Without `data` there is no such file yet."""
+    """The file of scenarios beside some rules, with a section for each ruleset. Without `data` there is none yet."""
 
     rules: Path
     labels: tuple[str, ...]  # of the rulesets in that file
@@ -42,7 +42,7 @@ class ScenarioFile:
 
     @classmethod
     def beside(cls, rules: Path, document: Document, known: Iterable[Path] = ()) -> ScenarioFile:
-        """`claims.rules.scenarios`; or else `claims.scenarios`; or else the one that the rules left behind.
+        """Finds `claims.rules.scenarios`; or else `claims.scenarios`; or else the one that the rules left behind.
 
         That is looked for in their folder, and beside any of the `known` files that had their name and is gone.
         """
@@ -155,7 +155,10 @@ class ScenarioFile:
 
 
 def sections_for(labels: Sequence[str], sections: Sequence[RuleSet]) -> list[RuleSet | None]:
-    """A ruleset may have had another version or name since, so equally many that are left over are paired in order."""
+    """The section for each ruleset, by label and then by name.
+
+    A ruleset may have been renamed since, so equally many that are left over are paired in order.
+    """
     found: list[RuleSet | None] = [None] * len(labels)
     waiting = [*sections]
     keys: tuple[Callable[[str], str], ...] = (str, _name)

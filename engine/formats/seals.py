@@ -11,14 +11,14 @@ _FOUND = re.compile(rb"<!--rule-composer export ([0-9a-f]{8})-->")
 
 
 def sealed_xml(data: bytes) -> bytes:
-    """`data` is UTF-8. A file that needs no comment of ours stays as Microsoft's tools would write it."""
+    """UTF-8 XML with a seal as its last comment. A file that needs no comment of ours stays as Microsoft writes it."""
     if b"<!--rule-composer " not in data:
         return data
     return data + (_COMMENT % _text_digest(data)).replace(b"\n", b"\r\n" if b"\r\n" in data else b"\n")
 
 
 def sealed_workbook(data: bytes) -> bytes:
-    """The seal is the comment of the zip file, which any program that saves the workbook drops."""
+    """A workbook with a seal as the comment of its zip file, which any program that saves it drops."""
     from zipfile import ZipFile
 
     with ZipFile(buffer := BytesIO(data), "a") as archive:
@@ -27,7 +27,7 @@ def sealed_workbook(data: bytes) -> bytes:
 
 
 def is_seal_intact(data: bytes) -> bool | None:
-    """None if there is no seal."""
+    """Whether a file is as it was sealed. None if there is no seal."""
     if (seal := _FOUND.search(data)) is None:
         return None
     if data.startswith(b"PK"):
@@ -36,7 +36,7 @@ def is_seal_intact(data: bytes) -> bool | None:
 
 
 def _text_digest(data: bytes) -> int:
-    """Version control changes line ends."""
+    """A digest that ignores line ends, which version control changes."""
     return zlib.crc32(data.replace(b"\r\n", b"\n").rstrip())
 
 

@@ -53,6 +53,7 @@ def found_for(uses: Iterable[VocabularyUse], find: Finder) -> list[Vocabulary]:
 
 
 def wanted_by(ruleset: RuleSet, *, to_read: bool = False) -> list[VocabularyUse]:
+    """The vocabularies that a ruleset uses and, if it has terms or is `to_read`, those that a policy links to."""
     if ruleset.target != "brl" or not (to_read or keys_used_by((*ruleset.rules, *ruleset.terms), {})):
         return list(ruleset.uses)
     from engine.formats.brl.links import linked_vocabularies
@@ -61,7 +62,7 @@ def wanted_by(ruleset: RuleSet, *, to_read: bool = False) -> list[VocabularyUse]
 
 
 def among(vocabularies: Sequence[Vocabulary]) -> Finder:
-    """A use that names no version gets the highest."""
+    """A finder among these. A use that names no version gets the highest."""
 
     def find(use: VocabularyUse) -> Vocabulary | None:
         fitting = (each for each in vocabularies if is_meant(use, each))
@@ -83,7 +84,7 @@ def first_of(*finders: Finder) -> Finder:
 
 
 def beside(file: str, read: Callable[[Path], Sequence[Vocabulary]] | None = None) -> Finder:
-    """Looks in the same folder: in files named after the vocabulary, perhaps with a version, or that hold its id.
+    """A finder in the folder of `file`: in files named after the vocabulary, perhaps with a version, or with its id.
 
     The folder is listed, so that a name is never read as a path.
     """
@@ -122,7 +123,7 @@ def _is_named(path: Path, name: str) -> bool:
 
 
 def _ids_in(path: Path) -> list[str]:
-    """Only a file that has the id is worth reading as XML."""
+    """The ids of the vocabularies in a file, found without the cost of reading it as XML."""
     with suppress(OSError, RuleError):
         return re.findall(f'<vocabulary [^>]*?id="({_ID})"', _text_of(path).lower())
     return []
@@ -137,6 +138,7 @@ def _held_by(source: str | PathLike[str] | Vocabulary) -> Sequence[Vocabulary]:
 
 
 def with_vocabularies(ruleset: RuleSet, found: Sequence[Vocabulary]) -> RuleSet:
+    """The ruleset with these as its `shared` vocabularies, and with the facts that their terms need."""
     shared, facts = worded_for(ruleset, found)
     return with_needed_facts(replace(ruleset, shared=shared), facts)
 

@@ -1,1 +1,1 @@
-"""BRL: the XML policies and vocabularies of BizTalk and Azure Logic Apps."""
+"""The policies and vocabularies of BizTalk and Logic Apps, in their Business Rules Language."""

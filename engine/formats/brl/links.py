@@ -11,10 +11,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple, TypeAlias
 
+from engine.formats.brl.elements import BRL, LINK, tag
 from engine.formats.brl.origins import PolicyOrigin
-from engine.formats.brl.spelling import BRL, LINK, tag
 from engine.formats.markup.tree import Element
-from engine.formats.markup.writing import New
+from engine.formats.markup.writing import NewElement
 from engine.language.syntax.literals import literal_text
 from engine.model.documents import Details, FactDeclaration, Rule, RuleSet, clause_nodes
 from engine.model.syntax import Literal, walk
@@ -23,21 +23,21 @@ _NONE = "-"
 _LONGEST_LABEL = 40
 
 
-class Subject(NamedTuple):
+class LinkSubject(NamedTuple):
     """What a link labels: a fact, one of its members, or a constant."""
 
     fact: str
     label: str = ""
 
 
-Uses: TypeAlias = dict[Subject, list[str]]  # the link of each use in one rule, which may be empty
+Uses: TypeAlias = dict[LinkSubject, list[str]]  # the link of each use in one rule, which may be empty
 
 
-def constant_subject(literal: Literal, enum: str = "") -> Subject:
+def constant_subject(literal: Literal, enum: str = "") -> LinkSubject:
     text = f"({enum})" * bool(enum) + literal_text(literal)
     if len(text) > _LONGEST_LABEL:
         text = f"{text[: _LONGEST_LABEL - 9]}…{zlib.crc32(text.encode()):08x}"
-    return Subject("", text)
+    return LinkSubject("", text)
 
 
 def read_link(element: Element) -> str:
@@ -45,13 +45,13 @@ def read_link(element: Element) -> str:
     return f"{link.get('uri', '')} {link['element']}" if link and link.get("element") else ""
 
 
-def link_xml(link: str) -> list[New]:
+def link_xml(link: str) -> list[NewElement]:
     uri, _, element = link.partition(" ")
     return [tag(LINK, uri=uri, element=element)] if element else []
 
 
-def usual_links(rules: Iterable[Uses]) -> dict[Subject, str]:
-    counts: dict[Subject, Counter[str]] = {}
+def usual_links(rules: Iterable[Uses]) -> dict[LinkSubject, str]:
+    counts: dict[LinkSubject, Counter[str]] = {}
     for uses in rules:
         for subject, links in uses.items():
             if subject.fact:
@@ -59,14 +59,14 @@ def usual_links(rules: Iterable[Uses]) -> dict[Subject, str]:
     return {subject: link for subject, each in counts.items() if (link := each.most_common(1)[0][0])}
 
 
-def fact_details(fact: str, usual: dict[Subject, str], is_declared: bool) -> Details:
-    """The links of a type that has no declaration, such as string, are details of the ruleset."""
+def fact_details(fact: str, usual: dict[LinkSubject, str], is_declared: bool) -> Details:
+    """A fact's usual links as details. Those of a type with no declaration, such as string, go to the ruleset."""
     return tuple(
         (_name(subject.label if is_declared else fact), link) for subject, link in usual.items() if subject.fact == fact
     )
 
 
-def rule_details(uses: Uses, usual: dict[Subject, str]) -> Details:
+def rule_details(uses: Uses, usual: dict[LinkSubject, str]) -> Details:
     return tuple(
         (_name(_path(subject)), ", ".join(each or _NONE for each in links))
         for subject, links in uses.items()
@@ -81,10 +81,10 @@ class Linker:
         self._ruleset = ruleset
         self._own = {name: iter(links.split(", ")) for name, links in rule.details}
 
-    def has(self, subject: Subject) -> bool:
+    def has(self, subject: LinkSubject) -> bool:
         return _name(_path(subject)) in self._own
 
-    def link(self, subject: Subject) -> list[New]:
+    def link(self, subject: LinkSubject) -> list[NewElement]:
         link = next(self._own.get(_name(_path(subject)), iter(())), None)
         if link is None and subject.fact:
             fact = next((each for each in self._ruleset.facts if each.name == subject.fact), None)
@@ -92,7 +92,7 @@ class Linker:
         return link_xml(link or "")
 
 
-def _path(subject: Subject) -> str:
+def _path(subject: LinkSubject) -> str:
     return ".".join(filter(None, subject))
 
 
@@ -130,7 +130,7 @@ def with_constant_links(details: Details, constants: Iterable[tuple[Literal, str
 
 
 def relinked(details: Details, successors: Mapping[str, str]) -> Details:
-    """`successors` has the new link for an old one in lower case."""
+    """The details with other links. `successors` has the new link for an old one in lower case."""
     return tuple(
         (name, ", ".join(successors.get(each.lower(), each) for each in value.split(", ")) if _is_link(name) else value)
         for name, value in details

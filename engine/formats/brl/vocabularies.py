@@ -7,13 +7,25 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from engine.formats.brl import serialised
+from engine.formats.brl import elements
 from engine.formats.brl.bindings import class_xml, join_table, read_clr, split_table
+from engine.formats.brl.elements import (
+    BRL,
+    TYPES,
+    VersionInfo,
+    carried_xml,
+    filled,
+    named,
+    numbered,
+    parts,
+    read_version,
+    tag,
+    unknown_xml,
+    version_xml,
+)
 from engine.formats.brl.origins import VocabularyOrigin
-from engine.formats.brl.spelling import BRL, TYPES, carried, filled, named, numbered, parts, strangers, tag
-from engine.formats.brl.versions import Version, read_version, version_xml
 from engine.formats.markup.tree import Element
-from engine.formats.markup.writing import Markup, New
+from engine.formats.markup.writing import Markup, NewElement
 from engine.model.documents import Definition, Vocabulary
 
 _DEFINITION = "vocabularydefinition"
@@ -30,7 +42,7 @@ def read_vocabulary(element: Element, line: Callable[[int], int]) -> Vocabulary:
         id=found.get("id", ""),
         description=found.get("description", ""),
         version=version.number,
-        details=details + numbered("element", strangers(element, ("version", _DEFINITION))),
+        details=details + numbered("element", unknown_xml(element, ("version", _DEFINITION))),
         line=first_line,
         origin=origin,
     )
@@ -47,7 +59,7 @@ def _read_definition(element: Element, line: int) -> Definition:
     unusual = filled({name: value for name, value in details.items() if value != _USUAL.get(name)})
     definition = replace(bare, **fields, details=unusual)
     if not _is_same(element.children(), _content(definition)):
-        definition = replace(bare, details=numbered("element", strangers(element, ())))
+        definition = replace(bare, details=numbered("element", unknown_xml(element, ())))
     return replace(definition, reads=None) if definition.reads == name else definition
 
 
@@ -79,13 +91,13 @@ def _value(holder: Element) -> str | None:
     value = next(iter(parts(holder)), None)
     if value is None:
         return None
-    decoded = serialised.decode(value.text) if value.name == "object" else None
+    decoded = elements.deserialised(value.text) if value.name == "object" else None
     return decoded if isinstance(decoded, str) else value.text
 
 
 def _is_same(elements: Sequence[Element], written: Sequence[Markup]) -> bool:
     return len(elements) == len(written) and all(
-        isinstance(new, New)
+        isinstance(new, NewElement)
         and (element.namespace, element.name, element.attributes) == (BRL, new.name, new.attributes)
         and (bool(new.children) or element.text == (new.text or ""))
         and _is_same(element.children(), new.children)
@@ -93,22 +105,22 @@ def _is_same(elements: Sequence[Element], written: Sequence[Markup]) -> bool:
     )
 
 
-def vocabulary_xml(vocabulary: Vocabulary) -> New:
-    """Ids that are left out are made from the names, so that every export gives the same."""
+def vocabulary_xml(vocabulary: Vocabulary) -> NewElement:
+    """A vocabulary's element. Ids that are left out are made from the names, so that every export gives the same."""
     details = dict(vocabulary.details)
     own_id = id_of(vocabulary)
-    version = version_xml(Version(vocabulary.version, details.get("version description", ""), vocabulary.details))
+    version = version_xml(VersionInfo(vocabulary.version, details.get("version description", ""), vocabulary.details))
     definitions = [
         tag(
             _DEFINITION,
-            *(carried(each.details, "element") or _content(each)),
+            *(carried_xml(each.details, "element") or _content(each)),
             id=id_of(vocabulary, each),
             name=each.name,
             description=each.description,
         )
         for each in vocabulary.definitions
     ]
-    children = (*version, *definitions, *carried(vocabulary.details, "element"))
+    children = (*version, *definitions, *carried_xml(vocabulary.details, "element"))
     uri, description = details.get("uri", ""), vocabulary.description
     return tag("vocabulary", *children, id=own_id, name=vocabulary.name, uri=uri, description=description)
 
@@ -127,11 +139,11 @@ def has_meaning(definition: Definition) -> bool:
     is_constant = definition.constant is not None and definition.type in (*TYPES, "object")
     is_column = definition.table and definition.member
     return bool(
-        is_constant or definition.clr or definition.selector or is_column or carried(definition.details, "element")
+        is_constant or definition.clr or definition.selector or is_column or carried_xml(definition.details, "element")
     )
 
 
-def _content(definition: Definition) -> list[New]:
+def _content(definition: Definition) -> list[NewElement]:
     details = _USUAL | dict(definition.details)
     arguments = [
         tag("argument", tag("valuedefinitionliteral", *_value_xml(type_, default), type=type_), position=str(at))
@@ -148,13 +160,15 @@ def _content(definition: Definition) -> list[New]:
     return [tag("bindingdefinition", _binding_xml(definition, details, arguments)), wording]
 
 
-def _value_xml(type_: str, text: str | None) -> list[New]:
+def _value_xml(type_: str, text: str | None) -> list[NewElement]:
     if text is None:
         return []
-    return [tag(type_, text=text) if type_ in TYPES else tag("object", text=serialised.encode(text), encoding="base64")]
+    return [
+        tag(type_, text=text) if type_ in TYPES else tag("object", text=elements.serialised(text), encoding="base64")
+    ]
 
 
-def _binding_xml(definition: Definition, details: dict[str, str], arguments: list[New]) -> New:
+def _binding_xml(definition: Definition, details: dict[str, str], arguments: list[NewElement]) -> NewElement:
     member, type_, instance = definition.member, definition.type, details["instance"]
     if definition.table:
         database, table = split_table(definition.table, details)

@@ -11,10 +11,8 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from engine.formats.expansion.rulesets import Expansion, expanded
-from engine.formats.markup.noted_text import note_text, noted_ruleset
-from engine.formats.markup.notes import AS_TYPED, note_xml
-from engine.formats.wf.questions import TYPE_NEEDED
-from engine.formats.wf.tested_types import assumed_types
+from engine.formats.markup.notes import AS_TYPED, note_text, note_xml, noted_ruleset
+from engine.formats.wf.dotnet_classes import TYPE_NEEDED, assumed_types
 from engine.language.canonical import FieldNames, canonical_form, clause_trees
 from engine.language.checking.rulesets import Checked, check
 from engine.model.documents import Document, NamedCondition, Rule, RuleSet

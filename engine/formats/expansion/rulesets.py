@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from engine.background import paced
-from engine.formats.brl.relinking import TermLinker
+from engine.formats.brl.terms import TermLinker
 from engine.formats.expansion.tables import RowWriter, as_typed
-from engine.formats.markup.writing import Unsayable
+from engine.formats.markup.writing import ExportError
 from engine.language.checking.rulesets import Checked
 from engine.language.desugaring import Owner, without_terms
 from engine.language.syntax.parser import parse_condition
@@ -79,7 +79,7 @@ class _Expander:
         faults, rows = self._errors.get(key, []), []
         try:
             rows = [] if faults else RowWriter(self._checked, index).rules(self._most_rows)
-        except Unsayable as fault:
+        except ExportError as fault:
             message = f"This table cannot become plain rules. {fault}"
             faults = [Diagnostic("export", message, Place(self._file, rule.line, rule=rule.name), item=key)]
         self._result.faults += faults

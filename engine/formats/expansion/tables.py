@@ -13,7 +13,7 @@ from operator import and_, or_
 from typing import Literal, assert_never
 
 from engine.background import paced
-from engine.formats.markup.writing import Unsayable
+from engine.formats.markup.writing import ExportError
 from engine.language.checking.rulesets import Checked, CheckedRule
 from engine.language.dependencies import Paths, Readers, UsageFinder, positions_in, shown
 from engine.language.desugaring import cell_actions, cell_condition, plain_syntax
@@ -66,9 +66,9 @@ class RowWriter:
         table = self._table
         if table.policy.refuses_overlap and (pair := self._overlaps.first_pair()):
             cause = f"Rows {pair[0]} and {pair[1]} can both match, and plain rules cannot make that an error."
-            raise Unsayable(f"{cause} Narrow one of them, or let the first matching row act.")
+            raise ExportError(f"{cause} Narrow one of them, or let the first matching row act.")
         if self._turn and (obstacle := self._turn.obstacle(self._overlaps)):
-            raise Unsayable(obstacle)
+            raise ExportError(obstacle)
         exclusions, pattern = self._exclusions(), self._name_pattern()
         rows: Iterable[int] = range(table.row_count)
         if most is not None:
@@ -94,7 +94,7 @@ class RowWriter:
             found.append(rows if needs_guards else self._overlaps.widest(rows))
             if (total := total + found[-1].bit_count()) > _MOST_EXCLUSIONS:
                 cause = f"More than {_MOST_EXCLUSIONS:,} pairs of its rows overlap, and each would need a test."
-                raise Unsayable(f"{cause} Write ranges that do not overlap, such as [0..50) and [50..100).")
+                raise ExportError(f"{cause} Write ranges that do not overlap, such as [0..50) and [50..100).")
         return found
 
     def _name(self, pattern: str, row: int) -> str:
@@ -110,7 +110,9 @@ class RowWriter:
             is_in_place = firing_order([*ends, *ties], ruleset.mode)[place : place + 2] == [0, 1]
             if is_in_place and taken.isdisjoint(self._name(pattern, row) for row in range(count)):
                 return pattern
-        raise Unsayable("Its rows cannot be named so that they keep its place among equal priorities. Give it its own.")
+        raise ExportError(
+            "Its rows cannot be named so that they keep its place among equal priorities. Give it its own."
+        )
 
     def _row(self, row: int, excluded: int, pattern: str) -> Rule | None:
         actions = [each for at in self._set for each in cell_actions(self._checked, self._index, row, at)]
@@ -180,7 +182,7 @@ class RowWriter:
 
     def _refuse_lost_slots(self, row: int, nodes: list[Action]) -> None:
         if lost := {name for name, _ in self._checked.slots_of(self._index)} - self._slots_in(nodes):
-            raise Unsayable(f"Row {row + 1} does not use {min(lost)}, so it would not wait for one. Split the table.")
+            raise ExportError(f"Row {row + 1} does not use {min(lost)}, so it would not wait for one. Split the table.")
 
     def _clause(self, nodes: Iterable[Action]) -> Clause:
         return as_typed(Clause(tuple(nodes)), self._printer)
@@ -346,7 +348,7 @@ class _RowHazards:
         """Refuses the table unless only the earlier row's own tests, which cannot fail, decide if it reads a column."""
         may_be_passed_over = any(self._readers(earlier, each) for each in self._filled(earlier) if each > at)
         if may_be_passed_over or self._open(earlier, before) - self._passed:
-            raise Unsayable(
+            raise ExportError(
                 f"A test in row {row + 1} can fail, as on a null, and rules would reach it more often than the table "
                 "does. Move the columns that can fail to the right of the others."
             )

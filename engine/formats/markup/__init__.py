@@ -1,1 +1,1 @@
-"""What the XML formats share: a tree that keeps every byte, edits to it, and notes in comments."""
+"""What Microsoft's two XML formats share: a tree with positions, edits that keep the bytes, and notes in comments."""

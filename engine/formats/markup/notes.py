@@ -6,6 +6,8 @@ import re
 from typing import NamedTuple
 
 from engine.formats.markup.tree import Element
+from engine.model.documents import Document, RuleSet
+from engine.model.source import Source, with_plain_newlines
 
 DECLARATIONS = "declarations"
 AS_TYPED = "terms and tables"
@@ -17,6 +19,8 @@ _REFERENCE = re.compile(r"&#([0-9]{1,6}|10[0-9]{5});")
 
 
 class Note(NamedTuple):
+    """A comment of ours, with its position in the file."""
+
     label: str
     text: str
     start: int
@@ -48,9 +52,23 @@ def split_last_note(xml: str, label: str) -> tuple[str, str | None]:
     """A file's text without the note of that label that ends it, and the note's text."""
     start = xml.rfind(f"<!--rule-composer {label}:")
     comment, end, rest = xml[start + len("<!--") :].partition("-->") if start >= 0 else ("", "", "")
-    match = _NOTE.fullmatch(re.sub(r"\r\n?", "\n", comment)) if end and not rest.strip() else None
+    match = _NOTE.fullmatch(with_plain_newlines(comment)) if end and not rest.strip() else None
     return (xml[:start], _unescaped(match[2])) if match else (xml, None)
 
 
 def _unescaped(text: str) -> str:
     return _REFERENCE.sub(lambda reference: chr(int(reference[1])), text)
+
+
+def note_text(ruleset: RuleSet) -> str:
+    """Rules and declarations as the text of a note."""
+    from engine.formats.ruleset.writing import document_text  # most of Microsoft's files have no notes
+
+    return document_text(Document((ruleset,)), brief=True).replace("\r\n", "\n").rstrip("\n")
+
+
+def noted_ruleset(text: str, first_line: int = 1) -> RuleSet:
+    """What the text of a note says."""
+    from engine.formats.ruleset.reading import read_ruleset_file
+
+    return next(iter(read_ruleset_file(Source(text), first_line).rulesets), RuleSet(""))

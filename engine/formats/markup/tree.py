@@ -1,7 +1,7 @@
 """XML as a tree that knows where each element stands in the text.
 
 A large file of rules repeats a few thousand tags hundreds of thousands of times. So expat reads each different tag
-once, and elements with the same text share one `Shape`, which lets a reader interpret them once too.
+once, and elements with the same text share one `ElementShape`, which lets a reader interpret them once too.
 """
 
 from __future__ import annotations
@@ -26,12 +26,12 @@ _CUT_OFF = {
 }
 
 
-class NotUnderstood(Exception):
+class ElementError(Exception):
     """An element is not what we know by its name. The text, if any, tells the reader why."""
 
 
-class _Malformed(Exception):
-    pass
+class _MalformedError(Exception):
+    """The text is not well-formed. `_first_error` finds where."""
 
 
 class _Kind(Enum):
@@ -55,40 +55,42 @@ class Tag:
 
 
 @dataclass(slots=True, eq=False)
-class Shape:
+class ElementShape:
     """An element and the text that follows it, wherever they stand."""
 
     first: Tag
-    parts: tuple[Shape, ...]
+    parts: tuple[ElementShape, ...]
     last: Tag
     size: int
 
 
-class Scope:
+class NamespaceScope:
     """The namespace of each prefix. Equal declarations in one scope lead to the same object."""
 
     def __init__(self, text: str, namespaces: dict[str, str]) -> None:
         self.text = text
         self.namespaces = namespaces
-        self.entered: dict[Tag, tuple[Scope, str, str]] = {}
-        self._inner: dict[tuple[tuple[str, str], ...], Scope] = {(): self}
+        self.entered: dict[Tag, tuple[NamespaceScope, str, str]] = {}
+        self._inner: dict[tuple[tuple[str, str], ...], NamespaceScope] = {(): self}
 
-    def enter(self, tag: Tag) -> tuple[Scope, str, str]:
+    def enter(self, tag: Tag) -> tuple[NamespaceScope, str, str]:
         """The scope inside the tag, and its namespace and local name."""
         inner = self._inner.get(tag.declarations)
         if inner is None:
-            inner = self._inner[tag.declarations] = Scope(self.text, self.namespaces | dict(tag.declarations))
+            inner = self._inner[tag.declarations] = NamespaceScope(self.text, self.namespaces | dict(tag.declarations))
         prefix, _, name = tag.name.rpartition(":")
         if prefix not in inner.namespaces:
-            raise _fault(self.text)
+            raise _first_error(self.text)
         self.entered[tag] = inner, inner.namespaces[prefix], name
         return self.entered[tag]
 
 
 class Element:
+    """An element at one position of the text."""
+
     __slots__ = ("name", "namespace", "scope", "shape", "start")
 
-    def __init__(self, shape: Shape, start: int, outer: Scope) -> None:
+    def __init__(self, shape: ElementShape, start: int, outer: NamespaceScope) -> None:
         self.shape = shape
         self.start = start
         self.scope, self.namespace, self.name = outer.entered.get(shape.first) or outer.enter(shape.first)
@@ -155,6 +157,8 @@ class Element:
 
 
 class LineCounter:
+    """Turns positions in a text into line numbers."""
+
     def __init__(self, text: str) -> None:
         self._text = text
         self._counted = (0, 1)
@@ -167,11 +171,12 @@ class LineCounter:
 
 
 def declaration(prefix: str, namespace: str) -> str:
+    """The attribute that declares a namespace, after a space."""
     return f' xmlns{":" if prefix else ""}{prefix}="{html.escape(namespace)}"'
 
 
 def parse_xml(text: str) -> Element:
-    """The root element. Raises FileError, without a file's name."""
+    """The root element of a text. Raises FileError, without a file's name."""
     try:
         before, *pieces = text.split("<")
         if _DECLARATION.match(pieces[0]):
@@ -179,10 +184,10 @@ def parse_xml(text: str) -> Element:
         shapes = _shapes(iter(pieces))
         at = next(at for at, each in enumerate(shapes) if each.first.name)
         start = len(before) + sum(each.size for each in shapes[:at])
-        root = Element(shapes[at], start, Scope(text, {"": "", "xml": "http://www.w3.org/XML/1998/namespace"}))
+        root = Element(shapes[at], start, NamespaceScope(text, {"": "", "xml": "http://www.w3.org/XML/1998/namespace"}))
         expat.ParserCreate("utf-8").Parse(f"{text[:start]}<root/>{text[root.end :]}", True)
-    except (_Malformed, expat.ExpatError, IndexError, StopIteration, UnicodeError):
-        raise _fault(text) from None
+    except (_MalformedError, expat.ExpatError, IndexError, StopIteration, UnicodeError):
+        raise _first_error(text) from None
     return root
 
 
@@ -198,8 +203,8 @@ class _Tags(dict[str, Tag]):
         return tag
 
 
-def _shapes(pieces: Iterator[str]) -> list[Shape]:
-    shapes: dict[object, Shape] = {}
+def _shapes(pieces: Iterator[str]) -> list[ElementShape]:
+    shapes: dict[object, ElementShape] = {}
     start, end = _Kind.START, _Kind.END
     outer: list[list[Any]] = []
     parts: list[Any] = []
@@ -215,20 +220,20 @@ def _shapes(pieces: Iterator[str]) -> list[Shape]:
                 shape = shapes[key] = _closed(parts, tag, bool(outer))
             parts = outer.pop()
         else:
-            shape = shapes.get(tag) or shapes.setdefault(tag, Shape(tag, (), tag, tag.size))
+            shape = shapes.get(tag) or shapes.setdefault(tag, ElementShape(tag, (), tag, tag.size))
         parts.append(shape)
     if outer:
-        raise _Malformed
+        raise _MalformedError
     return parts
 
 
-def _closed(parts: list[Any], last: Tag, is_open: bool) -> Shape:
+def _closed(parts: list[Any], last: Tag, is_open: bool) -> ElementShape:
     if not is_open or parts[0].name != last.name:
-        raise _Malformed
+        raise _MalformedError
     size = last.size
     for each in parts:
         size += each.size
-    return Shape(parts[0], tuple(parts[1:]), last, size)
+    return ElementShape(parts[0], tuple(parts[1:]), last, size)
 
 
 def _completed(piece: str, pieces: Iterator[str]) -> str:
@@ -249,7 +254,7 @@ def _read_tag(piece: str) -> Tag:
             return _filled(tag, f"<_><{piece}</_>")
     markup = _MARKUP.match(piece)
     if markup is None:
-        raise _Malformed
+        raise _MalformedError
     name = markup[1]
     if piece[0] == "/":
         return _filled(Tag(_Kind.END, name, size, markup.end() + 1), f"<_><{name}><{piece}</_>")
@@ -276,8 +281,8 @@ def _filled(tag: Tag, document: str) -> Tag:
     return tag
 
 
-def _fault(text: str) -> FileError:
-    """Finds the first fault, by giving expat the whole text."""
+def _first_error(text: str) -> FileError:
+    """The first error of malformed XML, found by giving expat the whole text."""
 
     def refuse_doctype(*_: object) -> None:
         message = "The file has a DOCTYPE, which could bring in other files. Rules need none, so remove it."
@@ -298,6 +303,7 @@ def _fault(text: str) -> FileError:
 
 
 def only(elements: Sequence[Element]) -> Element:
+    """The one element of a list. Raises ElementError if there are more or none."""
     if len(elements) != 1:
-        raise NotUnderstood
+        raise ElementError
     return elements[0]

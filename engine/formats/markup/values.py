@@ -8,7 +8,7 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
-from engine.formats.markup.tree import NotUnderstood
+from engine.formats.markup.tree import ElementError
 from engine.library import dates, decimals, floats
 from engine.model import types
 from engine.model.errors import RunError
@@ -69,11 +69,12 @@ _TYPES: dict[str, Primitive] = {element_name(type_): type_ for type_ in _READERS
 
 
 def read_value(name: str, text: str) -> Literal:
+    """The literal that an element of that name holds. Raises ElementError."""
     try:
         type_ = _TYPES[name]
         value = _READERS[type_](text)
     except (KeyError, ValueError, ArithmeticError, RunError):
-        raise NotUnderstood from None
+        raise ElementError from None
     has_digits = type_ is types.DOUBLE and math.isfinite(value) and repr(value) != "-0.0"
     return Literal(type_, value, repr(value) if has_digits else "")
 

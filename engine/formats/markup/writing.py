@@ -8,9 +8,7 @@ from dataclasses import dataclass, field
 from typing import Self, TypeAlias
 
 from engine.formats.markup.tree import Element, declaration
-from engine.model.source import Source
-
-FORBIDDEN = re.compile(r"([\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff])")  # in any XML
+from engine.model.source import FORBIDDEN_IN_XML, Source
 
 _IN_TEXT = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#xD;"})
 _IN_ATTRIBUTE = _IN_TEXT | str.maketrans({"\n": "&#xA;", "\t": "&#x9;", '"': "&quot;"})
@@ -18,13 +16,13 @@ _DEEPEST_INDENT = 100
 _WIDE_DECLARATION = re.compile(r"""\A(<\?xml[^>]*?encoding\s*=\s*["'])(?i:utf-?(?:16|32)|unicode)[\w-]*""")
 
 
-class Unsayable(Exception):
+class ExportError(Exception):
     """The file's format has no way to say this. The text says why."""
 
 
 @dataclass(slots=True)
-class New:
-    """An attribute whose value is None is the format's null. With `text`, nothing inside is indented."""
+class NewElement:
+    """An element to write. An attribute that is None is the format's null. With `text`, nothing inside is indented."""
 
     namespace: str
     name: str
@@ -33,17 +31,19 @@ class New:
     text: str | None = None
 
 
-Markup: TypeAlias = New | str  # a string is XML already
+Markup: TypeAlias = NewElement | str  # a string is XML already
 
 
 @dataclass(frozen=True, slots=True)
-class Layout:
+class XmlLayout:
+    """A file's line ends and indentation, in which new elements are rendered."""
+
     newline: str = "\n"
     step: str = "\t"
 
     @classmethod
     def of(cls, source: Source, root: Element | None, step: str = "\t") -> Self:
-        """Taken from the root's first child. Without one, `step` indents."""
+        """The layout of the root's first child. Without one, `step` indents."""
         children = root.children() if root else []
         if not root or not children:
             return cls(source.newline, step)
@@ -58,7 +58,7 @@ class Layout:
         return indent if len(indent) >= _DEEPEST_INDENT else indent + self.step
 
     def render(self, markup: Markup, indent: str = "", namespaces: Mapping[str, str] | None = None) -> str:
-        """`namespaces` maps the prefixes in force. The first line is left for the caller to indent."""
+        """The text of markup, whose first line the caller indents. `namespaces` maps the prefixes in force."""
         pieces = []
         tags: dict[object, tuple[str, str, Mapping[str, str]]] = {}  # a large file repeats a few
         pending: list[tuple[Markup, str, Mapping[str, str]]] = [(markup, indent, namespaces or {})]
@@ -84,7 +84,7 @@ class Layout:
                 pending += [(child, inner, namespaces), (self.newline + inner, "", namespaces)]
         return "".join(pieces)
 
-    def _start_tag(self, element: New, namespaces: Mapping[str, str]) -> tuple[str, str, Mapping[str, str]]:
+    def _start_tag(self, element: NewElement, namespaces: Mapping[str, str]) -> tuple[str, str, Mapping[str, str]]:
         declared: dict[str, str] = {}
 
         def qualified(namespace: str, name: str) -> str:
@@ -126,7 +126,7 @@ def with_root(source: Source, root: Element | None, text: str) -> bytes:
 
 def xml_text(text: str) -> str:
     """The text, if XML can hold it."""
-    if found := FORBIDDEN.search(text):
+    if found := FORBIDDEN_IN_XML.search(text):
         before = text[max(found.start() - 30, 0) : found.start()].rpartition("\n")[2].strip()
-        raise Unsayable(f"After `{before}` stands {found[0]!a}, a character that XML cannot hold. Remove it.")
+        raise ExportError(f"After `{before}` stands {found[0]!a}, a character that XML cannot hold. Remove it.")
     return text

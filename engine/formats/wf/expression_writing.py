@@ -1,4 +1,4 @@
-"""Explicit trees to CodeDom elements."""
+"""Writes explicit syntax trees as CodeDom elements."""
 
 from __future__ import annotations
 
@@ -8,16 +8,15 @@ from typing import Any, assert_never
 
 from engine.formats.markup.tree import parse_xml
 from engine.formats.markup.values import element_name, value_text
-from engine.formats.markup.writing import FORBIDDEN, Markup, New, Unsayable
+from engine.formats.markup.writing import ExportError, Markup, NewElement
 from engine.formats.wf import xaml
-from engine.formats.wf.origins import WfFileOrigin
-from engine.formats.wf.type_names import without_assemblies, write_type
-from engine.formats.wf.xaml_writing import owner
+from engine.formats.wf.xaml import WfFileOrigin, owner, without_assemblies, write_type
 from engine.language.bindings import binding_path
 from engine.library.clr_types import CONSOLE, MSCORLIB, clr_name
 from engine.library.dates import SECOND, ticks_of
 from engine.model import syntax, types
 from engine.model.errors import FileError
+from engine.model.source import FORBIDDEN_IN_XML
 from engine.model.syntax import Action, Expression, Literal, TypeName
 
 _OPERATOR_NAMES = {sign: name for name, sign in xaml.OPERATORS.items()}
@@ -25,22 +24,24 @@ _GROUP = 32  # terms of a long chain
 _DEEPEST = 293  # WF's reader goes 300 elements deep, and a rule's condition starts at the seventh
 
 
-def check_sayable(nodes: Sequence[Action]) -> None:
+def check_expressible(nodes: Sequence[Action]) -> None:
     """Refuses what our language has and WF's has not."""
     for node in syntax.walk(*nodes):
         match node:
             case syntax.Aggregate(function):
-                raise Unsayable(f"WF has no {function}(…) over a list. Use a member or a method that gives the result.")
+                raise ExportError(
+                    f"WF has no {function}(…) over a list. Use a member or a method that gives the result."
+                )
             case syntax.TermUse():
-                raise Unsayable("This term is not defined. Add it to the vocabulary, or write out what it means.")
+                raise ExportError("This term is not defined. Add it to the vocabulary, or write out what it means.")
             case syntax.Named(name):
-                raise Unsayable(f"WF has no named arguments. Set {name} in an action of its own.")
+                raise ExportError(f"WF has no named arguments. Set {name} in an action of its own.")
             case syntax.Halt(clears) if clears is not None:
-                raise Unsayable("WF's Halt takes no brackets. Write Halt alone.")
+                raise ExportError("WF's Halt takes no brackets. Write Halt alone.")
 
 
 def with_dates_built(node: Any) -> Any:
-    """WF's editor has no way to write a date but with a constructor."""
+    """The tree with a constructor for each date, as WF's editor has no other way to write one."""
     if not isinstance(node, Literal) or node.type is not types.DATETIME:
         return syntax.map_children(node, with_dates_built)
     parts, fraction = node.value.timetuple()[:6], ticks_of(node.value) % SECOND
@@ -57,7 +58,7 @@ def _without_forbidden(literal: Literal) -> Expression:
 
     if literal.type is types.CHAR:
         return character(literal.value)
-    parts = FORBIDDEN.split(literal.value)
+    parts = FORBIDDEN_IN_XML.split(literal.value)
     # Joined in halves, so that many such characters make a shallow tree.
     terms: list[Expression] = [
         syntax.Binary("+", Literal(types.STRING, text), character(code))
@@ -71,25 +72,25 @@ def _without_forbidden(literal: Literal) -> Expression:
 
 
 def _update_path(target: Expression) -> str:
-    if isinstance(target, Literal) and target.type is types.STRING and not FORBIDDEN.search(target.value):
+    if isinstance(target, Literal) and target.type is types.STRING and not FORBIDDEN_IN_XML.search(target.value):
         return str(target.value)
     step = target
     while isinstance(step, syntax.Member | syntax.Index):
         step = step.target
     if not isinstance(step, syntax.This):
-        raise Unsayable("Update must name a member of the facts. Write, for example, Update(Total).")
+        raise ExportError("Update must name a member of the facts. Write, for example, Update(Total).")
     return "".join(f"{each}/" for each in ("this", *binding_path(target)[1]))
 
 
 def _is_too_deep(markup: Markup) -> bool:
     level = [markup]
     for _ in range(_DEEPEST):
-        if not (level := [child for each in level if isinstance(each, New) for child in each.children]):
+        if not (level := [child for each in level if isinstance(each, NewElement) for child in each.children]):
             return False
     return True
 
 
-class ExpressionWriter:
+class CodeDomWriter:
     """Writes in the namespaces and type spellings of the file that the trees go into."""
 
     def __init__(self, file: WfFileOrigin) -> None:
@@ -104,26 +105,26 @@ class ExpressionWriter:
         return self._shallow(lambda: self._action(node))
 
     def _shallow(self, write: Callable[[], Markup]) -> Markup:
-        """Where chains of `and` and `or` go too deep for WF as they are, they are joined in halves."""
+        """What `write` gives. Chains of `and` and `or` that go too deep for WF are joined in halves."""
         for self._is_balanced in (False, True):
             if not _is_too_deep(markup := write()):
                 return markup
-        raise Unsayable("This is nested too deeply for WF to read. Work a part of it out first, into a member.")
+        raise ExportError("This is nested too deeply for WF to read. Work a part of it out first, into a member.")
 
     def _condition(self, node: Expression, name: str | None) -> Markup:
         if not isinstance(node, syntax.Opaque) or node.kind != "condition":
             return owner(self._workflow, "RuleExpressionCondition", {"Name": name}, Expression=[self.expression(node)])
         if node.xml:
             return self._opaque(node)
-        return New(self._workflow, "RuleExpressionCondition", {"Name": name})
+        return NewElement(self._workflow, "RuleExpressionCondition", {"Name": name})
 
     def _action(self, node: Action) -> Markup:
         statement: Markup
         match node:
             case syntax.Halt():
-                return New(self._workflow, "RuleHaltAction")
+                return NewElement(self._workflow, "RuleHaltAction")
             case syntax.Update(target):
-                return New(self._workflow, "RuleUpdateAction", {"Path": _update_path(target)})
+                return NewElement(self._workflow, "RuleUpdateAction", {"Path": _update_path(target)})
             case syntax.Opaque("action"):
                 return self._opaque(node)
             case syntax.Opaque("statement"):
@@ -177,40 +178,40 @@ class ExpressionWriter:
             case syntax.Opaque("expression"):
                 return self._opaque(node)
             case syntax.Unparsed(message):
-                raise Unsayable(message)
+                raise ExportError(message)
             case syntax.Opaque() | syntax.Name() | syntax.Named() | syntax.Aggregate() | syntax.TermUse():
-                # Of these, `check_sayable` and spelling out leave only an opaque piece of another kind.
-                raise Unsayable("An opaque condition or action cannot be part of anything else. Let it stand alone.")
+                # Of these, `check_expressible` and spelling out leave only an opaque piece of another kind.
+                raise ExportError("An opaque condition or action cannot be part of anything else. Let it stand alone.")
             case _:
                 assert_never(node)
 
     def _opaque(self, node: syntax.Opaque) -> str:
-        """The author can type any text into an opaque piece, so it is checked before it goes into a file."""
+        """The XML of an opaque piece. The author can type any text into one, so it is checked first."""
         try:
             root = parse_xml(node.xml)
             pending = [root]
             while pending:
                 pending += pending.pop().children()
         except FileError as error:
-            raise Unsayable(f"An opaque piece must be one XML element. {error.message}") from None
+            raise ExportError(f"An opaque piece must be one XML element. {error.message}") from None
         return root.source.replace("\n", self._file.source.newline)
 
-    def _code(self, name: str, attributes: Mapping[str, str | None], **held: Sequence[Expression]) -> New:
-        if any(FORBIDDEN.search(each or "") for each in attributes.values()):
-            raise Unsayable("A name holds a control character, which XML cannot. Remove it.")
+    def _code(self, name: str, attributes: Mapping[str, str | None], **held: Sequence[Expression]) -> NewElement:
+        if any(FORBIDDEN_IN_XML.search(each or "") for each in attributes.values()):
+            raise ExportError("A name holds a control character, which XML cannot. Remove it.")
         written = {}
         for each, nodes in held.items():
             written[each] = list(map(self.expression, nodes))
         return owner(self._file.code_dom, name, attributes, **written)
 
     def _literal(self, literal: Literal) -> Markup:
-        if isinstance(literal.value, str) and FORBIDDEN.search(literal.value):
+        if isinstance(literal.value, str) and FORBIDDEN_IN_XML.search(literal.value):
             return self.expression(_without_forbidden(literal))
         value = [] if literal.value is None else [self._value(element_name(literal.type), value_text(literal))]
         return owner(self._file.code_dom, "CodePrimitiveExpression", {}, Value=value)
 
-    def _value(self, name: str, text: str, *children: New) -> New:
-        return New(self._file.system, name, {}, children, text)
+    def _value(self, name: str, text: str, *children: NewElement) -> NewElement:
+        return NewElement(self._file.system, name, {}, children, text)
 
     def _binary(self, operator: str, left: Markup, right: Markup) -> Markup:
         attributes = {"Operator": _OPERATOR_NAMES[operator]}
@@ -233,9 +234,9 @@ class ExpressionWriter:
 
     def _call(self, node: syntax.Call) -> Markup:
         method = self._code("CodeMethodReferenceExpression", {"MethodName": node.name}, TargetObject=[node.target])
-        key = New(xaml.XAML, "Key", children=[self._value("String", xaml.EXTENSION_KEY)])
-        if FORBIDDEN.search(node.extension):
-            raise Unsayable("A .NET name holds a control character, which XML cannot. Remove it.")
+        key = NewElement(xaml.XAML, "Key", children=[self._value("String", xaml.EXTENSION_KEY)])
+        if FORBIDDEN_IN_XML.search(node.extension):
+            raise ExportError("A .NET name holds a control character, which XML cannot. Remove it.")
         return owner(
             self._file.code_dom,
             "CodeMethodInvokeExpression",

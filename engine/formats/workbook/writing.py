@@ -18,7 +18,6 @@ from openpyxl.styles import Alignment, Border, Font, PatternFill, Side
 from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.datavalidation import DataValidation
 
-from engine.formats.markup.writing import FORBIDDEN
 from engine.formats.ruleset.blocks import Block
 from engine.formats.ruleset.grids import GRID
 from engine.formats.ruleset.writing import document_text
@@ -32,7 +31,7 @@ from engine.model import types
 from engine.model.documents import Document, Rule, RuleSet
 from engine.model.errors import FileError
 from engine.model.settings import HIT, PRIORITY, RULE_FORM, SETTINGS, Setting
-from engine.model.source import with_plain_newlines
+from engine.model.source import FORBIDDEN_IN_XML, with_plain_newlines
 from engine.model.tables import HIT_POLICIES, DecisionTable, Row
 from engine.model.types import Schema
 from engine.model.words import ruleset_label
@@ -128,7 +127,7 @@ def _spelled(rows: Iterable[Row], spellings: Sequence[dict[str, str]]) -> Iterat
 def _refuse_unstorable(lines: list[str], rows: Iterable[Row]) -> None:
     cells = {cell for row in rows for cell in row}
     for text in (*lines, *cells):
-        if found := FORBIDDEN.search(text):
+        if found := FORBIDDEN_IN_XML.search(text):
             raise FileError(f"A workbook cannot hold the character {found[0]!a}. Remove it from {text[:60]!a}.")
     if len(longest := max(cells, key=len, default="")) > _LONGEST_CELL:
         raise FileError(f"A workbook's cell holds at most {_LONGEST_CELL:,} characters. Shorten {longest[:60]}…")

@@ -13,8 +13,8 @@ from composer.cli.options import RulesOptions
 from composer.document.type_changes import applied, in_own_names, type_changes
 from engine.facts.proposing import propose
 from engine.facts.xml.schemas import read_xml_schema
-from engine.formats.brl.drift import policy_warnings
 from engine.formats.files import read_document
+from engine.formats.policy_drift import policy_warnings
 from engine.formats.saving import document_bytes
 from engine.formats.vocabularies import linked
 from engine.language.checking.rulesets import check

@@ -18,7 +18,7 @@ from engine.assistance.symbols import member_symbol
 from engine.facts.json_schema import read_schema
 from engine.formats.files import read_bytes
 from engine.formats.saving import ruleset_text
-from engine.formats.wf.questions import with_answers
+from engine.formats.wf.dotnet_classes import with_answers
 from engine.language.checking.rulesets import check
 from engine.language.syntax.printer import Printer
 from engine.model.errors import CheckError, RunError

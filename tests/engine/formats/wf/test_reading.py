@@ -2,7 +2,7 @@ import pytest
 
 from engine.formats.files import read_bytes
 from engine.formats.saving import document_bytes, ruleset_text
-from engine.formats.wf.type_names import read_type, write_type
+from engine.formats.wf.xaml import read_type, write_type
 from engine.model.errors import FileError
 from engine.model.syntax import ARRAY, Opaque, TypeName
 from tests.engine.formats.samples import (

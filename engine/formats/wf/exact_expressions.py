@@ -1,4 +1,4 @@
-"""Explicit trees that give in WF what their text gives here.
+"""Rewrites expressions, mostly with casts, so that they give in WF what their text gives here.
 
 WF takes its number types from the .NET classes, wraps on overflow, and reads its host's clock. Its casts do fail on
 overflow, so casts close most of the gap.
@@ -12,8 +12,8 @@ from decimal import Decimal
 from itertools import product
 from weakref import WeakKeyDictionary
 
-from engine.formats.markup.writing import Unsayable
-from engine.formats.wf.declarations import is_as_imported, is_imported
+from engine.formats.markup.writing import ExportError
+from engine.formats.wf.notes import is_as_imported, is_imported
 from engine.language.bindings import PROPOSED
 from engine.language.checking.lints import guesses_in
 from engine.language.checking.overloads import COMPARISONS
@@ -64,7 +64,7 @@ def unsure_member(checked: Checked, node: Typed | None) -> Field | None:
 
 
 def unsure_holder(checked: Checked, node: Typed | None, number: Type) -> Field | None:
-    """The same for a member that is such a number, or a list or map of them."""
+    """Like `unsure_member`, for a member that is such a number, or a list or map of them."""
     while isinstance(node, Invoke) and isinstance(node.callee, Indexer):
         node = node.target
     if not isinstance(node, Field):
@@ -88,7 +88,7 @@ _SPELLED: WeakKeyDictionary[Checked, dict[int, tuple[Action, Action, bool]]] = W
 
 
 class ExactSpeller(ExplicitForm):
-    """Spells one clause. Raises Unsayable."""
+    """Spells out one clause so that WF gets the same results. Raises ExportError if it cannot."""
 
     def __init__(self, checked: Checked) -> None:
         super().__init__(checked)
@@ -204,7 +204,7 @@ class ExactSpeller(ExplicitForm):
         return node.type is NULL or (is_whole and not (member and member.member.is_inferred))
 
     def _compared_choice(self, symbol: str, node: Expression, own: Typed, other: Typed) -> Expression:
-        """WF compares an enum with null only if it may be null, and finds one only by its full .NET name."""
+        """One side of a comparison of enums. WF finds an enum only by its full .NET name, and null only if nullable."""
         enum = without_null(own.type)
         if not isinstance(enum, EnumType):
             return node
@@ -263,7 +263,7 @@ class ExactSpeller(ExplicitForm):
         return self._rewritten(cast)
 
     def _may_be_whole(self, node: Typed) -> bool:
-        """A sample's numbers are proposed as decimals, even if the .NET class has them as ints."""
+        """Whether the .NET class may have it as an int, since a sample's numbers are proposed as decimals."""
         if isinstance(node, Field) and without_null(node.type) is DECIMAL:
             fact = self._scope.declarations.get(node.owner.type)
             return fact is not None and PROPOSED in dict(fact.details)
@@ -283,7 +283,7 @@ class ExactSpeller(ExplicitForm):
             return self._rewritten(node.target)
         if isinstance(node, Call) and _depends_on_zone(node, typed):
             cause = f"Here {node.name} works in the ruleset's time zone, and in WF it would use the server's."
-            raise Unsayable(f'{cause} Let the facts give the result, or state the server\'s with timezone "{HOST}".')
+            raise ExportError(f'{cause} Let the facts give the result, or state the server\'s with timezone "{HOST}".')
         return node
 
 
@@ -350,11 +350,11 @@ def _depends_on_zone(node: Call, typed: Invoke) -> bool:
 
 
 def _now_in(zone: str) -> Expression:
-    """.NET Framework on Windows knows only Windows' names for zones, and Mono elsewhere only IANA's."""
+    """The time in a zone, under both names: .NET Framework knows only Windows' names, and Mono only IANA's."""
     from tzlocal.windows_tz import tz_win
 
     if zone not in tz_win:
-        raise Unsayable(f'Windows has no time zone like "{zone}". Choose one that is named after a city near you.')
+        raise ExportError(f'Windows has no time zone like "{zone}". Choose one that is named after a city near you.')
 
     def static(name: str) -> TypeReference:
         return TypeReference(TypeName(f"System.{name}", assembly=MSCORLIB))

@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from engine.background import paced
+from engine.formats.brl.bindings import BindingRefs
 from engine.formats.brl.origins import PolicyOrigin
-from engine.formats.brl.refs import Refs
-from engine.formats.brl.rule_writing import Policy, RuleFault, rule_xml
+from engine.formats.brl.rule_writing import PolicyContext, RuleExportError, rule_xml
 from engine.formats.brl.vocabularies import has_meaning
-from engine.formats.markup.refusals import call_faults, clause_faults, clauses_of, name_faults, refusal
-from engine.formats.markup.writing import Unsayable
+from engine.formats.markup.export_checks import (
+    LazyChecker,
+    call_errors,
+    clause_errors,
+    clauses_of,
+    item_error,
+    name_errors,
+    unread_errors,
+)
+from engine.formats.markup.writing import ExportError
 from engine.language.checking.rulesets import SourceMap
 from engine.language.suggestions import is_near_miss
 from engine.model import syntax
@@ -23,39 +31,33 @@ if TYPE_CHECKING:
     from engine.language.checking.rulesets import Checked
 
 
-def refusals(checked: Checked, file: str = "") -> list[Diagnostic]:
-    """What BRL cannot say, with the place in each rule. The checker's own errors are not repeated."""
-    faulty = {each.item for each in checked.errors}
-    found = _unsayable(checked.ruleset, lambda _: checked, file)
-    return [each for each in found if each.item is None or each.item not in faulty]
-
-
-def ruleset_faults(checked: Checked, has_schema: bool) -> list[Diagnostic]:
+def ruleset_errors(checked: Checked, has_schema: bool) -> list[Diagnostic]:
     """What an export of this ruleset alone would refuse."""
-    return export_faults(Document((checked.ruleset,)), lambda _: checked, has_schema)
+    return export_errors(Document((checked.ruleset,)), lambda _: checked, has_schema)
 
 
-def export_faults(document: Document, checked: Callable[[RuleSet], Checked], has_schema: bool) -> list[Diagnostic]:
+def export_errors(document: Document, checked: LazyChecker, has_schema: bool) -> list[Diagnostic]:
+    """What stops an export: errors in the rules, and whatever BRL cannot say."""
     file = document.file
     labelled = [replace(each, name=each.name and f"{each.name}@{each.version or '1.0'}") for each in document.rulesets]
-    faults = list(name_faults(labelled, "ruleset", file))
+    errors = list(name_errors(labelled, "ruleset", file))
     for ruleset in document.rulesets:
-        faults += name_faults(ruleset.rules, "rule", file)
-        faults += [Diagnostic("unread", each.message, Place(file, each.line)) for each in ruleset.unread]
+        errors += name_errors(ruleset.rules, "rule", file)
+        errors += unread_errors(ruleset.unread, file)
         is_guesswork = ruleset.target == "brl" and not has_schema
-        faults += list(_unsayable(ruleset, checked, file)) or clause_faults(ruleset, checked, is_guesswork)
-        faults += _call_faults(ruleset, checked, file)
-    return faults
+        errors += list(_inexpressible(ruleset, checked, file)) or clause_errors(ruleset, checked, is_guesswork)
+        errors += _member_errors(ruleset, checked, file)
+    return errors
 
 
-def _call_faults(ruleset: RuleSet, checked: Callable[[RuleSet], Checked], file: str) -> Iterator[Diagnostic]:
+def _member_errors(ruleset: RuleSet, checked: LazyChecker, file: str) -> Iterator[Diagnostic]:
     if any(clause.text is not None for _, _, clause in clauses_of(ruleset)):
-        yield from call_faults(checked(ruleset), file)
-        yield from _slip_faults(ruleset, file)
+        yield from call_errors(checked(ruleset), file)
+        yield from _misspelling_errors(ruleset, file)
 
 
-def _slip_faults(ruleset: RuleSet, file: str) -> Iterator[Diagnostic]:
-    """Nothing lists a class's members, so a misspelt one would pass for another that it has."""
+def _misspelling_errors(ruleset: RuleSet, file: str) -> Iterator[Diagnostic]:
+    """New members that are nearly known ones. Nothing lists a class's members, so a slip would pass for another."""
     if not isinstance(ruleset.origin, PolicyOrigin):
         return
     known = {name for _, _, clause in clauses_of(ruleset.origin.item) for name in _member_names(clause)}
@@ -64,22 +66,22 @@ def _slip_faults(ruleset: RuleSet, file: str) -> Iterator[Diagnostic]:
         for name in sorted(_member_names(clause) - known):
             if meant := min((each for each in known if is_near_miss(name, each)), default=""):
                 message = f"{name} is new, and is nearly {meant}. Mend it, or if the class has it, add it to its fact."
-                yield Diagnostic("export", message, Place(file, item.line, rule=item.name, part=part))
+                yield item_error(message, file, item, part)
 
 
 def _member_names(clause: Clause) -> set[str]:
     return {each.name for each in syntax.walk(*clause.nodes) if isinstance(each, syntax.Member)}
 
 
-def save_faults(document: Document, checked: Callable[[RuleSet], Checked]) -> Iterator[Diagnostic]:
+def save_errors(document: Document, checked: LazyChecker) -> Iterator[Diagnostic]:
     """What BizTalk would never see. A rule is refused as it is written, so one that stays as it came is let pass."""
     for ruleset in document.rulesets:
-        yield from _setting_faults(ruleset, document.file)
-        yield from _call_faults(ruleset, checked, document.file)
-        yield from (Diagnostic("unread", each.message, Place(document.file, each.line)) for each in ruleset.unread)
+        yield from _setting_errors(ruleset, document.file)
+        yield from _member_errors(ruleset, checked, document.file)
+        yield from unread_errors(ruleset.unread, document.file)
 
 
-def vocabulary_faults(document: Document) -> Iterator[Diagnostic]:
+def vocabulary_errors(document: Document) -> Iterator[Diagnostic]:
     for vocabulary in document.vocabularies:
         found = [(each.line, each.message) for each in vocabulary.unread]
         if vocabulary.version and not VERSION_NUMBER.fullmatch(vocabulary.version):
@@ -95,33 +97,33 @@ def _version_advice(version: str) -> str:
     return f"A BRL version is two numbers, such as 1.0, and not {version}."
 
 
-def _unsayable(ruleset: RuleSet, checked: Callable[[RuleSet], Checked], file: str) -> Iterator[Diagnostic]:
-    yield from _setting_faults(ruleset, file)
-    policy = Policy(ruleset, Refs(ruleset), checked)
+def _inexpressible(ruleset: RuleSet, checked: LazyChecker, file: str) -> Iterator[Diagnostic]:
+    yield from _setting_errors(ruleset, file)
+    policy = PolicyContext(ruleset, BindingRefs(ruleset), checked)
     for index, rule in enumerate(paced(ruleset.rules)):
         try:
             rule_xml(rule, policy)
-        except Unsayable as fault:
-            yield replace(rule_refusal(fault, rule, ruleset, file), item=("rule", index))
+        except ExportError as error:
+            yield replace(rule_error(error, rule, ruleset, file), item=("rule", index))
 
 
-def rule_refusal(fault: Unsayable, rule: Rule, ruleset: RuleSet, file: str) -> Diagnostic:
-    found = refusal(str(fault), file, rule)
-    if isinstance(fault, RuleFault) and fault.part:
-        place, span = SourceMap(ruleset, file).of(rule, fault.part, fault.node or syntax.This())
+def rule_error(error: ExportError, rule: Rule, ruleset: RuleSet, file: str) -> Diagnostic:
+    found = item_error(str(error), file, rule)
+    if isinstance(error, RuleExportError) and error.part:
+        place, span = SourceMap(ruleset, file).of(rule, error.part, error.node or syntax.This())
         return replace(found, place=place, span=span)
     return found
 
 
-def _setting_faults(ruleset: RuleSet, file: str) -> Iterator[Diagnostic]:
-    for message in _header_faults(ruleset):
-        yield refusal(message, file, ruleset)
+def _setting_errors(ruleset: RuleSet, file: str) -> Iterator[Diagnostic]:
+    for message in _header_messages(ruleset):
+        yield item_error(message, file, ruleset)
     for index, condition in enumerate(ruleset.conditions):
-        found = refusal("BRL has no named conditions. Write it out in the rules that use it.", file, condition)
+        found = item_error("BRL has no named conditions. Write it out in the rules that use it.", file, condition)
         yield replace(found, item=("condition", index))
 
 
-def _header_faults(ruleset: RuleSet) -> Iterator[str]:
+def _header_messages(ruleset: RuleSet) -> Iterator[str]:
     if ruleset.mode != "inference":
         yield f'Ruleset "{ruleset.name}" is in {ruleset.mode} mode, which BRL lacks. It needs `mode inference`.'
     if ruleset.version and not VERSION_NUMBER.fullmatch(ruleset.version):

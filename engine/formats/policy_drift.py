@@ -1,4 +1,4 @@
-"""Where a policy has come apart from its vocabularies, or its file from what the window shows."""
+"""Warns where a BRL policy no longer agrees with its vocabularies, or its file with what the window shows."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from engine.formats.brl.links import linked_constants
 from engine.formats.brl.origins import PolicyOrigin
 from engine.formats.brl.terms import constant_of, term_links
 from engine.formats.expansion.rulesets import expanded
+from engine.formats.registry import RULESET
 from engine.language.canonical import clause_trees
 from engine.language.checking.rulesets import Checked
 from engine.language.syntax.literals import literal_text
@@ -19,13 +20,13 @@ from engine.model.errors import Diagnostic, Place
 
 _SKIPPED = (
     "BizTalk skips this rule: the file holds it as `if 1 == 0`, and its text only in a comment. "
-    "Rewrite it so that BRL can say it and save, or save as a .ruleset file."
+    f"Rewrite it so that BRL can say it and save, or save as {RULESET.noun}."
 )
 _OUTDATED = "The file holds what this rule's terms meant when it was saved, and BizTalk runs that. Save it again."
 
 
 def policy_warnings(checked: Checked, *, is_as_read: bool = True) -> list[Diagnostic]:
-    """`is_as_read` says that the rules have been neither edited nor saved since their file was read."""
+    """Warnings of outdated constants and skipped rules. `is_as_read` if nothing was edited or saved since reading."""
     return [*_outdated_constants(checked), *_unlike_the_file(checked, is_as_read)]
 
 

@@ -1,18 +1,18 @@
-"""What stops a document from being written in either of Microsoft's formats."""
+"""The checks that both of Microsoft's formats make before a document is written."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, TypeAlias
 
 from engine.background import paced
 from engine.formats.markup.editing import ElementOrigin
-from engine.formats.markup.writing import FORBIDDEN
 from engine.language.bindings import OVERLOADS, argument_counts, shown_by_import
 from engine.model import syntax
-from engine.model.documents import Clause, Document, NamedCondition, Rule, RuleSet
+from engine.model.documents import Clause, Document, NamedCondition, Rule, RuleSet, UnreadItem
 from engine.model.errors import Diagnostic, Part, Place
+from engine.model.source import FORBIDDEN_IN_XML
 from engine.model.types import INT, INTEGER_RANGES, Function, Schema
 from engine.model.words import counted
 
@@ -24,10 +24,11 @@ _ONLY_BLOCK_RUNNING = ("opaque", "type-needed", "host-needed")
 _ABOUT_TYPES = ("type", "call", "ambiguous", "unknown-member", "read-only")
 
 Named = RuleSet | Rule | NamedCondition
+LazyChecker: TypeAlias = "Callable[[RuleSet], Checked]"
 
 
-def checker(schema: Schema | None, file: str) -> Callable[[RuleSet], Checked]:
-    """Checks a ruleset when it is first asked to, since most saves need no types."""
+def lazy_checker(schema: Schema | None, file: str) -> LazyChecker:
+    """A function that checks a ruleset when it is first asked to, since most saves need no types."""
     checks: dict[int, Checked] = {}
 
     def checked(ruleset: RuleSet) -> Checked:
@@ -40,34 +41,41 @@ def checker(schema: Schema | None, file: str) -> Callable[[RuleSet], Checked]:
     return checked
 
 
-def refusal(message: str, file: str, item: Named) -> Diagnostic:
-    return Diagnostic("export", message, Place(file, item.line, rule=None if isinstance(item, RuleSet) else item.name))
+def item_error(message: str, file: str, item: Named, part: Part | None = None) -> Diagnostic:
+    """An error of export at an item, or at one of its clauses."""
+    rule = None if isinstance(item, RuleSet) else item.name
+    return Diagnostic("export", message, Place(file, item.line, rule=rule, part=part))
 
 
-def storage_faults(document: Document) -> Iterator[Diagnostic]:
+def unread_errors(items: Iterable[UnreadItem], file: str) -> Iterator[Diagnostic]:
+    return (Diagnostic("unread", each.message, Place(file, each.line)) for each in items)
+
+
+def storage_errors(document: Document) -> Iterator[Diagnostic]:
     """What the file has no room for, even as a draft."""
     for ruleset in document.rulesets:
         items: list[Named] = [ruleset, *ruleset.conditions, *ruleset.rules]
         for item in items:
             description = "" if isinstance(item, NamedCondition) else item.description
-            if found := FORBIDDEN.search(item.name + description):
+            if found := FORBIDDEN_IN_XML.search(item.name + description):
                 message = f"The name or description holds {found[0]!a}, a character that XML cannot. Remove it."
-                yield refusal(message, document.file, item)
+                yield item_error(message, document.file, item)
             if isinstance(item, Rule) and item.priority not in INTEGER_RANGES[INT]:
-                yield refusal("The priority does not fit in 32 bits. Use a smaller one.", document.file, item)
+                yield item_error("The priority does not fit in 32 bits. Use a smaller one.", document.file, item)
 
 
-def name_faults(items: Sequence[Named], kind: str, file: str) -> Iterator[Diagnostic]:
+def name_errors(items: Sequence[Named], kind: str, file: str) -> Iterator[Diagnostic]:
+    """The items that have no name, or that of an earlier one."""
     seen = set()
     for item in items:
         if not item.name:
-            yield refusal(f"A {kind} has no name. Give it one.", file, item)
+            yield item_error(f"A {kind} has no name. Give it one.", file, item)
         elif item.name in seen:
-            yield refusal(f'Two {kind}s are named "{item.name}". Rename one of them.', file, item)
+            yield item_error(f'Two {kind}s are named "{item.name}". Rename one of them.', file, item)
         seen.add(item.name)
 
 
-def clause_faults(ruleset: RuleSet, checked: Callable[[RuleSet], Checked], is_guesswork: bool) -> Iterator[Diagnostic]:
+def clause_errors(ruleset: RuleSet, checked: LazyChecker, is_guesswork: bool) -> Iterator[Diagnostic]:
     """Errors in typed clauses. Where types are only worked out from imported rules, a wrong guess is let pass."""
     groups: dict[str, Sequence[Rule | NamedCondition]] = {"rule": ruleset.rules, "condition": ruleset.conditions}
     typed: dict[object, Clause] = {
@@ -94,7 +102,7 @@ def clauses_of(ruleset: RuleSet) -> Iterator[tuple[Rule | NamedCondition, Part, 
     return ((item, part, clause) for item in paced(items) for part, clause in item.clauses.items() if clause.nodes)
 
 
-def call_faults(checked: Checked, file: str) -> Iterator[Diagnostic]:
+def call_errors(checked: Checked, file: str) -> Iterator[Diagnostic]:
     """Typed calls of a method that we know only from the rules, with another number of arguments than elsewhere."""
     from engine.language.queries import every_node
     from engine.language.typed import Invoke, Unbound
@@ -119,4 +127,4 @@ def call_faults(checked: Checked, file: str) -> Iterator[Diagnostic]:
                         f"{each.name} is given {counted(count, 'value')} here, and {max(others)} elsewhere. Mend the "
                         f'call. If .NET has both, give the ruleset the line: detail "{OVERLOADS}" "{each.name}"'
                     )
-                    yield Diagnostic("export", message, Place(file, item.line, rule=item.name, part=part))
+                    yield item_error(message, file, item, part)

@@ -1,12 +1,17 @@
-"""A ruleset's declarations in a `.rules` file: those that its XML implies, and those kept in a note."""
+"""What a `.rules` file keeps in our comments: declarations, settings, the author's wording, and true priorities."""
 
 from __future__ import annotations
 
+import re
+import zlib
 from dataclasses import replace
+from itertools import pairwise, zip_longest
 from typing import Any, TypeVar
 
-from engine.formats.markup.noted_text import note_text, noted_ruleset
+from engine.formats.markup.notes import note_text, noted_ruleset
+from engine.formats.wf.xaml import WfOrigin
 from engine.language.bindings import DOUBLES, OVERLOADS, PRODUCTS
+from engine.language.canonical import canonical_trees
 from engine.library.zones import HOST
 from engine.model.documents import (
     ROOT,
@@ -18,6 +23,7 @@ from engine.model.documents import (
     RuleSet,
 )
 from engine.model.settings import RULE_SETTINGS, RULESET_SETTINGS, values_of
+from engine.model.syntax import Action
 
 Declaration = TypeVar("Declaration", FactDeclaration, EnumDeclaration)
 
@@ -30,6 +36,13 @@ _NOTED_IN_HEADER = [
 ]
 NOTED_IN_RULES = [each for each in RULE_SETTINGS if each.field not in ("priority", "once", "active", "description")]
 
+RULE_LINES = "rule lines"  # a rule's slots and details
+DRAFT = "draft"  # text that has no XML, beside an empty element that WF refuses to run
+
+_PRIORITY_DETAIL = "priority"
+_PLAIN = re.compile(r"[a-z0-9 ]*")
+_NO_FOREIGN_SIGNS = re.compile(r"[\w\0-\x7f]*")
+
 
 def is_imported(ruleset: RuleSet) -> bool:
     """Whether its text means what it would in WF's own editor, with whatever types the .NET classes have."""
@@ -37,7 +50,7 @@ def is_imported(ruleset: RuleSet) -> bool:
 
 
 def is_as_imported(ruleset: RuleSet) -> bool:
-    """Whether, besides, it leaves the clock to WF."""
+    """Whether it is imported and, besides, leaves the clock to WF."""
     return is_imported(ruleset) and ruleset.timezone in ("", HOST)
 
 
@@ -47,10 +60,12 @@ def is_from_xml(clause: Clause, ruleset: RuleSet) -> bool:
 
 
 def has_own_header(ruleset: RuleSet) -> bool:
+    """Whether its note must state `target`, `arithmetic` and `timezone`."""
     return not is_imported(ruleset) or bool(ruleset.timezone)
 
 
 def says_more_than_xml(ruleset: RuleSet) -> bool:
+    """Whether it has settings or declarations that its rules' XML does not imply."""
     has_header = ruleset.details or any(each.is_stated_in(ruleset) for each in _NOTED_IN_HEADER)
     has_items = ruleset.enums or ruleset.terms or ruleset.value_sets or ruleset.uses
     return bool(has_header or has_items) or not all(map(_has_only_bindings, ruleset.facts))
@@ -130,3 +145,44 @@ def _absorb(declarations: list[Declaration], implied: FactDeclaration) -> bool:
             declarations[at] = known
             return True
     return False
+
+
+def wording_label(nodes: tuple[Action, ...]) -> str:
+    """Labels the author's text for the XML that reads as these nodes. If that changes, the text is out of date."""
+    return f"text {zlib.crc32(canonical_trees(*nodes).encode()):08x}"
+
+
+def with_ties_settled(ruleset: RuleSet) -> RuleSet:
+    """The ruleset with priorities that leave no doubtful tie. A detail of each changed rule keeps the author's.
+
+    WF takes rules of equal priority by name, in the order of its host's culture, and cultures differ over signs.
+    """
+    from engine.language.ordering import firing_order
+
+    # Rules that came from WF, or say that they are WF's, have always been ordered by its common signs.
+    is_sure = (_NO_FOREIGN_SIGNS if ruleset.arithmetic == "wf" else _PLAIN).fullmatch
+    rules, step = [*ruleset.rules], 0
+    order = [at for at in reversed(firing_order(rules)) if rules[at].active]
+    for below, at in pairwise(order):
+        later, rule = ruleset.rules[below], ruleset.rules[at]
+        if later.priority == rule.priority and not (_is_as_read(later) and _is_as_read(rule)):
+            letters = zip_longest(later.name.lower(), rule.name.lower(), fillvalue="")
+            step += not is_sure(next((a + b for a, b in letters if a != b), "-"))
+        if step:
+            detail = _PRIORITY_DETAIL, f"{rule.priority} as {rule.priority + step}"
+            rules[at] = replace(rule, priority=rule.priority + step, details=(*rule.details, detail))
+    return replace(ruleset, rules=tuple(rules)) if step else ruleset
+
+
+def _is_as_read(rule: Rule) -> bool:
+    read = WfOrigin.as_read(rule)
+    return read is not None and (read.name, read.priority) == (rule.name, rule.priority)
+
+
+def with_own_priority(rule: Rule) -> Rule:
+    """The rule with its author's priority again, unless that in the XML has been changed since."""
+    if _PRIORITY_DETAIL not in (details := dict(rule.details)):
+        return rule
+    own = re.fullmatch(rf"(-?[0-9]{{1,10}}) as {rule.priority}", details[_PRIORITY_DETAIL])
+    others = tuple(each for each in rule.details if each[0] != _PRIORITY_DETAIL)
+    return replace(rule, priority=int(own[1]) if own else rule.priority, details=others)

@@ -1,4 +1,4 @@
-"""What a `.rules` file must know of the .NET classes, and the ruleset does not say."""
+"""What an export expects of the .NET classes: the questions left open, and the types that it was tested with."""
 
 from __future__ import annotations
 
@@ -7,49 +7,56 @@ from dataclasses import replace
 from functools import cached_property
 
 from engine.facts.declarations import written_type
-from engine.formats.markup.writing import Unsayable
+from engine.facts.json_writing import json_text
+from engine.formats.markup.writing import ExportError
 from engine.formats.ruleset.writing import states_arithmetic
-from engine.formats.wf.declarations import is_imported
-from engine.formats.wf.exact import ExactSpeller, is_unknown_call, stated_name, unsure_holder, unsure_member
-from engine.formats.wf.expression_writing import ExpressionWriter
-from engine.formats.wf.origins import WfFileOrigin, WfOrigin, nodes_in_xml
+from engine.formats.vocabularies import linked
+from engine.formats.wf.exact_expressions import ExactSpeller, is_unknown_call, stated_name, unsure_holder, unsure_member
+from engine.formats.wf.expression_writing import CodeDomWriter
+from engine.formats.wf.notes import is_imported
+from engine.formats.wf.xaml import WfFileOrigin, WfOrigin, nodes_in_xml
 from engine.language import bindings
 from engine.language.checking.lints import guesses_in
 from engine.language.checking.rulesets import Checked, check
 from engine.language.declarations import declaration_of, member_line, with_fact, with_line
 from engine.language.desugaring import ExplicitForm
-from engine.language.queries import every_node, unconverted
+from engine.language.queries import every_node, find_all, member_path, unconverted
 from engine.language.suggestions import is_near_miss
+from engine.language.syntax.printer import name_text
 from engine.language.type_traversal import leaf_types, reachable_facts, retyped
-from engine.language.typed import Constant, Field, Invoke, Operation, Reference, Store, Typed, Wrapper
+from engine.language.typed import Constant, Field, Invoke, Operation, Reference, Store, Typed, Unbound, Wrapper
 from engine.library.clr_types import find_type
 from engine.library.conversions import converts_implicitly
 from engine.model import syntax
-from engine.model.documents import Clause, EnumDeclaration, RuleSet
+from engine.model.documents import Clause, Document, EnumDeclaration, Rule, RuleSet
 from engine.model.errors import Diagnostic, Part
 from engine.model.types import (
     FRACTIONS,
     INT,
     INTEGER,
+    NO_DEFAULT,
     NULL,
     NUMBERS,
     STRING,
     UNKNOWN,
     EnumType,
+    FactMember,
     FactType,
     Function,
     ListType,
     MapType,
+    Schema,
     Type,
     without_null,
 )
+from engine.model.words import listing
 
 # The codes of questions that the window can answer with a form. `member` is a path, or for a name the type's own.
 ANSWERABLE = TYPE_NEEDED, BINDING_NEEDED, NAME_NEEDED = "type-needed", "binding-needed", "name-needed"
 
 
 def with_answers(checked: Checked, answers: Mapping[Diagnostic, str]) -> RuleSet:
-    """Each answer is a type of number, `field` or `property`, or a full .NET name."""
+    """The ruleset with the answers declared. Each is a type of number, `field` or `property`, or a full .NET name."""
     for question, answer in answers.items():
         checked = check(_with_answer(checked, question, answer), checked.scope.given_schema)
     return checked.ruleset
@@ -77,11 +84,13 @@ def _with_answer(checked: Checked, question: Diagnostic, answer: str) -> RuleSet
     return with_line(checked, checked.root, path, replace(line, type=written))
 
 
-class Questioner:
+class ClassQuestions:
+    """Finds what WF must know of the .NET classes, and a ruleset does not say."""
+
     def __init__(self, checked: Checked) -> None:
         self._checked = checked
         self._plain = ExplicitForm(checked)
-        self._writer = ExpressionWriter(WfFileOrigin())
+        self._writer = CodeDomWriter(WfFileOrigin())
         self._is_imported = is_imported(checked.ruleset)
         self._doubles = bindings.shown_by_import(checked.ruleset, bindings.DOUBLES)
         self._products = bindings.shown_by_import(checked.ruleset, bindings.PRODUCTS)
@@ -92,7 +101,7 @@ class Questioner:
         self._slips = {each.place.excerpt.rpartition(".")[2] for each in checked.diagnostics if each.code == "slip"}
 
     def about(self, clause: Clause, part: Part, is_new: bool) -> Iterator[Diagnostic]:
-        """For a clause without errors. `is_new` if it calculates something that WF has surely not been running."""
+        """The questions about a clause without errors. `is_new` if WF has surely not been running its calculations."""
         try:
             nodes = [*map(ExactSpeller(self._checked).action, clause.nodes)]
             for each in nodes:
@@ -100,8 +109,8 @@ class Questioner:
                     self._writer.action(each)
                 else:
                     self._writer.condition(each, None)
-        except Unsayable as fault:
-            yield Diagnostic("export", str(fault))
+        except ExportError as error:
+            yield Diagnostic("export", str(error))
             return
         reread = self._checked.checker.reread
         typed = [*every_node(self._plain.typed(reread.get(id(each), each)) for each in clause.nodes)]
@@ -144,13 +153,13 @@ class Questioner:
         if not source.name.isidentifier() and source.name not in self._in_file:
             advice = f'Rename it. A member keeps its column in a sheet with: from "{source.name}"'
             yield Diagnostic("export", f"`{source.name}` cannot be a name in .NET. {advice}")
-        elif isinstance(node, Field) and (doubt := self._binding_doubt(node)):
+        elif isinstance(node, Field) and (question := self._binding_question(node)):
             path = self._path(node)
             lines = " or ".join(f"`{'.'.join(path) or source.name} {each}`" for each in ("field", "property"))
             advice = f"If the .NET class has it, say which it is there, with the line {lines} in its fact."
-            yield Diagnostic(BINDING_NEEDED if path else "export", f"{doubt} {advice}", member=path)
+            yield Diagnostic(BINDING_NEEDED if path else "export", f"{question} {advice}", member=path)
 
-    def _binding_doubt(self, node: Field) -> str:
+    def _binding_question(self, node: Field) -> str:
         """Why a member may not be the property that it would be written as."""
         name, owner = node.member.name, node.owner.type
         if not (self._checked.ruleset.target == "rules" or name[:1] == "_") or name in self._in_file:
@@ -183,7 +192,7 @@ class Questioner:
         return {each.name for each in nodes if isinstance(each, syntax.Member)}
 
     def _about_numbers(self, node: Typed) -> Iterator[Diagnostic]:
-        """A number that is read can be cast. One that is stored, passed on or printed must be of the very type."""
+        """Asks for the type of a number that is stored, passed on or printed. One that is only read can be cast."""
         checked = self._checked
         if isinstance(node, Store) and not _suits_any_number(node.value):
             yield from self._kind_of(unsure_member(checked, node.target), "a rule sets it")
@@ -233,7 +242,7 @@ class Questioner:
 
 
 def _suits_any_number(value: Typed) -> bool:
-    """An int goes into an int, a long, a decimal and a double alike."""
+    """Whether it is an int or null, which go into an int, a long, a decimal and a double alike."""
     value = unconverted(value, keeps_casts=True)
     if isinstance(value, Constant):  # it has been converted already
         literal = value.source.operand if isinstance(value.source, syntax.Unary) else value.source
@@ -246,3 +255,47 @@ def _advice_on_unknowns(*paths: tuple[str, ...]) -> str:
     advice = f"Nothing says what {first} and {second} are. Declare their types, or give a schema."
     choice = next((each for each in reversed(paths) if len(each) == 2 and paths[0][-1:] != paths[1][-1:]), None)
     return f"{advice} If {choice[0]} is a list of choices, declare it: enum {': '.join(choice)}" if choice else advice
+
+
+def tested_types(checked: Checked) -> dict[str, str]:
+    """Each member that the rules use, as `Total` or `Line.Price`, with its type."""
+    found = {}
+    for node in every_node(checked.all_nodes):
+        if isinstance(node, Field):
+            owner = "" if node.owner.type is checked.root else f"{name_text(str(node.owner.type))}."
+            if not (node.member.is_inferred and isinstance(node.type, FactType)):
+                found[owner + name_text(node.member.name)] = f"{node.type}{_remark(node.member)}"
+        elif isinstance(node, Invoke) and isinstance(node.callee, Function) and isinstance(node.callee.call, Unbound):
+            found[f"{name_text(node.callee.name)}()"] = "a stand-in that reads and sets nothing"
+    return dict(sorted(found.items()))
+
+
+def _remark(member: FactMember) -> str:
+    """Marks an assumed type, or a default that the class must start with, as WF knows no defaults."""
+    if member.default is not NO_DEFAULT and member.default not in (None, 0):
+        return f" (starts as {json_text(member.default)})"
+    return " (assumed)" if member.is_inferred else ""
+
+
+def assumed_types(checked: Checked) -> dict[tuple[str, ...], tuple[Type, Rule]]:
+    """The members whose type was worked out, each with that type and a rule that uses it."""
+    found = {}
+    for each in reversed(checked.agenda):
+        for node in find_all(Field, each.nodes):
+            if node.member.is_inferred and (path := member_path(node)):
+                found[path] = node.type, each.rule
+    return found
+
+
+def types_comment(checked: Checked) -> str:
+    lines = [f"#   {' '.join(f'{name}: {type_}'.split())}\n" for name, type_ in tested_types(checked).items()]
+    return "".join(["# Tested in the invariant culture, with these types:\n", *lines]) if lines else ""
+
+
+def types_sentence(document: Document, schema: Schema | None, known: Checked | None = None) -> str:
+    """What a command or the window says after an export. `known` saves checking a lone ruleset again."""
+    rulesets = linked(document).rulesets
+    checks = [known] if known and len(rulesets) == 1 else (check(each, schema) for each in rulesets)
+    found = (each for checked in checks for each in tested_types(checked).items())
+    listed = [*dict.fromkeys(f"{name}: {type_}" for name, type_ in found)]
+    return f"Tested with these types: {listing(listed, most=40)}." if listed else ""
