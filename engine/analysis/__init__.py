@@ -1,1 +1,1 @@
-"""What can be said of rules without running them."""
+"""Analysis of rules: comparing and merging versions, the impact of a change, the rule graph and the solver's checks."""

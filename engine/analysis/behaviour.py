@@ -11,17 +11,25 @@ from dataclasses import replace
 from decimal import Decimal
 from functools import partial
 from itertools import chain, product
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from engine.analysis.equivalence import TreeShapes, changed_settings, fact_types, types_used
-from engine.analysis.solver.examples import ExampleBuilder, ExampleResult, ExampleRunner, candidates, variants
+from engine.analysis.solver.examples import (
+    ExampleBuilder,
+    ExampleResult,
+    ExampleRunner,
+    Facts,
+    candidates,
+    difference_words,
+    variants,
+)
 from engine.analysis.solver.formulas import Encoder, Path, Truth, is_text, sort_of
 from engine.analysis.solver.process import SolverStuckError, with_watchdog
 from engine.analysis.solver.runs import Entry, SymbolicRun, ends_differ, size_of
 from engine.analysis.solver.state import SHORT_LIST, World
 from engine.analysis.solver.translation import MISSING
 from engine.analysis.verdicts import Behaviour, same_assuming, together, undecided
-from engine.analysis.wording import difference_words, listed
+from engine.analysis.wording import listed
 from engine.background import paced
 from engine.debugging.changes import value_in
 from engine.debugging.words import path_words
@@ -48,7 +56,6 @@ from engine.model.types import (
     without_null,
 )
 
-Facts: TypeAlias = dict[str, Any]
 Callees: TypeAlias = Mapping[str, Checked | None]
 
 _TOO_HARD = "the calculations are beyond the solver"
@@ -66,7 +73,7 @@ _AT_THE_EDGE = [ABSENT, None, 2**31, Decimal("0.5")]
 
 
 def compare_behaviour(old: Sequence[Checked], new: Sequence[Checked], *callees: Callees) -> Behaviour:
-    """Of two documents' rulesets. "same" is a proof, and "different" has facts that the engine ran through both.
+    """Compares two documents' rulesets. "same" is a proof, and "different" has facts that were run through both.
 
     `callees` has, for each side, what `callees_of` gives. Without it, `Run` names one of that side's rulesets.
     """
@@ -92,7 +99,7 @@ def _of_documents(old: Sequence[Checked], new: Sequence[Checked], callees: Seque
 
 
 def _by_label(rulesets: Sequence[Checked]) -> dict[tuple[str, str], Checked]:
-    """A version's number counts only where it tells namesakes apart."""
+    """The rulesets by name and, only where it tells namesakes apart, by version."""
     counts = Counter(each.ruleset.name for each in rulesets)
     return {(e.ruleset.name, e.ruleset.version if counts[e.ruleset.name] > 1 else ""): e for e in rulesets}
 
@@ -204,7 +211,7 @@ class _Comparison:
             if self._can_share_inputs:
                 yield from candidates(runs[1], ends_differ(*runs), self._examples)
             if self._can_share_inputs and runs[0].has_working_memory:
-                yield from candidates(runs[1], logic.negated(logic.apply(acts[0], "==", acts[1])), self._examples)
+                yield from candidates(runs[1], logic.unequal(acts[0], acts[1]), self._examples)
             if runs[0].has_working_memory or not self._can_share_inputs:
                 yield from (
                     facts for each in zip(runs, acts, strict=True) for facts in candidates(*each, self._examples)
@@ -303,7 +310,7 @@ class _Comparison:
         return self.shown_by(odd) or same_assuming([*assumed, "no number is NaN or infinite"])
 
     def _strictly(self) -> Behaviour:
-        """Drops each assumption without which the proof still holds."""
+        """The verdict in a strict world, less each assumption without which the proof still holds."""
         logic, (old, new) = self._logic, self._runs([None, None], is_strict=True)
         differs = logic.any_of(self._differ(old, new), old.unsure, new.unsure)
         usual = {subject: logic.all_of(*truths) for subject, truths in new.world.assumptions.items()}
@@ -330,7 +337,7 @@ def _bearing_settings(old: Checked, new: Checked) -> list[str]:
 
 
 def _may_read_times(checked: Checked) -> bool:
-    """A value whose type nothing settles may be a time too."""
+    """Whether the time zone can matter. A value whose type nothing settles may be a time too."""
     types = types_used(checked) - {checked.root}
     return bool(types & {DATETIME, OBJECT, UNKNOWN} or any(map(is_unsettled, types)) or checked.callees)
 
@@ -344,7 +351,7 @@ def _assumption_words(subjects: Collection[Hashable]) -> Iterator[str]:
 
 
 def _sharing_words(world: World, written: Iterable[Path]) -> Iterator[str]:
-    """Formulas take two paths for two places, but a Python host can put one object in both."""
+    """Assumptions that two paths are not one object, as formulas take for granted and a Python host need not."""
     for path, (other, each) in product(written, world.inputs.items()):
         own, member = world.inputs[path].member, each.member
         is_list = isinstance(own.type, ListType) and own.type == member.type
@@ -354,7 +361,7 @@ def _sharing_words(world: World, written: Iterable[Path]) -> Iterator[str]:
 
 
 def _only_one_sets(path: Path, *endings: ExampleResult) -> bool:
-    """Facts need not give a member that the rules work out, so to fail for the lack of it is a difference."""
+    """Whether one run works out a member that the facts lack, and the other fails for the lack of it."""
     has_it = (not each.error and value_in(each.facts, path) is not ABSENT for each in endings)
     return any(has_it) and any(each.failure == MISSING for each in endings)
 

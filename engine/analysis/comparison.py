@@ -42,49 +42,10 @@ _SPELLED_OUT = (*get_args(Part), "target", "arithmetic")  # parts that an export
 _SHOWN = 200  # characters of a value in a message
 
 
-def _changed_rows(
-    old: DecisionTable, new: DecisionTable
-) -> Iterator[tuple[Literal["added", "removed", "changed", "moved"], int | None, int | None]]:
-    """What happened to each, with its old place and its new one."""
-    before = _in_columns_of(new, old)
-    changed = list(stretches(before, new.rows))
-    gone = Counter(before[at] for places, _ in changed for at in places)
-    shifted = gone & Counter(new.rows[at] for _, places in changed for at in places)
-    left, arrived = shifted.copy(), shifted.copy()
-    for old_places, new_places in changed:
-        lost = [at for at in old_places if not _take(left, before[at])]
-        found = []
-        for at in new_places:
-            if _take(arrived, new.rows[at]):
-                yield "moved", None, at
-            else:
-                found.append(at)
-        for was, now in zip_longest(lost, found):
-            yield "removed" if now is None else "added" if was is None else "changed", was, now
-
-
-def _in_columns_of(new: DecisionTable, old: DecisionTable) -> Sequence[Row]:
-    """The old rows, so arranged that adding or moving a column does not change every one of them."""
-    if old.columns == new.columns or len(set(old.columns)) < len(old.columns):
-        return old.rows
-    places = {column: at for at, column in enumerate(old.columns)}
-    if len(old.columns) == len(new.columns):  # a column with a new heading is the one that stood there
-        places |= {
-            each: at for at, each in enumerate(new.columns) if each not in places and old.columns[at] not in new.columns
-        }
-    blank = {"if": "-", "then": ""}
-    return [
-        tuple(row[places[each]] if each in places else blank[each.part] for each in new.columns) for row in old.rows
-    ]
-
-
-def _take(counts: Counter[Row], row: Row) -> bool:
-    counts[row] -= 1
-    return counts[row] >= 0
-
-
 @dataclass(frozen=True, slots=True)
 class Change:
+    """One difference between two versions."""
+
     kind: Kind
     item: str  # what changed: "rule", "table", "fact", "ruleset"…
     name: str  # its newer name
@@ -124,6 +85,7 @@ class Change:
 
 
 def compare(old: Document, new: Document) -> list[Change]:
+    """The changes from `old` to `new`, item by item."""
     changes = _changes(old, new)
     old_format, new_format = format_of(old), format_of(new)
     if old_format is new_format or not changes:
@@ -151,7 +113,7 @@ def _as(document: Document, format_: Format) -> Document:
 
 
 def summary(changes: Sequence[Change]) -> str:
-    """`2 added, 1 changed`, counting items."""
+    """Counts the items that changed: `2 added, 1 changed`."""
     whole = ("added", "removed")
     items = {
         (each.kind if each.kind in whole and not each.part else "changed", each.ruleset, each.subject)
@@ -228,7 +190,7 @@ class _Comparison:
             yield replace(change, bears_on_runs=False) if is_passive(new, name) else change
 
     def _of_tables(self, old: Rule, new: Rule) -> Iterator[Change]:
-        """Each change shows only the rows that it is about."""
+        """The changes of a table. Each shows only the rows that it is about."""
         before, after = old.table, new.table
         assert before is not None and after is not None
 
@@ -264,13 +226,54 @@ class _Comparison:
         return Change(kind, noun_of(item), self.owner + name_of(item), self.section, part, before, after, bears, texts)
 
 
+def _changed_rows(
+    old: DecisionTable, new: DecisionTable
+) -> Iterator[tuple[Literal["added", "removed", "changed", "moved"], int | None, int | None]]:
+    """What happened to each row that changed, with its old place and its new one."""
+    before = _in_columns_of(new, old)
+    changed = list(stretches(before, new.rows))
+    gone = Counter(before[at] for places, _ in changed for at in places)
+    shifted = gone & Counter(new.rows[at] for _, places in changed for at in places)
+    left, arrived = shifted.copy(), shifted.copy()
+    for old_places, new_places in changed:
+        lost = [at for at in old_places if not _take(left, before[at])]
+        found = []
+        for at in new_places:
+            if _take(arrived, new.rows[at]):
+                yield "moved", None, at
+            else:
+                found.append(at)
+        for was, now in zip_longest(lost, found):
+            yield "removed" if now is None else "added" if was is None else "changed", was, now
+
+
+def _in_columns_of(new: DecisionTable, old: DecisionTable) -> Sequence[Row]:
+    """The old rows, so arranged that adding or moving a column does not change every one of them."""
+    if old.columns == new.columns or len(set(old.columns)) < len(old.columns):
+        return old.rows
+    places = {column: at for at, column in enumerate(old.columns)}
+    if len(old.columns) == len(new.columns):  # a column with a new heading is the one that stood there
+        places |= {
+            each: at for at, each in enumerate(new.columns) if each not in places and old.columns[at] not in new.columns
+        }
+    blank = {"if": "-", "then": ""}
+    return [
+        tuple(row[places[each]] if each in places else blank[each.part] for each in new.columns) for row in old.rows
+    ]
+
+
+def _take(counts: Counter[Row], row: Row) -> bool:
+    counts[row] -= 1
+    return counts[row] >= 0
+
+
 def _waivers(item: Item) -> str:
     waivers = (each for each in getattr(item, "details", ()) if each[0].startswith(WAIVER))
     return ", ".join(f"{name.removeprefix(WAIVER)} ({reason})" for name, reason in sorted(waivers))
 
 
 def _words(clause: Clause) -> list[object]:
-    """In the wording of a term, letter case and the amount of space do not count."""
+    """The clause's tokens. In the wording of a term, letter case and the amount of space do not count."""
     tokens = scan(clause.text or "") if "[" in (clause.text or "") else ()
     return [each.text.casefold().split() if each.type == "WORDING" else each.text for each in tokens] or [clause.text]
 

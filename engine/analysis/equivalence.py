@@ -1,4 +1,4 @@
-"""What two checked rulesets must have in common for no run to tell them apart.
+"""What two checked rulesets must have in common for no run to tell them apart: trees, types, settings and callees.
 
 Every field of the model, of a checked tree and of a type counts, unless it is passive or is named here.
 """
@@ -71,12 +71,12 @@ def changed_settings(old: Checked, new: Checked) -> list[str]:
 
 
 def fact_types(checked: Checked) -> list[FactType]:
-    """Those that the facts of a run can have."""
+    """The types that the facts of a run can have."""
     return [*reachable_facts(checked.fact_types.values() if checked.scope.has_working_memory else [checked.root])]
 
 
 def types_used(checked: Checked) -> set[Type]:
-    """Of the facts' members and of all that the rules work out, without their lists and nulls."""
+    """The types of the facts' members and of all that the rules work out, without their lists and nulls."""
     members = (each.type for fact in fact_types(checked) for each in fact.members.values())
     return {
         leaf for each in {*members, *(node.type for node in every_node(checked.nodes))} for leaf in leaf_types(each)
@@ -91,7 +91,7 @@ class TreeShapes:
         self._seen: dict[int, tuple[object, int]] = {}
 
     def of_rules(self, checked: Checked) -> dict[str, Hashable]:
-        """By name, in firing order."""
+        """The shape of each rule by its name, in firing order."""
         return {each.rule.name: (each.rule.priority, each.rule.once, self(each)) for each in paced(checked.agenda)}
 
     def of_types(self, checked: Checked) -> Hashable:
@@ -129,7 +129,7 @@ class TreeShapes:
 
 
 def callees_of(rulesets: Iterable[Checked], source: RuleSource) -> dict[str, Checked | None]:
-    """By each name that is run, however indirectly: a ruleset of the file, or a deployed one. None will not load."""
+    """The rulesets that these run, however indirectly, by name: of the file, or deployed. None will not load."""
     found: dict[str, Checked | None] = {}
     names = [name for each in rulesets for name in each.callees]
     for name in (each for each in names if each not in found):  # the list grows

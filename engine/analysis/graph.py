@@ -21,7 +21,7 @@ Side: TypeAlias = Literal["before", "after"]
 
 
 class GraphLink(NamedTuple):
-    """A rule writes a field. A field leads to a rule that reads it, or that some write of it wakes."""
+    """An edge: a rule writes a field, or a field leads to a rule that reads it or that some write of it wakes."""
 
     source: Node
     target: Node
@@ -32,7 +32,7 @@ class GraphLink(NamedTuple):
 
 @dataclass(slots=True)
 class Subgraph:
-    """Some of a graph. `left_out` counts the neighbours that a node has beyond these."""
+    """Some nodes of the graph, with their links. `left_out` counts the neighbours that a node has beyond these."""
 
     nodes: list[Node]
     links: list[GraphLink] = field(default_factory=list)
@@ -64,7 +64,7 @@ class RuleGraph:
         self.fields = list(dict.fromkeys(end for ends in links for end in ends if isinstance(end, str)))
 
     def _waking(self) -> networkx.DiGraph[Node]:
-        """With paths between the rules, since a link for each pair of rules could make millions."""
+        """Who wakes whom, with paths between the rules, since a link for each pair of rules could make millions."""
         graph: networkx.DiGraph[Node] = networkx.DiGraph()
         agenda = self.checked.agenda
         for position, rule in enumerate(paced(agenda)):
@@ -90,7 +90,7 @@ class RuleGraph:
         return first in self.cycle_of and self.cycle_of[first] == self.cycle_of.get(second)
 
     def neighbours(self, node: Node, side: Side, *, with_fields: bool = True) -> list[Node]:
-        """Without fields, the rules that wake a rule or that it wakes."""
+        """The nodes on one side of this one. Without fields, the rules that wake a rule or that it wakes."""
         if with_fields or isinstance(node, str):
             return [*self._links[side].get(node, ())]
         agenda, own = self.checked.agenda, self._positions[node]
@@ -152,7 +152,7 @@ class RuleGraph:
 
 
 def _uses(rule: CheckedRule) -> Iterator[GraphLink]:
-    """Whatever the mode, and so also the writes that wake nothing."""
+    """The links for all that a rule reads and writes, also the writes that wake nothing."""
     usage = UsageFinder().of_all(rule.actions)
     # To the engine, `Reasons.Add(…)` only reads the list.
     calls = (each for each in find_all(Invoke, rule.actions) if each.type is VOID or each in rule.actions)

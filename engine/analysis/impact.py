@@ -1,4 +1,4 @@
-"""What a change of the rules does to many sets of facts. Its size has a bound, however many there are."""
+"""The impact of a change of the rules: the same facts are replayed through both versions, and the outcomes compared."""
 
 from __future__ import annotations
 
@@ -36,90 +36,29 @@ from engine.model.errors import RuleError, unexpected
 from engine.model.types import VOID
 from engine.model.words import counted, shortened
 
-Values: TypeAlias = dict[Path, Any]  # null and what is missing are both left out
-
-_NUMBERS = frozenset({int, float, Decimal})
-_EXACT = Context(prec=200, traps=[])  # a total keeps every digit of its decimals
-
-_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,27})(?:\.[0-9]{1,28})?").fullmatch
-
 # How a rule takes part in a changed row: it fires only in the new rules, only in the old, or in another way.
 Role: TypeAlias = Literal["starts", "stops", "differs"]
+_Values: TypeAlias = dict[Path, Any]  # null and what is missing are both left out
+_Evaluations: TypeAlias = Iterable[tuple[str, bool]]
 
 ERROR = "(error)"  # the field that changes when a run fails on one side only, or in another way
-OTHER_FIELDS = "(other fields)"
+_OTHER_FIELDS = "(other fields)"
+_ANY_FIELD = ""
 _MOST_FIELDS = 5000  # the keys of a map are fields too, and there may be no end to them
 _MOST_MOVES = 30
 _FIRST_ROWS, _ROWS_OF_EACH, _MOST_ROWS = 1000, 100, 3000
 _MOST_FAULTS = 100
-
-Evaluations: TypeAlias = Iterable[tuple[str, bool]]
-
-_ANY_FIELD = ""
-
 _DIFFERENCES_OF_A_FIELD = 5
 _LONGEST_VALUE = 200
 
-
-def _root_state(rules: Rules, fact: Any) -> Any:
-    return _document_state(fact) if isinstance(fact, XmlDocument) else rules.plain(fact)
-
-
-def _memory_state(rules: Rules, given: dict[str, list[Any]], facts: dict[str, list[Any]]) -> dict[str, list[Any]]:
-    """A fact that was given keeps its place, so that retracting one does not seem to change all that follow it."""
-    state = {}
-    for name, group in facts.items():
-        others = [each for each in group if not isinstance(each, XmlDocument)]
-        left = dict(zip(map(id, others), rules.plain({name: others})[name], strict=True))
-        left |= {id(each): _document_state(each) for each in group if isinstance(each, XmlDocument)}
-        kept = [left.pop(id(each), None) for each in given.get(name, ())]
-        state[name] = [each if type(each) in (dict, type(None)) else {"": each} for each in (*kept, *left.values())]
-    return state
-
-
-def _document_state(document: XmlDocument) -> dict[str, Any]:
-    return _element_state(document.root)
-
-
-def _element_state(element: Any) -> dict[str, Any]:
-    """Its text goes under an empty name."""
-    state: dict[str, Any] = {f"@{name.rpartition('}')[2]}": _typed(value) for name, value in element.items()}
-    for child in element.iterchildren("*"):
-        state.setdefault(child.tag.rpartition("}")[2], []).append(_element_state(child))
-    text = "".join([element.text or "", *(each.tail or "" for each in element)])
-    if not len(element) or text.strip():
-        state[""] = _typed(text)
-    return state
-
-
-def _typed(text: str) -> Any:
-    return Decimal(text) if _NUMBER(text) else text
-
-
-def _values_of(state: dict[str, Any], owner: Path = (), found: Values | None = None) -> Values:
-    """A list of plain values is one value."""
-    found = {} if found is None else found
-    for name, value in state.items():
-        kind = type(value)
-        if kind is dict and value:
-            _values_of(value, (*owner, name), found)
-        elif kind is list and dict in map(type, value):
-            _values_of(dict(enumerate(value)), (*owner, name), found)  # type: ignore[arg-type]
-        elif value is not None and (kind is not list or value.count(None) < len(value)):
-            found[*owner, name] = value
-    return found
-
-
-def _field_of(path: Path) -> str:
-    """The items of a list, and the facts of a type, share their fields."""
-    return ".".join([each for each in path if isinstance(each, str) and each])
-
-
-def _total(numbers: Iterable[Any]) -> Decimal:
-    return reduce(_EXACT.add, (Decimal(repr(each)) if type(each) is float else each for each in numbers), Decimal(0))
+_NUMBERS = frozenset({int, float, Decimal})
+_EXACT = Context(prec=200, traps=[])  # a total keeps every digit of its decimals
+_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,27})(?:\.[0-9]{1,28})?").fullmatch
 
 
 class FieldDifference(NamedTuple):
+    """One value of a row that the two versions leave otherwise."""
+
     field: str
     place: str  # the field, with the positions in lists
     old: str
@@ -130,6 +69,8 @@ class FieldDifference(NamedTuple):
 
 
 class ChangedRow(NamedTuple):
+    """A set of facts whose outcome changes, with the rules that have a part in that."""
+
     entry: Entry
     differences: tuple[FieldDifference, ...]  # the first few of each field
     rules: dict[str, Role]
@@ -145,7 +86,7 @@ class ChangedRow(NamedTuple):
 
 @dataclass(slots=True)
 class FieldImpact:
-    """The totals are over all rows that both versions ran, changed or not. `moves` count pairs of other values."""
+    """How one field changes. The totals are over all rows that both versions ran; `moves` count other values."""
 
     changed: int = 0
     rose: int = 0
@@ -173,7 +114,10 @@ class FieldImpact:
 
 @dataclass(slots=True)
 class Impact:
-    """`affected` rows have another outcome. `failed` rows have none: both versions refuse them or fail alike."""
+    """What a change does to many sets of facts. Its size has a bound, however many there are.
+
+    `affected` rows have another outcome. `failed` rows have none: both versions refuse them or fail alike.
+    """
 
     rows: int = 0
     affected: int = 0
@@ -187,7 +131,7 @@ class Impact:
 
     def field_named(self, name: str) -> FieldImpact:
         if name not in self.fields:
-            name = name if len(self.fields) < _MOST_FIELDS else OTHER_FIELDS
+            name = name if len(self.fields) < _MOST_FIELDS else _OTHER_FIELDS
             self.fields.setdefault(name, FieldImpact())
         return self.fields[name]
 
@@ -215,13 +159,13 @@ class Impact:
         self.faults += later.faults[: _MOST_FAULTS - len(self.faults)]
 
     def changed_fields(self) -> list[tuple[str, FieldImpact]]:
-        """The most often changed first."""
+        """The fields that changed, the most often changed first."""
         return sorted(
             ((name, each) for name, each in self.fields.items() if each.changed), key=lambda e: (-e[1].changed, e[0])
         )
 
     def involved_rules(self) -> list[tuple[str, Counter[Role]]]:
-        """Those that were edited first, since the others only follow from them."""
+        """The rules that had a part, the edited ones first, since the others only follow from them."""
         return sorted(self.rules.items(), key=lambda each: (each[0] not in self.edited, -each[1].total(), each[0]))
 
     @property
@@ -254,14 +198,14 @@ class Impact:
 
 
 def _share(part: int, whole: int) -> str:
-    """Never 0% or 100% unless it is."""
+    """A percentage, which is never 0% or 100% unless the share is."""
     if 0 < part < whole and not 0.001 <= part / whole <= 0.999:
         return "under 0.1%" if part * 2 < whole else "over 99.9%"
     return f"{100 * part / whole:.1f}".removesuffix(".0") + "%"
 
 
 def field_words(impact: FieldImpact) -> str:
-    """Its totals or, if it holds no numbers, its commonest change."""
+    """A field's totals or, if it holds no numbers, its commonest changes."""
     if impact.totals and (impact.rose or impact.fell):
         old, new = impact.totals
         return f"total {_amount(old)} → {_amount(new)} ({_amount(impact.growth or Decimal(0), '+')})"
@@ -269,7 +213,7 @@ def field_words(impact: FieldImpact) -> str:
 
 
 def _amount(number: Decimal, sign: str = "") -> str:
-    """A quotient has 28 digits, which would hide the few that matter."""
+    """A number cut to six places, since the 28 digits of a quotient would hide the few that matter."""
     exact = f"{number:{sign},f}"
     is_long = len(exact.partition(".")[2]) > 6 and number.copy_abs() > Decimal("0.001")
     return f"{_EXACT.quantize(number, Decimal('1e-6')):{sign},f}…" if is_long else exact
@@ -280,87 +224,11 @@ def rule_words(roles: Counter[Role]) -> str:
     return ", ".join(f"{text} {roles[role]:,}" for role, text in words.items() if roles[role])
 
 
-class _Involvement:
-    """Rules go by their new names."""
-
-    def __init__(self, old: Recipe, new: Recipe) -> None:
-        agendas = [each.rules.checked.agenda for each in (old, new)]
-        self._is_inference = new.rules.checked.scope.has_working_memory
-        # An evaluation that is false does nothing, unless the rule has an Else.
-        self._with_else = [{each.rule.name for each in agenda if each.otherwise.actions} for agenda in agendas]
-        self._renamed: dict[str, str] = {}
-        self.edited: dict[str, set[str]] = {}  # each with the fields that it may change although it fires as before
-        acts_otherwise = set()
-        for change in compare(_expanded(old), _expanded(new)):
-            if change.item in ("rule", "table") and change.kind == "renamed":
-                self._renamed[change.old] = change.name
-            elif change.item in ("rule", "table") and change.bears_on_runs:
-                fields = self.edited.setdefault(change.name, set())
-                if change.kind in ("reprioritised", "moved"):
-                    fields.add(_ANY_FIELD)
-                elif change.part != "if":
-                    acts_otherwise.add(change.name)
-        for names, agenda in zip((self._renamed, {}), agendas, strict=True):
-            for each in agenda:
-                if (name := names.get(each.rule.name, each.rule.name)) in acts_otherwise:
-                    self.edited[name] |= _fields_set_by(each)
-
-    def new_name(self, old_name: str) -> str:
-        return self._renamed.get(old_name, old_name)
-
-    def roles(self, old: Evaluations, new: Evaluations, fields: Collection[str] | None) -> dict[str, Role]:
-        """`fields` are those that changed, if they are named as the rules name them."""
-        was, now = (defaultdict[str, list[bool]](list) for _ in range(2))
-        for name, result in old:
-            if result or name in self._with_else[0]:
-                was[self.new_name(name)].append(result)
-        for name, result in new:
-            if result or name in self._with_else[1]:
-                now[name].append(result)
-        roles: dict[str, Role] = {}
-        for name in now | was:
-            before, after = was[name], now[name]
-            if (True in before) != (True in after):
-                roles[name] = "starts" if True in after else "stops"
-            elif (before != after and self._fires_otherwise(name, before, after)) or self._may_change(name, fields):
-                roles[name] = "differs"
-        return roles
-
-    def _fires_otherwise(self, name: str, before: list[bool], after: list[bool]) -> bool:
-        """A rule that is only woken more often follows the change. In inference mode, it fires for other facts."""
-        if name in self.edited or self._is_inference:
-            return Counter(before) != Counter(after)
-        return {*before} != {*after}
-
-    def _may_change(self, name: str, fields: Collection[str] | None) -> bool:
-        own = self.edited.get(name)
-        if not own or fields is None or _ANY_FIELD in own:
-            return bool(own)
-        return any(
-            f"{field}.".startswith(f"{each}.") or each.startswith(f"{field}.") for field in fields for each in own
-        )
-
-
-def _expanded(recipe: Recipe) -> Document:
-    """An edit of a term is an edit of the rules that use it."""
-    checked = recipe.rules.checked
-    rules = tuple(map(checked.scope.terms.expanded, checked.ruleset.rules))
-    return replace(recipe.document, rulesets=(replace(checked.ruleset, name="Rules", rules=rules, scenarios=()),))
-
-
-def _fields_set_by(rule: CheckedRule) -> set[str]:
-    actions = rule.actions
-    for node in every_node(actions):
-        if isinstance(node, Control | RunOther | Halt) or (
-            isinstance(node, Invoke) and (node.type is VOID or node in actions)
-        ):
-            return {_ANY_FIELD}
-    names = {shown(each).removesuffix(".*") for each in UsageFinder().of_all(actions).writes}
-    return {_ANY_FIELD} if not names or names & {"this", "*"} else names
-
-
 class Replay:
-    """`facts` are as for a `Batch`. Rules that have an error are refused here."""
+    """Runs the same facts through two versions of the rules. `facts` are as for a `Batch`.
+
+    Rules that have an error are refused here.
+    """
 
     def __init__(
         self,
@@ -385,7 +253,7 @@ class Replay:
         progress: Progress | None = None,
         failed: Callable[[str], object] = lambda fault: None,
     ) -> Impact:
-        """`failed` is told of each row that neither version can run."""
+        """Replays every row. `failed` is told of each that neither version can run."""
         work = _Work(*self._runners, _Involvement(*(each.feed.recipe for each in self._runners)))
         impact = Impact(edited=frozenset(work.involvement.edited))
         expected = self.feed.estimated_runs() if progress else None
@@ -474,7 +342,7 @@ class _Work:
         names = self.involvement.new_name(old.rule or "") if old else "", new.rule if new else ""
         _note(impact, ChangedRow(entry, (difference,), dict.fromkeys(filter(None, names), "differs")))
 
-    def _note_change(self, impact: Impact, entry: Entry, old: _Run, new: _Run, was: Values, now: Values) -> None:
+    def _note_change(self, impact: Impact, entry: Entry, old: _Run, new: _Run, was: _Values, now: _Values) -> None:
         if old.evaluations is None:
             old, new = (_run(each, entry) for each in self._traced)
         differences = _differences(impact, was, now)
@@ -494,14 +362,14 @@ def _note(impact: Impact, row: ChangedRow) -> None:
     impact.keep(row)
 
 
-def _gather_numbers(values: Values, numbers: defaultdict[Path, list[Any]]) -> None:
+def _gather_numbers(values: _Values, numbers: defaultdict[Path, list[Any]]) -> None:
     for path, value in values.items():
         if type(value) in _NUMBERS:
             numbers[path].append(value)
 
 
-def _differences(impact: Impact, was: Values, now: Values) -> tuple[FieldDifference, ...]:
-    """Also counts them, once for each field."""
+def _differences(impact: Impact, was: _Values, now: _Values) -> tuple[FieldDifference, ...]:
+    """The values that differ. They are also counted in `impact`, once for each field."""
     by_field: defaultdict[str, list[Path]] = defaultdict(list)
     for path in now | was:
         if was.get(path) != now.get(path):
@@ -529,3 +397,140 @@ def _differences(impact: Impact, was: Values, now: Values) -> tuple[FieldDiffere
 def _words(value: Any) -> str:
     text = "not set" if value is None else ("yes" if value else "no") if type(value) is bool else json_text(value)
     return shortened(text, _LONGEST_VALUE)
+
+
+class _Involvement:
+    """Tells which rules have a part in a row's changed outcome. Rules go by their new names."""
+
+    def __init__(self, old: Recipe, new: Recipe) -> None:
+        agendas = [each.rules.checked.agenda for each in (old, new)]
+        self._is_inference = new.rules.checked.scope.has_working_memory
+        # An evaluation that is false does nothing, unless the rule has an Else.
+        self._with_else = [{each.rule.name for each in agenda if each.otherwise.actions} for agenda in agendas]
+        self._renamed: dict[str, str] = {}
+        self.edited: dict[str, set[str]] = {}  # each with the fields that it may change although it fires as before
+        acts_otherwise = set()
+        for change in compare(_expanded(old), _expanded(new)):
+            if change.item in ("rule", "table") and change.kind == "renamed":
+                self._renamed[change.old] = change.name
+            elif change.item in ("rule", "table") and change.bears_on_runs:
+                fields = self.edited.setdefault(change.name, set())
+                if change.kind in ("reprioritised", "moved"):
+                    fields.add(_ANY_FIELD)
+                elif change.part != "if":
+                    acts_otherwise.add(change.name)
+        for names, agenda in zip((self._renamed, {}), agendas, strict=True):
+            for each in agenda:
+                if (name := names.get(each.rule.name, each.rule.name)) in acts_otherwise:
+                    self.edited[name] |= _fields_set_by(each)
+
+    def new_name(self, old_name: str) -> str:
+        return self._renamed.get(old_name, old_name)
+
+    def roles(self, old: _Evaluations, new: _Evaluations, fields: Collection[str] | None) -> dict[str, Role]:
+        """The role of each such rule. `fields` are those that changed, if they are named as the rules name them."""
+        was, now = (defaultdict[str, list[bool]](list) for _ in range(2))
+        for name, result in old:
+            if result or name in self._with_else[0]:
+                was[self.new_name(name)].append(result)
+        for name, result in new:
+            if result or name in self._with_else[1]:
+                now[name].append(result)
+        roles: dict[str, Role] = {}
+        for name in now | was:
+            before, after = was[name], now[name]
+            if (True in before) != (True in after):
+                roles[name] = "starts" if True in after else "stops"
+            elif (before != after and self._fires_otherwise(name, before, after)) or self._may_change(name, fields):
+                roles[name] = "differs"
+        return roles
+
+    def _fires_otherwise(self, name: str, before: list[bool], after: list[bool]) -> bool:
+        """A rule that is only woken more often follows the change. In inference mode, it fires for other facts."""
+        if name in self.edited or self._is_inference:
+            return Counter(before) != Counter(after)
+        return {*before} != {*after}
+
+    def _may_change(self, name: str, fields: Collection[str] | None) -> bool:
+        own = self.edited.get(name)
+        if not own or fields is None or _ANY_FIELD in own:
+            return bool(own)
+        return any(
+            f"{field}.".startswith(f"{each}.") or each.startswith(f"{field}.") for field in fields for each in own
+        )
+
+
+def _expanded(recipe: Recipe) -> Document:
+    """The ruleset with its terms written out, since an edit of a term is an edit of the rules that use it."""
+    checked = recipe.rules.checked
+    rules = tuple(map(checked.scope.terms.expanded, checked.ruleset.rules))
+    return replace(recipe.document, rulesets=(replace(checked.ruleset, name="Rules", rules=rules, scenarios=()),))
+
+
+def _fields_set_by(rule: CheckedRule) -> set[str]:
+    actions = rule.actions
+    for node in every_node(actions):
+        if isinstance(node, Control | RunOther | Halt) or (
+            isinstance(node, Invoke) and (node.type is VOID or node in actions)
+        ):
+            return {_ANY_FIELD}
+    names = {shown(each).removesuffix(".*") for each in UsageFinder().of_all(actions).writes}
+    return {_ANY_FIELD} if not names or names & {"this", "*"} else names
+
+
+def _root_state(rules: Rules, fact: Any) -> Any:
+    return _document_state(fact) if isinstance(fact, XmlDocument) else rules.plain(fact)
+
+
+def _memory_state(rules: Rules, given: dict[str, list[Any]], facts: dict[str, list[Any]]) -> dict[str, list[Any]]:
+    """Working memory as plain values. A given fact keeps its place, so a retraction seems to move no other."""
+    state = {}
+    for name, group in facts.items():
+        others = [each for each in group if not isinstance(each, XmlDocument)]
+        left = dict(zip(map(id, others), rules.plain({name: others})[name], strict=True))
+        left |= {id(each): _document_state(each) for each in group if isinstance(each, XmlDocument)}
+        kept = [left.pop(id(each), None) for each in given.get(name, ())]
+        state[name] = [each if type(each) in (dict, type(None)) else {"": each} for each in (*kept, *left.values())]
+    return state
+
+
+def _document_state(document: XmlDocument) -> dict[str, Any]:
+    return _element_state(document.root)
+
+
+def _element_state(element: Any) -> dict[str, Any]:
+    """An XML element as plain values. Its text goes under an empty name."""
+    state: dict[str, Any] = {f"@{name.rpartition('}')[2]}": _typed(value) for name, value in element.items()}
+    for child in element.iterchildren("*"):
+        state.setdefault(child.tag.rpartition("}")[2], []).append(_element_state(child))
+    text = "".join([element.text or "", *(each.tail or "" for each in element)])
+    if not len(element) or text.strip():
+        state[""] = _typed(text)
+    return state
+
+
+def _typed(text: str) -> Any:
+    return Decimal(text) if _NUMBER(text) else text
+
+
+def _values_of(state: dict[str, Any], owner: Path = (), found: _Values | None = None) -> _Values:
+    """Each value of a state by its path. A list of plain values is one value."""
+    found = {} if found is None else found
+    for name, value in state.items():
+        kind = type(value)
+        if kind is dict and value:
+            _values_of(value, (*owner, name), found)
+        elif kind is list and dict in map(type, value):
+            _values_of(dict(enumerate(value)), (*owner, name), found)  # type: ignore[arg-type]
+        elif value is not None and (kind is not list or value.count(None) < len(value)):
+            found[*owner, name] = value
+    return found
+
+
+def _field_of(path: Path) -> str:
+    """The name of a path's field, which the items of a list, and the facts of a type, share."""
+    return ".".join([each for each in path if isinstance(each, str) and each])
+
+
+def _total(numbers: Iterable[Any]) -> Decimal:
+    return reduce(_EXACT.add, (Decimal(repr(each)) if type(each) is float else each for each in numbers), Decimal(0))

@@ -1,4 +1,4 @@
-"""What an item says, without its layout, its comments or its file's format."""
+"""A document's items as comparing and merging see them: their fields and text, and which is which in two versions."""
 
 from __future__ import annotations
 
@@ -45,11 +45,12 @@ def list_fields(item: Item) -> tuple[str, ...]:
 
 
 def own_fields(item: Item) -> tuple[str, ...]:
-    """The other fields. The first of them names the item."""
+    """The fields that hold no further items. The first of them names the item."""
     return _fields_of(type(item))[1]
 
 
 def content_fields(item: Item) -> tuple[str, ...]:
+    """The own fields, less those that only tell where the item comes from or is kept."""
     return _fields_of(type(item))[2]
 
 
@@ -59,12 +60,12 @@ def name_of(item: Any) -> str:
 
 
 def label_of(item: Item) -> tuple[str, str]:
-    """One file may hold several versions under one name."""
+    """The item's name and version, since one file may hold several versions under one name."""
     return name_of(item), getattr(item, "version", "")
 
 
 def heading(item: Any) -> Any:
-    """A ruleset's items have changes of their own."""
+    """A ruleset or vocabulary without its items, which have changes of their own. Any other item as it is."""
     if not isinstance(item, RuleSet | Vocabulary):
         return item
     emptied: dict[str, Any] = dict.fromkeys(list_fields(item), ())
@@ -81,13 +82,14 @@ def noun_of(item: Item) -> str:
 
 
 class ItemPrinter:
-    """Spells the items of one ruleset or vocabulary in one way, however they were typed or stored."""
+    """Prints the items of one ruleset or vocabulary in canonical form, however they were typed or stored."""
 
     def __init__(self, section: Item | None = None) -> None:
         self._section = section if isinstance(section, RuleSet | Vocabulary) else RuleSet("")
         self._printer = Printer(section if isinstance(section, RuleSet) else RuleSet(""))
 
     def within(self, item: Item) -> ItemPrinter:
+        """The printer for the item's parts."""
         return ItemPrinter(item) if isinstance(item, RuleSet | Vocabulary) else self
 
     def field(self, item: Item, name: str) -> Any:
@@ -120,7 +122,7 @@ class ItemPrinter:
         return _section_text(kind("", **alone)).partition("\n")[2].strip("\n")
 
     def _printed(self, item: Any) -> Any:
-        """Clauses from XML have no text, and need their ruleset's declarations to be given one."""
+        """The item with text for its clauses. Those from XML have none, and need the ruleset's declarations."""
         values = ((name, getattr(item, name)) for name in own_fields(item))
         texts = {name: Clause((), self._printer.text(each)) for name, each in values if isinstance(each, Clause)}
         return replace(item, **texts)
@@ -190,7 +192,7 @@ def _bodies(item: Item, printer: ItemPrinter) -> dict[str, Hashable]:
 
 
 def _likeness(first: str, second: str) -> float:
-    """Of two items' texts, without the lines that name them."""
+    """The share of words that two items' texts have in common, without the lines that name them."""
     words, others = (Counter(each.partition("\n")[2].split()) for each in (first, second))
     return (words & others).total() / max(words.total(), others.total(), 1)
 

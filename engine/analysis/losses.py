@@ -1,4 +1,4 @@
-"""What would be lost if one document took the place of another."""
+"""What would be lost if one document took the place of another, comments included."""
 
 from __future__ import annotations
 
@@ -9,16 +9,35 @@ from dataclasses import replace
 from typing import Any
 
 from engine.analysis.comparison import Change, compare
-from engine.analysis.remarks import comments_in
 from engine.formats.registry import XmlReader, format_of
-from engine.formats.ruleset.blocks import FileLine
+from engine.formats.ruleset.blocks import Block, FileLine
+from engine.formats.ruleset.reading import RulesetFile
 from engine.formats.saving import ruleset_text
-from engine.model.documents import Document, RuleSet
+from engine.language.syntax.lexer import scan
+from engine.model.documents import Clause, Document, RuleSet
 from engine.model.words import shortened
 
 _XML_COMMENT = re.compile(r"<!--(?!rule-composer )(.*?)-->", re.DOTALL)
 _REMARK = "remark"
 _SHOWN = 200  # characters of a comment
+
+
+def comments_in(value: object) -> tuple[str, ...]:
+    """The comments of a field, or of an origin. An origin's leave out those that its item's fields hold."""
+    match value:
+        case Clause(text=str(text)) if "#" in text:
+            return tuple(each.text.rstrip() for each in scan(text) if each.type == "COMMENT")
+        case Block():
+            return _line_comments(
+                [*value.lead, *(line for each in value.entries if not each.holds_text for line in each.lines)]
+            )
+        case RulesetFile():
+            return tuple(each.strip() for each in value.preamble.splitlines() if "#" in each)
+    return ()
+
+
+def _line_comments(lines: Iterable[FileLine]) -> tuple[str, ...]:
+    return tuple(line.comment.strip() for line in lines if "#" in line.text and line.comment)
 
 
 def losses(old: Document, new: Document) -> list[str]:
@@ -29,7 +48,7 @@ def losses(old: Document, new: Document) -> list[str]:
 
 
 def gains(old: Document, new: Document) -> list[str]:
-    """Likewise for what only `new` says."""
+    """A line for each thing that only `new` says."""
     return [*map(str, filter(_is_gain, compare(old, new))), *lost_comments(new, lambda: old)]
 
 
@@ -44,13 +63,13 @@ def _is_gain(change: Change) -> bool:
 
 
 def lost_comments(old: Document, new: Callable[[], Document]) -> list[str]:
-    """`new` is only asked for if there are comments to lose."""
+    """The `#` comments that `new` lacks. It is only asked for if there are comments to lose."""
     before = _comments(old)
     return [*(before - _comments(new()))] if before else []
 
 
 def lost_xml_comments(old: Document, new: Callable[[], Document]) -> list[str]:
-    """Likewise for the comments that people have written into a file's XML."""
+    """The comments that people wrote into the old file's XML, and that `new` lacks."""
     before = _xml_comments(old)
     return [*(before - _xml_comments(new()))] if before else []
 

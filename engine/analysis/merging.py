@@ -1,4 +1,4 @@
-"""Joins what two authors made of one version, item by item."""
+"""The three-way merge of what two authors made of one version, item by item."""
 
 from __future__ import annotations
 
@@ -23,8 +23,7 @@ from engine.analysis.items import (
     own_fields,
     paired,
 )
-from engine.analysis.losses import gains, losses
-from engine.analysis.remarks import comments_in
+from engine.analysis.losses import comments_in, gains, losses
 from engine.formats.ruleset.blocks import Block
 from engine.language.canonical import canonical_cell, canonical_rows
 from engine.model.documents import Clause, Document, Item, Rule, RuleSet, UnreadItem
@@ -32,6 +31,56 @@ from engine.model.tables import DecisionTable, Row
 
 Side: TypeAlias = Literal["mine", "theirs"]
 T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Clash:
+    """Something that both changed, each in their own way. `mine` and `theirs` are text, and empty if it was deleted."""
+
+    item: str
+    name: str
+    cause: str
+    mine: str
+    theirs: str
+
+    @property
+    def subject(self) -> str:
+        return f'{self.item.capitalize()} "{self.name}"'
+
+    def __str__(self) -> str:
+        return f"{self.subject}: {self.cause}"
+
+
+@dataclass(frozen=True, slots=True)
+class Merge:
+    """The result of a merge. `content` has mine wherever there is a clash, and is laid out as their file is."""
+
+    content: Document
+    clashes: tuple[Clash, ...]
+    _documents: _Three[Document] = field(repr=False)
+
+    def resolved(self, choices: Sequence[Side], *, keeps: bool = False) -> Document:
+        """The merged document, given a choice for each clash. With `keeps`, what they removed or cut short stays."""
+        if len(choices) != len(self.clashes):
+            raise ValueError("Each clash needs one choice.")
+        return _Merger(choices, keeps).document(self._documents) if keeps or "theirs" in choices else self.content
+
+    def removals(self, choices: Sequence[Side] = ()) -> list[str]:
+        """A line for each thing of mine that the merge takes away, apart from what those choices give up."""
+        kept, merged = self.resolved(choices, keeps=True), self.resolved(choices)
+        lines = losses(kept, merged)
+        return lines and [*lines, *(f"Instead, theirs has: {each}" for each in gains(kept, merged))]
+
+
+def merge(base: Document, mine: Document, theirs: Document) -> Merge:
+    """Merges two documents that were both made from `base`."""
+    merger, documents = _Merger(()), _Three(base, mine, theirs)
+    return Merge(merger.document(documents), tuple(merger.clashes), documents)
+
+
+def removals(old: Document, new: Document) -> list[str]:
+    """What is gone from `new`, or cut short there."""
+    return merge(old, old, new).removals()
 
 
 class _Three(NamedTuple, Generic[T]):
@@ -54,7 +103,7 @@ _Printers: TypeAlias = _Three[ItemPrinter]
 
 @dataclass(frozen=True, slots=True)
 class _AlignedLists:
-    """For each item, `places` tells where it is in the three lists and `rows` what it is there, or None."""
+    """Three versions of a list. For each item, `places` tells where it is in each and `rows` what it is, or None."""
 
     items: _Three[Any]
     places: list[_Three[Any]]
@@ -62,7 +111,7 @@ class _AlignedLists:
 
     @classmethod
     def of(cls, items: _Three[Any], printers: _Printers) -> _AlignedLists:
-        """What both added under one name is one item."""
+        """Aligns the lists. What both added under one name is one item."""
         to_mine, to_theirs = (paired(items.base, items[at], (printers.base, printers[at])) for at in (1, 2))
         places: list[_Three[Any]] = [_Three(at, to_mine.get(at), to_theirs.get(at)) for at in range(len(items.base))]
         added: dict[tuple[str, str], list[int]] = defaultdict(list)
@@ -174,55 +223,6 @@ def _placed(block: Block, position: int) -> Block:
     return replace(block, **lines)
 
 
-@dataclass(frozen=True, slots=True)
-class Clash:
-    """Something that both changed, each in their own way. `mine` and `theirs` are text, and empty if it was deleted."""
-
-    item: str
-    name: str
-    cause: str
-    mine: str
-    theirs: str
-
-    @property
-    def subject(self) -> str:
-        return f'{self.item.capitalize()} "{self.name}"'
-
-    def __str__(self) -> str:
-        return f"{self.subject}: {self.cause}"
-
-
-@dataclass(frozen=True, slots=True)
-class Merge:
-    """`content` has mine wherever there is a clash, and is laid out as their file is."""
-
-    content: Document
-    clashes: tuple[Clash, ...]
-    _documents: _Three[Document] = field(repr=False)
-
-    def resolved(self, choices: Sequence[Side], *, keeps: bool = False) -> Document:
-        """With a choice for each clash, in order. With `keeps`, what they removed or cut short stays as I have it."""
-        if len(choices) != len(self.clashes):
-            raise ValueError("Each clash needs one choice.")
-        return _Merger(choices, keeps).document(self._documents) if keeps or "theirs" in choices else self.content
-
-    def removals(self, choices: Sequence[Side] = ()) -> list[str]:
-        """A line for each thing of mine that the merge takes away, apart from what those choices give up."""
-        kept, merged = self.resolved(choices, keeps=True), self.resolved(choices)
-        lines = losses(kept, merged)
-        return lines and [*lines, *(f"Instead, theirs has: {each}" for each in gains(kept, merged))]
-
-
-def merge(base: Document, mine: Document, theirs: Document) -> Merge:
-    merger, documents = _Merger(()), _Three(base, mine, theirs)
-    return Merge(merger.document(documents), tuple(merger.clashes), documents)
-
-
-def removals(old: Document, new: Document) -> list[str]:
-    """What is gone from `new`, or cut short there."""
-    return merge(old, old, new).removals()
-
-
 class _Merger:
     def __init__(self, choices: Sequence[Side], keeps: bool = False) -> None:
         self._keeps = keeps
@@ -243,7 +243,7 @@ class _Merger:
         return self._choose(items.mine or items.theirs, cause, *texts)
 
     def _holder(self, items: _Three[Any], outer: _Printers) -> Any:
-        """A ruleset, a fact or the like. Each of its settings and each of its items is merged by itself."""
+        """Merges a ruleset, a fact or the like: each of its settings and each of its items by itself."""
         values, disputed = _own_values(items, outer)
         if self._keeps:
             own = {name: getattr(items.mine, name) for name in values}
@@ -317,7 +317,7 @@ class _Merger:
         return self._leaf(items, printers)
 
     def _leaf(self, items: _Three[Any], printers: _Printers) -> Any:
-        """Two edits of one rule may each be right and together wrong, so they clash even in different clauses."""
+        """Merges an item without parts. Two edits of a rule may each be right and together wrong, so they clash."""
         values, disputed = _own_values(items, printers)
         if _has_same_columns(items) and disputed in ([], ["table"]):
             values["table"] = self._table(items) if disputed else values["table"]

@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
-from engine.analysis.checks.context import CheckContext, Facts
-from engine.analysis.solver.examples import candidates
+from engine.analysis.checks.context import CheckContext
+from engine.analysis.solver.examples import Facts, candidates
 from engine.analysis.solver.formulas import Truth
 from engine.analysis.solver.process import with_watchdog
 from engine.analysis.solver.runs import SymbolicRun
@@ -18,7 +17,6 @@ from engine.analysis.wording import changes_words
 from engine.background import paced
 from engine.facts.json_writing import json_text
 from engine.language.checking.rulesets import Checked
-from engine.library.zones import in_zone
 from engine.model.documents import Scenario
 from engine.model.errors import CheckError, RuleError
 from engine.scenarios.accepting import expectations_from_run
@@ -30,7 +28,7 @@ _MOST_ITEMS = 8  # of a list, that may be changed
 
 @dataclass(frozen=True, slots=True)
 class ProposedFacts:
-    """`words` say what to change, or else why there are no facts."""
+    """Facts that make a rule fire. `words` say what to change, or else why there are no facts."""
 
     words: str
     facts: Facts | None = None
@@ -38,7 +36,7 @@ class ProposedFacts:
 
 def propose_facts(checked: Checked, index: int, facts: Facts) -> ProposedFacts:
     """The given facts, changed a little so that the rule at that index fires."""
-    return with_watchdog(partial(in_zone(checked.ruleset.timezone, _facts_for), checked, index, facts))
+    return with_watchdog(_facts_for, checked, index, facts, zone=checked.ruleset.timezone)
 
 
 def _facts_for(checked: Checked, index: int, facts: Facts) -> ProposedFacts:
@@ -75,14 +73,16 @@ def _lengths(value: Any) -> Iterator[int]:
 
 @dataclass(frozen=True, slots=True)
 class ProposedScenarios:
+    """New scenarios, and how many branches and rows are still without one."""
+
     scenarios: tuple[Scenario, ...]
     unreached: int  # branches and rows for which no facts were found
     untried: int  # those left for the next time
 
 
 def propose_scenarios(bench: ScenarioRunner, existing: tuple[Scenario, ...]) -> ProposedScenarios:
-    """Each expects what the rules do now, which its author has yet to confirm."""
-    return with_watchdog(partial(in_zone(bench.checked.ruleset.timezone, _scenarios_for), bench, existing))
+    """Scenarios for what no existing one reaches. Each expects what the rules do now, for its author to confirm."""
+    return with_watchdog(_scenarios_for, bench, existing, zone=bench.checked.ruleset.timezone)
 
 
 def _scenarios_for(bench: ScenarioRunner, existing: tuple[Scenario, ...]) -> ProposedScenarios:
@@ -114,7 +114,7 @@ def _scenarios_for(bench: ScenarioRunner, existing: tuple[Scenario, ...]) -> Pro
 
 
 def _reaching(context: CheckContext, position: int, part: int) -> Facts | None:
-    """A table's parts are its rows, and a rule's its two branches."""
+    """Facts that reach a part: a row of a table, or a branch of a rule."""
     rule = context.checked.agenda[position]
 
     def goal(run: SymbolicRun) -> Truth:

@@ -1,4 +1,4 @@
-"""What a comparison of behaviour comes to."""
+"""The verdict of a comparison of behaviour. It needs no solver, so it is quick to import."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from engine.analysis.wording import facts_words, listed
 
 @dataclass(frozen=True, slots=True)
 class Behaviour:
-    """A "same" holds for any facts, unless something is `assumed`, which `words` then say too."""
+    """Whether two versions behave alike. "same" holds for any facts, unless something is `assumed`."""
 
     verdict: Literal["same", "different", "undecided"]
     words: str

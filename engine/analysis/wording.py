@@ -1,23 +1,21 @@
-"""Facts, and how two runs ended, in a few words."""
+"""Words for the analyses' messages: lists, example facts, and how two sets of facts differ."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from engine.debugging.changes import Change, Path, changes_between
 from engine.debugging.words import path_words, value_words
 from engine.facts.access import ABSENT
 from engine.model.words import shortened
 
-if TYPE_CHECKING:
-    from engine.analysis.solver.examples import ExampleResult
-
 _MOST_NAMED = 4
 _LONGEST_VALUE = 40
 
 
 def listed(words: Iterable[str], most: int = _MOST_NAMED) -> str:
+    """`a, b and c`, with a count in place of the rest of a long list."""
     every = [*words]
     every[most:] = [f"{len(every) - most:,} more"] if len(every) > most + 1 else every[most:]
     return " and ".join(filter(None, (", ".join(every[:-1]), *every[-1:])))
@@ -46,17 +44,8 @@ def _change_words(change: Change) -> str:
     return f"{where} is {_brief(new)}{'' if old is ABSENT else f' instead of {_brief(old)}'}"
 
 
-def difference_words(old: ExampleResult, new: ExampleResult) -> str:
-    """What the second run gives, beside the first."""
-    if new.error:
-        return f"the run fails ({new.failure}){f' and not with {old.failure}' if old.error else ''}"
-    if old.error:
-        return f"the run no longer fails ({old.failure})"
-    return changes_words(old.facts, new.facts) or f"the run {'halts' if new.halted else 'no longer halts'}"
-
-
 def _where(path: Path) -> str:
-    """A type's first fact is most often its only one."""
+    """The path in words, without the number of a type's first fact, which is most often its only one."""
     return path_words(path[:1] + path[2:] if path[1:2] == (0,) and len(path) > 2 else path)
 
 

@@ -1,4 +1,4 @@
-"""Finds what is wrong with each action's own settings, without running it."""
+"""Checks a flow without running it: each action's settings, and what its expressions refer to."""
 
 from __future__ import annotations
 
@@ -111,14 +111,241 @@ _OPERATION_OPTIONS = (
 )
 
 
+def check_flow(flow: FlowDefinition) -> set[str]:
+    """Reports the flow's faults to its `places`, and gives the names of the parameters that it reads."""
+    return _SettingsChecker(flow).check()
+
+
+class _SettingsChecker:
+    """Checks the trigger, and each action's place and settings."""
+
+    def __init__(self, flow: FlowDefinition) -> None:
+        self._flow, self._report = flow, flow.places.report
+        self._variables: dict[str, str] = {}
+        self._seen: set[str] = set()
+
+    def check(self) -> set[str]:
+        flow = self._flow
+        for key in ("parameters", "triggers", "outputs", "staticResults"):
+            with self._at(None, key):
+                for name, each in expect(flow.definition.get(key) or {}, key, dict).items():
+                    expect(each, f"{key}.{name}", dict)
+        self._trigger()
+        if len(flow.actions) > MAX_ACTIONS:
+            self._report("", flow.root.path, f"A flow may have {MAX_ACTIONS} actions, not {len(flow.actions):,}.")
+            return set()
+        for action in flow.root.walk():
+            if action.kind == "InitializeVariable":
+                with self._at(action, "inputs", "variables"):
+                    self._declare(dig(action.inputs, "variables"))
+        self._group(flow.root, ())
+        return _ReferenceChecker(flow, self._variables).check()
+
+    def _trigger(self) -> None:
+        flow, triggers = self._flow, self._flow.definition.get("triggers")
+        with self._at(None, "triggers", flow.trigger_name, "conditions"):
+            if len(expect(flow.trigger.get("conditions") or [], "conditions", list)) > len(flow.trigger_conditions):
+                raise ActionError('Each of the trigger\'s conditions needs an "expression".')
+        for given in flow.trigger:
+            if meant := next((key for key in _TRIGGER_KEYS if key != given and is_near_miss(given, key)), None):
+                path = (*flow.root.path, "triggers", flow.trigger_name, given)
+                self._report("", path, f"{given} is not known. Did you mean {meant}?")
+        for name in [*triggers][1:] if isinstance(triggers, dict) else ():
+            message = f'Only the first trigger, "{flow.trigger_name}", starts the flow here.'
+            self._report("", (*flow.root.path, "triggers", name), message, "warning")
+        if "relativepathparameters" in flow.text.lower():
+            message = "relativePathParameters cannot be given here. Read those values from the queries or the body."
+            self._report("", (*flow.root.path, "triggers", flow.trigger_name), message)
+
+    @contextmanager
+    def _at(self, action: FlowAction | None, *keys: str | int) -> Iterator[None]:
+        path: JsonPath = (*(action or self._flow.root).path, *keys)
+        try:
+            yield
+        except (ActionError, RuleError) as error:
+            self._report(action.name if action else "", path, error.message)
+
+    def _declare(self, variables: Any) -> None:
+        for each in expect(variables or [], "variables", list):
+            name = expect(dig(each, "name"), "A variable's name", str)
+            if not is_fixed(name):
+                raise ActionError("A variable's name is written out: it cannot be an expression.")
+            if name.lower() in self._variables:
+                raise ActionError(f'The variable "{name}" is initialized twice.')
+            self._variables[name.lower()] = one_of(each.get("type"), f'The type of "{name}"', VARIABLE_TYPES)
+            if len(self._variables) > MAX_VARIABLES:
+                raise ActionError(f"A flow may have {MAX_VARIABLES} variables at most.")
+
+    def _group(self, group: ActionGroup, around: tuple[FlowAction, ...]) -> None:
+        for action in group.actions:
+            with self._at(action):
+                self._placing(action, around)
+            with self._at(action):
+                self._keys(action)
+                self._values(action)
+                self._particulars(action)
+            for inner in action.groups:
+                self._group(inner, (*around, action))
+
+    def _placing(self, action: FlowAction, around: tuple[FlowAction, ...]) -> None:
+        if action.name in self._seen:
+            raise ActionError("Another action has this name. Names must differ throughout the flow.")
+        self._seen.add(action.name)
+        if not 0 < len(action.name) <= MAX_NAME:
+            raise ActionError(f"A name has 1 to {MAX_NAME} characters.")
+        if len(around) == MAX_DEPTH + 1:
+            raise ActionError(f"Actions may be nested {MAX_DEPTH} deep at most.")
+        if action.kind == "InitializeVariable" and around:
+            raise ActionError("Variables are initialized at the top level only.")
+        if action.kind in ("Terminate", "Response") and any(each.kind in LOOPS for each in around):
+            raise ActionError(f"A {action.kind} cannot be inside a loop.")
+        is_conditioned = bool(around) and around[-1].kind == "ConditionedActivityGroup"
+        if is_conditioned and action.run_after:
+            raise ActionError("In a ConditionedActivityGroup, when says when an action starts. Remove its runAfter.")
+        if not is_conditioned and action.settings.keys() & {"when", "enabled"}:
+            raise ActionError("Only the actions of a ConditionedActivityGroup can have when or enabled.")
+
+    def _keys(self, action: FlowAction) -> None:
+        for path, keys in _OPTIONAL.items():
+            members = dig(action.settings, *path)
+            if path[:1] == ("inputs",) and action.kind == "Compose":
+                continue
+            if members is not None and path[:1] != ("inputs",):
+                expect(members, ".".join(path), dict)
+            for given in members if isinstance(members, dict) else ():
+                if meant := next((key for key in keys.split() if key != given and is_near_miss(given, key)), None):
+                    self._report(
+                        action.name, (*action.path, *path, given), f"{given} is not known. Did you mean {meant}?"
+                    )
+        self._unapplied(action)
+        for needed in _NEEDED.get(action.kind, "").split():
+            *outer, key = needed.split(".")
+            if not isinstance(holder := dig(action.settings, *outer), dict) or key not in holder:
+                raise ActionError(f"It needs {needed}.")
+
+    def _unapplied(self, action: FlowAction) -> None:
+        """Reports keys that are not applied here. A connector is only ever simulated, so its options do not matter."""
+        known: dict[tuple[str, ...], str] = {(): f"{_COMMON_KEYS} {_OWN_KEYS.get(action.kind, '')}"}
+        if action.kind in _INPUT_KEYS:
+            known["inputs",] = _INPUT_KEYS[action.kind]
+        if action.kind != CONNECTOR:
+            known["runtimeConfiguration",] = _CONFIGURATION_KEYS
+            for option in operation_options(action.settings):
+                one_of(option, "operationOptions", _OPERATION_OPTIONS)
+        elif not action.type or any(is_near_miss(action.type, each) for each in KINDS):
+            return  # its type is at fault
+        for path, keys in known.items():
+            members, slips = dig(action.settings, *path), _OPTIONAL[path].split()
+            for given in members if isinstance(members, dict) else ():
+                if given not in keys.split() and not any(each != given and is_near_miss(given, each) for each in slips):
+                    message = f"{given} is not applied here, so the flow might do something else than on Azure."
+                    hint = suggestion(given, keys.split()) or " Remove it."
+                    self._report(action.name, (*action.path, *path, given), message + hint)
+        if action.kind == "Http" and dig(action.settings, "runtimeConfiguration", "contentTransfer"):
+            message = "contentTransfer is not applied here: the body is sent in one request."
+            self._report(action.name, (*action.path, "runtimeConfiguration", "contentTransfer"), message, "warning")
+
+    def _fixed(self, action: FlowAction, *path: str) -> Iterator[Any]:
+        """The setting, if it is there and holds no expression. Any other is checked when it has been worked out."""
+        value = dig(action.settings, *path)
+        try:
+            if value is not None and is_fixed(value):
+                yield value
+        except ActionError:
+            return  # reported with the expressions
+
+    def _values(self, action: FlowAction) -> None:
+        flow, kind = self._flow, action.kind
+        most = MAX_UNTIL if kind == "Until" else MAX_ITEMS
+        checks: dict[str, Any] = {
+            "limit.timeout": lambda value: seconds_of(value, "limit.timeout"),
+            "limit.count": lambda value: whole(value, "limit.count", 1, most),
+            "runtimeConfiguration.concurrency.repetitions": lambda value: whole(value, "repetitions", 1, MAX_AT_ONCE),
+            "executionType": lambda value: one_of(value, "executionType", EXECUTION_TYPES),
+            "trackedProperties": lambda value: expect(value, "trackedProperties", dict),
+            "foreach": lambda value: expect(value, "foreach", list),
+        }
+        if action.can_retry and [*self._fixed(action, "inputs", "retryPolicy")]:
+            checks["inputs.retryPolicy"] = lambda value: read_policy(value, flow.kind)
+        elif action.can_retry:
+            checks["inputs.retryPolicy.count"] = lambda value: whole(value, "retryPolicy.count", 1, MAX_RETRIES)
+            checks["inputs.retryPolicy.interval"] = lambda value: seconds_of(value, "retryPolicy.interval")
+        if kind in ("Http", "Response"):
+            checks["inputs.headers"] = checked_headers
+        by_kind: dict[str, dict[str, Any]] = {
+            "Http": {"inputs.method": lambda value: one_of(value, "method", METHODS)},
+            "Response": {"inputs.statusCode": response_status},
+            "Terminate": {"inputs.runStatus": lambda value: one_of(value, "runStatus", RUN_STATUSES)},
+            "Wait": {
+                "inputs": lambda value: end_of_wait(
+                    expect(value, "inputs", dict), datetime.now(UTC).replace(tzinfo=None)
+                )
+            },
+        }
+        checks |= by_kind.get(kind, {})
+        if kind == "Wait" and not [*self._fixed(action, "inputs")]:
+            checks["inputs.interval.unit"] = lambda value: one_of(value, "interval.unit", UNITS)
+        for path, check in checks.items():
+            with self._at(action, *path.split(".")):
+                for value in self._fixed(action, *path.split(".")):
+                    check(value)
+        if action.saved_answers is not None:
+            with self._at(action, "metadata", "answers"):
+                read_answers(action.saved_answers)
+
+    def _particulars(self, action: FlowAction) -> None:
+        for part in secured_parts(action.settings):
+            one_of(part, "What secureData lists", ("inputs", "outputs"))
+        if tracked := action.settings.get("trackedProperties"):
+            if secured_parts(action.settings):
+                raise ActionError("An action with secured inputs or outputs cannot have trackedProperties.")
+            if isinstance(tracked, str) and not is_fixed(tracked):
+                raise ActionError("trackedProperties must be an object.")
+        if action.static_result is not None:
+            result = dig(self._flow.definition, "staticResults", str(action.static_result))
+            if not isinstance(result, dict) or not isinstance(action.static_result, str):
+                raise ActionError(f'The flow has no static result named "{action.static_result}".')
+            one_of(result.get("status", "Succeeded"), "Its static result's status", STATIC_STATUSES)
+        elif action.kind == CONNECTOR and action.type:
+            if meant := next((each for each in KINDS if is_near_miss(action.type, each)), None):
+                raise ActionError(f"There is no type {action.type}. Did you mean {meant}?")
+            message = f"{action.type} runs only on Azure. Here it fails, unless it is given a simulated result."
+            self._report(action.name, action.path, message, "warning")
+        if action.kind in VARIABLE_CHANGES:
+            name = expect(action.inputs["name"], "inputs.name", str)
+            if name.lower() not in self._variables:
+                raise ActionError(f'There is no variable named "{name}".{suggestion(name, self._variables)}')
+            check_change(action.kind, name, self._variables[name.lower()])
+        elif action.kind == "Rules":
+            _check_rules_named(action.inputs)
+        elif action.kind == "Switch":
+            _check_cases([each.settings.get("case") for each in action.groups[:-1]])
+        elif action.kind == "IfElse":
+            bare = [each for each in action.groups if "expression" not in each.settings]
+            if not action.groups or (bare and (bare != [action.groups[-1]] or len(action.groups) == 1)):
+                raise ActionError("branches is a list, in which only the last of two or more may lack an expression.")
+
+
+def _check_cases(cases: list[Any]) -> None:
+    if len(cases) > MAX_CASES:
+        raise ActionError(f"A Switch may have {MAX_CASES} cases at most.")
+    fixed = [expect(each, "Each case", str, int) for each in cases if not isinstance(each, str) or is_fixed(each)]
+    if len({type(each) for each in fixed}) > 1:
+        raise ActionError("Its cases must be all text or all whole numbers.")
+    if len(set(fixed)) != len(fixed):
+        raise ActionError("Two of its cases have the same value.")
+
+
 def _check_rules_named(request: Any) -> None:
-    """Data must not be able to choose which file is read."""
+    """Refuses a computed file name, since data must not be able to choose which file is read."""
     RulesReference.of(expect(request, RULE_CONDITION, dict))
     if not is_fixed([request.get("file"), request.get("schema")]):
         raise ActionError("file and schema are written out: they cannot be expressions.")
 
 
 class _ReferenceChecker:
+    """Checks that expressions parse, and that what they name is there when they run."""
+
     def __init__(self, flow: FlowDefinition, variables: Collection[str]) -> None:
         self._flow, self._variables = flow, variables
         self._parameters: set[str] = set()
@@ -173,8 +400,8 @@ class _ReferenceChecker:
                         self._call(node, action, before, around)
                         if action and "trackedProperties" in keys:
                             _check_tracked(node, action)
-            except ActionError as failure:
-                self._flow.places.report(action.name if action else "", place, failure.message)
+            except ActionError as error:
+                self._flow.places.report(action.name if action else "", place, error.message)
 
     def _call(
         self, call: FunctionCall, action: FlowAction | None, before: set[str], around: tuple[FlowAction, ...]
@@ -257,222 +484,3 @@ def _check_count(function: str, count: int) -> None:
         inspect.signature(_ALL[function]).bind(*range(count + (function in RUN_FUNCTIONS)))
     except TypeError:
         raise ActionError(f"{function}() cannot take {count} {'value' if count == 1 else 'values'}.") from None
-
-
-class _SettingsChecker:
-    def __init__(self, flow: FlowDefinition) -> None:
-        self._flow, self._report = flow, flow.places.report
-        self._variables: dict[str, str] = {}
-        self._seen: set[str] = set()
-
-    def check(self) -> set[str]:
-        """Reports the faults, and gives the names of the parameters that the actions read."""
-        flow = self._flow
-        for key in ("parameters", "triggers", "outputs", "staticResults"):
-            with self._at(None, key):
-                for name, each in expect(flow.definition.get(key) or {}, key, dict).items():
-                    expect(each, f"{key}.{name}", dict)
-        self._trigger()
-        if len(flow.actions) > MAX_ACTIONS:
-            self._report("", flow.root.path, f"A flow may have {MAX_ACTIONS} actions, not {len(flow.actions):,}.")
-            return set()
-        for action in flow.root.walk():
-            if action.kind == "InitializeVariable":
-                with self._at(action, "inputs", "variables"):
-                    self._declare(dig(action.inputs, "variables"))
-        self._group(flow.root, ())
-        return _ReferenceChecker(flow, self._variables).check()
-
-    def _trigger(self) -> None:
-        flow, triggers = self._flow, self._flow.definition.get("triggers")
-        with self._at(None, "triggers", flow.trigger_name, "conditions"):
-            if len(expect(flow.trigger.get("conditions") or [], "conditions", list)) > len(flow.trigger_conditions):
-                raise ActionError('Each of the trigger\'s conditions needs an "expression".')
-        for given in flow.trigger:
-            if meant := next((key for key in _TRIGGER_KEYS if key != given and is_near_miss(given, key)), None):
-                path = (*flow.root.path, "triggers", flow.trigger_name, given)
-                self._report("", path, f"{given} is not known. Did you mean {meant}?")
-        for name in [*triggers][1:] if isinstance(triggers, dict) else ():
-            message = f'Only the first trigger, "{flow.trigger_name}", starts the flow here.'
-            self._report("", (*flow.root.path, "triggers", name), message, "warning")
-        if "relativepathparameters" in flow.text.lower():
-            message = "relativePathParameters cannot be given here. Read those values from the queries or the body."
-            self._report("", (*flow.root.path, "triggers", flow.trigger_name), message)
-
-    @contextmanager
-    def _at(self, action: FlowAction | None, *keys: str | int) -> Iterator[None]:
-        path: JsonPath = (*(action or self._flow.root).path, *keys)
-        try:
-            yield
-        except (ActionError, RuleError) as failure:
-            self._report(action.name if action else "", path, failure.message)
-
-    def _declare(self, variables: Any) -> None:
-        for each in expect(variables or [], "variables", list):
-            name = expect(dig(each, "name"), "A variable's name", str)
-            if not is_fixed(name):
-                raise ActionError("A variable's name is written out: it cannot be an expression.")
-            if name.lower() in self._variables:
-                raise ActionError(f'The variable "{name}" is initialized twice.')
-            self._variables[name.lower()] = one_of(each.get("type"), f'The type of "{name}"', VARIABLE_TYPES)
-            if len(self._variables) > MAX_VARIABLES:
-                raise ActionError(f"A flow may have {MAX_VARIABLES} variables at most.")
-
-    def _group(self, group: ActionGroup, around: tuple[FlowAction, ...]) -> None:
-        for action in group.actions:
-            with self._at(action):
-                self._placing(action, around)
-            with self._at(action):
-                self._keys(action)
-                self._values(action)
-                self._particulars(action)
-            for inner in action.groups:
-                self._group(inner, (*around, action))
-
-    def _placing(self, action: FlowAction, around: tuple[FlowAction, ...]) -> None:
-        if action.name in self._seen:
-            raise ActionError("Another action has this name. Names must differ throughout the flow.")
-        self._seen.add(action.name)
-        if not 0 < len(action.name) <= MAX_NAME:
-            raise ActionError(f"A name has 1 to {MAX_NAME} characters.")
-        if len(around) == MAX_DEPTH + 1:
-            raise ActionError(f"Actions may be nested {MAX_DEPTH} deep at most.")
-        if action.kind == "InitializeVariable" and around:
-            raise ActionError("Variables are initialized at the top level only.")
-        if action.kind in ("Terminate", "Response") and any(each.kind in LOOPS for each in around):
-            raise ActionError(f"A {action.kind} cannot be inside a loop.")
-        is_conditioned = bool(around) and around[-1].kind == "ConditionedActivityGroup"
-        if is_conditioned and action.run_after:
-            raise ActionError("In a ConditionedActivityGroup, when says when an action starts. Remove its runAfter.")
-        if not is_conditioned and action.settings.keys() & {"when", "enabled"}:
-            raise ActionError("Only the actions of a ConditionedActivityGroup can have when or enabled.")
-
-    def _keys(self, action: FlowAction) -> None:
-        for path, keys in _OPTIONAL.items():
-            members = dig(action.settings, *path)
-            if path[:1] == ("inputs",) and action.kind == "Compose":
-                continue
-            if members is not None and path[:1] != ("inputs",):
-                expect(members, ".".join(path), dict)
-            for given in members if isinstance(members, dict) else ():
-                if meant := next((key for key in keys.split() if key != given and is_near_miss(given, key)), None):
-                    self._report(
-                        action.name, (*action.path, *path, given), f"{given} is not known. Did you mean {meant}?"
-                    )
-        self._unapplied(action)
-        for needed in _NEEDED.get(action.kind, "").split():
-            *outer, key = needed.split(".")
-            if not isinstance(holder := dig(action.settings, *outer), dict) or key not in holder:
-                raise ActionError(f"It needs {needed}.")
-
-    def _unapplied(self, action: FlowAction) -> None:
-        """A connector is only ever simulated, so how it would make its call does not matter."""
-        known: dict[tuple[str, ...], str] = {(): f"{_COMMON_KEYS} {_OWN_KEYS.get(action.kind, '')}"}
-        if action.kind in _INPUT_KEYS:
-            known["inputs",] = _INPUT_KEYS[action.kind]
-        if action.kind != CONNECTOR:
-            known["runtimeConfiguration",] = _CONFIGURATION_KEYS
-            for option in operation_options(action.settings):
-                one_of(option, "operationOptions", _OPERATION_OPTIONS)
-        elif not action.type or any(is_near_miss(action.type, each) for each in KINDS):
-            return  # its type is at fault
-        for path, keys in known.items():
-            members, slips = dig(action.settings, *path), _OPTIONAL[path].split()
-            for given in members if isinstance(members, dict) else ():
-                if given not in keys.split() and not any(each != given and is_near_miss(given, each) for each in slips):
-                    message = f"{given} is not applied here, so the flow might do something else than on Azure."
-                    hint = suggestion(given, keys.split()) or " Remove it."
-                    self._report(action.name, (*action.path, *path, given), message + hint)
-        if action.kind == "Http" and dig(action.settings, "runtimeConfiguration", "contentTransfer"):
-            message = "contentTransfer is not applied here: the body is sent in one request."
-            self._report(action.name, (*action.path, "runtimeConfiguration", "contentTransfer"), message, "warning")
-
-    def _fixed(self, action: FlowAction, *path: str) -> Iterator[Any]:
-        """The setting, if it is there and holds no expression. Any other is checked when it has been worked out."""
-        value = dig(action.settings, *path)
-        try:
-            if value is not None and is_fixed(value):
-                yield value
-        except ActionError:
-            return  # reported with the expressions
-
-    def _values(self, action: FlowAction) -> None:
-        flow, kind = self._flow, action.kind
-        most = MAX_UNTIL if kind == "Until" else MAX_ITEMS
-        checks: dict[str, Any] = {
-            "limit.timeout": lambda value: seconds_of(value, "limit.timeout"),
-            "limit.count": lambda value: whole(value, "limit.count", 1, most),
-            "runtimeConfiguration.concurrency.repetitions": lambda value: whole(value, "repetitions", 1, MAX_AT_ONCE),
-            "executionType": lambda value: one_of(value, "executionType", EXECUTION_TYPES),
-            "trackedProperties": lambda value: expect(value, "trackedProperties", dict),
-            "foreach": lambda value: expect(value, "foreach", list),
-        }
-        if action.can_retry and [*self._fixed(action, "inputs", "retryPolicy")]:
-            checks["inputs.retryPolicy"] = lambda value: read_policy(value, flow.kind)
-        elif action.can_retry:
-            checks["inputs.retryPolicy.count"] = lambda value: whole(value, "retryPolicy.count", 1, MAX_RETRIES)
-            checks["inputs.retryPolicy.interval"] = lambda value: seconds_of(value, "retryPolicy.interval")
-        if kind in ("Http", "Response"):
-            checks["inputs.headers"] = checked_headers
-        by_kind: dict[str, dict[str, Any]] = {
-            "Http": {"inputs.method": lambda value: one_of(value, "method", METHODS)},
-            "Response": {"inputs.statusCode": response_status},
-            "Terminate": {"inputs.runStatus": lambda value: one_of(value, "runStatus", RUN_STATUSES)},
-            "Wait": {"inputs": lambda value: end_of_wait(expect(value, "inputs", dict), _now())},
-        }
-        checks |= by_kind.get(kind, {})
-        if kind == "Wait" and not [*self._fixed(action, "inputs")]:
-            checks["inputs.interval.unit"] = lambda value: one_of(value, "interval.unit", UNITS)
-        for path, check in checks.items():
-            with self._at(action, *path.split(".")):
-                for value in self._fixed(action, *path.split(".")):
-                    check(value)
-        if action.saved_answers is not None:
-            with self._at(action, "metadata", "answers"):
-                read_answers(action.saved_answers)
-
-    def _particulars(self, action: FlowAction) -> None:
-        for part in secured_parts(action.settings):
-            one_of(part, "What secureData lists", ("inputs", "outputs"))
-        if tracked := action.settings.get("trackedProperties"):
-            if secured_parts(action.settings):
-                raise ActionError("An action with secured inputs or outputs cannot have trackedProperties.")
-            if isinstance(tracked, str) and not is_fixed(tracked):
-                raise ActionError("trackedProperties must be an object.")
-        if action.static_result is not None:
-            result = dig(self._flow.definition, "staticResults", str(action.static_result))
-            if not isinstance(result, dict) or not isinstance(action.static_result, str):
-                raise ActionError(f'The flow has no static result named "{action.static_result}".')
-            one_of(result.get("status", "Succeeded"), "Its static result's status", STATIC_STATUSES)
-        elif action.kind == CONNECTOR and action.type:
-            if meant := next((each for each in KINDS if is_near_miss(action.type, each)), None):
-                raise ActionError(f"There is no type {action.type}. Did you mean {meant}?")
-            message = f"{action.type} runs only on Azure. Here it fails, unless it is given a simulated result."
-            self._report(action.name, action.path, message, "warning")
-        if action.kind in VARIABLE_CHANGES:
-            name = expect(action.inputs["name"], "inputs.name", str)
-            if name.lower() not in self._variables:
-                raise ActionError(f'There is no variable named "{name}".{suggestion(name, self._variables)}')
-            check_change(action.kind, name, self._variables[name.lower()])
-        elif action.kind == "Rules":
-            _check_rules_named(action.inputs)
-        elif action.kind == "Switch":
-            _check_cases([each.settings.get("case") for each in action.groups[:-1]])
-        elif action.kind == "IfElse":
-            bare = [each for each in action.groups if "expression" not in each.settings]
-            if not action.groups or (bare and (bare != [action.groups[-1]] or len(action.groups) == 1)):
-                raise ActionError("branches is a list, in which only the last of two or more may lack an expression.")
-
-
-def _check_cases(cases: list[Any]) -> None:
-    if len(cases) > MAX_CASES:
-        raise ActionError(f"A Switch may have {MAX_CASES} cases at most.")
-    fixed = [expect(each, "Each case", str, int) for each in cases if not isinstance(each, str) or is_fixed(each)]
-    if len({type(each) for each in fixed}) > 1:
-        raise ActionError("Its cases must be all text or all whole numbers.")
-    if len(set(fixed)) != len(fixed):
-        raise ActionError("Two of its cases have the same value.")
-
-
-def _now() -> datetime:
-    return datetime.now(UTC).replace(tzinfo=None)

@@ -1,4 +1,4 @@
-"""A flow that has been opened, and the way to run it."""
+"""Loads a flow, and runs it."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 from engine.facts.input_files import file_bytes
 from engine.flows.actions import calls, containers, data
-from engine.flows.checking import _SettingsChecker
+from engine.flows.checking import check_flow
 from engine.flows.definition.reading import FlowDefinition
 from engine.flows.running.evaluation import RunInputs
 from engine.flows.running.http import HttpAnswer, read_answers
@@ -42,7 +42,7 @@ class Flow(FlowDefinition):
 
     def __init__(self, text: str | bytes, file: str = "") -> None:
         super().__init__(text, file)
-        self._parameters_read = _SettingsChecker(self).check()
+        self._parameters_read = check_flow(self)
         self.faults = tuple(sorted(self.places.faults, key=lambda each: (each.place.line, each.place.column)))
         self._cache = RulesCache()
 
@@ -52,7 +52,7 @@ class Flow(FlowDefinition):
 
     @property
     def needed_parameters(self) -> list[str]:
-        """Those that it reads, and which have no default."""
+        """The parameters that the flow reads, and which have no default."""
         defaults = self._defaults()
         return sorted(name for name in self._parameters_read if key_in(defaults, name) is None)
 
@@ -125,8 +125,8 @@ class Flow(FlowDefinition):
                 )
             try:
                 found[name] = read_answers(answers)
-            except ActionError as failure:
-                raise FactError(f'The answers for "{name}": {failure.message}') from None
+            except ActionError as error:
+                raise FactError(f'The answers for "{name}": {error.message}') from None
         return found
 
 

@@ -1,4 +1,4 @@
-"""Knows a run's credentials by value, so that they are hidden wherever they turn up, a service's echo included."""
+"""Finds a run's credentials and hides them by value, wherever they turn up, a service's echo included."""
 
 from __future__ import annotations
 
@@ -76,7 +76,7 @@ def _letters(name: str) -> str:
 
 
 def is_credential(name: str, value: Any = "") -> bool:
-    """Of a header, a query, a parameter or a setting. Azure Functions call their long keys `code`."""
+    """Whether a header, query, parameter or setting holds a secret. Azure Functions call their long keys `code`."""
     if name == "code":
         return len(str(value)) >= 16
     return bool(_IN_REQUESTS.search(_letters(name))) and not _HARMLESS.search(_letters(name))
@@ -100,7 +100,7 @@ def _is_secret_member(name: str, value: Any) -> bool:
 
 
 def _secret_members(members: dict[str, Any]) -> list[str]:
-    """Also the value of a form's field or a multipart body's part, whose name stands beside it."""
+    """The members that hold a secret, by their own name or, in a form's field or a part, by the name beside them."""
     found = [name for name, each in members.items() if _may_name_secret(name) and _is_secret_member(name, each)]
     for key in members.keys() & {"value", "Value", "body"}:
         if key == "body":
@@ -143,6 +143,8 @@ def _spellings(text: str) -> set[str]:
 
 
 class Secrets:
+    """The credentials that one run has met."""
+
     def __init__(self) -> None:
         self._whole: set[str] = set()
         self._parts: set[str] = set()
@@ -157,7 +159,7 @@ class Secrets:
                     self._lengths[part[:_SHORTEST]] = self._lengths.get(part[:_SHORTEST], frozenset()) | {len(part)}
 
     def learn(self, message: Any) -> None:
-        """The credentials of a request or an answer."""
+        """Adds the credentials of a request or an answer."""
         for part in (dig(message, "headers"), dig(message, "queries")):
             for name, value in part.items() if isinstance(part, dict) else ():
                 if is_credential(name, value):
@@ -173,7 +175,7 @@ class Secrets:
         self.learn_data(dig(message, "body"))
 
     def learn_data(self, value: Any) -> None:
-        """Members and fields with names such as `password` and `access_token`, also within text."""
+        """Adds members and fields with names such as `password` and `access_token`, also within text."""
         if isinstance(value, str):
             for start, end in _secrets_in(value):
                 self.add([text := value[start:end], unquote_plus(text), html.unescape(text), _unescaped(text)])
@@ -204,7 +206,7 @@ class Secrets:
         return text in self._whole or bool(self._parts_in(text))
 
     def hidden(self, value: Any) -> Any:
-        """A copy without them."""
+        """A copy of the value with `HIDDEN` for each secret."""
         if isinstance(value, dict):
             secret = _secret_members(value)
             if (content := _content_text(value)) and self._replaced(content) != content:
@@ -220,7 +222,7 @@ class Secrets:
         return HIDDEN if is_secret else value
 
     def _parts_in(self, text: str) -> set[str]:
-        """It goes through the secrets or through the text, whichever is less work."""
+        """The secrets in the text. It goes through the secrets or through the text, whichever is less work."""
         if len(self._parts) <= _FEW:
             return {each for each in tuple(self._parts) if each in text}  # a copy, as the run may be adding one
         starts = range(len(text) - _SHORTEST + 1)
@@ -244,7 +246,7 @@ class Secrets:
 
 
 def _content_text(value: dict[str, Any]) -> str:
-    """XML and binary content is held as Base64, which hides nothing from a reader."""
+    """The text of XML or binary content, whose Base64 hides nothing from a reader."""
     if "$content" not in value:
         return ""
     with suppress(ActionError):

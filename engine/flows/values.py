@@ -1,4 +1,7 @@
-"""The values of a flow are JSON's, with `int` and `Decimal` for numbers. None is ever changed in place."""
+"""The values of a flow: checking, comparing and printing them, and reading durations and timestamps.
+
+They are JSON's, with `int` and `Decimal` for numbers. No value is ever changed in place.
+"""
 
 from __future__ import annotations
 
@@ -47,10 +50,12 @@ class ActionError(Exception):
 
 
 def kind_of(value: Any) -> str:
+    """The value's type, in the words of a message."""
     return _KINDS[type(value)]
 
 
 def expect(value: Any, what: str, *types: type) -> Any:
+    """The value, if it has one of these types. `what` names it in the error."""
     if type(value) not in types:
         wanted = " or ".join(_KINDS[each] for each in types if each is not int or Decimal not in types)
         raise ActionError(f"{what} must be {wanted}, but it is {kind_of(value)}.")
@@ -58,7 +63,7 @@ def expect(value: Any, what: str, *types: type) -> Any:
 
 
 def whole(value: Any, what: str, least: int, most: int) -> int:
-    """The designer saves some counts as text."""
+    """A whole number within bounds. Digits as text count too, as the designer saves some counts so."""
     if isinstance(value, str) and value.isascii() and value.isdigit() and len(value) < 19:
         value = int(value)
     if not least <= expect(value, what, int) <= most:
@@ -67,7 +72,7 @@ def whole(value: Any, what: str, least: int, most: int) -> int:
 
 
 def one_of(value: Any, what: str, choices: Iterable[str]) -> str:
-    """Letter case is ignored, and the choice's own spelling is given back."""
+    """The choice that the value names in any letter case, in the choice's own spelling."""
     spellings = {each.lower(): each for each in choices}
     if not isinstance(value, str) or value.lower() not in spellings:
         raise ActionError(f"{what} is {json_text(value)}, but it must be one of {', '.join(spellings.values())}.")
@@ -75,18 +80,20 @@ def one_of(value: Any, what: str, choices: Iterable[str]) -> str:
 
 
 def key_in(members: Mapping[str, Any], name: str) -> str | None:
-    """Names are found in any letter case, as headers need."""
+    """The key that matches the name in any letter case, as headers need."""
     if name in members:
         return name
     return next((each for each in members if each.lower() == name.lower()), None)
 
 
 def member(members: Mapping[str, Any], name: str) -> Any:
+    """The value under the name in any letter case, or None."""
     key = key_in(members, name)
     return None if key is None else members[key]
 
 
 def dig(value: Any, *keys: str) -> Any:
+    """The value at a path of keys, or None."""
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value
@@ -101,18 +108,19 @@ def leaves(value: Any) -> Iterator[Any]:
 
 
 def identity(value: Any) -> Hashable:
-    """Equal for equal values, so that they can go in a set."""
+    """A hashable key that is equal for equal values."""
     if isinstance(value, dict):
         return frozenset((name, identity(each)) for name, each in value.items())
     return tuple(map(identity, value)) if isinstance(value, list) else (type(value) is bool, value)
 
 
 def wrapped(data: bytes, media_type: str) -> dict[str, str]:
-    """How Logic Apps holds XML and binary content."""
+    """The object in which Logic Apps holds XML and binary content."""
     return {"$content-type": media_type, "$content": base64.b64encode(data).decode()}
 
 
 def unwrapped(value: Any) -> bytes | None:
+    """The bytes of a `wrapped` value, or None for any other."""
     if isinstance(value, dict) and _WRAPPED <= value.keys() <= _WRAPPED_WITH_PARTS:
         try:
             return base64.b64decode(value["$content"], validate=True)
@@ -122,7 +130,7 @@ def unwrapped(value: Any) -> bytes | None:
 
 
 def text_of(value: Any) -> str:
-    """What `@{…}` inserts."""
+    """The value as text, as `@{…}` inserts it."""
     if isinstance(value, str):
         return value
     if value is None or isinstance(value, bool):
@@ -151,6 +159,7 @@ def joined(parts: Iterable[Any], separator: str = "") -> str:
 
 
 def bounded(size: int) -> int:
+    """The size, unless it is too large for a value."""
     if size > MAX_LENGTH:
         raise ActionError(f"A value may hold {MAX_LENGTH:,} characters at most.", "ValueTooLarge")
     return size
@@ -197,7 +206,7 @@ def from_python(value: Any) -> Any:
 
 
 def seconds_of(value: Any, what: str) -> float:
-    """Of an ISO 8601 duration. Months and years have no fixed length, so they are refused."""
+    """The length of an ISO 8601 duration. Months and years have no fixed length, so they are refused."""
     try:
         # isodate lets "PT" and "P1DT" pass.
         span = isodate.parse_duration(value) if isinstance(value, str) and not value.endswith("T") else None
@@ -227,6 +236,7 @@ def timestamp(moment: datetime, format_: str | None = None) -> str:
 
 
 def later(moment: datetime, count: int | Decimal, unit: Any) -> datetime:
+    """The moment, moved by a count of a unit such as "Day"."""
     name = one_of(unit, "The unit", (*UNITS, "Year")).lower()
     try:
         step = count if name in ("month", "year") else float(count)

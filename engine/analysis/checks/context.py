@@ -1,4 +1,7 @@
-"""What each rule reads and sets, and which rules can be true together. Sets of rules are bit masks of positions."""
+"""What the checks of one ruleset share: what each rule reads and sets, the solver, the engine and the findings.
+
+Sets of rules are bit masks of their positions in the agenda.
+"""
 
 from __future__ import annotations
 
@@ -8,10 +11,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from operator import or_
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from engine.analysis.checks.findings import Assumption, Finding, Inconclusive, reason_to_waive
-from engine.analysis.solver.examples import ExampleBuilder, ExampleRunner, candidates
+from engine.analysis.solver.examples import ExampleBuilder, ExampleRunner, Facts, candidates
 from engine.analysis.solver.formulas import Encoder, Truth, is_simple
 from engine.analysis.solver.runs import Entry, SymbolicRun, size_of
 from engine.analysis.solver.state import World
@@ -50,11 +53,11 @@ from engine.model.types import (
     without_null,
 )
 
-ADDS = object()
-
 T = TypeVar("T")
-Facts = dict[str, Any]
+_Goal: TypeAlias = Callable[[SymbolicRun], Truth]  # what an example must satisfy, in that run
+_Confirmation: TypeAlias = Callable[[Facts], object]  # whether the engine bears an example out
 
+ADDS = object()  # stands for what a running total stores
 _SECONDS = 5  # of the processor's time that one kind of check may take; what is left then is not checked
 _MOST_FINDINGS = 50  # of one kind
 _MOST_HALTS = 20
@@ -62,9 +65,156 @@ _LARGEST_WHOLE = 2500  # rules and rows
 USUAL_START = "the facts leave the members that rules set at their defaults"
 
 
+@dataclass(frozen=True, slots=True)
+class CheckResult:
+    """The outcome of a search. With neither an example nor a proof that there is none, it is inconclusive."""
+
+    example: Facts | None = None
+    is_ruled_out: bool = False
+    words: str = ""
+    assumed: str = ""  # for it to be ruled out
+
+
+class CheckContext:
+    """The state of the checks of one ruleset."""
+
+    def __init__(self, checked: Checked) -> None:
+        self.checked = checked
+        self.logic = Encoder()
+        self.effects = AgendaEffects(checked)
+        self.replay = ExampleRunner(checked)
+        self.examples = ExampleBuilder(checked)
+        self.is_inference = checked.scope.has_working_memory
+        self.findings: list[Finding] = []
+        self._doubts: dict[str, dict[str, None]] = {}
+        self._assumed: dict[tuple[str, str], dict[str, None]] = {}
+        self._runs: dict[tuple[int, bool, bool], SymbolicRun] = {}
+
+    @property
+    def doubts(self) -> tuple[Inconclusive, ...]:
+        return tuple(Inconclusive(code, tuple(rules)) for code, rules in self._doubts.items())
+
+    @property
+    def assumed(self) -> tuple[Assumption, ...]:
+        return tuple(Assumption(code, tuple(rules), words) for (code, words), rules in self._assumed.items())
+
+    def assume(self, code: str, rules: Iterable[CheckedRule], words: str) -> None:
+        self._assumed.setdefault((code, words), {}).update(dict.fromkeys(each.rule.name for each in rules))
+
+    def report(
+        self,
+        code: str,
+        rules: Sequence[CheckedRule],
+        message: str,
+        example: Facts | None = None,
+        row: int | None = None,
+    ) -> None:
+        names = tuple(each.rule.name for each in rules)
+        self.findings.append(Finding(code, message, tuple(("rule", each.index) for each in rules), names, example, row))
+
+    def not_checked(self, code: str, rules: Iterable[CheckedRule]) -> None:
+        self._doubts.setdefault(code, {}).update(dict.fromkeys(each.rule.name for each in rules))
+
+    def settle(
+        self, code: str, rules: Sequence[CheckedRule], answer: CheckResult, message: str, row: int | None = None
+    ) -> bool:
+        """Records the result, and tells whether there is now a finding that the author has to deal with."""
+        if answer.example is not None:
+            self.report(code, rules, message, answer.example, row)
+            return reason_to_waive(self.checked.ruleset, self.findings[-1]) is None
+        if not answer.is_ruled_out:
+            self.not_checked(code, rules)
+        elif answer.assumed:
+            self.assume(code, rules, answer.assumed)
+        return False
+
+    def within_budget(self, code: str, cases: Iterable[tuple[CheckedRule, T]]) -> Iterator[tuple[CheckedRule, T]]:
+        """As many cases as there is time for, and as anyone would read the findings of. The rest are not checked."""
+        end, most = time.thread_time() + _SECONDS, len(self.findings) + _MOST_FINDINGS
+        for case in paced(cases):
+            if time.thread_time() < end and len(self.findings) < most:
+                yield case
+            else:
+                self.not_checked(code, case[:1])
+
+    def entries(self, *positions: int) -> list[Entry]:
+        return [(each, self.checked.agenda[each]) for each in positions]
+
+    def alone(self, *positions: int, repeats: bool = False) -> SymbolicRun:
+        """A symbolic run of those rules by themselves, from any state of the facts."""
+        return SymbolicRun(World(self.logic), self.checked, self.entries(*positions), repeats=repeats)
+
+    def halting_before(self, position: int) -> list[int]:
+        return positions_in(self.effects.halting & ((1 << position) - 1))[:_MOST_HALTS]
+
+    def leading_to(self, position: int, *, past_halts: bool = True, headings_only: bool = False) -> SymbolicRun:
+        """A symbolic run of a rule by itself, or after the earlier ones that might halt the run."""
+        halting = self.halting_before(position) if past_halts else []
+        if (key := (position, bool(halting), headings_only)) not in self._runs:
+            self._runs = {each: run for each, run in self._runs.items() if each[0] == position}
+            self._runs[key] = self.alone(*halting, *(() if headings_only else (position,)))
+            if headings_only:
+                self._runs[key].approach(self.checked.agenda[position])
+        return self._runs[key]
+
+    @cached_property
+    def whole(self) -> SymbolicRun:
+        return SymbolicRun(World(self.logic), self.checked)
+
+    @cached_property
+    def can_run_whole(self) -> bool:
+        """Whether the solver has a chance with all the rules at once."""
+        return not self.is_inference and size_of(self.checked) <= _LARGEST_WHOLE
+
+    @cached_property
+    def is_followed_to_the_end(self) -> bool:
+        return self.can_run_whole and self.whole.search.is_impossible(self.whole.unfinished)
+
+    def usual_start(self, world: World, *, results_too: bool = False, given: Facts | None = None) -> Truth:
+        """That what the rules set starts at its default, and a result at 0. Anything else makes a strained example."""
+        logic, starts = self.logic, []
+        for path, each in world.inputs.items():
+            member = each.member
+            if member not in self.effects.set_members or value_in(given, path) is not ABSENT:
+                continue
+            if member.default is not NO_DEFAULT and is_simple(member.type):
+                default = None if member.default is None else converter(member.type)(member.default)
+                starts.append(logic.same(each.value, logic.constant(default, member.type)))
+            elif results_too and member in self.effects.results and without_null(member.type) in NUMBERS:
+                starts.append(logic.same(each.value, logic.constant(0, member.type)))
+        return logic.all_of(*starts)
+
+    def example(self, run: SymbolicRun, goal: Truth, shows: _Confirmation) -> Facts | None:
+        """The first facts that satisfy the goal, and for which `shows` confirms it in the engine."""
+        return next(filter(shows, candidates(run, goal, self.examples)), None)
+
+    def witness(self, position: int, goal: _Goal, shows: _Confirmation, *, headings_only: bool = False) -> CheckResult:
+        """Searches for an example with the rule alone, which mostly settles it, and else with all the rules."""
+        alone = self.leading_to(position, past_halts=False, headings_only=headings_only)
+        if alone.search.is_impossible(goal(alone)):
+            return CheckResult(is_ruled_out=True)
+        run = self.leading_to(position, headings_only=headings_only)
+        example = self.example(run, self.logic.all_of(goal(run), self.usual_start(run.world)), shows)
+        return self.in_whole(goal, shows) if example is None else CheckResult(example)
+
+    def in_whole(self, goal: _Goal, shows: _Confirmation) -> CheckResult:
+        if not self.can_run_whole:
+            return CheckResult()
+        wanted = self.logic.all_of(goal(self.whole), self.usual_start(self.whole.world))
+        if self.whole.search.is_impossible(wanted):
+            assumed = "" if self.whole.search.is_impossible(goal(self.whole)) else USUAL_START
+            return CheckResult(is_ruled_out=self.is_followed_to_the_end, assumed=assumed)
+        return CheckResult(self.example(self.whole, wanted, shows))
+
+
+def named(rule: CheckedRule) -> str:
+    """The rule's name in quotation marks."""
+    return f"“{rule.rule.name}”"
+
+
 @dataclass(slots=True)
 class RuleEffect:
-    """`sets` has for each path the constant that is stored, or `ADDS` for a running total, or else the store itself."""
+    """What one rule reads and does. `sets` has by path the constant stored, `ADDS` for a total, or else the store."""
 
     nodes: list[Typed]
     tests: set[str]
@@ -81,9 +231,12 @@ class RuleEffect:
 
 
 class AgendaEffects:
+    """The effects of every rule, and by path the rules that set and read it."""
+
     def __init__(self, checked: Checked) -> None:
         self._agenda = checked.agenda
         self._usage = UsageFinder()
+        self._met: dict[tuple[str, CellTest[Any]], int] = {}
         self.set_members: set[FactMember] = set()
         self.of = [self._effect(each) for each in paced(checked.agenda)]
         self.setters: dict[str, int] = defaultdict(int)
@@ -97,6 +250,7 @@ class AgendaEffects:
         self.results = self.set_members - {_member(node) for node, effect in stores if not _adds_blindly(node, effect)}
         self.results.update(filter(None, (_member(node) for node, effect in stores if _is_worked_out(node, effect))))
         self.halting = sum(each.halts << position for position, each in enumerate(self.of))
+        self.retracting = sum(bool(each.retracts) << position for position, each in enumerate(self.of))
         self.calling_out = sum(each.calls_out << position for position, each in enumerate(self.of))
 
     def _effect(self, rule: CheckedRule) -> RuleEffect:
@@ -127,14 +281,14 @@ class AgendaEffects:
     def changes_memory(self, rule: CheckedRule) -> bool:
         return any(isinstance(each, Control) and each.kind != "update" for each in rule.actions)
 
-    def setting(self, paths: Any) -> int:
+    def setting(self, paths: Iterable[str]) -> int:
         return reduce(or_, (self.setters.get(each, 0) for each in paths), 0)
 
-    def reading(self, paths: Any) -> int:
+    def reading(self, paths: Iterable[str]) -> int:
         return reduce(or_, (self.readers.get(each, 0) for each in paths), 0)
 
     def compatible_with(self, position: int) -> int:
-        """Leaves out rules that test a member, which neither sets, for other values. The tests make a table."""
+        """The rules that can be true with this one: not those that test a member, unset by both, for other values."""
         found = (1 << len(self._agenda)) - 1
         for path, test in self._limits[position].items():
             if path not in self.of[position].sets:
@@ -142,10 +296,6 @@ class AgendaEffects:
                     self._met[key] = self._indexes[path].rows_meeting(test) | self.setters.get(path, 0)
                 found &= self._met[key]
         return found
-
-    @cached_property
-    def _met(self) -> dict[tuple[str, CellTest[Any]], int]:
-        return {}
 
     @cached_property
     def _limits(self) -> list[dict[str, CellTest[Any]]]:
@@ -205,153 +355,3 @@ def _limits_of(rule: CheckedRule) -> dict[str, CellTest[Any]]:
                 if (is_named or is_number) and (path := path_of(left)) and len(rule.slots) < 2:
                     limits[path].append(Comparison(symbol, value))  # type: ignore[arg-type]
     return {path: CellTest((tuple(each),)) for path, each in limits.items()}
-
-
-@dataclass(frozen=True, slots=True)
-class CheckResult:
-    """With neither an example nor a proof that there is none, the matter is not checked."""
-
-    example: Facts | None = None
-    is_ruled_out: bool = False
-    words: str = ""
-    assumed: str = ""  # for it to be ruled out
-
-
-class CheckContext:
-    def __init__(self, checked: Checked) -> None:
-        self.checked = checked
-        self.logic = Encoder()
-        self.effects = AgendaEffects(checked)
-        self.replay = ExampleRunner(checked)
-        self.examples = ExampleBuilder(checked)
-        self.is_inference = checked.scope.has_working_memory
-        self.findings: list[Finding] = []
-        self._doubts: dict[str, dict[str, None]] = {}
-        self._assumed: dict[tuple[str, str], dict[str, None]] = {}
-        self._runs: dict[tuple[int, bool, bool], SymbolicRun] = {}
-
-    @property
-    def doubts(self) -> tuple[Inconclusive, ...]:
-        return tuple(Inconclusive(code, tuple(rules)) for code, rules in self._doubts.items())
-
-    @property
-    def assumed(self) -> tuple[Assumption, ...]:
-        return tuple(Assumption(code, tuple(rules), words) for (code, words), rules in self._assumed.items())
-
-    def assume(self, code: str, rules: Iterable[CheckedRule], words: str) -> None:
-        self._assumed.setdefault((code, words), {}).update(dict.fromkeys(each.rule.name for each in rules))
-
-    def report(
-        self,
-        code: str,
-        rules: Sequence[CheckedRule],
-        message: str,
-        example: Facts | None = None,
-        row: int | None = None,
-    ) -> None:
-        names = tuple(each.rule.name for each in rules)
-        self.findings.append(Finding(code, message, tuple(("rule", each.index) for each in rules), names, example, row))
-
-    def not_checked(self, code: str, rules: Iterable[CheckedRule]) -> None:
-        self._doubts.setdefault(code, {}).update(dict.fromkeys(each.rule.name for each in rules))
-
-    def settle(
-        self, code: str, rules: Sequence[CheckedRule], answer: CheckResult, message: str, row: int | None = None
-    ) -> bool:
-        """Whether there is now a finding that the author has to deal with."""
-        if answer.example is not None:
-            self.report(code, rules, message, answer.example, row)
-            return reason_to_waive(self.checked.ruleset, self.findings[-1]) is None
-        if not answer.is_ruled_out:
-            self.not_checked(code, rules)
-        elif answer.assumed:
-            self.assume(code, rules, answer.assumed)
-        return False
-
-    def within_budget(self, code: str, cases: Iterable[tuple[CheckedRule, T]]) -> Iterator[tuple[CheckedRule, T]]:
-        """As many cases as there is time for, and as anyone would read the findings of."""
-        end, most = time.thread_time() + _SECONDS, len(self.findings) + _MOST_FINDINGS
-        for case in paced(cases):
-            if time.thread_time() < end and len(self.findings) < most:
-                yield case
-            else:
-                self.not_checked(code, case[:1])
-
-    def entries(self, *positions: int) -> list[Entry]:
-        return [(each, self.checked.agenda[each]) for each in positions]
-
-    def alone(self, *positions: int, repeats: bool = False) -> SymbolicRun:
-        """Those rules by themselves, from any state of the facts."""
-        return SymbolicRun(World(self.logic), self.checked, self.entries(*positions), repeats=repeats)
-
-    def halting_before(self, position: int) -> list[int]:
-        return positions_in(self.effects.halting & ((1 << position) - 1))[:_MOST_HALTS]
-
-    def leading_to(self, position: int, *, past_halts: bool = True, headings_only: bool = False) -> SymbolicRun:
-        """A rule by itself, or after the earlier ones that might halt the run."""
-        halting = self.halting_before(position) if past_halts else []
-        if (key := (position, bool(halting), headings_only)) not in self._runs:
-            self._runs = {each: run for each, run in self._runs.items() if each[0] == position}
-            self._runs[key] = self.alone(*halting, *(() if headings_only else (position,)))
-            if headings_only:
-                self._runs[key].approach(self.checked.agenda[position])
-        return self._runs[key]
-
-    @cached_property
-    def whole(self) -> SymbolicRun:
-        return SymbolicRun(World(self.logic), self.checked)
-
-    @cached_property
-    def can_run_whole(self) -> bool:
-        """Whether the solver has a chance with all the rules at once."""
-        return not self.is_inference and size_of(self.checked) <= _LARGEST_WHOLE
-
-    @cached_property
-    def is_followed_to_the_end(self) -> bool:
-        return self.can_run_whole and self.whole.search.is_impossible(self.whole.unfinished)
-
-    def usual_start(self, world: World, *, results_too: bool = False, given: Facts | None = None) -> Truth:
-        """What the rules set starts at its default, and a result at 0. Anything else makes a strained example."""
-        logic, starts = self.logic, []
-        for path, each in world.inputs.items():
-            member = each.member
-            if member not in self.effects.set_members or value_in(given, path) is not ABSENT:
-                continue
-            if member.default is not NO_DEFAULT and is_simple(member.type):
-                default = None if member.default is None else converter(member.type)(member.default)
-                starts.append(logic.same(each.value, logic.constant(default, member.type)))
-            elif results_too and member in self.effects.results and without_null(member.type) in NUMBERS:
-                starts.append(logic.same(each.value, logic.constant(0, member.type)))
-        return logic.all_of(*starts)
-
-    def example(self, run: SymbolicRun, goal: Truth, shows: Callable[[Facts], object]) -> Facts | None:
-        return next(filter(shows, candidates(run, goal, self.examples)), None)
-
-    def witness(
-        self,
-        position: int,
-        goal: Callable[[SymbolicRun], Truth],
-        shows: Callable[[Facts], object],
-        *,
-        headings_only: bool = False,
-    ) -> CheckResult:
-        """Most matters are settled by the rule in question alone. The others need all that comes before it."""
-        alone = self.leading_to(position, past_halts=False, headings_only=headings_only)
-        if alone.search.is_impossible(goal(alone)):
-            return CheckResult(is_ruled_out=True)
-        run = self.leading_to(position, headings_only=headings_only)
-        example = self.example(run, self.logic.all_of(goal(run), self.usual_start(run.world)), shows)
-        return self.in_whole(goal, shows) if example is None else CheckResult(example)
-
-    def in_whole(self, goal: Callable[[SymbolicRun], Truth], shows: Callable[[Facts], object]) -> CheckResult:
-        if not self.can_run_whole:
-            return CheckResult()
-        wanted = self.logic.all_of(goal(self.whole), self.usual_start(self.whole.world))
-        if self.whole.search.is_impossible(wanted):
-            assumed = "" if self.whole.search.is_impossible(goal(self.whole)) else USUAL_START
-            return CheckResult(is_ruled_out=self.is_followed_to_the_end, assumed=assumed)
-        return CheckResult(self.example(self.whole, wanted, shows))
-
-
-def named(rule: CheckedRule) -> str:
-    return f"“{rule.rule.name}”"

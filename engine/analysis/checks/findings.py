@@ -37,7 +37,10 @@ _LISTS = {"rule": "rules", "term": "terms"}
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    """`items` are what it is about, the one to mend first. `example` holds facts on which the engine showed it."""
+    """A fault that a check found.
+
+    `items` are what it is about, the one to mend first. `example` holds facts on which the engine showed it.
+    """
 
     code: str
     message: str
@@ -85,6 +88,8 @@ class Assumption(Inconclusive):
 
 @dataclass(frozen=True, slots=True)
 class CheckReport:
+    """What the checks of one ruleset found, left open and assumed."""
+
     findings: tuple[Finding, ...] = ()
     waived: tuple[tuple[Finding, str], ...] = ()  # each with the reason
     doubts: tuple[Inconclusive, ...] = ()
@@ -107,7 +112,7 @@ class CheckReport:
 
 
 def reason_to_waive(ruleset: RuleSet, finding: Finding) -> str | None:
-    """Each of its items must have the waiver, so that a clash with one rule does not excuse a clash with another."""
+    """The waiver's reason, if each item of the finding has one: one excused clash does not excuse another."""
     if not finding.can_be_waived:
         return None
     holders = (getattr(ruleset, _LISTS[kind])[index] for kind, index in finding.items)
@@ -116,6 +121,7 @@ def reason_to_waive(ruleset: RuleSet, finding: Finding) -> str | None:
 
 
 def waived(ruleset: RuleSet, finding: Finding, reason: str) -> RuleSet:
+    """The ruleset with a waiver of the finding on each of its items."""
     name = WAIVER + finding.code
     return _with_details(ruleset, finding, lambda details: (*_without(details, name), (name, reason)))
 

@@ -11,9 +11,9 @@ from dataclasses import replace
 from decimal import Decimal
 from functools import cached_property, partial
 
-from engine.analysis.checks.context import CheckContext, Facts
+from engine.analysis.checks.context import CheckContext
 from engine.analysis.checks.findings import FAILING_CALLS
-from engine.analysis.solver.examples import ExampleRunner
+from engine.analysis.solver.examples import ExampleRunner, Facts
 from engine.analysis.solver.formulas import Truth, is_simple
 from engine.analysis.solver.operations import CUT, NOT_FINITE, NULL_ARGUMENT, WRAP
 from engine.analysis.solver.runs import SymbolicRun
@@ -79,7 +79,7 @@ def check_hazards(context: CheckContext) -> None:
 
 
 def check_calls(context: CheckContext) -> None:
-    """The solver knows too little of texts, lists and dates to tell whether these are given what they need."""
+    """Names as not checked the calls that can fail: the solver knows too little of texts, lists and dates."""
     rules = zip(context.checked.agenda, context.effects.of, strict=True)
     if found := [rule for rule, effect in rules if any(map(_may_fail, effect.nodes))]:
         context.not_checked(FAILING_CALLS, found)
@@ -117,7 +117,7 @@ class _Hazards:
                         (self._nulls if other.value is None else self._zeros).add(_member_of(one))
 
     def _may_be_null(self, member: FactMember | None) -> bool:
-        """Any text or object of an imported file could be. It counts if declared so, or if the rules expect it."""
+        """Whether it is declared optional or the rules expect a null. Any text or object of an import could be."""
         return member is not None and ((member.is_optional and not member.is_inferred) or member in self._nulls)
 
     def _null_subjects(self, rule: CheckedRule, node: Typed) -> list[Typed]:
@@ -134,7 +134,7 @@ class _Hazards:
                 yield rule, (position, found)
 
     def name_assumptions(self) -> None:
-        """Of what is too common to be a finding."""
+        """Notes as assumed what is too common to be a finding."""
         context, text = self._context, self._context.checked.places.text_of
         cases = ((rule, at) for at, rule in enumerate(context.checked.agenda))
         for rule, position in context.within_budget("null", cases):
@@ -167,7 +167,7 @@ class _Hazards:
         return True
 
     def check(self, code: str, position: int, nodes: list[Typed]) -> None:
-        """One finding is enough for a rule."""
+        """Searches for the hazard at each node, until the rule has one finding."""
         context, rule = self._context, self._context.checked.agenda[position]
         for node in nodes:
             goal, shows = partial(self._goal, code, position, node), partial(self._shows, code, rule, node)
@@ -251,12 +251,12 @@ class _Hazards:
 
 
 def _happens(run: SymbolicRun, node: Typed, kinds: Sequence[str]) -> Truth:
-    """The steps of a sum have nodes of their own, and its source."""
+    """That a hazard of these kinds occurs at the node. The steps of a sum have nodes of their own, and its source."""
     return run.logic.any_of(*(e.when for e in run.hazards if e.node.source is node.source and e.kind in kinds))
 
 
 def _is_division(node: Typed) -> bool:
-    """By something that may be 0."""
+    """Whether it divides by something that may be 0."""
     is_one = isinstance(node, Operation) and node.symbol in "/%"
     return is_one and not any(isinstance(each, Constant) and each.value for each in [*node.parts()][1:])
 
@@ -320,7 +320,7 @@ def _subject_of(rule: CheckedRule, node: Typed) -> Typed | None:
 
 
 def _sources_of_null(node: Typed) -> Iterator[Typed]:
-    """A sum or product with a null is null."""
+    """The operands whose null makes this node null, as it does a sum or a product."""
     if isinstance(node, Operation | Convert) and isinstance(node.type, Nullable):
         yield from (source for each in node.parts() for source in _sources_of_null(each))
     else:

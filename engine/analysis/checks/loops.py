@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from engine.analysis.checks.context import CheckContext, CheckResult, Facts, named
+from engine.analysis.checks.context import CheckContext, CheckResult, named
+from engine.analysis.solver.examples import Facts
 from engine.analysis.wording import listed
 from engine.background import paced
 from engine.compiler.agenda import repeatable_positions
@@ -38,7 +39,7 @@ def check_loops(context: CheckContext) -> None:
 
 
 def _check_limit(context: CheckContext) -> None:
-    """A `limit` can be too low even for rules that come to an end."""
+    """Finds a `limit` that is too low even for rules that come to an end."""
     agenda, limit = context.checked.agenda, context.checked.ruleset.limit
     if limit is None or "loop" in {e.code for e in context.findings} | {e.code for e in context.doubts}:
         return

@@ -1,4 +1,4 @@
-"""Looks for facts on which a small edit of the rules would change the outcome."""
+"""Checks of the order in which rules fire: ties, missing Updates, early reads and writes that are undone."""
 
 from __future__ import annotations
 
@@ -8,22 +8,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
-from engine.analysis.checks.context import (
-    ADDS,
-    USUAL_START,
-    CheckContext,
-    CheckResult,
-    Facts,
-    RuleEffect,
-    changed_by,
-    named,
-)
-from engine.analysis.solver.examples import ExampleRunner
+from engine.analysis.checks.context import ADDS, USUAL_START, CheckContext, CheckResult, RuleEffect, changed_by, named
+from engine.analysis.solver.examples import ExampleRunner, Facts, difference_words
 from engine.analysis.solver.formulas import Path, Truth, is_simple, is_text
 from engine.analysis.solver.runs import Entry, SymbolicRun, ends_differ
 from engine.analysis.solver.state import World
 from engine.analysis.solver.translation import MISSING
-from engine.analysis.wording import difference_words
 from engine.debugging.changes import changes_between, value_in
 from engine.debugging.trees import python_call, rewritten
 from engine.facts.access import ABSENT
@@ -37,74 +27,8 @@ from engine.model.documents import Clause, Rule
 from engine.model.types import NO_DEFAULT, NUMBERS, EnumType, FactMember, without_null
 
 _MOST_RULES = 100  # for all of them to be run twice over
-_ONE_FACT = "they meet on one fact of each type"
-
 _MOST_RIVALS = 20
-
-
-def _with_rules(checked: Checked, changed: dict[int, Rule]) -> Checked:
-    rules = tuple(changed.get(index, each) for index, each in enumerate(checked.ruleset.rules))
-    return check(replace(checked.ruleset, rules=rules), checked.scope.given_schema)
-
-
-@dataclass
-class _Variation:
-    """`vary` makes the edit for the solver, and `edited` for the engine. With `only`, no other member counts."""
-
-    context: CheckContext
-    vary: Callable[[list[Entry]], list[Entry]]
-    edited: Callable[[], Checked]
-    only: FactMember | None = None
-
-    def answer(self, *positions: int) -> CheckResult:
-        """The positions are those of the rules that the edit concerns, in order."""
-        context, logic = self.context, self.context.logic
-        run, differs = self._differing(positions)
-        if run.search.is_impossible(differs):
-            has_joins = any(len(rule.slots) > 1 for _, rule in context.entries(*positions))
-            return CheckResult(is_ruled_out=True, assumed=_ONE_FACT if has_joins else "")
-        if halting := positions_in(context.effects.halting & ((1 << positions[0]) - 1)):
-            run, differs = self._differing([*halting[:_MOST_RULES], *positions])
-        answer = self._shown(run, logic.all_of(differs, context.usual_start(run.world, results_too=True)))
-        count = len(context.checked.agenda)
-        if answer.example is not None or not context.can_run_whole or count > _MOST_RULES:
-            return answer
-        run, differs = self._differing(range(count))
-        goal = logic.all_of(differs, context.usual_start(run.world, results_too=True))
-        if not run.search.is_impossible(goal):
-            return self._shown(run, goal)
-        assumed = "" if run.search.is_impossible(differs) else USUAL_START
-        return CheckResult(is_ruled_out=context.is_followed_to_the_end, assumed=assumed)
-
-    def _differing(self, positions: Sequence[int]) -> tuple[SymbolicRun, Truth]:
-        context, logic = self.context, self.context.logic
-        world, entries = World(logic), context.entries(*positions)
-        first, second = (SymbolicRun(world, context.checked, each) for each in (entries, self.vary(entries)))
-        with_effects = (rule for _, rule in entries if context.effects.changes_memory(rule))
-        acts = (logic.negated(logic.apply(first.acted(each), "==", second.acted(each))) for each in with_effects)
-        differs = logic.any_of(ends_differ(first, second, with_printing=False), *acts)
-        if self.only:
-            paths = (each for each in first.written if world.inputs[each].member is self.only)
-            differs = logic.any_of(*(logic.negated(logic.same(first.current(e), second.current(e))) for e in paths))
-        return first, logic.unless(differs, logic.any_of(first.failed, second.failed))
-
-    def _shown(self, run: SymbolicRun, goal: Truth) -> CheckResult:
-        answer = CheckResult(self.context.example(run, goal, self._difference))
-        return answer if answer.example is None else replace(answer, words=self._difference(answer.example))
-
-    def _difference(self, facts: Facts) -> str:
-        """An error is some other check's finding, and the clock makes any two runs differ."""
-        before, after = self.context.replay(facts), self._replay(facts)
-        if before.error or after.error or not before.differs_from(after):
-            return ""
-        changed = {each.path[-1] for each in changes_between(before.facts, after.facts) if each.old != each.new}
-        if self.only and self.only.name not in changed:
-            return ""
-        return "" if before.differs_from(self.context.replay(facts)) else difference_words(before, after)
-
-    @cached_property
-    def _replay(self) -> ExampleRunner:
-        return ExampleRunner(self.edited())
+_ONE_FACT = "they meet on one fact of each type"
 
 
 def check_ties(context: CheckContext) -> None:
@@ -127,13 +51,12 @@ def _ties(context: CheckContext) -> Iterator[tuple[CheckedRule, tuple[int, list[
     equals: dict[int, int] = defaultdict(int)
     for position, rule in enumerate(agenda):
         equals[rule.rule.priority] |= 1 << position
-    retracting = sum(bool(each.retracts) << position for position, each in enumerate(effects.of))
     for position, (rule, effect) in enumerate(zip(agenda, effects.of, strict=True)):
         related = effects.setting([*effect.sets, *effect.reads]) | effects.reading(effect.sets) | effects.halting
         found = (
             equals[rule.rule.priority]
             & -(2 << position)
-            & (-1 if effect.halts or effect.retracts else related | retracting)
+            & (-1 if effect.halts or effect.retracts else related | effects.retracting)
         )
         others = positions_in(found and found & effects.compatible_with(position))
         if others := [each for each in others if _may_clash(effect, effects.of[each])]:
@@ -141,7 +64,7 @@ def _ties(context: CheckContext) -> Iterator[tuple[CheckedRule, tuple[int, list[
 
 
 def _may_clash(first: RuleEffect, second: RuleEffect) -> bool:
-    """Two rules may add to one total, or store one constant, in either order."""
+    """Whether the order of two rules may matter. They can add to one total, or store one constant, either way."""
     if (first.halts and second.sets) or (second.halts and first.sets):
         return True
     if first.retracts & second.slots or second.retracts & first.slots:
@@ -163,7 +86,7 @@ def _reordered(checked: Checked, first: int, second: int) -> Checked:
 
 
 def check_updates(context: CheckContext) -> None:
-    """Sequential mode has no Update, and is chosen so that nothing is tried again."""
+    """Finds writes that rules which test them never hear of. Sequential mode is chosen so that none does."""
     checked = context.checked
     writes = () if checked.ruleset.mode == "sequential" else _unheard_writes(context)
     for rule, (position, result, target, readers) in context.within_budget("missing-update", writes):
@@ -199,7 +122,7 @@ def _waking(writer: int, result: bool, reader: int, entries: list[Entry]) -> lis
     rule = dict(entries)[writer]
     branch = replace(rule.branch(result), wakes=rule.branch(result).wakes | 1 << reader)
     waking = replace(rule, then=branch) if result else replace(rule, otherwise=branch)
-    return [(position, waking if position == writer else each) for position, each in entries]
+    return _with_entry(writer, waking, entries)
 
 
 def _with_update(checked: Checked, rule: CheckedRule, result: bool, target: Typed) -> Checked:
@@ -234,7 +157,7 @@ def check_early_reads(context: CheckContext) -> None:
 
 
 def _early_reads(context: CheckContext) -> Iterator[tuple[CheckedRule, tuple[int, Field, list[int]]]]:
-    """A value that an earlier rule has worked out is there. Replacing it matters only to results that came of it."""
+    """Each reader with a member and its later writers. One that is worked out already counts only if stale."""
     agenda, effects = context.checked.agenda, context.effects
     changes = [*map(_changes, agenda)]
     changers: dict[str, int] = defaultdict(int)
@@ -262,7 +185,7 @@ def _early_reads(context: CheckContext) -> Iterator[tuple[CheckedRule, tuple[int
 
 
 def _leaves_stale_result(context: CheckContext, reader: int, path: str) -> bool:
-    """It works out a tax, say, from the member. A discount that later goes into the member needs the old value."""
+    """Whether it works out a result, such as a tax, from the member, that does not go back into the member."""
     effects = context.effects
     stores = (each for each in effects.of[reader].nodes if isinstance(each, Store) and path_of(each.value) != path)
     results = {path_of(each.target) for each in stores if path in map(path_of, every_node([each.value]))}
@@ -292,7 +215,7 @@ def _comes_too_late(context: CheckContext, reader: int, writer: int, target: Fie
 
 
 def _reads_then_sets(rule: CheckedRule, path: str) -> bool:
-    """A plain copy keeps the old value on purpose."""
+    """Whether the rule uses the member and only then sets it. A plain copy keeps the old value on purpose."""
     for branch in (rule.then, rule.otherwise):
         is_read = False
         for action in (each for each in branch.actions if isinstance(each, Store)):
@@ -327,11 +250,9 @@ class _EarlyRead:
         self._path = path = member_path(self._target) or paths[0]
         early, late = run(self._reader), run(self._reader, written={path: both.current(path)})
         late.written[path] = early.current(path)
-        acts_alike = not context.effects.changes_memory(reader) or logic.apply(
-            early.acted(reader), "==", late.acted(reader)
-        )
-        differs = logic.any_of(ends_differ(early, late), logic.negated(logic.apply(early.halted, "==", late.halted)))
-        differs = logic.any_of(differs, logic.negated(acts_alike))
+        acts_differ = context.effects.changes_memory(reader) and logic.unequal(early.acted(reader), late.acted(reader))
+        differs = logic.any_of(ends_differ(early, late), logic.unequal(early.halted, late.halted))
+        differs = logic.any_of(differs, acts_differ)
         is_spent = not _wakes(writer) >> self._reader & 1 or early.acted(reader)
         is_changed = logic.negated(logic.same(both.current(path), world.inputs[path].value))
         goal = logic.unless(logic.all_of(differs, is_spent, is_changed, both.acted(writer)), both.failed)
@@ -375,12 +296,8 @@ class _EarlyRead:
         return ExampleRunner(_with_rule(checked, self._reader, reader))
 
 
-def _with_rule(checked: Checked, position: int, rule: CheckedRule) -> Checked:
-    return replace(checked, agenda=(*checked.agenda[:position], rule, *checked.agenda[position + 1 :]))
-
-
 def check_unset_members(context: CheckContext) -> None:
-    """A result with no default, which rules set only in some cases, may as well be meant to come with the facts."""
+    """Notes as assumed that the facts give a result with no default, which rules set only in some cases."""
     agenda, effects = context.checked.agenda, context.effects
     targets = {path: each for rule in agenda for path, each in _changes(rule).items() if path in effects.setters}
     cases = []
@@ -444,7 +361,7 @@ def _undoings(context: CheckContext) -> Iterator[tuple[CheckedRule, tuple[int, F
 
 
 def _is_meant(context: CheckContext, writer: int, undoer: int, target: Field) -> bool:
-    """The woken rule waits for just that state, or keeps an amount that was worked out within its limits."""
+    """Whether the woken rule waits for just that state, or keeps an amount that was worked out within its limits."""
     path, other = path_of(target) or "", context.checked.agenda[undoer]
     if path not in context.effects.of[undoer].tests:
         return False
@@ -466,10 +383,82 @@ def _is_meant(context: CheckContext, writer: int, undoer: int, target: Field) ->
 
 
 def _not_waking(branch: Branch, rules: int) -> Branch:
-    """In inference mode it is the Update that wakes them."""
+    """The branch without its waking of those rules. In inference mode it is the Update that wakes them."""
     actions = tuple(each for each in branch.actions if not (isinstance(each, Control) and each.kind == "update"))
     by_rows = tuple((rows, wakes & ~rules) for rows, wakes in branch.wakes_by_rows)
     return replace(branch, actions=actions, wakes=branch.wakes & ~rules, wakes_by_rows=by_rows)
+
+
+@dataclass
+class _Variation:
+    """Looks for facts on which a small edit of the rules would change the outcome.
+
+    `vary` makes the edit for the solver, and `edited` for the engine. With `only`, no other member counts.
+    """
+
+    context: CheckContext
+    vary: Callable[[list[Entry]], list[Entry]]
+    edited: Callable[[], Checked]
+    only: FactMember | None = None
+
+    def answer(self, *positions: int) -> CheckResult:
+        """Searches, given the positions of the rules that the edit concerns, in order."""
+        context, logic = self.context, self.context.logic
+        run, differs = self._differing(positions)
+        if run.search.is_impossible(differs):
+            has_joins = any(len(rule.slots) > 1 for _, rule in context.entries(*positions))
+            return CheckResult(is_ruled_out=True, assumed=_ONE_FACT if has_joins else "")
+        if halting := positions_in(context.effects.halting & ((1 << positions[0]) - 1)):
+            run, differs = self._differing([*halting[:_MOST_RULES], *positions])
+        answer = self._shown(run, logic.all_of(differs, context.usual_start(run.world, results_too=True)))
+        count = len(context.checked.agenda)
+        if answer.example is not None or not context.can_run_whole or count > _MOST_RULES:
+            return answer
+        run, differs = self._differing(range(count))
+        goal = logic.all_of(differs, context.usual_start(run.world, results_too=True))
+        if not run.search.is_impossible(goal):
+            return self._shown(run, goal)
+        assumed = "" if run.search.is_impossible(differs) else USUAL_START
+        return CheckResult(is_ruled_out=context.is_followed_to_the_end, assumed=assumed)
+
+    def _differing(self, positions: Sequence[int]) -> tuple[SymbolicRun, Truth]:
+        context, logic = self.context, self.context.logic
+        world, entries = World(logic), context.entries(*positions)
+        first, second = (SymbolicRun(world, context.checked, each) for each in (entries, self.vary(entries)))
+        with_effects = (rule for _, rule in entries if context.effects.changes_memory(rule))
+        acts = (logic.unequal(first.acted(each), second.acted(each)) for each in with_effects)
+        differs = logic.any_of(ends_differ(first, second, with_printing=False), *acts)
+        if self.only:
+            paths = (each for each in first.written if world.inputs[each].member is self.only)
+            differs = logic.any_of(*(logic.negated(logic.same(first.current(e), second.current(e))) for e in paths))
+        return first, logic.unless(differs, logic.any_of(first.failed, second.failed))
+
+    def _shown(self, run: SymbolicRun, goal: Truth) -> CheckResult:
+        answer = CheckResult(self.context.example(run, goal, self._difference))
+        return answer if answer.example is None else replace(answer, words=self._difference(answer.example))
+
+    def _difference(self, facts: Facts) -> str:
+        """What the edit changes, in words. An error is another check's finding, and the clock does not count."""
+        before, after = self.context.replay(facts), self._replay(facts)
+        if before.error or after.error or not before.differs_from(after):
+            return ""
+        changed = {each.path[-1] for each in changes_between(before.facts, after.facts) if each.old != each.new}
+        if self.only and self.only.name not in changed:
+            return ""
+        return "" if before.differs_from(self.context.replay(facts)) else difference_words(before, after)
+
+    @cached_property
+    def _replay(self) -> ExampleRunner:
+        return ExampleRunner(self.edited())
+
+
+def _with_rules(checked: Checked, changed: dict[int, Rule]) -> Checked:
+    rules = tuple(changed.get(index, each) for index, each in enumerate(checked.ruleset.rules))
+    return check(replace(checked.ruleset, rules=rules), checked.scope.given_schema)
+
+
+def _with_rule(checked: Checked, position: int, rule: CheckedRule) -> Checked:
+    return replace(checked, agenda=(*checked.agenda[:position], rule, *checked.agenda[position + 1 :]))
 
 
 def _with_entry(position: int, rule: CheckedRule, entries: list[Entry]) -> list[Entry]:

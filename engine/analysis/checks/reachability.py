@@ -6,8 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 
-from engine.analysis.checks.context import ADDS, CheckContext, Facts, named
+from engine.analysis.checks.context import ADDS, CheckContext, named
 from engine.analysis.checks.findings import Finding
+from engine.analysis.solver.examples import Facts
 from engine.analysis.solver.runs import SymbolicRun
 from engine.analysis.solver.search import SolverSearch, known_results, tried_out
 from engine.analysis.solver.state import World
@@ -24,7 +25,7 @@ _MOST_RIVALS = 20
 
 
 def check_conditions(context: CheckContext) -> set[int]:
-    """Gives the indexes of the rules that never fire. A plain `false` is taken to be meant."""
+    """Finds conditions that are never true, and gives their rules' indexes. A plain `false` is taken to be meant."""
     checked, logic, dead = context.checked, context.logic, set()
     world = World(logic)
     search = SolverSearch(world)
@@ -58,7 +59,7 @@ def check_conditions(context: CheckContext) -> set[int]:
 
 
 def _can_give(context: CheckContext, rule: CheckedRule, result: bool) -> bool | None:
-    """For a condition with calls that z3 takes to give anything at all."""
+    """Whether a condition can have that result, when it has calls that z3 takes to give anything at all."""
     logic, run = context.logic, SymbolicRun(World(context.logic), context.checked, [])
     goal = logic.all_of(logic.apply(run.test(rule), "==", result), *known_results(run.world))
     if run.search.is_impossible(goal):
@@ -67,7 +68,7 @@ def _can_give(context: CheckContext, rule: CheckedRule, result: bool) -> bool | 
 
 
 def _check_hidden_in_memory(context: CheckContext, dead: set[int]) -> None:
-    """Among rules on one fact each, whose conditions no rule can change."""
+    """Finds hidden rules in inference mode, among those on one fact each whose conditions no rule can change."""
     agenda, effects = context.checked.agenda, context.effects
     steady: dict[Type, int] = defaultdict(int)
     retracted: set[Type] = set()
@@ -84,13 +85,12 @@ def _check_hidden_in_memory(context: CheckContext, dead: set[int]) -> None:
         elif effect.slots & retracted and rule.index not in dead:
             context.not_checked("hidden", [rule])
         retracted |= effect.retracts
-    retracting = sum(bool(each.retracts) << position for position, each in enumerate(effects.of))
     cases = ((agenda[at], (at, alike)) for alike in steady.values() for at in positions_in(alike))
     for _, (position, alike) in context.within_budget("hidden", cases):
-        rivals = alike & retracting & effects.compatible_with(position) & ((1 << position) - 1)
+        rivals = alike & effects.retracting & effects.compatible_with(position) & ((1 << position) - 1)
         if rivals and _is_kept_from_firing(context, positions_in(rivals)[:_MOST_RIVALS], position):
             _report_unreached(context, position, rivals)
-        elif not retracting and not effects.of[position].sets.keys() & effects.readers.keys():
+        elif not effects.retracting and not effects.of[position].sets.keys() & effects.readers.keys():
             _is_overwritten(context, position, ~alike & effects.setting(effects.of[position].sets), among=alike)
 
 
@@ -129,7 +129,7 @@ def check_hidden_rules(context: CheckContext, dead: set[int]) -> None:
 
 
 def _fires(context: CheckContext, rule: CheckedRule, firing: set[int], facts: Facts) -> bool:
-    """Notes all the rules that do, as one run answers for many."""
+    """Whether the rule fires on the facts. All that do are noted, as one run answers for many."""
     firing.update(index for index, result in context.replay(facts).branches if result)
     return rule.index in firing
 

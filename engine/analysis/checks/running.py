@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 
 from engine.analysis.checks.context import CheckContext
 from engine.analysis.checks.findings import CHECKS, FAILING_CALLS, CheckReport, Finding, Inconclusive, reason_to_waive
@@ -23,16 +22,15 @@ from engine.analysis.solver.process import SolverStuckError, with_watchdog
 from engine.language.checking.rulesets import Checked, check
 from engine.language.syntax.parser import parse_condition
 from engine.language.terms import keys_used_by, terms_by_key
-from engine.library.zones import in_zone
 from engine.model.documents import NamedCondition, Rule, RuleSet
 
 
 def find_faults(checked: Checked) -> CheckReport:
-    """Beyond the checker's own diagnostics. Rules with errors cannot run, so little can be said of them."""
+    """Runs every check, beyond the checker's own diagnostics. Little can be said of rules with errors."""
     context, ruleset = CheckContext(checked), checked.ruleset
     is_complete = not checked.errors
     try:
-        with_watchdog(partial(in_zone(ruleset.timezone, _check), context))
+        with_watchdog(_check, context, zone=ruleset.timezone)
     except SolverStuckError:
         is_complete = False
     found = [*_distinct(context.findings), *_unused_terms(ruleset)]
@@ -64,7 +62,7 @@ def _check(context: CheckContext) -> None:
 
 
 def _check_named_conditions(context: CheckContext) -> None:
-    """Each is searched as the only rule that is on. The others still have their say in undeclared types."""
+    """Searches each as the only rule that is on. The others still have their say in undeclared types."""
     ruleset = context.checked.ruleset
     if not ruleset.conditions:
         return
@@ -84,13 +82,13 @@ def _check_named_conditions(context: CheckContext) -> None:
 
 
 def _distinct(findings: list[Finding]) -> Iterator[Finding]:
-    """A rule that a tie hides is mended by breaking the tie."""
+    """The findings, less the hidden rules that breaking a tie would mend."""
     tied = {each.items for each in findings if each.code == "order"}
     return (each for each in findings if each.code != "hidden" or each.items not in tied)
 
 
 def _unused_terms(ruleset: RuleSet) -> Iterator[Finding]:
-    """A vocabulary's terms are there for other rulesets too."""
+    """The ruleset's own terms that nothing uses. A vocabulary's are there for other rulesets too."""
     if not ruleset.terms or not ruleset.rules or ruleset.unread:
         return
     texts = (text for each in ruleset.scenarios for text in each.expectations if "[" in text)

@@ -1,4 +1,7 @@
-"""Divides all that a table can be given into regions, in each of which the same rows fit. Rows are bits of a mask."""
+"""Checks of decision tables: gaps, overlaps and hidden rows. Under `hit all` neither a gap nor an overlap is a fault.
+
+All that a table can be given is divided into regions, in each of which the same rows fit. Rows are bits of a mask.
+"""
 
 from __future__ import annotations
 
@@ -12,8 +15,8 @@ from math import ceil, floor
 from operator import or_
 from typing import Any, NamedTuple, assert_never
 
-from engine.analysis.checks.context import CheckContext, CheckResult, Facts, named
-from engine.analysis.solver.examples import ExampleResult
+from engine.analysis.checks.context import CheckContext, CheckResult, named
+from engine.analysis.solver.examples import ExampleResult, Facts
 from engine.analysis.solver.formulas import Symbolic, Truth, is_simple, is_text
 from engine.analysis.solver.runs import SymbolicRun
 from engine.analysis.solver.search import known_results
@@ -51,173 +54,6 @@ _NEVER_FITS = "never fits, whatever the facts"
 _NEVER_ACTS = "never acts: wherever it fits, a row above it fits first"
 _FAILS = "and under “unique” the run then fails"
 _CODES = ("table-gap", "table-overlap", "hidden")
-
-
-class _Axis:
-    """`values` stand for all that a column can hold: those that its cells name, and one of each stretch between.
-
-    `expected` are the places of those for which the author may be taken to have wanted a row.
-    """
-
-    def __init__(self, column: CheckedColumn, *, has_fallback: bool) -> None:
-        self.column, self._index, type_ = column, ColumnIndex(column), without_null(column.type)
-        self.computed = sum(mask_of(column.rows_by_text[each]) for each in column.computed)
-        self.points = points = self._index.points
-        self.is_ordered = type_ in NUMBERS or type_ in (DATETIME, TIMESPAN)
-        if self.is_ordered:
-            self.points = points = sorted(points)
-            self.values = _spread(points, is_whole=type_ in WHOLE_NUMBERS) if points else [_ZEROS.get(type_, 0)]
-            wanted = self._span(has_fallback) if self._index.is_ordered else points
-        elif type_ is BOOL or (isinstance(type_, EnumType) and not type_.is_open):
-            wanted = self.values = (
-                [*map(type_.value_named, type_.numbers)] if isinstance(type_, EnumType) else [False, True]
-            )
-        else:
-            other = next(text for number in count(1) if (text := f"Other {number}") not in points)
-            wanted, self.values = sorted(points, key=str), [*sorted(points, key=str), other]
-        self._places = {value: at for at, value in enumerate(self.values)}
-        self.expected = {self._places[each] for each in wanted if each in self._places}
-        if not self.expected:  # a lone threshold speaks only of what passes it
-            self.expected = {next((at for at in self._places.values() if self.rows_at(at) & column.filled), 0)}
-        self._size = len(self.values)
-        if not is_value_type(column.type):
-            self.values = [*self.values, None]
-
-    def _span(self, has_fallback: bool) -> list[Any]:
-        """Beyond the lowest threshold, or a single one, a default may take over. No amount is 0 or less."""
-        first, last, zero = self.points[0], self.points[-1], _ZEROS.get(without_null(self.column.type), 0)
-        is_amount, is_banded = not isinstance(zero, datetime), len(self.column.constants) > 1
-        has_low, has_high = (is_banded and self.rows_at(each) & self.column.filled for each in (0, -1))
-        lows = [each for each in self.values if zero < each < first] if is_amount and not has_fallback else []
-        has_top = has_high or (is_amount and (first < last or not has_fallback))
-        inside = [each for each in self.values if first < each and (has_top or each < last)]
-        return [*lows, *([first] if lows or has_low else []), *inside]
-
-    def rows_at(self, place: int) -> int:
-        return self._index.rows_for(self.values[place])
-
-    def places_for(self, rows: int) -> Sequence[int]:
-        """Enough to tell those rows apart."""
-        if self._size < _FEW_ROWS or rows.bit_count() * 4 > self._size:
-            return range(len(self.values))
-        texts = {self.column.cells[each] for each in rows_in(rows)}.difference(BLANKS, self.column.computed)
-        tests: list[CellTest[Any]] = [self.column.constants[each] for each in texts]
-        named = {self._place_of(each) for test in tests for each in test.operands if each is not None}
-        near = {place + step for place in (*named, 0, self._size - 1) for step in (-1, 0, 1)} | {min(self.expected)}
-        return sorted(each for each in near if 0 <= each < len(self.values))
-
-    def _place_of(self, value: Any) -> int:
-        return self._places[value] if value in self._places else bisect_left(self.values, value, hi=self._size)
-
-    def is_other(self, place: int) -> bool:
-        """Whether it stands for all the texts that no cell names."""
-        return is_text(self.column.type) and place == self._size - 1
-
-    def stretch(self, place: int) -> tuple[Any, Any] | None:
-        """The named values on either side of one that is not named."""
-        value = self.values[place]
-        if not self.is_ordered or value is None or not self.points:
-            return None
-        at = bisect_left(self.points, value)
-        is_named = at < len(self.points) and self.points[at] == value
-        return None if is_named else (self.points[at - 1] if at else None, next(iter(self.points[at:]), None))
-
-
-_ZEROS: dict[Any, Any] = {DATETIME: datetime(2025, 1, 1), TIMESPAN: timedelta()}
-
-
-def _step(value: Any) -> Any:
-    return timedelta(1) if isinstance(value, datetime | timedelta) else 1
-
-
-def _spread(points: list[Any], *, is_whole: bool) -> list[Any]:
-    if is_whole:
-        return sorted({each for point in points for each in (ceil(point) - 1, floor(point), floor(point) + 1)})
-    first, last = points[0], points[-1]
-    is_small = not isinstance(first, datetime | timedelta) and 0 < first <= 1
-    below = [first / 2 if is_small else first - _step(first)] if first != datetime.min else []
-    above = [last + _step(last)] if not (isinstance(last, datetime) and last.year == datetime.max.year) else []
-    return sorted({*below, *points, *(_between(*each) for each in pairwise(points)), *above})
-
-
-def _between(low: Any, high: Any) -> Any:
-    if low + _step(low) < high:
-        return low + _step(low)
-    return low + (high - low) / (Decimal(2) if isinstance(high - low, int) else 2)
-
-
-class _Region(NamedTuple):
-    """`places` has one on each axis so far. The `certain` rows fit there, and the `possible` ones may."""
-
-    places: tuple[int, ...]
-    certain: int
-    possible: int
-    is_expected: bool
-
-
-class _TooManyRegionsError(Exception):
-    pass
-
-
-def _regions(axes: Sequence[_Axis], row_count: int, most_steps: int) -> Iterator[_Region]:
-    """Each set of rows comes at least once. A region where none can fit is not divided further. Raises TooMany."""
-    seen: set[tuple[int, int, int, bool]] = set()
-    steps, every_row = 0, (1 << row_count) - 1
-
-    def divided(region: _Region) -> Iterator[_Region]:
-        nonlocal steps
-        depth = len(region.places)
-        if depth == len(axes) or not region.possible:
-            yield region
-            return
-        axis = axes[depth]
-        places = axis.places_for(region.possible)
-        if (steps := steps + len(places)) > most_steps:
-            raise _TooManyRegionsError
-        for place in places:
-            rows = axis.rows_at(place)
-            certain, possible = region.certain & rows, region.possible & (rows | axis.computed)
-            is_expected = region.is_expected and place in axis.expected
-            key = depth, certain, possible, is_expected
-            if key not in seen or not possible:
-                seen.update([key] if depth + 1 < len(axes) and len(seen) < _MOST_KEPT else ())
-                yield from divided(_Region((*region.places, place), certain, possible, is_expected))
-
-    return iter(paced(divided(_Region((), every_row, every_row, True))))
-
-
-def _place_words(axis: _Axis, place: int) -> str:
-    def words(value: Any) -> str:
-        return value_words(json_value(value, axis.column.type), is_name=is_name(axis.column.type))
-
-    if not is_simple(axis.column.type):
-        return "null" if axis.values[place] is None else "not null"
-    if axis.is_other(place):
-        return "any other text"
-    if (stretch := axis.stretch(place)) is None:
-        return words(axis.values[place])
-    low, high = stretch
-    if low is None or high is None:
-        return f"below {words(high)}" if low is None else f"above {words(low)}"
-    return f"between {words(low)} and {words(high)}"
-
-
-def _lies_at(run: SymbolicRun, axis: _Axis, place: int, value: Symbolic) -> Truth:
-    logic, world, type_ = run.logic, run.world, axis.column.type
-    if not is_simple(type_):
-        return value.null if axis.values[place] is None else logic.negated(value.null)
-    if axis.is_other(place):
-        named = (logic.same(value, world.constant(each, type_)) for each in axis.points)
-        return logic.negated(logic.any_of(value.null, *named))
-    if (stretch := axis.stretch(place)) is None:
-        return logic.same(value, world.constant(axis.values[place], type_))
-    ends = ((symbol, each) for symbol, each in zip("><", stretch, strict=True) if each is not None)
-    tests = (
-        logic.apply(value.term, symbol, world.constant(each, DECIMAL if isinstance(each, Decimal) else type_).term)
-        for symbol, each in ends
-    )
-    world.constant(axis.values[place], type_)  # which makes it one of the values that an example may take
-    return logic.unless(logic.all_of(*tests), value.null)
 
 
 def check_tables(context: CheckContext) -> None:
@@ -315,7 +151,7 @@ class _TableCheck:
         )
 
     def _report_gaps(self, gaps: Sequence[_Region]) -> bool:
-        """One finding names the first few."""
+        """Names the first few gaps in one finding, and tells whether there were any."""
         answers = ((each, self._shown(each, self._is_missed)) for each in gaps)
         shown: list[tuple[_Region, CheckResult]] = []
         for region, answer in answers:
@@ -338,7 +174,7 @@ class _TableCheck:
         return shown
 
     def _shown(self, region: _Region, shows: Callable[[ExampleResult], object]) -> CheckResult:
-        """Columns may depend on each other, and on earlier rules, so the solver has to find the facts."""
+        """Facts in the region. The solver finds them, as columns may depend on each other and on earlier rules."""
         context, rule = self._context, self._rule
         if context.checked.errors:
             return CheckResult()
@@ -446,6 +282,176 @@ class _TableCheck:
 
 def _tests_only_null(column: CheckedColumn) -> bool:
     return all(each is None for test in column.constants.values() for each in test.operands)
+
+
+class _Axis:
+    """One tested column. `values` stand for all that it can hold: those its cells name, and one of each stretch.
+
+    `expected` are the places of those for which the author may be taken to have wanted a row.
+    """
+
+    def __init__(self, column: CheckedColumn, *, has_fallback: bool) -> None:
+        self.column, self._index, type_ = column, ColumnIndex(column), without_null(column.type)
+        self.computed = sum(mask_of(column.rows_by_text[each]) for each in column.computed)
+        self.points = points = self._index.points
+        self.is_ordered = type_ in NUMBERS or type_ in (DATETIME, TIMESPAN)
+        if self.is_ordered:
+            self.points = points = sorted(points)
+            self.values = _spread(points, is_whole=type_ in WHOLE_NUMBERS) if points else [_ZEROS.get(type_, 0)]
+            wanted = self._span(has_fallback) if self._index.is_ordered else points
+        elif type_ is BOOL or (isinstance(type_, EnumType) and not type_.is_open):
+            wanted = self.values = (
+                [*map(type_.value_named, type_.numbers)] if isinstance(type_, EnumType) else [False, True]
+            )
+        else:
+            other = next(text for number in count(1) if (text := f"Other {number}") not in points)
+            wanted, self.values = sorted(points, key=str), [*sorted(points, key=str), other]
+        self._places = {value: at for at, value in enumerate(self.values)}
+        self.expected = {self._places[each] for each in wanted if each in self._places}
+        if not self.expected:  # a lone threshold speaks only of what passes it
+            self.expected = {next((at for at in self._places.values() if self.rows_at(at) & column.filled), 0)}
+        self._size = len(self.values)
+        if not is_value_type(column.type):
+            self.values = [*self.values, None]
+
+    def _span(self, has_fallback: bool) -> list[Any]:
+        """The values that are expected to have a row.
+
+        Beyond the lowest threshold, or a single one, a default may take over. No amount is 0 or less.
+        """
+        first, last, zero = self.points[0], self.points[-1], _ZEROS.get(without_null(self.column.type), 0)
+        is_amount, is_banded = not isinstance(zero, datetime), len(self.column.constants) > 1
+        has_low, has_high = (is_banded and self.rows_at(each) & self.column.filled for each in (0, -1))
+        lows = [each for each in self.values if zero < each < first] if is_amount and not has_fallback else []
+        has_top = has_high or (is_amount and (first < last or not has_fallback))
+        inside = [each for each in self.values if first < each and (has_top or each < last)]
+        return [*lows, *([first] if lows or has_low else []), *inside]
+
+    def rows_at(self, place: int) -> int:
+        return self._index.rows_for(self.values[place])
+
+    def places_for(self, rows: int) -> Sequence[int]:
+        """Enough places to tell those rows apart."""
+        if self._size < _FEW_ROWS or rows.bit_count() * 4 > self._size:
+            return range(len(self.values))
+        texts = {self.column.cells[each] for each in rows_in(rows)}.difference(BLANKS, self.column.computed)
+        tests: list[CellTest[Any]] = [self.column.constants[each] for each in texts]
+        named = {self._place_of(each) for test in tests for each in test.operands if each is not None}
+        near = {place + step for place in (*named, 0, self._size - 1) for step in (-1, 0, 1)} | {min(self.expected)}
+        return sorted(each for each in near if 0 <= each < len(self.values))
+
+    def _place_of(self, value: Any) -> int:
+        return self._places[value] if value in self._places else bisect_left(self.values, value, hi=self._size)
+
+    def is_other(self, place: int) -> bool:
+        """Whether it stands for all the texts that no cell names."""
+        return is_text(self.column.type) and place == self._size - 1
+
+    def stretch(self, place: int) -> tuple[Any, Any] | None:
+        """The named values on either side of one that is not named."""
+        value = self.values[place]
+        if not self.is_ordered or value is None or not self.points:
+            return None
+        at = bisect_left(self.points, value)
+        is_named = at < len(self.points) and self.points[at] == value
+        return None if is_named else (self.points[at - 1] if at else None, next(iter(self.points[at:]), None))
+
+
+_ZEROS: dict[Any, Any] = {DATETIME: datetime(2025, 1, 1), TIMESPAN: timedelta()}
+
+
+def _step(value: Any) -> Any:
+    return timedelta(1) if isinstance(value, datetime | timedelta) else 1
+
+
+def _spread(points: list[Any], *, is_whole: bool) -> list[Any]:
+    if is_whole:
+        return sorted({each for point in points for each in (ceil(point) - 1, floor(point), floor(point) + 1)})
+    first, last = points[0], points[-1]
+    is_small = not isinstance(first, datetime | timedelta) and 0 < first <= 1
+    below = [first / 2 if is_small else first - _step(first)] if first != datetime.min else []
+    above = [last + _step(last)] if not (isinstance(last, datetime) and last.year == datetime.max.year) else []
+    return sorted({*below, *points, *(_between(*each) for each in pairwise(points)), *above})
+
+
+def _between(low: Any, high: Any) -> Any:
+    if low + _step(low) < high:
+        return low + _step(low)
+    return low + (high - low) / (Decimal(2) if isinstance(high - low, int) else 2)
+
+
+class _Region(NamedTuple):
+    """A place on each axis so far. The `certain` rows fit there, and the `possible` ones may."""
+
+    places: tuple[int, ...]
+    certain: int
+    possible: int
+    is_expected: bool
+
+
+class _TooManyRegionsError(Exception):
+    """The table has more regions than there is time for."""
+
+
+def _regions(axes: Sequence[_Axis], row_count: int, most_steps: int) -> Iterator[_Region]:
+    """Divides the table so that each set of rows comes at least once. Where none can fit, it divides no further."""
+    seen: set[tuple[int, int, int, bool]] = set()
+    steps, every_row = 0, (1 << row_count) - 1
+
+    def divided(region: _Region) -> Iterator[_Region]:
+        nonlocal steps
+        depth = len(region.places)
+        if depth == len(axes) or not region.possible:
+            yield region
+            return
+        axis = axes[depth]
+        places = axis.places_for(region.possible)
+        if (steps := steps + len(places)) > most_steps:
+            raise _TooManyRegionsError
+        for place in places:
+            rows = axis.rows_at(place)
+            certain, possible = region.certain & rows, region.possible & (rows | axis.computed)
+            is_expected = region.is_expected and place in axis.expected
+            key = depth, certain, possible, is_expected
+            if key not in seen or not possible:
+                seen.update([key] if depth + 1 < len(axes) and len(seen) < _MOST_KEPT else ())
+                yield from divided(_Region((*region.places, place), certain, possible, is_expected))
+
+    return iter(paced(divided(_Region((), every_row, every_row, True))))
+
+
+def _place_words(axis: _Axis, place: int) -> str:
+    def words(value: Any) -> str:
+        return value_words(json_value(value, axis.column.type), is_name=is_name(axis.column.type))
+
+    if not is_simple(axis.column.type):
+        return "null" if axis.values[place] is None else "not null"
+    if axis.is_other(place):
+        return "any other text"
+    if (stretch := axis.stretch(place)) is None:
+        return words(axis.values[place])
+    low, high = stretch
+    if low is None or high is None:
+        return f"below {words(high)}" if low is None else f"above {words(low)}"
+    return f"between {words(low)} and {words(high)}"
+
+
+def _lies_at(run: SymbolicRun, axis: _Axis, place: int, value: Symbolic) -> Truth:
+    logic, world, type_ = run.logic, run.world, axis.column.type
+    if not is_simple(type_):
+        return value.null if axis.values[place] is None else logic.negated(value.null)
+    if axis.is_other(place):
+        named = (logic.same(value, world.constant(each, type_)) for each in axis.points)
+        return logic.negated(logic.any_of(value.null, *named))
+    if (stretch := axis.stretch(place)) is None:
+        return logic.same(value, world.constant(axis.values[place], type_))
+    ends = ((symbol, each) for symbol, each in zip("><", stretch, strict=True) if each is not None)
+    tests = (
+        logic.apply(value.term, symbol, world.constant(each, DECIMAL if isinstance(each, Decimal) else type_).term)
+        for symbol, each in ends
+    )
+    world.constant(axis.values[place], type_)  # which makes it one of the values that an example may take
+    return logic.unless(logic.all_of(*tests), value.null)
 
 
 def _rows_that_may_act(hit: Hit, region: _Region) -> int:

@@ -1,4 +1,4 @@
-"""Turns a solution into facts, as JSON gives them."""
+"""Turns solutions into example facts, and runs them through the real engine."""
 
 from __future__ import annotations
 
@@ -11,12 +11,13 @@ from decimal import Decimal
 from functools import cache, cached_property, partial
 from itertools import islice
 from math import isfinite
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeAlias
 
 from engine.analysis.solver.formulas import Path, Term, Truth, is_simple
 from engine.analysis.solver.runs import SymbolicRun
 from engine.analysis.solver.search import Solution, codes_for, usual_value
 from engine.analysis.solver.state import World
+from engine.analysis.wording import changes_words
 from engine.background import paced
 from engine.debugging.changes import value_in
 from engine.debugging.trees import rewritten
@@ -32,6 +33,8 @@ from engine.language.typed import Field, Invoke, Store, Typed
 from engine.model.errors import RuleError, RunError
 from engine.model.types import NO_DEFAULT, NUMBERS, STRING, FactMember, FactType, ListType, without_null
 
+Facts: TypeAlias = dict[str, Any]  # as JSON gives them
+
 _DEEPEST = 6
 _LONGEST_LIST = 200
 
@@ -43,7 +46,7 @@ _INCONCLUSIVE = (_OUTSIDE, "Cancelled", "MissingValue", "InvalidFact", "File", "
 
 
 class ExampleBuilder:
-    """An example has the members that the rules read, save those at their defaults."""
+    """Makes facts, as JSON gives them, from a solution: the members that rules read, save those at their defaults."""
 
     def __init__(self, *versions: Checked) -> None:
         self._checked = versions[-1]
@@ -51,10 +54,8 @@ class ExampleBuilder:
         self._read = _names(fields_read(roots))
         self._written = _names(each.target for each in find_all(Store, roots))
 
-    def facts(
-        self, world: World, solution: Solution, near: dict[str, Any] | None = None, *, is_full: bool = False
-    ) -> dict[str, Any]:
-        """With `near`, a copy of those facts that differs only where it must. A full one has outputs too.
+    def facts(self, world: World, solution: Solution, near: Facts | None = None, *, is_full: bool = False) -> Facts:
+        """The facts. With `near`, a copy of those that differs only where it must. Full facts have outputs too.
 
         In inference mode, `near` must have a list for each type.
         """
@@ -82,19 +83,19 @@ def _names(nodes: Iterable[Typed]) -> set[str]:
 
 
 def _with_defaults(type_: FactType, fact: dict[str, Any]) -> FactType:
-    """A blank document shows each member's default."""
+    """The type with the fact's values as its defaults, which a blank XML document then shows."""
     given = (replace(each, default=fact[name]) for name, each in type_.members.items() if fact.get(name) is not None)
     return replace(type_, members={each.name: each for each in given})
 
 
 class _Filler:
     def __init__(
-        self, world: World, solution: Solution, near: dict[str, Any] | None, wanted: set[str], written: set[str]
+        self, world: World, solution: Solution, near: Facts | None, wanted: set[str], written: set[str]
     ) -> None:
         self._world, self._solution, self._near = world, solution, near
         self._wanted, self._written = wanted, written
 
-    def fact(self, path: Path, type_: FactType) -> dict[str, Any]:
+    def fact(self, path: Path, type_: FactType) -> Facts:
         given = value_in(self._near, path)
         fact: dict[str, Any] = deepcopy(given) if isinstance(given, dict) else {}
         for name, member in type_.members.items():
@@ -137,6 +138,8 @@ class _Filler:
 
 @dataclass(frozen=True, slots=True)
 class ExampleResult:
+    """How the run of an example ended."""
+
     facts: Any = None
     halted: bool = False
     error: RuleError | None = None
@@ -152,10 +155,19 @@ class ExampleResult:
         return self.failure not in _INCONCLUSIVE
 
     def differs_from(self, other: ExampleResult) -> bool:
-        """In its facts or in its error."""
+        """Whether the facts or the errors differ, and both runs were conclusive."""
         if not (self.is_conclusive and other.is_conclusive):
             return False
         return self.failure != other.failure or self.facts != other.facts
+
+
+def difference_words(old: ExampleResult, new: ExampleResult) -> str:
+    """What the second run gives, beside the first."""
+    if new.error:
+        return f"the run fails ({new.failure}){f' and not with {old.failure}' if old.error else ''}"
+    if old.error:
+        return f"the run no longer fails ({old.failure})"
+    return changes_words(old.facts, new.facts) or f"the run {'halts' if new.halted else 'no longer halts'}"
 
 
 class _Deadline:
@@ -167,7 +179,10 @@ class _Deadline:
 
 
 class ExampleRunner:
-    """`callees` are the rulesets that `Run` names. With any other, a run comes to no conclusion."""
+    """Runs made-up facts. They never reach a host's code, which might act on them.
+
+    `callees` are the rulesets that `Run` names. With any other, a run comes to no conclusion.
+    """
 
     def __init__(self, checked: Checked, callees: Mapping[str, Checked | None] | None = None) -> None:
         self._checked, self._callees = checked, callees or {}
@@ -186,7 +201,7 @@ class ExampleRunner:
             raise RunError(f'"{name}" cannot be run', "It is not there, or has errors.")
         return ExampleRunner(callee, self._callees)._trial.rules
 
-    def __call__(self, facts: dict[str, Any]) -> ExampleResult:
+    def __call__(self, facts: Facts) -> ExampleResult:
         try:
             outcome = self._trial.run(facts, _Deadline())
             after = _by_value(self._trial.rules.plain(outcome.result.facts))
@@ -198,7 +213,7 @@ class ExampleRunner:
 
 
 def _by_value(value: Any) -> Any:
-    """A double counts as the digits that it shows, so that its 0.1 equals a decimal's."""
+    """The value with each double as the digits that it shows, so that its 0.1 equals a decimal's."""
     if isinstance(value, dict):
         return {name: _by_value(each) for name, each in value.items()}
     if isinstance(value, list):
@@ -223,9 +238,7 @@ def _kept_inside(node: Typed) -> Typed:
     return node
 
 
-def candidates(
-    run: SymbolicRun, goal: Truth, examples: ExampleBuilder, near: dict[str, Any] | None = None
-) -> Iterator[dict[str, Any]]:
+def candidates(run: SymbolicRun, goal: Truth, examples: ExampleBuilder, near: Facts | None = None) -> Iterator[Facts]:
     """Facts on which the goal should hold."""
     hopes = [run.logic.negated(each) for each in (run.lost, run.failed)]
     for solution in run.search.solutions(goal, hopes, near):
@@ -234,7 +247,7 @@ def candidates(
             yield full
 
 
-def variants(run: SymbolicRun, goal: Truth, examples: ExampleBuilder) -> Iterator[dict[str, Any]]:
+def variants(run: SymbolicRun, goal: Truth, examples: ExampleBuilder) -> Iterator[Facts]:
     """One such set of facts, with each input in turn at other likely values. For what the solver cannot see into."""
     world = run.world
     for solution in islice(run.search.solutions(goal, [run.logic.negated(run.failed)]), 1):

@@ -1,4 +1,7 @@
-"""Builds and solves z3 formulas. What is already known stays a Python bool, which keeps formulas small."""
+"""Builds and solves z3 formulas, and encodes the values of rules as z3's numbers and truths.
+
+What is already known stays a Python bool, which keeps formulas small.
+"""
 
 from __future__ import annotations
 
@@ -52,7 +55,7 @@ DAY = 864_000_000_000  # in ticks
 
 
 class Logic:
-    """One for each piece of work, since z3 lets only one thread use a context."""
+    """Builds formulas in a z3 context. Each piece of work has its own, since only one thread may use a context."""
 
     def __init__(self) -> None:
         self._context = z3.Context()
@@ -77,7 +80,7 @@ class Logic:
         return self._made[key](*terms) if terms else self._made[key]
 
     def identity(self, term: Term) -> int:
-        """Alike for equal formulas. z3 would give the number to another if the formula were not kept."""
+        """A number that equal formulas share. z3 would give it to another if the formula were not kept."""
         self._made["kept", term.get_id()] = term
         return int(term.get_id())
 
@@ -88,7 +91,7 @@ class Logic:
         return z3.BoolVal(truth, self._context) if type(truth) is bool else truth
 
     def apply(self, left: Term, symbol: str, right: Term) -> Term:
-        """Thousands of rules make the same few tests, and z3's Python layer is slow."""
+        """An operation on two terms, cached: thousands of rules make the same few tests, and z3's Python is slow."""
         if symbol == "==" and left is right:
             return True
         if type(left) is bool or type(right) is bool:
@@ -104,6 +107,9 @@ class Logic:
         if type(truth) is bool:
             return not truth
         return z3.BoolRef(z3.Z3_mk_not(self._context.ref(), truth.ast), self._context)
+
+    def unequal(self, left: Term, right: Term) -> Truth:
+        return self.negated(self.apply(left, "==", right))
 
     def all_of(self, *truths: Truth) -> Truth:
         return self._joined(z3.Z3_mk_and, truths, neutral=True)
@@ -145,6 +151,8 @@ def real(term: Term) -> Term:
 
 
 class Solver:
+    """A z3 solver with a limit on its steps."""
+
     def __init__(self, logic: Logic, solver: Any) -> None:
         self._logic, self._solver = logic, solver
 
@@ -152,7 +160,7 @@ class Solver:
         self._solver.add(self._logic.formula(self._logic.all_of(*truths)))
 
     def can_hold(self, *truths: Truth) -> bool | None:
-        """None if z3 cannot tell."""
+        """Whether the truths can hold together, or None if z3 cannot tell."""
         asked = [self._logic.formula(each) for each in truths if each is not True]
         context = self._solver.ctx.ref()
         assumptions = (z3.Ast * len(asked))(*(each.ast for each in asked))
@@ -161,12 +169,12 @@ class Solver:
         return None if answer == z3.Z3_L_UNDEF else bool(answer == z3.Z3_L_TRUE)
 
     def blamed(self, truths: Sequence[Truth]) -> list[int]:
-        """After a no: the places of those among the truths that stood in the way."""
+        """The unsatisfiable core after a no: the places of the truths that stood in the way."""
         core = {each.get_id() for each in self._solver.unsat_core()}
         return [at for at, each in enumerate(truths) if self._logic.formula(each).get_id() in core]
 
     def solution(self) -> Callable[[Term], Any]:
-        """After a yes: gives the bool or Fraction that a term then has."""
+        """The model after a yes: it gives the bool or Fraction that a term has."""
         model = self._solver.model()
 
         def value_of(term: Term) -> Any:
@@ -182,7 +190,7 @@ class Solver:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Symbolic:
-    """The term of a fact, a list or a value of unknown type is a mere token. It means nothing while `null` holds."""
+    """A value as a z3 term, which means nothing while `null` holds. For a fact, list or object it is a mere token."""
 
     term: Term
     null: Truth = False
@@ -197,25 +205,26 @@ def sort_of(type_: Type) -> Sort:
 
 
 def is_text(type_: Type) -> bool:
-    """The numbers of an open enum are not known, so its names are no more than texts."""
+    """Whether values are encoded as texts. So are the names of an open enum, whose numbers are not known."""
     type_ = without_null(type_)
     return type_ in (STRING, CHAR) or (isinstance(type_, EnumType) and type_.is_open)
 
 
 def is_simple(type_: Type) -> bool:
+    """Whether a term stands for the value itself, and is not a mere token."""
     type_ = without_null(type_)
     return type_ in NUMBERS or type_ in (BOOL, STRING, CHAR, DATETIME, TIMESPAN) or isinstance(type_, EnumType)
 
 
 class Encoder(Logic):
-    """Texts are numbered as they are met. A number that no text has yet stands for some other text."""
+    """Encodes values as terms. Texts are numbered as they are met, and any other number is some other text."""
 
     def __init__(self) -> None:
         super().__init__()
         self.texts: dict[Any, int] = {}
 
     def code_of(self, value: Any, type_: Type) -> Any:
-        """Raises ValueError for NaN and the infinities."""
+        """The number or bool that stands for a value. Raises ValueError for NaN and the infinities."""
         type_ = without_null(type_)
         if is_text(type_):
             return self.texts.setdefault(value, len(self.texts))
@@ -234,6 +243,7 @@ class Encoder(Logic):
         return Symbolic(self.term_of(self.code_of(value, type_), type_), known=value)
 
     def meant_by(self, code: Any, type_: Type) -> Any:
+        """The value that a code stands for."""
         type_ = without_null(type_)
         if is_text(type_):
             return [*self.texts][int(code)] if 0 <= code < len(self.texts) else f"Other {abs(code)}"

@@ -1,4 +1,8 @@
-"""Operators and conversions, with .NET's meaning. Only a strict world doubts that decimals fit their 28 digits."""
+"""Operators, conversions and calls of the library as formulas, with .NET's meaning.
+
+The usual calls are spelled out; of others it is known only that they repeat their answers. Only a strict world doubts
+that decimals fit their 28 digits.
+"""
 
 from __future__ import annotations
 
@@ -70,6 +74,7 @@ _LIMITS: dict[tuple[Type, str], range] = {
 
 
 def operated(state: SymbolicState, node: Operation, left: Symbolic, right: Symbolic) -> Symbolic:
+    """The result of a binary operator."""
     logic, symbol = state.logic, node.symbol
     sides = (node.left, node.right)
     types = [without_null(each.type) for each in sides]
@@ -223,7 +228,7 @@ def _of_fractions(state: SymbolicState, node: Operation, type_: Type, left: Symb
 
 
 def _within_digits(state: SymbolicState, node: Operation, left: Symbolic, right: Symbolic, exact: Term) -> Symbolic:
-    """In a strict world the result is exact only by assumption. Otherwise it may have been rounded."""
+    """A decimal result, which in a strict world is exact only by assumption and may have been rounded."""
     world = state.world
     if not world.is_strict:
         return Symbolic(exact)
@@ -263,6 +268,7 @@ def _rounded(state: SymbolicState, term: Term, *, to_even: bool = True) -> Term:
 
 
 def converted(state: SymbolicState, node: Convert, value: Symbolic) -> Symbolic:
+    """The result of a conversion or a cast."""
     logic, world = state.logic, state.world
     source, target = without_null(node.operand.type), without_null(node.type)
     if is_value_type(node.type):
@@ -293,7 +299,7 @@ def converted(state: SymbolicState, node: Convert, value: Symbolic) -> Symbolic:
 
 
 def invoked(state: SymbolicState, node: Invoke, values: Sequence[Symbolic]) -> Symbolic:
-    """`values` are those of the node's parts."""
+    """The result of a call. `values` are those of the node's parts."""
     parts, name = [*node.parts()], callee_name(node)
     if node.target is not None:
         state.fail(node, "NullReference", values[0].null)
@@ -327,7 +333,7 @@ def invoked(state: SymbolicState, node: Invoke, values: Sequence[Symbolic]) -> S
 
 
 def _refused_nulls(call: Callable[..., Any], parts: Sequence[Typed], values: Sequence[Symbolic]) -> Iterator[Truth]:
-    """Some functions take a null text and some do not, which one call tells."""
+    """That each text argument is null, where the function refuses that, which one trial call tells."""
     for at, part in enumerate(parts):
         if part.type is STRING and values[at].null is not False and all(is_simple(each.type) for each in parts):
             others = [

@@ -1,4 +1,7 @@
-"""Keeps a caller from waiting for ever, since z3 now and then overlooks its own time limit."""
+"""Keeps the solver from holding up its caller: a watchdog for queries, and a process that can be killed.
+
+z3 now and then overlooks its own time limit. In a process of its own it also takes no turns from the window.
+"""
 
 from __future__ import annotations
 
@@ -20,20 +23,24 @@ from engine.background import give_way, in_thread
 from engine.batch.child_process import ChildProcess, parent_connection, send
 from engine.batch.recipes import bare
 from engine.language.checking.rulesets import Checked, check
+from engine.library.zones import in_zone
 from engine.model.errors import RuleError
 
 T = TypeVar("T")
 
-_QUERY_SECONDS = 12.0  # seconds, for one question
-_queries: dict[int, tuple[float, Callable[[], None]]] = {}  # by thread: since when, and how to interrupt it
-_exiting = Event()
-
 _Answer: TypeAlias = tuple[Any, Exception | None, bool]  # the result or the error, and whether the process is spent
 
-_POLL_SECONDS = 0.05  # seconds between two chances to cancel
+_QUERY_SECONDS = 12.0  # that one query may take
+_POLL_SECONDS = 0.05  # between two chances to cancel
+
+_queries: dict[int, tuple[float, Callable[[], None]]] = {}  # by thread: since when, and how to interrupt it
+_exiting = Event()
+_idle: list[ChildProcess] = []
 
 
 class SolverStuckError(RuleError):
+    """A query to z3 has outlasted its time limit."""
+
     kind = "Solver"
 
     def __init__(self) -> None:
@@ -42,7 +49,7 @@ class SolverStuckError(RuleError):
 
 @contextmanager
 def solver_query(interrupt: Callable[[], None]) -> Iterator[None]:
-    """Around a question to z3. If the answer comes after the caller has gone, the work ends."""
+    """Marks a query to z3 for the watchdog. If the answer comes after the caller has gone, the work ends."""
     if _exiting.is_set():
         raise SolverStuckError
     _queries[get_ident()] = time.monotonic(), interrupt
@@ -54,25 +61,25 @@ def solver_query(interrupt: Callable[[], None]) -> Iterator[None]:
         raise SolverStuckError
 
 
-def with_watchdog(work: Callable[[], T]) -> T:
-    """Raises Stuck. The work's thread is then left behind, with all that it made."""
+def with_watchdog(work: Callable[..., T], *arguments: Any, zone: str = "") -> T:
+    """Runs solver work on a thread, in that time zone. SolverStuckError leaves the thread behind."""
     threads: list[int] = []
 
     def run() -> T:
         threads.append(get_ident())
         setcontext(Context(prec=28, rounding=ROUND_HALF_EVEN))  # whatever the caller's own is
-        return work()
+        return in_zone(zone, work)(*arguments)
 
     future = in_thread(run, inherits_context=True)
     while not wait([future], 0.5).done:
-        if threads and (question := _queries.get(threads[0])) and time.monotonic() - question[0] > _QUERY_SECONDS:
+        if threads and (query := _queries.get(threads[0])) and time.monotonic() - query[0] > _QUERY_SECONDS:
             raise SolverStuckError
     return future.result()
 
 
 @atexit.register
 def _leave_z3() -> None:
-    """The library is torn down at exit, which would crash a thread that is still inside it."""
+    """Interrupts the queries at exit, when tearing the library down would crash a thread that is inside it."""
     _exiting.set()
     end = time.monotonic() + 2
     while _queries and time.monotonic() < end:
@@ -92,11 +99,11 @@ class _RequestPickler(pickle.Pickler):
         return NotImplemented
 
 
-_idle: list[ChildProcess] = []
-
-
 def run_in_solver_process(work: Callable[..., T], *arguments: Any) -> T:
-    """Cancelled as paced work is. Rules that have a host's classes cannot be sent, and are worked on here."""
+    """Runs `work` in a child process, which is killed if the caller's `between_items` raises.
+
+    Arguments that cannot be pickled, such as rules on a host's classes, make it run in this process.
+    """
     try:
         _RequestPickler(request := io.BytesIO()).dump((work, arguments))
     except (pickle.PicklingError, AttributeError, TypeError, RecursionError):
@@ -142,13 +149,13 @@ def _end_idle() -> None:
 
 
 def _serve() -> None:
-    """The other process."""
+    """Answers requests, in the child process."""
     requests, answers = parent_connection()
     while True:
         result = error = None
         try:
             work, arguments = pickle.loads(requests.get())
             result = work(*arguments)
-        except Exception as fault:
-            error = fault
+        except Exception as raised:
+            error = raised
         send((result, error, bool(_queries)), answers)

@@ -1,4 +1,4 @@
-"""All the runs of some rules at once, as formulas over their inputs."""
+"""Symbolic execution of rules: all their runs at once, as formulas over their inputs."""
 
 from __future__ import annotations
 
@@ -90,7 +90,7 @@ class SymbolicRun(Translation):
                 self.variables[slot] = Symbolic(self.logic.named(place, "Int"), place=place)
 
     def _work(self, places: range, trail: list[tuple[int, dict[Path, Symbolic]]]) -> None:
-        """The first rule that waits goes next, so whatever a turn wakes above it is worked off before going on."""
+        """Gives each waiting rule its turn. Whatever a turn wakes above it is worked off before going on."""
         for at in paced(places):
             if self._waiting[at] is False:
                 continue
@@ -120,7 +120,7 @@ class SymbolicRun(Translation):
         return self.logic.unless(truth, self.logic.any_of(self.halted, self.failed, self.unfinished))
 
     def _turn(self, at: int) -> int:
-        """Gives the first place that it may have woken."""
+        """Tests a rule and acts. Gives the first place that it may have woken."""
         logic, rule = self.logic, self._entries[at][1]
         self._turns += 1
         # After a failure the facts count for nothing, so there is no need to stop.
@@ -168,12 +168,12 @@ class SymbolicRun(Translation):
 
 
 def size_of(checked: Checked) -> int:
-    """In rules and rows."""
+    """The number of rules and rows."""
     return len(checked.agenda) + sum(each.row_count for each in checked.tables.values())
 
 
 def ends_differ(first: SymbolicRun, second: SymbolicRun, *, with_printing: bool = True) -> Truth:
-    """Whether the facts do, or the errors."""
+    """That two runs end with other facts, or other errors."""
     logic = first.logic
     paths = (each for each in first.written | second.written if with_printing or each != PRINTED)
     same = logic.all_of(*(logic.same(first.current(each), second.current(each)) for each in paths))

@@ -1,4 +1,4 @@
-"""What an example should look like, so that it could have been typed by a person."""
+"""Proves that something cannot happen, or finds inputs on which it does that a person could have typed."""
 
 from __future__ import annotations
 
@@ -57,9 +57,119 @@ _MOST_CONSTANTS = 40
 _MOST_PROBED, _LONGEST_PROBE = 5, 1000
 
 
+class SolverSearch:
+    """Asks z3 about the formulas of one world, within a budget of time."""
+
+    def __init__(self, world: World) -> None:
+        self._world, self._logic = world, world.logic
+        self._defeats, self._spent = 0, 0.0
+        self._solvers: dict[tuple[int, int], tuple[Solver, list[int]]] = {}
+
+    def _solver(self, knowing: int, steps: int = _STEPS) -> Solver:
+        """A solver that knows the first so many of the world's lists, which may have grown since the last query."""
+        world = self._world
+        if (knowing, steps) not in self._solvers:
+            self._solvers[knowing, steps] = self._logic.solver(steps), [0] * knowing
+        solver, told = self._solvers[knowing, steps]
+        for at, truths in enumerate((world.certain, world.exact, world.ideal)[:knowing]):
+            if len(truths) > told[at]:
+                solver.add(truths[told[at] :])
+                told[at] = len(truths)
+        return solver
+
+    def is_impossible(self, goal: Truth, *, is_quick: bool = False) -> bool:
+        """Whether the goal is proved impossible. False may mean only that no proof was found."""
+        if not is_quick or type(goal) is bool:
+            return self.can_be(goal) is False
+        return self._asked(self._solver(1, _QUICK_STEPS), goal, seconds=_QUICK_SECONDS) is False
+
+    def _asked(self, solver: Solver, *truths: Truth, seconds: float = _SECONDS) -> bool | None:
+        """Asks z3, unless these formulas have defeated it a few times or kept it busy, as they would again."""
+        if self._defeats >= _MOST_DEFEATS or self._spent > seconds:
+            return None
+        start = time.thread_time()
+        answer = solver.can_hold(*truths)
+        self._spent += time.thread_time() - start
+        self._defeats += answer is None
+        return answer
+
+    def can_be(self, goal: Truth, *, roughly: bool = False) -> bool | None:
+        """Whether the goal can hold: False is a proof, None says that z3 gave up, and True counts unknowns as possible.
+
+        `roughly` is quicker, for leaving out what products and roundings come to.
+        """
+        if type(goal) is bool:
+            return goal
+        if (rough := self._asked(self._solver(1), goal)) is False or roughly or not self._world.exact:
+            return rough
+        return self._asked(self._solver(2), goal)
+
+    def solutions(
+        self, goal: Truth, hopes: Sequence[Truth] = (), near: dict[str, Any] | None = None
+    ) -> Iterator[Solution]:
+        """A few different solutions, in case the engine does not bear one out. `hopes` are given up last."""
+        logic, world = self._logic, self._world
+        for attempt in range(_TRIES if goal is not False else 0):
+            preferences = _preferences_of(world, near)
+            wishes = [_Preference(each, iter(()), given_up=9) for each in (*hopes, logic.all_of(*world.uneventful))]
+            solution = self._preferred(goal, [*preferences, *wishes])
+            if solution is None:
+                return
+            yield solution
+            changes = [
+                logic.negated(world.among(e.term, [solution(e.term)], e.type))
+                for e in preferences
+                if e.term is not None
+            ]
+            goal = logic.all_of(goal, logic.any_of(*changes))
+            hopes = [*hopes, *(changes if attempt else ())]
+
+    def _preferred(self, goal: Truth, preferences: list[_Preference]) -> Solution | None:
+        solver, doubts = self._solver(3), 0
+        for round_ in paced(range(_MOST_ROUNDS)):
+            held = [each for each in preferences if each.wanted is not True]
+            wanted = [each.wanted for each in held]
+            answer = self._asked(solver, goal, *wanted)
+            if answer:
+                return self._polished(solver, goal, held)
+            doubts += answer is None
+            blamed = held if answer is None else [held[at] for at in solver.blamed(wanted)]
+            if not blamed or doubts > 1:
+                break
+            least = min(each.given_up for each in blamed)
+            blamed = [each for each in blamed if each.given_up == least]
+            for each in blamed[-1:] if round_ < _ONE_BY_ONE and answer is not None else blamed:
+                each.relax()
+        return None
+
+    def _polished(self, solver: Solver, goal: Truth, preferences: list[_Preference]) -> Solution:
+        """Takes the best choice for each input that could not have its first, while the others stay as they are."""
+        solution, world = solver.solution(), self._world
+        loose = [each for each in preferences if each.given_up and each.term is not None]
+        firm = [each.wanted for each in preferences if each not in loose]
+        for preference in paced(loose[:12]):
+            others = [world.among(e.term, [solution(e.term)], e.type) for e in loose if e is not preference]
+            choices = [preference.best, *preference.choices()]
+            low, high = 0, choices.index(code) if (code := solution(preference.term)) in choices else len(choices)
+            while low < high:
+                middle = (low + high) // 2
+                if self._asked(
+                    solver,
+                    goal,
+                    *firm,
+                    *others,
+                    world.among(preference.term, choices[low : middle + 1], preference.type),
+                ):
+                    solution = solver.solution()
+                    high = choices.index(solution(preference.term))
+                else:
+                    low = middle + 1
+        return solution
+
+
 @dataclass(eq=False)
 class _Preference:
-    """`wanted` is asked for first, and each time that it stands in the way gives place to the next of `fallbacks`."""
+    """A soft constraint on an example. Each time that `wanted` stands in the way, the next of `fallbacks` follows."""
 
     wanted: Truth
     fallbacks: Iterator[Truth]
@@ -75,12 +185,13 @@ class _Preference:
 
 
 def usual_value(type_: Type) -> Any:
+    """The value that an example has where nothing calls for another."""
     type_ = without_null(type_)
     return next(iter(type_.numbers), "Other") if isinstance(type_, EnumType) else _USUAL.get(kind_of(type_))
 
 
 def _preferences_of(world: World, near: dict[str, Any] | None) -> list[_Preference]:
-    """With `near`, the values of those facts are the best."""
+    """The preferences for each input and sampled function. With `near`, the values of those facts are the best."""
     return [
         *(each for path, input_ in [*world.inputs.items()] for each in _of_input(world, input_, value_in(near, path))),
         *(_of_function(world, each) for each in world.sampled),
@@ -197,111 +308,3 @@ def _of_function(world: World, function: SampledFunction) -> _Preference:
                 logic.all_of(world.among(function.argument.term, [code], type_), logic.same(function.result, result))
             )
     return _Preference(logic.any_of(function.argument.null, *options), iter(()))
-
-
-class SolverSearch:
-    def __init__(self, world: World) -> None:
-        self._world, self._logic = world, world.logic
-        self._defeats, self._spent = 0, 0.0
-        self._solvers: dict[tuple[int, int], tuple[Solver, list[int]]] = {}
-
-    def _solver(self, knowing: int, steps: int = _STEPS) -> Solver:
-        """One that knows the first so many of these. The world may have grown since it was last asked."""
-        world = self._world
-        if (knowing, steps) not in self._solvers:
-            self._solvers[knowing, steps] = self._logic.solver(steps), [0] * knowing
-        solver, told = self._solvers[knowing, steps]
-        for at, truths in enumerate((world.certain, world.exact, world.ideal)[:knowing]):
-            if len(truths) > told[at]:
-                solver.add(truths[told[at] :])
-                told[at] = len(truths)
-        return solver
-
-    def is_impossible(self, goal: Truth, *, is_quick: bool = False) -> bool:
-        """True is a proof. False may mean only that none was found."""
-        if not is_quick or type(goal) is bool:
-            return self.can_be(goal) is False
-        return self._asked(self._solver(1, _QUICK_STEPS), goal, seconds=_QUICK_SECONDS) is False
-
-    def _asked(self, solver: Solver, *truths: Truth, seconds: float = _SECONDS) -> bool | None:
-        """Formulas that have defeated z3 a few times, or have kept it busy, will go on doing so."""
-        if self._defeats >= _MOST_DEFEATS or self._spent > seconds:
-            return None
-        start = time.thread_time()
-        answer = solver.can_hold(*truths)
-        self._spent += time.thread_time() - start
-        self._defeats += answer is None
-        return answer
-
-    def can_be(self, goal: Truth, *, roughly: bool = False) -> bool | None:
-        """False is a proof, and None says that z3 gave up. True takes all that is not known to be possible.
-
-        `roughly` is quicker, for leaving out what products and roundings come to.
-        """
-        if type(goal) is bool:
-            return goal
-        if (rough := self._asked(self._solver(1), goal)) is False or roughly or not self._world.exact:
-            return rough
-        return self._asked(self._solver(2), goal)
-
-    def solutions(
-        self, goal: Truth, hopes: Sequence[Truth] = (), near: dict[str, Any] | None = None
-    ) -> Iterator[Solution]:
-        """A few that differ, in case the engine does not bear one out. `hopes` are given up last."""
-        logic, world = self._logic, self._world
-        for attempt in range(_TRIES if goal is not False else 0):
-            preferences = _preferences_of(world, near)
-            wishes = [_Preference(each, iter(()), given_up=9) for each in (*hopes, logic.all_of(*world.uneventful))]
-            solution = self._preferred(goal, [*preferences, *wishes])
-            if solution is None:
-                return
-            yield solution
-            changes = [
-                logic.negated(world.among(e.term, [solution(e.term)], e.type))
-                for e in preferences
-                if e.term is not None
-            ]
-            goal = logic.all_of(goal, logic.any_of(*changes))
-            hopes = [*hopes, *(changes if attempt else ())]
-
-    def _preferred(self, goal: Truth, preferences: list[_Preference]) -> Solution | None:
-        solver, doubts = self._solver(3), 0
-        for round_ in paced(range(_MOST_ROUNDS)):
-            held = [each for each in preferences if each.wanted is not True]
-            wanted = [each.wanted for each in held]
-            answer = self._asked(solver, goal, *wanted)
-            if answer:
-                return self._polished(solver, goal, held)
-            doubts += answer is None
-            blamed = held if answer is None else [held[at] for at in solver.blamed(wanted)]
-            if not blamed or doubts > 1:
-                break
-            least = min(each.given_up for each in blamed)
-            blamed = [each for each in blamed if each.given_up == least]
-            for each in blamed[-1:] if round_ < _ONE_BY_ONE and answer is not None else blamed:
-                each.relax()
-        return None
-
-    def _polished(self, solver: Solver, goal: Truth, preferences: list[_Preference]) -> Solution:
-        """Takes the best choice for each input that could not have its first, while the others stay as they are."""
-        solution, world = solver.solution(), self._world
-        loose = [each for each in preferences if each.given_up and each.term is not None]
-        firm = [each.wanted for each in preferences if each not in loose]
-        for preference in paced(loose[:12]):
-            others = [world.among(e.term, [solution(e.term)], e.type) for e in loose if e is not preference]
-            choices = [preference.best, *preference.choices()]
-            low, high = 0, choices.index(code) if (code := solution(preference.term)) in choices else len(choices)
-            while low < high:
-                middle = (low + high) // 2
-                if self._asked(
-                    solver,
-                    goal,
-                    *firm,
-                    *others,
-                    world.among(preference.term, choices[low : middle + 1], preference.type),
-                ):
-                    solution = solver.solution()
-                    high = choices.index(solution(preference.term))
-                else:
-                    low = middle + 1
-        return solution

@@ -1,4 +1,4 @@
-"""The inputs that some formulas share, and what is known about the terms in them."""
+"""The state of symbolic execution: the inputs that formulas share, and the facts part-way through a run."""
 
 from __future__ import annotations
 
@@ -33,6 +33,8 @@ _RANGES = {**INTEGER_RANGES, DATETIME: range(ticks_of(datetime.max) + 10)}
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Input:
+    """A member of the given facts, and the unknown that stands for its value."""
+
     member: FactMember
     value: Symbolic
 
@@ -51,10 +53,11 @@ class SampledFunction:
 
 
 class World:
-    """Products and the like are first taken for unknown functions, which is quick, and enough for most proofs.
+    """The inputs that some symbolic runs share, and what is known about the terms in them.
 
-    `exact` says what they are. `ideal` is only nearly true, or usually: it helps to find examples, and proves nothing.
-    A strict world also has facts that lack a member, enums without a name and decimals that run out of digits.
+    Products and the like are first taken for unknown functions, which is quick, and enough for most proofs. `exact`
+    says what they are. `ideal` is only nearly true, or usually: it helps to find examples, and proves nothing. A strict
+    world also has facts that lack a member, enums without a name and decimals that run out of digits.
     """
 
     def __init__(self, logic: Encoder, most_items: int = SHORT_LIST, *, is_strict: bool = False) -> None:
@@ -113,7 +116,7 @@ class World:
         return self.logic.constant(value, type_)
 
     def labelled(self, truth: Truth) -> Truth:
-        """The same under a name. z3 would spell out each link of a long chain of `or` in full."""
+        """The same truth under a name. z3 would spell out each link of a long chain of `or` in full."""
         if type(truth) is bool:
             return truth
         label = self.logic.named(("label", self.logic.identity(truth)), "Bool")
@@ -127,6 +130,7 @@ class World:
 
 
 def kind_of(type_: Type) -> Hashable:
+    """The key under which constants of this type are kept. All numbers share one."""
     type_ = without_null(type_)
     return "number" if type_ in NUMBERS else type_.name if isinstance(type_, EnumType) else type_
 
@@ -141,7 +145,7 @@ class Hazard:
 
 
 class SymbolicState:
-    """Everything happens only if `guard` holds, so that one pass covers all the ways through the rules.
+    """The facts as formulas. Everything happens only if `guard` holds, so one pass covers all ways through.
 
     Once code that we cannot see into has run, the facts are `lost`: any member may then have any value.
     """
@@ -151,9 +155,7 @@ class SymbolicState:
         self.has_working_memory = has_working_memory
         self.guard: Truth = True
         self.written: dict[Path, Symbolic] = {}
-        self.unset: dict[
-            Path, Truth
-        ] = {}  # of members that may be absent and have been written, whether they still are
+        self.unset: dict[Path, Truth] = {}  # whether a member that may be absent still is, after its writes
         self.variables: dict[Variable, Symbolic] = {}
         self.retracted: dict[Path | None, Truth] = {}
         self.halted: Truth = False

@@ -1,4 +1,4 @@
-"""Http and connectors: attempts, retries and polls, whether the answers are live or simulated."""
+"""The actions that call something: Http and connectors, with their retries and polls, rulesets and host functions."""
 
 from __future__ import annotations
 
@@ -33,14 +33,14 @@ _OF_THE_CALL = ("ruleSetName", "ruleSetVersion", "documentType", "inputXml")
 
 
 def _call_inputs(step: ActionStep) -> dict[str, Any]:
-    """A secret that only gets the call through is hidden alone. One among its data hides all inputs and outputs."""
+    """A call's inputs. A secret that only gets it through is hidden alone; one in its data hides everything."""
     secrets, inputs, reads = step.runner.secrets, {}, 0
     for key in expect(step.definition.used_inputs or {}, "inputs", dict):
         step.secured.clear()
         try:
             inputs[key] = step.setting_value("inputs", key)
-        except ActionError as failure:
-            if failure.kind != UNKNOWN_FUNCTION:
+        except ActionError as error:
+            if error.kind != UNKNOWN_FUNCTION:
                 raise
         if key in _ADDRESSING:
             secrets.add(step.secured)
@@ -57,7 +57,7 @@ def _call_inputs(step: ActionStep) -> dict[str, Any]:
 
 
 async def _simulated_answer(step: ActionStep) -> HttpAnswer | None:
-    """The next that was given for this action, of which the last goes on for ever. None if the call is live."""
+    """The next answer that was given for this action; the last goes on for ever. None if the call is live."""
     runner, name = step.runner, step.record.name
     if answers := runner.inputs.answers.get(name):
         answer = answers[min(runner.answered[name], len(answers) - 1)]
@@ -166,7 +166,7 @@ def _described(answer: HttpAnswer) -> tuple[str, str]:
 
 
 def _retry_after(answer: HttpAnswer, now: datetime) -> float | None:
-    """Seconds, or a date."""
+    """The seconds that a Retry-After header asks for, as a number or as a date."""
     text = text_of(member(answer.headers, "Retry-After")).strip()
     if text.isascii() and text.isdigit():
         return min(float(text), _LONGEST_PAUSE)
@@ -225,7 +225,7 @@ async def _function(step: ActionStep) -> None:
 
 
 async def _rules_function(step: ActionStep) -> None:
-    """As Microsoft's starter function: the other parameters are facts, and the changed XML comes back as XmlDoc."""
+    """Runs rules as Microsoft's starter function does: other parameters are facts, and XML comes back as XmlDoc."""
     parameters = step.inputs(dict)["parameters"]
     name = expect(parameters["ruleSetName"], "ruleSetName", str)
     loaded = await _find(step, RulesReference.of({"ruleSet": name, "version": parameters.get("ruleSetVersion")}))

@@ -1,4 +1,4 @@
-"""Logic Apps' actions that hold other actions."""
+"""The actions that hold others: Logic Apps' scopes, branches and loops, and WF's activities that conditions drive."""
 
 from __future__ import annotations
 

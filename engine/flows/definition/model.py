@@ -1,4 +1,4 @@
-"""A flow as it was read: actions within groups within actions."""
+"""The model of a flow: actions within groups within actions, their statuses and their retry policies."""
 
 from __future__ import annotations
 
@@ -17,6 +17,8 @@ _DAY = 86_400
 
 
 class FlowStatus(StrEnum):
+    """Where an action or a whole run stands, or how it ended."""
+
     SUCCEEDED = "Succeeded"
     FAILED = "Failed"
     SKIPPED = "Skipped"
@@ -64,6 +66,8 @@ class ActionGroup:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class FlowAction:
+    """One action as it is defined, with the groups of actions that it holds."""
+
     name: str
     type: str  # as written
     kind: str  # one of KINDS, or CONNECTOR
@@ -78,7 +82,7 @@ class FlowAction:
 
     @property
     def used_inputs(self) -> Any:
-        """Without a connector's `host`, which names a connection that only Azure has."""
+        """Its inputs, less a connector's `host`, which names a connection that only Azure has."""
         if self.kind == CONNECTOR and isinstance(self.inputs, dict):
             return {key: each for key, each in self.inputs.items() if key != "host"}
         return self.inputs
@@ -112,7 +116,7 @@ class FlowAction:
 
 
 def operation_options(settings: dict[str, Any]) -> list[str]:
-    """Of an action or a trigger."""
+    """The `operationOptions` of an action or a trigger."""
     return str(settings.get("operationOptions") or "").replace(",", " ").split()
 
 
@@ -124,7 +128,7 @@ def secured_parts(settings: Any) -> set[str]:
 
 @dataclass(frozen=True, slots=True)
 class RetryPolicy:
-    """Times are in seconds, and `count` is the number of extra attempts."""
+    """How often a call is tried again, and after what waits. Times are in seconds; `count` is of extra attempts."""
 
     type: str = "default"
     count: int = 4
@@ -148,7 +152,7 @@ def is_retried(status: int) -> bool:
 
 
 def read_policy(given: Any, flow_kind: str) -> RetryPolicy:
-    """`flow_kind` is Stateful or Stateless for a Standard workflow, and empty for a Consumption one."""
+    """Reads a `retryPolicy`. `flow_kind` is Stateful or Stateless for a Standard workflow, and else empty."""
     if given is None:
         return RetryPolicy()
     type_ = one_of(expect(given, "retryPolicy", dict).get("type"), "retryPolicy.type", RETRY_TYPES)

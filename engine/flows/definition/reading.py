@@ -1,4 +1,4 @@
-"""Where in the text each member of a JSON document stands."""
+"""Reads a flow's JSON. Whatever is at fault is reported and left out, so that the rest can be drawn."""
 
 from __future__ import annotations
 
@@ -38,57 +38,6 @@ _TOKEN = re.compile(r'("(?:[^"\\]|\\.)*+")(\s*:)?|[\[\]{},]')
 _KINDS = {each.lower(): each for each in KINDS}
 
 
-class JsonPlaces:
-    """It also gathers the faults that are found there."""
-
-    def __init__(self, text: str, file: str) -> None:
-        self._text, self._file = text, file
-        self.faults: list[Diagnostic] = []
-
-    def parsed(self) -> Any:
-        """Real files give a member twice, first empty. Nothing is lost with that one, but any other is refused."""
-        try:
-            return parse_json(self._text, self._file)
-        except FileError:
-            text = list(self._text)
-            with suppress(IndexError, ValueError):  # not JSON at all, which the parser says better
-                seen: dict[JsonPath, int] = {}
-                for path, offset in self._members():
-                    if path in seen and (empty := _EMPTY_MEMBER.match(self._text, seen[path])):
-                        text[empty.start() : empty.end()] = re.sub(r"\S", " ", empty[0])
-                    seen[path] = offset
-            return parse_json("".join(text), self._file)
-
-    def report(self, action: str, path: JsonPath, message: str, severity: Severity = "error") -> None:
-        self.faults.append(Diagnostic("flow", message, self.of(path), severity, action=action))
-
-    def of(self, path: JsonPath) -> Place:
-        """Of the member's name, or else of the nearest member around it."""
-        while path not in self._offsets:
-            path = path[:-1]
-        offset = self._offsets[path]
-        return Place(self._file, self._text.count("\n", 0, offset) + 1, offset - self._text.rfind("\n", 0, offset))
-
-    @cached_property
-    def _offsets(self) -> dict[JsonPath, int]:
-        return {(): 0, **dict(self._members())}
-
-    def _members(self) -> Iterator[tuple[JsonPath, int]]:
-        path: list[str | int] = []
-        for token in _TOKEN.finditer(self._text):
-            if token[2]:
-                path[-1] = json.loads(token[1])
-                yield tuple(path), token.start()
-            elif len(path) > MAX_DEPTH:
-                return
-            elif token[0] in "[{":
-                path.append(0 if token[0] == "[" else "")
-            elif token[0] in "]}":
-                path.pop()
-            elif token[0] == "," and isinstance(path[-1], int):
-                path[-1] += 1
-
-
 class FlowDefinition:
     """What a flow's file says: its trigger, parameters and actions. Faults of structure are left in `places`."""
 
@@ -123,12 +72,12 @@ class FlowDefinition:
 
     @property
     def trigger_conditions(self) -> list[dict[str, Any]]:
-        """The flow starts only if the `expression` of each holds."""
+        """The conditions whose `expression` must hold for the flow to start."""
         given = self.trigger.get("conditions")
         return [each for each in given if dig(each, "expression") is not None] if isinstance(given, list) else []
 
     def retry_policy(self, action: FlowAction) -> RetryPolicy | None:
-        """None if it never retries, or if its policy is at fault or is worked out during the run."""
+        """The action's policy. None if it never retries, or if that is at fault or is worked out during the run."""
         try:
             return read_policy(dig(action.inputs, "retryPolicy"), self.kind) if action.can_retry else None
         except ActionError:
@@ -139,7 +88,7 @@ class FlowDefinition:
         return str(type_).lower().startswith("secure") or is_credential(name)
 
     def parsed(self, settings: dict[str, Any], *path: str, is_condition: bool = False) -> Node:
-        """`settings` is part of this flow's JSON."""
+        """The parsed expression at a path within `settings`, which is part of this flow's JSON."""
         key = id(settings), path
         if key not in self._parsed:
             self._parsed[key] = (parse_condition if is_condition else parse_value)(dig(settings, *path))
@@ -201,8 +150,8 @@ class _Reader:
                 if not expect(statuses, f'The statuses of "{other}"', list):
                     raise ActionError(f'It runs after "{other}", but lists no status. Add one, such as "Succeeded".')
                 found[other] = tuple(FlowStatus(one_of(each, "A status in runAfter", RUN_AFTER)) for each in statuses)
-            except ActionError as failure:
-                self._report(name, (*path, other), failure.message)
+            except ActionError as error:
+                self._report(name, (*path, other), error.message)
         return found
 
     def _ordered(self, actions: dict[str, FlowAction]) -> tuple[FlowAction, ...]:
@@ -218,3 +167,54 @@ class _Reader:
 
 def _branch_label(branch: Any, index: int) -> str:
     return str(dig(branch, "name") or f"Branch {index + 1}")
+
+
+class JsonPlaces:
+    """Where in the text each member of a JSON document stands, and the faults that were found there."""
+
+    def __init__(self, text: str, file: str) -> None:
+        self._text, self._file = text, file
+        self.faults: list[Diagnostic] = []
+
+    def parsed(self) -> Any:
+        """The JSON. A member that comes twice is refused unless the first is empty, as it is in real files."""
+        try:
+            return parse_json(self._text, self._file)
+        except FileError:
+            text = list(self._text)
+            with suppress(IndexError, ValueError):  # not JSON at all, which the parser says better
+                seen: dict[JsonPath, int] = {}
+                for path, offset in self._members():
+                    if path in seen and (empty := _EMPTY_MEMBER.match(self._text, seen[path])):
+                        text[empty.start() : empty.end()] = re.sub(r"\S", " ", empty[0])
+                    seen[path] = offset
+            return parse_json("".join(text), self._file)
+
+    def report(self, action: str, path: JsonPath, message: str, severity: Severity = "error") -> None:
+        self.faults.append(Diagnostic("flow", message, self.of(path), severity, action=action))
+
+    def of(self, path: JsonPath) -> Place:
+        """The place of the member's name, or else of the nearest member around it."""
+        while path not in self._offsets:
+            path = path[:-1]
+        offset = self._offsets[path]
+        return Place(self._file, self._text.count("\n", 0, offset) + 1, offset - self._text.rfind("\n", 0, offset))
+
+    @cached_property
+    def _offsets(self) -> dict[JsonPath, int]:
+        return {(): 0, **dict(self._members())}
+
+    def _members(self) -> Iterator[tuple[JsonPath, int]]:
+        path: list[str | int] = []
+        for token in _TOKEN.finditer(self._text):
+            if token[2]:
+                path[-1] = json.loads(token[1])
+                yield tuple(path), token.start()
+            elif len(path) > MAX_DEPTH:
+                return
+            elif token[0] in "[{":
+                path.append(0 if token[0] == "[" else "")
+            elif token[0] in "]}":
+                path.pop()
+            elif token[0] == "," and isinstance(path[-1], int):
+                path[-1] += 1

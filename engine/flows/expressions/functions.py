@@ -1,4 +1,4 @@
-"""The functions `_xml`, `_xpath` and `json` on XML. lxml is imported only by a flow that calls them."""
+"""The functions of expressions that need nothing from the run. Only those on XML import lxml."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ _LONG = 2**63
 
 
 def _xml(value: Any) -> Any:
-    """From text, or from an object with one member, which becomes the root."""
+    """XML from text, or from an object with one member, which becomes the root."""
     if isinstance(value, dict) and unwrapped(value) is None:
         value = {name: each for name, each in value.items() if name != "?xml"}
         if len(value) != 1:

@@ -26,38 +26,52 @@ _CONSTANTS = {"true": True, "false": False, "null": None}
 
 @dataclass(frozen=True, slots=True)
 class FixedValue:
+    """A value that is written out."""
+
     value: Any
 
 
 @dataclass(frozen=True, slots=True)
 class FunctionCall:
+    """`name(arguments)`"""
+
     name: str
     arguments: tuple[Node, ...]
 
 
 @dataclass(frozen=True, slots=True)
 class Access:
+    """Members and items read in turn from a value: `target.name?['key'][0]`."""
+
     target: Node
     steps: tuple[tuple[Node, bool], ...]  # each key, and whether `?` guards it
 
 
 @dataclass(frozen=True, slots=True)
 class Text:
+    """A string with `@{…}` inserts."""
+
     parts: tuple[Node, ...]
 
 
 @dataclass(frozen=True, slots=True)
 class Array:
+    """A JSON array, whose items may be expressions."""
+
     items: tuple[Node, ...]
 
 
 @dataclass(frozen=True, slots=True)
 class Object:
+    """A JSON object, whose names and values may be expressions."""
+
     members: tuple[tuple[Node, Node], ...]
 
 
 @dataclass(frozen=True, slots=True)
 class RuleCondition:
+    """A test of a ruleset's named condition."""
+
     request: Node
 
 
@@ -65,7 +79,7 @@ Node: TypeAlias = FixedValue | FunctionCall | Access | Text | Array | Object | R
 
 
 def parse_value(value: Any) -> Node:
-    """Any JSON value, with expressions in its strings and names."""
+    """Parses any JSON value, with expressions in its strings and names."""
     if isinstance(value, str):
         return _parse_string(value) if "@" in value else FixedValue(value)
     if isinstance(value, list):
@@ -76,7 +90,7 @@ def parse_value(value: Any) -> Node:
 
 
 def parse_condition(value: Any) -> Node:
-    """`"@less(1, 2)"`, or a tree such as `{"not": {"less": [1, 2]}}`."""
+    """Parses `"@less(1, 2)"`, or a tree such as `{"not": {"less": [1, 2]}}`."""
     if not isinstance(value, dict):
         return parse_value(value)
     if len(value) != 1:

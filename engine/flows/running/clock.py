@@ -16,19 +16,19 @@ from engine.background import in_thread
 
 T = TypeVar("T")
 
-_GLANCE = 0.05  # the most seconds between two calls of `glance`
+_POLL_SECONDS = 0.05  # the most seconds between two calls of `poll`
 
 
 class Clock(asyncio.SelectorEventLoop):
-    """With `skips_waits`, time jumps to the next timer whenever nothing else can happen before it."""
+    """The event loop of one run. With `skips_waits`, time jumps to the next timer when nothing else can happen."""
 
-    def __init__(self, skips_waits: bool, glance: Callable[[], None]) -> None:
-        self._skips_waits, self._glance = skips_waits, glance
+    def __init__(self, skips_waits: bool, poll: Callable[[], None]) -> None:
+        self._skips_waits, self._poll = skips_waits, poll
         self._skipped = 0.0
         self._awaited = 0  # calls to the world outside, which take real time
         self._origin = datetime.now(UTC).replace(tzinfo=None)
         self._started = time.monotonic()
-        super().__init__(_Selector(self._patience))
+        super().__init__(_Selector(self._limit_wait))
 
     def time(self) -> float:
         return time.monotonic() - self._started + self._skipped
@@ -36,15 +36,16 @@ class Clock(asyncio.SelectorEventLoop):
     def now(self) -> datetime:
         return self._origin + timedelta(seconds=self.time())
 
-    def _patience(self, timeout: float | None) -> float:
-        self._glance()
+    def _limit_wait(self, timeout: float | None) -> float:
+        self._poll()
         if timeout and self._skips_waits and not self._awaited:
             self._skipped += timeout
             return 0
-        return _GLANCE if timeout is None else min(timeout, _GLANCE)
+        return _POLL_SECONDS if timeout is None else min(timeout, _POLL_SECONDS)
 
     @contextmanager
     def in_real_time(self) -> Iterator[None]:
+        """Keeps waits from being skipped while something outside the flow is awaited."""
         self._awaited += 1
         try:
             yield
@@ -52,7 +53,7 @@ class Clock(asyncio.SelectorEventLoop):
             self._awaited -= 1
 
     async def on_thread(self, work: Callable[[Event], T]) -> T:
-        """The event is set when the result is no longer wanted. Work that ignores it holds up neither run nor exit."""
+        """Awaits blocking work, whose event is set once it is not wanted. It holds up neither the run nor exit."""
         is_unwanted = Event()
         result = in_thread(partial(work, is_unwanted), name="Flow action", inherits_context=True)
         done: asyncio.Future[None] = self.create_future()
@@ -65,7 +66,7 @@ class Clock(asyncio.SelectorEventLoop):
             is_unwanted.set()
 
     async def real_pause(self, seconds: float) -> None:
-        """Is never skipped, and does not keep other waits from being skipped."""
+        """Sleeps in real time, without keeping other waits from being skipped."""
         future: asyncio.Future[None] = self.create_future()
         timer = Timer(seconds, self._wake, (future,))
         timer.start()
@@ -75,15 +76,15 @@ class Clock(asyncio.SelectorEventLoop):
             timer.cancel()
 
     def _wake(self, future: asyncio.Future[None]) -> None:
-        """Called from another thread."""
+        """Completes the future, from another thread."""
         with suppress(RuntimeError):  # the run is over, and the loop closed
             self.call_soon_threadsafe(lambda: None if future.done() else future.set_result(None))
 
 
 class _Selector(selectors.DefaultSelector):
-    def __init__(self, patience: Callable[[float | None], float]) -> None:
+    def __init__(self, limit_wait: Callable[[float | None], float]) -> None:
         super().__init__()
-        self._patience = patience
+        self._limit_wait = limit_wait
 
     def select(self, timeout: float | None = None) -> list[tuple[selectors.SelectorKey, int]]:
-        return super().select(self._patience(timeout))
+        return super().select(self._limit_wait(timeout))

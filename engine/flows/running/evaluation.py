@@ -1,4 +1,4 @@
-"""A run's variables. Each change is whole before any other action goes on, so parallel branches lose none."""
+"""Evaluates expressions against a run's state and variables, and notes whether anything secured went into them."""
 
 from __future__ import annotations
 
@@ -54,6 +54,7 @@ UNKNOWN_FUNCTION = "UnknownFunction"  # only a connector is let through with one
 
 
 def check_change(kind: str, name: str, type_: str) -> None:
+    """Refuses an action of a kind that does not suit the variable's type."""
     if type_ not in _NEEDS.get(kind, VARIABLE_TYPES):
         raise ActionError(
             f'{kind} needs a variable of type {" or ".join(_NEEDS[kind])}, but "{name}" is of type {type_}.'
@@ -62,6 +63,8 @@ def check_change(kind: str, name: str, type_: str) -> None:
 
 @dataclass(slots=True)
 class FlowVariable:
+    """A variable, with its declared type and its value."""
+
     name: str
     type: str
     value: Any = None
@@ -82,6 +85,8 @@ class FlowVariable:
 
 
 class FlowVariables:
+    """A run's variables. Each change is whole before any other action goes on, so parallel branches lose none."""
+
     def __init__(self) -> None:
         self._by_name: dict[str, FlowVariable] = {}
         self.changes = 0
@@ -165,7 +170,7 @@ class Round:
 
 
 class FlowEvaluator:
-    """For one execution of an action. `secured` gains each value that was worked out from something secured."""
+    """Evaluates expressions for one execution of an action. `secured` gains each value that came from a secret."""
 
     def __init__(self, state: RunState, round_: Round, record: ActionRecord | None = None) -> None:
         self.state, self.round, self._record = state, round_, record

@@ -1,4 +1,7 @@
-"""What a service says to one attempt, whether it really does or the analyst chose it."""
+"""HTTP for flows: the request that an action's inputs make, and the answer to it, live or simulated.
+
+A simulated run builds its requests too, and so meets the same faults.
+"""
 
 from __future__ import annotations
 
@@ -50,6 +53,8 @@ _is_ours = ContextVar("is_ours", default=False)
 
 @dataclass(frozen=True, slots=True)
 class HttpAnswer:
+    """What a service says to one attempt, whether it really does or the analyst chose it."""
+
     status: int = 200
     body: Any = None
     headers: dict[str, str] = field(default_factory=dict)
@@ -59,7 +64,7 @@ class HttpAnswer:
 
 
 def read_answers(given: Any) -> tuple[HttpAnswer, ...]:
-    """One answer or a list. Each is a status, "timeout", "unreachable" or `{statusCode, body, headers, seconds}`."""
+    """Reads one answer or a list: a status, "timeout", "unreachable" or `{statusCode, body, headers, seconds}`."""
     return tuple(_answer(from_python(each)) for each in (given if isinstance(given, list | tuple) else [given]))
 
 
@@ -82,13 +87,15 @@ def _answer(given: Any) -> HttpAnswer:
 
 @dataclass(frozen=True, slots=True, repr=False)
 class HttpRequest:
+    """A request that is ready to send."""
+
     method: str
     uri: str
     headers: dict[str, str]
     content: bytes | None = None
 
     def poll(self, location: str, asked: HttpRequest) -> HttpRequest:
-        """Asks after this request's progress. Its headers go only to the server that they were meant for."""
+        """The request that asks after this one's progress. Headers go only to the server that they were meant for."""
         try:
             uri = _address(urljoin(asked.uri, location))
         except ValueError:
@@ -98,6 +105,7 @@ class HttpRequest:
 
 
 def status_name(status: int) -> str:
+    """The name that .NET gives the status, such as NotFound, or else its number."""
     if status not in _NAMED:
         return str(status)
     return _NAMES.get(status) or HTTPStatus(status).name.title().replace("_", "")
@@ -208,6 +216,8 @@ logging.getLogger("httpx2").addFilter(lambda _: not _is_ours.get())
 
 
 class HttpClient:
+    """Sends live requests. Redirects are not followed, and no cookie is carried from one call to the next."""
+
     def __init__(self) -> None:
         self._client: httpx2.AsyncClient | None = None
 

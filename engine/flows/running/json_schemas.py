@@ -1,4 +1,4 @@
-"""Validates for ParseJson. A `$ref` is followed only within the schema."""
+"""Validates content against a JSON Schema. A `$ref` is followed only within the schema."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ def validate(content: Any, schema: Any) -> None:
 
 
 def _with_plain_types(part: Any, key: str = "") -> Any:
-    """People write "String" too."""
+    """The schema with its types in lower case, as people write "String" too."""
     if key in ("enum", "const"):
         return part
     if isinstance(part, dict):

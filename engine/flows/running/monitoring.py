@@ -17,6 +17,8 @@ from engine.flows.values import timestamp
 
 
 class Monitor:
+    """Writes one run's log events and spans."""
+
     _run: FlowRun
     _secrets: Secrets
 
@@ -39,7 +41,7 @@ class Monitor:
         self._write("RunCompleted", run.started, run.ended, run.status, error=run.error)
 
     def not_started(self, run: FlowRun, secrets: Secrets) -> None:
-        """There is no run, so the log has the trigger alone."""
+        """Logs the trigger alone, as it started no run."""
         self._run, self._secrets = run, secrets
         trigger = {"triggerName": self._trigger_name}
         self._write("TriggerCompleted", run.started, run.started, run.status, trigger, error=run.error)

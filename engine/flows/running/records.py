@@ -20,6 +20,8 @@ WITHHELD = "The details are hidden, as the action works on secured data."
 
 @dataclass(frozen=True, slots=True)
 class Attempt:
+    """One try of a call to a service."""
+
     started: datetime  # in UTC, like every time here
     ended: datetime
     code: str  # such as OK, ServiceUnavailable or RequestTimeout
@@ -72,7 +74,7 @@ class ActionRecord:
 
     @property
     def error(self) -> dict[str, str] | None:
-        """`code` and `message`."""
+        """The error's `code` and `message`, if there is one."""
         if self.raw_error is None:
             return None
         is_withheld = self.is_secure and self.status is FlowStatus.FAILED and self.raw_error["code"] != "ActionFailed"
@@ -108,6 +110,8 @@ class ActionRecord:
 
 @dataclass(eq=False)
 class FlowRun:
+    """One run of a flow: how it ended, its response, and a record of each action."""
+
     id: str
     client_tracking_id: str
     started: datetime
@@ -121,7 +125,7 @@ class FlowRun:
 
     @cached_property
     def actions(self) -> dict[str, ActionRecord]:
-        """By name. Within a loop, the last repetition."""
+        """Each action's record by its name. Within a loop, that of the last repetition."""
         last: dict[str, ActionRecord] = {}
         for record in self.records:
             if record.name not in last or record.repetition >= last[record.name].repetition:

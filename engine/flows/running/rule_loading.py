@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class RulesReference:
+    """The rules that an action asks for: a file, or the name of a ruleset."""
+
     name: str = ""
     version: str = ""
     file: str = ""
@@ -40,6 +42,8 @@ class RulesReference:
 
 @dataclass(frozen=True, slots=True)
 class LoadedRules:
+    """Compiled rules, and where they came from."""
+
     rules: Rules
     source: RuleSource
     label: str  # a file's path, or repo:NAME@1.2
@@ -55,6 +59,8 @@ class RulesCache:
 
 
 class RulesLoader:
+    """Loads rules for one run, from files beside the flow or from a repository."""
+
     def __init__(
         self, folder: Path, cache: RulesCache, repository: Repository | str | Path | None, host: list[Any]
     ) -> None:
@@ -81,7 +87,7 @@ class RulesLoader:
         return rules.condition(name, facts_for(rules, request.get("facts")))
 
     def stamps(self) -> list[object]:
-        """Differs from what it gave before, once a condition that was tested may have changed."""
+        """A value that differs from the last one once a condition that was tested may have changed."""
         return [self.find(each).stamp for each in self._conditions]
 
     def _file_named(self, reference: RulesReference) -> Path | None:
@@ -141,20 +147,20 @@ class RulesLoader:
 
 
 def as_given(facts: Any) -> Any:
-    """A copy for rules to change, with XML as text."""
+    """A copy of the facts for rules to change, with XML as text."""
     if isinstance(facts, dict) and unwrapped(facts) is None:
         return {name: text_of(each) if unwrapped(each) else from_python(each) for name, each in facts.items()}
     return text_of(expect(facts, "facts", dict, str))
 
 
 def document_types(rules: Rules) -> dict[str, str]:
-    """The type of document that each of these names stands for."""
+    """The type of XML document that each name of a fact or a document stands for."""
     held = {name: each.document for name, each in rules.fact_types.items() if each.document}
     return held | {each: each for each in held.values()}
 
 
 def facts_for(rules: Rules, given: Any) -> Any:
-    """An object, or an XML document. In inference mode an object holds facts and documents by type name."""
+    """The facts as the rules take them: an object, an XML document, or in inference mode both by type name."""
     from engine.facts.xml.documents import XmlDocument, document_type_of
 
     facts = as_given(given)
