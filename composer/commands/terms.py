@@ -33,7 +33,7 @@ def entries_of(holder: TermOwner) -> list[VocabularyEntry]:
     return [*holder.terms, *holder.value_sets, *(holder.definitions if isinstance(holder, Vocabulary) else ())]
 
 
-def with_entry(holder: H, old: VocabularyEntry | None, new: VocabularyEntry | None) -> H:
+def _with_entry(holder: H, old: VocabularyEntry | None, new: VocabularyEntry | None) -> H:
     """Adds `new`, removes `old`, or puts one in the place of the other."""
     field = _FIELDS[type(new or old)]
     entries = [new if each is old else each for each in getattr(holder, field)] + [None if old else new]
@@ -41,17 +41,17 @@ def with_entry(holder: H, old: VocabularyEntry | None, new: VocabularyEntry | No
     return replace(holder, **changes)
 
 
-def rulesets_seeing(content: Document, holder: TermOwner) -> list[RuleSet]:
+def _rulesets_seeing(content: Document, holder: TermOwner) -> list[RuleSet]:
     if isinstance(holder, RuleSet):
         return [holder]
     return [r for r in content.rulesets if any((v.name, v.version) == (holder.name, holder.version) for v in r.shared)]
 
 
-def with_rewording(content: Document, holder: TermOwner, old: Term, new: Term) -> Document:
+def _with_rewording(content: Document, holder: TermOwner, old: Term, new: Term) -> Document:
     """The holder has the new term already. Its uses in this document follow, unless a ruleset's own term hides it."""
     from engine.assistance.refactoring import with_uses_reworded
 
-    seeing = {id(r) for r in rulesets_seeing(content, holder) if all(each.key != old.key for each in r.terms)}
+    seeing = {id(r) for r in _rulesets_seeing(content, holder) if all(each.key != old.key for each in r.terms)}
     rulesets = (with_uses_reworded(each, old, new) if id(each) in seeing else each for each in content.rulesets)
     vocabularies = (
         replace(each, terms=with_uses_reworded(RuleSet("", terms=each.terms), old, new).terms)
@@ -123,7 +123,7 @@ class TermCommands:
             confirm_loss(
                 self._window, f"Delete “{entry.name}”?", f"These would stop working: {listing(users)}.", "Delete"
             )
-        self._put("deletion", with_entry(self.holder, entry, None))
+        self._put("deletion", _with_entry(self.holder, entry, None))
 
     def show(self, name: str) -> None:
         """Opens the term, range or set of that name, or the vocabulary that has it."""
@@ -148,7 +148,7 @@ class TermCommands:
         require(form)
         term, holder = form.entry, self.holder
         holder = replace(holder, value_sets=(*holder.value_sets, *form.value_sets))
-        return with_entry(holder, old, term), term
+        return _with_entry(holder, old, term), term
 
     def _edit_term(self, old: Term) -> None:
         holder, new = self._ask_term(old, old)
@@ -156,7 +156,7 @@ class TermCommands:
         content, headline = self._with(holder), "Change the wording where it is used?"
         if users and [each.name for each in new.parameters] == [each.name for each in old.parameters]:
             if choose(self._window, headline, f"That is in: {users}.", _FOLLOW, "Only the term") == _FOLLOW:
-                content = wait_for(self._window, "Rewording", partial(with_rewording, content, holder, old, new))
+                content = wait_for(self._window, "Rewording", partial(_with_rewording, content, holder, old, new))
         elif users:
             confirm_loss(self._window, "Change the blanks?", f"These must then be mended: {users}.", "Change")
         self._workspace.document.edit("change of term", content, self._workspace.selection)
@@ -166,17 +166,17 @@ class TermCommands:
 
         form = ValuesForm(self._window, self._around(), old, is_used=bool(old and self._users(old)))
         require(form)
-        self._put("change of range or set", with_entry(self.holder, old, form.entry))
+        self._put("change of range or set", _with_entry(self.holder, old, form.entry))
 
     def _edit_definition(self, old: Definition | None) -> None:
         from composer.dialogs.terms import DefinitionForm
 
         form = DefinitionForm(self._window, old, {each.name for each in entries_of(self.holder) if each is not old})
         require(form)
-        self._put("change of definition", with_entry(self.holder, old, form.entry))
+        self._put("change of definition", _with_entry(self.holder, old, form.entry))
 
     def _rulesets(self) -> list[RuleSet]:
-        return rulesets_seeing(self._workspace.document.content, self.holder)
+        return _rulesets_seeing(self._workspace.document.content, self.holder)
 
     def _around(self) -> RuleSet:
         """Where a term is checked. Rules count only if types are worked out from them."""

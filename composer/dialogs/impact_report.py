@@ -20,7 +20,7 @@ from composer.widgets.prompts import tell
 from engine.analysis.impact import ERROR, ChangedRow, FieldImpact, Impact, Replay, Role, field_words, rule_words
 from engine.model.words import counted
 
-Parts: TypeAlias = Sequence[tuple[int, str]]  # counts, each with its tone
+_Parts: TypeAlias = Sequence[tuple[int, str]]  # counts, each with its tone
 
 _THICKNESS = 12
 _THINNEST = 3  # so that one row in a million is still seen
@@ -29,7 +29,7 @@ _FIELD_COLUMNS = {"Member": 24, "Changed rows": 16, "": 11, "Up": 12, "Down": 12
 _RULE_COLUMNS = {"Rule": 24, "Changed rows": 16, "": 11, "Its part in them": 0}
 
 
-def _paint_bar(painter: QPainter, area: QRect, parts: Parts, whole: int) -> None:
+def _paint_bar(painter: QPainter, area: QRect, parts: _Parts, whole: int) -> None:
     track = QRectF(area.left(), area.center().y() + 1 - _THICKNESS / 2, area.width(), _THICKNESS)
     outline = QPainterPath()
     outline.addRoundedRect(track, 4, 4)
@@ -44,8 +44,8 @@ def _paint_bar(painter: QPainter, area: QRect, parts: Parts, whole: int) -> None
             left += width + 1
 
 
-class Bar(QWidget):
-    def __init__(self, name: str, parts: Parts, whole: int) -> None:
+class _Bar(QWidget):
+    def __init__(self, name: str, parts: _Parts, whole: int) -> None:
         super().__init__()
         named(self, name)
         self._parts, self._whole = parts, whole
@@ -58,7 +58,7 @@ class Bar(QWidget):
             _paint_bar(painter, self.rect(), self._parts, self._whole)
 
 
-class BarTable(Table):
+class _BarTable(Table):
     """The second column draws the parts that are a row's subject. A full bar stands for `whole`."""
 
     def __init__(self, name: str, columns: Mapping[str, int], whole: int) -> None:
@@ -85,10 +85,10 @@ class ImpactReport(QDialog):
         self.setWindowTitle("Impact on real data")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         whole = impact.affected
-        self._by_field = BarTable("Changes by member", _FIELD_COLUMNS, whole)
+        self._by_field = _BarTable("Changes by member", _FIELD_COLUMNS, whole)
         self._by_field.rows.show(len(self._fields), lambda at: _field_row(*self._fields[at]))
         self._by_field.visited.connect(lambda at: self._narrow("field", self._fields[at][0]))
-        self._by_rule = BarTable("Changes by rule", _RULE_COLUMNS, whole)
+        self._by_rule = _BarTable("Changes by rule", _RULE_COLUMNS, whole)
         self._by_rule.rows.show(len(self._rules), lambda at: _rule_row(impact, *self._rules[at]))
         self._by_rule.visited.connect(lambda at: self._narrow("rule", self._rules[at][0]))
         self._by_rule.empty_text = "The same rules fire. The change comes from their order, a type or a default."
@@ -114,7 +114,7 @@ class ImpactReport(QDialog):
     def _head(self, subject: str) -> QWidget:
         impact, about, faults = self.impact, ElidedLabel(look="muted"), named(Message(), "Rows that did not run")
         about.say(subject)
-        bar = Bar(impact.headline, [(impact.affected, "accent")], impact.rows - impact.failed)
+        bar = _Bar(impact.headline, [(impact.affected, "accent")], impact.rows - impact.failed)
         failures = row(faults, spacing=10)
         if impact.failed:
             words = f"{counted(impact.failed, 'row')} failed in both versions, and cannot be compared."

@@ -49,7 +49,7 @@ _INVITATION = (
 )
 
 
-class ProposedTypes(QWidget):
+class _ProposedTypes(QWidget):
     changed = Signal()
 
     def __init__(self, corrections: Corrections) -> None:
@@ -164,7 +164,7 @@ class NewRulesetDialog(QDialog):
         self._mode.currentIndexChanged.connect(self._refresh)
         self._about_mode = Label(look="muted", wraps=True)
         self._invitation = boxed(column(Label(_INVITATION, "plain-box", wraps=True), STRETCH))
-        self._types = ProposedTypes(self._corrections)
+        self._types = _ProposedTypes(self._corrections)
         self._types.changed.connect(self._refresh)
         self._types.hide()
         self._notices = named(Label(wraps=True), "How the sample was read")

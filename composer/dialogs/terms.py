@@ -59,7 +59,7 @@ class ValuesForm(LabelledForm):
         self._name.setReadOnly(is_used)
         self._name.setToolTip("It is in use, so change its name with Rename." if is_used else "")
         enums = {each.name: TypeName(each.name) for each in around.enums}
-        self._type = TypeBox("Type of the values", PLAIN_TYPES | enums, start.type)
+        self._type = _TypeBox("Type of the values", _PLAIN_TYPES | enums, start.type)
         self._test = self.text_field("Allowed values", start.test, "[0..100]")
         self._reading = named(Message(), "Reads as")
         self._description = self.text_field("Description", start.description, "Optional")
@@ -74,7 +74,7 @@ class ValuesForm(LabelledForm):
         from engine.formats.workbook.cells import CellConverter, kept_unread
 
         name, test = self._name.text().strip(), self._test.text().strip()
-        if test != self._start.test and self._type.chosen in PLAIN_TYPES.values():
+        if test != self._start.test and self._type.chosen in _PLAIN_TYPES.values():
             reader = CellConverter("if", find_type(self._type.chosen.name), expects_points=True)
             try:
                 test = reader.rule_text(test)
@@ -101,7 +101,7 @@ class TermForm(LabelledForm):
         self._start, self._around, self._schema = start, around, context.workspace.document.types.schema
         self.value_sets: list[ValueSet] = []
         self._types = {each.name: each.type for each in start.parameters}
-        self._boxes: dict[str, TypeBox] = {}
+        self._boxes: dict[str, _TypeBox] = {}
         self._kind = combo_box("Kind of term", _KINDS)
         is_constant = not start.parameters and any(isinstance(each, Literal) for each in start.body.nodes)
         self._kind.setCurrentIndex(_ACTION if start.is_action else _CONSTANT if is_constant else _CONDITION)
@@ -168,11 +168,11 @@ class TermForm(LabelledForm):
             self._boxes = {name: self._blank_row(name) for name in names}
         self._validate()
 
-    def _blank_row(self, name: str) -> TypeBox:
+    def _blank_row(self, name: str) -> _TypeBox:
         around = self._checked_in()
         sets = value_sets_of(around)
         named_types = {each.name: TypeName(each.name) for group in (sets, around.enums, around.facts) for each in group}
-        box = TypeBox(f"Type of {name}", PLAIN_TYPES | named_types, self._types[name])
+        box = _TypeBox(f"Type of {name}", _PLAIN_TYPES | named_types, self._types[name])
         box.currentIndexChanged.connect(lambda: self._retype(name, box.chosen))
         limit = named(button("Limit…", partial(self._limit, name)), f"Limit {name} to a range or set")
         self._blanks.addRow(Label(f"{name} is"), row(box, limit))
@@ -244,10 +244,10 @@ class TermForm(LabelledForm):
         return LocatedSnippet(Snippet(checked, text, kind, term.parameters)) if checked else None
 
 
-PLAIN_TYPES = {choice_words(each): TypeName(each.name) for each in COMMON_TYPES}
+_PLAIN_TYPES = {choice_words(each): TypeName(each.name) for each in COMMON_TYPES}
 
 
-class TypeBox(QComboBox):
+class _TypeBox(QComboBox):
     def __init__(self, name: str, choices: dict[str, TypeName], chosen: TypeName) -> None:
         super().__init__()
         self._types = list(choices.values())
@@ -272,7 +272,7 @@ class DefinitionForm(LabelledForm):
         self._taken = taken
         self._name = self.text_field("Name", start.name)
         self._reads = self.text_field("Reads as", start.reads or "", "As its name")
-        self._type = TypeBox("Type", _TYPES, TypeName(start.type))
+        self._type = _TypeBox("Type", _TYPES, TypeName(start.type))
         self._value = self.text_field("Value", start.constant or "")
         self._description = self.text_field("Description", start.description, "Optional")
         self.add({"Name": self._name, "Reads as": self._reads})

@@ -36,7 +36,7 @@ _VISITS = count(1)
 _MENU = ("quick_fix", "go_to_definition", "find_uses", "rename_symbol")
 
 
-def meaning_words(meaning: Meaning, snippet: Snippet) -> str:
+def _meaning_words(meaning: Meaning, snippet: Snippet) -> str:
     if meaning.overloads:
         return "\n".join(function_forms(meaning.overloads))
     if term := meaning.term:
@@ -60,12 +60,12 @@ def meaning_words(meaning: Meaning, snippet: Snippet) -> str:
     return "\n".join(lines)
 
 
-def signature_words(signature: Signature) -> str:
+def _signature_words(signature: Signature) -> str:
     needs = [f"▸ Value {signature.argument + 1}: {signature.needs}"] if signature.needs else []
     return "\n".join((*signature.forms, *needs))
 
 
-class CompletionList(Table):
+class _CompletionList(Table):
     def __init__(self, window: QWidget) -> None:
         super().__init__("Completions", {"Completion": 0}, padding=7)
         styled(self, "floating").setParent(window)
@@ -81,7 +81,7 @@ class CompletionList(Table):
         _float(self, editor, -editor.fontMetrics().horizontalAdvance(typed) - 15, is_below=True)
 
 
-class Tip(Label):
+class _Tip(Label):
     def __init__(self, window: QWidget) -> None:
         super().__init__(look="floating")
         named(self, "Help").setParent(window)
@@ -166,15 +166,15 @@ class Assistant(QObject):
         return bool(self._choices)
 
     @cached_property
-    def _list(self) -> CompletionList:
-        made = CompletionList(self._editor.window())
+    def _list(self) -> _CompletionList:
+        made = _CompletionList(self._editor.window())
         made.chosen.connect(self._take)
         self._editor.destroyed.connect(made.deleteLater)
         return made
 
     @cached_property
-    def _tip(self) -> Tip:
-        made = Tip(self._editor.window())
+    def _tip(self) -> _Tip:
+        made = _Tip(self._editor.window())
         self._editor.destroyed.connect(made.deleteLater)
         return made
 
@@ -332,11 +332,11 @@ class Assistant(QObject):
         position = self._editor.position
         found = self._locate(position)
         signature = signature_at(found.snippet, position - found.start) if found else None
-        return signature_words(signature) if signature else ""
+        return _signature_words(signature) if signature else ""
 
     def _words_at(self, position: int) -> str:
         found, meaning = self._locate(position), self.meaning(position)
-        return meaning_words(meaning, found.snippet) if found and meaning else ""
+        return _meaning_words(meaning, found.snippet) if found and meaning else ""
 
     def _help(self, words: str) -> None:
         self._is_helping = True

@@ -17,23 +17,20 @@ from composer.widgets.controls import Label, UnscrolledComboBox, button, named, 
 from composer.widgets.date_box import DateBox
 from composer.widgets.item_views import line_height
 from composer.widgets.layouts import STRETCH, ancestor, boxed, column, row, sizes_for_editor
-from engine.assistance.completion import listed_values, value_set
-from engine.assistance.condition_builder import (
-    ConditionGroup,
-    FieldChoice,
+from engine.language.assistance.choices import Field, fields, plain_value, value_text
+from engine.language.assistance.groups import (
     FieldTest,
+    Group,
     Quantity,
     Test,
     TextTest,
     condition_text,
-    field_choices,
     other_field,
-    plain_value,
     read_group,
-    value_text,
 )
-from engine.assistance.snippets import Snippet
-from engine.language.syntax.literals import quoted
+from engine.language.assistance.needs import listed_values, value_set
+from engine.language.assistance.snippets import Snippet
+from engine.language.literals import quoted
 from engine.model.types import BOOL, DATETIME, NUMBERS, STRING, TIMESPAN, UNKNOWN, EnumType, Type, without_null
 
 _NARROWEST = 62
@@ -47,7 +44,7 @@ _LIST_LINES = 5
 _MOST_ROWS = 60
 
 
-class Choice(UnscrolledComboBox):
+class _Choice(UnscrolledComboBox):
     """Typing the start of an entry chooses it."""
 
     def __init__(self, name: str, entries: Iterable[str], current: str = "", least: int = 4) -> None:
@@ -68,13 +65,13 @@ class Choice(UnscrolledComboBox):
         super().showPopup()
 
 
-class ValueBox(QWidget):
+class _ValueBox(QWidget):
     """`text` is rule text. `listed` holds that of each value, where a set allows only some."""
 
     edited = Signal(object)  # the burst
 
     def __init__(
-        self, name: str, type_: Type, text: str, fields: Mapping[object, FieldChoice], listed: Sequence[str] = ()
+        self, name: str, type_: Type, text: str, fields: Mapping[object, Field], listed: Sequence[str] = ()
     ) -> None:
         super().__init__()
         self._type, self._burst = type_, object()
@@ -84,7 +81,7 @@ class ValueBox(QWidget):
         if other:
             self._others[other.label] = other.text
         self._value = self._value_box(name, plain_value(text, type_))
-        self._other = Choice(f"{name} from field", self._others, other.label if other else "")
+        self._other = _Choice(f"{name} from field", self._others, other.label if other else "")
         self._other.activated.connect(lambda: self.edited.emit(None))
         self._switch = button("Field or value", self._swap)
         self._switch.setToolTip("Compare with another member, or with a fixed value")
@@ -107,7 +104,7 @@ class ValueBox(QWidget):
         type_ = self._type
         entries = [*self._listed] or (["yes", "no"] if type_ is BOOL else [*getattr(type_, "numbers", ())])
         if entries:
-            choice = Choice(name, dict.fromkeys((*entries, shown or entries[0])), shown or "")
+            choice = _Choice(name, dict.fromkeys((*entries, shown or entries[0])), shown or "")
             choice.activated.connect(lambda: self.edited.emit(None))
             return choice
         box = named(DateBox() if type_ is DATETIME else QLineEdit(), name)
@@ -134,19 +131,19 @@ class ValueBox(QWidget):
         self.edited.emit(None)
 
 
-def _can_stand_for(field: FieldChoice, type_: Type) -> bool:
+def _can_stand_for(field: Field, type_: Type) -> bool:
     own = without_null(field.type)
     is_alike = own == type_ or {own, type_} <= NUMBERS or (UNKNOWN in (own, type_) and not isinstance(own, EnumType))
     return is_alike and not (field.term and field.term.parameters)
 
 
 @dataclass(frozen=True, slots=True)
-class FieldChoices:
+class _FieldChoices:
     snippet: Snippet
-    fields: Mapping[object, FieldChoice]
+    fields: Mapping[object, Field]
 
 
-class TestRow(QWidget):
+class _TestRow(QWidget):
     edited = Signal(object)  # the burst
     removed = Signal()
     test: Test
@@ -157,7 +154,7 @@ class TestRow(QWidget):
         return result
 
 
-class TextRow(TestRow):
+class _TextRow(_TestRow):
     def __init__(self, test: TextTest) -> None:
         super().__init__()
         self.test, burst = test, object()
@@ -173,14 +170,14 @@ class TextRow(TestRow):
         self.edited.emit(burst)
 
 
-class FieldRow(TestRow):
+class _FieldRow(_TestRow):
     test: FieldTest
 
-    def __init__(self, test: FieldTest, stock: FieldChoices) -> None:
+    def __init__(self, test: FieldTest, stock: _FieldChoices) -> None:
         super().__init__()
         self.test, self._stock = test, stock
         self._fields = [*stock.fields.values()]
-        self._field = Choice("Field", (each.label for each in self._fields), least=7)
+        self._field = _Choice("Field", (each.label for each in self._fields), least=7)
         self._field.setCurrentIndex(self._fields.index(test.field))
         self._field.activated.connect(self._choose_field)
         self.setFocusProxy(self._field)
@@ -197,12 +194,12 @@ class FieldRow(TestRow):
         self._arguments = []
         for at, each in enumerate(test.field.term.parameters if test.field.term else ()):
             type_, text = without_null(snippet.resolve(each.type) or UNKNOWN), "".join(test.arguments[at : at + 1])
-            self._arguments.append(ValueBox(each.name, type_, text, fields, listed_values(value_set(snippet, each))))
+            self._arguments.append(_ValueBox(each.name, type_, text, fields, listed_values(value_set(snippet, each))))
         least = 4 if self._arguments and test.field.type is BOOL else 9
-        self._comparison = Choice("Comparison", test.field.comparisons, test.comparison, least)
+        self._comparison = _Choice("Comparison", test.field.comparisons, test.comparison, least)
         self._comparison.activated.connect(lambda: self._write(None))
         others = {key: each for key, each in fields.items() if each != test.field or test.value == each.text}
-        self._value = ValueBox("Value", test.field.value_type, test.value, others)
+        self._value = _ValueBox("Value", test.field.value_type, test.value, others)
         for box in (*self._arguments, self._value):
             box.edited.connect(self._write)
         result = boxed(row(*self._arguments, self._comparison, self._value, grow=[self._value]))
@@ -235,18 +232,18 @@ class FieldRow(TestRow):
         self.edited.emit(burst)
 
 
-class GroupRow(TestRow):
-    def __init__(self, test: ConditionGroup, stock: FieldChoices, *, is_top: bool = False) -> None:
+class _GroupRow(_TestRow):
+    def __init__(self, test: Group, stock: _FieldChoices, *, is_top: bool = False) -> None:
         super().__init__()
         self.test, self._stock = test, stock
-        self._rows: list[TestRow] = []
-        self._quantity = Choice("Tests that must hold", _QUANTITIES, test.quantity.capitalize(), least=4)
+        self._rows: list[_TestRow] = []
+        self._quantity = _Choice("Tests that must hold", _QUANTITIES, test.quantity.capitalize(), least=4)
         self._quantity.activated.connect(lambda: self._write(None))
         self.setFocusProxy(self._quantity)
         self._list = column(margins=(18, 0, 0, 0))
         adders = (
             named(button("+ Test", lambda: self._add(self._new_test())), "Add test"),
-            named(button("+ Group", lambda: self._add(ConditionGroup("any", (self._new_test(),)))), "Add group"),
+            named(button("+ Group", lambda: self._add(Group("any", (self._new_test(),)))), "Add group"),
             named(button("+ Text", lambda: self._add(TextTest(""))), "Add test as text"),
         )
         remover = [] if is_top else [self._remover("Remove group")]
@@ -260,12 +257,12 @@ class GroupRow(TestRow):
         first = next(iter(self._stock.fields.values()), None)
         return FieldTest(first, "") if first else TextTest("")
 
-    def _append(self, test: Test) -> TestRow:
-        made: TestRow
+    def _append(self, test: Test) -> _TestRow:
+        made: _TestRow
         if isinstance(test, TextTest):
-            made = TextRow(test)
+            made = _TextRow(test)
         else:
-            made = GroupRow(test, self._stock) if isinstance(test, ConditionGroup) else FieldRow(test, self._stock)
+            made = _GroupRow(test, self._stock) if isinstance(test, Group) else _FieldRow(test, self._stock)
         made.edited.connect(self._write)
         made.removed.connect(partial(self._remove, made))
         self._rows.append(made)
@@ -274,13 +271,13 @@ class GroupRow(TestRow):
 
     def _add(self, test: Test) -> None:
         made = self._append(test)
-        if isinstance(made, GroupRow):
+        if isinstance(made, _GroupRow):
             made.read()
         made.show()
         self._write(None)
         made.setFocus()
 
-    def _remove(self, gone: TestRow) -> None:
+    def _remove(self, gone: _TestRow) -> None:
         self._rows.remove(gone)
         self.setFocus()
         gone.hide()
@@ -288,7 +285,7 @@ class GroupRow(TestRow):
         self._write(None)
 
     def read(self) -> None:
-        self.test = ConditionGroup(_QUANTITIES[self._quantity.currentText()], tuple(each.test for each in self._rows))
+        self.test = Group(_QUANTITIES[self._quantity.currentText()], tuple(each.test for each in self._rows))
 
     def _write(self, burst: object) -> None:
         self.read()
@@ -305,7 +302,7 @@ class ConditionBuilder(QWidget):
         super().__init__()
         self._before = before
         named(self, "Condition builder").setLayout(column())
-        self._top: GroupRow | None = None
+        self._top: _GroupRow | None = None
         self._snippet: Snippet | None = None
         self._shown: tuple[object, str] = None, ""
         self._sizes_before: list[int] = []
@@ -352,12 +349,12 @@ class ConditionBuilder(QWidget):
         self._pause.stop()
         if (snippet := self._snippet) is None:
             return
-        had_focus, old, offered = self._has_focus(), self._top, field_choices(snippet)
+        had_focus, old, offered = self._has_focus(), self._top, fields(snippet)
         group = read_group(snippet, offered)
         if sum(1 for _ in _all_parts(group)) > _MOST_ROWS:
-            group = ConditionGroup(parts=(TextTest(snippet.text),))
+            group = Group(parts=(TextTest(snippet.text),))
         self._offered = _labels(snippet)
-        self._top = GroupRow(group, FieldChoices(snippet, offered), is_top=True)
+        self._top = _GroupRow(group, _FieldChoices(snippet, offered), is_top=True)
         self._top.edited.connect(self._write)
         if layout := self.layout():
             layout.addWidget(self._top)
@@ -376,7 +373,7 @@ class ConditionBuilder(QWidget):
             self.setTabOrder(first, second)
 
     def _write(self, burst: object) -> None:
-        if self._top and isinstance(self._top.test, ConditionGroup):
+        if self._top and isinstance(self._top.test, Group):
             self._shown = self._shown[0], condition_text(self._top.test, self._shown[1])
             self.edited.emit(self._shown[1], burst)
             self._order_tabs()
@@ -398,10 +395,10 @@ def _controls(layout: QLayout | None) -> Iterator[QWidget]:
 
 
 def _labels(snippet: Snippet) -> list[tuple[str, str]]:
-    return [(each.label, str(each.type)) for each in field_choices(snippet).values()]
+    return [(each.label, str(each.type)) for each in fields(snippet).values()]
 
 
-def _all_parts(group: ConditionGroup) -> Iterator[object]:
+def _all_parts(group: Group) -> Iterator[object]:
     for each in group.parts:
         yield each
-        yield from _all_parts(each) if isinstance(each, ConditionGroup) else ()
+        yield from _all_parts(each) if isinstance(each, Group) else ()

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QToolTip, QWidget
 
 from composer.editors.run_outcomes import call_words
 from composer.state.context import Context
-from composer.state.grid import TableEvaluation
+from composer.state.grid import Trail
 from composer.widgets import theme
 from composer.widgets.code_editor import CodeEditor
 from composer.widgets.controls import Label, action_button, named, tooltip
@@ -41,7 +41,7 @@ _LONGEST = 40
 
 
 @dataclass(frozen=True, slots=True)
-class Pill:
+class _Pill:
     end: int  # of its piece of the text
     words: str
     tone: str
@@ -49,14 +49,14 @@ class Pill:
     tip: str = ""
 
 
-class Pills(QWidget):
+class _Pills(QWidget):
     """Lies over the box. The text makes room where the last letter before a pill is given a wide spacing."""
 
     def __init__(self, code: CodeEditor) -> None:
         super().__init__(code.viewport())
         named(self, f"Values in {code.accessibleName()}")
         self._code = code
-        self._pills: Sequence[Pill] = ()
+        self._pills: Sequence[_Pill] = ()
         self._text = ""
         self._font = QFont(theme.font())
         self._font.setPointSizeF(self._font.pointSizeF() * 0.88)
@@ -66,7 +66,7 @@ class Pills(QWidget):
         code.updateRequest.connect(self._cover)
         self.hide()
 
-    def show_pills(self, pills: Sequence[Pill]) -> None:
+    def show_pills(self, pills: Sequence[_Pill]) -> None:
         if (pills, self._code.text) != (self._pills, self._text) and (pills or self._pills):
             self._pills, self._text = pills, self._code.text
             self.setAccessibleDescription("\n".join(each.words for each in pills))
@@ -101,13 +101,13 @@ class Pills(QWidget):
             self.setGeometry(self._code.viewport().rect())
             self.update()
 
-    def _width(self, pill: Pill) -> int:
+    def _width(self, pill: _Pill) -> int:
         return min(QFontMetrics(self._font).horizontalAdvance(pill.words), _WIDEST) + 2 * _MARGIN
 
-    def _current(self) -> Sequence[Pill]:
+    def _current(self) -> Sequence[_Pill]:
         return self._pills if self._text == self._code.text else ()
 
-    def _placed(self) -> Iterator[tuple[Pill, QRect]]:
+    def _placed(self) -> Iterator[tuple[_Pill, QRect]]:
         """Only those in view. Qt counts some characters twice, so the first is taken early enough for all of them."""
         view = self._code.viewport().rect()
         first, last = (self._code.cursorForPosition(each).position() for each in (view.topLeft(), view.bottomRight()))
@@ -138,13 +138,13 @@ class Pills(QWidget):
         return gaps
 
 
-def shown_step(context: Context) -> int:
+def _shown_step(context: Context) -> int:
     """The selected rule's last step up to the current one, or 0."""
     key, player = context.workspace.selection.item, context.player
     return player.recording.latest(key[1], player.position) if player.recording and key and key[0] == "rule" else 0
 
 
-class ValuesInPlace(Pills):
+class ValuesInPlace(_Pills):
     def __init__(self, context: Context, code: CodeEditor, part: Part) -> None:
         super().__init__(code)
         context.player.nearest.found.connect(self.refresh)
@@ -155,8 +155,8 @@ class ValuesInPlace(Pills):
         size = len(self._code.text)
         self.show_pills(sorted((e for e in self._found() if 0 < e.end <= size), key=lambda each: each.end))
 
-    def _found(self) -> Iterator[Pill]:
-        player, number = self._context.player, shown_step(self._context)
+    def _found(self) -> Iterator[_Pill]:
+        player, number = self._context.player, _shown_step(self._context)
         if self._part == "if" and (nearest := player.nearest.match()):
             yield from _clause_pills(nearest.candidate.tests.values())
         if not (number and player.recording):
@@ -172,30 +172,30 @@ class ValuesInPlace(Pills):
             if each.span and each.number not in coming:
                 yield _action_pill(each, each.span[1])
             elif each.span and each.number == coming[0]:
-                yield Pill(each.span[1], "◂ next", "on_accent", "accent")
+                yield _Pill(each.span[1], "◂ next", "on_accent", "accent")
 
 
-def _clause_pills(tests: Iterable[Test]) -> Iterator[Pill]:
+def _clause_pills(tests: Iterable[Test]) -> Iterator[_Pill]:
     return (_clause_pill(each, each.span[1]) for test in tests for each in test.clauses() if each.span)
 
 
-def _clause_pill(test: Test, end: int) -> Pill:
+def _clause_pill(test: Test, end: int) -> _Pill:
     sign, tone, fill = _VERDICTS[test.verdict]
     values = test.every_value()
     shown = ", ".join(each.words for each in _outermost(values)[:_MOST_VALUES]) if test.kind == "test" else ""
     words = sign if test.verdict == "error" else f"{sign} {shown or test.verdict}{_wrapped(test.wraps)}".strip()
-    return Pill(end, words, tone, fill, _tip(f"{test.text}: {test.verdict}", values, test.wraps, test.note))
+    return _Pill(end, words, tone, fill, _tip(f"{test.text}: {test.verdict}", values, test.wraps, test.note))
 
 
-def _action_pill(action: Action, end: int) -> Pill:
+def _action_pill(action: Action, end: int) -> _Pill:
     tip = _tip(action.meaning or action.text, action.values, action.wraps, *map(call_words, action.calls))
     if action.state != "done":
         sign, tone, fill = _VERDICTS[action.state]
-        return Pill(end, sign or "skipped", tone, fill, tip)
+        return _Pill(end, sign or "skipped", tone, fill, tip)
     changes = (f"{path_words(each.path)} → {value_words(each.new)}" for each in action.changes if action.meaning)
     words = action.words or ", ".join(changes) or "✓ done"
     tone, fill = ("warning", "warning_fill") if action.wraps else ("accent", "selected")
-    return Pill(end, words + _wrapped(action.wraps), tone, fill, tip)
+    return _Pill(end, words + _wrapped(action.wraps), tone, fill, tip)
 
 
 def _outermost(values: Sequence[Value]) -> list[Value]:
@@ -234,8 +234,8 @@ class _FailedCells(Mapping[int, int]):
         return sum(1 for _ in self)
 
 
-def trail_of(reading: TableReading, rows: int) -> TableEvaluation:
-    return TableEvaluation(frozenset(reading.hits), _FailedCells(reading, rows))
+def _trail_of(reading: TableReading, rows: int) -> Trail:
+    return Trail(frozenset(reading.hits), _FailedCells(reading, rows))
 
 
 class EvaluationNote(QWidget):
@@ -250,7 +250,7 @@ class EvaluationNote(QWidget):
         context.follow(self._refresh)
 
     def _refresh(self) -> None:
-        player, number = self._context.player, shown_step(self._context)
+        player, number = self._context.player, _shown_step(self._context)
         step, nearest = player.steps[number - 1] if number else None, player.nearest.match()
         self._mark_table(number, nearest)
         self.setVisible(isinstance(self._context.workspace.item, Rule))
@@ -266,4 +266,4 @@ class EvaluationNote(QWidget):
         marked, self._marked = self._marked, (grid.place, recording and number and (id(recording), number), nearest)
         if grid.table and marked != self._marked:
             reading = table_in(recording.timeline, number) if recording and number else nearest and nearest.table
-            grid.show_trail(trail_of(reading, len(grid.table.rows)) if reading else TableEvaluation())
+            grid.show_trail(_trail_of(reading, len(grid.table.rows)) if reading else Trail())

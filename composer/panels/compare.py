@@ -36,7 +36,7 @@ _FURTHER = ("A file…", "Another ruleset in the repository…")
 _SAME = "They say the same. Layout, comments and the file's format are not changes."
 
 
-class BehaviourBar(QWidget):
+class _BehaviourBar(QWidget):
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._workspace, self._player = context.workspace, context.player
@@ -119,7 +119,7 @@ class ComparePanel(QWidget):
             box.activated.connect(lambda at, side=side: self._choose(side, at))
         self._summary = named(Label(look="muted"), "Summary of changes")
         self._fault = named(Message(), "Why they cannot be compared")
-        self._changes, self._behaviour = ChangesView(), BehaviourBar(context)
+        self._changes, self._behaviour = ChangesView(), _BehaviourBar(context)
         choices = row(
             Label("Compare", "muted"), self._boxes[0], Label("with", "muted"), self._boxes[1], grow=self._boxes
         )

@@ -28,7 +28,7 @@ _COMMANDS = (
 )
 
 
-class VersionTree(Tree):
+class _VersionTree(Tree):
     def paint_item(self, painter: QPainter, area: QRect, index: Index) -> None:
         row = self.rows.row_at(index)
         if not isinstance(row.key, VersionNumber):
@@ -41,7 +41,7 @@ class VersionTree(Tree):
         paint_badge(painter, area.adjusted(indent, 0, 0, 0), state)
 
 
-class RepositoryRows:
+class _RepositoryRows:
     """A name's versions are read only once it is unfolded."""
 
     def __init__(self, context: Context, tree: Tree) -> None:
@@ -107,8 +107,8 @@ class FilesPanel(QWidget):
         self._workspace, self._catalogue = context.workspace, context.catalogue
         actions = [context.actions[name] for name in _COMMANDS]
         self._place: object = None
-        self._tree = VersionTree("Open files")
-        self._stored = RepositoryRows(context, self._tree)
+        self._tree = _VersionTree("Open files")
+        self._stored = _RepositoryRows(context, self._tree)
         self._tree.pressed.connect(self._go)
         self._tree.entered_by_key.connect(self._go)
         offer_in_context_menu(self._tree, actions)

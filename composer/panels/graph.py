@@ -24,14 +24,14 @@ from composer.widgets.controls import ElidedLabel, action_button, button, check_
 from composer.widgets.diagram import ZOOM_STEP, Arrow, Diagram, DiagramBox, pen
 from composer.widgets.layouts import STRETCH, Hint, boxed, column, row
 from composer.wording import ruleset_title
-from engine.analysis.graph import GraphLink, Node, RuleGraph, Side, Subgraph
+from engine.analysis.graph import Link, Node, Part, RuleGraph, Side
 from engine.debugging.changes import is_same, value_in
 from engine.debugging.words import value_words
 from engine.facts.access import ABSENT
 from engine.model.words import counted, listing
 
 _ORDER = {"writes": 0, "wakes": 1, "reads": 2}  # in a cycle, the last kind points backwards
-ARROW_STYLES = {  # tone, width and dashes
+_ARROW_STYLES = {  # tone, width and dashes
     "reads": ("faint", 1.1, True),
     "writes": ("muted", 1.3, False),
     "wakes": ("accent", 1.6, False),
@@ -46,18 +46,18 @@ _MOST_NODES, _MOST_LINKS = 400, 1200  # more than this cannot be read as a whole
 _NEARBY, _BREADTH, _FURTHER = 22, 6, 24
 
 
-class HiddenNeighbours(NamedTuple):
+class _HiddenNeighbours(NamedTuple):
     """Stands for the neighbours of a node that are not shown."""
 
     node: Node
     side: Side
 
 
-def style_of(link: GraphLink) -> str:
+def _style_of(link: Link) -> str:
     return "cycle" if link.is_in_cycle else link.kind
 
 
-class Drawing:
+class _Drawing:
     def __init__(self, graph: RuleGraph, player: Player) -> None:
         self._graph, self._player = graph, player
         recording = player.recording
@@ -74,13 +74,13 @@ class Drawing:
     def name(self, node: Node) -> str:
         return node if isinstance(node, str) else self._graph.rules[node].rule.name
 
-    def boxes(self, part: Subgraph) -> list[DiagramBox]:
+    def boxes(self, part: Part) -> list[DiagramBox]:
         boxes = [self._field(each) if isinstance(each, str) else self._rule(each) for each in part.nodes]
         for (node, side), count in part.left_out.items():
             tip = f"Double-click to see more of what comes {side} {self.name(node)}."
             boxes.append(
                 DiagramBox(
-                    HiddenNeighbours(node, side),
+                    _HiddenNeighbours(node, side),
                     f"{count:,} more",
                     tone="accent",
                     is_round=True,
@@ -90,12 +90,12 @@ class Drawing:
             )
         return boxes
 
-    def arrows(self, part: Subgraph) -> list[Arrow]:
+    def arrows(self, part: Part) -> list[Arrow]:
         links = (each for each in part.links if not self._graph.adds_to(each.source, each.target))
         arrows = [self._arrow(each) for each in sorted(links, key=lambda each: _ORDER[each.kind])]
-        for more in map(HiddenNeighbours._make, part.left_out):
+        for more in map(_HiddenNeighbours._make, part.left_out):
             ends = (more, more.node) if more.side == "before" else (more.node, more)
-            arrows.append(Arrow(ends[0], ends[1], *ARROW_STYLES["reads"]))
+            arrows.append(Arrow(ends[0], ends[1], *_ARROW_STYLES["reads"]))
         return arrows
 
     def _rule(self, index: int) -> DiagramBox:
@@ -125,7 +125,7 @@ class Drawing:
             return replace(box, note=value_words(new))
         return replace(box, note=f"{value_words(old)} → {value_words(new)}", note_tone="text", fill="selected")
 
-    def _arrow(self, link: GraphLink) -> Arrow:
+    def _arrow(self, link: Link) -> Arrow:
         source, target = self.name(link.source), self.name(link.target)
         is_two_way = self._graph.adds_to(link.target, link.source)
         if is_two_way:
@@ -136,7 +136,7 @@ class Drawing:
             tip = f"A change of {source} wakes “{target}”."
         else:
             tip = f"“{target}” reads {source}." if link.kind == "reads" else f"“{source}” writes {target}."
-        return Arrow(link.source, link.target, *ARROW_STYLES[style_of(link)], tip=tip, is_two_way=is_two_way)
+        return Arrow(link.source, link.target, *_ARROW_STYLES[_style_of(link)], tip=tip, is_two_way=is_two_way)
 
     def account(self, node: Node) -> str:
         """What its arrows say, in words."""
@@ -149,15 +149,15 @@ class Drawing:
         return " ".join(f"{verb} {listing([*map(self.name, nodes)])}." for verb, nodes in parts if nodes)
 
 
-class Legend(QWidget):
+class _Legend(QWidget):
     def __init__(self) -> None:
         super().__init__()
         named(self, "Kinds of arrow")
         self._kinds: list[str] = []
 
-    def show_kinds(self, links: Sequence[GraphLink]) -> None:
-        used = set(map(style_of, links))
-        self._kinds = [each for each in ARROW_STYLES if each in used]
+    def show_kinds(self, links: Sequence[Link]) -> None:
+        used = set(map(_style_of, links))
+        self._kinds = [each for each in _ARROW_STYLES if each in used]
         self.updateGeometry()
         self.update()
 
@@ -172,7 +172,7 @@ class Legend(QWidget):
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             left, middle = 2, self.height() / 2
             for kind in self._kinds:
-                painter.setPen(pen(*ARROW_STYLES[kind]))
+                painter.setPen(pen(*_ARROW_STYLES[kind]))
                 painter.drawLine(QPointF(left, middle), QPointF(left + _LINE, middle))
                 painter.setPen(theme.colour("muted"))
                 painter.drawText(self.rect().adjusted(left + _LINE + 5, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, kind)
@@ -204,7 +204,7 @@ class GraphPanel(QWidget):
         self._fields.clicked.connect(self._draw)
         self._cycles = named(button("", self._next_cycle), "Go to the next cycle")
         self._summary = named(ElidedLabel(look="muted"), "About the graph")
-        self._legend = Legend()
+        self._legend = _Legend()
         self._matches = QStringListModel(self)
         foot = row(self._summary, self._legend, margins=(16, 2, 14, 4), spacing=12, grow=[self._summary])
         self._body = boxed(column(boxed(self._tools()), self.diagram, boxed(foot), spacing=0))
@@ -289,13 +289,13 @@ class GraphPanel(QWidget):
         inputs = graph, switches, self._centre, self._widened.total(), player.recording, player.position, player.action
         if inputs != self._drawn:
             self._drawn = inputs
-            drawing = Drawing(graph, player)
+            drawing = _Drawing(graph, player)
             part = self._part(graph, drawing, self._centre)
             self.diagram.show_diagram(drawing.boxes(part), drawing.arrows(part))
             self._legend.show_kinds(part.links)
             self._summary.say(_summary(graph, part))
 
-    def _part(self, graph: RuleGraph, drawing: Drawing, centre: Node) -> Subgraph:
+    def _part(self, graph: RuleGraph, drawing: _Drawing, centre: Node) -> Part:
         with_fields = self._fields.isChecked()
         if not self._nearby.isChecked():
             whole = graph.whole(with_fields=with_fields)
@@ -317,10 +317,10 @@ class GraphPanel(QWidget):
         if self._graph and isinstance(key, int | str) and self._graph.checked is self._context.checks.fresh:
             if isinstance(key, int):
                 self._workspace.select(("rule", key))
-            self._summary.say(Drawing(self._graph, self._context.player).account(key))
+            self._summary.say(_Drawing(self._graph, self._context.player).account(key))
 
     def _choose(self, key: object) -> None:
-        if isinstance(key, HiddenNeighbours):
+        if isinstance(key, _HiddenNeighbours):
             self._widened[key] += 1
             self.diagram.mark(key.node)
             self._draw()
@@ -355,7 +355,7 @@ class GraphPanel(QWidget):
         self.diagram.save((file.path.parent if file else Path.cwd()) / name)
 
 
-def _summary(graph: RuleGraph, part: Subgraph) -> str:
+def _summary(graph: RuleGraph, part: Part) -> str:
     shown = sum(isinstance(each, int) for each in part.nodes)
     rules = counted(len(graph.rules), "active rule")
     if graph.checked.errors:

@@ -47,7 +47,7 @@ _READINGS = {
     False: ("Read once and keep", "SideEffects is false: kept until a rule sets it, or asserts or updates its fact."),
 }
 
-WORKED_OUT = "≈"
+_WORKED_OUT = "≈"
 _MOST_OPENED_FACTS = 12
 
 _MOST_OPENED_TERMS, _MOST_OPENED_ABOVE_FACTS = 30, 6
@@ -65,7 +65,7 @@ _MENU = (
 
 
 @dataclass(frozen=True, slots=True)
-class TermEntry:
+class _TermEntry:
     """`text` is dragged or double-clicked into an editor. `actions` is the row's menu, by wording."""
 
     text: str = ""
@@ -73,7 +73,7 @@ class TermEntry:
 
 
 @dataclass(frozen=True, slots=True)
-class MemberEntry:
+class _MemberEntry:
     """A fact type or an enum, or what `path` leads to from it. The root fact has no name here."""
 
     type_name: str
@@ -82,17 +82,17 @@ class MemberEntry:
     owner: FactType | None = None  # the fact itself, or the one that has the member; None for an enum
 
 
-class MemberMenu(QMenu):
+class _MemberMenu(QMenu):
     def __init__(self, parent: QWidget, workspace: Workspace, commands: FactTypeCommands) -> None:
         super().__init__(parent)
         self._workspace, self._commands = workspace, commands
         named(self, "Types").setToolTipsVisible(True)
 
-    def fill(self, checked: Checked, entry: MemberEntry | TermEntry, insert: Callable[[], None]) -> None:
+    def fill(self, checked: Checked, entry: _MemberEntry | _TermEntry, insert: Callable[[], None]) -> None:
         self.clear()
         if entry.text:
             self._offer("Insert in the rule", insert)
-        if isinstance(entry, TermEntry):
+        if isinstance(entry, _TermEntry):
             for text, command in entry.actions.items():
                 self._offer(text, command)
         elif entry.owner is None:
@@ -102,7 +102,7 @@ class MemberMenu(QMenu):
         else:
             self._offer_for_fact(checked, entry.type_name, entry.owner)
 
-    def _offer_for_enum(self, checked: Checked, entry: MemberEntry) -> None:
+    def _offer_for_enum(self, checked: Checked, entry: _MemberEntry) -> None:
         commands, enum = self._commands, entry.type_name
         is_ours = any(each.name == enum for each in checked.ruleset.enums)
         if is_ours:
@@ -128,7 +128,7 @@ class MemberMenu(QMenu):
                 Symbol("type", fact.name), partial(commands.delete_type, fact.name) if is_ours else None
             )
 
-    def _offer_for_member(self, checked: Checked, entry: MemberEntry, owner: FactType) -> None:
+    def _offer_for_member(self, checked: Checked, entry: _MemberEntry, owner: FactType) -> None:
         commands, fact, path = self._commands, entry.type_name, entry.path
         member = owner.members.get(path[-1])
         start = checked.scope.find(fact) if fact else checked.root
@@ -166,7 +166,7 @@ class MemberMenu(QMenu):
         return action
 
 
-class MemberRows:
+class _MemberRows:
     def __init__(self, checked: Checked) -> None:
         self._checked = checked
         self._is_inference = checked.scope.has_working_memory
@@ -204,7 +204,7 @@ class MemberRows:
             "Selectivity": declared.selectivity,
         }
         stated = (f"{label}: {value}" for label, value in details.items() if value not in (None, ""))
-        entry = MemberEntry(name, (), name_text(name) if self._is_inference else "", fact)
+        entry = _MemberEntry(name, (), name_text(name) if self._is_inference else "", fact)
         return Row(
             (Cell(fact.name, is_bold=True, note=f"{kind}  ⋯".strip()),),
             key=name,
@@ -217,33 +217,33 @@ class MemberRows:
     def _enum_row(self, enum: EnumType) -> Row:
         text = name_text(enum.name)
         values = [
-            Row((Cell(each, note="⋯"),), each, MemberEntry(enum.name, (each,), f"{text}.{word_text(each)}"))
+            Row((Cell(each, note="⋯"),), each, _MemberEntry(enum.name, (each,), f"{text}.{word_text(each)}"))
             for each in enum.numbers
         ]
         cell = Cell(enum.name, is_bold=True, note="choices  ⋯")
-        return Row((cell,), enum.name, MemberEntry(enum.name), children=(lambda: values) if values else None)
+        return Row((cell,), enum.name, _MemberEntry(enum.name), children=(lambda: values) if values else None)
 
-    def _own_rows(self, fact: FactType, above: MemberEntry) -> list[Row]:
+    def _own_rows(self, fact: FactType, above: _MemberEntry) -> list[Row]:
         methods = [_inside(above, fact, name, "()") for name in fact.methods if self._is_inference]
         rows = [Row((Cell(f"{e.path[0]}()", note=self._noted(e, "method")),), e.path, e) for e in methods]
         return self._member_rows(fact, above) + rows
 
-    def _member_rows(self, owner: FactType, above: MemberEntry) -> list[Row]:
+    def _member_rows(self, owner: FactType, above: _MemberEntry) -> list[Row]:
         return [self._member_row(member, _inside(above, owner, name)) for name, member in owner.members.items()]
 
-    def _member_row(self, member: FactMember, entry: MemberEntry) -> Row:
+    def _member_row(self, member: FactMember, entry: _MemberEntry) -> Row:
         inner, path = held_fact(member), (*filter(None, [entry.type_name]), *entry.path)
         is_nameless = isinstance(member.type, FactType) and member.is_inferred and member.type.name == member.name
         words = "fact" if is_nameless else type_words(member.type)
         words += " or null" * (member.is_optional and not member.is_inferred and not isinstance(member.type, Nullable))
-        words = self._noted(entry, f"{WORKED_OUT} {words}" if member.is_inferred else words)
+        words = self._noted(entry, f"{_WORKED_OUT} {words}" if member.is_inferred else words)
         note, tone = ("which type?", "warning") if path in self.needed else (words, "muted")
         origin = ", worked out from the rules" if member.is_inferred else member.source and f", from {member.source}"
         default = (
             "" if member.default is NO_DEFAULT else f", starts as {json_text(json_value(member.default, member.type))}"
         )
         item = "[0]" if isinstance(member.type, ListType) else '[""]' if isinstance(member.type, MapType) else ""
-        holder = MemberEntry(entry.type_name, entry.path, entry.text + item)
+        holder = _MemberEntry(entry.type_name, entry.path, entry.text + item)
         return Row(
             (Cell(member.name, note=note, note_tone=tone),),
             key=member.name,
@@ -253,7 +253,7 @@ class MemberRows:
             starts_open=len(path) == 1,
         )
 
-    def _noted(self, entry: MemberEntry, words: str) -> str:
+    def _noted(self, entry: _MemberEntry, words: str) -> str:
         """Adds how the member is read, where that is unusual for its kind of fact."""
         fact = entry.owner
         if not self._is_inference or len(entry.path) != 1 or fact is None:
@@ -262,12 +262,12 @@ class MemberRows:
         return words if is_kept == bool(fact.selector or fact.table) else f"{words}, {'kept' if is_kept else 'afresh'}"
 
 
-def _inside(above: MemberEntry, owner: FactType, name: str, ending: str = "") -> MemberEntry:
+def _inside(above: _MemberEntry, owner: FactType, name: str, ending: str = "") -> _MemberEntry:
     text = f"{above.text}.{word_text(name)}" if above.text else name_text(name)
-    return MemberEntry(above.type_name, (*above.path, name), text + ending, owner)
+    return _MemberEntry(above.type_name, (*above.path, name), text + ending, owner)
 
 
-class MemberTree(Tree):
+class _MemberTree(Tree):
     menu_wanted = Signal(QModelIndex)  # by a right click, Enter, or a click on the row's note
 
     def __init__(self, text_at: Callable[[Index], str]) -> None:
@@ -307,7 +307,7 @@ class MemberTree(Tree):
                 self.menu_wanted.emit(index)
 
 
-def term_rows(context: Context) -> list[Row]:
+def _term_rows(context: Context) -> list[Row]:
     if context.workspace.vocabulary:  # its own panel lists them
         return []
     ruleset = context.workspace.ruleset
@@ -328,13 +328,13 @@ def _group(context: Context, holder: TermOwner, title: Cell, menu: Mapping[str, 
 
     def children() -> list[Row]:
         first = Row(
-            (Cell("Add a term…", "accent"),), "add", TermEntry(actions=menu), tip="A term gives rules your own words."
+            (Cell("Add a term…", "accent"),), "add", _TermEntry(actions=menu), tip="A term gives rules your own words."
         )
         return [_row(context, each, is_own) for each in entries] or [first] * is_own
 
     key = "terms", title.text, title.note
     is_open = len(entries) <= (_MOST_OPENED_ABOVE_FACTS if is_own else _MOST_OPENED_TERMS)
-    return Row((title,), key, TermEntry(actions=menu), children=children, starts_open=is_open)
+    return Row((title,), key, _TermEntry(actions=menu), children=children, starts_open=is_open)
 
 
 def _row(context: Context, entry: Term | ValueSet, is_own: bool) -> Row:
@@ -354,7 +354,7 @@ def _row(context: Context, entry: Term | ValueSet, is_own: bool) -> Row:
     else:
         cell, text, meaning = Cell("…".join(entry.words)), term_text(entry), workspace.reading(entry)
     tip = "\n".join(filter(None, (entry.name, meaning, entry.description)))
-    return Row((cell,), (symbol.kind, entry.name), TermEntry(text, actions), tip=tip)
+    return Row((cell,), (symbol.kind, entry.name), _TermEntry(text, actions), tip=tip)
 
 
 class MembersPanel(QWidget):
@@ -364,11 +364,11 @@ class MembersPanel(QWidget):
         self._commands = FactTypeCommands(context, self)
         self._shown: object = None
         self._needed: list[MemberPath] = []
-        self._tree = MemberTree(self._text_at)
+        self._tree = _MemberTree(self._text_at)
         self._tree.menu_wanted.connect(self._pop_up)
         self._tree.clicked.connect(self._offer_first_step)
         self._tree.doubleClicked.connect(self._insert)
-        self._menu = MemberMenu(self, self._workspace, self._commands)
+        self._menu = _MemberMenu(self, self._workspace, self._commands)
         rename, uses, delete = (partial(self._choose, each) for each in ("Rename…", "Find uses", "Delete"))
         with_own_keys(self._tree, rename=rename, rename_symbol=rename, find_uses=uses, delete=delete)
         self._asking = Label(wraps=True)
@@ -405,19 +405,19 @@ class MembersPanel(QWidget):
         if checked is self._shown and checked:
             return
         self._shown = checked
-        members = MemberRows(checked) if checked else None
+        members = _MemberRows(checked) if checked else None
         self._needed = members.needed if members else []
         self._question.setVisible(bool(self._needed))
         if self._needed:
             self._asking.setText(f"The result depends on the type of {'.'.join(self._needed[0])}. Which is it?")
         rows = members.top() if members else []
-        terms = term_rows(self._context)  # its own come first, or a fact of some size would push them out of sight
+        terms = _term_rows(self._context)  # its own come first, or a fact of some size would push them out of sight
         self._tree.rows.show([*terms[:1], *rows, *terms[1:]] if checked else [])
         self._hint.setVisible(bool(checked) and not rows)
         self._keep.setVisible(bool(checked and self._workspace.is_inference and undeclared_xml_facts(checked)))
         notes = [f"From {name}" for name in source.names]
         if members and members.has_worked_out_types:
-            notes.append(f"{WORKED_OUT} worked out from the rules. Click a type to choose it.")
+            notes.append(f"{_WORKED_OUT} worked out from the rules. Click a type to choose it.")
         self._legend.setText("\n".join(notes))
         self._legend.setVisible(bool(notes))
 
@@ -431,10 +431,10 @@ class MembersPanel(QWidget):
     def _text_at(self, index: Index) -> str:
         """Where the selected rule has a name for the fact, that stands in for the type's."""
         entry, rule = self._tree.rows.row_at(index).subject, self._workspace.item
-        if not isinstance(entry, MemberEntry | TermEntry):
+        if not isinstance(entry, _MemberEntry | _TermEntry):
             return ""
         for slot in rule.slots if isinstance(rule, Rule) else ():
-            if isinstance(entry, MemberEntry) and slot.type.name == entry.type_name:
+            if isinstance(entry, _MemberEntry) and slot.type.name == entry.type_name:
                 return name_text(slot.name) + entry.text.removeprefix(name_text(entry.type_name))
         return entry.text
 

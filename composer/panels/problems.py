@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 # The command behind each link.
 _MENU = ("debug_finding", "waive_finding", "check_rules")
-LINKS = {
+_LINKS = {
     "Debug example": "debug_finding",
     "Waive…": "waive_finding",
     "Unwaive": "waive_finding",
@@ -37,7 +37,7 @@ _MESSAGE = 2  # the column
 _MARGIN = 6
 
 
-def finding_rows(findings: Findings, *, has_errors: bool, can_edit: bool) -> Iterator[Row]:
+def _finding_rows(findings: Findings, *, has_errors: bool, can_edit: bool) -> Iterator[Row]:
     """With errors in the rules, it goes without saying that little else was checked."""
     report, tone = findings.report, "text" if findings.is_fresh else "muted"
     for each in report.findings if report else ():
@@ -77,7 +77,7 @@ class ProblemsPanel(Table):
     def __init__(self, context: Context) -> None:
         super().__init__("Problems", {"Kind": 16, "Place": 28, "Problem": 0, "Example": 15, "Waiver": 12})
         self._workspace, self._checks, self._findings = context.workspace, context.checks, context.findings
-        self._links = {link: context.actions[name] for link, name in LINKS.items()}
+        self._links = {link: context.actions[name] for link, name in _LINKS.items()}
         self._tall = -1
         self.visited.connect(self._note)
         self.clicked.connect(self._click)
@@ -91,7 +91,7 @@ class ProblemsPanel(Table):
     def _refresh(self) -> None:
         found, findings = self._checks.diagnostics, self._findings
         has_errors = any(each.severity == "error" for each in found)
-        further = [*finding_rows(findings, has_errors=has_errors, can_edit=not self._workspace.document.is_read_only)]
+        further = [*_finding_rows(findings, has_errors=has_errors, can_edit=not self._workspace.document.is_read_only)]
         verdict = "No problems. " if findings.is_fresh else ""
         self.empty_text = f"{verdict}Mistakes in the rules are listed here as you type." if self._checks.checked else ""
         self.rows.show(

@@ -19,7 +19,7 @@ _LONGEST_VERSION = 16
 _OPTIONS = ("ties", "arithmetic", "set_timezone", "set_limit")
 
 
-class VersionNotice(QWidget):
+class _VersionNotice(QWidget):
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._workspace = context.workspace
@@ -53,7 +53,7 @@ class RulesetHeader(QWidget):
         options = menu_button("Options", "Options of a run", (context.actions[name] for name in _OPTIONS))
         self._running = boxed(row(Label("Mode:", "muted"), self._mode, options, spacing=2))
         parts = self._title, self._version, STRETCH, named(self._options, "Options in force"), self._running
-        self.setLayout(column(row(*parts, spacing=10), VersionNotice(context), margins=(16, 8, 12, 0)))
+        self.setLayout(column(row(*parts, spacing=10), _VersionNotice(context), margins=(16, 8, 12, 0)))
         self._workspace.changed.connect(self._refresh)
 
     def _refresh(self) -> None:

@@ -6,22 +6,34 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
 from composer.document.edits import spliced
-from composer.editors.assistant import Assistant, snippet_in
+from composer.editors.assistant import Assistant
+from composer.editors.assistant import snippet_in
 from composer.editors.part_editor import PartEditor
 from composer.state.context import Context
 from composer.state.workspace import Spot
-from composer.widgets.controls import ElidedLabel, Message, action_button, button, named, offer_in_context_menu
-from composer.widgets.item_views import Cell, Row, Table
-from composer.widgets.layouts import Hint, boxed, column, row, splitter
+from composer.widgets.controls import ElidedLabel
+from composer.widgets.controls import Message
+from composer.widgets.controls import action_button
+from composer.widgets.controls import button
+from composer.widgets.controls import named
+from composer.widgets.controls import offer_in_context_menu
+from composer.widgets.item_views import Cell
+from composer.widgets.item_views import Row
+from composer.widgets.item_views import Table
+from composer.widgets.layouts import Hint
+from composer.widgets.layouts import boxed
+from composer.widgets.layouts import column
+from composer.widgets.layouts import row
+from composer.widgets.layouts import splitter
 from composer.widgets.own_keys import with_own_keys
 from engine.model.documents import Scenario
 from engine.model.words import counted
 from engine.scenarios.running import coverage_words
 
-MARKS = {"passed": ("✓ Passed", "good"), "failed": ("✕ Failed", "error"), "error": ("⚠ Error", "warning")}
+_MARKS = {"passed": ("✓ Passed", "good"), "failed": ("✕ Failed", "error"), "error": ("⚠ Error", "warning")}
 
 
-class Expectations(QWidget):
+class _Expectations(QWidget):
     """The box edits the selected expectation or, past the last one, starts another. An emptied one is removed."""
 
     def __init__(self, context: Context) -> None:
@@ -70,7 +82,7 @@ class Expectations(QWidget):
             text = Cell(" ".join(expected[number].split()), is_code=True)
             if not results:
                 return Row((Cell(), text, Cell()))
-            return Row((Cell(*MARKS[results[number].status]), text, Cell(results[number].actual or "as expected")))
+            return Row((Cell(*_MARKS[results[number].status]), text, Cell(results[number].actual or "as expected")))
 
         self._title.say(scenario.name if scenario else "")
         self._fault.say(verdict.error if verdict else "", "error-box")
@@ -127,7 +139,7 @@ class ScenariosPanel(QWidget):
             self._summary, self._cancel, self._run, *tools, margins=(14, 2, 12, 0), spacing=10, grow=[self._summary]
         )
         upper = boxed(column(bar, self._list, spacing=0))
-        self._body = splitter(Qt.Orientation.Vertical, (upper, 190, 1), (Expectations(context), 230, 1))
+        self._body = splitter(Qt.Orientation.Vertical, (upper, 190, 1), (_Expectations(context), 230, 1))
         self._hint = Hint(
             "A scenario is a set of test facts with the outcome that you expect of them. "
             "Scenarios run again after each edit, and show what it broke.",
@@ -164,6 +176,6 @@ class ScenariosPanel(QWidget):
             return Row((Cell("⚠ No test", "warning"), name, Cell("It expects nothing, so it cannot pass.", "muted")))
         if verdict is None:
             return Row((Cell("Not run", "muted"), name, Cell()))
-        mark, tone = MARKS[verdict.status]
+        mark, tone = _MARKS[verdict.status]
         found = " ".join(verdict.complaints) or f"{counted(len(verdict.results), 'expectation')} met"
         return Row((Cell(mark, tone if self._runs.is_fresh else "muted"), name, Cell(found, "muted")))

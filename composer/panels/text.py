@@ -68,7 +68,7 @@ class PageEditor(CodeEditor):
         return Colouring(self._lexer, f"format 1\n{kind[0] if kind else 'table'}\n{text}").formats(2)
 
 
-def located(checked: Checked, text: str, position: int, ruleset: int) -> LocatedSnippet | None:
+def _located(checked: Checked, text: str, position: int, ruleset: int) -> LocatedSnippet | None:
     """`checked` is of the ruleset with that number, and says nothing about the others."""
     head = _item_start(text, position)
     if text.count("\nruleset", 0, position) + text.startswith("ruleset") != ruleset + 1:
@@ -209,7 +209,7 @@ class TextPanel(QWidget):
 
     def _locate(self, position: int) -> LocatedSnippet | None:
         checked = self._checks.checked
-        return located(checked, self._code.text, position, self._workspace.selection.ruleset) if checked else None
+        return _located(checked, self._code.text, position, self._workspace.selection.ruleset) if checked else None
 
     def _point_out_fault(self) -> None:
         if self._assistant.is_listing:  # half a word is no fault yet

@@ -65,7 +65,7 @@ class _Slider(QSlider):
         return QStyle.sliderValueFromPosition(0, self.maximum(), x - _HANDLE // 2, self.width() - _HANDLE)
 
 
-class Scrubber(QWidget):
+class _Scrubber(QWidget):
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._player, actions = context.player, context.actions
@@ -94,17 +94,17 @@ class Scrubber(QWidget):
             self._differences.setToolTip(tooltip("Go to the next step that differs." + f"\nGone: {gone}" * bool(gone)))
 
 
-def step_title(step: Step) -> str:
+def _step_title(step: Step) -> str:
     """A rule that fires for other facts is not repeating itself."""
     return f"{step.name} ↻" if step.repeat and not step.facts else step.name
 
 
-def difference_words(recording: Recording, number: int) -> str:
+def _difference_words(recording: Recording, number: int) -> str:
     difference = recording.differences.get(number)
     return f"≠ since the edit: {_DIFFERENCES[difference.kind]}" if difference else ""
 
 
-def step_summary(player: Player, number: int, *, is_brief: bool = False) -> Cell:
+def _step_summary(player: Player, number: int, *, is_brief: bool = False) -> Cell:
     """A brief one leaves out old values, and whose members they are."""
     step, recording = player.steps[number - 1], player.recording
     assert recording is not None
@@ -191,7 +191,7 @@ class TimelinePanel(QWidget):
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._player = player = context.player
-        self._scrubber, self._cards = Scrubber(context), _Cards()
+        self._scrubber, self._cards = _Scrubber(context), _Cards()
         self._cards.visited.connect(lambda number: player.go_to(number + 1))
         self._run = boxed(column(self._scrubber, self._cards, margins=(14, 0, 14, 8), spacing=4))
         self._hint = NoRunHint(
@@ -220,12 +220,14 @@ class TimelinePanel(QWidget):
         assert recording is not None
         step, is_current = player.steps[number - 1], number == player.position
         dot = "● " if player.stops.has(on_rule(step.name)) else ""
-        difference = difference_words(recording, number)
+        difference = _difference_words(recording, number)
         tone = "muted" if number > player.position else "text"
-        title = Cell(f"{number:,}  {dot}{step_title(step)}", tone, is_current, note=difference[:1], note_tone="keyword")
+        title = Cell(
+            f"{number:,}  {dot}{_step_title(step)}", tone, is_current, note=difference[:1], note_tone="keyword"
+        )
         facts = [Cell(f"for {facts_words(step.facts) or 'no fact'}", "muted")] if player.is_inference else []
-        summary = step_summary(player, number, is_brief=True)
-        tip = "\n".join(filter(None, (title.text, *step.facts, step_summary(player, number).text, difference)))
+        summary = _step_summary(player, number, is_brief=True)
+        tip = "\n".join(filter(None, (title.text, *step.facts, _step_summary(player, number).text, difference)))
         if number > player.position:
             return Row((title, *facts, Cell("still to come", "faint")), tip=tip)
         is_marked = summary.tone in ("error", "warning")
@@ -233,7 +235,7 @@ class TimelinePanel(QWidget):
         return Row(cells, fill=f"{summary.tone}_fill" if is_marked else "selected" if is_current else "panel", tip=tip)
 
 
-class EventTable(Table):
+class _EventTable(Table):
     def __init__(self, context: Context) -> None:
         super().__init__("Tracking events", {"Step": 10, "Event": 18, "Outcome": 12, "Details": 0}, padding=8)
         self._player = context.player
@@ -278,7 +280,7 @@ class TracePanel(QStackedWidget):
         super().__init__()
         self._workspace, self._player = context.workspace, context.player
         self._steps = Table("Trace", {"Step": 10, "Rule": 28, "If": 10, "What happened": 0, "Woke": 36}, padding=8)
-        self._events = EventTable(context)
+        self._events = _EventTable(context)
         self._steps.empty_text = "After a run, every step is listed here with what it changed and printed. Press F5."
         self._steps.visited.connect(lambda number: self._player.go_to(number + 1))
         self.addWidget(self._steps)
@@ -303,10 +305,10 @@ class TracePanel(QStackedWidget):
         step, rules = self._player.steps[index], self._workspace.ruleset.rules
         woke = f"woke {listing([rules[each].name for each in step.woke])}" if step.woke else ""
         recording, tone = self._player.recording, "text" if index < self._player.position else "muted"
-        difference = difference_words(recording, index + 1) if recording else ""
-        title = Cell(step_title(step), tone, note=difference[:1], note_tone="keyword")
+        difference = _difference_words(recording, index + 1) if recording else ""
+        title = Cell(_step_title(step), tone, note=difference[:1], note_tone="keyword")
         match = _RESULTS[step.result]
         if step.facts:
             match = Cell(f"{'for' if step.result else 'else, for'} {facts_words(step.facts)}", "muted")
-        summary = step_summary(self._player, index + 1)
+        summary = _step_summary(self._player, index + 1)
         return Row((Cell(f"{index + 1:,}", "muted"), title, match, summary, Cell(woke, "muted")))

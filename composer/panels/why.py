@@ -35,14 +35,14 @@ _MOST_DRAWN = 4
 _LEFT = 42
 _GAP = 14
 
-FURTHER = "further"  # the key of a row that shows its line at the top, since indenting has left no room
+_FURTHER = "further"  # the key of a row that shows its line at the top, since indenting has left no room
 
 _WRAPPED = Qt.TextFlag.TextWordWrap | Qt.AlignmentFlag.AlignVCenter
 _DEEPEST = 8
 _TONES = {"set": "accent", "given": "muted", "note": "muted", "error": "error", "fired": "good"}
 
 
-class CycleDrawing(QWidget):
+class _CycleDrawing(QWidget):
     def __init__(self) -> None:
         super().__init__()
         named(self, "The loop")
@@ -103,13 +103,13 @@ def _fields(links: Sequence[Link], source: int) -> str:
 class _WrappingDelegate(RowDelegate):
     def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
         tree = self.parent()
-        assert isinstance(tree, LineTree)
+        assert isinstance(tree, _LineTree)
         width = tree.viewport().width() - tree.indentation() * len(tree.keys_to(index.sibling(index.row(), 0))) - 6
         text = shortened(tree.rows.row_at(index).cells[0].text)
         return QSize(0, tree.fontMetrics().boundingRect(QRect(0, 0, width, 0), _WRAPPED, text).height() + 6)
 
 
-class LineTree(Tree):
+class _LineTree(Tree):
     def __init__(self, name: str) -> None:
         super().__init__(name)
         self.setItemDelegate(_WrappingDelegate(self))
@@ -131,7 +131,7 @@ class LineTree(Tree):
             self.scheduleDelayedItemsLayout()
 
 
-def line_rows(lines: Sequence[Line], depth: int = 0) -> list[Row]:
+def _line_rows(lines: Sequence[Line], depth: int = 0) -> list[Row]:
     return [
         Row(
             (Cell(each.words, _TONES.get(each.kind, "text") if depth or each.kind != "set" else "text"),),
@@ -144,10 +144,10 @@ def line_rows(lines: Sequence[Line], depth: int = 0) -> list[Row]:
     ]
 
 
-def expanded(lines: Iterable[Line], depth: int = 0) -> list[Line]:
+def _expanded(lines: Iterable[Line], depth: int = 0) -> list[Line]:
     """With all that shows at first, which may take too long for the UI thread."""
     return [
-        replace(each, more=below.copy if (below := expanded(each.children, depth + 1)) else None)
+        replace(each, more=below.copy if (below := _expanded(each.children, depth + 1)) else None)
         if _starts_open(each, depth)
         else each
         for each in lines
@@ -160,11 +160,11 @@ def _starts_open(line: Line, depth: int) -> bool:
 
 def _below(line: Line, depth: int) -> list[Row]:
     if depth > _DEEPEST:
-        return [Row((Cell("Follow it further…", "accent"),), FURTHER, line)]
-    return line_rows(line.children, depth)
+        return [Row((Cell("Follow it further…", "accent"),), _FURTHER, line)]
+    return _line_rows(line.children, depth)
 
 
-class ProposalBar(QWidget):
+class _ProposalBar(QWidget):
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._context = context
@@ -245,8 +245,8 @@ class WhyPanel(QWidget):
         self._is_leading = False
         self._title = named(Label(look="part", wraps=True), "Question")
         self._title.setMinimumWidth(1)
-        self._proposal = ProposalBar(context)
-        self._cycle, self._tree = CycleDrawing(), LineTree("Answer")
+        self._proposal = _ProposalBar(context)
+        self._cycle, self._tree = _CycleDrawing(), _LineTree("Answer")
         self._tree.clicked.connect(self._take)
         self._tree.doubleClicked.connect(partial(self._take, into_text=True))
         self._tree.entered_by_key.connect(self._take)
@@ -289,7 +289,7 @@ class WhyPanel(QWidget):
 
         def work(cancel: Event) -> WhyAnswer | None:
             answer = question.answer(recording.timeline, step, action)
-            return answer and replace(answer, lines=expanded(answer.lines))
+            return answer and replace(answer, lines=_expanded(answer.lines))
 
         self._job.start(work, partial(self._show, recording))
 
@@ -303,7 +303,7 @@ class WhyPanel(QWidget):
         self._cycle.show_cycle(answer.cycle, [each.name for each in recording.checked.ruleset.rules])
         ways = answer.cycle.ways_out if answer.cycle else ()
         offers = [Row((Cell(f"→ {each.words}", "accent"),), each.words, each) for each in ways]
-        lines = line_rows(answer.lines)
+        lines = _line_rows(answer.lines)
         self._tree.rows.show([*offers, *lines] if answer.cycle and answer.cycle.links else [*lines, *offers])
         self._tree.scrollToTop()
         self.show()
@@ -322,8 +322,8 @@ class WhyPanel(QWidget):
         if isinstance(chosen.subject, WayOut):
             ruleset = replace(chosen.subject.ruleset, scenarios=self._workspace.ruleset.scenarios)
             self._workspace.edit_ruleset("way out of the loop", ruleset)
-        elif chosen.key == FURTHER:
-            self._tree.rows.show(line_rows([chosen.subject]))
+        elif chosen.key == _FURTHER:
+            self._tree.rows.show(_line_rows([chosen.subject]))
         else:
             self._lead_to(chosen.subject, into_text)
 

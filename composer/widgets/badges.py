@@ -12,7 +12,7 @@ _COLOURS = {"draft": ("warning", "warning_fill"), "deployed": ("good", "good_fil
 _PADDING = 9
 
 
-def badge_size(text: str) -> QSize:
+def _badge_size(text: str) -> QSize:
     metrics = QFontMetrics(theme.font())
     return QSize(metrics.horizontalAdvance(text) + 2 * _PADDING, metrics.height() + 4)
 
@@ -20,7 +20,7 @@ def badge_size(text: str) -> QSize:
 def paint_badge(painter: QPainter, area: QRect, text: str) -> None:
     """At the left of the area. The text's last word is the state."""
     tone, fill = _COLOURS.get(text.rpartition(" ")[2], ("muted", "line"))
-    size = badge_size(text)
+    size = _badge_size(text)
     pill = QRectF(area.left(), area.center().y() + 1 - size.height() / 2, size.width(), size.height())
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     painter.setPen(Qt.PenStyle.NoPen)
@@ -33,7 +33,7 @@ def paint_badge(painter: QPainter, area: QRect, text: str) -> None:
 
 class Badge(Label):
     def sizeHint(self) -> QSize:
-        return badge_size(self.text()) + QSize(0, 2)
+        return _badge_size(self.text()) + QSize(0, 2)
 
     def minimumSizeHint(self) -> QSize:
         return self.sizeHint()

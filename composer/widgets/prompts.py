@@ -54,7 +54,7 @@ def cancellable(command: Callable[P, object]) -> Callable[P, None]:
 
 
 def tell(parent: QWidget, headline: str, explanation: str, details: str = "") -> None:
-    box = message_box(parent, headline, explanation)
+    box = _message_box(parent, headline, explanation)
     box.setDetailedText(details)
     box.exec()
     box.deleteLater()
@@ -73,22 +73,22 @@ def reporting(window: QWidget, headline: str) -> Iterator[None]:
 
 def choose(parent: QWidget, headline: str, explanation: str, *answers: str) -> str:
     """The first answer is the default, and should be the one that loses nothing."""
-    return answer_of(message_box(parent, headline, explanation), answers)
+    return _answer_of(_message_box(parent, headline, explanation), answers)
 
 
 def confirm_loss(parent: QWidget, headline: str, explanation: str, answer: str) -> None:
-    answer_of(message_box(parent, headline, explanation), [answer], loses=True)
+    _answer_of(_message_box(parent, headline, explanation), [answer], loses=True)
 
 
 def choose_over(window: QWidget, headline: str, things: Sequence[str], *answers: str, loses: bool = False) -> str:
     """Lists all that is at stake. Enter gives the first answer, or cancels if even that `loses` it."""
-    box = message_box(window, headline, first_lines([shortened(each, _LONGEST_LINE) for each in things], _IN_VIEW))
+    box = _message_box(window, headline, first_lines([shortened(each, _LONGEST_LINE) for each in things], _IN_VIEW))
     if things[_IN_VIEW:] or any(len(each) > _LONGEST_LINE for each in things):
         box.setDetailedText("\n".join(things))
-    return answer_of(box, answers, loses=loses)
+    return _answer_of(box, answers, loses=loses)
 
 
-def message_box(parent: QWidget, headline: str, explanation: str) -> QMessageBox:
+def _message_box(parent: QWidget, headline: str, explanation: str) -> QMessageBox:
     box = QMessageBox(parent)
     box.setWindowTitle("Rule Composer")
     box.setIcon(QMessageBox.Icon.Warning)
@@ -97,7 +97,7 @@ def message_box(parent: QWidget, headline: str, explanation: str) -> QMessageBox
     return box
 
 
-def answer_of(box: QMessageBox, answers: Sequence[str], *, loses: bool = False) -> str:
+def _answer_of(box: QMessageBox, answers: Sequence[str], *, loses: bool = False) -> str:
     """Enter cancels if even the first answer `loses` work."""
     roles = (QMessageBox.ButtonRole.AcceptRole, QMessageBox.ButtonRole.DestructiveRole)
     buttons = [box.addButton(answer, roles[loses or number > 0]) for number, answer in enumerate(answers)]

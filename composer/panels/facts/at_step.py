@@ -44,9 +44,9 @@ from engine.model.errors import RuleError
 from engine.model.types import LibraryType, ListType
 from engine.model.words import counted, first_lines, listing
 
-PAGE = 100
+_PAGE = 100
 
-FIELDS = ("fields",)  # the key of their row
+_FIELDS = ("fields",)  # the key of their row
 
 _MOST_OPENED_NODES = 5
 
@@ -68,36 +68,36 @@ _MOST_OPENED = 20
 _MOST_WARNINGS = 2
 
 
-def paged(numbers: range, row_at: Callable[[int], Row], first: int = 0) -> list[Row]:
+def _paged(numbers: range, row_at: Callable[[int], Row], first: int = 0) -> list[Row]:
     """`first` is what the first of all rows is called."""
-    if len(numbers) <= PAGE:
+    if len(numbers) <= _PAGE:
         return [*map(row_at, numbers)]
-    size = PAGE
-    while len(numbers) > size * PAGE // 10:
+    size = _PAGE
+    while len(numbers) > size * _PAGE // 10:
         size *= 10
     parts = (numbers[at : at + size] for at in range(0, len(numbers), size))
     return [
         Row(
             (Cell(f"{each[0] + first:,} to {each[-1] + first:,}", "muted"), Cell()),
             key=("page", each[0], size),
-            children=partial(paged, each, row_at, first),
+            children=partial(_paged, each, row_at, first),
             is_wide=True,
         )
         for each in parts
     ]
 
 
-def changed_row(label: str, change: NodeChange) -> Row:
+def _changed_row(label: str, change: NodeChange) -> Row:
     note = "new" if change.old is None else f"was {change.old or 'empty'}"
     value = Cell(change.new, is_bold=True, is_code=True, note=note, note_tone="warning")
     name = Cell(change.path.rpartition("/")[2])
     return Row((name, value), change.path, (label, change), "warning_fill", tip=f"{change.path}: {change.new}, {note}")
 
 
-def fields_row(replay: Replay, document: str) -> Row:
+def _fields_row(replay: Replay, document: str) -> Row:
     """It starts closed, since the document has to be read for it."""
     rows = partial(_field_rows if replay.timeline.root_document else _node_rows, replay, document)
-    return Row((Cell("Values that rules use", "muted"), Cell()), FIELDS, children=rows, is_wide=True)
+    return Row((Cell("Values that rules use", "muted"), Cell()), _FIELDS, children=rows, is_wide=True)
 
 
 def _node_rows(replay: Replay, document: str) -> list[Row]:
@@ -111,7 +111,7 @@ def _node_rows(replay: Replay, document: str) -> list[Row]:
         is_open = len(labels) <= _MOST_OPENED_NODES
         return Row((name, Cell()), label, tip=label, children=rows, starts_open=is_open, is_wide=True)
 
-    return paged(range(len(labels)), row_at, 1)
+    return _paged(range(len(labels)), row_at, 1)
 
 
 def _field_rows(replay: Replay, label: str) -> list[Row]:
@@ -129,10 +129,10 @@ def _rows(parent: FactNode) -> list[Row]:
         children = partial(_rows, slot) if slot.has_children else None
         return Row((Cell(slot.title), Cell(slot.words, is_code=True)), slot.key, slot, children=children)
 
-    return paged(range(len(slots)), row_at)
+    return _paged(range(len(slots)), row_at)
 
 
-class StepRows:
+class _StepRows:
     """A row's subject is its Slot, or for an XML document its label and the change to one of its nodes."""
 
     def __init__(self, recording: Recording, position: int, action: int | None) -> None:
@@ -160,7 +160,7 @@ class StepRows:
             root = FactNode((), facts, self._timeline.checked.root)
             return [*map(self._fact_row, self.documents)] or self._rows(root)
         touched = dict.fromkeys(str(each[0]) for each in self.touched)
-        if len(facts) > PAGE:
+        if len(facts) > _PAGE:
             return self._long(
                 len(facts), lambda at: self._fact_row(facts.present[at].label), self._fact_rows(touched), 1
             )
@@ -173,13 +173,13 @@ class StepRows:
 
     def _long(self, count: int, row_at: Callable[[int], Row], touched: list[Row], first: int = 0) -> list[Row]:
         """What the step touched comes after the pages, where it needs no searching for."""
-        return [*paged(range(count), row_at, first), *touched[:PAGE]]
+        return [*_paged(range(count), row_at, first), *touched[:_PAGE]]
 
     def _fact_row(self, label: str) -> Row:
         if label in self.documents:
-            nodes = [changed_row(label, each) for each in self.node_changes(label)]
+            nodes = [_changed_row(label, each) for each in self.node_changes(label)]
             if self._timeline.is_document(label):
-                nodes.append(fields_row(Replay(self._timeline, self._position, self._action), label))
+                nodes.append(_fields_row(Replay(self._timeline, self._position, self._action), label))
             return self._heading(label, nodes, "XML document")
         value = self._facts[label] if label in self._facts else self.before[label,]
         if label in self._recording.documents:
@@ -208,7 +208,7 @@ class StepRows:
 
     def _rows(self, parent: FactNode) -> list[Row]:
         items, path = parent.value, parent.path
-        if not isinstance(items, Items) or len(items) <= PAGE:
+        if not isinstance(items, Items) or len(items) <= _PAGE:
             return [self._row(each) for each in parent.children()]
         item_type = parent.type.item if isinstance(parent.type, ListType) else types.UNKNOWN
 
@@ -245,7 +245,7 @@ class StepRows:
         return "" if is_same(old, slot.value) else value_words(old, is_name=slot.is_name)
 
 
-def watch_rows(player: Player, timeline: Timeline) -> list[Row]:
+def _watch_rows(player: Player, timeline: Timeline) -> list[Row]:
     rows = []
     for each in player.stops.watches:
         try:
@@ -258,7 +258,7 @@ def watch_rows(player: Player, timeline: Timeline) -> list[Row]:
     return rows
 
 
-def call_rows(player: Player, timeline: Timeline) -> list[Row]:
+def _call_rows(player: Player, timeline: Timeline) -> list[Row]:
     calls = [e for e in timeline.calls_in(player.position) if player.action is None or e.action <= player.action]
     return [
         Row((Cell(f"called {call_words(e)}", note="stand-in" * e.is_stand_in), Cell()), ("call", number), is_wide=True)
@@ -279,7 +279,7 @@ def _value(watched: Watched) -> Cell:
     return Cell(f"✕ {watched.error}", "error") if watched.error else Cell(watched.words, is_code=True)
 
 
-class MarkedXml(CodeEditor):
+class _MarkedXml(CodeEditor):
     """A changed node is filled, underlined, and pointed at from the margin."""
 
     def __init__(self) -> None:
@@ -311,7 +311,7 @@ class MarkedXml(CodeEditor):
                 painter.drawPolygon([QPointF(x, middle + y) for x, y in _ARROW])
 
 
-class ValueMenu(QMenu):
+class _ValueMenu(QMenu):
     def __init__(self, context: Context, tree: Tree) -> None:
         super().__init__(tree)
         self._workspace, self._player, self._tree = context.workspace, context.player, tree
@@ -371,7 +371,7 @@ class FactsAtStep(QWidget):
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._player, self._sets = context.player, context.fact_sets
-        self._rows: StepRows | None = None
+        self._rows: _StepRows | None = None
         self._document = ""
         self._title = ElidedLabel(look="heading")
         self._source = named(Message(), "Source of the run")
@@ -381,8 +381,8 @@ class FactsAtStep(QWidget):
         self._tree.expanded.connect(self._open_below)
         self._tree.setMinimumHeight(30)
         self._tree.setAccessibleDescription("Press Enter on a value to see why it is so.")
-        ValueMenu(context, self._tree)
-        self._xml = MarkedXml()
+        _ValueMenu(context, self._tree)
+        self._xml = _MarkedXml()
         self._xml_box = boxed(column(self._xml, margins=(8, 6, 8, 8)))
         self._edit = button("Edit test facts", self.editing_wanted.emit)
         self._keep = button("Keep as test facts", self._keep_given)
@@ -409,9 +409,9 @@ class FactsAtStep(QWidget):
         warnings = [f"⚠ {each}" for each in timeline.warnings]
         self._warnings.say(first_lines(warnings, _MOST_WARNINGS), "warning-box")
         self._warnings.setToolTip(tooltip("\n".join(warnings)))
-        rows = StepRows(player.recording, player.position, player.action)
-        watches = watch_rows(player, timeline) if timeline.has_facts else []
-        self._tree.rows.show([*watches, *rows.top(), *call_rows(player, timeline)])
+        rows = _StepRows(player.recording, player.position, player.action)
+        watches = _watch_rows(player, timeline) if timeline.has_facts else []
+        self._tree.rows.show([*watches, *rows.top(), *_call_rows(player, timeline)])
         for path in reversed(rows.touched[:_MOST_OPENED]):
             self._tree.reveal_whole(path)
         if watches:
@@ -441,7 +441,7 @@ class FactsAtStep(QWidget):
 
     def _open_below(self, index: QModelIndex) -> None:
         rows = self._tree.rows
-        for number in range(rows.rowCount(index) if rows.row_at(index).key == FIELDS else 0):
+        for number in range(rows.rowCount(index) if rows.row_at(index).key == _FIELDS else 0):
             self._tree.setExpanded(below := rows.index(number, 0, index), rows.row_at(below).starts_open)
 
     def _follow_cursor(self) -> None:
@@ -451,6 +451,6 @@ class FactsAtStep(QWidget):
             if change:
                 self._xml.bring_into_view(change)
 
-    def _show_document(self, rows: StepRows, label: str) -> None:
+    def _show_document(self, rows: _StepRows, label: str) -> None:
         self._document = label
         self._xml.show_document(rows.documents[label], rows.node_changes(label))

@@ -33,7 +33,7 @@ from engine.scenarios.given import named_file, reading_givens
 _VALUES, _JSON, _XML = range(3)
 
 
-class XmlEditor(QWidget):
+class _XmlEditor(QWidget):
     """Every keystroke goes into the test facts, whether or not the XML is well-formed."""
 
     validated = Signal()
@@ -89,7 +89,7 @@ class FactsEditor(QWidget):
         self._hint = Hint("The values to try the rules on go here, once a rule uses some.", action_button(load))
         self._json = CodeEditor("Test facts as JSON", JsonLexer())
         self._json.edited.connect(self._sets.write)
-        self._xml = XmlEditor(context)
+        self._xml = _XmlEditor(context)
         self._xml.validated.connect(self._show_fault)
         self._message = named(Message(), "Problem in the test facts")
         self._file = ""

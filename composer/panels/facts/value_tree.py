@@ -32,7 +32,7 @@ _MOST_OPEN = 100
 class _ValueDelegate(RowDelegate):
     """Writes only what the user changed: opening an editor and leaving it must not touch the facts."""
 
-    def __init__(self, tree: ValueTree) -> None:
+    def __init__(self, tree: _ValueTree) -> None:
         super().__init__(tree)
         self._tree = tree
         self._editor: QWidget | None = None
@@ -94,7 +94,7 @@ class _ValueDelegate(RowDelegate):
         self.finish()
 
 
-class ValueTree(Tree):
+class _ValueTree(Tree):
     value_set = Signal(object, object)  # a path, and its new value
     value_typed = Signal(object, object)  # the same, while it is still in its box
     typing_ended = Signal()
@@ -188,7 +188,7 @@ class ValuesEditor(QWidget):
         super().__init__()
         self._sets, self._checks = context.fact_sets, context.checks
         self._facts: dict[str, Any] = {}
-        self.tree = ValueTree()
+        self.tree = _ValueTree()
         self.tree.value_set.connect(self._set)
         self.tree.value_typed.connect(self._note_typing)
         self.tree.typing_ended.connect(partial(self._sets.note_typing, None))

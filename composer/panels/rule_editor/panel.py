@@ -43,7 +43,7 @@ _LIST_LINES = 8  # of the rule list, above a table
 _PARTS: tuple[Part, ...] = ("if", "then", "else")
 
 
-class ClauseEditor(PartEditor):
+class _ClauseEditor(PartEditor):
     """Every keystroke goes straight into the document, so there is never typed text to lose."""
 
     def __init__(self, context: Context, part: Part) -> None:
@@ -133,7 +133,7 @@ class ClauseEditor(PartEditor):
             self._workspace.edit_item("typing", with_clause(item, self._part, self._clause), burst)
 
 
-class SlotsEditor(PartEditor):
+class _SlotsEditor(PartEditor):
     def __init__(self, context: Context) -> None:
         uses = named(ElidedLabel(look="muted"), "Uses")
         super().__init__("For", "Names, if needed, such as a: Order", uses)
@@ -171,7 +171,7 @@ class SlotsEditor(PartEditor):
             self._workspace.edit_item("typing", replace(rule, slots=slots), burst)
 
 
-class LazyTableEditor(QWidget):
+class _LazyTableEditor(QWidget):
     """Takes no room unless a table is selected. The editor is built when one first is."""
 
     def __init__(self, context: Context) -> None:
@@ -225,7 +225,7 @@ def hide_beside_enlarged_table(context: Context, *panels: QWidget) -> None:
     context.grid.resized.connect(follow)
 
 
-class ReadingNote(Message):
+class _ReadingNote(Message):
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._workspace = context.workspace
@@ -245,16 +245,16 @@ class RuleEditorPanel(QScrollArea):
         self._linked: tuple[object, object] = None, None
         self._properties = Properties(context)
         self._outcome = named(Message(), "Outcome")
-        self._slots = SlotsEditor(context)
-        self._clauses = {part: ClauseEditor(context, part) for part in _PARTS}
-        self._grid, self._table = context.grid, LazyTableEditor(context)
+        self._slots = _SlotsEditor(context)
+        self._clauses = {part: _ClauseEditor(context, part) for part in _PARTS}
+        self._grid, self._table = context.grid, _LazyTableEditor(context)
         self._wakes = named(ElidedLabel(look="muted"), "Wakes")
         self._woken_by = named(ElidedLabel(look="muted"), "Woken by")
         self._links = boxed(column(self._wakes, self._woken_by, STRETCH, margins=(4, 0, 0, 0), spacing=2))
         parts = (
             self._properties,
             self._outcome,
-            ReadingNote(context),
+            _ReadingNote(context),
             self._slots,
             *self._clauses.values(),
             self._table,

@@ -84,7 +84,7 @@ _Hint = QAbstractItemDelegate.EndEditHint
 _Trigger = QTableView.EditTrigger
 
 
-class GridModel(QAbstractTableModel):
+class _GridModel(QAbstractTableModel):
     def __init__(self, grid: Grid) -> None:
         super().__init__()
         self._grid = grid
@@ -172,14 +172,14 @@ class GridModel(QAbstractTableModel):
         return str(self.table.columns[section]) if role == _DISPLAY else None
 
 
-def paint_edges(painter: QPainter, area: QRect) -> None:
+def _paint_edges(painter: QPainter, area: QRect) -> None:
     line = theme.colour("line")
     painter.fillRect(area.left(), area.bottom(), area.width(), 1, line)
     painter.fillRect(area.right(), area.top(), 1, area.height(), line)
 
 
 class _Header(QHeaderView):
-    def __init__(self, orientation: Qt.Orientation, name: str, grid: Grid, model: GridModel) -> None:
+    def __init__(self, orientation: Qt.Orientation, name: str, grid: Grid, model: _GridModel) -> None:
         super().__init__(orientation)
         self._grid, self._model = grid, model
         named(self, name).setSectionsClickable(True)
@@ -187,8 +187,8 @@ class _Header(QHeaderView):
             signal.connect(self.viewport().update)
 
 
-class ColumnHeader(_Header):
-    def __init__(self, grid: Grid, model: GridModel) -> None:
+class _ColumnHeader(_Header):
+    def __init__(self, grid: Grid, model: _GridModel) -> None:
         super().__init__(Qt.Orientation.Horizontal, "Headings", grid, model)
         self.setMinimumSectionSize(line_height() * 3)
 
@@ -199,7 +199,7 @@ class ColumnHeader(_Header):
         column, fault = self._model.table.columns[section], self._grid.fault_at(HEADING, section)
         tone, fill = ("accent", "selected") if column.part == "if" else ("good", "good_fill")
         painter.fillRect(area, theme.colour(f"{fault.severity}_fill" if fault else fill))
-        paint_edges(painter, area)
+        _paint_edges(painter, area)
         sign = "" if fault is None else "✕" if fault.severity == "error" else "⚠"
         note = sign or self._model.column_words(section)
         side = Cell(column.part.capitalize(), tone, note=note, note_tone=fault.severity if fault else "muted")
@@ -208,13 +208,13 @@ class ColumnHeader(_Header):
         paint_cell(painter, line.translated(0, line_height()), Cell(column.text, is_bold=True, keeps_end=True))
 
 
-class RowHeader(_Header):
+class _RowHeader(_Header):
     """As in a spreadsheet, a drag selects rows, and a drag of rows that are selected moves them."""
 
     gap_changed = Signal()
     dropped = Signal(int)  # the selected rows now belong this many further down
 
-    def __init__(self, grid: Grid, model: GridModel) -> None:
+    def __init__(self, grid: Grid, model: _GridModel) -> None:
         super().__init__(Qt.Orientation.Vertical, "Row numbers", grid, model)
         self.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         self.setMinimumSectionSize(line_height())
@@ -270,7 +270,7 @@ class RowHeader(_Header):
         is_hit = section in self._grid.trail.hits
         fill = "good_fill" if is_hit else "hover" if section in self._grid.area.rows else "panel"
         painter.fillRect(area, theme.colour(fill))
-        paint_edges(painter, area)
+        _paint_edges(painter, area)
         painter.setPen(theme.colour("good" if is_hit else "muted"))
         placing = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
         painter.drawText(area.adjusted(0, 0, -PADDING, 0), placing, self._model.headerData(section, self.orientation()))
@@ -300,8 +300,8 @@ class _Completer(QCompleter):
         return self._before + str(index.data())
 
 
-class CellDelegate(QStyledItemDelegate):
-    def __init__(self, view: QTableView, context: Context, model: GridModel) -> None:
+class _CellDelegate(QStyledItemDelegate):
+    def __init__(self, view: QTableView, context: Context, model: _GridModel) -> None:
         super().__init__(view)
         self._view, self._context, self._grid, self._model = view, context, context.grid, model
         self.closeEditor.connect(lambda *_: context.grid.end_typing())
@@ -313,7 +313,7 @@ class CellDelegate(QStyledItemDelegate):
         is_selected = row in rows and column in columns
         if fill := "selected" if is_selected and (len(rows) > 1 or len(columns) > 1) else fill:
             painter.fillRect(area, theme.colour(fill))
-        paint_edges(painter, area)
+        _paint_edges(painter, area)
         paint_cell(painter, area, cell)
         if is_selected and index == self._view.currentIndex():
             pen = QPen(theme.colour("accent" if self._view.hasFocus() else "faint"), 2)
@@ -385,19 +385,19 @@ class GridView(QTableView):
         self._grid = grid = context.grid
         self._menu = [[(context.actions[name], keys) for name, keys in group.items()] for group in _MENU]
         self._keys = {keys: context.actions[name] for keys, name in _KEYS.items()}
-        self._model = GridModel(grid)
+        self._model = _GridModel(grid)
         self._model.setParent(self)
         self._place: object = None
         self._is_fitted = True  # until the user sets a width
         self._wanted_widths: list[int] = []
         named(styled(self, "rows"), "Decision table")
-        self.setHorizontalHeader(ColumnHeader(grid, self._model))
-        self._numbers = RowHeader(grid, self._model)
+        self.setHorizontalHeader(_ColumnHeader(grid, self._model))
+        self._numbers = _RowHeader(grid, self._model)
         self._numbers.gap_changed.connect(self.viewport().update)
         self._numbers.dropped.connect(lambda by: TableCommands(context, self).move_rows(by))
         self.setVerticalHeader(self._numbers)
         self.setModel(self._model)
-        self.setItemDelegate(CellDelegate(self, context, self._model))
+        self.setItemDelegate(_CellDelegate(self, context, self._model))
         self.setShowGrid(False)
         self.setStyleSheet("QTableCornerButton::section { background: transparent; border: none; }")
         self.setTabKeyNavigation(False)  # Tab moves between cells only while one is open, so that it can leave the grid

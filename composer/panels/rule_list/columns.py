@@ -18,7 +18,7 @@ from engine.model.words import table_summary
 
 Texts = dict[int, tuple[Editable, str]]  # by identity; holding the item keeps its id from being reused
 
-EVERYTHING = "All rules"
+_EVERYTHING = "All rules"
 
 
 class ListedItem(NamedTuple):
@@ -44,7 +44,7 @@ class ListColumn:
     editor: Spot = Spot.CLAUSE  # where a double click leads
 
 
-def reading(line: ListedItem) -> str:
+def _reading(line: ListedItem) -> str:
     if isinstance(line.item, Rule) and (table := line.item.table):
         return table_summary(table)
     return line.context.workspace.reading(line.item)
@@ -119,13 +119,13 @@ COLUMNS = (
     ListColumn("", 5, _grip),
     PRIORITY,
     ListColumn("Rule", 20, _name, lambda line: name_order(line.item.name), Spot.NAME),
-    ListColumn("Reads as", 0, lambda line: Cell(reading(line), "muted"), lambda line: reading(line).casefold()),
+    ListColumn("Reads as", 0, lambda line: Cell(_reading(line), "muted"), lambda line: _reading(line).casefold()),
     OUTCOME,
     TESTED,
 )
 
 KINDS: dict[str, Callable[[ListedItem], object]] = {
-    EVERYTHING: lambda line: True,
+    _EVERYTHING: lambda line: True,
     "Switched on": lambda line: isinstance(line.item, Rule) and line.item.active,
     "Switched off": lambda line: isinstance(line.item, Rule) and not line.item.active,
     "With problems": lambda line: line.context.checks.about(line.item),
@@ -135,7 +135,7 @@ KINDS: dict[str, Callable[[ListedItem], object]] = {
 @dataclass(frozen=True, slots=True)
 class ListOptions:
     words: tuple[str, ...] = ()
-    kind: str = EVERYTHING
+    kind: str = _EVERYTHING
     column: ListColumn = PRIORITY
     is_reversed: bool = False
 
@@ -145,7 +145,7 @@ class ListOptions:
 
     @property
     def summary(self) -> str:
-        kind = "" if self.kind == EVERYTHING else f", {self.kind.lower()}"
+        kind = "" if self.kind == _EVERYTHING else f", {self.kind.lower()}"
         is_sorted = self.column is not PRIORITY or self.is_reversed
         return kind + f", by “{self.column.title}”{' in reverse' * self.is_reversed}, not in firing order" * is_sorted
 
@@ -166,7 +166,7 @@ def searched_text(line: ListedItem, texts: Texts) -> str:
     item = line.item
     if id(item) in texts:
         return texts[id(item)][1]
-    parts = [item.name, reading(line), *map(line.context.workspace.clause_text, item.clauses.values())]
+    parts = [item.name, _reading(line), *map(line.context.workspace.clause_text, item.clauses.values())]
     if isinstance(item, Rule):
         parts += [item.description, *map(str, item.table.columns if item.table else ())]
     return texts.setdefault(id(item), (item, " ".join(parts).casefold()))[1]

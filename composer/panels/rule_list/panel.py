@@ -63,7 +63,7 @@ _LOCAL = ("cut_rules", "copy_rules", "paste_rules", "delete")  # elsewhere their
 _MENU = ("why_not", "break_on_rule", "duplicate", "rename", *_BULK, "move_up", "move_down", *_LOCAL)
 
 
-class RuleTable(Table):
+class _RuleTable(Table):
     """A drag never leaves the table, so it needs none of the system's drag and drop."""
 
     dropped = Signal(int)  # the selected rows now belong above this one
@@ -154,7 +154,7 @@ class RuleTable(Table):
             self.viewport().update()
 
 
-class Gutter(RowDelegate):
+class _Gutter(RowDelegate):
     """The selected row, and the one under the pointer, show what a click would do."""
 
     def __init__(self, context: Context, table: Table, outcome: int, item_in: Callable[[int], Editable]) -> None:
@@ -240,9 +240,9 @@ class RuleListPanel(QWidget):
         more.setText("Show and sort")
         more.triggered.connect(self._offer_options)
         self._menu = named(QMenu(self), "Show and sort")
-        self._table = RuleTable({each.title: each.width for each in COLUMNS})
+        self._table = _RuleTable({each.title: each.width for each in COLUMNS})
         self._table.empty_text = "No rule matches the filter."
-        Gutter(
+        _Gutter(
             context, self._table, COLUMNS.index(OUTCOME), lambda at: item_at(self._workspace.ruleset, self._keys[at])
         )
         self._table.picked.connect(self._take_selection)
