@@ -238,7 +238,7 @@ class LabelledForm(FormDialog):
         self.setMinimumWidth(line_height() * 38)
         fields.setSpacing(8)
         fields.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
-        self._fields, self._fault = fields, fault
+        self._fields, self._message = fields, fault
         self.has_typing = False
         self._first: QLineEdit | None = None
 
@@ -256,7 +256,7 @@ class LabelledForm(FormDialog):
         return field
 
     def show_fault(self, fault: str) -> None:
-        self._fault.say(fault, "error" if self.has_typing else "muted")
+        self._message.say(fault, "error" if self.has_typing else "muted")
         self.accept_button.setEnabled(not fault)
 
     @cancellable
