@@ -1,4 +1,4 @@
-"""Runs the selected ruleset on a file of facts, or replays such a file through two versions."""
+"""Runs the selected ruleset on a file of facts."""
 
 from __future__ import annotations
 
@@ -26,6 +26,7 @@ _MOST_FAULTS, _FAULTS_IN_VIEW = 200, 3
 
 
 def run_on_facts(context: Context, window: QWidget, *, is_folder: bool = False) -> None:
+    """Asks for the facts and for a file of results, writes that, and tells of any runs that failed."""
     from engine.batch.batches import Batch
     from engine.batch.inputs import FactsFile
     from engine.overwriting.provenance import note_results

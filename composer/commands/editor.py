@@ -1,4 +1,4 @@
-"""The commands that are about the name at the cursor, or else about the selected rule."""
+"""Commands on the name at the cursor: go to its definition, find its uses, rename it, complete it."""
 
 from __future__ import annotations
 
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 
 class EditorCommands:
+    """Acts on the name at the cursor, or else on the selected rule."""
+
     def __init__(self, context: Context, window: QWidget) -> None:
         self._context, self._workspace, self._window = context, context.workspace, window
         context.on_reveal(Spot.RENAME, self._rename)
@@ -26,6 +28,7 @@ class EditorCommands:
         context.on_reveal(Spot.NEW_MEMBER, FactTypeCommands(context, window).add_lacking)
 
     def in_editor(self, command: Callable[[Assistant], object]) -> None:
+        """Runs the command on the assistant of the box that has the focus."""
         from composer.editors.assistant import Assistant
 
         if assistant := Assistant.in_focus(self._window):
@@ -82,7 +85,7 @@ class EditorCommands:
         return meaning.symbol if meaning else None
 
     def _insert(self, text: str) -> None:
-        """Into the box that last had the focus, or else the If."""
+        """Inserts the text into the box that last had the focus, or else into the If."""
         from composer.editors.assistant import Assistant
 
         latest = Assistant.latest(self._window)

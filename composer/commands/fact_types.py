@@ -35,7 +35,7 @@ _ONLY_A_HINT = "This helps to choose the order of matching, and never changes a 
 
 
 class FactTypeCommands:
-    """A fact goes by its name, and the root fact by none. A path leads from that fact."""
+    """Edits the declared types. A fact is given by its name, the root fact by none, and a member by its path."""
 
     def __init__(self, context: Context, window: QWidget) -> None:
         self._context, self._workspace, self._window = context, context.workspace, window
@@ -53,7 +53,7 @@ class FactTypeCommands:
         self._edit("new list of choices", declarations.with_choices(self._workspace.ruleset, name, values))
 
     def add_member(self, fact: str = "", path: MemberPath = ()) -> None:
-        """`path` leads to the member that holds the new one."""
+        """Asks for a new member. `path` leads to the member that is to hold it."""
         checked = self._checked()
         if self._workspace.is_inference and not fact:
             if not (names := list(checked.fact_types)):
@@ -68,7 +68,10 @@ class FactTypeCommands:
 
     @cancellable
     def add_lacking(self, lacking: MissingMember) -> None:
-        """One that is only read gets no starting value, so that facts which lack it cannot pass."""
+        """Declares a member that a rule names.
+
+        One that is only read gets no starting value, so that facts which lack it cannot pass.
+        """
         checked = self._checked()
         owner, neutral = _fact(checked, lacking.fact), neutral_value(lacking.type)
         default = json_text(neutral) if lacking.is_set and neutral is not None and not owner.selector else None
@@ -94,7 +97,7 @@ class FactTypeCommands:
         self._edit_if_agreed("change of member", with_line(checked, start, path, line), "Change it anyway")
 
     def choose_type(self, path: MemberPath, choice: Primitive) -> None:
-        """The path is as a diagnostic gives it."""
+        """Declares the type of a member, whose path is as a diagnostic gives it."""
         self._edit("choice of type", declare_member(self._checked(), path, TypeName(choice.name)))
 
     def add_value(self, enum: str) -> None:
@@ -171,4 +174,5 @@ MemberPath = tuple[str, ...]
 
 
 def held_fact(member: FactMember) -> FactType | None:
+    """The fact type that the member holds, by itself or in a list or a map."""
     return next((each for each in leaf_types(member.type) if isinstance(each, FactType)), None)

@@ -1,4 +1,4 @@
-"""What can be done with a finding."""
+"""Commands that start the checks, and debug or waive a finding."""
 
 from __future__ import annotations
 
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 
 class FindingCommands:
+    """Acts on the finding that is chosen in Problems."""
+
     def __init__(self, context: Context, window: QWidget) -> None:
         self._context, self._window = context, window
         self._workspace, self._findings = context.workspace, context.findings
@@ -31,7 +33,7 @@ class FindingCommands:
             self._context.player.debug(finding.example, f"Example for “{finding.rules[0]}”", finding.shown_at)
 
     def waive(self) -> None:
-        """Or takes the waiver back."""
+        """Waives the finding, or takes its waiver back."""
         from engine.analysis.checks.findings import reason_to_waive, unwaived, waived
 
         finding, workspace = self._chosen(), self._workspace

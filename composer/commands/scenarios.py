@@ -29,12 +29,14 @@ T = TypeVar("T")
 
 
 class ScenarioCommands:
+    """Keeps, accepts, imports and runs scenarios."""
+
     def __init__(self, context: Context, window: QWidget) -> None:
         self._player, self._window = context.player, window
         self._workspace, self._sets, self._runs = context.workspace, context.fact_sets, context.scenario_runs
 
     def keep(self) -> None:
-        """Expectations that are there already were someone's work, so another outcome makes another scenario."""
+        """Keeps the run's outcome as expectations. Others are someone's work, so it then adds a scenario."""
         current, source = self._sets.current, self._player.source
         if source and self._player.recording:
             kept = replace(self._recorded(self._player.recording), name=source.title, answers=current.answers)
@@ -105,6 +107,7 @@ class ScenarioCommands:
 
 
 def add_proposed_scenarios(context: Context, window: QWidget) -> None:
+    """Adds scenarios for the branches and rows that none reaches."""
     workspace, cancel = context.workspace, Event()
     bench, existing = context.scenario_runs.bench_maker(), workspace.ruleset.scenarios
 

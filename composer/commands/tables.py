@@ -1,4 +1,4 @@
-"""What can be done to the cells, rows and columns of the selected table. Each is one step to undo."""
+"""Commands on the cells, rows and columns of the selected decision table. Each is one step to undo."""
 
 from __future__ import annotations
 
@@ -22,6 +22,8 @@ from engine.model.tables import Column, DecisionTable
 
 
 class TableCommands:
+    """Edits the selected area of the grid."""
+
     def __init__(self, context: Context, window: QWidget) -> None:
         self._context, self._workspace, self._grid, self._window = context, context.workspace, context.grid, window
         self._copied = ""
@@ -43,7 +45,7 @@ class TableCommands:
         self.clear("cut")
 
     def paste(self) -> None:
-        """Cells with headings are read as a sheet, and replace the table. A single one fills the selection."""
+        """Pastes cells. Those with headings are read as a sheet and replace the table; a single one fills the area."""
         from engine.formats.workbook.columns import Headings
         from engine.formats.workbook.sheets import headed_sheet, read_block
 
@@ -83,7 +85,7 @@ class TableCommands:
         self._fill(label, self._grid.rows, ("",) * len(self._grid.area.columns))
 
     def fill_down(self) -> None:
-        """As in Excel, a single row is filled from the one above."""
+        """Copies the top row of the area down. As in Excel, a single row is filled from the one above."""
         rows, columns = self._grid.area
         source = rows.start - (len(rows) == 1)
         cells = self._table.rows[source][columns.start : columns.stop]
@@ -109,7 +111,7 @@ class TableCommands:
         self._grid.edit("move of rows", edits.with_rows_moved(self._table, rows, by), area)
 
     def add_column(self, side: Literal["if", "then"]) -> None:
-        """It follows the others of its kind."""
+        """Asks for a column, and adds it after the others of its kind."""
         column, table = self._ask("Add a column", Column(side, "")), self._table
         tests = [at + 1 for at, each in enumerate(table.columns) if each.part == "if"]
         at = max(tests, default=0) if column.part == "if" else len(table.columns)

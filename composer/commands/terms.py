@@ -29,33 +29,33 @@ _FOLLOW = "Change them too"
 _CLAUSES = ("If", "Then", "Else")
 
 
-def entries_of(holder: TermOwner) -> list[VocabularyEntry]:
-    return [*holder.terms, *holder.value_sets, *(holder.definitions if isinstance(holder, Vocabulary) else ())]
+def entries_of(owner: TermOwner) -> list[VocabularyEntry]:
+    return [*owner.terms, *owner.value_sets, *(owner.definitions if isinstance(owner, Vocabulary) else ())]
 
 
-def _with_entry(holder: H, old: VocabularyEntry | None, new: VocabularyEntry | None) -> H:
+def _with_entry(owner: H, old: VocabularyEntry | None, new: VocabularyEntry | None) -> H:
     """Adds `new`, removes `old`, or puts one in the place of the other."""
     field = _FIELDS[type(new or old)]
-    entries = [new if each is old else each for each in getattr(holder, field)] + [None if old else new]
+    entries = [new if each is old else each for each in getattr(owner, field)] + [None if old else new]
     changes: dict[str, Any] = {field: tuple(filter(None, entries))}
-    return replace(holder, **changes)
+    return replace(owner, **changes)
 
 
-def _rulesets_seeing(content: Document, holder: TermOwner) -> list[RuleSet]:
-    if isinstance(holder, RuleSet):
-        return [holder]
-    return [r for r in content.rulesets if any((v.name, v.version) == (holder.name, holder.version) for v in r.shared)]
+def _rulesets_seeing(content: Document, owner: TermOwner) -> list[RuleSet]:
+    if isinstance(owner, RuleSet):
+        return [owner]
+    return [r for r in content.rulesets if any((v.name, v.version) == (owner.name, owner.version) for v in r.shared)]
 
 
-def _with_rewording(content: Document, holder: TermOwner, old: Term, new: Term) -> Document:
-    """The holder has the new term already. Its uses in this document follow, unless a ruleset's own term hides it."""
+def _with_rewording(content: Document, owner: TermOwner, old: Term, new: Term) -> Document:
+    """Rewords the uses of a term that the owner has already changed, except where a ruleset's own term hides it."""
     from engine.assistance.refactoring import with_uses_reworded
 
-    seeing = {id(r) for r in _rulesets_seeing(content, holder) if all(each.key != old.key for each in r.terms)}
+    seeing = {id(r) for r in _rulesets_seeing(content, owner) if all(each.key != old.key for each in r.terms)}
     rulesets = (with_uses_reworded(each, old, new) if id(each) in seeing else each for each in content.rulesets)
     vocabularies = (
         replace(each, terms=with_uses_reworded(RuleSet("", terms=each.terms), old, new).terms)
-        if each is holder
+        if each is owner
         else each
         for each in content.vocabularies
     )
@@ -63,18 +63,18 @@ def _with_rewording(content: Document, holder: TermOwner, old: Term, new: Term) 
 
 
 class TermCommands:
-    """The dialogs are imported when first shown, so that the window starts without the parser."""
+    """Edits terms, ranges, sets and definitions. It imports its dialogs late, as they need the parser."""
 
     def __init__(self, context: Context, window: QWidget) -> None:
         self._context, self._workspace, self._window = context, context.workspace, window
 
     @property
-    def holder(self) -> TermOwner:
+    def owner(self) -> TermOwner:
         return self._workspace.vocabulary or self._workspace.ruleset
 
     @property
     def holds_definitions(self) -> bool:
-        """A vocabulary in a BRL file has no room for terms."""
+        """Whether the selected vocabulary is in a BRL file, which has no room for terms."""
         return bool(self._workspace.vocabulary) and format_of(self._workspace.document.content) is BRL
 
     def add_term(self) -> None:
@@ -101,10 +101,10 @@ class TermCommands:
             advice = "In a rule's If, Then or Else, select a whole test, value or action, such as Total > 100."
             tell(self._window, "Select the text that the term should stand for.", advice)
             return
-        holder, term = self._ask_term(term, None)
+        owner, term = self._ask_term(term, None)
         history = self._workspace.document.history
         history.beginMacro("new term")
-        self._put("new term", holder)
+        self._put("new term", owner)
         cursor.insertText(term_text(term))
         history.endMacro()
 
@@ -123,12 +123,12 @@ class TermCommands:
             confirm_loss(
                 self._window, f"Delete “{entry.name}”?", f"These would stop working: {listing(users)}.", "Delete"
             )
-        self._put("deletion", _with_entry(self.holder, entry, None))
+        self._put("deletion", _with_entry(self.owner, entry, None))
 
     def show(self, name: str) -> None:
         """Opens the term, range or set of that name, or the vocabulary that has it."""
         workspace = self._workspace
-        if own := next((each for each in entries_of(self.holder) if each.name == name), None):
+        if own := next((each for each in entries_of(self.owner) if each.name == name), None):
             self.edit(own)
         elif source := next((v for v in workspace.ruleset.shared if any(e.name == name for e in entries_of(v))), None):
             for document in sorted(workspace.documents, key=lambda each: each is not workspace.document):
@@ -146,17 +146,17 @@ class TermCommands:
         around = replace(around, terms=tuple(each for each in around.terms if each is not old))
         form = TermForm(self._context, self._window, around, start)
         require(form)
-        term, holder = form.entry, self.holder
-        holder = replace(holder, value_sets=(*holder.value_sets, *form.value_sets))
-        return _with_entry(holder, old, term), term
+        term, owner = form.entry, self.owner
+        owner = replace(owner, value_sets=(*owner.value_sets, *form.value_sets))
+        return _with_entry(owner, old, term), term
 
     def _edit_term(self, old: Term) -> None:
-        holder, new = self._ask_term(old, old)
+        owner, new = self._ask_term(old, old)
         users = listing(self._users(old)) if new.key != old.key else ""
-        content, headline = self._with(holder), "Change the wording where it is used?"
+        content, headline = self._with(owner), "Change the wording where it is used?"
         if users and [each.name for each in new.parameters] == [each.name for each in old.parameters]:
             if choose(self._window, headline, f"That is in: {users}.", _FOLLOW, "Only the term") == _FOLLOW:
-                content = wait_for(self._window, "Rewording", partial(_with_rewording, content, holder, old, new))
+                content = wait_for(self._window, "Rewording", partial(_with_rewording, content, owner, old, new))
         elif users:
             confirm_loss(self._window, "Change the blanks?", f"These must then be mended: {users}.", "Change")
         self._workspace.document.edit("change of term", content, self._workspace.selection)
@@ -166,28 +166,28 @@ class TermCommands:
 
         form = ValuesForm(self._window, self._around(), old, is_used=bool(old and self._users(old)))
         require(form)
-        self._put("change of range or set", _with_entry(self.holder, old, form.entry))
+        self._put("change of range or set", _with_entry(self.owner, old, form.entry))
 
     def _edit_definition(self, old: Definition | None) -> None:
         from composer.dialogs.terms import DefinitionForm
 
-        form = DefinitionForm(self._window, old, {each.name for each in entries_of(self.holder) if each is not old})
+        form = DefinitionForm(self._window, old, {each.name for each in entries_of(self.owner) if each is not old})
         require(form)
-        self._put("change of definition", _with_entry(self.holder, old, form.entry))
+        self._put("change of definition", _with_entry(self.owner, old, form.entry))
 
     def _rulesets(self) -> list[RuleSet]:
-        return _rulesets_seeing(self._workspace.document.content, self.holder)
+        return _rulesets_seeing(self._workspace.document.content, self.owner)
 
     def _around(self) -> RuleSet:
-        """Where a term is checked. Rules count only if types are worked out from them."""
-        holder, ruleset = self.holder, next(iter(self._rulesets()), RuleSet(""))
-        if isinstance(holder, Vocabulary):
-            ruleset = replace(ruleset, terms=holder.terms, value_sets=holder.value_sets, uses=(), shared=(), rules=())
+        """The ruleset in which a term is checked. It has rules only if types are worked out from them."""
+        owner, ruleset = self.owner, next(iter(self._rulesets()), RuleSet(""))
+        if isinstance(owner, Vocabulary):
+            ruleset = replace(ruleset, terms=owner.terms, value_sets=owner.value_sets, uses=(), shared=(), rules=())
         return replace(ruleset, rules=() if ruleset.facts else ruleset.rules, scenarios=())
 
     def _users(self, entry: VocabularyEntry) -> list[str]:
         rulesets = self._rulesets()
-        terms = [*self.holder.terms, *(term for each in rulesets if each is not self.holder for term in each.terms)]
+        terms = [*self.owner.terms, *(term for each in rulesets if each is not self.owner for term in each.terms)]
         if not isinstance(entry, Term):
             return [term.name for term in terms if any(each.type.name == entry.name for each in term.parameters)]
         items: list[Term | Editable] = [*terms]
@@ -195,11 +195,11 @@ class TermCommands:
             items += (*ruleset.rules, *ruleset.conditions)
         return [each.name for each in items if entry.key in keys_used_by([each], {})]
 
-    def _with(self, holder: TermOwner) -> Document:
+    def _with(self, owner: TermOwner) -> Document:
         content, selection = self._workspace.document.content, self._workspace.selection
-        if isinstance(holder, RuleSet):
-            return replace(content, rulesets=spliced(content.rulesets, selection.ruleset, holder))
-        return replace(content, vocabularies=spliced(content.vocabularies, selection.vocabulary or 0, holder))
+        if isinstance(owner, RuleSet):
+            return replace(content, rulesets=spliced(content.rulesets, selection.ruleset, owner))
+        return replace(content, vocabularies=spliced(content.vocabularies, selection.vocabulary or 0, owner))
 
-    def _put(self, label: str, holder: TermOwner) -> None:
-        self._workspace.document.edit(label, self._with(holder), self._workspace.selection)
+    def _put(self, label: str, owner: TermOwner) -> None:
+        self._workspace.document.edit(label, self._with(owner), self._workspace.selection)

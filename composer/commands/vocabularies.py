@@ -33,6 +33,8 @@ _NOT_IN_FILE_NAMES = re.compile(r'[\\/:*?"<>|\x00-\x1f]')
 
 
 class SharingCommands:
+    """Makes, describes and deletes shared vocabularies, and changes which of them a ruleset uses."""
+
     def __init__(self, context: Context, window: QWidget) -> None:
         self._workspace, self._vocabularies, self._window = context.workspace, context.vocabularies, window
         self._catalogue = context.catalogue
@@ -43,7 +45,7 @@ class SharingCommands:
         self._workspace.add(RulesDocument(content, _NOT_IN_FILE_NAMES.sub("-", name) + RULESET.ending, None))
 
     def describe(self) -> None:
-        """Rulesets of the same document follow its new name and version."""
+        """Asks for the vocabulary's name, version and description. Rulesets of the same document follow it."""
         old, content = self._workspace.vocabulary, self._workspace.document.content
         assert old is not None
         form = LabelledForm(self._window, "Vocabulary")
@@ -133,7 +135,7 @@ class SharingCommands:
         )
 
     def _candidates(self) -> list[VocabularyChoice]:
-        """Highest versions first."""
+        """The vocabularies that the ruleset could use, highest versions first."""
         workspace, repository = self._workspace, self._vocabularies.repository
         documents = sorted(workspace.documents, key=lambda each: each is not workspace.document)
         found = [

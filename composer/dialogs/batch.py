@@ -40,7 +40,7 @@ def ask_facts(context: Context, parent: QWidget, is_folder: bool) -> Path:
 
 
 def workers_for(feed: Feed) -> Workers:
-    """A host may carry something from one run to the next, so it stays in one process."""
+    """How many processes to use. A host may carry something from one run to the next, so it stays in one."""
     from engine.batch.workers import ALONE, Workers
 
     is_few = (feed.estimated_runs() or _FEW_ROWS) < _FEW_ROWS

@@ -86,12 +86,13 @@ def _ask(parent: QWidget, error: AmbiguityError) -> str:
 
 
 def without_folder(notice: str) -> str:
-    """A notice starts with its file, which the user has just chosen."""
+    """Takes the folder off the file that a notice starts with, since the user has just chosen that file."""
     place, colon, cause = notice.partition(": ")
     return f"{Path(place).name}{colon}{cause}" if Path(place).is_absolute() else notice
 
 
 def tell_left_out(parent: QWidget, notices: Sequence[str]) -> None:
+    """Shows the reader's notices, if there are any."""
     if notices:
         notices = [*map(without_folder, notices)]
         details = "\n".join(notices) if len(notices) > _IN_VIEW else ""

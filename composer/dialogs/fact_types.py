@@ -1,4 +1,4 @@
-"""The questions that the Facts panel asks."""
+"""Dialogs that ask for a member, a type's name, a list of choices, or a sample to take types from."""
 
 from __future__ import annotations
 
@@ -33,6 +33,8 @@ COMMON_TYPES = (types.DECIMAL, types.INT, types.STRING, types.BOOL, types.DATETI
 
 
 class TypePicker(QWidget):
+    """Chooses a member's type: its kind, whether it is a list, and whether it may be missing."""
+
     changed = Signal()
 
     def __init__(self) -> None:
@@ -56,7 +58,7 @@ class TypePicker(QWidget):
         ).whole
 
     def offer(self, type_: TypeName, own_types: Mapping[str, str]) -> None:
-        """`own_types` gives the wording for each of the ruleset's facts and enums."""
+        """Shows that type. `own_types` gives the wording for each of the ruleset's facts and enums."""
         parts = TypeParts.of(type_)
         primitives: Iterable[types.Primitive] = dict.fromkeys((*COMMON_TYPES, *TYPE_CHOICES))
         words = {TypeName(each.name): choice_words(each) for each in primitives}
@@ -72,6 +74,7 @@ class TypePicker(QWidget):
 
 
 def type_name_fault(name: str, taken: Collection[str]) -> str:
+    """Why a type cannot have that name, or nothing."""
     if name and not name.isidentifier():
         return "A type's name is one word, such as OrderLine."
     return f"The name “{name}” is the language's own. Choose another." if is_reserved(name) else name_fault(name, taken)
@@ -90,7 +93,7 @@ def ask_source(parent: QWidget) -> Path:
 def ask_member(
     parent: QWidget, title: str, line: MemberDeclaration, scope: Scope, taken: Collection[str] | None
 ) -> MemberDeclaration:
-    """The name is asked for only if `taken` is given, as it is for a new member."""
+    """Asks for a member's type and starting value, and for its name too if `taken` is given."""
     from engine.language.scope import UnknownTypeError
 
     name, picker = text_field("Name", line.path[-1]), TypePicker()

@@ -45,6 +45,8 @@ def _paint_bar(painter: QPainter, area: QRect, parts: _Parts, whole: int) -> Non
 
 
 class _Bar(QWidget):
+    """A bar of coloured parts. The words beside it say all that its colours do."""
+
     def __init__(self, name: str, parts: _Parts, whole: int) -> None:
         super().__init__()
         named(self, name)
@@ -59,7 +61,7 @@ class _Bar(QWidget):
 
 
 class _BarTable(Table):
-    """The second column draws the parts that are a row's subject. A full bar stands for `whole`."""
+    """A table whose second column draws a row's subject as a bar. A full bar stands for `whole`."""
 
     def __init__(self, name: str, columns: Mapping[str, int], whole: int) -> None:
         super().__init__(name, columns, has_header=True)
@@ -74,6 +76,8 @@ class _BarTable(Table):
 
 
 class ImpactReport(QDialog):
+    """Counts the changed rows by member and by rule, and lists a sample of them."""
+
     debugging = Signal()  # a row is about to be opened in the main window
 
     def __init__(self, context: Context, parent: QWidget, replay: Replay, impact: Impact, subject: str) -> None:

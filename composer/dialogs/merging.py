@@ -27,7 +27,7 @@ _CHOICES = {None: Cell("? To choose", "warning"), "mine": Cell("✓ Mine", "good
 def merged_by_choice(
     window: QWidget, name: str, base: Document, mine: Document, theirs: Document, author: str = ""
 ) -> Document:
-    """Backing out raises `Cancelled`, with nothing changed."""
+    """The merged document. Backing out raises `Cancelled`, with nothing changed."""
     from engine.analysis.merging import merge
 
     merged = wait_for(window, "Merging", partial(merge, base, mine, theirs))
@@ -40,6 +40,8 @@ def merged_by_choice(
 
 
 class _ClashChooser:
+    """The dialog in which one side of each clash is kept."""
+
     def __init__(self, window: QWidget, name: str, clashes: Sequence[Clash], author: str) -> None:
         from composer.editors.diff_view import SideBySide
 

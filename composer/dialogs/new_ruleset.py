@@ -50,6 +50,8 @@ _INVITATION = (
 
 
 class _ProposedTypes(QWidget):
+    """Lists the proposed fact types and their members, and lets the selected one be corrected."""
+
     changed = Signal()
 
     def __init__(self, corrections: Corrections) -> None:
@@ -148,6 +150,8 @@ def _examples(values: Sequence[Any], name: str) -> Iterator[str]:
 
 
 class NewRulesetDialog(QDialog):
+    """The New ruleset dialog. Once it is accepted, `ruleset` is its answer."""
+
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
         self.setWindowTitle("New ruleset")

@@ -1,4 +1,4 @@
-"""Asks why, what to publish, and where the repository is."""
+"""The dialogs that publish and deploy a version, and ask why for the history."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ def ask_why(window: QWidget, title: str, effect: str, answer: str) -> str:
 
 
 def ask_to_deploy(window: QWidget, title: str, effect: str, answer: str, review: DeploymentReview) -> tuple[str, str]:
-    """Gives why, and the reason to go ahead although it breaks rulesets that run this one."""
+    """Shows whom it affects. Gives why, and the reason to go ahead although it breaks rulesets that run this one."""
     scenarios = named(Message(), "Scenarios")
     if review.failures:
         scenarios.say(_lines("✕ Rulesets that are in use would be affected:", review.failures), "warning-box")
@@ -52,7 +52,7 @@ def ask_to_deploy(window: QWidget, title: str, effect: str, answer: str, review:
 
 
 def ask_to_publish(context: Context, window: QWidget, review: Review, changes: Sequence[Change]) -> tuple[str, str]:
-    """Gives why, and the reason to go ahead although scenarios fail."""
+    """Shows the changes and the review. Gives why, and the reason to go ahead although scenarios fail."""
     from composer.editors.diff_view import ChangesView
     from engine.analysis.comparison import summary
 
@@ -111,7 +111,7 @@ def _reasons(dialog: FormDialog, why: QLineEdit, despite: QLineEdit, *, has_fail
 
 
 def _impact_offer(context: Context, window: QWidget, *saves: VersionContent) -> QWidget:
-    """To debug a row is to put off publishing. The report stays open."""
+    """The button that measures the impact. Debugging a row puts off publishing, and leaves the report open."""
     old, new = (in_repository(context.catalogue, each.version.address, each.revision) for each in saves)
     found = named(Label("See how many outcomes this changes, before it is published.", "muted"), "Impact found")
 

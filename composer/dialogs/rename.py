@@ -1,4 +1,4 @@
-"""Asks for a new name, and shows each use, which can be left out."""
+"""Renames a member, a type, a value, a term or a rule, after showing each use, which can be left out."""
 
 from __future__ import annotations
 

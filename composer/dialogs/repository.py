@@ -1,4 +1,4 @@
-"""Finds a version in the repository, by its name or by any text in it."""
+"""The dialogs that search the repository for a version, and choose which repository to use."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ class _Found(NamedTuple):
 
 
 def ask_version(parent: QWidget, catalogue: Catalogue, title: str) -> tuple[Address, SearchMatch | None]:
-    """The version that was chosen, and the line of it that was found."""
+    """Searches by name or by text. Gives the version that was chosen, and the line of it that was found."""
     return _VersionSearch(parent, catalogue, title).ask()
 
 
@@ -103,7 +103,7 @@ def _of_match(match: SearchMatch) -> _Found:
 
 
 def ask_location(window: QWidget, label: str) -> tuple[str, str]:
-    """A path or a URL, and a password."""
+    """Asks for the repository's path or URL, and its password."""
     place = text_field("Path or URL", label, "A file's path, or postgresql://USER@HOST/DATABASE")
     place.selectAll()
     password = text_field("Password", placeholder="Password, if the server asks for one")

@@ -1,4 +1,4 @@
-"""Asks what a column tests or sets."""
+"""Asks what a column of a decision table tests or sets."""
 
 from __future__ import annotations
 

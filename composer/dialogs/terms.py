@@ -1,4 +1,4 @@
-"""The dialog in which a term is worded and given its meaning."""
+"""The forms for a term, for a range or set, and for a definition of a BRL vocabulary."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ _TYPES = {choice_words(TYPES[each]): TypeName(each) for each in ("decimal", "int
 
 
 class ValuesForm(LabelledForm):
-    """`around` is the ruleset in which it is checked."""
+    """The form for a range or a set, which limits a term's blank. It is checked in the ruleset `around`."""
 
     def __init__(self, parent: QWidget, around: RuleSet, old: ValueSet | None, *, is_used: bool = False) -> None:
         super().__init__(parent, "Edit the range or set" if old else "New range or set")
@@ -94,7 +94,10 @@ class ValuesForm(LabelledForm):
 
 
 class TermForm(LabelledForm):
-    """`around` is the ruleset in which the term is checked, without the term. `value_sets` are those made meanwhile."""
+    """The form in which a term is worded and given its meaning.
+
+    `around` is the ruleset in which it is checked, without the term. `value_sets` are those made meanwhile.
+    """
 
     def __init__(self, context: Context, parent: QWidget, around: RuleSet, start: Term) -> None:
         super().__init__(parent, "Edit the term" if start.name else "New term")
@@ -266,6 +269,8 @@ class _TypeBox(QComboBox):
 
 
 class DefinitionForm(LabelledForm):
+    """The form for a BRL definition: its wording and, for a constant, its value."""
+
     def __init__(self, parent: QWidget, old: Definition | None, taken: Collection[str]) -> None:
         super().__init__(parent, "Edit the definition" if old else "New constant")
         self._start = start = old or Definition("", type="decimal", constant="")

@@ -110,6 +110,8 @@ def _review(
 
 
 class _OtherTypes(QUndoCommand):
+    """The undo step for a schema that was read again."""
+
     def __init__(self, document: RulesDocument, types: TypeSource) -> None:
         super().__init__("update of types")
         self._document, self._before, self._after = document, document.types, types

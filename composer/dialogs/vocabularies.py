@@ -23,6 +23,8 @@ _MOST_BROKEN = 4
 
 
 class VocabularyChoice(NamedTuple):
+    """A vocabulary that a ruleset could use, and where it was found."""
+
     vocabulary: Vocabulary
     where: str
 
@@ -63,6 +65,7 @@ def ask_uses(
 
 
 def show_effects(parent: QWidget, title: str, effects: Effects) -> None:
+    """Shows how the terms would change and which rules would break. Backing out raises `Cancelled`."""
     changes, broken = effects.changes, dict(effects.broken)
     touched = {name for each in changes for name in each.rules}
     counts = f"{counted(len(changes), 'change')} to the terms, touching {counted(len(touched), 'rule')}."

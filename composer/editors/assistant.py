@@ -1,4 +1,4 @@
-"""Watches one box of rule text, and answers the commands that are about the word at its cursor."""
+"""Completion, help on names and quick fixes, for any box of rule text."""
 
 from __future__ import annotations
 
@@ -37,6 +37,7 @@ _MENU = ("quick_fix", "go_to_definition", "find_uses", "rename_symbol")
 
 
 def _meaning_words(meaning: Meaning, snippet: Snippet) -> str:
+    """The help on a name."""
     if meaning.overloads:
         return "\n".join(function_forms(meaning.overloads))
     if term := meaning.term:
@@ -61,11 +62,14 @@ def _meaning_words(meaning: Meaning, snippet: Snippet) -> str:
 
 
 def _signature_words(signature: Signature) -> str:
+    """The help on the call around the cursor."""
     needs = [f"▸ Value {signature.argument + 1}: {signature.needs}"] if signature.needs else []
     return "\n".join((*signature.forms, *needs))
 
 
 class _CompletionList(Table):
+    """Floats beside the cursor. As a child of the window, and not a popup, it never takes the focus."""
+
     def __init__(self, window: QWidget) -> None:
         super().__init__("Completions", {"Completion": 0}, padding=7)
         styled(self, "floating").setParent(window)
@@ -102,7 +106,7 @@ def _row(choice: Completion) -> Row:
 
 
 def _float(overlay: QWidget, editor: QPlainTextEdit, shift: int, *, is_below: bool) -> None:
-    """On the other side of the cursor, if the window has no room on this one."""
+    """Shows the overlay beside the cursor, on the other side of it if the window has no room on this one."""
     window, cursor = editor.window(), editor.cursorRect()
     corner = editor.viewport().mapTo(window, cursor.topLeft())
     below, above = corner.y() + cursor.height() + 3, corner.y() - overlay.height() - 3
@@ -114,6 +118,8 @@ def _float(overlay: QWidget, editor: QPlainTextEdit, shift: int, *, is_below: bo
 
 @dataclass(frozen=True, slots=True)
 class LocatedSnippet:
+    """A piece of rule text, and where it starts in its box."""
+
     snippet: Snippet
     start: int = 0  # in the text of the box
 
@@ -126,13 +132,15 @@ Locator: TypeAlias = Callable[[int], LocatedSnippet | None]  # the rule text aro
 
 
 def snippet_in(context: Context, editor: CodeEditor, kind: Kind) -> Locator:
-    """For a box that holds one piece of rule text, and has no variables."""
+    """The locator for a box that holds one piece of rule text, and has no variables."""
     return lambda _: (
         LocatedSnippet(Snippet(context.checks.checked, editor.text, kind)) if context.checks.checked else None
     )
 
 
 class Assistant(QObject):
+    """Watches one box of rule text, and answers the keys and commands that are about the word at its cursor."""
+
     def __init__(self, context: Context, editor: CodeEditor, locate: Locator) -> None:
         super().__init__(editor)
         self._context, self._editor, self._locate = context, editor, locate
@@ -156,7 +164,7 @@ class Assistant(QObject):
 
     @staticmethod
     def latest(window: QWidget) -> Assistant | None:
-        """Of the boxes in view, that of the one that last had the focus."""
+        """The assistant of the box in view that last had the focus."""
         found: Iterable[Assistant] = window.findChildren(Assistant)
         visited = (each for each in found if each.visit and each._editor.isVisible())
         return max(visited, key=lambda each: each.visit, default=None)
@@ -201,7 +209,7 @@ class Assistant(QObject):
         return False
 
     def complete(self, *, is_asked: bool = True) -> None:
-        """Unasked, the list keeps out of the way of a word that is whole, so that Enter and Tab do as usual."""
+        """Lists completions. Unasked, it leaves a whole word alone, so that Enter and Tab do as usual."""
         position = self._editor.position
         if (found := self._locate(position)) is None:
             return
@@ -219,7 +227,7 @@ class Assistant(QObject):
             self._context.workspace.announced.emit("There is nothing to suggest here.")
 
     def insert(self, text: str, position: int | None = None) -> None:
-        """Leaves the cursor in a term's first argument."""
+        """Inserts a member or a term, and leaves the cursor in a term's first argument."""
         position = self._editor.position if position is None else position
         span = position, position
         if found := self._locate(position):
@@ -246,7 +254,7 @@ class Assistant(QObject):
         return meaning_at(found.snippet, position - found.start) if found else None
 
     def fixes(self, known: list[Diagnostic] | None = None) -> list[tuple[str, Callable[[], None]]]:
-        """For the faults of the text at the cursor, nearest first: each fix's title, and what applies it."""
+        """The quick fixes for the text at the cursor, nearest first: each one's title, and what applies it."""
         position = self._editor.position
         found = self._locate(position)
         if found is None or not found.is_checkable:
@@ -268,7 +276,7 @@ class Assistant(QObject):
         return fixes
 
     def fix(self) -> None:
-        """One fix is applied, and several are offered."""
+        """Applies the quick fix if there is one, and offers a menu if there are several."""
         offered = self.fixes()
         if len(offered) > 1:
             menu = QMenu(self._editor)

@@ -1,4 +1,4 @@
-"""Shows the If as groups of choices, and writes each change back as text."""
+"""The condition builder, which shows an If as groups of choices and writes each change back as text."""
 
 from __future__ import annotations
 
@@ -17,20 +17,23 @@ from composer.widgets.controls import Label, UnscrolledComboBox, button, named, 
 from composer.widgets.date_box import DateBox
 from composer.widgets.item_views import line_height
 from composer.widgets.layouts import STRETCH, ancestor, boxed, column, row, sizes_for_editor
-from engine.language.assistance.choices import Field, fields, plain_value, value_text
-from engine.language.assistance.groups import (
+from engine.assistance.completion import listed_values, value_set
+from engine.assistance.condition_builder import (
+    ConditionGroup,
+    FieldChoice,
     FieldTest,
-    Group,
     Quantity,
     Test,
     TextTest,
     condition_text,
+    field_choices,
     other_field,
+    plain_value,
     read_group,
+    value_text,
 )
-from engine.language.assistance.needs import listed_values, value_set
-from engine.language.assistance.snippets import Snippet
-from engine.language.literals import quoted
+from engine.assistance.snippets import Snippet
+from engine.language.syntax.literals import quoted
 from engine.model.types import BOOL, DATETIME, NUMBERS, STRING, TIMESPAN, UNKNOWN, EnumType, Type, without_null
 
 _NARROWEST = 62
@@ -45,7 +48,7 @@ _MOST_ROWS = 60
 
 
 class _Choice(UnscrolledComboBox):
-    """Typing the start of an entry chooses it."""
+    """A drop-down list that can shrink, and whose entries can be chosen by typing their start."""
 
     def __init__(self, name: str, entries: Iterable[str], current: str = "", least: int = 4) -> None:
         super().__init__()
@@ -66,12 +69,15 @@ class _Choice(UnscrolledComboBox):
 
 
 class _ValueBox(QWidget):
-    """`text` is rule text. `listed` holds that of each value, where a set allows only some."""
+    """Edits one value with a box that suits its type, or else chooses another field.
+
+    `text` is rule text. `listed` holds that of each value, where a set allows only some.
+    """
 
     edited = Signal(object)  # the burst
 
     def __init__(
-        self, name: str, type_: Type, text: str, fields: Mapping[object, Field], listed: Sequence[str] = ()
+        self, name: str, type_: Type, text: str, fields: Mapping[object, FieldChoice], listed: Sequence[str] = ()
     ) -> None:
         super().__init__()
         self._type, self._burst = type_, object()
@@ -131,7 +137,7 @@ class _ValueBox(QWidget):
         self.edited.emit(None)
 
 
-def _can_stand_for(field: Field, type_: Type) -> bool:
+def _can_stand_for(field: FieldChoice, type_: Type) -> bool:
     own = without_null(field.type)
     is_alike = own == type_ or {own, type_} <= NUMBERS or (UNKNOWN in (own, type_) and not isinstance(own, EnumType))
     return is_alike and not (field.term and field.term.parameters)
@@ -139,11 +145,15 @@ def _can_stand_for(field: Field, type_: Type) -> bool:
 
 @dataclass(frozen=True, slots=True)
 class _FieldChoices:
+    """The condition, and the fields that its tests can choose from."""
+
     snippet: Snippet
-    fields: Mapping[object, Field]
+    fields: Mapping[object, FieldChoice]
 
 
 class _TestRow(QWidget):
+    """A row of the builder. It gives back the test that it was made from, until it is changed."""
+
     edited = Signal(object)  # the burst
     removed = Signal()
     test: Test
@@ -233,7 +243,7 @@ class _FieldRow(_TestRow):
 
 
 class _GroupRow(_TestRow):
-    def __init__(self, test: Group, stock: _FieldChoices, *, is_top: bool = False) -> None:
+    def __init__(self, test: ConditionGroup, stock: _FieldChoices, *, is_top: bool = False) -> None:
         super().__init__()
         self.test, self._stock = test, stock
         self._rows: list[_TestRow] = []
@@ -243,7 +253,7 @@ class _GroupRow(_TestRow):
         self._list = column(margins=(18, 0, 0, 0))
         adders = (
             named(button("+ Test", lambda: self._add(self._new_test())), "Add test"),
-            named(button("+ Group", lambda: self._add(Group("any", (self._new_test(),)))), "Add group"),
+            named(button("+ Group", lambda: self._add(ConditionGroup("any", (self._new_test(),)))), "Add group"),
             named(button("+ Text", lambda: self._add(TextTest(""))), "Add test as text"),
         )
         remover = [] if is_top else [self._remover("Remove group")]
@@ -262,7 +272,7 @@ class _GroupRow(_TestRow):
         if isinstance(test, TextTest):
             made = _TextRow(test)
         else:
-            made = _GroupRow(test, self._stock) if isinstance(test, Group) else _FieldRow(test, self._stock)
+            made = _GroupRow(test, self._stock) if isinstance(test, ConditionGroup) else _FieldRow(test, self._stock)
         made.edited.connect(self._write)
         made.removed.connect(partial(self._remove, made))
         self._rows.append(made)
@@ -285,7 +295,7 @@ class _GroupRow(_TestRow):
         self._write(None)
 
     def read(self) -> None:
-        self.test = Group(_QUANTITIES[self._quantity.currentText()], tuple(each.test for each in self._rows))
+        self.test = ConditionGroup(_QUANTITIES[self._quantity.currentText()], tuple(each.test for each in self._rows))
 
     def _write(self, burst: object) -> None:
         self.read()
@@ -293,7 +303,7 @@ class _GroupRow(_TestRow):
 
 
 class ConditionBuilder(QWidget):
-    """Rows are made anew only for text that they did not write, so a half-finished row stays as it is."""
+    """The builder of one If. It keeps its rows for text that they wrote, so a half-finished row stays as it is."""
 
     edited = Signal(str, object)
 
@@ -310,7 +320,7 @@ class ConditionBuilder(QWidget):
         self._pause = pause_timer(self, self._build)
 
     def refresh(self, snippet: Snippet | None, subject: object) -> None:
-        """`subject` tells one rule from another."""
+        """Shows that condition. `subject` tells one rule from another."""
         is_rechecked = snippet and self._snippet and snippet.checked is not self._snippet.checked
         self._snippet = snippet
         if snippet is None:
@@ -331,7 +341,7 @@ class ConditionBuilder(QWidget):
             self._top.setFocus()
 
     def take_room(self, is_wanted: bool) -> None:
-        """From the list of rules, for as long as the builder is open."""
+        """Takes room from the list of rules, or gives it back."""
         if splitter := ancestor(self, QSplitter):
             sizes = splitter.sizes()
             splitter.setSizes(min(sizes, sizes_for_editor(splitter, _LIST_LINES)) if is_wanted else self._sizes_before)
@@ -349,10 +359,10 @@ class ConditionBuilder(QWidget):
         self._pause.stop()
         if (snippet := self._snippet) is None:
             return
-        had_focus, old, offered = self._has_focus(), self._top, fields(snippet)
+        had_focus, old, offered = self._has_focus(), self._top, field_choices(snippet)
         group = read_group(snippet, offered)
         if sum(1 for _ in _all_parts(group)) > _MOST_ROWS:
-            group = Group(parts=(TextTest(snippet.text),))
+            group = ConditionGroup(parts=(TextTest(snippet.text),))
         self._offered = _labels(snippet)
         self._top = _GroupRow(group, _FieldChoices(snippet, offered), is_top=True)
         self._top.edited.connect(self._write)
@@ -368,12 +378,12 @@ class ConditionBuilder(QWidget):
         self._order_tabs()
 
     def _order_tabs(self) -> None:
-        """Qt would put each new box last in the window."""
+        """Makes Tab follow the layout, where Qt would put each new box last in the window."""
         for first, second in pairwise((self._before, *_controls(self.layout()))):
             self.setTabOrder(first, second)
 
     def _write(self, burst: object) -> None:
-        if self._top and isinstance(self._top.test, Group):
+        if self._top and isinstance(self._top.test, ConditionGroup):
             self._shown = self._shown[0], condition_text(self._top.test, self._shown[1])
             self.edited.emit(self._shown[1], burst)
             self._order_tabs()
@@ -395,10 +405,10 @@ def _controls(layout: QLayout | None) -> Iterator[QWidget]:
 
 
 def _labels(snippet: Snippet) -> list[tuple[str, str]]:
-    return [(each.label, str(each.type)) for each in fields(snippet).values()]
+    return [(each.label, str(each.type)) for each in field_choices(snippet).values()]
 
 
-def _all_parts(group: Group) -> Iterator[object]:
+def _all_parts(group: ConditionGroup) -> Iterator[object]:
     for each in group.parts:
         yield each
-        yield from _all_parts(each) if isinstance(each, Group) else ()
+        yield from _all_parts(each) if isinstance(each, ConditionGroup) else ()

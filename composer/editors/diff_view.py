@@ -1,4 +1,4 @@
-"""A list of changes, and the chosen one side by side."""
+"""Shows the changes between two versions: as a list, and each one side by side."""
 
 from __future__ import annotations
 
@@ -30,12 +30,14 @@ _CONTEXT = 2  # words before the first that differs
 
 @dataclass(frozen=True, slots=True)
 class Differences:
+    """Two texts, and the spans in which each differs from the other."""
+
     texts: tuple[str, str] = ("", "")
     spans: tuple[tuple[Span, ...], ...] = ((), ())
 
     @classmethod
     def of(cls, first: str, second: str) -> Differences:
-        """Lines are matched first, and then the words of those that differ."""
+        """Matches the lines first, and then the words of those that differ."""
         texts = _cut(first), _cut(second)
         if not all(texts):
             return cls(texts)
@@ -59,6 +61,8 @@ def _cut(text: str) -> str:
 
 
 class SideBySide(QWidget):
+    """Two texts beside each other, with the words that differ marked."""
+
     def __init__(self, names: tuple[str, str], tones: tuple[str, str], *, missing: str) -> None:
         super().__init__()
         self._tones, self._missing = tones, missing
@@ -82,6 +86,8 @@ class SideBySide(QWidget):
 
 
 class ChangesView(QWidget):
+    """A list of changes, above the chosen one side by side."""
+
     def __init__(self) -> None:
         super().__init__()
         self._changes: Sequence[Change] = ()
@@ -115,7 +121,7 @@ def _row(change: Change) -> Row:
 
 
 def _gist(change: Change) -> str:
-    """A long start that both have would push the difference out of view."""
+    """The change in one line, without a long common start that would push the difference out of view."""
     old, new = change.old.split(" "), change.new.split(" ")
     same = next((at for at, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1]), 0) - _CONTEXT
     if same > _CONTEXT:

@@ -1,4 +1,4 @@
-"""Says where an occurrence is, and leads there."""
+"""Says where a found text or a use of a name is, and leads there."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def place_words(ruleset: RuleSet, occurrence: Occurrence) -> str:
 
 
 def excerpt(occurrence: Occurrence, new: tuple[str, ...] = ()) -> str:
-    """Its line, with the occurrence between guillemets, as it is or with `new` text in its spans."""
+    """The occurrence's line, with it between guillemets, as it is or with `new` text in its spans."""
     text, spans = occurrence.passage.text, occurrence.spans
     start, end = spans[0][0], spans[-1][1]
     gaps = [*(text[before[1] : after[0]] for before, after in pairwise(spans)), ""]
@@ -39,6 +39,7 @@ def excerpt(occurrence: Occurrence, new: tuple[str, ...] = ()) -> str:
 
 
 def go_to(workspace: Workspace, ruleset: RuleSet, occurrence: Occurrence) -> None:
+    """Selects the occurrence in the editor that shows it."""
     passage = occurrence.passage
     span = occurrence.spans[0][0], occurrence.spans[-1][1]
     match passage.path:

@@ -1,4 +1,4 @@
-"""One part of a rule: its title, a box that grows with its text, and its faults beneath."""
+"""The box in which one part of a rule, a term's meaning or an expectation is typed."""
 
 from __future__ import annotations
 
@@ -26,6 +26,8 @@ _MOST_MESSAGES = 3
 
 
 class FixBar(QWidget):
+    """The quick fixes for a fault, as links beside its message."""
+
     def __init__(self) -> None:
         super().__init__()
         self._fixes: Sequence[tuple[str, Callable[[], None]]] = ()
@@ -71,6 +73,8 @@ class _GrowingEditor(CodeEditor):
 
 
 class PartEditor(QWidget):
+    """A title, a box that grows with its text, and its diagnostics and quick fixes beneath."""
+
     def __init__(self, name: str, placeholder: str, *beside: QWidget) -> None:
         super().__init__()
         self.code = _GrowingEditor(name)

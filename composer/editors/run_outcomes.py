@@ -1,4 +1,4 @@
-"""What the "This run" column says of a rule or a named condition."""
+"""What several panels say of a run: a rule's outcome so far, a call to the host, or that there is no run."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ def _times(count: int) -> str:
 
 
 def short_name(method: str) -> str:
-    """Without its type or namespace, which would leave no room for the rest."""
+    """A method's name without its type or namespace, which would leave no room for the rest."""
     return ("new " if method.startswith("new ") and "." in method else "") + method.rpartition(".")[2]
 
 
@@ -59,6 +59,8 @@ def call_words(call: Call) -> str:
 
 
 class NoRunHint(QWidget):
+    """Stands in a panel of the debugger while there is no run to show, or the run is out of date."""
+
     def __init__(self, context: Context, text: str, offer: QWidget) -> None:
         super().__init__()
         self._player = context.player

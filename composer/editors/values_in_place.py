@@ -1,4 +1,4 @@
-"""Small labels that stand in a text box, each after the piece of text that it speaks of."""
+"""Shows what the selected rule came to in a run, in its own text or in its table's grid."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QToolTip, QWidget
 
 from composer.editors.run_outcomes import call_words
 from composer.state.context import Context
-from composer.state.grid import Trail
+from composer.state.grid import TableEvaluation
 from composer.widgets import theme
 from composer.widgets.code_editor import CodeEditor
 from composer.widgets.controls import Label, action_button, named, tooltip
@@ -42,6 +42,8 @@ _LONGEST = 40
 
 @dataclass(frozen=True, slots=True)
 class _Pill:
+    """A small label that stands in a text box, after the piece of text that it speaks of."""
+
     end: int  # of its piece of the text
     words: str
     tone: str
@@ -50,7 +52,7 @@ class _Pill:
 
 
 class _Pills(QWidget):
-    """Lies over the box. The text makes room where the last letter before a pill is given a wide spacing."""
+    """Paints pills over a box. The text makes room for each through a wide spacing after the letter before it."""
 
     def __init__(self, code: CodeEditor) -> None:
         super().__init__(code.viewport())
@@ -108,7 +110,7 @@ class _Pills(QWidget):
         return self._pills if self._text == self._code.text else ()
 
     def _placed(self) -> Iterator[tuple[_Pill, QRect]]:
-        """Only those in view. Qt counts some characters twice, so the first is taken early enough for all of them."""
+        """The pills in view, with their areas. Qt counts some characters twice, so the search starts early enough."""
         view = self._code.viewport().rect()
         first, last = (self._code.cursorForPosition(each).position() for each in (view.topLeft(), view.bottomRight()))
         first -= characters.length(self._text) - len(self._text)
@@ -145,6 +147,8 @@ def _shown_step(context: Context) -> int:
 
 
 class ValuesInPlace(_Pills):
+    """Puts the rule's latest evaluation beside the clauses or actions of one part."""
+
     def __init__(self, context: Context, code: CodeEditor, part: Part) -> None:
         super().__init__(code)
         context.player.nearest.found.connect(self.refresh)
@@ -217,7 +221,7 @@ def _tip(heading: str, values: Sequence[Value], wraps: Sequence[Wrap], *notes: s
 
 
 class _FailedCells(Mapping[int, int]):
-    """A row is tried only when the grid shows it."""
+    """The column that ruled out each row. A row is tried only when the grid shows it."""
 
     def __init__(self, reading: TableReading, count: int) -> None:
         self._reading, self._rows = reading, range(count)
@@ -234,11 +238,13 @@ class _FailedCells(Mapping[int, int]):
         return sum(1 for _ in self)
 
 
-def _trail_of(reading: TableReading, rows: int) -> Trail:
-    return Trail(frozenset(reading.hits), _FailedCells(reading, rows))
+def _trail_of(reading: TableReading, rows: int) -> TableEvaluation:
+    return TableEvaluation(frozenset(reading.hits), _FailedCells(reading, rows))
 
 
 class EvaluationNote(QWidget):
+    """Says which step the values come from, offers to explain it, and marks the rows of a table."""
+
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._context = context
@@ -266,4 +272,4 @@ class EvaluationNote(QWidget):
         marked, self._marked = self._marked, (grid.place, recording and number and (id(recording), number), nearest)
         if grid.table and marked != self._marked:
             reading = table_in(recording.timeline, number) if recording and number else nearest and nearest.table
-            grid.show_trail(_trail_of(reading, len(grid.table.rows)) if reading else Trail())
+            grid.show_trail(_trail_of(reading, len(grid.table.rows)) if reading else TableEvaluation())

@@ -1,1 +1,1 @@
-"""One subpackage for each panel. A panel shows shared state and asks for edits; none knows another."""
+"""One module or package for each panel. A panel shows shared state and asks for edits; none imports another."""

@@ -1,4 +1,4 @@
-"""The agenda at the current step, in order, with the facts of each entry or the reason for it."""
+"""The Agenda panel: the rules that wait their turn at the current step."""
 
 from __future__ import annotations
 
@@ -53,6 +53,8 @@ class _Entries(Table):
 
 
 class AgendaPanel(QWidget):
+    """Lists the entries in order, each with its facts or the reason for it."""
+
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._workspace, self._player = context.workspace, context.player

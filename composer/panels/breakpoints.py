@@ -1,4 +1,4 @@
-"""Lists the breakpoints and watches, beside the boxes in which new ones are typed."""
+"""The Breakpoints tab."""
 
 from __future__ import annotations
 
@@ -24,6 +24,8 @@ _CHANGES = re.compile(r"(.+?)\s+changes", re.IGNORECASE)
 
 
 class BreakpointsPanel(QWidget):
+    """Lists the breakpoints and watches, beside the boxes in which new ones are typed."""
+
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._player, self._stops, self._checks = context.player, context.player.stops, context.checks

@@ -37,6 +37,8 @@ _SAME = "They say the same. Layout, comments and the file's format are not chang
 
 
 class _BehaviourBar(QWidget):
+    """Says whether two versions give the same results, and leads to facts on which they do not."""
+
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._workspace, self._player = context.workspace, context.player
@@ -97,7 +99,7 @@ def _behaviour(
 def _checked(
     source: ComparisonSide, like: RuleSet, types: TypeSource
 ) -> tuple[list[Checked], dict[str, Checked | None]]:
-    """Its rulesets, and those that they run."""
+    """The side's checked rulesets, and those that they run."""
     from engine.analysis.equivalence import callees_of
 
     rule_source = source.recipe(like, types).rule_source
@@ -106,6 +108,8 @@ def _checked(
 
 
 class ComparePanel(QWidget):
+    """Chooses the two sides, and lists the changes between them."""
+
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._workspace, self._catalogue = context.workspace, context.catalogue

@@ -1,4 +1,4 @@
-"""The open files with what they hold, and then the repository. Files that are dropped here are imported into it."""
+"""The Rulesets panel: the open files with what they hold, and then the repository."""
 
 from __future__ import annotations
 
@@ -29,6 +29,8 @@ _COMMANDS = (
 
 
 class _VersionTree(Tree):
+    """Paints the state of a version as a badge."""
+
     def paint_item(self, painter: QPainter, area: QRect, index: Index) -> None:
         row = self.rows.row_at(index)
         if not isinstance(row.key, VersionNumber):
@@ -42,7 +44,7 @@ class _VersionTree(Tree):
 
 
 class _RepositoryRows:
-    """A name's versions are read only once it is unfolded."""
+    """Makes the rows of the repository. A name's versions are read only once it is unfolded."""
 
     def __init__(self, context: Context, tree: Tree) -> None:
         self._workspace, self._catalogue, self._tree = context.workspace, context.catalogue, tree
@@ -65,7 +67,7 @@ class _RepositoryRows:
         return [fault, *self._made[1]]
 
     def _later(self, act: Callable[[], object]) -> Callable[[], None]:
-        """It may have to ask or wait, which must not happen in the middle of a click."""
+        """Puts the act off, since it may ask or wait, which must not happen in the middle of a click."""
         return lambda: soon(self._tree, act)
 
     def _opener(self, address: Address) -> Callable[[], None]:
@@ -102,6 +104,8 @@ class _RepositoryRows:
 
 
 class FilesPanel(QWidget):
+    """The tree of files and versions. Files that are dropped on it are imported into the repository."""
+
     def __init__(self, context: Context, title: str = "RULESETS") -> None:
         super().__init__()
         self._workspace, self._catalogue = context.workspace, context.catalogue
@@ -155,7 +159,7 @@ class FilesPanel(QWidget):
         self._tree.rows.row_at(index).subject()
 
     def _rename(self, rename_ruleset: Callable[[], None]) -> None:
-        """The arrow keys may have left the ruleset that is shown."""
+        """Renames the ruleset at the cursor, which the arrow keys may have moved off the one that is shown."""
         index, rows = self._tree.currentIndex(), self._tree.rows
         files = [id(each) for each in self._workspace.documents]
         if (

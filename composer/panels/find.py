@@ -28,7 +28,7 @@ _SHARE = 0.3  # of the window's height
 
 
 class FindPanel(QWidget):
-    """The list follows edits while it is in view, each time that they have been checked."""
+    """The Find tab. While in view, its list follows edits each time that they have been checked."""
 
     def __init__(self, context: Context) -> None:
         super().__init__()

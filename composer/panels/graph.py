@@ -24,7 +24,7 @@ from composer.widgets.controls import ElidedLabel, action_button, button, check_
 from composer.widgets.diagram import ZOOM_STEP, Arrow, Diagram, DiagramBox, pen
 from composer.widgets.layouts import STRETCH, Hint, boxed, column, row
 from composer.wording import ruleset_title
-from engine.analysis.graph import Link, Node, Part, RuleGraph, Side
+from engine.analysis.graph import GraphLink, Node, RuleGraph, Side, Subgraph
 from engine.debugging.changes import is_same, value_in
 from engine.debugging.words import value_words
 from engine.facts.access import ABSENT
@@ -53,11 +53,13 @@ class _HiddenNeighbours(NamedTuple):
     side: Side
 
 
-def _style_of(link: Link) -> str:
+def _style_of(link: GraphLink) -> str:
     return "cycle" if link.is_in_cycle else link.kind
 
 
 class _Drawing:
+    """Makes the boxes and arrows for a part of the graph, coloured by the run if there is one."""
+
     def __init__(self, graph: RuleGraph, player: Player) -> None:
         self._graph, self._player = graph, player
         recording = player.recording
@@ -74,7 +76,7 @@ class _Drawing:
     def name(self, node: Node) -> str:
         return node if isinstance(node, str) else self._graph.rules[node].rule.name
 
-    def boxes(self, part: Part) -> list[DiagramBox]:
+    def boxes(self, part: Subgraph) -> list[DiagramBox]:
         boxes = [self._field(each) if isinstance(each, str) else self._rule(each) for each in part.nodes]
         for (node, side), count in part.left_out.items():
             tip = f"Double-click to see more of what comes {side} {self.name(node)}."
@@ -90,7 +92,7 @@ class _Drawing:
             )
         return boxes
 
-    def arrows(self, part: Part) -> list[Arrow]:
+    def arrows(self, part: Subgraph) -> list[Arrow]:
         links = (each for each in part.links if not self._graph.adds_to(each.source, each.target))
         arrows = [self._arrow(each) for each in sorted(links, key=lambda each: _ORDER[each.kind])]
         for more in map(_HiddenNeighbours._make, part.left_out):
@@ -125,7 +127,7 @@ class _Drawing:
             return replace(box, note=value_words(new))
         return replace(box, note=f"{value_words(old)} → {value_words(new)}", note_tone="text", fill="selected")
 
-    def _arrow(self, link: Link) -> Arrow:
+    def _arrow(self, link: GraphLink) -> Arrow:
         source, target = self.name(link.source), self.name(link.target)
         is_two_way = self._graph.adds_to(link.target, link.source)
         if is_two_way:
@@ -139,7 +141,7 @@ class _Drawing:
         return Arrow(link.source, link.target, *_ARROW_STYLES[_style_of(link)], tip=tip, is_two_way=is_two_way)
 
     def account(self, node: Node) -> str:
-        """What its arrows say, in words."""
+        """What the node's arrows say, in words."""
         verbs = ("Written by", "Read by") if isinstance(node, str) else ("Reads", "Writes")
         parts = [
             (verbs[0], self._graph.neighbours(node, "before")),
@@ -150,12 +152,14 @@ class _Drawing:
 
 
 class _Legend(QWidget):
+    """Says what each kind of arrow in view means."""
+
     def __init__(self) -> None:
         super().__init__()
         named(self, "Kinds of arrow")
         self._kinds: list[str] = []
 
-    def show_kinds(self, links: Sequence[Link]) -> None:
+    def show_kinds(self, links: Sequence[GraphLink]) -> None:
         used = set(map(_style_of, links))
         self._kinds = [each for each in _ARROW_STYLES if each in used]
         self.updateGeometry()
@@ -180,6 +184,8 @@ class _Legend(QWidget):
 
 
 class GraphPanel(QWidget):
+    """Shows the whole graph, or the neighbourhood of one rule or member."""
+
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._context, self._workspace = context, context.workspace
@@ -295,7 +301,7 @@ class GraphPanel(QWidget):
             self._legend.show_kinds(part.links)
             self._summary.say(_summary(graph, part))
 
-    def _part(self, graph: RuleGraph, drawing: _Drawing, centre: Node) -> Part:
+    def _part(self, graph: RuleGraph, drawing: _Drawing, centre: Node) -> Subgraph:
         with_fields = self._fields.isChecked()
         if not self._nearby.isChecked():
             whole = graph.whole(with_fields=with_fields)
@@ -355,7 +361,7 @@ class GraphPanel(QWidget):
         self.diagram.save((file.path.parent if file else Path.cwd()) / name)
 
 
-def _summary(graph: RuleGraph, part: Part) -> str:
+def _summary(graph: RuleGraph, part: Subgraph) -> str:
     shown = sum(isinstance(each, int) for each in part.nodes)
     rules = counted(len(graph.rules), "active rule")
     if graph.checked.errors:

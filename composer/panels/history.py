@@ -21,6 +21,8 @@ _TONES = {"published": "accent", "deployed": "good", "undeployed": "warning", "d
 
 
 class HistoryPanel(QWidget):
+    """Lists the events of the repository, and compares or restores an earlier save."""
+
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._workspace, self._catalogue = context.workspace, context.catalogue

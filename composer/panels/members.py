@@ -1,4 +1,4 @@
-"""The fact types and their members, and the question of a type that the rules leave open."""
+"""The Facts and terms panel: the fact types with their members, the enums and the terms."""
 
 from __future__ import annotations
 
@@ -66,7 +66,7 @@ _MENU = (
 
 @dataclass(frozen=True, slots=True)
 class _TermEntry:
-    """`text` is dragged or double-clicked into an editor. `actions` is the row's menu, by wording."""
+    """The subject of a term's row. `text` is what goes into an editor, and `actions` is its menu, by wording."""
 
     text: str = ""
     actions: Mapping[str, Callable[[], object]] = field(default_factory=dict)
@@ -74,7 +74,7 @@ class _TermEntry:
 
 @dataclass(frozen=True, slots=True)
 class _MemberEntry:
-    """A fact type or an enum, or what `path` leads to from it. The root fact has no name here."""
+    """The subject of a row for a fact type or an enum, or what `path` leads to in it. The root fact has no name."""
 
     type_name: str
     path: MemberPath = ()
@@ -83,6 +83,8 @@ class _MemberEntry:
 
 
 class _MemberMenu(QMenu):
+    """What can be done with a row."""
+
     def __init__(self, parent: QWidget, workspace: Workspace, commands: FactTypeCommands) -> None:
         super().__init__(parent)
         self._workspace, self._commands = workspace, commands
@@ -167,6 +169,8 @@ class _MemberMenu(QMenu):
 
 
 class _MemberRows:
+    """Makes the rows of the fact types and their members, and of the enums and their values."""
+
     def __init__(self, checked: Checked) -> None:
         self._checked = checked
         self._is_inference = checked.scope.has_working_memory
@@ -268,6 +272,8 @@ def _inside(above: _MemberEntry, owner: FactType, name: str, ending: str = "") -
 
 
 class _MemberTree(Tree):
+    """A tree whose rows can be dragged into an editor."""
+
     menu_wanted = Signal(QModelIndex)  # by a right click, Enter, or a click on the row's note
 
     def __init__(self, text_at: Callable[[Index], str]) -> None:
@@ -322,9 +328,9 @@ def _term_rows(context: Context) -> list[Row]:
     return rows
 
 
-def _group(context: Context, holder: TermOwner, title: Cell, menu: Mapping[str, Callable[[], object]]) -> Row:
-    entries: list[Term | ValueSet] = [*holder.terms, *holder.value_sets]
-    is_own = holder is context.workspace.ruleset
+def _group(context: Context, owner: TermOwner, title: Cell, menu: Mapping[str, Callable[[], object]]) -> Row:
+    entries: list[Term | ValueSet] = [*owner.terms, *owner.value_sets]
+    is_own = owner is context.workspace.ruleset
 
     def children() -> list[Row]:
         first = Row(
@@ -358,6 +364,8 @@ def _row(context: Context, entry: Term | ValueSet, is_own: bool) -> Row:
 
 
 class MembersPanel(QWidget):
+    """The tree of types and terms, below the question of any type that the rules leave open."""
+
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._context, self._workspace, self._checks = context, context.workspace, context.checks
@@ -429,7 +437,7 @@ class MembersPanel(QWidget):
             self._pop_up(index)
 
     def _text_at(self, index: Index) -> str:
-        """Where the selected rule has a name for the fact, that stands in for the type's."""
+        """The row's rule text. Where the selected rule has a name for the fact, that stands in for the type's."""
         entry, rule = self._tree.rows.row_at(index).subject, self._workspace.item
         if not isinstance(entry, _MemberEntry | _TermEntry):
             return ""

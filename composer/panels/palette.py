@@ -1,4 +1,4 @@
-"""A search box over a list of matching commands and rules."""
+"""The command palette, which Ctrl+K opens."""
 
 from __future__ import annotations
 
@@ -29,6 +29,8 @@ class _Entry:
 
 
 class Palette(QDialog):
+    """A search box over a list of matching commands and rules."""
+
     def __init__(self, context: Context, parent: QWidget) -> None:
         super().__init__(parent, Qt.WindowType.Popup)
         named(styled(self, "popup"), "Command palette")

@@ -1,4 +1,4 @@
-"""Lists the problems, each of which leads to its place."""
+"""The Problems tab: diagnostics and findings, each of which leads to its place."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ _MARGIN = 6
 
 
 def _finding_rows(findings: Findings, *, has_errors: bool, can_edit: bool) -> Iterator[Row]:
-    """With errors in the rules, it goes without saying that little else was checked."""
+    """The rows that the deeper checks add. With errors in the rules, they do not say what was left unchecked."""
     report, tone = findings.report, "text" if findings.is_fresh else "muted"
     for each in report.findings if report else ():
         kind = Cell("⚠ Finding", "warning" if findings.is_fresh else "muted")

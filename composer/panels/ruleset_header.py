@@ -1,4 +1,4 @@
-"""The ruleset's name, version, mode and options."""
+"""The line above the tabs, with the ruleset's name, version, mode and options."""
 
 from __future__ import annotations
 
@@ -20,6 +20,8 @@ _OPTIONS = ("ties", "arithmetic", "set_timezone", "set_limit")
 
 
 class _VersionNotice(QWidget):
+    """Says that the version in view is read-only, or that its edits were recovered."""
+
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._workspace = context.workspace
@@ -42,6 +44,8 @@ class _VersionNotice(QWidget):
 
 
 class RulesetHeader(QWidget):
+    """Shows the selected ruleset or vocabulary, and changes the mode."""
+
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._workspace = context.workspace

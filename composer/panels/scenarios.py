@@ -1,4 +1,4 @@
-"""Lists the scenarios, above what the selected one expects."""
+"""The Scenarios tab."""
 
 from __future__ import annotations
 
@@ -6,25 +6,13 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
 from composer.document.edits import spliced
-from composer.editors.assistant import Assistant
-from composer.editors.assistant import snippet_in
+from composer.editors.assistant import Assistant, snippet_in
 from composer.editors.part_editor import PartEditor
 from composer.state.context import Context
 from composer.state.workspace import Spot
-from composer.widgets.controls import ElidedLabel
-from composer.widgets.controls import Message
-from composer.widgets.controls import action_button
-from composer.widgets.controls import button
-from composer.widgets.controls import named
-from composer.widgets.controls import offer_in_context_menu
-from composer.widgets.item_views import Cell
-from composer.widgets.item_views import Row
-from composer.widgets.item_views import Table
-from composer.widgets.layouts import Hint
-from composer.widgets.layouts import boxed
-from composer.widgets.layouts import column
-from composer.widgets.layouts import row
-from composer.widgets.layouts import splitter
+from composer.widgets.controls import ElidedLabel, Message, action_button, button, named, offer_in_context_menu
+from composer.widgets.item_views import Cell, Row, Table
+from composer.widgets.layouts import Hint, boxed, column, row, splitter
 from composer.widgets.own_keys import with_own_keys
 from engine.model.documents import Scenario
 from engine.model.words import counted
@@ -34,7 +22,10 @@ _MARKS = {"passed": ("✓ Passed", "good"), "failed": ("✕ Failed", "error"), "
 
 
 class _Expectations(QWidget):
-    """The box edits the selected expectation or, past the last one, starts another. An emptied one is removed."""
+    """What the selected scenario expects, beside what was found.
+
+    The box edits the selected expectation or, past the last one, starts another. An emptied one is removed.
+    """
 
     def __init__(self, context: Context) -> None:
         super().__init__()
@@ -116,6 +107,8 @@ class _Expectations(QWidget):
 
 
 class ScenariosPanel(QWidget):
+    """Lists the scenarios with their results, above what the selected one expects."""
+
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._workspace, self._runs, actions = context.workspace, context.scenario_runs, context.actions

@@ -1,4 +1,4 @@
-"""Edits the whole file as text, which is written only while it is in view."""
+"""The Text tab, which edits the whole file as .ruleset text. That is written only while it is in view."""
 
 from __future__ import annotations
 
@@ -45,6 +45,8 @@ _GLANCE_MS = 300  # before a fault at the cursor is pointed out
 
 
 class PageEditor(CodeEditor):
+    """A box for a whole file, in which a keystroke costs the same however long the file is."""
+
     def __init__(self) -> None:
         super().__init__("Text of the document", RulesetLexer())
         styled(self, "page").setLineWrapMode(CodeEditor.LineWrapMode.NoWrap)
@@ -69,7 +71,7 @@ class PageEditor(CodeEditor):
 
 
 def _located(checked: Checked, text: str, position: int, ruleset: int) -> LocatedSnippet | None:
-    """`checked` is of the ruleset with that number, and says nothing about the others."""
+    """The condition, actions, cell or type at a place in the text. `checked` is only of the ruleset of that number."""
     head = _item_start(text, position)
     if text.count("\nruleset", 0, position) + text.startswith("ruleset") != ruleset + 1:
         return None
@@ -135,7 +137,7 @@ def _in_grid(checked: Checked, item: str, line: int, at: int) -> LocatedSnippet 
 
 
 class TextPanel(QWidget):
-    """Typed text is applied after a pause, and before anything else happens. One stay in the box is one undo step."""
+    """Applies typed text after a pause, and before anything else happens. One stay in the box is one undo step."""
 
     def __init__(self, context: Context) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""A card for each step, under a slider."""
+"""The Timeline and Trace tabs: the steps of a run as cards and as lines, and its tracking events."""
 
 from __future__ import annotations
 
@@ -41,6 +41,8 @@ _RESULTS = {True: Cell("✓ true", "good"), False: Cell("– false", "muted"), N
 
 
 class _Slider(QSlider):
+    """The slider of a run, with a mark at each step that deserves a look."""
+
     def __init__(self) -> None:
         super().__init__(Qt.Orientation.Horizontal)
         self.marks: dict[str, Sequence[int]] = {}  # by colour, in order
@@ -66,6 +68,8 @@ class _Slider(QSlider):
 
 
 class _Scrubber(QWidget):
+    """The slider, and the finer moves beside it."""
+
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._player, actions = context.player, context.actions
@@ -95,7 +99,7 @@ class _Scrubber(QWidget):
 
 
 def _step_title(step: Step) -> str:
-    """A rule that fires for other facts is not repeating itself."""
+    """The rule's name, marked if it repeats. A rule that fires for other facts is not repeating itself."""
     return f"{step.name} ↻" if step.repeat and not step.facts else step.name
 
 
@@ -105,7 +109,7 @@ def _difference_words(recording: Recording, number: int) -> str:
 
 
 def _step_summary(player: Player, number: int, *, is_brief: bool = False) -> Cell:
-    """A brief one leaves out old values, and whose members they are."""
+    """What happened in a step, counted from 1. A brief summary leaves out old values, and whose members they are."""
     step, recording = player.steps[number - 1], player.recording
     assert recording is not None
     if error := player.error_in(number):
@@ -188,6 +192,8 @@ class _Cards(Table):
 
 
 class TimelinePanel(QWidget):
+    """A card for each step, under a slider."""
+
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._player = player = context.player
@@ -236,6 +242,8 @@ class TimelinePanel(QWidget):
 
 
 class _EventTable(Table):
+    """The four tracking events of inference mode, each on a line of its own."""
+
     def __init__(self, context: Context) -> None:
         super().__init__("Tracking events", {"Step": 10, "Event": 18, "Outcome": 12, "Details": 0}, padding=8)
         self._player = context.player
@@ -276,6 +284,8 @@ def _cells(event: Event) -> tuple[Cell, Cell, Cell]:
 
 
 class TracePanel(QStackedWidget):
+    """Every step on a line of its own, or every tracking event."""
+
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._workspace, self._player = context.workspace, context.player

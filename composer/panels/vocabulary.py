@@ -1,4 +1,4 @@
-"""Lists the terms, ranges, sets and definitions of the selected vocabulary, to be edited."""
+"""The Definitions tab, which stands in for the rules while a vocabulary is selected."""
 
 from __future__ import annotations
 
@@ -20,6 +20,8 @@ from engine.model.words import counted
 
 
 class VocabularyPanel(QWidget):
+    """Lists the vocabulary's terms, ranges, sets and definitions, to be edited."""
+
     def __init__(self, context: Context, filter_box: QLineEdit) -> None:
         super().__init__()
         self._workspace, self._filter = context.workspace, filter_box

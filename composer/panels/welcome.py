@@ -1,4 +1,4 @@
-"""Samples, recent files, and the ways to start with one's own rules."""
+"""The page that shows while no file is open."""
 
 from __future__ import annotations
 
@@ -20,6 +20,8 @@ _CARDS_IN_A_ROW = 3
 
 
 class WelcomePage(QWidget):
+    """Samples, recent files, and the ways to start with one's own rules."""
+
     file_chosen = Signal(object)
 
     def __init__(self, context: Context) -> None:

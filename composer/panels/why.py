@@ -1,4 +1,4 @@
-"""Shows the answer to the last question. It follows the run, except where one of its own lines leads."""
+"""The Why panel: why a value is what it is, why a rule waits, fired or did not, and why a run failed."""
 
 from __future__ import annotations
 
@@ -43,6 +43,8 @@ _TONES = {"set": "accent", "given": "muted", "note": "muted", "error": "error", 
 
 
 class _CycleDrawing(QWidget):
+    """Draws the rules of a loop, one below the other, with an arrow wherever one wakes another."""
+
     def __init__(self) -> None:
         super().__init__()
         named(self, "The loop")
@@ -110,6 +112,8 @@ class _WrappingDelegate(RowDelegate):
 
 
 class _LineTree(Tree):
+    """A tree of sentences, which wrap instead of being cut short."""
+
     def __init__(self, name: str) -> None:
         super().__init__(name)
         self.setItemDelegate(_WrappingDelegate(self))
@@ -145,7 +149,7 @@ def _line_rows(lines: Sequence[Line], depth: int = 0) -> list[Row]:
 
 
 def _expanded(lines: Iterable[Line], depth: int = 0) -> list[Line]:
-    """With all that shows at first, which may take too long for the UI thread."""
+    """The lines with all that shows at first worked out, which may take too long for the UI thread."""
     return [
         replace(each, more=below.copy if (below := _expanded(each.children, depth + 1)) else None)
         if _starts_open(each, depth)
@@ -165,6 +169,8 @@ def _below(line: Line, depth: int) -> list[Row]:
 
 
 class _ProposalBar(QWidget):
+    """Offers facts on which a rule that did not fire would."""
+
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._context = context
@@ -235,6 +241,8 @@ def _proposal(checked: Checked, index: int, read: Callable[[Checked], dict[str, 
 
 
 class WhyPanel(QWidget):
+    """Shows the answer to the last question. It follows the run, except where one of its own lines leads."""
+
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._workspace, self._player = context.workspace, context.player

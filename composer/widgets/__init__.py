@@ -1,1 +1,1 @@
-"""Building blocks that several panels use."""
+"""General building blocks, which know nothing of any panel, and the theme."""

@@ -18,7 +18,7 @@ def _badge_size(text: str) -> QSize:
 
 
 def paint_badge(painter: QPainter, area: QRect, text: str) -> None:
-    """At the left of the area. The text's last word is the state."""
+    """Paints a badge at the left of the area. The text's last word is the state."""
     tone, fill = _COLOURS.get(text.rpartition(" ")[2], ("muted", "line"))
     size = _badge_size(text)
     pill = QRectF(area.left(), area.center().y() + 1 - size.height() / 2, size.width(), size.height())
@@ -32,6 +32,8 @@ def paint_badge(painter: QPainter, area: QRect, text: str) -> None:
 
 
 class Badge(Label):
+    """A label that is painted as a badge."""
+
     def sizeHint(self) -> QSize:
         return _badge_size(self.text()) + QSize(0, 2)
 

@@ -44,7 +44,10 @@ _SEVERITY = QTextCharFormat.Property.UserProperty
 
 
 class Colouring:
-    """Reads the text only as far as the last line that was asked for, so a long text costs no more than a short one."""
+    """Turns a Pygments lexer's tokens into Qt's formats, line by line.
+
+    It reads only as far as the last line that was asked for, so a long text costs no more than a short one.
+    """
 
     def __init__(self, lexer: Lexer, text: str) -> None:
         self._tokens = lexer.get_tokens_unprocessed(f"{text}\n")
@@ -83,7 +86,7 @@ def _format_range(start: int, length: int, tone: str) -> QTextLayout.FormatRange
 
 
 class CodeEditor(QPlainTextEdit):
-    """Spans count Python's characters.
+    """A text box with syntax colours and underlined faults. Its spans count Python's characters, not Qt's.
 
     `edited` carries the text and its *burst*, an object that stays the same while the user types on at one place.
     """
@@ -137,7 +140,7 @@ class CodeEditor(QPlainTextEdit):
         self._is_typing = False
 
     def show_text(self, text: str) -> None:
-        """Leaves the cursor where the text differs, which is the place of an undone edit."""
+        """Sets the text, and leaves the cursor where it differs, which is the place of an undone edit."""
         if text == self.text:
             return
         old = self.text
@@ -163,7 +166,7 @@ class CodeEditor(QPlainTextEdit):
         self.setTextCursor(self.cursor_over(span))
 
     def underline(self, faults: Iterable[tuple[Span, str]], *, is_wavy: bool = True) -> None:
-        """Each span comes with its severity."""
+        """Marks those spans, each of which comes with its severity."""
         marks = []
         for (start, end), severity in faults:
             if not self.text[start:end].strip():  # something is missing here, so mark what it should follow
@@ -285,7 +288,7 @@ def _longest(most: int, holds: Callable[[int], bool]) -> int:
 
 
 def _tinted(mark: Any) -> Any:
-    """In the colours that the theme has now."""
+    """The mark in the colours that the theme has now."""
     style = QTextCharFormat(mark.format)
     if severity := style.property(_SEVERITY):
         style.setUnderlineColor(theme.colour(severity))

@@ -1,4 +1,4 @@
-"""Small widgets and layouts. Qt would read markup in a label or a tooltip, and `&` in a menu; these never let it."""
+"""Labels, buttons and fields. Qt would read markup in a label or a tooltip, and `&` in a menu; these never let it."""
 
 from __future__ import annotations
 
@@ -50,11 +50,14 @@ def styled(widget: W, look: str) -> W:
 
 
 def named(widget: W, name: str) -> W:
+    """Gives the widget the name by which screen readers, and the tests, find it."""
     widget.setAccessibleName(name)
     return widget
 
 
 class Label(QLabel):
+    """A label of plain text, in one of the looks of window.qss."""
+
     def __init__(self, text: str = "", look: str = "", *, wraps: bool = False) -> None:
         super().__init__()
         self.setTextFormat(Qt.TextFormat.PlainText)
@@ -64,7 +67,7 @@ class Label(QLabel):
 
 
 class Message(Label):
-    """Takes no room while it has nothing to say."""
+    """A label that wraps, and takes no room while it has nothing to say."""
 
     def __init__(self) -> None:
         super().__init__(wraps=True)
@@ -78,7 +81,7 @@ class Message(Label):
 
 
 class ElidedLabel(Label):
-    """One line, which gives way instead of widening the window."""
+    """A label of one line, which gives way instead of widening the window."""
 
     def say(self, text: str) -> None:
         self.setText(" ".join(shortened(text).splitlines()))

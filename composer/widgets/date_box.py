@@ -1,4 +1,4 @@
-"""A box in which a date is typed, or picked from a calendar."""
+"""The box for a date."""
 
 from __future__ import annotations
 
@@ -15,6 +15,8 @@ from engine.library.dates import iso_text
 
 
 class DateBox(QLineEdit):
+    """A box in which a date is typed, or picked from a calendar."""
+
     picked = Signal()
 
     def __init__(self, parent: QWidget | None = None) -> None:
@@ -54,7 +56,7 @@ class DateBox(QLineEdit):
         calendar.setFocus()
 
     def _pick(self, day: QDate) -> None:
-        """The time of day stays as it was."""
+        """Sets the day, and leaves the time of day as it was."""
         old = self.date
         new = datetime.combine(datetime(day.year(), day.month(), day.day()), old.time() if old else time())
         self.setText(iso_text(new).removesuffix("T00:00:00"))

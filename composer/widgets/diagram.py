@@ -51,6 +51,8 @@ _ZOOM_KEYS = {_Key.Key_Plus: ZOOM_STEP, _Key.Key_Equal: ZOOM_STEP, _Key.Key_Minu
 
 @dataclass(frozen=True, slots=True)
 class DiagramBox:
+    """What one box shows. Its tones and fills are the theme's colours."""
+
     key: Hashable
     title: str
     note: str = ""  # a second line
@@ -77,6 +79,8 @@ class DiagramBox:
 
 @dataclass(frozen=True, slots=True)
 class Arrow:
+    """How an arrow between the boxes of two keys is drawn."""
+
     source: Hashable
     target: Hashable
     tone: str = "muted"
@@ -87,7 +91,7 @@ class Arrow:
 
 
 def _one_line(text: str) -> str:
-    """An SVG file cannot hold control characters."""
+    """The text without control characters, which an SVG file cannot hold."""
     return "".join(each if each.isprintable() else " " for each in text[:200])
 
 
@@ -97,6 +101,8 @@ class _Shape(QGraphicsItem):
 
 
 class BoxShape(_Shape):
+    """Paints a box at its place in the scene."""
+
     def __init__(self, box: DiagramBox, centre: tuple[float, float]) -> None:
         super().__init__()
         self.box, self.area = box, QRectF(0, 0, *box.size)
@@ -133,6 +139,8 @@ class BoxShape(_Shape):
 
 
 class ArrowShape(_Shape):
+    """Paints an arrow along its route."""
+
     def __init__(self, arrow: Arrow, route: Sequence[tuple[float, float]], start: QRectF, runs_across: bool) -> None:
         """An empty route is a loop at the corner of `start`."""
         super().__init__()
@@ -193,7 +201,7 @@ def _head(base: QPointF, tip: QPointF) -> QPainterPath:
 
 
 class Diagram(QGraphicsView):
-    """The signals give a box's key. Whatever does not touch the box that the user went to fades."""
+    """The view of a diagram. Its signals give a box's key. Whatever does not touch the visited box fades."""
 
     visited = Signal(object)  # with a click or an arrow key
     chosen = Signal(object)  # with a double click or Enter
@@ -216,7 +224,7 @@ class Diagram(QGraphicsView):
         self.setDragMode(QGraphicsView.DragMode.ScrollHandDrag)
 
     def show_diagram(self, boxes: Sequence[DiagramBox], arrows: Sequence[Arrow]) -> None:
-        """In a cycle the later arrows point backwards. The same boxes and arrows as before keep the zoom and place."""
+        """Lays them out, a cycle's later arrows backwards. The same ones as before keep the zoom and place."""
         sizes, edges = {each.key: each.size for each in boxes}, [(each.source, each.target) for each in arrows]
         room, directions = self.maximumViewportSize(), self._directions
         is_same = self._placed is not None and self._placed[0] == ([*sizes], edges)
@@ -361,7 +369,7 @@ class Diagram(QGraphicsView):
 
     @cancellable
     def save(self, suggestion: Path) -> None:
-        """Asks where. `suggestion` has no ending."""
+        """Asks for a file, and saves the diagram as a picture. `suggestion` has no ending."""
         kinds = (("Picture that scales", ".svg"), ("Picture", ".png"))
         target = ask_target(self, "Save as a picture", suggestion.with_name(f"{suggestion.name}.svg"), kinds)
         picture = self._png() if target.suffix.lower() == ".png" else self._svg()

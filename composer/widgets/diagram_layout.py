@@ -27,7 +27,7 @@ _PORT_GAP = 12
 
 @dataclass(frozen=True, slots=True)
 class DiagramLayout:
-    """A route runs from its edge's source to its target. It is empty for an edge from a box to itself."""
+    """Where the boxes go, and each edge's route from source to target, which is empty for a loop on one box."""
 
     centres: dict[Hashable, Point]
     routes: list[list[Point]]
@@ -36,7 +36,7 @@ class DiagramLayout:
 
 
 def layered(sizes: Mapping[Hashable, Size], edges: Sequence[Edge], *, runs_across: bool = False) -> DiagramLayout:
-    """Where edges form a cycle, the later ones point backwards. Ties keep the order of `sizes`."""
+    """Lays the boxes out. Where edges form a cycle, the later ones point backwards. Ties keep the order of `sizes`."""
     numbers = {key: number for number, key in enumerate(sizes)}
     extents = [(height, width) if runs_across else (width, height) for width, height in sizes.values()]
     grid = _Grid(extents, [(numbers[source], numbers[target]) for source, target in edges])
@@ -52,7 +52,7 @@ def layered(sizes: Mapping[Hashable, Size], edges: Sequence[Edge], *, runs_acros
 
 
 class _Grid:
-    """Works downwards. An edge that skips a layer has a node of no size in it, which keeps a lane free."""
+    """The layers, from the top down. An edge that skips one has a node of no size in it, which keeps a lane free."""
 
     def __init__(self, sizes: list[Size], edges: list[tuple[int, int]]) -> None:
         self._sizes, self._boxes, self._edges = sizes, len(sizes), edges

@@ -1,4 +1,4 @@
-"""How every list and tree describes and paints a row."""
+"""The lists and trees of every panel: rows as data, the item models that hold them, and the views that paint them."""
 
 from __future__ import annotations
 
@@ -42,6 +42,8 @@ _CLOSED_ARROW = ((-2, -3.5), (2.5, 0), (-2, 3.5))
 
 @dataclass(frozen=True, slots=True)
 class Cell:
+    """The text of one column of a row. Its tones are the theme's colours."""
+
     text: str = ""
     tone: str = "text"
     is_bold: bool = False
@@ -53,7 +55,7 @@ class Cell:
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    """In a tree, `key` tells a row from its siblings, and `children`, if there are any, makes them on demand."""
+    """A row of a list or a tree. In a tree, `key` tells it from its siblings, and `children` makes those on demand."""
 
     cells: tuple[Cell, ...]
     key: Hashable = None
@@ -81,7 +83,7 @@ def line_height() -> int:
 
 
 def dialog_size(width: int, height: int) -> QSize:
-    """Given in lines of text. On a small screen it is less, so that the buttons stay in view."""
+    """A size that is given in lines of text. On a small screen it is less, so that the buttons stay in view."""
     room = QGuiApplication.primaryScreen().availableSize() - QSize(0, 2 * line_height())  # for the title bar
     return (QSize(width, height) * line_height()).boundedTo(room)
 
@@ -129,6 +131,8 @@ class RowDelegate(QStyledItemDelegate):
 
 
 class ListModel(QAbstractTableModel):
+    """A flat list of any length, which makes only the rows that are in view."""
+
     def __init__(self, titles: Sequence[str]) -> None:
         super().__init__()
         self._titles = titles
@@ -163,7 +167,7 @@ class ListModel(QAbstractTableModel):
 
 
 class Table(QTableView):
-    """Widths count characters, and the column of width 0 takes the remaining room."""
+    """The view of a list. `columns` gives each title's width in characters; one of 0 takes the remaining room."""
 
     visited = Signal(int)  # the user moved to a row
     entered_by_key = Signal()
@@ -261,7 +265,7 @@ class Table(QTableView):
 
 
 def is_plain_move(event: QEvent | None) -> bool:
-    """With Ctrl, Qt would move the cursor and leave the selection behind, out of sight, for Del to act on."""
+    """Whether a key moves without Shift. With Ctrl, Qt would leave the selection behind, for Del to act on unseen."""
     is_shifted = isinstance(event, QKeyEvent) and event.modifiers() & Qt.KeyboardModifier.ShiftModifier
     return isinstance(event, QKeyEvent) and Qt.Key.Key_Home <= event.key() <= Qt.Key.Key_PageDown and not is_shifted
 
@@ -300,6 +304,8 @@ class _Node:
 
 
 class TreeModel(QAbstractItemModel):
+    """A tree that makes its rows on demand, and keeps the nodes whose keys stay the same."""
+
     def __init__(self, columns: int) -> None:
         super().__init__()
         self._columns = columns
@@ -376,6 +382,8 @@ class TreeModel(QAbstractItemModel):
 
 
 class Tree(QTreeView):
+    """The view of a tree, which keeps what is open and selected when the rows change."""
+
     entered_by_key = Signal(QModelIndex)
 
     def __init__(self, name: str, columns: int = 1) -> None:

@@ -49,13 +49,14 @@ def column(
 
 
 def boxed(layout: QLayout, look: str = "") -> QWidget:
+    """A widget that holds the layout."""
     result = styled(QWidget(), look)
     result.setLayout(layout)
     return result
 
 
 def splitter(orientation: Qt.Orientation, *parts: tuple[QWidget, int, int]) -> QSplitter:
-    """Each part comes with its first size, and its share of any further room."""
+    """A splitter. Each part comes with its first size, and its share of any further room."""
     result = QSplitter(orientation)
     result.setHandleWidth(1)
     result.setChildrenCollapsible(False)
@@ -82,12 +83,13 @@ def _filled(
 
 
 def ancestor(widget: QWidget, kind: type[W]) -> W | None:
+    """The nearest widget of that kind that holds this one."""
     parent = widget.parentWidget()
     return parent if parent is None or isinstance(parent, kind) else ancestor(parent, kind)
 
 
 def sizes_for_editor(splitter: QSplitter, least_lines: int) -> list[int]:
-    """The list above the editor keeps that many lines, a fifth of the room, or all that a large window can spare."""
+    """Sizes that leave the list above an editor that many lines, a fifth, or all that a large window can spare."""
     total = sum(splitter.sizes())
     above = max(least_lines * line_height(), total // 5, total - _EDITOR_LINES * line_height())
     return [above, total - above if total > above else 3 * above]  # it has no size before it is first shown

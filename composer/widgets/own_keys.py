@@ -25,7 +25,7 @@ def with_own_keys(widget: W, **commands: Callable[[], object]) -> W:
 
 
 def own_keys(widget: QWidget | None) -> Commands | None:
-    """Those of the nearest part that has any."""
+    """The commands of the nearest part around the widget that has keys of its own."""
     if widget is None:
         return None
     found = widget.findChild(_OwnKeys, options=Qt.FindChildOption.FindDirectChildrenOnly)

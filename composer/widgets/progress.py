@@ -1,4 +1,4 @@
-"""The wait for a batch, with its progress and Cancel."""
+"""Waiting for background work that a command cannot go on without, with a progress dialog and Cancel."""
 
 from __future__ import annotations
 
@@ -69,7 +69,7 @@ def wait_for_rows(parent: QWidget, subject: str, work: Callable[[Progress], T]) 
 
 
 def checked_now(context: Context, window: QWidget) -> Checked:
-    """Of the ruleset with all that has been typed, and with the scenarios that a check leaves out."""
+    """Waits for the check of the ruleset with all that has been typed, and puts back the scenarios that it omits."""
     context.workspace.committing.emit()
     checked = context.checks.fresh or wait_for(window, "Checking the rules", context.checks.subject.check)
     return replace(checked, ruleset=context.workspace.ruleset)

@@ -1,4 +1,4 @@
-"""Every question that the window asks, and the wait for work that it cannot go on without."""
+"""Message boxes, forms and file dialogs. Backing out of one raises `Cancelled`."""
 
 from __future__ import annotations
 
@@ -62,7 +62,7 @@ def tell(parent: QWidget, headline: str, explanation: str, details: str = "") ->
 
 @contextmanager
 def reporting(window: QWidget, headline: str) -> Iterator[None]:
-    """A refusal is shown, and ends the command that was under way."""
+    """Shows a RuleError to the user, and ends the command that was under way."""
     try:
         yield
     except RuleError as error:
@@ -72,16 +72,17 @@ def reporting(window: QWidget, headline: str) -> Iterator[None]:
 
 
 def choose(parent: QWidget, headline: str, explanation: str, *answers: str) -> str:
-    """The first answer is the default, and should be the one that loses nothing."""
+    """Asks which answer to take. The first is the default, and should be the one that loses nothing."""
     return _answer_of(_message_box(parent, headline, explanation), answers)
 
 
 def confirm_loss(parent: QWidget, headline: str, explanation: str, answer: str) -> None:
+    """Asks whether to go on although work is lost. Enter cancels."""
     _answer_of(_message_box(parent, headline, explanation), [answer], loses=True)
 
 
 def choose_over(window: QWidget, headline: str, things: Sequence[str], *answers: str, loses: bool = False) -> str:
-    """Lists all that is at stake. Enter gives the first answer, or cancels if even that `loses` it."""
+    """As `choose`, with a list of all that is at stake. Enter cancels if even the first answer `loses` it."""
     box = _message_box(window, headline, first_lines([shortened(each, _LONGEST_LINE) for each in things], _IN_VIEW))
     if things[_IN_VIEW:] or any(len(each) > _LONGEST_LINE for each in things):
         box.setDetailedText("\n".join(things))
@@ -98,7 +99,7 @@ def _message_box(parent: QWidget, headline: str, explanation: str) -> QMessageBo
 
 
 def _answer_of(box: QMessageBox, answers: Sequence[str], *, loses: bool = False) -> str:
-    """Enter cancels if even the first answer `loses` work."""
+    """Shows the box with those answers. Enter cancels if even the first `loses` work."""
     roles = (QMessageBox.ButtonRole.AcceptRole, QMessageBox.ButtonRole.DestructiveRole)
     buttons = [box.addButton(answer, roles[loses or number > 0]) for number, answer in enumerate(answers)]
     cancel = box.addButton(QMessageBox.StandardButton.Cancel)
@@ -112,6 +113,7 @@ def _answer_of(box: QMessageBox, answers: Sequence[str], *, loses: bool = False)
 
 
 def require(dialog: QDialog) -> None:
+    """Shows the dialog, and raises `Cancelled` unless it is accepted."""
     is_accepted = dialog.exec()
     dialog.deleteLater()
     if not is_accepted:
@@ -156,7 +158,7 @@ def ask_name(parent: QWidget, title: str, name: str, taken: Collection[str], *fu
 
 
 def ask_number(parent: QWidget, title: str, question: str, number: int | None, allowed: range) -> int | None:
-    """An empty answer gives None."""
+    """Asks for a whole number. An empty answer gives None."""
 
     def fault_in(text: str) -> str:
         is_sound = not text or (_WHOLE_NUMBER.fullmatch(text) and int(text.replace(",", "")) in allowed)
@@ -175,7 +177,7 @@ def ask_choice(parent: QWidget, title: str, question: str, choices: Sequence[str
 def ask_text(
     parent: QWidget, title: str, question: str, text: str, fault_in: Callable[[str], str], *further: QWidget
 ) -> str:
-    """`fault_in` says what is wrong with an answer, or nothing."""
+    """Asks for one line. `fault_in` says what is wrong with an answer, or nothing."""
     field = text_field(question, text)
     field.selectAll()
 
@@ -190,7 +192,7 @@ def ask_text(
 def ask_form(
     parent: QWidget, title: str, answer: Callable[[], T], signals: Sequence[SignalInstance], parts: Sequence[QWidget]
 ) -> T:
-    """`answer` raises ValueError, whose text is shown, for as long as the form is at fault."""
+    """Shows the parts, and gives `answer()`. That raises ValueError, which is shown, while the form is at fault."""
     fault = named(Message(), "What is wrong")
     dialog = FormDialog(parent, title, *parts, fault)
 
@@ -218,7 +220,7 @@ def ask_files(parent: QWidget, title: str, folder: Path, kinds: str, *, several:
 
 
 def ask_target(parent: QWidget, title: str, suggestion: Path, kinds: Sequence[tuple[str, str]]) -> Path:
-    """Each kind is a description and an ending. The chosen kind's ending is added to a name that has none."""
+    """Asks where to save. Each kind is a description and an ending, which is added to a name that has none."""
     endings = {f"{description} (*{ending})": ending for description, ending in kinds}
     dialog = QFileDialog(parent, title, str(suggestion.parent), ";;".join(endings))
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
@@ -230,7 +232,7 @@ def ask_target(parent: QWidget, title: str, suggestion: Path, kinds: Sequence[tu
 
 
 class LabelledForm(FormDialog):
-    """Labelled fields. It cannot be accepted while `show_fault` has an objection, nor dropped by a slip."""
+    """Labelled fields. It cannot be accepted while it shows a fault, and Escape asks before it drops typed text."""
 
     def __init__(self, parent: QWidget, title: str) -> None:
         fields, fault = QFormLayout(), named(Message(), "What is missing")

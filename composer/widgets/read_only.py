@@ -28,7 +28,7 @@ _NO_EDITING = QAbstractItemView.EditTrigger.NoEditTriggers
 
 
 class ReadOnlyLock(QObject):
-    """The document refuses every edit anyway. This spares each editor from having to know about versions."""
+    """Locks the editors in some areas, so that none need know about versions. The document refuses edits anyway."""
 
     def __init__(self, workspace: Workspace, *areas: QWidget) -> None:
         super().__init__(areas[0])

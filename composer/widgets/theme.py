@@ -29,6 +29,7 @@ _colours: dict[str, QColor] = {}
 
 
 def follow_system(application: QApplication) -> None:
+    """Sets the application's style, font and palette, and keeps to the system's choice of light or dark."""
     QDir.setSearchPaths("icons", [str(_RESOURCES / "icons")])
     application.setStyle("Fusion")
     base = application.font()
@@ -40,7 +41,7 @@ def follow_system(application: QApplication) -> None:
 
 
 def apply_style_sheet(window: QWidget) -> None:
-    """Call this once the window is put together: under a style sheet, every change of a widget's parent is slow."""
+    """Styles a window. Call it once that is put together: under a style sheet, each change of a parent is slow."""
     sizes = {name: f"{QApplication.font().pointSizeF() * scale:.1f}" for name, scale in _FONT_SCALES.items()}
     colours = {name: each.name() for name, each in _colours.items()}
     window.setStyleSheet(Template((_THEMES / "window.qss").read_text("utf-8")).substitute(colours | sizes))

@@ -69,7 +69,7 @@ _MOST_WARNINGS = 2
 
 
 def _paged(numbers: range, row_at: Callable[[int], Row], first: int = 0) -> list[Row]:
-    """`first` is what the first of all rows is called."""
+    """Lists rows as nested ranges, so that only the opened ones are made. The first row is numbered `first`."""
     if len(numbers) <= _PAGE:
         return [*map(row_at, numbers)]
     size = _PAGE
@@ -95,7 +95,7 @@ def _changed_row(label: str, change: NodeChange) -> Row:
 
 
 def _fields_row(replay: Replay, document: str) -> Row:
-    """It starts closed, since the document has to be read for it."""
+    """The row of an XML document's fields that rules know. It starts closed, as the document must be read for it."""
     rows = partial(_field_rows if replay.timeline.root_document else _node_rows, replay, document)
     return Row((Cell("Values that rules use", "muted"), Cell()), _FIELDS, children=rows, is_wide=True)
 
@@ -122,18 +122,21 @@ def _field_rows(replay: Replay, label: str) -> list[Row]:
 
 
 def _rows(parent: FactNode) -> list[Row]:
-    slots = parent.children()
+    nodes = parent.children()
 
     def row_at(number: int) -> Row:
-        slot = slots[number]
-        children = partial(_rows, slot) if slot.has_children else None
-        return Row((Cell(slot.title), Cell(slot.words, is_code=True)), slot.key, slot, children=children)
+        node = nodes[number]
+        children = partial(_rows, node) if node.has_children else None
+        return Row((Cell(node.title), Cell(node.words, is_code=True)), node.key, node, children=children)
 
-    return _paged(range(len(slots)), row_at)
+    return _paged(range(len(nodes)), row_at)
 
 
 class _StepRows:
-    """A row's subject is its Slot, or for an XML document its label and the change to one of its nodes."""
+    """Makes the rows of the facts at a step, with what that step did to them and how they differ since an edit.
+
+    A row's subject is its FactNode, or for an XML document its label and the change to one of its nodes.
+    """
 
     def __init__(self, recording: Recording, position: int, action: int | None) -> None:
         self._recording, self._timeline = recording, recording.timeline
@@ -172,7 +175,7 @@ class _StepRows:
         return [self._fact_row(e) if e in self._facts or (e,) in self.before else self._heading(e) for e in labels]
 
     def _long(self, count: int, row_at: Callable[[int], Row], touched: list[Row], first: int = 0) -> list[Row]:
-        """What the step touched comes after the pages, where it needs no searching for."""
+        """A long list in pages, and after them what the step touched, where it needs no searching for."""
         return [*_paged(range(count), row_at, first), *touched[:_PAGE]]
 
     def _fact_row(self, label: str) -> Row:
@@ -184,12 +187,12 @@ class _StepRows:
         value = self._facts[label] if label in self._facts else self.before[label,]
         if label in self._recording.documents:
             return self._heading(label, words="XML document")
-        slot = FactNode((label,), value, self._timeline.fact_types.get(label, types.UNKNOWN))
-        row = self._heading(label, slot if slot.has_children else None, "" if slot.has_children else slot.words)
-        return replace(row, subject=slot)
+        node = FactNode((label,), value, self._timeline.fact_types.get(label, types.UNKNOWN))
+        row = self._heading(label, node if node.has_children else None, "" if node.has_children else node.words)
+        return replace(row, subject=node)
 
     def _heading(self, label: str, inside: FactNode | list[Row] | None = None, words: str = "") -> Row:
-        """An XML node, and a fact that came and went within the step, have nothing inside."""
+        """A fact's own row. An XML node, and a fact that came and went within the step, have nothing inside."""
         operation = self._activity.get(label, "")
         sign, tone, fill = _SIGNS.get(operation, ("", "muted", ""))
         note = f"{sign} {operation}" if operation else words
@@ -218,31 +221,31 @@ class _StepRows:
         inside = dict.fromkeys(e[len(path)] for e in self.before if len(e) > len(path) and e[: len(path)] == path)
         return self._long(len(items), row_at, [row_at(e) for e in inside if isinstance(e, int) and e < len(items)])
 
-    def _row(self, slot: FactNode) -> Row:
+    def _row(self, node: FactNode) -> Row:
         # A record holds no enumerator or the like, so null would be a false report of one.
-        if isinstance(slot.type, LibraryType) and slot.value is None:
-            return Row((Cell(slot.title), Cell("not shown", "muted")), slot.key)
-        is_changed, other = slot.path in self.before, self._before_the_edit(slot)
-        was = f"was {value_words(self.before[slot.path], is_name=slot.is_name)}" if is_changed else ""
+        if isinstance(node.type, LibraryType) and node.value is None:
+            return Row((Cell(node.title), Cell("not shown", "muted")), node.key)
+        is_changed, other = node.path in self.before, self._before_the_edit(node)
+        was = f"was {value_words(self.before[node.path], is_name=node.is_name)}" if is_changed else ""
         note, note_tone = (f"≠ {other} before the edit", "keyword") if other else (was, "warning")
-        tone = "muted" if slot.value is ABSENT or slot.is_container else "text"
-        value = Cell(slot.words, tone, is_bold=is_changed, is_code=True, note=note, note_tone=note_tone)
+        tone = "muted" if node.value is ABSENT or node.is_container else "text"
+        value = Cell(node.words, tone, is_bold=is_changed, is_code=True, note=note, note_tone=note_tone)
         return Row(
-            (Cell(slot.title), value),
-            slot.key,
-            slot,
+            (Cell(node.title), value),
+            node.key,
+            node,
             "warning_fill" if is_changed else "",
-            tip=f"{slot.words}, {was}, {note}" if was and other else "",
-            children=partial(self._rows, slot) if slot.has_children else None,
-            starts_open=slot.starts_open,
+            tip=f"{node.words}, {was}, {note}" if was and other else "",
+            children=partial(self._rows, node) if node.has_children else None,
+            starts_open=node.starts_open,
         )
 
-    def _before_the_edit(self, slot: FactNode) -> str:
+    def _before_the_edit(self, node: FactNode) -> str:
         alignment = self._recording.alignment
-        if alignment is None or self._action is not None or isinstance(slot.value, Items | dict):
+        if alignment is None or self._action is not None or isinstance(node.value, Items | dict):
             return ""
-        old = alignment.old_value(slot.path, self._position)
-        return "" if is_same(old, slot.value) else value_words(old, is_name=slot.is_name)
+        old = alignment.old_value(node.path, self._position)
+        return "" if is_same(old, node.value) else value_words(old, is_name=node.is_name)
 
 
 def _watch_rows(player: Player, timeline: Timeline) -> list[Row]:
@@ -280,7 +283,7 @@ def _value(watched: Watched) -> Cell:
 
 
 class _MarkedXml(CodeEditor):
-    """A changed node is filled, underlined, and pointed at from the margin."""
+    """An XML document during a run. A node that the step changed is filled, underlined, and pointed at."""
 
     def __init__(self) -> None:
         super().__init__("XML at this step", XmlLexer(), is_read_only=True)
@@ -312,6 +315,8 @@ class _MarkedXml(CodeEditor):
 
 
 class _ValueMenu(QMenu):
+    """What can be done with a value during a run: ask why, watch it, or stop when it changes."""
+
     def __init__(self, context: Context, tree: Tree) -> None:
         super().__init__(tree)
         self._workspace, self._player, self._tree = context.workspace, context.player, tree
@@ -343,7 +348,7 @@ class _ValueMenu(QMenu):
         self.popup(self._tree.viewport().mapToGlobal(point))
 
     def _text(self, path: FactPath) -> str:
-        """As a rule would write it. In inference mode that is by the fact's type."""
+        """The path as a rule would write it. In inference mode that is by the fact's type."""
         recording = self._player.recording
         if recording and recording.timeline.is_inference:
             path = (recording.timeline.presence_of(str(path[0])).types[0], *path[1:])
@@ -364,7 +369,7 @@ class _ValueMenu(QMenu):
 
 
 class FactsAtStep(QWidget):
-    """After an edit it keeps its rows until the run has been made again, so that typing does not make it flicker."""
+    """The facts during a run. After an edit it keeps its rows until the run is made again, so as not to flicker."""
 
     editing_wanted = Signal()
 
@@ -393,7 +398,7 @@ class FactsAtStep(QWidget):
         self._player.changed.connect(self._refresh)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        """The answer to a click takes its room from here, and must not hide the value that was clicked."""
+        """Keeps the clicked value in view, when the answer to the click takes its room from here."""
         super().resizeEvent(event)
         if self._tree.hasFocus():
             soon(self, lambda: self._tree.scrollTo(self._tree.currentIndex()))

@@ -34,7 +34,7 @@ _VALUES, _JSON, _XML = range(3)
 
 
 class _XmlEditor(QWidget):
-    """Every keystroke goes into the test facts, whether or not the XML is well-formed."""
+    """Edits one XML document at a time. Every keystroke goes into the test facts, well-formed or not."""
 
     validated = Signal()
 
@@ -75,6 +75,8 @@ class _XmlEditor(QWidget):
 
 
 class FactsEditor(QWidget):
+    """The Values, JSON and XML tabs, above the first fault of the test facts."""
+
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._sets, self._checks, self._player = context.fact_sets, context.checks, context.player
@@ -123,7 +125,7 @@ class FactsEditor(QWidget):
         self._show_fault()
 
     def _show_source(self) -> None:
-        """With whatever is left out of that file."""
+        """Names the file that the facts come from, with whatever is left out of it."""
         source = self._file and f"These facts come from the file {self._file}."
         read, checked = self._sets.reader(), self._checks.checked
 
@@ -151,16 +153,16 @@ class FactsEditor(QWidget):
         return facts
 
     def _show(self, facts: dict[str, Any] | None) -> None:
-        checked, slots = self._checks.checked, []
+        checked, nodes = self._checks.checked, []
         if checked and facts is not None and checked.scope.has_working_memory:
-            slots = memory_nodes(checked, facts := in_lists(facts))
+            nodes = memory_nodes(checked, facts := in_lists(facts))
         elif checked and facts is not None:
-            slots = FactNode((), facts, checked.root).children()
-        self._values.show_facts(facts or {}, slots)
-        is_empty = bool(checked) and facts is not None and not slots
+            nodes = FactNode((), facts, checked.root).children()
+        self._values.show_facts(facts or {}, nodes)
+        is_empty = bool(checked) and facts is not None and not nodes
         self._hint.setVisible(is_empty)
         self._values.setVisible(not is_empty)
-        documents = {(str(each.path[0]), int(each.path[1])): each.value for each in slots if each.is_document}
+        documents = {(str(each.path[0]), int(each.path[1])): each.value for each in nodes if each.is_document}
         self._xml.show_documents(documents)
         if not documents and self._tabs.currentIndex() == _XML:
             self._tabs.setCurrentIndex(_VALUES)
@@ -168,7 +170,7 @@ class FactsEditor(QWidget):
         self._tabs.updateGeometry()
         if checked and self._place != self._checks.subject.place:
             self._place = self._checks.subject.place
-            if documents and len(documents) == len(slots):
+            if documents and len(documents) == len(nodes):
                 self._tabs.setCurrentIndex(_XML)
 
     @cancellable
@@ -189,10 +191,10 @@ class FactsEditor(QWidget):
             self._xml.setFocus()
 
     def _show_fault(self) -> None:
-        slot: FactNode | None = self._values.tree.current_subject
+        node: FactNode | None = self._values.tree.current_subject
         refusal = self._player.refusal
         refused = start_error_words(refusal) if refusal and not isinstance(refusal, CheckError) else ""
         fault = (
-            self._syntax_fault or self._xml.fault or (slot and slot.fault and f"{slot.title}: {slot.fault}") or refused
+            self._syntax_fault or self._xml.fault or (node and node.fault and f"{node.title}: {node.fault}") or refused
         )
         self._message.say(fault and f"✕ {fault}", "error-box")

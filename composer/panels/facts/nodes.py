@@ -1,4 +1,4 @@
-"""A place in a tree of facts: its type, its value, and what may be done to it."""
+"""The nodes of a tree of facts, as the test facts and the facts of a run are shown."""
 
 from __future__ import annotations
 
@@ -42,6 +42,8 @@ _UNTYPED = (types.UNKNOWN, types.OBJECT)
 
 @dataclass(frozen=True, slots=True)
 class FactNode:
+    """A place in a tree of facts: its type, its value, and what may be done to it."""
+
     path: FactPath
     value: Any  # ABSENT if the facts leave it out
     declared: Type
@@ -190,19 +192,20 @@ def with_value(tree: Any, path: FactPath, value: Any) -> Any:
 
 
 def memory_nodes(checked: Checked, memory: Memory) -> list[FactNode]:
+    """The top nodes in inference mode: one for each fact, and one for each type that has none."""
     known: dict[str, Type] = dict.fromkeys(document_types(checked), types.UNKNOWN)
     known |= {name: each for name, each in checked.fact_types.items() if not each.document}
     used = (each.type for slots in checked.slots.values() for each in slots)
     known |= {each.name: each for each in used if isinstance(each, Primitive)}
-    slots = []
+    nodes = []
     for name in known | memory:
         type_ = known.get(name, types.UNKNOWN)
         is_known = name in known or name in checked.fact_types
         meant = "" if is_known else next((each for each in known if is_near_miss(name, each)), "")
         if not memory.get(name) and name in known:
-            slots.append(FactNode((name,), [], ListType(type_), label=name))
+            nodes.append(FactNode((name,), [], ListType(type_), label=name))
         for number, fact in enumerate(memory.get(name, ())):
             key, is_xml = (name, number), is_document(checked, name, fact)
             declared = types.UNKNOWN if is_xml else type_
-            slots.append(FactNode(key, fact, declared, meant=meant, label=fact_label(key), is_document=is_xml))
-    return slots
+            nodes.append(FactNode(key, fact, declared, meant=meant, label=fact_label(key), is_document=is_xml))
+    return nodes

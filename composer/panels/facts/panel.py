@@ -14,7 +14,7 @@ from composer.widgets.layouts import STRETCH, boxed, column, row
 
 
 class FactsPanel(QStackedWidget):
-    """The run goes on while the test facts are edited, and stays out of their way until the user moves in it."""
+    """Turns between the test facts and the run. While they are edited, the run shows again only on a move in it."""
 
     def __init__(self, context: Context) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""Chooses the set of test facts that a run uses."""
+"""The toolbar's choice of test facts."""
 
 from __future__ import annotations
 
@@ -12,6 +12,8 @@ from composer.widgets.layouts import row
 
 
 class FactsSelector(QWidget):
+    """Chooses the set of test facts that a run uses."""
+
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._workspace, self._sets = context.workspace, context.fact_sets

@@ -27,6 +27,8 @@ _MOST_IN_VIEW = 4
 
 
 class StandIns(QWidget):
+    """A box for the answer of each missing method. It is hidden while none is missing."""
+
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._checks, self._sets = context.checks, context.fact_sets
@@ -99,28 +101,28 @@ class StandIns(QWidget):
         self._hint.setVisible(is_wanting)
         for need in (each for each in self._needs if each.name in self._boxes):
             box, answer = self._boxes[need.name], answers.get(need.name, "")
-            slot = _slot(need, answer) if answer else None
+            node = _node(need, answer) if answer else None
             if _as_json(need, box.text()) != answer:
-                box.setText(slot.editable_text if slot else "")
-            box.setToolTip(tooltip(slot.fault if slot else ""))
-            styled(box, "faulty" if slot and slot.fault else "")
+                box.setText(node.editable_text if node else "")
+            box.setToolTip(tooltip(node.fault if node else ""))
+            styled(box, "faulty" if node and node.fault else "")
 
     def _type(self, need: Need, text: str) -> None:
         self._write({need.name: _as_json(need, text)}, burst=self._boxes[need.name])
 
     def _write(self, changes: dict[str, str], *, fills: bool = False, burst: object = None) -> None:
-        """A method that returns nothing has nothing to ask, so it is answered along with any other."""
+        """Stores the answers. A method that returns nothing has nothing to ask, so it is answered with any other."""
         blanks = {each.name: each.blank for each in self._missing() if fills or each.type is VOID}
         answers = self._answers() | blanks | changes
         self._sets.answer(tuple((name, text) for name, text in answers.items() if text), burst)
 
 
 def _words(need: Need) -> str:
-    """An answer may change the kind of a number, and its box must stay while it is typed."""
+    """The type of an answer. All numbers read alike, since an answer may change their kind while it is typed."""
     return "number" if need.type in (DECIMAL, LONG) else type_words(need.type)
 
 
-def _slot(need: Need, answer: str) -> FactNode:
+def _node(need: Need, answer: str) -> FactNode:
     try:
         return FactNode((need.name,), parse_json(answer), need.type)
     except FileError:
@@ -128,6 +130,6 @@ def _slot(need: Need, answer: str) -> FactNode:
 
 
 def _as_json(need: Need, typed: str) -> str:
-    slot = FactNode((need.name,), None, need.type)
-    choices = {words.casefold(): value for words, value in slot.choices.items()}
-    return json_text(choices.get(typed.strip().casefold(), slot.parsed(typed))) if typed.strip() else ""
+    node = FactNode((need.name,), None, need.type)
+    choices = {words.casefold(): value for words, value in node.choices.items()}
+    return json_text(choices.get(typed.strip().casefold(), node.parsed(typed))) if typed.strip() else ""

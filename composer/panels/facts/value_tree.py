@@ -30,7 +30,7 @@ _MOST_OPEN = 100
 
 
 class _ValueDelegate(RowDelegate):
-    """Writes only what the user changed: opening an editor and leaving it must not touch the facts."""
+    """Opens a value's editor, and writes only what the user changed: leaving it untouched must change no fact."""
 
     def __init__(self, tree: _ValueTree) -> None:
         super().__init__(tree)
@@ -39,14 +39,14 @@ class _ValueDelegate(RowDelegate):
         self._chosen: str | None = None
 
     def createEditor(self, parent: QWidget, option: QStyleOptionViewItem, index: Index) -> QWidget:
-        slot: FactNode = self._tree.rows.row_at(index).subject
+        node: FactNode = self._tree.rows.row_at(index).subject
         self._chosen = None
-        self._editor = self._choice_box(parent, slot) if _has_few_values(slot) else _text_box(parent, slot)
+        self._editor = self._choice_box(parent, node) if _has_few_values(node) else _text_box(parent, node)
         if isinstance(self._editor, QLineEdit):
-            self._editor.textEdited.connect(lambda text: self._tree.value_typed.emit(slot.path, slot.parsed(text)))
+            self._editor.textEdited.connect(lambda text: self._tree.value_typed.emit(node.path, node.parsed(text)))
         if isinstance(self._editor, DateBox):
             self._editor.picked.connect(self.finish)
-        return named(self._editor, f"Value of {slot.title}")
+        return named(self._editor, f"Value of {node.title}")
 
     def setEditorData(self, editor: QWidget, index: Index) -> None:
         """An editor is filled when it is made. Filling it again after each check would wipe what was typed."""
@@ -55,13 +55,13 @@ class _ValueDelegate(RowDelegate):
         editor.setGeometry(self._tree.visualRect(index))
 
     def setModelData(self, editor: QWidget, model: QAbstractItemModel, index: Index) -> None:
-        slot: FactNode = self._tree.rows.row_at(index).subject
+        node: FactNode = self._tree.rows.row_at(index).subject
         if isinstance(editor, QLineEdit) and editor.isModified():
             editor.setModified(False)
-            self._tree.value_set.emit(slot.path, slot.parsed(editor.text()))
+            self._tree.value_set.emit(node.path, node.parsed(editor.text()))
         elif self._chosen is not None:
             chosen, self._chosen = self._chosen, None
-            self._tree.value_set.emit(slot.path, slot.choices[chosen])
+            self._tree.value_set.emit(node.path, node.choices[chosen])
 
     def destroyEditor(self, editor: QWidget, index: Index) -> None:
         if editor is self._editor:
@@ -81,10 +81,10 @@ class _ValueDelegate(RowDelegate):
             self.commitData.emit(editor)
             self.closeEditor.emit(editor, RowDelegate.EndEditHint.NoHint)
 
-    def _choice_box(self, parent: QWidget, slot: FactNode) -> QComboBox:
+    def _choice_box(self, parent: QWidget, node: FactNode) -> QComboBox:
         box = QComboBox(parent)
-        box.addItems(list(slot.choices))
-        box.setCurrentIndex(box.findText(_shown_words(slot)))
+        box.addItems(list(node.choices))
+        box.setCurrentIndex(box.findText(_shown_words(node)))
         box.textActivated.connect(self._choose)
         soon(box, box.showPopup)
         return box
@@ -108,8 +108,8 @@ class _ValueTree(Tree):
         self.clicked.connect(self._edit_value)
         self.entered_by_key.connect(lambda index: self._edit_value(index.siblingAtColumn(1)))
 
-    def show_facts(self, slots: list[FactNode]) -> None:
-        self.rows.show(_rows_of(slots))
+    def show_facts(self, nodes: list[FactNode]) -> None:
+        self.rows.show(_rows_of(nodes))
 
     def commit(self) -> None:
         self._delegate.finish()
@@ -124,18 +124,18 @@ class _ValueTree(Tree):
             self.edit(value)
 
 
-def _has_few_values(slot: FactNode) -> bool:
-    """An enum that was worked out from the rules has more values than they name."""
-    return bool(slot.choices) and not (isinstance(slot.type, EnumType) and slot.type.is_open)
+def _has_few_values(node: FactNode) -> bool:
+    """Whether all values can be listed. An enum that was worked out from the rules has more than they name."""
+    return bool(node.choices) and not (isinstance(node.type, EnumType) and node.type.is_open)
 
 
-def _text_box(parent: QWidget, slot: FactNode) -> QLineEdit:
-    box = DateBox(parent) if slot.type is DATETIME else QLineEdit(parent)
-    box.setMaxLength(max(box.maxLength(), 2 * len(slot.editable_text)))
-    box.setText(slot.editable_text)
-    box.setPlaceholderText(type_words(slot.declared))
-    if slot.choices:
-        box.setCompleter(QCompleter(list(slot.choices), box))
+def _text_box(parent: QWidget, node: FactNode) -> QLineEdit:
+    box = DateBox(parent) if node.type is DATETIME else QLineEdit(parent)
+    box.setMaxLength(max(box.maxLength(), 2 * len(node.editable_text)))
+    box.setText(node.editable_text)
+    box.setPlaceholderText(type_words(node.declared))
+    if node.choices:
+        box.setCompleter(QCompleter(list(node.choices), box))
     return box
 
 
@@ -143,47 +143,49 @@ def _rows(parent: FactNode) -> list[Row]:
     return _rows_of(parent.children())
 
 
-def _rows_of(slots: Sequence[FactNode]) -> list[Row]:
-    """Each open row is made again after every edit of the rules, so a long list has only its first items open."""
-    return [_row(each, may_open=number < _MOST_OPEN) for number, each in enumerate(slots)]
+def _rows_of(nodes: Sequence[FactNode]) -> list[Row]:
+    """Opens only the first items of a long list, since each open row is made again after every edit of the rules."""
+    return [_row(each, may_open=number < _MOST_OPEN) for number, each in enumerate(nodes)]
 
 
-def _row(slot: FactNode, *, may_open: bool) -> Row:
-    fault = slot.fault
-    name, value = Cell(slot.title, is_bold=bool(slot.label) and slot.value != []), _value_cell(slot, fault)
-    is_editable = not slot.is_container and not slot.is_document
-    is_wide = bool(slot.label) and not is_editable
+def _row(node: FactNode, *, may_open: bool) -> Row:
+    fault = node.fault
+    name, value = Cell(node.title, is_bold=bool(node.label) and node.value != []), _value_cell(node, fault)
+    is_editable = not node.is_container and not node.is_document
+    is_wide = bool(node.label) and not is_editable
     if is_wide:
         note, tone = (value.note, value.note_tone) if fault else (value.text, value.tone)
         name, value = replace(name, note=note, note_tone=tone, keeps_end=True), Cell()
     return Row(
         (name, value),
-        key=slot.key,
-        subject=slot,
+        key=node.key,
+        subject=node,
         fill="error_fill" if fault else "",
-        tip=fault or f"{slot.title}: {type_words(slot.declared)}",
-        children=partial(_rows, slot) if slot.has_children else None,
-        starts_open=may_open and slot.starts_open,
+        tip=fault or f"{node.title}: {type_words(node.declared)}",
+        children=partial(_rows, node) if node.has_children else None,
+        starts_open=may_open and node.starts_open,
         is_editable=is_editable,
         is_wide=is_wide,
     )
 
 
-def _value_cell(slot: FactNode, fault: str) -> Cell:
+def _value_cell(node: FactNode, fault: str) -> Cell:
     if fault:
-        return Cell(slot.words, is_code=True, note=f"✕ {fault}", note_tone="error")
-    if slot.is_document:
-        return Cell(slot.words, "accent")
-    tone = "muted" if slot.value is ABSENT or slot.is_container else "text"
-    is_default = slot.value is ABSENT and slot.default is not ABSENT
-    return Cell(_shown_words(slot), tone, is_code=True, note="default" if is_default else "")
+        return Cell(node.words, is_code=True, note=f"✕ {fault}", note_tone="error")
+    if node.is_document:
+        return Cell(node.words, "accent")
+    tone = "muted" if node.value is ABSENT or node.is_container else "text"
+    is_default = node.value is ABSENT and node.default is not ABSENT
+    return Cell(_shown_words(node), tone, is_code=True, note="default" if is_default else "")
 
 
-def _shown_words(slot: FactNode) -> str:
-    return value_words(slot.default, is_name=slot.is_name) if slot.value is ABSENT else slot.words
+def _shown_words(node: FactNode) -> str:
+    return value_words(node.default, is_name=node.is_name) if node.value is ABSENT else node.words
 
 
 class ValuesEditor(QWidget):
+    """The tree of values, with the commands that add and remove them."""
+
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._sets, self._checks = context.fact_sets, context.checks
@@ -205,18 +207,18 @@ class ValuesEditor(QWidget):
         self.setFocusProxy(self.tree)
         context.workspace.committing.connect(self.tree.commit)
 
-    def show_facts(self, facts: dict[str, Any], slots: list[FactNode]) -> None:
+    def show_facts(self, facts: dict[str, Any], nodes: list[FactNode]) -> None:
         self._facts = facts
-        self.tree.show_facts(slots)
-        is_memory = bool(slots and slots[0].label)
+        self.tree.show_facts(nodes)
+        is_memory = bool(nodes and nodes[0].label)
         self._advice.setText("Select a fact to add another like it." if is_memory else "Click a value to change it.")
         self._follow_cursor()
 
     def _follow_cursor(self) -> None:
-        slot: FactNode | None = self.tree.current_subject
-        self._add.setEnabled(bool(slot and (slot.label or _can_grow(slot))))
-        self._remove.setEnabled(bool(slot and slot.value is not ABSENT and not (slot.label and len(slot.path) == 1)))
-        self._null.setEnabled(bool(slot and slot.accepts_null and slot.value is not None))
+        node: FactNode | None = self.tree.current_subject
+        self._add.setEnabled(bool(node and (node.label or _can_grow(node))))
+        self._remove.setEnabled(bool(node and node.value is not ABSENT and not (node.label and len(node.path) == 1)))
+        self._null.setEnabled(bool(node and node.accepts_null and node.value is not None))
 
     def _set(self, path: FactPath, value: Any) -> None:
         text = json_text(with_value(self._facts, path, value), indent=2)
@@ -233,17 +235,17 @@ class ValuesEditor(QWidget):
     @cancellable
     def _add_value(self) -> None:
         self.tree.commit()
-        slot: FactNode = self.tree.current_subject
-        type_, path, keys = slot.type, slot.path, self.tree.keys_to(self.tree.currentIndex())
-        if slot.label:
-            self._add_fact(str(path[0]), slot)
+        node: FactNode = self.tree.current_subject
+        type_, path, keys = node.type, node.path, self.tree.keys_to(self.tree.currentIndex())
+        if node.label:
+            self._add_fact(str(path[0]), node)
             return
         if isinstance(type_, ListType):
-            items = slot.value if isinstance(slot.value, list) else []
+            items = node.value if isinstance(node.value, list) else []
             self._set(path, [*items, blank_value(type_.item)])
             keys.append(len(items))
         elif isinstance(type_, MapType):
-            entries = slot.value if isinstance(slot.value, dict) else {}
+            entries = node.value if isinstance(node.value, dict) else {}
             key = ask_name(self, "New entry", "key", entries)
             self._set(path, entries | {key: blank_value(type_.value)})
             keys.append(key)
@@ -259,6 +261,6 @@ class ValuesEditor(QWidget):
         self.tree.setCurrentIndex(self.tree.open_to([fact_label((name, len(facts)))]))
 
 
-def _can_grow(slot: FactNode) -> bool:
-    """A list or a map takes another entry, and a fact that is missing can be filled in."""
-    return slot.is_container and (isinstance(slot.type, ListType | MapType) or not isinstance(slot.value, list | dict))
+def _can_grow(node: FactNode) -> bool:
+    """Whether Add applies: a list or a map takes another entry, and a missing fact can be filled in."""
+    return node.is_container and (isinstance(node.type, ListType | MapType) or not isinstance(node.value, list | dict))

@@ -1,1 +1,1 @@
-"""The selected rule or named condition."""
+"""The editor of the selected rule, named condition or decision table."""

@@ -1,4 +1,4 @@
-"""Puts the editors of one rule together."""
+"""The editors of a rule's For, If, Then and Else, and the panel that puts them together."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ _PARTS: tuple[Part, ...] = ("if", "then", "else")
 
 
 class _ClauseEditor(PartEditor):
-    """Every keystroke goes straight into the document, so there is never typed text to lose."""
+    """Edits an If, Then or Else. Every keystroke goes into the document, so there is never typed text to lose."""
 
     def __init__(self, context: Context, part: Part) -> None:
         beside = [action_button(context.actions["build_condition"], text="Build")] if part == "if" else []
@@ -134,6 +134,8 @@ class _ClauseEditor(PartEditor):
 
 
 class _SlotsEditor(PartEditor):
+    """Edits the For line, which names facts, beside all the facts that the rule uses."""
+
     def __init__(self, context: Context) -> None:
         uses = named(ElidedLabel(look="muted"), "Uses")
         super().__init__("For", "Names, if needed, such as a: Order", uses)
@@ -172,7 +174,7 @@ class _SlotsEditor(PartEditor):
 
 
 class _LazyTableEditor(QWidget):
-    """Takes no room unless a table is selected. The editor is built when one first is."""
+    """Builds the table editor when a table is first selected, and takes no room while none is."""
 
     def __init__(self, context: Context) -> None:
         super().__init__()
@@ -200,7 +202,7 @@ class _LazyTableEditor(QWidget):
 
 
 def make_room_for_tables(context: Context, editing: QSplitter) -> None:
-    """`editing` has the rule list above the editor. Rules and tables each keep their own division of it."""
+    """Lets rules and tables each keep their own division of `editing`, which has the list above the editor."""
     other_sizes: list[int] = []
     shows_table = False
 
@@ -226,6 +228,8 @@ def hide_beside_enlarged_table(context: Context, *panels: QWidget) -> None:
 
 
 class _ReadingNote(Message):
+    """Shows an imported rule in its vocabulary's words, which its text does not have."""
+
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._workspace = context.workspace
@@ -239,6 +243,8 @@ class _ReadingNote(Message):
 
 
 class RuleEditorPanel(QScrollArea):
+    """The selected rule: its properties, its parts or its table, and the rules that it wakes."""
+
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._workspace, self._checks, self._player = context.workspace, context.checks, context.player

@@ -48,7 +48,7 @@ class _PriorityBox(QSpinBox):
 
 
 class Properties(QWidget):
-    """A name or a priority is handed over when it is complete, since half of one would move the rule about."""
+    """Edits them. A name or a priority counts once it is complete, since half of one would move the rule about."""
 
     def __init__(self, context: Context) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""The grid, with its hit policy and tools above it and a line of help below."""
+"""The editor of a decision table."""
 
 from __future__ import annotations
 
@@ -27,6 +27,8 @@ _EMPTY = (
 
 
 class TableEditor(QWidget):
+    """The grid, with its hit policy and tools above it and a line of help below."""
+
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._context = context
@@ -82,7 +84,7 @@ class TableEditor(QWidget):
             styled(self._help, "muted").say(self._advice(columns[left]) if left < len(columns) else "")
 
     def _first_lacking(self) -> MissingMember | None:
-        """What a heading names, and its fact lacks. The cells give it a type."""
+        """The first member that a heading names and its fact lacks. The cells give it a type."""
         grid, checked, rule = self._grid, self._context.checks.fresh, self._context.workspace.item
         if checked and grid.table and grid.can_edit and isinstance(rule, Rule):
             for at, each in enumerate(grid.table.columns):

@@ -1,4 +1,4 @@
-"""The grid itself: its selection, its keys and its menu."""
+"""The grid of a decision table: its item model, its headers, the editors of its cells, its keys and its menu."""
 
 from __future__ import annotations
 
@@ -85,6 +85,8 @@ _Trigger = QTableView.EditTrigger
 
 
 class _GridModel(QAbstractTableModel):
+    """The table as an item model, with an empty row below the last in which a new one is typed."""
+
     def __init__(self, grid: Grid) -> None:
         super().__init__()
         self._grid = grid
@@ -92,7 +94,7 @@ class _GridModel(QAbstractTableModel):
         self._height = 0
 
     def show(self, table: DecisionTable, *, is_other: bool) -> None:
-        """`is_other` is for a table that has nothing to do with the last, or has other columns."""
+        """Shows that table. `is_other` is for one that has nothing to do with the last, or has other columns."""
         old, new = self._height, len(table.rows) + self._grid.can_edit
         if is_other:
             self.beginResetModel()
@@ -209,7 +211,7 @@ class _ColumnHeader(_Header):
 
 
 class _RowHeader(_Header):
-    """As in a spreadsheet, a drag selects rows, and a drag of rows that are selected moves them."""
+    """The row numbers. As in a spreadsheet, a drag selects rows, and a drag of selected rows moves them."""
 
     gap_changed = Signal()
     dropped = Signal(int)  # the selected rows now belong this many further down
@@ -277,13 +279,14 @@ class _RowHeader(_Header):
 
 
 def fixed_choices(type_: Type | None) -> Sequence[str]:
+    """All the values of an enum or of yes/no, and none for other types."""
     if isinstance(type_, EnumType):
         return [*type_.numbers]
     return ("true", "false") if type_ is types.BOOL else ()
 
 
 class _Completer(QCompleter):
-    """It completes the end of the text that `last` matches."""
+    """Completes the end of the text that `last` matches."""
 
     def __init__(self, choices: Sequence[str], editor: QLineEdit, last: re.Pattern[str]) -> None:
         super().__init__(list(choices), editor)
@@ -301,6 +304,8 @@ class _Completer(QCompleter):
 
 
 class _CellDelegate(QStyledItemDelegate):
+    """Paints the cells, and opens an editor that suits the column."""
+
     def __init__(self, view: QTableView, context: Context, model: _GridModel) -> None:
         super().__init__(view)
         self._view, self._context, self._grid, self._model = view, context, context.grid, model
@@ -340,7 +345,7 @@ class _CellDelegate(QStyledItemDelegate):
         editor.setGeometry(self._view.visualRect(index))
 
     def setModelData(self, editor: Any, model: Any, index: Index) -> None:
-        """The start of only one of the possible values stands for it."""
+        """Writes the cell. Text that starts only one of the possible values stands for that value."""
         text = editor.text()
         choices = fixed_choices(self._grid.value_type(self._model.table.columns[index.column()]))
         fitting = [each for each in choices if text and each.casefold().startswith(text.casefold())]
@@ -380,6 +385,8 @@ def _keys(event: QKeyEvent) -> str:
 
 
 class GridView(QTableView):
+    """The grid, which keeps its selection in the shared state."""
+
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._grid = grid = context.grid

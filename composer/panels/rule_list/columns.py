@@ -1,4 +1,4 @@
-"""The columns of the rule list. Each makes its cell only for a row that is in view."""
+"""The columns of the rule list, and its filter and order. A cell is made only for a row that is in view."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _EVERYTHING = "All rules"
 
 
 class ListedItem(NamedTuple):
-    """What a cell is made from."""
+    """A rule or a named condition in the list, with all that its cells are made from."""
 
     context: Context
     key: ItemKey
@@ -37,6 +37,8 @@ class ListedItem(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class ListColumn:
+    """How one column is made, sorted and edited."""
+
     title: str
     width: int  # in characters; 0 takes the remaining room
     cell: Callable[[ListedItem], Cell]
@@ -44,33 +46,33 @@ class ListColumn:
     editor: Spot = Spot.CLAUSE  # where a double click leads
 
 
-def _reading(line: ListedItem) -> str:
-    if isinstance(line.item, Rule) and (table := line.item.table):
+def _reading(entry: ListedItem) -> str:
+    if isinstance(entry.item, Rule) and (table := entry.item.table):
         return table_summary(table)
-    return line.context.workspace.reading(line.item)
+    return entry.context.workspace.reading(entry.item)
 
 
-def tie_note(line: ListedItem) -> str:
+def tie_note(entry: ListedItem) -> str:
     """Explains the rule's place among those of its priority, if there are others."""
-    place, count = _among_equals(line)
-    order = "place in the file" if line.context.workspace.is_inference else "name"
+    place, count = _among_equals(entry)
+    order = "place in the file" if entry.context.workspace.is_inference else "name"
     return f"{count:,} rules have this priority. They go by {order}, so this is the {_ordinal(place)}." * (count > 1)
 
 
-def _among_equals(line: ListedItem) -> tuple[int, int]:
-    if not isinstance(line.item, Rule):
+def _among_equals(entry: ListedItem) -> tuple[int, int]:
+    if not isinstance(entry.item, Rule):
         return 1, 1
-    workspace = line.context.workspace
+    workspace = entry.context.workspace
     rules = workspace.ruleset.rules
 
     def rank(key: ItemKey) -> tuple[int, Any, int]:
         return -rules[key[1]].priority, 0 if workspace.is_inference else name_order(rules[key[1]].name), key[1]
 
     first, end = (
-        search(line.listed, -line.item.priority, hi=len(rules), key=lambda key: -rules[key[1]].priority)
+        search(entry.listed, -entry.item.priority, hi=len(rules), key=lambda key: -rules[key[1]].priority)
         for search in (bisect_left, bisect_right)
     )
-    return bisect_right(line.listed, rank(line.key), first, end, key=rank) - first, end - first
+    return bisect_right(entry.listed, rank(entry.key), first, end, key=rank) - first, end - first
 
 
 def _ordinal(number: int) -> str:
@@ -78,33 +80,33 @@ def _ordinal(number: int) -> str:
     return f"{number:,}{ending}"
 
 
-def _grip(line: ListedItem) -> Cell:
-    return Cell("⠿" if line.can_move else "", "muted")
+def _grip(entry: ListedItem) -> Cell:
+    return Cell("⠿" if entry.can_move else "", "muted")
 
 
-def _priority(line: ListedItem) -> Cell:
-    if not isinstance(line.item, Rule):
+def _priority(entry: ListedItem) -> Cell:
+    if not isinstance(entry.item, Rule):
         return Cell("condition", "muted")
-    place, count = _among_equals(line)
-    return Cell(str(line.item.priority), line.tone, note=_ordinal(place) if count > 1 else "")
+    place, count = _among_equals(entry)
+    return Cell(str(entry.item.priority), entry.tone, note=_ordinal(place) if count > 1 else "")
 
 
-def _name(line: ListedItem) -> Cell:
-    is_faulty = any(each.severity == "error" for each in line.context.checks.about(line.item))
-    mark = "▦ " if isinstance(line.item, Rule) and line.item.table else ""
-    is_current = line.key == line.context.workspace.selection.item
-    return Cell(mark + line.item.name, line.tone, is_current, note="✕" if is_faulty else "", note_tone="error")
+def _name(entry: ListedItem) -> Cell:
+    is_faulty = any(each.severity == "error" for each in entry.context.checks.about(entry.item))
+    mark = "▦ " if isinstance(entry.item, Rule) and entry.item.table else ""
+    is_current = entry.key == entry.context.workspace.selection.item
+    return Cell(mark + entry.item.name, entry.tone, is_current, note="✕" if is_faulty else "", note_tone="error")
 
 
-def _outcome(line: ListedItem) -> Cell:
-    player, index = line.context.player, line.key[1]
-    return rule_outcome(player, index, line.item) if isinstance(line.item, Rule) else condition_outcome(player, index)
+def _outcome(entry: ListedItem) -> Cell:
+    player, index = entry.context.player, entry.key[1]
+    return rule_outcome(player, index, entry.item) if isinstance(entry.item, Rule) else condition_outcome(player, index)
 
 
-def _tested(line: ListedItem) -> Cell:
-    runs = line.context.scenario_runs
-    covered = runs.report.coverage.get(line.key[1]) if runs.report and line.key[0] == "rule" else None
-    if covered is None or covered.rule.name != line.item.name:  # the report lags behind an edit
+def _tested(entry: ListedItem) -> Cell:
+    runs = entry.context.scenario_runs
+    covered = runs.report.coverage.get(entry.key[1]) if runs.report and entry.key[0] == "rule" else None
+    if covered is None or covered.rule.name != entry.item.name:  # the report lags behind an edit
         return Cell()
     if not covered.missed:
         return Cell("✓ all", "good" if runs.is_fresh else "muted")
@@ -113,27 +115,29 @@ def _tested(line: ListedItem) -> Cell:
 
 
 PRIORITY = ListColumn("Priority", 11, _priority, editor=Spot.PRIORITY)
-TESTED = ListColumn("Tested", 10, _tested, lambda line: _tested(line).text, Spot.SCENARIOS)
-OUTCOME = ListColumn("This run", 14, _outcome, lambda line: _outcome(line).text)
+TESTED = ListColumn("Tested", 10, _tested, lambda entry: _tested(entry).text, Spot.SCENARIOS)
+OUTCOME = ListColumn("This run", 14, _outcome, lambda entry: _outcome(entry).text)
 COLUMNS = (
     ListColumn("", 5, _grip),
     PRIORITY,
-    ListColumn("Rule", 20, _name, lambda line: name_order(line.item.name), Spot.NAME),
-    ListColumn("Reads as", 0, lambda line: Cell(_reading(line), "muted"), lambda line: _reading(line).casefold()),
+    ListColumn("Rule", 20, _name, lambda entry: name_order(entry.item.name), Spot.NAME),
+    ListColumn("Reads as", 0, lambda entry: Cell(_reading(entry), "muted"), lambda entry: _reading(entry).casefold()),
     OUTCOME,
     TESTED,
 )
 
 KINDS: dict[str, Callable[[ListedItem], object]] = {
-    _EVERYTHING: lambda line: True,
-    "Switched on": lambda line: isinstance(line.item, Rule) and line.item.active,
-    "Switched off": lambda line: isinstance(line.item, Rule) and not line.item.active,
-    "With problems": lambda line: line.context.checks.about(line.item),
+    _EVERYTHING: lambda entry: True,
+    "Switched on": lambda entry: isinstance(entry.item, Rule) and entry.item.active,
+    "Switched off": lambda entry: isinstance(entry.item, Rule) and not entry.item.active,
+    "With problems": lambda entry: entry.context.checks.about(entry.item),
 }
 
 
 @dataclass(frozen=True, slots=True)
 class ListOptions:
+    """Which rules the list shows, and in which order. None of it changes the ruleset."""
+
     words: tuple[str, ...] = ()
     kind: str = _EVERYTHING
     column: ListColumn = PRIORITY
@@ -149,24 +153,24 @@ class ListOptions:
         is_sorted = self.column is not PRIORITY or self.is_reversed
         return kind + f", by “{self.column.title}”{' in reverse' * self.is_reversed}, not in firing order" * is_sorted
 
-    def keys(self, lines: Iterable[ListedItem], kept: Container[object], texts: Texts) -> list[ItemKey]:
-        """Those `kept` stay, even if they do not pass. `texts` is filled, to speed up the next call."""
+    def keys(self, entries: Iterable[ListedItem], kept: Container[object], texts: Texts) -> list[ItemKey]:
+        """The items to show. Those `kept` stay even if they do not pass. Fills `texts`, to speed up the next call."""
         shown = [
-            each for each in lines if each.key in kept or (KINDS[self.kind](each) and self._has_words(each, texts))
+            each for each in entries if each.key in kept or (KINDS[self.kind](each) and self._has_words(each, texts))
         ]
         if self.column.sort_key:
             shown.sort(key=self.column.sort_key)
         return [each.key for each in (reversed(shown) if self.is_reversed else shown)]
 
-    def _has_words(self, line: ListedItem, texts: Texts) -> bool:
-        return not self.words or all(map(searched_text(line, texts).__contains__, self.words))
+    def _has_words(self, entry: ListedItem, texts: Texts) -> bool:
+        return not self.words or all(map(searched_text(entry, texts).__contains__, self.words))
 
 
-def searched_text(line: ListedItem, texts: Texts) -> str:
-    item = line.item
+def searched_text(entry: ListedItem, texts: Texts) -> str:
+    item = entry.item
     if id(item) in texts:
         return texts[id(item)][1]
-    parts = [item.name, _reading(line), *map(line.context.workspace.clause_text, item.clauses.values())]
+    parts = [item.name, _reading(entry), *map(entry.context.workspace.clause_text, item.clauses.values())]
     if isinstance(item, Rule):
         parts += [item.description, *map(str, item.table.columns if item.table else ())]
     return texts.setdefault(id(item), (item, " ".join(parts).casefold()))[1]

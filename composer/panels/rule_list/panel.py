@@ -64,7 +64,7 @@ _MENU = ("why_not", "break_on_rule", "duplicate", "rename", *_BULK, "move_up", "
 
 
 class _RuleTable(Table):
-    """A drag never leaves the table, so it needs none of the system's drag and drop."""
+    """The table of rules, whose rows can be dragged. A drag never leaves it, so it needs no drag and drop."""
 
     dropped = Signal(int)  # the selected rows now belong above this one
     picked = Signal()  # the user changed which rows are selected
@@ -82,7 +82,7 @@ class _RuleTable(Table):
 
     @property
     def selected_rows(self) -> list[int]:
-        """Qt's own list makes an index for each cell."""
+        """The numbers of the selected rows, without Qt's own list, which makes an index for each cell."""
         spans = self.selectionModel().selection()
         return [row for at in range(spans.count()) for row in range(spans.at(at).top(), spans.at(at).bottom() + 1)]
 
@@ -155,7 +155,10 @@ class _RuleTable(Table):
 
 
 class _Gutter(RowDelegate):
-    """The selected row, and the one under the pointer, show what a click would do."""
+    """Makes two columns answer a click: the gutter sets a breakpoint, and the outcome asks why.
+
+    The selected row, and the one under the pointer, show what a click would do.
+    """
 
     def __init__(self, context: Context, table: Table, outcome: int, item_in: Callable[[int], Editable]) -> None:
         super().__init__(table)
@@ -217,6 +220,8 @@ def _paint_offer(painter: QPainter, area: QRect, words: str) -> None:
 
 
 class RuleListPanel(QWidget):
+    """The list, its filter box, and the strip that says what is filtered or selected."""
+
     moved = Signal(int)  # the selected rules are wanted above this row
 
     def __init__(self, context: Context) -> None:
@@ -297,7 +302,7 @@ class RuleListPanel(QWidget):
         self._strip.setVisible(bool(shown or several))
 
     def _list(self) -> None:
-        """While a filter or another order is in force, the list waits for a pause in the typing, as the check does."""
+        """Works out the rows. With a filter or another order it waits for a pause in the typing, as the check does."""
         listed, options, player = self._workspace.listed_items(), self._options, self._context.player
         basis = None if options.is_plain else (options, self._checks.checked, id(player.recording), player.position)
         if listed is self._listed and basis == self._basis and self._rows:
@@ -310,18 +315,18 @@ class RuleListPanel(QWidget):
         if basis is None:
             keys, self._texts = listed, {}
         else:
-            keys = options.keys(self._lines(listed), kept, self._texts)
+            keys = options.keys(self._entries(listed), kept, self._texts)
         if keys != self._keys or not self._rows:
             self._keys, self._rows, self._marked = keys, {key: number for number, key in enumerate(keys)}, None
 
-    def _lines(self, listed: Sequence[ItemKey]) -> Iterator[ListedItem]:
+    def _entries(self, listed: Sequence[ItemKey]) -> Iterator[ListedItem]:
         ruleset = self._workspace.ruleset
         return (ListedItem(self._context, key, item_at(ruleset, key), listed) for key in listed)
 
     def _start_filtering(self, text: str) -> None:
-        """The filter looks at each rule's reading. Those of a long list are made a few at a time."""
-        lines = self._lines(self._listed if text.strip() else ())
-        self._unread = (each for each in lines if id(each.item) not in self._texts)
+        """Makes the readings that the filter searches, those of a long list a few at a time."""
+        entries = self._entries(self._listed if text.strip() else ())
+        self._unread = (each for each in entries if id(each.item) not in self._texts)
         self._read_on()
 
     def _read_on(self, most: int | None = _READ_AT_ONCE) -> None:
@@ -334,9 +339,9 @@ class RuleListPanel(QWidget):
     def _row(self, number: int) -> Row:
         key = self._keys[number]
         can_move = number < self._table.movable_rows
-        line = ListedItem(self._context, key, item_at(self._workspace.ruleset, key), self._listed, can_move)
-        cells = tuple(each.cell(line) for each in COLUMNS)
-        note = tie_note(line)
+        entry = ListedItem(self._context, key, item_at(self._workspace.ruleset, key), self._listed, can_move)
+        cells = tuple(each.cell(entry) for each in COLUMNS)
+        note = tie_note(entry)
         return Row(cells, tip=note and "\n".join((*(each.text for each in cells[2:] if each.text), note)))
 
     def _take_selection(self) -> None:
