@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from engine.batch.recipes import Recipe as Recipe
     from engine.batch.workers import Progress as Progress
     from engine.batch.workers import Workers as Workers
-    from engine.debugging.trace_files import save_trace as save_trace
+    from engine.debugging.traces import save_trace as save_trace
     from engine.execution.loading import Resolver as Resolver
     from engine.execution.loading import SchemaSource as SchemaSource
     from engine.execution.loading import load as load
@@ -82,12 +82,12 @@ if TYPE_CHECKING:
     from engine.repository.records import VersionNumber as VersionNumber
     from engine.repository.repository import Repository as Repository
     from engine.runtime.budget import Cancel as Cancel
-    from engine.runtime.match_events import AgendaUpdate as AgendaUpdate
-    from engine.runtime.match_events import ConditionTest as ConditionTest
-    from engine.runtime.match_events import Event as Event
-    from engine.runtime.match_events import FactActivity as FactActivity
-    from engine.runtime.match_events import RuleFired as RuleFired
-    from engine.runtime.traces import Trace as Trace
+    from engine.runtime.tracking import AgendaUpdate as AgendaUpdate
+    from engine.runtime.tracking import ConditionTest as ConditionTest
+    from engine.runtime.tracking import FactActivity as FactActivity
+    from engine.runtime.tracking import RuleFired as RuleFired
+    from engine.runtime.tracking import Trace as Trace
+    from engine.runtime.tracking import TrackingEvent as TrackingEvent
 
 else:
     from functools import cache

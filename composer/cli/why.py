@@ -15,13 +15,13 @@ from composer.cli.options import RulesOptions
 from composer.cli.runner import batch_for
 from composer.cli.sources import recipe_for
 from engine.batch.inputs import facts_file
-from engine.debugging.lines import outline
-from engine.debugging.loops import cycle_in
-from engine.debugging.recorded_run import Timeline
-from engine.debugging.stand_ins import with_answers
-from engine.debugging.timeline import recorder_for
-from engine.debugging.trace_files import is_trace, read_trace
-from engine.debugging.why_not import why_rule
+from engine.debugging.explaining.loops import cycle_in
+from engine.debugging.explaining.why import outline
+from engine.debugging.explaining.why_not import why_rule
+from engine.debugging.recording.recorders import recorder_for
+from engine.debugging.recording.stand_ins import with_answers
+from engine.debugging.timeline import Timeline
+from engine.debugging.traces import is_trace, read_trace
 from engine.execution.rules import Rules
 from engine.language.suggestions import suggestion
 from engine.model.errors import RuleError

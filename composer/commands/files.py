@@ -67,7 +67,7 @@ class FileCommands:
 
     def open_paths(self, paths: Iterable[Path]) -> None:
         """Opens the files. Traces come last, since each needs its rules."""
-        from engine.debugging.trace_files import is_trace
+        from engine.debugging.traces import is_trace
 
         for path in sorted(paths, key=is_trace):
             (self._traces.open_path if is_trace(path) else self._open_path)(path.resolve())
@@ -79,7 +79,7 @@ class FileCommands:
         self._catalogue.refresh()
         if not (paths or schema or host):
             return
-        from engine.debugging.trace_files import is_trace
+        from engine.debugging.traces import is_trace
 
         traces = [each for each in paths if is_trace(each)]
         self.open_paths(paths := [each.resolve() for each in paths if each not in traces])

@@ -27,8 +27,8 @@ class TraceCommands:
         self._window, self._folder = window, folder
 
     def save(self) -> None:
-        from engine.debugging.trace_files import write_trace
-        from engine.runtime.traces import Trace
+        from engine.debugging.traces import write_trace
+        from engine.runtime.tracking import Trace
 
         assert self._player.recording is not None
         timeline = self._player.recording.timeline
@@ -46,7 +46,7 @@ class TraceCommands:
 
     @cancellable
     def open_path(self, path: Path) -> None:
-        from engine.debugging.trace_files import read_trace, traced_ruleset
+        from engine.debugging.traces import read_trace, traced_ruleset
 
         with reporting(self._window, f"{path.name} could not be opened."):
             self._turn_to(traced_ruleset(path))

@@ -22,7 +22,7 @@ from engine.assistance.completion import Completion, Signature, completions, fun
 from engine.assistance.quick_fixes import Fix, check_snippet, missing_member, quick_fixes
 from engine.assistance.snippets import Kind, Snippet
 from engine.assistance.symbols import Meaning, meaning_at
-from engine.debugging.words import value_words
+from engine.debugging.changes import value_words
 from engine.model.errors import Diagnostic
 from engine.model.syntax import Span
 from engine.model.types import NO_DEFAULT, EnumType, FactType, without_null

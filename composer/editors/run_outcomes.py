@@ -9,8 +9,8 @@ from composer.state.player import Player
 from composer.widgets.controls import action_button
 from composer.widgets.item_views import Cell
 from composer.widgets.layouts import Hint, column
-from engine.debugging.readings import sample_words
-from engine.debugging.steps import Call
+from engine.debugging.explaining.inspection import sample_words
+from engine.debugging.timeline import RecordedCall
 from engine.facts.access import ABSENT
 from engine.model.documents import Rule
 
@@ -53,7 +53,7 @@ def short_name(method: str) -> str:
     return ("new " if method.startswith("new ") and "." in method else "") + method.rpartition(".")[2]
 
 
-def call_words(call: Call) -> str:
+def call_words(call: RecordedCall) -> str:
     result = "" if call.result is None or call.result is ABSENT else f" → {sample_words(call.result)}"
     return f"{short_name(call.name)}({', '.join(map(sample_words, call.arguments))}){result}"
 

@@ -17,7 +17,7 @@ from composer.widgets.controls import Label, action_button
 from composer.widgets.item_views import Cell, Index, Row, Table, line_height, paint_card
 from composer.widgets.layouts import column, heading
 from composer.wording import facts_words
-from engine.debugging.steps import Waiting
+from engine.debugging.timeline import AgendaEntry
 
 _MEASURED = 20
 _MOST_LISTED = 1000
@@ -95,11 +95,11 @@ class AgendaPanel(QWidget):
         self._workspace.reveal(Spot.WHY, AboutEntry(entry))
 
 
-def _row(entry: Waiting, is_next: bool) -> Row:
+def _row(entry: AgendaEntry, is_next: bool) -> Row:
     name = Cell(f"▸ {entry.name}" if is_next else entry.name, is_bold=is_next, note=f"priority {entry.priority}")
     tip = "\n".join((f"{entry.name}: {entry.reason}", *entry.facts))
     return Row((name, Cell(_details(entry), "muted")), fill="page", tip=tip)
 
 
-def _details(entry: Waiting) -> str:
+def _details(entry: AgendaEntry) -> str:
     return f"for {facts_words(entry.facts)}" if entry.facts else entry.reason

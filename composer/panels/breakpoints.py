@@ -16,7 +16,7 @@ from composer.widgets.controls import ElidedLabel, Label, button, check_box, nam
 from composer.widgets.item_views import Cell, Row, Table
 from composer.widgets.layouts import STRETCH, column, row
 from engine.debugging.breakpoints import OnChange, OnCondition, OnError
-from engine.debugging.watches import Watch
+from engine.debugging.explaining.replay import Watch
 from engine.language.checking.rulesets import Checked
 from engine.model.errors import RuleError
 

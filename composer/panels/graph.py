@@ -25,8 +25,7 @@ from composer.widgets.diagram import ZOOM_STEP, Arrow, Diagram, DiagramBox, pen
 from composer.widgets.layouts import STRETCH, Hint, boxed, column, row
 from composer.wording import ruleset_title
 from engine.analysis.graph import GraphLink, Node, RuleGraph, Side, Subgraph
-from engine.debugging.changes import is_same, value_in
-from engine.debugging.words import value_words
+from engine.debugging.changes import is_same, value_in, value_words
 from engine.facts.access import ABSENT
 from engine.model.words import counted, listing
 

@@ -17,8 +17,8 @@ from engine.model.errors import RuleError
 if TYPE_CHECKING:
     from threading import Event
 
-    from engine.debugging.breakpoints import Stop
-    from engine.debugging.recorded_run import Timeline
+    from engine.debugging.breakpoints import BreakpointHit
+    from engine.debugging.timeline import Timeline
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,7 +118,7 @@ def entry_words(entry: Entry) -> str:
 
 def find_stop(
     timeline: Timeline, breakpoints: Sequence[Breakpoint], step: int, cancel: Event, *, backwards: bool = False
-) -> tuple[Stop | None, BreakpointErrors]:
+) -> tuple[BreakpointHit | None, BreakpointErrors]:
     """Finds the next stop. A breakpoint that an edit has made faulty does not keep the others from working."""
     faults: BreakpointErrors = {}
     for each in breakpoints:

@@ -26,7 +26,7 @@ from engine.model.process import collector_paused
 
 if TYPE_CHECKING:
     from engine.debugging.breakpoints import Breakpoint
-    from engine.debugging.recorded_run import Timeline
+    from engine.debugging.timeline import Timeline
     from engine.language.checking.rulesets import Checked
 
 Verdict: TypeAlias = bool | RuleError
@@ -199,7 +199,7 @@ class Player(Playhead):
         self._record(goal, keeps_selection=keeps_selection)
 
     def _record(self, goal: _PauseFinder, *, keeps_selection: bool) -> None:
-        from engine.debugging.timeline import record
+        from engine.debugging.recording.recorders import record
 
         self._clear()
         stored, baseline = self._fact_sets.stored, self._baseline
@@ -339,7 +339,7 @@ def _at_same_place(old: Timeline, step: int) -> _PauseFinder:
 
 def _test_conditions(checked: Checked, facts: dict[str, Any], cancel: Event) -> list[Verdict]:
     """The result of each named condition on the facts."""
-    from engine.debugging.timeline import try_condition
+    from engine.debugging.recording.recorders import try_condition
 
     verdicts: list[Verdict] = []
     for index in range(len(checked.ruleset.conditions)):

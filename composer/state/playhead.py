@@ -16,10 +16,9 @@ from engine.model.types import STRING
 
 if TYPE_CHECKING:
     from engine.debugging.breakpoints import Breakpoint
-    from engine.debugging.near_matches import Nearest
-    from engine.debugging.recorded_run import Timeline
-    from engine.debugging.steps import Step, Waiting
-    from engine.runtime.match_events import Event as TrackingEvent
+    from engine.debugging.explaining.why_not import NearMiss
+    from engine.debugging.timeline import AgendaEntry, RecordedStep, Timeline
+    from engine.runtime.tracking import TrackingEvent
 
 
 class Recording:
@@ -27,7 +26,7 @@ class Recording:
 
     def __init__(self, timeline: Timeline, baseline: Timeline | None = None) -> None:
         from engine.debugging.alignment import Alignment
-        from engine.runtime.match_events import RuleFired
+        from engine.runtime.tracking import RuleFired
 
         self.timeline, self.checked, self.baseline = timeline, timeline.checked, baseline
         self._steps: dict[tuple[int, bool | None], list[int]] = defaultdict(list)
@@ -91,7 +90,7 @@ class Playhead(QObject):
         self.nearest = NearestMatch(workspace, self)
 
     @property
-    def steps(self) -> Sequence[Step]:
+    def steps(self) -> Sequence[RecordedStep]:
         return self.recording.timeline.steps if self.recording else ()
 
     @property
@@ -99,7 +98,7 @@ class Playhead(QObject):
         return self.recording.timeline.events if self.recording else ()
 
     @property
-    def agenda(self) -> Sequence[Waiting]:
+    def agenda(self) -> Sequence[AgendaEntry]:
         return self.recording.timeline.agenda_at(self.agenda_step) if self.recording else ()
 
     @property
@@ -144,7 +143,7 @@ class Playhead(QObject):
 
     def pauses_in(self, step: int) -> list[int]:
         """The values of `action` before each action that the step came to."""
-        from engine.debugging.inspection import actions_in
+        from engine.debugging.explaining.inspection import actions_in
 
         actions = actions_in(self.recording.timeline, step) if self.recording and step else []
         return [0, *(each.number for each in actions if each.state != "skipped")][:-1]
@@ -164,15 +163,15 @@ class NearestMatch(QObject):
         self._workspace, self._playhead = workspace, playhead
         self._job = LatestJob(self, cuts_short=True)
         self._asked: tuple[Timeline, int, int] | None = None
-        self._match: Nearest | None = None
+        self._match: NearMiss | None = None
 
-    def match(self) -> Nearest | None:
+    def match(self) -> NearMiss | None:
         """The nearest match. Asking starts the search, and gives None until `found` tells of its end."""
         if (wanted := self._wanted()) != self._asked:
             self._asked, self._match = wanted, None
             self._job.cancel()
             if wanted:
-                from engine.debugging.near_matches import nearest_match
+                from engine.debugging.explaining.why_not import nearest_match
 
                 self._job.start(lambda _: nearest_match(*wanted), self._accept)
         return self._match
@@ -188,6 +187,6 @@ class NearestMatch(QObject):
             (timeline, rule, playhead.agenda_step) if is_active and not has_step and timeline.can_replay(rule) else None
         )
 
-    def _accept(self, match: Nearest | None) -> None:
+    def _accept(self, match: NearMiss | None) -> None:
         self._match = match
         self.found.emit()

@@ -7,14 +7,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeAlias
 
 from composer.wording import fact_words, facts_words
-from engine.debugging.words import path_words, value_words
+from engine.debugging.changes import path_words, value_words
 
 if TYPE_CHECKING:
     from engine.debugging.changes import Path
-    from engine.debugging.lines import Line
-    from engine.debugging.loops import Cycle
-    from engine.debugging.recorded_run import Timeline
-    from engine.debugging.steps import Waiting
+    from engine.debugging.explaining.loops import Cycle
+    from engine.debugging.explaining.why import Explanation
+    from engine.debugging.timeline import AgendaEntry, Timeline
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +21,7 @@ class WhyAnswer:
     """What the Why panel shows for a question."""
 
     title: str
-    lines: Sequence[Line]
+    lines: Sequence[Explanation]
     cycle: Cycle | None = None
 
 
@@ -34,9 +33,9 @@ class AboutValue:
     is_name: bool = False
 
     def answer(self, timeline: Timeline, step: int, action: int | None) -> WhyAnswer:
-        from engine.debugging.long_lists import Items
-        from engine.debugging.why import why_value
-        from engine.debugging.xml_fields import value_at
+        from engine.debugging.changes import Items
+        from engine.debugging.explaining.replay import value_at
+        from engine.debugging.explaining.why import why_value
 
         value, key = value_at(timeline, self.path, step, action), str(self.path[0])
         name = path_words((fact_words(key), *self.path[1:]))
@@ -52,7 +51,7 @@ class AboutRule:
     name: str
 
     def answer(self, timeline: Timeline, step: int, action: int | None) -> WhyAnswer | None:
-        from engine.debugging.why_not import why_rule
+        from engine.debugging.explaining.why_not import why_rule
 
         names = [each.name for each in timeline.checked.ruleset.rules]
         if self.name not in names:
@@ -71,10 +70,10 @@ class AboutRule:
 class AboutEntry:
     """Asks why an entry is on the agenda. Once it has left, the question is about its rule."""
 
-    entry: Waiting
+    entry: AgendaEntry
 
     def answer(self, timeline: Timeline, step: int, action: int | None) -> WhyAnswer | None:
-        from engine.debugging.why import why_waiting
+        from engine.debugging.explaining.why import why_waiting
 
         entry, before = self.entry, step - (action is not None)
         if not (entry.first <= before < entry.end and any(each is entry for each in timeline.entries)):
@@ -88,22 +87,24 @@ class AboutError:
     """Asks why the run stopped. The panel asks it unprompted when the user comes to an error."""
 
     def answer(self, timeline: Timeline, step: int, action: int | None) -> WhyAnswer | None:
-        from engine.debugging.lines import Line
-        from engine.debugging.loops import cycle_in
-        from engine.debugging.why_not import why_rule
+        from engine.debugging.explaining.loops import cycle_in
+        from engine.debugging.explaining.why import Explanation
+        from engine.debugging.explaining.why_not import why_rule
 
         if timeline.error is None:
             return None
         if cycle := cycle_in(timeline):
             if not cycle.links:
-                return WhyAnswer("Why did the run stop?", [Line("error", timeline.error.message)], cycle)
+                return WhyAnswer("Why did the run stop?", [Explanation("error", timeline.error.message)], cycle)
             effect = "changes nothing" if cycle.is_stuck else "changes the facts again"
             words = f"Each round {effect}. The last began in step {cycle.steps[0]:,}"
-            return WhyAnswer("Why does the run not end?", [Line("note", words, cycle.steps[0])], cycle)
+            return WhyAnswer("Why does the run not end?", [Explanation("note", words, cycle.steps[0])], cycle)
         names = [each.name for each in timeline.checked.ruleset.rules]
         index = names.index(timeline.error.rule) if timeline.error.rule in names else timeline.steps[-1].rule
         lines = [each for each in why_rule(timeline, index) if each.kind == "error"]
-        return WhyAnswer("Why did the run stop?", lines or [Line("error", timeline.error.message, len(timeline.steps))])
+        return WhyAnswer(
+            "Why did the run stop?", lines or [Explanation("error", timeline.error.message, len(timeline.steps))]
+        )
 
 
 Question: TypeAlias = AboutValue | AboutRule | AboutEntry | AboutError

@@ -31,8 +31,7 @@ from engine.analysis.solver.translation import MISSING
 from engine.analysis.verdicts import Behaviour, same_assuming, together, undecided
 from engine.analysis.wording import listed
 from engine.background import paced
-from engine.debugging.changes import value_in
-from engine.debugging.words import path_words
+from engine.debugging.changes import path_words, value_in
 from engine.facts.access import ABSENT
 from engine.facts.json_reading import parse_facts
 from engine.language.checking.rulesets import Checked, check

@@ -20,8 +20,7 @@ from engine.batch.inputs import Entry, FactsFile, facts_file
 from engine.batch.recipes import Recipe
 from engine.batch.summaries import verdicts_in
 from engine.batch.workers import ALONE, Progress, Workers
-from engine.debugging.changes import Path
-from engine.debugging.words import path_words
+from engine.debugging.changes import Path, path_words
 from engine.execution.rules import Rules
 from engine.facts.files import XmlBytes
 from engine.facts.json_writing import json_text

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from engine.debugging.changes import Change, Path, changes_between
-from engine.debugging.words import path_words, value_words
+from engine.debugging.changes import FactChange, Path, changes_between, path_words, value_words
 from engine.facts.access import ABSENT
 from engine.model.words import shortened
 
@@ -30,7 +29,7 @@ def changes_words(old: dict[str, Any], new: dict[str, Any]) -> str:
     return listed(map(_change_words, changes))
 
 
-def _change_words(change: Change) -> str:
+def _change_words(change: FactChange) -> str:
     where, old, new = _where(change.path), change.old, change.new
     if isinstance(old, str) and isinstance(new, str) and old.startswith("<"):
         lines = zip(old.splitlines(), new.splitlines(), strict=False)

@@ -119,7 +119,7 @@ class RecordRunner:
             summary = {"condition": self._asked, "result": found[self._asked]} if self._asked else {"conditions": found}
             return Result(facts, False, warnings=tuple(warnings)), summary
         if self.trace_file:
-            from engine.debugging.trace_files import save_trace
+            from engine.debugging.traces import save_trace
 
             result = save_trace(rules, facts, self.trace_file)
         else:

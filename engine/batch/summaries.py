@@ -6,8 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from engine.debugging.changes import changes_between
-from engine.debugging.words import path_words
+from engine.debugging.changes import changes_between, path_words
 from engine.execution.rules import Rules
 from engine.facts.access import ABSENT
 from engine.facts.json_writing import json_text

@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import ast
+import threading
 from collections.abc import Callable, Sequence
-from functools import cache
-from typing import Any, NamedTuple
+from dataclasses import replace
+from functools import cache, partial
+from traceback import walk_tb
+from typing import Any, NamedTuple, TypeVar
 
 from engine.compiler.options import DEFAULT_OPTIONS, CompilerOptions, GeneratedFunction
+from engine.language.checking.rulesets import Checked
 from engine.model.documents import NamedCondition, Rule
-from engine.model.errors import Part
-from engine.model.syntax import Node
-from engine.runtime.calls import WrapLog
+from engine.model.errors import Part, Place, RuleError, RunError
+from engine.model.syntax import MarkedSpan, Node
+from engine.runtime.agenda import FACT
+from engine.runtime.operations import WrapLog
 
 FILE_NAME = "<rules>"
 
@@ -19,6 +24,30 @@ _LOAD, _STORE = ast.Load(), ast.Store()
 _INLINE_TYPES = frozenset({int, str, bool, float, type(None)})
 _SMALL = 2**30 - 1  # Python compares numbers of this size, one machine word, much faster than larger ones
 _NO_RULE = {"lineno": 1, "col_offset": 0}
+
+_HOST_ERROR_KINDS = {ZeroDivisionError: "DivideByZero", KeyError: "KeyNotFound", IndexError: "IndexOutOfRange"}
+_LOCATING = """
+try:
+    BODY
+except EXCEPTION as error:
+    raise LOCATED(error)
+"""
+
+K = TypeVar("K")
+V = TypeVar("V")
+
+# Compiling adds to tables that a ruleset's functions share, so threads take turns at it.
+_COMPILING = threading.RLock()
+
+
+class Local(NamedTuple):
+    """A local variable, to fill a hole with."""
+
+    name: str
+
+
+HITS = Local("hits")  # set by a table's condition, for its action
+ROW = Local("table_row")
 
 
 class Site(NamedTuple):
@@ -123,7 +152,7 @@ class Code:
     def fill(self, template: str, **holes: Any) -> list[ast.stmt]:
         """Our own fixed source, with its capitalised names replaced.
 
-        A hole takes statements, an expression, or any other value as a constant. A `Variable` renames, and so does
+        A hole takes statements, an expression, or any other value as a constant. A `Local` renames, and so does
         text after a dot.
         """
         return self._copy(_parsed(template), holes)  # type: ignore[no-any-return]
@@ -134,7 +163,7 @@ class Code:
             return [item for each in copies for item in (each if type(each) is list else [each])]
         if type(node) is ast.Name and node.id in holes:
             filling = holes[node.id]
-            if type(filling) is Variable:
+            if type(filling) is Local:
                 return ast.Name(filling.name, node.ctx, **self.at)
             return filling if isinstance(filling, ast.expr) else self.constant(filling)
         if type(node) is ast.Expr and type(node.value) is ast.Name:
@@ -156,12 +185,64 @@ class Code:
         return self.globals[function.name]  # type: ignore[no-any-return]
 
 
-class Variable(NamedTuple):
-    """A local variable, to fill a hole with."""
-
-    name: str
-
-
 @cache
 def _parsed(template: str) -> list[ast.stmt]:
     return ast.parse(template).body
+
+
+def define(code: Code, checked: Checked, signature: str, body: list[ast.stmt], purpose: str) -> Callable[..., Any]:
+    code.leave()
+    guarded = code.fill(_LOCATING, BODY=body, EXCEPTION=Exception, LOCATED=partial(_located, checked, code.sites))
+    return code.define(code.fill(f"def {signature}:\n BODY", BODY=guarded), purpose)
+
+
+def _located(checked: Checked, sites: Sequence[Site | None], error: Exception) -> Exception:
+    """An error from outside any rule, as from an observer or from another generated function, is left as it is."""
+    frames = [*walk_tb(error.__traceback__)]
+    outermost = frames[0][0]
+    # An aggregate's parts are functions of their own, which share these globals.
+    site = sites[[line for frame, line in frames if frame.f_globals is outermost.f_globals][-1]]
+    if site is None:
+        return error
+    if not isinstance(error, RuleError) or error.rule is not None:  # from a host, or from a ruleset that it ran
+        name = type(error).__name__
+        kind = next((each for type_, each in _HOST_ERROR_KINDS.items() if isinstance(error, type_)), None)
+        cause = error
+        if isinstance(cause, RuleError):
+            error = RunError(cause.kind, str(cause))
+        else:
+            error = RunError(kind or name.removesuffix("Exception") or "Host", f"{name}: {cause}")
+        error.__cause__ = cause
+    error.place = replace(
+        _place(checked, site, [frame.f_locals for frame, _ in frames]), facts=_facts_at_hand(outermost.f_locals)
+    )
+    return error
+
+
+def _place(checked: Checked, site: Site, frames: Sequence[dict[str, Any]]) -> Place:
+    """Equal cells of a table share their code, so the row is the one that the run had reached."""
+    place, span = checked.places.of(*site)[0], site.node.span
+    rows = [each[ROW.name] for each in frames if ROW.name in each]
+    if rows and place.row and isinstance(site.item, Rule) and isinstance(span, MarkedSpan) and span.cell:
+        return checked.places.of_cell(site.item, (rows[-1], span.cell[1]), site.node)[0]
+    return place
+
+
+def _facts_at_hand(variables: dict[str, Any]) -> tuple[str, ...]:
+    """In inference mode: `fact` while a fact is tested, and the entries `e0`, `e1`… in joins and actions."""
+    if "m" not in variables:
+        return ()
+    entries = (variables[name] for name in sorted(variables) if name[0] == "e" and name[1:].isdigit())
+    facts = [variables["fact"]] if "fact" in variables else [entry[FACT] for entry in entries if entry]
+    return tuple(variables["m"].label(each) for each in facts)
+
+
+class OnDemand(dict[K, V]):
+    def __init__(self, make: Callable[[K], V]) -> None:
+        self._make = make
+
+    def __missing__(self, key: K) -> V:
+        with _COMPILING:
+            if key not in self:
+                self[key] = self._make(key)
+        return self[key]

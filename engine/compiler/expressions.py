@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache, partial
 from typing import Any, assert_never
 
-from engine.compiler.code import Code, Site, Variable
-from engine.compiler.held_members import Held
+from engine.compiler.code import Code, Local, Site
 from engine.compiler.tables import TableWriter
 from engine.language import typed
 from engine.language.checking.overloads import COMPARISONS
@@ -18,6 +18,7 @@ from engine.language.typed import Typed
 from engine.library.boxes import storable
 from engine.library.conversions import default_value
 from engine.library.operators import Operator
+from engine.model import types
 from engine.model.documents import NamedCondition, Rule
 from engine.model.errors import Part
 from engine.model.types import (
@@ -35,8 +36,8 @@ from engine.model.types import (
     is_value_type,
     without_null,
 )
-from engine.runtime import calls, folds, late, members
-from engine.runtime.activations import attempted
+from engine.runtime import members, operations
+from engine.runtime.agenda import attempted
 
 _ARITHMETIC: dict[str, ast.operator] = {
     "+": ast.Add(),
@@ -50,11 +51,15 @@ _ARITHMETIC: dict[str, ast.operator] = {
 _COMPARING: dict[str, ast.cmpop] = {"==": ast.Eq(), "<": ast.Lt(), "<=": ast.LtE(), ">": ast.Gt(), ">=": ast.GtE()}
 
 
-class ExpressionWriter:
+class ExpressionCompiler:
     guards = True  # whether a test that fails keeps those after it from running
 
     def __init__(
-        self, code: Code, schema: Schema, held: Mapping[typed.Field, Held] | None = None, in_attributes: bool = False
+        self,
+        code: Code,
+        schema: Schema,
+        held: Mapping[typed.Field, LocalMember] | None = None,
+        in_attributes: bool = False,
     ) -> None:
         self._code = code
         self._schema = schema
@@ -66,7 +71,7 @@ class ExpressionWriter:
         self._item: Rule | NamedCondition
         self._part: Part
 
-    def held(self, node: Typed) -> Held | None:
+    def held(self, node: Typed) -> LocalMember | None:
         return self._held.get(node) if type(node) is typed.Field else None
 
     def is_at_hand(self, node: Typed) -> bool:
@@ -79,7 +84,7 @@ class ExpressionWriter:
 
     def condition(self, node: Typed) -> ast.expr:
         value = self.value(node)
-        return value if node.type is BOOL else self._or_else(value, self._code.call(calls.null_condition))
+        return value if node.type is BOOL else self._or_else(value, self._code.call(operations.null_condition))
 
     def acting(self, node: Typed) -> list[ast.stmt]:
         """An action, with whatever must follow it."""
@@ -173,9 +178,9 @@ class ExpressionWriter:
         name = self._temporary().name
         return ast.NamedExpr(self._code.store(name), value, **self._code.at), self._code.load(name)
 
-    def _temporary(self) -> Variable:
+    def _temporary(self) -> Local:
         self._temporaries += 1
-        return Variable(f"t{self._temporaries}")
+        return Local(f"t{self._temporaries}")
 
     def _or_else(self, value: ast.expr, if_null: ast.expr) -> ast.expr:
         first, again = self._keep(value)
@@ -208,7 +213,7 @@ class ExpressionWriter:
         assert node.items is not None
         items = self.value(node.items)
         self.enter(node.items)
-        items = self._code.call(folds.listed, items)
+        items = self._code.call(operations.listed, items)
         return self._folding(node, items, f"x{node.variable.number}", () if node.where is None else (node.where,))
 
     def _folding(self, node: typed.Aggregate, items: ast.expr, parameter: str, tests: Sequence[Typed]) -> ast.expr:
@@ -217,11 +222,11 @@ class ExpressionWriter:
         value = code.constant(None) if node.value is None else code.function(parameter, self.value(node.value))
         function: Callable[..., Any]
         if node.operator is None:
-            function = {"any": folds.any_of, "all": folds.all_of, "count": folds.count_of}[node.function]
+            function = {"any": operations.any_of, "all": operations.all_of, "count": operations.count_of}[node.function]
         elif node.function == "sum":
-            function = partial(folds.sum_of, self._telling("+", node.operator), default_value(node.type))
+            function = partial(operations.sum_of, self._telling("+", node.operator), default_value(node.type))
         else:
-            function = partial(folds.extreme_of, node.function, node.operator.call, not is_value_type(node.type))
+            function = partial(operations.extreme_of, node.function, node.operator.call, not is_value_type(node.type))
         self.enter(node)
         return code.call(function, items, where, value)
 
@@ -239,18 +244,18 @@ class ExpressionWriter:
         name = "An item" if isinstance(callee, Indexer) else callee.name
         arguments = [] if node.target is None else [self._target(node, node.target, name)]
         arguments += map(self._for_host if callee.is_host else self.value, node.arguments)
-        function = late.bound(callee.call if isinstance(callee, Function) else callee.get, self._schema)
+        function = members.late_bound(callee.call if isinstance(callee, Function) else callee.get, self._schema)
         self.enter(node)
         if any(isinstance(each, typed.Reference) and each.direction != "in" for each in node.arguments):
-            function = partial(calls.call_with_outputs, function)
+            function = partial(operations.call_with_outputs, function)
         call = code.call(function, *arguments)
         if callee.is_host and is_used and node.type not in (VOID, UNKNOWN):
-            return code.call(calls.admitting(node.type, f"What the host gave for {name}"), call)
+            return code.call(operations.admitting(node.type, f"What the host gave for {name}"), call)
         return call
 
     def _for_host(self, node: Typed) -> ast.expr:
         value = self.value(node)
-        return self._code.call(calls.unboxed_for_host, value) if OBJECT in leaf_types(node.type) else value
+        return self._code.call(operations.unboxed_for_host, value) if OBJECT in leaf_types(node.type) else value
 
     def stored(self, node: Typed) -> ast.expr:
         value = self.value(node)
@@ -268,10 +273,10 @@ class ExpressionWriter:
         if isinstance(node, typed.Field):
             return self._accessor(members.reader, node), self._accessor(members.writer, node), [self.value(node.owner)]
         assert isinstance(node, typed.Invoke) and not isinstance(node.callee, Function) and node.callee.set
-        load, store = (late.bound(each, self._schema) for each in (node.callee.get, node.callee.set))
+        load, store = (members.late_bound(each, self._schema) for each in (node.callee.get, node.callee.set))
         if node.target is not None:
             name = "An item" if isinstance(node.callee, Indexer) else node.callee.name
-            load, store = (partial(calls.on_owner, name, each) for each in (load, store))
+            load, store = (partial(operations.on_owner, name, each) for each in (load, store))
         return load, store, [*map(self.value, node.parts())]
 
     def _reference(self, node: typed.Reference) -> ast.expr:
@@ -281,7 +286,7 @@ class ExpressionWriter:
         if node.direction == "out":
             load = partial(_ignoring_place, default_value(node.type))
         self.enter(node)
-        output = partial(calls.Output, load, store, calls.admitting(node.type, f"The {node.direction} value"))
+        output = partial(operations.Output, load, store, operations.admitting(node.type, f"The {node.direction} value"))
         return self._code.call(output, *place)
 
     def _convert(self, node: typed.Convert) -> ast.expr:
@@ -294,7 +299,7 @@ class ExpressionWriter:
     def _admit(self, node: typed.Admit) -> ast.expr:
         value = self.value(node.operand)
         self.enter(node)
-        return self._code.call(calls.admitting(node.type, "This value"), value)
+        return self._code.call(operations.admitting(node.type, "This value"), value)
 
     def _logical(self, node: typed.Logical) -> ast.expr:
         return ast.BoolOp(ast.And() if node.is_and else ast.Or(), [*map(self.value, node.operands)], **self._code.at)
@@ -307,7 +312,7 @@ class ExpressionWriter:
             return items
         assert isinstance(node.type, ListType)
         self.enter(node)
-        return code.call(calls.sized_array, code.constant(default_value(node.type.item)), size, items)
+        return code.call(operations.sized_array, code.constant(default_value(node.type.item)), size, items)
 
     def _operation(self, node: typed.Operation) -> ast.expr:
         return self._operating(node, self._operand(node.left, node.right), self._operand(node.right, node.left))
@@ -343,7 +348,7 @@ class ExpressionWriter:
         """The operator's function, made to tell the run if its result wraps around."""
         if self._code.wraps is None or not operator.can_wrap:
             return operator.call
-        return partial(calls.noting_wrap, self._code.wraps, self._item.name, symbol, operator)
+        return partial(operations.noting_wrap, self._code.wraps, self._item.name, symbol, operator)
 
     def _native(self, symbol: str, left: ast.expr, right: ast.expr) -> ast.expr:
         if symbol in COMPARISONS:
@@ -363,7 +368,7 @@ class ExpressionWriter:
         if node.symbol == "==":
             if_null: ast.expr = ast.BoolOp(ast.And(), [code.is_none(left_again), code.is_none(right_again)], **code.at)
         elif node.operator.left is BOOL:
-            if_null = code.call(calls.three_valued, code.constant(node.symbol == "|"), left_again, right_again)
+            if_null = code.call(operations.three_valued, code.constant(node.symbol == "|"), left_again, right_again)
         else:
             if_null = code.constant(False if node.symbol in COMPARISONS else None)
         return code.choice(either, if_null, self._apply(node, left_again, right_again))
@@ -374,3 +379,21 @@ _decimal_of = lru_cache(maxsize=1024)(Decimal)
 
 def _ignoring_place(value: Any, *place: Any) -> Any:
     return value
+
+
+@dataclass(frozen=True, slots=True)
+class LocalMember:
+    variable: Local
+    fact: FactType
+    member: FactMember
+    owner: Local
+    is_read: bool
+    is_written: bool
+
+    @property
+    def may_be_missing(self) -> bool:
+        return self.is_written and self.member.default is types.NO_DEFAULT and not self.member.is_optional
+
+    @property
+    def may_be_null(self) -> bool:
+        return self.is_written or (self.member.accepts_null and not isinstance(self.member.type, FactType))

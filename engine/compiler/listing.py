@@ -9,10 +9,10 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from reprlib import Repr
 
-from engine.compiler.held_members import MemberUse
-from engine.compiler.matching.matcher import Matcher
+from engine.compiler.inference.matcher import Matcher
 from engine.compiler.options import CompilerOptions, GeneratedFunction
-from engine.compiler.programs import Layout, compile_rules
+from engine.compiler.root.members import MemberUse
+from engine.compiler.root.programs import Layout, compile_rules
 from engine.language.checking.rulesets import Checked
 
 # Python takes a comment on the first two lines for the name of an encoding, so they hold no users' text.
@@ -22,7 +22,7 @@ _DEEPEST = 120  # `ast.unparse` recurses
 
 def generated_code(checked: Checked, without: Iterable[str] = (), *, with_events: bool = False) -> str:
     """The listing of a ruleset's code for facts that are dicts or XML, less the fast paths in `without`."""
-    listing = Listing()
+    listing = CodeListing()
     options = CompilerOptions(without, listing.add)
     if checked.scope.has_working_memory:
         Matcher(checked, options, is_session=False, with_events=with_events, with_rows=False).compile_all()
@@ -32,7 +32,7 @@ def generated_code(checked: Checked, without: Iterable[str] = (), *, with_events
     return listing.text()
 
 
-class Listing:
+class CodeListing:
     """Collects functions as Python source, in which users' text is only ever a string or part of a comment."""
 
     def __init__(self) -> None:

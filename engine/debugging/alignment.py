@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from engine.debugging.changes import Path, is_same
-from engine.debugging.recorded_run import Timeline
+from engine.debugging.timeline import Timeline
 
 
 @dataclass(frozen=True, slots=True)
-class Difference:
+class StepDifference:
     """`old` and `new` are steps of the two runs. A step that only one has is "added" or "dropped"."""
 
     kind: Literal["added", "dropped", "verdict", "values", "error"]
@@ -37,24 +37,24 @@ class Alignment:
             return len(self._new.steps)
         return next((self._new_of[each] for each in range(step, 0, -1) if each in self._new_of), 0)
 
-    def difference_at(self, step: int) -> Difference | None:
+    def difference_at(self, step: int) -> StepDifference | None:
         """How that step of the new run differs from the old run's, if it does."""
         if (before := self._old_of.get(step)) is None:
-            return Difference("added", None, step)
+            return StepDifference("added", None, step)
         old, new = self._old.steps[before - 1], self._new.steps[step - 1]
         if _error_in(self._old, before) != _error_in(self._new, step):
-            return Difference("error", before, step)
+            return StepDifference("error", before, step)
         if (old.result, old.rows) != (new.result, new.rows):
-            return Difference("verdict", before, step)
+            return StepDifference("verdict", before, step)
         was, now = ({each.path: each.new for each in one.changes} for one in (old, new))
         is_alike = was.keys() == now.keys() and all(is_same(value, now[path]) for path, value in was.items())
-        return None if is_alike and old.output == new.output else Difference("values", before, step)
+        return None if is_alike and old.output == new.output else StepDifference("values", before, step)
 
-    def differences(self) -> Iterator[Difference]:
+    def differences(self) -> Iterator[StepDifference]:
         """Those of the new run's steps in order, and then the steps that it no longer takes."""
         yield from filter(None, map(self.difference_at, range(1, len(self._new.steps) + 1)))
         dropped = (each for each in range(1, len(self._old.steps) + 1) if each not in self._new_of)
-        yield from (Difference("dropped", each, None) for each in dropped)
+        yield from (StepDifference("dropped", each, None) for each in dropped)
 
     def old_value(self, path: Path, step: int) -> Any:
         """What a value of the facts after that step of the new run was at the same place in the old."""

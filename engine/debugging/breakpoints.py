@@ -13,11 +13,11 @@ from engine.language.type_traversal import reachable_facts
 from engine.model.errors import RuleError
 
 if TYPE_CHECKING:
-    from engine.debugging.recorded_run import Timeline
-    from engine.debugging.replay import Labels, Replay
+    from engine.debugging.explaining.replay import Labels, Replayer
+    from engine.debugging.timeline import Timeline
     from engine.runtime.budget import Cancel
 
-Hit: TypeAlias = Callable[[int], bool]
+_StepTest: TypeAlias = Callable[[int], bool]
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +27,7 @@ class OnRule:
     name: str
     when: Literal["fired", "evaluated"] = "fired"
 
-    def in_(self, timeline: Timeline) -> Hit:
+    def in_(self, timeline: Timeline) -> _StepTest:
         def hits(number: int) -> bool:
             step = timeline.steps[number - 1]
             return step.name == self.name and (self.when == "evaluated" or bool(step.result) or step.acted)
@@ -41,14 +41,13 @@ class OnCondition:
 
     text: str
 
-    def in_(self, timeline: Timeline) -> Hit:
-        from engine.debugging.replay import Replay
-        from engine.debugging.watches import Watch
+    def in_(self, timeline: Timeline) -> _StepTest:
+        from engine.debugging.explaining.replay import Replayer, Watch
 
         watch = Watch(timeline.checked, self.text, is_condition=True)
         expression = watch.expression
 
-        def affected(number: int, replay: Replay) -> Iterator[Labels]:
+        def affected(number: int, replay: Replayer) -> Iterator[Labels]:
             keys = dict.fromkeys(str(each.path[0]) for each in timeline.steps[number - 1].log)
             if not timeline.is_inference:
                 if keys and (timeline.root_document or not keys.keys().isdisjoint(expression.root_members or keys)):
@@ -60,7 +59,7 @@ class OnCondition:
                     yield from watch.combinations(replay, label) if label in timeline.facts_at(number) else ()
 
         def hits(number: int) -> bool:
-            before, after = Replay(timeline, number - 1), Replay(timeline, number)
+            before, after = Replayer(timeline, number - 1), Replayer(timeline, number)
             return any(
                 watch.value(after, labels).value is True
                 and not (all(map(before.has, labels.values())) and watch.value(before, labels).value is True)
@@ -76,8 +75,8 @@ class OnChange:
 
     field: str
 
-    def in_(self, timeline: Timeline) -> Hit:
-        from engine.debugging.inspection import actions_in
+    def in_(self, timeline: Timeline) -> _StepTest:
+        from engine.debugging.explaining.inspection import actions_in
 
         wanted = self._names(timeline)
         self._refuse_unknown(timeline, wanted)
@@ -131,7 +130,7 @@ def _is_text(timeline: Timeline, path: Path) -> bool:
 class OnError:
     """Also stops where a whole number wrapped around, which is as good as one."""
 
-    def in_(self, timeline: Timeline) -> Hit:
+    def in_(self, timeline: Timeline) -> _StepTest:
         last = len(timeline.steps) if timeline.error else 0
         return lambda number: number == last or timeline.steps[number - 1].wrapped
 
@@ -140,7 +139,7 @@ Breakpoint: TypeAlias = OnRule | OnCondition | OnChange | OnError
 
 
 @dataclass(frozen=True, slots=True)
-class Stop:
+class BreakpointHit:
     step: int
     breakpoint: Breakpoint
 
@@ -152,7 +151,7 @@ def next_stop(
     *,
     backwards: bool = False,
     cancel: Cancel | None = None,
-) -> Stop | None:
+) -> BreakpointHit | None:
     """The nearest step after, or before, this one that a breakpoint hits. Raises RuleError for one that is faulty."""
     tests = [(each, each.in_(timeline)) for each in breakpoints]
     for number in range(step - 1, 0, -1) if backwards else range(step + 1, len(timeline.steps) + 1):
@@ -160,5 +159,5 @@ def next_stop(
             break
         for each, hits in tests:
             if hits(number):
-                return Stop(number, each)
+                return BreakpointHit(number, each)
     return None

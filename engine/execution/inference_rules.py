@@ -8,8 +8,8 @@ from dataclasses import replace
 from logging import DEBUG, INFO
 from typing import Any
 
-from engine.compiler.matching.matcher import Matcher
-from engine.compiler.on_demand import OnDemand
+from engine.compiler.code import OnDemand
+from engine.compiler.inference.matcher import Matcher
 from engine.execution.intake import Group, Intake
 from engine.execution.long_term import LongTermFacts
 from engine.execution.rules import Linkage, Result, Rules, sound_condition
@@ -25,12 +25,9 @@ from engine.model.errors import CheckError, Diagnostic, Place, RunError
 from engine.model.process import collector_paused
 from engine.model.types import VOID, ListType, Type, lineage
 from engine.runtime.budget import Cancel, cancellable
-from engine.runtime.document_facts import document_of
-from engine.runtime.growing_memory import GrowingMemory
-from engine.runtime.match_events import Event, MatchObserver
-from engine.runtime.trace_log import is_tracing, logger
-from engine.runtime.value_facts import is_value
-from engine.runtime.working_memory import Memory
+from engine.runtime.events import is_tracing, logger
+from engine.runtime.tracking import MatchObserver, TrackingEvent
+from engine.runtime.working_memory import GrowingMemory, WorkingMemory, document_of, is_value
 
 _DEEPEST_CALL = 32
 _call_depth = ContextVar("call_depth", default=0)
@@ -117,7 +114,9 @@ class InferenceRules(Rules):
         log: list[tuple[str, bool]] | None,
     ) -> Result:
         run_other = self._run_other
-        memory = GrowingMemory(matcher, run_other) if matcher.only_grows else Memory(matcher, observer, run_other)
+        memory = (
+            GrowingMemory(matcher, run_other) if matcher.only_grows else WorkingMemory(matcher, observer, run_other)
+        )
         memory.log, memory.cancel = log, cancel
         memory.start()
         given = self.intake.load(memory, groups, is_first=True)
@@ -132,9 +131,11 @@ class InferenceRules(Rules):
             vars(memory).clear()
         return result
 
-    def session(self, *, tracking: Callable[[Event], object] | None = None) -> Session:
+    def session(self, *, tracking: Callable[[TrackingEvent], object] | None = None) -> Session:
         observer = None if tracking is None else MatchObserver(self.name, tracking)
-        return Session(Memory(self._matchers[True, observer is not None, True], observer, self._run_other), self.intake)
+        return Session(
+            WorkingMemory(self._matchers[True, observer is not None, True], observer, self._run_other), self.intake
+        )
 
     def condition(self, name: str, facts: Any, warnings: list[str] | None = None) -> bool:
         """Whether the named condition holds for any combination of the facts."""
@@ -157,7 +158,7 @@ class InferenceRules(Rules):
             self._by_classes[classes] = self if checked is None else InferenceRules(checked, self._context)
         return self._by_classes[classes]
 
-    def _run_other(self, name: str, facts: Sequence[tuple[Any, Type]], memory: Memory) -> None:
+    def _run_other(self, name: str, facts: Sequence[tuple[Any, Type]], memory: WorkingMemory) -> None:
         """The other ruleset has a working memory of its own. A node of an XML document brings the whole document."""
         if _call_depth.get() == _DEEPEST_CALL:
             raise RunError("Loop", f'Rulesets have called each other {_DEEPEST_CALL} deep, last of all "{name}".')
@@ -173,7 +174,7 @@ class InferenceRules(Rules):
             _call_depth.reset(token)
 
 
-def _by_type(facts: Iterable[tuple[Any, Type]], memory: Memory, known: Container[str]) -> dict[str, list[Any]]:
+def _by_type(facts: Iterable[tuple[Any, Type]], memory: WorkingMemory, known: Container[str]) -> dict[str, list[Any]]:
     """Each fact, or item of a list, goes under the nearest of its types that the other ruleset knows."""
     by_type: dict[str, dict[object, Any]] = {}
     for value, stated in facts:
@@ -199,8 +200,8 @@ def condition_rules(checked: Checked, index: int) -> InferenceRules:
     return InferenceRules(replace(checked.without_rules(), agenda=(rule,), ruleset=ruleset))
 
 
-def _logging(tracking: Callable[[Event], object] | None) -> Callable[[Event], None]:
-    def log(event: Event) -> None:
+def _logging(tracking: Callable[[TrackingEvent], object] | None) -> Callable[[TrackingEvent], None]:
+    def log(event: TrackingEvent) -> None:
         logger.debug("%s", event)
         if tracking is not None:
             tracking(event)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any, TypeAlias
 
-from engine.compiler.on_demand import OnDemand
+from engine.compiler.code import OnDemand
 from engine.facts.json_writing import json_value
 from engine.facts.row_sources import RowSource
 from engine.facts.validation import Validator, refuse_non_fact, validated
@@ -21,9 +21,15 @@ from engine.language.typed import Field
 from engine.library.boxes import Box, unboxed
 from engine.model.errors import FactError
 from engine.model.types import UNKNOWN, EnumType, FactType, ListType, MapType, NodeFact, Type, without_null
-from engine.runtime.document_facts import assert_document
-from engine.runtime.value_facts import is_value, separate
-from engine.runtime.working_memory import Kind, Memory, Network, refuse_two_kinds
+from engine.runtime.working_memory import (
+    CompiledNetwork,
+    FactKind,
+    WorkingMemory,
+    assert_document,
+    is_value,
+    refuse_two_kinds,
+    separate,
+)
 
 Group: TypeAlias = tuple[str, Any]  # a type's name, or none, with its facts or the table that has them
 
@@ -68,13 +74,13 @@ class Intake:
         for name, value in facts.items():
             yield str(name), value if isinstance(value, RowSource) else _listed(value)
 
-    def rows(self, name: str, source: RowSource, network: Network | None) -> list[Any]:
+    def rows(self, name: str, source: RowSource, network: CompiledNetwork | None) -> list[Any]:
         """With compiled rules, rows that they cannot use may be left out."""
         if name not in self._types:
             raise FactError(f"There is no fact named {name} for these rows.{suggestion(name, self._types)}")
         return source.rows(self._types[name], network.wanted_rows(self._types[name]) if network else None)
 
-    def load(self, memory: Memory, groups: Iterable[Group], *, is_first: bool) -> Given:
+    def load(self, memory: WorkingMemory, groups: Iterable[Group], *, is_first: bool) -> Given:
         """`is_first` says that the memory has done no matching yet."""
         given, values = Given({}, [], []), set[int]()
         for name, group in groups:
@@ -82,7 +88,7 @@ class Intake:
             if source := group if isinstance(group, RowSource) else None:
                 given.sources.append(source)
                 group = self.rows(name, source, memory.network)
-            runs: list[tuple[Kind, list[Any]]] = []
+            runs: list[tuple[FactKind, list[Any]]] = []
             number = 1
             for python_class, of_one_class in groupby(group, type):
                 facts = [*of_one_class]
@@ -108,8 +114,8 @@ class Intake:
         return given
 
     def _admitted(
-        self, network: Network, name: str, type_: Type | None, facts: list[Any], first_number: int, given: Given
-    ) -> list[tuple[Kind, list[Any]]]:
+        self, network: CompiledNetwork, name: str, type_: Type | None, facts: list[Any], first_number: int, given: Given
+    ) -> list[tuple[FactKind, list[Any]]]:
         """Facts of one Python class, with their kind. Each XML document has its own."""
         is_xml_type = name in self._document_types or (isinstance(type_, FactType) and type_.document)
         if is_xml(facts[0]) or (is_xml_type and isinstance(facts[0], str | bytes)):
@@ -147,7 +153,7 @@ class Intake:
         hint = f" Did you mean {qualified[0]}?" if qualified else "" if name in self._types else suggestion(name, used)
         return f"No rule can use a fact of type {name}, so it is ignored.{hint}"
 
-    def contents(self, memory: Memory, documents: Mapping[XmlDocument, Any]) -> dict[str, list[Any]]:
+    def contents(self, memory: WorkingMemory, documents: Mapping[XmlDocument, Any]) -> dict[str, list[Any]]:
         """A document is listed even if a rule retracted it, since its changes are the result."""
         found: dict[str, list[Any]] = {name: [] for name, each in self._types.items() if not each.document}
         for name, facts in memory.groups():

@@ -19,7 +19,7 @@ from engine.language.queries import declared_writes, every_node, find_all, writt
 from engine.language.type_traversal import reachable_facts
 from engine.model.errors import FactError, RuleError, RunError
 from engine.model.types import VOID, FactType, Function
-from engine.runtime.value_facts import is_value
+from engine.runtime.working_memory import is_value
 
 
 class LongTermFacts:

@@ -8,8 +8,8 @@ from logging import INFO
 from threading import get_ident
 from typing import Any
 
-from engine.compiler.held_members import MemberUse
-from engine.compiler.programs import Layout, Program, compile_condition, compile_rules
+from engine.compiler.root.members import MemberUse
+from engine.compiler.root.programs import Layout, Program, compile_condition, compile_rules
 from engine.execution.rules import Linkage, Result, Rules, no_other_types, sound_condition
 from engine.facts.json_writing import json_value
 from engine.facts.validation import refuse_non_fact, validated
@@ -18,9 +18,8 @@ from engine.language.checking.rulesets import Checked
 from engine.library.zones import call_in, current_zone, zone_named
 from engine.model.types import NodeFact
 from engine.runtime.budget import Cancel, cancellable
-from engine.runtime.calls import WrapLog
-from engine.runtime.events import Observer, Observers, Tracking
-from engine.runtime.trace_log import TraceLog, is_tracing, log_dependencies, logger
+from engine.runtime.events import Observer, Observers, TraceLog, TrackingObserver, is_tracing, log_dependencies, logger
+from engine.runtime.operations import WrapLog
 
 _new = object.__new__
 
@@ -97,7 +96,9 @@ class RootRules(Rules):
     ) -> Result:
         evaluations: list[tuple[str, bool]] = []
         callbacks = (trace and (lambda *evaluation: evaluations.append(evaluation)), tracking)
-        observers: list[Observer] = [Tracking(self.checked.agenda, each) for each in callbacks if callable(each)]
+        observers: list[Observer] = [
+            TrackingObserver(self.checked.agenda, each) for each in callbacks if callable(each)
+        ]
         if is_tracing(INFO):
             observers.insert(0, TraceLog(self.checked))
         observer = Observers(observers) if len(observers) > 1 else observers[0] if observers else None

@@ -14,10 +14,9 @@ from engine.language.suggestions import suggestion
 from engine.library.zones import call_in, current_zone, zone_named
 from engine.model.errors import FactError, RuleError, RunError
 from engine.model.types import FactType
-from engine.runtime import document_facts
+from engine.runtime import working_memory
 from engine.runtime.budget import Cancel, cancellable, cancelled
-from engine.runtime.value_facts import meant_by
-from engine.runtime.working_memory import Memory, Record
+from engine.runtime.working_memory import Record, WorkingMemory, meant_by
 
 _NOT_THERE = "A fact that is not in the session was updated or retracted. Either a rule retracted it, or it is a copy."
 _GRACE = 0.5  # seconds that a cancelled `fire` has to finish a join or a firing
@@ -26,7 +25,7 @@ _GRACE = 0.5  # seconds that a cancelled `fire` has to finish a join or a firing
 class _Stop:
     """Turns a cancel into a pause between two firings, which loses nothing. It is set only if none comes in time."""
 
-    def __init__(self, cancel: Cancel, memory: Memory) -> None:
+    def __init__(self, cancel: Cancel, memory: WorkingMemory) -> None:
         self._cancel, self._memory = cancel, memory
         self.deadline: float | None = None
 
@@ -42,7 +41,7 @@ class _Stop:
 class Session:
     """For one thread at a time. The rules see a change that the caller makes to a fact once `update` tells them."""
 
-    def __init__(self, memory: Memory, intake: Intake) -> None:
+    def __init__(self, memory: WorkingMemory, intake: Intake) -> None:
         self.halted = False  # by the last `fire`; the next one carries on
         self.warnings: list[str] = []
         self._memory = memory
@@ -91,7 +90,7 @@ class Session:
         record = memory.records.get(id(fact)) or memory.records.get(id(meant_by(memory, fact)))
         if record is None or type(fact) is XmlDocument:
             if document := self._documents.get(id(fact)):
-                document_facts.update_document(memory, document)
+                working_memory.update_document(memory, document)
             else:
                 memory.update(fact, None)
                 self._warn([_NOT_THERE])
@@ -108,7 +107,7 @@ class Session:
             call_in(self._zone, self.retract, fact)
             return
         if document := self._documents.get(id(fact)):
-            document_facts.retract_document(self._memory, document)
+            working_memory.retract_document(self._memory, document)
             del self._as_given[document], self._documents[id(document)], self._documents[id(document.source)]
         else:
             fact = fact if id(fact) in self._memory.records else meant_by(self._memory, fact)
@@ -149,7 +148,7 @@ class Session:
     def _warn(self, warnings: list[str]) -> None:
         self.warnings += (each for each in warnings if each not in self.warnings)
 
-    def _first_update(self, record: Record, member: str | None) -> Callable[[Memory, Record], None]:
+    def _first_update(self, record: Record, member: str | None) -> Callable[[WorkingMemory, Record], None]:
         """A slip in a member's name would wake nothing, and go unnoticed."""
         fact, kind, _, _ = record
         declared = [name for each in kind.types if isinstance(each, FactType) for name in each.members]

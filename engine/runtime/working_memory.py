@@ -2,67 +2,74 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import date, timedelta
+from decimal import Decimal
 from itertools import groupby, takewhile
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
+from engine.facts.xml.documents import XmlDocument
 from engine.language.checking.rulesets import Checked
+from engine.library.boxes import boxed, type_of, unboxed
 from engine.model.errors import FactError
-from engine.model.types import FactType, NodeFact, Type
-from engine.runtime.activations import Entry, Production, discard_all, review
+from engine.model.types import FactType, NodeFact, Type, lineage
+from engine.runtime.agenda import Entry, Production, discard_all, review
 from engine.runtime.budget import Budget, Cancel, first_check, until_cancelled
 
 if TYPE_CHECKING:
-    from engine.runtime.match_events import MatchObserver
+    from engine.facts.xml.nodes import XmlNode
+    from engine.runtime.tracking import MatchObserver
 
-Dropper: TypeAlias = Callable[["Memory", Entry], None]
-RunOther: TypeAlias = Callable[[str, Sequence[tuple[Any, Type]], "Memory"], None]
+Dropper: TypeAlias = Callable[["WorkingMemory", Entry], None]
+RunOther: TypeAlias = Callable[[str, Sequence[tuple[Any, Type]], "WorkingMemory"], None]
 
 _FIRINGS_PER_FACT = 32
 _LOADED_AT_ONCE = 256  # in a run that can be cancelled
 
+_VALUES = (str, int, float, Decimal, date, timedelta)
 
-class Kind(Protocol):
+
+class FactKind(Protocol):
     """Facts that fill the same slots, with the code that matches them."""
 
     name: str
     types: tuple[Type, ...]
     is_used: bool  # by any rule
     droppers: Mapping[int, Dropper]  # by slot memory
-    updates: Mapping[str | None, Callable[[Memory, Record], None]]  # by member, or by None for the whole fact
+    updates: Mapping[str | None, Callable[[WorkingMemory, Record], None]]  # by member, or by None for the whole fact
 
     @property
-    def load(self) -> Callable[[Memory, Sequence[Any]], None]: ...
+    def load(self) -> Callable[[WorkingMemory, Sequence[Any]], None]: ...
 
     @property
-    def insert(self) -> Callable[[Memory, Any], None]: ...
+    def insert(self) -> Callable[[WorkingMemory, Any], None]: ...
 
 
 # A record is the fact, its kind, its place in the order of facts, and its entries by slot memory.
-Record: TypeAlias = tuple[Any, Kind, int, dict[int, Entry]]
+Record: TypeAlias = tuple[Any, FactKind, int, dict[int, Entry]]
 
 
-class Network(Protocol):
+class CompiledNetwork(Protocol):
     """Compiled rules, as a memory sees them."""
 
     checked: Checked
     productions: Sequence[Production]  # the most urgent first
-    turns: Mapping[int, Callable[[Memory], None]]  # by the length of a production's bit
+    turns: Mapping[int, Callable[[WorkingMemory], None]]  # by the length of a production's bit
     memories: dict[Type, Any]  # its keys are the types that rules use
     cells: Mapping[str, Callable[[], Any]]  # what each memory needs of its own, by attribute name
     starters: Sequence[tuple[str, Production]]  # productions without slots, each with its list of news
 
-    def kind_of(self, fact: Any, stated: Type | None, name: str = "") -> Kind: ...
+    def kind_of(self, fact: Any, stated: Type | None, name: str = "") -> FactKind: ...
 
     def wanted_rows(self, fact: FactType) -> list[list[tuple[str, str, Any]]]: ...
 
 
-class Memory:
+class WorkingMemory:
     """Generated code keeps its indexes and agendas in attributes of this object, and reads its counters directly."""
 
-    def __init__(self, network: Network, observer: MatchObserver | None, run_other: RunOther) -> None:
+    def __init__(self, network: CompiledNetwork, observer: MatchObserver | None, run_other: RunOther) -> None:
         self.network = network
         self.observer = observer
         self.records: dict[int, Record] = {}
@@ -70,7 +77,7 @@ class Memory:
         self.warnings: list[str] = []  # from the rulesets that this one ran
         self.clock = self.dirty = self.firings = self.check_at = 0
         self.settled = 0  # the clock when aggregates were last up to date
-        self.urgent: dict[Callable[[Memory], None], None] = {}  # joins to run after this change
+        self.urgent: dict[Callable[[WorkingMemory], None], None] = {}  # joins to run after this change
         self.due: dict[Any, Any] = {}  # joins, and lists of activations to review, for after this firing
         self.must_clear_agenda = False  # after Halt(true), for whoever means to go on
         self.log: list[tuple[str, bool]] | None = None
@@ -80,7 +87,7 @@ class Memory:
         self._budget: Budget | None = None
         self._facts_at_start = 0
         self._swept: dict[Type, int] = {}  # the clock at the last RetractByType
-        self._loaded: dict[int, Kind] = {}
+        self._loaded: dict[int, FactKind] = {}
         self._first_check = first_check(network.checked)
         for name, make in network.cells.items():
             setattr(self, name, make())
@@ -93,7 +100,7 @@ class Memory:
             self.due[production.match] = None
             self.dirty |= production.bit
 
-    def load(self, facts: Sequence[Any], kind: Kind) -> None:
+    def load(self, facts: Sequence[Any], kind: FactKind) -> None:
         """Asserts facts before any matching has been done. One that is given twice counts once."""
         fresh = dict.fromkeys(map(id, facts), kind)
         if len(fresh) < len(facts) or not fresh.keys().isdisjoint(self._loaded.keys()):
@@ -107,13 +114,13 @@ class Memory:
             for start in until_cancelled(range(0, len(facts), _LOADED_AT_ONCE)):
                 self._load(facts[start : start + _LOADED_AT_ONCE], kind)
 
-    def _load(self, facts: Sequence[Any], kind: Kind) -> None:
+    def _load(self, facts: Sequence[Any], kind: FactKind) -> None:
         if self.observer is None:
             kind.load(self, facts)
         for fact in facts if self.observer is not None else ():
             kind.insert(self, fact)
 
-    def add(self, fact: Any, kind: Kind) -> None:
+    def add(self, fact: Any, kind: FactKind) -> None:
         if id(fact) in self.records:
             self.retract(fact)
         kind.insert(self, fact)
@@ -249,6 +256,108 @@ class Memory:
         return "a retracted fact"
 
 
-def refuse_two_kinds(first: Kind, second: Kind) -> None:
+def refuse_two_kinds(first: FactKind, second: FactKind) -> None:
     if first.name != second.name:
         raise FactError(f"One object is given both as {first.name} and as {second.name}. Give each its own copy.")
+
+
+class GrowingMemory(WorkingMemory):
+    """No fact can be updated or retracted, so it needs no records, only a list for each name."""
+
+    def __init__(self, network: CompiledNetwork, run_other: RunOther) -> None:
+        super().__init__(network, None, run_other)
+        self.lists: defaultdict[str, list[Any]] = defaultdict(list)
+
+    def _load(self, facts: Sequence[Any], kind: FactKind) -> None:
+        self.lists[kind.name] += facts
+        kind.load(self, facts)
+
+    def count(self) -> int:
+        return sum(map(len, self.lists.values()))
+
+    def groups(self) -> Iterable[tuple[str, list[Any]]]:
+        return self.lists.items()
+
+
+def assert_document(memory: WorkingMemory, document: XmlDocument, *, is_first: bool = False) -> None:
+    """`is_first` says that no matching has been done yet.
+
+    Asserted again, it asserts the nodes that are new or that a rule wrote to, and retracts those that are gone.
+    """
+    network = memory.network
+    is_known = id(document) in memory.records
+    if not is_known:
+        memory.add(document, network.kind_of(document, None, document.type_name))
+    elif memory.observer is not None:
+        memory.observer.fact_changed("Assert", document, memory.records[id(document)][1])
+    selected = [
+        (node, fact)
+        for fact in network.checked.fact_types.values()
+        if fact.document == document.type_name and any(each in network.memories for each in lineage(fact))
+        for node in document.select(fact)
+    ]
+    still_there = {id(node) for node, _ in selected}
+    for node in _nodes_of(memory, document) if is_known else ():
+        if id(node) not in still_there:
+            memory.retract(node)
+    for node, fact in selected:
+        if is_first:
+            node.is_written = False
+            memory.load([node], network.kind_of(node, fact))
+        elif node.is_written or node.element is None or id(node) not in memory.records:
+            node.is_written = False
+            memory.add(node, network.kind_of(node, fact))
+
+
+def update_document(memory: WorkingMemory, document: XmlDocument) -> None:
+    for fact in (document, *_nodes_of(memory, document)):
+        memory.update(fact, None)
+
+
+def retract_document(memory: WorkingMemory, document: XmlDocument) -> None:
+    for fact in (document, *_nodes_of(memory, document)):
+        memory.retract(fact)
+
+
+def retract_documents(memory: WorkingMemory, type_: FactType) -> None:
+    for fact, *_ in [*memory.records.values()]:
+        if isinstance(fact, XmlDocument) and fact.type_name == type_.document:
+            retract_document(memory, fact)
+
+
+def document_of(fact: object) -> XmlDocument | None:
+    return getattr(fact, "document", None) if isinstance(fact, NodeFact) else None
+
+
+def _nodes_of(memory: WorkingMemory, document: XmlDocument) -> list[XmlNode]:
+    records = (memory.records[id(node)] for node in document.nodes if id(node) in memory.records)
+    return [record[0] for record in sorted(records, key=lambda record: abs(record[2]))]
+
+
+def is_value(fact: Any) -> bool:
+    return isinstance(unboxed(fact), _VALUES)
+
+
+def separate(value: Any, memory: WorkingMemory, taken: set[int]) -> Any:
+    """The value, in a box of its own if that object is a fact already. Its id joins `taken`."""
+    if id(value) in taken or id(value) in memory.records:
+        value = boxed(value, type_of(value))
+    taken.add(id(value))
+    return value
+
+
+def assert_value(memory: WorkingMemory, fact: Any, stated: Type) -> None:
+    """For what may be a value, or an object."""
+    if is_value(fact):
+        memory.add(separate(unboxed(fact), memory, set()), memory.network.kind_of(unboxed(fact), stated))
+    else:
+        memory.assert_fact(fact, stated)
+
+
+def meant_by(memory: WorkingMemory, fact: Any) -> Any:
+    """A value stands for the oldest fact that equals it."""
+    if not is_value(fact):
+        return fact
+    value = unboxed(fact)
+    held = (record[0] for record in memory.records.values())
+    return next((each for each in held if type(unboxed(each)) is type(value) and unboxed(each) == value), fact)

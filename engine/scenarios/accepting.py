@@ -8,8 +8,8 @@ from copy import deepcopy
 from difflib import get_close_matches
 from typing import Any
 
-from engine.debugging.recorded_run import Timeline
-from engine.debugging.trials import Outcome
+from engine.debugging.recording.coverage import CoveredRun
+from engine.debugging.timeline import Timeline
 from engine.execution.intake import Intake
 from engine.execution.rules import Result
 from engine.facts.json_writing import json_text
@@ -49,7 +49,9 @@ def scenario_from_recording(runner: ScenarioRunner, timeline: Timeline, expected
         raise RuleError("A scenario cannot hold the facts of this run.")
     before, after = (runner.conformed(_facts_at(timeline, each)) for each in (0, len(timeline.steps)))
     branches = Counter((each.rule, bool(each.result)) for each in timeline.steps)
-    expectations = _expectations(runner, before, Outcome(Result(after, timeline.halted), branches, Counter()), expected)
+    expectations = _expectations(
+        runner, before, CoveredRun(Result(after, timeline.halted), branches, Counter()), expected
+    )
     return Scenario("", json_text(_facts_at(timeline, 0), indent=2), expectations)
 
 
@@ -64,7 +66,7 @@ def _facts_at(timeline: Timeline, step: int) -> dict[str, Any]:
     return by_type
 
 
-def _accepted(runner: ScenarioRunner, before: Any, outcome: Outcome, expected: str) -> str:
+def _accepted(runner: ScenarioRunner, before: Any, outcome: CoveredRun, expected: str) -> str:
     """Puts a failed expectation right. One that cannot be checked or replaced is left for its author to mend."""
     evaluator = runner.evaluator
     if evaluator.evaluate(expected, outcome).status != "failed":
@@ -76,7 +78,7 @@ def _accepted(runner: ScenarioRunner, before: Any, outcome: Outcome, expected: s
 
 
 def _expectations(
-    runner: ScenarioRunner, before: Any, outcome: Outcome, expected: tuple[str, ...] = ()
+    runner: ScenarioRunner, before: Any, outcome: CoveredRun, expected: tuple[str, ...] = ()
 ) -> tuple[str, ...]:
     if expected:
         return tuple(_accepted(runner, before, outcome, each) for each in expected)
@@ -122,6 +124,6 @@ def _states(intake: Intake, memory: Mapping[str, Any], fact: FactType) -> Iterat
         yield from (tuple(equalities(member_values(each, fact))) for each in facts)
 
 
-def _firings(checked: Checked, outcome: Outcome) -> list[str]:
+def _firings(checked: Checked, outcome: CoveredRun) -> list[str]:
     rules = checked.agenda[:_MOST_EXPECTATIONS]
     return [firing_text(each.rule.name, fired=bool(outcome.branches[each.index, True])) for each in rules]

@@ -12,8 +12,8 @@ from decimal import Decimal
 from functools import cache, partial
 from typing import Any, Literal, TypeAlias, TypeGuard
 
-from engine.debugging.trials import Outcome
-from engine.debugging.words import value_words
+from engine.debugging.changes import value_words
+from engine.debugging.recording.coverage import CoveredRun
 from engine.execution.evaluation import Evaluator
 from engine.facts.access import ABSENT, stored_value
 from engine.facts.json_writing import json_value
@@ -158,7 +158,7 @@ class ExpectationEvaluator:
         self._condition: Callable[[str], Evaluator] = cache(partial(Evaluator, checked, is_condition=True))
         self._value: Callable[[str], Evaluator] = cache(partial(Evaluator, checked))
 
-    def evaluate(self, expected: str, outcome: Outcome) -> ExpectationResult:
+    def evaluate(self, expected: str, outcome: CoveredRun) -> ExpectationResult:
         try:
             if firing := _FIRING.fullmatch(expected):
                 count = outcome.branches[self._rule_index(firing["name"]), True]
@@ -171,7 +171,7 @@ class ExpectationEvaluator:
             return ExpectationResult(expected, "error", error.message)
         return ExpectationResult(expected, "failed", self._actual(expected, outcome))
 
-    def restated(self, expected: str, outcome: Outcome) -> str:
+    def restated(self, expected: str, outcome: CoveredRun) -> str:
         """Rewrites a failed expectation to state how the same things turned out.
 
         It gives nothing if one of them has no single value.
@@ -190,14 +190,14 @@ class ExpectationEvaluator:
         comments = (each.text for each in scan(expected) if each.type == "COMMENT")
         return "  ".join((" and ".join(equalities(stated)), *comments)) if stated and all(stated.values()) else ""
 
-    def _holds(self, expected: str, outcome: Outcome) -> bool:
+    def _holds(self, expected: str, outcome: CoveredRun) -> bool:
         """Whether a condition is true. Of several facts one is enough, but what is denied is denied of all."""
         if (is_equal := self._compared(expected, outcome)) is not None:
             return is_equal
         values = self._condition(expected).values(outcome.result.facts)
         return any(values) and (all(values) or not _is_denial(parse_condition(expected).nodes[0]))
 
-    def _compared(self, expected: str, outcome: Outcome) -> bool | None:
+    def _compared(self, expected: str, outcome: CoveredRun) -> bool | None:
         """Tests `Total == 21` without compiling it anew for each of thousands of values. None for other forms."""
         if stated := _STATEMENT.fullmatch(expected):
             with suppress(RuleError):
@@ -216,11 +216,11 @@ class ExpectationEvaluator:
             raise RuleError(f'There is no rule named "{name}".{suggestion(name, self._rules)}')
         return self._rules[name]
 
-    def _actual(self, expected: str, outcome: Outcome) -> str:
+    def _actual(self, expected: str, outcome: CoveredRun) -> str:
         parts = dict.fromkeys(_telling_parts(parse_condition(expected).nodes[0], expected))
         return "; ".join(filter(None, (self._words(each, outcome) for each in parts))) or "it is false"
 
-    def _words(self, part: str, outcome: Outcome) -> str:
+    def _words(self, part: str, outcome: CoveredRun) -> str:
         try:
             evaluator = self._value(part)
             values = evaluator.values(outcome.result.facts)

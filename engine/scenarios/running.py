@@ -10,8 +10,8 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from engine.debugging.stand_ins import Answers
-from engine.debugging.trials import Outcome, Trial
+from engine.debugging.recording.coverage import CoverageRunner, CoveredRun
+from engine.debugging.recording.stand_ins import Answers
 from engine.execution.loading import RuleSource
 from engine.language.checking.rulesets import Checked
 from engine.model.documents import Rule, RuleSet, Scenario
@@ -61,7 +61,7 @@ class Coverage:
     _branches: set[tuple[int, bool]] = field(default_factory=set)
     _rows: set[tuple[int, int]] = field(default_factory=set)
 
-    def add(self, outcome: Outcome) -> None:
+    def add(self, outcome: CoveredRun) -> None:
         self._branches.update(outcome.branches)
         self._rows.update(outcome.rows)
 
@@ -139,7 +139,7 @@ class ScenarioRunner:
         self.checked = checked
         self.evaluator = ExpectationEvaluator(checked)
         self._folder = folder
-        self._trial: Callable[[Answers], Trial] = cache(partial(Trial, checked, source=source))
+        self._trial: Callable[[Answers], CoverageRunner] = cache(partial(CoverageRunner, checked, source=source))
 
     def given(self, scenario: Scenario) -> dict[str, Any]:
         return given_facts(self.checked, scenario, self._folder)
@@ -148,7 +148,7 @@ class ScenarioRunner:
         """The facts as the rules meet them."""
         return self._trial(()).rules.conformed(facts)
 
-    def outcome(self, scenario: Scenario, cancel: Cancel | None = None) -> Outcome:
+    def outcome(self, scenario: Scenario, cancel: Cancel | None = None) -> CoveredRun:
         """Runs the rules on a scenario's facts. Raises RuleError."""
         return self._trial(scenario.answers).run(self.given(scenario), cancel)
 

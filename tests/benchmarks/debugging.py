@@ -10,8 +10,8 @@ import tracemalloc
 from itertools import islice
 from time import process_time
 
-from engine.debugging.inspection import actions_in, condition_in
-from engine.debugging.timeline import record
+from engine.debugging.explaining.inspection import actions_in, condition_in
+from engine.debugging.recording.recorders import record
 from tests.support import checked, rule
 
 SIZES = (1_000, 100_000)

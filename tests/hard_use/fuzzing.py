@@ -29,10 +29,10 @@ from engine.analysis.comparison import compare
 from engine.assistance import completion, condition_builder, quick_fixes, symbols
 from engine.assistance.search import passages
 from engine.assistance.snippets import Snippet
-from engine.debugging.lines import outline
-from engine.debugging.timeline import record
-from engine.debugging.trace_files import read_trace, write_trace
-from engine.debugging.why_not import why_rule
+from engine.debugging.explaining.why import outline
+from engine.debugging.explaining.why_not import why_rule
+from engine.debugging.recording.recorders import record
+from engine.debugging.traces import read_trace, write_trace
 from engine.execution.loading import RuleSource, rules_for
 from engine.facts.blank import blank_facts, blank_working_memory
 from engine.facts.files import read_records

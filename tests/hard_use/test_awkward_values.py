@@ -4,7 +4,7 @@ from itertools import product
 
 import pytest
 
-from engine.debugging.timeline import record
+from engine.debugging.recording.recorders import record
 from engine.model.errors import RunError
 from tests.support import checked, infer, load, rule
 

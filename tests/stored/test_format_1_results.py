@@ -13,8 +13,8 @@ import pytest
 
 import engine
 from composer.document.snapshots import RECORD, Snapshot
-from engine.debugging.inspection import actions_in
-from engine.debugging.trace_files import read_trace
+from engine.debugging.explaining.inspection import actions_in
+from engine.debugging.traces import read_trace
 from engine.formats.files import read_bytes
 from engine.formats.saving import document_bytes
 from tests.composer.cli.conftest import command  # noqa: F401

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from composer.state.fact_sets import Memory, document_types, fact_label, is_document
-from engine.debugging.long_lists import Items
-from engine.debugging.words import value_words
+from engine.debugging.changes import Items, value_words
 from engine.facts.access import ABSENT
 from engine.facts.blank import blank_facts
 from engine.facts.json_reading import parse_json

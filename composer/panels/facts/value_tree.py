@@ -21,7 +21,7 @@ from composer.widgets.item_views import Cell, Index, Row, RowDelegate, Tree
 from composer.widgets.layouts import STRETCH, column, row
 from composer.widgets.prompts import ask_name, cancellable
 from composer.wording import type_words
-from engine.debugging.words import value_words
+from engine.debugging.changes import value_words
 from engine.facts.access import ABSENT
 from engine.facts.json_writing import json_text
 from engine.model.types import DATETIME, EnumType, ListType, MapType

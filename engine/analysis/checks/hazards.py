@@ -17,7 +17,7 @@ from engine.analysis.solver.examples import ExampleRunner, Facts
 from engine.analysis.solver.formulas import Truth, is_simple
 from engine.analysis.solver.operations import CUT, NOT_FINITE, NULL_ARGUMENT, WRAP
 from engine.analysis.solver.runs import SymbolicRun
-from engine.debugging.trees import rewritten
+from engine.debugging.rewriting import rewritten
 from engine.language.checking.overloads import COMPARISONS
 from engine.language.checking.quotients import (
     literal_operands,

@@ -9,7 +9,7 @@ from engine.analysis.checks.context import CheckContext, CheckResult, named
 from engine.analysis.solver.examples import Facts
 from engine.analysis.wording import listed
 from engine.background import paced
-from engine.compiler.agenda import repeatable_positions
+from engine.compiler.root.agenda import repeatable_positions
 from engine.language.dependencies import positions_in
 from engine.language.queries import memory_searches
 from engine.language.typed import Control, Variable

@@ -15,7 +15,7 @@ from engine.analysis.solver.runs import Entry, SymbolicRun, ends_differ
 from engine.analysis.solver.state import World
 from engine.analysis.solver.translation import MISSING
 from engine.debugging.changes import changes_between, value_in
-from engine.debugging.trees import python_call, rewritten
+from engine.debugging.rewriting import python_call, rewritten
 from engine.facts.access import ABSENT
 from engine.facts.values import converter
 from engine.language.checking.rulesets import Branch, Checked, CheckedRule, check

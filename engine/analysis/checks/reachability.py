@@ -14,7 +14,7 @@ from engine.analysis.solver.search import SolverSearch, known_results, tried_out
 from engine.analysis.solver.state import World
 from engine.analysis.wording import listed
 from engine.background import paced
-from engine.compiler.agenda import repeatable_positions
+from engine.compiler.root.agenda import repeatable_positions
 from engine.language.checking.rulesets import CheckedRule
 from engine.language.dependencies import positions_in, shown
 from engine.language.queries import every_node

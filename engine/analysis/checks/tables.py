@@ -22,7 +22,7 @@ from engine.analysis.solver.runs import SymbolicRun
 from engine.analysis.solver.search import known_results
 from engine.analysis.wording import listed
 from engine.background import paced
-from engine.debugging.words import is_name, value_words
+from engine.debugging.changes import is_name, value_words
 from engine.facts.json_writing import json_value
 from engine.language.checking.rulesets import CheckedRule
 from engine.language.dependencies import path_of, positions_in

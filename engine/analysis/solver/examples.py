@@ -20,8 +20,8 @@ from engine.analysis.solver.state import World
 from engine.analysis.wording import changes_words
 from engine.background import paced
 from engine.debugging.changes import value_in
-from engine.debugging.trees import rewritten
-from engine.debugging.trials import Trial
+from engine.debugging.recording.coverage import CoverageRunner
+from engine.debugging.rewriting import rewritten
 from engine.execution.loading import RuleSource
 from engine.execution.rules import Rules
 from engine.facts.access import ABSENT
@@ -188,11 +188,11 @@ class ExampleRunner:
         self._checked, self._callees = checked, callees or {}
 
     @cached_property
-    def _trial(self) -> Trial:
+    def _trial(self) -> CoverageRunner:
         checked = self._checked
         inside = rewritten(checked, _kept_inside) if any(map(calls_host, every_node(checked.nodes))) else checked
         inside = replace(inside, ruleset=replace(inside.ruleset, retriever=""))
-        return Trial(inside, source=RuleSource.around(inside, cache(self._callee)))
+        return CoverageRunner(inside, source=RuleSource.around(inside, cache(self._callee)))
 
     def _callee(self, name: str) -> Rules:
         if name not in self._callees:

@@ -26,7 +26,7 @@ from engine.analysis.solver.formulas import (
 )
 from engine.analysis.solver.search import usual_value
 from engine.analysis.solver.state import SampledFunction, SymbolicState
-from engine.debugging.trees import reaches_outside
+from engine.debugging.rewriting import reaches_outside
 from engine.language.queries import callee_name, code_of
 from engine.language.typed import ArrayOf, Constant, Convert, Invoke, Operation, Reference, Typed
 from engine.library.operators import COMPARING

@@ -82,15 +82,15 @@ def time_compare():
 
 
 def time_step():
-    from engine.debugging.timeline import record
+    from engine.debugging.recording.recorders import record
 
     checked = _checked()
     return lambda: record(checked, _policy()).steps
 
 
 def time_why():
-    from engine.debugging.timeline import record
-    from engine.debugging.why_not import why_rule
+    from engine.debugging.explaining.why_not import why_rule
+    from engine.debugging.recording.recorders import record
 
     checked = _checked()
     timeline, rule = record(checked, _policy()), [each.name for each in checked.ruleset.rules].index(LAST_RULE)

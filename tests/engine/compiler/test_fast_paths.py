@@ -8,7 +8,7 @@ from random import Random
 import pytest
 
 import engine
-from engine.compiler.listing import Listing
+from engine.compiler.listing import CodeListing
 from engine.compiler.options import FAST_PATHS, CompilerOptions
 from engine.execution.loading import rules_for
 from engine.execution.rules import Linkage
@@ -35,7 +35,7 @@ def outcomes(rules, inputs):
 
 @cache
 def code_and_outcomes(make, *without):
-    workload, listing = make(SIZE), Listing()
+    workload, listing = make(SIZE), CodeListing()
     results = outcomes(workload.rules(CompilerOptions(without, listing.add)), workload.inputs)
     assert not any(isinstance(each, str) for each in results)
     assert results[0].evaluations != [] and [each.facts for each in results] != workload.inputs

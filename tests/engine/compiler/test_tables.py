@@ -334,8 +334,8 @@ def test_a_table_cut_into_blocks_agrees_with_the_whole(hit, monkeypatch):
         lines = [" | ".join([*row, f"{at}" if hit == "first" else f'"{at}"']) for at, row in enumerate(rows, 1)]
         whole = load(text := ORDER + table(heading, *lines, hit=hit), "this Order")
         with monkeypatch.context() as patch:
-            for name in ("tables.MOST_ROWS", "table_blocks.MOST_ROWS", "table_blocks._FEWEST_ROWS"):
-                patch.setattr(f"engine.compiler.{name}", 12)
+            for name in ("_MOST_ROWS", "_FEWEST_ROWS"):
+                patch.setattr(f"engine.compiler.tables.{name}", 12)
             in_blocks = load(text, "this Order")
         for facts in (random_facts(pick) for _ in range(30)):
             assert outcome(in_blocks, facts) == outcome(whole, facts), text

@@ -1,9 +1,9 @@
 """Short ways to record a run and to read what is said of it."""
 
-from engine.debugging.inspection import actions_in, condition_in
-from engine.debugging.lines import outline
-from engine.debugging.timeline import record
-from engine.debugging.why_not import why_rule
+from engine.debugging.explaining.inspection import actions_in, condition_in
+from engine.debugging.explaining.why import outline
+from engine.debugging.explaining.why_not import why_rule
+from engine.debugging.recording.recorders import record
 from engine.facts.json_reading import parse_facts
 from tests.support import checked
 

@@ -8,10 +8,10 @@ import pytest
 
 import engine
 from engine.debugging.changes import changes_between
-from engine.debugging.inspection import condition_in
-from engine.debugging.timeline import record, recorder_for
-from engine.debugging.trace_files import read_trace, write_trace
-from engine.debugging.why_not import why_rule
+from engine.debugging.explaining.inspection import condition_in
+from engine.debugging.explaining.why_not import why_rule
+from engine.debugging.recording.recorders import record, recorder_for
+from engine.debugging.traces import read_trace, write_trace
 from engine.execution.loading import rules_for
 from engine.formats.files import read_bytes
 from engine.language.checking.rulesets import check

@@ -1,9 +1,8 @@
 import random
 from copy import deepcopy
 
-from engine.debugging.changes import applied, changes_between
-from engine.debugging.long_lists import LongList
-from engine.debugging.watches import Watch
+from engine.debugging.changes import LongList, applied, changes_between
+from engine.debugging.explaining.replay import Watch
 from tests.engine.debugging.looking import run
 from tests.support import rule
 

@@ -1,9 +1,9 @@
 import pytest
 
 import engine
-from engine.debugging.alignment import Alignment, Difference
+from engine.debugging.alignment import Alignment, StepDifference
 from engine.debugging.breakpoints import OnChange, OnCondition, OnError, OnRule, next_stop
-from engine.debugging.watches import Watch
+from engine.debugging.explaining.replay import Watch
 from tests.engine.debugging.looking import INFERENCE, run
 from tests.engine.debugging.samples import CUSTOMERS, SHOP, XML
 from tests.support import rule
@@ -93,9 +93,9 @@ def test_after_an_edit_the_same_place_is_found_and_what_differs_is_marked():
     alignment = Alignment(old, new)
     assert [alignment.place(each) for each in (0, 4, len(old.steps))] == [0, 5, len(new.steps)]
     assert [*alignment.differences()] == [
-        Difference("added", None, 1),
-        Difference("verdict", 5, 6),
-        Difference("verdict", 7, 8),
+        StepDifference("added", None, 1),
+        StepDifference("verdict", 5, 6),
+        StepDifference("verdict", 7, 8),
     ]
     assert str(alignment.old_value(("Sum",), 6)) == "3.0"
     assert not [*Alignment(old, run(WALK, LINES)).differences()]

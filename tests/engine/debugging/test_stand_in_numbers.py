@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from engine.debugging.timeline import record
+from engine.debugging.recording.recorders import record
 from engine.formats.files import read_bytes
 from engine.formats.saving import document_bytes
 from engine.language.checking.rulesets import check

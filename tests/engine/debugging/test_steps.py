@@ -4,12 +4,12 @@ from dataclasses import dataclass
 import pytest
 
 import engine
-from engine.debugging.changes import Change
-from engine.debugging.inspection import actions_in, condition_in
-from engine.debugging.stand_ins import needs_of
-from engine.debugging.timeline import record, recorder_for
-from engine.debugging.trials import Trial
-from engine.debugging.watches import Watch
+from engine.debugging.changes import FactChange
+from engine.debugging.explaining.inspection import actions_in, condition_in
+from engine.debugging.explaining.replay import Watch
+from engine.debugging.recording.coverage import CoverageRunner
+from engine.debugging.recording.recorders import record, recorder_for
+from engine.debugging.recording.stand_ins import missing_methods
 from engine.facts.blank import blank_facts
 from engine.formats.files import read_bytes, read_document
 from engine.language.checking.rulesets import check
@@ -77,7 +77,7 @@ def test_one_can_step_into_each_action():
         (2, [2]),
         (4, [2]),
     ]
-    assert timeline.steps[0].changes[0] == Change(("A",), 1, 4)
+    assert timeline.steps[0].changes[0] == FactChange(("A",), 1, 4)
 
 
 def test_in_inference_mode_controls_run_last_and_own_their_changes():
@@ -157,7 +157,7 @@ SCORING = rule("Customer.Score(Region) > 600", "Rate = 2", 'Log("approved", Rate
 
 
 def test_methods_that_no_host_supplies_are_listed_with_their_types():
-    needs = needs_of(checked(SCORING))
+    needs = missing_methods(checked(SCORING))
     assert {each.name: (str(each.type), each.blank) for each in needs} == {
         "Customer.Score": ("decimal", "0"),
         "Log": ("nothing", "null"),
@@ -171,7 +171,7 @@ def test_stand_ins_answer_and_their_calls_are_listed():
         ("Customer.Score", ("EU",), 700, 0),
         ("Log", ("approved", 2), None, 2),
     ]
-    outcome = Trial(checked(SCORING), answers).run({"Customer": {}, "Region": "EU"})
+    outcome = CoverageRunner(checked(SCORING), answers).run({"Customer": {}, "Region": "EU"})
     assert (outcome.result.facts["Rate"], outcome.branches) == (2, {(0, True): 1})
     assert run(SCORING, facts, answers=answers[:1]).error.kind == "MissingMethod"
 
@@ -187,7 +187,7 @@ def test_a_published_sample_runs_on_a_stand_in():
     file = next(CORPUS.glob("wf/ilovejs*/AdvancedPolicy-CS/DiscountPolicyWorkflow.rules"))
     result = check(read_document(file).rulesets[0])
     facts = {"orderValue": 60000, "customerType": "Residential", "discount": 0, "calculatedTotal": 0}
-    timeline = record(result, facts, answers=[(each.name, each.blank) for each in needs_of(result)])
+    timeline = record(result, facts, answers=[(each.name, each.blank) for each in missing_methods(result)])
     assert (timeline.error, timeline.calls[-1].name, timeline.calls[-1].arguments) == (
         None,
         "CalculateTotal",
@@ -198,7 +198,9 @@ def test_a_published_sample_runs_on_a_stand_in():
 @pytest.mark.skipif(not CORPUS.exists(), reason="no corpus")
 def test_a_published_sample_with_constructors_and_operators_runs_on_blank_answers():
     result = check(read_document(next(CORPUS.glob("wf/ilovejs*/OrderProcessingPolicy-CS/Workflow.rules"))).rulesets[0])
-    timeline = record(result, blank_facts(result.root), answers=[(each.name, each.blank) for each in needs_of(result)])
+    timeline = record(
+        result, blank_facts(result.root), answers=[(each.name, each.blank) for each in missing_methods(result)]
+    )
     assert timeline.error is None
     assert "OrderErrorCollection.AddError" in {each.name for each in timeline.calls}
 

@@ -1,13 +1,11 @@
 import pytest
 
 import engine
-from engine.debugging.inspection import actions_in, condition_in
-from engine.debugging.lines import outline
-from engine.debugging.table_readings import table_in
-from engine.debugging.trace_files import read_trace, write_trace
-from engine.debugging.trials import Trial
-from engine.debugging.watches import Watch
-from engine.debugging.why import why_value
+from engine.debugging.explaining.inspection import actions_in, condition_in
+from engine.debugging.explaining.replay import Watch
+from engine.debugging.explaining.why import outline, table_in, why_value
+from engine.debugging.recording.coverage import CoverageRunner
+from engine.debugging.traces import read_trace, write_trace
 from tests.engine.debugging.looking import INFERENCE, run, state, why
 from tests.support import checked, rule
 
@@ -100,7 +98,7 @@ def test_each_row_that_acts_has_its_own_actions(header):
     assert timeline.steps[0].rows == (0, 1)
     assert [(each.cell, each.words) for each in actions_in(timeline, 1)] == [((0, 2), "0 → 0"), ((1, 2), "0 → 4.90")]
     facts = {"Region": "EU", "Total": 20}
-    assert Trial(timeline.checked).run({"Order": facts} if header == INFERENCE else facts).rows == {
+    assert CoverageRunner(timeline.checked).run({"Order": facts} if header == INFERENCE else facts).rows == {
         (0, 1): 1,
         (0, 3): 1,
     }

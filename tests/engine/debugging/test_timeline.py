@@ -3,8 +3,8 @@ from decimal import Decimal
 import pytest
 
 import engine
-from engine.debugging.changes import Change
-from engine.debugging.timeline import record, try_condition
+from engine.debugging.changes import FactChange
+from engine.debugging.recording.recorders import record, try_condition
 from engine.facts.access import ABSENT
 from tests.support import checked, rule
 
@@ -24,9 +24,9 @@ def timeline():
 def test_steps_say_what_they_changed_and_woke(timeline):
     assert [(each.name, each.result, each.repeat, each.woke, each.changes, each.output) for each in timeline.steps] == [
         ("A", False, 0, (), (), ""),
-        ("B", True, 0, (0,), (Change(("Total",), 0, Decimal("20.50")),), ""),
-        ("A", True, 1, (), (Change(("Notes", 0), ABSENT, "big"),), "Big!\n"),
-        ("C", True, 0, (), (Change(("Done",), ABSENT, True),), ""),
+        ("B", True, 0, (0,), (FactChange(("Total",), 0, Decimal("20.50")),), ""),
+        ("A", True, 1, (), (FactChange(("Notes", 0), ABSENT, "big"),), "Big!\n"),
+        ("C", True, 0, (), (FactChange(("Done",), ABSENT, True),), ""),
     ]
 
 

@@ -6,8 +6,8 @@ import pytest
 from lxml import etree
 
 import engine
-from engine.debugging.inspection import actions_in, condition_in
-from engine.debugging.trace_files import read_trace, write_trace
+from engine.debugging.explaining.inspection import actions_in, condition_in
+from engine.debugging.traces import read_trace, write_trace
 from tests.engine.debugging.looking import INFERENCE, run, state, why
 from tests.engine.debugging.samples import CUSTOMERS, JOIN, XML, Account
 from tests.support import checked, infer, load, rule

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from engine.debugging.why import why_value
+from engine.debugging.explaining.why import why_value
 from tests.engine.debugging.looking import INFERENCE, run, why
 from tests.support import rule
 

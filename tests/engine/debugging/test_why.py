@@ -2,11 +2,10 @@ from itertools import pairwise
 
 import pytest
 
-from engine.debugging.lines import outline
-from engine.debugging.loops import cycle_in
-from engine.debugging.timeline import record
-from engine.debugging.why import why_value, why_waiting
-from engine.debugging.why_not import why_rule
+from engine.debugging.explaining.loops import cycle_in
+from engine.debugging.explaining.why import outline, why_value, why_waiting
+from engine.debugging.explaining.why_not import why_rule
+from engine.debugging.recording.recorders import record
 from engine.facts.json_reading import parse_facts
 from engine.language.checking.rulesets import check
 from tests.engine.debugging.looking import INFERENCE, run, why

@@ -14,7 +14,7 @@ from types import SimpleNamespace
 import pytest
 
 import engine
-from engine.debugging.timeline import record
+from engine.debugging.recording.recorders import record
 from engine.facts.hosts import import_host
 from engine.model import process
 from tests.engine.flows.making import act, flow, http

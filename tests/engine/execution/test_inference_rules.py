@@ -10,9 +10,9 @@ import pytest
 from lxml import etree
 
 import engine
-from engine.debugging.timeline import record
+from engine.debugging.recording.recorders import record
 from engine.formats.files import read_bytes
-from engine.runtime.match_events import AgendaUpdate, FactActivity
+from engine.runtime.tracking import AgendaUpdate, FactActivity
 from tests.support import checked, fired, infer, load, rule
 
 SHOP = """

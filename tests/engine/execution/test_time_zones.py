@@ -8,7 +8,7 @@ import pytest
 import engine
 from engine.analysis.behaviour import compare_behaviour
 from engine.analysis.checks.running import find_faults
-from engine.debugging.timeline import record, try_condition
+from engine.debugging.recording.recorders import record, try_condition
 from engine.formats.files import read_bytes
 from engine.library.dates import parse_iso
 from tests.support import checked, infer, load, rule

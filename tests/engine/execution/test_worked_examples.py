@@ -10,7 +10,7 @@ from lxml import etree
 
 import engine
 from engine.formats.files import read_bytes
-from engine.runtime.match_events import AgendaUpdate, ConditionTest, FactActivity, RuleFired
+from engine.runtime.tracking import AgendaUpdate, ConditionTest, FactActivity, RuleFired
 from tests.support import fired, infer, rule
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, replace
 import pytest
 
 from engine.analysis.equivalence import changed_settings
-from engine.debugging.fingerprints import fingerprint, first_difference
+from engine.debugging.traces import fingerprint, first_difference
 from engine.formats.files import read_document
 from engine.formats.saving import document_bytes
 from engine.language.canonical import bears_on_runs, canonical_form

@@ -4,7 +4,7 @@ from typing import get_args
 
 import pytest
 
-import engine.debugging.probes  # noqa: F401  With it comes the compiler, so any kind that they define is seen.
+import engine.debugging.recording.probes  # noqa: F401  With it comes the compiler, so any kind that they define is seen.
 from engine.language import queries, typed
 from engine.language.syntax.printer import Printer
 from engine.model import syntax

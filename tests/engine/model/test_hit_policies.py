@@ -7,7 +7,7 @@ import pytest
 import engine
 from engine.analysis.behaviour import compare_behaviour
 from engine.analysis.checks.running import find_faults
-from engine.debugging.table_readings import table_in
+from engine.debugging.explaining.why import table_in
 from engine.formats.files import read_bytes
 from engine.formats.registry import BRL, READABLE, RULE_BOOK
 from engine.formats.saving import document_bytes

@@ -1,0 +1,71 @@
+"""Compiles a checked ruleset, or one named condition, into a function that can be called."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+from typing import Any, Literal, TypeAlias
+
+from engine.compiler.code import Code, define
+from engine.compiler.expressions import ExpressionCompiler
+from engine.compiler.options import DEFAULT_OPTIONS, CompilerOptions
+from engine.compiler.root.agenda import AgendaWriter
+from engine.compiler.root.members import (
+    MemberCacheCompiler,
+    MemberUse,
+    load_members,
+    local_members,
+    paths_checked_on_loading,
+)
+from engine.facts.validation import Validator
+from engine.language.checking.rulesets import Checked
+from engine.language.typed import Typed
+from engine.runtime.operations import WrapLog
+
+# Code for "dicts" or plain "objects" holds members in variables, and declines facts of any other make.
+Layout: TypeAlias = Literal["dicts", "objects", "any"]
+_LAYOUTS = {"dicts": "on plain dicts", "objects": "on plain objects", "any": "on facts of any make"}
+
+# A ruleset's program takes facts, an observer and a cancel signal. It gives whether it halted, or None if it declines.
+Program: TypeAlias = Callable[..., Any]
+
+
+def compile_rules(
+    checked: Checked,
+    use: MemberUse,
+    layout: Layout,
+    *,
+    with_events: bool,
+    wraps: WrapLog | None = None,
+    options: CompilerOptions = DEFAULT_OPTIONS,
+) -> Program:
+    code, in_attributes = Code(options, wraps), layout == "objects"
+    held = {} if layout == "any" or not options.local_members else local_members(use, in_attributes=in_attributes)
+    start = _admitting(
+        code, Validator(checked.root, {each.member for each in use.read}, paths_checked_on_loading(held))
+    )
+    if layout != "any":
+        start += load_members(code, held, in_attributes=in_attributes)
+    if use.runs_host_code and options.member_cache:
+        beside_hosts = MemberCacheCompiler(code, checked.scope.schema, use, in_attributes)
+        body = AgendaWriter(checked, code, beside_hosts, with_events=with_events).body()
+        start += beside_hosts.start()
+    else:
+        fields = {field: held[path] for field, path in use.paths.items() if path in held}
+        expressions = ExpressionCompiler(code, checked.scope.schema, fields, in_attributes)
+        body = AgendaWriter(checked, code, expressions, with_events=with_events).body()
+    return define(code, checked, "run(facts, observer, cancel)", start + body, f"Runs the rules {_LAYOUTS[layout]}")
+
+
+def compile_condition(checked: Checked, index: int, condition: Typed, wraps: WrapLog | None = None) -> Program:
+    """Its program takes the facts and gives true or false."""
+    code, use = Code(wraps=wraps), MemberUse([condition])
+    start = _admitting(code, Validator(checked.root, {each.member for each in use.read}))
+    expressions = ExpressionCompiler(code, checked.scope.schema)
+    expressions.begin(checked.ruleset.conditions[index], "if", condition)
+    body = start + code.fill("return VALUE", VALUE=expressions.condition(condition))
+    return define(code, checked, "test(facts)", body, "Tests a named condition")
+
+
+def _admitting(code: Code, admission: Validator) -> list[ast.stmt]:
+    return code.fill("ADMIT(facts)", ADMIT=admission.__call__) if admission.has_work else []

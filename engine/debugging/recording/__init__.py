@@ -1,0 +1,1 @@
+"""Runs a probed copy of the rules, and records what happens."""

@@ -1,0 +1,150 @@
+"""Keeps a plain copy of running facts. Told which object was touched, it reads only that one again."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextlib import suppress
+from copy import deepcopy
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Any
+
+from engine.debugging.changes import FactChange, Path, changes_between, value_in
+from engine.facts.access import ABSENT, stored_value
+from engine.facts.json_writing import json_value
+from engine.facts.xml.documents import XmlDocument
+from engine.library.boxes import unboxed
+from engine.model.errors import FactError
+from engine.model.types import UNKNOWN, FactType, ListType, MapType, NodeFact, Type
+from engine.runtime.working_memory import document_of
+
+ELSEWHERE = "(shown elsewhere)"  # where facts refer to each other in a circle
+APPENDED = object()  # in place of a member's name, for a list that has only grown
+
+
+@dataclass(slots=True, eq=False)
+class _Location:
+    """One of the places where a list, a map, a fact or a document stands."""
+
+    value: Any
+    type: Type
+    path: Path
+    inner: dict[str | int, _Location] = field(default_factory=dict)
+
+
+class ChangeTracker:
+    """Facts are held under labels, with which every path starts."""
+
+    def __init__(self) -> None:
+        self.known: dict[str, Any] = {}
+        self._top = _Location(None, UNKNOWN, ())
+        self._spots: dict[int, list[_Location]] = {}  # by the value's id
+        self._has_circles = False
+
+    def hold(self, label: str, fact: Any, type_: Type) -> list[FactChange]:
+        """ABSENT lets a fact go."""
+        return self._read(self._top, label, fact, type_)
+
+    def refresh(self, label: str) -> list[FactChange]:
+        spot = self._top.inner.get(label)
+        return [] if spot is None else self.hold(label, spot.value, spot.type)
+
+    def touch(self, value: Any, member: object = None) -> list[FactChange]:
+        """Reads the value again wherever it stands: the one member, if it is named."""
+        changes: list[FactChange] = []
+        for spot in [*self._spots.get(id(document_of(value) or value), ())]:
+            if spot not in self._spots.get(id(spot.value), ()):  # an earlier place held this one
+                continue
+            if member is APPENDED and type(value) is list:
+                for index in range(len(value_in(self.known, spot.path)), len(value)):
+                    changes += self._read(spot, index, value[index], _type_in(spot.type, index))
+            elif isinstance(member, int) and type(value) is list and 0 <= member < len(value):
+                changes += self._read(spot, member, value[member], _type_in(spot.type, member))
+            elif isinstance(member, str) and not isinstance(value, NodeFact):
+                changes += self._read(spot, member, stored_value(value, member), _type_in(spot.type, member))
+            else:
+                changes += self._read(self._trail(spot.path)[-2], spot.path[-1], spot.value, spot.type)
+        return changes
+
+    def _trail(self, path: Path) -> list[_Location]:
+        spots = [self._top]
+        for key in path:
+            spots.append(spots[-1].inner[key])
+        return spots
+
+    def _plain(self, owner: _Location, value: Any, type_: Type) -> Any:
+        """A document is written out after each change, so it goes the quick way, which may respell its tags."""
+        if value is ABSENT or isinstance(value, XmlDocument):
+            return value if value is ABSENT else XmlDocument(value.tree).text()
+        if not self._has_circles:
+            with suppress(FactError):
+                return json_value(value, type_)
+        self._has_circles = True
+        return json_value(_without_circles(value, type_, {id(each.value) for each in self._trail(owner.path)}), type_)
+
+    def _read(self, owner: _Location, key: str | int, value: Any, type_: Type) -> list[FactChange]:
+        holder, path = value_in(self.known, owner.path), (*owner.path, key)
+        old, new = value_in(holder, (key,)), self._plain(owner, value, type_)
+        if new is ABSENT:
+            holder.pop(key, None)
+        elif old is ABSENT and isinstance(holder, list):
+            holder.append(new)
+        else:
+            holder[key] = new
+        if key in owner.inner:
+            self._forget(owner.inner.pop(key))
+        self._note(owner, key, value, type_, new)
+        return [
+            FactChange(each.path, each.old, deepcopy(each.new)) if type(each.new) in (dict, list) else each
+            for each in changes_between(old, new, path)
+        ]
+
+    def _note(self, owner: _Location, key: str | int, value: Any, type_: Type, tree: Any) -> None:
+        if type(tree) not in (dict, list) and not isinstance(value, XmlDocument):
+            return
+        value = unboxed(value)
+        spot = owner.inner[key] = _Location(value, type_, (*owner.path, key))
+        self._spots.setdefault(id(value), []).append(spot)
+        parts: Any = ()
+        if type(tree) is list:
+            parts = zip(range(len(tree)), tree, value, strict=False)
+        elif isinstance(value, Mapping):
+            parts = zip(tree, tree.values(), value.values(), strict=False)
+        elif type(tree) is dict:
+            held = (name for name, each in tree.items() if type(each) in (dict, list))
+            parts = ((name, tree[name], stored_value(value, name)) for name in held)
+        for name, part, live in parts:
+            if type(part) in (dict, list):
+                self._note(spot, name, live, _type_in(type_, name), part)
+
+    def _forget(self, spot: _Location) -> None:
+        self._spots[id(spot.value)].remove(spot)
+        if not self._spots[id(spot.value)]:
+            del self._spots[id(spot.value)]
+        for each in spot.inner.values():
+            self._forget(each)
+
+
+def _type_in(type_: Type, key: str | int) -> Type:
+    if isinstance(type_, FactType) and key in type_.members:
+        return type_.members[str(key)].type
+    return type_.item if isinstance(type_, ListType) else type_.value if isinstance(type_, MapType) else UNKNOWN
+
+
+def _without_circles(value: Any, type_: Type, seen: set[int]) -> Any:
+    """Each fact or list is written out once."""
+    value = unboxed(value)
+    is_object = isinstance(type_, FactType) or hasattr(value, "__dict__")
+    if value is None or isinstance(value, str | Enum) or not (is_object or isinstance(value, list | tuple | Mapping)):
+        return value
+    if id(value) in seen:
+        return ELSEWHERE
+    seen.add(id(value))
+    if isinstance(value, list | tuple):
+        return [_without_circles(each, _type_in(type_, 0), seen) for each in value]
+    if not isinstance(value, Mapping):
+        names = (*getattr(type_, "members", ()), *getattr(value, "__dict__", ()))
+        value = {name: stored_value(value, name) for name in names if not name.startswith("_")}
+    return {
+        key: _without_circles(each, _type_in(type_, key), seen) for key, each in value.items() if each is not ABSENT
+    }

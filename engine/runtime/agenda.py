@@ -1,0 +1,136 @@
+"""The agenda of inference mode, as far as it is not generated code.
+
+A fact that passes a slot's own tests has an *entry* there: a list of its birth, the fact (None once it is gone), its
+place in the order of facts, and the values that joins need. A rule's agenda is a heap of items: the places of the
+entries, the entries, an *activation* if an aggregate can withdraw it, and the stream of further matches it came from.
+
+An activation is a list of the entries, the production, whether its aggregates hold, and whether it is in the heap.
+It fires once, and again only after its aggregates have failed in between.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from heapq import heappop, heappush
+from operator import itemgetter
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+if TYPE_CHECKING:
+    from engine.runtime.working_memory import WorkingMemory
+
+BIRTH, FACT, PLACE, FIRST_VALUE = range(4)
+ENTRIES, PRODUCTION, HOLDS, IS_QUEUED = range(4)
+
+Entry: TypeAlias = list[Any]
+Entries: TypeAlias = tuple[Entry, ...]
+Activation: TypeAlias = list[Any]
+Item: TypeAlias = tuple[Any, ...]
+
+BY_PLACE = itemgetter(PLACE)
+MOST_UNFILED = 1024
+_FAILED = object()
+_SWEEP_AFTER = 1024
+
+
+@dataclass(eq=False, slots=True)
+class Production:
+    """A rule's Then, or its Else as a rule of its own. Its code is filled in once it is compiled."""
+
+    position: int  # of its rule, in the checked agenda
+    evaluation: tuple[str, bool]
+    priority: int
+    bit: int = 0  # in `Memory.dirty`; the most urgent production has the highest
+    agenda: str = ""  # the name of its heap in a memory
+    looks_again: bool = False  # tests its negations as it fires, and is told only when a fact that blocked it leaves
+    match: Callable[[WorkingMemory], None] | None = None
+    holds: Callable[[WorkingMemory, Entries], bool] | None = None
+
+
+def attempted(work: Callable[[None], Any]) -> Any:
+    try:
+        return work(None)
+    except Exception:  # the test itself will meet it, if this fact is ever paired
+        return _FAILED
+
+
+def candidates(index: dict[Any, Any], key: Any) -> list[Entry]:
+    """The entries under a key that was `attempted`, in agenda order. A failed attempt rules nothing out."""
+    buckets = index.values() if key is _FAILED or _FAILED in index else [index.get(key, ())]
+    return sorted(
+        [entry for each in buckets for entry in (each.values() if type(each) is dict else each)], key=BY_PLACE
+    )
+
+
+def is_alive(entries: Entries) -> bool:
+    for entry in entries:  # noqa: SIM110 - three times as fast as `all`
+        if entry[FACT] is None:
+            return False
+    return True
+
+
+class Watchers(dict[Any, list[Activation]]):
+    """The activations that depend on the facts under each key of an index.
+
+    Many are gone before anything changes under their key, so they wait in `unfiled`, each with its key.
+    """
+
+    __slots__ = ("_until_sweep", "unfiled")
+
+    def __init__(self) -> None:
+        self.unfiled: list[tuple[Any, Activation]] = []
+        self._until_sweep = _SWEEP_AFTER
+
+    def file(self) -> None:
+        for key, activation in self.unfiled:
+            if is_alive(activation[ENTRIES]):
+                self.setdefault(key, []).append(activation)
+                self._until_sweep -= 1
+        self.unfiled.clear()
+        if self._until_sweep <= 0:  # or a long session would keep every match it ever had
+            for key, activations in [*self.items()]:
+                if not _pruned(activations):
+                    del self[key]
+            self._until_sweep = _SWEEP_AFTER + 2 * sum(map(len, self.values()))
+
+
+def _pruned(activations: list[Activation]) -> list[Activation]:
+    activations[:] = [each for each in activations if is_alive(each[ENTRIES])]
+    return activations
+
+
+def review(memory: WorkingMemory, activations: list[Activation]) -> None:
+    for activation in _pruned(activations):
+        entries, production, held, is_queued = activation
+        activation[HOLDS] = holds = production.holds(memory, entries)
+        if holds == (held and not production.looks_again):
+            continue
+        if holds and not is_queued:
+            activation[IS_QUEUED] = True
+            places = [each[PLACE] for each in entries]
+            heappush(getattr(memory, production.agenda), (*places, entries, activation, None))
+            memory.dirty |= production.bit
+        if memory.observer is not None:
+            (memory.observer.activated if holds else memory.observer.withdrawn)(production, entries)
+
+
+def advance(agenda: list[Item], stream: Iterator[Item]) -> None:
+    """A stream gives matches in agenda order, so only its next one need wait in the heap."""
+    head = next(stream, None)
+    if head is not None:
+        heappush(agenda, (*head, stream))
+
+
+def resume(cell: str, firings: Callable[[WorkingMemory], Iterator[bool]], memory: WorkingMemory) -> None:
+    """The turn of a production that fires as it joins. It yields to give way, and is kept in its cell meanwhile."""
+    paused = getattr(memory, cell) or firings(memory)
+    setattr(memory, cell, paused if next(paused, False) else None)
+
+
+def discard_all(agenda: list[Item]) -> None:
+    while agenda:
+        *_, activation, stream = heappop(agenda)
+        if activation is not None:
+            activation[IS_QUEUED] = False
+        if stream is not None:
+            advance(agenda, stream)
