@@ -17,11 +17,17 @@ from composer.widgets.code_editor import CodeEditor
 from composer.widgets.controls import Label, action_button, named, tooltip
 from composer.widgets.layouts import row
 from composer.wording import facts_words
-from engine.debugging.inspection import actions_in, condition_in
-from engine.debugging.near_matches import Nearest
-from engine.debugging.readings import Action, Test, Value, Wrap
-from engine.debugging.table_readings import TableReading, table_in
-from engine.debugging.words import path_words, value_words
+from engine.debugging.changes import path_words, value_words
+from engine.debugging.explaining.inspection import (
+    EvaluatedAction,
+    EvaluatedClause,
+    EvaluatedValue,
+    IntegerWrap,
+    actions_in,
+    condition_in,
+)
+from engine.debugging.explaining.why import EvaluatedTable, table_in
+from engine.debugging.explaining.why_not import NearMiss
 from engine.library import characters
 from engine.model.documents import Rule
 from engine.model.errors import Part
@@ -179,11 +185,11 @@ class ValuesInPlace(_Pills):
                 yield _Pill(each.span[1], "◂ next", "on_accent", "accent")
 
 
-def _clause_pills(tests: Iterable[Test]) -> Iterator[_Pill]:
+def _clause_pills(tests: Iterable[EvaluatedClause]) -> Iterator[_Pill]:
     return (_clause_pill(each, each.span[1]) for test in tests for each in test.clauses() if each.span)
 
 
-def _clause_pill(test: Test, end: int) -> _Pill:
+def _clause_pill(test: EvaluatedClause, end: int) -> _Pill:
     sign, tone, fill = _VERDICTS[test.verdict]
     values = test.every_value()
     shown = ", ".join(each.words for each in _outermost(values)[:_MOST_VALUES]) if test.kind == "test" else ""
@@ -191,7 +197,7 @@ def _clause_pill(test: Test, end: int) -> _Pill:
     return _Pill(end, words, tone, fill, _tip(f"{test.text}: {test.verdict}", values, test.wraps, test.note))
 
 
-def _action_pill(action: Action, end: int) -> _Pill:
+def _action_pill(action: EvaluatedAction, end: int) -> _Pill:
     tip = _tip(action.meaning or action.text, action.values, action.wraps, *map(call_words, action.calls))
     if action.state != "done":
         sign, tone, fill = _VERDICTS[action.state]
@@ -202,7 +208,7 @@ def _action_pill(action: Action, end: int) -> _Pill:
     return _Pill(end, words + _wrapped(action.wraps), tone, fill, tip)
 
 
-def _outermost(values: Sequence[Value]) -> list[Value]:
+def _outermost(values: Sequence[EvaluatedValue]) -> list[EvaluatedValue]:
     spans = [each.span for each in values if each.span]
     return [
         each
@@ -211,11 +217,11 @@ def _outermost(values: Sequence[Value]) -> list[Value]:
     ]
 
 
-def _wrapped(wraps: Sequence[Wrap]) -> str:
+def _wrapped(wraps: Sequence[IntegerWrap]) -> str:
     return " ⚠ wrapped" if wraps else ""
 
 
-def _tip(heading: str, values: Sequence[Value], wraps: Sequence[Wrap], *notes: str) -> str:
+def _tip(heading: str, values: Sequence[EvaluatedValue], wraps: Sequence[IntegerWrap], *notes: str) -> str:
     wrapped = (each.words for each in wraps)
     return "\n".join(filter(None, (heading, *(f"{each.text} is {each.words}" for each in values), *wrapped, *notes)))
 
@@ -223,7 +229,7 @@ def _tip(heading: str, values: Sequence[Value], wraps: Sequence[Wrap], *notes: s
 class _FailedCells(Mapping[int, int]):
     """The column that ruled out each row. A row is tried only when the grid shows it."""
 
-    def __init__(self, reading: TableReading, count: int) -> None:
+    def __init__(self, reading: EvaluatedTable, count: int) -> None:
         self._reading, self._rows = reading, range(count)
 
     def __getitem__(self, row: int) -> int:
@@ -238,7 +244,7 @@ class _FailedCells(Mapping[int, int]):
         return sum(1 for _ in self)
 
 
-def _trail_of(reading: TableReading, rows: int) -> TableEvaluation:
+def _trail_of(reading: EvaluatedTable, rows: int) -> TableEvaluation:
     return TableEvaluation(frozenset(reading.hits), _FailedCells(reading, rows))
 
 
@@ -267,7 +273,7 @@ class EvaluationNote(QWidget):
         self._step.setToolTip(tooltip(facts and f"For {facts}{nearness}"))
         self._why.setText("Why?" if step and step.result else "Why not?")
 
-    def _mark_table(self, number: int, nearest: Nearest | None) -> None:
+    def _mark_table(self, number: int, nearest: NearMiss | None) -> None:
         grid, recording = self._context.grid, self._context.player.recording
         marked, self._marked = self._marked, (grid.place, recording and number and (id(recording), number), nearest)
         if grid.table and marked != self._marked:

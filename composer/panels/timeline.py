@@ -23,13 +23,12 @@ from composer.widgets.controls import action_button, check_box, named, tooltip
 from composer.widgets.item_views import TOP, Cell, Index, ListModel, Row, Table, line_height, paint_card
 from composer.widgets.layouts import boxed, column, row
 from composer.wording import fact_words, facts_words
-from engine.debugging.changes import Change
-from engine.debugging.steps import Step
-from engine.debugging.words import path_words, value_words
+from engine.debugging.changes import FactChange, path_words, value_words
+from engine.debugging.timeline import RecordedStep
 from engine.facts.access import ABSENT
 from engine.facts.json_writing import json_text
 from engine.model.words import counted, listing
-from engine.runtime.match_events import AgendaUpdate, ConditionTest, Event, FactActivity, RuleFired
+from engine.runtime.tracking import AgendaUpdate, ConditionTest, FactActivity, RuleFired, TrackingEvent
 
 _HANDLE = 16
 _MARK = 3
@@ -98,7 +97,7 @@ class _Scrubber(QWidget):
             self._differences.setToolTip(tooltip("Go to the next step that differs." + f"\nGone: {gone}" * bool(gone)))
 
 
-def _step_title(step: Step) -> str:
+def _step_title(step: RecordedStep) -> str:
     """The rule's name, marked if it repeats. A rule that fires for other facts is not repeating itself."""
     return f"{step.name} ↻" if step.repeat and not step.facts else step.name
 
@@ -131,10 +130,10 @@ def _step_summary(player: Player, number: int, *, is_brief: bool = False) -> Cel
     return Cell("changed nothing" if step.result or step.acted else "not met", "muted")
 
 
-def _fact_change_words(recording: Recording, change: Change, is_brief: bool) -> Iterator[str]:
+def _fact_change_words(recording: Recording, change: FactChange, is_brief: bool) -> Iterator[str]:
     label, *inside = change.path
     if inside:
-        yield _change_words(Change(tuple(inside), change.old, change.new) if is_brief else change, is_brief)
+        yield _change_words(FactChange(tuple(inside), change.old, change.new) if is_brief else change, is_brief)
     elif isinstance(change.old, str) and isinstance(change.new, str) and label in recording.documents:
         if len(change.new) > _LONGEST_COMPARED:
             yield f"changed {label}"
@@ -145,7 +144,7 @@ def _fact_change_words(recording: Recording, change: Change, is_brief: bool) -> 
             yield f"added {name} {node.new}".strip() if node.old is None else f"{name}{old} → {node.new}"
 
 
-def _change_words(change: Change, is_brief: bool) -> str:
+def _change_words(change: FactChange, is_brief: bool) -> str:
     old = "" if is_brief or change.old is ABSENT else f" {value_words(change.old)}"
     return f"{path_words(change.path)}{old} → {value_words(change.new)}"
 
@@ -267,7 +266,7 @@ class _EventTable(Table):
         return Row((Cell(step, "muted"), *_cells(event)))
 
 
-def _cells(event: Event) -> tuple[Cell, Cell, Cell]:
+def _cells(event: TrackingEvent) -> tuple[Cell, Cell, Cell]:
     match event:
         case FactActivity():
             fact = f"{event.object_type} (instance {event.instance})"

@@ -21,8 +21,8 @@ from composer.widgets import theme
 from composer.widgets.controls import Label, Message, button, named, tooltip
 from composer.widgets.item_views import Cell, Index, Row, RowDelegate, Tree, line_height, paint_box, paint_cell
 from composer.widgets.layouts import STRETCH, column, row
-from engine.debugging.lines import Line
-from engine.debugging.loops import Cycle, Link, WayOut
+from engine.debugging.explaining.loops import Cycle, CycleLink, LoopRemedy
+from engine.debugging.explaining.why import Explanation
 from engine.facts.json_writing import json_text
 from engine.model.errors import RuleError
 from engine.model.words import shortened
@@ -98,7 +98,7 @@ class _CycleDrawing(QWidget):
         painter.drawPolygon([tip, tip - along * 6 + across, tip - along * 6 - across])
 
 
-def _fields(links: Sequence[Link], source: int) -> str:
+def _fields(links: Sequence[CycleLink], source: int) -> str:
     return ", ".join(dict.fromkeys(field for each in links if each.source == source for field in each.fields))
 
 
@@ -135,7 +135,7 @@ class _LineTree(Tree):
             self.scheduleDelayedItemsLayout()
 
 
-def _line_rows(lines: Sequence[Line], depth: int = 0) -> list[Row]:
+def _line_rows(lines: Sequence[Explanation], depth: int = 0) -> list[Row]:
     return [
         Row(
             (Cell(each.words, _TONES.get(each.kind, "text") if depth or each.kind != "set" else "text"),),
@@ -148,7 +148,7 @@ def _line_rows(lines: Sequence[Line], depth: int = 0) -> list[Row]:
     ]
 
 
-def _expanded(lines: Iterable[Line], depth: int = 0) -> list[Line]:
+def _expanded(lines: Iterable[Explanation], depth: int = 0) -> list[Explanation]:
     """The lines with all that shows at first worked out, which may take too long for the UI thread."""
     return [
         replace(each, more=below.copy if (below := _expanded(each.children, depth + 1)) else None)
@@ -158,11 +158,11 @@ def _expanded(lines: Iterable[Line], depth: int = 0) -> list[Line]:
     ]
 
 
-def _starts_open(line: Line, depth: int) -> bool:
+def _starts_open(line: Explanation, depth: int) -> bool:
     return not depth or line.kind == "clause" or (depth == 1 and line.kind not in ("condition", "set"))
 
 
-def _below(line: Line, depth: int) -> list[Row]:
+def _below(line: Explanation, depth: int) -> list[Row]:
     if depth > _DEEPEST:
         return [Row((Cell("Follow it further…", "accent"),), _FURTHER, line)]
     return _line_rows(line.children, depth)
@@ -327,7 +327,7 @@ class WhyPanel(QWidget):
         chosen = self._tree.rows.row_at(index)
         if self._answered is None or self._answered is not self._player.recording:
             return
-        if isinstance(chosen.subject, WayOut):
+        if isinstance(chosen.subject, LoopRemedy):
             ruleset = replace(chosen.subject.ruleset, scenarios=self._workspace.ruleset.scenarios)
             self._workspace.edit_ruleset("way out of the loop", ruleset)
         elif chosen.key == _FURTHER:
@@ -335,7 +335,7 @@ class WhyPanel(QWidget):
         else:
             self._lead_to(chosen.subject, into_text)
 
-    def _lead_to(self, line: Line, into_text: bool) -> None:
+    def _lead_to(self, line: Explanation, into_text: bool) -> None:
         self._is_leading = True
         if line.step is not None:
             self._player.go_to(line.step, select_rule=line.rule is None)

@@ -67,7 +67,7 @@ class Recording:
         return steps[count - 1] if (count := bisect_right(steps, position)) else 0
 
 
-def last_operations(step: Step) -> dict[str, str]:
+def last_operations(step: RecordedStep) -> dict[str, str]:
     """What a step last did to each fact. So one that is retracted to be asserted again is asserted."""
     return {label: operation for operation, label in step.activity}
 

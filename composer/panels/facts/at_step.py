@@ -29,14 +29,10 @@ from composer.widgets.item_views import Cell, Row, Tree
 from composer.widgets.layouts import boxed, column, heading, splitter
 from composer.wording import fact_words, facts_words
 from engine.debugging.breakpoints import OnChange
-from engine.debugging.changes import is_same
-from engine.debugging.inspection import actions_in
-from engine.debugging.long_lists import Items
-from engine.debugging.recorded_run import Timeline, WorkingMemory
-from engine.debugging.replay import Replay
-from engine.debugging.watches import Watch, Watched
-from engine.debugging.words import path_words, value_words
-from engine.debugging.xml_fields import fields_of
+from engine.debugging.changes import Items, is_same, path_words, value_words
+from engine.debugging.explaining.inspection import actions_in
+from engine.debugging.explaining.replay import Replayer, Watch, WatchValue, fields_of
+from engine.debugging.timeline import RecordedMemory, Timeline
 from engine.facts.access import ABSENT
 from engine.language.syntax.printer import name_text
 from engine.model import types
@@ -94,13 +90,13 @@ def _changed_row(label: str, change: NodeChange) -> Row:
     return Row((name, value), change.path, (label, change), "warning_fill", tip=f"{change.path}: {change.new}, {note}")
 
 
-def _fields_row(replay: Replay, document: str) -> Row:
+def _fields_row(replay: Replayer, document: str) -> Row:
     """The row of an XML document's fields that rules know. It starts closed, as the document must be read for it."""
     rows = partial(_field_rows if replay.timeline.root_document else _node_rows, replay, document)
     return Row((Cell("Values that rules use", "muted"), Cell()), _FIELDS, children=rows, is_wide=True)
 
 
-def _node_rows(replay: Replay, document: str) -> list[Row]:
+def _node_rows(replay: Replayer, document: str) -> list[Row]:
     timeline = replay.timeline
     nodes = (each for each in timeline.presences if each.document == document)
     labels = [*dict.fromkeys(each.label for each in nodes if each.types[0] in timeline.checked.fact_types)]
@@ -114,7 +110,7 @@ def _node_rows(replay: Replay, document: str) -> list[Row]:
     return _paged(range(len(labels)), row_at, 1)
 
 
-def _field_rows(replay: Replay, label: str) -> list[Row]:
+def _field_rows(replay: Replayer, label: str) -> list[Row]:
     timeline, fields = replay.timeline, fields_of(replay, label)
     if timeline.root_document:
         return _rows(FactNode((), fields, timeline.checked.root))
@@ -159,7 +155,7 @@ class _StepRows:
 
     def top(self) -> list[Row]:
         facts = self._facts
-        if not isinstance(facts, WorkingMemory):
+        if not isinstance(facts, RecordedMemory):
             root = FactNode((), facts, self._timeline.checked.root)
             return [*map(self._fact_row, self.documents)] or self._rows(root)
         touched = dict.fromkeys(str(each[0]) for each in self.touched)
@@ -182,7 +178,7 @@ class _StepRows:
         if label in self.documents:
             nodes = [_changed_row(label, each) for each in self.node_changes(label)]
             if self._timeline.is_document(label):
-                nodes.append(_fields_row(Replay(self._timeline, self._position, self._action), label))
+                nodes.append(_fields_row(Replayer(self._timeline, self._position, self._action), label))
             return self._heading(label, nodes, "XML document")
         value = self._facts[label] if label in self._facts else self.before[label,]
         if label in self._recording.documents:
@@ -252,11 +248,11 @@ def _watch_rows(player: Player, timeline: Timeline) -> list[Row]:
     rows = []
     for each in player.stops.watches:
         try:
-            values: Sequence[Watched] = _compiled(timeline.checked, each.text).at(
+            values: Sequence[WatchValue] = _compiled(timeline.checked, each.text).at(
                 timeline, player.position, player.action
             )
         except RuleError as error:
-            values = [Watched((), None, "error", error.message)]
+            values = [WatchValue((), None, "error", error.message)]
         rows.append(_watch_row(each, values))
     return rows
 
@@ -269,7 +265,7 @@ def _call_rows(player: Player, timeline: Timeline) -> list[Row]:
     ]
 
 
-def _watch_row(watch: WatchEntry, values: Sequence[Watched]) -> Row:
+def _watch_row(watch: WatchEntry, values: Sequence[WatchValue]) -> Row:
     name = Cell(f"◉ {watch.text}", "accent")
     if len(values) == 1:
         return Row((name, _value(values[0])), watch, watch)
@@ -278,7 +274,7 @@ def _watch_row(watch: WatchEntry, values: Sequence[Watched]) -> Row:
     return Row((name, summary), watch, watch, children=rows.copy if rows else None, starts_open=len(rows) < 5)
 
 
-def _value(watched: Watched) -> Cell:
+def _value(watched: WatchValue) -> Cell:
     return Cell(f"✕ {watched.error}", "error") if watched.error else Cell(watched.words, is_code=True)
 
 

@@ -15,7 +15,7 @@ from composer.state.context import Context
 from composer.widgets.controls import ElidedLabel, Label, button, named, styled, text_field, tooltip
 from composer.widgets.layouts import STRETCH, boxed, column, heading, row
 from composer.wording import type_words
-from engine.debugging.stand_ins import Need, needs_of
+from engine.debugging.recording.stand_ins import MissingMethod, missing_methods
 from engine.facts.json_reading import parse_json
 from engine.facts.json_writing import json_text
 from engine.language.checking.rulesets import Checked
@@ -34,7 +34,7 @@ class StandIns(QWidget):
         self._checks, self._sets = context.checks, context.fact_sets
         self._job = LatestJob(self)
         self._checked: Checked | None = None
-        self._needs: Sequence[Need] = ()
+        self._needs: Sequence[MissingMethod] = ()
         self._boxes: dict[str, QLineEdit] = {}
         self._fill = named(button("Fill in the rest", lambda: self._write({}, fills=True)), "Fill in the stand-ins")
         self._fill.setToolTip("Each method without an answer returns 0, no or nothing, until you change that.")
@@ -56,7 +56,7 @@ class StandIns(QWidget):
     def _answers(self) -> dict[str, str]:
         return dict(self._sets.stored.answers) if self._sets.stored else {}
 
-    def _missing(self) -> list[Need]:
+    def _missing(self) -> list[MissingMethod]:
         answers = self._answers()
         return [each for each in self._needs if each.name not in answers]
 
@@ -66,13 +66,13 @@ class StandIns(QWidget):
             self._checked = checked
             # Only imported rules make .NET objects, and the search is too slow to repeat for nothing.
             if checked and (self._checks.subject.target or any(e.code == "host-needed" for e in checked.diagnostics)):
-                self._job.start(lambda _: needs_of(checked), self._show_needs)
+                self._job.start(lambda _: missing_methods(checked), self._show_needs)
             else:
                 self._job.cancel()
                 self._show_needs([])
         self._show_answers()
 
-    def _show_needs(self, needs: Sequence[Need]) -> None:
+    def _show_needs(self, needs: Sequence[MissingMethod]) -> None:
         is_same = [(e.name, _words(e)) for e in needs] == [(e.name, _words(e)) for e in self._needs]
         self._needs = needs
         if not is_same:
@@ -83,7 +83,7 @@ class StandIns(QWidget):
         self.setVisible(bool(needs))
         self._show_answers()
 
-    def _line(self, need: Need) -> QWidget:
+    def _line(self, need: MissingMethod) -> QWidget:
         name = ElidedLabel()
         name.say(short_name(need.name))
         rules = self._checked.ruleset.rules if self._checked else ()
@@ -107,7 +107,7 @@ class StandIns(QWidget):
             box.setToolTip(tooltip(node.fault if node else ""))
             styled(box, "faulty" if node and node.fault else "")
 
-    def _type(self, need: Need, text: str) -> None:
+    def _type(self, need: MissingMethod, text: str) -> None:
         self._write({need.name: _as_json(need, text)}, burst=self._boxes[need.name])
 
     def _write(self, changes: dict[str, str], *, fills: bool = False, burst: object = None) -> None:
@@ -117,19 +117,19 @@ class StandIns(QWidget):
         self._sets.answer(tuple((name, text) for name, text in answers.items() if text), burst)
 
 
-def _words(need: Need) -> str:
+def _words(need: MissingMethod) -> str:
     """The type of an answer. All numbers read alike, since an answer may change their kind while it is typed."""
     return "number" if need.type in (DECIMAL, LONG) else type_words(need.type)
 
 
-def _node(need: Need, answer: str) -> FactNode:
+def _node(need: MissingMethod, answer: str) -> FactNode:
     try:
         return FactNode((need.name,), parse_json(answer), need.type)
     except FileError:
         return FactNode((need.name,), answer, need.type)
 
 
-def _as_json(need: Need, typed: str) -> str:
+def _as_json(need: MissingMethod, typed: str) -> str:
     node = FactNode((need.name,), None, need.type)
     choices = {words.casefold(): value for words, value in node.choices.items()}
     return json_text(choices.get(typed.strip().casefold(), node.parsed(typed))) if typed.strip() else ""
