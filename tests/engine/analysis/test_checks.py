@@ -346,7 +346,7 @@ def test_a_waived_tie_does_not_excuse_a_new_one():
 
 def test_a_solver_that_does_not_come_back_leaves_the_rules_not_checked(monkeypatch):
     released = Event()
-    monkeypatch.setattr("engine.analysis.solver.process._PATIENCE", 0.1)
+    monkeypatch.setattr("engine.analysis.solver.process._QUERY_SECONDS", 0.1)
     monkeypatch.setattr("z3.Z3_solver_check_assumptions", lambda *_: released.wait())
     report = find_faults(checked(*PLANTED["no guard"][2]))
     released.set()
