@@ -69,10 +69,9 @@ if TYPE_CHECKING:
     from engine.model.types import Ref as Ref
     from engine.model.types import Schema as Schema
     from engine.repository.contents import VersionContent as VersionContent
-    from engine.repository.deployed import Deployed as Deployed
-    from engine.repository.deploying import DeploymentReview as DeploymentReview
     from engine.repository.errors import RepositoryError as RepositoryError
     from engine.repository.errors import StaleError as StaleError
+    from engine.repository.publishing import DeploymentReview as DeploymentReview
     from engine.repository.publishing import Review as Review
     from engine.repository.records import Address as Address
     from engine.repository.records import HistoryEvent as HistoryEvent
@@ -80,6 +79,7 @@ if TYPE_CHECKING:
     from engine.repository.records import SearchMatch as SearchMatch
     from engine.repository.records import Version as Version
     from engine.repository.records import VersionNumber as VersionNumber
+    from engine.repository.releases import Deployed as Deployed
     from engine.repository.repository import Repository as Repository
     from engine.runtime.budget import Cancel as Cancel
     from engine.runtime.tracking import AgendaUpdate as AgendaUpdate

@@ -77,8 +77,7 @@ def read_rules(
 def _finder(repository: str | None) -> Finder | None:
     if repository is None:
         return None
-    from engine.repository.repository import Repository
-    from engine.repository.vocabularies import finder
+    from engine.repository.repository import Repository, finder
 
     return finder(Repository(repository))
 

@@ -94,7 +94,7 @@ class RepositoryCommands:
         self._add(path.name, content, lambda: None)
 
     def _add(self, name: str, content: Document, schema: Callable[[], Schema | None]) -> list[Version]:
-        from engine.repository.givens import files_to_store
+        from engine.repository.scenario_facts import files_to_store
 
         def add(as_next: bool) -> list[Version]:
             return self._drafts.write(

@@ -197,7 +197,7 @@ def _elsewhere(document: RulesDocument, repository: Repository | None) -> list[V
         VocabularyChoice(each, path.name) for path, each in in_folder(str(document.file.path) if document.file else "")
     ]
     if repository:
-        from engine.repository.vocabularies import stored_vocabularies
+        from engine.repository.repository import stored_vocabularies
 
         found += [
             VocabularyChoice(each, f"{state} in the repository") for each, state in stored_vocabularies(repository)

@@ -84,7 +84,7 @@ class Vocabularies(QObject):
             among([vocabulary for each in others for vocabulary in each.content.vocabularies]),
         ]
         if repository:
-            from engine.repository.vocabularies import finder
+            from engine.repository.repository import finder
 
             finders.append(finder(repository))
         return first_of(*finders)

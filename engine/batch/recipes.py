@@ -67,11 +67,11 @@ class Recipe:
 
 
 def _bare(document: Document) -> Document:
-    rulesets = (replace(bare(each), scenarios=()) for each in document.rulesets)
+    rulesets = (replace(without_origin(each), scenarios=()) for each in document.rulesets)
     return replace(document, origin=None, rulesets=tuple(rulesets))
 
 
-def bare(ruleset: RuleSet) -> RuleSet:
+def without_origin(ruleset: RuleSet) -> RuleSet:
     """The ruleset without the file that it was read from, which only saving needs, and which can be 30 MB of XML."""
 
     def each_bare(items: tuple[Any, ...]) -> tuple[Any, ...]:

@@ -1,6 +1,8 @@
-"""One save of a version, read back: to run, to edit or to export.
+"""One save of a version: packed to be stored, and read back to run, to edit or to export.
 
-Name and number are the repository's, and are laid over the stored text, so a rename or a copy rewrites nothing.
+`.ruleset` text is the whole meaning. The file that it came from is kept beside it only so that an export can leave
+alone whatever was not edited. Name and number are the repository's, and are laid over the stored text, so a rename or a
+copy rewrites nothing.
 """
 
 from __future__ import annotations
@@ -11,7 +13,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import PurePath
-from typing import Any
+from typing import Any, NamedTuple
 
 from engine.formats.atomic import write_atomically
 from engine.formats.files import read_bytes
@@ -24,22 +26,97 @@ from engine.model.documents import Document, RuleSet, Vocabulary, VocabularyUse
 from engine.model.errors import FileError, Place
 from engine.model.source import decode
 from engine.model.types import Schema
-from engine.repository.packing import Packed, as_stored, holding, sections_of, sections_of_kind, text_of
-from engine.repository.records import PREFIX, Section, Version, VersionNumber
-from engine.repository.stored_types import read_stored_schema
+from engine.repository.records import PREFIX, Kind, Section, Version, VersionNumber, kind_of
+from engine.repository.schemas import read_stored_schema, schema_bytes, with_declared_types
+
+
+class PackedVersion(NamedTuple):
+    """A ruleset or a vocabulary as it is stored."""
+
+    text: bytes
+    types: bytes | None = None  # from a schema
+    givens: bytes | None = None  # JSON: the facts of each file that a scenario names
+    original: bytes | None = None  # the imported file, unless that is just the text
+    position: int = 0  # in the original, among the sections of its kind
+    is_text: bool = True  # it was last edited as a `.ruleset` file, whose comments and layout count
+    is_format_1: bool = False  # it was saved in that format of the repository; see `upgrading`
+
+
+def sections_of(document: Document) -> list[Section]:
+    return [*document.vocabularies, *document.rulesets]
+
+
+def holding(document: Document, *sections: Section) -> Document:
+    """The document with just these sections."""
+    rulesets = tuple(each for each in sections if isinstance(each, RuleSet))
+    vocabularies = tuple(each for each in sections if isinstance(each, Vocabulary))
+    return replace(document, rulesets=rulesets, vocabularies=vocabularies)
+
+
+def sections_of_kind(document: Document, kind: Kind) -> Sequence[Section]:
+    return document.rulesets if kind == "ruleset" else document.vocabularies
+
+
+def text_of(document: Document, section: Section) -> bytes:
+    return document_bytes(holding(document, section), RULESET.ending)
+
+
+def as_stored(section: Section) -> Section:
+    """The section as it reads once it has been stored."""
+    return sections_of(read_bytes(text_of(Document(), section), ""))[0]
+
+
+def is_same(first: Section, second: Section) -> bool:
+    """Whether two sections are stored alike, apart from name and number."""
+    return as_stored(replace(first, name="", version="")) == as_stored(replace(second, name="", version=""))
+
+
+def pack(
+    document: Document, section: Section, schema: Schema | None, earlier: PackedVersion | None = None
+) -> PackedVersion:
+    """Packs a section of a document. What the document and the schema do not bring is kept from `earlier`."""
+    origin, is_text = document.origin, not format_of(document).keeps_original
+    packed = (earlier or PackedVersion(b""))._replace(
+        text=text_of(document, section), is_text=is_text, is_format_1=False
+    )
+    if schema is not None:
+        packed = packed._replace(types=schema_bytes(schema))
+    if isinstance(section, RuleSet) and section.scenarios:
+        from engine.repository.scenario_facts import read_givens
+
+        types = read_stored_schema(packed.types) if packed.types else None
+        packed = packed._replace(givens=read_givens(section, types, document.file, packed.givens))
+    if origin and (not is_text or (earlier is None and len(sections_of(document)) > 1)):
+        original = origin.source.data
+        if original != packed.original:
+            position = _position(section, read_bytes(original, document.file))
+            if position is None:  # it was added to the document after that was read
+                return packed._replace(is_text=True)
+            packed = packed._replace(original=original, position=position)
+    return packed
+
+
+def _position(section: Section, original: Document) -> int | None:
+    """Guesses the section's place in the file as it was read. A wrong guess costs only the layout of an export."""
+    peers = sections_of_kind(original, kind_of(section))
+
+    def likeness(at: int) -> tuple[bool, ...]:
+        return peers[at].line == section.line, peers[at].name == section.name, peers[at].version == section.version
+
+    return max(range(len(peers)), key=likeness, default=None)
 
 
 @dataclass(frozen=True, eq=False)
 class VersionContent:
-    """Each part is read when it is first asked for, with no further use of the database.
+    """One save of a version. Each part is read when it is first asked for, with no use of the database.
 
-    `vocabularies` are the shared ones that a ruleset uses: as they are now for a draft, and otherwise as they were
-    when it was published.
+    `vocabularies` are the shared ones that a ruleset uses: as they are now for a draft, and otherwise as they were when
+    it was published.
     """
 
     version: Version
     revision: int  # the base to give when saving an edit of this
-    packed: Packed = field(repr=False)
+    packed: PackedVersion = field(repr=False)
     vocabularies: tuple[Vocabulary, ...] = field(default=(), repr=False)
     unmerged: int | None = None  # after a save that was merged, the revision that holds what the author gave
 
@@ -63,7 +140,7 @@ class VersionContent:
 
     @property
     def runnable(self) -> Document:
-        """All that checking and running need, beside `schema`."""
+        """A document with all that checking and running need, beside `schema`."""
         return holding(self._text, *self.vocabularies, self.section)
 
     @cached_property
@@ -87,6 +164,7 @@ class VersionContent:
         return self._original.vocabularies
 
     def using(self, used: Sequence[VersionContent]) -> VersionContent:
+        """This save with those vocabularies."""
         if not used:
             return self
         found = replace(self, vocabularies=tuple(one for each in used for one in each.runnable.vocabularies))
@@ -94,7 +172,7 @@ class VersionContent:
         return found
 
     def export(self, path: str | os.PathLike[str], **options: Any) -> None:
-        """The ending gives the format. The options are those of `file_bytes`."""
+        """Writes a file, whose ending gives the format. The options are those of `file_bytes`."""
         try:
             data = self.file_bytes(PurePath(path).suffix.lower(), **options)
         except FileError as error:
@@ -104,7 +182,7 @@ class VersionContent:
     def file_bytes(
         self, ending: str, *, schema: Schema | None = None, whole_file: bool = False, together: bool = False
     ) -> bytes:
-        """`whole_file` keeps all else that the imported file held. `together` adds vocabularies and stored types."""
+        """An export. `whole_file` keeps all else of the imported file; `together` adds vocabularies and types."""
         format_ = format_by_ending(ending)
         if format_ is RULE_BOOK and isinstance(readable := self._linked(self.section, to_read=True), RuleSet):
             from engine.formats.plain_language.book import book_html
@@ -122,8 +200,6 @@ class VersionContent:
                 section, name=imported.name and section.name, version=imported.version and section.version
             )
         if together and self.schema and isinstance(section, RuleSet):
-            from engine.repository.declared_types import with_declared_types
-
             section = with_declared_types(section, self.schema)
         has_vocabularies = whole_file or (isinstance(section, RuleSet) and format_.holds_vocabularies)
         kept = [
@@ -140,7 +216,7 @@ class VersionContent:
         return document_bytes(holding(home, *added, *kept), ending, schema=schema or self.schema)
 
     def _pinned(self, section: Section, in_file: set[str]) -> Section:
-        """Outside the repository, only numbers can tie a ruleset to the terms that it was published with."""
+        """Numbers the vocabularies, since in a file only that ties a ruleset to the terms it was published with."""
         if isinstance(section, Vocabulary):
             return replace(section, version=section.version or str(self.version.number))
         numbers = {each.name: each.version for each in self.vocabularies if each.name not in in_file}
@@ -185,7 +261,7 @@ class VersionContent:
         return sections_of(read_ruleset_file(decode(self.packed.text, self.label), first_line))[0]
 
     def _stamped(self, section: Section, format_: Format | None = None) -> Section:
-        """WF has no versions, so a number would only add a note to a `.rules` file that never had one."""
+        """Sets the repository's name and number. A `.rules` file that had no number gets none: WF has none."""
         number = self.version.number
         if format_ is None and isinstance(section, RuleSet):
             format_ = TARGETS.get(section.target)
@@ -206,13 +282,13 @@ class VersionContent:
 
     def _completed(self, section: Section) -> Section:
         if isinstance(section, RuleSet) and self.packed.givens:
-            from engine.repository.givens import with_givens
+            from engine.repository.scenario_facts import with_givens
 
             section = with_givens(section, self.packed.givens)
         return self._linked(section)
 
     def _updated(self, imported: Section) -> Section:
-        """A vocabulary that the rules use goes out as they have it, and not as the imported file had."""
+        """An imported section to export. A vocabulary in use goes out as the rules have it now."""
         names = {each.name for each in self.uses}
         used = next((each for each in self.vocabularies if each.name == imported.name and each.name in names), None)
         if used is None or isinstance(imported, RuleSet):
@@ -222,7 +298,7 @@ class VersionContent:
 
 
 def _normal(use: VocabularyUse) -> VocabularyUse:
-    """`uses "Words" 2` means 2.0."""
+    """Spells the version in full: `uses "Words" 2` means 2.0."""
     return replace(use, version=str(VersionNumber.of(use.version) or use.version))
 
 

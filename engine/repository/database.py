@@ -52,7 +52,7 @@ class DamagedError(Exception):
 
 
 class Database:
-    """Safe to share between threads. Nothing is opened before the first transaction."""
+    """The connection to SQLite or PostgreSQL. It is safe to share between threads, and opens on first use."""
 
     def __init__(self, location: Location) -> None:
         self.location = location
@@ -65,7 +65,7 @@ class Database:
 
     @contextmanager
     def transaction(self, *, writes: bool = False, may_create: bool = True) -> Iterator[Connection]:
-        """Writers take turns, so what one has read stays true until it commits."""
+        """Begins a transaction. Writers take turns, so what one has read stays true until it commits."""
         try:
             if not self._is_ready:
                 self._prepare(may_create)
@@ -176,13 +176,13 @@ def _dispose(engines: dict[int, Engine]) -> None:
 
 
 def sqlite_uri(file: PurePath) -> str:
-    """SQLite allows no server after `file://`, so that of a Windows share goes into the path."""
+    """A file's URI. SQLite allows no server after `file://`, so that of a Windows share goes into the path."""
     place = file.as_uri().removeprefix("file://")
     return f"file://{place if place.startswith('/') else f'//{place}'}?mode=rw"
 
 
 def _sqlite_connection(file: Path) -> sqlite3.Connection:
-    """Never makes the file: one that has gone must not come back as an empty repository."""
+    """Connects without making the file: one that has gone must not come back as an empty repository."""
     connection = sqlite3.connect(sqlite_uri(file), timeout=PATIENCE, isolation_level=None, uri=True)
     connection.execute("PRAGMA foreign_keys = ON")
     return connection

@@ -33,7 +33,7 @@ class DatabaseError(RepositoryError):
 
 
 class FrozenError(RepositoryError):
-    """Only a draft can be changed."""
+    """The version is published, and only a draft can be changed."""
 
     kind = "Frozen"
 

@@ -52,13 +52,14 @@ class Location:
     url: URL | None = field(default=None, repr=False)
 
     def scrubbed(self, text: str) -> str:
+        """The text with each password masked."""
         for secret in _secrets(self.url) if self.url else ():
             text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "***", text)
         return text
 
 
 def location_of(given: str | os.PathLike[str] | None) -> Location:
-    """A refusal never repeats what was given."""
+    """Reads a path or a URL, or else takes the default. An error never repeats what was given."""
     text = os.fspath(given or os.environ.get("RULE_COMPOSER_REPOSITORY") or default_file())
     if not _NOT_A_PATH.search(text):
         return _file_location(text)
@@ -90,13 +91,13 @@ def _parsed(text: str) -> URL | None:
 
 
 def _is_split_wrongly(url: URL) -> bool:
-    """An @ in a password leaves the rest of it in the parts that follow, which are shown."""
+    """Whether an @ in a password has left the rest of it in the parts that follow, which are shown."""
     shown = url.difference_update_query(["user", *_secret_keys(url)])
     return url.get_backend_name() != "sqlite" and "@" in f"{shown.host}{shown.database}{dict(shown.query)}"
 
 
 def _has_cut_password(text: str, url: URL) -> bool:
-    """A password in the query ends at its first & or @, and the rest of it would be shown as an option or a server."""
+    """Whether a password in the query was cut at a & or @, so that its rest would be shown."""
     found = re.search(rf"[?&][^&=?@]*(?:{_SECRET})[^&=?@]*=[^&]*(.*)", text, re.IGNORECASE)
     if found is None or url.get_backend_name() == "sqlite":
         return False

@@ -1,33 +1,40 @@
-"""Looks a draft over, and freezes it."""
+"""Publishes drafts and deploys versions, each after a review that runs the scenarios which it bears on."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 from engine.analysis.comparison import Change, compare, summary
 from engine.analysis.items import heading
+from engine.background import paced
 from engine.formats.registry import RULESET
 from engine.formats.saving import document_bytes
 from engine.language.terms import check_vocabulary
-from engine.model.documents import Document, Vocabulary
+from engine.model.documents import Document, RuleSet, Vocabulary
 from engine.model.errors import CheckError, Diagnostic, Place
-from engine.repository.contents import VersionContent
-from engine.repository.errors import FrozenError, RepositoryError
-from engine.repository.packing import holding, sections_of
+from engine.model.source import decode
+from engine.model.words import counted
+from engine.repository.contents import VersionContent, holding, sections_of
+from engine.repository.errors import FrozenError, NotFoundError, RepositoryError
 from engine.repository.records import Address, Version
 from engine.repository.releases import Release
+from engine.repository.store import Transaction, VersionRow, VersionStore
+from engine.repository.tables import entries, versions
 from engine.scenarios.running import ScenarioRunner, failure_messages
 
 if TYPE_CHECKING:
     from engine.facts.hosts import Host
-    from engine.repository.repository import Repository
+    from engine.language.checking.rulesets import Checked
 
 
 @dataclass(frozen=True)
 class Review:
-    """`previous` is the last published version. Errors stop publishing, and so do failures unless a reason is given."""
+    """What publishing a draft would change since `previous`, the last published version, and what is wrong with it.
+
+    Errors stop publishing, and so do failures unless a reason is given.
+    """
 
     content: VersionContent
     previous: VersionContent | None
@@ -36,7 +43,7 @@ class Review:
 
     @cached_property
     def changes(self) -> list[Change]:
-        """Of the version itself, and of the vocabularies that it uses. In a first version, everything is added."""
+        """The changes to the version, and to the vocabularies that it uses. In a first version, all is added."""
         new = self.content.runnable
         if self.previous:
             return compare(self.previous.runnable, new)
@@ -51,14 +58,14 @@ class Review:
         return "\n".join(lines)
 
 
-def review(repository: Repository, address: Address, host: Host | None) -> Review:
-    with repository.ledger() as ledger:
-        stored = ledger.numbered(address)
+def review_draft(repository: VersionStore, address: Address, host: Host | None) -> Review:
+    with repository.transaction() as db:
+        stored = db.numbered(address)
         version = stored.version
         if version.is_frozen:
             raise FrozenError(f"{version} is already published.")
-        content = ledger.content(stored)
-        published = [each.version for each in ledger.versions(stored.entry) if each.version.is_frozen]
+        content = db.content(stored)
+        published = [each.version for each in db.versions(stored.entry) if each.version.is_frozen]
     used = repository.used_by(content)
     content = content.using(used)
     # A fix to an old line is compared with that line, and not with a later major version.
@@ -76,14 +83,15 @@ def review(repository: Repository, address: Address, host: Host | None) -> Revie
 
 
 def _draft_vocabularies(content: VersionContent, used: list[VersionContent]) -> list[Diagnostic]:
-    """A policy's links to vocabularies only word its rules, and do not hold it back."""
+    """An error for each vocabulary in use that is a draft. A policy's links only word its rules."""
     names = {each.name for each in content.uses}
     advice = "is a draft. Publish it first, or use a published version."
     drafts = (each.version for each in used if not each.version.is_frozen and each.version.name in names)
     return [Diagnostic("vocabulary", f"The vocabulary {each} {advice}", Place(content.label)) for each in drafts]
 
 
-def publish(repository: Repository, review: Review, why: str, despite: str) -> Version:
+def publish(repository: VersionStore, review: Review, why: str, despite: str) -> Version:
+    """Freezes the save that was reviewed, with the vocabularies that it uses."""
     content = review.content
     if review.errors:
         raise CheckError(review.errors)
@@ -94,10 +102,110 @@ def publish(repository: Repository, review: Review, why: str, despite: str) -> V
     vocabularies = (
         document_bytes(Document(vocabularies=content.vocabularies), RULESET.ending) if content.vocabularies else None
     )
-    with repository.ledger(writes=True) as ledger:
-        stored = ledger.numbered(content.version.address)
+    with repository.transaction(writes=True) as db:
+        stored = db.numbered(content.version.address)
         stored.refuse_if_frozen()
         if stored.version.revision != content.revision:
             raise RepositoryError(f"{stored.version.author} has saved {stored.version} meanwhile. Look at it again.")
-        frozen = ledger.add_blob(vocabularies) if vocabularies else None
-        return ledger.change(stored, "published", why, detail, state="published", vocabularies=frozen).version
+        frozen = db.add_blob(vocabularies) if vocabularies else None
+        return db.change(stored, "published", why, detail, state="published", vocabularies=frozen).version
+
+
+@dataclass(frozen=True, slots=True)
+class DeploymentReview:
+    """What deploying or undeploying `version` would do. Failures stop it, unless a reason is given."""
+
+    version: Version
+    is_wanted: bool  # to be deployed
+    served: Version | None  # what callers of its name would get
+    tested: tuple[Version, ...]  # those that run it, and itself if it runs others
+    untested: tuple[Version, ...]  # those of them that have no scenarios
+    failures: tuple[str, ...]
+    deployed: frozenset[Version]  # the rulesets that were deployed when this was found
+
+
+def review_deployment(
+    repository: VersionStore, address: Address, is_wanted: bool, host: Host | None
+) -> DeploymentReview:
+    with repository.transaction() as db:
+        stored = _changeable(db, address, is_wanted)
+        version, deployed = stored.version, _deployed(db)
+        own = [each.version for each in db.versions(stored.entry) if each.version.state == "deployed"]
+        others = [each for each in deployed if each.id != stored.id]
+        after = [*others, stored] if is_wanted and version.kind == "ruleset" else others
+        # Only inference mode has Run, and this spares parsing all other rulesets.
+        may_call = [each.version for each in after if "inference" in decode(db.content(each).packed.text, "").text]
+    serving = [*own, version] if is_wanted else [each for each in own if each != version]
+    served = max(serving, key=lambda each: each.number, default=None)
+    is_changed = version.kind == "ruleset" and served != next(iter(own), None)
+    candidates = [each for each in may_call if is_changed or each == version]
+    found = _tested(repository, version, served, candidates, host) if candidates else ((), (), ())
+    return DeploymentReview(version, is_wanted, served, *found, frozenset(each.version for each in deployed))
+
+
+def _tested(
+    repository: VersionStore, version: Version, served: Version | None, candidates: list[Version], host: Host | None
+) -> tuple[tuple[Version, ...], tuple[Version, ...], tuple[str, ...]]:
+    """Runs the scenarios of the candidates that reach the version through `Run`, as if `served` were deployed."""
+
+    @cache
+    def opened(name: str) -> tuple[VersionContent, Checked]:
+        content = repository.open(Address.of(name, "ruleset"))
+        assert isinstance(content.section, RuleSet)
+        return content, Release(content, repository).source(host=host).check(content.section)
+
+    def reached_from(start: str) -> set[str]:
+        found, waiting = set[str](), [start]
+        while waiting:
+            try:
+                names = {*opened(waiting.pop())[1].callees} - found
+            except NotFoundError:
+                continue
+            found |= names
+            waiting += names - {version.name}
+        return found
+
+    tested, failed = [], list[str]()
+    for caller in paced(candidates):
+        reached = reached_from(str(caller))
+        if reached if caller == version else version.name in reached and caller.name != version.name:
+            tested.append(caller)
+            content, checked = opened(str(caller))
+            release = Release(content, repository)
+            release.others[version.name] = repository.open(served.address) if served else None
+            if served is None:
+                failed.append(f'{caller} is deployed and runs "{version.name}", of which no version would be.')
+            else:
+                runner = ScenarioRunner(checked, release.source(host=host))
+                failed += (f"{caller}: {each}" for each in failure_messages(runner))
+    untested = tuple(each for each in tested if not opened(str(each))[1].ruleset.scenarios)
+    return tuple(tested), untested, tuple(failed)
+
+
+def set_deployed(repository: VersionStore, review: DeploymentReview, why: str, despite: str) -> Version:
+    done = "deployed" if review.is_wanted else "undeployed"
+    if review.failures and not despite.strip():
+        advice = f"{review.version} was not {done}. Mend the rules, or give a reason to go ahead."
+        raise RepositoryError("\n".join((*review.failures, advice)))
+    detail = f"although {counted(len(review.failures), 'test')} failed: {despite.strip()}" if review.failures else ""
+    with repository.transaction(writes=True) as db:
+        stored = _changeable(db, review.version.address, review.is_wanted)
+        if review.tested and {each.version for each in _deployed(db)} != review.deployed:
+            raise RepositoryError("Someone has changed what is deployed meanwhile. Try again.")
+        if review.is_wanted:
+            return db.change(stored, "deployed", why, detail, state="deployed").version
+        return db.change(stored, "undeployed", why, detail, state="published").version
+
+
+def _changeable(db: Transaction, address: Address, is_wanted: bool) -> VersionRow:
+    stored = db.numbered(address)
+    version = stored.version
+    if is_wanted and version.state == "draft":
+        raise RepositoryError(f"{version} is a draft. Publish it first.")
+    if is_wanted == (version.state == "deployed"):
+        raise RepositoryError(f"{version} is {'already' if is_wanted else 'not'} deployed.")
+    return stored
+
+
+def _deployed(db: Transaction) -> list[VersionRow]:
+    return db.where(versions.c.state == "deployed", entries.c.kind == "ruleset")

@@ -31,6 +31,8 @@ PREFIX = "repo:"
 
 
 class VersionNumber(NamedTuple):
+    """A version's `MAJOR.MINOR`."""
+
     major: int = 1
     minor: int = 0
 
@@ -80,7 +82,10 @@ class RepositoryEntry:
 
 @dataclass(frozen=True, slots=True)
 class Version:
-    """`revision` numbers the save that it holds now. `author` and `time` are those of its last change of any kind."""
+    """One version of a name, and its state.
+
+    `revision` numbers the save that it holds now. `author` and `time` are those of its last change of any kind.
+    """
 
     name: str
     kind: Kind
@@ -126,7 +131,7 @@ class SearchMatch:
 
 
 def alphabetically(named: RepositoryEntry | Version) -> tuple[str, ...]:
-    """Databases differ in how they sort."""
+    """A key that sorts by name, since databases differ in how they sort."""
     return named.name.casefold(), named.name, named.kind
 
 

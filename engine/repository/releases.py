@@ -1,44 +1,61 @@
-"""One version together with the deployed rulesets that it runs, so that no run sees two versions of anything."""
+"""Runs versions from a repository: one fixed release, or whichever is deployed."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import logging
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from dataclasses import dataclass, field
+from threading import Event, Lock, Thread
+from time import monotonic
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from engine.execution.loading import Resolver, RuleSource, SchemaSource
-from engine.execution.rules import Rules
+from engine.execution.rules import Result, Rules
 from engine.language.checking.rulesets import Checked
 from engine.model.documents import Document
+from engine.model.errors import RuleError
 from engine.repository.contents import VersionContent
-from engine.repository.errors import NotFoundError
+from engine.repository.errors import NotFoundError, RepositoryError
 from engine.repository.records import Address, VersionNumber
+from engine.runtime.budget import Cancel
 
 if TYPE_CHECKING:
+    from engine.execution.sessions import Session
     from engine.facts.hosts import Host
-    from engine.repository.repository import Repository
+    from engine.repository.store import VersionStore
 
 # By name, or by name and version: the version that this stands for, and its revision.
 Revisions: TypeAlias = dict[str, tuple[VersionNumber, int] | None]
 
+INTERVAL = 1.0  # seconds for which an answer from the database is trusted
+_WAIT = 0.5  # how long runs wait for the next answer before they carry on
+_IDLE = 5.0  # after so long without a run, the first waits for a new version to be compiled
 
-def revisions_now(repository: Repository, names: Iterable[str]) -> Revisions:
+logger = logging.getLogger("engine.repository")
+
+
+def revisions_now(repository: VersionStore, names: Iterable[str]) -> Revisions:
+    """The version and revision that each name stands for now, or None if there is none."""
     found: Revisions = dict.fromkeys(names)
-    with repository.ledger(may_create=False) as ledger:
+    with repository.transaction(may_create=False) as db:
         for name in found:
             with suppress(NotFoundError):
-                version = ledger.find(Address.of(name, "ruleset")).version
+                version = db.find(Address.of(name, "ruleset")).version
                 found[name] = version.number, version.revision
     return found
 
 
 class Release:
-    """Each name is looked up once. A copy in another process has the same versions, and needs no database."""
+    """One version with the deployed rulesets that it runs, so that no run sees two versions of anything.
 
-    def __init__(self, content: VersionContent, repository: Repository) -> None:
+    Each name is looked up once. A copy in another process has the same versions, and needs no database.
+    """
+
+    def __init__(self, content: VersionContent, repository: VersionStore) -> None:
         self.content = content
         self.others: dict[str, VersionContent | None] = {}
-        self._repository: Repository | None = repository
+        self._repository: VersionStore | None = repository
 
     def __str__(self) -> str:
         others = ", ".join(str(each.version) for each in self.others.values() if each)
@@ -55,7 +72,7 @@ class Release:
         return _PreloadingSource(document or self.content.runnable, schema, host, self.resolver(host))
 
     def revisions(self, name: str) -> Revisions:
-        """`name` is what it was asked for by. Once `revisions_now` differs, that name means other rules."""
+        """The revisions in this release. `name` is what it was asked for by. Compare them with `revisions_now`."""
         contents = {**self.others, name: self.content}
         return {key: (each.version.number, each.revision) if each else None for key, each in contents.items()}
 
@@ -98,3 +115,130 @@ def _prepare_callees(checked: Checked, resolve: Resolver) -> None:
     for name in checked.callees:
         with suppress(NotFoundError):  # that stops only a run that comes to it
             resolve(name)
+
+
+@dataclass(slots=True)
+class _Poll:
+    """One query of the database, on a thread that lasts no longer, so that an idle host costs nothing and may fork."""
+
+    thread: Thread
+    deadline: float
+    follows_idleness: bool
+    is_compiling: bool = False
+    done: Event = field(default_factory=Event)
+
+
+class Deployed:
+    """Rules that follow a repository's deployments. They are used like loaded rules, and as safe to share."""
+
+    def __init__(
+        self, repository: VersionStore, name: str, schema: SchemaSource | None, host: Host | None, retriever: Any
+    ) -> None:
+        if Address.of(name).number:
+            raise RepositoryError(f'Give the name alone to follow its deployments, or use load("{name}").')
+        self.name = name
+        self._repository = repository
+        self._schema, self._host, self._retriever = schema, host, retriever
+        self._seen: Revisions = {}
+        self._held: tuple[Rules, str] | str  # the rules and their version, or why there are none
+        self._is_lost = False
+        self._poll: _Poll | None = None
+        self._starting = Lock()
+        self._counted = repository.deployments
+        self._switch()
+        self._due = monotonic() + INTERVAL
+
+    def __repr__(self) -> str:
+        return f"{self._repository!r}.deployed({self.name!r})"
+
+    @property
+    def current(self) -> Rules:
+        """The rules that a run would use now. They stay that version, so several calls on them agree."""
+        return self._now()[0]
+
+    @property
+    def version(self) -> str:
+        return self._now()[1]
+
+    def run(
+        self,
+        facts: Any,
+        *,
+        trace: bool = False,
+        tracking: Callable[..., object] | None = None,
+        cancel: Cancel | None = None,
+    ) -> Result:
+        rules, version = self._now()
+        result = rules.run(facts, trace=trace, tracking=tracking, cancel=cancel)
+        result.version = version
+        return result
+
+    def condition(self, name: str, facts: Any) -> bool:
+        return self.current.condition(name, facts)
+
+    def session(self, *, tracking: Callable[..., object] | None = None) -> Session:
+        """Starts a session, which keeps the version that it started with."""
+        return self.current.session(tracking=tracking)
+
+    def _now(self) -> tuple[Rules, str]:
+        if monotonic() >= self._due or self._counted != self._repository.deployments:
+            self._catch_up()
+        held = self._held
+        if isinstance(held, str):
+            raise NotFoundError(held)
+        return held
+
+    def _catch_up(self) -> None:
+        with self._starting:
+            poll, now = self._poll, monotonic()
+            if poll is None or poll.done.is_set() or not poll.thread.is_alive():
+                thread = Thread(target=self._run_poll, name=f"Follows {self.name}", daemon=True)
+                is_urgent = now - self._due > _IDLE or self._counted != self._repository.deployments
+                poll = self._poll = _Poll(thread, now + (0 if self._is_lost and not is_urgent else _WAIT), is_urgent)
+                thread.start()
+        if now < poll.deadline:
+            poll.done.wait(poll.deadline - now)
+        if poll.is_compiling and poll.follows_idleness:
+            poll.done.wait()
+
+    def _run_poll(self) -> None:
+        poll, counted = self._poll, self._repository.deployments
+        assert poll is not None
+        try:
+            self._refresh(poll)
+        finally:
+            self._due, self._counted = monotonic() + INTERVAL, counted
+            poll.done.set()
+
+    def _refresh(self, poll: _Poll) -> None:
+        now = self._seen
+        try:
+            now = revisions_now(self._repository, self._seen)
+            if now != self._seen:
+                poll.is_compiling = True
+                self._switch()
+        except NotFoundError as error:
+            self._held, self._seen = error.message, now
+            logger.error("%s", error)
+        except RepositoryError as error:
+            if not self._is_lost:
+                logger.warning('"%s" carries on %s. %s', self.name, self._holding(), error)
+            self._is_lost = True
+            return
+        except Exception as error:
+            self._seen = now  # it would fail again, so it is not tried before the next deployment
+            cause = error if isinstance(error, RuleError) else repr(error)
+            logger.error('"%s" carries on %s, as what is deployed fails to load. %s', self.name, self._holding(), cause)
+        if self._is_lost:
+            logger.warning('"%s" has its repository back.', self.name)
+        self._is_lost = False
+
+    def _holding(self) -> str:
+        return "without a version" if isinstance(self._held, str) else f"with version {self._held[1]}"
+
+    def _switch(self) -> None:
+        release = Release(self._repository.open(Address(self.name, None, "ruleset")), self._repository)
+        rules = release.source(schema=self._schema, host=self._host).load(retriever=self._retriever)
+        self._seen = release.revisions(self.name)
+        self._held = rules, str(release.content.version.number)
+        logger.info("Now running %s.", release)

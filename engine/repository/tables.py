@@ -16,7 +16,7 @@ blobs = Table(
     Column("data", LargeBinary, nullable=False),
 )
 
-# One for each save, and never changed. `packing.Packed` explains the columns.
+# One for each save, and never changed. `contents.PackedVersion` explains the columns.
 revisions = Table(
     "rule_revisions",
     metadata,

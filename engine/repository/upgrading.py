@@ -45,7 +45,7 @@ def _may_differ(ruleset: RuleSet, schema: Schema | None) -> bool:
 
 
 def _depends_on_arithmetic(node: Typed, is_open: bool, wraps: bool) -> bool:
-    """A member of an open type may turn out to be a whole number, when the host gives its class."""
+    """Whether the setting bears on a node. An open type's member may be whole once a host gives its class."""
     if not isinstance(node, Operation | Aggregate) or node.operator is None:
         return False
     symbol = node.symbol if isinstance(node, Operation) else "+" if node.function == "sum" else ""

@@ -27,12 +27,11 @@ from engine.model.errors import FileError, Place, RuleError
 from engine.model.types import Schema
 from engine.model.words import listing
 from engine.overwriting.guards import write_export
-from engine.repository.contents import VersionContent
+from engine.repository.contents import VersionContent, holding, sections_of
 from engine.repository.errors import RemovalError, RepositoryError, StaleError, TakenError
-from engine.repository.givens import unknown_facts
-from engine.repository.packing import holding, sections_of
 from engine.repository.records import Address
 from engine.repository.repository import Repository
+from engine.repository.scenario_facts import unknown_facts
 from engine.scenarios.given import reading_givens
 
 _LISTED = 20

@@ -21,7 +21,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 
 from engine.background import give_way, in_thread
 from engine.batch.child_process import ChildProcess, parent_connection, send
-from engine.batch.recipes import bare
+from engine.batch.recipes import without_origin
 from engine.language.checking.rulesets import Checked, check
 from engine.library.zones import in_zone
 from engine.model.errors import RuleError
@@ -95,7 +95,7 @@ class _RequestPickler(pickle.Pickler):
             if value.__module__.partition(".")[0] not in ("engine", *sys.stdlib_module_names):
                 raise pickle.PicklingError  # a host's module is not imported a second time
         elif isinstance(value, Checked):
-            return check, (bare(value.ruleset), value.scope.given_schema)
+            return check, (without_origin(value.ruleset), value.scope.given_schema)
         return NotImplemented
 
 

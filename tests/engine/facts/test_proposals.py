@@ -19,7 +19,7 @@ from engine.formats.saving import ruleset_text
 from engine.language.checking.rulesets import check
 from engine.model.documents import Document
 from engine.model.syntax import TypeName
-from engine.repository.declared_types import with_declared_types
+from engine.repository.schemas import with_declared_types
 
 CSV = "Zip,Unit price,Due,Paid,Note,Rate (%),Buyer.Name\n"
 CSV += "01234,1234.5,2024-01-31,yes,,5,Ann\n99999,2,2024-02-01,no,a,7,Bo\n"

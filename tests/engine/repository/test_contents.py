@@ -16,7 +16,7 @@ from engine.formats.saving import document_bytes
 from engine.repository.errors import RepositoryError
 from engine.repository.records import Address
 from engine.repository.repository import Repository
-from engine.repository.stored_types import read_stored_schema, schema_bytes
+from engine.repository.schemas import read_stored_schema, schema_bytes
 from tests.engine.formats.brl.samples import POLICY
 from tests.engine.repository.stock import FOUR_RULES, edit, parsed, release, start, text_of
 from tests.support import CORPUS, DATA, conformance_cases, conformance_schema, json_lines

@@ -11,7 +11,7 @@ from sqlalchemy import make_url
 import engine
 from engine.formats.files import read_bytes
 from engine.formats.saving import document_bytes
-from engine.repository import deployed, releases
+from engine.repository import releases
 from engine.repository.errors import DatabaseError, NotFoundError
 from tests.engine.repository.stock import FOUR_RULES, edit, parsed, release, start
 
@@ -55,8 +55,8 @@ def example(repository):
 @pytest.fixture
 def eager(monkeypatch):
     """Every run asks the database, and waits for its answer."""
-    monkeypatch.setattr(deployed, "INTERVAL", 0)
-    monkeypatch.setattr(deployed, "_WAIT", 30)
+    monkeypatch.setattr(releases, "INTERVAL", 0)
+    monkeypatch.setattr(releases, "_WAIT", 30)
 
 
 def outcome(rules):
@@ -80,7 +80,7 @@ def test_the_toolkits_story_with_a_host_that_never_restarts(repository, location
 
 
 def test_a_deployment_through_the_same_object_counts_at_once(repository, monkeypatch):
-    monkeypatch.setattr(deployed, "INTERVAL", 3600)
+    monkeypatch.setattr(releases, "INTERVAL", 3600)
     rules = repository.deployed("Example")
     repository.deploy("Example@2.0")
     assert outcome(rules) == ("2.0", 7000)
@@ -95,10 +95,10 @@ def test_rules_are_compiled_once_and_drafts_never_reach_a_host(repository, colle
 
 
 def test_runs_between_looks_do_not_touch_the_database(repository, monkeypatch):
-    monkeypatch.setattr(deployed, "INTERVAL", 3600)
+    monkeypatch.setattr(releases, "INTERVAL", 3600)
     rules = repository.deployed("Example")
     visits = []
-    monkeypatch.setattr(repository, "ledger", lambda **options: visits.append(options))
+    monkeypatch.setattr(repository, "transaction", lambda **options: visits.append(options))
     assert ({outcome(rules) for _ in range(100)}, visits) == ({("1.0", 7)}, [])
 
 
@@ -149,7 +149,7 @@ def test_a_host_carries_on_without_its_database_and_says_so_once(repository, col
     rules = repository.deployed("Example")
     set_reachable(False)
     assert {outcome(rules) for _ in range(3)} == {("1.0", 7)}
-    rules._look.done.wait()
+    rules._poll.done.wait()
     (record,) = caplog.records
     assert (record.name, record.levelno) == ("engine.repository", logging.WARNING)
     assert '"Example" carries on with version 1.0' in record.message
@@ -158,23 +158,23 @@ def test_a_host_carries_on_without_its_database_and_says_so_once(repository, col
     set_reachable(True)
     colleague.deploy("Example@2.0")
     rules.run(start())
-    rules._look.done.wait()
+    rules._poll.done.wait()
     assert outcome(rules) == ("2.0", 7000)
     assert "has its repository back" in caplog.records[1].message
 
 
 def test_a_database_that_hangs_holds_no_run_up(repository, monkeypatch):
-    monkeypatch.setattr(deployed, "INTERVAL", 0)
-    monkeypatch.setattr(deployed, "_WAIT", 0.01)
+    monkeypatch.setattr(releases, "INTERVAL", 0)
+    monkeypatch.setattr(releases, "_WAIT", 0.01)
     rules, answer = repository.deployed("Example"), threading.Event()
-    monkeypatch.setattr("engine.repository.deployed.revisions_now", lambda _, seen: answer.wait() and seen)
+    monkeypatch.setattr("engine.repository.releases.revisions_now", lambda _, seen: answer.wait() and seen)
     assert {outcome(rules) for _ in range(100)} == {("1.0", 7)}
     answer.set()
 
 
 def test_a_version_that_fails_to_load_leaves_the_last_one_running(repository, colleague, eager, monkeypatch, caplog):
     rules = repository.deployed("Example")
-    monkeypatch.setattr(releases, "load", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr(releases.RuleSource, "load", lambda *_, **__: 1 / 0)
     colleague.deploy("Example@2.0")
     assert {outcome(rules) for _ in range(3)} == {("1.0", 7)}
     assert ["fails to load" in each.message for each in caplog.records] == [True]

@@ -12,7 +12,7 @@ from engine.facts.xml.schemas import read_xml_schema
 from engine.formats.files import read_bytes
 from engine.formats.saving import document_bytes
 from engine.model.errors import FileError, RunError
-from engine.repository.stored_types import read_stored_schema, schema_bytes
+from engine.repository.schemas import read_stored_schema, schema_bytes
 from tests.support import document, infer, load, rule
 
 DATED = 'fact F\n    document "F"\n    selector "/F"\n    At: datetime\n    Seen: string\n'

@@ -47,7 +47,10 @@ def _unknown(value: Any, type_: Type) -> Iterator[str]:
 
 
 def read_givens(ruleset: RuleSet, schema: Schema | None, file: str, earlier: bytes | None) -> bytes | None:
-    """A file that is not beside the rules keeps the facts that it had, as an export does not write it."""
+    """The facts of each named file, as JSON to store.
+
+    A file that is not beside the rules keeps its `earlier` facts, as an export does not write it.
+    """
     naming = {name: each for each in ruleset.scenarios if (name := named_file(each))}
     found = {name: facts for name, facts in json.loads(earlier or "{}").items() if name in naming}
     if naming and Path(file).is_file():
@@ -65,14 +68,14 @@ def read_givens(ruleset: RuleSet, schema: Schema | None, file: str, earlier: byt
 
 
 def _refuse_unrelated(facts: dict[str, Any], checked: Checked, name: str) -> None:
-    """Someone else's rules could name any file beside them, and so have it copied to where others read it."""
+    """Refuses a file of other facts: someone else's rules could name any, and so have it copied for others."""
     if facts and facts.keys().isdisjoint(row_type(checked).members):
         cause = "A scenario names this file, but it holds none of the facts that the rules know, so it is not stored."
         raise FileError(f"{cause} Correct the scenario, or remove it.", Place(name))
 
 
 def merged_givens(base: bytes | None, mine: bytes | None, theirs: bytes | None) -> tuple[bytes | None, list[str]]:
-    """With the names of the files that both changed."""
+    """Merges two edits of the stored facts, and names the files that both changed."""
     old, own, other = (json.loads(each or "{}") for each in (base, mine, theirs))
     changed = {name: facts for name, facts in own.items() if facts != old.get(name)}
     disputed = [name for name, facts in changed.items() if other.get(name) not in (None, facts, old.get(name))]
@@ -81,6 +84,7 @@ def merged_givens(base: bytes | None, mine: bytes | None, theirs: bytes | None) 
 
 
 def with_givens(ruleset: RuleSet, givens: bytes) -> RuleSet:
+    """The ruleset with the stored facts in place of the names of files."""
     found = json.loads(givens)
     scenarios = (replace(each, given=found.get(named_file(each), each.given)) for each in ruleset.scenarios)
     return replace(ruleset, scenarios=tuple(scenarios))

@@ -1,0 +1,375 @@
+"""Reads and writes the repository's tables: `VersionStore` for callers, and `Transaction` for the queries."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+import unicodedata
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from typing import Any, Self, TypeAlias, TypeVar
+
+from sqlalchemy import ColumnElement, Connection, Row, delete, exists, insert, select, true, update
+
+from engine.formats.files import read_bytes
+from engine.formats.vocabularies import is_meant
+from engine.language.suggestions import suggestion
+from engine.model.documents import Vocabulary, VocabularyUse
+from engine.model.source import decode
+from engine.repository.contents import PackedVersion, VersionContent
+from engine.repository.database import DamagedError, Database, stated_format
+from engine.repository.errors import FrozenError, NotFoundError
+from engine.repository.locations import default_author, location_of
+from engine.repository.records import (
+    Action,
+    Address,
+    HistoryEvent,
+    Kind,
+    RepositoryEntry,
+    SearchMatch,
+    State,
+    Version,
+    VersionNumber,
+    alphabetically,
+    lineage,
+)
+from engine.repository.tables import FIRST_FORMAT, blobs, entries, events, revisions, search_texts, versions
+
+T = TypeVar("T")
+Target: TypeAlias = Address | str
+
+_VERSIONS = (
+    select(versions, entries.c.name, entries.c.kind)
+    .join(entries)
+    .order_by(entries.c.name, entries.c.kind, versions.c.major.desc(), versions.c.minor.desc())
+)
+
+
+class VersionStore:
+    """A repository's database, and all that can be read from it. `Repository` adds the changes."""
+
+    def __init__(self, location: str | os.PathLike[str] | None = None, *, author: str | None = None) -> None:
+        self._database = Database(location_of(location))
+        self.author = author or default_author()
+        self.deployments = 0  # counts those made through this object, which its own hosts need not wait to notice
+
+    @property
+    def label(self) -> str:
+        """The location, without any password."""
+        return self._database.location.label
+
+    def __repr__(self) -> str:
+        return f"Repository({self.label!r})"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._database.close()
+
+    @contextmanager
+    def transaction(self, *, writes: bool = False, may_create: bool = True) -> Iterator[Transaction]:
+        """Begins a transaction, for the modules of this package."""
+        with self._database.transaction(writes=writes, may_create=may_create) as connection:
+            yield Transaction(connection, self.author)
+
+    def entries(self) -> list[RepositoryEntry]:
+        """Every name, in order. No version is read."""
+        with self.transaction() as db:
+            return db.entries()
+
+    def versions(self, target: Target | None = None, *, with_deleted: bool = False) -> list[Version]:
+        """The versions of one name, or of all, highest first."""
+        with self.transaction() as db:
+            found = db.versions(db.entry(Address.of(target)).id) if target else db.where()
+        listed = (each.version for each in found if with_deleted or each.version.state != "deleted")
+        return sorted(listed, key=alphabetically)
+
+    def version(self, target: Target) -> Version:
+        with self.transaction() as db:
+            return db.numbered(Address.of(target)).version
+
+    def history(self, target: Target) -> list[HistoryEvent]:
+        """What was done to a name, or to one version, latest first."""
+        address = Address.of(target)
+        with self.transaction() as db:
+            version = db.find(address, even_deleted=True).id if address.number else None
+            return db.history(db.entry(address).id, version)
+
+    def search(self, text: str, limit: int = 500) -> list[SearchMatch]:
+        """Finds text in every version, whatever its letter case."""
+        with self.transaction() as db:
+            return db.search(text, limit)
+
+    def open(self, target: Target, revision: int | None = None) -> VersionContent:
+        """A version, or an earlier save of it. A name alone means the highest deployed version."""
+        with self.transaction(may_create=False) as db:
+            stored = db.find(Address.of(target), even_deleted=revision is not None)
+            content = db.content(stored, revision)
+            if stored.version.is_frozen and content.revision == stored.version.revision:
+                return replace(content, vocabularies=db.frozen_vocabularies(stored))
+        return content.using(self.used_by(content))
+
+    def used_by(self, content: VersionContent) -> list[VersionContent]:
+        """The vocabularies that a save uses, as they are now. One that is missing is left for the checker."""
+        if not (uses := content.uses):
+            return []
+        with self.transaction() as db:
+            return list({each.version: each for each in map(db.vocabulary, uses) if each}.values())
+
+    def vocabulary(self, name: str, version: str = "") -> Vocabulary | None:
+        """Finds a vocabulary by name or BRL id. Without a version it gives the highest, which may be a draft."""
+        with self.transaction() as db:
+            content = db.vocabulary(VocabularyUse(name, version))
+        return content.runnable.vocabularies[0] if content else None
+
+
+@dataclass(frozen=True, slots=True)
+class VersionRow:
+    """A version, and the keys of its rows."""
+
+    version: Version
+    id: int
+    entry: int
+    vocabularies: str | None
+
+    @classmethod
+    def of(cls, row: Row[Any]) -> VersionRow:
+        time = _read(datetime.fromisoformat, row.time)
+        version = Version(
+            row.name, row.kind, VersionNumber(row.major, row.minor), row.state, row.revision, row.author, time
+        )
+        return cls(version, row.id, row.entry, row.vocabularies)
+
+    def refuse_if_frozen(self) -> None:
+        if self.version.is_frozen:
+            raise FrozenError(f"{self.version} is published, so it never changes. Copy it to a new version.")
+
+
+def _read(reader: Callable[[Any], T], value: object) -> T:
+    try:
+        return reader(value)
+    except (zlib.error, ValueError, TypeError):
+        raise DamagedError from None
+
+
+def _storable(text: str) -> str:
+    """Makes text fit to store. PostgreSQL's holds no NUL, and neither database takes half a surrogate pair."""
+    return text.replace("\0", "\ufffd").encode(errors="backslashreplace").decode()
+
+
+class Transaction:
+    """The queries and changes of one transaction. Each change is signed with its author and time."""
+
+    def __init__(self, connection: Connection, author: str) -> None:
+        self._connection, self._execute = connection, connection.execute
+        self._signature = {"author": _storable(author), "time": datetime.now(UTC).isoformat(timespec="seconds")}
+
+    def entries(self) -> list[RepositoryEntry]:
+        rows = self._execute(select(entries).where(entries.c.latest.is_not(None)))
+        found = (
+            RepositoryEntry(
+                r.name, r.kind, VersionNumber.of(r.latest) or VersionNumber(), VersionNumber.of(r.deployed or "")
+            )
+            for r in rows
+        )
+        return sorted(found, key=alphabetically)
+
+    def entry_row(self, address: Address) -> Row[Any] | None:
+        name = _storable(address.name)
+        spellings = name, unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name)  # é is typed both ways
+        rows = self._execute(select(entries).where(entries.c.name.in_(spellings)).order_by(entries.c.kind))
+        fitting = [row for row in rows if address.kind in (None, row.kind)]
+        return min(fitting, key=lambda row: row.latest is None, default=None)
+
+    def entry(self, address: Address) -> Row[Any]:
+        if row := self.entry_row(address):
+            return row
+        name, _, number = address.name.rpartition("@")
+        if name and (meant := self.entry_row(Address(name, None, address.kind))):
+            raise NotFoundError(f'"{number}" is not a version number. Instead, {self._choices(meant)}')
+        hint = suggestion(address.name, (each.name for each in self.entries() if address.kind in (None, each.kind)))
+        raise NotFoundError(f'The repository has no {address.kind or "ruleset"} named "{address.name}".{hint}')
+
+    def where(self, *conditions: ColumnElement[bool]) -> list[VersionRow]:
+        """The versions that meet the conditions, highest first."""
+        return list(map(VersionRow.of, self._execute(_VERSIONS.where(*conditions))))
+
+    def versions(self, entry: int) -> list[VersionRow]:
+        return self.where(versions.c.entry == entry)
+
+    def find(self, address: Address, *, even_deleted: bool = False) -> VersionRow:
+        """The version at an address. One without a number means the highest deployed version."""
+        entry = self.entry(address)
+        number = address.number or VersionNumber.of(entry.deployed or "")
+        if number is None:
+            raise NotFoundError(f'No version of "{entry.name}" is deployed. Deploy one, or {self._choices(entry)}')
+        found = self.where(versions.c.entry == entry.id, versions.c.major == number[0], versions.c.minor == number[1])
+        if not found:
+            raise NotFoundError(f'"{entry.name}" has no version {number}. Instead, {self._choices(entry)}')
+        if found[0].version.state == "deleted" and not even_deleted:
+            raise NotFoundError(f"{found[0].version} was deleted. Restore it first.")
+        return found[0]
+
+    def numbered(self, address: Address, *, even_deleted: bool = False) -> VersionRow:
+        """As `find`, but the address must have a number."""
+        if address.number is None:
+            raise NotFoundError(f'Which version of "{address.name}"? Please {self._choices(self.entry(address))}')
+        return self.find(address, even_deleted=even_deleted)
+
+    def _choices(self, entry: Row[Any]) -> str:
+        live = [str(each.version) for each in self.versions(entry.id) if each.version.state != "deleted"]
+        return f"name one of {', '.join(live[:5])}{', …' if live[5:] else '.'}" if live else "restore a deleted one."
+
+    def history(self, entry: int, version: int | None = None) -> list[HistoryEvent]:
+        query = select(events, versions.c.major, versions.c.minor).outerjoin(
+            versions, events.c.version == versions.c.id
+        )
+        query = query.where(events.c.entry == entry, *([events.c.version == version] if version else []))
+        return [
+            HistoryEvent(
+                row.action,
+                row.version and VersionNumber(row.major, row.minor),
+                row.author,
+                _read(datetime.fromisoformat, row.time),
+                row.why,
+                row.detail,
+                row.revision,
+            )
+            for row in self._execute(query.order_by(events.c.id.desc()))
+        ]
+
+    def content(self, stored: VersionRow, revision: int | None = None) -> VersionContent:
+        """A version's latest save or an earlier one, without the vocabularies that it uses."""
+        if revision is None:
+            revision = stored.version.revision
+        elif revision not in self._saves(stored):
+            raise NotFoundError(f"{stored.version} has no save {revision}. Its history lists those that it has.")
+        return VersionContent(stored.version, revision, self.packed(revision))
+
+    def _saves(self, stored: VersionRow) -> set[int | None]:
+        history, number = self.history(stored.entry), stored.version.number
+        own = (each for each in history if each.number == number)
+        return {each.revision for each in (*own, *lineage(history, number))}
+
+    def packed(self, revision: int) -> PackedVersion:
+        is_old = true() if stated_format(self._connection) == FIRST_FORMAT else revisions.c.is_format_1
+        columns = [each for each in revisions.c if each is not revisions.c.is_format_1]
+        row = self._execute(select(*columns, is_old.label("is_format_1")).where(revisions.c.id == revision)).one()
+        types, givens, original = (self.blob(each) if each else None for each in (row.types, row.givens, row.original))
+        return PackedVersion(self.blob(row.text), types, givens, original, row.position, row.is_text, row.is_format_1)
+
+    def vocabulary(self, use: VocabularyUse) -> VersionContent | None:
+        """The vocabulary that a `uses` means, by default its highest version. A policy's link gives an id."""
+        has_id = search_texts.c.folded.contains(_storable(f'id "{use.name}"'), autoescape=True)
+        is_live = (entries.c.kind == "vocabulary", versions.c.state != "deleted")
+        found = self.where(*is_live, entries.c.name == _storable(use.name))
+        found = found or self.where(*is_live, exists().where(search_texts.c.version == versions.c.id, has_id))
+        fitting = (each for each in found if not use.version or each.version.number == VersionNumber.of(use.version))
+        return next(
+            (
+                each
+                for each in map(self.content, fitting)
+                if is_meant(VocabularyUse(use.name), each.runnable.vocabularies[0])
+            ),
+            None,
+        )
+
+    def search(self, wanted: str, limit: int) -> list[SearchMatch]:
+        folded = _storable(wanted.strip().casefold())
+        if not folded:
+            return []
+        names = {each.name for each in self.entries() if folded in each.name.casefold()}
+        holds_text = search_texts.c.folded.contains(folded, autoescape=True)
+        query = _VERSIONS.join(search_texts).where(versions.c.state != "deleted")
+        query = query.where(holds_text | _VERSIONS.selected_columns.name.in_(names)).limit(limit)
+        found: list[SearchMatch] = []
+        for stored in map(VersionRow.of, self._execute(query).all()):
+            version = stored.version
+            text = decode(self.packed(version.revision).text, "").text
+            found += (each for each in _numbered_lines(version, text) if folded in each.text.casefold())
+            if len(found) >= limit:
+                break
+        return found[:limit]
+
+    def frozen_vocabularies(self, stored: VersionRow) -> tuple[Vocabulary, ...]:
+        return read_bytes(self.blob(stored.vocabularies), "").vocabularies if stored.vocabularies else ()
+
+    def blob(self, digest: str) -> bytes:
+        return _read(zlib.decompress, self._execute(select(blobs.c.data).where(blobs.c.digest == digest)).scalar_one())
+
+    def add_blob(self, data: bytes) -> str:
+        digest = hashlib.sha256(data).hexdigest()
+        if not self._execute(select(blobs.c.digest).where(blobs.c.digest == digest)).first():
+            self._execute(insert(blobs).values(digest=digest, data=zlib.compress(data)))
+        return digest
+
+    def add_revision(self, packed: PackedVersion) -> int:
+        row = {
+            name: self.add_blob(each) if isinstance(each, bytes) else each for name, each in packed._asdict().items()
+        }
+        return self._inserted(revisions, **row)
+
+    def add_draft(self, name: str, kind: Kind, number: VersionNumber, revision: int) -> VersionRow:
+        """Adds a draft's rows. A deleted draft gives up its number, and its saves stay in the new one's history."""
+        row = self.entry_row(Address(name, None, kind))
+        entry = row.id if row else self._inserted(entries, name=name, kind=kind)
+        key = {"entry": entry, "major": number.major, "minor": number.minor}
+        conditions = [versions.c[column] == value for column, value in key.items()]
+        if not self.where(*conditions):
+            self._inserted(versions, **key, state="draft", revision=revision, **self._signature)
+        return self.where(*conditions)[0]
+
+    def change(
+        self,
+        stored: VersionRow,
+        action: Action,
+        why: str,
+        detail: str = "",
+        *,
+        state: State = "draft",
+        revision: int | None = None,
+        **columns: str | None,
+    ) -> VersionRow:
+        """Changes a version. Every change comes through here, and so has its line of history."""
+        values = {"state": state, "revision": revision or stored.version.revision, **columns, **self._signature}
+        self._execute(update(versions).where(versions.c.id == stored.id).values(values))
+        self.record(stored.entry, action, why, detail, version=stored.id, revision=revision)
+        if revision:
+            folded = _storable(decode(self.packed(revision).text, "").text.casefold())
+            self._execute(delete(search_texts).where(search_texts.c.version == stored.id))
+            self._execute(insert(search_texts).values(version=stored.id, folded=folded))
+        every = self.versions(stored.entry)
+        live = [each.version for each in every if each.version.state != "deleted"]
+        latest = next((str(each.number) for each in live), None)
+        deployed = next((str(each.number) for each in live if each.state == "deployed"), None)
+        self._execute(update(entries).where(entries.c.id == stored.entry).values(latest=latest, deployed=deployed))
+        return next(each for each in every if each.id == stored.id)
+
+    def rename(self, entry: Row[Any], name: str, why: str) -> None:
+        self._execute(update(entries).where(entries.c.id == entry.id).values(name=name))
+        self.record(entry.id, "renamed", why, f'from "{entry.name}" to "{name}"')
+
+    def record(self, entry: int, action: Action, why: str, detail: str, **columns: int | None) -> None:
+        said = {"why": _storable(why.strip()), "detail": _storable(detail)}
+        self._inserted(events, entry=entry, action=action, **said, **columns, **self._signature)
+
+    def _inserted(self, table: Any, **values: Any) -> int:
+        return int(self._execute(insert(table).values(**values).returning(table.c.id)).scalar_one())
+
+
+def _numbered_lines(version: Version, text: str) -> Iterator[SearchMatch]:
+    item = ""
+    for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
+        if re.match(rf"{version.kind}\b", line):  # the text may still have an earlier name
+            line = f'{version.kind} "{version.name}"'
+        if line[:1].isalpha():
+            item = re.sub(r"^(\w+\s*(?:\"(?:[^\"\\]|\\.)*\"|\[.*?\]|\w+)?).*", r"\1", line)
+        yield SearchMatch(version, item, number, line.strip())
