@@ -87,9 +87,10 @@ def convert(given: str, target: Path, options: RulesOptions, force: bool, with_f
 
 def tell_tested_types(document: Document, target: Path, schema: Schema | None) -> None:
     if format_by_path(target) is WF:
+        from engine.formats.vocabularies import linked
         from engine.formats.wf.dotnet_classes import types_sentence
 
-        if sentence := types_sentence(document, schema):
+        if sentence := types_sentence(linked(document).rulesets, schema):
             print(sentence)
 
 

@@ -58,7 +58,7 @@ def read_rules(
             beside = ScenarioFile.beside(path, document)
             document = beside.joined(document)
             notices += beside.notices
-            if fault := beside.fault:
+            if fault := beside.first_error:
                 raise fault
         except FileError as error:
             if is_strict:

@@ -220,7 +220,7 @@ class FileCommands:
     def _tell_of_test_facts(self, file: StoredFile) -> None:
         if notices := [*filter(None, [file.notice]), *(file.scenarios.notices if file.scenarios else ())]:
             self._workspace.announced.emit(" ".join(notices))
-        if file.scenarios and (fault := file.scenarios.fault):
+        if file.scenarios and (fault := file.scenarios.first_error):
             headline = f"Not all the test facts of {file.path.name} could be read. Their file is left as it is."
             prompts.tell(self._window, headline, str(fault))
 

@@ -51,11 +51,11 @@ def asking_about_classes(workspace: Workspace, window: QWidget, write: Callable[
 
 
 def tested_types_text(workspace: Workspace, window: QWidget, known: Checked | None) -> str:
+    from engine.formats.vocabularies import linked
     from engine.formats.wf.dotnet_classes import types_sentence
 
-    document = workspace.document
-    work = partial(types_sentence, document.standalone_content, document.types.schema, known)
-    return wait_for(window, "Listing the types", work)
+    content, schema = workspace.document.standalone_content, workspace.document.types.schema
+    return wait_for(window, "Listing the types", lambda: types_sentence(linked(content).rulesets, schema, known))
 
 
 def _ask(workspace: Workspace, window: QWidget) -> bool:

@@ -37,7 +37,7 @@ def export_warnings(checked: Checked, target: str, *, has_schema: bool) -> list[
     if not format_.holds_tables and has_terms_or_tables(ruleset):
         refusals: Iterable[Diagnostic] = _refusals_written_out(checked, format_.target, has_schema, keys)
     else:
-        refusals = format_.target.faults(checked, has_schema)
+        refusals = format_.target.errors(checked, has_schema)
     faults = (replace(each, item=each.item or keys.get(each.place.rule)) for each in refusals)
     return [
         replace(
@@ -64,7 +64,7 @@ def _refusals_written_out(
     sources = {each.name: key for key, written in expansion.written.items() for each in written}
     faulty, said = {each.item for each in expansion.faults}, set()
     plain = check(without_wording(expansion.ruleset), checked.scope.given_schema) if sources else checked
-    for fault in target.faults(plain, has_schema):
+    for fault in target.errors(plain, has_schema):
         key = sources.get(fault.place.rule or "")
         if key is None:
             yield replace(fault, item=keys.get(fault.place.rule))

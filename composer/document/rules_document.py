@@ -14,7 +14,7 @@ from PySide6.QtCore import QObject
 from composer.document.open_document import MergeBase, MergeStep, OpenDocument, TypeSource, UndoStep
 from composer.document.selection import Selection, first_selection, nearest_selection
 from composer.document.storage import StoredFile
-from engine.formats.grafting import grafted
+from engine.formats.rebasing import rebased
 from engine.formats.registry import RULESET, format_of
 from engine.formats.ruleset.declarations import for_text
 from engine.formats.saving import without_scenarios
@@ -245,7 +245,7 @@ def with_text(content: Document, shown: str, text: str, *, is_text_file: bool) -
         raise FileError(
             f"This file keeps comments only inside an If, Then or Else. Move “{comment}” into one, or remove it."
         )
-    merged: Document = grafted(content, read_around(before, known), typed)
+    merged: Document = rebased(content, read_around(before, known), typed)
     return merged
 
 

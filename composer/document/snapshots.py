@@ -16,7 +16,7 @@ from composer.document.storage import StoredFile
 from composer.document.user_data import write_json
 from engine.formats.atomic import write_atomically
 from engine.formats.files import read_bytes
-from engine.formats.grafting import grafted
+from engine.formats.rebasing import rebased
 from engine.formats.registry import RULESET, format_of
 from engine.formats.saving import document_bytes
 from engine.formats.scenario_files import ScenarioFile, needs_scenario_file, scenarios_path
@@ -170,5 +170,5 @@ def _content(record: dict[str, Any], folder: Path) -> Document:
     if "original" not in record:
         return content
     original = read_bytes((folder / record["original"]).read_bytes(), record["name"])
-    found: Document = grafted(original, read_bytes(document_bytes(original, RULESET.ending), ""), content)
+    found: Document = rebased(original, read_bytes(document_bytes(original, RULESET.ending), ""), content)
     return found

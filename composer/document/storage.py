@@ -81,7 +81,7 @@ def prepared(content: Document, path: Path, previous: StoredFile | None, schema:
     if (format_ := format_for(content, path.suffix)) and format_.holds_scenarios:
         return StoredFile(path, write(content), first=first)
     beside = previous.scenarios if previous else None
-    if beside is None or (beside.rules != path and beside.fault):
+    if beside is None or (beside.rules != path and beside.first_error):
         beside = ScenarioFile(path, (), scenarios_path(path))
     file = StoredFile(path, write(content), beside.holding(content.rulesets, path), first=first)
     if needs_scenario_file(content):  # it came from XML, and so has no comment that XML cannot keep

@@ -13,7 +13,7 @@ from engine.execution.root_rules import RootRules
 from engine.execution.rules import Linkage, Rules
 from engine.facts.tabular.dialect import UNSTATED, Dialect
 from engine.formats.files import read_document
-from engine.formats.vocabularies import Source, linked
+from engine.formats.vocabularies import VocabularySource, linked
 from engine.language.checking.rulesets import Checked, check
 from engine.language.suggestions import suggestion
 from engine.model.documents import Document, RuleSet
@@ -39,7 +39,7 @@ def load(
     host: Host | None = None,
     retriever: Any = None,
     resolver: Resolver | None = None,
-    vocabularies: Source | None = None,
+    vocabularies: VocabularySource | None = None,
     dialect: Dialect = UNSTATED,
 ) -> Rules:
     """Reads, checks and compiles a ruleset.
@@ -70,7 +70,7 @@ class RuleSource:
         host: Host | None = None,
         resolver: Resolver | None = None,
         *,
-        vocabularies: Source | None = None,
+        vocabularies: VocabularySource | None = None,
         dialect: Dialect = UNSTATED,
         to_read: bool = False,
     ) -> None:

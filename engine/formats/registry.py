@@ -45,7 +45,7 @@ class ExportTarget(NamedTuple):
     """Another engine that a ruleset can be meant for, so that the window warns of what it could not run."""
 
     name: Literal["rules", "brl"]  # as a ruleset's `target` line spells it
-    faults: Callable[[Checked, bool], Iterable[Diagnostic]]  # its second argument tells whether there is a schema
+    errors: Callable[[Checked, bool], Iterable[Diagnostic]]  # its second argument tells whether there is a schema
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -69,7 +69,7 @@ class Format:
     is_editable: bool  # the window saves in it; any other is only exported
     keeps_original: bool  # a file holds more than its rules' text shows, so its bytes are kept beside that text
     holds_scenarios: bool  # or else they are saved in a file beside it
-    holds_tables: bool  # and terms; or else both are written out as plain rules
+    holds_tables: bool  # and terms; or else both are written out as plain rules, and noted in the XML
     holds_vocabularies: bool
     holds_versions: bool
 

@@ -16,7 +16,7 @@ from engine.model.errors import FileError, Place
 from engine.model.source import decode
 from engine.model.words import counted, listing, ruleset_label
 
-ENDING = ".scenarios"
+_ENDING = ".scenarios"
 _OWNER_ENDINGS = {one for each in EDITABLE if not each.holds_scenarios for one in (each.ending, *each.other_endings)}
 
 
@@ -26,7 +26,7 @@ def needs_scenario_file(document: Document) -> bool:
 
 def scenarios_path(rules: Path) -> Path:
     """Where the scenarios of a file lie. Its whole name is kept, as `a.rules` and `a.xml` may lie side by side."""
-    return rules.with_name(rules.name + ENDING)
+    return rules.with_name(rules.name + _ENDING)
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class ScenarioFile:
                 return replace(own, data=file_bytes(own.path))
             except FileError as error:  # which must not keep anyone from the rules
                 return replace(own, error=error.message)
-        short = rules.with_suffix(ENDING)
+        short = rules.with_suffix(_ENDING)
         moved = [scenarios_path(each) for each in known if each.name == rules.name and not each.exists()]
         for paths in ([short], moved, _left_behind(rules.parent)):
             found = [*own._naming_a_ruleset(paths)]
@@ -69,7 +69,7 @@ class ScenarioFile:
 
     @property
     def is_left_behind(self) -> bool:
-        return self.path not in (scenarios_path(self.rules), self.rules.with_suffix(ENDING))
+        return self.path not in (scenarios_path(self.rules), self.rules.with_suffix(_ENDING))
 
     @property
     def notices(self) -> list[str]:
@@ -91,7 +91,7 @@ class ScenarioFile:
         return found
 
     @property
-    def fault(self) -> FileError | None:
+    def first_error(self) -> FileError | None:
         """The first thing in it that cannot be read."""
         try:
             unread = [each for section in self.document.rulesets for each in section.unread]
@@ -181,4 +181,4 @@ def _left_behind(folder: Path) -> list[Path]:
     except OSError:
         return []
     owners = {each.name for each in paths} | {each.stem for each in paths if each.suffix.lower() in _OWNER_ENDINGS}
-    return sorted(each for each in paths if each.suffix == ENDING and each.stem not in owners)
+    return sorted(each for each in paths if each.suffix == _ENDING and each.stem not in owners)

@@ -24,13 +24,13 @@ from engine.model.source import decode
 
 # A policy's link is asked for as a use whose name is the vocabulary's id, in lower case.
 Finder: TypeAlias = Callable[[VocabularyUse], Vocabulary | None]
-Source: TypeAlias = Finder | Iterable[str | PathLike[str] | Vocabulary]
+VocabularySource: TypeAlias = Finder | Iterable[str | PathLike[str] | Vocabulary]
 
 _ENDINGS = [each.ending for each in EDITABLE if each.holds_vocabularies]
 _ID = "[0-9a-f]{8}-[0-9a-f-]{27}"
 
 
-def linked(document: Document, source: Source | None = None, *, to_read: bool = False) -> Document:
+def linked(document: Document, source: VocabularySource | None = None, *, to_read: bool = False) -> Document:
     """Gives each ruleset that lacks them its `shared` vocabularies. The check reports any that is not found.
 
     A policy runs without the vocabularies that it only links to, so those are looked for if it is `to_read`.

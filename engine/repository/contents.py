@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 
 from engine.formats.atomic import write_atomically
 from engine.formats.files import read_bytes
-from engine.formats.grafting import grafted
+from engine.formats.rebasing import rebased
 from engine.formats.registry import RULE_BOOK, RULESET, TARGETS, Format, format_by_ending, format_of
 from engine.formats.ruleset.reading import read_ruleset_file
 from engine.formats.saving import document_bytes
@@ -303,5 +303,5 @@ def _normal(use: VocabularyUse) -> VocabularyUse:
 
 
 def _edited_like(imported: Section, edited: Section) -> Section:
-    found: Section = grafted(imported, as_stored(imported), edited)
+    found: Section = rebased(imported, as_stored(imported), edited)
     return found

@@ -20,7 +20,7 @@ from engine.model.errors import RunError
 from engine.model.source import FORBIDDEN_IN_XML
 from engine.model.types import UNKNOWN, Type
 
-NIL = f"{{{XSI}}}nil"
+_NIL = f"{{{XSI}}}nil"
 
 
 def spelled(value: Any, name: str, type_: Type = UNKNOWN, old: str = "") -> str:
@@ -37,9 +37,9 @@ def spelled(value: Any, name: str, type_: Type = UNKNOWN, old: str = "") -> str:
 def set_text(element: Element, text: str | None) -> None:
     """Replaces an element's text, and keeps its comments. None makes it xsi:nil."""
     if text is None:
-        element.set(NIL, "true")
+        element.set(_NIL, "true")
     elif is_nil(element):
-        del element.attrib[NIL]
+        del element.attrib[_NIL]
     if len(element) or (element.text or "") != (text or ""):
         element.text = text or None
         for comment in element:
@@ -47,7 +47,7 @@ def set_text(element: Element, text: str | None) -> None:
 
 
 def is_nil(element: Element) -> bool:
-    return element.get(NIL, "").strip(SPACE) in ("true", "1")
+    return element.get(_NIL, "").strip(SPACE) in ("true", "1")
 
 
 def has_child(parent: Element, name: str, namespace: str) -> bool:
@@ -72,7 +72,7 @@ def append_element(parent: Element, name: str, namespace: str, value: Any) -> No
         raise RunError("Argument", f"{quoted(name)} cannot be added in the namespace {quoted(namespace)}.") from None
     added.text = text or None
     if is_nil(parent):
-        del parent.attrib[NIL]
+        del parent.attrib[_NIL]
     if last is not None:
         _line_up(added, last, parent)
 
@@ -112,7 +112,7 @@ class XmlSnapshot:
         for element in root.iter("*"):
             text = "".join([element.text or "", *(each.tail or "" for each in element)])
             self._values[element, ""] = None if is_nil(element) else text.strip(SPACE) if len(element) else text
-            self._values |= {(element, str(name)): str(value) for name, value in element.items() if name != NIL}
+            self._values |= {(element, str(name)): str(value) for name, value in element.items() if name != _NIL}
 
     def changes_to(self, later: XmlSnapshot) -> Iterator[tuple[str, Any, Any]]:
         """The label of each node that differs, with its old and its new value, either of which may be ABSENT."""

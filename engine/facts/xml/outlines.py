@@ -18,7 +18,7 @@ from engine.model import types
 from engine.model.types import NO_DEFAULT, FactMember, FactType, ListType, Schema, Type, or_null
 from engine.model.words import free_name
 
-MAX_PLACES = 2000  # a large schema uses a few hundred types in millions of places
+_MAX_PLACES = 2000  # a large schema uses a few hundred types in millions of places
 
 # Narrower than what each type can read: 007 is a code, and 1 or 2024 a number.
 _SAMPLE_PATTERNS: dict[Type, str] = {
@@ -33,13 +33,13 @@ class ElementContent:
     """What an element or an attribute holds."""
 
     value: Type | None = None
-    parts: list[Occurrence] = field(default_factory=list)
+    parts: list[OutlineNode] = field(default_factory=list)
     spaces: str = ""  # this and `form` are a member's
     form: str = ""
 
 
 @dataclass
-class Occurrence:
+class OutlineNode:
     """An element or an attribute, as it occurs in its parent."""
 
     tag: str
@@ -59,7 +59,7 @@ class Occurrence:
         return f"{'@' * self.is_attribute}*[{test}]"
 
 
-def schema_of(roots: Sequence[Occurrence]) -> Schema:
+def schema_of(roots: Sequence[OutlineNode]) -> Schema:
     """The fact types of an outline. Each root element names a type of document."""
     builder = _Builder()
     tops = [builder.document(each) for each in roots]
@@ -73,9 +73,9 @@ class _Builder:
     def __init__(self) -> None:
         self.types: dict[str, FactType] = {}
         self._first_types: dict[ElementContent, FactType] = {}
-        self._unfilled: deque[tuple[FactType, Occurrence, dict[ElementContent, FactType]]] = deque()
+        self._unfilled: deque[tuple[FactType, OutlineNode, dict[ElementContent, FactType]]] = deque()
 
-    def document(self, root: Occurrence) -> FactType:
+    def document(self, root: OutlineNode) -> FactType:
         name = _unused(self.types, local_name(root.tag))
         top = self._added(name, name, f"/{root.step}", root, {})
         whole = FactType(_unused(self.types, f"{name}Document"), document=name, selector="/")
@@ -96,17 +96,17 @@ class _Builder:
                 name = _unused(fact.members, "Value", "Text")
                 fact.members[name] = FactMember(name, content.value, source=".", **_text_traits(own))
 
-    def _type(self, part: Occurrence, parent: FactType, around: dict[ElementContent, FactType]) -> Type:
+    def _type(self, part: OutlineNode, parent: FactType, around: dict[ElementContent, FactType]) -> Type:
         content = part.content
         if content.value is not None and not content.parts:
             return content.value
-        if known := (self._first_types if len(self.types) > MAX_PLACES else around).get(content):
+        if known := (self._first_types if len(self.types) > _MAX_PLACES else around).get(content):
             return known
         name = _unused(self.types, local_name(part.tag), parent.name + local_name(part.tag))
         return self._added(name, parent.document, f"{parent.selector}/{part.step}", part, around)
 
     def _added(
-        self, name: str, document: str, selector: str, part: Occurrence, around: dict[ElementContent, FactType]
+        self, name: str, document: str, selector: str, part: OutlineNode, around: dict[ElementContent, FactType]
     ) -> FactType:
         fact = self.types[name] = FactType(name, document=document, selector=selector)
         self._first_types.setdefault(part.content, fact)
@@ -114,7 +114,7 @@ class _Builder:
         return fact
 
 
-def _member(name: str, part: Occurrence, type_: Type) -> FactMember:
+def _member(name: str, part: OutlineNode, type_: Type) -> FactMember:
     is_optional = part.is_optional and part.default is NO_DEFAULT and not part.repeats
     if is_optional or part.is_nillable:
         type_ = or_null(type_)
@@ -129,7 +129,7 @@ def _member(name: str, part: Occurrence, type_: Type) -> FactMember:
     )
 
 
-def _text_traits(part: Occurrence) -> dict[str, Any]:
+def _text_traits(part: OutlineNode) -> dict[str, Any]:
     return {"spaces": part.content.spaces, "form": part.content.form, "when_empty": part.when_empty}
 
 
@@ -137,9 +137,9 @@ def _unused(taken: Container[str], *names: str) -> str:
     return free_name(names, taken, names[-1])
 
 
-def sample_root(root: Element) -> Occurrence:
+def sample_root(root: Element) -> OutlineNode:
     """The outline that one sample suggests."""
-    return Occurrence(root.tag, _content([root]))
+    return OutlineNode(root.tag, _content([root]))
 
 
 def _content(elements: Sequence[Element]) -> ElementContent:
@@ -155,12 +155,12 @@ def _content(elements: Sequence[Element]) -> ElementContent:
             children[child.tag][element].append(child)
 
     parts = [
-        Occurrence(name, ElementContent(_proposed(values)), is_attribute=True, is_optional=len(values) < len(filled))
+        OutlineNode(name, ElementContent(_proposed(values)), is_attribute=True, is_optional=len(values) < len(filled))
         for name, values in attributes.items()
     ]
     for tag, by_parent in children.items():
         found = [child for each in by_parent.values() for child in each]
-        part = Occurrence(
+        part = OutlineNode(
             tag, _content(found), is_optional=len(by_parent) < len(filled), repeats=len(found) > len(by_parent)
         )
         part.is_nillable = any(map(is_nil, found))

@@ -13,7 +13,7 @@ from urllib.parse import unquote, urlsplit
 from engine.facts.json_writing import json_value
 from engine.facts.xml.documents import read_xml
 from engine.facts.xml.lexical import normalized, text_reader
-from engine.facts.xml.outlines import ElementContent, Occurrence, sample_root, schema_of
+from engine.facts.xml.outlines import ElementContent, OutlineNode, sample_root, schema_of
 from engine.model import types
 from engine.model.errors import FileError, Place
 from engine.model.process import warnings_ignored
@@ -54,7 +54,7 @@ def read_xml_schema(path: str | os.PathLike[str]) -> Schema:
     return schema_of(_xsd_roots(Path(path)) if root.tag == XSD_ROOT else [sample_root(root)])
 
 
-def _xsd_roots(path: Path) -> list[Occurrence]:
+def _xsd_roots(path: Path) -> list[OutlineNode]:
     """The global elements that no other element holds."""
     schema = _loaded(path)
     elements = [each for each in schema.maps.elements.values() if not each.name.startswith(_XS) and not each.abstract]
@@ -124,10 +124,10 @@ class _Reader:
                 self._unfilled.append(xsd_type)
         return self._contents[xsd_type]
 
-    def element(self, element: Any) -> Occurrence:
+    def element(self, element: Any) -> OutlineNode:
         """An element of the outline. A default or a fixed value stands for one that is empty, and not left out."""
         content, text = self.content(element.type), element.value_constraint or ""
-        return Occurrence(element.name, content, is_nillable=element.nillable, when_empty=text)
+        return OutlineNode(element.name, content, is_nillable=element.nillable, when_empty=text)
 
     def fill(self) -> None:
         while self._unfilled:
@@ -139,11 +139,11 @@ class _Reader:
             if not content.parts and content.value is None:
                 content.value = types.STRING
 
-    def _particles(self, particle: Any) -> dict[str, Occurrence]:
+    def _particles(self, particle: Any) -> dict[str, OutlineNode]:
         """The elements that a particle allows, each once."""
         from xmlschema.validators import XsdAnyElement, XsdElement
 
-        parts: dict[str, Occurrence] = {}
+        parts: dict[str, OutlineNode] = {}
         if particle.max_occurs == 0 or isinstance(particle, XsdAnyElement):
             return parts
         if isinstance(particle, XsdElement):
@@ -166,13 +166,13 @@ class _Reader:
             part.repeats |= particle.max_occurs != 1
         return parts
 
-    def _attributes(self, xsd_type: Any) -> Iterator[Occurrence]:
+    def _attributes(self, xsd_type: Any) -> Iterator[OutlineNode]:
         for name, attribute in xsd_type.attributes.items():
             if name is not None and attribute.use != "prohibited":  # None is xs:anyAttribute
                 content = self.content(attribute.type)
                 is_optional = attribute.use != "required"
                 default = _default(attribute.value_constraint, content) if is_optional else NO_DEFAULT
-                yield Occurrence(name, content, is_attribute=True, is_optional=is_optional, default=default)
+                yield OutlineNode(name, content, is_attribute=True, is_optional=is_optional, default=default)
 
 
 def _default(text: str | None, content: ElementContent) -> Any:

@@ -21,7 +21,7 @@ from engine.model.types import Primitive
 from engine.model.words import free_name
 
 # Microsoft's composer writes these on every binding and cannot change them, so they hint at nothing.
-USUAL_INSTANCES, USUAL_SELECTIVITY = 16, 1
+_USUAL_INSTANCES, _USUAL_SELECTIVITY = 16, 1
 XML_HELPER = FactDeclaration(
     "XmlHelper",
     clr="Microsoft.RuleEngine.XmlHelper, Microsoft.RuleEngine, Version=3.0.1.0, Culture=neutral, "
@@ -105,7 +105,7 @@ def split_table(table: str, details: Mapping[str, str]) -> tuple[str, str]:
 def read_binding(element: Element) -> Binding | None:
     """The binding of an element, if we understand it. Its fact has no name or members yet."""
     attributes = element.attributes
-    usual = {"instance": 0, "instances": USUAL_INSTANCES, "selectivity": USUAL_SELECTIVITY}
+    usual = {"instance": 0, "instances": _USUAL_INSTANCES, "selectivity": _USUAL_SELECTIVITY}
     numbers = [attributes.get(name, str(default)).strip() for name, default in usual.items()]
     if element.namespace != BRL or "ref" not in attributes or not all(re.fullmatch("[0-9]{1,9}", n) for n in numbers):
         return None
@@ -128,8 +128,8 @@ def read_binding(element: Element) -> Binding | None:
         document=document,
         selector=selector,
         table=table,
-        instances=None if instances == USUAL_INSTANCES else instances,
-        selectivity=None if selectivity == USUAL_SELECTIVITY else selectivity,
+        instances=None if instances == _USUAL_INSTANCES else instances,
+        selectivity=None if selectivity == _USUAL_SELECTIVITY else selectivity,
         details=filled(details),
     )
     return Binding(attributes["ref"], fact, instance, "instances" in attributes) if clr or selector or table else None
@@ -139,8 +139,8 @@ def binding_xml(binding: Binding) -> NewElement:
     fact, ref, instance = binding.fact, binding.ref, str(binding.instance)
     details = dict(fact.details)
     hints = {
-        "instances": str(USUAL_INSTANCES if fact.instances is None else fact.instances),
-        "selectivity": str(USUAL_SELECTIVITY if fact.selectivity is None else fact.selectivity),
+        "instances": str(_USUAL_INSTANCES if fact.instances is None else fact.instances),
+        "selectivity": str(_USUAL_SELECTIVITY if fact.selectivity is None else fact.selectivity),
     }
     if selector_of(fact):
         alias = [tag("selectoralias", text=details["alias"])] if "alias" in details else []
@@ -199,12 +199,12 @@ def all_members(fact: FactDeclaration, facts: Mapping[str, FactDeclaration]) -> 
         current = remaining.pop(current.base, None)
 
 
-def enum_types(ruleset: RuleSet) -> list[FactDeclaration]:
+def _enum_types(ruleset: RuleSet) -> list[FactDeclaration]:
     """The declared enums that have a .NET name, which are bound like classes."""
     return [FactDeclaration(each.name, clr=each.clr) for each in ruleset.enums if each.clr]
 
 
-def fact_name(fact: FactDeclaration, taken: Container[str]) -> str:
+def _fact_name(fact: FactDeclaration, taken: Container[str]) -> str:
     """A readable name for a fact: the last step of its path, with the step before where that is taken."""
     if fact.selector:
         path = [fact.document.rpartition(".")[2], *steps(fact.selector)]
@@ -215,7 +215,7 @@ def fact_name(fact: FactDeclaration, taken: Container[str]) -> str:
     return free_name([f"{names[0]}Fact"] if is_hiding else names, taken)
 
 
-def member_name(alias: str, source: str, type_: str, taken: Container[str]) -> str:
+def _member_name(alias: str, source: str, type_: str, taken: Container[str]) -> str:
     """A readable name for a field or column. `type_` tells apart two members that read the same one."""
     name = word(next(reversed(steps(alias) or steps(source)), ""), "Value")
     return free_name([name, f"{name}As{type_.capitalize()}"] if type_ else [name], taken)
@@ -250,7 +250,7 @@ def member_type(member: MemberDeclaration) -> str:
     return type_spelling(type_) if isinstance(type_, Primitive) else ""
 
 
-class FactTable:
+class PolicyFacts:
     """The facts of a policy, gathered while its bindings and rules are read.
 
     `noted` has the declarations of a note. They give names and types; the XML has the last word on the rest.
@@ -261,7 +261,7 @@ class FactTable:
         self.bindings: dict[str, Binding] = {}
         self._read: set[tuple[str, str]] = set()
         known = {identity(each): each for each in reversed(self.facts.values())}
-        bound = {identity(each): each for each in (XML_HELPER, *enum_types(noted))}
+        bound = {identity(each): each for each in (XML_HELPER, *_enum_types(noted))}
         for binding in bindings:
             key = identity(binding.fact)
             if key not in bound:
@@ -271,7 +271,7 @@ class FactTable:
 
     def _declared(self, bound: FactDeclaration, noted: FactDeclaration | None) -> FactDeclaration:
         if noted is None:
-            return replace(bound, name=fact_name(bound, self.facts))
+            return replace(bound, name=_fact_name(bound, self.facts))
         clr = bound.clr or noted.clr
         return replace(
             bound,
@@ -297,7 +297,7 @@ class FactTable:
             return found.path[0]
         taken = {each.path[0] for each in members}
         suffix = TYPES[type_].name if same_source else ""
-        name = member_name(alias if selector_of(fact) else word(source, ""), source, suffix, taken)
+        name = _member_name(alias if selector_of(fact) else word(source, ""), source, suffix, taken)
         details = (("alias", alias),) if selector_of(fact) and alias != name else ()
         member = MemberDeclaration((name,), TypeName(TYPES[type_].name), details=details)
         member = member if source_of(fact, member) == source else replace(member, source=source)
@@ -335,7 +335,7 @@ class BindingRefs:
     """The bindings of a policy that is being written: those that it had, and those that its rules turn out to need."""
 
     def __init__(self, ruleset: RuleSet, old: Sequence[Binding] = ()) -> None:
-        self.facts = {each.name: each for each in (XML_HELPER, *enum_types(ruleset), *ruleset.facts)}
+        self.facts = {each.name: each for each in (XML_HELPER, *_enum_types(ruleset), *ruleset.facts)}
         self._declared = [each for each in ruleset.facts if kind_of(each)]
         self._by_identity = {identity(each): each for each in reversed(self.facts.values())}
         self._old_identities = {identity(each.fact) for each in old}

@@ -221,13 +221,13 @@ def read_version(owner: Element) -> VersionInfo:
     return VersionInfo(f"{found.get('major', '1')}.{found.get('minor', '0')}", found.get("description", ""), details)
 
 
-def major_and_minor(number: str) -> tuple[str, str]:
+def _major_and_minor(number: str) -> tuple[str, str]:
     match = VERSION_NUMBER.fullmatch(number)
     return (match[1], match[2] or "0") if match else ("1", "0")
 
 
 def version_xml(version: VersionInfo) -> list[Markup]:
-    major, minor = major_and_minor(version.number)
+    major, minor = _major_and_minor(version.number)
     signature = {name: dict(version.details).get(name, usual) for name, usual in _UNSIGNED.items()}
     last = tag("version", major=major, minor=minor, description=version.description, **signature)
     return [*carried_xml(version.details, _EARLIER), last]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from engine.background import paced
 from engine.formats.brl.bindings import BindingRefs
@@ -21,14 +20,11 @@ from engine.formats.markup.export_checks import (
     unread_errors,
 )
 from engine.formats.markup.writing import ExportError
-from engine.language.checking.rulesets import SourceMap
+from engine.language.checking.rulesets import Checked, SourceMap
 from engine.language.suggestions import is_near_miss
 from engine.model import syntax
 from engine.model.documents import VERSION_NUMBER, Clause, Document, Rule, RuleSet
 from engine.model.errors import Diagnostic, Place
-
-if TYPE_CHECKING:
-    from engine.language.checking.rulesets import Checked
 
 
 def ruleset_errors(checked: Checked, has_schema: bool) -> list[Diagnostic]:
@@ -58,9 +54,9 @@ def _member_errors(ruleset: RuleSet, checked: LazyChecker, file: str) -> Iterato
 
 def _misspelling_errors(ruleset: RuleSet, file: str) -> Iterator[Diagnostic]:
     """New members that are nearly known ones. Nothing lists a class's members, so a slip would pass for another."""
-    if not isinstance(ruleset.origin, PolicyOrigin):
+    if (read := PolicyOrigin.as_read(ruleset)) is None:
         return
-    known = {name for _, _, clause in clauses_of(ruleset.origin.item) for name in _member_names(clause)}
+    known = {name for _, _, clause in clauses_of(read) for name in _member_names(clause)}
     known |= {each.path[-1] for fact in ruleset.facts for each in fact.members}
     for item, part, clause in clauses_of(ruleset):
         for name in sorted(_member_names(clause) - known):

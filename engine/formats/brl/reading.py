@@ -8,7 +8,7 @@ from typing import Literal as OneOf
 from typing import TypeVar
 
 from engine.formats.brl import elements, links, notes
-from engine.formats.brl.bindings import Binding, FactTable, read_binding, slot_name, split_clr
+from engine.formats.brl.bindings import Binding, PolicyFacts, read_binding, slot_name, split_clr
 from engine.formats.brl.elements import (
     BRL,
     TYPES,
@@ -40,7 +40,7 @@ N = TypeVar("N", bound=Action)
 
 _FIELD_KINDS = {"xmldocumentmember": "xmldocument", "datarowmember": "datarow"}
 
-POLICY_PARTS = ("version", "configuration", "bindings", "rule")
+_POLICY_PARTS = ("version", "configuration", "bindings", "rule")
 
 
 def read_brl_file(source: Source, root: Element) -> Document:
@@ -70,7 +70,7 @@ class _PolicyReader:
             self._noted = noted_ruleset(note.text, line(note.start) + 1)
         self._bindings = [(each, read_binding(each)) for each in _inside(element, "bindings")]
         self._check_refs()
-        self._table = FactTable([binding for _, binding in self._bindings if binding], self._noted)
+        self._table = PolicyFacts([binding for _, binding in self._bindings if binding], self._noted)
         self._shown: dict[str, str] = {}
 
     def _check_refs(self) -> None:
@@ -118,7 +118,7 @@ class _PolicyReader:
         return (
             *numbered("configuration", (each.standalone() for each in _inside(self._element, "configuration"))),
             *numbered("binding", (each.standalone() for each, binding in self._bindings if binding is None)),
-            *numbered("element", unknown_xml(self._element, POLICY_PARTS)),
+            *numbered("element", unknown_xml(self._element, _POLICY_PARTS)),
             *sorted(self._shown.items()),
             *(detail for each in undeclared for detail in links.fact_details(each, usual, is_declared=False)),
         )
@@ -197,7 +197,7 @@ def _is_property(term: Element) -> bool:
 class _RuleReader:
     """Reads one rule. An element is checked before those within it are read, so one that fails leaves no trace."""
 
-    def __init__(self, table: FactTable, shown: dict[str, str]) -> None:
+    def __init__(self, table: PolicyFacts, shown: dict[str, str]) -> None:
         self.uses: links.Uses = {}
         self.opaque: list[str] = []
         self._slots: dict[Slot, int] = {}

@@ -11,7 +11,7 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any
 
-from engine.formats.brl.bindings import Binding, FactTable, identity, split_clr
+from engine.formats.brl.bindings import Binding, PolicyFacts, identity, split_clr
 from engine.formats.brl.elements import TYPES, read_constant
 from engine.formats.brl.links import (
     LinkSubject,
@@ -61,7 +61,7 @@ def with_terms(vocabularies: Sequence[Vocabulary], ruleset: RuleSet) -> tuple[li
     bound = {id(each): fact for each in every if (fact := _fact_of(each))}
     known = {identity(each): each.name for each in reversed(ruleset.facts)}
     new = {identity(each): each for each in reversed(bound.values()) if identity(each) not in known}
-    table = FactTable([Binding(repr(key), each) for key, each in reversed(new.items())], ruleset)
+    table = PolicyFacts([Binding(repr(key), each) for key, each in reversed(new.items())], ruleset)
     known |= {key: table.bindings[repr(key)].fact.name for key in new}
     taken = {term.key: term for term in chain(ruleset.terms, *(each.terms for each in vocabularies))}
 
@@ -124,7 +124,7 @@ def constant_of(definition: Definition) -> Literal | None:
     return None
 
 
-def _body(definition: Definition, fact: str, table: FactTable) -> Action | None:
+def _body(definition: Definition, fact: str, table: PolicyFacts) -> Action | None:
     if not fact:
         return constant_of(definition)
     target, member = Name(fact), definition.member

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -10,7 +10,6 @@ from engine.facts.declarations import written_type
 from engine.facts.json_writing import json_text
 from engine.formats.markup.writing import ExportError
 from engine.formats.ruleset.writing import states_arithmetic
-from engine.formats.vocabularies import linked
 from engine.formats.wf.exact_expressions import ExactSpeller, is_unknown_call, stated_name, unsure_holder, unsure_member
 from engine.formats.wf.expression_writing import CodeDomWriter
 from engine.formats.wf.notes import is_imported
@@ -28,7 +27,7 @@ from engine.language.typed import Constant, Field, Invoke, Operation, Reference,
 from engine.library.clr_types import find_type
 from engine.library.conversions import converts_implicitly
 from engine.model import syntax
-from engine.model.documents import Clause, Document, EnumDeclaration, Rule, RuleSet
+from engine.model.documents import Clause, EnumDeclaration, Rule, RuleSet
 from engine.model.errors import Diagnostic, Part
 from engine.model.types import (
     FRACTIONS,
@@ -257,7 +256,7 @@ def _advice_on_unknowns(*paths: tuple[str, ...]) -> str:
     return f"{advice} If {choice[0]} is a list of choices, declare it: enum {': '.join(choice)}" if choice else advice
 
 
-def tested_types(checked: Checked) -> dict[str, str]:
+def _tested_types(checked: Checked) -> dict[str, str]:
     """Each member that the rules use, as `Total` or `Line.Price`, with its type."""
     found = {}
     for node in every_node(checked.all_nodes):
@@ -288,14 +287,13 @@ def assumed_types(checked: Checked) -> dict[tuple[str, ...], tuple[Type, Rule]]:
 
 
 def types_comment(checked: Checked) -> str:
-    lines = [f"#   {' '.join(f'{name}: {type_}'.split())}\n" for name, type_ in tested_types(checked).items()]
+    lines = [f"#   {' '.join(f'{name}: {type_}'.split())}\n" for name, type_ in _tested_types(checked).items()]
     return "".join(["# Tested in the invariant culture, with these types:\n", *lines]) if lines else ""
 
 
-def types_sentence(document: Document, schema: Schema | None, known: Checked | None = None) -> str:
+def types_sentence(rulesets: Sequence[RuleSet], schema: Schema | None, known: Checked | None = None) -> str:
     """What a command or the window says after an export. `known` saves checking a lone ruleset again."""
-    rulesets = linked(document).rulesets
     checks = [known] if known and len(rulesets) == 1 else (check(each, schema) for each in rulesets)
-    found = (each for checked in checks for each in tested_types(checked).items())
+    found = (each for checked in checks for each in _tested_types(checked).items())
     listed = [*dict.fromkeys(f"{name}: {type_}" for name, type_ in found)]
     return f"Tested with these types: {listing(listed, most=40)}." if listed else ""

@@ -123,7 +123,7 @@ def _open_questions(
     from engine.formats.wf.dotnet_classes import TYPE_NEEDED, ClassQuestions
 
     yield from call_errors(checked(ruleset), file)
-    questioner, asked = ClassQuestions(checked(ruleset)), set()
+    questions, asked = ClassQuestions(checked(ruleset)), set()
     errors = checked(ruleset).errors
     faulty = {(each.place.rule, each.place.part) for each in errors if each.code != TYPE_NEEDED}
     new = {(item.name, part) for item, part, clause in clauses if _is_new(item, part, clause, ruleset)}
@@ -132,7 +132,7 @@ def _open_questions(
         clauses = [each for each in clauses if not _is_as_read(*each)]
     for item, part, clause in paced(clauses):
         if (item.name, part) not in faulty:
-            for each in questioner.about(clause, part, (item.name, part) in new):
+            for each in questions.about(clause, part, (item.name, part) in new):
                 if (subject := (each.code, each.member or (each.message, item.name))) not in asked:
                     asked.add(subject)
                     yield replace(each, place=Place(file, item.line, rule=item.name, part=part))

@@ -34,7 +34,7 @@ _IMPLIED_BY_IMPORT = [each for each in RULESET_SETTINGS if each.field in ("targe
 _NOTED_IN_HEADER = [
     each for each in RULESET_SETTINGS if each.field not in ("mode", "description") and each not in _IMPLIED_BY_IMPORT
 ]
-NOTED_IN_RULES = [each for each in RULE_SETTINGS if each.field not in ("priority", "once", "active", "description")]
+_NOTED_IN_RULES = [each for each in RULE_SETTINGS if each.field not in ("priority", "once", "active", "description")]
 
 RULE_LINES = "rule lines"  # a rule's slots and details
 DRAFT = "draft"  # text that has no XML, beside an empty element that WF refuses to run
@@ -93,14 +93,14 @@ def declarations_text(ruleset: RuleSet) -> str:
 
 def rule_lines_text(rule: Rule) -> str:
     """The text of a rule's note, or nothing if its XML says all."""
-    if not (rule.details or any(each.is_stated_in(rule) for each in NOTED_IN_RULES)):
+    if not (rule.details or any(each.is_stated_in(rule) for each in _NOTED_IN_RULES)):
         return ""
-    return note_text(RuleSet("", (Rule("", Clause(), details=rule.details, **values_of(rule, NOTED_IN_RULES)),)))
+    return note_text(RuleSet("", (Rule("", Clause(), details=rule.details, **values_of(rule, _NOTED_IN_RULES)),)))
 
 
 def with_rule_lines(rule: Rule, text: str) -> Rule:
     noted = next(iter(noted_ruleset(text).rules), rule)
-    return replace(rule, slots=noted.slots, details=noted.details, **values_of(noted, NOTED_IN_RULES))
+    return replace(rule, slots=noted.slots, details=noted.details, **values_of(noted, _NOTED_IN_RULES))
 
 
 def with_declarations(ruleset: RuleSet, text: str, first_line: int) -> RuleSet:

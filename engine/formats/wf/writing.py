@@ -29,7 +29,6 @@ from engine.model.syntax import Action, Expression
 from engine.model.types import DATETIME, DOUBLE, Schema
 
 _CONDITION = "RuleExpressionCondition"
-
 _CHAINING = {mode: name for name, mode in xaml.MODES.items()}
 
 

@@ -77,10 +77,10 @@ def objects(found: Properties, name: str) -> list[Element]:
     holder = found.get(name)
     if isinstance(holder, str):
         raise ElementError(f"{name} must be an element, not an attribute.")
-    return [each for each in holder.children() if not is_null(each)] if holder else []
+    return [each for each in holder.children() if not _is_null(each)] if holder else []
 
 
-def is_null(element: Element) -> bool:
+def _is_null(element: Element) -> bool:
     return element.namespace == XAML and element.name in ("Null", "NullExtension")
 
 
@@ -90,7 +90,7 @@ def text_of(found: Properties, name: str) -> str | None:
     if not isinstance(value, Element):
         return value
     inner = next(iter(value.children()), value)
-    return None if is_null(inner) else unescaped(inner.text)
+    return None if _is_null(inner) else unescaped(inner.text)
 
 
 def unescaped(text: str) -> str:

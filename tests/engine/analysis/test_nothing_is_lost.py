@@ -8,7 +8,7 @@ import pytest
 from composer.document import storage
 from engine.analysis.merging import merge
 from engine.formats.files import read_bytes
-from engine.formats.grafting import grafted
+from engine.formats.rebasing import rebased
 from engine.formats.saving import ruleset_text
 from engine.model.errors import FileError
 
@@ -64,7 +64,7 @@ class Author:
                 case "change":
                     text = text.replace("| 2 |", "| 4 |", 1).replace("F.X > ", "F.X >= ", 1)
         before, after = (read_bytes(each.encode(), "p.ruleset") for each in (shown, text))
-        result = after if self.ending == ".ruleset" else grafted(content, before, after)
+        result = after if self.ending == ".ruleset" else rebased(content, before, after)
         assert marks(result) == set(_MARK.findall(text))
         return result
 

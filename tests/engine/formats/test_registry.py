@@ -8,7 +8,7 @@ from typing import get_args, get_type_hints
 import pytest
 
 from engine.formats.files import read_bytes
-from engine.formats.registry import EDITABLE, FORMATS, READABLE, TARGETS, format_by_path, format_read
+from engine.formats.registry import EDITABLE, FORMATS, READABLE, TARGETS, XmlReader, format_by_path, format_read
 from engine.formats.saving import document_bytes
 from engine.model.documents import Document, RuleSet, Vocabulary
 from engine.model.errors import CheckError
@@ -43,7 +43,7 @@ def written(format_, extra=""):
 
 
 def _is_module(text):
-    return re.fullmatch(r"(pygments|engine|execution)(\.\w+)+", text)
+    return re.fullmatch(r"pygments(\.\w+)+", text)
 
 
 def spelled_endings(source, endings):
@@ -72,6 +72,11 @@ def test_only_the_registry_and_the_formats_own_packages_spell_an_ending():
 def test_an_ending_and_a_name_belong_to_one_format(format_):
     assert format_by_path(f"A{format_.ending.upper()}") is format_
     assert [each.name for each in FORMATS].count(format_.name) == 1
+
+
+@each_of(FORMATS)
+def test_only_xml_has_a_place_for_the_tables_that_a_format_lacks(format_):
+    assert format_.holds_tables or isinstance(format_.reader, XmlReader)
 
 
 def test_a_ruleset_can_name_each_target_and_no_other():

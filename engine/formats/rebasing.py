@@ -1,4 +1,4 @@
-"""Carries changes made to `.ruleset` text over to items that remember the XML they came from."""
+"""Rebases changes made to `.ruleset` text onto the items that remember the XML they came from."""
 
 from __future__ import annotations
 
@@ -8,16 +8,16 @@ from typing import Any
 from engine.model.documents import Item
 
 
-def grafted(own: Any, before: Any, after: Any) -> Any:
+def rebased(own: Any, before: Any, after: Any) -> Any:
     """`own`, with the changes that lead from `before`, which is how its text reads, to `after`."""
     if before == after:
         return own
     if isinstance(after, Item):
         names = (each.name for each in fields(after) if each.compare)
-        return replace(own, **{n: grafted(getattr(own, n), getattr(before, n), getattr(after, n)) for n in names})
+        return replace(own, **{n: rebased(getattr(own, n), getattr(before, n), getattr(after, n)) for n in names})
     if isinstance(after, tuple) and len(own) == len(before) and all(isinstance(each, Item) for each in after):
         pairs = zip(_former_places(before, after), after, strict=True)
-        return tuple(new if at is None else grafted(own[at], before[at], new) for at, new in pairs)
+        return tuple(new if at is None else rebased(own[at], before[at], new) for at, new in pairs)
     return after
 
 
