@@ -348,11 +348,14 @@ def _apply_rows(state: Translation, node: ApplyRows) -> None:
         for row, each in paced(enumerate(rows)):
             one, several[row] = _chained(state, one, each, row), logic.all_of(one, each)
         state.fail(node, "MultipleHits", logic.any_of(*several))
-    if node.table.policy.collects:
-        steps = [(each, each.column.cells[row], rows[row]) for row in range(len(rows)) for each in node.columns]
-    else:  # one row acts, so rows that write alike can go together
-        texts = ((each, *pair) for each in node.columns for pair in each.column.rows_by_text.items())
-        steps = [(each, text, logic.any_of(*(rows[row] for row in alike))) for each, text, alike in texts]
+    match node.table.hit:
+        case "all":
+            steps = [(each, each.column.cells[row], rows[row]) for row in range(len(rows)) for each in node.columns]
+        case "first" | "unique":  # one row acts, so rows that write alike can go together
+            texts = ((each, *pair) for each in node.columns for pair in each.column.rows_by_text.items())
+            steps = [(each, text, logic.any_of(*(rows[row] for row in alike))) for each, text, alike in texts]
+        case _:
+            assert_never(node.table.hit)
     for column, state.cell, acts in paced(steps):
         with state.only_if(acts):
             for action in column.actions if state.cell not in BLANKS else ():

@@ -47,7 +47,7 @@ from engine.model.documents import (
     VocabularyUse,
 )
 from engine.model.errors import FileError, Place
-from engine.model.settings import ENTRY_KEYWORDS, LATEST_FORMAT
+from engine.model.settings import ENTRY_KEYWORDS, LATEST_FORMAT, RULE_SETTINGS
 from engine.model.source import Source
 from engine.model.tables import DecisionTable
 
@@ -76,6 +76,9 @@ _HEADS = ("ruleset", "vocabulary")
 _CLAUSES = ("if", "then", "else")
 # Files of format 1 may start a line with a member of either name. As a keyword, each is followed by a name.
 _MEMBER_NAMED_LIKE_KEYWORD = re.compile(r"(?:waive|answer)\s*(?:$|[^\w\s`]|\s(?i:and|or|mod|in|for|where)(?:\s|\(|$))")
+# The same goes for any setting of a rule that a later format added, whose keyword is never followed by a sign.
+_LATER_SETTINGS = {each.keyword for each in RULE_SETTINGS if each.format > 1}
+_AFTER_MEMBER = re.compile(r'[^\w"]|(?i:and|or|mod|in|for|where)\b')
 
 
 def read_ruleset_file(source: Source, first_line: int = 1) -> Document:
@@ -152,6 +155,7 @@ def _text_continues(text_words: tuple[str, ...], all_words: tuple[str, ...]) -> 
 
     def continues(first: FileLine, line: FileLine) -> bool:
         is_keyword = line.word in all_words and not _MEMBER_NAMED_LIKE_KEYWORD.match(line.code)
+        is_keyword = is_keyword and not (line.word in _LATER_SETTINGS and _AFTER_MEMBER.match(line.argument))
         return first.word in text_words and (not is_keyword or width(line.indent) > width(first.indent))
 
     return continues

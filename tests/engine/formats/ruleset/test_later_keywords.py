@@ -2,6 +2,7 @@
 
 import pytest
 
+from engine.model.settings import ENTRY_KEYWORDS
 from tests.support import document, load
 
 
@@ -9,6 +10,14 @@ from tests.support import document, load
 def test_an_action_may_start_with_waive(action):
     rules = load(f'rule "R"\n    if true\n    then A = 1\n    {action}\n    waive loop "It ends"\n    else A = 2')
     assert rules.run({}).facts == {"A": 1, "waive": True}
+
+
+FIRST_KEYWORDS = {"priority", "once", "inactive", "description", "for", "detail", "if", "then", "else"}
+
+
+@pytest.mark.parametrize("word", sorted({*ENTRY_KEYWORDS["rule"]} - FIRST_KEYWORDS))
+def test_an_action_may_start_with_any_later_keyword(word):
+    assert load(f'rule "R"\n    if true\n    then A = 1\n    {word} = 3').run({}).facts == {"A": 1, word: 3}
 
 
 @pytest.mark.parametrize("line", ["answer", "answer == 3", "answer.Count > 0", "answer OR B"])
