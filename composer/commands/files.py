@@ -23,8 +23,8 @@ from composer.document.samples import Sample
 from composer.document.storage import StoredFile
 from composer.document.user_data import chosen_schema, remember_file, remember_schema
 from composer.state.context import Context
-from composer.state.fact_sets import document_types
 from composer.state.recovery import Recovery
+from composer.state.scenarios import document_types
 from composer.state.workspace import AnyDocument, Spot, Workspace
 from composer.widgets import prompts
 from composer.widgets.progress import wait_for

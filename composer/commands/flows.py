@@ -156,7 +156,7 @@ class FlowCommands:
         if not self._flows.is_read:
             work, accept = self._flows.reading()
             accept(wait_for(self._window, "Reading the flow", work))
-        if self._flows.session.refusal:
+        if self._flows.session.read_error:
             self._workspace.reveal(Spot.FLOW_PROBLEMS)
             raise Cancelled
         return self._flows.session.outline

@@ -10,14 +10,13 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QWidget
 
-from composer.commands.drafts import loaded, numbered_like, own_schema
 from composer.commands.files import FileCommands
-from composer.commands.saving import Saving
+from composer.commands.saving import Saving, loaded, numbered_like, own_schema
 from composer.dialogs.publishing import ask_to_deploy, ask_to_publish, ask_why
 from composer.dialogs.repository import ask_location, ask_version
 from composer.document import storage
+from composer.document.edits import nearest_selection
 from composer.document.rules_document import RulesDocument
-from composer.document.selection import nearest_selection
 from composer.document.user_data import remember_repository
 from composer.state.catalogue import name_address
 from composer.state.context import Context

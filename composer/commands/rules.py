@@ -14,14 +14,17 @@ from composer.document.edits import (
     GAP,
     HIGHEST,
     LOWEST,
+    Editable,
+    Selection,
     as_new,
+    first_item,
+    item_at,
     spliced,
     unused_name,
     with_added,
     with_rules_moved,
     without_items,
 )
-from composer.document.selection import Editable, Selection, first_item, item_at
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets.progress import wait_for

@@ -59,11 +59,11 @@ class ScenarioCommands:
             "Tables (*.csv *.txt *.xlsx)",
         )
         path = ask_files(self._window, title, self._sets.folder or Path.cwd(), kinds)[0]
-        bench = self._runs.bench_maker()
+        runner = self._runs.runner_maker()
 
         def read(dialect: Dialect) -> tuple[list[Scenario], list[str]]:
             notices: list[str] = []
-            return imported_scenarios(bench().checked, path, dialect, notices.append), notices
+            return imported_scenarios(runner().checked, path, dialect, notices.append), notices
 
         with reporting(self._window, f"The scenarios in {path.name} could not be imported."):
             scenarios, notices = read_facts(self._workspace, self._window, "Importing", path, read)
@@ -86,18 +86,18 @@ class ScenarioCommands:
         recording, scenario = self._player.recording, self._sets.current
         if recording and not self._player.source and self._runs.waits_to_be_asked:
             return self._recorded(recording, expected).expectations
-        return self._worked_out(lambda bench, cancel: expectations_from_run(bench, scenario, cancel, expected))
+        return self._worked_out(lambda runner, cancel: expectations_from_run(runner, scenario, cancel, expected))
 
     def _recorded(self, recording: Recording, expected: tuple[str, ...] = ()) -> Scenario:
         from engine.scenarios.accepting import scenario_from_recording
 
-        return self._worked_out(lambda bench, _: scenario_from_recording(bench, recording.timeline, expected))
+        return self._worked_out(lambda runner, _: scenario_from_recording(runner, recording.timeline, expected))
 
     def _worked_out(self, work: Callable[[ScenarioRunner, Event], T]) -> T:
-        bench, cancel = self._runs.bench_maker(), Event()
+        runner, cancel = self._runs.runner_maker(), Event()
         try:
             with reporting(self._window, "This run has no outcome to keep."):
-                return wait_for(self._window, "Running", lambda: work(bench(), cancel))
+                return wait_for(self._window, "Running", lambda: work(runner(), cancel))
         finally:
             cancel.set()
 
@@ -109,12 +109,12 @@ class ScenarioCommands:
 def add_proposed_scenarios(context: Context, window: QWidget) -> None:
     """Adds scenarios for the branches and rows that none reaches."""
     workspace, cancel = context.workspace, Event()
-    bench, existing = context.scenario_runs.bench_maker(), workspace.ruleset.scenarios
+    runner, existing = context.scenario_runs.runner_maker(), workspace.ruleset.scenarios
 
     def propose() -> ProposedScenarios:
         from engine.analysis.proposals import propose_scenarios
 
-        return propose_scenarios(bench(), existing)
+        return propose_scenarios(runner(), existing)
 
     try:
         with reporting(window, "No scenarios can be proposed."):

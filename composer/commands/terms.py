@@ -8,8 +8,7 @@ from typing import Any, TypeAlias, TypeVar
 
 from PySide6.QtWidgets import QApplication, QWidget
 
-from composer.document.edits import spliced
-from composer.document.selection import Editable
+from composer.document.edits import Editable, spliced
 from composer.state.context import Context
 from composer.widgets.progress import wait_for
 from composer.widgets.prompts import choose, confirm_loss, require, tell

@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING
 from PySide6.QtWidgets import QWidget
 
 from composer.dialogs.vocabularies import VocabularyChoice, ask_uses, show_effects
-from composer.document.edits import spliced
+from composer.document.edits import nearest_selection, spliced
 from composer.document.rules_document import RulesDocument
-from composer.document.selection import nearest_selection
 from composer.state.context import Context
 from composer.widgets.controls import combo_box
 from composer.widgets.progress import wait_for

@@ -1,1 +1,1 @@
-"""An open file: its content, its undo history, and the edits that can be made to it."""
+"""Open rules and flows: their content, their undo history, their files, and the edits that can be made to them."""

@@ -6,8 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from composer.document.edits import as_new, with_clause
-from composer.document.selection import Editable
+from composer.document.edits import Editable, as_new, with_clause
 from engine.formats.ruleset.blocks import Block
 from engine.formats.saving import ruleset_text
 from engine.language.bindings import PROPOSED

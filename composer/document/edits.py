@@ -1,19 +1,20 @@
-"""Changed copies of a ruleset: its items added, replaced, removed, or moved in the firing order."""
+"""The selection in a ruleset, and changed copies of it: items added, replaced, removed or moved in the firing order."""
 
 from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Collection, Container, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
-from composer.document.selection import Editable, siblings
 from engine.language.ordering import firing_order, name_order
-from engine.model.documents import Clause, Document, Item, ItemKey, Mode, Rule, RuleSet
-from engine.model.errors import Part
+from engine.model.documents import Clause, Document, Item, ItemKey, Mode, NamedCondition, Rule, RuleSet
+from engine.model.errors import Diagnostic, Part
 from engine.model.types import INT, INTEGER_RANGES
 from engine.model.words import free_name
+
+Editable: TypeAlias = Rule | NamedCondition
 
 T = TypeVar("T")
 _Item = TypeVar("_Item", bound=Item)
@@ -22,6 +23,65 @@ _CLAUSE_FIELDS = {"if": "condition", "then": "then", "else": "otherwise"}
 
 LOWEST, HIGHEST = INTEGER_RANGES[INT][0], INTEGER_RANGES[INT][-1]
 GAP = 10  # leaves room for later rules in between
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    """The ruleset, item, test facts or vocabulary that is selected in a document of rules."""
+
+    ruleset: int = 0
+    item: ItemKey | None = None
+    facts: int = 0  # which of the ruleset's scenarios
+    vocabulary: int | None = None  # shown in place of the ruleset
+    also: frozenset[ItemKey] = frozenset()  # selected together with `item`
+
+    def on(self, item: ItemKey | None, also: frozenset[ItemKey] = frozenset()) -> Selection:
+        return replace(self, item=item, vocabulary=None, also=also - {item})
+
+
+def listed_items(ruleset: RuleSet) -> list[ItemKey]:
+    """The rules in firing order, then the named conditions."""
+    rules: list[ItemKey] = [("rule", index) for index in firing_order(ruleset.rules, ruleset.mode)]
+    return rules + [("condition", index) for index in range(len(ruleset.conditions))]
+
+
+def first_item(ruleset: RuleSet) -> ItemKey | None:
+    return next(iter(listed_items(ruleset)), None)
+
+
+def first_selection(content: Document) -> Selection:
+    if content.rulesets:
+        return Selection(item=first_item(content.rulesets[0]))
+    return Selection(vocabulary=0 if content.vocabularies else None)
+
+
+def nearest_selection(content: Document, old: Selection) -> Selection:
+    """The old selection, as far as the content still has that place."""
+    if old.vocabulary is not None and content.vocabularies:
+        return Selection(vocabulary=min(old.vocabulary, len(content.vocabularies) - 1))
+    if old.ruleset >= len(content.rulesets):
+        return first_selection(content)
+    ruleset = content.rulesets[old.ruleset]
+    is_there = old.item is not None and old.item[1] < len(siblings(ruleset, old.item))
+    facts = old.facts if old.facts < len(ruleset.scenarios) else 0
+    return Selection(old.ruleset, old.item if is_there else first_item(ruleset), facts)
+
+
+def siblings(ruleset: RuleSet, key: ItemKey) -> tuple[Editable, ...]:
+    """All the ruleset's items of the key's kind."""
+    return ruleset.rules if key[0] == "rule" else ruleset.conditions
+
+
+def item_at(ruleset: RuleSet, key: ItemKey) -> Editable:
+    return siblings(ruleset, key)[key[1]]
+
+
+def key_of(diagnostic: Diagnostic) -> ItemKey | None:
+    """The rule or the named condition that a diagnostic is about."""
+    match diagnostic.item:
+        case ("rule" | "condition" as kind, index):
+            return kind, index
+    return None
 
 
 def spliced(items: tuple[T, ...], index: int, *new: T) -> tuple[T, ...]:

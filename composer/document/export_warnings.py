@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from composer.document.selection import item_at
+from composer.document.edits import item_at
 from composer.document.storage import StoredFile
 from engine.formats.registry import TARGETS, ExportTarget, format_by_path
 from engine.formats.saving import has_terms_or_tables

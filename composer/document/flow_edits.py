@@ -30,7 +30,7 @@ _STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 _EXPRESSION = re.compile(r"^@(?![@{]).*|(?<!@)@\{(?:'[^']*'|[^'}])*+", re.DOTALL)
 
 
-class JsonSpan(NamedTuple):
+class _JsonSpan(NamedTuple):
     """Where a member of an object, or an item of an array, lies in the text."""
 
     start: int  # of its name
@@ -53,10 +53,10 @@ class FlowOutline:
         trigger = FlowAction(flow.trigger_name, str(flow.trigger.get("type", "")), TRIGGER, {}, (), path, flow.trigger)
         self.triggers = (trigger,) if flow.trigger_name else ()
         self.actions = {each.path: each for each in (*self.triggers, *flow.root.walk())}
-        self._members: dict[Keys, dict[str | int, JsonSpan]] = {}
+        self._members: dict[Keys, dict[str | int, _JsonSpan]] = {}
         self.places = {path: self.place(path) for path in self.actions}
 
-    def place(self, path: Keys) -> JsonSpan:
+    def place(self, path: Keys) -> _JsonSpan:
         if not path:
             return _whole_span(self.text)
         if path[:-1] not in self._members:
@@ -75,7 +75,7 @@ class FlowOutline:
         """The containers around the action at that path, outermost first."""
         return [self.actions[path[:end]] for end in range(len(path)) if path[:end] in self.actions]
 
-    def faults_of(self, action: FlowAction) -> list[Diagnostic]:
+    def diagnostics_of(self, action: FlowAction) -> list[Diagnostic]:
         """The action's diagnostics, errors first."""
         found = (each for each in self.flow.faults if each.action == action.name and action.kind != TRIGGER)
         return sorted(found, key=lambda each: each.severity != "error")
@@ -186,7 +186,7 @@ def with_value(text: str, old: Any, new: Any) -> str:
     return text[: place.start] + _rewritten(text, place, old, new, "\n", "  ") + text[place.end :]
 
 
-def _rewritten(text: str, place: JsonSpan, old: Any, new: Any, line: str, step: str) -> str:
+def _rewritten(text: str, place: _JsonSpan, old: Any, new: Any, line: str, step: str) -> str:
     """`line` starts a line as far in as this value's own. It is empty where all is on one line."""
     if old == new:
         return text[place.value : place.end]
@@ -214,20 +214,20 @@ def _written(value: Any, line: str, step: str) -> str:
     return re.sub(r"\n( *)", lambda match: line + step * len(match[1]), json_text(value, indent=1))
 
 
-def _whole_span(text: str) -> JsonSpan:
+def _whole_span(text: str) -> _JsonSpan:
     start = _past_gap(text, 0)
-    return JsonSpan(start, start, len(text.rstrip()))
+    return _JsonSpan(start, start, len(text.rstrip()))
 
 
-def _member_spans(text: str, holder: JsonSpan) -> dict[str | int, JsonSpan]:
+def _member_spans(text: str, holder: _JsonSpan) -> dict[str | int, _JsonSpan]:
     """The places of an object's members by name, or of an array's items by number."""
-    found: dict[str | int, JsonSpan] = {}
+    found: dict[str | int, _JsonSpan] = {}
     start = _past_gap(text, holder.value + 1)
     while start < holder.end - 1:
         key, after = _read(text, start) if text[holder.value] == "{" else (len(found), start)
         value = _past_gap(text, after)
         found.pop(key, None)  # of a name that is given twice, the last counts
-        found[key] = JsonSpan(start, value, _read(text, value)[1])
+        found[key] = _JsonSpan(start, value, _read(text, value)[1])
         start = _past_gap(text, found[key].end)
     return found
 

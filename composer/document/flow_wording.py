@@ -13,7 +13,7 @@ from engine.flows.values import ActionError, dig, seconds_of
 from engine.model.words import counted, listing
 
 
-class ActionKind(NamedTuple):
+class _ActionKind(NamedTuple):
     """How one kind of action is shown, and the settings that a new one starts with."""
 
     sign: str
@@ -31,47 +31,47 @@ _ANSWERED = {"metadata": {"answers": [200]}}
 _INSIDE: dict[str, Any] = {"actions": {}}
 
 KINDS = {
-    "Rules": ActionKind("▤", "accent", "Run rules", {"inputs": {"facts": _BODY}}),
-    "Http": ActionKind("⇄", "name", "Call a service", {"inputs": _CALL, **_ANSWERED}),
-    "Response": ActionKind("↩", "name", "Answer the caller", {"inputs": {"statusCode": 200, "body": _BODY}}),
-    "InvokeFunction": ActionKind("ƒ", "name", "Call a function", {"inputs": {"functionName": "decide"}, **_ANSWERED}),
-    "Scope": ActionKind("▢", "muted", "Group actions", _INSIDE),
-    "If": ActionKind("◇", "muted", "Take one of two ways", {"expression": _TEST, **_INSIDE, "else": _INSIDE}),
-    "Switch": ActionKind(
+    "Rules": _ActionKind("▤", "accent", "Run rules", {"inputs": {"facts": _BODY}}),
+    "Http": _ActionKind("⇄", "name", "Call a service", {"inputs": _CALL, **_ANSWERED}),
+    "Response": _ActionKind("↩", "name", "Answer the caller", {"inputs": {"statusCode": 200, "body": _BODY}}),
+    "InvokeFunction": _ActionKind("ƒ", "name", "Call a function", {"inputs": {"functionName": "decide"}, **_ANSWERED}),
+    "Scope": _ActionKind("▢", "muted", "Group actions", _INSIDE),
+    "If": _ActionKind("◇", "muted", "Take one of two ways", {"expression": _TEST, **_INSIDE, "else": _INSIDE}),
+    "Switch": _ActionKind(
         "◈",
         "muted",
         "Choose by a value",
         {"expression": "@string(triggerBody()?['kind'])", "cases": {"First": {"case": "first", **_INSIDE}}},
     ),
-    "Foreach": ActionKind("↻", "muted", "Repeat for each item", {"foreach": _ITEMS, **_INSIDE}),
-    "Until": ActionKind("↻", "muted", "Repeat until", {"expression": _TEST, "limit": {"count": 3}, **_INSIDE}),
-    "Compose": ActionKind("{}", "keyword", "Work out a value", {"inputs": _BODY}),
-    "Query": ActionKind("▽", "keyword", "Filter a list", {"inputs": {"from": _ITEMS, "where": "@greater(item(), 1)"}}),
-    "Select": ActionKind(
+    "Foreach": _ActionKind("↻", "muted", "Repeat for each item", {"foreach": _ITEMS, **_INSIDE}),
+    "Until": _ActionKind("↻", "muted", "Repeat until", {"expression": _TEST, "limit": {"count": 3}, **_INSIDE}),
+    "Compose": _ActionKind("{}", "keyword", "Work out a value", {"inputs": _BODY}),
+    "Query": _ActionKind("▽", "keyword", "Filter a list", {"inputs": {"from": _ITEMS, "where": "@greater(item(), 1)"}}),
+    "Select": _ActionKind(
         "≡", "keyword", "Reshape a list", {"inputs": {"from": _ITEMS, "select": {"value": "@item()"}}}
     ),
-    "ParseJson": ActionKind("{}", "keyword", "Read JSON", {"inputs": {"content": _BODY, "schema": {}}}),
-    "InitializeVariable": ActionKind("x", "number", "Make a variable"),
-    "SetVariable": ActionKind("=", "number", "Set a variable"),
-    "IncrementVariable": ActionKind("+", "number", "Raise a variable", {"inputs": {"value": 1}}, "integer"),
-    "DecrementVariable": ActionKind(
+    "ParseJson": _ActionKind("{}", "keyword", "Read JSON", {"inputs": {"content": _BODY, "schema": {}}}),
+    "InitializeVariable": _ActionKind("x", "number", "Make a variable"),
+    "SetVariable": _ActionKind("=", "number", "Set a variable"),
+    "IncrementVariable": _ActionKind("+", "number", "Raise a variable", {"inputs": {"value": 1}}, "integer"),
+    "DecrementVariable": _ActionKind(
         "\N{MINUS SIGN}", "number", "Lower a variable", {"inputs": {"value": 1}}, "integer"
     ),
-    "AppendToArrayVariable": ActionKind("+", "number", "Add to a list", {"inputs": {"value": _BODY}}, "array"),
-    "AppendToStringVariable": ActionKind("+", "number", "Add to a text", {"inputs": {"value": "more"}}, "string"),
-    "Wait": ActionKind("◷", "muted", "Wait", {"inputs": {"interval": {"count": 1, "unit": "Minute"}}}),
-    "Terminate": ActionKind("■", "muted", "End the run", {"inputs": {"runStatus": "Succeeded"}}),
-    "IfElse": ActionKind(
+    "AppendToArrayVariable": _ActionKind("+", "number", "Add to a list", {"inputs": {"value": _BODY}}, "array"),
+    "AppendToStringVariable": _ActionKind("+", "number", "Add to a text", {"inputs": {"value": "more"}}, "string"),
+    "Wait": _ActionKind("◷", "muted", "Wait", {"inputs": {"interval": {"count": 1, "unit": "Minute"}}}),
+    "Terminate": _ActionKind("■", "muted", "End the run", {"inputs": {"runStatus": "Succeeded"}}),
+    "IfElse": _ActionKind(
         "◇",
         "muted",
         "Take the first way that holds",
         {"branches": [{"name": "Urgent", "expression": _TEST, **_INSIDE}, {"name": "Otherwise", **_INSIDE}]},
     ),
-    "While": ActionKind("↻", "muted", "Repeat while", {"expression": _TEST, "limit": {"count": 100}, **_INSIDE}),
-    "Replicator": ActionKind("↻", "muted", "Repeat for items, until", {"foreach": _ITEMS, **_INSIDE}),
-    "ConditionedActivityGroup": ActionKind("↻", "muted", "Run each when it holds", _INSIDE),
+    "While": _ActionKind("↻", "muted", "Repeat while", {"expression": _TEST, "limit": {"count": 100}, **_INSIDE}),
+    "Replicator": _ActionKind("↻", "muted", "Repeat for items, until", {"foreach": _ITEMS, **_INSIDE}),
+    "ConditionedActivityGroup": _ActionKind("↻", "muted", "Run each when it holds", _INSIDE),
 }
-SHOWN_KINDS = KINDS | {TRIGGER: ActionKind("▶", "good", "Trigger"), CONNECTOR: ActionKind("☁", "name", "Connector")}
+SHOWN_KINDS = KINDS | {TRIGGER: _ActionKind("▶", "good", "Trigger"), CONNECTOR: _ActionKind("☁", "name", "Connector")}
 
 _BLANKS = {"string": "", "integer": 0, "float": 0, "boolean": False, "array": [], "object": {}}
 
@@ -91,7 +91,7 @@ def new_action(outline: FlowOutline, kind: str, name: str) -> dict[str, Any]:
     return settings | {"inputs": {"name": variable, "value": blank, **settings.get("inputs", {})}}
 
 
-class StatusStyle(NamedTuple):
+class _StatusStyle(NamedTuple):
     """How the status of an action is shown."""
 
     sign: str
@@ -104,13 +104,13 @@ class StatusStyle(NamedTuple):
 
 
 STATUS_STYLES = {
-    "Succeeded": StatusStyle("✓", "good", "succeeded", "good_fill"),
-    "Failed": StatusStyle("✕", "error", "failed", "error_fill"),
-    "Skipped": StatusStyle("↷", "muted", "skipped", "page"),
-    "TimedOut": StatusStyle("◷", "warning", "timed out", "warning_fill"),
-    "Cancelled": StatusStyle("■", "warning", "cancelled", "warning_fill"),
-    "Running": StatusStyle("▶", "accent", "running", "selected"),
-    "Waiting": StatusStyle("◷", "accent", "waiting to retry", "selected"),
+    "Succeeded": _StatusStyle("✓", "good", "succeeded", "good_fill"),
+    "Failed": _StatusStyle("✕", "error", "failed", "error_fill"),
+    "Skipped": _StatusStyle("↷", "muted", "skipped", "page"),
+    "TimedOut": _StatusStyle("◷", "warning", "timed out", "warning_fill"),
+    "Cancelled": _StatusStyle("■", "warning", "cancelled", "warning_fill"),
+    "Running": _StatusStyle("▶", "accent", "running", "selected"),
+    "Waiting": _StatusStyle("◷", "accent", "waiting to retry", "selected"),
 }
 SEVERITY_SIGNS = {"error": "✕", "warning": "⚠"}
 NO_ANSWERS = {"timeout": "Timeout", "unreachable": "No connection"}

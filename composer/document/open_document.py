@@ -105,14 +105,14 @@ class _State(Protocol):
     def differs_from(self, other: Self) -> bool: ...
 
 
-StateT = TypeVar("StateT", bound=_State)
+_StateT = TypeVar("_StateT", bound=_State)
 
 
-class UndoStep(QUndoCommand, Generic[StateT]):
+class UndoStep(QUndoCommand, Generic[_StateT]):
     """One step of a history. Consecutive steps with the same `burst` become one."""
 
     def __init__(
-        self, label: str, before: StateT, after: StateT, restore: Callable[[StateT], None], burst: object = None
+        self, label: str, before: _StateT, after: _StateT, restore: Callable[[_StateT], None], burst: object = None
     ) -> None:
         super().__init__(label)
         self._before = before
@@ -139,7 +139,7 @@ class UndoStep(QUndoCommand, Generic[StateT]):
         return True
 
 
-class MergeStep(UndoStep[StateT]):
+class MergeStep(UndoStep[_StateT]):
     """A step that takes in someone else's save.
 
     Undoing it also forgets having seen that save, so that the next one merges again and reverses nothing.
@@ -148,9 +148,9 @@ class MergeStep(UndoStep[StateT]):
     def __init__(
         self,
         label: str,
-        before: StateT,
-        after: StateT,
-        restore: Callable[[StateT], None],
+        before: _StateT,
+        after: _StateT,
+        restore: Callable[[_StateT], None],
         document: OpenDocument[ContentT],
         base: MergeBase,
     ) -> None:

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from PySide6.QtCore import QObject
 
+from composer.document.edits import Selection, first_selection, nearest_selection
 from composer.document.open_document import MergeBase, MergeStep, OpenDocument, TypeSource, UndoStep
-from composer.document.selection import Selection, first_selection, nearest_selection
 from composer.document.storage import StoredFile
 from engine.formats.rebasing import rebased
 from engine.formats.registry import RULESET, format_of

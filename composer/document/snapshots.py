@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from composer.document.edits import nearest_selection
 from composer.document.flow_document import FlowContent, FlowDocument
 from composer.document.rules_document import RulesDocument, UnreadText
-from composer.document.selection import nearest_selection
 from composer.document.storage import StoredFile
 from composer.document.user_data import write_json
 from engine.formats.atomic import write_atomically

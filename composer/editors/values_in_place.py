@@ -244,7 +244,7 @@ class _FailedCells(Mapping[int, int]):
         return sum(1 for _ in self)
 
 
-def _trail_of(reading: EvaluatedTable, rows: int) -> TableEvaluation:
+def _evaluation_of(reading: EvaluatedTable, rows: int) -> TableEvaluation:
     return TableEvaluation(frozenset(reading.hits), _FailedCells(reading, rows))
 
 
@@ -278,4 +278,4 @@ class EvaluationNote(QWidget):
         marked, self._marked = self._marked, (grid.place, recording and number and (id(recording), number), nearest)
         if grid.table and marked != self._marked:
             reading = table_in(recording.timeline, number) if recording and number else nearest and nearest.table
-            grid.show_trail(_trail_of(reading, len(grid.table.rows)) if reading else TableEvaluation())
+            grid.show_evaluation(_evaluation_of(reading, len(grid.table.rows)) if reading else TableEvaluation())

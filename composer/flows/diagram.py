@@ -71,7 +71,7 @@ def cards_of(session: FlowSession) -> dict[Keys, _Card]:
 
 
 def _card(session: FlowSession, action: FlowAction) -> _Card:
-    kind, faults, note = SHOWN_KINDS[action.kind], session.outline.faults_of(action), action_words(action)
+    kind, faults, note = SHOWN_KINDS[action.kind], session.outline.diagnostics_of(action), action_words(action)
     tip = [action.name, note, str(action.settings.get("description", "")), *(each.message for each in faults)]
     title = title_of(action.name)
     if action.path in session.folded and action.groups:

@@ -1,31 +1,32 @@
-"""The arrangement of the panels around an open flow."""
+"""The arrangement of the panels around an open flow, and the editor of its JSON."""
 
 from __future__ import annotations
 
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QComboBox, QWidget
+from pygments.lexers.data import JsonLexer
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QKeyEvent, QTextCharFormat, QTextFormat, QTextLayout
+from PySide6.QtWidgets import QComboBox, QTextEdit, QWidget
 
 from composer.document.flow_document import Keys
 from composer.document.flow_wording import STATUS_STYLES, duration_words
-from composer.flows.details import ActionDetails
 from composer.flows.diagram import FlowDiagram, cards_of
-from composer.flows.results import FlowResults
-from composer.flows.text import FlowText
+from composer.flows.inspectors import ActionDetails, FlowResults
 from composer.state.context import Context
 from composer.state.flows import FlowSession
 from composer.state.workspace import Spot
-from composer.widgets.controls import ElidedLabel, action_button, button, named, offer_in_context_menu, styled
+from composer.widgets import theme
+from composer.widgets.code_editor import CodeEditor, Colouring
+from composer.widgets.controls import ElidedLabel, Message, action_button, button, named, offer_in_context_menu, styled
 from composer.widgets.diagram import ZOOM_STEP
 from composer.widgets.layouts import STRETCH, boxed, column, row, splitter
 from engine.model.errors import RuleError
 from engine.model.words import counted
 
 _ACROSS, _DOWN = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
-_COMMANDS = (
+_CONTEXT_MENU = (
     "add_action",
     "set_run_after",
     "set_retries",
@@ -57,8 +58,8 @@ class FlowWorkbench(QWidget):
         self._diagram = FlowDiagram()
         self._diagram.visited.connect(self._flows.select)
         self._diagram.chosen.connect(self._open)
-        offer_in_context_menu(self._diagram, (self._actions[name] for name in _COMMANDS))
-        text, results = FlowText(context), FlowResults(context)
+        offer_in_context_menu(self._diagram, (self._actions[name] for name in _CONTEXT_MENU))
+        text, results = _JsonPanel(context), FlowResults(context)
         results.line_chosen.connect(text.go_to)
         left = splitter(_DOWN, (files, 140, 0), (ActionDetails(context), 480, 1))
         right = splitter(_DOWN, (text, 280, 1), (results, 300, 1))
@@ -111,7 +112,7 @@ class FlowWorkbench(QWidget):
         words, look = _state_words(session)
         styled(self._state, look).say(words)
         self._calls.setCurrentIndex(session.is_live)
-        if session.refusal:
+        if session.read_error:
             self._legend.say("⚠ The diagram catches up once the JSON is mended.")
         elif session.outline.flow.actions:
             self._legend.say("A plain arrow follows success. Double-click a group to fold it.")
@@ -128,8 +129,8 @@ class FlowWorkbench(QWidget):
 
 def _state_words(session: FlowSession) -> tuple[str, str]:
     run, errors = session.run, len(session.outline.flow.errors)
-    if session.refusal or errors:
-        return f"✕ {counted(1 if session.refusal else errors, 'problem')} to mend before it can run", "error"
+    if session.read_error or errors:
+        return f"✕ {counted(1 if session.read_error else errors, 'problem')} to mend before it can run", "error"
     if run is None:
         return "", ""
     if run.result is None:
@@ -142,3 +143,89 @@ def _state_words(session: FlowSession) -> tuple[str, str]:
     if run.outline.text != session.outline.text:
         return f"{words}. Edited since: run it again", "warning"
     return words, look.tone
+
+
+class _JsonPanel(QWidget):
+    """The flow's JSON. The cursor selects the action that it is in, and a selected action is brought into view."""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self._workspace, self._flows = context.workspace, context.flows
+        self._shown: object = None
+        self._is_following = False
+        self._code = styled(_Code("JSON of the flow", JsonLexer()), "page")
+        self._code.setLineWrapMode(CodeEditor.LineWrapMode.NoWrap)
+        small = self._code.font()
+        small.setPointSizeF(small.pointSizeF() * 0.88)
+        self._code.setFont(small)
+        self._code.edited.connect(lambda text, burst: self._flows.edit("edit of the JSON", text, burst=burst))
+        self._code.cursorPositionChanged.connect(self._select_at_cursor)
+        self._message = named(Message(), "Problem in the JSON")
+        self._fault = boxed(column(self._message, margins=(8, 2, 8, 6)))
+        self.setLayout(column(self._code, self._fault, spacing=0))
+        context.on_reveal(Spot.FLOW_TEXT, self._code.setFocus)
+        self._flows.changed.connect(self._refresh)
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.PaletteChange and self._workspace.flow:
+            self._refresh()
+
+    def go_to(self, line: int, column: int) -> None:
+        start = sum(len(each) + 1 for each in self._code.text.split("\n")[: line - 1]) + column - 1
+        self._code.select((start, start))
+        self._code.centerCursor()
+        self._code.setFocus()
+
+    def _select_at_cursor(self) -> None:
+        outline = self._flows.session.outline
+        if self._is_following or not self._code.hasFocus():
+            return
+        # The cursor moves before an edit is announced, when the places are those of the text before it.
+        if outline.text != self._code.document().toRawText().replace("\u2029", "\n"):
+            return
+        if (path := outline.path_at(self._code.position)) != self._flows.document.selection:
+            self._shown = self._flows.document, path
+            self._flows.select(path)
+
+    def _refresh(self) -> None:
+        session, document = self._flows.session, self._flows.document
+        self._is_following = True
+        scrolled = self._code.verticalScrollBar().value()
+        if (text := document.content.text) != self._code.text:
+            self._code.show_text(text)
+            if not self._code.hasFocus():
+                self._code.verticalScrollBar().setValue(scrolled)
+        if self._flows.is_read:
+            self._fault.setVisible(session.read_error is not None)
+            if read_error := session.read_error:
+                where = f"Line {read_error.place.line}: " if read_error.place.line else ""
+                self._message.say(f"✕ {where}{read_error.message}", "error-box")
+                self._code.underline_place(read_error.place)
+            else:
+                self._mark_selection()
+        self._is_following = False
+
+    def _mark_selection(self) -> None:
+        document = self._flows.document
+        place = self._flows.session.outline.places.get(document.selection)
+        style = QTextCharFormat()
+        style.setBackground(theme.colour("selected"))
+        style.setProperty(QTextFormat.Property.FullWidthSelection, True)
+        mark = QTextEdit.ExtraSelection()
+        if place:
+            span = self._code.text.rfind("\n", 0, place.start) + 1, place.end
+            mark.cursor, mark.format = self._code.cursor_over(span), style  # type: ignore[attr-defined]
+        self._code.setExtraSelections([mark] if place else [])
+        if self._shown != (document, document.selection):
+            self._shown = document, document.selection
+            start = place.start if place else 0
+            self._code.select((start, start))
+            self._code.verticalScrollBar().setValue(self._code.textCursor().blockNumber() - 1)
+            indent = " " * min(self._code.textCursor().positionInBlock() - 1, 40)
+            self._code.horizontalScrollBar().setValue(self._code.fontMetrics().horizontalAdvance(indent))
+
+
+class _Code(CodeEditor):
+    def _formats(self, line: int) -> list[QTextLayout.FormatRange]:
+        """Colours one line. Nothing in JSON spans lines, so a keystroke costs the same however long the file is."""
+        return Colouring(self._lexer, self.document().findBlockByNumber(line).text()).formats(0)

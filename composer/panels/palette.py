@@ -10,7 +10,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QDialog, QWidget
 
-from composer.document.selection import item_at
+from composer.document.edits import item_at
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets.controls import is_enter, named, search_box, styled

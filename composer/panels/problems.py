@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QRect, Qt, Signal
 from PySide6.QtGui import QFontMetrics, QPainter
 
-from composer.document.selection import key_of, siblings
+from composer.document.edits import key_of, siblings
 from composer.editors.part_editor import SLOT_CODES
+from composer.state.checks import Findings
 from composer.state.context import Context
-from composer.state.findings import Findings
 from composer.state.workspace import Spot
 from composer.widgets import theme
 from composer.widgets.controls import offer_in_context_menu

@@ -27,7 +27,7 @@ _POLL_MS = 10_000
 
 
 @dataclass(frozen=True, slots=True)
-class Listing:
+class RepositoryListing:
     """What was last read of the repository: the `versions` of the names asked for, and why nothing newer could be."""
 
     entries: list[RepositoryEntry] = field(default_factory=list)
@@ -50,7 +50,7 @@ class Catalogue(QObject):
         super().__init__(workspace)
         self._workspace = workspace
         self.location = chosen_repository()
-        self.listing = Listing()
+        self.listing = RepositoryListing()
         self.job = LatestJob(self)
         self._wanted: set[Address] = set()
         self._repository: Repository | None = None
@@ -68,7 +68,7 @@ class Catalogue(QObject):
 
     def use(self, repository: Repository) -> None:
         self._repository, self.location = repository, repository.label
-        self.listing, self._wanted = Listing(), set()
+        self.listing, self._wanted = RepositoryListing(), set()
         self.changed.emit()
         self.refresh()
 
@@ -94,11 +94,11 @@ class Catalogue(QObject):
         self.job.start(lambda _: self._read(wanted, held, before), lambda answer: self._show(*answer))
 
     def _read(
-        self, wanted: set[Address], held: list[tuple[RulesDocument, VersionContent, bool]], before: Listing
-    ) -> tuple[Listing, list[tuple[RulesDocument, VersionContent, VersionContent, list[str]]]]:
+        self, wanted: set[Address], held: list[tuple[RulesDocument, VersionContent, bool]], before: RepositoryListing
+    ) -> tuple[RepositoryListing, list[tuple[RulesDocument, VersionContent, VersionContent, list[str]]]]:
         try:
             repository = self.repository()
-            listing = Listing(repository.entries())
+            listing = RepositoryListing(repository.entries())
             for name in wanted:
                 with suppress(NotFoundError):
                     listing.versions[name] = repository.versions(name)
@@ -117,11 +117,11 @@ class Catalogue(QObject):
 
                     newer.append((document, stored, content, removals(stored.document, content.document)))
         except RuleError as error:
-            return Listing(before.entries, before.versions, str(error)), []
+            return RepositoryListing(before.entries, before.versions, str(error)), []
         return listing, newer
 
     def _show(
-        self, listing: Listing, newer: list[tuple[RulesDocument, VersionContent, VersionContent, list[str]]]
+        self, listing: RepositoryListing, newer: list[tuple[RulesDocument, VersionContent, VersionContent, list[str]]]
     ) -> None:
         if newer:
             self._workspace.committing.emit()
@@ -160,7 +160,7 @@ def name_address(version: Version) -> Address:
     return Address(version.name, None, version.kind)
 
 
-def _listed(listing: Listing, version: Version) -> Version | None:
+def _listed(listing: RepositoryListing, version: Version) -> Version | None:
     return next(
         (each for each in listing.versions.get(name_address(version), ()) if each.number == version.number), None
     )

@@ -10,12 +10,10 @@ from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction
 
 from composer.state.catalogue import Catalogue
-from composer.state.checks import Checks
-from composer.state.fact_sets import FactSets
-from composer.state.findings import Findings
+from composer.state.checks import Checks, Findings
 from composer.state.grid import Grid
 from composer.state.player import Player
-from composer.state.scenario_runs import ScenarioRuns
+from composer.state.scenarios import FactSets, ScenarioRuns
 from composer.state.vocabularies import Vocabularies
 from composer.state.workspace import Spot, Workspace
 

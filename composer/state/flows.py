@@ -87,7 +87,7 @@ class FlowSession:
     outline: FlowOutline = field(
         default_factory=lambda: FlowOutline('{"actions": {}}', "")
     )  # the last that could be read
-    refusal: RuleError | None = None  # why a later text could not
+    read_error: RuleError | None = None  # why a later text could not
     read: tuple[str, str] | None = None  # that text, and its file
     run: MonitoredRun | None = None
     is_live: bool = False
@@ -135,7 +135,7 @@ class Flows(QObject):
     @property
     def editable(self) -> FlowAction | None:
         """The selected action, unless the JSON must be mended first."""
-        return None if self.session.refusal else self.selected
+        return None if self.session.read_error else self.selected
 
     @property
     def repetitions(self) -> list[ActionRecord]:
@@ -220,7 +220,7 @@ class Flows(QObject):
 
     def _accept(self, session: FlowSession, subject: tuple[str, str], answer: FlowOutline | RuleError) -> None:
         session.read = subject
-        session.outline, session.refusal = (
+        session.outline, session.read_error = (
             (answer, None) if isinstance(answer, FlowOutline) else (session.outline, answer)
         )
         self.refresh()

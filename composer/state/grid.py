@@ -39,18 +39,18 @@ class Grid(QObject):
 
     area_changed = Signal()
     area_wanted = Signal(object)
-    marks_changed = Signal()  # types, faults or the trail
+    marks_changed = Signal()  # types, diagnostics or the evaluation
     resized = Signal()
 
     def __init__(self, workspace: Workspace, checks: Checks) -> None:
         super().__init__(workspace)
         self._workspace, self._checks = workspace, checks
         self.area = Area()  # it may reach into the empty row below the last
-        self.trail = TableEvaluation()
+        self.evaluation = TableEvaluation()
         self.table: DecisionTable | None = None
         self.place: object = None  # changes when another table is selected
         self._types: dict[Column, Type] = {}
-        self._faults: dict[tuple[int, int], tuple[str, Diagnostic]] = {}
+        self._diagnostics: dict[tuple[int, int], tuple[str, Diagnostic]] = {}
         self._checked: object = None
         self.is_enlarged = False
         self.shown = cache(self._shown)
@@ -77,17 +77,17 @@ class Grid(QObject):
             self.area = area
             self.area_changed.emit()
 
-    def show_trail(self, trail: TableEvaluation) -> None:
+    def show_evaluation(self, evaluation: TableEvaluation) -> None:
         """Marks how an evaluation went, until the table changes or another is selected."""
-        self.trail = trail
+        self.evaluation = evaluation
         self.marks_changed.emit()
 
     def type_of(self, column: Column) -> Type | None:
         return self._types.get(column)
 
-    def fault_at(self, row: int, column: int) -> Diagnostic | None:
+    def diagnostic_at(self, row: int, column: int) -> Diagnostic | None:
         """The cell's diagnostic. While a check is under way, that of the last one holds if the text is the same."""
-        text, fault = self._faults.get((row, column), ("", None))
+        text, fault = self._diagnostics.get((row, column), ("", None))
         if not (fault and self.table and text == self.text_at(row, column)):
             return None
         try:
@@ -186,10 +186,10 @@ class Grid(QObject):
         table = rule.table if isinstance(rule, Rule) else None
         place = workspace.document, workspace.selection.ruleset, key
         if place != self.place:
-            self.place, self._types, self._faults, self._checked = place, {}, {}, None
+            self.place, self._types, self._diagnostics, self._checked = place, {}, {}, None
             self._forget_spellings()
         if table is not self.table:
-            self.table, self.trail = table, TableEvaluation()
+            self.table, self.evaluation = table, TableEvaluation()
         if self.is_enlarged and table is None:
             self.switch_size()
         if rule and key and table and checked and checked is not self._checked:
@@ -197,7 +197,7 @@ class Grid(QObject):
             found = zip(table.columns, checked.tables[key[1]].columns, strict=True)
             self._types = {column: each.type for column, each in found if each.type is not UNKNOWN}
             faults = reversed([each for each in checked.diagnostics if each.item == key])
-            self._faults = {each.cell: (self.text_at(*each.cell) or "", each) for each in faults if each.cell}
+            self._diagnostics = {each.cell: (self.text_at(*each.cell) or "", each) for each in faults if each.cell}
             self._forget_spellings()
             self.marks_changed.emit()
 

@@ -15,8 +15,8 @@ from composer.document.rules_document import source_maker
 from composer.state.background import LatestJob, pause_timer
 from composer.state.breakpoints import BreakpointErrors, BreakpointList, find_stop
 from composer.state.checks import CheckInputs, Checks
-from composer.state.fact_sets import FactSets
 from composer.state.playhead import Playhead, Recording
+from composer.state.scenarios import FactSets
 from composer.state.workspace import Spot, Workspace
 from engine.facts.json_reading import parse_facts
 from engine.facts.json_writing import json_text
@@ -66,7 +66,7 @@ class _Pause:
     faults: BreakpointErrors | None = None  # of the breakpoints, if they were searched for
 
 
-_PauseFinder: TypeAlias = Callable[[Recording, Event], _Pause]
+_Target: TypeAlias = Callable[[Recording, Event], _Pause]
 
 
 class Player(Playhead):
@@ -81,14 +81,14 @@ class Player(Playhead):
         self.stops = BreakpointList(workspace)
         self.source: DebugFacts | None = None  # None for the test facts
         self.verdicts: list[Verdict] = []  # of the named conditions
-        self.refusal: RuleError | None = None  # why the last run could not start
+        self.start_error: RuleError | None = None  # why the last run could not start
         self.recorded = 0  # steps so far, while a run is being recorded
         self._enough = Event()
         self._baseline: Timeline | None = None  # the last run that the user started
-        self._again: _PauseFinder | None = None  # leads to where the user stood before the edit
-        self._landed: object = None  # where that led. Unless the user moves on, it is still the place to go back to
+        self._again: _Target | None = None  # leads to where the user stood before the edit
+        self._paused_at: object = None  # where that led. Unless the user moves on, it is still the place to go back to
         self._inputs = self._current_inputs()
-        self._pause, self._ticks = pause_timer(self, self.run_again), QTimer(self)
+        self._delay, self._ticks = pause_timer(self, self.run_again), QTimer(self)
         self._ticks.timeout.connect(self.progressed)
         self.job.busy_changed.connect(self._tick_while_busy)
         self.stops.changed.connect(self.changed)
@@ -107,12 +107,12 @@ class Player(Playhead):
     @property
     def lacks_code(self) -> bool:
         """Whether the run stands at a call that neither a host nor a stand-in answers."""
-        error = self.refusal or self.error_in(self.position)
+        error = self.start_error or self.error_in(self.position)
         return error is not None and error.kind == "MissingMethod" and self.is_at_end and not self.source
 
     @property
     def is_running(self) -> bool:
-        return self.job.is_busy or self._pause.isActive()
+        return self.job.is_busy or self._delay.isActive()
 
     def run(self) -> None:
         if self._workspace.ruleset.rules:
@@ -130,8 +130,8 @@ class Player(Playhead):
         """
         names = [each.name for each in self._workspace.ruleset.rules]
         self._workspace.reveal(Spot.RULES)
-        goal = _at_breakpoint(self.stops.breakpoints) if rule is None else _at_rule(rule)
-        self._begin(_at_start if at_start else goal, DebugFacts.of(title, facts), keeps_selection=rule is not None)
+        target = _at_breakpoint(self.stops.breakpoints) if rule is None else _at_rule(rule)
+        self._begin(_at_start if at_start else target, DebugFacts.of(title, facts), keeps_selection=rule is not None)
         if rule in names:
             self._workspace.select(("rule", names.index(rule)))
 
@@ -148,7 +148,7 @@ class Player(Playhead):
             self._begin(_at_end, keeps_selection=True)
 
     def run_again(self) -> None:
-        self._pause.stop()
+        self._delay.stop()
         if self._again:
             self._record(self._again, keeps_selection=True)
 
@@ -162,12 +162,12 @@ class Player(Playhead):
         if not (recording := self.recording):
             return
         after = self.position if backwards else self.agenda_step
-        goal = _at_breakpoint(breakpoints := self.stops.breakpoints, after, backwards=backwards)
+        target = _at_breakpoint(breakpoints := self.stops.breakpoints, after, backwards=backwards)
         if breakpoints:
-            self.job.start(partial(goal, recording), self._land)
+            self.job.start(partial(target, recording), self._pause_at)
             self.changed.emit()
         else:
-            self._land(goal(recording, Event()))
+            self._pause_at(target(recording, Event()))
 
     def test_conditions(self) -> None:
         self._reset()
@@ -194,11 +194,11 @@ class Player(Playhead):
         elif not self.job.is_busy:
             self._begin(_at_start)
 
-    def _begin(self, goal: _PauseFinder, source: DebugFacts | None = None, *, keeps_selection: bool = False) -> None:
+    def _begin(self, target: _Target, source: DebugFacts | None = None, *, keeps_selection: bool = False) -> None:
         self._reset(source)
-        self._record(goal, keeps_selection=keeps_selection)
+        self._record(target, keeps_selection=keeps_selection)
 
-    def _record(self, goal: _PauseFinder, *, keeps_selection: bool) -> None:
+    def _record(self, target: _Target, *, keeps_selection: bool) -> None:
         from engine.debugging.recording.recorders import record
 
         self._clear()
@@ -213,10 +213,10 @@ class Player(Playhead):
         def work(checked: Checked, facts: dict[str, Any], cancel: Event) -> tuple[Recording, _Pause]:
             timeline = record(checked, facts, enough, rule_source(), answers=answers, progress=note)
             recording = Recording(timeline, baseline)
-            landing = goal(recording, enough)
+            pause = target(recording, enough)
             gc.freeze()  # with the next line, this makes the record old without a search, which spares it two more
             gc.unfreeze()
-            return recording, landing
+            return recording, pause
 
         self._start(work, partial(self._play, keeps_selection=keeps_selection))
 
@@ -231,28 +231,30 @@ class Player(Playhead):
             except RuleError as error:
                 return error
 
-        self.job.start(attempt, lambda answer: self._refuse(answer) if isinstance(answer, RuleError) else done(answer))
+        self.job.start(
+            attempt, lambda answer: self._show_start_error(answer) if isinstance(answer, RuleError) else done(answer)
+        )
         self.changed.emit()
 
     def _play(self, answer: tuple[Recording, _Pause], *, keeps_selection: bool = False) -> None:
-        self.recording, landing = answer
+        self.recording, pause = answer
         timeline = self.recording.timeline
         self._baseline = self._baseline or timeline
-        self._landed = (landing.step, None) if self._again else None
-        has_failed = timeline.error is not None and landing.step == len(timeline.steps)
-        self._land(landing, select_rule=not keeps_selection and (has_failed or landing.breakpoint is not None))
+        self._paused_at = (pause.step, None) if self._again else None
+        has_failed = timeline.error is not None and pause.step == len(timeline.steps)
+        self._pause_at(pause, select_rule=not keeps_selection and (has_failed or pause.breakpoint is not None))
 
-    def _land(self, landing: _Pause, *, select_rule: bool = True) -> None:
-        if landing.faults is not None:
-            self.stops.note_faults(landing.faults)
-        self.go_to(landing.step, select_rule=select_rule, by=landing.breakpoint)
+    def _pause_at(self, pause: _Pause, *, select_rule: bool = True) -> None:
+        if pause.faults is not None:
+            self.stops.note_faults(pause.faults)
+        self.go_to(pause.step, select_rule=select_rule, by=pause.breakpoint)
 
     def _show_verdicts(self, verdicts: list[Verdict]) -> None:
         self.verdicts = verdicts
         self.changed.emit()
 
-    def _refuse(self, error: RuleError) -> None:
-        self.refusal = error
+    def _show_start_error(self, error: RuleError) -> None:
+        self.start_error = error
         self.changed.emit()
         if not self.is_outdated:  # or the user is typing, and must keep the focus
             self._workspace.reveal(Spot.PROBLEMS if isinstance(error, CheckError) else Spot.FACTS)
@@ -263,10 +265,10 @@ class Player(Playhead):
 
     def _clear(self) -> None:
         self.recording, self.position, self.action, self.stopped_by = None, 0, None, None
-        self.verdicts, self.refusal, self.recorded = [], None, 0
+        self.verdicts, self.start_error, self.recorded = [], None, 0
         self._enough.set()
         self._enough = Event()
-        self._pause.stop()
+        self._delay.stop()
         self.job.cancel()
 
     def _tick_while_busy(self) -> None:
@@ -283,19 +285,19 @@ class Player(Playhead):
         previous, self._inputs = self._inputs, self._current_inputs()
         is_trace = self.source is not None and self.source.given is None
         compared = 1 if is_trace else 2
-        if self._inputs[:compared] != previous[:compared] and (self.is_active or self.refusal):
+        if self._inputs[:compared] != previous[:compared] and (self.is_active or self.start_error):
             if self.recording and self.recording.timeline.was_cancelled:
                 self._again = None  # it might never end
-            elif self.recording and self._landed != (self.position, self.action):
+            elif self.recording and self._paused_at != (self.position, self.action):
                 self._again = _at_same_place(self.recording.timeline, self.position)
             if self._again and self._inputs[2] == previous[2] and not is_trace:
                 self._clear()
             else:
                 self._reset()
             self.changed.emit()
-        fresh, is_due = self._checks.fresh, self.is_outdated and not (self.is_running or self.refusal)
+        fresh, is_due = self._checks.fresh, self.is_outdated and not (self.is_running or self.start_error)
         if is_due and fresh and not fresh.errors and not self._workspace.document.types.host_name:
-            self._pause.start(_PAUSE_MS)  # a host's methods may reach the world outside, so typing must not call them
+            self._delay.start(_PAUSE_MS)  # a host's methods may reach the world outside, so typing must not call them
 
 
 def _at_start(recording: Recording, cancel: Event) -> _Pause:
@@ -306,7 +308,7 @@ def _at_end(recording: Recording, cancel: Event) -> _Pause:
     return _Pause(len(recording.timeline.steps))
 
 
-def _at_breakpoint(breakpoints: Sequence[Breakpoint], step: int = 0, *, backwards: bool = False) -> _PauseFinder:
+def _at_breakpoint(breakpoints: Sequence[Breakpoint], step: int = 0, *, backwards: bool = False) -> _Target:
     def find(recording: Recording, cancel: Event) -> _Pause:
         stop, faults = find_stop(recording.timeline, breakpoints, step, cancel, backwards=backwards)
         if stop:
@@ -316,7 +318,7 @@ def _at_breakpoint(breakpoints: Sequence[Breakpoint], step: int = 0, *, backward
     return find
 
 
-def _at_rule(name: str) -> _PauseFinder:
+def _at_rule(name: str) -> _Target:
     """Pauses where the rule first fired, or else where it was last evaluated, or else at the end."""
 
     def find(recording: Recording, cancel: Event) -> _Pause:
@@ -327,7 +329,7 @@ def _at_rule(name: str) -> _PauseFinder:
     return find
 
 
-def _at_same_place(old: Timeline, step: int) -> _PauseFinder:
+def _at_same_place(old: Timeline, step: int) -> _Target:
     from engine.debugging.alignment import Alignment
 
     def find(recording: Recording, cancel: Event) -> _Pause:

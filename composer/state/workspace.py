@@ -10,10 +10,9 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from PySide6.QtCore import QObject, Signal
 
-from composer.document.edits import with_items, with_ruleset
+from composer.document.edits import Editable, Selection, first_item, item_at, listed_items, with_items, with_ruleset
 from composer.document.flow_document import FlowDocument
 from composer.document.rules_document import RulesDocument
-from composer.document.selection import Editable, Selection, first_item, item_at, listed_items
 from engine.language.syntax.printer import Printer
 from engine.model.documents import Clause, Document, ItemKey, NamedCondition, Rule, RuleSet, Term, Vocabulary
 

@@ -1,1 +1,1 @@
-"""The main window, and the commands in its menus."""
+"""The main window: its table of commands, its bars, and the arrangement of its panels."""

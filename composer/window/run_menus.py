@@ -184,7 +184,7 @@ def flow_menu(context: Context, flow: FlowHandlers) -> Menu:
     workspace = context.workspace
 
     def can_edit() -> bool:
-        return context.flows.session.refusal is None
+        return context.flows.session.read_error is None
 
     def has_action() -> bool:
         return context.flows.editable is not None

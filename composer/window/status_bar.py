@@ -8,9 +8,8 @@ from functools import partial
 from PySide6.QtWidgets import QProgressBar, QStatusBar
 
 from composer.state.breakpoints import entry_words
-from composer.state.checks import Checks
+from composer.state.checks import Checks, Findings
 from composer.state.context import Context
-from composer.state.findings import Findings
 from composer.state.player import Player
 from composer.state.workspace import Spot, Workspace
 from composer.widgets.controls import ElidedLabel, Label, button, named, styled, tooltip
@@ -59,7 +58,7 @@ class StatusBar(QStatusBar):
 
     def _refresh(self) -> None:
         player = self._context.player
-        failed = player.refusal or (player.is_at_end and player.error_in(player.position))
+        failed = player.start_error or (player.is_at_end and player.error_in(player.position))
         styled(self._run, "error" if failed else "muted").say(_run_words(player))
         self._progress.setVisible(player.job.is_busy)
         self._cancel.setVisible(player.job.is_busy)
@@ -82,10 +81,10 @@ def _run_words(player: Player) -> str:
         if player.recording:
             return "Looking for a breakpoint…"
         return f"Running… {player.recorded:,} steps so far" if player.recorded else "Running…"
-    if isinstance(player.refusal, CheckError):
-        return f"✕ The rules cannot run until the problems are mended. {player.refusal.message}"
-    if player.refusal:
-        return f"✕ The run could not start. {start_error_words(player.refusal)}"
+    if isinstance(player.start_error, CheckError):
+        return f"✕ The rules cannot run until the problems are mended. {player.start_error.message}"
+    if player.start_error:
+        return f"✕ The run could not start. {start_error_words(player.start_error)}"
     if player.verdicts:
         return f"Tested {counted(len(player.verdicts), 'named condition')}"
     if player.recording is None:

@@ -1,9 +1,16 @@
-"""The arrangement of the panels around an open file."""
+"""The arrangement of the panels around open rules.
+
+A new panel gets its tab from one `@_page` entry at the end. It is imported and made when it is first shown.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from composer.commands.rules import RuleCommands
 from composer.panels.agenda import AgendaPanel
@@ -19,11 +26,12 @@ from composer.panels.vocabulary import VocabularyPanel
 from composer.panels.why import WhyPanel
 from composer.state.context import Context
 from composer.state.workspace import Spot
-from composer.widgets.controls import action_button
+from composer.widgets.controls import action_button, tab_bar
 from composer.widgets.layouts import STRETCH, boxed, column, row, splitter
 from composer.widgets.own_keys import with_own_keys
 from composer.widgets.read_only import ReadOnlyLock
-from composer.window.pages import BOTTOM_PAGES, CENTRE_PAGES, Page, Pages
+
+_MakePanel: TypeAlias = Callable[[Context], QWidget]
 
 _ACROSS, _DOWN = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
 _ON_RULES_TAB = (
@@ -36,6 +44,56 @@ _ON_RULES_TAB = (
     Spot.CLAUSE,
     Spot.CELL,
 )
+
+
+@dataclass(frozen=True, slots=True)
+class _Page:
+    """One tab, and the way to make its panel."""
+
+    title: str
+    make: _MakePanel
+    spots: tuple[Spot, ...]  # revealing one of them turns to this page
+
+
+class Pages(QStackedWidget):
+    """A bar of tabs. Make it before any page's panel, so that it turns to a page before that asks for the focus."""
+
+    def __init__(self, context: Context, name: str, pages: Sequence[_Page]) -> None:
+        super().__init__()
+        self._context, self._workspace = context, context.workspace
+        self._unmade = dict(enumerate(pages))
+        self._numbers = {spot: number for number, each in enumerate(pages) for spot in each.spots}
+        self.tabs = tab_bar(name, *(each.title for each in pages))
+        self.tabs.currentChanged.connect(self._show)
+        self._workspace.revealing.connect(self._reveal)
+        for _ in pages:
+            self.addWidget(boxed(column()))
+
+    def number_of(self, spot: Spot) -> int:
+        return self._numbers[spot]
+
+    def is_at(self, spot: Spot) -> bool:
+        return self.tabs.currentIndex() == self._numbers[spot]
+
+    def make(self, spot: Spot) -> None:
+        """Makes a page ahead of its being shown."""
+        self._make(self._numbers[spot])
+
+    def _make(self, number: int) -> None:
+        if (page := self._unmade.pop(number, None)) and (layout := self.widget(number).layout()) is not None:
+            layout.addWidget(panel := page.make(self._context))
+            panel.show()  # Qt would wait for the next round of events, and the page could not take the focus
+
+    def _show(self, number: int) -> None:
+        self._make(number)
+        self.setCurrentIndex(number)
+
+    def _reveal(self, spot: Spot, detail: object) -> None:
+        if (number := self._numbers.get(spot)) is not None:
+            is_new = number in self._unmade
+            self.tabs.setCurrentIndex(number)
+            if is_new:  # it was not there to hear the request
+                self._workspace.reveal(spot, detail)
 
 
 def workbench(context: Context, rules: RuleCommands) -> QWidget:
@@ -54,8 +112,8 @@ def _side(*parts: tuple[QWidget, int, int]) -> QWidget:
 
 def _centre(context: Context, rules: RuleCommands) -> QWidget:
     header = RulesetHeader(context)
-    editor = Page("Rules", lambda _: boxed(column(editing, vocabulary)), _ON_RULES_TAB)
-    pages = Pages(context, "View of the rules", (editor, *CENTRE_PAGES))
+    editor = _Page("Rules", lambda _: boxed(column(editing, vocabulary)), _ON_RULES_TAB)
+    pages = Pages(context, "View of the rules", (editor, *_CENTRE_PAGES))
     rule_list = RuleListPanel(context)
     rule_list.moved.connect(rules.move_to)
     rule_list.filter.setFixedWidth(130)
@@ -83,10 +141,10 @@ def _centre(context: Context, rules: RuleCommands) -> QWidget:
 
 def _bottom(context: Context) -> QWidget:
     results = (
-        Page("Timeline", TimelinePanel, (Spot.TIMELINE,)),
-        Page("Problems", lambda _: problems, (Spot.PROBLEMS,)),
-        Page("Trace", lambda _: trace, (Spot.TRACE,)),
-        *BOTTOM_PAGES,
+        _Page("Timeline", TimelinePanel, (Spot.TIMELINE,)),
+        _Page("Problems", lambda _: problems, (Spot.PROBLEMS,)),
+        _Page("Trace", lambda _: trace, (Spot.TRACE,)),
+        *_BOTTOM_PAGES,
     )
     pages = Pages(context, "Results", results)
     tabs, problems, trace = pages.tabs, ProblemsPanel(context), TracePanel(context)
@@ -107,3 +165,64 @@ def _bottom(context: Context) -> QWidget:
     tabs.currentChanged.connect(lambda: tools.setVisible(pages.is_at(Spot.TRACE)))
     context.follow(lambda: keep.setVisible(context.player.recording is not None))
     return boxed(column(row(tabs, STRETCH, tools, keep, to_flow, margins=(14, 2, 12, 0), spacing=12), pages, spacing=0))
+
+
+_CENTRE_PAGES: list[_Page] = []  # after Rules
+_BOTTOM_PAGES: list[_Page] = []  # after Timeline, Problems and Trace
+
+
+def _page(bar: list[_Page], title: str, *spots: Spot) -> Callable[[_MakePanel], _MakePanel]:
+    def add(make: _MakePanel) -> _MakePanel:
+        bar.append(_Page(title, make, spots))
+        return make
+
+    return add
+
+
+@_page(_CENTRE_PAGES, "Text", Spot.TEXT)
+def _text(context: Context) -> QWidget:
+    from composer.panels.text import TextPanel
+
+    return with_own_keys(TextPanel(context), rename=context.actions["rename_symbol"].trigger)
+
+
+@_page(_CENTRE_PAGES, "Scenarios", Spot.SCENARIOS)
+def _scenarios(context: Context) -> QWidget:
+    from composer.panels.scenarios import ScenariosPanel
+
+    return with_own_keys(ScenariosPanel(context))
+
+
+@_page(_CENTRE_PAGES, "Graph", Spot.GRAPH)
+def _graph(context: Context) -> QWidget:
+    from composer.panels.graph import GraphPanel
+
+    return GraphPanel(context)
+
+
+@_page(_CENTRE_PAGES, "Compare", Spot.COMPARE, Spot.IMPACT)
+def _compare(context: Context) -> QWidget:
+    from composer.panels.compare import ComparePanel
+
+    return with_own_keys(ComparePanel(context))
+
+
+@_page(_CENTRE_PAGES, "History", Spot.HISTORY)
+def _history(context: Context) -> QWidget:
+    from composer.panels.history import HistoryPanel
+
+    return with_own_keys(HistoryPanel(context))
+
+
+@_page(_BOTTOM_PAGES, "Breakpoints", Spot.BREAKPOINTS)
+def _breakpoints(context: Context) -> QWidget:
+    from composer.panels.breakpoints import BreakpointsPanel
+
+    return with_own_keys(BreakpointsPanel(context))
+
+
+@_page(_BOTTOM_PAGES, "Find", Spot.FIND, Spot.USES)
+def _find(context: Context) -> QWidget:
+    from composer.panels.find import FindPanel
+
+    return with_own_keys(FindPanel(context))

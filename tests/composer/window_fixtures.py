@@ -28,7 +28,9 @@ def private_folders(tmp_path, monkeypatch):
     monkeypatch.setenv("RULE_COMPOSER_DATA", str(tmp_path / "data"))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "settings"))
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("composer.state.findings.PAUSE_MS", 10**7)  # only the tests of findings wait for the solver
+    monkeypatch.setattr(
+        "composer.state.checks._SOLVER_PAUSE_MS", 10**7
+    )  # only the tests of findings wait for the solver
 
 
 @pytest.fixture(autouse=True)

@@ -16,7 +16,7 @@ from composer.panels.facts.nodes import FactNode, memory_nodes
 from composer.panels.facts.value_tree import ValuesEditor
 from composer.state.background import LatestJob
 from composer.state.context import Context
-from composer.state.fact_sets import FactKey, fact_label, in_lists
+from composer.state.scenarios import FactKey, fact_label, in_lists
 from composer.state.workspace import Spot
 from composer.widgets.code_editor import CodeEditor
 from composer.widgets.controls import Message, action_button, button, combo_box, named, set_entries, tab_bar
@@ -192,8 +192,8 @@ class FactsEditor(QWidget):
 
     def _show_fault(self) -> None:
         node: FactNode | None = self._values.tree.current_subject
-        refusal = self._player.refusal
-        refused = start_error_words(refusal) if refusal and not isinstance(refusal, CheckError) else ""
+        error = self._player.start_error
+        refused = start_error_words(error) if error and not isinstance(error, CheckError) else ""
         fault = (
             self._syntax_fault or self._xml.fault or (node and node.fault and f"{node.title}: {node.fault}") or refused
         )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from composer.state.fact_sets import Memory, document_types, fact_label, is_document
+from composer.state.scenarios import Memory, document_types, fact_label, is_document
 from engine.debugging.changes import Items, value_words
 from engine.facts.access import ABSENT
 from engine.facts.blank import blank_facts

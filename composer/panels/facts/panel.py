@@ -44,7 +44,7 @@ class FactsPanel(QStackedWidget):
     def _show(self) -> None:
         player = self._player
         if player.is_outdated:
-            is_run = self.currentWidget() is self._at_step and not (player.refusal or self._is_editing)
+            is_run = self.currentWidget() is self._at_step and not (player.start_error or self._is_editing)
         else:
             is_run = player.recording is not None and not self._is_editing
         self._back.setVisible(player.recording is not None or player.is_outdated)

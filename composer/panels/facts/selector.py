@@ -5,7 +5,7 @@ from __future__ import annotations
 from PySide6.QtWidgets import QWidget
 
 from composer.state.context import Context
-from composer.state.fact_sets import BLANK
+from composer.state.scenarios import BLANK
 from composer.state.workspace import Spot
 from composer.widgets.controls import combo_box, menu_button, set_entries
 from composer.widgets.layouts import row

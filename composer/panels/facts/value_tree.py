@@ -14,7 +14,7 @@ from PySide6.QtWidgets import QComboBox, QCompleter, QLineEdit, QStyleOptionView
 from composer.panels.facts.nodes import FactNode, FactPath, blank_value, with_value
 from composer.state.background import soon
 from composer.state.context import Context
-from composer.state.fact_sets import blank_set, fact_label
+from composer.state.scenarios import blank_set, fact_label
 from composer.widgets.controls import Label, action_button, is_enter, named, offer_in_context_menu
 from composer.widgets.date_box import DateBox
 from composer.widgets.item_views import Cell, Index, Row, RowDelegate, Tree

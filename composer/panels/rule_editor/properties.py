@@ -8,8 +8,7 @@ from typing import Any
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QSpinBox, QWidget
 
-from composer.document.edits import HIGHEST, LOWEST, name_fault, with_items
-from composer.document.selection import siblings
+from composer.document.edits import HIGHEST, LOWEST, name_fault, siblings, with_items
 from composer.editors.part_editor import SLOT_CODES
 from composer.editors.values_in_place import EvaluationNote
 from composer.state.context import Context

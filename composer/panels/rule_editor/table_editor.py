@@ -77,7 +77,7 @@ class TableEditor(QWidget):
         self._lacking = self._first_lacking()
         self._add_member.setVisible(self._lacking is not None)
         self._add_member.setText(menu_text(f"Add the member {self._lacking.name}…") if self._lacking else "")
-        if fault := grid.fault_at(HEADING, left) or grid.fault_at(top, left):
+        if fault := grid.diagnostic_at(HEADING, left) or grid.diagnostic_at(top, left):
             styled(self._help, fault.severity).say(f"{'✕' if fault.severity == 'error' else '⚠'} {fault.message}")
         else:
             columns = grid.table.columns if grid.table else ()
@@ -88,7 +88,7 @@ class TableEditor(QWidget):
         grid, checked, rule = self._grid, self._context.checks.fresh, self._context.workspace.item
         if checked and grid.table and grid.can_edit and isinstance(rule, Rule):
             for at, each in enumerate(grid.table.columns):
-                fault = grid.fault_at(HEADING, at)
+                fault = grid.diagnostic_at(HEADING, at)
                 if fault and (found := missing_member(Snippet(checked, each.text, "value", rule.slots), fault)):
                     return replace(found, type=grid.value_type(each) or found.type, is_set=each.part == "then")
         return None

@@ -128,19 +128,20 @@ class _GridModel(QAbstractTableModel):
         """What to paint in a cell, and its fill."""
         if row >= len(self.table.rows):
             return Cell("" if column else "Type a new row", "faint"), ""
-        text, trail, is_test = self.typed(row, column), self._grid.trail, self.table.columns[column].part == "if"
-        if fault := self._grid.fault_at(row, column):
+        text, evaluation = self.typed(row, column), self._grid.evaluation
+        is_test = self.table.columns[column].part == "if"
+        if fault := self._grid.diagnostic_at(row, column):
             sign = "✕" if fault.severity == "error" else "⚠"
             return Cell(text, fault.severity, note=sign, note_tone=fault.severity), f"{fault.severity}_fill"
-        if trail.failures.get(row) == column:
+        if evaluation.failures.get(row) == column:
             return Cell(text, note="no", note_tone="warning"), "warning_fill"
-        fill = "good_fill" if row in trail.hits else "" if is_test else "panel"
+        fill = "good_fill" if row in evaluation.hits else "" if is_test else "panel"
         return (Cell("any" if is_test else "", "faint") if text in BLANKS else Cell(text)), fill
 
     def remark(self, row: int, column: int) -> str:
-        if fault := self._grid.fault_at(row, column):
+        if fault := self._grid.diagnostic_at(row, column):
             return fault.message
-        return "This test failed." if self._grid.trail.failures.get(row) == column else ""
+        return "This test failed." if self._grid.evaluation.failures.get(row) == column else ""
 
     def data(self, index: Index, role: int = _DISPLAY) -> Any:
         if not index.isValid() or role not in (_DISPLAY, _EDIT, _SPOKEN, _TIP):
@@ -164,7 +165,7 @@ class _GridModel(QAbstractTableModel):
         if orientation != _ACROSS:
             if role != _DISPLAY:
                 return None
-            mark = "✓ " if section in self._grid.trail.hits else ""
+            mark = "✓ " if section in self._grid.evaluation.hits else ""
             return f"{mark}{section + 1}" if section < len(self.table.rows) else "+"
         if not 0 <= section < len(self.table.columns):
             return None
@@ -198,7 +199,7 @@ class _ColumnHeader(_Header):
         return QSize(0, 2 * line_height() + 6)
 
     def paintSection(self, painter: QPainter, area: QRect, section: int) -> None:
-        column, fault = self._model.table.columns[section], self._grid.fault_at(HEADING, section)
+        column, fault = self._model.table.columns[section], self._grid.diagnostic_at(HEADING, section)
         tone, fill = ("accent", "selected") if column.part == "if" else ("good", "good_fill")
         painter.fillRect(area, theme.colour(f"{fault.severity}_fill" if fault else fill))
         _paint_edges(painter, area)
@@ -269,7 +270,7 @@ class _RowHeader(_Header):
         return QSize(self.fontMetrics().horizontalAdvance(f"✓ {max(self.count(), 10)}") + 2 * PADDING, 0)
 
     def paintSection(self, painter: QPainter, area: QRect, section: int) -> None:
-        is_hit = section in self._grid.trail.hits
+        is_hit = section in self._grid.evaluation.hits
         fill = "good_fill" if is_hit else "hover" if section in self._grid.area.rows else "panel"
         painter.fillRect(area, theme.colour(fill))
         _paint_edges(painter, area)

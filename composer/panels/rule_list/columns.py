@@ -7,7 +7,7 @@ from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from composer.document.selection import Editable
+from composer.document.edits import Editable
 from composer.editors.run_outcomes import condition_outcome, rule_outcome
 from composer.state.context import Context
 from composer.state.workspace import Spot

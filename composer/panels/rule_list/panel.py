@@ -23,7 +23,7 @@ from PySide6.QtCore import (
 from PySide6.QtGui import QIcon, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QApplication, QLineEdit, QMenu, QStyleOptionViewItem, QWidget
 
-from composer.document.selection import Editable, item_at
+from composer.document.edits import Editable, item_at
 from composer.panels.rule_list.columns import (
     COLUMNS,
     KINDS,

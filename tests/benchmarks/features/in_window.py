@@ -10,7 +10,7 @@ from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtGui import QTextCursor
 from PySide6.QtWidgets import QApplication, QDialog, QDialogButtonBox, QFileDialog, QLineEdit
 
-from composer.state import findings
+from composer.state import checks
 from composer.state.background import LatestJob
 from composer.state.workspace import Spot
 from engine.assistance.symbols import Symbol
@@ -198,7 +198,7 @@ def _processor_seconds():
 
 def measure(window, feature):
     """Seconds, and the longest stall. Time in which other programs had the processor is no stall of ours."""
-    findings.PAUSE_MS = 10**9  # the search for faults would start by itself, and it has a row of its own
+    checks._SOLVER_PAUSE_MS = 10**9  # the search for faults would start by itself, and it has a row of its own
     driver = Driver(window)
     driver.until(lambda: "workbench" in vars(window))  # as it is before anyone has chosen a file
     next(script := globals()[f"time_{feature}"](driver))

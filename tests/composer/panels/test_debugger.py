@@ -199,10 +199,10 @@ def test_a_table_shows_the_row_that_hit_and_the_cell_that_failed(analyst):
         "a.ruleset", f'ruleset "T"\n{types}table "Fee"\n    hit first\n{rows}scenario "S"\n    given {{}}\n'
     )
     analyst.press("F5")
-    trail = analyst.window.context.grid.trail
-    assert (set(trail.hits), dict(trail.failures)) == ({2}, {0: 0, 1: 1})
+    evaluation = analyst.window.context.grid.evaluation
+    assert (set(evaluation.hits), dict(evaluation.failures)) == ({2}, {0: 0, 1: 1})
     analyst.press("F9")
-    assert not analyst.window.context.grid.trail.hits
+    assert not analyst.window.context.grid.evaluation.hits
 
 
 def test_a_cancelled_run_keeps_its_steps(analyst):

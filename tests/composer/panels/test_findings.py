@@ -15,7 +15,7 @@ FAULTY = 'ruleset "Orders"\n' + ORDER + rules("Per item | - | Price > 0 | Total 
 
 @pytest.fixture(autouse=True)
 def no_pause(monkeypatch, private_folders):
-    monkeypatch.setattr("composer.state.findings.PAUSE_MS", 0)
+    monkeypatch.setattr("composer.state.checks._SOLVER_PAUSE_MS", 0)
 
 
 def problems(analyst):
@@ -71,7 +71,7 @@ def test_a_long_check_is_cancelled_and_then_not_called_fine(analyst, monkeypatch
         for _ in paced(count()):
             pass
 
-    monkeypatch.setattr("composer.state.findings._report", endless)
+    monkeypatch.setattr("composer.state.checks._report", endless)
     analyst.open_text("orders.ruleset", FAULTY)
     analyst.until(lambda: analyst.window.context.findings.job.is_busy)
     analyst.click_tab("Results", 1)
@@ -171,7 +171,7 @@ def test_versions_that_differ_only_in_their_schema_are_not_called_the_same(analy
 def test_no_problems_is_said_only_once_the_search_has_answered(orders, monkeypatch):
     orders.fill("If", "Quantity > 0")
     assert (problems(orders), orders.reads("State of the rules")) == ([], "No problems")
-    monkeypatch.setattr("composer.state.findings.PAUSE_MS", 10**7)
+    monkeypatch.setattr("composer.state.checks._SOLVER_PAUSE_MS", 10**7)
     orders.fill("If", "Quantity >= 0")
     assert orders.reads("State of the rules") == "No errors so far"
     orders.window.context.findings.cancel()

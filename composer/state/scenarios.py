@@ -1,17 +1,22 @@
-"""The named sets of test facts of the selected ruleset.
+"""The selected ruleset's sets of test facts, and the runs of those that are scenarios with expectations.
 
-In inference mode a set goes by type name, and each value is one fact or a list of them. An XML document is a string.
+In inference mode a set goes by type name, and each value is one fact or a list. An XML document is a string.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
+from threading import Event
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from PySide6.QtCore import QObject, Signal
+
 from composer.document.edits import spliced, unused_name, with_ruleset
+from composer.document.rules_document import source_maker
+from composer.state.background import LatestJob, pause_timer
 from composer.state.checks import Checks
 from composer.state.workspace import Workspace
 from engine.facts.blank import blank_facts, blank_working_memory
@@ -20,13 +25,17 @@ from engine.facts.json_writing import json_text
 from engine.model.documents import Document, Scenario
 
 if TYPE_CHECKING:
+    from engine.execution.loading import RuleSource
     from engine.language.checking.rulesets import Checked
+    from engine.scenarios.running import ScenarioReport, ScenarioResult, ScenarioRunner
 
 Memory: TypeAlias = dict[str, list[Any]]
 FactKey: TypeAlias = tuple[str, int]  # a type's name, and a place in its list
 
 BLANK = "Blank facts"
 _OWN = "My facts"
+
+_PAUSE_MS = 250
 
 
 class FactSets:
@@ -149,3 +158,86 @@ def is_document(checked: Checked, name: str, fact: Any) -> bool:
 def fact_label(key: FactKey) -> str:
     """The fact's name in a run."""
     return f"{key[0]} {key[1] + 1}"
+
+
+class ScenarioRuns(QObject):
+    """Runs the scenarios that expect something, in the background. `report` lags behind unless `is_fresh`."""
+
+    changed = Signal()
+
+    def __init__(self, workspace: Workspace, checks: Checks, fact_sets: FactSets) -> None:
+        super().__init__(workspace)
+        self._workspace, self._checks, self._sets = workspace, checks, fact_sets
+        self.job = LatestJob(self)
+        self.report: ScenarioReport | None = None
+        self.is_fresh = False
+        self._verdicts: dict[int, ScenarioResult] = {}
+        self._place: object = None
+        self._checked: Checked | None = None
+        self._scenarios: tuple[Scenario, ...] = ()
+        self._runner = self.runner_maker()
+        self._pause = pause_timer(self, self.start)
+        workspace.changed.connect(self._follow)
+        checks.changed.connect(self._follow)
+
+    @property
+    def is_running(self) -> bool:
+        return self._pause.isActive() or self.job.is_busy
+
+    @property
+    def waits_to_be_asked(self) -> bool:
+        """Whether there is a host. Its methods may reach the world outside, so typing must not call them."""
+        return self._workspace.document.types.host_name is not None
+
+    def verdict(self, scenario: Scenario) -> ScenarioResult | None:
+        """The scenario's result. It goes by identity, so it is never about an earlier state of the scenario."""
+        return self._verdicts.get(id(scenario))
+
+    def runner_maker(self) -> Callable[[], ScenarioRunner]:
+        """Gives a runner for the rules as they are now. The result is called off the UI thread."""
+        source = source_maker(self._workspace.document)
+        return cache(partial(_runner, self._checks.checker(), source, self._sets.folder))
+
+    def start(self) -> None:
+        scenarios = [each for each in self._workspace.ruleset.scenarios if each.expectations]
+        self._pause.stop()
+        if scenarios:
+            self.job.start(partial(_report, self._runner, scenarios), self._accept)
+            self.changed.emit()
+        else:
+            self._accept(None)
+
+    def cancel(self) -> None:
+        self._pause.stop()
+        self.job.cancel()
+        self.changed.emit()
+
+    def _follow(self) -> None:
+        checked, scenarios, place = self._checks.fresh, self._workspace.ruleset.scenarios, self._checks.subject.place
+        if checked is self._checked and scenarios is self._scenarios and place == self._place:
+            return
+        if checked is None or checked is not self._checked:
+            self._runner = self.runner_maker()
+        if place != self._place:
+            self.report, self._verdicts = None, {}
+        self._place, self._checked, self._scenarios, self.is_fresh = place, checked, scenarios, False
+        self._pause.stop()
+        self.job.cancel()
+        if checked and not self.waits_to_be_asked:
+            self._pause.start(_PAUSE_MS if self.report else 0)
+        self.changed.emit()
+
+    def _accept(self, report: ScenarioReport | None) -> None:
+        self.report, self.is_fresh = report, True
+        self._verdicts = {id(each.scenario): each for each in report.verdicts} if report else {}
+        self.changed.emit()
+
+
+def _runner(checked: Callable[[], Checked], source: Callable[[], RuleSource], folder: Path | None) -> ScenarioRunner:
+    from engine.scenarios.running import ScenarioRunner
+
+    return ScenarioRunner(checked(), source(), folder)
+
+
+def _report(runner: Callable[[], ScenarioRunner], scenarios: list[Scenario], cancel: Event) -> ScenarioReport:
+    return runner().run(scenarios, cancel)
