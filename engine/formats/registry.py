@@ -9,13 +9,13 @@ import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import PurePath
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from engine.facts.tabular.dialect import Dialect
     from engine.formats.markup.tree import Element
     from engine.language.checking.rulesets import Checked
-    from engine.model.documents import Document
+    from engine.model.documents import Document, TargetName
     from engine.model.errors import Diagnostic
     from engine.model.source import Source
     from engine.model.types import Schema
@@ -44,7 +44,7 @@ class TextReader(NamedTuple):
 class ExportTarget(NamedTuple):
     """Another engine that a ruleset can be meant for, so that the window warns of what it could not run."""
 
-    name: Literal["rules", "brl"]  # as a ruleset's `target` line spells it
+    name: TargetName  # as a ruleset's `target` line spells it
     errors: Callable[[Checked, bool], Iterable[Diagnostic]]  # its second argument tells whether there is a schema
 
 

@@ -16,6 +16,7 @@ from engine.model.syntax import Action, TypeName, wording_key
 from engine.model.tables import DecisionTable
 
 Mode: TypeAlias = Literal["chaining", "explicit", "sequential", "inference"]
+TargetName: TypeAlias = Literal["rules", "brl"]  # the formats of other engines
 ItemKey: TypeAlias = tuple[Literal["rule", "condition"], int]
 
 # Names and values that mean nothing to a run: what one file format needs to write an item again, and waivers.
@@ -257,7 +258,7 @@ class RuleSet(Item):
     description: str = ""
     version: str = ""
     limit: int | None = None
-    target: Literal["", "rules", "brl"] = ""  # the format that it came from, or is meant for
+    target: Literal[""] | TargetName = ""  # the format that it came from, or is meant for
     ties_newest: bool = False  # in inference mode, the newest facts win a tie
     retriever: str = ""  # the host's class or function that supplies long-term facts
     details: Details = ()

@@ -11,7 +11,17 @@ from dataclasses import dataclass, fields
 from functools import cached_property, partial
 from typing import Any, Literal, TypeAlias, get_args
 
-from engine.model.documents import Definition, FactDeclaration, Mode, Rule, RuleSet, Term, ValueSet, Vocabulary
+from engine.model.documents import (
+    Definition,
+    FactDeclaration,
+    Mode,
+    Rule,
+    RuleSet,
+    TargetName,
+    Term,
+    ValueSet,
+    Vocabulary,
+)
 from engine.model.tables import HIT_POLICIES, DecisionTable
 from engine.model.types import INT, INTEGER_RANGES
 
@@ -112,7 +122,7 @@ RULESET_SETTINGS = (
         advice="A limit is a whole number above 0. Write, for example, {}100000.",
     ),
     # It can decide a type that nothing declares, and so counts only through the types that come out.
-    _of_ruleset("target", "target", "Target", "choice", bears_on_runs=False, choices=_words(("rules", "brl"))),
+    _of_ruleset("target", "target", "Target", "choice", bears_on_runs=False, choices=_words(get_args(TargetName))),
     _of_ruleset("arithmetic", "arithmetic", "Arithmetic", "choice", format=2, choices=_words(("wf",))),
     _of_ruleset("timezone", "timezone", "Time zone", "zone", format=2),
     _of_ruleset("ties_newest", "ties", "Newest facts win ties", "choice", choices=(("newest", True),)),

@@ -3,14 +3,14 @@
 import ast
 import re
 from dataclasses import replace
-from typing import get_args, get_type_hints
+from typing import get_args
 
 import pytest
 
 from engine.formats.files import read_bytes
 from engine.formats.registry import EDITABLE, FORMATS, READABLE, TARGETS, XmlReader, format_by_path, format_read
 from engine.formats.saving import document_bytes
-from engine.model.documents import Document, RuleSet, Vocabulary
+from engine.model.documents import Document, TargetName, Vocabulary
 from engine.model.errors import CheckError
 from tests.support import PROJECT
 
@@ -80,7 +80,7 @@ def test_only_xml_has_a_place_for_the_tables_that_a_format_lacks(format_):
 
 
 def test_a_ruleset_can_name_each_target_and_no_other():
-    assert {"", *TARGETS} == set(get_args(get_type_hints(RuleSet)["target"]))
+    assert set(TARGETS) == set(get_args(TargetName))
 
 
 @each_of(READABLE)
