@@ -146,6 +146,23 @@ def test_a_file_that_changed_on_disk_is_never_overwritten(user, path):
     assert "Catch" not in Path("mine.json").read_text(encoding="utf-8")
 
 
+def test_reading_again_can_be_undone_without_overwriting_the_newer_file(user, path):
+    user.click_card("Catch")
+    user.press("Del")
+    mine = user.text
+    path.write_bytes(theirs := path.read_bytes().replace(b"202", b"203"))
+    with user.answering(path, "Read it again") as said:
+        user.press("Ctrl+O")
+    assert "Your unsaved changes." in said[-1]
+    assert (user.document.content.to_bytes(), user.document.is_modified) == (theirs, False)
+    user.press("Ctrl+Z")
+    assert user.text == mine
+    with user.answering("Cancel") as said:
+        user.press("Ctrl+S")
+    assert "changed on disk" in said[0]
+    assert path.read_bytes() == theirs
+
+
 def test_unsaved_work_comes_back_whatever_it_says(user, path, tmp_path):
     original = user.text
     user.fill(JSON, "no JSON yet")
