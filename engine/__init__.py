@@ -43,7 +43,7 @@ if TYPE_CHECKING:
     from engine.facts.hosts import reads as reads
     from engine.facts.hosts import writes as writes
     from engine.facts.row_sources import CsvTable as CsvTable
-    from engine.facts.row_sources import SqlTable as SqlTable
+    from engine.facts.sql import SqlTable as SqlTable
     from engine.facts.tabular.dialect import AmbiguityError as AmbiguityError
     from engine.facts.tabular.dialect import Dialect as Dialect
     from engine.facts.xml.documents import XmlDocument as XmlDocument

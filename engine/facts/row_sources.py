@@ -1,23 +1,16 @@
-"""Tables that supply the facts of one type: a CSV file, a sheet or an SQL table. SQLAlchemy is imported late."""
+"""Tables that supply the facts of one type, and the one that reads a CSV file or a sheet. `sql` has another."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 from engine.facts.tabular.dialect import UNSTATED, Dialect
 from engine.facts.validation import validated
 from engine.language.checking.rulesets import Checked
-from engine.model.errors import FactError, RunError
+from engine.model.errors import FactError
 from engine.model.types import FactType
-
-if TYPE_CHECKING:
-    from sqlalchemy import Connection
-
-    from engine.facts.sql import SqlSelection
 
 # A member's name, one of == != < <= > >=, and a constant.
 Test: TypeAlias = tuple[str, str, Any]
@@ -72,48 +65,3 @@ class CsvTable(RowSource):
                 raise FactError(error.message, record.place) from None
         self.notices = notices
         return rows
-
-
-class SqlTable(RowSource):
-    """Reads rows through the caller's connection, and writes changed columns back. The caller commits.
-
-    Without `table_name`, the table is the one that the fact type declares, or else the one with the type's name.
-    """
-
-    kind = SqlRow
-
-    def __init__(self, connection: Connection, table_name: str | None = None) -> None:
-        from sqlalchemy import Connection
-
-        if not isinstance(connection, Connection):
-            raise FactError(
-                f"SqlTable needs an SQLAlchemy Connection, not {type(connection).__module__}."
-                f"{type(connection).__name__}. Get one from engine.connect() or session.connection()."
-            )
-        self._connection = connection
-        self._table_name = table_name
-        self._selections: dict[FactType, SqlSelection] = {}
-
-    def rows(self, fact: FactType, wanted: Wanted = None) -> list[dict[str, Any]]:
-        from engine.facts.sql import SqlSelection
-
-        name = self._table_name or fact.table or fact.name
-        with _database_errors(f"The table {name} cannot be read"):
-            selection = self._selections[fact] = SqlSelection(self._connection, name, fact, wanted)
-        return selection.facts
-
-    def finish(self) -> None:
-        for selection in self._selections.values():
-            with _database_errors(f"The table {selection.name} cannot be written"):
-                selection.write_back()
-
-
-@contextmanager
-def _database_errors(what: str) -> Iterator[None]:
-    from sqlalchemy.exc import SQLAlchemyError
-
-    try:
-        yield
-    except SQLAlchemyError as error:
-        # SQLAlchemy's own text adds the statement and its values.
-        raise RunError("Database", f"{what}: {getattr(error, 'orig', None) or error}.") from error

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import operator
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from datetime import datetime, time, timedelta
 from decimal import Decimal
 from typing import Any, NamedTuple
@@ -13,7 +14,7 @@ from uuid import UUID
 import sqlalchemy as sql
 
 from engine.facts.access import default_maker
-from engine.facts.row_sources import Wanted
+from engine.facts.row_sources import RowSource, SqlRow, Wanted
 from engine.facts.values import MismatchError, converter
 from engine.facts.xml.lexical import xml_text
 from engine.library.boxes import unboxed
@@ -251,3 +252,42 @@ def _named(name: str, names: Iterable[str]) -> str | None:
     """The name itself, or the only one that differs from it just in capitals."""
     alike = [each for each in names if each.casefold() == name.casefold()]
     return name if name in alike else alike[0] if len(alike) == 1 else None
+
+
+class SqlTable(RowSource):
+    """Reads rows through the caller's connection, and writes changed columns back. The caller commits.
+
+    Without `table_name`, the table is the one that the fact type declares, or else the one with the type's name.
+    """
+
+    kind = SqlRow
+
+    def __init__(self, connection: sql.Connection, table_name: str | None = None) -> None:
+        if not isinstance(connection, sql.Connection):
+            raise FactError(
+                f"SqlTable needs an SQLAlchemy Connection, not {type(connection).__module__}."
+                f"{type(connection).__name__}. Get one from engine.connect() or session.connection()."
+            )
+        self._connection = connection
+        self._table_name = table_name
+        self._selections: dict[FactType, SqlSelection] = {}
+
+    def rows(self, fact: FactType, wanted: Wanted = None) -> list[dict[str, Any]]:
+        name = self._table_name or fact.table or fact.name
+        with _database_errors(f"The table {name} cannot be read"):
+            selection = self._selections[fact] = SqlSelection(self._connection, name, fact, wanted)
+        return selection.facts
+
+    def finish(self) -> None:
+        for selection in self._selections.values():
+            with _database_errors(f"The table {selection.name} cannot be written"):
+                selection.write_back()
+
+
+@contextmanager
+def _database_errors(what: str) -> Iterator[None]:
+    try:
+        yield
+    except sql.exc.SQLAlchemyError as error:
+        # SQLAlchemy's own text adds the statement and its values.
+        raise RunError("Database", f"{what}: {getattr(error, 'orig', None) or error}.") from error

@@ -8,7 +8,8 @@ from itertools import product
 import pytest
 import sqlalchemy as sql
 
-from engine.facts.row_sources import CsvTable, SqlTable
+from engine.facts.row_sources import CsvTable
+from engine.facts.sql import SqlTable
 from engine.model.errors import FactError, FileError, RunError
 from engine.model.types import BOOL, DATETIME, DECIMAL, INT, STRING, FactMember, FactType, Nullable
 from tests.support import infer, rule
