@@ -31,10 +31,10 @@ if TYPE_CHECKING:
     from engine.batch.workers import Progress as Progress
     from engine.batch.workers import Workers as Workers
     from engine.debugging.traces import save_trace as save_trace
+    from engine.execution.fact_loading import LongTermFacts as LongTermFacts
     from engine.execution.loading import Resolver as Resolver
     from engine.execution.loading import SchemaSource as SchemaSource
     from engine.execution.loading import load as load
-    from engine.execution.long_term import LongTermFacts as LongTermFacts
     from engine.execution.rules import Result as Result
     from engine.execution.rules import Rules as Rules
     from engine.execution.sessions import Session as Session

@@ -8,7 +8,7 @@ import re
 import sys
 from collections.abc import Sequence
 
-from composer.cli.endings import Status, finish, prepare_streams, tell
+from composer.cli.console import ExitStatus, finish, prepare_streams, tell
 from engine.model.process import allow_collector_pauses
 
 # Python looks for garbage after every 700 new objects. Modules and rules are many objects, and none is garbage.
@@ -24,10 +24,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
     words = list(sys.argv[1:] if arguments is None else arguments)
     if _has_stray_address(words):
         tell("A database's address goes after --repository, at the end of the command.")
-        sys.exit(Status.REFUSED)
+        sys.exit(ExitStatus.REFUSED)
     try:
         if words:
-            from composer.cli.dispatch import dispatch
+            from composer.cli.commands import dispatch
 
             dispatch(words)
         else:  # the usual way to the window, which has no need of Typer
@@ -35,11 +35,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
             finish(lambda: run([], None, None, None))
     except KeyboardInterrupt:
-        sys.exit(Status.INTERRUPTED)
+        sys.exit(ExitStatus.INTERRUPTED)
 
 
 def _has_stray_address(words: list[str]) -> bool:
-    """Anywhere else, a message would repeat it with its password."""
+    """Whether a database's address is not after --repository, where a message would repeat its password."""
     return any(
         re.search(r"postgres[\w+]*:/", word, re.IGNORECASE) and "--repository" not in (before, word.partition("=")[0])
         for before, word in zip(["", *words], words, strict=False)

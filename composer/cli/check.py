@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator
-from contextlib import redirect_stdout
 from dataclasses import replace
 
-from composer.cli.endings import Status
+from composer.cli.console import ExitStatus, printing_to_stderr
 from composer.cli.options import RulesOptions
 from composer.cli.sources import checked_rulesets, recipe_for
 from engine.analysis.checks.findings import CheckReport, Finding
@@ -17,8 +16,8 @@ from engine.formats.policy_drift import policy_warnings
 from engine.language.checking.rulesets import Checked
 
 
-def check_rules(given: str, options: RulesOptions, as_json: bool) -> Status:
-    with redirect_stdout(sys.stderr):  # a host may print
+def check_rules(given: str, options: RulesOptions, as_json: bool) -> ExitStatus:
+    with printing_to_stderr():
         rulesets = checked_rulesets(recipe_for(given, options, to_read=True))
         reports = [_with_diagnostics(each, find_faults(each)) for each in rulesets]
     findings = [finding for each in reports for finding in each.findings]
@@ -36,11 +35,11 @@ def check_rules(given: str, options: RulesOptions, as_json: bool) -> Status:
             "\n\n".join("\n".join(_lines(*each)) for each in zip(rulesets, reports, strict=True))
             or "There are no rules."
         )
-    return Status.FAILED if findings else Status.FINE
+    return ExitStatus.FAILED if findings else ExitStatus.FINE
 
 
 def _with_diagnostics(checked: Checked, report: CheckReport) -> CheckReport:
-    """Needing a host is no fault of the rules."""
+    """Adds the checker's diagnostics as findings. Needing a host is no fault of the rules."""
     faults = [each for each in checked.diagnostics if each.code != "host-needed"]
     faults += policy_warnings(checked) if checked.ruleset.target == "brl" else []
     found = (Finding(each.code, str(each), rules=(each.place.rule,) if each.place.rule else ()) for each in faults)

@@ -1,18 +1,34 @@
-"""The commands and their options. Each imports what it needs, so that none pays for another."""
+"""Declares the commands, and tells one from files for the window. Each imports what it needs, and no more."""
 
+import os
+import sys
+from copy import copy
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from composer.cli.endings import finish
-from composer.cli.flow import flow_command
-from composer.cli.options import RULES_HELP, SETTINGS, Force, Rules, RulesOptions, RunOutput, with_option_groups
+from composer.cli.console import ExitStatus, finish
+from composer.cli.options import (
+    RULES_HELP,
+    SETTINGS,
+    FlowOptions,
+    Force,
+    Host,
+    Repository,
+    Rules,
+    RulesOptions,
+    RunOutput,
+    Schema,
+    with_option_groups,
+)
 from engine.batch.workers import Workers
+from engine.model.errors import FileError, Place, RuleError
 
 PROGRAM = "rule-composer"
 
 commands = typer.Typer(**SETTINGS)
+_window = typer.Typer(**SETTINGS)
 
 
 def _print_version(is_asked: bool) -> None:
@@ -128,7 +144,7 @@ def _convert(
 )
 def _repo(context: typer.Context) -> None:
     """Keep, publish and deploy versions of rules."""
-    from composer.cli.repo.commands import commands as repo_commands
+    from composer.cli.repo import commands as repo_commands
 
     repo_commands(context.args, prog_name=f"{PROGRAM} repo")
 
@@ -179,4 +195,65 @@ def _check(
     finish(lambda: check_rules(rules, options, as_json))
 
 
-commands.command("flow")(flow_command)
+@commands.command("flow")
+@with_option_groups
+def _flow(
+    file: Annotated[Path, typer.Argument(metavar="FLOW.json", help="A Logic Apps workflow.")], options: FlowOptions
+) -> None:
+    """Run a decision flow."""
+    from composer.cli.flow import run_flow
+
+    finish(lambda: run_flow(file, options))
+
+
+_COMMANDS = {each.name: each for each in commands.registered_commands if each.name}
+
+
+def dispatch(arguments: list[str]) -> None:
+    """Runs a command. Whatever does not start with one is meant for the window."""
+    first = arguments[0]
+    if first in _COMMANDS:
+        alone = copy(commands)  # Typer would take a millisecond over each of the others
+        alone.registered_commands = [_COMMANDS[first]]
+        alone(arguments, prog_name=PROGRAM)
+    elif first in ("-h", "--help", "--version"):
+        commands(arguments, prog_name=PROGRAM)
+    elif not first.startswith("-") and not os.path.lexists(first):
+        # Said before the options are parsed, as they may belong to the command that was meant.
+        print(_missing(Path(first)), file=sys.stderr)
+        sys.exit(ExitStatus.REFUSED)
+    else:
+        _window(arguments, prog_name=PROGRAM)
+
+
+@_window.command()
+def _open(
+    files: Annotated[list[Path] | None, typer.Argument(metavar="[FILE...]", help="Files to open.")] = None,
+    schema: Schema = None,
+    host: Host = None,
+    repository: Repository = None,
+) -> None:
+    """Open the window. `rule-composer --help` lists the commands that need none."""
+    finish(lambda: _open_window(files or [], schema, host, repository))
+
+
+def _open_window(files: list[Path], schema: str | None, host: str | None, repository: str | None) -> int:
+    for file in files:
+        if not file.exists():
+            raise _missing(file)
+    from composer.app import run
+
+    return run(files, schema, host, repository)
+
+
+def _missing(file: Path) -> RuleError:
+    """The error for a word that names no file, and may be a slip for a command."""
+    if file.suffix or file.name != str(file):
+        return FileError("There is no such file.", Place(str(file)))
+    if file.name in _COMMANDS:
+        return RuleError(f"Write the command first and its options last: {PROGRAM} {file.name} …")
+    from difflib import get_close_matches
+
+    near = get_close_matches(file.name.lower(), _COMMANDS, n=1)
+    hint = f'Did you mean "{near[0]}"?' if near else f"The commands are {', '.join(_COMMANDS)}."
+    return RuleError(f'"{file}" is neither a command nor a file. {hint}')

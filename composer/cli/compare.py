@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterator, Sequence
-from contextlib import redirect_stdout
 from dataclasses import replace
 
-from composer.cli.endings import Status, tell, warn
+from composer.cli.console import ExitStatus, printing_to_stderr, progress_bar, tell, warn
 from composer.cli.options import RulesOptions
-from composer.cli.progress import progress_bar
-from composer.cli.runner import options_for_rules
-from composer.cli.sources import checked_rulesets, recipe_for
+from composer.cli.sources import checked_rulesets, options_for_rules, recipe_for
 from engine.analysis.comparison import Change, compare, summary
 from engine.analysis.equivalence import callees_of
 from engine.analysis.impact import Impact, Replay, field_words, rule_words
@@ -29,27 +25,29 @@ _MOST_LINES, _MOST_ROWS = 30, 5
 
 def compare_rules(
     old: str, new: str, facts: Sequence[str], options: RulesOptions, workers: Workers, as_json: bool
-) -> Status:
+) -> ExitStatus:
     of_rules = options_for_rules(options, map(facts_file, facts))
     before, after = recipe_for(old, of_rules), recipe_for(new, of_rules)
     chosen = _chosen(before), _chosen(after)
     changes = compare(*_with_vocabularies(*chosen))
     behaviour, impact = None, None
     if facts:
-        with redirect_stdout(sys.stderr):  # a host may print as it is imported
+        with printing_to_stderr():
             replay = Replay(before, after, facts, dialect=options.dialect)
         impact = _measured(replay, workers)
         if impact.sample:
             behaviour = Behaviour("different", "Results differ.", replay.given(impact.sample[0]))
     if behaviour is None:
-        with redirect_stdout(sys.stderr):
+        with printing_to_stderr():
             behaviour = _behaviour(before, after, changes)
     if as_json:
         answer = {"changes": [each.as_json() for each in changes], **behaviour.as_json()}
         print(json_text(answer | {"affected": impact.affected if impact else 0} | (impact.as_json() if impact else {})))
     else:
         print(*_lines(changes, behaviour), *(_impact_lines(impact) if impact else ()), sep="\n")
-    return Status.FAILED if changes or behaviour.verdict != "same" or (impact and impact.failed) else Status.FINE
+    return (
+        ExitStatus.FAILED if changes or behaviour.verdict != "same" or (impact and impact.failed) else ExitStatus.FINE
+    )
 
 
 def _behaviour(before: Recipe, after: Recipe, changes: list[Change]) -> Behaviour:
@@ -62,7 +60,7 @@ def _behaviour(before: Recipe, after: Recipe, changes: list[Change]) -> Behaviou
 
 
 def _chosen(recipe: Recipe) -> Document:
-    """With a name: that ruleset, and those of its file that it runs."""
+    """The whole document, or with a name that ruleset and those of its file that it runs."""
     document = recipe.document
     if not recipe.name:
         return document
@@ -74,7 +72,7 @@ def _chosen(recipe: Recipe) -> Document:
 
 
 def _with_vocabularies(*versions: Document) -> Iterator[Document]:
-    """Also those that both use from outside their files, since each may have found another of that name."""
+    """Adds the vocabularies that both use from outside their files, since each may have found another."""
     used = [{each.name: each for ruleset in one.rulesets for each in ruleset.shared} for one in versions]
     for document, found in zip(versions, used, strict=True):
         names = used[0].keys() & used[1].keys() - {each.name for each in document.vocabularies}

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from composer.cli.endings import Status, tell
+from composer.cli.console import ExitStatus, tell
 from composer.cli.options import RulesOptions
 from composer.cli.sources import recipe_for, types_of
 from engine.execution.loading import pick_ruleset
@@ -19,7 +23,7 @@ from engine.model.types import Schema
 from engine.model.words import shortened
 
 
-def show(given: str, options: RulesOptions) -> Status:
+def show(given: str, options: RulesOptions) -> ExitStatus:
     source = recipe_for(given, options).rule_source
     document = chosen(source.document, options.name)
     types_of(source)  # a fault in the types ends the command before it has printed anything
@@ -28,10 +32,10 @@ def show(given: str, options: RulesOptions) -> Status:
         for ruleset in document.rulesets:
             for diagnostic in source.check(ruleset).diagnostics:
                 tell(diagnostic)
-    return Status.FINE
+    return ExitStatus.FINE
 
 
-def print_code(given: str, options: RulesOptions, without: list[str], is_traced: bool) -> Status:
+def print_code(given: str, options: RulesOptions, without: list[str], is_traced: bool) -> ExitStatus:
     from engine.compiler.listing import generated_code
     from engine.compiler.options import FAST_PATHS
 
@@ -41,10 +45,10 @@ def print_code(given: str, options: RulesOptions, without: list[str], is_traced:
     recipe = recipe_for(given, options, with_scenarios=False)
     types_of(recipe.rule_source)  # so that what a host prints stays out of the code
     sys.stdout.write(generated_code(recipe.rules.checked, without, with_events=is_traced))
-    return Status.FINE
+    return ExitStatus.FINE
 
 
-def convert(given: str, target: Path, options: RulesOptions, force: bool, with_facts: bool) -> Status:
+def convert(given: str, target: Path, options: RulesOptions, force: bool, with_facts: bool) -> ExitStatus:
     from engine.analysis.losses import lost_xml_comments
     from engine.overwriting.guards import write_export
     from engine.repository.releases import Release
@@ -63,29 +67,29 @@ def convert(given: str, target: Path, options: RulesOptions, force: bool, with_f
 
         state = stored.version.state if stored else ""
         page = book_html(document.rulesets, state, with_facts=True)
-        write_export(target, page.encode("utf-8", "backslashreplace"), str(given), force=force)
-        return Status.FINE
+        write_export(target, page.encode("utf-8", "backslashreplace"), given, force=force)
+        return ExitStatus.FINE
     if stored and len(document.rulesets) == len(source.document.rulesets):
-        from composer.cli.repo.transfers import export_version
         from engine.repository.repository import Repository
 
         export_version(stored, Repository(options.repository), target, types_of(source), force)
-        return Status.FINE
+        return ExitStatus.FINE
     if document != source.document and target.exists() and not stored and target.samefile(given):
         raise FileError(
             "This is the source, which would lose all else that it holds. Name another file.", Place(str(target))
         )
     types = types_of(source)
     data = bytes_for(document, target, schema=types)
-    write_export(target, data, str(given), types, force=force)
+    write_export(target, data, given, types, force=force)
     tell_tested_types(document, target, types)
     if format_ is not RULE_BOOK and options.name is None:
         for comment in lost_xml_comments(document, lambda: read_bytes(data, str(target), types)):
             tell(f"Warning: {target} has no place for the XML comment “{shortened(comment, 80)}”.")
-    return Status.FINE
+    return ExitStatus.FINE
 
 
 def tell_tested_types(document: Document, target: Path, schema: Schema | None) -> None:
+    """Says which .NET types an export to WF was tested with."""
     if format_by_path(target) is WF:
         from engine.formats.vocabularies import linked
         from engine.formats.wf.dotnet_classes import types_sentence
@@ -95,10 +99,39 @@ def tell_tested_types(document: Document, target: Path, schema: Schema | None) -
 
 
 def chosen(document: Document, name: str | None) -> Document:
-    """A ruleset comes before a vocabulary of the same name."""
+    """The document with only the ruleset of that name, or else the vocabulary."""
     if name is None:
         return document
     vocabularies = tuple(each for each in document.vocabularies if name in (each.name, f"{each.name}@{each.version}"))
     if vocabularies and not any(name in (each.name, f"{each.name}@{each.version}") for each in document.rulesets):
         return replace(document, rulesets=(), vocabularies=vocabularies)
     return replace(document, rulesets=(pick_ruleset(document, name),), vocabularies=())
+
+
+if TYPE_CHECKING:
+    from engine.repository.contents import VersionContent
+    from engine.repository.repository import Repository
+
+_SAVES_COMPARED = 30
+
+
+def export_version(
+    content: VersionContent, repository: Repository, file: Path, schema: Schema | None, force: bool, **parts: bool
+) -> None:
+    """Writes a version to a file. One that says what a recent save does holds no other work, and is replaced."""
+    from engine.overwriting.guards import write_export
+
+    ending, name = file.suffix.lower(), replace(content.version.address, number=None)
+
+    def copies() -> Iterator[bytes]:
+        for event in islice((each for each in repository.history(name) if each.revision), _SAVES_COMPARED):
+            with suppress(RuleError):
+                earlier = repository.open(replace(name, number=event.number), event.revision)
+                yield earlier.file_bytes(ending, schema=schema, **parts)
+
+    try:
+        data = content.file_bytes(ending, schema=schema, **parts)
+    except FileError as error:
+        raise FileError(error.message, Place(str(file))) from None
+    write_export(file, data, "", schema, copies(), force=force)
+    tell_tested_types(content.runnable, file, schema or content.schema)

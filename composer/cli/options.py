@@ -1,4 +1,4 @@
-"""The arguments and options that several commands share."""
+"""The arguments and options of the commands, singly and in groups."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, is_dataclass
@@ -120,6 +120,31 @@ class RunOutput:
     @property
     def writes_json(self) -> bool:
         return self.as_json or (self.file is not None and not self.wants_document)
+
+
+@dataclass(frozen=True, slots=True)
+class FlowOptions:
+    """The options of `flow`."""
+
+    body: Annotated[
+        Path | None, typer.Option("--input", metavar="BODY.json", help="The body of the request that starts it.")
+    ] = None
+    as_json: Annotated[bool, typer.Option("--json", help="Print the statuses and outputs as JSON.")] = False
+    simulate: Annotated[
+        bool, typer.Option("--simulate", help="Call nothing: use the answers saved in the flow, and skip the waits.")
+    ] = False
+    parameters: Annotated[
+        Path | None, typer.Option("--parameters", metavar="PATH", help="JSON with what parameters() gives.")
+    ] = None
+    settings: Annotated[
+        Path | None, typer.Option("--settings", metavar="PATH", help="JSON with what appsetting() gives.")
+    ] = None
+    log: Annotated[
+        Path | None, typer.Option("--log", metavar="PATH", help="Add the run log to this file, an event a line.")
+    ] = None
+    host: Host = None
+    repository: Repository = field(default=None, repr=False)
+    force: Force = False
 
 
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:

@@ -8,23 +8,30 @@ from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
-from composer.cli.endings import Status, tell, warn
+from composer.cli.console import ExitStatus, printing_to_stderr, progress_bar, tell, warn
 from composer.cli.options import RulesOptions, RunOutput
-from composer.cli.progress import progress_bar
-from composer.cli.runner import batch_for
+from composer.cli.sources import options_for_rules, recipe_for
 from engine.batch.batches import Batch, BatchOutcome, Form, Tally, check_output
-from engine.batch.inputs import facts_file
+from engine.batch.inputs import FactsFile, facts_file
 from engine.batch.workers import ALONE, Workers
 from engine.facts.files import STANDARD_INPUT
 from engine.formats.registry import EDITABLE
 from engine.model.errors import FileError, Place
 
-_STATUSES = {"fine": Status.FINE, "failed": Status.FAILED, "refused": Status.REFUSED}
+_STATUSES = {"fine": ExitStatus.FINE, "failed": ExitStatus.FAILED, "refused": ExitStatus.REFUSED}
 _RULES_ENDINGS = [each.ending for each in EDITABLE if not each.shares_ending]
 _NOT_TRACES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xsd", ".py", ".db", *_RULES_ENDINGS)
 
 
-def run(given: str, facts: Sequence[str], options: RulesOptions, output: RunOutput, workers: Workers) -> Status:
+def batch_for(
+    given: str, facts: Sequence[FactsFile], options: RulesOptions, *, trace: bool = False, with_scenarios: bool = False
+) -> Batch:
+    recipe = recipe_for(given, options_for_rules(options, facts), with_scenarios=with_scenarios)
+    with printing_to_stderr():
+        return Batch(recipe, facts, trace=trace, dialect=options.dialect)
+
+
+def run(given: str, facts: Sequence[str], options: RulesOptions, output: RunOutput, workers: Workers) -> ExitStatus:
     arguments = [*map(facts_file, facts)]
     _check_outputs(
         output, [given, options.schema, options.host, options.repository, *(each.file for each in arguments)]
@@ -105,7 +112,7 @@ class _Report:
         return tally
 
     def beside(self, outcome: BatchOutcome, text: str = "") -> None:
-        """All that goes with an outcome's text."""
+        """Writes an outcome's text, with what the run printed, its warnings and its error."""
         if printed := outcome.printed:
             (sys.stderr.write if self._as_json else self._write)(printed.removesuffix("\n") + "\n")
         if text:
@@ -118,7 +125,7 @@ class _Report:
             tell(outcome.error)
 
 
-def _conclusion(tally: Tally) -> Status:
+def _conclusion(tally: Tally) -> ExitStatus:
     failed, fine = tally.count("failed", "refused"), tally.count("fine")
     if failed and failed + fine > 1:
         tell(f"{failed:,} of {failed + fine:,} runs failed.")

@@ -1,13 +1,14 @@
-"""What RULES names: a file, or a version in a repository."""
+"""Reads what RULES names: a file, or a version in a repository."""
 
 from __future__ import annotations
 
-import sys
-from contextlib import redirect_stdout
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
-from composer.cli.endings import warn
+from composer.cli.console import printing_to_stderr, warn
 from composer.cli.options import RulesOptions
+from engine.batch.inputs import FactsFile
 from engine.batch.recipes import Recipe
 from engine.execution.loading import RuleSource
 from engine.facts.tabular.dialect import Dialect
@@ -48,7 +49,7 @@ def recipe_for(
 def read_rules(
     path: Path, schema: Schema | None, dialect: Dialect, *, is_strict: bool, with_scenarios: bool = True
 ) -> Document:
-    """With the scenarios that lie beside it, if they are wanted. A fault in those is a warning, unless `is_strict`."""
+    """Reads a file, with any scenarios beside it. A fault in those is a warning, unless `is_strict`."""
     document = read_document(path, schema, dialect)
     notices = [*document.notices]
     if with_scenarios and needs_scenario_file(document):
@@ -83,10 +84,16 @@ def _finder(repository: str | None) -> Finder | None:
 
 
 def checked_rulesets(recipe: Recipe) -> list[Checked]:
-    """The one that is named, or else all."""
+    """Checks the ruleset that is named, or else all."""
     return [*map(recipe.rule_source.check, recipe.rule_source.rulesets(recipe.name))]
 
 
 def types_of(source: RuleSource) -> Schema | None:
-    with redirect_stdout(sys.stderr):  # a host may print as it is imported
+    with printing_to_stderr():
         return source.types
+
+
+def options_for_rules(options: RulesOptions, facts: Iterable[FactsFile]) -> RulesOptions:
+    """The options to read the rules with. If the facts are in a workbook, --sheet names a sheet of that."""
+    has_workbook = any(each.ending in (".xlsx", ".xlsm") for each in facts)
+    return replace(options, dialect=replace(options.dialect, sheet="")) if has_workbook else options

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterator, Sequence
-from contextlib import redirect_stdout
 from pathlib import Path
 
-from composer.cli.endings import Status, warn
+from composer.cli.console import ExitStatus, printing_to_stderr, warn
 from composer.cli.options import RulesOptions
 from composer.cli.sources import recipe_for
 from engine.formats.atomic import write_atomically
@@ -21,12 +19,12 @@ _MARKS = {"passed": "pass ", "failed": "FAIL ", "error": "ERROR"}
 _MOST_GAPS = 20
 
 
-def run_scenarios(sources: Sequence[str], options: RulesOptions, junit: Path | None, force: bool) -> Status:
+def run_scenarios(sources: Sequence[str], options: RulesOptions, junit: Path | None, force: bool) -> ExitStatus:
     if junit and junit.exists() and any(Path(each).exists() and junit.samefile(each) for each in sources):
         raise FileError("This holds the rules. Name another file for the results.", Place(str(junit)))
     if junit and not force:
         check_results(junit, "test results")
-    with redirect_stdout(sys.stderr), reading_givens(options.dialect, warn):  # a host may print
+    with printing_to_stderr(), reading_givens(options.dialect, warn):
         runners = [runner for each in sources for runner in _runners(each, options)]
         reports = [each.run(each.checked.ruleset.scenarios) for each in runners]
     print("\n\n".join("\n".join(_lines(each)) for each in reports))
@@ -34,7 +32,7 @@ def run_scenarios(sources: Sequence[str], options: RulesOptions, junit: Path | N
         from engine.scenarios.running import junit_xml
 
         write_atomically(junit, junit_xml(reports), is_result=True)
-    return Status.FINE if all(each.passed == len(each.verdicts) for each in reports) else Status.FAILED
+    return ExitStatus.FINE if all(each.passed == len(each.verdicts) for each in reports) else ExitStatus.FAILED
 
 
 def _runners(given: str, options: RulesOptions) -> list[ScenarioRunner]:

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Sequence
-from contextlib import redirect_stdout
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from composer.cli.endings import Status, status_of, tell, warn
+from composer.cli.console import ExitStatus, printing_to_stderr, status_of, tell, warn
 from composer.cli.options import RulesOptions
-from composer.cli.runner import batch_for
+from composer.cli.run import batch_for
 from composer.cli.sources import recipe_for
 from engine.batch.inputs import facts_file
 from engine.debugging.explaining.loops import cycle_in
@@ -34,8 +32,8 @@ _DEPTH = 4  # a chain of values goes back as far as the run does
 
 def why(
     given: str, facts: Sequence[str], rule: str, options: RulesOptions, step: int | None, row: int | None
-) -> Status:
-    with redirect_stdout(sys.stderr):  # a host may print
+) -> ExitStatus:
+    with printing_to_stderr():
         timeline = _timeline(given, facts, options, row)
     names = [each.name for each in timeline.checked.ruleset.rules]
     index = _position(rule, names, "rule")
@@ -47,7 +45,7 @@ def why(
     for line in outline(why_rule(timeline, index, step), _DEPTH):
         print(f"  {line}")
     if timeline.error is None:
-        return Status.FINE
+        return ExitStatus.FINE
     if cycle := cycle_in(timeline):
         for link in cycle.links:
             print(f"“{names[link.source]}” wakes “{names[link.target]}” through {', '.join(link.fields)}.")
@@ -84,7 +82,7 @@ def _of_scenario(given: str, name: str, options: RulesOptions) -> tuple[Rules, A
     folder = Path(given).parent if Path(given).is_file() else None
     with reading_givens(options.dialect, warn):
         facts = rules.conformed(given_facts(rules.checked, scenario, folder))
-    return with_answers(rules.checked, rules.context, scenario.answers), facts
+    return with_answers(rules.checked, rules.linkage, scenario.answers), facts
 
 
 def _of_files(given: str, facts: Sequence[str], options: RulesOptions, row: int | None) -> tuple[Rules, Any]:

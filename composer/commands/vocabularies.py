@@ -78,7 +78,7 @@ class SharingCommands:
         self._edit("deletion", replace(content, vocabularies=tuple(e for e in content.vocabularies if e is not old)))
 
     def share_terms(self) -> None:
-        from engine.execution.vocabulary_moves import sharing_terms
+        from engine.execution.vocabulary_changes import sharing_terms
 
         document, ruleset = self._workspace.document, self._workspace.ruleset
         content, file = document.content, document.file
@@ -112,7 +112,7 @@ class SharingCommands:
             self._change("choice of vocabularies", "Use these vocabularies", replace(ruleset, uses=uses))
 
     def move_to_newer(self) -> None:
-        from engine.execution.vocabulary_moves import moved_to
+        from engine.execution.vocabulary_changes import moved_to
 
         ruleset = self._workspace.ruleset
         now = {each.name: each for each in sorted(ruleset.shared, key=lambda v: version_order(v.version), reverse=True)}
@@ -153,12 +153,12 @@ class SharingCommands:
         return sorted(unique, key=lambda each: version_order(each.vocabulary.version), reverse=True)
 
     def _change(self, label: str, title: str, new: RuleSet, *, always_asks: bool = False) -> None:
-        from engine.execution.vocabulary_moves import Effects, effects_of
+        from engine.execution.vocabulary_changes import VocabularyImpact, vocabulary_impact
 
         old, schema, find = self._workspace.ruleset, self._workspace.document.types.schema, self._vocabularies.finder()
 
-        def work() -> Effects:
-            return effects_of(old, with_vocabularies(new, found_for(wanted_by(new, to_read=True), find)), schema)
+        def work() -> VocabularyImpact:
+            return vocabulary_impact(old, with_vocabularies(new, found_for(wanted_by(new, to_read=True), find)), schema)
 
         with reporting(self._window, "A vocabulary could not be read."):
             effects = wait_for(self._window, "Comparing the terms", work)

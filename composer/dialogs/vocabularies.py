@@ -15,7 +15,7 @@ from engine.model.documents import Vocabulary, VocabularyUse
 from engine.model.words import counted, listing
 
 if TYPE_CHECKING:
-    from engine.execution.vocabulary_moves import Effects, TermChange
+    from engine.execution.vocabulary_changes import TermChange, VocabularyImpact
 
 _Button = QDialogButtonBox.StandardButton
 _TONES = {"added": "good", "removed": "error", "changed": "warning"}
@@ -64,7 +64,7 @@ def ask_uses(
     return tuple(VocabularyUse(name, box.currentData()) for name, (tick, box) in boxes.items() if tick.isChecked())
 
 
-def show_effects(parent: QWidget, title: str, effects: Effects) -> None:
+def show_effects(parent: QWidget, title: str, effects: VocabularyImpact) -> None:
     """Shows how the terms would change and which rules would break. Backing out raises `Cancelled`."""
     changes, broken = effects.changes, dict(effects.broken)
     touched = {name for each in changes for name in each.rules}

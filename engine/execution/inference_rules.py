@@ -10,8 +10,7 @@ from typing import Any
 
 from engine.compiler.code import OnDemand
 from engine.compiler.inference.matcher import Matcher
-from engine.execution.intake import Group, Intake
-from engine.execution.long_term import LongTermFacts
+from engine.execution.fact_loading import FactLoader, Group, LongTermFacts
 from engine.execution.rules import Linkage, Result, Rules, sound_condition
 from engine.execution.sessions import Session
 from engine.facts.row_sources import RowSource
@@ -34,23 +33,25 @@ _call_depth = ContextVar("call_depth", default=0)
 
 
 class InferenceRules(Rules):
-    _ENTRANCES = (*Rules._ENTRANCES, "execute")
+    """Rules in inference mode. Each run has a working memory of its own."""
 
-    def __init__(self, checked: Checked, context: Linkage | None = None) -> None:
-        super().__init__(checked, context)
-        self.intake = Intake(checked)
+    _ZONED_METHODS = (*Rules._ZONED_METHODS, "execute")
+
+    def __init__(self, checked: Checked, linkage: Linkage | None = None) -> None:
+        super().__init__(checked, linkage)
+        self.loader = FactLoader(checked)
         self._matchers: OnDemand[tuple[bool, bool, bool], Matcher] = OnDemand(
-            lambda key: Matcher(checked, self._context.options, is_session=key[0], with_events=key[1], with_rows=key[2])
+            lambda key: Matcher(checked, self.linkage.options, is_session=key[0], with_events=key[1], with_rows=key[2])
         )
         self._needs_classes = any(map(is_unsettled, self.fact_types.values()))
         self._by_classes: dict[frozenset[type], InferenceRules] = {}
         self._conditions: dict[str, InferenceRules] = {}
-        self._long_term = LongTermFacts(self._context.retriever, self.intake) if self._context.retriever else None
+        self._long_term = LongTermFacts(self.linkage.retriever, self.loader) if self.linkage.retriever else None
         if checked.ruleset.retriever and self._long_term is None:
             message = f"The long-term facts come from {checked.ruleset.retriever}. Name a host module that has it."
             raise CheckError([Diagnostic("host", message, Place(checked.places.file, checked.ruleset.line))])
         for call in (each for each in every_node(checked.nodes) if isinstance(each, RunOther)):
-            self._context.refuse_unknown_ruleset(call.name)
+            self.linkage.refuse_unknown_ruleset(call.name)
         self._matchers[False, False, False]  # plans now, not in the first run
 
     def run(
@@ -83,7 +84,7 @@ class InferenceRules(Rules):
         matcher_for: Callable[[Checked], Matcher] | None = None,
     ) -> Result:
         """As `run`, under an observer of the caller's own, and with a matcher of its own if it needs one."""
-        groups = [*self.intake.groups(facts)]
+        groups = [*self.loader.groups(facts)]
         if self._long_term is None:
             return self._execute(groups, observer, cancel, with_log, matcher_for)
         with self._long_term.refreshed() as long_term:
@@ -119,14 +120,14 @@ class InferenceRules(Rules):
         )
         memory.log, memory.cancel = log, cancel
         memory.start()
-        given = self.intake.load(memory, groups, is_first=True)
+        given = self.loader.load(memory, groups, is_first=True)
         halted = memory.fire(cancel)
         for source in given.sources:
             source.finish()
         if observer is not None:
             observer.closing(memory.records.values())
         warnings = tuple(dict.fromkeys((*given.warnings, *memory.warnings)))
-        result = Result(self.intake.contents(memory, given.documents), halted, log, warnings)
+        result = Result(self.loader.contents(memory, given.documents), halted, log, warnings)
         if halted:  # paused joins refer back to the memory, which would leave it all to the cycle collector
             vars(memory).clear()
         return result
@@ -134,7 +135,7 @@ class InferenceRules(Rules):
     def session(self, *, tracking: Callable[[TrackingEvent], object] | None = None) -> Session:
         observer = None if tracking is None else MatchObserver(self.name, tracking)
         return Session(
-            WorkingMemory(self._matchers[True, observer is not None, True], observer, self._run_other), self.intake
+            WorkingMemory(self._matchers[True, observer is not None, True], observer, self._run_other), self.loader
         )
 
     def condition(self, name: str, facts: Any, warnings: list[str] | None = None) -> bool:
@@ -144,25 +145,25 @@ class InferenceRules(Rules):
         return bool(self._conditions[name].execute(facts, None, None).halted)
 
     def plain(self, facts: Any) -> Any:
-        return self.intake.plain(facts)
+        return self.loader.plain(facts)
 
     def conformed(self, facts: dict[str, Any]) -> Any:
-        return self.intake.conformed(facts)
+        return self.loader.conformed(facts)
 
     def _for_classes(self, groups: Sequence[Group]) -> InferenceRules:
-        """Objects bring the types and the methods of their classes, where nothing declares them."""
+        """The rules as checked for these objects, whose classes give the types that nothing declares."""
         samples = {type(fact): fact for _, group in groups if isinstance(group, list) for fact in group}
         classes = frozenset(python_class for python_class, fact in samples.items() if not is_xml(fact))
         if classes not in self._by_classes:
-            checked = self._context.check_with(None, sorted(classes, key=str))
-            self._by_classes[classes] = self if checked is None else InferenceRules(checked, self._context)
+            checked = self.linkage.check_with(None, sorted(classes, key=str))
+            self._by_classes[classes] = self if checked is None else InferenceRules(checked, self.linkage)
         return self._by_classes[classes]
 
     def _run_other(self, name: str, facts: Sequence[tuple[Any, Type]], memory: WorkingMemory) -> None:
-        """The other ruleset has a working memory of its own. A node of an XML document brings the whole document."""
+        """Does `Run`, in a working memory of its own. A node of an XML document brings the whole document."""
         if _call_depth.get() == _DEEPEST_CALL:
             raise RunError("Loop", f'Rulesets have called each other {_DEEPEST_CALL} deep, last of all "{name}".')
-        other = self._context.resolve(name)
+        other = self.linkage.resolve(name)
         if not isinstance(other, InferenceRules) and len(facts) != 1:
             raise RunError("Argument", f'"{name}" runs on one fact, but is given {len(facts)}.')
         token = _call_depth.set(_call_depth.get() + 1)
@@ -175,7 +176,7 @@ class InferenceRules(Rules):
 
 
 def _by_type(facts: Iterable[tuple[Any, Type]], memory: WorkingMemory, known: Container[str]) -> dict[str, list[Any]]:
-    """Each fact, or item of a list, goes under the nearest of its types that the other ruleset knows."""
+    """Groups facts, and the items of lists, under the nearest of their types that the other ruleset knows."""
     by_type: dict[str, dict[object, Any]] = {}
     for value, stated in facts:
         items, type_ = (value or (), stated.item) if isinstance(stated, ListType) else ((value,), stated)

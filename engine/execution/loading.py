@@ -50,10 +50,7 @@ def load(
     that `Run` names, where those are not in the same file. `vocabularies` is a list of files, or a function that
     finds one, for what `uses` names. `dialect` settles the cells of a workbook that have two readings.
     """
-    with collector_paused():
-        return RuleSource(source, schema, host, resolver, vocabularies=vocabularies, dialect=dialect).load(
-            name, retriever
-        )
+    return RuleSource(source, schema, host, resolver, vocabularies=vocabularies, dialect=dialect).load(name, retriever)
 
 
 class RuleSource:
@@ -83,7 +80,7 @@ class RuleSource:
 
     @classmethod
     def around(cls, checked: Checked, resolver: Resolver | None = None) -> RuleSource:
-        """For a checked ruleset whose document is not at hand."""
+        """The source of a checked ruleset whose document is not at hand."""
         return cls(Document((checked.ruleset,)), checked.scope.given_schema, resolver=resolver)
 
     @property
@@ -108,7 +105,7 @@ class RuleSource:
         return self._linked
 
     def ruleset(self, name: str | None = None) -> RuleSet:
-        """Picks a ruleset by its name, with `@version` if need be, or by a named condition that it holds."""
+        """Picks a ruleset of the document, as `pick_ruleset` does."""
         return pick_ruleset(self.document, name)
 
     def rulesets(self, name: str | None = None) -> tuple[RuleSet, ...]:
@@ -152,17 +149,17 @@ class RuleSource:
         return [self.check(each) for each in self.document.rulesets if each.conditions and each is not ruleset]
 
 
-def rules_for(checked: Checked, context: Linkage | None = None) -> Rules:
+def rules_for(checked: Checked, linkage: Linkage | None = None) -> Rules:
     """Compiles checked rules, with the back end of their mode. Without a linkage, they stand alone."""
     if checked.scope.has_working_memory:
         from engine.execution.inference_rules import InferenceRules
 
-        return InferenceRules(checked, context)
-    return RootRules(checked, context)
+        return InferenceRules(checked, linkage)
+    return RootRules(checked, linkage)
 
 
 def _retriever(given: Any, schema: Schema) -> Callable[[Any, Any], Any] | None:
-    """A function of the long-term facts and its last handle, a holder of such an `UpdateFacts`, or its name."""
+    """Finds the retriever: a function of the long-term facts and a handle, a holder of `UpdateFacts`, or its name."""
     if isinstance(given, str):
         classes = (each.python_class for each in schema.types if each.name == given)
         given = next(classes, None) or next((each.call for each in schema.extensions.get(given, ())), None)
@@ -171,7 +168,7 @@ def _retriever(given: Any, schema: Schema) -> Callable[[Any, Any], Any] | None:
 
 
 def pick_ruleset(document: Document, name: str | None) -> RuleSet:
-    """`name` is a ruleset's, with `@version` if need be, or a named condition's."""
+    """Picks a ruleset by its name, with `@version` if need be, or by a named condition that it holds."""
     rulesets, place = document.rulesets, Place(document.file)
     if name is None:
         found = [each for each in rulesets if each.rules] or [*rulesets[:1]]
@@ -193,7 +190,7 @@ def pick_ruleset(document: Document, name: str | None) -> RuleSet:
 
 
 def _load_types(schema: SchemaSource | None, host: Host | None) -> Schema | None:
-    """A schema may also be given as `module:Class`."""
+    """Reads the types of a schema, which may also be `module:Class`, and adds those of a host."""
     described: Schema | None = None
     root: type | None = None
     if isinstance(schema, type):

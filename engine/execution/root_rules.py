@@ -25,10 +25,12 @@ _new = object.__new__
 
 
 class RootRules(Rules):
-    _ENTRANCES = ("condition", "plain", "conformed")  # `run` enters the zone itself
+    """Rules in one of the three root modes. Their code is compiled for each class of facts that they meet."""
 
-    def __init__(self, checked: Checked, context: Linkage | None = None) -> None:
-        super().__init__(checked, context)
+    _ZONED_METHODS = ("condition", "plain", "conformed")  # `run` enters the zone itself
+
+    def __init__(self, checked: Checked, linkage: Linkage | None = None) -> None:
+        super().__init__(checked, linkage)
         self._use = MemberUse(checked.nodes)
         self._programs: dict[tuple[Layout, bool], Program] = {}
         self._conditions: dict[str, Program] = {}
@@ -113,8 +115,8 @@ class RootRules(Rules):
         brings_types = (
             self.root.is_open and self.root.python_class is None and not isinstance(facts, Mapping | NodeFact)
         )
-        checked = self._context.check_with(type(facts), ()) if brings_types else None
-        rules = self if checked is None else RootRules(checked, replace(self._context, check_with=no_other_types))
+        checked = self.linkage.check_with(type(facts), ()) if brings_types else None
+        rules = self if checked is None else RootRules(checked, replace(self.linkage, check_with=no_other_types))
         found = self._by_class[type(facts)] = rules, rules._program(_layout_of(facts), with_events=False)
         return found
 
@@ -128,7 +130,7 @@ class RootRules(Rules):
                 layout,
                 with_events=with_events,
                 wraps=self._wraps,
-                options=self._context.options,
+                options=self.linkage.options,
             )
         return self._programs[key]
 

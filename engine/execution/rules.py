@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 @dataclass
 class Result:
+    """What a run gives: the facts as it left them, and whether a rule halted it."""
+
     facts: Any
     halted: bool
     evaluations: list[tuple[str, bool]] | None = None  # with `trace=True`
@@ -39,7 +41,7 @@ def _no_other_rulesets(name: str) -> NoReturn:
 
 @dataclass(frozen=True, slots=True)
 class Linkage:
-    """What rules need from where they were loaded."""
+    """The calls by which compiled rules reach their `RuleSource`. The defaults are for rules that stand alone."""
 
     # Checks the ruleset again with the classes of the facts given, or gives None if they add nothing.
     check_with: Callable[[type | None, Sequence[type]], Checked | None] = no_other_types
@@ -55,15 +57,15 @@ class Linkage:
 class Rules(ABC):
     """A ruleset that has been checked and compiled. It is safe to share between threads."""
 
-    _ENTRANCES: ClassVar[tuple[str, ...]] = ("run", "condition", "plain", "conformed")  # all that read times
+    _ZONED_METHODS: ClassVar[tuple[str, ...]] = ("run", "condition", "plain", "conformed")  # all that read times
 
-    def __init__(self, checked: Checked, context: Linkage | None = None) -> None:
+    def __init__(self, checked: Checked, linkage: Linkage | None = None) -> None:
         # A faulty named condition stops only those who ask for it.
         if errors := [each for each in checked.errors if each.item is None or each.item[0] == "rule"]:
             raise CheckError(errors)
         self.checked = checked
-        self._context = context or Linkage()
-        keep_in_zone(checked.ruleset.timezone, self, *self._ENTRANCES)
+        self.linkage = linkage or Linkage()
+        keep_in_zone(checked.ruleset.timezone, self, *self._ZONED_METHODS)
 
     @property
     def name(self) -> str:
@@ -76,11 +78,7 @@ class Rules(ABC):
     @property
     def notices(self) -> tuple[str, ...]:
         """What the reader of the file left out, or assumed."""
-        return self._context.notices
-
-    @property
-    def context(self) -> Linkage:
-        return self._context
+        return self.linkage.notices
 
     @property
     def root(self) -> FactType:
@@ -121,7 +119,7 @@ class Rules(ABC):
         raise RuleError(message, Place(self.checked.places.file))
 
     def _find_condition(self, name: str) -> tuple[Checked, int]:
-        holders = [self.checked] if name in self.condition_names else [self.checked, *self._context.condition_holders()]
+        holders = [self.checked] if name in self.condition_names else [self.checked, *self.linkage.condition_holders()]
         found = {one.name: (each, index) for each in holders for index, one in enumerate(each.ruleset.conditions)}
         if name not in found:
             message = f'There is no condition named "{name}".{suggestion(name, found)}'
@@ -130,6 +128,7 @@ class Rules(ABC):
 
 
 def sound_condition(checked: Checked, index: int) -> Typed:
+    """A named condition's typed tree. Raises CheckError if it has a fault."""
     condition = checked.conditions[index]
     errors = [each for each in checked.errors if each.item in (None, ("condition", index))]
     if errors or condition is None:

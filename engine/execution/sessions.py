@@ -6,7 +6,7 @@ from collections.abc import Callable
 from time import monotonic
 from typing import Any
 
-from engine.execution.intake import Given, Intake
+from engine.execution.fact_loading import FactLoader, LoadedInput
 from engine.facts.row_sources import RowSource
 from engine.facts.validation import other_names
 from engine.facts.xml.documents import XmlDocument
@@ -22,7 +22,7 @@ _NOT_THERE = "A fact that is not in the session was updated or retracted. Either
 _GRACE = 0.5  # seconds that a cancelled `fire` has to finish a join or a firing
 
 
-class _Stop:
+class _PausingCancel:
     """Turns a cancel into a pause between two firings, which loses nothing. It is set only if none comes in time."""
 
     def __init__(self, cancel: Cancel, memory: WorkingMemory) -> None:
@@ -39,25 +39,28 @@ class _Stop:
 
 
 class Session:
-    """For one thread at a time. The rules see a change that the caller makes to a fact once `update` tells them."""
+    """A working memory to which a caller adds facts, and which it fires, again and again.
 
-    def __init__(self, memory: WorkingMemory, intake: Intake) -> None:
+    It is for one thread at a time. The rules see a change that the caller makes to a fact once `update` tells them.
+    """
+
+    def __init__(self, memory: WorkingMemory, loader: FactLoader) -> None:
         self.halted = False  # by the last `fire`; the next one carries on
         self.warnings: list[str] = []
         self._memory = memory
-        self._intake = intake
-        self._zone = zone_named(intake.checked.ruleset.timezone)
+        self._loader = loader
+        self._zone = zone_named(loader.checked.ruleset.timezone)
         self._documents: dict[int, XmlDocument] = {}  # by the id of what the caller holds
         self._as_given: dict[XmlDocument, Any] = {}
         self._sources: list[RowSource] = []
         self._failure: RuleError | None = None
-        facts = intake.checked.fact_types.values()
+        facts = loader.checked.fact_types.values()
         self._has_other_names = any(each.source for fact in facts for each in fact.members.values())
         memory.start()
 
     @property
     def facts(self) -> dict[str, list[Any]]:
-        return self._intake.contents(self._memory, self._as_given)
+        return self._loader.contents(self._memory, self._as_given)
 
     def add(self, type_name: str, fact: Any) -> Any:
         """Asserts a fact, a list of them or a table's rows, and gives it back. XML text comes back as a document."""
@@ -66,7 +69,7 @@ class Session:
         known = self._documents.get(id(fact))
         before = self._memory.clock
         try:
-            given = self._intake.load(self._memory, self._intake.groups({type_name: known or fact}), is_first=False)
+            given = self._loader.load(self._memory, self._loader.groups({type_name: known or fact}), is_first=False)
         except RuleError:
             for added in [each for each, _, place, _ in self._memory.records.values() if abs(place) > before]:
                 self._memory.retract(added)
@@ -74,7 +77,7 @@ class Session:
         self._note(given)
         return next(iter(given.documents)) if given.documents and isinstance(fact, str | bytes) else fact
 
-    def _note(self, given: Given) -> None:
+    def _note(self, given: LoadedInput) -> None:
         self._sources += given.sources
         self._warn(given.warnings)
         for document, as_given in given.documents.items():
@@ -125,7 +128,7 @@ class Session:
             return call_in(self._zone, self.fire, cancel)
         if self._failure is not None:
             raise RunError("InvalidOperation", f"This session has stopped; start a new one. It met: {self._failure}")
-        stop = None if cancel is None else _Stop(cancel, memory)
+        stop = None if cancel is None else _PausingCancel(cancel, memory)
         try:
             self.halted = memory.fire() if stop is None else cancellable(stop, memory.fire, stop)
         except RuleError as error:
@@ -149,7 +152,7 @@ class Session:
         self.warnings += (each for each in warnings if each not in self.warnings)
 
     def _first_update(self, record: Record, member: str | None) -> Callable[[WorkingMemory, Record], None]:
-        """A slip in a member's name would wake nothing, and go unnoticed."""
+        """Finds the update for a member. An unknown name is refused, as it would wake nothing and go unnoticed."""
         fact, kind, _, _ = record
         declared = [name for each in kind.types if isinstance(each, FactType) for name in each.members]
         if (

@@ -107,7 +107,7 @@ class _PreloadingSource(RuleSource):
 
     def load(self, name: str | None = None, retriever: Any = None) -> Rules:
         rules = super().load(name, retriever)
-        _prepare_callees(rules.checked, rules.context.resolve)
+        _prepare_callees(rules.checked, rules.linkage.resolve)
         return rules
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from engine.debugging.recording.coverage import CoveredRun
 from engine.debugging.timeline import Timeline
-from engine.execution.intake import Intake
+from engine.execution.fact_loading import FactLoader
 from engine.execution.rules import Result
 from engine.facts.json_writing import json_text
 from engine.language.checking.rulesets import Checked
@@ -103,22 +103,22 @@ def _of_root(checked: Checked, before: Any, after: Any) -> list[str]:
 
 def _of_memory(checked: Checked, before: Any, after: Any) -> Iterator[str]:
     """States the working memory. A fact has no name, so it is known by all its values."""
-    intake, controls = Intake(checked), find_all(Control, checked.nodes)
+    loader, controls = FactLoader(checked), find_all(Control, checked.nodes)
     written = {each.member for each in fields_written(checked.nodes)}
     coming_and_going = {each.fact.type for each in controls if each.fact and each.kind != "update"}
     for name, fact in checked.fact_types.items():
-        old, new = (Counter(_states(intake, each, fact)) for each in (before, after))
+        old, new = (Counter(_states(loader, each, fact)) for each in (before, after))
         if fact in coming_and_going or old.total() != new.total():
             yield f"{aggregate_text('count', name)} == {new.total()}"
         states = new if written.intersection(fact.members.values()) else new - old
         yield from (aggregate_text("any", name, state) for state in states if state)
 
 
-def _states(intake: Intake, memory: Mapping[str, Any], fact: FactType) -> Iterator[tuple[str, ...]]:
+def _states(loader: FactLoader, memory: Mapping[str, Any], fact: FactType) -> Iterator[tuple[str, ...]]:
     for name, group in memory.items():
-        stated = intake.type_named(name)
+        stated = loader.type_named(name)
         if fact.document and fact.document in (name, getattr(stated, "document", "")):
-            facts = [node for each in group for node in intake.document(name, each).select(fact)]
+            facts = [node for each in group for node in loader.document(name, each).select(fact)]
         else:
             facts = group if stated and fact in lineage(stated) else []
         yield from (tuple(equalities(member_values(each, fact))) for each in facts)

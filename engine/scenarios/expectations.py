@@ -14,7 +14,7 @@ from typing import Any, Literal, TypeAlias, TypeGuard
 
 from engine.debugging.changes import value_words
 from engine.debugging.recording.coverage import CoveredRun
-from engine.execution.evaluation import Evaluator
+from engine.execution.expressions import ExpressionEvaluator
 from engine.facts.access import ABSENT, stored_value
 from engine.facts.json_writing import json_value
 from engine.facts.values import MismatchError, converter
@@ -155,8 +155,10 @@ class ExpectationEvaluator:
 
     def __init__(self, checked: Checked) -> None:
         self._rules = {each.name: index for index, each in enumerate(checked.ruleset.rules)}
-        self._condition: Callable[[str], Evaluator] = cache(partial(Evaluator, checked, is_condition=True))
-        self._value: Callable[[str], Evaluator] = cache(partial(Evaluator, checked))
+        self._condition: Callable[[str], ExpressionEvaluator] = cache(
+            partial(ExpressionEvaluator, checked, is_condition=True)
+        )
+        self._value: Callable[[str], ExpressionEvaluator] = cache(partial(ExpressionEvaluator, checked))
 
     def evaluate(self, expected: str, outcome: CoveredRun) -> ExpectationResult:
         try:

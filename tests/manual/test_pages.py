@@ -6,7 +6,7 @@ import pytest
 from typer.main import get_command
 
 from composer.cli.commands import commands
-from composer.cli.repo.commands import commands as repo_commands
+from composer.cli.repo import commands as repo_commands
 from tests.manual.pages import PAGES, ROOT, anchors, links
 
 

@@ -17,7 +17,7 @@ from engine.debugging.changes import Path, is_name, is_same, value_in, value_wor
 from engine.debugging.recording.listener import Listener, current, listening
 from engine.debugging.rewriting import call_name, python_call, reaches_outside, redirecting, rewriter
 from engine.debugging.timeline import FactLifetime, Timeline, moment, step_and_action
-from engine.execution.evaluation import checked_value
+from engine.execution.expressions import checked_value
 from engine.facts.access import ABSENT
 from engine.facts.json_writing import json_value
 from engine.facts.validation import Validator

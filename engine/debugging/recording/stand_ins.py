@@ -103,18 +103,18 @@ def answered_rules(checked: Checked, answers: Answers = (), source: RuleSource |
     return with_answers(checked, (source or RuleSource.around(checked)).linkage(checked), answers)
 
 
-def with_answers(checked: Checked, context: Linkage, answers: Answers) -> Rules:
+def with_answers(checked: Checked, linkage: Linkage, answers: Answers) -> Rules:
     """The rulesets that this one runs get the same answers."""
     if not answers:
-        return rules_for(checked, context)
+        return rules_for(checked, linkage)
 
     def check_with(root: type | None, classes: Sequence[type]) -> Checked | None:
-        again = context.check_with(root, classes)
+        again = linkage.check_with(root, classes)
         return again and answered(again, answers)
 
     @cache
     def resolve(name: str) -> Rules:
-        other = context.resolve(name)
-        return with_answers(other.checked, other.context, answers)
+        other = linkage.resolve(name)
+        return with_answers(other.checked, other.linkage, answers)
 
-    return rules_for(answered(checked, answers), replace(context, check_with=check_with, resolve=resolve))
+    return rules_for(answered(checked, answers), replace(linkage, check_with=check_with, resolve=resolve))

@@ -131,7 +131,7 @@ def _finding_us():
 
 @pytest.mark.parametrize("is_terminal", [True, False])
 def test_only_a_terminal_gets_a_progress_bar(command, monkeypatch, rows, is_terminal):
-    monkeypatch.setattr("composer.cli.progress._QUIET_SECONDS", 0)
+    monkeypatch.setattr("composer.cli.console._QUIET_SECONDS", 0)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
     monkeypatch.setenv("TERM", "xterm")
     said = command("run", "orders.ruleset", rows, "--output", "out.jsonl").err

@@ -7,7 +7,7 @@ import pytest
 from lxml import etree
 
 import engine
-from engine.execution.evaluation import Evaluator
+from engine.execution.expressions import ExpressionEvaluator
 from engine.formats.files import read_bytes
 from engine.language.checking.rulesets import check
 from engine.language.desugaring import without_terms
@@ -168,26 +168,26 @@ def test_shared_terms():
     )
     assert '"Words" 1.0' in check(source.rulesets[0]).errors[0].message
     result = check(replace(source.rulesets[0], shared=shared))
-    assert result.diagnostics == () and Evaluator(result, "[low] + [high]").values({}) == [31]
+    assert result.diagnostics == () and ExpressionEvaluator(result, "[low] + [high]").values({}) == [31]
 
 
 def test_an_expression_on_its_own():
     result = checked(WORDS + rule("Broken"), "this Order")
-    half = Evaluator(result, "[half of {Total}]")
+    half = ExpressionEvaluator(result, "[half of {Total}]")
     assert (str(half.type), half.values({"Total": 3})) == ("decimal", [Decimal("1.5")])
-    assert Evaluator(result, "[the order is large]", is_condition=True).values({}) == [False]
+    assert ExpressionEvaluator(result, "[the order is large]", is_condition=True).values({}) == [False]
     with pytest.raises(CheckError, match="Did you mean Total") as caught:
-        Evaluator(result, "1 + Totl")
+        ExpressionEvaluator(result, "1 + Totl")
     assert caught.value.diagnostics[0].span == (4, 8)
     with pytest.raises(engine.RuleError, match=r"^at `1 / Count`"):
-        Evaluator(result, "1 / Count").values({})
+        ExpressionEvaluator(result, "1 / Count").values({})
 
 
 def test_an_expression_over_working_memory():
     result, facts = checked("fact Line\n    Qty: int", "mode inference"), {"Line": [{"Qty": 1}, {"Qty": 2}]}
-    assert Evaluator(result, "sum(x.Qty for x: Line)").values(facts) == [3]
-    assert Evaluator(result, "Line.Qty").values(facts) == [1, 2]
-    assert any(Evaluator(result, "Line.Qty > 1", is_condition=True).values(facts))
+    assert ExpressionEvaluator(result, "sum(x.Qty for x: Line)").values(facts) == [3]
+    assert ExpressionEvaluator(result, "Line.Qty").values(facts) == [1, 2]
+    assert any(ExpressionEvaluator(result, "Line.Qty > 1", is_condition=True).values(facts))
 
 
 def test_an_expression_over_the_documents_that_a_run_gives():
@@ -196,7 +196,7 @@ def test_an_expression_over_the_documents_that_a_run_gives():
     result = rules.run(
         {"Orders": etree.fromstring("<Orders><Item><Qty>1</Qty></Item><Item><Qty>2</Qty></Item></Orders>")}
     )
-    assert Evaluator(rules.checked, "sum(x.Qty for x: Item)").values(result.facts) == [7]
+    assert ExpressionEvaluator(rules.checked, "sum(x.Qty for x: Item)").values(result.facts) == [7]
 
 
 def test_an_accent_may_be_typed_either_way_in_a_wording():

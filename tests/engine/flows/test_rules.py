@@ -5,7 +5,9 @@ from importlib.resources import files
 import pytest
 
 import engine
-from composer.cli.flow import flow_command
+from composer.cli.console import finish
+from composer.cli.flow import run_flow
+from composer.cli.options import FlowOptions
 from engine.flows.flow import load_flow
 from engine.formats.files import read_bytes
 from tests.engine.flows.making import act, flow, ok, statuses, variable, wait
@@ -98,7 +100,7 @@ def test_the_sample_falls_into_its_catch_scope():
 def test_the_command(tmp_path, capsys, amount, status):
     (body := tmp_path / "body.json").write_text(f'{{"borrower": "B-1", "income": 40000, "amount": {amount}}}')
     with pytest.raises(SystemExit) as ending:
-        flow_command(SAMPLE, body, as_json=True, simulate=True)
+        finish(lambda: run_flow(SAMPLE, FlowOptions(body, as_json=True, simulate=True)))
     out, err = capsys.readouterr()
     printed = json.loads(out)
     assert (ending.value.code, printed["status"]) == (status, "Failed" if status else "Succeeded")

@@ -3,7 +3,7 @@
 import pytest
 
 import engine
-from engine.execution.vocabulary_moves import effects_of, moved_to, sharing_terms
+from engine.execution.vocabulary_changes import moved_to, sharing_terms, vocabulary_impact
 from engine.formats.files import read_bytes
 from engine.formats.saving import ruleset_text
 from engine.formats.vocabularies import among, in_folder, linked
@@ -52,7 +52,7 @@ def test_a_move_tells_what_changes_and_what_breaks():
     content = linked(read(old + new + rules))
     before = content.rulesets[0]
     after = linked(Document((moved_to(before, content.vocabularies[1]),)), content.vocabularies).rulesets[0]
-    effects = effects_of(before, after)
+    effects = vocabulary_impact(before, after)
     assert [(each.wording, each.kind, each.before, each.after, each.rules) for each in effects.changes] == [
         ("the limit", "changed", "100", "200", ("R", "Deep")),
         ("gone", "removed", "true", "", ("Old",)),

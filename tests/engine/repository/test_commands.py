@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from composer.cli.options import RulesOptions
-from composer.cli.runner import batch_for
+from composer.cli.run import batch_for
 from engine.batch.inputs import FactsFile, FileNumber
 from engine.facts.files import FactRecord, ParsedJson
 from tests.composer.cli.conftest import command, process  # noqa: F401

@@ -8,7 +8,7 @@ from lxml import etree
 
 import engine
 from composer.cli.check import check_rules
-from composer.cli.endings import Status
+from composer.cli.console import ExitStatus
 from composer.cli.options import RulesOptions
 from composer.document.type_changes import applied, in_own_names, type_changes
 from engine.facts.proposing import propose
@@ -180,7 +180,7 @@ def test_the_check_command_reports_both(tmp_path, capsys):
     path = capped(tmp_path)
     write_limits(tmp_path, 12)
     for each, words in ((path, "still runs with 15"), (SKIPPED, "BizTalk skips this rule")):
-        assert check_rules(str(each), RulesOptions(), as_json=False) == Status.FAILED
+        assert check_rules(str(each), RulesOptions(), as_json=False) == ExitStatus.FAILED
         assert words in capsys.readouterr().out
 
 

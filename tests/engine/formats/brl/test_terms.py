@@ -6,7 +6,7 @@ import pytest
 from lxml import etree
 
 import engine
-from engine.execution.vocabulary_moves import effects_of, moved_to
+from engine.execution.vocabulary_changes import moved_to, vocabulary_impact
 from engine.formats.files import read_bytes, read_document
 from engine.formats.plain_language.sentences import Paraphraser
 from engine.formats.saving import document_bytes
@@ -59,7 +59,7 @@ rule "Large"
 def test_a_policy_moves_to_a_newer_vocabulary_with_its_links_and_constants():
     content, _ = imported(vocabulary("1.0", 100) + vocabulary("1.1", 250) + POLICY)
     moved = linked(replace(content, rulesets=(moved_to(content.rulesets[0], content.vocabularies[1]),)), to_read=True)
-    (change,) = effects_of(content.rulesets[0], moved.rulesets[0]).changes
+    (change,) = vocabulary_impact(content.rulesets[0], moved.rulesets[0]).changes
     assert (change.before, change.after, change.rules) == ("100", "250", ("Large",))
     data = document_bytes(moved, ".xml")
     assert b'uri="v1.0"' not in data

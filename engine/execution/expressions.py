@@ -21,10 +21,10 @@ from engine.runtime.budget import Cancel
 _found: ContextVar[list[Any]] = ContextVar("found")
 
 
-class Evaluator:
-    """Checks and compiles the text once, or raises `CheckError`, whose diagnostic has a span in the text.
+class ExpressionEvaluator:
+    """Evaluates one expression, which may use the ruleset's terms. Faulty rules do not stop it.
 
-    It may use the ruleset's terms. Faulty rules do not stop it.
+    It checks and compiles the text once, or raises `CheckError`, whose diagnostic has a span in the text.
     """
 
     def __init__(self, checked: Checked, text: str, *, is_condition: bool = False) -> None:
@@ -40,9 +40,9 @@ class Evaluator:
         self._rules = rules_for(replace(checked.without_rules(), agenda=(alone,), ruleset=ruleset, slots=slots_by_item))
 
     def values(self, facts: Any, cancel: Cancel | None = None) -> list[Any]:
-        """`facts` are as a run takes or gives them.
+        """The expression's values, on facts as a run takes or gives them.
 
-        There is one value, except in inference mode, which gives one for each combination of the facts that are named.
+        There is one, except in inference mode, which gives one for each combination of the facts that are named.
         """
         found: list[Any] = []
         token = _found.set(found)

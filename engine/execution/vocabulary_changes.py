@@ -17,7 +17,7 @@ from engine.model.types import Schema
 
 @dataclass(frozen=True, slots=True)
 class TermChange:
-    """Of a term, a range or a set. `before` and `after` are its readings."""
+    """A change to a term, a range or a set. `before` and `after` are its readings."""
 
     wording: str
     kind: Literal["added", "removed", "changed"]
@@ -27,13 +27,15 @@ class TermChange:
 
 
 @dataclass(frozen=True, slots=True)
-class Effects:
+class VocabularyImpact:
+    """What other vocabularies would do to a ruleset."""
+
     changes: tuple[TermChange, ...]  # those that touch a rule come first
     broken: tuple[tuple[str, str], ...]  # each rule that gains an error, with its message
 
 
 def moved_to(ruleset: RuleSet, newer: Vocabulary) -> RuleSet:
-    """Names that version wherever the ruleset names the vocabulary, or links to it. `shared` is left to be found."""
+    """The ruleset with that version wherever it names or links to the vocabulary. `shared` is left to be found."""
     for old in ruleset.shared:
         if old.name == newer.name and old.id and old.id != newer.id:
             ruleset = moved_links(ruleset, old, newer)
@@ -41,8 +43,8 @@ def moved_to(ruleset: RuleSet, newer: Vocabulary) -> RuleSet:
     return replace(ruleset, uses=tuple(dict.fromkeys(uses)), shared=())
 
 
-def effects_of(old: RuleSet, new: RuleSet, schema: Schema | None = None) -> Effects:
-    """The two are one ruleset with other vocabularies."""
+def vocabulary_impact(old: RuleSet, new: RuleSet, schema: Schema | None = None) -> VocabularyImpact:
+    """Compares two states of one ruleset that differ in their vocabularies."""
     before, after = _meanings(old), _meanings(new)
     users = _users(old)
     changes = []
@@ -55,11 +57,11 @@ def effects_of(old: RuleSet, new: RuleSet, schema: Schema | None = None) -> Effe
     known = {(each.item, each.message) for each in check(old, schema).errors}
     errors = (each for each in check(new, schema).errors if (each.item, each.message) not in known)
     broken = dict.fromkeys((each.place.rule or each.place.term or new.name, each.message) for each in errors)
-    return Effects(tuple(sorted(changes, key=lambda each: not each.rules)), tuple(broken))
+    return VocabularyImpact(tuple(sorted(changes, key=lambda each: not each.rules)), tuple(broken))
 
 
 def _meanings(ruleset: RuleSet) -> dict[str, tuple[str, str, object]]:
-    """By key: the wording, the reading, and whatever else bears on a run."""
+    """The wording and reading of each term and value set, and whatever else bears on a run, by key."""
     reader = Paraphraser(ruleset)
     meanings: dict[str, tuple[str, str, object]] = {}
     for key, term in terms_by_key(ruleset).items():

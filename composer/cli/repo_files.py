@@ -1,45 +1,92 @@
-"""The `repo` commands that read or write a file."""
+"""The `repo` commands that read or write a file: `import`, `export` and `save`."""
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Iterator, Sequence
-from contextlib import redirect_stdout, suppress
+import hashlib
+import json
+import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import dropwhile, takewhile
 from pathlib import Path
 
-from composer.cli.documents import chosen, tell_tested_types
-from composer.cli.endings import tell, warn
-from composer.cli.repo.bases import Bases
-from composer.cli.repo.listings import one_line
-from composer.cli.repo.work import is_confirmed
+from composer.cli.console import can_ask, is_confirmed, one_line, printing_to_stderr, tell, warn
+from composer.cli.documents import chosen, export_version
 from composer.cli.sources import read_rules, types_of
 from engine.analysis.comparison import compare, summary
 from engine.analysis.merging import removals
 from engine.execution.loading import RuleSource
 from engine.facts.tabular.dialect import UNSTATED, Dialect, unheard
+from engine.formats.atomic import write_atomically
 from engine.formats.registry import RULESET, format_by_path, format_of
 from engine.formats.saving import ruleset_text
 from engine.library.zones import HOST
 from engine.model.documents import Document, RuleSet
-from engine.model.errors import FileError, Place, RuleError
+from engine.model.errors import FileError, Place
 from engine.model.types import Schema
 from engine.model.words import listing
-from engine.overwriting.guards import write_export
 from engine.repository.contents import VersionContent, holding, sections_of
 from engine.repository.errors import RemovalError, RepositoryError, StaleError, TakenError
-from engine.repository.records import Address
+from engine.repository.locations import data_folder
+from engine.repository.records import Address, HistoryEvent, lineage
 from engine.repository.repository import Repository
 from engine.repository.scenario_facts import unknown_facts
 from engine.scenarios.given import reading_givens
 
+_KEPT = 100  # saves for each file, which may serve several versions
+
 _LISTED = 20
-_SAVES_COMPARED = 30
+
+
+class BaseRevisions:
+    """Remembers which save a file was edited from. It cannot say so itself, as an export must equal its import."""
+
+    def __init__(self, repository: Repository, file: Path) -> None:
+        self._repository = repository
+        key = os.fsencode(f"{repository.label}\n{file.resolve()}")
+        self._note = data_folder() / "bases" / f"{hashlib.sha256(key).hexdigest()[:32]}.json"
+
+    def _noted(self) -> list[tuple[int, str]]:
+        try:
+            return [(int(revision), mark) for revision, mark in json.loads(self._note.read_bytes())]
+        except (OSError, ValueError, TypeError):
+            return []
+
+    def _mark(self, address: Address, revision: int) -> str:
+        """A digest of a save, since a repository put back from a backup gives the same numbers to other saves."""
+        return hashlib.sha256(self._repository.open(address, revision).packed.text).hexdigest()[:16]
+
+    def note(self, address: Address, revision: int) -> None:
+        noted = [(revision, self._mark(address, revision)), *self._noted()]
+        try:
+            self._note.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(self._note, json.dumps(noted[:_KEPT]).encode())
+        except (OSError, FileError):
+            tell(f"Warning: {self._note.parent} cannot be written. To save this file next, give --base {revision}.")
+
+    def of(self, address: Address) -> int | None:
+        """The save last exported to the file, or saved from it. A copy does not hide what others saved before it."""
+        inherited = dropwhile(
+            self._is_own, lineage(self._repository.history(replace(address, number=None)), address.number)
+        )
+        saves = {each.revision for each in (*self._repository.history(address), *inherited)}
+        return next((each for each, mark in self._noted() if each in saves and mark == self._mark(address, each)), None)
+
+    def assumed(self, address: Address) -> int:
+        """The base of a file of unknown past, which is taken to know nothing of what others have saved."""
+        saves = reversed([*lineage(self._repository.history(address), address.number)])
+        return [*takewhile(self._is_own, saves)][-1].revision or 0
+
+    def _is_own(self, save: HistoryEvent) -> bool:
+        """Whether it brought nothing of another author's into the draft."""
+        is_start = save.action in ("created", "imported", "copied")
+        return is_start or (save.author == self._repository.author and save.action != "merged")
 
 
 @dataclass(frozen=True, slots=True)
-class Transfers:
+class FileTransfer:
+    """Moves rules between one file and the repository."""
+
     repository: Repository
     file: Path
     schema: str | None
@@ -70,13 +117,13 @@ class Transfers:
         content = self.repository.open(address, save)
         types = self._types(content.schema)
         export_version(content, self.repository, self.file, types, force, **parts)
-        Bases(self.repository, self.file).note(content.version.address, content.revision)
+        BaseRevisions(self.repository, self.file).note(content.version.address, content.revision)
         print(f"Exported {content.version} to {self.file}.")
         if content.packed.types and not parts["together"] and format_by_path(self.file) is RULESET:
             print("The types from its schema are not in the file. --together writes them.")
 
     def save(self, address: Address, name: str | None, base: int | None, force: bool, with_facts: bool) -> None:
-        address, bases = self.repository.version(address).address, Bases(self.repository, self.file)
+        address, bases = self.repository.version(address).address, BaseRevisions(self.repository, self.file)
         before, known = self.repository.open(address), base or bases.of(address)
         base = known or bases.assumed(address)
         types = self._types(before.schema)
@@ -84,7 +131,7 @@ class Transfers:
         if not format_of(document).holds_scenarios:
             document = _with_scenarios_of(self.repository.open(address, base), document)
         elif not force:
-            _refuse_stump(self.file, self.repository.open(address, base), document)
+            _refuse_truncated(self.file, self.repository.open(address, base), document)
         self._show_files(document, types, with_facts)
         try:
             schema = types_of(RuleSource(schema=self.schema))
@@ -108,50 +155,30 @@ class Transfers:
         return types_of(RuleSource(schema=self.schema or stored, host=self.host))
 
     def _show_files(self, document: Document, types: Schema | None, with_facts: bool) -> None:
-        """What is stored is never removed, so whoever is at a terminal is asked first."""
+        """Lists the files whose facts would be stored, and asks first at a terminal, as nothing is ever removed."""
         with reading_givens(self.dialect, unheard):
             files = unknown_facts(document, types)
-        can_ask = sys.stdin.isatty() and sys.stdout.isatty()
         for name, unknown in files.items():
-            if unknown and not (can_ask or with_facts):
+            if unknown and not (can_ask() or with_facts):
                 cause = f"A scenario names this file, which holds more than the rules know: {listing(unknown[:8])}."
                 advice = "All who use the repository could read it for good. Remove that, or give --with-facts."
                 raise FileError(f"{one_line(cause)} {advice}", Place(name))
         if files:
             print("The facts of these files, which scenarios name, are stored with the rules:")
             print(*(f"  {one_line(each)}" for each in files), sep="\n")
-            if can_ask and not with_facts and not is_confirmed("Store them?"):
+            if can_ask() and not with_facts and not is_confirmed("Store them?"):
                 raise RepositoryError("Nothing was stored.")
 
     def _warn_of_errors(self, draft: VersionContent) -> None:
         if isinstance(draft.section, RuleSet):
-            with redirect_stdout(sys.stderr):  # a host may print as it is imported
+            with printing_to_stderr():
                 errors = RuleSource(draft.runnable, draft.schema, self.host).check(draft.section).errors
             if errors:
                 tell("\n".join((f"Warning: {draft.version} cannot be published as it is.", *_listed(errors))))
 
 
-def export_version(
-    content: VersionContent, repository: Repository, file: Path, schema: Schema | None, force: bool, **parts: bool
-) -> None:
-    """A file that says what one of the name's latest saves does holds no work that the repository lacks."""
-    ending, name = file.suffix.lower(), replace(content.version.address, number=None)
-
-    def copies() -> Iterator[bytes]:
-        for event in islice((each for each in repository.history(name) if each.revision), _SAVES_COMPARED):
-            with suppress(RuleError):
-                earlier = repository.open(replace(name, number=event.number), event.revision)
-                yield earlier.file_bytes(ending, schema=schema, **parts)
-
-    try:
-        data = content.file_bytes(ending, schema=schema, **parts)
-    except FileError as error:
-        raise FileError(error.message, Place(str(file))) from None
-    write_export(file, data, "", schema, copies(), force=force)
-    tell_tested_types(content.runnable, file, schema or content.schema)
-
-
-def _refuse_stump(file: Path, base: VersionContent, document: Document) -> None:
+def _refuse_truncated(file: Path, base: VersionContent, document: Document) -> None:
+    """Refuses a file that is only the start of its base, and so may be cut short."""
     old, new = (ruleset_text(each) for each in (base.as_text, document))
     if old.startswith(new) and (gone := removals(base.as_text, document)):
         head = f"This is only the start of {base.version}, so the file may be cut short. Saving it would remove:"
@@ -159,7 +186,7 @@ def _refuse_stump(file: Path, base: VersionContent, document: Document) -> None:
 
 
 def _with_scenarios_of(base: VersionContent, document: Document) -> Document:
-    """An export to Microsoft's formats may leave out the scenarios and the zone, which the author has not deleted."""
+    """Puts back the scenarios and the zone, which an export to Microsoft's formats may have left out."""
     kept = tuple(scenario for each in base.as_text.rulesets for scenario in each.scenarios)
     zone = HOST if any(each.timezone == HOST for each in base.as_text.rulesets) else ""
 
@@ -172,7 +199,7 @@ def _with_scenarios_of(base: VersionContent, document: Document) -> Document:
 
 
 def _say_what_changed(before: VersionContent, saved: VersionContent) -> None:
-    """So that saving the wrong file does not go unnoticed."""
+    """Lists the changes, so that saving the wrong file does not go unnoticed."""
     version, changes = saved.version, compare(before.runnable, saved.runnable)
     if saved.revision == before.revision:
         print(f"{version} is unchanged.")

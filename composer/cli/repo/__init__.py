@@ -1,1 +1,0 @@
-"""The `repo` commands. Nothing here is imported by any other."""
