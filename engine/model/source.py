@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 from engine.model.errors import FileError, Place
 
-BOM = "\ufeff"
+_BOM = "\ufeff"
 FORBIDDEN_IN_XML = re.compile(r"([\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff])")
 
 _SIGNATURES = {
     first.encode(codec): codec
     for codec in ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
-    for first in (BOM, "<", " ", "\t", "\r", "\n")
+    for first in (_BOM, "<", " ", "\t", "\r", "\n")
 }
 _DECLARED = re.compile(rb"""<\?xml[^>]*?encoding\s*=\s*["']([\w.-]+)""")
 _WIDE = re.compile(r"utf-?(?:16|32)|unicode", re.IGNORECASE)
@@ -64,7 +64,7 @@ def decode(data: bytes, name: str) -> Source:
         ) from None
     except (LookupError, UnicodeError):
         raise FileError(f"The encoding {codec} is not known. Save the file as UTF-8.", Place(name, 1)) from None
-    return Source(text.removeprefix(BOM), codec, BOM if text.startswith(BOM) else "", name)
+    return Source(text.removeprefix(_BOM), codec, _BOM if text.startswith(_BOM) else "", name)
 
 
 def with_plain_newlines(text: str) -> str:

@@ -79,19 +79,19 @@ _COMPARISONS = _by_phrase(_SIGNS) | _by_phrase(_BEFORE) | _by_phrase(_AFTER)
 SIGN, BEFORE, AFTER = (_any_of(", ".join(each.values())) for each in (_SIGNS, _BEFORE, _AFTER))
 DASH = "[-‐‑‒–—―−]"
 TO = _any_of("to, up to, through, thru, bis, à, au, a, hasta, até, t/m, tot en met, ..., .., …, ~, ～")
-AND = _any_of("and, but, &&, &, und, et, y, e, en")
-OR = _any_of("or, oder, ou, and/or")
-BETWEEN = _any_of("between, zwischen, entre, tra, fra, tussen")
-FROM = _any_of("de, du, da, van")  # too common to be a comparison by themselves
-IN = _any_of("one of, any of, either, ∈")
-UNEQUAL = _any_of("!=, <>, ≠, =/=, ><")
-EXCEPT = _any_of(
+_AND = _any_of("and, but, &&, &, und, et, y, e, en")
+_OR = _any_of("or, oder, ou, and/or")
+_BETWEEN = _any_of("between, zwischen, entre, tra, fra, tussen")
+_FROM = _any_of("de, du, da, van")  # too common to be a comparison by themselves
+_IN = _any_of("one of, any of, either, ∈")
+_UNEQUAL = _any_of("!=, <>, ≠, =/=, ><")
+_EXCEPT = _any_of(
     "not one of, none of, neither, not equal to, except, except for, other than, anything but, anything except, "
     "anything other than, any but, any except, all but, all except, everything but, everything except, excluding, "
     "excl., excl, apart from, !, ¬, ∉, außer, ausser, alle außer, ungleich, sauf, tous sauf, tout sauf, "
     "excepto, todos menos, tranne, exceto, behalve"
 )
-NOT = _any_of("not, not in, is not, is not in, isn't, nicht, nicht in, niet, pas, não")  # a label may start so too
+_NOT = _any_of("not, not in, is not, is not in, isn't, nicht, nicht in, niet, pas, não")  # a label may start so too
 
 is_any = re.compile(
     _any_of(
@@ -138,23 +138,23 @@ _LONGEST_RANGE = 200  # each gap in it is tried
 _PLAIN = r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?"
 _QUOTED = rf"(?<!\w)(?:{QUOTED_TEXT}|{QUOTED_NAME}|[“„][^“”]*[”“]|['‘][^'’]*['’](?!\w))"
 _BRACKETS = r"(?P<close>[])}]|\[(?=\s*(?:[,;]|\Z)))|(?P<open>[\[({])"
-_GAP = rf"(?:[;\n，、]|\|\|?|(?<=\s)(?:{OR}|(?i:nor))\s|(?<=\s){AND}\s+(?!{BEFORE})(?={UNEQUAL}|{NOT})|COMMA)"
+_GAP = rf"(?:[;\n，、]|\|\|?|(?<=\s)(?:{_OR}|(?i:nor))\s|(?<=\s){_AND}\s+(?!{BEFORE})(?={_UNEQUAL}|{_NOT})|COMMA)"
 _MAY_HAVE_GAP = re.compile(r"[,;\n，、|]|\s(?:[^\W\d]|&)").search
 _TEXT_GAPS = re.compile(rf"{_QUOTED}|{_BRACKETS}|(?P<gap>{_GAP.replace('COMMA', ',')})")
 _VALUE_GAPS = re.compile(
-    rf"{_QUOTED}|{_BRACKETS}|{AFTER}(?=\s*(?:[,;\n]|\Z|{OR}))|{BEFORE}"
+    rf"{_QUOTED}|{_BRACKETS}|{AFTER}(?=\s*(?:[,;\n]|\Z|{_OR}))|{BEFORE}"
     r"|(?<=[0-9])(?<![A-Za-z,] [0-9]{4}(?=,[0-9]{1,2} [A-Z]))"
     r"(?<![-/.][0-9]{2}[-/.][0-9]{4})(?<![0-9]{4}-[0-9]{2}-[0-9]{2}),(?=[0-9])"  # 4,90, but no dates
     r"|(?i:[a-z]{3}\.? [0-9]{1,2}(?:st|nd|rd|th)?), (?=[0-9]{4}\b(?!-))"  # Jan 31, 2024
     rf"|(?P<gap>{_GAP.replace('COMMA', ',')})"
 )
-_NEGATION = re.compile(rf"(?:(?P<sign>{UNEQUAL})|{EXCEPT}|(?P<word>{NOT}))\s*(?P<rest>\S.*)", re.DOTALL).fullmatch
-_MEMBERSHIP = re.compile(rf"(?:{IN}|(?i:(?:is )?in)(?=\s*[\[({{])|in(?= [A-Z0-9\"]))\s*(.+)", re.DOTALL)
+_NEGATION = re.compile(rf"(?:(?P<sign>{_UNEQUAL})|{_EXCEPT}|(?P<word>{_NOT}))\s*(?P<rest>\S.*)", re.DOTALL).fullmatch
+_MEMBERSHIP = re.compile(rf"(?:{_IN}|(?i:(?:is )?in)(?=\s*[\[({{])|in(?= [A-Z0-9\"]))\s*(.+)", re.DOTALL)
 _COMPARED = re.compile(rf"(?:(?P<sign>{SIGN})|(?:(?i:is) )?(?P<words>{BEFORE}))\s*(?P<value>.+)").fullmatch
 _OPEN_ENDED = re.compile(rf"(?P<value>.+?)\s*(?P<words>{AFTER})").fullmatch
 _BRACKETED = re.compile(r"([\[(\]])\s*(.+?)\s*([\])\[])").fullmatch
-_BOUNDED = re.compile(rf"(?:(?P<between>{BETWEEN})|{FROM}(?= ))?\s*(?P<ends>.+?)(?i:,? \(?inclusive\)?)?")
-_JOINTS = re.compile(rf"(?=(?P<all>\s*(?:(?P<to>{TO})|(?P<dash>{DASH})|(?P<and>{AND})|\s)\s*))")
+_BOUNDED = re.compile(rf"(?:(?P<between>{_BETWEEN})|{_FROM}(?= ))?\s*(?P<ends>.+?)(?i:,? \(?inclusive\)?)?")
+_JOINTS = re.compile(rf"(?=(?P<all>\s*(?:(?P<to>{TO})|(?P<dash>{DASH})|(?P<and>{_AND})|\s)\s*))")
 _RUN_TOGETHER = re.compile(rf"{_PLAIN}(?:-{_PLAIN})?(?:,{_PLAIN}(?:-{_PLAIN})?)+").fullmatch
 _JOINED = re.compile(r"(?<=\w)(?:\s*[/\\]\s*|\s+(?:and|und|et|&|\+)\s+)(?=\w)")  # as in Gold/Silver
 _NAME = re.compile(r"[^\W\d][\w.]*").fullmatch
@@ -163,11 +163,11 @@ _TURNED: dict[str, BinaryOperator] = {"<": ">", "<=": ">=", ">": "<", ">=": "<="
 _CODE = r"(?!OK|SET|DUE|MET|YET|NEW)[A-Z]{2,3}"
 _AMOUNT = r"[-−+]?[$€£¥₹]?\s?[0-9](?:[0-9.,:' ]*[0-9])?"
 _UNIT = r"\s?(?:[%$€£°]|[^\W\d]{1,8}\b)?"
-_TWO_AMOUNTS = re.compile(rf"\D*?({_AMOUNT}){_UNIT}\s*(?:{DASH}|{TO}|{AND}|(?:do|till|til|tot|до) )\s*({_AMOUNT})\D*")
+_TWO_AMOUNTS = re.compile(rf"\D*?({_AMOUNT}){_UNIT}\s*(?:{DASH}|{TO}|{_AND}|(?:do|till|til|tot|до) )\s*({_AMOUNT})\D*")
 _TWO_CODES = re.compile(rf"([A-Z]+)([0-9]*) ?(?:{DASH}|{TO}) ?([A-Z]+)([0-9]*)").fullmatch
 _BOUND_WORDS = "until|till|within|tot|od|do|powyżej|poniżej|över|fra|från|upp till|op til|yli|alle|nad|pod|от|до|від"
 _BOUND_IN_TEXT = re.compile(
-    rf"(?!<[^<>]+>\Z|<>|==?\s*[^\W\d]){SIGN}|(?![A-Z]{{2,3}}-)(?:{BEFORE}|{BETWEEN}|(?i:{_BOUND_WORDS})\b)"
+    rf"(?!<[^<>]+>\Z|<>|==?\s*[^\W\d]){SIGN}|(?![A-Z]{{2,3}}-)(?:{BEFORE}|{_BETWEEN}|(?i:{_BOUND_WORDS})\b)"
     rf"\s*{_AMOUNT}|.*[0-9].?(?:以上|以下|未満|이상|이하|미만)|.*[0-9]{_UNIT}\s*{AFTER}{_UNIT}\Z|.*[0-9]\s*[<>≤≥]|.*[<>≤≥=]\s*{_AMOUNT}"
     rf"|(?=[a-z]){BEFORE} [A-Z]\w+\Z|[\[(\]]{_AMOUNT}{_UNIT}\s*[,;]\s*{_AMOUNT}{_UNIT}[\])\[]"
 ).match
@@ -181,12 +181,12 @@ _TEST_IN_TEXT = re.compile(
     rf"[-~]{_CODE}\Z|(?i:not_?in ?[(\[]|excludes? \w)|"
     rf"(?i:(?:any|all|alle|tous les|toutes les|todos los|every|other|rest of|only|outside|unless|"
     rf"(?:less|more|greater|fewer) than) |.+ only\Z|{_DAY_OR_MONTH} ?(?:{DASH}|{TO}) ?"
-    rf"{_DAY_OR_MONTH}\Z)|{_WITHOUT}[- ]{_CODE}\Z|.+\((?:{EXCEPT}|{NOT}) |.*(?:∞|[0-9] ?±)|[~≈] ?[0-9]|"
+    rf"{_DAY_OR_MONTH}\Z)|{_WITHOUT}[- ]{_CODE}\Z|.+\((?:{_EXCEPT}|{_NOT}) |.*(?:∞|[0-9] ?±)|[~≈] ?[0-9]|"
     r"[\[(]?(?:[0-9.,]+(?:\.\.|-)|\.\.[0-9.,]+)[\])]?\Z|"
     rf"(?i:(?:does not |doesn't )?(?:starts? with|begins? with|ends? with|contains?)|like|matches)\s"
     rf"|\*.|.+\*\Z|%\w|.*[^\W\d]%\Z|.*\w\.\.\w|(?:.*[\s(])?[\"“].*[\"”]"
-    rf"|.+\s(?:{UNEQUAL}|==?\s|{EXCEPT}\s|(?i:but not) |(?i:without|w/o) {_CODE}\Z)|etc\.?\Z"
-    rf"|{_CODE}(?:\s*(?:/|\+|\s{AND}\s)\s*{_CODE})+\Z|{DASH}\Z|is "
+    rf"|.+\s(?:{_UNEQUAL}|==?\s|{_EXCEPT}\s|(?i:but not) |(?i:without|w/o) {_CODE}\Z)|etc\.?\Z"
+    rf"|{_CODE}(?:\s*(?:/|\+|\s{_AND}\s)\s*{_CODE})+\Z|{DASH}\Z|is "
 ).match
 
 _NAME_ENDING = re.compile(r".+ of(?: the)?|The|(?:Inc|Ltd|Jr|U\.S)\.?|LLC").fullmatch  # after a comma
@@ -236,7 +236,7 @@ class ValueTestParser:
     def read(self, text: str) -> CellTest[str]:
         pieces, is_negated = _listed(text, _VALUE_GAPS, self._is_whole)
         found = [each for piece in pieces for each in self._alternatives(piece)]
-        if pieces[1:] and re.match(UNEQUAL, text) and any(each[0].symbol != "==" for each in found):
+        if pieces[1:] and re.match(_UNEQUAL, text) and any(each[0].symbol != "==" for each in found):
             raise two_readings(text, "not(…) around all that is ruled out", "a row for each test")
         return CellTest(tuple(found), is_negated)
 
@@ -376,7 +376,7 @@ def text_test(text: str) -> CellTest[str]:
         raise ValueError(f"{shown(text)} looks like a list, but {shown(ending)} ends a name. Put that name in quotes.")
     if (
         len(pieces) == 2
-        and re.search(rf"\s{OR}\s", text)
+        and re.search(rf"\s{_OR}\s", text)
         and any(" " in each and not is_quoted(each) for each in pieces)
     ):
         raise two_readings(text, f"{shown(text)} in quotes for that text", f"{', '.join(pieces)} for either")
