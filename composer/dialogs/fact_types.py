@@ -27,7 +27,7 @@ from engine.model.syntax import TypeName
 from engine.model.types import UNKNOWN, Type, without_null
 
 if TYPE_CHECKING:
-    from engine.language.scope import Scope
+    from engine.language.scope import TypeScope
 
 COMMON_TYPES = (types.DECIMAL, types.INT, types.STRING, types.BOOL, types.DATETIME, types.TIMESPAN)
 
@@ -91,7 +91,7 @@ def ask_source(parent: QWidget) -> Path:
 
 
 def ask_member(
-    parent: QWidget, title: str, line: MemberDeclaration, scope: Scope, taken: Collection[str] | None
+    parent: QWidget, title: str, line: MemberDeclaration, scope: TypeScope, taken: Collection[str] | None
 ) -> MemberDeclaration:
     """Asks for a member's type and starting value, and for its name too if `taken` is given."""
     from engine.language.scope import UnknownTypeError

@@ -15,7 +15,7 @@ from composer.widgets.item_views import Cell, Row, Table, line_height
 from composer.widgets.progress import checked_now, wait_for
 from composer.widgets.prompts import FormDialog, cancellable, require, tell
 from engine.assistance.refactoring import name_problem, renamed, spelled, why_not_renamable
-from engine.assistance.search import Occurrence, occurrences
+from engine.assistance.search import TextOccurrence, occurrences
 from engine.assistance.symbols import Symbol
 from engine.language.checking.rulesets import Checked
 from engine.model.errors import RuleError
@@ -23,7 +23,7 @@ from engine.model.words import counted
 
 
 class _Uses(Table):
-    def __init__(self, checked: Checked, symbol: Symbol, found: list[Occurrence]) -> None:
+    def __init__(self, checked: Checked, symbol: Symbol, found: list[TextOccurrence]) -> None:
         super().__init__("Uses to rename", {"": 5, "Place": 28, "Becomes": 0}, has_header=True)
         self._checked, self._symbol, self._found = checked, symbol, found
         self._new = symbol.name
@@ -32,7 +32,7 @@ class _Uses(Table):
         self.chosen.connect(self._switch)
 
     @property
-    def accepted(self) -> list[Occurrence]:
+    def accepted(self) -> list[TextOccurrence]:
         return [each for at, each in enumerate(self._found) if at not in self._declined]
 
     def preview(self, new: str) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import pairwise
 
 from composer.state.workspace import Spot, Workspace
-from engine.assistance.search import Occurrence
+from engine.assistance.search import TextOccurrence
 from engine.language.syntax.literals import quoted_text, word_text
 from engine.model.documents import ItemKey, RuleSet
 from engine.model.tables import HEADING
@@ -15,7 +15,7 @@ _PARTS = {"slots": "For", "given": "Facts", "expectations": "Expect", "descripti
 _CONTEXT = 24  # characters before an occurrence
 
 
-def place_words(ruleset: RuleSet, occurrence: Occurrence) -> str:
+def place_words(ruleset: RuleSet, occurrence: TextOccurrence) -> str:
     passage = occurrence.passage
     match passage.path:
         case (str(kind), int(index), str(field), *_):
@@ -27,7 +27,7 @@ def place_words(ruleset: RuleSet, occurrence: Occurrence) -> str:
     return "Ruleset"
 
 
-def excerpt(occurrence: Occurrence, new: tuple[str, ...] = ()) -> str:
+def excerpt(occurrence: TextOccurrence, new: tuple[str, ...] = ()) -> str:
     """The occurrence's line, with it between guillemets, as it is or with `new` text in its spans."""
     text, spans = occurrence.passage.text, occurrence.spans
     start, end = spans[0][0], spans[-1][1]
@@ -38,7 +38,7 @@ def excerpt(occurrence: Occurrence, new: tuple[str, ...] = ()) -> str:
     return f"{before}‹{middle}›{text[end:].partition(chr(10))[0]}"
 
 
-def go_to(workspace: Workspace, ruleset: RuleSet, occurrence: Occurrence) -> None:
+def go_to(workspace: Workspace, ruleset: RuleSet, occurrence: TextOccurrence) -> None:
     """Selects the occurrence in the editor that shows it."""
     passage = occurrence.passage
     span = occurrence.spans[0][0], occurrence.spans[-1][1]

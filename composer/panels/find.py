@@ -18,7 +18,7 @@ from composer.widgets.item_views import Cell, Row, Table, line_height
 from composer.widgets.layouts import STRETCH, boxed, column, row, take_share
 from composer.widgets.progress import wait_for
 from composer.widgets.prompts import cancellable, tell
-from engine.assistance.search import Occurrence, find_text, occurrences, replaced
+from engine.assistance.search import TextOccurrence, find_text, occurrences, replaced
 from engine.assistance.symbols import Symbol
 from engine.model.documents import RuleSet
 from engine.model.errors import RuleError
@@ -36,7 +36,7 @@ class FindPanel(QWidget):
         self._symbol: Symbol | None = None
         self._asked: tuple[object, ...] = ()
         self._searched = context.workspace.ruleset
-        self._found: list[Occurrence] = []
+        self._found: list[TextOccurrence] = []
         self.job = LatestJob(self)
         self._list = Table("Found", {"Place": 34, "Text": 0}, padding=7)
         self._list.chosen.connect(self._go)
@@ -81,7 +81,7 @@ class FindPanel(QWidget):
         self._search()
         self._list.setFocus()
 
-    def _text_finder(self, ruleset: RuleSet) -> Callable[[], list[Occurrence]]:
+    def _text_finder(self, ruleset: RuleSet) -> Callable[[], list[TextOccurrence]]:
         case, word = self._case.isChecked(), self._word.isChecked()
         return partial(find_text, ruleset, self._query.text(), match_case=case, whole_word=word)
 
@@ -95,7 +95,7 @@ class FindPanel(QWidget):
             find = partial(occurrences, replace(checked, ruleset=ruleset), self._symbol)
         self.job.start(lambda _: find(), partial(self._show, ruleset))
 
-    def _show(self, ruleset: RuleSet, found: list[Occurrence]) -> None:
+    def _show(self, ruleset: RuleSet, found: list[TextOccurrence]) -> None:
         place = max(self._list.currentIndex().row(), 0)
         self._searched, self._found = ruleset, found
         is_asked = bool(self._symbol or self._query.text())
@@ -141,6 +141,6 @@ class FindPanel(QWidget):
             self._workspace.announced.emit(f"Replaced the text in {counted(len(found), 'place')}.")
 
 
-def _row(ruleset: RuleSet, found: Occurrence) -> Row:
+def _row(ruleset: RuleSet, found: TextOccurrence) -> Row:
     text = Cell(excerpt(found), is_code=True, note="definition" * found.is_definition)
     return Row((Cell(place_words(ruleset, found), keeps_end=True), text))

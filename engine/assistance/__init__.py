@@ -1,1 +1,1 @@
-"""What an editor offers: completion, help, quick fixes, references, rename, and conditions as groups of tests."""
+"""What an editor offers: completion, help, quick fixes, search, renaming, and conditions as groups of tests."""

@@ -1,4 +1,4 @@
-"""What may be typed next, best first."""
+"""Completion and signature help: what may be typed next, best first, and what the call around the cursor takes."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ COMPARING = frozenset({"EQUALITY", "OR_EQUAL", "LESSTHAN", "MORETHAN"})
 _CALCULATING = frozenset({"PLUS", "MINUS", "STAR", "SLASH", "MODULUS"})
 _MOST_FORMS = 4
 # Forms that the library's table does not hold, since the checker treats each in its own way.
-AGGREGATE_FORMS = {
+_AGGREGATE_FORMS = {
     "any": "any(x in List where condition)",
     "all": "all(x in List where condition)",
     "count": "count(x in List where condition)",
@@ -38,20 +38,20 @@ AGGREGATE_FORMS = {
     "min": "min(value for x in List where condition)",
     "max": "max(value for x in List where condition)",
 }
-INFERENCE_TESTS = {
+_INFERENCE_TESTS = {
     "Before": "Before(time, other)",
     "After": "After(time, other)",
     "Range": "Range(value, low, high)",
     "Between": "Between(time, from, to)",
 }
-INFERENCE_ACTIONS = {
+_INFERENCE_ACTIONS = {
     "Assert": "Assert(fact)",
     "Retract": "Retract(fact)",
     "RetractByType": "RetractByType(Type)",
     "Clear": "Clear()",
     "Run": 'Run("Other ruleset", fact, …)',
 }
-UPDATE = {"Update": "Update(what has changed)"}
+_UPDATE_FORM = {"Update": "Update(what has changed)"}
 
 Kind = Literal["value", "variable", "member", "term", "property", "keyword", "type", "function"]
 _ORDER: tuple[Kind, ...] = ("value", "variable", "member", "term", "property", "keyword", "type", "function")
@@ -63,110 +63,8 @@ _TERM_TYPES: WeakKeyDictionary[Checked, dict[str, Type | None]] = WeakKeyDiction
 
 
 @dataclass(frozen=True, slots=True)
-class Signature:
-    """The ways to write the call around the cursor, and which argument it is in, from 0."""
-
-    forms: tuple[str, ...]
-    argument: int
-    needs: str = ""  # what that argument may be
-
-
-def signature_at(snippet: Snippet, position: int) -> Signature | None:
-    at = sum(each.span[1] <= position for each in snippet.tokens)
-    for opener in reversed(snippet.openers(at)):
-        if found := term_parameter(snippet, opener):
-            term, parameter = found
-            values = value_set(snippet, parameter)
-            needs = f"{parameter.name}: {values.test if values else parameter.type.name}"
-            return Signature((f"[{term.name}]",), term.parameters.index(parameter), needs)
-        if snippet.type_of(opener) != "LPAR":
-            continue
-        number = _argument_number(snippet, opener, at)
-        forms = AGGREGATE_FORMS | UPDATE
-        if snippet.checked.scope.has_working_memory:
-            forms |= INFERENCE_TESTS | INFERENCE_ACTIONS
-        if snippet.type_of(opener - 2) != "DOT" and (form := forms.get(snippet.piece(opener - 1, opener - 1))):
-            return Signature((form,), number)
-        if overloads := _overloads(snippet, opener, number):
-            taken = (each.parameters[min(number, len(each.parameters) - 1)] for each in overloads if each.parameters)
-            needs = " or ".join([*dict.fromkeys(str(each.type) for each in taken)][:_MOST_FORMS])
-            return Signature(function_forms(overloads), number, needs)
-    return None
-
-
-def function_forms(overloads: tuple[Function, ...]) -> tuple[str, ...]:
-    forms = [f"{signature(each)} → {each.returns}" for each in sorted(overloads, key=lambda each: len(each.parameters))]
-    more = len(forms) - _MOST_FORMS
-    return (*forms[:_MOST_FORMS], *([f"… and {more} more"] if more > 0 else []))
-
-
-def wanted_types(snippet: Snippet, at: int) -> list[Type]:
-    """For a value that starts at that token. Nothing is wanted where anything may stand."""
-    before = snippet.type_of(at - 1)
-    opener = (snippet.openers(at) or (None,))[-1]
-    if before in COMPARING | _CALCULATING and snippet.type_of(at - 2) in ENDS_VALUE:
-        left = snippet.typed(snippet.chain_start(at - 2), at - 2)
-        return [left.type] if left else []
-    if snippet.kind == "cell" and (opener is None or snippet.type_of(opener - 1) == "NOT"):
-        return [snippet.wanted] if snippet.wanted else []
-    if before in ("AND", "OR", "NOT", "WHERE") or (at == 0 and snippet.kind == "condition"):
-        return [BOOL]
-    if opener is None:
-        return []
-    if found := term_parameter(snippet, opener):
-        return [type_] if (type_ := snippet.resolve(found[1].type)) else []
-    if before == "COLON" and (made := made_fact(snippet, at)) and (member := made.members.get(snippet.name(at - 2))):
-        return [member.type]
-    if snippet.type_of(opener - 1) not in ENDS_VALUE:
-        return wanted_types(snippet, opener) if opener == at - 1 else []
-    number = _argument_number(snippet, opener, at)
-    overloads = _overloads(snippet, opener, number)
-    return [each.parameters[number].type for each in overloads if number < len(each.parameters)]
-
-
-def term_parameter(snippet: Snippet, brace: int) -> tuple[Term, TermParameter] | None:
-    """Goes by the wording before the brace, if that after it has not been typed yet."""
-    opener = (snippet.openers(brace) or (brace,))[-1]
-    if snippet.type_of(brace) != "LBRACE" or snippet.type_of(opener) != "TERM":
-        return None
-    number = sum(at < brace and snippet.type_of(at) == "LBRACE" for at in snippet.inside(opener))
-    words, terms = wording(snippet, opener), snippet.checked.scope.terms.visible
-    start = wording_key((*words[: number + 1], ""))
-    term = terms.get(wording_key(words)) or next((terms[key] for key in terms if key.startswith(start)), None)
-    return (term, term.parameters[number]) if term and number < len(term.parameters) else None
-
-
-def value_set(snippet: Snippet, parameter: TermParameter) -> ValueSet | None:
-    return snippet.checked.scope.terms.value_sets.get(parameter.type.name)
-
-
-def listed_values(values: ValueSet | None) -> list[str]:
-    """The text of each value that a set names. A range names none."""
-    test = parse_test(values.test) if values else None
-    if values is None or not isinstance(test, CellTest) or test.is_negated:
-        return []
-    named = (each[0].operand for each in test.alternatives if len(each) == 1 and each[0].symbol == "==")
-    return [values.test[slice(*each.span)] for each in named if each.span]
-
-
-def _argument_number(snippet: Snippet, opener: int, at: int) -> int:
-    return sum(each < at and snippet.type_of(each) == "COMMA" for each in snippet.inside(opener))
-
-
-def _overloads(snippet: Snippet, opener: int, argument: int) -> tuple[Function, ...]:
-    """Those that take so many arguments, if any does."""
-    meaning = next(meanings(snippet, opener - 1), None) if snippet.type_of(opener - 1) == "NAME" else None
-    if meaning is None:
-        return ()
-    found = meaning.overloads
-    if meaning.type and snippet.type_of(opener - 2) == "NEW":
-        found = meaning.type.constructors if isinstance(meaning.type, FactType) else constructors(meaning.type)
-    return tuple(each for each in found if not argument or argument < len(each.parameters) or each.is_variadic) or found
-
-
-@dataclass(frozen=True, slots=True)
 class Completion:
-    """`name` is what the user would start to type. The cursor goes `back` characters from the end of `text`."""
+    """One choice. `name` is what the user would start to type, and the cursor goes `back` from the end of `text`."""
 
     name: str
     text: str
@@ -178,6 +76,8 @@ class Completion:
 
 @dataclass(frozen=True, slots=True)
 class Completions:
+    """The choices for one place."""
+
     span: Span  # what a choice replaces
     typed: str
     choices: tuple[Completion, ...] = ()
@@ -185,7 +85,7 @@ class Completions:
 
 
 def completions(snippet: Snippet, position: int) -> Completions:
-    """Those that match what has been typed of the word at `position`."""
+    """The choices that match what has been typed of the word at `position`."""
     found = candidates(snippet, position)
     ranked = ((_match(each, found.typed), each) for each in found.choices)
     best = sorted((each for each in ranked if each[0] is not None), key=lambda each: each[0] or 0)
@@ -205,7 +105,7 @@ def candidates(snippet: Snippet, position: int) -> Completions:
     if last and (last.type in ("NAME", "NUMBER", "STRING", "UNCLOSED") or last.text.isalpha()):
         at, span = at - 1, (last.span[0], position if last.type == "UNCLOSED" else last.span[1])
     typed = text[span[0] : position]
-    wanted = wanted_types(snippet, at)
+    wanted = _wanted_types(snippet, at)
     choices = [replace(each, fits=_fits(each, wanted)) for each in _choices(snippet, at, span[0], wanted)]
     if typed[:1] in ('"', "'") or typed[:1].isdigit():
         choices = [each for each in choices if each.text.startswith(typed)]
@@ -231,7 +131,7 @@ def insertion(snippet: Snippet, position: int, text: str) -> tuple[Span, str]:
 
 
 def _match(choice: Completion, typed: str) -> int | None:
-    """Lower is better: the very word, its start, the start of a later word in it, any part of it."""
+    """Ranks a match, lowest first: the very word, its start, the start of a later word in it, any part of it."""
     name, wanted = choice.name.casefold(), typed.casefold()
     if typed and typed in (choice.name, choice.text):
         return 0
@@ -257,7 +157,7 @@ def _wordings(snippet: Snippet, opener: int, position: int) -> Completions:
     if len(wording_spans(snippet, opener)) > 1 and position > wording_spans(snippet, opener)[0][1]:
         return Completions((position, position), "")
     end = position if closer is None else snippet.tokens[closer].span[1]
-    wanted = wanted_types(snippet, opener)
+    wanted = _wanted_types(snippet, opener)
     terms = _terms(snippet, snippet.starts_action(opener, start))
     choices = sorted((replace(each, fits=_fits(each, wanted)) for each in terms), key=lambda each: not each.fits)
     return Completions((start, end), snippet.text[start + 1 : position], tuple(choices), is_closed=True)
@@ -275,7 +175,7 @@ def _choices(snippet: Snippet, at: int, start: int, wanted: list[Type]) -> Itera
     elif snippet.kind == "slots":
         return
     elif before in ENDS_VALUE and not is_action:
-        in_aggregate = any(snippet.piece(each - 1, each - 1) in AGGREGATE_FORMS for each in snippet.openers(at))
+        in_aggregate = any(snippet.piece(each - 1, each - 1) in _AGGREGATE_FORMS for each in snippet.openers(at))
         words = ("and", "or", *(("for", "in", "where") if in_aggregate else ()))
         yield from (Completion(each, each, "keyword") for each in words)
     elif before in ("LPAR", "COMMA") and (made := made_fact(snippet, at)) and not made.constructors:
@@ -315,7 +215,7 @@ def _offered(found: Mapping[str, Offer]) -> Iterator[Completion]:
 
 
 def _values(snippet: Snippet, at: int, wanted: list[Type]) -> Iterator[Completion]:
-    found = term_parameter(snippet, at - 1) if snippet.type_of(at - 1) == "LBRACE" else None
+    found = _term_parameter(snippet, at - 1) if snippet.type_of(at - 1) == "LBRACE" else None
     if listed := listed_values(value_set(snippet, found[1]) if found else None):
         yield from (Completion(each.strip('"'), each, "value", fits=True) for each in listed)
         return
@@ -354,6 +254,7 @@ def _terms(snippet: Snippet, is_action: bool) -> Iterator[Completion]:
 
 
 def term_type(snippet: Snippet, term: Term) -> Type | None:
+    """The type of a term's value, or None if it has a fault."""
     known = _TERM_TYPES.setdefault(snippet.checked, {})
     if term.key not in known:
         known[term.key] = None
@@ -365,9 +266,9 @@ def term_type(snippet: Snippet, term: Term) -> Type | None:
 
 def _words(snippet: Snippet, is_action: bool) -> Iterator[Completion]:
     is_inference = snippet.checked.scope.has_working_memory
-    calls = [*UPDATE] if is_action else [*AGGREGATE_FORMS]
+    calls = [*_UPDATE_FORM] if is_action else [*_AGGREGATE_FORMS]
     if is_inference:
-        calls += INFERENCE_ACTIONS if is_action else INFERENCE_TESTS
+        calls += _INFERENCE_ACTIONS if is_action else _INFERENCE_TESTS
         yield from [Completion(XML_HELPER, XML_HELPER, "type")] if is_action else []
         yield from _offered({name: each for name, each in FUNCTIONS.items() if "." not in name and not is_action})
     for name in calls:
@@ -375,3 +276,108 @@ def _words(snippet: Snippet, is_action: bool) -> Iterator[Completion]:
     words = {"Halt": None} if is_action else {"true": BOOL, "false": BOOL, "null": NULL, "not": None, "new": None}
     yield from (Completion(name, name, "keyword", type_) for name, type_ in words.items())
     yield from (Completion(name, name, "type") for name in _CLASSES)
+
+
+@dataclass(frozen=True, slots=True)
+class Signature:
+    """The ways to write the call around the cursor, and which argument it is in, from 0."""
+
+    forms: tuple[str, ...]
+    argument: int
+    needs: str = ""  # what that argument may be
+
+
+def signature_at(snippet: Snippet, position: int) -> Signature | None:
+    """Help for the innermost call or term around the position."""
+    at = sum(each.span[1] <= position for each in snippet.tokens)
+    for opener in reversed(snippet.openers(at)):
+        if found := _term_parameter(snippet, opener):
+            term, parameter = found
+            values = value_set(snippet, parameter)
+            needs = f"{parameter.name}: {values.test if values else parameter.type.name}"
+            return Signature((f"[{term.name}]",), term.parameters.index(parameter), needs)
+        if snippet.type_of(opener) != "LPAR":
+            continue
+        number = _argument_number(snippet, opener, at)
+        forms = _AGGREGATE_FORMS | _UPDATE_FORM
+        if snippet.checked.scope.has_working_memory:
+            forms |= _INFERENCE_TESTS | _INFERENCE_ACTIONS
+        if snippet.type_of(opener - 2) != "DOT" and (form := forms.get(snippet.piece(opener - 1, opener - 1))):
+            return Signature((form,), number)
+        if overloads := _overloads(snippet, opener, number):
+            taken = (each.parameters[min(number, len(each.parameters) - 1)] for each in overloads if each.parameters)
+            needs = " or ".join([*dict.fromkeys(str(each.type) for each in taken)][:_MOST_FORMS])
+            return Signature(function_forms(overloads), number, needs)
+    return None
+
+
+def function_forms(overloads: tuple[Function, ...]) -> tuple[str, ...]:
+    """The first few overloads, as help shows them."""
+    forms = [f"{signature(each)} → {each.returns}" for each in sorted(overloads, key=lambda each: len(each.parameters))]
+    more = len(forms) - _MOST_FORMS
+    return (*forms[:_MOST_FORMS], *([f"… and {more} more"] if more > 0 else []))
+
+
+def _wanted_types(snippet: Snippet, at: int) -> list[Type]:
+    """The types that suit a value that starts at that token. There are none where anything may stand."""
+    before = snippet.type_of(at - 1)
+    opener = (snippet.openers(at) or (None,))[-1]
+    if before in COMPARING | _CALCULATING and snippet.type_of(at - 2) in ENDS_VALUE:
+        left = snippet.typed(snippet.chain_start(at - 2), at - 2)
+        return [left.type] if left else []
+    if snippet.kind == "cell" and (opener is None or snippet.type_of(opener - 1) == "NOT"):
+        return [snippet.wanted] if snippet.wanted else []
+    if before in ("AND", "OR", "NOT", "WHERE") or (at == 0 and snippet.kind == "condition"):
+        return [BOOL]
+    if opener is None:
+        return []
+    if found := _term_parameter(snippet, opener):
+        return [type_] if (type_ := snippet.resolve(found[1].type)) else []
+    if before == "COLON" and (made := made_fact(snippet, at)) and (member := made.members.get(snippet.name(at - 2))):
+        return [member.type]
+    if snippet.type_of(opener - 1) not in ENDS_VALUE:
+        return _wanted_types(snippet, opener) if opener == at - 1 else []
+    number = _argument_number(snippet, opener, at)
+    overloads = _overloads(snippet, opener, number)
+    return [each.parameters[number].type for each in overloads if number < len(each.parameters)]
+
+
+def _term_parameter(snippet: Snippet, brace: int) -> tuple[Term, TermParameter] | None:
+    """The parameter that a brace opens. The wording before it decides, if the rest has not been typed yet."""
+    opener = (snippet.openers(brace) or (brace,))[-1]
+    if snippet.type_of(brace) != "LBRACE" or snippet.type_of(opener) != "TERM":
+        return None
+    number = sum(at < brace and snippet.type_of(at) == "LBRACE" for at in snippet.inside(opener))
+    words, terms = wording(snippet, opener), snippet.checked.scope.terms.visible
+    start = wording_key((*words[: number + 1], ""))
+    term = terms.get(wording_key(words)) or next((terms[key] for key in terms if key.startswith(start)), None)
+    return (term, term.parameters[number]) if term and number < len(term.parameters) else None
+
+
+def value_set(snippet: Snippet, parameter: TermParameter) -> ValueSet | None:
+    """The range or the set that limits a parameter."""
+    return snippet.checked.scope.terms.value_sets.get(parameter.type.name)
+
+
+def listed_values(values: ValueSet | None) -> list[str]:
+    """The text of each value that a set names. A range names none."""
+    test = parse_test(values.test) if values else None
+    if values is None or not isinstance(test, CellTest) or test.is_negated:
+        return []
+    named = (each[0].operand for each in test.alternatives if len(each) == 1 and each[0].symbol == "==")
+    return [values.test[slice(*each.span)] for each in named if each.span]
+
+
+def _argument_number(snippet: Snippet, opener: int, at: int) -> int:
+    return sum(each < at and snippet.type_of(each) == "COMMA" for each in snippet.inside(opener))
+
+
+def _overloads(snippet: Snippet, opener: int, argument: int) -> tuple[Function, ...]:
+    """The overloads of the call at that bracket that take so many arguments, or else all of them."""
+    meaning = next(meanings(snippet, opener - 1), None) if snippet.type_of(opener - 1) == "NAME" else None
+    if meaning is None:
+        return ()
+    found = meaning.overloads
+    if meaning.type and snippet.type_of(opener - 2) == "NEW":
+        found = meaning.type.constructors if isinstance(meaning.type, FactType) else constructors(meaning.type)
+    return tuple(each for each in found if not argument or argument < len(each.parameters) or each.is_variadic) or found

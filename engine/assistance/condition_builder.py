@@ -1,4 +1,7 @@
-"""The fields, comparisons and values that a condition can be built from."""
+"""A condition as nested groups of tests, each a field, a comparison and a value, and back to text.
+
+Parts that are not changed keep their text.
+"""
 
 from __future__ import annotations
 
@@ -51,7 +54,7 @@ Quantity: TypeAlias = Literal["all", "any", "none"]
 
 @dataclass(frozen=True, slots=True)
 class FieldChoice:
-    """A member, or a term with `{}` for each argument."""
+    """What a test can be about: a member, or a term with `{}` for each argument."""
 
     label: str
     text: str
@@ -60,12 +63,12 @@ class FieldChoice:
 
     @property
     def value_type(self) -> Type:
-        """Of what it is compared with."""
+        """The type of what it is compared with."""
         return without_null(self.type.item if isinstance(self.type, ListType) else self.type)
 
     @property
     def comparisons(self) -> dict[str, str]:
-        """The words for each, and its text around the field and the value."""
+        """The words for each comparison that it allows, and its text around the field and the value."""
         plain = without_null(self.type)
         found = {} if isinstance(plain, FactType) else _CONTAINING if isinstance(plain, ListType) else _EQUALITY
         if plain in NUMBERS or plain in (TIMESPAN, UNKNOWN):
@@ -75,7 +78,7 @@ class FieldChoice:
 
 
 def field_choices(snippet: Snippet) -> dict[object, FieldChoice]:
-    """By the names that lead to a member, or by a term's key."""
+    """The fields in reach, by the names that lead to a member, or by a term's key."""
     scope = snippet.checked.scope
     starts = {name: each.type for name, each in (scope.root.members | snippet.checker().variables).items()}
     if scope.has_working_memory:
@@ -102,13 +105,13 @@ def _paths(path: tuple[str, ...], type_: Type, around: tuple[Type, ...]) -> Iter
         yield path, type_
 
 
-def field_key(node: syntax.Node) -> object:
+def _field_key(node: syntax.Node) -> object:
     match node:
         case syntax.TermUse():
             return node.key
         case syntax.Name(name) | syntax.Member(syntax.This(), name):
             return (name,)
-        case syntax.Member(target, name) if isinstance(start := field_key(target), tuple):
+        case syntax.Member(target, name) if isinstance(start := _field_key(target), tuple):
             return (*start, name)
     return None
 
@@ -149,7 +152,7 @@ def value_text(value: str | datetime, type_: Type) -> str:
 
 @dataclass(frozen=True, slots=True)
 class FieldTest:
-    """`comparison` is one of the field's. The value and a term's arguments are rule text."""
+    """A field, one of its comparisons and a value. The value and a term's arguments are rule text."""
 
     field: FieldChoice
     comparison: str
@@ -167,6 +170,8 @@ class TextTest:
 
 @dataclass(frozen=True, slots=True)
 class ConditionGroup:
+    """Tests of which all, any or none must hold."""
+
     quantity: Quantity = "all"
     parts: tuple[FieldTest | TextTest | ConditionGroup, ...] = ()
     written: str = ""
@@ -176,6 +181,7 @@ Test: TypeAlias = FieldTest | TextTest | ConditionGroup
 
 
 def read_group(snippet: Snippet, fields: Mapping[object, FieldChoice]) -> ConditionGroup:
+    """The snippet's condition as a group."""
     (node,) = parse_condition(snippet.text).nodes
     if not snippet.tokens or node == syntax.Literal(BOOL, True):
         return ConditionGroup()
@@ -186,7 +192,7 @@ def read_group(snippet: Snippet, fields: Mapping[object, FieldChoice]) -> Condit
 
 
 def condition_text(group: ConditionGroup, earlier: str = "") -> str:
-    """The comments of the `earlier` text are kept, at the end if their place has gone."""
+    """A group as rule text. The comments of the `earlier` text are kept, at the end if their place has gone."""
     text = _joined(group, "\n")
     kept = _comments(text)
     return "\n".join((text, *(each for each in _comments(earlier) if each not in kept)))
@@ -201,12 +207,12 @@ def _joined(group: ConditionGroup, gap: str) -> str:
     if not texts:
         return "false" if group.quantity == "any" else "true"
     if len(texts) > 1:
-        texts = [f"({each})" if _is_junction(each) else each for each in texts]
+        texts = [f"({each})" if _is_logical(each) else each for each in texts]
     text = f"{gap}{'and' if group.quantity == 'all' else 'or'} ".join(texts)
     return f"not ({text})" if group.quantity == "none" else text
 
 
-def _is_junction(text: str) -> bool:
+def _is_logical(text: str) -> bool:
     """Whether `and` or `or` stands outside all brackets."""
     depth = 0
     for token in scan(text, is_one_expression=True):
@@ -261,7 +267,7 @@ class _Reader:
                 value, form = self._text(argument), f"not {{}}.{name}({{}})"
             case syntax.Unary("not", subject):
                 value = "false"
-        field = self._fields.get(field_key(subject))
+        field = self._fields.get(_field_key(subject))
         if field is None:
             return None
         comparison = next((words for words, each in field.comparisons.items() if each == form), None)
@@ -277,5 +283,5 @@ class _Reader:
 
 def other_field(text: str, fields: Mapping[object, FieldChoice]) -> FieldChoice | None:
     """The field that a value's text names, if it needs no arguments."""
-    field = fields.get(field_key(parse_condition(text).nodes[0]))
+    field = fields.get(_field_key(parse_condition(text).nodes[0]))
     return None if field and field.term and field.term.parameters else field

@@ -16,7 +16,6 @@ from engine.assistance.symbols import wording, wording_spans
 from engine.language.checking.quotients import whole_cast
 from engine.language.syntax.lexer import CLOSERS
 from engine.language.syntax.literals import wording_text
-from engine.language.syntax.parser import parse_actions, parse_condition
 from engine.language.typed import SemanticError
 from engine.model import syntax
 from engine.model.errors import Diagnostic
@@ -38,26 +37,31 @@ _COMMON_MISTAKES = {
 
 @dataclass(frozen=True, slots=True)
 class Fix:
+    """One way to mend a snippet."""
+
     title: str
     text: str  # the whole of the mended snippet
     cursor: int
 
 
 def check_snippet(snippet: Snippet) -> list[Diagnostic]:
-    """Of a condition or actions alone, by the types of the last check. It costs the same in any size of ruleset."""
+    """The faults of a condition or actions alone, by the types of the last check.
+
+    It costs the same in any size of ruleset.
+    """
     is_condition = snippet.kind == "condition"
     checker, found = snippet.checker(), []
     checker.questions_quotients = True
-    nodes = (parse_condition if is_condition else parse_actions)(snippet.text).nodes
-    for node in nodes:
+    for node in snippet.nodes:
         try:
             checker.condition(node) if is_condition else checker.action(node)
-        except SemanticError as refusal:
-            found.append(Diagnostic(refusal.code, refusal.message, span=refusal.node.span or node.span))
+        except SemanticError as error:
+            found.append(Diagnostic(error.code, error.message, span=error.node.span or node.span))
     return found
 
 
 def quick_fixes(snippet: Snippet, fault: Diagnostic) -> list[Fix]:
+    """The fixes for one fault of a snippet."""
     span = fault.span
     if span is None or span[1] > len(snippet.text):
         return []
@@ -79,7 +83,7 @@ def _fix(snippet: Snippet, title: str, span: Span, new: str) -> Fix:
 
 
 def _mends(snippet: Snippet, fix: Fix, fault: Diagnostic, count: int) -> bool:
-    """A clause shows one fault at a time, so another may come to light further on."""
+    """Whether a fix removes the fault. A clause shows one at a time, so another may come to light further on."""
     left = check_snippet(replace(snippet, text=fix.text))
     if len(left) < count or fault.code == "whole-quotient":
         return True
@@ -90,7 +94,7 @@ def _mends(snippet: Snippet, fix: Fix, fault: Diagnostic, count: int) -> bool:
 
 
 def _closed(snippet: Snippet, span: Span) -> Fix | None:
-    """The missing bracket goes at the last place where the clause then makes sense."""
+    """Adds a missing bracket, at the last place where the clause then makes sense."""
     tokens = snippet.tokens
     unclosed = [at for at, each in enumerate(tokens) if each.text in CLOSERS and snippet.partner(at) is None]
     tried = []
@@ -142,8 +146,7 @@ def _rebracketed(snippet: Snippet, span: Span, code: str) -> Iterator[Fix]:
     piece = snippet.text[span[0] : span[1]]
     within = [at for at, each in enumerate(snippet.tokens) if span[0] <= each.span[0] < span[1]]
     if code == "whole-quotient":
-        nodes = (parse_condition if snippet.kind == "condition" else parse_actions)(snippet.text).nodes
-        for node in syntax.walk(*nodes):
+        for node in syntax.walk(*snippet.nodes):
             if isinstance(node, syntax.Binary) and node.span == span and node.left.span:
                 start = node.left.span[0]
                 yield _fix(snippet, "Keep the remainder", (start, start), "(decimal)")
@@ -179,6 +182,8 @@ def _common_mistakes(snippet: Snippet, span: Span) -> Iterator[Fix]:
 
 @dataclass(frozen=True, slots=True)
 class MissingMember:
+    """A member that rule text names, and its fact does not have yet."""
+
     fact: str  # the root fact goes by no name
     name: str
     type: Type  # a guess, from what it is set to or compared with
@@ -186,11 +191,10 @@ class MissingMember:
 
 
 def missing_member(snippet: Snippet, fault: Diagnostic) -> MissingMember | None:
-    """Only a fact that the ruleset itself declares can be given one."""
+    """The member whose declaration would mend a fault. Only a fact that the ruleset declares can gain one."""
     if fault.code != "unknown-member":
         return None
-    clause = (parse_actions if snippet.kind == "actions" else parse_condition)(snippet.text)
-    nodes, scope = [*syntax.walk(*clause.nodes)], snippet.checked.scope
+    nodes, scope = [*syntax.walk(*snippet.nodes)], snippet.checked.scope
     node = next((each for each in nodes if each.span == fault.span), None)
     match node:
         case syntax.Name(name) if not scope.has_working_memory:

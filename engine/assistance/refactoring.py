@@ -1,4 +1,4 @@
-"""Gives a member, type, enum value, term or rule a new name wherever it is used."""
+"""Renames a member, type, enum value, term or rule wherever it is used, and extracts a term from rule text."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from engine.assistance.search import Occurrence, Passage, edited, occurrences, of_term, term_name_spans
+from engine.assistance.search import Passage, TextOccurrence, edited, occurrences, of_term, term_name_spans
 from engine.assistance.snippets import Snippet
 from engine.assistance.symbols import Symbol, fact_labels
 from engine.language.bindings import DOUBLES
@@ -78,8 +78,8 @@ def name_problem(checked: Checked, symbol: Symbol, new: str) -> str:
     return f"The name “{new}” is taken. Choose another." if new != symbol.name and new in taken else ""
 
 
-def renamed(checked: Checked, symbol: Symbol, new: str, chosen: Iterable[Occurrence] | None = None) -> RuleSet:
-    """In the `chosen` occurrences, or else in all. Raises RuleError."""
+def renamed(checked: Checked, symbol: Symbol, new: str, chosen: Iterable[TextOccurrence] | None = None) -> RuleSet:
+    """The ruleset with a symbol renamed in the `chosen` occurrences, or else in all. Raises RuleError."""
     if fault := why_not_renamable(checked, symbol) or name_problem(checked, symbol, new):
         raise RuleError(f"{symbol.name} cannot be renamed. {fault}")
     ruleset = _respelled(checked, symbol, new, occurrences(checked, symbol) if chosen is None else chosen)
@@ -90,7 +90,7 @@ def renamed(checked: Checked, symbol: Symbol, new: str, chosen: Iterable[Occurre
 
 
 def _with_double_renamed(fact: FactDeclaration, old: str, new: str) -> FactDeclaration:
-    """The old name stays listed, as a member of another fact may have it too."""
+    """Lists the new name among the doubles. The old one stays, as another fact's member may have it too."""
     details = dict(fact.details)
     if old not in details.get(DOUBLES, "").split():
         return fact
@@ -98,22 +98,22 @@ def _with_double_renamed(fact: FactDeclaration, old: str, new: str) -> FactDecla
 
 
 def with_uses_reworded(ruleset: RuleSet, old: Term, new: Term) -> RuleSet:
-    """The uses of a term follow its new wording, which has as many blanks. The term itself may be anywhere."""
+    """The ruleset with a term's uses in its new wording, which has as many blanks. The term may be anywhere."""
     checked, symbol = check(replace(ruleset, terms=(old, *ruleset.terms))), Symbol("term", old.name)
     uses = (each for each in occurrences(checked, symbol) if not each.is_definition)
     changed = _respelled(checked, symbol, new.name, uses)
     return replace(changed, terms=changed.terms[1:])
 
 
-def _respelled(checked: Checked, symbol: Symbol, new: str, chosen: Iterable[Occurrence]) -> RuleSet:
+def _respelled(checked: Checked, symbol: Symbol, new: str, chosen: Iterable[TextOccurrence]) -> RuleSet:
     edits: dict[Passage, list[tuple[Span, str]]] = defaultdict(list)
     for each in chosen:
         edits[each.passage] += zip(each.spans, spelled(checked, symbol, new, each), strict=True)
     return edited(checked.ruleset, edits)
 
 
-def spelled(checked: Checked, symbol: Symbol, new: str, occurrence: Occurrence) -> tuple[str, ...]:
-    """The new text for each span."""
+def spelled(checked: Checked, symbol: Symbol, new: str, occurrence: TextOccurrence) -> tuple[str, ...]:
+    """The new text for each span of an occurrence."""
     passage, (start, _) = occurrence.passage, occurrence.spans[0]
     if symbol.kind == "term":
         return _words(new) if occurrence.is_definition else tuple(map(wording_text, _words(new)))
@@ -146,7 +146,7 @@ def _is_xml(checked: Checked, fact: FactType) -> bool:
 
 
 def _with_binding(checked: Checked, ruleset: RuleSet, fact: FactType, old: str, new: str) -> RuleSet:
-    """A member whose name found its column, element or attribute now says where that is."""
+    """Makes a member whose name found its column, element or attribute say where that is."""
     is_xml = _is_xml(checked, fact)
     if fact.members[old].source or not (is_xml or fact.table):
         return ruleset
@@ -164,7 +164,10 @@ def _with_binding(checked: Checked, ruleset: RuleSet, fact: FactType, old: str, 
 
 
 def term_for(text: str, span: Span, *, is_condition: bool) -> Term | None:
-    """It has no wording yet. None if a term there would change the meaning, as for `B + C` in `A * B + C`."""
+    """A term, as yet without wording, for a span of the text.
+
+    None if a term there would change the meaning, as for `B + C` in `A * B + C`.
+    """
     before, piece, after = text[: span[0]], text[slice(*span)], text[span[1] :]
     parse = parse_condition if is_condition else parse_actions
     whole = _flat(parse(text).nodes)
@@ -184,7 +187,7 @@ def _flat(nodes: tuple[Action, ...]) -> tuple[Action, ...]:
 
 
 def _flattened(node: Any) -> Any:
-    """`A and (B and C)` means `A and B and C`."""
+    """The node with `A and (B and C)` as `A and B and C`, which means the same."""
     node = syntax.map_children(node, _flattened)
     if not isinstance(node, syntax.Logical):
         return node

@@ -1,4 +1,4 @@
-"""Every piece of text in a ruleset, and the way to put new text in its place."""
+"""Finds and replaces text, and finds a symbol's definition and uses, in every piece of text that a ruleset has."""
 
 from __future__ import annotations
 
@@ -32,11 +32,14 @@ Kind: TypeAlias = Literal["condition", "actions", "cell", "type", "name", "wordi
 _CLAUSES: dict[str, Part] = {"condition": "if", "then": "then", "otherwise": "else"}
 _PARAMETER = re.compile(r"\{[^{}]*\}")
 
+_FIRED = re.compile(rf"(\s*(?:not\s+)?fired\s*)({QUOTED_TEXT})")
 _JSON_TOKEN = re.compile(rf"({QUOTED_TEXT})(\s*:)?|[][{{}}]")
 
 
 @dataclass(frozen=True, slots=True)
 class Passage:
+    """One piece of a ruleset's text, such as a name, a clause or a cell, with the path that leads to it."""
+
     path: Path
     kind: Kind = field(compare=False)
     text: str = field(compare=False)
@@ -57,7 +60,7 @@ class Passage:
 
 
 @dataclass(frozen=True, slots=True)
-class Occurrence:
+class TextOccurrence:
     """Something found in a passage. Only a term has several spans."""
 
     passage: Passage
@@ -66,7 +69,7 @@ class Occurrence:
 
 
 def passages(ruleset: RuleSet, wanted: Callable[[str], object]) -> Iterator[Passage]:
-    """Those whose text is `wanted`, declarations first."""
+    """The passages whose text is `wanted`, declarations first."""
     return (each for each in _passages(ruleset, wanted) if each.text and wanted(each.text))
 
 
@@ -106,6 +109,7 @@ def _of_fact(path: Path, fact: FactDeclaration) -> Iterator[Passage]:
 
 
 def of_term(path: Path, term: Term, printer: Printer) -> Iterator[Passage]:
+    """The passages of one term."""
     yield Passage((*path, "words"), "wording", term.name)
     for at, parameter in enumerate(term.parameters):
         yield Passage((*path, "parameters", at, "type"), "type", type_text(parameter.type))
@@ -135,13 +139,13 @@ def _of_rule(
 
 
 def term_name_spans(text: str) -> tuple[Span, ...]:
-    """Of the words in a term's name, around its parameters."""
+    """The spans of the words in a term's name, around its parameters."""
     edges = [0, *(edge for each in _PARAMETER.finditer(text) for edge in each.span()), len(text)]
     return tuple(zip(edges[::2], edges[1::2], strict=True))
 
 
 def edited(ruleset: RuleSet, edits: Mapping[Passage, list[tuple[Span, str]]]) -> RuleSet:
-    """Each span of a passage gives way to its text. Raises RuleError if a name, a type or JSON would be spoilt."""
+    """The ruleset with spans of its passages replaced. Raises RuleError if a name, a type or JSON would be spoilt."""
     texts = {}
     for passage, changes in edits.items():
         text = passage.text
@@ -188,11 +192,8 @@ def _is_json(text: str) -> bool:
     return True
 
 
-_FIRED = re.compile(rf"(\s*(?:not\s+)?fired\s*)({QUOTED_TEXT})")
-
-
 def with_expected_rule(ruleset: RuleSet, old: str, new: str) -> RuleSet:
-    """The scenarios follow a rule's new name. This needs no check, and so no wait."""
+    """The ruleset with its scenarios following a rule's new name. This needs no check, and so no wait."""
 
     def follow(text: str) -> str:
         match = _FIRED.match(text)
@@ -203,20 +204,25 @@ def with_expected_rule(ruleset: RuleSet, old: str, new: str) -> RuleSet:
     return replace(ruleset, scenarios=tuple(scenarios))
 
 
-def find_text(ruleset: RuleSet, text: str, *, match_case: bool = False, whole_word: bool = False) -> list[Occurrence]:
+def find_text(
+    ruleset: RuleSet, text: str, *, match_case: bool = False, whole_word: bool = False
+) -> list[TextOccurrence]:
     if not text:
         return []
     edges = r"(?<!\w){}(?!\w)" if whole_word else "{}"
     pattern = re.compile(edges.format(re.escape(text)), 0 if match_case else re.IGNORECASE)
     return [
-        Occurrence(passage, (match.span(),))
+        TextOccurrence(passage, (match.span(),))
         for passage in passages(ruleset, pattern.search)
         for match in pattern.finditer(passage.text)
     ]
 
 
-def replaced(ruleset: RuleSet, found: Iterable[Occurrence], new: str) -> RuleSet:
-    """Raises RuleError if a name, a type or JSON would be spoilt. Scenarios follow a rule whose name changes."""
+def replaced(ruleset: RuleSet, found: Iterable[TextOccurrence], new: str) -> RuleSet:
+    """The ruleset with new text for what was found. Scenarios follow a rule whose name changes.
+
+    Raises RuleError if a name, a type or JSON would be spoilt.
+    """
     edits: dict[Passage, list[tuple[Span, str]]] = defaultdict(list)
     for each in found:
         edits[each.passage].append((each.spans[0], new))
@@ -233,15 +239,16 @@ def replaced(ruleset: RuleSet, found: Iterable[Occurrence], new: str) -> RuleSet
     return result
 
 
-def occurrences(checked: Checked, symbol: Symbol, among: Iterable[Passage] | None = None) -> list[Occurrence]:
-    """The definition comes first, if the ruleset holds it."""
+def occurrences(checked: Checked, symbol: Symbol, among: Iterable[Passage] | None = None) -> list[TextOccurrence]:
+    """Where a symbol is defined and used. The definition comes first, if the ruleset holds it."""
     finder = _Finder(checked, symbol)
     chosen = passages(checked.ruleset, _may_hold(symbol)) if among is None else among
     found = [each for passage in chosen for each in finder.within(passage)]
     return sorted(found, key=lambda each: not each.is_definition)
 
 
-def definition(checked: Checked, symbol: Symbol) -> Occurrence | None:
+def definition(checked: Checked, symbol: Symbol) -> TextOccurrence | None:
+    """Where a symbol is defined, if that is in the ruleset."""
     ruleset = checked.ruleset if symbol.kind == "rule" else replace(checked.ruleset, rules=())
     named = (each for each in passages(ruleset, _may_hold(symbol)) if each.kind in ("name", "wording"))
     return next((each for each in occurrences(checked, symbol, named) if each.is_definition), None)
@@ -254,25 +261,29 @@ def _may_hold(symbol: Symbol) -> Callable[[str], bool]:
 
 
 class _Finder:
+    """Finds one symbol in passages."""
+
     def __init__(self, checked: Checked, symbol: Symbol) -> None:
         self._checked, self._scope, self._ruleset, self._symbol = checked, checked.scope, checked.ruleset, symbol
         self._known: dict[object, list[tuple[Span, ...]]] = {}
         self._columns: dict[object, Type | None] = {}
 
-    def within(self, passage: Passage) -> Iterator[Occurrence]:
+    def within(self, passage: Passage) -> Iterator[TextOccurrence]:
         whole = (0, len(passage.text))
         if passage.kind == "name" and self._named(passage) == self._symbol:
-            yield Occurrence(passage, (whole,), is_definition=passage.path[-1] not in ("this", "base"))
+            yield TextOccurrence(passage, (whole,), is_definition=passage.path[-1] not in ("this", "base"))
         elif passage.kind == "wording" and Symbol("term", passage.text) == self._symbol:
-            yield Occurrence(passage, term_name_spans(passage.text), is_definition=True)
+            yield TextOccurrence(passage, term_name_spans(passage.text), is_definition=True)
         elif passage.kind == "json":
-            yield from (Occurrence(passage, (span,)) for span, found in self._in_json(passage) if found == self._symbol)
+            yield from (
+                TextOccurrence(passage, (span,)) for span, found in self._in_json(passage) if found == self._symbol
+            )
         elif passage.kind in ("condition", "actions", "cell", "type"):
             snippet = Snippet(self._checked, passage.text, passage.kind, passage.variables, self._wanted(passage))
             key = snippet.text, snippet.kind, snippet.variables, snippet.wanted
             if key not in self._known:
                 self._known[key] = [*self._in_code(snippet)]
-            yield from (Occurrence(passage, spans) for spans in self._known[key])
+            yield from (TextOccurrence(passage, spans) for spans in self._known[key])
 
     def _in_code(self, snippet: Snippet) -> Iterator[tuple[Span, ...]]:
         signs = "TERM" if self._symbol.kind == "term" else "STRING"
@@ -317,7 +328,7 @@ class _Finder:
         return found
 
     def _in_json(self, passage: Passage) -> Iterator[tuple[Span, Symbol]]:
-        """Follows the types down through the text, which need not be complete."""
+        """The symbols in JSON text, which need not be complete. It follows the types down through the text."""
         scope = self._scope
         wanted: Type | None = scope.root
         match passage.path:

@@ -9,13 +9,12 @@ from functools import cached_property
 from typing import Literal, TypeAlias
 
 from engine.language.checking.expressions import ExpressionChecker
-from engine.language.checking.inference import InferenceChecker
-from engine.language.checking.rulesets import Checked
+from engine.language.checking.rulesets import Checked, new_checker
 from engine.language.scope import UnknownTypeError
 from engine.language.syntax.cells import CellTest, parse_test
 from engine.language.syntax.lexer import CLOSING, OPENING, Token, code_tokens, scan, with_words_marked
 from engine.language.syntax.literals import RuleSyntaxError, read_name
-from engine.language.syntax.parser import parse_condition, parse_type
+from engine.language.syntax.parser import parse_actions, parse_condition, parse_type
 from engine.language.typed import SemanticError, Typed, Variable
 from engine.library.clr_types import item_type
 from engine.model import syntax
@@ -33,9 +32,9 @@ ENDS_VALUE = _WORDS | CLOSING
 
 @dataclass(frozen=True)
 class Snippet:
-    """`variables` are a rule's slots or a term's parameters. `wanted` is the type of a cell's column.
+    """Rule text with the ruleset that gives it meaning. Methods name a token by its index in `tokens`.
 
-    Methods name a token by its index in `tokens`.
+    `variables` are a rule's slots or a term's parameters. `wanted` is the type of a cell's column.
     """
 
     checked: Checked
@@ -48,6 +47,11 @@ class Snippet:
     def tokens(self) -> list[Token]:
         text = _operands_alone(self.text) if self.kind == "cell" else self.text
         return with_words_marked(code_tokens(scan(text, is_one_expression=self.kind != "actions")))
+
+    @cached_property
+    def nodes(self) -> tuple[syntax.Action, ...]:
+        """The text as it parses."""
+        return (parse_actions if self.kind == "actions" else parse_condition)(self.text).nodes
 
     @cached_property
     def _brackets(self) -> tuple[list[tuple[int, ...]], dict[int, int]]:
@@ -70,6 +74,7 @@ class Snippet:
         return self._brackets[0][at]
 
     def partner(self, at: int) -> int | None:
+        """The bracket that closes this one, or that it closes."""
         return self._brackets[1].get(at)
 
     def inside(self, opener: int) -> Iterator[int]:
@@ -83,6 +88,7 @@ class Snippet:
                 yield at
 
     def type_of(self, at: int) -> str:
+        """A token's type, or nothing beyond the ends."""
         return self.tokens[at].type if 0 <= at < len(self.tokens) else ""
 
     def name(self, at: int) -> str:
@@ -91,7 +97,7 @@ class Snippet:
         return ""
 
     def token_at(self, position: int) -> int | None:
-        """At the border of two tokens, a word goes before a sign."""
+        """The token at a position. At the border of two, a word goes before a sign."""
         touching = [at for at, each in enumerate(self.tokens) if each.span[0] <= position <= each.span[1]]
         return min(touching, key=lambda at: self.type_of(at) not in (*_WORDS, "WORDING"), default=None)
 
@@ -99,6 +105,7 @@ class Snippet:
         return self.tokens[first].span[0], self.tokens[last].span[1]
 
     def piece(self, first: int, last: int) -> str:
+        """The text from one token to another, both included."""
         return self.text[slice(*self.span(first, last))] if 0 <= first <= last else ""
 
     def chain_start(self, last: int) -> int:
@@ -117,7 +124,7 @@ class Snippet:
                 return at - (self.type_of(at - 1) == "NEW" and self.type_of(last) in CLOSING)
 
     def starts_action(self, at: int, start: int | None = None) -> bool:
-        """`start` is the place in the text of a token that is yet to be typed."""
+        """Whether an action starts at that token. `start` is the place of one that is yet to be typed."""
         if self.kind != "actions" or self.openers(at):
             return False
         gap = self.text[self.tokens[at - 1].span[1] : start or self.tokens[at].span[0]] if at else "\n"
@@ -125,8 +132,7 @@ class Snippet:
 
     def checker(self, at: int = 0) -> ExpressionChecker:
         """A checker of its own, which knows the variables that that token can use."""
-        scope = self.checked.scope
-        checker = (InferenceChecker if scope.has_working_memory else ExpressionChecker)(scope)
+        checker = new_checker(self.checked.scope)
         for each in self.variables:
             _declare(checker, each.name, self.resolve(each.type))
         for opener in self.openers(at):
@@ -135,6 +141,7 @@ class Snippet:
         return checker
 
     def typed(self, first: int, last: int) -> Typed | None:
+        """The typed tree of a run of tokens, or None if it has a fault."""
         with suppress(SemanticError, RuleError):
             return self.checker(max(first, 0)).check(parse_condition(self.piece(first, last)).nodes[0])
         return None
@@ -153,11 +160,13 @@ class Snippet:
         return None
 
     def named_type(self, first: int, last: int) -> Type | None:
+        """The type that a run of tokens names."""
         with suppress(RuleError):
             return self.resolve(parse_type(self.piece(first, last)))
         return None
 
     def resolve(self, written: TypeName) -> Type | None:
+        """The type of that name, or of the values of that range or set."""
         scope = self.checked.scope
         values = scope.terms.value_sets.get(written.name)
         with suppress(UnknownTypeError):
@@ -184,7 +193,7 @@ def _declare(checker: ExpressionChecker, name: str, type_: Type | None) -> None:
 
 
 def _operands_alone(text: str) -> str:
-    """The brackets and dots of a range would be read as a term and its wording."""
+    """A cell's text with all but its operands blanked. A range's brackets and dots would be read as a term."""
     test = parse_test(text) if ".." in text else None
     if not isinstance(test, CellTest):
         return text

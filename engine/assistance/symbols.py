@@ -1,4 +1,4 @@
-"""The things that rules refer to by name. A symbol is plain data, so it outlasts the check that it came from."""
+"""What a word of rule text stands for. Hover help, definitions, uses and renaming all ask here."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from typing import Literal
 
 from engine.assistance.snippets import Snippet
 from engine.language.built_ins import FUNCTIONS, XML_HELPER
-from engine.language.scope import Scope, UnknownTypeError
+from engine.language.scope import TypeScope, UnknownTypeError
 from engine.language.syntax.literals import read_wording
 from engine.language.type_traversal import leaf_types
 from engine.language.typed import Root, Static, Typed
@@ -40,21 +40,24 @@ Offer = FactMember | Property | tuple[Function, ...] | EnumType
 
 @dataclass(frozen=True, slots=True)
 class Symbol:
-    """`owner` is a member's fact or a value's enum. A set of values is a type, and a term goes by `Term.name`."""
+    """Something that rules refer to by name. It is plain data, so it outlasts the check that it came from.
+
+    `owner` is a member's fact or a value's enum. A set of values is a type, and a term goes by `Term.name`.
+    """
 
     kind: Literal["member", "type", "value", "term", "rule"]
     name: str
     owner: str = ""
 
 
-def member_symbol(scope: Scope, fact: FactType, name: str) -> Symbol:
-    """An inherited member belongs to the base that brings it in."""
+def member_symbol(scope: TypeScope, fact: FactType, name: str) -> Symbol:
+    """A member's symbol. An inherited member belongs to the base that brings it in."""
     owner = [each for each in lineage(fact) if isinstance(each, FactType) and name in each.members][-1]
     return Symbol("member", name, fact_labels(scope).get(owner, owner.name))
 
 
 @lru_cache(maxsize=2)
-def fact_labels(scope: Scope) -> dict[FactType, str]:
+def fact_labels(scope: TypeScope) -> dict[FactType, str]:
     """A name for each fact. Those that were worked out from the rules may share theirs, and then go by their paths."""
     waiting = [(each, each.name) for each in (*scope.named_types, scope.root) if isinstance(each, FactType)]
     labels: dict[FactType, str] = {}
@@ -71,7 +74,7 @@ def fact_labels(scope: Scope) -> dict[FactType, str]:
 
 @dataclass(frozen=True, slots=True)
 class Meaning:
-    """Only what a ruleset can define has a `symbol`. A term has a span for each piece of its wording."""
+    """What a word stands for. Only what a ruleset can define has a `symbol`, and only a term has several spans."""
 
     spans: tuple[Span, ...]
     name: str
@@ -94,6 +97,7 @@ def offers(owner: Typed) -> dict[str, Offer]:
 
 
 def meaning_at(snippet: Snippet, position: int) -> Meaning | None:
+    """The meaning of the word at a position."""
     at = snippet.token_at(position)
     if at is None:
         return None
@@ -106,7 +110,7 @@ def meaning_at(snippet: Snippet, position: int) -> Meaning | None:
 
 
 def meanings(snippet: Snippet, at: int) -> Iterator[Meaning]:
-    """Of one token. A path in `Update("this/A/B")` has several."""
+    """The meanings of one token. A path in `Update("this/A/B")` has several."""
     kind = snippet.type_of(at)
     if kind == "NAME" and (meaning := _of_name(snippet, at)):
         yield meaning
@@ -131,6 +135,7 @@ def wording_spans(snippet: Snippet, opener: int) -> tuple[Span, ...]:
 
 
 def wording(snippet: Snippet, opener: int) -> tuple[str, ...]:
+    """The words of the term that opens at that token, around its arguments."""
     return tuple(read_wording(snippet.text[start:end]) for start, end in wording_spans(snippet, opener))
 
 
@@ -216,14 +221,14 @@ def _of_type(snippet: Snippet, span: Span, name: str) -> Meaning | None:
     return None
 
 
-def _of_member(scope: Scope, span: Span, owner: Typed | None, name: str) -> Meaning | None:
+def _of_member(scope: TypeScope, span: Span, owner: Typed | None, name: str) -> Meaning | None:
     if owner is None:
         return None
     offer = offers(owner).get(name) or scope.schema.extensions.get(name)
     return _of_offer(scope, span, owner.type, name, offer) if offer else None
 
 
-def _of_offer(scope: Scope, span: Span, owner: Type, name: str, offer: Offer) -> Meaning:
+def _of_offer(scope: TypeScope, span: Span, owner: Type, name: str, offer: Offer) -> Meaning:
     match offer:
         case FactMember() if isinstance(owner, FactType):
             return Meaning((span,), name, member_symbol(scope, owner, name), offer.type, member=offer)

@@ -10,7 +10,7 @@ from engine.execution.loading import rules_for
 from engine.language.checking import messages
 from engine.language.checking.inference import InferenceChecker
 from engine.language.checking.lints import WARNING_CODES, lints
-from engine.language.checking.rulesets import Branch, Checked, CheckedRule
+from engine.language.checking.rulesets import Branch, Checked, CheckedRule, new_checker
 from engine.language.syntax.parser import parse_condition
 from engine.language.typed import Constant, Invoke, SemanticError, Typed, Variable
 from engine.model.documents import Rule
@@ -58,7 +58,7 @@ class ExpressionEvaluator:
 
 def checked_value(checked: Checked, rule: Rule, is_condition: bool) -> tuple[Typed, tuple[Variable, ...]]:
     """A rule's If as an expression on its own, with the slots that it names."""
-    checker = type(checked.checker)(checked.scope)
+    checker = new_checker(checked.scope)
     node = checked.scope.terms.expression(rule.condition.nodes[0], ())
     checker.note_condition(node)
     try:

@@ -1,6 +1,6 @@
-"""What explicit trees know about .NET and text does not say: full type names, fields, arrays and extension methods.
+"""External facts: the .NET type names, fields, arrays and extension methods that an imported file shows.
 
-Stated once as external facts, these let a rule go to text and come back as it was.
+Explicit trees know these and text does not. Stated once, they let a rule go to text and come back as it was.
 """
 
 from __future__ import annotations
@@ -88,7 +88,7 @@ def may_be_field(name: str, fields: Iterable[str]) -> bool:
 
 
 def members_beside_fractions(nodes: Sequence[syntax.Action]) -> Iterator[syntax.Member]:
-    """Those of each test or action that has a literal such as 0.9, which may be a double or a decimal."""
+    """The members of each test or action that has a literal such as 0.9, a double or a decimal."""
     for node in nodes:
         if isinstance(node, syntax.Logical | syntax.Unary):
             yield from members_beside_fractions([*syntax.children(node)])
@@ -117,7 +117,7 @@ def _factors(node: syntax.Node) -> Iterator[syntax.Node]:
 
 
 def argument_counts(nodes: Iterable[syntax.Node]) -> dict[str, set[int]]:
-    """By the name of each method that is called."""
+    """The numbers of arguments with which each method is called, by its name."""
     counts: dict[str, set[int]] = {}
     for node in nodes:
         if isinstance(node, syntax.Call):
@@ -126,6 +126,7 @@ def argument_counts(nodes: Iterable[syntax.Node]) -> dict[str, set[int]]:
 
 
 def shown_by_import(ruleset: RuleSet, detail: str) -> set[str]:
+    """The names that an import listed under one of the details above."""
     details = (*ruleset.details, *(each for fact in ruleset.facts for each in fact.details))
     return {name for key, names in details if key == detail for name in names.split()}
 
@@ -138,6 +139,7 @@ def _evidence(roots: list[syntax.Action], nodes: list[syntax.Node]) -> Details:
 
 
 def overloads_detail(nodes: Iterable[syntax.Node]) -> Details:
+    """The `OVERLOADS` detail for these nodes, if it would name anything."""
     own_calls = (each for each in nodes if isinstance(each, syntax.Call) and not _is_library_call(each))
     names = " ".join(sorted(name for name, counts in argument_counts(own_calls).items() if len(counts) > 1))
     return ((OVERLOADS, names),) * bool(names)
@@ -149,7 +151,7 @@ def _is_library_call(node: syntax.Call) -> bool:
 
 
 def external_facts(items: Iterable[Rule | NamedCondition]) -> tuple[FactDeclaration, ...]:
-    """`this`, and each type that the library lacks, with those members that an export would otherwise get wrong."""
+    """Declares `this`, and each type that the library lacks, with the members that an export could get wrong."""
     assemblies: dict[str, str] = {}
     bindings: dict[str | None, set[tuple[tuple[str, ...], Binding]]] = {}
 

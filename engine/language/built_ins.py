@@ -20,6 +20,7 @@ _COMPARISONS = {"Before": 2, "After": 2, "Range": 3, "Between": 3}
 
 
 def built_in_name(node: syntax.Call) -> str | None:
+    """The name of the built-in that a call means, or None."""
     if isinstance(node.target, syntax.Name) and node.target.name == XML_HELPER:
         return f"{XML_HELPER}.{node.name}"
     is_known = node.name in FUNCTIONS or node.name in CONTROLS or node.name in _COMPARISONS

@@ -1,4 +1,4 @@
-"""Records the type that a user chooses for a member."""
+"""Edits a ruleset's declarations of facts, as when a user chooses a member's type."""
 
 from __future__ import annotations
 
@@ -15,12 +15,12 @@ if TYPE_CHECKING:
 
 
 def declaration_of(checked: Checked, fact: FactType) -> FactDeclaration:
-    """A fact that comes from a schema or from the rules has an empty one."""
+    """A fact's declaration. One that comes from a schema or from the rules has an empty one."""
     return checked.scope.declarations.get(fact) or FactDeclaration(fact.name, is_external=True)
 
 
 def declare_member(checked: Checked, path: tuple[str, ...], type_: TypeName) -> RuleSet:
-    """`path` starts at `this`, or in inference mode with a fact's name."""
+    """The ruleset with a member's type declared. `path` starts at `this`, or in inference mode with a fact."""
     start, path = (checked.fact_types[path[0]], path[1:]) if checked.scope.has_working_memory else (checked.root, path)
     return with_line(checked, start, path, replace(member_line(checked, start, path), type=type_))
 
@@ -32,18 +32,19 @@ def member_line(checked: Checked, start: FactType, path: tuple[str, ...]) -> Mem
 
 
 def with_line(checked: Checked, start: FactType, path: tuple[str, ...], line: MemberDeclaration | None) -> RuleSet:
-    """None removes the member's line."""
+    """The ruleset with a new line for a member. None removes its line."""
     return with_fact(checked, with_member(*_declarer(checked, start, path), line))
 
 
 def with_member(fact: FactDeclaration, path: tuple[str, ...], line: MemberDeclaration | None) -> FactDeclaration:
+    """The declaration with a member's line replaced or added. None removes it."""
     members = [line if each.path == path else each for each in fact.members]
     members += [line] * all(each.path != path for each in fact.members)
     return replace(fact, members=tuple(filter(None, members)))
 
 
 def with_fact(checked: Checked, new: FactDeclaration) -> RuleSet:
-    """`new` takes the place of its namesake, or is added."""
+    """The ruleset with `new` in the place of its namesake, or added."""
     facts = checked.ruleset.facts
     if not facts and checked.scope.has_working_memory:  # once one is declared, an undeclared name is no longer a fact
         unknown = (each for each in checked.fact_types.values() if each not in checked.scope.schema.types)

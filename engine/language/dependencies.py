@@ -21,6 +21,8 @@ Paths = tuple[str, ...]
 
 @dataclass(frozen=True, slots=True)
 class Usage:
+    """The paths that a condition or an action reads and writes."""
+
     reads: Paths = ()
     writes: Paths = ()
 
@@ -29,7 +31,7 @@ _NOTHING = Usage()
 
 
 def path_of(node: Typed) -> str | None:
-    """Indexes vanish. What follows a method call, a cast or a static member has no path."""
+    """The path that a node reads. Indexes vanish, and what follows a call, a cast or a static member has none."""
     match node:
         case typed.Root():
             return "this/"
@@ -52,6 +54,8 @@ def _extended(owner: Typed, tail: str) -> str | None:
 
 
 class UsageFinder:
+    """Finds the `Usage` of nodes, and remembers it for those that are shared."""
+
     def __init__(self) -> None:
         self._found: dict[Typed, Usage] = {}
 
@@ -157,12 +161,12 @@ def _declared(dependencies: Iterable[Dependency], owner: Typed) -> Usage:
 
 
 def arrival_path(type_: Type) -> str:
-    """Every slot of a type reads this path, and asserting a fact of the type writes it."""
+    """The path that every slot of a type reads, and that asserting a fact of the type writes."""
     return f"+{type_}/"
 
 
 def _control_paths(control: typed.Control) -> Paths:
-    """In inference mode a path starts with a fact's type."""
+    """What a change to working memory writes. In inference mode a path starts with a fact's type."""
     if control.fact is None:
         return ()
     types = lineage(control.fact.type)
@@ -200,6 +204,7 @@ class Readers:
         self._woken: dict[str, int] = {}
 
     def woken_by(self, write: str) -> int:
+        """The rules that read what this path writes."""
         if write not in self._woken:
             stem = write.removesuffix("*")
             mask = 0
@@ -217,11 +222,12 @@ class Readers:
 
 
 def positions_in(mask: int) -> list[int]:
+    """The numbers of the bits that are set."""
     return [position for position, bit in enumerate(reversed(f"{mask:b}")) if bit == "1"]
 
 
 def shown(path: str) -> str:
-    """`this/Order/Total/` as an author would write it."""
+    """A path such as `this/Order/Total/`, as an author would write it."""
     return path.lstrip("+-").removeprefix("this/").strip("/").replace("/", ".") or "this"
 
 

@@ -1,4 +1,4 @@
-"""Terms and the cells of tables as ordinary conditions and actions, which mean the same wherever they are checked."""
+"""Rewrites checked rules for export: terms and cells as ordinary syntax, and what text leaves unsaid spelled out."""
 
 from __future__ import annotations
 
@@ -20,7 +20,10 @@ Owner = TypeVar("Owner", Rule, NamedCondition)
 
 
 def without_terms(checked: Checked, item: Owner) -> Owner:
-    """One of the checked ruleset's own items. A clause that used terms has no text, and a faulty use is `Unparsed`."""
+    """One of the checked ruleset's own items, with its terms written out.
+
+    A clause that used terms has no text, and a faulty use is `Unparsed`.
+    """
     expanded = checked.scope.terms.expanded(item)
     changes: dict[str, Any] = {}
     for name in ("condition", "then", "otherwise") if isinstance(item, Rule) else ("condition",):
@@ -68,7 +71,7 @@ def plain_syntax(checked: Checked, node: Any) -> Any:
 
 
 class ExplicitForm:
-    """Parts that have faults are spelled out as far as they are understood."""
+    """Makes trees explicit, as a `.rules` file needs them. A faulty part is spelled out as far as it is understood."""
 
     def __init__(self, checked: Checked) -> None:
         self._checked = checked
@@ -80,6 +83,7 @@ class ExplicitForm:
         return self.expression(node)
 
     def typed(self, node: Action) -> Typed | None:
+        """The node's typed tree, or None if it has a fault."""
         with suppress(SemanticError):
             return self._checked.checker.check(node)
         return None
@@ -94,6 +98,7 @@ class ExplicitForm:
         return node
 
     def spelled(self, node: Expression) -> Expression:
+        """The node with its owner, its .NET type names and its bindings stated."""
         match node:
             case syntax.Name():
                 return self._member(node, syntax.This(), node.name)
@@ -148,12 +153,14 @@ class ExplicitForm:
         return syntax.Member(owner, name, is_field=is_field or (isinstance(node, syntax.Member) and node.is_field))
 
     def bindings(self, owner: Expression, *further: str) -> set[str | None]:
+        """What the declarations say of a member: field, property, array or extension."""
         start, names = binding_path(owner)
         declaration = self.declaration(start)
         members = () if declaration is None else declaration.members
         return {each.binding for each in members if each.path == (*names, *further)}
 
     def declaration(self, start: TypeName | None) -> FactDeclaration | None:
+        """The declaration of a type, or for None that of `this`."""
         if start is None:
             return next((each for each in self._checked.ruleset.facts if each.name == ROOT), None)
         with suppress(UnknownTypeError):

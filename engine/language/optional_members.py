@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 from engine.language.queries import callee_name
+from engine.language.syntax.lexer import COMPARISON_SIGNS
 from engine.language.terms import terms_by_key
 from engine.language.typed import Field, Invoke, Typed
 from engine.model import syntax
@@ -19,12 +20,14 @@ from engine.model.types import NULL, FactType, Function, ListType, MapType, Para
 Item = Rule | NamedCondition | Term
 
 NULL_TESTS = ("IsNullOrEmpty", "IsNullOrWhiteSpace")
-_COMPARING = ("==", "!=", "<", "<=", ">", ">=")
 _GIVEN = "the value of"
 
 
 def allow_tests_for_null(facts: Iterable[FactType], ruleset: RuleSet) -> bool:
-    """Makes optional those that the rules test, and tells whether there are any. The others cost nothing."""
+    """Makes optional the members that rules test for null, and tells whether there are any.
+
+    The others stay required, and so cost a run nothing.
+    """
     omissible = [(fact, each) for fact in facts for each in fact.members.values() if each.is_omissible]
     items: list[Item] = [*ruleset.rules, *ruleset.conditions, *terms_by_key(ruleset).values()] if omissible else []
     tested = {name for item in items for _, names in _tested_names(item) for name in names}
@@ -35,16 +38,22 @@ def allow_tests_for_null(facts: Iterable[FactType], ruleset: RuleSet) -> bool:
 
 
 def covered(item: Item) -> set[int]:
-    """In inference mode no test guards another, so a member may read as null throughout whatever tests it."""
+    """The ids of the members that may read as null, since their condition or action tests them for it.
+
+    In inference mode no test guards another, so this holds throughout whatever has the test.
+    """
     tests = ((node, names) for node, names in _tested_names(item) if node)
     return {id(each) for node, names in tests for each in syntax.walk(node) if getattr(each, "name", "") in names}
 
 
 def compared_beside_a_test(node: syntax.Logical) -> set[int]:
-    """A comparison is simply false for a missing member if its condition tests for null, as a table's column is."""
+    """The ids of the members that are compared in a condition that tests them for null.
+
+    Such a comparison is simply false for a missing member, as in a table's column.
+    """
     names = {name for each in syntax.walk(node) for name in _tested(each)}
     comparisons = (each for each in syntax.walk(node) if isinstance(each, syntax.Binary))
-    sides = (side for each in comparisons if each.operator in _COMPARING for side in (each.left, each.right))
+    sides = (side for each in comparisons if each.operator in COMPARISON_SIGNS for side in (each.left, each.right))
     return {id(each) for each in sides if getattr(each, "name", "") in names}
 
 
@@ -60,6 +69,7 @@ def _tested_names(item: Item) -> Iterator[tuple[syntax.Node | None, set[str]]]:
 
 
 def tests_for_null(cells: Iterable[str]) -> bool:
+    """Whether any of a column's cells names null."""
     return any(re.search(r"\bnull\b", each) for each in set(cells))
 
 
@@ -75,7 +85,7 @@ def _tested(node: syntax.Node) -> Iterator[str]:
 
 
 def needed(field: Field) -> Typed:
-    """The member where it must be there. A fact or a list that is null fails by itself when it is used."""
+    """A read of the member that fails if it is missing. A null fact or list fails by itself when it is used."""
     type_ = without_null(field.type)
     if isinstance(type_, FactType | ListType | MapType):
         return field
@@ -84,7 +94,7 @@ def needed(field: Field) -> Typed:
 
 
 def member_of(node: Typed) -> Typed:
-    """Undoes `needed`."""
+    """The member that `needed` wrapped, or else the node itself."""
     return node.arguments[0] if isinstance(node, Invoke) and callee_name(node) == _GIVEN else node
 
 

@@ -1,4 +1,4 @@
-"""The order in which the engine takes rules."""
+"""The order in which rules fire."""
 
 from collections.abc import Sequence
 from functools import lru_cache

@@ -48,7 +48,7 @@ def unconverted(node: Typed, *, keeps_casts: bool = False) -> Typed:
     return node
 
 
-def as_stored(node: Typed) -> Typed:
+def _as_stored(node: Typed) -> Typed:
     """Looks through a conversion that changes nothing, as from int to long."""
     return node.operand if isinstance(node, typed.Convert) and node.function is None else node
 
@@ -176,7 +176,7 @@ def atoms(node: Typed) -> Iterator[Typed]:
 def equated(test: Typed) -> list[tuple[Typed, Typed]]:
     """Both readings of an equality that a hash look-up can answer. NaN rules out doubles."""
     if isinstance(test, typed.Operation) and test.symbol == "==" and test.operator.is_native:
-        left, right = as_stored(test.left), as_stored(test.right)
+        left, right = _as_stored(test.left), _as_stored(test.right)
         return [] if test.operator.left in (DOUBLE, FLOAT) else [(left, right), (right, left)]
     return []
 
@@ -235,6 +235,7 @@ def failure_causes(test: Typed | None) -> set[Hashable]:
 
 
 def key_of(variable: typed.Variable) -> Key:
+    """A number that tells a variable from the others in reach."""
     return variable.number if variable.is_slot else -1 - variable.number
 
 

@@ -1,4 +1,4 @@
-"""The types that a ruleset can name: its own declarations, laid over a schema, beside the library's."""
+"""Name resolution: the types that a ruleset can name, and whether a name means a type or a member of `this`."""
 
 from __future__ import annotations
 
@@ -58,53 +58,8 @@ _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 NamedType: TypeAlias = FactType | EnumType
 
 
-def answered_numbers(ruleset: RuleSet) -> dict[str, bool]:
-    """By the method's own name: whether any scenario gives it a fraction."""
-    found: dict[str, bool] = {}
-    for name, answer in (each for scenario in ruleset.scenarios for each in scenario.answers):
-        if number := _NUMBER.fullmatch(answer):
-            method = name.rpartition(".")[2]
-            found[method] = found.get(method, False) or bool(number[1])
-    return found
-
-
-def telling_scenarios(ruleset: RuleSet) -> tuple[Scenario, ...]:
-    """All of the scenarios that checking depends on, which few edits to them change."""
-    answers = tuple((name, "0.0" if is_fraction else "0") for name, is_fraction in answered_numbers(ruleset).items())
-    return (Scenario("", answers=answers),) if answers else ()
-
-
-def mentioned_facts(ruleset: RuleSet, terms: Terms) -> list[str]:
-    items: list[Rule | NamedCondition | Term] = [*ruleset.rules, *ruleset.conditions, *ruleset.terms]
-    return list(dict.fromkeys(name for item in items for name in _in_item(terms.expanded(item), terms)))
-
-
-def _in_item(item: Rule | NamedCondition | Term, terms: Terms) -> Iterator[str]:
-    slots = item.slots if isinstance(item, Rule) else ()
-    variables = {each.name for each in (item.parameters if isinstance(item, Term) else slots)}
-    roots = clause_nodes(item)
-    if isinstance(item, Rule) and item.table:
-        roots += (terms.expression(each, variables) for each in _in_table(item.table))
-    nodes = list(syntax.walk(*roots))
-    variables |= {each.variable for each in nodes if isinstance(each, syntax.Aggregate)}
-    yield from (each.type.name for each in slots)
-    for node in nodes:
-        if isinstance(node, syntax.Name) and node.name not in (*variables, XML_HELPER, "System"):
-            yield node.name
-        elif isinstance(node, syntax.New | syntax.Aggregate) and node.type is not None:
-            yield node.type.name
-
-
-def _in_table(table: DecisionTable) -> Iterator[syntax.Expression]:
-    """A name that is alone in a cell is an enum's value, or text that lacks its quotes."""
-    for column, cells in zip(table.columns, table.cells_by_column, strict=True):
-        yield parse_heading(column.text)
-        for text in unlike_cells(cells):
-            yield from (each for _, each in operands_in(text, column.part) if not isinstance(each, syntax.Name))
-
-
 class UnknownTypeError(Exception):
-    pass
+    """A name means no type, or several."""
 
 
 def full_name(clr: str) -> str:
@@ -112,8 +67,11 @@ def full_name(clr: str) -> str:
     return clr.partition(",")[0].strip().replace("+", ".")
 
 
-class Scope:
-    """Holds copies of the schema's facts, so that declarations and inference can add to them."""
+class TypeScope:
+    """A ruleset's types: its own declarations, laid over a schema, beside the library's.
+
+    It holds copies of the schema's facts, so that declarations and deduction can add to them.
+    """
 
     def __init__(self, ruleset: RuleSet, schema: Schema | None, report: Callable[[Item, str], None]) -> None:
         self.given_schema = schema
@@ -153,7 +111,7 @@ class Scope:
         self.tests_absence = allow_tests_for_null(facts, ruleset)
 
     def _follow_document_types(self, facts: list[FactType], schema: Schema | None) -> None:
-        """A policy has its own name for a schema's type of document, which the facts that it does not declare share."""
+        """Gives undeclared facts the policy's own name for their schema's type of document."""
         pairs = zip(schema.types, self.schema.types, strict=True) if schema else ()
         declared = ((old, self.declarations[new]) for old, new in pairs if new in self.declarations)
         names = {old.document: new.document for old, new in declared if isinstance(old, FactType) and new.document}
@@ -175,6 +133,7 @@ class Scope:
         return name in self._named or name in TYPE_NAMES
 
     def resolve(self, written: TypeName) -> Type:
+        """The type that is written so. Raises UnknownTypeError."""
         arguments = tuple(map(self.resolve, written.arguments))
         if written.name == ARRAY:
             return ListType(arguments[0], is_array=True)
@@ -201,6 +160,7 @@ class Scope:
         return replace(self.name_of(resolved), arguments=arguments)
 
     def name_of(self, type_: Type) -> TypeName:
+        """A type's .NET name."""
         declaration = self.declarations.get(type_)
         if declaration is not None and declaration.clr:
             name, _, assembly = declaration.clr.partition(",")
@@ -208,7 +168,7 @@ class Scope:
         return clr_name(type_)
 
     def substitute(self, old: FactType, new: NamedType) -> None:
-        """Let every name of `old` mean `new`."""
+        """Lets every name of `old` mean `new`."""
         for types in self._named.values():
             types[:] = [new if each is old else each for each in types]
         self._declared = {name: new if each is old else each for name, each in self._declared.items()}
@@ -256,9 +216,9 @@ class Scope:
             self._register(found, each.name, full_name(each.clr))
 
     def _declare_mentioned(self, ruleset: RuleSet) -> None:
-        """With no facts declared at all, each unknown name is one. Otherwise it is more likely a slip."""
+        """Makes a fact of each unknown name. Beside declared facts, one would more likely be a slip."""
         known = [*self._named]
-        for name in mentioned_facts(ruleset, self.terms):
+        for name in _mentioned_facts(ruleset, self.terms):
             if name not in TYPE_NAMES and not any(is_near_miss(name, each) for each in known):
                 self._register(FactType(name, is_open=True), name)
 
@@ -318,7 +278,7 @@ class Scope:
                 self._report(item, f"In {declaration.name}: {problem}")
 
     def is_cached(self, fact: FactType, member: str) -> bool:
-        """BizTalk's SideEffects=false, which is the default for XML fields and columns."""
+        """Whether a member is read once, as under BizTalk's SideEffects=false: the default for XML and columns."""
         declarations = (self.declarations[each] for each in lineage(fact) if each in self.declarations)
         stated = (m.side_effects for each in declarations for m in each.members if m.path == (member,))
         return not next((each for each in stated if each is not None), not (fact.selector or fact.table))
@@ -359,6 +319,7 @@ class Scope:
 
 
 def dotted_name(node: Expression) -> list[str] | None:
+    """The names in `A.B.C`, or None for any other node."""
     if isinstance(node, Name):
         return [node.name]
     if isinstance(node, Member) and (start := dotted_name(node.target)):
@@ -366,7 +327,7 @@ def dotted_name(node: Expression) -> list[str] | None:
     return None
 
 
-def static_owner(scope: Scope, target: Expression, member: str, variables: Container[str] = ()) -> Type | None:
+def static_owner(scope: TypeScope, target: Expression, member: str, variables: Container[str] = ()) -> Type | None:
     """The type that `target` names in `target.member`, or None if it is a value.
 
     A member of `this` hides a type of its name, as in WF, unless only the type has `member`.
@@ -392,8 +353,55 @@ def static_owner(scope: Scope, target: Expression, member: str, variables: Conta
 
 
 def has_static(type_: Type, member: str) -> bool:
+    """Whether a type has a static member, or an enum a value, of that name."""
     if isinstance(type_, EnumType) and member in type_.numbers:
         return True
     if isinstance(type_, FactType):
         return member in type_.statics
     return member in static_members(type_)
+
+
+def _mentioned_facts(ruleset: RuleSet, terms: Terms) -> list[str]:
+    """The names that an inference ruleset uses as facts."""
+    items: list[Rule | NamedCondition | Term] = [*ruleset.rules, *ruleset.conditions, *ruleset.terms]
+    return list(dict.fromkeys(name for item in items for name in _names_in_item(terms.expanded(item), terms)))
+
+
+def _names_in_item(item: Rule | NamedCondition | Term, terms: Terms) -> Iterator[str]:
+    slots = item.slots if isinstance(item, Rule) else ()
+    variables = {each.name for each in (item.parameters if isinstance(item, Term) else slots)}
+    roots = clause_nodes(item)
+    if isinstance(item, Rule) and item.table:
+        roots += (terms.expression(each, variables) for each in _nodes_in_table(item.table))
+    nodes = list(syntax.walk(*roots))
+    variables |= {each.variable for each in nodes if isinstance(each, syntax.Aggregate)}
+    yield from (each.type.name for each in slots)
+    for node in nodes:
+        if isinstance(node, syntax.Name) and node.name not in (*variables, XML_HELPER, "System"):
+            yield node.name
+        elif isinstance(node, syntax.New | syntax.Aggregate) and node.type is not None:
+            yield node.type.name
+
+
+def _nodes_in_table(table: DecisionTable) -> Iterator[syntax.Expression]:
+    """Headings and operands. A name alone in a cell is left out: it is an enum's value, or unquoted text."""
+    for column, cells in zip(table.columns, table.cells_by_column, strict=True):
+        yield parse_heading(column.text)
+        for text in unlike_cells(cells):
+            yield from (each for _, each in operands_in(text, column.part) if not isinstance(each, syntax.Name))
+
+
+def answered_numbers(ruleset: RuleSet) -> dict[str, bool]:
+    """For each method that scenarios answer with a number, whether any gives a fraction: 7.0 and not 7."""
+    found: dict[str, bool] = {}
+    for name, answer in (each for scenario in ruleset.scenarios for each in scenario.answers):
+        if number := _NUMBER.fullmatch(answer):
+            method = name.rpartition(".")[2]
+            found[method] = found.get(method, False) or bool(number[1])
+    return found
+
+
+def telling_scenarios(ruleset: RuleSet) -> tuple[Scenario, ...]:
+    """The scenarios cut down to what checking depends on, which few edits to them change."""
+    answers = tuple((name, "0.0" if is_fraction else "0") for name, is_fraction in answered_numbers(ruleset).items())
+    return (Scenario("", answers=answers),) if answers else ()

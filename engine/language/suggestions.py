@@ -1,4 +1,4 @@
-"""Suggestions for a name that was not found."""
+""" "Did you mean": suggestions for a name that was not found, and for a method that the library lacks."""
 
 from collections.abc import Iterable
 from functools import lru_cache
@@ -8,7 +8,7 @@ from engine.model.types import STRING, ListType, Type
 
 
 def suggestion(name: str, candidates: Iterable[str]) -> str:
-    """A sentence to append to a message, or nothing."""
+    """A sentence that names the nearest candidate, to append to a message, or nothing."""
     from difflib import get_close_matches
 
     by_spelling = {candidate.lower(): candidate for candidate in sorted(candidates)}

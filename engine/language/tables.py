@@ -1,4 +1,7 @@
-"""What the values in cells mean, given their column's type."""
+"""The constants in a decision table's cells, and the index that finds the rows that a value passes.
+
+A set of rows is a bit mask, in which bit n is row n.
+"""
 
 from __future__ import annotations
 
@@ -56,7 +59,10 @@ _MOST_BYTES = 2**24  # of masks that one column keeps
 
 
 def in_column(node: Expression, type_: Type) -> Expression:
-    """A cell, or a term's argument, may name an enum's value without its type, and may quote that or a date."""
+    """A cell's value, or a term's argument, as it is meant for a type.
+
+    It may name an enum's value without its type, and may quote that or a date.
+    """
     plain = without_null(type_)
     text = node.value if isinstance(node, Literal) and node.type is STRING else None
     if isinstance(plain, EnumType):
@@ -82,6 +88,7 @@ def literal_cells(cells: tuple[str, ...], type_: Type, is_test: bool) -> tuple[M
 
 @lru_cache(maxsize=2**19)
 def literal_cell(text: str, type_: Type, is_test: bool) -> Any:
+    """The value or the test that a cell of plain literals stands for, or `NOT_CONSTANT`."""
     if (
         type_ in (INT, *_WIDENED)
         and (numbers := _NUMBERS.fullmatch(text))
@@ -101,7 +108,7 @@ def literal_cell(text: str, type_: Type, is_test: bool) -> Any:
 
 
 def _number_cell(cell: re.Match[str], number: Callable[[str], Any], is_test: bool) -> Any:
-    """Large tables are mostly made of these, which need no parser."""
+    """Reads a cell of numbers without the parser. Large tables are mostly made of these."""
     symbol, single, opener, low, high, closer = cell.groups()
     if not is_test:
         return number(single) if single and not symbol else NOT_CONSTANT
@@ -150,6 +157,17 @@ def compared_constant(comparison: Typed, column: Typed) -> Any:
     return value if left is column and has_place else NOT_CONSTANT
 
 
+def passes(test: CellTest[Any], value: Any) -> bool:
+    """Whether a value passes a cell's test. Null equals only null, and is neither less nor more than anything."""
+
+    def holds(symbol: str, operand: Any) -> bool:
+        if symbol in ("==", "!="):
+            return bool(value == operand) == (symbol == "==")
+        return value is not None and bool(COMPARING[symbol](value, operand))
+
+    return any(all(holds(*each) for each in alternative) for alternative in test.alternatives) != test.is_negated
+
+
 def unlike_cells(cells: Iterable[str]) -> Iterable[str]:
     """One of each set of cells that differ only in their literals, which tell the same about types."""
     found: dict[str, str] = {}
@@ -158,17 +176,6 @@ def unlike_cells(cells: Iterable[str]) -> Iterable[str]:
             shape = _LITERAL.sub(lambda each: '""' if each[0][0] == '"' else "0", text)
             found.setdefault(text if _LETTER.search(shape) else shape, text)
     return found.values()
-
-
-def passes(test: CellTest[Any], value: Any) -> bool:
-    """Null equals only null, and is neither less nor more than anything."""
-
-    def holds(symbol: str, operand: Any) -> bool:
-        if symbol in ("==", "!="):
-            return bool(value == operand) == (symbol == "==")
-        return value is not None and bool(COMPARING[symbol](value, operand))
-
-    return any(all(holds(*each) for each in alternative) for alternative in test.alternatives) != test.is_negated
 
 
 class ColumnIndex(dict[int, int]):
@@ -205,7 +212,7 @@ class ColumnIndex(dict[int, int]):
         return snapshots
 
     def every_mask(self) -> list[int]:
-        """By stop. For a short column, this is the quicker way."""
+        """The masks for all stops. For a short column, this is the quicker way."""
         return [*accumulate([1 << row for row in self._flips], xor, initial=0)]
 
     def __missing__(self, stop: int) -> int:
@@ -262,6 +269,7 @@ class ColumnIndex(dict[int, int]):
 
 
 def has_order(column: CheckedColumn) -> bool:
+    """Whether any of the column's constant tests is more than an equality."""
     tests = column.constants.values()
     return any(symbol not in ("==", "!=") for test in tests for each in test.alternatives for symbol, _ in each)
 
@@ -272,10 +280,12 @@ def _flip(bits: bytearray, rows: Iterable[int]) -> None:
 
 
 def mask_of(rows: Iterable[int]) -> int:
+    """These rows as a bit mask."""
     return sum(1 << row for row in rows)
 
 
 def rows_in(mask: int) -> list[int]:
+    """The rows of a bit mask, in order."""
     rows = []
     while mask:
         rows.append(row := mask.bit_length() - 1)

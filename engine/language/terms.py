@@ -1,4 +1,4 @@
-"""The terms that a ruleset can use, and clauses with each use replaced by what the term stands for."""
+"""Vocabulary terms: which ones a ruleset can use, which it does, and their expansion into what they stand for."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from engine.language.syntax.cells import CellTest, parse_result, parse_test
-from engine.language.typed import SemanticError
+from engine.language.syntax.literals import RuleSyntaxError
 from engine.model import syntax
 from engine.model.documents import (
     Clause,
@@ -30,7 +30,7 @@ _MOST_NODES = 20_000  # in what one condition or action stands for
 
 
 def terms_by_key(ruleset: RuleSet) -> dict[str, Term]:
-    """Its own come first, and win."""
+    """The terms that a ruleset can use, by wording key. Its own come first, and win."""
     found: dict[str, Term] = {}
     holders: list[RuleSet | Vocabulary] = [ruleset, *ruleset.shared]
     for holder in holders:
@@ -49,6 +49,7 @@ def missing_vocabularies(ruleset: RuleSet) -> list[VocabularyUse]:
 
 
 def used_terms(ruleset: RuleSet) -> list[Term]:
+    """The terms that a ruleset uses, directly or through others."""
     items: list[Rule | NamedCondition | Term] = [*ruleset.rules, *ruleset.conditions, *ruleset.terms]
     terms = terms_by_key(ruleset) if keys_used_by(items, {}) else {}
     keys = keys_used_by(items, terms)
@@ -56,7 +57,7 @@ def used_terms(ruleset: RuleSet) -> list[Term]:
 
 
 def keys_used_by(items: Iterable[Rule | NamedCondition | Term], terms: Mapping[str, Term]) -> set[str]:
-    """Those that are used through another term too."""
+    """The wording keys that these items use, also through `terms`."""
     keys: set[str] = set()
     waiting = list(items)
     while waiting:
@@ -79,7 +80,10 @@ def _nodes_with_terms(item: Rule | NamedCondition | Term) -> Iterator[Node]:
 
 
 class Terms:
-    """`visible` is by wording key. A ruleset's own terms and value sets hide those of the vocabularies that it uses."""
+    """Expands the terms in a ruleset's clauses.
+
+    `visible` is by wording key. A ruleset's own terms and value sets hide those of the vocabularies that it uses.
+    """
 
     def __init__(self, ruleset: RuleSet) -> None:
         self.has_this = ruleset.mode != "inference"
@@ -91,10 +95,12 @@ class Terms:
         self._expanded: dict[int, tuple[Any, Any]] = {}
 
     def is_ambiguous(self, term: Term) -> bool:
+        """Whether another term has the same wording and another meaning."""
         meanings = ((each.parameters, each.body.nodes, each.is_action) for each in self._rivals[term.key])
         return any(each != (term.parameters, term.body.nodes, term.is_action) for each in meanings)
 
     def type_of(self, parameter: TermParameter) -> TypeName:
+        """A parameter's type, which for a range or a set is that of its values."""
         values = self.value_sets.get(parameter.type.name)
         return parameter.type if values is None else values.type
 
@@ -114,7 +120,7 @@ class Terms:
     def _may_use_terms(self, clause: Clause) -> bool:
         if not (self.visible if clause.text is None else "[" in clause.text):
             return False
-        return any(isinstance(each, TermUse) for each in syntax.walk(*clause.nodes))
+        return any(isinstance(each, TermUse) for each in walk(*clause.nodes))
 
     def _expanding(self, item: Rule | NamedCondition | Term) -> Rule | NamedCondition | Term:
         def clause(written: Clause, frame: _Frame, are_actions: bool) -> Clause:
@@ -136,8 +142,8 @@ class Terms:
             expansion, bound = _Expansion(self), frozenset(frame.variables)
             try:
                 yield from (expansion.actions if are_actions else expansion.values)(node, frame, bound, 0)
-            except SemanticError as refusal:
-                yield syntax.Unparsed(refusal.message, refusal.code, span=refusal.node.span)
+            except RuleSyntaxError as error:
+                yield error.node
 
     def suggestion(self, use: TermUse) -> str:
         from difflib import get_close_matches
@@ -169,12 +175,15 @@ class _Frame:
     def around(variables: Collection[str], **others: Any) -> _Frame:
         return _Frame({each: each for each in variables}, **others)
 
-    def span_of(self, node: syntax.Node) -> syntax.Span | None:
+    def span_of(self, node: Node) -> syntax.Span | None:
         return self.span or (node.span if self.cell is None else MarkedSpan(node.span, self.cell))
 
 
 class _Expansion:
-    """Every node that it gives is new, as the checker knows nodes by identity. `bound` are the variables in reach."""
+    """Writes out one condition or action. `bound` are the variables in reach.
+
+    Every node that it gives is new, as the checker knows nodes by identity.
+    """
 
     def __init__(self, terms: Terms) -> None:
         self._terms = terms
@@ -222,15 +231,15 @@ class _Expansion:
         term = self._terms.visible.get(use.key)
         if term is None:
             wording = " ".join("{…}".join(use.words).split())
-            raise _refusal(use, frame, "unknown-term", f"There is no term [{wording}].{self._terms.suggestion(use)}")
+            raise _term_error(use, frame, "unknown-term", f"There is no term [{wording}].{self._terms.suggestion(use)}")
         if self._terms.is_ambiguous(term):
-            raise _refusal(use, frame, "term", f"Two terms read [{term.name}]. Reword or remove one of them.")
+            raise _term_error(use, frame, "term", f"Two terms read [{term.name}]. Reword or remove one of them.")
         if any(each.words == term.words for each in frame.within):
             circle = " uses ".join(f"[{each.name}]" for each in (*frame.within, term))
-            raise _refusal(use, frame, "term", f"A term cannot lead back to itself, but {circle}.")
+            raise _term_error(use, frame, "term", f"A term cannot lead back to itself, but {circle}.")
         if term.is_action != is_action:
             problem = "is an action, so it stands on its own line" if term.is_action else "is a value, not an action"
-            raise _refusal(use, frame, "term", f"[{term.name}] {problem}.")
+            raise _term_error(use, frame, "term", f"[{term.name}] {problem}.")
         arguments = {
             each.name: (each, given, frame) for each, given in zip(term.parameters, use.arguments, strict=True)
         }
@@ -239,18 +248,19 @@ class _Expansion:
             {}, arguments, (*frame.within, term), MarkedSpan(written.span, frame.cell, written, term.name), frame.cell
         )
 
-    def _take_room(self, node: syntax.Node, frame: _Frame, depth: int) -> None:
+    def _take_room(self, node: Node, frame: _Frame, depth: int) -> None:
         self._count += 1
         if depth > MAX_DEPTH or self._count > _MOST_NODES:
             problem = f"With its terms written out, this has over {_MOST_NODES:,} parts or {MAX_DEPTH} levels"
-            raise _refusal(node, frame, "term", f"{problem}. Keep a result in a member, and use that.")
+            raise _term_error(node, frame, "term", f"{problem}. Keep a result in a member, and use that.")
 
 
-def _refusal(node: syntax.Node, frame: _Frame, code: str, message: str) -> SemanticError:
-    return SemanticError(replace(node, span=frame.span_of(node)), code, message)
+def _term_error(node: Node, frame: _Frame, code: str, message: str) -> RuleSyntaxError:
+    return RuleSyntaxError(message, frame.span_of(node), code)
 
 
 def check_vocabulary(vocabulary: Vocabulary, file: str = "") -> Iterator[Diagnostic]:
+    """What is wrong with a vocabulary whatever uses it. Members and types are checked where a term is used."""
     for unread in vocabulary.unread:
         yield Diagnostic("unread", unread.message, Place(file, unread.line))
     keys, names = Counter(each.key for each in vocabulary.terms), Counter(each.name for each in vocabulary.value_sets)

@@ -1,12 +1,14 @@
-"""Replaces types wherever they stand: inside other types, and in the members of facts."""
+"""Walks and replaces types wherever they stand: inside other types, and in the members of facts."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import TypeAlias
 
 from engine.model.types import (
+    FactMember,
     FactType,
     Function,
     LibraryType,
@@ -23,7 +25,7 @@ Change: TypeAlias = Callable[[Type], Type]
 
 
 def retyped(type_: Type, change: Change) -> Type:
-    """`change` is given each type that holds no others."""
+    """The type with `change` applied to each type within it that holds no others."""
     match type_:
         case Nullable(inner):
             return or_null(retyped(inner, change))
@@ -36,40 +38,43 @@ def retyped(type_: Type, change: Change) -> Type:
     return change(type_)
 
 
-def retype_members(fact: FactType, change: Change) -> None:
-    fact.members = {name: replace(each, type=retyped(each.type, change)) for name, each in fact.members.items()}
-    fact.methods = {name: _retyped_functions(each, change) for name, each in fact.methods.items()}
+def change_members(
+    fact: FactType,
+    member: Callable[[FactMember], FactMember],
+    property_type: Change,
+    function: Callable[[Function], Function],
+) -> None:
+    """Changes in place each of a fact's members, static properties and methods."""
+    fact.members = {name: member(each) for name, each in fact.members.items()}
+    fact.methods = {name: tuple(map(function, overloads)) for name, overloads in fact.methods.items()}
     fact.statics = {
-        name: replace(each, type=retyped(each.type, change))
-        if isinstance(each, Property)
-        else _retyped_functions(each, change)
+        name: replace(each, type=property_type(each.type)) if isinstance(each, Property) else tuple(map(function, each))
         for name, each in fact.statics.items()
     }
-    fact.constructors = _retyped_functions(fact.constructors, change)
+
+
+def _retype_members(fact: FactType, change: Change) -> None:
+    new, function = partial(retyped, change=change), partial(_retyped_function, change=change)
+    change_members(fact, lambda each: replace(each, type=new(each.type)), new, function)
+    fact.constructors = tuple(map(function, fact.constructors))
     if fact.indexer is not None:
-        keys = tuple(retyped(each, change) for each in fact.indexer.keys)
-        fact.indexer = replace(fact.indexer, keys=keys, type=retyped(fact.indexer.type, change))
+        fact.indexer = replace(fact.indexer, keys=tuple(map(new, fact.indexer.keys)), type=new(fact.indexer.type))
 
 
-def _retyped_functions(functions: tuple[Function, ...], change: Change) -> tuple[Function, ...]:
-    return tuple(
-        replace(
-            function,
-            returns=retyped(function.returns, change),
-            parameters=tuple(replace(each, type=retyped(each.type, change)) for each in function.parameters),
-        )
-        for function in functions
-    )
+def _retyped_function(function: Function, change: Change) -> Function:
+    parameters = tuple(replace(each, type=retyped(each.type, change)) for each in function.parameters)
+    return replace(function, returns=retyped(function.returns, change), parameters=parameters)
 
 
 def copy_schema(schema: Schema) -> Schema:
+    """A schema whose facts can be added to without touching those of the original."""
     copies: dict[FactType, FactType] = {}
 
     def copy_fact(fact: FactType) -> FactType:
         if fact not in copies:
             copies[fact] = copy = replace(fact)
             copy.base = fact.base and copy_fact(fact.base)
-            retype_members(copy, copy_type)
+            _retype_members(copy, copy_type)
         return copies[fact]
 
     def copy_type(type_: Type) -> Type:
@@ -78,11 +83,15 @@ def copy_schema(schema: Schema) -> Schema:
     return Schema(
         schema.root and copy_fact(schema.root),
         tuple(copy_fact(each) if isinstance(each, FactType) else each for each in schema.types),
-        {name: _retyped_functions(functions, copy_type) for name, functions in schema.extensions.items()},
+        {
+            name: tuple(_retyped_function(each, copy_type) for each in found)
+            for name, found in schema.extensions.items()
+        },
     )
 
 
 def leaf_types(type_: Type) -> list[Type]:
+    """The types within this one that hold no others: for `list of int?`, `int`."""
     leaves: list[Type] = []
 
     def note(leaf: Type) -> Type:
@@ -106,5 +115,5 @@ def reachable_facts(types: Iterable[Type]) -> Iterator[FactType]:
 
 
 def is_unsettled(type_: Type) -> bool:
-    """A .NET class that we know only from the rules, so not what it derives from or implements."""
+    """Whether it is a .NET class that we know only from the rules, so not what it derives from or implements."""
     return isinstance(type_, FactType) and type_.is_open and type_.python_class is None

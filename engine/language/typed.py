@@ -1,6 +1,6 @@
-"""Checked trees: every name is resolved, every overload chosen and every conversion spelled out.
+"""The typed tree, in which every name is resolved, every overload chosen and every conversion spelled out.
 
-Like the syntax they come from, they may share nodes, and they compare by identity.
+Like the syntax they come from, typed trees may share nodes. They compare by identity.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ from engine.model.types import UNKNOWN, Direction, FactMember, Function, Indexer
 
 
 class SemanticError(Exception):
-    """The checker's verdict on one node."""
+    """A fault that the checker found in one node. The check of a ruleset turns it into a `Diagnostic`."""
 
     def __init__(self, node: Node, code: str, message: str) -> None:
         super().__init__(message)
@@ -36,18 +36,21 @@ class TypedNode:
     source: Node
 
     def parts(self) -> Iterable[Typed]:
+        """The nodes directly below this one, in the order of evaluation."""
         return ()
 
 
 @dataclass(slots=True, eq=False)
 class Constant(TypedNode):
+    """A value that is known without running."""
+
     value: Any
     is_literal: bool = False  # a literal may take any whole-number type that it fits
 
 
 @dataclass(slots=True, eq=False)
 class Root(TypedNode):
-    pass
+    """`this`, the one fact that the rules work on outside inference mode."""
 
 
 @dataclass(slots=True, eq=False)
@@ -72,6 +75,8 @@ class Blank(TypedNode):
 
 @dataclass(slots=True, eq=False)
 class Field(TypedNode):
+    """A member of a fact."""
+
     owner: Typed
     member: FactMember
 
@@ -93,6 +98,8 @@ class Invoke(TypedNode):
 
 @dataclass(slots=True, eq=False)
 class Wrapper(TypedNode):
+    """The base of the nodes that have one operand."""
+
     operand: Typed
 
     def parts(self) -> Iterable[Typed]:
@@ -101,28 +108,32 @@ class Wrapper(TypedNode):
 
 @dataclass(slots=True, eq=False)
 class Convert(Wrapper):
+    """A conversion of the operand to this type. Without a `function` the value stays as it is."""
+
     function: Callable[[Any], Any] | None
     is_cast: bool = False
 
 
 @dataclass(slots=True, eq=False)
 class Admit(Wrapper):
-    """A value of unknown type that must turn out to fit this type."""
+    """A check at run time that a value of unknown type fits this type."""
 
 
 @dataclass(slots=True, eq=False)
 class Not(Wrapper):
-    pass
+    """`not`, and the negation in `a != b`."""
 
 
 @dataclass(slots=True, eq=False)
 class Reference(Wrapper):
+    """An argument marked `in`, `out` or `ref`."""
+
     direction: Direction
 
 
 @dataclass(slots=True, eq=False)
 class Operation(TypedNode):
-    """If `is_lifted`, either side may be null and `operator` sees only values."""
+    """A binary operator. If `is_lifted`, either side may be null and `operator` sees only values."""
 
     symbol: str
     operator: Operator
@@ -136,6 +147,8 @@ class Operation(TypedNode):
 
 @dataclass(slots=True, eq=False)
 class Logical(TypedNode):
+    """Two or more operands, joined by `and` or by `or`."""
+
     is_and: bool
     operands: tuple[Typed, ...]
 
@@ -145,6 +158,8 @@ class Logical(TypedNode):
 
 @dataclass(slots=True, eq=False)
 class ArrayOf(TypedNode):
+    """A new array, as written or as the tail of a call's arguments."""
+
     items: tuple[Typed, ...]
     size: Typed | None = None
 
@@ -169,7 +184,7 @@ class Aggregate(TypedNode):
 
 @dataclass(slots=True, eq=False)
 class Build(TypedNode):
-    """`new Letter(SSN: …)`."""
+    """A new fact with named values: `new Letter(SSN: …)`."""
 
     settings: tuple[tuple[FactMember, Typed], ...]
 
@@ -202,6 +217,8 @@ class RunOther(TypedNode):
 
 @dataclass(slots=True, eq=False)
 class Store(TypedNode):
+    """An assignment."""
+
     target: Field | Invoke
     value: Typed
 
@@ -211,12 +228,12 @@ class Store(TypedNode):
 
 @dataclass(slots=True, eq=False)
 class Halt(TypedNode):
-    """`Halt`."""
+    """`Halt` on one root fact. Inference mode has a `Control` for it."""
 
 
 @dataclass(slots=True, eq=False)
 class Update(TypedNode):
-    """`Update`: it does nothing but count as a write of `path`."""
+    """`Update` on one root fact, which does nothing but count as a write of `path`."""
 
     path: str
 
@@ -231,10 +248,10 @@ class Try(Wrapper):
 
 @dataclass(eq=False)
 class CheckedColumn:
-    """What cells mean is kept by their text. A cell that is neither blank, constant nor computed has a fault.
+    """A table's column, with the meaning of each cell kept by its text.
 
-    Under `if`, a constant is a `CellTest` of values and a computed cell is a whole condition. Under `then`, both are
-    what is written.
+    A cell that is neither blank, constant nor computed has a fault. Under `if`, a constant is a `CellTest` of values
+    and a computed cell is a whole condition. Under `then`, both are what is written.
     """
 
     part: Literal["if", "then"]
@@ -262,6 +279,8 @@ class CheckedColumn:
 
 @dataclass(frozen=True, eq=False)
 class CheckedTable:
+    """A decision table whose headings and cells have been checked."""
+
     hit: Hit
     row_count: int
     columns: tuple[CheckedColumn, ...]
@@ -364,7 +383,10 @@ Actions: TypeAlias = tuple[Typed, ...]
 
 @dataclass(frozen=True, slots=True)
 class Unbound:
-    """Takes the place of a function's `call`. A method may yet be found, in a run, on the value it is called on."""
+    """Stands for .NET code that rules use and nothing has supplied, in the place of a function's `call`.
+
+    A method may yet be found, in a run, on the value that it is called on.
+    """
 
     kind: Literal["method", "static", "index", "store", "operator"]
     name: str

@@ -20,7 +20,8 @@ from engine.formats.markup.export_checks import (
     unread_errors,
 )
 from engine.formats.markup.writing import ExportError
-from engine.language.checking.rulesets import Checked, SourceMap
+from engine.language.checking.messages import SourceMap
+from engine.language.checking.rulesets import Checked
 from engine.language.suggestions import is_near_miss
 from engine.model import syntax
 from engine.model.documents import VERSION_NUMBER, Clause, Document, Rule, RuleSet

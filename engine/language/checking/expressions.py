@@ -1,15 +1,15 @@
-"""Checks one expression or action, and gives its checked tree."""
+"""Checks one expression or action, and gives its typed tree."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal
 from operator import is_
-from typing import Any, assert_never
+from typing import Any, TypeAlias, assert_never
 
-from engine.language import optional_members
+from engine.language import optional_members, typed
 from engine.language.checking import messages, quotients
 from engine.language.checking.lints import guesses_in
 from engine.language.checking.overloads import (
@@ -21,43 +21,19 @@ from engine.language.checking.overloads import (
     operation,
     signature,
 )
-from engine.language.checking.tables import allowed_by
 from engine.language.dependencies import path_of, update_path
 from engine.language.queries import every_node
-from engine.language.scope import Scope, UnknownTypeError, static_owner
+from engine.language.scope import TypeScope, UnknownTypeError, static_owner
 from engine.language.suggestions import library_alternative, suggestion
-from engine.language.tables import NOT_CONSTANT, constant_of, in_column, passes
 from engine.language.type_traversal import is_unsettled
-from engine.language.typed import (
-    Admit,
-    Aggregate,
-    ArrayOf,
-    Blank,
-    Build,
-    Constant,
-    Convert,
-    Field,
-    Halt,
-    Invoke,
-    Logical,
-    Not,
-    Operation,
-    Reference,
-    Root,
-    SemanticError,
-    Static,
-    Store,
-    Typed,
-    Update,
-    Variable,
-)
+from engine.language.typed import SemanticError, Typed
 from engine.library import decimals
 from engine.library.clr_types import TYPE_NAMES, item_type
 from engine.library.conversions import conversion, converts_explicitly, default_value
 from engine.library.members.lookup import constructors, indexer, instance_members, static_members
 from engine.library.operators import checked_operator
 from engine.model import syntax
-from engine.model.documents import NamedCondition, Rule, Term, ValueSet
+from engine.model.documents import NamedCondition, Rule, Term
 from engine.model.errors import RunError
 from engine.model.syntax import Expression, Node
 from engine.model.types import (
@@ -91,97 +67,33 @@ from engine.model.types import (
     without_null,
 )
 
+# A term's argument may be limited to a set of values, which is checked as a table's cell is, and so by this checker.
+ArgumentCheck: TypeAlias = Callable[["ExpressionChecker", syntax.Argument], Typed]
 
-def check_aggregate(checker: ExpressionChecker, node: syntax.Aggregate, *, may_be_empty: bool = False) -> Aggregate:
-    """Where it `may_be_empty`, the least or greatest of nothing is null and not an error."""
-    items, variable = _source(checker, node)
-    outer, checker.variables = checker.variables, checker.variables | {node.variable: variable}
-    try:
-        where = None if node.where is None else checker.fit(checker.condition(node.where), BOOL)
-        value = None if node.value is None else checker.check(node.value)
-        if node.function == "count":
-            if node.value is not None:
-                raise SemanticError(node, "call", f"`count` takes no value. Write count({node.variable} … where …).")
-            return Aggregate(INT, node, "count", variable, items, where, None)
-        if node.function in ("any", "all") and node.value is not None:
-            value = checker.fit(checker.condition(node.value), BOOL)
-    finally:
-        checker.variables = outer
-    if node.function == "all" and value is None:
-        if where is None:
-            raise SemanticError(node, "type", f"Say what must hold for all of them: all({node.variable} … where …).")
-        where, value = None, where
-    if node.function == "any" and value is not None:  # the same search, in the form that can be looked up
-        where, value = value if where is None else Logical(BOOL, node, True, (where, value)), None
-    if node.function in ("any", "all"):
-        return Aggregate(BOOL, node, node.function, variable, items, where, value)
-    value = value or variable
-    type_ = without_null(value.type)
-    sample = Variable(type_, node, "", 0, is_slot=False, path=None)
-    found = checker.operation(node, "+" if node.function == "sum" else "<", sample, sample)
-    if not isinstance(found, Operation) or (node.function == "sum" and type_ not in (*NUMBERS, TIMESPAN)):
-        example = f"{node.function}({node.variable}.Amount for {node.variable} …)"
-        raise SemanticError(
-            node, "type", f"`{node.function}` does not work on {messages.described(type_)}. Write {example}."
-        )
-    if node.function == "sum":
-        type_ = found.type
-        value = converted(value, or_null(type_) if isinstance(value.type, Nullable) else type_)
-    elif may_be_empty:
-        type_ = or_null(type_)
-    return Aggregate(type_, node, node.function, variable, items, where, value, found.operator)
-
-
-def _source(checker: ExpressionChecker, node: syntax.Aggregate) -> tuple[Typed | None, Variable]:
-    depth = 1 + max((each.number for each in checker.variables.values() if not each.is_slot), default=-1)
-    if node.items is None:
-        assert node.type is not None
-        if not checker.scope.has_working_memory:
-            problem = "Only inference mode has a working memory to search"
-            raise SemanticError(
-                node, "type", f"{problem}. Name a list instead: {node.function}({node.variable} in Lines)."
-            )
-        type_ = checker.scope.resolve(node.type)
-        return None, Variable(type_, node, node.variable, depth, is_slot=False, path=f"{type_}/")
-    items = checker.check(node.items)
-    item = item_type(items.type)
-    if item is None:
-        raise SemanticError(node.items, "type", f"This is {messages.described(items.type)}, but a list is needed.")
-    return items, Variable(item, node, node.variable, depth, is_slot=False, path=path_of(items))
-
-
-def check_build(checker: ExpressionChecker, node: syntax.New, type_: Type) -> Build:
-    if not isinstance(type_, FactType):
-        raise SemanticError(node, "call", f"{type_} is not a fact, so its values cannot be given by name.")
-    settings: dict[FactMember, Typed] = {}
-    for each in node.arguments:
-        if not isinstance(each, syntax.Named):
-            raise SemanticError(each, "call", "Give every value a name, as in Total: 5, or none of them.")
-        member = type_.members.get(each.name)
-        if member is None or each.name.startswith("__"):
-            hint = suggestion(each.name, type_.members)
-            raise SemanticError(each, "unknown-member", f"{type_} has no member named {each.name}.{hint}")
-        if member in settings:
-            raise SemanticError(each, "call", f"{each.name} is given twice. Remove one.")
-        settings[member] = checker.fit(checker.check(each.value), member.type)
-    return Build(type_, node, tuple(settings.items()))
+_TO_FRACTION = ("ToDecimal", "ToDouble", "ToSingle")
+_ACTIONS = (syntax.Assign, syntax.Call, syntax.Halt, syntax.Update, syntax.Opaque, syntax.Unparsed)
 
 
 class ExpressionChecker:
-    """Each method raises `Refusal` at the first fault. A node that stands in several places is checked once."""
+    """Checks the clauses of rules on one root fact. A node that stands in several places is checked once.
 
-    def __init__(self, scope: Scope) -> None:
+    Each method raises `SemanticError` at the first fault.
+    """
+
+    def __init__(self, scope: TypeScope, check_argument: ArgumentCheck) -> None:
         self.scope = scope
+        self._check_argument = check_argument
         # Nodes whose fractions were read as decimals, or whose quotients as exact, with the syntax that says so.
         self.reread: dict[int, Any] = {}
         self.questions_quotients = False  # even under `arithmetic wf`, as for text that is being typed
         self._checked: dict[int, Typed] = {}
         self._made: list[Node] = []  # keeps the ids of nodes made here from being used again
-        self._this = Root(scope.root, syntax.This())
-        self.variables: dict[str, Variable] = {}
+        self._this = typed.Root(scope.root, syntax.This())
+        self.variables: dict[str, typed.Variable] = {}
         self.parameters: set[Typed] = set()  # what stands for them, where a term is checked by itself
         self.open_value_sets: set[str] = set()  # those that are being checked
         self._may_be_null: set[int] = set()  # the ids of the nodes that a test for null covers
+        self._unguarded: set[int] = set()  # the ids of the nodes of a condition in inference mode
         self._never_cast: dict[int, Node] = {}  # an export checks nodes again, outside their rules
 
     def begin(self, item: Rule | NamedCondition | Term) -> list[str]:
@@ -193,7 +105,7 @@ class ExpressionChecker:
     def condition(self, node: Node) -> Typed:
         value = self.check(node)
         if value.type is UNKNOWN:
-            return Admit(BOOL, node, value)
+            return typed.Admit(BOOL, node, value)
         if without_null(value.type) is not BOOL:
             raise SemanticError(node, "type", messages.for_condition(value))
         return value
@@ -215,7 +127,7 @@ class ExpressionChecker:
                 case syntax.Name():
                     found = self._name(node)
                 case syntax.Literal():
-                    found = Constant(node.type, node, node.value, is_literal=True)
+                    found = typed.Constant(node.type, node, node.value, is_literal=True)
                 case syntax.Binary():
                     found = self._binary(node)
                 case syntax.Member():
@@ -231,7 +143,7 @@ class ExpressionChecker:
                 case syntax.Unary():
                     found = self._unary(node)
                 case syntax.Argument():  # which is a `Cast` too
-                    found = check_argument(self, node)
+                    found = self._check_argument(self, node)
                 case syntax.Cast():
                     found = self._cast(node)
                 case syntax.Index():
@@ -251,13 +163,13 @@ class ExpressionChecker:
                 case syntax.Directed():
                     found = self._directed(node)
                 case syntax.TypeReference():
-                    raise _not_a_value(node, self.scope.resolve(node.type))
+                    raise messages.not_a_value(node, self.scope.resolve(node.type))
                 case syntax.Named():
                     raise SemanticError(
                         node, "call", f"Only `new` takes named values, as in new Letter({node.name}: …)."
                     )
                 case syntax.Opaque():
-                    raise _not_understood(node)
+                    raise messages.not_understood(node)
                 case syntax.Unparsed():
                     raise SemanticError(node, node.code, node.message)
                 case _:
@@ -268,16 +180,18 @@ class ExpressionChecker:
         return found
 
     def check_made(self, node: Node) -> Typed:
-        """For a node that nothing else keeps."""
+        """Checks a node that nothing else keeps alive."""
         self._made.append(node)
         return self.check(node)
 
-    def stand_in(self, node: Node, written: syntax.TypeName) -> Variable:
+    def stand_in(self, node: Node, written: syntax.TypeName) -> typed.Variable:
         """Lets a node stand for any value of a type."""
         try:
-            found = self._checked[id(node)] = placeholder(getattr(node, "name", ""), self.scope.resolve(written))
+            type_ = self.scope.resolve(written)
         except UnknownTypeError as error:
             raise SemanticError(node, "unknown-type", str(error)) from None
+        name = getattr(node, "name", "")
+        found = self._checked[id(node)] = typed.Variable(type_, syntax.Name(name), name, 0, is_slot=True, path="this/")
         self._made.append(node)
         return found
 
@@ -285,14 +199,17 @@ class ExpressionChecker:
         """Says that these are part of a rule's condition."""
 
     def fit(self, value: Typed, target: Type) -> Typed:
+        """The value, converted as an assignment to `target` would convert it."""
         value = self._staying_whole(self._meeting(value, target))
         fitted = implicit(value, target)
         if fitted is None and without_null(target) is DECIMAL and (reread := self._as_decimal(value)):
             fitted = self._accept(value, reread, implicit(reread, target))
         if self.scope.is_imported:
-            fitted = fitted or implicit(_bent(value, target), target)
+            fitted = fitted or implicit(_guess_adapted(value, target), target)
         elif fitted is None and value.type is DECIMAL and without_null(target) in FRACTIONS:
-            members = (each.member for each in every_node([value]) if isinstance(each, Field) and each.type is DECIMAL)
+            members = (
+                each.member for each in every_node([value]) if isinstance(each, typed.Field) and each.type is DECIMAL
+            )
             if {each.is_inferred for each in members} == {True}:  # nobody said that they are decimals
                 fitted = converted(value, target)
         if fitted is None:
@@ -300,20 +217,21 @@ class ExpressionChecker:
         return fitted
 
     def operation(self, node: Node, symbol: str, left: Typed, right: Typed) -> Typed | None:
+        """A binary operator under the ruleset's arithmetic, or None if it does not take these operands."""
         found = operation(node, symbol, left, right)
-        if isinstance(found, Operation) and found.operator.can_wrap and not self.scope.wraps:
+        if isinstance(found, typed.Operation) and found.operator.can_wrap and not self.scope.wraps:
             found.operator = checked_operator(symbol, found.operator.returns)
         return found
 
     def as_member(self, value: Typed) -> Typed:
-        """A member that is set, updated or tested for null need not be there."""
+        """The member without the demand that it is there, for setting, updating or testing for null."""
         if (field := optional_members.member_of(value)) is not value:
             self.reread.pop(id(value.source), None)
             self._never_cast[id(value.source)] = value.source
         return field
 
-    def _needed(self, field: Field) -> Typed:
-        """An export casts it, which fails on null as a run does here."""
+    def _needed(self, field: typed.Field) -> Typed:
+        """An optional member that must be there. An export casts it, which fails on null as a run does."""
         node, type_ = field.source, field.type
         if (
             isinstance(type_, Nullable)
@@ -326,8 +244,9 @@ class ExpressionChecker:
         return optional_members.needed(field)
 
     def owner(self, target: Expression, member: str) -> Typed:
+        """What stands before `.member`: a value, or a `Static` for a type."""
         type_ = static_owner(self.scope, target, member, self.variables)
-        return self.check(target) if type_ is None else Static(type_, target)
+        return self.check(target) if type_ is None else typed.Static(type_, target)
 
     @property
     def _minds_quotients(self) -> bool:
@@ -407,7 +326,7 @@ class ExpressionChecker:
             return self.variables[node.name]
         if node.name not in root.members:
             if self.scope.find(node.name) is not None:
-                raise _not_a_value(node, node.name)
+                raise messages.not_a_value(node, node.name)
             hint = suggestion(node.name, root.members) or suggestion(node.name, TYPE_NAMES)
             raise SemanticError(node, "unknown-member", f"{root} has no member named {node.name}.{hint}")
         return self._member_of(node, self._this, node.name)
@@ -418,13 +337,13 @@ class ExpressionChecker:
             raise SemanticError(
                 node, "unknown-member", "Rules cannot use a member whose name starts with two underscores."
             )
-        if isinstance(owner, Static):
+        if isinstance(owner, typed.Static):
             if isinstance(type_, EnumType) and name in type_.numbers:
-                return Constant(type_, node, type_.value_named(name))
+                return typed.Constant(type_, node, type_.value_named(name))
         elif isinstance(type_, FactType) and (member := type_.members.get(name)):
             if isinstance(lacking := without_null(member.type), LibraryType) and not lacking.clr:
                 raise SemanticError(node, "type", f"{name} is a .NET {lacking}, which rules cannot use here.")
-            field = Field(member.type, node, owner, member)
+            field = typed.Field(member.type, node, owner, member)
             is_untested = member.is_omissible and member.is_optional and id(node) not in self._may_be_null
             return self._needed(field) if is_untested else field
         found = _members(owner).get(name)
@@ -432,14 +351,14 @@ class ExpressionChecker:
             raise _no_such_member(node, owner, name)
         if not isinstance(found, Property):
             raise SemanticError(node, "call", f"{name} is a method. Add brackets: {name}().")
-        return Invoke(found.type, node, found, None if isinstance(owner, Static) else owner)
+        return typed.Invoke(found.type, node, found, None if isinstance(owner, typed.Static) else owner)
 
     def _call(self, node: syntax.Call) -> Typed:
         owner = self.owner(node.target, node.name)
         arguments = [self.check(each) for each in node.arguments]
         arguments = [*map(self.as_member, arguments)] if node.name in optional_members.NULL_TESTS else arguments
         found = _members(owner).get(node.name)
-        if isinstance(owner, Static):
+        if isinstance(owner, typed.Static):
             if isinstance(found, tuple):
                 return self._invoke(node, found, None, arguments)
         elif isinstance(found, tuple):
@@ -459,7 +378,7 @@ class ExpressionChecker:
             if match := choose_overload(node, overloads, reread):
                 for old, new in zip(arguments, reread, strict=True):
                     self._accept(old, new, new)
-        match = match or choose_overload(node, overloads, [_bent(each, DOUBLE) for each in arguments])
+        match = match or choose_overload(node, overloads, [_guess_adapted(each, DOUBLE) for each in arguments])
         if match is None:
             given = ", ".join(str(each.type) for each in arguments)
             nearest = sorted(overloads, key=lambda each: abs(len(each.parameters) - len(arguments)))
@@ -472,7 +391,7 @@ class ExpressionChecker:
         exact = [*map(self._meeting, arguments, wanted), *arguments[len(wanted) :]]
         if not all(map(is_, exact, arguments)):
             return self._invoke(node, overloads, target, exact)
-        return Invoke(match.function.returns, node, match.function, target, match.arguments)
+        return typed.Invoke(match.function.returns, node, match.function, target, match.arguments)
 
     def _index(self, node: syntax.Index) -> Typed:
         target = self.check(node.target)
@@ -484,31 +403,31 @@ class ExpressionChecker:
         if len(keys) != len(found.keys):
             raise SemanticError(node, "type", f"Put {len(found.keys)} value between [ and ], not {len(keys)}.")
         if isinstance(target.type, ListType) and target.type.is_array and keys[0].type in WHOLE_NUMBERS:
-            return Invoke(found.type, node, found, target, tuple(keys))
-        return Invoke(found.type, node, found, target, tuple(map(self.fit, keys, found.keys)))
+            return typed.Invoke(found.type, node, found, target, tuple(keys))
+        return typed.Invoke(found.type, node, found, target, tuple(map(self.fit, keys, found.keys)))
 
     def _directed(self, node: syntax.Directed) -> Typed:
         operand = self.check(node.operand) if node.direction == "in" else self.assignable(node.operand)
-        return Reference(operand.type, node, operand, node.direction)
+        return typed.Reference(operand.type, node, operand, node.direction)
 
     def _unary(self, node: syntax.Unary) -> Typed:
         operand = self.check(node.operand)
         if node.operator == "not":
             if operand.type is BOOL:
-                return Not(BOOL, node, operand)
-            if found := self.operation(node, "==", operand, Constant(BOOL, node, False)):
+                return typed.Not(BOOL, node, operand)
+            if found := self.operation(node, "==", operand, typed.Constant(BOOL, node, False)):
                 return found
             problem = f"`not` applies only to what directly follows it, and that is {messages.described(operand.type)}"
             raise SemanticError(node, "type", f"{problem}. Put the comparison in brackets: not (A == 1).")
-        found = self.operation(node, "-", Constant(INT, node, 0, is_literal=True), operand)
+        found = self.operation(node, "-", typed.Constant(INT, node, 0, is_literal=True), operand)
         if found is None:
             raise SemanticError(
                 node, "type", f"Only a number can be negative, and this is {messages.described(operand.type)}."
             )
-        if isinstance(operand, Constant) and operand.type in NUMBERS and isinstance(found, Operation):
-            zero, value = (each.value for each in found.parts() if isinstance(each, Constant))
+        if isinstance(operand, typed.Constant) and operand.type in NUMBERS and isinstance(found, typed.Operation):
+            zero, value = (each.value for each in found.parts() if isinstance(each, typed.Constant))
             with suppress(RunError):  # it fails only if the run gets there
-                return Constant(found.type, node, found.operator.call(zero, value))
+                return typed.Constant(found.type, node, found.operator.call(zero, value))
         return found
 
     def _binary(self, node: syntax.Binary) -> Typed:
@@ -523,22 +442,27 @@ class ExpressionChecker:
             left, right = self._staying_whole(left), self._staying_whole(right)
         found = self.operation(node, symbol, left, right)
         if self.scope.is_imported:
-            found = found or self.operation(node, symbol, _bent(left, right.type), right)
-            found = found or self.operation(node, symbol, left, _bent(right, left.type))
+            found = found or self.operation(node, symbol, _guess_adapted(left, right.type), right)
+            found = found or self.operation(node, symbol, left, _guess_adapted(right, left.type))
         if found is None and DECIMAL in (without_null(left.type), without_null(right.type)):
             first, second = self._as_decimal(left) or left, self._as_decimal(right) or right
             found = self._accept(left, first, self._accept(right, second, self.operation(node, symbol, first, second)))
         if found is None:
             raise SemanticError(node, "type", messages.for_operator(node.operator, left, right))
-        return Not(BOOL, node, found) if node.operator == "!=" else found
+        return typed.Not(BOOL, node, found) if node.operator == "!=" else found
 
     def _with_wf_null(self, node: syntax.Binary, left: Typed, right: Typed) -> Typed | None:
-        """WF adds the word `null` to a number other than a decimal as empty text, and `true | null` is null there."""
+        """WF's odd results with the word `null`: `true | null` is null, and `1 + null` is text.
+
+        It adds `null` as empty text to any number but a decimal.
+        """
         other = without_null(right.type if left.type is NULL else left.type)
         if node.operator == "+" and other in NUMBERS - {DECIMAL}:
-            left, right = (Constant(STRING, each.source, "") if each.type is NULL else each for each in (left, right))
+            left, right = (
+                typed.Constant(STRING, each.source, "") if each.type is NULL else each for each in (left, right)
+            )
             return self.operation(node, "+", left, right)
-        return Constant(Nullable(BOOL), node, None) if node.operator in ("&", "|") and other is BOOL else None
+        return typed.Constant(Nullable(BOOL), node, None) if node.operator in ("&", "|") and other is BOOL else None
 
     def _logical(self, node: syntax.Logical) -> Typed:
         if self.scope.tests_absence:
@@ -547,7 +471,7 @@ class ExpressionChecker:
         for operand in operands:
             if operand.type is not BOOL:
                 raise SemanticError(operand.source, "type", messages.for_condition(operand))
-        return Logical(BOOL, node, node.operator == "and", operands)
+        return typed.Logical(BOOL, node, node.operator == "and", operands)
 
     def _cast(self, node: syntax.Cast) -> Typed:
         target = self.scope.resolve(node.type)
@@ -556,30 +480,30 @@ class ExpressionChecker:
         if source in WHOLE_NUMBERS and is_unsettled(target):
             return value  # an enum that we know only by its numbers
         if may_be_related(source, target) or (source is OBJECT and is_unsettled(target)):
-            return Convert(target, node, value, None, is_cast=True)
+            return typed.Convert(target, node, value, None, is_cast=True)
         if value.type is UNKNOWN and without_null(target) not in NUMBERS:
-            return Convert(target, node, Admit(target, node.operand, value), None, is_cast=True)
+            return typed.Convert(target, node, typed.Admit(target, node.operand, value), None, is_cast=True)
         if source is NULL and is_value_type(target):
             raise SemanticError(
                 node, "type", f"{messages.described(target).capitalize()} cannot be null. Use Nullable<{target}>."
             )
         if source is VOID or not converts_explicitly(source, target):
             raise SemanticError(node, "type", messages.for_cast(value, target))
-        return Convert(target, node, value, conversion(source, target), is_cast=True)
+        return typed.Convert(target, node, value, conversion(source, target), is_cast=True)
 
     def _new(self, node: syntax.New) -> Typed:
         type_ = self.scope.resolve(node.type)
         if any(isinstance(each, syntax.Named) for each in node.arguments):
-            return check_build(self, node, type_)
+            return _check_build(self, node, type_)
         arguments = [self.check(each) for each in node.arguments]
         if not arguments and (is_value_type(type_) or isinstance(type_, Nullable)):
-            return Constant(type_, node, default_value(type_))
+            return typed.Constant(type_, node, default_value(type_))
         if isinstance(type_, FactType) and not type_.constructors:
             if arguments:
                 raise SemanticError(
                     node, "call", f"Write new {type_}() with nothing in the brackets, then set its members."
                 )
-            return Blank(type_, node)
+            return typed.Blank(type_, node)
         if not (overloads := type_.constructors if isinstance(type_, FactType) else constructors(type_)):
             raise SemanticError(node, "call", f"{messages.described(type_).capitalize()} cannot be made with `new`.")
         return self._invoke(node, overloads, None, arguments)
@@ -590,26 +514,28 @@ class ExpressionChecker:
         size = None if node.size is None else self.check(node.size)
         if size is not None and size.type not in WHOLE_NUMBERS:
             size = self.fit(size, INT)
-        if isinstance(size, Constant) and size.is_literal and size.value < len(items):
+        if isinstance(size, typed.Constant) and size.is_literal and size.value < len(items):
             problem = f"There are {len(items)} values for an array of {size.value}"
             raise SemanticError(node, "type", f"{problem}. Leave the size out: new {item}[] {{…}}.")
-        return ArrayOf(ListType(item, is_array=True), node, items, size)
+        return typed.ArrayOf(ListType(item, is_array=True), node, items, size)
 
     def _aggregate(self, node: syntax.Aggregate) -> Typed:
-        return check_aggregate(self, node)
+        # In inference mode no test can guard another, so a condition must not fail for want of items.
+        return _check_aggregate(self, node, may_be_empty=id(node) in self._unguarded)
 
     def _assign(self, node: syntax.Assign) -> Typed:
         target = self.assignable(node.target)
-        return Store(VOID, node, target, self.fit(self.check(node.value), target.type))
+        return typed.Store(VOID, node, target, self.fit(self.check(node.value), target.type))
 
-    def assignable(self, node: Expression) -> Field | Invoke:
+    def assignable(self, node: Expression) -> typed.Field | typed.Invoke:
+        """Checks the target of an assignment."""
         target = self.as_member(self.check(node))
-        if isinstance(target, Field) and not target.member.is_read_only:
+        if isinstance(target, typed.Field) and not target.member.is_read_only:
             return target
-        if isinstance(target, Invoke) and isinstance(target.callee, Property | Indexer) and target.callee.set:
+        if isinstance(target, typed.Invoke) and isinstance(target.callee, Property | Indexer) and target.callee.set:
             return target
         if target in self.parameters:
-            return Field(target.type, node, self._this, FactMember("", target.type))
+            return typed.Field(target.type, node, self._this, FactMember("", target.type))
         if isinstance(node, syntax.Argument):
             needed = f"a member that is {messages.described(target.type)}"
             raise SemanticError(
@@ -622,18 +548,90 @@ class ExpressionChecker:
     def _halt(self, node: syntax.Halt) -> Typed:
         if node.clears is not None:
             raise SemanticError(node, "action", "Halt takes true or false only in inference mode. Write Halt.")
-        return Halt(VOID, node)
+        return typed.Halt(VOID, node)
 
     def _update(self, node: syntax.Update) -> Typed:
-        return Update(VOID, node, update_path(self.as_member(self.check(node.target)), self.scope.root))
+        return typed.Update(VOID, node, update_path(self.as_member(self.check(node.target)), self.scope.root))
 
 
-_TO_FRACTION = ("ToDecimal", "ToDouble", "ToSingle")
-_ACTIONS = (syntax.Assign, syntax.Call, syntax.Halt, syntax.Update, syntax.Opaque, syntax.Unparsed)
+def _check_aggregate(checker: ExpressionChecker, node: syntax.Aggregate, *, may_be_empty: bool) -> typed.Aggregate:
+    """Checks an aggregate. Where it `may_be_empty`, the least or greatest of nothing is null and not an error."""
+    items, variable = _aggregate_source(checker, node)
+    outer, checker.variables = checker.variables, checker.variables | {node.variable: variable}
+    try:
+        where = None if node.where is None else checker.fit(checker.condition(node.where), BOOL)
+        value = None if node.value is None else checker.check(node.value)
+        if node.function == "count":
+            if node.value is not None:
+                raise SemanticError(node, "call", f"`count` takes no value. Write count({node.variable} … where …).")
+            return typed.Aggregate(INT, node, "count", variable, items, where, None)
+        if node.function in ("any", "all") and node.value is not None:
+            value = checker.fit(checker.condition(node.value), BOOL)
+    finally:
+        checker.variables = outer
+    if node.function == "all" and value is None:
+        if where is None:
+            raise SemanticError(node, "type", f"Say what must hold for all of them: all({node.variable} … where …).")
+        where, value = None, where
+    if node.function == "any" and value is not None:  # the same search, in the form that can be looked up
+        where, value = value if where is None else typed.Logical(BOOL, node, True, (where, value)), None
+    if node.function in ("any", "all"):
+        return typed.Aggregate(BOOL, node, node.function, variable, items, where, value)
+    value = value or variable
+    type_ = without_null(value.type)
+    sample = typed.Variable(type_, node, "", 0, is_slot=False, path=None)
+    found = checker.operation(node, "+" if node.function == "sum" else "<", sample, sample)
+    if not isinstance(found, typed.Operation) or (node.function == "sum" and type_ not in (*NUMBERS, TIMESPAN)):
+        example = f"{node.function}({node.variable}.Amount for {node.variable} …)"
+        raise SemanticError(
+            node, "type", f"`{node.function}` does not work on {messages.described(type_)}. Write {example}."
+        )
+    if node.function == "sum":
+        type_ = found.type
+        value = converted(value, or_null(type_) if isinstance(value.type, Nullable) else type_)
+    elif may_be_empty:
+        type_ = or_null(type_)
+    return typed.Aggregate(type_, node, node.function, variable, items, where, value, found.operator)
 
 
-def _bent(value: Typed, wanted: Type) -> Typed:
-    """A number of guessed kind may really be whole, and so it may meet decimals in one place and doubles in another."""
+def _aggregate_source(checker: ExpressionChecker, node: syntax.Aggregate) -> tuple[Typed | None, typed.Variable]:
+    depth = 1 + max((each.number for each in checker.variables.values() if not each.is_slot), default=-1)
+    if node.items is None:
+        assert node.type is not None
+        if not checker.scope.has_working_memory:
+            problem = "Only inference mode has a working memory to search"
+            raise SemanticError(
+                node, "type", f"{problem}. Name a list instead: {node.function}({node.variable} in Lines)."
+            )
+        type_ = checker.scope.resolve(node.type)
+        return None, typed.Variable(type_, node, node.variable, depth, is_slot=False, path=f"{type_}/")
+    items = checker.check(node.items)
+    item = item_type(items.type)
+    if item is None:
+        raise SemanticError(node.items, "type", f"This is {messages.described(items.type)}, but a list is needed.")
+    return items, typed.Variable(item, node, node.variable, depth, is_slot=False, path=path_of(items))
+
+
+def _check_build(checker: ExpressionChecker, node: syntax.New, type_: Type) -> typed.Build:
+    """Checks `new` with named values."""
+    if not isinstance(type_, FactType):
+        raise SemanticError(node, "call", f"{type_} is not a fact, so its values cannot be given by name.")
+    settings: dict[FactMember, Typed] = {}
+    for each in node.arguments:
+        if not isinstance(each, syntax.Named):
+            raise SemanticError(each, "call", "Give every value a name, as in Total: 5, or none of them.")
+        member = type_.members.get(each.name)
+        if member is None or each.name.startswith("__"):
+            hint = suggestion(each.name, type_.members)
+            raise SemanticError(each, "unknown-member", f"{type_} has no member named {each.name}.{hint}")
+        if member in settings:
+            raise SemanticError(each, "call", f"{each.name} is given twice. Remove one.")
+        settings[member] = checker.fit(checker.check(each.value), member.type)
+    return typed.Build(type_, node, tuple(settings.items()))
+
+
+def _guess_adapted(value: Typed, wanted: Type) -> Typed:
+    """A number of guessed kind as the wanted fraction. It may really be whole, and so meet any fraction."""
     fraction = without_null(wanted)
     if fraction in FRACTIONS and without_null(value.type) in FRACTIONS and guesses_in(value):
         return converted(value, fraction if is_value_type(value.type) else Nullable(fraction))
@@ -642,30 +640,17 @@ def _bent(value: Typed, wanted: Type) -> Typed:
 
 def _members(owner: Typed) -> Members:
     type_ = owner.type
-    if isinstance(owner, Static):
+    if isinstance(owner, typed.Static):
         return type_.statics if isinstance(type_, FactType) else static_members(type_)
     if isinstance(type_, FactType):
         return {**instance_members(type_), **type_.methods}
     return {} if type_ in (NULL, VOID) else instance_members(OBJECT if type_ is UNKNOWN else type_)
 
 
-def _not_a_value(node: Node, type_: Type | str) -> SemanticError:
-    return SemanticError(node, "type", f"{type_} is a type, not a value. Follow it with one of its members.")
-
-
-def _not_understood(node: syntax.Opaque) -> SemanticError:
-    if not node.xml:
-        return SemanticError(node, "opaque", f"This {node.kind} is empty. Write one, or delete it.")
-    problem = f"This {node.kind} is of a kind that only the program that wrote it knows"
-    return SemanticError(
-        node, "opaque", f"{problem}. It is kept when you save; to run the rules, write it another way."
-    )
-
-
 def _no_such_member(node: Node, owner: Typed, name: str) -> SemanticError:
     type_ = owner.type
     names = [*_members(owner)]
-    if isinstance(type_, EnumType) and isinstance(owner, Static):
+    if isinstance(type_, EnumType) and isinstance(owner, typed.Static):
         return SemanticError(
             node, "unknown-member", f"{type_} has no {name}. Its values are {', '.join(type_.numbers)}."
         )
@@ -679,41 +664,3 @@ def _no_such_member(node: Node, owner: Typed, name: str) -> SemanticError:
     if not hint and isinstance(type_, FactType) and isinstance(node, syntax.Call):
         hint = " If it is .NET code, name a host module that stands in for it."
     return SemanticError(node, "unknown-member", f"{type_} has no member named {name}.{hint}")
-
-
-def placeholder(name: str, type_: Type) -> Variable:
-    """Stands for a parameter while a term is checked by itself."""
-    return Variable(type_, syntax.Name(name), name, 0, is_slot=True, path="this/")
-
-
-def check_argument(checker: ExpressionChecker, node: syntax.Argument) -> Typed:
-    """Notes in `reread` the ordinary syntax that converts as this does."""
-    target = checker.scope.resolve(node.type)
-    operand = in_column(node.operand, target)
-    value = checker.check_made(operand)
-    fitted = value if target is OBJECT else checker.fit(value, target)
-    values = checker.scope.terms.value_sets.get(node.declared.name)
-    if values is not None and value not in checker.parameters:
-        _check_limit(checker, node, fitted, values)
-    plain: syntax.Expression = syntax.Cast(node.type, operand, span=node.span)
-    if fitted is value or not is_value_type(without_null(target)):
-        plain = operand
-    elif isinstance(fitted, Constant) and target in NUMBERS:
-        plain = syntax.Literal(target, fitted.value, span=node.span)  # type: ignore[arg-type]
-    elif id(value.source) in checker.reread:
-        plain = syntax.Cast(node.type, checker.reread[id(value.source)], span=node.span)
-    checker.reread[id(node)] = plain
-    return fitted
-
-
-def _check_limit(checker: ExpressionChecker, node: syntax.Argument, value: Typed, values: ValueSet) -> None:
-    """Only a constant can be held to a limit, since an exported rule does not carry it."""
-    try:
-        test = allowed_by(checker, values)
-    except SemanticError as refusal:
-        raise SemanticError(node, "values", f"{values.name} has a fault. {refusal.message}") from None
-    limit, constant = f"{node.parameter} is limited to {values.name}: {values.test}", constant_of(value)
-    if constant is NOT_CONSTANT:
-        raise SemanticError(node.operand, "values", f"{limit}. Write the value itself, or a constant.")
-    if not passes(test, constant):
-        raise SemanticError(node.operand, "values", f"{limit}. This value is not among those.")

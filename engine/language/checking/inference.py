@@ -7,25 +7,14 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from engine.language import typed
 from engine.language.built_ins import CONTROLS, FUNCTIONS, XML_HELPER, as_comparison, built_in_name
 from engine.language.checking import messages
-from engine.language.checking.expressions import ExpressionChecker, check_aggregate
+from engine.language.checking.expressions import ArgumentCheck, ExpressionChecker
 from engine.language.checking.overloads import converted
-from engine.language.scope import Scope, UnknownTypeError
+from engine.language.scope import TypeScope, UnknownTypeError
 from engine.language.suggestions import suggestion
-from engine.language.typed import (
-    Constant,
-    Control,
-    Convert,
-    Field,
-    Invoke,
-    Operation,
-    RunOther,
-    SemanticError,
-    Static,
-    Typed,
-    Variable,
-)
+from engine.language.typed import SemanticError, Typed
 from engine.library.conversions import converts_explicitly
 from engine.library.operators import COMPARING
 from engine.library.patterns import pattern_problem
@@ -52,22 +41,24 @@ from engine.model.types import (
     without_null,
 )
 
-MOST_SLOTS = 64
+_MOST_SLOTS = 64
 
 
 class InferenceChecker(ExpressionChecker):
-    """After a rule's clauses have been checked, `slots` are its named slots and then those that it mentions."""
+    """Checks the clauses of rules in inference mode.
 
-    def __init__(self, scope: Scope) -> None:
-        super().__init__(scope)
-        self.slots: list[Variable] = []
-        self._mentioned: dict[Type, Variable] = {}
-        self._conditions: set[int] = set()
+    After a rule's clauses have been checked, `slots` are its named slots and then those that it mentions.
+    """
+
+    def __init__(self, scope: TypeScope, check_argument: ArgumentCheck) -> None:
+        super().__init__(scope, check_argument)
+        self.slots: list[typed.Variable] = []
+        self._mentioned: dict[Type, typed.Variable] = {}
 
     def begin(self, item: Rule | NamedCondition | Term) -> list[str]:
         """Starts on a rule, and gives what is wrong with its `for` line."""
         super().begin(item)
-        self.slots, self._mentioned, self._conditions = [], {}, set()
+        self.slots, self._mentioned, self._unguarded = [], {}, set()
         self.note_condition(*(() if isinstance(item, Term) else item.condition.nodes))
         problems = []
         for slot in item.slots if isinstance(item, Rule) else ():
@@ -87,15 +78,15 @@ class InferenceChecker(ExpressionChecker):
         return problems
 
     def note_condition(self, *nodes: Node) -> None:
-        self._conditions.update(map(id, syntax.walk(*nodes)))
+        self._unguarded.update(map(id, syntax.walk(*nodes)))
 
     def operation(self, node: Node, symbol: str, left: Typed, right: Typed) -> Typed | None:
-        """Unlike WF's, text is ordered by its characters' codes."""
+        """As on a root fact, except that text is ordered by its characters' codes."""
         found = super().operation(node, symbol, left, right)
         types = {without_null(left.type), without_null(right.type)}
         if found is None and self.scope.is_imported and DECIMAL in types and types & {DOUBLE, FLOAT}:
             found = super().operation(node, symbol, _as(left, DECIMAL), _as(right, DECIMAL))
-        if not isinstance(found, Operation):
+        if not isinstance(found, typed.Operation):
             return found
         operator = found.operator
         if symbol in COMPARING and symbol != "==" and operator.left is STRING:
@@ -103,7 +94,7 @@ class InferenceChecker(ExpressionChecker):
         return found
 
     def fit(self, value: Typed, target: Type) -> Typed:
-        """BizTalk converts between any two kinds of number."""
+        """As on a root fact, except that BizTalk converts between any two kinds of number."""
         try:
             return super().fit(value, target)
         except SemanticError:
@@ -112,14 +103,14 @@ class InferenceChecker(ExpressionChecker):
                 return converted(value, target)
             raise
 
-    def _slot(self, name: str, type_: Type, node: Node) -> Variable:
+    def _slot(self, name: str, type_: Type, node: Node) -> typed.Variable:
         if is_value_type(without_null(type_)):
             raise SemanticError(
                 node, "slot", f"{messages.described(type_).capitalize()} cannot be a fact. Make it a member of one."
             )
-        if len(self.slots) == MOST_SLOTS:
-            raise SemanticError(node, "slot", f"A rule can use up to {MOST_SLOTS} facts. Split this one.")
-        self.slots.append(Variable(type_, node, name, len(self.slots), is_slot=True, path=f"{type_}/"))
+        if len(self.slots) == _MOST_SLOTS:
+            raise SemanticError(node, "slot", f"A rule can use up to {_MOST_SLOTS} facts. Split this one.")
+        self.slots.append(typed.Variable(type_, node, name, len(self.slots), is_slot=True, path=f"{type_}/"))
         return self.slots[-1]
 
     def _root(self, node: syntax.This) -> Typed:
@@ -139,10 +130,6 @@ class InferenceChecker(ExpressionChecker):
             hint = f" Say whose it is: {owner}.{node.name}."
         raise SemanticError(node, "unknown-member", f"There is no fact named {node.name}.{hint}")
 
-    def _aggregate(self, node: syntax.Aggregate) -> Typed:
-        # No test can guard another, so a condition must not fail for want of items.
-        return check_aggregate(self, node, may_be_empty=id(node) in self._conditions)
-
     def _call(self, node: syntax.Call) -> Typed:
         name = built_in_name(node)
         if name is None:
@@ -156,8 +143,7 @@ class InferenceChecker(ExpressionChecker):
         if name in CONTROLS:
             return self._control(node)
         if (comparison := as_comparison(node)) is not None:
-            self._made.append(comparison)
-            return self.check(comparison)
+            return self.check_made(comparison)
         if name not in FUNCTIONS:
             forms = "Before(a, b), After(a, b), Range(value, low, high) or Between(time, from, to)"
             problem = f"{name} is not known.{suggestion(name, FUNCTIONS)}" if "." in name else f"Write {forms}."
@@ -166,12 +152,12 @@ class InferenceChecker(ExpressionChecker):
 
     def _built_in(self, node: syntax.Call, name: str, arguments: list[Typed]) -> Typed:
         overloads = FUNCTIONS[name]
-        if name == "Exists" and len(arguments) == 1 and isinstance(field := self.as_member(arguments[0]), Field):
+        if name == "Exists" and len(arguments) == 1 and isinstance(field := self.as_member(arguments[0]), typed.Field):
             has = Function("Exists", (), BOOL, partial(_has, field.member))
-            return Invoke(BOOL, node, has, field.owner)
+            return typed.Invoke(BOOL, node, has, field.owner)
         if name == "Power" and not any(without_null(each.type) in (DOUBLE, FLOAT) for each in arguments):
             overloads = overloads[:1]
-        texts = [each.value if isinstance(each, Constant) and each.type is STRING else None for each in arguments]
+        texts = [each.value if isinstance(each, typed.Constant) and each.type is STRING else None for each in arguments]
         problem = None
         if name == "Exists" or name.startswith(XML_HELPER):
             if arguments and not (isinstance(arguments[0].type, FactType) and arguments[0].type.selector):
@@ -187,17 +173,17 @@ class InferenceChecker(ExpressionChecker):
     def _control(self, node: syntax.Call) -> Typed:
         match node.name, node.arguments:
             case "Clear", ():
-                return Control(VOID, node, "clear")
+                return typed.Control(VOID, node, "clear")
             case "Assert", (fact,):
-                return Control(VOID, node, "assert", self._fact(fact))
+                return typed.Control(VOID, node, "assert", self._fact(fact))
             case "Retract", (fact,):
-                return Control(VOID, node, "retract", self._fact(fact))
+                return typed.Control(VOID, node, "retract", self._fact(fact))
             case "RetractByType", (syntax.Name(name=name) as written,):
                 variable = self.variables.get(name)
                 type_ = variable.type if variable else self.scope.resolve(syntax.TypeName(name))
-                return Control(VOID, node, "retract type", Static(type_, written))
+                return typed.Control(VOID, node, "retract type", typed.Static(type_, written))
             case "Run", (syntax.Literal(value=str(name)), *facts):
-                return RunOther(VOID, node, name, tuple(map(self._fact, facts)))
+                return typed.RunOther(VOID, node, name, tuple(map(self._fact, facts)))
         form = {"Clear": "", "RetractByType": "Order", "Run": '"Other ruleset", Order'}.get(node.name, "fact")
         raise SemanticError(node, "call", f"Write it as {node.name}({form}).")
 
@@ -205,7 +191,7 @@ class InferenceChecker(ExpressionChecker):
         fact = self.check(node)
         if is_value_type(without_null(fact.type)) or fact.type in (VOID, NULL):
             raise SemanticError(node, "type", f"This is {messages.described(fact.type)}, but a fact is needed.")
-        return fact.operand if isinstance(fact, Convert) and fact.type is OBJECT else fact
+        return fact.operand if isinstance(fact, typed.Convert) and fact.type is OBJECT else fact
 
     def _new(self, node: syntax.New) -> Typed:
         made = super()._new(node)
@@ -215,19 +201,19 @@ class InferenceChecker(ExpressionChecker):
         return made
 
     def _halt(self, node: syntax.Halt) -> Typed:
-        return Control(VOID, node, "halt and clear" if node.clears else "halt")
+        return typed.Control(VOID, node, "halt and clear" if node.clears else "halt")
 
     def _update(self, node: syntax.Update) -> Typed:
         target = self.as_member(self.check(node.target))
         member = None
-        while isinstance(target, Field):
+        while isinstance(target, typed.Field):
             member = target.member.name
             target = target.owner
-        if isinstance(target, Constant) or is_value_type(target.type):
+        if isinstance(target, typed.Constant) or is_value_type(target.type):
             raise SemanticError(
                 node, "update", "Update needs a fact or one of its members: Update(Order), Update(Order.Total)."
             )
-        return Control(VOID, node, "update", target, member)
+        return typed.Control(VOID, node, "update", target, member)
 
 
 def _has(member: FactMember, fact: Any) -> bool:

@@ -1,4 +1,4 @@
-"""Finds what a sound clause still needs from the user: a guessed type, a host's code, or a second look at a slip."""
+"""Lints: what a well-typed clause still needs from the user, such as a type, a host's code or a second look."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from itertools import combinations, permutations
 
 from engine.background import paced
 from engine.language.queries import callee_name, code_of, every_node, member_path
-from engine.language.scope import Scope
+from engine.language.scope import TypeScope
 from engine.language.suggestions import is_near_miss
 from engine.language.type_traversal import is_unsettled
 from engine.language.typed import (
@@ -52,47 +52,23 @@ _OTHER_DATE = re.compile(
     rf"(?:\d\d?(?:st|nd|rd|th)?[-/. ]+{_MONTH}|{_MONTH}[-/. ]+\d\d?(?:st|nd|rd|th)?)[-/., ]+\d{{2,4}})(?:[ T].*)?",
     re.IGNORECASE,
 ).fullmatch
-WARNING_CODES = ("host-needed", "slip", "text-order", "two-zones", "always-true")  # other doubts stop a run
+WARNING_CODES = ("host-needed", "slip", "text-order", "two-zones", "always-true")  # other lints stop a run
 
 _LAST_STEP = re.compile(r"/(?:[^/\[]|\[[^\]]*\])*$")
 
 
-def guesses_in(node: Typed) -> list[Field | Invoke] | None:
-    """The guesses on which it hangs whether a value is whole, or None if it is surely a fraction or no number."""
-    if without_null(node.type) in WHOLE_NUMBERS:
-        return []
-    parts: Iterable[Typed]
-    match node:
-        case Constant(source=source):
-            written = getattr(getattr(source, "operand", source), "type", None)
-            return [] if written in WHOLE_NUMBERS else None
-        case Field(member=member):
-            return [node] if member.is_guessed else None
-        case Invoke(callee=Function(is_guessed=True)):
-            return [node]
-        case Invoke(callee=Indexer(), target=TypedNode() as target):
-            parts = (target,)
-        case Invoke(callee=callee) if not isinstance(callee, Indexer) and callee.name in _KEEPS_ITS_KIND:
-            parts = node.parts()
-        case Convert(is_cast=True):
-            return None
-        case Operation() | Wrapper() if node.type not in (BOOL, STRING):
-            parts = node.parts()
-        case _:
-            return None
-    found = [guesses_in(each) for each in parts]
-    return None if None in found else [each for guesses in found for each in guesses or []]
-
-
 @dataclass(frozen=True, slots=True)
 class Lint:
+    """A problem in a well-typed node, which the check of a ruleset turns into a `Diagnostic`."""
+
     node: Node
     code: str
     message: str
     member: tuple[str, ...] = ()
 
 
-def lints(scope: Scope, roots: Iterable[Typed]) -> Iterator[Lint]:
+def lints(scope: TypeScope, roots: Iterable[Typed]) -> Iterator[Lint]:
+    """The lints of these conditions and actions, misspelt members aside."""
     for node in paced(every_node(roots)):
         if isinstance(node, Constant | Field):
             continue
@@ -109,7 +85,10 @@ def lints(scope: Scope, roots: Iterable[Typed]) -> Iterator[Lint]:
 
 
 def misspelt_members(clauses: Sequence[Sequence[Typed]]) -> Iterator[tuple[int, Lint]]:
-    """Where nothing declares the members, a misspelt one becomes a new member. Gives each with its clause's index."""
+    """Undeclared members that are used once and spelled like another, each with its clause's index.
+
+    Where nothing declares the members, a misspelt one becomes a new member.
+    """
     uses: dict[FactMember, list[tuple[int, Field]]] = {}
     for index, nodes in enumerate(paced(clauses)):
         for node in every_node(nodes):
@@ -126,8 +105,8 @@ def misspelt_members(clauses: Sequence[Sequence[Typed]]) -> Iterator[tuple[int, 
                 yield index, Lint(node.source, "slip", f"{member.name} is used only here. Did you mean {name}?")
 
 
-def _dates_as_text(node: Operation, scope: Scope) -> Iterator[Lint]:
-    """Only ISO dates sort as text does, and only a declaration says that the facts have such text."""
+def _dates_as_text(node: Operation, scope: TypeScope) -> Iterator[Lint]:
+    """Finds dates that are ordered as text. Only ISO dates sort so, and only a declaration promises those."""
     for text, other in ((node.left, node.right), (node.right, node.left)):
         if isinstance(text, Constant) and isinstance(text.value, str) and not isinstance(other, Constant):
             is_undeclared = isinstance(other, Field) and other.member.is_inferred
@@ -160,7 +139,7 @@ def _time_behind(node: Typed) -> Typed:
 
 
 def _always_true(node: Logical) -> Iterator[Lint]:
-    """`Region != "EU" or Region != "US"` is a slip for "neither"."""
+    """Finds `Region != "EU" or Region != "US"`, which is a slip for "neither"."""
     barred: dict[tuple[object, ...], object] = {}
     for operand in node.operands:
         match operand:
@@ -259,3 +238,33 @@ def _shared_ancestor(first: str, second: str) -> str:
     while first and not f"{second}/".startswith(f"{first}/"):
         first = _parent(first)
     return first
+
+
+def guesses_in(node: Typed) -> list[Field | Invoke] | None:
+    """The members and calls on whose guessed type it hangs whether a value is whole.
+
+    None if it is surely a fraction or no number.
+    """
+    if without_null(node.type) in WHOLE_NUMBERS:
+        return []
+    parts: Iterable[Typed]
+    match node:
+        case Constant(source=source):
+            written = getattr(getattr(source, "operand", source), "type", None)
+            return [] if written in WHOLE_NUMBERS else None
+        case Field(member=member):
+            return [node] if member.is_guessed else None
+        case Invoke(callee=Function(is_guessed=True)):
+            return [node]
+        case Invoke(callee=Indexer(), target=TypedNode() as target):
+            parts = (target,)
+        case Invoke(callee=callee) if not isinstance(callee, Indexer) and callee.name in _KEEPS_ITS_KIND:
+            parts = node.parts()
+        case Convert(is_cast=True):
+            return None
+        case Operation() | Wrapper() if node.type not in (BOOL, STRING):
+            parts = node.parts()
+        case _:
+            return None
+    found = [guesses_in(each) for each in parts]
+    return None if None in found else [each for guesses in found for each in guesses or []]

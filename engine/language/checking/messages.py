@@ -1,7 +1,19 @@
-"""Words for type errors: what is wrong, and what to write instead."""
+"""The wording of type errors, which says what to write instead, and the places in the source that they point to."""
 
-from engine.language.typed import Constant, Operation, Typed
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from engine.language.syntax.lexer import COMPARISON_SIGNS
+from engine.language.typed import Constant, Operation, SemanticError, Typed
 from engine.library.conversions import converts_explicitly, converts_implicitly
+from engine.model import syntax
+from engine.model.documents import NamedCondition, Rule, RuleSet, Term
+from engine.model.errors import Part, Place
+from engine.model.syntax import MarkedSpan, Node, Span
+from engine.model.tables import HEADING
 from engine.model.types import (
     BOOL,
     DATETIME,
@@ -20,19 +32,25 @@ from engine.model.types import (
     without_null,
 )
 
+if TYPE_CHECKING:
+    from engine.language.syntax.printer import Printer
+
+
 _PLAIN_WORDS: dict[Type, str] = {STRING: "text", BOOL: "a true/false value", DATETIME: "a date", NULL: "null"}
 
 
 def described(type_: Type) -> str:
+    """A type as a sentence names it: "text", "an int"."""
     if type_ in _PLAIN_WORDS:
         return _PLAIN_WORDS[type_]
     return f"{'an' if str(type_)[0] in 'aeioAEIO' else 'a'} {type_}"
 
 
 def for_operator(symbol: str, left: Typed, right: Typed) -> str:
+    """The message for an operator that does not take these operands."""
     first, second = without_null(left.type), without_null(right.type)
     types = {first, second}
-    is_comparison = symbol in ("==", "!=", "<", "<=", ">", ">=")
+    is_comparison = symbol in COMPARISON_SIGNS
     problem = (
         f"{described(left.type)} cannot be compared with {described(right.type)}"
         if is_comparison
@@ -58,6 +76,7 @@ def for_operator(symbol: str, left: Typed, right: Typed) -> str:
 
 
 def for_conversion(value: Typed, target: Type) -> str:
+    """The message for a value that does not convert to `target` by itself."""
     source, plain = value.type, without_null(target)
     if source is VOID:
         return "This method gives no value, so it can only stand alone as an action."
@@ -80,16 +99,31 @@ def for_conversion(value: Typed, target: Type) -> str:
 
 
 def for_cast(value: Typed, target: Type) -> str:
+    """The message for a value that no cast converts to `target`."""
     remedy = _written_as(value, without_null(target))
     return f"A cast cannot turn {described(value.type)} into {described(target)}. {remedy}".rstrip()
 
 
 def for_condition(value: Typed) -> str:
+    """The message for a value where true or false is needed."""
     if isinstance(value.type, Nullable) and value.type.inner is BOOL:
         return "This may be null, and `and` and `or` need true or false. Add == true."
     example = '== "…"' if value.type is STRING else "> 0" if without_null(value.type) in NUMBERS else "!= null"
     return (
         f"This is {described(value.type)}, but true or false is needed. Compare it with something, such as {example}."
+    )
+
+
+def not_a_value(node: Node, type_: Type | str) -> SemanticError:
+    return SemanticError(node, "type", f"{type_} is a type, not a value. Follow it with one of its members.")
+
+
+def not_understood(node: syntax.Opaque) -> SemanticError:
+    if not node.xml:
+        return SemanticError(node, "opaque", f"This {node.kind} is empty. Write one, or delete it.")
+    problem = f"This {node.kind} is of a kind that only the program that wrote it knows"
+    return SemanticError(
+        node, "opaque", f"{problem}. It is kept when you save; to run the rules, write it another way."
     )
 
 
@@ -109,3 +143,60 @@ def _written_as(value: Typed, wanted: Type) -> str:
     if isinstance(wanted, FactType) and isinstance(value.type, FactType):
         return "They are different kinds of fact; use their members instead."
     return ""
+
+
+_EXCERPT_LENGTH = 60
+
+
+class SourceMap:
+    """Says where a node stands, in the file and in its clause's text."""
+
+    def __init__(self, ruleset: RuleSet, file: str) -> None:
+        self._ruleset = ruleset
+        self.file = file
+
+    @cached_property
+    def _printer(self) -> Printer:
+        from engine.language.syntax.printer import Printer
+
+        return Printer(self._ruleset)
+
+    def text_of(self, node: Node) -> str:
+        return self._printer.node(node)
+
+    def of(self, item: Rule | NamedCondition | Term, part: Part, node: Node) -> tuple[Place, Span]:
+        """A node's place and span. A clause from XML has no lines, so its place is the rule's line and an excerpt."""
+        mark = node.span if isinstance(node.span, MarkedSpan) else MarkedSpan(None)
+        if isinstance(item, Rule) and item.table:
+            return self.of_cell(item, mark.cell, node)
+        clause, node = item.clauses[part], mark.use or node
+        text = self._printer.text(clause)
+        start, end = node.span or self._printer.span(clause, node) or (0, len(text))
+        line, column = item.line, None
+        row = text.count("\n", 0, start)
+        if row < len(clause.starts):
+            line, column = clause.starts[row]
+            column += start - (text.rfind("\n", 0, start) + 1)
+        excerpt = _excerpt(text[start:end])
+        if isinstance(item, Term):
+            return Place(self.file, line, column, excerpt=excerpt, term=item.name), (start, end)
+        return Place(self.file, line, column, item.name, part, excerpt, term=mark.term), (start, end)
+
+    def of_cell(self, rule: Rule, cell: tuple[int, int] | None, node: Node) -> tuple[Place, Span]:
+        """The place of a node in a table, and its span in the cell."""
+        table = rule.table
+        if table is None or cell is None:
+            return Place(self.file, rule.line, rule=rule.name), (0, 0)
+        row, column = cell[0], table.columns[cell[1]]
+        text = column.text if row == HEADING else table.rows[row][cell[1]]
+        mark = node.span if isinstance(node.span, MarkedSpan) else MarkedSpan(None)
+        is_elsewhere = mark.cell is not None and (mark.cell[0] == HEADING) != (row == HEADING)
+        start, end = (0, len(text)) if node.span is None or is_elsewhere else node.span
+        line = table.lines[row + 1] if len(table.lines) == len(table.rows) + 1 else rule.line
+        place = Place(self.file, line, None, rule.name, column.part, _excerpt(text[start:end]))
+        return replace(place, row=row + 1 or None, term=mark.term), (start, end)
+
+
+def _excerpt(text: str) -> str:
+    excerpt = " ".join(text.split())
+    return excerpt if len(excerpt) <= _EXCERPT_LENGTH else excerpt[: _EXCERPT_LENGTH - 1] + "…"

@@ -1,4 +1,4 @@
-"""Fits a checked value to the type that its place needs."""
+"""Implicit conversions, and the overload resolution for operators and methods that rests on them, by C#'s rules."""
 
 import re
 from collections.abc import Sequence
@@ -87,7 +87,7 @@ def may_be_related(source: Type, target: Type) -> bool:
     return both_classes and (is_unsettled(source) or is_unsettled(target))
 
 
-def narrowed_literal(value: Typed, target: Type) -> Constant | None:
+def _narrowed_literal(value: Typed, target: Type) -> Constant | None:
     """A whole-number literal as any whole-number type that it fits, or 0 as an enum."""
     if not (isinstance(value, Constant) and value.is_literal and value.type in WHOLE_NUMBERS):
         return None
@@ -112,10 +112,11 @@ def implicit(value: Typed, target: Type) -> Typed | None:
         return Constant(target, value.source, None) if or_null(target) == target else None
     if converts_implicitly(source, target):
         return converted(value, target)
-    return narrowed_literal(value, target)
+    return _narrowed_literal(value, target)
 
 
 def converted(value: Typed, target: Type) -> Typed:
+    """`value` as a `target`, which it is known to convert to. A constant is converted at once."""
     if value.type == target:
         return value
     function = conversion(value.type, target)
@@ -142,7 +143,7 @@ _SAME_VALUE = Operator(UNKNOWN, UNKNOWN, BOOL, _is_same_value, False, None)
 
 
 def operation(node: Node, symbol: str, left: Typed, right: Typed) -> Typed | None:
-    """None if the operator does not take these operands."""
+    """Types a binary operator, given its checked operands. None if it does not take them."""
     types = (left.type, right.type)
     if VOID in types:
         return None
@@ -161,13 +162,13 @@ def operation(node: Node, symbol: str, left: Typed, right: Typed) -> Typed | Non
     return (
         _with_types(node, symbol, left, right)
         # Such as a ulong with an int literal.
-        or _with_types(node, symbol, left, narrowed_literal(right, left.type) or right)
-        or _with_types(node, symbol, narrowed_literal(left, right.type) or left, right)
+        or _with_types(node, symbol, left, _narrowed_literal(right, left.type) or right)
+        or _with_types(node, symbol, _narrowed_literal(left, right.type) or left, right)
     )
 
 
 def _zero_as_enum(value: Typed, other: Type) -> Typed:
-    return (isinstance(without_null(other), EnumType) and narrowed_literal(value, without_null(other))) or value
+    return (isinstance(without_null(other), EnumType) and _narrowed_literal(value, without_null(other))) or value
 
 
 def _with_types(node: Node, symbol: str, left: Typed, right: Typed) -> Typed | None:
@@ -200,7 +201,7 @@ def _applied(node: Node, symbol: str, found: Operator | None, left: Typed, right
 
 
 def _with_unknown(node: Node, symbol: str, left: Typed, right: Typed) -> Typed | None:
-    """A value of unknown type must turn out to be of the other side's kind."""
+    """Types an operator beside a value of unknown type, which must turn out to be of the other side's kind."""
     known = right.type if left.type is UNKNOWN else left.type
     if known in (UNKNOWN, NULL, OBJECT):
         return Operation(BOOL, node, symbol, _SAME_VALUE, left, right) if symbol == "==" else None
@@ -229,6 +230,8 @@ def _overloaded(node: Node, symbol: str, left: Typed, right: Typed) -> Typed | N
 
 @dataclass(frozen=True, slots=True)
 class OverloadMatch:
+    """An overload that applies, with the arguments converted for it."""
+
     function: Function
     types: tuple[Type, ...]  # what each written argument becomes
     arguments: tuple[Typed, ...]
@@ -252,6 +255,7 @@ def choose_overload(node: Node, overloads: Sequence[Function], arguments: Sequen
 
 
 def signature(function: Function) -> str:
+    """A function as messages show it: `Round(decimal, int)`."""
     parameters = (
         str(each.type) if each.direction == "in" else f"{each.direction} {each.type}" for each in function.parameters
     )

@@ -6,18 +6,9 @@ from collections.abc import Iterator
 from decimal import Decimal
 from itertools import permutations
 
+from engine.language import typed
 from engine.language.queries import every_node
-from engine.language.typed import (
-    Aggregate,
-    ArrayOf,
-    Constant,
-    Convert,
-    Invoke,
-    Operation,
-    SemanticError,
-    Typed,
-    TypedNode,
-)
+from engine.language.typed import SemanticError, Typed
 from engine.library.floats import to_single
 from engine.model import syntax
 from engine.model.types import DECIMAL, DOUBLE, FLOAT, INT, STRING, WHOLE_NUMBERS, Function, Primitive, without_null
@@ -27,30 +18,32 @@ _PASSES_FRACTIONS_ON = ("Abs", "Max", "Min")
 _WRITES_NUMBERS = ("ToString", "Format", "Concat")
 
 
-def whole_quotients(value: Typed) -> Iterator[Operation]:
+def whole_quotients(value: Typed) -> Iterator[typed.Operation]:
     """The divisions whose remainder this whole number lacks. A cast says that dropping it is meant."""
-    return (each for each in _calculation(value) if isinstance(each, Operation) and each.symbol == "/")
+    return (each for each in _calculation(value) if isinstance(each, typed.Operation) and each.symbol == "/")
 
 
-def percentages(value: Typed) -> Iterator[Operation]:
+def percentages(value: Typed) -> Iterator[typed.Operation]:
     """The divisions as in `Late / Orders * 100`, which is 0 for any share that is less than the whole."""
     for product in _calculation(value):
-        if isinstance(product, Operation) and product.symbol == "*":
+        if isinstance(product, typed.Operation) and product.symbol == "*":
             for sides in permutations(product.parts()):
                 match sides:
-                    case Operation(symbol="/") as share, Constant(value=100) if not isinstance(share.right, Constant):
+                    case typed.Operation(symbol="/") as share, typed.Constant(value=100) if not isinstance(
+                        share.right, typed.Constant
+                    ):
                         yield share
 
 
-def written_as_text(value: Typed) -> Iterator[Operation]:
+def written_as_text(value: Typed) -> Iterator[typed.Operation]:
     """The divisions as in `"Average: " + Sum / Count`. `Minutes / 60` is meant to be whole beside `Minutes % 60`."""
     nodes = [*every_node([value])]
-    remainders = [each for each in nodes if isinstance(each, Operation) and each.symbol == "%"]
+    remainders = [each for each in nodes if isinstance(each, typed.Operation) and each.symbol == "%"]
     for node in nodes:
         is_writer = (
-            isinstance(node, Invoke) and isinstance(node.callee, Function) and node.callee.name in _WRITES_NUMBERS
+            isinstance(node, typed.Invoke) and isinstance(node.callee, Function) and node.callee.name in _WRITES_NUMBERS
         )
-        if node.type is STRING and (is_writer or isinstance(node, Operation)):
+        if node.type is STRING and (is_writer or isinstance(node, typed.Operation)):
             for each in (quotient for part in _unboxed(node) for quotient in whole_quotients(part)):
                 pair = literal_operands(each)
                 is_exact = pair and pair[1] and pair[0] % pair[1] == 0
@@ -60,7 +53,7 @@ def written_as_text(value: Typed) -> Iterator[Operation]:
 
 def _unboxed(node: Typed) -> Iterator[Typed]:
     for part in node.parts():
-        is_box = isinstance(part, ArrayOf) or (isinstance(part, Convert) and part.type not in WHOLE_NUMBERS)
+        is_box = isinstance(part, typed.ArrayOf) or (isinstance(part, typed.Convert) and part.type not in WHOLE_NUMBERS)
         yield from _unboxed(part) if is_box else [part]
 
 
@@ -70,13 +63,13 @@ def _calculation(value: Typed) -> Iterator[Typed]:
         return
     parts: tuple[Typed, ...] = ()
     match value:
-        case Operation(symbol="+" | "-" | "*" | "/" | "%"):
+        case typed.Operation(symbol="+" | "-" | "*" | "/" | "%"):
             parts = value.left, value.right
-        case Convert(is_cast=False):
+        case typed.Convert(is_cast=False):
             parts = (value.operand,)
-        case Invoke(callee=Function(name=name, is_host=False), target=None) if name in _PASSES_FRACTIONS_ON:
+        case typed.Invoke(callee=Function(name=name, is_host=False), target=None) if name in _PASSES_FRACTIONS_ON:
             parts = value.arguments
-        case Aggregate(function="sum" | "min" | "max", value=TypedNode() as each):
+        case typed.Aggregate(function="sum" | "min" | "max", value=typed.TypedNode() as each):
             parts = (each,)
     for part in parts:
         yield from _calculation(part)
@@ -86,12 +79,12 @@ def _calculation(value: Typed) -> Iterator[Typed]:
 def literal_operands(quotient: Typed) -> tuple[int, int] | None:
     """The two numbers of a division in which both are written out."""
     match quotient:
-        case Operation(symbol="/", left=Constant(value=int(left)), right=Constant(value=int(right))):
+        case typed.Operation(symbol="/", left=typed.Constant(value=int(left)), right=typed.Constant(value=int(right))):
             return left, right
     return None
 
 
-def exact_syntax(quotient: Operation, fraction: Primitive) -> syntax.Binary | None:
+def exact_syntax(quotient: typed.Operation, fraction: Primitive) -> syntax.Binary | None:
     """A quotient of two literals, written so that it keeps its remainder."""
     operands, node = literal_operands(quotient), quotient.source
     if operands is None or not isinstance(node, syntax.Binary):
@@ -102,10 +95,12 @@ def exact_syntax(quotient: Operation, fraction: Primitive) -> syntax.Binary | No
 
 
 def whole_cast(quotient: Typed) -> str:
+    """The cast that says that dropping this quotient's remainder is meant."""
     return "(int)" if without_null(quotient.type) is INT else "(long)"
 
 
-def quotient_error(quotient: Operation, use: str = "the result is used as a fraction") -> SemanticError:
+def quotient_error(quotient: typed.Operation, use: str = "the result is used as a fraction") -> SemanticError:
+    """The error that asks whether the remainder is to be kept."""
     message = (
         f"Dividing whole numbers drops the remainder (1 / 2 is 0), yet {use}. Put (decimal) before the first "
         f"number to keep the remainder, or write {whole_cast(quotient)}(A / B) to drop it."

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from operator import or_
@@ -12,13 +12,15 @@ from typing import TYPE_CHECKING, Literal
 from engine.background import paced
 from engine.language.checking.expressions import ExpressionChecker
 from engine.language.checking.inference import InferenceChecker
-from engine.language.checking.lints import WARNING_CODES, lints, misspelt_members, unrelated_selectors
-from engine.language.checking.tables import allowed_by, check_table, lint_cells, table_clauses
+from engine.language.checking.lints import WARNING_CODES, Lint, lints, misspelt_members, unrelated_selectors
+from engine.language.checking.messages import SourceMap
+from engine.language.checking.tables import check_table, lint_cells, table_clauses
+from engine.language.checking.terms import check_argument, check_definitions
 from engine.language.deduction.solver import class_offering, deduce_types
 from engine.language.dependencies import Paths, Readers, UsageFinder, arrival_path, positions_in, shown
 from engine.language.ordering import firing_order
 from engine.language.queries import every_node, find_all
-from engine.language.scope import Scope
+from engine.language.scope import TypeScope
 from engine.language.type_traversal import is_unsettled
 from engine.language.typed import (
     Actions,
@@ -34,16 +36,15 @@ from engine.language.typed import (
     Variable,
 )
 from engine.model import syntax
-from engine.model.documents import Clause, Item, ItemKey, Mode, NamedCondition, Rule, RuleSet, Term
+from engine.model.documents import Clause, Item, ItemKey, Mode, NamedCondition, Rule, RuleSet
 from engine.model.errors import Diagnostic, Part, Place, Severity
-from engine.model.syntax import MarkedSpan, Node, Span
-from engine.model.tables import HEADING, DecisionTable
+from engine.model.syntax import MarkedSpan, Node
+from engine.model.tables import DecisionTable
 from engine.model.types import FactType, Schema, Type, lineage
 
 if TYPE_CHECKING:
-    from engine.language.syntax.printer import Printer
+    pass
 
-_EXCERPT_LENGTH = 60
 
 _COUNTS_AS_A_WRITE: dict[Mode, Callable[[Typed], bool]] = {
     "chaining": lambda action: True,
@@ -53,102 +54,9 @@ _COUNTS_AS_A_WRITE: dict[Mode, Callable[[Typed], bool]] = {
 }
 
 
-class SourceMap:
-    def __init__(self, ruleset: RuleSet, file: str) -> None:
-        self._ruleset = ruleset
-        self.file = file
-
-    @cached_property
-    def _printer(self) -> Printer:
-        from engine.language.syntax.printer import Printer
-
-        return Printer(self._ruleset)
-
-    def text_of(self, node: Node) -> str:
-        return self._printer.node(node)
-
-    def of(self, item: Rule | NamedCondition | Term, part: Part, node: Node) -> tuple[Place, Span]:
-        """A clause from XML has no lines of its own, so its place is the rule's line and an excerpt."""
-        mark = node.span if isinstance(node.span, MarkedSpan) else MarkedSpan(None)
-        if isinstance(item, Rule) and item.table:
-            return self.of_cell(item, mark.cell, node)
-        clause, node = item.clauses[part], mark.use or node
-        text = self._printer.text(clause)
-        start, end = node.span or self._printer.span(clause, node) or (0, len(text))
-        line, column = item.line, None
-        row = text.count("\n", 0, start)
-        if row < len(clause.starts):
-            line, column = clause.starts[row]
-            column += start - (text.rfind("\n", 0, start) + 1)
-        excerpt = _excerpt(text[start:end])
-        if isinstance(item, Term):
-            return Place(self.file, line, column, excerpt=excerpt, term=item.name), (start, end)
-        return Place(self.file, line, column, item.name, part, excerpt, term=mark.term), (start, end)
-
-    def of_cell(self, rule: Rule, cell: tuple[int, int] | None, node: Node) -> tuple[Place, Span]:
-        table = rule.table
-        if table is None or cell is None:
-            return Place(self.file, rule.line, rule=rule.name), (0, 0)
-        row, column = cell[0], table.columns[cell[1]]
-        text = column.text if row == HEADING else table.rows[row][cell[1]]
-        mark = node.span if isinstance(node.span, MarkedSpan) else MarkedSpan(None)
-        is_elsewhere = mark.cell is not None and (mark.cell[0] == HEADING) != (row == HEADING)
-        start, end = (0, len(text)) if node.span is None or is_elsewhere else node.span
-        line = table.lines[row + 1] if len(table.lines) == len(table.rows) + 1 else rule.line
-        place = Place(self.file, line, None, rule.name, column.part, _excerpt(text[start:end]))
-        return replace(place, row=row + 1 or None, term=mark.term), (start, end)
-
-
-def _excerpt(text: str) -> str:
-    excerpt = " ".join(text.split())
-    return excerpt if len(excerpt) <= _EXCERPT_LENGTH else excerpt[: _EXCERPT_LENGTH - 1] + "…"
-
-
-def check_definitions(checker: ExpressionChecker, ruleset: RuleSet, places: SourceMap) -> Iterator[Diagnostic]:
-    """Of a ruleset's own terms, ranges and sets. These stop no run: a rule that uses one has a fault of its own."""
-    names, keys = Counter(each.name for each in ruleset.value_sets), Counter(each.key for each in ruleset.terms)
-    for index, values in enumerate(ruleset.value_sets):
-        place = Place(places.file, values.line)
-        if names[values.name] > 1 or checker.scope.names_type(values.name):
-            problem = f"{values.name} already names a type, a range or a set. Give this one its own name."
-            yield Diagnostic("declaration", problem, place)
-        try:
-            allowed_by(checker, values)
-        except SemanticError as refusal:
-            span = refusal.node.span and (*refusal.node.span,)
-            yield Diagnostic(refusal.code, refusal.message, place, item=("values", index), span=span)
-    for index, term in enumerate(ruleset.terms):
-        place = Place(places.file, term.line, term=term.name)
-        try:
-            _begin_term(checker, term, has_twin=keys[term.key] > 1)
-        except SemanticError as refusal:
-            yield Diagnostic(refusal.code, refusal.message, place, item=("term", index))
-            continue
-        ((part, body),) = checker.scope.terms.expanded(term).clauses.items()
-        for node in body.nodes:
-            try:
-                (checker.action if term.is_action else checker.check)(node)
-            except SemanticError as refusal:
-                place, span = places.of(term, part, refusal.node)
-                yield Diagnostic(refusal.code, refusal.message, place, item=("term", index), span=span)
-
-
-def _begin_term(checker: ExpressionChecker, term: Term, *, has_twin: bool) -> None:
-    whole = syntax.Name(term.name)
-    if has_twin or not term.key:
-        problem = "Another term has this wording." if has_twin else "This term has no wording."
-        raise SemanticError(whole, "name", f"{problem} Give it its own.")
-    checker.begin(term)
-    for each in term.parameters:
-        if each.name in checker.variables:
-            raise SemanticError(whole, "name", f"Two parameters are named {each.name}. Give each its own name.")
-        checker.variables[each.name] = checker.stand_in(syntax.Name(each.name), checker.scope.terms.type_of(each))
-    checker.parameters = {*checker.variables.values()}
-
-
 @dataclass(frozen=True, slots=True)
 class Branch:
-    """Then or Else. `writes` are those that count in the ruleset's mode; `wakes` has a bit for each position."""
+    """A rule's Then or Else. `writes` are those that count in its mode, and `wakes` has a bit for each position."""
 
     actions: Actions
     writes: Paths
@@ -169,6 +77,8 @@ class Branch:
 
 @dataclass(frozen=True, slots=True)
 class CheckedRule:
+    """An active rule's typed trees, with what it reads and wakes. A condition that has a fault is None."""
+
     rule: Rule
     index: int  # in the ruleset
     condition: Typed | None
@@ -188,7 +98,7 @@ class CheckedRule:
         return self.actions if self.condition is None else (self.condition, *self.actions)
 
     def may_wake(self, own_position: int) -> int:
-        """A rule that fires at most once cannot wake itself."""
+        """The positions that either branch wakes. A rule that fires at most once cannot wake itself."""
         return (self.then.wakes | self.otherwise.wakes) & ~(self.rule.once << own_position)
 
     def branch(self, result: bool) -> Branch:
@@ -197,10 +107,13 @@ class CheckedRule:
 
 @dataclass(eq=False)
 class Checked:
-    """`agenda` has the active rules in firing order; a rule's place there is its *position*."""
+    """A checked ruleset: its types, typed trees and diagnostics.
+
+    `agenda` has the active rules in firing order; a rule's place there is its *position*.
+    """
 
     ruleset: RuleSet
-    scope: Scope
+    scope: TypeScope
     checker: ExpressionChecker
     places: SourceMap
     agenda: tuple[CheckedRule, ...]
@@ -251,6 +164,7 @@ class Checked:
         }
 
     def slots_of(self, rule_index: int) -> tuple[tuple[str, Type], ...]:
+        """The name and the type of each of a rule's slots."""
         return tuple((each.name, each.type) for each in self.slots.get(("rule", rule_index), ()))
 
     def without_rules(self) -> Checked:
@@ -273,6 +187,7 @@ class Checked:
         }
 
     def woken_by(self, rule_index: int) -> dict[int, tuple[str, ...]]:
+        """The rules that wake this one, by index, each with the members through which."""
         if rule_index not in self._by_index:
             return {}
         position = self._by_index[rule_index][0]
@@ -285,7 +200,7 @@ class Checked:
 
 
 def check(ruleset: RuleSet, schema: Schema | None = None, file: str = "", typed: Container[int] = ()) -> Checked:
-    """Never raises: faults come back as diagnostics, and a rule that has one leaves the others sound.
+    """Checks a ruleset. It never raises: faults are diagnostics, and a rule that has one leaves the others sound.
 
     `typed` has the ids of clauses and tables that are being written. Even under `arithmetic wf`, their author must say
     whether a quotient of whole numbers keeps its remainder.
@@ -298,6 +213,11 @@ def check(ruleset: RuleSet, schema: Schema | None = None, file: str = "", typed:
     return checked if root is None else check(ruleset, replace(schema, root=root), file, typed)
 
 
+def new_checker(scope: TypeScope) -> ExpressionChecker:
+    """A checker of single conditions and actions, for the scope's mode."""
+    return (InferenceChecker if scope.has_working_memory else ExpressionChecker)(scope, check_argument)
+
+
 class _RuleSetChecker:
     def __init__(self, ruleset: RuleSet, schema: Schema | None, file: str, typed: Container[int]) -> None:
         self._typed = typed
@@ -305,9 +225,9 @@ class _RuleSetChecker:
         self._file = file
         self._places = SourceMap(ruleset, file)
         self._diagnostics: list[Diagnostic] = []
-        self._scope = Scope(ruleset, schema, self._report_declaration)
+        self._scope = TypeScope(ruleset, schema, self._report_declaration)
         deduce_types(self._scope, (*ruleset.rules, *ruleset.conditions, *ruleset.terms))
-        self._checker = (InferenceChecker if self._scope.has_working_memory else ExpressionChecker)(self._scope)
+        self._checker = new_checker(self._scope)
         self._slots: dict[ItemKey, tuple[Variable, ...]] = {}
         self._tables: dict[int, CheckedTable] = {}
         self._usage = UsageFinder()
@@ -321,13 +241,13 @@ class _RuleSetChecker:
             name = f'"{use.name}" {use.version}'.rstrip()
             problem = f"The vocabulary {name} is not in this file, in a file named after it, or in the repository."
             self._report_declaration(ruleset, f"{problem} Add it, or stop using it.", "vocabulary")
-        self._diagnostics += check_definitions(type(self._checker)(self._scope), ruleset, self._places)
+        self._diagnostics += check_definitions(new_checker(self._scope), ruleset, self._places)
         self._check_names("rule", ruleset.rules)
         self._check_names("condition", ruleset.conditions)
         conditions = tuple(self._item(("condition", i), each)[0] for i, each in enumerate(ruleset.conditions))
         clauses = [self._item(("rule", index), rule) for index, rule in enumerate(paced(ruleset.rules))]
-        self._report_doubts()
-        self._report_slips()
+        self._report_lints()
+        self._report_misspellings()
         order = [index for index in firing_order(ruleset.rules, ruleset.mode) if ruleset.rules[index].active]
         reads = [self._reads(index, clauses[index][0]) for index in paced(order)]
         readers = Readers(reads)
@@ -365,16 +285,16 @@ class _RuleSetChecker:
         return condition, then, otherwise
 
     def _table(self, key: ItemKey, rule: Rule, table: DecisionTable) -> tuple[Typed | None, Actions]:
-        def report(refusal: SemanticError, cell: tuple[int, int], severity: Severity = "error") -> None:
-            place, span = self._places.of_cell(rule, cell, refusal.node)
-            self._diagnostics.append(Diagnostic(refusal.code, refusal.message, place, severity, key, span, cell=cell))
+        def report(problem: SemanticError | Lint, cell: tuple[int, int], severity: Severity = "error") -> None:
+            place, span = self._places.of_cell(rule, cell, problem.node)
+            self._diagnostics.append(Diagnostic(problem.code, problem.message, place, severity, key, span, cell=cell))
 
         faults_before = len(self._diagnostics)
         checked = self._tables[key[1]] = check_table(self._checker, table, report)
         if len(self._diagnostics) > faults_before:
             return None, ()
-        for doubt, cell in lint_cells(checked):
-            report(doubt, cell, "warning")
+        for lint, cell in lint_cells(checked):
+            report(lint, cell, "warning")
         condition, action = table_clauses(checked, rule.name)
         self._sound += [(key, "if", (condition,)), (key, "then", (action,))]
         return condition, (action,)
@@ -406,8 +326,8 @@ class _RuleSetChecker:
         node = clause.nodes[0] if clause.nodes else syntax.Opaque("condition", "")
         try:
             condition = self._checker.condition(node)
-        except SemanticError as refusal:
-            self._report(item, "if", refusal.node, refusal.code, refusal.message)
+        except SemanticError as error:
+            self._report(item, "if", error.node, error.code, error.message)
             return None
         self._sound.append((item, "if", (condition,)))
         return condition
@@ -419,25 +339,25 @@ class _RuleSetChecker:
                 if actions and isinstance(actions[-1], Halt):
                     raise SemanticError(node, "after-halt", "Nothing after Halt can run. Move Halt to the end.")
                 actions.append(self._checker.action(node))
-            except SemanticError as refusal:
-                self._report(item, part, refusal.node, refusal.code, refusal.message)
+            except SemanticError as error:
+                self._report(item, part, error.node, error.code, error.message)
         self._sound.append((item, part, actions))
         return tuple(actions)
 
-    def _report_doubts(self) -> None:
-        """Doubts are rare, so all clauses are searched in one go before any is searched alone."""
+    def _report_lints(self) -> None:
+        """Reports the lints. They are rare, so all clauses are searched in one go before any is alone."""
         if any(lints(self._scope, (node for _, _, nodes in self._sound for node in nodes))):
             asked: set[str] = set()
             for item, part, nodes in self._sound:
-                for doubt in lints(self._scope, reversed(nodes)):
-                    if doubt.code != "host-needed" or doubt.message not in asked:
-                        self._report(item, part, doubt.node, doubt.code, doubt.message, doubt.member)
-                    asked.add(doubt.message)
+                for lint in lints(self._scope, reversed(nodes)):
+                    if lint.code != "host-needed" or lint.message not in asked:
+                        self._report(item, part, lint.node, lint.code, lint.message, lint.member)
+                    asked.add(lint.message)
 
-    def _report_slips(self) -> None:
+    def _report_misspellings(self) -> None:
         if any(each.is_open for each in (self._scope.root, *self._scope.named_types)):
-            for index, doubt in misspelt_members([nodes for _, _, nodes in self._sound]):
-                self._report(*self._sound[index][:2], doubt.node, doubt.code, doubt.message)
+            for index, lint in misspelt_members([nodes for _, _, nodes in self._sound]):
+                self._report(*self._sound[index][:2], lint.node, lint.code, lint.message)
 
     def _report(self, item: ItemKey, part: Part, node: Node, code: str, message: str, member: Paths = ()) -> None:
         kind, index = item

@@ -1,18 +1,19 @@
-"""Checks a decision table. Each different cell of a column is checked once, as the condition or value that it means."""
+"""Checks a decision table's headings and cells, and makes its condition and its action."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from engine.language import optional_members
+from engine.language import optional_members, typed
 from engine.language.checking import messages
+from engine.language.checking.expressions import ExpressionChecker
+from engine.language.checking.lints import Lint
 from engine.language.dependencies import path_of
 from engine.language.suggestions import suggestion
 from engine.language.syntax.cells import (
-    BLANKS,
     CellTest,
     Comparison,
     condition_for,
@@ -22,32 +23,12 @@ from engine.language.syntax.cells import (
 )
 from engine.language.syntax.literals import quoted
 from engine.language.tables import NOT_CONSTANT, compared_constant, constant_of, in_column, literal_cells
-from engine.language.typed import (
-    AnyHit,
-    ApplyRows,
-    CellValue,
-    CheckedColumn,
-    CheckedTable,
-    ColumnActions,
-    Hits,
-    Invoke,
-    Not,
-    RowsPassing,
-    SemanticError,
-    Store,
-    Typed,
-    Update,
-)
+from engine.language.typed import CheckedColumn, CheckedTable, SemanticError, Typed
 from engine.library.members.lookup import instance_members
 from engine.model import syntax
-from engine.model.documents import ValueSet
 from engine.model.syntax import Expression, Unparsed
 from engine.model.tables import HEADING, DecisionTable
 from engine.model.types import BOOL, FRACTIONS, INTEGER, STRING, VOID, EnumType, ListType, Primitive, without_null
-
-if TYPE_CHECKING:
-    from engine.language.checking.expressions import ExpressionChecker
-
 
 _MOST_FAULTS = 500  # different faulty cells in a column; advice for each takes time
 
@@ -55,18 +36,19 @@ _MOST_FAULTS = 500  # different faulty cells in a column; advice for each takes 
 def check_table(
     checker: ExpressionChecker, table: DecisionTable, report: Callable[[SemanticError, tuple[int, int]], None]
 ) -> CheckedTable:
+    """Checks each column. A fault goes to `report`, with its row and its column."""
     columns = []
     for number, (written, cells) in enumerate(zip(table.columns, table.cells_by_column, strict=True)):
         heading = checker.scope.terms.expression(parse_heading(written.text), checker.variables, (HEADING, number))
         columns.append(column := CheckedColumn(written.part, cells, heading))
         try:
             _check_heading(checker, column, may_append=table.policy.collects)
-        except SemanticError as refusal:
-            report(refusal, (HEADING, number))
+        except SemanticError as error:
+            report(error, (HEADING, number))
             continue
-        for text, refusal_of_cell in check_cells(checker, column, number).items():
+        for text, cell_error in check_cells(checker, column, number).items():
             for row in column.rows_by_text[text]:
-                report(refusal_of_cell, (row, number))
+                report(cell_error, (row, number))
     return CheckedTable(table.hit, len(table.rows), tuple(columns))
 
 
@@ -98,15 +80,15 @@ def check_cells(checker: ExpressionChecker, column: CheckedColumn, number: int) 
         try:
             if (constant := cell.check_test() if is_test else cell.check_result()) is not NOT_CONSTANT:
                 column.constants[text] = constant
-        except SemanticError as refusal:
-            faults[text] = refusal
+        except SemanticError as error:
+            faults[text] = error
             if len(faults) == _MOST_FAULTS:
                 break
     return faults
 
 
 class _Cell:
-    """Checking gives its constant. One that has none is entered among its column's computed cells."""
+    """Checks one cell, and gives its constant. One that has none is entered among its column's computed cells."""
 
     def __init__(self, checker: ExpressionChecker, column: CheckedColumn, text: str, number: int) -> None:
         self._checker = checker
@@ -131,7 +113,9 @@ class _Cell:
         (symbol, operand), column = comparison, self._column
         assert column.value is not None
         found = self._checker.check_made(syntax.Binary(symbol, column.heading, operand, span=operand.span))
-        return Comparison(symbol, compared_constant(found.operand if isinstance(found, Not) else found, column.value))
+        return Comparison(
+            symbol, compared_constant(found.operand if isinstance(found, typed.Not) else found, column.value)
+        )
 
     def check_result(self) -> Any:
         checker, column, parsed = self._checker, self._column, parse_result(self._text)
@@ -164,13 +148,13 @@ class _Cell:
         return node
 
 
-def lint_cells(table: CheckedTable) -> Iterator[tuple[SemanticError, tuple[int, int]]]:
+def lint_cells(table: CheckedTable) -> Iterator[tuple[Lint, tuple[int, int]]]:
     """Sound tests that are hardly what was meant: every value passes them, or none, or they look like others."""
     for number, column in enumerate(table.columns):
         for text in chain(column.constants, column.computed) if column.part == "if" else ():
-            if ("," in text or "-" in text or ".." in text) and (doubt := _lint_message(column, text)):
-                refusal = SemanticError(Unparsed(doubt, span=(0, len(text))), "doubtful-cell", doubt)
-                yield from ((refusal, (row, number)) for row in column.rows_by_text[text])
+            if ("," in text or "-" in text or ".." in text) and (message := _lint_message(column, text)):
+                lint = Lint(Unparsed(message, span=(0, len(text))), "doubtful-cell", message)
+                yield from ((lint, (row, number)) for row in column.rows_by_text[text])
 
 
 def _lint_message(column: CheckedColumn, text: str) -> str:
@@ -186,44 +170,23 @@ def _lint_message(column: CheckedColumn, text: str) -> str:
     return ""
 
 
-def table_clauses(table: CheckedTable, name: str) -> tuple[AnyHit, ApplyRows]:
+def table_clauses(table: CheckedTable, name: str) -> tuple[typed.AnyHit, typed.ApplyRows]:
     """The condition and the action of a table that has no faults."""
     source = syntax.Name(name)
     tested = [(each, each.value) for each in table.columns if each.part == "if" and each.value]
-    lookups = tuple(RowsPassing(INTEGER, column.heading, value, column) for column, value in tested)
-    hits = Hits(INTEGER, source, table, lookups, tuple(tuple(column.computed.values()) for column, _ in tested))
+    lookups = tuple(typed.RowsPassing(INTEGER, column.heading, value, column) for column, value in tested)
+    hits = typed.Hits(INTEGER, source, table, lookups, tuple(tuple(column.computed.values()) for column, _ in tested))
     written = [each for each in table.columns if each.part == "then" and (each.constants or each.computed)]
-    actions = tuple(ColumnActions(VOID, each.heading, each, tuple(_actions(each))) for each in written)
-    return AnyHit(BOOL, source, hits), ApplyRows(VOID, source, table, actions)
+    actions = tuple(typed.ColumnActions(VOID, each.heading, each, tuple(_actions(each))) for each in written)
+    return typed.AnyHit(BOOL, source, hits), typed.ApplyRows(VOID, source, table, actions)
 
 
 def _actions(column: CheckedColumn) -> Sequence[Typed]:
     target: Any = column.value
-    value = CellValue(column.type, column.heading, column, tuple(column.computed.values()))
+    value = typed.CellValue(column.type, column.heading, column, tuple(column.computed.values()))
     if not column.appends:
-        return [Store(VOID, column.heading, target, value)]
+        return [typed.Store(VOID, column.heading, target, value)]
     overloads = instance_members(target.type)["Add"]
     assert isinstance(overloads, tuple)
-    adding, path = Invoke(VOID, column.heading, overloads[0], target, (value,)), path_of(target)
-    return [adding] if path is None else [adding, Update(VOID, column.heading, path)]
-
-
-def allowed_by(checker: ExpressionChecker, values: ValueSet) -> CellTest[Any]:
-    """The test that a range or a set stands for. Its faults have spans in its text."""
-    whole = syntax.Name(values.name, span=(0, len(values.test)))
-    if values.test in BLANKS:
-        raise SemanticError(whole, "values", 'Say which values belong, like [0..100] or "EU", "US".')
-    if values.name in checker.open_value_sets:
-        raise SemanticError(whole, "values", f"{values.name} leads back to itself.")
-    heading = syntax.Cast(values.type, syntax.Name(""), span=whole.span)
-    value = checker.stand_in(heading, values.type)
-    column = CheckedColumn("if", (values.test,), heading, value, value.type)
-    checker.open_value_sets.add(values.name)
-    faults = check_cells(checker, column, 0)
-    checker.open_value_sets.remove(values.name)
-    if faults:
-        raise faults[values.test]
-    if column.computed:
-        raise SemanticError(whole, "values", "A set lists constants, and a range runs between two numbers or dates.")
-    test: CellTest[Any] = column.constants[values.test]
-    return test
+    adding, path = typed.Invoke(VOID, column.heading, overloads[0], target, (value,)), path_of(target)
+    return [adding] if path is None else [adding, typed.Update(VOID, column.heading, path)]

@@ -1,5 +1,5 @@
-"""Works out undeclared types from how the rules use each member.
+"""Type inference: works out undeclared types from how the rules use each member. "Inference" here names a mode.
 
-`uses` reads the rules, `unknowns` joins up what must be the same, `guesses` and `numbers` settle what is left, and
-`settling` writes the result into the scope's open facts.
+`constraints` reads the rules, `unification` joins up what must be the same, and `solver` settles what is left and
+writes the result into the scope's open facts.
 """

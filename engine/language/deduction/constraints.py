@@ -9,8 +9,9 @@ from typing import assert_never
 
 from engine.language.built_ins import FUNCTIONS, as_comparison, built_in_name
 from engine.language.deduction.unification import CallKey, Path, TypeEvidence, Unknowns
-from engine.language.scope import Scope, UnknownTypeError, static_owner
+from engine.language.scope import TypeScope, UnknownTypeError, static_owner
 from engine.language.syntax.cells import operands_in, parse_heading
+from engine.language.syntax.lexer import COMPARISON_SIGNS
 from engine.language.tables import unlike_cells
 from engine.language.type_traversal import is_unsettled
 from engine.library.clr_types import ARRAY_CLASS, generic, is_subtype, item_type
@@ -51,13 +52,13 @@ _DATE_FORMAT = re.compile("yy|MM|dd|HH|hh")
 
 
 class Constraints:
-    """Gives each expression a type or a stand-in.
+    """Gives each expression a type or an unknown, and notes what its use demands of the unknowns.
 
-    What open facts turn out to have is gathered in `instances` and `statics`. Members that are declared without a
-    type already hold stand-ins.
+    What open facts turn out to have is gathered in `instances` and `statics`. Members that are declared without a type
+    already hold unknowns.
     """
 
-    def __init__(self, scope: Scope, unknowns: Unknowns) -> None:
+    def __init__(self, scope: TypeScope, unknowns: Unknowns) -> None:
         self.scope = scope
         self.unknowns = unknowns
         self.instances: dict[FactType, TypeEvidence] = {}
@@ -70,6 +71,7 @@ class Constraints:
         self._made: list[Node] = []  # keeps their ids from being used again
 
     def read(self, item: Rule | NamedCondition | Term) -> None:
+        """Adds what an item's clauses and table show."""
         terms, self._variables = self.scope.terms, {}
         if self.scope.has_working_memory or isinstance(item, Term):
             self._types = {}
@@ -115,6 +117,7 @@ class Constraints:
         self.unknowns.unify(self.of(node), BOOL)
 
     def of(self, node: Node) -> Type:
+        """A node's type, which may be an unknown's stand-in."""
         found = self._types.get(id(node))
         if found is None:
             found = UNKNOWN
@@ -195,7 +198,7 @@ class Constraints:
         return UNKNOWN
 
     def _binary(self, symbol: str, left: Type, right: Type) -> Type:
-        if symbol in ("==", "!=", "<", "<=", ">", ">="):
+        if symbol in COMPARISON_SIGNS:
             self.unknowns.compare(left, right)
             for unknown in filter(None, map(self.unknowns.get, (left, right))):
                 unknown.shape.is_ordered |= symbol[0] in "<>"
@@ -208,6 +211,7 @@ class Constraints:
         return result
 
     def arithmetic(self, symbol: str, left: Type, right: Type, result: Type | None = None) -> Type:
+        """Notes that numbers meet in an operator, and gives the result's type."""
         unknowns = self.unknowns
         if isinstance(owner := unknowns.known(left), FactType):
             return owner
@@ -253,6 +257,7 @@ class Constraints:
         return True
 
     def member(self, owner: Type, name: str) -> Type:
+        """The type of a member, which an open or unknown owner gains if it lacks it."""
         known = self.unknowns.known(owner)
         if known is None:
             unknown = self.unknowns.get(owner)
@@ -297,7 +302,7 @@ class Constraints:
         return self._overloads(found, arguments) if isinstance(found, tuple) else UNKNOWN
 
     def _note_format(self, node: syntax.Call) -> None:
-        """`ToString("F2")` is a number's, and `ToString("yyyy")` a date's."""
+        """Learns from a format: `ToString("F2")` is a number's, and `ToString("yyyy")` a date's."""
         match node:
             case syntax.Call(name="ToString", arguments=(syntax.Literal(value=str(form)), *_)):
                 if _DATE_FORMAT.search(form):
@@ -364,7 +369,7 @@ class Constraints:
         return result
 
     def _likeliest(self, parameter: Type, argument: Type) -> Type:
-        """What is passed as a collection of some kind is a list."""
+        """The type that an argument most likely has. What is passed as a collection of some kind is a list."""
         unknown = self.unknowns.get(argument)
         if unknown and isinstance(parameter, LibraryType) and is_subtype(ListType(OBJECT, is_array=True), parameter):
             return ListType(self.unknowns.new(unknown.path), is_array=parameter is ARRAY_CLASS)

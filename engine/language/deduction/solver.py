@@ -1,4 +1,4 @@
-"""Fills in a scope's open facts with the members that the rules use, and the types that suit them."""
+"""Settles the unknowns, by heuristics where the rules only hint, and writes the types into the scope's open facts."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from engine.background import paced
 from engine.language.deduction.constraints import Constraints
 from engine.language.deduction.unification import TypeEvidence, Unknown, Unknowns
-from engine.language.scope import Scope
-from engine.language.type_traversal import is_unsettled, leaf_types, reachable_facts, retyped
+from engine.language.scope import TypeScope
+from engine.language.type_traversal import change_members, is_unsettled, leaf_types, reachable_facts, retyped
 from engine.language.typed import Unbound
 from engine.library.clr_types import find_type
 from engine.library.members.lookup import instance_members
@@ -48,9 +48,41 @@ _EVERYDAY_NAMES = frozenset(
 )
 
 
-def apply_heuristics(uses: Constraints) -> None:
+def deduce_types(scope: TypeScope, items: Iterable[Rule | NamedCondition | Term]) -> None:
+    """Fills in the scope's open facts with the members that these items use, and the types that suit them."""
+    facts = list(reachable_facts([scope.root, *scope.named_types]))
+    unknowns = Unknowns()
+    extensions = FactType("", methods=dict(scope.schema.extensions))
+    for fact in (*facts, extensions):
+        _put_unknowns(unknowns, fact)
+    if not unknowns.all and not any(fact.is_open for fact in facts):
+        return
+    scope.schema = replace(scope.schema, extensions=extensions.methods)
+    constraints = Constraints(scope, unknowns)
+    for item in paced(items):
+        constraints.read(item)
+    _apply_heuristics(constraints)
+    _Substitution(constraints).settle([*facts, extensions])
+    scope.schema = replace(scope.schema, extensions=extensions.methods)
+
+
+def _put_unknowns(unknowns: Unknowns, fact: FactType) -> None:
+    """Gives an unknown to each member and result without a type. Parameters without one take any value."""
+
+    def for_member(member: FactMember) -> FactMember:
+        path = (fact, (member.name,))
+        return replace(member, type=retyped(member.type, lambda leaf: unknowns.new(path) if leaf is UNKNOWN else leaf))
+
+    def for_result(type_: Type) -> Type:
+        return unknowns.new(is_loose=True) if type_ is UNKNOWN else type_
+
+    change_members(fact, for_member, for_result, lambda each: replace(each, returns=for_result(each.returns)))
+
+
+def _apply_heuristics(constraints: Constraints) -> None:
+    """Settles what the rules only hint at, the surest hints first."""
     steps = (_decide_sums, _recognise_nullables, _recognise_types, _take_as_text, _take_as_numbers)
-    while any(step(uses) for step in steps):
+    while any(step(constraints) for step in steps):
         pass
 
 
@@ -58,18 +90,20 @@ def _undecided(unknowns: Unknowns) -> Iterator[Unknown]:
     return (each for each in [*unknowns.all] if each.shape.type is None and not each.shape.is_number)
 
 
-def _decide_sums(uses: Constraints) -> bool:
-    waiting, uses.undecided = uses.undecided, []
-    still_waiting = [each for each in waiting if not uses.decide(*each)]
-    uses.undecided += still_waiting
+def _decide_sums(constraints: Constraints) -> bool:
+    waiting, constraints.undecided = constraints.undecided, []
+    still_waiting = [each for each in waiting if not constraints.decide(*each)]
+    constraints.undecided += still_waiting
     return len(still_waiting) < len(waiting)
 
 
-def _recognise_types(uses: Constraints) -> bool:
+def _recognise_types(constraints: Constraints) -> bool:
     found = False
-    for unknown in _undecided(uses.unknowns):
-        if unknown.shape.has_parts and (type_ := _host_class(uses, unknown.shape) or _library_type(uses, unknown)):
-            uses.unknowns.bind(unknown, type_)
+    for unknown in _undecided(constraints.unknowns):
+        if unknown.shape.has_parts and (
+            type_ := _host_class(constraints, unknown.shape) or _library_type(constraints, unknown)
+        ):
+            constraints.unknowns.bind(unknown, type_)
             found = True
     return found
 
@@ -81,8 +115,8 @@ def class_offering(schema: Schema, methods: Set[str]) -> FactType | None:
     return bases[0] if methods and len(bases) == 1 else None
 
 
-def _host_class(uses: Constraints, shape: TypeEvidence) -> Type | None:
-    found = class_offering(uses.scope.schema, {name for name, _ in shape.calls})
+def _host_class(constraints: Constraints, shape: TypeEvidence) -> Type | None:
+    found = class_offering(constraints.scope.schema, {name for name, _ in shape.calls})
     return None if found is None or _library_candidates(shape, STRING) else found
 
 
@@ -106,29 +140,29 @@ def _library_candidates(shape: TypeEvidence, item: Type) -> list[Type]:
     return [*filter(offers_all, candidates)] if len(shape.keys) < 2 else []
 
 
-def _library_type(uses: Constraints, unknown: Unknown) -> Type | None:
+def _library_type(constraints: Constraints, unknown: Unknown) -> Type | None:
     shape = unknown.shape
-    if not (shape.calls or shape.keys or shape.members.keys() - _EVERYDAY_NAMES or _is_in_sum(uses, shape)):
+    if not (shape.calls or shape.keys or shape.members.keys() - _EVERYDAY_NAMES or _is_in_sum(constraints, shape)):
         return None
     candidates = _library_candidates(shape, STRING)
     if not candidates or (STRING in candidates and len(candidates) > 1 and not shape.keys):
         return None  # `Tags.Contains("x")` suits text and lists alike
-    item = shape.item or uses.unknowns.new(unknown.path)
+    item = shape.item or constraints.unknowns.new(unknown.path)
     found = _library_candidates(shape, item)[0]
-    if isinstance(found, ListType) and shape.keys and uses.unknowns.known(shape.keys[0]) is STRING:
+    if isinstance(found, ListType) and shape.keys and constraints.unknowns.known(shape.keys[0]) is STRING:
         return MapType(STRING, item)
     return found
 
 
-def _is_in_sum(uses: Constraints, shape: TypeEvidence) -> bool:
-    parts = (uses.unknowns.get(part) for each in uses.undecided for part in each[1:])
+def _is_in_sum(constraints: Constraints, shape: TypeEvidence) -> bool:
+    parts = (constraints.unknowns.get(part) for each in constraints.undecided for part in each[1:])
     return any(each is not None and each.shape is shape for each in parts)
 
 
-def _recognise_nullables(uses: Constraints) -> bool:
+def _recognise_nullables(constraints: Constraints) -> bool:
     """`X.HasValue` shows that X may be null, and that `X.Value` is like X. It is a number unless shown otherwise."""
     found = False
-    for unknown in uses.unknowns.all:
+    for unknown in constraints.unknowns.all:
         shape = unknown.shape
         values = [each for (name, _), each in shape.calls.items() if name == "GetValueOrDefault"]
         if unknown.path and (values or "HasValue" in shape.members or (shape.is_number and "Value" in shape.members)):
@@ -136,35 +170,37 @@ def _recognise_nullables(uses: Constraints) -> bool:
             shape.members, shape.calls, shape.uses = {}, {}, []
             unknown.may_be_null = shape.is_ordered = found = True
             for value in values:
-                uses.unknowns.compare(value, unknown.stand_in)
+                constraints.unknowns.compare(value, unknown.stand_in)
     return found
 
 
-def _take_as_text(uses: Constraints) -> bool:
+def _take_as_text(constraints: Constraints) -> bool:
     found = False
-    for unknown in _undecided(uses.unknowns):
+    for unknown in _undecided(constraints.unknowns):
         shape = unknown.shape
         if shape.has_parts:
-            is_text = STRING in _library_candidates(shape, STRING) and (shape.is_ordered or _is_in_sum(uses, shape))
+            is_text = STRING in _library_candidates(shape, STRING) and (
+                shape.is_ordered or _is_in_sum(constraints, shape)
+            )
         else:
-            is_text = shape.is_joined_to_text and not shape.is_ordered and not _is_constant(uses, shape)
+            is_text = shape.is_joined_to_text and not shape.is_ordered and not _is_constant(constraints, shape)
         if is_text:
-            uses.unknowns.bind(unknown, STRING)
+            constraints.unknowns.bind(unknown, STRING)
             found = True
     return found
 
 
-def _is_constant(uses: Constraints, shape: TypeEvidence) -> bool:
-    values = (value for statics in uses.statics.values() for value in statics.members.values())
-    return any((unknown := uses.unknowns.get(value)) and unknown.shape is shape for value in values)
+def _is_constant(constraints: Constraints, shape: TypeEvidence) -> bool:
+    values = (value for statics in constraints.statics.values() for value in statics.members.values())
+    return any((unknown := constraints.unknowns.get(value)) and unknown.shape is shape for value in values)
 
 
-def _take_as_numbers(uses: Constraints) -> bool:
+def _take_as_numbers(constraints: Constraints) -> bool:
     """Last of all, whatever is added, ordered or cast is a number. So is a loose value that meets one."""
-    unknowns = uses.unknowns
-    waiting, uses.undecided = uses.undecided, []
+    unknowns = constraints.unknowns
+    waiting, constraints.undecided = constraints.undecided, []
     for each in waiting:
-        uses.arithmetic(*each)
+        constraints.arithmetic(*each)
     found = bool(waiting)
     for unknown in _undecided(unknowns):
         neighbours = (*unknown.sources, *unknown.targets, *unknown.peers)
@@ -176,18 +212,18 @@ def _take_as_numbers(uses: Constraints) -> bool:
 
 
 @dataclass(frozen=True, slots=True)
-class NumberChoice:
+class _NumberChoice:
     type: Type
     is_guessed: bool = False
 
 
-def choose_numbers(unknowns: Iterable[Unknown], answered: Mapping[Unknown, bool]) -> dict[Unknown, NumberChoice]:
-    """`answered` tells of the results of stand-ins whether they are fractions."""
+def _choose_numbers(unknowns: Iterable[Unknown], answered: Mapping[Unknown, bool]) -> dict[Unknown, _NumberChoice]:
+    """Chooses a type for each unknown number. `answered` tells whether a stand-in's result is a fraction."""
     numbers = [each for each in unknowns if each.shape.is_number and each.shape.type is None]
-    chosen: dict[Unknown, NumberChoice] = {}
+    chosen: dict[Unknown, _NumberChoice] = {}
 
     def spread(
-        starts: Iterable[Unknown], number: NumberChoice, onwards: Callable[[Unknown], Iterable[Unknown]]
+        starts: Iterable[Unknown], number: _NumberChoice, onwards: Callable[[Unknown], Iterable[Unknown]]
     ) -> None:
         waiting = list(starts)
         while waiting:
@@ -197,14 +233,16 @@ def choose_numbers(unknowns: Iterable[Unknown], answered: Mapping[Unknown, bool]
 
     # What goes into a whole number is whole. What a fraction goes into is a fraction.
     spread(
-        (each for each in numbers if each.fits & (WHOLE_NUMBERS - {LONG})), NumberChoice(INT), lambda each: each.sources
+        (each for each in numbers if each.fits & (WHOLE_NUMBERS - {LONG})),
+        _NumberChoice(INT),
+        lambda each: each.sources,
     )
-    spread((each for each in numbers if LONG in each.fits), NumberChoice(LONG), lambda each: each.sources)
+    spread((each for each in numbers if LONG in each.fits), _NumberChoice(LONG), lambda each: each.sources)
     for fraction in (DECIMAL, DOUBLE, FLOAT):
-        spread((each for each in numbers if fraction in each.holds), NumberChoice(fraction), lambda each: each.targets)
+        spread((each for each in numbers if fraction in each.holds), _NumberChoice(fraction), lambda each: each.targets)
 
     whole = (each for each in numbers if answered.get(each) is False and _may_be_whole(each, chosen))
-    spread(whole, NumberChoice(LONG), lambda each: ())
+    spread(whole, _NumberChoice(LONG), lambda each: ())
 
     # Decimals and doubles do not mix, so the rest take after their neighbours.
     def nearby(unknown: Unknown) -> set[Type]:
@@ -213,13 +251,13 @@ def choose_numbers(unknowns: Iterable[Unknown], answered: Mapping[Unknown, bool]
     rest = [(each, nearby(each)) for each in numbers if each not in chosen]
     for fraction in (DECIMAL, DOUBLE, FLOAT):
         spread(
-            (each for each, types in rest if fraction in types), NumberChoice(fraction, is_guessed=True), _neighbours
+            (each for each, types in rest if fraction in types), _NumberChoice(fraction, is_guessed=True), _neighbours
         )
-    spread(numbers, NumberChoice(DECIMAL, is_guessed=True), _neighbours)
-    return chosen | {each: NumberChoice(chosen[each].type) for each in numbers if each in answered}
+    spread(numbers, _NumberChoice(DECIMAL, is_guessed=True), _neighbours)
+    return chosen | {each: _NumberChoice(chosen[each].type) for each in numbers if each in answered}
 
 
-def _may_be_whole(start: Unknown, chosen: Mapping[Unknown, NumberChoice]) -> bool:
+def _may_be_whole(start: Unknown, chosen: Mapping[Unknown, _NumberChoice]) -> bool:
     reached = [start]
     for unknown in reached:
         reached += (each for each in unknown.targets if each not in chosen and each not in reached)
@@ -230,57 +268,15 @@ def _neighbours(unknown: Unknown) -> tuple[Unknown, ...]:
     return (*unknown.sources, *unknown.targets, *unknown.peers)
 
 
-def deduce_types(scope: Scope, items: Iterable[Rule | NamedCondition | Term]) -> None:
-    facts = list(reachable_facts([scope.root, *scope.named_types]))
-    unknowns = Unknowns()
-    extensions = FactType("", methods=dict(scope.schema.extensions))
-    for fact in (*facts, extensions):
-        _put_stand_ins(unknowns, fact)
-    if not unknowns.all and not any(fact.is_open for fact in facts):
-        return
-    scope.schema = replace(scope.schema, extensions=extensions.methods)
-    uses = Constraints(scope, unknowns)
-    for item in paced(items):
-        uses.read(item)
-    apply_heuristics(uses)
-    _Settler(uses).settle([*facts, extensions])
-    scope.schema = replace(scope.schema, extensions=extensions.methods)
+class _Substitution:
+    """Replaces each unknown with the type that was found for it."""
 
-
-def _put_stand_ins(unknowns: Unknowns, fact: FactType) -> None:
-    """Parameters without a type take any value, and stay so."""
-
-    def for_member(member: FactMember) -> FactMember:
-        path = (fact, (member.name,))
-        return replace(member, type=retyped(member.type, lambda leaf: unknowns.new(path) if leaf is UNKNOWN else leaf))
-
-    def for_result(type_: Type) -> Type:
-        return unknowns.new(is_loose=True) if type_ is UNKNOWN else type_
-
-    _change_parts(fact, for_member, for_result, lambda each: replace(each, returns=for_result(each.returns)))
-
-
-def _change_parts(
-    fact: FactType,
-    member: Callable[[FactMember], FactMember],
-    property_type: Callable[[Type], Type],
-    function: Callable[[Function], Function],
-) -> None:
-    fact.members = {name: member(each) for name, each in fact.members.items()}
-    fact.methods = {name: tuple(map(function, overloads)) for name, overloads in fact.methods.items()}
-    fact.statics = {
-        name: replace(each, type=property_type(each.type)) if isinstance(each, Property) else tuple(map(function, each))
-        for name, each in fact.statics.items()
-    }
-
-
-class _Settler:
-    def __init__(self, uses: Constraints) -> None:
-        self._uses = uses
-        self._scope = uses.scope
-        self._unknowns = uses.unknowns
+    def __init__(self, constraints: Constraints) -> None:
+        self._constraints = constraints
+        self._scope = constraints.scope
+        self._unknowns = constraints.unknowns
         self._enums = self._find_enums()
-        self._numbers: dict[Unknown, NumberChoice] = choose_numbers(self._unknowns.all, self._answered())
+        self._numbers: dict[Unknown, _NumberChoice] = _choose_numbers(self._unknowns.all, self._answered())
         self._facts: dict[TypeEvidence, FactType] = {}
         self._in_progress: set[Unknown] = set()
         waiting = [each for each in self._unknowns.all if each.may_be_null]
@@ -292,15 +288,15 @@ class _Settler:
 
     def settle(self, facts: list[FactType]) -> None:
         for fact in facts:
-            _change_parts(fact, self._declared_member, self._type, lambda each: self._returning(each, each.returns))
-        for fact, shape in self._uses.instances.items():
+            change_members(fact, self._declared_member, self._type, lambda each: self._returning(each, each.returns))
+        for fact, shape in self._constraints.instances.items():
             self._fill(fact, shape)
-        for fact, shape in self._uses.statics.items():
+        for fact, shape in self._constraints.statics.items():
             for name, type_ in shape.members.items():
                 getter = Unbound("static", f"{fact}.{name}")
                 fact.statics[name] = Property(name, self._type(type_), getter, is_field=True, is_host=True, set=getter)
             fact.statics |= self._functions(shape, f"{fact}.")
-        for fact, counts in self._uses.constructed.items():
+        for fact, counts in self._constraints.constructed.items():
             if counts != {0}:
                 call = Unbound("static", f"new {fact}")
                 fact.constructors = tuple(_taking(count, f"new {fact}", fact, call) for count in sorted(counts))
@@ -308,9 +304,13 @@ class _Settler:
             self._scope.substitute(fact, enum)
 
     def _answered(self) -> dict[Unknown, bool]:
-        """Our own files need no such hint, since an undeclared number in them is a decimal."""
+        """Which results scenarios answer with fractions. In our own files an undeclared number is a decimal."""
         answers = self._scope.answered_numbers if self._scope.is_imported else {}
-        shapes = (*self._uses.instances.values(), *self._uses.statics.values(), *(e.shape for e in self._unknowns.all))
+        shapes = (
+            *self._constraints.instances.values(),
+            *self._constraints.statics.values(),
+            *(e.shape for e in self._unknowns.all),
+        )
         calls = (each for shape in (shapes if answers else ()) for each in shape.calls.items())
         results = ((name, self._unknowns.get(returns)) for (name, _), returns in calls if name in answers)
         return {unknown: answers[name] for name, unknown in results if unknown}
@@ -318,9 +318,9 @@ class _Settler:
     def _find_enums(self) -> dict[FactType, EnumType]:
         """A .NET type is an enum if its static members are only compared and stored, with nothing else."""
         enums = {}
-        for fact, statics in self._uses.statics.items():
+        for fact, statics in self._constraints.statics.items():
             values = [unknown for each in statics.members.values() if (unknown := self._unknowns.get(each))]
-            is_class = statics.calls or fact in self._uses.constructed or fact in self._uses.instances
+            is_class = statics.calls or fact in self._constraints.constructed or fact in self._constraints.instances
             shapes = [each.shape for each in values]
             if not is_class and not any(s.type not in (None, fact) or s.is_number or s.has_parts for s in shapes):
                 names = {name: number for number, name in enumerate(statics.members)}

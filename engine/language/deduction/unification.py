@@ -1,7 +1,8 @@
-"""Stand-ins for types that are not known yet, and what the rules show about them.
+"""Unknowns, the type variables of deduction, and their unification.
 
-A stand-in is itself a `Type`, so it can be a list's item and the library can describe that list. Unknowns that must be
-alike share a `TypeEvidence`. Numbers need not be of one type to meet, so each keeps its own place in a graph of flows.
+An unknown's stand-in is itself a `Type`, so it can be a list's item and the library can describe that list. Unknowns
+that must be alike share their `TypeEvidence`. Numbers need not be of one type to meet, so each keeps its own place in a
+graph of flows.
 """
 
 from __future__ import annotations
@@ -31,7 +32,7 @@ CallKey: TypeAlias = tuple[str, int]  # name and number of arguments
 
 @dataclass(eq=False)
 class TypeEvidence:
-    """`uses` are played again once the type is known: each takes that type."""
+    """What the rules show about a type. Each of `uses` is called with the type once that is known."""
 
     type: Type | None = None
     is_number: bool = False
@@ -52,7 +53,7 @@ class TypeEvidence:
 
 @dataclass(eq=False)
 class Unknown:
-    """A loose one, such as a map's item, may hold different types at different times and so binds no other."""
+    """A type variable. A loose one, such as a map's item, may hold different types in turn and so binds no other."""
 
     stand_in: LibraryType
     path: Path | None = None
@@ -74,15 +75,19 @@ class Unknown:
 
 
 class Unknowns:
+    """All the unknowns of one deduction, with the ways to relate them to types and to each other."""
+
     def __init__(self) -> None:
         self.all: list[Unknown] = []
 
     def new(self, path: Path | None = None, *, is_loose: bool = False) -> Type:
+        """The stand-in of a new unknown."""
         stand_in = LibraryType("?", str(len(self.all)))
         self.all.append(Unknown(stand_in, path, is_loose))
         return stand_in
 
     def get(self, type_: Type) -> Unknown | None:
+        """The unknown that a type stands in for, if it does."""
         return self.all[int(type_.clr)] if type(type_) is LibraryType and type_.name == "?" else None
 
     def known(self, type_: Type) -> Type | None:
@@ -100,7 +105,7 @@ class Unknowns:
             unknown.shape.is_number = True
 
     def flow(self, source: Type, target: Type) -> None:
-        """A value of `source` is stored in, or passed as, a `target`."""
+        """Notes that a value of `source` is stored in, or passed as, a `target`."""
         start, end = self.get(source), self.get(target)
         if start and end:
             start.targets.append(end)
@@ -113,6 +118,7 @@ class Unknowns:
         self.unify(source, target)
 
     def compare(self, left: Type, right: Type) -> None:
+        """Notes that values of two types are compared."""
         for one, other in ((left, right), (right, left)):
             if unknown := self.get(one):
                 unknown.may_be_null |= other is NULL
@@ -123,11 +129,13 @@ class Unknowns:
         self.unify(left, right)
 
     def equate(self, first: Type, second: Type) -> None:
+        """Notes that two types are the very same, numbers too."""
         if first != second:
             self.flow(first, second)
             self.flow(second, first)
 
     def unify(self, first: Type, second: Type) -> None:
+        """Makes two types alike. Numbers may still differ in kind."""
         one, other = self.get(first), self.get(second)
         if one and other:
             if one.is_loose or other.is_loose:
@@ -141,6 +149,7 @@ class Unknowns:
             self._unify_parts(without_null(first), without_null(second))
 
     def bind(self, unknown: Unknown, type_: Type) -> None:
+        """Gives an unknown a type, unless that says nothing or clashes with what is known."""
         shape = unknown.shape
         if type_ in (NULL, VOID, OBJECT, UNKNOWN):
             return

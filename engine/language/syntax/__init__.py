@@ -1,0 +1,1 @@
+"""Rule text: its tokens, its parser, its printer and its colours."""

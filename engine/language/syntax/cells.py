@@ -38,14 +38,17 @@ _RANGE_ADVICE = "Write a range like [1..10]. A round bracket leaves that end out
 
 
 class Comparison(NamedTuple, Generic[T]):
-    """The column's value stands on the left."""
+    """One comparison in a cell. The column's value stands on its left."""
 
     symbol: BinaryOperator
     operand: T
 
 
 class CellTest(NamedTuple, Generic[T]):
-    """Passes if all the comparisons of one alternative hold, or if negated, of none. A range is two comparisons."""
+    """The test in an `if` cell, which passes if all the comparisons of one alternative hold, or if negated, of none.
+
+    A range is two comparisons.
+    """
 
     alternatives: tuple[tuple[Comparison[T], ...], ...]
     is_negated: bool = False
@@ -69,7 +72,7 @@ ParsedTest: TypeAlias = CellTest[Expression] | Unparsed | None
 
 
 def read_test(text: str) -> ParsedTest:
-    """None stands for any value."""
+    """Reads an `if` cell. None stands for any value."""
     if text in BLANKS:
         return None
     try:
@@ -77,16 +80,16 @@ def read_test(text: str) -> ParsedTest:
         negation = _NEGATION.fullmatch(text)
         return CellTest(tuple(_alternatives(text, *(negation.span(1) if negation else (0, len(text))))), bool(negation))
     except RuleSyntaxError as fault:
-        return Unparsed(fault.message, span=fault.span)
+        return fault.node
 
 
 def read_result(text: str) -> Expression | None:
-    """A `then` cell. None stands for nothing to write."""
+    """Reads a `then` cell. None stands for nothing to write."""
     try:
         _refuse_unread(text)
         return None if text in BLANKS else _operand(text, 0, len(text))
     except RuleSyntaxError as fault:
-        return Unparsed(fault.message, span=fault.span)
+        return fault.node
 
 
 # For those who come back to the same cells, as a grid does when it paints.
@@ -156,6 +159,7 @@ def _alternatives(text: str, start: int, end: int) -> Iterator[tuple[Comparison[
 
 
 def range_between(opener: str, low: T, high: T, closer: str) -> tuple[Comparison[T], ...]:
+    """The two comparisons of a range. A square bracket that faces its end includes it."""
     return Comparison(">=" if opener == "[" else ">", low), Comparison("<=" if closer == "]" else "<", high)
 
 

@@ -60,7 +60,7 @@ _DECLARED_TYPES = TYPE_WORDS | {"datetime", "timespan", "integer"}
 
 
 class RulesetLexer(Lexer):
-    """Takes a whole `.ruleset` file, or one condition or list of actions."""
+    """A Pygments lexer for a whole `.ruleset` file, or for one condition or list of actions."""
 
     name = "Ruleset"
     aliases = ("ruleset",)

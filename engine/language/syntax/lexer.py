@@ -1,4 +1,4 @@
-"""The words and signs of rule text. The parser, the printer and the highlighter all take them from here."""
+"""Rule text to tokens. The parser, the printer and the highlighter all take their words and signs from here."""
 
 from __future__ import annotations
 
@@ -22,20 +22,21 @@ KEYWORDS = {
     "out": "DIRECTION",
     "ref": "DIRECTION",
 }
+COMPARISON_SIGNS = ("==", "!=", "<", "<=", ">", ">=")  # as trees have them
 CLOSERS = {"(": ")", "[": "]", "{": "}"}
 OPENING = frozenset({"LPAR", "LSQB", "LBRACE", "TERM"})
 CLOSING = frozenset({"RPAR", "RSQB", "RBRACE"})
 # These are keywords only where a member of that name could not stand.
-ACTION_WORDS = {"halt": "HALT", "update": "UPDATE"}
+_ACTION_WORDS = {"halt": "HALT", "update": "UPDATE"}
 TYPE_WORDS = frozenset(
     {"bool", "byte", "char", "decimal", "double", "float", "int", "long"}
     | {"object", "sbyte", "short", "string", "uint", "ulong", "ushort"}
 )
 OPAQUE = "opaque"
 # These keep their case, and are keywords only before brackets that bring in a variable.
-AGGREGATES = frozenset({"any", "all", "count", "sum", "min", "max"})
+_AGGREGATES = frozenset({"any", "all", "count", "sum", "min", "max"})
 
-SIGNS = {
+_SIGNS = {
     "&&": "AND",
     "||": "OR",
     "==": "EQUALITY",
@@ -75,7 +76,7 @@ _PATTERNS = {
     "NAME": f"{WORD}|{QUOTED_NAME}",
     # Letters that follow digits belong to the number, so that `0X1F` is one faulty number.
     "NUMBER": r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-][0-9])?\w*",
-    "SIGN": "|".join(map(re.escape, SIGNS)),
+    "SIGN": "|".join(map(re.escape, _SIGNS)),
     "STRING": rf'{QUOTED_TEXT}|@"(?:[^"]|"")*+"',
     "CHARACTER": r"'(?:[^'\\\n]|\\.)*+'",
     "NEWLINE": r"\n",
@@ -86,7 +87,6 @@ _PATTERNS = {
 _TOKEN = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _PATTERNS.items()))
 _WORDING = re.compile(WORDING)
 _EMPTY_BRACKETS = re.compile(r"\[\s*\]")
-_ENDS_VALUE = frozenset({"NAME", "THIS", "NUMBER", "STRING", "CHARACTER", "CONSTANT", "RSQB", "RBRACE"})
 _IN_TYPE_NAME = frozenset({"NAME", "DOT", "COMMA", "LESSTHAN", "MORETHAN"})
 _BEFORE_CLAUSE = frozenset({"where", "if", "then", "else", "expect", "term", "does"})
 
@@ -95,7 +95,7 @@ MAX_TYPE_DEPTH = 32
 _VALUES = frozenset({"NAME", "THIS", "NUMBER", "STRING", "CHARACTER", "CONSTANT"})
 _STARTS_OPERAND = _VALUES | {"LPAR", "NOT", "NEW", "AGGREGATE", "TERM"}
 _STARTS_ACTION = frozenset({"NAME", "THIS", "NEW", "TYPE_WORD", "GENERIC", "AGGREGATE"})
-_ENDS_OPERAND = _VALUES | CLOSING
+ENDS_OPERAND = _VALUES | CLOSING
 _COLLECTIONS = ("list", "map", "array")
 # Unlike a bare name, one of these in brackets is a cast even before a minus sign.
 _NUMBER_CLASSES = frozenset({"Int16", "Int32", "Int64", "UInt16", "UInt32", "UInt64", "Single", "integer"})
@@ -103,13 +103,15 @@ _NUMBER_CLASSES = frozenset({"Int16", "Int32", "Int64", "UInt16", "UInt32", "UIn
 
 @dataclass(slots=True)
 class Token:
+    """A word or a sign. Its `type` is a terminal of grammar.lark."""
+
     type: str
     text: str
     span: tuple[int, int]
 
 
 def scan(text: str, *, is_one_expression: bool = False) -> list[Token]:
-    """Everything but spaces. What belongs to no token comes as `UNCLOSED` or `STRAY`.
+    """The tokens of everything but spaces. What belongs to no token comes as `UNCLOSED` or `STRAY`.
 
     A term comes as `TERM` for its `[`, then `WORDING` and arguments in braces, then its `]`.
     """
@@ -121,7 +123,7 @@ def scan(text: str, *, is_one_expression: bool = False) -> list[Token]:
         follows_dot = kind == "DOT"
         kind = match.lastgroup or ""
         if kind == "SIGN":
-            kind = SIGNS[piece]
+            kind = _SIGNS[piece]
             if piece == "[" and _starts_term(text, match.start(), tokens, is_one_expression or bool(brackets)):
                 kind = "TERM"
             if piece in "([{":
@@ -141,7 +143,7 @@ def scan(text: str, *, is_one_expression: bool = False) -> list[Token]:
 
 
 def _starts_term(text: str, at: int, before: list[Token], lines_go_on: bool) -> bool:
-    """A `[` after a value picks an item, and one after a type makes an array."""
+    """Whether a `[` opens a term. One after a value picks an item, and one after a type makes an array."""
     if _EMPTY_BRACKETS.match(text, at):
         return False
     skipped = ("NEWLINE", "COMMENT") if lines_go_on else ()
@@ -153,30 +155,38 @@ def _starts_term(text: str, at: int, before: list[Token], lines_go_on: bool) -> 
         return next((each.type for each in earlier if each.type not in _IN_TYPE_NAME), "") != "NEW"
     if last.type == "RPAR":
         return len(before) > 2 and before[-2].text in (*TYPE_WORDS, "integer") and before[-3].text == "("
-    return last.type not in _ENDS_VALUE or (last.text in _BEFORE_CLAUSE and last.span[1] < at)
+    return last.type not in ENDS_OPERAND or (last.text in _BEFORE_CLAUSE and last.span[1] < at)
 
 
 def action_word(name: str, following: str) -> str | None:
     """The kind of token that this name is at the start of an action, if it is a keyword there."""
-    kind = ACTION_WORDS.get(name.lower())
+    kind = _ACTION_WORDS.get(name.lower())
     is_keyword_here = following == "(" if kind == "UPDATE" else following not in ("=", ".", "[")
     return kind if is_keyword_here else None
 
 
 def is_keyword(name: str) -> bool:
     word = name.lower()
-    return word in KEYWORDS or word in ACTION_WORDS or word in TYPE_WORDS or name == OPAQUE
+    return word in KEYWORDS or word in _ACTION_WORDS or word in TYPE_WORDS or name == OPAQUE
+
+
+# Lookahead settles what one token cannot: which `(` starts a cast, which `<` belongs to a type, which call is an
+# aggregate, and where an action ends. WF settles the first two by looking names up. Text must parse without its types
+# here, so its shape decides.
 
 
 def code_tokens(tokens: list[Token]) -> list[Token]:
+    """The tokens without line breaks and comments."""
     return [each for each in tokens if each.type not in ("NEWLINE", "COMMENT")]
 
 
 def condition_tokens(tokens: list[Token]) -> list[Token]:
+    """A condition's tokens, marked for the grammar."""
     return _with_types_marked(with_words_marked(code_tokens(tokens)))
 
 
 def action_tokens(tokens: list[Token]) -> list[Token]:
+    """The tokens of a list of actions, marked for the grammar."""
     kept = []
     depth = 0
     for token in tokens:
@@ -189,6 +199,7 @@ def action_tokens(tokens: list[Token]) -> list[Token]:
 
 
 def type_tokens(tokens: list[Token]) -> list[Token]:
+    """The tokens of a declared type, marked for the grammar."""
     kept: list[Token] = []
     for token in tokens:
         if token.text == "of" and kept and kept[-1].type == "NAME" and kept[-1].text in _COLLECTIONS:
@@ -215,14 +226,14 @@ def with_words_marked(tokens: list[Token]) -> list[Token]:
         elif functions and (function := functions[-1]) is not None:
             if tokens[function].type != "AGGREGATE":
                 _mark_variable(tokens, function, at)
-            elif token.text == "where" and (previous.type in _ENDS_OPERAND or previous.type == "MORETHAN"):
+            elif token.text == "where" and (previous.type in ENDS_OPERAND or previous.type == "MORETHAN"):
                 token.type, functions[-1] = "WHERE", None
     return tokens
 
 
 def _may_open_aggregate(tokens: list[Token], at: int) -> bool:
     is_bare_call = at == 1 or (at > 1 and tokens[at - 2].type not in ("DOT", "NEW"))
-    return is_bare_call and tokens[at].type == "LPAR" and tokens[at - 1].text in AGGREGATES
+    return is_bare_call and tokens[at].type == "LPAR" and tokens[at - 1].text in _AGGREGATES
 
 
 def _mark_variable(tokens: list[Token], function: int, at: int) -> None:
@@ -307,7 +318,7 @@ def _with_actions_marked(tokens: list[Token]) -> list[Token]:
             # WF needs nothing between two actions.
             marked.append(Token("END_OF_ACTION", "", token.span))
             at_start = True
-        after_operand = kind in _ENDS_OPERAND
+        after_operand = kind in ENDS_OPERAND
         if at_start:
             has_assigned = False
             token.type = action_word(token.text, tokens[at + 1].text if at + 1 < len(tokens) else "") or kind

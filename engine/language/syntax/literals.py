@@ -12,7 +12,7 @@ from engine.language.syntax.lexer import WORD, Token
 from engine.library import dates, decimals, floats
 from engine.model import types
 from engine.model.errors import RunError
-from engine.model.syntax import Literal, Span
+from engine.model.syntax import Literal, Span, Unparsed
 from engine.model.types import INTEGER_RANGES, Primitive
 
 _WHOLE = re.compile(r"(?:0x(?P<hex>[0-9a-fA-F]+)|(?P<digits>[0-9]+))(?P<suffix>(?i:ul|lu|u|l|))")
@@ -34,9 +34,11 @@ _IS_WORD = re.compile(WORD).fullmatch
 
 
 class RuleSyntaxError(Exception):
-    def __init__(self, message: str, span: Span) -> None:
+    """Rule text that cannot be read, or whose terms cannot be written out."""
+
+    def __init__(self, message: str, span: Span | None, code: str = "syntax") -> None:
         self.message = message
-        self.span = span
+        self.node = Unparsed(message, code, span=span)  # what stands for the text in a tree
 
 
 def read_literal(token: Token) -> Literal:
@@ -54,14 +56,17 @@ def read_literal(token: Token) -> Literal:
 
 
 def read_name(token: Token) -> str:
+    """A name without its backticks and escapes."""
     return _unquoted(token) if token.text[0] == "`" else token.text
 
 
 def read_wording(text: str) -> str:
+    """A term's wording without its escapes."""
     return re.sub(r"\\(.)", r"\1", text)
 
 
 def wording_text(words: str) -> str:
+    """A term's wording with its brackets escaped."""
     return re.sub(r"[][{}\\]", r"\\\g<0>", re.sub(r"[\r\n]+", " ", words))
 
 
@@ -126,6 +131,8 @@ def quoted_text(text: str) -> str:
 
 
 def quoted(text: str, quote: str = '"') -> str:
+    """Text within a rule, in quotes and with C#'s escapes."""
+
     def spelled(character: str) -> str:
         if character.isprintable() and character not in (quote, "\\"):
             return character

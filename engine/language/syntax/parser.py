@@ -1,4 +1,4 @@
-"""Rule text to trees."""
+"""Rule text to syntax trees, and for text that does not parse, why not and what to write instead."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, get_args, get_type_hints
 from engine.language.syntax import lexer
 from engine.language.syntax.lexer import (
     CLOSERS,
+    ENDS_OPERAND,
     KEYWORDS,
     MAX_TYPE_DEPTH,
     OPAQUE,
@@ -36,7 +37,6 @@ from engine.model.syntax import (
     Node,
     Span,
     TypeName,
-    Unparsed,
     children,
 )
 from engine.model.types import STRING
@@ -44,11 +44,10 @@ from engine.model.types import STRING
 if TYPE_CHECKING:
     from lark import Lark
 
-END = "$END"
-HALT_ADVICE = "Write Halt alone or, in inference mode, Halt(true) or Halt(false)."
+_END = "$END"
+_HALT_ADVICE = "Write Halt alone or, in inference mode, Halt(true) or Halt(false)."
 _AGGREGATE_ADVICE = "Write, in lower case, sum(x.Price for x in Lines where x.Price > 0) or count(x: Letter)."
 
-_AFTER_VALUE = frozenset({"NAME", "THIS", "NUMBER", "STRING", "CHARACTER", "CONSTANT", "RPAR", "RSQB", "RBRACE"})
 
 # Habits from other languages. One applies if the token that stopped the parser lies within its match.
 _FOREIGN_SYNTAX = {
@@ -65,7 +64,7 @@ _FOREIGN_SYNTAX = {
     r"~": "There is no ~. Write -1 - A to invert the bits of A, or use not for true and false.",
     r"([=!]=)=": "There is no {0}. Write {1}.",
     r"=([<>])": "There is no {0}. Write {1}=.",
-    r"(?i)\bhalt\s*\([^()\n]*\)?": HALT_ADVICE,
+    r"(?i)\bhalt\s*\([^()\n]*\)?": _HALT_ADVICE,
     r"(?i)\b(?:any|all|count|sum|min|max)\s*\(\s*\w+\s+in\b": "This is not an aggregate. " + _AGGREGATE_ADVICE,
     r"\bis\b": "There is no `is`. Compare values with == or !=, as in Customer != null.",
     r"\bas\b": "There is no `as`. Write a cast, as in (Customer)Party.",
@@ -73,8 +72,8 @@ _FOREIGN_SYNTAX = {
     r"[“”‘’„]": 'Curly quotation marks do not enclose text. Write straight ones: "text".',
 }
 
-MAX_LENGTH = 1_000_000
-TOO_DEEP = f"This is nested more than {MAX_DEPTH} levels deep. Split it into several rules or actions."
+_MAX_LENGTH = 1_000_000
+_TOO_DEEP = f"This is nested more than {MAX_DEPTH} levels deep. Split it into several rules or actions."
 
 # Tokens and what earlier rules made, in the order of the grammar's rule.
 Parts = list[Any]
@@ -83,101 +82,18 @@ _SYNONYMS = {"=": "==", "<>": "!=", "mod": "%", "!": "not", "&&": "and", "||": "
 _OPAQUE_KINDS = get_args(get_type_hints(syntax.Opaque)["kind"])
 
 
-def explain(text: str, token: Token) -> RuleSyntaxError:
-    """`token` is the first that the grammar has no place for."""
-    start = token.span[0]
-    if token.type == "UNCLOSED":
-        quote = token.text.lstrip("@")[0]
-        return RuleSyntaxError(
-            f"This {'name' if quote == '`' else 'text'} is never closed. End it with {quote}.", token.span
-        )
-    for pattern, advice in _FOREIGN_SYNTAX.items():
-        for match in re.compile(pattern).finditer(text, max(start - 40, 0), start + 40):
-            if match.start() <= start < match.end():
-                return RuleSyntaxError(
-                    advice.format(match[0], *match.groups()), (match.end() - len(match[0].lstrip()), match.end())
-                )
-    before = with_words_marked(code_tokens(scan(text[:start])))
-    unclosed: list[Token] = []
-    for each in before:
-        if each.text in CLOSERS:
-            unclosed.append(each)
-        elif each.text in CLOSERS.values():
-            del unclosed[-1:]
-    previous, bracket = (tokens[-1] if tokens else None for tokens in (before, unclosed))
-    if bracket and bracket.type == "TERM":
-        if token.text in ("[", "}"):
-            return RuleSyntaxError(
-                f"In a term's wording, write \\{token.text}. A value goes in braces: {{5}}.", token.span
-            )
-        return RuleSyntaxError("This term is never closed. End it with ] on the same line.", bracket.span)
-    if previous and previous.type == "LBRACE" and token.type == "RBRACE":
-        return RuleSyntaxError("A value is missing. Write one between { and }.", (previous.span[0], token.span[1]))
-    if previous and previous.type == "NUMBER":
-        try:
-            read_literal(previous)
-        except RuleSyntaxError as earlier:
-            return earlier
-    if previous and previous.type == "IN":
-        return RuleSyntaxError("A list is missing. Write one after in.", previous.span)
-    if previous and previous.type in ("NEW", "DIRECTION") and token.type not in _AFTER_VALUE:
-        return RuleSyntaxError(_keyword_advice(previous.text), previous.span)
-    if previous and token.type in (END, "END_OF_ACTION"):
-        return _cut_short(previous, bracket, token)
-    return RuleSyntaxError(_misplaced(token, previous, bracket), token.span)
-
-
-def _keyword_advice(word: str) -> str:
-    return f"{word} is a keyword, and cannot stand alone here. For a member of that name, write this.{word}."
-
-
-def _cut_short(last: Token, bracket: Token | None, end: Token) -> RuleSyntaxError:
-    if bracket and (last.type in _AFTER_VALUE or last is bracket):
-        return RuleSyntaxError(f"This {bracket.text} is never closed. Add {CLOSERS[bracket.text]}.", bracket.span)
-    if last.type == "DOT":
-        return RuleSyntaxError("A member's name is missing. Write one after the dot.", last.span)
-    if last.type in _AFTER_VALUE:
-        return RuleSyntaxError("This is not complete. To make an object, write for example new Customer().", last.span)
-    advice = " An action ends with its line, unless a bracket is open." if end.text == "\n" else ""
-    return RuleSyntaxError(f"A value is missing. Write one after {last.text}.{advice}", last.span)
-
-
-def _misplaced(token: Token, previous: Token | None, bracket: Token | None) -> str:
-    text = token.text
-    if token.type == "STRAY":
-        return f"{text if text.isprintable() else ascii(text)} has no meaning here. Remove it, or put it in quotes."
-    if token.type == "SEMICOLON":
-        return "A condition takes no semicolon. Remove it, or join two conditions with and."
-    if token.type == "COLON":
-        return "A colon cannot stand here. It belongs in new Letter(SSN: a.SSN) and in count(x: Letter)."
-    if text.lower() in ("for", "where"):
-        return f"{text} cannot stand here. {_AGGREGATE_ADVICE}"
-    if text in CLOSERS.values() and (bracket is None or CLOSERS[bracket.text] != text):
-        return f"This {text} closes nothing. " + (f"Write {CLOSERS[bracket.text]}." if bracket else "Remove it.")
-    if text == "+":
-        return "A value is missing before +. A positive number needs no sign, and an action cannot start with one."
-    if token.type in ("DIRECTION", "NEW") or (text.lower() in KEYWORDS and previous is None):
-        return _keyword_advice(text)
-    if previous and previous.type == "DOT":
-        return "A member's name is missing. Write one after the dot."
-    if text == ",":
-        return "A comma cannot stand here. Write numbers like 1000.5, and put each action on its own line."
-    if previous and previous.type in _AFTER_VALUE and (token.type in _AFTER_VALUE or token.type in ("NOT", "LPAR")):
-        return f"Something is missing before {text}. Write an operator there, such as and, or, == or +."
-    return f"{text} cannot stand here. Write a value before it, or remove it."
-
-
 def parse_condition(text: str) -> Clause:
-    """Text that does not parse gives one `Unparsed` node."""
+    """Reads a condition. Text that does not parse gives one `Unparsed` node."""
     return _clause(text, _condition)
 
 
 def parse_actions(text: str) -> Clause:
-    """Text that does not parse gives one `Unparsed` node."""
+    """Reads a list of actions. Text that does not parse gives one `Unparsed` node."""
     return _clause(text, _actions)
 
 
 def parse_type(text: str) -> TypeName:
+    """Reads a type as a declaration writes it. Raises RuleError."""
     try:
         name: TypeName = _parse(text, lexer.type_tokens(scan(text)), "type").name
     except RuleSyntaxError:
@@ -196,15 +112,15 @@ def parse_slots(text: str) -> tuple[Slot, ...]:
 
 def _clause(text: str, parse: Callable[[str], tuple[Any, ...]]) -> Clause:
     try:
-        if len(text) > MAX_LENGTH:
+        if len(text) > _MAX_LENGTH:
             raise RuleSyntaxError(
-                f"This is over the limit of {MAX_LENGTH:,} characters. Split it, or use a table.", (0, 1)
+                f"This is over the limit of {_MAX_LENGTH:,} characters. Split it, or use a table.", (0, 1)
             )
         nodes = parse(text)
         if len(text) > MAX_DEPTH:
             _check_depth(nodes)
     except RuleSyntaxError as fault:
-        nodes = (Unparsed(fault.message, span=fault.span),)
+        nodes = (fault.node,)
     return Clause(nodes, text)
 
 
@@ -227,10 +143,10 @@ def _parse(text: str, tokens: list[Token], start: str) -> Any:
 
     feed: Callable[[Any, bool], Any] = _parser().parse_interactive(start=start).parser_state.feed_token
     try:
-        for token in (*tokens, Token(END, "", (len(text), len(text)))):
-            result = feed(token, token.type == END)
+        for token in (*tokens, Token(_END, "", (len(text), len(text)))):
+            result = feed(token, token.type == _END)
     except UnexpectedToken:
-        raise explain(text, token) from None
+        raise _syntax_error(text, token) from None
     return result
 
 
@@ -245,7 +161,7 @@ def _parser() -> Lark:
         start=["condition", "actions", "slots", "type"],
         keep_all_tokens=True,
         maybe_placeholders=False,
-        transformer=TreeBuilder(),
+        transformer=_TreeBuilder(),
         cache=_tables_file(),
     )
 
@@ -267,16 +183,16 @@ def _check_depth(level: Sequence[Node]) -> None:
         level = [child for node in level for child in children(node)]
         if not level:
             return
-    raise RuleSyntaxError(TOO_DEEP, level[0].span or (0, 0))
+    raise RuleSyntaxError(_TOO_DEEP, level[0].span or (0, 0))
 
 
-class WrittenType(NamedTuple):
+class _WrittenType(NamedTuple):
     name: TypeName
     span: Span
     depth: int = 0
 
 
-class Enclosed(NamedTuple):
+class _Enclosed(NamedTuple):
     items: tuple[Expression, ...]
     span: Span
 
@@ -290,14 +206,16 @@ def _operator(token: Token) -> Any:
     return _SYNONYMS.get(spelling, spelling)
 
 
-def _composed(name: str, arguments: list[WrittenType], parts: Parts) -> WrittenType:
+def _composed(name: str, arguments: list[_WrittenType], parts: Parts) -> _WrittenType:
     depth = 1 + max(each.depth for each in arguments)
     if depth > MAX_TYPE_DEPTH:
         raise RuleSyntaxError(f"This type is nested more than {MAX_TYPE_DEPTH} levels deep.", _span(parts))
-    return WrittenType(TypeName(name, tuple(each.name for each in arguments)), _span(parts), depth)
+    return _WrittenType(TypeName(name, tuple(each.name for each in arguments)), _span(parts), depth)
 
 
-class TreeBuilder:
+class _TreeBuilder:
+    """Makes a node from each rule of grammar.lark as the parser completes it. Lark calls its methods by name."""
+
     def actions(self, parts: Parts) -> tuple[Action, ...]:
         return tuple(each for each in parts if not isinstance(each, Token))
 
@@ -309,7 +227,7 @@ class TreeBuilder:
             return syntax.Halt(span=_span(parts))
         clears = read_literal(parts[2]).value
         if clears is None:
-            raise RuleSyntaxError(HALT_ADVICE, _span(parts))
+            raise RuleSyntaxError(_HALT_ADVICE, _span(parts))
         return syntax.Halt(clears, span=_span(parts))
 
     def update(self, parts: Parts) -> Node:
@@ -402,7 +320,7 @@ class TreeBuilder:
         return syntax.NewArray(array.arguments[0], None, parts[2].items, span=_span(parts))
 
     def new_sized_array(self, parts: Parts) -> Node:
-        items = parts[-1].items if isinstance(parts[-1], Enclosed) else ()
+        items = parts[-1].items if isinstance(parts[-1], _Enclosed) else ()
         return syntax.NewArray(parts[1].name, parts[3], items, span=_span(parts))
 
     def word_owner(self, parts: Parts) -> Node:
@@ -411,8 +329,8 @@ class TreeBuilder:
     def generic_owner(self, parts: Parts) -> Node:
         return syntax.TypeReference(parts[1].name, span=_span(parts))
 
-    def enclosed(self, parts: Parts) -> Enclosed:
-        return Enclosed(tuple(parts[1:-1:2]), _span(parts))
+    def enclosed(self, parts: Parts) -> _Enclosed:
+        return _Enclosed(tuple(parts[1:-1:2]), _span(parts))
 
     def directed(self, parts: Parts) -> Node:
         return syntax.Directed(_operator(parts[0]), parts[1], span=_span(parts))
@@ -420,21 +338,105 @@ class TreeBuilder:
     def expressions(self, parts: Parts) -> tuple[Expression, ...]:
         return tuple(parts[::2])
 
-    def collection_type(self, parts: Parts) -> WrittenType:
+    def collection_type(self, parts: Parts) -> _WrittenType:
         if parts[0].text == "map":
-            return _composed("Dictionary", [WrittenType(TypeName(STRING.name), parts[0].span), parts[1]], parts)
+            return _composed("Dictionary", [_WrittenType(TypeName(STRING.name), parts[0].span), parts[1]], parts)
         return _composed("List" if parts[0].text == "list" else ARRAY, parts[1:], parts)
 
-    def array_type(self, parts: Parts) -> WrittenType:
+    def array_type(self, parts: Parts) -> _WrittenType:
         return _composed(ARRAY, parts[:1], parts)
 
-    def optional_type(self, parts: Parts) -> WrittenType:
+    def optional_type(self, parts: Parts) -> _WrittenType:
         return _composed(OPTIONAL, parts[:1], parts)
 
-    def generic_type(self, parts: Parts) -> WrittenType:
+    def generic_type(self, parts: Parts) -> _WrittenType:
         return _composed(parts[0].name.name, parts[2::2], parts)
 
-    def type_name(self, parts: Parts) -> WrittenType:
+    def type_name(self, parts: Parts) -> _WrittenType:
         word = parts[0].text.lower()
         name = word if len(parts) == 1 and word in TYPE_WORDS else ".".join(map(read_name, parts[::2]))
-        return WrittenType(TypeName(name), _span(parts))
+        return _WrittenType(TypeName(name), _span(parts))
+
+
+def _syntax_error(text: str, token: Token) -> RuleSyntaxError:
+    """Explains why the text does not parse. `token` is the first that the grammar has no place for."""
+    start = token.span[0]
+    if token.type == "UNCLOSED":
+        quote = token.text.lstrip("@")[0]
+        return RuleSyntaxError(
+            f"This {'name' if quote == '`' else 'text'} is never closed. End it with {quote}.", token.span
+        )
+    for pattern, advice in _FOREIGN_SYNTAX.items():
+        for match in re.compile(pattern).finditer(text, max(start - 40, 0), start + 40):
+            if match.start() <= start < match.end():
+                return RuleSyntaxError(
+                    advice.format(match[0], *match.groups()), (match.end() - len(match[0].lstrip()), match.end())
+                )
+    before = with_words_marked(code_tokens(scan(text[:start])))
+    unclosed: list[Token] = []
+    for each in before:
+        if each.text in CLOSERS:
+            unclosed.append(each)
+        elif each.text in CLOSERS.values():
+            del unclosed[-1:]
+    previous, bracket = (tokens[-1] if tokens else None for tokens in (before, unclosed))
+    if bracket and bracket.type == "TERM":
+        if token.text in ("[", "}"):
+            return RuleSyntaxError(
+                f"In a term's wording, write \\{token.text}. A value goes in braces: {{5}}.", token.span
+            )
+        return RuleSyntaxError("This term is never closed. End it with ] on the same line.", bracket.span)
+    if previous and previous.type == "LBRACE" and token.type == "RBRACE":
+        return RuleSyntaxError("A value is missing. Write one between { and }.", (previous.span[0], token.span[1]))
+    if previous and previous.type == "NUMBER":
+        try:
+            read_literal(previous)
+        except RuleSyntaxError as earlier:
+            return earlier
+    if previous and previous.type == "IN":
+        return RuleSyntaxError("A list is missing. Write one after in.", previous.span)
+    if previous and previous.type in ("NEW", "DIRECTION") and token.type not in ENDS_OPERAND:
+        return RuleSyntaxError(_keyword_advice(previous.text), previous.span)
+    if previous and token.type in (_END, "END_OF_ACTION"):
+        return _cut_short(previous, bracket, token)
+    return RuleSyntaxError(_misplaced(token, previous, bracket), token.span)
+
+
+def _keyword_advice(word: str) -> str:
+    return f"{word} is a keyword, and cannot stand alone here. For a member of that name, write this.{word}."
+
+
+def _cut_short(last: Token, bracket: Token | None, end: Token) -> RuleSyntaxError:
+    if bracket and (last.type in ENDS_OPERAND or last is bracket):
+        return RuleSyntaxError(f"This {bracket.text} is never closed. Add {CLOSERS[bracket.text]}.", bracket.span)
+    if last.type == "DOT":
+        return RuleSyntaxError("A member's name is missing. Write one after the dot.", last.span)
+    if last.type in ENDS_OPERAND:
+        return RuleSyntaxError("This is not complete. To make an object, write for example new Customer().", last.span)
+    advice = " An action ends with its line, unless a bracket is open." if end.text == "\n" else ""
+    return RuleSyntaxError(f"A value is missing. Write one after {last.text}.{advice}", last.span)
+
+
+def _misplaced(token: Token, previous: Token | None, bracket: Token | None) -> str:
+    text = token.text
+    if token.type == "STRAY":
+        return f"{text if text.isprintable() else ascii(text)} has no meaning here. Remove it, or put it in quotes."
+    if token.type == "SEMICOLON":
+        return "A condition takes no semicolon. Remove it, or join two conditions with and."
+    if token.type == "COLON":
+        return "A colon cannot stand here. It belongs in new Letter(SSN: a.SSN) and in count(x: Letter)."
+    if text.lower() in ("for", "where"):
+        return f"{text} cannot stand here. {_AGGREGATE_ADVICE}"
+    if text in CLOSERS.values() and (bracket is None or CLOSERS[bracket.text] != text):
+        return f"This {text} closes nothing. " + (f"Write {CLOSERS[bracket.text]}." if bracket else "Remove it.")
+    if text == "+":
+        return "A value is missing before +. A positive number needs no sign, and an action cannot start with one."
+    if token.type in ("DIRECTION", "NEW") or (text.lower() in KEYWORDS and previous is None):
+        return _keyword_advice(text)
+    if previous and previous.type == "DOT":
+        return "A member's name is missing. Write one after the dot."
+    if text == ",":
+        return "A comma cannot stand here. Write numbers like 1000.5, and put each action on its own line."
+    if previous and previous.type in ENDS_OPERAND and (token.type in ENDS_OPERAND or token.type in ("NOT", "LPAR")):
+        return f"Something is missing before {text}. Write an operator there, such as and, or, == or +."
+    return f"{text} cannot stand here. Write a value before it, or remove it."

@@ -1,4 +1,4 @@
-"""Trees to text, as an analyst would write it."""
+"""Syntax trees to text, as an analyst would write it."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ _PRIMARY = _NUMBER + 1
 
 
 def name_text(name: str) -> str:
+    """A name as it is written, in backticks if it is a keyword or no word."""
     return quoted(name, "`") if name.lower() in KEYWORDS else word_text(name)
 
 
@@ -67,6 +68,7 @@ class Printer:
         self._latest: tuple[Clause, _Page] | None = None
 
     def text(self, clause: Clause) -> str:
+        """A clause's text: as its author wrote it, or else printed."""
         return self._page(clause).text if clause.text is None else clause.text
 
     def node(self, node: Node) -> str:
@@ -81,6 +83,7 @@ class Printer:
         return _compact_type_text(type_, self._type_name, "Nullable<{}>")
 
     def needs_this(self, member: str) -> bool:
+        """Whether a member's bare name would be taken for a type or a keyword."""
         return member in self._declared or member in TYPE_NAMES or member == "System" or is_keyword(member)
 
     def _type_name(self, name: str) -> str:
