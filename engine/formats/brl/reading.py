@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Literal as OneOf
 from typing import TypeVar
 
-from engine.formats.brl import elements, links, notes
+from engine.formats.brl import elements, links
 from engine.formats.brl.bindings import Binding, PolicyFacts, read_binding, slot_name, split_clr
 from engine.formats.brl.elements import (
     BRL,
@@ -165,6 +165,8 @@ class _PolicyReader:
             element, rule = stored[at]
             origin = RuleOrigin(element, stored=stored[at : at + 1])
             for note in notes_in(element):
+                from engine.formats.brl import notes  # it needs the printer, and most policies have no notes
+
                 for covered in (stored[at : at + 1], stored[at : at + 2]):
                     if note.label == notes.rule_label([each for each, _ in covered]):
                         rule = notes.noted_rule(rule, note, self._line(note.start) + 1)

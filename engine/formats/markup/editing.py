@@ -8,7 +8,6 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from difflib import SequenceMatcher
 from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 from engine.formats.markup import notes
@@ -195,6 +194,8 @@ def _counterparts(element: Element, base: NewElement) -> list[Element | None] | 
 
 def _earlier_forms(old: Sequence[Markup], new: Sequence[Markup]) -> list[int | None]:
     """For each new child, the old one that it equals, or else has taken the place of."""
+    from difflib import SequenceMatcher  # reading a file does without it
+
     found: list[int | None] = []
     matcher = SequenceMatcher(None, list(map(_key, old)), list(map(_key, new)), autojunk=False)
     for kind, start, end, new_start, new_end in matcher.get_opcodes():
