@@ -71,8 +71,6 @@ if TYPE_CHECKING:
     from engine.repository.contents import VersionContent as VersionContent
     from engine.repository.errors import RepositoryError as RepositoryError
     from engine.repository.errors import StaleError as StaleError
-    from engine.repository.publishing import DeploymentReview as DeploymentReview
-    from engine.repository.publishing import Review as Review
     from engine.repository.records import Address as Address
     from engine.repository.records import HistoryEvent as HistoryEvent
     from engine.repository.records import RepositoryEntry as RepositoryEntry
@@ -81,6 +79,8 @@ if TYPE_CHECKING:
     from engine.repository.records import VersionNumber as VersionNumber
     from engine.repository.releases import Deployed as Deployed
     from engine.repository.repository import Repository as Repository
+    from engine.repository.reviews import DeploymentReview as DeploymentReview
+    from engine.repository.reviews import Review as Review
     from engine.runtime.budget import Cancel as Cancel
     from engine.runtime.tracking import AgendaUpdate as AgendaUpdate
     from engine.runtime.tracking import ConditionTest as ConditionTest

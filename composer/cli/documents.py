@@ -81,14 +81,14 @@ def convert(given: str, target: Path, options: RulesOptions, force: bool, with_f
     types = types_of(source)
     data = bytes_for(document, target, schema=types)
     write_export(target, data, given, types, force=force)
-    tell_tested_types(document, target, types)
+    _tell_tested_types(document, target, types)
     if format_ is not RULE_BOOK and options.name is None:
         for comment in lost_xml_comments(document, lambda: read_bytes(data, str(target), types)):
             tell(f"Warning: {target} has no place for the XML comment “{shortened(comment, 80)}”.")
     return ExitStatus.FINE
 
 
-def tell_tested_types(document: Document, target: Path, schema: Schema | None) -> None:
+def _tell_tested_types(document: Document, target: Path, schema: Schema | None) -> None:
     """Says which .NET types an export to WF was tested with."""
     if format_by_path(target) is WF:
         from engine.formats.vocabularies import linked
@@ -134,4 +134,4 @@ def export_version(
     except FileError as error:
         raise FileError(error.message, Place(str(file))) from None
     write_export(file, data, "", schema, copies(), force=force)
-    tell_tested_types(content.runnable, file, schema or content.schema)
+    _tell_tested_types(content.runnable, file, schema or content.schema)

@@ -34,8 +34,8 @@ from engine.repository.records import Address, SearchMatch, Version
 
 if TYPE_CHECKING:
     from engine.analysis.comparison import Change
-    from engine.repository.publishing import Review
     from engine.repository.repository import Repository
+    from engine.repository.reviews import Review
 
 
 class RepositoryCommands:

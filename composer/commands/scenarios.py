@@ -52,7 +52,7 @@ class ScenarioCommands:
         self._announce()
 
     def import_table(self) -> None:
-        from engine.scenarios.importing import imported_scenarios
+        from engine.scenarios.generating import imported_scenarios
 
         title, kinds = (
             "Import scenarios: a row each, with columns such as “expect Total”",
@@ -81,7 +81,7 @@ class ScenarioCommands:
         self._player.run()
 
     def _outcome(self, expected: tuple[str, ...] = ()) -> tuple[str, ...]:
-        from engine.scenarios.accepting import expectations_from_run
+        from engine.scenarios.generating import expectations_from_run
 
         recording, scenario = self._player.recording, self._sets.current
         if recording and not self._player.source and self._runs.waits_to_be_asked:
@@ -89,7 +89,7 @@ class ScenarioCommands:
         return self._worked_out(lambda runner, cancel: expectations_from_run(runner, scenario, cancel, expected))
 
     def _recorded(self, recording: Recording, expected: tuple[str, ...] = ()) -> Scenario:
-        from engine.scenarios.accepting import scenario_from_recording
+        from engine.scenarios.generating import scenario_from_recording
 
         return self._worked_out(lambda runner, _: scenario_from_recording(runner, recording.timeline, expected))
 

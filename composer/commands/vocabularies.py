@@ -78,7 +78,7 @@ class SharingCommands:
         self._edit("deletion", replace(content, vocabularies=tuple(e for e in content.vocabularies if e is not old)))
 
     def share_terms(self) -> None:
-        from engine.execution.vocabulary_changes import sharing_terms
+        from engine.analysis.vocabulary_changes import sharing_terms
 
         document, ruleset = self._workspace.document, self._workspace.ruleset
         content, file = document.content, document.file
@@ -112,7 +112,7 @@ class SharingCommands:
             self._change("choice of vocabularies", "Use these vocabularies", replace(ruleset, uses=uses))
 
     def move_to_newer(self) -> None:
-        from engine.execution.vocabulary_changes import moved_to
+        from engine.analysis.vocabulary_changes import moved_to
 
         ruleset = self._workspace.ruleset
         now = {each.name: each for each in sorted(ruleset.shared, key=lambda v: version_order(v.version), reverse=True)}
@@ -153,7 +153,7 @@ class SharingCommands:
         return sorted(unique, key=lambda each: version_order(each.vocabulary.version), reverse=True)
 
     def _change(self, label: str, title: str, new: RuleSet, *, always_asks: bool = False) -> None:
-        from engine.execution.vocabulary_changes import VocabularyImpact, vocabulary_impact
+        from engine.analysis.vocabulary_changes import VocabularyImpact, vocabulary_impact
 
         old, schema, find = self._workspace.ruleset, self._workspace.document.types.schema, self._vocabularies.finder()
 

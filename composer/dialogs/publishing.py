@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from composer.state.context import Context
     from engine.analysis.comparison import Change
     from engine.repository.contents import VersionContent
-    from engine.repository.publishing import DeploymentReview, Review
+    from engine.repository.reviews import DeploymentReview, Review
 
 
 _MOST_LINES = 4

@@ -15,7 +15,7 @@ from engine.model.documents import Vocabulary, VocabularyUse
 from engine.model.words import counted, listing
 
 if TYPE_CHECKING:
-    from engine.execution.vocabulary_changes import TermChange, VocabularyImpact
+    from engine.analysis.vocabulary_changes import TermChange, VocabularyImpact
 
 _Button = QDialogButtonBox.StandardButton
 _TONES = {"added": "good", "removed": "error", "changed": "warning"}

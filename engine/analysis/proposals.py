@@ -19,7 +19,7 @@ from engine.facts.json_writing import json_text
 from engine.language.checking.rulesets import Checked
 from engine.model.documents import Scenario
 from engine.model.errors import CheckError, RuleError
-from engine.scenarios.accepting import expectations_from_run
+from engine.scenarios.generating import expectations_from_run
 from engine.scenarios.running import Coverage, ScenarioRunner
 
 MOST_SCENARIOS = 50  # at a time

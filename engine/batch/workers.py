@@ -91,7 +91,7 @@ class Workers:
                 yield pending.popleft()()
 
     def _pool(self, work: bytes) -> AbstractContextManager[WorkerPool]:
-        from engine.batch.pools import cluster_pool, process_pool
+        from engine.batch.processes import cluster_pool, process_pool
 
         return cluster_pool(work, self.scheduler) if self.scheduler else process_pool(work, self.jobs)
 

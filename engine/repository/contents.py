@@ -266,11 +266,7 @@ class VersionContent:
         if format_ is None and isinstance(section, RuleSet):
             format_ = TARGETS.get(section.target)
         is_unnumbered = format_ is not None and not format_.holds_versions
-        is_told = (
-            VersionNumber.of(section.version) == number
-            if section.version
-            else is_unnumbered or number == VersionNumber()
-        )
+        is_told = VersionNumber.of(section.version or "1") == number or (is_unnumbered and not section.version)
         version = section.version if is_told else str(number)
         return replace(section, name=self.version.name, version=version, **self.upgrade)
 

@@ -54,10 +54,8 @@ def new_drafts(document: Document, schema: Schema | None, chosen: Section | None
         raise RepositoryError("There is no ruleset or vocabulary here to add.", Place(document.file))
     found = []
     for section in sections:
-        name, number = (
-            valid_name(section.name.strip() or PurePath(document.file).stem),
-            VersionNumber.of(section.version or "1"),
-        )
+        name = valid_name(section.name.strip() or PurePath(document.file).stem)
+        number = VersionNumber.of(section.version or "1")
         if number is None:
             cause = f'"{name}" has the version {section.version}. A repository needs MAJOR.MINOR, such as 1.0.'
             raise RepositoryError(cause, Place(document.file, section.line))
@@ -130,8 +128,7 @@ def save_draft(
 ) -> VersionContent:
     """Does the work of `Repository.save`."""
     with repository.transaction() as db:
-        stored = db.numbered(address)
-        stored.refuse_if_frozen()
+        stored = db.draft(address)
         before = db.content(stored, base)
     packed = pack(document, _section_for(stored.version, document), schema, before.packed)
     mine = replace(before, packed=packed)
@@ -140,8 +137,7 @@ def save_draft(
     expected, merged = before, packed
     while True:
         with repository.transaction(writes=True) as db:
-            stored = db.numbered(stored.version.address)
-            stored.refuse_if_frozen()
+            stored = db.draft(stored.version.address)
             theirs = db.content(stored)
             if theirs.packed == packed:
                 return theirs

@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from engine.formats.registry import RULESET
+from engine.formats.saving import document_bytes
 from engine.formats.vocabularies import Finder
 from engine.model.documents import Document, Vocabulary
+from engine.model.errors import CheckError
 from engine.model.types import Schema
+from engine.model.words import counted
 from engine.repository import drafts
 from engine.repository.contents import VersionContent
 from engine.repository.errors import RepositoryError
-from engine.repository.records import Address, Section, State, Version
+from engine.repository.records import Action, Address, Section, State, Version
 from engine.repository.store import Target, VersionStore
 
 if TYPE_CHECKING:
     from engine.execution.loading import SchemaSource
     from engine.execution.rules import Rules
     from engine.facts.hosts import Host
-    from engine.repository.publishing import DeploymentReview, Review
     from engine.repository.releases import Deployed
+    from engine.repository.reviews import DeploymentReview, Review
 
 
 class Repository(VersionStore):
@@ -85,9 +88,7 @@ class Repository(VersionStore):
     def delete(self, target: Target, *, why: str = "") -> Version:
         """Deletes a draft, which `restore` undoes. No other version can be deleted."""
         with self.transaction(writes=True) as db:
-            stored = db.numbered(Address.of(target))
-            stored.refuse_if_frozen()
-            return db.change(stored, "deleted", why, state="deleted").version
+            return db.change(db.draft(Address.of(target)), "deleted", why, state="deleted").version
 
     def rename(self, target: Target, name: str, *, why: str = "") -> Address:
         """Renames every version. Renaming back undoes it."""
@@ -107,21 +108,36 @@ class Repository(VersionStore):
 
     def review(self, target: Target, *, host: Host | None = None) -> Review:
         """What publishing this draft would change, and what stands in its way."""
-        from engine.repository.publishing import review_draft
+        from engine.repository.reviews import review_draft
 
         return review_draft(self, Address.of(target), host)
 
     def publish(self, target: Target | Review, *, why: str = "", despite: str = "") -> Version:
-        """Freezes a draft exactly as it was reviewed. `despite` is the reason to do so although scenarios fail."""
-        from engine.repository.publishing import publish
-
-        return publish(self, self.review(target) if isinstance(target, Address | str) else target, why, despite)
+        """Freezes a draft as reviewed, with its vocabularies. `despite` is the reason to do so if scenarios fail."""
+        review = self.review(target) if isinstance(target, Address | str) else target
+        content, version, failures = review.content, review.content.version, review.failures
+        if review.errors:
+            raise CheckError(review.errors)
+        if failures and not despite.strip():
+            advice = f"{version} was not published. Mend the rules or the scenarios, or give a reason to go ahead."
+            raise RepositoryError("\n".join((*failures, advice)))
+        detail = f"although {len(failures)} of its scenarios failed: {despite.strip()}" if failures else ""
+        used = Document(vocabularies=content.vocabularies)
+        vocabularies = document_bytes(used, RULESET.ending) if used.vocabularies else None
+        with self.transaction(writes=True) as db:
+            stored = db.draft(version.address)
+            if stored.version.revision != content.revision:
+                raise RepositoryError(
+                    f"{stored.version.author} has saved {stored.version} meanwhile. Look at it again."
+                )
+            frozen = db.add_blob(vocabularies) if vocabularies else None
+            return db.change(stored, "published", why, detail, state="published", vocabularies=frozen).version
 
     def review_deployment(
         self, target: Target, *, undeploy: bool = False, host: Host | None = None
     ) -> DeploymentReview:
         """What callers would get, and how the scenarios of the deployed rulesets that run this one would fare."""
-        from engine.repository.publishing import review_deployment
+        from engine.repository.reviews import review_deployment
 
         return review_deployment(self, Address.of(target), not undeploy, host)
 
@@ -138,15 +154,24 @@ class Repository(VersionStore):
         return self._set_deployed(target, False, why, despite, host)
 
     def _set_deployed(
-        self, target: Target | DeploymentReview, is_wanted: bool, why: str, despite: str, host: Host | None
+        self, review: Target | DeploymentReview, is_wanted: bool, why: str, despite: str, host: Host | None
     ) -> Version:
-        from engine.repository.publishing import set_deployed
-
-        if isinstance(target, Address | str):
-            target = self.review_deployment(target, undeploy=not is_wanted, host=host)
-        changed = set_deployed(self, replace(target, is_wanted=is_wanted), why, despite)
+        if isinstance(review, Address | str):
+            review = self.review_deployment(review, undeploy=not is_wanted, host=host)
+        done: Action = "deployed" if is_wanted else "undeployed"
+        if review.failures and not despite.strip():
+            advice = f"{review.version} was not {done}. Mend the rules, or give a reason to go ahead."
+            raise RepositoryError("\n".join((*review.failures, advice)))
+        detail = (
+            f"although {counted(len(review.failures), 'test')} failed: {despite.strip()}" if review.failures else ""
+        )
+        with self.transaction(writes=True) as db:
+            stored = db.deployable(review.version.address, is_wanted)
+            if review.tested and {each.version for each in db.deployed_rulesets()} != review.deployed:
+                raise RepositoryError("Someone has changed what is deployed meanwhile. Try again.")
+            changed = db.change(stored, done, why, detail, state="deployed" if is_wanted else "published")
         self.deployments += 1
-        return changed
+        return changed.version
 
     def load(
         self, target: Target, *, schema: SchemaSource | None = None, host: Host | None = None, retriever: Any = None

@@ -22,7 +22,7 @@ from engine.model.documents import Vocabulary, VocabularyUse
 from engine.model.source import decode
 from engine.repository.contents import PackedVersion, VersionContent
 from engine.repository.database import DamagedError, Database, stated_format
-from engine.repository.errors import FrozenError, NotFoundError
+from engine.repository.errors import FrozenError, NotFoundError, RepositoryError
 from engine.repository.locations import default_author, location_of
 from engine.repository.records import (
     Action,
@@ -143,9 +143,8 @@ class VersionRow:
     @classmethod
     def of(cls, row: Row[Any]) -> VersionRow:
         time = _read(datetime.fromisoformat, row.time)
-        version = Version(
-            row.name, row.kind, VersionNumber(row.major, row.minor), row.state, row.revision, row.author, time
-        )
+        number = VersionNumber(row.major, row.minor)
+        version = Version(row.name, row.kind, number, row.state, row.revision, row.author, time)
         return cls(version, row.id, row.entry, row.vocabularies)
 
     def refuse_if_frozen(self) -> None:
@@ -224,6 +223,25 @@ class Transaction:
             raise NotFoundError(f'Which version of "{address.name}"? Please {self._choices(self.entry(address))}')
         return self.find(address, even_deleted=even_deleted)
 
+    def draft(self, address: Address) -> VersionRow:
+        """As `numbered`, but a published version is refused."""
+        stored = self.numbered(address)
+        stored.refuse_if_frozen()
+        return stored
+
+    def deployable(self, address: Address, is_wanted: bool) -> VersionRow:
+        """As `numbered`, for a version that can be deployed if `is_wanted`, and undeployed otherwise."""
+        stored = self.numbered(address)
+        version = stored.version
+        if is_wanted and version.state == "draft":
+            raise RepositoryError(f"{version} is a draft. Publish it first.")
+        if is_wanted == (version.state == "deployed"):
+            raise RepositoryError(f"{version} is {'already' if is_wanted else 'not'} deployed.")
+        return stored
+
+    def deployed_rulesets(self) -> list[VersionRow]:
+        return self.where(versions.c.state == "deployed", entries.c.kind == "ruleset")
+
     def _choices(self, entry: Row[Any]) -> str:
         live = [str(each.version) for each in self.versions(entry.id) if each.version.state != "deleted"]
         return f"name one of {', '.join(live[:5])}{', …' if live[5:] else '.'}" if live else "restore a deleted one."
@@ -273,14 +291,10 @@ class Transaction:
         found = self.where(*is_live, entries.c.name == _storable(use.name))
         found = found or self.where(*is_live, exists().where(search_texts.c.version == versions.c.id, has_id))
         fitting = (each for each in found if not use.version or each.version.number == VersionNumber.of(use.version))
-        return next(
-            (
-                each
-                for each in map(self.content, fitting)
-                if is_meant(VocabularyUse(use.name), each.runnable.vocabularies[0])
-            ),
-            None,
-        )
+        for content in map(self.content, fitting):
+            if is_meant(VocabularyUse(use.name), content.runnable.vocabularies[0]):
+                return content
+        return None
 
     def search(self, wanted: str, limit: int) -> list[SearchMatch]:
         folded = _storable(wanted.strip().casefold())

@@ -20,7 +20,7 @@ from types import FunctionType
 from typing import Any, TypeAlias, TypeVar, cast
 
 from engine.background import give_way, in_thread
-from engine.batch.child_process import ChildProcess, parent_connection, send
+from engine.batch.processes import ChildProcess, parent_connection, send
 from engine.batch.recipes import without_origin
 from engine.language.checking.rulesets import Checked, check
 from engine.library.zones import in_zone

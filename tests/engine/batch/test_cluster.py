@@ -101,7 +101,7 @@ def test_the_output_is_the_same_although_a_worker_is_killed_midway(cluster):
 
 
 def test_an_address_without_a_scheduler_is_refused(command, monkeypatch):
-    monkeypatch.setattr("engine.batch.pools._CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr("engine.batch.processes._CONNECT_SECONDS", 0.3)
     with closing(socket.socket()) as own:
         own.bind(("127.0.0.1", 0))  # and does not listen
         address = f"tcp://127.0.0.1:{own.getsockname()[1]}"

@@ -3,7 +3,7 @@
 import pytest
 
 import engine
-from engine.execution.vocabulary_changes import moved_to, sharing_terms, vocabulary_impact
+from engine.analysis.vocabulary_changes import moved_to, sharing_terms, vocabulary_impact
 from engine.formats.files import read_bytes
 from engine.formats.saving import ruleset_text
 from engine.formats.vocabularies import among, in_folder, linked

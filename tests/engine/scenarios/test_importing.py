@@ -2,7 +2,7 @@ import pytest
 from openpyxl import Workbook
 
 from engine import RuleError
-from engine.scenarios.importing import imported_scenarios
+from engine.scenarios.generating import imported_scenarios
 from tests.engine.scenarios.benches import LOANS, ORDERS, bench_of
 
 CLEAN = "Scenario,Level,Quantity,Price,expect Total,expect Lane,expect fired\nSmall,Gold,2,10.50,21.00,fast,Total\n"

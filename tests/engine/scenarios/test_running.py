@@ -8,7 +8,7 @@ from engine.execution.loading import RuleSource
 from engine.formats.files import read_document
 from engine.language.checking.rulesets import check
 from engine.model.documents import Scenario
-from engine.scenarios.accepting import expectations_from_run
+from engine.scenarios.generating import expectations_from_run
 from engine.scenarios.given import moved
 from engine.scenarios.running import ScenarioRunner, coverage_words, failure_messages
 from tests.engine.scenarios.benches import LOANS, ORDERS, bench_of

@@ -6,7 +6,7 @@ import pytest
 from lxml import etree
 
 import engine
-from engine.execution.vocabulary_changes import moved_to, vocabulary_impact
+from engine.analysis.vocabulary_changes import moved_to, vocabulary_impact
 from engine.formats.files import read_bytes, read_document
 from engine.formats.plain_language.sentences import Paraphraser
 from engine.formats.saving import document_bytes

@@ -1,4 +1,4 @@
-"""Publishes drafts and deploys versions, each after a review that runs the scenarios which it bears on."""
+"""Reviews a version before it is published or deployed, by running the scenarios that it bears on."""
 
 from __future__ import annotations
 
@@ -9,19 +9,15 @@ from typing import TYPE_CHECKING
 from engine.analysis.comparison import Change, compare, summary
 from engine.analysis.items import heading
 from engine.background import paced
-from engine.formats.registry import RULESET
-from engine.formats.saving import document_bytes
 from engine.language.terms import check_vocabulary
-from engine.model.documents import Document, RuleSet, Vocabulary
-from engine.model.errors import CheckError, Diagnostic, Place
+from engine.model.documents import RuleSet, Vocabulary
+from engine.model.errors import Diagnostic, Place
 from engine.model.source import decode
-from engine.model.words import counted
 from engine.repository.contents import VersionContent, holding, sections_of
-from engine.repository.errors import FrozenError, NotFoundError, RepositoryError
+from engine.repository.errors import FrozenError, NotFoundError
 from engine.repository.records import Address, Version
 from engine.repository.releases import Release
-from engine.repository.store import Transaction, VersionRow, VersionStore
-from engine.repository.tables import entries, versions
+from engine.repository.store import VersionStore
 from engine.scenarios.running import ScenarioRunner, failure_messages
 
 if TYPE_CHECKING:
@@ -90,27 +86,6 @@ def _draft_vocabularies(content: VersionContent, used: list[VersionContent]) -> 
     return [Diagnostic("vocabulary", f"The vocabulary {each} {advice}", Place(content.label)) for each in drafts]
 
 
-def publish(repository: VersionStore, review: Review, why: str, despite: str) -> Version:
-    """Freezes the save that was reviewed, with the vocabularies that it uses."""
-    content = review.content
-    if review.errors:
-        raise CheckError(review.errors)
-    if review.failures and not despite.strip():
-        advice = f"{content.version} was not published. Mend the rules or the scenarios, or give a reason to go ahead."
-        raise RepositoryError("\n".join((*review.failures, advice)))
-    detail = f"although {len(review.failures)} of its scenarios failed: {despite.strip()}" if review.failures else ""
-    vocabularies = (
-        document_bytes(Document(vocabularies=content.vocabularies), RULESET.ending) if content.vocabularies else None
-    )
-    with repository.transaction(writes=True) as db:
-        stored = db.numbered(content.version.address)
-        stored.refuse_if_frozen()
-        if stored.version.revision != content.revision:
-            raise RepositoryError(f"{stored.version.author} has saved {stored.version} meanwhile. Look at it again.")
-        frozen = db.add_blob(vocabularies) if vocabularies else None
-        return db.change(stored, "published", why, detail, state="published", vocabularies=frozen).version
-
-
 @dataclass(frozen=True, slots=True)
 class DeploymentReview:
     """What deploying or undeploying `version` would do. Failures stop it, unless a reason is given."""
@@ -128,8 +103,8 @@ def review_deployment(
     repository: VersionStore, address: Address, is_wanted: bool, host: Host | None
 ) -> DeploymentReview:
     with repository.transaction() as db:
-        stored = _changeable(db, address, is_wanted)
-        version, deployed = stored.version, _deployed(db)
+        stored = db.deployable(address, is_wanted)
+        version, deployed = stored.version, db.deployed_rulesets()
         own = [each.version for each in db.versions(stored.entry) if each.version.state == "deployed"]
         others = [each for each in deployed if each.id != stored.id]
         after = [*others, stored] if is_wanted and version.kind == "ruleset" else others
@@ -180,32 +155,3 @@ def _tested(
                 failed += (f"{caller}: {each}" for each in failure_messages(runner))
     untested = tuple(each for each in tested if not opened(str(each))[1].ruleset.scenarios)
     return tuple(tested), untested, tuple(failed)
-
-
-def set_deployed(repository: VersionStore, review: DeploymentReview, why: str, despite: str) -> Version:
-    done = "deployed" if review.is_wanted else "undeployed"
-    if review.failures and not despite.strip():
-        advice = f"{review.version} was not {done}. Mend the rules, or give a reason to go ahead."
-        raise RepositoryError("\n".join((*review.failures, advice)))
-    detail = f"although {counted(len(review.failures), 'test')} failed: {despite.strip()}" if review.failures else ""
-    with repository.transaction(writes=True) as db:
-        stored = _changeable(db, review.version.address, review.is_wanted)
-        if review.tested and {each.version for each in _deployed(db)} != review.deployed:
-            raise RepositoryError("Someone has changed what is deployed meanwhile. Try again.")
-        if review.is_wanted:
-            return db.change(stored, "deployed", why, detail, state="deployed").version
-        return db.change(stored, "undeployed", why, detail, state="published").version
-
-
-def _changeable(db: Transaction, address: Address, is_wanted: bool) -> VersionRow:
-    stored = db.numbered(address)
-    version = stored.version
-    if is_wanted and version.state == "draft":
-        raise RepositoryError(f"{version} is a draft. Publish it first.")
-    if is_wanted == (version.state == "deployed"):
-        raise RepositoryError(f"{version} is {'already' if is_wanted else 'not'} deployed.")
-    return stored
-
-
-def _deployed(db: Transaction) -> list[VersionRow]:
-    return db.where(versions.c.state == "deployed", entries.c.kind == "ruleset")
