@@ -35,10 +35,10 @@ def export_warnings(checked: Checked, target: str, *, has_schema: bool) -> list[
     faulty = {(each.item, each.place.part) for each in checked.errors if each.item}
     said = {each.message for each in checked.diagnostics}
     if not format_.holds_tables and has_terms_or_tables(ruleset):
-        refusals: Iterable[Diagnostic] = _refusals_written_out(checked, format_.target, has_schema, keys)
+        errors: Iterable[Diagnostic] = _errors_written_out(checked, format_.target, has_schema, keys)
     else:
-        refusals = format_.target.errors(checked, has_schema)
-    faults = (replace(each, item=each.item or keys.get(each.place.rule)) for each in refusals)
+        errors = format_.target.errors(checked, has_schema)
+    placed = (replace(each, item=each.item or keys.get(each.place.rule)) for each in errors)
     return [
         replace(
             each,
@@ -46,12 +46,12 @@ def export_warnings(checked: Checked, target: str, *, has_schema: bool) -> list[
             message=f"Cannot be exported as {format_.nickname or format_.ending}: {each.message}",
             severity="warning",
         )
-        for each in faults
+        for each in placed
         if each.message not in said and (each.item, each.place.part) not in faulty
     ]
 
 
-def _refusals_written_out(
+def _errors_written_out(
     checked: Checked, target: ExportTarget, has_schema: bool, keys: dict[str | None, ItemKey]
 ) -> Iterator[Diagnostic]:
     """What is said of a rule that was written for a table, or without its terms, is said of the original, once."""
