@@ -6,6 +6,7 @@ from tests.support import rule
 
 EXPLORER = "Open files"
 FEES = rule("Amount > 10", "Fee = 1", name="Fee") + rule("Amount > 50", "Review = true", name="Review")
+FEES += 'scenario "Small"\n    given {"Amount": 20}\n    expect Fee == 1\n'
 
 
 def search(analyst, text):

@@ -20,7 +20,6 @@ from tests.composer.repositories import EXPLORER, FEES, caught_up, explorer, sea
 from tests.support import PROJECT, document, rule
 
 ENTER = Qt.Key.Key_Return
-FEES += 'scenario "Small"\n    given {"Amount": 20}\n    expect Fee == 1\n'
 
 
 def save_elsewhere(repository, old, new):
