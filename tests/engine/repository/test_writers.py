@@ -17,7 +17,7 @@ DOOMED = """
 import sys, time
 from sqlalchemy import Engine, event
 from engine.repository.repository import Repository
-from tests.repository.stock import edit
+from tests.engine.repository.stock import edit
 
 repository = Repository(sys.argv[1])
 print(edit(repository, "Example@1.0", "E = 7", "E = 8").revision, flush=True)
@@ -43,7 +43,7 @@ edit(repository, "Example@1.0", "E = 8", "E = 9\\n\\n# " + "padding " * 400_000)
 WRITER = """
 import sys
 from engine.repository.repository import Repository
-from tests.repository.stock import parsed, text_of
+from tests.engine.repository.stock import parsed, text_of
 
 location, author = sys.argv[1:]
 repository = Repository(location, author=author)
