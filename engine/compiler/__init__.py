@@ -1,1 +1,1 @@
-"""Checked rules to Python code, with or without events."""
+"""Compiles checked rules to Python functions, with or without events. docs/compiler.md explains how."""

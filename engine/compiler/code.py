@@ -1,4 +1,7 @@
-"""Builds Python syntax trees. No rule text becomes source: its names and values are constants or globals."""
+"""Builds and compiles Python syntax trees, and finds the rule behind an error in one.
+
+No rule text becomes source: its names and values are constants or globals.
+"""
 
 from __future__ import annotations
 
@@ -17,8 +20,6 @@ from engine.model.errors import Part, Place, RuleError, RunError
 from engine.model.syntax import MarkedSpan, Node
 from engine.runtime.agenda import FACT
 from engine.runtime.operations import WrapLog
-
-FILE_NAME = "<rules>"
 
 _LOAD, _STORE = ast.Load(), ast.Store()
 _INLINE_TYPES = frozenset({int, str, bool, float, type(None)})
@@ -51,6 +52,8 @@ ROW = Local("table_row")
 
 
 class Site(NamedTuple):
+    """The place in a rule that a line of generated code stands for."""
+
     item: Rule | NamedCondition
     part: Part
     node: Node
@@ -60,9 +63,13 @@ class Site(NamedTuple):
 
 
 class Code:
-    """Each line number stands for a site in a rule, so a traceback shows where a run failed at no cost to the run."""
+    """Builds one generated function.
 
-    def __init__(self, options: CompilerOptions = DEFAULT_OPTIONS, wraps: WrapLog | None = None) -> None:
+    Each line number stands for a site in a rule, so a traceback shows where a run failed at no cost to the run.
+    """
+
+    def __init__(self, checked: Checked, options: CompilerOptions = DEFAULT_OPTIONS, wraps: WrapLog | None = None):
+        self.checked = checked
         self.options = options
         self.wraps = wraps  # where the code tells of whole numbers that wrap around
         self.globals: dict[str, Any] = {"__builtins__": {"type": type}}
@@ -71,6 +78,7 @@ class Code:
         self._names: dict[int, str] = {}
 
     def enter(self, site: Site) -> None:
+        """Gives the nodes that are built next a line number that stands for this site."""
         self.at = {"lineno": len(self.sites), "col_offset": 0}
         self.sites.append(site)
 
@@ -109,9 +117,9 @@ class Code:
         return self.compare(value, ast.Is(), self.constant(None))
 
     def all_of(self, tests: Sequence[ast.expr]) -> ast.expr:
-        return (
-            ast.BoolOp(ast.And(), [*tests], **self.at) if len(tests) > 1 else tests[0] if tests else self.constant(True)
-        )
+        if len(tests) > 1:
+            return ast.BoolOp(ast.And(), [*tests], **self.at)
+        return tests[0] if tests else self.constant(True)
 
     def tuple_of(self, items: Sequence[ast.expr], *, is_target: bool = False) -> ast.expr:
         return ast.Tuple([*items], _STORE if is_target else _LOAD, **self.at)
@@ -150,10 +158,10 @@ class Code:
         return [self.branch(is_low, low, high)]
 
     def fill(self, template: str, **holes: Any) -> list[ast.stmt]:
-        """Our own fixed source, with its capitalised names replaced.
+        """Copies a template of our own, with its capitalised names replaced.
 
-        A hole takes statements, an expression, or any other value as a constant. A `Local` renames, and so does
-        text after a dot.
+        A hole takes statements, an expression, or any other value as a constant. A `Local` renames, and so does text
+        after a dot.
         """
         return self._copy(_parsed(template), holes)  # type: ignore[no-any-return]
 
@@ -175,10 +183,15 @@ class Code:
         fields = {name: self._copy(getattr(node, name), holes) for name in node._fields}
         return type(node)(**fields, **(self.at if node._attributes else {}))
 
-    def define(self, definition: list[ast.stmt], purpose: str) -> Callable[..., Any]:
-        (function,) = definition
+    def define(self, signature: str, body: list[ast.stmt], purpose: str) -> Callable[..., Any]:
+        """Compiles the function, so that its errors name the rule and the place."""
+        self.leave()
+        if any(self.sites):  # any other function can be cached without keeping the ruleset alive
+            located = partial(_located, self.checked, self.sites)
+            body = self.fill(_LOCATING, BODY=body, EXCEPTION=Exception, LOCATED=located)
+        (function,) = self.fill(f"def {signature}:\n BODY", BODY=body)
         assert isinstance(function, ast.FunctionDef)
-        exec(compile(ast.Module(definition, []), FILE_NAME, "exec"), self.globals)
+        exec(compile(ast.Module([function], []), "<rules>", "exec"), self.globals)
         if self.options.on_define is not None:
             origins = [str(each or "") for each in self.sites]
             self.options.on_define(GeneratedFunction(purpose, function, self.globals, origins))
@@ -190,14 +203,8 @@ def _parsed(template: str) -> list[ast.stmt]:
     return ast.parse(template).body
 
 
-def define(code: Code, checked: Checked, signature: str, body: list[ast.stmt], purpose: str) -> Callable[..., Any]:
-    code.leave()
-    guarded = code.fill(_LOCATING, BODY=body, EXCEPTION=Exception, LOCATED=partial(_located, checked, code.sites))
-    return code.define(code.fill(f"def {signature}:\n BODY", BODY=guarded), purpose)
-
-
 def _located(checked: Checked, sites: Sequence[Site | None], error: Exception) -> Exception:
-    """An error from outside any rule, as from an observer or from another generated function, is left as it is."""
+    """The error with its place. One from outside any rule, as from an observer, is left as it is."""
     frames = [*walk_tb(error.__traceback__)]
     outermost = frames[0][0]
     # An aggregate's parts are functions of their own, which share these globals.
@@ -220,7 +227,7 @@ def _located(checked: Checked, sites: Sequence[Site | None], error: Exception) -
 
 
 def _place(checked: Checked, site: Site, frames: Sequence[dict[str, Any]]) -> Place:
-    """Equal cells of a table share their code, so the row is the one that the run had reached."""
+    """Where the run failed. Equal cells of a table share their code, so the row is the one that it had reached."""
     place, span = checked.places.of(*site)[0], site.node.span
     rows = [each[ROW.name] for each in frames if ROW.name in each]
     if rows and place.row and isinstance(site.item, Rule) and isinstance(span, MarkedSpan) and span.cell:
@@ -229,7 +236,7 @@ def _place(checked: Checked, site: Site, frames: Sequence[dict[str, Any]]) -> Pl
 
 
 def _facts_at_hand(variables: dict[str, Any]) -> tuple[str, ...]:
-    """In inference mode: `fact` while a fact is tested, and the entries `e0`, `e1`… in joins and actions."""
+    """Labels the facts that inference was at: `fact` in tests, and the entries `e0`, `e1`… in joins and actions."""
     if "m" not in variables:
         return ()
     entries = (variables[name] for name in sorted(variables) if name[0] == "e" and name[1:].isdigit())
@@ -238,6 +245,8 @@ def _facts_at_hand(variables: dict[str, Any]) -> tuple[str, ...]:
 
 
 class OnDemand(dict[K, V]):
+    """A dict that compiles each value when it is first asked for."""
+
     def __init__(self, make: Callable[[K], V]) -> None:
         self._make = make
 

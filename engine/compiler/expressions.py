@@ -1,4 +1,4 @@
-"""Python code for checked expressions and actions."""
+"""Compiles checked expressions and actions, for both back ends."""
 
 from __future__ import annotations
 
@@ -32,7 +32,6 @@ from engine.model.types import (
     Function,
     Indexer,
     ListType,
-    Schema,
     is_value_type,
     without_null,
 )
@@ -52,18 +51,16 @@ _COMPARING: dict[str, ast.cmpop] = {"==": ast.Eq(), "<": ast.Lt(), "<=": ast.LtE
 
 
 class ExpressionCompiler:
-    guards = True  # whether a test that fails keeps those after it from running
+    """Turns typed nodes into Python expressions and statements. Call `begin` for each clause of a rule."""
+
+    short_circuits = True  # whether a test that fails keeps those after it from running
 
     def __init__(
-        self,
-        code: Code,
-        schema: Schema,
-        held: Mapping[typed.Field, LocalMember] | None = None,
-        in_attributes: bool = False,
+        self, code: Code, local: Mapping[typed.Field, LocalMember] | None = None, in_attributes: bool = False
     ) -> None:
         self._code = code
-        self._schema = schema
-        self._held = held or {}
+        self._schema = code.checked.scope.schema
+        self._local = local or {}
         self._tables = TableWriter(code, self)
         self._in_attributes = in_attributes
         self._accessors: dict[tuple[Any, FactMember], Callable[..., Any]] = {}
@@ -71,12 +68,12 @@ class ExpressionCompiler:
         self._item: Rule | NamedCondition
         self._part: Part
 
-    def held(self, node: Typed) -> LocalMember | None:
-        return self._held.get(node) if type(node) is typed.Field else None
+    def local(self, node: Typed) -> LocalMember | None:
+        return self._local.get(node) if type(node) is typed.Field else None
 
     def is_at_hand(self, node: Typed) -> bool:
         """Whether reading it can neither fail nor be noticed."""
-        return (held := self.held(node)) is not None and not held.may_be_missing
+        return (local := self.local(node)) is not None and not local.may_be_missing
 
     def begin(self, item: Rule | NamedCondition, part: Part, node: Typed) -> None:
         self._item, self._part, self._temporaries = item, part, 0
@@ -97,15 +94,15 @@ class ExpressionCompiler:
         if isinstance(node, typed.Invoke):
             return ast.Expr(self._invoke(node, is_used=False), **code.at)
         assert isinstance(node, typed.Store)
-        if isinstance(node.target, typed.Field) and (held := self.held(node.target)):
+        if isinstance(node.target, typed.Field) and (local := self.local(node.target)):
             value = self.stored(node.value)
-            if self._in_attributes and not members.is_stored_as_it_is(held.member):
+            if self._in_attributes and not members.is_stored_as_it_is(local.member):
                 self.enter(node.target)
-                kept = ast.NamedExpr(code.store(held.variable.name), value, **code.at)
+                kept = ast.NamedExpr(code.store(local.variable.name), value, **code.at)
                 write = self._accessor(members.writer, node.target)
-                return ast.Expr(code.call(write, code.load(held.owner.name), kept), **code.at)
-            stored = code.member(held.owner.name, held.member.name, is_attribute=self._in_attributes, is_target=True)
-            return ast.Assign([code.store(held.variable.name), stored], value, **code.at)
+                return ast.Expr(code.call(write, code.load(local.owner.name), kept), **code.at)
+            stored = code.member(local.owner.name, local.member.name, is_attribute=self._in_attributes, is_target=True)
+            return ast.Assign([code.store(local.variable.name), stored], value, **code.at)
         _, store, place = self._place(node.target)
         value = self.stored(node.value)
         self.enter(node.target)
@@ -134,7 +131,7 @@ class ExpressionCompiler:
             case typed.Admit():
                 return self._admit(node)
             case typed.Aggregate():
-                return self._fold(node)
+                return self._aggregate(node)
             case typed.ArrayOf():
                 return self._array(node)
             case typed.Reference():
@@ -209,14 +206,14 @@ class ExpressionCompiler:
     def _hits(self, node: typed.Hits) -> ast.expr:
         return self._tables.hits(node)
 
-    def _fold(self, node: typed.Aggregate) -> ast.expr:
+    def _aggregate(self, node: typed.Aggregate) -> ast.expr:
         assert node.items is not None
         items = self.value(node.items)
         self.enter(node.items)
         items = self._code.call(operations.listed, items)
-        return self._folding(node, items, f"x{node.variable.number}", () if node.where is None else (node.where,))
+        return self._aggregating(node, items, f"x{node.variable.number}", () if node.where is None else (node.where,))
 
-    def _folding(self, node: typed.Aggregate, items: ast.expr, parameter: str, tests: Sequence[Typed]) -> ast.expr:
+    def _aggregating(self, node: typed.Aggregate, items: ast.expr, parameter: str, tests: Sequence[Typed]) -> ast.expr:
         code = self._code
         where = code.function(parameter, code.all_of([*map(self.value, tests)])) if tests else code.constant(None)
         value = code.constant(None) if node.value is None else code.function(parameter, self.value(node.value))
@@ -231,13 +228,13 @@ class ExpressionCompiler:
         return code.call(function, items, where, value)
 
     def _field(self, node: typed.Field) -> ast.expr:
-        held = self._held.get(node)
-        if held is not None and not held.may_be_missing:
-            return self._code.load(held.variable.name)
+        local = self._local.get(node)
+        if local is not None and not local.may_be_missing:
+            return self._code.load(local.variable.name)
         owner = self.value(node.owner)
         self.enter(node)
         read = self._code.call(self._accessor(members.reader, node), owner)
-        return read if held is None else self._or_else(self._code.load(held.variable.name), read)
+        return read if local is None else self._or_else(self._code.load(local.variable.name), read)
 
     def _invoke(self, node: typed.Invoke, *, is_used: bool = True) -> ast.expr:
         code, callee = self._code, node.callee
@@ -258,12 +255,13 @@ class ExpressionCompiler:
         return self._code.call(operations.unboxed_for_host, value) if OBJECT in leaf_types(node.type) else value
 
     def stored(self, node: Typed) -> ast.expr:
+        """A value as it goes into a member."""
         value = self.value(node)
         return self._code.call(storable, value) if node.type is OBJECT else value
 
     def _target(self, node: typed.Invoke, target: Typed, name: str) -> ast.expr:
-        value, held = self.value(target), self.held(target)
-        if is_value_type(target.type) or isinstance(target, typed.Root) or (held and not held.may_be_null):
+        value, local = self.value(target), self.local(target)
+        if is_value_type(target.type) or isinstance(target, typed.Root) or (local and not local.may_be_null):
             return value
         self.enter(node)
         return self._or_else(value, self._code.call(members.null_owner, self._code.constant(name)))
@@ -383,6 +381,8 @@ def _ignoring_place(value: Any, *place: Any) -> Any:
 
 @dataclass(frozen=True, slots=True)
 class LocalMember:
+    """A member of a fact that a run holds in a local variable."""
+
     variable: Local
     fact: FactType
     member: FactMember

@@ -1,4 +1,9 @@
-"""Python code for decision tables. The rows stay data: code is written only for headings and for computed cells."""
+"""Compiles decision tables. The rows stay data: code is written only for headings and for computed cells.
+
+A set of rows is a bit mask. Masks as wide as a long table are slow to combine, and too large to work out beforehand,
+so its rows are cut into *blocks* with masks of their own. If the cells of one column, the *pivot*, mostly name one
+value, the rows go into blocks by that value, and a run visits only the blocks that can fit.
+"""
 
 from __future__ import annotations
 
@@ -6,20 +11,18 @@ import ast
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, TypeAlias, assert_never
+from typing import Any, Protocol, TypeAlias, assert_never
 from weakref import WeakKeyDictionary
 
 from engine.compiler.code import HITS, ROW, Code, Local
-from engine.compiler.options import DEFAULT_OPTIONS, CompilerOptions
+from engine.compiler.options import DEFAULT_OPTIONS
+from engine.language import typed
 from engine.language.syntax.cells import BLANKS
 from engine.language.tables import ColumnIndex, has_order, mask_of, rows_in
-from engine.language.typed import AnyHit, ApplyRows, CellValue, CheckedColumn, CheckedTable, Hits, RowsPassing, Update
+from engine.language.typed import CheckedColumn, CheckedTable, RowsPassing, Typed
 from engine.model.tables import Hit
 from engine.model.types import DOUBLE, FLOAT, is_value_type
 from engine.runtime.operations import RowSearch, refuse_several, rows_where
-
-if TYPE_CHECKING:
-    from engine.compiler.expressions import ExpressionCompiler
 
 _MOST_ROWS = 1024
 _FEWEST_ROWS = 512  # values with few rows share a block
@@ -58,144 +61,35 @@ _indexes: WeakKeyDictionary[CheckedColumn, ColumnIndex] = WeakKeyDictionary()
 _finders: WeakKeyDictionary[CheckedTable, Callable[..., int]] = WeakKeyDictionary()
 
 
-class _ColumnLookup:
-    """`template` gives the rows of a block that VALUE passes, once its other holes are filled for that block."""
+class _Expressions(Protocol):
+    """What tables need of the compiler of expressions."""
 
-    def __init__(self, node: RowsPassing) -> None:
-        self._column, type_ = node.column, node.operand.type
-        self._is_ordered = has_order(node.column)
-        if self._is_ordered:
-            self.template = _BY_ORDER if is_value_type(type_) and type_ not in (DOUBLE, FLOAT) else _BY_CALL
-        else:  # a value that is only tested for null may be a list, which has no hash
-            operands = (each for test in node.column.constants.values() for each in test.operands)
-            self.template = _BY_EQUALITY if any(each is not None for each in operands) else _BY_CALL
+    short_circuits: bool
 
-    def holes(self, rows: Sequence[int]) -> dict[str, Any]:
-        cells, tests = tuple([self._column.cells[each] for each in rows]), self._column.constants
-        part = replace(self._column, cells=cells, constants={each: tests[each] for each in cells if each in tests})
-        index = ColumnIndex(part, is_ordered=self._is_ordered)
-        if self.template is _BY_CALL:
-            return {"ROWS_FOR": index.rows_for}
-        masks, points = index.every_mask(), index.points
-        if self.template is _BY_EQUALITY:
-            by_value = {value: masks[stop] for value, stop in index.stop_by_value.items()}
-            return {"GET": by_value.get, "OTHER": masks[index.stops[0]]}
-        by_rank = [masks[each] for each in index.stops[:-1]]
-        return {"POINTS": points, "PADDED": [*points, None], "BELOW": by_rank[::2], "AT": by_rank[1::2]}
-
-    def written(self, code: Code, value: ast.expr, holes: dict[str, Any]) -> ast.expr:
-        """`value` may be used twice."""
-        return code.expression(self.template, VALUE=value, BISECT=bisect_left, **holes)
-
-
-def _compile_finder(
-    options: CompilerOptions, nodes: Sequence[RowsPassing], row_count: int, *, stops_at_first: bool
-) -> Callable[..., int]:
-    """Its function takes each column's value, and gives the rows that fit."""
-    code, lookups = Code(options), [_ColumnLookup(each) for each in nodes]
-    pivot, rows_by_value = _pivot([each.column for each in nodes if options.table_pivot], row_count)
-    names: dict[str, None] = {}
-
-    def block(rows: _Rows) -> tuple[Any, ...]:
-        holes = {f"{name}{at}": part for at, each in enumerate(lookups) for name, part in each.holes(rows).items()}
-        names.update(dict.fromkeys(holes))
-        return rows, *holes.values()
-
-    others = rows_by_value.pop(_OTHERS)
-    shared = [*map(block, _cut(others))]
-    # A few rows that any value may fit go into every block, which spares each run a second one.
-    copied, beside = (others, []) if len(others) <= _FEWEST_ROWS // 2 else ([], shared)
-    blocks: dict[Any, list[tuple[Any, ...]]] = {}
-    for values, rows in _packed(rows_by_value):
-        own = map(block, _cut(rows + copied))
-        blocks |= dict.fromkeys(values, sorted([*beside, *own], key=lambda each: each[0][0]))
-    tests: list[ast.expr] = []
-    for at in sorted(range(len(lookups)), key=lambda at: lookups[at].template is not _BY_EQUALITY):
-        variables = {name: Local(f"{name}{at}") for name in lookups[at].holes([])}
-        mask = lookups[at].written(code, code.load(f"value{at}"), variables)
-        tests.append(code.expression("(found := found & MASK)" if tests else "(found := MASK)", MASK=mask))
-    body = code.fill(
-        _FIND_FIRST if stops_at_first else _FIND_ALL,
-        PARTS=code.tuple_of([*map(code.store, ("rows", *names))], is_target=True),
-        BLOCKS=code.expression("GET(VALUE, SHARED)", GET=blocks.get, VALUE=Local(f"value{pivot}"), SHARED=shared)
-        if blocks
-        else shared,
-        TESTS=code.all_of(tests),
-        ROW_COUNT=row_count,
-    )
-    parameters = ", ".join(f"value{at}" for at in range(len(lookups)))
-    return code.define(
-        code.fill(f"def find({parameters}):\n BODY", BODY=body), "Finds the rows of a long table that fit"
-    )
-
-
-def _pivot(columns: Sequence[CheckedColumn], row_count: int) -> tuple[int, dict[Any, _Rows]]:
-    """The column that leaves the fewest rows to look at, with its rows by value. It must rule out half of them."""
-    best, fewest = (0, {_OTHERS: [*range(row_count)]}), row_count // 2
-    for at, column in enumerate(columns):
-        rows_by_value: dict[Any, _Rows] = {}
-        others: _Rows = []
-        for text, rows in column.rows_by_text.items():
-            match column.constants.get(text):
-                case (((("==", value),),), False):
-                    rows_by_value.setdefault(value, []).extend(rows)
-                case _:
-                    others += rows
-        if (left := len(others) + max(map(len, rows_by_value.values()), default=0)) < fewest:
-            best, fewest = (at, rows_by_value | {_OTHERS: others}), left
-    return best
-
-
-def _packed(rows_by_value: dict[Any, _Rows]) -> list[tuple[list[Any], _Rows]]:
-    packs: list[tuple[list[Any], _Rows]] = []
-    for value, rows in rows_by_value.items():
-        if not packs or len(packs[-1][1]) >= _FEWEST_ROWS:
-            packs.append(([], []))
-        packs[-1][0].append(value)
-        packs[-1][1].extend(rows)
-    return packs
-
-
-def _cut(rows: _Rows) -> list[_Rows]:
-    rows = sorted(rows)
-    return [rows[start : start + _MOST_ROWS] for start in range(0, len(rows), _MOST_ROWS)]
-
-
-def _acting_template(hit: Hit) -> str:
-    """Code that runs BODY for each ROW that acts."""
-    match hit:
-        case "first":
-            return "if HITS:\n ROW = HITS.bit_length() - 1\n BODY"
-        case "unique":
-            return "if HITS:\n ROW = HITS.bit_length() - 1\n if HITS != 1 << ROW: REFUSE(HITS)\n BODY"
-        case "all":
-            return "for ROW in ROWS(HITS):\n BODY"
-        case _:
-            assert_never(hit)
-
-
-def _index_of(column: CheckedColumn) -> ColumnIndex:
-    if column not in _indexes:
-        _indexes[column] = ColumnIndex(column)
-    return _indexes[column]
+    def value(self, node: Typed) -> ast.expr: ...
+    def acting(self, node: Typed) -> list[ast.stmt]: ...
+    def enter(self, node: Typed) -> None: ...
+    def is_at_hand(self, node: Typed) -> bool: ...
 
 
 class TableWriter:
-    def __init__(self, code: Code, expressions: ExpressionCompiler) -> None:
+    """Writes the code that finds the rows that fit, and the code that runs their actions."""
+
+    def __init__(self, code: Code, expressions: _Expressions) -> None:
         self._code = code
         self._expressions = expressions
 
-    def any_hit(self, node: AnyHit) -> ast.expr:
+    def any_hit(self, node: typed.AnyHit) -> ast.expr:
         return self._code.expression("(HITS := VALUE) != 0", HITS=HITS, VALUE=self._expressions.value(node.operand))
 
-    def hits(self, node: Hits) -> ast.expr:
-        """Where no read can fail, or none guards another anyway, all columns are looked up at once."""
+    def hits(self, node: typed.Hits) -> ast.expr:
+        """The rows that fit. Where no read can fail, or none guards another, all columns are looked up at once."""
         code, expressions, table = self._code, self._expressions, node.table
         tested = [
             (lookup, tests) for lookup, tests in zip(node.lookups, node.tests, strict=True) if lookup.column.filled
         ]
         cannot_fail = all(not tests and expressions.is_at_hand(each.operand) for each, tests in tested)
-        if expressions.guards and not (cannot_fail and code.options.table_masks):
+        if expressions.short_circuits and not (cannot_fail and code.options.table_masks):
             columns = [(each.column, _index_of(each.column)) for each, _ in tested]
             search = RowSearch(columns, table.row_count, stops_at_first=table.policy.stops_at_first)
             functions = []
@@ -208,13 +102,11 @@ class TableWriter:
                 functions.append(code.function("case", value))
             expressions.enter(node)
             return code.call(search.hits, *functions)
-        if tested and table.row_count > _MOST_ROWS and expressions.guards and code.options.table_blocks:
+        if tested and table.row_count > _MOST_ROWS and expressions.short_circuits and code.options.table_blocks:
             lookups = [each for each, _ in tested]
             finders = _finders if code.options is DEFAULT_OPTIONS else {}
             if table not in finders:
-                finders[table] = _compile_finder(
-                    code.options, lookups, table.row_count, stops_at_first=table.policy.stops_at_first
-                )
+                finders[table] = _compile_finder(Code(code.checked, code.options), lookups, table)
             return code.call(finders[table], *(expressions.value(each.operand) for each in lookups))
         masks = []
         for lookup, tests in tested:
@@ -247,18 +139,20 @@ class TableWriter:
         lookup = _ColumnLookup(node)
         return lookup.written(code, value, lookup.holes(range(row_count)))
 
-    def apply_rows(self, node: ApplyRows) -> ast.stmt:
+    def apply_rows(self, node: typed.ApplyRows) -> ast.stmt:
         code, expressions = self._code, self._expressions
         body: list[ast.stmt] = []
         for each in node.columns:
-            actions = [line for one in each.actions if not isinstance(one, Update) for line in expressions.acting(one)]
+            actions = [
+                line for one in each.actions if not isinstance(one, typed.Update) for line in expressions.acting(one)
+            ]
             is_filled = [text not in BLANKS for text in each.column.cells]
             body += actions if all(is_filled) else code.fill("if IS[ROW]:\n BODY", IS=is_filled, ROW=ROW, BODY=actions)
         expressions.enter(node)
         holes = {"HITS": HITS, "ROW": ROW, "ROWS": rows_in, "REFUSE": refuse_several}
         return code.fill(_acting_template(node.table.hit), BODY=body or code.fill("pass"), **holes)[0]
 
-    def cell_value(self, node: CellValue) -> ast.expr:
+    def cell_value(self, node: typed.CellValue) -> ast.expr:
         code, column = self._code, node.column
         constant = code.expression("VALUES[ROW]", VALUES=[*map(column.constants.get, column.cells)], ROW=ROW)
         if not node.computed:
@@ -276,3 +170,121 @@ class TableWriter:
         is_low = code.compare(code.load(variable), ast.Lt(), code.constant(first + half))
         low, high = self._cases(values[:half], variable, first), self._cases(values[half:], variable, first + half)
         return code.choice(is_low, low, high)
+
+
+def _acting_template(hit: Hit) -> str:
+    """Code that runs BODY for each ROW that acts."""
+    match hit:
+        case "first":
+            return "if HITS:\n ROW = HITS.bit_length() - 1\n BODY"
+        case "unique":
+            return "if HITS:\n ROW = HITS.bit_length() - 1\n if HITS != 1 << ROW: REFUSE(HITS)\n BODY"
+        case "all":
+            return "for ROW in ROWS(HITS):\n BODY"
+        case _:
+            assert_never(hit)
+
+
+def _index_of(column: CheckedColumn) -> ColumnIndex:
+    if column not in _indexes:
+        _indexes[column] = ColumnIndex(column)
+    return _indexes[column]
+
+
+class _ColumnLookup:
+    """Looks up the rows of a block that VALUE passes: `template`, with the `holes` for that block."""
+
+    def __init__(self, node: RowsPassing) -> None:
+        self._column, type_ = node.column, node.operand.type
+        self._is_ordered = has_order(node.column)
+        if self._is_ordered:
+            self.template = _BY_ORDER if is_value_type(type_) and type_ not in (DOUBLE, FLOAT) else _BY_CALL
+        else:  # a value that is only tested for null may be a list, which has no hash
+            operands = (each for test in node.column.constants.values() for each in test.operands)
+            self.template = _BY_EQUALITY if any(each is not None for each in operands) else _BY_CALL
+
+    def holes(self, rows: Sequence[int]) -> dict[str, Any]:
+        cells, tests = tuple([self._column.cells[each] for each in rows]), self._column.constants
+        part = replace(self._column, cells=cells, constants={each: tests[each] for each in cells if each in tests})
+        index = ColumnIndex(part, is_ordered=self._is_ordered)
+        if self.template is _BY_CALL:
+            return {"ROWS_FOR": index.rows_for}
+        masks, points = index.every_mask(), index.points
+        if self.template is _BY_EQUALITY:
+            by_value = {value: masks[stop] for value, stop in index.stop_by_value.items()}
+            return {"GET": by_value.get, "OTHER": masks[index.stops[0]]}
+        by_rank = [masks[each] for each in index.stops[:-1]]
+        return {"POINTS": points, "PADDED": [*points, None], "BELOW": by_rank[::2], "AT": by_rank[1::2]}
+
+    def written(self, code: Code, value: ast.expr, holes: dict[str, Any]) -> ast.expr:
+        """The look-up as code, which may use `value` twice."""
+        return code.expression(self.template, VALUE=value, BISECT=bisect_left, **holes)
+
+
+def _compile_finder(code: Code, nodes: Sequence[RowsPassing], table: CheckedTable) -> Callable[..., int]:
+    """A function that takes each column's value, and gives the rows of a long table that fit."""
+    row_count, lookups = table.row_count, [_ColumnLookup(each) for each in nodes]
+    pivot, rows_by_value = _pivot([each.column for each in nodes if code.options.table_pivot], row_count)
+    names: dict[str, None] = {}
+
+    def block(rows: _Rows) -> tuple[Any, ...]:
+        holes = {f"{name}{at}": part for at, each in enumerate(lookups) for name, part in each.holes(rows).items()}
+        names.update(dict.fromkeys(holes))
+        return rows, *holes.values()
+
+    others = rows_by_value.pop(_OTHERS)
+    shared = [*map(block, _cut(others))]
+    # A few rows that any value may fit go into every block, which spares each run a second one.
+    copied, beside = (others, []) if len(others) <= _FEWEST_ROWS // 2 else ([], shared)
+    blocks: dict[Any, list[tuple[Any, ...]]] = {}
+    for values, rows in _packed(rows_by_value):
+        own = map(block, _cut(rows + copied))
+        blocks |= dict.fromkeys(values, sorted([*beside, *own], key=lambda each: each[0][0]))
+    tests: list[ast.expr] = []
+    for at in sorted(range(len(lookups)), key=lambda at: lookups[at].template is not _BY_EQUALITY):
+        variables = {name: Local(f"{name}{at}") for name in lookups[at].holes([])}
+        mask = lookups[at].written(code, code.load(f"value{at}"), variables)
+        tests.append(code.expression("(found := found & MASK)" if tests else "(found := MASK)", MASK=mask))
+    body = code.fill(
+        _FIND_FIRST if table.policy.stops_at_first else _FIND_ALL,
+        PARTS=code.tuple_of([*map(code.store, ("rows", *names))], is_target=True),
+        BLOCKS=code.expression("GET(VALUE, SHARED)", GET=blocks.get, VALUE=Local(f"value{pivot}"), SHARED=shared)
+        if blocks
+        else shared,
+        TESTS=code.all_of(tests),
+        ROW_COUNT=row_count,
+    )
+    parameters = ", ".join(f"value{at}" for at in range(len(lookups)))
+    return code.define(f"find({parameters})", body, "Finds the rows of a long table that fit")
+
+
+def _pivot(columns: Sequence[CheckedColumn], row_count: int) -> tuple[int, dict[Any, _Rows]]:
+    """The column that leaves the fewest rows to look at, with its rows by value. It must rule out half of them."""
+    best, fewest = (0, {_OTHERS: [*range(row_count)]}), row_count // 2
+    for at, column in enumerate(columns):
+        rows_by_value: dict[Any, _Rows] = {}
+        others: _Rows = []
+        for text, rows in column.rows_by_text.items():
+            match column.constants.get(text):
+                case (((("==", value),),), False):
+                    rows_by_value.setdefault(value, []).extend(rows)
+                case _:
+                    others += rows
+        if (left := len(others) + max(map(len, rows_by_value.values()), default=0)) < fewest:
+            best, fewest = (at, rows_by_value | {_OTHERS: others}), left
+    return best
+
+
+def _packed(rows_by_value: dict[Any, _Rows]) -> list[tuple[list[Any], _Rows]]:
+    packs: list[tuple[list[Any], _Rows]] = []
+    for value, rows in rows_by_value.items():
+        if not packs or len(packs[-1][1]) >= _FEWEST_ROWS:
+            packs.append(([], []))
+        packs[-1][0].append(value)
+        packs[-1][1].extend(rows)
+    return packs
+
+
+def _cut(rows: _Rows) -> list[_Rows]:
+    rows = sorted(rows)
+    return [rows[start : start + _MOST_ROWS] for start in range(0, len(rows), _MOST_ROWS)]

@@ -14,7 +14,7 @@ from engine.debugging.timeline import Timeline
 
 @dataclass(frozen=True, slots=True)
 class StepDifference:
-    """`old` and `new` are steps of the two runs. A step that only one has is "added" or "dropped"."""
+    """How step `old` of one run differs from step `new` of the other, or that only one has it."""
 
     kind: Literal["added", "dropped", "verdict", "values", "error"]
     old: int | None
@@ -22,7 +22,7 @@ class StepDifference:
 
 
 class Alignment:
-    """Two steps are the same if they are the same turn of a rule, for the same facts, woken by the same rule."""
+    """Pairs the steps that are the same turn of a rule, for the same facts, woken by the same rule."""
 
     def __init__(self, old: Timeline, new: Timeline) -> None:
         self._old, self._new = old, new

@@ -1,4 +1,4 @@
-"""Breakpoints are data, and are searched for in the record, in either direction."""
+"""Breakpoints, which are searched for in the record of a run, in either direction."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _StepTest: TypeAlias = Callable[[int], bool]
 
 @dataclass(frozen=True, slots=True)
 class OnRule:
-    """A rule has fired if its condition held or its Else ran."""
+    """Stops where a rule is evaluated, or where it fires: its condition held, or its Else ran."""
 
     name: str
     when: Literal["fired", "evaluated"] = "fired"
@@ -71,7 +71,7 @@ class OnCondition:
 
 @dataclass(frozen=True, slots=True)
 class OnChange:
-    """`Total`, or `Lines.Price` for any line's. In inference mode it starts with a type or a label: `Order.Total`."""
+    """Stops where a member changes: `Total`, `Lines.Price` for any line's, or in inference mode `Order.Total`."""
 
     field: str
 
@@ -102,7 +102,7 @@ class OnChange:
         return hits
 
     def _names(self, timeline: Timeline) -> tuple[str, ...]:
-        """The first may have dots of its own, as a .NET type or the label of an XML node has."""
+        """The names in the path. The first may have dots of its own, as a .NET type or an XML node's label has."""
         parts = [each.strip(" `") for each in self.field.removeprefix("this.").split(".")]
         for count in range(len(parts), 1, -1):
             first = ".".join(parts[:count])
@@ -111,7 +111,7 @@ class OnChange:
         return tuple(parts)
 
     def _refuse_unknown(self, timeline: Timeline, wanted: tuple[str, ...]) -> None:
-        """A slip in the name would never stop the run, and look like a value that never changes."""
+        """Raises for a slip in the name, which would look like a value that never changes."""
         checked = timeline.checked
         facts = reachable_facts([checked.root, *checked.fact_types.values()])
         names = {name for fact in facts for name in (fact.name, *fact.members)}
@@ -122,13 +122,13 @@ class OnChange:
 
 
 def _is_text(timeline: Timeline, path: Path) -> bool:
-    """A document changes as a whole, whichever of its fields was set."""
+    """Whether the path is that of a document, which changes as a whole whichever of its fields was set."""
     return len(path) == 1 and timeline.is_document(str(path[0]))
 
 
 @dataclass(frozen=True, slots=True)
 class OnError:
-    """Also stops where a whole number wrapped around, which is as good as one."""
+    """Stops at the error that ended the run, and wherever a whole number wrapped around."""
 
     def in_(self, timeline: Timeline) -> _StepTest:
         last = len(timeline.steps) if timeline.error else 0
@@ -140,6 +140,8 @@ Breakpoint: TypeAlias = OnRule | OnCondition | OnChange | OnError
 
 @dataclass(frozen=True, slots=True)
 class BreakpointHit:
+    """A step, and the breakpoint that stops there."""
+
     step: int
     breakpoint: Breakpoint
 

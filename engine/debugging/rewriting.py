@@ -19,7 +19,7 @@ _CLOCKS = frozenset({"Now", "UtcNow", "Today"})
 
 
 def rebuilt(node: T, change: Callable[[Typed], Typed]) -> T:
-    """A node without parts stays itself, since the matcher knows a variable by its identity."""
+    """A copy with each part changed. A node without parts stays itself, as variables are known by identity."""
     parts = {*node.parts()}
     if not parts:
         return node

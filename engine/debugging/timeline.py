@@ -1,6 +1,7 @@
-"""What the record of a run is made of. All of it is plain data, which a trace file can hold.
+"""The record of one run: its steps, and the facts and the agenda between any two of them.
 
 Steps count from 1, and 0 is the start. A *moment* is finer: it also tells how many of a step's actions have run.
+The parts of a record are plain data, which a trace file can hold.
 """
 
 from __future__ import annotations
@@ -34,7 +35,7 @@ _BRANCHES = 8
 
 
 def moment(step: int, action: int | None = None) -> int:
-    """After that action of the step, which counts from 1, or else after the whole step."""
+    """The moment after that action of the step, which counts from 1, or else after the whole step."""
     return step * _ACTIONS + (_ACTIONS - 1 if action is None else action)
 
 
@@ -157,7 +158,7 @@ class Probe:
 
 @dataclass(slots=True)
 class RuleProbes:
-    """Actions are in the order in which they run. `slots` are the numbers of those that each branch's facts fill."""
+    """A rule's probes. Actions are in running order, and `slots` are those that each branch's facts fill."""
 
     condition: Probe | None  # None in inference mode, where the matcher takes conditions apart
     then: tuple[Probe, ...]
@@ -174,7 +175,10 @@ class StepAction(NamedTuple):
 
 
 class _History:
-    """The values of one member of the root, or of one fact. Some are kept whole, and the rest replayed from those."""
+    """The past values of one member of the root, or of one fact.
+
+    Some are kept whole and the rest replayed from those, so finding one costs the same however long the run.
+    """
 
     __slots__ = ("_changes", "_due", "_key", "_last", "_marked", "_marks", "_moments")
 
@@ -223,7 +227,7 @@ L = TypeVar("L", bound=_Interval)
 
 
 class _IntervalTree(Generic[L]):
-    """Things that come and go, in a fixed order. Each part of the tree can count those who are there at a time."""
+    """Things that come and go, in a fixed order. Each subtree can count those that are there at a time."""
 
     __slots__ = ("_ends", "_firsts", "_members", "_parts")
 
@@ -246,7 +250,7 @@ class _IntervalTree(Generic[L]):
 
 
 class _IntervalsAt(Sequence[L]):
-    """Those who are there at one time. Only the ones asked for are looked up."""
+    """Those of a tree that are there at one time. Only the ones asked for are looked up."""
 
     def __init__(self, crowd: _IntervalTree[L], time: int) -> None:
         self._crowd, self._time = crowd, time
@@ -271,9 +275,9 @@ class _IntervalsAt(Sequence[L]):
 
 
 class Timeline:
-    """An error struck in the last step. The trees that it gives share their parts, so they must not be changed.
-    A list in them may be a `LongList`.
+    """A recorded run. If it has an error, that struck in the last step.
 
+    The trees that it gives share their parts, so they must not be changed. A list in them may be a `LongList`.
     In inference mode the facts are a tree by label, such as "Order 2". An XML document is its text.
     """
 
@@ -357,7 +361,7 @@ class Timeline:
         return self._by_type.get(type_name, ())
 
     def presences_labelled(self, label: str) -> Sequence[FactLifetime]:
-        """A fact that is asserted again has several."""
+        """The lifetimes of one fact, which has several if it is asserted again."""
         return self._by_label.get(label, ())
 
     def presence_of(self, label: str) -> FactLifetime:
@@ -412,7 +416,7 @@ class Timeline:
         return [StepAction(each, samples, row) for row, samples in rows for each in probes.then]
 
     def labels_of(self, entry: AgendaEntry) -> dict[int, str]:
-        """By the number of the slot that each fact fills."""
+        """The labels of an entry's facts, by the number of the slot that each fills."""
         return dict(zip(self.probes[entry.rule].slots[bool(entry.branch)], entry.facts, strict=True))
 
     def path_of(self, probe: Probe, step: RecordedStep, samples: Mapping[int, Any]) -> Path | None:
@@ -420,7 +424,7 @@ class Timeline:
 
 
 def filled_path(probe: Probe, labels: Mapping[int, str], samples: Mapping[int, Any]) -> Path | None:
-    """It stops short at an index that is not known."""
+    """Where in the facts a probe read its value. The path stops short at an index that is not known."""
     path: list[str | int] = []
     for each in probe.path or ():
         key = (labels if each[0] == "slot" else samples).get(each[1]) if isinstance(each, tuple) else each

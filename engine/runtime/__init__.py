@@ -1,1 +1,1 @@
-"""What running code leans on: members, host calls, the agenda, events and limits."""
+"""What generated code calls as it runs: members, operations, working memory, the agenda, events and limits."""

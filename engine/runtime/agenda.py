@@ -1,6 +1,6 @@
 """The agenda of inference mode, as far as it is not generated code.
 
-A fact that passes a slot's own tests has an *entry* there: a list of its birth, the fact (None once it is gone), its
+A fact that is in an alpha memory has an *entry* there: a list of its birth, the fact (None once it is gone), its
 place in the order of facts, and the values that joins need. A rule's agenda is a heap of items: the places of the
 entries, the entries, an *activation* if an aggregate can withdraw it, and the stream of further matches it came from.
 
@@ -14,10 +14,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from heapq import heappop, heappush
 from operator import itemgetter
-from typing import TYPE_CHECKING, Any, TypeAlias
-
-if TYPE_CHECKING:
-    from engine.runtime.working_memory import WorkingMemory
+from typing import Any, TypeAlias
 
 BIRTH, FACT, PLACE, FIRST_VALUE = range(4)
 ENTRIES, PRODUCTION, HOLDS, IS_QUEUED = range(4)
@@ -40,14 +37,15 @@ class Production:
     position: int  # of its rule, in the checked agenda
     evaluation: tuple[str, bool]
     priority: int
-    bit: int = 0  # in `Memory.dirty`; the most urgent production has the highest
+    bit: int = 0  # in `WorkingMemory.dirty`; the most urgent production has the highest
     agenda: str = ""  # the name of its heap in a memory
-    looks_again: bool = False  # tests its negations as it fires, and is told only when a fact that blocked it leaves
-    match: Callable[[WorkingMemory], None] | None = None
-    holds: Callable[[WorkingMemory, Entries], bool] | None = None
+    rechecks_negations: bool = False  # as it fires, so it is told only when a fact that blocked it leaves
+    join: Callable[..., None] | None = None  # takes a working memory, and finds the new matches there
+    holds: Callable[..., bool] | None = None  # takes one and a match's entries, and tests its aggregates
 
 
 def attempted(work: Callable[[None], Any]) -> Any:
+    """Works out a computed key, or gives a mark if that fails."""
     try:
         return work(None)
     except Exception:  # the test itself will meet it, if this fact is ever paired
@@ -62,7 +60,7 @@ def candidates(index: dict[Any, Any], key: Any) -> list[Entry]:
     )
 
 
-def is_alive(entries: Entries) -> bool:
+def _is_alive(entries: Entries) -> bool:
     for entry in entries:  # noqa: SIM110 - three times as fast as `all`
         if entry[FACT] is None:
             return False
@@ -83,48 +81,33 @@ class Watchers(dict[Any, list[Activation]]):
 
     def file(self) -> None:
         for key, activation in self.unfiled:
-            if is_alive(activation[ENTRIES]):
+            if _is_alive(activation[ENTRIES]):
                 self.setdefault(key, []).append(activation)
                 self._until_sweep -= 1
         self.unfiled.clear()
         if self._until_sweep <= 0:  # or a long session would keep every match it ever had
             for key, activations in [*self.items()]:
-                if not _pruned(activations):
+                if not pruned(activations):
                     del self[key]
             self._until_sweep = _SWEEP_AFTER + 2 * sum(map(len, self.values()))
 
 
-def _pruned(activations: list[Activation]) -> list[Activation]:
-    activations[:] = [each for each in activations if is_alive(each[ENTRIES])]
+def pruned(activations: list[Activation]) -> list[Activation]:
+    activations[:] = [each for each in activations if _is_alive(each[ENTRIES])]
     return activations
 
 
-def review(memory: WorkingMemory, activations: list[Activation]) -> None:
-    for activation in _pruned(activations):
-        entries, production, held, is_queued = activation
-        activation[HOLDS] = holds = production.holds(memory, entries)
-        if holds == (held and not production.looks_again):
-            continue
-        if holds and not is_queued:
-            activation[IS_QUEUED] = True
-            places = [each[PLACE] for each in entries]
-            heappush(getattr(memory, production.agenda), (*places, entries, activation, None))
-            memory.dirty |= production.bit
-        if memory.observer is not None:
-            (memory.observer.activated if holds else memory.observer.withdrawn)(production, entries)
-
-
 def advance(agenda: list[Item], stream: Iterator[Item]) -> None:
-    """A stream gives matches in agenda order, so only its next one need wait in the heap."""
+    """Puts a stream's next match on the agenda. They come in agenda order, so only that one need wait there."""
     head = next(stream, None)
     if head is not None:
         heappush(agenda, (*head, stream))
 
 
-def resume(cell: str, firings: Callable[[WorkingMemory], Iterator[bool]], memory: WorkingMemory) -> None:
-    """The turn of a production that fires as it joins. It yields to give way, and is kept in its cell meanwhile."""
-    paused = getattr(memory, cell) or firings(memory)
-    setattr(memory, cell, paused if next(paused, False) else None)
+def resume(attribute: str, firings: Callable[..., Iterator[bool]], memory: object) -> None:
+    """The turn of a production that fires as it joins. While it gives way, it is kept in that attribute."""
+    paused = getattr(memory, attribute) or firings(memory)
+    setattr(memory, attribute, paused if next(paused, False) else None)
 
 
 def discard_all(agenda: list[Item]) -> None:

@@ -21,7 +21,7 @@ _NAMED = 12
 
 
 class Cancel(Protocol):
-    """A `threading.Event`, say."""
+    """A signal that asks a run to stop, such as a `threading.Event`."""
 
     def is_set(self) -> bool: ...
 
@@ -67,13 +67,13 @@ def first_check(checked: Checked, *, can_cancel: bool = False) -> int:
 
 
 def budget_for_root(checked: Checked, repeatable: int, facts: Any, cancel: Cancel | None) -> Budget:
-    """Rules walk a list by repeating, so each item earns a few turns of each rule that can repeat."""
+    """The budget of a run on a root fact. Rules walk a list by repeating, so each item earns a few turns."""
     allowance = 4 * min(repeatable, 64) * _count_items(facts) if checked.ruleset.limit is None else 0
     return Budget(checked, allowance, cancel)
 
 
 class Budget:
-    """Made only once a run has gone on long enough to need one. `allowance` is what the size of its input earns."""
+    """Counts a long run against its limit, and names the loop. `allowance` is what the size of its input earns."""
 
     def __init__(self, checked: Checked, allowance: int, cancel: Cancel | None) -> None:
         self._checked = checked

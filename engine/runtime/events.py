@@ -1,4 +1,4 @@
-"""What a run tells those who watch it. Rules are named by their position in the agenda."""
+"""What a run on a root fact tells its observers, and WF's trace through `logging`."""
 
 from __future__ import annotations
 
@@ -12,6 +12,8 @@ logger = logging.getLogger("engine.trace")
 
 
 class Observer:
+    """Is told of each evaluation. Rules are named by their position in the agenda."""
+
     def evaluating(self, position: int) -> None:
         """A condition is about to be evaluated."""
 
@@ -26,6 +28,8 @@ class Observer:
 
 
 class Observers(Observer):
+    """Passes each event on to several observers."""
+
     def __init__(self, observers: Sequence[Observer]) -> None:
         self._observers = observers
 
@@ -80,7 +84,7 @@ class PendingRules:
 
 
 def is_tracing(level: int) -> bool:
-    """Tracing is slow, so a level that this logger only inherits from the host's root logger does not turn it on."""
+    """Whether the host asked for the trace. It is slow, so a level inherited from the root logger does not count."""
     return logger.level != logging.NOTSET and logger.isEnabledFor(level)
 
 
@@ -99,6 +103,8 @@ def log_dependencies(checked: Checked) -> None:
 
 
 class TraceLog(Observer):
+    """Logs WF's trace: results at INFO, and everything else at DEBUG."""
+
     def __init__(self, checked: Checked) -> None:
         self._agenda = checked.agenda
         self._pending = PendingRules(checked.agenda)

@@ -1,4 +1,4 @@
-"""Reads and writes the members of facts of any kind. Compiled code does without these where it safely can."""
+"""Reads and writes the members of facts of any kind, and late-binds those whose types the rules did not settle."""
 
 from __future__ import annotations
 
@@ -61,88 +61,8 @@ _LIBRARY_TYPES: tuple[tuple[type, tuple[Type, ...]], ...] = (
 )
 
 
-def _library_types(value: Any) -> tuple[Type, ...]:
-    return next((types for python_type, types in _LIBRARY_TYPES if isinstance(value, python_type)), ())
-
-
-def _library_property(owner: Any, name: str) -> Any:
-    """`Length` of what turned out to be text, say. A dict that lacks a member is a fact, not a map to count."""
-    if isinstance(owner, dict):
-        return ABSENT
-    for type_ in _library_types(owner):
-        if isinstance(found := instance_members(type_).get(name), Property):
-            with suppress(MismatchError):
-                return found.get(converter(type_)(owner))
-    return len(owner) if name == "Count" and isinstance(owner, Sized) else ABSENT
-
-
-def late_bound(call: Callable[..., Any], schema: Schema) -> Callable[..., Any]:
-    """Makes an unbound member look at the value it is used on. It reaches only the library and the host's classes."""
-    if not isinstance(call, Unbound) or call.kind == "static":
-        return call
-    classes = {each.python_class: each for each in schema.types if isinstance(each, FactType)}
-
-    def call_late(target: Any, *arguments: Any) -> Any:
-        fact = next((classes[each] for each in type(target).__mro__ if each in classes), None)
-        if call.kind in ("index", "store"):
-            return _item(call, fact, target, arguments)
-        if fact is not None:
-            overloads = fact.methods.get(call.name, ())
-        else:
-            found = (instance_members(each).get(call.name) for each in _library_types(target)[:1])
-            overloads = next((each for each in found if isinstance(each, tuple)), ())
-        for function in overloads:
-            if (converted := _converted(function, arguments)) is not None:
-                return function.call(target, *converted)
-        if fact is None:
-            _refuse_slip(target, call.name, overloads)
-        return call()
-
-    return call_late
-
-
-def _refuse_slip(target: Any, name: str, overloads: Sequence[Function]) -> None:
-    """No host is lacking where the value is the library's, and the method is one of its own or looks like one."""
-    for type_ in _library_types(target)[:1]:
-        kind = "text" if type_ is STRING else "a list" if isinstance(type_, ListType) else "this value"
-        hint = library_alternative(type_, name)
-        if overloads:
-            forms = ", ".join(map(signature, overloads[:4]))
-            raise RunError("MissingMethod", f"{name} of {kind} does not take these values. It has: {forms}.{hint}")
-        names = [each for one in _library_types(target) for each in instance_members(one)]
-        if name in names:
-            hint = " Leave out the brackets if it is a property, and declare the type if it is a date or a duration."
-        elif meant := next((each for each in names if is_near_miss(name, each)), None):
-            hint = hint or f" Did you mean {meant}?"
-        if hint:
-            raise RunError("MissingMethod", f"{kind.capitalize()} has no method {name}.{hint}")
-
-
-def _converted(function: Function, arguments: Sequence[Any]) -> list[Any] | None:
-    if function.is_variadic:
-        fixed = len(function.parameters) - 1
-        arguments = [*arguments[:fixed], [*arguments[fixed:]]]
-    with suppress(ValueError):  # the wrong number of arguments, or one that does not fit
-        return [converter(each.type)(value) for each, value in zip(function.parameters, arguments, strict=True)]
-    return None
-
-
-def _item(call: Unbound, fact: FactType | None, target: Any, arguments: Sequence[Any]) -> Any:
-    if not (isinstance(target, dict) or (fact is not None and fact.indexer is not None)):
-        call()
-    try:
-        return (operator.getitem if call.kind == "index" else operator.setitem)(target, *arguments)
-    except KeyError:
-        raise RunError("KeyNotFound", f"There is no item {arguments[0]!r}.") from None
-
-
-def null_owner(member: str) -> NoReturn:
-    raise RunError(
-        "NullReference", f"{member} cannot be reached, because what it belongs to is null. Test for null first."
-    )
-
-
 def reader(fact: FactType, member: FactMember) -> Callable[[Any], Any]:
+    """A function that reads and converts the member. Compiled code does without it where it safely can."""
     name, convert, is_plain = member.name, converter(member.type), PlainClasses({member.name}, set())
     # Admission has converted the items of stored lists and maps, and doing so at each read would take too long.
     kept_as_it_is = None if member.is_computed else usual_class(member.type)
@@ -197,12 +117,6 @@ def _stand_in(owner: Any, fact: FactType, member: FactMember) -> Any:
     raise RunError("MissingValue", f"The facts have no {member.name}, and no rule has set it. {remedy}")
 
 
-def is_stored_as_it_is(member: FactMember) -> bool:
-    """Otherwise an attribute may hold a Python Enum, a date or a time with a zone, which a write has to keep one."""
-    type_ = without_null(member.type)
-    return type_ is not DATETIME and not (isinstance(type_, EnumType) and type_.python_class is None)
-
-
 def writer(fact: FactType, member: FactMember) -> Callable[[Any, Any], None]:
     name, is_plain = member.name, PlainClasses(set(), {member.name})
     is_simple = (
@@ -229,8 +143,20 @@ def writer(fact: FactType, member: FactMember) -> Callable[[Any, Any], None]:
     return write
 
 
+def is_stored_as_it_is(member: FactMember) -> bool:
+    """False where an attribute may hold a Python Enum, a date or a zoned time, which a write must keep one."""
+    type_ = without_null(member.type)
+    return type_ is not DATETIME and not (isinstance(type_, EnumType) and type_.python_class is None)
+
+
+def null_owner(member: str) -> NoReturn:
+    raise RunError(
+        "NullReference", f"{member} cannot be reached, because what it belongs to is null. Test for null first."
+    )
+
+
 def blank(fact: FactType) -> dict[str, Any]:
-    """`new Line()`. We cannot know what an unknown .NET constructor sets, so such members stay missing."""
+    """Makes `new Line()`. We cannot know what an unknown .NET constructor sets, so such members stay missing."""
     return {
         name: default_value(member.type) if member.default is NO_DEFAULT else default_maker(member)()
         for name, member in fact.members.items()
@@ -239,7 +165,7 @@ def blank(fact: FactType) -> dict[str, Any]:
 
 
 def built(fact: FactType, values: dict[str, Any]) -> Any:
-    """`new Line(Quantity: 2)`."""
+    """Makes `new Line(Quantity: 2)`."""
     if fact.python_class is None:
         return blank(fact) | values
     try:
@@ -268,3 +194,78 @@ class PlainClasses(dict[type, bool]):
 
 def _is_data(attribute: Any) -> bool:
     return isinstance(attribute, MemberDescriptorType | Enum) or not hasattr(attribute, "__get__")
+
+
+def _library_types(value: Any) -> tuple[Type, ...]:
+    return next((types for python_type, types in _LIBRARY_TYPES if isinstance(value, python_type)), ())
+
+
+def _library_property(owner: Any, name: str) -> Any:
+    """`Length` of what turned out to be text, say. A dict that lacks a member is a fact, not a map to count."""
+    if isinstance(owner, dict):
+        return ABSENT
+    for type_ in _library_types(owner):
+        if isinstance(found := instance_members(type_).get(name), Property):
+            with suppress(MismatchError):
+                return found.get(converter(type_)(owner))
+    return len(owner) if name == "Count" and isinstance(owner, Sized) else ABSENT
+
+
+def late_bound(call: Callable[..., Any], schema: Schema) -> Callable[..., Any]:
+    """Makes an unbound member look at the value it is used on. It reaches only the library and the host's classes."""
+    if not isinstance(call, Unbound) or call.kind == "static":
+        return call
+    classes = {each.python_class: each for each in schema.types if isinstance(each, FactType)}
+
+    def call_late(target: Any, *arguments: Any) -> Any:
+        fact = next((classes[each] for each in type(target).__mro__ if each in classes), None)
+        if call.kind in ("index", "store"):
+            return _item(call, fact, target, arguments)
+        if fact is not None:
+            overloads = fact.methods.get(call.name, ())
+        else:
+            found = (instance_members(each).get(call.name) for each in _library_types(target)[:1])
+            overloads = next((each for each in found if isinstance(each, tuple)), ())
+        for function in overloads:
+            if (converted := _converted(function, arguments)) is not None:
+                return function.call(target, *converted)
+        if fact is None:
+            _refuse_slip(target, call.name, overloads)
+        return call()
+
+    return call_late
+
+
+def _refuse_slip(target: Any, name: str, overloads: Sequence[Function]) -> None:
+    """Raises if the value is the library's and the method is one of its own or like one, as no host is lacking."""
+    for type_ in _library_types(target)[:1]:
+        kind = "text" if type_ is STRING else "a list" if isinstance(type_, ListType) else "this value"
+        hint = library_alternative(type_, name)
+        if overloads:
+            forms = ", ".join(map(signature, overloads[:4]))
+            raise RunError("MissingMethod", f"{name} of {kind} does not take these values. It has: {forms}.{hint}")
+        names = [each for one in _library_types(target) for each in instance_members(one)]
+        if name in names:
+            hint = " Leave out the brackets if it is a property, and declare the type if it is a date or a duration."
+        elif meant := next((each for each in names if is_near_miss(name, each)), None):
+            hint = hint or f" Did you mean {meant}?"
+        if hint:
+            raise RunError("MissingMethod", f"{kind.capitalize()} has no method {name}.{hint}")
+
+
+def _converted(function: Function, arguments: Sequence[Any]) -> list[Any] | None:
+    if function.is_variadic:
+        fixed = len(function.parameters) - 1
+        arguments = [*arguments[:fixed], [*arguments[fixed:]]]
+    with suppress(ValueError):  # the wrong number of arguments, or one that does not fit
+        return [converter(each.type)(value) for each, value in zip(function.parameters, arguments, strict=True)]
+    return None
+
+
+def _item(call: Unbound, fact: FactType | None, target: Any, arguments: Sequence[Any]) -> Any:
+    if not (isinstance(target, dict) or (fact is not None and fact.indexer is not None)):
+        call()
+    try:
+        return (operator.getitem if call.kind == "index" else operator.setitem)(target, *arguments)
+    except KeyError:
+        raise RunError("KeyNotFound", f"There is no item {arguments[0]!r}.") from None

@@ -1,4 +1,8 @@
-"""The parts of calls and operators that are too long to write inline."""
+"""The parts of calls, operators, aggregates and table searches that are too long to write inline.
+
+An aggregate takes the items, a test or None, and a function that gives an item's value or None. A set of a table's
+rows is a bit mask, in which bit n is row n.
+"""
 
 from __future__ import annotations
 
@@ -70,7 +74,7 @@ def call_with_outputs(function: Callable[..., Any], *arguments: Any) -> Any:
 
 
 def on_owner(name: str, function: Callable[..., Any], owner: Any, *arguments: Any) -> Any:
-    """Notices a null owner only after the arguments have been worked out, as WF's assignments do."""
+    """Calls a setter, and notices a null owner only once the arguments are worked out, as WF's assignments do."""
     return null_owner(name) if owner is None else function(owner, *arguments)
 
 
@@ -123,7 +127,7 @@ def count_of(items: Iterable[Any], where: OfItem, value: OfItem) -> int:
 
 
 def sum_of(add: OfTwo, total: Any, items: Iterable[Any], where: OfItem, value: OfItem) -> Any:
-    """Nulls are left out, here and in `extreme_of`."""
+    """Adds up the values. Nulls are left out, here and in `extreme_of`."""
     for each in _values(items, where, value):
         if each is not None:
             total = add(total, each)
@@ -154,7 +158,7 @@ def refuse_several(hits: int) -> NoReturn:
 
 
 class RowSearch:
-    """Goes row by row and left to right, so that a column or a cell that can fail is reached only where it matters.
+    """Finds the rows that fit, row by row and left to right, so that what can fail is reached only where it matters.
 
     Each value and each answer rules out all the rows that it can, so few rows are looked at.
     """
@@ -169,7 +173,7 @@ class RowSearch:
             self._columns.append((1 << number, number, column.cells, index.rows_for, computed, computed_rows))
 
     def hits(self, *functions: Callable[[int | None], Any]) -> int:
-        """Each column's function gives its value for None, and for a number the answer of that computed cell."""
+        """The rows that fit. A column's function gives its value for None, and for a number that cell's answer."""
         waiting, hits, have_read = self._every_row, 0, 0
         while waiting:
             bit = waiting & -waiting

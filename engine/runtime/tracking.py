@@ -1,4 +1,4 @@
-"""What inference mode tells those who watch it, and BizTalk's four tracking events."""
+"""BizTalk's four tracking events: how inference mode reports them, and how they are kept and saved."""
 
 from __future__ import annotations
 
@@ -11,22 +11,22 @@ from decimal import Decimal
 from enum import Enum
 from os import PathLike
 from pathlib import Path
-from typing import Any, ClassVar, Literal, TypeAlias
+from typing import Any, ClassVar, Literal
 
 from engine.facts.json_writing import json_text, json_value
 from engine.facts.xml.documents import XmlDocument
 from engine.formats.atomic import write_atomically
 from engine.model.types import UNKNOWN, FactType, NodeFact
 from engine.runtime.agenda import Entries, Entry, Production
-from engine.runtime.working_memory import FactKind, Record
-
-Operation: TypeAlias = Literal["Assert", "Update", "Retract"]
+from engine.runtime.working_memory import FactKind, Operation, Record
 
 TRACE_FORMAT = 1
 
 
 @dataclass(frozen=True, slots=True)
 class TrackingEvent:
+    """Something that happened in a run or a session of inference mode."""
+
     heading: ClassVar[str]
 
     time: datetime
@@ -36,6 +36,8 @@ class TrackingEvent:
 
 @dataclass(frozen=True, slots=True)
 class FactActivity(TrackingEvent):
+    """A fact was asserted, updated or retracted."""
+
     heading = "FACT ACTIVITY"
 
     operation: Operation
@@ -46,6 +48,8 @@ class FactActivity(TrackingEvent):
 
 @dataclass(frozen=True, slots=True)
 class ConditionTest(TrackingEvent):
+    """One test of a condition was evaluated."""
+
     heading = "CONDITION EVALUATION TEST (MATCH)"
 
     expression: str
@@ -56,6 +60,8 @@ class ConditionTest(TrackingEvent):
 
 @dataclass(frozen=True, slots=True)
 class AgendaUpdate(TrackingEvent):
+    """A match of a rule came onto the agenda, or left it unfired."""
+
     heading = "AGENDA UPDATE"
 
     operation: Literal["Add", "Remove"]
@@ -65,6 +71,8 @@ class AgendaUpdate(TrackingEvent):
 
 @dataclass(frozen=True, slots=True)
 class RuleFired(TrackingEvent):
+    """A rule's actions are about to run."""
+
     heading = "RULE FIRED"
 
     rule: str
@@ -72,7 +80,7 @@ class RuleFired(TrackingEvent):
 
 
 class MatchObserver:
-    """Generated code calls these methods. It follows the agenda, to tell which activations go with an entry."""
+    """Turns generated code's calls into events. It follows the agenda, to tell which matches go with an entry."""
 
     def __init__(self, ruleset: str, callback: Callable[[TrackingEvent], object]) -> None:
         self._ruleset = ruleset

@@ -1,4 +1,8 @@
-"""The facts of one run or session, and the control functions that change them."""
+"""The facts of one run or session, and the control functions that change them.
+
+An XML document is a fact itself, and so is each node that a selector of the rules finds in it. Texts and numbers can
+be facts too. Equal ones are separate facts, though Python may hold them as one object.
+"""
 
 from __future__ import annotations
 
@@ -6,23 +10,21 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date, timedelta
 from decimal import Decimal
+from heapq import heappush
 from itertools import groupby, takewhile
 from operator import itemgetter
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from typing import Any, Literal, Protocol, TypeAlias
 
 from engine.facts.xml.documents import XmlDocument
 from engine.language.checking.rulesets import Checked
 from engine.library.boxes import boxed, type_of, unboxed
 from engine.model.errors import FactError
 from engine.model.types import FactType, NodeFact, Type, lineage
-from engine.runtime.agenda import Entry, Production, discard_all, review
+from engine.runtime.agenda import HOLDS, IS_QUEUED, PLACE, Activation, Entries, Entry, Production, discard_all, pruned
 from engine.runtime.budget import Budget, Cancel, first_check, until_cancelled
 
-if TYPE_CHECKING:
-    from engine.facts.xml.nodes import XmlNode
-    from engine.runtime.tracking import MatchObserver
-
-Dropper: TypeAlias = Callable[["WorkingMemory", Entry], None]
+Operation: TypeAlias = Literal["Assert", "Update", "Retract"]
+Dropper: TypeAlias = Callable[["WorkingMemory", Entry], None]  # takes an entry out of one alpha memory
 RunOther: TypeAlias = Callable[[str, Sequence[tuple[Any, Type]], "WorkingMemory"], None]
 
 _FIRINGS_PER_FACT = 32
@@ -37,7 +39,7 @@ class FactKind(Protocol):
     name: str
     types: tuple[Type, ...]
     is_used: bool  # by any rule
-    droppers: Mapping[int, Dropper]  # by slot memory
+    droppers: Mapping[int, Dropper]  # by alpha memory
     updates: Mapping[str | None, Callable[[WorkingMemory, Record], None]]  # by member, or by None for the whole fact
 
     @property
@@ -47,7 +49,7 @@ class FactKind(Protocol):
     def insert(self) -> Callable[[WorkingMemory, Any], None]: ...
 
 
-# A record is the fact, its kind, its place in the order of facts, and its entries by slot memory.
+# A record is the fact, its kind, its place in the order of facts, and its entries by alpha memory.
 Record: TypeAlias = tuple[Any, FactKind, int, dict[int, Entry]]
 
 
@@ -58,18 +60,27 @@ class CompiledNetwork(Protocol):
     productions: Sequence[Production]  # the most urgent first
     turns: Mapping[int, Callable[[WorkingMemory], None]]  # by the length of a production's bit
     memories: dict[Type, Any]  # its keys are the types that rules use
-    cells: Mapping[str, Callable[[], Any]]  # what each memory needs of its own, by attribute name
-    starters: Sequence[tuple[str, Production]]  # productions without slots, each with its list of news
+    attributes: Mapping[str, Callable[[], Any]]  # what each memory needs of its own, by attribute name
+    starters: Sequence[tuple[str, Production]]  # productions without slots, each with its list of delta
 
     def kind_of(self, fact: Any, stated: Type | None, name: str = "") -> FactKind: ...
 
     def wanted_rows(self, fact: FactType) -> list[list[tuple[str, str, Any]]]: ...
 
 
-class WorkingMemory:
-    """Generated code keeps its indexes and agendas in attributes of this object, and reads its counters directly."""
+class MemoryObserver(Protocol):
+    """What a working memory itself reports to. `MatchObserver` is one."""
 
-    def __init__(self, network: CompiledNetwork, observer: MatchObserver | None, run_other: RunOther) -> None:
+    def fact_changed(self, operation: Operation, fact: Any, kind: FactKind | None) -> None: ...
+    def activated(self, production: Production, entries: Entries) -> None: ...
+    def withdrawn(self, production: Production, entries: Entries) -> None: ...
+    def agenda_cleared(self) -> None: ...
+
+
+class WorkingMemory:
+    """The facts and the agenda. Generated code keeps its indexes in attributes of it, and reads its counters."""
+
+    def __init__(self, network: CompiledNetwork, observer: MemoryObserver | None, run_other: RunOther) -> None:
         self.network = network
         self.observer = observer
         self.records: dict[int, Record] = {}
@@ -89,15 +100,15 @@ class WorkingMemory:
         self._swept: dict[Type, int] = {}  # the clock at the last RetractByType
         self._loaded: dict[int, FactKind] = {}
         self._first_check = first_check(network.checked)
-        for name, make in network.cells.items():
+        for name, make in network.attributes.items():
             setattr(self, name, make())
 
     def start(self) -> None:
         """Gives the rules that need no facts their turn."""
-        for news, production in self.network.starters:
-            assert production.match is not None
-            getattr(self, news).append(())
-            self.due[production.match] = None
+        for delta, production in self.network.starters:
+            assert production.join is not None
+            getattr(self, delta).append(())
+            self.due[production.join] = None
             self.dirty |= production.bit
 
     def load(self, facts: Sequence[Any], kind: FactKind) -> None:
@@ -155,7 +166,7 @@ class WorkingMemory:
             yield kind.name, [*map(itemgetter(0), records)]
 
     def retract_type(self, type_: Type) -> None:
-        """Only facts that were asserted since it was last done for this type need looking at."""
+        """Retracts all facts of a type. Only those asserted since the last time need looking at."""
         since, self._swept[type_] = self._swept.get(type_, 0), self.clock
         recent = [*takewhile(lambda record: abs(record[2]) > since, reversed(self.records.values()))]
         for fact, kind, _, _ in reversed(recent):
@@ -179,8 +190,8 @@ class WorkingMemory:
         self.must_clear_agenda = False
         self.settle()
         for production in self.network.productions:
-            if production.match is not None:
-                production.match(self)
+            if production.join is not None:
+                production.join(self)
             discard_all(getattr(self, production.agenda))
         if self.observer is not None:
             self.observer.agenda_cleared()
@@ -207,7 +218,7 @@ class WorkingMemory:
         return dirty & halt_bit > 0
 
     def check(self, production: Production) -> None:
-        """Called before a firing, once `firings` reaches `check_at`."""
+        """Stops a run that is too long or cancelled. Called before a firing, once `firings` reaches `check_at`."""
         allowance = _FIRINGS_PER_FACT * self._facts_at_start
         self._budget = self._budget or Budget(self.network.checked, allowance, self.cancel)
         self.check_at = self._budget.check(0, self.firings, production.position)
@@ -219,12 +230,27 @@ class WorkingMemory:
             if activations is None:
                 key(self)
             else:
-                review(self, activations)
+                self._review(activations)
+
+    def _review(self, activations: list[Activation]) -> None:
+        """Tests the aggregates of these matches again, and puts those that have come to hold on the agenda."""
+        for activation in pruned(activations):
+            entries, production, held, is_queued = activation
+            activation[HOLDS] = holds = production.holds(self, entries)
+            if holds == (held and not production.rechecks_negations):
+                continue
+            if holds and not is_queued:
+                activation[IS_QUEUED] = True
+                places = [each[PLACE] for each in entries]
+                heappush(getattr(self, production.agenda), (*places, entries, activation, None))
+                self.dirty |= production.bit
+            if self.observer is not None:
+                (self.observer.activated if holds else self.observer.withdrawn)(production, entries)
 
     def join_now(self) -> None:
         urgent, self.urgent = self.urgent, {}
-        for match in urgent:
-            match(self)
+        for join in urgent:
+            join(self)
 
     def cached(self, fact: Any, name: str, read: Callable[[Any], Any]) -> Any:
         values = self.cache.setdefault(name, {})
@@ -233,7 +259,7 @@ class WorkingMemory:
         return values[id(fact)]
 
     def forget(self, fact: Any, name: str) -> None:
-        """The XML field that one fact wrote may be another's too, as `../Total` is."""
+        """Drops a cached member. The XML field that one fact wrote may be another's too, as `../Total` is."""
         if isinstance(fact, NodeFact):
             self.cache.pop(name, None)
         else:
@@ -244,7 +270,7 @@ class WorkingMemory:
             values.pop(id(fact), None)
 
     def label(self, fact: Any) -> str:
-        """Such as "Order 2", for messages."""
+        """A fact's name in messages, such as "Order 2"."""
         if isinstance(fact, NodeFact):
             return fact.label
         counts: Counter[str] = Counter()
@@ -262,7 +288,7 @@ def refuse_two_kinds(first: FactKind, second: FactKind) -> None:
 
 
 class GrowingMemory(WorkingMemory):
-    """No fact can be updated or retracted, so it needs no records, only a list for each name."""
+    """The working memory of a run that only adds facts. It needs no records, only a list for each name."""
 
     def __init__(self, network: CompiledNetwork, run_other: RunOther) -> None:
         super().__init__(network, None, run_other)
@@ -280,7 +306,7 @@ class GrowingMemory(WorkingMemory):
 
 
 def assert_document(memory: WorkingMemory, document: XmlDocument, *, is_first: bool = False) -> None:
-    """`is_first` says that no matching has been done yet.
+    """Asserts a document and its nodes. `is_first` says that no matching has been done yet.
 
     Asserted again, it asserts the nodes that are new or that a rule wrote to, and retracts those that are gone.
     """
@@ -329,7 +355,7 @@ def document_of(fact: object) -> XmlDocument | None:
     return getattr(fact, "document", None) if isinstance(fact, NodeFact) else None
 
 
-def _nodes_of(memory: WorkingMemory, document: XmlDocument) -> list[XmlNode]:
+def _nodes_of(memory: WorkingMemory, document: XmlDocument) -> list[NodeFact]:
     records = (memory.records[id(node)] for node in document.nodes if id(node) in memory.records)
     return [record[0] for record in sorted(records, key=lambda record: abs(record[2]))]
 
@@ -347,7 +373,7 @@ def separate(value: Any, memory: WorkingMemory, taken: set[int]) -> Any:
 
 
 def assert_value(memory: WorkingMemory, fact: Any, stated: Type) -> None:
-    """For what may be a value, or an object."""
+    """Asserts what may be a value, or an object."""
     if is_value(fact):
         memory.add(separate(unboxed(fact), memory, set()), memory.network.kind_of(unboxed(fact), stated))
     else:
@@ -355,7 +381,7 @@ def assert_value(memory: WorkingMemory, fact: Any, stated: Type) -> None:
 
 
 def meant_by(memory: WorkingMemory, fact: Any) -> Any:
-    """A value stands for the oldest fact that equals it."""
+    """The fact that a value stands for: the oldest that equals it."""
     if not is_value(fact):
         return fact
     value = unboxed(fact)

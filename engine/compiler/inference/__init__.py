@@ -1,6 +1,6 @@
-"""Compiles inference mode.
+"""Compiles rules that run on a working memory.
 
-A *slot memory* holds the facts that pass a slot's own tests; rules with the same tests share one. A change to a fact
+An *alpha memory* holds the facts that pass a slot's own tests; rules with the same tests share one. A change to a fact
 only adds or drops entries there. Joins run when a rule's turn comes, unless running them late could be noticed. Each
 match is found once, from the youngest of its entries, so nothing has to remember what has fired.
 """

@@ -1,16 +1,15 @@
-"""Which types a fact has, and the code for facts that have the same ones."""
+"""The alpha network: code that tests one fact, enters it in alpha memories and their indexes, and drops it again."""
 
 from __future__ import annotations
 
 import ast
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from heapq import heappush
 from typing import Any, Literal, TypeAlias
 
-from engine.compiler.code import Code, Local, OnDemand, define
+from engine.compiler.code import Code, Local, OnDemand
 from engine.compiler.inference.expressions import InferenceExpressions, key_from
 from engine.compiler.inference.joins import LoopWriter
 from engine.compiler.inference.network import (
@@ -18,16 +17,14 @@ from engine.compiler.inference.network import (
     AlphaMemory,
     DeltaJoin,
     HashIndex,
-    MatcherConfig,
+    NetworkPlan,
     ProductionPlan,
 )
 from engine.facts.row_sources import SqlRow
-from engine.facts.xml.documents import XmlDocument
 from engine.language import typed
 from engine.language.queries import atoms, can_fail, equated, every_node
 from engine.language.typed import AnyHit, Typed
-from engine.library.enumerators import Enumerator
-from engine.model.types import OBJECT, STRING, FactType, LibraryType, ListType, Type, lineage
+from engine.model.types import Type
 from engine.runtime.agenda import BIRTH, FACT, PLACE
 from engine.runtime.working_memory import Dropper, FactKind
 
@@ -85,152 +82,77 @@ _NO_ENTRIES: Mapping[int, Any] = {}
 _Candidate = tuple[AlphaMemory, tuple[AlphaExpression, ...]]  # with the tests that no look-up has answered
 
 
-def _compile_dropper(setting: MatcherConfig, memory: AlphaMemory) -> Dropper:
-    code = Code(setting.options)
-    body = code.fill("m.observer.dropped(entry)") if setting.with_events else []
-    return define(
-        code,
-        setting.checked,
-        "drop(m, entry)",
-        body + _leaving(code, memory),
-        f"Takes an entry out of alpha memory {memory.number}",
-    )
-
-
-def _alone(entry: str) -> Local:
-    return Local(f"{entry}_alone")
-
-
-def _entering_indexes(code: Code, memory: AlphaMemory, entry: str) -> list[ast.stmt]:
-    templates = ((each, _ENTER[each.is_listed, memory.can_lose]) for each in memory.indexes.values())
-    return [line for index, template in templates for line in _changing(code, index, template, entry)]
-
-
-def _leaving(code: Code, memory: AlphaMemory) -> list[ast.stmt]:
-    """Takes `entry` out. If it came and went between two firings, no match was ever seen to be blocked by it."""
-    body = code.fill("entry[FACT] = None", FACT=FACT)
-    for index in memory.indexes.values():
-        body += _changing(code, index, _LEAVE[index.is_listed], "entry")
-        if index.blocked:
-            touch = code.fill(_TOUCH, WATCHERS=index.blocked, ID=id)
-            body += code.fill("if entry[BIRTH] <= m.settled:\n TOUCH", BIRTH=BIRTH, TOUCH=touch)
-    return body
-
-
-def _changing(code: Code, index: HashIndex, template: str, entry: str) -> list[ast.stmt]:
-    body = code.fill("at = KEY", KEY=key_from(code, [code.item(entry, each) for each in index.positions]))
-    body += code.fill(template, INDEX=index.cell, ENTRY=Local(entry), ALONE=_alone(entry), PLACE=PLACE, TUPLE=tuple)
-    for results in index.results:
-        body += code.fill("m.RESULTS.pop(at, None)", RESULTS=results)
-    return body + (code.fill(_TOUCH, WATCHERS=index.watchers, ID=id) if index.watchers else [])
-
-
-class _EntryWriter:
-    """`before` goes ahead of the code that tests the fact and has an `entry` for each of these memories."""
+class CompiledKind:
+    """The functions for facts that have the same types. Most are never used, so each is compiled on demand."""
 
     def __init__(
-        self,
-        code: Code,
-        setting: MatcherConfig,
-        memories: Sequence[AlphaMemory],
-        droppers: Mapping[int, Dropper],
-        occasion: _Occasion,
+        self, name: str, types: tuple[Type, ...], memories: Sequence[AlphaMemory], network: NetworkPlan, class_: type
     ) -> None:
-        self._code = code
-        self._setting = setting
-        self._memories = dict.fromkeys(memories)
-        self._droppers = droppers
-        self._occasion = occasion
-        # Memories that never lose an entry, and keep the same values, share one.
-        layouts = Counter((*each.values,) for each in memories if not (each.can_lose or setting.with_events))
-        layouts = layouts if code.options.shared_entries else Counter()
-        self._shared = {layout: f"shared{at}" for at, (layout, count) in enumerate(layouts.items()) if count > 1}
+        self.name = name
+        self.types = types
+        self.is_used = bool(memories)
+        self._memories = {each.number: each for each in memories}
+        self._writer = partial(_AlphaWriter, network, self, class_)
+        self.droppers: Mapping[int, Dropper] = OnDemand(
+            lambda number: _compile_dropper(network, self._memories[number])
+        )
+        self.updates: Mapping[str | None, Callable[..., None]] = OnDemand(self._update)
+        # By the members whose values are passed along with the fact.
+        self.inserts: Mapping[tuple[str, ...], Callable[..., None]] = OnDemand(
+            lambda given: self._writer(memories).inserting(given)
+        )
+        self._loads: OnDemand[None, Callable[..., None]] = OnDemand(lambda _: self._writer(memories).loading())
 
-    def before(self) -> list[ast.stmt]:
-        code = self._code
-        body = [line for each in self._shared.values() for line in code.fill("V = None", V=Local(each))]
-        if self._occasion == "update":
-            body += code.fill(_DROP, NUMBERS={each.number for each in self._memories}, DROPPERS=self._droppers)
-        return body
+    @property
+    def load(self) -> Callable[..., None]:
+        return self._loads[None]
 
-    def entry(self, memory: AlphaMemory, values: Sequence[ast.expr]) -> list[ast.stmt]:
-        entry, body = self._new_entry(memory, values)
-        return body + self._announcing(memory, entry)
+    @property
+    def insert(self) -> Callable[..., None]:
+        return self.inserts[()]
 
-    def _new_entry(self, memory: AlphaMemory, values: Sequence[ast.expr]) -> tuple[Local, list[ast.stmt]]:
-        code = self._code
-        parts = [code.load("birth"), code.load("fact"), code.load("place"), *values]
-        entry = Local("entry" if memory.can_lose else self._shared.get((*memory.values,), "entry"))
-        if memory.can_lose:
-            made = ast.List(parts, ast.Load(), **code.at)
-            body = code.fill("entry = entries[NUMBER] = MADE", NUMBER=memory.number, MADE=made)
-        else:
-            body = code.fill("ENTRY = MADE", ENTRY=entry, MADE=code.tuple_of(parts))
-            if entry.name != "entry" or any(each.is_listed for each in memory.indexes.values()):
-                body += code.fill("ALONE = (ENTRY,)", ALONE=_alone(entry.name), ENTRY=entry)
-            if entry.name != "entry":
-                body = code.fill("if ENTRY is None:\n BODY", ENTRY=entry, BODY=body)
-        if self._occasion == "update":  # not before it is needed, as it is seldom in the processor's cache
-            body = code.fill("place = record[2]") + body
-        return entry, body + _entering_indexes(code, memory, entry.name)
-
-    def _announcing(self, memory: AlphaMemory, entry: Local) -> list[ast.stmt]:
-        code, body, bits, is_loading = self._code, [], 0, self._occasion == "load"
-        for plan, seed in memory.feeds:
-            if is_loading and seed not in (None, *plan.seeds[:1]):
-                continue
-            feeding, waking = self._feeding(plan, seed, entry), plan.production.bit
-            if seed is None or is_loading or plan.is_eager or plan.is_in_order or not code.options.join_precheck:
-                body += feeding
-                bits |= waking
-            else:
-                feeding += code.fill("m.dirty |= BIT", BIT=waking)
-                body += LoopWriter(code, self._setting, plan).if_promising(seed, entry, self._memories, feeding)
-        return body + (code.fill("m.dirty |= BITS", BITS=bits) if bits else [])
-
-    def _feeding(self, plan: ProductionPlan, seed: DeltaJoin | None, entry: Local) -> list[ast.stmt]:
-        production = plan.production
-        if seed is None:
-            template = "PUSH(m.AGENDA, (ENTRY[PLACE], (ENTRY,), None, None))"
-            template = "m.AGENDA.append((ENTRY,))" if plan.is_in_order else template
-            template += "\nm.observer.activated(PRODUCTION, (ENTRY,))" if self._setting.with_events else ""
-            holes = {"PUSH": heappush, "AGENDA": production.agenda, "PRODUCTION": production, "PLACE": PLACE}
-            return self._code.fill(template, ENTRY=entry, **holes)
-        template = "m.NEWS.append(ENTRY)"
-        if plan.is_eager:
-            template += "\nm.due[MATCH] = None" if plan.aggregate_tests else "\nm.urgent[MATCH] = None"
-        return self._code.fill(template, ENTRY=entry, NEWS=seed.news, MATCH=production.match)
+    def _update(self, member: str | None) -> Callable[..., None]:
+        affected = [
+            each
+            for each in self._memories.values()
+            if each.is_in_condition and (member is None or each.reads is None or member in each.reads)
+        ]
+        return self._writer(affected).updating(member)
 
 
 class _AlphaWriter:
-    """Writes one function that enters a fact in some slot memories. What they share is worked out once."""
+    """Writes one function that enters a fact in some alpha memories. What they share is worked out once."""
 
     def __init__(
-        self, setting: MatcherConfig, kind: FactKind, python_class: type, memories: Sequence[AlphaMemory]
+        self, network: NetworkPlan, kind: FactKind, python_class: type, memories: Sequence[AlphaMemory]
     ) -> None:
-        self._setting = setting
+        self._network = network
         self._kind = kind
-        self._memories = memories
+        self._memories = dict.fromkeys(memories)
         self._given: dict[str, str] = {}
-        self._shapes = setting.shapes
-        self._with_events = setting.with_events
-        self._code = Code(setting.options)
-        self._expressions = InferenceExpressions(self._code, setting, None)
+        self._shapes = network.shapes
+        self._with_events = network.with_events
+        self._code = network.new_code()
+        self._expressions = InferenceExpressions(self._code, network, None)
         self._expressions.facts = lambda key: "fact"
         self._expressions.classes = {"fact": dict if python_class is SqlRow else python_class}
         self._may_lack_members = python_class is SqlRow
+        # Memories that never lose an entry, and keep the same values, share one.
+        may_share = network.options.shared_entries and not network.with_events
+        layouts = Counter((*each.values,) for each in memories if may_share and not each.can_lose)
+        self._shared = {layout: f"shared{at}" for at, (layout, count) in enumerate(layouts.items()) if count > 1}
 
     def loading(self) -> Callable[..., None]:
-        """Facts that come before any matching are all born at once, so each match belongs to its first slot."""
+        """Asserts facts before any matching. All are born at once, so each match belongs to its first slot."""
         body = self._code.fill(_LOAD, BODY=self._recording() + self._matching("load"))
         return self._define("load(m, facts)", body, "Asserts the given facts")
 
     def inserting(self, given: Sequence[str] = ()) -> Callable[..., None]:
-        """The values of the members in `given` follow the fact, which saves reading them back."""
+        """Asserts one fact. The values of the members in `given` follow it, which saves reading them back."""
         self._given = {name: f"given{number}" for number, name in enumerate(given)}
         code = self._code
         body = code.fill("birth = clock = m.clock = m.clock + 1") + self._recording() + self._event("Assert")
-        body += code.fill("m.lists[NAME].append(fact)", NAME=self._kind.name) if self._setting.only_grows else []
+        body += code.fill("m.lists[NAME].append(fact)", NAME=self._kind.name) if self._network.only_grows else []
         body += self._matching("insert") + self._joining_now()
         return self._define(f"insert({', '.join(('m', 'fact', *self._given.values()))})", body, "Asserts a fact")
 
@@ -246,35 +168,35 @@ class _AlphaWriter:
 
     def _recording(self) -> list[ast.stmt]:
         code = self._code
-        body = code.fill("place = -clock" if self._setting.checked.ruleset.ties_newest else "place = clock")
-        if self._setting.only_grows:
+        body = code.fill("place = -clock" if self._network.checked.ruleset.ties_newest else "place = clock")
+        if self._network.only_grows:
             return body
         entries = code.expression("{}") if any(each.can_lose for each in self._memories) else _NO_ENTRIES
         template = "entries = ENTRIES\nm.records[ID(fact)] = fact, KIND, place, entries"
         return body + code.fill(template, ENTRIES=entries, ID=id, KIND=self._kind)
 
     def _joining_now(self) -> list[ast.stmt]:
-        has_eager = any(plan.is_eager for each in self._memories for plan, _ in each.feeds)
+        has_eager = any(plan.is_eager for each in self._memories for plan, _ in each.successors)
         return self._code.fill("if m.urgent: m.join_now()") if has_eager else []
 
     def _define(self, signature: str, body: list[ast.stmt], purpose: str) -> Callable[..., None]:
-        return define(self._code, self._setting.checked, signature, body, f"{purpose} of type {self._kind.name}")
+        return self._code.define(signature, body, f"{purpose} of type {self._kind.name}")
 
     def _matching(self, occasion: _Occasion) -> list[ast.stmt]:
-        memories = self._memories
-        self._entries = _EntryWriter(self._code, self._setting, memories, self._kind.droppers, occasion)
-        body = self._entries.before()
+        code, memories = self._code, self._memories
+        self._occasion = occasion
+        body = [line for each in self._shared.values() for line in code.fill("V = None", V=Local(each))]
+        if occasion == "update":
+            body += code.fill(_DROP, NUMBERS={each.number for each in memories}, DROPPERS=self._kind.droppers)
         by_needs: dict[frozenset[str], list[AlphaMemory]] = {}
         for each in memories:
             by_needs.setdefault(each.needs if self._may_lack_members else frozenset(), []).append(each)
         for needs, group in by_needs.items():
             self._expressions.at_hand = {}
             testing = self._testing(group)
-            body += (
-                self._code.fill("if NEEDS <= KEYS(fact):\n BODY", NEEDS=needs, KEYS=dict.keys, BODY=testing)
-                if needs
-                else testing
-            )
+            if needs:
+                testing = code.fill("if NEEDS <= KEYS(fact):\n BODY", NEEDS=needs, KEYS=dict.keys, BODY=testing)
+            body += testing
         return body
 
     def _testing(self, memories: Sequence[AlphaMemory]) -> list[ast.stmt]:
@@ -298,7 +220,7 @@ class _AlphaWriter:
         return body
 
     def _work_out(self, use: AlphaExpression) -> list[ast.stmt]:
-        """A member that is also a test gets its event, so the two have variables of their own."""
+        """Puts a value in a variable. A member that is also a test gets its event, so the two have one each."""
         at_hand, shape = self._expressions.at_hand, self._shapes.shape_of_own(use.node)
         if shape is None or (name := f"{'b' if use.is_test else 'a'}{shape}") == at_hand.get(shape):
             return []
@@ -316,7 +238,7 @@ class _AlphaWriter:
         return self._expressions.test(use.node) if use.is_test else self._expressions.value(use.node)
 
     def _entering(self, candidates: Sequence[_Candidate]) -> list[ast.stmt]:
-        """Memories that test one member for different constants are found by one look-up."""
+        """Enters the fact where it passes. Memories that test one member for constants are found by a look-up."""
         code = self._code
         constants = [self._constant_tests(tests) for _, tests in candidates]
         counts = Counter(name for each in constants for name in each)
@@ -350,88 +272,82 @@ class _AlphaWriter:
     def _entry(self, memory: AlphaMemory) -> list[ast.stmt]:
         values = [*map(self._value, memory.values.values())]
         self._code.leave()
-        return self._entries.entry(memory, values)
+        entry, body = self._new_entry(memory, values)
+        for index in memory.indexes.values():
+            body += _changing(self._code, index, _ENTER[index.holds_entries, memory.can_lose], entry.name)
+        return body + self._announcing(memory, entry)
+
+    def _new_entry(self, memory: AlphaMemory, values: Sequence[ast.expr]) -> tuple[Local, list[ast.stmt]]:
+        code = self._code
+        parts = [code.load("birth"), code.load("fact"), code.load("place"), *values]
+        entry = Local("entry" if memory.can_lose else self._shared.get((*memory.values,), "entry"))
+        if memory.can_lose:
+            made = ast.List(parts, ast.Load(), **code.at)
+            body = code.fill("entry = entries[NUMBER] = MADE", NUMBER=memory.number, MADE=made)
+        else:
+            body = code.fill("ENTRY = MADE", ENTRY=entry, MADE=code.tuple_of(parts))
+            if entry.name != "entry" or any(each.holds_entries for each in memory.indexes.values()):
+                body += code.fill("ALONE = (ENTRY,)", ALONE=_alone(entry.name), ENTRY=entry)
+            if entry.name != "entry":
+                body = code.fill("if ENTRY is None:\n BODY", ENTRY=entry, BODY=body)
+        if self._occasion == "update":  # not before it is needed, as it is seldom in the processor's cache
+            body = code.fill("place = record[2]") + body
+        return entry, body
+
+    def _announcing(self, memory: AlphaMemory, entry: Local) -> list[ast.stmt]:
+        code, body, bits, is_loading = self._code, [], 0, self._occasion == "load"
+        for plan, join in memory.successors:
+            if is_loading and join not in (None, *plan.joins[:1]):
+                continue
+            feeding, waking = self._feeding(plan, join, entry), plan.production.bit
+            if join is None or is_loading or plan.is_eager or plan.is_in_order or not code.options.join_precheck:
+                body += feeding
+                bits |= waking
+            else:
+                feeding += code.fill("m.dirty |= BIT", BIT=waking)
+                body += LoopWriter(code, self._network, plan).if_partner_exists(join, entry, self._memories, feeding)
+        return body + (code.fill("m.dirty |= BITS", BITS=bits) if bits else [])
+
+    def _feeding(self, plan: ProductionPlan, join: DeltaJoin | None, entry: Local) -> list[ast.stmt]:
+        production = plan.production
+        if join is None:
+            template = "PUSH(m.AGENDA, (ENTRY[PLACE], (ENTRY,), None, None))"
+            template = "m.AGENDA.append((ENTRY,))" if plan.is_in_order else template
+            template += "\nm.observer.activated(PRODUCTION, (ENTRY,))" if self._with_events else ""
+            holes = {"PUSH": heappush, "AGENDA": production.agenda, "PRODUCTION": production, "PLACE": PLACE}
+            return self._code.fill(template, ENTRY=entry, **holes)
+        template = "m.DELTA.append(ENTRY)"
+        if plan.is_eager:
+            template += "\nm.due[JOIN] = None" if plan.aggregate_tests else "\nm.urgent[JOIN] = None"
+        return self._code.fill(template, ENTRY=entry, DELTA=join.delta, JOIN=production.join)
+
+
+def _compile_dropper(network: NetworkPlan, memory: AlphaMemory) -> Dropper:
+    """Its function takes an entry out. One that came and went between two firings was never seen to block a match."""
+    code = network.new_code()
+    body = code.fill("m.observer.dropped(entry)") if network.with_events else []
+    body += code.fill("entry[FACT] = None", FACT=FACT)
+    for index in memory.indexes.values():
+        body += _changing(code, index, _LEAVE[index.holds_entries], "entry")
+        if index.blocked:
+            touch = code.fill(_TOUCH, WATCHERS=index.blocked, ID=id)
+            body += code.fill("if entry[BIRTH] <= m.settled:\n TOUCH", BIRTH=BIRTH, TOUCH=touch)
+    return code.define("drop(m, entry)", body, f"Takes an entry out of alpha memory {memory.number}")
+
+
+def _changing(code: Code, index: HashIndex, template: str, entry: str) -> list[ast.stmt]:
+    body = code.fill("at = KEY", KEY=key_from(code, [code.item(entry, each) for each in index.positions]))
+    body += code.fill(
+        template, INDEX=index.attribute, ENTRY=Local(entry), ALONE=_alone(entry), PLACE=PLACE, TUPLE=tuple
+    )
+    for results in index.results:
+        body += code.fill("m.RESULTS.pop(at, None)", RESULTS=results)
+    return body + (code.fill(_TOUCH, WATCHERS=index.watchers, ID=id) if index.watchers else [])
+
+
+def _alone(entry: str) -> Local:
+    return Local(f"{entry}_alone")
 
 
 def _is_stored_member(node: Typed) -> bool:
     return isinstance(node, typed.Field) and isinstance(node.owner, typed.Variable) and not node.member.is_computed
-
-
-class CompiledKind:
-    """Most kinds are only ever loaded, or only asserted, so each function is compiled when it is first needed."""
-
-    def __init__(
-        self,
-        name: str,
-        types: tuple[Type, ...],
-        memories: Sequence[AlphaMemory],
-        setting: MatcherConfig,
-        python_class: type,
-    ) -> None:
-        self.name = name
-        self.types = types
-        self.is_used = bool(memories)
-        self._memories = {each.number: each for each in memories}
-        self._writer = partial(_AlphaWriter, setting, self, python_class)
-        self.droppers: Mapping[int, Dropper] = OnDemand(
-            lambda number: _compile_dropper(setting, self._memories[number])
-        )
-        self.updates: Mapping[str | None, Callable[..., None]] = OnDemand(self._update)
-        # By the members whose values are passed along with the fact.
-        self.inserts: Mapping[tuple[str, ...], Callable[..., None]] = OnDemand(
-            lambda given: self._writer(memories).inserting(given)
-        )
-        self._loads: OnDemand[None, Callable[..., None]] = OnDemand(lambda _: self._writer(memories).loading())
-
-    @property
-    def load(self) -> Callable[..., None]:
-        return self._loads[None]
-
-    @property
-    def insert(self) -> Callable[..., None]:
-        return self.inserts[()]
-
-    def _update(self, member: str | None) -> Callable[..., None]:
-        affected = [
-            each
-            for each in self._memories.values()
-            if each.is_in_condition and (member is None or each.reads is None or member in each.reads)
-        ]
-        return self._writer(affected).updating(member)
-
-
-def types_of(python_class: type, stated: Type | None, candidates: Iterable[Type]) -> list[Type]:
-    """The type that a fact was given as, and those of its class. The first is the one that it goes by."""
-    if python_class is XmlDocument:
-        return []
-    types = dict.fromkeys(candidates)
-    found = [each for each in types if _is_instance(python_class, each)]
-    # A fact that is declared in full has one line of bases, so only the nearest class of such a name counts.
-    by_name = {each.name: each for each in types if isinstance(each, FactType) and each.python_class is None}
-    declared = next((by_name[each.__name__] for each in python_class.__mro__ if each.__name__ in by_name), None)
-    if declared is not None and (not isinstance(stated, FactType) or stated in lineage(declared)):
-        found.insert(0, declared)
-    elif isinstance(stated, FactType):
-        found.insert(0, stated)
-    return sorted(found, key=lambda each: str(each) != python_class.__name__)
-
-
-def _is_instance(python_class: type, type_: Type) -> bool:
-    """Whether an object of this class is a fact of that type. A dict has only the type that it is given as."""
-    match type_:
-        case FactType(python_class=None):
-            return type_.is_open and any(each.__name__ == type_.name for each in python_class.__mro__)
-        case FactType(python_class=wanted) if wanted is not None:
-            with suppress(TypeError):
-                return issubclass(python_class, wanted)
-            # A protocol that is not runtime-checkable, or that has data members.
-            offered = {
-                *dir(python_class),
-                *(name for each in python_class.__mro__ for name in vars(each).get("__annotations__", ())),
-            }
-            return wanted in python_class.__mro__ or offered >= {*type_.members, *type_.methods}
-        case ListType() | LibraryType(name="ArrayList" | "IList" | "IEnumerable" | "ICollection"):
-            return issubclass(python_class, list)
-        case LibraryType(name="IEnumerator"):
-            return issubclass(python_class, Enumerator)
-    return type_ is OBJECT or (type_ is STRING and issubclass(python_class, str))

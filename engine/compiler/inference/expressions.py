@@ -8,7 +8,7 @@ from typing import Any
 
 from engine.compiler.code import Code
 from engine.compiler.expressions import ExpressionCompiler
-from engine.compiler.inference.network import IndexLookup, MatcherConfig, ProductionPlan
+from engine.compiler.inference.network import IndexLookup, NetworkPlan, ProductionPlan
 from engine.facts.values import usual_class
 from engine.language import typed
 from engine.language.built_ins import XML_HELPER, built_in_name
@@ -28,22 +28,23 @@ def entry_name(key: Key) -> str:
 
 
 class InferenceExpressions(ExpressionCompiler):
-    """`facts` names the variables that hold facts; any other is reached through its entry.
+    """Compiles the expressions of one production, or with no plan those about the one fact under test.
 
-    `at_hand` has the variables that already hold an expression about the one fact under test, by its shape.
+    `facts` names the variables that hold facts; any other is reached through its entry. `at_hand` has the variables
+    that already hold an expression about the fact under test, by its shape.
     """
 
-    guards = False
+    short_circuits = False
 
-    def __init__(self, code: Code, setting: MatcherConfig, plan: ProductionPlan | None) -> None:
-        super().__init__(code, setting.checked.scope.schema)
+    def __init__(self, code: Code, network: NetworkPlan, plan: ProductionPlan | None) -> None:
+        super().__init__(code)
         self.facts: Callable[[Key], str | None] = lambda key: None
         self.classes: dict[str, type] = {}  # of the facts in some variables
         self.at_hand: dict[int | None, str] = {}
-        self._checked = setting.checked
-        self._shapes = setting.shapes
+        self._checked = network.checked
+        self._shapes = network.shapes
         self._plan = plan
-        self._with_events = setting.with_events
+        self._with_events = network.with_events
         self._listed: set[Key] = set()  # the variables of the list aggregates being written
 
     def value(self, node: Typed) -> ast.expr:
@@ -59,7 +60,7 @@ class InferenceExpressions(ExpressionCompiler):
         return None
 
     def test(self, node: Typed) -> ast.expr:
-        """BizTalk's tests have no order, so all of them run wherever that could be noticed."""
+        """A condition. BizTalk's tests have no order, so all of them run wherever that could be noticed."""
         code = self._code
         if ready := self._ready(node):
             return ready
@@ -101,9 +102,9 @@ class InferenceExpressions(ExpressionCompiler):
         return key_from(self._code, [*map(self.value, probes)])
 
     def entries(self, lookup: IndexLookup, *, in_order: bool = False) -> ast.expr:
-        """`in_order` gives a copy, in agenda order, which later changes leave alone."""
+        """The entries that a look-up finds. `in_order` gives a copy, in agenda order, which no change affects."""
         found = "m.INDEX.get(KEY, NONE).values()" if lookup.memory.can_lose else "m.INDEX.get(KEY, ())"
-        holes = {"INDEX": lookup.found_in.cell, "KEY": self.key(lookup.probes), "NONE": _NO_ENTRIES}
+        holes = {"INDEX": lookup.found_in.attribute, "KEY": self.key(lookup.probes), "NONE": _NO_ENTRIES}
         if any(isinstance(each, Try) for each in lookup.probes):
             return self._code.expression("CANDIDATES(m.INDEX, KEY)", CANDIDATES=candidates, **holes)
         entries = self._code.expression(found, **holes)
@@ -162,24 +163,29 @@ class InferenceExpressions(ExpressionCompiler):
         holes = {"OWNER": owner, "NAME": name, "CLASS": python_class, "DICT": dict, "READ": read, "ATTRIBUTE": getattr}
         return code.expression(template, VALUE=self._temporary(), **holes)
 
-    def _fold(self, node: typed.Aggregate) -> ast.expr:
+    def _aggregate(self, node: typed.Aggregate) -> ast.expr:
         if node.items is not None:
             self._listed.add(key_of(node.variable))
-            written = super()._fold(node)
+            written = super()._aggregate(node)
             self._listed.remove(key_of(node.variable))
             return written
         assert self._plan is not None
-        code, search = self._code, self._plan.searches[node]
-        lookup = search.lookup
-        if not search.tests and node.value is None:
+        code, aggregate = self._code, self._plan.aggregates[node]
+        lookup = aggregate.lookup
+        if not aggregate.tests and node.value is None:
             template = "KEY in m.INDEX" if node.function == "any" else "LENGTH(m.INDEX.get(KEY, ()))"
-            return code.expression(template, KEY=self.key(lookup.probes), INDEX=lookup.found_in.cell, LENGTH=len)
+            return code.expression(template, KEY=self.key(lookup.probes), INDEX=lookup.found_in.attribute, LENGTH=len)
         # The first of equal values wins, and sums round as they go, so the order must not depend on updates.
         entries = self.entries(lookup, in_order=node.operator is not None)
-        result = self._folding(node, entries, entry_name(key_of(node.variable)), search.tests)
-        if search.results is None:
+        result = self._aggregating(node, entries, entry_name(key_of(node.variable)), aggregate.tests)
+        if aggregate.results is None:
             return result
-        holes = {"RESULTS": search.results, "KEY": self.key(lookup.probes), "AT": self._temporary(), "RESULT": result}
+        holes = {
+            "RESULTS": aggregate.results,
+            "KEY": self.key(lookup.probes),
+            "AT": self._temporary(),
+            "RESULT": result,
+        }
         return code.expression(
             "m.RESULTS[AT] if (AT := KEY) in m.RESULTS else m.RESULTS.setdefault(AT, RESULT)", **holes
         )

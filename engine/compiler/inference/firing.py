@@ -7,11 +7,11 @@ from collections.abc import Callable
 from functools import partial
 from heapq import heappop, heappush
 
-from engine.compiler.code import HITS, Code, Local, define
+from engine.compiler.code import HITS, Local
 from engine.compiler.inference.alpha import CompiledKind
 from engine.compiler.inference.expressions import InferenceExpressions, entry_name
 from engine.compiler.inference.joins import LoopWriter
-from engine.compiler.inference.network import MatcherConfig, ProductionPlan
+from engine.compiler.inference.network import NetworkPlan, ProductionPlan
 from engine.language import typed
 from engine.language.queries import Key, is_new
 from engine.language.typed import AnyHit
@@ -35,10 +35,10 @@ while True:
         return
 """
 _AS_FOUND = """
-news = m.NEWS
-for ENTRY in news:
+delta = m.DELTA
+for ENTRY in delta:
     JOINING
-news.clear()
+delta.clear()
 m.dirty &= OTHERS
 """
 _COUNTING = """
@@ -80,13 +80,15 @@ _WITHOUT_FACT = {"clear": "m.clear()", "halt": "m.halt()", "halt and clear": "m.
 
 
 class FiringWriter:
-    def __init__(self, setting: MatcherConfig, plan: ProductionPlan, kind_of: Callable[[Type], CompiledKind]) -> None:
-        self._setting = setting
+    """Compiles a production's turn: taking matches off its agenda, and running its actions for each."""
+
+    def __init__(self, network: NetworkPlan, plan: ProductionPlan, kind_of: Callable[[Type], CompiledKind]) -> None:
+        self._network = network
         self._plan = plan
         self._kind_of = kind_of
-        self._with_events = setting.with_events
-        self._code = Code(setting.options)
-        self._expressions = InferenceExpressions(self._code, setting, plan)
+        self._with_events = network.with_events
+        self._code = network.new_code()
+        self._expressions = InferenceExpressions(self._code, network, plan)
         self._expressions.facts = self._fact_variable
         self._used_slots: set[Key] = set()
 
@@ -97,16 +99,16 @@ class FiringWriter:
     def compile(self) -> Callable[..., None]:
         plan = self._plan
         body = self._as_found() if plan.fires_as_found else self._from_agenda()
-        fire = define(self._code, self._setting.checked, "fire(m)", body, f"Fires the matches of {plan.label}")
+        fire = self._code.define("fire(m)", body, f"Fires the matches of {plan.label}")
         return partial(resume, plan.production.agenda, fire) if plan.fires_as_found else fire
 
     def _as_found(self) -> list[ast.stmt]:
-        code, (seed,), bit = self._code, self._plan.seeds, self._plan.production.bit
-        assert seed.slot is not None
+        code, (join,), bit = self._code, self._plan.joins, self._plan.production.bit
+        assert join.slot is not None
         firing = self._firing() + code.fill("if m.dirty >= MORE_URGENT: yield True", MORE_URGENT=bit << 1)
-        joining = LoopWriter(code, self._setting, self._plan).around(seed, lambda: firing)
+        joining = LoopWriter(code, self._network, self._plan).around(join, lambda: firing)
         code.leave()
-        return code.fill(_AS_FOUND, NEWS=seed.news, ENTRY=Local(entry_name(seed.slot)), JOINING=joining, OTHERS=~bit)
+        return code.fill(_AS_FOUND, DELTA=join.delta, ENTRY=Local(entry_name(join.slot)), JOINING=joining, OTHERS=~bit)
 
     def _from_agenda(self) -> list[ast.stmt]:
         code, plan, production = self._code, self._plan, self._plan.production
@@ -114,10 +116,10 @@ class FiringWriter:
         entries = code.tuple_of([code.store(entry_name(each.number)) for each in plan.slots], is_target=True)
         parts = [*(code.store("_") for _ in plan.slots), entries, code.store("activation"), code.store("stream")]
         matching: list[ast.stmt] = []
-        if plan.seeds and not plan.is_eager:
-            news = [code.expression("m.NEWS", NEWS=seed.news) for seed in plan.seeds]
-            has_news = ast.BoolOp(ast.Or(), news, **code.at) if len(news) > 1 else news[0]
-            matching = code.fill("if NEWS: MATCH(m)", NEWS=has_news, MATCH=production.match)
+        if plan.joins and not plan.is_eager:
+            delta = [code.expression("m.DELTA", DELTA=join.delta) for join in plan.joins]
+            has_delta = ast.BoolOp(ast.Or(), delta, **code.at) if len(delta) > 1 else delta[0]
+            matching = code.fill("if DELTA: JOIN(m)", DELTA=has_delta, JOIN=production.join)
         return code.fill(
             _TURN,
             AGENDA=production.agenda,
@@ -136,22 +138,22 @@ class FiringWriter:
         code.leave()
         body += code.fill(_COUNTING, PRODUCTION=production, EVALUATION=production.evaluation) + actions
         code.leave()
-        body += code.fill(_SETTLE) if self._setting.has_reviews else []
+        body += code.fill(_SETTLE) if self._network.has_reviews else []
         return body + (code.fill("m.observer.fired()") if self._with_events else [])
 
     def _checks(self) -> list[ast.stmt]:
-        """An item may have gone stale while it waited."""
+        """Code that skips a match which has gone stale while it waited."""
         code, plan = self._code, self._plan
         body, last = [], []
-        if plan.aggregate_tests and (plan.production.looks_again or not plan.watches):
+        if plan.aggregate_tests and (plan.production.rechecks_negations or not plan.watches):
             self._expressions.begin(plan.rule, "if", plan.condition)
             last = code.fill("if not HOLDS: continue", HOLDS=self._expressions.tests(plan.aggregate_tests))
         code.leave()
-        if any(each.is_streamed for each in plan.seeds):
+        if any(each.is_streamed for each in plan.joins):
             body += code.fill(_ADVANCE, PUSH=heappush)
         if plan.watches:
             body += code.fill("activation[IS_QUEUED] = False", IS_QUEUED=IS_QUEUED)
-        if plan.watches and not plan.production.looks_again:
+        if plan.watches and not plan.production.rechecks_negations:
             body += code.fill("if not activation[HOLDS]: continue", HOLDS=HOLDS)
         for slot in plan.slots:
             can_lose = plan.memories[slot.number].can_lose
@@ -187,7 +189,7 @@ class FiringWriter:
         return body
 
     def _control(self, control: typed.Control) -> list[ast.stmt]:
-        """What it sets off fails under the name of the rule that it wakes, so its own line has no site."""
+        """A change to working memory. What it sets off fails under the rule that it wakes, so it has no site."""
         code = self._code
         if control.fact is None:
             code.leave()

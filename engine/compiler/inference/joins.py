@@ -1,4 +1,4 @@
-"""Code that finds a production's new matches and puts them on its agenda."""
+"""Delta joins: code that finds a production's new matches and puts them on its agenda."""
 
 from __future__ import annotations
 
@@ -7,17 +7,17 @@ from collections.abc import Callable, Container, Sequence
 from heapq import heappush
 from typing import Any
 
-from engine.compiler.code import HITS, Code, Local, define
+from engine.compiler.code import HITS, Code, Local
 from engine.compiler.inference.expressions import InferenceExpressions, entry_name
-from engine.compiler.inference.network import AlphaMemory, DeltaJoin, JoinStep, MatcherConfig, ProductionPlan
+from engine.compiler.inference.network import AlphaMemory, DeltaJoin, JoinStep, NetworkPlan, ProductionPlan
 from engine.runtime.agenda import BIRTH, FACT, MOST_UNFILED, PLACE, advance
 from engine.runtime.budget import stop_if_cancelled
 
-_NEWS = """
-news = m.NEWS
-if news:
-    m.NEWS = []
-    for ENTRY in news:
+_DELTA = """
+delta = m.DELTA
+if delta:
+    m.DELTA = []
+    for ENTRY in delta:
         BODY
 """
 # Python nests at most 20 blocks, so a long join is cut into generators.
@@ -36,41 +36,41 @@ if LENGTH(m.WATCHERS.unfiled) > MOST:
 
 
 class LoopWriter:
-    """The loops that join a new entry to those of a production's other slots."""
+    """Writes the loops that join a new entry to those of a production's other slots."""
 
-    def __init__(self, code: Code, setting: MatcherConfig, plan: ProductionPlan) -> None:
+    def __init__(self, code: Code, network: NetworkPlan, plan: ProductionPlan) -> None:
         self._code = code
-        self._may_be_younger = {each.slot for each in plan.seeds}
-        self.expressions = InferenceExpressions(code, setting, plan)
+        self._may_be_younger = {each.slot for each in plan.joins}
+        self.expressions = InferenceExpressions(code, network, plan)
         self.expressions.begin(plan.rule, "if", plan.condition)
 
-    def around(self, seed: DeltaJoin, body: Callable[[], list[ast.stmt]]) -> list[ast.stmt]:
+    def around(self, join: DeltaJoin, body: Callable[[], list[ast.stmt]]) -> list[ast.stmt]:
         code, expressions = self._code, self.expressions
-        lines = [code.branch(expressions.tests(seed.last_tests), body())]
-        steps = [*seed.steps]
-        lines = self._loops(seed, steps[-_MOST_LOOPS:], lines)
+        lines = [code.branch(expressions.tests(join.last_tests), body())]
+        steps = [*join.steps]
+        lines = self._loops(join, steps[-_MOST_LOOPS:], lines)
         while steps := steps[:-_MOST_LOOPS]:
             names = [entry_name(each.slot) for each in steps[-_MOST_LOOPS:]]
             giving = code.fill("yield ENTRIES", ENTRIES=code.tuple_of([*map(code.load, names)]))
             target = code.tuple_of([*map(code.store, names)], is_target=True)
             lines = code.fill(
-                _LOOPS_AS_ONE, LOOPS=self._loops(seed, steps[-_MOST_LOOPS:], giving), NAMES=target, BODY=lines
+                _LOOPS_AS_ONE, LOOPS=self._loops(join, steps[-_MOST_LOOPS:], giving), NAMES=target, BODY=lines
             )
-        if seed.slot is not None and any(each.slot in self._may_be_younger for each in seed.steps):
-            lines = code.fill("birth = VALUE", VALUE=code.item(entry_name(seed.slot), BIRTH)) + lines
-        return [code.branch(expressions.tests(seed.tests), lines)]
+        if join.slot is not None and any(each.slot in self._may_be_younger for each in join.steps):
+            lines = code.fill("birth = VALUE", VALUE=code.item(entry_name(join.slot), BIRTH)) + lines
+        return [code.branch(expressions.tests(join.tests), lines)]
 
-    def _loops(self, seed: DeltaJoin, steps: Sequence[JoinStep], body: list[ast.stmt]) -> list[ast.stmt]:
+    def _loops(self, join: DeltaJoin, steps: Sequence[JoinStep], body: list[ast.stmt]) -> list[ast.stmt]:
         code = self._code
         for step in reversed(steps):
-            assert seed.slot is not None
-            templates = ["ENTRY[FACT] is not None"] if seed.is_streamed and step.lookup.memory.can_lose else []
+            assert join.slot is not None
+            templates = ["ENTRY[FACT] is not None"] if join.is_streamed and step.lookup.memory.can_lose else []
             if step.slot in self._may_be_younger:
                 # Of entries born together, the one in the earliest slot counts as the youngest.
-                templates.append("ENTRY[BIRTH] < birth" if step.slot < seed.slot else "ENTRY[BIRTH] <= birth")
+                templates.append("ENTRY[BIRTH] < birth" if step.slot < join.slot else "ENTRY[BIRTH] <= birth")
             entry = Local(entry_name(step.slot))
             tests = [code.expression(each, ENTRY=entry, BIRTH=BIRTH, FACT=FACT) for each in templates]
-            body = self._loop(step, tests, body, in_order=seed.is_streamed)
+            body = self._loop(step, tests, body, in_order=join.is_streamed)
             # A join may go on for ever without a firing.
             body = code.fill("if m.cancel is not None: STOP(m.cancel)", STOP=stop_if_cancelled) + body
         return body
@@ -83,39 +83,40 @@ class LoopWriter:
         }
         return self._code.fill("for ENTRY in ENTRIES:\n if TESTS:\n  BODY", BODY=body, **holes)
 
-    def if_promising(
-        self, seed: DeltaJoin, entry: Local, changing: Container[AlphaMemory], body: list[ast.stmt]
+    def if_partner_exists(
+        self, join: DeltaJoin, entry: Local, changing: Container[AlphaMemory], body: list[ast.stmt]
     ) -> list[ast.stmt]:
-        """A new entry is the youngest only in matches with entries that are there now, and often a glance finds none.
+        """Runs `body` only if a quick look finds entries that a new one could be joined to.
 
-        The same fact may yet enter the memories in `changing`.
+        It is the youngest only in matches with entries that are there now. But the same fact may yet enter the
+        memories in `changing`, so those are not looked at.
         """
-        assert seed.slot is not None
+        assert join.slot is not None
         code, expressions = self._code, self.expressions
-        steps = [each for each in seed.steps if each.lookup.memory not in changing]
-        if steps and (first := steps[0]) is seed.steps[0] and first.lookup.probes:
+        steps = [each for each in join.steps if each.lookup.memory not in changing]
+        if steps and (first := steps[0]) is join.steps[0] and first.lookup.probes:
             if first.tests:
                 body = self._loop(first, [], [*body, ast.Break(**code.at)], in_order=False)
             else:
-                holes = {"KEY": expressions.key(first.lookup.probes), "INDEX": first.lookup.found_in.cell}
+                holes = {"KEY": expressions.key(first.lookup.probes), "INDEX": first.lookup.found_in.attribute}
                 body = code.fill("if KEY in m.INDEX:\n BODY", BODY=body, **holes)
-            body = code.fill("NAME = ENTRY", NAME=Local(entry_name(seed.slot)), ENTRY=entry) + body
-        unrelated = [each.lookup.found_in.cell for each in steps if not each.lookup.probes]
+            body = code.fill("NAME = ENTRY", NAME=Local(entry_name(join.slot)), ENTRY=entry) + body
+        unrelated = [each.lookup.found_in.attribute for each in steps if not each.lookup.probes]
         code.leave()
         return [code.branch(code.all_of([code.expression("m.INDEX", INDEX=each) for each in unrelated]), body)]
 
 
 class JoinWriter:
-    def __init__(self, setting: MatcherConfig, plan: ProductionPlan) -> None:
-        self._setting = setting
-        self._checked = setting.checked
+    """Compiles a production's `join` and `holds`."""
+
+    def __init__(self, network: NetworkPlan, plan: ProductionPlan) -> None:
+        self._network = network
         self._plan = plan
         self._names = [entry_name(each.number) for each in plan.slots]
 
     def _start(self) -> None:
-        """Each function has its own `Code`, since its errors are found by their line."""
-        self._code = Code(self._setting.options)
-        self._loops = LoopWriter(self._code, self._setting, self._plan)
+        self._code = self._network.new_code()
+        self._loops = LoopWriter(self._code, self._network, self._plan)
         self._expressions = self._loops.expressions
 
     def holds(self) -> Callable[..., bool]:
@@ -123,34 +124,34 @@ class JoinWriter:
         code = self._code
         body = code.fill("NAMES = entries", NAMES=code.tuple_of([*map(code.store, self._names)], is_target=True))
         body += code.fill("return TESTS", TESTS=self._expressions.tests(self._plan.aggregate_tests))
-        return define(code, self._checked, "holds(m, entries)", body, f"Tests the aggregates of {self._plan.label}")
+        return code.define("holds(m, entries)", body, f"Tests the aggregates of {self._plan.label}")
 
-    def match(self) -> Callable[..., None]:
-        streams = {seed: self._stream(seed) for seed in self._plan.seeds if seed.is_streamed}
+    def join(self) -> Callable[..., None]:
+        streams = {join: self._stream(join) for join in self._plan.joins if join.is_streamed}
         self._start()
         code, body = self._code, []
-        for seed in self._plan.seeds:
-            entry = Local("nothing" if seed.slot is None else entry_name(seed.slot))
-            if seed.is_streamed:
-                holes = {"ADVANCE": advance, "AGENDA": self._plan.production.agenda, "STREAM": streams[seed]}
+        for join in self._plan.joins:
+            entry = Local("nothing" if join.slot is None else entry_name(join.slot))
+            if join.is_streamed:
+                holes = {"ADVANCE": advance, "AGENDA": self._plan.production.agenda, "STREAM": streams[join]}
                 joining = code.fill("ADVANCE(m.AGENDA, STREAM(m, ENTRY))", ENTRY=entry, **holes)
             else:
-                joining = self._joining(seed)
-            if seed.slot is not None and self._plan.memories[seed.slot].can_lose:
+                joining = self._joining(join)
+            if join.slot is not None and self._plan.memories[join.slot].can_lose:
                 joining = code.fill("if ENTRY[FACT] is not None:\n BODY", ENTRY=entry, FACT=FACT, BODY=joining)
-            body += code.fill(_NEWS, NEWS=seed.news, ENTRY=entry, BODY=joining)
-        return define(code, self._checked, "join(m)", body, f"Finds the new matches of {self._plan.label}")
+            body += code.fill(_DELTA, DELTA=join.delta, ENTRY=entry, BODY=joining)
+        return code.define("join(m)", body, f"Finds the new matches of {self._plan.label}")
 
-    def _stream(self, seed: DeltaJoin) -> Callable[..., Any]:
-        assert seed.slot is not None
+    def _stream(self, join: DeltaJoin) -> Callable[..., Any]:
+        assert join.slot is not None
         self._start()
-        signature, purpose = f"stream(m, {entry_name(seed.slot)})", f"Yields one entry's matches of {self._plan.label}"
-        return define(self._code, self._checked, signature, self._joining(seed), purpose)
+        signature, purpose = f"stream(m, {entry_name(join.slot)})", f"Yields one entry's matches of {self._plan.label}"
+        return self._code.define(signature, self._joining(join), purpose)
 
-    def _joining(self, seed: DeltaJoin) -> list[ast.stmt]:
-        return self._loops.around(seed, lambda: self._found(seed))
+    def _joining(self, join: DeltaJoin) -> list[ast.stmt]:
+        return self._loops.around(join, lambda: self._found(join))
 
-    def _found(self, seed: DeltaJoin) -> list[ast.stmt]:
+    def _found(self, join: DeltaJoin) -> list[ast.stmt]:
         """What to do with entries that pass every test but the aggregates."""
         code, plan, production = self._code, self._plan, self._plan.production
         holds = self._expressions.tests(plan.aggregate_tests)
@@ -165,15 +166,15 @@ class JoinWriter:
             for watchers, key in keys:
                 body += code.fill(_WATCH, WATCHERS=watchers, KEY=key, LENGTH=len, MOST=MOST_UNFILED)
             holds, activation = code.load("holds"), code.load("activation")
-        if seed.is_streamed:
-            assert seed.slot is not None
-            holes = {"ITEM": code.tuple_of([*head, activation]), "SEED": code.item(entry_name(seed.slot), FACT)}
-            queue = code.fill("yield ITEM\nif SEED is None: return", **holes)
+        if join.is_streamed:
+            assert join.slot is not None
+            holes = {"ITEM": code.tuple_of([*head, activation]), "FIRST": code.item(entry_name(join.slot), FACT)}
+            queue = code.fill("yield ITEM\nif FIRST is None: return", **holes)
         elif plan.is_in_order:
             queue = code.fill("m.AGENDA.append(ENTRIES)", AGENDA=production.agenda, ENTRIES=head[-1])
         else:
             item = code.tuple_of([*head, activation, code.constant(None)])
             queue = code.fill("PUSH(m.AGENDA, ITEM)", PUSH=heappush, AGENDA=production.agenda, ITEM=item)
-        if self._setting.with_events:
+        if self._network.with_events:
             queue += code.fill("m.observer.activated(PRODUCTION, ENTRIES)", PRODUCTION=production, ENTRIES=head[-1])
         return [*body, code.branch(holds, queue)]

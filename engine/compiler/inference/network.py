@@ -1,4 +1,4 @@
-"""The plan of a matcher: slot memories, their indexes, and how each rule joins them."""
+"""The plan of an inference ruleset as data: alpha memories, their indexes, and how each rule joins them."""
 
 from __future__ import annotations
 
@@ -6,21 +6,62 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from engine.compiler.code import Code
 from engine.compiler.options import CompilerOptions
-from engine.language.checking.rulesets import Checked
-from engine.language.queries import ExpressionShapes, Key
+from engine.language.checking.rulesets import Checked, CheckedRule
+from engine.language.queries import ExpressionShapes, Key, can_fail
 from engine.language.typed import Actions, Aggregate, Typed, Variable
 from engine.model.documents import Rule
 from engine.model.types import Type
-from engine.runtime.agenda import FIRST_VALUE, Production
+from engine.runtime.agenda import Production
 
 
-class MemoryAttributes(dict[str, Callable[[], Any]]):
-    """The attributes that each memory gets, and what makes their first values."""
+@dataclass(eq=False)
+class NetworkPlan:
+    """The whole plan, and what its code is compiled for."""
 
-    def new(self, make: Callable[[], Any]) -> str:
-        self[name := f"c{len(self)}"] = make
+    checked: Checked
+    options: CompilerOptions
+    with_events: bool
+    with_rows: bool  # it can take a database's rows, so rules that skip different rows share no alpha memory
+    shapes: ExpressionShapes = field(default_factory=ExpressionShapes)
+    memories: dict[Hashable, AlphaMemory] = field(default_factory=dict)
+    plans: list[ProductionPlan] = field(default_factory=list)  # the most urgent first
+    attributes: dict[str, Callable[[], Any]] = field(default_factory=dict)  # of a working memory, with their makers
+    only_grows: bool = False  # it runs on a `GrowingMemory`
+    has_reviews: bool = False  # a firing can leave work in `WorkingMemory.due`
+
+    def new_code(self) -> Code:
+        """Each function has a `Code` of its own, since its errors are found by their line."""
+        return Code(self.checked, self.options)
+
+    def new_attribute(self, purpose: str, make: Callable[[], Any]) -> str:
+        """Gives every working memory one more attribute for generated code to use, and returns its name."""
+        self.attributes[name := f"{purpose}{len(self.attributes)}"] = make
         return name
+
+    def index(self, memory: AlphaMemory, positions: tuple[int, ...], *, holds_entries: bool = True) -> HashIndex:
+        """The memory's index on those positions of its entries, which is added if it is the first."""
+        if positions not in memory.indexes:
+            memory.indexes[positions] = HashIndex(self.new_attribute("index", dict), positions)
+        memory.indexes[positions].holds_entries |= holds_entries
+        return memory.indexes[positions]
+
+
+@dataclass(eq=False)
+class AlphaMemory:
+    """The facts of one type that pass some tests of their own. Each has an entry, which keeps `values`."""
+
+    number: int
+    type: Type
+    tests: tuple[AlphaExpression, ...]
+    is_in_condition: bool
+    reads: frozenset[str] | None  # the members whose update matches a fact again: None for any
+    can_lose: bool  # if it cannot, its entries are tuples, and its indexes hold no dicts
+    needs: frozenset[str]  # members without which its rules skip a database's row
+    values: dict[Hashable, AlphaExpression] = field(default_factory=dict)
+    indexes: dict[tuple[int, ...], HashIndex] = field(default_factory=dict)
+    successors: list[tuple[ProductionPlan, DeltaJoin | None]] = field(default_factory=list)  # None: each entry matches
 
 
 class AlphaExpression(NamedTuple):
@@ -33,50 +74,27 @@ class AlphaExpression(NamedTuple):
 
 @dataclass(eq=False)
 class HashIndex:
-    """Entries by the values at `positions`. With no positions, all of them are under the key None."""
+    """An alpha memory's entries by the values at `positions`. With no positions, all are under the key None."""
 
-    cell: str
+    attribute: str
     positions: tuple[int, ...]
-    is_listed: bool = False  # otherwise rules ask only whether a key is there, and it holds no entries
+    holds_entries: bool = False  # otherwise rules ask only whether a key is there
     watchers: str | None = None  # told of every change under a key
     blocked: str | None = None  # watchers that are told only when an entry leaves
     results: list[str] = field(default_factory=list)  # aggregates' results, to forget when a key's entries change
 
 
-@dataclass(eq=False)
-class AlphaMemory:
-    """`reads` are the members whose update matches the fact again: None for any, and none for a slot of the actions."""
-
-    number: int
-    type: Type
-    tests: tuple[AlphaExpression, ...]
-    is_in_condition: bool
-    reads: frozenset[str] | None
-    can_lose: bool  # if it cannot, its entries are tuples, and its indexes hold no dicts
-    needs: frozenset[str]  # members without which its rules skip a database's row
-    values: dict[Hashable, AlphaExpression] = field(default_factory=dict)
-    indexes: dict[tuple[int, ...], HashIndex] = field(default_factory=dict)
-    feeds: list[tuple[ProductionPlan, DeltaJoin | None]] = field(default_factory=list)  # no seed: each entry is a match
-
-    def keep(self, shape: Hashable, use: AlphaExpression) -> int:
-        """Has entries keep this value, and gives its position in them."""
-        self.values.setdefault(shape, use)
-        return FIRST_VALUE + [*self.values].index(shape)
-
-    def index(self, positions: tuple[int, ...], cells: MemoryAttributes, *, is_listed: bool = True) -> HashIndex:
-        if positions not in self.indexes:
-            self.indexes[positions] = HashIndex(cells.new(dict), positions)
-        self.indexes[positions].is_listed |= is_listed
-        return self.indexes[positions]
-
-
 class IndexLookup(NamedTuple):
+    """Finds the entries whose key equals the values of `probes`."""
+
     memory: AlphaMemory
     found_in: HashIndex
     probes: tuple[Typed, ...]
 
 
 class JoinStep(NamedTuple):
+    """One loop of a join: the look-up that fills a slot, and the tests that can be decided then."""
+
     slot: Key
     lookup: IndexLookup
     tests: tuple[Typed, ...]
@@ -87,29 +105,31 @@ class DeltaJoin:
     """How to find the matches in which a new entry of one slot is the youngest."""
 
     slot: Key | None  # None for a rule without slots
-    news: str  # the cell that collects those entries
+    delta: str  # the attribute that collects those entries
     tests: tuple[Typed, ...]
     steps: tuple[JoinStep, ...]
     last_tests: tuple[Typed, ...]  # these can fail, so they wait for every other test
-    is_in_slot_order: bool
-    is_streamed: bool
+    is_streamed: bool = False  # it is worked out only as far as its matches fire
+
+    @property
+    def is_in_slot_order(self) -> bool:
+        return (order := [each.slot for each in self.steps]) == sorted(order)
 
 
 @dataclass(eq=False)
 class AggregatePlan:
-    """An aggregate over working memory."""
+    """How to work out an aggregate over working memory."""
 
     lookup: IndexLookup
     tests: tuple[Typed, ...]
     asks_only_for_key: bool  # an `any` that the look-up answers
-    results: str | None = None
+    results: str | None = None  # the attribute that caches its result for each key
 
 
 @dataclass(eq=False)
 class ProductionPlan:
-    """One production. `kept` says which expressions are found in an entry: whose, and at which position."""
+    """How to match one production. `kept` says which expressions are found in an entry: whose, and where in it."""
 
-    options: CompilerOptions
     production: Production
     rule: Rule
     condition: Typed
@@ -117,12 +137,11 @@ class ProductionPlan:
     actions: Actions
     memories: dict[Key, AlphaMemory] = field(default_factory=dict)
     kept: dict[Typed, tuple[Key, int]] = field(default_factory=dict)
-    worked_keys: list[tuple[Typed, Typed]] = field(default_factory=list)  # each a key, with the probe for it
-    searches: dict[Aggregate, AggregatePlan] = field(default_factory=dict)
+    aggregates: dict[Aggregate, AggregatePlan] = field(default_factory=dict)
     aggregate_tests: tuple[Typed, ...] = ()
-    watches: list[tuple[str, tuple[Typed, ...]]] = field(default_factory=list)  # watchers' cells, with their probes
-    seeds: list[DeltaJoin] = field(default_factory=list)
-    is_eager: bool = False
+    watches: list[tuple[str, tuple[Typed, ...]]] = field(default_factory=list)  # watchers, with their probes
+    joins: list[DeltaJoin] = field(default_factory=list)
+    is_eager: bool = False  # its joins run after each change, and do not wait for its turn
     carries_hits: bool = False  # a table's rows are found by a join, and wait on the agenda in place of an activation
     is_in_order: bool = False  # matches are found in agenda order, so a queue of entries serves in place of a heap
     fires_as_found: bool = False  # its turn is the join itself, which pauses when a more urgent rule is woken
@@ -131,13 +150,13 @@ class ProductionPlan:
     def label(self) -> str:
         return f'{"" if self.production.evaluation[1] else "the else of "}rule "{self.rule.name}"'
 
+    def can_fail(self, test: Typed) -> bool:
+        return can_fail(test, self.kept.__contains__)
 
-@dataclass(frozen=True, slots=True)
-class MatcherConfig:
-    checked: Checked
-    options: CompilerOptions
-    shapes: ExpressionShapes
-    is_session: bool
-    with_events: bool
-    only_grows: bool  # it runs on a `GrowingMemory`
-    has_reviews: bool  # a firing can leave work in `Memory.due`
+
+def slots_used(shapes: ExpressionShapes, rule: CheckedRule, result: bool) -> tuple[Variable, ...]:
+    """The slots that a match of a rule's Then or Else fills: those that it names, and those in the rule's `for`."""
+    if not rule.slots or rule.condition is None:
+        return ()
+    used = frozenset().union(*map(shapes.keys, (rule.condition, *rule.branch(result).actions)))
+    return tuple(each for each in rule.slots if each.number in used or each.number < len(rule.rule.slots))

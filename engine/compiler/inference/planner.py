@@ -1,9 +1,9 @@
-"""Splits each rule's condition into slot memories, joins and aggregates."""
+"""Plans the network: splits each rule's condition into alpha memories, joins and aggregates."""
 
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from types import NoneType
 
 from engine.compiler.inference.network import (
@@ -13,41 +13,45 @@ from engine.compiler.inference.network import (
     DeltaJoin,
     IndexLookup,
     JoinStep,
-    MemoryAttributes,
+    NetworkPlan,
     ProductionPlan,
+    slots_used,
 )
-from engine.compiler.options import CompilerOptions
 from engine.language import typed
-from engine.language.checking.rulesets import Checked, CheckedRule
+from engine.language.checking.rulesets import Checked
 from engine.language.queries import (
     MEMORY,
-    ExpressionShapes,
     Key,
-    can_fail,
+    calls_host,
     declared_writes,
     equated,
     every_node,
+    find_all,
     is_logical,
     is_new,
     key_of,
     member_chain,
+    memory_searches,
     negation,
     required_tests,
     written_by,
 )
 from engine.language.type_traversal import reachable_facts
-from engine.language.typed import Actions, AnyHit, Hits, Invoke, RowsPassing, Try, Typed
+from engine.language.typed import Actions, AnyHit, Hits, RowsPassing, Typed
 from engine.model.types import NO_DEFAULT, OBJECT, UNKNOWN, EnumType, FactType, Primitive, Type, lineage, without_null
-from engine.runtime.agenda import Production, Watchers
+from engine.runtime.agenda import FIRST_VALUE, Production, Watchers
 
 
 class MemoryEffects:
-    """In a session the caller may add, update or retract anything, so nothing is ruled out there."""
+    """What a ruleset's actions can do to working memory, which decides how much the matcher must keep track of.
+
+    In a session the caller may add, update or retract anything, so nothing is ruled out there.
+    """
 
     def __init__(self, checked: Checked, *, is_session: bool) -> None:
         # By a member's name, the types on which rules change it: at all, and with no Update to tell the matcher.
         self._assigned: dict[str, set[Type]] = {}
-        self._quiet: dict[str, set[Type]] = {}
+        self._unannounced: dict[str, set[Type]] = {}
         self._updated: set[str] = set()  # members that an Update names
         self._is_session = is_session
         self.runs_host_code = False
@@ -68,15 +72,22 @@ class MemoryEffects:
     def only_adds(self) -> bool:
         return not (self._leaving or self.runs_host_code)
 
+    @property
+    def sees_every_change(self) -> bool:
+        """Whether only the rules' own assignments can change a fact."""
+        return not (self._is_session or self.runs_host_code)
+
     def updated_among(self, members: frozenset[str]) -> frozenset[str]:
         return members if self._is_session else members & self._updated
 
     def is_assigned(self, owner: Type, member: str) -> bool:
         return any(_may_be_one(owner, each) for each in self._assigned.get(member, ()))
 
-    def is_quiet(self, field: typed.Field) -> bool:
-        """Whether it can change without an Update, so that joins must read it afresh."""
-        owners = self._quiet.get(field.member.name, ())
+    def never_changes(self, field: typed.Field) -> bool:
+        return not (field.member.is_computed or self.is_assigned(field.owner.type, field.member.name))
+
+    def changes_without_update(self, field: typed.Field) -> bool:
+        owners = self._unannounced.get(field.member.name, ())
         return field.member.is_computed or any(_may_be_one(field.owner.type, each) for each in owners)
 
     def _note(self, actions: Actions) -> None:
@@ -93,12 +104,11 @@ class MemoryEffects:
             if isinstance(target := written_by(node), typed.Field):
                 self._assigned.setdefault(target.member.name, set()).add(target.owner.type)
                 if not any(_announces(control, target) for control in controls):
-                    self._quiet.setdefault(target.member.name, set()).add(target.owner.type)
+                    self._unannounced.setdefault(target.member.name, set()).add(target.owner.type)
             if isinstance(node, typed.RunOther):
                 self.runs_host_code = True
-                self._changed_unseen(
-                    {name for fact in reachable_facts(each.type for each in node.facts) for name in fact.members}
-                )
+                facts = reachable_facts(each.type for each in node.facts)
+                self._changed_unseen({name for fact in facts for name in fact.members})
             elif isinstance(node, typed.Invoke) and node.callee.is_host:
                 self.runs_host_code = True
                 self._changed_unseen(declared_writes(node))
@@ -106,7 +116,7 @@ class MemoryEffects:
     def _changed_unseen(self, names: set[str]) -> None:
         for name in names:
             self._assigned.setdefault(name, set()).add(OBJECT)
-            self._quiet.setdefault(name, set()).add(OBJECT)
+            self._unannounced.setdefault(name, set()).add(OBJECT)
 
 
 def _announces(control: typed.Control, target: typed.Field) -> bool:
@@ -134,97 +144,307 @@ def _may_be_one(first: Type, second: Type) -> bool:
     return _may_overlap(first, second)
 
 
-def _take_keys(
-    plan: ProductionPlan,
-    shapes: ExpressionShapes,
-    key: Key,
-    tests: Sequence[Typed],
-    is_bound: Callable[[frozenset[Key]], bool],
-) -> tuple[tuple[int, ...], tuple[Typed, ...], list[Typed]]:
-    """The positions in this variable's entries that equalities fix, their values, and the other tests."""
-    probes: dict[int, Typed] = {}
-    rest = []
-    for test in tests:
-        for own, other in equated(test) if plan.options.hash_joins else ():
-            owner, position = plan.kept.get(own, (None, 0))
-            if owner == key and position not in probes and is_bound(shapes.keys(other)) and _is_pure(other):
-                probes[position] = other
-                break
+def plan_network(network: NetworkPlan, effects: MemoryEffects) -> None:
+    """Fills in an empty plan. With events, each test and agenda change is told as it happens, so nothing is put off."""
+    for position, rule in enumerate(network.checked.agenda):
+        if rule.then.actions or not rule.otherwise.actions:
+            network.plans.append(_ProductionPlanner(network, effects, position, True).plan())
+        if rule.otherwise.actions:
+            network.plans.append(_ProductionPlanner(network, effects, position, False).plan())
+    for bit, plan in enumerate(reversed(network.plans)):
+        plan.production.bit = 1 << bit
+    has_xml = any(each.document for each in network.checked.fact_types.values())
+    may_grow = network.options.growing_memory and network.options.append_only_memories
+    network.only_grows = may_grow and effects.only_adds and not (network.with_events or has_xml)
+    network.has_reviews = any(each.watches or (each.is_eager and each.aggregate_tests) for each in network.plans)
+
+
+class _ProductionPlanner:
+    """Plans a rule's Then or its Else, and adds to the network the alpha memories and indexes that it lacks."""
+
+    def __init__(self, network: NetworkPlan, effects: MemoryEffects, position: int, result: bool) -> None:
+        self._network, self._effects = network, effects
+        self._shapes, self._options, self._with_events = network.shapes, network.options, network.with_events
+        rule = network.checked.agenda[position]
+        assert rule.condition is not None
+        self._condition = rule.condition if result else negation(rule.condition)
+        production = Production(position, (rule.rule.name, result), rule.rule.priority)
+        slots = slots_used(network.shapes, rule, result)
+        self._plan = ProductionPlan(production, rule.rule, rule.condition, slots, rule.branch(result).actions)
+        self._computed_keys: list[tuple[Typed, Typed]] = []  # each a key, with the probe for it
+
+    def plan(self) -> ProductionPlan:
+        plan, condition, options = self._plan, self._condition, self._options
+        tests = [*required_tests(condition)]
+        for slot in plan.slots:
+            plan.memories[slot.number], tests = self._alpha_memory(slot, tests, [condition], plan.condition)
+        join_tests = [each for each in tests if MEMORY not in self._shapes.keys(each)]
+        plan.aggregate_tests = tuple(each for each in tests if MEMORY in self._shapes.keys(each))
+        for test in tests:
+            self._keep_values(test, plan.memories, is_test=True, may_be_live=test in join_tests)
+        if isinstance(condition, AnyHit) and not tests:  # the rows are those that fitted when the fact was matched
+            self._keep_values(condition.operand, plan.memories, is_test=False, may_be_live=False)
+        plan.carries_hits = isinstance(condition, AnyHit) and bool(join_tests)
+        tested = [*plan.aggregates.values()]
+        for aggregate in memory_searches(plan.actions):
+            self._aggregate_in_action(aggregate)
+
+        if options.computed_keys and options.hash_joins and not self._with_events:
+            self._keep_computed_keys(join_tests)
+        if options.reused_values and self._effects.sees_every_change:
+            self._reuse_values()
+        plan.is_eager = self._with_events or not options.lazy_joins or any(map(plan.can_fail, tests))
+        if plan.aggregate_tests and not (options.unwatched_aggregates and self._can_only_turn_false(tested)):
+            self._watch(tested)
+        self._plan_joins(join_tests)
+        self._plan_agenda()
+        return plan
+
+    # Alpha memories, and what their entries keep
+
+    def _alpha_memory(
+        self, variable: typed.Variable, tests: Sequence[Typed], scope: Iterable[Typed], whole: Typed
+    ) -> tuple[AlphaMemory, list[Typed]]:
+        """The memory for the tests that are about this variable alone, and the other tests."""
+        key, shapes, memories = key_of(variable), self._shapes, self._network.memories
+        own = {shapes.shape(each, key): each for each in tests if shapes.keys(each) == {key}}
+        users = [each for each in every_node(scope) if any(_is_variable(part, key) for part in each.parts())]
+        is_in_condition = bool(users) or not variable.is_slot
+        reads: frozenset[str] | None = frozenset(each.member.name for each in users if isinstance(each, typed.Field))
+        if not all(map(_reads_only_what_it_names, users)):
+            reads = None
+        can_lose = self._effects.may_leave(variable.type) or not self._options.append_only_memories
+        if not self._with_events:  # slots that no Update could tell apart share a memory
+            reads = reads and self._effects.updated_among(reads) if can_lose else None
+            is_in_condition &= can_lose
+        needs = frozenset(_needed(whole, key) if self._network.with_rows else ())
+        sharing = None if self._options.shared_memories else len(memories)
+        identity = (variable.type, frozenset(own), is_in_condition, reads, needs, sharing)
+        if identity not in memories:
+            alpha = tuple(AlphaExpression(each, self._plan.rule) for each in own.values())
+            memories[identity] = AlphaMemory(
+                len(memories), variable.type, alpha, is_in_condition, reads, can_lose, needs
+            )
+        return memories[identity], [each for each in tests if shapes.keys(each) != {key}]
+
+    def _keep(self, node: Typed, key: Key, memory: AlphaMemory, *, is_test: bool = False) -> None:
+        """Has the memory's entries keep this value of their fact."""
+        shape = self._shapes.shape(node, key)
+        memory.values.setdefault(shape, AlphaExpression(node, self._plan.rule, is_test))
+        self._plan.kept[node] = key, FIRST_VALUE + [*memory.values].index(shape)
+
+    def _keep_values(self, node: Typed, memories: dict[Key, AlphaMemory], *, is_test: bool, may_be_live: bool) -> None:
+        """Has entries keep whatever a join or an aggregate needs to know about one fact."""
+        keys = self._shapes.keys(node)
+        key = next(iter(keys)) if len(keys) == 1 else MEMORY
+        chain = member_chain(node)
+        if key in memories and (is_test or isinstance(node, Hits | RowsPassing) or (chain is not None and chain[1])):
+            fields = [] if is_test or chain is None else chain[1]
+            if may_be_live and any(map(self._effects.changes_without_update, fields)):
+                return  # the join must read it afresh
+            if not any(each.member.is_optional for each in fields[:-1]):
+                self._keep(node, key, memories[key], is_test=is_test)
+                return
+        if isinstance(node, typed.Aggregate) and node.items is None:
+            self._aggregate_in_condition(node, memories)
+            return
+        for part in node.parts():
+            is_cell = isinstance(node, Hits) and not isinstance(part, RowsPassing)
+            is_part_test = is_cell or (is_test and is_logical(node))
+            self._keep_values(part, memories, is_test=is_part_test, may_be_live=may_be_live)
+
+    def _keep_computed_keys(self, tests: Sequence[Typed]) -> None:
+        """Prepares a look-up for an equality that plain keys cannot answer, such as `a.Code.Trim() == b.Code`.
+
+        Entries keep each side's value, or a mark if it could not be worked out. The look-up only narrows the search.
+        The test still runs on the pairs that it finds, so it fails, and refuses NaN, just where it would have done.
+        No other test may be able to fail, since it would not run on the pairs that the look-up leaves out.
+        """
+        plan, keys_of = self._plan, self._shapes.keys
+        risky = [*filter(plan.can_fail, tests)]
+        keyed = {keys_of(test) for test in tests for sides in equated(test) if all(map(plan.kept.get, sides))}
+        for test in tests if not risky else risky if len(risky) == 1 else ():
+            if not (isinstance(test, typed.Operation) and test.symbol == "==" and test.operator.is_native):
+                continue
+            sides = test.left, test.right
+            is_pair = len(keys_of(test)) == 2 and keys_of(test) not in keyed
+            if is_pair and all(len(keys_of(each)) == 1 and _depends_only_on_entry(plan, each) for each in sides):
+                left, right = (typed.Try(each.type, each.source, each) for each in sides)
+                for attempt in (left, right):
+                    (key,) = keys_of(attempt)
+                    self._keep(attempt, key, plan.memories[key])
+                self._computed_keys += [(left, right), (right, left)]
+
+    def _reuse_values(self) -> None:
+        """An action need not read a member again that a join has kept, if nothing can have changed it."""
+        for node in find_all(typed.Field, self._plan.actions):
+            if isinstance(slot := node.owner, typed.Variable) and slot.is_slot:
+                memory = self._plan.memories[slot.number]
+                if self._shapes.shape(node, slot.number) in memory.values and self._stays_the_same(node):
+                    self._keep(node, slot.number, memory)
+
+    def _stays_the_same(self, node: Typed) -> bool:
+        if isinstance(node, typed.Field):
+            return self._effects.never_changes(node) and not getattr(node.owner.type, "selector", "")
+        return not isinstance(node, typed.Invoke | typed.Aggregate)
+
+    # Joins
+
+    def _plan_joins(self, tests: Sequence[Typed]) -> None:
+        plan = self._plan
+        if not plan.slots:
+            plan.joins.append(self._delta_join(None, tests))
+        elif len(plan.slots) == 1 and not tests and not plan.aggregate_tests:
+            plan.memories[plan.slots[0].number].successors.append((plan, None))
         else:
-            rest.append(test)
-    for own, other in plan.worked_keys:
-        if not probes and plan.kept[own][0] == key and is_bound(shapes.keys(other)):
-            probes[plan.kept[own][1]] = other
-    positions = tuple(sorted(probes))
-    return positions, tuple(probes[each] for each in positions), rest
+            needs_all = self._with_events or not self._options.static_slots
+            for slot in plan.slots:
+                # Facts that were there from the start are all found from the first slot.
+                if needs_all or slot is plan.slots[0] or self._effects.may_arrive(slot.type):
+                    plan.joins.append(join := self._delta_join(slot.number, tests))
+                    plan.memories[slot.number].successors.append((plan, join))
+
+    def _delta_join(self, first: Key | None, tests: Sequence[Typed]) -> DeltaJoin:
+        """Orders a join: next comes a slot that can be looked up, and among those the one expected to be smallest."""
+        plan, bound, waiting = self._plan, set() if first is None else {first}, [*tests]
+        sizes = {each.number: _expected_size(self._network.checked, each.type) for each in plan.slots}
+
+        def decidable() -> tuple[Typed, ...]:
+            found = [each for each in waiting if self._shapes.keys(each) <= bound and not plan.can_fail(each)]
+            waiting[:] = [each for each in waiting if each not in found]
+            return tuple(found)
+
+        first_tests = decidable()
+        steps = []
+        while others := [slot for slot in plan.memories if slot not in bound]:
+            keys = {slot: self._index_key(slot, waiting, bound.issuperset) for slot in others}
+            best = min(others, key=lambda each: (not keys[each][0], sizes[each], each))
+            bound.add(slot := best if self._options.join_order else others[0])
+            positions, probes, waiting[:] = keys[slot]
+            lookup = IndexLookup(plan.memories[slot], self._network.index(plan.memories[slot], positions), probes)
+            steps.append(JoinStep(slot, lookup, decidable()))
+        return DeltaJoin(first, self._network.new_attribute("delta", list), first_tests, tuple(steps), tuple(waiting))
+
+    def _index_key(
+        self, key: Key, tests: Sequence[Typed], is_bound: Callable[[frozenset[Key]], bool]
+    ) -> tuple[tuple[int, ...], tuple[Typed, ...], list[Typed]]:
+        """The positions in this variable's entries that equalities fix, their values, and the other tests."""
+        kept, keys_of = self._plan.kept, self._shapes.keys
+        probes: dict[int, Typed] = {}
+        rest = []
+        for test in tests:
+            for own, other in equated(test) if self._options.hash_joins else ():
+                owner, position = kept.get(own, (None, 0))
+                if owner == key and position not in probes and is_bound(keys_of(other)) and _is_pure(other):
+                    probes[position] = other
+                    break
+            else:
+                rest.append(test)
+        for own, other in self._computed_keys:
+            if not probes and kept[own][0] == key and is_bound(keys_of(other)):
+                probes[kept[own][1]] = other
+        positions = tuple(sorted(probes))
+        return positions, tuple(probes[each] for each in positions), rest
+
+    def _plan_agenda(self) -> None:
+        """Chooses where matches wait: in a heap, in a queue, or nowhere."""
+        plan, options = self._plan, self._options
+        plan.is_in_order = options.ordered_agenda and not plan.carries_hits and self._finds_in_order()
+        plan.fires_as_found = options.fire_as_found and plan.is_in_order and bool(plan.joins) and not plan.is_eager
+        # A product of unrelated slots can be huge. If it comes in agenda order, only as much as fires is worked out.
+        if options.streamed_products and not (plan.is_eager or plan.is_in_order):
+            for join in plan.joins:
+                join.is_streamed = join.is_in_slot_order and any(not each.lookup.probes for each in join.steps)
+        make = NoneType if plan.fires_as_found else deque if plan.is_in_order else list
+        plan.production.agenda = self._network.new_attribute("agenda", make)
+
+    def _finds_in_order(self) -> bool:
+        """True where facts only ever join the end of the first slot, and are joined to the others slot by slot."""
+        plan, ties_newest = self._plan, self._network.checked.ruleset.ties_newest
+        can_lose = any(each.can_lose for each in plan.memories.values())
+        if ties_newest or can_lose or plan.watches or not plan.slots or len(plan.joins) > 1:
+            return False
+        return all(each.is_in_slot_order for each in plan.joins)
+
+    # Aggregates over working memory
+
+    def _aggregate_in_condition(self, node: typed.Aggregate, outer: dict[Key, AlphaMemory]) -> None:
+        tests = [*required_tests(node.where)] if node.where else []
+        memory, tests = self._alpha_memory(node.variable, tests, node.parts(), node)
+        for part in _per_fact(tests, node):
+            self._keep_values(part, outer | {key_of(node.variable): memory}, is_test=part in tests, may_be_live=False)
+        self._cache_results(self._plan_aggregate(node, memory, tests), node)
+
+    def _aggregate_in_action(self, node: typed.Aggregate) -> None:
+        """An action sees the facts as they are now, so only members that never change can be looked up."""
+        key, effects = key_of(node.variable), self._effects
+        memory, _ = self._alpha_memory(node.variable, [], node.parts(), node)
+        tests = [*required_tests(node.where)] if node.where else []
+        for side in (side for test in tests for side, _ in equated(test)):
+            if isinstance(side, typed.Field) and _is_variable(side.owner, key) and effects.never_changes(side):
+                self._keep(side, key, memory)
+        aggregate = self._plan_aggregate(node, memory, tests)
+        if effects.sees_every_change and all(map(self._stays_the_same, every_node(_per_fact(aggregate.tests, node)))):
+            self._cache_results(aggregate, node)
+
+    def _plan_aggregate(self, node: typed.Aggregate, memory: AlphaMemory, tests: Sequence[Typed]) -> AggregatePlan:
+        key = key_of(node.variable)
+        positions, probes, rest = self._index_key(key, tests, lambda keys: not keys & {key, MEMORY})
+        asks_only_for_key = node.function == "any" and node.value is None and not rest
+        holds_entries = not (asks_only_for_key and self._options.key_only_indexes)
+        lookup = IndexLookup(memory, self._network.index(memory, positions, holds_entries=holds_entries), probes)
+        self._plan.aggregates[node] = AggregatePlan(lookup, tuple(rest), asks_only_for_key)
+        return self._plan.aggregates[node]
+
+    def _cache_results(self, aggregate: AggregatePlan, node: typed.Aggregate) -> None:
+        """An aggregate that looks at nothing but its own facts is worked out once for each key."""
+        parts, own = _per_fact(aggregate.tests, node), {key_of(node.variable)}
+        if self._options.aggregate_cache and parts and all(self._shapes.keys(each) <= own for each in parts):
+            aggregate.results = self._network.new_attribute("results", dict)
+            aggregate.lookup.found_in.results.append(aggregate.results)
+
+    def _may_test_late(self) -> bool:
+        return not (self._with_events or any(map(self._plan.can_fail, self._plan.aggregate_tests)))
+
+    def _can_only_turn_false(self, aggregates: Sequence[AggregatePlan]) -> bool:
+        """Whether it is enough to test the aggregates when a match is found, and again when it fires."""
+        types = [each.lookup.memory.type for each in aggregates]
+        if not self._may_test_late() or any(map(self._effects.may_leave, types)):
+            return False
+        return _are_negations(self._plan, aggregates) or not any(map(self._effects.may_arrive, types))
+
+    def _watch(self, aggregates: Sequence[AggregatePlan]) -> None:
+        """Has matches told when the facts under their aggregates' keys change.
+
+        One that only the presence of some keys can block need not hear of arrivals: it looks again when it fires.
+        """
+        plan, network = self._plan, self._network
+        is_simple = _are_negations(plan, aggregates) and all(each.asks_only_for_key for each in aggregates)
+        plan.production.rechecks_negations = self._options.lazy_negation and is_simple and self._may_test_late()
+        for memory, index, probes in (each.lookup for each in aggregates):
+            if any(key < 0 for probe in probes for key in self._shapes.keys(probe)):  # inside another aggregate
+                index, probes = network.index(memory, (), holds_entries=False), ()
+            if plan.production.rechecks_negations:
+                watchers = index.blocked = index.blocked or network.new_attribute("blocked", Watchers)
+            else:
+                watchers = index.watchers = index.watchers or network.new_attribute("watchers", Watchers)
+            plan.watches.append((watchers, probes))
+
+
+def _expected_size(checked: Checked, type_: Type) -> int:
+    """From the hints, or else BizTalk's default of 16 instances. Its usual selectivity of 1 says nothing."""
+    declarations = [checked.scope.declarations.get(each) for each in lineage(type_)]
+    instances = next((each.instances for each in declarations if each and each.instances is not None), 16)
+    selectivity = next((each.selectivity for each in declarations if each and each.selectivity is not None), 1)
+    return instances * (100 if selectivity == 1 else selectivity)
 
 
 def _is_pure(node: Typed) -> bool:
-    return not any(isinstance(each, Invoke) and each.callee.is_host for each in every_node([node]))
-
-
-def _plan_delta_join(
-    plan: ProductionPlan,
-    shapes: ExpressionShapes,
-    cells: MemoryAttributes,
-    first: Key | None,
-    tests: Sequence[Typed],
-    sizes: Mapping[Key, int],
-) -> DeltaJoin:
-    """Takes next a slot that can be looked up, and among those the one expected to be smallest."""
-    bound = set() if first is None else {first}
-    waiting = [*tests]
-
-    def decidable() -> tuple[Typed, ...]:
-        found = [each for each in waiting if shapes.keys(each) <= bound and not can_fail(each, plan.kept.__contains__)]
-        waiting[:] = [each for each in waiting if each not in found]
-        return tuple(found)
-
-    first_tests = decidable()
-    steps = []
-    while others := [slot for slot in plan.memories if slot not in bound]:
-        options = {slot: _take_keys(plan, shapes, slot, waiting, bound.issuperset) for slot in others}
-        slot = (
-            min(others, key=lambda each: (not options[each][0], sizes[each], each))
-            if plan.options.join_order
-            else others[0]
-        )
-        positions, probes, waiting[:] = options[slot]
-        bound.add(slot)
-        memory = plan.memories[slot]
-        steps.append(JoinStep(slot, IndexLookup(memory, memory.index(positions, cells), probes), decidable()))
-    # A product of unrelated slots can be huge. If it comes in agenda order, only as much as fires is worked out.
-    order = [each.slot for each in steps]
-    is_in_slot_order = order == sorted(order)
-    is_streamed = (
-        plan.options.streamed_products
-        and is_in_slot_order
-        and not plan.is_eager
-        and any(not each.lookup.probes for each in steps)
-    )
-    return DeltaJoin(first, cells.new(list), first_tests, tuple(steps), tuple(waiting), is_in_slot_order, is_streamed)
-
-
-def _keep_computed_keys(plan: ProductionPlan, shapes: ExpressionShapes, joins: Sequence[Typed]) -> None:
-    """No other test may be able to fail, since it would not run on the pairs that a look-up leaves out."""
-    risky = [each for each in joins if can_fail(each, plan.kept.__contains__)]
-    keyed = {shapes.keys(test) for test in joins for sides in equated(test) if all(map(plan.kept.get, sides))}
-    for test in joins if not risky else risky if len(risky) == 1 else ():
-        if not (isinstance(test, typed.Operation) and test.symbol == "==" and test.operator.is_native):
-            continue
-        sides = test.left, test.right
-        is_pair = len(shapes.keys(test)) == 2 and shapes.keys(test) not in keyed
-        if is_pair and all(len(shapes.keys(each)) == 1 and _depends_only_on_entry(plan, each) for each in sides):
-            left, right = (Try(each.type, each.source, each) for each in sides)
-            for attempt in (left, right):
-                (key,) = shapes.keys(attempt)
-                use = AlphaExpression(attempt, plan.rule, is_test=False)
-                plan.kept[attempt] = key, plan.memories[key].keep(shapes.shape(attempt, key), use)
-            plan.worked_keys += [(left, right), (right, left)]
+    return not any(map(calls_host, every_node([node])))
 
 
 def _depends_only_on_entry(plan: ProductionPlan, node: Typed) -> bool:
-    """A list may change under it, and a library member that is given nothing may be the clock."""
+    """Whether an entry can keep its value. A list may change, and a call without arguments may be the clock."""
     type_ = without_null(node.type)
     if not isinstance(type_, Primitive | EnumType) or type_ in (OBJECT, UNKNOWN):
         return False
@@ -235,265 +455,9 @@ def _depends_only_on_entry(plan: ProductionPlan, node: Typed) -> bool:
     return is_pure and all(_depends_only_on_entry(plan, each) for each in node.parts())
 
 
-class NetworkPlanner:
-    """With events every test and agenda change is reported as it happens, so nothing is put off or left out."""
-
-    def __init__(
-        self, checked: Checked, options: CompilerOptions, *, is_session: bool, with_events: bool, with_rows: bool
-    ) -> None:
-        self.shapes = ExpressionShapes()
-        self.cells = MemoryAttributes()
-        self.effects = MemoryEffects(checked, is_session=is_session)
-        self.plans: list[ProductionPlan] = []
-        self._checked = checked
-        self._options = options
-        self._sees_every_change = not (is_session or self.effects.runs_host_code)
-        self._with_events = with_events
-        self._with_rows = with_rows  # rules that skip different rows then share no memory
-        self._memories: dict[Hashable, AlphaMemory] = {}
-        for position, rule in enumerate(checked.agenda):
-            if rule.then.actions or not rule.otherwise.actions:
-                self._plan(position, rule, True)
-            if rule.otherwise.actions:
-                self._plan(position, rule, False)
-        for bit, plan in enumerate(reversed(self.plans)):
-            plan.production.bit = 1 << bit
-
-    @property
-    def memories(self) -> list[AlphaMemory]:
-        return [*self._memories.values()]
-
-    def _plan(self, position: int, rule: CheckedRule, result: bool) -> None:
-        assert rule.condition is not None
-        condition = rule.condition if result else negation(rule.condition)
-        actions = rule.branch(result).actions
-        used = frozenset().union(*map(self.shapes.keys, (condition, *actions)))
-        slots = tuple(each for each in rule.slots if each.number in used or each.number < len(rule.rule.slots))
-        production = Production(position, (rule.rule.name, result), rule.rule.priority)
-        self.plans.append(plan := ProductionPlan(self._options, production, rule.rule, rule.condition, slots, actions))
-
-        tests = [*required_tests(condition)]
-        for slot in slots:
-            plan.memories[slot.number], tests = self._memory(plan, slot, tests, [condition], rule.condition)
-        joins = [each for each in tests if MEMORY not in self.shapes.keys(each)]
-        plan.aggregate_tests = tuple(each for each in tests if MEMORY in self.shapes.keys(each))
-        for test in tests:
-            self._keep_values(plan, test, plan.memories, is_test=True, may_be_live=test in joins)
-        if isinstance(condition, AnyHit) and not tests:  # the rows are those that fitted when the fact was matched
-            self._keep_values(plan, condition.operand, plan.memories, is_test=False, may_be_live=False)
-        plan.carries_hits = isinstance(condition, AnyHit) and bool(joins)
-        searches = [*plan.searches.values()]
-        for fold in (each for each in every_node(actions) if isinstance(each, typed.Aggregate) and each.items is None):
-            self._search_for_action(plan, fold)
-
-        if not self._with_events and self._options.computed_keys and self._options.hash_joins:
-            _keep_computed_keys(plan, self.shapes, joins)
-        if self._options.reused_values:
-            self._reuse_values(plan)
-        plan.is_eager = (
-            self._with_events
-            or not self._options.lazy_joins
-            or any(can_fail(each, plan.kept.__contains__) for each in tests)
-        )
-        if plan.aggregate_tests and not (
-            self._options.unwatched_aggregates and self._can_only_turn_false(plan, searches)
-        ):
-            self._watch(plan, searches)
-        self._seed(plan, joins)
-        plan.is_in_order = self._options.ordered_agenda and not plan.carries_hits and self._finds_in_order(plan)
-        plan.fires_as_found = (
-            self._options.fire_as_found and plan.is_in_order and bool(plan.seeds) and not plan.is_eager
-        )
-        for seed in plan.seeds:
-            seed.is_streamed &= not plan.is_in_order
-        production.agenda = self.cells.new(NoneType if plan.fires_as_found else deque if plan.is_in_order else list)
-
-    def _memory(
-        self,
-        plan: ProductionPlan,
-        variable: typed.Variable,
-        tests: Sequence[Typed],
-        scope: Iterable[Typed],
-        whole: Typed,
-    ) -> tuple[AlphaMemory, list[Typed]]:
-        """The memory for the tests that are about this variable alone, and the other tests."""
-        key = key_of(variable)
-        own = {
-            self.shapes.shape(each, key): AlphaExpression(each, plan.rule)
-            for each in tests
-            if self.shapes.keys(each) == {key}
-        }
-        nodes = [*every_node(scope)]
-        users = [each for each in nodes if any(_is_variable(part, key) for part in each.parts())]
-        is_in_condition = bool(users) or not variable.is_slot
-        reads: frozenset[str] | None = frozenset(each.member.name for each in users if isinstance(each, typed.Field))
-        if not all(map(_reads_only_what_it_names, users)):
-            reads = None
-        can_lose = self.effects.may_leave(variable.type) or not self._options.append_only_memories
-        if not self._with_events:  # slots that no Update could tell apart share a memory
-            reads = reads and self.effects.updated_among(reads) if can_lose else None
-            is_in_condition &= can_lose
-        needs = frozenset(_needed(whole, key) if self._with_rows else ())
-        identity = (
-            (variable.type, frozenset(own), is_in_condition, reads, needs)
-            if self._options.shared_memories
-            else object()
-        )
-        if identity not in self._memories:
-            tests_of_own = tuple(own.values())
-            self._memories[identity] = AlphaMemory(
-                len(self._memories), variable.type, tests_of_own, is_in_condition, reads, can_lose, needs
-            )
-        return self._memories[identity], [each for each in tests if self.shapes.keys(each) != {key}]
-
-    def _keep_values(
-        self, plan: ProductionPlan, node: Typed, memories: dict[Key, AlphaMemory], *, is_test: bool, may_be_live: bool
-    ) -> None:
-        """Has entries keep whatever a join or an aggregate needs to know about one fact."""
-        keys = self.shapes.keys(node)
-        key = next(iter(keys)) if len(keys) == 1 else MEMORY
-        chain = member_chain(node)
-        if key in memories and (is_test or isinstance(node, Hits | RowsPassing) or (chain is not None and chain[1])):
-            fields = [] if is_test or chain is None else chain[1]
-            is_live = may_be_live and any(map(self.effects.is_quiet, fields))
-            if not is_live and not any(each.member.is_optional for each in fields[:-1]):
-                plan.kept[node] = (
-                    key,
-                    memories[key].keep(self.shapes.shape(node, key), AlphaExpression(node, plan.rule, is_test)),
-                )
-                return
-            if is_live:
-                return
-        if isinstance(node, typed.Aggregate) and node.items is None:
-            self._search(plan, node, memories)
-            return
-        for part in node.parts():
-            is_cell = isinstance(node, Hits) and not isinstance(part, RowsPassing)
-            is_part_test = is_cell or (is_test and is_logical(node))
-            self._keep_values(plan, part, memories, is_test=is_part_test, may_be_live=may_be_live)
-
-    def _search(self, plan: ProductionPlan, fold: typed.Aggregate, outer: dict[Key, AlphaMemory]) -> None:
-        key = key_of(fold.variable)
-        tests = [*required_tests(fold.where)] if fold.where else []
-        memory, tests = self._memory(plan, fold.variable, tests, fold.parts(), fold)
-        for part in _per_fact(tests, fold):
-            self._keep_values(plan, part, outer | {key: memory}, is_test=part in tests, may_be_live=False)
-        self._keep_results(self._look_up(plan, fold, memory, tests), fold)
-
-    def _search_for_action(self, plan: ProductionPlan, fold: typed.Aggregate) -> None:
-        """An action sees the facts as they are now, so only members that never change can be looked up."""
-        key = key_of(fold.variable)
-        memory, _ = self._memory(plan, fold.variable, [], fold.parts(), fold)
-        tests = [*required_tests(fold.where)] if fold.where else []
-        for side in (side for test in tests for side, _ in equated(test)):
-            if isinstance(side, typed.Field) and _is_variable(side.owner, key) and self._never_changes(side):
-                plan.kept[side] = (
-                    key,
-                    memory.keep(self.shapes.shape(side, key), AlphaExpression(side, plan.rule, is_test=False)),
-                )
-        search = self._look_up(plan, fold, memory, tests)
-        if self._sees_every_change and all(map(self._stays_the_same, every_node(_per_fact(search.tests, fold)))):
-            self._keep_results(search, fold)
-
-    def _look_up(
-        self, plan: ProductionPlan, fold: typed.Aggregate, memory: AlphaMemory, tests: Sequence[Typed]
-    ) -> AggregatePlan:
-        key = key_of(fold.variable)
-        positions, probes, rest = _take_keys(plan, self.shapes, key, tests, lambda keys: not keys & {key, MEMORY})
-        asks_only_for_key = fold.function == "any" and fold.value is None and not rest
-        index = memory.index(
-            positions, self.cells, is_listed=not (asks_only_for_key and self._options.key_only_indexes)
-        )
-        plan.searches[fold] = AggregatePlan(IndexLookup(memory, index, probes), tuple(rest), asks_only_for_key)
-        return plan.searches[fold]
-
-    def _stays_the_same(self, node: Typed) -> bool:
-        if isinstance(node, typed.Field):
-            return self._never_changes(node) and not getattr(node.owner.type, "selector", "")
-        return not isinstance(node, typed.Invoke | typed.Aggregate)
-
-    def _keep_results(self, search: AggregatePlan, fold: typed.Aggregate) -> None:
-        """An aggregate that looks at nothing but its own facts is worked out once for each key."""
-        parts = _per_fact(search.tests, fold)
-        if (
-            self._options.aggregate_cache
-            and parts
-            and all(self.shapes.keys(each) <= {key_of(fold.variable)} for each in parts)
-        ):
-            search.results = self.cells.new(dict)
-            search.lookup.found_in.results.append(search.results)
-
-    def _reuse_values(self, plan: ProductionPlan) -> None:
-        """An action need not read a member again that a join has kept, if nothing can have changed it."""
-        for node in every_node(plan.actions if self._sees_every_change else ()):
-            if isinstance(node, typed.Field) and isinstance(slot := node.owner, typed.Variable) and slot.is_slot:
-                memory, shape = plan.memories[slot.number], self.shapes.shape(node, slot.number)
-                if shape in memory.values and self._stays_the_same(node):
-                    plan.kept[node] = slot.number, memory.keep(shape, AlphaExpression(node, plan.rule))
-
-    def _never_changes(self, field: typed.Field) -> bool:
-        return not (field.member.is_computed or self.effects.is_assigned(field.owner.type, field.member.name))
-
-    def _may_test_late(self, plan: ProductionPlan) -> bool:
-        return not (self._with_events or any(can_fail(each, plan.kept.__contains__) for each in plan.aggregate_tests))
-
-    def _can_only_turn_false(self, plan: ProductionPlan, searches: Sequence[AggregatePlan]) -> bool:
-        """Then it is enough to test the aggregates when a match is found, and again when it fires."""
-        types = [each.lookup.memory.type for each in searches]
-        if not self._may_test_late(plan) or any(map(self.effects.may_leave, types)):
-            return False
-        return _are_negations(plan, searches) or not any(map(self.effects.may_arrive, types))
-
-    def _watch(self, plan: ProductionPlan, searches: Sequence[AggregatePlan]) -> None:
-        """A match that only the presence of some keys can block need not hear of arrivals: it looks when it fires."""
-        is_simple = _are_negations(plan, searches) and all(each.asks_only_for_key for each in searches)
-        plan.production.looks_again = self._options.lazy_negation and is_simple and self._may_test_late(plan)
-        for memory, index, probes in (each.lookup for each in searches):
-            if any(key < 0 for probe in probes for key in self.shapes.keys(probe)):  # inside another aggregate
-                index, probes = memory.index((), self.cells, is_listed=False), ()
-            if plan.production.looks_again:
-                cell = index.blocked = index.blocked or self.cells.new(Watchers)
-            else:
-                cell = index.watchers = index.watchers or self.cells.new(Watchers)
-            plan.watches.append((cell, probes))
-
-    def _seed(self, plan: ProductionPlan, joins: Sequence[Typed]) -> None:
-        if len(plan.slots) == 1 and not joins and not plan.aggregate_tests:
-            plan.memories[plan.slots[0].number].feeds.append((plan, None))
-            return
-        sizes = {each.number: self._expected_size(each.type) for each in plan.slots}
-        for slot in plan.slots or [None]:
-            # Facts that were there from the start are all found from the first slot.
-            if (
-                slot is None
-                or slot is plan.slots[0]
-                or self._with_events
-                or self.effects.may_arrive(slot.type)
-                or not self._options.static_slots
-            ):
-                seed = _plan_delta_join(plan, self.shapes, self.cells, slot.number if slot else None, joins, sizes)
-                plan.seeds.append(seed)
-                if slot is not None:
-                    plan.memories[slot.number].feeds.append((plan, seed))
-
-    def _finds_in_order(self, plan: ProductionPlan) -> bool:
-        """True where facts only ever join the end of the first slot, and are joined to the others slot by slot."""
-        can_lose = any(each.can_lose for each in plan.memories.values())
-        if self._checked.ruleset.ties_newest or can_lose or plan.watches or not plan.slots or len(plan.seeds) > 1:
-            return False
-        return all(seed.is_in_slot_order for seed in plan.seeds)
-
-    def _expected_size(self, type_: Type) -> int:
-        """From the hints, or else BizTalk's default of 16 instances. Its usual selectivity of 1 says nothing."""
-        declarations = [self._checked.scope.declarations.get(each) for each in lineage(type_)]
-        instances = next((each.instances for each in declarations if each and each.instances is not None), 16)
-        selectivity = next((each.selectivity for each in declarations if each and each.selectivity is not None), 1)
-        return instances * (100 if selectivity == 1 else selectivity)
-
-
-def _per_fact(tests: Sequence[Typed], fold: typed.Aggregate) -> list[Typed]:
+def _per_fact(tests: Sequence[Typed], aggregate: typed.Aggregate) -> list[Typed]:
     """What an aggregate works out for each fact that it looks at."""
-    return [*tests] if fold.value is None else [*tests, fold.value]
+    return [*tests] if aggregate.value is None else [*tests, aggregate.value]
 
 
 def _needed(node: Typed, key: Key) -> Iterator[str]:
@@ -517,12 +481,12 @@ def _is_variable(node: Typed, key: Key) -> bool:
 
 
 def _reads_only_what_it_names(user: Typed) -> bool:
-    """A fact that is compared with another is not read at all, but a method or a property may read any of it."""
+    """False for a method or a property, which may read any of a fact. A comparison of facts reads nothing."""
     return isinstance(user, typed.Operation) or (isinstance(user, typed.Field) and not user.member.is_computed)
 
 
-def _are_negations(plan: ProductionPlan, searches: Sequence[AggregatePlan]) -> bool:
-    return len(searches) == len(plan.aggregate_tests) and all(map(_is_negation, plan.aggregate_tests))
+def _are_negations(plan: ProductionPlan, aggregates: Sequence[AggregatePlan]) -> bool:
+    return len(aggregates) == len(plan.aggregate_tests) and all(map(_is_negation, plan.aggregate_tests))
 
 
 def _is_negation(test: Typed) -> bool:

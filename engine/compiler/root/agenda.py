@@ -9,14 +9,15 @@ from __future__ import annotations
 
 import ast
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from operator import itemgetter
 from typing import Any, TypeAlias
 
 from engine.compiler.code import HITS, Code
 from engine.compiler.expressions import ExpressionCompiler, LocalMember
-from engine.language.checking.rulesets import Branch, Checked, CheckedRule
+from engine.language.checking.rulesets import Branch, CheckedRule
 from engine.language.dependencies import positions_in
 from engine.language.queries import can_fail, conjuncts
 from engine.language.typed import Constant, Field, Halt, Operation, Store, Typed, Update
@@ -60,7 +61,7 @@ _GUARDS_IN_A_ROW = 6
 
 
 @dataclass(frozen=True, slots=True)
-class RuleTests:
+class _RuleTests:
     """A rule, with those of its `and`ed tests that no look-up has answered."""
 
     position: int
@@ -68,51 +69,55 @@ class RuleTests:
 
 
 @dataclass(slots=True)
-class RuleLookup:
+class _RuleLookup:
+    """Neighbouring rules, by the constant that each tests one member for."""
+
     key: Field
     first: int
     position: int  # of its last rule
     cases: dict[Any, list[_Step]] = field(default_factory=dict)
 
 
-_Step: TypeAlias = RuleTests | RuleLookup
+_Step: TypeAlias = _RuleTests | _RuleLookup
 _Keys: TypeAlias = dict[LocalMember, tuple[Operation, Field, Any]]
 
 
-def entry_of(position: int, rule: CheckedRule) -> RuleTests:
-    assert rule.condition is not None
-    return RuleTests(position, tuple(conjuncts(rule.condition)))
+class _RuleIndexer:
+    """Replaces the equality tests that neighbouring rules share with one look-up.
 
+    A rule is skipped only where nothing could tell: it has no Else, and the tests before the look-up cannot fail.
+    """
 
-class RuleIndexer:
-    def __init__(self, agenda: Sequence[CheckedRule], held: Callable[[Typed], LocalMember | None]) -> None:
+    def __init__(self, agenda: Sequence[CheckedRule], expressions: ExpressionCompiler) -> None:
         self._agenda = agenda
-        self._held = held
+        self._local, self._is_at_hand = expressions.local, expressions.is_at_hand
         self._tests: dict[Typed, tuple[bool, tuple[LocalMember, Field, Any] | None]] = {}
 
-    def plan(self, entries: Sequence[RuleTests], depth: int = 0) -> list[_Step]:
+    def plan(self, entries: Sequence[_RuleTests], depth: int = 0) -> list[_Step]:
         if len(entries) < _SHORTEST_RUN or depth == _DEEPEST:
             return [*entries]
         keys = [self._keys(each) for each in entries]
         steps: list[_Step] = []
         start = 0
         while start < len(entries):
-            end, key = max(((_run_end(keys, start, key), key) for key in keys[start]), key=_length, default=(0, None))
+            end, key = max(
+                ((_run_end(keys, start, key), key) for key in keys[start]), key=itemgetter(0), default=(0, None)
+            )
             if key is None or end - start < _SHORTEST_RUN:
                 steps.append(entries[start])
                 start += 1
                 continue
-            groups: dict[Any, list[RuleTests]] = {}
+            groups: dict[Any, list[_RuleTests]] = {}
             for entry, entry_keys in zip(entries[start:end], keys[start:end], strict=True):
                 test, _, value = entry_keys[key]
                 rest = tuple(each for each in entry.tests if each is not test)
-                groups.setdefault(value, []).append(RuleTests(entry.position, rest))
+                groups.setdefault(value, []).append(_RuleTests(entry.position, rest))
             cases = {value: self.plan(group, depth + 1) for value, group in groups.items()}
-            steps.append(RuleLookup(keys[start][key][1], entries[start].position, entries[end - 1].position, cases))
+            steps.append(_RuleLookup(keys[start][key][1], entries[start].position, entries[end - 1].position, cases))
             start = end
         return steps
 
-    def _keys(self, entry: RuleTests) -> _Keys:
+    def _keys(self, entry: _RuleTests) -> _Keys:
         rule = self._agenda[entry.position]
         keys: _Keys = {}
         if rule.otherwise.actions:
@@ -127,27 +132,20 @@ class RuleIndexer:
             if not cannot_fail:
                 break
         for action in rule.then.actions if keys else ():
-            if isinstance(action, Store) and (changed := self._held(action.target)):
+            if isinstance(action, Store) and (changed := self._local(action.target)):
                 keys.pop(changed, None)
         return keys
 
     def _equality(self, test: Typed) -> tuple[LocalMember, Field, Any] | None:
         if isinstance(test, Operation) and test.symbol == "==" and test.operator.is_native:
             for member, constant in ((test.left, test.right), (test.right, test.left)):
-                if (held := self._held(member)) and isinstance(member, Field) and isinstance(constant, Constant):
-                    return (held, member, constant.value) if constant.value == constant.value else None  # NaN
+                if (local := self._local(member)) and isinstance(member, Field) and isinstance(constant, Constant):
+                    return (local, member, constant.value) if constant.value == constant.value else None  # NaN
         return None
-
-    def _is_at_hand(self, node: Typed) -> bool:
-        return (held := self._held(node)) is not None and not held.may_be_missing
 
 
 def _run_end(keys: Sequence[_Keys], start: int, key: LocalMember) -> int:
     return next((index for index in range(start, len(keys)) if key not in keys[index]), len(keys))
-
-
-def _length(run: tuple[int, LocalMember | None]) -> int:
-    return run[0]
 
 
 def repeatable_positions(agenda: Sequence[CheckedRule]) -> list[int]:
@@ -170,8 +168,10 @@ def _wakes(branch: Branch) -> int:
 
 
 class AgendaWriter:
-    def __init__(self, checked: Checked, code: Code, expressions: ExpressionCompiler, *, with_events: bool) -> None:
-        self._checked = checked
+    """Writes the body of the function that runs a ruleset."""
+
+    def __init__(self, code: Code, expressions: ExpressionCompiler, *, with_events: bool) -> None:
+        self._checked = checked = code.checked
         self._agenda = checked.agenda
         self._code = code
         self._expressions = expressions
@@ -184,7 +184,10 @@ class AgendaWriter:
         self._budget = partial(budget_for_root, checked, len(repeatable))
 
     def body(self) -> list[ast.stmt]:
-        entries = [entry_of(position, rule) for position, rule in enumerate(self._agenda)]
+        entries = []
+        for position, rule in enumerate(self._agenda):
+            assert rule.condition is not None
+            entries.append(_RuleTests(position, tuple(conjuncts(rule.condition))))
         repeats = self._repeats([entries[position] for position in reversed(self._repeatable)])
         if self._code.options.straight_line:
             first_turns, count = self._first_turns(self._steps(entries)), len(entries)
@@ -198,13 +201,13 @@ class AgendaWriter:
             return first_turns + finish
         return self._code.fill(_BODY, REPEATS=repeats, FIRST_TURNS=first_turns, FINISH=finish, **holes)
 
-    def _steps(self, entries: Sequence[RuleTests]) -> Sequence[_Step]:
+    def _steps(self, entries: Sequence[_RuleTests]) -> Sequence[_Step]:
         # Events tell of every evaluation, so no rule may be skipped.
         if self._with_events or not self._code.options.rule_index:
             return entries
-        return RuleIndexer(self._agenda, self._expressions.held).plan(entries)
+        return _RuleIndexer(self._agenda, self._expressions).plan(entries)
 
-    def _repeats(self, entries: Sequence[RuleTests]) -> list[ast.stmt]:
+    def _repeats(self, entries: Sequence[_RuleTests]) -> list[ast.stmt]:
         if not entries:
             return []
         code = self._code
@@ -224,7 +227,7 @@ class AgendaWriter:
         body: list[ast.stmt] = []
         for step in steps:
             can_leave = self._can_leave(step)
-            if can_leave and isinstance(step, RuleLookup) and body:
+            if can_leave and isinstance(step, _RuleLookup) and body:
                 stretches.append((step.first - 1, body))
                 body = []
             body += self._step(step, is_resumable=can_leave)
@@ -234,7 +237,7 @@ class AgendaWriter:
         return self._guarded(stretches) + body
 
     def _guarded(self, stretches: list[tuple[int, list[ast.stmt]]]) -> list[ast.stmt]:
-        """Each stretch comes with the position of its last rule. Guards nest, so that resuming skips few of them."""
+        """Skips the stretches, each given with its last position, that lie before `resume`. The tests nest."""
         code = self._code
         code.leave()
         guards = [
@@ -247,13 +250,13 @@ class AgendaWriter:
         return self._guarded([(group[-1][0], [guard for _, (guard,) in group]) for group in groups])
 
     def _can_leave(self, step: _Step) -> bool:
-        if isinstance(step, RuleLookup):
+        if isinstance(step, _RuleLookup):
             return any(self._can_leave(each) for case in step.cases.values() for each in case)
         rule = self._agenda[step.position]
         return bool((_wakes(rule.then) | _wakes(rule.otherwise)) & ((2 << step.position) - 1))
 
     def _step(self, step: _Step, *, is_resumable: bool) -> list[ast.stmt]:
-        if isinstance(step, RuleTests):
+        if isinstance(step, _RuleTests):
             return self._rule(step, is_repeat=False)
         cases: list[list[ast.stmt]] = [[]]
         for case in step.cases.values():
@@ -265,7 +268,7 @@ class AgendaWriter:
         look_up = self._code.fill("case = NUMBERS.get(KEY, 0)", NUMBERS=numbers, KEY=self._expressions.value(step.key))
         return look_up + self._code.dispatch("case", cases, first=0)
 
-    def _rule(self, entry: RuleTests, *, is_repeat: bool) -> list[ast.stmt]:
+    def _rule(self, entry: _RuleTests, *, is_repeat: bool) -> list[ast.stmt]:
         code, position = self._code, entry.position
         rule = self._agenda[position]
         assert rule.condition is not None
@@ -305,7 +308,7 @@ class AgendaWriter:
         return self._bits[self._repeatable[bisect_right(self._repeatable, position) - 1]]
 
     def _woken(self, branch: Branch) -> int | ast.expr:
-        """What a table wakes may depend on which rows act."""
+        """The mask of the rules that a branch wakes. For a table it may depend on which rows act."""
         if not branch.wakes_by_rows:
             return self._mask(branch.wakes)
         by_rows = tuple((rows, self._mask(wakes)) for rows, wakes in branch.wakes_by_rows)
@@ -326,7 +329,7 @@ class AgendaWriter:
         return [ast.Expr(ast.Call(method, values, [], **code.at), **code.at)]
 
     def _finish(self, first_turns: object, *, halted: bool) -> list[ast.stmt]:
-        """A limit in the header is exact, so first turns count against it too."""
+        """Returns from the run. A limit in the header is exact, so first turns count against it too."""
         self._code.leave()
         template = "return HALTED"
         if self._checked.ruleset.limit is not None:

@@ -1,4 +1,4 @@
-"""Finds the members that a run can hold in local variables, and writes the code that loads them.
+"""Keeps the members of a root fact in local variables: for the whole run, or between calls to host code.
 
 Each write also goes to the fact, so the facts are always up to date. A member that rules write may be missing at the
 start; its variable is then None, which sends a read to the fact.
@@ -24,7 +24,7 @@ from engine.language.queries import calls_host, every_node, fields_read, member_
 from engine.language.typed import ApplyRows, Field, Hits, Reference, Typed
 from engine.library import decimals
 from engine.model import types
-from engine.model.types import EnumType, FactMember, FactType, ListType, MapType, Primitive, Schema, without_null
+from engine.model.types import EnumType, FactMember, FactType, ListType, MapType, Primitive, without_null
 from engine.runtime.members import PlainClasses, is_stored_as_it_is, reader, writer
 
 Path = tuple[str, ...]
@@ -54,7 +54,7 @@ else:
 
 
 class MemberUse:
-    """How the rules use members."""
+    """Which members some rules read and write, and whether they run host code."""
 
     def __init__(self, roots: Sequence[Typed]) -> None:
         nodes = list(every_node(roots))
@@ -67,7 +67,7 @@ class MemberUse:
 
 
 def local_members(use: MemberUse, *, in_attributes: bool) -> dict[Path, LocalMember]:
-    """Owners come before their members."""
+    """The members that a run can hold in variables from its start. Owners come before their members."""
     if use.runs_host_code:
         return {}
     # Two paths can lead to one fact, so a name that is written must be reached by one path only.
@@ -76,68 +76,68 @@ def local_members(use: MemberUse, *, in_attributes: bool) -> dict[Path, LocalMem
         routes[field.member.name].add(None if field in use.passed else path)
     changing = {each.member.name for each in use.written}
     read = {use.paths[each] for each in use.read}
-    held: dict[Path, LocalMember] = {}
+    local: dict[Path, LocalMember] = {}
     for path, field in sorted({path: each for each, path in use.paths.items() if path}.items()):
         fact, member = field.owner.type, field.member
         assert isinstance(fact, FactType)
         is_written = member.name in changing
-        owner = held.get(path[:-1])
+        owner = local.get(path[:-1])
         if (owner is None and len(path) > 1) or (is_written and routes[member.name] != {path}):
             continue
         if isinstance(member.type, FactType) and (is_written or member.is_optional):
             continue
         if in_attributes and not member.name.isidentifier():
             continue
-        variable = Local(f"v{len(held)}")
+        variable = Local(f"v{len(local)}")
         owner_variable = owner.variable if owner else Local("facts")
-        held[path] = LocalMember(variable, fact, member, owner_variable, path in read, is_written)
-    return held
+        local[path] = LocalMember(variable, fact, member, owner_variable, path in read, is_written)
+    return local
 
 
-def paths_checked_on_loading(held: dict[Path, LocalMember]) -> set[Path]:
-    return {path for path, each in held.items() if not _has_parts(each.member.type)}
+def paths_checked_on_loading(local: dict[Path, LocalMember]) -> set[Path]:
+    return {path for path, each in local.items() if not _has_parts(each.member.type)}
 
 
 def _has_parts(type_: types.Type) -> bool:
     return isinstance(type_, MapType) or (isinstance(type_, ListType) and not isinstance(type_.item, Primitive))
 
 
-def load_members(code: Code, held: dict[Path, LocalMember], *, in_attributes: bool) -> list[ast.stmt]:
-    """Returns None from the function, before any rule has run, if the facts are not as this code expects."""
-    body = _owner_check(code, Local("facts"), held, in_attributes)
-    for each in held.values():
+def load_members(code: Code, local: dict[Path, LocalMember], *, in_attributes: bool) -> list[ast.stmt]:
+    """Code that reads them in. It returns None, before any rule has run, if the facts are not as expected."""
+    body = _owner_check(code, Local("facts"), local, in_attributes)
+    for each in local.values():
         if isinstance(each.member.type, FactType):
             body += code.fill("V = VALUE", V=each.variable, VALUE=_fetch(code, each, in_attributes))
-            body += _owner_check(code, each.variable, held, in_attributes)
+            body += _owner_check(code, each.variable, local, in_attributes)
         elif each.is_read:
             body += _load(code, each, in_attributes)
     return code.fill("try:\n BODY\nexcept UNFIT:\n return None", BODY=body, UNFIT=_UNFIT)
 
 
-def _owner_check(code: Code, owner: Local, held: dict[Path, LocalMember], in_attributes: bool) -> list[ast.stmt]:
+def _owner_check(code: Code, owner: Local, local: dict[Path, LocalMember], in_attributes: bool) -> list[ast.stmt]:
     if not in_attributes:
         return code.fill("if type(V) is not DICT: return None", V=owner, DICT=dict)
-    members = [each for each in held.values() if each.owner == owner]
+    members = [each for each in local.values() if each.owner == owner]
     plain = PlainClasses({m.member.name for m in members}, {m.member.name for m in members if m.is_written})
     return code.fill("if not PLAIN[type(V)]: return None", V=owner, PLAIN=plain)
 
 
-def _fetch(code: Code, held: LocalMember, in_attributes: bool) -> ast.expr:
-    return code.member(held.owner.name, held.member.name, is_attribute=in_attributes)
+def _fetch(code: Code, local: LocalMember, in_attributes: bool) -> ast.expr:
+    return code.member(local.owner.name, local.member.name, is_attribute=in_attributes)
 
 
-def _load(code: Code, held: LocalMember, in_attributes: bool) -> list[ast.stmt]:
-    member = held.member
+def _load(code: Code, local: LocalMember, in_attributes: bool) -> list[ast.stmt]:
+    member = local.member
     template, holes = _conversion(code, without_null(member.type))
-    convert = code.fill(template, V=held.variable, CONVERT=member_converter(member), **holes)
+    convert = code.fill(template, V=local.variable, CONVERT=member_converter(member), **holes)
     if member.accepts_null:
-        convert = code.fill("if V is not None:\n BODY", V=held.variable, BODY=convert)
-    load = [*code.fill("V = VALUE", V=held.variable, VALUE=_fetch(code, held, in_attributes)), *convert]
-    if not (held.may_be_missing or member.is_optional):
+        convert = code.fill("if V is not None:\n BODY", V=local.variable, BODY=convert)
+    load = [*code.fill("V = VALUE", V=local.variable, VALUE=_fetch(code, local, in_attributes)), *convert]
+    if not (local.may_be_missing or member.is_optional):
         return load
     test = "HAS(OWNER, NAME)" if in_attributes else "NAME in OWNER"
-    holes = {"V": held.variable, "OWNER": held.owner, "NAME": member.name, "HAS": hasattr, "LOAD": load}
-    look_for_slip = partial(refuse_near_miss, fact=held.fact, member=member.name)
+    holes = {"V": local.variable, "OWNER": local.owner, "NAME": member.name, "HAS": hasattr, "LOAD": load}
+    look_for_slip = partial(refuse_near_miss, fact=local.fact, member=member.name)
     otherwise = "V = SLIP(OWNER)" if member.is_optional else "V = None"
     return code.fill(f"if {test}:\n LOAD\nelse:\n {otherwise}", SLIP=look_for_slip, **holes)
 
@@ -165,8 +165,14 @@ def _conversion(code: Code, type_: types.Type) -> tuple[str, dict[str, Any]]:
 
 
 class MemberCacheCompiler(ExpressionCompiler):
-    def __init__(self, code: Code, schema: Schema, use: MemberUse, in_attributes: bool) -> None:
-        super().__init__(code, schema, None, in_attributes)
+    """Compiles rules that run host code, which may change any fact at any call.
+
+    A value is kept from one read to the next, stamped with the *epoch*. The epoch moves on whenever code has run that
+    we cannot see into: a host's method or property, or the attribute access of a fact that is not plain.
+    """
+
+    def __init__(self, code: Code, use: MemberUse, in_attributes: bool) -> None:
+        super().__init__(code, None, in_attributes)
         self._paths = use.paths
         paths = sorted({each for each in use.paths.values() if each})
         self._stamps: dict[Path, str] = {(): _EPOCH} | {path: f"stamp{number}" for number, path in enumerate(paths)}
@@ -179,7 +185,7 @@ class MemberCacheCompiler(ExpressionCompiler):
         self._functions = 0
 
     def start(self) -> list[ast.stmt]:
-        """Goes before the code that this has written."""
+        """Code that empties the cache. It goes before all that this has written."""
         self._code.leave()
         unseen = self._setting([f"seen{number}" for number in self._numbers.values()], _NOT_SEEN)
         return unseen + self._setting([*self._stamps.values()], 0) + self._setting([_EPOCH], 1)
@@ -229,21 +235,21 @@ class MemberCacheCompiler(ExpressionCompiler):
         may_write = node.callee.is_host or any(isinstance(each, typed.Reference) for each in node.arguments)
         return self._then_forgetting(call) if may_write else call
 
-    def _fold(self, node: typed.Aggregate) -> ast.expr:
-        return self._in_functions(super()._fold, node)
+    def _aggregate(self, node: typed.Aggregate) -> ast.expr:
+        return self._in_functions(super()._aggregate, node)
 
     def _hits(self, node: Hits) -> ast.expr:
         return self._in_functions(super()._hits, node)
 
     def _in_functions(self, write: Callable[[Any], ast.expr], node: typed.Typed) -> ast.expr:
-        """The node's parts become functions, which cannot set these variables."""
+        """Writes a node whose parts become functions, which cannot set the cache's variables."""
         self._functions += 1
         written = write(node)
         self._functions -= 1
         return self._then_forgetting(written)
 
     def _can_keep(self, node: typed.Field) -> bool:
-        """A list or a map may be a copy, which goes stale while its source stays the same object."""
+        """Whether it can be cached. A list or a map may be a copy, which goes stale while its source stays."""
         return bool(self._paths.get(node)) and not (
             self._functions or node.member.is_computed or isinstance(node.member.type, ListType | MapType)
         )

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Callable
 from typing import Any, Literal, TypeAlias
 
-from engine.compiler.code import Code, define
+from engine.compiler.code import Code
 from engine.compiler.expressions import ExpressionCompiler
 from engine.compiler.options import DEFAULT_OPTIONS, CompilerOptions
 from engine.compiler.root.agenda import AgendaWriter
@@ -39,32 +39,33 @@ def compile_rules(
     wraps: WrapLog | None = None,
     options: CompilerOptions = DEFAULT_OPTIONS,
 ) -> Program:
-    code, in_attributes = Code(options, wraps), layout == "objects"
-    held = {} if layout == "any" or not options.local_members else local_members(use, in_attributes=in_attributes)
+    """The program for facts of one layout. With events, it tells its observer of every evaluation."""
+    code, in_attributes = Code(checked, options, wraps), layout == "objects"
+    local = {} if layout == "any" or not options.local_members else local_members(use, in_attributes=in_attributes)
     start = _admitting(
-        code, Validator(checked.root, {each.member for each in use.read}, paths_checked_on_loading(held))
+        code, Validator(checked.root, {each.member for each in use.read}, paths_checked_on_loading(local))
     )
     if layout != "any":
-        start += load_members(code, held, in_attributes=in_attributes)
+        start += load_members(code, local, in_attributes=in_attributes)
     if use.runs_host_code and options.member_cache:
-        beside_hosts = MemberCacheCompiler(code, checked.scope.schema, use, in_attributes)
-        body = AgendaWriter(checked, code, beside_hosts, with_events=with_events).body()
+        beside_hosts = MemberCacheCompiler(code, use, in_attributes)
+        body = AgendaWriter(code, beside_hosts, with_events=with_events).body()
         start += beside_hosts.start()
     else:
-        fields = {field: held[path] for field, path in use.paths.items() if path in held}
-        expressions = ExpressionCompiler(code, checked.scope.schema, fields, in_attributes)
-        body = AgendaWriter(checked, code, expressions, with_events=with_events).body()
-    return define(code, checked, "run(facts, observer, cancel)", start + body, f"Runs the rules {_LAYOUTS[layout]}")
+        fields = {field: local[path] for field, path in use.paths.items() if path in local}
+        expressions = ExpressionCompiler(code, fields, in_attributes)
+        body = AgendaWriter(code, expressions, with_events=with_events).body()
+    return code.define("run(facts, observer, cancel)", start + body, f"Runs the rules {_LAYOUTS[layout]}")
 
 
 def compile_condition(checked: Checked, index: int, condition: Typed, wraps: WrapLog | None = None) -> Program:
-    """Its program takes the facts and gives true or false."""
-    code, use = Code(wraps=wraps), MemberUse([condition])
+    """The program of a named condition, which takes the facts and gives true or false."""
+    code, use = Code(checked, wraps=wraps), MemberUse([condition])
     start = _admitting(code, Validator(checked.root, {each.member for each in use.read}))
-    expressions = ExpressionCompiler(code, checked.scope.schema)
+    expressions = ExpressionCompiler(code)
     expressions.begin(checked.ruleset.conditions[index], "if", condition)
     body = start + code.fill("return VALUE", VALUE=expressions.condition(condition))
-    return define(code, checked, "test(facts)", body, "Tests a named condition")
+    return code.define("test(facts)", body, "Tests a named condition")
 
 
 def _admitting(code: Code, admission: Validator) -> list[ast.stmt]:

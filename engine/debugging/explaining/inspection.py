@@ -1,4 +1,8 @@
-"""What the clauses and actions of a rule came to, in the author's words and at their places in the author's text."""
+"""What a rule's clauses and actions came to in one step, in the author's words and at their places in the text.
+
+Inference mode records no clauses, so there a rule is tried again on the recorded facts, clause by clause. That also
+finds the facts that come nearest to a match, and the items that decided an aggregate.
+"""
 
 from __future__ import annotations
 
@@ -13,10 +17,11 @@ from heapq import nsmallest
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from engine.background import paced
+from engine.compiler.inference.network import slots_used
 from engine.debugging.changes import FactChange, Path, path_words, value_words
 from engine.debugging.explaining.replay import NOT_RECORDED, Labels, Replayer, ReplayExpression
-from engine.debugging.recording.listener import current
-from engine.debugging.recording.probes import Prober, needs_item, slots_used, use_of
+from engine.debugging.recording.listener import current_as
+from engine.debugging.recording.probes import Prober, needs_item, use_of
 from engine.debugging.rewriting import python_call
 from engine.debugging.timeline import (
     AgendaEntry,
@@ -53,7 +58,7 @@ _MOST_ITEMS = 3
 
 @dataclass(frozen=True, slots=True)
 class EvaluatedValue:
-    """A list or a fact has only its `Size`. `path` is where in the facts it was read, if it was."""
+    """A value that a rule used, of a list or a fact only the size. `path` is where it was read, if it was."""
 
     text: str
     span: Span | None
@@ -64,6 +69,8 @@ class EvaluatedValue:
 
 @dataclass(frozen=True, slots=True)
 class IntegerWrap:
+    """An operation whose result wrapped around."""
+
     text: str
     span: Span | None
     exact: int
@@ -77,8 +84,6 @@ class IntegerWrap:
 @dataclass(frozen=True, slots=True)
 class EvaluatedClause:
     """A condition, or a clause of one. The `parts` of a term are its definition, which has no spans in this rule."""
-
-    __test__ = False  # for pytest
 
     kind: ProbeKind
     text: str
@@ -114,7 +119,7 @@ class EvaluatedClause:
 
 @dataclass(frozen=True, slots=True)
 class EvaluatedAction:
-    """`old` and `new` are those of an assignment. `number` counts from 1, in the order in which actions run."""
+    """One action of a step. `old` and `new` are an assignment's, and `number` counts from 1 in running order."""
 
     number: int
     part: Literal["then", "else"]
@@ -142,8 +147,71 @@ def sample_words(value: Any, *, is_name: bool = False) -> str:
     return value_words(value, is_name=is_name)
 
 
+def condition_in(timeline: Timeline, number: int) -> EvaluatedClause | None:
+    """The condition of a step, or None for a trace of events. In inference mode, as the facts matched it."""
+    step = timeline.steps[number - 1]
+    if timeline.is_inference:
+        return condition_of_entry(timeline, step.entry)
+    probe = timeline.probes[step.rule].condition
+    assert probe is not None
+    failure = _failure(timeline, number) if step.result is None else ""
+    return _samples(timeline, number, step.samples).test(probe, failure)
+
+
+def condition_of_entry(timeline: Timeline, entry: AgendaEntry, step: int | None = None) -> EvaluatedClause | None:
+    """For inference mode: the rule's condition on the entry's facts, when they matched or else after that step."""
+    if not timeline.can_replay(entry.rule):
+        return None
+    labels = timeline.labels_of(entry)
+    replay = Replayer(timeline, entry.first if step is None else step)
+    return matcher_of(timeline.checked, entry.rule).condition(replay, labels, entry.branch if step is None else None)
+
+
+def actions_in(timeline: Timeline, number: int) -> list[EvaluatedAction]:
+    """The actions of a step. `timeline.facts_at(number, action.number)` gives the facts after one of them."""
+    step = timeline.steps[number - 1]
+    table, calls = timeline.checked.ruleset.rules[step.rule].table, timeline.calls_in(number)
+    changes = defaultdict(list)
+    for change in step.log:
+        changes[change.action].append(change)
+    actions = []
+    for at, (probe, taken, row) in enumerate(timeline.actions_of(step), 1):
+        text, cell, samples = probe.text, None, _samples(timeline, number, taken)
+        if table and row is not None and probe.column is not None:
+            cell, written = (row, probe.column), table.rows[row][probe.column]
+            if written in BLANKS:
+                continue
+            text = f"{text} = {written}" if probe.target else f"{text}.Add({written})"
+        has_failed = at == step.done + 1 and bool(_failure(timeline, number))
+        action = EvaluatedAction(
+            at,
+            "then" if step.result else "else",
+            text,
+            probe.span,
+            "done" if at <= step.done else "error" if has_failed else "skipped",
+            samples.value(probe.target),
+            samples.value(probe) if at <= step.done else None,
+            samples.values(probe),
+            tuple(changes[at]),
+            tuple(each for each in calls if each.action == at),
+            samples.wraps(probe),
+            probe.meaning,
+            cell,
+        )
+        actions.append(action)
+    return actions
+
+
+def _samples(timeline: Timeline, number: int, taken: Mapping[int, Any]) -> _Samples:
+    return _Samples(taken, partial(timeline.path_of, step=timeline.steps[number - 1], samples=taken))
+
+
+def _failure(timeline: Timeline, number: int) -> str:
+    return timeline.error.message if timeline.error and number == len(timeline.steps) else ""
+
+
 @dataclass(frozen=True, slots=True)
-class Samples:
+class _Samples:
     """Reads probes by what one evaluation sampled."""
 
     taken: Mapping[int, Any]
@@ -159,12 +227,8 @@ class Samples:
 
     def values(self, probe: Probe) -> tuple[EvaluatedValue, ...]:
         found: dict[str, EvaluatedValue] = {}
-        for each in probe.values:
-            if (
-                each.kind != "wrap"
-                and (value := self.value(each))
-                and not (value.text in found and found[value.text].path)
-            ):
+        for value in (self.value(each) for each in probe.values if each.kind != "wrap"):
+            if value and not (value.text in found and found[value.text].path):
                 found[value.text] = value
         return tuple(found.values())
 
@@ -212,14 +276,14 @@ def matcher_of(checked: Checked, index: int) -> ConditionMatcher:
 
 
 class ConditionMatcher:
-    """As in the matcher, no clause of the outermost `and` guards another."""
+    """Tries a rule of inference mode on recorded facts. As in a run, no `and`ed clause guards another."""
 
     def __init__(self, checked: Checked, index: int) -> None:
         rule = next(each for each in checked.agenda if each.index == index)
         assert rule.condition is not None
         shapes, printer = ExpressionShapes(), Printer(checked.ruleset)
         prober = Prober(printer, shapes, rule)
-        self.slots = [rule.slots[number] for number in slots_used(shapes, rule, True)]
+        self.slots = slots_used(shapes, rule, True)
         self._text = printer.text(rule.rule.condition)
         self._clauses = []
         for node in conjuncts(rule.condition, stays_whole=use_of):
@@ -230,7 +294,7 @@ class ConditionMatcher:
             )
 
     def condition(self, replay: Replayer, labels: Labels, result: bool | None = None) -> EvaluatedClause:
-        """`result` is what the matcher found, which may have gone by values that then changed without an Update."""
+        """The verdicts on these facts. `result` is the run's, which may have gone by values changed since."""
         tests = tuple((_last_held if result else _tried)(clause, replay, labels) for clause in self._clauses)
         verdicts: list[Verdict] = ["error", "false", "skipped", "true"]
         verdict = min((each.verdict for each in tests), key=verdicts.index)
@@ -241,7 +305,7 @@ class ConditionMatcher:
         return replace(whole, verdict=found, note=_STALE)
 
     def nearest(self, replay: Replayer) -> tuple[list[Candidate], bool]:
-        """The best first, and whether there were too many to be sure that none is better."""
+        """The candidates, best first, and whether there were too many to be sure that none is better."""
         found, was_cut = [self._extended(replay, Candidate({}, {}), {})], False
         for slot in self.slots:
             labels = replay.labels_of(slot.type)
@@ -296,7 +360,7 @@ def _tried(clause: _Clause, replay: Replayer, labels: Labels) -> EvaluatedClause
         replay.evaluate(clause.expression, labels)
     except RuleError as error:
         failure, verdict = error.message, error.kind
-    samples = Samples(replay.samples, lambda probe: filled_path(probe, labels, replay.samples))
+    samples = _Samples(replay.samples, lambda probe: filled_path(probe, labels, replay.samples))
     test = samples.test(clause.probe, failure, "skipped" if verdict == NOT_RECORDED else "error")
     return replace(test, note=test.note or "; ".join(_findings(replay)))
 
@@ -338,72 +402,10 @@ def _distance(test: EvaluatedClause, constants: Sequence[Any]) -> float:
     return 1
 
 
-def condition_in(timeline: Timeline, number: int) -> EvaluatedClause | None:
-    """None for a trace of events alone. In inference mode the values are those with which the facts matched."""
-    step = timeline.steps[number - 1]
-    if timeline.is_inference:
-        return condition_of_entry(timeline, step.entry)
-    probe = timeline.probes[step.rule].condition
-    assert probe is not None
-    return _samples(timeline, number, step.samples).test(
-        probe, _failure(timeline, number) if step.result is None else ""
-    )
-
-
-def condition_of_entry(timeline: Timeline, entry: AgendaEntry, step: int | None = None) -> EvaluatedClause | None:
-    """For inference mode: the rule's condition on the entry's facts, when they matched or else after that step."""
-    if not timeline.can_replay(entry.rule):
-        return None
-    labels = timeline.labels_of(entry)
-    replay = Replayer(timeline, entry.first if step is None else step)
-    return matcher_of(timeline.checked, entry.rule).condition(replay, labels, entry.branch if step is None else None)
-
-
-def actions_in(timeline: Timeline, number: int) -> list[EvaluatedAction]:
-    """`timeline.facts_at(number, action.number)` gives the facts after one of them."""
-    step = timeline.steps[number - 1]
-    table, calls = timeline.checked.ruleset.rules[step.rule].table, timeline.calls_in(number)
-    changes = defaultdict(list)
-    for change in step.log:
-        changes[change.action].append(change)
-    actions = []
-    for at, (probe, taken, row) in enumerate(timeline.actions_of(step), 1):
-        text, cell, samples = probe.text, None, _samples(timeline, number, taken)
-        if table and row is not None and probe.column is not None:
-            cell, written = (row, probe.column), table.rows[row][probe.column]
-            if written in BLANKS:
-                continue
-            text = f"{text} = {written}" if probe.target else f"{text}.Add({written})"
-        has_failed = at == step.done + 1 and bool(_failure(timeline, number))
-        action = EvaluatedAction(
-            at,
-            "then" if step.result else "else",
-            text,
-            probe.span,
-            "done" if at <= step.done else "error" if has_failed else "skipped",
-            samples.value(probe.target),
-            samples.value(probe) if at <= step.done else None,
-            samples.values(probe),
-            tuple(changes[at]),
-            tuple(each for each in calls if each.action == at),
-            samples.wraps(probe),
-            probe.meaning,
-            cell,
-        )
-        actions.append(action)
-    return actions
-
-
-def _samples(timeline: Timeline, number: int, taken: Mapping[int, Any]) -> Samples:
-    return Samples(taken, partial(timeline.path_of, step=timeline.steps[number - 1], samples=taken))
-
-
-def _failure(timeline: Timeline, number: int) -> str:
-    return timeline.error.message if timeline.error and number == len(timeline.steps) else ""
-
-
 @dataclass(frozen=True, slots=True)
 class TriedItem:
+    """One item of an aggregate, with what its test came to."""
+
     name: str
     test: EvaluatedClause
 
@@ -411,7 +413,7 @@ class TriedItem:
 def deciding_items(
     timeline: Timeline, rule: int, labels: Labels, step: int, aggregate: EvaluatedValue
 ) -> list[TriedItem]:
-    """Those that break an `all`. For another aggregate those that fit, or else those that come nearest."""
+    """The items that break an `all`. For another aggregate those that fit, or else those that come nearest."""
     search = _searches(timeline.checked, rule).get(aggregate.text) if timeline.can_replay(rule) else None
     if search is None:
         return []
@@ -429,19 +431,13 @@ class _Walk(Replayer):
         self.tried: list[tuple[int, str, dict[int, Any]]] = []  # with the label of a fact in working memory
 
 
-def _walk() -> _Walk:
-    listener = current.get()
-    assert isinstance(listener, _Walk)
-    return listener
-
-
 def _arrive(is_wanted: bool) -> bool:
-    _walk().position += 1
+    current_as(_Walk).position += 1
     return is_wanted
 
 
 def _keep_samples(is_in_memory: bool, item: Any, verdict: bool) -> bool:
-    walk = _walk()
+    walk = current_as(_Walk)
     walk.tried.append((walk.position, walk.shown(item) if is_in_memory else "", walk.samples))
     walk.samples = {}
     return len(walk.tried) < _MOST_ITEMS_TRIED
@@ -477,12 +473,12 @@ class _Search:
             path = filled_path(probe, {**labels, key: label}, samples)
             return own and (*own, *path[1:]) if path and path[0] == label else path
 
-        return TriedItem(label, Samples(samples, path_of).test(self._probe))
+        return TriedItem(label, _Samples(samples, path_of).test(self._probe))
 
 
 @lru_cache(maxsize=64)
 def _searches(checked: Checked, index: int) -> dict[str, _Search]:
-    """By their words. One that needs the item of another cannot be tried alone."""
+    """A rule's aggregates by their words. One that needs the item of another cannot be tried alone."""
     rule = next(each for each in checked.agenda if each.index == index)
     printer, shapes, found = Printer(checked.ruleset), ExpressionShapes(), {}
     for fold in find_all(Aggregate, [rule.condition]):

@@ -31,12 +31,16 @@ class CycleLink:
 
 @dataclass(frozen=True, slots=True)
 class LoopRemedy:
+    """An edit that would break a cycle."""
+
     words: str
     ruleset: RuleSet  # as it would be after the edit
 
 
 @dataclass(frozen=True, slots=True)
 class Cycle:
+    """The rules that kept waking each other."""
+
     links: tuple[CycleLink, ...]  # in the order in which they were followed
     steps: range  # of its last round
     is_stuck: bool  # that round left the facts as it found them
@@ -48,7 +52,7 @@ class Cycle:
 
 
 def cycle_in(timeline: Timeline) -> Cycle | None:
-    """None unless the run ended in the error `Loop`. A run that was merely long has no links."""
+    """The cycle of a run that ended in the error `Loop`, or None. A run that was merely long has no links."""
     if timeline.error is None or timeline.error.kind != "Loop" or not timeline.steps:
         return None
     chain = [len(timeline.steps)]
@@ -71,7 +75,7 @@ def cycle_in(timeline: Timeline) -> Cycle | None:
 
 
 def _inner(links: list[CycleLink]) -> list[CycleLink]:
-    """Without those that only lead into the cycle, or out of it."""
+    """The links less those that only lead into the cycle, or out of it."""
     sources, targets = {each.source for each in links}, {each.target for each in links}
     return [each for each in links if each.source in targets and each.target in sources]
 

@@ -1,4 +1,7 @@
-"""Runs compiled expressions on a copy of recorded facts. What a host or the clock said is looked up, never asked."""
+"""Evaluates expressions, watches and XML fields on a copy of recorded facts.
+
+What a host or the clock said is looked up in the record, and never asked again.
+"""
 
 from __future__ import annotations
 
@@ -11,10 +14,10 @@ from functools import lru_cache, partial
 from itertools import islice, product
 from typing import Any, TypeAlias
 
-from engine.compiler.code import Code, define
+from engine.compiler.code import Code
 from engine.compiler.expressions import ExpressionCompiler
 from engine.debugging.changes import Path, is_name, is_same, value_in, value_words
-from engine.debugging.recording.listener import Listener, current, listening
+from engine.debugging.recording.listener import Listener, current_as, listening
 from engine.debugging.rewriting import call_name, python_call, reaches_outside, redirecting, rewriter
 from engine.debugging.timeline import FactLifetime, Timeline, moment, step_and_action
 from engine.execution.expressions import checked_value
@@ -25,7 +28,7 @@ from engine.facts.values import converter
 from engine.facts.xml.documents import XmlDocument
 from engine.language import typed
 from engine.language.checking.rulesets import Checked
-from engine.language.queries import every_node, find_all, member_path
+from engine.language.queries import every_node, find_all, member_path, memory_searches
 from engine.language.syntax.parser import parse_condition
 from engine.language.typed import Invoke, Typed
 from engine.library.zones import in_zone
@@ -42,27 +45,25 @@ class ReplayExpression:
     """A checked expression, compiled to run on recorded facts."""
 
     def __init__(self, checked: Checked, item: Rule | NamedCondition, node: Typed) -> None:
-        nodes = [*every_node([node])]
-        fields = [each for each in nodes if isinstance(each, typed.Field)]
-        self.searches_memory = any(isinstance(each, typed.Aggregate) and each.items is None for each in nodes)
-        self.members = {each.member.name for each in fields}
+        fields = [*find_all(typed.Field, [node])]
+        self.searches_memory = any(memory_searches([node]))
         # The root's members that it reads, or None if it takes the root as a whole.
         self.root_members: set[str] | None = {path[0] for each in fields if (path := member_path(each))}
-        users = (each for each in nodes if any(isinstance(part, typed.Root) for part in each.parts()))
+        users = (each for each in every_node([node]) if any(isinstance(part, typed.Root) for part in each.parts()))
         if isinstance(node, typed.Root) or not all(isinstance(each, typed.Field) for each in users):
             self.root_members = None
         wanted = {each.member for each in fields if isinstance(each.type, ListType | MapType | FactType)}
         self._admissions: dict[Type, Validator] = {}
         self._admission = partial(Validator, wanted=wanted)
-        code, answering = Code(), redirecting(lambda call, _: partial(_answer, call_name(call), call))
-        writer = ExpressionCompiler(code, checked.scope.schema)
+        code, answering = Code(checked), redirecting(lambda call, _: partial(_answer, call_name(call), call))
+        writer = ExpressionCompiler(code)
         writer.begin(item, "if", node)
         value = writer.value(rewriter(lambda each: _from_record(answering(each)))(node))
         body = code.fill("return VALUE", VALUE=value)
-        self.program: Callable[[Any], Any] = define(code, checked, "replay(facts)", body, "Works out an expression")
+        self.program: Callable[[Any], Any] = code.define("replay(facts)", body, "Works out an expression")
 
     def admitted(self, fact: Any, type_: Type) -> Any:
-        """Compiled code expects the items of lists to have been converted."""
+        """The fact with the items of its lists converted, as compiled code expects."""
         if not isinstance(type_, FactType) or type(fact) is not dict:
             return fact
         if type_ not in self._admissions:
@@ -79,10 +80,10 @@ Labels: TypeAlias = Mapping[int, str]  # of the facts in a rule's slots
 
 
 class Replayer(Listener):
-    """The facts at one moment of a record. Each is copied when it is first needed."""
+    """Evaluates on the facts at one moment of a record. Each is copied when it is first needed."""
 
     def __init__(self, timeline: Timeline, step: int, action: int | None = None) -> None:
-        super().__init__()
+        self.samples = {}
         self.timeline, self.step, self._action = timeline, step, action
         self._at = moment(step, action)
         self._facts: dict[str, Any] = {}
@@ -94,7 +95,7 @@ class Replayer(Listener):
         self._root_fact: Any = None
 
     def evaluate(self, expression: ReplayExpression, slots: Labels) -> Any:
-        """Raises RuleError as a run would. Afterwards `samples` has what its probes took."""
+        """Gives the value, or raises RuleError as a run would. Afterwards `samples` has what its probes took."""
         return in_zone(self.timeline.checked.ruleset.timezone, self._evaluate)(expression, slots)
 
     def _evaluate(self, expression: ReplayExpression, slots: Labels) -> Any:
@@ -150,7 +151,7 @@ class Replayer(Listener):
         return self._facts[label]
 
     def _kept(self, label: str) -> Any:
-        """A fact that has just been retracted is as it last was."""
+        """A copy of a fact. One that has just been retracted is as it last was."""
         if (fact := self._recorded((label,))) is ABSENT:
             fact = self.timeline.value_at((label,), max(0, self.step - 1))
         return deepcopy(fact)
@@ -166,14 +167,8 @@ class Replayer(Listener):
         return {label.replace("[1]", ""): node for label, node in nodes.items()} | nodes
 
 
-def _replay() -> Replayer:
-    listener = current.get()
-    assert isinstance(listener, Replayer)
-    return listener
-
-
 def _answer(name: str, call: typed.Invoke, *arguments: Any) -> Any:
-    replay = _replay()
+    replay = current_as(Replayer)
     shown: Sequence[Any] = [None] * (call.target is None) + [*map(replay.shown, arguments)]
     result = replay.timeline.answer_to(name, shown[0], tuple(shown[1:]), replay.step)
     if result is ABSENT:
@@ -184,9 +179,9 @@ def _answer(name: str, call: typed.Invoke, *arguments: Any) -> Any:
 def _from_record(node: Typed) -> Typed:
     match node:
         case typed.Variable(is_slot=True):
-            return python_call(node.type, node, lambda: _replay().in_slot(node))
+            return python_call(node.type, node, lambda: current_as(Replayer).in_slot(node))
         case typed.Aggregate(items=None, variable=variable):
-            items = python_call(ListType(variable.type), node, lambda: _replay().facts_of(variable.type))
+            items = python_call(ListType(variable.type), node, lambda: current_as(Replayer).facts_of(variable.type))
             fits = node.where or typed.Constant(BOOL, node.source, True)
             return replace(
                 node, items=items, where=python_call(BOOL, node, partial(_found, variable.type), variable, fits)
@@ -204,13 +199,14 @@ def _from_record(node: Typed) -> Typed:
 
 def _found(type_: Type, fact: Any, fits: bool) -> bool:
     if fits:
-        _replay().searched[type_].append(_replay().shown(fact))
+        replay = current_as(Replayer)
+        replay.searched[type_].append(replay.shown(fact))
     return fits
 
 
 def _is_one_fact(first: Any, second: Any) -> bool:
-    """A record keeps a copy of a fact that another refers to, so such a one is known by its values."""
-    labels = [_replay().shown(each) for each in (first, second)]
+    """Compares two facts. A record copies a fact that another refers to, so that one is known by its values."""
+    labels = [current_as(Replayer).shown(each) for each in (first, second)]
     if all(isinstance(each, str) for each in labels):
         return bool(labels[0] == labels[1])
     return bool(json_value(first, UNKNOWN) == json_value(second, UNKNOWN))
@@ -218,6 +214,8 @@ def _is_one_fact(first: Any, second: Any) -> bool:
 
 @dataclass(frozen=True, slots=True)
 class WatchValue:
+    """What a watch came to, on one combination of facts."""
+
     facts: tuple[str, ...]  # in inference mode, those that the type names stand for
     value: Any  # a plain tree
     words: str
@@ -225,7 +223,7 @@ class WatchValue:
 
 
 class Watch:
-    """Raises RuleError if the text is no expression, or if it would ask a host or the clock."""
+    """An expression that the user asks about. Raises RuleError if it is none, or would ask a host or the clock."""
 
     def __init__(self, checked: Checked, text: str, *, is_condition: bool = False) -> None:
         item = Rule("", parse_condition(text))
@@ -242,7 +240,7 @@ class Watch:
         return [self.value(replay, each) for each in islice(self.combinations(replay), _MOST_SHOWN)]
 
     def combinations(self, replay: Replayer, having: str | None = None) -> Iterator[Labels]:
-        """All of them, or those that have the fact of that label."""
+        """The combinations of the facts that it names: all, or those that have the fact of that label."""
         if having is None:
             choices = [[replay.labels_of(each.type) for each in self._slots]]
         else:
@@ -264,7 +262,7 @@ class Watch:
 
 
 def fields_of(replay: Replayer, label: str) -> dict[str, Any]:
-    """Of the node with that label, or of the document if it is the root fact."""
+    """The XML fields of the node with that label, or of the root document, read from the recorded text."""
     timeline = replay.timeline
     with suppress(RuleError):  # the node is not there yet
         if timeline.root_document:

@@ -1,4 +1,4 @@
-"""An explanation is a tree of lines. Each can lead to its step, its rule and its place in that rule's text."""
+"""Explains why a value is what it is, why an entry is on the agenda, and which rows of a table fitted."""
 
 from __future__ import annotations
 
@@ -61,7 +61,10 @@ _NEAREST_ROWS = 3
 
 @dataclass(frozen=True, slots=True)
 class Explanation:
-    """`more` works out the lines below it, since a chain can be as long as the run. It is None if there are none."""
+    """One line of a tree of reasons. It can lead to its step, its rule and its place in that rule's text.
+
+    `more` works out the lines below it, since a chain can be as long as the run. It is None if there are none.
+    """
 
     kind: ExplanationKind
     words: str
@@ -160,7 +163,7 @@ def deciding_lines(
 
 @dataclass(frozen=True, slots=True)
 class ClauseExplainer:
-    """A rule's clauses were tested on the facts after step `after`. Their lines lead to `step`."""
+    """Explains a rule's clauses, which were tested on the facts after step `after`. Its lines lead to `step`."""
 
     timeline: Timeline
     rule: int
@@ -169,7 +172,7 @@ class ClauseExplainer:
     step: int | None
 
     def lines(self, tests: Iterable[EvaluatedClause], term: str = "") -> Iterator[Explanation]:
-        """`term` is the one that these clauses define."""
+        """A line for each clause. `term` is the one that these clauses define."""
         for test in tests:
             then = self if test.as_of is None else replace(self, after=test.as_of)
             if test.kind == "table" and test.verdict in ("true", "false"):
@@ -241,7 +244,7 @@ def _precedence(timeline: Timeline, first: AgendaEntry, second: AgendaEntry) -> 
 
 @dataclass(frozen=True, slots=True)
 class RowVerdict:
-    """A row that "fits" did not act, as when an earlier one did. `column` is the first cell that ruled it out."""
+    """What became of a row. One that "fits" did not act. `column` is the first cell that ruled it out."""
 
     verdict: Literal["hit", "fits", "false", "error"]
     column: int | None
@@ -249,7 +252,7 @@ class RowVerdict:
 
 
 class EvaluatedTable:
-    """Rows and columns count from 0. `sampled` are the columns' values, as far as the run read them."""
+    """Tries a table's rows, from 0, as they are asked for. `sampled` are the column values that the run read."""
 
     def __init__(
         self, replay: Replayer, rule: int, labels: Labels, hits: tuple[int, ...], sampled: Mapping[int, Any]
@@ -329,7 +332,7 @@ class EvaluatedTable:
 
 
 def table_in(timeline: Timeline, number: int) -> EvaluatedTable | None:
-    """None unless that step was a table's."""
+    """The table that a step evaluated, if it did."""
     step = timeline.steps[number - 1]
     if step.rule not in timeline.checked.tables or not timeline.can_replay(step.rule):
         return None

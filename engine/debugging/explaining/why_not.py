@@ -1,4 +1,4 @@
-"""Why a rule fired, or did not, up to any step."""
+"""Explains why a rule fired or did not: its turns, a change that woke nothing, a missing fact or a near miss."""
 
 from __future__ import annotations
 
@@ -46,139 +46,8 @@ _MOST_MISSES = 3
 _MOST = 3  # lines of one kind
 
 
-def _unnoticed_changes(
-    timeline: Timeline, values: Iterable[EvaluatedValue], since: int, step: int
-) -> Iterator[Explanation]:
-    for path, value in {each.path: each for each in values if each.path}.items():
-        at = last_set(timeline, path, moment(step))
-        old, new = value_at(timeline, path, *step_and_action(since)), value_at(timeline, path, step)
-        if type(value.value) is int and isinstance(old, Items) and isinstance(new, Items):  # only the count was read
-            old, new = len(old), len(new)
-        if at <= since or is_same(old, new):
-            continue
-        number, count = step_and_action(at)
-        maker = timeline.steps[number - 1]
-        action = next((each for each in actions_in(timeline, number) if each.number == count), None)
-        what = f"“{maker.name}” changed {path_words(path)} in step {number:,}"
-        what += f" ({action.words})" if action and action.words and action.old and action.old.path == path else ""
-        if timeline.halted and number == len(timeline.steps):
-            yield Explanation("cut off", f"{what}, but then stopped the run with Halt", number, maker.rule)
-        elif not (timeline.error and number == len(timeline.steps)):
-            words = f"{what}, but {_NOT_WOKEN[timeline.checked.ruleset.mode]}"
-            part, span = (action.part, action.span) if action else (None, None)
-            yield Explanation("unnoticed change", words, number, maker.rule, part, span)
-
-
-def _ending(timeline: Timeline) -> str:
-    where = f" in step {len(timeline.steps):,}" if timeline.steps else ""
-    if timeline.halted:
-        return f"“{timeline.steps[-1].name}” stopped the run with Halt{where}"
-    if timeline.error and timeline.error.kind == "Loop":
-        return f"the run passed its limit{where}"
-    if timeline.error:
-        return f"an error stopped the run{where}: {timeline.error.message}"
-    return "the run was cancelled" if timeline.was_cancelled else "the record ends"
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class NearMiss:
-    candidate: Candidate
-    table: EvaluatedTable | None
-
-
-def nearest_match(timeline: Timeline, rule: int, step: int) -> NearMiss | None:
-    """None if the rule lacks a fact of some type."""
-    matching, replay = matcher_of(timeline.checked, rule), Replayer(timeline, step)
-    best = next((matching.as_last_matched(replay, each) for each in matching.nearest(replay)[0]), None)
-    return NearMiss(best, _table(timeline, rule, best, step)) if best else None
-
-
-def _table(timeline: Timeline, rule: int, candidate: Candidate, step: int) -> EvaluatedTable | None:
-    if rule not in timeline.checked.tables:
-        return None
-    seen = min(step if each.as_of is None else each.as_of for each in candidate.tests.values())
-    return EvaluatedTable(Replayer(timeline, seen), rule, candidate.labels, (), {})
-
-
-def _unmatched(timeline: Timeline, rule: int, step: int) -> Iterator[Explanation]:
-    matching, replay = matcher_of(timeline.checked, rule), Replayer(timeline, step)
-    matched = {each.facts for each in timeline.entries if each.rule == rule and each.first <= step and each.branch}
-    if missing := [each for each in matching.slots if not replay.labels_of(each.type)]:
-        yield from dict.fromkeys(_missing(timeline, rule, slot, step) for slot in missing if not matched)
-        return
-    found, was_cut = matching.nearest(replay)
-    others = [each for each in found if each.facts not in matched]
-    # Once a join has matched, the combinations that do not are mostly those that were never meant to.
-    worst = 0 if matched and len(matching.slots) > 1 else others[0].failures if others else 0
-    for now in [each for each in others if each.failures <= worst][:_MOST_MISSES]:
-        if now.failures:
-            yield _mismatch(timeline, rule, matching.as_last_matched(replay, now), now, step)
-        else:
-            yield _late_match(timeline, rule, now, step)
-    if was_cut and not matched:
-        words = "There are too many combinations of facts to try them all, so a nearer one may exist"
-        yield Explanation("note", words, rule=rule)
-
-
-def _mismatch(timeline: Timeline, rule: int, then: Candidate, now: Candidate, step: int) -> Explanation:
-    failed = {number: test for number, test in sorted(then.tests.items()) if test.verdict != "true"}
-
-    def below() -> Iterator[Explanation]:
-        for number, test in failed.items():
-            after = step if test.as_of is None else test.as_of
-            yield from ClauseExplainer(timeline, rule, then.labels, after, step).lines(test.deciding())
-            if now.tests[number].verdict == "true":
-                yield from _unnoticed_changes(timeline, test.every_value(), moment(after), step)
-        if table := _table(timeline, rule, then, step):
-            yield from table.lines(step)
-
-    return Explanation("near match", f"It does not match{for_facts(then.facts)}", step, rule, more=below)
-
-
-def _late_match(timeline: Timeline, rule: int, candidate: Candidate, step: int) -> Explanation:
-    values = [value for _, test in sorted(candidate.tests.items()) for value in test.every_value()]
-    came = max((timeline.presence_of(each).first for each in candidate.facts), default=0)
-    changes = [*_unnoticed_changes(timeline, values, came, step)]
-    words = f"Its condition holds now{for_facts(candidate.facts)}, but did not when the facts were last matched"
-    if timeline.error and step == len(timeline.steps) and not changes:
-        return Explanation(
-            "cut off", f"It was not matched{for_facts(candidate.facts)} before {_ending(timeline)}", step, rule
-        )
-    return Explanation("unnoticed change", words, step, rule, more=changes.copy if changes else None)
-
-
-def _missing(timeline: Timeline, rule: int, slot: Variable, step: int) -> Explanation:
-    name = str(slot.type)
-    words = f"It needs a fact of type {name}, and there is none"
-    if gone := max((each.end for each in timeline.presences_of(name) if each.end <= moment(step)), default=0):
-        number = step_and_action(gone)[0]
-        words += f": “{timeline.steps[number - 1].name}” retracted the last in step {number:,}"
-        return Explanation("missing fact", words, number, timeline.steps[number - 1].rule)
-    document, selector = getattr(slot.type, "document", ""), getattr(slot.type, "selector", "")
-    given = dict.fromkeys(each.types[0] for each in timeline.presences if not each.document)
-    if document in given:
-        return Explanation(
-            "missing fact", f"{words}: its selector {selector} finds nothing in the document", None, rule
-        )
-    if document:
-        words = f"It needs an XML document of type {document}, and there is none"
-    wanted, known = document or name, timeline.checked.fact_types.values()
-    strangers = [each for each in given if not any(each == (fact.document or fact.name) for fact in known)]
-    near = (each for each in strangers if suggestion(each.rpartition(".")[2], [wanted.rpartition(".")[2]]))
-    if stranger := next(near, None):
-        words += f". One was given as {stranger}. Did you mean {wanted}?"
-    elif givers := [f"“{timeline.checked.ruleset.rules[each].name}”" for each in _asserters(timeline, slot)]:
-        words += f". {' or '.join(givers[:_MOST_MISSES])} would assert one"
-    return Explanation("missing fact", words, None, rule)
-
-
-def _asserters(timeline: Timeline, slot: Variable) -> list[int]:
-    arrival = arrival_path(slot.type)
-    return [each.index for each in timeline.checked.agenda if arrival in (*each.then.writes, *each.otherwise.writes)]
-
-
 def why_rule(timeline: Timeline, rule: int, step: int | None = None) -> list[Explanation]:
-    """`rule` is an index in the ruleset. Without a step, it speaks of the whole run."""
+    """Explains the rule at that index in the ruleset, up to a step or else for the whole run."""
     step = len(timeline.steps) if step is None else step
     if not timeline.checked.ruleset.rules[rule].active:
         return [Explanation("off", "It is switched off. Make it active to give it a turn", rule=rule)]
@@ -302,3 +171,136 @@ def _is_false(timeline: Timeline, rule: int, step: int) -> bool:
         if condition and timeline.can_replay(rule):
             return not Replayer(timeline, step).evaluate(compiled(timeline.checked, rule, condition), {})
     return False
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class NearMiss:
+    """The facts that come nearest to matching a rule of inference mode."""
+
+    candidate: Candidate
+    table: EvaluatedTable | None
+
+
+def nearest_match(timeline: Timeline, rule: int, step: int) -> NearMiss | None:
+    """The near miss after that step, or None if the rule lacks a fact of some type."""
+    matching, replay = matcher_of(timeline.checked, rule), Replayer(timeline, step)
+    best = next((matching.as_last_matched(replay, each) for each in matching.nearest(replay)[0]), None)
+    return NearMiss(best, _table(timeline, rule, best, step)) if best else None
+
+
+def _table(timeline: Timeline, rule: int, candidate: Candidate, step: int) -> EvaluatedTable | None:
+    if rule not in timeline.checked.tables:
+        return None
+    seen = min(step if each.as_of is None else each.as_of for each in candidate.tests.values())
+    return EvaluatedTable(Replayer(timeline, seen), rule, candidate.labels, (), {})
+
+
+def _unmatched(timeline: Timeline, rule: int, step: int) -> Iterator[Explanation]:
+    matching, replay = matcher_of(timeline.checked, rule), Replayer(timeline, step)
+    matched = {each.facts for each in timeline.entries if each.rule == rule and each.first <= step and each.branch}
+    if missing := [each for each in matching.slots if not replay.labels_of(each.type)]:
+        yield from dict.fromkeys(_missing(timeline, rule, slot, step) for slot in missing if not matched)
+        return
+    found, was_cut = matching.nearest(replay)
+    others = [each for each in found if each.facts not in matched]
+    # Once a join has matched, the combinations that do not are mostly those that were never meant to.
+    worst = 0 if matched and len(matching.slots) > 1 else others[0].failures if others else 0
+    for now in [each for each in others if each.failures <= worst][:_MOST_MISSES]:
+        if now.failures:
+            yield _mismatch(timeline, rule, matching.as_last_matched(replay, now), now, step)
+        else:
+            yield _late_match(timeline, rule, now, step)
+    if was_cut and not matched:
+        words = "There are too many combinations of facts to try them all, so a nearer one may exist"
+        yield Explanation("note", words, rule=rule)
+
+
+def _mismatch(timeline: Timeline, rule: int, then: Candidate, now: Candidate, step: int) -> Explanation:
+    failed = {number: test for number, test in sorted(then.tests.items()) if test.verdict != "true"}
+
+    def below() -> Iterator[Explanation]:
+        for number, test in failed.items():
+            after = step if test.as_of is None else test.as_of
+            yield from ClauseExplainer(timeline, rule, then.labels, after, step).lines(test.deciding())
+            if now.tests[number].verdict == "true":
+                yield from _unnoticed_changes(timeline, test.every_value(), moment(after), step)
+        if table := _table(timeline, rule, then, step):
+            yield from table.lines(step)
+
+    return Explanation("near match", f"It does not match{for_facts(then.facts)}", step, rule, more=below)
+
+
+def _late_match(timeline: Timeline, rule: int, candidate: Candidate, step: int) -> Explanation:
+    values = [value for _, test in sorted(candidate.tests.items()) for value in test.every_value()]
+    came = max((timeline.presence_of(each).first for each in candidate.facts), default=0)
+    changes = [*_unnoticed_changes(timeline, values, came, step)]
+    words = f"Its condition holds now{for_facts(candidate.facts)}, but did not when the facts were last matched"
+    if timeline.error and step == len(timeline.steps) and not changes:
+        return Explanation(
+            "cut off", f"It was not matched{for_facts(candidate.facts)} before {_ending(timeline)}", step, rule
+        )
+    return Explanation("unnoticed change", words, step, rule, more=changes.copy if changes else None)
+
+
+def _missing(timeline: Timeline, rule: int, slot: Variable, step: int) -> Explanation:
+    name = str(slot.type)
+    words = f"It needs a fact of type {name}, and there is none"
+    if gone := max((each.end for each in timeline.presences_of(name) if each.end <= moment(step)), default=0):
+        number = step_and_action(gone)[0]
+        words += f": “{timeline.steps[number - 1].name}” retracted the last in step {number:,}"
+        return Explanation("missing fact", words, number, timeline.steps[number - 1].rule)
+    document, selector = getattr(slot.type, "document", ""), getattr(slot.type, "selector", "")
+    given = dict.fromkeys(each.types[0] for each in timeline.presences if not each.document)
+    if document in given:
+        return Explanation(
+            "missing fact", f"{words}: its selector {selector} finds nothing in the document", None, rule
+        )
+    if document:
+        words = f"It needs an XML document of type {document}, and there is none"
+    wanted, known = document or name, timeline.checked.fact_types.values()
+    strangers = [each for each in given if not any(each == (fact.document or fact.name) for fact in known)]
+    near = (each for each in strangers if suggestion(each.rpartition(".")[2], [wanted.rpartition(".")[2]]))
+    if stranger := next(near, None):
+        words += f". One was given as {stranger}. Did you mean {wanted}?"
+    elif givers := [f"“{timeline.checked.ruleset.rules[each].name}”" for each in _asserters(timeline, slot)]:
+        words += f". {' or '.join(givers[:_MOST_MISSES])} would assert one"
+    return Explanation("missing fact", words, None, rule)
+
+
+def _asserters(timeline: Timeline, slot: Variable) -> list[int]:
+    arrival = arrival_path(slot.type)
+    return [each.index for each in timeline.checked.agenda if arrival in (*each.then.writes, *each.otherwise.writes)]
+
+
+def _unnoticed_changes(
+    timeline: Timeline, values: Iterable[EvaluatedValue], since: int, step: int
+) -> Iterator[Explanation]:
+    for path, value in {each.path: each for each in values if each.path}.items():
+        at = last_set(timeline, path, moment(step))
+        old, new = value_at(timeline, path, *step_and_action(since)), value_at(timeline, path, step)
+        if type(value.value) is int and isinstance(old, Items) and isinstance(new, Items):  # only the count was read
+            old, new = len(old), len(new)
+        if at <= since or is_same(old, new):
+            continue
+        number, count = step_and_action(at)
+        maker = timeline.steps[number - 1]
+        action = next((each for each in actions_in(timeline, number) if each.number == count), None)
+        what = f"“{maker.name}” changed {path_words(path)} in step {number:,}"
+        what += f" ({action.words})" if action and action.words and action.old and action.old.path == path else ""
+        if timeline.halted and number == len(timeline.steps):
+            yield Explanation("cut off", f"{what}, but then stopped the run with Halt", number, maker.rule)
+        elif not (timeline.error and number == len(timeline.steps)):
+            words = f"{what}, but {_NOT_WOKEN[timeline.checked.ruleset.mode]}"
+            part, span = (action.part, action.span) if action else (None, None)
+            yield Explanation("unnoticed change", words, number, maker.rule, part, span)
+
+
+def _ending(timeline: Timeline) -> str:
+    where = f" in step {len(timeline.steps):,}" if timeline.steps else ""
+    if timeline.halted:
+        return f"“{timeline.steps[-1].name}” stopped the run with Halt{where}"
+    if timeline.error and timeline.error.kind == "Loop":
+        return f"the run passed its limit{where}"
+    if timeline.error:
+        return f"an error stopped the run{where}: {timeline.error.message}"
+    return "the run was cancelled" if timeline.was_cancelled else "the record ends"

@@ -33,7 +33,7 @@ class _Location:
 
 
 class ChangeTracker:
-    """Facts are held under labels, with which every path starts."""
+    """Finds what changed in running facts. They are held under labels, with which every path starts."""
 
     def __init__(self) -> None:
         self.known: dict[str, Any] = {}
@@ -42,7 +42,7 @@ class ChangeTracker:
         self._has_circles = False
 
     def hold(self, label: str, fact: Any, type_: Type) -> list[FactChange]:
-        """ABSENT lets a fact go."""
+        """Starts to follow a fact, or with ABSENT lets it go."""
         return self._read(self._top, label, fact, type_)
 
     def refresh(self, label: str) -> list[FactChange]:
@@ -73,7 +73,7 @@ class ChangeTracker:
         return spots
 
     def _plain(self, owner: _Location, value: Any, type_: Type) -> Any:
-        """A document is written out after each change, so it goes the quick way, which may respell its tags."""
+        """A plain copy. A document is written out after each change, so the quick way, which may respell its tags."""
         if value is ABSENT or isinstance(value, XmlDocument):
             return value if value is ABSENT else XmlDocument(value.tree).text()
         if not self._has_circles:
@@ -132,7 +132,7 @@ def _type_in(type_: Type, key: str | int) -> Type:
 
 
 def _without_circles(value: Any, type_: Type, seen: set[int]) -> Any:
-    """Each fact or list is written out once."""
+    """A copy in which each fact or list is written out only once."""
     value = unboxed(value)
     is_object = isinstance(type_, FactType) or hasattr(value, "__dict__")
     if value is None or isinstance(value, str | Enum) or not (is_object or isinstance(value, list | tuple | Mapping)):

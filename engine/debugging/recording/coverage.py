@@ -19,6 +19,8 @@ from engine.runtime.budget import Cancel
 
 @dataclass(frozen=True, slots=True)
 class CoveredRun:
+    """A run's result, with the branches and rows that it reached."""
+
     result: Result
     branches: Counter[tuple[int, bool]]  # evaluations or firings, by the rule's index and its condition's result
     rows: Counter[tuple[int, int]]  # hits, by the table's index and the row's
@@ -26,7 +28,6 @@ class CoveredRun:
 
 class _Rows(Listener):
     def __init__(self) -> None:
-        super().__init__()
         self.hits: Counter[tuple[int, int]] = Counter()
 
     def note_row(self, rule: int, row: int) -> None:
@@ -34,7 +35,7 @@ class _Rows(Listener):
 
 
 class CoverageRunner:
-    """Compiles once. `source` has the rulesets that this one runs."""
+    """Compiles rules once, to run them on many test facts. `source` has the rulesets that they run."""
 
     def __init__(self, checked: Checked, answers: Answers = (), source: RuleSource | None = None) -> None:
         noting = replace(checked, agenda=tuple(map(_noting_rows, checked.agenda))) if checked.tables else checked

@@ -10,7 +10,7 @@ from datetime import date, timedelta
 from decimal import Decimal
 from enum import Enum
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from engine.debugging.recording.stand_ins import StandIn
 from engine.debugging.rewriting import Implementation, python_call
@@ -23,12 +23,15 @@ from engine.model import syntax
 from engine.model.errors import RuleError
 from engine.model.types import INTEGER, VOID, FactMember, FactType, NodeFact, Type
 
+L = TypeVar("L", bound="Listener")
+
 _SINGLE = (str, int, float, Decimal, date, timedelta, Enum, type(None))
 
 
 class Listener:
-    def __init__(self) -> None:
-        self.samples: dict[int, Any] = {}
+    """Is told what probed code does. This one ignores it all."""
+
+    samples: dict[int, Any]  # by probe
 
     def touch(self, value: Any, member: object = None) -> None:
         """The value, or that member of it, is about to change."""
@@ -46,7 +49,7 @@ class Listener:
         """This row of the table with that index is about to act."""
 
     def note_call(self, name: str, target: Any, arguments: Sequence[Any], result: Any, is_stand_in: bool) -> None:
-        """`result` is ABSENT if the call failed."""
+        """A host, a stand-in or the clock was called. `result` is ABSENT if the call failed."""
 
 
 current: ContextVar[Listener] = ContextVar("listener")
@@ -61,8 +64,14 @@ def listening(listener: Listener) -> Iterator[None]:
         current.reset(token)
 
 
+def current_as(kind: type[L]) -> L:
+    listener = current.get()
+    assert isinstance(listener, kind)
+    return listener
+
+
 def brief(value: Any, type_: Type) -> Any:
-    """A list or a fact is not copied."""
+    """A value as it is sampled. Of a list or a fact only the size is kept."""
     inner = unboxed(value)
     if isinstance(inner, _SINGLE):
         return json_value(value, type_)
@@ -94,7 +103,7 @@ def _stored(owner: Any, member: FactMember) -> Any:
 
 
 def storing_item(number: int, type_: Type, store: Implementation, items: Any, key: Any, value: Any) -> None:
-    """For the library's lists and maps."""
+    """Sets an item of one of the library's lists or maps, and samples the old one."""
     listener = current.get()
     is_there = key in items if isinstance(items, Mapping) else 0 <= key < len(items)
     listener.samples[number] = brief(items[key] if is_there else ABSENT, type_)
@@ -147,7 +156,7 @@ def calling(name: str, has_target: bool, is_host: bool, code: Implementation, *a
 
 
 def with_row_notes(action: ApplyRows, rule: int, columns: Iterable[ColumnActions | Typed]) -> ApplyRows:
-    """The table gains a first column, which holds each row's number. Any other node is run for every row."""
+    """A table that tells which rows act, by a first column of their numbers. Other nodes run for every row."""
     numbers = {str(row): row for row in range(action.table.row_count)}
     column = CheckedColumn("then", (*numbers,), syntax.Name(""), constants=numbers)
     note = python_call(VOID, action, partial(acting_row, rule), CellValue(INTEGER, action.source, column, ()))

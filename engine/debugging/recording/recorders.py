@@ -46,11 +46,11 @@ from engine.model.errors import FactError, RuleError, RunError
 from engine.model.process import collector_paused
 from engine.model.types import UNKNOWN, NodeFact
 from engine.runtime.agenda import FACT, PLACE, Entries, Production
-from engine.runtime.budget import Cancel, cancellable
+from engine.runtime.budget import Cancel, cancellable, stop_if_cancelled
 from engine.runtime.events import Observer, PendingRules
 from engine.runtime.operations import WrapLog
-from engine.runtime.tracking import MatchObserver, Operation, activation_key
-from engine.runtime.working_memory import FactKind, Record, document_of
+from engine.runtime.tracking import MatchObserver, activation_key
+from engine.runtime.working_memory import FactKind, Operation, Record, document_of
 
 Progress: TypeAlias = Callable[[int], object]  # is told the number of steps so far
 
@@ -67,15 +67,55 @@ _CONTROLS = {
 }
 
 
+def record(
+    checked: Checked,
+    facts: dict[str, Any],
+    cancel: Cancel | None = None,
+    source: RuleSource | None = None,
+    *,
+    answers: Answers = (),
+    progress: Progress | None = None,
+) -> Timeline:
+    """Runs a copy of facts that were read from JSON. Raises only if the run cannot start.
+
+    `source` has the rulesets that this one runs. A run that is cancelled keeps the steps that it took.
+    """
+    rules = answered_rules(checked, answers, source)
+    running = rules.conformed(deepcopy(facts))
+    timeline = recorder_for(rules, running, cancel, progress).record(running)
+    if timeline.error is not None and not timeline.steps:
+        raise timeline.error
+    return timeline
+
+
+def recorder_for(rules: Rules, facts: Any, cancel: Cancel | None = None, progress: Progress | None = None) -> Recorder:
+    if isinstance(rules, InferenceRules):
+        return _InferenceRecorder(rules, cancel, progress)
+    assert isinstance(rules, RootRules)
+    return _RootRecorder(rules, facts, cancel, progress)
+
+
+def try_condition(checked: Checked, index: int, facts: dict[str, Any]) -> bool:
+    if checked.scope.has_working_memory:
+        rules = condition_rules(checked, index)
+        return rules.run(rules.conformed(deepcopy(facts))).halted
+    test = in_zone(
+        checked.ruleset.timezone, lambda: condition_program(checked, index)(validated(deepcopy(facts), checked.root))
+    )
+    return bool(test())
+
+
 class Recorder(Listener, ABC):
+    """Builds a `Timeline` from one run. Each mode has a subclass."""
+
     def __init__(self, timeline: Timeline, cancel: Cancel | None, progress: Progress | None) -> None:
-        super().__init__()
         self.timeline = timeline
+        self.samples = {}
         self.result: Result | None = None
         self._steps = timeline.steps
         self._cancel = cancel
         self._progress = progress
-        self._mirror = ChangeTracker()
+        self._tracker = ChangeTracker()
         self._touched: dict[tuple[int, object], Any] = {}
         self._is_all_touched = False
         self._turns: Counter[int] = Counter()
@@ -122,8 +162,7 @@ class Recorder(Listener, ABC):
             self._note_start()
 
     def _begin(self, entry: AgendaEntry) -> RecordedStep:
-        if self._cancel is not None and self._cancel.is_set():
-            raise RunError("Cancelled", "The run was cancelled.")
+        stop_if_cancelled(self._cancel)
         if not self._steps:
             self._touched, self._is_all_touched = {}, False
             self._note_start()
@@ -151,12 +190,12 @@ class Recorder(Listener, ABC):
         if self._is_all_touched or (self._touched and self._has_computed_members):
             self._log(self._read_all(is_last=False))
         for (_, member), value in self._touched.items():
-            self._log(self._mirror.touch(value, member))
+            self._log(self._tracker.touch(value, member))
         self._touched, self._is_all_touched = {}, False
 
     @cached_property
     def _has_computed_members(self) -> bool:
-        """Any change may change those."""
+        """Whether a fact has a computed member, which any change may change."""
         facts = reachable_facts([self.timeline.checked.root, *self.timeline.checked.fact_types.values()])
         return any(member.is_computed for fact in facts for member in fact.members.values())
 
@@ -197,140 +236,6 @@ class Recorder(Listener, ABC):
         return SampledSize(None)
 
 
-@lru_cache(maxsize=4)
-def _matcher(checked: Checked) -> Matcher:
-    return Matcher(checked, is_session=False, with_events=True)
-
-
-class _InferenceRecorder(Recorder):
-    def __init__(self, rules: InferenceRules, cancel: Cancel | None, progress: Progress | None) -> None:
-        super().__init__(Timeline(rules.checked), cancel, progress)
-        self._rules = rules
-        self._on_agenda: dict[tuple[int, ...], AgendaEntry] = {}
-        self._labels: dict[int, tuple[str, Any]] = {}  # keeps each fact, so that its id is not used again
-        self._counts: Counter[str] = Counter()
-        self._present: dict[int, FactLifetime] = {}
-        self._cause = ""
-        self._is_control_spent = False
-
-    def _run(self, facts: Any) -> Result:
-        return self._rules.execute(facts, _Observer(self, self._rules.name), self._cancel, matcher_for=self._matcher)
-
-    def _matcher(self, checked: Checked) -> Matcher:
-        self.timeline.checked = checked
-        copy, self.timeline.probes = probed(checked)
-        return _matcher(copy)
-
-    def _note_start(self) -> None:
-        self._read_all(is_last=True)
-        self.timeline.start = deepcopy(self._mirror.known)
-
-    def _read_all(self, *, is_last: bool) -> Iterable[FactChange]:
-        labels = self._mirror.known if is_last or len(self._present) <= _ALL_COMPARED else self._steps[-1].facts
-        return [change for label in [*labels] for change in self._mirror.refresh(label)]
-
-    def _shown(self, value: Any) -> Any:
-        return self._labels[id(value)][0] if id(value) in self._labels else super()._shown(value)
-
-    def note_fact(self, operation: Operation, fact: Any, kind: FactKind) -> None:
-        if not self._steps and self._cancel is not None and self._cancel.is_set():
-            raise RunError("Cancelled", "The run was cancelled.")
-        if id(fact) not in self._labels:
-            self._counts[kind.name] += 1
-            name = fact.label if isinstance(fact, NodeFact) else self._counts[kind.name]
-            self._labels[id(fact)] = f"{kind.name} {name}", fact
-        label = self._labels[id(fact)][0]
-        if self._steps:
-            self._find_control(operation)
-            self._steps[-1].activity += ((PAST[operation], label),)
-            self._cause = f"“{self._steps[-1].name}” {PAST[operation]} {label}"
-        now, document = moment(len(self._steps), self._action), document_of(fact)
-        if operation == "Retract":
-            self._present.pop(id(fact)).end = now
-        elif id(fact) not in self._present:
-            types = tuple(dict.fromkeys((*map(str, kind.types), kind.name)))
-            holder = self._labels[id(document)][0] if document else ""
-            self._present[id(fact)] = FactLifetime(label, types, now, document=holder)
-            self.timeline.presences.append(self._present[id(fact)])
-        if document is None and operation != "Update":
-            held = ABSENT if operation == "Retract" else fact
-            changes = self._mirror.hold(label, held, kind.types[0] if kind.types else UNKNOWN)
-            if self._steps:
-                self._log(changes)
-
-    def _find_control(self, operation: Operation) -> None:
-        """Controls run last and in order, but nothing tells when one ends. Most end with their one change."""
-        step = self._steps[-1]
-        actions = self.timeline.actions_of(step)
-        later = range(self._action + self._is_control_spent, len(actions) + 1)
-        if found := next((each for each in later if actions[each - 1].probe.control in _CONTROLS[operation]), None):
-            self._action, step.done = found, found - 1
-            self._is_control_spent = actions[found - 1].probe.control.removesuffix(" new") == operation.lower()
-
-    def note_activation(self, production: Production, entries: Entries) -> None:
-        rule, steps = self.timeline.checked.agenda[production.position], self._steps
-        order = (-production.bit, *(each[PLACE] for each in entries))
-        labels = tuple(self._labels[id(each[FACT])][0] for each in entries)
-        name, branch = production.evaluation
-        entry = AgendaEntry(rule.index, name, production.priority, order, len(steps), self._cause, (), labels, branch)
-        self.timeline.entries.append(entry)
-        self._on_agenda[activation_key(production, entries)] = entry
-        if steps and rule.index not in steps[-1].woke:
-            steps[-1].woke += (rule.index,)
-
-    def note_withdrawal(self, production: Production, entries: Entries) -> None:
-        if entry := self._on_agenda.pop(activation_key(production, entries), None):
-            entry.end, entry.fate, entry.withdrawal = len(self._steps), "withdrawn", self._cause
-
-    def note_firing(self, production: Production, entries: Entries) -> None:
-        step = self._begin(self._on_agenda.pop(activation_key(production, entries)))
-        step.result, step.acted, self._action = production.evaluation[1], True, 1
-        self._cause, self._is_control_spent = f"“{step.name}” fired", False
-
-    def note_fired(self) -> None:
-        step = self._steps[-1]
-        self._action = step.done = len(self.timeline.actions_of(step))
-        self._note_changes()
-
-
-class _Observer(MatchObserver):
-    def __init__(self, recorder: _InferenceRecorder, ruleset: str) -> None:
-        super().__init__(ruleset, recorder.timeline.events.append)
-        self._recorder = recorder
-        self._is_closing = False
-
-    def fact_changed(self, operation: Operation, fact: Any, kind: FactKind | None) -> None:
-        super().fact_changed(operation, fact, kind)
-        if kind is not None and not self._is_closing:
-            self._recorder.note_fact(operation, fact, kind)
-
-    def activated(self, production: Production, entries: Entries) -> None:
-        super().activated(production, entries)
-        self._recorder.note_activation(production, entries)
-
-    def withdrawn(self, production: Production, entries: Entries) -> None:
-        super().withdrawn(production, entries)
-        self._recorder.note_withdrawal(production, entries)
-
-    def firing(self, production: Production, entries: Entries) -> None:
-        self._recorder.note_firing(production, entries)
-        super().firing(production, entries)
-
-    def fired(self) -> None:
-        self._recorder.note_fired()
-
-    def closing(self, records: Iterable[Record]) -> None:
-        self._is_closing = True
-        super().closing(records)
-
-
-@lru_cache(maxsize=4)
-@collector_paused()
-def _program(checked: Checked) -> tuple[Program, WrapLog]:
-    wraps: WrapLog = {}
-    return compile_rules(checked, MemberUse(checked.nodes), "any", with_events=True, wraps=wraps), wraps
-
-
 class _RootRecorder(Recorder, Observer):
     def __init__(self, rules: RootRules, facts: Any, cancel: Cancel | None, progress: Progress | None) -> None:
         rules, self._root = rules.bound_to(facts)
@@ -345,7 +250,7 @@ class _RootRecorder(Recorder, Observer):
         document = document_of(self._root)
         self.timeline.root_document = document.root_name if document else ""
         self._label = self.timeline.root_document or ROOT
-        self._mirror.hold(self._label, document or self._root, checked.root)
+        self._tracker.hold(self._label, document or self._root, checked.root)
 
     def _run(self, facts: Any) -> Result:
         program, wraps = _program(self._probed)
@@ -356,12 +261,12 @@ class _RootRecorder(Recorder, Observer):
         return Result(facts, halted, warnings=tuple(wrapped.values()))
 
     def _note_start(self) -> None:
-        self._mirror.refresh(self._label)
-        known = self._mirror.known
+        self._tracker.refresh(self._label)
+        known = self._tracker.known
         self.timeline.start = deepcopy(known if self.timeline.root_document else known[ROOT] or {})
 
     def _read_all(self, *, is_last: bool) -> Iterable[FactChange]:
-        return self._mirror.refresh(self._label)
+        return self._tracker.refresh(self._label)
 
     def _log(self, changes: Iterable[FactChange]) -> None:
         skipped = 0 if self.timeline.root_document else 1
@@ -399,39 +304,115 @@ class _RootRecorder(Recorder, Observer):
             step.woke += (self._waiting[woken].rule,)
 
 
-def record(
-    checked: Checked,
-    facts: dict[str, Any],
-    cancel: Cancel | None = None,
-    source: RuleSource | None = None,
-    *,
-    answers: Answers = (),
-    progress: Progress | None = None,
-) -> Timeline:
-    """Runs a copy of facts that were read from JSON. Raises only if the run cannot start.
-
-    `source` has the rulesets that this one runs. A run that is cancelled keeps the steps that it took.
-    """
-    rules = answered_rules(checked, answers, source)
-    running = rules.conformed(deepcopy(facts))
-    timeline = recorder_for(rules, running, cancel, progress).record(running)
-    if timeline.error is not None and not timeline.steps:
-        raise timeline.error
-    return timeline
+@lru_cache(maxsize=4)
+@collector_paused()
+def _program(checked: Checked) -> tuple[Program, WrapLog]:
+    wraps: WrapLog = {}
+    return compile_rules(checked, MemberUse(checked.nodes), "any", with_events=True, wraps=wraps), wraps
 
 
-def recorder_for(rules: Rules, facts: Any, cancel: Cancel | None = None, progress: Progress | None = None) -> Recorder:
-    if isinstance(rules, InferenceRules):
-        return _InferenceRecorder(rules, cancel, progress)
-    assert isinstance(rules, RootRules)
-    return _RootRecorder(rules, facts, cancel, progress)
+class _InferenceRecorder(Recorder, MatchObserver):
+    def __init__(self, rules: InferenceRules, cancel: Cancel | None, progress: Progress | None) -> None:
+        Recorder.__init__(self, Timeline(rules.checked), cancel, progress)
+        MatchObserver.__init__(self, rules.name, self.timeline.events.append)
+        self._rules = rules
+        self._on_agenda: dict[tuple[int, ...], AgendaEntry] = {}
+        self._labels: dict[int, tuple[str, Any]] = {}  # keeps each fact, so that its id is not used again
+        self._counts: Counter[str] = Counter()
+        self._present: dict[int, FactLifetime] = {}
+        self._cause = ""
+        self._is_control_spent = self._is_closing = False
+
+    def _run(self, facts: Any) -> Result:
+        return self._rules.execute(facts, self, self._cancel, matcher_for=self._matcher)
+
+    def _matcher(self, checked: Checked) -> Matcher:
+        self.timeline.checked = checked
+        copy, self.timeline.probes = probed(checked)
+        return _matcher(copy)
+
+    def _note_start(self) -> None:
+        self._read_all(is_last=True)
+        self.timeline.start = deepcopy(self._tracker.known)
+
+    def _read_all(self, *, is_last: bool) -> Iterable[FactChange]:
+        labels = self._tracker.known if is_last or len(self._present) <= _ALL_COMPARED else self._steps[-1].facts
+        return [change for label in [*labels] for change in self._tracker.refresh(label)]
+
+    def _shown(self, value: Any) -> Any:
+        return self._labels[id(value)][0] if id(value) in self._labels else super()._shown(value)
+
+    def fact_changed(self, operation: Operation, fact: Any, kind: FactKind | None) -> None:
+        super().fact_changed(operation, fact, kind)
+        if kind is None or self._is_closing:
+            return
+        if not self._steps:
+            stop_if_cancelled(self._cancel)
+        if id(fact) not in self._labels:
+            self._counts[kind.name] += 1
+            name = fact.label if isinstance(fact, NodeFact) else self._counts[kind.name]
+            self._labels[id(fact)] = f"{kind.name} {name}", fact
+        label = self._labels[id(fact)][0]
+        if self._steps:
+            self._find_control(operation)
+            self._steps[-1].activity += ((PAST[operation], label),)
+            self._cause = f"“{self._steps[-1].name}” {PAST[operation]} {label}"
+        now, document = moment(len(self._steps), self._action), document_of(fact)
+        if operation == "Retract":
+            self._present.pop(id(fact)).end = now
+        elif id(fact) not in self._present:
+            types = tuple(dict.fromkeys((*map(str, kind.types), kind.name)))
+            holder = self._labels[id(document)][0] if document else ""
+            self._present[id(fact)] = FactLifetime(label, types, now, document=holder)
+            self.timeline.presences.append(self._present[id(fact)])
+        if document is None and operation != "Update":
+            held = ABSENT if operation == "Retract" else fact
+            changes = self._tracker.hold(label, held, kind.types[0] if kind.types else UNKNOWN)
+            if self._steps:
+                self._log(changes)
+
+    def _find_control(self, operation: Operation) -> None:
+        """Finds the action that made a change. Controls run last and in order, and most end with one change."""
+        step = self._steps[-1]
+        actions = self.timeline.actions_of(step)
+        later = range(self._action + self._is_control_spent, len(actions) + 1)
+        if found := next((each for each in later if actions[each - 1].probe.control in _CONTROLS[operation]), None):
+            self._action, step.done = found, found - 1
+            self._is_control_spent = actions[found - 1].probe.control.removesuffix(" new") == operation.lower()
+
+    def activated(self, production: Production, entries: Entries) -> None:
+        super().activated(production, entries)
+        rule, steps = self.timeline.checked.agenda[production.position], self._steps
+        order = (-production.bit, *(each[PLACE] for each in entries))
+        labels = tuple(self._labels[id(each[FACT])][0] for each in entries)
+        name, branch = production.evaluation
+        entry = AgendaEntry(rule.index, name, production.priority, order, len(steps), self._cause, (), labels, branch)
+        self.timeline.entries.append(entry)
+        self._on_agenda[activation_key(production, entries)] = entry
+        if steps and rule.index not in steps[-1].woke:
+            steps[-1].woke += (rule.index,)
+
+    def withdrawn(self, production: Production, entries: Entries) -> None:
+        super().withdrawn(production, entries)
+        if entry := self._on_agenda.pop(activation_key(production, entries), None):
+            entry.end, entry.fate, entry.withdrawal = len(self._steps), "withdrawn", self._cause
+
+    def firing(self, production: Production, entries: Entries) -> None:
+        step = self._begin(self._on_agenda.pop(activation_key(production, entries)))
+        step.result, step.acted, self._action = production.evaluation[1], True, 1
+        self._cause, self._is_control_spent = f"“{step.name}” fired", False
+        super().firing(production, entries)
+
+    def fired(self) -> None:
+        step = self._steps[-1]
+        self._action = step.done = len(self.timeline.actions_of(step))
+        self._note_changes()
+
+    def closing(self, records: Iterable[Record]) -> None:
+        self._is_closing = True
+        super().closing(records)
 
 
-def try_condition(checked: Checked, index: int, facts: dict[str, Any]) -> bool:
-    if checked.scope.has_working_memory:
-        rules = condition_rules(checked, index)
-        return rules.run(rules.conformed(deepcopy(facts))).halted
-    test = in_zone(
-        checked.ruleset.timezone, lambda: condition_program(checked, index)(validated(deepcopy(facts), checked.root))
-    )
-    return bool(test())
+@lru_cache(maxsize=4)
+def _matcher(checked: Checked) -> Matcher:
+    return Matcher(checked, is_session=False, with_events=True)

@@ -41,7 +41,7 @@ class MissingMethod:
 
 
 def missing_methods(checked: Checked) -> list[MissingMethod]:
-    """Also `new T`, where rules read members of a .NET object that only its constructor can have set."""
+    """The methods that no host supplies, and each `new T` whose members only its constructor can have set."""
     found: dict[str, MissingMethod] = {}
     use = MemberUse(checked.nodes)
     unset = {e.member for e in use.read if e.member.is_inferred} - {each.member for each in use.written}
@@ -61,7 +61,7 @@ def missing_methods(checked: Checked) -> list[MissingMethod]:
 
 
 def answered(checked: Checked, answers: Answers) -> Checked:
-    """An answer is used only where no host has the method. Raises FactError for one that does not fit."""
+    """The rules with stand-ins where no host has the method. Raises FactError for an answer that does not fit."""
     given = dict(answers)
 
     def stand_in(call: Invoke, code: Implementation) -> Implementation:
@@ -91,6 +91,8 @@ def answered(checked: Checked, answers: Answers) -> Checked:
 
 @dataclass(frozen=True, slots=True)
 class StandIn:
+    """Takes the place of a method, and always gives the same value."""
+
     name: str
     value: Any
 
@@ -104,7 +106,7 @@ def answered_rules(checked: Checked, answers: Answers = (), source: RuleSource |
 
 
 def with_answers(checked: Checked, linkage: Linkage, answers: Answers) -> Rules:
-    """The rulesets that this one runs get the same answers."""
+    """Compiles rules with these answers, and gives the same to the rulesets that they run."""
     if not answers:
         return rules_for(checked, linkage)
 
