@@ -53,9 +53,9 @@ from engine.model.types import (
     without_null,
 )
 
-_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
-
 NamedType: TypeAlias = FactType | EnumType
+
+_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 
 
 class UnknownTypeError(Exception):

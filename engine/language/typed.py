@@ -36,7 +36,7 @@ class TypedNode:
     source: Node
 
     def parts(self) -> Iterable[Typed]:
-        """The nodes directly below this one, in the order of evaluation."""
+        """The nodes directly below this one."""
         return ()
 
 

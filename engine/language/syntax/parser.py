@@ -48,7 +48,6 @@ _END = "$END"
 _HALT_ADVICE = "Write Halt alone or, in inference mode, Halt(true) or Halt(false)."
 _AGGREGATE_ADVICE = "Write, in lower case, sum(x.Price for x in Lines where x.Price > 0) or count(x: Letter)."
 
-
 # Habits from other languages. One applies if the token that stopped the parser lies within its match.
 _FOREIGN_SYNTAX = {
     r"([-+*/%&|])=": "There is no {0}. Write it out, as in Total = Total {1} 1.",
