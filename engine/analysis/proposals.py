@@ -80,18 +80,18 @@ class ProposedScenarios:
     untried: int  # those left for the next time
 
 
-def propose_scenarios(bench: ScenarioRunner, existing: tuple[Scenario, ...]) -> ProposedScenarios:
+def propose_scenarios(runner: ScenarioRunner, existing: tuple[Scenario, ...]) -> ProposedScenarios:
     """Scenarios for what no existing one reaches. Each expects what the rules do now, for its author to confirm."""
-    return with_watchdog(_scenarios_for, bench, existing, zone=bench.checked.ruleset.timezone)
+    return with_watchdog(_scenarios_for, runner, existing, zone=runner.checked.ruleset.timezone)
 
 
-def _scenarios_for(bench: ScenarioRunner, existing: tuple[Scenario, ...]) -> ProposedScenarios:
-    checked, coverage = bench.checked, Coverage(bench.checked.ruleset)
+def _scenarios_for(runner: ScenarioRunner, existing: tuple[Scenario, ...]) -> ProposedScenarios:
+    checked, coverage = runner.checked, Coverage(runner.checked.ruleset)
     if checked.errors:
         raise CheckError(checked.errors)
     for scenario in paced([each for each in existing if each.expectations]):
         with suppress(RuleError):
-            coverage.add(bench.outcome(scenario))
+            coverage.add(runner.outcome(scenario))
     context, failures = CheckContext(checked), 0
     scenarios: list[Scenario] = []
     parts = ((at, rule, part) for at, rule in enumerate(checked.agenda) for part in coverage.of(rule.index).missed)
@@ -105,8 +105,8 @@ def _scenarios_for(bench: ScenarioRunner, existing: tuple[Scenario, ...]) -> Pro
                 raise RuleError("No facts were found.")
             where = f"row {part + 1}" if rule.rule.table else "Then" if part else "Else"
             scenario = Scenario(f"{rule.rule.name}: {where}", json_text(facts, indent=2))
-            scenarios.append(replace(scenario, expectations=expectations_from_run(bench, scenario)))
-            coverage.add(bench.outcome(scenario))
+            scenarios.append(replace(scenario, expectations=expectations_from_run(runner, scenario)))
+            coverage.add(runner.outcome(scenario))
         except RuleError:
             failures += 1
     left = sum(len(each.missed) for each in coverage.active().values())

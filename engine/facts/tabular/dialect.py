@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import PurePath
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
-from engine.model.documents import RuleSet
 from engine.model.errors import FileError, Place
+
+if TYPE_CHECKING:  # the command line needs `Dialect` before it knows whether it needs any rules
+    from engine.model.documents import RuleSet
 
 DialectSetting: TypeAlias = Literal["sheet", "encoding", "decimal", "dates"]
 Notify: TypeAlias = Callable[[str], object]  # is told what a reader leaves out
