@@ -49,7 +49,7 @@ def why(
     if cycle := cycle_in(timeline):
         for link in cycle.links:
             print(f"“{names[link.source]}” wakes “{names[link.target]}” through {', '.join(link.fields)}.")
-        print("".join(f"  Way out: {each.words}\n" for each in cycle.ways_out), end="")
+        print("".join(f"  Way out: {each.words}\n" for each in cycle.remedies), end="")
     tell(timeline.error)
     return status_of(timeline.error)
 

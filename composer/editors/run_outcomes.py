@@ -9,7 +9,7 @@ from composer.state.player import Player
 from composer.widgets.controls import action_button
 from composer.widgets.item_views import Cell
 from composer.widgets.layouts import Hint, column
-from engine.debugging.explaining.inspection import sample_words
+from engine.debugging.changes import value_words
 from engine.debugging.timeline import RecordedCall
 from engine.facts.access import ABSENT
 from engine.model.documents import Rule
@@ -54,8 +54,8 @@ def short_name(method: str) -> str:
 
 
 def call_words(call: RecordedCall) -> str:
-    result = "" if call.result is None or call.result is ABSENT else f" → {sample_words(call.result)}"
-    return f"{short_name(call.name)}({', '.join(map(sample_words, call.arguments))}){result}"
+    result = "" if call.result is None or call.result is ABSENT else f" → {value_words(call.result)}"
+    return f"{short_name(call.name)}({', '.join(map(value_words, call.arguments))}){result}"
 
 
 class NoRunHint(QWidget):

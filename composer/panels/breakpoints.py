@@ -82,7 +82,7 @@ class BreakpointsPanel(QWidget):
             Watch(checked, text, is_condition=True)
             return OnCondition(text)
         if self._player.recording:
-            OnChange(found[1]).in_(self._player.recording.timeline)
+            OnChange(found[1]).test_for(self._player.recording.timeline)
         return OnChange(found[1])
 
     def _refresh(self) -> None:

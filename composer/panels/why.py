@@ -309,7 +309,7 @@ class WhyPanel(QWidget):
         self._proposal.offer(self._question, recording)
         self._title.setText(shortened(answer.title))
         self._cycle.show_cycle(answer.cycle, [each.name for each in recording.checked.ruleset.rules])
-        ways = answer.cycle.ways_out if answer.cycle else ()
+        ways = answer.cycle.remedies if answer.cycle else ()
         offers = [Row((Cell(f"→ {each.words}", "accent"),), each.words, each) for each in ways]
         lines = _line_rows(answer.lines)
         self._tree.rows.show([*offers, *lines] if answer.cycle and answer.cycle.links else [*lines, *offers])

@@ -123,7 +123,7 @@ def find_stop(
     faults: BreakpointErrors = {}
     for each in breakpoints:
         try:
-            each.in_(timeline)
+            each.test_for(timeline)
         except RuleError as error:
             faults[each] = error.message
     sound = [each for each in breakpoints if each not in faults]

@@ -115,7 +115,7 @@ class ExpressionCompiler:
             case typed.Constant():
                 return self._code.constant(node.value)
             case typed.Operation():
-                return self._operation(node)
+                return self._operating(node, self._operand(node.left, node.right), self._operand(node.right, node.left))
             case typed.Root():
                 return self._code.load("facts")
             case typed.Variable():
@@ -123,7 +123,9 @@ class ExpressionCompiler:
             case typed.Convert():
                 return self._convert(node)
             case typed.Logical():
-                return self._logical(node)
+                return ast.BoolOp(
+                    ast.And() if node.is_and else ast.Or(), [*map(self.value, node.operands)], **self._code.at
+                )
             case typed.Invoke():
                 return self._invoke(node)
             case typed.Not():
@@ -299,9 +301,6 @@ class ExpressionCompiler:
         self.enter(node)
         return self._code.call(operations.admitting(node.type, "This value"), value)
 
-    def _logical(self, node: typed.Logical) -> ast.expr:
-        return ast.BoolOp(ast.And() if node.is_and else ast.Or(), [*map(self.value, node.operands)], **self._code.at)
-
     def _array(self, node: typed.ArrayOf) -> ast.expr:
         code = self._code
         size = None if node.size is None else self.value(node.size)
@@ -311,9 +310,6 @@ class ExpressionCompiler:
         assert isinstance(node.type, ListType)
         self.enter(node)
         return code.call(operations.sized_array, code.constant(default_value(node.type.item)), size, items)
-
-    def _operation(self, node: typed.Operation) -> ast.expr:
-        return self._operating(node, self._operand(node.left, node.right), self._operand(node.right, node.left))
 
     def _operating(self, node: typed.Operation, left: ast.expr, right: ast.expr) -> ast.expr:
         return self._lifted(node, left, right) if node.is_lifted else self._apply(node, left, right)

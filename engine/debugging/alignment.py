@@ -26,8 +26,8 @@ class Alignment:
 
     def __init__(self, old: Timeline, new: Timeline) -> None:
         self._old, self._new = old, new
-        news = dict(_keyed(new))
-        self._new_of = {number: news[key] for key, number in _keyed(old) if key in news}
+        by_key = dict(_keyed(new))
+        self._new_of = {number: by_key[key] for key, number in _keyed(old) if key in by_key}
         self._old_of = {new: old for old, new in self._new_of.items()}
         self._matched = sorted(self._old_of)
 

@@ -27,7 +27,7 @@ class OnRule:
     name: str
     when: Literal["fired", "evaluated"] = "fired"
 
-    def in_(self, timeline: Timeline) -> _StepTest:
+    def test_for(self, timeline: Timeline) -> _StepTest:
         def hits(number: int) -> bool:
             step = timeline.steps[number - 1]
             return step.name == self.name and (self.when == "evaluated" or bool(step.result) or step.acted)
@@ -41,7 +41,7 @@ class OnCondition:
 
     text: str
 
-    def in_(self, timeline: Timeline) -> _StepTest:
+    def test_for(self, timeline: Timeline) -> _StepTest:
         from engine.debugging.explaining.replay import Replayer, Watch
 
         watch = Watch(timeline.checked, self.text, is_condition=True)
@@ -75,7 +75,7 @@ class OnChange:
 
     field: str
 
-    def in_(self, timeline: Timeline) -> _StepTest:
+    def test_for(self, timeline: Timeline) -> _StepTest:
         from engine.debugging.explaining.inspection import actions_in
 
         wanted = self._names(timeline)
@@ -83,7 +83,7 @@ class OnChange:
 
         def is_wanted(path: Path) -> bool:
             names = tuple(each for each in path if isinstance(each, str))
-            if timeline.is_inference and wanted[0] in timeline.presence_of(names[0]).types:
+            if timeline.is_inference and wanted[0] in timeline.lifetime_of(names[0]).types:
                 names = (wanted[0], *names[1:])
             return overlap(names, wanted)
 
@@ -106,7 +106,7 @@ class OnChange:
         parts = [each.strip(" `") for each in self.field.removeprefix("this.").split(".")]
         for count in range(len(parts), 1, -1):
             first = ".".join(parts[:count])
-            if first in timeline.start or timeline.presences_labelled(first) or timeline.presences_of(first):
+            if first in timeline.start or timeline.lifetimes_labelled(first) or timeline.lifetimes_of(first):
                 return first, *parts[count:]
         return tuple(parts)
 
@@ -116,7 +116,7 @@ class OnChange:
         facts = reachable_facts([checked.root, *checked.fact_types.values()])
         names = {name for fact in facts for name in (fact.name, *fact.members)}
         names |= {*timeline.fact_types, *timeline.start}
-        unknown = next((each for each in wanted if each not in names and not timeline.presences_labelled(each)), None)
+        unknown = next((each for each in wanted if each not in names and not timeline.lifetimes_labelled(each)), None)
         if unknown is not None and timeline.value_at(wanted, len(timeline.steps)) is ABSENT:  # or a key of a map
             raise RuleError(f"The facts have nothing named {unknown}.{suggestion(unknown, names)}")
 
@@ -130,7 +130,7 @@ def _is_text(timeline: Timeline, path: Path) -> bool:
 class OnError:
     """Stops at the error that ended the run, and wherever a whole number wrapped around."""
 
-    def in_(self, timeline: Timeline) -> _StepTest:
+    def test_for(self, timeline: Timeline) -> _StepTest:
         last = len(timeline.steps) if timeline.error else 0
         return lambda number: number == last or timeline.steps[number - 1].wrapped
 
@@ -155,7 +155,7 @@ def next_stop(
     cancel: Cancel | None = None,
 ) -> BreakpointHit | None:
     """The nearest step after, or before, this one that a breakpoint hits. Raises RuleError for one that is faulty."""
-    tests = [(each, each.in_(timeline)) for each in breakpoints]
+    tests = [(each, each.test_for(timeline)) for each in breakpoints]
     for number in range(step - 1, 0, -1) if backwards else range(step + 1, len(timeline.steps) + 1):
         if not tests or (cancel is not None and cancel.is_set()):
             break

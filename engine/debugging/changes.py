@@ -28,6 +28,13 @@ class FactChange:
     action: int = field(default=0, compare=False)  # which of its step's actions made it, from 1; 0 for the condition
 
 
+@dataclass(frozen=True, slots=True)
+class SampledSize:
+    """What is sampled of a list, a map or a fact."""
+
+    items: int | None  # None for a fact
+
+
 def is_same(old: Any, new: Any) -> bool:
     """Whether two values are equal and look it: 1.0 and 1.00 differ, since a decimal keeps its scale."""
     return old is new or (str(old) == str(new) and (old == new or type(old) is type(new) is float))
@@ -170,6 +177,8 @@ def value_words(value: Any, *, is_name: bool = False) -> str:
             return "yes" if value else "no"
         case list() | LongList():
             return counted(len(value), "item")
+        case SampledSize(items=items):
+            return "a fact" if items is None else counted(items, "item")
         case dict():
             return counted(len(value), "value")
         case str() if is_name:

@@ -127,13 +127,6 @@ class RecordedCall:
     is_stand_in: bool
 
 
-@dataclass(frozen=True, slots=True)
-class SampledSize:
-    """What is sampled of a list, a map or a fact."""
-
-    items: int | None  # None for a fact
-
-
 @dataclass(slots=True)
 class Probe:
     """A piece of a rule whose value a step samples.
@@ -252,14 +245,14 @@ class _IntervalTree(Generic[L]):
 class _IntervalsAt(Sequence[L]):
     """Those of a tree that are there at one time. Only the ones asked for are looked up."""
 
-    def __init__(self, crowd: _IntervalTree[L], time: int) -> None:
-        self._crowd, self._time = crowd, time
+    def __init__(self, tree: _IntervalTree[L], time: int) -> None:
+        self._tree, self._time = tree, time
 
     def __len__(self) -> int:
-        return self._crowd.count(self._time)
+        return self._tree.count(self._time)
 
     def __iter__(self) -> Iterator[L]:
-        return self._crowd.present(self._time)
+        return self._tree.present(self._time)
 
     @overload
     def __getitem__(self, at: int) -> L: ...
@@ -268,10 +261,10 @@ class _IntervalsAt(Sequence[L]):
     def __getitem__(self, at: int | slice) -> L | list[L]:
         wanted = range(len(self))[at]
         if isinstance(wanted, int):
-            return next(self._crowd.present(self._time, wanted))
+            return next(self._tree.present(self._time, wanted))
         if wanted.step != 1:
             return [self[each] for each in wanted]
-        return [*islice(self._crowd.present(self._time, wanted.start), len(wanted))]
+        return [*islice(self._tree.present(self._time, wanted.start), len(wanted))]
 
 
 class Timeline:
@@ -286,7 +279,7 @@ class Timeline:
         self.start: dict[str, Any] = {}
         self.entries: list[AgendaEntry] = []  # all that were ever on the agenda, as they came
         self.steps: list[RecordedStep] = []
-        self.presences: list[FactLifetime] = []
+        self.lifetimes: list[FactLifetime] = []
         self.calls: list[RecordedCall] = []
         self.probes: dict[int, RuleProbes] = {}  # by rule
         self.events: list[TrackingEvent] = []
@@ -304,17 +297,18 @@ class Timeline:
         for number, step in enumerate(self.steps, 1):
             self._index(number, step)
         self._agenda = _IntervalTree(sorted(self.entries, key=lambda each: each.order))
+        whole = [each for each in self.lifetimes if not each.document]
         self.fact_types: dict[str, Type] = {}  # in inference mode, by label
-        for each in self.presences:
-            if not each.document:
-                self.fact_types[each.label] = self.checked.fact_types.get(each.types[0]) or _named(self.checked, each)
+        for each in whole:
+            name = each.types[0]
+            self.fact_types[each.label] = self.checked.fact_types.get(name) or self.checked.scope.find(name) or UNKNOWN
         ranks = {label: rank for rank, label in enumerate(self.fact_types)}
-        self._facts = _IntervalTree(sorted((e for e in self.presences if not e.document), key=lambda e: ranks[e.label]))
+        self._facts = _IntervalTree(sorted(whole, key=lambda each: ranks[each.label]))
         self._by_type: dict[str, list[FactLifetime]] = defaultdict(list)
         self._by_label: dict[str, list[FactLifetime]] = defaultdict(list)
-        self._documents = {each.document for each in self.presences} | {self.root_document}
+        self._documents = {each.document for each in self.lifetimes} | {self.root_document}
         self.has_documents = any(self._documents)
-        for each in self.presences:
+        for each in self.lifetimes:
             self._by_label[each.label].append(each)
             for name in each.types:
                 self._by_type[name].append(each)
@@ -357,15 +351,15 @@ class Timeline:
         first, end = (bisect_right(self.calls, each, key=lambda call: call.step) for each in (step - 1, step))
         return self.calls[first:end]
 
-    def presences_of(self, type_name: str) -> Sequence[FactLifetime]:
+    def lifetimes_of(self, type_name: str) -> Sequence[FactLifetime]:
         return self._by_type.get(type_name, ())
 
-    def presences_labelled(self, label: str) -> Sequence[FactLifetime]:
+    def lifetimes_labelled(self, label: str) -> Sequence[FactLifetime]:
         """The lifetimes of one fact, which has several if it is asserted again."""
         return self._by_label.get(label, ())
 
-    def presence_of(self, label: str) -> FactLifetime:
-        return self.presences_labelled(label)[0]
+    def lifetime_of(self, label: str) -> FactLifetime:
+        return self.lifetimes_labelled(label)[0]
 
     def is_document(self, key: str) -> bool:
         """Whether that key of the facts holds the text of an XML document that rules use."""
@@ -373,7 +367,7 @@ class Timeline:
 
     def document_of(self, label: str) -> str:
         """The label of the XML document that this fact is a node of, if it is one."""
-        return next((each.document for each in self.presences_labelled(label)), "")
+        return next((each.document for each in self.lifetimes_labelled(label)), "")
 
     def changes_to(self, key: str, after: int, up_to: int) -> Sequence[int]:
         """The moments, between those two, at which that key of the facts changed."""
@@ -391,16 +385,11 @@ class Timeline:
             found[repr((each.name, each.target, each.arguments))].append(each)
         return found
 
-    def last_change(self, path: Path, at: int) -> int:
-        """The last moment, up to this one, at which a value changed. 0 if it is as given."""
-        history = self._histories.get(str(path[0]))
-        return 0 if history is None else history.last_change(path, at)
-
     def last_set(self, path: Path, at: int) -> int:
-        """As `last_change`, but setting a member to the value that it had counts too."""
-        stores = self._stores.get(path, ())
+        """The last moment, up to this one, at which a value changed or was set to what it was. 0 if it is as given."""
+        stores, history = self._stores.get(path, ()), self._histories.get(str(path[0]))
         count = bisect_right(stores, at)
-        return max(stores[count - 1] if count else 0, self.last_change(path, at))
+        return max(stores[count - 1] if count else 0, history.last_change(path, at) if history else 0)
 
     def can_replay(self, rule: int) -> bool:
         """Whether a rule's condition can be tried on the record. Without its host, a rule may not even check."""
@@ -432,10 +421,6 @@ def filled_path(probe: Probe, labels: Mapping[int, str], samples: Mapping[int, A
             break
         path.append(key)
     return tuple(path) or None
-
-
-def _named(checked: Checked, presence: FactLifetime) -> Type:
-    return checked.scope.find(presence.types[0]) or UNKNOWN
 
 
 class RecordedMemory(Mapping[str, Any]):

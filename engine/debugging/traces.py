@@ -17,18 +17,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from engine.debugging.changes import FactChange
+from engine.debugging.changes import FactChange, SampledSize
 from engine.debugging.recording.recorders import PAST, recorder_for
-from engine.debugging.timeline import (
-    AgendaEntry,
-    FactLifetime,
-    Probe,
-    RecordedCall,
-    RecordedStep,
-    RuleProbes,
-    SampledSize,
-    Timeline,
-)
+from engine.debugging.timeline import AgendaEntry, FactLifetime, Probe, RecordedCall, RecordedStep, RuleProbes, Timeline
 from engine.execution.rules import Result, Rules
 from engine.facts.access import ABSENT
 from engine.facts.input_files import MAX_BYTES, check_size, file_bytes
@@ -82,6 +73,7 @@ _FIXED: FieldNames = {
 
 RECORD_FORMAT = 2
 
+_ATTRIBUTES = {"presences": "lifetimes"}  # of a timeline, where a file has another name
 _KEPT = ("start", "entries", "presences", "calls", "events", "root_document", "halted", "was_cancelled", "warnings")
 
 
@@ -105,7 +97,7 @@ def write_trace(timeline: Timeline, path: str | PathLike[str]) -> None:
     ruleset, error = timeline.checked.ruleset, timeline.error
     numbers = {id(entry): number for number, entry in enumerate(timeline.entries)}
     printer = Printer(ruleset)
-    record = {name: getattr(timeline, name) for name in _KEPT} | {
+    record = {name: getattr(timeline, _ATTRIBUTES.get(name, name)) for name in _KEPT} | {
         "rules": [each.name for each in ruleset.rules],
         "steps": [replace(each, entry=numbers[id(each.entry)]) for each in timeline.steps],  # type: ignore[arg-type]
         "probes": {
@@ -208,7 +200,7 @@ def _timeline(heading: dict[str, Any], body: str, checked: Checked) -> Timeline:
     record = {name: _unpacked(value) for name, value in json.loads(body).items()}
     timeline, printer = Timeline(checked), Printer(checked.ruleset)
     for name in (*_KEPT, "steps"):
-        setattr(timeline, name, record[name])
+        setattr(timeline, _ATTRIBUTES.get(name, name), record[name])
     timeline.error = record["error"] and RunError(*record["error"])
     # The same rules may stand in another order.
     now = {each.rule.name: each.index for each in checked.agenda}

@@ -79,7 +79,7 @@ def _facts_at(timeline: Timeline, step: int) -> dict[str, Any]:
         return facts
     by_type: dict[str, Any] = {}
     for label, fact in facts.items():
-        by_type.setdefault(timeline.presence_of(label).types[0], []).append(fact)
+        by_type.setdefault(timeline.lifetime_of(label).types[0], []).append(fact)
     return by_type
 
 

@@ -98,7 +98,7 @@ def _fields_row(replay: Replayer, document: str) -> Row:
 
 def _node_rows(replay: Replayer, document: str) -> list[Row]:
     timeline = replay.timeline
-    nodes = (each for each in timeline.presences if each.document == document)
+    nodes = (each for each in timeline.lifetimes if each.document == document)
     labels = [*dict.fromkeys(each.label for each in nodes if each.types[0] in timeline.checked.fact_types)]
 
     def row_at(number: int) -> Row:
@@ -114,7 +114,7 @@ def _field_rows(replay: Replayer, label: str) -> list[Row]:
     timeline, fields = replay.timeline, fields_of(replay, label)
     if timeline.root_document:
         return _rows(FactNode((), fields, timeline.checked.root))
-    return _rows(FactNode((label,), fields, timeline.checked.fact_types[timeline.presence_of(label).types[0]]))
+    return _rows(FactNode((label,), fields, timeline.checked.fact_types[timeline.lifetime_of(label).types[0]]))
 
 
 def _rows(parent: FactNode) -> list[Row]:
@@ -347,7 +347,7 @@ class _ValueMenu(QMenu):
         """The path as a rule would write it. In inference mode that is by the fact's type."""
         recording = self._player.recording
         if recording and recording.timeline.is_inference:
-            path = (recording.timeline.presence_of(str(path[0])).types[0], *path[1:])
+            path = (recording.timeline.lifetime_of(str(path[0])).types[0], *path[1:])
         return path_words([name_text(each) if isinstance(each, str) else each for each in path])
 
     def _question(self) -> AboutValue | None:

@@ -107,33 +107,29 @@ class LoopWriter:
 
 
 class JoinWriter:
-    """Compiles a production's `join` and `holds`."""
+    """Compiles one function of a production: its `join`, its `holds`, or a stream of its matches."""
 
     def __init__(self, network: NetworkPlan, plan: ProductionPlan) -> None:
         self._network = network
         self._plan = plan
         self._names = [entry_name(each.number) for each in plan.slots]
-
-    def _start(self) -> None:
-        self._code = self._network.new_code()
-        self._loops = LoopWriter(self._code, self._network, self._plan)
+        self._code = network.new_code()
+        self._loops = LoopWriter(self._code, network, plan)
         self._expressions = self._loops.expressions
 
     def holds(self) -> Callable[..., bool]:
-        self._start()
         code = self._code
         body = code.fill("NAMES = entries", NAMES=code.tuple_of([*map(code.store, self._names)], is_target=True))
         body += code.fill("return TESTS", TESTS=self._expressions.tests(self._plan.aggregate_tests))
         return code.define("holds(m, entries)", body, f"Tests the aggregates of {self._plan.label}")
 
     def join(self) -> Callable[..., None]:
-        streams = {join: self._stream(join) for join in self._plan.joins if join.is_streamed}
-        self._start()
         code, body = self._code, []
         for join in self._plan.joins:
             entry = Local("nothing" if join.slot is None else entry_name(join.slot))
             if join.is_streamed:
-                holes = {"ADVANCE": advance, "AGENDA": self._plan.production.agenda, "STREAM": streams[join]}
+                stream = JoinWriter(self._network, self._plan)._stream(join)
+                holes = {"ADVANCE": advance, "AGENDA": self._plan.production.agenda, "STREAM": stream}
                 joining = code.fill("ADVANCE(m.AGENDA, STREAM(m, ENTRY))", ENTRY=entry, **holes)
             else:
                 joining = self._joining(join)
@@ -144,7 +140,6 @@ class JoinWriter:
 
     def _stream(self, join: DeltaJoin) -> Callable[..., Any]:
         assert join.slot is not None
-        self._start()
         signature, purpose = f"stream(m, {entry_name(join.slot)})", f"Yields one entry's matches of {self._plan.label}"
         return self._code.define(signature, self._joining(join), purpose)
 

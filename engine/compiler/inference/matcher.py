@@ -53,9 +53,9 @@ class Matcher:
             self.memories.setdefault(memory.type, []).append(memory)
         self._kinds: OnDemand[tuple[type, Type | None, str], CompiledKind] = OnDemand(lambda key: self._kind(*key))
         for plan in network.plans:
-            writer = JoinWriter(network, plan)
-            plan.production.join = writer.join() if plan.joins and not plan.fires_as_found else None
-            plan.production.holds = writer.holds() if plan.watches else None
+            writer = partial(JoinWriter, network, plan)
+            plan.production.join = writer().join() if plan.joins and not plan.fires_as_found else None
+            plan.production.holds = writer().holds() if plan.watches else None
         # In a large ruleset, many rules are never woken.
         self.turns: Mapping[int, Callable[..., None]] = OnDemand(
             lambda number: FiringWriter(network, network.plans[-number], partial(self.kind_of, {})).compile()

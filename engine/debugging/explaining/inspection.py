@@ -28,7 +28,6 @@ from engine.debugging.timeline import (
     Probe,
     ProbeKind,
     RecordedCall,
-    SampledSize,
     Timeline,
     filled_path,
     moment,
@@ -43,7 +42,7 @@ from engine.language.typed import Aggregate, Constant, Typed
 from engine.model.errors import RuleError
 from engine.model.syntax import Span
 from engine.model.types import BOOL
-from engine.model.words import counted, listing
+from engine.model.words import listing
 
 Verdict: TypeAlias = Literal["true", "false", "skipped", "error"]
 
@@ -141,12 +140,6 @@ class EvaluatedAction:
         return "" if self.new is None else f"{self.old.words if self.old else ''} → {self.new.words}".lstrip()
 
 
-def sample_words(value: Any, *, is_name: bool = False) -> str:
-    if isinstance(value, SampledSize):
-        return "a fact" if value.items is None else counted(value.items, "item")
-    return value_words(value, is_name=is_name)
-
-
 def condition_in(timeline: Timeline, number: int) -> EvaluatedClause | None:
     """The condition of a step, or None for a trace of events. In inference mode, as the facts matched it."""
     step = timeline.steps[number - 1]
@@ -222,7 +215,7 @@ class _Samples:
             return None
         value = self.taken[probe.number]
         return EvaluatedValue(
-            probe.text, probe.span, value, sample_words(value, is_name=probe.is_name), self.path_of(probe)
+            probe.text, probe.span, value, value_words(value, is_name=probe.is_name), self.path_of(probe)
         )
 
     def values(self, probe: Probe) -> tuple[EvaluatedValue, ...]:
@@ -321,8 +314,8 @@ class ConditionMatcher:
                 del tried[_MOST_KEPT:]
             found = tried
         # That a fact does not pair with itself is seldom the answer.
-        apart = [each for each in found if not each.failures or len({*each.facts}) == len(each.facts)]
-        return apart or found, was_cut
+        distinct = [each for each in found if not each.failures or len({*each.facts}) == len(each.facts)]
+        return distinct or found, was_cut
 
     def as_last_matched(self, replay: Replayer, candidate: Candidate) -> Candidate:
         """With the verdicts from before any change without an Update, if the facts failed then too."""
@@ -391,7 +384,7 @@ def _constants_in(node: Typed) -> tuple[Any, ...]:
 
 
 def _distance(test: EvaluatedClause, constants: Sequence[Any]) -> float:
-    """How far apart the two sides of a failed comparison are, from 0 to 1."""
+    """How far distinct the two sides of a failed comparison are, from 0 to 1."""
     values = [*(each.value for each in next(test.deciding(), test).every_value()), *constants]
     first, last = (values[0], values[-1]) if len(values) > 1 else (None, None)
     if isinstance(first, str) and isinstance(last, str):
@@ -419,7 +412,7 @@ def deciding_items(
         return []
     items = search.items(_Walk(timeline, step), labels)
     fitting, failing = ([each for each in items if each.test.verdict == verdict] for verdict in ("true", "false"))
-    if search.fold.function == "all":
+    if search.node.function == "all":
         return failing[:_MOST_ITEMS]
     return fitting[:_MOST_ITEMS] or nsmallest(_MOST_ITEMS, failing, key=lambda e: _distance(e.test, search.constants))
 
@@ -446,14 +439,14 @@ def _keep_samples(is_in_memory: bool, item: Any, verdict: bool) -> bool:
 class _Search:
     """An `all` over the aggregate's items, which keeps what the test sampled on each."""
 
-    def __init__(self, checked: Checked, rule: CheckedRule, prober: Prober, fold: Aggregate, test: Typed) -> None:
-        self.fold, self.constants = fold, _constants_in(test)
+    def __init__(self, checked: Checked, rule: CheckedRule, prober: Prober, node: Aggregate, test: Typed) -> None:
+        self.node, self.constants = node, _constants_in(test)
         sampled, self._probe = prober.condition(test)
-        self._list = fold.items and prober.named(fold.items)
-        is_wanted = fold.where if fold.where and fold.where is not test else Constant(BOOL, fold.source, True)
-        where = python_call(BOOL, fold, _arrive, is_wanted)
-        value = python_call(BOOL, fold, partial(_keep_samples, fold.items is None), fold.variable, sampled)
-        walk = replace(fold, type=BOOL, function="all", where=where, value=value, operator=None)
+        self._list = node.items and prober.named(node.items)
+        is_wanted = node.where if node.where and node.where is not test else Constant(BOOL, node.source, True)
+        where = python_call(BOOL, node, _arrive, is_wanted)
+        value = python_call(BOOL, node, partial(_keep_samples, node.items is None), node.variable, sampled)
+        walk = replace(node, type=BOOL, function="all", where=where, value=value, operator=None)
         self._expression = ReplayExpression(checked, rule.rule, walk)
 
     def items(self, walk: _Walk, labels: Labels) -> list[TriedItem]:
@@ -467,7 +460,7 @@ class _Search:
             held = filled_path(self._list, labels, {})
             own = (*held, position) if held and len(held) == len(self._list.path or ()) else None
             label = path_words(own or (self._list.text, position))
-        key = key_of(self.fold.variable)
+        key = key_of(self.node.variable)
 
         def path_of(probe: Probe) -> Path | None:
             path = filled_path(probe, {**labels, key: label}, samples)
@@ -481,9 +474,9 @@ def _searches(checked: Checked, index: int) -> dict[str, _Search]:
     """A rule's aggregates by their words. One that needs the item of another cannot be tried alone."""
     rule = next(each for each in checked.agenda if each.index == index)
     printer, shapes, found = Printer(checked.ruleset), ExpressionShapes(), {}
-    for fold in find_all(Aggregate, [rule.condition]):
-        if not needs_item(shapes.keys(fold)):
-            prober = Prober(printer, shapes, rule, key_of(fold.variable))
-            if test := (fold.value if fold.function in ("any", "all") else None) or fold.where:
-                found[prober.named(fold).text] = _Search(checked, rule, prober, fold, test)
+    for node in find_all(Aggregate, [rule.condition]):
+        if not needs_item(shapes.keys(node)):
+            prober = Prober(printer, shapes, rule, key_of(node.variable))
+            if test := (node.value if node.function in ("any", "all") else None) or node.where:
+                found[prober.named(node).text] = _Search(checked, rule, prober, node, test)
     return found

@@ -44,7 +44,7 @@ class Cycle:
     links: tuple[CycleLink, ...]  # in the order in which they were followed
     steps: range  # of its last round
     is_stuck: bool  # that round left the facts as it found them
-    ways_out: tuple[LoopRemedy, ...]
+    remedies: tuple[LoopRemedy, ...]
 
     @property
     def rules(self) -> tuple[int, ...]:
@@ -67,7 +67,7 @@ def cycle_in(timeline: Timeline) -> Cycle | None:
     last = dict(timeline.facts_at(end))
     alike = next((each for each in earlier if not any(changes_between(dict(timeline.facts_at(each)), last))), None)
     start, is_stuck = alike or next(iter(earlier), end - 1), alike is not None
-    ways = [*_ways_out(timeline.checked, links)]
+    ways = [*_remedies(timeline.checked, links)]
     if not is_stuck:
         limit = 10 * max(len(timeline.steps), timeline.checked.ruleset.limit or 0)
         ways.append(LoopRemedy(f"Raise the limit to {limit:,} steps", replace(timeline.checked.ruleset, limit=limit)))
@@ -86,7 +86,7 @@ def _link(timeline: Timeline, number: int) -> CycleLink:
     return CycleLink(cause, entry.rule, entry.through or timeline.checked.wakes(cause).get(entry.rule, ()))
 
 
-def _ways_out(checked: Checked, links: Sequence[CycleLink]) -> Iterator[LoopRemedy]:
+def _remedies(checked: Checked, links: Sequence[CycleLink]) -> Iterator[LoopRemedy]:
     ruleset = checked.ruleset
     sources = {each.source for each in links}
     rules = [each for each in checked.agenda if each.index in sources]

@@ -106,11 +106,11 @@ class Replayer(Listener):
 
     def labels_of(self, type_: Type) -> list[str]:
         if (name := str(type_)) not in self._present:
-            self._present[name] = [e for e in self.timeline.presences_of(name) if e.first <= self._at < e.end]
+            self._present[name] = [e for e in self.timeline.lifetimes_of(name) if e.first <= self._at < e.end]
         return [each.label for each in self._present[name]]
 
     def has(self, label: str) -> bool:
-        return any(each.first <= self._at < each.end for each in self.timeline.presences_labelled(label))
+        return any(each.first <= self._at < each.end for each in self.timeline.lifetimes_labelled(label))
 
     def facts_of(self, type_: Type) -> list[Any]:
         self.searched.setdefault(type_, [])
@@ -142,8 +142,8 @@ class Replayer(Listener):
 
     def fact(self, label: str) -> Any:
         if label not in self._facts:
-            presence = self.timeline.presence_of(label)
-            found = self._nodes(presence) if presence.document else {label: self._kept(label)}
+            lifetime = self.timeline.lifetime_of(label)
+            found = self._nodes(lifetime) if lifetime.document else {label: self._kept(label)}
             self._facts |= found
             self._labels |= {id(fact): each for each, fact in found.items()}
         if label not in self._facts:
@@ -156,14 +156,14 @@ class Replayer(Listener):
             fact = self.timeline.value_at((label,), max(0, self.step - 1))
         return deepcopy(fact)
 
-    def _nodes(self, presence: FactLifetime) -> dict[str, Any]:
-        fact = self.timeline.checked.fact_types.get(presence.types[0])
+    def _nodes(self, lifetime: FactLifetime) -> dict[str, Any]:
+        fact = self.timeline.checked.fact_types.get(lifetime.types[0])
         if fact is None:
             return {}
-        if presence.document not in self._facts:
-            self._facts[presence.document] = XmlDocument(self._kept(presence.document))
+        if lifetime.document not in self._facts:
+            self._facts[lifetime.document] = XmlDocument(self._kept(lifetime.document))
         # A node that was alone of its name when it was labelled may have gained a sibling since.
-        nodes = {f"{fact} {node.label}": node for node in self._facts[presence.document].select(fact)}
+        nodes = {f"{fact} {node.label}": node for node in self._facts[lifetime.document].select(fact)}
         return {label.replace("[1]", ""): node for label, node in nodes.items()} | nodes
 
 
@@ -244,7 +244,7 @@ class Watch:
         if having is None:
             choices = [[replay.labels_of(each.type) for each in self._slots]]
         else:
-            types = replay.timeline.presence_of(having).types
+            types = replay.timeline.lifetime_of(having).types
             choices = [
                 [[having] if each is own else replay.labels_of(each.type) for each in self._slots]
                 for own in self._slots
@@ -267,7 +267,7 @@ def fields_of(replay: Replayer, label: str) -> dict[str, Any]:
     with suppress(RuleError):  # the node is not there yet
         if timeline.root_document:
             return dict(_tree(replay.root_node(), timeline.checked.root))
-        return dict(_tree(replay.fact(label), timeline.checked.fact_types[timeline.presence_of(label).types[0]]))
+        return dict(_tree(replay.fact(label), timeline.checked.fact_types[timeline.lifetime_of(label).types[0]]))
     return {}
 
 

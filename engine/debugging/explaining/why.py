@@ -9,7 +9,7 @@ from functools import partial
 from heapq import nsmallest
 from typing import Any, Literal, TypeAlias
 
-from engine.debugging.changes import Path, for_facts, is_name, value_words
+from engine.debugging.changes import Path, SampledSize, for_facts, is_name, value_words
 from engine.debugging.explaining.inspection import (
     EvaluatedAction,
     EvaluatedClause,
@@ -21,7 +21,7 @@ from engine.debugging.explaining.inspection import (
     deciding_items,
 )
 from engine.debugging.explaining.replay import Labels, Replayer, compiled, last_set, value_at
-from engine.debugging.timeline import AgendaEntry, SampledSize, Timeline, moment, step_and_action
+from engine.debugging.timeline import AgendaEntry, Timeline, moment, step_and_action
 from engine.facts.access import ABSENT
 from engine.facts.json_writing import json_value
 from engine.facts.values import converter
@@ -110,7 +110,7 @@ def _setting(timeline: Timeline, at: int) -> Explanation:
     def used() -> Iterator[Explanation]:
         if action:
             yield from _wrap_lines(action.wraps, number, step.rule, action.part)
-            yield from value_lines(timeline, action.values, moment(number, count - 1), number, step.rule, action.part)
+            yield from _value_lines(timeline, action.values, moment(number, count - 1), number, step.rule, action.part)
         if (test := condition_in(timeline, number)) and test.every_value():
             held = f"row {line.cell[0] + 1:,} fits" if line.cell else test.text if step.result else f"not ({test.text})"
             below = partial(deciding_lines, timeline, test, step.entry, number)
@@ -132,7 +132,7 @@ def _wrap_lines(wraps: Iterable[IntegerWrap], step: int | None, rule: int, part:
     return [Explanation("error", each.words, step, rule, part, each.span) for each in wraps]
 
 
-def value_lines(
+def _value_lines(
     timeline: Timeline, values: Iterable[EvaluatedValue], at: int, step: int | None, rule: int, part: Part
 ) -> Iterator[Explanation]:
     """Each value that was read at that moment, with where it came from."""
@@ -193,7 +193,7 @@ class ClauseExplainer:
                 yield Explanation("clause", words, self.step, self.rule, "if", value.span, more=below)
 
     def _values(self, values: Iterable[EvaluatedValue]) -> Iterator[Explanation]:
-        return value_lines(self.timeline, values, moment(self.after), self.step, self.rule, "if")
+        return _value_lines(self.timeline, values, moment(self.after), self.step, self.rule, "if")
 
 
 def why_waiting(timeline: Timeline, entry: AgendaEntry, step: int) -> list[Explanation]:

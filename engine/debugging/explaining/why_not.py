@@ -232,7 +232,7 @@ def _mismatch(timeline: Timeline, rule: int, then: Candidate, now: Candidate, st
 
 def _late_match(timeline: Timeline, rule: int, candidate: Candidate, step: int) -> Explanation:
     values = [value for _, test in sorted(candidate.tests.items()) for value in test.every_value()]
-    came = max((timeline.presence_of(each).first for each in candidate.facts), default=0)
+    came = max((timeline.lifetime_of(each).first for each in candidate.facts), default=0)
     changes = [*_unnoticed_changes(timeline, values, came, step)]
     words = f"Its condition holds now{for_facts(candidate.facts)}, but did not when the facts were last matched"
     if timeline.error and step == len(timeline.steps) and not changes:
@@ -245,12 +245,12 @@ def _late_match(timeline: Timeline, rule: int, candidate: Candidate, step: int) 
 def _missing(timeline: Timeline, rule: int, slot: Variable, step: int) -> Explanation:
     name = str(slot.type)
     words = f"It needs a fact of type {name}, and there is none"
-    if gone := max((each.end for each in timeline.presences_of(name) if each.end <= moment(step)), default=0):
+    if gone := max((each.end for each in timeline.lifetimes_of(name) if each.end <= moment(step)), default=0):
         number = step_and_action(gone)[0]
         words += f": “{timeline.steps[number - 1].name}” retracted the last in step {number:,}"
         return Explanation("missing fact", words, number, timeline.steps[number - 1].rule)
     document, selector = getattr(slot.type, "document", ""), getattr(slot.type, "selector", "")
-    given = dict.fromkeys(each.types[0] for each in timeline.presences if not each.document)
+    given = dict.fromkeys(each.types[0] for each in timeline.lifetimes if not each.document)
     if document in given:
         return Explanation(
             "missing fact", f"{words}: its selector {selector} finds nothing in the document", None, rule

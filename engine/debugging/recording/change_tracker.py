@@ -18,7 +18,7 @@ from engine.model.errors import FactError
 from engine.model.types import UNKNOWN, FactType, ListType, MapType, NodeFact, Type
 from engine.runtime.working_memory import document_of
 
-ELSEWHERE = "(shown elsewhere)"  # where facts refer to each other in a circle
+_ELSEWHERE = "(shown elsewhere)"  # where facts refer to each other in a circle
 APPENDED = object()  # in place of a member's name, for a list that has only grown
 
 
@@ -38,7 +38,7 @@ class ChangeTracker:
     def __init__(self) -> None:
         self.known: dict[str, Any] = {}
         self._top = _Location(None, UNKNOWN, ())
-        self._spots: dict[int, list[_Location]] = {}  # by the value's id
+        self._places: dict[int, list[_Location]] = {}  # by the value's id
         self._has_circles = False
 
     def hold(self, label: str, fact: Any, type_: Type) -> list[FactChange]:
@@ -46,31 +46,31 @@ class ChangeTracker:
         return self._read(self._top, label, fact, type_)
 
     def refresh(self, label: str) -> list[FactChange]:
-        spot = self._top.inner.get(label)
-        return [] if spot is None else self.hold(label, spot.value, spot.type)
+        place = self._top.inner.get(label)
+        return [] if place is None else self.hold(label, place.value, place.type)
 
     def touch(self, value: Any, member: object = None) -> list[FactChange]:
         """Reads the value again wherever it stands: the one member, if it is named."""
         changes: list[FactChange] = []
-        for spot in [*self._spots.get(id(document_of(value) or value), ())]:
-            if spot not in self._spots.get(id(spot.value), ()):  # an earlier place held this one
+        for place in [*self._places.get(id(document_of(value) or value), ())]:
+            if place not in self._places.get(id(place.value), ()):  # an earlier place held this one
                 continue
             if member is APPENDED and type(value) is list:
-                for index in range(len(value_in(self.known, spot.path)), len(value)):
-                    changes += self._read(spot, index, value[index], _type_in(spot.type, index))
+                for index in range(len(value_in(self.known, place.path)), len(value)):
+                    changes += self._read(place, index, value[index], _type_in(place.type, index))
             elif isinstance(member, int) and type(value) is list and 0 <= member < len(value):
-                changes += self._read(spot, member, value[member], _type_in(spot.type, member))
+                changes += self._read(place, member, value[member], _type_in(place.type, member))
             elif isinstance(member, str) and not isinstance(value, NodeFact):
-                changes += self._read(spot, member, stored_value(value, member), _type_in(spot.type, member))
+                changes += self._read(place, member, stored_value(value, member), _type_in(place.type, member))
             else:
-                changes += self._read(self._trail(spot.path)[-2], spot.path[-1], spot.value, spot.type)
+                changes += self._read(self._trail(place.path)[-2], place.path[-1], place.value, place.type)
         return changes
 
     def _trail(self, path: Path) -> list[_Location]:
-        spots = [self._top]
+        places = [self._top]
         for key in path:
-            spots.append(spots[-1].inner[key])
-        return spots
+            places.append(places[-1].inner[key])
+        return places
 
     def _plain(self, owner: _Location, value: Any, type_: Type) -> Any:
         """A plain copy. A document is written out after each change, so the quick way, which may respell its tags."""
@@ -103,8 +103,8 @@ class ChangeTracker:
         if type(tree) not in (dict, list) and not isinstance(value, XmlDocument):
             return
         value = unboxed(value)
-        spot = owner.inner[key] = _Location(value, type_, (*owner.path, key))
-        self._spots.setdefault(id(value), []).append(spot)
+        place = owner.inner[key] = _Location(value, type_, (*owner.path, key))
+        self._places.setdefault(id(value), []).append(place)
         parts: Any = ()
         if type(tree) is list:
             parts = zip(range(len(tree)), tree, value, strict=False)
@@ -115,13 +115,13 @@ class ChangeTracker:
             parts = ((name, tree[name], stored_value(value, name)) for name in held)
         for name, part, live in parts:
             if type(part) in (dict, list):
-                self._note(spot, name, live, _type_in(type_, name), part)
+                self._note(place, name, live, _type_in(type_, name), part)
 
-    def _forget(self, spot: _Location) -> None:
-        self._spots[id(spot.value)].remove(spot)
-        if not self._spots[id(spot.value)]:
-            del self._spots[id(spot.value)]
-        for each in spot.inner.values():
+    def _forget(self, place: _Location) -> None:
+        self._places[id(place.value)].remove(place)
+        if not self._places[id(place.value)]:
+            del self._places[id(place.value)]
+        for each in place.inner.values():
             self._forget(each)
 
 
@@ -138,7 +138,7 @@ def _without_circles(value: Any, type_: Type, seen: set[int]) -> Any:
     if value is None or isinstance(value, str | Enum) or not (is_object or isinstance(value, list | tuple | Mapping)):
         return value
     if id(value) in seen:
-        return ELSEWHERE
+        return _ELSEWHERE
     seen.add(id(value))
     if isinstance(value, list | tuple):
         return [_without_circles(each, _type_in(type_, 0), seen) for each in value]

@@ -12,9 +12,9 @@ from enum import Enum
 from functools import partial
 from typing import Any, TypeVar
 
+from engine.debugging.changes import SampledSize
 from engine.debugging.recording.stand_ins import StandIn
 from engine.debugging.rewriting import Implementation, python_call
-from engine.debugging.timeline import SampledSize
 from engine.facts.access import ABSENT, stored_value
 from engine.facts.json_writing import json_value
 from engine.language.typed import ApplyRows, CellValue, CheckedColumn, ColumnActions, Typed

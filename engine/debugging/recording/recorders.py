@@ -14,21 +14,12 @@ from typing import Any, TypeAlias
 from engine.compiler.inference.matcher import Matcher
 from engine.compiler.root.members import MemberUse
 from engine.compiler.root.programs import Program, compile_rules
-from engine.debugging.changes import FactChange
+from engine.debugging.changes import FactChange, SampledSize
 from engine.debugging.recording.change_tracker import ChangeTracker
 from engine.debugging.recording.listener import Listener, listening
 from engine.debugging.recording.probes import probed
 from engine.debugging.recording.stand_ins import Answers, answered_rules
-from engine.debugging.timeline import (
-    NEVER,
-    AgendaEntry,
-    FactLifetime,
-    RecordedCall,
-    RecordedStep,
-    SampledSize,
-    Timeline,
-    moment,
-)
+from engine.debugging.timeline import NEVER, AgendaEntry, FactLifetime, RecordedCall, RecordedStep, Timeline, moment
 from engine.execution.inference_rules import InferenceRules, condition_rules
 from engine.execution.loading import RuleSource
 from engine.execution.root_rules import RootRules, condition_program
@@ -138,7 +129,10 @@ class Recorder(Listener, ABC):
             timeline.error = None if timeline.was_cancelled else error
         finally:
             output.output.reset(token)
-        self._finish()
+        if self._steps:
+            self._log(self._read_all(is_last=True))
+        else:
+            self._note_start()
         for entry in timeline.entries if timeline.halted else ():
             if entry.end == NEVER:
                 entry.end, entry.fate = len(self._steps), "halted"
@@ -155,21 +149,15 @@ class Recorder(Listener, ABC):
     def _note_start(self) -> None:
         """Takes the facts as they are before the first step."""
 
-    def _finish(self) -> None:
-        if self._steps:
-            self._log(self._read_all(is_last=True))
-        else:
-            self._note_start()
-
     def _begin(self, entry: AgendaEntry) -> RecordedStep:
         stop_if_cancelled(self._cancel)
         if not self._steps:
             self._touched, self._is_all_touched = {}, False
             self._note_start()
-        elif self._progress is not None and len(self._steps) % _REPORT_EVERY == 0:
-            self._progress(len(self._steps))
-        if self._steps:
-            self._weigh(self._steps[-1])
+        else:
+            if self._progress is not None and len(self._steps) % _REPORT_EVERY == 0:
+                self._progress(len(self._steps))
+            self._check_size(self._steps[-1])
         step = RecordedStep(entry.rule, entry.name, self._turns[entry.rule], entry)
         self._steps.append(step)
         self._turns[entry.rule] += 1
@@ -177,7 +165,7 @@ class Recorder(Listener, ABC):
         entry.end, entry.fate = len(self._steps), "taken"
         return step
 
-    def _weigh(self, step: RecordedStep) -> None:
+    def _check_size(self, step: RecordedStep) -> None:
         self._characters += len(step.output)
         for each in step.log:
             if type(each.new) is str:
@@ -364,7 +352,7 @@ class _InferenceRecorder(Recorder, MatchObserver):
             types = tuple(dict.fromkeys((*map(str, kind.types), kind.name)))
             holder = self._labels[id(document)][0] if document else ""
             self._present[id(fact)] = FactLifetime(label, types, now, document=holder)
-            self.timeline.presences.append(self._present[id(fact)])
+            self.timeline.lifetimes.append(self._present[id(fact)])
         if document is None and operation != "Update":
             held = ABSENT if operation == "Retract" else fact
             changes = self._tracker.hold(label, held, kind.types[0] if kind.types else UNKNOWN)

@@ -265,12 +265,12 @@ LOOPS = {
 def test_a_loop_gives_its_cycle_and_every_way_out_ends_it(header, body, facts, links):
     cycle = cycle_in(run(body, facts, header))
     assert {(each.source, each.target, each.fields) for each in cycle.links} == links
-    assert cycle.is_stuck and len(cycle.ways_out) >= 2
-    for way in cycle.ways_out:
+    assert cycle.is_stuck and len(cycle.remedies) >= 2
+    for way in cycle.remedies:
         assert record(check(way.ruleset), parse_facts(facts)).error is None, way.words
 
 
 def test_a_run_that_is_only_long_is_offered_a_higher_limit():
     cycle = cycle_in(run(rule("N < 500", "N = N + 1"), '{"N": 0}', "limit 100"))
     assert not cycle.is_stuck
-    assert record(check(cycle.ways_out[-1].ruleset), {"N": 0}).facts_at(501) == {"N": 500}
+    assert record(check(cycle.remedies[-1].ruleset), {"N": 0}).facts_at(501) == {"N": 500}
