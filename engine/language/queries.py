@@ -91,13 +91,13 @@ def fields_written(roots: Iterable[Typed | None]) -> list[typed.Field]:
     return [each for each in map(written_by, every_node(roots)) if isinstance(each, typed.Field)]
 
 
-def fields_read(roots: Iterable[Typed | None]) -> set[typed.Field]:
-    """The members of facts that stand anywhere but as the target of an assignment."""
-    used = [*roots]
-    used += [
-        part for node in every_node(used) for part in ((node.value,) if type(node) is typed.Store else node.parts())
-    ]
-    return {each for each in used if isinstance(each, typed.Field)}
+def fields_read(roots: Iterable[Typed], nodes: Iterable[Typed]) -> set[typed.Field]:
+    """The members of facts that stand anywhere but as the target of an assignment.
+
+    `nodes` is `every_node(roots)`, which the compiler has at hand, and would take time to find again.
+    """
+    operands = (part for node in nodes for part in ((node.value,) if type(node) is typed.Store else node.parts()))
+    return {each for each in (*roots, *operands) if type(each) is typed.Field}
 
 
 def declared_writes(call: typed.Invoke) -> set[str]:

@@ -51,7 +51,7 @@ class ExampleBuilder:
     def __init__(self, *versions: Checked) -> None:
         self._checked = versions[-1]
         roots = [node for each in versions for node in each.nodes]
-        self._read = _names(fields_read(roots))
+        self._read = _names(fields_read(roots, every_node(roots)))
         self._written = _names(each.target for each in find_all(Store, roots))
 
     def facts(self, world: World, solution: Solution, near: Facts | None = None, *, is_full: bool = False) -> Facts:

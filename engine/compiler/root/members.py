@@ -62,7 +62,7 @@ class MemberUse:
         targets = [(node, target) for node in nodes if type(target := written_by(node)) is Field]
         self.written = {target for _, target in targets}
         self.passed = {target for node, target in targets if type(node) is Reference}  # as `out` or `ref`
-        self.read = fields_read(roots)
+        self.read = fields_read(roots, nodes)
         self.runs_host_code = any(map(calls_host, nodes)) or any(each.member.is_computed for each in self.paths)
 
 

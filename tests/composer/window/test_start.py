@@ -13,6 +13,7 @@ from tests.support import PROJECT
 
 SLOW = {
     "engine.language.checking.rulesets",
+    "engine.language.typed",
     "engine.compiler.code",
     "composer.window.workbench",
     "lark",

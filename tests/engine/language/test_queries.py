@@ -65,5 +65,5 @@ def test_what_can_fail_once_the_members_are_at_hand(condition, can_fail, can_fai
 def test_the_target_of_an_assignment_is_written_and_not_read():
     found, texts = checked_rule("Flag", "A = B + 1")
     roots = [found.condition, *found.then.actions]
-    assert sorted(texts(queries.fields_read(roots))) == ["B", "Flag"]
+    assert sorted(texts(queries.fields_read(roots, queries.every_node(roots)))) == ["B", "Flag"]
     assert texts(queries.fields_written(roots)) == ["A"]
