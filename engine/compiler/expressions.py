@@ -121,17 +121,16 @@ class ExpressionCompiler:
             case typed.Variable():
                 return self._variable(node)
             case typed.Convert():
-                return self._convert(node)
+                return self._converted(node, node.function)
             case typed.Logical():
-                return ast.BoolOp(
-                    ast.And() if node.is_and else ast.Or(), [*map(self.value, node.operands)], **self._code.at
-                )
+                operands = [*map(self.value, node.operands)]
+                return ast.BoolOp(ast.And() if node.is_and else ast.Or(), operands, **self._code.at)
             case typed.Invoke():
                 return self._invoke(node)
             case typed.Not():
                 return ast.UnaryOp(ast.Not(), self.value(node.operand), **self._code.at)
             case typed.Admit():
-                return self._admit(node)
+                return self._converted(node, operations.admitting(node.type, "This value"))
             case typed.Aggregate():
                 return self._aggregate(node)
             case typed.ArrayOf():
@@ -289,17 +288,12 @@ class ExpressionCompiler:
         output = partial(operations.Output, load, store, operations.admitting(node.type, f"The {node.direction} value"))
         return self._code.call(output, *place)
 
-    def _convert(self, node: typed.Convert) -> ast.expr:
+    def _converted(self, node: typed.Convert | typed.Admit, function: Callable[..., Any] | None) -> ast.expr:
         value = self.value(node.operand)
-        if node.function is None:
+        if function is None:
             return value
         self.enter(node)
-        return self._code.call(node.function, value)
-
-    def _admit(self, node: typed.Admit) -> ast.expr:
-        value = self.value(node.operand)
-        self.enter(node)
-        return self._code.call(operations.admitting(node.type, "This value"), value)
+        return self._code.call(function, value)
 
     def _array(self, node: typed.ArrayOf) -> ast.expr:
         code = self._code

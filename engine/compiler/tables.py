@@ -248,9 +248,7 @@ def _compile_finder(code: Code, nodes: Sequence[RowsPassing], table: CheckedTabl
     body = code.fill(
         _FIND_FIRST if table.policy.stops_at_first else _FIND_ALL,
         PARTS=code.tuple_of([*map(code.store, ("rows", *names))], is_target=True),
-        BLOCKS=code.expression("GET(VALUE, SHARED)", GET=blocks.get, VALUE=Local(f"value{pivot}"), SHARED=shared)
-        if blocks
-        else shared,
+        BLOCKS=code.call(blocks.get, code.load(f"value{pivot}"), code.constant(shared)) if blocks else shared,
         TESTS=code.all_of(tests),
         ROW_COUNT=row_count,
     )

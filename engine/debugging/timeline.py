@@ -148,6 +148,16 @@ class Probe:
     meaning: str = ""  # of an action that is written as a term
     control: str = ""  # which, if the action is a change to working memory
 
+    def path_in(self, labels: Mapping[int, str], samples: Mapping[int, Any]) -> Path | None:
+        """Where in the facts it read its value. The path stops short at an index that is not known."""
+        path: list[str | int] = []
+        for each in self.path or ():
+            key = (labels if each[0] == "slot" else samples).get(each[1]) if isinstance(each, tuple) else each
+            if not isinstance(key, str | int):
+                break
+            path.append(key)
+        return tuple(path) or None
+
 
 @dataclass(slots=True)
 class RuleProbes:
@@ -409,18 +419,7 @@ class Timeline:
         return dict(zip(self.probes[entry.rule].slots[bool(entry.branch)], entry.facts, strict=True))
 
     def path_of(self, probe: Probe, step: RecordedStep, samples: Mapping[int, Any]) -> Path | None:
-        return filled_path(probe, self.labels_of(step.entry), samples) if probe.path else None
-
-
-def filled_path(probe: Probe, labels: Mapping[int, str], samples: Mapping[int, Any]) -> Path | None:
-    """Where in the facts a probe read its value. The path stops short at an index that is not known."""
-    path: list[str | int] = []
-    for each in probe.path or ():
-        key = (labels if each[0] == "slot" else samples).get(each[1]) if isinstance(each, tuple) else each
-        if not isinstance(key, str | int):
-            break
-        path.append(key)
-    return tuple(path) or None
+        return probe.path_in(self.labels_of(step.entry), samples) if probe.path else None
 
 
 class RecordedMemory(Mapping[str, Any]):

@@ -18,7 +18,7 @@ from engine.language.checking.rulesets import Checked
 from engine.library.zones import call_in, current_zone, zone_named
 from engine.model.types import NodeFact
 from engine.runtime.budget import Cancel, cancellable
-from engine.runtime.events import Observer, Observers, TraceLog, TrackingObserver, is_tracing, log_dependencies, logger
+from engine.runtime.events import TraceLog, TrackingObserver, is_tracing, log_dependencies, logger
 from engine.runtime.operations import WrapLog
 
 _new = object.__new__
@@ -97,16 +97,18 @@ class RootRules(Rules):
         self, facts: Any, trace: bool, tracking: Callable[[str, bool], object] | None, cancel: Cancel | None
     ) -> Result:
         evaluations: list[tuple[str, bool]] = []
-        callbacks = (trace and (lambda *evaluation: evaluations.append(evaluation)), tracking)
-        observers: list[Observer] = [
-            TrackingObserver(self.checked.agenda, each) for each in callbacks if callable(each)
-        ]
-        if is_tracing(INFO):
-            observers.insert(0, TraceLog(self.checked))
-        observer = Observers(observers) if len(observers) > 1 else observers[0] if observers else None
-        halted = self._program(_layout_of(facts), with_events=bool(observers))(facts, observer, cancel)
+
+        def note(name: str, result: bool) -> None:
+            evaluations.append((name, result))
+            if tracking is not None:
+                tracking(name, result)
+
+        callback = note if trace else tracking
+        observer = None if callback is None else TrackingObserver(self.checked.agenda, callback)
+        observer = TraceLog(self.checked, callback) if is_tracing(INFO) else observer
+        halted = self._program(_layout_of(facts), with_events=observer is not None)(facts, observer, cancel)
         if halted is None:
-            halted = self._program("any", with_events=bool(observers))(facts, observer, cancel)
+            halted = self._program("any", with_events=observer is not None)(facts, observer, cancel)
         return Result(facts, halted, evaluations if trace else None)
 
     def _prepare_for(self, facts: Any) -> tuple[RootRules, Program]:

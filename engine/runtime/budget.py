@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from types import ModuleType
 from typing import Any, Protocol, TypeVar
 
-from engine.language.checking.rulesets import Checked
+from engine.language.checking.rulesets import Branch, Checked
 from engine.model.errors import Place, RunError
 
 T = TypeVar("T")
@@ -103,15 +103,11 @@ class Budget:
         problem = f"The run passed its limit of {self._limit:,} {unit}"
         more = "If the run is meant to be this long, raise `limit` in the ruleset's header."
         recent = sum(1 << each for each in set(self._recent))
-        waking = {
-            position: branches
-            for position in sorted(set(self._recent))
-            if (
-                branches := [
-                    b for b in (checked.agenda[position].then, checked.agenda[position].otherwise) if b.wakes & recent
-                ]
-            )
-        }
+        waking: dict[int, list[Branch]] = {}
+        for position in sorted(set(self._recent)):
+            rule = checked.agenda[position]
+            if branches := [each for each in (rule.then, rule.otherwise) if each.wakes & recent]:
+                waking[position] = branches
         if not waking:
             return RunError("Loop", f"{problem}. {more}", Place(checked.places.file))
         writes = tuple(path for branches in waking.values() for branch in branches for path in branch.writes)

@@ -27,31 +27,8 @@ class Observer:
         """A list of actions has run to its end, or to a Halt."""
 
 
-class Observers(Observer):
-    """Passes each event on to several observers."""
-
-    def __init__(self, observers: Sequence[Observer]) -> None:
-        self._observers = observers
-
-    def evaluating(self, position: int) -> None:
-        for each in self._observers:
-            each.evaluating(position)
-
-    def hit(self, position: int, rows: int) -> None:
-        for each in self._observers:
-            each.hit(position, rows)
-
-    def evaluated(self, position: int, result: bool) -> None:
-        for each in self._observers:
-            each.evaluated(position, result)
-
-    def acted(self, position: int, result: bool) -> None:
-        for each in self._observers:
-            each.acted(position, result)
-
-
 class TrackingObserver(Observer):
-    """WF's tracking events: each rule's name and result."""
+    """Reports WF's tracking events: each rule's name and result."""
 
     def __init__(self, agenda: Sequence[CheckedRule], callback: Callable[[str, bool], object]) -> None:
         self._agenda = agenda
@@ -102,11 +79,11 @@ def log_dependencies(checked: Checked) -> None:
                 logger.debug('Rule "%s": %s wakes rule "%s"', name, part, checked.agenda[position].rule.name)
 
 
-class TraceLog(Observer):
-    """Logs WF's trace: results at INFO, and everything else at DEBUG."""
+class TraceLog(TrackingObserver):
+    """Logs WF's trace: results at INFO, and everything else at DEBUG. Tracking follows the log."""
 
-    def __init__(self, checked: Checked) -> None:
-        self._agenda = checked.agenda
+    def __init__(self, checked: Checked, callback: Callable[[str, bool], object] | None) -> None:
+        super().__init__(checked.agenda, callback or (lambda name, result: None))
         self._pending = PendingRules(checked.agenda)
         logger.info('Running ruleset "%s"', checked.ruleset.name)
 
@@ -122,6 +99,7 @@ class TraceLog(Observer):
         logger.info('Rule "%s": the condition is %s', rule.rule.name, result)
         if rule.branch(result).actions:
             logger.debug('Rule "%s": running %s', rule.rule.name, "Then" if result else "Else")
+        super().evaluated(position, result)
 
     def acted(self, position: int, result: bool) -> None:
         name = self._agenda[position].rule.name

@@ -112,12 +112,7 @@ class CompiledKind:
         return self.inserts[()]
 
     def _update(self, member: str | None) -> Callable[..., None]:
-        affected = [
-            each
-            for each in self._memories.values()
-            if each.is_in_condition and (member is None or each.reads is None or member in each.reads)
-        ]
-        return self._writer(affected).updating(member)
+        return self._writer([each for each in self._memories.values() if each.is_updated_by(member)]).updating(member)
 
 
 class _AlphaWriter:

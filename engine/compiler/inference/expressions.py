@@ -20,6 +20,8 @@ from engine.runtime import members
 from engine.runtime.agenda import BY_PLACE, FACT, candidates
 
 _QUICK_READ = "VALUE if {}type(VALUE := {}) is CLASS{} else READ(OWNER)"
+_CACHED = "m.RESULTS[AT] if (AT := KEY) in m.RESULTS else m.RESULTS.setdefault(AT, RESULT)"
+_NO_ENTRIES: dict[int, Any] = {}
 _IN_ORDER = "SORTED(FOUND, key=BY_PLACE) if LENGTH(FOUND := ENTRIES) > 1 else [*FOUND]"
 
 
@@ -145,12 +147,8 @@ class InferenceExpressions(ExpressionCompiler):
         if self._is_cached(node):
             return code.expression("m.cached(OWNER, NAME, READ)", OWNER=owner, NAME=node.member.name, READ=read)
         python_class = int if node.type in (INT, LONG) else usual_class(node.type)
-        if (
-            python_class is None
-            or node.member.is_computed
-            or not isinstance(owner, ast.Name)
-            or not code.options.inline_reads
-        ):
+        may_inline = code.options.inline_reads and not node.member.is_computed
+        if python_class is None or not (may_inline and isinstance(owner, ast.Name)):
             return code.call(read, owner)
         name, known = node.member.name, self.classes.get(owner.id)
         is_plain = known is not None and known is not dict and members.PlainClasses({name}, set())[known]
@@ -180,19 +178,9 @@ class InferenceExpressions(ExpressionCompiler):
         result = self._aggregating(node, entries, entry_name(key_of(node.variable)), aggregate.tests)
         if aggregate.results is None:
             return result
-        holes = {
-            "RESULTS": aggregate.results,
-            "KEY": self.key(lookup.probes),
-            "AT": self._temporary(),
-            "RESULT": result,
-        }
-        return code.expression(
-            "m.RESULTS[AT] if (AT := KEY) in m.RESULTS else m.RESULTS.setdefault(AT, RESULT)", **holes
-        )
+        holes = {"RESULTS": aggregate.results, "KEY": self.key(lookup.probes), "AT": self._temporary()}
+        return code.expression(_CACHED, RESULT=result, **holes)
 
 
 def key_from(code: Code, values: Sequence[ast.expr]) -> ast.expr:
     return code.constant(None) if not values else values[0] if len(values) == 1 else code.tuple_of(values)
-
-
-_NO_ENTRIES: dict[int, Any] = {}

@@ -200,12 +200,8 @@ class FiringWriter:
             code.leave()
             template = "DOCUMENTS(m, TYPE)" if is_document else "m.retract_type(TYPE)"
             return code.fill(template, TYPE=type_, DOCUMENTS=working_memory.retract_documents)
-        if (
-            control.kind == "assert"
-            and isinstance(control.fact, typed.Build)
-            and _is_plain(type_)
-            and code.options.direct_asserts
-        ):
+        may_be_direct = code.options.direct_asserts and control.kind == "assert" and _is_plain(type_)
+        if may_be_direct and isinstance(control.fact, typed.Build):
             return self._asserting(control.fact)
         fact = self._expressions.value(control.fact)
         is_slot = isinstance(control.fact, typed.Variable) and control.fact.is_slot

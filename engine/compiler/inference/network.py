@@ -63,6 +63,10 @@ class AlphaMemory:
     indexes: dict[tuple[int, ...], HashIndex] = field(default_factory=dict)
     successors: list[tuple[ProductionPlan, DeltaJoin | None]] = field(default_factory=list)  # None: each entry matches
 
+    def is_updated_by(self, member: str | None) -> bool:
+        """Whether an Update of that member, or with None of the whole fact, matches a fact again."""
+        return self.is_in_condition and (member is None or self.reads is None or member in self.reads)
+
 
 class AlphaExpression(NamedTuple):
     """An expression about one fact, and the first rule to use it, which an error names."""

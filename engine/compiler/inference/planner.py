@@ -490,9 +490,7 @@ def _are_negations(plan: ProductionPlan, aggregates: Sequence[AggregatePlan]) ->
 
 
 def _is_negation(test: Typed) -> bool:
-    return (
-        isinstance(test, typed.Not)
-        and isinstance(test.operand, typed.Aggregate)
-        and test.operand.function == "any"
-        and test.operand.items is None
-    )
+    match test:
+        case typed.Not(operand=typed.Aggregate(function="any", items=None)):
+            return True
+    return False

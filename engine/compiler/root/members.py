@@ -17,7 +17,7 @@ from typing import Any
 from engine.compiler.code import Code, Local
 from engine.compiler.expressions import ExpressionCompiler, LocalMember
 from engine.facts.access import ABSENT, refuse_near_miss
-from engine.facts.validation import member_converter
+from engine.facts.validation import Validator, member_converter
 from engine.facts.values import MismatchError, usual_class
 from engine.language import typed
 from engine.language.queries import calls_host, every_node, fields_read, member_path, written_by
@@ -94,8 +94,11 @@ def local_members(use: MemberUse, *, in_attributes: bool) -> dict[Path, LocalMem
     return local
 
 
-def paths_checked_on_loading(local: dict[Path, LocalMember]) -> set[Path]:
-    return {path for path, each in local.items() if not _has_parts(each.member.type)}
+def validation(code: Code, use: MemberUse, local: dict[Path, LocalMember]) -> list[ast.stmt]:
+    """Code that checks the members that rules read, but for those that `load_members` checks in full."""
+    loaded = {path for path, each in local.items() if not _has_parts(each.member.type)}
+    validator = Validator(code.checked.root, {each.member for each in use.read}, loaded)
+    return code.fill("VALIDATE(facts)", VALIDATE=validator.__call__) if validator.has_work else []
 
 
 def _has_parts(type_: types.Type) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 from collections.abc import Callable
 from typing import Any, Literal, TypeAlias
 
@@ -10,14 +9,7 @@ from engine.compiler.code import Code
 from engine.compiler.expressions import ExpressionCompiler
 from engine.compiler.options import DEFAULT_OPTIONS, CompilerOptions
 from engine.compiler.root.agenda import AgendaWriter
-from engine.compiler.root.members import (
-    MemberCacheCompiler,
-    MemberUse,
-    load_members,
-    local_members,
-    paths_checked_on_loading,
-)
-from engine.facts.validation import Validator
+from engine.compiler.root.members import MemberCacheCompiler, MemberUse, load_members, local_members, validation
 from engine.language.checking.rulesets import Checked
 from engine.language.typed import Typed
 from engine.runtime.operations import WrapLog
@@ -42,15 +34,13 @@ def compile_rules(
     """The program for facts of one layout. With events, it tells its observer of every evaluation."""
     code, in_attributes = Code(checked, options, wraps), layout == "objects"
     local = {} if layout == "any" or not options.local_members else local_members(use, in_attributes=in_attributes)
-    start = _admitting(
-        code, Validator(checked.root, {each.member for each in use.read}, paths_checked_on_loading(local))
-    )
+    start = validation(code, use, local)
     if layout != "any":
         start += load_members(code, local, in_attributes=in_attributes)
     if use.runs_host_code and options.member_cache:
-        beside_hosts = MemberCacheCompiler(code, use, in_attributes)
-        body = AgendaWriter(code, beside_hosts, with_events=with_events).body()
-        start += beside_hosts.start()
+        caching = MemberCacheCompiler(code, use, in_attributes)
+        body = AgendaWriter(code, caching, with_events=with_events).body()
+        start += caching.start()
     else:
         fields = {field: local[path] for field, path in use.paths.items() if path in local}
         expressions = ExpressionCompiler(code, fields, in_attributes)
@@ -61,12 +51,7 @@ def compile_rules(
 def compile_condition(checked: Checked, index: int, condition: Typed, wraps: WrapLog | None = None) -> Program:
     """The program of a named condition, which takes the facts and gives true or false."""
     code, use = Code(checked, wraps=wraps), MemberUse([condition])
-    start = _admitting(code, Validator(checked.root, {each.member for each in use.read}))
     expressions = ExpressionCompiler(code)
     expressions.begin(checked.ruleset.conditions[index], "if", condition)
-    body = start + code.fill("return VALUE", VALUE=expressions.condition(condition))
+    body = validation(code, use, {}) + code.fill("return VALUE", VALUE=expressions.condition(condition))
     return code.define("test(facts)", body, "Tests a named condition")
-
-
-def _admitting(code: Code, admission: Validator) -> list[ast.stmt]:
-    return code.fill("ADMIT(facts)", ADMIT=admission.__call__) if admission.has_work else []

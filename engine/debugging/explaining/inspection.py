@@ -29,7 +29,6 @@ from engine.debugging.timeline import (
     ProbeKind,
     RecordedCall,
     Timeline,
-    filled_path,
     moment,
     step_and_action,
 )
@@ -46,13 +45,10 @@ from engine.model.words import listing
 
 Verdict: TypeAlias = Literal["true", "false", "skipped", "error"]
 
-_MOST_TRIES = 10_000  # for each slot
+_MOST_TRIES = 10_000  # for each slot, or each aggregate
 _MOST_KEPT = 200  # partial matches
 _MOST_NAMED = 3
 _STALE = "it was matched on values that have changed since, without an Update"
-
-_MOST_ITEMS_TRIED = 10_000
-_MOST_ITEMS = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -353,7 +349,7 @@ def _tried(clause: _Clause, replay: Replayer, labels: Labels) -> EvaluatedClause
         replay.evaluate(clause.expression, labels)
     except RuleError as error:
         failure, verdict = error.message, error.kind
-    samples = _Samples(replay.samples, lambda probe: filled_path(probe, labels, replay.samples))
+    samples = _Samples(replay.samples, lambda probe: probe.path_in(labels, replay.samples))
     test = samples.test(clause.probe, failure, "skipped" if verdict == NOT_RECORDED else "error")
     return replace(test, note=test.note or "; ".join(_findings(replay)))
 
@@ -413,8 +409,8 @@ def deciding_items(
     items = search.items(_Walk(timeline, step), labels)
     fitting, failing = ([each for each in items if each.test.verdict == verdict] for verdict in ("true", "false"))
     if search.node.function == "all":
-        return failing[:_MOST_ITEMS]
-    return fitting[:_MOST_ITEMS] or nsmallest(_MOST_ITEMS, failing, key=lambda e: _distance(e.test, search.constants))
+        return failing[:_MOST_NAMED]
+    return fitting[:_MOST_NAMED] or nsmallest(_MOST_NAMED, failing, key=lambda e: _distance(e.test, search.constants))
 
 
 class _Walk(Replayer):
@@ -433,7 +429,7 @@ def _keep_samples(is_in_memory: bool, item: Any, verdict: bool) -> bool:
     walk = current_as(_Walk)
     walk.tried.append((walk.position, walk.shown(item) if is_in_memory else "", walk.samples))
     walk.samples = {}
-    return len(walk.tried) < _MOST_ITEMS_TRIED
+    return len(walk.tried) < _MOST_TRIES
 
 
 class _Search:
@@ -457,13 +453,13 @@ class _Search:
     def _item(self, labels: Labels, position: int, label: str, samples: dict[int, Any]) -> TriedItem:
         own: Path | None = (label,)
         if self._list:
-            held = filled_path(self._list, labels, {})
+            held = self._list.path_in(labels, {})
             own = (*held, position) if held and len(held) == len(self._list.path or ()) else None
             label = path_words(own or (self._list.text, position))
         key = key_of(self.node.variable)
 
         def path_of(probe: Probe) -> Path | None:
-            path = filled_path(probe, {**labels, key: label}, samples)
+            path = probe.path_in({**labels, key: label}, samples)
             return own and (*own, *path[1:]) if path and path[0] == label else path
 
         return TriedItem(label, _Samples(samples, path_of).test(self._probe))

@@ -41,8 +41,6 @@ _NOT_WOKEN = {
     "inference": "there was no Update for it, so the facts were not matched again",
 }
 
-_MOST_MISSES = 3
-
 _MOST = 3  # lines of one kind
 
 
@@ -205,7 +203,7 @@ def _unmatched(timeline: Timeline, rule: int, step: int) -> Iterator[Explanation
     others = [each for each in found if each.facts not in matched]
     # Once a join has matched, the combinations that do not are mostly those that were never meant to.
     worst = 0 if matched and len(matching.slots) > 1 else others[0].failures if others else 0
-    for now in [each for each in others if each.failures <= worst][:_MOST_MISSES]:
+    for now in [each for each in others if each.failures <= worst][:_MOST]:
         if now.failures:
             yield _mismatch(timeline, rule, matching.as_last_matched(replay, now), now, step)
         else:
@@ -263,7 +261,7 @@ def _missing(timeline: Timeline, rule: int, slot: Variable, step: int) -> Explan
     if stranger := next(near, None):
         words += f". One was given as {stranger}. Did you mean {wanted}?"
     elif givers := [f"“{timeline.checked.ruleset.rules[each].name}”" for each in _asserters(timeline, slot)]:
-        words += f". {' or '.join(givers[:_MOST_MISSES])} would assert one"
+        words += f". {' or '.join(givers[:_MOST])} would assert one"
     return Explanation("missing fact", words, None, rule)
 
 
