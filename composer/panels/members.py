@@ -28,18 +28,9 @@ from engine.language.declarations import declaration_of, member_line
 from engine.language.syntax.literals import word_text
 from engine.language.syntax.printer import name_text, term_text
 from engine.language.type_traversal import reachable_facts
+from engine.model import types
 from engine.model.documents import Rule, Term, ValueSet
-from engine.model.types import (
-    NO_DEFAULT,
-    UNKNOWN,
-    EnumType,
-    FactMember,
-    FactType,
-    ListType,
-    MapType,
-    Nullable,
-    Primitive,
-)
+from engine.model.types import NO_DEFAULT, EnumType, FactMember, FactType, ListType, MapType, Nullable, Primitive
 
 _HARMLESS = ("Find uses", "Show its vocabulary")  # all that a published version offers
 _READINGS = {
@@ -136,7 +127,7 @@ class _MemberMenu(QMenu):
         start = checked.scope.find(fact) if fact else checked.root
         is_declared = isinstance(start, FactType) and member_line(checked, start, path).type is not None
         if member:
-            is_open = member.is_inferred or member.type is UNKNOWN
+            is_open = member.is_inferred or member.type is types.UNKNOWN
             # A schema describes the facts that will really come, so a choice made here could not override it.
             if is_open or is_declared:
                 self._offer("Change type or starting value…", partial(commands.change_member, fact, path))

@@ -19,26 +19,10 @@ from engine.language.syntax.literals import literal_text, quoted, word_text
 from engine.language.syntax.parser import parse_condition
 from engine.language.syntax.printer import name_text, term_text
 from engine.library.dates import iso_text
-from engine.model import syntax
+from engine.model import syntax, types
 from engine.model.documents import Term
 from engine.model.syntax import Node
-from engine.model.types import (
-    BOOL,
-    DATETIME,
-    FLOAT,
-    INT,
-    NUMBERS,
-    STRING,
-    TIMESPAN,
-    UNKNOWN,
-    EnumType,
-    FactType,
-    ListType,
-    Nullable,
-    Type,
-    is_value_type,
-    without_null,
-)
+from engine.model.types import EnumType, FactType, ListType, Nullable, Type, is_value_type, without_null
 
 _DEEPEST = 4
 _MOST_FIELDS = 2000
@@ -71,9 +55,9 @@ class FieldChoice:
         """The words for each comparison that it allows, and its text around the field and the value."""
         plain = without_null(self.type)
         found = {} if isinstance(plain, FactType) else _CONTAINING if isinstance(plain, ListType) else _EQUALITY
-        if plain in NUMBERS or plain in (TIMESPAN, UNKNOWN):
+        if plain in types.NUMBERS or plain in (types.TIMESPAN, types.UNKNOWN):
             found = found | _AMOUNTS
-        found = found | (_TIMES if plain is DATETIME else _CONTAINING | _ENDS if plain is STRING else {})
+        found = found | (_TIMES if plain is types.DATETIME else _CONTAINING | _ENDS if plain is types.STRING else {})
         return found | _PRESENCE if isinstance(self.type, Nullable) or not is_value_type(self.type) else found
 
 
@@ -97,7 +81,7 @@ def field_choices(snippet: Snippet) -> dict[object, FieldChoice]:
 
 def _paths(path: tuple[str, ...], type_: Type, around: tuple[Type, ...]) -> Iterator[tuple[tuple[str, ...], Type]]:
     if isinstance(type_, ListType):
-        yield (*path, "Length" if type_.is_array else "Count"), INT
+        yield (*path, "Length" if type_.is_array else "Count"), types.INT
     elif isinstance(type_, FactType) and type_ not in around and len(path) < _DEEPEST:
         for name, member in type_.members.items():
             yield from _paths((*path, name), member.type, (*around, type_))
@@ -120,17 +104,17 @@ def plain_value(text: str, type_: Type) -> str | None:
     """A value as an analyst would give it, or None if the text is no plain value of that type."""
     node: Any = parse_condition(text).nodes[0]
     match node:
-        case syntax.Literal(value=bool(value)) if type_ is BOOL:
+        case syntax.Literal(value=bool(value)) if type_ is types.BOOL:
             return "yes" if value else "no"
-        case syntax.Literal(value=str(value)) if node.type is STRING is type_ and value.isprintable():
+        case syntax.Literal(value=str(value)) if node.type is types.STRING is type_ and value.isprintable():
             return value
-        case syntax.Literal() | syntax.Unary("-", syntax.Literal()) if type_ in NUMBERS or type_ is UNKNOWN:
+        case syntax.Literal() | syntax.Unary("-", syntax.Literal()) if type_ in types.NUMBERS or type_ is types.UNKNOWN:
             literal: Any = node if isinstance(node, syntax.Literal) else node.operand
-            digits = literal_text(literal).rstrip("mfdLU") if literal.type in NUMBERS else ""
+            digits = literal_text(literal).rstrip("mfdLU") if literal.type in types.NUMBERS else ""
             return ("" if literal is node else "-") + digits if digits[:1].isdigit() else None
         case syntax.Member(target, name) if isinstance(type_, EnumType) and name in type_.numbers:
             return name if dotted_name(target) == [type_.name] else None
-        case syntax.New(syntax.TypeName("DateTime"), parts) if type_ is DATETIME and len(parts) in (3, 6):
+        case syntax.New(syntax.TypeName("DateTime"), parts) if type_ is types.DATETIME and len(parts) in (3, 6):
             numbers: list[Any] = [getattr(each, "value", None) for each in parts]
             with suppress(TypeError, ValueError, OverflowError):
                 return iso_text(datetime(*numbers)).removesuffix("T00:00:00")
@@ -140,14 +124,14 @@ def plain_value(text: str, type_: Type) -> str | None:
 def value_text(value: str | datetime, type_: Type) -> str:
     """The reverse of `plain_value`. What is no value of the type is left as typed, for the check to explain."""
     if isinstance(value, datetime):
-        return literal_text(syntax.Literal(DATETIME, value))
+        return literal_text(syntax.Literal(types.DATETIME, value))
     if isinstance(type_, EnumType):
         return f"{name_text(type_.name)}.{word_text(value)}"
-    if type_ is BOOL:
+    if type_ is types.BOOL:
         return "true" if value == "yes" else "false"
-    if type_ is STRING:
+    if type_ is types.STRING:
         return quoted(value)
-    return f"{value.strip()}f" if type_ is FLOAT and "." in value else value.strip()
+    return f"{value.strip()}f" if type_ is types.FLOAT and "." in value else value.strip()
 
 
 @dataclass(frozen=True, slots=True)
@@ -183,7 +167,7 @@ Test: TypeAlias = FieldTest | TextTest | ConditionGroup
 def read_group(snippet: Snippet, fields: Mapping[object, FieldChoice]) -> ConditionGroup:
     """The snippet's condition as a group."""
     (node,) = parse_condition(snippet.text).nodes
-    if not snippet.tokens or node == syntax.Literal(BOOL, True):
+    if not snippet.tokens or node == syntax.Literal(types.BOOL, True):
         return ConditionGroup()
     if isinstance(node, syntax.Unparsed):
         return ConditionGroup(parts=(TextTest(snippet.text),))
@@ -229,7 +213,7 @@ def _text(test: Test) -> str:
         return _joined(test, " ")
     first, *rest = test.field.text.split("{}") if test.field.term else (test.field.text,)
     field = first + "".join(f"{{{each}}}{words}" for each, words in zip(test.arguments, rest, strict=True))
-    if test.field.type is BOOL and test.value in ("true", "false"):
+    if test.field.type is types.BOOL and test.value in ("true", "false"):
         return field if (test.value == "true") == (test.comparison == "is") else f"not {field}"
     return test.field.comparisons[test.comparison].format(field, test.value)
 

@@ -17,23 +17,10 @@ from engine.language.syntax.literals import read_wording
 from engine.language.type_traversal import leaf_types
 from engine.language.typed import Root, Static, Typed
 from engine.library.members.lookup import instance_members, static_members
+from engine.model import types
 from engine.model.documents import Term
 from engine.model.syntax import Span, This, TypeName, wording_key
-from engine.model.types import (
-    NULL,
-    OBJECT,
-    UNKNOWN,
-    VOID,
-    EnumType,
-    FactMember,
-    FactType,
-    Function,
-    ListType,
-    Property,
-    Type,
-    lineage,
-    without_null,
-)
+from engine.model.types import EnumType, FactMember, FactType, Function, ListType, Property, Type, lineage, without_null
 
 Offer = FactMember | Property | tuple[Function, ...] | EnumType
 
@@ -93,7 +80,11 @@ def offers(owner: Typed) -> dict[str, Offer]:
         return {**(type_.statics if isinstance(type_, FactType) else static_members(type_)), **values}
     if isinstance(type_, FactType):
         return {**type_.statics, **instance_members(type_), **type_.methods, **type_.members}
-    return {} if type_ in (NULL, VOID) else {**instance_members(OBJECT if type_ is UNKNOWN else type_)}
+    return (
+        {}
+        if type_ in (types.NULL, types.VOID)
+        else {**instance_members(types.OBJECT if type_ is types.UNKNOWN else type_)}
+    )
 
 
 def meaning_at(snippet: Snippet, position: int) -> Meaning | None:

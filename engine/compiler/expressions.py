@@ -21,20 +21,7 @@ from engine.library.operators import Operator
 from engine.model import types
 from engine.model.documents import NamedCondition, Rule
 from engine.model.errors import Part
-from engine.model.types import (
-    BOOL,
-    DECIMAL,
-    OBJECT,
-    UNKNOWN,
-    VOID,
-    FactMember,
-    FactType,
-    Function,
-    Indexer,
-    ListType,
-    is_value_type,
-    without_null,
-)
+from engine.model.types import FactMember, FactType, Function, Indexer, ListType, is_value_type, without_null
 from engine.runtime import members, operations
 from engine.runtime.agenda import attempted
 
@@ -81,7 +68,7 @@ class ExpressionCompiler:
 
     def condition(self, node: Typed) -> ast.expr:
         value = self.value(node)
-        return value if node.type is BOOL else self._or_else(value, self._code.call(operations.null_condition))
+        return value if node.type is types.BOOL else self._or_else(value, self._code.call(operations.null_condition))
 
     def acting(self, node: Typed) -> list[ast.stmt]:
         """An action, with whatever must follow it."""
@@ -247,18 +234,18 @@ class ExpressionCompiler:
         if any(isinstance(each, typed.Reference) and each.direction != "in" for each in node.arguments):
             function = partial(operations.call_with_outputs, function)
         call = code.call(function, *arguments)
-        if callee.is_host and is_used and node.type not in (VOID, UNKNOWN):
+        if callee.is_host and is_used and node.type not in (types.VOID, types.UNKNOWN):
             return code.call(operations.admitting(node.type, f"What the host gave for {name}"), call)
         return call
 
     def _for_host(self, node: Typed) -> ast.expr:
         value = self.value(node)
-        return self._code.call(operations.unboxed_for_host, value) if OBJECT in leaf_types(node.type) else value
+        return self._code.call(operations.unboxed_for_host, value) if types.OBJECT in leaf_types(node.type) else value
 
     def stored(self, node: Typed) -> ast.expr:
         """A value as it goes into a member."""
         value = self.value(node)
-        return self._code.call(storable, value) if node.type is OBJECT else value
+        return self._code.call(storable, value) if node.type is types.OBJECT else value
 
     def _target(self, node: typed.Invoke, target: Typed, name: str) -> ast.expr:
         value, local = self.value(target), self.local(target)
@@ -310,7 +297,7 @@ class ExpressionCompiler:
 
     def _operand(self, node: Typed, other: Typed) -> ast.expr:
         # Python compares two decimals faster than a decimal and an int.
-        may_convert = self._code.options.decimal_constants and without_null(other.type) is DECIMAL
+        may_convert = self._code.options.decimal_constants and without_null(other.type) is types.DECIMAL
         if may_convert and type(node) is typed.Constant and type(node.value) is int:
             return self._code.constant(_decimal_of(node.value))
         return self.value(node)
@@ -355,7 +342,7 @@ class ExpressionCompiler:
             either = ast.BinOp(tests[0], ast.BitOr(), tests[1], **code.at)
         if node.symbol == "==":
             if_null: ast.expr = ast.BoolOp(ast.And(), [code.is_none(left_again), code.is_none(right_again)], **code.at)
-        elif node.operator.left is BOOL:
+        elif node.operator.left is types.BOOL:
             if_null = code.call(operations.three_valued, code.constant(node.symbol == "|"), left_again, right_again)
         else:
             if_null = code.constant(False if node.symbol in COMPARISONS else None)

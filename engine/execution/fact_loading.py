@@ -24,19 +24,9 @@ from engine.language.suggestions import suggestion
 from engine.language.type_traversal import reachable_facts
 from engine.language.typed import Field
 from engine.library.boxes import Box, unboxed
+from engine.model import types
 from engine.model.errors import FactError, RuleError, RunError
-from engine.model.types import (
-    UNKNOWN,
-    VOID,
-    EnumType,
-    FactType,
-    Function,
-    ListType,
-    MapType,
-    NodeFact,
-    Type,
-    without_null,
-)
+from engine.model.types import EnumType, FactType, Function, ListType, MapType, NodeFact, Type, without_null
 from engine.runtime.working_memory import (
     CompiledNetwork,
     FactKind,
@@ -193,7 +183,7 @@ class FactLoader:
     def plain_fact(self, fact: Any, type_: Type | None) -> Any:
         if is_xml(fact):
             return (fact if isinstance(fact, XmlDocument) else XmlDocument(fact)).text()
-        return json_value(fact, type_ or UNKNOWN)
+        return json_value(fact, type_ or types.UNKNOWN)
 
     def conformed(self, facts: Mapping[str, Any]) -> dict[str, Any]:
         """Facts from a file, each checked in full, and as a host's object where its type has a class."""
@@ -331,7 +321,7 @@ def _changed_members(checked: Checked) -> set[str]:
                 names |= {name for fact in facts for name in (*fact.members, *[""] * fact.is_open)}
             elif isinstance(node, typed.Invoke) and isinstance(callee := node.callee, Function):
                 names |= {name.strip("*") for name in declared_writes(node)}
-                if not callee.is_host and (node is action or callee.returns is VOID):
+                if not callee.is_host and (node is action or callee.returns is types.VOID):
                     target = node.target or next(iter(node.arguments), None)
             while isinstance(target, typed.Invoke):  # an item of a list or a map
                 target = target.target

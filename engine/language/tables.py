@@ -28,24 +28,10 @@ from engine.language.syntax.literals import RuleSyntaxError
 from engine.language.typed import CheckedColumn, Constant, Convert, Invoke, Operation, SemanticError, Typed
 from engine.library import decimals
 from engine.library.operators import COMPARING
-from engine.model import syntax
+from engine.model import syntax, types
 from engine.model.errors import RunError
 from engine.model.syntax import BinaryOperator, Expression, Literal
-from engine.model.types import (
-    DATETIME,
-    DECIMAL,
-    DOUBLE,
-    INT,
-    INTEGER,
-    LONG,
-    OBJECT,
-    STRING,
-    TIMESPAN,
-    EnumType,
-    Function,
-    Type,
-    without_null,
-)
+from engine.model.types import EnumType, Function, Type, without_null
 
 NOT_CONSTANT: Any = object()
 
@@ -53,7 +39,12 @@ _LITERAL = re.compile(r'"[^"\\]*"|\b\d{1,9}\b')
 _NUMBER = r"((?:-(?=0?\.?0*[1-9]))?[0-9]{1,9}(?:\.[0-9]{1,18})?)"  # exact as an int or a decimal, and never -0
 _NUMBERS = re.compile(rf"([<>]=?)? ?{_NUMBER}|([\[(]){_NUMBER}\.\.{_NUMBER}([\])])")
 _LETTER = re.compile(r"[^\W\d]")
-_WIDENED: dict[Type, Callable[[Any], Any]] = {LONG: int, INTEGER: int, DECIMAL: Decimal, DOUBLE: float}
+_WIDENED: dict[Type, Callable[[Any], Any]] = {
+    types.LONG: int,
+    types.INTEGER: int,
+    types.DECIMAL: Decimal,
+    types.DOUBLE: float,
+}
 
 _MOST_BYTES = 2**24  # of masks that one column keeps
 
@@ -64,13 +55,13 @@ def in_column(node: Expression, type_: Type) -> Expression:
     It may name an enum's value without its type, and may quote that or a date.
     """
     plain = without_null(type_)
-    text = node.value if isinstance(node, Literal) and node.type is STRING else None
+    text = node.value if isinstance(node, Literal) and node.type is types.STRING else None
     if isinstance(plain, EnumType):
         name = node.name if isinstance(node, syntax.Name) else text
         if name is not None and (text is not None or name in plain.numbers):
             owner = syntax.TypeReference(syntax.TypeName(plain.name), span=node.span)
             return syntax.Member(owner, name, span=node.span)
-    if plain is DATETIME and text is not None:
+    if plain is types.DATETIME and text is not None:
         try:
             return date_literal(text, node.span or (0, 0))
         except RuleSyntaxError as fault:
@@ -90,9 +81,9 @@ def literal_cells(cells: tuple[str, ...], type_: Type, is_test: bool) -> tuple[M
 def literal_cell(text: str, type_: Type, is_test: bool) -> Any:
     """The value or the test that a cell of plain literals stands for, or `NOT_CONSTANT`."""
     if (
-        type_ in (INT, *_WIDENED)
+        type_ in (types.INT, *_WIDENED)
         and (numbers := _NUMBERS.fullmatch(text))
-        and (type_ is DECIMAL or "." not in text.replace("..", ""))
+        and (type_ is types.DECIMAL or "." not in text.replace("..", ""))
     ):
         return _number_cell(numbers, _WIDENED.get(type_, int), is_test)
     if not is_test:
@@ -101,7 +92,7 @@ def literal_cell(text: str, type_: Type, is_test: bool) -> Any:
     if not isinstance(test, CellTest):
         return NOT_CONSTANT
     values = test.mapped(lambda node: _literal_value(node, type_))
-    is_ordered = type_ in (INT, DATETIME, *_WIDENED)
+    is_ordered = type_ in (types.INT, types.DATETIME, *_WIDENED)
     comparisons = (each for alternative in values.alternatives for each in alternative)
     is_plain = all(value is not NOT_CONSTANT and (is_ordered or symbol == "==") for symbol, value in comparisons)
     return values if is_plain else NOT_CONSTANT
@@ -121,9 +112,9 @@ def _literal_value(node: Expression | None, type_: Type) -> Any:
     if isinstance(node, Literal):
         if node.type is type_:
             return node.value
-        if node.type is INT and type_ in _WIDENED:
+        if node.type is types.INT and type_ in _WIDENED:
             return _WIDENED[type_](node.value)
-        if node.written and type_ is DECIMAL:
+        if node.written and type_ is types.DECIMAL:
             with suppress(RunError):
                 return decimals.fit(Decimal(node.written))
     return NOT_CONSTANT
@@ -131,11 +122,11 @@ def _literal_value(node: Expression | None, type_: Type) -> Any:
 
 def constant_of(node: Typed) -> Any:
     """A value that is the same in every run, or `NOT_CONSTANT`."""
-    if node.type is OBJECT:
+    if node.type is types.OBJECT:
         return NOT_CONSTANT
     if isinstance(node, Convert) and node.function is None:
         return constant_of(node.operand)
-    is_time = node.type in (DATETIME, TIMESPAN) and isinstance(node.source, syntax.New)
+    is_time = node.type in (types.DATETIME, types.TIMESPAN) and isinstance(node.source, syntax.New)
     if is_time and isinstance(node, Invoke) and isinstance(node.callee, Function):
         arguments = [*map(constant_of, node.arguments)]
         try:
@@ -151,7 +142,10 @@ def compared_constant(comparison: Typed, column: Typed) -> Any:
         return NOT_CONSTANT
     left, value = comparison.left, constant_of(comparison.right)
     if isinstance(left, Convert) and left.operand is column:
-        is_exact = left.function is None or (without_null(column.type), without_null(left.type)) == (INT, DOUBLE)
+        is_exact = left.function is None or (without_null(column.type), without_null(left.type)) == (
+            types.INT,
+            types.DOUBLE,
+        )
         left = column if is_exact else left
     has_place = value == value and (value is not None or comparison.symbol == "==")  # NaN and null have no order
     return value if left is column and has_place else NOT_CONSTANT

@@ -14,26 +14,8 @@ from functools import lru_cache
 from typing import Any
 
 from engine.library.clr_types import ANY_VALUE, ARRAY_CLASS
-from engine.model.types import (
-    BOOL,
-    DATETIME,
-    DECIMAL,
-    DOUBLE,
-    INT,
-    INTEGER,
-    INTEGER_RANGES,
-    LONG,
-    NULL,
-    OBJECT,
-    STRING,
-    TIMESPAN,
-    EnumType,
-    FactType,
-    ListType,
-    Type,
-    is_value_type,
-    without_null,
-)
+from engine.model import types
+from engine.model.types import EnumType, FactType, ListType, Type, is_value_type, without_null
 
 
 class Box:
@@ -72,14 +54,14 @@ class _Wrapper(Box):
 _BOXES: Mapping[type, Callable[[Any], Box]] = {int: _Whole, float: _Single, str: _Text}
 # The types that a plain Python value is taken for, whole numbers aside.
 _NATURAL: Mapping[type, Type] = {
-    bool: BOOL,
-    float: DOUBLE,
-    Decimal: DECIMAL,
-    str: STRING,
-    datetime: DATETIME,
-    timedelta: TIMESPAN,
-    list: ListType(OBJECT),
-    dict: OBJECT,
+    bool: types.BOOL,
+    float: types.DOUBLE,
+    Decimal: types.DECIMAL,
+    str: types.STRING,
+    datetime: types.DATETIME,
+    timedelta: types.TIMESPAN,
+    list: ListType(types.OBJECT),
+    dict: types.OBJECT,
 }
 
 
@@ -92,7 +74,17 @@ def boxed(value: Any, type_: Type) -> Box:
 def boxer(type_: Type) -> Callable[[Any], Any] | None:
     """What converts the type's values to `object`, or None if they show their type unaided."""
     inner = without_null(type_)
-    if inner in (*ANY_VALUE, ARRAY_CLASS, NULL, BOOL, DOUBLE, DECIMAL, STRING, DATETIME, TIMESPAN):
+    if inner in (
+        *ANY_VALUE,
+        ARRAY_CLASS,
+        types.NULL,
+        types.BOOL,
+        types.DOUBLE,
+        types.DECIMAL,
+        types.STRING,
+        types.DATETIME,
+        types.TIMESPAN,
+    ):
         return None
     return lambda value: None if value is None else boxed(value, inner)
 
@@ -111,7 +103,7 @@ def type_of(value: Any) -> Type:
     if isinstance(value, Box):
         return value.type
     if type(value) is int:
-        return next((each for each in (INT, LONG) if value in INTEGER_RANGES[each]), INTEGER)
+        return next((each for each in (types.INT, types.LONG) if value in types.INTEGER_RANGES[each]), types.INTEGER)
     python_class: type = type(value)
     return _type_of_class(python_class)
 

@@ -8,10 +8,6 @@ from collections.abc import Iterator
 from engine.model import types
 from engine.model.syntax import ARRAY, OPTIONAL, TypeName
 from engine.model.types import (
-    CHAR,
-    OBJECT,
-    STRING,
-    UNKNOWN,
     EnumType,
     FactType,
     LibraryType,
@@ -27,7 +23,7 @@ from engine.model.types import (
 MSCORLIB = "mscorlib, Version=4.0.0.0, Culture=neutral, PublicKeyToken=b77a5c561934e089"
 _GENERIC = "System.Collections.Generic"
 
-ANY_VALUE = (OBJECT, UNKNOWN)
+ANY_VALUE = (types.OBJECT, types.UNKNOWN)
 _COVARIANT = ("IEnumerable", "IEnumerator", "IReadOnlyCollection", "IReadOnlyList")
 
 
@@ -217,7 +213,7 @@ _PLAIN_PARENTS: dict[Type, Type] = {
     COLLECTION: ENUMERABLE,
     CULTURE_INFO: FORMAT_PROVIDER,
     LIST: COLLECTION,
-    STRING: generic("IEnumerable", CHAR),
+    types.STRING: generic("IEnumerable", types.CHAR),
 }
 
 
@@ -277,4 +273,4 @@ def item_type(type_: Type) -> Type | None:
         match each:
             case LibraryType("IEnumerable", _, (item,)):
                 return item
-    return OBJECT if is_subtype(type_, ENUMERABLE) else None
+    return types.OBJECT if is_subtype(type_, ENUMERABLE) else None

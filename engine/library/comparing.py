@@ -11,22 +11,9 @@ from engine.library import characters
 from engine.library.boxes import Box, same_reference, type_of, unboxed
 from engine.library.clr_types import ANY_VALUE, TYPE
 from engine.library.integers import enum_number
+from engine.model import types
 from engine.model.errors import RunError
-from engine.model.types import (
-    BYTE,
-    CHAR,
-    DOUBLE,
-    FLOAT,
-    SBYTE,
-    SHORT,
-    STRING,
-    USHORT,
-    EnumType,
-    Primitive,
-    Type,
-    is_value_type,
-    without_null,
-)
+from engine.model.types import EnumType, Primitive, Type, is_value_type, without_null
 
 Equality = Callable[[Any, Any], bool]
 Comparison = Callable[[Any, Any], int]
@@ -37,9 +24,9 @@ def equality(type_: Type) -> Equality:
     type_ = without_null(type_)
     if type_ in ANY_VALUE:
         return _items_equal
-    if type_ in (DOUBLE, FLOAT):
+    if type_ in (types.DOUBLE, types.FLOAT):
         return lambda left, right: left == right or (left != left and right != right)
-    return operator.eq if type_ in (STRING, TYPE) or is_value_type(type_) else operator.is_
+    return operator.eq if type_ in (types.STRING, TYPE) or is_value_type(type_) else operator.is_
 
 
 def _shared_type(left: Any, right: Any) -> Type | None:
@@ -73,13 +60,13 @@ def sign_of_difference(left: Any, right: Any) -> int:
 
 def comparison(type_: Type) -> Comparison | None:
     """`CompareTo` for two values of the type that are not null, or None if the type has no order."""
-    if type_ is STRING:
+    if type_ is types.STRING:
         return characters.collate
-    if type_ is CHAR:
+    if type_ is types.CHAR:
         return lambda left, right: ord(left) - ord(right)
-    if type_ in (BYTE, SBYTE, SHORT, USHORT):
+    if type_ in (types.BYTE, types.SBYTE, types.SHORT, types.USHORT):
         return operator.sub
-    if type_ in (DOUBLE, FLOAT):
+    if type_ in (types.DOUBLE, types.FLOAT):
         # NaN comes before every number.
         return lambda left, right: sign_of_difference(left, right) or (left == left) - (right == right)
     if isinstance(type_, EnumType):

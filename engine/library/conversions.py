@@ -14,24 +14,9 @@ from engine.library.clr_types import ANY_VALUE, ARRAY_CLASS, ENUMERATOR, LIST, i
 from engine.library.enumerators import Enumerator
 from engine.library.errors import overflow
 from engine.library.integers import enum_number, enum_value
+from engine.model import types
 from engine.model.errors import RunError
 from engine.model.types import (
-    BOOL,
-    CHAR,
-    DATETIME,
-    DECIMAL,
-    DOUBLE,
-    FLOAT,
-    FRACTIONS,
-    INT,
-    INTEGER,
-    INTEGER_RANGES,
-    NULL,
-    NUMBERS,
-    STRING,
-    TIMESPAN,
-    VOID,
-    WHOLE_NUMBERS,
     EnumType,
     FactType,
     LibraryType,
@@ -45,16 +30,16 @@ from engine.model.types import (
 
 Convert: TypeAlias = Callable[[Any], Any]
 
-_RANGES: Mapping[Type, range] = {**INTEGER_RANGES, CHAR: range(2**16)}
+_RANGES: Mapping[Type, range] = {**types.INTEGER_RANGES, types.CHAR: range(2**16)}
 _DEFAULTS: Mapping[Type, Any] = {
-    **dict.fromkeys(WHOLE_NUMBERS, 0),
-    BOOL: False,
-    CHAR: "\0",
-    FLOAT: 0.0,
-    DOUBLE: 0.0,
-    DECIMAL: decimals.ZERO,
-    DATETIME: datetime.min,
-    TIMESPAN: timedelta(),
+    **dict.fromkeys(types.WHOLE_NUMBERS, 0),
+    types.BOOL: False,
+    types.CHAR: "\0",
+    types.FLOAT: 0.0,
+    types.DOUBLE: 0.0,
+    types.DECIMAL: decimals.ZERO,
+    types.DATETIME: datetime.min,
+    types.TIMESPAN: timedelta(),
 }
 
 
@@ -68,9 +53,9 @@ def default_value(type_: Type) -> Any:
 
 
 def converts_implicitly(source: Type, target: Type) -> bool:
-    if VOID in (source, target):
+    if types.VOID in (source, target):
         return False
-    if source is NULL:
+    if source is types.NULL:
         return not is_value_type(target)
     if isinstance(target, Nullable):
         return converts_implicitly(without_null(source), target.inner)
@@ -78,11 +63,15 @@ def converts_implicitly(source: Type, target: Type) -> bool:
 
 
 def _widens(source: Type, target: Type) -> bool:
-    if source is INTEGER:
-        return target in NUMBERS
+    if source is types.INTEGER:
+        return target in types.NUMBERS
     if source in _RANGES:
-        return target is INTEGER or target in FRACTIONS or (target in INTEGER_RANGES and _fits(source, target))
-    return source is FLOAT and target is DOUBLE
+        return (
+            target is types.INTEGER
+            or target in types.FRACTIONS
+            or (target in types.INTEGER_RANGES and _fits(source, target))
+        )
+    return source is types.FLOAT and target is types.DOUBLE
 
 
 def _fits(source: Type, target: Type) -> bool:
@@ -91,21 +80,23 @@ def _fits(source: Type, target: Type) -> bool:
 
 def is_numeric(type_: Type) -> bool:
     """Whether a cast treats the type's values as numbers."""
-    return type_ in NUMBERS or type_ is CHAR or isinstance(type_, EnumType)
+    return type_ in types.NUMBERS or type_ is types.CHAR or isinstance(type_, EnumType)
 
 
 def converts_explicitly(source: Type, target: Type) -> bool:
-    if source is NULL or VOID in (source, target):
+    if source is types.NULL or types.VOID in (source, target):
         return converts_implicitly(source, target)
     source, target = without_null(source), without_null(target)
-    if {source, target} - {BOOL} <= NUMBERS - {DECIMAL} or (is_numeric(source) and is_numeric(target)):
+    if {source, target} - {types.BOOL} <= types.NUMBERS - {types.DECIMAL} or (
+        is_numeric(source) and is_numeric(target)
+    ):
         return True
     return is_subtype(source, target) or is_subtype(target, source)
 
 
 def conversion(source: Type, target: Type) -> Convert | None:
     """What turns a `source` into a `target`, or None if the value stays as it is."""
-    if source == target or source is NULL:
+    if source == target or source is types.NULL:
         return None
     if target in ANY_VALUE:
         return boxer(source)
@@ -146,29 +137,29 @@ def _of_values(source: Type, target: Type) -> Convert | None:
 
 def _of_numbers(source: Type, target: Type) -> Convert | None:
     if isinstance(source, EnumType):
-        return _chain(partial(enum_number, source), _of_values(INT, target))
+        return _chain(partial(enum_number, source), _of_values(types.INT, target))
     if isinstance(target, EnumType):
-        return _chain(_of_values(source, INT), partial(enum_value, target))
-    if source is CHAR or source is BOOL:
-        return _chain(ord if source is CHAR else int, _of_values(INT, target))
-    if target is BOOL:
+        return _chain(_of_values(source, types.INT), partial(enum_value, target))
+    if source is types.CHAR or source is types.BOOL:
+        return _chain(ord if source is types.CHAR else int, _of_values(types.INT, target))
+    if target is types.BOOL:
         return bool
-    if target is CHAR:
-        return _chain(_to_whole(int, CHAR), chr)
-    if target in WHOLE_NUMBERS:
-        is_whole = source in WHOLE_NUMBERS
-        return None if is_whole and (target is INTEGER or _fits(source, target)) else _to_whole(round, target)
-    if source is DECIMAL:
-        return _chain(decimals.to_double, floats.to_single if target is FLOAT else None)
-    if source is DOUBLE:
-        return decimals.from_double if target is DECIMAL else floats.to_single
-    if source is FLOAT:
-        return decimals.from_single if target is DECIMAL else None
-    if target is FLOAT:
+    if target is types.CHAR:
+        return _chain(_to_whole(int, types.CHAR), chr)
+    if target in types.WHOLE_NUMBERS:
+        is_whole = source in types.WHOLE_NUMBERS
+        return None if is_whole and (target is types.INTEGER or _fits(source, target)) else _to_whole(round, target)
+    if source is types.DECIMAL:
+        return _chain(decimals.to_double, floats.to_single if target is types.FLOAT else None)
+    if source is types.DOUBLE:
+        return decimals.from_double if target is types.DECIMAL else floats.to_single
+    if source is types.FLOAT:
+        return decimals.from_single if target is types.DECIMAL else None
+    if target is types.FLOAT:
         return floats.whole_to_single
-    if source is INTEGER:
-        return decimals.fit if target is DECIMAL else floats.whole_to_double
-    return Decimal if target is DECIMAL else float
+    if source is types.INTEGER:
+        return decimals.fit if target is types.DECIMAL else floats.whole_to_double
+    return Decimal if target is types.DECIMAL else float
 
 
 def _to_whole(rounding: Callable[[Any], int], target: Type) -> Convert:
@@ -190,12 +181,12 @@ def _to_whole(rounding: Callable[[Any], int], target: Type) -> Convert:
 def _cast_object(target: Type, value: Any) -> Any:
     """A cast that depends on what the value turns out to be."""
     actual, plain = type_of(value), unboxed(value)
-    if actual is DECIMAL:
+    if actual is types.DECIMAL:
         plain = decimals.fit(plain)
     if is_value_type(actual) and is_value_type(target):
         if actual == target or _has_class(plain, target):
             return plain
-        if all(each is BOOL or is_numeric(each) for each in (actual, target)):
+        if all(each is types.BOOL or is_numeric(each) for each in (actual, target)):
             convert = _of_numbers(actual, target)
             return convert(plain) if convert else plain
     elif is_subtype(actual, target) or (_may_be(value, target) and _has_class(plain, target)):
@@ -227,7 +218,7 @@ def _has_class(value: Any, target: Type) -> bool:
             return isinstance(value, list if is_subtype(target, LIST) else Iterable)
         case LibraryType():
             return type(value).__name__ == target.name
-    return isinstance(value, str) and (target is STRING or (target is CHAR and len(value) == 1))
+    return isinstance(value, str) and (target is types.STRING or (target is types.CHAR and len(value) == 1))
 
 
 def _is_host_object(value: Any) -> bool:

@@ -23,35 +23,28 @@ from engine.library.decimals import plain_text
 from engine.library.errors import bad_format, check_length, quoted
 from engine.library.integers import enum_number
 from engine.library.number_text import number_text
+from engine.model import types
 from engine.model.errors import RunError
-from engine.model.types import (
-    BOOL,
-    CHAR,
-    DATETIME,
-    DECIMAL,
-    INT,
-    NULL,
-    NUMBERS,
-    STRING,
-    TIMESPAN,
-    WHOLE_NUMBERS,
-    EnumType,
-    FactType,
-    LibraryType,
-    Type,
-    without_null,
-)
+from engine.model.types import EnumType, FactType, LibraryType, Type, without_null
 
-_PRINT_THEMSELVES = {*WHOLE_NUMBERS, BOOL, CHAR, STRING, STRING_BUILDER, CULTURE_INFO, FORMAT_PROVIDER}
+_PRINT_THEMSELVES = {
+    *types.WHOLE_NUMBERS,
+    types.BOOL,
+    types.CHAR,
+    types.STRING,
+    STRING_BUILDER,
+    CULTURE_INFO,
+    FORMAT_PROVIDER,
+}
 
 
 def formatter(type_: Type) -> Callable[..., str] | None:
     """`ToString(format)`, for the types that have formats."""
-    if type_ in NUMBERS:
+    if type_ in types.NUMBERS:
         return partial(number_text, type_)
     if isinstance(type_, EnumType):
         return partial(_enum_text, type_)
-    return date_text if type_ is DATETIME else span_text if type_ is TIMESPAN else None
+    return date_text if type_ is types.DATETIME else span_text if type_ is types.TIMESPAN else None
 
 
 def printer(type_: Type) -> Callable[[Any], str]:
@@ -59,9 +52,9 @@ def printer(type_: Type) -> Callable[[Any], str]:
     type_ = without_null(type_)
     if type_ in _PRINT_THEMSELVES:
         return str
-    if type_ is DECIMAL:
+    if type_ is types.DECIMAL:
         return plain_text
-    if type_ in (*ANY_VALUE, NULL, ARRAY_CLASS):
+    if type_ in (*ANY_VALUE, types.NULL, ARRAY_CLASS):
         return object_text
     if type_ == TYPE:
         return runtime_name
@@ -96,7 +89,7 @@ def _enum_text(type_: EnumType, value: Any, format_: str | None = None) -> str:
         case "D":
             return str(enum_number(type_, value))
         case "X":
-            return number_text(INT, enum_number(type_, value), "X8")
+            return number_text(types.INT, enum_number(type_, value), "X8")
     raise bad_format(format_ or "", "an enum, which takes G, D or X")
 
 

@@ -30,14 +30,10 @@ from engine.language.suggestions import is_near_miss, library_alternative
 from engine.language.typed import Unbound
 from engine.library.conversions import default_value
 from engine.library.members.lookup import instance_members
+from engine.model import types
 from engine.model.errors import RunError
 from engine.model.types import (
-    DATETIME,
     NO_DEFAULT,
-    OBJECT,
-    STRING,
-    TIMESPAN,
-    UNKNOWN,
     EnumType,
     FactMember,
     FactType,
@@ -53,11 +49,11 @@ from engine.model.types import (
 )
 
 _LIBRARY_TYPES: tuple[tuple[type, tuple[Type, ...]], ...] = (
-    (str, (STRING, DATETIME, TIMESPAN)),
-    (list, (ListType(UNKNOWN), ListType(UNKNOWN, is_array=True))),
-    (dict, (MapType(STRING, UNKNOWN),)),
-    (date, (DATETIME,)),
-    (timedelta, (TIMESPAN,)),
+    (str, (types.STRING, types.DATETIME, types.TIMESPAN)),
+    (list, (ListType(types.UNKNOWN), ListType(types.UNKNOWN, is_array=True))),
+    (dict, (MapType(types.STRING, types.UNKNOWN),)),
+    (date, (types.DATETIME,)),
+    (timedelta, (types.TIMESPAN,)),
 )
 
 
@@ -66,7 +62,7 @@ def reader(fact: FactType, member: FactMember) -> Callable[[Any], Any]:
     name, convert, is_plain = member.name, converter(member.type), PlainClasses({member.name}, set())
     # Admission has converted the items of stored lists and maps, and doing so at each read would take too long.
     kept_as_it_is = None if member.is_computed else usual_class(member.type)
-    may_be_anything = isinstance(member.type, FactType) or member.type in (OBJECT, UNKNOWN)
+    may_be_anything = isinstance(member.type, FactType) or member.type in (types.OBJECT, types.UNKNOWN)
 
     def read(owner: Any) -> Any:
         if type(owner) is dict:
@@ -146,7 +142,7 @@ def writer(fact: FactType, member: FactMember) -> Callable[[Any, Any], None]:
 def is_stored_as_it_is(member: FactMember) -> bool:
     """False where an attribute may hold a Python Enum, a date or a zoned time, which a write must keep one."""
     type_ = without_null(member.type)
-    return type_ is not DATETIME and not (isinstance(type_, EnumType) and type_.python_class is None)
+    return type_ is not types.DATETIME and not (isinstance(type_, EnumType) and type_.python_class is None)
 
 
 def null_owner(member: str) -> NoReturn:
@@ -239,7 +235,7 @@ def late_bound(call: Callable[..., Any], schema: Schema) -> Callable[..., Any]:
 def _refuse_slip(target: Any, name: str, overloads: Sequence[Function]) -> None:
     """Raises if the value is the library's and the method is one of its own or like one, as no host is lacking."""
     for type_ in _library_types(target)[:1]:
-        kind = "text" if type_ is STRING else "a list" if isinstance(type_, ListType) else "this value"
+        kind = "text" if type_ is types.STRING else "a list" if isinstance(type_, ListType) else "this value"
         hint = library_alternative(type_, name)
         if overloads:
             forms = ", ".join(map(signature, overloads[:4]))

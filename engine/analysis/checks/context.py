@@ -39,19 +39,8 @@ from engine.language.typed import (
     Store,
     Typed,
 )
-from engine.model import syntax
-from engine.model.types import (
-    DECIMAL,
-    NO_DEFAULT,
-    NUMBERS,
-    STRING,
-    WHOLE_NUMBERS,
-    EnumType,
-    FactMember,
-    ListType,
-    Type,
-    without_null,
-)
+from engine.model import syntax, types
+from engine.model.types import NO_DEFAULT, EnumType, FactMember, ListType, Type, without_null
 
 T = TypeVar("T")
 _Goal: TypeAlias = Callable[[SymbolicRun], Truth]  # what an example must satisfy, in that run
@@ -180,7 +169,7 @@ class CheckContext:
             if member.default is not NO_DEFAULT and is_simple(member.type):
                 default = None if member.default is None else converter(member.type)(member.default)
                 starts.append(logic.same(each.value, logic.constant(default, member.type)))
-            elif results_too and member in self.effects.results and without_null(member.type) in NUMBERS:
+            elif results_too and member in self.effects.results and without_null(member.type) in types.NUMBERS:
                 starts.append(logic.same(each.value, logic.constant(0, member.type)))
         return logic.all_of(*starts)
 
@@ -350,8 +339,8 @@ def _limits_of(rule: CheckedRule) -> dict[str, CellTest[Any]]:
     for test in conjuncts(rule.condition) if rule.condition else ():
         match test:
             case Operation(symbol=symbol, left=Field() as left, right=Constant(value=value)) if value is not None:
-                is_named = symbol == "==" and (left.type is STRING or isinstance(left.type, EnumType))
-                is_number = left.type is DECIMAL or left.type in WHOLE_NUMBERS
+                is_named = symbol == "==" and (left.type is types.STRING or isinstance(left.type, EnumType))
+                is_number = left.type is types.DECIMAL or left.type in types.WHOLE_NUMBERS
                 if (is_named or is_number) and (path := path_of(left)) and len(rule.slots) < 2:
                     limits[path].append(Comparison(symbol, value))  # type: ignore[arg-type]
     return {path: CellTest((tuple(each),)) for path, each in limits.items()}

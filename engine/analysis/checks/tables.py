@@ -29,19 +29,9 @@ from engine.language.dependencies import path_of, positions_in
 from engine.language.syntax.cells import BLANKS, CellTest
 from engine.language.tables import ColumnIndex, mask_of, rows_in
 from engine.language.typed import CheckedColumn, CheckedTable, Field
+from engine.model import types
 from engine.model.tables import Hit
-from engine.model.types import (
-    BOOL,
-    DATETIME,
-    DECIMAL,
-    NO_DEFAULT,
-    NUMBERS,
-    TIMESPAN,
-    WHOLE_NUMBERS,
-    EnumType,
-    is_value_type,
-    without_null,
-)
+from engine.model.types import NO_DEFAULT, EnumType, is_value_type, without_null
 
 _FEW_ROWS = 64
 _MOST_KEPT = 10_000
@@ -294,12 +284,12 @@ class _Axis:
         self.column, self._index, type_ = column, ColumnIndex(column), without_null(column.type)
         self.computed = sum(mask_of(column.rows_by_text[each]) for each in column.computed)
         self.points = points = self._index.points
-        self.is_ordered = type_ in NUMBERS or type_ in (DATETIME, TIMESPAN)
+        self.is_ordered = type_ in types.NUMBERS or type_ in (types.DATETIME, types.TIMESPAN)
         if self.is_ordered:
             self.points = points = sorted(points)
-            self.values = _spread(points, is_whole=type_ in WHOLE_NUMBERS) if points else [_ZEROS.get(type_, 0)]
+            self.values = _spread(points, is_whole=type_ in types.WHOLE_NUMBERS) if points else [_ZEROS.get(type_, 0)]
             wanted = self._span(has_fallback) if self._index.is_ordered else points
-        elif type_ is BOOL or (isinstance(type_, EnumType) and not type_.is_open):
+        elif type_ is types.BOOL or (isinstance(type_, EnumType) and not type_.is_open):
             wanted = self.values = (
                 [*map(type_.value_named, type_.numbers)] if isinstance(type_, EnumType) else [False, True]
             )
@@ -357,7 +347,7 @@ class _Axis:
         return None if is_named else (self.points[at - 1] if at else None, next(iter(self.points[at:]), None))
 
 
-_ZEROS: dict[Any, Any] = {DATETIME: datetime(2025, 1, 1), TIMESPAN: timedelta()}
+_ZEROS: dict[Any, Any] = {types.DATETIME: datetime(2025, 1, 1), types.TIMESPAN: timedelta()}
 
 
 def _step(value: Any) -> Any:
@@ -447,7 +437,9 @@ def _lies_at(run: SymbolicRun, axis: _Axis, place: int, value: Symbolic) -> Trut
         return logic.same(value, world.constant(axis.values[place], type_))
     ends = ((symbol, each) for symbol, each in zip("><", stretch, strict=True) if each is not None)
     tests = (
-        logic.apply(value.term, symbol, world.constant(each, DECIMAL if isinstance(each, Decimal) else type_).term)
+        logic.apply(
+            value.term, symbol, world.constant(each, types.DECIMAL if isinstance(each, Decimal) else type_).term
+        )
         for symbol, each in ends
     )
     world.constant(axis.values[place], type_)  # which makes it one of the values that an example may take

@@ -17,19 +17,8 @@ import z3  # type: ignore[import-untyped]
 
 from engine.analysis.solver.process import solver_query
 from engine.library import dates
-from engine.model.types import (
-    BOOL,
-    CHAR,
-    DATETIME,
-    DECIMAL,
-    FRACTIONS,
-    NUMBERS,
-    STRING,
-    TIMESPAN,
-    EnumType,
-    Type,
-    without_null,
-)
+from engine.model import types
+from engine.model.types import EnumType, Type, without_null
 
 Term: TypeAlias = Any
 Truth: TypeAlias = Any  # a bool, or a formula
@@ -201,19 +190,23 @@ class Symbolic:
 
 def sort_of(type_: Type) -> Sort:
     type_ = without_null(type_)
-    return "Bool" if type_ is BOOL else "Real" if type_ in FRACTIONS else "Int"
+    return "Bool" if type_ is types.BOOL else "Real" if type_ in types.FRACTIONS else "Int"
 
 
 def is_text(type_: Type) -> bool:
     """Whether values are encoded as texts. So are the names of an open enum, whose numbers are not known."""
     type_ = without_null(type_)
-    return type_ in (STRING, CHAR) or (isinstance(type_, EnumType) and type_.is_open)
+    return type_ in (types.STRING, types.CHAR) or (isinstance(type_, EnumType) and type_.is_open)
 
 
 def is_simple(type_: Type) -> bool:
     """Whether a term stands for the value itself, and is not a mere token."""
     type_ = without_null(type_)
-    return type_ in NUMBERS or type_ in (BOOL, STRING, CHAR, DATETIME, TIMESPAN) or isinstance(type_, EnumType)
+    return (
+        type_ in types.NUMBERS
+        or type_ in (types.BOOL, types.STRING, types.CHAR, types.DATETIME, types.TIMESPAN)
+        or isinstance(type_, EnumType)
+    )
 
 
 class Encoder(Logic):
@@ -230,12 +223,12 @@ class Encoder(Logic):
             return self.texts.setdefault(value, len(self.texts))
         if isinstance(type_, EnumType):
             return type_.number_of(value)
-        if type_ in (DATETIME, TIMESPAN):
+        if type_ in (types.DATETIME, types.TIMESPAN):
             return dates.ticks_of(value)
-        return Fraction(str(value)) if type_ in FRACTIONS else value
+        return Fraction(str(value)) if type_ in types.FRACTIONS else value
 
     def term_of(self, code: Any, type_: Type) -> Term:
-        return code if without_null(type_) is BOOL else self.number(code, sort_of(type_))
+        return code if without_null(type_) is types.BOOL else self.number(code, sort_of(type_))
 
     def constant(self, value: Any, type_: Type) -> Symbolic:
         if value is None:
@@ -249,11 +242,11 @@ class Encoder(Logic):
             return [*self.texts][int(code)] if 0 <= code < len(self.texts) else f"Other {abs(code)}"
         if isinstance(type_, EnumType):
             return type_.value_numbered(int(code))
-        if type_ in (DATETIME, TIMESPAN):
-            return (dates.date_at if type_ is DATETIME else dates.span_of)(int(code))
-        if type_ is DECIMAL:
+        if type_ in (types.DATETIME, types.TIMESPAN):
+            return (dates.date_at if type_ is types.DATETIME else dates.span_of)(int(code))
+        if type_ is types.DECIMAL:
             return Decimal(code.numerator) / code.denominator
-        return code if type_ is BOOL else float(code) if type_ in FRACTIONS else int(code)
+        return code if type_ is types.BOOL else float(code) if type_ in types.FRACTIONS else int(code)
 
     def either(self, truth: Truth, first: Symbolic, second: Symbolic) -> Symbolic:
         if first is second or type(truth) is bool:

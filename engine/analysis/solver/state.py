@@ -11,12 +11,9 @@ from typing import Any
 from engine.analysis.solver.formulas import Encoder, Path, Sort, Symbolic, Term, Truth, is_simple, sort_of
 from engine.language.typed import CheckedColumn, Typed, Variable
 from engine.library.dates import ticks_of
+from engine.model import types
 from engine.model.types import (
-    DATETIME,
-    INT,
-    INTEGER_RANGES,
     NO_DEFAULT,
-    NUMBERS,
     EnumType,
     FactMember,
     FactType,
@@ -28,7 +25,7 @@ from engine.model.types import (
 )
 
 SHORT_LIST = 2  # items
-_RANGES = {**INTEGER_RANGES, DATETIME: range(ticks_of(datetime.max) + 10)}
+_RANGES = {**types.INTEGER_RANGES, types.DATETIME: range(ticks_of(datetime.max) + 10)}
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -86,7 +83,7 @@ class World:
             if bounds := _RANGES.get(type_):
                 self.certain.append(self.within(term, bounds))
             elif isinstance(type_, EnumType) and type_.numbers and not type_.is_open:
-                self.certain.append(self.within(term, _RANGES[INT]))
+                self.certain.append(self.within(term, _RANGES[types.INT]))
                 self.assume(type_, self.among(term, [*type_.numbers.values()], type_))
             elif isinstance(type_, ListType):
                 self.certain.append(self.length(term) >= 0)
@@ -132,7 +129,7 @@ class World:
 def kind_of(type_: Type) -> Hashable:
     """The key under which constants of this type are kept. All numbers share one."""
     type_ = without_null(type_)
-    return "number" if type_ in NUMBERS else type_.name if isinstance(type_, EnumType) else type_
+    return "number" if type_ in types.NUMBERS else type_.name if isinstance(type_, EnumType) else type_
 
 
 @dataclass(frozen=True, slots=True)

@@ -26,18 +26,11 @@ from engine.language.type_traversal import leaf_types, reachable_facts, retyped
 from engine.language.typed import Constant, Field, Invoke, Operation, Reference, Store, Typed, Unbound, Wrapper
 from engine.library.clr_types import find_type
 from engine.library.conversions import converts_implicitly
-from engine.model import syntax
+from engine.model import syntax, types
 from engine.model.documents import Clause, EnumDeclaration, Rule, RuleSet
 from engine.model.errors import Diagnostic, Part
 from engine.model.types import (
-    FRACTIONS,
-    INT,
-    INTEGER,
     NO_DEFAULT,
-    NULL,
-    NUMBERS,
-    STRING,
-    UNKNOWN,
     EnumType,
     FactMember,
     FactType,
@@ -77,9 +70,9 @@ def _with_answer(checked: Checked, question: Diagnostic, answer: str) -> RuleSet
     held: Type = checked.root
     for name in path:
         owner = leaf_types(held)[-1]
-        held = owner.members[name].type if isinstance(owner, FactType) and name in owner.members else INT
-    number = find_type(answer) or INT
-    written = written_type(retyped(held, lambda each: number if each in NUMBERS else each), {})
+        held = owner.members[name].type if isinstance(owner, FactType) and name in owner.members else types.INT
+    number = find_type(answer) or types.INT
+    written = written_type(retyped(held, lambda each: number if each in types.NUMBERS else each), {})
     return with_line(checked, checked.root, path, replace(line, type=written))
 
 
@@ -200,43 +193,43 @@ class ClassQuestions:
         elif is_unknown_call(node):
             assert isinstance(node, Invoke)
             for each in node.arguments:
-                if not isinstance(each, Field) and without_null(each.type) in NUMBERS:
+                if not isinstance(each, Field) and without_null(each.type) in types.NUMBERS:
                     yield from self._kinds_within(each, "a method is given a result of it", whole_too=True)
         elif isinstance(node, Invoke) and node.target and isinstance(node.target.type, ListType | MapType):
             number = leaf_types(node.target.type)[-1]
             given = (each for each in node.arguments if without_null(each.type) is number)
-            if isinstance(node.callee, Function) and number in NUMBERS and not all(map(_suits_any_number, given)):
+            if isinstance(node.callee, Function) and number in types.NUMBERS and not all(map(_suits_any_number, given)):
                 yield from self._kind_of(unsure_holder(checked, node.target, number), "its items are set or sought")
-        elif node.type is STRING and isinstance(node, Operation | Invoke):
+        elif node.type is types.STRING and isinstance(node, Operation | Invoke):
             for each in node.parts():
                 yield from self._kinds_within(each, "it is written as text (5.5, 5.50)", whole_too=False)
         if isinstance(node, Store | Operation) and not self._is_imported:
-            sides = [each for each in node.parts() if isinstance(each, Field) and each.type is UNKNOWN]
+            sides = [each for each in node.parts() if isinstance(each, Field) and each.type is types.UNKNOWN]
             if len(sides) == 2:
                 yield Diagnostic("export", _advice_on_unknowns(*map(self._path, sides)))
 
     def _kinds_within(self, node: Typed, reason: str, *, whole_too: bool) -> Iterator[Diagnostic]:
         """Asks about the members that a number is worked out from."""
         if member := unsure_member(self._checked, node):
-            if whole_too or without_null(node.type) in FRACTIONS:
+            if whole_too or without_null(node.type) in types.FRACTIONS:
                 yield from self._kind_of(member, reason)
-        elif isinstance(node, Wrapper) or without_null(node.type) in (NUMBERS if whole_too else FRACTIONS):
+        elif isinstance(node, Wrapper) or without_null(node.type) in (types.NUMBERS if whole_too else types.FRACTIONS):
             for each in node.parts():
                 yield from self._kinds_within(each, reason, whole_too=whole_too)
 
     def _kind_of(self, node: Field | None, reason: str) -> Iterator[Diagnostic]:
-        if node is None or (number := leaf_types(node.type)[-1]) not in NUMBERS:
+        if node is None or (number := leaf_types(node.type)[-1]) not in types.NUMBERS:
             return
         path, schema = self._path(node), self._checked.scope.given_schema
         name = ".".join(path) or node.member.name
         question = f"Which type of number is {name} in the .NET class? It matters, as {reason}."
         facts = reachable_facts([*filter(None, [schema.root]), *schema.types]) if schema else ()
         described = (each.members.get(node.member.name) for each in facts if each.python_class is None)
-        if number is INTEGER and any(each and INTEGER in leaf_types(each.type) for each in described):
+        if number is types.INTEGER and any(each and types.INTEGER in leaf_types(each.type) for each in described):
             yield Diagnostic("export", f'{question} In the schema, give it the "format" int32 or int64.')
             return
-        choices = "int or long" if number is INTEGER else "decimal, double, int or long"
-        advice = f"Declare it as {choices}" + ("." if number is INTEGER else ", or give a schema.")
+        choices = "int or long" if number is types.INTEGER else "decimal, double, int or long"
+        advice = f"Declare it as {choices}" + ("." if number is types.INTEGER else ", or give a schema.")
         yield Diagnostic(TYPE_NEEDED if path else "export", f"{question} {advice}", member=path)
 
 
@@ -245,8 +238,8 @@ def _suits_any_number(value: Typed) -> bool:
     value = unconverted(value, keeps_casts=True)
     if isinstance(value, Constant):  # it has been converted already
         literal = value.source.operand if isinstance(value.source, syntax.Unary) else value.source
-        return value.value is None or (isinstance(literal, syntax.Literal) and literal.type is INT)
-    return value.type is NULL or (value.type is not INTEGER and converts_implicitly(value.type, INT))
+        return value.value is None or (isinstance(literal, syntax.Literal) and literal.type is types.INT)
+    return value.type is types.NULL or (value.type is not types.INTEGER and converts_implicitly(value.type, types.INT))
 
 
 def _advice_on_unknowns(*paths: tuple[str, ...]) -> str:

@@ -28,28 +28,10 @@ from engine.library.zones import HOST
 from engine.model import syntax, types
 from engine.model.documents import EnumDeclaration, FactDeclaration
 from engine.model.syntax import Action, Binary, Call, Expression, Literal, Member, TypeName, TypeReference
-from engine.model.types import (
-    DATETIME,
-    DECIMAL,
-    INT,
-    INTEGER,
-    INTEGER_RANGES,
-    LONG,
-    NULL,
-    NUMBERS,
-    STRING,
-    WHOLE_NUMBERS,
-    EnumType,
-    Function,
-    Indexer,
-    Nullable,
-    Property,
-    Type,
-    without_null,
-)
+from engine.model.types import EnumType, Function, Indexer, Nullable, Property, Type, without_null
 
 _UTC = ("", "UTC")
-_UTC_NOW = Member(TypeReference(clr_name(DATETIME)), "UtcNow")
+_UTC_NOW = Member(TypeReference(clr_name(types.DATETIME)), "UtcNow")
 _CLOCKS = ("Now", "Today")
 _READS_OFFSETS = ("Parse", "TryParse", "ToDateTime")
 _OFFSET = re.compile(r"(Z|GMT|:\d\d\S*? ?[+-]\d[\d:]*)\s*$", re.IGNORECASE)
@@ -58,7 +40,7 @@ _SMALL_PARTS = range(10_000)  # of a date
 
 def unsure_member(checked: Checked, node: Typed | None) -> Field | None:
     """The member behind a number whose .NET type nobody has stated: it is an `integer`, or was worked out."""
-    if node is None or without_null(node.type) not in NUMBERS:
+    if node is None or without_null(node.type) not in types.NUMBERS:
         return None
     return unsure_holder(checked, node, node.type)
 
@@ -70,7 +52,7 @@ def unsure_holder(checked: Checked, node: Typed | None, number: Type) -> Field |
     if not isinstance(node, Field):
         return None
     is_assumed = node.member.is_inferred and not is_imported(checked.ruleset)
-    return node if is_assumed or without_null(number) is INTEGER else None
+    return node if is_assumed or without_null(number) is types.INTEGER else None
 
 
 def is_unknown_call(node: Typed | None) -> bool:
@@ -121,10 +103,10 @@ class ExactSpeller(ExplicitForm):
     def _lacks(self, node: Convert) -> bool:
         """Whether this conversion, which the checker makes unasked, takes a cast in WF."""
         source, target = without_null(node.operand.type), without_null(node.type)
-        if node.is_cast or not {source, target} <= NUMBERS:
+        if node.is_cast or not {source, target} <= types.NUMBERS:
             return False
-        if source is INTEGER:
-            return not converts_implicitly(LONG, target)
+        if source is types.INTEGER:
+            return not converts_implicitly(types.LONG, target)
         return not (converts_implicitly(source, target) or is_imported(self._checked.ruleset))
 
     def spelled(self, node: Expression) -> Expression:
@@ -162,7 +144,7 @@ class ExactSpeller(ExplicitForm):
             case Binary() if isinstance(operation, Operation):
                 return self._calculation(spelled, operation)
             case syntax.Unary("-", operand) if isinstance(operation, Operation):
-                difference = Binary("-", Literal(INT, 0), operand)
+                difference = Binary("-", Literal(types.INT, 0), operand)
                 return spelled if (exact := self._calculation(difference, operation)) is difference else exact
             case Member(TypeReference() as owner) if isinstance(typed.type, EnumType) and isinstance(typed, Constant):
                 name, _, assembly = stated_name(self._checked, typed.type).partition(",")
@@ -183,7 +165,10 @@ class ExactSpeller(ExplicitForm):
     def _casts_fraction(self, node: Expression, typed: Typed) -> bool:
         """Whether the author casts a fraction to another type, which depends on the type that it starts from."""
         operand = self._checked_as(node.operand) if isinstance(node, syntax.Cast) else None
-        return operand is not None and without_null(operand.type) not in (*WHOLE_NUMBERS, without_null(typed.type))
+        return operand is not None and without_null(operand.type) not in (
+            *types.WHOLE_NUMBERS,
+            without_null(typed.type),
+        )
 
     def _checked_as(self, node: Expression) -> Typed:
         return self._checked.checker.check(self.meant(node))
@@ -199,26 +184,26 @@ class ExactSpeller(ExplicitForm):
         return replace(node, left=first, right=second)
 
     def _suits_any_number(self, node: Typed) -> bool:
-        is_whole = without_null(node.type) in WHOLE_NUMBERS
+        is_whole = without_null(node.type) in types.WHOLE_NUMBERS
         member = unsure_member(self._checked, node)
-        return node.type is NULL or (is_whole and not (member and member.member.is_inferred))
+        return node.type is types.NULL or (is_whole and not (member and member.member.is_inferred))
 
     def _compared_choice(self, symbol: str, node: Expression, own: Typed, other: Typed) -> Expression:
         """One side of a comparison of enums. WF finds an enum only by its full .NET name, and null only if nullable."""
         enum = without_null(own.type)
         if not isinstance(enum, EnumType):
             return node
-        if other.type is NULL:
-            return node if isinstance(own.type, Nullable) else self._rewritten(_cast(Nullable(INT), node))
+        if other.type is types.NULL:
+            return node if isinstance(own.type, Nullable) else self._rewritten(_cast(Nullable(types.INT), node))
         is_named = any(isinstance(each, Constant) for each in (own, other)) and without_null(other.type) is enum
         if not is_named or stated_name(self._checked, enum):
             return node
         goes_by_name = symbol in ("==", "!=") and len({*enum.numbers.values()}) == len(enum.numbers)
         if isinstance(own, Constant) and own.value is not None:
             name, number = enum.name_of(own.value), enum.number_of(own.value)
-            return self._rewritten(Literal(STRING, name) if goes_by_name else Literal(INT, number))
+            return self._rewritten(Literal(types.STRING, name) if goes_by_name else Literal(types.INT, number))
         if not goes_by_name:
-            return _cast(INT if own.type is enum else Nullable(INT), node)
+            return _cast(types.INT if own.type is enum else Nullable(types.INT), node)
         return _as_text(node, own)
 
     def _ordered_choice(self, node: Binary, left: Typed, right: Typed) -> Expression | None:
@@ -234,37 +219,39 @@ class ExactSpeller(ExplicitForm):
             ):
                 bound, passes = enum.number_of(other.value), COMPARING[node.operator]
                 names = [name for name, number in enum.numbers.items() if passes(sign * number, sign * bound)]
-                tests = tuple(Binary("==", _as_text(value, own), Literal(STRING, name)) for name in names)
+                tests = tuple(Binary("==", _as_text(value, own), Literal(types.STRING, name)) for name in names)
                 if tests and not isinstance(own, Constant):
                     return self._rewritten(syntax.Logical("or", tests) if tests[1:] else tests[0])
         return None
 
     def _calculation(self, node: Binary, operation: Operation) -> Expression:
-        if operation.is_lifted and Literal(NULL, None) in (node.left, node.right):
+        if operation.is_lifted and Literal(types.NULL, None) in (node.left, node.right):
             # WF would take a bare null for text.
             sides = ((node.left, operation.left), (node.right, operation.right))
-            left, right = (_cast(typed.type, each) if each == Literal(NULL, None) else each for each, typed in sides)
+            left, right = (
+                _cast(typed.type, each) if each == Literal(types.NULL, None) else each for each, typed in sides
+            )
             return self._rewritten(Binary(node.operator, left, right))
         type_ = operation.operator.returns
-        if node.operator == "/" and type_ is DECIMAL and self._may_be_whole(operation):
+        if node.operator == "/" and type_ is types.DECIMAL and self._may_be_whole(operation):
             return self._rewritten(replace(node, left=_cast(operation.type, node.left)))
-        if node.operator not in ARITHMETIC or not (operation.operator.is_checked or type_ is INTEGER):
+        if node.operator not in ARITHMETIC or not (operation.operator.is_checked or type_ is types.INTEGER):
             return node
-        if _fits(_reach(operation), INT if type_ is INTEGER else type_):
+        if _fits(_reach(operation), types.INT if type_ is types.INTEGER else type_):
             return node
-        wide = LONG if type_ is INT else DECIMAL
-        if isinstance(node.right, Literal) and node.right.type in WHOLE_NUMBERS:
-            wider: Expression = Literal(wide, node.right.value if wide is LONG else Decimal(node.right.value))
+        wide = types.LONG if type_ is types.INT else types.DECIMAL
+        if isinstance(node.right, Literal) and node.right.type in types.WHOLE_NUMBERS:
+            wider: Expression = Literal(wide, node.right.value if wide is types.LONG else Decimal(node.right.value))
         else:
             wider = _cast(Nullable(wide) if operation.is_lifted else wide, self._bare(node.right))
         cast = _cast(operation.type, replace(node, right=wider))
-        if type_ is INTEGER:
+        if type_ is types.INTEGER:
             self._unbounded[id(cast)] = cast
         return self._rewritten(cast)
 
     def _may_be_whole(self, node: Typed) -> bool:
         """Whether the .NET class may have it as an int, since a sample's numbers are proposed as decimals."""
-        if isinstance(node, Field) and without_null(node.type) is DECIMAL:
+        if isinstance(node, Field) and without_null(node.type) is types.DECIMAL:
             fact = self._scope.declarations.get(node.owner.type)
             return fact is not None and PROPOSED in dict(fact.details)
         if isinstance(node, Operation) or (isinstance(node, Convert) and not node.is_cast):
@@ -276,7 +263,7 @@ class ExactSpeller(ExplicitForm):
         ruleset, zone = self._checked.ruleset, self._checked.ruleset.timezone
         if zone == HOST or is_as_imported(ruleset):
             return node
-        if typed.type is DATETIME and typed.target is None and node.name in _CLOCKS:
+        if typed.type is types.DATETIME and typed.target is None and node.name in _CLOCKS:
             now = _UTC_NOW if zone in _UTC else _now_in(zone)
             return self._rewritten(now if node.name == "Now" else Member(now, "Date"))
         if node.name in ("ToUniversalTime", "ToLocalTime") and zone in _UTC:
@@ -292,20 +279,20 @@ def _cast(type_: Type, operand: Expression) -> syntax.Cast:
 
 
 def _as_text(node: Expression, typed: Typed) -> Expression:
-    return Binary("+", Literal(STRING, ""), node) if isinstance(typed.type, Nullable) else Call(node, "ToString")
+    return Binary("+", Literal(types.STRING, ""), node) if isinstance(typed.type, Nullable) else Call(node, "ToString")
 
 
 def _works_as_decimals(node: Operation) -> bool:
     """Whether an `integer` may stay a decimal here, which holds more than a long."""
     sides = {node.operator.left, node.operator.right}
     if node.symbol in COMPARISONS:
-        return sides <= {INTEGER, DECIMAL}
-    is_widened = node.symbol in ARITHMETIC and sides == {INTEGER} and not _fits(_reach(node), INT)
-    return is_widened or sides == {DECIMAL}
+        return sides <= {types.INTEGER, types.DECIMAL}
+    is_widened = node.symbol in ARITHMETIC and sides == {types.INTEGER} and not _fits(_reach(node), types.INT)
+    return is_widened or sides == {types.DECIMAL}
 
 
 def _fits(bounds: tuple[int, int], type_: Type) -> bool:
-    return all(each in INTEGER_RANGES[type_] for each in bounds)
+    return all(each in types.INTEGER_RANGES[type_] for each in bounds)
 
 
 def _reach(node: Typed) -> tuple[int, int]:
@@ -313,12 +300,12 @@ def _reach(node: Typed) -> tuple[int, int]:
     match node:
         case Constant(value=int(value)):
             return value, value
-        case Convert(is_cast=False) if without_null(node.operand.type) in WHOLE_NUMBERS:
+        case Convert(is_cast=False) if without_null(node.operand.type) in types.WHOLE_NUMBERS:
             return _bounds(node.operand)
-        case Operation(symbol=symbol) if symbol in ARITHMETIC and without_null(node.left.type) in WHOLE_NUMBERS:
+        case Operation(symbol=symbol) if symbol in ARITHMETIC and without_null(node.left.type) in types.WHOLE_NUMBERS:
             corners = [ARITHMETIC[symbol](*each) for each in product(_bounds(node.left), _bounds(node.right))]
             return min(corners), max(corners)
-        case Invoke(target=TypedNode(type=types.DATETIME), arguments=()) if node.type is INT:
+        case Invoke(target=TypedNode(type=types.DATETIME), arguments=()) if node.type is types.INT:
             return _SMALL_PARTS[0], _SMALL_PARTS[-1]
     return _ends(node.type)
 
@@ -329,16 +316,16 @@ def _bounds(node: Typed) -> tuple[int, int]:
 
 
 def _ends(type_: Type) -> tuple[int, int]:
-    values = INTEGER_RANGES.get(without_null(type_), INTEGER_RANGES[LONG])
+    values = types.INTEGER_RANGES.get(without_null(type_), types.INTEGER_RANGES[types.LONG])
     return values[0], values[-1]
 
 
 def _depends_on_zone(node: Call, typed: Invoke) -> bool:
     """Whether the call moves a time between zones, prints its offset, or may read one from text."""
-    if DATETIME not in (without_null(each.type) for each in (typed, *typed.parts())):
+    if types.DATETIME not in (without_null(each.type) for each in (typed, *typed.parts())):
         return False
-    texts = [each.value for each in node.arguments if isinstance(each, Literal) and each.type is STRING]
-    if node.name in _READS_OFFSETS and typed.arguments[0].type is STRING:
+    texts = [each.value for each in node.arguments if isinstance(each, Literal) and each.type is types.STRING]
+    if node.name in _READS_OFFSETS and typed.arguments[0].type is types.STRING:
         return not (isinstance(node.arguments[0], Literal) and texts and not _OFFSET.search(texts[0]))
     formats = texts[-1:] if node.name in ("ToString", "ParseExact", "TryParseExact") else []
     styles = (each.value for each in typed.arguments if isinstance(each, Constant))
@@ -359,8 +346,10 @@ def _now_in(zone: str) -> Expression:
     def static(name: str) -> TypeReference:
         return TypeReference(TypeName(f"System.{name}", assembly=MSCORLIB))
 
-    names = syntax.NewArray(clr_name(STRING), None, (Literal(STRING, tz_win[zone]), Literal(STRING, zone)))
+    names = syntax.NewArray(
+        clr_name(types.STRING), None, (Literal(types.STRING, tz_win[zone]), Literal(types.STRING, zone))
+    )
     separator = Member(static("IO.Path"), "DirectorySeparatorChar", is_field=True)
-    choice = _cast(INT, Binary("==", separator, Literal(types.CHAR, "/")))
+    choice = _cast(types.INT, Binary("==", separator, Literal(types.CHAR, "/")))
     name = syntax.Index(names, (choice,), on_array=True)
     return Call(static("TimeZoneInfo"), "ConvertTimeBySystemTimeZoneId", (_UTC_NOW, name))

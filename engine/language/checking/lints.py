@@ -29,19 +29,9 @@ from engine.language.typed import (
 )
 from engine.library.members.lookup import instance_members
 from engine.library.zones import HOST
+from engine.model import types
 from engine.model.syntax import Node
-from engine.model.types import (
-    BOOL,
-    DATETIME,
-    STRING,
-    WHOLE_NUMBERS,
-    FactMember,
-    FactType,
-    Function,
-    Indexer,
-    ListType,
-    without_null,
-)
+from engine.model.types import FactMember, FactType, Function, Indexer, ListType, without_null
 
 _KEEPS_ITS_KIND = frozenset({"Abs", "Max", "Min", "Value", "GetValueOrDefault", "Current"})
 
@@ -74,7 +64,7 @@ def lints(scope: TypeScope, roots: Iterable[Typed]) -> Iterator[Lint]:
             continue
         if isinstance(node, Invoke) and (missing := _missing_code(node)):
             yield Lint(node.source, "host-needed", missing.advice)
-        if isinstance(node, Operation) and node.symbol in ("<", "<=", ">", ">=") and node.left.type is STRING:
+        if isinstance(node, Operation) and node.symbol in ("<", "<=", ">", ">=") and node.left.type is types.STRING:
             yield from _dates_as_text(node, scope)
         if isinstance(node, Operation) and scope.timezone not in ("", "UTC", HOST):
             yield from _two_zones(node, scope.timezone)
@@ -122,7 +112,7 @@ def _dates_as_text(node: Operation, scope: TypeScope) -> Iterator[Lint]:
 def _two_zones(node: Operation, zone: str) -> Iterator[Lint]:
     for clock, other in permutations(map(_time_behind, node.parts())):
         is_utc = callee_name(clock) == "UtcNow"
-        if is_utc and isinstance(other, Field) and without_null(other.type) is DATETIME:
+        if is_utc and isinstance(other, Field) and without_null(other.type) is types.DATETIME:
             name = other.member.name
             message = f"{name} is read as a time in {zone}, but UtcNow is the time in UTC. Write DateTime.Now."
             yield Lint(clock.source, "two-zones", message)
@@ -158,7 +148,7 @@ def _missing_code(node: Invoke) -> Unbound | None:
     call = code_of(node.callee)
     if not isinstance(call, Unbound) or call.kind == "index":
         return None
-    could_be_library = any(call.name in instance_members(each) for each in (STRING, ListType(STRING)))
+    could_be_library = any(call.name in instance_members(each) for each in (types.STRING, ListType(types.STRING)))
     return None if could_be_library and node.target and is_unsettled(node.target.type) else call
 
 
@@ -168,7 +158,7 @@ def _guesses_that_matter(node: Typed) -> Iterator[Lint]:
         guessed, effect = guesses_in(node) or [], "7 / 2 is 3 for whole numbers and 3.5 for others"
     elif isinstance(node, Convert) and node.is_cast:
         guessed, effect = guesses_in(node.operand) or [], "a cast treats each kind of number in its own way"
-    elif node.type is STRING and isinstance(node, Operation | Invoke) and not _is_host(node):
+    elif node.type is types.STRING and isinstance(node, Operation | Invoke) and not _is_host(node):
         guessed = [each for part in _operands(node) for each in guesses_in(part) or []]
         effect = "each kind of number is written in its own way (5, 5.0, 5.00)"
     for each in dict.fromkeys(guessed):
@@ -223,7 +213,9 @@ def _comparisons(node: Typed) -> Iterator[Typed]:
     waiting = [node]
     while waiting:
         each = waiting.pop()
-        if isinstance(each, Logical) or (each.type is BOOL and not isinstance(each, Operation | Invoke | Aggregate)):
+        if isinstance(each, Logical) or (
+            each.type is types.BOOL and not isinstance(each, Operation | Invoke | Aggregate)
+        ):
             waiting += each.parts()
         else:
             yield each
@@ -245,13 +237,13 @@ def guesses_in(node: Typed) -> list[Field | Invoke] | None:
 
     None if it is surely a fraction or no number.
     """
-    if without_null(node.type) in WHOLE_NUMBERS:
+    if without_null(node.type) in types.WHOLE_NUMBERS:
         return []
     parts: Iterable[Typed]
     match node:
         case Constant(source=source):
             written = getattr(getattr(source, "operand", source), "type", None)
-            return [] if written in WHOLE_NUMBERS else None
+            return [] if written in types.WHOLE_NUMBERS else None
         case Field(member=member):
             return [node] if member.is_guessed else None
         case Invoke(callee=Function(is_guessed=True)):
@@ -262,7 +254,7 @@ def guesses_in(node: Typed) -> list[Field | Invoke] | None:
             parts = node.parts()
         case Convert(is_cast=True):
             return None
-        case Operation() | Wrapper() if node.type not in (BOOL, STRING):
+        case Operation() | Wrapper() if node.type not in (types.BOOL, types.STRING):
             parts = node.parts()
         case _:
             return None

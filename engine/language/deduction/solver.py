@@ -13,18 +13,9 @@ from engine.language.type_traversal import change_members, is_unsettled, leaf_ty
 from engine.language.typed import Unbound
 from engine.library.clr_types import find_type
 from engine.library.members.lookup import instance_members
+from engine.model import types
 from engine.model.documents import NamedCondition, Rule, Term
 from engine.model.types import (
-    DATETIME,
-    DECIMAL,
-    DOUBLE,
-    FLOAT,
-    INT,
-    LONG,
-    STRING,
-    TIMESPAN,
-    UNKNOWN,
-    WHOLE_NUMBERS,
     EnumType,
     FactMember,
     FactType,
@@ -71,10 +62,12 @@ def _put_unknowns(unknowns: Unknowns, fact: FactType) -> None:
 
     def for_member(member: FactMember) -> FactMember:
         path = (fact, (member.name,))
-        return replace(member, type=retyped(member.type, lambda leaf: unknowns.new(path) if leaf is UNKNOWN else leaf))
+        return replace(
+            member, type=retyped(member.type, lambda leaf: unknowns.new(path) if leaf is types.UNKNOWN else leaf)
+        )
 
     def for_result(type_: Type) -> Type:
-        return unknowns.new(is_loose=True) if type_ is UNKNOWN else type_
+        return unknowns.new(is_loose=True) if type_ is types.UNKNOWN else type_
 
     change_members(fact, for_member, for_result, lambda each: replace(each, returns=for_result(each.returns)))
 
@@ -117,17 +110,17 @@ def class_offering(schema: Schema, methods: Set[str]) -> FactType | None:
 
 def _host_class(constraints: Constraints, shape: TypeEvidence) -> Type | None:
     found = class_offering(constraints.scope.schema, {name for name, _ in shape.calls})
-    return None if found is None or _library_candidates(shape, STRING) else found
+    return None if found is None or _library_candidates(shape, types.STRING) else found
 
 
 def _library_candidates(shape: TypeEvidence, item: Type) -> list[Type]:
     enumerator = find_type("IEnumerator", (item,))
     assert enumerator is not None
-    collections: list[Type] = [ListType(item), ListType(item, is_array=True), MapType(STRING, item)]
+    collections: list[Type] = [ListType(item), ListType(item, is_array=True), MapType(types.STRING, item)]
     if shape.keys:
-        candidates = collections[2:] if shape.keys == (STRING,) else [*collections, STRING]
+        candidates = collections[2:] if shape.keys == (types.STRING,) else [*collections, types.STRING]
     else:
-        candidates = [*collections, STRING, DATETIME, TIMESPAN, enumerator]
+        candidates = [*collections, types.STRING, types.DATETIME, types.TIMESPAN, enumerator]
 
     def offers_all(type_: Type) -> bool:
         members = instance_members(type_)
@@ -144,13 +137,13 @@ def _library_type(constraints: Constraints, unknown: Unknown) -> Type | None:
     shape = unknown.shape
     if not (shape.calls or shape.keys or shape.members.keys() - _EVERYDAY_NAMES or _is_in_sum(constraints, shape)):
         return None
-    candidates = _library_candidates(shape, STRING)
-    if not candidates or (STRING in candidates and len(candidates) > 1 and not shape.keys):
+    candidates = _library_candidates(shape, types.STRING)
+    if not candidates or (types.STRING in candidates and len(candidates) > 1 and not shape.keys):
         return None  # `Tags.Contains("x")` suits text and lists alike
     item = shape.item or constraints.unknowns.new(unknown.path)
     found = _library_candidates(shape, item)[0]
-    if isinstance(found, ListType) and shape.keys and constraints.unknowns.known(shape.keys[0]) is STRING:
-        return MapType(STRING, item)
+    if isinstance(found, ListType) and shape.keys and constraints.unknowns.known(shape.keys[0]) is types.STRING:
+        return MapType(types.STRING, item)
     return found
 
 
@@ -179,13 +172,13 @@ def _take_as_text(constraints: Constraints) -> bool:
     for unknown in _undecided(constraints.unknowns):
         shape = unknown.shape
         if shape.has_parts:
-            is_text = STRING in _library_candidates(shape, STRING) and (
+            is_text = types.STRING in _library_candidates(shape, types.STRING) and (
                 shape.is_ordered or _is_in_sum(constraints, shape)
             )
         else:
             is_text = shape.is_joined_to_text and not shape.is_ordered and not _is_constant(constraints, shape)
         if is_text:
-            constraints.unknowns.bind(unknown, STRING)
+            constraints.unknowns.bind(unknown, types.STRING)
             found = True
     return found
 
@@ -233,27 +226,27 @@ def _choose_numbers(unknowns: Iterable[Unknown], answered: Mapping[Unknown, bool
 
     # What goes into a whole number is whole. What a fraction goes into is a fraction.
     spread(
-        (each for each in numbers if each.fits & (WHOLE_NUMBERS - {LONG})),
-        _NumberChoice(INT),
+        (each for each in numbers if each.fits & (types.WHOLE_NUMBERS - {types.LONG})),
+        _NumberChoice(types.INT),
         lambda each: each.sources,
     )
-    spread((each for each in numbers if LONG in each.fits), _NumberChoice(LONG), lambda each: each.sources)
-    for fraction in (DECIMAL, DOUBLE, FLOAT):
+    spread((each for each in numbers if types.LONG in each.fits), _NumberChoice(types.LONG), lambda each: each.sources)
+    for fraction in (types.DECIMAL, types.DOUBLE, types.FLOAT):
         spread((each for each in numbers if fraction in each.holds), _NumberChoice(fraction), lambda each: each.targets)
 
     whole = (each for each in numbers if answered.get(each) is False and _may_be_whole(each, chosen))
-    spread(whole, _NumberChoice(LONG), lambda each: ())
+    spread(whole, _NumberChoice(types.LONG), lambda each: ())
 
     # Decimals and doubles do not mix, so the rest take after their neighbours.
     def nearby(unknown: Unknown) -> set[Type]:
         return unknown.fits | {chosen[each].type for each in _neighbours(unknown) if each in chosen}
 
     rest = [(each, nearby(each)) for each in numbers if each not in chosen]
-    for fraction in (DECIMAL, DOUBLE, FLOAT):
+    for fraction in (types.DECIMAL, types.DOUBLE, types.FLOAT):
         spread(
             (each for each, types in rest if fraction in types), _NumberChoice(fraction, is_guessed=True), _neighbours
         )
-    spread(numbers, _NumberChoice(DECIMAL, is_guessed=True), _neighbours)
+    spread(numbers, _NumberChoice(types.DECIMAL, is_guessed=True), _neighbours)
     return chosen | {each: _NumberChoice(chosen[each].type) for each in numbers if each in answered}
 
 
@@ -338,7 +331,7 @@ class _Substitution:
             return self._enums.get(type_, type_) if isinstance(type_, FactType) else type_
         shape = unknown.shape
         if shape.is_mixed or unknown in self._in_progress:
-            return UNKNOWN
+            return types.UNKNOWN
         if shape.type is not None:
             self._in_progress.add(unknown)  # a list may be added to itself
             found = self._type(shape.type)
@@ -348,7 +341,7 @@ class _Substitution:
         elif shape.has_parts:
             found = self._nameless_fact(unknown)
         else:
-            return UNKNOWN
+            return types.UNKNOWN
         return or_null(found) if unknown.may_be_null else found
 
     def _nameless_fact(self, unknown: Unknown) -> FactType:
@@ -365,7 +358,7 @@ class _Substitution:
             fact.members[name] = self._member(FactMember(name, type_))
         fact.methods |= self._functions(shape, "")
         if shape.item is not None and is_unsettled(fact):
-            keys = (UNKNOWN,) * len(shape.keys)
+            keys = (types.UNKNOWN,) * len(shape.keys)
             get, store = Unbound("index", f"{fact}[ ]"), Unbound("store", f"{fact}[ ]")
             fact.indexer = Indexer(keys, self._type(shape.item), get, store, is_host=True)
 
@@ -399,7 +392,10 @@ class _Substitution:
         functions: dict[str, tuple[Function, ...]] = {}
         for (name, count), returns in shape.calls.items():
             call = Unbound("static" if prefix else "method", prefix + name)
-            functions[name] = (*functions.get(name, ()), self._returning(_taking(count, name, UNKNOWN, call), returns))
+            functions[name] = (
+                *functions.get(name, ()),
+                self._returning(_taking(count, name, types.UNKNOWN, call), returns),
+            )
         return functions
 
     def _returning(self, function: Function, returns: Type) -> Function:
@@ -407,4 +403,4 @@ class _Substitution:
 
 
 def _taking(count: int, name: str, returns: Type, call: Unbound) -> Function:
-    return Function(name, (Parameter("value", UNKNOWN),) * count, returns, call, is_host=True)
+    return Function(name, (Parameter("value", types.UNKNOWN),) * count, returns, call, is_host=True)

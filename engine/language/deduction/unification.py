@@ -11,20 +11,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from engine.model.types import (
-    NULL,
-    NUMBERS,
-    OBJECT,
-    UNKNOWN,
-    VOID,
-    FactType,
-    LibraryType,
-    ListType,
-    MapType,
-    Nullable,
-    Type,
-    without_null,
-)
+from engine.model import types
+from engine.model.types import FactType, LibraryType, ListType, MapType, Nullable, Type, without_null
 
 Path: TypeAlias = tuple[FactType, tuple[str, ...]]
 CallKey: TypeAlias = tuple[str, int]  # name and number of arguments
@@ -97,7 +85,7 @@ class Unknowns:
 
     def is_number(self, type_: Type) -> bool:
         unknown = self.get(type_)
-        return without_null(type_) in NUMBERS if unknown is None else unknown.shape.is_number
+        return without_null(type_) in types.NUMBERS if unknown is None else unknown.shape.is_number
 
     def make_number(self, type_: Type) -> None:
         if unknown := self.get(type_):
@@ -111,7 +99,7 @@ class Unknowns:
             start.targets.append(end)
             end.sources.append(start)
         elif end:
-            end.may_be_null |= source is NULL or isinstance(source, Nullable)
+            end.may_be_null |= source is types.NULL or isinstance(source, Nullable)
             end.holds.add(without_null(source))
         elif start:
             start.fits.add(without_null(target))
@@ -121,7 +109,7 @@ class Unknowns:
         """Notes that values of two types are compared."""
         for one, other in ((left, right), (right, left)):
             if unknown := self.get(one):
-                unknown.may_be_null |= other is NULL
+                unknown.may_be_null |= other is types.NULL
                 if peer := self.get(other):
                     unknown.peers.append(peer)
                 else:
@@ -151,9 +139,9 @@ class Unknowns:
     def bind(self, unknown: Unknown, type_: Type) -> None:
         """Gives an unknown a type, unless that says nothing or clashes with what is known."""
         shape = unknown.shape
-        if type_ in (NULL, VOID, OBJECT, UNKNOWN):
+        if type_ in (types.NULL, types.VOID, types.OBJECT, types.UNKNOWN):
             return
-        if type_ in NUMBERS:
+        if type_ in types.NUMBERS:
             self.make_number(unknown.stand_in)
         elif shape.type is not None:
             shape.is_mixed |= unknown.is_loose and not _are_alike(shape.type, type_)

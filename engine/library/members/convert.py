@@ -17,26 +17,16 @@ from engine.library.members.objects import itself
 from engine.library.members.signatures import Table
 from engine.library.members.strings import parse_char
 from engine.library.number_text import parse_bool, parse_in_base, parse_number
+from engine.model import types
 from engine.model.errors import RunError
-from engine.model.types import (
-    BOOL,
-    BYTE,
-    CHAR,
-    DATETIME,
-    DECIMAL,
-    DOUBLE,
-    FLOAT,
-    INT,
-    INTEGER,
-    INTEGER_RANGES,
-    LONG,
-    SHORT,
-    STRING,
-    Type,
-)
+from engine.model.types import Type
 
-_VALUES = (*INTEGER_RANGES, FLOAT, DOUBLE, DECIMAL, BOOL, CHAR, DATETIME)
-_PARSERS: dict[Type, Callable[[str], Any]] = {BOOL: parse_bool, CHAR: parse_char, DATETIME: parse_date}
+_VALUES = (*types.INTEGER_RANGES, types.FLOAT, types.DOUBLE, types.DECIMAL, types.BOOL, types.CHAR, types.DATETIME)
+_PARSERS: dict[Type, Callable[[str], Any]] = {
+    types.BOOL: parse_bool,
+    types.CHAR: parse_char,
+    types.DATETIME: parse_date,
+}
 _BASE_LETTERS = {2: "b", 8: "o", 10: "d", 16: "x"}
 
 
@@ -54,19 +44,19 @@ def convert_table() -> Table:
         table |= {f"{method}({source})": _converter(source, target) for source in _VALUES}
         table[f"{method}(string; IFormatProvider)"] = partial(_from_text, target)
         table[f"{method}(object; IFormatProvider)"] = partial(_from_object, target)
-        if target in INTEGER_RANGES:
+        if target in types.INTEGER_RANGES:
             table[f"{method}(string, int base)"] = partial(_from_base, target)
-    for source in (*_VALUES, INTEGER):
+    for source in (*_VALUES, types.INTEGER):
         table[f"static string ToString({source}; IFormatProvider)"] = printer(source)
-    for source in (BYTE, SHORT, INT, LONG):
+    for source in (types.BYTE, types.SHORT, types.INT, types.LONG):
         table[f"static string ToString({source}, int base)"] = partial(_in_base, source)
     return table
 
 
 def _converter(source: Type, target: Type) -> Callable[[Any], Any]:
     pair = {source, target}
-    is_possible = all(each is BOOL or is_numeric(each) for each in pair) and not (
-        CHAR in pair and pair & {BOOL, FLOAT, DOUBLE, DECIMAL}
+    is_possible = all(each is types.BOOL or is_numeric(each) for each in pair) and not (
+        types.CHAR in pair and pair & {types.BOOL, types.FLOAT, types.DOUBLE, types.DECIMAL}
     )
     if source is target or is_possible:
         return conversion(source, target) or itself
@@ -80,7 +70,7 @@ def _converter(source: Type, target: Type) -> Callable[[Any], Any]:
 def _from_text(target: Type, text: str | None) -> Any:
     if text is not None:
         return _PARSERS[target](text) if target in _PARSERS else parse_number(target, text)
-    if target is CHAR:
+    if target is types.CHAR:
         raise null_argument("The text given to ToChar")
     return default_value(target)
 
@@ -89,7 +79,7 @@ def _from_object(target: Type, value: Any) -> Any:
     if value is None:
         return default_value(target)
     source = type_of(value)
-    return _from_text(target, value) if source is STRING else _converter(source, target)(unboxed(value))
+    return _from_text(target, value) if source is types.STRING else _converter(source, target)(unboxed(value))
 
 
 def _check_base(base: int) -> None:

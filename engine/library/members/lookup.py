@@ -9,28 +9,15 @@ from engine.library import clr_types
 from engine.library.clr_types import item_type
 from engine.library.members import collections, convert, numbers, objects, output, strings, times
 from engine.library.members.signatures import Description, Table, described
-from engine.model.types import (
-    BOOL,
-    CHAR,
-    DATETIME,
-    NUMBERS,
-    STRING,
-    TIMESPAN,
-    Function,
-    Indexer,
-    LibraryType,
-    MapType,
-    Members,
-    Nullable,
-    Type,
-)
+from engine.model import types
+from engine.model.types import Function, Indexer, LibraryType, MapType, Members, Nullable, Type
 
 _TABLES: Mapping[Type, Callable[[], Table]] = {
-    BOOL: numbers.bool_table,
-    CHAR: strings.char_table,
-    STRING: strings.string_table,
-    DATETIME: times.date_table,
-    TIMESPAN: times.span_table,
+    types.BOOL: numbers.bool_table,
+    types.CHAR: strings.char_table,
+    types.STRING: strings.string_table,
+    types.DATETIME: times.date_table,
+    types.TIMESPAN: times.span_table,
     clr_types.ARRAY_CLASS: collections.array_class_table,
     clr_types.CONSOLE: output.console_table,
     clr_types.CONVERT: convert.convert_table,
@@ -76,7 +63,7 @@ def _description(type_: Type) -> Description:
         case MapType(key, value) | LibraryType("IDictionary" | "KeyValuePair", _, (key, value)):
             variables |= {"K": key, "V": value}
             table |= collections.map_table(type_, value) if item else collections.pair_table()
-        case _ if type_ in NUMBERS:
+        case _ if type_ in types.NUMBERS:
             table = numbers.number_table(type_)
         case _ if type_ in _TABLES:
             table |= _TABLES[type_]()

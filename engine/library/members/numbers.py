@@ -19,25 +19,11 @@ from engine.library.members.convert import method_name
 from engine.library.members.objects import trying
 from engine.library.members.signatures import Table
 from engine.library.number_text import parse_bool, parse_number
+from engine.model import types
 from engine.model.errors import RunError
-from engine.model.types import (
-    BOOL,
-    DECIMAL,
-    DOUBLE,
-    FLOAT,
-    INT,
-    INTEGER,
-    INTEGER_RANGES,
-    LONG,
-    SBYTE,
-    SHORT,
-    UINT,
-    ULONG,
-    Ref,
-    Type,
-)
+from engine.model.types import Ref, Type
 
-_SIGNED = (SBYTE, SHORT, INT, LONG, INTEGER)
+_SIGNED = (types.SBYTE, types.SHORT, types.INT, types.LONG, types.INTEGER)
 
 
 def math_table() -> Table:
@@ -68,13 +54,13 @@ def math_table() -> Table:
         table[f"static int Sign({name})"] = _sign
         table[f"static {name} Max({name} left, {name} right)"] = lambda a, b: a if a > b or a != a else b
         table[f"static {name} Min({name} left, {name} right)"] = lambda a, b: a if a < b or a != a else b
-    for type_ in (*INTEGER_RANGES, INTEGER):
+    for type_ in (*types.INTEGER_RANGES, types.INTEGER):
         table[f"static {type_} Max({type_} left, {type_} right)"] = max
         table[f"static {type_} Min({type_} left, {type_} right)"] = min
     for type_ in _SIGNED:
         table[f"static {type_} Abs({type_})"] = partial(_whole_size, type_)
         table[f"static int Sign({type_})"] = _sign
-    for type_ in (INT, LONG):
+    for type_ in (types.INT, types.LONG):
         table[f"static {type_} DivRem({type_} left, {type_} right, out {type_} remainder)"] = partial(_divide, type_)
     return table
 
@@ -156,7 +142,7 @@ def bool_table() -> Table:
         "const string TrueString": "True",
         "const string FalseString": "False",
         "static bool Parse(string! text)": parse_bool,
-        "static bool TryParse(string text, out bool result)": trying(parse_bool, BOOL),
+        "static bool TryParse(string text, out bool result)": trying(parse_bool, types.BOOL),
     }
 
 
@@ -167,13 +153,13 @@ def number_table(type_: Type) -> Table:
         "static bool TryParse(string text, out Self result)": trying(parse, type_),
         "static bool TryParse(string text, NumberStyles style, IFormatProvider, out Self result)": trying(parse, type_),
     }
-    if bounds := INTEGER_RANGES.get(type_):
+    if bounds := types.INTEGER_RANGES.get(type_):
         table |= {"const Self MinValue": bounds[0], "const Self MaxValue": bounds[-1]}
-    elif type_ is DECIMAL:
+    elif type_ is types.DECIMAL:
         table |= _decimal_table()
-    elif type_ is DOUBLE:
+    elif type_ is types.DOUBLE:
         table |= _float_table(sys.float_info.max, epsilon=2.0**-1074)
-    elif type_ is FLOAT:
+    elif type_ is types.FLOAT:
         table |= _float_table(floats.MAX_SINGLE, epsilon=2.0**-149)
     return table
 
@@ -200,7 +186,10 @@ def _decimal_table() -> Table:
         "const decimal Zero": decimals.ZERO,
         "const decimal One": Decimal(1),
         "const decimal MinusOne": Decimal(-1),
-        **{f"new({each})": conversion(each, DECIMAL) for each in (INT, UINT, LONG, ULONG, FLOAT, DOUBLE)},
+        **{
+            f"new({each})": conversion(each, types.DECIMAL)
+            for each in (types.INT, types.UINT, types.LONG, types.ULONG, types.FLOAT, types.DOUBLE)
+        },
         "new(int low, int middle, int high, bool isNegative, byte scale)": _from_parts,
         "static decimal Add(decimal left, decimal right)": decimals.add,
         "static decimal Subtract(decimal left, decimal right)": decimals.subtract,
@@ -211,8 +200,11 @@ def _decimal_table() -> Table:
         "static int Compare(decimal left, decimal right)": sign_of_difference,
         "static bool Equals(decimal left, decimal right)": Decimal.__eq__,
         **decimal_rounding(),
-        **{f"static {each} {method_name(each)}(decimal)": partial(_truncated, each) for each in INTEGER_RANGES},
-        **{f"static {each} {method_name(each)}(decimal)": conversion(DECIMAL, each) for each in (FLOAT, DOUBLE)},
+        **{f"static {each} {method_name(each)}(decimal)": partial(_truncated, each) for each in types.INTEGER_RANGES},
+        **{
+            f"static {each} {method_name(each)}(decimal)": conversion(types.DECIMAL, each)
+            for each in (types.FLOAT, types.DOUBLE)
+        },
     }
 
 
