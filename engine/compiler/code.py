@@ -149,13 +149,16 @@ class Code:
         return ast.Subscript(self.load(owner), self.constant(name), context, **self.at)
 
     def dispatch(self, variable: str, cases: Sequence[list[ast.stmt]], first: int) -> list[ast.stmt]:
-        """Runs the case whose number `variable` holds, found by halving."""
-        if len(cases) == 1:
+        """Runs the case whose number `variable` holds."""
+        return self.halving(variable, cases, first, lambda *parts: [self.branch(*parts)])
+
+    def halving(self, variable: str, cases: Sequence[V], first: int, choose: Callable[[ast.expr, V, V], V]) -> V:
+        """A binary search for the case whose number `variable` holds, counting from `first`."""
+        if not (half := len(cases) // 2):
             return cases[0]
-        half = len(cases) // 2
         is_low = self.compare(self.load(variable), ast.Lt(), self.constant(first + half))
-        low, high = self.dispatch(variable, cases[:half], first), self.dispatch(variable, cases[half:], first + half)
-        return [self.branch(is_low, low, high)]
+        low = self.halving(variable, cases[:half], first, choose)
+        return choose(is_low, low, self.halving(variable, cases[half:], first + half, choose))
 
     def fill(self, template: str, **holes: Any) -> list[ast.stmt]:
         """Copies a template of our own, with its capitalised names replaced.
@@ -220,9 +223,8 @@ def _located(checked: Checked, sites: Sequence[Site | None], error: Exception) -
         else:
             error = RunError(kind or name.removesuffix("Exception") or "Host", f"{name}: {cause}")
         error.__cause__ = cause
-    error.place = replace(
-        _place(checked, site, [frame.f_locals for frame, _ in frames]), facts=_facts_at_hand(outermost.f_locals)
-    )
+    place = _place(checked, site, [frame.f_locals for frame, _ in frames])
+    error.place = replace(place, facts=_facts_at_hand(outermost.f_locals))
     return error
 
 

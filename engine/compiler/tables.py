@@ -85,9 +85,7 @@ class TableWriter:
     def hits(self, node: typed.Hits) -> ast.expr:
         """The rows that fit. Where no read can fail, or none guards another, all columns are looked up at once."""
         code, expressions, table = self._code, self._expressions, node.table
-        tested = [
-            (lookup, tests) for lookup, tests in zip(node.lookups, node.tests, strict=True) if lookup.column.filled
-        ]
+        tested = [(each, tests) for each, tests in zip(node.lookups, node.tests, strict=True) if each.column.filled]
         cannot_fail = all(not tests and expressions.is_at_hand(each.operand) for each, tests in tested)
         if expressions.short_circuits and not (cannot_fail and code.options.table_masks):
             columns = [(each.column, _index_of(each.column)) for each, _ in tested]
@@ -96,9 +94,7 @@ class TableWriter:
             for lookup, tests in tested:
                 value = expressions.value(lookup.operand)
                 if tests:
-                    value = code.choice(
-                        code.is_none(code.load("case")), value, self._cases([*map(expressions.value, tests)])
-                    )
+                    value = code.choice(code.is_none(code.load("case")), value, self._cases("case", tests))
                 functions.append(code.function("case", value))
             expressions.enter(node)
             return code.call(search.hits, *functions)
@@ -114,22 +110,19 @@ class TableWriter:
             if tests:
                 rows = [mask_of(lookup.column.rows_by_text[text]) for text in lookup.column.computed]
                 results = code.tuple_of([*map(expressions.value, tests)])
-                mask = code.expression(
-                    "MASK | WHERE(ROWS, RESULTS)", MASK=mask, WHERE=rows_where, ROWS=rows, RESULTS=results
-                )
+                passing = code.call(rows_where, code.constant(rows), results)
+                mask = ast.BinOp(mask, ast.BitOr(), passing, **code.at)
             masks.append(mask)
         found = self._intersection(masks) if masks else code.constant((1 << table.row_count) - 1)
-        return (
-            code.expression("(HITS := FOUND) & -HITS", HITS=HITS, FOUND=found) if table.policy.stops_at_first else found
-        )
+        lowest = code.expression("(HITS := FOUND) & -HITS", HITS=HITS, FOUND=found)
+        return lowest if table.policy.stops_at_first else found
 
     def _intersection(self, masks: Sequence[ast.expr]) -> ast.expr:
         half = len(masks) // 2
         if not half:
             return masks[0]
-        return ast.BinOp(
-            self._intersection(masks[:half]), ast.BitAnd(), self._intersection(masks[half:]), **self._code.at
-        )
+        left, right = self._intersection(masks[:half]), self._intersection(masks[half:])
+        return ast.BinOp(left, ast.BitAnd(), right, **self._code.at)
 
     def rows_passing(self, node: RowsPassing) -> ast.expr:
         code, row_count = self._code, len(node.column.cells)
@@ -158,18 +151,13 @@ class TableWriter:
         if not node.computed:
             return constant
         numbers = {text: number for number, text in enumerate(column.computed, 1)}
-        value = self._cases([constant, *map(self._expressions.value, node.computed)], "cell_case")
+        value = self._cases("cell_case", node.computed, constant)
         holes = {"CASES": [numbers.get(text, 0) for text in column.cells], "ROW": ROW, "VALUE": value}
         return code.expression("(cell_case := CASES[ROW], VALUE)[1]", **holes)
 
-    def _cases(self, values: Sequence[ast.expr], variable: str = "case", first: int = 0) -> ast.expr:
-        """The value whose number the variable holds, found by halving."""
-        code, half = self._code, len(values) // 2
-        if not half:
-            return values[0]
-        is_low = code.compare(code.load(variable), ast.Lt(), code.constant(first + half))
-        low, high = self._cases(values[:half], variable, first), self._cases(values[half:], variable, first + half)
-        return code.choice(is_low, low, high)
+    def _cases(self, variable: str, nodes: Sequence[Typed], *first: ast.expr) -> ast.expr:
+        """The value whose number the variable holds."""
+        return self._code.halving(variable, [*first, *map(self._expressions.value, nodes)], 0, self._code.choice)
 
 
 def _acting_template(hit: Hit) -> str:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import json
 from collections import Counter, defaultdict, deque
-from dataclasses import fields, replace
+from dataclasses import replace
 from datetime import datetime
 from decimal import Decimal
 from functools import cache, lru_cache
@@ -289,11 +289,6 @@ def _rule(printer: Printer, checked: Checked, rule: Rule) -> object:
     return rule.priority, rule.once, slots_text(rule.slots), clauses, table, *canonical_form(rule, _FIXED)
 
 
-@cache
-def _names(kind: type) -> tuple[str, ...]:
-    return tuple(each.name for each in fields(kind))
-
-
 def _packed(value: Any) -> Any:
     """A part of a record as JSON's values. A tuple is an array, and all else that JSON lacks a one-name object."""
     kind: Any = type(value)
@@ -309,7 +304,7 @@ def _packed(value: Any) -> Any:
         return {kind.__name__.lower(): str(value)}
     if value is ABSENT:
         return {"absent": None}
-    return {_STORED_NAMES[kind]: [_packed(getattr(value, name)) for name in _names(kind)]}
+    return {_STORED_NAMES[kind]: [_packed(getattr(value, name)) for name in kind.__match_args__]}
 
 
 def _unpacked(value: Any) -> Any:

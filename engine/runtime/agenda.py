@@ -55,9 +55,8 @@ def attempted(work: Callable[[None], Any]) -> Any:
 def candidates(index: dict[Any, Any], key: Any) -> list[Entry]:
     """The entries under a key that was `attempted`, in agenda order. A failed attempt rules nothing out."""
     buckets = index.values() if key is _FAILED or _FAILED in index else [index.get(key, ())]
-    return sorted(
-        [entry for each in buckets for entry in (each.values() if type(each) is dict else each)], key=BY_PLACE
-    )
+    entries = [entry for each in buckets for entry in (each.values() if type(each) is dict else each)]
+    return sorted(entries, key=BY_PLACE)
 
 
 def _is_alive(entries: Entries) -> bool:

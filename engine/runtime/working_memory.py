@@ -57,11 +57,11 @@ class CompiledNetwork(Protocol):
     """Compiled rules, as a memory sees them."""
 
     checked: Checked
-    productions: Sequence[Production]  # the most urgent first
+    productions: list[Production]  # the most urgent first
     turns: Mapping[int, Callable[[WorkingMemory], None]]  # by the length of a production's bit
     memories: dict[Type, Any]  # its keys are the types that rules use
-    attributes: Mapping[str, Callable[[], Any]]  # what each memory needs of its own, by attribute name
-    starters: Sequence[tuple[str, Production]]  # productions without slots, each with its list of delta
+    attributes: dict[str, Callable[[], Any]]  # what each memory needs of its own, by attribute name
+    starters: list[tuple[str, Production]]  # productions without slots, each with its list of delta
 
     def kind_of(self, fact: Any, stated: Type | None, name: str = "") -> FactKind: ...
 

@@ -93,9 +93,7 @@ class CompiledKind:
         self.is_used = bool(memories)
         self._memories = {each.number: each for each in memories}
         self._writer = partial(_AlphaWriter, network, self, class_)
-        self.droppers: Mapping[int, Dropper] = OnDemand(
-            lambda number: _compile_dropper(network, self._memories[number])
-        )
+        self.droppers: Mapping[int, Dropper] = OnDemand(lambda at: _compile_dropper(network, self._memories[at]))
         self.updates: Mapping[str | None, Callable[..., None]] = OnDemand(self._update)
         # By the members whose values are passed along with the fact.
         self.inserts: Mapping[tuple[str, ...], Callable[..., None]] = OnDemand(
@@ -244,16 +242,17 @@ class _AlphaWriter:
                 for memory, tests in candidates
             ]
         cases: dict[Any, list[_Candidate]] = {}
+        others = []
         for (memory, tests), found in zip(candidates, constants, strict=True):
             if name in found:
                 test, value = found[name]
                 cases.setdefault(value, []).append((memory, tuple(each for each in tests if each is not test)))
+            else:
+                others.append((memory, tests))
         numbers = {value: number for number, value in enumerate(cases, start=1)}
         body = code.fill("case = NUMBERS.get(VALUE, 0)", NUMBERS=numbers, VALUE=Local(name))
         body += code.dispatch("case", [[], *map(self._entering, cases.values())], first=0)
-        return body + self._entering(
-            [each for each, found in zip(candidates, constants, strict=True) if name not in found]
-        )
+        return body + self._entering(others)
 
     def _constant_tests(self, tests: Sequence[AlphaExpression]) -> dict[str, tuple[AlphaExpression, Any]]:
         """By the variable that holds the member."""

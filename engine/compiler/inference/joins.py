@@ -53,9 +53,8 @@ class LoopWriter:
             names = [entry_name(each.slot) for each in steps[-_MOST_LOOPS:]]
             giving = code.fill("yield ENTRIES", ENTRIES=code.tuple_of([*map(code.load, names)]))
             target = code.tuple_of([*map(code.store, names)], is_target=True)
-            lines = code.fill(
-                _LOOPS_AS_ONE, LOOPS=self._loops(join, steps[-_MOST_LOOPS:], giving), NAMES=target, BODY=lines
-            )
+            loops = self._loops(join, steps[-_MOST_LOOPS:], giving)
+            lines = code.fill(_LOOPS_AS_ONE, LOOPS=loops, NAMES=target, BODY=lines)
         if join.slot is not None and any(each.slot in self._may_be_younger for each in join.steps):
             lines = code.fill("birth = VALUE", VALUE=code.item(entry_name(join.slot), BIRTH)) + lines
         return [code.branch(expressions.tests(join.tests), lines)]

@@ -20,7 +20,6 @@ from engine.language import typed
 from engine.language.checking.rulesets import Checked
 from engine.library.enumerators import Enumerator
 from engine.model.types import OBJECT, STRING, FactType, LibraryType, ListType, Type, lineage
-from engine.runtime.agenda import Production
 
 _FLIPPED = {"==": "==", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
@@ -37,17 +36,15 @@ class Matcher:
         with_events: bool,
         with_rows: bool = True,
     ) -> None:
-        """Without `with_rows` it is a little faster, but cannot take the rows of a database."""
+        """Plans the network, and compiles its joins. Without `with_rows` it cannot take the rows of a database."""
         self.checked = checked
         self._effects = MemoryEffects(checked, is_session=is_session)
         self._network = network = NetworkPlan(checked, options, with_events, with_rows)
         plan_network(network, self._effects)
         self.runs_host_code, self.only_grows = self._effects.runs_host_code, network.only_grows
-        self.attributes: Mapping[str, Callable[[], Any]] = network.attributes
-        self.productions: Sequence[Production] = [each.production for each in network.plans]
-        self.starters: Sequence[tuple[str, Production]] = [
-            (each.joins[0].delta, each.production) for each in network.plans if not each.slots
-        ]
+        self.attributes = network.attributes
+        self.productions = [each.production for each in network.plans]
+        self.starters = [(each.joins[0].delta, each.production) for each in network.plans if not each.slots]
         self.memories: dict[Type, list[AlphaMemory]] = {}
         for memory in network.memories.values():
             self.memories.setdefault(memory.type, []).append(memory)

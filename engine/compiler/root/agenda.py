@@ -214,9 +214,8 @@ class AgendaWriter:
         cases = []
         for entry in entries:
             code.leave()
-            cases.append(
-                code.fill("pending ^= BIT", BIT=self._bits[entry.position]) + self._rule(entry, is_repeat=True)
-            )
+            taking = code.fill("pending ^= BIT", BIT=self._bits[entry.position])
+            cases.append(taking + self._rule(entry, is_repeat=True))
         code.leave()
         rules = code.dispatch("turn", cases, first=1)
         return code.fill(_REPEATS, RULES=rules, BUDGET=self._budget, POSITIONS=tuple(self._repeatable))

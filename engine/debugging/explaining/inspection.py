@@ -278,9 +278,8 @@ class ConditionMatcher:
         for node in conjuncts(rule.condition, stays_whole=use_of):
             sampled, probe = prober.condition(node)
             slots = frozenset(key for key in shapes.keys(node) if key >= 0)
-            self._clauses.append(
-                _Clause(ReplayExpression(checked, rule.rule, sampled), probe, slots, _constants_in(node))
-            )
+            expression = ReplayExpression(checked, rule.rule, sampled)
+            self._clauses.append(_Clause(expression, probe, slots, _constants_in(node)))
 
     def condition(self, replay: Replayer, labels: Labels, result: bool | None = None) -> EvaluatedClause:
         """The verdicts on these facts. `result` is the run's, which may have gone by values changed since."""

@@ -183,9 +183,8 @@ def _from_record(node: Typed) -> Typed:
         case typed.Aggregate(items=None, variable=variable):
             items = python_call(ListType(variable.type), node, lambda: current_as(Replayer).facts_of(variable.type))
             fits = node.where or typed.Constant(BOOL, node.source, True)
-            return replace(
-                node, items=items, where=python_call(BOOL, node, partial(_found, variable.type), variable, fits)
-            )
+            noting = python_call(BOOL, node, partial(_found, variable.type), variable, fits)
+            return replace(node, items=items, where=noting)
         case typed.Field(member=member) if member.is_computed:
             return replace(node, member=replace(member, is_computed=False))
         case typed.Build(type=FactType(python_class=type()) as fact):

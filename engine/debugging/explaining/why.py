@@ -123,9 +123,8 @@ def action_line(rule: int, step: int, action: EvaluatedAction) -> Explanation:
     outcome = {"done": action.words and f": {action.words}", "error": " failed", "skipped": " did not run"}
     text = f"{action.text}, that is {action.meaning}" if action.meaning else action.text
     wraps = partial(_wrap_lines, action.wraps, step, rule, action.part) if action.wraps else None
-    return Explanation(
-        "set", f"{text}{outcome[action.state]}", step, rule, action.part, action.span, action.cell, wraps
-    )
+    words = f"{text}{outcome[action.state]}"
+    return Explanation("set", words, step, rule, action.part, action.span, action.cell, wraps)
 
 
 def _wrap_lines(wraps: Iterable[IntegerWrap], step: int | None, rule: int, part: Part) -> list[Explanation]:
@@ -146,9 +145,8 @@ def _value_lines(
             yield Explanation("value", words, step, rule, part, value.span)
         elif set_at:
             line = _setting(timeline, set_at)
-            yield replace(
-                line, words=f"{words}, from “{timeline.steps[(line.step or 0) - 1].name}”, step {line.step:,}"
-            )
+            setter = timeline.steps[(line.step or 0) - 1].name
+            yield replace(line, words=f"{words}, from “{setter}”, step {line.step:,}")
         else:
             yield Explanation("given", f"{words}, as at the start", 0, rule, part, value.span)
 
@@ -293,9 +291,8 @@ class EvaluatedTable:
             failures = [*self._failures(row)]
             reasons = [self._mismatch(row, at) if found is False else self.row(row).words for at, found in failures]
             cell = row, failures[0][0] if failures else 0
-            yield Explanation(
-                "row", f"Row {row + 1:,}: {'; '.join(reasons) or 'it fits'}", step, self._rule, "if", cell=cell
-            )
+            words = f"Row {row + 1:,}: {'; '.join(reasons) or 'it fits'}"
+            yield Explanation("row", words, step, self._rule, "if", cell=cell)
 
     def _mismatch(self, row: int, number: int) -> str:
         cell = self._table.columns[number].cells[row]

@@ -99,10 +99,8 @@ def _turn(timeline: Timeline, number: int) -> Explanation:
         return line("error", f"{what} {when}: {timeline.error.message}")
     if step.result:
         return line("fired", f"It fired {when}")
-    return line(
-        "false",
-        f"{'No row fitted' if is_table else 'Its condition was false'} {when}{', so its Else ran' * step.acted}",
-    )
+    what = "No row fitted" if is_table else "Its condition was false"
+    return line("false", f"{what} {when}{', so its Else ran' * step.acted}")
 
 
 def _entries(timeline: Timeline, rule: int, step: int) -> Iterator[Explanation]:
@@ -112,9 +110,8 @@ def _entries(timeline: Timeline, rule: int, step: int) -> Iterator[Explanation]:
     for entry in untaken[:_MOST]:
         yield _fate(timeline, entry, step)
     if len(untaken) > _MOST:
-        yield Explanation(
-            "note", f"It has not fired for {len(untaken) - _MOST:,} more of its matches either", rule=rule
-        )
+        words = f"It has not fired for {len(untaken) - _MOST:,} more of its matches either"
+        yield Explanation("note", words, rule=rule)
 
 
 def _fate(timeline: Timeline, entry: AgendaEntry, step: int) -> Explanation:
@@ -131,14 +128,12 @@ def _fate(timeline: Timeline, entry: AgendaEntry, step: int) -> Explanation:
         words = f"{subject} was withdrawn in step {entry.end:,}" + f", when {entry.withdrawal}" * bool(entry.withdrawal)
         return Explanation("withdrawn", words, entry.end, _rule_in(timeline, entry.end), more=now)
     if step < len(timeline.steps):
-        return Explanation(
-            "waiting", f"{subject} is still waiting", step, entry.rule, more=partial(why_waiting, timeline, entry, step)
-        )
+        words = f"{subject} is still waiting"
+        return Explanation("waiting", words, step, entry.rule, more=partial(why_waiting, timeline, entry, step))
     before = max(entry.first, step - 1) if entry.end > max(entry.first, step - 1) else None
     reasons = partial(why_waiting, timeline, entry, before) if before is not None else None
-    return Explanation(
-        "cut off", f"{subject} was still waiting when {_ending(timeline)}", step, _rule_in(timeline, step), more=reasons
-    )
+    words = f"{subject} was still waiting when {_ending(timeline)}"
+    return Explanation("cut off", words, step, _rule_in(timeline, step), more=reasons)
 
 
 def _rule_in(timeline: Timeline, step: int) -> int | None:
@@ -150,9 +145,8 @@ def _since_last_turn(timeline: Timeline, rule: int, step: int) -> Iterator[Expla
     if not turns or any(each.rule == rule and turns[-1] <= each.first <= step for each in timeline.entries):
         return
     if timeline.checked.ruleset.rules[rule].once and timeline.steps[turns[-1] - 1].acted:
-        yield Explanation(
-            "had its turn", f"It fires at most once, and had its turn in step {turns[-1]:,}", turns[-1], rule
-        )
+        words = f"It fires at most once, and had its turn in step {turns[-1]:,}"
+        yield Explanation("had its turn", words, turns[-1], rule)
     elif test := condition_in(timeline, turns[-1]):
         values = (value for each in test.deciding() for value in each.every_value())
         changes = [*_unnoticed_changes(timeline, values, moment(turns[-1], 0), step)]
@@ -234,9 +228,8 @@ def _late_match(timeline: Timeline, rule: int, candidate: Candidate, step: int) 
     changes = [*_unnoticed_changes(timeline, values, came, step)]
     words = f"Its condition holds now{for_facts(candidate.facts)}, but did not when the facts were last matched"
     if timeline.error and step == len(timeline.steps) and not changes:
-        return Explanation(
-            "cut off", f"It was not matched{for_facts(candidate.facts)} before {_ending(timeline)}", step, rule
-        )
+        words = f"It was not matched{for_facts(candidate.facts)} before {_ending(timeline)}"
+        return Explanation("cut off", words, step, rule)
     return Explanation("unnoticed change", words, step, rule, more=changes.copy if changes else None)
 
 
@@ -250,9 +243,8 @@ def _missing(timeline: Timeline, rule: int, slot: Variable, step: int) -> Explan
     document, selector = getattr(slot.type, "document", ""), getattr(slot.type, "selector", "")
     given = dict.fromkeys(each.types[0] for each in timeline.lifetimes if not each.document)
     if document in given:
-        return Explanation(
-            "missing fact", f"{words}: its selector {selector} finds nothing in the document", None, rule
-        )
+        words += f": its selector {selector} finds nothing in the document"
+        return Explanation("missing fact", words, None, rule)
     if document:
         words = f"It needs an XML document of type {document}, and there is none"
     wanted, known = document or name, timeline.checked.fact_types.values()

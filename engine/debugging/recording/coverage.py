@@ -13,7 +13,6 @@ from engine.execution.loading import RuleSource
 from engine.execution.rules import Result
 from engine.language.checking.rulesets import Checked, CheckedRule
 from engine.language.typed import ApplyRows
-from engine.library.members import output
 from engine.runtime.budget import Cancel
 
 
@@ -44,12 +43,8 @@ class CoverageRunner:
 
     def run(self, facts: dict[str, Any], cancel: Cancel | None = None) -> CoveredRun:
         """Runs a copy of facts that were read from JSON. What the rules print is dropped."""
-        rows, token = _Rows(), output.output.set(len)
-        try:
-            with listening(rows):
-                result = self.rules.run(self.rules.conformed(deepcopy(facts)), trace=True, cancel=cancel)
-        finally:
-            output.output.reset(token)
+        with listening(rows := _Rows(), len):
+            result = self.rules.run(self.rules.conformed(deepcopy(facts)), trace=True, cancel=cancel)
         branches = Counter((self._indexes[name], branch) for name, branch in result.evaluations or ())
         return CoveredRun(result, branches, rows.hits)
 

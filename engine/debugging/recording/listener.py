@@ -19,6 +19,7 @@ from engine.facts.access import ABSENT, stored_value
 from engine.facts.json_writing import json_value
 from engine.language.typed import ApplyRows, CellValue, CheckedColumn, ColumnActions, Typed
 from engine.library.boxes import unboxed
+from engine.library.members.output import output
 from engine.model import syntax
 from engine.model.errors import RuleError
 from engine.model.types import INTEGER, VOID, FactMember, FactType, NodeFact, Type
@@ -56,12 +57,15 @@ current: ContextVar[Listener] = ContextVar("listener")
 
 
 @contextmanager
-def listening(listener: Listener) -> Iterator[None]:
-    token = current.set(listener)
+def listening(listener: Listener, write: Callable[[str], object] | None = None) -> Iterator[None]:
+    """Has probed code report to the listener, and what rules print go to `write` if that is given."""
+    token, printing = current.set(listener), None if write is None else output.set(write)
     try:
         yield
     finally:
         current.reset(token)
+        if printing is not None:
+            output.reset(printing)
 
 
 def current_as(kind: type[L]) -> L:
@@ -70,7 +74,7 @@ def current_as(kind: type[L]) -> L:
     return listener
 
 
-def brief(value: Any, type_: Type) -> Any:
+def _sampled(value: Any, type_: Type) -> Any:
     """A value as it is sampled. Of a list or a fact only the size is kept."""
     inner = unboxed(value)
     if isinstance(inner, _SINGLE):
@@ -80,7 +84,7 @@ def brief(value: Any, type_: Type) -> Any:
 
 
 def sample(number: int, type_: Type, value: Any) -> Any:
-    current.get().samples[number] = value if type(value) is bool else brief(value, type_)
+    current.get().samples[number] = value if type(value) is bool else _sampled(value, type_)
     return value
 
 
@@ -91,7 +95,7 @@ def storing(number: int, member: FactMember, owner: Any) -> Any:
         listener.touch_all()
     elif owner is not None:
         listener.touch(owner, member.name)
-        listener.samples[number] = brief(_stored(owner, member), member.type)
+        listener.samples[number] = _sampled(_stored(owner, member), member.type)
     return owner
 
 
@@ -106,7 +110,7 @@ def storing_item(number: int, type_: Type, store: Implementation, items: Any, ke
     """Sets an item of one of the library's lists or maps, and samples the old one."""
     listener = current.get()
     is_there = key in items if isinstance(items, Mapping) else 0 <= key < len(items)
-    listener.samples[number] = brief(items[key] if is_there else ABSENT, type_)
+    listener.samples[number] = _sampled(items[key] if is_there else ABSENT, type_)
     listener.touch(items, key)
     store(items, key, value)
 
@@ -125,7 +129,7 @@ def ending_action() -> None:
     current.get().note_action()
 
 
-def acting_row(rule: int, row: int) -> None:
+def _acting_row(rule: int, row: int) -> None:
     current.get().note_row(rule, row)
 
 
@@ -159,7 +163,7 @@ def with_row_notes(action: ApplyRows, rule: int, columns: Iterable[ColumnActions
     """A table that tells which rows act, by a first column of their numbers. Other nodes run for every row."""
     numbers = {str(row): row for row in range(action.table.row_count)}
     column = CheckedColumn("then", (*numbers,), syntax.Name(""), constants=numbers)
-    note = python_call(VOID, action, partial(acting_row, rule), CellValue(INTEGER, action.source, column, ()))
+    note = python_call(VOID, action, partial(_acting_row, rule), CellValue(INTEGER, action.source, column, ()))
     parts = (
         e if isinstance(e, ColumnActions) else ColumnActions(VOID, e.source, column, (e,)) for e in (note, *columns)
     )

@@ -30,7 +30,6 @@ from engine.facts.validation import validated
 from engine.language.checking.rulesets import Checked
 from engine.language.dependencies import positions_in
 from engine.language.type_traversal import reachable_facts
-from engine.library.members import output
 from engine.library.zones import in_zone
 from engine.model.documents import ROOT
 from engine.model.errors import FactError, RuleError, RunError
@@ -111,6 +110,7 @@ class Recorder(Listener, ABC):
         self._is_all_touched = False
         self._turns: Counter[int] = Counter()
         self._characters = 0
+        self._skipped = 0  # the labels at the start of a path that the record leaves out
         self._action = 0  # the one that is running, from 1
 
     def record(self, facts: Any) -> Timeline:
@@ -119,16 +119,13 @@ class Recorder(Listener, ABC):
 
     def _record(self, facts: Any) -> Timeline:
         timeline = self.timeline
-        token = output.output.set(self._write)
         try:
-            with listening(self):
+            with listening(self, self._write):
                 self.result = self._run(facts)
             timeline.halted, timeline.warnings = self.result.halted, self.result.warnings
         except RuleError as error:
             timeline.was_cancelled = error.kind == "Cancelled"
             timeline.error = None if timeline.was_cancelled else error
-        finally:
-            output.output.reset(token)
         if self._steps:
             self._log(self._read_all(is_last=True))
         else:
@@ -188,7 +185,7 @@ class Recorder(Listener, ABC):
         return any(member.is_computed for fact in facts for member in fact.members.values())
 
     def _log(self, changes: Iterable[FactChange]) -> None:
-        self._steps[-1].log += tuple(FactChange(each.path, each.old, each.new, self._action) for each in changes)
+        self._steps[-1].log += tuple(FactChange(e.path[self._skipped :], e.old, e.new, self._action) for e in changes)
 
     def _write(self, text: str) -> None:
         if self._steps:
@@ -237,7 +234,7 @@ class _RootRecorder(Recorder, Observer):
         self._waiting = [self._enter(position) for position in range(len(checked.agenda))]
         document = document_of(self._root)
         self.timeline.root_document = document.root_name if document else ""
-        self._label = self.timeline.root_document or ROOT
+        self._label, self._skipped = self.timeline.root_document or ROOT, 0 if document else 1
         self._tracker.hold(self._label, document or self._root, checked.root)
 
     def _run(self, facts: Any) -> Result:
@@ -255,10 +252,6 @@ class _RootRecorder(Recorder, Observer):
 
     def _read_all(self, *, is_last: bool) -> Iterable[FactChange]:
         return self._tracker.refresh(self._label)
-
-    def _log(self, changes: Iterable[FactChange]) -> None:
-        skipped = 0 if self.timeline.root_document else 1
-        self._steps[-1].log += tuple(FactChange(e.path[skipped:], e.old, e.new, self._action) for e in changes)
 
     def _shown(self, value: Any) -> Any:
         return ROOT if value is self._root else super()._shown(value)

@@ -81,9 +81,8 @@ def answered(checked: Checked, answers: Answers) -> Checked:
     def constructed(node: Typed) -> Typed:
         if not (isinstance(node, Blank) and (name := f"new {node.type}") in given):
             return node
-        return Invoke(
-            node.type, node.source, Function(name, (), node.type, Unbound("static", name), is_host=True), None
-        )
+        constructor = Function(name, (), node.type, Unbound("static", name), is_host=True)
+        return Invoke(node.type, node.source, constructor, None)
 
     redirect = redirecting(stand_in)
     return rewritten(checked, lambda node: redirect(constructed(node))) if given else checked
