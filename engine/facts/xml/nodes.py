@@ -87,7 +87,7 @@ class XmlNode(NodeFact):
 
 
 class _RepeatedValues(CopiedList):
-    refusal = "A list of XML elements cannot be changed. Add one with XmlHelper.AddNode."
+    advice = "A list of XML elements cannot be changed. Add one with XmlHelper.AddNode."
 
 
 class _XmlField:

@@ -233,7 +233,8 @@ def test_paths_from_the_document_start_above_the_root():
 def test_a_list_is_the_repeated_children(content, quantities):
     lines = root(f"<a>{content}</a>").read(FactMember("Lines", ListType(LINE)))
     assert [each.read(LINE.members["Qty"]) for each in lines] == quantities
-    assert failure(lines.append, None)[0] == "NotSupported"
+    advice = "A list of XML elements cannot be changed. Add one with XmlHelper.AddNode."
+    assert failure(lines.append, None) == ("NotSupported", advice)
 
 
 def test_new_nodes_line_up_with_their_siblings():
