@@ -11,7 +11,7 @@ from composer.cli.options import RulesOptions
 from composer.cli.sources import checked_rulesets, recipe_for
 from engine.analysis.checks.findings import CheckReport, Finding
 from engine.analysis.checks.running import find_faults
-from engine.facts.json_writing import json_text
+from engine.facts.json_codec import json_text
 from engine.formats.policy_drift import policy_warnings
 from engine.language.checking.rulesets import Checked
 

@@ -15,7 +15,7 @@ from engine.analysis.verdicts import NO_RULES, Behaviour
 from engine.batch.inputs import facts_file
 from engine.batch.recipes import Recipe
 from engine.batch.workers import Workers
-from engine.facts.json_writing import json_text
+from engine.facts.json_codec import json_text
 from engine.language.checking.rulesets import check
 from engine.model.documents import Document
 from engine.model.words import counted

@@ -9,8 +9,7 @@ from typing import Any
 from composer.cli.console import ExitStatus, printing_to_stderr, tell
 from composer.cli.options import FlowOptions
 from engine.facts.input_files import file_bytes
-from engine.facts.json_reading import parse_json
-from engine.facts.json_writing import json_text
+from engine.facts.json_codec import json_text, parse_json
 from engine.flows.flow import load_flow
 from engine.flows.running.records import ActionRecord, FlowRun
 from engine.model.errors import FileError, Place

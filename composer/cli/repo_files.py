@@ -20,7 +20,7 @@ from engine.facts.tabular.dialect import UNSTATED, Dialect, unheard
 from engine.formats.atomic import write_atomically
 from engine.formats.registry import RULESET, format_by_path, format_of
 from engine.formats.saving import ruleset_text
-from engine.library.zones import HOST
+from engine.library.dates import HOST
 from engine.model.documents import Document, RuleSet
 from engine.model.errors import FileError, Place
 from engine.model.types import Schema

@@ -14,9 +14,8 @@ from composer.state.context import Context
 from composer.widgets.progress import checked_now, wait_for
 from composer.widgets.prompts import ask_choice, ask_name, ask_number, cancellable, confirm_loss
 from engine.facts.blank import neutral_value
-from engine.facts.declarations import declared_member, written_type
-from engine.facts.json_writing import json_text
-from engine.facts.naming import type_name
+from engine.facts.declarations import declared_member, type_name, written_type
+from engine.facts.json_codec import json_text
 from engine.language.declarations import declaration_of, declare_member, member_line, with_fact, with_line
 from engine.language.type_traversal import leaf_types
 from engine.model.documents import FactDeclaration, MemberDeclaration, RuleSet

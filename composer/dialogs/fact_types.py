@@ -19,8 +19,8 @@ from composer.widgets.layouts import boxed, row
 from composer.widgets.prompts import ask_files, ask_form, ask_text, confirm_loss
 from composer.wording import TYPE_CHOICES, choice_words
 from engine.facts.blank import neutral_value
-from engine.facts.json_reading import parse_json
-from engine.facts.naming import is_reserved
+from engine.facts.declarations import is_reserved
+from engine.facts.json_codec import parse_json
 from engine.model import types
 from engine.model.documents import MemberDeclaration
 from engine.model.syntax import TypeName

@@ -43,8 +43,7 @@ from composer.widgets.controls import ElidedLabel, Label, Message, button, combo
 from composer.widgets.item_views import line_height
 from composer.widgets.layouts import STRETCH, boxed, column, row
 from composer.widgets.prompts import FormDialog, ask_files, cancellable, require
-from engine.facts.json_reading import parse_json
-from engine.facts.json_writing import json_text
+from engine.facts.json_codec import json_text, parse_json
 from engine.flows.checking import MAX_NAME
 from engine.flows.definition.model import (
     MAX_RETRIES,

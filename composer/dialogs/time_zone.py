@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QCompleter, QWidget
 
 from composer.widgets.controls import Label, text_field
 from composer.widgets.prompts import ask_form
-from engine.library.zones import zone_named, zone_names
+from engine.library.dates import zone_named, zone_names
 
 _QUESTION = "In which time zone are Now, Today and times with an offset read? Type a city, or nothing for UTC."
 

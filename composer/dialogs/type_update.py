@@ -23,7 +23,8 @@ from composer.state.context import Context
 from composer.widgets.controls import Label, Message, named
 from composer.widgets.progress import wait_for
 from composer.widgets.prompts import FormDialog, require, tell
-from engine.facts.proposing import declarations_of, propose
+from engine.facts.declarations import declarations_of
+from engine.facts.proposing import propose
 from engine.model.errors import RuleError
 from engine.model.types import Schema
 from engine.model.words import first_lines

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from composer.document.edits import spliced
 from composer.wording import type_words
 from engine.facts.declarations import declared_member
-from engine.facts.json_reading import parse_facts, parse_json
-from engine.facts.json_writing import json_text
+from engine.facts.json_codec import json_text, parse_facts, parse_json
 from engine.facts.validation import validated
 from engine.facts.values import MismatchError, converter
 from engine.language.declarations import declaration_of, member_line, with_fact, with_line

@@ -13,7 +13,7 @@ from typing import NamedTuple, TypeAlias
 from composer.document.open_document import MergeStep, OpenDocument, UndoStep
 from composer.document.storage import StoredFile, with_test_facts
 from engine.facts.input_files import file_bytes
-from engine.facts.json_reading import parse_json
+from engine.facts.json_codec import parse_json
 from engine.facts.tabular.dialect import UNSTATED, Dialect
 from engine.formats.files import read_bytes
 from engine.model.documents import Document

@@ -13,7 +13,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from composer.document.flow_document import Keys
-from engine.facts.json_writing import json_text
+from engine.facts.json_codec import json_text
 from engine.flows.checking import NAMING_FUNCTIONS
 from engine.flows.definition.model import RUN_AFTER, FlowAction, FlowStatus
 from engine.flows.flow import Flow

@@ -9,8 +9,7 @@ from pathlib import Path
 
 from composer.document.user_data import legacy_test_facts, move_legacy_facts, recent_files, with_legacy_facts
 from engine.facts.input_files import file_bytes
-from engine.facts.json_reading import parse_facts
-from engine.facts.json_writing import json_text
+from engine.facts.json_codec import json_text, parse_facts
 from engine.formats.atomic import write_atomically
 from engine.formats.files import read_bytes
 from engine.formats.registry import format_by_path, format_for, format_of

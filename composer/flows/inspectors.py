@@ -28,7 +28,7 @@ from composer.state.workspace import Spot
 from composer.widgets.controls import Label, Message, action_button, named, tab_bar
 from composer.widgets.item_views import Cell, ListModel, Row, Table, Tree
 from composer.widgets.layouts import STRETCH, boxed, column, row
-from engine.facts.json_writing import json_text
+from engine.facts.json_codec import json_text
 from engine.flows.definition.model import OURS, FlowAction, FlowStatus
 from engine.flows.running.records import ActionRecord, Attempt
 from engine.model.errors import Diagnostic, RuleError

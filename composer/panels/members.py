@@ -21,7 +21,7 @@ from composer.widgets.own_keys import with_own_keys
 from composer.widgets.prompts import cancellable
 from composer.wording import LIKELY_NUMBERS, TYPE_CHOICES, choice_words, type_words
 from engine.assistance.symbols import Symbol, member_symbol
-from engine.facts.json_writing import json_text, json_value
+from engine.facts.json_codec import json_text, json_value
 from engine.facts.xml.declarations import undeclared_xml_facts
 from engine.language.checking.rulesets import Checked
 from engine.language.declarations import declaration_of, member_line

@@ -23,7 +23,7 @@ from composer.widgets.item_views import Cell, Index, Row, RowDelegate, Tree, lin
 from composer.widgets.layouts import STRETCH, column, row
 from engine.debugging.explaining.loops import Cycle, CycleLink, LoopRemedy
 from engine.debugging.explaining.why import Explanation
-from engine.facts.json_writing import json_text
+from engine.facts.json_codec import json_text
 from engine.model.errors import RuleError
 from engine.model.words import shortened
 

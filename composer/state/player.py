@@ -18,8 +18,7 @@ from composer.state.checks import CheckInputs, Checks
 from composer.state.playhead import Playhead, Recording
 from composer.state.scenarios import FactSets
 from composer.state.workspace import Spot, Workspace
-from engine.facts.json_reading import parse_facts
-from engine.facts.json_writing import json_text
+from engine.facts.json_codec import json_text, parse_facts
 from engine.facts.xml.documents import XmlDocument
 from engine.model.errors import CheckError, RuleError
 from engine.model.process import collector_paused

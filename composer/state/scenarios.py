@@ -20,8 +20,7 @@ from composer.state.background import LatestJob, pause_timer
 from composer.state.checks import Checks
 from composer.state.workspace import Workspace
 from engine.facts.blank import blank_facts, blank_working_memory
-from engine.facts.json_reading import parse_facts
-from engine.facts.json_writing import json_text
+from engine.facts.json_codec import json_text, parse_facts
 from engine.model.documents import Document, Scenario
 
 if TYPE_CHECKING:

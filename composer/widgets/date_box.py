@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QCalendarWidget, QLineEdit, QMenu, QWidget, QWidge
 
 from composer.widgets import theme
 from composer.widgets.controls import named
-from engine.facts.tabular.written_values import date_readings
+from engine.facts.tabular.cells import date_readings
 from engine.library.dates import iso_text
 
 

@@ -33,11 +33,11 @@ from engine.analysis.wording import listed
 from engine.background import paced
 from engine.debugging.changes import path_words, value_in
 from engine.facts.access import ABSENT
-from engine.facts.json_reading import parse_facts
+from engine.facts.json_codec import parse_facts
 from engine.language.checking.rulesets import Checked, check
 from engine.language.syntax.parser import parse_actions
 from engine.language.type_traversal import is_unsettled
-from engine.library.zones import in_zone
+from engine.library.dates import in_zone
 from engine.model.documents import Rule
 from engine.model.errors import RuleError
 from engine.model.types import (

@@ -23,7 +23,7 @@ from engine.batch.workers import ALONE, Progress, Workers
 from engine.debugging.changes import Path, path_words
 from engine.execution.rules import Rules
 from engine.facts.files import XmlBytes
-from engine.facts.json_writing import json_text
+from engine.facts.json_codec import json_text
 from engine.facts.tabular.dialect import UNSTATED, Dialect, kept_dialect
 from engine.facts.xml.documents import XmlDocument
 from engine.language.checking.rulesets import CheckedRule

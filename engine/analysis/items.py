@@ -10,8 +10,7 @@ from dataclasses import fields, replace
 from functools import cache
 from typing import Any, TypeAlias
 
-from engine.facts.json_reading import parse_json
-from engine.facts.json_writing import json_text
+from engine.facts.json_codec import json_text, parse_json
 from engine.formats.ruleset.declarations import member_text
 from engine.formats.ruleset.writing import document_text
 from engine.language.canonical import canonical_clause, canonical_value

@@ -15,7 +15,7 @@ from engine.analysis.solver.runs import SymbolicRun
 from engine.analysis.solver.state import SHORT_LIST, World
 from engine.analysis.wording import changes_words
 from engine.background import paced
-from engine.facts.json_writing import json_text
+from engine.facts.json_codec import json_text
 from engine.language.checking.rulesets import Checked
 from engine.model.documents import Scenario
 from engine.model.errors import CheckError, RuleError

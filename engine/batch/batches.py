@@ -18,7 +18,7 @@ from engine.batch.recipes import Recipe
 from engine.batch.workers import ALONE, Progress, Workers, reported
 from engine.execution.rules import Result, sound_condition
 from engine.facts.files import STANDARD_INPUT
-from engine.facts.json_writing import json_text
+from engine.facts.json_codec import json_text
 from engine.facts.tabular.dialect import UNSTATED, Dialect
 from engine.facts.xml.documents import XmlDocument
 from engine.formats.atomic import atomic_file

@@ -17,12 +17,12 @@ from engine.batch.recipes import Recipe
 from engine.execution.rules import Rules
 from engine.facts.files import STANDARD_INPUT, FactRecord, ParsedJson, check_facts_file, is_table, read_records
 from engine.facts.input_files import file_bytes
-from engine.facts.json_reading import as_facts, parse_json
+from engine.facts.json_codec import as_facts, parse_json
 from engine.facts.row_sources import CsvTable
 from engine.facts.tabular.dialect import UNSTATED, AmbiguityError, Dialect, Notify, kept_dialect
 from engine.facts.xml.documents import XmlDocument, document_type_of, read_xml
 from engine.language.suggestions import suggestion
-from engine.library.zones import in_zone
+from engine.library.dates import in_zone
 from engine.model.errors import FileError, Place, RuleError, located
 from engine.model.types import FactType
 from engine.scenarios.given import row_type

@@ -18,7 +18,7 @@ from typing import Any, BinaryIO, TypeAlias
 
 from engine.batch.summaries import verdicts_in
 from engine.batch.workers import Progress, reported
-from engine.facts.json_writing import json_text
+from engine.facts.json_codec import json_text
 from engine.model.errors import FileError, Place
 
 Heading: TypeAlias = tuple[str, ...]

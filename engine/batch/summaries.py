@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from engine.debugging.changes import changes_between, path_words
 from engine.execution.rules import Rules
 from engine.facts.access import ABSENT
-from engine.facts.json_writing import json_text
+from engine.facts.json_codec import json_text
 from engine.facts.xml.documents import XmlDocument
 from engine.model.errors import Place
 
@@ -61,7 +61,7 @@ class RunSummary:
 
     def _state(self, name: str, fact: Any) -> Any:
         if isinstance(fact, XmlDocument):
-            from engine.facts.xml.editing import XmlSnapshot
+            from engine.facts.xml.nodes import XmlSnapshot
 
             return XmlSnapshot(fact.root)
         return self._rules.plain({name: [fact]})[name][0] if self._has_many else self._rules.plain(fact)

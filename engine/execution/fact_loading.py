@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 
 from engine.compiler.code import OnDemand
 from engine.facts.access import ABSENT, MACHINERY
-from engine.facts.json_writing import json_value
+from engine.facts.json_codec import json_value
 from engine.facts.row_sources import RowSource
 from engine.facts.validation import Validator, refuse_non_fact, validated
 from engine.facts.xml.documents import XmlDocument, document_type_of, is_xml

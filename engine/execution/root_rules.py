@@ -11,11 +11,11 @@ from typing import Any
 from engine.compiler.root.members import MemberUse
 from engine.compiler.root.programs import Layout, Program, compile_condition, compile_rules
 from engine.execution.rules import Linkage, Result, Rules, no_other_types, sound_condition
-from engine.facts.json_writing import json_value
+from engine.facts.json_codec import json_value
 from engine.facts.validation import refuse_non_fact, validated
 from engine.facts.xml.documents import XmlDocument, is_xml
 from engine.language.checking.rulesets import Checked
-from engine.library.zones import call_in, current_zone, zone_named
+from engine.library.dates import call_in, current_zone, zone_named
 from engine.model.types import NodeFact
 from engine.runtime.budget import Cancel, cancellable
 from engine.runtime.events import TraceLog, TrackingObserver, is_tracing, log_dependencies, logger

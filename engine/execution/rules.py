@@ -11,7 +11,7 @@ from engine.compiler.options import DEFAULT_OPTIONS, CompilerOptions
 from engine.language.checking.rulesets import Checked
 from engine.language.suggestions import suggestion
 from engine.language.typed import Typed
-from engine.library.zones import keep_in_zone
+from engine.library.dates import keep_in_zone
 from engine.model.errors import CheckError, FileError, Place, RuleError
 from engine.model.types import FactType
 from engine.runtime.budget import Cancel

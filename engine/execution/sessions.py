@@ -11,7 +11,7 @@ from engine.facts.row_sources import RowSource
 from engine.facts.validation import other_names
 from engine.facts.xml.documents import XmlDocument
 from engine.language.suggestions import suggestion
-from engine.library.zones import call_in, current_zone, zone_named
+from engine.library.dates import call_in, current_zone, zone_named
 from engine.model.errors import FactError, RuleError, RunError
 from engine.model.types import FactType
 from engine.runtime import working_memory

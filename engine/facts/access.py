@@ -13,7 +13,7 @@ from typing import Any
 
 from engine.facts.values import MismatchError, converter
 from engine.language.suggestions import is_near_miss
-from engine.library.zones import with_zone
+from engine.library.dates import with_zone
 from engine.model.errors import CheckError, Diagnostic, RunError
 from engine.model.types import FactMember, FactType, is_value_type
 

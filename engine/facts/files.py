@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TextIO, TypeAlias
 
 from engine.facts.input_files import NOT_UTF8, as_text, file_bytes, has_undecoded_bytes, limited_lines
-from engine.facts.json_reading import as_facts, parse_json
+from engine.facts.json_codec import as_facts, parse_json
 from engine.facts.tabular.dialect import UNSTATED, Dialect, Notify, unheard
 from engine.facts.xml.documents import XmlDocument
 from engine.language.checking.rulesets import Checked

@@ -91,7 +91,7 @@ def invokes(*names: str) -> Callable[[T], T]:
     return _marking(names)
 
 
-def marks_on(member: Any) -> list[Dependency | str]:
+def _marks_on(member: Any) -> list[Dependency | str]:
     """The dependencies declared on a member, and the names of those that it invokes."""
     parts = (member.fget, member.fset) if isinstance(member, property) else (_function_of(member),)
     return [mark for part in parts for mark in getattr(part, _MARKS, ())]
@@ -293,14 +293,14 @@ class _ClassReader:
     def _dependencies(
         self, label: str, member: Any, owner: FactType | None, parameters: tuple[Parameter, ...]
     ) -> tuple[Dependency, ...]:
-        marks = marks_on(member)
+        marks = _marks_on(member)
         found = [each for each in marks if isinstance(each, Dependency)]
         names = [each for each in marks if isinstance(each, str)]
         for name in names:  # grows as invoked members invoke others
             invoked = inspect.getattr_static(owner and owner.python_class, name, None)
             if invoked is None:
                 raise _host_error(label, f"it invokes {name}, which its class does not have.")
-            for mark in marks_on(invoked):
+            for mark in _marks_on(invoked):
                 if isinstance(mark, str):
                     names += [] if mark in names else [mark]
                 elif mark.on_parameter:

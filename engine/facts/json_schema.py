@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from engine.facts.input_files import file_bytes
-from engine.facts.json_reading import parse_json
+from engine.facts.json_codec import parse_json
 from engine.library.clr_types import find_type
 from engine.model import types
 from engine.model.errors import FileError, Place

@@ -9,11 +9,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from engine.facts.declarations import declared_enum, declared_fact, named_types
+from engine.facts.declarations import declarations_of, fact_label, member_names, named_types
 from engine.facts.files import FactRecord, ParsedJson, check_facts_file, is_table, read_records
+from engine.facts.json_codec import json_text, json_value
 from engine.facts.json_schema import read_schema
-from engine.facts.json_writing import json_text, json_value
-from engine.facts.naming import fact_label, member_names, type_name
 from engine.facts.sample_types import json_fact, table_fact
 from engine.facts.tabular.cells import loosely
 from engine.facts.tabular.dialect import UNSTATED, AmbiguityError, Dialect, keeping_dialect
@@ -22,11 +21,11 @@ from engine.facts.validation import validated
 from engine.facts.xml.documents import XmlDocument
 from engine.language.checking.rulesets import check
 from engine.language.type_traversal import leaf_types, reachable_facts
-from engine.library.zones import in_zone
+from engine.library.dates import in_zone
 from engine.model.documents import FactDeclaration, MemberDeclaration, Mode, RuleSet, Scenario
 from engine.model.errors import FileError, Place, RuleError
 from engine.model.syntax import TypeName
-from engine.model.types import NO_DEFAULT, EnumType, FactType, ListType, MapType, NodeFact, Schema, Type
+from engine.model.types import NO_DEFAULT, FactType, ListType, MapType, NodeFact, Schema, Type
 
 ENDINGS = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".json", ".jsonl", ".ndjson", ".xml", ".xsd", ".py")
 MOST_ROWS = 10_000  # types are worked out from this many
@@ -98,22 +97,6 @@ def _with_valid_names(fact: FactDeclaration, has_columns: bool) -> FactDeclarati
         is_found = name == given or (has_columns and loosely(name) == loosely(given) and alike[loosely(name)] == 1)
         members.append(replace(member, path=(name,), source="" if is_found else given))
     return replace(fact, members=tuple(members))
-
-
-def declarations_of(schema: Schema, title: str = "", mode: Mode = "chaining") -> RuleSet:
-    found = named_types([*filter(None, [schema.root]), *schema.types])
-    names: dict[Type, str] = {}
-    taken: set[str] = set()
-    for each in found:
-        names[each] = type_name(each.name, taken)
-        taken.add(names[each])
-    return RuleSet(
-        title,
-        facts=tuple(declared_fact(each, names) for each in found if isinstance(each, FactType)),
-        enums=tuple(declared_enum(each, names) for each in found if isinstance(each, EnumType)),
-        mode=mode,
-        this=names[schema.root] if schema.root else "",
-    )
 
 
 def _is_schema(value: Any) -> bool:

@@ -10,10 +10,17 @@ from datetime import date, time, timedelta
 from decimal import Decimal
 from typing import Any
 
-from engine.facts.json_reading import parse_json
-from engine.facts.naming import fact_label
-from engine.facts.tabular.cells import NO_VALUES, TRUTHS, Cell, ErrorCell, FormattedNumber
-from engine.facts.tabular.written_values import date_readings, number_readings
+from engine.facts.declarations import fact_label
+from engine.facts.json_codec import parse_json
+from engine.facts.tabular.cells import (
+    NO_VALUES,
+    TRUTHS,
+    Cell,
+    ErrorCell,
+    FormattedNumber,
+    date_readings,
+    number_readings,
+)
 from engine.library.dates import parse_iso
 from engine.model import types
 from engine.model.errors import FileError

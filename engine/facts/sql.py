@@ -18,8 +18,7 @@ from engine.facts.row_sources import RowSource, SqlRow, Wanted
 from engine.facts.values import MismatchError, converter
 from engine.facts.xml.lexical import xml_text
 from engine.library.boxes import unboxed
-from engine.library.dates import iso_text, timespan_text
-from engine.library.zones import with_zone
+from engine.library.dates import iso_text, timespan_text, with_zone
 from engine.model import types
 from engine.model.errors import FactError, RunError
 from engine.model.types import NO_DEFAULT, EnumType, FactMember, FactType, without_null
@@ -39,7 +38,7 @@ _HAS_OFFSET = re.compile(r"(?:Z|[-+][0-9]{2}:[0-9]{2})$").search
 _MOST_TESTS = 400  # databases limit the parameters of a query, and the depth of its conditions
 
 
-def may_be_null(member: FactMember | None) -> bool:
+def _may_be_null(member: FactMember | None) -> bool:
     """Whether a rule can read the member of a row that has no value for it."""
     return member is None or member.accepts_null or member.is_optional or member.default is not NO_DEFAULT
 
@@ -81,7 +80,7 @@ class SqlColumn:
             comparison = column == value if is_safe else sql.true()
         else:
             comparison = self._number_test(column, symbol, value)
-        return sql.or_(comparison, column.is_(None)) if may_be_null(self.member) else comparison
+        return sql.or_(comparison, column.is_(None)) if _may_be_null(self.member) else comparison
 
     def _number_test(self, column: sql.ColumnClause[Any], symbol: str, value: Any) -> Any:
         is_exact = self._type in types.WHOLE_NUMBERS or self._type is types.DECIMAL
@@ -171,7 +170,7 @@ class SqlSelection:
         for name, member in self._fact.members.items():
             if found := _named(member.source or name, table.columns.keys()):
                 columns[name] = SqlColumn(table.columns[found], member, dialect)
-            elif not may_be_null(member):
+            elif not _may_be_null(member):
                 raise FactError(
                     f"The table {self.name} has no column {member.source or name}, which {self._fact} needs. "
                     f"Its columns are {', '.join(table.columns.keys())}."

@@ -16,9 +16,8 @@ from typing import Any, NoReturn, TypeAlias
 from engine.language.suggestions import is_near_miss
 from engine.library import decimals
 from engine.library.boxes import unboxed
-from engine.library.dates import parse_iso, parse_timespan
+from engine.library.dates import parse_iso, parse_timespan, wall_time
 from engine.library.floats import to_single
-from engine.library.zones import wall_time
 from engine.model import types
 from engine.model.errors import RunError
 from engine.model.types import EnumType, FactMember, FactType, ListType, MapType, Nullable, Type

@@ -11,7 +11,7 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import quote, quote_plus, unquote, unquote_plus
 
-from engine.facts.json_writing import json_text
+from engine.facts.json_codec import json_text
 from engine.flows.values import ActionError, dig, leaves, member, text_of, unwrapped
 
 HIDDEN = "***"

@@ -14,8 +14,7 @@ from typing import Any
 
 import isodate  # type: ignore[import-untyped]
 
-from engine.facts.json_reading import MAX_DEPTH
-from engine.facts.json_writing import json_text
+from engine.facts.json_codec import MAX_DEPTH, json_text
 from engine.library.date_text import date_text, parse_date
 from engine.library.dates import date_at, parse_iso, ticks_of
 from engine.library.decimals import roomy_context
@@ -196,7 +195,7 @@ def from_python(value: Any) -> Any:
         return number if number.is_finite() else str(number)
     if type(value) in _KINDS:
         return value
-    from engine.facts.json_writing import json_value
+    from engine.facts.json_codec import json_value
     from engine.model.types import OBJECT
 
     spelled = json_value(value, OBJECT)

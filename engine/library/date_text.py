@@ -17,13 +17,14 @@ from engine.library.dates import (
     date_at,
     fraction_ticks,
     from_utc,
+    now,
+    offset_at,
     span_of,
     ticks_of,
     timespan_text,
 )
 from engine.library.errors import bad_format, quoted, unreadable
 from engine.library.number_text import literal_text
-from engine.library.zones import now, offset_at
 from engine.model.errors import RunError
 
 DAYS = tuple(DAY_OF_WEEK.numbers)

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from engine.facts.json_writing import json_text
+from engine.facts.json_codec import json_text
 from engine.language.checking.rulesets import Checked, check
 from engine.model.documents import Document, RuleSet
 from engine.model.errors import FileError, Place, RuleError

@@ -9,8 +9,7 @@ from dataclasses import replace
 from enum import Enum
 from typing import Any
 
-from engine.facts.json_reading import parse_json
-from engine.facts.json_writing import json_text, json_value
+from engine.facts.json_codec import json_text, json_value, parse_json
 from engine.model import types
 from engine.model.documents import ROOT, FactDeclaration, RuleSet
 from engine.model.types import (
@@ -119,7 +118,7 @@ def read_stored_schema(data: bytes) -> Schema:
 
 def with_declared_types(ruleset: RuleSet, schema: Schema) -> RuleSet:
     """The ruleset with declarations of the schema's types, so that it runs without the schema."""
-    from engine.facts.proposing import declarations_of
+    from engine.facts.declarations import declarations_of
     from engine.language.optional_members import allow_tests_for_null
     from engine.language.type_traversal import copy_schema, reachable_facts
 

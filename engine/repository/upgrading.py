@@ -14,7 +14,7 @@ from engine.formats.saving import ruleset_text
 from engine.language.checking.rulesets import check
 from engine.language.queries import every_node
 from engine.language.typed import Aggregate, Operation, Typed
-from engine.library.zones import HOST
+from engine.library.dates import HOST
 from engine.model.documents import Document, RuleSet
 from engine.model.types import WHOLE_NUMBERS, FactType, Schema, without_null
 

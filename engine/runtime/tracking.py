@@ -13,7 +13,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
-from engine.facts.json_writing import json_text, json_value
+from engine.facts.json_codec import json_text, json_value
 from engine.facts.xml.documents import XmlDocument
 from engine.formats.atomic import write_atomically
 from engine.model.types import UNKNOWN, FactType, NodeFact

@@ -16,7 +16,7 @@ from engine.debugging.changes import value_words
 from engine.debugging.recording.coverage import CoveredRun
 from engine.execution.expressions import ExpressionEvaluator
 from engine.facts.access import ABSENT, stored_value
-from engine.facts.json_writing import json_value
+from engine.facts.json_codec import json_value
 from engine.facts.values import MismatchError, converter
 from engine.language.checking.rulesets import Checked
 from engine.language.suggestions import suggestion

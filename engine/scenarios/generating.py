@@ -16,7 +16,7 @@ from engine.debugging.timeline import Timeline
 from engine.execution.fact_loading import FactLoader
 from engine.execution.rules import Result
 from engine.facts.files import table_records
-from engine.facts.json_writing import json_text, json_value
+from engine.facts.json_codec import json_text, json_value
 from engine.facts.tabular.cells import loosely
 from engine.facts.tabular.dialect import UNSTATED, AmbiguityError, Dialect, Notify, unheard
 from engine.language.checking.rulesets import Checked
@@ -24,7 +24,7 @@ from engine.language.dependencies import UsageFinder, shown
 from engine.language.queries import fields_written, find_all
 from engine.language.suggestions import is_near_miss, suggestion
 from engine.language.typed import Control
-from engine.library.zones import in_zone
+from engine.library.dates import in_zone
 from engine.model.documents import Scenario
 from engine.model.errors import CheckError, Diagnostic, FactError, FileError, Place, RuleError
 from engine.model.types import STRING, FactMember, FactType, lineage

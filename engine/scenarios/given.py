@@ -13,8 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from engine.facts.files import read_records
-from engine.facts.json_reading import parse_facts
-from engine.facts.json_writing import json_text
+from engine.facts.json_codec import json_text, parse_facts
 from engine.facts.tabular.dialect import (
     UNSTATED,
     AmbiguityError,

@@ -36,7 +36,7 @@ from engine.debugging.traces import read_trace, write_trace
 from engine.execution.loading import RuleSource, rules_for
 from engine.facts.blank import blank_facts, blank_working_memory
 from engine.facts.files import read_records
-from engine.facts.json_writing import json_text
+from engine.facts.json_codec import json_text
 from engine.facts.proposing import propose
 from engine.facts.validation import validated
 from engine.formats.files import read_bytes

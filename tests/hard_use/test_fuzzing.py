@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from engine.execution.loading import RuleSource
-from engine.facts.json_reading import parse_json
+from engine.facts.json_codec import parse_json
 from engine.formats.files import read_bytes
 from engine.language.syntax.cells import parse_result, parse_test
 from engine.language.syntax.parser import parse_actions, parse_condition, parse_slots, parse_type

@@ -23,8 +23,7 @@ from composer.widgets.controls import Message, action_button, button, combo_box,
 from composer.widgets.layouts import Hint, boxed, column, heading, row
 from composer.widgets.prompts import cancellable, reporting
 from composer.wording import start_error_words
-from engine.facts.json_reading import parse_facts
-from engine.facts.json_writing import json_text
+from engine.facts.json_codec import json_text, parse_facts
 from engine.facts.tabular.dialect import UNSTATED, Dialect, unheard
 from engine.facts.xml.documents import XmlDocument
 from engine.model.errors import CheckError, FileError, RuleError

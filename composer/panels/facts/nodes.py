@@ -9,9 +9,8 @@ from composer.state.scenarios import Memory, document_types, fact_label, is_docu
 from engine.debugging.changes import Items, value_words
 from engine.facts.access import ABSENT
 from engine.facts.blank import blank_facts
-from engine.facts.json_reading import parse_json
-from engine.facts.json_writing import json_text
-from engine.facts.tabular.written_values import date_readings
+from engine.facts.json_codec import json_text, parse_json
+from engine.facts.tabular.cells import date_readings
 from engine.facts.values import converter
 from engine.language.checking.rulesets import Checked
 from engine.language.suggestions import is_near_miss

@@ -16,8 +16,7 @@ from composer.widgets.controls import ElidedLabel, Label, button, named, styled,
 from composer.widgets.layouts import STRETCH, boxed, column, heading, row
 from composer.wording import type_words
 from engine.debugging.recording.stand_ins import MissingMethod, missing_methods
-from engine.facts.json_reading import parse_json
-from engine.facts.json_writing import json_text
+from engine.facts.json_codec import json_text, parse_json
 from engine.language.checking.rulesets import Checked
 from engine.model.errors import FileError
 from engine.model.types import DECIMAL, LONG, VOID

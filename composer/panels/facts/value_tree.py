@@ -23,7 +23,7 @@ from composer.widgets.prompts import ask_name, cancellable
 from composer.wording import type_words
 from engine.debugging.changes import value_words
 from engine.facts.access import ABSENT
-from engine.facts.json_writing import json_text
+from engine.facts.json_codec import json_text
 from engine.model.types import DATETIME, EnumType, ListType, MapType
 
 _MOST_OPEN = 100

@@ -23,7 +23,7 @@ from engine.analysis.solver.search import known_results
 from engine.analysis.wording import listed
 from engine.background import paced
 from engine.debugging.changes import is_name, value_words
-from engine.facts.json_writing import json_value
+from engine.facts.json_codec import json_value
 from engine.language.checking.rulesets import CheckedRule
 from engine.language.dependencies import path_of, positions_in
 from engine.language.syntax.cells import BLANKS, CellTest

@@ -26,7 +26,7 @@ from engine.execution.loading import RuleSource
 from engine.execution.rules import Rules
 from engine.facts.access import ABSENT
 from engine.facts.blank import neutral_value
-from engine.facts.json_writing import json_value
+from engine.facts.json_codec import json_value
 from engine.language.checking.rulesets import Checked
 from engine.language.queries import calls_host, every_node, fields_read, find_all
 from engine.language.typed import Field, Invoke, Store, Typed

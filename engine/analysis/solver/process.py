@@ -23,7 +23,7 @@ from engine.background import give_way, in_thread
 from engine.batch.processes import ChildProcess, parent_connection, send
 from engine.batch.recipes import without_origin
 from engine.language.checking.rulesets import Checked, check
-from engine.library.zones import in_zone
+from engine.library.dates import in_zone
 from engine.model.errors import RuleError
 
 T = TypeVar("T")

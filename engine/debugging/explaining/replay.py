@@ -22,7 +22,7 @@ from engine.debugging.rewriting import call_name, python_call, reaches_outside, 
 from engine.debugging.timeline import FactLifetime, Timeline, moment, step_and_action
 from engine.execution.expressions import checked_value
 from engine.facts.access import ABSENT
-from engine.facts.json_writing import json_value
+from engine.facts.json_codec import json_value
 from engine.facts.validation import Validator
 from engine.facts.values import converter
 from engine.facts.xml.documents import XmlDocument
@@ -31,7 +31,7 @@ from engine.language.checking.rulesets import Checked
 from engine.language.queries import every_node, find_all, member_path, memory_searches
 from engine.language.syntax.parser import parse_condition
 from engine.language.typed import Invoke, Typed
-from engine.library.zones import in_zone
+from engine.library.dates import in_zone
 from engine.model.documents import ROOT, NamedCondition, Rule
 from engine.model.errors import RuleError, RunError
 from engine.model.types import BOOL, UNKNOWN, FactType, ListType, MapType, NodeFact, Type, without_null

@@ -25,12 +25,12 @@ from engine.execution.loading import RuleSource
 from engine.execution.root_rules import RootRules, condition_program
 from engine.execution.rules import Result, Rules
 from engine.facts.access import ABSENT
-from engine.facts.json_writing import json_value
+from engine.facts.json_codec import json_value
 from engine.facts.validation import validated
 from engine.language.checking.rulesets import Checked
 from engine.language.dependencies import positions_in
 from engine.language.type_traversal import reachable_facts
-from engine.library.zones import in_zone
+from engine.library.dates import in_zone
 from engine.model.documents import ROOT
 from engine.model.errors import FactError, RuleError, RunError
 from engine.model.process import collector_paused

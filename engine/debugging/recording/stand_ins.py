@@ -13,8 +13,7 @@ from engine.debugging.rewriting import Implementation, call_name, redirecting, r
 from engine.execution.loading import RuleSource, rules_for
 from engine.execution.rules import Linkage, Rules
 from engine.facts.blank import blank_facts, neutral_value
-from engine.facts.json_reading import parse_json
-from engine.facts.json_writing import json_text
+from engine.facts.json_codec import json_text, parse_json
 from engine.facts.values import MismatchError, converter
 from engine.language.checking.lints import lints
 from engine.language.checking.rulesets import Checked

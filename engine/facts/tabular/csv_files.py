@@ -11,10 +11,9 @@ from itertools import filterfalse, islice
 from pathlib import Path
 
 from engine.facts.input_files import NOT_UTF8, as_text, has_undecoded_bytes, limited_lines
-from engine.facts.tabular.cells import clean_text
+from engine.facts.tabular.cells import clean_text, number_readings
 from engine.facts.tabular.dialect import AmbiguityError, Dialect, Notify
 from engine.facts.tabular.tables import HEADER_ROWS, FactRow, FactTable, Header, Line, find_header
-from engine.facts.tabular.written_values import number_readings
 from engine.model.errors import FileError, Place, RuleError, located
 from engine.model.types import FactType
 from engine.model.words import listing

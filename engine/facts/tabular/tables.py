@@ -16,14 +16,16 @@ from engine.facts.tabular.cells import (
     Cell,
     CellReader,
     cell_reader,
+    date_readings,
     dialect_evidence,
     inferred_dialect,
+    is_grouped_money,
     loosely,
+    number_readings,
 )
 from engine.facts.tabular.columns import FactColumn, columns_of, count_members, headings_of
 from engine.facts.tabular.dialect import AmbiguityError, Dialect, Notify
 from engine.facts.tabular.totals import Totals, is_note
-from engine.facts.tabular.written_values import date_readings, is_grouped_money, number_readings
 from engine.model import types
 from engine.model.errors import FactError, FileError, Place, RuleError, located
 from engine.model.types import FactType, LibraryType, Type, without_null

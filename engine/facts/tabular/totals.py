@@ -9,8 +9,7 @@ from functools import cached_property, lru_cache
 from itertools import islice
 from math import gcd
 
-from engine.facts.tabular.cells import Cell
-from engine.facts.tabular.written_values import number_readings
+from engine.facts.tabular.cells import Cell, number_readings
 
 _WORDS = (
     r"(?:sub|sous|grand|del)?[ -]?(?:total(?:s|e|es|i|t|en)?|totaal|totaux)|sums?|overall|somm[ae]|sum+a|soma|"

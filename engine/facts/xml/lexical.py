@@ -15,8 +15,8 @@ from typing import Any
 from engine.facts.values import converter
 from engine.library import dates, decimals
 from engine.library.boxes import unboxed
+from engine.library.dates import offset_at
 from engine.library.floats import shortest_single, to_single
-from engine.library.zones import offset_at
 from engine.model import types
 from engine.model.errors import RunError
 from engine.model.types import EnumType, Type, without_null

@@ -1,23 +1,30 @@
-"""An element of a document as a fact, and how its members are read and written."""
+"""An element of a document as a fact: reads and writes its members, adds nodes to it, and finds what has changed.
+
+Each change checks its input first, so one that fails leaves the tree as it was.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from functools import lru_cache
 from itertools import islice
 from typing import Any, Protocol
 
-from engine.facts.access import default_maker
+from lxml import etree
+
+from engine.facts.access import ABSENT, default_maker
 from engine.facts.values import CopiedList
-from engine.facts.xml.editing import append_element, has_child, is_nil, set_attribute, set_text, spelled
-from engine.facts.xml.lexical import SPACE, expected_form, moment_in_form, normalized, text_reader
+from engine.facts.xml.lexical import SPACE, expected_form, moment_in_form, normalized, text_reader, xml_text
 from engine.facts.xml.parsing import Element, child_elements, inner_text, is_element, local_name
 from engine.facts.xml.xpath import NodeLabels, child_tag, climb_of, path_of
 from engine.library.errors import null_argument, quoted
 from engine.library.xpaths import XSI
 from engine.model.errors import RunError
+from engine.model.source import FORBIDDEN_IN_XML
 from engine.model.types import NO_DEFAULT, UNKNOWN, FactMember, FactType, ListType, MapType, NodeFact, Nullable, Type
+
+_NIL = f"{{{XSI}}}nil"
 
 
 class _Document(Protocol):
@@ -68,13 +75,13 @@ class XmlNode(NodeFact):
     ) -> None:
         """Appends an element to the first one that `xpath` finds."""
         parent = self._parent(xpath, name)
-        if not (only_if_absent and has_child(parent, name, namespace)):
-            append_element(parent, name, namespace, value)
+        if not (only_if_absent and _has_child(parent, name, namespace)):
+            _append_element(parent, name, namespace, value)
             self.document.labels.forget()
             self.is_written = True
 
     def add_attribute(self, xpath: str, name: str, value: Any) -> None:
-        set_attribute(self._parent(xpath, name), name, value)
+        _set_attribute(self._parent(xpath, name), name, value)
         self.is_written = True
 
     def _parent(self, xpath: str, name: str) -> Element:
@@ -214,14 +221,14 @@ class _XmlField:
         if not isinstance(node, str):
             if len(node) and child_elements(node):
                 raise RunError("NotSupported", f"{_label(owner, node)} holds elements, which a value would wipe out.")
-            set_text(node, text)
+            _set_text(node, text)
         else:
             _replace_string(node, text)
 
     def _spelled(self, owner: XmlNode, node: Any, value: Any) -> str:
         form = self._member.form
         if not (form and isinstance(value, datetime)):
-            return spelled(value, self._member.name, self._type, _text_of(node))
+            return _spelled(value, self._member.name, self._type, _text_of(node))
         try:
             return moment_in_form(value, form, _text_of(node))
         except ValueError:
@@ -244,6 +251,9 @@ class _XmlField:
         if slip := self._in_other_case(owner):
             advice = f'It has {slip}: spell them alike, or declare the member with `from "{slip}"`.'
         return RunError("MissingValue", f"The field {field} is missing from {owner.label}. {advice}")
+
+
+_field_of = lru_cache(maxsize=16384)(_XmlField)
 
 
 def _attribute_key(xpath: str) -> str | None:
@@ -274,4 +284,101 @@ def _label(owner: XmlNode, node: Any) -> str:
     return f"{parent}/@{local_name(found.attrname)}" if found.is_attribute else f"{parent}/text()"
 
 
-_field_of = lru_cache(maxsize=16384)(_XmlField)
+def _spelled(value: Any, name: str, type_: Type = UNKNOWN, old: str = "") -> str:
+    """A value as the text of the node `name`. Raises RunError if XML cannot hold it."""
+    try:
+        text = xml_text(value, type_, old)
+    except ValueError:
+        raise RunError("Argument", f"{name} can hold only text, a number, a date, a duration, true or false.") from None
+    if found := FORBIDDEN_IN_XML.search(text):
+        raise RunError("Argument", f"The text for {name} has the character U+{ord(found[0]):04X}, which XML forbids.")
+    return text
+
+
+def _set_text(element: Element, text: str | None) -> None:
+    """Replaces an element's text, and keeps its comments. None makes it xsi:nil."""
+    if text is None:
+        element.set(_NIL, "true")
+    elif is_nil(element):
+        del element.attrib[_NIL]
+    if len(element) or (element.text or "") != (text or ""):
+        element.text = text or None
+        for comment in element:
+            comment.tail = None
+
+
+def is_nil(element: Element) -> bool:
+    return element.get(_NIL, "").strip(SPACE) in ("true", "1")
+
+
+def _has_child(parent: Element, name: str, namespace: str) -> bool:
+    tag = _qualified(parent, name, namespace)
+    wanted = tag if namespace or ":" in name else f"{{*}}{local_name(tag)}"
+    return next(parent.iterchildren(wanted), None) is not None
+
+
+def _append_element(parent: Element, name: str, namespace: str, value: Any) -> None:
+    """Adds a last child. Without a namespace, the name means what it would if it were typed there."""
+    tag = _qualified(parent, name, namespace or ("" if ":" in name else parent.nsmap.get(None, "")))
+    text = None if value is None else _spelled(value, name)
+    prefix = name.rpartition(":")[0] or None
+    is_declared = not namespace or (
+        parent.nsmap.get(prefix) == namespace if prefix else namespace in parent.nsmap.values()
+    )
+    declarations: Any = None if is_declared else {prefix: namespace}
+    last = parent[-1] if len(parent) else None
+    try:
+        added = etree.SubElement(parent, tag, nsmap=declarations)
+    except ValueError:
+        raise RunError("Argument", f"{quoted(name)} cannot be added in the namespace {quoted(namespace)}.") from None
+    added.text = text or None
+    if is_nil(parent):
+        del parent.attrib[_NIL]
+    if last is not None:
+        _line_up(added, last, parent)
+
+
+def _line_up(added: Element, last: Element, parent: Element) -> None:
+    """Where the children stand on lines of their own, so does the new one."""
+    previous = last.getprevious()
+    before = (parent.text if previous is None else previous.tail) or ""
+    if "\n" in before and not (before + (last.tail or "")).strip(SPACE):
+        added.tail, last.tail = last.tail, before[before.rindex("\n") :]
+
+
+def _set_attribute(element: Element, name: str, value: Any) -> None:
+    element.set(_qualified(element, name, ""), "" if value is None else _spelled(value, name))
+
+
+def _qualified(parent: Element, name: str, namespace: str) -> str:
+    prefix, _, local = name.rpartition(":")
+    if prefix and not namespace:
+        namespace = {"xml": "http://www.w3.org/XML/1998/namespace", "xsi": XSI, **parent.nsmap}.get(prefix, "")
+        if not namespace:
+            raise RunError("Argument", f"The document does not declare the prefix of {name}. Leave it out.")
+    try:
+        if "{" not in local and name != "xmlns":
+            return etree.QName(namespace or None, local).text
+    except ValueError:
+        pass
+    raise RunError("Argument", f"{quoted(name)} cannot be a name in XML. Start with a letter, and use no spaces.")
+
+
+class XmlSnapshot:
+    """The values in a document at one moment, to compare with those of another."""
+
+    def __init__(self, root: Element) -> None:
+        self._labels = NodeLabels(root)
+        self._values: dict[tuple[Element, str], str | None] = {}  # by element and attribute; None is xsi:nil
+        for element in root.iter("*"):
+            text = "".join([element.text or "", *(each.tail or "" for each in element)])
+            self._values[element, ""] = None if is_nil(element) else text.strip(SPACE) if len(element) else text
+            self._values |= {(element, str(name)): str(value) for name, value in element.items() if name != _NIL}
+
+    def changes_to(self, later: XmlSnapshot) -> Iterator[tuple[str, Any, Any]]:
+        """The label of each node that differs, with its old and its new value, either of which may be ABSENT."""
+        for key in later._values | self._values:
+            old, new = self._values.get(key, ABSENT), later._values.get(key, ABSENT)
+            if old != new:
+                element, attribute = key
+                yield later._labels.of(element) + (attribute and f"/@{local_name(attribute)}"), old, new

@@ -11,7 +11,7 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
 
-from engine.facts.json_reading import MAX_DEPTH, parse_json
+from engine.facts.json_codec import MAX_DEPTH, parse_json
 from engine.flows.definition.model import (
     CONNECTOR,
     CONTAINERS,

@@ -13,7 +13,7 @@ from random import SystemRandom
 from typing import Any
 from urllib.parse import quote, unquote
 
-from engine.facts.json_reading import parse_json
+from engine.facts.json_codec import parse_json
 from engine.flows.expressions.parsing import number_of
 from engine.flows.values import (
     MAX_ITEMS,

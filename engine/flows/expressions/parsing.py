@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NoReturn, TypeAlias
 
-from engine.facts.json_reading import exact_number
+from engine.facts.json_codec import exact_number
 from engine.flows.values import ActionError
 
 MAX_EXPRESSION = 8192

@@ -17,7 +17,7 @@ from http import HTTPStatus
 from typing import TYPE_CHECKING, Any, Literal
 from urllib.parse import quote, unquote, urlencode, urljoin, urlsplit
 
-from engine.facts.json_reading import parse_json
+from engine.facts.json_codec import parse_json
 from engine.flows.values import (
     ActionError,
     compact_json,

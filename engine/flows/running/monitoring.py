@@ -9,7 +9,7 @@ from typing import Any, TextIO
 
 from opentelemetry import trace
 
-from engine.facts.json_writing import json_text
+from engine.facts.json_codec import json_text
 from engine.flows.definition.model import FAILURES, FlowAction, FlowStatus
 from engine.flows.running.records import ActionRecord, Attempt, FlowRun
 from engine.flows.secrets import Secrets

@@ -29,7 +29,7 @@ from engine.formats.markup.notes import DECLARATIONS, find_note, noted_ruleset, 
 from engine.formats.markup.tree import Element, ElementError, LineCounter, only
 from engine.language.bindings import OVERLOADS, overloads_detail
 from engine.language.syntax.literals import quoted
-from engine.library.zones import in_zone
+from engine.library.dates import in_zone
 from engine.model import syntax, types
 from engine.model.documents import Clause, Details, Document, FactDeclaration, Rule, RuleSet, Slot, clause_nodes
 from engine.model.errors import FileError, Place

@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, assert_never, get_args, get_type_hints
 
-from engine.facts.json_reading import parse_json
+from engine.facts.json_codec import parse_json
 from engine.formats.ruleset.blocks import BlockEntry, FileLine, RepeatedKeys
 from engine.language.syntax.lexer import QUOTED_NAME, QUOTED_TEXT, WORD, WORDING, Token
 from engine.language.syntax.literals import (
@@ -23,7 +23,7 @@ from engine.language.syntax.literals import (
 )
 from engine.language.syntax.parser import parse_slots, parse_type
 from engine.language.syntax.printer import slots_text, type_text
-from engine.library.zones import zone_named
+from engine.library.dates import zone_named
 from engine.model.documents import (
     WAIVER,
     Details,

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from engine.facts.declarations import written_type
-from engine.facts.json_writing import json_text
+from engine.facts.json_codec import json_text
 from engine.formats.markup.writing import ExportError
 from engine.formats.ruleset.writing import states_arithmetic
 from engine.formats.wf.exact_expressions import ExactSpeller, is_unknown_call, stated_name, unsure_holder, unsure_member

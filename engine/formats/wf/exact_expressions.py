@@ -23,8 +23,8 @@ from engine.language.queries import find_all
 from engine.language.typed import Constant, Convert, Field, Invoke, Not, Operation, Typed, TypedNode, Unbound
 from engine.library.clr_types import MSCORLIB, clr_name
 from engine.library.conversions import converts_implicitly
+from engine.library.dates import HOST
 from engine.library.operators import ARITHMETIC, COMPARING
-from engine.library.zones import HOST
 from engine.model import syntax, types
 from engine.model.documents import EnumDeclaration, FactDeclaration
 from engine.model.syntax import Action, Binary, Call, Expression, Literal, Member, TypeName, TypeReference

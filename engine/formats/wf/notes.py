@@ -12,7 +12,7 @@ from engine.formats.markup.notes import note_text, noted_ruleset
 from engine.formats.wf.xaml import WfOrigin
 from engine.language.bindings import DOUBLES, OVERLOADS, PRODUCTS
 from engine.language.canonical import canonical_trees
-from engine.library.zones import HOST
+from engine.library.dates import HOST
 from engine.model.documents import (
     ROOT,
     Clause,

@@ -19,12 +19,14 @@ from engine.facts.tabular.cells import (
     cell_reader,
     clean_text,
     column_dialect,
+    date_readings,
     dialect_evidence,
+    is_grouped_money,
     loosely,
+    number_readings,
 )
 from engine.facts.tabular.dialect import UNSTATED, Dialect
 from engine.facts.tabular.totals import is_totals
-from engine.facts.tabular.written_values import date_readings, is_grouped_money, number_readings
 from engine.formats.workbook import cell_tests
 from engine.formats.workbook.cell_tests import (
     Alternative,

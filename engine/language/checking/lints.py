@@ -27,8 +27,8 @@ from engine.language.typed import (
     Variable,
     Wrapper,
 )
+from engine.library.dates import HOST
 from engine.library.members.lookup import instance_members
-from engine.library.zones import HOST
 from engine.model import types
 from engine.model.syntax import Node
 from engine.model.types import FactMember, FactType, Function, Indexer, ListType, without_null

@@ -11,7 +11,6 @@ from typing import Any
 from engine.library import characters
 from engine.library.boxes import boxed, boxer, storable, type_of, unboxed
 from engine.library.clr_types import ANY_VALUE, ARRAY_CLASS, ARRAY_LIST, LIST, generic, is_subtype, item_type
-from engine.library.comparing import Comparison, Equality, compare_objects, comparison, equality, objects_equal
 from engine.library.conversions import conversion, converts_implicitly, default_value
 from engine.library.enumerators import Enumerator, items_of
 from engine.library.errors import (
@@ -24,7 +23,15 @@ from engine.library.errors import (
     quoted,
 )
 from engine.library.formatting import object_text
-from engine.library.members.objects import itself
+from engine.library.members.objects import (
+    Comparison,
+    Equality,
+    compare_objects,
+    comparison,
+    equality,
+    itself,
+    objects_equal,
+)
 from engine.library.members.signatures import Table
 from engine.library.members.strings import span_end
 from engine.model.errors import RunError
@@ -63,7 +70,7 @@ def collection_table(type_: Type, item: Type) -> Table:
     return table
 
 
-def storing(item: Type, put: Callable[..., Any]) -> Callable[..., Any]:
+def _storing(item: Type, put: Callable[..., Any]) -> Callable[..., Any]:
     """Keeps the wrappers of boxed facts out of a collection of objects, which may belong to the user."""
     return (lambda *arguments: put(*map(storable, arguments))) if item in ANY_VALUE else put
 
@@ -72,15 +79,15 @@ def _changing_table(item: Type, is_generic: bool, is_list: bool) -> Table:
     equal = equality(item)
     append = _append_sized if item is STRING or item in ANY_VALUE or isinstance(item, ListType) else _append
     table: Table = {
-        "void Add(T item)" if is_generic else "int Add(T item)": storing(item, append if is_generic else _add),
+        "void Add(T item)" if is_generic else "int Add(T item)": _storing(item, append if is_generic else _add),
         f"{'bool' if is_generic else 'void'} Remove(T item)": partial(_remove, equal),
         "void Clear()": lambda items: items.clear(),
     }
     if is_list:
         table |= {
-            "T this[int]": (_item_at, storing(item, _set_item)),
+            "T this[int]": (_item_at, _storing(item, _set_item)),
             "int IndexOf(T item)": partial(_index_of, equal),
-            "void Insert(int index, T item)": storing(item, _insert),
+            "void Insert(int index, T item)": _storing(item, _insert),
             "void RemoveAt(int index)": _remove_at,
         }
     else:
@@ -230,7 +237,7 @@ def _array_table(item: Type) -> Table:
     return {
         "T this[integer]": (
             partial(_item_at, kind="IndexOutOfRange"),
-            storing(item, partial(_set_item, kind="IndexOutOfRange")),
+            _storing(item, partial(_set_item, kind="IndexOutOfRange")),
         ),
         "int Length": len,
         "long LongLength": len,
@@ -307,8 +314,8 @@ def pair_table() -> Table:
 
 def map_table(type_: Type, value: Type) -> Table:
     table: Table = {
-        "V this[K]": (_value_at, storing(value, _set_value)),
-        "void Add(K! key, V value)": storing(value, _add_entry),
+        "V this[K]": (_value_at, _storing(value, _set_value)),
+        "void Add(K! key, V value)": _storing(value, _add_entry),
         "bool Remove(K! key)": lambda entries, key: entries.pop(key, entries) is not entries,
         "void Clear()": dict.clear,
         "bool ContainsKey(K! key)": dict.__contains__,

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from engine.library import clr_types
 from engine.library.clr_types import item_type
-from engine.library.members import collections, convert, numbers, objects, output, strings, times
+from engine.library.members import collections, numbers, objects, output, strings, times
 from engine.library.members.signatures import Description, Table, described
 from engine.model import types
 from engine.model.types import Function, Indexer, LibraryType, MapType, Members, Nullable, Type
@@ -20,7 +20,7 @@ _TABLES: Mapping[Type, Callable[[], Table]] = {
     types.TIMESPAN: times.span_table,
     clr_types.ARRAY_CLASS: collections.array_class_table,
     clr_types.CONSOLE: output.console_table,
-    clr_types.CONVERT: convert.convert_table,
+    clr_types.CONVERT: numbers.convert_table,
     clr_types.CULTURE_INFO: objects.culture_table,
     clr_types.ENVIRONMENT: output.environment_table,
     clr_types.MATH: numbers.math_table,

@@ -1,4 +1,4 @@
-"""The members of the number types, of bool and of `Math`."""
+"""The members of the number types, of bool, of `Math` and of `Convert`."""
 
 from __future__ import annotations
 
@@ -10,18 +10,28 @@ from functools import partial
 from typing import Any
 
 from engine.library import decimals, floats, integers
-from engine.library.clr_types import MIDPOINT_ROUNDING
-from engine.library.comparing import sign_of_difference
-from engine.library.conversions import conversion
-from engine.library.errors import check_between
-from engine.library.integers import checked
-from engine.library.members.convert import method_name
-from engine.library.members.objects import trying
+from engine.library.boxes import type_of, unboxed
+from engine.library.clr_types import MIDPOINT_ROUNDING, runtime_name
+from engine.library.conversions import conversion, default_value, is_numeric
+from engine.library.date_text import parse_date
+from engine.library.errors import check_between, null_argument
+from engine.library.formatting import object_text, printer
+from engine.library.integers import bit_width, checked
+from engine.library.members.objects import itself, sign_of_difference, trying
 from engine.library.members.signatures import Table
-from engine.library.number_text import parse_bool, parse_number
+from engine.library.members.strings import parse_char
+from engine.library.number_text import parse_bool, parse_in_base, parse_number
 from engine.model import types
 from engine.model.errors import RunError
 from engine.model.types import Ref, Type
+
+_VALUES = (*types.INTEGER_RANGES, types.FLOAT, types.DOUBLE, types.DECIMAL, types.BOOL, types.CHAR, types.DATETIME)
+_PARSERS: dict[Type, Callable[[str], Any]] = {
+    types.BOOL: parse_bool,
+    types.CHAR: parse_char,
+    types.DATETIME: parse_date,
+}
+_BASE_LETTERS = {2: "b", 8: "o", 10: "d", 16: "x"}
 
 _SIGNED = (types.SBYTE, types.SHORT, types.INT, types.LONG, types.INTEGER)
 
@@ -30,7 +40,7 @@ def math_table() -> Table:
     table: Table = {
         "const double PI": math.pi,
         "const double E": math.e,
-        **decimal_rounding(),
+        **_decimal_rounding(),
         **_rounding("double", floats.rounded),
         "static double Floor(double)": partial(_whole_double, math.floor),
         "static double Ceiling(double)": partial(_whole_double, math.ceil),
@@ -65,7 +75,7 @@ def math_table() -> Table:
     return table
 
 
-def decimal_rounding() -> Table:
+def _decimal_rounding() -> Table:
     """The methods that `Math` and `decimal` share."""
     return {
         **_rounding("decimal", decimals.rounded),
@@ -199,10 +209,10 @@ def _decimal_table() -> Table:
         "static decimal Negate(decimal)": decimals.negate,
         "static int Compare(decimal left, decimal right)": sign_of_difference,
         "static bool Equals(decimal left, decimal right)": Decimal.__eq__,
-        **decimal_rounding(),
-        **{f"static {each} {method_name(each)}(decimal)": partial(_truncated, each) for each in types.INTEGER_RANGES},
+        **_decimal_rounding(),
+        **{f"static {each} {_method_name(each)}(decimal)": partial(_truncated, each) for each in types.INTEGER_RANGES},
         **{
-            f"static {each} {method_name(each)}(decimal)": conversion(types.DECIMAL, each)
+            f"static {each} {_method_name(each)}(decimal)": conversion(types.DECIMAL, each)
             for each in (types.FLOAT, types.DOUBLE)
         },
     }
@@ -216,3 +226,72 @@ def _from_parts(low: int, middle: int, high: int, is_negative: bool, scale: int)
     check_between("scale", scale, 0, decimals.MAX_PLACES)
     digits = sum(part % 2**32 << 32 * place for place, part in enumerate((low, middle, high)))
     return Decimal(f"{-digits if is_negative else digits}E-{scale}")
+
+
+def _method_name(target: Type) -> str:
+    return runtime_name(target).replace("System.", "To")
+
+
+def convert_table() -> Table:
+    table: Table = {
+        "static string ToString(object; IFormatProvider)": object_text,
+        "static string ToString(string; IFormatProvider)": itself,
+    }
+    for target in _VALUES:
+        method = f"static {target} {_method_name(target)}"
+        table |= {f"{method}({source})": _converter(source, target) for source in _VALUES}
+        table[f"{method}(string; IFormatProvider)"] = partial(_from_text, target)
+        table[f"{method}(object; IFormatProvider)"] = partial(_from_object, target)
+        if target in types.INTEGER_RANGES:
+            table[f"{method}(string, int base)"] = partial(_from_base, target)
+    for source in (*_VALUES, types.INTEGER):
+        table[f"static string ToString({source}; IFormatProvider)"] = printer(source)
+    for source in (types.BYTE, types.SHORT, types.INT, types.LONG):
+        table[f"static string ToString({source}, int base)"] = partial(_in_base, source)
+    return table
+
+
+def _converter(source: Type, target: Type) -> Callable[[Any], Any]:
+    pair = {source, target}
+    is_possible = all(each is types.BOOL or is_numeric(each) for each in pair) and not (
+        types.CHAR in pair and pair & {types.BOOL, types.FLOAT, types.DOUBLE, types.DECIMAL}
+    )
+    if source is target or is_possible:
+        return conversion(source, target) or itself
+
+    def refuse(value: Any) -> Any:
+        raise RunError("InvalidCast", f"A value of type {source} cannot be converted to {target}.")
+
+    return refuse
+
+
+def _from_text(target: Type, text: str | None) -> Any:
+    if text is not None:
+        return _PARSERS[target](text) if target in _PARSERS else parse_number(target, text)
+    if target is types.CHAR:
+        raise null_argument("The text given to ToChar")
+    return default_value(target)
+
+
+def _from_object(target: Type, value: Any) -> Any:
+    if value is None:
+        return default_value(target)
+    source = type_of(value)
+    return _from_text(target, value) if source is types.STRING else _converter(source, target)(unboxed(value))
+
+
+def _check_base(base: int) -> None:
+    if base not in _BASE_LETTERS:
+        raise RunError("Argument", f"The base is {base}, but it must be 2, 8, 10 or 16.")
+
+
+def _from_base(target: Type, text: str | None, base: int) -> Any:
+    _check_base(base)
+    if text is None or base == 10:
+        return _from_text(target, text)
+    return parse_in_base(target, text.lower().removeprefix("0x") if base == 16 else text, base)
+
+
+def _in_base(source: Type, value: int, base: int) -> str:
+    _check_base(base)
+    return format(value if base == 10 else value % 2 ** bit_width(source), _BASE_LETTERS[base])

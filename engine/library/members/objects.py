@@ -1,21 +1,29 @@
-"""The members that every value has, and those of Nullable, Type and CultureInfo."""
+"""The members that every value has, and those of Nullable, Type and CultureInfo.
+
+Searching and sorting also use the `Equals` and `CompareTo` that are defined here.
+"""
 
 from __future__ import annotations
 
+import operator
 import re
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from engine.library.boxes import boxer, same_reference, type_of
-from engine.library.clr_types import runtime_name
-from engine.library.comparing import compare_objects, comparison, equality, objects_equal
+from engine.library import characters
+from engine.library.boxes import Box, boxer, same_reference, type_of, unboxed
+from engine.library.clr_types import ANY_VALUE, TYPE, runtime_name
 from engine.library.conversions import default_value
 from engine.library.formatting import formatter, printer
 from engine.library.integers import enum_number
 from engine.library.members.signatures import Table
+from engine.model import types
 from engine.model.errors import RunError
-from engine.model.types import OBJECT, TIMESPAN, EnumType, Primitive, Ref, Type, is_value_type
+from engine.model.types import OBJECT, TIMESPAN, EnumType, Primitive, Ref, Type, is_value_type, without_null
+
+Equality = Callable[[Any, Any], bool]
+Comparison = Callable[[Any, Any], int]
 
 
 def itself(value: Any) -> Any:
@@ -46,6 +54,73 @@ def object_table(type_: Type) -> Table:
     if isinstance(type_, EnumType):
         table["bool HasFlag(Self flag)"] = lambda value, flag: not enum_number(type_, flag) & ~enum_number(type_, value)
     return table
+
+
+def equality(type_: Type) -> Equality:
+    """`Equals` for two values of the type, either of which may be null."""
+    type_ = without_null(type_)
+    if type_ in ANY_VALUE:
+        return _items_equal
+    if type_ in (types.DOUBLE, types.FLOAT):
+        return lambda left, right: left == right or (left != left and right != right)
+    return operator.eq if type_ in (types.STRING, TYPE) or is_value_type(type_) else operator.is_
+
+
+def _shared_type(left: Any, right: Any) -> Type | None:
+    """The type of two objects, if they have the same."""
+    first, second = type_of(left), type_of(right)
+    if first == second:
+        return first
+    box, other = (left, right) if isinstance(left, Box) else (right, left)
+    # A plain whole number or enum member does not show its exact type, so it goes with any box of its like.
+    is_like = isinstance(box, Box) and type(box.value) is type(other) and not isinstance(other, float | str)
+    return type_of(box) if is_like else None
+
+
+def objects_equal(left: Any, right: Any) -> bool:
+    if left is None or right is None:
+        return left is right
+    type_ = _shared_type(left, right)
+    if type_ is None or type_ in ANY_VALUE:
+        return same_reference(left, right)
+    return equality(type_)(unboxed(left), unboxed(right))
+
+
+def _items_equal(item: Any, wanted: Any) -> bool:
+    """Facts spell a char or an enum as plain text, so in a collection of objects that text stands for them too."""
+    return item == wanted if type(item) is str and isinstance(wanted, str) else objects_equal(item, wanted)
+
+
+def sign_of_difference(left: Any, right: Any) -> int:
+    return 1 if left > right else -1 if left < right else 0
+
+
+def comparison(type_: Type) -> Comparison | None:
+    """`CompareTo` for two values of the type that are not null, or None if the type has no order."""
+    if type_ is types.STRING:
+        return characters.collate
+    if type_ is types.CHAR:
+        return lambda left, right: ord(left) - ord(right)
+    if type_ in (types.BYTE, types.SBYTE, types.SHORT, types.USHORT):
+        return operator.sub
+    if type_ in (types.DOUBLE, types.FLOAT):
+        # NaN comes before every number.
+        return lambda left, right: sign_of_difference(left, right) or (left == left) - (right == right)
+    if isinstance(type_, EnumType):
+        number = partial(enum_number, type_)
+        return lambda left, right: sign_of_difference(number(left), number(right))
+    return sign_of_difference if isinstance(type_, Primitive) and is_value_type(type_) else None
+
+
+def compare_objects(left: Any, right: Any, kind: str = "Argument") -> int:
+    """`kind` is that of the error for values that cannot be compared."""
+    if left is None or right is None:
+        return (left is not None) - (right is not None)
+    type_ = _shared_type(left, right)
+    compare = type_ and comparison(type_)
+    if not compare:
+        raise RunError(kind, f"A value of type {type_of(left)} cannot be ordered against one of type {type_of(right)}.")
+    return compare(unboxed(left), unboxed(right))
 
 
 def trying(parse: Callable[..., Any], type_: Type) -> Callable[..., bool]:

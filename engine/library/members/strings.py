@@ -24,7 +24,7 @@ _PARTS = "string left, int leftStart, string right, int rightStart, int length"
 _SEPARATORS = "char[] separators", "string[] separators"
 
 
-def searching_table() -> Table:
+def _searching_table() -> Table:
     table: Table = {
         "bool Contains(string)": _contains,
         "bool StartsWith(string)": _starts_with,
@@ -193,7 +193,7 @@ def string_table() -> Table:
         "static string Join(string separator, string[]! values, int start, int count)": _joined_part,
         **format_methods("static string Format", composite),
         **format_methods("static string Format", composite, "IFormatProvider, "),
-        **searching_table(),
+        **_searching_table(),
     }
     for separators in _SEPARATORS:
         table[f"string[] Split({separators}, int count, StringSplitOptions options)"] = _split

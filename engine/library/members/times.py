@@ -10,13 +10,11 @@ from functools import partial
 from typing import Any
 
 from engine.library import dates
-from engine.library.comparing import sign_of_difference
 from engine.library.date_text import DAYS, date_text, parse_date, parse_date_exactly, parse_span
-from engine.library.dates import DAY, HOUR, MILLISECOND, MINUTE, SECOND, date_at, span_of, ticks_of
+from engine.library.dates import DAY, HOUR, MILLISECOND, MINUTE, SECOND, date_at, in_zone, now, span_of, ticks_of
 from engine.library.errors import check_between, overflow
-from engine.library.members.objects import trying
+from engine.library.members.objects import sign_of_difference, trying
 from engine.library.members.signatures import Table
-from engine.library.zones import in_zone, now
 from engine.model.errors import RunError
 from engine.model.types import DATETIME, TIMESPAN
 

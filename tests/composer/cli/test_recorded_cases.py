@@ -6,8 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from engine.facts.json_reading import parse_facts
-from engine.facts.json_writing import json_text
+from engine.facts.json_codec import json_text, parse_facts
 from tests.support import DATA
 
 CONFORMANCE = DATA / "conformance/wf"

@@ -3,7 +3,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from engine.facts.json_reading import parse_facts
+from engine.facts.json_codec import parse_facts
 
 
 def given(analyst):

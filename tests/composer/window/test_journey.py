@@ -3,7 +3,7 @@ from decimal import Decimal
 import pytest
 
 import engine
-from engine.facts.json_reading import parse_facts
+from engine.facts.json_codec import parse_facts
 from tests.composer.analyst import RULES, copy_of_sample
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from engine.analysis.proposals import propose_facts, propose_scenarios
-from engine.facts.json_reading import parse_facts
+from engine.facts.json_codec import parse_facts
 from engine.formats.files import read_document
 from engine.language.checking.rulesets import check
 from engine.scenarios.running import ScenarioRunner

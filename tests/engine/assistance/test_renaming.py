@@ -8,7 +8,7 @@ import engine
 from engine.assistance.refactoring import name_problem, renamed
 from engine.assistance.search import definition, find_text, occurrences, replaced
 from engine.assistance.symbols import Symbol
-from engine.facts.json_reading import parse_facts
+from engine.facts.json_codec import parse_facts
 from engine.facts.json_schema import read_schema
 from engine.formats.files import read_bytes
 from engine.formats.saving import document_bytes, ruleset_text

@@ -4,7 +4,7 @@ from engine.debugging.explaining.inspection import actions_in, condition_in
 from engine.debugging.explaining.why import outline
 from engine.debugging.explaining.why_not import why_rule
 from engine.debugging.recording.recorders import record
-from engine.facts.json_reading import parse_facts
+from engine.facts.json_codec import parse_facts
 from tests.support import checked
 
 INFERENCE = "mode inference"

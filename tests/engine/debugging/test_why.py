@@ -6,7 +6,7 @@ from engine.debugging.explaining.loops import cycle_in
 from engine.debugging.explaining.why import outline, why_value, why_waiting
 from engine.debugging.explaining.why_not import why_rule
 from engine.debugging.recording.recorders import record
-from engine.facts.json_reading import parse_facts
+from engine.facts.json_codec import parse_facts
 from engine.language.checking.rulesets import check
 from tests.engine.debugging.looking import INFERENCE, run, why
 from tests.engine.debugging.samples import CUSTOMERS, JOIN, SHOP, XML

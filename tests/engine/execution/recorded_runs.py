@@ -4,7 +4,7 @@ from decimal import Decimal
 from types import SimpleNamespace
 
 import engine
-from engine.facts.json_writing import json_value
+from engine.facts.json_codec import json_value
 from engine.model.types import DECIMAL, FactType, ListType, MapType, without_null
 
 

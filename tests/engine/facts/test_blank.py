@@ -1,6 +1,6 @@
 from engine.facts.blank import blank_facts
+from engine.facts.json_codec import json_text
 from engine.facts.json_schema import read_schema
-from engine.facts.json_writing import json_text
 from engine.facts.validation import validated
 from engine.model.types import FactMember, FactType
 from tests.support import DATA

@@ -2,7 +2,7 @@ from datetime import datetime, time, timedelta
 
 import pytest
 
-from engine.facts.json_writing import json_text
+from engine.facts.json_codec import json_text
 from engine.facts.tabular.cells import ErrorCell, cell_reader
 from engine.model import types as t
 

@@ -9,9 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from engine.facts.json_reading import parse_facts
+from engine.facts.json_codec import json_text, json_value, parse_facts
 from engine.facts.json_schema import read_schema
-from engine.facts.json_writing import json_text, json_value
 from engine.library.conversions import conversion
 from engine.library.floats import to_single
 from engine.model import types as t

@@ -9,7 +9,7 @@ from openpyxl import Workbook
 
 import engine
 from engine.facts.files import read_records
-from engine.facts.json_reading import parse_facts
+from engine.facts.json_codec import parse_facts
 from engine.facts.json_schema import read_schema
 from engine.facts.proposing import Corrections, corrected, propose
 from engine.facts.tabular.dialect import UNSTATED, AmbiguityError, Dialect

@@ -6,9 +6,9 @@ from decimal import Decimal
 import pytest
 
 from engine.library.boxes import storable, unboxed
-from engine.library.comparing import objects_equal
 from engine.library.conversions import conversion, converts_explicitly, converts_implicitly
 from engine.library.formatting import object_text
+from engine.library.members.objects import objects_equal
 from engine.model import types as t
 from engine.model.errors import RunError
 from tests.engine.library.calling import converted, named

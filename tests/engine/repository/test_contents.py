@@ -10,7 +10,7 @@ import pytest
 
 import engine
 from engine.execution.loading import RuleSource
-from engine.facts.json_writing import json_text
+from engine.facts.json_codec import json_text
 from engine.formats.files import read_bytes, read_document
 from engine.formats.saving import document_bytes
 from engine.repository.errors import RepositoryError
