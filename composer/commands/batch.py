@@ -10,8 +10,7 @@ from composer.dialogs.batch import ask_facts, workers_for
 from composer.dialogs.dialects import read_facts, tell_left_out, without_folder
 from composer.state.comparison_sides import as_it_is
 from composer.state.context import Context
-from composer.widgets.progress import wait_for_rows
-from composer.widgets.prompts import ask_target, reporting, tell
+from composer.widgets.prompts import ask_target, reporting, tell, wait_for_rows
 from composer.wording import ruleset_title
 from engine.model.errors import RuleError
 from engine.model.words import counted

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 from composer.commands.fact_types import FactTypeCommands
 from composer.state.context import Context
 from composer.state.workspace import Spot
-from composer.widgets.progress import checked_now
+from composer.widgets.prompts import checked_now
 from engine.model.documents import Rule
 
 if TYPE_CHECKING:

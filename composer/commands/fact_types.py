@@ -11,8 +11,7 @@ from composer.dialogs.fact_types import ask_enum, ask_member, ask_type_name
 from composer.document import declarations
 from composer.document.declarations import newly_broken
 from composer.state.context import Context
-from composer.widgets.progress import checked_now, wait_for
-from composer.widgets.prompts import ask_choice, ask_name, ask_number, cancellable, confirm_loss
+from composer.widgets.prompts import ask_choice, ask_name, ask_number, cancellable, checked_now, confirm_loss, wait_for
 from engine.facts.blank import neutral_value
 from engine.facts.declarations import declared_member, type_name, written_type
 from engine.facts.json_codec import json_text

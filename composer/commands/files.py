@@ -27,8 +27,7 @@ from composer.state.recovery import Recovery
 from composer.state.scenarios import document_types
 from composer.state.workspace import AnyDocument, Spot, Workspace
 from composer.widgets import prompts
-from composer.widgets.progress import wait_for
-from composer.widgets.prompts import cancellable, choose_over, reporting, require
+from composer.widgets.prompts import cancellable, choose_over, reporting, require, wait_for
 from engine.facts.xml.documents import document_type_of, read_xml
 from engine.formats.registry import READABLE, RULESET, file_patterns, format_read
 from engine.model.documents import Document, RuleSet

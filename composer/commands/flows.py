@@ -19,8 +19,7 @@ from composer.document.samples import samples_folder
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets import prompts
-from composer.widgets.progress import wait_for
-from composer.widgets.prompts import Cancelled, reporting
+from composer.widgets.prompts import Cancelled, reporting, wait_for
 from engine.flows.definition.model import CONNECTOR, FlowAction
 from engine.flows.running.records import ActionRecord, RulesCall
 from engine.flows.running.rule_loading import facts_for

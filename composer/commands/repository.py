@@ -22,8 +22,7 @@ from composer.state.catalogue import name_address
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets import prompts
-from composer.widgets.progress import wait_for
-from composer.widgets.prompts import Cancelled, cancellable, reporting
+from composer.widgets.prompts import Cancelled, cancellable, reporting, wait_for
 from engine.formats.registry import READABLE, file_patterns
 from engine.model.documents import Document
 from engine.model.types import Schema

@@ -14,8 +14,7 @@ from PySide6.QtWidgets import QWidget
 
 from composer.state.context import Context
 from composer.widgets import prompts
-from composer.widgets.progress import wait_for
-from composer.widgets.prompts import reporting
+from composer.widgets.prompts import reporting, wait_for
 from composer.wording import ruleset_title
 from engine.formats.atomic import write_atomically
 from engine.formats.registry import RULE_BOOK

@@ -27,8 +27,7 @@ from composer.document.edits import (
 )
 from composer.state.context import Context
 from composer.state.workspace import Spot
-from composer.widgets.progress import wait_for
-from composer.widgets.prompts import ask_name, ask_number, choose, tell
+from composer.widgets.prompts import ask_name, ask_number, choose, tell, wait_for
 from engine.language.syntax.parser import parse_condition
 from engine.model.documents import Clause, ItemKey, Mode, NamedCondition, Rule, RuleSet, Scenario
 from engine.model.errors import RuleError

@@ -24,8 +24,7 @@ from composer.document.user_data import recent_files, remember_file
 from composer.state.context import Context
 from composer.state.workspace import AnyDocument, Spot
 from composer.widgets import prompts
-from composer.widgets.progress import wait_for
-from composer.widgets.prompts import Cancelled, choose_over, reporting
+from composer.widgets.prompts import Cancelled, choose_over, reporting, wait_for
 from engine.formats.registry import BRL, EDITABLE, READABLE, RULESET, WF, Format, format_by_path
 from engine.formats.saving import document_bytes
 from engine.model.documents import Document

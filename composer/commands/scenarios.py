@@ -15,8 +15,7 @@ from composer.state.background import with_ui_priority
 from composer.state.context import Context
 from composer.state.playhead import Recording
 from composer.state.workspace import Spot
-from composer.widgets.progress import wait_for
-from composer.widgets.prompts import ask_files, reporting
+from composer.widgets.prompts import ask_files, reporting, wait_for
 from engine.model.documents import Scenario
 from engine.model.words import counted
 

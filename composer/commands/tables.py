@@ -15,8 +15,7 @@ from composer.document.edits import spliced
 from composer.document.table_edits import Area
 from composer.state.context import Context
 from composer.state.workspace import Spot
-from composer.widgets.progress import checked_now, wait_for
-from composer.widgets.prompts import tell
+from composer.widgets.prompts import checked_now, tell, wait_for
 from engine.model.documents import Rule
 from engine.model.tables import Column, DecisionTable
 

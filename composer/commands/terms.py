@@ -10,8 +10,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from composer.document.edits import Editable, spliced
 from composer.state.context import Context
-from composer.widgets.progress import wait_for
-from composer.widgets.prompts import choose, confirm_loss, require, tell
+from composer.widgets.prompts import choose, confirm_loss, require, tell, wait_for
 from engine.formats.registry import BRL, format_of
 from engine.language.terms import keys_used_by
 from engine.library import characters

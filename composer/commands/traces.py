@@ -11,8 +11,7 @@ from PySide6.QtWidgets import QWidget
 from composer.state.context import Context
 from composer.state.playhead import Recording
 from composer.widgets import prompts
-from composer.widgets.progress import wait_for
-from composer.widgets.prompts import cancellable, reporting
+from composer.widgets.prompts import cancellable, reporting, wait_for
 from engine.model.errors import FileError
 
 _RECORD = ("The whole run, for the debugger", ".trace")

@@ -14,8 +14,16 @@ from composer.document.edits import nearest_selection, spliced
 from composer.document.rules_document import RulesDocument
 from composer.state.context import Context
 from composer.widgets.controls import combo_box
-from composer.widgets.progress import wait_for
-from composer.widgets.prompts import LabelledForm, ask_choice, ask_name, confirm_loss, reporting, require, tell
+from composer.widgets.prompts import (
+    LabelledForm,
+    ask_choice,
+    ask_name,
+    confirm_loss,
+    reporting,
+    require,
+    tell,
+    wait_for,
+)
 from engine.formats.registry import RULESET
 from engine.formats.saving import write_document
 from engine.formats.vocabularies import found_for, in_folder, version_order, wanted_by, with_vocabularies

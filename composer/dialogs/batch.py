@@ -14,8 +14,7 @@ from composer.dialogs.dialects import read_facts, tell_left_out
 from composer.state.comparison_sides import ComparisonSide
 from composer.state.context import Context
 from composer.widgets.controls import menu_button
-from composer.widgets.progress import wait_for_rows
-from composer.widgets.prompts import ask_files, cancellable, reporting, require
+from composer.widgets.prompts import ask_files, cancellable, reporting, require, wait_for_rows
 
 if TYPE_CHECKING:
     from composer.dialogs.impact_report import ImpactReport

@@ -14,8 +14,7 @@ from composer.document.edits import with_ruleset
 from composer.state.workspace import Workspace
 from composer.widgets.controls import Label, named
 from composer.widgets.layouts import boxed
-from composer.widgets.progress import wait_for
-from composer.widgets.prompts import Cancelled, ask_form
+from composer.widgets.prompts import Cancelled, ask_form, wait_for
 from composer.wording import choice_words
 from engine.formats.registry import WF
 from engine.formats.saving import document_bytes

@@ -13,8 +13,7 @@ from PySide6.QtWidgets import QListWidget, QWidget
 
 from composer.state.workspace import Workspace
 from composer.widgets.controls import Label, named
-from composer.widgets.progress import wait_for
-from composer.widgets.prompts import ask_form, tell
+from composer.widgets.prompts import ask_form, tell, wait_for
 from engine.facts.tabular.dialect import UNSTATED, AmbiguityError, Dialect, keeping_dialect, kept_dialect
 from engine.model.words import first_lines
 

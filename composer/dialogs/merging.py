@@ -11,8 +11,7 @@ from PySide6.QtWidgets import QDialogButtonBox, QPushButton, QWidget
 from composer.widgets.controls import Label, named
 from composer.widgets.item_views import Cell, Row, Table, line_height
 from composer.widgets.layouts import boxed, row
-from composer.widgets.progress import wait_for
-from composer.widgets.prompts import FormDialog, choose_over, require
+from composer.widgets.prompts import FormDialog, choose_over, require, wait_for
 from engine.model.documents import Document
 from engine.model.words import counted
 

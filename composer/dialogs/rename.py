@@ -12,8 +12,7 @@ from composer.editors.occurrences import excerpt, place_words
 from composer.state.context import Context
 from composer.widgets.controls import Label, Message, is_enter, text_field
 from composer.widgets.item_views import Cell, Row, Table, line_height
-from composer.widgets.progress import checked_now, wait_for
-from composer.widgets.prompts import FormDialog, cancellable, require, tell
+from composer.widgets.prompts import FormDialog, cancellable, checked_now, require, tell, wait_for
 from engine.assistance.refactoring import name_problem, renamed, spelled, why_not_renamable
 from engine.assistance.search import TextOccurrence, occurrences
 from engine.assistance.symbols import Symbol

@@ -21,8 +21,7 @@ from composer.state.background import LatestJob
 from composer.state.checks import CheckInputs
 from composer.state.context import Context
 from composer.widgets.controls import Label, Message, named
-from composer.widgets.progress import wait_for
-from composer.widgets.prompts import FormDialog, require, tell
+from composer.widgets.prompts import FormDialog, require, tell, wait_for
 from engine.facts.declarations import declarations_of
 from engine.facts.proposing import propose
 from engine.model.errors import RuleError

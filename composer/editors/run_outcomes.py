@@ -1,18 +1,53 @@
-"""What several panels say of a run: a rule's outcome so far, a call to the host, or that there is no run."""
+"""Shows what a rule came to in a run: as a word in a list, as values in its own text, or in its table's grid."""
 
 from __future__ import annotations
 
-from PySide6.QtWidgets import QWidget
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from PySide6.QtCore import QEvent, QObject, QRect, QRectF, Qt
+from PySide6.QtGui import QFont, QFontMetrics, QHelpEvent, QPainter, QPaintEvent, QTextCharFormat, QTextLayout
+from PySide6.QtWidgets import QToolTip, QWidget
 
 from composer.state.context import Context
+from composer.state.grid import TableEvaluation
 from composer.state.player import Player
-from composer.widgets.controls import action_button
+from composer.widgets import theme
+from composer.widgets.code_editor import CodeEditor
+from composer.widgets.controls import Label, action_button, named, tooltip
 from composer.widgets.item_views import Cell
-from composer.widgets.layouts import Hint, column
-from engine.debugging.changes import value_words
+from composer.widgets.layouts import column, row
+from composer.widgets.panel import Hint
+from composer.wording import facts_words
+from engine.debugging.changes import path_words, value_words
+from engine.debugging.explaining.inspection import (
+    EvaluatedAction,
+    EvaluatedClause,
+    EvaluatedValue,
+    IntegerWrap,
+    actions_in,
+    condition_in,
+)
+from engine.debugging.explaining.why import EvaluatedTable, table_in
+from engine.debugging.explaining.why_not import NearMiss
 from engine.debugging.timeline import RecordedCall
 from engine.facts.access import ABSENT
+from engine.library import characters
 from engine.model.documents import Rule
+from engine.model.errors import Part
+
+_MARGIN = 7
+_WIDEST = 240
+
+_VERDICTS = {
+    "true": ("✓", "good", "good_fill"),
+    "false": ("✗", "warning", "warning_fill"),
+    "skipped": ("", "muted", "hover"),
+    "error": ("⚠ error", "error", "error_fill"),
+}
+_MOST_VALUES = 3
+
+_LONGEST = 40
 
 
 def rule_outcome(player: Player, index: int, rule: Rule) -> Cell:
@@ -74,3 +109,238 @@ class NoRunHint(QWidget):
     def _refresh(self) -> None:
         self._unstarted.setVisible(not self._player.is_outdated)
         self._outdated.setVisible(self._player.is_outdated)
+
+
+@dataclass(frozen=True, slots=True)
+class _Pill:
+    """A small label that stands in a text box, after the piece of text that it speaks of."""
+
+    end: int  # of its piece of the text
+    words: str
+    tone: str
+    fill: str
+    tip: str = ""
+
+
+class _Pills(QWidget):
+    """Paints pills over a box. The text makes room for each through a wide spacing after the letter before it."""
+
+    def __init__(self, code: CodeEditor) -> None:
+        super().__init__(code.viewport())
+        named(self, f"Values in {code.accessibleName()}")
+        self._code = code
+        self._pills: Sequence[_Pill] = ()
+        self._text = ""
+        self._font = QFont(theme.font())
+        self._font.setPointSizeF(self._font.pointSizeF() * 0.88)
+        self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        code.further_formats = self._gaps
+        code.viewport().installEventFilter(self)
+        code.updateRequest.connect(self._cover)
+        self.hide()
+
+    def show_pills(self, pills: Sequence[_Pill]) -> None:
+        if (pills, self._code.text) != (self._pills, self._text) and (pills or self._pills):
+            self._pills, self._text = pills, self._code.text
+            self.setAccessibleDescription("\n".join(each.words for each in pills))
+            self.setVisible(bool(pills))
+            self._code.recolour()
+            self._cover()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if self._pills and event.type() == QEvent.Type.Resize:
+            self._code.recolour()
+        elif self._pills and isinstance(event, QHelpEvent):
+            for pill, area in self._placed():
+                if area.contains(event.pos()):
+                    QToolTip.showText(event.globalPos(), tooltip(pill.tip or pill.words), self)
+                    return True
+        return False
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setFont(self._font)
+            for pill, area in self._placed():
+                painter.setPen(Qt.PenStyle.NoPen)
+                painter.setBrush(theme.colour(pill.fill))
+                painter.drawRoundedRect(QRectF(area), area.height() / 2, area.height() / 2)
+                painter.setPen(theme.colour(pill.tone))
+                words = painter.fontMetrics().elidedText(pill.words, Qt.TextElideMode.ElideMiddle, _WIDEST)
+                painter.drawText(area, Qt.AlignmentFlag.AlignCenter, words)
+
+    def _cover(self) -> None:
+        if self._pills:
+            self.setGeometry(self._code.viewport().rect())
+            self.update()
+
+    def _width(self, pill: _Pill) -> int:
+        return min(QFontMetrics(self._font).horizontalAdvance(pill.words), _WIDEST) + 2 * _MARGIN
+
+    def _current(self) -> Sequence[_Pill]:
+        return self._pills if self._text == self._code.text else ()
+
+    def _placed(self) -> Iterator[tuple[_Pill, QRect]]:
+        """The pills in view, with their areas. Qt counts some characters twice, so the search starts early enough."""
+        view = self._code.viewport().rect()
+        first, last = (self._code.cursorForPosition(each).position() for each in (view.topLeft(), view.bottomRight()))
+        first -= characters.length(self._text) - len(self._text)
+        for pill in (each for each in self._current() if first <= each.end <= last + 1):
+            letter = self._code.cursorRect(self._code.cursor_over((pill.end - 1,) * 2))
+            left = letter.left() + self._code.fontMetrics().horizontalAdvance(self._text[pill.end - 1]) + _MARGIN
+            yield pill, QRect(left, letter.top() + 1, self._width(pill), letter.height() - 1)
+
+    def _gaps(self, line: int) -> list[QTextLayout.FormatRange]:
+        if not self._current():
+            return []
+        lines = self._text.split("\n")
+        start, text = sum(len(each) + 1 for each in lines[:line]), lines[line] if line < len(lines) else ""
+        pills = [each for each in self._pills if start < each.end <= start + len(text)]
+        needed = self._code.fontMetrics().horizontalAdvance(text) + sum(self._width(e) + _MARGIN for e in pills)
+        if pills and pills[-1].end == start + len(text) and needed < self._code.viewport().width() - 3 * _MARGIN:
+            pills.pop()  # it has room as it is, and the cursor stays beside the text
+        gaps = []
+        for pill in pills:
+            spacing = QTextCharFormat()
+            spacing.setFontLetterSpacingType(QFont.SpacingType.AbsoluteSpacing)
+            spacing.setFontLetterSpacing(self._width(pill) + _MARGIN)
+            gap = QTextLayout.FormatRange()
+            at = characters.length(self._text[start : pill.end - 1])
+            gap.start, gap.length, gap.format = at, 1, spacing  # type: ignore[attr-defined]
+            gaps.append(gap)
+        return gaps
+
+
+def _shown_step(context: Context) -> int:
+    """The selected rule's last step up to the current one, or 0."""
+    key, player = context.workspace.selection.item, context.player
+    return player.recording.latest(key[1], player.position) if player.recording and key and key[0] == "rule" else 0
+
+
+class ValuesInPlace(_Pills):
+    """Puts the rule's latest evaluation beside the clauses or actions of one part."""
+
+    def __init__(self, context: Context, code: CodeEditor, part: Part) -> None:
+        super().__init__(code)
+        context.player.nearest.found.connect(self.refresh)
+        self._context, self._part = context, part
+
+    def refresh(self) -> None:
+        """Call it once the box holds the rule's text."""
+        size = len(self._code.text)
+        self.show_pills(sorted((e for e in self._found() if 0 < e.end <= size), key=lambda each: each.end))
+
+    def _found(self) -> Iterator[_Pill]:
+        player, number = self._context.player, _shown_step(self._context)
+        if self._part == "if" and (nearest := player.nearest.match()):
+            yield from _clause_pills(nearest.candidate.tests.values())
+        if not (number and player.recording):
+            return
+        timeline = player.recording.timeline
+        if self._part == "if":
+            yield from _clause_pills(filter(None, [condition_in(timeline, number)]))
+            return
+        done = player.action if number == player.position else None
+        actions = [each for each in actions_in(timeline, number) if each.part == self._part]
+        coming = [each.number for each in actions if done is not None and each.number > done]
+        for each in actions:
+            if each.span and each.number not in coming:
+                yield _action_pill(each, each.span[1])
+            elif each.span and each.number == coming[0]:
+                yield _Pill(each.span[1], "◂ next", "on_accent", "accent")
+
+
+def _clause_pills(tests: Iterable[EvaluatedClause]) -> Iterator[_Pill]:
+    return (_clause_pill(each, each.span[1]) for test in tests for each in test.clauses() if each.span)
+
+
+def _clause_pill(test: EvaluatedClause, end: int) -> _Pill:
+    sign, tone, fill = _VERDICTS[test.verdict]
+    values = test.every_value()
+    shown = ", ".join(each.words for each in _outermost(values)[:_MOST_VALUES]) if test.kind == "test" else ""
+    words = sign if test.verdict == "error" else f"{sign} {shown or test.verdict}{_wrapped(test.wraps)}".strip()
+    return _Pill(end, words, tone, fill, _tip(f"{test.text}: {test.verdict}", values, test.wraps, test.note))
+
+
+def _action_pill(action: EvaluatedAction, end: int) -> _Pill:
+    tip = _tip(action.meaning or action.text, action.values, action.wraps, *map(call_words, action.calls))
+    if action.state != "done":
+        sign, tone, fill = _VERDICTS[action.state]
+        return _Pill(end, sign or "skipped", tone, fill, tip)
+    changes = (f"{path_words(each.path)} → {value_words(each.new)}" for each in action.changes if action.meaning)
+    words = action.words or ", ".join(changes) or "✓ done"
+    tone, fill = ("warning", "warning_fill") if action.wraps else ("accent", "selected")
+    return _Pill(end, words + _wrapped(action.wraps), tone, fill, tip)
+
+
+def _outermost(values: Sequence[EvaluatedValue]) -> list[EvaluatedValue]:
+    spans = [each.span for each in values if each.span]
+    return [
+        each
+        for each in values
+        if (own := each.span) and not any(span != own and span[0] <= own[0] and own[1] <= span[1] for span in spans)
+    ]
+
+
+def _wrapped(wraps: Sequence[IntegerWrap]) -> str:
+    return " ⚠ wrapped" if wraps else ""
+
+
+def _tip(heading: str, values: Sequence[EvaluatedValue], wraps: Sequence[IntegerWrap], *notes: str) -> str:
+    wrapped = (each.words for each in wraps)
+    return "\n".join(filter(None, (heading, *(f"{each.text} is {each.words}" for each in values), *wrapped, *notes)))
+
+
+class _FailedCells(Mapping[int, int]):
+    """The column that ruled out each row. A row is tried only when the grid shows it."""
+
+    def __init__(self, reading: EvaluatedTable, count: int) -> None:
+        self._reading, self._rows = reading, range(count)
+
+    def __getitem__(self, row: int) -> int:
+        if row not in self._rows or (column := self._reading.row(row).column) is None:
+            raise KeyError(row)
+        return column
+
+    def __iter__(self) -> Iterator[int]:
+        return (each for each in self._rows if each in self)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
+def _evaluation_of(reading: EvaluatedTable, rows: int) -> TableEvaluation:
+    return TableEvaluation(frozenset(reading.hits), _FailedCells(reading, rows))
+
+
+class EvaluationNote(QWidget):
+    """Says which step the values come from, offers to explain it, and marks the rows of a table."""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self._context = context
+        self._marked: object = None
+        self._step = named(Label(look="muted"), "Values shown")
+        self._why = named(action_button(context.actions["why_not"], text="Why not?"), "Why or why not")
+        self.setLayout(row(self._step, self._why, spacing=8))
+        context.player.nearest.found.connect(self._refresh)
+        context.follow(self._refresh)
+
+    def _refresh(self) -> None:
+        player, number = self._context.player, _shown_step(self._context)
+        step, nearest = player.steps[number - 1] if number else None, player.nearest.match()
+        self._mark_table(number, nearest)
+        self.setVisible(isinstance(self._context.workspace.item, Rule))
+        facts = facts_words(step.facts if step else nearest.candidate.facts if nearest else ())
+        untaken = f"Values of {facts if len(facts) <= _LONGEST else 'the nearest facts'}" if facts else ""
+        self._step.setText(f"Values of step {number:,}" if step else untaken)
+        nearness = ", the facts that come nearest" if nearest and nearest.candidate.failures else ""
+        self._step.setToolTip(tooltip(facts and f"For {facts}{nearness}"))
+        self._why.setText("Why?" if step and step.result else "Why not?")
+
+    def _mark_table(self, number: int, nearest: NearMiss | None) -> None:
+        grid, recording = self._context.grid, self._context.player.recording
+        marked, self._marked = self._marked, (grid.place, recording and number and (id(recording), number), nearest)
+        if grid.table and marked != self._marked:
+            reading = table_in(recording.timeline, number) if recording and number else nearest and nearest.table
+            grid.show_evaluation(_evaluation_of(reading, len(grid.table.rows)) if reading else TableEvaluation())

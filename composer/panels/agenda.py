@@ -15,7 +15,8 @@ from composer.state.why_questions import AboutEntry
 from composer.state.workspace import Spot
 from composer.widgets.controls import Label, action_button
 from composer.widgets.item_views import Cell, Index, Row, Table, line_height, paint_card
-from composer.widgets.layouts import column, heading
+from composer.widgets.layouts import column
+from composer.widgets.panel import heading
 from composer.wording import facts_words
 from engine.debugging.timeline import AgendaEntry
 

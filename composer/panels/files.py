@@ -17,8 +17,8 @@ from composer.state.workspace import AnyDocument, Spot
 from composer.widgets.badges import paint_badge
 from composer.widgets.controls import action_button, local_files, menu_button, offer_in_context_menu
 from composer.widgets.item_views import PADDING, Cell, Index, Row, Tree, paint_cell
-from composer.widgets.layouts import column, heading
-from composer.widgets.own_keys import with_own_keys
+from composer.widgets.layouts import column
+from composer.widgets.panel import heading, with_own_keys
 from composer.wording import ruleset_title, time_text
 from engine.repository.records import Address, RepositoryEntry, Version, VersionNumber
 

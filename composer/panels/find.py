@@ -16,8 +16,7 @@ from composer.state.workspace import Spot
 from composer.widgets.controls import ElidedLabel, button, check_box, named, search_box
 from composer.widgets.item_views import Cell, Row, Table, line_height
 from composer.widgets.layouts import STRETCH, boxed, column, row, take_share
-from composer.widgets.progress import wait_for
-from composer.widgets.prompts import cancellable, tell
+from composer.widgets.prompts import cancellable, tell, wait_for
 from engine.assistance.search import TextOccurrence, find_text, occurrences, replaced
 from engine.assistance.symbols import Symbol
 from engine.model.documents import RuleSet

@@ -22,7 +22,8 @@ from composer.state.workspace import Spot
 from composer.widgets import theme
 from composer.widgets.controls import ElidedLabel, action_button, button, check_box, named, search_box
 from composer.widgets.diagram import ZOOM_STEP, Arrow, Diagram, DiagramBox, pen
-from composer.widgets.layouts import STRETCH, Hint, boxed, column, row
+from composer.widgets.layouts import STRETCH, boxed, column, row
+from composer.widgets.panel import Hint
 from composer.wording import ruleset_title
 from engine.analysis.graph import GraphLink, Node, RuleGraph, Side, Subgraph
 from engine.debugging.changes import is_same, value_in, value_words

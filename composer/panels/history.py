@@ -12,7 +12,8 @@ from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets.controls import Message, action_button, button, named
 from composer.widgets.item_views import Cell, Row, Table
-from composer.widgets.layouts import STRETCH, Hint, boxed, column, row
+from composer.widgets.layouts import STRETCH, boxed, column, row
+from composer.widgets.panel import Hint
 from composer.wording import time_text
 from engine.model.errors import RuleError
 from engine.repository.records import Address, HistoryEvent

@@ -16,8 +16,8 @@ from composer.state.context import Context
 from composer.state.workspace import Spot, Workspace
 from composer.widgets.controls import Label, action_button, add_menu_item, button, menu_button, named
 from composer.widgets.item_views import PADDING, Cell, Index, Row, Tree
-from composer.widgets.layouts import Hint, boxed, column, heading
-from composer.widgets.own_keys import with_own_keys
+from composer.widgets.layouts import boxed, column
+from composer.widgets.panel import Hint, heading, with_own_keys
 from composer.widgets.prompts import cancellable
 from composer.wording import LIKELY_NUMBERS, TYPE_CHOICES, choice_words, type_words
 from engine.assistance.symbols import Symbol, member_symbol

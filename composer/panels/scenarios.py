@@ -12,8 +12,8 @@ from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets.controls import ElidedLabel, Message, action_button, button, named, offer_in_context_menu
 from composer.widgets.item_views import Cell, Row, Table
-from composer.widgets.layouts import Hint, boxed, column, row, splitter
-from composer.widgets.own_keys import with_own_keys
+from composer.widgets.layouts import boxed, column, row, splitter
+from composer.widgets.panel import Hint, with_own_keys
 from engine.model.documents import Scenario
 from engine.model.words import counted
 from engine.scenarios.running import coverage_words

@@ -29,8 +29,7 @@ from composer.state.background import LatestJob
 from composer.widgets import theme
 from composer.widgets.controls import is_enter, named, tooltip
 from composer.widgets.diagram_layout import DiagramLayout, layered
-from composer.widgets.progress import wait_for
-from composer.widgets.prompts import ask_target, cancellable, reporting
+from composer.widgets.prompts import ask_target, cancellable, reporting, wait_for
 from engine.formats.atomic import write_atomically
 
 _WIDEST_TEXT = 210

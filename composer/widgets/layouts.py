@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QBoxLayout, QHBoxLayout, QLayout, QSplitter, QVBoxLayout, QWidget
 
-from composer.widgets.controls import Label, W, styled
+from composer.widgets.controls import W, styled
 from composer.widgets.item_views import line_height
 
 Margins = tuple[int, int, int, int]
@@ -18,20 +18,6 @@ STRETCH = None  # among the parts of a layout, empty room that grows
 _NO_MARGINS = 0, 0, 0, 0
 
 _EDITOR_LINES = 34
-
-
-class Hint(QWidget):
-    """Stands in an empty panel: says what goes there, and offers the first step."""
-
-    def __init__(self, text: str, *offers: QWidget) -> None:
-        super().__init__()
-        self.setLayout(column(Label(text, "muted", wraps=True), row(*offers, STRETCH), STRETCH, margins=(14, 8, 14, 4)))
-
-
-def heading(title: str | QWidget, *tools: QWidget) -> QLayout:
-    label = Label(title, "heading") if isinstance(title, str) else title
-    label.setMinimumHeight(26)
-    return row(label, STRETCH, *tools, margins=(14, 8, 8, 2), spacing=2)
 
 
 def row(

@@ -14,7 +14,7 @@ from PySide6.QtWidgets import QApplication, QMainWindow, QWidget
 
 from composer.state.context import Context
 from composer.widgets.controls import SEARCH_BOX
-from composer.widgets.own_keys import own_keys
+from composer.widgets.panel import own_keys
 from composer.widgets.prompts import cancellable
 
 Key = QKeySequence.StandardKey

@@ -19,7 +19,7 @@ from composer.panels.files import FilesPanel
 from composer.panels.members import MembersPanel
 from composer.panels.problems import ProblemsPanel
 from composer.panels.rule_editor.panel import RuleEditorPanel, hide_beside_enlarged_table, make_room_for_tables
-from composer.panels.rule_list.panel import RuleListPanel
+from composer.panels.rule_list import RuleListPanel
 from composer.panels.ruleset_header import RulesetHeader
 from composer.panels.timeline import TimelinePanel, TracePanel
 from composer.panels.vocabulary import VocabularyPanel
@@ -28,7 +28,7 @@ from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets.controls import action_button, tab_bar
 from composer.widgets.layouts import STRETCH, boxed, column, row, splitter
-from composer.widgets.own_keys import with_own_keys
+from composer.widgets.panel import with_own_keys
 from composer.widgets.read_only import ReadOnlyLock
 
 _MakePanel: TypeAlias = Callable[[Context], QWidget]

@@ -26,7 +26,8 @@ from composer.widgets import theme
 from composer.widgets.code_editor import CodeEditor
 from composer.widgets.controls import ElidedLabel, Message, add_menu_item, button, named, tooltip
 from composer.widgets.item_views import Cell, Row, Tree
-from composer.widgets.layouts import boxed, column, heading, splitter
+from composer.widgets.layouts import boxed, column, splitter
+from composer.widgets.panel import heading
 from composer.wording import fact_words, facts_words
 from engine.debugging.breakpoints import OnChange
 from engine.debugging.changes import Items, is_same, path_words, value_words

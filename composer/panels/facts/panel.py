@@ -5,8 +5,7 @@ from __future__ import annotations
 from PySide6.QtWidgets import QApplication, QStackedWidget
 
 from composer.panels.facts.at_step import FactsAtStep
-from composer.panels.facts.editor import FactsEditor
-from composer.panels.facts.stand_ins import StandIns
+from composer.panels.facts.editor import FactsEditor, StandIns
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets.controls import button

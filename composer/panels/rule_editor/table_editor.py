@@ -1,29 +1,559 @@
-"""The editor of a decision table."""
+"""The editor of a decision table: the grid's item model, headers and cell editors, and the tools around it."""
 
 from __future__ import annotations
 
+import re
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
-from PySide6.QtWidgets import QSizePolicy, QWidget
+from PySide6.QtCore import (
+    QAbstractTableModel,
+    QEvent,
+    QItemSelection,
+    QItemSelectionModel,
+    QObject,
+    QRect,
+    QSize,
+    Qt,
+    Signal,
+)
+from PySide6.QtGui import (
+    QContextMenuEvent,
+    QHideEvent,
+    QKeyEvent,
+    QKeySequence,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QPen,
+    QResizeEvent,
+)
+from PySide6.QtWidgets import (
+    QAbstractItemDelegate,
+    QCompleter,
+    QHeaderView,
+    QLineEdit,
+    QMenu,
+    QSizePolicy,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QTableView,
+    QWidget,
+)
 
-from composer.document.table_edits import Area
-from composer.panels.rule_editor.table_grid import GridView, fixed_choices
+from composer.commands.tables import TableCommands
+from composer.document.table_edits import Area, first_difference
 from composer.state.context import Context
+from composer.state.grid import Grid
 from composer.state.workspace import Spot
-from composer.widgets.controls import ElidedLabel, UnscrolledComboBox, action_button, button, menu_text, named, styled
-from composer.widgets.item_views import line_height
-from composer.widgets.layouts import STRETCH, Hint, column, row
+from composer.widgets import theme
+from composer.widgets.controls import (
+    ANY_LENGTH,
+    ElidedLabel,
+    UnscrolledComboBox,
+    action_button,
+    button,
+    is_enter,
+    menu_text,
+    named,
+    styled,
+    tooltip,
+)
+from composer.widgets.date_box import DateBox
+from composer.widgets.item_views import PADDING, TOP, Cell, Index, line_height, paint_cell, paint_gap
+from composer.widgets.layouts import STRETCH, column, row
+from composer.widgets.panel import Hint
+from composer.wording import type_words
+from engine.assistance.condition_builder import field_choices
 from engine.assistance.quick_fixes import MissingMember, missing_member
 from engine.assistance.snippets import Snippet
+from engine.language.syntax.cells import BLANKS
 from engine.model import types
 from engine.model.documents import Rule
 from engine.model.tables import HEADING, HIT_POLICIES, Column, DecisionTable
+from engine.model.types import EnumType, Type, without_null
 from engine.model.words import listing
+
+_Role = Qt.ItemDataRole
+_FIXED = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
+_EDITABLE = _FIXED | Qt.ItemFlag.ItemIsEditable
+_DISPLAY, _EDIT, _SPOKEN, _TIP = _Role.DisplayRole, _Role.EditRole, _Role.AccessibleTextRole, _Role.ToolTipRole
+_ACROSS = Qt.Orientation.Horizontal
+
+_HAND = Qt.CursorShape.OpenHandCursor
+
+_NEARBY_ROWS = 200  # whose text is offered again
+_VALUE = {"if": re.compile(r"(?:\A|,)\s*([^,]*)\Z"), "then": re.compile(r"(.*)", re.DOTALL)}
+_NAME = re.compile(r"(\[[^\W\d][^][.]*|\b[^\W\d][\w.]*|\A)\Z")  # of a term or a member
+
+# Outside the grid these keys act on whole rules, so the commands cannot have them as their shortcuts.
+_MENU = (
+    {"cut_cells": "Ctrl+X", "copy_cells": "Ctrl+C", "paste_cells": "Ctrl+V", "clear_cells": "Del"},
+    {"fill_down": "Ctrl+D", "insert_rows": "Ctrl+Return", "delete_rows": "Ctrl+Del"},
+    {"rows_up": "Alt+Up", "rows_down": "Alt+Down", "columns_left": "Alt+Left", "columns_right": "Alt+Right"},
+    {"change_column": "Ctrl+F2", "delete_columns": ""},
+)
+_KEYS = {keys: name for group in _MENU for name, keys in group.items() if keys} | {"Backspace": "clear_cells"}
+_MEASURED_ROWS = 30
+_NARROWEST, _WIDEST = 11, 32  # in digits
+_Hint = QAbstractItemDelegate.EndEditHint
+_Trigger = QTableView.EditTrigger
 
 _EMPTY = (
     "A table has If columns, which each row tests, and Then columns, which a matching row sets. "
     "Add them above, or paste cells from Excel with headings such as “if Region” and “then Shipping”."
 )
+
+
+class _GridModel(QAbstractTableModel):
+    """The table as an item model, with an empty row below the last in which a new one is typed."""
+
+    def __init__(self, grid: Grid) -> None:
+        super().__init__()
+        self._grid = grid
+        self.table = DecisionTable()
+        self._height = 0
+
+    def show(self, table: DecisionTable, *, is_other: bool) -> None:
+        """Shows that table. `is_other` is for one that has nothing to do with the last, or has other columns."""
+        old, new = self._height, len(table.rows) + self._grid.can_edit
+        if is_other:
+            self.beginResetModel()
+        elif new != old:
+            (self.beginInsertRows if new > old else self.beginRemoveRows)(TOP, min(old, new), max(old, new) - 1)
+        self.table, self._height = table, new
+        if is_other:
+            self.endResetModel()
+            return
+        if new != old:
+            (self.endInsertRows if new > old else self.endRemoveRows)()
+        if new and table.columns:
+            self.dataChanged.emit(self.index(0, 0), self.index(new - 1, len(table.columns) - 1))
+
+    def rowCount(self, parent: Index = TOP) -> int:
+        return 0 if parent.isValid() else self._height
+
+    def columnCount(self, parent: Index = TOP) -> int:
+        return 0 if parent.isValid() else len(self.table.columns)
+
+    def flags(self, index: Index) -> Qt.ItemFlag:
+        if not index.isValid():
+            return Qt.ItemFlag.NoItemFlags
+        return _EDITABLE if self._height > len(self.table.rows) else _FIXED
+
+    def typed(self, row: int, column: int) -> str:
+        rows = self.table.rows
+        return self._grid.shown(self.table.columns[column], rows[row][column]) if row < len(rows) else ""
+
+    def look(self, row: int, column: int) -> tuple[Cell, str]:
+        """What to paint in a cell, and its fill."""
+        if row >= len(self.table.rows):
+            return Cell("" if column else "Type a new row", "faint"), ""
+        text, evaluation = self.typed(row, column), self._grid.evaluation
+        is_test = self.table.columns[column].part == "if"
+        if fault := self._grid.diagnostic_at(row, column):
+            sign = "✕" if fault.severity == "error" else "⚠"
+            return Cell(text, fault.severity, note=sign, note_tone=fault.severity), f"{fault.severity}_fill"
+        if evaluation.failures.get(row) == column:
+            return Cell(text, note="no", note_tone="warning"), "warning_fill"
+        fill = "good_fill" if row in evaluation.hits else "" if is_test else "panel"
+        return (Cell("any" if is_test else "", "faint") if text in BLANKS else Cell(text)), fill
+
+    def remark(self, row: int, column: int) -> str:
+        if fault := self._grid.diagnostic_at(row, column):
+            return fault.message
+        return "This test failed." if self._grid.evaluation.failures.get(row) == column else ""
+
+    def data(self, index: Index, role: int = _DISPLAY) -> Any:
+        if not index.isValid() or role not in (_DISPLAY, _EDIT, _SPOKEN, _TIP):
+            return None
+        place = index.row(), index.column()
+        if role == _SPOKEN:
+            return f"{self.look(*place)[0].text} {self.remark(*place)}".strip()
+        return tooltip(self.remark(*place) or self.typed(*place)) if role == _TIP else self.typed(*place)
+
+    def setData(self, index: Index, value: Any, role: int = _EDIT) -> bool:
+        row, column = index.row(), index.column()
+        if value.strip() != self.typed(row, column):
+            self._grid.edit("change of cell", self._grid.with_typed(self.table, row, column, value))
+        return True
+
+    def column_words(self, section: int) -> str:
+        type_ = self._grid.type_of(self.table.columns[section])
+        return type_words(type_) if type_ else ""
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = _DISPLAY) -> Any:
+        if orientation != _ACROSS:
+            if role != _DISPLAY:
+                return None
+            mark = "✓ " if section in self._grid.evaluation.hits else ""
+            return f"{mark}{section + 1}" if section < len(self.table.rows) else "+"
+        if not 0 <= section < len(self.table.columns):
+            return None
+        if role == _TIP:
+            words = f"{self.table.columns[section]}\n{self.column_words(section)}"
+            return tooltip(self.remark(HEADING, section) or words.strip())
+        return str(self.table.columns[section]) if role == _DISPLAY else None
+
+
+def _paint_edges(painter: QPainter, area: QRect) -> None:
+    line = theme.colour("line")
+    painter.fillRect(area.left(), area.bottom(), area.width(), 1, line)
+    painter.fillRect(area.right(), area.top(), 1, area.height(), line)
+
+
+class _Header(QHeaderView):
+    def __init__(self, orientation: Qt.Orientation, name: str, grid: Grid, model: _GridModel) -> None:
+        super().__init__(orientation)
+        self._grid, self._model = grid, model
+        named(self, name).setSectionsClickable(True)
+        for signal in (grid.area_changed, grid.marks_changed):
+            signal.connect(self.viewport().update)
+
+
+class _ColumnHeader(_Header):
+    def __init__(self, grid: Grid, model: _GridModel) -> None:
+        super().__init__(Qt.Orientation.Horizontal, "Headings", grid, model)
+        self.setMinimumSectionSize(line_height() * 3)
+
+    def sizeHint(self) -> QSize:
+        return QSize(0, 2 * line_height() + 6)
+
+    def paintSection(self, painter: QPainter, area: QRect, section: int) -> None:
+        column, fault = self._model.table.columns[section], self._grid.diagnostic_at(HEADING, section)
+        tone, fill = ("accent", "selected") if column.part == "if" else ("good", "good_fill")
+        painter.fillRect(area, theme.colour(f"{fault.severity}_fill" if fault else fill))
+        _paint_edges(painter, area)
+        sign = "" if fault is None else "✕" if fault.severity == "error" else "⚠"
+        note = sign or self._model.column_words(section)
+        side = Cell(column.part.capitalize(), tone, note=note, note_tone=fault.severity if fault else "muted")
+        line = QRect(area.left(), area.top() + 2, area.width(), line_height())
+        paint_cell(painter, line, side)
+        paint_cell(painter, line.translated(0, line_height()), Cell(column.text, is_bold=True, keeps_end=True))
+
+
+class _RowHeader(_Header):
+    """The row numbers. As in a spreadsheet, a drag selects rows, and a drag of selected rows moves them."""
+
+    gap_changed = Signal()
+    dropped = Signal(int)  # the selected rows now belong this many further down
+
+    def __init__(self, grid: Grid, model: _GridModel) -> None:
+        super().__init__(Qt.Orientation.Vertical, "Row numbers", grid, model)
+        self.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        self.setMinimumSectionSize(line_height())
+        self.setDefaultSectionSize(line_height() + 8)
+        self.setToolTip("Click to select rows. Then drag them here, to move them.")
+        self.gap: int | None = None  # the row above which the dragged ones would land
+        self._is_gripping = False
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        is_plain = event.button() == Qt.MouseButton.LeftButton and not event.modifiers()
+        self._is_gripping = is_plain and self._can_grip(event)
+        if not self._is_gripping:
+            super().mousePressEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        self.viewport().setCursor(_HAND if self._is_gripping or self._can_grip(event) else Qt.CursorShape.ArrowCursor)
+        if not self._is_gripping:
+            super().mouseMoveEvent(event)
+            return
+        top, rows = int(event.position().y()), self._grid.rows
+        if isinstance(view := self.parent(), QTableView):
+            bar = view.verticalScrollBar()
+            bar.setValue(bar.value() + (top > self.height()) - (top < 0))
+        place = max(0, min(top, self.height())) + self.offset()
+        gap = min(round(place / self.defaultSectionSize()), len(self._model.table.rows))
+        self._show_gap(None if rows.start <= gap <= rows.stop else gap)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        gap, rows = self.gap, self._grid.rows
+        self.call_off()
+        super().mouseReleaseEvent(event)
+        if gap is not None:
+            self.dropped.emit(gap - (rows.start if gap < rows.start else rows.stop))
+
+    def call_off(self) -> None:
+        self._is_gripping = False
+        self._show_gap(None)
+
+    def _can_grip(self, event: QMouseEvent) -> bool:
+        grid = self._grid
+        is_whole = grid.can_edit and len(grid.area.columns) == self._model.columnCount()
+        return is_whole and self.logicalIndexAt(int(event.position().y())) in grid.rows
+
+    def _show_gap(self, gap: int | None) -> None:
+        if gap != self.gap:
+            self.gap = gap
+            self.gap_changed.emit()
+
+    def sizeHint(self) -> QSize:
+        return QSize(self.fontMetrics().horizontalAdvance(f"✓ {max(self.count(), 10)}") + 2 * PADDING, 0)
+
+    def paintSection(self, painter: QPainter, area: QRect, section: int) -> None:
+        is_hit = section in self._grid.evaluation.hits
+        fill = "good_fill" if is_hit else "hover" if section in self._grid.area.rows else "panel"
+        painter.fillRect(area, theme.colour(fill))
+        _paint_edges(painter, area)
+        painter.setPen(theme.colour("good" if is_hit else "muted"))
+        placing = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+        painter.drawText(area.adjusted(0, 0, -PADDING, 0), placing, self._model.headerData(section, self.orientation()))
+
+
+def _fixed_choices(type_: Type | None) -> Sequence[str]:
+    """All the values of an enum or of yes/no, and none for other types."""
+    if isinstance(type_, EnumType):
+        return [*type_.numbers]
+    return ("true", "false") if type_ is types.BOOL else ()
+
+
+class _Completer(QCompleter):
+    """Completes the end of the text that `last` matches."""
+
+    def __init__(self, choices: Sequence[str], editor: QLineEdit, last: re.Pattern[str]) -> None:
+        super().__init__(list(choices), editor)
+        self.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
+        self._last = last
+        self._before = ""
+
+    def splitPath(self, path: str) -> list[str]:
+        found = self._last.search(path)
+        self._before = path.removesuffix(found[1]) if found else path
+        return [found[1] if found else "\n"]  # which no choice starts with
+
+    def pathFromIndex(self, index: Index) -> str:
+        return self._before + str(index.data())
+
+
+class _CellDelegate(QStyledItemDelegate):
+    """Paints the cells, and opens an editor that suits the column."""
+
+    def __init__(self, view: QTableView, context: Context, model: _GridModel) -> None:
+        super().__init__(view)
+        self._view, self._context, self._grid, self._model = view, context, context.grid, model
+        self.closeEditor.connect(lambda *_: context.grid.end_typing())
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        row, column, area = index.row(), index.column(), self._view.visualRect(index)
+        cell, fill = self._model.look(row, column)
+        rows, columns = self._grid.area
+        is_selected = row in rows and column in columns
+        if fill := "selected" if is_selected and (len(rows) > 1 or len(columns) > 1) else fill:
+            painter.fillRect(area, theme.colour(fill))
+        _paint_edges(painter, area)
+        paint_cell(painter, area, cell)
+        if is_selected and index == self._view.currentIndex():
+            pen = QPen(theme.colour("accent" if self._view.hasFocus() else "faint"), 2)
+            pen.setJoinStyle(Qt.PenJoinStyle.MiterJoin)
+            painter.setPen(pen)
+            painter.drawRect(area.adjusted(1, 1, -1, -1))
+
+    def createEditor(self, parent: QWidget, option: QStyleOptionViewItem, index: Index) -> QWidget:
+        column = self._model.table.columns[index.column()]
+        type_ = self._grid.value_type(column)
+        editor = named(DateBox(parent) if type_ is types.DATETIME else QLineEdit(parent), "Cell")
+        editor.setMaxLength(ANY_LENGTH)
+        editor.textEdited.connect(partial(self._grid.notice_typing, index.row(), index.column()))
+        editor.setStyleSheet("QLineEdit { border-radius: 0; border-width: 2px; padding: 0 2px; }")
+        is_calculated = type_ in types.NUMBERS
+        choices = self._names() if is_calculated else self._nearby(index) if type_ is types.STRING else ()
+        if choices := choices or _fixed_choices(type_):
+            editor.setCompleter(_Completer(choices, editor, _NAME if is_calculated else _VALUE[column.part]))
+            # While the list of choices is open, Enter goes straight to the editor, past the filter below.
+            editor.returnPressed.connect(lambda: self._finish(editor))
+        return editor
+
+    def updateEditorGeometry(self, editor: QWidget, option: QStyleOptionViewItem, index: Index) -> None:
+        editor.setGeometry(self._view.visualRect(index))
+
+    def setModelData(self, editor: Any, model: Any, index: Index) -> None:
+        """Writes the cell. Text that starts only one of the possible values stands for that value."""
+        text = editor.text()
+        choices = _fixed_choices(self._grid.value_type(self._model.table.columns[index.column()]))
+        fitting = [each for each in choices if text and each.casefold().startswith(text.casefold())]
+        model.setData(index, fitting[0] if len(fitting) == 1 and editor.isModified() else text)
+
+    def eventFilter(self, editor: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.KeyPress and isinstance(event, QKeyEvent) and isinstance(editor, QLineEdit):
+            if is_enter(event):
+                self._finish(editor)  # at once: Qt would wait, and the next key could still land in this cell
+                return True
+            is_alt_down = event.key() == Qt.Key.Key_Down and event.modifiers() & Qt.KeyboardModifier.AltModifier
+            if is_alt_down and (completer := editor.completer()):
+                completer.setCompletionPrefix("")
+                completer.complete()
+                return True
+        return super().eventFilter(editor, event)
+
+    def _finish(self, editor: QLineEdit) -> None:
+        self.commitData.emit(editor)
+        self.closeEditor.emit(editor, QStyledItemDelegate.EndEditHint.SubmitModelCache)
+
+    def _names(self) -> Sequence[str]:
+        """The members and terms that could stand for a number."""
+        checked, rule = self._context.checks.checked, self._context.workspace.item
+        if checked is None or not isinstance(rule, Rule):
+            return []
+        offered = field_choices(Snippet(checked, "", "cell", rule.slots)).values()
+        return [each.text for each in offered if without_null(each.type) in types.NUMBERS and "{}" not in each.text]
+
+    def _nearby(self, index: Index) -> list[str]:
+        rows = range(max(index.row() - _NEARBY_ROWS, 0), min(index.row() + _NEARBY_ROWS, len(self._model.table.rows)))
+        return sorted({self._model.typed(row, index.column()) for row in rows} - {*BLANKS})
+
+
+def _keys(event: QKeyEvent) -> str:
+    return QKeySequence(event.keyCombination()).toString().replace("Num+", "")
+
+
+class _GridView(QTableView):
+    """The grid, which keeps its selection in the shared state."""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self._grid = grid = context.grid
+        self._menu = [[(context.actions[name], keys) for name, keys in group.items()] for group in _MENU]
+        self._keys = {keys: context.actions[name] for keys, name in _KEYS.items()}
+        self._model = _GridModel(grid)
+        self._model.setParent(self)
+        self._place: object = None
+        self._is_fitted = True  # until the user sets a width
+        self._wanted_widths: list[int] = []
+        named(styled(self, "rows"), "Decision table")
+        self.setHorizontalHeader(_ColumnHeader(grid, self._model))
+        self._numbers = _RowHeader(grid, self._model)
+        self._numbers.gap_changed.connect(self.viewport().update)
+        self._numbers.dropped.connect(lambda by: TableCommands(context, self).move_rows(by))
+        self.setVerticalHeader(self._numbers)
+        self.setModel(self._model)
+        self.setItemDelegate(_CellDelegate(self, context, self._model))
+        self.setShowGrid(False)
+        self.setStyleSheet("QTableCornerButton::section { background: transparent; border: none; }")
+        self.setTabKeyNavigation(False)  # Tab moves between cells only while one is open, so that it can leave the grid
+        self.setSelectionMode(QTableView.SelectionMode.ContiguousSelection)
+        self.setEditTriggers(_Trigger.DoubleClicked | _Trigger.EditKeyPressed | _Trigger.AnyKeyPressed)
+        self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        self.horizontalHeader().sectionDoubleClicked.connect(lambda _: context.actions["change_column"].trigger())
+        self.horizontalHeader().sectionResized.connect(self._keep_widths)
+        for bar in (self.verticalScrollBar(), self.horizontalScrollBar()):
+            bar.actionTriggered.connect(lambda _: self.commit())
+        context.workspace.committing.connect(self.commit)
+        grid.area_wanted.connect(self.go_to)
+        grid.marks_changed.connect(self.viewport().update)
+
+    def show_table(self, table: DecisionTable) -> None:
+        old, is_same_place = self._model.table, self._place == self._grid.place
+        if is_same_place and table is old and self._model.rowCount() == len(table.rows) + self._grid.can_edit:
+            return
+        self._place, area = self._grid.place, self._grid.area
+        is_other = not is_same_place or table.columns != old.columns
+        self._model.show(table, is_other=is_other)
+        if is_other:
+            self._measure_columns()
+            self.go_to(area if is_same_place else Area())
+        elif (changed := first_difference(old, table)) and not (changed[0] in area.rows and changed[1] in area.columns):
+            self.go_to(Area.of(*changed))  # an undo shows what it changes
+        self.verticalHeader().viewport().update()
+
+    def go_to(self, area: Area) -> None:
+        model = self._model
+        first, last = (
+            model.index(min(area.rows[at], model.rowCount() - 1), min(area.columns[at], model.columnCount() - 1))
+            for at in (0, -1)
+        )
+        self.selectionModel().setCurrentIndex(first, QItemSelectionModel.SelectionFlag.NoUpdate)
+        self.selectionModel().select(QItemSelection(first, last), QItemSelectionModel.SelectionFlag.ClearAndSelect)
+        self.scrollTo(first)
+
+    def commit(self) -> None:
+        """Hands over what an open cell holds."""
+        if editor := self.indexWidget(self.currentIndex()):
+            self.commitData(editor)
+            self.closeEditor(editor, _Hint.NoHint)
+
+    def selectionChanged(self, selected: Any, deselected: Any) -> None:
+        super().selectionChanged(selected, deselected)
+        selection = self.selectionModel().selection()
+        if parts := [selection.at(each) for each in range(selection.count())]:
+            rows = range(min(each.top() for each in parts), max(each.bottom() for each in parts) + 1)
+            columns = range(min(each.left() for each in parts), max(each.right() for each in parts) + 1)
+            self._grid.select(Area(rows, columns))
+
+    def closeEditor(self, editor: QWidget, hint: _Hint) -> None:
+        """As in a spreadsheet, Enter moves down and Tab across."""
+        row, column, width = self.currentIndex().row(), self.currentIndex().column(), self._model.columnCount()
+        step = {_Hint.SubmitModelCache: width, _Hint.EditNextItem: 1, _Hint.EditPreviousItem: -1}.get(hint, 0)
+        was_open = editor is self.indexWidget(self.currentIndex())
+        super().closeEditor(editor, _Hint.NoHint)
+        if was_open and step:
+            self.go_to(Area.of(*divmod(max(row * width + column + step, 0), width)))
+            if hint != _Hint.SubmitModelCache:
+                self.edit(self.currentIndex())
+
+    def event(self, event: QEvent) -> bool:
+        is_offered = event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent)
+        if is_offered and isinstance(event, QKeyEvent) and _keys(event) in (*_KEYS, "F2", "Ctrl+A"):
+            event.accept()
+            return True
+        return super().event(event)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        self._numbers.call_off()  # any key, Escape above all, ends a drag
+        if action := self._keys.get(_keys(event)):
+            action.trigger()
+        elif is_enter(event) and self._grid.can_edit:
+            if self.state() != QTableView.State.EditingState and self.hasFocus():
+                self.edit(self.currentIndex())
+        else:
+            super().keyPressEvent(event)
+
+    def keyboardSearch(self, search: str) -> None:
+        """Qt's search by typing would make every row."""
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        menu = QMenu(self)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        for group in self._menu:
+            for action, keys in group:
+                shown = QKeySequence(keys).toString(QKeySequence.SequenceFormat.NativeText)
+                menu.addAction(f"{action.text()}\t{shown}", action.trigger).setEnabled(action.isEnabled())
+            menu.addSeparator()
+        menu.popup(event.globalPos())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        if self._numbers.gap is not None:
+            paint_gap(self, self._numbers.gap)
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self.commit()
+        super().hideEvent(event)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit_columns()
+
+    def _measure_columns(self) -> None:
+        table, width = self._model.table, self.fontMetrics().horizontalAdvance
+        rows, digit = range(min(len(table.rows), _MEASURED_ROWS)), width("0")
+        self._wanted_widths, self._is_fitted = [], True
+        for at, each in enumerate(table.columns):
+            widest = max([width(each.text) * 6 // 5, *(width(self._model.typed(row, at)) for row in rows)])
+            self._wanted_widths.append(min(max(widest + 3 * PADDING, _NARROWEST * digit), _WIDEST * digit))
+        self._fit_columns()
+
+    def _fit_columns(self) -> None:
+        """Columns share what room is left over, up to double their width."""
+        if self._is_fitted and self._wanted_widths:
+            scale = min(max(self.viewport().width() / sum(self._wanted_widths), 1), 2)
+            for at, width in enumerate(self._wanted_widths):
+                self.setColumnWidth(at, int(width * scale))
+            self._is_fitted = True
+
+    def _keep_widths(self, *_: int) -> None:
+        self._is_fitted = False
 
 
 class TableEditor(QWidget):
@@ -36,7 +566,7 @@ class TableEditor(QWidget):
         self._hit = named(UnscrolledComboBox(), "Hit policy")
         self._hit.addItems([each.label for each in HIT_POLICIES.values()])
         self._hit.activated.connect(self._choose_policy)
-        self._view = GridView(context)
+        self._view = _GridView(context)
         self._view.setMinimumHeight(line_height() * 6)
         self._view.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         self._empty = Hint(_EMPTY, action_button(actions["paste_cells"], text="Paste from Excel"))
@@ -95,7 +625,7 @@ class TableEditor(QWidget):
 
     def _advice(self, heading: Column) -> str:
         type_ = self._grid.value_type(heading)
-        choices = listing(fixed_choices(type_))
+        choices = listing(_fixed_choices(type_))
         if heading.part == "then":
             what = f"One of {choices}" if choices else "Text" if type_ is types.STRING else "A value or a calculation"
             return f"{what}. Blank changes nothing."

@@ -5,7 +5,7 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from composer.panels.rule_list import panel
+from composer.panels import rule_list
 from engine.formats.saving import ruleset_text
 from tests.composer.analyst import LEFT, RULES
 
@@ -124,8 +124,8 @@ def test_typing_makes_only_the_rows_in_view(analyst, monkeypatch):
     analyst.open_text("many.ruleset", FACTS + "".join(f'rule "r{n}"\n  if X > {n}\n' for n in range(300)))
     analyst.fill("Filter rules", "r")
     analyst.click("If")
-    made, item_at = set(), panel.item_at
-    monkeypatch.setattr(panel, "item_at", lambda ruleset, key: made.add(key) or item_at(ruleset, key))
+    made, item_at = set(), rule_list.item_at
+    monkeypatch.setattr(rule_list, "item_at", lambda ruleset, key: made.add(key) or item_at(ruleset, key))
     analyst.type("1")
     analyst.find(RULES).viewport().repaint()
     assert 0 < len(made) < 20

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel, QScrollArea
 
 from composer.widgets import prompts, theme
 from composer.widgets.item_views import Table, Tree
-from composer.widgets.progress import wait_for
+from composer.widgets.prompts import wait_for
 from composer.window.launch import ErrorReporter
 from tests.composer.analyst import RULES
 from tests.support import python

@@ -1,12 +1,16 @@
-"""Lists the rules and named conditions that pass the filter. An edit costs the same however many there are."""
+"""The list of rules and named conditions: its columns, its filter and order, and its panel.
+
+A cell is made only for a row that is in view, so an edit costs the same however many rules there are.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import replace
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from PySide6.QtCore import (
     QEvent,
@@ -24,18 +28,7 @@ from PySide6.QtGui import QIcon, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QApplication, QLineEdit, QMenu, QStyleOptionViewItem, QWidget
 
 from composer.document.edits import Editable, item_at
-from composer.panels.rule_list.columns import (
-    COLUMNS,
-    KINDS,
-    OUTCOME,
-    PRIORITY,
-    TESTED,
-    ListedItem,
-    ListOptions,
-    Texts,
-    searched_text,
-    tie_note,
-)
+from composer.editors.run_outcomes import condition_outcome, rule_outcome
 from composer.state.breakpoints import on_rule
 from composer.state.context import Context
 from composer.state.why_questions import AboutRule
@@ -44,6 +37,7 @@ from composer.widgets import controls, theme
 from composer.widgets.controls import action_button, add_menu_item, button, named
 from composer.widgets.item_views import (
     PADDING,
+    Cell,
     Index,
     Row,
     RowDelegate,
@@ -52,8 +46,15 @@ from composer.widgets.item_views import (
     paint_box,
     paint_gap,
 )
-from composer.widgets.layouts import STRETCH, Hint, boxed, column, row
+from composer.widgets.layouts import STRETCH, boxed, column, row
+from composer.widgets.panel import Hint
+from engine.language.ordering import name_order
 from engine.model.documents import ItemKey, Rule
+from engine.model.words import table_summary
+
+_Texts = dict[int, tuple[Editable, str]]  # by identity; holding the item keeps its id from being reused
+
+_EVERYTHING = "All rules"
 
 _DOT = 10
 
@@ -61,6 +62,161 @@ _READ_AT_ONCE = 200  # rules, between two events
 _BULK = ("set_priority", "shift_priority", "switch", "switch_once")
 _LOCAL = ("cut_rules", "copy_rules", "paste_rules", "delete")  # elsewhere their keys belong to what has the focus
 _MENU = ("why_not", "break_on_rule", "duplicate", "rename", *_BULK, "move_up", "move_down", *_LOCAL)
+
+
+class _ListedItem(NamedTuple):
+    """A rule or a named condition in the list, with all that its cells are made from."""
+
+    context: Context
+    key: ItemKey
+    item: Editable
+    listed: Sequence[ItemKey]  # everything, in firing order
+    can_move: bool = False
+
+    @property
+    def tone(self) -> str:
+        return "muted" if isinstance(self.item, Rule) and not self.item.active else "text"
+
+
+@dataclass(frozen=True, slots=True)
+class _ListColumn:
+    """How one column is made, sorted and edited."""
+
+    title: str
+    width: int  # in characters; 0 takes the remaining room
+    cell: Callable[[_ListedItem], Cell]
+    sort_key: Callable[[_ListedItem], Any] | None = None  # left out, it sorts in firing order
+    editor: Spot = Spot.CLAUSE  # where a double click leads
+
+
+def _reading(entry: _ListedItem) -> str:
+    if isinstance(entry.item, Rule) and (table := entry.item.table):
+        return table_summary(table)
+    return entry.context.workspace.reading(entry.item)
+
+
+def _tie_note(entry: _ListedItem) -> str:
+    """Explains the rule's place among those of its priority, if there are others."""
+    place, count = _among_equals(entry)
+    order = "place in the file" if entry.context.workspace.is_inference else "name"
+    return f"{count:,} rules have this priority. They go by {order}, so this is the {_ordinal(place)}." * (count > 1)
+
+
+def _among_equals(entry: _ListedItem) -> tuple[int, int]:
+    if not isinstance(entry.item, Rule):
+        return 1, 1
+    workspace = entry.context.workspace
+    rules = workspace.ruleset.rules
+
+    def rank(key: ItemKey) -> tuple[int, Any, int]:
+        return -rules[key[1]].priority, 0 if workspace.is_inference else name_order(rules[key[1]].name), key[1]
+
+    first, end = (
+        search(entry.listed, -entry.item.priority, hi=len(rules), key=lambda key: -rules[key[1]].priority)
+        for search in (bisect_left, bisect_right)
+    )
+    return bisect_right(entry.listed, rank(entry.key), first, end, key=rank) - first, end - first
+
+
+def _ordinal(number: int) -> str:
+    ending = "th" if 10 < number % 100 < 14 else {1: "st", 2: "nd", 3: "rd"}.get(number % 10, "th")
+    return f"{number:,}{ending}"
+
+
+def _grip(entry: _ListedItem) -> Cell:
+    return Cell("⠿" if entry.can_move else "", "muted")
+
+
+def _priority(entry: _ListedItem) -> Cell:
+    if not isinstance(entry.item, Rule):
+        return Cell("condition", "muted")
+    place, count = _among_equals(entry)
+    return Cell(str(entry.item.priority), entry.tone, note=_ordinal(place) if count > 1 else "")
+
+
+def _name(entry: _ListedItem) -> Cell:
+    is_faulty = any(each.severity == "error" for each in entry.context.checks.about(entry.item))
+    mark = "▦ " if isinstance(entry.item, Rule) and entry.item.table else ""
+    is_current = entry.key == entry.context.workspace.selection.item
+    return Cell(mark + entry.item.name, entry.tone, is_current, note="✕" if is_faulty else "", note_tone="error")
+
+
+def _outcome(entry: _ListedItem) -> Cell:
+    player, index = entry.context.player, entry.key[1]
+    return rule_outcome(player, index, entry.item) if isinstance(entry.item, Rule) else condition_outcome(player, index)
+
+
+def _tested(entry: _ListedItem) -> Cell:
+    runs = entry.context.scenario_runs
+    covered = runs.report.coverage.get(entry.key[1]) if runs.report and entry.key[0] == "rule" else None
+    if covered is None or covered.rule.name != entry.item.name:  # the report lags behind an edit
+        return Cell()
+    if not covered.missed:
+        return Cell("✓ all", "good" if runs.is_fresh else "muted")
+    share = f"{covered.reached:,} of {covered.count:,}" if covered.rule.table else f"no {covered.gap}"
+    return Cell(share if covered.reached else "✕ never", "warning" if runs.is_fresh else "muted")
+
+
+_PRIORITY = _ListColumn("Priority", 11, _priority, editor=Spot.PRIORITY)
+_TESTED = _ListColumn("Tested", 10, _tested, lambda entry: _tested(entry).text, Spot.SCENARIOS)
+_OUTCOME = _ListColumn("This run", 14, _outcome, lambda entry: _outcome(entry).text)
+_COLUMNS = (
+    _ListColumn("", 5, _grip),
+    _PRIORITY,
+    _ListColumn("Rule", 20, _name, lambda entry: name_order(entry.item.name), Spot.NAME),
+    _ListColumn("Reads as", 0, lambda entry: Cell(_reading(entry), "muted"), lambda entry: _reading(entry).casefold()),
+    _OUTCOME,
+    _TESTED,
+)
+
+_KINDS: dict[str, Callable[[_ListedItem], object]] = {
+    _EVERYTHING: lambda entry: True,
+    "Switched on": lambda entry: isinstance(entry.item, Rule) and entry.item.active,
+    "Switched off": lambda entry: isinstance(entry.item, Rule) and not entry.item.active,
+    "With problems": lambda entry: entry.context.checks.about(entry.item),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class _ListOptions:
+    """Which rules the list shows, and in which order. None of it changes the ruleset."""
+
+    words: tuple[str, ...] = ()
+    kind: str = _EVERYTHING
+    column: _ListColumn = _PRIORITY
+    is_reversed: bool = False
+
+    @property
+    def is_plain(self) -> bool:
+        return self == _ListOptions()
+
+    @property
+    def summary(self) -> str:
+        kind = "" if self.kind == _EVERYTHING else f", {self.kind.lower()}"
+        is_sorted = self.column is not _PRIORITY or self.is_reversed
+        return kind + f", by “{self.column.title}”{' in reverse' * self.is_reversed}, not in firing order" * is_sorted
+
+    def keys(self, entries: Iterable[_ListedItem], kept: Container[object], texts: _Texts) -> list[ItemKey]:
+        """The items to show. Those `kept` stay even if they do not pass. Fills `texts`, to speed up the next call."""
+        shown = [
+            each for each in entries if each.key in kept or (_KINDS[self.kind](each) and self._has_words(each, texts))
+        ]
+        if self.column.sort_key:
+            shown.sort(key=self.column.sort_key)
+        return [each.key for each in (reversed(shown) if self.is_reversed else shown)]
+
+    def _has_words(self, entry: _ListedItem, texts: _Texts) -> bool:
+        return not self.words or all(map(_searched_text(entry, texts).__contains__, self.words))
+
+
+def _searched_text(entry: _ListedItem, texts: _Texts) -> str:
+    item = entry.item
+    if id(item) in texts:
+        return texts[id(item)][1]
+    parts = [item.name, _reading(entry), *map(entry.context.workspace.clause_text, item.clauses.values())]
+    if isinstance(item, Rule):
+        parts += [item.description, *map(str, item.table.columns if item.table else ())]
+    return texts.setdefault(id(item), (item, " ".join(parts).casefold()))[1]
 
 
 class _RuleTable(Table):
@@ -227,16 +383,16 @@ class RuleListPanel(QWidget):
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._context, self._workspace, self._checks = context, context.workspace, context.checks
-        self._options = ListOptions()
+        self._options = _ListOptions()
         self._listed: list[ItemKey] = []
         self._keys: list[ItemKey] = []
         self._rows: dict[ItemKey | None, int] = {}
-        self._texts: Texts = {}
+        self._texts: _Texts = {}
         self._place: object = None
         self._basis: object = None
         self._marked: object = None
         self.filter = controls.search_box("Filter rules", "Filter")
-        self._unread: Iterator[ListedItem] = iter(())
+        self._unread: Iterator[_ListedItem] = iter(())
         self._reading = QTimer(self)
         self._reading.timeout.connect(self._read_on)
         self.filter.textChanged.connect(self._start_filtering)
@@ -245,10 +401,10 @@ class RuleListPanel(QWidget):
         more.setText("Show and sort")
         more.triggered.connect(self._offer_options)
         self._menu = named(QMenu(self), "Show and sort")
-        self._table = _RuleTable({each.title: each.width for each in COLUMNS})
+        self._table = _RuleTable({each.title: each.width for each in _COLUMNS})
         self._table.empty_text = "No rule matches the filter."
         _Gutter(
-            context, self._table, COLUMNS.index(OUTCOME), lambda at: item_at(self._workspace.ruleset, self._keys[at])
+            context, self._table, _COLUMNS.index(_OUTCOME), lambda at: item_at(self._workspace.ruleset, self._keys[at])
         )
         self._table.picked.connect(self._take_selection)
         self._table.entered_by_key.connect(lambda: self._workspace.reveal(Spot.CLAUSE))
@@ -291,7 +447,7 @@ class RuleListPanel(QWidget):
             self._marked = selection.item, selection.also
             rows = [self._rows[each] for each in (selection.item, *selection.also) if each in self._rows]
             self._table.mark_rows(self._rows.get(selection.item, -1), rows)
-        self._table.setColumnHidden(COLUMNS.index(TESTED), self._context.scenario_runs.report is None)
+        self._table.setColumnHidden(_COLUMNS.index(_TESTED), self._context.scenario_runs.report is None)
         self._table.setVisible(bool(self._listed))
         self._hint.setVisible(not self._listed)
         shown = "" if is_plain else f"{len(self._keys):,} of {len(self._listed):,} shown{self._options.summary}"
@@ -319,9 +475,9 @@ class RuleListPanel(QWidget):
         if keys != self._keys or not self._rows:
             self._keys, self._rows, self._marked = keys, {key: number for number, key in enumerate(keys)}, None
 
-    def _entries(self, listed: Sequence[ItemKey]) -> Iterator[ListedItem]:
+    def _entries(self, listed: Sequence[ItemKey]) -> Iterator[_ListedItem]:
         ruleset = self._workspace.ruleset
-        return (ListedItem(self._context, key, item_at(ruleset, key), listed) for key in listed)
+        return (_ListedItem(self._context, key, item_at(ruleset, key), listed) for key in listed)
 
     def _start_filtering(self, text: str) -> None:
         """Makes the readings that the filter searches, those of a long list a few at a time."""
@@ -330,7 +486,7 @@ class RuleListPanel(QWidget):
         self._read_on()
 
     def _read_on(self, most: int | None = _READ_AT_ONCE) -> None:
-        if len([searched_text(each, self._texts) for each in islice(self._unread, most)]) == most:
+        if len([_searched_text(each, self._texts) for each in islice(self._unread, most)]) == most:
             self._reading.start()
         else:
             self._reading.stop()
@@ -339,9 +495,9 @@ class RuleListPanel(QWidget):
     def _row(self, number: int) -> Row:
         key = self._keys[number]
         can_move = number < self._table.movable_rows
-        entry = ListedItem(self._context, key, item_at(self._workspace.ruleset, key), self._listed, can_move)
-        cells = tuple(each.cell(entry) for each in COLUMNS)
-        note = tie_note(entry)
+        entry = _ListedItem(self._context, key, item_at(self._workspace.ruleset, key), self._listed, can_move)
+        cells = tuple(each.cell(entry) for each in _COLUMNS)
+        note = _tie_note(entry)
         return Row(cells, tip=note and "\n".join((*(each.text for each in cells[2:] if each.text), note)))
 
     def _take_selection(self) -> None:
@@ -366,7 +522,7 @@ class RuleListPanel(QWidget):
             self._workspace.select(shown[0], frozenset(shown))
 
     def _show_all(self) -> None:
-        self._options = ListOptions()
+        self._options = _ListOptions()
         self.filter.clear()
         self._refresh()
 
@@ -375,16 +531,16 @@ class RuleListPanel(QWidget):
             self._show_all()
 
     def _sort_by(self, number: int) -> None:
-        chosen = COLUMNS[number] if COLUMNS[number].sort_key else PRIORITY
+        chosen = _COLUMNS[number] if _COLUMNS[number].sort_key else _PRIORITY
         self._choose(column=chosen, is_reversed=chosen is self._options.column and not self._options.is_reversed)
 
     def _offer_options(self) -> None:
         self._menu.clear()
-        for kind in KINDS:
+        for kind in _KINDS:
             add_menu_item(self._menu, kind, partial(self._choose, kind=kind), kind == self._options.kind)
         self._menu.addSeparator()
-        for number, each in enumerate(COLUMNS):
-            if each.sort_key or each is PRIORITY:
+        for number, each in enumerate(_COLUMNS):
+            if each.sort_key or each is _PRIORITY:
                 sort = partial(self._sort_by, number)
                 add_menu_item(self._menu, f"Sort by “{each.title}”", sort, each is self._options.column)
         self._menu.popup(self.filter.mapToGlobal(self.filter.rect().bottomLeft()))
@@ -396,5 +552,5 @@ class RuleListPanel(QWidget):
             self._table.setFocus()
 
     def _edit_cell(self, index: QModelIndex) -> None:
-        if COLUMNS[index.column()] is not OUTCOME:
-            self._workspace.reveal(COLUMNS[index.column()].editor)
+        if _COLUMNS[index.column()] is not _OUTCOME:
+            self._workspace.reveal(_COLUMNS[index.column()].editor)

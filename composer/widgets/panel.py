@@ -1,13 +1,14 @@
-"""Keys such as F2 and Ctrl+D, in a part of the window that is not about the selected rule."""
+"""What panels have in common: the shared state, a heading, a hint while they are empty, and keys of their own."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 
 from PySide6.QtCore import QObject, Qt
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QLayout, QWidget
 
-from composer.widgets.controls import W
+from composer.widgets.controls import Label, W
+from composer.widgets.layouts import STRETCH, column, row
 
 Commands = Mapping[str, Callable[[], object]]  # by the names of the window's commands, whose keys they take
 
@@ -30,3 +31,17 @@ def own_keys(widget: QWidget | None) -> Commands | None:
         return None
     found = widget.findChild(_OwnKeys, options=Qt.FindChildOption.FindDirectChildrenOnly)
     return found.commands if isinstance(found, _OwnKeys) else own_keys(widget.parentWidget())
+
+
+class Hint(QWidget):
+    """Stands in an empty panel: says what goes there, and offers the first step."""
+
+    def __init__(self, text: str, *offers: QWidget) -> None:
+        super().__init__()
+        self.setLayout(column(Label(text, "muted", wraps=True), row(*offers, STRETCH), STRETCH, margins=(14, 8, 14, 4)))
+
+
+def heading(title: str | QWidget, *tools: QWidget) -> QLayout:
+    label = Label(title, "heading") if isinstance(title, str) else title
+    label.setMinimumHeight(26)
+    return row(label, STRETCH, *tools, margins=(14, 8, 8, 2), spacing=2)

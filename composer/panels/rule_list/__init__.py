@@ -1,1 +1,0 @@
-"""The rules in firing order, and the named conditions."""
