@@ -23,6 +23,8 @@ from engine.runtime.operations import WrapLog
 
 _LOAD, _STORE = ast.Load(), ast.Store()
 _INLINE_TYPES = frozenset({int, str, bool, float, type(None)})
+# All of Python's own names that generated code can use.
+_BUILT_INS = (Exception, dict, getattr, hasattr, id, int, len, list, sorted, str, tuple, type)
 _SMALL = 2**30 - 1  # Python compares numbers of this size, one machine word, much faster than larger ones
 _NO_RULE = {"lineno": 1, "col_offset": 0}
 
@@ -30,7 +32,7 @@ _HOST_ERROR_KINDS = {ZeroDivisionError: "DivideByZero", KeyError: "KeyNotFound",
 _LOCATING = """
 try:
     BODY
-except EXCEPTION as error:
+except Exception as error:
     raise LOCATED(error)
 """
 
@@ -72,7 +74,7 @@ class Code:
         self.checked = checked
         self.options = options
         self.wraps = wraps  # where the code tells of whole numbers that wrap around
-        self.globals: dict[str, Any] = {"__builtins__": {"type": type}}
+        self.globals: dict[str, Any] = {"__builtins__": {}} | {each.__name__: each for each in _BUILT_INS}
         self.sites: list[Site | None] = [None, None]
         self.at: dict[str, Any] = _NO_RULE
         self._names: dict[int, str] = {}
@@ -191,7 +193,7 @@ class Code:
         self.leave()
         if any(self.sites):  # any other function can be cached without keeping the ruleset alive
             located = partial(_located, self.checked, self.sites)
-            body = self.fill(_LOCATING, BODY=body, EXCEPTION=Exception, LOCATED=located)
+            body = self.fill(_LOCATING, BODY=body, LOCATED=located)
         (function,) = self.fill(f"def {signature}:\n BODY", BODY=body)
         assert isinstance(function, ast.FunctionDef)
         exec(compile(ast.Module([function], []), "<rules>", "exec"), self.globals)

@@ -11,7 +11,7 @@ from typing import Any, Literal, TypeAlias
 
 from engine.compiler.code import Code, Local, OnDemand
 from engine.compiler.inference.expressions import InferenceExpressions, key_from
-from engine.compiler.inference.joins import LoopWriter
+from engine.compiler.inference.joins import JoinWriter
 from engine.compiler.inference.network import (
     AlphaExpression,
     AlphaMemory,
@@ -32,7 +32,7 @@ from engine.runtime.working_memory import Dropper, FactKind
 _ENTER_FOR_GOOD = """
 others = m.INDEX.setdefault(at, ALONE)
 if others is not ALONE:
-    if type(others) is TUPLE:
+    if type(others) is tuple:
         m.INDEX[at] = [others[0], ENTRY]
     else:
         others.append(ENTRY)
@@ -53,7 +53,7 @@ if m.WATCHERS.unfiled:
     m.WATCHERS.file()
 if at in m.WATCHERS:
     watching = m.WATCHERS[at]
-    m.due[ID(watching)] = watching
+    m.due[id(watching)] = watching
 """
 
 _Occasion: TypeAlias = Literal["load", "insert", "update"]
@@ -165,8 +165,8 @@ class _AlphaWriter:
         if self._network.only_grows:
             return body
         entries = code.expression("{}") if any(each.can_lose for each in self._memories) else _NO_ENTRIES
-        template = "entries = ENTRIES\nm.records[ID(fact)] = fact, KIND, place, entries"
-        return body + code.fill(template, ENTRIES=entries, ID=id, KIND=self._kind)
+        template = "entries = ENTRIES\nm.records[id(fact)] = fact, KIND, place, entries"
+        return body + code.fill(template, ENTRIES=entries, KIND=self._kind)
 
     def _joining_now(self) -> list[ast.stmt]:
         has_eager = any(plan.is_eager for each in self._memories for plan, _ in each.successors)
@@ -188,7 +188,7 @@ class _AlphaWriter:
             self._expressions.at_hand = {}
             testing = self._testing(group)
             if needs:
-                testing = code.fill("if NEEDS <= KEYS(fact):\n BODY", NEEDS=needs, KEYS=dict.keys, BODY=testing)
+                testing = code.fill("if NEEDS <= dict.keys(fact):\n BODY", NEEDS=needs, BODY=testing)
             body += testing
         return body
 
@@ -299,7 +299,7 @@ class _AlphaWriter:
                 bits |= waking
             else:
                 feeding += code.fill("m.dirty |= BIT", BIT=waking)
-                body += LoopWriter(code, self._network, plan).if_partner_exists(join, entry, self._memories, feeding)
+                body += JoinWriter(self._network, plan, code).if_partner_exists(join, entry, self._memories, feeding)
         return body + (code.fill("m.dirty |= BITS", BITS=bits) if bits else [])
 
     def _feeding(self, plan: ProductionPlan, join: DeltaJoin | None, entry: Local) -> list[ast.stmt]:
@@ -324,19 +324,17 @@ def _compile_dropper(network: NetworkPlan, memory: AlphaMemory) -> Dropper:
     for index in memory.indexes.values():
         body += _changing(code, index, _LEAVE[index.holds_entries], "entry")
         if index.blocked:
-            touch = code.fill(_TOUCH, WATCHERS=index.blocked, ID=id)
+            touch = code.fill(_TOUCH, WATCHERS=index.blocked)
             body += code.fill("if entry[BIRTH] <= m.settled:\n TOUCH", BIRTH=BIRTH, TOUCH=touch)
     return code.define("drop(m, entry)", body, f"Takes an entry out of alpha memory {memory.number}")
 
 
 def _changing(code: Code, index: HashIndex, template: str, entry: str) -> list[ast.stmt]:
     body = code.fill("at = KEY", KEY=key_from(code, [code.item(entry, each) for each in index.positions]))
-    body += code.fill(
-        template, INDEX=index.attribute, ENTRY=Local(entry), ALONE=_alone(entry), PLACE=PLACE, TUPLE=tuple
-    )
+    body += code.fill(template, INDEX=index.attribute, ENTRY=Local(entry), ALONE=_alone(entry), PLACE=PLACE)
     for results in index.results:
         body += code.fill("m.RESULTS.pop(at, None)", RESULTS=results)
-    return body + (code.fill(_TOUCH, WATCHERS=index.watchers, ID=id) if index.watchers else [])
+    return body + (code.fill(_TOUCH, WATCHERS=index.watchers) if index.watchers else [])
 
 
 def _alone(entry: str) -> Local:

@@ -22,7 +22,7 @@ from engine.runtime.agenda import BY_PLACE, FACT, candidates
 _QUICK_READ = "VALUE if {}type(VALUE := {}) is CLASS{} else READ(OWNER)"
 _CACHED = "m.RESULTS[AT] if (AT := KEY) in m.RESULTS else m.RESULTS.setdefault(AT, RESULT)"
 _NO_ENTRIES: dict[int, Any] = {}
-_IN_ORDER = "SORTED(FOUND, key=BY_PLACE) if LENGTH(FOUND := ENTRIES) > 1 else [*FOUND]"
+_IN_ORDER = "sorted(FOUND, key=BY_PLACE) if len(FOUND := ENTRIES) > 1 else [*FOUND]"
 
 
 def entry_name(key: Key) -> str:
@@ -112,7 +112,7 @@ class InferenceExpressions(ExpressionCompiler):
         entries = self._code.expression(found, **holes)
         if not in_order:
             return entries
-        holes = {"ENTRIES": entries, "FOUND": self._temporary(), "SORTED": sorted, "BY_PLACE": BY_PLACE, "LENGTH": len}
+        holes = {"ENTRIES": entries, "FOUND": self._temporary(), "BY_PLACE": BY_PLACE}
         return self._code.expression(_IN_ORDER, **holes)
 
     def acting(self, node: Typed) -> list[ast.stmt]:
@@ -154,11 +154,11 @@ class InferenceExpressions(ExpressionCompiler):
         is_plain = known is not None and known is not dict and members.PlainClasses({name}, set())[known]
         low, high = code.bounds(INTEGER_RANGES[INT])
         template = _QUICK_READ.format(
-            "" if is_plain or known is dict else "type(OWNER) is DICT and ",
-            "ATTRIBUTE(OWNER, NAME, None)" if is_plain else "OWNER.get(NAME)",
+            "" if is_plain or known is dict else "type(OWNER) is dict and ",
+            "getattr(OWNER, NAME, None)" if is_plain else "OWNER.get(NAME)",
             f" and VALUE >= {low} and VALUE <= {high}" if node.type in (INT, LONG) else "",
         )
-        holes = {"OWNER": owner, "NAME": name, "CLASS": python_class, "DICT": dict, "READ": read, "ATTRIBUTE": getattr}
+        holes = {"OWNER": owner, "NAME": name, "CLASS": python_class, "READ": read}
         return code.expression(template, VALUE=self._temporary(), **holes)
 
     def _aggregate(self, node: typed.Aggregate) -> ast.expr:
@@ -171,8 +171,8 @@ class InferenceExpressions(ExpressionCompiler):
         code, aggregate = self._code, self._plan.aggregates[node]
         lookup = aggregate.lookup
         if not aggregate.tests and node.value is None:
-            template = "KEY in m.INDEX" if node.function == "any" else "LENGTH(m.INDEX.get(KEY, ()))"
-            return code.expression(template, KEY=self.key(lookup.probes), INDEX=lookup.found_in.attribute, LENGTH=len)
+            template = "KEY in m.INDEX" if node.function == "any" else "len(m.INDEX.get(KEY, ()))"
+            return code.expression(template, KEY=self.key(lookup.probes), INDEX=lookup.found_in.attribute)
         # The first of equal values wins, and sums round as they go, so the order must not depend on updates.
         entries = self.entries(lookup, in_order=node.operator is not None)
         result = self._aggregating(node, entries, entry_name(key_of(node.variable)), aggregate.tests)

@@ -10,7 +10,7 @@ from heapq import heappop, heappush
 from engine.compiler.code import HITS, Local
 from engine.compiler.inference.alpha import CompiledKind
 from engine.compiler.inference.expressions import InferenceExpressions, entry_name
-from engine.compiler.inference.joins import LoopWriter
+from engine.compiler.inference.joins import JoinWriter
 from engine.compiler.inference.network import NetworkPlan, ProductionPlan
 from engine.language import typed
 from engine.language.queries import Key, is_new
@@ -60,7 +60,7 @@ if m.due:
     m.settle()
 """
 _UPDATE = """
-record = m.records.get(ID(changed))
+record = m.records.get(id(changed))
 if record is None:
     m.update(changed, MEMBER)
 else:
@@ -106,7 +106,7 @@ class FiringWriter:
         code, (join,), bit = self._code, self._plan.joins, self._plan.production.bit
         assert join.slot is not None
         firing = self._firing() + code.fill("if m.dirty >= MORE_URGENT: yield True", MORE_URGENT=bit << 1)
-        joining = LoopWriter(code, self._network, self._plan).around(join, lambda: firing)
+        joining = JoinWriter(self._network, self._plan, code).around(join, lambda: firing)
         code.leave()
         return code.fill(_AS_FOUND, DELTA=join.delta, ENTRY=Local(entry_name(join.slot)), JOINING=joining, OTHERS=~bit)
 
@@ -216,7 +216,7 @@ class FiringWriter:
         body += code.fill("changed = MEANT(m, changed)", MEANT=working_memory.meant_by) if may_be_value else []
         if is_document and control.member is None:
             return body + code.fill("CHANGE(m, changed.document)", CHANGE=_ON_DOCUMENTS[control.kind])
-        return body + code.fill(_ON_FACTS[control.kind], TYPE=type_, MEMBER=control.member, ID=id)
+        return body + code.fill(_ON_FACTS[control.kind], TYPE=type_, MEMBER=control.member)
 
     def _asserting(self, build: typed.Build) -> list[ast.stmt]:
         code, expressions = self._code, self._expressions

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Container, Sequence
+from functools import partial
 from heapq import heappush
 from typing import Any
 
@@ -30,22 +31,82 @@ for NAMES in loops():
 """
 _WATCH = """
 m.WATCHERS.unfiled.append((KEY, activation))
-if LENGTH(m.WATCHERS.unfiled) > MOST:
+if len(m.WATCHERS.unfiled) > MOST:
     m.WATCHERS.file()
 """
 
 
-class LoopWriter:
-    """Writes the loops that join a new entry to those of a production's other slots."""
+class JoinWriter:
+    """Writes one production's joins, into a function of their own or into the `code` of another."""
 
-    def __init__(self, code: Code, network: NetworkPlan, plan: ProductionPlan) -> None:
-        self._code = code
+    def __init__(self, network: NetworkPlan, plan: ProductionPlan, code: Code | None = None) -> None:
+        self._network = network
+        self._plan = plan
+        self._code = code or network.new_code()
+        self._names = [entry_name(each.number) for each in plan.slots]
         self._may_be_younger = {each.slot for each in plan.joins}
-        self.expressions = InferenceExpressions(code, network, plan)
-        self.expressions.begin(plan.rule, "if", plan.condition)
+        self._expressions = InferenceExpressions(self._code, network, plan)
+        self._expressions.begin(plan.rule, "if", plan.condition)
+
+    def holds(self) -> Callable[..., bool]:
+        """Compiles the function that tests a match's aggregates."""
+        code = self._code
+        body = code.fill("NAMES = entries", NAMES=code.tuple_of([*map(code.store, self._names)], is_target=True))
+        body += code.fill("return TESTS", TESTS=self._expressions.tests(self._plan.aggregate_tests))
+        return code.define("holds(m, entries)", body, f"Tests the aggregates of {self._plan.label}")
+
+    def join(self) -> Callable[..., None]:
+        """Compiles the function that finds the matches of the new entries."""
+        code, body = self._code, []
+        for join in self._plan.joins:
+            entry = Local("nothing" if join.slot is None else entry_name(join.slot))
+            if join.is_streamed:
+                stream = JoinWriter(self._network, self._plan)._stream(join)
+                holes = {"ADVANCE": advance, "AGENDA": self._plan.production.agenda, "STREAM": stream}
+                joining = code.fill("ADVANCE(m.AGENDA, STREAM(m, ENTRY))", ENTRY=entry, **holes)
+            else:
+                joining = self.around(join, partial(self._found, join))
+            if join.slot is not None and self._plan.memories[join.slot].can_lose:
+                joining = code.fill("if ENTRY[FACT] is not None:\n BODY", ENTRY=entry, FACT=FACT, BODY=joining)
+            body += code.fill(_DELTA, DELTA=join.delta, ENTRY=entry, BODY=joining)
+        return code.define("join(m)", body, f"Finds the new matches of {self._plan.label}")
+
+    def _stream(self, join: DeltaJoin) -> Callable[..., Any]:
+        assert join.slot is not None
+        signature, purpose = f"stream(m, {entry_name(join.slot)})", f"Yields one entry's matches of {self._plan.label}"
+        return self._code.define(signature, self.around(join, partial(self._found, join)), purpose)
+
+    def _found(self, join: DeltaJoin) -> list[ast.stmt]:
+        """What to do with entries that pass every test but the aggregates."""
+        code, plan, production = self._code, self._plan, self._plan.production
+        holds = self._expressions.tests(plan.aggregate_tests)
+        keys = [(watchers, self._expressions.key(probes)) for watchers, probes in plan.watches]
+        code.leave()
+        head = [*(code.item(name, PLACE) for name in self._names), code.tuple_of([*map(code.load, self._names)])]
+        body: list[ast.stmt] = []
+        activation = code.load(HITS.name) if plan.carries_hits else code.constant(None)
+        if plan.watches:
+            holes = {"PRODUCTION": production, "ENTRIES": head[-1], "HOLDS": holds}
+            body += code.fill("holds = HOLDS\nactivation = [ENTRIES, PRODUCTION, holds, holds]", **holes)
+            for watchers, key in keys:
+                body += code.fill(_WATCH, WATCHERS=watchers, KEY=key, MOST=MOST_UNFILED)
+            holds, activation = code.load("holds"), code.load("activation")
+        if join.is_streamed:
+            assert join.slot is not None
+            holes = {"ITEM": code.tuple_of([*head, activation]), "FIRST": code.item(entry_name(join.slot), FACT)}
+            queue = code.fill("yield ITEM\nif FIRST is None: return", **holes)
+        elif plan.is_in_order:
+            queue = code.fill("m.AGENDA.append(ENTRIES)", AGENDA=production.agenda, ENTRIES=head[-1])
+        else:
+            item = code.tuple_of([*head, activation, code.constant(None)])
+            queue = code.fill("PUSH(m.AGENDA, ITEM)", PUSH=heappush, AGENDA=production.agenda, ITEM=item)
+        if self._network.with_events:
+            queue += code.fill("m.observer.activated(PRODUCTION, ENTRIES)", PRODUCTION=production, ENTRIES=head[-1])
+        return [*body, code.branch(holds, queue)]
 
     def around(self, join: DeltaJoin, body: Callable[[], list[ast.stmt]]) -> list[ast.stmt]:
-        code, expressions = self._code, self.expressions
+        """The loops that join a new entry to those of the other slots, with `body` for each match."""
+        code, expressions = self._code, self._expressions
         lines = [code.branch(expressions.tests(join.last_tests), body())]
         steps = [*join.steps]
         lines = self._loops(join, steps[-_MOST_LOOPS:], lines)
@@ -76,8 +137,8 @@ class LoopWriter:
 
     def _loop(self, step: JoinStep, tests: list[ast.expr], body: list[ast.stmt], *, in_order: bool) -> list[ast.stmt]:
         holes = {
-            "TESTS": self._code.all_of([*tests, *map(self.expressions.test, step.tests)]),
-            "ENTRIES": self.expressions.entries(step.lookup, in_order=in_order),
+            "TESTS": self._code.all_of([*tests, *map(self._expressions.test, step.tests)]),
+            "ENTRIES": self._expressions.entries(step.lookup, in_order=in_order),
             "ENTRY": Local(entry_name(step.slot)),
         }
         return self._code.fill("for ENTRY in ENTRIES:\n if TESTS:\n  BODY", BODY=body, **holes)
@@ -91,7 +152,7 @@ class LoopWriter:
         memories in `changing`, so those are not looked at.
         """
         assert join.slot is not None
-        code, expressions = self._code, self.expressions
+        code, expressions = self._code, self._expressions
         steps = [each for each in join.steps if each.lookup.memory not in changing]
         if steps and (first := steps[0]) is join.steps[0] and first.lookup.probes:
             if first.tests:
@@ -103,72 +164,3 @@ class LoopWriter:
         unrelated = [each.lookup.found_in.attribute for each in steps if not each.lookup.probes]
         code.leave()
         return [code.branch(code.all_of([code.expression("m.INDEX", INDEX=each) for each in unrelated]), body)]
-
-
-class JoinWriter:
-    """Compiles one function of a production: its `join`, its `holds`, or a stream of its matches."""
-
-    def __init__(self, network: NetworkPlan, plan: ProductionPlan) -> None:
-        self._network = network
-        self._plan = plan
-        self._names = [entry_name(each.number) for each in plan.slots]
-        self._code = network.new_code()
-        self._loops = LoopWriter(self._code, network, plan)
-        self._expressions = self._loops.expressions
-
-    def holds(self) -> Callable[..., bool]:
-        code = self._code
-        body = code.fill("NAMES = entries", NAMES=code.tuple_of([*map(code.store, self._names)], is_target=True))
-        body += code.fill("return TESTS", TESTS=self._expressions.tests(self._plan.aggregate_tests))
-        return code.define("holds(m, entries)", body, f"Tests the aggregates of {self._plan.label}")
-
-    def join(self) -> Callable[..., None]:
-        code, body = self._code, []
-        for join in self._plan.joins:
-            entry = Local("nothing" if join.slot is None else entry_name(join.slot))
-            if join.is_streamed:
-                stream = JoinWriter(self._network, self._plan)._stream(join)
-                holes = {"ADVANCE": advance, "AGENDA": self._plan.production.agenda, "STREAM": stream}
-                joining = code.fill("ADVANCE(m.AGENDA, STREAM(m, ENTRY))", ENTRY=entry, **holes)
-            else:
-                joining = self._joining(join)
-            if join.slot is not None and self._plan.memories[join.slot].can_lose:
-                joining = code.fill("if ENTRY[FACT] is not None:\n BODY", ENTRY=entry, FACT=FACT, BODY=joining)
-            body += code.fill(_DELTA, DELTA=join.delta, ENTRY=entry, BODY=joining)
-        return code.define("join(m)", body, f"Finds the new matches of {self._plan.label}")
-
-    def _stream(self, join: DeltaJoin) -> Callable[..., Any]:
-        assert join.slot is not None
-        signature, purpose = f"stream(m, {entry_name(join.slot)})", f"Yields one entry's matches of {self._plan.label}"
-        return self._code.define(signature, self._joining(join), purpose)
-
-    def _joining(self, join: DeltaJoin) -> list[ast.stmt]:
-        return self._loops.around(join, lambda: self._found(join))
-
-    def _found(self, join: DeltaJoin) -> list[ast.stmt]:
-        """What to do with entries that pass every test but the aggregates."""
-        code, plan, production = self._code, self._plan, self._plan.production
-        holds = self._expressions.tests(plan.aggregate_tests)
-        keys = [(watchers, self._expressions.key(probes)) for watchers, probes in plan.watches]
-        code.leave()
-        head = [*(code.item(name, PLACE) for name in self._names), code.tuple_of([*map(code.load, self._names)])]
-        body: list[ast.stmt] = []
-        activation = code.load(HITS.name) if plan.carries_hits else code.constant(None)
-        if plan.watches:
-            holes = {"PRODUCTION": production, "ENTRIES": head[-1], "HOLDS": holds}
-            body += code.fill("holds = HOLDS\nactivation = [ENTRIES, PRODUCTION, holds, holds]", **holes)
-            for watchers, key in keys:
-                body += code.fill(_WATCH, WATCHERS=watchers, KEY=key, LENGTH=len, MOST=MOST_UNFILED)
-            holds, activation = code.load("holds"), code.load("activation")
-        if join.is_streamed:
-            assert join.slot is not None
-            holes = {"ITEM": code.tuple_of([*head, activation]), "FIRST": code.item(entry_name(join.slot), FACT)}
-            queue = code.fill("yield ITEM\nif FIRST is None: return", **holes)
-        elif plan.is_in_order:
-            queue = code.fill("m.AGENDA.append(ENTRIES)", AGENDA=production.agenda, ENTRIES=head[-1])
-        else:
-            item = code.tuple_of([*head, activation, code.constant(None)])
-            queue = code.fill("PUSH(m.AGENDA, ITEM)", PUSH=heappush, AGENDA=production.agenda, ITEM=item)
-        if self._network.with_events:
-            queue += code.fill("m.observer.activated(PRODUCTION, ENTRIES)", PRODUCTION=production, ENTRIES=head[-1])
-        return [*body, code.branch(holds, queue)]

@@ -31,7 +31,7 @@ Path = tuple[str, ...]
 
 _UNFIT = (KeyError, AttributeError, MismatchError, DecimalException)
 _AS_DECIMAL = """
-if type(V) is INT:
+if type(V) is int:
     V = EXACT(V) if V else ZERO
 else:
     V = EXACT(V) if type(V) is DECIMAL and V.is_finite() else CONVERT(V)
@@ -119,7 +119,7 @@ def load_members(code: Code, local: dict[Path, LocalMember], *, in_attributes: b
 
 def _owner_check(code: Code, owner: Local, local: dict[Path, LocalMember], in_attributes: bool) -> list[ast.stmt]:
     if not in_attributes:
-        return code.fill("if type(V) is not DICT: return None", V=owner, DICT=dict)
+        return code.fill("if type(V) is not dict: return None", V=owner)
     members = [each for each in local.values() if each.owner == owner]
     plain = PlainClasses({m.member.name for m in members}, {m.member.name for m in members if m.is_written})
     return code.fill("if not PLAIN[type(V)]: return None", V=owner, PLAIN=plain)
@@ -138,8 +138,8 @@ def _load(code: Code, local: LocalMember, in_attributes: bool) -> list[ast.stmt]
     load = [*code.fill("V = VALUE", V=local.variable, VALUE=_fetch(code, local, in_attributes)), *convert]
     if not (local.may_be_missing or member.is_optional):
         return load
-    test = "HAS(OWNER, NAME)" if in_attributes else "NAME in OWNER"
-    holes = {"V": local.variable, "OWNER": local.owner, "NAME": member.name, "HAS": hasattr, "LOAD": load}
+    test = "hasattr(OWNER, NAME)" if in_attributes else "NAME in OWNER"
+    holes = {"V": local.variable, "OWNER": local.owner, "NAME": member.name, "LOAD": load}
     look_for_slip = partial(refuse_near_miss, fact=local.fact, member=member.name)
     otherwise = "V = SLIP(OWNER)" if member.is_optional else "V = None"
     return code.fill(f"if {test}:\n LOAD\nelse:\n {otherwise}", SLIP=look_for_slip, **holes)
@@ -150,17 +150,17 @@ def _conversion(code: Code, type_: types.Type) -> tuple[str, dict[str, Any]]:
     if not code.options.inline_type_checks:
         return "V = CONVERT(V)", {}
     if type_ is types.DECIMAL:
-        return _AS_DECIMAL, {"EXACT": decimals.exact, "INT": int, "DECIMAL": Decimal, "ZERO": decimals.ZERO}
+        return _AS_DECIMAL, {"EXACT": decimals.exact, "DECIMAL": Decimal, "ZERO": decimals.ZERO}
     if isinstance(type_, ListType) and not _has_parts(type_):
-        return "if type(V) is not LIST or V: V = CONVERT(V)", {"LIST": list}
+        return "if type(V) is not list or V: V = CONVERT(V)", {}
     if bounds := types.INTEGER_RANGES.get(type_):
         low, high = code.bounds(bounds)
-        return "if type(V) is not INT or V < LOW or V > HIGH: V = CONVERT(V)", {"INT": int, "LOW": low, "HIGH": high}
+        return "if type(V) is not int or V < LOW or V > HIGH: V = CONVERT(V)", {"LOW": low, "HIGH": high}
     if type_ is types.DATETIME:
         return "if type(V) is not DATETIME or V.tzinfo is not None: V = CONVERT(V)", {"DATETIME": datetime}
     if isinstance(type_, EnumType) and type_.python_class is None:
         names = frozenset(map(type_.value_named, type_.numbers))
-        return "if type(V) is not STR or V not in NAMES: V = CONVERT(V)", {"STR": str, "NAMES": names}
+        return "if type(V) is not str or V not in NAMES: V = CONVERT(V)", {"NAMES": names}
     python_type = usual_class(type_)
     if python_type is None:
         return "V = CONVERT(V)", {}
