@@ -12,9 +12,9 @@ from composer.document import declarations
 from composer.document.declarations import newly_broken
 from composer.state.context import Context
 from composer.widgets.prompts import ask_choice, ask_name, ask_number, cancellable, checked_now, confirm_loss, wait_for
-from engine.facts.blank import neutral_value
 from engine.facts.declarations import declared_member, type_name, written_type
 from engine.facts.json_codec import json_text
+from engine.facts.values import neutral_value
 from engine.language.declarations import declaration_of, declare_member, member_line, with_fact, with_line
 from engine.language.type_traversal import leaf_types
 from engine.model.documents import FactDeclaration, MemberDeclaration, RuleSet

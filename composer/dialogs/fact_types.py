@@ -18,9 +18,9 @@ from composer.widgets.controls import Label, check_box, combo_box, named, text_f
 from composer.widgets.layouts import boxed, row
 from composer.widgets.prompts import ask_files, ask_form, ask_text, confirm_loss
 from composer.wording import TYPE_CHOICES, choice_words
-from engine.facts.blank import neutral_value
 from engine.facts.declarations import is_reserved
 from engine.facts.json_codec import parse_json
+from engine.facts.values import neutral_value
 from engine.model import types
 from engine.model.documents import MemberDeclaration
 from engine.model.syntax import TypeName

@@ -31,7 +31,7 @@ from engine.debugging.explaining.inspection import (
 from engine.debugging.explaining.why import EvaluatedTable, table_in
 from engine.debugging.explaining.why_not import NearMiss
 from engine.debugging.timeline import RecordedCall
-from engine.facts.access import ABSENT
+from engine.facts.values import ABSENT
 from engine.library import characters
 from engine.model.documents import Rule
 from engine.model.errors import Part

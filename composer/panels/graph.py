@@ -27,7 +27,7 @@ from composer.widgets.panel import Hint
 from composer.wording import ruleset_title
 from engine.analysis.graph import GraphLink, Node, RuleGraph, Side, Subgraph
 from engine.debugging.changes import is_same, value_in, value_words
-from engine.facts.access import ABSENT
+from engine.facts.values import ABSENT
 from engine.model.words import counted, listing
 
 _ORDER = {"writes": 0, "wakes": 1, "reads": 2}  # in a cycle, the last kind points backwards

@@ -25,8 +25,8 @@ from composer.widgets.layouts import boxed, column, row
 from composer.wording import fact_words, facts_words
 from engine.debugging.changes import FactChange, path_words, value_words
 from engine.debugging.timeline import RecordedStep
-from engine.facts.access import ABSENT
 from engine.facts.json_codec import json_text
+from engine.facts.values import ABSENT
 from engine.model.words import counted, listing
 from engine.runtime.tracking import AgendaUpdate, ConditionTest, FactActivity, RuleFired, TrackingEvent
 

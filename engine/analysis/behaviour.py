@@ -32,8 +32,8 @@ from engine.analysis.verdicts import Behaviour, same_assuming, together, undecid
 from engine.analysis.wording import listed
 from engine.background import paced
 from engine.debugging.changes import path_words, value_in
-from engine.facts.access import ABSENT
 from engine.facts.json_codec import parse_facts
+from engine.facts.values import ABSENT
 from engine.language.checking.rulesets import Checked, check
 from engine.language.syntax.parser import parse_actions
 from engine.language.type_traversal import is_unsettled

@@ -22,7 +22,6 @@ from engine.batch.summaries import verdicts_in
 from engine.batch.workers import ALONE, Progress, Workers
 from engine.debugging.changes import Path, path_words
 from engine.execution.rules import Rules
-from engine.facts.files import XmlBytes
 from engine.facts.json_codec import json_text
 from engine.facts.tabular.dialect import UNSTATED, Dialect, kept_dialect
 from engine.facts.xml.documents import XmlDocument
@@ -346,7 +345,7 @@ class _Work:
             old, new = (_run(each, entry) for each in self._traced)
         differences = _differences(impact, was, now)
         # An XML field goes by its place in the document, and not by the name that rules give it.
-        is_xml = isinstance(entry[1].content, XmlBytes) or any(
+        is_xml = isinstance(entry[1].content, bytes) or any(
             each.document for each in self.new.feed.rules.fact_types.values()
         )
         fields = None if is_xml else {each.field for each in differences}

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from engine.debugging.changes import FactChange, Path, changes_between, path_words, value_words
-from engine.facts.access import ABSENT
+from engine.facts.values import ABSENT
 from engine.model.words import shortened
 
 _MOST_NAMED = 4

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from engine.debugging.changes import changes_between, path_words
 from engine.execution.rules import Rules
-from engine.facts.access import ABSENT
 from engine.facts.json_codec import json_text
+from engine.facts.values import ABSENT
 from engine.facts.xml.documents import XmlDocument
 from engine.model.errors import Place
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from engine.debugging.changes import Path, is_same, overlap
-from engine.facts.access import ABSENT
+from engine.facts.values import ABSENT
 from engine.language.suggestions import suggestion
 from engine.language.type_traversal import reachable_facts
 from engine.model.errors import RuleError

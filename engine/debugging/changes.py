@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, TypeAlias
 
-from engine.facts.access import ABSENT
 from engine.facts.json_codec import json_text
+from engine.facts.values import ABSENT
 from engine.model.types import DATETIME, TIMESPAN, EnumType, Type, without_null
 from engine.model.words import counted
 

@@ -15,7 +15,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, Protocol, TypeAlias, TypeVar, overload
 
 from engine.debugging.changes import FactChange, Path, applied, is_same, overlap, value_in
-from engine.facts.access import ABSENT
+from engine.facts.values import ABSENT
 from engine.language.checking.rulesets import Checked
 from engine.model.errors import RuleError
 from engine.model.syntax import Span

@@ -21,9 +21,9 @@ from engine.debugging.changes import FactChange, SampledSize
 from engine.debugging.recording.recorders import PAST, recorder_for
 from engine.debugging.timeline import AgendaEntry, FactLifetime, Probe, RecordedCall, RecordedStep, RuleProbes, Timeline
 from engine.execution.rules import Result, Rules
-from engine.facts.access import ABSENT
 from engine.facts.input_files import MAX_BYTES, check_size, file_bytes
 from engine.facts.json_codec import parse_json
+from engine.facts.values import ABSENT
 from engine.formats.atomic import write_atomically
 from engine.language.canonical import FieldNames, canonical_form
 from engine.language.checking.rulesets import Checked

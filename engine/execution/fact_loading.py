@@ -12,10 +12,10 @@ from itertools import count, groupby
 from typing import Any, TypeAlias
 
 from engine.compiler.code import OnDemand
-from engine.facts.access import ABSENT, MACHINERY
 from engine.facts.json_codec import json_value
 from engine.facts.row_sources import RowSource
 from engine.facts.validation import Validator, refuse_non_fact, validated
+from engine.facts.values import ABSENT, MACHINERY
 from engine.facts.xml.documents import XmlDocument, document_type_of, is_xml
 from engine.language import typed
 from engine.language.checking.rulesets import Checked

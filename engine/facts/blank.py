@@ -7,19 +7,10 @@ from collections.abc import Mapping
 from copy import deepcopy
 from typing import Any
 
-from engine.model import types
-from engine.model.types import NO_DEFAULT, EnumType, FactType, ListType, MapType, Type
+from engine.facts.values import neutral_value
+from engine.model.types import NO_DEFAULT, FactType
 
 _MAX_FACTS = 500  # types that all refer to each other would otherwise unfold into millions
-
-_NEUTRAL: dict[Type, Any] = {
-    **dict.fromkeys(types.NUMBERS, 0),
-    types.BOOL: False,
-    types.STRING: "",
-    types.CHAR: "A",
-    types.DATETIME: "2025-01-01T00:00:00",  # .NET's default, the year 1, fails as soon as a rule subtracts a day
-    types.TIMESPAN: "00:00:00",
-}
 
 
 def blank_facts(root: FactType) -> dict[str, Any]:
@@ -51,18 +42,5 @@ def blank_working_memory(fact_types: Mapping[str, FactType]) -> dict[str, Any]:
     for document in dict.fromkeys(fact.document for fact in fact_types.values() if fact.document):
         from engine.facts.xml.skeletons import skeleton  # lxml is slow to import
 
-        memory[document] = skeleton(
-            document, [each for each in fact_types.values() if each.document == document], neutral_value
-        )
+        memory[document] = skeleton(document, [each for each in fact_types.values() if each.document == document])
     return memory
-
-
-def neutral_value(type_: Type) -> Any:
-    match type_:
-        case ListType():
-            return []
-        case MapType():
-            return {}
-        case EnumType(numbers=numbers):
-            return min(numbers, key=lambda name: numbers[name] != 0, default=0)
-    return _NEUTRAL.get(type_)

@@ -28,18 +28,12 @@ class ParsedJson(NamedTuple):
     value: Any
 
 
-class XmlBytes(NamedTuple):
-    """An XML document that is still to be parsed."""
-
-    data: bytes
-
-
 class FactRecord(NamedTuple):
     """One set of facts, still to be read. Reading is most of the work, and another process may do it."""
 
     file: str
     line: int | None
-    content: str | XmlBytes | ParsedJson | FactRow | RuleError
+    content: str | bytes | ParsedJson | FactRow | RuleError  # text is a line of JSON, and bytes are an XML document
 
     @property
     def place(self) -> Place:
@@ -52,7 +46,7 @@ class FactRecord(NamedTuple):
                 if not text.isascii() and has_undecoded_bytes(text):
                     raise FileError(NOT_UTF8)
                 return as_facts(parse_json(text.rstrip(), self.file, self.line or 1), Place())
-            case XmlBytes(data):
+            case bytes(data):
                 return XmlDocument(data, file=self.file)
             case ParsedJson(value):
                 return as_facts(value, Place())
@@ -127,14 +121,14 @@ def _records(
 
 def _check_names(first: FactRecord, root: FactType, notify: Notify, checked: Checked | None) -> None:
     """Looks in the first record for a value that is given under nearly the name of a member."""
-    row = None if isinstance(first.content, str | ParsedJson | XmlBytes | RuleError) else first.content
+    row = None if isinstance(first.content, str | bytes | ParsedJson | RuleError) else first.content
     facts = {}
     if checked and isinstance(first.content, str | ParsedJson):
         with suppress(RuleError):  # which its run will report
             facts = first.facts(root)
     if row is None and facts.keys() <= root.members.keys():
         return
-    from engine.facts.tabular.columns import refuse_unread_names, unread_columns  # clean JSON is spared this
+    from engine.facts.tabular.columns import refuse_unread_names, unread_columns  # most JSON needs none of this
 
     try:
         if row is None:
@@ -154,21 +148,19 @@ def _label(file: str) -> str:
 def _json(file: str, *_: object) -> Iterator[FactRecord]:
     value = parse_json(file_bytes(file, "A .jsonl file, with one set of facts a line, can have any size."), file)
     if isinstance(value, list):
-        yield from (
-            FactRecord(f"{file}, item {number}", None, ParsedJson(each)) for number, each in enumerate(value, 1)
-        )
+        for number, each in enumerate(value, 1):
+            yield FactRecord(f"{file}, item {number}", None, ParsedJson(each))
     else:
         yield FactRecord(file, None, ParsedJson(value))
 
 
 def _xml(file: str, *_: object) -> Iterator[FactRecord]:
-    yield FactRecord(file, None, XmlBytes(file_bytes(file)))
+    yield FactRecord(file, None, file_bytes(file))
 
 
 def _line_records(stream: TextIO, file: str) -> Iterator[FactRecord]:
-    return (
-        FactRecord(file, number, line) for number, line in enumerate(limited_lines(stream, file), 1) if line.strip()
-    )
+    lines = enumerate(limited_lines(stream, file), 1)
+    return (FactRecord(file, number, line) for number, line in lines if line.strip())
 
 
 def _json_lines(file: str, *_: object) -> Iterator[FactRecord]:
@@ -185,7 +177,6 @@ def _standard_input(file: str, *_: object) -> Iterator[FactRecord]:
 
 
 def _csv(file: str, root: FactType, dialect: Dialect, notify: Notify) -> Iterator[FactRecord]:
-
     from engine.facts.tabular.csv_files import csv_rows
 
     return (FactRecord(file, number, row) for number, row in csv_rows(file, root, dialect, notify))

@@ -22,7 +22,7 @@ from pathlib import Path
 from types import ModuleType, NoneType, UnionType
 from typing import Any, Literal, TypeAlias, TypeVar
 
-from engine.facts.access import as_date, as_instance
+from engine.facts.values import as_date, as_instance
 from engine.language.checking.overloads import OPERATOR_METHODS
 from engine.language.dependencies import path_problem
 from engine.language.type_traversal import copy_schema

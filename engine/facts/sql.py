@@ -13,9 +13,8 @@ from uuid import UUID
 
 import sqlalchemy as sql
 
-from engine.facts.access import default_maker
 from engine.facts.row_sources import RowSource, SqlRow, Wanted
-from engine.facts.values import MismatchError, converter
+from engine.facts.values import MismatchError, converter, default_maker
 from engine.facts.xml.lexical import xml_text
 from engine.library.boxes import unboxed
 from engine.library.dates import iso_text, timespan_text, with_zone

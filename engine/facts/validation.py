@@ -8,8 +8,18 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from engine.facts.access import ABSENT, default_maker, refuse_near_miss, store_default, store_value, stored_value
-from engine.facts.values import Converter, MismatchError, converter, usual_class
+from engine.facts.values import (
+    ABSENT,
+    Converter,
+    MismatchError,
+    converter,
+    default_maker,
+    refuse_near_miss,
+    store_default,
+    store_value,
+    stored_value,
+    usual_class,
+)
 from engine.language.type_traversal import reachable_facts
 from engine.model.errors import FactError
 from engine.model.types import NO_DEFAULT, FactMember, FactType, ListType, MapType, NodeFact, Type, is_value_type

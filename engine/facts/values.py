@@ -1,26 +1,32 @@
-"""Converts a value that was given as a fact to the one that rules work on, or refuses it if anything would be lost."""
+"""The values in facts: reads and writes the members of a mapping or an object, and gives their defaults.
+
+A `converter` turns a value as it was given into the one that rules work on, or refuses it if anything would be lost.
+"""
 
 from __future__ import annotations
 
 import math
 import re
 import reprlib
-from collections.abc import Callable, Collection, Mapping, Set
+from collections.abc import Callable, Collection, Mapping, MutableMapping, Set
+from contextlib import suppress
+from copy import deepcopy
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal, DecimalException
 from enum import Enum, Flag
 from functools import lru_cache, partial
 from numbers import Integral
+from types import CodeType, FrameType, GeneratorType, ModuleType, TracebackType
 from typing import Any, NoReturn, TypeAlias
 
 from engine.language.suggestions import is_near_miss
 from engine.library import decimals
 from engine.library.boxes import unboxed
-from engine.library.dates import parse_iso, parse_timespan, wall_time
+from engine.library.dates import parse_iso, parse_timespan, wall_time, with_zone
 from engine.library.floats import to_single
 from engine.model import types
-from engine.model.errors import RunError
-from engine.model.types import EnumType, FactMember, FactType, ListType, MapType, Nullable, Type
+from engine.model.errors import CheckError, Diagnostic, RunError
+from engine.model.types import EnumType, FactMember, FactType, ListType, MapType, Nullable, Type, is_value_type
 
 Converter: TypeAlias = Callable[[Any], Any]
 
@@ -30,6 +36,20 @@ _MOST_DIGITS = 1000
 _USUAL_CLASSES: dict[Type, type] = {types.BOOL: bool, types.STRING: str, types.DOUBLE: float, types.INTEGER: int}
 _NEVER_FACTS = (int, float, Decimal)
 _NEVER_CLOSED_FACTS = (*_NEVER_FACTS, str, list, date)
+
+_NEUTRAL: dict[Type, Any] = {
+    **dict.fromkeys(types.NUMBERS, 0),
+    types.BOOL: False,
+    types.STRING: "",
+    types.CHAR: "A",
+    types.DATETIME: "2025-01-01T00:00:00",  # .NET's default, the year 1, fails as soon as a rule subtracts a day
+    types.TIMESPAN: "00:00:00",
+}
+
+ABSENT: Any = object()  # in place of the value of a member that a fact lacks
+
+# Python's own machinery is never a fact, whatever a fact happens to hold.
+MACHINERY = (type, ModuleType, FrameType, CodeType, GeneratorType, TracebackType)
 
 
 def _refuse_change(copy: Any, *_: Any, **__: Any) -> NoReturn:
@@ -64,6 +84,95 @@ class MismatchError(ValueError):
     def within(self, step: str | int) -> MismatchError:
         self.path.insert(0, step)
         return self
+
+
+def stored_value(owner: Any, name: str) -> Any:
+    """The member's value as the fact holds it, or ABSENT. A method is no value."""
+    if isinstance(owner, Mapping):
+        return owner.get(name, ABSENT)
+    value = ABSENT if isinstance(owner, MACHINERY) else getattr(owner, name, ABSENT)
+    return value if is_value(value) else ABSENT
+
+
+def is_value(attribute: Any) -> bool:
+    return not (callable(attribute) or isinstance(attribute, MACHINERY))
+
+
+def store_value(owner: Any, name: str, value: Any) -> None:
+    if type(owner) is dict or isinstance(owner, MutableMapping):
+        owner[name] = value
+        return
+    is_computed = isinstance(getattr(type(owner), name, None), property)
+    old = None if is_computed else getattr(owner, name, None)
+    if isinstance(owner, MACHINERY) or callable(old):
+        raise AttributeError(f"{name} is not a value")
+    if isinstance(old, Enum) and type(value) is str:
+        value = type(old)[value]
+    elif isinstance(old, datetime) and old.tzinfo is not None and isinstance(value, datetime):
+        value = with_zone(value)
+    setattr(owner, name, value)
+
+
+def store_default(owner: Any, name: str, value: Any) -> None:
+    """Fills in a default. A fact that cannot be changed goes without, and each read then gives the default."""
+    with suppress(AttributeError):
+        store_value(owner, name, value)
+
+
+def near_miss(owner: Any, fact: FactType, member: str) -> str | None:
+    """An undeclared name that the fact carries, and that looks like a slip for `member`."""
+    names = owner if isinstance(owner, dict | Mapping) else getattr(owner, "__dict__", ())
+    for name in names:
+        if name not in fact.members and isinstance(name, str) and is_near_miss(name, member):
+            return name
+    return None
+
+
+def refuse_near_miss(owner: Any, fact: FactType, member: str) -> None:
+    if given := near_miss(owner, fact, member):
+        cause = f"it is missing, and there is a {given}. If that is a slip, spell it {member}"
+        raise MismatchError(cause).within(member)
+
+
+def as_date(value: Any) -> Any:
+    """A datetime at midnight as a `date`, for host code that expects one."""
+    if not isinstance(value, datetime):
+        return value
+    if value.time() != time():
+        raise RunError("InvalidCast", f"{value} has a time of day, but only a date is expected. Add .Date.")
+    return value.date()
+
+
+def as_instance(python_class: type, owner: Any) -> Any:
+    """Lets a class's methods work on a dict, by making the dict the attributes of an instance."""
+    if type(owner) is not dict:
+        return owner
+    instance: Any = object.__new__(python_class)
+    object.__setattr__(instance, "__dict__", owner)
+    return instance
+
+
+def default_maker(member: FactMember) -> Callable[[], Any]:
+    """A function that gives the member's default. Each fact gets its own copy of one that can change."""
+    is_null = member.default is None and member.accepts_null
+    try:
+        value = None if is_null else converter(member.type)(deepcopy(member.default))
+    except MismatchError as mismatch:
+        cause = f"The default of {member.name} does not fit: {mismatch}."
+        raise CheckError([Diagnostic("declaration", cause)]) from None
+    return (lambda: value) if is_value_type(member.type) or type(value) is str else partial(deepcopy, value)
+
+
+def neutral_value(type_: Type) -> Any:
+    """What a blank test fact has for a member of this type, as it would stand in JSON."""
+    match type_:
+        case ListType():
+            return []
+        case MapType():
+            return {}
+        case EnumType(numbers=numbers):
+            return min(numbers, key=lambda name: numbers[name] != 0, default=0)
+    return _NEUTRAL.get(type_)
 
 
 @lru_cache(maxsize=1024)
@@ -158,11 +267,9 @@ def _decimal(value: Any) -> Decimal:
     try:
         return decimals.exact(number)
     except DecimalException:
-        try:
+        with suppress(RunError):
             if (fitted := decimals.fit(number)) == number:
                 return fitted
-        except RunError:
-            pass
     _refuse(value, "a decimal, which has up to 28 digits and 28 decimal places,")
 
 
@@ -178,9 +285,9 @@ def _double(value: Any) -> float:
 def _single(value: Any) -> float:
     number = _double(value)
     single = to_single(number)
-    return (
-        single if math.isfinite(single) == math.isfinite(number) else _refuse(value, "a number that a float can hold")
-    )
+    if math.isfinite(single) != math.isfinite(number):
+        _refuse(value, "a number that a float can hold")
+    return single
 
 
 def _bool(value: Any) -> bool:
@@ -249,7 +356,8 @@ def _given_enum(enum: EnumType, value: Any) -> Any:
 def _has_number(enum: EnumType, number: int) -> bool:
     """Whether the number is a value of the enum.
 
-    0 is what .NET starts any enum with. Flags combine, but 3 is not one of Basic, Silver and Gold.
+    0 always is, as .NET starts any enum with it. A sum of flags is too, but 3 is no value of an enum that counts up,
+    such as Basic, Silver and Gold.
     """
     numbers = set(enum.numbers.values())
     if number == 0 or number in numbers:

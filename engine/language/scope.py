@@ -218,7 +218,7 @@ class TypeScope:
     def _declare_mentioned(self, ruleset: RuleSet) -> None:
         """Makes a fact of each unknown name. Beside declared facts, one would more likely be a slip."""
         known = [*self._named]
-        for name in _mentioned_facts(ruleset, self.terms):
+        for name in mentioned_facts(ruleset, self.terms):
             if name not in TYPE_NAMES and not any(is_near_miss(name, each) for each in known):
                 self._register(FactType(name, is_open=True), name)
 
@@ -361,7 +361,7 @@ def has_static(type_: Type, member: str) -> bool:
     return member in static_members(type_)
 
 
-def _mentioned_facts(ruleset: RuleSet, terms: Terms) -> list[str]:
+def mentioned_facts(ruleset: RuleSet, terms: Terms) -> list[str]:
     """The names that an inference ruleset uses as facts."""
     items: list[Rule | NamedCondition | Term] = [*ruleset.rules, *ruleset.conditions, *ruleset.terms]
     return list(dict.fromkeys(name for item in items for name in _names_in_item(terms.expanded(item), terms)))

@@ -27,17 +27,17 @@ ANY_VALUE = (types.OBJECT, types.UNKNOWN)
 _COVARIANT = ("IEnumerable", "IEnumerator", "IReadOnlyCollection", "IReadOnlyList")
 
 
-def _short(clr: str) -> str:
+def short_name(clr: str) -> str:
     return re.split(r"[.+]", clr)[-1]
 
 
 def _class(clr: str) -> LibraryType:
-    return LibraryType(_short(clr), clr)
+    return LibraryType(short_name(clr), clr)
 
 
 def _enum(clr: str, names: str = "", **numbers: int) -> EnumType:
     counted = {name: number for number, name in enumerate(names.split())}
-    return EnumType(_short(clr), f"{clr}, {MSCORLIB}", counted | numbers)
+    return EnumType(short_name(clr), f"{clr}, {MSCORLIB}", counted | numbers)
 
 
 ARRAY_CLASS = _class("System.Array")
@@ -124,13 +124,13 @@ _ARITIES = {
     f"{_GENERIC}.KeyValuePair": 2,
     f"{_GENERIC}.List": 1,
 }
-_GENERICS = {name: clr for clr in _ARITIES for name in (clr, _short(clr))}
+_GENERICS = {name: clr for clr in _ARITIES for name in (clr, short_name(clr))}
 
 
 def generic(name: str, *arguments: Type) -> Type:
     """The generic type of that short or full name, over the arguments."""
     clr = _GENERICS[name]
-    match _short(clr):
+    match short_name(clr):
         case "Nullable":
             return Nullable(*arguments)
         case "List":
@@ -183,7 +183,7 @@ def _printed(name: TypeName) -> str:
 _PLAIN: dict[str, Type] = {
     name: type_
     for type_ in (*_PRIMITIVES, *_CLASSES, *_INTERFACES, *_ENUMS)
-    for name in (str(type_), runtime_name(type_), _short(runtime_name(type_)))
+    for name in (str(type_), runtime_name(type_), short_name(runtime_name(type_)))
 } | {types.INTEGER.name: types.INTEGER}
 
 TYPE_NAMES = frozenset({*_PLAIN, *_GENERICS})

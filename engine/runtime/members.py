@@ -10,11 +10,14 @@ from enum import Enum
 from types import MemberDescriptorType, NoneType, WrapperDescriptorType
 from typing import Any, NoReturn
 
-from engine.facts.access import (
+from engine.facts.validation import fact_error, instance_of
+from engine.facts.values import (
     ABSENT,
     MACHINERY,
+    MismatchError,
     as_date,
     as_instance,
+    converter,
     default_maker,
     is_value,
     near_miss,
@@ -22,9 +25,8 @@ from engine.facts.access import (
     store_default,
     store_value,
     stored_value,
+    usual_class,
 )
-from engine.facts.validation import fact_error, instance_of
-from engine.facts.values import MismatchError, converter, usual_class
 from engine.language.checking.overloads import signature
 from engine.language.suggestions import is_near_miss, library_alternative
 from engine.language.typed import Unbound

@@ -15,9 +15,8 @@ from typing import Any, Literal, TypeAlias, TypeGuard
 from engine.debugging.changes import value_words
 from engine.debugging.recording.coverage import CoveredRun
 from engine.execution.expressions import ExpressionEvaluator
-from engine.facts.access import ABSENT, stored_value
 from engine.facts.json_codec import json_value
-from engine.facts.values import MismatchError, converter
+from engine.facts.values import ABSENT, MismatchError, converter, stored_value
 from engine.language.checking.rulesets import Checked
 from engine.language.suggestions import suggestion
 from engine.language.syntax.lexer import scan

@@ -34,7 +34,7 @@ from engine.debugging.changes import Items, is_same, path_words, value_words
 from engine.debugging.explaining.inspection import actions_in
 from engine.debugging.explaining.replay import Replayer, Watch, WatchValue, fields_of
 from engine.debugging.timeline import RecordedMemory, Timeline
-from engine.facts.access import ABSENT
+from engine.facts.values import ABSENT
 from engine.language.syntax.printer import name_text
 from engine.model import types
 from engine.model.errors import RuleError

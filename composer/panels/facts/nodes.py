@@ -7,11 +7,10 @@ from typing import Any, TypeAlias
 
 from composer.state.scenarios import Memory, document_types, fact_label, is_document
 from engine.debugging.changes import Items, value_words
-from engine.facts.access import ABSENT
 from engine.facts.blank import blank_facts
 from engine.facts.json_codec import json_text, parse_json
 from engine.facts.tabular.cells import date_readings
-from engine.facts.values import converter
+from engine.facts.values import ABSENT, converter
 from engine.language.checking.rulesets import Checked
 from engine.language.suggestions import is_near_miss
 from engine.library.dates import iso_text

@@ -22,8 +22,8 @@ from composer.widgets.layouts import STRETCH, column, row
 from composer.widgets.prompts import ask_name, cancellable
 from composer.wording import type_words
 from engine.debugging.changes import value_words
-from engine.facts.access import ABSENT
 from engine.facts.json_codec import json_text
+from engine.facts.values import ABSENT
 from engine.model.types import DATETIME, EnumType, ListType, MapType
 
 _MOST_OPEN = 100

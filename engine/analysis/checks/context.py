@@ -20,8 +20,7 @@ from engine.analysis.solver.runs import Entry, SymbolicRun, size_of
 from engine.analysis.solver.state import World
 from engine.background import paced
 from engine.debugging.changes import value_in
-from engine.facts.access import ABSENT
-from engine.facts.values import converter
+from engine.facts.values import ABSENT, converter
 from engine.language.checking.rulesets import Checked, CheckedRule
 from engine.language.dependencies import UsageFinder, path_of, positions_in
 from engine.language.queries import callee_name, calls_host, conjuncts, every_node, find_all

@@ -16,8 +16,7 @@ from engine.analysis.solver.state import World
 from engine.analysis.solver.translation import MISSING
 from engine.debugging.changes import changes_between, value_in
 from engine.debugging.rewriting import python_call, rewritten
-from engine.facts.access import ABSENT
-from engine.facts.values import converter
+from engine.facts.values import ABSENT, converter
 from engine.language.checking.rulesets import Branch, Checked, CheckedRule, check
 from engine.language.dependencies import path_of, positions_in, shown
 from engine.language.queries import every_node, find_all, member_path

@@ -24,9 +24,8 @@ from engine.debugging.recording.coverage import CoverageRunner
 from engine.debugging.rewriting import rewritten
 from engine.execution.loading import RuleSource
 from engine.execution.rules import Rules
-from engine.facts.access import ABSENT
-from engine.facts.blank import neutral_value
 from engine.facts.json_codec import json_value
+from engine.facts.values import ABSENT, neutral_value
 from engine.language.checking.rulesets import Checked
 from engine.language.queries import calls_host, every_node, fields_read, find_all
 from engine.language.typed import Field, Invoke, Store, Typed
@@ -74,7 +73,7 @@ class ExampleBuilder:
             from engine.facts.xml.skeletons import skeleton  # lxml is slow to import
 
             others = [e for e in self._checked.fact_types.values() if e.document == document]
-            memory.setdefault(document, [skeleton(document, [*others, *types], neutral_value)])
+            memory.setdefault(document, [skeleton(document, [*others, *types])])
         return {name: each[0] if len(each) == 1 and near is None else each for name, each in memory.items()}
 
 

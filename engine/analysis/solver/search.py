@@ -15,8 +15,7 @@ from engine.analysis.solver.formulas import DAY, Solver, Term, Truth, floor, is_
 from engine.analysis.solver.state import Input, SampledFunction, World, kind_of
 from engine.background import paced
 from engine.debugging.changes import value_in
-from engine.facts.access import ABSENT
-from engine.facts.values import converter
+from engine.facts.values import ABSENT, converter
 from engine.library.dates import ticks_of
 from engine.model.errors import RuleError
 from engine.model.types import (

@@ -16,9 +16,8 @@ from typing import Any
 
 from engine.compiler.code import Code, Local
 from engine.compiler.expressions import ExpressionCompiler, LocalMember
-from engine.facts.access import ABSENT, refuse_near_miss
 from engine.facts.validation import Validator, member_converter
-from engine.facts.values import MismatchError, usual_class
+from engine.facts.values import ABSENT, MismatchError, refuse_near_miss, usual_class
 from engine.language import typed
 from engine.language.queries import calls_host, every_node, fields_read, member_path, written_by
 from engine.language.typed import ApplyRows, Field, Hits, Reference, Typed

@@ -21,10 +21,9 @@ from engine.debugging.recording.listener import Listener, current_as, listening
 from engine.debugging.rewriting import call_name, python_call, reaches_outside, redirecting, rewriter
 from engine.debugging.timeline import FactLifetime, Timeline, moment, step_and_action
 from engine.execution.expressions import checked_value
-from engine.facts.access import ABSENT
 from engine.facts.json_codec import json_value
 from engine.facts.validation import Validator
-from engine.facts.values import converter
+from engine.facts.values import ABSENT, converter
 from engine.facts.xml.documents import XmlDocument
 from engine.language import typed
 from engine.language.checking.rulesets import Checked

@@ -22,9 +22,8 @@ from engine.debugging.explaining.inspection import (
 )
 from engine.debugging.explaining.replay import Labels, Replayer, compiled, last_set, value_at
 from engine.debugging.timeline import AgendaEntry, Timeline, moment, step_and_action
-from engine.facts.access import ABSENT
 from engine.facts.json_codec import json_value
-from engine.facts.values import converter
+from engine.facts.values import ABSENT, converter
 from engine.language.syntax.cells import BLANKS
 from engine.language.tables import passes
 from engine.language.typed import Typed

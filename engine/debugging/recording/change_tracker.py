@@ -10,8 +10,8 @@ from enum import Enum
 from typing import Any
 
 from engine.debugging.changes import FactChange, Path, changes_between, value_in
-from engine.facts.access import ABSENT, stored_value
 from engine.facts.json_codec import json_value
+from engine.facts.values import ABSENT, stored_value
 from engine.facts.xml.documents import XmlDocument
 from engine.library.boxes import unboxed
 from engine.model.errors import FactError

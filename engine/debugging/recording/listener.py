@@ -15,8 +15,8 @@ from typing import Any, TypeVar
 from engine.debugging.changes import SampledSize
 from engine.debugging.recording.stand_ins import StandIn
 from engine.debugging.rewriting import Implementation, python_call
-from engine.facts.access import ABSENT, stored_value
 from engine.facts.json_codec import json_value
+from engine.facts.values import ABSENT, stored_value
 from engine.language.typed import ApplyRows, CellValue, CheckedColumn, ColumnActions, Typed
 from engine.library.boxes import unboxed
 from engine.library.members.output import output

@@ -24,9 +24,9 @@ from engine.execution.inference_rules import InferenceRules, condition_rules
 from engine.execution.loading import RuleSource
 from engine.execution.root_rules import RootRules, condition_program
 from engine.execution.rules import Result, Rules
-from engine.facts.access import ABSENT
 from engine.facts.json_codec import json_value
 from engine.facts.validation import validated
+from engine.facts.values import ABSENT
 from engine.language.checking.rulesets import Checked
 from engine.language.dependencies import positions_in
 from engine.language.type_traversal import reachable_facts

@@ -12,9 +12,9 @@ from engine.compiler.root.members import MemberUse
 from engine.debugging.rewriting import Implementation, call_name, redirecting, rewritten
 from engine.execution.loading import RuleSource, rules_for
 from engine.execution.rules import Linkage, Rules
-from engine.facts.blank import blank_facts, neutral_value
+from engine.facts.blank import blank_facts
 from engine.facts.json_codec import json_text, parse_json
-from engine.facts.values import MismatchError, converter
+from engine.facts.values import MismatchError, converter, neutral_value
 from engine.language.checking.lints import lints
 from engine.language.checking.rulesets import Checked
 from engine.language.queries import code_of, every_node

@@ -25,7 +25,7 @@ from engine.facts.tabular.cells import (
 )
 from engine.facts.tabular.columns import FactColumn, columns_of, count_members, headings_of
 from engine.facts.tabular.dialect import AmbiguityError, Dialect, Notify
-from engine.facts.tabular.totals import Totals, is_note
+from engine.facts.tabular.totals import TotalsDetector, is_note
 from engine.model import types
 from engine.model.errors import FactError, FileError, Place, RuleError, located
 from engine.model.types import FactType, LibraryType, Type, without_null
@@ -164,7 +164,7 @@ class FactTable:
         unnamed = [at for at, each in enumerate(headings) if not each]
         names = {case(name) for name in (*filter(None, headings), *self.root.members) for case in _CASES}
         has_labels = without_null(columns[0].type or types.STRING) not in types.NUMBERS
-        totals = Totals(self._body, self.summing, "," if self.separator == ";" else ".", has_labels)
+        totals = TotalsDetector(self._body, self.summing, "," if self.separator == ";" else ".", has_labels)
         amounts = {each.position for each in columns if each.type and without_null(each.type) in types.NUMBERS}
         is_amount = [] if any(map(_NAMES_CURRENCY, headings)) else [at in amounts for at in range(len(headings))]
         is_aside = False

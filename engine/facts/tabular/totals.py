@@ -52,7 +52,7 @@ def is_note(cells: Sequence[Cell]) -> bool:
     return len(cells) - cells.count("") == 1 and any(isinstance(each, str) and _LETTER(each) for each in cells)
 
 
-class Totals:
+class TotalsDetector:
     """Decides for each row in turn whether it holds totals.
 
     A label proves little, as Total is also a company, so the numbers must bear it out. `rows` reads the table again,

@@ -7,7 +7,7 @@ from dataclasses import replace
 from engine.facts.declarations import declared_member
 from engine.language.checking.rulesets import Checked
 from engine.language.declarations import declaration_of
-from engine.language.scope import _mentioned_facts
+from engine.language.scope import mentioned_facts
 from engine.language.type_traversal import reachable_facts
 from engine.model.documents import FactDeclaration
 from engine.model.types import FactType
@@ -17,7 +17,7 @@ def undeclared_xml_facts(checked: Checked) -> list[FactType]:
     """The XML facts that the rules use or can reach, and that only a schema describes."""
     known = checked.fact_types
     only_in_schema = {each for each in known.values() if each.selector and not declaration_of(checked, each).selector}
-    mentioned = _mentioned_facts(checked.ruleset, checked.scope.terms) if only_in_schema else []
+    mentioned = mentioned_facts(checked.ruleset, checked.scope.terms) if only_in_schema else []
     used = [known[name] for name in mentioned if name in known]
     return [each for each in reachable_facts(used) if each in only_in_schema]
 

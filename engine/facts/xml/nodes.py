@@ -13,8 +13,7 @@ from typing import Any, Protocol
 
 from lxml import etree
 
-from engine.facts.access import ABSENT, default_maker
-from engine.facts.values import CopiedList
+from engine.facts.values import ABSENT, CopiedList, default_maker
 from engine.facts.xml.lexical import SPACE, expected_form, moment_in_form, normalized, text_reader, xml_text
 from engine.facts.xml.parsing import Element, child_elements, inner_text, is_element, local_name
 from engine.facts.xml.xpath import NodeLabels, child_tag, climb_of, path_of

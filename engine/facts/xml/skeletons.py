@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from lxml import etree
 
-from engine.facts.values import converter
+from engine.facts.values import converter, neutral_value
 from engine.facts.xml.lexical import xml_text
 from engine.facts.xml.parsing import Element
 from engine.facts.xml.xpath import child_tag
@@ -19,9 +18,9 @@ _MAX_ELEMENTS = 500
 _WITHOUT_CONDITIONS = re.compile(r"(@?)(?:[\w.-]+:(?!:))?(\*\[[^\]]*\]|[^\[]*)")
 
 
-def skeleton(document: str, facts: Sequence[FactType], neutral: Callable[[Type], Any]) -> str:
+def skeleton(document: str, facts: Sequence[FactType]) -> str:
     """The text of such a document. Conditions in a path are passed over, as is a path that has no plain steps."""
-    builder = _Builder(neutral)
+    builder = _Builder()
     for fact in sorted(facts, key=lambda each: not each.selector or each.selector.startswith("//")):
         if not fact.selector or fact.selector.startswith("//"):
             builder.fill(builder.element(builder.root(document), fact.selector.lstrip("/")), (fact,))
@@ -33,9 +32,8 @@ def skeleton(document: str, facts: Sequence[FactType], neutral: Callable[[Type],
 
 
 class _Builder:
-    def __init__(self, neutral: Callable[[Type], Any]) -> None:
+    def __init__(self) -> None:
         self.top = etree.Element("document")  # stands for the document, above the root element
-        self._neutral = neutral
         self._room = _MAX_ELEMENTS
 
     def root(self, document: str) -> Element:
@@ -48,17 +46,9 @@ class _Builder:
             type_ = member.type.item if isinstance(member.type, ListType) else member.type
             path = member.source or member.name
             if not isinstance(type_, FactType):
-                self._set(element, path, self._text(member, type_))
+                self._set(element, path, _blank_text(member, type_))
             elif type_ not in owners and self._room > 0:
                 self.fill(self.element(element, path), (*owners, type_))
-
-    def _text(self, member: FactMember, type_: Type) -> str:
-        try:
-            return xml_text(
-                converter(type_)(self._neutral(without_null(type_)) if member.default is NO_DEFAULT else member.default)
-            )
-        except ValueError:
-            return ""
 
     def _set(self, start: Element | None, xpath: str, text: str) -> None:
         above, at, name = xpath.removesuffix("/text()").rpartition("@")
@@ -94,6 +84,14 @@ class _Builder:
         if namespace not in ("*", "") and " " not in namespace:
             child.tag = tag
         return child
+
+
+def _blank_text(member: FactMember, type_: Type) -> str:
+    value = neutral_value(without_null(type_)) if member.default is NO_DEFAULT else member.default
+    try:
+        return xml_text(converter(type_)(value))
+    except ValueError:
+        return ""
 
 
 def _tag(step: str) -> str | None:

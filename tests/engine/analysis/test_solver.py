@@ -10,7 +10,7 @@ from engine.analysis.solver.runs import SymbolicRun
 from engine.analysis.solver.state import World
 from engine.debugging.changes import value_in
 from engine.execution.loading import rules_for
-from engine.facts.access import ABSENT
+from engine.facts.values import ABSENT
 from engine.formats.files import read_bytes
 from engine.language.checking.rulesets import check
 from engine.model.types import ListType

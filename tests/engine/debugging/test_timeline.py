@@ -5,7 +5,7 @@ import pytest
 import engine
 from engine.debugging.changes import FactChange
 from engine.debugging.recording.recorders import record, try_condition
-from engine.facts.access import ABSENT
+from engine.facts.values import ABSENT
 from tests.support import checked, rule
 
 CHAIN = (
