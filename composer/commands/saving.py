@@ -42,7 +42,7 @@ T = TypeVar("T")
 _AS_TEXT = f"Save as {RULESET.ending}…"
 
 
-class _SaveElsewhere(Exception):
+class _SaveElsewhere(Exception):  # noqa: N818
     """The user would rather save under another name, and perhaps with the ending that this holds."""
 
 

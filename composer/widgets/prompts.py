@@ -53,7 +53,7 @@ _POLL_MS, _COUNT_POLL_MS = 20, 80
 _STEPS = 1000
 
 
-class Cancelled(Exception):
+class Cancelled(Exception):  # noqa: N818
     """The user backed out. It ends the command that was under way."""
 
 

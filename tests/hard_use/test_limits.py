@@ -14,6 +14,8 @@ from engine.language.checking.rulesets import check
 from tests.hard_use.child import endings
 from tests.support import load, rule
 
+pytestmark = pytest.mark.slow
+
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the caps are Linux's")
 
 HEAD = """ruleset "A"

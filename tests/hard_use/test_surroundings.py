@@ -10,6 +10,8 @@ import pytest
 
 from tests.hard_use.child import endings
 
+pytestmark = pytest.mark.slow
+
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="locales are built with glibc's localedef")
 
 SURROUNDINGS = {"de_DE": "Europe/Berlin", "fr_FR": "America/St_Johns", "tr_TR": "Pacific/Kiritimati"}

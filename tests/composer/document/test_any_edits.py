@@ -102,6 +102,7 @@ def random_edit(analyst, chance):
         analyst.settle()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("name", ["order-pricing.ruleset", "expense-claims.rules", "product-returns.xml"])
 def test_any_edits_fully_undone_save_to_the_original_bytes(analyst, tmp_path, name, seed):

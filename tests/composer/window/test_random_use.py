@@ -64,6 +64,7 @@ def check_history(analyst, document):
         assert [len(each.rules) for each in saved.rulesets] == [len(each.rules) for each in content.rulesets]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(FIRST, LAST + 1))
 def test_random_use_breaks_nothing_and_loses_nothing(analyst, folder, seed):
     analyst.open(first_file(folder, seed))

@@ -48,6 +48,7 @@ def mutants(seed):
     return old, new
 
 
+@pytest.mark.slow
 def test_a_difference_that_brute_force_finds_is_never_called_the_same(seeds=range(40)):
     verdicts = Counter()
     for seed in seeds:

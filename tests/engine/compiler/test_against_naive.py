@@ -17,6 +17,7 @@ from tests.engine.compiler.random_rules import FLAVOURS, LIMIT, Maker
 RULESETS = 40
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flavour", FLAVOURS)
 def test_runs(flavour):
     fired = Counter()
@@ -40,6 +41,7 @@ def test_runs(flavour):
     assert fired[True] > RULESETS / 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flavour", ["with Update", "blockers that leave", "everything"])
 def test_a_session_that_is_cancelled_again_and_again_ends_as_one_that_is_not(flavour):
     (cancel := Event()).set()
@@ -65,6 +67,7 @@ def test_a_session_that_is_cancelled_again_and_again_ends_as_one_that_is_not(fla
     assert pauses > RULESETS
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("flavour", "least_firings"), [("with Update", 3), ("blockers that leave", 2), ("aggregates", 3), ("everything", 3)]
 )

@@ -292,6 +292,7 @@ def outcome(rules, facts, **options):
     return [facts[each] for each in RESULTS]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["chaining", "explicit", "sequential", "inference"])
 def test_a_table_agrees_with_its_rows_read_one_by_one(mode):
     pick, prefix = random.Random(mode), "Order." * (mode == "inference")

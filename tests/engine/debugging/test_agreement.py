@@ -42,6 +42,7 @@ def assert_every_way_agrees(timeline, seed):
         assert condition_in(timeline, number).verdict == {True: "true", False: "false", None: "error"}[step.result]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("part", range(4))
 def test_records_of_the_recorded_cases(part):
     for case in conformance_cases()[part::4]:
@@ -58,6 +59,7 @@ def test_records_of_the_recorded_cases(part):
                 assert_every_way_agrees(timeline, case["id"])
 
 
+@pytest.mark.slow
 def test_each_state_is_the_one_that_the_running_facts_had():
     """The record is told only what was touched, so it is compared with whole copies taken during another run."""
     for case in conformance_cases()[::2]:
@@ -71,6 +73,7 @@ def test_each_state_is_the_one_that_the_running_facts_had():
                 assert not [*changes_between(each, timeline.facts_at(number, 0))], (case["id"], number)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flavour", ["without Update", "aggregates", "everything"])
 def test_records_of_random_inference_rules(flavour, tmp_path):
     steps = 0

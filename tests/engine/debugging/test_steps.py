@@ -43,6 +43,7 @@ def test_an_error_is_a_verdict_of_its_own():
     ]
 
 
+@pytest.mark.slow
 def test_the_spans_of_an_imported_rule_count_its_printed_text():
     case = next(
         each

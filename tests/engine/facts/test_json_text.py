@@ -128,6 +128,7 @@ _TREES = st.recursive(
 )
 
 
+@pytest.mark.slow
 @settings(derandomize=True, deadline=None)
 @given(_TREES, st.sampled_from([None, 2]))
 def test_text_comes_back_digit_for_digit(tree, indent):

@@ -64,6 +64,7 @@ def outcome(rules):
     return result.version, result.facts["E"]
 
 
+@pytest.mark.slow
 def test_the_toolkits_story_with_a_host_that_never_restarts(repository, location):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen([sys.executable, "-c", HOST, location], **pipes) as host:

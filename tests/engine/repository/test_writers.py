@@ -104,6 +104,7 @@ def test_a_writer_killed_in_mid_save_loses_only_that_save(repository, location, 
     assert repository.load(DRAFT).run(start()).facts["E"] == 10
 
 
+@pytest.mark.slow
 def test_eight_writers_at_once_lose_no_save(repository, location, base):
     writers = [started(WRITER, location, f"writer{number}") for number in range(8)]
     for each in writers:

@@ -23,6 +23,7 @@ def edited(text, chance, new_lines):
     return "\n".join(lines)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_a_text_file_holds_what_was_typed(newline):
     chance = random.Random(3)
@@ -47,6 +48,7 @@ def test_rules_that_were_not_touched_are_not_read_again():
     assert new[2].table is old[2].table
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["expense-claims.rules", "product-returns.xml"])
 def test_an_xml_file_holds_what_was_typed(name):
     chance = random.Random(4)

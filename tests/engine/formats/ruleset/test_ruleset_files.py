@@ -140,6 +140,7 @@ TEXTS = st.lists(st.sampled_from([*' \t\n\n(#"=', "then", "rule", "if", "A", "\u
 )
 
 
+@pytest.mark.slow
 @settings(derandomize=True, max_examples=400, deadline=None)
 @given(TEXTS, TEXTS, TEXTS, st.sampled_from(STYLES), st.integers(0, 1))
 def test_any_text_comes_back_in_its_own_clause(condition, then, otherwise, style, index):

@@ -56,6 +56,7 @@ def test_an_example_saves_unchanged(path):
     assert document_bytes(replace(document, rulesets=(copied,)), ".ruleset") == path.read_bytes()
 
 
+@pytest.mark.slow
 def test_recorded_files_survive_conversion_without_their_types():
     for case in conformance_cases()[:220]:
         document = opened(case["rules_xml"])

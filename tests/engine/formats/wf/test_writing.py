@@ -45,6 +45,7 @@ def shape(element):
     return element.tag, attributes, "" if children else element.text or "", children if is_holder else sorted(children)
 
 
+@pytest.mark.slow
 def test_exports_have_the_shape_that_microsofts_serializer_gives():
     different = []
     for case in conformance_cases()[:220]:
@@ -157,6 +158,7 @@ EDITS = st.one_of(
 )
 
 
+@pytest.mark.slow
 @settings(derandomize=True, max_examples=150, deadline=None)
 @given(st.lists(st.tuples(st.integers(0, 2), EDITS), min_size=1, max_size=4))
 def test_whatever_is_typed_comes_back_after_each_save(edits):

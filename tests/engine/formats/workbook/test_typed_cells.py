@@ -123,6 +123,7 @@ def misreadings(kind, is_typed, seed, count):
     return wrong, read
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "is_typed"), [*((each, True) for each in SCHEMAS), *((each, False) for each in ("number", "date", "text"))]
 )
