@@ -11,24 +11,10 @@ from engine.facts.json_codec import json_text, json_value
 from engine.language.syntax.lexer import is_keyword
 from engine.language.type_traversal import leaf_types, reachable_facts
 from engine.library.clr_types import TYPE_NAMES
+from engine.model import types
 from engine.model.documents import EnumDeclaration, FactDeclaration, MemberDeclaration, Mode, RuleSet
 from engine.model.syntax import ARRAY, OPTIONAL, TypeName
-from engine.model.types import (
-    NO_DEFAULT,
-    OBJECT,
-    UNKNOWN,
-    EnumType,
-    FactMember,
-    FactType,
-    LibraryType,
-    ListType,
-    MapType,
-    Nullable,
-    Schema,
-    Type,
-    lineage,
-    without_null,
-)
+from engine.model.types import EnumType, FactMember, FactType, LibraryType, ListType, MapType, Nullable, Schema, Type
 from engine.model.words import free_name
 
 _SINGULARS = (("ies", "y"), ("sses", "ss"), ("xes", "x"), ("ches", "ch"), ("ss", "ss"), ("us", "us"), ("s", ""))
@@ -62,14 +48,14 @@ def declarations_of(schema: Schema, title: str = "", mode: Mode = "chaining") ->
     )
 
 
-def named_types(types: Iterable[Type]) -> list[FactType | EnumType]:
+def named_types(roots: Iterable[Type]) -> list[FactType | EnumType]:
     """The facts and enums among these, and all that they lead to."""
-    found: dict[Type, None] = dict.fromkeys(types)
+    found: dict[Type, None] = dict.fromkeys(roots)
     size = 0
     while size < len(found):
         size = len(found)
         for fact in list(reachable_facts(found)):
-            found |= dict.fromkeys(lineage(fact))
+            found |= dict.fromkeys(types.lineage(fact))
             found |= dict.fromkeys(leaf for each in fact.members.values() for leaf in leaf_types(each.type))
     return [each for each in found if isinstance(each, FactType | EnumType)]
 
@@ -84,14 +70,14 @@ def written_type(type_: Type, names: Names) -> TypeName:
             return TypeName("Dictionary", (written_type(key, names), written_type(value, names)))
         case LibraryType(name, clr, arguments):
             return TypeName(name, tuple(written_type(each, names) for each in arguments)) if clr else TypeName("object")
-    return TypeName(names.get(type_) or str(OBJECT if type_ is UNKNOWN else type_))
+    return TypeName(names.get(type_) or str(types.OBJECT if type_ is types.UNKNOWN else type_))
 
 
 def declared_member(member: FactMember, names: Names) -> MemberDeclaration:
-    type_ = written_type(without_null(member.type), names)
+    type_ = written_type(types.without_null(member.type), names)
     if member.is_optional or member.accepts_null:
         type_ = TypeName(OPTIONAL, (type_,))
-    has_default = member.default is not NO_DEFAULT and member.default is not None
+    has_default = member.default is not types.NO_DEFAULT and member.default is not None
     default = json_text(json_value(member.default, member.type)) if has_default else None
     line = MemberDeclaration((member.name,), type_, default, "field" if member.is_field else None, member.source)
     return replace(line, spaces=member.spaces, when_empty=member.when_empty, form=member.form)

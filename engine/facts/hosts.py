@@ -14,8 +14,7 @@ import sys
 import typing
 from collections import abc
 from collections.abc import Callable, Iterable, Mapping
-from datetime import date, datetime, timedelta
-from decimal import Decimal
+from datetime import date
 from enum import Enum
 from functools import cached_property, partial
 from pathlib import Path
@@ -26,44 +25,20 @@ from engine.facts.values import as_date, as_instance
 from engine.language.checking.overloads import OPERATOR_METHODS
 from engine.language.dependencies import path_problem
 from engine.language.type_traversal import copy_schema
+from engine.library.boxes import SCALAR_TYPES
 from engine.library.clr_types import find_type
 from engine.library.conversions import default_value
 from engine.library.members.lookup import instance_members
 from engine.model import types
 from engine.model.errors import CheckError, Diagnostic, FileError, Place
-from engine.model.types import (
-    NO_DEFAULT,
-    UNKNOWN,
-    Dependency,
-    EnumType,
-    FactMember,
-    FactType,
-    Function,
-    Indexer,
-    ListType,
-    MapType,
-    Parameter,
-    Property,
-    Schema,
-    Type,
-)
+from engine.model.types import Dependency, EnumType, FactMember, FactType, Function, ListType, Parameter, Schema, Type
 
 T = TypeVar("T")
 Target = Literal["this", "parameter"]
 
 _MARKS = "__rule_attributes__"
 
-_SIMPLE_TYPES: dict[Any, Type] = {
-    bool: types.BOOL,
-    int: types.INTEGER,
-    float: types.DOUBLE,
-    Decimal: types.DECIMAL,
-    str: types.STRING,
-    datetime: types.DATETIME,
-    date: types.DATETIME,
-    timedelta: types.TIMESPAN,
-    NoneType: types.VOID,
-}
+_SIMPLE_TYPES: dict[Any, Type] = {**SCALAR_TYPES, int: types.INTEGER, date: types.DATETIME, NoneType: types.VOID}
 _COLLECTIONS = (list, set, frozenset, abc.Sequence, abc.MutableSequence, abc.Set, abc.Collection)
 _OPERATORS = {"add": "+", "sub": "-", "mul": "*", "truediv": "/", "mod": "%", "and": "&", "or": "|"}
 _ORDERINGS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">="}
@@ -184,21 +159,21 @@ class _ClassReader:
             return self.type_of(arguments[0])
         if origin in (typing.Union, UnionType):
             others = [each for each in arguments if each is not NoneType]
-            return types.or_null(self.type_of(others[0])) if len(others) == 1 else UNKNOWN
+            return types.or_null(self.type_of(others[0])) if len(others) == 1 else types.UNKNOWN
         if origin is typing.Literal:
             return self.type_of(type(arguments[0]))
         if origin in _COLLECTIONS or (origin is tuple and arguments[1:] in ((), (...,))):
-            return ListType(self.type_of(arguments[0]) if arguments else UNKNOWN)
+            return ListType(self.type_of(arguments[0]) if arguments else types.UNKNOWN)
         if origin in (dict, abc.Mapping, abc.MutableMapping) and arguments:
-            return MapType(*map(self.type_of, arguments))
+            return types.MapType(*map(self.type_of, arguments))
         if isinstance(origin, type) and origin in _SIMPLE_TYPES:
             return _SIMPLE_TYPES[origin]
-        return self.named_type(origin) if is_users_class(origin) and origin is not types.Ref else UNKNOWN
+        return self.named_type(origin) if is_users_class(origin) and origin is not types.Ref else types.UNKNOWN
 
-    def _member(self, name: str, annotation: Any, default: Any = NO_DEFAULT, **traits: Any) -> FactMember:
+    def _member(self, name: str, annotation: Any, default: Any = types.NO_DEFAULT, **traits: Any) -> FactMember:
         type_ = self.type_of(annotation)
         is_optional = isinstance(type_, types.Nullable) or NoneType in typing.get_args(annotation)
-        accepts_null = is_optional or default is None or type_ is UNKNOWN
+        accepts_null = is_optional or default is None or type_ is types.UNKNOWN
         return FactMember(name, type_, accepts_null, is_optional, default, holds_date=_is_date(annotation), **traits)
 
     def _read_data(self, fact: FactType, python_class: type) -> None:
@@ -213,9 +188,8 @@ class _ClassReader:
                     defaults[each.name] = each.default
         for name, annotation in _hints(python_class).items():
             if typing.get_origin(annotation) is not typing.ClassVar and not name.startswith("__"):
-                fact.members[name] = self._member(
-                    name, annotation, defaults.get(name, NO_DEFAULT), is_read_only=is_frozen
-                )
+                default = defaults.get(name, types.NO_DEFAULT)
+                fact.members[name] = self._member(name, annotation, default, is_read_only=is_frozen)
 
     def _read_code(self, fact: FactType, python_class: type) -> None:
         # What a class inherits from a library, such as an ORM's `delete`, is not the host's to register.
@@ -242,8 +216,8 @@ class _ClassReader:
             elif not hasattr(attribute, "__get__") and not callable(attribute):
                 type_ = fact.members[name].type if name in fact.members else self.type_of(type(attribute))
                 getter, setter = partial(getattr, python_class, name), partial(setattr, python_class, name)
-                type_ = UNKNOWN if type_ is types.VOID else type_
-                fact.statics[name] = Property(name, type_, getter, is_field=True, is_host=True, set=setter)
+                type_ = types.UNKNOWN if type_ is types.VOID else type_
+                fact.statics[name] = types.Property(name, type_, getter, is_field=True, is_host=True, set=setter)
         self._read_protocols(fact, python_class)
         constructors = self.functions(f"new {fact}", python_class, python_class, None)
         fact.constructors = tuple(dataclasses.replace(each, returns=fact) for each in constructors)
@@ -255,10 +229,11 @@ class _ClassReader:
         if hasattr(python_class, "__getitem__"):
             item = self.type_of(_hints(python_class.__getitem__).get("return"))
             store = getattr(python_class, "__setitem__", None)
-            fact.indexer = Indexer((UNKNOWN,), item, python_class.__getitem__, store, is_host=True)
+            fact.indexer = types.Indexer((types.UNKNOWN,), item, python_class.__getitem__, store, is_host=True)
         if hasattr(python_class, "__iter__") and "GetEnumerator" not in fact.methods:
             yields = typing.get_args(_hints(python_class.__iter__).get("return"))
-            overloads = instance_members(ListType(self.type_of(yields[0]) if yields else UNKNOWN))["GetEnumerator"]
+            item = self.type_of(yields[0]) if yields else types.UNKNOWN
+            overloads = instance_members(ListType(item))["GetEnumerator"]
             assert isinstance(overloads, tuple)
             of_list = overloads[0]
             walk = dataclasses.replace(of_list, call=lambda items: of_list.call(list(items)), is_host=True)
@@ -304,9 +279,8 @@ class _ClassReader:
                 if isinstance(mark, str):
                     names += [] if mark in names else [mark]
                 elif mark.on_parameter:
-                    raise _host_error(
-                        label, f"it invokes {name}, whose paths start at parameters. Declare them here instead."
-                    )
+                    cause = f"it invokes {name}, whose paths start at parameters. Declare them here instead."
+                    raise _host_error(label, cause)
                 else:
                     found.append(mark)
         self._marked.append((label, owner, parameters, tuple(found)))
@@ -317,7 +291,7 @@ class _ClassReader:
             starts: dict[str, Type] = {each.name: each.type for each in parameters}
             for each in (each for each in dependencies if each.path):
                 segments = each.path.removeprefix("this/").rstrip("/").split("/")
-                start: Type | None = starts.get(segments[0]) if each.on_parameter else owner or UNKNOWN
+                start: Type | None = starts.get(segments[0]) if each.on_parameter else owner or types.UNKNOWN
                 if "." in each.path:
                     raise _host_error(label, f'write the path "{each.path}" with slashes, not dots.')
                 if start is None:
@@ -413,8 +387,7 @@ def import_host(name: str | Path) -> ModuleType:
 def _import_file(path: Path) -> ModuleType:
     name = path.stem
     while (loaded := sys.modules.get(name)) is not None or _is_another_module(name, path):
-        if getattr(loaded, "__file__", None) == str(path):
-            assert loaded is not None
+        if loaded is not None and getattr(loaded, "__file__", None) == str(path):
             return loaded
         name += "_"
     spec = importlib.util.spec_from_file_location(name, path)

@@ -13,22 +13,11 @@ from urllib.parse import unquote
 
 from engine.facts.input_files import file_bytes
 from engine.facts.json_codec import parse_json
-from engine.library.clr_types import find_type
+from engine.library.clr_types import clr_name, find_type, short_name
 from engine.model import types
 from engine.model.errors import FileError, Place
-from engine.model.types import (
-    NO_DEFAULT,
-    UNKNOWN,
-    EnumType,
-    FactMember,
-    FactType,
-    ListType,
-    MapType,
-    Nullable,
-    Schema,
-    Type,
-    or_null,
-)
+from engine.model.syntax import ARRAY, TypeName
+from engine.model.types import EnumType, FactMember, FactType, ListType, MapType, Nullable, Schema, Type, or_null
 
 _JSON_TYPES = ("object", "array", "string", "integer", "number", "boolean", "null")
 _KEYWORD_KINDS: dict[str, tuple[type, str]] = {
@@ -36,22 +25,15 @@ _KEYWORD_KINDS: dict[str, tuple[type, str]] = {
     **dict.fromkeys(("allOf", "anyOf", "oneOf", "enum"), (list, "an array")),
     **dict.fromkeys(("properties", "$defs", "definitions", "dependentSchemas", "dependencies"), (dict, "an object")),
 }
-_TYPING = {"type", "properties", "items", "enum", "const", "$ref", "allOf", "anyOf", "oneOf"}
+_TYPE_KEYWORDS = {"type", "properties", "items", "enum", "const", "$ref", "allOf", "anyOf", "oneOf"}
 _TYPE_OF_CONSTANT = {str: "string", bool: "boolean", int: "integer", dict: "object", list: "array", type(None): "null"}
-
-_OPENINGS = {"type", "properties", "$ref", "allOf", "anyOf", "oneOf", "$schema", "$defs", "title"}
+_ROOT_KEYWORDS = {"type", "properties", "$ref", "allOf", "anyOf", "oneOf", "$schema", "$defs", "title"}
+# A number's format is the name of its .NET type, such as int32 or single, or one of OpenAPI's.
 _NUMBER_FORMATS: dict[str, Type] = {
-    **dict.fromkeys(("int8", "sbyte"), types.SBYTE),
-    **dict.fromkeys(("uint8", "byte"), types.BYTE),
-    "int16": types.SHORT,
-    "uint16": types.USHORT,
-    "int32": types.INT,
-    "uint32": types.UINT,
-    "int64": types.LONG,
-    "uint64": types.ULONG,
-    **dict.fromkeys(("float", "single"), types.FLOAT),
-    "double": types.DOUBLE,
-    "decimal": types.DECIMAL,
+    **{clr_name(each).name.removeprefix("System.").lower(): each for each in (*types.INTEGER_RANGES, *types.FRACTIONS)},
+    "int8": types.SBYTE,
+    "uint8": types.BYTE,
+    "float": types.FLOAT,
 }
 _TEXT_FORMATS: dict[str, Type] = {
     **dict.fromkeys(("date", "date-time"), types.DATETIME),
@@ -60,16 +42,16 @@ _TEXT_FORMATS: dict[str, Type] = {
 }
 
 
-class SchemaNode(NamedTuple):
+class _Node(NamedTuple):
     """A part of the schema, and the JSON Pointer that leads to it, after the name of its file if that is another."""
 
     value: Any
     path: str
 
-    def child(self, key: str | int) -> SchemaNode:
-        return SchemaNode(self.value[key], f"{self.path}/{str(key).replace('~', '~0').replace('/', '~1')}")
+    def child(self, key: str | int) -> _Node:
+        return _Node(self.value[key], f"{self.path}/{str(key).replace('~', '~0').replace('/', '~1')}")
 
-    def children(self, keyword: str) -> dict[Any, SchemaNode]:
+    def children(self, keyword: str) -> dict[Any, _Node]:
         if keyword not in self.value:
             return {}
         holder = self.child(keyword)
@@ -78,19 +60,19 @@ class SchemaNode(NamedTuple):
 
 
 @dataclass(slots=True)
-class FlatSchema:
+class _FlatSchema:
     """All that a schema says of one value's type."""
 
     path: str
     kinds: frozenset[str] = frozenset()  # JSON types, less "null"
     accepts_null: bool = False
     keywords: dict[str, Any] = field(default_factory=dict)  # title, format, x-clr-type, enum, default
-    parts: dict[str, SchemaNode] = field(default_factory=dict)  # items, additionalProperties
-    properties: dict[str, SchemaNode] = field(default_factory=dict)
+    parts: dict[str, _Node] = field(default_factory=dict)  # items, additionalProperties
+    properties: dict[str, _Node] = field(default_factory=dict)
     sources: tuple[str, ...] = ()  # where the properties are listed, which tells one object type from another
     required: frozenset[str] = frozenset()
     definition: str = ""  # its name under $defs
-    base: FlatSchema | None = None
+    base: _FlatSchema | None = None
 
     @property
     def clr(self) -> str:
@@ -100,7 +82,7 @@ class FlatSchema:
     def name(self) -> str:
         return str(self.keywords.get("title", self.definition))
 
-    def add(self, other: FlatSchema) -> None:
+    def add(self, other: _FlatSchema) -> None:
         """Takes in what another part says. A later part overrides an earlier one."""
         self.accepts_null = other.accepts_null or (self.accepts_null and not other.kinds)
         self.kinds = other.kinds or self.kinds
@@ -111,20 +93,20 @@ class FlatSchema:
         self.sources = tuple(dict.fromkeys(self.sources + other.sources))
 
 
-class Flattener:
+class _Flattener:
     """Resolves `$ref`, `allOf` and alternatives, so that each value of a schema has one description."""
 
     def __init__(self, document: Any, file: str) -> None:
-        self.root = SchemaNode(document, "#")
+        self.root = _Node(document, "#")
         self._file = file
-        self._known: dict[str, FlatSchema | None] = {}
+        self._known: dict[str, _FlatSchema | None] = {}
         self._roots = {"": self.root}  # by the file's path from the first one's folder
-        self._alternatives: dict[str, list[SchemaNode]] = {}  # for a property that several of them describe
+        self._alternatives: dict[str, list[_Node]] = {}  # for a property that several of them describe
 
     def error(self, path: str, cause: str) -> FileError:
         return FileError(f"In the schema at {path}: {cause}", Place(self._file))
 
-    def of(self, node: SchemaNode) -> FlatSchema:
+    def of(self, node: _Node) -> _FlatSchema:
         if node.path not in self._known:
             self._known[node.path] = None
             self._known[node.path] = self._flattened(node)
@@ -133,7 +115,7 @@ class Flattener:
             raise self.error(node.path, '"$ref" leads back here without ever giving a type.')
         return shape
 
-    def are_alike(self, one: FlatSchema, other: FlatSchema, assumed: set[tuple[str, str]]) -> bool:
+    def are_alike(self, one: _FlatSchema, other: _FlatSchema, assumed: set[tuple[str, str]]) -> bool:
         """Whether two objects, or two lists, hold the same. `assumed` ends the comparison of recursive types."""
         if (one.path, other.path) in assumed:
             return True
@@ -147,11 +129,11 @@ class Flattener:
                     return False
         return True
 
-    def _flattened(self, node: SchemaNode) -> FlatSchema:
+    def _flattened(self, node: _Node) -> _FlatSchema:
         if node.path in self._alternatives:
             return self._either(node.path, [*map(self.of, self._alternatives[node.path])])
         if isinstance(node.value, bool):
-            return FlatSchema(node.path)
+            return _FlatSchema(node.path)
         own = self._stated(node)
         included = [self.of(each) for each in node.children("allOf").values()]
         if "$ref" in node.value:
@@ -166,7 +148,7 @@ class Flattener:
             included.append(self._either(node.path, [*map(self.of, alternatives)]))
         branches = [self._branch(each, {node.path}) for each in conditional]
 
-        shape = FlatSchema(node.path, definition=own.definition)
+        shape = _FlatSchema(node.path, definition=own.definition)
         for each in (*included, own):
             shape.add(each)
         self._add_possible(shape, branches)
@@ -184,9 +166,9 @@ class Flattener:
                     shape.keywords.pop(key, None)
         return shape
 
-    def _branch(self, node: SchemaNode, seen: set[str]) -> FlatSchema:
+    def _branch(self, node: _Node, seen: set[str]) -> _FlatSchema:
         """The properties that a branch adds. It may extend the very type that lists it, as a Cat does a Pet."""
-        shape = FlatSchema(node.path)
+        shape = _FlatSchema(node.path)
         if isinstance(node.value, bool) or node.path in seen:
             return shape
         seen.add(node.path)
@@ -199,13 +181,13 @@ class Flattener:
         self._add_possible(shape, [self._branch(each, seen) for each in inner])
         return shape
 
-    def _either(self, path: str, alternatives: list[FlatSchema]) -> FlatSchema:
+    def _either(self, path: str, alternatives: list[_FlatSchema]) -> _FlatSchema:
         """The schema of a choice: one beside null is that type, and several have what they agree on.
 
         Objects have the properties of all the alternatives.
         """
         others = [each for each in alternatives if each.kinds or each.sources or not each.accepts_null]
-        shape = FlatSchema(path)
+        shape = _FlatSchema(path)
         if len({each.sources or each.path for each in others}) == 1:
             shape.add(others[0])
             shape.definition, shape.base = others[0].definition, others[0].base
@@ -222,9 +204,9 @@ class Flattener:
         shape.accepts_null = any(each.accepts_null for each in alternatives)
         return shape
 
-    def _add_possible(self, shape: FlatSchema, branches: list[FlatSchema]) -> None:
+    def _add_possible(self, shape: _FlatSchema, branches: list[_FlatSchema]) -> None:
         """Adds the properties that only some values have. To one that all have, a branch can only add parts."""
-        found: dict[str, list[SchemaNode]] = {}
+        found: dict[str, list[_Node]] = {}
         for branch in branches:
             for name, node in branch.properties.items():
                 found.setdefault(name, []).append(node)
@@ -236,19 +218,21 @@ class Flattener:
                 shape.properties[name] = self._one_of(f"{shape.path}/properties/{name}", nodes)
                 shape.sources = tuple(dict.fromkeys((*shape.sources, shape.path)))
 
-    def _has_type(self, node: SchemaNode) -> bool:
-        return node.path in self._alternatives or (isinstance(node.value, dict) and bool(node.value.keys() & _TYPING))
+    def _has_type(self, node: _Node) -> bool:
+        return node.path in self._alternatives or (
+            isinstance(node.value, dict) and bool(node.value.keys() & _TYPE_KEYWORDS)
+        )
 
-    def _one_of(self, path: str, nodes: list[SchemaNode]) -> SchemaNode:
+    def _one_of(self, path: str, nodes: list[_Node]) -> _Node:
         """A node for a choice of these. Only those with a type count: a branch often just limits a value."""
         distinct = [*{each.path: each for each in [*filter(self._has_type, nodes)] or nodes}.values()]
         if len(distinct) == 1:
             return distinct[0]
         path = f"{path} ({', '.join(each.path for each in distinct)})"
         self._alternatives[path] = distinct
-        return SchemaNode({}, path)
+        return _Node({}, path)
 
-    def _stated(self, node: SchemaNode) -> FlatSchema:
+    def _stated(self, node: _Node) -> _FlatSchema:
         """What a part says itself, apart from the parts that it includes."""
         stated = node.value
         if not isinstance(stated, dict):
@@ -265,7 +249,7 @@ class Flattener:
                 raise self.error(node.path, f'"{kind}" is not a JSON type. Use {", ".join(_JSON_TYPES)}.')
         holder, _, key = node.path.rpartition("/")
         file_name = key.removesuffix("#").partition(".")[0] if key.endswith("#") else ""
-        return FlatSchema(
+        return _FlatSchema(
             node.path,
             kinds=frozenset(kinds) - {"null"},
             accepts_null="null" in kinds or stated.get("nullable") is True,
@@ -277,7 +261,7 @@ class Flattener:
             definition=key if holder.endswith(("/$defs", "/definitions", "/components/schemas")) else file_name,
         )
 
-    def _target(self, node: SchemaNode) -> SchemaNode:
+    def _target(self, node: _Node) -> _Node:
         reference = node.value["$ref"]
         address, _, pointer = reference.partition("#")
         anchor, *keys = unquote(pointer).split("/")
@@ -293,7 +277,7 @@ class Flattener:
             raise self.error(node.path, cause) from None
         return target
 
-    def _root_at(self, node: SchemaNode, address: str) -> SchemaNode:
+    def _root_at(self, node: _Node, address: str) -> _Node:
         """The schema that an address names. Only its own folder is read: whoever chose it has seen no other."""
         own = node.path.partition("#")[0]
         by_id = {str(each.value.get("$id")): each for each in self._roots.values() if isinstance(each.value, dict)}
@@ -309,11 +293,11 @@ class Flattener:
         if name not in self._roots:
             if not path.is_file():
                 raise self.error(node.path, f'"{address}" is not there. Put that file beside the schema.')
-            self._roots[name] = SchemaNode(parse_json(file_bytes(path), str(path)), f"{name}#")
+            self._roots[name] = _Node(parse_json(file_bytes(path), str(path)), f"{name}#")
         return self._roots[name]
 
 
-def _traits(shape: FlatSchema) -> tuple[Any, ...]:
+def _traits(shape: _FlatSchema) -> tuple[Any, ...]:
     is_named = shape.sources or "enum" in shape.keywords
     keywords = {key: value for key, value in shape.keywords.items() if key != "title" or is_named}
     return shape.kinds, shape.accepts_null, keywords
@@ -324,7 +308,7 @@ def read_schema(source: str | os.PathLike[str] | dict[str, Any]) -> Schema:
     file = "" if isinstance(source, dict) else os.fspath(source)
     try:
         document = source if isinstance(source, dict) else parse_json(file_bytes(file), file)
-        return _Reader(Flattener(document, file)).schema()
+        return _Reader(_Flattener(document, file)).schema()
     except RecursionError:
         raise FileError("The schema's types are nested too deeply.", Place(file)) from None
 
@@ -333,25 +317,15 @@ def read_schema(source: str | os.PathLike[str] | dict[str, Any]) -> Schema:
 _UNSUPPORTED = frozenset({"DateTimeOffset", "HashSet", "ISet", "SortedDictionary", "SortedList", "SortedSet", "Stack"})
 
 
-class _ClrName(NamedTuple):
-    """A .NET type's name, less its assembly. An array is "[]", with the type of its items as the argument."""
-
-    name: str
-    arguments: tuple[_ClrName, ...] = ()
-
-    @classmethod
-    def parse(cls, text: str) -> _ClrName:
-        text = _outer_parts(text)[0]
-        if text.endswith("[]"):
-            return cls("[]", (cls.parse(text[:-2]),))
-        if generic := re.fullmatch(r"([^\[<`]+)(?:`\d+)?[\[<](.+)[\]>]", text):
-            arguments = (each[1:-1] if each.startswith("[") else each for each in _outer_parts(generic[2]))
-            return cls(generic[1], tuple(map(cls.parse, arguments)))
-        return cls(text)
-
-    @property
-    def short(self) -> str:
-        return re.split(r"[.+]", self.name)[-1]
+def _parse_clr(text: str) -> TypeName:
+    """A .NET type's name and arguments, without its assembly."""
+    text = _outer_parts(text)[0]
+    if text.endswith("[]"):
+        return TypeName(ARRAY, (_parse_clr(text[:-2]),))
+    if generic := re.fullmatch(r"([^\[<`]+)(?:`\d+)?[\[<](.+)[\]>]", text):
+        arguments = (each[1:-1] if each.startswith("[") else each for each in _outer_parts(generic[2]))
+        return TypeName(generic[1], tuple(map(_parse_clr, arguments)))
+    return TypeName(text)
 
 
 def _outer_parts(text: str) -> list[str]:
@@ -367,22 +341,22 @@ def _outer_parts(text: str) -> list[str]:
 
 
 class _Reader:
-    def __init__(self, flattener: Flattener) -> None:
+    def __init__(self, flattener: _Flattener) -> None:
         self._flattener = flattener
         self._facts: dict[tuple[str, ...], FactType] = {}
-        self._namesakes: dict[str, list[tuple[FlatSchema, FactType]]] = {}
+        self._namesakes: dict[str, list[tuple[_FlatSchema, FactType]]] = {}
         self._enums: dict[tuple[str, tuple[str, ...]], EnumType] = {}
         self._named: dict[str, FactType | EnumType] = {}
-        self._unfilled: list[tuple[FlatSchema, FactType]] = []
+        self._unfilled: list[tuple[_FlatSchema, FactType]] = []
         self._open_collections: set[str] = set()
-        self._described = {_ClrName.parse(clr).name: node for clr, node in reversed([*_clr_types(flattener.root)])}
+        self._described = {_parse_clr(clr).name: node for clr, node in reversed([*_clr_types(flattener.root)])}
 
     def schema(self) -> Schema:
         top = self._flattener.root
         shape = self._flattener.of(top)
         if shape.kinds - {"object"} or not isinstance(top.value, dict):
             raise self._flattener.error(top.path, 'it must describe one set of facts, with "type": "object".')
-        if top.value and not top.value.keys() & _OPENINGS:
+        if top.value and not top.value.keys() & _ROOT_KEYWORDS:
             raise self._flattener.error(top.path, 'there is no "type" or "properties". Are these facts, not a schema?')
         root = self._fact(shape, "Facts")
         self._fill_facts()
@@ -398,23 +372,23 @@ class _Reader:
                 name: self._member(name, node, name in shape.required) for name, node in shape.properties.items()
             }
 
-    def _member(self, name: str, node: SchemaNode, is_required: bool) -> FactMember:
+    def _member(self, name: str, node: _Node, is_required: bool) -> FactMember:
         shape = self._flattener.of(node)
         type_ = self._type(shape, name)
-        default = shape.keywords.get("default", NO_DEFAULT)
+        default = shape.keywords.get("default", types.NO_DEFAULT)
         choices = tuple(each for each in shape.keywords.get("enum", ()) if isinstance(each, str))
         member = partial(FactMember, name, default=default, choices=choices)
         if shape.accepts_null or default is None or isinstance(type_, Nullable):
             return member(or_null(type_), accepts_null=True, is_optional=True)
-        is_free, is_omissible = not shape.kinds and not shape.sources, not is_required and default is NO_DEFAULT
+        is_free, is_omissible = not shape.kinds and not shape.sources, not is_required and default is types.NO_DEFAULT
         return member(type_, accepts_null=is_free, is_omissible=is_omissible)
 
-    def _type(self, shape: FlatSchema, label: str, clr: _ClrName | None = None) -> Type:
+    def _type(self, shape: _FlatSchema, label: str, clr: TypeName | None = None) -> Type:
         """The type that a schema describes.
 
         `label` names a type that has no name. `clr` is what the list or map around it says of its type.
         """
-        clr = _ClrName.parse(shape.clr) if shape.clr else clr
+        clr = _parse_clr(shape.clr) if shape.clr else clr
         if shape.sources:
             return self._fact(shape, label)
         if clr and (known := self._clr_type(clr, shape, label)):
@@ -429,9 +403,10 @@ class _Reader:
             return self._fact(shape, label)
         return _scalar(shape.kinds, shape.keywords.get("format", "").lower())
 
-    def _clr_type(self, clr: _ClrName, shape: FlatSchema, label: str) -> Type | None:
-        if clr.short in _UNSUPPORTED or shape.clr.partition(", ")[0].endswith(",]"):
-            return types.LibraryType(clr.short if clr.short in _UNSUPPORTED else "array of several dimensions", "")
+    def _clr_type(self, clr: TypeName, shape: _FlatSchema, label: str) -> Type | None:
+        name = short_name(clr.name)
+        if name in _UNSUPPORTED or shape.clr.partition(", ")[0].endswith(",]"):
+            return types.LibraryType(name if name in _UNSUPPORTED else "array of several dimensions", "")
         if not clr.arguments:
             described = self._described.get(clr.name)
             if described and "enum" not in shape.keywords:
@@ -439,28 +414,31 @@ class _Reader:
             return find_type(clr.name)
         *first, last = clr.arguments
         part = "additionalProperties" if first else "items"
-        arguments = (*(self._type(FlatSchema(""), label, each) for each in first), self._part(shape, part, label, last))
-        if clr.short == "Nullable":
+        arguments = (
+            *(self._type(_FlatSchema(""), label, each) for each in first),
+            self._part(shape, part, label, last),
+        )
+        if name == "Nullable":
             return or_null(self._enum(shape, last.name) if "enum" in shape.keywords else arguments[0])
-        return ListType(arguments[0], is_array=True) if clr.name == "[]" else find_type(clr.name, arguments)
+        return ListType(arguments[0], is_array=True) if clr.name == ARRAY else find_type(clr.name, arguments)
 
-    def _part(self, whole: FlatSchema, keyword: str, label: str, clr: _ClrName | None = None) -> Type:
+    def _part(self, whole: _FlatSchema, keyword: str, label: str, clr: TypeName | None = None) -> Type:
         """The type of a list's items or of a map's values."""
         if keyword not in whole.parts:
-            return self._type(FlatSchema(""), label, clr)
+            return self._type(_FlatSchema(""), label, clr)
         shape = self._flattener.of(whole.parts[keyword])
         if shape.path in self._open_collections:  # a list of such lists, without end
-            return UNKNOWN
+            return types.UNKNOWN
         self._open_collections.add(shape.path)
         type_ = self._type(shape, f"{label} item", clr)
         self._open_collections.remove(shape.path)
         return or_null(type_) if shape.accepts_null else type_
 
-    def _fact(self, shape: FlatSchema, label: str) -> FactType:
+    def _fact(self, shape: _FlatSchema, label: str) -> FactType:
         identity = shape.sources or (shape.path,)
         if identity in self._facts:
             return self._facts[identity]
-        key = _ClrName.parse(shape.clr).name or shape.name
+        key = _parse_clr(shape.clr).name or shape.name
         namesakes = self._namesakes.setdefault(key, []) if key else []
         fact = next((fact for other, fact in namesakes if self._flattener.are_alike(shape, other, set())), None)
         if fact is None:
@@ -473,11 +451,11 @@ class _Reader:
         self._facts[identity] = fact
         return fact
 
-    def _enum(self, shape: FlatSchema, clr: str) -> EnumType:
+    def _enum(self, shape: _FlatSchema, clr: str) -> EnumType:
         names = tuple(dict.fromkeys(each for each in shape.keywords["enum"] if each is not None))
         if not names or not all(isinstance(each, str) for each in names):
             raise self._flattener.error(shape.path, '"enum" must list names, such as ["Basic", "Gold"].')
-        key = _ClrName.parse(clr).name or shape.name
+        key = _parse_clr(clr).name or shape.name
         if (key, names) not in self._enums:
             enum = EnumType(_type_name(shape, clr), clr, {name: number for number, name in enumerate(names)})
             self._enums[key, names] = enum
@@ -485,9 +463,9 @@ class _Reader:
         return self._enums[key, names]
 
 
-def _type_name(shape: FlatSchema, clr: str) -> str:
+def _type_name(shape: _FlatSchema, clr: str) -> str:
     """The type's name in rules. A title that is a phrase for people gives way to the .NET name."""
-    return shape.name if shape.name.isidentifier() or not clr else _ClrName.parse(clr).short
+    return shape.name if shape.name.isidentifier() or not clr else short_name(_parse_clr(clr).name)
 
 
 def _scalar(kinds: frozenset[str], format_: str) -> Type:
@@ -498,10 +476,10 @@ def _scalar(kinds: frozenset[str], format_: str) -> Type:
         return _TEXT_FORMATS.get(format_, types.STRING)
     if kinds and kinds <= {"integer", "number"}:
         return types.DECIMAL if "number" in kinds else types.INTEGER
-    return types.BOOL if kinds == {"boolean"} else UNKNOWN
+    return types.BOOL if kinds == {"boolean"} else types.UNKNOWN
 
 
-def _clr_types(node: SchemaNode) -> Iterator[tuple[str, SchemaNode]]:
+def _clr_types(node: _Node) -> Iterator[tuple[str, _Node]]:
     """The parts that describe a .NET class or enum in full, for other parts that give only its name."""
     value = node.value
     if isinstance(value, dict):

@@ -18,7 +18,7 @@ from engine.facts.tabular.cells import loosely
 from engine.facts.tabular.dialect import UNSTATED, AmbiguityError, Dialect, keeping_dialect
 from engine.facts.tabular.tables import FactRow
 from engine.facts.validation import validated
-from engine.facts.xml.documents import XmlDocument
+from engine.facts.xml.documents import XmlDocument, read_xml
 from engine.language.checking.rulesets import check
 from engine.language.type_traversal import leaf_types, reachable_facts
 from engine.library.dates import in_zone
@@ -27,9 +27,8 @@ from engine.model.errors import FileError, Place, RuleError
 from engine.model.syntax import TypeName
 from engine.model.types import NO_DEFAULT, FactType, ListType, MapType, NodeFact, Schema, Type
 
-ENDINGS = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".json", ".jsonl", ".ndjson", ".xml", ".xsd", ".py")
-MOST_ROWS = 10_000  # types are worked out from this many
-
+_ENDINGS = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".json", ".jsonl", ".ndjson", ".xml", ".xsd", ".py")
+_MOST_ROWS = 10_000  # types are worked out from this many
 MOST_TEST_FACTS = 20
 
 MemberKey = tuple[str, str]  # a fact's name and a member's, as proposed
@@ -51,39 +50,41 @@ def propose(path: Path, dialect: Dialect = UNSTATED) -> TypeProposal:
     ending, name = path.suffix.lower(), fact_label(path.stem)
     title = path.name.partition(".")[0].replace("_", " ").replace("-", " ").strip() or "New ruleset"
     title = title[0].upper() + title[1:]
-    if ending not in ENDINGS:
+    if ending not in _ENDINGS:
         cause = "Types come from a .csv, .xlsx, .json, .jsonl or .xml sample, a JSON Schema, an .xsd or a .py file."
         raise FileError(cause, Place(str(path)))
     if ending == ".py":
         return TypeProposal(declarations_of(_classes(path), title))
     if ending in (".xml", ".xsd"):
-        from engine.facts.xml.documents import read_xml  # lxml is slow to import
-        from engine.facts.xml.schemas import XSD_ROOT, read_xml_schema
+        from engine.facts.xml.schemas import XSD_ROOT, read_xml_schema  # lxml is slow to import
 
         is_sample = read_xml(path).root.tag != XSD_ROOT
         return TypeProposal(declarations_of(read_xml_schema(path), title, "inference"), path if is_sample else None)
     check_facts_file(str(path))
     unknown = FactType(name, is_open=True)
     notices: list[str] = []
-    records = list(islice(read_records(str(path), unknown, dialect, notices.append), MOST_ROWS))
+    records = list(islice(read_records(str(path), unknown, dialect, notices.append), _MOST_ROWS))
     if len(records) == 1 and isinstance(content := records[0].content, ParsedJson) and _is_schema(content.value):
         return TypeProposal(declarations_of(_with_optional_members(read_schema(path)), title))
-    root, examples = _from_table(records, name) if is_table(str(path)) else _from_json(records, unknown)
+    if has_columns := is_table(str(path)):
+        root, examples = _from_table(records, name)
+    else:
+        examples = [_facts_of(each, unknown) for each in records]
+        root = json_fact(examples, name)
     if not root.members:
         raise FileError("The sample has no named values to propose members from.", Place(str(path)))
     ruleset = declarations_of(Schema(root), title)
-    facts = tuple(_with_valid_names(each, is_table(str(path))) for each in ruleset.facts)
+    facts = tuple(_with_valid_names(each, has_columns) for each in ruleset.facts)
     return TypeProposal(replace(ruleset, facts=facts), path, examples[:50], dialect, notices)
 
 
 def _with_optional_members(schema: Schema) -> Schema:
-    """Makes optional what an object does not require. One that requires nothing has just not said."""
+    """Makes optional the members that are not required, unless their object has no required member at all."""
     for fact in reachable_facts([*filter(None, [schema.root]), *schema.types]):
-        free = [each for each in fact.members.values() if each.is_omissible]
-        if any(
-            not (each.is_omissible or each.is_optional) and each.default is NO_DEFAULT for each in fact.members.values()
-        ):
-            fact.members.update({each.name: replace(each, is_optional=True) for each in free})
+        omissible = [each for each in fact.members.values() if each.is_omissible]
+        others = (each for each in fact.members.values() if not each.is_omissible)
+        if any(not each.is_optional and each.default is NO_DEFAULT for each in others):
+            fact.members.update({each.name: replace(each, is_optional=True) for each in omissible})
     return schema
 
 
@@ -111,16 +112,11 @@ def _is_schema(value: Any) -> bool:
 def _from_table(records: list[FactRecord], name: str) -> tuple[FactType, list[Any]]:
     rows = [each.content for each in records if isinstance(each.content, FactRow)]
     if not rows:
-        _facts_of(records[0], FactType(name))  # says why
+        _facts_of(records[0], FactType(name))  # raises the error of the first row
     headings = rows[0].layout.headings
     # A row that has slipped would put text among numbers. It is refused when the test facts are read.
     sound = [each.cells for each in rows if each.layout.is_grid or not any(each.cells[len(headings) :])]
     return table_fact(headings, sound, name), [dict(zip(headings, each, strict=False)) for each in sound[:50]]
-
-
-def _from_json(records: list[FactRecord], unknown: FactType) -> tuple[FactType, list[Any]]:
-    objects = [_facts_of(each, unknown) for each in records]
-    return json_fact(objects, unknown.name), objects
 
 
 def _facts_of(record: FactRecord, root: FactType) -> Any:

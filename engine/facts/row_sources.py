@@ -19,7 +19,7 @@ Wanted: TypeAlias = list[list[Test]] | None
 
 
 class SqlRow(dict[str, Any]):
-    """Names the kind of a database's rows, which are plain dicts. A rule skips one that lacks what it tests."""
+    """Stands for the class of a database's rows, which are plain dicts. A rule skips a row that lacks what it tests."""
 
 
 class RowSource:

@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from datetime import date, time, timedelta
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -29,9 +29,10 @@ from engine.model.types import FactMember, FactType, ListType, MapType, Type, or
 _MOST_MEMBERS = 500  # an object with more is keyed by data
 _TRUTHS = TRUTHS.keys() - {"1", "0", "t", "f"}
 # These do not make text of a column of numbers. Each is read as no value, or its row is refused by name.
-_STAND_INS = frozenset(
+_PLACEHOLDERS = frozenset(
     {"n/a", "na", "#n/a", "nan", "null", "none", "-", "–", "—", "?", "#value!", "#div/0!", "#ref!", "\\n"}
 )
+# Digits that are no amount: a leading zero, a telephone or card number, an IP address.
 _CODE = re.compile(r"0[0-9].*|\+[0-9 ]{8,}|[0-9]{16,}|([0-9]{3}\.){3}[0-9]+").fullmatch
 _WORDS = re.compile(r"[^\W\d][\w\s-]*").fullmatch
 _CLOCK = re.compile(r"-?[0-9]+:[0-5][0-9](:[0-5][0-9])?( ?[AP]M)?").fullmatch
@@ -99,40 +100,28 @@ def _is_iso_date(text: str) -> bool:
     return False
 
 
-def _is_truth(cell: Cell) -> object:
-    return cell.lower() in _TRUTHS if isinstance(cell, str) else type(cell) is bool
+def _is_number(text: str) -> bool:
+    return not (_CODE(text) or isinstance(text, FormattedNumber)) and bool(number_readings(text))
 
 
-def _is_date(cell: Cell) -> object:
-    return _is_iso_date(cell) or date_readings(cell) if isinstance(cell, str) else isinstance(cell, date)
-
-
-def _is_number(cell: Cell) -> object:
-    return (
-        not (_CODE(cell) or isinstance(cell, FormattedNumber)) and number_readings(cell)
-        if isinstance(cell, str)
-        else type(cell) in (int, float)
-    )
-
-
-def _is_duration(cell: Cell) -> object:
-    return _CLOCK(cell) if isinstance(cell, str) else isinstance(cell, time | timedelta)
-
-
-_RECOGNISERS: dict[Type, Callable[[Cell], object]] = {
-    types.BOOL: _is_truth,
-    types.DATETIME: _is_date,
-    types.DECIMAL: _is_number,
-    types.TIMESPAN: _is_duration,
+# For each type: whether a text spells such a value, and the classes of the cells in which a workbook stores one.
+_RECOGNISERS: dict[Type, tuple[Callable[[str], object], tuple[type, ...]]] = {
+    types.BOOL: (lambda text: text.lower() in _TRUTHS, (bool,)),
+    types.DATETIME: (lambda text: _is_iso_date(text) or date_readings(text), (date, datetime)),
+    types.DECIMAL: (_is_number, (int, float)),
+    types.TIMESPAN: (_CLOCK, (time, timedelta)),
 }
 
 
 def _column_type(cells: Sequence[Cell], label: str) -> Type:
-    cells = [each for each in cells if not (isinstance(each, str) and each.lower() in _STAND_INS)]
+    cells = [each for each in cells if not (isinstance(each, str) and each.lower() in _PLACEHOLDERS)]
     if not cells:
         return types.STRING
     texts = sorted(each for each in cells if isinstance(each, str) and each[0] + each[-1] in ("[]", "{}"))
     if len(texts) == len(cells):
         with suppress(FileError):
             return _json_type([parse_json(each) for each in texts], label)
-    return next((type_ for type_, fits in _RECOGNISERS.items() if all(map(fits, cells))), types.STRING)
+    for type_, (is_spelled, classes) in _RECOGNISERS.items():
+        if all(is_spelled(each) if isinstance(each, str) else type(each) in classes for each in cells):
+            return type_
+    return types.STRING

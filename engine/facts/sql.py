@@ -18,18 +18,12 @@ from engine.facts.values import MismatchError, converter, default_maker
 from engine.facts.xml.lexical import xml_text
 from engine.library.boxes import unboxed
 from engine.library.dates import iso_text, timespan_text, with_zone
+from engine.library.operators import COMPARING
 from engine.model import types
 from engine.model.errors import FactError, RunError
 from engine.model.types import NO_DEFAULT, EnumType, FactMember, FactType, without_null
 
-_COMPARISONS = {
-    "==": operator.eq,
-    "!=": operator.ne,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-}
+_COMPARISONS = {**COMPARING, "!=": operator.ne}
 _WIDENED = {"<": "<=", ">": ">="}
 _SAFE_IN_DOUBLE = 2**53
 _HAS_OFFSET = re.compile(r"(?:Z|[-+][0-9]{2}:[0-9]{2})$").search
@@ -83,9 +77,7 @@ class SqlColumn:
 
     def _number_test(self, column: sql.ColumnClause[Any], symbol: str, value: Any) -> Any:
         is_exact = self._type in types.WHOLE_NUMBERS or self._type is types.DECIMAL
-        if not is_exact or type(value) not in (int, Decimal) or abs(value) >= _SAFE_IN_DOUBLE:
-            return sql.true()
-        if not self._compares_numbers:
+        if not (self._compares_numbers and is_exact and type(value) in (int, Decimal) and abs(value) < _SAFE_IN_DOUBLE):
             return sql.true()
         if value == int(value):
             return _COMPARISONS[symbol](column, sql.literal(int(value), sql.BigInteger()))
@@ -207,7 +199,7 @@ class SqlSelection:
         return f"The column {column.name} of {self.name}" + (row and f", where {row},")
 
     def write_back(self) -> None:
-        """Updates the changed rows. What can be refused beforehand is refused before the first is written."""
+        """Updates the changed rows. All the new values are checked before the first is written."""
         updates = [(row, values) for row in self._rows if (values := self._changes(row))]
         for row, values in updates:
             is_that_row = (self._table.c[name] == value for name, value in row.key.items())

@@ -247,9 +247,7 @@ def instance_of(fact: FactType, python_class: type, values: dict[str, Any]) -> A
     return instance
 
 
-@lru_cache(maxsize=32)
-def _whole_validator(root: FactType) -> Validator:
-    return Validator(root)
+_whole_validator = lru_cache(maxsize=32)(Validator)
 
 
 def validated(facts: dict[str, Any], root: FactType) -> Any:

@@ -36,7 +36,6 @@ _MOST_DIGITS = 1000
 _USUAL_CLASSES: dict[Type, type] = {types.BOOL: bool, types.STRING: str, types.DOUBLE: float, types.INTEGER: int}
 _NEVER_FACTS = (int, float, Decimal)
 _NEVER_CLOSED_FACTS = (*_NEVER_FACTS, str, list, date)
-
 _NEUTRAL: dict[Type, Any] = {
     **dict.fromkeys(types.NUMBERS, 0),
     types.BOOL: False,

@@ -26,7 +26,7 @@ class Box:
 
 
 class _Scalar(Box):
-    """Passes for the plain value wherever it goes, and is copied as that."""
+    """A box that is itself a number or a text, so it works wherever the plain value does. A copy is plain."""
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         return type(self.value), (self.value,)
@@ -45,7 +45,7 @@ class _Text(_Scalar, str):
 
 
 class _Wrapper(Box):
-    """Stands beside a fact, a collection or a host's enum member, which must keep its identity."""
+    """A box around a fact, a collection or a host's enum member, which must keep its identity."""
 
     def __init__(self, value: Any) -> None:
         self.value = value
@@ -53,16 +53,16 @@ class _Wrapper(Box):
 
 _BOXES: Mapping[type, Callable[[Any], Box]] = {int: _Whole, float: _Single, str: _Text}
 # The types that a plain Python value is taken for, whole numbers aside.
-_NATURAL: Mapping[type, Type] = {
+SCALAR_TYPES: Mapping[type, Type] = {
     bool: types.BOOL,
     float: types.DOUBLE,
     Decimal: types.DECIMAL,
     str: types.STRING,
     datetime: types.DATETIME,
     timedelta: types.TIMESPAN,
-    list: ListType(types.OBJECT),
-    dict: types.OBJECT,
 }
+_NATURAL: Mapping[type, Type] = {**SCALAR_TYPES, list: ListType(types.OBJECT), dict: types.OBJECT}
+_NEVER_BOXED = (*SCALAR_TYPES.values(), *ANY_VALUE, ARRAY_CLASS, types.NULL)
 
 
 def boxed(value: Any, type_: Type) -> Box:
@@ -72,19 +72,9 @@ def boxed(value: Any, type_: Type) -> Box:
 
 
 def boxer(type_: Type) -> Callable[[Any], Any] | None:
-    """What converts the type's values to `object`, or None if they show their type unaided."""
+    """The function that converts the type's values to `object`, or None if they need no box to show their type."""
     inner = without_null(type_)
-    if inner in (
-        *ANY_VALUE,
-        ARRAY_CLASS,
-        types.NULL,
-        types.BOOL,
-        types.DOUBLE,
-        types.DECIMAL,
-        types.STRING,
-        types.DATETIME,
-        types.TIMESPAN,
-    ):
+    if inner in _NEVER_BOXED:
         return None
     return lambda value: None if value is None else boxed(value, inner)
 
@@ -94,7 +84,7 @@ def unboxed(value: Any) -> Any:
 
 
 def storable(value: Any) -> Any:
-    """What to put into facts or hand to a host: a boxed number or name keeps its type, anything else is itself."""
+    """What to put into facts or hand to a host. A boxed number or text keeps its box, and a wrapper is taken off."""
     return value.value if type(value) is _Wrapper else value
 
 

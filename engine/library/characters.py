@@ -71,7 +71,7 @@ def length(text: str) -> int:
 
 
 def by_units(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Lets a method of text count Python characters where .NET counts units."""
+    """Wraps a string method so that the positions and lengths it takes and gives count UTF-16 units."""
 
     def call(text: str, *arguments: Any) -> Any:
         if text.isascii():
@@ -85,8 +85,8 @@ def by_units(function: Callable[..., Any]) -> Callable[..., Any]:
 class SortKey(NamedTuple):
     """What texts are ordered by: letters, digits and symbols; then accents; then case, lower first.
 
-    Hyphens, apostrophes and control characters, the `minors`, come last. Before that they count only at a text's very
-    end.
+    Hyphens, apostrophes and control characters, the `minors`, only break a tie. The exception is those at the end of a
+    text, whose number counts right after the letters.
     """
 
     letters: tuple[int, ...]

@@ -7,18 +7,7 @@ from collections.abc import Iterator
 
 from engine.model import types
 from engine.model.syntax import ARRAY, OPTIONAL, TypeName
-from engine.model.types import (
-    EnumType,
-    FactType,
-    LibraryType,
-    ListType,
-    MapType,
-    Nullable,
-    Primitive,
-    Type,
-    is_value_type,
-    or_null,
-)
+from engine.model.types import EnumType, FactType, LibraryType, ListType, MapType, Nullable, Primitive, Type
 
 MSCORLIB = "mscorlib, Version=4.0.0.0, Culture=neutral, PublicKeyToken=b77a5c561934e089"
 _GENERIC = "System.Collections.Generic"
@@ -50,7 +39,7 @@ FORMAT_PROVIDER = _class("System.IFormatProvider")
 MATH = _class("System.Math")
 STRING_BUILDER = _class("System.Text.StringBuilder")
 TYPE = _class("System.Type")
-# These have generic namesakes.
+# These are the interfaces without type arguments. `generic` gives their namesakes, such as IList<T>.
 COLLECTION = _class("System.Collections.ICollection")
 ENUMERABLE = _class("System.Collections.IEnumerable")
 ENUMERATOR = _class("System.Collections.IEnumerator")
@@ -91,18 +80,8 @@ NUMBER_STYLES = _enum(
     HexNumber=515,
 )
 
-_PRIMITIVES = (
-    *types.INTEGER_RANGES,
-    types.BOOL,
-    types.CHAR,
-    types.FLOAT,
-    types.DOUBLE,
-    types.DECIMAL,
-    types.STRING,
-    types.DATETIME,
-    types.TIMESPAN,
-    types.OBJECT,
-)
+_NUMBERS = (*types.INTEGER_RANGES, *types.FRACTIONS)
+_PRIMITIVES = (*_NUMBERS, types.BOOL, types.CHAR, types.STRING, types.DATETIME, types.TIMESPAN, types.OBJECT)
 _CLASSES = (ARRAY_CLASS, ARRAY_LIST, CONSOLE, CONVERT, CULTURE_INFO, ENVIRONMENT, MATH, STRING_BUILDER, TYPE)
 _INTERFACES = (COLLECTION, ENUMERABLE, ENUMERATOR, FORMAT_PROVIDER, LIST)
 _ENUMS = (DATE_STYLES, DAY_OF_WEEK, MIDPOINT_ROUNDING, NUMBER_STYLES, SPLIT_OPTIONS, STRING_COMPARISON)
@@ -195,11 +174,11 @@ def find_type(name: str, arguments: tuple[Type, ...] = ()) -> Type | None:
         return _PLAIN.get(name)
     first = arguments[0]
     if name in (ARRAY, OPTIONAL) and len(arguments) == 1:
-        return ListType(first, is_array=True) if name == ARRAY else or_null(first)
+        return ListType(first, is_array=True) if name == ARRAY else types.or_null(first)
     clr = _GENERICS.get(name)
     if clr is None or _ARITIES[clr] != len(arguments):
         return None
-    if clr.endswith("Nullable") and not is_value_type(first):
+    if clr.endswith("Nullable") and not types.is_value_type(first):
         return None
     # Facts and lists are keyed by reference in .NET, which a Python dict cannot do.
     if clr.endswith(".Dictionary") and (first is types.OBJECT or isinstance(first, FactType | ListType | MapType)):
@@ -264,7 +243,7 @@ def _varies_to(source: Type, target: Type) -> bool:
             pass
         case _:
             return False
-    return not (is_value_type(item) or isinstance(item, Nullable)) and is_subtype(item, wanted)
+    return not (types.is_value_type(item) or isinstance(item, Nullable)) and is_subtype(item, wanted)
 
 
 def item_type(type_: Type) -> Type | None:

@@ -16,17 +16,7 @@ from engine.library.errors import overflow
 from engine.library.integers import enum_number, enum_value
 from engine.model import types
 from engine.model.errors import RunError
-from engine.model.types import (
-    EnumType,
-    FactType,
-    LibraryType,
-    ListType,
-    MapType,
-    Nullable,
-    Type,
-    is_value_type,
-    without_null,
-)
+from engine.model.types import EnumType, FactType, LibraryType, ListType, MapType, Nullable, Type, is_value_type
 
 Convert: TypeAlias = Callable[[Any], Any]
 
@@ -58,7 +48,7 @@ def converts_implicitly(source: Type, target: Type) -> bool:
     if source is types.NULL:
         return not is_value_type(target)
     if isinstance(target, Nullable):
-        return converts_implicitly(without_null(source), target.inner)
+        return converts_implicitly(types.without_null(source), target.inner)
     return is_subtype(source, target) or _widens(source, target)
 
 
@@ -66,11 +56,7 @@ def _widens(source: Type, target: Type) -> bool:
     if source is types.INTEGER:
         return target in types.NUMBERS
     if source in _RANGES:
-        return (
-            target is types.INTEGER
-            or target in types.FRACTIONS
-            or (target in types.INTEGER_RANGES and _fits(source, target))
-        )
+        return _fits(source, target) if target in types.INTEGER_RANGES else target in types.NUMBERS
     return source is types.FLOAT and target is types.DOUBLE
 
 
@@ -86,10 +72,10 @@ def is_numeric(type_: Type) -> bool:
 def converts_explicitly(source: Type, target: Type) -> bool:
     if source is types.NULL or types.VOID in (source, target):
         return converts_implicitly(source, target)
-    source, target = without_null(source), without_null(target)
-    if {source, target} - {types.BOOL} <= types.NUMBERS - {types.DECIMAL} or (
-        is_numeric(source) and is_numeric(target)
-    ):
+    source, target = types.without_null(source), types.without_null(target)
+    if is_numeric(source) and is_numeric(target):
+        return True
+    if {source, target} - {types.BOOL} <= types.NUMBERS - {types.DECIMAL}:  # a bool, and any number but a decimal
         return True
     return is_subtype(source, target) or is_subtype(target, source)
 
@@ -100,7 +86,7 @@ def conversion(source: Type, target: Type) -> Convert | None:
         return None
     if target in ANY_VALUE:
         return boxer(source)
-    convert = _of_values(without_null(source), without_null(target))
+    convert = _of_values(types.without_null(source), types.without_null(target))
     if is_value_type(source):
         return convert
     if is_value_type(target):
@@ -195,7 +181,7 @@ def _cast_object(target: Type, value: Any) -> Any:
 
 
 def _may_be(value: Any, target: Type) -> bool:
-    """Whether the value may be of that type. A box knows only its declared type, and a plain value not even that."""
+    """Whether the value may be of that type. A box tells only its declared type, and a plain value tells none."""
     return not isinstance(value, Box) or is_subtype(target, value.type)
 
 
@@ -203,7 +189,9 @@ def _has_class(value: Any, target: Type) -> bool:
     """Whether the Python value is of the kind that stands for the type."""
     match target:
         case FactType(python_class=python_class):
-            return isinstance(value, python_class or dict) or (not python_class and _is_host_object(value))
+            if python_class:
+                return isinstance(value, python_class)
+            return isinstance(value, dict) or isinstance(type_of(value), FactType)
         case EnumType(python_class=type() as python_class):
             return isinstance(value, python_class)
         case EnumType():
@@ -219,7 +207,3 @@ def _has_class(value: Any, target: Type) -> bool:
         case LibraryType():
             return type(value).__name__ == target.name
     return isinstance(value, str) and (target is types.STRING or (target is types.CHAR and len(value) == 1))
-
-
-def _is_host_object(value: Any) -> bool:
-    return isinstance(type_of(value), FactType)

@@ -7,50 +7,33 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 
+from engine.library import dates
 from engine.library.characters import WHITE_SPACE
 from engine.library.clr_types import DAY_OF_WEEK
-from engine.library.dates import (
-    DATE_TICKS,
-    SECOND,
-    clock_parts,
-    clock_ticks,
-    date_at,
-    fraction_ticks,
-    from_utc,
-    now,
-    offset_at,
-    span_of,
-    ticks_of,
-    timespan_text,
-)
 from engine.library.errors import bad_format, quoted, unreadable
 from engine.library.number_text import literal_text
 from engine.model.errors import RunError
 
 DAYS = tuple(DAY_OF_WEEK.numbers)
-MONTHS = (
+MONTHS = (  # the standard library's names follow the locale
     *("January", "February", "March", "April", "May", "June"),
     *("July", "August", "September", "October", "November", "December"),
 )
 _STANDARD = {
-    letter: pattern
-    for letters, pattern in {
-        "d": "MM/dd/yyyy",
-        "D": "dddd, dd MMMM yyyy",
-        "f": "dddd, dd MMMM yyyy HH:mm",
-        "FU": "dddd, dd MMMM yyyy HH:mm:ss",
-        "g": "MM/dd/yyyy HH:mm",
-        "G": "MM/dd/yyyy HH:mm:ss",
-        "mM": "MMMM dd",
-        "oO": "yyyy-MM-ddTHH:mm:ss.fffffffK",
-        "rR": "ddd, dd MMM yyyy HH:mm:ss 'GMT'",
-        "s": "yyyy-MM-ddTHH:mm:ss",
-        "t": "HH:mm",
-        "T": "HH:mm:ss",
-        "u": "yyyy-MM-dd HH:mm:ss'Z'",
-        "yY": "yyyy MMMM",
-    }.items()
-    for letter in letters
+    "d": "MM/dd/yyyy",
+    "D": "dddd, dd MMMM yyyy",
+    "f": "dddd, dd MMMM yyyy HH:mm",
+    **dict.fromkeys("FU", "dddd, dd MMMM yyyy HH:mm:ss"),
+    "g": "MM/dd/yyyy HH:mm",
+    "G": "MM/dd/yyyy HH:mm:ss",
+    **dict.fromkeys("mM", "MMMM dd"),
+    **dict.fromkeys("oO", "yyyy-MM-ddTHH:mm:ss.fffffffK"),
+    **dict.fromkeys("rR", "ddd, dd MMM yyyy HH:mm:ss 'GMT'"),
+    "s": "yyyy-MM-ddTHH:mm:ss",
+    "t": "HH:mm",
+    "T": "HH:mm:ss",
+    "u": "yyyy-MM-dd HH:mm:ss'Z'",
+    **dict.fromkeys("yY", "yyyy MMMM"),
 }
 _TOKEN = r"""(?s)'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+"|\\.|%[^%]|([dfFghHmMstyz])\1*|."""
 
@@ -62,21 +45,21 @@ def _tokens(pattern: str, what: str) -> list[str]:
     return [each.removeprefix("%") for each in tokens]
 
 
-def date_tokens(format_: str) -> list[str]:
+def _date_tokens(format_: str) -> list[str]:
     """The fields and literal pieces of a date's format."""
     if len(format_) == 1 and format_ not in _STANDARD:
         raise bad_format(format_, "a date")
     return _tokens(_STANDARD.get(format_, format_), "a date")
 
 
-def date_literal(token: str) -> str:
+def _date_literal(token: str) -> str:
     text = literal_text(token)
     return re.sub(r"(?s)\\(.)", r"\1", text) if token[0] in "'\"" else text
 
 
 def date_text(value: datetime, format_: str | None = None) -> str:
     text = ""
-    for token in date_tokens(format_ or "G"):
+    for token in _date_tokens(format_ or "G"):
         part = _date_part(value, token)
         # A fraction that comes out empty takes its point with it.
         text = text.removesuffix(".") if token[0] == "F" and not part else text + part
@@ -97,18 +80,18 @@ def _date_part(value: datetime, token: str) -> str:
         case "y":
             return str(value.year % 100 if width <= 2 else value.year).zfill(width)
         case "f" | "F":
-            return _fraction(ticks_of(value) % SECOND, token)
+            return _fraction(dates.ticks_of(value) % dates.SECOND, token)
         case "t":
             return ("AM" if value.hour < 12 else "PM")[:width]
         case "z":
-            ahead = offset_at(value) // timedelta(minutes=1)
+            ahead = dates.offset_at(value) // timedelta(minutes=1)
             sign, (hours, minutes) = "-" if ahead < 0 else "+", divmod(abs(ahead), 60)
             return (f"{sign}{hours}", f"{sign}{hours:02}", f"{sign}{hours:02}:{minutes:02}")[min(width, 3) - 1]
         case "g":
             return "A.D."
         case "K":
             return ""
-    return date_literal(token)
+    return _date_literal(token)
 
 
 def _fraction(ticks: int, token: str) -> str:
@@ -118,9 +101,9 @@ def _fraction(ticks: int, token: str) -> str:
 
 def span_text(value: timedelta, format_: str | None = None) -> str:
     if not format_ or format_ in ("c", "t", "T"):
-        return timespan_text(value)
-    ticks = ticks_of(value)
-    days, hours, minutes, seconds, fraction = clock_parts(ticks)
+        return dates.timespan_text(value)
+    ticks = dates.ticks_of(value)
+    days, hours, minutes, seconds, fraction = dates.clock_parts(ticks)
     sign = "-" * (ticks < 0)
     if format_ == "G":
         return f"{sign}{days}:{hours:02}:{minutes:02}:{seconds:02}.{fraction:07}"
@@ -136,7 +119,7 @@ def span_text(value: timedelta, format_: str | None = None) -> str:
         if letter in numbers:
             text += str(numbers[letter]).zfill(len(token))
         else:
-            text += _fraction(fraction, token) if letter in "fF" else date_literal(token)
+            text += _fraction(fraction, token) if letter in "fF" else _date_literal(token)
     return text
 
 
@@ -144,8 +127,8 @@ def _any_of(names: Sequence[str]) -> str:
     return "|".join([*names, *(name[:3] for name in names)])
 
 
-# Groups are named after the letters of a custom format, with `w` for the day of the week.
 _LONGEST = 200
+# Groups are named after the letters of a custom format, with `w` for the day of the week.
 _ZONE = r"(?P<z>Z|GMT|[-+]\d\d?(?::?\d\d)?)"
 _TIME = (
     r"(?:(?<=\d)T|(?<![\d:]))(?P<H>\d\d?)(?=\s*(?::|[AP]M))"
@@ -185,7 +168,7 @@ def parse_date_exactly(text: str, formats: Sequence[str | None]) -> datetime:
     for format_ in filter(None, formats):
         fields: dict[str, str] = {}
         place = 0
-        for token in date_tokens(format_):
+        for token in _date_tokens(format_):
             # An optional fraction may leave out its point.
             pattern = r"\.|(?!\d)" if token == "." and ".F" in format_ else _token_pattern(token)
             found = re.compile(pattern, re.ASCII | re.IGNORECASE).match(text, place)
@@ -217,7 +200,7 @@ def _token_pattern(token: str) -> str:
             return r"A\.?D\.?"
         case "z" | "K":
             return _ZONE + "?" * (letter == "K")
-    return f"(?-i:{re.escape(date_literal(token))})"
+    return f"(?-i:{re.escape(_date_literal(token))})"
 
 
 def _fields(found: re.Match[str]) -> dict[str, str]:
@@ -230,7 +213,7 @@ def _place_in(names: Sequence[str], name: str) -> int:
 
 def _date_from(fields: dict[str, str]) -> datetime:
     """The date that these fields give. Raises ValueError if there is none."""
-    today = now()
+    today = dates.now()
     if not fields.keys() & {"y", "M", "d"}:
         fields = fields | {"M": str(today.month), "d": str(today.day)}
     year = int(fields.get("y", str(today.year)))
@@ -247,10 +230,10 @@ def _date_from(fields: dict[str, str]) -> datetime:
     )
     # An eighth digit of the second rounds the seventh.
     fraction = (int(fields.get("f", "").ljust(8, "0")[:8]) + 5) // 10
-    ticks = ticks_of(date) + fraction - _offset(fields.get("z", ""))
-    if ticks not in DATE_TICKS or ("w" in fields and _place_in(DAYS, fields["w"]) != date.isoweekday() % 7):
+    ticks = dates.ticks_of(date) + fraction - _offset(fields.get("z", ""))
+    if ticks not in dates.DATE_TICKS or ("w" in fields and _place_in(DAYS, fields["w"]) != date.isoweekday() % 7):
         raise ValueError
-    return from_utc(date_at(ticks)) if "z" in fields else date_at(ticks)
+    return dates.from_utc(dates.date_at(ticks)) if "z" in fields else dates.date_at(ticks)
 
 
 def _hour(fields: dict[str, str]) -> int:
@@ -268,7 +251,7 @@ def _offset(zone: str) -> int:
     hours, minutes = int(found[2]), int(found[3] or 0)
     if hours > 14 or minutes > 59:
         raise ValueError
-    return clock_ticks(0, hours, minutes, 0) * (-1 if found[1] == "-" else 1)
+    return dates.clock_ticks(0, hours, minutes, 0) * (-1 if found[1] == "-" else 1)
 
 
 _SPAN = r"(-?)(?:(\d{1,20})|(?:(\d{1,20})[.:](?=\d+:))??(\d{1,20}):(\d{1,20})(?::(\d{1,20})(?:\.(\d+))?)?)"
@@ -284,8 +267,7 @@ def parse_span(text: str) -> timedelta:
         # .NET takes 24:00:00 for 24 days.
         days, hours, minutes, seconds = hours, minutes, seconds, 0
     if hours > 23 or minutes > 59 or seconds > 59 or len(fraction) > 7:
-        raise RunError(
-            "Overflow", f"{quoted(text)} has more hours, minutes, seconds or digits than a time span allows."
-        )
-    size = clock_ticks(days, hours, minutes, seconds) + fraction_ticks(fraction)
-    return span_of(-size if sign else size)
+        cause = f"{quoted(text)} has more hours, minutes, seconds or digits than a time span allows."
+        raise RunError("Overflow", cause)
+    size = dates.clock_ticks(days, hours, minutes, seconds) + dates.fraction_ticks(fraction)
+    return dates.span_of(-size if sign else size)

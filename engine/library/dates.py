@@ -25,7 +25,7 @@ HOST = "host"
 _HOST_ZONE = timezone(timedelta(), HOST)
 
 _zone: ContextVar[tzinfo] = ContextVar("zone", default=UTC)
-current_zone = _zone.get  # for hot paths, to which this is far cheaper than setting the zone
+current_zone = _zone.get  # hot paths ask first, as that is far cheaper than setting the zone
 
 MILLISECOND = 10_000
 SECOND = 1000 * MILLISECOND
@@ -257,7 +257,7 @@ def from_utc(value: datetime) -> datetime:
         wall = wall_time(plain.replace(tzinfo=UTC))
         return date_at(ticks_of(value) + ticks_of(wall - plain), wall.fold)
     except OverflowError:
-        return value  # the first or the last day that there is
+        return value  # the offset would carry it outside the years 1 to 9999
 
 
 def to_utc(value: datetime) -> datetime:

@@ -33,7 +33,7 @@ def roomy_context(rounding: str, digits: int = 500) -> Context:
 # Any 28 digits fit in 96 bits, and most numbers of 29 do.
 _EXACT = _context(28, decimal.Rounded)
 _DIGITS_29 = _context(29)
-# Holds every sum and product whole. A quotient rounded in this way can be rounded again without error.
+# Holds every sum and product exactly. With ROUND_05UP, rounding a quotient again gives what one rounding would.
 _WIDE = roomy_context(decimal.ROUND_05UP, 64)
 
 # Normalises a value of up to 28 digits and raises for a longer one. NaN and infinities pass through.
@@ -111,7 +111,7 @@ def divide(left: Decimal, right: Decimal) -> Decimal:
         quotient = _divide(left, right)
     except DecimalException:
         return _divide_carefully(left, right)
-    # The text shows at little cost that the quotient is short, or else fits in 96 bits and has no zeros to drop.
+    # A quick test on its text: the quotient stands if it is short, or fits in 96 bits and has no zeros to drop.
     text = _text(quotient)
     if quotient and "E" not in text and (len(text) < 29 or (text[-1] != "0" and text.lstrip("-") < "7")):
         return quotient
@@ -139,7 +139,7 @@ def negate(value: Decimal) -> Decimal:
 
 
 def rounded(value: Decimal, places: int = 0, mode: str = "ToEven") -> Decimal:
-    """Rounds to at most so many places; a value that has fewer gains none."""
+    """Rounds to at most so many places. A value that has fewer is not padded with zeros."""
     if places not in _STEPS:
         check_between("number of decimal places", places, 0, MAX_PLACES)
     result = (_quantize_even if mode == "ToEven" else _quantize_away)(value, _STEPS[places])

@@ -2,14 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from operator import length_hint
-
 from engine.model.errors import RunError
 
 MAX_LENGTH = 10_000_000  # characters of a text, or items of a list
-MAX_TOTAL = 100_000_000  # of all the long texts and lists in one list
-LONG = 10_000
 _QUOTED = 60
 
 
@@ -54,13 +49,3 @@ def check_length(length: int) -> None:
     """Refuses a text or list so long that only a runaway rule would build it."""
     if length > MAX_LENGTH:
         raise RunError("OutOfMemory", f"A text or list would be {length:,} long; the limit is {MAX_LENGTH:,}.")
-
-
-def check_total(items: Iterable[object]) -> None:
-    if sum(map(length_hint, items)) > MAX_TOTAL:
-        raise RunError("OutOfMemory", f"A list's items would be over the limit of {MAX_TOTAL:,} long together.")
-
-
-def capped(text: str) -> str:
-    check_length(len(text))
-    return text

@@ -29,7 +29,7 @@ def whole_to_double(value: int) -> float:
 
 
 def whole_to_single(value: int) -> float:
-    # Rounding to a double first could make a false tie, so the bits that it would drop are kept as one.
+    # Rounding twice, first to a double, could make a false tie. The bits that would be lost become one sticky bit.
     spare = max(value.bit_length() - 52, 0)
     if value & ((1 << spare) - 1):
         value = (value >> spare | 1) << spare

@@ -7,17 +7,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from engine.library import characters
+from engine.library import characters, clr_types
 from engine.library.boxes import type_of, unboxed
-from engine.library.clr_types import (
-    ANY_VALUE,
-    ARRAY_CLASS,
-    CULTURE_INFO,
-    FORMAT_PROVIDER,
-    STRING_BUILDER,
-    TYPE,
-    runtime_name,
-)
+from engine.library.clr_types import ANY_VALUE, ARRAY_CLASS, TYPE, runtime_name
 from engine.library.date_text import date_text, span_text
 from engine.library.decimals import plain_text
 from engine.library.errors import bad_format, check_length, quoted
@@ -27,15 +19,8 @@ from engine.model import types
 from engine.model.errors import RunError
 from engine.model.types import EnumType, FactType, LibraryType, Type, without_null
 
-_PRINT_THEMSELVES = {
-    *types.WHOLE_NUMBERS,
-    types.BOOL,
-    types.CHAR,
-    types.STRING,
-    STRING_BUILDER,
-    CULTURE_INFO,
-    FORMAT_PROVIDER,
-}
+_CLASSES_WITH_TEXT = (clr_types.STRING_BUILDER, clr_types.CULTURE_INFO, clr_types.FORMAT_PROVIDER)
+_PRINT_THEMSELVES = {*types.WHOLE_NUMBERS, types.BOOL, types.CHAR, types.STRING, *_CLASSES_WITH_TEXT}
 
 
 def formatter(type_: Type) -> Callable[..., str] | None:
@@ -64,17 +49,13 @@ def printer(type_: Type) -> Callable[[Any], str]:
             return lambda pair: f"[{key_text(pair[0])}, {value_text(pair[1])}]"
         case FactType():
             return partial(_fact_text, runtime_name(type_))
-    return formatter(type_) or partial(_name_only, runtime_name(type_))
+    return formatter(type_) or (lambda value: runtime_name(type_))
 
 
 def text_or_empty(type_: Type) -> Callable[[Any], str]:
     """As `printer`, with null as empty text."""
     text_of = printer(type_)
     return lambda value: "" if value is None else text_of(value)
-
-
-def _name_only(name: str, value: Any) -> str:
-    return name
 
 
 def _fact_text(name: str, fact: Any) -> str:

@@ -25,10 +25,12 @@ def wrapped(value: int, bounds: range) -> int:
 
 
 def wrapping(operation: Callable[[int, int], int], bounds: range) -> Callable[[int, int], int]:
+    """The operation, with a result outside the bounds wrapped around as in C#'s `unchecked`."""
     return lambda left, right: wrapped(operation(left, right), bounds)
 
 
 def checking(operation: Callable[[int, int], int], type_: Type) -> Callable[[int, int], int]:
+    """The operation, with a result outside the type's range as the error Overflow."""
     bounds = INTEGER_RANGES[type_]
 
     def apply(left: int, right: int) -> int:
@@ -47,6 +49,8 @@ def bit_width(type_: Type) -> int:
 
 
 def unbounded(operation: Callable[[int, int], int]) -> Callable[[int, int], int]:
+    """The operation for the type `integer`, whose only limit is `MAX_DIGITS`."""
+
     def apply(left: int, right: int) -> int:
         result = operation(left, right)
         if abs(result) >= _TOO_LONG:

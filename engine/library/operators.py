@@ -14,31 +14,8 @@ from engine.library.clr_types import ANY_VALUE, TYPE, is_subtype
 from engine.library.conversions import converts_implicitly
 from engine.library.errors import MAX_LENGTH, check_length
 from engine.library.formatting import printer, text_or_empty
-from engine.model.types import (
-    BOOL,
-    CHAR,
-    DATETIME,
-    DECIMAL,
-    DOUBLE,
-    FLOAT,
-    INT,
-    INTEGER,
-    INTEGER_RANGES,
-    LONG,
-    NULL,
-    NUMBERS,
-    OBJECT,
-    STRING,
-    TIMESPAN,
-    UINT,
-    ULONG,
-    VOID,
-    WHOLE_NUMBERS,
-    EnumType,
-    Type,
-    is_value_type,
-    without_null,
-)
+from engine.model import types
+from engine.model.types import EnumType, Type, is_value_type, without_null
 
 Call = Callable[[Any, Any], Any]
 
@@ -57,7 +34,7 @@ class Operator:
 
     @property
     def can_wrap(self) -> bool:
-        return self.wraps is not None and not self.is_checked and self.returns is not INTEGER
+        return self.wraps is not None and not self.is_checked and self.returns is not types.INTEGER
 
 
 COMPARING: Mapping[str, Call] = {"==": python.eq, "<": python.lt, "<=": python.le, ">": python.gt, ">=": python.ge}
@@ -72,40 +49,41 @@ _DECIMALS: Mapping[str, Call] = {
     "%": decimals.remainder,
 }
 _TIMES: Mapping[tuple[Type, str, Type], tuple[Type, Call]] = {
-    (DATETIME, "+", TIMESPAN): (DATETIME, dates.later),
-    (DATETIME, "-", TIMESPAN): (DATETIME, dates.earlier),
-    (DATETIME, "-", DATETIME): (TIMESPAN, dates.difference),
-    (TIMESPAN, "+", TIMESPAN): (TIMESPAN, dates.add_spans),
-    (TIMESPAN, "-", TIMESPAN): (TIMESPAN, dates.difference),
+    (types.DATETIME, "+", types.TIMESPAN): (types.DATETIME, dates.later),
+    (types.DATETIME, "-", types.TIMESPAN): (types.DATETIME, dates.earlier),
+    (types.DATETIME, "-", types.DATETIME): (types.TIMESPAN, dates.difference),
+    (types.TIMESPAN, "+", types.TIMESPAN): (types.TIMESPAN, dates.add_spans),
+    (types.TIMESPAN, "-", types.TIMESPAN): (types.TIMESPAN, dates.difference),
 }
-_NUMERIC = NUMBERS | {CHAR}
+_NUMERIC = types.NUMBERS | {types.CHAR}
 
 
 def operator(symbol: str, left: Type, right: Type) -> Operator | None:
     """The operator that WF applies to operands of these types, if there is one."""
-    if VOID in (left, right):
+    if types.VOID in (left, right):
         return None
-    if symbol == "+" and STRING in (left, right):
-        return Operator(left, right, STRING, _joiner(left, right))
+    if symbol == "+" and types.STRING in (left, right):
+        return Operator(left, right, types.STRING, _joiner(left, right))
     if left in _NUMERIC and right in _NUMERIC:
         return _of_numbers(symbol, left, right)
     if isinstance(left, EnumType) or isinstance(right, EnumType):
         return _of_enums(symbol, left, right)
     if found := _TIMES.get((left, symbol, right)):
         return Operator(left, right, *found)
-    if left is right is BOOL:
+    if left is right is types.BOOL:
         call = python.eq if symbol == "==" else _BITWISE.get(symbol)
-        return call and Operator(BOOL, BOOL, BOOL, call, is_native=True)
+        return call and Operator(types.BOOL, types.BOOL, types.BOOL, call, is_native=True)
     return _other_comparison(symbol, left, right) if symbol in COMPARING else None
 
 
 def _promoted(left: Type, right: Type) -> Type | None:
     """The type that C# computes in."""
     pair = {left, right}
-    if INTEGER in pair:
-        candidates = [next(iter(pair & {FLOAT, DOUBLE, DECIMAL}), INTEGER)]
+    fractions = [each for each in (types.FLOAT, types.DOUBLE, types.DECIMAL) if each in pair]
+    if types.INTEGER in pair:
+        candidates = fractions or [types.INTEGER]
     else:
-        candidates = [INT, UINT, LONG, ULONG, *(each for each in (FLOAT, DOUBLE, DECIMAL) if each in pair)]
+        candidates = [types.INT, types.UINT, types.LONG, types.ULONG, *fractions]
     return next((each for each in candidates if all(converts_implicitly(type_, each) for type_ in pair)), None)
 
 
@@ -116,29 +94,29 @@ def _of_numbers(symbol: str, left: Type, right: Type) -> Operator | None:
         return None
     if symbol in COMPARING:
         # Python compares whole numbers and decimals exactly, so they need no conversion.
-        operands = (left, right) if type_ is DECIMAL and CHAR not in (left, right) else (type_, type_)
-        return Operator(*operands, BOOL, COMPARING[symbol], is_native=True)
-    if type_ in WHOLE_NUMBERS:
+        operands = (left, right) if type_ is types.DECIMAL and types.CHAR not in (left, right) else (type_, type_)
+        return Operator(*operands, types.BOOL, COMPARING[symbol], is_native=True)
+    if type_ in types.WHOLE_NUMBERS:
         return _of_whole_numbers(symbol, type_)
     if symbol in _BITWISE:
         return None
-    if type_ is DECIMAL:
+    if type_ is types.DECIMAL:
         return Operator(type_, type_, type_, _DECIMALS[symbol])
     call = _DOUBLES[symbol]
-    if type_ is FLOAT:
+    if type_ is types.FLOAT:
         return Operator(type_, type_, type_, lambda left, right: floats.to_single(call(left, right)))
     return Operator(type_, type_, type_, call, is_native=symbol in ARITHMETIC)
 
 
 def _of_whole_numbers(symbol: str, type_: Type) -> Operator:
-    types = (type_, type_, type_)
+    signature = (type_, type_, type_)
     if symbol in _BITWISE:
-        return Operator(*types, _BITWISE[symbol], is_native=True)
+        return Operator(*signature, _BITWISE[symbol], is_native=True)
     if symbol not in ARITHMETIC:
-        return Operator(*types, (integers.divider if symbol == "/" else integers.modulus)(type_))
-    if bounds := INTEGER_RANGES.get(type_):
-        return Operator(*types, integers.wrapping(ARITHMETIC[symbol], bounds), wraps=bounds)
-    return Operator(*types, integers.unbounded(ARITHMETIC[symbol]), wraps=INTEGER_RANGES[LONG])
+        return Operator(*signature, (integers.divider if symbol == "/" else integers.modulus)(type_))
+    if bounds := types.INTEGER_RANGES.get(type_):
+        return Operator(*signature, integers.wrapping(ARITHMETIC[symbol], bounds), wraps=bounds)
+    return Operator(*signature, integers.unbounded(ARITHMETIC[symbol]), wraps=types.INTEGER_RANGES[types.LONG])
 
 
 @cache
@@ -149,59 +127,58 @@ def checked_operator(symbol: str, type_: Type) -> Operator:
 
 
 def _of_enums(symbol: str, left: Type, right: Type) -> Operator | None:
+    """Compares or subtracts two values of one enum, or moves one by a number. It works on their numbers, as ints."""
     enum = left if isinstance(left, EnumType) else right
     assert isinstance(enum, EnumType)
     if left is right and symbol == "==":
-        return Operator(enum, enum, BOOL, python.eq, is_native=True)
-    if left is right and (symbol == "-" or symbol in COMPARING):
-        return _on_enum_numbers(symbol, enum)
-    takes_number = symbol == "+" or (symbol == "-" and left is enum)
-    if not takes_number or not converts_implicitly(right if left is enum else left, INT):
+        return Operator(enum, enum, types.BOOL, python.eq, is_native=True)
+    if symbol not in (*COMPARING, "+", "-"):
         return None
-    step = integers.wrapping(ARITHMETIC[symbol], INTEGER_RANGES[INT])
+    apply = COMPARING.get(symbol) or integers.wrapping(ARITHMETIC[symbol], types.INTEGER_RANGES[types.INT])
 
-    def call(first: Any, second: Any) -> Any:
-        return integers.enum_value(enum, step(integers.enum_number(enum, first), integers.enum_number(enum, second)))
+    def on_numbers(first: Any, second: Any) -> Any:
+        return apply(integers.enum_number(enum, first), integers.enum_number(enum, second))
 
-    return Operator(enum if left is enum else INT, enum if right is enum else INT, enum, call)
-
-
-def _on_enum_numbers(symbol: str, enum: EnumType) -> Operator:
-    apply = COMPARING.get(symbol) or integers.wrapping(python.sub, INTEGER_RANGES[INT])
-
-    def call(left: Any, right: Any) -> Any:
-        return apply(integers.enum_number(enum, left), integers.enum_number(enum, right))
-
-    return Operator(enum, enum, INT if symbol == "-" else BOOL, call)
+    if left is right and symbol != "+":
+        return Operator(enum, enum, types.INT if symbol == "-" else types.BOOL, on_numbers)
+    takes_number = symbol == "+" or (symbol == "-" and left is enum)
+    if not takes_number or not converts_implicitly(right if left is enum else left, types.INT):
+        return None
+    left, right = (enum, types.INT) if left is enum else (types.INT, enum)
+    return Operator(left, right, enum, lambda first, second: integers.enum_value(enum, on_numbers(first, second)))
 
 
 def _other_comparison(symbol: str, left: Type, right: Type) -> Operator | None:
-    compare, pair = COMPARING[symbol], {left, right} - {NULL}
-    if left is right and left in (DATETIME, TIMESPAN):
-        return Operator(left, right, BOOL, compare, is_native=True)
-    if symbol == "==" and pair in ({STRING}, {TYPE}):
-        return Operator(left, right, BOOL, compare, is_native=True)
-    if pair == {STRING}:
-        return Operator(left, right, BOOL, lambda first, second: compare(characters.collate(first, second), 0))
+    compare, pair = COMPARING[symbol], {left, right} - {types.NULL}
+    if left is right and left in (types.DATETIME, types.TIMESPAN):
+        return Operator(left, right, types.BOOL, compare, is_native=True)
+    if symbol == "==" and pair in ({types.STRING}, {TYPE}):
+        return Operator(left, right, types.BOOL, compare, is_native=True)
+    if pair == {types.STRING}:
+        return Operator(left, right, types.BOOL, lambda first, second: compare(characters.collate(first, second), 0))
     if symbol != "==" or is_value_type(left) or is_value_type(right):
         return None
-    if NULL in (left, right):
-        return Operator(left, right, BOOL, python.is_)
+    if types.NULL in (left, right):
+        return Operator(left, right, types.BOOL, python.is_)
     if not (is_subtype(left, right) or is_subtype(right, left)):
         return None
     if left in ANY_VALUE or right in ANY_VALUE:
-        return Operator(OBJECT, OBJECT, BOOL, same_reference)
-    return Operator(left, right, BOOL, python.is_)
+        return Operator(types.OBJECT, types.OBJECT, types.BOOL, same_reference)
+    return Operator(left, right, types.BOOL, python.is_)
 
 
 def _joiner(left: Type, right: Type) -> Call:
-    """Joins texts. Among texts, numbers and Booleans WF lets null win, unless it stands to the left of a text."""
-    lets_null_win = {without_null(left), without_null(right)} <= _NUMERIC | {STRING, BOOL}
+    """The `+` of texts.
+
+    As in WF, among texts, numbers and Booleans a null makes the result null, except that null + text is the text.
+    Beside any other type, null is empty text.
+    """
+    lets_null_win = {without_null(left), without_null(right)} <= _NUMERIC | {types.STRING, types.BOOL}
     left_text, right_text = map(printer if lets_null_win else text_or_empty, (left, right))
 
     def join(first: Any, second: Any) -> Any:
         if lets_null_win and (first is None or second is None):
-            return second if right is STRING else None
+            return second if right is types.STRING else None
         text = left_text(first) + right_text(second)
         if len(text) > MAX_LENGTH:
             check_length(len(text))

@@ -1,4 +1,4 @@
-"""Reads a .NET pattern, and spells it for the `regex` package so that nothing rests on that package's options."""
+"""Translates a .NET pattern into one for the `regex` package, with options such as (?i) written out in its parts."""
 
 from __future__ import annotations
 
@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import regex
 
-WORD = r"\p{L}\p{Mn}\p{Nd}\p{Pc}"
-_SHORTHANDS = {"d": r"\p{Nd}", "s": r"\t-\r\x85\p{Z}", "w": WORD}
-SHORTHANDS = {
-    **{letter: f"[{members}]" for letter, members in _SHORTHANDS.items()},
-    **{letter.upper(): f"[^{members}]" for letter, members in _SHORTHANDS.items()},
+_WORD = r"\p{L}\p{Mn}\p{Nd}\p{Pc}"
+_SHORTHAND_MEMBERS = {"d": r"\p{Nd}", "s": r"\t-\r\x85\p{Z}", "w": _WORD}
+_SHORTHANDS = {
+    **{letter: f"[{members}]" for letter, members in _SHORTHAND_MEMBERS.items()},
+    **{letter.upper(): f"[^{members}]" for letter, members in _SHORTHAND_MEMBERS.items()},
 }
 _CATEGORY = regex.compile("L[ultmo]?|M[nce]?|N[dlo]?|P[cdseifo]?|S[mcko]?|Z[slp]?|C[cfson]?").fullmatch
 
@@ -22,7 +22,7 @@ MAX_LENGTH = 10_000
 MAX_DEPTH = 40
 MAX_SIZE = 100_000  # `regex` writes out the least count of every repeat
 
-_WORD_PART = rf"[{WORD}\u200c\u200d]"
+_WORD_PART = rf"[{_WORD}\u200c\u200d]"
 _ANCHORS = {
     "A": r"\A",
     "z": r"\Z",
@@ -35,11 +35,11 @@ _REPEAT = r"[*+?]|\{([0-9]+)(?:,([0-9]*))?\}"
 _GROUP_NAME = r"[1-9][0-9]{0,8}|[^\W0-9]\w*"
 
 
-def escaped(characters: Iterable[str]) -> str:
+def _escaped(characters: Iterable[str]) -> str:
     return "".join(each if each.isascii() and each.isalnum() else f"\\u{ord(each):04x}" for each in characters)
 
 
-def named_set(name: str, is_negated: bool, ignores_case: bool) -> str | None:
+def _category_set(name: str, is_negated: bool, ignores_case: bool) -> str | None:
     r"""What \p{name} stands for."""
     if _CATEGORY(name):
         members = r"\p{Lu}\p{Ll}\p{Lt}" if ignores_case and name in ("Lu", "Ll", "Lt") else rf"\p{{{name}}}"
@@ -63,13 +63,13 @@ def _small_letters() -> dict[str, str]:
 
 
 @dataclass
-class CharacterSet:
+class _CharacterSet:
     """A class of characters, such as `[a-z0-9]`."""
 
     ranges: list[tuple[str, str]] = field(default_factory=list)
     named: list[str] = field(default_factory=list)
     is_negated: bool = False
-    subtracted: CharacterSet | None = None
+    subtracted: _CharacterSet | None = None
 
     def spelled(self, ignores_case: bool) -> str:
         """The set for the `regex` package. To ignore case, .NET adds the small letters, and tests those."""
@@ -78,13 +78,13 @@ class CharacterSet:
             return plain
         holds = regex.compile(plain, regex.VERSION1).match
         differing = [big for big, small in _small_letters().items() if bool(holds(big)) != bool(holds(small))]
-        return f"[{plain}~~[{escaped(differing)}]]" if differing else plain
+        return f"[{plain}~~[{_escaped(differing)}]]" if differing else plain
 
     def _spelled(self, adds_small_letters: bool) -> str:
-        members = [escaped(low) if low == high else f"{escaped(low)}-{escaped(high)}" for low, high in self.ranges]
+        members = [_escaped(low) if low == high else f"{_escaped(low)}-{_escaped(high)}" for low, high in self.ranges]
         if adds_small_letters:
             letters = _small_letters().items()
-            members += [escaped(small for big, small in letters if low <= big <= high) for low, high in self.ranges]
+            members += [_escaped(small for big, small in letters if low <= big <= high) for low, high in self.ranges]
         whole = f"[{'^' * self.is_negated}{''.join(members + self.named)}]"
         return f"[{whole}--{self.subtracted._spelled(adds_small_letters)}]" if self.subtracted else whole
 
@@ -221,8 +221,8 @@ class _Reader:
 
     def _literal(self, character: str) -> str:
         if "i" in self._options and character.lower() != character.upper():
-            return CharacterSet([(character, character)]).spelled(ignores_case=True)
-        return escaped(character)
+            return _CharacterSet([(character, character)]).spelled(ignores_case=True)
+        return _escaped(character)
 
     def _group(self, depth: int) -> _Part:
         outer_options, opening, name = self._options, "?:", None
@@ -260,7 +260,7 @@ class _Reader:
         if self._peek("G"):
             raise PatternError(r"has the anchor \G, which is not supported")
         if named := self._named_set():
-            return _Part(CharacterSet(named=[named]).spelled("i" in self._options))
+            return _Part(_CharacterSet(named=[named]).spelled("i" in self._options))
         if reference := self._take(r"k?(?:<(\w+)>|'(\w+)')"):
             return self._backreference(reference[1] or reference[2])
         digits = self._peek("[1-9][0-9]*")
@@ -283,10 +283,10 @@ class _Reader:
 
     def _named_set(self) -> str | None:
         if shorthand := self._take("[dDsSwW]"):
-            return SHORTHANDS[shorthand[0]]
+            return _SHORTHANDS[shorthand[0]]
         if not (found := self._take(r"([pP])(?:\{([^}]*)\})?")):
             return None
-        if spelled := named_set(found[2] or "", found[1] == "P", "i" in self._options):
+        if spelled := _category_set(found[2] or "", found[1] == "P", "i" in self._options):
             return spelled
         raise PatternError(rf"has \{found[0]}, which names no Unicode category or block. Write one such as \p{{Lu}}")
 
@@ -302,10 +302,10 @@ class _Reader:
             raise PatternError(rf"has the escape \{character}, which is incomplete or means nothing in .NET")
         return _CONTROLS.get(character, character)
 
-    def _set(self, depth: int) -> CharacterSet:
+    def _set(self, depth: int) -> _CharacterSet:
         if depth > MAX_DEPTH:
             raise PatternError(f"has brackets nested over {MAX_DEPTH} deep")
-        found = CharacterSet(is_negated=bool(self._take(r"\^")))
+        found = _CharacterSet(is_negated=bool(self._take(r"\^")))
         is_first = True
         while is_first or not self._take(r"\]"):
             if not is_first and self._take(r"-\["):
@@ -317,7 +317,7 @@ class _Reader:
             is_first = False
         return found
 
-    def _set_member(self, found: CharacterSet) -> None:
+    def _set_member(self, found: _CharacterSet) -> None:
         if self._peek(r"\[:\w*:\]"):
             raise PatternError(r"has a POSIX class such as [:alpha:], which .NET does not have. Write \p{L} or \d")
         if self._peek(r"\\[dDsSwWpP]"):

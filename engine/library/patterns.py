@@ -45,8 +45,8 @@ def _compiled(pattern: str) -> regex.Pattern[str]:
 
     try:
         return regex.compile(translated(units(pattern)), regex.VERSION1)
-    except PatternError as refusal:
-        raise RunError("Argument", f"The pattern {quoted(pattern)} {refusal}.") from None
+    except PatternError as error:
+        raise RunError("Argument", f"The pattern {quoted(pattern)} {error}.") from None
 
 
 def _matches(pattern: str | None, text: str | None) -> Iterator[str]:

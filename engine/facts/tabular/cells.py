@@ -18,35 +18,34 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 from engine.facts.json_codec import exact_number, json_text, json_value, parse_json
 from engine.facts.tabular.dialect import UNSTATED, AmbiguityError, Dialect
+from engine.library.date_text import MONTHS
 from engine.library.dates import iso_text, parse_iso, parse_timespan, timespan_text
 from engine.model import types
 from engine.model.errors import FileError, Place
 from engine.model.types import EnumType, FactType, LibraryType, ListType, MapType, Nullable, Type
 from engine.model.words import shortened
 
-_CURRENCY = r"[$€£¥₹₩₽₺₪]"
-_DRESSED = re.compile(
-    rf"{_CURRENCY}?\s*(?P<bracket>\()?(?P<sign>[-−+]?)\s*{_CURRENCY}?\s*(?(bracket)|(?P<late_sign>[-−])?)"
+CURRENCY = r"[$€£¥₹₩₽₺₪]"
+# Digits with what may stand around them: a sign or brackets, a currency, an exponent and a per cent sign.
+_NUMBER = re.compile(
+    rf"{CURRENCY}?\s*(?P<bracket>\()?(?P<sign>[-−+]?)\s*{CURRENCY}?\s*(?(bracket)|(?P<late_sign>[-−])?)"
     rf"(?P<digits>[\d.,](?:[\d.,'’\s]*[\d.,])?)(?P<exponent>[eE][-+]?\d+)?"
-    rf"(?P<last_sign>-)?\s*(?:(?P<percent>%)|{_CURRENCY})?(?(bracket)\))"
+    rf"(?P<last_sign>-)?\s*(?:(?P<percent>%)|{CURRENCY})?(?(bracket)\))"
 )
-_NOUGHT = re.compile(rf"{_CURRENCY}\s*-|-\s*{_CURRENCY}").fullmatch  # in Excel's accounting format
+_ZERO = re.compile(rf"{CURRENCY}\s*-|-\s*{CURRENCY}").fullmatch  # in Excel's accounting format
 _FULL_WIDTH = str.maketrans("０１２３４５６７８９．，－％", "0123456789.,-%")
 _LONGEST = 500
 
-# Those who put these signs right before an amount group its thousands with commas.
+# An amount such as $1,234. Where these signs are written right before an amount, a comma groups thousands.
 is_grouped_money = re.compile(r"-?[$£¥₹][1-9][0-9]{0,2},[0-9]{3}").fullmatch
 
-DAY_FIRST, MONTH_FIRST = "dmy", "mdy"
 
-# Spelled out, because the standard library's month names follow the locale.
-_MONTHS = "january february march april may june july august september october november december"
-_MONTH_NUMBERS = {name[:length]: number for number, name in enumerate(_MONTHS.split(), 1) for length in (3, 4, 9)}
+_MONTH_NUMBERS = {name.lower()[:length]: number for number, name in enumerate(MONTHS, 1) for length in (3, 4, 9)}
 
-_PART = r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?"
-_WRITTEN = re.compile(
+_DATE_PART = r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?"
+_DATE = re.compile(
     r"(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?,? )?"
-    rf"{_PART}[-/., ]{{1,2}}{_PART}[-/., ]{{1,2}}{_PART}\.?"
+    rf"{_DATE_PART}[-/., ]{{1,2}}{_DATE_PART}[-/., ]{{1,2}}{_DATE_PART}\.?"
     r"(?:[t, ]{1,2}(?P<hour>\d{1,2}):(?P<minute>\d\d)(?P<second>:\d\d(?:\.\d+)?)?\s?(?P<half>[ap]m)?)?",
     re.ASCII,
 )
@@ -57,10 +56,7 @@ def _digits_pattern(mark: str, group: str) -> re.Pattern[str]:
     return re.compile(rf"(?P<whole>{grouped}|\d+|(?=[{mark}]\d))(?:[{mark}](?P<fraction>\d*))?")
 
 
-_DIGITS = {".": _digits_pattern(".", ","), ",": _digits_pattern(",", ".")}
-
-
-_MARKS = {".": "point", ",": "comma"}
+_DIGITS = {"point": _digits_pattern(".", ","), "comma": _digits_pattern(",", ".")}
 _STATED = {
     "point": "a number with a decimal point",
     "comma": "a number with a decimal comma",
@@ -68,7 +64,7 @@ _STATED = {
     "mdy": "a date with the month first",
 }
 # These look like a space, or like nothing, and would fail a comparison.
-_UNSEEN = str.maketrans("\xa0\u2007\u202f", "   ", "\u200b\u2060\ufeff")
+_INVISIBLE = str.maketrans("\xa0\u2007\u202f", "   ", "\u200b\u2060\ufeff")
 _NULLS = frozenset({"null", "NULL"})
 NO_VALUES = _NULLS | {"NA", "na", "N/A", "n/a", "N.A.", "n.a.", "#N/A", "<NA>", "None", "Null", "NaN", "nan", "\\N"}
 TRUTHS = {  # Excel writes them in its own language
@@ -78,7 +74,7 @@ TRUTHS = {  # Excel writes them in its own language
 }
 _NOT_FINITE = {"nan": "NaN", "-infinity": "-Infinity", "-inf": "-Infinity", "infinity": "Infinity", "inf": "Infinity"}
 _JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,99})(\.[0-9]{1,99})?").fullmatch
-_SERIAL = re.compile(r"[2-7][0-9]{4}(?:[.,][0-9]+)?").fullmatch
+_SERIAL = re.compile(r"[2-7][0-9]{4}(?:[.,][0-9]+)?").fullmatch  # a date as Excel's count of days
 _SHORTENED = re.compile(r"[0-9](?:[.,][0-9]{1,5})E\+1[1-9]").fullmatch  # as Excel shows 12 digits or more
 _SHORT_YEAR = re.compile(r"[0-9]{1,2}[-/. ]\w+[-/. ][0-9]{2}(?: .*)?").fullmatch
 _EXCEL_EPOCH = date(1899, 12, 30)  # or 1904, in some workbooks, which is why such a number is not simply read
@@ -128,13 +124,13 @@ def cell_reader(type_: Type | None, dialect: Dialect = UNSTATED) -> CellReader:
         case ListType() | MapType() | FactType():
             return partial(_json, '["a", "b"] or [1, 2]' if isinstance(type_, ListType) else '{"Name": 1}')
         case EnumType():
-            return _remembering(partial(_enum, type_))
+            return _cached(partial(_enum, type_))
         case LibraryType() | types.OBJECT | types.UNKNOWN:
             return partial(_guessed, dialect.decimal)
         case types.BOOL:
-            return _remembering(_truth)
+            return _cached(_truth)
         case types.DATETIME:
-            return _remembering(partial(_date, dialect.dates))
+            return _cached(partial(_date, dialect.dates))
         case types.TIMESPAN:
             return _duration
         case types.DECIMAL:
@@ -144,7 +140,7 @@ def cell_reader(type_: Type | None, dialect: Dialect = UNSTATED) -> CellReader:
     return partial(_whole, dialect.decimal) if type_ in types.WHOLE_NUMBERS else cell_text
 
 
-def _remembering(read: CellReader) -> CellReader:
+def _cached(read: CellReader) -> CellReader:
     """The reader with a cache, for a type of which a column has few values."""
     return lru_cache(maxsize=4096, typed=True)(read)
 
@@ -161,9 +157,8 @@ def _nulls(type_: Type) -> frozenset[str]:
 
 def dialect_evidence(text: str) -> set[str]:
     """The decimal mark or the order of a date that this value shows, by making sense in no other."""
-    if len(numbers := number_readings(text)) == 1:
-        return {_MARKS[mark] for mark in numbers}
-    return set(dates) if not numbers and len(dates := date_readings(text)) == 1 else set()
+    readings = number_readings(text) or date_readings(text)
+    return set(readings) if len(readings) == 1 else set()
 
 
 def inferred_dialect(dialect: Dialect, signs: set[str]) -> Dialect:
@@ -189,7 +184,7 @@ def _kept(cell: Cell) -> Any:
 def clean_text(text: str) -> str:
     """The text with one spelling for each space, line break and accented letter."""
     if not text.isascii():
-        text = unicodedata.normalize("NFC", text.translate(_UNSEEN))
+        text = unicodedata.normalize("NFC", text.translate(_INVISIBLE))
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
@@ -268,7 +263,7 @@ def _whole(mark: str, cell: Cell) -> int:
     whole = {choice: each for choice, each in _number_readings(mark, cell).items() if each == int(each)}
     if not whole or cell_text(cell).endswith("%"):
         raise ValueError(f"{_quoted(cell)} is not a whole number.")
-    return int(_settled(cell, whole))
+    return int(_unambiguous(cell, whole))
 
 
 def _decimal(mark: str, cell: Cell) -> Decimal | int:
@@ -277,7 +272,7 @@ def _decimal(mark: str, cell: Cell) -> Decimal | int:
             return int(cell)
         if mark == "point" or (not mark and len(clean[1]) != len(".000")):
             return Decimal(cell)
-    return _settled(cell, _number_readings(mark, cell))
+    return _unambiguous(cell, _number_readings(mark, cell))
 
 
 def _double(mark: str, cell: Cell) -> Any:
@@ -290,7 +285,7 @@ def _number_readings(mark: str, cell: Cell) -> dict[str, Decimal]:
     stored = cell.number if isinstance(cell, FormattedNumber) else cell
     if type(stored) is int or (type(stored) is float and math.isfinite(stored)):
         return {mark: _as_shown(stored) if type(stored) is float else Decimal(stored)}
-    readings = {_MARKS[each]: number for each, number in number_readings(cell_text(cell)).items()}
+    readings = number_readings(cell_text(cell))
     if not readings:
         raise ValueError(f"{_quoted(cell)} is not a number. Write only the number, such as 1234.5, or leave it blank.")
     return _as_stated(cell, readings, mark)
@@ -302,7 +297,7 @@ def _as_stated(cell: Cell, readings: dict[str, Any], choice: str) -> dict[str, A
     return {choice: readings[choice]} if choice in readings else readings
 
 
-def _settled(cell: Cell, readings: dict[str, Decimal]) -> Decimal:
+def _unambiguous(cell: Cell, readings: dict[str, Decimal]) -> Decimal:
     small, *others = sorted(set(readings.values()), key=Decimal.copy_abs)
     if others:
         raise AmbiguousCellError(
@@ -356,19 +351,19 @@ def _duration(cell: Cell) -> str:
 
 
 def number_readings(text: str) -> dict[str, Decimal]:
-    """What the text means under each decimal mark, "." or ",", that makes sense of it."""
-    dress = _DRESSED.fullmatch(text.translate(_FULL_WIDTH)) if len(text) <= _LONGEST else None
-    if not dress:
-        return dict.fromkeys(_DIGITS, Decimal(0)) if _NOUGHT(text) else {}
-    signs = [each for each in dress.group("bracket", "sign", "late_sign", "last_sign") if each]
+    """What the text means under each decimal mark, "point" or "comma", that makes sense of it."""
+    parts = _NUMBER.fullmatch(text.translate(_FULL_WIDTH)) if len(text) <= _LONGEST else None
+    if not parts:
+        return dict.fromkeys(_DIGITS, Decimal(0)) if _ZERO(text) else {}
+    signs = [each for each in parts.group("bracket", "sign", "late_sign", "last_sign") if each]
     # SAP puts the minus last. But 12,- is a round price, and 65- an open range.
-    if len(signs) > 1 or (dress["last_sign"] and not re.search(r"[.,]\d\d$", dress["digits"])):
+    if len(signs) > 1 or (parts["last_sign"] and not re.search(r"[.,]\d\d$", parts["digits"])):
         return {}
     readings = {}
     for mark, pattern in _DIGITS.items():
-        if digits := pattern.fullmatch(dress["digits"]):
+        if digits := pattern.fullmatch(parts["digits"]):
             whole = re.sub(r"\D", "", digits["whole"])
-            exponent = int((dress["exponent"] or "e0")[1:]) - (2 if dress["percent"] else 0)
+            exponent = int((parts["exponent"] or "e0")[1:]) - (2 if parts["percent"] else 0)
             sign = "-" if signs and signs != ["+"] else ""
             try:
                 readings[mark] = exact_number(f"{sign}0{whole}.{digits['fraction'] or ''}e{exponent}")
@@ -379,24 +374,24 @@ def number_readings(text: str) -> dict[str, Decimal]:
 
 def date_readings(text: str) -> dict[str, datetime]:
     """What the text means in each order of day and month that makes sense of it. A year needs all four digits."""
-    written = _WRITTEN.fullmatch(" ".join(text.lower().split()))
+    written = _DATE.fullmatch(" ".join(text.lower().split()))
     if not written:
         return {}
     first, second, third = written.groups()[:3]
     if len(first) == 4 and first.isdigit():
-        orders = dict.fromkeys((DAY_FIRST, MONTH_FIRST), (first, second, third))
+        orders = dict.fromkeys(("dmy", "mdy"), (first, second, third))
     elif first.isalpha() or second.isalpha():
         day, month = sorted((first, second), key=str.isalpha)
-        orders = dict.fromkeys((DAY_FIRST, MONTH_FIRST), (third, month, day))
+        orders = dict.fromkeys(("dmy", "mdy"), (third, month, day))
     else:
-        orders = {DAY_FIRST: (third, second, first), MONTH_FIRST: (third, first, second)}
+        orders = {"dmy": (third, second, first), "mdy": (third, first, second)}
 
     readings = {}
     for order, (year, month, day) in orders.items():
         try:
-            date = f"{year}-{int(_MONTH_NUMBERS.get(month, month)):02}-{int(day):02}"
+            iso_day = f"{year}-{int(_MONTH_NUMBERS.get(month, month)):02}-{int(day):02}"
             if len(year) == 4:
-                readings[order] = parse_iso(f"{date}T{_time(written)}")
+                readings[order] = parse_iso(f"{iso_day}T{_time(written)}")
         except ValueError:
             continue
     return readings

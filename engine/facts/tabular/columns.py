@@ -35,6 +35,11 @@ class FactColumn(NamedTuple):
     path: tuple[str, ...]
     type: Type | None  # None for a column that names no member
 
+    @property
+    def value_type(self) -> Type | None:
+        """The type of its cells that have a value."""
+        return self.type and without_null(self.type)
+
 
 def headings_of(cells: Sequence[Cell]) -> tuple[str, ...]:
     headings = [cell if isinstance(cell, str) else str(cell) for cell in cells]
@@ -156,7 +161,7 @@ def unread_columns(
     """
     columns = columns_of(headings, root)
     for column in columns:
-        if checked and column.type and without_null(column.type) is STRING and cells[column.position :]:
+        if checked and column.value_type is STRING and cells[column.position :]:
             _refuse_other_truth(column, str(cells[column.position]), checked)
     unread = [each for each in columns if each.type is None]
     lacking = {name for name in root.members if _may_lack(root, name)} - {each.path[0] for each in columns}

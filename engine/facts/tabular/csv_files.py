@@ -24,7 +24,7 @@ _ENCODINGS = (
     *(f"cp{each}" for each in (*range(1250, 1258), 874, 932, 949, 950)),
     "gb18030",
 )
-# A file must read alike in these too. Turkish differs from Western in too few letters to tell, and UTF-8 may be a part.
+# A guess stands only if the file reads alike in these: Turkish is too like Western to detect, and a part may be UTF-8.
 _RIVALS = ("utf-8", "Windows-1254", "Windows-1252")
 _DIGIT = re.compile("[0-9]").search
 _BLOCK, _BLOCKS = 256, 512
@@ -50,8 +50,8 @@ def csv_rows(file: str, root: FactType, dialect: Dialect, notify: Notify) -> Ite
         top = list(islice(text_lines(), HEADER_ROWS))
         headers = {each: find_header(_csv_lines(top, each), root) for each in _SEPARATORS}
         if not root.members:  # a comma among the values must not outweigh a header that has none
-            headers = {mark: each for mark, each in headers.items() if _heads(top, mark, each)} or headers
-        separator = max(headers, key=lambda each: headers[each].merit)
+            headers = {mark: each for mark, each in headers.items() if _fits_rows_below(top, mark, each)} or headers
+        separator = max(headers, key=lambda each: headers[each].rank)
         header = headers[separator]
         if header.width == 1 and _are_decimal_commas(top[header.line :]):
             separator = ";"  # one column shows no separator
@@ -81,10 +81,10 @@ def _rereadable(path: Path) -> Iterator[Path]:
 
 def _are_decimal_commas(lines: list[str]) -> bool:
     numbers = [each.strip() for each in lines if "," in each]
-    return bool(numbers) and all("," in number_readings(each) for each in numbers)
+    return bool(numbers) and all("comma" in number_readings(each) for each in numbers)
 
 
-def _heads(top: list[str], separator: str, header: Header) -> bool:
+def _fits_rows_below(top: list[str], separator: str, header: Header) -> bool:
     """Whether the header has several columns, and most rows below it have as many."""
     widths = [len(cells) for number, cells in _csv_lines(top, separator) if number >= header.line]
     return header.width > 1 and len(widths) > 1 and 2 * widths[1:].count(widths[0]) >= len(widths) - 1
@@ -107,18 +107,18 @@ def _csv_lines(lines: Iterable[str], separator: str, misread: str = NOT_UTF8) ->
                 yield number, cells
         elif has_undecoded_bytes(text):
             yield number, misread
-        elif any(cells := [*map(_bare, cells)]):
+        elif any(cells := [*map(_unpadded, cells)]):
             yield number, cells
 
 
-def _bare(cell: str) -> str:
+def _unpadded(cell: str) -> str:
     """A cell less the NUL that fixed-width exports pad with, and the ="007" that makes Excel keep zeros."""
     cell = clean_text(cell).strip("\0").strip()
     return cell[2:-1] if cell[:2] == '="' and cell.find('"', 2) == len(cell) - 1 else cell
 
 
 def _encoding_of(path: Path, stated: str, file: str, notify: Notify) -> str:
-    """The stated encoding, or a guess. That stands only if it gives the Western letters; any other is asked."""
+    """The stated encoding, or else a detected one. Raises AmbiguityError if likely ones give different letters."""
     if stated:
         try:
             b"    ".decode(stated, "ignore")
@@ -150,7 +150,10 @@ def _encoding_of(path: Path, stated: str, file: str, notify: Notify) -> str:
 
 
 def _readings(sample: bytes, encodings: list[str]) -> dict[str, str]:
-    """Some words under the last encoding that gives them, those that differ first. £140 counts as no word."""
+    """For each different way in which the encodings read the accented words, one encoding and a few of its words.
+
+    Words that differ come first. One with a digit, such as £140, is no evidence.
+    """
     texts = {each: [*dict.fromkeys(_ACCENTED(sample.decode(each, "ignore")))] for each in encodings}
     readings = {frozenset(filterfalse(_DIGIT, words)): each for each in encodings if (words := texts[each])}
     alike = next(iter(readings), frozenset[str]()).intersection(*readings)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from engine.background import give_way
 from engine.facts.tabular.cells import (
+    CURRENCY,
     NO_VALUES,
     AmbiguousCellError,
     Cell,
@@ -28,7 +29,7 @@ from engine.facts.tabular.dialect import AmbiguityError, Dialect, Notify
 from engine.facts.tabular.totals import TotalsDetector, is_note
 from engine.model import types
 from engine.model.errors import FactError, FileError, Place, RuleError, located
-from engine.model.types import FactType, LibraryType, Type, without_null
+from engine.model.types import FactType, LibraryType
 from engine.model.words import counted, listing, shortened
 
 HEADER_ROWS = 30  # the header is looked for among this many
@@ -42,7 +43,7 @@ _SENTENCE = re.compile(r"[^:]+: |(?:\S+ ){2}\S|\*").match
 # A value with two readings, such as 1,234 or 01/02/2024, has this in it.
 _MAY_BE_AMBIGUOUS = re.compile(r"[-/., ．，](?:\d{3}(?!\d)|\d\d?(?:[A-Za-z]{2})?[-/., ]{1,2}\d{4})").search
 _TIME = re.compile(r"[0-9]+:[0-9][0-9](?::[0-9][0-9](?:\.[0-9]+)?)?")
-_CURRENCY = re.compile("[$€£¥₹₩₽₺₪]").search
+_CURRENCY = re.compile(CURRENCY).search
 _NAMES_CURRENCY = re.compile("(?i)curr|ccy|währung|devise|moneda|valuta").search
 _ONES = str.maketrans("23456789", "1" * 8)
 _TOTALS = "This looks like a row of totals. Delete it or, if it holds facts, move it to another place."
@@ -116,7 +117,7 @@ class Header(NamedTuple):
     line: int = 0
 
     @property
-    def merit(self) -> tuple[int, int]:
+    def rank(self) -> tuple[int, int]:
         return self.members, self.width
 
 
@@ -126,12 +127,12 @@ def find_header(lines: Iterable[Line], root: FactType) -> Header:
     for number, cells in islice(lines, HEADER_ROWS):
         if not isinstance(cells, str):
             headings = headings_of(cells)
-            named = count_members(headings, root) if root.members else _wordiness(cells)
+            named = count_members(headings, root) if root.members else _header_score(cells)
             candidates.append(Header(named, sum(map(bool, headings)), headings, number))
-    return max(candidates, key=lambda each: each.merit)
+    return max(candidates, key=lambda each: each.rank)
 
 
-def _wordiness(cells: Sequence[Cell]) -> int:
+def _header_score(cells: Sequence[Cell]) -> int:
     """Scores a header when there are no members to look for: the most words and the least else."""
     names = {each for each in cells if isinstance(each, str) and _NAME(each) and not date_readings(each)}
     others = sum(each != "" for each in cells) - len(names)
@@ -151,23 +152,23 @@ class FactTable:
     separator: str = ""  # a sheet has none
     sheet: str = ""
     summing: Container[int] = ()  # the rows with a formula that sums its own column
-    _said: set[object] = field(default_factory=set)
+    _noticed: set[object] = field(default_factory=set)
     _currencies: dict[int, str] = field(default_factory=dict)  # the first sign in each column
 
     def rows(self) -> Iterator[tuple[int, FactRow | RuleError]]:
         """The rows with their numbers. One that holds no facts is refused, or else `notify` is told of it."""
         columns, lines, headings = self._columns, self.lines(), self.header.headings
-        self._pass_titles(list(takewhile(lambda line: line[0] < self.header.line, lines)))  # and the header
+        self._skip_titles(list(takewhile(lambda line: line[0] < self.header.line, lines)))  # and the header
         layout = self._layout({})
-        positions = {each.position for each in columns if self._is_open(each, self.dialect)}
+        positions = {each.position for each in columns if _may_be_ambiguous(each, self.dialect)}
         may_vary = [at in positions for at in range(len(headings))]
         unnamed = [at for at, each in enumerate(headings) if not each]
         names = {case(name) for name in (*filter(None, headings), *self.root.members) for case in _CASES}
-        has_labels = without_null(columns[0].type or types.STRING) not in types.NUMBERS
-        totals = TotalsDetector(self._body, self.summing, "," if self.separator == ";" else ".", has_labels)
-        amounts = {each.position for each in columns if each.type and without_null(each.type) in types.NUMBERS}
+        has_labels = columns[0].value_type not in types.NUMBERS
+        totals = TotalsDetector(self._body, self.summing, "comma" if self.separator == ";" else "point", has_labels)
+        amounts = {each.position for each in columns if each.value_type in types.NUMBERS}
         is_amount = [] if any(map(_NAMES_CURRENCY, headings)) else [at in amounts for at in range(len(headings))]
-        is_aside = False
+        is_footnote = False
         above: Line = 0, ()
         for (number, cells), (next_number, below) in pairwise(chain(lines, [(0, ())])):
             if isinstance(cells, str):
@@ -178,39 +179,49 @@ class FactTable:
             if number > above[0] + 1 and above[0] and self._starts_table(cells, below, above[1]):
                 raise self._second_header(next_number if is_note(cells) else number, self.header.line)
             texts: Any = cells if self.separator else [each if type(each) is str else "" for each in cells]
-            if is_aside or totals.has_just_found:
-                is_aside = self.header.width > 1 and is_note(cells)
+            if is_footnote or totals.has_just_found:
+                is_footnote = self.header.width > 1 and is_note(cells)
             else:
-                is_aside = (not below or "" in below or len(below) == 1) and _is_footnote(above, (number, cells), below)
+                is_footnote = (not below or "" in below or len(below) == 1) and _is_footnote(
+                    above, (number, cells), below
+                )
             above = number, cells
-            if is_aside:
-                self._say(number, f"{_shown(cells)} was left out, as a note.")
+            if is_footnote:
+                self._notice(number, f"{_shown(cells)} was left out, as a note.")
             elif totals.finds(number, cells, texts, below):
                 yield number, FactError(_TOTALS)
             elif _CURRENCY("".join(compress(texts, is_amount))) and (mixed := self._other_currency(texts, is_amount)):
                 yield number, mixed
             else:
                 if totals.caveat:
-                    self._say(number, f"{_shown(cells)} was read as facts, {totals.caveat}.", (cells[0],))
+                    self._notice(number, f"{_shown(cells)} was read as facts, {totals.caveat}.", (cells[0],))
                 if unnamed or len(cells) > len(headings):
                     self._mention_unnamed(number, cells, unnamed)
                 if _MAY_BE_AMBIGUOUS("\n".join(compress(texts, may_vary))):
-                    yield number, self._settled(cells, number)
+                    yield number, self._disambiguated(cells, number)
                 else:
                     yield number, FactRow(layout, cells, number)
 
     @cached_property
     def _columns(self) -> list[FactColumn]:
-        return _checked_columns(self.header, self.root, self.file)
+        if not self.header.width:
+            raise FileError("There are no facts to run: the table is empty, without even a header.", Place(self.file))
+        if self.root.members and not self.header.members:
+            advice = f"Start with a row of names, such as {', '.join(islice(self.root.members, 5))}."
+            raise FileError(f"No row names a member of the facts. {advice}", Place(self.file))
+        try:
+            return columns_of(self.header.headings, self.root)
+        except ValueError as error:
+            raise FileError(str(error), Place(self.file, self.header.line)) from None
 
     def _body(self) -> Iterator[tuple[int, Sequence[Cell]]]:
         return ((at, cells) for at, cells in self.lines() if at > self.header.line and not isinstance(cells, str))
 
-    def _say(self, line: int, cause: str, subject: object = None) -> None:
+    def _notice(self, line: int, cause: str, subject: object = None) -> None:
         """Gives a notice, unless one has been given about that subject."""
-        if (subject or (line, cause)) not in self._said and len(self._said) <= _MOST_NOTICES:
-            self._said.add(subject or (line, cause))
-            is_last = len(self._said) > _MOST_NOTICES
+        if (subject or (line, cause)) not in self._noticed and len(self._noticed) <= _MOST_NOTICES:
+            self._noticed.add(subject or (line, cause))
+            is_last = len(self._noticed) > _MOST_NOTICES
             self.notify(located(Place(self.file, line), cause + " No more of this kind are listed." * is_last))
 
     def _other_currency(self, texts: Sequence[str], is_amount: list[bool]) -> FactError | None:
@@ -222,13 +233,13 @@ class FactTable:
                 )
         return None
 
-    def _pass_titles(self, titles: list[Line]) -> None:
+    def _skip_titles(self, titles: list[Line]) -> None:
         for (number, cells), (_, below) in pairwise(titles):
             is_lone_column = len(cells) == len(below) == 1 and cells[0] in self.header.headings and not is_note(below)
             if is_lone_column or self._is_header(cells):
                 raise self._second_header(self.header.line, number)
         if shown := [_shown(cells) for _, cells in titles if not str(cells[0]).startswith("sep=")]:
-            self._say(titles[0][0], f"What stands above the header was left out: {listing(shown, 3)}.")
+            self._notice(titles[0][0], f"What stands above the header was left out: {listing(shown, 3)}.")
 
     def _is_header(self, cells: Sequence[Cell]) -> bool:
         headings, own = [*filter(None, headings_of(cells))], {*map(loosely, self.header.headings)}
@@ -237,7 +248,7 @@ class FactTable:
 
     def _repeats_header(self, number: int, cells: Sequence[Cell]) -> bool:
         if self.header.width > 1 and [*map(loosely, headings_of(cells))] == [*map(loosely, self.header.headings)]:
-            self._say(number, "This row was left out, as it repeats the header.")
+            self._notice(number, "This row was left out, as it repeats the header.")
             return True
         if self._is_header(cells):
             raise self._second_header(number, self.header.line)
@@ -248,7 +259,7 @@ class FactTable:
         if not below or (self.separator and any("\n" in str(each) for each in above)):  # which is no gap
             return False
         row = {at: each for at, each in enumerate(below if is_note(cells) else cells) if each != ""}
-        numbers = (each.position for each in self._columns if each.type and without_null(each.type) in types.NUMBERS)
+        numbers = (each.position for each in self._columns if each.value_type in types.NUMBERS)
         return len(row) > 1 and all(map(_is_word, row.values())) and not row.keys().isdisjoint(numbers)
 
     def _second_header(self, line: int, first: int) -> FileError:
@@ -258,23 +269,19 @@ class FactTable:
     def _mention_unnamed(self, number: int, cells: Sequence[Cell], unnamed: list[int]) -> None:
         beyond = () if self.separator else range(len(self.header.headings), len(cells))  # in CSV, the row is refused
         for at in (at for at in chain(unnamed, beyond) if at < len(cells) and cells[at] != ""):
-            self._say(number, f"Column {at + 1} was left out, as it has no heading.", at + 1)
-
-    def _is_open(self, column: FactColumn, dialect: Dialect) -> bool:
-        """Whether its cells can have two readings."""
-        type_ = column.type and without_null(column.type)
-        return not dialect.dates if type_ is types.DATETIME else not dialect.decimal and _holds_numbers(type_)
+            self._notice(number, f"Column {at + 1} was left out, as it has no heading.", at + 1)
 
     def _layout(self, dialects: dict[int, Dialect]) -> RowLayout:
         by_position = (dialects.get(at, self.dialect) for at in range(len(self.header.headings)))
         settings = tuple((each.decimal, each.dates) for each in by_position)
         return RowLayout(self.header.headings, settings, not self.separator, self.sheet)
 
-    def _settled(self, cells: Sequence[Cell], number: int) -> FactRow | RuleError:
-        layout, is_open = self._survey
+    def _disambiguated(self, cells: Sequence[Cell], number: int) -> FactRow | RuleError:
+        """The row under the inferred dialects, or the error that asks the user for one."""
+        layout, is_ambiguous = self._inferred_layout
         row = FactRow(layout, cells, number)
         try:
-            if is_open:  # it is found out here, so that whoever can ask need not wait for another process
+            if is_ambiguous:  # it is found out here, so that whoever can ask need not wait for another process
                 row.facts(self.root)
         except AmbiguityError as error:
             error.place = Place(self.file, number)
@@ -284,9 +291,9 @@ class FactTable:
         return row
 
     @cached_property
-    def _survey(self) -> tuple[RowLayout, bool]:
-        """Reads the whole file for how it writes numbers and dates. Also says if it leaves some column open."""
-        columns = [each for each in self._columns if self._is_open(each, self.dialect)]
+    def _inferred_layout(self) -> tuple[RowLayout, bool]:
+        """The layout with the dialects that the whole file shows, and whether some column is still ambiguous."""
+        columns = [each for each in self._columns if _may_be_ambiguous(each, self.dialect)]
         signs: dict[FactColumn, set[str]] = {each: set() for each in columns}
         least = len(self.header.headings) if self.separator else 0
         lines = dropwhile(lambda line: line[0] <= self.header.line, self.lines())
@@ -296,27 +303,26 @@ class FactTable:
             by_position = [*zip_longest(*rows, fillvalue="")]
             for column, found in signs.items():
                 for cells in by_position[column.position :][:1]:
-                    found.update(*map(_signs, _shapes(cells, column.type)))
-        in_file = {sign for column, own in signs.items() if not _is_untyped(column.type) for sign in own}
+                    found.update(*map(_signs, _shapes(cells, column.value_type is types.DATETIME)))
+        in_file = {sign for column, own in signs.items() if not _is_untyped(column) for sign in own}
         dialects = {}
         for column, own in signs.items():
             shown = own - {"grouped", "money"} or set(in_file)
             if self.separator == "," and ("grouped" not in own or "money" in own) and "comma" not in shown:
                 shown.add("point")  # where commas part the cells, 1.234 is a fraction
-            if _is_untyped(column.type) and "comma" in shown:
-                shown.add("point")  # which leaves it open, or 0,5 would be a number only in the rows that come here
+            if _is_untyped(column) and "comma" in shown:
+                shown.add("point")  # so it stays ambiguous, or 0,5 would be a number only in rows with such a cell
             dialects[column.position] = inferred_dialect(self.dialect, shown)
-        return self._layout(dialects), any(self._is_open(each, dialects[each.position]) for each in columns)
+        return self._layout(dialects), any(_may_be_ambiguous(each, dialects[each.position]) for each in columns)
 
 
 def _is_word(cell: Cell) -> bool:
     return isinstance(cell, str) and bool(_NAME(cell)) and cell not in NO_VALUES and not number_readings(cell)
 
 
-def _shapes(cells: Iterable[Cell], type_: Type | None) -> set[str]:
-    """The texts, made alike in all that shows no dialect: the time of a date, and the digits of a number."""
+def _shapes(cells: Iterable[Cell], is_date: bool) -> set[str]:
+    """The distinct texts, with what shows no dialect levelled out: the time of a date, or the digits of a number."""
     text = "\0".join([each for each in {*cells} if type(each) is str])
-    is_date = type_ and without_null(type_) is types.DATETIME
     return {*(_TIME.sub("1:00", text) if is_date else text.translate(_ONES)).split("\0")}
 
 
@@ -334,14 +340,15 @@ def _is_footnote(above: Line, line: Line, below: Sequence[Cell]) -> bool:
     return bool(_NOTE(words) or (number > above[0] + 1 and _SENTENCE(words)))
 
 
-def _is_untyped(type_: Type | None) -> bool:
-    return type_ is not None and (
-        without_null(type_) in (types.OBJECT, types.UNKNOWN) or isinstance(type_, LibraryType)
-    )
+def _is_untyped(column: FactColumn) -> bool:
+    return column.value_type in (types.OBJECT, types.UNKNOWN) or isinstance(column.value_type, LibraryType)
 
 
-def _holds_numbers(type_: Type | None) -> bool:
-    return type_ in types.NUMBERS or _is_untyped(type_)
+def _may_be_ambiguous(column: FactColumn, dialect: Dialect) -> bool:
+    """Whether the dialect leaves two readings for the column's cells."""
+    if column.value_type is types.DATETIME:
+        return not dialect.dates
+    return not dialect.decimal and (column.value_type in types.NUMBERS or _is_untyped(column))
 
 
 def _shown(cells: Sequence[Cell]) -> str:
@@ -349,26 +356,9 @@ def _shown(cells: Sequence[Cell]) -> str:
     return f'"{shortened(" ".join(words.split()), 40)}"'
 
 
-def _checked_columns(header: Header, root: FactType, file: str) -> list[FactColumn]:
-    if not header.width:
-        raise FileError("There are no facts to run: the table is empty, without even a header.", Place(file))
-    if root.members and not header.members:
-        names = ", ".join(islice(root.members, 5))
-        raise FileError(f"No row names a member of the facts. Start with a row of names, such as {names}.", Place(file))
-    try:
-        return columns_of(header.headings, root)
-    except ValueError as error:
-        raise FileError(str(error), Place(file, header.line)) from None
-
-
 @lru_cache(maxsize=8)
 def _readers(layout: RowLayout, root: FactType) -> list[tuple[int, tuple[str, ...], str, CellReader]]:
-    return [
-        (
-            column.position,
-            column.path[:-1],
-            column.path[-1],
-            cell_reader(column.type, Dialect("", "", *layout.dialects[column.position])),
-        )
-        for column in columns_of(layout.headings, root)
-    ]
+    """For each column: its position, the path of the fact that it fills, the member's name, and its reader."""
+    dialects = [Dialect(decimal=decimal, dates=dates) for decimal, dates in layout.dialects]
+    columns = columns_of(layout.headings, root)
+    return [(at, path[:-1], path[-1], cell_reader(type_, dialects[at])) for at, _, path, type_ in columns]

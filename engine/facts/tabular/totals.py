@@ -32,10 +32,11 @@ _SCALE = 10**6  # numbers are summed in millionths
 _HALF_CENT = _SCALE // 200
 _ROUNDING = 300  # a sum may be off by one part in this many
 _PROOF = 3  # digits and further rows that must agree: 1, 2, 3 has one, and 60, 70, 130 has two
-_ROWS_TO_TELL = 1000
+_ROWS_TO_TELL = 1000  # rows that are read before a column may be ruled out
 _ROWS_AHEAD = 200  # subtotals under any label are looked for among this many
-_FEW = 12
+_FEW = 12  # a sum of at most this many times one price proves nothing
 _LEVELS = 100  # a subtotal may reach back over this many smaller ones
+_COUNT = -1  # a position that no column has
 _MAY_BE_SUMS = "although its numbers are the sums of the rows above"
 
 Rows = Iterator[tuple[int, Sequence[Cell]]]
@@ -53,19 +54,20 @@ def is_note(cells: Sequence[Cell]) -> bool:
 
 
 class TotalsDetector:
-    """Decides for each row in turn whether it holds totals.
+    """Decides for each row in turn whether it holds totals. `rows` reads the table again, when a row is in doubt.
 
-    A label proves little, as Total is also a company, so the numbers must bear it out. `rows` reads the table again,
-    which goes only as far as a row that is in doubt.
+    A label proves little, as Total is also a company, so the numbers must bear it out. The less the label says, the
+    more closely they must agree: to one part in 300 under a word for totals, to the cent in a last row under any label,
+    and exactly in subtotals under any label.
     """
 
     def __init__(self, rows: Callable[[], Rows], summing: Container[int], mark: str, has_labels: bool) -> None:
-        self._again, self._summing, self._mark, self._has_labels = rows, summing, mark, has_labels
+        self._reread, self._summing, self._mark, self._has_labels = rows, summing, mark, has_labels
         self._rows = rows()
-        self._sums: Counter[int] = Counter()  # by position, and under -1 the count of rows
-        self._starts: deque[Counter[int]] = deque(maxlen=_LEVELS)
+        self._sums: Counter[int] = Counter()  # by position, and under _COUNT the number of rows
+        self._starts: deque[Counter[int]] = deque(maxlen=_LEVELS)  # the sums as they stood at each subtotal
         self._found: set[int] = set()
-        self._spent: set[str] = set()
+        self._ruled_out: set[str] = set()  # the weak signs that have been tried in vain
         self._above: Sequence[Cell] = ()
         self.has_just_found = False
         self.caveat = ""  # why the last row was taken for facts, if it has some sign of totals
@@ -79,8 +81,9 @@ class TotalsDetector:
         if not is_found and (not below or (("" in below or not below[1:]) and is_note(below) and not is_note(cells))):
             is_found = self._ends_in_sums(number, cells, below)
         if not is_found and number in self._subtotals[0]:
-            is_found = self._subtotals[1] > _PROOF
-            self.caveat = _MAY_BE_SUMS if self._subtotals[1] == _PROOF else self.caveat
+            _, proof = self._subtotals
+            is_found = proof > _PROOF
+            self.caveat = _MAY_BE_SUMS if proof == _PROOF else self.caveat
         if is_found:
             self._found.add(number)
         else:
@@ -94,14 +97,16 @@ class TotalsDetector:
             return self.has_just_found or self._may_sum(label, number, cells, 2, or_mean=True)
         if _LABEL(label):
             is_last = not below or (is_note(below) and len(below) > 1 and not is_note(self._above))
-            if is_last or (self._above and self._has_gaps(cells) and not is_note(cells)):
+            if is_last or (self._above and self._has_only_label(cells) and not is_note(cells)):
                 return True
-            return self._confirmed(self._adds_up(number, cells, 1) if self._above else self._heads(number, cells))
+            is_sum = self._adds_up(number, cells, 1) if self._above else self._sums_rows_below(number, cells)
+            return self._confirmed(is_sum)
         if _IN_LABEL(text):
             names_group = any(isinstance(each, str) and _LETTER(each) and each.lower() in text for each in self._above)
+            least_rows = 1 if names_group else 2
             if not _IN_LABEL(label):
-                return self._may_sum("in another column", number, cells, 1 if names_group else 2)
-            return self._confirmed(self._adds_up(number, cells, 1 if names_group else 2))
+                return self._may_sum("in another column", number, cells, least_rows)
+            return self._confirmed(self._adds_up(number, cells, least_rows))
         return self._has_labels and cells[0] == "" and not _LETTER(text) and self._may_sum("", number, cells, 2)
 
     def _confirmed(self, is_sum: bool) -> bool:
@@ -110,12 +115,12 @@ class TotalsDetector:
 
     def _ends_in_sums(self, number: int, cells: Sequence[Cell], below: Sequence[Cell]) -> bool:
         """Whether the last row is totals under any label: so many digits agree that it is hardly chance."""
-        if below and "above a note" in self._spent:
+        if below and "above a note" in self._ruled_out:
             return False
-        self._spent.add("above a note")
-        numbers = {at: each for at, cell in enumerate(cells) if (each := _number(cell, self._mark))}
+        self._ruled_out.add("above a note")
+        numbers = self._numbers(cells)
         parts = dict.fromkeys(numbers, (0, 0, 0))  # the sum, the sum without signs, and the count
-        for count, (line, row) in enumerate(self._again()):
+        for count, (line, row) in enumerate(self._reread()):
             if line == number or 2 * len(parts) < max(len(numbers), 1):
                 break
             for at, (total, size, rows) in [*parts.items()] if line not in self._found else ():
@@ -142,8 +147,8 @@ class TotalsDetector:
         """The labelled rows that each sum all since the one before, and how many digits bear that out."""
         found, digits, group = set[int](), set[str](), list[dict[int, int]]()
         sums: Counter[int] = Counter()
-        for line, row in islice(self._again(), _ROWS_AHEAD):
-            numbers = {at: each for at, cell in enumerate(row) if (each := _number(cell, self._mark))}
+        for line, row in islice(self._reread(), _ROWS_AHEAD):
+            numbers = self._numbers(row)
             parts = {at: [each[at] for each in group if at in each] for at in numbers if sums[at] == numbers[at]}
             fits = {abs(numbers[at]): gcd(*each) for at, each in parts.items() if each[1:]}
             if fits and 2 * len(parts) >= len(numbers) and any(_LETTER(each) for each in row if isinstance(each, str)):
@@ -157,18 +162,19 @@ class TotalsDetector:
         return found, sum(map(len, digits))
 
     def _may_sum(self, sign: str, number: int, cells: Sequence[Cell], least_rows: int, or_mean: bool = False) -> bool:
-        """Whether a row with a weak sign, such as the rating Average, is a sum. Facts that show it spend it."""
-        if sign not in self._spent and self._adds_up(number, cells, least_rows, or_mean):
+        """Whether a row with a weak sign, such as the label Average, is a sum. A sign that fails is not retried."""
+        if sign not in self._ruled_out and self._adds_up(number, cells, least_rows, or_mean):
             return True
-        self._spent.add(sign)
+        self._ruled_out.add(sign)
         return False
 
-    def _has_gaps(self, cells: Sequence[Cell]) -> bool:
-        """Whether it lacks all that the row above has beside numbers and one label."""
+    def _has_only_label(self, cells: Sequence[Cell]) -> bool:
+        """Whether it has only one cell that is no number, where the row above has several."""
         words = [at for at, each in enumerate(self._above) if each != "" and _number(each, self._mark) is None]
         return len(words) > 1 and sum(each != "" and _number(each, self._mark) is None for each in cells) == 1
 
     def _adds_up(self, number: int, cells: Sequence[Cell], least_rows: int, or_mean: bool = False) -> bool:
+        """Whether the row sums those above it, from the start or from a subtotal. Ask for rows in order."""
         for at, row in self._rows:
             if at in self._found:
                 self._starts.append(self._sums.copy())
@@ -183,40 +189,41 @@ class TotalsDetector:
                 self._add(row, self._sums)
         return False
 
-    def _heads(self, number: int, cells: Sequence[Cell]) -> bool:
+    def _sums_rows_below(self, number: int, cells: Sequence[Cell]) -> bool:
         """Whether the first row is the sum of those below it."""
         sums: Counter[int] = Counter()
-        for at, row in self._again():
+        for at, row in self._reread():
             if at != number and not is_totals(row):
                 self._add(row, sums)
         return self._is_sum(cells, sums, Counter(), 2, False)
 
     def _add(self, cells: Sequence[Cell], sums: Counter[int]) -> None:
-        sums[-1] += 1
+        sums[_COUNT] += 1
         for at, cell in enumerate(cells):
             sums[at] += _number(cell, self._mark) or 0
 
     def _is_sum(
         self, cells: Sequence[Cell], sums: Counter[int], start: Counter[int], least_rows: int, or_mean: bool
     ) -> bool:
-        """Whether at least half its numbers are sums, but for the rounding of what a sheet shows."""
-        if (count := sums[-1] - start[-1]) < least_rows:
+        """Whether at least half its numbers are sums since `start`, but for the rounding of what a sheet shows."""
+        if (count := sums[_COUNT] - start[_COUNT]) < least_rows:
             return False
+        divisors = (1, count) if or_mean else (1,)
         fits = [
-            any(
-                abs((sums[at] - start[at]) // parts - each) <= abs(each) // _ROUNDING
-                for parts in {1, count if or_mean else 1}
-            )
-            for at, cell in enumerate(cells)
-            if (each := _number(cell, self._mark))
+            any(abs((sums[at] - start[at]) // divisor - each) <= abs(each) // _ROUNDING for divisor in divisors)
+            for at, each in self._numbers(cells).items()
         ]
         return 2 * sum(fits) >= len(fits) > 0
+
+    def _numbers(self, cells: Sequence[Cell]) -> dict[int, int]:
+        """The row's numbers other than 0, by position."""
+        return {at: each for at, cell in enumerate(cells) if (each := _number(cell, self._mark))}
 
 
 @lru_cache(maxsize=4096, typed=True)
 def _number(cell: Cell, mark: str) -> int | None:
     if isinstance(cell, str):
-        if mark == "." and _SIMPLE(cell):  # far faster
+        if mark == "point" and _SIMPLE(cell):  # far faster
             return round(float(cell) * _SCALE)
         readings = number_readings(cell)
         return int(readings.get(mark, next(iter(readings.values()))) * _SCALE) if readings else None

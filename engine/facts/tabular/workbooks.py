@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 import re
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -23,9 +22,10 @@ from engine.facts.tabular.cells import Cell, ErrorCell, FormattedNumber, cell_te
 from engine.facts.tabular.columns import columns_of, headings_of
 from engine.facts.tabular.dialect import AmbiguityError, Dialect, Notify
 from engine.facts.tabular.tables import FactRow, FactTable, Header, Line, find_header
+from engine.library.operators import COMPARING
 from engine.model.errors import FileError, Place, RuleError, located
 from engine.model.process import warnings_ignored
-from engine.model.types import STRING, FactType, without_null
+from engine.model.types import STRING, FactType
 from engine.model.words import listing, shortened
 
 MAX_ROWS = 1_048_576  # as in Excel
@@ -42,9 +42,8 @@ _SUMMING = re.compile(
 _STRICT = re.compile(rb"""(?<=["'])http://purl\.oclc\.org/ooxml/(\w+)/""")
 _ESCAPE = re.compile("_x(00[01][0-9A-F]|005F)_", re.IGNORECASE)  # of a control character, or of a _ before such text
 _FORMAT_PART = re.compile(r'"([^"]*)"|\\(.)|([0#])|([-+() /:])|\[\$-\w+\]|(.)', re.DOTALL)
-_FORMAT_BY_SIZE = re.compile(r"\[(<=?|>=?)([0-9]+)\]([^;]*);(.*)").fullmatch
+_CONDITIONAL_FORMAT = re.compile(r"\[(<=?|>=?)([0-9]+)\]([^;]*);(.*)").fullmatch
 _DECIMALS = re.compile(r"0\.(0+)#*(?:_.)?(?:;.*)?").fullmatch
-_COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _UNCALCULATED = ErrorCell("the formula has no saved result. Open the workbook in Excel and save it again.")
 
 
@@ -168,16 +167,15 @@ def workbook_rows(
             notify(located(Place(file), cause))
         value = _value_reader(headers[sheet], root)
         lines = partial(_filled_down, sheet, sorted(sheet.merged_areas(), key=lambda each: each[1]), value)
-        yield from FactTable(
-            lines, headers[sheet], root, file, dialect, notify, "", sheet.title, sheet.summing_rows()
-        ).rows()
+        table = FactTable(lines, headers[sheet], root, file, dialect, notify, "", sheet.title, sheet.summing_rows())
+        yield from table.rows()
 
 
 def _value_reader(header: Header, root: FactType) -> Callable[[Any], Cell]:
     texts: set[int] = set()
     with suppress(ValueError):  # which the table will report
         columns = columns_of(header.headings, root)
-        texts = {each.position + 1 for each in columns if each.type and without_null(each.type) is STRING}
+        texts = {each.position + 1 for each in columns if each.value_type is STRING}
 
     def value(cell: Any) -> Cell:
         return (type(cell.value) in (int, float) and cell.column in texts and padded_text(cell)) or stored_value(cell)
@@ -254,7 +252,7 @@ def stored_value(cell: Any) -> Cell:
     if isinstance(value, str):
         return clean_text(_ESCAPE.sub(lambda found: chr(int(found[1], 16)), value)).strip()
     if isinstance(value, int | float) and cell.data_type == "n" and cell.has_style and value >= 0 and value % 1 == 0:
-        return _code(int(value), cell.number_format) or value
+        return _formatted_number(int(value), cell.number_format) or value
     return value
 
 
@@ -266,10 +264,10 @@ def padded_text(cell: Any) -> str:
     return f"{whole}.{fraction.ljust(len(decimals[1]), '0')}"
 
 
-def _code(number: int, number_format: str) -> FormattedNumber | None:
+def _formatted_number(number: int, number_format: str) -> FormattedNumber | None:
     """What a format that only lays out digits shows: a postal code keeps its zeros, and its hyphen."""
-    while sized := _FORMAT_BY_SIZE(number_format):
-        number_format = sized[3] if _COMPARISONS[sized[1]](number, int(sized[2])) else sized[4]
+    while sized := _CONDITIONAL_FORMAT(number_format):
+        number_format = sized[3] if COMPARING[sized[1]](number, int(sized[2])) else sized[4]
     if not (layout := _digit_layout(number_format)):
         return None
     digits, (*gaps, last), zeros = str(number), *layout

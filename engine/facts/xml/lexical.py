@@ -43,9 +43,11 @@ _DURATION = re.compile(
 ).fullmatch
 
 
-def text_reader(type_: Type) -> Callable[[str], Any]:
+def text_reader(type_: Type, spaces: str = "") -> Callable[[str], Any]:
     """A reader of a type. It raises ValueError for text of another form, and OverflowError for a value out of range."""
     type_ = without_null(type_)
+    if spaces:
+        return partial(_with_normal_spaces, text_reader(type_), spaces)
     if isinstance(type_, EnumType):
         return partial(_enum, type_)
     if type_ in types.WHOLE_NUMBERS:
@@ -53,10 +55,10 @@ def text_reader(type_: Type) -> Callable[[str], Any]:
     return _READERS.get(type_, str)
 
 
-def normalized(spaces: str, text: str) -> str:
-    """The text with its spaces replaced or collapsed, as XML Schema's whiteSpace facet says."""
+def _with_normal_spaces(read: Callable[[str], Any], spaces: str, text: str) -> Any:
+    """Reads the text with its spaces replaced or collapsed, as XML Schema's whiteSpace facet says."""
     text = re.sub(f"[{SPACE}]", " ", text)
-    return re.sub(" +", " ", text).strip(" ") if spaces == "collapse" else text
+    return read(re.sub(" +", " ", text).strip(" ") if spaces == "collapse" else text)
 
 
 def _untyped(text: str) -> Any:

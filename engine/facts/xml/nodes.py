@@ -14,7 +14,7 @@ from typing import Any, Protocol
 from lxml import etree
 
 from engine.facts.values import ABSENT, CopiedList, default_maker
-from engine.facts.xml.lexical import SPACE, expected_form, moment_in_form, normalized, text_reader, xml_text
+from engine.facts.xml.lexical import SPACE, expected_form, moment_in_form, text_reader, xml_text
 from engine.facts.xml.parsing import Element, child_elements, inner_text, is_element, local_name
 from engine.facts.xml.xpath import NodeLabels, child_tag, climb_of, path_of
 from engine.library.errors import null_argument, quoted
@@ -61,7 +61,7 @@ class XmlNode(NodeFact):
         self.is_written = True
 
     def has(self, member: FactMember) -> bool:
-        return _field_of(member).is_present(self)
+        return bool(_field_of(member).nodes(self))
 
     def find(self, xpath: str) -> list[Any]:
         return path_of(xpath).nodes(self.document.root, self.element)
@@ -80,7 +80,8 @@ class XmlNode(NodeFact):
             self.is_written = True
 
     def add_attribute(self, xpath: str, name: str, value: Any) -> None:
-        _set_attribute(self._parent(xpath, name), name, value)
+        element = self._parent(xpath, name)
+        element.set(_qualified(element, name, ""), "" if value is None else _spelled(value, name))
         self.is_written = True
 
     def _parent(self, xpath: str, name: str) -> Element:
@@ -105,18 +106,13 @@ class _XmlField:
         self._tag = child_tag(member.source or member.name)
         self._climb = None if isinstance(member.type, ListType) else climb_of(member.source)
         self._attribute = _attribute_key(member.source or f"@{member.name}")
-        self._convert = convert = text_reader(self._type)
-        if member.spaces:
-            self._convert = lambda text: convert(normalized(member.spaces, text))
+        self._convert = text_reader(self._type, member.spaces)
         self._takes_null = member.accepts_null or self._type is UNKNOWN or isinstance(self._type, Nullable)
         self.read: Callable[[XmlNode], Any] = self._read_all if isinstance(member.type, ListType) else self._read_one
         if isinstance(self._type, ListType | MapType):
             raise RunError("NotSupported", f"{member.name} is a {member.type}, which XML facts cannot hold.")
 
-    def is_present(self, owner: XmlNode) -> bool:
-        return bool(self._nodes(owner))
-
-    def _nodes(self, owner: XmlNode) -> list[Any]:
+    def nodes(self, owner: XmlNode) -> list[Any]:
         member, element = self._member, owner.element
         if self._climb is not None and element is not None:
             return self._shared_node(owner, element)
@@ -144,8 +140,8 @@ class _XmlField:
                 try:
                     return self._convert(text)
                 except (ValueError, OverflowError):
-                    pass  # the longer way names the place
-        if nodes := self._nodes(owner):
+                    pass  # it fails again below, where the error can name the node
+        if nodes := self.nodes(owner):
             return self._value(owner, nodes[0])
         member = self._member
         if (member.default is NO_DEFAULT and not member.is_optional) or self._in_other_case(owner):
@@ -153,7 +149,7 @@ class _XmlField:
         return None if member.default is NO_DEFAULT else default_maker(member)()
 
     def _read_all(self, owner: XmlNode) -> _RepeatedValues:
-        nodes = self._nodes(owner)
+        nodes = self.nodes(owner)
         if not self._member.source and owner.element is not None:
             if not nodes and self._in_other_case(owner):
                 raise self._missing(owner, "")
@@ -174,7 +170,7 @@ class _XmlField:
         if not isinstance(item, FactType):
             return inner
         first, *others = {local_name(each.tag) for each in inner}
-        # The stem lets Entries hold Entry.
+        # A name is compared without its last letter, so that <Entries> may hold <Entry>.
         is_item = first == item.name or (first != name and name.startswith(first[:-1] or first))
         return inner if is_item and not others and first not in item.members else named
 
@@ -208,7 +204,7 @@ class _XmlField:
         member = self._member
         if isinstance(member.type, ListType | FactType):
             raise RunError("NotSupported", f"{member.name} is a part of an XML document. Assign to its fields instead.")
-        nodes = self._nodes(owner)
+        nodes = self.nodes(owner)
         if not nodes:
             if value is None and member.is_optional and member.default in (None, NO_DEFAULT):
                 return
@@ -343,10 +339,6 @@ def _line_up(added: Element, last: Element, parent: Element) -> None:
     before = (parent.text if previous is None else previous.tail) or ""
     if "\n" in before and not (before + (last.tail or "")).strip(SPACE):
         added.tail, last.tail = last.tail, before[before.rindex("\n") :]
-
-
-def _set_attribute(element: Element, name: str, value: Any) -> None:
-    element.set(_qualified(element, name, ""), "" if value is None else _spelled(value, name))
 
 
 def _qualified(parent: Element, name: str, namespace: str) -> str:

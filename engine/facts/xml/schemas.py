@@ -19,7 +19,7 @@ from lxml import etree
 
 from engine.facts.json_codec import json_value
 from engine.facts.xml.documents import read_xml
-from engine.facts.xml.lexical import SPACE, normalized, text_reader
+from engine.facts.xml.lexical import SPACE, text_reader
 from engine.facts.xml.nodes import is_nil
 from engine.facts.xml.parsing import Element, child_elements, inner_text, local_name
 from engine.library.xpaths import XSI
@@ -73,7 +73,7 @@ class ElementContent:
 
     value: Type | None = None
     parts: list[OutlineNode] = field(default_factory=list)
-    spaces: str = ""  # this and `form` are a member's
+    spaces: str = ""  # this and `form` are as in `FactMember`
     form: str = ""
 
 
@@ -99,17 +99,13 @@ class OutlineNode:
 
 
 def read_xml_schema(path: str | os.PathLike[str]) -> Schema:
-    """Reads an XSD or a sample, whichever the file is. Raises FileError."""
+    """Reads an XSD or a sample, whichever the file is. Each root element names a type of document. Raises FileError."""
     root = read_xml(path).root
-    return _schema_of(_xsd_roots(Path(path)) if root.tag == XSD_ROOT else [_sample_root(root)])
-
-
-def _schema_of(roots: Sequence[OutlineNode]) -> Schema:
-    """The fact types of an outline. Each root element names a type of document."""
+    outlines = _xsd_roots(Path(path)) if root.tag == XSD_ROOT else [OutlineNode(root.tag, _sample_content([root]))]
     builder = _TypeBuilder()
-    tops = [builder.document(each) for each in roots]
+    documents = [builder.document(each) for each in outlines]
     builder.fill()
-    return Schema(tops[0], tuple(builder.types.values()))
+    return Schema(documents[0], tuple(builder.types.values()))
 
 
 class _TypeBuilder:
@@ -182,12 +178,7 @@ def _unused(taken: Container[str], *names: str) -> str:
     return free_name(names, taken, names[-1])
 
 
-def _sample_root(root: Element) -> OutlineNode:
-    """The outline that one sample suggests."""
-    return OutlineNode(root.tag, _content([root]))
-
-
-def _content(elements: Sequence[Element]) -> ElementContent:
+def _sample_content(elements: Sequence[Element]) -> ElementContent:
     """What all the elements that stand in one place hold."""
     filled = [each for each in elements if not is_nil(each)]
     attributes: dict[str, list[str]] = defaultdict(list)
@@ -200,24 +191,24 @@ def _content(elements: Sequence[Element]) -> ElementContent:
             children[child.tag][element].append(child)
 
     parts = [
-        OutlineNode(name, ElementContent(_proposed(values)), is_attribute=True, is_optional=len(values) < len(filled))
+        OutlineNode(
+            name, ElementContent(_sample_type(values)), is_attribute=True, is_optional=len(values) < len(filled)
+        )
         for name, values in attributes.items()
     ]
     for tag, by_parent in children.items():
         found = [child for each in by_parent.values() for child in each]
-        part = OutlineNode(
-            tag, _content(found), is_optional=len(by_parent) < len(filled), repeats=len(found) > len(by_parent)
-        )
-        part.is_nillable = any(map(is_nil, found))
+        part = OutlineNode(tag, _sample_content(found), is_nillable=any(map(is_nil, found)))
+        part.is_optional = len(by_parent) < len(filled)
+        part.repeats = len(found) > len(by_parent)
         parts.append(part)
     texts = [] if children else [inner_text(each) for each in filled]
-    return ElementContent(_proposed(texts) if any(texts) or not parts else None, parts)
+    return ElementContent(_sample_type(texts) if any(texts) or not parts else None, parts)
 
 
-def _proposed(texts: Sequence[str]) -> Type:
-    fitting = (
-        type_ for type_ in _SAMPLE_PATTERNS if texts and all(_fits(type_, each.strip(SPACE)) for each in set(texts))
-    )
+def _sample_type(texts: Sequence[str]) -> Type:
+    values = {each.strip(SPACE) for each in texts}
+    fitting = (type_ for type_ in _SAMPLE_PATTERNS if values and all(_fits(type_, each) for each in values))
     return next(fitting, types.STRING)
 
 
@@ -352,7 +343,7 @@ class _XsdReader:
 def _default(text: str | None, content: ElementContent) -> Any:
     if text is not None and (type_ := content.value) is not None:
         with suppress(ValueError, OverflowError):
-            return json_value(text_reader(type_)(normalized(content.spaces, text) if content.spaces else text), type_)
+            return json_value(text_reader(type_, content.spaces)(text), type_)
     return NO_DEFAULT
 
 
@@ -367,9 +358,9 @@ def _simple_content(xsd_type: Any) -> ElementContent:
         xsd_type = xsd_type.base_type
     name = getattr(xsd_type, "name", None) or ""
     type_, form = _BY_TAG.get(name, types.STRING), name.removeprefix(_XS)
-    return ElementContent(
-        type_, spaces=spaces if type_ is types.STRING else "", form=form if form in ("date", "time") else ""
-    )
+    if type_ is types.STRING:
+        return ElementContent(type_, spaces=spaces)
+    return ElementContent(type_, form=form if form in ("date", "time") else "")
 
 
 def _spaces(xsd_type: Any) -> str:

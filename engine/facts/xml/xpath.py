@@ -86,7 +86,7 @@ path_of = lru_cache(maxsize=4096)(_CompiledPath)
 
 
 class NodeLabels:
-    """The paths of elements. It counts each run of namesakes once, so call `forget` when elements come or go."""
+    """The paths of elements, as in /Order/Line[2]. They are cached, so call `forget` when elements come or go."""
 
     def __init__(self, root: Element) -> None:
         self._root = root

@@ -13,35 +13,21 @@ from engine.library.boxes import boxed, boxer, storable, type_of, unboxed
 from engine.library.clr_types import ANY_VALUE, ARRAY_CLASS, ARRAY_LIST, LIST, generic, is_subtype, item_type
 from engine.library.conversions import conversion, converts_implicitly, default_value
 from engine.library.enumerators import Enumerator, items_of
-from engine.library.errors import (
-    LONG,
-    check_between,
-    check_length,
-    check_not_negative,
-    check_total,
-    null_argument,
-    quoted,
-)
+from engine.library.errors import check_between, check_length, check_not_negative, null_argument, quoted
 from engine.library.formatting import object_text
-from engine.library.members.objects import (
-    Comparison,
-    Equality,
-    compare_objects,
-    comparison,
-    equality,
-    itself,
-    objects_equal,
-)
+from engine.library.members import objects
+from engine.library.members.objects import Comparison, Equality, itself
 from engine.library.members.signatures import Table
 from engine.library.members.strings import span_end
 from engine.model.errors import RunError
 from engine.model.types import OBJECT, STRING, LibraryType, ListType, MapType, Ref, Type
 
 Items = list[Any]
+Entries = dict[Any, Any]
 
 _SIZED = frozenset({str, list})
-
-Entries = dict[Any, Any]
+_LONG = 10_000  # adding a longer text or list has the total checked
+_MAX_TOTAL = 100_000_000  # the length of all the texts and lists in one list
 
 
 def collection_table(type_: Type, item: Type) -> Table:
@@ -71,12 +57,12 @@ def collection_table(type_: Type, item: Type) -> Table:
 
 
 def _storing(item: Type, put: Callable[..., Any]) -> Callable[..., Any]:
-    """Keeps the wrappers of boxed facts out of a collection of objects, which may belong to the user."""
+    """The method, made to unwrap boxed facts before they go into a collection of objects, which may be the user's."""
     return (lambda *arguments: put(*map(storable, arguments))) if item in ANY_VALUE else put
 
 
 def _changing_table(item: Type, is_generic: bool, is_list: bool) -> Table:
-    equal = equality(item)
+    equal = objects.equality(item)
     append = _append_sized if item is STRING or item in ANY_VALUE or isinstance(item, ListType) else _append
     table: Table = {
         "void Add(T item)" if is_generic else "int Add(T item)": _storing(item, append if is_generic else _add),
@@ -105,14 +91,14 @@ def _only_on_list(change: Callable[..., Any], items: Any, *arguments: Any) -> An
 
 def _list_class_table(item: Type, many: str) -> Table:
     return {
-        "new(; int capacity)": _new_list,
+        "new(; int capacity)": partial(_empty, list),
         f"new({many}! items)": items_of,
         f"void AddRange({many}! items)": lambda items, more: _insert_range(items, len(items), more),
         f"void InsertRange(int index, {many}! items)": _insert_range,
         "void RemoveRange(int index, int count)": lambda items, *part: items.__delitem__(_range(items, *part)),
         "Self GetRange(int index, int count)": lambda items, *part: items[_range(items, *part)],
-        "int IndexOf(T item, int start; int count)": partial(_index_of, equality(item)),
-        "int LastIndexOf(T item)": partial(_last_index_of, equality(item)),
+        "int IndexOf(T item, int start; int count)": partial(_index_of, objects.equality(item)),
+        "int LastIndexOf(T item)": partial(_last_index_of, objects.equality(item)),
         "int BinarySearch(T item)": partial(_binary_search, _order(item)),
         "void Reverse(; int index, int count)": _reverse,
         "void Sort()": partial(_sort, item),
@@ -121,9 +107,9 @@ def _list_class_table(item: Type, many: str) -> Table:
     }
 
 
-def _new_list(capacity: int = 0) -> Items:
+def _empty(collection: Callable[[], Items | Entries], capacity: int = 0) -> Items | Entries:
     check_not_negative("capacity", capacity)
-    return []
+    return collection()
 
 
 def _no_item(kind: str, items: Items, index: int) -> RunError:
@@ -148,8 +134,8 @@ def _append(items: list[Any], item: Any) -> None:
 
 def _append_sized(items: list[Any], item: Any) -> None:
     items.append(item)
-    if type(item) in _SIZED and len(item) > LONG:
-        check_total(items)
+    if type(item) in _SIZED and len(item) > _LONG:
+        _check_total(items)
 
 
 def _add(items: Items, value: Any) -> int:
@@ -166,8 +152,13 @@ def _insert_range(items: Items, index: int, more: Iterable[Any]) -> None:
     added = items_of(more)
     check_length(len(items) + len(added))
     items[index:index] = added = [*map(storable, added)]
-    if sum(map(operator.length_hint, added)) > LONG:
-        check_total(items)
+    if sum(map(operator.length_hint, added)) > _LONG:
+        _check_total(items)
+
+
+def _check_total(items: Iterable[object]) -> None:
+    if sum(map(operator.length_hint, items)) > _MAX_TOTAL:
+        raise RunError("OutOfMemory", f"A list's items would be over the limit of {_MAX_TOTAL:,} long together.")
 
 
 def _remove_at(items: Items, index: int) -> None:
@@ -176,9 +167,8 @@ def _remove_at(items: Items, index: int) -> None:
 
 
 def _index_of(equal: Equality, items: Items, wanted: Any, start: int = 0, count: int | None = None) -> int:
-    return next(
-        (place for place in range(start, span_end(len(items), start, count)) if equal(items[place], wanted)), -1
-    )
+    places = range(start, span_end(len(items), start, count))
+    return next((place for place in places if equal(items[place], wanted)), -1)
 
 
 def _last_index_of(equal: Equality, items: Items, wanted: Any) -> int:
@@ -212,7 +202,8 @@ def _copy_to(items: Items, target: Items, index: int = 0) -> None:
 
 def _order(item: Type) -> Comparison:
     box = boxer(item) or itself
-    return comparison(item) or (lambda left, right: compare_objects(box(left), box(right), "InvalidOperation"))
+    compare = partial(objects.compare_objects, kind="InvalidOperation")
+    return objects.comparison(item) or (lambda left, right: compare(box(left), box(right)))
 
 
 def _sort(item: Type, items: Items, *part: int) -> None:
@@ -258,16 +249,15 @@ def _length_in(items: Items, dimension: int) -> int:
 
 def array_class_table() -> Table:
     """The members of `Array`. Its values come boxed, which gives these methods the type of their items."""
+    equal = objects.objects_equal
     return {
         "int Length": lambda array: len(unboxed(array)),
         "static void Sort(Array! array; int index, int count)": lambda array, *part: _sort(
             _item_of(array), unboxed(array), *part
         ),
         "static void Reverse(Array! array; int index, int count)": lambda array, *part: _reverse(unboxed(array), *part),
-        "static int IndexOf(Array! array, object item; int start; int count)": (
-            partial(_search_array, _index_of, objects_equal)
-        ),
-        "static int LastIndexOf(Array! array, object item)": partial(_search_array, _last_index_of, objects_equal),
+        "static int IndexOf(Array! array, object item; int start; int count)": partial(_search_array, _index_of, equal),
+        "static int LastIndexOf(Array! array, object item)": partial(_search_array, _last_index_of, equal),
         "static int BinarySearch(Array! array, object item)": partial(_search_array, _binary_search, _order(OBJECT)),
         "static void Clear(Array! array, int index, int count)": _clear_array,
         "static void Copy(Array! source, int sourceIndex, Array! target, int targetIndex, int count)": _copy_array,
@@ -323,19 +313,14 @@ def map_table(type_: Type, value: Type) -> Table:
     }
     if not isinstance(type_, MapType):
         return table | {"ICollection<K> Keys": dict.keys, "ICollection<V> Values": dict.values}
-    equal = equality(value)
+    equal = objects.equality(value)
     return table | {
-        "new(; int capacity)": _new_map,
+        "new(; int capacity)": partial(_empty, dict),
         "new(IDictionary<K,V>! entries)": dict,
         "KeyCollection<K,V> Keys": dict.keys,
         "ValueCollection<K,V> Values": dict.values,
         "bool ContainsValue(V value)": lambda entries, wanted: any(equal(each, wanted) for each in entries.values()),
     }
-
-
-def _new_map(capacity: int = 0) -> Entries:
-    check_not_negative("capacity", capacity)
-    return {}
 
 
 def _value_at(entries: Entries, key: Any) -> Any:

@@ -32,7 +32,6 @@ _PARSERS: dict[Type, Callable[[str], Any]] = {
     types.DATETIME: parse_date,
 }
 _BASE_LETTERS = {2: "b", 8: "o", 10: "d", 16: "x"}
-
 _SIGNED = (types.SBYTE, types.SHORT, types.INT, types.LONG, types.INTEGER)
 
 
@@ -68,7 +67,7 @@ def math_table() -> Table:
         table[f"static {type_} Max({type_} left, {type_} right)"] = max
         table[f"static {type_} Min({type_} left, {type_} right)"] = min
     for type_ in _SIGNED:
-        table[f"static {type_} Abs({type_})"] = partial(_whole_size, type_)
+        table[f"static {type_} Abs({type_})"] = partial(_whole_abs, type_)
         table[f"static int Sign({type_})"] = _sign
     for type_ in (types.INT, types.LONG):
         table[f"static {type_} DivRem({type_} left, {type_} right, out {type_} remainder)"] = partial(_divide, type_)
@@ -102,8 +101,8 @@ def _whole_double(rounding: Callable[[float], int], value: float) -> float:
     return math.copysign(rounding(value), value) if math.isfinite(value) else value
 
 
-def _whole_size(type_: Type, value: int) -> int:
-    return value if value >= 0 else integers.checked(-value, type_)
+def _whole_abs(type_: Type, value: int) -> int:
+    return value if value >= 0 else checked(-value, type_)
 
 
 def _sign(value: Any) -> int:
@@ -190,16 +189,14 @@ def _float_table(largest: float, epsilon: float) -> Table:
 
 
 def _decimal_table() -> Table:
+    sources = (types.INT, types.UINT, types.LONG, types.ULONG, types.FLOAT, types.DOUBLE)
     return {
         "const decimal MinValue": decimals.MIN_VALUE,
         "const decimal MaxValue": decimals.MAX_VALUE,
         "const decimal Zero": decimals.ZERO,
         "const decimal One": Decimal(1),
         "const decimal MinusOne": Decimal(-1),
-        **{
-            f"new({each})": conversion(each, types.DECIMAL)
-            for each in (types.INT, types.UINT, types.LONG, types.ULONG, types.FLOAT, types.DOUBLE)
-        },
+        **{f"new({each})": conversion(each, types.DECIMAL) for each in sources},
         "new(int low, int middle, int high, bool isNegative, byte scale)": _from_parts,
         "static decimal Add(decimal left, decimal right)": decimals.add,
         "static decimal Subtract(decimal left, decimal right)": decimals.subtract,
@@ -211,10 +208,8 @@ def _decimal_table() -> Table:
         "static bool Equals(decimal left, decimal right)": Decimal.__eq__,
         **_decimal_rounding(),
         **{f"static {each} {_method_name(each)}(decimal)": partial(_truncated, each) for each in types.INTEGER_RANGES},
-        **{
-            f"static {each} {_method_name(each)}(decimal)": conversion(types.DECIMAL, each)
-            for each in (types.FLOAT, types.DOUBLE)
-        },
+        "static float ToSingle(decimal)": conversion(types.DECIMAL, types.FLOAT),
+        "static double ToDouble(decimal)": conversion(types.DECIMAL, types.DOUBLE),
     }
 
 

@@ -20,7 +20,7 @@ from engine.library.integers import enum_number
 from engine.library.members.signatures import Table
 from engine.model import types
 from engine.model.errors import RunError
-from engine.model.types import OBJECT, TIMESPAN, EnumType, Primitive, Ref, Type, is_value_type, without_null
+from engine.model.types import EnumType, Primitive, Ref, Type, is_value_type, without_null
 
 Equality = Callable[[Any, Any], bool]
 Comparison = Callable[[Any, Any], int]
@@ -41,7 +41,7 @@ def object_table(type_: Type) -> Table:
     }
     if is_value_type(type_):
         table["new()"] = partial(default_value, type_)
-    if type_ is OBJECT:
+    if type_ is types.OBJECT:
         table["new()"] = dict
     if format_ := formatter(type_):
         table["string ToString(string format; IFormatProvider)"] = format_
@@ -49,7 +49,7 @@ def object_table(type_: Type) -> Table:
         table["int CompareTo(object other)"] = lambda value, other: compare_objects(box(value), other)
         if isinstance(type_, Primitive):
             table |= {"int CompareTo(Self other)": compare, "bool Equals(Self other)": equality(type_)}
-        if type_ is not TIMESPAN:
+        if type_ is not types.TIMESPAN:
             table["string ToString(IFormatProvider)"] = printer(type_)
     if isinstance(type_, EnumType):
         table["bool HasFlag(Self flag)"] = lambda value, flag: not enum_number(type_, flag) & ~enum_number(type_, value)
@@ -72,7 +72,7 @@ def _shared_type(left: Any, right: Any) -> Type | None:
     if first == second:
         return first
     box, other = (left, right) if isinstance(left, Box) else (right, left)
-    # A plain whole number or enum member does not show its exact type, so it goes with any box of its like.
+    # A plain whole number or enum member does not show its exact type, so it takes that of a box of the same class.
     is_like = isinstance(box, Box) and type(box.value) is type(other) and not isinstance(other, float | str)
     return type_of(box) if is_like else None
 
@@ -113,7 +113,7 @@ def comparison(type_: Type) -> Comparison | None:
 
 
 def compare_objects(left: Any, right: Any, kind: str = "Argument") -> int:
-    """`kind` is that of the error for values that cannot be compared."""
+    """`CompareTo` for values of type `object`. If they have no order, it raises a RunError of that `kind`."""
     if left is None or right is None:
         return (left is not None) - (right is not None)
     type_ = _shared_type(left, right)

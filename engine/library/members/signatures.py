@@ -32,7 +32,7 @@ _PARAMETER = r"(?:(out|params) )?([^ !]+)(!?)(?: (\w+))?"
 
 @dataclass(slots=True)
 class Description:
-    """All that a type offers."""
+    """The members, constructors and indexer of a type."""
 
     instance: _Named = field(default_factory=dict)
     static: _Named = field(default_factory=dict)
@@ -41,7 +41,7 @@ class Description:
 
 
 def described(table: Table, variables: Mapping[str, Type]) -> Description:
-    """`variables` gives the types that names such as `T` stand for; `Self` is the type being described."""
+    """Builds a table's members. `variables` gives the types that `Self` and names such as `T` stand for."""
     description = Description()
     for signature, action in table.items():
         modifier, result, name, parameters, key = _groups(_SIGNATURE, signature)

@@ -11,7 +11,7 @@ from typing import Any
 from engine.library import characters
 from engine.library.characters import WHITE_SPACE, by_units, lower, rejoined, units, upper
 from engine.library.clr_types import STRING_COMPARISON
-from engine.library.errors import capped, check_between, check_length, check_not_negative, null_argument, unreadable
+from engine.library.errors import check_between, check_length, check_not_negative, null_argument, unreadable
 from engine.library.formatting import composite, object_text
 from engine.library.members.objects import trying
 from engine.library.members.signatures import Table
@@ -20,8 +20,51 @@ from engine.model.types import CHAR
 
 _PAIR = "string left, string right"
 _PARTS = "string left, int leftStart, string right, int rightStart, int length"
-
 _SEPARATORS = "char[] separators", "string[] separators"
+
+
+def string_table() -> Table:
+    table: Table = {
+        "const string Empty": "",
+        "new(char, int count)": repeated,
+        "new(char[] chars)": lambda chars: _from_chars(chars or []),
+        "new(char[]! chars, int start, int count)": _from_chars,
+        "int Length": characters.length,
+        "char this[int]": _char_at,
+        "string ToUpper(; CultureInfo)": upper,
+        "string ToLower(; CultureInfo)": lower,
+        "string ToUpperInvariant()": upper,
+        "string ToLowerInvariant()": lower,
+        "string Trim(; params char[] chars)": partial(_trimmed, str.strip),
+        "string TrimStart(params char[] chars)": partial(_trimmed, str.lstrip),
+        "string TrimEnd(params char[] chars)": partial(_trimmed, str.rstrip),
+        "string Substring(int start; int length)": substring,
+        "string Remove(int start; int count)": remove,
+        "string Insert(int start, string!)": insert,
+        "string Replace(char old, char new | string! old, string new)": replace,
+        "string PadLeft(int width; char padding)": by_units(partial(_padded, str.rjust)),
+        "string PadRight(int width; char padding)": by_units(partial(_padded, str.ljust)),
+        "string Normalize()": partial(unicodedata.normalize, "NFC"),
+        "char[] ToCharArray(; int start, int length)": lambda *part: list(characters.units(substring(*part))),
+        "string[] Split(params char[] separators | char[] separators, int count)": _split,
+        "static bool IsNullOrEmpty(string)": lambda text: not text,
+        "static bool IsNullOrWhiteSpace(string)": lambda text: not (text and text.strip(WHITE_SPACE)),
+        "static string Copy(string!)": str,
+        "static string Concat(params string[]! values | params object[]! values)": partial(_joined, ""),
+        "static string Concat(IEnumerable<string>! values)": partial(_joined, ""),
+        "static string Concat(object; object; object | string, string; string; string)": lambda *all: _joined("", all),
+        "static string Join(string separator, params string[]! values)": _joined,
+        "static string Join(string separator, IEnumerable<string>! values)": _joined,
+        "static string Join(string separator, params object[]! values)": _joined,
+        "static string Join(string separator, string[]! values, int start, int count)": _joined_part,
+        **format_methods("static string Format", composite),
+        **format_methods("static string Format", composite, "IFormatProvider, "),
+        **_searching_table(),
+    }
+    for separators in _SEPARATORS:
+        table[f"string[] Split({separators}, int count, StringSplitOptions options)"] = _split
+        table[f"string[] Split({separators}, StringSplitOptions options)"] = _split_all
+    return table
 
 
 def _searching_table() -> Table:
@@ -50,7 +93,7 @@ def _searching_table() -> Table:
     return table
 
 
-# These three are in many conditions, so they check for null themselves and save a call.
+# Conditions use these three often, so they test for null themselves: a `!` in the signature would cost a call.
 def _contains(text: str, part: str | None) -> bool:
     if part is None:
         raise null_argument("The value given to Contains")
@@ -157,50 +200,6 @@ def _any_of(find: Callable[..., int], choose: Callable[..., int], text: str, cha
     return choose((place for place in places if place >= 0), default=-1)
 
 
-def string_table() -> Table:
-    table: Table = {
-        "const string Empty": "",
-        "new(char, int count)": repeated,
-        "new(char[] chars)": lambda chars: _from_chars(chars or []),
-        "new(char[]! chars, int start, int count)": _from_chars,
-        "int Length": characters.length,
-        "char this[int]": _char_at,
-        "string ToUpper(; CultureInfo)": upper,
-        "string ToLower(; CultureInfo)": lower,
-        "string ToUpperInvariant()": upper,
-        "string ToLowerInvariant()": lower,
-        "string Trim(; params char[] chars)": partial(_trimmed, str.strip),
-        "string TrimStart(params char[] chars)": partial(_trimmed, str.lstrip),
-        "string TrimEnd(params char[] chars)": partial(_trimmed, str.rstrip),
-        "string Substring(int start; int length)": substring,
-        "string Remove(int start; int count)": remove,
-        "string Insert(int start, string!)": insert,
-        "string Replace(char old, char new | string! old, string new)": replace,
-        "string PadLeft(int width; char padding)": by_units(partial(_padded, str.rjust)),
-        "string PadRight(int width; char padding)": by_units(partial(_padded, str.ljust)),
-        "string Normalize()": partial(unicodedata.normalize, "NFC"),
-        "char[] ToCharArray(; int start, int length)": lambda *part: list(characters.units(substring(*part))),
-        "string[] Split(params char[] separators | char[] separators, int count)": _split,
-        "static bool IsNullOrEmpty(string)": lambda text: not text,
-        "static bool IsNullOrWhiteSpace(string)": lambda text: not (text and text.strip(WHITE_SPACE)),
-        "static string Copy(string!)": str,
-        "static string Concat(params string[]! values | params object[]! values)": partial(_joined, ""),
-        "static string Concat(IEnumerable<string>! values)": partial(_joined, ""),
-        "static string Concat(object; object; object | string, string; string; string)": lambda *all: _joined("", all),
-        "static string Join(string separator, params string[]! values)": _joined,
-        "static string Join(string separator, IEnumerable<string>! values)": _joined,
-        "static string Join(string separator, params object[]! values)": _joined,
-        "static string Join(string separator, string[]! values, int start, int count)": _joined_part,
-        **format_methods("static string Format", composite),
-        **format_methods("static string Format", composite, "IFormatProvider, "),
-        **_searching_table(),
-    }
-    for separators in _SEPARATORS:
-        table[f"string[] Split({separators}, int count, StringSplitOptions options)"] = _split
-        table[f"string[] Split({separators}, StringSplitOptions options)"] = _split_all
-    return table
-
-
 def format_methods(method: str, call: Callable[..., Any], first: str = "") -> Table:
     """The overloads that take a format and its values. `call` takes the values last, as one list."""
     table: Table = {f"{method}({first}string! format, params object[]! values)": call}
@@ -249,7 +248,8 @@ def remove(text: str, start: int, count: int | None = None) -> str:
 @by_units
 def insert(text: str, start: int, part: str) -> str:
     check_between("start", start, 0, len(text))
-    return capped(text[:start] + part + text[start:])
+    check_length(len(text) + len(part))
+    return text[:start] + part + text[start:]
 
 
 def replace(text: str, old: str, new: str | None) -> str:

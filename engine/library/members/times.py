@@ -77,7 +77,7 @@ def _parse_exactly(text: str, formats: str | list[str] | None, style: Any = "Non
 
 
 def _styled(parse: Callable[..., datetime], style: Any) -> Callable[..., datetime]:
-    """Of the styles, two say which zone a time is wanted in or given in."""
+    """The parser for a DateTimeStyles value. AssumeUniversal reads a time as UTC, and AdjustToUniversal gives UTC."""
     if style == "AssumeUniversal":
         return lambda *given: dates.from_utc(in_zone("", parse)(*given))
     return in_zone("", parse) if style == "AdjustToUniversal" else parse
