@@ -25,7 +25,7 @@ def target_of(ruleset: RuleSet, file: StoredFile | None) -> str:
     return ruleset.target or (saved_as.target.name if saved_as and saved_as.target else "")
 
 
-def export_warnings(checked: Checked, target: str, *, has_schema: bool) -> list[Diagnostic]:
+def export_warnings(checked: Checked, target: str) -> list[Diagnostic]:
     """Warnings of what stops an export, but not a run. Whatever the checker has already said is left out."""
     ruleset, format_ = checked.ruleset, TARGETS.get(target)
     if format_ is None or format_.target is None:
@@ -35,9 +35,9 @@ def export_warnings(checked: Checked, target: str, *, has_schema: bool) -> list[
     faulty = {(each.item, each.place.part) for each in checked.errors if each.item}
     said = {each.message for each in checked.diagnostics}
     if not format_.holds_tables and has_terms_or_tables(ruleset):
-        errors: Iterable[Diagnostic] = _errors_written_out(checked, format_.target, has_schema, keys)
+        errors: Iterable[Diagnostic] = _errors_written_out(checked, format_.target, keys)
     else:
-        errors = format_.target.errors(checked, has_schema)
+        errors = format_.target.errors(checked)
     placed = (replace(each, item=each.item or keys.get(each.place.rule)) for each in errors)
     return [
         replace(
@@ -52,7 +52,7 @@ def export_warnings(checked: Checked, target: str, *, has_schema: bool) -> list[
 
 
 def _errors_written_out(
-    checked: Checked, target: ExportTarget, has_schema: bool, keys: dict[str | None, ItemKey]
+    checked: Checked, target: ExportTarget, keys: dict[str | None, ItemKey]
 ) -> Iterator[Diagnostic]:
     """What is said of a rule that was written for a table, or without its terms, is said of the original, once."""
     from engine.formats.expansion.documents import without_wording
@@ -64,7 +64,7 @@ def _errors_written_out(
     sources = {each.name: key for key, written in expansion.written.items() for each in written}
     faulty, said = {each.item for each in expansion.faults}, set()
     plain = check(without_wording(expansion.ruleset), checked.scope.given_schema) if sources else checked
-    for fault in target.errors(plain, has_schema):
+    for fault in target.errors(plain):
         key = sources.get(fault.place.rule or "")
         if key is None:
             yield replace(fault, item=keys.get(fault.place.rule))

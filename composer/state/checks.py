@@ -47,7 +47,7 @@ class CheckInputs:
         from engine.language.checking.rulesets import check
 
         checked = check(self.ruleset, self.types.schema, typed=self._typed())
-        flags = export_warnings(checked, self.target, has_schema=self.types.schema is not None)
+        flags = export_warnings(checked, self.target)
         if self.target == "brl":
             from engine.formats.policy_drift import policy_warnings
 

@@ -45,7 +45,7 @@ class ExportTarget(NamedTuple):
     """Another engine that a ruleset can be meant for, so that the window warns of what it could not run."""
 
     name: TargetName  # as a ruleset's `target` line spells it
-    errors: Callable[[Checked, bool], Iterable[Diagnostic]]  # its second argument tells whether there is a schema
+    errors: Callable[[Checked], Iterable[Diagnostic]]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -118,10 +118,10 @@ def _write_wf(document: Document, schema: Schema | None, keep_drafts: bool) -> b
     return rules_file_bytes(document, schema, keep_drafts)
 
 
-def _wf_errors(checked: Checked, has_schema: bool) -> Iterable[Diagnostic]:
+def _wf_errors(checked: Checked) -> Iterable[Diagnostic]:
     from engine.formats.wf.export_checks import ruleset_errors
 
-    return ruleset_errors(checked, has_schema)
+    return ruleset_errors(checked)
 
 
 WF = Format(
@@ -155,10 +155,10 @@ def _write_brl(document: Document, schema: Schema | None, keep_drafts: bool) -> 
     return brl_file_bytes(document, schema, keep_drafts)
 
 
-def _brl_errors(checked: Checked, has_schema: bool) -> Iterable[Diagnostic]:
+def _brl_errors(checked: Checked) -> Iterable[Diagnostic]:
     from engine.formats.brl.export_checks import ruleset_errors
 
-    return ruleset_errors(checked, has_schema)
+    return ruleset_errors(checked)
 
 
 BRL = Format(

@@ -23,10 +23,6 @@ class BrlFileOrigin(FileOrigin):
     vocabularies: tuple[Vocabulary, ...] = ()
 
 
-class VocabularyOrigin(ElementOrigin[Vocabulary]):
-    """The origin of a vocabulary of a BRL file."""
-
-
 @dataclass(slots=True, eq=False)
 class PolicyOrigin(ElementOrigin[RuleSet]):
     """The origin of a policy, with the element of each binding."""

@@ -28,7 +28,7 @@ from engine.formats.brl.elements import TYPES, constant_xml, is_quotient, tag, t
 from engine.formats.brl.links import Linker, LinkSubject, constant_subject, link_xml
 from engine.formats.brl.notes import NOTED_SETTINGS
 from engine.formats.brl.origins import PolicyOrigin
-from engine.formats.markup.export_checks import LazyChecker, clauses_of
+from engine.formats.markup.export_checks import XmlExport, clauses_of
 from engine.formats.markup.tree import parse_xml
 from engine.formats.markup.writing import ExportError, Markup, NewElement, xml_text
 from engine.language.syntax.printer import Printer
@@ -71,11 +71,11 @@ class RuleExportError(ExportError):
 
 @dataclass(frozen=True, slots=True)
 class PolicyContext:
-    """What the rules of one ruleset are written with. `checked` is asked only where types matter."""
+    """What the rules of one ruleset are written with."""
 
     ruleset: RuleSet
     refs: BindingRefs
-    checked: LazyChecker
+    export: XmlExport
 
     def is_new(self, node: Node) -> bool:
         """Whether BizTalk has surely not been running it. A converted policy does not say."""
@@ -243,7 +243,7 @@ class _RuleWriter:
                 node = _widened(literal, type_) or node
         elif isinstance(node, Literal) and node.written and beside and self._declared_type(beside) is types.DECIMAL:
             with suppress(RunError):  # a policy's double becomes a decimal when it meets one
-                node = self._policy.checked(self._ruleset).checker.reread.get(id(node)) or _as_decimal(node)
+                node = self._policy.export.checked(self._ruleset).checker.reread.get(id(node)) or _as_decimal(node)
         return self._nested(self._write_term, node)
 
     def _declared_type(self, node: Expression) -> Primitive | None:
@@ -258,7 +258,7 @@ class _RuleWriter:
             self._spelled("divide", "`/`")
             raise ExportError("BizTalk drops the remainder of whole numbers. Write a decimal, as in 1m / 2.")
         if any(isinstance(each, Literal) and each.written for each in syntax.walk(node)):
-            node = self._policy.checked(self._ruleset).checker.reread.get(id(node), node)
+            node = self._policy.export.checked(self._ruleset).checker.reread.get(id(node), node)
         if literal := _folded(node):
             return self._constant(literal)
         match node:
@@ -387,7 +387,7 @@ class _RuleWriter:
         """An XML field or a column, which the ruleset declares or a schema gives."""
         if declared := self._declaration(fact, name):
             return declared
-        known = self._policy.checked(self._ruleset).fact_types.get(fact.name)
+        known = self._policy.export.checked(self._ruleset).fact_types.get(fact.name)
         member = known.members.get(name) if known else None
         if member is None:
             raise ExportError(f"BRL needs the type of {fact.name}.{name}. Declare it in the fact.")

@@ -23,7 +23,7 @@ from engine.formats.brl.elements import (
     unknown_xml,
     version_xml,
 )
-from engine.formats.brl.origins import VocabularyOrigin
+from engine.formats.markup.editing import ElementOrigin
 from engine.formats.markup.tree import Element
 from engine.formats.markup.writing import Markup, NewElement
 from engine.model.documents import Definition, Vocabulary
@@ -33,7 +33,7 @@ _USUAL = {"language": "en-US", "instance": "0", "connection": "true"}
 
 
 def read_vocabulary(element: Element, line: Callable[[int], int]) -> Vocabulary:
-    found, version, origin = element.attributes, read_version(element), VocabularyOrigin(element)
+    found, version, origin = element.attributes, read_version(element), ElementOrigin[Vocabulary](element)
     first_line = line(element.start)
     details = filled({"uri": found.get("uri", ""), "version description": version.description}) + version.details
     vocabulary = origin.item = Vocabulary(

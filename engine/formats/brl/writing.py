@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from operator import attrgetter
 
 from engine.facts.xml.declarations import with_xml_facts
 from engine.formats.brl import notes
@@ -20,21 +21,22 @@ from engine.formats.brl.elements import (
     well_formed,
 )
 from engine.formats.brl.export_checks import export_errors, rule_error, save_errors, vocabulary_errors
-from engine.formats.brl.origins import BrlFileOrigin, PolicyOrigin, RuleOrigin, VocabularyOrigin, stored_for
+from engine.formats.brl.origins import BrlFileOrigin, PolicyOrigin, RuleOrigin, stored_for
 from engine.formats.brl.reading import read_policy
 from engine.formats.brl.rule_writing import PolicyContext, rule_xml
 from engine.formats.brl.vocabularies import vocabulary_xml
-from engine.formats.markup.editing import Child, ElementEdit, Kept, markup_of, merged, own_origins, unchanged
-from engine.formats.markup.export_checks import LazyChecker, lazy_checker, storage_errors
+from engine.formats.markup.editing import ElementEdit, ElementOrigin, Kept, merged, own_origins, unchanged
+from engine.formats.markup.export_checks import XmlExport
 from engine.formats.markup.notes import DECLARATIONS, note_text, note_xml, notes_in
 from engine.formats.markup.tree import Element, declaration, parse_xml
-from engine.formats.markup.writing import ExportError, NewElement, XmlLayout, with_root, xml_text
+from engine.formats.markup.writing import ExportError, Markup, NewElement, XmlLayout, with_root, xml_text
 from engine.language.syntax.printer import Printer
 from engine.model.documents import Document, MemberDeclaration, Rule, RuleSet, Vocabulary
 from engine.model.errors import CheckError, Diagnostic, Place
 from engine.model.source import Source
 from engine.model.types import Schema
 
+_DECLARED = attrgetter("facts", "enums", "mode", "details", "arithmetic")  # what bears on the XML of a rule
 _NEW_FILE = BrlFileOrigin(Source('<?xml version="1.0" encoding="utf-8"?>\n'))
 
 
@@ -45,9 +47,7 @@ class _TargetFile:
     layout: XmlLayout
     newline: str
     namespaces: dict[str, str]
-    checked: LazyChecker
-    is_save: bool  # it keeps the text of rules as it was typed
-    file: str
+    export: XmlExport
 
 
 def brl_file_bytes(document: Document, schema: Schema | None, keep_drafts: bool) -> bytes:
@@ -58,22 +58,18 @@ def brl_file_bytes(document: Document, schema: Schema | None, keep_drafts: bool)
     # The notes of an earlier release may hold what BizTalk does not see.
     if is_unedited and "<!--rule-composer" not in source.text:
         return source.data
-    checked = lazy_checker(schema, document.file)
+    export = XmlExport(document.file, schema, keep_drafts)
     if schema is not None:  # a policy carries its own selectors and fields
-        declared = (replace(each, facts=with_xml_facts(checked(each))) for each in document.rulesets)
+        declared = (replace(each, facts=with_xml_facts(export.checked(each))) for each in document.rulesets)
         document = replace(document, rulesets=tuple(declared))
     olds = map(PolicyOrigin.as_read, document.rulesets)
     standard = (with_standard_paths(*each, document.vocabularies) for each in zip(document.rulesets, olds, strict=True))
     document = replace(document, rulesets=tuple(standard))
     namespaces = root.scope.namespaces if root else {"": BRL}
-    target = _TargetFile(
-        XmlLayout.of(source, root, "  "), source.newline, namespaces, checked, keep_drafts, document.file
-    )
+    target = _TargetFile(XmlLayout.of(source, root, "  "), source.newline, namespaces, export)
     try:
-        errors = [*storage_errors(document), *vocabulary_errors(document)]
-        errors += (
-            save_errors(document, checked) if keep_drafts else export_errors(document, checked, schema is not None)
-        )
+        errors = [*export.storage_errors(document), *vocabulary_errors(document)]
+        errors += save_errors(document, export) if keep_drafts else export_errors(document, export)
         if errors:
             raise CheckError(errors)
         return with_root(source, root, _root_text(document, file, target))
@@ -84,12 +80,12 @@ def brl_file_bytes(document: Document, schema: Schema | None, keep_drafts: bool)
 def _root_text(document: Document, file: BrlFileOrigin, target: _TargetFile) -> str:
     root = file.root
     old_vocabularies, old_policies = (named(root, each) if root else [] for each in ("vocabulary", "ruleset"))
-    vocabulary_origins = own_origins(document.vocabularies, VocabularyOrigin, old_vocabularies)
+    vocabulary_origins = own_origins(document.vocabularies, ElementOrigin, old_vocabularies)
     policy_origins = own_origins(document.rulesets, PolicyOrigin, old_policies)
     vocabularies = [_vocabulary(*each, target) for each in zip(document.vocabularies, vocabulary_origins, strict=True)]
     policies = [_policy(*each, target) for each in zip(document.rulesets, policy_origins, strict=True)]
     if root is None:
-        return xml_text(target.layout.render(tag("brl", *map(markup_of, (*vocabularies, *policies)))))
+        return xml_text(target.layout.render(tag("brl", *vocabularies, *policies)))
     # Each kind takes turns in the places that it had, and what is left over goes last.
     waiting = {"vocabulary": iter(vocabularies), "ruleset": iter(policies)}
     old = sorted((*old_vocabularies, *old_policies), key=lambda each: each.start)
@@ -100,7 +96,7 @@ def _root_text(document: Document, file: BrlFileOrigin, target: _TargetFile) -> 
     return xml_text(edit.text())
 
 
-def _vocabulary(vocabulary: Vocabulary, origin: VocabularyOrigin | None, target: _TargetFile) -> Child:
+def _vocabulary(vocabulary: Vocabulary, origin: ElementOrigin[Vocabulary] | None, target: _TargetFile) -> Markup:
     if origin is None:
         return vocabulary_xml(vocabulary)
     if vocabulary == origin.item:
@@ -108,7 +104,7 @@ def _vocabulary(vocabulary: Vocabulary, origin: VocabularyOrigin | None, target:
     return merged(origin.element, vocabulary_xml(origin.item), vocabulary_xml(vocabulary), target.layout)
 
 
-def _policy(ruleset: RuleSet, origin: PolicyOrigin | None, target: _TargetFile) -> Child:
+def _policy(ruleset: RuleSet, origin: PolicyOrigin | None, target: _TargetFile) -> Markup:
     if origin and ruleset == origin.item and not origin.skipped():
         return unchanged(origin.element)
     return _PolicyWriter(ruleset, origin, target).element()
@@ -131,9 +127,8 @@ class _Written:
 
 def _header_xml(ruleset: RuleSet) -> NewElement:
     version = version_xml(VersionInfo(ruleset.version, ruleset.description, ruleset.details))
-    return tag(
-        "ruleset", *version, tag("configuration", *carried_xml(ruleset.details, "configuration")), name=ruleset.name
-    )
+    configuration = tag("configuration", *carried_xml(ruleset.details, "configuration"))
+    return tag("ruleset", *version, configuration, name=ruleset.name)
 
 
 def _comment_xml(text: str, newline: str) -> str:
@@ -148,15 +143,11 @@ class _PolicyWriter:
         self._origin = origin
         self._target = target
         self._old: RuleSet = origin.item if origin else RuleSet("")
-        bindings = [binding for _, binding in origin.bindings] if origin else []
-        self._policy = PolicyContext(ruleset, BindingRefs(ruleset, bindings), target.checked)
-        self._old_policy = PolicyContext(
-            replace(self._old, mode="inference"), BindingRefs(self._old, bindings), target.checked
-        )
-        self._has_same_types = all(
-            getattr(ruleset, each) == getattr(self._old, each)
-            for each in ("facts", "enums", "mode", "details", "arithmetic")
-        )
+        self._old_bindings = [binding for _, binding in origin.bindings] if origin else []
+        self._policy = PolicyContext(ruleset, BindingRefs(ruleset, self._old_bindings), target.export)
+        old_refs = BindingRefs(self._old, self._old_bindings)
+        self._old_policy = PolicyContext(replace(self._old, mode="inference"), old_refs, target.export)
+        self._has_same_types = _DECLARED(ruleset) == _DECLARED(self._old)
         origins = own_origins(ruleset.rules, RuleOrigin, named(origin.element, "rule") if origin else [])
         self._errors: list[Diagnostic] = []
         self._rules = list(map(self._written, ruleset.rules, origins))
@@ -164,7 +155,7 @@ class _PolicyWriter:
             raise CheckError(self._errors)
         self._note = ""
 
-    def element(self) -> Child:
+    def element(self) -> Markup:
         """The policy's element, with notes for whatever the XML, when it is read again, turns out not to say."""
         element = self._assembled()
         stored = self._read_back(element)
@@ -172,7 +163,7 @@ class _PolicyWriter:
             text = note_text(notes.noted_declarations(self._ruleset))
             self._note = note_xml(DECLARATIONS, text, self._target.newline)
             stored = self._read_back(element := self._assembled())
-        if self._target.is_save or any(map(notes.needs_note_in_export, self._ruleset.rules)):
+        if self._target.export.is_save or any(map(notes.needs_note_in_export, self._ruleset.rules)):
             self._add_rule_notes(stored)
         return self._assembled() if any(each.note for each in self._rules) else element
 
@@ -183,10 +174,10 @@ class _PolicyWriter:
             return set()
         return {(fact.name, member) for fact in self._old.facts for member in fact.members}
 
-    def _read_back(self, element: Child) -> RuleSet:
+    def _read_back(self, element: Markup) -> RuleSet:
         namespaces = self._target.namespaces
         declared = "".join(declaration(*each) for each in namespaces.items() if each[0] != "xml")
-        text = f"<_{declared}>{self._target.layout.render(markup_of(element), '', namespaces)}</_>"
+        text = f"<_{declared}>{self._target.layout.render(element, '', namespaces)}</_>"
         return read_policy(parse_xml(xml_text(text)).children()[0], lambda _: 1)
 
     def _add_rule_notes(self, ruleset: RuleSet) -> None:
@@ -194,7 +185,7 @@ class _PolicyWriter:
         printer = Printer(self._ruleset)
         for each in self._rules:
             elements, rules = zip(*(next(remaining) for _ in each.forms or each.stored), strict=True)
-            if each.forms and self._target.is_save and notes.rule_says_more(each.rule, rules[0], printer):
+            if each.forms and self._target.export.is_save and notes.rule_says_more(each.rule, rules[0], printer):
                 each.note = notes.rule_note(each.rule, elements, self._target.newline)
             elif each.forms and notes.needs_note_in_export(each.rule):
                 each.note = notes.rule_note(notes.as_exported(each.rule, printer), elements, self._target.newline)
@@ -207,7 +198,7 @@ class _PolicyWriter:
         try:
             forms = rule_xml(rule, self._policy)
         except ExportError as error:
-            self._errors.append(rule_error(error, rule, self._ruleset, self._target.file))
+            self._errors.append(rule_error(error, rule, self._ruleset, self._target.export))
             return written
         written.bases = [self._base(each) for _, each in origin.stored] if origin else []
         written.forms = () if is_unedited and forms == written.bases else forms
@@ -219,10 +210,10 @@ class _PolicyWriter:
         except ExportError:
             return None
 
-    def _rule_elements(self, written: _Written) -> list[Child]:
+    def _rule_elements(self, written: _Written) -> list[Markup]:
         if not written.forms:
             return [unchanged(each) for each in written.stored]
-        children: list[Child] = []
+        children: list[Markup] = []
         for at, form in enumerate(written.forms):
             first = [written.note] if written.note and not at else []
             if at < len(written.bases) and (base := written.bases[at]):
@@ -237,21 +228,19 @@ class _PolicyWriter:
         """A rule's element with its changes. Comments within the parts that go move to the top of the rule."""
         layout, newline = self._target.layout, self._target.newline
         kept = merged(element, base, form, layout, first)
-        text = kept.text.replace("\r\n", "\n")
+        text = kept.replace("\r\n", "\n")
         lost = [_comment_xml(each, newline) for each in comments_within(element) if f"<!--{each}-->" not in text]
         return merged(element, base, form, layout, [*first, *lost]) if lost else kept
 
-    def _bindings(self, holder: Element | None) -> Child:
+    def _bindings(self, holder: Element | None) -> Markup:
         """The bindings. Those that the policy had stay in their order, and new ones follow."""
         layout, current = self._target.layout, {each.ref: each for each in self._policy.refs.bindings()}
         if holder is None or self._origin is None:
             return tag("bindings", *map(binding_xml, current.values()), *carried_xml(self._ruleset.details, "binding"))
-        before = {
-            each.ref: each for each in BindingRefs(self._old, [each for _, each in self._origin.bindings]).bindings()
-        }
+        before = {each.ref: each for each in BindingRefs(self._old, self._old_bindings).bindings()}
         own = [(each, found.ref) for each, found in self._origin.bindings]
         inside = {each.start for each in holder.children()}
-        children: list[Child] = [
+        children: list[Markup] = [
             merged(element, binding_xml(before[ref]), binding_xml(current[ref]), layout)
             for element, ref in own
             if ref in current and element.start in inside
@@ -261,13 +250,13 @@ class _PolicyWriter:
         edit.set_children(children, inside - {each.start for each, _ in own})
         return edit.kept()
 
-    def _assembled(self) -> Child:
+    def _assembled(self) -> Markup:
         ruleset, layout = self._ruleset, self._target.layout
         note = [self._note] if self._note else []
         rules = [child for each in self._rules for child in self._rule_elements(each)]
         header = _header_xml(ruleset)
         if self._origin is None:
-            body = map(markup_of, (self._bindings(None), *rules, *carried_xml(ruleset.details, "element")))
+            body = self._bindings(None), *rules, *carried_xml(ruleset.details, "element")
             return replace(header, children=(*note, *header.children, *body))
         element = self._origin.element
         edit = ElementEdit(element, layout)
@@ -277,7 +266,7 @@ class _PolicyWriter:
         *_, base, _ = _header_xml(self._old).children
         *_, version, _ = header.children
         assert isinstance(base, NewElement) and isinstance(version, NewElement)
-        top: list[Child] = [*note, *(unchanged(each) for each in versions[:-1])]
+        top: list[Markup] = [*note, *(unchanged(each) for each in versions[:-1])]
         if versions or version != base:
             top.append(merged(versions[-1], base, version, layout) if versions else version)
         top += [unchanged(each) for each in named(element, "configuration")]

@@ -11,8 +11,9 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from engine.formats.expansion.rulesets import Expansion, expanded
+from engine.formats.markup.export_checks import TYPE_NEEDED
 from engine.formats.markup.notes import AS_TYPED, note_text, note_xml, noted_ruleset
-from engine.formats.wf.dotnet_classes import TYPE_NEEDED, assumed_types
+from engine.formats.wf.dotnet_classes import assumed_types
 from engine.language.canonical import FieldNames, canonical_form, clause_trees
 from engine.language.checking.rulesets import Checked, check
 from engine.model.documents import Document, NamedCondition, Rule, RuleSet

@@ -8,6 +8,7 @@ from typing import Any
 from engine.background import paced
 from engine.formats.brl.terms import TermLinker
 from engine.formats.expansion.tables import RowWriter, as_typed
+from engine.formats.markup.export_checks import TYPE_NEEDED
 from engine.formats.markup.writing import ExportError
 from engine.language.checking.rulesets import Checked
 from engine.language.desugaring import Owner, without_terms
@@ -17,7 +18,7 @@ from engine.model import syntax
 from engine.model.documents import Clause, ItemKey, Rule, RuleSet
 from engine.model.errors import Diagnostic, Place
 
-_NOT_RUNNABLE_HERE = ("type-needed", "host-needed")  # Microsoft's engines have the .NET types
+_NOT_RUNNABLE_HERE = (TYPE_NEEDED, "host-needed")  # Microsoft's engines have the .NET types
 _DRAFT = "a table that plain rules cannot express"
 
 

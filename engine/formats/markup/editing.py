@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 from engine.formats.markup import notes
 from engine.formats.markup.tree import Element
@@ -40,22 +40,19 @@ class ElementOrigin(Origin, Generic[ItemT]):
 Found = TypeVar("Found", bound=ElementOrigin[Any])
 
 
-class Kept(NamedTuple):
-    """A child that stays, with its text as it is now."""
+class Kept(str):
+    """The text, as it is now, of an element that stays in its file."""
 
     element: Element
-    text: str
 
-
-Child: TypeAlias = Kept | Markup
+    def __new__(cls, element: Element, text: str) -> Self:
+        kept = super().__new__(cls, text)
+        kept.element = element
+        return kept
 
 
 def unchanged(element: Element) -> Kept:
     return Kept(element, element.source)
-
-
-def markup_of(child: Child) -> Markup:
-    return child.text if isinstance(child, Kept) else child
 
 
 def own_origins(items: Sequence[Item], kind: type[Found], elements: Sequence[Element]) -> list[Found | None]:
@@ -129,7 +126,7 @@ class ElementEdit:
             start -= 1
         self._replacements.append((start, end, ""))
 
-    def set_children(self, children: Sequence[Child], untouched: Collection[int] = ()) -> None:
+    def set_children(self, children: Sequence[Markup], untouched: Collection[int] = ()) -> None:
         """Makes these the element's children, and drops its notes. Those that start at an `untouched` position stay.
 
         A child keeps the comments before it. Those of a child that goes stay behind.
@@ -148,14 +145,14 @@ class ElementEdit:
                 left_behind[previous] += self._file[position:start].rstrip(_SPACE)
             position = end
         if not spans:
-            self._last = list(map(markup_of, children))
+            self._last = list(children)
             return
         pieces = [left_behind[0]]
         for child in children:
             if isinstance(child, Kept) and (start := child.element.start) in leads:
-                pieces += [leads.pop(start), child.text, left_behind[start]]
+                pieces += [leads.pop(start), child, left_behind[start]]
             else:
-                pieces.append(self._on_new_line(markup_of(child)))
+                pieces.append(self._on_new_line(child))
         self._replacements.append((element.content_start, position, "".join(pieces)))
 
 
@@ -244,7 +241,7 @@ class _Merger:
                 edit.remove_attribute(name)
             elif value != base.attributes.get(name):
                 edit.set_attribute(name, value)
-        children: list[Child] = [*first]
+        children: list[Markup] = [*first]
         for markup, at in zip(new.children, _earlier_forms(base.children, new.children), strict=True):
             old, child = (None, None) if at is None else (base.children[at], counterparts[at])
             if child and isinstance(old, NewElement) and isinstance(markup, NewElement) and old != markup:

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from engine.facts.declarations import written_type
 from engine.facts.json_codec import json_text
+from engine.formats.markup.export_checks import TYPE_NEEDED
 from engine.formats.markup.writing import ExportError
 from engine.formats.ruleset.writing import states_arithmetic
 from engine.formats.wf.exact_expressions import ExactSpeller, is_unknown_call, stated_name, unsure_holder, unsure_member
@@ -43,8 +44,9 @@ from engine.model.types import (
 )
 from engine.model.words import listing
 
+BINDING_NEEDED, NAME_NEEDED = "binding-needed", "name-needed"
 # The codes of questions that the window can answer with a form. `member` is a path, or for a name the type's own.
-ANSWERABLE = TYPE_NEEDED, BINDING_NEEDED, NAME_NEEDED = "type-needed", "binding-needed", "name-needed"
+ANSWERABLE = TYPE_NEEDED, BINDING_NEEDED, NAME_NEEDED
 
 
 def with_answers(checked: Checked, answers: Mapping[Diagnostic, str]) -> RuleSet:

@@ -8,15 +8,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from engine.background import paced
-from engine.formats.markup.export_checks import (
-    LazyChecker,
-    call_errors,
-    clause_errors,
-    clauses_of,
-    item_error,
-    name_errors,
-    unread_errors,
-)
+from engine.formats.markup.export_checks import TYPE_NEEDED, XmlExport, clauses_of
 from engine.formats.markup.writing import ExportError
 from engine.formats.wf.expression_writing import check_expressible
 from engine.formats.wf.notes import is_from_xml, is_imported, says_more_than_xml
@@ -29,55 +21,52 @@ if TYPE_CHECKING:
     from engine.language.checking.rulesets import Checked
 
 
-def ruleset_errors(checked: Checked, has_schema: bool) -> list[Diagnostic]:
+def ruleset_errors(checked: Checked) -> list[Diagnostic]:
     """What an export of this ruleset alone would refuse, as advice while it is edited."""
-    document = Document((checked.ruleset,))
-    return export_errors(document, lambda _: checked, is_bare=True, has_schema=has_schema, is_advice=True)
+    return export_errors(Document((checked.ruleset,)), XmlExport.of_checked(checked), is_bare=True, is_advice=True)
 
 
-def export_errors(
-    document: Document, checked: LazyChecker, is_bare: bool, has_schema: bool, is_advice: bool = False
-) -> list[Diagnostic]:
+def export_errors(document: Document, export: XmlExport, is_bare: bool, is_advice: bool = False) -> list[Diagnostic]:
     """What WF would refuse. A lone `RuleSet` element needs no name. Clauses that came as XML are left to WF.
 
     Advice, which is given after each edit, does not ask again about what a file of ours already holds.
     """
-    file, rulesets = document.file, document.rulesets
-    errors = [] if is_bare else list(name_errors(rulesets, "ruleset", file))
+    rulesets = document.rulesets
+    errors = [] if is_bare else list(export.name_errors(rulesets, "ruleset"))
     if not rulesets:
         errors += vocabulary_errors(document)
-    errors += name_errors([each for ruleset in rulesets for each in ruleset.conditions], "condition", file)
+    errors += export.name_errors([each for ruleset in rulesets for each in ruleset.conditions], "condition")
     for ruleset in rulesets:
-        errors += name_errors(ruleset.rules, "rule", file)
-        errors += unread_errors(ruleset.unread, file)
+        errors += export.name_errors(ruleset.rules, "rule")
+        errors += export.unread_errors(ruleset.unread)
         if ruleset.mode == "inference":
-            errors.append(_mode_error(ruleset, file))
+            errors.append(_mode_error(ruleset, export))
         else:
-            is_guesswork = ruleset.target == "rules" and not has_schema and not says_more_than_xml(ruleset)
-            errors += list(_language_errors(ruleset, file)) or [
-                *clause_errors(ruleset, checked, is_guesswork),
-                *_open_questions(ruleset, checked, file, only_edits=is_advice and not has_schema),
+            is_guesswork = ruleset.target == "rules" and export.schema is None and not says_more_than_xml(ruleset)
+            errors += list(_language_errors(ruleset, export)) or [
+                *export.clause_errors(ruleset, is_guesswork),
+                *_open_questions(ruleset, export, only_edits=is_advice and export.schema is None),
             ]
     return errors
 
 
-def save_errors(document: Document, checked: LazyChecker) -> Iterator[Diagnostic]:
+def save_errors(document: Document, export: XmlExport) -> Iterator[Diagnostic]:
     """What WF would run in another way, or not at all. Text with an error is saved: it stops WF as it stops us."""
-    file = document.file
     for ruleset in document.rulesets:
         unread = (each for each in ruleset.unread if not isinstance(each.origin, WfOrigin))
-        yield from unread_errors(unread, file)
+        yield from export.unread_errors(unread)
         if ruleset.mode == "inference":
-            yield _mode_error(ruleset, file)
-        elif any(each.slots for each in ruleset.rules) or _has_typed_clauses(ruleset):
-            faulty = {(each.place.rule, each.place.part) for each in checked(ruleset).errors if each.place.part}
-            lacking = _language_errors(ruleset, file)
+            yield _mode_error(ruleset, export)
+        elif any(each.slots for each in ruleset.rules) or _typed_clauses(ruleset):
+            errors = export.checked(ruleset).errors
+            faulty = {(each.place.rule, each.place.part) for each in errors if each.place.part}
+            lacking = _language_errors(ruleset, export)
             yield from (each for each in lacking if (each.place.rule, each.place.part) not in faulty)
-            yield from _open_questions(ruleset, checked, file)
+            yield from _open_questions(ruleset, export)
 
 
-def _has_typed_clauses(ruleset: RuleSet) -> bool:
-    return not all(is_from_xml(clause, ruleset) for _, _, clause in clauses_of(ruleset))
+def _typed_clauses(ruleset: RuleSet) -> list[tuple[Rule | NamedCondition, Part, Clause]]:
+    return [each for each in clauses_of(ruleset) if not is_from_xml(each[2], ruleset)]
 
 
 def _is_as_read(item: Rule | NamedCondition, part: Part, clause: Clause) -> bool:
@@ -102,9 +91,9 @@ def _calculations(clause: Clause) -> Counter[tuple[object, ...]]:
     )
 
 
-def _mode_error(ruleset: RuleSet, file: str) -> Diagnostic:
+def _mode_error(ruleset: RuleSet, export: XmlExport) -> Diagnostic:
     message = f'Ruleset "{ruleset.name}" is in inference mode, which WF lacks. Choose another mode.'
-    return item_error(message, file, ruleset)
+    return export.error(message, ruleset)
 
 
 def is_declared_as_read(ruleset: RuleSet) -> bool:
@@ -113,18 +102,15 @@ def is_declared_as_read(ruleset: RuleSet) -> bool:
     return (read := WfOrigin.as_read(ruleset)) is not None and replace(read, **edited) == ruleset
 
 
-def _open_questions(
-    ruleset: RuleSet, checked: LazyChecker, file: str, only_edits: bool = False
-) -> Iterator[Diagnostic]:
+def _open_questions(ruleset: RuleSet, export: XmlExport, only_edits: bool = False) -> Iterator[Diagnostic]:
     """What must be known of the .NET classes before sound clauses can be written. Each is asked at its first place."""
-    clauses = [each for each in clauses_of(ruleset) if not is_from_xml(each[2], ruleset)]
-    if not clauses:
+    if not (clauses := _typed_clauses(ruleset)):
         return
-    from engine.formats.wf.dotnet_classes import TYPE_NEEDED, ClassQuestions
+    from engine.formats.wf.dotnet_classes import ClassQuestions
 
-    yield from call_errors(checked(ruleset), file)
-    questions, asked = ClassQuestions(checked(ruleset)), set()
-    errors = checked(ruleset).errors
+    yield from export.call_errors(ruleset)
+    questions, asked = ClassQuestions(export.checked(ruleset)), set()
+    errors = export.checked(ruleset).errors
     faulty = {(each.place.rule, each.place.part) for each in errors if each.code != TYPE_NEEDED}
     new = {(item.name, part) for item, part, clause in clauses if _is_new(item, part, clause, ruleset)}
     yield from (each for each in errors if each.code == TYPE_NEEDED and (each.place.rule, each.place.part) in new)
@@ -135,7 +121,7 @@ def _open_questions(
             for each in questions.about(clause, part, (item.name, part) in new):
                 if (subject := (each.code, each.member or (each.message, item.name))) not in asked:
                     asked.add(subject)
-                    yield replace(each, place=Place(file, item.line, rule=item.name, part=part))
+                    yield replace(each, place=Place(export.file, item.line, rule=item.name, part=part))
 
 
 def vocabulary_errors(document: Document) -> Iterator[Diagnostic]:
@@ -145,14 +131,14 @@ def vocabulary_errors(document: Document) -> Iterator[Diagnostic]:
         yield Diagnostic("export", message, Place(document.file, vocabulary.line))
 
 
-def _language_errors(ruleset: RuleSet, file: str) -> Iterator[Diagnostic]:
+def _language_errors(ruleset: RuleSet, export: XmlExport) -> Iterator[Diagnostic]:
     """Each use of what WF's language lacks. No correction of types would get these exported, so they come first."""
     items: list[Rule | NamedCondition] = [*ruleset.conditions, *ruleset.rules]
     for item in paced(items):
         if isinstance(item, Rule) and item.slots:
-            yield item_error("WF has no `for`. Remove that line, and use the members of the one root fact.", file, item)
+            yield export.error("WF has no `for`. Remove that line, and use the members of the one root fact.", item)
         for part, clause in item.clauses.items():
             try:
                 check_expressible(clause.nodes)
             except ExportError as error:
-                yield item_error(str(error), file, item, part)
+                yield export.error(str(error), item, part)

@@ -13,15 +13,7 @@ from engine.formats.wf.xaml import WfOrigin
 from engine.language.bindings import DOUBLES, OVERLOADS, PRODUCTS
 from engine.language.canonical import canonical_trees
 from engine.library.dates import HOST
-from engine.model.documents import (
-    ROOT,
-    Clause,
-    EnumDeclaration,
-    FactDeclaration,
-    MemberDeclaration,
-    Rule,
-    RuleSet,
-)
+from engine.model.documents import ROOT, Clause, EnumDeclaration, FactDeclaration, MemberDeclaration, Rule, RuleSet
 from engine.model.settings import RULE_SETTINGS, RULESET_SETTINGS, values_of
 from engine.model.syntax import Action
 

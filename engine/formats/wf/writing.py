@@ -8,8 +8,8 @@ from dataclasses import replace
 from functools import cached_property
 from typing import cast
 
-from engine.formats.markup.editing import Child, ItemT, Kept, markup_of, own_origins
-from engine.formats.markup.export_checks import LazyChecker, clauses_of, item_error, lazy_checker, storage_errors
+from engine.formats.markup.editing import ItemT, own_origins, unchanged
+from engine.formats.markup.export_checks import XmlExport, clauses_of
 from engine.formats.markup.notes import DECLARATIONS, find_note, note_xml
 from engine.formats.markup.tree import Element, parse_xml
 from engine.formats.markup.writing import ExportError, Markup, NewElement, with_root
@@ -23,7 +23,7 @@ from engine.language.syntax.lexer import scan
 from engine.language.syntax.printer import Printer
 from engine.library.clr_types import TYPE_NAMES
 from engine.model import syntax
-from engine.model.documents import Clause, Document, NamedCondition, Rule, RuleSet
+from engine.model.documents import Clause, Document, NamedCondition, Rule, RuleSet, clause_nodes
 from engine.model.errors import CheckError
 from engine.model.syntax import Action, Expression
 from engine.model.types import DATETIME, DOUBLE, Schema
@@ -41,7 +41,7 @@ def rules_file_bytes(document: Document, schema: Schema | None, keep_drafts: boo
     if file.root and document.rulesets == file.rulesets:
         return source.data
     document = replace(document, rulesets=tuple(map(notes.with_ties_settled, document.rulesets)))
-    return with_root(source, file.root, _Writer(document, file, schema, keep_drafts).text())
+    return with_root(source, file.root, _Writer(document, file, XmlExport(document.file, schema, keep_drafts)).text())
 
 
 def _ruleset_attributes(ruleset: RuleSet) -> dict[str, str | None]:
@@ -67,7 +67,7 @@ def _children(element: Element | None, name: str) -> list[Element]:
 
 
 def _names_in(ruleset: RuleSet) -> set[str]:
-    nodes = syntax.walk(*(node for _, _, clause in clauses_of(ruleset) for node in clause.nodes))
+    nodes = syntax.walk(*clause_nodes(*ruleset.conditions, *ruleset.rules))
     names = {each.name for each in nodes if isinstance(each, syntax.Name | syntax.Member)}
     return names.union(TYPE_NAMES, (each.name for each in ruleset.facts))
 
@@ -79,13 +79,11 @@ def _with_note(element: NewElement, note: str | None) -> NewElement:
 
 
 class _Writer:
-    def __init__(self, document: Document, file: WfFileOrigin, schema: Schema | None, keep_drafts: bool) -> None:
+    def __init__(self, document: Document, file: WfFileOrigin, export: XmlExport) -> None:
         self._document = document
         self._file = file
-        self._schema = schema
-        self._keep_drafts = keep_drafts
-        self._checked = lazy_checker(schema, document.file)
-        self._clauses = {id(each): _ClauseWriter(each, file, self._checked, keep_drafts) for each in document.rulesets}
+        self._export = export
+        self._clauses = {id(each): _ClauseWriter(each, file, export) for each in document.rulesets}
         self._unread = {
             each.origin.element.start
             for ruleset in document.rulesets
@@ -94,40 +92,29 @@ class _Writer:
         }
 
     def text(self) -> str:
-        rulesets, root = self._document.rulesets, self._file.root
+        document, export = self._document, self._export
+        rulesets, root = document.rulesets, self._file.root
         is_lone = len(rulesets) == 1 and not rulesets[0].conditions
         is_bare = is_lone and (root.name == "RuleSet" if root else not rulesets[0].name)
-        errors = list(storage_errors(self._document))
-        if self._keep_drafts:
-            errors += save_errors(self._document, self._checked)
-        else:
-            errors += export_errors(self._document, self._checked, is_bare, self._schema is not None)
+        errors = list(export.storage_errors(document))
+        errors += save_errors(document, export) if export.is_save else export_errors(document, export, is_bare)
         if errors:
             raise CheckError(errors)
         child = self._rulesets(rulesets, [root] if root else [])[0] if is_bare else self._definitions()
-        return self._file.layout.render(markup_of(child))
+        return self._file.layout.render(child)
 
-    def _definitions(self) -> Child:
+    def _definitions(self) -> Markup:
         root, all_rulesets = self._file.root, self._document.rulesets
         definitions = root if root and root.name == "RuleDefinitions" else None
-        origins = iter(
-            own_origins(
-                [each for ruleset in all_rulesets for each in ruleset.conditions],
-                WfOrigin,
-                _children(definitions, "Conditions"),
-            )
-        )
-        conditions = [
-            self._named_condition(each, next(origins), self._clauses[id(ruleset)])
-            for ruleset in all_rulesets
-            for each in ruleset.conditions
-        ]
+        named = [(each, self._clauses[id(ruleset)]) for ruleset in all_rulesets for each in ruleset.conditions]
+        origins = own_origins([each for each, _ in named], WfOrigin, _children(definitions, "Conditions"))
+        conditions = [self._named_condition(*each, origin) for each, origin in zip(named, origins, strict=True)]
         real = [each for each in all_rulesets if not self._is_holder(each)]
         rulesets = self._rulesets(real, [root] if root and not definitions else _children(root, "RuleSets"))
         holder = all_rulesets[0] if all_rulesets and not real else None
         if definitions is None:
-            held = {"Conditions": list(map(markup_of, conditions)), "RuleSets": list(map(markup_of, rulesets))}
-            return self._with_declarations(owner(self._file.workflow, "RuleDefinitions", {}, **held), holder)
+            new = owner(self._file.workflow, "RuleDefinitions", {}, Conditions=conditions, RuleSets=rulesets)
+            return self._with_declarations(new, holder)
         edit = XamlEdit(definitions, self._file.layout)
         edit.set_property("Conditions", conditions)
         edit.set_property("RuleSets", rulesets, self._unread)
@@ -141,16 +128,15 @@ class _Writer:
         has_place = len(self._document.rulesets) == 1 or not notes.says_more_than_xml(ruleset)
         return is_blank and has_place and not had_element
 
-    def _rulesets(self, rulesets: Sequence[RuleSet], elements: list[Element]) -> list[Child]:
+    def _rulesets(self, rulesets: Sequence[RuleSet], elements: list[Element]) -> list[Markup]:
         return list(map(self._ruleset, rulesets, own_origins(rulesets, WfOrigin, elements)))
 
-    def _ruleset(self, ruleset: RuleSet, origin: WfOrigin[RuleSet] | None) -> Child:
+    def _ruleset(self, ruleset: RuleSet, origin: WfOrigin[RuleSet] | None) -> Markup:
         clauses = self._clauses[id(ruleset)]
         origins = own_origins(ruleset.rules, WfOrigin, _children(origin.element if origin else None, "Rules"))
         rules = [self._rule(rule, each, clauses) for rule, each in zip(ruleset.rules, origins, strict=True)]
         if origin is None:
-            held = list(map(markup_of, rules))
-            new = owner(self._file.workflow, "RuleSet", _ruleset_attributes(ruleset), Rules=held)
+            new = owner(self._file.workflow, "RuleSet", _ruleset_attributes(ruleset), Rules=rules)
             return self._with_declarations(new, ruleset)
         edit = self._edit(origin, ruleset, _ruleset_attributes)
         edit.set_property("Rules", rules, self._unread)
@@ -172,12 +158,12 @@ class _Writer:
         # Text that is kept names types as the declarations do, which the XML alone might not repeat.
         says_more = notes.says_more_than_xml(ruleset) or self._clauses[id(ruleset)].has_kept_text
         has_rules = bool(ruleset.rules or ruleset.conditions)
-        keeps_header = notes.has_own_header(ruleset) and (has_rules or self._keep_drafts)
+        keeps_header = notes.has_own_header(ruleset) and (has_rules or self._export.is_save)
         if not (says_more or keeps_header or (is_wanted and has_rules)):
             return None
         from engine.formats.wf.dotnet_classes import types_comment
 
-        text = types_comment(self._checked(ruleset)) + notes.declarations_text(ruleset)
+        text = types_comment(self._export.checked(ruleset)) + notes.declarations_text(ruleset)
         return note_xml(DECLARATIONS, text, self._file.source.newline)
 
     def _with_declarations(self, element: NewElement, ruleset: RuleSet | None) -> NewElement:
@@ -191,11 +177,11 @@ class _Writer:
 
     def _needs_types(self, ruleset: RuleSet | None, old: RuleSet) -> bool:
         """Whether this exports an import that now uses members which its classes may not have had."""
-        return ruleset is not None and not self._keep_drafts and not _names_in(ruleset) <= _names_in(old)
+        return ruleset is not None and not self._export.is_save and not _names_in(ruleset) <= _names_in(old)
 
-    def _rule(self, rule: Rule, origin: WfOrigin[Rule] | None, clauses: _ClauseWriter) -> Child:
+    def _rule(self, rule: Rule, origin: WfOrigin[Rule] | None, clauses: _ClauseWriter) -> Markup:
         element = origin.element if origin else None
-        held: dict[str, list[Child]] = {}
+        held: dict[str, list[Markup]] = {}
         for part, clause in rule.clauses.items():
             name = xaml.CLAUSE_PROPERTIES[part]
             if origin and clause == origin.item.clauses[part] and clauses.stands(clause):
@@ -207,12 +193,11 @@ class _Writer:
                 else:
                     held[name] = clauses.actions(clause, old)
             except ExportError as error:
-                raise CheckError([item_error(str(error), self._document.file, rule, part)]) from None
+                raise CheckError([self._export.error(str(error), rule, part)]) from None
         lines = notes.rule_lines_text(rule)
         note = note_xml(notes.RULE_LINES, lines, self._file.source.newline) if lines else None
         if origin is None:
-            written = {name: list(map(markup_of, children)) for name, children in held.items()}
-            return _with_note(owner(self._file.workflow, "Rule", _rule_attributes(rule), **written), note)
+            return _with_note(owner(self._file.workflow, "Rule", _rule_attributes(rule), **held), note)
         edit = self._edit(origin, rule, _rule_attributes)
         if (rule.slots, lines) != (origin.item.slots, notes.rule_lines_text(origin.item)):
             edit.set_note(note)
@@ -221,26 +206,25 @@ class _Writer:
         return edit.kept()
 
     def _named_condition(
-        self, condition: NamedCondition, origin: WfOrigin[NamedCondition] | None, clauses: _ClauseWriter
-    ) -> Child:
+        self, condition: NamedCondition, clauses: _ClauseWriter, origin: WfOrigin[NamedCondition] | None
+    ) -> Markup:
         if origin and condition.condition == origin.item.condition and clauses.stands(condition.condition):
             return self._edit(origin, condition, lambda each: {"Name": each.name}).kept()
         try:
             return clauses.condition(condition.condition, condition.name, origin.element if origin else None)
         except ExportError as error:
-            raise CheckError([item_error(str(error), self._document.file, condition, "if")]) from None
+            raise CheckError([self._export.error(str(error), condition, "if")]) from None
 
 
 class _ClauseWriter:
-    """Writes one ruleset's conditions and actions. Raises ExportError, unless it keeps drafts."""
+    """Writes one ruleset's conditions and actions. Raises ExportError, unless it is for a save."""
 
-    def __init__(self, ruleset: RuleSet, file: WfFileOrigin, checked: LazyChecker, keep_drafts: bool) -> None:
+    def __init__(self, ruleset: RuleSet, file: WfFileOrigin, export: XmlExport) -> None:
         self.has_kept_text = False
         self.ruleset = ruleset
         self._printer = Printer(ruleset)
         self._file = file
-        self._checked = checked
-        self._keep_drafts = keep_drafts
+        self._export = export
         self._expressions = CodeDomWriter(file)
 
     def stands(self, clause: Clause) -> bool:
@@ -256,13 +240,13 @@ class _ClauseWriter:
     @cached_property
     def _has_types_as_read(self) -> bool:
         """Whether this saves a ruleset whose declarations give all its types, and have not changed."""
-        if not (self._keep_drafts and is_declared_as_read(self.ruleset)):
+        if not (self._export.is_save and is_declared_as_read(self.ruleset)):
             return False
-        scope = self._checked(self.ruleset).scope
+        scope = self._export.checked(self.ruleset).scope
         is_open = any(each.is_open for each in (scope.root, *scope.named_types))
         return not (is_open or scope.given_schema)
 
-    def condition(self, clause: Clause, name: str | None, old: Element | None) -> Child:
+    def condition(self, clause: Clause, name: str | None, old: Element | None) -> Markup:
         """The element of a condition, made from the `old` one if possible. `name` is None in a rule."""
         try:
             nodes, needs_text = self._explicit(clause)
@@ -278,12 +262,10 @@ class _ClauseWriter:
             edit = self._edit(old, name)
         elif old and isinstance(markup, NewElement) and reader.is_workflow(old, _CONDITION):
             edit = self._edit(old, name)
-            edit.set_property(
-                "Expression", [each for holder in markup.children for each in cast(NewElement, holder).children]
-            )
+            held = [each for holder in markup.children for each in cast(NewElement, holder).children]
+            edit.set_property("Expression", held)
         elif isinstance(markup, NewElement):
-            markup.children = [*filter(None, [note]), *markup.children]
-            return markup
+            return _with_note(markup, note)
         else:
             edit = self._edit(parse_xml(markup), name)
             edit.set_note(note)
@@ -291,7 +273,7 @@ class _ClauseWriter:
         edit.set_note(note)
         return edit.kept()
 
-    def actions(self, clause: Clause, old: list[Element]) -> list[Child]:
+    def actions(self, clause: Clause, old: list[Element]) -> list[Markup]:
         try:
             nodes, needs_text = self._explicit(clause)
             written = [self._expressions.action(node) for node in nodes]
@@ -302,10 +284,10 @@ class _ClauseWriter:
         unused: dict[str, list[Element]] = {}
         for element in old:
             unused.setdefault(canonical_trees(reader.action(element)), []).append(element)
-        children: list[Child] = [note] if note else []
+        children: list[Markup] = [note] if note else []
         for markup in written:
             same = unused.get(canonical_trees(reader.action(self._reread(markup)))) if old else None
-            children.append(Kept(same[0], same.pop(0).source) if same else markup)
+            children.append(unchanged(same.pop(0)) if same else markup)
         return children
 
     def _explicit(self, clause: Clause) -> tuple[tuple[Action, ...], bool]:
@@ -315,9 +297,9 @@ class _ClauseWriter:
             return clause.nodes, False
         from engine.formats.wf.exact_expressions import ExactSpeller
 
-        if self._keep_drafts and id(clause) in self._faulty:
+        if self._export.is_save and id(clause) in self._faulty:
             raise ExportError("It has an error, which WF might not mind.")
-        speller = ExactSpeller(self._checked(self.ruleset))
+        speller = ExactSpeller(self._export.checked(self.ruleset))
         nodes = tuple(map(speller.action, clause.nodes))
         needs_text = speller.has_rewritten
         if clause.text is not None:
@@ -327,14 +309,16 @@ class _ClauseWriter:
             if not needs_text and not notes.is_as_imported(self.ruleset):
                 # In XML 1.5d is 1.5, which a ruleset of ours would take for a decimal.
                 needs_text = any(each.type is DOUBLE and not each.written for each in literals)
-                if self._keep_drafts and clause.nodes[0].span:  # what has no span was written out from a table or term
+                if (
+                    self._export.is_save and clause.nodes[0].span
+                ):  # what has no span was written out from a table or term
                     needs_text |= self._printer.text(Clause(nodes)) != clause.text
         return nodes, needs_text
 
     @cached_property
     def _faulty(self) -> set[int]:
         """The ids of the clauses that stop a run here. Of imported rules WF is the judge, as it has their types."""
-        errors = () if notes.is_imported(self.ruleset) else self._checked(self.ruleset).errors
+        errors = () if notes.is_imported(self.ruleset) else self._export.checked(self.ruleset).errors
         places = {(each.place.rule, each.place.part) for each in errors if each.code != "opaque"}
         return {id(clause) for item, part, clause in clauses_of(self.ruleset) if (item.name, part) in places}
 
@@ -353,13 +337,13 @@ class _ClauseWriter:
         return parse_xml(XamlLayout("", "").render(markup))
 
     def _draft(self, clause: Clause, error: ExportError) -> str:
-        if not self._keep_drafts:
+        if not self._export.is_save:
             raise error
         return self._note(notes.DRAFT, self._printer.text(clause))
 
     def _wording(self, clause: Clause, is_needed: bool, read_back: Callable[[], tuple[Action, ...]]) -> str | None:
         """A note with the author's text. Only a save keeps its comments."""
-        text = (clause.text or "") if self._keep_drafts else ""
+        text = (clause.text or "") if self._export.is_save else ""
         if is_needed or ("#" in text and any(token.type == "COMMENT" for token in scan(text))):
             return self._note(notes.wording_label(read_back()), text or self._printer.text(Clause(clause.nodes)))
         return None

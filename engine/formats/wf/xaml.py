@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TypeAlias
 
-from engine.formats.markup.editing import Child, ElementEdit, ElementOrigin, ItemT, markup_of
+from engine.formats.markup.editing import ElementEdit, ElementOrigin, ItemT
 from engine.formats.markup.tree import Element, ElementError
 from engine.formats.markup.writing import Markup, NewElement, XmlLayout
 from engine.language.syntax.lexer import MAX_TYPE_DEPTH
@@ -128,7 +128,7 @@ class XamlEdit(ElementEdit):
             self._remove(holder.start, holder.end)
         super().set_attribute(name, value)
 
-    def set_property(self, name: str, children: Sequence[Child], untouched: Collection[int] = ()) -> None:
+    def set_property(self, name: str, children: Sequence[Markup], untouched: Collection[int] = ()) -> None:
         """Makes these the elements of a property. Those that start at an `untouched` position stay too."""
         element = self._element
         holder = properties(element).get(name)
@@ -143,9 +143,7 @@ class XamlEdit(ElementEdit):
                 self._replacements.append((holder.start, holder.end, text))
         elif children:
             self.remove_attribute(name)
-            self._last.append(
-                NewElement(element.namespace, f"{element.name}.{name}", {}, list(map(markup_of, children)))
-            )
+            self._last.append(NewElement(element.namespace, f"{element.name}.{name}", {}, children))
 
 
 def read_type(text: str) -> TypeName:

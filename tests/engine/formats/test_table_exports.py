@@ -329,5 +329,5 @@ table "Unique"
     | - | 1 |
     | 2 | 2 |
 """
-    flags = export_warnings(check(order(body + SHIPPING).rulesets[0]), "rules", has_schema=False)
+    flags = export_warnings(check(order(body + SHIPPING).rulesets[0]), "rules")
     assert sorted((each.item[1], each.place.rule) for each in flags) == [(0, "Worded"), (1, "Summed"), (2, "Unique")]

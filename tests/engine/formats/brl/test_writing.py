@@ -212,11 +212,11 @@ def test_what_brl_cannot_say_is_refused_by_rule_name(body, cause, tmp_path):
         write_document(document, tmp_path / "a.xml")
     assert refusal.value.rule == "Odd"
     assert list(tmp_path.iterdir()) == []
-    assert [each.item for each in ruleset_errors(check(document.rulesets[0]), False)] == [("rule", 0)]
+    assert [each.item for each in ruleset_errors(check(document.rulesets[0]))] == [("rule", 0)]
 
 
 def test_a_refusal_marks_its_place_in_the_text():
-    (found,) = ruleset_errors(check(native('rule "R"\n    if Basket.Total > Basket.Rate * 2').rulesets[0]), False)
+    (found,) = ruleset_errors(check(native('rule "R"\n    if Basket.Total > Basket.Rate * 2').rulesets[0]))
     assert (found.place.part, found.span) == ("if", (15, 30))
 
 
