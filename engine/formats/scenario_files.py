@@ -62,9 +62,8 @@ class ScenarioFile:
                 return found[0]
         if names := [each.path.name for each in found] or ([short.name] if short.exists() else []):
             advice = f"To use {'one' if names[1:] else 'it'}, rename it {own.path.name}."
-            return replace(
-                own, hint=f"{rules.name} has no test facts, but there are some in {listing(names)}. {advice}"
-            )
+            hint = f"{rules.name} has no test facts, but there are some in {listing(names)}. {advice}"
+            return replace(own, hint=hint)
         return own
 
     @property

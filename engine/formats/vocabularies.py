@@ -91,11 +91,8 @@ def beside(file: str, read: Callable[[Path], Sequence[Vocabulary]] | None = None
     held_by, ids_in, neighbours = cache(read or _held_by), cache(_ids_in), cache(_neighbours)
 
     def find(use: VocabularyUse) -> Vocabulary | None:
-        paths = (
-            e
-            for e in neighbours(file)
-            if _is_named(e, use.name) or (re.fullmatch(_ID, use.name) and use.name in ids_in(e))
-        )
+        is_id = re.fullmatch(_ID, use.name)
+        paths = (each for each in neighbours(file) if _is_named(each, use.name) or (is_id and use.name in ids_in(each)))
         return among([each for path in paths for each in held_by(path)])(use)
 
     return find
@@ -112,9 +109,8 @@ def in_folder(file: str) -> Iterator[tuple[Path, Vocabulary]]:
 def _neighbours(file: str) -> list[Path]:
     with suppress(OSError):
         if Path(file).is_file():
-            return sorted(
-                each for each in Path(file).parent.iterdir() if each.suffix.lower() in _ENDINGS and each.is_file()
-            )
+            paths = Path(file).parent.iterdir()
+            return sorted(each for each in paths if each.suffix.lower() in _ENDINGS and each.is_file())
     return []
 
 

@@ -10,7 +10,7 @@ from itertools import count
 from typing import TypeAlias
 
 from engine.formats.brl.elements import BRL, TYPES, filled, listed, own_details, tag, text_in, truth, type_spelling
-from engine.formats.markup.tree import Element
+from engine.formats.markup.tree import Element, ElementError
 from engine.formats.markup.writing import ExportError, NewElement
 from engine.language.syntax.lexer import TYPE_WORDS, is_keyword
 from engine.library.clr_types import find_type
@@ -65,9 +65,9 @@ def kind_of(fact: FactDeclaration) -> str:
 def identity(fact: FactDeclaration) -> Identity:
     """A key that is equal for declarations that are one type in a policy."""
     kind = kind_of(fact)
-    return (
-        (kind, fact.document, selector_of(fact)) if selector_of(fact) else (kind, fact.table or split_clr(fact.clr)[0])
-    )
+    if selector := selector_of(fact):
+        return kind, fact.document, selector
+    return kind, fact.table or split_clr(fact.clr)[0]
 
 
 def split_clr(clr: str) -> tuple[str, str]:
@@ -189,7 +189,7 @@ def with_standard_paths(ruleset: RuleSet, old: RuleSet | None, vocabularies: Seq
     return replace(ruleset, facts=tuple(map(changed, ruleset.facts)))
 
 
-def all_members(fact: FactDeclaration, facts: Mapping[str, FactDeclaration]) -> Iterator[MemberDeclaration]:
+def _all_members(fact: FactDeclaration, facts: Mapping[str, FactDeclaration]) -> Iterator[MemberDeclaration]:
     """A fact's own members, and then those that it inherits."""
     remaining = dict(facts)
     current: FactDeclaration | None = fact
@@ -197,6 +197,10 @@ def all_members(fact: FactDeclaration, facts: Mapping[str, FactDeclaration]) -> 
         yield from current.members
         remaining.pop(current.name, None)
         current = remaining.pop(current.base, None)
+
+
+def member_named(fact: FactDeclaration, name: str, facts: Mapping[str, FactDeclaration]) -> MemberDeclaration | None:
+    return next((each for each in _all_members(fact, facts) if each.path == (name,)), None)
 
 
 def _enum_types(ruleset: RuleSet) -> list[FactDeclaration]:
@@ -272,26 +276,27 @@ class PolicyFacts:
     def _declared(self, bound: FactDeclaration, noted: FactDeclaration | None) -> FactDeclaration:
         if noted is None:
             return replace(bound, name=_fact_name(bound, self.facts))
-        clr = bound.clr or noted.clr
         return replace(
             bound,
             name=noted.name,
             members=noted.members,
             base=noted.base,
             is_external=noted.is_external,
-            clr=clr,
+            clr=bound.clr or noted.clr,
             selector=noted.selector,
             details=bound.details + own_details(noted.details),
         )
 
-    def binding(self, kind: str, ref: str | None) -> Binding | None:
-        found = self.bindings.get(ref or "")
-        return found if found and kind_of(found.fact) == kind else None
+    def binding(self, kind: str, ref: str | None) -> Binding:
+        """The binding that an element refers to. Raises ElementError if there is none of that kind."""
+        if (found := self.bindings.get(ref or "")) is None or kind_of(found.fact) != kind:
+            raise ElementError
+        return found
 
     def field(self, fact_name: str, source: str, type_: str, alias: str) -> str:
         """The name of the member for an XML field or a column."""
         fact = self.facts[fact_name]
-        members = list(all_members(fact, self.facts))
+        members = list(_all_members(fact, self.facts))
         same_source = [each for each in members if source_of(fact, each) == source]
         if found := next((each for each in same_source if member_type(each) == type_), None):
             return found.path[0]
@@ -311,22 +316,20 @@ class PolicyFacts:
             return
         self._read.add((fact_name, name))
         default = kind_of(fact) == "class"
-        stated = next((each for each in all_members(fact, self.facts) if each.path == (name,)), None)
+        stated = member_named(fact, name, self.facts)
         if side_effects == (default if stated is None or stated.side_effects is None else stated.side_effects):
             return
-        member = replace(
-            stated or MemberDeclaration((name,)), side_effects=None if side_effects == default else side_effects
-        )
+        setting = None if side_effects == default else side_effects
+        member = replace(stated or MemberDeclaration((name,)), side_effects=setting)
         if stated is None and fact.is_external:
             members = (*fact.members, member)
         else:
             members = tuple(member if each is stated else each for each in fact.members)
-        self.facts[fact_name] = replace(
-            fact, members=tuple(each for each in members if each != MemberDeclaration(each.path))
-        )
+        telling = tuple(each for each in members if each != MemberDeclaration(each.path))
+        self.facts[fact_name] = replace(fact, members=telling)
 
 
-def unbound(name: str) -> ExportError:
+def _unbound(name: str) -> ExportError:
     advice = "Declare it with a `clr` class, a `document` and `selector`, or a `table`."
     return ExportError(f"BRL needs to know what {name} is. {advice}")
 
@@ -364,9 +367,14 @@ class BindingRefs:
         self._refs.setdefault((binding.fact.name, binding.instance), binding.ref)
         self._taken.add(binding.ref)
 
+    def fact(self, name: str) -> FactDeclaration:
+        if name not in self.facts:
+            raise _unbound(name)
+        return self.facts[name]
+
     def ref(self, fact: FactDeclaration, instance: int = 0, is_matched: bool = True) -> str:
         if not kind_of(fact):
-            raise unbound(fact.name)
+            raise _unbound(fact.name)
         if (first := self._by_identity[identity(fact)]).name != fact.name:
             raise ExportError(f"{first.name} and {fact.name} are one type in BRL. Use {first.name} for both.")
         if (fact.name, instance) not in self._refs:

@@ -58,11 +58,8 @@ COLUMN_WRITE = "column write"
 
 TYPES: dict[str, Primitive] = {
     "boolean": types.BOOL,
-    **{
-        each.name: each
-        for each in (*types.INTEGER_RANGES, types.FLOAT, types.DOUBLE, types.DECIMAL, types.CHAR, types.STRING)
-        if isinstance(each, Primitive)
-    },
+    **{each.name: each for each in types.INTEGER_RANGES if isinstance(each, Primitive)},
+    **{each.name: each for each in (types.FLOAT, types.DOUBLE, types.DECIMAL, types.CHAR, types.STRING)},
     "datetime": types.DATETIME,
     "timespan": types.TIMESPAN,
 }
@@ -178,9 +175,8 @@ def well_formed(xml: str) -> str:
     try:
         parse_xml(f"<_>{xml}</_>").children()
     except FileError:
-        raise ExportError(
-            f"This is not well-formed XML: {xml[:60]}. Put back what the file had, or remove it."
-        ) from None
+        advice = "Put back what the file had, or remove it."
+        raise ExportError(f"This is not well-formed XML: {xml[:60]}. {advice}") from None
     return xml
 
 
@@ -221,16 +217,12 @@ def read_version(owner: Element) -> VersionInfo:
     return VersionInfo(f"{found.get('major', '1')}.{found.get('minor', '0')}", found.get("description", ""), details)
 
 
-def _major_and_minor(number: str) -> tuple[str, str]:
-    match = VERSION_NUMBER.fullmatch(number)
-    return (match[1], match[2] or "0") if match else ("1", "0")
-
-
-def version_xml(version: VersionInfo) -> list[Markup]:
-    major, minor = _major_and_minor(version.number)
-    signature = {name: dict(version.details).get(name, usual) for name, usual in _UNSIGNED.items()}
-    last = tag("version", major=major, minor=minor, description=version.description, **signature)
-    return [*carried_xml(version.details, _EARLIER), last]
+def version_xml(number: str, description: str, details: Details) -> list[Markup]:
+    found = VERSION_NUMBER.fullmatch(number)
+    major, minor = found.groups("0") if found else ("1", "0")
+    signature = {name: dict(details).get(name, usual) for name, usual in _UNSIGNED.items()}
+    last = tag("version", major=major, minor=minor, description=description, **signature)
+    return [*carried_xml(details, _EARLIER), last]
 
 
 def type_spelling(type_: Primitive) -> str:

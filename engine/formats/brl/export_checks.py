@@ -97,7 +97,7 @@ def _inexpressible(ruleset: RuleSet, export: XmlExport) -> Iterator[Diagnostic]:
 
 def rule_error(error: ExportError, rule: Rule, ruleset: RuleSet, export: XmlExport) -> Diagnostic:
     found = export.error(str(error), rule)
-    if isinstance(error, RuleExportError) and error.part:
+    if isinstance(error, RuleExportError):
         place, span = SourceMap(ruleset, export.file).of(rule, error.part, error.node or syntax.This())
         return replace(found, place=place, span=span)
     return found

@@ -61,9 +61,8 @@ def usual_links(rules: Iterable[Uses]) -> dict[LinkSubject, str]:
 
 def fact_details(fact: str, usual: dict[LinkSubject, str], is_declared: bool) -> Details:
     """A fact's usual links as details. Those of a type with no declaration, such as string, go to the ruleset."""
-    return tuple(
-        (_name(subject.label if is_declared else fact), link) for subject, link in usual.items() if subject.fact == fact
-    )
+    own = ((subject.label, link) for subject, link in usual.items() if subject.fact == fact)
+    return tuple((_name(label if is_declared else fact), link) for label, link in own)
 
 
 def rule_details(uses: Uses, usual: dict[LinkSubject, str]) -> Details:

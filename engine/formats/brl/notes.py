@@ -109,8 +109,6 @@ def needs_note_in_export(rule: Rule) -> bool:
 
 def as_exported(rule: Rule, printer: Printer) -> Rule:
     """The rule without its description and its comments."""
-    condition, then, otherwise = (
-        replace(clause, text=text)
-        for clause, text in zip(rule.clauses.values(), clause_trees(rule, printer), strict=True)
-    )
+    texts = zip(rule.clauses.values(), clause_trees(rule, printer), strict=True)
+    condition, then, otherwise = (replace(clause, text=text) for clause, text in texts)
     return replace(rule, condition=condition, then=then, otherwise=otherwise, description="")

@@ -9,19 +9,7 @@ from typing import TypeVar
 
 from engine.formats.brl import elements, links
 from engine.formats.brl.bindings import Binding, PolicyFacts, read_binding, slot_name, split_clr
-from engine.formats.brl.elements import (
-    BRL,
-    TYPES,
-    comments_within,
-    is_quotient,
-    named,
-    numbered,
-    parts,
-    read_constant,
-    read_version,
-    truth,
-    unknown_xml,
-)
+from engine.formats.brl.elements import BRL, TYPES, named, numbered, parts, read_constant, truth, unknown_xml
 from engine.formats.brl.links import LinkSubject
 from engine.formats.brl.origins import BrlFileOrigin, PolicyOrigin, RuleOrigin
 from engine.formats.brl.vocabularies import read_vocabulary
@@ -37,9 +25,9 @@ from engine.model.source import Source
 from engine.model.syntax import Action, Expression, Literal, Opaque, TypeName, walk
 
 N = TypeVar("N", bound=Action)
+_OpaqueKind = OneOf["expression", "condition", "action"]
 
 _FIELD_KINDS = {"xmldocumentmember": "xmldocument", "datarowmember": "datarow"}
-
 _POLICY_PARTS = ("version", "configuration", "bindings", "rule")
 
 
@@ -48,19 +36,17 @@ def read_brl_file(source: Source, root: Element) -> Document:
     if root.namespace != BRL:
         raise FileError(f'This <brl> is not a BizTalk policy, which has xmlns="{BRL}".', Place(line=line(root.start)))
     vocabularies = tuple(read_vocabulary(each, line) for each in named(root, "vocabulary"))
-    rulesets = tuple(read_policy(each, line) for each in named(root, "ruleset"))
+    rulesets = tuple(PolicyReader(each, line).ruleset() for each in named(root, "ruleset"))
     return Document(rulesets, source.name, vocabularies, origin=BrlFileOrigin(source, root, rulesets, vocabularies))
-
-
-def read_policy(element: Element, line: Callable[[int], int]) -> RuleSet:
-    return _PolicyReader(element, line).ruleset()
 
 
 def _inside(element: Element, name: str) -> list[Element]:
     return [child for each in named(element, name) for child in each.children()]
 
 
-class _PolicyReader:
+class PolicyReader:
+    """Reads one `ruleset` element. `line` gives the line of a position in the file."""
+
     def __init__(self, element: Element, line: Callable[[int], int]) -> None:
         self._element = element
         self._line = line
@@ -71,7 +57,8 @@ class _PolicyReader:
         self._bindings = [(each, read_binding(each)) for each in _inside(element, "bindings")]
         self._check_refs()
         self._table = PolicyFacts([binding for _, binding in self._bindings if binding], self._noted)
-        self._shown: dict[str, str] = {}
+        self._bound = [(each, self._table.bindings[found.ref]) for each, found in self._bindings if found]
+        self._shown: dict[str, str] = {}  # the spellings that this file shows, and no other known one does
 
     def _check_refs(self) -> None:
         seen = set()
@@ -92,9 +79,8 @@ class _PolicyReader:
             for (each, reader), rule in zip(readers, rules, strict=True)
         ]
         keeps_refs = any(reader.opaque for _, reader in readers)
-        version = read_version(element)
-        origin = PolicyOrigin(element)
-        origin.bindings = [(each, table.bindings[found.ref]) for each, found in self._bindings if found]
+        version = elements.read_version(element)
+        origin = PolicyOrigin(element, self._bound)
         with_notes = tuple(self._with_notes(stored))
         nodes = [*walk(*clause_nodes(*with_notes))]
         overloads = () if OVERLOADS in dict(noted.details) else overloads_detail(nodes)
@@ -102,7 +88,7 @@ class _PolicyReader:
             noted,
             name=element.attributes.get("name", ""),
             rules=with_notes,
-            arithmetic="wf" if any(map(is_quotient, nodes)) else noted.arithmetic,
+            arithmetic="wf" if any(map(elements.is_quotient, nodes)) else noted.arithmetic,
             facts=tuple(self._fact(each, usual, keeps_refs) for each in table.facts.values()),
             description=version.description,
             version=noted.version or version.number,
@@ -113,7 +99,7 @@ class _PolicyReader:
         )
         return ruleset
 
-    def _details(self, usual: dict[links.LinkSubject, str]) -> Details:
+    def _details(self, usual: dict[LinkSubject, str]) -> Details:
         undeclared = dict.fromkeys(each.fact for each in usual if each.fact not in self._table.facts)
         return (
             *numbered("configuration", (each.standalone() for each in _inside(self._element, "configuration"))),
@@ -123,14 +109,10 @@ class _PolicyReader:
             *(detail for each in undeclared for detail in links.fact_details(each, usual, is_declared=False)),
         )
 
-    def _fact(self, fact: FactDeclaration, usual: dict[links.LinkSubject, str], keeps_refs: bool) -> FactDeclaration:
+    def _fact(self, fact: FactDeclaration, usual: dict[LinkSubject, str], keeps_refs: bool) -> FactDeclaration:
         """A fact with its links, and with its refs if opaque XML names bindings by them."""
         details = fact.details + links.fact_details(fact.name, usual, is_declared=True)
-        own = [
-            (each, found)
-            for each, found in self._bindings
-            if found and self._table.bindings[found.ref].fact.name == fact.name
-        ]
+        own = [(each, binding) for each, binding in self._bound if binding.fact.name == fact.name]
         if keeps_refs:
             details += tuple((f"ref {binding.instance}", binding.ref) for _, binding in own)
         return replace(fact, details=details, line=self._line(own[0][0].start) if own else fact.line)
@@ -152,7 +134,7 @@ class _PolicyReader:
         then = Clause(reader.actions(_inside(element, "then")))
         unknown = unknown_xml(element, ("if", "then"))
         kept_xml = "".join((*reader.opaque, *unknown))
-        comments = (each for each in comments_within(element) if f"<!--{each}-->" not in kept_xml)
+        comments = (each for each in elements.comments_within(element) if f"<!--{each}-->" not in kept_xml)
         details = numbered("comment", comments) + numbered("element", unknown)
         return Rule(
             name, condition, then, priority=number, active=active, slots=reader.slots, details=details, line=place.line
@@ -211,18 +193,16 @@ class _RuleReader:
     def slots(self) -> tuple[Slot, ...]:
         return tuple(sorted(self._slots, key=self._slots.__getitem__))
 
-    def condition(self, elements: Sequence[Element]) -> Expression:
-        if len(elements) == 1:
-            return self._test(elements[0])
-        self.opaque.append("".join(each.standalone() for each in elements))
+    def condition(self, held: Sequence[Element]) -> Expression:
+        if len(held) == 1:
+            return self._test(held[0])
+        self.opaque.append("".join(each.standalone() for each in held))
         return Opaque("condition", self.opaque[-1])
 
-    def actions(self, elements: Sequence[Element]) -> tuple[Action, ...]:
-        return tuple(self._guarded("action", self._read_action, each) for each in elements)
+    def actions(self, held: Sequence[Element]) -> tuple[Action, ...]:
+        return tuple(self._guarded("action", self._read_action, each) for each in held)
 
-    def _guarded(
-        self, kind: OneOf["expression", "condition", "action"], read: Callable[[Element], N], element: Element
-    ) -> N | Opaque:
+    def _guarded(self, kind: _OpaqueKind, read: Callable[[Element], N], element: Element) -> N | Opaque:
         self._depth += 1
         try:
             if element.namespace != BRL or self._depth > elements.DEEPEST:
@@ -237,8 +217,8 @@ class _RuleReader:
     def _test(self, element: Element) -> Expression:
         return self._guarded("condition", self._read_test, element)
 
-    def _terms(self, elements: Sequence[Element]) -> tuple[Expression, ...]:
-        return tuple(self._guarded("expression", self._read_term, each) for each in elements)
+    def _terms(self, held: Sequence[Element]) -> tuple[Expression, ...]:
+        return tuple(self._guarded("expression", self._read_term, each) for each in held)
 
     def _saw(self, name: str, how: str = "") -> None:
         if name not in elements.CONFIRMED:
@@ -314,15 +294,9 @@ class _RuleReader:
             case "reference":
                 return self._reference(element)
             case "createobject":
-                fact = self._binding("class", element.attributes.get("classref")).fact
+                fact = self._table.binding("class", element.attributes.get("classref")).fact
                 return syntax.New(TypeName(fact.name), self._terms(_arguments(element)))
         raise ElementError
-
-    def _binding(self, kind: str, ref: str | None) -> Binding:
-        binding = self._table.binding(kind, ref)
-        if binding is None:
-            raise ElementError
-        return binding
 
     def _slot(self, type_: str, instance: int) -> syntax.Name:
         slot = Slot(slot_name(type_, instance, self._table.facts), TypeName(type_))
@@ -340,7 +314,7 @@ class _RuleReader:
             self._saw(f"{ref} fact")
             self._use(LinkSubject(TYPES[ref].name), element)
             return self._slot(TYPES[ref].name, 0)
-        binding = self._binding(target.name.removesuffix("ref"), ref)
+        binding = self._table.binding(target.name.removesuffix("ref"), ref)
         if target.name == "datarowref":
             self._saw(target.name)
         self._use(LinkSubject(binding.fact.name), element)
@@ -366,7 +340,7 @@ class _RuleReader:
         value = elements.deserialised(element.text)
         if isinstance(value, str):
             return Literal(types.STRING, value), ""
-        fact = self._binding("class", element.attributes.get("classref")).fact
+        fact = self._table.binding("class", element.attributes.get("classref")).fact
         if value is None or value.type != split_clr(fact.clr)[0]:
             raise ElementError
         return value.number, fact.name
@@ -383,7 +357,7 @@ class _RuleReader:
         if element.name not in _FIELD_KINDS:
             raise ElementError
         kind, attributes = _FIELD_KINDS[element.name], element.attributes
-        binding = self._binding(kind, attributes.get(f"{kind}ref"))
+        binding = self._table.binding(kind, attributes.get(f"{kind}ref"))
         arguments = _arguments(element, "field", "fieldalias")
         source, type_ = attributes.get("column") or elements.text_in(element, "field"), attributes.get("type", "")
         if len(arguments) != is_action or type_ not in TYPES or not source:
@@ -402,7 +376,7 @@ class _RuleReader:
 
     def _class_member(self, wrapper: Element, element: Element, is_action: bool) -> Action:
         ref = element.attributes.get("classref") or only(elements.named(element, "classref")).attributes.get("ref")
-        binding, method = self._binding("class", ref), element.attributes.get("member", "")
+        binding, method = self._table.binding("class", ref), element.attributes.get("member", "")
         arguments = _arguments(element, "classref")
         if not method:
             raise ElementError

@@ -10,20 +10,8 @@ from decimal import Decimal
 from typing import assert_never
 
 from engine.facts.declarations import declared_member
-from engine.formats.brl import elements
-from engine.formats.brl.bindings import (
-    XML_HELPER,
-    BindingRefs,
-    all_members,
-    kind_of,
-    member_type,
-    selector_of,
-    slot_name,
-    source_of,
-    split_clr,
-    standard_path,
-    unbound,
-)
+from engine.formats.brl import bindings, elements
+from engine.formats.brl.bindings import XML_HELPER, kind_of, member_named, member_type, source_of
 from engine.formats.brl.elements import TYPES, constant_xml, is_quotient, tag, type_spelling
 from engine.formats.brl.links import Linker, LinkSubject, constant_subject, link_xml
 from engine.formats.brl.notes import NOTED_SETTINGS
@@ -63,7 +51,7 @@ _ONE, _ZERO = Literal(types.INT, 1), Literal(types.INT, 0)
 class RuleExportError(ExportError):
     """An error of export that says where in its rule it lies."""
 
-    def __init__(self, message: str, part: Part | None = None, node: Node | None = None) -> None:
+    def __init__(self, message: str, part: Part, node: Node | None = None) -> None:
         super().__init__(message)
         self.part = part
         self.node = node
@@ -74,7 +62,7 @@ class PolicyContext:
     """What the rules of one ruleset are written with."""
 
     ruleset: RuleSet
-    refs: BindingRefs
+    refs: bindings.BindingRefs
     export: XmlExport
 
     def is_new(self, node: Node) -> bool:
@@ -89,11 +77,11 @@ def rule_xml(rule: Rule, policy: PolicyContext) -> list[NewElement]:
     """A rule's elements. An `else` becomes a second rule, with the condition negated."""
     for setting in NOTED_SETTINGS:
         if setting.bears_on_runs and setting.is_stated_in(rule):
-            raise RuleExportError(f"BRL has no `{setting.keyword}`. Remove it.")
+            raise ExportError(f"BRL has no `{setting.keyword}`. Remove it.")
     if policy.ruleset.mode != "inference":
-        raise RuleExportError(f"BRL has no {policy.ruleset.mode} mode. Rewrite the rule for `mode inference`.")
+        raise ExportError(f"BRL has no {policy.ruleset.mode} mode. Rewrite the rule for `mode inference`.")
     if rule.slots and isinstance(rule.slots[0], UnparsedSlot):
-        raise RuleExportError(rule.slots[0].message)
+        raise ExportError(rule.slots[0].message)
     first = _RuleWriter(rule, policy)
     written = [first.element(rule.name, "then")]
     if rule.otherwise.nodes:
@@ -104,9 +92,7 @@ def rule_xml(rule: Rule, policy: PolicyContext) -> list[NewElement]:
             message = f"BRL has no `else`, and a second rule would not wait for {uneven[0]} as the first does."
             raise RuleExportError(f"{message} Write two rules.", "else")
     if unused := [each.name for each in rule.slots if each.name not in first.mentioned]:
-        raise RuleExportError(
-            f"BRL matches only facts that a rule uses. Use {unused[0]}, or take it off the `for` line."
-        )
+        raise ExportError(f"BRL matches only facts that a rule uses. Use {unused[0]}, or take it off the `for` line.")
     return written
 
 
@@ -117,7 +103,7 @@ def _instances(rule: Rule, facts: dict[str, FactDeclaration]) -> dict[str, int]:
     found = {}
     for slot in rule.slots:
         digits = slot.name[len(slot.name.rstrip("0123456789")) :][:9]
-        if digits and slot.name == slot_name(slot.type.name, int(digits), facts):
+        if digits and slot.name == bindings.slot_name(slot.type.name, int(digits), facts):
             found[slot.name] = int(digits)
             taken.add((slot.type.name, int(digits)))
     for slot in rule.slots:
@@ -158,9 +144,8 @@ class _RuleWriter:
             if isinstance(node, syntax.Unparsed):
                 raise ExportError(node.message)
             if self._depth > elements.DEEPEST:
-                raise ExportError(
-                    f"This is nested more than {elements.DEEPEST} levels deep. Split it into several rules."
-                )
+                cause = f"This is nested more than {elements.DEEPEST} levels deep."
+                raise ExportError(f"{cause} Split it into several rules.")
             return write(node)
         except RuleExportError:
             raise
@@ -183,8 +168,9 @@ class _RuleWriter:
             raise ExportError(f"{what} takes {len(holders)} in its brackets, not {len(operands)}.")
         return *link, *(tag(holder, each) for holder, each in zip(holders, operands, strict=True))
 
-    def _built_in(self, name: str, built_in: elements.BuiltIn, arguments: tuple[Expression, ...]) -> NewElement:
-        return tag(name, *self._operation(name, built_in.function, built_in.holders, [*map(self._term, arguments)]))
+    def _built_in(self, name: str, arguments: tuple[Expression, ...]) -> NewElement:
+        function, holders = elements.PREDICATES.get(name) or elements.CONTROLS[name]
+        return tag(name, *self._operation(name, function, holders, [*map(self._term, arguments)]))
 
     def _binary(self, element: str, node: syntax.Binary) -> NewElement:
         name = _OPERATORS[node.operator]
@@ -205,20 +191,20 @@ class _RuleWriter:
             case syntax.Call(syntax.This(), "Exists", (syntax.Member(target, name),)):
                 fact = self._fact(target)[0]
                 xpath = Literal(types.STRING, source_of(fact, self._field(fact, name)))
-                if not selector_of(fact):
+                if not bindings.selector_of(fact):
                     raise ExportError("BRL's Exists tests only XML. Compare the member with null.")
-                return self._built_in("exists", elements.PREDICATES["exists"], (target, xpath))
+                return self._built_in("exists", (target, xpath))
             case syntax.Call(syntax.This(), "Exists", arguments):
-                return self._built_in("exists", elements.PREDICATES["exists"], self._with_standard_path(arguments))
+                return self._built_in("exists", self._with_standard_path(arguments))
             case syntax.Call(syntax.This(), function, arguments) if function in _PREDICATES:
-                return self._built_in(_PREDICATES[function], elements.PREDICATES[_PREDICATES[function]], arguments)
+                return self._built_in(_PREDICATES[function], arguments)
         return self._member("predicate", node)
 
     def _with_standard_path(self, arguments: tuple[Expression, ...]) -> tuple[Expression, ...]:
         """The arguments of a call that takes a node and an XPath, for BizTalk. A path that came from BRL stays."""
         match arguments:
             case (node, Literal(types.STRING, text) as path, *rest) if self._policy.is_new(path):
-                return node, Literal(types.STRING, standard_path(text)), *rest
+                return node, Literal(types.STRING, bindings.standard_path(text)), *rest
         return arguments
 
     def _write_action(self, node: Action) -> Markup:
@@ -228,9 +214,9 @@ class _RuleWriter:
             case syntax.Update(syntax.Member(target)):
                 raise ExportError(f"BRL updates only whole facts. Write Update({Printer(self._ruleset).node(target)}).")
             case syntax.Update(target):
-                return self._built_in("update", elements.CONTROLS["update"], (target,))
+                return self._built_in("update", (target,))
             case syntax.Call(syntax.This(), function, arguments) if function in _CONTROLS:
-                return self._built_in(_CONTROLS[function], elements.CONTROLS[_CONTROLS[function]], arguments)
+                return self._built_in(_CONTROLS[function], arguments)
             case syntax.Assign(syntax.Member(target, name) as member, value):
                 return self._access("function", target, name, lambda: [self._term(value, beside=member)], "set_")
         return self._member("function", node)
@@ -250,7 +236,7 @@ class _RuleWriter:
         if not isinstance(node, syntax.Member) or not isinstance(node.target, syntax.Name):
             return None
         fact = self._facts.get(self._slots.get(node.target.name, TypeName(node.target.name)).name)
-        member = fact and self._declaration(fact, node.name)
+        member = fact and member_named(fact, node.name, self._facts)
         return TYPES.get(member_type(member)) if member else None
 
     def _write_term(self, node: Action) -> Markup:
@@ -269,13 +255,11 @@ class _RuleWriter:
             case syntax.Cast(type_, operand) if type_.name in self._facts and (number := _folded(operand)):
                 return self._enum(self._facts[type_.name], number)
             case syntax.Member(syntax.Name(owner), name) if (value := self._enum_number(owner, name)) is not None:
-                return self._enum(self._fact_named(owner), Literal(types.INT, value))
+                return self._enum(self._policy.refs.fact(owner), Literal(types.INT, value))
+            case syntax.New(_, arguments) if any(isinstance(each, syntax.Named) for each in arguments):
+                raise ExportError("BRL has no named arguments. Give a constructor of the class its values in order.")
             case syntax.New(type_, arguments):
-                if any(isinstance(each, syntax.Named) for each in arguments):
-                    raise ExportError(
-                        "BRL has no named arguments. Give a constructor of the class its values in order."
-                    )
-                fact = self._fact_named(type_.name)
+                fact = self._policy.refs.fact(type_.name)
                 ref = self._policy.refs.ref(fact)
                 if kind_of(fact) != "class":
                     raise ExportError(f"BRL can create only objects of a .NET class, and {fact.name} is not one.")
@@ -299,14 +283,9 @@ class _RuleWriter:
         if kind_of(fact) != "class" or not _widened(number, number.type) or number.type not in types.INTEGER_RANGES:
             raise ExportError("BRL casts only a whole number to a .NET enum. Leave out the cast.")
         ref = self._policy.refs.ref(fact, is_matched=False)
-        text = elements.serialised(elements.EnumValue(*split_clr(fact.clr), number))
+        text = elements.serialised(elements.EnumValue(*bindings.split_clr(fact.clr), number))
         link = self._linker.link(constant_subject(number, fact.name))
         return tag("constant", *link, tag("object", text=text, classref=ref, encoding="base64"))
-
-    def _fact_named(self, name: str) -> FactDeclaration:
-        if name not in self._facts:
-            raise unbound(name)
-        return self._facts[name]
 
     def _fact(self, node: Expression) -> tuple[FactDeclaration, str]:
         """The fact's type, and the ref of its binding."""
@@ -315,7 +294,7 @@ class _RuleWriter:
         type_ = self._slots.get(node.name, TypeName(node.name))
         if type_.name not in self._facts and find_type(type_.name):
             raise ExportError(f"A policy cannot use the members of {type_.name}. {_IN_A_METHOD}")
-        fact = self._fact_named(type_.name)
+        fact = self._policy.refs.fact(type_.name)
         heirs = (each.name for each in self._facts.values() if each.base == fact.name)
         if kind_of(fact) not in ("class", "") and (heir := next(heirs, None)):
             raise ExportError(f"In BizTalk a {heir} is no {fact.name}. Remove `extends`, and write a rule for each.")
@@ -331,9 +310,8 @@ class _RuleWriter:
                 raise ExportError(f"A BRL rule has only one fact of type {type_}. Put the values in a .NET class.")
             self.mentioned.add(node.name)
             self._spelled(f"{type_spelling(type_)} fact")
-            return tag(
-                "reference", *self._linker.link(LinkSubject(type_.name)), tag("classref", ref=type_spelling(type_))
-            )
+            link = self._linker.link(LinkSubject(type_.name))
+            return tag("reference", *link, tag("classref", ref=type_spelling(type_)))
         fact, ref = self._fact(node)
         if fact.table:
             self._spelled("datarowref", "a whole row")
@@ -380,12 +358,9 @@ class _RuleWriter:
             case _:
                 assert_never(node)
 
-    def _declaration(self, fact: FactDeclaration, name: str) -> MemberDeclaration | None:
-        return next((each for each in all_members(fact, self._facts) if each.path == (name,)), None)
-
     def _field(self, fact: FactDeclaration, name: str) -> MemberDeclaration:
         """An XML field or a column, which the ruleset declares or a schema gives."""
-        if declared := self._declaration(fact, name):
+        if declared := member_named(fact, name, self._facts):
             return declared
         known = self._policy.export.checked(self._ruleset).fact_types.get(fact.name)
         member = known.members.get(name) if known else None
@@ -399,7 +374,7 @@ class _RuleWriter:
         """`accessor` is `get_` or `set_`, or empty for a method. Links are handed out before `values` are written."""
         fact, ref = self._fact(target)
         is_class, is_write = kind_of(fact) == "class", accessor == "set_"
-        member = (self._declaration(fact, name) or MemberDeclaration((name,))) if is_class else None
+        member = (member_named(fact, name, self._facts) or MemberDeclaration((name,))) if is_class else None
         if not is_class and not accessor:
             raise ExportError(f"In BRL, {fact.name} has fields but no methods. Pass it to a method of a .NET class.")
         member = member or self._field(fact, name)
@@ -473,11 +448,9 @@ def _folded(node: Node) -> Literal | None:
                     return Literal(found.type, found.get())
             case syntax.New(name, arguments) if numbers := _whole_numbers(arguments):
                 return _constructed(find_type(name.name), numbers)
-            case syntax.Call(target, "AddTicks", arguments) if (
-                time := _folded(target)
-            ) and time.type is types.DATETIME:
+            case syntax.Call(target, "AddTicks", arguments) if time := _folded(target):
                 methods, numbers = instance_members(types.DATETIME)["AddTicks"], _whole_numbers(arguments)
-                if len(numbers) == 1 and isinstance(methods, tuple):
+                if time.type is types.DATETIME and len(numbers) == 1 and isinstance(methods, tuple):
                     return Literal(types.DATETIME, methods[0].call(time.value, *numbers))
     return None
 

@@ -7,21 +7,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 from typing import Any
 
+from engine.formats.brl import links
 from engine.formats.brl.bindings import Binding, PolicyFacts, identity, split_clr
 from engine.formats.brl.elements import TYPES, read_constant
-from engine.formats.brl.links import (
-    LinkSubject,
-    Uses,
-    constant_subject,
-    linked_constants,
-    relinked,
-    rule_details,
-    with_constant_links,
-)
+from engine.formats.brl.links import LinkSubject, constant_subject, linked_constants
 from engine.formats.brl.vocabularies import id_of
 from engine.formats.markup.tree import ElementError
 from engine.language.syntax.literals import literal_text
@@ -116,11 +110,9 @@ def _fact_of(definition: Definition) -> FactDeclaration | None:
 
 
 def constant_of(definition: Definition) -> Literal | None:
-    try:
-        if definition.constant is not None:
+    if definition.constant is not None:
+        with suppress(ElementError):
             return read_constant("string" if definition.type == "object" else definition.type, definition.constant)
-    except ElementError:
-        pass
     return None
 
 
@@ -187,7 +179,7 @@ class TermLinker:
         if not used:
             return written
         own = {id(literal): link for literal, link in linked_constants(typed)}
-        in_turn: Uses = {}
+        in_turn: links.Uses = {}
         for literal, link in self._constants(clause_nodes(typed), frozenset()):
             in_turn.setdefault(constant_subject(literal), []).append(link or own.get(id(literal), ""))
         # A table's rows do not tell a term from the same value typed out, which must not follow the vocabulary.
@@ -196,7 +188,9 @@ class TermLinker:
 
         def with_links(rule: Rule) -> Rule:
             enough = sum(1 for _ in walk(*clause_nodes(rule)))
-            details = dict(rule_details({each: in_turn.get(each, [link] * enough) for each, link in used.items()}, {}))
+            details = dict(
+                links.rule_details({each: in_turn.get(each, [link] * enough) for each, link in used.items()}, {})
+            )
             return replace(rule, details=(*details.items(), *(each for each in rule.details if each[0] not in details)))
 
         return [*map(with_links, written)]
@@ -226,7 +220,7 @@ def moved_links(ruleset: RuleSet, old: Vocabulary, new: Vocabulary) -> RuleSet:
         for each in old.definitions
         if each.name in newer and _member(each) == _member(newer[each.name])
     }
-    links = {link: f"{new.id} {after.id}" for link, (_, after) in pairs.items()}
+    successors = {link: f"{new.id} {after.id}" for link, (_, after) in pairs.items()}
     values = {link: (constant_of(before), constant_of(after)) for link, (before, after) in pairs.items()}
 
     def moved(rule: Rule) -> Rule:
@@ -244,16 +238,16 @@ def moved_links(ruleset: RuleSet, old: Vocabulary, new: Vocabulary) -> RuleSet:
                 condition=_with_values(rule.condition, changed, is_condition=True),
                 then=_with_values(rule.then, changed),
                 otherwise=_with_values(rule.otherwise, changed),
-                details=with_constant_links(rule.details, now, (literal for literal, _ in constants)),
+                details=links.with_constant_links(rule.details, now, (literal for literal, _ in constants)),
             )
-        details = relinked(rule.details, links)
+        details = links.relinked(rule.details, successors)
         return rule if details == rule.details else replace(rule, details=details)
 
     return replace(
         ruleset,
         rules=tuple(map(moved, ruleset.rules)),
-        facts=tuple(replace(each, details=relinked(each.details, links)) for each in ruleset.facts),
-        details=relinked(ruleset.details, links),
+        facts=tuple(replace(each, details=links.relinked(each.details, successors)) for each in ruleset.facts),
+        details=links.relinked(ruleset.details, successors),
     )
 
 

@@ -9,20 +9,7 @@ from typing import Any
 
 from engine.formats.brl import elements
 from engine.formats.brl.bindings import class_xml, join_table, read_clr, split_table
-from engine.formats.brl.elements import (
-    BRL,
-    TYPES,
-    VersionInfo,
-    carried_xml,
-    filled,
-    named,
-    numbered,
-    parts,
-    read_version,
-    tag,
-    unknown_xml,
-    version_xml,
-)
+from engine.formats.brl.elements import BRL, TYPES, carried_xml, filled, named, numbered, parts, tag
 from engine.formats.markup.editing import ElementOrigin
 from engine.formats.markup.tree import Element
 from engine.formats.markup.writing import Markup, NewElement
@@ -33,7 +20,7 @@ _USUAL = {"language": "en-US", "instance": "0", "connection": "true"}
 
 
 def read_vocabulary(element: Element, line: Callable[[int], int]) -> Vocabulary:
-    found, version, origin = element.attributes, read_version(element), ElementOrigin[Vocabulary](element)
+    found, version, origin = element.attributes, elements.read_version(element), ElementOrigin[Vocabulary](element)
     first_line = line(element.start)
     details = filled({"uri": found.get("uri", ""), "version description": version.description}) + version.details
     vocabulary = origin.item = Vocabulary(
@@ -42,7 +29,7 @@ def read_vocabulary(element: Element, line: Callable[[int], int]) -> Vocabulary:
         id=found.get("id", ""),
         description=found.get("description", ""),
         version=version.number,
-        details=details + numbered("element", unknown_xml(element, ("version", _DEFINITION))),
+        details=details + numbered("element", elements.unknown_xml(element, ("version", _DEFINITION))),
         line=first_line,
         origin=origin,
     )
@@ -59,7 +46,7 @@ def _read_definition(element: Element, line: int) -> Definition:
     unusual = filled({name: value for name, value in details.items() if value != _USUAL.get(name)})
     definition = replace(bare, **fields, details=unusual)
     if not _is_same(element.children(), _content(definition)):
-        definition = replace(bare, details=numbered("element", unknown_xml(element, ())))
+        definition = replace(bare, details=numbered("element", elements.unknown_xml(element, ())))
     return replace(definition, reads=None) if definition.reads == name else definition
 
 
@@ -95,34 +82,29 @@ def _value(holder: Element) -> str | None:
     return decoded if isinstance(decoded, str) else value.text
 
 
-def _is_same(elements: Sequence[Element], written: Sequence[Markup]) -> bool:
-    return len(elements) == len(written) and all(
+def _is_same(found: Sequence[Element], written: Sequence[Markup]) -> bool:
+    return len(found) == len(written) and all(
         isinstance(new, NewElement)
         and (element.namespace, element.name, element.attributes) == (BRL, new.name, new.attributes)
         and (bool(new.children) or element.text == (new.text or ""))
         and _is_same(element.children(), new.children)
-        for element, new in zip(elements, written, strict=True)
+        for element, new in zip(found, written, strict=True)
     )
 
 
 def vocabulary_xml(vocabulary: Vocabulary) -> NewElement:
     """A vocabulary's element. Ids that are left out are made from the names, so that every export gives the same."""
     details = dict(vocabulary.details)
-    own_id = id_of(vocabulary)
-    version = version_xml(VersionInfo(vocabulary.version, details.get("version description", ""), vocabulary.details))
-    definitions = [
-        tag(
-            _DEFINITION,
-            *(carried_xml(each.details, "element") or _content(each)),
-            id=id_of(vocabulary, each),
-            name=each.name,
-            description=each.description,
-        )
-        for each in vocabulary.definitions
-    ]
+    version = elements.version_xml(vocabulary.version, details.get("version description", ""), vocabulary.details)
+    definitions = [_definition_xml(each, id_of(vocabulary, each)) for each in vocabulary.definitions]
     children = (*version, *definitions, *carried_xml(vocabulary.details, "element"))
     uri, description = details.get("uri", ""), vocabulary.description
-    return tag("vocabulary", *children, id=own_id, name=vocabulary.name, uri=uri, description=description)
+    return tag("vocabulary", *children, id=id_of(vocabulary), name=vocabulary.name, uri=uri, description=description)
+
+
+def _definition_xml(definition: Definition, id_: str) -> NewElement:
+    content = carried_xml(definition.details, "element") or _content(definition)
+    return tag(_DEFINITION, *content, id=id_, name=definition.name, description=definition.description)
 
 
 def id_of(vocabulary: Vocabulary, definition: Definition | None = None) -> str:
@@ -137,10 +119,8 @@ def _made_id(*names: str) -> str:
 
 def has_meaning(definition: Definition) -> bool:
     is_constant = definition.constant is not None and definition.type in (*TYPES, "object")
-    is_column = definition.table and definition.member
-    return bool(
-        is_constant or definition.clr or definition.selector or is_column or carried_xml(definition.details, "element")
-    )
+    is_bound = definition.clr or definition.selector or (definition.table and definition.member)
+    return bool(is_constant or is_bound or carried_xml(definition.details, "element"))
 
 
 def _content(definition: Definition) -> list[NewElement]:
@@ -153,39 +133,30 @@ def _content(definition: Definition) -> list[NewElement]:
     reads = definition.name if definition.reads is None else definition.reads
     wording = tag("formatstring", *arguments, language=details["language"], string=reads, **slots)
     if definition.constant is not None:
-        return [
-            tag("literaldefinition", *_value_xml(definition.type, definition.constant), type=definition.type),
-            wording,
-        ]
+        value = _value_xml(definition.type, definition.constant)
+        return [tag("literaldefinition", *value, type=definition.type), wording]
     return [tag("bindingdefinition", _binding_xml(definition, details, arguments)), wording]
 
 
 def _value_xml(type_: str, text: str | None) -> list[NewElement]:
     if text is None:
         return []
-    return [
-        tag(type_, text=text) if type_ in TYPES else tag("object", text=elements.serialised(text), encoding="base64")
-    ]
+    if type_ in TYPES:
+        return [tag(type_, text=text)]
+    return [tag("object", text=elements.serialised(text), encoding="base64")]
 
 
 def _binding_xml(definition: Definition, details: dict[str, str], arguments: list[NewElement]) -> NewElement:
     member, type_, instance = definition.member, definition.type, details["instance"]
     if definition.table:
         database, table = split_table(definition.table, details)
-        server, connection = details.get("server", ""), details["connection"]
-        info = tag(
-            "databaseinfo", server=server, database=database, table=table, connection=connection, instance=instance
-        )
+        place = {"server": details.get("server", ""), "database": database, "table": table}
+        info = tag("databaseinfo", **place, connection=details["connection"], instance=instance)
         return tag("databasecolumnbindingdefinition", info, *arguments, column=member, type=type_)
     if definition.selector:
         selectors = {"selector": definition.selector, "selectoralias": details.get("alias", definition.selector)}
-        info = tag(
-            "documentinfo",
-            schema=details.get("schema", ""),
-            documenttype=definition.document,
-            **selectors,
-            instance=instance,
-        )
+        document = {"schema": details.get("schema", ""), "documenttype": definition.document}
+        info = tag("documentinfo", **document, **selectors, instance=instance)
         if not member:
             return tag("documentbindingdefinition", info)
         alias = details.get("fieldalias", "")

@@ -9,20 +9,10 @@ from operator import attrgetter
 from engine.facts.xml.declarations import with_xml_facts
 from engine.formats.brl import notes
 from engine.formats.brl.bindings import BindingRefs, binding_xml, with_standard_paths
-from engine.formats.brl.elements import (
-    BRL,
-    VersionInfo,
-    carried_xml,
-    comments_within,
-    listed,
-    named,
-    tag,
-    version_xml,
-    well_formed,
-)
+from engine.formats.brl.elements import BRL, carried_xml, comments_within, listed, named, tag, version_xml, well_formed
 from engine.formats.brl.export_checks import export_errors, rule_error, save_errors, vocabulary_errors
 from engine.formats.brl.origins import BrlFileOrigin, PolicyOrigin, RuleOrigin, stored_for
-from engine.formats.brl.reading import read_policy
+from engine.formats.brl.reading import PolicyReader
 from engine.formats.brl.rule_writing import PolicyContext, rule_xml
 from engine.formats.brl.vocabularies import vocabulary_xml
 from engine.formats.markup.editing import ElementEdit, ElementOrigin, Kept, merged, own_origins, unchanged
@@ -126,7 +116,7 @@ class _Written:
 
 
 def _header_xml(ruleset: RuleSet) -> NewElement:
-    version = version_xml(VersionInfo(ruleset.version, ruleset.description, ruleset.details))
+    version = version_xml(ruleset.version, ruleset.description, ruleset.details)
     configuration = tag("configuration", *carried_xml(ruleset.details, "configuration"))
     return tag("ruleset", *version, configuration, name=ruleset.name)
 
@@ -178,7 +168,7 @@ class _PolicyWriter:
         namespaces = self._target.namespaces
         declared = "".join(declaration(*each) for each in namespaces.items() if each[0] != "xml")
         text = f"<_{declared}>{self._target.layout.render(element, '', namespaces)}</_>"
-        return read_policy(parse_xml(xml_text(text)).children()[0], lambda _: 1)
+        return PolicyReader(parse_xml(xml_text(text)).children()[0], lambda _: 1).ruleset()
 
     def _add_rule_notes(self, ruleset: RuleSet) -> None:
         remaining = iter([pair for each in ruleset.rules for pair in stored_for(each)])

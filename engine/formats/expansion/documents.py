@@ -15,13 +15,13 @@ from engine.formats.markup.export_checks import TYPE_NEEDED
 from engine.formats.markup.notes import AS_TYPED, note_text, note_xml, noted_ruleset
 from engine.formats.wf.dotnet_classes import assumed_types
 from engine.language.canonical import FieldNames, canonical_form, clause_trees
-from engine.language.checking.rulesets import Checked, check
+from engine.language.checking.rulesets import check
 from engine.model.documents import Document, NamedCondition, Rule, RuleSet
 from engine.model.errors import CheckError, Diagnostic, Place
 from engine.model.source import decode
 from engine.model.types import NUMBERS, Schema, without_null
 
-Owner = Rule | NamedCondition
+_Noted = Rule | NamedCondition
 
 _KINDS: tuple[Literal["rule", "condition"], ...] = ("rule", "condition")
 # Files store the labels, so how these fields count, or do not, is fixed. Any other counts by its canonical form.
@@ -33,7 +33,7 @@ _FIXED: FieldNames = {
 
 def exported(document: Document, schema: Schema | None) -> Document:
     """The document with its terms and tables written out. Raises CheckError for what cannot be."""
-    expansions = _expansions(document, schema)
+    expansions = [_expansion(each, schema, document.file) for each in document.rulesets]
     if faults := [fault for each in expansions for fault in each.faults]:
         raise CheckError(faults)
     rulesets = tuple(without_wording(each.ruleset) for each in expansions)
@@ -55,7 +55,7 @@ def saved(
     """The bytes that `write` gives for the plain rules, followed by the note from which `restored` undoes that."""
     if faults := list(_vocabulary_faults(document)):
         raise CheckError(faults)
-    expansions = _expansions(document, schema)
+    expansions = [_expansion(each, schema, document.file) for each in document.rulesets]
     # An error stops Microsoft's engines as it stops us, and is kept as a draft. What runs here must run there.
     faults = [fault for each in expansions for fault in each.faults]
     if any(each.code in ("export", TYPE_NEEDED) for each in faults):
@@ -72,12 +72,12 @@ def saved(
 def restored(document: Document, note: str, first_line: int) -> Document:
     """The document with the terms and tables of a save's note. Rules whose XML has changed since stay as they are."""
     noted = noted_ruleset(note, first_line)
-    items: list[Owner] = [*noted.rules, *noted.conditions]
-    waiting: dict[str, list[tuple[str, Owner]]] = {}
+    items: list[_Noted] = [*noted.rules, *noted.conditions]
+    waiting: dict[str, list[tuple[str, _Noted]]] = {}
     for (first_name, label), item in zip(noted.details, items, strict=False):
         waiting.setdefault(first_name, []).append((label, item))
 
-    def restore(stored: Sequence[Owner], ruleset: RuleSet) -> Iterator[Any]:
+    def restore(stored: Sequence[_Noted], ruleset: RuleSet) -> Iterator[Any]:
         at = 0
         while at < len(stored):
             item, count = stored[at], 1
@@ -98,13 +98,10 @@ def restored(document: Document, note: str, first_line: int) -> Document:
     return replace(document, rulesets=tuple(rulesets))
 
 
-def _expansions(document: Document, schema: Schema | None) -> list[Expansion]:
-    return [_expansion(check(each, schema, document.file), document.file) for each in document.rulesets]
-
-
-def _expansion(checked: Checked, file: str) -> Expansion:
+def _expansion(ruleset: RuleSet, schema: Schema | None, file: str) -> Expansion:
     """A ruleset's expansion, which asks for each type that only a term's parameter showed, and is lost with it."""
-    expansion = expanded(checked, file)
+    checked = check(ruleset, schema, file)
+    expansion = expanded(checked)
     if checked.scope.terms.visible and not (expansion.faults or checked.scope.has_working_memory):
         assumed = assumed_types(checked)
         plain = assumed and assumed_types(check(without_wording(expansion.ruleset), checked.scope.given_schema))
@@ -123,7 +120,7 @@ def _vocabulary_faults(document: Document) -> Iterator[Diagnostic]:
             yield Diagnostic("export", message, Place(document.file, each.line))
 
 
-def _label(items: Sequence[Owner], ruleset: RuleSet) -> str:
+def _label(items: Sequence[_Noted], ruleset: RuleSet) -> str:
     """How many rules were written for an item, and a digest of what they say."""
     said: list[object] = [(each.name, clause_trees(each)) for each in items]
     said += [(each.priority, each.active, each.once) for each in items if isinstance(each, Rule)]

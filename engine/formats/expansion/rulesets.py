@@ -34,14 +34,14 @@ class Expansion:
     faults: list[Diagnostic] = field(default_factory=list)
 
 
-def expanded(checked: Checked, file: str = "", most_rows: int | None = None) -> Expansion:
+def expanded(checked: Checked, most_rows: int | None = None) -> Expansion:
     """Writes a ruleset's terms and tables out. `most_rows` takes a sample of rows, which is enough to find faults."""
-    return _Expander(checked, file, most_rows).expansion()
+    return _Expander(checked, most_rows).expansion()
 
 
 class _Expander:
-    def __init__(self, checked: Checked, file: str, most_rows: int | None) -> None:
-        self._checked, self._file, self._most_rows = checked, file, most_rows
+    def __init__(self, checked: Checked, most_rows: int | None) -> None:
+        self._checked, self._most_rows = checked, most_rows
         self._printer = Printer(checked.ruleset)
         self._result = Expansion(checked.ruleset)
         self._errors: dict[object, list[Diagnostic]] = {}
@@ -82,7 +82,8 @@ class _Expander:
             rows = [] if faults else RowWriter(self._checked, index).rules(self._most_rows)
         except ExportError as fault:
             message = f"This table cannot become plain rules. {fault}"
-            faults = [Diagnostic("export", message, Place(self._file, rule.line, rule=rule.name), item=key)]
+            place = Place(self._checked.places.file, rule.line, rule=rule.name)
+            faults = [Diagnostic("export", message, place, item=key)]
         self._result.faults += faults
         if not rows:  # the table keeps a place in the file
             condition = Clause((syntax.Unparsed(faults[0].message),), _DRAFT) if faults else parse_condition("false")

@@ -43,9 +43,8 @@ class RowWriter:
         self._printer = Printer(checked.ruleset)
         self._overlaps = _RowOverlaps(self._table)
         self._hazards = None if checked.scope.has_working_memory else _RowHazards(self._table)
-        self._turn = next(
-            (_AgendaTurn(checked, at) for at, each in enumerate(checked.agenda) if each.index == index), None
-        )
+        turns = (_AgendaTurn(checked, at) for at, each in enumerate(checked.agenda) if each.index == index)
+        self._turn = next(turns, None)
         self._tested = [at for at, each in enumerate(self._table.columns) if each.part == "if"]
         self._set = [at for at, each in enumerate(self._table.columns) if each.part == "then"]
         self._tests: dict[tuple[int, str], Expression | None] = {}
@@ -110,9 +109,8 @@ class RowWriter:
             is_in_place = firing_order([*ends, *ties], ruleset.mode)[place : place + 2] == [0, 1]
             if is_in_place and taken.isdisjoint(self._name(pattern, row) for row in range(count)):
                 return pattern
-        raise ExportError(
-            "Its rows cannot be named so that they keep its place among equal priorities. Give it its own."
-        )
+        cause = "Its rows cannot be named so that they keep its place among equal priorities."
+        raise ExportError(f"{cause} Give it its own.")
 
     def _row(self, row: int, excluded: int, pattern: str) -> Rule | None:
         actions = [each for at in self._set for each in cell_actions(self._checked, self._index, row, at)]
@@ -124,8 +122,10 @@ class RowWriter:
         tests = [*negations, *own] if self._overlaps.can_fail else [*own, *negations]
         tests += self._readings([row, *others], tests)
         self._refuse_lost_slots(row, [*tests, *actions])
-        clauses = {"condition": self._clause([_joined("and", tests)]), "then": self._clause(actions)}
-        return replace(self._rule, name=self._name(pattern, row), table=None, origin=None, **clauses)  # type: ignore[arg-type]
+        condition = as_typed(Clause((_joined("and", tests),)), self._printer)
+        then = as_typed(Clause(tuple(actions)), self._printer)
+        name = self._name(pattern, row)
+        return replace(self._rule, name=name, condition=condition, then=then, table=None, origin=None)
 
     def _test(self, row: int, at: int) -> Expression | None:
         key = at, self._table.columns[at].cells[row]
@@ -184,9 +184,6 @@ class RowWriter:
         if lost := {name for name, _ in self._checked.slots_of(self._index)} - self._slots_in(nodes):
             raise ExportError(f"Row {row + 1} does not use {min(lost)}, so it would not wait for one. Split the table.")
 
-    def _clause(self, nodes: Iterable[Action]) -> Clause:
-        return as_typed(Clause(tuple(nodes)), self._printer)
-
 
 def as_typed(clause: Clause, printer: Printer) -> Clause:
     """The clause with its printed text.
@@ -197,11 +194,9 @@ def as_typed(clause: Clause, printer: Printer) -> Clause:
 
 
 def _joined(operator: Literal["and", "or"], tests: Iterable[Expression]) -> Expression:
-    flat = [
-        part
-        for each in tests
-        for part in (each.operands if isinstance(each, syntax.Logical) and each.operator == operator else (each,))
-    ]
+    flat: list[Expression] = []
+    for each in tests:
+        flat += each.operands if isinstance(each, syntax.Logical) and each.operator == operator else [each]
     return syntax.Logical(operator, tuple(flat)) if len(flat) > 1 else flat[0] if flat else _TRUE
 
 
@@ -365,9 +360,7 @@ class _AgendaTurn:
         self._rule = checked.agenda[position]
         self.table: CheckedTable = checked.tables[self._rule.index]
         self._later = self._reached((1 << len(checked.agenda)) - (1 << position), -1)
-        self._later_writes = {
-            path for each in self._rules(self._later) for path in each.then.writes + each.otherwise.writes
-        }
+        self._later_writes = {path for each in self._later for path in each.then.writes + each.otherwise.writes}
 
     def is_woken_through(self, reads: Paths) -> bool:
         """Whether a rule that can run after the table's first turn writes one of these."""
@@ -380,41 +373,33 @@ class _AgendaTurn:
             return ""
         return self._in_working_memory() if self._checked.scope.has_working_memory else self._on_one_fact(overlaps)
 
-    def _rules(self, positions: int) -> list[CheckedRule]:
-        return [self._checked.agenda[each] for each in positions_in(positions)]
-
-    def _reached(self, start: int, within: int) -> int:
-        """These rules, and all that they wake in turn, as far as they are `within` a set."""
+    def _reached(self, start: int, within: int) -> list[CheckedRule]:
+        """The rules at these positions, and all that they wake in turn, as far as they are `within` a set."""
         found, new = 0, start & within
         while new:
             found |= new
             woken = (self._checked.agenda[each].may_wake(each) for each in positions_in(new))
             new = reduce(or_, woken) & within & ~found
-        return found
+        return [self._checked.agenda[each] for each in positions_in(found)]
 
     def _on_one_fact(self, overlaps: _RowOverlaps) -> str:
         rule, table, readers = self._rule, self.table, Readers([self._rule.reads])
-        own = next(
-            (shown(each) for each in UsageFinder().of_all(rule.then.actions).writes if readers.woken_by(each)), ""
-        )
+        writes = UsageFinder().of_all(rule.then.actions).writes
+        own = next((shown(each) for each in writes if readers.woken_by(each)), "")
         if own and (self._checked.ruleset.mode != "chaining" or table.policy.collects or rule.rule.once):
             return f"It sets {own}, which it also tests, so a later row would see what an earlier one did. {_SPLIT}"
-        wakers = (
-            each for each in self._rules(self._later) if (each.then.wakes | each.otherwise.wakes) >> self._position & 1
-        )
+        wakers = (each for each in self._later if (each.then.wakes | each.otherwise.wakes) >> self._position & 1)
         if rule.rule.once and (waker := next(wakers, None)):
             cause = f'"{waker.rule.name}" can wake it after it has acted, and another row could then act too.'
             return f"It fires at most once, but {cause} Give that rule a higher priority, or let the table fire again."
-        between = self._rules(self._reached(rule.then.wakes, (1 << self._position) - 1))
+        between = self._reached(rule.then.wakes, (1 << self._position) - 1)
         acting = reduce(or_, (each.filled for each in table.columns if each.part == "then"), 0)
         if between and table.policy.collects and (pair := overlaps.first_pair(acting)):
             cause = f'"{between[0].rule.name}" would run between rows {pair[0]} and {pair[1]}, which can both act.'
             return f"{cause} Give the table the higher priority."
         if caller := next((each for each in between if self._may_change_unseen(each)), None):
-            cause = (
-                f'"{caller.rule.name}" would run between its rows, and calls a method that may change what they test.'
-            )
-            return f"{cause} Give the table the higher priority."
+            cause = "would run between its rows, and calls a method that may change what they test."
+            return f'"{caller.rule.name}" {cause} Give the table the higher priority.'
         return ""
 
     def _may_change_unseen(self, other: CheckedRule) -> bool:

@@ -206,6 +206,10 @@ def _earlier_forms(old: Sequence[Markup], new: Sequence[Markup]) -> list[int | N
     return found
 
 
+def _says_more(element: Element, markup: NewElement) -> bool:
+    return "".join(element.source.split()) != "".join(_key(markup).split())
+
+
 def _are_alike(old: Markup, new: Markup) -> bool:
     return isinstance(old, NewElement) and isinstance(new, NewElement) and old.name == new.name
 
@@ -219,11 +223,7 @@ class _Merger:
     def remember(self, element: Element, base: NewElement) -> None:
         """Notes each part whose text says more than we would write, in case it moves."""
         for child, markup in zip(_counterparts(element, base) or (), base.children, strict=False):
-            if (
-                child
-                and isinstance(markup, NewElement)
-                and "".join(child.source.split()) != "".join(_key(markup).split())
-            ):
+            if child and isinstance(markup, NewElement) and _says_more(child, markup):
                 self._movable[_key(markup)] = child.source if child.scope is self._scope else child.standalone()
                 self.remember(child, markup)
 

@@ -56,9 +56,8 @@ def book_pieces(ruleset: RuleSet, state: str = "", *, with_facts: bool = False) 
     """One ruleset's part of the book, in pieces for a printer to lay out."""
     macros, reader = _macros(), Paraphraser(ruleset)
     rules = [ruleset.rules[each] for each in firing_order(ruleset.rules, ruleset.mode)]
-    yield BookPiece(
-        macros.title(ruleset, [state, *_setting_notes(ruleset)], missing_vocabularies(ruleset)), starts_page=True
-    )
+    notes = [state, *_setting_notes(ruleset)]
+    yield BookPiece(macros.title(ruleset, notes, missing_vocabularies(ruleset)), starts_page=True)
     sections: dict[tuple[str, str], Iterator[str]] = {
         ("Rules", _MODES[ruleset.mode]): (
             piece for number, each in enumerate(rules, 1) for piece in _rule(reader, number, each)

@@ -53,9 +53,8 @@ class PhraseTemplate(NamedTuple):
     negated: str = ""
 
     def of(self, parts: Sequence[Phrase]) -> Phrase:
-        texts = [
-            each.within(Precedence.WORDS if self.precedence is Precedence.TEST else Precedence.WHOLE) for each in parts
-        ]
+        least = Precedence.WORDS if self.precedence is Precedence.TEST else Precedence.WHOLE
+        texts = [each.within(least) for each in parts]
         return Phrase(self.pattern.format(*texts), self.precedence, self.negated.format(*texts))
 
 
@@ -72,23 +71,20 @@ def _term_phrase(words: Sequence[str], arguments: Sequence[Phrase]) -> Phrase:
     own, text = " ".join(words), text.strip()
     if re.fullmatch(r"\s*\([^()]*\)\s*|\s*\w+\s*", own if not arguments or "(" in own else ""):
         return Phrase(text)
-    return Phrase(
-        text,
-        Precedence.LOOSE if _JOINING.search(own) else Precedence.TEST if _COMPARING.search(own) else Precedence.WORDS,
-    )
+    if _JOINING.search(own):
+        return Phrase(text, Precedence.LOOSE)
+    return Phrase(text, Precedence.TEST if _COMPARING.search(own) else Precedence.WORDS)
 
 
 def _test(pattern: str, negated: str) -> PhraseTemplate:
     return PhraseTemplate(pattern, Precedence.TEST, negated)
 
 
-def _loose(pattern: str) -> PhraseTemplate:
-    return PhraseTemplate(pattern, Precedence.LOOSE)
-
-
 _RANGE = _test("{0} is from {1} to {2} inclusive", "")
 _CLR_WHOLE_NUMBERS = ("Byte", "SByte", "Int16", "Int32", "Int64", "UInt16", "UInt32", "UInt64")
 _TO_EVEN = "halves to the even digit"  # .NET's way, unless it is told another. Excel's go away from zero
+_ROUNDED = PhraseTemplate(f"{{0}} rounded to a whole number ({_TO_EVEN})")
+_TRUNCATED = PhraseTemplate("{0} without its fraction")
 _UNITS = ("Years", "Months", "Days", "Hours", "Minutes", "Seconds")
 
 # By name and number of arguments. A static method's name has its type before it, and any other starts with a dot.
@@ -111,16 +107,13 @@ _VALUE_CALLS: dict[tuple[str, int], PhraseTemplate] = {
     ("int.Parse", 1): PhraseTemplate("{0} read as a whole number"),
     ("decimal.Parse", 1): PhraseTemplate("{0} read as a decimal"),
     ("DateTime.Parse", 1): PhraseTemplate("{0} read as a date"),
-    **{
-        (f"Convert.To{each}", 1): PhraseTemplate(f"{{0}} rounded to a whole number ({_TO_EVEN})")
-        for each in _CLR_WHOLE_NUMBERS
-    },
-    **{(f"decimal.To{each}", 1): PhraseTemplate("{0} without its fraction") for each in _CLR_WHOLE_NUMBERS},
+    **{(f"Convert.To{each}", 1): _ROUNDED for each in _CLR_WHOLE_NUMBERS},
+    **{(f"decimal.To{each}", 1): _TRUNCATED for each in _CLR_WHOLE_NUMBERS},
     ("Math.Abs", 1): PhraseTemplate("{0} without its sign"),
     ("Math.Sqrt", 1): PhraseTemplate("the square root of {0}"),
     ("Math.Pow", 2): PhraseTemplate("{0} to the power of {1}"),
-    ("Math.Max", 2): _loose("the larger of {0} and {1}"),
-    ("Math.Min", 2): _loose("the smaller of {0} and {1}"),
+    ("Math.Max", 2): PhraseTemplate("the larger of {0} and {1}", Precedence.LOOSE),
+    ("Math.Min", 2): PhraseTemplate("the smaller of {0} and {1}", Precedence.LOOSE),
     **{
         (f"{owner}.{name}", count): PhraseTemplate(pattern)
         for owner in ("Math", "decimal")
@@ -155,9 +148,8 @@ _INFERENCE_CALLS: dict[tuple[str, int], PhraseTemplate] = {
     ("RetractByType", 1): PhraseTemplate("remove all {0} facts"),
     ("Clear", 0): PhraseTemplate("remove all facts"),
 }
-_EARLIER = {
-    f"Add{each}": PhraseTemplate(f"{{1}} {each.lower()} before {{0}}") for each in _UNITS
-}  # for a negative count
+# For a negative count.
+_EARLIER = {f"Add{each}": PhraseTemplate(f"{{1}} {each.lower()} before {{0}}") for each in _UNITS}
 _STATICS = {"DateTime.Now": "the time now", "DateTime.Today": "today's date", "string.Empty": '""'}
 _MIDPOINTS = {"MidpointRounding.AwayFromZero": "halves away from zero", "MidpointRounding.ToEven": _TO_EVEN}
 
@@ -227,9 +219,8 @@ class ExpressionParaphraser:
             case syntax.Binary():
                 return self._binary(node)
             case syntax.Logical(operator, operands):
-                return Phrase(
-                    f" {operator} ".join(self.condition(e).within(Precedence.TEST) for e in operands), Precedence.LOOSE
-                )
+                tests = (self.condition(each).within(Precedence.TEST) for each in operands)
+                return Phrase(f" {operator} ".join(tests), Precedence.LOOSE)
             case syntax.Unary("not", operand):
                 return _negation(self.condition(operand))
             case syntax.Unary(_, operand):
@@ -242,10 +233,8 @@ class ExpressionParaphraser:
             case syntax.Cast(type_, operand):
                 name = self._printer.type(type_)
                 if name in _WHOLE_TYPE_NAMES and self._is_whole(operand) is not True:
-                    return PhraseTemplate("{0} without its fraction").of([self.value(operand)])
-                return Phrase(
-                    f"{self.value(operand).within(Precedence.WHOLE)} as {_TYPES.get(name, name)}", Precedence.WORDS
-                )
+                    return _TRUNCATED.of([self.value(operand)])
+                return PhraseTemplate("{0} as {1}").of([self.value(operand), Phrase(_TYPES.get(name, name))])
             case syntax.New():
                 return self._new(node)
             case syntax.Named(name, value):
@@ -346,11 +335,8 @@ class ExpressionParaphraser:
         return None if name is None else name in _WHOLE_TYPE_NAMES
 
     def _is_sentence(self, node: Node) -> bool:
-        return (
-            _is_test(node)
-            or isinstance(node, syntax.TermUse)
-            or (isinstance(node, syntax.Call) and id(node) in self.terms_by_node)
-        )
+        is_worded_call = isinstance(node, syntax.Call) and id(node) in self.terms_by_node
+        return _is_test(node) or isinstance(node, syntax.TermUse) or is_worded_call
 
     def _member(self, node: syntax.Member) -> Phrase:
         target, name = node.target, node.name

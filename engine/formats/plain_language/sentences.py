@@ -87,9 +87,8 @@ class Paraphraser:
         if not isinstance(parsed, CellTest):
             return self.value(parsed)
         alternatives = [self._bounds(each) for each in parsed.alternatives]
-        text = " or ".join(
-            each.within(Precedence.TEST if alternatives[1:] else Precedence.LOOSE) for each in alternatives
-        )
+        least = Precedence.TEST if alternatives[1:] else Precedence.LOOSE
+        text = " or ".join(each.within(least) for each in alternatives)
         return f"not ({text})" if parsed.is_negated else text
 
     def expectation(self, text: str) -> str:

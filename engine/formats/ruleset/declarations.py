@@ -1,17 +1,17 @@
-"""The one-line parts of a `.ruleset` file, read and written.
+"""The entries of a `.ruleset` file: what each item is written as, and how the one-line ones are read.
 
-They are names, details, slots, facts, members, enums, the heads of terms, value sets, `uses` and settings.
+Those are names, details, slots, facts, members, enums, the heads of terms, value sets, `uses` and settings.
 """
 
 from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, assert_never, get_args, get_type_hints
 
 from engine.facts.json_codec import parse_json
-from engine.formats.ruleset.blocks import BlockEntry, FileLine, RepeatedKeys
+from engine.formats.ruleset.blocks import HEAD, BlockEntry, FileLine, RepeatedKeys
 from engine.language.syntax.lexer import QUOTED_NAME, QUOTED_TEXT, WORD, WORDING, Token
 from engine.language.syntax.literals import (
     RuleSyntaxError,
@@ -22,20 +22,26 @@ from engine.language.syntax.literals import (
     wording_text,
 )
 from engine.language.syntax.parser import parse_slots, parse_type
-from engine.language.syntax.printer import slots_text, type_text
+from engine.language.syntax.printer import Printer, slots_text, type_text
 from engine.library.dates import zone_named
 from engine.model.documents import (
     WAIVER,
+    Definition,
     Details,
     EnumDeclaration,
     FactDeclaration,
+    Item,
     MemberDeclaration,
+    NamedCondition,
     Rule,
+    RuleSet,
+    Scenario,
     Slot,
     Term,
     TermParameter,
     UnparsedSlot,
     ValueSet,
+    Vocabulary,
     VocabularyUse,
 )
 from engine.model.errors import RuleError
@@ -121,9 +127,8 @@ def _read_detail(text: str) -> tuple[str, str]:
 def _read_waiver(text: str) -> tuple[str, str]:
     waiver = re.fullmatch(rf"({_CODE})\s+({QUOTED_TEXT})", text)
     if waiver is None or not read_text(waiver[2]).strip():
-        raise RulesetSyntaxError(
-            'A waiver is a check\'s code and a reason, like waive table-gap "We do not ship there".'
-        )
+        example = 'waive table-gap "We do not ship there"'
+        raise RulesetSyntaxError(f"A waiver is a check's code and a reason, like {example}.")
     return WAIVER + waiver[1], read_text(waiver[2])
 
 
@@ -140,7 +145,7 @@ def read_parameter(text: str) -> tuple[str, str | None]:
     return read_text(parameter[1]), parameter[2] and read_text(parameter[2])
 
 
-def parameter_text(type_: str, default: str | None) -> str:
+def _parameter_text(type_: str, default: str | None) -> str:
     return f"parameter {quoted_text(type_)}" + ("" if default is None else f" = {quoted_text(default)}")
 
 
@@ -168,7 +173,7 @@ def read_fact_head(code: str) -> tuple[str, str, bool]:
     return _read_word(head[1]), _read_word(head[2]) if head[2] else "", bool(head[3])
 
 
-def fact_head_text(fact: FactDeclaration) -> str:
+def _fact_head_text(fact: FactDeclaration) -> str:
     base = f" extends {word_text(fact.base)}" if fact.base else ""
     return f"fact {word_text(fact.name)}{base}{' external' if fact.is_external else ''}"
 
@@ -185,33 +190,30 @@ def read_member(line: FileLine, is_external: bool) -> MemberDeclaration:
     return MemberDeclaration(path, type_, default, **_read_options(match["options"]), line=line.number)
 
 
+# By its keyword, the field that an option of a member sets, and what reads its value. A binding is a keyword alone.
+_OPTION_FIELDS: dict[str, tuple[str, Callable[[str], object]]] = {
+    "from": ("source", read_text),
+    "spaces": ("spaces", str),
+    "as": ("form", str),
+    "empty": ("when_empty", read_text),
+    "sideeffects": ("side_effects", lambda text: text == "true"),
+}
+
+
 def _read_options(text: str) -> dict[str, Any]:
     """The fields of a member that follow its type and default, in any order."""
     options: dict[str, Any] = {}
     details = []
     for match in _OPTION.finditer(text):
         option = FileLine(0, match[0], "")
-        value: object
-        match option.word:
-            case "detail":
-                details.append(_read_detail(option.argument))
-                continue
-            case "from":
-                name, value = "source", read_text(option.argument)
-            case "spaces":
-                name, value = "spaces", option.argument
-            case "as":
-                name, value = "form", option.argument
-            case "empty":
-                name, value = "when_empty", read_text(option.argument)
-            case "sideeffects":
-                name, value = "side_effects", option.argument == "true"
-            case _:
-                name, value = "binding", option.word
+        if option.word == "detail":
+            details.append(_read_detail(option.argument))
+            continue
+        name, read = _OPTION_FIELDS.get(option.word, ("binding", str))
+        value = read(option.argument or option.word)
         if name in options:
-            raise RulesetSyntaxError(
-                f"`{option.code}` repeats or contradicts an earlier part of this line. Remove one."
-            )
+            cause = f"`{option.code}` repeats or contradicts an earlier part of this line."
+            raise RulesetSyntaxError(f"{cause} Remove one.")
         options[name] = value
     return {**options, "details": tuple(details)}
 
@@ -222,9 +224,8 @@ def _read_default(text: str) -> str:
     try:
         parse_json(text)
     except RuleError:
-        raise RulesetSyntaxError(
-            f'The default {text} is not JSON. Write, for example, 0, 1.5, false, "text" or [].'
-        ) from None
+        advice = 'Write, for example, 0, 1.5, false, "text" or [].'
+        raise RulesetSyntaxError(f"The default {text} is not JSON. {advice}") from None
     return text
 
 
@@ -288,7 +289,7 @@ def read_term_head(text: str) -> tuple[tuple[str, ...], tuple[TermParameter, ...
     raise RulesetSyntaxError(_TERM_ADVICE)
 
 
-def term_head_text(term: Term) -> str:
+def _term_head_text(term: Term) -> str:
     first, *rest = map(wording_text, term.words)
     holes = (f"{{{word_text(each.name)}: {type_text(each.type)}}}" for each in term.parameters)
     wording = first + "".join(hole + word for hole, word in zip(holes, rest, strict=True))
@@ -303,7 +304,7 @@ def read_value_set(code: str) -> ValueSet:
     return ValueSet(_read_word(match[1]), _read_type(match[2].strip()), match[3].strip())
 
 
-def value_set_text(values: ValueSet) -> str:
+def _value_set_text(values: ValueSet) -> str:
     return f"values {word_text(values.name)}: {type_text(values.type)} = {' '.join(values.test.splitlines())}".rstrip()
 
 
@@ -314,7 +315,7 @@ def read_use(text: str) -> VocabularyUse:
     return VocabularyUse(read_text(match[1]), read_text(match[2]) if match[2].startswith('"') else match[2])
 
 
-def use_text(use: VocabularyUse) -> str:
+def _use_text(use: VocabularyUse) -> str:
     return f"uses {quoted_text(use.name)} {_version_text(use.version)}".rstrip()
 
 
@@ -371,17 +372,76 @@ def _value_text(setting: Setting, value: Any) -> str:
             assert_never(setting.kind)
 
 
-def setting_lines(item: object) -> Iterator[tuple[str, str]]:
+def _setting_lines(item: object) -> Iterator[tuple[str, str]]:
     """The keyword and the line of each setting that the item has to state."""
     for each in SETTINGS[type(item)]:
         if each.is_stated_in(item):
             yield each.keyword, f"{each.keyword} {_value_text(each, each.value_in(item))}".rstrip()
 
 
-def detail_lines(details: Details) -> list[tuple[object, str]]:
+def _detail_lines(details: Details) -> list[tuple[object, str]]:
     """The key and the line of each detail or waiver."""
     keys = RepeatedKeys()
     return [(keys.next(name), _detail_text(name, value)) for name, value in details]
+
+
+def item_entries(item: Item, printer: Printer) -> Iterator[tuple[object, str]]:
+    """The key and the text of each entry that an item is written as, but for a table's grid. A text may be empty."""
+    match item:
+        case RuleSet():
+            yield HEAD, f"ruleset {quoted_text(item.name)}"
+            yield from _setting_lines(item)
+            yield from ((each, _use_text(each)) for each in item.uses)
+            yield from _detail_lines(item.details)
+        case Rule():
+            yield HEAD, f"{'table' if item.table else 'rule'} {quoted_text(item.name)}"
+            yield from _setting_lines(item)
+            yield from _detail_lines(item.details)
+            yield _line("for", for_text(item.slots))
+            for part, clause in item.clauses.items():
+                yield _line(part, printer.text(clause))
+            if item.table:
+                yield from _setting_lines(item.table)
+        case Term():
+            yield HEAD, f"{_term_head_text(item)} {printer.text(item.body)}"
+            yield from _setting_lines(item)
+            yield from _detail_lines(item.details)
+        case ValueSet():
+            yield HEAD, _value_set_text(item)
+            yield from _setting_lines(item)
+        case NamedCondition():
+            yield HEAD, f"condition {quoted_text(item.name)} = {printer.text(item.condition)}"
+        case FactDeclaration():
+            yield HEAD, _fact_head_text(item)
+            yield from _setting_lines(item)
+            yield from _detail_lines(item.details)
+            keys = RepeatedKeys()
+            for member in item.members:
+                yield keys.next(member.path), member_text(member)
+        case EnumDeclaration():
+            yield HEAD, enum_text(item)
+            yield _line("clr", item.clr and quoted_text(item.clr))
+        case Vocabulary():
+            yield HEAD, f"vocabulary {quoted_text(item.name)}"
+            yield from _setting_lines(item)
+            yield from _detail_lines(item.details)
+        case Definition():
+            yield HEAD, f"definition {quoted_text(item.name)}"
+            yield from _setting_lines(item)
+            for number, parameter in enumerate(item.parameters, 1):
+                yield number, _parameter_text(*parameter)
+            yield from _detail_lines(item.details)
+        case Scenario():
+            yield HEAD, f"scenario {quoted_text(item.name)}"
+            yield "given", f"given {item.given}"
+            for number, (method, value) in enumerate(item.answers, 1):
+                yield ("answer", number), f"answer {method} = {value}"
+            for number, expectation in enumerate(item.expectations, 1):
+                yield ("expect", number), f"expect {expectation}"
+
+
+def _line(word: str, text: str) -> tuple[str, str]:
+    return word, text and f"{word} {text}"
 
 
 class SettingsReader:

@@ -45,9 +45,8 @@ def read_grid(lines: Sequence[FileLine]) -> DecisionTable:
         cells = _cells(line)
         if len(cells) != len(columns):
             problem = f"This row needs a cell for each heading, so {len(columns)}, but it has {len(cells)}."
-            raise RulesetSyntaxError(
-                f"{problem} Put a | after each cell, and write \\| for one inside a cell.", line.number
-            )
+            advice = "Put a | after each cell, and write \\| for one inside a cell."
+            raise RulesetSyntaxError(f"{problem} {advice}", line.number)
         rows.append(tuple(map(shared.setdefault, cells, cells)))
     return DecisionTable(tuple(columns), tuple(rows), lines=tuple(each.number for each in (heading, *others)))
 

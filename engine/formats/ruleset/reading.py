@@ -130,16 +130,13 @@ def _stated_format(block: Block, file: str) -> int:
     line, *others = (each for each in block.lines if not each.is_remark)
     version = line.argument
     if others:
-        raise FileError(
-            "This line is indented, but belongs to nothing. Start it in column 1.", Place(file, others[0].number)
-        )
+        message = "This line is indented, but belongs to nothing. Start it in column 1."
+        raise FileError(message, Place(file, others[0].number))
     if version not in map(str, range(1, LATEST_FORMAT + 1)):
         is_later = version.isdecimal() and version.strip("0")
         advice = "Open it with a later version of Rule Composer." if is_later else f"Write format {LATEST_FORMAT}."
-        raise FileError(
-            f"This file is in format {version}, and the latest that is known is {LATEST_FORMAT}. {advice}",
-            Place(file, line.number),
-        )
+        message = f"This file is in format {version}, and the latest that is known is {LATEST_FORMAT}. {advice}"
+        raise FileError(message, Place(file, line.number))
     return int(version)
 
 
@@ -159,6 +156,17 @@ def _text_continues(text_words: tuple[str, ...], all_words: tuple[str, ...]) -> 
         return first.word in text_words and (not is_keyword or width(line.indent) > width(first.indent))
 
     return continues
+
+
+# By an item's keyword, which of its lines carry an entry on. In any other item, each line is an entry.
+_CONTINUES: dict[str, Continues] = {
+    "rule": _text_continues(_CLAUSES, ENTRY_KEYWORDS["rule"]),
+    "scenario": _text_continues(ENTRY_KEYWORDS["scenario"], ENTRY_KEYWORDS["scenario"]),
+    "table": lambda first, line: is_grid_line(first) and is_grid_line(line),
+    "term": lambda first, line: first.word == "term" and not _NOTE.match(line.text),
+    "enum": lambda first, line: not first.indent and not declarations.is_clr_line(line),
+    "condition": lambda first, line: True,
+}
 
 
 def _following_text(entry: BlockEntry) -> tuple[str, tuple[tuple[int, int], ...]]:
@@ -224,6 +232,7 @@ class _SectionReader:
             return
         try:
             if block.item is None or isinstance(block.item, UnreadItem) or any(each.unread for each in block.entries):
+                block.entries = split_entries(block.lines, _CONTINUES.get(word))
                 block.item = getattr(self, f"_{word}")(block)
         except RulesetSyntaxError as fault:
             self._keep(block, str(fault), fault.line)
@@ -234,16 +243,14 @@ class _SectionReader:
         """The values of a block's entries by their keys, as `read` gives both. One that it cannot read is kept."""
         values: dict[Any, Any] = {}
         for entry in block.entries[1:]:
-            if entry.lines[0].is_remark:
+            if (line := entry.lines[0]).is_remark:
                 continue
             try:
                 key, value = read(entry)
                 if key in values:
-                    raise RulesetSyntaxError(
-                        f"There is already a line with `{entry.lines[0].word}`. Remove one of them."
-                    )
+                    raise RulesetSyntaxError(f"There is already a line with `{line.word}`. Remove one of them.")
             except RulesetSyntaxError as fault:
-                entry.unread = UnreadItem(entry.text.rstrip("\r\n"), str(fault), line=entry.lines[0].number)
+                entry.unread = UnreadItem(entry.text.rstrip("\r\n"), str(fault), line=line.number)
                 self.unread.append(entry.unread)
             else:
                 entry.key = key
@@ -280,8 +287,7 @@ class _SectionReader:
         return Clause(self.parsed[key].nodes, text, starts)
 
     def _rule(self, block: Block) -> Rule:
-        advice = f"A line of a rule starts with one of: {_keywords_of('rule')}."
-        settings = SettingsReader(Rule, advice=advice)
+        settings = SettingsReader(Rule, advice=f"A line of a rule starts with one of: {_keywords_of('rule')}.")
 
         def part(entry: BlockEntry) -> tuple[object, Any]:
             word = entry.lines[0].word
@@ -292,7 +298,6 @@ class _SectionReader:
             return settings.read(entry)
 
         name = read_text(block.lines[0].argument)
-        block.entries = split_entries(block.lines, _text_continues(_CLAUSES, ENTRY_KEYWORDS["rule"]))
         parts = self._body(block, part)
         return _rule_from(block, name, parts | {"if": parts.get("if") or parse_condition("")}, settings.fields(Rule))
 
@@ -306,12 +311,10 @@ class _SectionReader:
             return ("for", _slots(entry)) if entry.lines[0].word == "for" else settings.read(entry)
 
         name = read_text(block.lines[0].argument)
-        block.entries = split_entries(block.lines, lambda first, line: is_grid_line(first) and is_grid_line(line))
         grids = [each for each in block.entries if is_grid_line(each.lines[0])]
         if len(grids) > 1:
-            raise RulesetSyntaxError(
-                "A table's rows stand together, and each starts with |.", grids[0].lines[-1].number + 1
-            )
+            after = grids[0].lines[-1].number + 1
+            raise RulesetSyntaxError("A table's rows stand together, and each starts with |.", after)
         table = read_grid(grids[0].lines) if grids else DecisionTable()
         parts = self._body(block, part)
         table = replace(table, **settings.fields(DecisionTable))
@@ -320,9 +323,6 @@ class _SectionReader:
     def _term(self, block: Block) -> Term:
         words, parameters, is_action, start = declarations.read_term_head(block.lines[0].text)
         settings = SettingsReader(Term, advice="A term's meaning comes before its description.")
-        block.entries = split_entries(
-            block.lines, lambda first, line: first.word == "term" and not _NOTE.match(line.text)
-        )
         body = self._clause(*block.entries[0].take_text(start, "term"), is_condition=not is_action)
         self._body(block, settings.read)
         return Term(words, body, parameters, is_action, **settings.fields(Term), line=block.position, origin=block)
@@ -335,25 +335,22 @@ class _SectionReader:
                 raise RulesetSyntaxError("The values stand on one line. Only a description may follow.")
             return "description", read_text(entry.lines[0].argument)
 
-        block.entries = split_entries(block.lines)
         return replace(values, **self._body(block, part), line=block.position, origin=block)
 
     def _condition(self, block: Block) -> NamedCondition:
         head = _CONDITION.match(block.lines[0].text)
         if head is None:
             raise RulesetSyntaxError('Write a named condition like this: condition "Is large" = Total > 1000.')
-        block.entries = split_entries(block.lines, lambda *_: True)
         clause = self._clause(*block.entries[0].take_text(head.end(), "condition"), is_condition=True)
         return NamedCondition(read_text(head[1]), clause, line=block.position, origin=block)
 
     def _scenario(self, block: Block) -> Scenario:
-        keywords = ENTRY_KEYWORDS["scenario"]
         expectations: list[str] = []
         answers: list[tuple[str, str]] = []
 
         def part(entry: BlockEntry) -> tuple[object, Any]:
             word = entry.lines[0].word
-            if word not in keywords:
+            if word not in ENTRY_KEYWORDS["scenario"]:
                 raise RulesetSyntaxError("A line of a scenario starts with given, answer or expect.")
             text = _following_text(entry)[0]
             if word == "given":
@@ -368,7 +365,6 @@ class _SectionReader:
             return (word, len(expectations)), text
 
         name = read_text(block.lines[0].argument)
-        block.entries = split_entries(block.lines, _text_continues(keywords, keywords))
         given = self._body(block, part).get("given", "{}")
         return Scenario(name, given, tuple(expectations), tuple(answers), line=block.position, origin=block)
 
@@ -383,13 +379,10 @@ class _SectionReader:
             member = declarations.read_member(line, is_external)
             return settings.keys.next(member.path), member
 
-        block.entries = split_entries(block.lines)
         parts = self._body(block, part)
         members = tuple(each for each in parts.values() if isinstance(each, MemberDeclaration))
-        fields = settings.fields(FactDeclaration)
-        return FactDeclaration(
-            name, members, base, is_external=is_external, **fields, line=block.position, origin=block
-        )
+        fields = settings.fields(FactDeclaration) | {"is_external": is_external}
+        return FactDeclaration(name, members, base, **fields, line=block.position, origin=block)
 
     def _definition(self, block: Block) -> Definition:
         advice = f"A line of a definition starts with one of: {_keywords_of('definition')}."
@@ -403,7 +396,6 @@ class _SectionReader:
             return len(parameters), parameters[-1]
 
         name = read_text(block.lines[0].argument)
-        block.entries = split_entries(block.lines)
         self._body(block, part)
         fields = settings.fields(Definition)
         return Definition(name, **fields, parameters=tuple(parameters), line=block.position, origin=block)
@@ -414,9 +406,6 @@ class _SectionReader:
                 raise RulesetSyntaxError("An enum's names come before its `clr` line.")
             return "clr", read_text(entry.lines[0].argument)
 
-        block.entries = split_entries(
-            block.lines, lambda first, line: first is block.lines[0] and not declarations.is_clr_line(line)
-        )
         name, values = declarations.read_enum([line.code for line in block.entries[0].lines])
         return EnumDeclaration(name, values, self._body(block, part).get("clr", ""), line=block.position, origin=block)
 
@@ -444,7 +433,7 @@ def rules_by_piece(document: Document, shown: list[str]) -> dict[str, Rule]:
 
 
 def reread(typed: list[str], known: Mapping[str, Rule], source: Source) -> Document:
-    """The document of a `.ruleset` file, whose text is in `source` with the file's own line endings."""
+    """Reads the pieces of an edited `.ruleset` file, except the known rules. `source` has its own line endings."""
     blocks: list[Block] = []
     unused, line, newline = dict(known), 1, source.newline
     for piece in typed:

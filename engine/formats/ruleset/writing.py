@@ -6,41 +6,15 @@ import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from engine.background import paced
-from engine.formats.ruleset.blocks import HEAD, INDENT, MARGINS, Block, BlockEntry, RepeatedKeys, joined
-from engine.formats.ruleset.declarations import (
-    detail_lines,
-    enum_text,
-    fact_head_text,
-    for_text,
-    member_text,
-    parameter_text,
-    setting_lines,
-    term_head_text,
-    use_text,
-    value_set_text,
-)
+from engine.formats.ruleset.blocks import HEAD, INDENT, MARGINS, Block, BlockEntry, joined
+from engine.formats.ruleset.declarations import item_entries
 from engine.formats.ruleset.grids import GRID, grid_text, revised_grid
 from engine.formats.ruleset.reading import KINDS, VOCABULARY_KINDS, RulesetFile
-from engine.language.syntax.literals import quoted_text
 from engine.language.syntax.printer import Printer
-from engine.model.documents import (
-    Definition,
-    Document,
-    EnumDeclaration,
-    FactDeclaration,
-    Item,
-    NamedCondition,
-    Rule,
-    RuleSet,
-    Scenario,
-    Term,
-    UnreadItem,
-    ValueSet,
-    Vocabulary,
-)
+from engine.model.documents import Document, Item, Rule, RuleSet, UnreadItem, Vocabulary
 from engine.model.settings import MODE, least_format
 from engine.model.source import Source
 
@@ -215,63 +189,9 @@ class _SectionWriter:
         return "".join(line + self._newline for line in (indent + first, *lines))
 
     def _statements(self, item: Item) -> Statements:
-        return {key: text for key, text in self._parts(item) if text}
-
-    def _parts(self, item: Any) -> Iterator[tuple[object, str]]:
-        match item:
-            case RuleSet():
-                yield HEAD, f"ruleset {quoted_text(item.name)}"
-                is_mode_implied = self._brief and item.mode == MODE.default
-                yield from (each for each in setting_lines(item) if not (is_mode_implied and each[0] == MODE.keyword))
-                yield from ((each, use_text(each)) for each in item.uses)
-                yield from detail_lines(item.details)
-            case Rule():
-                yield HEAD, f"{'table' if item.table else 'rule'} {quoted_text(item.name)}"
-                yield from setting_lines(item)
-                yield from detail_lines(item.details)
-                yield _line("for", for_text(item.slots))
-                for part, clause in item.clauses.items():
-                    yield _line(part, self._printer.text(clause))
-                if item.table:
-                    yield from setting_lines(item.table)
-                    yield GRID, grid_text(item.table)
-            case Term():
-                yield HEAD, f"{term_head_text(item)} {self._printer.text(item.body)}"
-                yield from setting_lines(item)
-                yield from detail_lines(item.details)
-            case ValueSet():
-                yield HEAD, value_set_text(item)
-                yield from setting_lines(item)
-            case NamedCondition():
-                yield HEAD, f"condition {quoted_text(item.name)} = {self._printer.text(item.condition)}"
-            case FactDeclaration():
-                yield HEAD, fact_head_text(item)
-                yield from setting_lines(item)
-                yield from detail_lines(item.details)
-                keys = RepeatedKeys()
-                for member in item.members:
-                    yield keys.next(member.path), member_text(member)
-            case EnumDeclaration():
-                yield HEAD, enum_text(item)
-                yield _line("clr", item.clr and quoted_text(item.clr))
-            case Vocabulary():
-                yield HEAD, f"vocabulary {quoted_text(item.name)}"
-                yield from setting_lines(item)
-                yield from detail_lines(item.details)
-            case Definition():
-                yield HEAD, f"definition {quoted_text(item.name)}"
-                yield from setting_lines(item)
-                for number, parameter in enumerate(item.parameters, 1):
-                    yield number, parameter_text(*parameter)
-                yield from detail_lines(item.details)
-            case Scenario():
-                yield HEAD, f"scenario {quoted_text(item.name)}"
-                yield "given", f"given {item.given}"
-                for number, (method, value) in enumerate(item.answers, 1):
-                    yield ("answer", number), f"answer {method} = {value}"
-                for number, expectation in enumerate(item.expectations, 1):
-                    yield ("expect", number), f"expect {expectation}"
-
-
-def _line(word: str, text: str) -> tuple[str, str]:
-    return word, text and f"{word} {text}"
+        statements = {key: text for key, text in item_entries(item, self._printer) if text}
+        if isinstance(item, Rule) and item.table and (grid := grid_text(item.table)):
+            statements[GRID] = grid
+        if self._brief and isinstance(item, RuleSet) and item.mode == MODE.default:
+            del statements[MODE.keyword]
+        return statements

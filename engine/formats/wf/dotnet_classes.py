@@ -20,28 +20,17 @@ from engine.language.checking.lints import guesses_in
 from engine.language.checking.rulesets import Checked, check
 from engine.language.declarations import declaration_of, member_line, with_fact, with_line
 from engine.language.desugaring import ExplicitForm
-from engine.language.queries import every_node, find_all, member_path, unconverted
+from engine.language.queries import callee_name, every_node, find_all, member_path, unconverted
 from engine.language.suggestions import is_near_miss
 from engine.language.syntax.printer import name_text
 from engine.language.type_traversal import leaf_types, reachable_facts, retyped
-from engine.language.typed import Constant, Field, Invoke, Operation, Reference, Store, Typed, Unbound, Wrapper
+from engine.language.typed import Constant, Field, Invoke, Operation, Reference, Store, Typed, Wrapper
 from engine.library.clr_types import find_type
 from engine.library.conversions import converts_implicitly
 from engine.model import syntax, types
 from engine.model.documents import Clause, EnumDeclaration, Rule, RuleSet
 from engine.model.errors import Diagnostic, Part
-from engine.model.types import (
-    NO_DEFAULT,
-    EnumType,
-    FactMember,
-    FactType,
-    Function,
-    ListType,
-    MapType,
-    Schema,
-    Type,
-    without_null,
-)
+from engine.model.types import EnumType, FactMember, FactType, Function, Schema, Type, without_null
 from engine.model.words import listing
 
 BINDING_NEEDED, NAME_NEEDED = "binding-needed", "name-needed"
@@ -89,9 +78,8 @@ class ClassQuestions:
         self._doubles = bindings.shown_by_import(checked.ruleset, bindings.DOUBLES)
         self._products = bindings.shown_by_import(checked.ruleset, bindings.PRODUCTS)
         self._lists_all_products = states_arithmetic(checked.ruleset)  # a conversion to format 1 listed none
-        self._nameless = {
-            each.name for each in checked.scope.named_types if each.name and not stated_name(checked, each)
-        }
+        named = (each for each in checked.scope.named_types if each.name)
+        self._without_full_name = {each.name for each in named if not stated_name(checked, each)}
         self._slips = {each.place.excerpt.rpartition(".")[2] for each in checked.diagnostics if each.code == "slip"}
 
     def about(self, clause: Clause, part: Part, is_new: bool) -> Iterator[Diagnostic]:
@@ -133,7 +121,7 @@ class ClassQuestions:
         waiting = [each for each in named if isinstance(each, syntax.TypeName)]
         for type_ in waiting:
             waiting += type_.arguments
-            if (name := type_.name) in self._nameless:
+            if (name := type_.name) in self._without_full_name:
                 message = (
                     f"WF finds {name} only by its full .NET name. Give {name} a line such as "
                     f'clr "Shop.{name}", or clr "{name}" if it is in no namespace. A schema says it with x-clr-type.'
@@ -197,7 +185,7 @@ class ClassQuestions:
             for each in node.arguments:
                 if not isinstance(each, Field) and without_null(each.type) in types.NUMBERS:
                     yield from self._kinds_within(each, "a method is given a result of it", whole_too=True)
-        elif isinstance(node, Invoke) and node.target and isinstance(node.target.type, ListType | MapType):
+        elif isinstance(node, Invoke) and node.target and isinstance(node.target.type, types.ListType | types.MapType):
             number = leaf_types(node.target.type)[-1]
             given = (each for each in node.arguments if without_null(each.type) is number)
             if isinstance(node.callee, Function) and number in types.NUMBERS and not all(map(_suits_any_number, given)):
@@ -259,14 +247,14 @@ def _tested_types(checked: Checked) -> dict[str, str]:
             owner = "" if node.owner.type is checked.root else f"{name_text(str(node.owner.type))}."
             if not (node.member.is_inferred and isinstance(node.type, FactType)):
                 found[owner + name_text(node.member.name)] = f"{node.type}{_remark(node.member)}"
-        elif isinstance(node, Invoke) and isinstance(node.callee, Function) and isinstance(node.callee.call, Unbound):
-            found[f"{name_text(node.callee.name)}()"] = "a stand-in that reads and sets nothing"
+        elif is_unknown_call(node):
+            found[f"{name_text(callee_name(node))}()"] = "a stand-in that reads and sets nothing"
     return dict(sorted(found.items()))
 
 
 def _remark(member: FactMember) -> str:
     """Marks an assumed type, or a default that the class must start with, as WF knows no defaults."""
-    if member.default is not NO_DEFAULT and member.default not in (None, 0):
+    if member.default is not types.NO_DEFAULT and member.default not in (None, 0):
         return f" (starts as {json_text(member.default)})"
     return " (assumed)" if member.is_inferred else ""
 

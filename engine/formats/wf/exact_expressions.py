@@ -32,6 +32,7 @@ from engine.model.types import EnumType, Function, Indexer, Nullable, Property, 
 
 _UTC = ("", "UTC")
 _UTC_NOW = Member(TypeReference(clr_name(types.DATETIME)), "UtcNow")
+_NULL = Literal(types.NULL, None)
 _CLOCKS = ("Now", "Today")
 _READS_OFFSETS = ("Parse", "TryParse", "ToDateTime")
 _OFFSET = re.compile(r"(Z|GMT|:\d\d\S*? ?[+-]\d[\d:]*)\s*$", re.IGNORECASE)
@@ -148,10 +149,8 @@ class ExactSpeller(ExplicitForm):
                 return spelled if (exact := self._calculation(difference, operation)) is difference else exact
             case Member(TypeReference() as owner) if isinstance(typed.type, EnumType) and isinstance(typed, Constant):
                 name, _, assembly = stated_name(self._checked, typed.type).partition(",")
-                is_lacking = name and not typed.type.clr
-                return replace(
-                    spelled, target=TypeReference(TypeName(name, (), assembly.strip())) if is_lacking else owner
-                )
+                in_full = TypeReference(TypeName(name, (), assembly.strip()))
+                return replace(spelled, target=in_full if name and not typed.type.clr else owner)
             case Call() | syntax.New() if is_unknown_call(typed):
                 spelled = replace(spelled, arguments=tuple(map(self._bare, spelled.arguments)))
             case Member() | Call() if isinstance(typed, Invoke) and not typed.callee.is_host:
@@ -165,10 +164,8 @@ class ExactSpeller(ExplicitForm):
     def _casts_fraction(self, node: Expression, typed: Typed) -> bool:
         """Whether the author casts a fraction to another type, which depends on the type that it starts from."""
         operand = self._checked_as(node.operand) if isinstance(node, syntax.Cast) else None
-        return operand is not None and without_null(operand.type) not in (
-            *types.WHOLE_NUMBERS,
-            without_null(typed.type),
-        )
+        exact = (*types.WHOLE_NUMBERS, without_null(typed.type))
+        return operand is not None and without_null(operand.type) not in exact
 
     def _checked_as(self, node: Expression) -> Typed:
         return self._checked.checker.check(self.meant(node))
@@ -198,7 +195,7 @@ class ExactSpeller(ExplicitForm):
         is_named = any(isinstance(each, Constant) for each in (own, other)) and without_null(other.type) is enum
         if not is_named or stated_name(self._checked, enum):
             return node
-        goes_by_name = symbol in ("==", "!=") and len({*enum.numbers.values()}) == len(enum.numbers)
+        goes_by_name = symbol in ("==", "!=") and _has_distinct_numbers(enum)
         if isinstance(own, Constant) and own.value is not None:
             name, number = enum.name_of(own.value), enum.number_of(own.value)
             return self._rewritten(Literal(types.STRING, name) if goes_by_name else Literal(types.INT, number))
@@ -212,11 +209,7 @@ class ExactSpeller(ExplicitForm):
         if node.operator in ("==", "!=") or not isinstance(enum, EnumType) or stated_name(self._checked, enum):
             return None
         for value, own, other, sign in ((node.left, left, right, 1), (node.right, right, left, -1)):
-            if (
-                isinstance(other, Constant)
-                and other.type is enum
-                and len({*enum.numbers.values()}) == len(enum.numbers)
-            ):
+            if isinstance(other, Constant) and other.type is enum and _has_distinct_numbers(enum):
                 bound, passes = enum.number_of(other.value), COMPARING[node.operator]
                 names = [name for name, number in enum.numbers.items() if passes(sign * number, sign * bound)]
                 tests = tuple(Binary("==", _as_text(value, own), Literal(types.STRING, name)) for name in names)
@@ -225,12 +218,10 @@ class ExactSpeller(ExplicitForm):
         return None
 
     def _calculation(self, node: Binary, operation: Operation) -> Expression:
-        if operation.is_lifted and Literal(types.NULL, None) in (node.left, node.right):
+        if operation.is_lifted and _NULL in (node.left, node.right):
             # WF would take a bare null for text.
             sides = ((node.left, operation.left), (node.right, operation.right))
-            left, right = (
-                _cast(typed.type, each) if each == Literal(types.NULL, None) else each for each, typed in sides
-            )
+            left, right = (_cast(typed.type, each) if each == _NULL else each for each, typed in sides)
             return self._rewritten(Binary(node.operator, left, right))
         type_ = operation.operator.returns
         if node.operator == "/" and type_ is types.DECIMAL and self._may_be_whole(operation):
@@ -276,6 +267,10 @@ class ExactSpeller(ExplicitForm):
 
 def _cast(type_: Type, operand: Expression) -> syntax.Cast:
     return syntax.Cast(clr_name(type_), operand)
+
+
+def _has_distinct_numbers(enum: EnumType) -> bool:
+    return len({*enum.numbers.values()}) == len(enum.numbers)
 
 
 def _as_text(node: Expression, typed: Typed) -> Expression:
@@ -346,10 +341,8 @@ def _now_in(zone: str) -> Expression:
     def static(name: str) -> TypeReference:
         return TypeReference(TypeName(f"System.{name}", assembly=MSCORLIB))
 
-    names = syntax.NewArray(
-        clr_name(types.STRING), None, (Literal(types.STRING, tz_win[zone]), Literal(types.STRING, zone))
-    )
+    names = Literal(types.STRING, tz_win[zone]), Literal(types.STRING, zone)
     separator = Member(static("IO.Path"), "DirectorySeparatorChar", is_field=True)
     choice = _cast(types.INT, Binary("==", separator, Literal(types.CHAR, "/")))
-    name = syntax.Index(names, (choice,), on_array=True)
+    name = syntax.Index(syntax.NewArray(clr_name(types.STRING), None, names), (choice,), on_array=True)
     return Call(static("TimeZoneInfo"), "ConvertTimeBySystemTimeZoneId", (_UTC_NOW, name))

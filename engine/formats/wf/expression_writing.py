@@ -29,9 +29,8 @@ def check_expressible(nodes: Sequence[Action]) -> None:
     for node in syntax.walk(*nodes):
         match node:
             case syntax.Aggregate(function):
-                raise ExportError(
-                    f"WF has no {function}(…) over a list. Use a member or a method that gives the result."
-                )
+                advice = "Use a member or a method that gives the result."
+                raise ExportError(f"WF has no {function}(…) over a list. {advice}")
             case syntax.TermUse():
                 raise ExportError("This term is not defined. Add it to the vocabulary, or write out what it means.")
             case syntax.Named(name):
@@ -160,9 +159,8 @@ class CodeDomWriter:
             case syntax.Call():
                 return self._call(node)
             case syntax.Index(target, indexes, on_array):
-                return code(
-                    f"Code{'Array' if on_array else ''}IndexerExpression", {}, TargetObject=[target], Indices=indexes
-                )
+                name = "CodeArrayIndexerExpression" if on_array else "CodeIndexerExpression"
+                return code(name, {}, TargetObject=[target], Indices=indexes)
             case syntax.Directed(direction, operand):
                 return code("CodeDirectionExpression", {"Direction": direction.title()}, Expression=[operand])
             case syntax.Cast(type_, operand):
@@ -237,14 +235,12 @@ class CodeDomWriter:
         key = NewElement(xaml.XAML, "Key", children=[self._value("String", xaml.EXTENSION_KEY)])
         if FORBIDDEN_IN_XML.search(node.extension):
             raise ExportError("A .NET name holds a control character, which XML cannot. Remove it.")
-        return owner(
-            self._file.code_dom,
-            "CodeMethodInvokeExpression",
-            {},
-            UserData=[self._value("String", node.extension, key)] if node.extension else [],
-            Method=[method],
-            Parameters=list(map(self.expression, node.arguments)),
-        )
+        held: dict[str, list[Markup]] = {
+            "UserData": [self._value("String", node.extension, key)] if node.extension else [],
+            "Method": [method],
+            "Parameters": list(map(self.expression, node.arguments)),
+        }
+        return owner(self._file.code_dom, "CodeMethodInvokeExpression", {}, **held)
 
     def _type(self, type_: TypeName) -> str:
         spelling = self._file.type_spellings.get(without_assemblies(type_))

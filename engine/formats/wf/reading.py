@@ -12,17 +12,7 @@ from engine.formats.markup.notes import DECLARATIONS, find_note, notes_in
 from engine.formats.markup.tree import Element, ElementError, ElementShape, LineCounter, NamespaceScope, only
 from engine.formats.markup.values import read_value
 from engine.formats.wf import notes, xaml
-from engine.formats.wf.xaml import (
-    Properties,
-    WfFileOrigin,
-    WfOrigin,
-    nodes_in_xml,
-    objects,
-    properties,
-    read_type,
-    text_of,
-    without_assemblies,
-)
+from engine.formats.wf.xaml import Properties, WfFileOrigin, WfOrigin, objects, properties, text_of
 from engine.language.bindings import external_facts
 from engine.language.syntax.literals import quoted
 from engine.language.syntax.parser import parse_actions, parse_condition
@@ -221,8 +211,8 @@ class CodeDomReader:
     def _type(self, found: Properties, name: str) -> TypeName:
         text = _required(found, name)
         if text not in self._types:
-            self._types[text] = read_type(text)
-            self.type_spellings.setdefault(without_assemblies(self._types[text]), text)
+            self._types[text] = xaml.read_type(text)
+            self.type_spellings.setdefault(xaml.without_assemblies(self._types[text]), text)
         return self._types[text]
 
     def _primitive(self, found: Properties) -> Expression:
@@ -360,28 +350,17 @@ class _Reader:
             found = properties(root)
             conditions = tuple(map(self._named_condition, objects(found, "Conditions")))
             elements = objects(found, "RuleSets")
-            unread = [
-                self._unread(each) for each in (*elements, *_strays(root)) if not self._is_ruleset(each, elements)
-            ]
+            known = [each for each in elements if self._expressions.is_workflow(each, "RuleSet")]
+            unread = [self._unread(each) for each in (*elements, *_strays(root)) if each not in known]
             rulesets = []
-            for element in elements:
-                if self._is_ruleset(element, elements):
-                    rulesets.append(self._ruleset(element, conditions, unread))
-                    conditions, unread = (), []
+            for element in known:
+                rulesets.append(self._ruleset(element, conditions, unread))
+                conditions, unread = (), []
             rulesets = rulesets or [self._declared(RuleSet(xaml.HOLDER, (), conditions, unread=tuple(unread)), root)]
         reader = self._expressions
-        origin = WfFileOrigin(
-            self._source,
-            root,
-            tuple(rulesets),
-            reader.code_dom or xaml.FRAMEWORK_CODE_DOM,
-            reader.system or xaml.FRAMEWORK_SYSTEM,
-            reader.type_spellings,
-        )
+        code_dom, system = reader.code_dom or xaml.FRAMEWORK_CODE_DOM, reader.system or xaml.FRAMEWORK_SYSTEM
+        origin = WfFileOrigin(self._source, root, tuple(rulesets), code_dom, system, reader.type_spellings)
         return Document(origin.rulesets, self._source.name, origin=origin)
-
-    def _is_ruleset(self, element: Element, listed: list[Element]) -> bool:
-        return self._expressions.is_workflow(element, "RuleSet") and element in listed
 
     def _unread(self, element: Element, cause: str = "") -> UnreadItem:
         name = element.attributes.get("Name")
@@ -405,10 +384,8 @@ class _Reader:
             except ElementError as error:
                 unread.append(self._unread(each, str(error)))
         name, description = (text_of(found, each) or "" for each in ("Name", "Description"))
-        ruleset = RuleSet(
-            name, tuple(rules), conditions, unread=tuple(unread), mode=mode, description=description, line=line
-        )
-        return self._declared(ruleset, element)
+        ruleset = RuleSet(name, tuple(rules), conditions, unread=tuple(unread), mode=mode, description=description)
+        return self._declared(replace(ruleset, line=line), element)
 
     def _declared(self, ruleset: RuleSet, element: Element) -> RuleSet:
         origin: WfOrigin[RuleSet] = WfOrigin(element)
@@ -458,10 +435,8 @@ class _Reader:
     def _condition(self, element: Element | None, origin: WfOrigin[ItemT]) -> Clause:
         nodes = origin.trees["if"] = (self._expressions.condition(element),)
         if element and notes_in(element):
-            text = _kept_text(
-                element, (self._plain_reader().condition(element),), is_empty=nodes[0] == xaml.NO_CONDITION
-            )
-            if text is not None:
+            plain = (self._plain_reader().condition(element),)
+            if (text := _kept_text(element, plain, is_empty=nodes[0] == xaml.NO_CONDITION)) is not None:
                 return parse_condition(text)
         return Clause(nodes)
 
@@ -492,4 +467,4 @@ def _kept_text(holder: Element, nodes: tuple[Action, ...], is_empty: bool) -> st
 def _as_in_xml(item: Rule | NamedCondition) -> Rule | NamedCondition:
     if all(clause.text is None for clause in item.clauses.values()):
         return item
-    return NamedCondition("", Clause(nodes_in_xml(item)))
+    return NamedCondition("", Clause(xaml.nodes_in_xml(item)))

@@ -97,10 +97,6 @@ def unescaped(text: str) -> str:
     return text.removeprefix("{}")
 
 
-def escaped(text: str) -> str:
-    return f"{{}}{text}" if text.startswith("{}") or (text.startswith("{") and text.rstrip().endswith("}")) else text
-
-
 def owner(namespace: str, name: str, attributes: Mapping[str, str | None], **held: Sequence[Markup]) -> NewElement:
     """An element with an `Owner.Property` child for each property that holds something."""
     holders = [NewElement(namespace, f"{name}.{each}", children=items) for each, items in held.items() if items]
@@ -111,7 +107,8 @@ class XamlLayout(XmlLayout):
     """A layout with XAML's escapes, prefixes and null."""
 
     def _escaped(self, text: str) -> str:
-        return escaped(text)
+        is_extension = text.startswith("{") and text.rstrip().endswith("}")
+        return f"{{}}{text}" if is_extension or text.startswith("{}") else text
 
     def _usual_prefix(self, namespace: str) -> str:
         return _PREFIXES.get("".join(namespace.partition(";")[:2]), "")
@@ -148,21 +145,14 @@ class XamlEdit(ElementEdit):
 
 def read_type(text: str) -> TypeName:
     """Reads a type name as .NET writes it, such as ``List`1[[System.String, mscorlib]][], mscorlib``."""
-    type_, rest = _qualified(text, 0)
+    type_, rest = _leading_type(text, 0, is_qualified=True)
     if rest.strip():
         raise ElementError
     return type_
 
 
-def _qualified(text: str, depth: int) -> tuple[TypeName, str]:
-    """The type at the start of the text, with its assembly if one follows, and the rest of the text."""
-    type_, ranks, rest = _element_type(text, depth)
-    if assembly := _ASSEMBLY.match(rest):
-        type_, rest = replace(type_, assembly=assembly[1].strip()), rest[assembly.end() :]
-    return _array_of(type_, ranks), rest
-
-
-def _element_type(text: str, depth: int) -> tuple[TypeName, int, str]:
+def _leading_type(text: str, depth: int, *, is_qualified: bool) -> tuple[TypeName, str]:
+    """The type at the start of the text, and the rest of the text. If it is qualified, an assembly may follow."""
     name = _NAME.match(text)
     if name is None or depth > MAX_TYPE_DEPTH // 2:
         raise ElementError
@@ -178,27 +168,25 @@ def _element_type(text: str, depth: int) -> tuple[TypeName, int, str]:
         ranks, rest = ranks + 1, rest.removeprefix(ARRAY)
     if ranks > MAX_TYPE_DEPTH // 2:
         raise ElementError
-    return TypeName(_ARITY.sub("", name[1]).strip(), tuple(arguments)), ranks, rest
+    type_ = TypeName(_ARITY.sub("", name[1]).strip(), tuple(arguments))
+    if is_qualified and (assembly := _ASSEMBLY.match(rest)):
+        type_, rest = replace(type_, assembly=assembly[1].strip()), rest[assembly.end() :]
+    for _ in range(ranks):
+        type_ = TypeName(ARRAY, (type_,))
+    return type_, rest
 
 
 def _argument(text: str, depth: int) -> tuple[TypeName, str]:
-    if text.startswith("["):
-        type_, rest = _qualified(text[1:], depth)
-        return type_, _after("]", rest)
-    type_, ranks, rest = _element_type(text, depth)
-    return _array_of(type_, ranks), rest
+    if not text.startswith("["):
+        return _leading_type(text, depth, is_qualified=False)
+    type_, rest = _leading_type(text[1:], depth, is_qualified=True)
+    return type_, _after("]", rest)
 
 
 def _after(sign: str, text: str) -> str:
     if not text.lstrip().startswith(sign):
         raise ElementError
     return text.lstrip()[1:]
-
-
-def _array_of(type_: TypeName, ranks: int) -> TypeName:
-    for _ in range(ranks):
-        type_ = TypeName(ARRAY, (type_,))
-    return type_
 
 
 def write_type(type_: TypeName) -> str:

@@ -281,9 +281,8 @@ class ValueTestParser:
             raise two_readings(text, f"[{low}..{high}] for a range with its ends", f"{low}, {high} for these two")
         if self.is_value(text):
             return (Comparison("==", text),)
-        if len(text) > _LONGEST_RANGE:
-            return (self._bound(text) or Comparison("==", text),)
-        if found := self._interval(text) or self._about_subject(text) or self._range(text):
+        may_be_range = len(text) <= _LONGEST_RANGE
+        if may_be_range and (found := self._interval(text) or self._about_subject(text) or self._range(text)):
             return found
         return (self._bound(text) or Comparison("==", text),)
 
@@ -341,11 +340,9 @@ class ValueTestParser:
             is_joined = joint["to"] or joint["dash"] or (joint["and"] and is_between)
             if (low and high and joint["and"]) or ((is_joined or (low and high)) and all(map(self._is_operand, ends))):
                 first, second = _with_shared_percent(*ends)
-                bounds = (
-                    Comparison(low.symbol if low else ">=", first),
-                    Comparison(high.symbol if high else "<=", second),
-                )
-                readings.add(_lower_first(*bounds))
+                start = Comparison(low.symbol if low else ">=", first)
+                end = Comparison(high.symbol if high else "<=", second)
+                readings.add(_lower_first(start, end))
         readings.discard(None)
         return readings.pop() if len(readings) == 1 else None
 
@@ -374,11 +371,8 @@ def text_test(text: str) -> CellTest[str]:
         raise two_readings(text, "not(…) around the values that are ruled out", f"{shown(pieces[0])} in quotes")
     if ending := next(filter(_NAME_ENDING, pieces[1:]), None):
         raise ValueError(f"{shown(text)} looks like a list, but {shown(ending)} ends a name. Put that name in quotes.")
-    if (
-        len(pieces) == 2
-        and re.search(rf"\s{_OR}\s", text)
-        and any(" " in each and not is_quoted(each) for each in pieces)
-    ):
+    is_either = len(pieces) == 2 and re.search(rf"\s{_OR}\s", text)
+    if is_either and any(" " in each and not is_quoted(each) for each in pieces):
         raise two_readings(text, f"{shown(text)} in quotes for that text", f"{', '.join(pieces)} for either")
     if is_negated and any(not is_quoted(each) and re.search(r"\s(?i:and|und|et|&)\s", each) for each in pieces):
         raise two_readings(text, "commas between the values", "quotes around one that has and in it")
@@ -400,11 +394,8 @@ def _is_sure(word: str, rest: str, first: str) -> bool:
 
 
 def _text_alternative(text: str) -> Alternative:
-    if (
-        (found := _COMPARED(text))
-        and found["sign"]
-        and (found["value"][0] == '"' or found["sign"][-1] == "=" == text[0])
-    ):
+    found = _COMPARED(text)
+    if found and found["sign"] and (found["value"][0] == '"' or found["sign"][-1] == "=" == text[0]):
         return (Comparison(_comparison_of(found["sign"]), found["value"]),)
     if (found := _BRACKETED(text)) and (ends := re.fullmatch(rf"({QUOTED_TEXT})\s*\.\.\s*({QUOTED_TEXT})", found[2])):
         return range_between(found[1], ends[1], ends[2], found[3])

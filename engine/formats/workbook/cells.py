@@ -28,18 +28,7 @@ from engine.facts.tabular.cells import (
 from engine.facts.tabular.dialect import UNSTATED, Dialect
 from engine.facts.tabular.totals import is_totals
 from engine.formats.workbook import cell_tests
-from engine.formats.workbook.cell_tests import (
-    Alternative,
-    ValueTestParser,
-    has_bounds,
-    is_plain_number,
-    is_quoted,
-    joined_values,
-    rule_text_of,
-    shown,
-    text_test,
-    two_readings,
-)
+from engine.formats.workbook.cell_tests import is_plain_number, is_quoted, joined_values, shown, two_readings
 from engine.language.suggestions import suggestion
 from engine.language.syntax.cells import UNREAD, CellTest, Comparison, read_result, read_test
 from engine.language.syntax.lexer import QUOTED_TEXT, TYPE_WORDS
@@ -130,11 +119,8 @@ class CellConverter:
         grouped |= values & {"1,000", "1.000"} if "999" in values else set()
         values.update("0.5" if "," in each else "0,5" for each in grouped)
         dialect = column_dialect(values, self.dialect)
-        if (
-            not dialect.decimal
-            and any(map(is_grouped_money, values))
-            and "comma" not in {*chain(*map(dialect_evidence, values))}
-        ):
+        is_money = not dialect.decimal and any(map(is_grouped_money, values))
+        if is_money and "comma" not in {*chain(*map(dialect_evidence, values))}:
             dialect = replace(dialect, decimal="point")
         return replace(self, dialect=dialect)
 
@@ -147,9 +133,8 @@ class CellConverter:
                 typed = StoredValue(typed.rstrip("0").rstrip("."))
             if self.type in types.FRACTIONS and isinstance(typed, StoredValue) and is_plain_number(typed):
                 return str(typed)
-            return replace(self, dialect=_POINTS).rule_text(
-                str(typed.number if isinstance(typed, FormattedNumber) else typed)
-            )
+            stored = typed.number if isinstance(typed, FormattedNumber) else typed
+            return replace(self, dialect=_POINTS).rule_text(str(stored))
         if _is_verbatim(typed := typed.strip()):
             return one_line(typed.removeprefix(VERBATIM))
         if self.type is types.STRING and (text := self._plain_text(typed)):
@@ -178,11 +163,11 @@ class CellConverter:
         self._refuse_implausible(typed, test)
         if self.type is types.DATETIME:
             test = test._replace(alternatives=tuple(tuple(_whole_days(each)) for each in test.alternatives))
-        text = rule_text_of(test)
+        text = cell_tests.rule_text_of(test)
         if test.is_negated and len(test.operands) == 1 and not is_compared and typed[:2] in ("<>", "!="):
             text = f"{typed[:2]} {test.operands[0]}"
         is_alike = text != typed and re.sub(r"[][()\s]", "", text) == re.sub(r"[][()\s]", "", typed)
-        return typed if is_alike and "\n" not in typed and self._means_the_same(typed, text) else text
+        return typed if is_alike and "\n" not in typed and _means_the_same(typed, text) else text
 
     def assumption(self, typed: str) -> str:
         """What reading a sound cell takes for granted, if it might have been meant otherwise."""
@@ -264,14 +249,11 @@ class CellConverter:
     def _text_test(self, typed: str) -> CellTest[str]:
         if self.choices and {*(listed := re.split(r"\s*[,;\n]\s*", typed))} <= {*self.choices}:
             return CellTest(tuple((Comparison("==", quoted(each)),) for each in listed))
-        test = text_test(typed)
+        test = cell_tests.text_test(typed)
         if value := next(filter(self._may_be_several, test.operands), None):
             several = ", ".join(joined_values(value))
             raise two_readings(value, f"{several} for any of them", f"{shown(value)} in quotes for one text")
         return test
-
-    def _means_the_same(self, typed: str, text: str) -> bool:
-        return isinstance(test := read_test(typed), CellTest) and test == read_test(text)
 
     def _is_any(self, typed: str) -> bool:
         word = typed[1:-1] if typed[0] + typed[-1] in ("()", "<>") else typed
@@ -302,10 +284,11 @@ class CellConverter:
             raise two_readings(typed, f"-{typed[1:].strip()} for that number", f"<={typed[1:]} for up to it")
         if self._is_value(typed) and "," not in typed:
             return CellTest.of(typed)
-        tests = ValueTestParser(self._is_value, lambda each: _is_known(each, self.names), self._is_list, self.heading)
-        return tests.read(
-            f"not {typed[4:]}" if re.match("(?i)non[- ]", typed) and self._is_choice(typed[4:]) else typed
+        tests = cell_tests.ValueTestParser(
+            self._is_value, lambda each: _is_known(each, self.names), self._is_list, self.heading
         )
+        is_negated_choice = re.match("(?i)non[- ]", typed) and self._is_choice(typed[4:])
+        return tests.read(f"not {typed[4:]}" if is_negated_choice else typed)
 
     def _is_list(self, text: str) -> bool:
         """Whether the commas of 4,90 or 1,500 part alternatives."""
@@ -314,9 +297,8 @@ class CellConverter:
             if self.dialect.decimal or self.type in types.WHOLE_NUMBERS:
                 return self.dialect.decimal != "comma"
             cause = str(two_readings(text, f"{text.replace(',', '.')} for one number", f"{several} for several"))
-            raise AmbiguousCellError(
-                cause, "decimal", {"point": f"{text} is a list", "comma": f"{text} has a fraction"}
-            )
+            readings = {"point": f"{text} is a list", "comma": f"{text} has a fraction"}
+            raise AmbiguousCellError(cause, "decimal", readings)
         cause = f"{shown(text)} could be one number or several. Write {one} or {several}."
         if re.fullmatch("[0-9]{3}(?:,[0-9]{3})+", text) and self.dialect.decimal != "comma":
             raise ValueError(cause)
@@ -416,9 +398,7 @@ def guessed_type(cells: Iterable[tuple[Side, str]], names: Mapping[str, Type]) -
     for (side, cell), count in alike.items():
         if not cell or cell in DASHES or _is_verbatim(cell) or cell.startswith(UNREAD):
             continue
-        if side == "if" and any(
-            each(cell) for each in (cell_tests.is_any, cell_tests.is_otherwise, cell_tests.is_other)
-        ):
+        if side == "if" and (cell_tests.is_any(cell) or cell_tests.is_otherwise(cell) or cell_tests.is_other(cell)):
             continue
         if _TEXTS(cell):
             votes[types.STRING] += count * cell.count('"') // 2
@@ -428,7 +408,7 @@ def guessed_type(cells: Iterable[tuple[Side, str]], names: Mapping[str, Type]) -
             return types.STRING  # a number would lose the zeros
         kinds = [_kind(each, names) for each in values]
         is_unread = side == "if" and '"' not in cell and set(kinds) <= {types.STRING, None}
-        if is_unread and (has_bounds(cell) or re.fullmatch(r"[\[(]\w.*\.\.\w.*[\])]", cell)):
+        if is_unread and (cell_tests.has_bounds(cell) or re.fullmatch(r"[\[(]\w.*\.\.\w.*[\])]", cell)):
             is_compared, kinds = True, [types.DECIMAL] * bool(re.search("[0-9]", cell))
         elif is_unread and _WORDED_NUMBER(cell):
             worded, kinds = worded + count, []  # among numbers alone it is refused, however few they are
@@ -448,6 +428,10 @@ def kept_unread(typed: str, type_: Type | None) -> str:
     # For a word in any other column, the checker suggests a member or a value.
     is_word = type_ is not types.STRING and text.isidentifier() and isinstance(read_result(text), syntax.Name)
     return text if is_word else f"{UNREAD}{text}"
+
+
+def _means_the_same(typed: str, text: str) -> bool:
+    return isinstance(test := read_test(typed), CellTest) and test == read_test(text)
 
 
 def _is_verbatim(typed: str) -> bool:
@@ -476,7 +460,7 @@ def _day_after(day: str) -> str | None:
     return (date.fromisoformat(day) + timedelta(1)).isoformat() if is_day else None
 
 
-def _whole_days(alternative: Alternative) -> Iterator[Comparison[str]]:
+def _whole_days(alternative: cell_tests.Alternative) -> Iterator[Comparison[str]]:
     """The comparisons that make a date without a time all of that day. In rule text it is only its first midnight."""
     for symbol, value in alternative:
         if not (after := _day_after(value)) or symbol in ("<", ">="):
@@ -498,13 +482,10 @@ def _values_in(side: Side, cell: str, names: Mapping[str, Type]) -> list[str]:
     if side == "then" or not cell or cell_tests.is_label(cell):
         return [cell] if cell else []
     try:
-        return ValueTestParser(_literal_kind, lambda each: _is_known(each, names)).read(cell).operands
+        return cell_tests.ValueTestParser(_literal_kind, lambda each: _is_known(each, names)).read(cell).operands
     except ValueError:
-        return (
-            re.split(r";\s*|, (?![0-9]{4}\b(?!-))|(?<=[0-9]{4}),", cell[1:-1])
-            if cell[0] + cell[-1] in ("[]", "()")
-            else [cell]
-        )
+        is_in_brackets = cell[0] + cell[-1] in ("[]", "()")
+        return re.split(r";\s*|, (?![0-9]{4}\b(?!-))|(?<=[0-9]{4}),", cell[1:-1]) if is_in_brackets else [cell]
 
 
 def _is_known(text: str, names: Mapping[str, Type]) -> bool:

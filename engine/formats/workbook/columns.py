@@ -16,7 +16,7 @@ from engine.language.syntax.parser import parse_condition
 from engine.language.syntax.printer import name_text
 from engine.model.documents import Rule, RuleSet
 from engine.model.syntax import Unparsed
-from engine.model.tables import DecisionTable
+from engine.model.tables import Column, DecisionTable
 from engine.model.types import BOOL, STRING, UNKNOWN, FactMember, FactType, Schema, Type, without_null
 
 _HEADING = re.compile(r"(if|then)(?:[\s:]+(.*))?", re.IGNORECASE | re.DOTALL).fullmatch
@@ -59,11 +59,8 @@ class Headings:
     def _is_label(self, typed: str, side: Side, cells: Sequence[str]) -> bool:
         """Whether it is a name that only parses as an expression by chance, as Ship-to and Weight (kg) do."""
         label, words = _LABEL(typed), set(re.findall(r"\w+", typed))
-        if (
-            not label
-            or typed.isidentifier()
-            or words - {"and", "or", "not", "mod"} <= {*self._start, *self._spellings.values()}
-        ):
+        is_of_members = words - {"and", "or", "not", "mod"} <= {*self._start, *self._spellings.values()}
+        if not label or typed.isidentifier() or is_of_members:
             return False
         kind = guessed_type(((side, each) for each in cells), {})
         if side == "then" or label["unit"] or kind is STRING:
@@ -145,17 +142,12 @@ class ColumnTypes:
         headings = (column.text for table in tables.values() for column in table.columns)
         names = dict.fromkeys(headings, UNKNOWN) | self._names | dict.fromkeys(unstated, UNKNOWN)
         guessed = {heading: guessed_type(cells, names) for heading, cells in unstated.items()}
+
+        def reader(table: DecisionTable, column: Column, stated: Type) -> CellConverter:
+            type_ = guessed[column.text] if stated is UNKNOWN else stated
+            return CellConverter(column.part, type_, names, dialect, column.text, table.hit)
+
         return {
-            index: [
-                CellConverter(
-                    column.part,
-                    guessed[column.text] if stated is UNKNOWN else stated,
-                    names,
-                    dialect,
-                    column.text,
-                    table.hit,
-                )
-                for column, stated in zip(table.columns, self._stated[index], strict=True)
-            ]
+            index: [reader(table, *each) for each in zip(table.columns, self._stated[index], strict=True)]
             for index, table in tables.items()
         }

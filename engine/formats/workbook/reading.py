@@ -43,7 +43,7 @@ def read_workbook(data: bytes, file: str, schema: Schema | None, dialect: Dialec
     read = []
     for at, ruleset in enumerate(rulesets):
         own = [each for each in sheets if _owner(each, labels) == at]
-        names = {_name(each) for each in own}
+        names = {each.table_name for each in own}
         gone = {index for index in sheet_tables(ruleset) if ruleset.rules[index].name not in names}
         rules = tuple(each for index, each in enumerate(ruleset.rules) if index not in gone)
         notices += [f'The table "{ruleset.rules[index].name}" has no sheet, and is left out.' for index in sorted(gone)]
@@ -65,9 +65,8 @@ def with_workbook_tables(
     sheets = [each for each in every if each.settings.get("ruleset") == ruleset_label(ruleset)] or every
     if not sheets:
         raise FileError(_NO_TABLE, Place(file))
-    notices += [
-        f"The sheet {each.title} is of another ruleset, and is left out." for each in every if each not in sheets
-    ]
+    others = (each for each in every if each not in sheets)
+    notices += [f"The sheet {each.title} is of another ruleset, and is left out." for each in others]
     ruleset = _with_sheets(ruleset, sheets, schema, dialect)
     _refuse_faults(sheets, file)
     if notify:
@@ -76,9 +75,8 @@ def with_workbook_tables(
 
 
 def _notices(general: list[str], sheets: Sequence[Sheet], file: str) -> tuple[str, ...]:
-    return tuple(
-        f"{file}: {notice}" for notice in (*general, *(notice for each in sheets for notice in each.notices()))
-    )
+    of_sheets = (notice for each in sheets for notice in each.notices())
+    return tuple(f"{file}: {notice}" for notice in (*general, *of_sheets))
 
 
 def _owner(sheet: Sheet, labels: list[str]) -> int:
@@ -188,10 +186,6 @@ def _comparison_in(number_format: str) -> tuple[str, str] | None:
     return (before, after) if is_compared else None
 
 
-def _name(sheet: Sheet) -> str:
-    return str(sheet.settings.get("table", sheet.title))
-
-
 def _with_sheets(ruleset: RuleSet, sheets: Sequence[Sheet], schema: Schema | None, dialect: Dialect) -> RuleSet:
     sheets = [each for each in sheets if each.columns]
     if not sheets:
@@ -200,8 +194,8 @@ def _with_sheets(ruleset: RuleSet, sheets: Sequence[Sheet], schema: Schema | Non
     rules, replaceable = list(ruleset.rules), [index for index, each in enumerate(ruleset.rules) if each.table]
     placed: dict[int, Sheet] = {}
     for sheet in sheets:
-        index = next((at for at in replaceable if at not in placed and rules[at].name == _name(sheet)), len(rules))
-        old = rules[index] if index < len(rules) else Rule(_name(sheet), Clause())
+        index = next((at for at in replaceable if at not in placed and rules[at].name == sheet.table_name), len(rules))
+        old = rules[index] if index < len(rules) else Rule(sheet.table_name, Clause())
         columns = sheet.named_columns(headings)
         rows = tuple(zip(*(each.cells for each in sheet.columns), strict=True))
         table = DecisionTable(columns, rows, lines=tuple(sheet.lines), **sheet.stated(DecisionTable))
@@ -226,9 +220,8 @@ def _order_by_tabs(rules: list[Rule], placed: dict[int, Sheet], old: int) -> Non
         places, indexes = zip(*group, strict=True)
         if not is_new:
             continue
-        above, below = (
-            rules[order[at]].priority if 0 <= at < len(order) else None for at in (places[0] - 1, places[-1] + 1)
-        )
+        neighbours = places[0] - 1, places[-1] + 1
+        above, below = (rules[order[at]].priority if 0 <= at < len(order) else None for at in neighbours)
         gap = 1 if is_stated else _PRIORITY_GAP
         if above is not None and below is not None:
             gap = max((above - below) // (len(indexes) + 1), 1)

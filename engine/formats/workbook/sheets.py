@@ -101,6 +101,10 @@ class Sheet:
                     self._read_settings(number)
             self._read_table(*header)
 
+    @property
+    def table_name(self) -> str:
+        return str(self.settings.get("table", self.title))
+
     def stated(self, kind: type) -> dict[str, Any]:
         """The settings of a rule, or of a table, that the sheet states, by their fields."""
         return {each.field: self.settings[each.field] for each in SETTINGS[kind] if each.field in self.settings}
@@ -354,9 +358,8 @@ class Sheet:
         for column in self.columns[1:]:
             previous = kept[-1]
             is_same = column.at in joined and (column.side, column.heading) == (previous.side, previous.heading)
-            if not is_same or any(
-                cell not in ("", own) for cell, own in zip(column.cells, previous.cells, strict=True)
-            ):
+            pairs = zip(column.cells, previous.cells, strict=True)
+            if not is_same or any(cell not in ("", own) for cell, own in pairs):
                 kept.append(column)
         self.columns = kept
 

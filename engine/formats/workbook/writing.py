@@ -56,9 +56,8 @@ _STYLES: dict[str, dict[str, Any]] = {
 def workbook_bytes(document: Document, schema: Schema | None) -> bytes:
     text = with_plain_newlines(document_text(replace(document, rulesets=tuple(map(_remainder, document.rulesets)))))
     typed = [_typed_tables(each, schema) for each in document.rulesets]
-    _refuse_unstorable(
-        text.split("\n"), (row for tables in typed for table in tables.values() for row in table[0].rows)
-    )
+    rows = (row for tables in typed for table, _ in tables.values() for row in table.rows)
+    _refuse_unstorable(text.split("\n"), rows)
     book = _WorkbookBuilder()
     for ruleset, tables in zip(document.rulesets, typed, strict=True):
         label = ruleset_label(ruleset) if len(document.rulesets) > 1 else None
@@ -193,9 +192,7 @@ class _WorkbookBuilder:
             sheet.append([self._cell(sheet, label, "label"), self._cell(sheet, value, style)])
         sheet.append([])
         sheet.append([self._cell(sheet, str(each), f"{each.part} heading") for each in table.columns])
-        columns = [
-            (each.part, reader.type is types.STRING) for each, reader in zip(table.columns, readers, strict=True)
-        ]
+        columns = [(each.side, each.type is types.STRING) for each in readers]
         for row in table.rows:
             stored = ((_stored(typed, is_text), part) for typed, (part, is_text) in zip(row, columns, strict=True))
             sheet.append([self._cell(sheet, value, part, shape) for (value, shape), part in stored])
