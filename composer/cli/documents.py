@@ -50,7 +50,7 @@ def print_code(given: str, options: RulesOptions, without: list[str], is_traced:
 
 def convert(given: str, target: Path, options: RulesOptions, force: bool, with_facts: bool) -> ExitStatus:
     from engine.analysis.losses import lost_xml_comments
-    from engine.overwriting.guards import write_export
+    from engine.overwriting import write_export
     from engine.repository.releases import Release
 
     format_ = format_by_path(target)
@@ -119,7 +119,7 @@ def export_version(
     content: VersionContent, repository: Repository, file: Path, schema: Schema | None, force: bool, **parts: bool
 ) -> None:
     """Writes a version to a file. One that says what a recent save does holds no other work, and is replaced."""
-    from engine.overwriting.guards import write_export
+    from engine.overwriting import write_export
 
     ending, name = file.suffix.lower(), replace(content.version.address, number=None)
 

@@ -13,7 +13,7 @@ from engine.facts.json_codec import json_text, parse_json
 from engine.flows.flow import load_flow
 from engine.flows.running.records import ActionRecord, FlowRun
 from engine.model.errors import FileError, Place
-from engine.overwriting.guards import check_results
+from engine.overwriting import check_results
 
 
 def run_flow(file: Path, options: FlowOptions) -> ExitStatus:

@@ -58,14 +58,14 @@ def run(given: str, facts: Sequence[str], options: RulesOptions, output: RunOutp
         batch.runner = replace(batch.runner, wants_document=True)
         (outcome,) = batch.outcomes(form=form)
         if outcome.document:
-            from engine.overwriting.guards import write_result_document
+            from engine.overwriting import write_result_document
 
             write_result_document(output.file, outcome.document, force=output.force)
         return _conclusion(report.all([outcome]))
     # Results that scroll past show progress themselves, and would tear the bar.
     with progress_bar(is_wanted=output.file is not None or not sys.stdout.isatty()) as progress:
         if output.file:
-            from engine.overwriting.provenance import note_results
+            from engine.overwriting import note_results
 
             tally = batch.write(output.file, workers, progress, report.beside)
             note_results(output.file)
@@ -86,7 +86,7 @@ def _check_outputs(output: RunOutput, inputs: list[str | None]) -> None:
 
 def _check_replaced(output: RunOutput) -> None:
     if output.file or output.trace_file:
-        from engine.overwriting.guards import check_results
+        from engine.overwriting import check_results
 
         if output.file and not output.wants_document:
             check_results(output.file, "results")

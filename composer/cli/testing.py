@@ -11,7 +11,7 @@ from composer.cli.sources import recipe_for
 from engine.formats.atomic import write_atomically
 from engine.formats.scenario_files import needs_scenario_file, scenarios_path
 from engine.model.errors import FileError, Place
-from engine.overwriting.guards import check_results
+from engine.overwriting import check_results
 from engine.scenarios.given import reading_givens
 from engine.scenarios.running import ScenarioReport, ScenarioRunner, coverage_words
 

@@ -28,7 +28,7 @@ def run_on_facts(context: Context, window: QWidget, *, is_folder: bool = False) 
     """Asks for the facts and for a file of results, writes that, and tells of any runs that failed."""
     from engine.batch.batches import Batch
     from engine.batch.inputs import FactsFile
-    from engine.overwriting.provenance import note_results
+    from engine.overwriting import note_results
 
     workspace = context.workspace
     workspace.committing.emit()

@@ -268,7 +268,7 @@ class Saving:
         return wait_for(self._window, f"Preparing {path.name}", work)
 
     def _store(self, file: StoredFile, previous: StoredFile | None = None, *, is_export: bool = False) -> None:
-        from engine.overwriting.provenance import note_export
+        from engine.overwriting import note_export
 
         source = self._workspace.in_view.file
 

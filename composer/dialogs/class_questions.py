@@ -115,7 +115,8 @@ def _form(window: QWidget, ruleset: RuleSet, questions: list[Diagnostic]) -> dic
 
 def _field(question: Diagnostic) -> QLineEdit | QComboBox:
     """The box for one answer. Nothing is chosen beforehand, as that would be a guess."""
-    from engine.formats.wf.dotnet_classes import NAME_NEEDED, TYPE_NEEDED
+    from engine.formats.markup.export_checks import TYPE_NEEDED
+    from engine.formats.wf.dotnet_classes import NAME_NEEDED
 
     name = ".".join(question.member)
     if question.code == NAME_NEEDED:

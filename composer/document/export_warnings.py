@@ -55,8 +55,7 @@ def _errors_written_out(
     checked: Checked, target: ExportTarget, keys: dict[str | None, ItemKey]
 ) -> Iterator[Diagnostic]:
     """What is said of a rule that was written for a table, or without its terms, is said of the original, once."""
-    from engine.formats.expansion.documents import without_wording
-    from engine.formats.expansion.rulesets import expanded
+    from engine.formats.expansion.documents import expanded, without_wording
     from engine.language.checking.rulesets import check
 
     expansion = expanded(checked, most_rows=_SAMPLED_ROWS)

@@ -93,7 +93,7 @@ def prepared(content: Document, path: Path, previous: StoredFile | None, schema:
 
 def work_replaced_by(new: StoredFile, schema: Schema | None) -> list[str]:
     """Lists the work that is lost if `new` is written over other files of those names."""
-    from engine.overwriting.guards import work_at
+    from engine.overwriting import work_at
 
     lost = work_at(new.path, new.data, schema=schema)
     if (beside := new.scenarios) and beside.data:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from engine.formats.brl.links import linked_constants
 from engine.formats.brl.origins import PolicyOrigin
 from engine.formats.brl.terms import constant_of, term_links
-from engine.formats.expansion.rulesets import expanded
+from engine.formats.expansion.documents import expanded
 from engine.formats.registry import RULESET
 from engine.language.canonical import clause_trees
 from engine.language.checking.rulesets import Checked

@@ -1,4 +1,4 @@
-"""A BRL vocabulary's definitions as terms, and the links from rules to those definitions.
+"""A BRL vocabulary's definitions as terms: made from them, linked to them, and found in imported rules.
 
 A definition names its class, selector or table, and a term names a fact. So the terms depend on the ruleset.
 """
@@ -6,7 +6,7 @@ A definition names its class, selector or table, and a term names a fact. So the
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
@@ -33,15 +33,15 @@ from engine.model.documents import (
     Vocabulary,
     clause_nodes,
 )
-from engine.model.syntax import Action, Literal, Name, Node, TermUse, TypeName, map_children, walk
+from engine.model.syntax import Action, Literal, Name, Node, TermUse, walk
 
-DEFINITION = "definition"  # the detail that gives the id of a term's definition
+_DEFINITION = "definition"  # the detail that gives the id of a term's definition
 
 _SLOT = re.compile(r"\{([0-9]{1,4})\}")
 _FACT_DETAILS = ("alias", "schema", "server", "connection", "dataset")
 
 
-def is_bare_text(definition: Definition) -> bool:
+def _is_bare_text(definition: Definition) -> bool:
     """Whether it names the string that a host asserts as a fact."""
     return split_clr(definition.clr)[0] == types.STRING.clr and not definition.member
 
@@ -79,7 +79,7 @@ def term_links(ruleset: RuleSet) -> dict[str, tuple[str, LinkSubject]]:
     for vocabulary in ruleset.shared:
         definitions = {each.id or each.name: each for each in vocabulary.definitions}
         for term in (each for each in vocabulary.terms if visible[each.key] is each):
-            if definition := definitions.get(dict(term.details).get(DEFINITION, "")):
+            if definition := definitions.get(dict(term.details).get(_DEFINITION, "")):
                 link = f"{id_of(vocabulary)} {id_of(vocabulary, definition)}"
                 found[term.key] = link, _subject(term.body.nodes[0], definition)
     return found
@@ -88,15 +88,15 @@ def term_links(ruleset: RuleSet) -> dict[str, tuple[str, LinkSubject]]:
 def _subject(body: Action, definition: Definition) -> LinkSubject:
     if isinstance(body, Literal):
         return constant_subject(body)
-    fact = next(each.name for each in syntax.walk(body) if isinstance(each, Name))
+    fact = next(each.name for each in walk(body) if isinstance(each, Name))
     if definition.clr or not definition.member:
         return LinkSubject(fact, definition.member)
-    field = next(each.name for each in syntax.walk(body) if isinstance(each, syntax.Member))
+    field = next(each.name for each in walk(body) if isinstance(each, syntax.Member))
     return LinkSubject(fact, f"set_{field}" if isinstance(body, syntax.Assign) else field)
 
 
 def _fact_of(definition: Definition) -> FactDeclaration | None:
-    if not (definition.clr or definition.selector or definition.table) or is_bare_text(definition):
+    if not (definition.clr or definition.selector or definition.table) or _is_bare_text(definition):
         return None
     return FactDeclaration(
         "",
@@ -159,10 +159,10 @@ def _term(definition: Definition, wording: str, body: Action) -> Term | None:
     return Term(
         words,
         Clause((body,)),
-        tuple(TermParameter(_parameter_name(at), TypeName(spelled[at])) for at in (*shown, *missing)),
+        tuple(TermParameter(_parameter_name(at), syntax.TypeName(spelled[at])) for at in (*shown, *missing)),
         is_action=isinstance(body, syntax.Assign) or (isinstance(body, syntax.Call) and definition.type == "void"),
         description=definition.description,
-        details=((DEFINITION, definition.id or definition.name),),
+        details=((_DEFINITION, definition.id or definition.name),),
     )
 
 
@@ -258,7 +258,7 @@ def _member(definition: Definition) -> object:
 
 def _with_values(clause: Clause, values: dict[int, Literal], *, is_condition: bool = False) -> Clause:
     def changed(node: Any) -> Any:
-        return values.get(id(node)) or map_children(node, changed)
+        return values.get(id(node)) or syntax.map_children(node, changed)
 
     if clause.text is None:
         return Clause(tuple(map(changed, clause.nodes)))
@@ -267,3 +267,63 @@ def _with_values(clause: Clause, values: dict[int, Literal], *, is_condition: bo
         if id(node) in values and node.span:
             text = text[: node.span[0]] + literal_text(values[id(node)]) + text[node.span[1] :]
     return (parse_condition if is_condition else parse_actions)(text)
+
+
+class ImportedTerms:
+    """The terms of a ruleset's BRL vocabularies, found by the shape of what each stands for."""
+
+    def __init__(self, ruleset: RuleSet) -> None:
+        definitions = [definition for each in ruleset.shared for definition in each.definitions]
+        self._text = next((each.reads or each.name for each in definitions if _is_bare_text(each)), "")
+        terms = [term for each in ruleset.shared for term in each.terms if _DEFINITION in dict(term.details)]
+        self._by_key = {each.key: each for each in terms}
+        # A definition that reads like one of another version has no term of its own.
+        self._constants = {
+            each.id.lower(): self._by_key.get(syntax.wording_key((each.reads or each.name,))) for each in definitions
+        }
+        self._constants |= {dict(each.details)[_DEFINITION].lower(): each for each in terms}
+        self._terms: dict[Hashable, Term] = {}
+        for term in terms:
+            self._terms.setdefault(_shape(term.body.nodes[0])[0], term)
+        self._terms.pop(None, None)
+
+    def used_in(self, rules: Iterable[Rule]) -> list[Term]:
+        keys = {use.key for rule in rules for use in self.in_rule(rule).values()}
+        return [term for key, term in self._by_key.items() if key in keys]
+
+    def in_rule(self, rule: Rule) -> dict[int, TermUse]:
+        """The use of a term for each node that one stands for, by the node's id."""
+        found: dict[int, TermUse] = {}
+        for literal, link in linked_constants(rule):
+            term = self._constants.get(link.partition(" ")[2].lower())
+            # The rule runs with its own value, so a term that has another must not speak for it.
+            if term and term.body.nodes == (literal,):
+                found[id(literal)] = TermUse(term.words)
+        owners: set[int] = set()
+        texts = [each.name for each in rule.slots if each.type.name == "string"]
+        for node in walk(*clause_nodes(rule)):
+            if isinstance(node, syntax.Member | syntax.Call):
+                owners.add(id(node.target))
+            shape, arguments = _shape(node)
+            if id(node) in owners and isinstance(node, Name):
+                continue
+            if isinstance(node, Name) and [node.name] == texts and self._text:
+                found[id(node)] = TermUse((self._text,))
+            elif term := self._terms.get(shape):
+                given = dict(zip(_shape(term.body.nodes[0])[1], arguments, strict=True))
+                found[id(node)] = TermUse(term.words, tuple(given[Name(each.name)] for each in term.parameters))
+        return found
+
+
+def _shape(node: Node) -> tuple[Hashable, tuple[syntax.Expression, ...]]:
+    """What a node has in common with the body of its term, and its arguments."""
+    match node:
+        case Name(fact):
+            return fact, ()
+        case syntax.Member(Name(fact), name):
+            return (fact, name, "get"), ()
+        case syntax.Assign(syntax.Member(Name(fact), name), value):
+            return (fact, name, "set"), (value,)
+        case syntax.Call(Name(fact), name, arguments):
+            return (fact, name, len(arguments)), arguments
+    return None, ()

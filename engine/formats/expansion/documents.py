@@ -1,4 +1,4 @@
-"""Exports and saves of documents that have terms or tables, in either of Microsoft's formats.
+"""Writes a document's terms and tables out as plain rules, for an export or a save in either of Microsoft's formats.
 
 A save adds a note after the XML's root. It holds each such rule as it was typed, and names the rules written for it.
 """
@@ -7,19 +7,30 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from engine.formats.expansion.rulesets import Expansion, expanded
+from engine.background import paced
+from engine.formats.brl.terms import TermLinker
+from engine.formats.expansion.tables import RowWriter, as_typed
 from engine.formats.markup.export_checks import TYPE_NEEDED
 from engine.formats.markup.notes import AS_TYPED, note_text, note_xml, noted_ruleset
-from engine.formats.wf.dotnet_classes import assumed_types
+from engine.formats.markup.writing import ExportError
 from engine.language.canonical import FieldNames, canonical_form, clause_trees
-from engine.language.checking.rulesets import check
-from engine.model.documents import Document, NamedCondition, Rule, RuleSet
+from engine.language.checking.rulesets import Checked, check
+from engine.language.desugaring import Owner, without_terms
+from engine.language.queries import find_all, member_path
+from engine.language.syntax.parser import parse_condition
+from engine.language.syntax.printer import Printer
+from engine.language.typed import Field
+from engine.model import syntax
+from engine.model.documents import Clause, Document, ItemKey, NamedCondition, Rule, RuleSet
 from engine.model.errors import CheckError, Diagnostic, Place
 from engine.model.source import decode
-from engine.model.types import NUMBERS, Schema, without_null
+from engine.model.types import NUMBERS, Schema, Type, without_null
+
+_NOT_RUNNABLE_HERE = (TYPE_NEEDED, "host-needed")  # Microsoft's engines have the .NET types
+_DRAFT = "a table that plain rules cannot express"
 
 _Noted = Rule | NamedCondition
 
@@ -31,9 +42,78 @@ _FIXED: FieldNames = {
 }
 
 
+@dataclass(slots=True)
+class Expansion:
+    """A ruleset as plain rules, with the faults that were found on the way.
+
+    `written` has what each changed item became. One with a fault became a draft, which Microsoft's engines skip.
+    """
+
+    ruleset: RuleSet
+    written: dict[ItemKey, list[Any]] = field(default_factory=dict)
+    faults: list[Diagnostic] = field(default_factory=list)
+
+
+def expanded(checked: Checked, most_rows: int | None = None) -> Expansion:
+    """Writes a ruleset's terms and tables out. `most_rows` takes a sample of rows, which is enough to find faults."""
+    return _Expander(checked, most_rows).expansion()
+
+
+class _Expander:
+    def __init__(self, checked: Checked, most_rows: int | None) -> None:
+        self._checked, self._most_rows = checked, most_rows
+        self._printer = Printer(checked.ruleset)
+        self._result = Expansion(checked.ruleset)
+        self._errors: dict[object, list[Diagnostic]] = {}
+        for each in checked.errors:
+            if each.code not in _NOT_RUNNABLE_HERE:
+                self._errors.setdefault(each.item, []).append(each)
+
+    def expansion(self) -> Expansion:
+        ruleset, result = self._checked.ruleset, self._result
+        conditions = [self._without_terms(("condition", at), each) for at, each in enumerate(ruleset.conditions)]
+        rules: list[Rule] = []
+        linker = TermLinker(ruleset) if ruleset.mode == "inference" and ruleset.shared else None
+        for at, each in enumerate(paced(ruleset.rules)):
+            written = self._rows(at, each) if each.table else [self._without_terms(("rule", at), each)]
+            rules += linker.linked(each, written) if linker else written
+        result.ruleset = replace(ruleset, rules=tuple(rules), conditions=tuple(conditions))
+        return result
+
+    def _without_terms(self, key: ItemKey, item: Owner) -> Owner:
+        plain = without_terms(self._checked, item)
+        if plain is item:
+            return item
+        self._result.faults += [each for each in self._errors.get(key, ()) if each.code != "opaque"]
+        changes: dict[str, Any] = {}
+        for name in ("condition", "then", "otherwise") if isinstance(item, Rule) else ("condition",):
+            if (clause := getattr(plain, name)) is not (typed := getattr(item, name)):
+                fault = next((each for each in syntax.walk(*clause.nodes) if isinstance(each, syntax.Unparsed)), None)
+                draft = Clause((fault,), self._printer.text(typed)) if fault else None
+                changes[name] = draft or as_typed(clause, self._printer)
+        self._result.written[key] = [plain := replace(item, **changes)]
+        return plain
+
+    def _rows(self, index: int, rule: Rule) -> list[Rule]:
+        key: ItemKey = ("rule", index)
+        faults, rows = self._errors.get(key, []), []
+        try:
+            rows = [] if faults else RowWriter(self._checked, index).rules(self._most_rows)
+        except ExportError as fault:
+            message = f"This table cannot become plain rules. {fault}"
+            place = Place(self._checked.places.file, rule.line, rule=rule.name)
+            faults = [Diagnostic("export", message, place, item=key)]
+        self._result.faults += faults
+        if not rows:  # the table keeps a place in the file
+            condition = Clause((syntax.Unparsed(faults[0].message),), _DRAFT) if faults else parse_condition("false")
+            rows = [replace(rule, condition=condition, table=None, slots=(), origin=None)]
+        self._result.written[key] = rows
+        return rows
+
+
 def exported(document: Document, schema: Schema | None) -> Document:
     """The document with its terms and tables written out. Raises CheckError for what cannot be."""
-    expansions = [_expansion(each, schema, document.file) for each in document.rulesets]
+    expansions = [_expanded_for_file(each, schema, document.file) for each in document.rulesets]
     if faults := [fault for each in expansions for fault in each.faults]:
         raise CheckError(faults)
     rulesets = tuple(without_wording(each.ruleset) for each in expansions)
@@ -55,7 +135,7 @@ def saved(
     """The bytes that `write` gives for the plain rules, followed by the note from which `restored` undoes that."""
     if faults := list(_vocabulary_faults(document)):
         raise CheckError(faults)
-    expansions = [_expansion(each, schema, document.file) for each in document.rulesets]
+    expansions = [_expanded_for_file(each, schema, document.file) for each in document.rulesets]
     # An error stops Microsoft's engines as it stops us, and is kept as a draft. What runs here must run there.
     faults = [fault for each in expansions for fault in each.faults]
     if any(each.code in ("export", TYPE_NEEDED) for each in faults):
@@ -98,13 +178,13 @@ def restored(document: Document, note: str, first_line: int) -> Document:
     return replace(document, rulesets=tuple(rulesets))
 
 
-def _expansion(ruleset: RuleSet, schema: Schema | None, file: str) -> Expansion:
-    """A ruleset's expansion, which asks for each type that only a term's parameter showed, and is lost with it."""
+def _expanded_for_file(ruleset: RuleSet, schema: Schema | None, file: str) -> Expansion:
+    """A ruleset's expansion, with a question for each type of number that only a term showed, as the file loses it."""
     checked = check(ruleset, schema, file)
     expansion = expanded(checked)
     if checked.scope.terms.visible and not (expansion.faults or checked.scope.has_working_memory):
-        assumed = assumed_types(checked)
-        plain = assumed and assumed_types(check(without_wording(expansion.ruleset), checked.scope.given_schema))
+        assumed = _assumed_types(checked)
+        plain = assumed and _assumed_types(check(without_wording(expansion.ruleset), checked.scope.given_schema))
         for path, (type_, rule) in assumed.items():
             if without_null(type_) in NUMBERS and plain.get(path, (type_,))[0] != type_:
                 question = f"Which type of number is {'.'.join(path)} in the .NET class? Only a term suggests {type_}."
@@ -131,16 +211,25 @@ def _label(items: Sequence[_Noted], ruleset: RuleSet) -> str:
 
 def _note(document: Document, expansions: list[Expansion], stored: Document) -> RuleSet:
     """The items as they were typed, and a detail for each: the name of the first rule written for it, and the label."""
-    kept: dict[str, Any] = {"details": ()}
+    kept: dict[str, Any] = {"details": (), "rules": (), "conditions": ()}
     for kind in _KINDS:
-        field = f"{kind}s"
-        kept[field] = ()
-        read = ((item, ruleset) for ruleset in stored.rulesets for item in getattr(ruleset, field))
+        plural = f"{kind}s"
+        read = ((item, ruleset) for ruleset in stored.rulesets for item in getattr(ruleset, plural))
         for ruleset, expansion in zip(document.rulesets, expansions, strict=True):
-            for at, item in enumerate(getattr(ruleset, field)):
+            for at, item in enumerate(getattr(ruleset, plural)):
                 written = expansion.written.get((kind, at))
                 group, holders = zip(*(next(read) for _ in written or [item]), strict=True)
                 if written:
-                    kept[field] += (item if getattr(item, "table", None) else replace(item, origin=None),)
+                    kept[plural] += (item if getattr(item, "table", None) else replace(item, origin=None),)
                     kept["details"] += ((group[0].name, _label(group, holders[0])),)
     return RuleSet("", **kept)
+
+
+def _assumed_types(checked: Checked) -> dict[tuple[str, ...], tuple[Type, Rule]]:
+    """The members whose type was worked out, each with that type and a rule that uses it."""
+    found = {}
+    for each in reversed(checked.agenda):
+        for node in find_all(Field, each.nodes):
+            if node.member.is_inferred and (path := member_path(node)):
+                found[path] = node.type, each.rule
+    return found

@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Callable
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 from engine.formats.markup.tree import ElementError
@@ -38,14 +39,11 @@ def _character(text: str) -> str:
     return character
 
 
-def _whole(type_: Type) -> Callable[[str], int]:
-    def read(text: str) -> int:
-        value = int(_digits(text))
-        if value not in INTEGER_RANGES[type_]:
-            raise ValueError(text)
-        return value
-
-    return read
+def _whole(type_: Type, text: str) -> int:
+    value = int(_digits(text))
+    if value not in INTEGER_RANGES[type_]:
+        raise ValueError(text)
+    return value
 
 
 _READERS: dict[Any, Callable[[str], Any]] = {
@@ -57,7 +55,7 @@ _READERS: dict[Any, Callable[[str], Any]] = {
     types.DECIMAL: lambda text: decimals.fit(Decimal(_digits(text))),
     types.DATETIME: lambda text: dates.parse_iso(_INVARIANT_DATE.sub(r"\3-\1-\2\4", text.strip())),
     types.TIMESPAN: lambda text: dates.parse_timespan(text.strip()),
-    **{type_: _whole(type_) for type_ in INTEGER_RANGES},
+    **{type_: partial(_whole, type_) for type_ in INTEGER_RANGES},
 }
 
 

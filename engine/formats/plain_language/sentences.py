@@ -16,7 +16,7 @@ from engine.model.tables import Column
 from engine.model.words import table_summary
 
 if TYPE_CHECKING:
-    from engine.formats.plain_language.imported_terms import ImportedTerms
+    from engine.formats.brl.terms import ImportedTerms
 
 _BOUNDS = {"==": "", "!=": "not ", "<": "less than ", "<=": "at most ", ">": "more than ", ">=": "at least "}
 _TYPES = {
@@ -43,9 +43,9 @@ class Paraphraser:
         self._expressions = ExpressionParaphraser(ruleset)
         self._imported: ImportedTerms | None = None
         if any(each.definitions for each in ruleset.shared):
-            from engine.formats.plain_language import imported_terms
+            from engine.formats.brl import terms
 
-            self._imported = imported_terms.ImportedTerms(ruleset)
+            self._imported = terms.ImportedTerms(ruleset)
 
     def condition(self, node: Node) -> str:
         return self._expressions.condition(node).text

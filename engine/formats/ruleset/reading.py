@@ -381,8 +381,8 @@ class _SectionReader:
 
         parts = self._body(block, part)
         members = tuple(each for each in parts.values() if isinstance(each, MemberDeclaration))
-        fields = settings.fields(FactDeclaration) | {"is_external": is_external}
-        return FactDeclaration(name, members, base, **fields, line=block.position, origin=block)
+        fact = FactDeclaration(name, members, base, is_external=is_external, line=block.position, origin=block)
+        return replace(fact, **settings.fields(FactDeclaration))
 
     def _definition(self, block: Block) -> Definition:
         advice = f"A line of a definition starts with one of: {_keywords_of('definition')}."

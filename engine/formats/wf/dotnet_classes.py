@@ -20,7 +20,7 @@ from engine.language.checking.lints import guesses_in
 from engine.language.checking.rulesets import Checked, check
 from engine.language.declarations import declaration_of, member_line, with_fact, with_line
 from engine.language.desugaring import ExplicitForm
-from engine.language.queries import callee_name, every_node, find_all, member_path, unconverted
+from engine.language.queries import callee_name, every_node, unconverted
 from engine.language.suggestions import is_near_miss
 from engine.language.syntax.printer import name_text
 from engine.language.type_traversal import leaf_types, reachable_facts, retyped
@@ -28,7 +28,7 @@ from engine.language.typed import Constant, Field, Invoke, Operation, Reference,
 from engine.library.clr_types import find_type
 from engine.library.conversions import converts_implicitly
 from engine.model import syntax, types
-from engine.model.documents import Clause, EnumDeclaration, Rule, RuleSet
+from engine.model.documents import Clause, EnumDeclaration, RuleSet
 from engine.model.errors import Diagnostic, Part
 from engine.model.types import EnumType, FactMember, FactType, Function, Schema, Type, without_null
 from engine.model.words import listing
@@ -257,16 +257,6 @@ def _remark(member: FactMember) -> str:
     if member.default is not types.NO_DEFAULT and member.default not in (None, 0):
         return f" (starts as {json_text(member.default)})"
     return " (assumed)" if member.is_inferred else ""
-
-
-def assumed_types(checked: Checked) -> dict[tuple[str, ...], tuple[Type, Rule]]:
-    """The members whose type was worked out, each with that type and a rule that uses it."""
-    found = {}
-    for each in reversed(checked.agenda):
-        for node in find_all(Field, each.nodes):
-            if node.member.is_inferred and (path := member_path(node)):
-                found[path] = node.type, each.rule
-    return found
 
 
 def types_comment(checked: Checked) -> str:

@@ -1,1 +1,0 @@
-"""Keeps an export or a run from overwriting a file that holds other work."""
