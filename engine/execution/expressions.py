@@ -7,10 +7,11 @@ from dataclasses import replace
 from typing import Any
 
 from engine.execution.loading import rules_for
+from engine.execution.rules import running_only
 from engine.language.checking import messages
 from engine.language.checking.inference import InferenceChecker
 from engine.language.checking.lints import WARNING_CODES, lints
-from engine.language.checking.rulesets import Branch, Checked, CheckedRule, new_checker
+from engine.language.checking.rulesets import Checked, new_checker
 from engine.language.syntax.parser import parse_condition
 from engine.language.typed import Constant, Invoke, SemanticError, Typed, Variable
 from engine.model.documents import Rule
@@ -33,11 +34,10 @@ class ExpressionEvaluator:
         value, slots = checked_value(checked, rule, is_condition)
         self.type: Type = value.type
         keep = Function("keep", (Parameter("value", value.type),), VOID, lambda each: _found.get().append(each))
-        keeping = Branch((Invoke(VOID, value.source, keep, None, (value,)),), (), 0)
-        alone = CheckedRule(rule, 0, Constant(BOOL, value.source, True), (), keeping, Branch((), (), 0), slots)
-        ruleset = replace(checked.ruleset, retriever="", limit=None)
+        always, keeping = Constant(BOOL, value.source, True), Invoke(VOID, value.source, keep, None, (value,))
         slots_by_item = {**checked.slots, ("condition", -1): slots}
-        self._rules = rules_for(replace(checked.without_rules(), agenda=(alone,), ruleset=ruleset, slots=slots_by_item))
+        unlimited = replace(checked, ruleset=replace(checked.ruleset, limit=None), slots=slots_by_item)
+        self._rules = rules_for(running_only(unlimited, rule, always, keeping, slots))
 
     def values(self, facts: Any, cancel: Cancel | None = None) -> list[Any]:
         """The expression's values, on facts as a run takes or gives them.
@@ -65,12 +65,12 @@ def checked_value(checked: Checked, rule: Rule, is_condition: bool) -> tuple[Typ
         value = checker.condition(node) if is_condition else checker.check(node)
         if value.type is VOID:
             raise SemanticError(node, "type", messages.for_conversion(value, BOOL))
-        for doubt in lints(checked.scope, (value,)):
-            if doubt.code not in WARNING_CODES:
-                raise SemanticError(doubt.node, doubt.code, doubt.message)
-    except SemanticError as refusal:
-        place, span = checked.places.of(rule, "if", refusal.node)
-        raise CheckError([Diagnostic(refusal.code, refusal.message, _in_text(place), span=span)]) from None
+        for lint in lints(checked.scope, (value,)):
+            if lint.code not in WARNING_CODES:
+                raise SemanticError(lint.node, lint.code, lint.message)
+    except SemanticError as error:
+        place, span = checked.places.of(rule, "if", error.node)
+        raise CheckError([Diagnostic(error.code, error.message, _in_text(place), span=span)]) from None
     return value, tuple(checker.slots) if isinstance(checker, InferenceChecker) else ()
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping, MutableSequence, Sequence, ValuesView
+from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping, MutableSequence, ValuesView
 from contextlib import ExitStack, contextmanager, suppress
 from copy import copy, deepcopy
 from dataclasses import dataclass, replace
@@ -12,30 +12,20 @@ from itertools import count, groupby
 from typing import Any, TypeAlias
 
 from engine.compiler.code import OnDemand
-from engine.facts.json_codec import json_value
 from engine.facts.row_sources import RowSource
 from engine.facts.validation import Validator, refuse_non_fact, validated
 from engine.facts.values import ABSENT, MACHINERY
-from engine.facts.xml.documents import XmlDocument, document_type_of, is_xml
+from engine.facts.xml.documents import XmlDocument, as_document, document_type_of, is_xml
 from engine.language import typed
 from engine.language.checking.rulesets import Checked
 from engine.language.queries import declared_writes, every_node, find_all, written_by
 from engine.language.suggestions import suggestion
 from engine.language.type_traversal import reachable_facts
-from engine.language.typed import Field
 from engine.library.boxes import Box, unboxed
-from engine.model import types
 from engine.model.errors import FactError, RuleError, RunError
-from engine.model.types import EnumType, FactType, Function, ListType, MapType, NodeFact, Type, without_null
-from engine.runtime.working_memory import (
-    CompiledNetwork,
-    FactKind,
-    WorkingMemory,
-    assert_document,
-    is_value,
-    refuse_two_kinds,
-    separate,
-)
+from engine.model.types import VOID, EnumType, FactType, Function, ListType, MapType, NodeFact, Type, without_null
+from engine.runtime import working_memory
+from engine.runtime.working_memory import CompiledNetwork, FactKind, WorkingMemory, is_value
 
 Group: TypeAlias = tuple[str, Any]  # a type's name, or none, with its facts or the table that has them
 
@@ -58,7 +48,7 @@ class FactLoader:
         self.checked = checked
         self._types = checked.fact_types
         self._document_types = {each.document for each in self._types.values() if each.document}
-        read = {node.member.name for node in find_all(Field, checked.nodes)}
+        read = {node.member.name for node in find_all(typed.Field, checked.nodes)}
         # Single values are checked as they are read, where the error can name the rule.
         wanted = {
             member
@@ -107,15 +97,15 @@ class FactLoader:
                 if source and source.kind is not dict:
                     kind = memory.network.kind_of(source.kind(), type_)
                 elif is_value(members[0]):
-                    members = [separate(each, memory, values) for each in members]
+                    members = [working_memory.separate(each, memory, values) for each in members]
                 if isinstance(members[0], XmlDocument):
-                    assert_document(memory, members[0], is_first=is_first)
+                    working_memory.assert_document(memory, members[0], is_first=is_first)
                 elif is_first:
                     memory.load(members, kind)
                 else:
                     for fact in members:
                         if record := memory.records.get(id(fact)):
-                            refuse_two_kinds(record[1], kind)
+                            working_memory.refuse_two_kinds(record[1], kind)
                         memory.add(fact, kind)
                 if not kind.is_used and (warning := self._unused(kind.name)) not in given.warnings:
                     given.warnings.append(warning)
@@ -149,7 +139,7 @@ class FactLoader:
         return [(kind, facts)]
 
     def document(self, name: str, source: Any) -> XmlDocument:
-        document = source if isinstance(source, XmlDocument) else XmlDocument(source)
+        document = as_document(source)
         if name in self._types and name not in self._document_types:
             if not self._types[name].document:
                 raise FactError(
@@ -176,14 +166,6 @@ class FactLoader:
         for document, as_given in documents.items():
             found.setdefault(document.type_name, []).append(as_given)
         return found
-
-    def plain(self, facts: Mapping[str, Sequence[Any]]) -> dict[str, list[Any]]:
-        return {name: [self.plain_fact(each, self.type_named(name)) for each in group] for name, group in facts.items()}
-
-    def plain_fact(self, fact: Any, type_: Type | None) -> Any:
-        if is_xml(fact):
-            return (fact if isinstance(fact, XmlDocument) else XmlDocument(fact)).text()
-        return json_value(fact, type_ or types.UNKNOWN)
 
     def conformed(self, facts: Mapping[str, Any]) -> dict[str, Any]:
         """Facts from a file, each checked in full, and as a host's object where its type has a class."""
@@ -291,10 +273,10 @@ class LongTermFacts:
                 continue
             seen.add(id(owner))
             if isinstance(owner, MutableMapping):
-                undoing.callback(_put_entries, owner, old := dict(owner))
+                old = dict(owner)
                 waiting += owner.values()
             elif isinstance(owner, MutableSequence):
-                undoing.callback(_put_items, owner, old := [*owner])
+                old = [*owner]
                 waiting += owner
             elif isinstance(owner, tuple | set | frozenset) and not hasattr(owner, "_fields"):
                 waiting += owner
@@ -302,9 +284,9 @@ class LongTermFacts:
             else:
                 values = {name: getattr(owner, name, ABSENT) for name in self._reached if _is_state(owner, name)}
                 old = {name: values[name] for name in self._changed & {*values}}
-                undoing.callback(_put_attributes, owner, old)
                 waiting += values.values()
             self._noted.append((fact, owner, old))
+            undoing.callback(_put_back, owner, old)
 
 
 def _changed_members(checked: Checked) -> set[str]:
@@ -321,7 +303,7 @@ def _changed_members(checked: Checked) -> set[str]:
                 names |= {name for fact in facts for name in (*fact.members, *[""] * fact.is_open)}
             elif isinstance(node, typed.Invoke) and isinstance(callee := node.callee, Function):
                 names |= {name.strip("*") for name in declared_writes(node)}
-                if not callee.is_host and (node is action or callee.returns is types.VOID):
+                if not callee.is_host and (node is action or callee.returns is VOID):
                     target = node.target or next(iter(node.arguments), None)
             while isinstance(target, typed.Invoke):  # an item of a list or a map
                 target = target.target
@@ -352,20 +334,18 @@ def _copied(fact: Any) -> Any:
     return fact
 
 
-def _put_entries(owner: MutableMapping[Any, Any], old: dict[Any, Any]) -> None:
-    if _has_changed(owner, old):
+def _put_back(owner: Any, old: Any) -> None:
+    """Gives a map, a list or an object the entries, items or attributes that it had."""
+    if isinstance(owner, MutableMapping):
+        if _has_changed(owner, old):
+            owner.clear()
+            owner.update(old)
+    elif isinstance(owner, MutableSequence):
         owner.clear()
-        owner.update(old)
-
-
-def _put_items(owner: MutableSequence[Any], old: list[Any]) -> None:
-    owner.clear()
-    owner.extend(old)
-
-
-def _put_attributes(owner: Any, old: dict[str, Any]) -> None:
-    for name, value in old.items():
-        if (now := getattr(owner, name, ABSENT)) is not value and value is ABSENT:
-            delattr(owner, name)
-        elif now is not value:
-            setattr(owner, name, value)
+        owner.extend(old)
+    else:
+        for name, value in old.items():
+            if (now := getattr(owner, name, ABSENT)) is not value and value is ABSENT:
+                delattr(owner, name)
+            elif now is not value:
+                setattr(owner, name, value)

@@ -3,32 +3,33 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Container, Iterable, Sequence
+from contextlib import nullcontext
 from contextvars import ContextVar
-from dataclasses import replace
 from logging import DEBUG, INFO
 from typing import Any
 
 from engine.compiler.code import OnDemand
 from engine.compiler.inference.matcher import Matcher
 from engine.execution.fact_loading import FactLoader, Group, LongTermFacts
-from engine.execution.rules import Linkage, Result, Rules, sound_condition
+from engine.execution.rules import Linkage, Result, Rules, Tracking, running_only, sound_condition
 from engine.execution.sessions import Session
+from engine.facts.json_codec import json_value
 from engine.facts.row_sources import RowSource
-from engine.facts.xml.documents import is_xml
-from engine.language.checking.rulesets import Branch, Checked, CheckedRule
-from engine.language.queries import every_node
+from engine.facts.xml.documents import as_document, is_xml
+from engine.language.checking.rulesets import Checked
 from engine.language.type_traversal import is_unsettled
-from engine.language.typed import Control, RunOther
+from engine.language.typed import Control
 from engine.model.documents import Rule
 from engine.model.errors import CheckError, Diagnostic, Place, RunError
 from engine.model.process import collector_paused
-from engine.model.types import VOID, ListType, Type, lineage
+from engine.model.types import UNKNOWN, VOID, ListType, Type, lineage
 from engine.runtime.budget import Cancel, cancellable
 from engine.runtime.events import is_tracing, logger
 from engine.runtime.tracking import MatchObserver, TrackingEvent
 from engine.runtime.working_memory import GrowingMemory, WorkingMemory, document_of, is_value
 
 _DEEPEST_CALL = 32
+_NO_LONG_TERM_FACTS = nullcontext(())
 _call_depth = ContextVar("call_depth", default=0)
 
 
@@ -37,30 +38,25 @@ class InferenceRules(Rules):
 
     _ZONED_METHODS = (*Rules._ZONED_METHODS, "execute")
 
-    def __init__(self, checked: Checked, linkage: Linkage | None = None) -> None:
+    def __init__(self, checked: Checked, linkage: Linkage) -> None:
         super().__init__(checked, linkage)
         self.loader = FactLoader(checked)
         self._matchers: OnDemand[tuple[bool, bool, bool], Matcher] = OnDemand(
-            lambda key: Matcher(checked, self.linkage.options, is_session=key[0], with_events=key[1], with_rows=key[2])
+            lambda key: Matcher(checked, linkage.options, is_session=key[0], with_events=key[1], with_rows=key[2])
         )
         self._needs_classes = any(map(is_unsettled, self.fact_types.values()))
         self._by_classes: dict[frozenset[type], InferenceRules] = {}
         self._conditions: dict[str, InferenceRules] = {}
-        self._long_term = LongTermFacts(self.linkage.retriever, self.loader) if self.linkage.retriever else None
+        self._long_term = LongTermFacts(linkage.retriever, self.loader) if linkage.retriever else None
         if checked.ruleset.retriever and self._long_term is None:
             message = f"The long-term facts come from {checked.ruleset.retriever}. Name a host module that has it."
             raise CheckError([Diagnostic("host", message, Place(checked.places.file, checked.ruleset.line))])
-        for call in (each for each in every_node(checked.nodes) if isinstance(each, RunOther)):
-            self.linkage.refuse_unknown_ruleset(call.name)
+        for name in checked.callees:
+            linkage.refuse_unknown_ruleset(name)
         self._matchers[False, False, False]  # plans now, not in the first run
 
     def run(
-        self,
-        facts: Any,
-        *,
-        trace: bool = False,
-        tracking: Callable[..., object] | None = None,
-        cancel: Cancel | None = None,
+        self, facts: Any, *, trace: bool = False, tracking: Tracking | None = None, cancel: Cancel | None = None
     ) -> Result:
         """Asserts the facts, given by type name, and fires. `tracking` is called with each of BizTalk's four events."""
         if is_tracing(DEBUG):
@@ -85,40 +81,27 @@ class InferenceRules(Rules):
     ) -> Result:
         """As `run`, under an observer of the caller's own, and with a matcher of its own if it needs one."""
         groups = [*self.loader.groups(facts)]
-        if self._long_term is None:
-            return self._execute(groups, observer, cancel, with_log, matcher_for)
-        with self._long_term.refreshed() as long_term:
-            result = self._execute([*long_term, *groups], observer, cancel, with_log, matcher_for)
-            self._long_term.keep_changes(result.facts)
-            return result
-
-    def _execute(
-        self,
-        groups: Sequence[Group],
-        observer: MatchObserver | None,
-        cancel: Cancel | None,
-        with_log: bool,
-        matcher_for: Callable[[Checked], Matcher] | None,
-    ) -> Result:
-        rules = self._for_classes(groups) if self._needs_classes else self
-        has_rows = any(isinstance(group, RowSource) for _, group in groups)
-        matcher = matcher_for(rules.checked) if matcher_for else rules._matchers[False, observer is not None, has_rows]
-        with collector_paused(unless=matcher.runs_host_code):
-            return cancellable(cancel, rules._run_once, matcher, groups, observer, cancel, [] if with_log else None)
+        with self._long_term.refreshed() if self._long_term else _NO_LONG_TERM_FACTS as long_term:
+            groups = [*long_term, *groups]
+            rules = self._for_classes(groups) if self._needs_classes else self
+            has_rows = any(isinstance(group, RowSource) for _, group in groups)
+            variant = False, observer is not None, has_rows
+            matcher = matcher_for(rules.checked) if matcher_for else rules._matchers[variant]
+            with collector_paused(unless=matcher.runs_host_code):
+                result = cancellable(cancel, rules._run_once, matcher, groups, observer, cancel, with_log)
+            if self._long_term:
+                self._long_term.keep_changes(result.facts)
+        return result
 
     def _run_once(
-        self,
-        matcher: Matcher,
-        groups: Sequence[Group],
-        observer: MatchObserver | None,
-        cancel: Cancel | None,
-        log: list[tuple[str, bool]] | None,
+        self, matcher: Matcher, groups: list[Group], observer: MatchObserver | None, cancel: Cancel | None, trace: bool
     ) -> Result:
         run_other = self._run_other
         memory = (
             GrowingMemory(matcher, run_other) if matcher.only_grows else WorkingMemory(matcher, observer, run_other)
         )
-        memory.log, memory.cancel = log, cancel
+        memory.log = [] if trace else None
+        memory.cancel = cancel
         memory.start()
         given = self.loader.load(memory, groups, is_first=True)
         halted = memory.fire(cancel)
@@ -127,16 +110,15 @@ class InferenceRules(Rules):
         if observer is not None:
             observer.closing(memory.records.values())
         warnings = tuple(dict.fromkeys((*given.warnings, *memory.warnings)))
-        result = Result(self.loader.contents(memory, given.documents), halted, log, warnings)
+        result = Result(self.loader.contents(memory, given.documents), halted, memory.log, warnings)
         if halted:  # paused joins refer back to the memory, which would leave it all to the cycle collector
             vars(memory).clear()
         return result
 
     def session(self, *, tracking: Callable[[TrackingEvent], object] | None = None) -> Session:
         observer = None if tracking is None else MatchObserver(self.name, tracking)
-        return Session(
-            WorkingMemory(self._matchers[True, observer is not None, True], observer, self._run_other), self.loader
-        )
+        matcher = self._matchers[True, observer is not None, True]
+        return Session(WorkingMemory(matcher, observer, self._run_other), self.loader)
 
     def condition(self, name: str, facts: Any, warnings: list[str] | None = None) -> bool:
         """Whether the named condition holds for any combination of the facts."""
@@ -145,7 +127,12 @@ class InferenceRules(Rules):
         return bool(self._conditions[name].execute(facts, None, None).halted)
 
     def plain(self, facts: Any) -> Any:
-        return self.loader.plain(facts)
+        return {name: [self._plain_fact(name, each) for each in group] for name, group in facts.items()}
+
+    def _plain_fact(self, type_name: str, fact: Any) -> Any:
+        if is_xml(fact):
+            return as_document(fact).text()
+        return json_value(fact, self.loader.type_named(type_name) or UNKNOWN)
 
     def conformed(self, facts: dict[str, Any]) -> Any:
         return self.loader.conformed(facts)
@@ -192,13 +179,8 @@ def _by_type(facts: Iterable[tuple[Any, Type]], memory: WorkingMemory, known: Co
 def condition_rules(checked: Checked, index: int) -> InferenceRules:
     """A ruleset that halts if the named condition has a match."""
     condition, named = sound_condition(checked, index), checked.ruleset.conditions[index]
-    halt = Branch((Control(VOID, condition.source, "halt"),), (), 0)
-    slots = checked.slots["condition", index]
-    rule = CheckedRule(
-        Rule(named.name, named.condition, line=named.line), 0, condition, (), halt, Branch((), (), 0), slots
-    )
-    ruleset = replace(checked.ruleset, retriever="")
-    return InferenceRules(replace(checked.without_rules(), agenda=(rule,), ruleset=ruleset))
+    rule, halt = Rule(named.name, named.condition, line=named.line), Control(VOID, condition.source, "halt")
+    return InferenceRules(running_only(checked, rule, condition, halt, checked.slots["condition", index]), Linkage())
 
 
 def _logging(tracking: Callable[[TrackingEvent], object] | None) -> Callable[[TrackingEvent], None]:

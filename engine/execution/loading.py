@@ -151,6 +151,7 @@ class RuleSource:
 
 def rules_for(checked: Checked, linkage: Linkage | None = None) -> Rules:
     """Compiles checked rules, with the back end of their mode. Without a linkage, they stand alone."""
+    linkage = linkage or Linkage()
     if checked.scope.has_working_memory:
         from engine.execution.inference_rules import InferenceRules
 

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import cache
 from logging import INFO
 from threading import get_ident
 from typing import Any
 
 from engine.compiler.root.members import MemberUse
 from engine.compiler.root.programs import Layout, Program, compile_condition, compile_rules
-from engine.execution.rules import Linkage, Result, Rules, no_other_types, sound_condition
+from engine.execution.rules import Linkage, Result, Rules, Tracking, no_other_types, sound_condition
 from engine.facts.json_codec import json_value
 from engine.facts.validation import refuse_non_fact, validated
-from engine.facts.xml.documents import XmlDocument, is_xml
+from engine.facts.xml.documents import as_document, is_xml
 from engine.language.checking.rulesets import Checked
 from engine.library.dates import call_in, current_zone, zone_named
 from engine.model.types import NodeFact
@@ -29,11 +30,12 @@ class RootRules(Rules):
 
     _ZONED_METHODS = ("condition", "plain", "conformed")  # `run` enters the zone itself
 
-    def __init__(self, checked: Checked, linkage: Linkage | None = None) -> None:
+    def __init__(self, checked: Checked, linkage: Linkage) -> None:
         super().__init__(checked, linkage)
         self._use = MemberUse(checked.nodes)
-        self._programs: dict[tuple[Layout, bool], Program] = {}
-        self._conditions: dict[str, Program] = {}
+        # Two threads may compile the same program at once, which does no harm.
+        self._program: Callable[[Layout, bool], Program] = cache(self._compile)
+        self._condition: Callable[[str], Program] = cache(self._compile_condition)
         self._by_class: dict[type, tuple[RootRules, Program]] = {}
         self._wraps: WrapLog = {}
         self._zone = zone_named(checked.ruleset.timezone)
@@ -41,12 +43,7 @@ class RootRules(Rules):
         log_dependencies(checked)
 
     def run(
-        self,
-        facts: Any,
-        *,
-        trace: bool = False,
-        tracking: Callable[..., object] | None = None,
-        cancel: Cancel | None = None,
+        self, facts: Any, *, trace: bool = False, tracking: Tracking | None = None, cancel: Cancel | None = None
     ) -> Result:
         """Runs the rules on a dict, an object or an lxml tree, which is changed in place.
 
@@ -56,14 +53,15 @@ class RootRules(Rules):
             return call_in(self._zone, self.run, facts, trace=trace, tracking=tracking, cancel=cancel)
         prepared = self._by_class.get(type(facts))
         if prepared is None and is_xml(facts):
-            return replace(self.run(_root_node(facts), trace=trace, tracking=tracking, cancel=cancel), facts=facts)
+            root = as_document(facts).root_fact()
+            return replace(self.run(root, trace=trace, tracking=tracking, cancel=cancel), facts=facts)
         rules, program = prepared or self._prepare_for(facts)
         try:
             if trace or tracking is not None or cancel is not None or (logger.level and is_tracing(INFO)):
                 result = cancellable(cancel, rules._run_watched, facts, trace, tracking, cancel)
             else:
                 if (halted := program(facts, None, cancel)) is None:
-                    halted = rules._program("any", with_events=False)(facts, None, cancel)
+                    halted = rules._program("any", False)(facts, None, cancel)
                 result = _new(Result)  # calling the class would add a tenth to a small run
                 result.facts = facts
                 result.halted = halted
@@ -76,7 +74,7 @@ class RootRules(Rules):
 
     def bound_to(self, facts: Any) -> tuple[RootRules, Any]:
         """The rules as checked for facts of this class, and the root fact to run them on."""
-        root = _root_node(facts) if is_xml(facts) else facts
+        root = as_document(facts).root_fact() if is_xml(facts) else facts
         return (self._by_class.get(type(root)) or self._prepare_for(root))[0], root
 
     def condition(self, name: str, facts: Any, warnings: list[str] | None = None) -> bool:
@@ -88,7 +86,7 @@ class RootRules(Rules):
                 warnings += wrapped.values()
 
     def plain(self, facts: Any) -> Any:
-        return _document(facts).text() if is_xml(facts) else json_value(facts, self.root)
+        return as_document(facts).text() if is_xml(facts) else json_value(facts, self.root)
 
     def conformed(self, facts: dict[str, Any]) -> Any:
         return facts if is_xml(facts) else validated(facts, self.root)
@@ -106,9 +104,9 @@ class RootRules(Rules):
         callback = note if trace else tracking
         observer = None if callback is None else TrackingObserver(self.checked.agenda, callback)
         observer = TraceLog(self.checked, callback) if is_tracing(INFO) else observer
-        halted = self._program(_layout_of(facts), with_events=observer is not None)(facts, observer, cancel)
+        halted = self._program(_layout_of(facts), observer is not None)(facts, observer, cancel)
         if halted is None:
-            halted = self._program("any", with_events=observer is not None)(facts, observer, cancel)
+            halted = self._program("any", observer is not None)(facts, observer, cancel)
         return Result(facts, halted, evaluations if trace else None)
 
     def _prepare_for(self, facts: Any) -> tuple[RootRules, Program]:
@@ -119,27 +117,15 @@ class RootRules(Rules):
         )
         checked = self.linkage.check_with(type(facts), ()) if brings_types else None
         rules = self if checked is None else RootRules(checked, replace(self.linkage, check_with=no_other_types))
-        found = self._by_class[type(facts)] = rules, rules._program(_layout_of(facts), with_events=False)
+        found = self._by_class[type(facts)] = rules, rules._program(_layout_of(facts), False)
         return found
 
-    def _program(self, layout: Layout, *, with_events: bool) -> Program:
-        # Two threads may compile the same program at once, which does no harm.
-        key = (layout, with_events)
-        if key not in self._programs:
-            self._programs[key] = compile_rules(
-                self.checked,
-                self._use,
-                layout,
-                with_events=with_events,
-                wraps=self._wraps,
-                options=self.linkage.options,
-            )
-        return self._programs[key]
+    def _compile(self, layout: Layout, with_events: bool) -> Program:
+        checked, options = self.checked, self.linkage.options
+        return compile_rules(checked, self._use, layout, with_events=with_events, wraps=self._wraps, options=options)
 
-    def _condition(self, name: str) -> Program:
-        if name not in self._conditions:
-            self._conditions[name] = condition_program(*self._find_condition(name), self._wraps)
-        return self._conditions[name]
+    def _compile_condition(self, name: str) -> Program:
+        return condition_program(*self._find_condition(name), self._wraps)
 
 
 def condition_program(checked: Checked, index: int, wraps: WrapLog | None = None) -> Program:
@@ -148,11 +134,3 @@ def condition_program(checked: Checked, index: int, wraps: WrapLog | None = None
 
 def _layout_of(facts: Any) -> Layout:
     return "dicts" if type(facts) is dict else "any" if isinstance(facts, Mapping | NodeFact) else "objects"
-
-
-def _document(facts: Any) -> XmlDocument:
-    return facts if isinstance(facts, XmlDocument) else XmlDocument(facts)
-
-
-def _root_node(facts: Any) -> NodeFact:
-    return _document(facts).root_fact()

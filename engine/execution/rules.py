@@ -4,20 +4,24 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, TypeAlias
 
 from engine.compiler.options import DEFAULT_OPTIONS, CompilerOptions
-from engine.language.checking.rulesets import Checked
+from engine.language.checking.rulesets import Branch, Checked, CheckedRule
 from engine.language.suggestions import suggestion
-from engine.language.typed import Typed
+from engine.language.typed import Typed, Variable
 from engine.library.dates import keep_in_zone
+from engine.model.documents import Rule
 from engine.model.errors import CheckError, FileError, Place, RuleError
 from engine.model.types import FactType
 from engine.runtime.budget import Cancel
 
 if TYPE_CHECKING:
     from engine.execution.sessions import Session
+
+# Is called with each rule's name and result, or in inference mode with each `TrackingEvent`.
+Tracking: TypeAlias = Callable[..., object]
 
 
 @dataclass
@@ -32,7 +36,7 @@ class Result:
 
 
 def no_other_types(root: type | None, classes: Sequence[type]) -> None:
-    return None
+    """The `check_with` of rules that take no types from the classes of their facts."""
 
 
 def _no_other_rulesets(name: str) -> NoReturn:
@@ -59,47 +63,26 @@ class Rules(ABC):
 
     _ZONED_METHODS: ClassVar[tuple[str, ...]] = ("run", "condition", "plain", "conformed")  # all that read times
 
-    def __init__(self, checked: Checked, linkage: Linkage | None = None) -> None:
+    def __init__(self, checked: Checked, linkage: Linkage) -> None:
         # A faulty named condition stops only those who ask for it.
         if errors := [each for each in checked.errors if each.item is None or each.item[0] == "rule"]:
             raise CheckError(errors)
         self.checked = checked
-        self.linkage = linkage or Linkage()
+        self.linkage = linkage
+        self.name = checked.ruleset.name
+        self.version = checked.ruleset.version
+        self.root = checked.root
+        self.condition_names = tuple(each.name for each in checked.ruleset.conditions)
+        self.notices = linkage.notices  # what the reader of the file left out, or assumed
         keep_in_zone(checked.ruleset.timezone, self, *self._ZONED_METHODS)
-
-    @property
-    def name(self) -> str:
-        return self.checked.ruleset.name
-
-    @property
-    def version(self) -> str:
-        return self.checked.ruleset.version
-
-    @property
-    def notices(self) -> tuple[str, ...]:
-        """What the reader of the file left out, or assumed."""
-        return self.linkage.notices
-
-    @property
-    def root(self) -> FactType:
-        return self.checked.root
 
     @property
     def fact_types(self) -> dict[str, FactType]:
         return self.checked.fact_types
 
-    @property
-    def condition_names(self) -> tuple[str, ...]:
-        return tuple(each.name for each in self.checked.ruleset.conditions)
-
     @abstractmethod
     def run(
-        self,
-        facts: Any,
-        *,
-        trace: bool = False,
-        tracking: Callable[..., object] | None = None,
-        cancel: Cancel | None = None,
+        self, facts: Any, *, trace: bool = False, tracking: Tracking | None = None, cancel: Cancel | None = None
     ) -> Result: ...
 
     @abstractmethod
@@ -114,7 +97,7 @@ class Rules(ABC):
     def conformed(self, facts: dict[str, Any]) -> Any:
         """Facts read from a file, checked in full and ready to run."""
 
-    def session(self, *, tracking: Callable[..., object] | None = None) -> Session:
+    def session(self, *, tracking: Tracking | None = None) -> Session:
         message = f'"{self.name}" runs on one fact at a time. Only a ruleset in inference mode has sessions.'
         raise RuleError(message, Place(self.checked.places.file))
 
@@ -134,3 +117,9 @@ def sound_condition(checked: Checked, index: int) -> Typed:
     if errors or condition is None:
         raise CheckError(errors)
     return condition
+
+
+def running_only(checked: Checked, rule: Rule, condition: Typed, action: Typed, slots: tuple[Variable, ...]) -> Checked:
+    """The ruleset with one made-up rule in place of its own, and no long-term facts."""
+    only = CheckedRule(rule, 0, condition, (), Branch((action,), (), 0), Branch((), (), 0), slots)
+    return replace(checked.without_rules(), agenda=(only,), ruleset=replace(checked.ruleset, retriever=""))

@@ -113,6 +113,11 @@ def read_xml(path: str | os.PathLike[str]) -> XmlDocument:
     return XmlDocument(file_bytes(path), file=str(path))
 
 
+def as_document(source: Any) -> XmlDocument:
+    """The document itself, or a new one for text or a tree."""
+    return source if isinstance(source, XmlDocument) else XmlDocument(source)
+
+
 def document_type_of(document: XmlDocument, facts: Iterable[FactType]) -> str | None:
     """The one type whose selectors and fields start with the root element. Between several, the name decides."""
     verdicts: dict[str, list[bool]] = {}
