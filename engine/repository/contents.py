@@ -57,18 +57,18 @@ def sections_of_kind(document: Document, kind: Kind) -> Sequence[Section]:
     return document.rulesets if kind == "ruleset" else document.vocabularies
 
 
-def text_of(document: Document, section: Section) -> bytes:
+def _text_of(document: Document, section: Section) -> bytes:
     return document_bytes(holding(document, section), RULESET.ending)
 
 
-def as_stored(section: Section) -> Section:
+def _as_stored(section: Section) -> Section:
     """The section as it reads once it has been stored."""
-    return sections_of(read_bytes(text_of(Document(), section), ""))[0]
+    return sections_of(read_bytes(_text_of(Document(), section), ""))[0]
 
 
 def is_same(first: Section, second: Section) -> bool:
     """Whether two sections are stored alike, apart from name and number."""
-    return as_stored(replace(first, name="", version="")) == as_stored(replace(second, name="", version=""))
+    return _as_stored(replace(first, name="", version="")) == _as_stored(replace(second, name="", version=""))
 
 
 def pack(
@@ -77,7 +77,7 @@ def pack(
     """Packs a section of a document. What the document and the schema do not bring is kept from `earlier`."""
     origin, is_text = document.origin, not format_of(document).keeps_original
     packed = (earlier or PackedVersion(b""))._replace(
-        text=text_of(document, section), is_text=is_text, is_format_1=False
+        text=_text_of(document, section), is_text=is_text, is_format_1=False
     )
     if schema is not None:
         packed = packed._replace(types=schema_bytes(schema))
@@ -252,7 +252,7 @@ class VersionContent:
         """What is stored, made as far as possible of the items that were read from `home`."""
         if home is self._text:
             return self._stored
-        if text_of(home, self._imported) == self.packed.text:
+        if _text_of(home, self._imported) == self.packed.text:
             return self._imported
         if format_of(home).keeps_original:
             return _edited_like(self._imported, self._stored)
@@ -299,5 +299,5 @@ def _normal(use: VocabularyUse) -> VocabularyUse:
 
 
 def _edited_like(imported: Section, edited: Section) -> Section:
-    found: Section = rebased(imported, as_stored(imported), edited)
+    found: Section = rebased(imported, _as_stored(imported), edited)
     return found

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from threading import Event, Lock, Thread
@@ -11,7 +11,7 @@ from time import monotonic
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from engine.execution.loading import Resolver, RuleSource, SchemaSource
-from engine.execution.rules import Result, Rules
+from engine.execution.rules import Result, Rules, Tracking
 from engine.language.checking.rulesets import Checked
 from engine.model.documents import Document
 from engine.model.errors import RuleError
@@ -161,12 +161,7 @@ class Deployed:
         return self._now()[1]
 
     def run(
-        self,
-        facts: Any,
-        *,
-        trace: bool = False,
-        tracking: Callable[..., object] | None = None,
-        cancel: Cancel | None = None,
+        self, facts: Any, *, trace: bool = False, tracking: Tracking | None = None, cancel: Cancel | None = None
     ) -> Result:
         rules, version = self._now()
         result = rules.run(facts, trace=trace, tracking=tracking, cancel=cancel)
@@ -176,7 +171,7 @@ class Deployed:
     def condition(self, name: str, facts: Any) -> bool:
         return self.current.condition(name, facts)
 
-    def session(self, *, tracking: Callable[..., object] | None = None) -> Session:
+    def session(self, *, tracking: Tracking | None = None) -> Session:
         """Starts a session, which keeps the version that it started with."""
         return self.current.session(tracking=tracking)
 

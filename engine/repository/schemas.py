@@ -12,24 +12,12 @@ from typing import Any
 from engine.facts.json_codec import json_text, json_value, parse_json
 from engine.model import types
 from engine.model.documents import ROOT, FactDeclaration, RuleSet
-from engine.model.types import (
-    NO_DEFAULT,
-    EnumType,
-    FactMember,
-    FactType,
-    LibraryType,
-    ListType,
-    MapType,
-    Nullable,
-    Primitive,
-    Schema,
-    Type,
-)
+from engine.model.types import EnumType, FactMember, FactType, ListType, MapType, Nullable, Primitive, Schema, Type
 
 _PRIMITIVES = {each.name: each for each in vars(types).values() if isinstance(each, Primitive)}
 _FACT_TRAITS = ("name", "clr", "is_open", "document", "selector", "table")
 _MEMBER_TRAITS = ("name", "accepts_null", "is_optional", "is_field", "is_read_only", "holds_date", "source")
-_RARE_TRAITS = ("is_omissible", "spaces", "when_empty", "form")  # stored only where they are set
+_RARE_TRAITS = ("is_omissible", "spaces", "when_empty", "form")
 
 
 def schema_bytes(schema: Schema) -> bytes:
@@ -49,7 +37,7 @@ def schema_bytes(schema: Schema) -> bytes:
                 return ["list", encoded(item), is_array]
             case MapType(key, value):
                 return ["map", encoded(key), encoded(value)]
-            case LibraryType(name, clr, arguments, is_value):
+            case types.LibraryType(name, clr, arguments, is_value):
                 return ["library", name, clr, list(map(encoded, arguments)), is_value]
         if type_ not in places:
             places[type_] = len(named)
@@ -60,7 +48,7 @@ def schema_bytes(schema: Schema) -> bytes:
         if isinstance(type_, EnumType):
             return _traits(type_, ("name", "clr", "is_open")) | {"numbers": dict(type_.numbers)}
         members = [
-            _traits(each, _MEMBER_TRAITS) | {"type": encoded(each.type)} | _default(each) | _rare_traits(each)
+            _traits(each, _MEMBER_TRAITS) | {"type": encoded(each.type)} | _optional_traits(each)
             for each in type_.members.values()
         ]
         return _traits(type_, _FACT_TRAITS) | {"base": encoded(type_.base), "members": members}
@@ -73,16 +61,12 @@ def _traits(item: object, names: tuple[str, ...]) -> dict[str, Any]:
     return {name: getattr(item, name) for name in names}
 
 
-def _rare_traits(member: FactMember) -> dict[str, Any]:
-    return {name: value for name, value in _traits(member, _RARE_TRAITS).items() if value}
-
-
-def _default(member: FactMember) -> dict[str, Any]:
-    if member.default is NO_DEFAULT:
-        return {}
-    return {
-        "default": member.default.name if isinstance(member.default, Enum) else json_value(member.default, member.type)
-    }
+def _optional_traits(member: FactMember) -> dict[str, Any]:
+    """Those that are stored only where they are set."""
+    rare = {name: value for name, value in _traits(member, _RARE_TRAITS).items() if value}
+    if (default := member.default) is types.NO_DEFAULT:
+        return rare
+    return {"default": default.name if isinstance(default, Enum) else json_value(default, member.type)} | rare
 
 
 def read_stored_schema(data: bytes) -> Schema:
@@ -105,7 +89,7 @@ def read_stored_schema(data: bytes) -> Schema:
             case ["map", key, value]:
                 return MapType(decoded(key), decoded(value))
             case ["library", name, clr, arguments, is_value]:
-                return LibraryType(name, clr, tuple(map(decoded, arguments)), is_value)
+                return types.LibraryType(name, clr, tuple(map(decoded, arguments)), is_value)
         return None
 
     for fact, description in zip(named, stored["named"], strict=True):

@@ -47,6 +47,8 @@ _VERSIONS = (
     .join(entries)
     .order_by(entries.c.name, entries.c.kind, versions.c.major.desc(), versions.c.minor.desc())
 )
+_EVENTS = select(events, versions.c.major, versions.c.minor).outerjoin(versions, events.c.version == versions.c.id)
+_IS_LIVE = versions.c.state != "deleted"
 
 
 class VersionStore:
@@ -88,7 +90,7 @@ class VersionStore:
     def versions(self, target: Target | None = None, *, with_deleted: bool = False) -> list[Version]:
         """The versions of one name, or of all, highest first."""
         with self.transaction() as db:
-            found = db.versions(db.entry(Address.of(target)).id) if target else db.where()
+            found = db.where(versions.c.entry == db.entry(Address.of(target)).id) if target else db.where()
         listed = (each.version for each in found if with_deleted or each.version.state != "deleted")
         return sorted(listed, key=alphabetically)
 
@@ -202,7 +204,8 @@ class Transaction:
         return list(map(VersionRow.of, self._execute(_VERSIONS.where(*conditions))))
 
     def versions(self, entry: int) -> list[VersionRow]:
-        return self.where(versions.c.entry == entry)
+        """The versions of a name, highest first, without the deleted ones."""
+        return self.where(versions.c.entry == entry, _IS_LIVE)
 
     def find(self, address: Address, *, even_deleted: bool = False) -> VersionRow:
         """The version at an address. One without a number means the highest deployed version."""
@@ -243,14 +246,11 @@ class Transaction:
         return self.where(versions.c.state == "deployed", entries.c.kind == "ruleset")
 
     def _choices(self, entry: Row[Any]) -> str:
-        live = [str(each.version) for each in self.versions(entry.id) if each.version.state != "deleted"]
+        live = [str(each.version) for each in self.versions(entry.id)]
         return f"name one of {', '.join(live[:5])}{', …' if live[5:] else '.'}" if live else "restore a deleted one."
 
     def history(self, entry: int, version: int | None = None) -> list[HistoryEvent]:
-        query = select(events, versions.c.major, versions.c.minor).outerjoin(
-            versions, events.c.version == versions.c.id
-        )
-        query = query.where(events.c.entry == entry, *([events.c.version == version] if version else []))
+        query = _EVENTS.where(events.c.entry == entry, events.c.version == version if version else true())
         return [
             HistoryEvent(
                 row.action,
@@ -287,9 +287,9 @@ class Transaction:
     def vocabulary(self, use: VocabularyUse) -> VersionContent | None:
         """The vocabulary that a `uses` means, by default its highest version. A policy's link gives an id."""
         has_id = search_texts.c.folded.contains(_storable(f'id "{use.name}"'), autoescape=True)
-        is_live = (entries.c.kind == "vocabulary", versions.c.state != "deleted")
-        found = self.where(*is_live, entries.c.name == _storable(use.name))
-        found = found or self.where(*is_live, exists().where(search_texts.c.version == versions.c.id, has_id))
+        is_live = _IS_LIVE & (entries.c.kind == "vocabulary")
+        found = self.where(is_live, entries.c.name == _storable(use.name))
+        found = found or self.where(is_live, exists().where(search_texts.c.version == versions.c.id, has_id))
         fitting = (each for each in found if not use.version or each.version.number == VersionNumber.of(use.version))
         for content in map(self.content, fitting):
             if is_meant(VocabularyUse(use.name), content.runnable.vocabularies[0]):
@@ -302,8 +302,7 @@ class Transaction:
             return []
         names = {each.name for each in self.entries() if folded in each.name.casefold()}
         holds_text = search_texts.c.folded.contains(folded, autoescape=True)
-        query = _VERSIONS.join(search_texts).where(versions.c.state != "deleted")
-        query = query.where(holds_text | _VERSIONS.selected_columns.name.in_(names)).limit(limit)
+        query = _VERSIONS.join(search_texts).where(_IS_LIVE, holds_text | entries.c.name.in_(names)).limit(limit)
         found: list[SearchMatch] = []
         for stored in map(VersionRow.of, self._execute(query).all()):
             version = stored.version
@@ -351,7 +350,7 @@ class Transaction:
         state: State = "draft",
         revision: int | None = None,
         **columns: str | None,
-    ) -> VersionRow:
+    ) -> Version:
         """Changes a version. Every change comes through here, and so has its line of history."""
         values = {"state": state, "revision": revision or stored.version.revision, **columns, **self._signature}
         self._execute(update(versions).where(versions.c.id == stored.id).values(values))
@@ -360,12 +359,11 @@ class Transaction:
             folded = _storable(decode(self.packed(revision).text, "").text.casefold())
             self._execute(delete(search_texts).where(search_texts.c.version == stored.id))
             self._execute(insert(search_texts).values(version=stored.id, folded=folded))
-        every = self.versions(stored.entry)
-        live = [each.version for each in every if each.version.state != "deleted"]
+        live = [each.version for each in self.versions(stored.entry)]
         latest = next((str(each.number) for each in live), None)
         deployed = next((str(each.number) for each in live if each.state == "deployed"), None)
         self._execute(update(entries).where(entries.c.id == stored.entry).values(latest=latest, deployed=deployed))
-        return next(each for each in every if each.id == stored.id)
+        return self.where(versions.c.id == stored.id)[0].version
 
     def rename(self, entry: Row[Any], name: str, why: str) -> None:
         self._execute(update(entries).where(entries.c.id == entry.id).values(name=name))

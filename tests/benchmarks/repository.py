@@ -11,8 +11,8 @@ from pathlib import Path
 
 import engine
 from engine.formats.files import read_document
-from engine.repository import drafts
 from engine.repository.records import VersionNumber
+from engine.repository.repository import NewDraft, add_draft, new_drafts
 from tests.engine.repository.stock import FOUR_RULES, parsed, release, start
 from tests.support import DATA
 
@@ -22,14 +22,14 @@ VERSIONS = 20
 def fill(repository, numbers):
     """In one transaction. Every version has a text of its own, of 20 rules."""
     (ruleset,) = read_document(DATA / "workloads/wf/pricing-20.rules").rulesets
-    (pattern,) = drafts.new_drafts(replace(parsed(FOUR_RULES), rulesets=(ruleset,), origin=None), None, None)
+    (pattern,) = new_drafts(replace(parsed(FOUR_RULES), rulesets=(ruleset,), origin=None), None, None)
     with repository.transaction(writes=True) as db:
         for number in numbers:
             for minor in range(VERSIONS):
                 packed = pattern.packed._replace(text=pattern.packed.text + f"# mark {number}.{minor}!\n".encode())
                 section = replace(ruleset, version=f"1.{minor}")
-                draft = drafts.NewDraft(section, f"Rules {number}", "ruleset", VersionNumber(1, minor), packed)
-                drafts.add_draft(db, draft, "", "", as_next=False)
+                draft = NewDraft(section, f"Rules {number}", "ruleset", VersionNumber(1, minor), packed)
+                add_draft(db, draft, "", "", as_next=False)
 
 
 def best(work, number=1):
