@@ -161,7 +161,8 @@ class SharedFacts:
         found: Facts = {}
         for name, group in self._rules.conformed(facts).items():
             if document_type := self._document_type(name):
-                name, group = document_type, [_as_document(each, document_type) for each in group]
+                name = document_type
+                group = [XmlDocument(each, name) if isinstance(each, str) else each for each in group]
             found.setdefault(name, []).extend(group)
         return found
 
@@ -187,10 +188,6 @@ class SharedFacts:
 def _root_words(document: XmlDocument) -> str:
     namespace = document.root.tag.rpartition("}")[0].removeprefix("{")
     return f"{document.root_name} in " + (f"the namespace {namespace}" if namespace else "no namespace")
-
-
-def _as_document(fact: Any, type_name: str) -> Any:
-    return XmlDocument(fact, type_name) if isinstance(fact, str) else fact
 
 
 def _merged(first: Facts, second: Facts) -> Facts:

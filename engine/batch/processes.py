@@ -12,7 +12,8 @@ import subprocess
 import sys
 import time
 import zlib
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache, partial
@@ -20,12 +21,14 @@ from multiprocessing import spawn
 from pathlib import Path
 from queue import SimpleQueue
 from threading import Lock
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 from uuid import uuid4
 
 from engine.background import in_thread
 from engine.model.errors import RuleError, RunError
 from engine.model.process import allow_collector_pauses, warnings_ignored
+
+T = TypeVar("T")
 
 _CHUNKS_PER_PROCESS = 2  # sent ahead
 _SECONDS_TO_LEAVE = 10  # for a process whose work is done
@@ -40,6 +43,28 @@ _WORKS_KEPT = 4  # by a worker, which outlives a batch and may serve several at 
 # A worker has threads. They would gain nothing here, and a host's state and what it prints belong to one run at a time.
 _one_at_a_time = Lock()
 _works: dict[str, Callable[[Any], Any]] = {}
+
+
+def map_in_pool(
+    work: Callable[[list[Any]], T], chunks: Iterable[list[Any]], jobs: int, scheduler: str | None
+) -> Iterator[T]:
+    """Yields the result for each chunk in order, from the cluster if there is one, or else from `jobs` processes.
+
+    A pool's `send` gives a function that waits for the result. Its `ahead` is how many chunks keep it busy, which
+    bounds the memory that a long input takes.
+    """
+    try:
+        pickled = pickle.dumps(work)
+    except (pickle.PicklingError, AttributeError, TypeError, RecursionError) as error:
+        raise RuleError(f"These rules cannot be sent to another process ({error}). Run with one job.") from None
+    with _cluster_pool(pickled, scheduler) if scheduler else _process_pool(pickled, jobs) as pool:
+        pending: deque[Callable[[], T]] = deque()
+        for chunk in chunks:
+            pending.append(pool.send(chunk))
+            while len(pending) > pool.ahead:
+                yield pending.popleft()()
+        while pending:
+            yield pending.popleft()()
 
 
 class ChildProcess(subprocess.Popen[bytes]):
@@ -145,7 +170,7 @@ class _Worker:
         self._process.end()
 
 
-class ProcessPool:
+class _ProcessPool:
     """Worker processes on this machine, each started when a chunk first needs it."""
 
     def __init__(self, work: bytes, jobs: int) -> None:
@@ -160,11 +185,11 @@ class ProcessPool:
 
 
 @contextmanager
-def process_pool(work: bytes, jobs: int) -> Iterator[ProcessPool]:
+def _process_pool(work: bytes, jobs: int) -> Iterator[_ProcessPool]:
     """Gives a pool for the pickled work, and ends its processes afterwards."""
     if _is_worker:
         raise RunError("Worker", 'Each job imports your script. Start the batch under `if __name__ == "__main__":`.')
-    pool = ProcessPool(work, jobs)
+    pool = _ProcessPool(work, jobs)
     try:
         yield pool
         for worker in pool.workers:
@@ -205,7 +230,7 @@ def _serve() -> None:
                 send((None, error), answers)
 
 
-class ClusterPool:
+class _ClusterPool:
     """The workers of a Dask cluster. Its scheduler hands a lost worker's chunks to another."""
 
     def __init__(self, client: Any, work: bytes) -> None:
@@ -237,7 +262,7 @@ class ClusterPool:
 
 
 @contextmanager
-def cluster_pool(work: bytes, address: str) -> Iterator[ClusterPool]:
+def _cluster_pool(work: bytes, address: str) -> Iterator[_ClusterPool]:
     """Connects to a Dask scheduler, and gives a pool for the pickled work."""
     try:
         from distributed import Client
@@ -249,7 +274,7 @@ def cluster_pool(work: bytes, address: str) -> Iterator[ClusterPool]:
         raise RuleError(f"No Dask scheduler answers at {address}: {error}") from None
     with client:
         try:
-            yield ClusterPool(client, work)
+            yield _ClusterPool(client, work)
         except RuleError:
             raise
         except Exception as error:

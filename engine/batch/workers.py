@@ -2,28 +2,24 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import AbstractContextManager, closing
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice, repeat
-from typing import Any, Protocol, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from engine.background import paced
-from engine.model.errors import RuleError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 CHUNK = 250  # items sent at once, so that sending costs little beside the work
 _SMALL_CHUNKS, _LARGE_CHUNK = 40, 1000  # a long input goes on in larger ones
-
+_ROWS_BETWEEN_REPORTS = 10
 
 # Given what is being done, the rows done and about how many there are. To cancel the batch, it raises.
 Progress: TypeAlias = Callable[[str, int, int | None], object]
-
-_ROWS_BETWEEN_REPORTS = 10
 
 
 class _Chunk(list[Any]):
@@ -43,15 +39,6 @@ class _Chunk(list[Any]):
 
 def _rows(kind: type[tuple[Any, ...]], columns: list[list[Any]]) -> list[Any]:
     return [*map(partial(tuple.__new__, kind), zip(*columns, strict=True))]
-
-
-class WorkerPool(Protocol):
-    """Processes that have each been given the work."""
-
-    ahead: int  # how many chunks keep them all busy; this bounds the memory that a long input takes
-
-    def send(self, chunk: list[Any]) -> Callable[[], Any]:
-        """Sends a chunk, and gives a function that waits for its result."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,19 +68,9 @@ class Workers:
         if not self.scheduler and (self.jobs == 1 or len(first) < 2):
             yield from map(work, chain(first, chunks))
             return
-        with self._pool(_pickled(work)) as pool:
-            pending: deque[Callable[[], Result]] = deque()
-            for chunk in chain(first, chunks):
-                pending.append(pool.send(chunk))
-                while len(pending) > pool.ahead:
-                    yield pending.popleft()()
-            while pending:
-                yield pending.popleft()()
+        from engine.batch.processes import map_in_pool
 
-    def _pool(self, work: bytes) -> AbstractContextManager[WorkerPool]:
-        from engine.batch.processes import cluster_pool, process_pool
-
-        return cluster_pool(work, self.scheduler) if self.scheduler else process_pool(work, self.jobs)
+        yield from map_in_pool(work, chain(first, chunks), self.jobs, self.scheduler)
 
 
 ALONE = Workers()
@@ -101,15 +78,6 @@ ALONE = Workers()
 
 def _each(work: Callable[[Item], Result], chunk: list[Item]) -> list[Result]:
     return _Chunk(map(work, chunk))
-
-
-def _pickled(work: object) -> bytes:
-    import pickle
-
-    try:
-        return pickle.dumps(work)
-    except (pickle.PicklingError, AttributeError, TypeError, RecursionError) as error:
-        raise RuleError(f"These rules cannot be sent to another process ({error}). Run with one job.") from None
 
 
 def reported(rows: Iterable[Item], doing: str, total: int | None, progress: Progress | None) -> Iterable[Item]:

@@ -26,28 +26,15 @@ from engine.language.syntax.printer import Printer, name_text
 from engine.model import syntax, types
 from engine.model.documents import RuleSet
 from engine.model.errors import RuleError
-from engine.model.types import (
-    DECIMAL,
-    STRING,
-    WHOLE_NUMBERS,
-    EnumType,
-    FactMember,
-    FactType,
-    ListType,
-    MapType,
-    NodeFact,
-    Primitive,
-    Type,
-    without_null,
-)
+from engine.model.types import EnumType, FactMember, FactType, ListType, MapType, NodeFact, Primitive, Type
 
 Values: TypeAlias = dict[str, str]  # an expression, and the literal that it equals
+ScenarioStatus: TypeAlias = Literal["passed", "failed", "error"]
 
 _VARIABLE = "each"
 _DEEPEST = 8  # a host's objects may refer to each other
 _PLAIN_TYPES = {bool: types.BOOL, str: types.STRING, int: types.LONG, Decimal: types.DECIMAL}
-
-ScenarioStatus: TypeAlias = Literal["passed", "failed", "error"]
+_EXACT_NUMBERS = (types.DECIMAL, *types.WHOLE_NUMBERS)
 
 _FIRING = re.compile(r'\s*(?P<negation>not\s+)?fired\s*(?P<name>"(?:[^"\\]|\\.)*")\s*(#.*)?', re.DOTALL)
 _STATEMENT = re.compile(
@@ -131,7 +118,7 @@ def value_text(value: Any, declared: Type) -> str:
     if type(value) is float and math.isnan(value):
         return ""
     digits = f"{value:f}" if type(value) is Decimal else str(value)
-    if type_ in (types.DECIMAL, *types.WHOLE_NUMBERS):
+    if type_ in _EXACT_NUMBERS:
         return digits if "." in digits or abs(value) < 2**63 else f"{digits}m"
     return literal_text(syntax.Literal(type_, value))
 
@@ -203,8 +190,8 @@ class ExpectationEvaluator:
         if stated := _STATEMENT.fullmatch(expected):
             with suppress(RuleError):
                 evaluator, number = self._value(stated["path"]), stated["number"]
-                kinds = (DECIMAL,) if stated["fraction"] else (DECIMAL, *WHOLE_NUMBERS) if number else (STRING,)
-                if without_null(evaluator.type) in kinds:
+                kinds = (types.DECIMAL,) if stated["fraction"] else _EXACT_NUMBERS if number else (types.STRING,)
+                if types.without_null(evaluator.type) in kinds:
                     return (Decimal(number) if number else stated["text"]) in evaluator.values(outcome.result.facts)
         return None
 

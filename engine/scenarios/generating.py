@@ -34,7 +34,6 @@ from engine.scenarios.given import row_type
 from engine.scenarios.running import ScenarioRunner
 
 _MOST_EXPECTATIONS = 500
-
 MOST_SCENARIOS = 10_000
 
 _TITLES = ("Scenario", "Test", "Name")
@@ -66,10 +65,8 @@ def scenario_from_recording(runner: ScenarioRunner, timeline: Timeline, expected
         raise RuleError("A scenario cannot hold the facts of this run.")
     before, after = (runner.conformed(_facts_at(timeline, each)) for each in (0, len(timeline.steps)))
     branches = Counter((each.rule, bool(each.result)) for each in timeline.steps)
-    expectations = _expectations(
-        runner, before, CoveredRun(Result(after, timeline.halted), branches, Counter()), expected
-    )
-    return Scenario("", json_text(_facts_at(timeline, 0), indent=2), expectations)
+    outcome = CoveredRun(Result(after, timeline.halted), branches, Counter())
+    return Scenario("", json_text(_facts_at(timeline, 0), indent=2), _expectations(runner, before, outcome, expected))
 
 
 def _facts_at(timeline: Timeline, step: int) -> dict[str, Any]:

@@ -14,15 +14,8 @@ from typing import Any
 
 from engine.facts.files import read_records
 from engine.facts.json_codec import json_text, parse_facts
-from engine.facts.tabular.dialect import (
-    UNSTATED,
-    AmbiguityError,
-    Dialect,
-    Notify,
-    dialect_detail,
-    kept_dialect,
-    unheard,
-)
+from engine.facts.tabular import dialect as dialects
+from engine.facts.tabular.dialect import UNSTATED, AmbiguityError, Dialect, Notify, unheard
 from engine.facts.xml.documents import XmlDocument, document_type_of
 from engine.language.checking.rulesets import Checked, check
 from engine.model.documents import RuleSet, Scenario
@@ -56,16 +49,15 @@ def given_facts(checked: Checked, scenario: Scenario, folder: Path | None) -> di
     if not name:
         return parse_facts(scenario.given)
     (stated, notify), path = _reading.get(), str(_within(folder, name))
+    dialect = dialects.kept_dialect(checked.ruleset, path, stated)
     try:
-        with closing(
-            read_records(path, row_type(checked), kept_dialect(checked.ruleset, path, stated), notify, checked)
-        ) as rows:
+        with closing(read_records(path, row_type(checked), dialect, notify, checked)) as rows:
             first, *further = islice(rows, 2)
         if further:
             raise FileError("This holds the facts of several runs. Import its rows as scenarios instead.", Place(name))
         facts = first.facts(row_type(checked))
     except AmbiguityError as error:
-        line = " ".join(map(json_text, (dialect_detail(error.setting, path), error.choices[0])))
+        line = " ".join(map(json_text, (dialects.dialect_detail(error.setting, path), error.choices[0])))
         error.message += f" The ruleset can keep the answer, in a line such as: detail {line}"
         raise
     return _with_document(checked, facts, name) if isinstance(facts, XmlDocument) else dict(facts)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -16,6 +15,7 @@ from engine.execution.loading import RuleSource
 from engine.language.checking.rulesets import Checked
 from engine.model.documents import Rule, RuleSet, Scenario
 from engine.model.errors import CheckError, RuleError, RunError
+from engine.model.source import FORBIDDEN_IN_XML
 from engine.model.words import listing
 from engine.runtime.budget import Cancel
 from engine.scenarios.expectations import ExpectationEvaluator, ExpectationResult, ScenarioStatus
@@ -25,7 +25,6 @@ _MOST_NAMED = 10
 
 EXPECTS_NOTHING = "It expects nothing, so it cannot pass. Add an expectation."
 
-_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _TAGS = {"failed": "failure", "error": "error"}
 
 
@@ -67,13 +66,9 @@ class Coverage:
 
     def of(self, index: int) -> RuleCoverage:
         rule = self.ruleset.rules[index]
-        if rule.table:
-            rows = range(len(rule.table.rows))
-            return RuleCoverage(rule, len(rows), tuple(each for each in rows if (index, each) not in self._rows))
         branches = (True, False) if rule.otherwise.nodes else (True,)
-        return RuleCoverage(
-            rule, len(branches), tuple(each for each in branches if (index, each) not in self._branches)
-        )
+        parts, reached = (range(len(rule.table.rows)), self._rows) if rule.table else (branches, self._branches)
+        return RuleCoverage(rule, len(parts), tuple(each for each in parts if (index, each) not in reached))
 
     def active(self) -> dict[int, RuleCoverage]:
         """The coverage of each active rule, by index. A rule that is off cannot be reached, and does not count."""
@@ -139,18 +134,18 @@ class ScenarioRunner:
         self.checked = checked
         self.evaluator = ExpectationEvaluator(checked)
         self._folder = folder
-        self._trial: Callable[[Answers], CoverageRunner] = cache(partial(CoverageRunner, checked, source=source))
+        self._compiled: Callable[[Answers], CoverageRunner] = cache(partial(CoverageRunner, checked, source=source))
 
     def given(self, scenario: Scenario) -> dict[str, Any]:
         return given_facts(self.checked, scenario, self._folder)
 
     def conformed(self, facts: dict[str, Any]) -> Any:
         """The facts as the rules meet them."""
-        return self._trial(()).rules.conformed(facts)
+        return self._compiled(()).rules.conformed(facts)
 
     def outcome(self, scenario: Scenario, cancel: Cancel | None = None) -> CoveredRun:
         """Runs the rules on a scenario's facts. Raises RuleError."""
-        return self._trial(scenario.answers).run(self.given(scenario), cancel)
+        return self._compiled(scenario.answers).run(self.given(scenario), cancel)
 
     def run(self, scenarios: Iterable[Scenario], cancel: Cancel | None = None) -> ScenarioReport:
         """Runs each scenario and evaluates its expectations. Raises only when it is cancelled."""
@@ -211,4 +206,4 @@ def _time(verdicts: Iterable[ScenarioResult]) -> str:
 
 
 def _text(text: str) -> str:
-    return _NOT_IN_XML.sub("\ufffd", text)
+    return FORBIDDEN_IN_XML.sub("\ufffd", text)
