@@ -8,7 +8,7 @@ import re
 import sys
 from collections.abc import Sequence
 
-from composer.cli.console import ExitStatus, finish, prepare_streams, tell
+from composer.cli.console import ExitStatus, finish, prepare_streams, print_version, tell
 from engine.model.process import allow_collector_pauses
 
 # Python looks for garbage after every 700 new objects. Modules and rules are many objects, and none is garbage.
@@ -26,11 +26,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
         tell("A database's address goes after --repository, at the end of the command.")
         sys.exit(ExitStatus.REFUSED)
     try:
-        if words:
+        if words == ["--version"]:  # which has no need of Typer
+            finish(print_version)
+        elif words:
             from composer.cli.commands import dispatch
 
             dispatch(words)
-        else:  # the usual way to the window, which has no need of Typer
+        else:  # nor has the usual way to the window
             from composer.app import run
 
             finish(lambda: run([], None, None, None))

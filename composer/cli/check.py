@@ -23,18 +23,16 @@ def check_rules(given: str, options: RulesOptions, as_json: bool) -> ExitStatus:
     findings = [finding for each in reports for finding in each.findings]
     if as_json:
         answer = {"findings": [each.as_json() for each in findings]}
-        reserves = {
+        caveats = {
             "not_checked": [doubt.as_json() for each in reports for doubt in each.doubts],
             "assumed": [assumption.as_json() for each in reports for assumption in each.assumed],
         }
-        print(json_text(answer | {name: each for name, each in reserves.items() if each}))
+        print(json_text(answer | {name: each for name, each in caveats.items() if each}))
         for doubt in (doubt for each in reports for doubt in each.doubts):
             print(doubt, file=sys.stderr)
     else:
-        print(
-            "\n\n".join("\n".join(_lines(*each)) for each in zip(rulesets, reports, strict=True))
-            or "There are no rules."
-        )
+        paragraphs = ("\n".join(_lines(*each)) for each in zip(rulesets, reports, strict=True))
+        print("\n\n".join(paragraphs) or "There are no rules.")
     return ExitStatus.FAILED if findings else ExitStatus.FINE
 
 

@@ -8,34 +8,24 @@ from typing import Annotated
 
 import typer
 
-from composer.cli.console import ExitStatus, finish
-from composer.cli.options import (
-    RULES_HELP,
-    SETTINGS,
-    FlowOptions,
-    Force,
-    Host,
-    Repository,
-    Rules,
-    RulesOptions,
-    RunOutput,
-    Schema,
-    with_option_groups,
-)
+from composer.cli.console import PROGRAM, ExitStatus, finish, print_version
+from composer.cli.options import CommandGroup, FlowOptions, Force, Host, Repository, RulesOptions, RunOutput, Schema
 from engine.batch.workers import Workers
+from engine.formats.registry import EDITABLE
 from engine.model.errors import FileError, Place, RuleError
 
-PROGRAM = "rule-composer"
+_FILES = ", ".join(f"{each.noun} ({each.ending})" if each.nickname else f"a {each.ending} file" for each in EDITABLE)
+_RULES_HELP = f"A{_FILES[1:]}, repo:NAME (as deployed) or repo:NAME@1.2."
 
-commands = typer.Typer(**SETTINGS)
-_window = typer.Typer(**SETTINGS)
+_Rules = Annotated[str, typer.Argument(metavar="RULES", help=_RULES_HELP)]
+
+commands = CommandGroup()
+_window = CommandGroup()
 
 
 def _print_version(is_asked: bool) -> None:
     if is_asked:
-        from importlib.metadata import version
-
-        print(PROGRAM, version(PROGRAM))
+        print_version()
         raise typer.Exit
 
 
@@ -53,10 +43,9 @@ def _overview(
     """
 
 
-@commands.command("run")
-@with_option_groups
+@commands.add
 def _run(
-    rules: Rules,
+    rules: _Rules,
     facts: Annotated[
         list[str],
         typer.Argument(
@@ -75,10 +64,9 @@ def _run(
     finish(lambda: run(rules, facts, options, output, workers))
 
 
-@commands.command("why")
-@with_option_groups
+@commands.add
 def _why(
-    rules: Rules,
+    rules: _Rules,
     facts: Annotated[
         list[str], typer.Argument(metavar="FACTS...", help="As for `run`; or a saved trace; or scenario:NAME.")
     ],
@@ -97,19 +85,17 @@ def _why(
     finish(lambda: why(rules, facts, rule, options, step, row))
 
 
-@commands.command("show")
-@with_option_groups
-def _show(rules: Rules, options: RulesOptions) -> None:
+@commands.add
+def _show(rules: _Rules, options: RulesOptions) -> None:
     """Print rules as .ruleset text. With --schema or --host, also list what does not fit those types."""
     from composer.cli.documents import show
 
     finish(lambda: show(rules, options))
 
 
-@commands.command("code")
-@with_option_groups
+@commands.add
 def _code(
-    rules: Rules,
+    rules: _Rules,
     options: RulesOptions,
     without: Annotated[
         list[str] | None, typer.Option("--without", metavar="NAME", help="Switch a fast path off. May be repeated.")
@@ -122,10 +108,9 @@ def _code(
     finish(lambda: print_code(rules, options, without or [], trace))
 
 
-@commands.command("convert")
-@with_option_groups
+@commands.add
 def _convert(
-    source: Annotated[str, typer.Argument(metavar="SOURCE", help=RULES_HELP)],
+    source: Annotated[str, typer.Argument(metavar="SOURCE", help=_RULES_HELP)],
     target: Annotated[Path, typer.Argument(metavar="TARGET", help="The file to write. Its ending gives the format.")],
     options: RulesOptions,
     force: Force = False,
@@ -149,10 +134,9 @@ def _repo(context: typer.Context) -> None:
     repo_commands(context.args, prog_name=f"{PROGRAM} repo")
 
 
-@commands.command("compare")
-@with_option_groups
+@commands.add
 def _compare(
-    old: Annotated[str, typer.Argument(metavar="OLD", help=RULES_HELP)],
+    old: Annotated[str, typer.Argument(metavar="OLD", help=_RULES_HELP)],
     new: Annotated[str, typer.Argument(metavar="NEW", help="The same, for the later rules.")],
     facts: Annotated[
         list[str] | None, typer.Argument(metavar="[FACTS...]", help="As for `run`. They are replayed through both.")
@@ -168,10 +152,9 @@ def _compare(
     finish(lambda: compare_rules(old, new, facts or (), options, workers, as_json))
 
 
-@commands.command("test")
-@with_option_groups
+@commands.add
 def _test(
-    rules: Annotated[list[str], typer.Argument(metavar="RULES...", help=RULES_HELP)],
+    rules: Annotated[list[str], typer.Argument(metavar="RULES...", help=_RULES_HELP)],
     options: RulesOptions,
     junit: Annotated[Path | None, typer.Option("--junit", metavar="PATH", help="Also write JUnit XML.")] = None,
     force: Force = False,
@@ -182,10 +165,9 @@ def _test(
     finish(lambda: run_scenarios(rules, options, junit, force))
 
 
-@commands.command("check")
-@with_option_groups
+@commands.add
 def _check(
-    rules: Rules,
+    rules: _Rules,
     options: RulesOptions,
     as_json: Annotated[bool, typer.Option("--json", help="Print the findings as JSON.")] = False,
 ) -> None:
@@ -195,8 +177,7 @@ def _check(
     finish(lambda: check_rules(rules, options, as_json))
 
 
-@commands.command("flow")
-@with_option_groups
+@commands.add
 def _flow(
     file: Annotated[Path, typer.Argument(metavar="FLOW.json", help="A Logic Apps workflow.")], options: FlowOptions
 ) -> None:

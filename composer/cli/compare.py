@@ -45,9 +45,8 @@ def compare_rules(
         print(json_text(answer | {"affected": impact.affected if impact else 0} | (impact.as_json() if impact else {})))
     else:
         print(*_lines(changes, behaviour), *(_impact_lines(impact) if impact else ()), sep="\n")
-    return (
-        ExitStatus.FAILED if changes or behaviour.verdict != "same" or (impact and impact.failed) else ExitStatus.FINE
-    )
+    differs = changes or behaviour.verdict != "same" or (impact and impact.failed)
+    return ExitStatus.FAILED if differs else ExitStatus.FINE
 
 
 def _behaviour(before: Recipe, after: Recipe, changes: list[Change]) -> Behaviour:

@@ -20,6 +20,8 @@ from engine.model.errors import RuleError, RunError, unexpected
 if TYPE_CHECKING:
     from engine.batch.workers import Progress
 
+PROGRAM = "rule-composer"
+
 _QUIET_SECONDS = 0.5
 _SECONDS_BETWEEN_UPDATES = 0.1
 
@@ -43,6 +45,12 @@ def prepare_streams() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+
+
+def print_version() -> None:
+    from importlib.metadata import version
+
+    print(PROGRAM, version(PROGRAM))
 
 
 def tell(message: object) -> None:
@@ -82,11 +90,11 @@ def status_of(error: RuleError) -> ExitStatus:
     return ExitStatus.FAILED if isinstance(error, RunError) else ExitStatus.REFUSED
 
 
-def finish(command: Callable[[], int]) -> NoReturn:
-    """Does a command's work and exits."""
+def finish(command: Callable[[], int | None]) -> NoReturn:
+    """Does a command's work and exits. One that returns no status has succeeded."""
     gc.freeze()  # what is imported by now need not be searched for garbage, least of all on the way out
     try:
-        status = command()
+        status = command() or ExitStatus.FINE
         sys.stdout.flush()
     except KeyboardInterrupt:
         status = ExitStatus.INTERRUPTED

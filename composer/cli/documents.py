@@ -1,4 +1,4 @@
-"""The `show`, `code` and `convert` commands."""
+"""The `show`, `code` and `convert` commands, and the export of a version, which `repo export` shares."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from composer.cli.console import ExitStatus, tell
+from composer.cli.console import tell, warn
 from composer.cli.options import RulesOptions
 from composer.cli.sources import recipe_for, types_of
 from engine.execution.loading import pick_ruleset
@@ -22,8 +22,14 @@ from engine.model.errors import FileError, Place, RuleError
 from engine.model.types import Schema
 from engine.model.words import shortened
 
+if TYPE_CHECKING:
+    from engine.repository.contents import VersionContent
+    from engine.repository.repository import Repository
 
-def show(given: str, options: RulesOptions) -> ExitStatus:
+_SAVES_COMPARED = 30
+
+
+def show(given: str, options: RulesOptions) -> None:
     source = recipe_for(given, options).rule_source
     document = chosen(source.document, options.name)
     types_of(source)  # a fault in the types ends the command before it has printed anything
@@ -32,10 +38,9 @@ def show(given: str, options: RulesOptions) -> ExitStatus:
         for ruleset in document.rulesets:
             for diagnostic in source.check(ruleset).diagnostics:
                 tell(diagnostic)
-    return ExitStatus.FINE
 
 
-def print_code(given: str, options: RulesOptions, without: list[str], is_traced: bool) -> ExitStatus:
+def print_code(given: str, options: RulesOptions, without: list[str], is_traced: bool) -> None:
     from engine.compiler.listing import generated_code
     from engine.compiler.options import FAST_PATHS
 
@@ -45,19 +50,17 @@ def print_code(given: str, options: RulesOptions, without: list[str], is_traced:
     recipe = recipe_for(given, options, with_scenarios=False)
     types_of(recipe.rule_source)  # so that what a host prints stays out of the code
     sys.stdout.write(generated_code(recipe.rules.checked, without, with_events=is_traced))
-    return ExitStatus.FINE
 
 
-def convert(given: str, target: Path, options: RulesOptions, force: bool, with_facts: bool) -> ExitStatus:
+def convert(given: str, target: Path, options: RulesOptions, force: bool, with_facts: bool) -> None:
     from engine.analysis.losses import lost_xml_comments
     from engine.overwriting import write_export
     from engine.repository.releases import Release
 
     format_ = format_by_path(target)
     if with_facts and format_ is not RULE_BOOK:
-        raise FileError(
-            f"--with-facts is for the rule book, whose name ends with {RULE_BOOK.ending}.", Place(str(target))
-        )
+        cause = f"--with-facts is for the rule book, whose name ends with {RULE_BOOK.ending}."
+        raise FileError(cause, Place(str(target)))
     is_strict = format_ is not None and format_.holds_scenarios
     recipe = recipe_for(given, options, to_read=format_ is RULE_BOOK, is_strict=is_strict)
     source, stored = recipe.rule_source, recipe.release.content if isinstance(recipe.release, Release) else None
@@ -68,24 +71,22 @@ def convert(given: str, target: Path, options: RulesOptions, force: bool, with_f
         state = stored.version.state if stored else ""
         page = book_html(document.rulesets, state, with_facts=True)
         write_export(target, page.encode("utf-8", "backslashreplace"), given, force=force)
-        return ExitStatus.FINE
+        return
     if stored and len(document.rulesets) == len(source.document.rulesets):
         from engine.repository.repository import Repository
 
         export_version(stored, Repository(options.repository), target, types_of(source), force)
-        return ExitStatus.FINE
+        return
     if document != source.document and target.exists() and not stored and target.samefile(given):
-        raise FileError(
-            "This is the source, which would lose all else that it holds. Name another file.", Place(str(target))
-        )
+        cause = "This is the source, which would lose all else that it holds. Name another file."
+        raise FileError(cause, Place(str(target)))
     types = types_of(source)
     data = bytes_for(document, target, schema=types)
     write_export(target, data, given, types, force=force)
     _tell_tested_types(document, target, types)
     if format_ is not RULE_BOOK and options.name is None:
         for comment in lost_xml_comments(document, lambda: read_bytes(data, str(target), types)):
-            tell(f"Warning: {target} has no place for the XML comment “{shortened(comment, 80)}”.")
-    return ExitStatus.FINE
+            warn(f"{target} has no place for the XML comment “{shortened(comment, 80)}”.")
 
 
 def _tell_tested_types(document: Document, target: Path, schema: Schema | None) -> None:
@@ -106,13 +107,6 @@ def chosen(document: Document, name: str | None) -> Document:
     if vocabularies and not any(name in (each.name, f"{each.name}@{each.version}") for each in document.rulesets):
         return replace(document, rulesets=(), vocabularies=vocabularies)
     return replace(document, rulesets=(pick_ruleset(document, name),), vocabularies=())
-
-
-if TYPE_CHECKING:
-    from engine.repository.contents import VersionContent
-    from engine.repository.repository import Repository
-
-_SAVES_COMPARED = 30
 
 
 def export_version(

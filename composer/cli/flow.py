@@ -17,18 +17,20 @@ from engine.overwriting import check_results
 
 
 def run_flow(file: Path, options: FlowOptions) -> ExitStatus:
-    body, parameters, settings, log = options.body, options.parameters, options.settings, options.log
-    flow = load_flow(file)
-    if log and log.resolve() in [each.resolve() for each in (file, body, parameters, settings) if each]:
+    flow, log = load_flow(file), options.log
+    inputs = file, options.body, options.parameters, options.settings
+    if log and log.resolve() in [each.resolve() for each in inputs if each]:
         raise FileError("The log needs a file of its own.", Place(str(log)))
     if log and not options.force:
         check_results(log, "log")
-    given = _json(body), {name: _unboxed(each) for name, each in _object(parameters).items()}, _object(settings)
+    body = _json(options.body)
+    parameters = {name: _unboxed(each) for name, each in _object(options.parameters).items()}
+    settings = _object(options.settings)
     with printing_to_stderr(), log.open("a", encoding="utf-8") if log else nullcontext() as stream:
         run = flow.run(
-            given[0],
-            parameters=given[1],
-            settings=given[2].get("Values", given[2]),  # as in Azure's local.settings.json
+            body,
+            parameters=parameters,
+            settings=settings.get("Values", settings),  # as in Azure's local.settings.json
             simulate=options.simulate,
             repository=options.repository,
             host=options.host,

@@ -10,21 +10,9 @@ import typer
 
 from engine.batch.workers import Workers
 from engine.facts.tabular.dialect import UNSTATED, Dialect
-from engine.formats.registry import EDITABLE
 
 _T = TypeVar("_T")
 
-SETTINGS: dict[str, Any] = {
-    "add_completion": False,
-    "pretty_exceptions_enable": False,
-    "rich_markup_mode": None,  # rule text is full of brackets
-    "context_settings": {"help_option_names": ["-h", "--help"]},
-}
-
-_FILES = ", ".join(f"{each.noun} ({each.ending})" if each.nickname else f"a {each.ending} file" for each in EDITABLE)
-RULES_HELP = f"A{_FILES[1:]}, repo:NAME (as deployed) or repo:NAME@1.2."
-
-Rules = Annotated[str, typer.Argument(metavar="RULES", help=RULES_HELP)]
 Schema = Annotated[
     str | None,
     typer.Option(
@@ -147,15 +135,27 @@ class FlowOptions:
     force: Force = False
 
 
-def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Lets a command take several options as one value, which Typer cannot do by itself.
+class CommandGroup(typer.Typer):
+    """Commands that may take several options as one value, which Typer cannot do by itself.
 
     A parameter that is a `Dialect`, a `Workers` or a dataclass of options stands for all the options that make one.
     """
-    options, call = _flattened(command)
-    vars(call)["__signature__"] = Signature(options)
-    call.__doc__, call.__annotations__ = command.__doc__, {each.name: each.annotation for each in options}
-    return call
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(
+            **settings,
+            add_completion=False,
+            pretty_exceptions_enable=False,
+            rich_markup_mode=None,  # rule text is full of brackets
+            context_settings={"help_option_names": ["-h", "--help"]},
+        )
+
+    def add(self, function: Callable[..., None]) -> None:
+        """Adds a function as the command of its name."""
+        options, call = _flattened(function)
+        vars(call)["__signature__"] = Signature(options)
+        call.__doc__, call.__annotations__ = function.__doc__, {each.name: each.annotation for each in options}
+        self.command(function.__name__.removeprefix("_"))(call)
 
 
 def _flattened(function: Callable[..., _T]) -> tuple[list[Parameter], Callable[..., _T]]:
@@ -170,8 +170,7 @@ def _flattened(function: Callable[..., _T]) -> tuple[list[Parameter], Callable[.
             options.append(parameter.replace(kind=Parameter.KEYWORD_ONLY))
 
     def call(**values: object) -> _T:
-        return function(
-            **{name: values[name] for name in own}, **{name: make(**values) for name, make in groups.items()}
-        )
+        made = {name: make(**values) for name, make in groups.items()}
+        return function(**{name: values[name] for name in own}, **made)
 
     return options, call

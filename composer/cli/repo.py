@@ -1,7 +1,7 @@
 """The `repo` commands: their options, and what each does and says."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from functools import wraps
@@ -10,21 +10,19 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from composer.cli.console import ExitStatus, can_ask, finish, is_confirmed, one_line, printing_to_stderr, tell
-from composer.cli.options import SETTINGS, Force, Host, Name, Repository, Schema, with_option_groups
+from composer.cli.console import ExitStatus, can_ask, finish, is_confirmed, one_line, printing_to_stderr, tell, warn
+from composer.cli.options import CommandGroup, Force, Host, Name, Repository, Schema
 from engine.facts.tabular.dialect import UNSTATED, Dialect
-from engine.model.errors import CheckError
-from engine.repository.records import PREFIX, Address, HistoryEvent, Version
+from engine.model.errors import CheckError, RuleError
 
 if TYPE_CHECKING:
     from composer.cli.repo_files import FileTransfer
     from engine.repository import repository as repositories
+    from engine.repository.records import Address, HistoryEvent, Version
 
 _MOST_MATCHES = 500
 
-commands = typer.Typer(
-    **SETTINGS, no_args_is_help=True, help="Keep versions of rules: draft, then published, then deployed."
-)
+commands = CommandGroup(help="Keep versions of rules: draft, then published, then deployed.", no_args_is_help=True)
 
 _Version = Annotated[str, typer.Argument(metavar="NAME@V", help="A version, such as Pricing@1.2.")]
 _Named = Annotated[str, typer.Argument(metavar="NAME")]
@@ -54,13 +52,15 @@ class _Scope:
 
         return repositories.Repository(self.repository)
 
-    def address(self, text: str) -> Address:
+    def address(self, text: str) -> "Address":
+        from engine.repository.records import PREFIX, Address  # so is the rule model
+
         return Address.of(text.removeprefix(PREFIX), "vocabulary" if self.vocabulary else None)
 
     def transfer(
         self, file: Path, schema: str | None, host: str | None, why: str = "", dialect: Dialect = UNSTATED
     ) -> "FileTransfer":
-        from composer.cli.repo_files import FileTransfer  # so are the checker and the compiler
+        from composer.cli.repo_files import FileTransfer  # and so are the checker and the compiler
 
         return FileTransfer(self.open(), file, schema, host, why, dialect)
 
@@ -68,20 +68,12 @@ class _Scope:
 _DEFAULT_SCOPE = _Scope()
 
 
-def _command(name: str) -> Callable[[Callable[..., ExitStatus | None]], object]:
-    """Registers a command, which `finish` will run. One that returns nothing has succeeded."""
-
-    def register(work: Callable[..., ExitStatus | None]) -> object:
-        @wraps(work)
-        def command(**options: object) -> None:
-            finish(lambda: work(**options) or ExitStatus.FINE)
-
-        return commands.command(name)(with_option_groups(command))
-
-    return register
+def _command(work: Callable[..., ExitStatus | None]) -> None:
+    """Adds a command, which `finish` will run."""
+    commands.add(wraps(work)(lambda **options: finish(lambda: work(**options))))
 
 
-@_command("import")
+@_command
 def _import(
     file: _File,
     schema: Schema = None,
@@ -97,7 +89,7 @@ def _import(
     _Scope(repository=repository).transfer(file, schema, host, why, dialect).add(name, as_next, with_facts)
 
 
-@_command("export")
+@_command
 def _export(
     version: _Version,
     file: _File,
@@ -116,7 +108,7 @@ def _export(
     transfer.export(scope.address(version), save, force, whole_file=whole_file, together=together)
 
 
-@_command("list")
+@_command
 def _list(
     name: Annotated[str | None, typer.Argument(metavar="[NAME]")] = None,
     deleted: Annotated[bool, typer.Option("--deleted", help="List deleted drafts too.")] = False,
@@ -126,12 +118,12 @@ def _list(
     """List versions and their states."""
     versions = scope.open().versions(scope.address(name) if name else None, with_deleted=deleted)
     if as_json or versions:
-        print(_json_list(versions) if as_json else _versions_text(versions))
+        print(_json_list(versions) if as_json else _columns([*_version_rows(versions)]))
     else:
         tell("There are no versions yet. Add some with: rule-composer repo import FILE")
 
 
-@_command("copy")
+@_command
 def _copy(
     version: _Version,
     major: Annotated[bool, typer.Option("--major", help="Take the next major number, not the next minor.")] = False,
@@ -142,7 +134,7 @@ def _copy(
     print(f"Made the draft {scope.open().copy(scope.address(version), major=major, why=why)}.")
 
 
-@_command("save")
+@_command
 def _save(
     version: _Version,
     file: _File,
@@ -164,7 +156,7 @@ def _save(
     scope.transfer(file, schema, host, why, dialect).save(scope.address(version), name, base, force, with_facts)
 
 
-@_command("publish")
+@_command
 def _publish(
     version: _Version,
     host: Host = None,
@@ -173,7 +165,7 @@ def _publish(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the changes and faults.")] = False,
     why: _Why = "",
     scope: _Scope = _DEFAULT_SCOPE,
-) -> ExitStatus:
+) -> None:
     """Show the changes, run the scenarios, and freeze a draft."""
     repository = scope.open()
     with printing_to_stderr():
@@ -182,63 +174,61 @@ def _publish(
     print(review.changes_text())
     if review.errors:
         raise CheckError(review.errors)
-    for failure in review.failures:
-        tell(failure)
-    if review.failures and not despite.strip():
-        tell(f"{draft} was not published. Mend the rules or the scenarios, or give --despite REASON.")
-        return ExitStatus.REFUSED
+    _tell_failures(review.failures, despite, f"{draft} was not published. Mend the rules or the scenarios")
     if dry_run or (not yes and can_ask() and not is_confirmed(f"Publish {draft}? It can then never be changed.")):
         print(f"{draft} is still a draft.")
     else:
         print(f"Published {repository.publish(review, why=why, despite=despite)}.")
-    return ExitStatus.FINE
 
 
-@_command("deploy")
+@_command
 def _deploy(
     version: _Version, host: Host = None, despite: _Despite = "", why: _Why = "", scope: _Scope = _DEFAULT_SCOPE
-) -> ExitStatus:
+) -> None:
     """Let callers run a published version. Deployed rulesets that run it must pass their scenarios."""
-    return _set_deployed(scope, version, True, host, despite, why)
+    _set_deployed(scope, version, True, host, despite, why)
 
 
-@_command("undeploy")
+@_command
 def _undeploy(
     version: _Version, host: Host = None, despite: _Despite = "", why: _Why = "", scope: _Scope = _DEFAULT_SCOPE
-) -> ExitStatus:
+) -> None:
     """Take a version out of use. Callers go back to the next highest that is deployed."""
-    return _set_deployed(scope, version, False, host, despite, why)
+    _set_deployed(scope, version, False, host, despite, why)
 
 
-def _set_deployed(scope: _Scope, version: str, is_wanted: bool, host: str | None, despite: str, why: str) -> ExitStatus:
+def _set_deployed(scope: _Scope, version: str, is_wanted: bool, host: str | None, despite: str, why: str) -> None:
     repository = scope.open()
     with printing_to_stderr():
         review = repository.review_deployment(scope.address(version), undeploy=not is_wanted, host=host)
     done = "deployed" if is_wanted else "undeployed"
-    for failure in review.failures:
-        tell(failure)
-    if review.failures and not despite.strip():
-        tell(f"{review.version} was not {done}. Mend the rules, or give --despite REASON.")
-        return ExitStatus.REFUSED
+    _tell_failures(review.failures, despite, f"{review.version} was not {done}. Mend the rules")
     (repository.deploy if is_wanted else repository.undeploy)(review, why=why, despite=despite)
     served = review.served
     outcome = f"Callers get {served}." if served else "No version is deployed now, so callers get an error."
     print(f"{done.capitalize()} {review.version}. {outcome}")
     if review.untested:
-        tell(f"Warning: the effect on {', '.join(map(str, review.untested))} is untested, for lack of scenarios.")
+        warn(f"the effect on {', '.join(map(str, review.untested))} is untested, for lack of scenarios.")
     elif review.tested and not review.failures:
         print(f"No scenario of {', '.join(map(str, review.tested))} fails with it.")
-    return ExitStatus.FINE
 
 
-@_command("history")
+def _tell_failures(failures: Sequence[str], despite: str, advice: str) -> None:
+    """Lists the scenarios that fail, and ends the command unless there is a reason to go ahead."""
+    for failure in failures:
+        tell(failure)
+    if failures and not despite.strip():
+        raise RuleError(f"{advice}, or give --despite REASON.")
+
+
+@_command
 def _history(name: _Named, as_json: _Json = False, scope: _Scope = _DEFAULT_SCOPE) -> None:
     """Say who did what, when and why, for a name or for one NAME@V."""
     events = scope.open().history(scope.address(name))
-    print(_json_list(events) if as_json else _history_text(events))
+    print(_json_list(events) if as_json else _columns([*map(_event_row, events)]))
 
 
-@_command("search")
+@_command
 def _search(text: Annotated[str, typer.Argument(metavar="TEXT")], repository: Repository = None) -> ExitStatus:
     """Find text in every version, in any letter case."""
     matches = _Scope(repository=repository).open().search(text, _MOST_MATCHES + 1)
@@ -249,7 +239,7 @@ def _search(text: Annotated[str, typer.Argument(metavar="TEXT")], repository: Re
     return ExitStatus.FINE if matches else ExitStatus.FAILED
 
 
-@_command("rename")
+@_command
 def _rename(
     name: _Named,
     new_name: Annotated[str, typer.Argument(metavar="NEW_NAME")],
@@ -260,49 +250,33 @@ def _rename(
     print(f'Renamed "{name}" to "{scope.open().rename(scope.address(name), new_name, why=why)}".')
 
 
-@_command("delete")
+@_command
 def _delete(version: _Version, why: _Why = "", scope: _Scope = _DEFAULT_SCOPE) -> None:
     """Delete a draft. `restore` undoes it."""
     print(f"Deleted {scope.open().delete(scope.address(version), why=why)}. `repo restore` undoes it.")
 
 
-@_command("restore")
+@_command
 def _restore(version: _Version, save: _Save = None, why: _Why = "", scope: _Scope = _DEFAULT_SCOPE) -> None:
     """Bring back a deleted draft, or an earlier save of one."""
     print(f"Restored {scope.open().restore(scope.address(version), save, why=why)}.")
 
 
-def _versions_text(versions: Sequence[Version]) -> str:
+def _version_rows(versions: Sequence["Version"]) -> Iterator[tuple[str, ...]]:
     in_use = {(each.name, each.kind): each for each in reversed(versions) if each.state == "deployed"}
-    return _columns(
-        [
-            (
-                f"{each} (vocabulary)" if each.kind == "vocabulary" else str(each),
-                "deployed, in use" if in_use.get((each.name, each.kind)) is each else each.state,
-                _clock(each.time),
-                each.author,
-            )
-            for each in versions
-        ]
-    )
+    for each in versions:
+        name = f"{each} (vocabulary)" if each.kind == "vocabulary" else str(each)
+        state = "deployed, in use" if in_use.get((each.name, each.kind)) is each else each.state
+        yield name, state, _clock(each.time), each.author
 
 
-def _history_text(events: Sequence[HistoryEvent]) -> str:
-    return _columns(
-        [
-            (
-                _clock(each.time),
-                each.author,
-                str(each.number or ""),
-                f"save {each.revision}" if each.revision else "",
-                f"{each.action} {each.detail}".strip() + (each.why and f": {each.why}"),
-            )
-            for each in events
-        ]
-    )
+def _event_row(event: "HistoryEvent") -> tuple[str, ...]:
+    save = f"save {event.revision}" if event.revision else ""
+    done = f"{event.action} {event.detail}".strip() + (event.why and f": {event.why}")
+    return _clock(event.time), event.author, str(event.number or ""), save, done
 
 
-def _json_list(records: Sequence[Version] | Sequence[HistoryEvent]) -> str:
+def _json_list(records: Sequence["Version"] | Sequence["HistoryEvent"]) -> str:
     names = {"number": "version", "revision": "save"}
     spelled = (
         asdict(each) | {"number": str(each.number) if each.number else None, "time": each.time.isoformat()}

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from itertools import dropwhile, takewhile
 from pathlib import Path
 
-from composer.cli.console import can_ask, is_confirmed, one_line, printing_to_stderr, tell, warn
+from composer.cli.console import can_ask, is_confirmed, one_line, printing_to_stderr, warn
 from composer.cli.documents import chosen, export_version
 from composer.cli.sources import read_rules, types_of
 from engine.analysis.comparison import compare, summary
@@ -34,7 +34,6 @@ from engine.repository.scenario_facts import unknown_facts
 from engine.scenarios.given import reading_givens
 
 _KEPT = 100  # saves for each file, which may serve several versions
-
 _LISTED = 20
 
 
@@ -62,13 +61,12 @@ class BaseRevisions:
             self._note.parent.mkdir(parents=True, exist_ok=True)
             write_atomically(self._note, json.dumps(noted[:_KEPT]).encode())
         except (OSError, FileError):
-            tell(f"Warning: {self._note.parent} cannot be written. To save this file next, give --base {revision}.")
+            warn(f"{self._note.parent} cannot be written. To save this file next, give --base {revision}.")
 
     def of(self, address: Address) -> int | None:
         """The save last exported to the file, or saved from it. A copy does not hide what others saved before it."""
-        inherited = dropwhile(
-            self._is_own, lineage(self._repository.history(replace(address, number=None)), address.number)
-        )
+        history = self._repository.history(replace(address, number=None))
+        inherited = dropwhile(self._is_own, lineage(history, address.number))
         saves = {each.revision for each in (*self._repository.history(address), *inherited)}
         return next((each for each, mark in self._noted() if each in saves and mark == self._mark(address, each)), None)
 
@@ -100,10 +98,9 @@ class FileTransfer:
         only = sections_of(chosen(document, name))[0] if name else None
         self._show_files(holding(document, only) if only else document, types, with_facts)
         try:
+            schema = types_of(RuleSource(schema=self.schema))
             with reading_givens(self.dialect, warn):
-                added = self.repository.add(
-                    document, schema=types_of(RuleSource(schema=self.schema)), why=self.why, only=only, as_next=as_next
-                )
+                added = self.repository.add(document, schema=schema, why=self.why, only=only, as_next=as_next)
         except TakenError as error:
             advice = "An import replaces nothing. Give --next for the next version, or use `repo save` on a draft."
             raise RepositoryError(f"{error} {advice}") from None
@@ -143,9 +140,8 @@ class FileTransfer:
             advice = f"To save without these, give --force. {_to_replace(error.theirs)}"
             raise RepositoryError(f"{error}\n{advice}") from None
         except StaleError as error:
-            raise RepositoryError(
-                f"{error}\nExport {address} again and make your change there. {_to_replace(error.theirs)}"
-            ) from None
+            advice = f"Export {address} again and make your change there. {_to_replace(error.theirs)}"
+            raise RepositoryError(f"{error}\n{advice}") from None
         if known or saved.unmerged:
             bases.note(address, saved.unmerged or saved.revision)
         _say_what_changed(before, saved)
@@ -174,7 +170,7 @@ class FileTransfer:
             with printing_to_stderr():
                 errors = RuleSource(draft.runnable, draft.schema, self.host).check(draft.section).errors
             if errors:
-                tell("\n".join((f"Warning: {draft.version} cannot be published as it is.", *_listed(errors))))
+                warn("\n".join((f"{draft.version} cannot be published as it is.", *_listed(errors))))
 
 
 def _refuse_truncated(file: Path, base: VersionContent, document: Document) -> None:

@@ -33,11 +33,8 @@ def batch_for(
 
 def run(given: str, facts: Sequence[str], options: RulesOptions, output: RunOutput, workers: Workers) -> ExitStatus:
     arguments = [*map(facts_file, facts)]
-    _check_outputs(
-        output, [given, options.schema, options.host, options.repository, *(each.file for each in arguments)]
-    )
-    if not output.force:
-        _check_replaced(output)
+    inputs = [given, options.schema, options.host, options.repository, *(each.file for each in arguments)]
+    _check_outputs(output, inputs)
     batch = batch_for(given, arguments, options, trace=output.trace, with_scenarios=bool(output.trace_file))
     if release := batch.feed.recipe.release:
         tell(f"Running {release}.")
@@ -76,22 +73,21 @@ def run(given: str, facts: Sequence[str], options: RulesOptions, output: RunOutp
 
 
 def _check_outputs(output: RunOutput, inputs: list[str | None]) -> None:
-    for each in filter(None, (output.file, output.trace_file)):
+    """Refuses to write over an input or, unless it is forced, over anything but an earlier output."""
+    file, trace = output.file, output.trace_file
+    for each in filter(None, (file, trace)):
         check_output(each, inputs)
-    if (trace := output.trace_file) and trace.suffix.lower() in _NOT_TRACES:
+    if trace and trace.suffix.lower() in _NOT_TRACES:
         raise FileError("--save-trace writes a trace. End its name with .trace.", Place(str(trace)))
-    if trace and output.file and output.file.resolve() == trace.resolve():
-        raise FileError("The output and the trace need a file each.", Place(str(output.file)))
-
-
-def _check_replaced(output: RunOutput) -> None:
-    if output.file or output.trace_file:
+    if trace and file and file.resolve() == trace.resolve():
+        raise FileError("The output and the trace need a file each.", Place(str(file)))
+    if (file or trace) and not output.force:
         from engine.overwriting import check_results
 
-        if output.file and not output.wants_document:
-            check_results(output.file, "results")
-        if output.trace_file:
-            check_results(output.trace_file, "trace")
+        if file and not output.wants_document:
+            check_results(file, "results")
+        if trace:
+            check_results(trace, "trace")
 
 
 def _require_one_run(batch: Batch, refusal: FileError) -> None:

@@ -13,7 +13,7 @@ from engine.formats.scenario_files import needs_scenario_file, scenarios_path
 from engine.model.errors import FileError, Place
 from engine.overwriting import check_results
 from engine.scenarios.given import reading_givens
-from engine.scenarios.running import ScenarioReport, ScenarioRunner, coverage_words
+from engine.scenarios.running import ScenarioReport, ScenarioRunner, coverage_words, junit_xml
 
 _MARKS = {"passed": "pass ", "failed": "FAIL ", "error": "ERROR"}
 _MOST_GAPS = 20
@@ -29,8 +29,6 @@ def run_scenarios(sources: Sequence[str], options: RulesOptions, junit: Path | N
         reports = [each.run(each.checked.ruleset.scenarios) for each in runners]
     print("\n\n".join("\n".join(_lines(each)) for each in reports))
     if junit:
-        from engine.scenarios.running import junit_xml
-
         write_atomically(junit, junit_xml(reports), is_result=True)
     return ExitStatus.FINE if all(each.passed == len(each.verdicts) for each in reports) else ExitStatus.FAILED
 
