@@ -102,7 +102,9 @@ def open_sheets(source: str | bytes, file: str) -> Iterator[list[OpenSheet]]:
             _check_unpacked_size(source, file)
             source = _transitional(source)
             # openpyxl gives a cell's formula or its saved result, never both.
-            results, formulas = (stack.enter_context(closing(_workbook(source, each))) for each in (True, False))
+            load = partial(load_workbook, read_only=True, keep_links=False)
+            results = stack.enter_context(closing(load(_readable(source), data_only=True)))
+            formulas = stack.enter_context(closing(load(_readable(source), data_only=False)))
         yield [OpenSheet(each, formulas[each.title], file) for each in results.worksheets]
 
 
@@ -133,10 +135,6 @@ def _transitional(source: str | bytes) -> str | bytes:
 
 def _readable(source: str | bytes) -> str | BytesIO:
     return BytesIO(source) if isinstance(source, bytes) else source
-
-
-def _workbook(source: str | bytes, gives_results: bool) -> Any:
-    return load_workbook(_readable(source), read_only=True, data_only=gives_results, keep_links=False)
 
 
 def workbook_rows(

@@ -21,6 +21,8 @@ from engine.model import types
 from engine.model.errors import RunError
 from engine.model.types import EnumType, Type, without_null
 
+Reader = Callable[[str], Any]
+
 SPACE = " \t\r\n"
 
 _ANY_DAY = date(2000, 1, 1)  # whose offset counts for a time alone
@@ -43,19 +45,27 @@ _DURATION = re.compile(
 ).fullmatch
 
 
-def text_reader(type_: Type, spaces: str = "") -> Callable[[str], Any]:
+def text_reader(type_: Type, spaces: str = "") -> Reader:
     """A reader of a type. It raises ValueError for text of another form, and OverflowError for a value out of range."""
-    type_ = without_null(type_)
-    if spaces:
-        return partial(_with_normal_spaces, text_reader(type_), spaces)
+    read, _ = _lexical_form(without_null(type_))
+    return partial(_with_normal_spaces, read, spaces) if spaces else read
+
+
+def expected_form(type_: Type) -> str:
+    _, description = _lexical_form(without_null(type_))
+    return description
+
+
+def _lexical_form(type_: Type) -> tuple[Reader, str]:
+    """The reader of a type, and the text that it takes, in words."""
     if isinstance(type_, EnumType):
-        return partial(_enum, type_)
-    if type_ in types.WHOLE_NUMBERS:
-        return partial(_whole, types.INTEGER_RANGES.get(type_))
-    return _READERS.get(type_, str)
+        return partial(_enum, type_), f"one of {', '.join(type_.numbers)}"
+    if bounds := types.INTEGER_RANGES.get(type_):
+        return partial(_whole, bounds), f"a whole number from {bounds.start:,} to {bounds.stop - 1:,}"
+    return _FORMS.get(type_, (str, "text"))
 
 
-def _with_normal_spaces(read: Callable[[str], Any], spaces: str, text: str) -> Any:
+def _with_normal_spaces(read: Reader, spaces: str, text: str) -> Any:
     """Reads the text with its spaces replaced or collapsed, as XML Schema's whiteSpace facet says."""
     text = re.sub(f"[{SPACE}]", " ", text)
     return read(re.sub(" +", " ", text).strip(" ") if spaces == "collapse" else text)
@@ -67,15 +77,6 @@ def _untyped(text: str) -> Any:
     if plain in ("true", "false"):
         return plain == "true"
     return Decimal(plain) if _PLAIN_NUMBER(plain) and len(plain) <= _MOST_DIGITS else text
-
-
-def expected_form(type_: Type) -> str:
-    type_ = without_null(type_)
-    if isinstance(type_, EnumType):
-        return f"one of {', '.join(type_.numbers)}"
-    if bounds := types.INTEGER_RANGES.get(type_):
-        return f"a whole number from {bounds.start:,} to {bounds.stop - 1:,}"
-    return _FORMS.get(type_, "a whole number")
 
 
 def _whole(bounds: range | None, text: str) -> int:
@@ -212,22 +213,14 @@ def _duration_text(value: timedelta) -> str:
     return f"{'-' * (ticks < 0)}P{f'{days}D' if days else ''}{clock and f'T{clock}'}"
 
 
-_READERS: dict[Type, Callable[[str], Any]] = {
-    types.UNKNOWN: _untyped,
-    types.BOOL: _truth,
-    types.CHAR: converter(types.CHAR),
-    types.DECIMAL: _decimal,
-    types.DOUBLE: partial(_binary, float),
-    types.FLOAT: partial(_binary, to_single),
-    types.DATETIME: _moment,
-    types.TIMESPAN: _duration,
-}
-_FORMS: dict[Type, str] = {
-    types.BOOL: "true, false, 1 or 0",
-    types.CHAR: "a single character",
-    types.DECIMAL: "a number such as 1234.5, of up to 28 digits",
-    types.DOUBLE: "a number such as 1234.5 or 1.2E3",
-    types.FLOAT: "a number such as 1234.5 or 1.2E3",
-    types.DATETIME: "a date such as 2024-01-31 or 2024-01-31T10:30:00",
-    types.TIMESPAN: "a duration such as P1DT2H30M",
+_FORMS: dict[Type, tuple[Reader, str]] = {
+    types.UNKNOWN: (_untyped, "text"),
+    types.BOOL: (_truth, "true, false, 1 or 0"),
+    types.CHAR: (converter(types.CHAR), "a single character"),
+    types.INTEGER: (partial(_whole, None), "a whole number"),
+    types.DECIMAL: (_decimal, "a number such as 1234.5, of up to 28 digits"),
+    types.DOUBLE: (partial(_binary, float), "a number such as 1234.5 or 1.2E3"),
+    types.FLOAT: (partial(_binary, to_single), "a number such as 1234.5 or 1.2E3"),
+    types.DATETIME: (_moment, "a date such as 2024-01-31 or 2024-01-31T10:30:00"),
+    types.TIMESPAN: (_duration, "a duration such as P1DT2H30M"),
 }

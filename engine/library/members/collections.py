@@ -252,8 +252,8 @@ def array_class_table() -> Table:
     equal = objects.objects_equal
     return {
         "int Length": lambda array: len(unboxed(array)),
-        "static void Sort(Array! array; int index, int count)": lambda array, *part: _sort(
-            _item_of(array), unboxed(array), *part
+        "static void Sort(Array! array; int index, int count)": (
+            lambda array, *part: _sort(_item_of(array), unboxed(array), *part)
         ),
         "static void Reverse(Array! array; int index, int count)": lambda array, *part: _reverse(unboxed(array), *part),
         "static int IndexOf(Array! array, object item; int start; int count)": partial(_search_array, _index_of, equal),
@@ -261,8 +261,8 @@ def array_class_table() -> Table:
         "static int BinarySearch(Array! array, object item)": partial(_search_array, _binary_search, _order(OBJECT)),
         "static void Clear(Array! array, int index, int count)": _clear_array,
         "static void Copy(Array! source, int sourceIndex, Array! target, int targetIndex, int count)": _copy_array,
-        "static void Copy(Array! source, Array! target, int count)": lambda source, target, count: _copy_array(
-            source, 0, target, 0, count
+        "static void Copy(Array! source, Array! target, int count)": (
+            lambda source, target, count: _copy_array(source, 0, target, 0, count)
         ),
     }
 
