@@ -12,6 +12,8 @@ from engine.model.errors import RuleError
 from engine.model.types import ListType, MapType, Nullable, Primitive, Type
 from engine.model.words import listing
 
+SEVERITY_SIGNS = {"error": "✕", "warning": "⚠"}
+
 LIKELY_NUMBERS = (types.INT, types.DECIMAL, types.DOUBLE)
 TYPE_CHOICES = (*LIKELY_NUMBERS, types.LONG, types.FLOAT, types.STRING, types.BOOL, types.DATETIME, types.TIMESPAN)
 

@@ -14,7 +14,7 @@ from composer.widgets.prompts import checked_now
 from engine.model.documents import Rule
 
 if TYPE_CHECKING:
-    from composer.editors.assistant import Assistant
+    from composer.editors.rule_text import Assistant
     from engine.assistance.symbols import Symbol
 
 
@@ -29,7 +29,7 @@ class EditorCommands:
 
     def in_editor(self, command: Callable[[Assistant], object]) -> None:
         """Runs the command on the assistant of the box that has the focus."""
-        from composer.editors.assistant import Assistant
+        from composer.editors.rule_text import Assistant
 
         if assistant := Assistant.in_focus(self._window):
             command(assistant)
@@ -73,7 +73,7 @@ class EditorCommands:
         rename(self._context, self._window, symbol)
 
     def _symbol(self) -> Symbol | None:
-        from composer.editors.assistant import Assistant
+        from composer.editors.rule_text import Assistant
         from engine.assistance.symbols import Symbol
 
         assistant, item = Assistant.in_focus(self._window), self._workspace.item
@@ -86,7 +86,7 @@ class EditorCommands:
 
     def _insert(self, text: str) -> None:
         """Inserts the text into the box that last had the focus, or else into the If."""
-        from composer.editors.assistant import Assistant
+        from composer.editors.rule_text import Assistant
 
         latest = Assistant.latest(self._window)
         if latest is None:

@@ -11,8 +11,7 @@ from PySide6.QtWidgets import QComboBox, QFormLayout, QWidget
 
 from composer.dialogs.fact_types import COMMON_TYPES
 from composer.document.edits import name_fault, unused_name
-from composer.editors.assistant import Assistant, LocatedSnippet
-from composer.editors.part_editor import PartEditor
+from composer.editors.rule_text import Assistant, LocatedSnippet, PartEditor
 from composer.state.background import LatestJob, pause_timer
 from composer.state.context import Context
 from composer.widgets.controls import Label, Message, button, combo_box, named

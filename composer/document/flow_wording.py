@@ -112,7 +112,6 @@ STATUS_STYLES = {
     "Running": _StatusStyle("▶", "accent", "running", "selected"),
     "Waiting": _StatusStyle("◷", "accent", "waiting to retry", "selected"),
 }
-SEVERITY_SIGNS = {"error": "✕", "warning": "⚠"}
 NO_ANSWERS = {"timeout": "Timeout", "unreachable": "No connection"}
 
 _UNITS = {"d": 86_400, "h": 3600, "min": 60, "s": 1}

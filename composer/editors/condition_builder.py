@@ -183,10 +183,10 @@ class _TextRow(_TestRow):
 class _FieldRow(_TestRow):
     test: FieldTest
 
-    def __init__(self, test: FieldTest, stock: _FieldChoices) -> None:
+    def __init__(self, test: FieldTest, choices: _FieldChoices) -> None:
         super().__init__()
-        self.test, self._stock = test, stock
-        self._fields = [*stock.fields.values()]
+        self.test, self._choices = test, choices
+        self._fields = [*choices.fields.values()]
         self._field = _Choice("Field", (each.label for each in self._fields), least=7)
         self._field.setCurrentIndex(self._fields.index(test.field))
         self._field.activated.connect(self._choose_field)
@@ -200,7 +200,7 @@ class _FieldRow(_TestRow):
             self._read()
 
     def _boxes(self) -> QWidget:
-        test, snippet, fields = self.test, self._stock.snippet, self._stock.fields
+        test, snippet, fields = self.test, self._choices.snippet, self._choices.fields
         self._arguments = []
         for at, each in enumerate(test.field.term.parameters if test.field.term else ()):
             type_, text = without_null(snippet.resolve(each.type) or UNKNOWN), "".join(test.arguments[at : at + 1])
@@ -243,9 +243,9 @@ class _FieldRow(_TestRow):
 
 
 class _GroupRow(_TestRow):
-    def __init__(self, test: ConditionGroup, stock: _FieldChoices, *, is_top: bool = False) -> None:
+    def __init__(self, test: ConditionGroup, choices: _FieldChoices, *, is_top: bool = False) -> None:
         super().__init__()
-        self.test, self._stock = test, stock
+        self.test, self._choices = test, choices
         self._rows: list[_TestRow] = []
         self._quantity = _Choice("Tests that must hold", _QUANTITIES, test.quantity.capitalize(), least=4)
         self._quantity.activated.connect(lambda: self._write(None))
@@ -264,7 +264,7 @@ class _GroupRow(_TestRow):
             self._append(each)
 
     def _new_test(self) -> Test:
-        first = next(iter(self._stock.fields.values()), None)
+        first = next(iter(self._choices.fields.values()), None)
         return FieldTest(first, "") if first else TextTest("")
 
     def _append(self, test: Test) -> _TestRow:
@@ -272,7 +272,9 @@ class _GroupRow(_TestRow):
         if isinstance(test, TextTest):
             made = _TextRow(test)
         else:
-            made = _GroupRow(test, self._stock) if isinstance(test, ConditionGroup) else _FieldRow(test, self._stock)
+            made = (
+                _GroupRow(test, self._choices) if isinstance(test, ConditionGroup) else _FieldRow(test, self._choices)
+            )
         made.edited.connect(self._write)
         made.removed.connect(partial(self._remove, made))
         self._rows.append(made)
@@ -361,7 +363,7 @@ class ConditionBuilder(QWidget):
             return
         had_focus, old, offered = self._has_focus(), self._top, field_choices(snippet)
         group = read_group(snippet, offered)
-        if sum(1 for _ in _all_parts(group)) > _MOST_ROWS:
+        if _row_count(group) > _MOST_ROWS:
             group = ConditionGroup(parts=(TextTest(snippet.text),))
         self._offered = _labels(snippet)
         self._top = _GroupRow(group, _FieldChoices(snippet, offered), is_top=True)
@@ -408,7 +410,5 @@ def _labels(snippet: Snippet) -> list[tuple[str, str]]:
     return [(each.label, str(each.type)) for each in field_choices(snippet).values()]
 
 
-def _all_parts(group: ConditionGroup) -> Iterator[object]:
-    for each in group.parts:
-        yield each
-        yield from _all_parts(each) if isinstance(each, ConditionGroup) else ()
+def _row_count(group: ConditionGroup) -> int:
+    return len(group.parts) + sum(_row_count(each) for each in group.parts if isinstance(each, ConditionGroup))

@@ -81,7 +81,7 @@ class SideBySide(QWidget):
             is_table = re.search(r"^ *\|", text, re.MULTILINE)
             box.setLineWrapMode(CodeEditor.LineWrapMode.NoWrap if is_table else CodeEditor.LineWrapMode.WidgetWidth)
             box.show_text(text)
-            box.select((spans[0][0],) * 2 if spans else (0, 0))
+            box.move_to(spans[0][0] if spans else 0)
             box.underline(((each, tone) for each in spans), is_wavy=False)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from PySide6.QtCore import QEvent, QObject, QRect, QRectF, Qt
@@ -16,8 +16,9 @@ from composer.widgets import theme
 from composer.widgets.code_editor import CodeEditor
 from composer.widgets.controls import Label, action_button, named, tooltip
 from composer.widgets.item_views import Cell
-from composer.widgets.layouts import column, row
-from composer.widgets.panel import Hint
+from composer.widgets.layouts import row
+from composer.widgets.painting import ALIGN_CENTRE, paint_rounded, paint_text
+from composer.widgets.panel import Panel
 from composer.wording import facts_words
 from engine.debugging.changes import path_words, value_words
 from engine.debugging.explaining.inspection import (
@@ -35,6 +36,8 @@ from engine.facts.values import ABSENT
 from engine.library import characters
 from engine.model.documents import Rule
 from engine.model.errors import Part
+
+RESULT_CELLS = {True: Cell("✓ true", "good"), False: Cell("– false", "muted"), None: Cell("✕ error", "error")}
 
 _MARGIN = 7
 _WIDEST = 240
@@ -57,7 +60,7 @@ def rule_outcome(player: Player, index: int, rule: Rule) -> Cell:
     if recording is None:
         return Cell()
     if player.error_in(position) and player.steps[-1].rule == index:
-        return Cell("✕ error", "error")
+        return RESULT_CELLS[None]
     if not player.is_at_end and player.steps[player.agenda_step].rule == index:
         return Cell("▸ next" if player.action is None else "▸ acting", "accent")
     fired, unmet = (recording.count(index, result, position) for result in (True, False))
@@ -74,9 +77,7 @@ def condition_outcome(player: Player, index: int) -> Cell:
     if not player.verdicts:
         return Cell()
     verdict = player.verdicts[index]
-    if isinstance(verdict, bool):
-        return Cell("✓ true", "good") if verdict else Cell("– false", "muted")
-    return Cell("✕ error", "error")
+    return RESULT_CELLS[verdict if isinstance(verdict, bool) else None]
 
 
 def _times(count: int) -> str:
@@ -91,24 +92,6 @@ def short_name(method: str) -> str:
 def call_words(call: RecordedCall) -> str:
     result = "" if call.result is None or call.result is ABSENT else f" → {value_words(call.result)}"
     return f"{short_name(call.name)}({', '.join(map(value_words, call.arguments))}){result}"
-
-
-class NoRunHint(QWidget):
-    """Stands in a panel of the debugger while there is no run to show, or the run is out of date."""
-
-    def __init__(self, context: Context, text: str, offer: QWidget) -> None:
-        super().__init__()
-        self._player = context.player
-        self._unstarted = Hint(text, offer)
-        again = action_button(context.actions["run_again"])
-        self._outdated = Hint("The run is out of date because of your edit.", again)
-        self.setLayout(column(self._unstarted, self._outdated))
-        self._player.changed.connect(self._refresh)
-        self._refresh()
-
-    def _refresh(self) -> None:
-        self._unstarted.setVisible(not self._player.is_outdated)
-        self._outdated.setVisible(self._player.is_outdated)
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,8 +114,7 @@ class _Pills(QWidget):
         self._code = code
         self._pills: Sequence[_Pill] = ()
         self._text = ""
-        self._font = QFont(theme.font())
-        self._font.setPointSizeF(self._font.pointSizeF() * 0.88)
+        self._font = theme.font(scale=0.88)
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         code.further_formats = self._gaps
         code.viewport().installEventFilter(self)
@@ -159,15 +141,10 @@ class _Pills(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.setFont(self._font)
             for pill, area in self._placed():
-                painter.setPen(Qt.PenStyle.NoPen)
-                painter.setBrush(theme.colour(pill.fill))
-                painter.drawRoundedRect(QRectF(area), area.height() / 2, area.height() / 2)
-                painter.setPen(theme.colour(pill.tone))
-                words = painter.fontMetrics().elidedText(pill.words, Qt.TextElideMode.ElideMiddle, _WIDEST)
-                painter.drawText(area, Qt.AlignmentFlag.AlignCenter, words)
+                words = QFontMetrics(self._font).elidedText(pill.words, Qt.TextElideMode.ElideMiddle, _WIDEST)
+                paint_rounded(painter, QRectF(area), area.height() / 2, pill.fill)
+                paint_text(painter, area, words, pill.tone, ALIGN_CENTRE, self._font)
 
     def _cover(self) -> None:
         if self._pills:
@@ -291,34 +268,16 @@ def _tip(heading: str, values: Sequence[EvaluatedValue], wraps: Sequence[Integer
     return "\n".join(filter(None, (heading, *(f"{each.text} is {each.words}" for each in values), *wrapped, *notes)))
 
 
-class _FailedCells(Mapping[int, int]):
-    """The column that ruled out each row. A row is tried only when the grid shows it."""
-
-    def __init__(self, reading: EvaluatedTable, count: int) -> None:
-        self._reading, self._rows = reading, range(count)
-
-    def __getitem__(self, row: int) -> int:
-        if row not in self._rows or (column := self._reading.row(row).column) is None:
-            raise KeyError(row)
-        return column
-
-    def __iter__(self) -> Iterator[int]:
-        return (each for each in self._rows if each in self)
-
-    def __len__(self) -> int:
-        return sum(1 for _ in self)
-
-
 def _evaluation_of(reading: EvaluatedTable, rows: int) -> TableEvaluation:
-    return TableEvaluation(frozenset(reading.hits), _FailedCells(reading, rows))
+    """A row is tried only when the grid shows it."""
+    return TableEvaluation(frozenset(reading.hits), lambda at: reading.row(at).column if 0 <= at < rows else None)
 
 
-class EvaluationNote(QWidget):
+class EvaluationNote(Panel):
     """Says which step the values come from, offers to explain it, and marks the rows of a table."""
 
     def __init__(self, context: Context) -> None:
-        super().__init__()
-        self._context = context
+        super().__init__(context)
         self._marked: object = None
         self._step = named(Label(look="muted"), "Values shown")
         self._why = named(action_button(context.actions["why_not"], text="Why not?"), "Why or why not")
@@ -327,10 +286,10 @@ class EvaluationNote(QWidget):
         context.follow(self._refresh)
 
     def _refresh(self) -> None:
-        player, number = self._context.player, _shown_step(self._context)
+        player, number = self._player, _shown_step(self._context)
         step, nearest = player.steps[number - 1] if number else None, player.nearest.match()
         self._mark_table(number, nearest)
-        self.setVisible(isinstance(self._context.workspace.item, Rule))
+        self.setVisible(isinstance(self._workspace.item, Rule))
         facts = facts_words(step.facts if step else nearest.candidate.facts if nearest else ())
         untaken = f"Values of {facts if len(facts) <= _LONGEST else 'the nearest facts'}" if facts else ""
         self._step.setText(f"Values of step {number:,}" if step else untaken)
@@ -339,7 +298,7 @@ class EvaluationNote(QWidget):
         self._why.setText("Why?" if step and step.result else "Why not?")
 
     def _mark_table(self, number: int, nearest: NearMiss | None) -> None:
-        grid, recording = self._context.grid, self._context.player.recording
+        grid, recording = self._context.grid, self._player.recording
         marked, self._marked = self._marked, (grid.place, recording and number and (id(recording), number), nearest)
         if grid.table and marked != self._marked:
             reading = table_in(recording.timeline, number) if recording and number else nearest and nearest.table

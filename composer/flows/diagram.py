@@ -16,7 +16,6 @@ from PySide6.QtWidgets import QGraphicsItem, QStyleOptionGraphicsItem, QWidget
 from composer.document.flow_document import Keys
 from composer.document.flow_edits import TRIGGER, FlowOutline
 from composer.document.flow_wording import (
-    SEVERITY_SIGNS,
     SHOWN_KINDS,
     STATUS_STYLES,
     action_words,
@@ -27,8 +26,10 @@ from composer.document.flow_wording import (
 from composer.state.flows import FlowSession, failed_or_last
 from composer.widgets import theme
 from composer.widgets.controls import tooltip
-from composer.widgets.diagram import Arrow, ArrowShape, BoxShape, Diagram, DiagramBox, pen
+from composer.widgets.diagram import Arrow, ArrowShape, BoxShape, Diagram, DiagramBox, centred, stacked
 from composer.widgets.diagram_layout import Point, Size, layered
+from composer.widgets.painting import ALIGN_CENTRE, ALIGN_LEFT, paint_rounded, paint_text, pen
+from composer.wording import SEVERITY_SIGNS
 from engine.flows.definition.model import CONNECTOR, ActionGroup, FlowAction, FlowStatus
 from engine.flows.running.records import ActionRecord
 from engine.model.words import counted
@@ -45,9 +46,7 @@ _RADIUS = 8
 _TILE, _EDGE = 26, 8
 _TEXT_WIDTHS = 132, 180
 _MOST_LINES = 3
-_Align = Qt.AlignmentFlag
 
-_MARGIN = QMarginsF(16, 16, 16, 16)
 _SMALLEST_LEGIBLE = 0.75
 
 
@@ -59,7 +58,7 @@ class _Card(DiagramBox):
     sign_tone: str = "muted"
 
     @property
-    def size(self) -> tuple[float, float]:
+    def size(self) -> Size:
         metrics, (least, most), titles = QFontMetricsF(theme.font(is_bold=True)), _TEXT_WIDTHS, _wrapped(self.title)
         width = min(max(*(metrics.horizontalAdvance(each) + 2 for each in titles), least), most)
         return width + _TILE + 3 * _EDGE, (len(titles) + 1) * metrics.height() + 12
@@ -97,11 +96,7 @@ def _outcome_words(record: ActionRecord, records: list[ActionRecord]) -> str:
     look = STATUS_STYLES[record.status]
     if len(records) > 1:
         alike = sum(each.status is record.status for each in records)
-        return (
-            f"{look} in {alike:,} of {len(records):,}"
-            if alike < len(records)
-            else f"{look} \N{MULTIPLICATION SIGN}{alike:,}"
-        )
+        return f"{look} in {alike:,} of {len(records):,}" if alike < len(records) else f"{look} ×{alike:,}"
     return f"{look}, {len(record.attempts):,} tries" if len(record.attempts) > 1 else str(look)
 
 
@@ -118,6 +113,8 @@ def _wrapped(title: str) -> list[str]:
 
 class FlowDiagram(Diagram):
     """Draws a flow. It is laid out in the background, and again only when its shape changes."""
+
+    _can_fade = False  # the statuses of a run must stay readable
 
     def __init__(self) -> None:
         super().__init__("Diagram of the flow")
@@ -147,18 +144,11 @@ class FlowDiagram(Diagram):
         self._mark()
 
     def _draw_plan(self, plan: _Placement) -> None:
-        scene = self.scene()
-        scene.clear()
         self.boxes = {keys: _CardShape(self._cards[keys], area) for keys, area in plan.cards.items()}
-        self.arrows = [
-            ArrowShape(_arrow(each), [(point.x(), point.y()) for point in each.route], QRectF(), False)
-            for each in plan.links
-        ]
+        self.arrows = [each.arrow() for each in plan.links]
         ends = Counter(each.target for each in plan.links)
-        self.labels = [_label(each, ends[each.target] > 1) for each in plan.links if _needs_label(each.statuses)]
-        for shape in (*map(_FrameShape, plan.frames), *self.arrows, *self.boxes.values(), *self.labels):
-            scene.addItem(shape)
-        scene.setSceneRect(scene.itemsBoundingRect() + _MARGIN)
+        self.labels = [each.label(ends[each.target] > 1) for each in plan.links if _needs_label(each.statuses)]
+        self._show_shapes(*map(_FrameShape, plan.frames), *self.arrows, *self.boxes.values(), *self.labels)
         self._follows_size |= self._is_new
         self._follow_size()
         if self._is_new and plan.cards:
@@ -174,12 +164,6 @@ class FlowDiagram(Diagram):
             room = self.maximumViewportSize().width() - self.verticalScrollBar().sizeHint().width() - 4
             self._set_scale(min(max(room / max(self.sceneRect().width(), 1), _SMALLEST_LEGIBLE), 1))
 
-    def _visit(self, shape: BoxShape) -> None:
-        """Selects a card. Nothing fades, since the statuses of a run must stay readable."""
-        self.current = shape.box.key
-        self._mark()
-        self.visited.emit(self.current)
-
     def _next(self, right: int, down: int) -> BoxShape | None:
         """Up and down go through all the actions in the order of reading. Left and right go to the nearest."""
         order = [*self.boxes.values()]
@@ -188,28 +172,8 @@ class FlowDiagram(Diagram):
         if down:
             return order[max(0, min(order.index(here) + down, len(order) - 1))]
         area = here.area
-        beside = [
-            each for each in order if (each.area.left() > area.right(), each.area.right() < area.left())[right < 0]
-        ]
+        beside = [e for e in order if (e.area.left() > area.right() if right > 0 else e.area.right() < area.left())]
         return min(beside, key=lambda each: (each.area.center() - area.center()).manhattanLength(), default=None)
-
-
-def _tone(link: _Route) -> str:
-    if not _needs_label(link.statuses) or "Succeeded" in link.statuses:
-        return "muted"
-    return "error" if "Failed" in link.statuses else STATUS_STYLES[link.statuses[0]].tone
-
-
-def _arrow(link: _Route) -> Arrow:
-    tip = f"“{link.target[-1]}” runs after “{link.source[-1]}” {statuses_words(link.statuses)}."
-    is_dashed = _needs_label(link.statuses) and "Succeeded" not in link.statuses
-    return Arrow(link.source, link.target, _tone(link), is_dashed=is_dashed, tip=tip if link.statuses else "")
-
-
-def _label(link: _Route, is_crowded: bool) -> _LabelShape:
-    """An arrow's label. Where several arrows end at one action, each sits nearer the start of its own."""
-    centre = link.route[0] + QPointF(0, 16) if is_crowded else link.route[-1] - QPointF(0, _LABEL_ROOM)
-    return _LabelShape(statuses_words(link.statuses), _tone(link), centre)
 
 
 class _Frame(NamedTuple):
@@ -227,6 +191,23 @@ class _Route(NamedTuple):
     target: Keys
     statuses: Sequence[str]  # none, from a trigger
     route: list[QPointF]
+
+    @property
+    def tone(self) -> str:
+        if not self.statuses or "Succeeded" in self.statuses:
+            return "muted"
+        return "error" if "Failed" in self.statuses else STATUS_STYLES[self.statuses[0]].tone
+
+    def arrow(self) -> ArrowShape:
+        tip = f"“{self.target[-1]}” runs after “{self.source[-1]}” {statuses_words(self.statuses)}."
+        is_dashed = bool(self.statuses) and "Succeeded" not in self.statuses
+        arrow = Arrow(self.source, self.target, self.tone, is_dashed=is_dashed, tip=tip if self.statuses else "")
+        return ArrowShape(arrow, [(point.x(), point.y()) for point in self.route], QRectF(), False)
+
+    def label(self, is_crowded: bool) -> _LabelShape:
+        """The arrow's label. Where several arrows end at one action, each sits nearer the start of its own."""
+        centre = self.route[0] + QPointF(0, 16) if is_crowded else self.route[-1] - QPointF(0, _LABEL_ROOM)
+        return _LabelShape(statuses_words(self.statuses), self.tone, centre)
 
 
 @dataclass(slots=True)
@@ -324,36 +305,19 @@ def _fitted(route: list[Point], source: QRectF, target: QRectF) -> list[QPointF]
 class _CardShape(BoxShape):
     """Paints a card."""
 
-    def __init__(self, card: _Card, area: QRectF) -> None:
-        super().__init__(card, (0, 0))
-        self.area = area
-
     def paint(self, painter: QPainter, option: QStyleOptionGraphicsItem, widget: QWidget | None = None) -> None:
-        card, area = self.box, self.area
+        card = self.box
         assert isinstance(card, _Card)
-        if self.is_current:
-            painter.setPen(pen("accent", 2, False))
-            painter.drawRoundedRect(area + QMarginsF(3, 3, 3, 3), _RADIUS + 3, _RADIUS + 3)
-        painter.setPen(pen(card.outline, 1.2, card.is_dashed))
-        painter.setBrush(theme.colour(card.fill))
-        painter.drawRoundedRect(area, _RADIUS, _RADIUS)
+        self._paint_outline(painter, _RADIUS, 3)
         # The card of a container is as wide as that is, and its words belong where its arrows are.
-        spare = max(area.width() - card.size[0], 0) / 2
-        area = area.adjusted(spare, 0, 0, 0)
+        area = self.area.adjusted(max(self.area.width() - card.size[0], 0) / 2, 0, 0, 0)
         tile = QRectF(area.left() + _EDGE, area.center().y() - _TILE / 2, _TILE, _TILE)
-        painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(theme.colour(card.sign_tone))
-        painter.drawRoundedRect(tile, 6, 6)
-        _write(painter, tile, card.sign, _font(1.1, is_bold=True), "page", _Align.AlignHCenter)
+        paint_rounded(painter, tile, 6, card.sign_tone)
+        _write(painter, tile, card.sign, theme.font(is_bold=True, scale=1.1), "page")
         (title, bold, title_tone), *note = card.lines()
         lines = [(each, bold, title_tone) for each in _wrapped(title)] + note
-        top = area.center().y() - sum(QFontMetricsF(font).height() for _, font, _ in lines) / 2
-        for text, font, tone in lines:
-            height = QFontMetricsF(font).height()
-            _write(
-                painter, QRectF(tile.right() + _EDGE, top, area.width() - _TILE - 3 * _EDGE, height), text, font, tone
-            )
-            top += height
+        for place, line in stacked(area.adjusted(_TILE + 2 * _EDGE, 0, -_EDGE, 0), lines):
+            _write(painter, place, *line, ALIGN_LEFT)
 
 
 class _FrameShape(QGraphicsItem):
@@ -370,13 +334,12 @@ class _FrameShape(QGraphicsItem):
     def paint(self, painter: QPainter, option: QStyleOptionGraphicsItem, widget: QWidget | None = None) -> None:
         kind, area, title = self._frame
         if kind == "empty":
-            _write(painter, area, title, _font(0.85), "muted", _Align.AlignHCenter)
+            _write(painter, area, title, theme.font(scale=0.85), "muted")
             return
-        painter.setPen(pen("faint" if kind == "container" else "line", 1, False))
-        painter.setBrush(theme.colour("panel" if kind == "container" else "page"))
-        painter.drawRoundedRect(area, _RADIUS, _RADIUS)
+        fill, outline = ("panel", "faint") if kind == "container" else ("page", "line")
+        paint_rounded(painter, area, _RADIUS, fill, pen(outline))
         line = QRectF(area.left() + _EDGE, area.top() + 1, area.width() - 2 * _EDGE, _LANE_TITLE)
-        _write(painter, line, " ".join(title.split()), _font(0.85, is_bold=True), "muted", _Align.AlignHCenter)
+        _write(painter, line, " ".join(title.split()), theme.font(is_bold=True, scale=0.85), "muted")
 
 
 class _LabelShape(QGraphicsItem):
@@ -385,31 +348,18 @@ class _LabelShape(QGraphicsItem):
     def __init__(self, text: str, tone: str, centre: QPointF) -> None:
         super().__init__()
         self.text, self._tone = text, tone
-        metrics = QFontMetricsF(_font(0.85))
-        self._area = QRectF(0, 0, metrics.horizontalAdvance(text) + 16, metrics.height() + 4)
-        self._area.moveCenter(centre)
+        metrics = QFontMetricsF(theme.font(scale=0.85))
+        self._area = centred((metrics.horizontalAdvance(text) + 16, metrics.height() + 4), centre)
         self.setZValue(2)
 
     def boundingRect(self) -> QRectF:
         return self._area + QMarginsF(1, 1, 1, 1)
 
     def paint(self, painter: QPainter, option: QStyleOptionGraphicsItem, widget: QWidget | None = None) -> None:
-        painter.setPen(pen(self._tone, 1, False))
-        painter.setBrush(theme.colour("page"))
-        painter.drawRoundedRect(self._area, self._area.height() / 2, self._area.height() / 2)
-        _write(painter, self._area, self.text, _font(0.85), self._tone, _Align.AlignHCenter)
+        paint_rounded(painter, self._area, self._area.height() / 2, "page", pen(self._tone))
+        _write(painter, self._area, self.text, theme.font(scale=0.85), self._tone)
 
 
-def _font(scale: float, *, is_bold: bool = False) -> QFont:
-    font = QFont(theme.font(is_bold=is_bold))
-    font.setPointSizeF(font.pointSizeF() * scale)
-    return font
-
-
-def _write(
-    painter: QPainter, area: QRectF, text: str, font: QFont, tone: str, side: Qt.AlignmentFlag = _Align.AlignLeft
-) -> None:
-    painter.setFont(font)
-    painter.setPen(theme.colour(tone))
+def _write(painter: QPainter, area: QRectF, text: str, font: QFont, tone: str, side: int = ALIGN_CENTRE) -> None:
     text = QFontMetricsF(font).elidedText(text, Qt.TextElideMode.ElideRight, area.width())
-    painter.drawText(area, side | _Align.AlignVCenter, text)
+    paint_text(painter, area, text, tone, side, font)

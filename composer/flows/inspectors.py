@@ -8,11 +8,10 @@ from itertools import islice
 from typing import Any
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QComboBox, QListView, QScrollArea, QStackedWidget, QWidget
+from PySide6.QtWidgets import QListView, QScrollArea, QStackedWidget, QWidget
 
 from composer.document.flow_edits import FlowOutline
 from composer.document.flow_wording import (
-    SEVERITY_SIGNS,
     SHOWN_KINDS,
     STATUS_STYLES,
     action_words,
@@ -25,9 +24,10 @@ from composer.document.flow_wording import (
 )
 from composer.state.context import Context
 from composer.state.workspace import Spot
-from composer.widgets.controls import Label, Message, action_button, named, tab_bar
+from composer.widgets.controls import Label, Message, action_button, combo_box, named, tab_bar
 from composer.widgets.item_views import Cell, ListModel, Row, Table, Tree
 from composer.widgets.layouts import STRETCH, boxed, column, row
+from composer.wording import SEVERITY_SIGNS
 from engine.facts.json_codec import json_text
 from engine.flows.definition.model import OURS, FlowAction, FlowStatus
 from engine.flows.running.records import ActionRecord, Attempt
@@ -61,15 +61,11 @@ class ActionDetails(QScrollArea):
             section = boxed(column(row(Label(title.upper(), "heading"), STRETCH, change), words, spacing=0), "clear")
             self._sections[command] = section, words
         rename = action_button(context.actions["rename_action"], text="Rename…")
-        self._tools = boxed(
-            row(rename, action_button(context.actions["remove_action"], text="Remove"), STRETCH), "clear"
-        )
-        parts = (
-            boxed(column(self._title, self._about, spacing=2), "clear"),
-            self._faults,
-            *(each for each, _ in self._sections.values()),
-        )
-        self.setWidget(boxed(column(*parts, self._tools, STRETCH, margins=(14, 10, 8, 8), spacing=8), "clear"))
+        remove = action_button(context.actions["remove_action"], text="Remove")
+        self._tools = boxed(row(rename, remove, STRETCH), "clear")
+        top = boxed(column(self._title, self._about, spacing=2), "clear")
+        parts = top, self._faults, *(each for each, _ in self._sections.values()), self._tools, STRETCH
+        self.setWidget(boxed(column(*parts, margins=(14, 10, 8, 8), spacing=8), "clear"))
         self.setWidgetResizable(True)
         named(self, "Settings of the action")
         self._flows.changed.connect(self._refresh)
@@ -90,9 +86,9 @@ class ActionDetails(QScrollArea):
     def _input_words(self, outline: FlowOutline) -> str:
         given = self._flows.session.given
         body = given.get("body", outline.flow.sample_body)
-        words = (
-            "No body." if body is None else f"A body with {listing([*body])}." if isinstance(body, dict) else "A body."
-        )
+        words = "No body." if body is None else "A body."
+        if isinstance(body, dict):
+            words = f"A body with {listing([*body])}."
         needed = [each for each in outline.flow.needed_parameters if each not in given.get("parameters", {})]
         return f"{words}\n⚠ Needs a value for {listing(needed)}." if needed else words
 
@@ -119,7 +115,7 @@ def _settings(outline: FlowOutline, action: FlowAction) -> dict[str, str]:
 class FlowResults(QWidget):
     """The tabs This run, Problems and Run log."""
 
-    line_chosen = Signal(int, int)  # and its column
+    place_chosen = Signal(object)  # in the JSON
 
     def __init__(self, context: Context) -> None:
         super().__init__()
@@ -152,7 +148,7 @@ class FlowResults(QWidget):
         faults = self._faults = (
             (Diagnostic("flow", read_error.message, read_error.place),) if read_error else session.outline.flow.faults
         )
-        self._problems.rows.show(len(faults), lambda number: _fault_row(faults[number]))
+        self._problems.rows.show_items(faults, _fault_row)
         self._tabs.setTabText(_PROBLEMS, f"Problems ({len(faults):,})")
         ended = run.ended if run else []
         self._log.rows.show(len(ended), lambda number: _log_row(ended[number], run.started if run else None))
@@ -163,7 +159,7 @@ class FlowResults(QWidget):
     def _go_to_fault(self, number: int) -> None:
         fault = self._faults[number]
         self._flows.select_named(fault.action)
-        self.line_chosen.emit(fault.place.line or 1, fault.place.column or 1)
+        self.place_chosen.emit(fault.place)
 
     def _go_to_record(self, number: int) -> None:
         if run := self._flows.session.run:
@@ -176,8 +172,7 @@ class _Inspector(QWidget):
         self._flows = context.flows
         self._shown: ActionRecord | None = None
         self._outcome = named(Message(), "Outcome of the action")
-        self._rounds, self._choice = ListModel(("Round",)), named(QComboBox(), "Round")
-        self._choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self._rounds, self._choice = ListModel(("Round",)), combo_box("Round", least_characters=0)
         self._choice.setView(view := QListView())
         view.setUniformItemSizes(True)
         self._choice.setModel(self._rounds)
@@ -194,7 +189,7 @@ class _Inspector(QWidget):
 
     def _refresh(self) -> None:
         records, record = self._flows.repetitions, self._flows.record
-        self._rounds.show(len(records), lambda number: _round_row(records[number]))
+        self._rounds.show_items(records, _round_row)
         self._choice.setCurrentIndex(records.index(record) if record else -1)
         self._choice.setVisible(bool(record and record.repetition))
         self._debug.setVisible(bool(record and record.rules_call))

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from functools import partial
 from pathlib import Path
 
 from pygments.lexers.data import JsonLexer
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QKeyEvent, QTextCharFormat, QTextFormat, QTextLayout
-from PySide6.QtWidgets import QComboBox, QTextEdit, QWidget
+from PySide6.QtWidgets import QWidget
 
 from composer.document.flow_document import Keys
 from composer.document.flow_wording import STATUS_STYLES, duration_words
@@ -19,10 +18,17 @@ from composer.state.flows import FlowSession
 from composer.state.workspace import Spot
 from composer.widgets import theme
 from composer.widgets.code_editor import CodeEditor, Colouring
-from composer.widgets.controls import ElidedLabel, Message, action_button, button, named, offer_in_context_menu, styled
-from composer.widgets.diagram import ZOOM_STEP
+from composer.widgets.controls import (
+    ElidedLabel,
+    Message,
+    action_button,
+    combo_box,
+    named,
+    offer_in_context_menu,
+    styled,
+)
 from composer.widgets.layouts import STRETCH, boxed, column, row, splitter
-from engine.model.errors import RuleError
+from engine.model.errors import Place, RuleError
 from engine.model.words import counted
 
 _ACROSS, _DOWN = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
@@ -51,8 +57,7 @@ class FlowWorkbench(QWidget):
         self._drawn: object = None
         self._on_opening = [self._actions[name] for name in _ON_OPENING]
         self._title, self._state = ElidedLabel(look="title"), named(ElidedLabel(), "State of the flow")
-        self._calls = named(QComboBox(), "Calls")
-        self._calls.addItems(("Simulated calls", "⚠ Live calls"))
+        self._calls = combo_box("Calls", ("Simulated calls", "⚠ Live calls"))
         self._calls.activated.connect(self._choose_calls)
         self._legend = ElidedLabel(look="muted")
         self._diagram = FlowDiagram()
@@ -60,10 +65,11 @@ class FlowWorkbench(QWidget):
         self._diagram.chosen.connect(self._open)
         offer_in_context_menu(self._diagram, (self._actions[name] for name in _CONTEXT_MENU))
         text, results = _JsonPanel(context), FlowResults(context)
-        results.line_chosen.connect(text.go_to)
+        results.place_chosen.connect(text.go_to)
         left = splitter(_DOWN, (files, 140, 0), (ActionDetails(context), 480, 1))
         right = splitter(_DOWN, (text, 280, 1), (results, 300, 1))
-        views = splitter(_ACROSS, (boxed(column(self._diagram, self._footer(), spacing=0)), 590, 3), (right, 430, 2))
+        footer = boxed(row(self._legend, STRETCH, *self._diagram.zoom_buttons(), margins=(14, 0, 10, 2), spacing=4))
+        views = splitter(_ACROSS, (boxed(column(self._diagram, footer, spacing=0)), 590, 3), (right, 430, 2))
         centre = boxed(column(self._header(), views, spacing=0))
         views.setSizePolicy(self._diagram.sizePolicy())
         self.setLayout(column(splitter(_ACROSS, (boxed(column(left), "panel"), 250, 0), (centre, 1020, 1))))
@@ -79,14 +85,6 @@ class FlowWorkbench(QWidget):
             self._calls,
         )
         return boxed(row(self._title, self._state, STRETCH, *tools, margins=(16, 6, 12, 7), spacing=14), "underlined")
-
-    def _footer(self) -> QWidget:
-        zooms = (
-            named(button("\N{MINUS SIGN}", partial(self._diagram.zoom, 1 / ZOOM_STEP)), "Zoom out"),
-            named(button("+", partial(self._diagram.zoom, ZOOM_STEP)), "Zoom in"),
-            button("Fit", self._diagram.fit),
-        )
-        return boxed(row(self._legend, STRETCH, *zooms, margins=(14, 0, 10, 2), spacing=4))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Delete and self._diagram.hasFocus():
@@ -155,9 +153,7 @@ class _JsonPanel(QWidget):
         self._is_following = False
         self._code = styled(_Code("JSON of the flow", JsonLexer()), "page")
         self._code.setLineWrapMode(CodeEditor.LineWrapMode.NoWrap)
-        small = self._code.font()
-        small.setPointSizeF(small.pointSizeF() * 0.88)
-        self._code.setFont(small)
+        self._code.setFont(theme.font(is_code=True, scale=0.88))
         self._code.edited.connect(lambda text, burst: self._flows.edit("edit of the JSON", text, burst=burst))
         self._code.cursorPositionChanged.connect(self._select_at_cursor)
         self._message = named(Message(), "Problem in the JSON")
@@ -170,9 +166,8 @@ class _JsonPanel(QWidget):
         if event.type() == QEvent.Type.PaletteChange and self._workspace.flow:
             self._refresh()
 
-    def go_to(self, line: int, column: int) -> None:
-        start = sum(len(each) + 1 for each in self._code.text.split("\n")[: line - 1]) + column - 1
-        self._code.select((start, start))
+    def go_to(self, place: Place) -> None:
+        self._code.move_to(self._code.position_at(place))
         self._code.centerCursor()
         self._code.setFocus()
 
@@ -181,7 +176,7 @@ class _JsonPanel(QWidget):
         if self._is_following or not self._code.hasFocus():
             return
         # The cursor moves before an edit is announced, when the places are those of the text before it.
-        if outline.text != self._code.document().toRawText().replace("\u2029", "\n"):
+        if outline.text != self._code.whole_text():
             return
         if (path := outline.path_at(self._code.position)) != self._flows.document.selection:
             self._shown = self._flows.document, path
@@ -211,15 +206,11 @@ class _JsonPanel(QWidget):
         style = QTextCharFormat()
         style.setBackground(theme.colour("selected"))
         style.setProperty(QTextFormat.Property.FullWidthSelection, True)
-        mark = QTextEdit.ExtraSelection()
-        if place:
-            span = self._code.text.rfind("\n", 0, place.start) + 1, place.end
-            mark.cursor, mark.format = self._code.cursor_over(span), style  # type: ignore[attr-defined]
-        self._code.setExtraSelections([mark] if place else [])
+        spans = [(self._code.text.rfind("\n", 0, place.start) + 1, place.end)] if place else []
+        self._code.setExtraSelections([self._code.mark_over(each, style) for each in spans])
         if self._shown != (document, document.selection):
             self._shown = document, document.selection
-            start = place.start if place else 0
-            self._code.select((start, start))
+            self._code.move_to(place.start if place else 0)
             self._code.verticalScrollBar().setValue(self._code.textCursor().blockNumber() - 1)
             indent = " " * min(self._code.textCursor().positionInBlock() - 1, 40)
             self._code.horizontalScrollBar().setValue(self._code.fontMetrics().horizontalAdvance(indent))

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QFormLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QFormLayout, QLineEdit
 
 from composer.state.breakpoints import Entry, WatchEntry, entry_words
 from composer.state.context import Context
@@ -15,6 +15,7 @@ from composer.state.workspace import Spot
 from composer.widgets.controls import ElidedLabel, Label, button, check_box, named, search_box
 from composer.widgets.item_views import Cell, Row, Table
 from composer.widgets.layouts import STRETCH, column, row
+from composer.widgets.panel import Panel
 from engine.debugging.breakpoints import OnChange, OnCondition, OnError
 from engine.debugging.explaining.replay import Watch
 from engine.language.checking.rulesets import Checked
@@ -23,12 +24,12 @@ from engine.model.errors import RuleError
 _CHANGES = re.compile(r"(.+?)\s+changes", re.IGNORECASE)
 
 
-class BreakpointsPanel(QWidget):
+class BreakpointsPanel(Panel):
     """Lists the breakpoints and watches, beside the boxes in which new ones are typed."""
 
     def __init__(self, context: Context) -> None:
-        super().__init__()
-        self._player, self._stops, self._checks = context.player, context.player.stops, context.checks
+        super().__init__(context)
+        self._stops = context.player.stops
         self._list = Table("Breakpoints and watches", {"Kind": 11, "What": 0}, padding=8)
         self._list.empty_text = "A run stops at the breakpoints listed here. F7 sets one on the selected rule."
         delete = QShortcut(QKeySequence.StandardKey.Delete, self._list, context=Qt.ShortcutContext.WidgetShortcut)

@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QWidget
 
 from composer.dialogs.batch import impact_button
 from composer.dialogs.repository import ask_version
@@ -22,6 +21,7 @@ from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets.controls import Label, Message, button, combo_box, named, set_entries
 from composer.widgets.layouts import STRETCH, column, row
+from composer.widgets.panel import Panel
 from composer.widgets.prompts import Cancelled, ask_files
 from engine.analysis.comparison import Change, compare, summary
 from engine.analysis.verdicts import NO_RULES, Behaviour
@@ -36,12 +36,11 @@ _FURTHER = ("A file…", "Another ruleset in the repository…")
 _SAME = "They say the same. Layout, comments and the file's format are not changes."
 
 
-class _BehaviourBar(QWidget):
+class _BehaviourBar(Panel):
     """Says whether two versions give the same results, and leads to facts on which they do not."""
 
     def __init__(self, context: Context) -> None:
-        super().__init__()
-        self._workspace, self._player = context.workspace, context.player
+        super().__init__(context)
         self.job = LatestJob(self, cuts_short=True)
         self._found: Behaviour | None = None
         self._words = named(Message(), "Behaviour")
@@ -107,12 +106,11 @@ def _checked(
     return rulesets, callees_of(rulesets, rule_source)
 
 
-class ComparePanel(QWidget):
+class ComparePanel(Panel):
     """Chooses the two sides, and lists the changes between them."""
 
     def __init__(self, context: Context) -> None:
-        super().__init__()
-        self._workspace, self._catalogue = context.workspace, context.catalogue
+        super().__init__(context)
         self._document: RulesDocument | None = None
         self._offered: list[ComparisonSide] = []
         self._chosen: list[ComparisonSide | None] = [None, None]  # None leaves the choice to us

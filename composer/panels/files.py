@@ -7,18 +7,17 @@ from functools import partial
 
 from PySide6.QtCore import QRect
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QPainter, QShowEvent
-from PySide6.QtWidgets import QWidget
 
 from composer.document.rules_document import RulesDocument
 from composer.state.background import soon
 from composer.state.catalogue import name_address
 from composer.state.context import Context
 from composer.state.workspace import AnyDocument, Spot
-from composer.widgets.badges import paint_badge
 from composer.widgets.controls import action_button, local_files, menu_button, offer_in_context_menu
 from composer.widgets.item_views import PADDING, Cell, Index, Row, Tree, paint_cell
 from composer.widgets.layouts import column
-from composer.widgets.panel import heading, with_own_keys
+from composer.widgets.painting import paint_badge
+from composer.widgets.panel import Panel, heading, with_own_keys
 from composer.wording import ruleset_title, time_text
 from engine.repository.records import Address, RepositoryEntry, Version, VersionNumber
 
@@ -103,12 +102,11 @@ class _RepositoryRows:
         )
 
 
-class FilesPanel(QWidget):
+class FilesPanel(Panel):
     """The tree of files and versions. Files that are dropped on it are imported into the repository."""
 
     def __init__(self, context: Context, title: str = "RULESETS") -> None:
-        super().__init__()
-        self._workspace, self._catalogue = context.workspace, context.catalogue
+        super().__init__(context)
         actions = [context.actions[name] for name in _COMMANDS]
         self._place: object = None
         self._tree = _VersionTree("Open files")

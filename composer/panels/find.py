@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import partial
 
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QWidget
 
 from composer.editors.occurrences import excerpt, go_to, place_words
 from composer.state.background import LatestJob
@@ -16,6 +15,7 @@ from composer.state.workspace import Spot
 from composer.widgets.controls import ElidedLabel, button, check_box, named, search_box
 from composer.widgets.item_views import Cell, Row, Table, line_height
 from composer.widgets.layouts import STRETCH, boxed, column, row, take_share
+from composer.widgets.panel import Panel
 from composer.widgets.prompts import cancellable, tell, wait_for
 from engine.assistance.search import TextOccurrence, find_text, occurrences, replaced
 from engine.assistance.symbols import Symbol
@@ -26,12 +26,11 @@ from engine.model.words import counted
 _SHARE = 0.3  # of the window's height
 
 
-class FindPanel(QWidget):
+class FindPanel(Panel):
     """The Find tab. While in view, its list follows edits each time that they have been checked."""
 
     def __init__(self, context: Context) -> None:
-        super().__init__()
-        self._workspace, self._checks = context.workspace, context.checks
+        super().__init__(context)
         self._symbol: Symbol | None = None
         self._asked: tuple[object, ...] = ()
         self._searched = context.workspace.ruleset

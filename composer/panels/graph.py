@@ -6,7 +6,6 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,11 +18,11 @@ from composer.state.background import LatestJob
 from composer.state.context import Context
 from composer.state.player import Player
 from composer.state.workspace import Spot
-from composer.widgets import theme
 from composer.widgets.controls import ElidedLabel, action_button, button, check_box, named, search_box
-from composer.widgets.diagram import ZOOM_STEP, Arrow, Diagram, DiagramBox, pen
+from composer.widgets.diagram import Arrow, Diagram, DiagramBox
 from composer.widgets.layouts import STRETCH, boxed, column, row
-from composer.widgets.panel import Hint
+from composer.widgets.painting import paint_text, pen
+from composer.widgets.panel import Hint, Panel
 from composer.wording import ruleset_title
 from engine.analysis.graph import GraphLink, Node, RuleGraph, Side, Subgraph
 from engine.debugging.changes import is_same, value_in, value_words
@@ -78,19 +77,7 @@ class _Drawing:
 
     def boxes(self, part: Subgraph) -> list[DiagramBox]:
         boxes = [self._field(each) if isinstance(each, str) else self._rule(each) for each in part.nodes]
-        for (node, side), count in part.left_out.items():
-            tip = f"Double-click to see more of what comes {side} {self.name(node)}."
-            boxes.append(
-                DiagramBox(
-                    _HiddenNeighbours(node, side),
-                    f"{count:,} more",
-                    tone="accent",
-                    is_round=True,
-                    is_dashed=True,
-                    tip=tip,
-                )
-            )
-        return boxes
+        return boxes + [self._more(_HiddenNeighbours(*key), count) for key, count in part.left_out.items()]
 
     def arrows(self, part: Subgraph) -> list[Arrow]:
         links = (each for each in part.links if not self._graph.adds_to(each.source, each.target))
@@ -103,7 +90,7 @@ class _Drawing:
     def _rule(self, index: int) -> DiagramBox:
         rule, cycle = self._graph.rules[index].rule, self._graph.cycle_of.get(index)
         title = f"{'▦ ' if rule.table else ''}{rule.name}"
-        box = DiagramBox(index, title, f"priority {rule.priority}", tip=f"{rule.name}\n{self.account(index)}")
+        box = DiagramBox(index, title, f"priority {rule.priority}", tip=f"{rule.name}\n{self.description(index)}")
         if cycle is not None:
             box = replace(box, title=f"↻ {title}", note=f"{box.note}, cycle {cycle + 1}", outline="warning")
             box = replace(box, fill="page" if self._run else "warning_fill", note_tone="warning")
@@ -116,7 +103,7 @@ class _Drawing:
         return box
 
     def _field(self, name: str) -> DiagramBox:
-        tip = f"{name}\n{self.account(name)}"
+        tip = f"{name}\n{self.description(name)}"
         box = DiagramBox(name, name, tone="name", fill="panel", outline="line", is_round=True, tip=tip)
         if self._run is None or self._facts is None:
             return box
@@ -126,6 +113,10 @@ class _Drawing:
         if old is ABSENT or is_same(old, new):
             return replace(box, note=value_words(new))
         return replace(box, note=f"{value_words(old)} → {value_words(new)}", note_tone="text", fill="selected")
+
+    def _more(self, hidden: _HiddenNeighbours, count: int) -> DiagramBox:
+        tip = f"Double-click to see more of what comes {hidden.side} {self.name(hidden.node)}."
+        return DiagramBox(hidden, f"{count:,} more", tone="accent", is_round=True, is_dashed=True, tip=tip)
 
     def _arrow(self, link: GraphLink) -> Arrow:
         source, target = self.name(link.source), self.name(link.target)
@@ -140,7 +131,7 @@ class _Drawing:
             tip = f"“{target}” reads {source}." if link.kind == "reads" else f"“{source}” writes {target}."
         return Arrow(link.source, link.target, *_ARROW_STYLES[_style_of(link)], tip=tip, is_two_way=is_two_way)
 
-    def account(self, node: Node) -> str:
+    def description(self, node: Node) -> str:
         """What the node's arrows say, in words."""
         verbs = ("Written by", "Read by") if isinstance(node, str) else ("Reads", "Writes")
         parts = [
@@ -178,17 +169,15 @@ class _Legend(QWidget):
             for kind in self._kinds:
                 painter.setPen(pen(*_ARROW_STYLES[kind]))
                 painter.drawLine(QPointF(left, middle), QPointF(left + _LINE, middle))
-                painter.setPen(theme.colour("muted"))
-                painter.drawText(self.rect().adjusted(left + _LINE + 5, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, kind)
+                paint_text(painter, self.rect().adjusted(left + _LINE + 5, 0, 0, 0), kind, "muted")
                 left += self._width_of(kind)
 
 
-class GraphPanel(QWidget):
+class GraphPanel(Panel):
     """Shows the whole graph, or the neighbourhood of one rule or member."""
 
     def __init__(self, context: Context) -> None:
-        super().__init__()
-        self._context, self._workspace = context, context.workspace
+        super().__init__(context)
         self.job = LatestJob(self, cuts_short=True)
         self._graph: RuleGraph | None = None
         self._place: object = None
@@ -230,11 +219,7 @@ class GraphPanel(QWidget):
         completer.activated.connect(self._find)
         find.setCompleter(completer)
         find.returnPressed.connect(lambda: self._find(find.text()))
-        zooms = (
-            named(button(" − ", partial(self.diagram.zoom, 1 / ZOOM_STEP)), "Zoom out"),
-            named(button(" + ", partial(self.diagram.zoom, ZOOM_STEP)), "Zoom in"),
-            button("Fit", self.diagram.fit),
-        )
+        zooms = self.diagram.zoom_buttons()
         parts = (find, self._nearby, self._fields, self._cycles, STRETCH, *zooms, button("Save picture…", self._save))
         return row(*parts, margins=(16, 6, 14, 2), spacing=10)
 
@@ -244,7 +229,7 @@ class GraphPanel(QWidget):
     def _refresh(self) -> None:
         if not self.isVisible():
             return
-        checks, item = self._context.checks, self._workspace.selection.item
+        checks, item = self._checks, self._workspace.selection.item
         if checks.subject.place != self._place:
             self._place = checks.subject.place
             self._graph = self._centre = self._asked = self._drawn = None
@@ -288,8 +273,8 @@ class GraphPanel(QWidget):
         self._draw()
 
     def _draw(self) -> None:
-        graph, player = self._graph, self._context.player
-        if graph is None or self._centre is None or graph.checked is not self._context.checks.fresh:
+        graph, player = self._graph, self._player
+        if graph is None or self._centre is None or graph.checked is not self._checks.fresh:
             return
         switches = self._nearby.isChecked(), self._fields.isChecked()
         inputs = graph, switches, self._centre, self._widened.total(), player.recording, player.position, player.action
@@ -320,10 +305,10 @@ class GraphPanel(QWidget):
         return graph.around(centre, breadth, drawing.has_fired, with_fields=with_fields)
 
     def _visit(self, key: object) -> None:
-        if self._graph and isinstance(key, int | str) and self._graph.checked is self._context.checks.fresh:
+        if self._graph and isinstance(key, int | str) and self._graph.checked is self._checks.fresh:
             if isinstance(key, int):
                 self._workspace.select(("rule", key))
-            self._summary.say(_Drawing(self._graph, self._context.player).account(key))
+            self._summary.say(_Drawing(self._graph, self._player).description(key))
 
     def _choose(self, key: object) -> None:
         if isinstance(key, _HiddenNeighbours):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QWidget
 
 from composer.state.background import LatestJob
 from composer.state.catalogue import name_address
@@ -13,7 +12,7 @@ from composer.state.workspace import Spot
 from composer.widgets.controls import Message, action_button, button, named
 from composer.widgets.item_views import Cell, Row, Table
 from composer.widgets.layouts import STRETCH, boxed, column, row
-from composer.widgets.panel import Hint
+from composer.widgets.panel import Hint, Panel
 from composer.wording import time_text
 from engine.model.errors import RuleError
 from engine.repository.records import Address, HistoryEvent
@@ -21,12 +20,11 @@ from engine.repository.records import Address, HistoryEvent
 _TONES = {"published": "accent", "deployed": "good", "undeployed": "warning", "deleted": "error"}
 
 
-class HistoryPanel(QWidget):
+class HistoryPanel(Panel):
     """Lists the events of the repository, and compares or restores an earlier save."""
 
     def __init__(self, context: Context) -> None:
-        super().__init__()
-        self._workspace, self._catalogue = context.workspace, context.catalogue
+        super().__init__(context)
         self._name: Address | None = None
         self._events: list[HistoryEvent] = []
         self._asked: object = None

@@ -17,7 +17,7 @@ from composer.state.workspace import Spot, Workspace
 from composer.widgets.controls import Label, action_button, add_menu_item, button, menu_button, named
 from composer.widgets.item_views import PADDING, Cell, Index, Row, Tree
 from composer.widgets.layouts import boxed, column
-from composer.widgets.panel import Hint, heading, with_own_keys
+from composer.widgets.panel import Hint, Panel, heading, with_own_keys
 from composer.widgets.prompts import cancellable
 from composer.wording import LIKELY_NUMBERS, TYPE_CHOICES, choice_words, type_words
 from engine.assistance.symbols import Symbol, member_symbol
@@ -100,10 +100,10 @@ class _MemberMenu(QMenu):
         is_ours = any(each.name == enum for each in checked.ruleset.enums)
         if is_ours:
             self._offer("Add choice…", partial(commands.add_value, enum))
-        symbol = Symbol("value", entry.path[0], enum) if entry.path else Symbol("type", enum)
-        delete = (
-            partial(commands.delete_value, enum, *entry.path) if entry.path else partial(commands.delete_type, enum)
-        )
+        if entry.path:
+            symbol, delete = Symbol("value", entry.path[0], enum), partial(commands.delete_value, enum, *entry.path)
+        else:
+            symbol, delete = Symbol("type", enum), partial(commands.delete_type, enum)
         self._offer_for_name(symbol, delete if is_ours else None)
 
     def _offer_for_fact(self, checked: Checked, name: str, fact: FactType) -> None:
@@ -117,9 +117,8 @@ class _MemberMenu(QMenu):
             self._offer(f"How many pass (Selectivity): {selectivity}…", partial(commands.set_selectivity, name))
         is_ours = fact in checked.scope.declarations
         if is_ours or name:
-            self._offer_for_name(
-                Symbol("type", fact.name), partial(commands.delete_type, fact.name) if is_ours else None
-            )
+            delete = partial(commands.delete_type, fact.name) if is_ours else None
+            self._offer_for_name(Symbol("type", fact.name), delete)
 
     def _offer_for_member(self, checked: Checked, entry: _MemberEntry, owner: FactType) -> None:
         commands, fact, path = self._commands, entry.type_name, entry.path
@@ -139,9 +138,8 @@ class _MemberMenu(QMenu):
         self.addSeparator()
         for side_effects, (text, tip) in _READINGS.items() if checked.scope.has_working_memory and not path[1:] else ():
             is_chosen = side_effects != checked.scope.is_cached(owner, path[0])
-            self._offer(text, partial(commands.set_side_effects, fact, path[0], side_effects), is_chosen).setToolTip(
-                tip
-            )
+            choose = partial(commands.set_side_effects, fact, path[0], side_effects)
+            self._offer(text, choose, is_chosen).setToolTip(tip)
         if member:
             delete = partial(commands.delete_member, fact, path) if is_declared else None
             self._offer_for_name(member_symbol(checked.scope, owner, member.name), delete)
@@ -270,7 +268,7 @@ class _MemberTree(Tree):
     def __init__(self, text_at: Callable[[Index], str]) -> None:
         super().__init__("Fact members")
         self._text_at = text_at
-        self._grip: QPoint | None = None
+        self._drag_start: QPoint | None = None
         self.setExpandsOnDoubleClick(False)
         self.entered_by_key.connect(self.menu_wanted)
 
@@ -280,13 +278,13 @@ class _MemberTree(Tree):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         super().mousePressEvent(event)
-        self._grip = event.position().toPoint() if event.button() == Qt.MouseButton.LeftButton else None
+        self._drag_start = event.position().toPoint() if event.button() == Qt.MouseButton.LeftButton else None
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        grip, point = self._grip, event.position().toPoint()
-        if grip is None or (point - grip).manhattanLength() < QApplication.startDragDistance():
+        start, point = self._drag_start, event.position().toPoint()
+        if start is None or (point - start).manhattanLength() < QApplication.startDragDistance():
             return
-        self._grip, index = None, self.indexAt(grip)
+        self._drag_start, index = None, self.indexAt(start)
         if text := self._text_at(index):
             data, drag = QMimeData(), QDrag(self)
             data.setText(text)
@@ -296,11 +294,11 @@ class _MemberTree(Tree):
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         super().mouseReleaseEvent(event)
-        grip, self._grip = self._grip, None
-        if grip is not None and (index := self.indexAt(grip)).isValid():
+        start, self._drag_start = self._drag_start, None
+        if start is not None and (index := self.indexAt(start)).isValid():
             area, note = self.visualRect(index), self.rows.row_at(index).cells[0].note
             width = min(self.fontMetrics().horizontalAdvance(note) + 3 * PADDING, area.width() * 3 // 5)
-            if note and grip.x() > area.right() - width:
+            if note and start.x() > area.right() - width:
                 self.menu_wanted.emit(index)
 
 
@@ -354,12 +352,11 @@ def _row(context: Context, entry: Term | ValueSet, is_own: bool) -> Row:
     return Row((cell,), (symbol.kind, entry.name), _TermEntry(text, actions), tip=tip)
 
 
-class MembersPanel(QWidget):
+class MembersPanel(Panel):
     """The tree of types and terms, below the question of any type that the rules leave open."""
 
     def __init__(self, context: Context) -> None:
-        super().__init__()
-        self._context, self._workspace, self._checks = context, context.workspace, context.checks
+        super().__init__(context)
         self._commands = FactTypeCommands(context, self)
         self._shown: object = None
         self._needed: list[MemberPath] = []

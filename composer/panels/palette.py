@@ -75,8 +75,8 @@ class Palette(QDialog):
     def _search(self) -> None:
         query = self._query.text().casefold().strip()
         found = [each for each in self._entries if all(word in each.title.casefold() for word in query.split())]
-        matches = self._matches = sorted(found, key=lambda each: _rank(each.title.casefold(), query))
-        self._list.rows.show(len(matches), lambda at: Row((Cell(matches[at].title, note=matches[at].note),)))
+        self._matches = sorted(found, key=lambda each: _rank(each.title.casefold(), query))
+        self._list.rows.show_items(self._matches, lambda each: Row((Cell(each.title, note=each.note),)))
         self._list.mark(0)
 
     def _choose(self, number: int) -> None:

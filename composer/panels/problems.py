@@ -5,17 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QRect, Qt, Signal
-from PySide6.QtGui import QFontMetrics, QPainter
+from PySide6.QtCore import QRect, Signal
+from PySide6.QtGui import QPainter
 
 from composer.document.edits import key_of, siblings
-from composer.editors.part_editor import SLOT_CODES
+from composer.editors.rule_text import SLOT_CODES
 from composer.state.checks import Findings
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets import theme
 from composer.widgets.controls import offer_in_context_menu
 from composer.widgets.item_views import PADDING, Cell, Index, Row, Table
+from composer.widgets.painting import WRAPPED, paint_text, wrapped_height
 from engine.model.errors import Diagnostic
 from engine.model.tables import HEADING
 from engine.model.words import shortened
@@ -48,9 +49,8 @@ def _finding_rows(findings: Findings, *, has_errors: bool, can_edit: bool) -> It
     elif findings.is_cancelled:
         yield _note("? Not checked", "The search for loops, gaps and other faults was cancelled.", "Check now")
     for each, reason in report.waived if report else ():
-        yield _finding_row(
-            Cell("✓ Waived", "muted"), Cell(f"“{reason}” · {each.message}", "muted"), each, "Unwaive" * can_edit
-        )
+        message = Cell(f"“{reason}” · {each.message}", "muted")
+        yield _finding_row(Cell("✓ Waived", "muted"), message, each, "Unwaive" * can_edit)
     if report and report.doubts and not has_errors:
         yield _note("? Not checked", " ".join(map(str, report.doubts)))
     for assumption in report.assumed if report else ():
@@ -114,9 +114,8 @@ class ProblemsPanel(Table):
             self.setRowHeight(self._tall, usual)
         self._tall = self.currentIndex().row()
         if self._tall >= 0:
-            room = QRect(0, 0, self.columnWidth(_MESSAGE) - 2 * PADDING, 0)
             text = shortened(self.rows.row_at(self._tall).cells[_MESSAGE].text)
-            needed = QFontMetrics(theme.font()).boundingRect(room, Qt.TextFlag.TextWordWrap, text).height()
+            needed = wrapped_height(text, self.columnWidth(_MESSAGE) - 2 * PADDING)
             self.setRowHeight(self._tall, max(usual, needed + 2 * _MARGIN))
             self.scrollTo(self.currentIndex())
 
@@ -127,10 +126,7 @@ class ProblemsPanel(Table):
         cell = self.rows.row_at(index.row()).cells[_MESSAGE]
         if self.selectionModel().isSelected(index):
             painter.fillRect(area, theme.colour("selected"))
-        painter.setFont(theme.font())
-        painter.setPen(theme.colour(cell.tone))
-        flags = Qt.TextFlag.TextWordWrap | Qt.AlignmentFlag.AlignVCenter
-        painter.drawText(area.adjusted(PADDING, 0, -PADDING, 0), flags, shortened(cell.text))
+        paint_text(painter, area.adjusted(PADDING, 0, -PADDING, 0), shortened(cell.text), cell.tone, WRAPPED)
 
     def _click(self, index: Index) -> None:
         self._note(index.row())

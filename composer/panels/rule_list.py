@@ -25,7 +25,7 @@ from PySide6.QtCore import (
     Signal,
 )
 from PySide6.QtGui import QIcon, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
-from PySide6.QtWidgets import QApplication, QLineEdit, QMenu, QStyleOptionViewItem, QWidget
+from PySide6.QtWidgets import QApplication, QLineEdit, QMenu, QStyleOptionViewItem
 
 from composer.document.edits import Editable, item_at
 from composer.editors.run_outcomes import condition_outcome, rule_outcome
@@ -35,19 +35,10 @@ from composer.state.why_questions import AboutRule
 from composer.state.workspace import Spot
 from composer.widgets import controls, theme
 from composer.widgets.controls import action_button, add_menu_item, button, named
-from composer.widgets.item_views import (
-    PADDING,
-    Cell,
-    Index,
-    Row,
-    RowDelegate,
-    Table,
-    is_plain_move,
-    paint_box,
-    paint_gap,
-)
+from composer.widgets.item_views import PADDING, Cell, Index, Row, RowDelegate, Table, drag_to, is_plain_move, paint_gap
 from composer.widgets.layouts import STRETCH, boxed, column, row
-from composer.widgets.panel import Hint
+from composer.widgets.painting import ALIGN_CENTRE, paint_box, paint_text
+from composer.widgets.panel import Hint, Panel
 from engine.language.ordering import name_order
 from engine.model.documents import ItemKey, Rule
 from engine.model.words import table_summary
@@ -234,7 +225,7 @@ class _RuleTable(Table):
         # Whenever it is painted, the header would ask of each selected cell whether its whole column is.
         self.horizontalHeader().setSelectionModel(QItemSelectionModel(self.rows, self))
         self.movable_rows = 0
-        self._grip: QPoint | None = None
+        self._drag_start: QPoint | None = None
 
     @property
     def selected_rows(self) -> list[int]:
@@ -272,27 +263,24 @@ class _RuleTable(Table):
         point = event.position().toPoint()
         is_on_rule = 0 <= self.rowAt(point.y()) < self.movable_rows
         is_plain = event.button() == Qt.MouseButton.LeftButton and not event.modifiers()
-        self._grip = point if is_on_rule and is_plain else None
+        self._drag_start = point if is_on_rule and is_plain else None
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         point = event.position().toPoint()
-        if self._grip is None or not event.buttons():
+        if self._drag_start is None or not event.buttons():
             return
-        if self._gap is not None or abs(point.y() - self._grip.y()) >= QApplication.startDragDistance():
-            bar, height = self.verticalScrollBar(), self.rowHeight(0)
-            bar.setValue(bar.value() + (point.y() > self.viewport().height()) - (point.y() < 0))
-            inside = max(0, min(point.y(), self.viewport().height()))
-            self._show_gap(min(round((inside + self.verticalOffset()) / height), self.movable_rows))
+        if self._gap is not None or abs(point.y() - self._drag_start.y()) >= QApplication.startDragDistance():
+            self._show_gap(drag_to(self, point.y(), self.movable_rows))
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        gap, self._grip = self._gap, None
+        gap, self._drag_start = self._gap, None
         super().mouseReleaseEvent(event)
         self._show_gap(None)
         if gap is not None:
             self.dropped.emit(gap)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        self._grip = None  # any key, Escape above all, calls off a drag
+        self._drag_start = None  # any key, Escape above all, calls off a drag
         self._show_gap(None)
         if event.key() in (Qt.Key.Key_Home, Qt.Key.Key_End):  # of the list, as its columns are not places to be
             event.setModifiers(event.modifiers() | Qt.KeyboardModifier.ControlModifier)
@@ -371,18 +359,16 @@ def _paint_offer(painter: QPainter, area: QRect, words: str) -> None:
     width, height = painter.fontMetrics().horizontalAdvance(words) + 2 * PADDING, painter.fontMetrics().height() + 2
     box = QRect(area.right() - width - 2, area.center().y() - height // 2 + 1, width, height)
     paint_box(painter, box, "page", "line")
-    painter.setPen(theme.colour("accent"))
-    painter.drawText(box, Qt.AlignmentFlag.AlignCenter, words)
+    paint_text(painter, box, words, "accent", ALIGN_CENTRE)
 
 
-class RuleListPanel(QWidget):
+class RuleListPanel(Panel):
     """The list, its filter box, and the strip that says what is filtered or selected."""
 
     moved = Signal(int)  # the selected rules are wanted above this row
 
     def __init__(self, context: Context) -> None:
-        super().__init__()
-        self._context, self._workspace, self._checks = context, context.workspace, context.checks
+        super().__init__(context)
         self._options = _ListOptions()
         self._listed: list[ItemKey] = []
         self._keys: list[ItemKey] = []
@@ -459,7 +445,7 @@ class RuleListPanel(QWidget):
 
     def _list(self) -> None:
         """Works out the rows. With a filter or another order it waits for a pause in the typing, as the check does."""
-        listed, options, player = self._workspace.listed_items(), self._options, self._context.player
+        listed, options, player = self._workspace.listed_items(), self._options, self._player
         basis = None if options.is_plain else (options, self._checks.checked, id(player.recording), player.position)
         if listed is self._listed and basis == self._basis and self._rows:
             return

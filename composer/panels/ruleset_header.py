@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtCore import QSize
+from PySide6.QtGui import QPainter, QPaintEvent
 
 from composer.state.context import Context
-from composer.widgets.badges import Badge
 from composer.widgets.controls import ElidedLabel, Label, action_button, combo_box, menu_button, named, styled
 from composer.widgets.layouts import STRETCH, boxed, column, row
+from composer.widgets.painting import badge_size, paint_badge
+from composer.widgets.panel import Panel
 from composer.wording import MODES, ruleset_title
 
 _READ_ONLY = "Read-only: {}. Changes to test facts are not kept."
@@ -19,48 +21,49 @@ _LONGEST_VERSION = 16
 _OPTIONS = ("ties", "arithmetic", "set_timezone", "set_limit")
 
 
-class _VersionNotice(QWidget):
-    """Says that the version in view is read-only, or that its edits were recovered."""
+class _Badge(Label):
+    def sizeHint(self) -> QSize:
+        return badge_size(self.text()) + QSize(0, 2)
 
-    def __init__(self, context: Context) -> None:
-        super().__init__()
-        self._workspace = context.workspace
-        self._words = named(ElidedLabel(), "Notice")
-        self._edit = action_button(context.actions["copy_minor"])
-        self._save = action_button(context.actions["save"])
-        parts = row(self._words, self._edit, self._save, margins=(10, 1, 10, 1), spacing=10, grow=[self._words])
-        styled(self, "question").setLayout(parts)
-        self._workspace.changed.connect(self._refresh)
+    def minimumSizeHint(self) -> QSize:
+        return self.sizeHint()
 
-    def _refresh(self) -> None:
-        document = self._workspace.document
-        is_recovered = document.is_recovered and document.has_unsaved_work
-        self.setVisible(document.is_read_only or is_recovered)
-        self._words.say(
-            _READ_ONLY.format(document.version.state) if document.version and document.is_read_only else _RECOVERED
-        )
-        self._edit.setVisible(document.is_read_only)
-        self._save.setVisible(not document.is_read_only)
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            paint_badge(painter, self.rect(), self.text())
 
 
-class RulesetHeader(QWidget):
+class RulesetHeader(Panel):
     """Shows the selected ruleset or vocabulary, and changes the mode."""
 
     def __init__(self, context: Context) -> None:
-        super().__init__()
-        self._workspace = context.workspace
+        super().__init__(context)
         self._title = ElidedLabel(look="title")
         self._mode = styled(combo_box("Mode", [title for title, _ in MODES.values()]), "quiet")
         self._mode.activated.connect(self._choose_mode)
-        self._version = named(Badge(), "Version")
+        self._version = named(_Badge(), "Version")
         self._options = ElidedLabel(look="muted")
         options = menu_button("Options", "Options of a run", (context.actions[name] for name in _OPTIONS))
         self._running = boxed(row(Label("Mode:", "muted"), self._mode, options, spacing=2))
+        self._words = named(ElidedLabel(), "Notice")
+        self._edit, self._save = action_button(context.actions["copy_minor"]), action_button(context.actions["save"])
+        notice = row(self._words, self._edit, self._save, margins=(10, 1, 10, 1), spacing=10, grow=[self._words])
+        self._notice = boxed(notice, "question")
         parts = self._title, self._version, STRETCH, named(self._options, "Options in force"), self._running
-        self.setLayout(column(row(*parts, spacing=10), _VersionNotice(context), margins=(16, 8, 12, 0)))
+        self.setLayout(column(row(*parts, spacing=10), self._notice, margins=(16, 8, 12, 0)))
         self._workspace.changed.connect(self._refresh)
 
+    def _show_notice(self) -> None:
+        """Says that the version in view is read-only, or that its edits were recovered."""
+        document = self._workspace.document
+        self._notice.setVisible(document.is_read_only or (document.is_recovered and document.has_unsaved_work))
+        stored = document.version
+        self._words.say(_READ_ONLY.format(stored.state) if stored and document.is_read_only else _RECOVERED)
+        self._edit.setVisible(document.is_read_only)
+        self._save.setVisible(not document.is_read_only)
+
     def _refresh(self) -> None:
+        self._show_notice()
         ruleset = self._workspace.ruleset
         vocabulary = self._workspace.vocabulary
         self._title.say(vocabulary.name if vocabulary else ruleset_title(ruleset))

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QWidget
 
 from composer.document.edits import spliced
-from composer.editors.assistant import Assistant, snippet_in
-from composer.editors.part_editor import PartEditor
+from composer.editors.rule_text import Assistant, PartEditor, snippet_in
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets.controls import ElidedLabel, Message, action_button, button, named, offer_in_context_menu
 from composer.widgets.item_views import Cell, Row, Table
 from composer.widgets.layouts import boxed, column, row, splitter
-from composer.widgets.panel import Hint, with_own_keys
+from composer.widgets.panel import Hint, Panel, with_own_keys
 from engine.model.documents import Scenario
 from engine.model.words import counted
 from engine.scenarios.running import coverage_words
@@ -21,15 +19,15 @@ from engine.scenarios.running import coverage_words
 _MARKS = {"passed": ("✓ Passed", "good"), "failed": ("✕ Failed", "error"), "error": ("⚠ Error", "warning")}
 
 
-class _Expectations(QWidget):
+class _Expectations(Panel):
     """What the selected scenario expects, beside what was found.
 
     The box edits the selected expectation or, past the last one, starts another. An emptied one is removed.
     """
 
     def __init__(self, context: Context) -> None:
-        super().__init__()
-        self._workspace, self._sets, self._runs = context.workspace, context.fact_sets, context.scenario_runs
+        super().__init__(context)
+        self._runs = context.scenario_runs
         self._place: object = None
         self._number = 0
         self._is_blank = False  # the box was emptied, and its expectation has left the scenario
@@ -58,10 +56,10 @@ class _Expectations(QWidget):
 
     @property
     def _expected(self) -> tuple[str, ...]:
-        return self._sets.stored.expectations if self._sets.stored else ()
+        return self._fact_sets.stored.expectations if self._fact_sets.stored else ()
 
     def _refresh(self) -> None:
-        scenario, expected = self._sets.stored, self._expected
+        scenario, expected = self._fact_sets.stored, self._expected
         place = self._workspace.document, self._workspace.selection.ruleset, self._workspace.selection.facts
         if place != self._place:
             self._place, self._number, self._is_blank = place, 0, False
@@ -97,21 +95,21 @@ class _Expectations(QWidget):
         self._editor.focus()
 
     def _remove_selected(self) -> None:
-        self._sets.expect(spliced(self._expected, self._number))
+        self._fact_sets.expect(spliced(self._expected, self._number))
 
     def _write(self, text: str, burst: object) -> None:
         expected, number, text = self._expected, self._number, text.strip()
         rest = expected[number + (not self._is_blank) :]
         self._is_blank = not text
-        self._sets.expect((*expected[:number], *filter(None, [text]), *rest), burst)
+        self._fact_sets.expect((*expected[:number], *filter(None, [text]), *rest), burst)
 
 
-class ScenariosPanel(QWidget):
+class ScenariosPanel(Panel):
     """Lists the scenarios with their results, above what the selected one expects."""
 
     def __init__(self, context: Context) -> None:
-        super().__init__()
-        self._workspace, self._runs, actions = context.workspace, context.scenario_runs, context.actions
+        super().__init__(context)
+        self._runs, actions = context.scenario_runs, context.actions
         self._list = Table("Scenarios", {"Result": 14, "Scenario": 28, "What was found": 0}, has_header=True)
         self._list.visited.connect(self._workspace.select_facts)
         self._list.doubleClicked.connect(lambda: actions["debug_scenario"].trigger())

@@ -8,17 +8,16 @@ from contextlib import suppress
 from functools import partial
 
 from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent, QTextLayout
-from PySide6.QtWidgets import QWidget
 
 from composer.document.rules_document import UnreadText, differs, with_text
-from composer.editors.assistant import Assistant, LocatedSnippet
-from composer.editors.part_editor import FixBar
+from composer.editors.rule_text import Assistant, FixBar, LocatedSnippet
 from composer.state.background import LatestJob, pause_timer
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets.code_editor import CodeEditor, Colouring
 from composer.widgets.controls import Message, button, named, styled
 from composer.widgets.layouts import boxed, column, row
+from composer.widgets.panel import Panel
 from engine.assistance.quick_fixes import check_snippet
 from engine.assistance.snippets import Kind, Snippet, Variables
 from engine.formats.ruleset.declarations import RulesetSyntaxError, read_slots, read_term_head
@@ -41,7 +40,7 @@ _KINDS: dict[str, Kind] = {"if": "condition", "then": "actions", "else": "action
 _FURTHEST = 100_000  # characters to the end of an item
 
 _PAUSE_MS = 600
-_GLANCE_MS = 300  # before a fault at the cursor is pointed out
+_FAULT_PAUSE_MS = 300  # before a fault at the cursor is pointed out
 
 
 class PageEditor(CodeEditor):
@@ -136,12 +135,11 @@ def _in_grid(checked: Checked, item: str, line: int, at: int) -> LocatedSnippet 
     return LocatedSnippet(Snippet(checked, cell[1], "cell", slots, typed.type if typed else None), cell.start(1))
 
 
-class TextPanel(QWidget):
+class TextPanel(Panel):
     """Applies typed text after a pause, and before anything else happens. One stay in the box is one undo step."""
 
     def __init__(self, context: Context) -> None:
-        super().__init__()
-        self._workspace, self._checks = context.workspace, context.checks
+        super().__init__(context)
         self._shown: Document | UnreadText | None = None
         self._base: tuple[Document, str] | None = None  # a content, and its text
         self._wanted: tuple[str, ...] = ()
@@ -151,9 +149,9 @@ class TextPanel(QWidget):
         self._pause = pause_timer(self, self._apply_in_background)
         self._code = PageEditor()
         self._assistant = Assistant(context, self._code, self._locate)
-        self._glance = pause_timer(self, self._point_out_fault)
+        self._fault_pause = pause_timer(self, self._point_out_fault)
         for signal in (self._code.cursorPositionChanged, self._checks.changed):
-            signal.connect(lambda: self._glance.start(_GLANCE_MS) if self.isVisible() else None)
+            signal.connect(lambda: self._fault_pause.start(_FAULT_PAUSE_MS) if self.isVisible() else None)
         self._mistake, self._fixes = named(Message(), "Problem at the cursor"), FixBar()
         self._code.edited.connect(self._notice_edit)
         self._code.left.connect(self._commit)
@@ -215,7 +213,7 @@ class TextPanel(QWidget):
 
     def _point_out_fault(self) -> None:
         if self._assistant.is_listing:  # half a word is no fault yet
-            self._glance.start(_GLANCE_MS)
+            self._fault_pause.start(_FAULT_PAUSE_MS)
             return
         found = self._locate(self._code.position)
         mistakes = check_snippet(found.snippet) if found and found.is_checkable else []

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QLineEdit, QWidget
+from PySide6.QtWidgets import QLineEdit
 
 from composer.commands.terms import TermCommands, VocabularyEntry, entries_of
 from composer.state.context import Context
@@ -14,17 +14,18 @@ from composer.state.workspace import Spot
 from composer.widgets.controls import Label, action_button, named, offer_in_context_menu
 from composer.widgets.item_views import Cell, Row, Table
 from composer.widgets.layouts import STRETCH, column, row
+from composer.widgets.panel import Panel
 from composer.widgets.prompts import cancellable
 from engine.model.documents import Definition, Term, ValueSet
 from engine.model.words import counted
 
 
-class VocabularyPanel(QWidget):
+class VocabularyPanel(Panel):
     """Lists the vocabulary's terms, ranges, sets and definitions, to be edited."""
 
     def __init__(self, context: Context, filter_box: QLineEdit) -> None:
-        super().__init__()
-        self._workspace, self._filter = context.workspace, filter_box
+        super().__init__(context)
+        self._filter = filter_box
         self._commands = TermCommands(context, self)
         self._shown: list[VocabularyEntry] = []
         self._summary = named(Label(look="muted", wraps=True), "About the vocabulary")

@@ -8,8 +8,8 @@ from functools import partial
 from threading import Event
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import QModelIndex, QPointF, QRect, QSize, Qt
-from PySide6.QtGui import QPainter, QPainterPath, QPaintEvent, QPen, QResizeEvent
+from PySide6.QtCore import QModelIndex, QPointF, QRect, QSize
+from PySide6.QtGui import QPainter, QPainterPath, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QStyleOptionViewItem, QWidget
 
 from composer.state.background import LatestJob
@@ -19,8 +19,10 @@ from composer.state.why_questions import AboutError, AboutRule, ForFacts, Questi
 from composer.state.workspace import Spot
 from composer.widgets import theme
 from composer.widgets.controls import Label, Message, button, named, tooltip
-from composer.widgets.item_views import Cell, Index, Row, RowDelegate, Tree, line_height, paint_box, paint_cell
+from composer.widgets.item_views import Cell, Index, Row, RowDelegate, Tree, line_height, paint_cell
 from composer.widgets.layouts import STRETCH, column, row
+from composer.widgets.painting import WRAPPED, paint_box, paint_text, pen, wrapped_height
+from composer.widgets.panel import Panel
 from engine.debugging.explaining.loops import Cycle, CycleLink, LoopRemedy
 from engine.debugging.explaining.why import Explanation
 from engine.facts.json_codec import json_text
@@ -37,7 +39,6 @@ _GAP = 14
 
 _FURTHER = "further"  # the key of a row that shows its line at the top, since indenting has left no room
 
-_WRAPPED = Qt.TextFlag.TextWordWrap | Qt.AlignmentFlag.AlignVCenter
 _DEEPEST = 8
 _TONES = {"set": "accent", "given": "muted", "note": "muted", "error": "error", "fired": "good"}
 
@@ -92,7 +93,7 @@ class _CycleDrawing(QWidget):
             path, bulge = QPainterPath(tail), along * (28 + 4 * abs(target - source))
             path.cubicTo(tail - bulge, tip - bulge, tip)
         across = QPointF(along.y(), along.x()) * 4
-        painter.strokePath(path, QPen(theme.colour("error"), 1.5))
+        painter.strokePath(path, pen("error", 1.5))
         painter.setPen(theme.colour("error"))
         painter.setBrush(theme.colour("error"))
         painter.drawPolygon([tip, tip - along * 6 + across, tip - along * 6 - across])
@@ -108,7 +109,7 @@ class _WrappingDelegate(RowDelegate):
         assert isinstance(tree, _LineTree)
         width = tree.viewport().width() - tree.indentation() * len(tree.keys_to(index.sibling(index.row(), 0))) - 6
         text = shortened(tree.rows.row_at(index).cells[0].text)
-        return QSize(0, tree.fontMetrics().boundingRect(QRect(0, 0, width, 0), _WRAPPED, text).height() + 6)
+        return QSize(0, wrapped_height(text, width) + 6)
 
 
 class _LineTree(Tree):
@@ -125,9 +126,7 @@ class _LineTree(Tree):
 
     def paint_item(self, painter: QPainter, area: QRect, index: Index) -> None:
         cell = self.rows.row_at(index).cells[0]
-        painter.setFont(theme.font())
-        painter.setPen(theme.colour(cell.tone))
-        painter.drawText(area.adjusted(2, 0, -4, 0), _WRAPPED, shortened(cell.text))
+        paint_text(painter, area.adjusted(2, 0, -4, 0), shortened(cell.text), cell.tone, WRAPPED)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
@@ -168,12 +167,11 @@ def _below(line: Explanation, depth: int) -> list[Row]:
     return _line_rows(line.children, depth)
 
 
-class _ProposalBar(QWidget):
+class _ProposalBar(Panel):
     """Offers facts on which a rule that did not fire would."""
 
     def __init__(self, context: Context) -> None:
-        super().__init__()
-        self._context = context
+        super().__init__(context)
         self.job = LatestJob(self, cuts_short=True)
         self._subject: tuple[Recording, int] | None = None
         self._name = ""
@@ -189,7 +187,7 @@ class _ProposalBar(QWidget):
     def offer(self, question: Question | None, recording: Recording | None) -> None:
         """Shows itself if the question is about a rule that never fires in that run."""
         rules = recording.checked.ruleset.rules if recording else ()
-        source, subject = self._context.player.source, None
+        source, subject = self._player.source, None
         if recording and isinstance(question, AboutRule) and (source is None or source.given):
             index = next((at for at, each in enumerate(rules) if each.name == question.name), None)
             if index is not None and not recording.count(index, True, len(recording.timeline.steps)):
@@ -207,8 +205,8 @@ class _ProposalBar(QWidget):
 
     def _start(self) -> None:
         if self._subject:
-            (recording, index), source = self._subject, self._context.player.source
-            read = source.read if source else self._context.fact_sets.reader()
+            (recording, index), source = self._subject, self._player.source
+            read = source.read if source else self._fact_sets.reader()
             self.job.start(partial(_proposal, recording.checked, index, read), self._accept)
             self._show("Looking for facts…", None)
 
@@ -224,10 +222,10 @@ class _ProposalBar(QWidget):
             each.setVisible(facts is not None)
 
     def _debug(self) -> None:
-        self._context.player.debug(self._facts or {}, f"Facts that fire “{self._name}”", self._name)
+        self._player.debug(self._facts or {}, f"Facts that fire “{self._name}”", self._name)
 
     def _keep(self) -> None:
-        self._context.fact_sets.add(f"Fires {self._name}", json_text(self._facts, indent=2))
+        self._fact_sets.add(f"Fires {self._name}", json_text(self._facts, indent=2))
 
 
 def _proposal(checked: Checked, index: int, read: Callable[[Checked], dict[str, Any]], _: object) -> ProposedFacts:
@@ -240,12 +238,11 @@ def _proposal(checked: Checked, index: int, read: Callable[[Checked], dict[str, 
         return ProposedFacts(error.message)
 
 
-class WhyPanel(QWidget):
+class WhyPanel(Panel):
     """Shows the answer to the last question. It follows the run, except where one of its own lines leads."""
 
     def __init__(self, context: Context) -> None:
-        super().__init__()
-        self._workspace, self._player = context.workspace, context.player
+        super().__init__(context)
         self._job = LatestJob(self, cuts_short=True)
         self._question: Question | None = None
         self._place: tuple[Recording | None, int, int | None] = None, 0, None

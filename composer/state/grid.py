@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -31,7 +31,7 @@ class TableEvaluation:
     """How one evaluation of the table went: the rows that hit, and for other rows the column whose test failed."""
 
     hits: Collection[int] = ()
-    failures: Mapping[int, int] = field(default_factory=dict)
+    failed_column: Callable[[int], int | None] = lambda row: None
 
 
 class Grid(QObject):

@@ -135,7 +135,7 @@ class CodeEditor(QPlainTextEdit):
             return
         self._is_typing = is_typing and self._typed_to >= 0
         self.cursor_over(span).insertText(text)
-        self.select((span[0] + len(text) - back,) * 2)
+        self.move_to(span[0] + len(text) - back)
         self._typed_to = self.textCursor().position() if self._is_typing else -1
         self._is_typing = False
 
@@ -148,9 +148,8 @@ class CodeEditor(QPlainTextEdit):
         same_start = _longest(min(len(old), len(text)) - same_end, lambda size: old.startswith(text[:size]))
         scrolled = self.verticalScrollBar().value()
         self._is_loading = True
-        if (
-            same_start + same_end > max(len(old) // 2, _LONG) and "\r" not in old + text
-        ):  # a long text is slow to set anew
+        # A long text is slow to set anew.
+        if same_start + same_end > max(len(old) // 2, _LONG) and "\r" not in old + text:
             self.cursor_over((same_start, len(old) - same_end)).insertText(text[same_start : len(text) - same_end])
         else:
             self.setPlainText(text)
@@ -160,10 +159,13 @@ class CodeEditor(QPlainTextEdit):
         if self.isReadOnly():
             self.verticalScrollBar().setValue(scrolled)
         else:
-            self.select((len(text) - same_end if self.hasFocus() else 0,) * 2)
+            self.move_to(len(text) - same_end if self.hasFocus() else 0)
 
     def select(self, span: Span) -> None:
         self.setTextCursor(self.cursor_over(span))
+
+    def move_to(self, position: int) -> None:
+        self.select((position, position))
 
     def underline(self, faults: Iterable[tuple[Span, str]], *, is_wavy: bool = True) -> None:
         """Marks those spans, each of which comes with its severity."""
@@ -175,16 +177,21 @@ class CodeEditor(QPlainTextEdit):
             style = QTextCharFormat()
             style.setUnderlineStyle(_Underline.WaveUnderline if is_wavy else _Underline.SingleUnderline)
             style.setProperty(_SEVERITY, severity)
-            mark = QTextEdit.ExtraSelection()
-            mark.cursor, mark.format = self.cursor_over((start, end)), style  # type: ignore[attr-defined]
-            marks.append(mark)
-        self.setExtraSelections([*map(_tinted, marks)])
+            marks.append(_tinted(self.mark_over((start, end), style)))
+        self.setExtraSelections(marks)
 
     def underline_place(self, place: Place) -> None:
-        """Marks an error that is known by line and column."""
-        lines_above = self.text.split("\n")[: (place.line or 1) - 1]
-        start = sum(len(each) + 1 for each in lines_above) + (place.column or 1) - 1
+        start = self.position_at(place)
         self.underline([((start, start + 1), "error")])
+
+    def position_at(self, place: Place) -> int:
+        lines_above = self.text.split("\n")[: (place.line or 1) - 1]
+        return sum(len(each) + 1 for each in lines_above) + (place.column or 1) - 1
+
+    def mark_over(self, span: Span, style: QTextCharFormat) -> QTextEdit.ExtraSelection:
+        mark = QTextEdit.ExtraSelection()
+        mark.cursor, mark.format = self.cursor_over(span), style  # type: ignore[attr-defined]
+        return mark
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         cursor = self.textCursor()
@@ -237,7 +244,7 @@ class CodeEditor(QPlainTextEdit):
         if self._is_loading:
             return
         changes, self._changes = self._changes, []
-        text = self._spliced(*changes[0]) if len(changes) == 1 else self._whole_text()
+        text = self._spliced(*changes[0]) if len(changes) == 1 else self.whole_text()
         is_changed, self.text = text != self.text, text
         self._typed_to = self.textCursor().position() if self._is_typing else -1
         self.recolour()
@@ -252,13 +259,13 @@ class CodeEditor(QPlainTextEdit):
         """Spares reading a long text whole at each key, where Qt and Python count its characters alike."""
         old, length = self.text, self.document().characterCount() - 1
         if "\r" in old or len(old) - removed + added != length or start + added > length:
-            return self._whole_text()
+            return self.whole_text()
         cursor = QTextCursor(self.document())
         cursor.setPosition(start)
         cursor.setPosition(start + added, QTextCursor.MoveMode.KeepAnchor)
         return "".join((old[:start], cursor.selectedText().replace("\u2029", "\n"), old[start + removed :]))
 
-    def _whole_text(self) -> str:
+    def whole_text(self) -> str:
         # `toPlainText` would turn a no-break space inside a string into an ordinary one.
         return self.document().toRawText().replace("\u2029", "\n")
 

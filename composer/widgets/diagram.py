@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
-from PySide6.QtCore import QBuffer, QLineF, QPoint, QPointF, QRectF, QSize, Qt, Signal
+from PySide6.QtCore import QBuffer, QLineF, QPoint, QPointF, QRectF, QSize, QSizeF, Qt, Signal
 from PySide6.QtGui import (
     QFont,
     QFontMetricsF,
@@ -17,7 +17,6 @@ from PySide6.QtGui import (
     QPainter,
     QPainterPath,
     QPainterPathStroker,
-    QPen,
     QResizeEvent,
     QTransform,
     QWheelEvent,
@@ -27,10 +26,13 @@ from PySide6.QtWidgets import QFrame, QGraphicsItem, QGraphicsScene, QGraphicsVi
 
 from composer.state.background import LatestJob
 from composer.widgets import theme
-from composer.widgets.controls import is_enter, named, tooltip
-from composer.widgets.diagram_layout import DiagramLayout, layered
+from composer.widgets.controls import button, is_enter, named, tooltip
+from composer.widgets.diagram_layout import DiagramLayout, Point, Size, layered
+from composer.widgets.painting import ALIGN_CENTRE, paint_rounded, paint_text, pen
 from composer.widgets.prompts import ask_target, cancellable, reporting, wait_for
 from engine.formats.atomic import write_atomically
+
+_Line = tuple[str, QFont, str]  # a text, its font and its tone
 
 _WIDEST_TEXT = 210
 _PADDING = 12
@@ -38,14 +40,14 @@ _HEAD = 7
 _LOOP = 26
 _FADED = 0.22
 
-ZOOM_STEP = 1.25
+_ZOOM_STEP = 1.25
 _ZOOMS = 0.05, 3.0
 _SMALLEST_LEGIBLE = 0.62
 _MARGIN = 16
 _MOST_PIXELS = 8000  # along a side of a PNG file
 _Key = Qt.Key
 _DIRECTIONS = {_Key.Key_Left: (-1, 0), _Key.Key_Right: (1, 0), _Key.Key_Up: (0, -1), _Key.Key_Down: (0, 1)}
-_ZOOM_KEYS = {_Key.Key_Plus: ZOOM_STEP, _Key.Key_Equal: ZOOM_STEP, _Key.Key_Minus: 1 / ZOOM_STEP}
+_ZOOM_KEYS = {_Key.Key_Plus: _ZOOM_STEP, _Key.Key_Equal: _ZOOM_STEP, _Key.Key_Minus: 1 / _ZOOM_STEP}
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,14 +66,13 @@ class DiagramBox:
     tip: str = ""
 
     @property
-    def size(self) -> tuple[float, float]:
+    def size(self) -> Size:
         lines = [(QFontMetricsF(font), text) for text, font, _ in self.lines()]
         width = min(max(metrics.horizontalAdvance(text) for metrics, text in lines), _WIDEST_TEXT)
         return width + 2 * _PADDING + 2, sum(metrics.height() for metrics, _ in lines) + (8 if self.is_round else 14)
 
-    def lines(self) -> list[tuple[str, QFont, str]]:
-        small = QFont(theme.font())
-        small.setPointSizeF(small.pointSizeF() * 0.85)
+    def lines(self) -> list[_Line]:
+        small = theme.font(scale=0.85)
         lines = [(self.title, theme.font(is_bold=not self.is_round), self.tone), (self.note, small, self.note_tone)]
         return [(_one_line(text), font, tone) for text, font, tone in lines[: 2 if self.note else 1]]
 
@@ -94,18 +95,12 @@ def _one_line(text: str) -> str:
     return "".join(each if each.isprintable() else " " for each in text[:200])
 
 
-class _Shape(QGraphicsItem):
-    def fade(self, is_faded: bool) -> None:
-        self.setOpacity(_FADED if is_faded else 1)
-
-
-class BoxShape(_Shape):
+class BoxShape(QGraphicsItem):
     """Paints a box at its place in the scene."""
 
-    def __init__(self, box: DiagramBox, centre: tuple[float, float]) -> None:
+    def __init__(self, box: DiagramBox, area: QRectF) -> None:
         super().__init__()
-        self.box, self.area = box, QRectF(0, 0, *box.size)
-        self.area.moveCenter(QPointF(*centre))
+        self.box, self.area = box, area
         self.is_current = False
         self.setZValue(1)
         self.setToolTip(tooltip(box.tip or box.title))
@@ -115,32 +110,35 @@ class BoxShape(_Shape):
         return self.area.adjusted(-5, -5, 5, 5)
 
     def paint(self, painter: QPainter, option: QStyleOptionGraphicsItem, widget: QWidget | None = None) -> None:
-        box, area = self.box, self.area
-        radius = min(area.height() / 2, 16) if box.is_round else 7
+        self._paint_outline(painter, min(self.area.height() / 2, 16) if self.box.is_round else 7, 3.5)
+        for area, (text, font, tone) in stacked(self.area, self.box.lines()):
+            text = QFontMetricsF(font).elidedText(text, Qt.TextElideMode.ElideMiddle, _WIDEST_TEXT)
+            paint_text(painter, area, text, tone, ALIGN_CENTRE, font)
+
+    def _paint_outline(self, painter: QPainter, radius: float, gap: float) -> None:
+        """Paints the empty box. The current one has a ring around it, at that gap."""
         if self.is_current:
-            painter.setPen(QPen(theme.colour("accent"), 2))
-            painter.setBrush(Qt.BrushStyle.NoBrush)
-            painter.drawRoundedRect(area.adjusted(-3.5, -3.5, 3.5, 3.5), radius + 3, radius + 3)
-        painter.setPen(pen(box.outline, 1.2, box.is_dashed))
-        painter.setBrush(theme.colour(box.fill))
-        painter.drawRoundedRect(area, radius, radius)
-        lines = box.lines()
-        top = area.center().y() - sum(QFontMetricsF(font).height() for _, font, _ in lines) / 2
-        for text, font, tone in lines:
-            metrics = QFontMetricsF(font)
-            painter.setFont(font)
-            painter.setPen(theme.colour(tone))
-            text = metrics.elidedText(text, Qt.TextElideMode.ElideMiddle, _WIDEST_TEXT)
-            painter.drawText(
-                QRectF(area.left(), top, area.width(), metrics.height()), Qt.AlignmentFlag.AlignCenter, text
-            )
-            top += metrics.height()
+            paint_rounded(painter, self.area.adjusted(-gap, -gap, gap, gap), radius + 3, "", pen("accent", 2))
+        paint_rounded(painter, self.area, radius, self.box.fill, pen(self.box.outline, 1.2, self.box.is_dashed))
 
 
-class ArrowShape(_Shape):
+def stacked(area: QRectF, lines: Sequence[_Line]) -> Iterator[tuple[QRectF, _Line]]:
+    """Each line with its place, one below the other in the middle of the area."""
+    heights = [QFontMetricsF(font).height() for _, font, _ in lines]
+    top = area.center().y() - sum(heights) / 2
+    for line, height in zip(lines, heights, strict=True):
+        yield QRectF(area.left(), top, area.width(), height), line
+        top += height
+
+
+def centred(size: Size, centre: QPointF) -> QRectF:
+    return QRectF(centre - QPointF(*size) * 0.5, QSizeF(*size))
+
+
+class ArrowShape(QGraphicsItem):
     """Paints an arrow along its route."""
 
-    def __init__(self, arrow: Arrow, route: Sequence[tuple[float, float]], start: QRectF, runs_across: bool) -> None:
+    def __init__(self, arrow: Arrow, route: Sequence[Point], start: QRectF, runs_across: bool) -> None:
         """An empty route is a loop at the corner of `start`."""
         super().__init__()
         self.arrow = arrow
@@ -154,18 +152,11 @@ class ArrowShape(_Shape):
         return self._line.boundingRect().adjusted(-_HEAD - 2, -_HEAD - 2, _HEAD + 2, _HEAD + 2)
 
     def shape(self) -> QPainterPath:
-        return QPainterPathStroker(QPen(theme.colour("text"), _HEAD)).createStroke(self._line)
+        return QPainterPathStroker(pen("text", _HEAD)).createStroke(self._line)
 
     def paint(self, painter: QPainter, option: QStyleOptionGraphicsItem, widget: QWidget | None = None) -> None:
         painter.strokePath(self._line, pen(self.arrow.tone, self.arrow.width, self.arrow.is_dashed))
         painter.fillPath(self._head, theme.colour(self.arrow.tone))
-
-
-def pen(tone: str, width: float, is_dashed: bool) -> QPen:
-    result = QPen(theme.colour(tone), width)
-    if is_dashed:
-        result.setDashPattern([3, 3])
-    return result
 
 
 def _curve(points: list[QPointF], runs_across: bool) -> tuple[QPainterPath, QPainterPath]:
@@ -204,6 +195,7 @@ class Diagram(QGraphicsView):
 
     visited = Signal(object)  # with a click or an arrow key
     chosen = Signal(object)  # with a double click or Enter
+    _can_fade = True
 
     def __init__(self, name: str, *, runs_across: bool | None = None) -> None:
         """Without `runs_across`, the layers run whichever way fits the view better."""
@@ -245,14 +237,19 @@ class Diagram(QGraphicsView):
         self.job.start(place, draw)
 
     def _draw(self, boxes: Sequence[DiagramBox], arrows: Sequence[Arrow], layout: DiagramLayout) -> None:
-        scene = self.scene()
-        scene.clear()
-        self.boxes = {each.key: BoxShape(each, layout.centres[each.key]) for each in boxes}
+        self.boxes = {
+            each.key: BoxShape(each, centred(each.size, QPointF(*layout.centres[each.key]))) for each in boxes
+        }
         self.arrows = [
             ArrowShape(arrow, route, self.boxes[arrow.source].area, layout.runs_across)
             for arrow, route in zip(arrows, layout.routes, strict=True)
         ]
-        for shape in (*self.arrows, *self.boxes.values()):
+        self._show_shapes(*self.arrows, *self.boxes.values())
+
+    def _show_shapes(self, *shapes: QGraphicsItem) -> None:
+        scene = self.scene()
+        scene.clear()
+        for shape in shapes:
             scene.addItem(shape)
         scene.setSceneRect(scene.itemsBoundingRect().adjusted(-_MARGIN, -_MARGIN, _MARGIN, _MARGIN))
 
@@ -270,16 +267,16 @@ class Diagram(QGraphicsView):
         near = {self.current}
         for line in self.arrows:
             ends = line.arrow.source, line.arrow.target
-            line.fade(is_tracing and self.current not in ends)
+            line.setOpacity(_FADED if is_tracing and self.current not in ends else 1)
             near.update(ends if self.current in ends else ())
         for key, each in self.boxes.items():
             each.is_current = each is shape
-            each.fade(is_tracing and key not in near)
+            each.setOpacity(_FADED if is_tracing and key not in near else 1)
         self.setAccessibleDescription(f"{shape.box.title}. {shape.box.note} {shape.box.tip}" if shape else "")
         self.viewport().update()
 
     def _visit(self, shape: BoxShape) -> None:
-        self.current, self._is_tracing = shape.box.key, True
+        self.current, self._is_tracing = shape.box.key, self._can_fade
         self._mark()
         self.visited.emit(self.current)
 
@@ -289,6 +286,11 @@ class Diagram(QGraphicsView):
 
     def fit(self) -> None:
         self.zoom(self._fitting_scale() / self.transform().m11())
+
+    def zoom_buttons(self) -> list[QWidget]:
+        smaller = button("−", lambda: self.zoom(1 / _ZOOM_STEP))
+        larger = button("+", lambda: self.zoom(_ZOOM_STEP))
+        return [named(smaller, "Zoom out"), named(larger, "Zoom in"), button("Fit", self.fit)]
 
     def _fitting_scale(self) -> float:
         whole = self.sceneRect()
@@ -311,7 +313,7 @@ class Diagram(QGraphicsView):
     def wheelEvent(self, event: QWheelEvent) -> None:
         if event.modifiers() & Qt.KeyboardModifier.ControlModifier:
             self.setTransformationAnchor(QGraphicsView.ViewportAnchor.AnchorUnderMouse)
-            self.zoom(ZOOM_STEP ** (event.angleDelta().y() / 120))
+            self.zoom(_ZOOM_STEP ** (event.angleDelta().y() / 120))
             self.setTransformationAnchor(QGraphicsView.ViewportAnchor.AnchorViewCenter)
         else:
             super().wheelEvent(event)
@@ -388,9 +390,8 @@ class Diagram(QGraphicsView):
 
     def _png(self) -> QImage:
         size = self.sceneRect().size()
-        picture = QImage(
-            (size * min(2, _MOST_PIXELS / max(size.width(), size.height()))).toSize(), QImage.Format.Format_RGB32
-        )
+        scale = min(2, _MOST_PIXELS / max(size.width(), size.height()))
+        picture = QImage((size * scale).toSize(), QImage.Format.Format_RGB32)
         self._paint_whole(picture)
         return picture
 

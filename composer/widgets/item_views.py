@@ -15,7 +15,6 @@ from PySide6.QtCore import (
     QPersistentModelIndex,
     QPointF,
     QRect,
-    QRectF,
     QSize,
     Qt,
     Signal,
@@ -25,6 +24,7 @@ from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate, QStyleOptionView
 
 from composer.widgets import theme
 from composer.widgets.controls import is_enter, named, styled, tooltip
+from composer.widgets.painting import ALIGN_RIGHT, paint_box, paint_polygon, paint_text
 from engine.model.words import shortened
 
 Index: TypeAlias = QModelIndex | QPersistentModelIndex
@@ -93,28 +93,13 @@ def paint_cell(painter: QPainter, area: QRect, cell: Cell) -> None:
     font = theme.font(is_code=cell.is_code, is_bold=cell.is_bold)
     text = " ".join(shortened(cell.text).splitlines())
     if cell.note:
-        painter.setFont(theme.font())
+        metrics = QFontMetrics(theme.font())
         room = max(area.width() - QFontMetrics(font).horizontalAdvance(text) - 2 * PADDING, area.width() * 2 // 5)
-        note = painter.fontMetrics().elidedText(shortened(cell.note), Qt.TextElideMode.ElideRight, room)
-        painter.setPen(theme.colour(cell.note_tone))
-        painter.drawText(area, Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignRight, note)
-        area.setWidth(area.width() - painter.fontMetrics().horizontalAdvance(note) - PADDING)
-    painter.setFont(font)
-    painter.setPen(theme.colour(cell.tone))
+        note = metrics.elidedText(shortened(cell.note), Qt.TextElideMode.ElideRight, room)
+        paint_text(painter, area, note, cell.note_tone, ALIGN_RIGHT)
+        area.setWidth(area.width() - metrics.horizontalAdvance(note) - PADDING)
     elision = Qt.TextElideMode.ElideMiddle if cell.keeps_end else Qt.TextElideMode.ElideRight
-    text = painter.fontMetrics().elidedText(text, elision, area.width())
-    painter.drawText(area, Qt.AlignmentFlag.AlignVCenter, text)
-
-
-def paint_box(painter: QPainter, area: QRect, fill: str, outline: str = "") -> None:
-    if not fill and not outline:
-        return
-    painter.save()
-    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-    painter.setPen(theme.colour(outline or fill))
-    painter.setBrush(theme.colour(fill) if fill else Qt.BrushStyle.NoBrush)
-    painter.drawRoundedRect(QRectF(area).adjusted(0.5, 0.5, -0.5, -0.5), 6, 6)
-    painter.restore()
+    paint_text(painter, area, QFontMetrics(font).elidedText(text, elision, area.width()), cell.tone, font=font)
 
 
 class RowDelegate(QStyledItemDelegate):
@@ -248,10 +233,8 @@ class Table(QTableView):
         super().paintEvent(event)
         if not self.rows.rowCount():
             with QPainter(self.viewport()) as painter:
-                painter.setPen(theme.colour("muted"))
-                painter.drawText(
-                    self.viewport().rect().adjusted(14, 8, -8, 0), Qt.TextFlag.TextWordWrap, self.empty_text
-                )
+                area = self.viewport().rect().adjusted(14, 8, -8, 0)
+                paint_text(painter, area, self.empty_text, "muted", Qt.TextFlag.TextWordWrap)
 
     def paint_item(self, painter: QPainter, area: QRect, index: Index) -> None:
         row = self.rows.row_at(index.row())
@@ -270,20 +253,18 @@ def is_plain_move(event: QEvent | None) -> bool:
     return isinstance(event, QKeyEvent) and Qt.Key.Key_Home <= event.key() <= Qt.Key.Key_PageDown and not is_shifted
 
 
+def drag_to(view: QTableView, y: int, rows: int) -> int:
+    """The row above which rows that are dragged to that height would land. Beyond an edge, the view scrolls."""
+    bar, height = view.verticalScrollBar(), view.viewport().height()
+    bar.setValue(bar.value() + (y > height) - (y < 0))
+    return min(round((max(0, min(y, height)) + view.verticalOffset()) / view.rowHeight(0)), rows)
+
+
 def paint_gap(view: QTableView, gap: int) -> None:
     """A line above the row at which dragged rows would land."""
     top = max(0, gap * view.rowHeight(0) - view.verticalOffset() - 2)
     with QPainter(view.viewport()) as painter:
         painter.fillRect(0, top, view.viewport().width(), 3, theme.colour("accent"))
-
-
-def paint_card(painter: QPainter, area: QRect, lines: Row, outline: str) -> None:
-    """A box that has one of the row's cells on each line."""
-    paint_box(painter, area, lines.fill, outline)
-    height = line_height() + 3
-    top = area.center().y() + 1 - height * len(lines.cells) // 2
-    for number, cell in enumerate(lines.cells):
-        paint_cell(painter, QRect(area.left() + 4, top + number * height, area.width() - 8, height), cell)
 
 
 class _Node:
@@ -448,13 +429,7 @@ class Tree(QTreeView):
     def drawBranches(self, painter: QPainter, rect: QRect, index: Index) -> None:
         if self.rows.hasChildren(index):
             centre = QPointF(rect.right() - 5, rect.center().y() + 1)
-            corners = _OPEN_ARROW if self.isExpanded(index) else _CLOSED_ARROW
-            painter.save()
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.setPen(Qt.PenStyle.NoPen)
-            painter.setBrush(theme.colour("muted"))
-            painter.drawPolygon([centre + QPointF(*corner) for corner in corners])
-            painter.restore()
+            paint_polygon(painter, centre, _OPEN_ARROW if self.isExpanded(index) else _CLOSED_ARROW, "muted")
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)

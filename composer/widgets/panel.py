@@ -7,10 +7,21 @@ from collections.abc import Callable, Mapping
 from PySide6.QtCore import QObject, Qt
 from PySide6.QtWidgets import QLayout, QWidget
 
+from composer.state.context import Context
 from composer.widgets.controls import Label, W
 from composer.widgets.layouts import STRETCH, column, row
 
 Commands = Mapping[str, Callable[[], object]]  # by the names of the window's commands, whose keys they take
+
+
+class Panel(QWidget):
+    """A part of the window that shows the shared state, with the most used parts of that at hand."""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self._context = context
+        self._workspace, self._catalogue = context.workspace, context.catalogue
+        self._checks, self._player, self._fact_sets = context.checks, context.player, context.fact_sets
 
 
 class _OwnKeys(QObject):

@@ -67,12 +67,13 @@ def colour(name: str) -> QColor:
 
 
 @cache
-def font(*, is_code: bool = False, is_bold: bool = False) -> QFont:
+def font(*, is_code: bool = False, is_bold: bool = False, scale: float = 1) -> QFont:
     result = QApplication.font()
     if is_code:
         result.setFamilies([QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont).family()])
         result.setStyleHint(QFont.StyleHint.Monospace)
         result.setPointSizeF(result.pointSizeF() * 1.05)
+    result.setPointSizeF(result.pointSizeF() * scale)
     result.setBold(is_bold)
     return result
 

@@ -13,7 +13,6 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from composer.commands.rules import RuleCommands
-from composer.panels.agenda import AgendaPanel
 from composer.panels.facts.panel import FactsPanel
 from composer.panels.files import FilesPanel
 from composer.panels.members import MembersPanel
@@ -21,7 +20,7 @@ from composer.panels.problems import ProblemsPanel
 from composer.panels.rule_editor.panel import RuleEditorPanel, hide_beside_enlarged_table, make_room_for_tables
 from composer.panels.rule_list import RuleListPanel
 from composer.panels.ruleset_header import RulesetHeader
-from composer.panels.timeline import TimelinePanel, TracePanel
+from composer.panels.run_steps import AgendaPanel, TimelinePanel, TracePanel
 from composer.panels.vocabulary import VocabularyPanel
 from composer.panels.why import WhyPanel
 from composer.state.context import Context

@@ -10,7 +10,7 @@ from typing import Any
 from pygments.lexers.html import XmlLexer
 from PySide6.QtCore import QModelIndex, QPoint, QPointF, Qt, Signal
 from PySide6.QtGui import QPainter, QPaintEvent, QResizeEvent
-from PySide6.QtWidgets import QMenu, QWidget
+from PySide6.QtWidgets import QMenu
 
 from composer.document.xml_changes import NodeChange, changed_nodes
 from composer.editors.run_outcomes import call_words
@@ -22,12 +22,12 @@ from composer.state.player import Player
 from composer.state.playhead import Recording, last_operations
 from composer.state.why_questions import AboutValue
 from composer.state.workspace import Spot
-from composer.widgets import theme
 from composer.widgets.code_editor import CodeEditor
 from composer.widgets.controls import ElidedLabel, Message, add_menu_item, button, named, tooltip
 from composer.widgets.item_views import Cell, Row, Tree
 from composer.widgets.layouts import boxed, column, splitter
-from composer.widgets.panel import heading
+from composer.widgets.painting import paint_polygon
+from composer.widgets.panel import Panel, heading
 from composer.wording import fact_words, facts_words
 from engine.debugging.breakpoints import OnChange
 from engine.debugging.changes import Items, is_same, path_words, value_words
@@ -82,6 +82,11 @@ def _paged(numbers: range, row_at: Callable[[int], Row], first: int = 0) -> list
         )
         for each in parts
     ]
+
+
+def _long(count: int, row_at: Callable[[int], Row], touched: list[Row], first: int = 0) -> list[Row]:
+    """A long list in pages, and after them what the step touched, where it needs no searching for."""
+    return [*_paged(range(count), row_at, first), *touched[:_PAGE]]
 
 
 def _changed_row(label: str, change: NodeChange) -> Row:
@@ -161,19 +166,13 @@ class _StepRows:
             return [*map(self._fact_row, self.documents)] or self._rows(root)
         touched = dict.fromkeys(str(each[0]) for each in self.touched)
         if len(facts) > _PAGE:
-            return self._long(
-                len(facts), lambda at: self._fact_row(facts.present[at].label), self._fact_rows(touched), 1
-            )
+            return _long(len(facts), lambda at: self._fact_row(facts.present[at].label), self._fact_rows(touched), 1)
         # The engine's own order stays the same whichever way the user came to this step.
         ranks = self._recording.ranks
         return self._fact_rows(sorted({*facts, *touched}, key=lambda each: (ranks.get(each, len(ranks)), each)))
 
     def _fact_rows(self, labels: Iterable[str]) -> list[Row]:
         return [self._fact_row(e) if e in self._facts or (e,) in self.before else self._heading(e) for e in labels]
-
-    def _long(self, count: int, row_at: Callable[[int], Row], touched: list[Row], first: int = 0) -> list[Row]:
-        """A long list in pages, and after them what the step touched, where it needs no searching for."""
-        return [*_paged(range(count), row_at, first), *touched[:_PAGE]]
 
     def _fact_row(self, label: str) -> Row:
         if label in self.documents:
@@ -216,7 +215,7 @@ class _StepRows:
             return self._row(FactNode((*path, number), items[number], item_type))
 
         inside = dict.fromkeys(e[len(path)] for e in self.before if len(e) > len(path) and e[: len(path)] == path)
-        return self._long(len(items), row_at, [row_at(e) for e in inside if isinstance(e, int) and e < len(items)])
+        return _long(len(items), row_at, [row_at(e) for e in inside if isinstance(e, int) and e < len(items)])
 
     def _row(self, node: FactNode) -> Row:
         # A record holds no enumerator or the like, so null would be a false report of one.
@@ -249,9 +248,8 @@ def _watch_rows(player: Player, timeline: Timeline) -> list[Row]:
     rows = []
     for each in player.stops.watches:
         try:
-            values: Sequence[WatchValue] = _compiled(timeline.checked, each.text).at(
-                timeline, player.position, player.action
-            )
+            watch = _compiled(timeline.checked, each.text)
+            values: Sequence[WatchValue] = watch.at(timeline, player.position, player.action)
         except RuleError as error:
             values = [WatchValue((), None, "error", error.message)]
         rows.append(_watch_row(each, values))
@@ -295,20 +293,16 @@ class _MarkedXml(CodeEditor):
         self.viewport().update()
 
     def bring_into_view(self, change: NodeChange) -> None:
-        self.select((change.span[0],) * 2)
+        self.move_to(change.span[0])
         self.centerCursor()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
         with QPainter(self.viewport()) as painter:
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.setPen(Qt.PenStyle.NoPen)
-            painter.setBrush(theme.colour("warning"))
             for mark in self.extraSelections():
                 cursor = mark.cursor  # type: ignore[attr-defined]
                 cursor.setPosition(cursor.selectionStart())
-                middle = self.cursorRect(cursor).center().y() + 1
-                painter.drawPolygon([QPointF(x, middle + y) for x, y in _ARROW])
+                paint_polygon(painter, QPointF(0, self.cursorRect(cursor).center().y() + 1), _ARROW, "warning")
 
 
 class _ValueMenu(QMenu):
@@ -365,14 +359,13 @@ class _ValueMenu(QMenu):
         return AboutValue(paths.pop() if len(paths) == 1 else (label,))
 
 
-class FactsAtStep(QWidget):
+class FactsAtStep(Panel):
     """The facts during a run. After an edit it keeps its rows until the run is made again, so as not to flicker."""
 
     editing_wanted = Signal()
 
     def __init__(self, context: Context) -> None:
-        super().__init__()
-        self._player, self._sets = context.player, context.fact_sets
+        super().__init__(context)
         self._rows: _StepRows | None = None
         self._document = ""
         self._title = ElidedLabel(look="heading")
@@ -438,7 +431,7 @@ class FactsAtStep(QWidget):
 
     def _keep_given(self) -> None:
         if (source := self._player.source) and source.given:
-            self._sets.add(source.title, source.given)
+            self._fact_sets.add(source.title, source.given)
             self._player.run()
 
     def _open_below(self, index: QModelIndex) -> None:

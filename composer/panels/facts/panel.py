@@ -1,15 +1,337 @@
-"""Shows the test facts for editing, and during a run the facts at its step."""
+"""The facts panel: the test facts as values, JSON or XML, and stand-ins for methods that no host supplies.
+
+During a run it turns to the facts at the current step.
+"""
 
 from __future__ import annotations
 
-from PySide6.QtWidgets import QApplication, QStackedWidget
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
 
+from pygments.lexers.data import JsonLexer
+from pygments.lexers.html import XmlLexer
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QApplication, QLineEdit, QScrollArea, QStackedWidget, QWidget
+
+from composer.dialogs.dialects import read_facts, without_folder
+from composer.editors.run_outcomes import short_name
 from composer.panels.facts.at_step import FactsAtStep
-from composer.panels.facts.editor import FactsEditor, StandIns
+from composer.panels.facts.nodes import FactNode, memory_nodes
+from composer.panels.facts.value_tree import ValuesEditor
+from composer.state.background import LatestJob
 from composer.state.context import Context
+from composer.state.scenarios import FactKey, fact_label, in_lists
 from composer.state.workspace import Spot
-from composer.widgets.controls import button
+from composer.widgets.code_editor import CodeEditor
+from composer.widgets.controls import (
+    ElidedLabel,
+    Label,
+    Message,
+    action_button,
+    button,
+    combo_box,
+    named,
+    set_entries,
+    styled,
+    tab_bar,
+    text_field,
+    tooltip,
+)
 from composer.widgets.layouts import STRETCH, boxed, column, row
+from composer.widgets.panel import Hint, Panel, heading
+from composer.widgets.prompts import cancellable, reporting
+from composer.wording import start_error_words, type_words
+from engine.debugging.recording.stand_ins import MissingMethod, missing_methods
+from engine.facts.json_codec import json_text, parse_facts, parse_json
+from engine.facts.tabular.dialect import UNSTATED, Dialect, unheard
+from engine.facts.xml.documents import XmlDocument
+from engine.language.checking.rulesets import Checked
+from engine.model.errors import CheckError, FileError, RuleError
+from engine.model.types import DECIMAL, LONG, VOID
+from engine.model.words import listing
+from engine.scenarios.given import named_file, reading_givens
+
+T = TypeVar("T")
+
+_VALUES, _JSON, _XML = range(3)
+
+_MOST_IN_VIEW = 4
+
+
+def _show_parsed(box: CodeEditor, name: str, text: str, parse: Callable[[str], T]) -> tuple[T | None, str]:
+    """Shows the text with any syntax error underlined. Gives what it holds, and the error in words."""
+    box.show_text(text)
+    try:
+        content = parse(text)
+    except FileError as error:
+        box.underline_place(error.place)
+        return None, f"{name}, line {error.place.line or 1}: {error.message}"
+    box.underline([])
+    return content, ""
+
+
+class _XmlEditor(Panel):
+    """Edits one XML document at a time. Every keystroke goes into the test facts, well-formed or not."""
+
+    validated = Signal()
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._documents: dict[FactKey, str] = {}
+        self.fault = ""
+        self._choice = combo_box("Test document", least_characters=0)
+        self._choice.activated.connect(lambda number: self.choose(list(self._documents)[number]))
+        self._code = CodeEditor("Test document as XML", XmlLexer())
+        self._code.edited.connect(
+            lambda text, burst: self._fact_sets.put_document(self._fact_sets.shown_document[0], text, burst)
+        )
+        load = action_button(context.actions["load_document"], text="Load from a file…")
+        self.setLayout(column(row(self._choice, load, grow=[self._choice]), self._code, margins=(8, 2, 8, 8)))
+        self.setFocusProxy(self._code)
+
+    def show_documents(self, documents: dict[FactKey, str]) -> None:
+        set_entries(self._choice, [*map(fact_label, documents)])
+        self._documents, self.fault = documents, ""
+        if documents:
+            last = self._fact_sets.shown_document
+            self.choose(last if last in documents else next(iter(documents)))
+
+    def choose(self, key: FactKey) -> None:
+        self._fact_sets.shown_document = key
+        self._choice.setCurrentIndex(self._choice.findText(fact_label(key)))
+        _, self.fault = _show_parsed(self._code, fact_label(key), self._documents[key], XmlDocument)
+        self.validated.emit()
+
+
+class _FactsEditor(Panel):
+    """The Values, JSON and XML tabs, above the first fault of the test facts."""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._file_job = LatestJob(self)
+        self._shown: tuple[object, object] = None, None
+        self._place: object = None
+        self._syntax_fault = ""
+        self._values = ValuesEditor(context)
+        self._values.tree.on_current_changed(self._show_fault)
+        self._values.document_chosen.connect(self._show_document)
+        load = context.actions["load_facts"]
+        self._hint = Hint("The values to try the rules on go here, once a rule uses some.", action_button(load))
+        self._json = CodeEditor("Test facts as JSON", JsonLexer())
+        self._json.edited.connect(self._fact_sets.write)
+        self._xml = _XmlEditor(context)
+        self._xml.validated.connect(self._show_fault)
+        self._message = named(Message(), "Problem in the test facts")
+        self._file = ""
+        self._from_file = named(Message(), "Source of the test facts")
+        self._copy_in = button("Copy them into the scenario", self._copy_from_file)
+        source = column(self._from_file, self._copy_in, margins=(8, 0, 8, 0))
+        pages = QStackedWidget()
+        pages.addWidget(boxed(column(source, self._hint, self._values, spacing=0)))
+        pages.addWidget(boxed(column(self._json, margins=(8, 2, 8, 8))))
+        pages.addWidget(self._xml)
+        self._tabs = tab_bar("View of the test facts", "Values", "JSON", "XML")
+        self._tabs.currentChanged.connect(pages.setCurrentIndex)
+        message = column(self._message, margins=(8, 2, 8, 2))
+        self.setLayout(column(heading("TEST FACTS", self._tabs), pages, message, spacing=0))
+        context.on_reveal(Spot.TEST_DOCUMENT, lambda: self._show_document(self._fact_sets.shown_document))
+        context.follow(self._refresh)
+
+    def focus(self) -> None:
+        if self._syntax_fault:
+            self._tabs.setCurrentIndex(_JSON)
+        (self._values, self._json, self._xml)[self._tabs.currentIndex()].setFocus()
+
+    def _refresh(self) -> None:
+        checked = self._checks.checked
+        if self._shown != (self._fact_sets.stored, checked):
+            self._shown = self._fact_sets.stored, checked
+            self._file = named_file(self._fact_sets.current)
+            self._show_source()
+            self._copy_in.setVisible(bool(self._file))
+            parse = (lambda _: None) if self._file else parse_facts
+            facts, self._syntax_fault = _show_parsed(self._json, "JSON", self._fact_sets.current.given, parse)
+            self._show(facts)
+        self._show_fault()
+
+    def _show_source(self) -> None:
+        """Names the file that the facts come from, with whatever is left out of it."""
+        source = self._file and f"These facts come from the file {self._file}."
+        read, checked = self._fact_sets.reader(), self._checks.checked
+
+        def lines(_: object) -> str:
+            notices: list[str] = []
+            with suppress(RuleError), reading_givens(UNSTATED, notices.append):  # a run says what is wrong
+                if checked:
+                    read(checked)
+            return "\n".join((source, *map(without_folder, notices)))
+
+        self._from_file.say(source, "plain-box")
+        self._file_job.cancel()
+        if source:
+            self._file_job.start(lines, lambda text: self._from_file.say(text, "plain-box"))
+
+    def _show(self, facts: dict[str, Any] | None) -> None:
+        checked, nodes = self._checks.checked, []
+        if checked and facts is not None and checked.scope.has_working_memory:
+            nodes = memory_nodes(checked, facts := in_lists(facts))
+        elif checked and facts is not None:
+            nodes = FactNode((), facts, checked.root).children()
+        self._values.show_facts(facts or {}, nodes)
+        is_empty = bool(checked) and facts is not None and not nodes
+        self._hint.setVisible(is_empty)
+        self._values.setVisible(not is_empty)
+        documents = {(str(each.path[0]), int(each.path[1])): each.value for each in nodes if each.is_document}
+        self._xml.show_documents(documents)
+        if not documents and self._tabs.currentIndex() == _XML:
+            self._tabs.setCurrentIndex(_VALUES)
+        self._tabs.setTabVisible(_XML, bool(documents))
+        self._tabs.updateGeometry()
+        if checked and self._place != self._checks.subject.place:
+            self._place = self._checks.subject.place
+            if documents and len(documents) == len(nodes):
+                self._tabs.setCurrentIndex(_XML)
+
+    @cancellable
+    def _copy_from_file(self) -> None:
+        read, check = self._fact_sets.reader(), self._checks.subject.check
+
+        def text(dialect: Dialect) -> str:
+            with reading_givens(dialect, unheard):  # what it leaves out is on show already
+                return json_text(read(check()), indent=2)
+
+        with reporting(self, f"{self._file} could not be read."):
+            self._fact_sets.write(read_facts(self._workspace, self, "Reading the facts", Path(self._file), text))
+
+    def _show_document(self, key: FactKey) -> None:
+        if self._tabs.isTabVisible(_XML):
+            self._xml.choose(key)
+            self._tabs.setCurrentIndex(_XML)
+            self._xml.setFocus()
+
+    def _show_fault(self) -> None:
+        node: FactNode | None = self._values.tree.current_subject
+        error = self._player.start_error
+        refused = start_error_words(error) if error and not isinstance(error, CheckError) else ""
+        fault = (
+            self._syntax_fault or self._xml.fault or (node and node.fault and f"{node.title}: {node.fault}") or refused
+        )
+        self._message.say(fault and f"✕ {fault}", "error-box")
+
+
+class _StandIns(Panel):
+    """A box for the answer of each missing method. It is hidden while none is missing."""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._job = LatestJob(self)
+        self._checked: Checked | None = None
+        self._needs: Sequence[MissingMethod] = ()
+        self._boxes: dict[str, QLineEdit] = {}
+        self._fill = named(button("Fill in the rest", lambda: self._write({}, fills=True)), "Fill in the stand-ins")
+        self._fill.setToolTip("Each method without an answer returns 0, no or nothing, until you change that.")
+        words = "What should the missing code return?"
+        self._hint = Label(words, "muted", wraps=True)
+        self._list = QScrollArea()
+        self._list.setWidgetResizable(True)
+        self._list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        hint = column(self._hint, margins=(14, 0, 8, 2))
+        self.setLayout(column(heading("STAND-INS", self._fill), hint, self._list, spacing=0))
+        self.hide()
+        context.follow(self._refresh)
+
+    def focus(self) -> None:
+        boxes = (self._boxes[each.name] for each in self._missing() if each.name in self._boxes)
+        next(boxes, self._fill).setFocus()
+
+    def _answers(self) -> dict[str, str]:
+        return dict(self._fact_sets.stored.answers) if self._fact_sets.stored else {}
+
+    def _missing(self) -> list[MissingMethod]:
+        answers = self._answers()
+        return [each for each in self._needs if each.name not in answers]
+
+    def _refresh(self) -> None:
+        checked = self._checks.checked
+        if checked is not self._checked:
+            self._checked = checked
+            # Only imported rules make .NET objects, and the search is too slow to repeat for nothing.
+            if checked and (self._checks.subject.target or any(e.code == "host-needed" for e in checked.diagnostics)):
+                self._job.start(lambda _: missing_methods(checked), self._show_needs)
+            else:
+                self._job.cancel()
+                self._show_needs([])
+        self._show_answers()
+
+    def _show_needs(self, needs: Sequence[MissingMethod]) -> None:
+        is_same = [(e.name, _answer_type_words(e)) for e in needs] == [
+            (e.name, _answer_type_words(e)) for e in self._needs
+        ]
+        self._needs = needs
+        if not is_same:
+            self._boxes = {}
+            lines = [self._line(each) for each in needs]
+            self._list.setWidget(boxed(column(*lines, STRETCH, margins=(14, 0, 8, 4), spacing=2), "clear"))
+            self._list.setFixedHeight(sum(each.sizeHint().height() + 2 for each in lines[:_MOST_IN_VIEW]) + 6)
+        self.setVisible(bool(needs))
+        self._show_answers()
+
+    def _line(self, need: MissingMethod) -> QWidget:
+        name = ElidedLabel()
+        name.say(short_name(need.name))
+        rules = self._checked.ruleset.rules if self._checked else ()
+        name.setToolTip(tooltip(f"{need.name}, called by {listing([rules[each].name for each in need.rules])}"))
+        answer: QWidget = Label("returns nothing", "muted")
+        if need.type is not VOID:
+            answer = box = self._boxes[need.name] = text_field(
+                f"Answer of {need.name}", placeholder=_answer_type_words(need)
+            )
+            box.textEdited.connect(partial(self._type, need))
+        answer.setFixedWidth(self.fontMetrics().horizontalAdvance("0") * 15)
+        return boxed(row(name, answer, grow=[name]))
+
+    def _show_answers(self) -> None:
+        answers, is_wanting = self._answers(), bool(self._missing())
+        self._fill.setVisible(is_wanting)
+        self._hint.setVisible(is_wanting)
+        for need in (each for each in self._needs if each.name in self._boxes):
+            box, answer = self._boxes[need.name], answers.get(need.name, "")
+            node = _answer_node(need, answer) if answer else None
+            if _answer_json(need, box.text()) != answer:
+                box.setText(node.editable_text if node else "")
+            box.setToolTip(tooltip(node.fault if node else ""))
+            styled(box, "faulty" if node and node.fault else "")
+
+    def _type(self, need: MissingMethod, text: str) -> None:
+        self._write({need.name: _answer_json(need, text)}, burst=self._boxes[need.name])
+
+    def _write(self, changes: dict[str, str], *, fills: bool = False, burst: object = None) -> None:
+        """Stores the answers. A method that returns nothing has nothing to ask, so it is answered with any other."""
+        blanks = {each.name: each.blank for each in self._missing() if fills or each.type is VOID}
+        answers = self._answers() | blanks | changes
+        self._fact_sets.answer(tuple((name, text) for name, text in answers.items() if text), burst)
+
+
+def _answer_type_words(need: MissingMethod) -> str:
+    """The type of an answer. All numbers read alike, since an answer may change their kind while it is typed."""
+    return "number" if need.type in (DECIMAL, LONG) else type_words(need.type)
+
+
+def _answer_node(need: MissingMethod, answer: str) -> FactNode:
+    try:
+        return FactNode((need.name,), parse_json(answer), need.type)
+    except FileError:
+        return FactNode((need.name,), answer, need.type)
+
+
+def _answer_json(need: MissingMethod, typed: str) -> str:
+    node = FactNode((need.name,), None, need.type)
+    choices = {words.casefold(): value for words, value in node.choices.items()}
+    return json_text(choices.get(typed.strip().casefold(), node.parsed(typed))) if typed.strip() else ""
 
 
 class FactsPanel(QStackedWidget):
@@ -18,7 +340,7 @@ class FactsPanel(QStackedWidget):
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._player = context.player
-        self._editor, self._at_step, self._stand_ins = FactsEditor(context), FactsAtStep(context), StandIns(context)
+        self._editor, self._at_step, self._stand_ins = _FactsEditor(context), FactsAtStep(context), _StandIns(context)
         self._back = boxed(row(button("◂ Back to the run", self._show_run), STRETCH, margins=(12, 2, 8, 2)))
         self._editing = boxed(column(self._editor, self._stand_ins, self._back, spacing=0, grow=[self._editor]))
         self._is_editing = False

@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-from PySide6.QtWidgets import QWidget
-
 from composer.state.context import Context
 from composer.state.scenarios import BLANK
 from composer.state.workspace import Spot
 from composer.widgets.controls import combo_box, menu_button, set_entries
 from composer.widgets.layouts import row
+from composer.widgets.panel import Panel
 
 
-class FactsSelector(QWidget):
+class FactsSelector(Panel):
     """Chooses the set of test facts that a run uses."""
 
     def __init__(self, context: Context) -> None:
-        super().__init__()
-        self._workspace, self._sets = context.workspace, context.fact_sets
+        super().__init__(context)
         self._box = combo_box("Set of test facts", least_characters=22)
         # It gives way in a small window, where the toolbar would otherwise hide its last buttons.
         self._box.setMinimumWidth(self.fontMetrics().horizontalAdvance("0") * 18)
@@ -28,7 +26,7 @@ class FactsSelector(QWidget):
         self._workspace.changed.connect(self._refresh)
 
     def _refresh(self) -> None:
-        set_entries(self._box, self._sets.names or [BLANK])
+        set_entries(self._box, self._fact_sets.names or [BLANK])
         self._box.setCurrentIndex(self._workspace.selection.facts)
 
     def _open(self) -> None:

@@ -19,6 +19,7 @@ from composer.widgets.controls import Label, action_button, is_enter, named, off
 from composer.widgets.date_box import DateBox
 from composer.widgets.item_views import Cell, Index, Row, RowDelegate, Tree
 from composer.widgets.layouts import STRETCH, column, row
+from composer.widgets.panel import Panel
 from composer.widgets.prompts import ask_name, cancellable
 from composer.wording import type_words
 from engine.debugging.changes import value_words
@@ -32,7 +33,11 @@ _MOST_OPEN = 100
 class _ValueDelegate(RowDelegate):
     """Opens a value's editor, and writes only what the user changed: leaving it untouched must change no fact."""
 
-    def __init__(self, tree: _ValueTree) -> None:
+    value_set = Signal(object, object)  # a path, and its new value
+    value_typed = Signal(object, object)  # the same, while it is still in its box
+    typing_ended = Signal()
+
+    def __init__(self, tree: Tree) -> None:
         super().__init__(tree)
         self._tree = tree
         self._editor: QWidget | None = None
@@ -43,7 +48,7 @@ class _ValueDelegate(RowDelegate):
         self._chosen = None
         self._editor = self._choice_box(parent, node) if _has_few_values(node) else _text_box(parent, node)
         if isinstance(self._editor, QLineEdit):
-            self._editor.textEdited.connect(lambda text: self._tree.value_typed.emit(node.path, node.parsed(text)))
+            self._editor.textEdited.connect(lambda text: self.value_typed.emit(node.path, node.parsed(text)))
         if isinstance(self._editor, DateBox):
             self._editor.picked.connect(self.finish)
         return named(self._editor, f"Value of {node.title}")
@@ -58,15 +63,15 @@ class _ValueDelegate(RowDelegate):
         node: FactNode = self._tree.rows.row_at(index).subject
         if isinstance(editor, QLineEdit) and editor.isModified():
             editor.setModified(False)
-            self._tree.value_set.emit(node.path, node.parsed(editor.text()))
+            self.value_set.emit(node.path, node.parsed(editor.text()))
         elif self._chosen is not None:
             chosen, self._chosen = self._chosen, None
-            self._tree.value_set.emit(node.path, node.choices[chosen])
+            self.value_set.emit(node.path, node.choices[chosen])
 
     def destroyEditor(self, editor: QWidget, index: Index) -> None:
         if editor is self._editor:
             self._editor = None
-            self._tree.typing_ended.emit()
+            self.typing_ended.emit()
         super().destroyEditor(editor, index)
 
     def eventFilter(self, editor: QObject, event: QEvent) -> bool:
@@ -94,36 +99,6 @@ class _ValueDelegate(RowDelegate):
         self.finish()
 
 
-class _ValueTree(Tree):
-    value_set = Signal(object, object)  # a path, and its new value
-    value_typed = Signal(object, object)  # the same, while it is still in its box
-    typing_ended = Signal()
-    document_chosen = Signal(object)
-
-    def __init__(self) -> None:
-        super().__init__("Test facts", columns=2)
-        self._delegate = _ValueDelegate(self)
-        self.setItemDelegate(self._delegate)
-        self.setEditTriggers(Tree.EditTrigger.NoEditTriggers)
-        self.clicked.connect(self._edit_value)
-        self.entered_by_key.connect(lambda index: self._edit_value(index.siblingAtColumn(1)))
-
-    def show_facts(self, nodes: list[FactNode]) -> None:
-        self.rows.show(_rows_of(nodes))
-
-    def commit(self) -> None:
-        self._delegate.finish()
-
-    def _edit_value(self, index: Index) -> None:
-        row = self.rows.row_at(index)
-        if row.subject.is_document and index.column():
-            self.document_chosen.emit(row.subject.path)
-        elif row.is_editable and self.state() != Tree.State.EditingState:
-            value = index.sibling(index.row(), 1)
-            self.setCurrentIndex(value)
-            self.edit(value)
-
-
 def _has_few_values(node: FactNode) -> bool:
     """Whether all values can be listed. An enum that was worked out from the rules has more than they name."""
     return bool(node.choices) and not (isinstance(node.type, EnumType) and node.type.is_open)
@@ -139,11 +114,7 @@ def _text_box(parent: QWidget, node: FactNode) -> QLineEdit:
     return box
 
 
-def _rows(parent: FactNode) -> list[Row]:
-    return _rows_of(parent.children())
-
-
-def _rows_of(nodes: Sequence[FactNode]) -> list[Row]:
+def _rows(nodes: Sequence[FactNode]) -> list[Row]:
     """Opens only the first items of a long list, since each open row is made again after every edit of the rules."""
     return [_row(each, may_open=number < _MOST_OPEN) for number, each in enumerate(nodes)]
 
@@ -162,7 +133,7 @@ def _row(node: FactNode, *, may_open: bool) -> Row:
         subject=node,
         fill="error_fill" if fault else "",
         tip=fault or f"{node.title}: {type_words(node.declared)}",
-        children=partial(_rows, node) if node.has_children else None,
+        children=(lambda: _rows(node.children())) if node.has_children else None,
         starts_open=may_open and node.starts_open,
         is_editable=is_editable,
         is_wide=is_wide,
@@ -183,17 +154,23 @@ def _shown_words(node: FactNode) -> str:
     return value_words(node.default, is_name=node.is_name) if node.value is ABSENT else node.words
 
 
-class ValuesEditor(QWidget):
+class ValuesEditor(Panel):
     """The tree of values, with the commands that add and remove them."""
 
+    document_chosen = Signal(object)
+
     def __init__(self, context: Context) -> None:
-        super().__init__()
-        self._sets, self._checks = context.fact_sets, context.checks
+        super().__init__(context)
         self._facts: dict[str, Any] = {}
-        self.tree = _ValueTree()
-        self.tree.value_set.connect(self._set)
-        self.tree.value_typed.connect(self._note_typing)
-        self.tree.typing_ended.connect(partial(self._sets.note_typing, None))
+        self.tree = Tree("Test facts", columns=2)
+        self._delegate = _ValueDelegate(self.tree)
+        self._delegate.value_set.connect(self._set)
+        self._delegate.value_typed.connect(self._note_typing)
+        self._delegate.typing_ended.connect(partial(self._fact_sets.note_typing, None))
+        self.tree.setItemDelegate(self._delegate)
+        self.tree.setEditTriggers(Tree.EditTrigger.NoEditTriggers)
+        self.tree.clicked.connect(self._edit_value)
+        self.tree.entered_by_key.connect(lambda index: self._edit_value(index.siblingAtColumn(1)))
         self.tree.on_current_changed(self._follow_cursor)
         tools = self._add, self._remove, self._null = [QAction(each, self) for each in ("Add", "Remove", "Set to null")]
         self._add.triggered.connect(lambda: self._add_value())
@@ -205,11 +182,11 @@ class ValuesEditor(QWidget):
         buttons = row(*map(action_button, tools), STRETCH, margins=(10, 0, 8, 4))
         self.setLayout(column(self.tree, row(self._advice, margins=(14, 2, 8, 0)), buttons, spacing=0))
         self.setFocusProxy(self.tree)
-        context.workspace.committing.connect(self.tree.commit)
+        context.workspace.committing.connect(self._delegate.finish)
 
     def show_facts(self, facts: dict[str, Any], nodes: list[FactNode]) -> None:
         self._facts = facts
-        self.tree.show_facts(nodes)
+        self.tree.rows.show(_rows(nodes))
         is_memory = bool(nodes and nodes[0].label)
         self._advice.setText("Select a fact to add another like it." if is_memory else "Click a value to change it.")
         self._follow_cursor()
@@ -220,21 +197,30 @@ class ValuesEditor(QWidget):
         self._remove.setEnabled(bool(node and node.value is not ABSENT and not (node.label and len(node.path) == 1)))
         self._null.setEnabled(bool(node and node.accepts_null and node.value is not None))
 
+    def _edit_value(self, index: Index) -> None:
+        chosen = self.tree.rows.row_at(index)
+        if chosen.subject.is_document and index.column():
+            self.document_chosen.emit(chosen.subject.path)
+        elif chosen.is_editable and self.tree.state() != Tree.State.EditingState:
+            value = index.sibling(index.row(), 1)
+            self.tree.setCurrentIndex(value)
+            self.tree.edit(value)
+
     def _set(self, path: FactPath, value: Any) -> None:
         text = json_text(with_value(self._facts, path, value), indent=2)
         if text != json_text(self._facts, indent=2):
-            self._sets.write(text)
+            self._fact_sets.write(text)
 
     def _note_typing(self, path: FactPath, value: Any) -> None:
-        self._sets.note_typing(partial(json_text, with_value(self._facts, path, value), indent=2))
+        self._fact_sets.note_typing(partial(json_text, with_value(self._facts, path, value), indent=2))
 
     def _set_current(self, value: Any) -> None:
-        self.tree.commit()
+        self._delegate.finish()
         self._set(self.tree.current_subject.path, value)
 
     @cancellable
     def _add_value(self) -> None:
-        self.tree.commit()
+        self._delegate.finish()
         node: FactNode = self.tree.current_subject
         type_, path, keys = node.type, node.path, self.tree.keys_to(self.tree.currentIndex())
         if node.label:

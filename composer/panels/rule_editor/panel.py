@@ -9,14 +9,13 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QScrollArea, QSpinBox, QSplitter, QTableView, QWidget
 
 from composer.document.edits import HIGHEST, LOWEST, name_fault, siblings, with_clause, with_items
-from composer.editors.assistant import Assistant, LocatedSnippet, snippet_in
-from composer.editors.part_editor import SLOT_CODES, PartEditor
+from composer.editors.rule_text import SLOT_CODES, Assistant, LocatedSnippet, PartEditor, snippet_in
 from composer.editors.run_outcomes import EvaluationNote, ValuesInPlace
 from composer.state.context import Context
 from composer.state.workspace import Spot, tell_of_typing
-from composer.widgets.controls import ANY_LENGTH, ElidedLabel, Label, Message, action_button, check_box, named, styled
+from composer.widgets.controls import ElidedLabel, Label, Message, action_button, check_box, named, styled, text_field
 from composer.widgets.layouts import STRETCH, boxed, column, row, sizes_for_editor
-from composer.widgets.panel import Hint
+from composer.widgets.panel import Hint, Panel
 from engine.assistance.search import with_expected_rule
 from engine.assistance.snippets import Kind, Snippet
 from engine.formats.ruleset.blocks import FileLine
@@ -45,19 +44,6 @@ _LIST_LINES = 8  # of the rule list, above a table
 _PARTS: tuple[Part, ...] = ("if", "then", "else")
 
 
-class _Field(QLineEdit):
-    def __init__(self, name: str, look: str, placeholder: str) -> None:
-        super().__init__()
-        named(styled(self, look), name)
-        self.setPlaceholderText(placeholder)
-        self.setMaxLength(ANY_LENGTH)
-
-    def show_text(self, text: str) -> None:
-        if text != self.text():
-            self.setText(text)
-            self.setCursorPosition(0)
-
-
 class _PriorityBox(QSpinBox):
     def __init__(self) -> None:
         super().__init__()
@@ -71,25 +57,23 @@ class _PriorityBox(QSpinBox):
         event.ignore()  # scrolling past the box must not change a rule
 
 
-class _Properties(QWidget):
+class _Properties(Panel):
     """Edits the name and settings. A name or a priority counts once it is complete: half of one would move the rule."""
 
     def __init__(self, context: Context) -> None:
-        super().__init__()
-        self._workspace = workspace = context.workspace
-        self._checks = context.checks
+        super().__init__(context)
         self._shown: object = None
         self._burst = object()
-        self._name = _Field("Name", "name", "Name")
+        self._name = styled(text_field("Name", placeholder="Name"), "name")
         self._name.editingFinished.connect(self._commit_name)
-        self._name.returnPressed.connect(lambda: workspace.reveal(Spot.CLAUSE))
+        self._name.returnPressed.connect(lambda: self._workspace.reveal(Spot.CLAUSE))
         self._name_fault = Message()
         self._priority = _PriorityBox()
         self._priority.valueChanged.connect(lambda value: self._change("change of priority", priority=value))
         self._priority.lineEdit().textEdited.connect(self._notice_typing)
         self._name.textEdited.connect(self._notice_typing)
         for box in (self._name, self._priority):
-            box.editingFinished.connect(lambda: tell_of_typing(workspace, None))
+            box.editingFinished.connect(lambda: tell_of_typing(self._workspace, None))
         self._switches = {each: self._switch(each) for each in RULE_FORM if each.kind == "flag"}
         self._texts = {each: self._text_field(each) for each in RULE_FORM if each.kind == "text"}
         priority = row(Label(PRIORITY.label, "muted"), self._priority)
@@ -98,7 +82,7 @@ class _Properties(QWidget):
         top = row(self._name, self._of_rule, self._test, spacing=12, grow=[self._name])
         below = row(*self._texts.values(), EvaluationNote(context))
         self.setLayout(column(top, self._name_fault, below, spacing=0))
-        workspace.committing.connect(self._commit)
+        self._workspace.committing.connect(self._commit)
         context.on_reveal(Spot.NAME, lambda: _enter(self._name))
         context.on_reveal(Spot.PRIORITY, lambda: _enter(self._priority))
 
@@ -107,8 +91,8 @@ class _Properties(QWidget):
         box.clicked.connect(lambda is_on: self._change("switch", **{setting.field: is_on}))
         return box
 
-    def _text_field(self, setting: Setting) -> _Field:
-        field = _Field(setting.label, "quiet", setting.tip or setting.label)
+    def _text_field(self, setting: Setting) -> QLineEdit:
+        field = styled(text_field(setting.label, placeholder=setting.tip or setting.label), "quiet")
         field.textEdited.connect(lambda text: self._change("typing", self._burst, **{setting.field: text}))
         field.editingFinished.connect(self._end_burst)
         return field
@@ -118,7 +102,7 @@ class _Properties(QWidget):
         for setting, box in self._switches.items():
             box.setChecked(setting.value_in(rule))
         for setting, field in self._texts.items():
-            field.show_text(setting.value_in(rule))
+            _show_text(field, setting.value_in(rule))
 
     def refresh(self) -> None:
         item = self._workspace.item
@@ -127,7 +111,7 @@ class _Properties(QWidget):
             return
         if item is not self._shown:
             self._shown = item
-            self._name.show_text(item.name)
+            _show_text(self._name, item.name)
             self._test.setVisible(not isinstance(item, Rule))
             self._of_rule.setVisible(isinstance(item, Rule))
             for field in self._texts.values():
@@ -159,9 +143,8 @@ class _Properties(QWidget):
 
     def _validate_name(self) -> str:
         key = self._workspace.selection.item
-        others = (
-            [each.name for each in siblings(self._workspace.ruleset, key) if each is not self._shown] if key else []
-        )
+        items = siblings(self._workspace.ruleset, key) if key else ()
+        others = [each.name for each in items if each is not self._shown]
         self._name_fault.say(fault := name_fault(self._name.text().strip(), others))
         return fault
 
@@ -172,7 +155,7 @@ class _Properties(QWidget):
         fault = self._validate_name()
         self._name.setModified(False)
         if fault:
-            self._name.show_text(item.name)
+            _show_text(self._name, item.name)
             self._name_fault.say("")
             self._workspace.announced.emit(f"The name was not changed. {fault}")
         elif key := self._workspace.selection.item:
@@ -188,6 +171,12 @@ class _Properties(QWidget):
 
     def _end_burst(self) -> None:
         self._burst = object()
+
+
+def _show_text(field: QLineEdit, text: str) -> None:
+    if text != field.text():
+        field.setText(text)
+        field.setCursorPosition(0)
 
 
 def _enter(field: QLineEdit | QSpinBox) -> None:
@@ -326,12 +315,11 @@ class _SlotsEditor(PartEditor):
             self._workspace.edit_item("typing", replace(rule, slots=slots), burst)
 
 
-class _LazyTableEditor(QWidget):
+class _LazyTableEditor(Panel):
     """Builds the table editor when a table is first selected, and takes no room while none is."""
 
     def __init__(self, context: Context) -> None:
-        super().__init__()
-        self._context = context
+        super().__init__(context)
         self._editor: TableEditor | None = None
         self._layout = column()
         self.setLayout(self._layout)
@@ -380,21 +368,6 @@ def hide_beside_enlarged_table(context: Context, *panels: QWidget) -> None:
     context.grid.resized.connect(follow)
 
 
-class _ReadingNote(Message):
-    """Shows an imported rule in its vocabulary's words, which its text does not have."""
-
-    def __init__(self, context: Context) -> None:
-        super().__init__()
-        self._workspace = context.workspace
-        named(self, "In the vocabulary's words")
-        self._workspace.changed.connect(self._refresh)
-
-    def _refresh(self) -> None:
-        item, shared = self._workspace.item, self._workspace.ruleset.shared
-        is_worded = item is not None and any(each.definitions for each in shared)
-        self.say(f"Reads as: {self._workspace.reading(item)}" if item and is_worded else "", "plain-box")
-
-
 class RuleEditorPanel(QScrollArea):
     """The selected rule: its properties, its parts or its table, and the rules that it wakes."""
 
@@ -404,21 +377,15 @@ class RuleEditorPanel(QScrollArea):
         self._linked: tuple[object, object] = None, None
         self._properties = _Properties(context)
         self._outcome = named(Message(), "Outcome")
+        self._reading = named(Message(), "In the vocabulary's words")
         self._slots = _SlotsEditor(context)
         self._clauses = {part: _ClauseEditor(context, part) for part in _PARTS}
         self._grid, self._table = context.grid, _LazyTableEditor(context)
         self._wakes = named(ElidedLabel(look="muted"), "Wakes")
         self._woken_by = named(ElidedLabel(look="muted"), "Woken by")
         self._links = boxed(column(self._wakes, self._woken_by, STRETCH, margins=(4, 0, 0, 0), spacing=2))
-        parts = (
-            self._properties,
-            self._outcome,
-            _ReadingNote(context),
-            self._slots,
-            *self._clauses.values(),
-            self._table,
-            self._links,
-        )
+        above = self._properties, self._outcome, self._reading
+        parts = *above, self._slots, *self._clauses.values(), self._table, self._links
         self._form = boxed(column(*parts, margins=(14, 8, 16, 6), spacing=6, grow=[self._table, self._links]))
         self._hint = Hint("The If, Then and Else of the selected rule are edited here.")
         self.setWidget(boxed(column(self._hint, self._form), "clear"))
@@ -447,7 +414,14 @@ class RuleEditorPanel(QScrollArea):
             each.hide() if self._grid.table else each.refresh()
         self._links.setVisible(self._grid.table is None)
         self._outcome.say(*self._outcome_words())
+        self._reading.say(self._reading_words(), "plain-box")
         self._show_links()
+
+    def _reading_words(self) -> str:
+        """An imported rule in its vocabulary's words, which its text does not have."""
+        item = self._workspace.item
+        is_worded = any(each.definitions for each in self._workspace.ruleset.shared)
+        return f"Reads as: {self._workspace.reading(item)}" if item and is_worded else ""
 
     def _outcome_words(self) -> tuple[str, str]:
         key, player = self._workspace.selection.item, self._player

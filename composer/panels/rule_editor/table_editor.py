@@ -27,7 +27,6 @@ from PySide6.QtGui import (
     QMouseEvent,
     QPainter,
     QPaintEvent,
-    QPen,
     QResizeEvent,
 )
 from PySide6.QtWidgets import (
@@ -62,10 +61,11 @@ from composer.widgets.controls import (
     tooltip,
 )
 from composer.widgets.date_box import DateBox
-from composer.widgets.item_views import PADDING, TOP, Cell, Index, line_height, paint_cell, paint_gap
+from composer.widgets.item_views import PADDING, TOP, Cell, Index, drag_to, line_height, paint_cell, paint_gap
 from composer.widgets.layouts import STRETCH, column, row
-from composer.widgets.panel import Hint
-from composer.wording import type_words
+from composer.widgets.painting import ALIGN_RIGHT, paint_text, pen
+from composer.widgets.panel import Hint, Panel
+from composer.wording import SEVERITY_SIGNS, type_words
 from engine.assistance.condition_builder import field_choices
 from engine.assistance.quick_fixes import MissingMember, missing_member
 from engine.assistance.snippets import Snippet
@@ -147,16 +147,16 @@ class _GridModel(QAbstractTableModel):
         rows = self.table.rows
         return self._grid.shown(self.table.columns[column], rows[row][column]) if row < len(rows) else ""
 
-    def look(self, row: int, column: int) -> tuple[Cell, str]:
+    def appearance(self, row: int, column: int) -> tuple[Cell, str]:
         """What to paint in a cell, and its fill."""
         if row >= len(self.table.rows):
             return Cell("" if column else "Type a new row", "faint"), ""
         text, evaluation = self.typed(row, column), self._grid.evaluation
         is_test = self.table.columns[column].part == "if"
         if fault := self._grid.diagnostic_at(row, column):
-            sign = "✕" if fault.severity == "error" else "⚠"
+            sign = SEVERITY_SIGNS[fault.severity]
             return Cell(text, fault.severity, note=sign, note_tone=fault.severity), f"{fault.severity}_fill"
-        if evaluation.failures.get(row) == column:
+        if evaluation.failed_column(row) == column:
             return Cell(text, note="no", note_tone="warning"), "warning_fill"
         fill = "good_fill" if row in evaluation.hits else "" if is_test else "panel"
         return (Cell("any" if is_test else "", "faint") if text in BLANKS else Cell(text)), fill
@@ -164,14 +164,14 @@ class _GridModel(QAbstractTableModel):
     def remark(self, row: int, column: int) -> str:
         if fault := self._grid.diagnostic_at(row, column):
             return fault.message
-        return "This test failed." if self._grid.evaluation.failures.get(row) == column else ""
+        return "This test failed." if self._grid.evaluation.failed_column(row) == column else ""
 
     def data(self, index: Index, role: int = _DISPLAY) -> Any:
         if not index.isValid() or role not in (_DISPLAY, _EDIT, _SPOKEN, _TIP):
             return None
         place = index.row(), index.column()
         if role == _SPOKEN:
-            return f"{self.look(*place)[0].text} {self.remark(*place)}".strip()
+            return f"{self.appearance(*place)[0].text} {self.remark(*place)}".strip()
         return tooltip(self.remark(*place) or self.typed(*place)) if role == _TIP else self.typed(*place)
 
     def setData(self, index: Index, value: Any, role: int = _EDIT) -> bool:
@@ -226,8 +226,7 @@ class _ColumnHeader(_Header):
         tone, fill = ("accent", "selected") if column.part == "if" else ("good", "good_fill")
         painter.fillRect(area, theme.colour(f"{fault.severity}_fill" if fault else fill))
         _paint_edges(painter, area)
-        sign = "" if fault is None else "✕" if fault.severity == "error" else "⚠"
-        note = sign or self._model.column_words(section)
+        note = SEVERITY_SIGNS[fault.severity] if fault else self._model.column_words(section)
         side = Cell(column.part.capitalize(), tone, note=note, note_tone=fault.severity if fault else "muted")
         line = QRect(area.left(), area.top() + 2, area.width(), line_height())
         paint_cell(painter, line, side)
@@ -237,49 +236,44 @@ class _ColumnHeader(_Header):
 class _RowHeader(_Header):
     """The row numbers. As in a spreadsheet, a drag selects rows, and a drag of selected rows moves them."""
 
-    gap_changed = Signal()
     dropped = Signal(int)  # the selected rows now belong this many further down
 
-    def __init__(self, grid: Grid, model: _GridModel) -> None:
+    def __init__(self, view: QTableView, grid: Grid, model: _GridModel) -> None:
         super().__init__(Qt.Orientation.Vertical, "Row numbers", grid, model)
+        self._view = view
         self.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         self.setMinimumSectionSize(line_height())
         self.setDefaultSectionSize(line_height() + 8)
         self.setToolTip("Click to select rows. Then drag them here, to move them.")
         self.gap: int | None = None  # the row above which the dragged ones would land
-        self._is_gripping = False
+        self._is_dragging = False
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         is_plain = event.button() == Qt.MouseButton.LeftButton and not event.modifiers()
-        self._is_gripping = is_plain and self._can_grip(event)
-        if not self._is_gripping:
+        self._is_dragging = is_plain and self._can_drag(event)
+        if not self._is_dragging:
             super().mousePressEvent(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        self.viewport().setCursor(_HAND if self._is_gripping or self._can_grip(event) else Qt.CursorShape.ArrowCursor)
-        if not self._is_gripping:
+        self.viewport().setCursor(_HAND if self._is_dragging or self._can_drag(event) else Qt.CursorShape.ArrowCursor)
+        if not self._is_dragging:
             super().mouseMoveEvent(event)
             return
-        top, rows = int(event.position().y()), self._grid.rows
-        if isinstance(view := self.parent(), QTableView):
-            bar = view.verticalScrollBar()
-            bar.setValue(bar.value() + (top > self.height()) - (top < 0))
-        place = max(0, min(top, self.height())) + self.offset()
-        gap = min(round(place / self.defaultSectionSize()), len(self._model.table.rows))
+        gap, rows = drag_to(self._view, int(event.position().y()), len(self._model.table.rows)), self._grid.rows
         self._show_gap(None if rows.start <= gap <= rows.stop else gap)
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         gap, rows = self.gap, self._grid.rows
-        self.call_off()
+        self.cancel_drag()
         super().mouseReleaseEvent(event)
         if gap is not None:
             self.dropped.emit(gap - (rows.start if gap < rows.start else rows.stop))
 
-    def call_off(self) -> None:
-        self._is_gripping = False
+    def cancel_drag(self) -> None:
+        self._is_dragging = False
         self._show_gap(None)
 
-    def _can_grip(self, event: QMouseEvent) -> bool:
+    def _can_drag(self, event: QMouseEvent) -> bool:
         grid = self._grid
         is_whole = grid.can_edit and len(grid.area.columns) == self._model.columnCount()
         return is_whole and self.logicalIndexAt(int(event.position().y())) in grid.rows
@@ -287,7 +281,7 @@ class _RowHeader(_Header):
     def _show_gap(self, gap: int | None) -> None:
         if gap != self.gap:
             self.gap = gap
-            self.gap_changed.emit()
+            self._view.viewport().update()
 
     def sizeHint(self) -> QSize:
         return QSize(self.fontMetrics().horizontalAdvance(f"✓ {max(self.count(), 10)}") + 2 * PADDING, 0)
@@ -297,9 +291,8 @@ class _RowHeader(_Header):
         fill = "good_fill" if is_hit else "hover" if section in self._grid.area.rows else "panel"
         painter.fillRect(area, theme.colour(fill))
         _paint_edges(painter, area)
-        painter.setPen(theme.colour("good" if is_hit else "muted"))
-        placing = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-        painter.drawText(area.adjusted(0, 0, -PADDING, 0), placing, self._model.headerData(section, self.orientation()))
+        number, tone = self._model.headerData(section, self.orientation()), "good" if is_hit else "muted"
+        paint_text(painter, area.adjusted(0, 0, -PADDING, 0), number, tone, ALIGN_RIGHT, painter.font())
 
 
 def _fixed_choices(type_: Type | None) -> Sequence[str]:
@@ -337,7 +330,7 @@ class _CellDelegate(QStyledItemDelegate):
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         row, column, area = index.row(), index.column(), self._view.visualRect(index)
-        cell, fill = self._model.look(row, column)
+        cell, fill = self._model.appearance(row, column)
         rows, columns = self._grid.area
         is_selected = row in rows and column in columns
         if fill := "selected" if is_selected and (len(rows) > 1 or len(columns) > 1) else fill:
@@ -345,9 +338,9 @@ class _CellDelegate(QStyledItemDelegate):
         _paint_edges(painter, area)
         paint_cell(painter, area, cell)
         if is_selected and index == self._view.currentIndex():
-            pen = QPen(theme.colour("accent" if self._view.hasFocus() else "faint"), 2)
-            pen.setJoinStyle(Qt.PenJoinStyle.MiterJoin)
-            painter.setPen(pen)
+            outline = pen("accent" if self._view.hasFocus() else "faint", 2)
+            outline.setJoinStyle(Qt.PenJoinStyle.MiterJoin)
+            painter.setPen(outline)
             painter.drawRect(area.adjusted(1, 1, -1, -1))
 
     def createEditor(self, parent: QWidget, option: QStyleOptionViewItem, index: Index) -> QWidget:
@@ -389,7 +382,7 @@ class _CellDelegate(QStyledItemDelegate):
 
     def _finish(self, editor: QLineEdit) -> None:
         self.commitData.emit(editor)
-        self.closeEditor.emit(editor, QStyledItemDelegate.EndEditHint.SubmitModelCache)
+        self.closeEditor.emit(editor, _Hint.SubmitModelCache)
 
     def _names(self) -> Sequence[str]:
         """The members and terms that could stand for a number."""
@@ -423,8 +416,7 @@ class _GridView(QTableView):
         self._wanted_widths: list[int] = []
         named(styled(self, "rows"), "Decision table")
         self.setHorizontalHeader(_ColumnHeader(grid, self._model))
-        self._numbers = _RowHeader(grid, self._model)
-        self._numbers.gap_changed.connect(self.viewport().update)
+        self._numbers = _RowHeader(self, grid, self._model)
         self._numbers.dropped.connect(lambda by: TableCommands(context, self).move_rows(by))
         self.setVerticalHeader(self._numbers)
         self.setModel(self._model)
@@ -493,14 +485,14 @@ class _GridView(QTableView):
                 self.edit(self.currentIndex())
 
     def event(self, event: QEvent) -> bool:
-        is_offered = event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent)
+        is_offered = event.type() == QEvent.Type.ShortcutOverride
         if is_offered and isinstance(event, QKeyEvent) and _keys(event) in (*_KEYS, "F2", "Ctrl+A"):
             event.accept()
             return True
         return super().event(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        self._numbers.call_off()  # any key, Escape above all, ends a drag
+        self._numbers.cancel_drag()  # any key, Escape above all, ends a drag
         if action := self._keys.get(_keys(event)):
             action.trigger()
         elif is_enter(event) and self._grid.can_edit:
@@ -556,12 +548,11 @@ class _GridView(QTableView):
         self._is_fitted = False
 
 
-class TableEditor(QWidget):
+class TableEditor(Panel):
     """The grid, with its hit policy and tools above it and a line of help below."""
 
     def __init__(self, context: Context) -> None:
-        super().__init__()
-        self._context = context
+        super().__init__(context)
         self._grid, actions = context.grid, context.actions
         self._hit = named(UnscrolledComboBox(), "Hit policy")
         self._hit.addItems([each.label for each in HIT_POLICIES.values()])
@@ -608,14 +599,14 @@ class TableEditor(QWidget):
         self._add_member.setVisible(self._lacking is not None)
         self._add_member.setText(menu_text(f"Add the member {self._lacking.name}…") if self._lacking else "")
         if fault := grid.diagnostic_at(HEADING, left) or grid.diagnostic_at(top, left):
-            styled(self._help, fault.severity).say(f"{'✕' if fault.severity == 'error' else '⚠'} {fault.message}")
+            styled(self._help, fault.severity).say(f"{SEVERITY_SIGNS[fault.severity]} {fault.message}")
         else:
             columns = grid.table.columns if grid.table else ()
             styled(self._help, "muted").say(self._advice(columns[left]) if left < len(columns) else "")
 
     def _first_lacking(self) -> MissingMember | None:
         """The first member that a heading names and its fact lacks. The cells give it a type."""
-        grid, checked, rule = self._grid, self._context.checks.fresh, self._context.workspace.item
+        grid, checked, rule = self._grid, self._checks.fresh, self._workspace.item
         if checked and grid.table and grid.can_edit and isinstance(rule, Rule):
             for at, each in enumerate(grid.table.columns):
                 fault = grid.diagnostic_at(HEADING, at)

@@ -200,7 +200,7 @@ def test_a_table_shows_the_row_that_hit_and_the_cell_that_failed(analyst):
     )
     analyst.press("F5")
     evaluation = analyst.window.context.grid.evaluation
-    assert (set(evaluation.hits), dict(evaluation.failures)) == ({2}, {0: 0, 1: 1})
+    assert (set(evaluation.hits), [*map(evaluation.failed_column, range(4))]) == ({2}, [0, 1, None, None])
     analyst.press("F9")
     assert not analyst.window.context.grid.evaluation.hits
 

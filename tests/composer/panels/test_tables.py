@@ -195,7 +195,7 @@ def test_a_published_version_can_be_copied_but_not_changed(fees, monkeypatch):
 
 
 def test_an_evaluation_marks_the_hit_and_the_failed_test(fees):
-    fees.window.context.grid.show_evaluation(TableEvaluation({1}, {0: 1}))
+    fees.window.context.grid.show_evaluation(TableEvaluation({1}, {0: 1}.get))
     assert fees.rows(GRID)[0][1] == ">= 100 This test failed."
     assert fees.find(GRID).model().headerData(1, Qt.Orientation.Vertical) == "✓ 2"
     fees.type("JP\n")

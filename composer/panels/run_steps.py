@@ -1,34 +1,42 @@
-"""The Timeline and Trace tabs: the steps of a run as cards and as lines, and its tracking events."""
+"""The steps of a run: the Agenda of those to come, the Timeline of cards, and the Trace of lines or events."""
 
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from textwrap import wrap
 from typing import Any
 
 from PySide6.QtCore import QRect, Qt
-from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QApplication, QHeaderView, QSlider, QStackedWidget, QStyle, QWidget
 
 from composer.document.xml_changes import changed_nodes
-from composer.editors.run_outcomes import NoRunHint, call_words
+from composer.editors.run_outcomes import RESULT_CELLS, call_words
 from composer.state.breakpoints import on_rule
 from composer.state.context import Context
 from composer.state.player import Player
 from composer.state.playhead import Recording, last_operations
+from composer.state.why_questions import AboutEntry
 from composer.state.workspace import Spot
 from composer.widgets import theme
-from composer.widgets.controls import action_button, check_box, named, tooltip
-from composer.widgets.item_views import TOP, Cell, Index, ListModel, Row, Table, line_height, paint_card
+from composer.widgets.controls import Label, action_button, check_box, named, tooltip
+from composer.widgets.item_views import TOP, Cell, Index, ListModel, Row, Table, line_height, paint_cell
 from composer.widgets.layouts import boxed, column, row
+from composer.widgets.painting import paint_box
+from composer.widgets.panel import Hint, Panel, heading
 from composer.wording import fact_words, facts_words
 from engine.debugging.changes import FactChange, path_words, value_words
-from engine.debugging.timeline import RecordedStep
+from engine.debugging.timeline import AgendaEntry, RecordedStep
 from engine.facts.json_codec import json_text
 from engine.facts.values import ABSENT
 from engine.model.words import counted, listing
 from engine.runtime.tracking import AgendaUpdate, ConditionTest, FactActivity, RuleFired, TrackingEvent
+
+_MEASURED = 20
+_MOST_LISTED = 1000
+_ANY_HEIGHT = (1 << 24) - 1
 
 _HANDLE = 16
 _MARK = 3
@@ -36,7 +44,110 @@ _MARK = 3
 _DIFFERENCES = {"added": "new", "verdict": "other outcome", "values": "other values", "error": "other ending"}
 _LONGEST_COMPARED = 100_000  # characters of XML; every card and trace line in view compares two texts
 
-_RESULTS = {True: Cell("✓ true", "good"), False: Cell("– false", "muted"), None: Cell("✕ error", "error")}
+
+class _AgendaCards(Table):
+    def __init__(self) -> None:
+        super().__init__("Agenda", {"Rule": 0, "Details": 0})
+        self.hideColumn(1)
+        self.setMinimumHeight(2 * line_height())
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self.fit()
+
+    def fit(self) -> None:
+        details = {self.rows.row_at(each).cells[1].text for each in range(min(self.rows.rowCount(), _MEASURED))}
+        lines = 1 + max((len(self._wrapped(each)) for each in details), default=1)
+        self.verticalHeader().setDefaultSectionSize(lines * (line_height() + 3) + 12)
+
+    def paint_item(self, painter: QPainter, area: QRect, index: Index) -> None:
+        is_current = self.hasFocus() and index.row() == self.currentIndex().row()
+        outline = "text" if is_current else "line" if index.row() else "accent"
+        entry = self.rows.row_at(index.row())
+        name, details = entry.cells
+        lines = name, *(replace(details, text=each) for each in self._wrapped(details.text))
+        _paint_card(painter, area.adjusted(0, 0, -2, -4), replace(entry, cells=lines), outline)
+
+    def _wrapped(self, details: str) -> list[str]:
+        width = max(20, (self.width() - 36) // self.fontMetrics().averageCharWidth())
+        return wrap(details, width, max_lines=2, placeholder="…")
+
+
+class AgendaPanel(Panel):
+    """Lists the entries in order, each with its facts or the reason for it."""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._entries = _AgendaCards()
+        self._entries.chosen.connect(self._explain)
+        self._count = Label(look="muted")
+        self._hint = _NoRunHint(
+            context,
+            "During a run, the rules that wait their turn are listed here.",
+            action_button(context.actions["step"], text="Step through the rules"),
+        )
+        self.setLayout(
+            column(heading("AGENDA", self._count), self._hint, column(self._entries, margins=(8, 2, 6, 0)), spacing=0)
+        )
+        context.on_reveal(Spot.AGENDA, self._entries.setFocus)
+        self._player.changed.connect(self._refresh)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        agenda, recording = self._player.agenda, self._player.recording
+        is_over = self._player.is_at_end
+        self._entries.empty_text = "Nothing is waiting, so the run is over."
+        if recording and (recording.timeline.halted or recording.timeline.error or recording.timeline.was_cancelled):
+            self._entries.empty_text = "The run was cut short."
+        self._entries.rows.show(
+            min(len(agenda), _MOST_LISTED), lambda at: _agenda_row(agenda[at], not at and not is_over)
+        )
+        self._entries.fit()
+        self._entries.scrollToTop()
+        self._entries.setVisible(recording is not None)
+        self._hint.setVisible(recording is None)
+        count = f"the first {_MOST_LISTED:,} of {len(agenda):,}" if len(agenda) > _MOST_LISTED else f"{len(agenda):,}"
+        self._count.setText(f"{count} {'never reached' if is_over else 'waiting'} " if agenda else "")
+        if not self._player.is_outdated:  # an empty agenda leaves its room to the facts
+            self.setMaximumHeight(_ANY_HEIGHT if agenda else (4 if recording else 7) * line_height() + 8)
+
+    def _explain(self, number: int) -> None:
+        entry = self._player.agenda[number]
+        self._workspace.select(("rule", entry.rule))
+        self._workspace.reveal(Spot.WHY, AboutEntry(entry))
+
+
+def _agenda_row(entry: AgendaEntry, is_next: bool) -> Row:
+    name = Cell(f"▸ {entry.name}" if is_next else entry.name, is_bold=is_next, note=f"priority {entry.priority}")
+    tip = "\n".join((f"{entry.name}: {entry.reason}", *entry.facts))
+    details = f"for {facts_words(entry.facts)}" if entry.facts else entry.reason
+    return Row((name, Cell(details, "muted")), fill="page", tip=tip)
+
+
+class _NoRunHint(Panel):
+    """Stands in a panel of the debugger while there is no run to show, or the run is out of date."""
+
+    def __init__(self, context: Context, text: str, offer: QWidget) -> None:
+        super().__init__(context)
+        self._unstarted = Hint(text, offer)
+        again = action_button(context.actions["run_again"])
+        self._outdated = Hint("The run is out of date because of your edit.", again)
+        self.setLayout(column(self._unstarted, self._outdated))
+        self._player.changed.connect(self._refresh)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        self._unstarted.setVisible(not self._player.is_outdated)
+        self._outdated.setVisible(self._player.is_outdated)
+
+
+def _paint_card(painter: QPainter, area: QRect, lines: Row, outline: str) -> None:
+    """A box that has one of the row's cells on each line."""
+    paint_box(painter, area, lines.fill, outline)
+    height = line_height() + 3
+    top = area.center().y() + 1 - height * len(lines.cells) // 2
+    for number, cell in enumerate(lines.cells):
+        paint_cell(painter, QRect(area.left() + 4, top + number * height, area.width() - 8, height), cell)
 
 
 class _Slider(QSlider):
@@ -66,12 +177,12 @@ class _Slider(QSlider):
         return QStyle.sliderValueFromPosition(0, self.maximum(), x - _HANDLE // 2, self.width() - _HANDLE)
 
 
-class _Scrubber(QWidget):
+class _Scrubber(Panel):
     """The slider, and the finer moves beside it."""
 
     def __init__(self, context: Context) -> None:
-        super().__init__()
-        self._player, actions = context.player, context.actions
+        super().__init__(context)
+        actions = context.actions
         self._slider = named(_Slider(), "Step of the run")
         self._slider.actionTriggered.connect(lambda _: self._player.go_to(self._slider.sliderPosition()))
         self._differences = action_button(actions["next_difference"])
@@ -162,7 +273,7 @@ class _SidewaysModel(ListModel):
         return self.row_at(index.column()).data(0, role) if index.isValid() else None
 
 
-class _Cards(Table):
+class _StepCards(Table):
     def __init__(self) -> None:
         super().__init__("Steps", {}, model=_SidewaysModel)
         self.setSelectionBehavior(Table.SelectionBehavior.SelectItems)
@@ -187,26 +298,25 @@ class _Cards(Table):
         card = self.rows.row_at(index.column())
         area.setHeight(min(area.height(), line_height() * (len(card.cells) + 2)))
         outline = ("text" if self.hasFocus() else "accent") if self.selectionModel().isSelected(index) else "line"
-        paint_card(painter, area.adjusted(0, 0, -8, 0), card, outline)
+        _paint_card(painter, area.adjusted(0, 0, -8, 0), card, outline)
 
 
-class TimelinePanel(QWidget):
+class TimelinePanel(Panel):
     """A card for each step, under a slider."""
 
     def __init__(self, context: Context) -> None:
-        super().__init__()
-        self._player = player = context.player
-        self._scrubber, self._cards = _Scrubber(context), _Cards()
-        self._cards.visited.connect(lambda number: player.go_to(number + 1))
+        super().__init__(context)
+        self._scrubber, self._cards = _Scrubber(context), _StepCards()
+        self._cards.visited.connect(lambda number: self._player.go_to(number + 1))
         self._run = boxed(column(self._scrubber, self._cards, margins=(14, 0, 14, 8), spacing=4))
-        self._hint = NoRunHint(
+        self._hint = _NoRunHint(
             context,
             "Each step of a run is shown here, and you can go back to any of them.",
             action_button(context.actions["run"], text="Run on the test facts"),
         )
         self.setLayout(column(self._hint, self._run))
         context.on_reveal(Spot.TIMELINE, self._scrubber.setFocus)
-        player.changed.connect(self._refresh)
+        self._player.changed.connect(self._refresh)
         self._refresh()
 
     def _refresh(self) -> None:
@@ -227,9 +337,8 @@ class TimelinePanel(QWidget):
         dot = "● " if player.stops.has(on_rule(step.name)) else ""
         difference = _difference_words(recording, number)
         tone = "muted" if number > player.position else "text"
-        title = Cell(
-            f"{number:,}  {dot}{_step_title(step)}", tone, is_current, note=difference[:1], note_tone="keyword"
-        )
+        words = f"{number:,}  {dot}{_step_title(step)}"
+        title = Cell(words, tone, is_current, note=difference[:1], note_tone="keyword")
         facts = [Cell(f"for {facts_words(step.facts) or 'no fact'}", "muted")] if player.is_inference else []
         summary = _step_summary(player, number, is_brief=True)
         tip = "\n".join(filter(None, (title.text, *step.facts, _step_summary(player, number).text, difference)))
@@ -274,8 +383,7 @@ def _cells(event: TrackingEvent) -> tuple[Cell, Cell, Cell]:
             return Cell("Fact activity"), Cell(event.operation), details
         case ConditionTest():
             operands = f"left {json_text(event.left)}, right {json_text(event.right)}"
-            outcome = Cell("✓ true", "good") if event.result else Cell("– false", "muted")
-            return Cell("Condition test"), outcome, Cell(f"{event.expression}  ({operands})")
+            return Cell("Condition test"), RESULT_CELLS[event.result], Cell(f"{event.expression}  ({operands})")
         case AgendaUpdate():
             return Cell("Agenda update"), Cell(event.operation), Cell(f"{event.rule}, priority {event.priority}")
     assert isinstance(event, RuleFired)
@@ -316,7 +424,7 @@ class TracePanel(QStackedWidget):
         recording, tone = self._player.recording, "text" if index < self._player.position else "muted"
         difference = _difference_words(recording, index + 1) if recording else ""
         title = Cell(_step_title(step), tone, note=difference[:1], note_tone="keyword")
-        match = _RESULTS[step.result]
+        match = RESULT_CELLS[step.result]
         if step.facts:
             match = Cell(f"{'for' if step.result else 'else, for'} {facts_words(step.facts)}", "muted")
         summary = _step_summary(self._player, index + 1)
