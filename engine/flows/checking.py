@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
-from datetime import UTC, datetime
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from engine.flows.actions.containers import EXECUTION_TYPES, MAX_AT_ONCE, MAX_UNTIL
-from engine.flows.actions.data import RUN_STATUSES, STATIC_STATUSES, end_of_wait, response_status
+from engine.flows.actions.data import RUN_STATUSES, STATIC_STATUSES, response_status
 from engine.flows.definition.model import (
     CONNECTOR,
     KINDS,
@@ -35,12 +33,13 @@ from engine.flows.expressions.parsing import (
     parse_condition,
     parse_value,
 )
+from engine.flows.running.clock import end_of_wait, utc_now
 from engine.flows.running.evaluation import RUN_FUNCTIONS, VARIABLE_TYPES, check_change
 from engine.flows.running.http import METHODS, checked_headers, read_answers
 from engine.flows.running.rule_loading import RulesReference
-from engine.flows.values import MAX_ITEMS, UNITS, ActionError, dig, expect, one_of, seconds_of, whole
+from engine.flows.values import MAX_ITEMS, UNITS, ActionError, dig, expect, members_of, one_of, seconds_of, whole
 from engine.language.suggestions import is_near_miss, suggestion
-from engine.model.errors import RuleError
+from engine.model.errors import Severity
 
 _ALL: dict[str, Callable[..., Any]] = {
     **FUNCTIONS,
@@ -103,6 +102,12 @@ _INPUT_KEYS = {
     "Rules": "facts file ruleSet version schema",
     "InvokeFunction": "functionName parameters",
 }
+_INPUT_CHECKS: dict[str, dict[str, Callable[[Any], object]]] = {
+    "Http": {"inputs.headers": checked_headers, "inputs.method": lambda value: one_of(value, "method", METHODS)},
+    "Response": {"inputs.headers": checked_headers, "inputs.statusCode": response_status},
+    "Terminate": {"inputs.runStatus": lambda value: one_of(value, "runStatus", RUN_STATUSES)},
+    "Wait": {"inputs": lambda value: end_of_wait(expect(value, "inputs", dict), utc_now())},
+}
 _TRIGGER_KEYS = ("conditions", "splitOn", "operationOptions", "runtimeConfiguration")
 _CONFIGURATION_KEYS = "secureData staticResult concurrency contentTransfer"
 _OPERATION_OPTIONS = (
@@ -113,79 +118,81 @@ _OPERATION_OPTIONS = (
 
 def check_flow(flow: FlowDefinition) -> set[str]:
     """Reports the flow's faults to its `places`, and gives the names of the parameters that it reads."""
-    return _SettingsChecker(flow).check()
+    for key in ("parameters", "triggers", "outputs", "staticResults"):
+        with flow.places.reporting("", (*flow.root.path, key)):
+            for name, each in expect(flow.definition.get(key) or {}, key, dict).items():
+                expect(each, f"{key}.{name}", dict)
+    _check_trigger(flow)
+    if len(flow.actions) > MAX_ACTIONS:
+        flow.places.report("", flow.root.path, f"A flow may have {MAX_ACTIONS} actions, not {len(flow.actions):,}.")
+        return set()
+    variables: dict[str, str] = {}  # the type of each, by its name in lower case
+    for action in flow.root.walk():
+        if action.kind == "InitializeVariable":
+            with flow.places.reporting(action.name, (*action.path, "inputs", "variables")):
+                _declare(dig(action.inputs, "variables"), variables)
+    _SettingsChecker(flow, variables).check(flow.root, ())
+    return _ReferenceChecker(flow, variables).check()
+
+
+def _check_trigger(flow: FlowDefinition) -> None:
+    report, path = flow.places.report, flow.trigger_path
+    with flow.places.reporting("", (*path, "conditions")):
+        if len(expect(flow.trigger.get("conditions") or [], "conditions", list)) > len(flow.trigger_conditions):
+            raise ActionError('Each of the trigger\'s conditions needs an "expression".')
+    for given in flow.trigger:
+        if meant := _meant_by(given, _TRIGGER_KEYS):
+            report("", (*path, given), f"{given} is not known. Did you mean {meant}?")
+    for name in [*members_of(flow.definition, "triggers")][1:]:
+        message = f'Only the first trigger, "{flow.trigger_name}", starts the flow here.'
+        report("", (*flow.root.path, "triggers", name), message, "warning")
+    if "relativepathparameters" in flow.text.lower():
+        report("", path, "relativePathParameters cannot be given here. Read those values from the queries or the body.")
+
+
+def _meant_by(given: str, known: Iterable[str]) -> str | None:
+    """The known name that `given` is a misspelling of, if there is one."""
+    return next((each for each in known if each != given and is_near_miss(given, each)), None)
+
+
+def _declare(given: Any, variables: dict[str, str]) -> None:
+    for each in expect(given or [], "variables", list):
+        name = expect(dig(each, "name"), "A variable's name", str)
+        if not is_fixed(name):
+            raise ActionError("A variable's name is written out: it cannot be an expression.")
+        if name.lower() in variables:
+            raise ActionError(f'The variable "{name}" is initialized twice.')
+        variables[name.lower()] = one_of(each.get("type"), f'The type of "{name}"', VARIABLE_TYPES)
+        if len(variables) > MAX_VARIABLES:
+            raise ActionError(f"A flow may have {MAX_VARIABLES} variables at most.")
+
+
+def _type_of(name: str, variables: dict[str, str]) -> str:
+    if name.lower() not in variables:
+        raise ActionError(f'There is no variable named "{name}".{suggestion(name, variables)}')
+    return variables[name.lower()]
 
 
 class _SettingsChecker:
-    """Checks the trigger, and each action's place and settings."""
+    """Checks each action's place and settings."""
 
-    def __init__(self, flow: FlowDefinition) -> None:
-        self._flow, self._report = flow, flow.places.report
-        self._variables: dict[str, str] = {}
+    def __init__(self, flow: FlowDefinition, variables: dict[str, str]) -> None:
+        self._flow, self._variables = flow, variables
         self._seen: set[str] = set()
 
-    def check(self) -> set[str]:
-        flow = self._flow
-        for key in ("parameters", "triggers", "outputs", "staticResults"):
-            with self._at(None, key):
-                for name, each in expect(flow.definition.get(key) or {}, key, dict).items():
-                    expect(each, f"{key}.{name}", dict)
-        self._trigger()
-        if len(flow.actions) > MAX_ACTIONS:
-            self._report("", flow.root.path, f"A flow may have {MAX_ACTIONS} actions, not {len(flow.actions):,}.")
-            return set()
-        for action in flow.root.walk():
-            if action.kind == "InitializeVariable":
-                with self._at(action, "inputs", "variables"):
-                    self._declare(dig(action.inputs, "variables"))
-        self._group(flow.root, ())
-        return _ReferenceChecker(flow, self._variables).check()
-
-    def _trigger(self) -> None:
-        flow, triggers = self._flow, self._flow.definition.get("triggers")
-        with self._at(None, "triggers", flow.trigger_name, "conditions"):
-            if len(expect(flow.trigger.get("conditions") or [], "conditions", list)) > len(flow.trigger_conditions):
-                raise ActionError('Each of the trigger\'s conditions needs an "expression".')
-        for given in flow.trigger:
-            if meant := next((key for key in _TRIGGER_KEYS if key != given and is_near_miss(given, key)), None):
-                path = (*flow.root.path, "triggers", flow.trigger_name, given)
-                self._report("", path, f"{given} is not known. Did you mean {meant}?")
-        for name in [*triggers][1:] if isinstance(triggers, dict) else ():
-            message = f'Only the first trigger, "{flow.trigger_name}", starts the flow here.'
-            self._report("", (*flow.root.path, "triggers", name), message, "warning")
-        if "relativepathparameters" in flow.text.lower():
-            message = "relativePathParameters cannot be given here. Read those values from the queries or the body."
-            self._report("", (*flow.root.path, "triggers", flow.trigger_name), message)
-
-    @contextmanager
-    def _at(self, action: FlowAction | None, *keys: str | int) -> Iterator[None]:
-        path: JsonPath = (*(action or self._flow.root).path, *keys)
-        try:
-            yield
-        except (ActionError, RuleError) as error:
-            self._report(action.name if action else "", path, error.message)
-
-    def _declare(self, variables: Any) -> None:
-        for each in expect(variables or [], "variables", list):
-            name = expect(dig(each, "name"), "A variable's name", str)
-            if not is_fixed(name):
-                raise ActionError("A variable's name is written out: it cannot be an expression.")
-            if name.lower() in self._variables:
-                raise ActionError(f'The variable "{name}" is initialized twice.')
-            self._variables[name.lower()] = one_of(each.get("type"), f'The type of "{name}"', VARIABLE_TYPES)
-            if len(self._variables) > MAX_VARIABLES:
-                raise ActionError(f"A flow may have {MAX_VARIABLES} variables at most.")
-
-    def _group(self, group: ActionGroup, around: tuple[FlowAction, ...]) -> None:
+    def check(self, group: ActionGroup, around: tuple[FlowAction, ...]) -> None:
         for action in group.actions:
-            with self._at(action):
+            with self._flow.places.reporting(action.name, action.path):
                 self._placing(action, around)
-            with self._at(action):
+            with self._flow.places.reporting(action.name, action.path):
                 self._keys(action)
                 self._values(action)
                 self._particulars(action)
             for inner in action.groups:
-                self._group(inner, (*around, action))
+                self.check(inner, (*around, action))
+
+    def _report(self, action: FlowAction, keys: JsonPath, message: str, severity: Severity = "error") -> None:
+        self._flow.places.report(action.name, (*action.path, *keys), message, severity)
 
     def _placing(self, action: FlowAction, around: tuple[FlowAction, ...]) -> None:
         if action.name in self._seen:
@@ -207,20 +214,17 @@ class _SettingsChecker:
 
     def _keys(self, action: FlowAction) -> None:
         for path, keys in _OPTIONAL.items():
-            members = dig(action.settings, *path)
             if path[:1] == ("inputs",) and action.kind == "Compose":
                 continue
-            if members is not None and path[:1] != ("inputs",):
+            if (members := dig(action.settings, *path)) is not None and path[:1] != ("inputs",):
                 expect(members, ".".join(path), dict)
-            for given in members if isinstance(members, dict) else ():
-                if meant := next((key for key in keys.split() if key != given and is_near_miss(given, key)), None):
-                    self._report(
-                        action.name, (*action.path, *path, given), f"{given} is not known. Did you mean {meant}?"
-                    )
+            for given in members_of(members):
+                if meant := _meant_by(given, keys.split()):
+                    self._report(action, (*path, given), f"{given} is not known. Did you mean {meant}?")
         self._unapplied(action)
         for needed in _NEEDED.get(action.kind, "").split():
             *outer, key = needed.split(".")
-            if not isinstance(holder := dig(action.settings, *outer), dict) or key not in holder:
+            if key not in members_of(action.settings, *outer):
                 raise ActionError(f"It needs {needed}.")
 
     def _unapplied(self, action: FlowAction) -> None:
@@ -232,32 +236,22 @@ class _SettingsChecker:
             known["runtimeConfiguration",] = _CONFIGURATION_KEYS
             for option in operation_options(action.settings):
                 one_of(option, "operationOptions", _OPERATION_OPTIONS)
-        elif not action.type or any(is_near_miss(action.type, each) for each in KINDS):
+        elif not action.type or _meant_by(action.type, KINDS):
             return  # its type is at fault
         for path, keys in known.items():
-            members, slips = dig(action.settings, *path), _OPTIONAL[path].split()
-            for given in members if isinstance(members, dict) else ():
-                if given not in keys.split() and not any(each != given and is_near_miss(given, each) for each in slips):
+            for given in members_of(action.settings, *path):
+                if given not in keys.split() and not _meant_by(given, _OPTIONAL[path].split()):
                     message = f"{given} is not applied here, so the flow might do something else than on Azure."
                     hint = suggestion(given, keys.split()) or " Remove it."
-                    self._report(action.name, (*action.path, *path, given), message + hint)
+                    self._report(action, (*path, given), message + hint)
         if action.kind == "Http" and dig(action.settings, "runtimeConfiguration", "contentTransfer"):
             message = "contentTransfer is not applied here: the body is sent in one request."
-            self._report(action.name, (*action.path, "runtimeConfiguration", "contentTransfer"), message, "warning")
-
-    def _fixed(self, action: FlowAction, *path: str) -> Iterator[Any]:
-        """The setting, if it is there and holds no expression. Any other is checked when it has been worked out."""
-        value = dig(action.settings, *path)
-        try:
-            if value is not None and is_fixed(value):
-                yield value
-        except ActionError:
-            return  # reported with the expressions
+            self._report(action, ("runtimeConfiguration", "contentTransfer"), message, "warning")
 
     def _values(self, action: FlowAction) -> None:
         flow, kind = self._flow, action.kind
         most = MAX_UNTIL if kind == "Until" else MAX_ITEMS
-        checks: dict[str, Any] = {
+        checks: dict[str, Callable[[Any], object]] = {
             "limit.timeout": lambda value: seconds_of(value, "limit.timeout"),
             "limit.count": lambda value: whole(value, "limit.count", 1, most),
             "runtimeConfiguration.concurrency.repetitions": lambda value: whole(value, "repetitions", 1, MAX_AT_ONCE),
@@ -265,32 +259,20 @@ class _SettingsChecker:
             "trackedProperties": lambda value: expect(value, "trackedProperties", dict),
             "foreach": lambda value: expect(value, "foreach", list),
         }
-        if action.can_retry and [*self._fixed(action, "inputs", "retryPolicy")]:
+        if action.can_retry and _is_written_out(dig(action.inputs, "retryPolicy")):
             checks["inputs.retryPolicy"] = lambda value: read_policy(value, flow.kind)
         elif action.can_retry:
             checks["inputs.retryPolicy.count"] = lambda value: whole(value, "retryPolicy.count", 1, MAX_RETRIES)
             checks["inputs.retryPolicy.interval"] = lambda value: seconds_of(value, "retryPolicy.interval")
-        if kind in ("Http", "Response"):
-            checks["inputs.headers"] = checked_headers
-        by_kind: dict[str, dict[str, Any]] = {
-            "Http": {"inputs.method": lambda value: one_of(value, "method", METHODS)},
-            "Response": {"inputs.statusCode": response_status},
-            "Terminate": {"inputs.runStatus": lambda value: one_of(value, "runStatus", RUN_STATUSES)},
-            "Wait": {
-                "inputs": lambda value: end_of_wait(
-                    expect(value, "inputs", dict), datetime.now(UTC).replace(tzinfo=None)
-                )
-            },
-        }
-        checks |= by_kind.get(kind, {})
-        if kind == "Wait" and not [*self._fixed(action, "inputs")]:
+        checks |= _INPUT_CHECKS.get(kind, {})
+        if kind == "Wait" and not _is_written_out(action.inputs):
             checks["inputs.interval.unit"] = lambda value: one_of(value, "interval.unit", UNITS)
         for path, check in checks.items():
-            with self._at(action, *path.split(".")):
-                for value in self._fixed(action, *path.split(".")):
-                    check(value)
+            if _is_written_out(setting := dig(action.settings, *path.split("."))):
+                with flow.places.reporting(action.name, (*action.path, *path.split("."))):
+                    check(setting)
         if action.saved_answers is not None:
-            with self._at(action, "metadata", "answers"):
+            with flow.places.reporting(action.name, (*action.path, "metadata", "answers")):
                 read_answers(action.saved_answers)
 
     def _particulars(self, action: FlowAction) -> None:
@@ -307,15 +289,13 @@ class _SettingsChecker:
                 raise ActionError(f'The flow has no static result named "{action.static_result}".')
             one_of(result.get("status", "Succeeded"), "Its static result's status", STATIC_STATUSES)
         elif action.kind == CONNECTOR and action.type:
-            if meant := next((each for each in KINDS if is_near_miss(action.type, each)), None):
+            if meant := _meant_by(action.type, KINDS):
                 raise ActionError(f"There is no type {action.type}. Did you mean {meant}?")
             message = f"{action.type} runs only on Azure. Here it fails, unless it is given a simulated result."
-            self._report(action.name, action.path, message, "warning")
+            self._report(action, (), message, "warning")
         if action.kind in VARIABLE_CHANGES:
             name = expect(action.inputs["name"], "inputs.name", str)
-            if name.lower() not in self._variables:
-                raise ActionError(f'There is no variable named "{name}".{suggestion(name, self._variables)}')
-            check_change(action.kind, name, self._variables[name.lower()])
+            check_change(action.kind, name, _type_of(name, self._variables))
         elif action.kind == "Rules":
             _check_rules_named(action.inputs)
         elif action.kind == "Switch":
@@ -324,6 +304,14 @@ class _SettingsChecker:
             bare = [each for each in action.groups if "expression" not in each.settings]
             if not action.groups or (bare and (bare != [action.groups[-1]] or len(action.groups) == 1)):
                 raise ActionError("branches is a list, in which only the last of two or more may lack an expression.")
+
+
+def _is_written_out(setting: Any) -> bool:
+    """Whether a setting is there and holds no expression. Any other is checked when it has been worked out."""
+    try:
+        return setting is not None and is_fixed(setting)
+    except ActionError:
+        return False  # reported with the expressions
 
 
 def _check_cases(cases: list[Any]) -> None:
@@ -343,21 +331,28 @@ def _check_rules_named(request: Any) -> None:
         raise ActionError("file and schema are written out: they cannot be expressions.")
 
 
+class _Site(NamedTuple):
+    """Where an expression stands, which decides what it may refer to."""
+
+    action: FlowAction | None
+    before: set[str]  # the actions that are sure to have ended
+    around: tuple[FlowAction, ...] = ()
+
+
 class _ReferenceChecker:
     """Checks that expressions parse, and that what they name is there when they run."""
 
-    def __init__(self, flow: FlowDefinition, variables: Collection[str]) -> None:
+    def __init__(self, flow: FlowDefinition, variables: dict[str, str]) -> None:
         self._flow, self._variables = flow, variables
         self._parameters: set[str] = set()
 
     def check(self) -> set[str]:
-        flow = self._flow
+        flow, start = self._flow, _Site(None, set())
         self._group(flow.root, set(), ())
-        self._expressions(None, flow.root.path, flow.definition, ("outputs",), set(flow.actions), ())
-        trigger = (*flow.root.path, "triggers", flow.trigger_name)
-        self._expressions(None, trigger, flow.trigger, ("correlation", "splitOn"), set(), ())
+        self._expressions(_Site(None, set(flow.actions)), flow.root.path, flow.definition, "outputs")
+        self._expressions(start, flow.trigger_path, flow.trigger, "correlation", "splitOn")
         for index, condition in enumerate(flow.trigger_conditions):
-            self._expressions(None, (*trigger, "conditions", index), condition, ("expression",), set(), ())
+            self._expressions(start, (*flow.trigger_path, "conditions", index), condition, "expression")
         return self._parameters
 
     def _group(self, group: ActionGroup, earlier: set[str], around: tuple[FlowAction, ...]) -> None:
@@ -373,39 +368,27 @@ class _ReferenceChecker:
                 self._group(inner, before | within if is_unordered else before, (*around, action))
 
     def _action(self, action: FlowAction, before: set[str], within: set[str], around: tuple[FlowAction, ...]) -> None:
-        path, settings = action.path, action.settings
-        keys = ("inputs", "foreach", "limit", "runtimeConfiguration", "when")
-        self._expressions(action, path, settings, keys, before, around)
-        self._expressions(action, path, settings, ("trackedProperties",), before | {action.name}, around)
-        seen, inside = (before | within, (*around, action)) if action.kind in LOOPS else (before, around)
-        self._expressions(action, path, settings, ("expression", "until"), seen, inside)
+        path, settings, start = action.path, action.settings, _Site(action, before, around)
+        self._expressions(start, path, settings, "inputs", "foreach", "limit", "runtimeConfiguration", "when")
+        self._expressions(_Site(action, before | {action.name}, around), path, settings, "trackedProperties")
+        test = _Site(action, before | within, (*around, action)) if action.kind in LOOPS else start
+        self._expressions(test, path, settings, "expression", "until")
         for group in action.groups if action.kind in ("Switch", "IfElse") else ():
-            self._expressions(action, group.path, group.settings, ("expression", "case"), before, around)
+            self._expressions(start, group.path, group.settings, "expression", "case")
 
-    def _expressions(
-        self,
-        action: FlowAction | None,
-        path: JsonPath,
-        settings: dict[str, Any],
-        keys: tuple[str, ...],
-        before: set[str],
-        around: tuple[FlowAction, ...],
-    ) -> None:
-        for place, value, is_condition in _pieces(action, path, settings, keys):
-            try:
+    def _expressions(self, site: _Site, path: JsonPath, settings: dict[str, Any], *keys: str) -> None:
+        for place, value, is_condition in _pieces(site.action, path, settings, keys):
+            with self._flow.places.reporting(site.action.name if site.action else "", place):
                 if is_condition:
                     _check_condition(value)
                 for node in nodes_in((parse_condition if is_condition else parse_value)(value)):
                     if isinstance(node, FunctionCall):
-                        self._call(node, action, before, around)
-                        if action and "trackedProperties" in keys:
-                            _check_tracked(node, action)
-            except ActionError as error:
-                self._flow.places.report(action.name if action else "", place, error.message)
+                        self._call(node, site)
+                        if site.action and "trackedProperties" in keys:
+                            _check_tracked(node, site.action)
 
-    def _call(
-        self, call: FunctionCall, action: FlowAction | None, before: set[str], around: tuple[FlowAction, ...]
-    ) -> None:
+    def _call(self, call: FunctionCall, site: _Site) -> None:
+        action, before, around = site
         function = _SPELLINGS.get(call.name.lower())
         if function is None:
             if action and action.kind == CONNECTOR:
@@ -420,8 +403,8 @@ class _ReferenceChecker:
         name, actions = str(first.value), self._flow.actions
         if function == "parameters":
             self._parameters.add(name)
-        elif function == "variables" and name.lower() not in self._variables:
-            raise ActionError(f'There is no variable named "{name}".{suggestion(name, self._variables)}')
+        elif function == "variables":
+            _type_of(name, self._variables)  # refuses one that is not declared
         elif function in _OF_LOOPS:
             if not any(each.name == name and each.kind in LOOPS for each in around):
                 raise ActionError(f'It is not inside a loop named "{name}".')
@@ -460,15 +443,14 @@ def _strings(path: JsonPath, value: Any) -> Iterator[tuple[JsonPath, Any, bool]]
 def _check_tracked(call: FunctionCall, action: FlowAction) -> None:
     function = call.name.lower()
     if function == "variables" or (function in _OF_ACTIONS and call.arguments != (FixedValue(action.name),)):
-        raise ActionError(
-            "Tracked properties may read only parameters, the trigger, and this action's inputs and outputs."
-        )
+        allowed = "parameters, the trigger, and this action's inputs and outputs"
+        raise ActionError(f"Tracked properties may read only {allowed}.")
 
 
 def _check_condition(tree: Any) -> None:
     if isinstance(tree, str) and (not tree.startswith("@") or tree.startswith(("@@", "@{"))):
         raise ActionError("This condition is text. Write one expression that starts with @, such as @equals(1, 2).")
-    for name, given in tree.items() if isinstance(tree, dict) else ():
+    for name, given in members_of(tree).items():
         if name.lower() == RULE_CONDITION.lower():
             _check_rules_named(given)
             if not given.keys() >= {"name", "facts"}:

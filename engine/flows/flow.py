@@ -17,7 +17,7 @@ from engine.flows.running.http import HttpAnswer, read_answers
 from engine.flows.running.records import ActionRecord, FlowRun
 from engine.flows.running.rule_loading import RulesCache, RulesLoader
 from engine.flows.running.runner import FlowRunner
-from engine.flows.values import ActionError, dig, expect, from_python, key_in, member, size_of
+from engine.flows.values import ActionError, dig, expect, from_python, key_in, member, members_of, size_of
 from engine.language.suggestions import suggestion
 from engine.model.errors import CheckError, Diagnostic, FactError
 
@@ -79,7 +79,6 @@ class Flow(FlowDefinition):
         name. `watch` is given a copy of an action's record whenever its status changes.
         """
         from engine.facts.hosts import registered_by
-        from engine.flows.running.monitoring import Monitor
 
         if self.errors:
             raise CheckError(self.errors)
@@ -89,23 +88,19 @@ class Flow(FlowDefinition):
         given = _given(settings or {}, "The settings"), self._answers(answers or {}, simulate)
         loader = RulesLoader(self.folder, self._cache, repository, registered_by(host or ()))
         inputs = RunInputs(trigger, values, *given, simulate, simulate if skip_waits is None else skip_waits)
-        monitor = Monitor(self.name, self.trigger_name, log)
         with closing(loader):
-            return FlowRunner(self, inputs, loader, cancel, _PERFORMERS, monitor, watch).perform()
+            return FlowRunner(self, inputs, loader, cancel, _PERFORMERS, log, watch).perform()
 
     def _defaults(self) -> dict[str, Any]:
-        declared = self.definition.get("parameters")
-        pairs = declared.items() if isinstance(declared, dict) else ()
-        return {name: each["defaultValue"] for name, each in pairs if isinstance(each, dict) and "defaultValue" in each}
+        declared = members_of(self.definition, "parameters")
+        return {name: each["defaultValue"] for name, each in declared.items() if "defaultValue" in members_of(each)}
 
     def _parameter_values(self, given: dict[str, Any]) -> dict[str, Any]:
         for name in self.needed_parameters:
             if key_in(given, name) is None:
-                reader = next(
-                    (each for each in reversed(self.actions.values()) if f"'{name}'" in str(each.settings)), None
-                )
+                readers = [each for each in self.actions.values() if f"'{name}'" in str(each.settings)]
                 message = f'No value was given for the parameter "{name}".{suggestion(name, given | self._defaults())}'
-                path, action = (reader.path, reader.name) if reader else ((), "")
+                path, action = (readers[-1].path, readers[-1].name) if readers else ((), "")
                 raise CheckError([Diagnostic("flow", message, self.places.of(path), action=action)])
         values = {name: each for name, each in self._defaults().items() if key_in(given, name) is None} | given
         for name, value in values.items():
@@ -120,9 +115,8 @@ class Flow(FlowDefinition):
         found = {}
         for name, answers in {**saved, **given}.items():
             if name not in callers:
-                raise FactError(
-                    f'No action named "{name}" calls out, so it takes no answer.{suggestion(name, callers)}'
-                )
+                hint = suggestion(name, callers)
+                raise FactError(f'No action named "{name}" calls out, so it takes no answer.{hint}')
             try:
                 found[name] = read_answers(answers)
             except ActionError as error:

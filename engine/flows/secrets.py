@@ -12,7 +12,7 @@ from typing import Any
 from urllib.parse import quote, quote_plus, unquote, unquote_plus
 
 from engine.facts.json_codec import json_text
-from engine.flows.values import ActionError, dig, leaves, member, text_of, unwrapped
+from engine.flows.values import ActionError, dig, leaves, member, members_of, text_of, unwrapped
 
 HIDDEN = "***"
 
@@ -104,8 +104,7 @@ def _secret_members(members: dict[str, Any]) -> list[str]:
     found = [name for name, each in members.items() if _may_name_secret(name) and _is_secret_member(name, each)]
     for key in members.keys() & {"value", "Value", "body"}:
         if key == "body":
-            headers = members.get("headers")
-            part = isinstance(headers, dict) and _PART_NAME.search(str(member(headers, "Content-Disposition")))
+            part = _PART_NAME.search(str(member(members_of(members, "headers"), "Content-Disposition")))
             name = part[1] if part else None
         else:
             name = member(members, "key") or member(members, "name")
@@ -160,14 +159,13 @@ class Secrets:
 
     def learn(self, message: Any) -> None:
         """Adds the credentials of a request or an answer."""
-        for part in (dig(message, "headers"), dig(message, "queries")):
-            for name, value in part.items() if isinstance(part, dict) else ():
+        for part in ("headers", "queries"):
+            for name, value in members_of(message, part).items():
                 if is_credential(name, value):
                     self._add_with_token(value)
                 elif isinstance(value, str) and "?" in value:
                     self._learn_address(value)
-        authentication = dig(message, "authentication")
-        for name, value in authentication.items() if isinstance(authentication, dict) else ():
+        for name, value in members_of(message, "authentication").items():
             if name.lower() not in _PUBLIC:
                 self._add_with_token(value)
         if isinstance(uri := dig(message, "uri"), str):

@@ -98,6 +98,12 @@ def dig(value: Any, *keys: str) -> Any:
     return value
 
 
+def members_of(value: Any, *keys: str) -> dict[str, Any]:
+    """The object at a path of keys, or an empty one if anything else is there."""
+    found = dig(value, *keys)
+    return found if isinstance(found, dict) else {}
+
+
 def leaves(value: Any) -> Iterator[Any]:
     if isinstance(value, dict | list):
         for each in value.values() if isinstance(value, dict) else value:

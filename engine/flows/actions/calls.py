@@ -12,7 +12,7 @@ from random import SystemRandom
 from threading import Event
 from typing import Any
 
-from engine.flows.definition.model import CONNECTOR, FlowStatus, RetryPolicy, is_retried, read_policy
+from engine.flows.definition.model import CONNECTOR, FlowStatus, RetryPolicy, has_option, is_retried, read_policy
 from engine.flows.running.evaluation import UNKNOWN_FUNCTION
 from engine.flows.running.http import HttpAnswer, HttpRequest, check_can_authenticate, request_of, status_name
 from engine.flows.running.records import Attempt, RulesCall
@@ -91,7 +91,7 @@ async def _http(step: ActionStep) -> None:
     for polls in range(MAX_POLLS):
         answer = await _with_retries(step, policy, request)
         location = member(answer.headers, "Location")
-        if answer.status != 202 or not location or step.definition.has_option("DisableAsyncPattern"):
+        if answer.status != 202 or not location or has_option(step.definition.settings, "DisableAsyncPattern"):
             return _conclude(step, answer)
         request = first.poll(location, request)
         asked = _retry_after(answer, step.runner.clock.now())
@@ -236,9 +236,8 @@ async def _rules_function(step: ActionStep) -> None:
         if loaded.rules.checked.ruleset.mode == "inference":
             type_name = _document_type(loaded, text_of(parameters.get("documentType")))
         elif facts:
-            raise ActionError(
-                f'"{name}" runs on the document alone, so it cannot use {", ".join(facts)}.', "InvalidFact"
-            )
+            message = f'"{name}" runs on the document alone, so it cannot use {", ".join(facts)}.'
+            raise ActionError(message, "InvalidFact")
         facts = facts | {type_name: xml} if type_name else xml
     outputs = await _run(step, loaded, facts)
     if type_name:
@@ -253,9 +252,8 @@ def _document_type(loaded: LoadedRules, given: str) -> str:
     known = sorted(set(types.values()))
     if given in types or (not given and len(known) == 1):
         return types.get(given, known[0])
-    raise ActionError(
-        f'The rules have no document of type "{given}". They have {", ".join(known) or "none"}.', "InvalidFact"
-    )
+    message = f'The rules have no document of type "{given}". They have {", ".join(known) or "none"}.'
+    raise ActionError(message, "InvalidFact")
 
 
 PERFORMERS = {"Http": _http, CONNECTOR: _connector, "Rules": _rules, "InvokeFunction": _function}

@@ -8,9 +8,9 @@ from collections.abc import Hashable
 from itertools import count
 from typing import Any
 
-from engine.flows.definition.model import FAILURES, ActionGroup, FlowStatus
+from engine.flows.definition.model import FAILURES, ActionGroup, FlowStatus, has_option
 from engine.flows.running.evaluation import Round
-from engine.flows.running.runner import ActionStep, Tasks
+from engine.flows.running.runner import NOT_MET, ActionStep, Tasks
 from engine.flows.values import MAX_ITEMS, ActionError, expect, identity, seconds_of, whole
 
 MAX_AT_ONCE = 50
@@ -20,7 +20,7 @@ EXECUTION_TYPES = ("Sequence", "Parallel")
 
 _ROUNDS = 65_536
 _LONGEST_IDLE = 3600  # seconds, for a Replicator with no timeout of its own
-_CHANGE = "news"  # the key of a task that waits for a reason to test the conditions again
+_CHANGE = "change"  # the key of a task that waits for a reason to test the conditions again
 
 
 async def _take_branch(step: ActionStep, taken: ActionGroup | None) -> None:
@@ -40,11 +40,6 @@ def _items_of(step: ActionStep) -> list[Any]:
     if len(items) > MAX_ITEMS:
         raise ActionError(f"A loop takes {MAX_ITEMS:,} items at most, but it is given {len(items):,}.")
     return items
-
-
-def _limit_of(step: ActionStep, key: str, default: Any) -> Any:
-    given = step.setting_value("limit", key)
-    return default if given is None else given
 
 
 async def _scope(step: ActionStep) -> None:
@@ -70,9 +65,9 @@ async def _switch(step: ActionStep) -> None:
 
 async def _foreach(step: ActionStep) -> None:
     action, items = step.definition, _items_of(step)
-    at_once = step.setting_value("runtimeConfiguration", "concurrency", "repetitions")
-    at_once = whole(20 if at_once is None else at_once, "The number of repetitions at once", 1, MAX_AT_ONCE)
-    if action.has_option("Sequential") or step.round.repetition:
+    at_once = step.setting_value("runtimeConfiguration", "concurrency", "repetitions", default=20)
+    at_once = whole(at_once, "The number of repetitions at once", 1, MAX_AT_ONCE)
+    if has_option(action.settings, "Sequential") or step.round.repetition:
         at_once = 1
     step.record.raw_inputs = {"count": len(items)}
     queue, failed = enumerate(items), []
@@ -91,8 +86,8 @@ async def _foreach(step: ActionStep) -> None:
 
 async def _until(step: ActionStep) -> None:
     action, clock = step.definition, step.runner.clock
-    count = whole(_limit_of(step, "count", 60), "limit.count", 1, MAX_UNTIL)
-    deadline = clock.time() + seconds_of(_limit_of(step, "timeout", "PT1H"), "limit.timeout")
+    count = whole(step.setting_value("limit", "count", default=60), "limit.count", 1, MAX_UNTIL)
+    deadline = clock.time() + seconds_of(step.setting_value("limit", "timeout", default="PT1H"), "limit.timeout")
     for index in range(count):
         round_ = step.round.inner(action.name, index)
         failed = await _go_round(step, round_)
@@ -101,7 +96,7 @@ async def _until(step: ActionStep) -> None:
             return step.conclude(failed)
         if clock.time() >= deadline:
             break
-    if action.has_option("FailWhenLimitsReached"):
+    if has_option(action.settings, "FailWhenLimitsReached"):
         raise ActionError(f"Its condition did not hold after {index + 1:,} rounds.", "LoopLimitReached", "ActionFailed")
     return step.conclude(failed)
 
@@ -111,7 +106,7 @@ def _is_enabled(settings: dict[str, Any]) -> bool:
 
 
 def _check_rounds(step: ActionStep, done: int) -> None:
-    if done >= whole(_limit_of(step, "count", _ROUNDS), "limit.count", 1, MAX_ITEMS):
+    if done >= whole(step.setting_value("limit", "count", default=_ROUNDS), "limit.count", 1, MAX_ITEMS):
         raise ActionError(f"It has not ended after {done:,} rounds. limit.count sets how many it may take.", "Loop")
 
 
@@ -179,7 +174,7 @@ async def _idle(step: ActionStep, changes: int) -> bool:
     async with Tasks() as tasks:
         tasks.start(_CHANGE, step.runner.variables.changed_since(changes))
         tasks.start(_CHANGE, _new_rules(step))
-        if _limit_of(step, "timeout", None) is None:
+        if step.setting_value("limit", "timeout") is None:
             tasks.start(None, asyncio.sleep(_LONGEST_IDLE))
         return bool((await tasks.next_ended())[0] == _CHANGE)
 
@@ -207,16 +202,15 @@ async def _conditioned_group(step: ActionStep) -> None:
                     executions[child.name] += 1
             if not any(tasks.running.values()):
                 if "until" in action.settings:
-                    raise ActionError(
-                        "No action is running or can start, but its until condition does not hold.", "Stuck"
-                    )
+                    message = "No action is running or can start, but its until condition does not hold."
+                    raise ActionError(message, "Stuck")
                 break
             if None not in tasks.running.values():
                 tasks.start(None, _new_rules(step))
             name, status = await tasks.next_ended()
             failed = name if status in FAILURES else None
     unused = [each for each in children if not executions[each.name]]
-    runner.skip(unused, step.round, step.record, "ActionConditionFailed", "Its when condition never held.")
+    runner.skip(unused, step.round, step.record, NOT_MET, "Its when condition never held.")
     step.conclude(failed)
 
 

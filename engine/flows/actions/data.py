@@ -4,34 +4,20 @@ from __future__ import annotations
 
 import asyncio
 from dataclasses import replace
-from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
 from engine.facts.json_codec import parse_json
 from engine.flows.definition.model import VARIABLE_CHANGES, FlowStatus
+from engine.flows.running.clock import end_of_wait
 from engine.flows.running.http import checked_headers, status_name
 from engine.flows.running.records import WITHHELD
 from engine.flows.running.runner import STATIC_RESULT, ActionStep
-from engine.flows.values import (
-    UNITS,
-    ActionError,
-    bounded,
-    dig,
-    expect,
-    later,
-    moment_of,
-    one_of,
-    size_of,
-    text_of,
-    unwrapped,
-    whole,
-)
+from engine.flows.values import ActionError, bounded, dig, expect, one_of, size_of, text_of, unwrapped, whole
 from engine.model.errors import RuleError
 
 RUN_STATUSES = (FlowStatus.SUCCEEDED, FlowStatus.FAILED, FlowStatus.CANCELLED)
 STATIC_STATUSES = (FlowStatus.SUCCEEDED, FlowStatus.FAILED, FlowStatus.TIMED_OUT)
-_LONGEST_WAIT = 366  # days
 
 
 async def _static_result(step: ActionStep) -> None:
@@ -96,19 +82,6 @@ async def _change(step: ActionStep) -> None:
     variable.is_secure = step.is_secure
     value = inputs.get("value") if kind.startswith("Append") else variable.value
     step.succeed({"body": {"name": variable.name, "value": value}})
-
-
-def end_of_wait(inputs: dict[str, Any], now: datetime) -> datetime:
-    if ("interval" in inputs) == ("until" in inputs):
-        raise ActionError("It needs either inputs.interval or inputs.until.")
-    if "until" in inputs:
-        end = moment_of(dig(inputs, "until", "timestamp"), "until.timestamp")
-    else:
-        count = whole(dig(inputs, "interval", "count"), "interval.count", 0, _LONGEST_WAIT * 86_400)
-        end = later(now, count, one_of(dig(inputs, "interval", "unit"), "interval.unit", UNITS))
-    if (end - now).days > _LONGEST_WAIT:
-        raise ActionError("A wait may last a year at most.")
-    return end
 
 
 async def _wait(step: ActionStep) -> None:

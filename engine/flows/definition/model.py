@@ -111,13 +111,14 @@ class FlowAction:
         setting = dig(self.settings, "runtimeConfiguration", "staticResult")
         return dig(setting, "name") if str(dig(setting, "staticResultOptions")).lower() == "enabled" else None
 
-    def has_option(self, option: str) -> bool:
-        return option.lower() in map(str.lower, operation_options(self.settings))
-
 
 def operation_options(settings: dict[str, Any]) -> list[str]:
     """The `operationOptions` of an action or a trigger."""
     return str(settings.get("operationOptions") or "").replace(",", " ").split()
+
+
+def has_option(settings: dict[str, Any], option: str) -> bool:
+    return option.lower() in map(str.lower, operation_options(settings))
 
 
 def secured_parts(settings: Any) -> set[str]:

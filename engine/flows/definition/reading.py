@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
@@ -27,9 +27,9 @@ from engine.flows.definition.model import (
 )
 from engine.flows.expressions.parsing import Node, parse_condition, parse_value
 from engine.flows.secrets import is_credential
-from engine.flows.values import ActionError, dig, expect, kind_of, member, one_of
+from engine.flows.values import ActionError, dig, expect, kind_of, member, members_of, one_of
 from engine.language.suggestions import suggestion
-from engine.model.errors import Diagnostic, FileError, Place, Severity
+from engine.model.errors import Diagnostic, FileError, Place, RuleError, Severity
 from engine.model.source import decode
 
 _EMPTY_MEMBER = re.compile(r'"[^"]*"\s*:\s*\{\s*\}\s*,')
@@ -57,10 +57,9 @@ class FlowDefinition:
         self.definition: dict[str, Any] = dig(content, *path)
         self.kind = {"stateful": "Stateful", "stateless": "Stateless"}.get(str(content.get("kind")).lower(), "")
         self.request_timeout: float = 225 if self.kind else 120
-        triggers = self.definition.get("triggers")
-        self.trigger_name: str = next(iter(triggers), "") if isinstance(triggers, dict) else ""
-        trigger = dig(triggers, self.trigger_name)
-        self.trigger: dict[str, Any] = trigger if isinstance(trigger, dict) else {}
+        self.trigger_name = next(iter(members_of(self.definition, "triggers")), "")
+        self.trigger = members_of(self.definition, "triggers", self.trigger_name)
+        self.trigger_path: JsonPath = (*path, "triggers", self.trigger_name)
         self.has_secure_trigger = bool(secured_parts(self.trigger))
         self.root = _Reader(self.places).group("", "", self.definition, path)
         self.actions = {each.name: each for each in self.root.walk()}
@@ -97,7 +96,7 @@ class FlowDefinition:
 
 class _Reader:
     def __init__(self, places: JsonPlaces) -> None:
-        self._report = places.report
+        self._report, self._reporting = places.report, places.reporting
 
     def group(self, owner: str, label: str, settings: Any, path: JsonPath) -> ActionGroup:
         settings = self._object(owner, settings, path)
@@ -133,7 +132,7 @@ class _Reader:
         if kind == "IfElse":
             branches = settings.get("branches")
             return tuple(
-                self.group(name, _branch_label(each, index), each, (*path, "branches", index))
+                self.group(name, str(dig(each, "name") or f"Branch {index + 1}"), each, (*path, "branches", index))
                 for index, each in enumerate(branches if isinstance(branches, list) else ())
             )
         return (self.group(name, "", settings, path),) if kind in CONTAINERS else ()
@@ -143,15 +142,13 @@ class _Reader:
     ) -> dict[str, tuple[FlowStatus, ...]]:
         found = {}
         for other, statuses in self._object(name, settings.get("runAfter"), path).items():
-            try:
+            with self._reporting(name, (*path, other)):
                 if other not in siblings:
                     hint = suggestion(other, siblings.keys() - {name})
                     raise ActionError(f'It runs after "{other}", but no action beside it has that name.{hint}')
                 if not expect(statuses, f'The statuses of "{other}"', list):
                     raise ActionError(f'It runs after "{other}", but lists no status. Add one, such as "Succeeded".')
                 found[other] = tuple(FlowStatus(one_of(each, "A status in runAfter", RUN_AFTER)) for each in statuses)
-            except ActionError as error:
-                self._report(name, (*path, other), error.message)
         return found
 
     def _ordered(self, actions: dict[str, FlowAction]) -> tuple[FlowAction, ...]:
@@ -163,10 +160,6 @@ class _Reader:
             chain = " runs after ".join(f'"{each}"' for each in circle)
             self._report(circle[0], (*actions[circle[0]].path, "runAfter"), f"runAfter goes in a cycle: {chain}.")
             return tuple(actions.values())
-
-
-def _branch_label(branch: Any, index: int) -> str:
-    return str(dig(branch, "name") or f"Branch {index + 1}")
 
 
 class JsonPlaces:
@@ -192,6 +185,14 @@ class JsonPlaces:
 
     def report(self, action: str, path: JsonPath, message: str, severity: Severity = "error") -> None:
         self.faults.append(Diagnostic("flow", message, self.of(path), severity, action=action))
+
+    @contextmanager
+    def reporting(self, action: str, path: JsonPath) -> Iterator[None]:
+        """Reports an error that is raised within as a fault at that path, and goes on."""
+        try:
+            yield
+        except (ActionError, RuleError) as error:
+            self.report(action, path, error.message)
 
     def of(self, path: JsonPath) -> Place:
         """The place of the member's name, or else of the nearest member around it."""

@@ -24,6 +24,7 @@ from engine.flows.values import (
     identity,
     joined,
     key_in,
+    kind_of,
     later,
     moment_of,
     one_of,
@@ -33,6 +34,7 @@ from engine.flows.values import (
     whole,
     wrapped,
 )
+from engine.language.suggestions import suggestion
 from engine.library import characters, decimals
 from engine.library.dates import ticks_of
 from engine.library.number_text import number_text
@@ -41,6 +43,26 @@ from engine.model.types import DECIMAL, LONG
 _MEDIA_TYPE = "application/xml;charset=utf-8"
 
 _LONG = 2**63
+
+
+def member_or_item(target: Any, key: Any, is_guarded: bool) -> Any:
+    """What `target[key]` gives, or `target?[key]` if it is guarded."""
+    if isinstance(target, dict) and isinstance(key, str):
+        if (name := key_in(target, key)) is not None:
+            return target[name]
+        if "/" in key:  # the designer writes ['body/score']
+            first, _, rest = key.partition("/")
+            return member_or_item(member_or_item(target, first, is_guarded), rest, is_guarded)
+        if is_guarded:
+            return None
+        raise ActionError(f"There is no member '{key}'.{suggestion(key, target)}")
+    if isinstance(target, list) and type(key) is int:
+        if 0 <= key < len(target) or is_guarded:
+            return target[key] if 0 <= key < len(target) else None
+        raise ActionError(f"There is no item {key} in an array of {len(target)}.")
+    if target is None and is_guarded:
+        return None
+    raise ActionError(f"'{text_of(key)}' cannot be read from {kind_of(target)}.")
 
 
 def _xml(value: Any) -> Any:
@@ -178,10 +200,8 @@ def _concat(first: Any, *rest: Any) -> Any:
 def _substring(text: Any, start: Any, length: Any = None) -> str:
     units = characters.units(_text(text))
     start = whole(start, "The start", 0, len(units))
-    rest = len(units) - start
-    return characters.rejoined(
-        units[start : start + (rest if length is None else whole(length, "The length", 0, rest))]
-    )
+    end = None if length is None else start + whole(length, "The length", 0, len(units) - start)
+    return characters.rejoined(units[start:end])
 
 
 def _replace(text: Any, old: Any, new: Any) -> str:

@@ -190,9 +190,9 @@ class _Parser:
                 self._require("]")
             else:
                 self._require(".")
-                steps.append(
-                    (FixedValue(self._take()["name"] if self.token["name"] else self._refuse("a name")), is_guarded)
-                )
+                if not self.token["name"]:
+                    self._refuse("a name")
+                steps.append((FixedValue(self._take()["name"]), is_guarded))
         return Access(target, tuple(steps)) if steps else target
 
     def _operand(self, depth: int) -> Node:

@@ -1,4 +1,4 @@
-"""An event loop whose waits can be skipped, and which heeds a request to cancel."""
+"""A run's time: when a wait ends, and an event loop whose waits can be skipped and which heeds a request to cancel."""
 
 from __future__ import annotations
 
@@ -10,13 +10,33 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from threading import Event, Timer
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from engine.background import in_thread
+from engine.flows.values import UNITS, ActionError, dig, later, moment_of, one_of, whole
 
 T = TypeVar("T")
 
 _POLL_SECONDS = 0.05  # the most seconds between two calls of `poll`
+_LONGEST_WAIT = 366  # days
+
+
+def utc_now() -> datetime:
+    return datetime.now(UTC).replace(tzinfo=None)
+
+
+def end_of_wait(inputs: dict[str, Any], now: datetime) -> datetime:
+    """When a Wait with these inputs ends."""
+    if ("interval" in inputs) == ("until" in inputs):
+        raise ActionError("It needs either inputs.interval or inputs.until.")
+    if "until" in inputs:
+        end = moment_of(dig(inputs, "until", "timestamp"), "until.timestamp")
+    else:
+        count = whole(dig(inputs, "interval", "count"), "interval.count", 0, _LONGEST_WAIT * 86_400)
+        end = later(now, count, one_of(dig(inputs, "interval", "unit"), "interval.unit", UNITS))
+    if (end - now).days > _LONGEST_WAIT:
+        raise ActionError("A wait may last a year at most.")
+    return end
 
 
 class Clock(asyncio.SelectorEventLoop):
@@ -26,7 +46,7 @@ class Clock(asyncio.SelectorEventLoop):
         self._skips_waits, self._poll = skips_waits, poll
         self._skipped = 0.0
         self._awaited = 0  # calls to the world outside, which take real time
-        self._origin = datetime.now(UTC).replace(tzinfo=None)
+        self._origin = utc_now()
         self._started = time.monotonic()
         super().__init__(_Selector(self._limit_wait))
 

@@ -10,26 +10,14 @@ from typing import Any, Protocol
 
 from engine.flows.definition.model import LOOPS
 from engine.flows.definition.reading import FlowDefinition
-from engine.flows.expressions.functions import FUNCTIONS
+from engine.flows.expressions.functions import FUNCTIONS, member_or_item
 from engine.flows.expressions.parsing import Access, Array, FixedValue, FunctionCall, Node, Object, RuleCondition, Text
 from engine.flows.running.clock import Clock
 from engine.flows.running.http import HttpAnswer
 from engine.flows.running.records import ActionRecord, FlowRun
 from engine.flows.running.rule_loading import RulesLoader
 from engine.flows.secrets import Secrets, is_credential
-from engine.flows.values import (
-    ActionError,
-    bounded,
-    dig,
-    expect,
-    joined,
-    key_in,
-    kind_of,
-    one_of,
-    size_of,
-    text_of,
-    timestamp,
-)
+from engine.flows.values import ActionError, bounded, dig, expect, joined, key_in, one_of, size_of, text_of, timestamp
 from engine.language.suggestions import suggestion
 from engine.model.errors import RuleError
 from engine.runtime.budget import Cancel, cancellable
@@ -56,9 +44,8 @@ UNKNOWN_FUNCTION = "UnknownFunction"  # only a connector is let through with one
 def check_change(kind: str, name: str, type_: str) -> None:
     """Refuses an action of a kind that does not suit the variable's type."""
     if type_ not in _NEEDS.get(kind, VARIABLE_TYPES):
-        raise ActionError(
-            f'{kind} needs a variable of type {" or ".join(_NEEDS[kind])}, but "{name}" is of type {type_}.'
-        )
+        wanted = " or ".join(_NEEDS[kind])
+        raise ActionError(f'{kind} needs a variable of type {wanted}, but "{name}" is of type {type_}.')
 
 
 @dataclass(slots=True)
@@ -203,7 +190,7 @@ class FlowEvaluator:
             case Access(target, steps):
                 found = self._computed(target)
                 for key, is_guarded in steps:
-                    found = _step(found, self._computed(key), is_guarded)
+                    found = member_or_item(found, self._computed(key), is_guarded)
             case RuleCondition(request):
                 return cancellable(self.state.cancel, self.state.loader.condition, self.value(request))
             case _:
@@ -308,25 +295,6 @@ class FlowEvaluator:
     def workflow(self) -> Any:
         name, run = self.state.flow.name, self.state.run.id
         return {"id": f"/workflows/{name}", "name": name, "run": {"id": f"/workflows/{name}/runs/{run}", "name": run}}
-
-
-def _step(target: Any, key: Any, is_guarded: bool) -> Any:
-    if isinstance(target, dict) and isinstance(key, str):
-        if (name := key_in(target, key)) is not None:
-            return target[name]
-        if "/" in key:  # the designer writes ['body/score']
-            first, _, rest = key.partition("/")
-            return _step(_step(target, first, is_guarded), rest, is_guarded)
-        if is_guarded:
-            return None
-        raise ActionError(f"There is no member '{key}'.{suggestion(key, target)}")
-    if isinstance(target, list) and type(key) is int:
-        if 0 <= key < len(target) or is_guarded:
-            return target[key] if 0 <= key < len(target) else None
-        raise ActionError(f"There is no item {key} in an array of {len(target)}.")
-    if target is None and is_guarded:
-        return None
-    raise ActionError(f"'{text_of(key)}' cannot be read from {kind_of(target)}.")
 
 
 def _given(values: dict[str, Any], name: Any) -> Any:

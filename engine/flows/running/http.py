@@ -35,7 +35,7 @@ from engine.model.errors import RuleError
 if TYPE_CHECKING:
     import httpx2
 
-_KEYS = ("statusCode", "body", "headers", "seconds")
+_KEYS = ("statusCode", "body", "headers", "seconds")  # of an answer
 
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS")
 
@@ -47,8 +47,9 @@ _NAMES = {200: "OK", 413: "RequestEntityTooLarge", 414: "RequestUriTooLong", 416
 
 MAX_RESPONSE = 5_000_000  # bytes, once unpacked; binary content still fits in a value as Base64
 
-# The library logs each address, with whatever key its query holds.
+# The library logs each address, with whatever key its query holds, so its log is silenced for our own calls.
 _is_ours = ContextVar("is_ours", default=False)
+logging.getLogger("httpx2").addFilter(lambda _: not _is_ours.get())
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,9 +81,11 @@ def _answer(given: Any) -> HttpAnswer:
     if not 0 <= seconds <= 86_400:
         raise ActionError("An answer's seconds must be from 0 to 86,400.")
     status = whole(given.get("statusCode", 200), "An answer's statusCode", 200, 599)
-    return HttpAnswer(
-        status, given.get("body"), {name: text_of(each) for name, each in headers.items()}, float(seconds)
-    )
+    return HttpAnswer(status, given.get("body"), _texts(headers), float(seconds))
+
+
+def _texts(members: dict[str, Any]) -> dict[str, str]:
+    return {name: text_of(each) for name, each in members.items()}
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -112,7 +115,7 @@ def status_name(status: int) -> str:
 
 
 def checked_headers(given: Any) -> dict[str, str]:
-    headers = {name: text_of(each) for name, each in expect({} if given is None else given, "headers", dict).items()}
+    headers = _texts(expect({} if given is None else given, "headers", dict))
     for name, value in headers.items():
         if not _NAME.fullmatch(name):
             raise ActionError("A header's name may hold only letters, digits and marks such as -.", "InvalidHeader")
@@ -124,12 +127,11 @@ def checked_headers(given: Any) -> dict[str, str]:
 def request_of(inputs: dict[str, Any]) -> HttpRequest:
     address = urlsplit(_address(inputs["uri"]))
     queries = expect(inputs.get("queries") or {}, "queries", dict)
-    added = urlencode({name: text_of(each) for name, each in queries.items()}, quote_via=quote, errors="replace")
+    added = urlencode(_texts(queries), quote_via=quote, errors="replace")
     user, _, server = address.netloc.rpartition("@")
     uri = address._replace(netloc=server, query="&".join(filter(None, (address.query, added))), fragment="").geturl()
-    headers = {
-        name: each for name, each in checked_headers(inputs.get("headers")).items() if name.lower() not in _FRAMING
-    }
+    stated = checked_headers(inputs.get("headers"))
+    headers = {name: each for name, each in stated.items() if name.lower() not in _FRAMING}
     own = {"Cookie": inputs.get("cookie"), "Authorization": _authorization(inputs.get("authentication"), user)}
     content, own["Content-Type"] = _content(inputs.get("body"), headers.get(key_in(headers, "Content-Type") or "", ""))
     for name, value in checked_headers({name: each for name, each in own.items() if each}).items():
@@ -212,9 +214,6 @@ def _multipart(parts: Any, stated: str) -> tuple[bytes, str]:
     return b"\r\n".join([*lines, f"--{boundary}--".encode(), b""]), f"{others}; boundary={boundary}"
 
 
-logging.getLogger("httpx2").addFilter(lambda _: not _is_ours.get())
-
-
 class HttpClient:
     """Sends live requests. Redirects are not followed, and no cookie is carried from one call to the next."""
 
@@ -243,10 +242,8 @@ class HttpClient:
             raise ActionError("The response is not packed as its headers say.", "InvalidResponse") from None
         except httpx2.TransportError as error:
             return HttpAnswer(silence="unreachable", cause=str(error) or type(error).__name__)
-        received = {
-            name.decode("latin-1"): response.headers[name.decode("latin-1")] for name, _ in response.headers.raw
-        }
-        return HttpAnswer(response.status_code, _body(data, response), received)
+        names = (name.decode("latin-1") for name, _ in response.headers.raw)  # in the service's own letter case
+        return HttpAnswer(response.status_code, _body(data, response), {name: response.headers[name] for name in names})
 
 
 async def _read(response: httpx2.Response) -> bytes:

@@ -11,6 +11,7 @@ from opentelemetry import trace
 
 from engine.facts.json_codec import json_text
 from engine.flows.definition.model import FAILURES, FlowAction, FlowStatus
+from engine.flows.definition.reading import FlowDefinition
 from engine.flows.running.records import ActionRecord, Attempt, FlowRun
 from engine.flows.secrets import Secrets
 from engine.flows.values import timestamp
@@ -19,32 +20,27 @@ from engine.flows.values import timestamp
 class Monitor:
     """Writes one run's log events and spans."""
 
-    _run: FlowRun
-    _secrets: Secrets
-
-    def __init__(self, flow_name: str, trigger_name: str, log: TextIO | None) -> None:
-        self._flow_name, self._trigger_name, self._log = flow_name, trigger_name, log
+    def __init__(self, flow: FlowDefinition, run: FlowRun, secrets: Secrets, log: TextIO | None) -> None:
+        self._flow_name, self._trigger = flow.name, {"triggerName": flow.trigger_name}
+        self._run, self._secrets, self._log = run, secrets, log
         self._tracer = trace.get_tracer("engine.flows")
 
     @contextmanager
-    def running(self, run: FlowRun, secrets: Secrets) -> Iterator[None]:
-        self._run, self._secrets = run, secrets
+    def running(self) -> Iterator[None]:
+        run = self._run
         self._write("RunStarted", run.started, None, FlowStatus.RUNNING)
-        self._write(
-            "TriggerCompleted", run.started, run.started, FlowStatus.SUCCEEDED, {"triggerName": self._trigger_name}
-        )
+        self._write("TriggerCompleted", run.started, run.started, FlowStatus.SUCCEEDED, self._trigger)
         with self._span(self._flow_name, run.started) as span:
             try:
                 yield
             finally:
-                self._end(span, run.ended, run.status, run.error, {"flow.name": self._flow_name})
+                self._end(span, run, {"flow.name": self._flow_name})
         self._write("RunCompleted", run.started, run.ended, run.status, error=run.error)
 
-    def not_started(self, run: FlowRun, secrets: Secrets) -> None:
+    def not_started(self) -> None:
         """Logs the trigger alone, as it started no run."""
-        self._run, self._secrets = run, secrets
-        trigger = {"triggerName": self._trigger_name}
-        self._write("TriggerCompleted", run.started, run.started, run.status, trigger, error=run.error)
+        run = self._run
+        self._write("TriggerCompleted", run.started, run.started, run.status, self._trigger, error=run.error)
         self._log = None
 
     @contextmanager
@@ -57,8 +53,7 @@ class Monitor:
                     for attempt in record.attempts:
                         span.add_event("attempt", {"flow.code": attempt.code}, _nanoseconds(attempt.started))
                     attributes = {"flow.action.type": action.type, "flow.repetition": record.repetition}
-                    attributes |= {"flow.code": record.code}
-                    self._end(span, record.ended or record.started, record.status, record.error, attributes)
+                    self._end(span, record, attributes | {"flow.code": record.code})
 
     def ended(self, record: ActionRecord) -> None:
         if self._log is not None:
@@ -79,22 +74,15 @@ class Monitor:
             )
 
     def _span(self, name: str, started: datetime) -> AbstractContextManager[trace.Span]:
+        span = self._tracer.start_span(name, start_time=_nanoseconds(started))
         # An exception's text could hold a secret.
-        return self._tracer.start_as_current_span(
-            name,
-            start_time=_nanoseconds(started),
-            record_exception=False,
-            set_status_on_exception=False,
-            end_on_exit=False,
-        )
+        return trace.use_span(span, record_exception=False, set_status_on_exception=False)
 
-    def _end(
-        self, span: trace.Span, ended: datetime, status: FlowStatus, error: dict[str, str] | None, more: dict[str, Any]
-    ) -> None:
-        span.set_attributes({"flow.run.id": self._run.id, "flow.status": status.value, **more})
-        if status in FAILURES:
-            span.set_status(trace.StatusCode.ERROR, error["code"] if error else more.get("flow.code"))
-        span.end(_nanoseconds(ended))
+    def _end(self, span: trace.Span, subject: FlowRun | ActionRecord, more: dict[str, Any]) -> None:
+        span.set_attributes({"flow.run.id": self._run.id, "flow.status": subject.status.value, **more})
+        if subject.status in FAILURES:
+            span.set_status(trace.StatusCode.ERROR, subject.error["code"] if subject.error else more.get("flow.code"))
+        span.end(_nanoseconds(subject.ended or subject.started))
 
     def _write(
         self,
@@ -110,15 +98,13 @@ class Monitor:
             return
         workflow = f"/workflows/{self._flow_name}"
         part = "".join(f"/{key.removesuffix('Name')}s/{name}" for key, name in (resource or {}).items())
+        client_tracking_id = self._secrets.hidden(self._run.client_tracking_id)
         properties = {
             "startTime": timestamp(started),
             "endTime": ended and timestamp(ended),
             "status": status.value,
             "resource": {"workflowName": self._flow_name, "runId": self._run.id, **(resource or {})},
-            "correlation": {
-                **(correlation or {}),
-                "clientTrackingId": self._secrets.hidden(self._run.client_tracking_id),
-            },
+            "correlation": {**(correlation or {}), "clientTrackingId": client_tracking_id},
             **more,
         }
         event = {

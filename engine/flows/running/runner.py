@@ -9,16 +9,9 @@ from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import Any, Self, TextIO, TypeAlias
 
-from engine.flows.definition.model import (
-    FAILURES,
-    ActionGroup,
-    FlowAction,
-    FlowStatus,
-    operation_options,
-    secured_parts,
-)
+from engine.flows.definition.model import FAILURES, ActionGroup, FlowAction, FlowStatus, has_option, secured_parts
 from engine.flows.definition.reading import FlowDefinition
 from engine.flows.expressions.parsing import is_fixed
 from engine.flows.running.clock import Clock
@@ -29,10 +22,7 @@ from engine.flows.running.rule_loading import RulesLoader
 from engine.flows.secrets import HIDDEN, Secrets, is_credential
 from engine.flows.values import ActionError, compact_json, dig, expect, member, seconds_of, size_of, text_of
 from engine.model.errors import FactError, RuleError
-
-if TYPE_CHECKING:
-    from engine.flows.running.monitoring import Monitor
-    from engine.runtime.budget import Cancel
+from engine.runtime.budget import Cancel
 
 MAX_EXECUTIONS = 250_000
 MAX_TRACKED = 8000
@@ -42,6 +32,7 @@ STATIC_RESULT = "StaticResult"  # its performer stands in for that of any kind
 NOT_MET = "ActionConditionFailed"
 NOT_TAKEN = "ActionBranchingConditionNotSatisfied"
 NOT_REACHED = "ActionDependencyFailed"
+_UNHANDLED = '"{}" failed, and nothing handled it.'
 
 Performer: TypeAlias = Callable[["ActionStep"], Awaitable[None]]  # carries out an action of one kind
 
@@ -55,16 +46,19 @@ class FlowRunner:
     loader: RulesLoader
     cancel: Cancel | None
     performers: Mapping[str, Performer]  # by kind of action
-    monitor: Monitor
+    log: TextIO | None
     watch: Callable[[ActionRecord], object] | None
 
     def __post_init__(self) -> None:
+        from engine.flows.running.monitoring import Monitor  # OpenTelemetry is slow to import
+
         self.clock = Clock(self.inputs.skips_waits, self._poll_cancel)
         self.network = HttpClient()
         self.secrets = Secrets()
         self.variables = FlowVariables()
         self.answered: Counter[str] = Counter()
         self.run = FlowRun(uuid.uuid4().hex, "", self.clock.now(), self.clock.now())
+        self.monitor = Monitor(self.flow, self.run, self.secrets, self.log)
         self._work: asyncio.Task[str | None] | None = None
 
     def perform(self) -> FlowRun:
@@ -93,16 +87,15 @@ class FlowRunner:
         run.client_tracking_id = self._client_tracking_id(top)
         if (reason := self._why_not_started(top)) is not None:
             self.stop(reason[0], self.secrets.hidden(reason[1]))
-            self.monitor.not_started(run, self.secrets)
+            self.monitor.not_started()
             self.skip(self.flow.root.actions, top, None, NOT_REACHED, "The trigger did not start the flow.")
             run.response = {"statusCode": 202 if run.status is FlowStatus.SKIPPED else 400, "headers": {}, "body": None}
             return
-        with self.monitor.running(run, self.secrets):
+        with self.monitor.running():
             self._work = asyncio.create_task(self.group(self.flow.root, top, None))
             try:
                 if failed := await self._work:
-                    message = f'"{failed}" failed, and nothing handled it.'
-                    self.stop(FlowStatus.FAILED, {"code": "ActionFailed", "message": message})
+                    self.stop(FlowStatus.FAILED, {"code": "ActionFailed", "message": _UNHANDLED.format(failed)})
                 elif run.status is FlowStatus.RUNNING:
                     self._collect_outputs(top)
                     self.stop(FlowStatus.SUCCEEDED)
@@ -123,7 +116,7 @@ class FlowRunner:
                 raise FactError("The trigger's splitOn would start a run for each item. Give one item as the input.")
         try:
             schema = dig(flow.trigger, "inputs", "schema")
-            if schema and "enableschemavalidation" in map(str.lower, operation_options(flow.trigger)):
+            if schema and has_option(flow.trigger, "EnableSchemaValidation"):
                 from engine.flows.running.json_schemas import validate
 
                 validate(self.inputs.trigger["body"], schema)
@@ -317,9 +310,10 @@ class ActionStep(FlowEvaluator):
         """Whether what it works out must be hidden."""
         return bool(self.secure_reads or self.secured_parts)
 
-    def setting_value(self, *path: str) -> Any:
+    def setting_value(self, *path: str, default: Any = None) -> Any:
         """Works out one of its settings, such as "foreach"."""
-        return self.value(self.runner.flow.parsed(self.definition.settings, *path))
+        found = self.value(self.runner.flow.parsed(self.definition.settings, *path))
+        return default if found is None else found
 
     def inputs(self, *types: type) -> Any:
         found = self.setting_value("inputs")
@@ -346,9 +340,7 @@ class ActionStep(FlowEvaluator):
         if failed is None:
             self.succeed()
         else:
-            self.record.end(
-                FlowStatus.FAILED, "ActionFailed", "ActionFailed", f'"{failed}" failed, and nothing handled it.'
-            )
+            self.record.end(FlowStatus.FAILED, "ActionFailed", "ActionFailed", _UNHANDLED.format(failed))
 
 
 class Tasks:
