@@ -13,16 +13,8 @@ from functools import partial
 from itertools import chain, product
 from typing import TypeAlias
 
-from engine.analysis.equivalence import TreeShapes, changed_settings, fact_types, types_used
-from engine.analysis.solver.examples import (
-    ExampleBuilder,
-    ExampleResult,
-    ExampleRunner,
-    Facts,
-    candidates,
-    difference_words,
-    variants,
-)
+from engine.analysis.equivalence import TreeShapes, changed_settings, fact_members, types_used
+from engine.analysis.solver.examples import ExampleBuilder, ExampleResult, ExampleRunner, Facts, difference_words
 from engine.analysis.solver.formulas import Encoder, Path, Truth, is_text, sort_of
 from engine.analysis.solver.process import SolverStuckError, with_watchdog
 from engine.analysis.solver.runs import Entry, SymbolicRun, ends_differ, size_of
@@ -38,22 +30,10 @@ from engine.language.checking.rulesets import Checked, check
 from engine.language.syntax.parser import parse_actions
 from engine.language.type_traversal import is_unsettled
 from engine.library.dates import in_zone
+from engine.model import types
 from engine.model.documents import Rule
 from engine.model.errors import RuleError
-from engine.model.types import (
-    DATETIME,
-    DECIMAL,
-    DOUBLE,
-    FLOAT,
-    NO_DEFAULT,
-    OBJECT,
-    UNKNOWN,
-    EnumType,
-    FactMember,
-    ListType,
-    Type,
-    without_null,
-)
+from engine.model.types import NO_DEFAULT, EnumType, FactMember, ListType, Type, without_null
 
 Callees: TypeAlias = Mapping[str, Checked | None]
 
@@ -65,7 +45,7 @@ _MOST_RULES = 10  # that changed, around which an example is sought
 _LARGEST_STRICT = 300  # rules and rows, for a proof to be tried without its assumptions
 _ALL_GIVEN = "the facts give every member that has no default"
 _FOLLOWED = ("mode", "limit")  # the settings whose effect the solver works out
-_BINARY = {DOUBLE, FLOAT}
+_BINARY = {types.DOUBLE, types.FLOAT}
 _NOT_FINITE = ["NaN", "Infinity", "-Infinity"]
 _WITH_OFFSETS = ["2025-01-01T23:30:00Z", "2025-07-01T00:30:00Z"]
 _AT_THE_EDGE = [ABSENT, None, 2**31, Decimal("0.5")]
@@ -144,10 +124,7 @@ class _Comparison:
         self._logic = Encoder()
         self._replays = ExampleRunner(old, callees[0]), ExampleRunner(new, callees[1])
         self._examples = ExampleBuilder(old, new)
-        sorts = [
-            {(e.name, sort_of(e.type), is_text(e.type)) for fact in fact_types(one) for e in fact.members.values()}
-            for one in (old, new)
-        ]
+        sorts = [{(e.name, sort_of(e.type), is_text(e.type)) for e in fact_members(one)} for one in (old, new)]
         names = [{name for name, *_ in each} for each in (sorts[0] - sorts[1], sorts[1] - sorts[0])]
         self._can_share_inputs = not names[0] & names[1]
 
@@ -208,13 +185,12 @@ class _Comparison:
             runs = self._runs([[each[name]] if name in each else [] for each in entries], most_items)
             acts = [name in each and run.acted(each[name][1]) for run, each in zip(runs, entries, strict=True)]
             if self._can_share_inputs:
-                yield from candidates(runs[1], ends_differ(*runs), self._examples)
+                yield from self._examples.candidates(runs[1], ends_differ(*runs))
             if self._can_share_inputs and runs[0].has_working_memory:
-                yield from candidates(runs[1], logic.unequal(acts[0], acts[1]), self._examples)
+                yield from self._examples.candidates(runs[1], logic.unequal(acts[0], acts[1]))
             if runs[0].has_working_memory or not self._can_share_inputs:
-                yield from (
-                    facts for each in zip(runs, acts, strict=True) for facts in candidates(*each, self._examples)
-                )
+                for run, goal in zip(runs, acts, strict=True):
+                    yield from self._examples.candidates(run, goal)
 
     def _acting(self, names: Iterable[str]) -> Iterator[tuple[SymbolicRun, Truth]]:
         for name, checked in product(names, self._versions):
@@ -223,18 +199,16 @@ class _Comparison:
                 yield run, run.acted(entry[1])
 
     def around(self, names: Iterable[str]) -> Iterator[Facts]:
-        return (facts for each in self._acting(names) for facts in variants(*each, self._examples))
+        return (facts for each in self._acting(names) for facts in self._examples.variants(*each))
 
     def elsewhere(self, names: Iterable[str]) -> Iterator[Facts]:
         """Facts whose times have an offset, which is how a zone shows."""
         for run, acts in self._acting(names) if "timezone" in self.settings else ():
-            yield from self._altered(run, acts, partial(_is_of, {DATETIME}), _WITH_OFFSETS)
+            yield from self._altered(run, acts, partial(_is_of, {types.DATETIME}), _WITH_OFFSETS)
 
     def retyped(self, names: Iterable[str]) -> Iterator[Facts]:
         """Facts that may suit one version's declaration of a member, and not the other's."""
-        old, new = (
-            {self.shapes(e) for fact in fact_types(one) for e in fact.members.values()} for one in self._versions
-        )
+        old, new = ({*map(self.shapes, fact_members(each))} for each in self._versions)
         for run, acts in self._acting(names) if old != new else ():
             yield from self._altered(run, acts, lambda member: self.shapes(member) in old ^ new, _AT_THE_EDGE)
 
@@ -243,11 +217,10 @@ class _Comparison:
     ) -> Iterator[Facts]:
         """Facts on which the goal holds, with each chosen input in turn at values that no formula has."""
         paths = [path for path, each in run.world.inputs.items() if is_chosen(each.member)]
-        for facts, path, value in product(candidates(run, goal, self._examples) if paths else (), paths, values):
+        for facts, path, value in product(self._examples.candidates(run, goal) if paths else (), paths, values):
             # In inference mode, a type's only fact stands by itself.
-            steps = (
-                path[:1] + path[2:-1] if run.has_working_memory and value_in(facts, path[:2]) is ABSENT else path[:-1]
-            )
+            is_only_fact = run.has_working_memory and value_in(facts, path[:2]) is ABSENT
+            steps = path[:1] + path[2:-1] if is_only_fact else path[:-1]
             if isinstance(owner := value_in(altered := deepcopy(facts), steps), dict):
                 owner[path[-1]] = value
                 if value is ABSENT:
@@ -271,7 +244,7 @@ class _Comparison:
     def in_full(self) -> Behaviour:
         logic, (old, new) = self._logic, self._runs([None, None])
         if not self._can_share_inputs:
-            examples = (facts for each in (old, new) for facts in candidates(each, True, self._examples))
+            examples = (facts for each in (old, new) for facts in self._examples.candidates(each, True))
             return self.shown_by(examples) or undecided(_OTHER_TYPES)
         search, unsure = new.search, logic.any_of(old.unsure, new.unsure)
         goals = [e for e in (logic.unless(self._differ(old, new), unsure), unsure) if not search.is_impossible(e)]
@@ -279,7 +252,8 @@ class _Comparison:
         settings = [each.replace("_", " ") for each in self.settings if each not in _FOLLOWED]
         if has_same_types and not goals and not settings:
             return self._on_strange_facts(old, new)
-        if found := self.shown_by(facts for each in (*goals, True) for facts in candidates(new, each, self._examples)):
+        examples = (facts for each in (*goals, True) for facts in self._examples.candidates(new, each))
+        if found := self.shown_by(examples):
             return found
         if not has_same_types:
             return undecided(_OTHER_TYPES)
@@ -293,16 +267,16 @@ class _Comparison:
 
     def _on_strange_facts(self, old: SymbolicRun, new: SymbolicRun) -> Behaviour:
         """After a proof: a difference on facts that it left out, or else the assumptions that it needs."""
-        types = {each for one in self._versions for each in types_used(one)}
+        used = {each for one in self._versions for each in types_used(one)}
         if max(map(size_of, self._versions)) > _LARGEST_STRICT:
-            enums = sorted((each for each in types if isinstance(each, EnumType)), key=str)
-            found = same_assuming([_ALL_GIVEN, *_assumption_words([*enums, *types & {DECIMAL}])])
+            enums = sorted((each for each in used if isinstance(each, EnumType)), key=str)
+            found = same_assuming([_ALL_GIVEN, *_assumption_words([*enums, *used & {types.DECIMAL}])])
         else:
             found = self._strictly()
         if found.verdict == "different":
             return found
         assumed = [*found.assumed, *_sharing_words(new.world, old.written | new.written)]
-        if not types & _BINARY:
+        if not used & _BINARY:
             return same_assuming(assumed)
         goals, is_binary = [*new.met.values()][:_MOST_RULES], partial(_is_of, _BINARY)
         odd = (facts for each in goals for facts in self._altered(new, each, is_binary, _NOT_FINITE))
@@ -323,7 +297,7 @@ class _Comparison:
         for subject in (each for each in held if isinstance(each, EnumType) or each in old.written | new.written):
             goal = logic.all_of(differs, *(truth for each, truth in usual.items() if each != subject))
             differ = partial(_only_one_sets, subject) if isinstance(subject, tuple) else None
-            if found := self.shown_by(candidates(new, goal, self._examples), differ):
+            if found := self.shown_by(self._examples.candidates(new, goal), differ):
                 return found
         return same_assuming(_assumption_words(held))
 
@@ -337,15 +311,15 @@ def _bearing_settings(old: Checked, new: Checked) -> list[str]:
 
 def _may_read_times(checked: Checked) -> bool:
     """Whether the time zone can matter. A value whose type nothing settles may be a time too."""
-    types = types_used(checked) - {checked.root}
-    return bool(types & {DATETIME, OBJECT, UNKNOWN} or any(map(is_unsettled, types)) or checked.callees)
+    used = types_used(checked) - {checked.root}
+    return bool(used & {types.DATETIME, types.OBJECT, types.UNKNOWN} or any(map(is_unsettled, used)) or checked.callees)
 
 
 def _assumption_words(subjects: Collection[Hashable]) -> Iterator[str]:
     if members := [path_words(each) for each in subjects if isinstance(each, tuple)]:
         yield f"the facts give {listed(members)}" if len(members) < 6 else _ALL_GIVEN
     yield from (f"each {each} is one of its named values" for each in subjects if isinstance(each, EnumType))
-    if DECIMAL in subjects:
+    if types.DECIMAL in subjects:
         yield "no calculation needs more than 28 digits"
 
 
@@ -370,8 +344,8 @@ def _only_one_takes(*endings: ExampleResult) -> bool:
     return _differ(*endings) or (is_refused and not all(each.error for each in endings))
 
 
-def _is_of(types: Container[Type], member: FactMember) -> bool:
-    return without_null(member.type) in types
+def _is_of(kinds: Container[Type], member: FactMember) -> bool:
+    return without_null(member.type) in kinds
 
 
 def _entries(checked: Checked) -> dict[str, Entry]:

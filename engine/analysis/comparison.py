@@ -9,17 +9,7 @@ from itertools import zip_longest
 from typing import Any, Literal, TypeAlias, get_args
 
 from engine.analysis.equivalence import TreeShapes
-from engine.analysis.items import (
-    ItemPrinter,
-    content_fields,
-    heading,
-    list_fields,
-    moved,
-    name_of,
-    noun_of,
-    paired,
-    stretches,
-)
+from engine.analysis.items import ItemPrinter, fields_of, heading, moved, name_of, noun_of, paired, stretches
 from engine.formats.files import read_bytes
 from engine.formats.registry import RULESET, Format, format_of
 from engine.formats.ruleset.declarations import for_text
@@ -114,16 +104,11 @@ def _as(document: Document, format_: Format) -> Document:
 
 def summary(changes: Sequence[Change]) -> str:
     """Counts the items that changed: `2 added, 1 changed`."""
-    whole = ("added", "removed")
-    items = {
-        (each.kind if each.kind in whole and not each.part else "changed", each.ruleset, each.subject)
-        for each in changes
-    }
+    kinds = (each.kind if each.kind in ("added", "removed") and not each.part else "changed" for each in changes)
+    items = {(kind, each.ruleset, each.subject) for kind, each in zip(kinds, changes, strict=True)}
     counts = Counter(kind for kind, *_ in items)
-    return (
-        ", ".join(f"{counts[kind]:,} {kind}" for kind in ("added", "changed", "removed") if counts[kind])
-        or "No changes"
-    )
+    parts = [f"{counts[kind]:,} {kind}" for kind in ("added", "changed", "removed") if counts[kind]]
+    return ", ".join(parts) or "No changes"
 
 
 @dataclass(frozen=True, slots=True)
@@ -133,7 +118,7 @@ class _Comparison:
     owner: str = ""  # the fact whose members these are
 
     def of_lists(self, old: Item, new: Item) -> Iterator[Change]:
-        for name in list_fields(new):
+        for name in fields_of(new).lists:
             before, after = getattr(old, name), getattr(new, name)
             pairs = paired(before, after, self.printers)
             former = {place: at for at, place in pairs.items()}
@@ -150,7 +135,7 @@ class _Comparison:
     def _of_items(self, old: Item, new: Item) -> Iterator[Change]:
         if old == new:
             return
-        others = content_fields(new)[1:]
+        others = fields_of(new).content[1:]
         if name_of(old) != name_of(new):
             yield self._change("renamed", old, new, "", name_of(old), name_of(new))
         for name in others:
@@ -158,7 +143,7 @@ class _Comparison:
                 yield from self._of_field(old, new, name)
         if (reasons := [*map(_waivers, (old, new))])[0] != reasons[1]:
             yield replace(self._change("changed", old, new, "waivers", *reasons), bears_on_runs=False)
-        if list_fields(new):
+        if fields_of(new).lists:
             printers = self.printers[0].within(old), self.printers[1].within(new)
             is_section = isinstance(new, RuleSet | Vocabulary)
             inner = _Comparison(printers, name_of(new)) if is_section else replace(self, owner=f"{name_of(new)}.")

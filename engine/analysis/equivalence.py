@@ -5,7 +5,7 @@ Every field of the model, of a checked tree and of a type counts, unless it is p
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import is_dataclass
 from functools import cache, partial
@@ -70,17 +70,19 @@ def changed_settings(old: Checked, new: Checked) -> list[str]:
     return sorted({str(path[-1]) for path, _ in before ^ after})
 
 
-def fact_types(checked: Checked) -> list[FactType]:
+def _fact_types(checked: Checked) -> list[FactType]:
     """The types that the facts of a run can have."""
     return [*reachable_facts(checked.fact_types.values() if checked.scope.has_working_memory else [checked.root])]
 
 
+def fact_members(checked: Checked) -> Iterator[FactMember]:
+    return (each for fact in _fact_types(checked) for each in fact.members.values())
+
+
 def types_used(checked: Checked) -> set[Type]:
     """The types of the facts' members and of all that the rules work out, without their lists and nulls."""
-    members = (each.type for fact in fact_types(checked) for each in fact.members.values())
-    return {
-        leaf for each in {*members, *(node.type for node in every_node(checked.nodes))} for leaf in leaf_types(each)
-    }
+    found = {each.type for each in fact_members(checked)} | {each.type for each in every_node(checked.nodes)}
+    return {leaf for each in found for leaf in leaf_types(each)}
 
 
 class TreeShapes:
@@ -96,7 +98,7 @@ class TreeShapes:
 
     def of_types(self, checked: Checked) -> Hashable:
         """What decides which facts are accepted, and which defaults they get."""
-        return frozenset((self(fact), frozenset(map(self, fact.members.values()))) for fact in fact_types(checked))
+        return frozenset((self(fact), frozenset(map(self, fact.members.values()))) for fact in _fact_types(checked))
 
     def __call__(self, value: Any) -> Hashable:
         if value is None or isinstance(value, str | Primitive | type):

@@ -19,6 +19,8 @@ from engine.model.types import VOID, ListType, MapType
 Node: TypeAlias = int | str  # a rule's index in its ruleset, or the name of a field or a fact
 Side: TypeAlias = Literal["before", "after"]
 
+_SIDES: tuple[Side, ...] = ("before", "after")
+
 
 class GraphLink(NamedTuple):
     """An edge: a rule writes a field, or a field leads to a rule that reads it or that some write of it wakes."""
@@ -55,10 +57,7 @@ class RuleGraph:
             ends = (source, shown(str(target))) if isinstance(source, int) else (shown(source), target)
             is_in_cycle = self._share_cycle(source, target) or (ends in links and links[ends].is_in_cycle)
             links[ends] = GraphLink(ends[0], ends[1], "writes" if isinstance(source, int) else "wakes", is_in_cycle)
-        self._links: dict[Side, dict[Node, dict[Node, GraphLink]]] = {
-            "before": defaultdict(dict),
-            "after": defaultdict(dict),
-        }
+        self._links: dict[Side, dict[Node, dict[Node, GraphLink]]] = {side: defaultdict(dict) for side in _SIDES}
         for (source, target), link in links.items():
             self._links["after"][source][target] = self._links["before"][target][source] = link
         self.fields = list(dict.fromkeys(end for ends in links for end in ends if isinstance(end, str)))
@@ -119,7 +118,7 @@ class RuleGraph:
         `breadth` says how many neighbours to take of a node, given how many nodes there are so far.
         """
         nodes = {centre: None}
-        waiting: deque[tuple[Node, Side]] = deque([(centre, "before"), (centre, "after")])
+        waiting = deque((centre, side) for side in _SIDES)
         beyond: dict[tuple[Node, Side], list[Node]] = {}
         while waiting:
             node, side = waiting.popleft()

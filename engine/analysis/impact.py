@@ -158,9 +158,8 @@ class Impact:
 
     def changed_fields(self) -> list[tuple[str, FieldImpact]]:
         """The fields that changed, the most often changed first."""
-        return sorted(
-            ((name, each) for name, each in self.fields.items() if each.changed), key=lambda e: (-e[1].changed, e[0])
-        )
+        changed = ((name, each) for name, each in self.fields.items() if each.changed)
+        return sorted(changed, key=lambda each: (-each[1].changed, each[0]))
 
     def involved_rules(self) -> list[tuple[str, Counter[Role]]]:
         """The rules that had a part, the edited ones first, since the others only follow from them."""
@@ -252,7 +251,7 @@ class Replay:
         failed: Callable[[str], object] = lambda fault: None,
     ) -> Impact:
         """Replays every row. `failed` is told of each that neither version can run."""
-        work = _Work(*self._runners, _Involvement(*(each.feed.recipe for each in self._runners)))
+        work = _ChunkComparison(*self._runners, _Involvement(*(each.feed.recipe for each in self._runners)))
         impact = Impact(edited=frozenset(work.involvement.edited))
         expected = self.feed.estimated_runs() if progress else None
         with closing(self.feed.entries()) as entries, closing(workers.map_chunks(work, entries)) as parts:
@@ -284,7 +283,10 @@ def _run(runner: RecordRunner, entry: Entry) -> _Run:
         facts = feed.facts_of(entry)
         given = {name: [*group] for name, group in facts.items()} if feed.is_inference else {}
         result, summary = runner.result(facts)
-        state = _memory_state(feed.rules, given, result.facts) if feed.is_inference else _root_state(feed.rules, facts)
+        if feed.is_inference:
+            state = _memory_state(feed.rules, given, result.facts)
+        else:
+            state = _element_state(facts.root) if isinstance(facts, XmlDocument) else feed.rules.plain(facts)
     except Exception as error:
         return _Run({}, error=error if isinstance(error, RuleError) else unexpected(error))
     verdicts = {f"({name})": verdict for name, verdict in verdicts_in(summary).items()}
@@ -292,7 +294,9 @@ def _run(runner: RecordRunner, entry: Entry) -> _Run:
 
 
 @dataclass(frozen=True)
-class _Work:
+class _ChunkComparison:
+    """Runs a chunk of rows through both versions, perhaps in a worker process."""
+
     old: RecordRunner
     new: RecordRunner
     involvement: _Involvement
@@ -327,9 +331,8 @@ class _Work:
                         self._note_change(impact, entry, old, new, was, now)
         for path in same | before | after:
             shared = _total(same[path])
-            impact.field_named(_field_of(path)).add_totals(
-                _total([shared, *before[path]]), _total([shared, *after[path]])
-            )
+            totals = _total([shared, *before[path]]), _total([shared, *after[path]])
+            impact.field_named(_field_of(path)).add_totals(*totals)
         return impact
 
     def _note_failure(self, impact: Impact, entry: Entry, old: RuleError | None, new: RuleError | None) -> None:
@@ -345,9 +348,8 @@ class _Work:
             old, new = (_run(each, entry) for each in self._traced)
         differences = _differences(impact, was, now)
         # An XML field goes by its place in the document, and not by the name that rules give it.
-        is_xml = isinstance(entry[1].content, bytes) or any(
-            each.document for each in self.new.feed.rules.fact_types.values()
-        )
+        fact_types = self.new.feed.rules.fact_types.values()
+        is_xml = isinstance(entry[1].content, bytes) or any(each.document for each in fact_types)
         fields = None if is_xml else {each.field for each in differences}
         roles = self.involvement.roles(old.evaluations or (), new.evaluations or (), fields)
         _note(impact, ChangedRow(entry, differences, roles))
@@ -468,16 +470,11 @@ def _expanded(recipe: Recipe) -> Document:
 def _fields_set_by(rule: CheckedRule) -> set[str]:
     actions = rule.actions
     for node in every_node(actions):
-        if isinstance(node, Control | RunOther | Halt) or (
-            isinstance(node, Invoke) and (node.type is VOID or node in actions)
-        ):
+        is_call_for_effect = isinstance(node, Invoke) and (node.type is VOID or node in actions)
+        if is_call_for_effect or isinstance(node, Control | RunOther | Halt):
             return {_ANY_FIELD}
     names = {shown(each).removesuffix(".*") for each in UsageFinder().of_all(actions).writes}
     return {_ANY_FIELD} if not names or names & {"this", "*"} else names
-
-
-def _root_state(rules: Rules, fact: Any) -> Any:
-    return _document_state(fact) if isinstance(fact, XmlDocument) else rules.plain(fact)
 
 
 def _memory_state(rules: Rules, given: dict[str, list[Any]], facts: dict[str, list[Any]]) -> dict[str, list[Any]]:
@@ -486,14 +483,10 @@ def _memory_state(rules: Rules, given: dict[str, list[Any]], facts: dict[str, li
     for name, group in facts.items():
         others = [each for each in group if not isinstance(each, XmlDocument)]
         left = dict(zip(map(id, others), rules.plain({name: others})[name], strict=True))
-        left |= {id(each): _document_state(each) for each in group if isinstance(each, XmlDocument)}
+        left |= {id(each): _element_state(each.root) for each in group if isinstance(each, XmlDocument)}
         kept = [left.pop(id(each), None) for each in given.get(name, ())]
         state[name] = [each if type(each) in (dict, type(None)) else {"": each} for each in (*kept, *left.values())]
     return state
-
-
-def _document_state(document: XmlDocument) -> dict[str, Any]:
-    return _element_state(document.root)
 
 
 def _element_state(element: Any) -> dict[str, Any]:

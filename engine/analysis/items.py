@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import fields, replace
 from functools import cache
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from engine.facts.json_codec import json_text, parse_json
 from engine.formats.ruleset.declarations import member_text
@@ -28,33 +28,30 @@ _NOUNS = {"NamedCondition": "condition", "ValueSet": "set of values", "UnreadIte
 _LIKENESS = 0.7  # the share of its words that an item keeps, if it was both renamed and edited
 
 
-def _sorted_fields(kind: Any) -> tuple[tuple[str, ...], ...]:
+class ItemFields(NamedTuple):
+    """The names of the fields of one kind of item."""
+
+    lists: tuple[str, ...]  # those that hold further items
+    own: tuple[str, ...]  # the others, of which the first names the item
+    content: tuple[str, ...]  # the own fields, less those that only tell where the item comes from or is kept
+
+
+def fields_of(item: Item) -> ItemFields:
+    return _fields_of_kind(type(item))
+
+
+def _sorted_fields(kind: Any) -> ItemFields:
     held = ((each.name, str(each.type).removeprefix("tuple[").removesuffix(", ...]")) for each in fields(kind))
     lists = tuple(name for name, type_ in held if Item in getattr(getattr(documents, type_, None), "__mro__", ()))
     own = tuple(each.name for each in fields(kind) if each.compare and each.name not in lists)
-    return lists, own, tuple(name for name in own if name not in _BOOKKEEPING)
+    return ItemFields(lists, own, tuple(name for name in own if name not in _BOOKKEEPING))
 
 
-_fields_of: Callable[[type], tuple[tuple[str, ...], ...]] = cache(_sorted_fields)
-
-
-def list_fields(item: Item) -> tuple[str, ...]:
-    """The fields that hold further items."""
-    return _fields_of(type(item))[0]
-
-
-def own_fields(item: Item) -> tuple[str, ...]:
-    """The fields that hold no further items. The first of them names the item."""
-    return _fields_of(type(item))[1]
-
-
-def content_fields(item: Item) -> tuple[str, ...]:
-    """The own fields, less those that only tell where the item comes from or is kept."""
-    return _fields_of(type(item))[2]
+_fields_of_kind: Callable[[type], ItemFields] = cache(_sorted_fields)
 
 
 def name_of(item: Any) -> str:
-    name = item.name if hasattr(item, "name") else getattr(item, own_fields(item)[0])
+    name = item.name if hasattr(item, "name") else getattr(item, fields_of(item).own[0])
     return ".".join(name) if isinstance(name, tuple) else str(name)
 
 
@@ -67,17 +64,14 @@ def heading(item: Any) -> Any:
     """A ruleset or vocabulary without its items, which have changes of their own. Any other item as it is."""
     if not isinstance(item, RuleSet | Vocabulary):
         return item
-    emptied: dict[str, Any] = dict.fromkeys(list_fields(item), ())
+    emptied: dict[str, Any] = dict.fromkeys(fields_of(item).lists, ())
     return replace(item, **emptied)
 
 
 def noun_of(item: Item) -> str:
     kind = type(item).__name__
-    return (
-        "table"
-        if getattr(item, "table", None) and kind == "Rule"
-        else _NOUNS.get(kind, kind.removesuffix("Declaration").lower())
-    )
+    is_table = isinstance(item, Rule) and item.table
+    return "table" if is_table else _NOUNS.get(kind, kind.removesuffix("Declaration").lower())
 
 
 class ItemPrinter:
@@ -103,9 +97,10 @@ class ItemPrinter:
 
     def content(self, item: Item) -> tuple[Any, ...]:
         """All that the item says but its name."""
-        own = (self.field(item, name) for name in content_fields(item)[1:])
+        own = (self.field(item, name) for name in fields_of(item).content[1:])
         inner = self.within(item)
-        return *own, frozenset((name_of(each), inner.content(each)) for each in _parts(item))
+        parts = (each for name in fields_of(item).lists for each in getattr(item, name))
+        return *own, frozenset((name_of(each), inner.content(each)) for each in parts)
 
     def text(self, item: Item | None, *, as_typed: bool = False) -> str:
         """The item as a `.ruleset` file would have it."""
@@ -122,18 +117,14 @@ class ItemPrinter:
 
     def _printed(self, item: Any) -> Any:
         """The item with text for its clauses. Those from XML have none, and need the ruleset's declarations."""
-        values = ((name, getattr(item, name)) for name in own_fields(item))
+        values = ((name, getattr(item, name)) for name in fields_of(item).own)
         texts = {name: Clause((), self._printer.text(each)) for name, each in values if isinstance(each, Clause)}
         return replace(item, **texts)
 
     def _plain(self, item: Any) -> Any:
         kind, inner = type(item), self.within(item)
-        own = {name: self.field(item, name) for name in content_fields(item)}
-        return kind(**own, **{name: tuple(map(inner._plain, getattr(item, name))) for name in list_fields(item)})
-
-
-def _parts(item: Item) -> Iterator[Item]:
-    return (each for name in list_fields(item) for each in getattr(item, name))
+        own = {name: self.field(item, name) for name in fields_of(item).content}
+        return kind(**own, **{name: tuple(map(inner._plain, getattr(item, name))) for name in fields_of(item).lists})
 
 
 def _section_text(section: RuleSet | Vocabulary) -> str:
@@ -173,7 +164,7 @@ def paired(old: Sequence[Item], new: Sequence[Item], printers: tuple[ItemPrinter
         pair_by(lambda item, _: item.origin and id(item.origin))
         pair_by(lambda item, printer: printer.content(item))
         pair_by(lambda item, printer: tuple(_bodies(item, printer).items()) or None)
-        for name in content_fields(old[0]):
+        for name in fields_of(old[0]).content:
             pair_by(lambda item, printer, name=name: _bodies(item, printer).get(name), is_alike)  # type: ignore[misc]
         if len(gone) == len(come) == 1 and isinstance(old[0], RuleSet | Vocabulary):
             pairs[gone[0]] = come[0]
@@ -182,7 +173,7 @@ def paired(old: Sequence[Item], new: Sequence[Item], printers: tuple[ItemPrinter
 
 def _bodies(item: Item, printer: ItemPrinter) -> dict[str, Hashable]:
     """The parts that say too much to be the same by chance."""
-    values = {name: getattr(item, name) for name in content_fields(item) if not list_fields(item)}
+    values = {name: getattr(item, name) for name in fields_of(item).content if not fields_of(item).lists}
     return {
         name: printer.field(item, name)
         for name, value in values.items()

@@ -10,19 +10,7 @@ from dataclasses import dataclass, field, replace
 from operator import itemgetter
 from typing import Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar
 
-from engine.analysis.items import (
-    ItemPrinter,
-    aligned,
-    content_fields,
-    heading,
-    label_of,
-    list_fields,
-    moved,
-    name_of,
-    noun_of,
-    own_fields,
-    paired,
-)
+from engine.analysis.items import ItemPrinter, aligned, fields_of, heading, label_of, moved, name_of, noun_of, paired
 from engine.analysis.losses import comments_in, gains, losses
 from engine.formats.ruleset.blocks import Block
 from engine.language.canonical import canonical_cell, canonical_rows
@@ -191,14 +179,9 @@ class _Layout:
         if not isinstance(origin, Block):
             return origin
         at = bisect_right(self._mine, origin.position)
-        is_under_comment = at and bisect_left(self._loose, self._mine[at - 1]) < bisect_left(
-            self._loose, origin.position
-        )
-        return (
-            self._before_neighbour(origin)
-            if is_under_comment
-            else _placed(origin, self._theirs[at - 1] if at else self._top)
-        )
+        if at and bisect_left(self._loose, self._mine[at - 1]) < bisect_left(self._loose, origin.position):
+            return self._before_neighbour(origin)  # it stands under a comment
+        return _placed(origin, self._theirs[at - 1] if at else self._top)
 
     def with_loose_comments(self, header: Any, base: Any, mine: Any, theirs: Any, *, keeps: bool) -> Any:
         """Comments that belong to no item: theirs, less those that I removed, with those that I added or `keeps`."""
@@ -253,7 +236,7 @@ class _Merger:
             side = self._choose(items.mine, "Both changed its heading.", *texts)
             values |= {name: getattr(getattr(items, side), name) for name in disputed}
         printers = _Three(*(printer.within(each) for printer, each in zip(outer, items, strict=True)))
-        lists = {name: _AlignedLists.of(items.field(name), printers) for name in list_fields(items.mine)}
+        lists = {name: _AlignedLists.of(items.field(name), printers) for name in fields_of(items.mine).lists}
         places = _Layout(items.mine, items.theirs, (row[1:] for each in lists.values() for row in each.rows))
         header = _in_place(values["origin"], items.theirs)
         origin = places.with_loose_comments(header, *items.field("origin"), keeps=self._keeps)
@@ -310,7 +293,7 @@ class _Merger:
             if _said(mine, printers.mine) == _said(theirs, printers.theirs):
                 return mine if _remarks(mine) and not _remarks(theirs) else theirs
             return getattr(items, self._choose_item(items, printers, "Both added one with this name."))
-        if list_fields(mine):
+        if fields_of(mine).lists:
             return self._holder(items, printers)
         if mine == base and comments_in(mine.origin) == comments_in(base.origin):
             return theirs
@@ -340,13 +323,12 @@ class _Merger:
 def _own_values(items: _Three[Any], printers: _Printers) -> tuple[dict[str, Any], list[str]]:
     """The merged fields, origin included, and the names of those that cannot be merged."""
     values, disputed = {}, []
-    for name in (*own_fields(items.mine), "origin"):
+    for name in (*fields_of(items.mine).own, "origin"):
         found = items.field(name)
         side = None if name == "origin" else found.newer()
         if side is None:
-            meanings = (
-                None if name == "origin" else each.field(item, name) for each, item in zip(printers, items, strict=True)
-            )
+            sides = zip(printers, items, strict=True)
+            meanings = (None if name == "origin" else printer.field(item, name) for printer, item in sides)
             side = _Three(*zip(meanings, map(comments_in, found), strict=True)).newer()
         if side:
             values[name] = getattr(found, side)
@@ -359,9 +341,9 @@ def _undiminished(merged: Any, mine: Any, printers: _Printers) -> Any:
     """Mine, if the merged item says less. What they left unreadable is the stump of something that is kept."""
     if mine is None or merged is None:
         return None if isinstance(merged, UnreadItem) else mine or merged
-    if list_fields(mine):
+    if fields_of(mine).lists:
         return merged
-    names = (name for name in own_fields(mine)[1:] if getattr(merged, name) != getattr(mine, name))
+    names = (name for name in fields_of(mine).own[1:] if getattr(merged, name) != getattr(mine, name))
     values = ((printers.theirs.field(merged, name), printers.mine.field(mine, name)) for name in names)
     return mine if _remarks(mine) - _remarks(merged) or any(_is_less(*each, merged) for each in values) else merged
 
@@ -390,11 +372,11 @@ def _heading_text(item: Item, printer: ItemPrinter) -> str:
 
 
 def _said(item: Any, printer: ItemPrinter) -> tuple[Any, ...]:
-    return getattr(item, content_fields(item)[0]), printer.content(item)
+    return getattr(item, fields_of(item).content[0]), printer.content(item)
 
 
 def _remarks(item: Item) -> set[str]:
-    return {each for name in (*own_fields(item), "origin") for each in comments_in(getattr(item, name))}
+    return {each for name in (*fields_of(item).own, "origin") for each in comments_in(getattr(item, name))}
 
 
 def _cause(items: _Three[Any]) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from engine.analysis.checks.context import CheckContext
-from engine.analysis.solver.examples import Facts, candidates
+from engine.analysis.solver.examples import Facts
 from engine.analysis.solver.formulas import Truth
 from engine.analysis.solver.process import with_watchdog
 from engine.analysis.solver.runs import SymbolicRun
@@ -56,9 +56,8 @@ def _facts_for(checked: Checked, index: int, facts: Facts) -> ProposedFacts:
         fires = run.gave(checked.agenda[position])
         if run.search.is_impossible(logic.any_of(fires, run.unfinished)):
             return ProposedFacts("No facts can make it fire.")
-        for each in candidates(
-            run, logic.all_of(fires, context.usual_start(run.world, given=facts)), context.examples, facts
-        ):
+        goal = logic.all_of(fires, context.usual_start(run.world, given=facts))
+        for each in context.examples.candidates(run, goal, facts):
             if context.replay(each).branches[index, True]:
                 return ProposedFacts(f"It fires if {changes_words(facts, each)}.", each)
     return ProposedFacts("No facts were found that make it fire, though there may be some.")
@@ -115,7 +114,7 @@ def _scenarios_for(runner: ScenarioRunner, existing: tuple[Scenario, ...]) -> Pr
 
 def _reaching(context: CheckContext, position: int, part: int) -> Facts | None:
     """Facts that reach a part: a row of a table, or a branch of a rule."""
-    rule = context.checked.agenda[position]
+    rule = context.agenda[position]
 
     def goal(run: SymbolicRun) -> Truth:
         reached = run.hit[rule.index][part] if rule.index in run.hit else run.gave(rule, bool(part))

@@ -14,7 +14,7 @@ from operator import or_
 from typing import Any, TypeAlias, TypeVar
 
 from engine.analysis.checks.findings import Assumption, Finding, Inconclusive, reason_to_waive
-from engine.analysis.solver.examples import ExampleBuilder, ExampleRunner, Facts, candidates
+from engine.analysis.solver.examples import ExampleBuilder, ExampleRunner, Facts
 from engine.analysis.solver.formulas import Encoder, Truth, is_simple
 from engine.analysis.solver.runs import Entry, SymbolicRun, size_of
 from engine.analysis.solver.state import World
@@ -23,25 +23,15 @@ from engine.debugging.changes import value_in
 from engine.facts.values import ABSENT, converter
 from engine.language.checking.rulesets import Checked, CheckedRule
 from engine.language.dependencies import UsageFinder, path_of, positions_in
-from engine.language.queries import callee_name, calls_host, conjuncts, every_node, find_all
+from engine.language.queries import calls_host, conjuncts, every_node, find_all
 from engine.language.syntax.cells import CellTest, Comparison
 from engine.language.tables import ColumnIndex
-from engine.language.typed import (
-    Build,
-    CheckedColumn,
-    Constant,
-    Control,
-    Field,
-    Invoke,
-    Operation,
-    RunOther,
-    Store,
-    Typed,
-)
+from engine.language.typed import Build, CheckedColumn, Constant, Control, Field, Operation, RunOther, Store, Typed
 from engine.model import syntax, types
-from engine.model.types import NO_DEFAULT, EnumType, FactMember, ListType, Type, without_null
+from engine.model.types import NO_DEFAULT, EnumType, FactMember, Type, without_null
 
 T = TypeVar("T")
+_Rules: TypeAlias = Sequence[CheckedRule]
 _Goal: TypeAlias = Callable[[SymbolicRun], Truth]  # what an example must satisfy, in that run
 _Confirmation: TypeAlias = Callable[[Facts], object]  # whether the engine bears an example out
 
@@ -67,7 +57,7 @@ class CheckContext:
     """The state of the checks of one ruleset."""
 
     def __init__(self, checked: Checked) -> None:
-        self.checked = checked
+        self.checked, self.agenda = checked, checked.agenda
         self.logic = Encoder()
         self.effects = AgendaEffects(checked)
         self.replay = ExampleRunner(checked)
@@ -90,12 +80,7 @@ class CheckContext:
         self._assumed.setdefault((code, words), {}).update(dict.fromkeys(each.rule.name for each in rules))
 
     def report(
-        self,
-        code: str,
-        rules: Sequence[CheckedRule],
-        message: str,
-        example: Facts | None = None,
-        row: int | None = None,
+        self, code: str, rules: _Rules, message: str, example: Facts | None = None, row: int | None = None
     ) -> None:
         names = tuple(each.rule.name for each in rules)
         self.findings.append(Finding(code, message, tuple(("rule", each.index) for each in rules), names, example, row))
@@ -103,12 +88,10 @@ class CheckContext:
     def not_checked(self, code: str, rules: Iterable[CheckedRule]) -> None:
         self._doubts.setdefault(code, {}).update(dict.fromkeys(each.rule.name for each in rules))
 
-    def settle(
-        self, code: str, rules: Sequence[CheckedRule], answer: CheckResult, message: str, row: int | None = None
-    ) -> bool:
+    def settle(self, code: str, rules: _Rules, answer: CheckResult, message: str) -> bool:
         """Records the result, and tells whether there is now a finding that the author has to deal with."""
         if answer.example is not None:
-            self.report(code, rules, message, answer.example, row)
+            self.report(code, rules, message, answer.example)
             return reason_to_waive(self.checked.ruleset, self.findings[-1]) is None
         if not answer.is_ruled_out:
             self.not_checked(code, rules)
@@ -125,8 +108,11 @@ class CheckContext:
             else:
                 self.not_checked(code, case[:1])
 
+    def rules_within_budget(self, code: str, positions: Iterable[int]) -> Iterator[tuple[CheckedRule, int]]:
+        return self.within_budget(code, ((self.agenda[each], each) for each in positions))
+
     def entries(self, *positions: int) -> list[Entry]:
-        return [(each, self.checked.agenda[each]) for each in positions]
+        return [(each, self.agenda[each]) for each in positions]
 
     def alone(self, *positions: int, repeats: bool = False) -> SymbolicRun:
         """A symbolic run of those rules by themselves, from any state of the facts."""
@@ -142,7 +128,7 @@ class CheckContext:
             self._runs = {each: run for each, run in self._runs.items() if each[0] == position}
             self._runs[key] = self.alone(*halting, *(() if headings_only else (position,)))
             if headings_only:
-                self._runs[key].approach(self.checked.agenda[position])
+                self._runs[key].approach(self.agenda[position])
         return self._runs[key]
 
     @cached_property
@@ -174,7 +160,11 @@ class CheckContext:
 
     def example(self, run: SymbolicRun, goal: Truth, shows: _Confirmation) -> Facts | None:
         """The first facts that satisfy the goal, and for which `shows` confirms it in the engine."""
-        return next(filter(shows, candidates(run, goal, self.examples)), None)
+        return next(filter(shows, self.examples.candidates(run, goal)), None)
+
+    def first_example(self, run: SymbolicRun, goals: Iterable[Truth], shows: _Confirmation) -> Facts | None:
+        """An example for the first of the goals that has one."""
+        return next((facts for goal in goals for facts in self.examples.candidates(run, goal) if shows(facts)), None)
 
     def witness(self, position: int, goal: _Goal, shows: _Confirmation, *, headings_only: bool = False) -> CheckResult:
         """Searches for an example with the rule alone, which mostly settles it, and else with all the rules."""
@@ -186,13 +176,15 @@ class CheckContext:
         return self.in_whole(goal, shows) if example is None else CheckResult(example)
 
     def in_whole(self, goal: _Goal, shows: _Confirmation) -> CheckResult:
-        if not self.can_run_whole:
-            return CheckResult()
-        wanted = self.logic.all_of(goal(self.whole), self.usual_start(self.whole.world))
-        if self.whole.search.is_impossible(wanted):
-            assumed = "" if self.whole.search.is_impossible(goal(self.whole)) else USUAL_START
-            return CheckResult(is_ruled_out=self.is_followed_to_the_end, assumed=assumed)
-        return CheckResult(self.example(self.whole, wanted, shows))
+        return self.conclude(self.whole, goal(self.whole), shows) if self.can_run_whole else CheckResult()
+
+    def conclude(self, run: SymbolicRun, goal: Truth, shows: _Confirmation, results_too: bool = False) -> CheckResult:
+        """Searches from the usual start in a run of all the rules, which has the last word."""
+        wanted = self.logic.all_of(goal, self.usual_start(run.world, results_too=results_too))
+        if not run.search.is_impossible(wanted):
+            return CheckResult(self.example(run, wanted, shows))
+        assumed = "" if run.search.is_impossible(goal) else USUAL_START
+        return CheckResult(is_ruled_out=self.is_followed_to_the_end, assumed=assumed)
 
 
 def named(rule: CheckedRule) -> str:
@@ -206,9 +198,9 @@ class RuleEffect:
 
     nodes: list[Typed]
     tests: set[str]
+    slots: set[Type]
     uses: set[str] = field(default_factory=set)  # in its actions, running totals aside
     sets: dict[str, object] = field(default_factory=dict)
-    slots: set[Type] = field(default_factory=set)
     retracts: set[Type] = field(default_factory=set)
     halts: bool = False
     calls_out: bool = False
@@ -233,22 +225,15 @@ class AgendaEffects:
             for masks, paths in ((self.setters, effect.sets), (self.readers, effect.reads)):
                 for path in paths:
                     masks[path] |= 1 << position
-        stores = [(node, each) for each in self.of for node in each.nodes if isinstance(node, Store)]
-        # Members that some rule works out from others, or that rules only ever add to.
-        self.results = self.set_members - {_member(node) for node, effect in stores if not _adds_blindly(node, effect)}
-        self.results.update(filter(None, (_member(node) for node, effect in stores if _is_worked_out(node, effect))))
+        self.results = _results_among(self.set_members, self.of)
         self.halting = sum(each.halts << position for position, each in enumerate(self.of))
         self.retracting = sum(bool(each.retracts) << position for position, each in enumerate(self.of))
         self.calling_out = sum(each.calls_out << position for position, each in enumerate(self.of))
 
     def _effect(self, rule: CheckedRule) -> RuleEffect:
         nodes = [*every_node(rule.nodes)]
-        effect = RuleEffect(
-            nodes,
-            {*rule.reads},
-            slots={each.type for each in rule.slots},
-            halts=rule.then.halts or rule.otherwise.halts,
-        )
+        effect = RuleEffect(nodes, {*rule.reads}, {each.type for each in rule.slots})
+        effect.halts = rule.then.halts or rule.otherwise.halts
         for node in nodes:
             effect.calls_out |= isinstance(node, RunOther) or calls_host(node)
             effect.halts |= isinstance(node, Control) and node.kind.startswith(("halt", "clear"))
@@ -259,15 +244,13 @@ class AgendaEffects:
                 stored = _stored(node, path)
                 effect.sets[path] = stored if effect.sets.get(path, stored) == stored else node
         for action in rule.actions:
-            is_total = isinstance(action, Store) and effect.sets.get(path_of(action.target) or "") is ADDS
-            action = action.fact if isinstance(action, Control) and isinstance(action.fact, Build) else action
-            effect.uses.update(
-                self._usage.of([*action.value.parts()][1] if is_total and isinstance(action, Store) else action).reads
-            )
+            read: Typed = action
+            if isinstance(action, Store) and effect.sets.get(path_of(action.target) or "") is ADDS:
+                _, read = action.value.parts()  # what is added, and not the total
+            elif isinstance(action, Control) and isinstance(action.fact, Build):
+                read = action.fact
+            effect.uses.update(self._usage.of(read).reads)
         return effect
-
-    def changes_memory(self, rule: CheckedRule) -> bool:
-        return any(isinstance(each, Control) and each.kind != "update" for each in rule.actions)
 
     def setting(self, paths: Iterable[str]) -> int:
         return reduce(or_, (self.setters.get(each, 0) for each in paths), 0)
@@ -299,30 +282,19 @@ class AgendaEffects:
         return indexes
 
 
-def changed_by(node: Typed) -> Typed | None:
-    """The member that a node sets, or the list that it adds to."""
-    if isinstance(node, Store) and isinstance(node.target, Field):
-        return node.target
-    target = node.target if isinstance(node, Invoke) and callee_name(node) == "Add" else None
-    return target if target and isinstance(target.type, ListType) else None
-
-
-def _member(node: Store) -> FactMember | None:
-    return node.target.member if isinstance(node.target, Field) else None
-
-
-def _is_worked_out(node: Store, effect: RuleEffect) -> bool:
-    is_constant = not any(find_all(Field, [node.value]))
-    return (
-        not is_constant
-        and path_of(node.target) not in effect.reads
-        and effect.sets.get(path_of(node.target) or "") is not ADDS
-    )
-
-
-def _adds_blindly(node: Store, effect: RuleEffect) -> bool:
-    path = path_of(node.target) or ""
-    return effect.sets.get(path) is ADDS and getattr(node.value, "symbol", "") == "+" and path not in effect.tests
+def _results_among(members: set[FactMember], effects: list[RuleEffect]) -> set[FactMember]:
+    """The members that some rule works out from others, or that rules only ever add to."""
+    only_added_to, worked_out = set(members), set()
+    for effect in effects:
+        for node in effect.nodes:
+            if isinstance(node, Store) and isinstance(node.target, Field):
+                path = path_of(node.target) or ""
+                is_total = effect.sets.get(path) is ADDS
+                if not is_total or getattr(node.value, "symbol", "") != "+" or path in effect.tests:
+                    only_added_to.discard(node.target.member)
+                if not is_total and path not in effect.reads and any(find_all(Field, [node.value])):
+                    worked_out.add(node.target.member)
+    return only_added_to | worked_out
 
 
 def _stored(node: Store, path: str) -> object:

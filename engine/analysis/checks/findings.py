@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -104,11 +103,9 @@ class CheckReport:
     def headline(self) -> str:
         found = [counted(len(self.findings), "finding")] if self.findings else []
         waived = [f"{len(self.waived):,} waived"] if self.waived else []
-        if self.reservation:
-            return ", ".join(
-                [*found, *waived, self.reservation] if found else [self.reservation, "nothing found", *waived]
-            )
-        return ", ".join([*(found or ["no findings"]), *waived])
+        if not self.reservation:
+            return ", ".join([*(found or ["no findings"]), *waived])
+        return ", ".join([*found, *waived, self.reservation] if found else [self.reservation, "nothing found", *waived])
 
 
 def reason_to_waive(ruleset: RuleSet, finding: Finding) -> str | None:
@@ -122,22 +119,19 @@ def reason_to_waive(ruleset: RuleSet, finding: Finding) -> str | None:
 
 def waived(ruleset: RuleSet, finding: Finding, reason: str) -> RuleSet:
     """The ruleset with a waiver of the finding on each of its items."""
-    name = WAIVER + finding.code
-    return _with_details(ruleset, finding, lambda details: (*_without(details, name), (name, reason)))
+    return _with_waiver(ruleset, finding, ((WAIVER + finding.code, reason),))
 
 
 def unwaived(ruleset: RuleSet, finding: Finding) -> RuleSet:
-    return _with_details(ruleset, finding, lambda details: _without(details, WAIVER + finding.code))
+    return _with_waiver(ruleset, finding, ())
 
 
-def _without(details: Details, name: str) -> Details:
-    return tuple(each for each in details if each[0] != name)
-
-
-def _with_details(ruleset: RuleSet, finding: Finding, change: Callable[[Details], Details]) -> RuleSet:
+def _with_waiver(ruleset: RuleSet, finding: Finding, waiver: Details) -> RuleSet:
+    """The ruleset in which each item of the finding has this in place of any waiver that it had for that check."""
     for kind, index in finding.items:
         items = [*getattr(ruleset, _LISTS[kind])]
-        items[index] = replace(items[index], details=change(items[index].details))
+        others = tuple(each for each in items[index].details if each[0] != WAIVER + finding.code)
+        items[index] = replace(items[index], details=others + waiver)
         changed: dict[str, Any] = {_LISTS[kind]: tuple(items)}
         ruleset = replace(ruleset, **changed)
     return ruleset

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
-from decimal import Decimal
 from functools import cached_property, partial
 
 from engine.analysis.checks.context import CheckContext
@@ -19,47 +18,16 @@ from engine.analysis.solver.operations import CUT, NOT_FINITE, NULL_ARGUMENT, WR
 from engine.analysis.solver.runs import SymbolicRun
 from engine.debugging.rewriting import rewritten
 from engine.language.checking.overloads import COMPARISONS
-from engine.language.checking.quotients import (
-    literal_operands,
-    percentages,
-    whole_cast,
-    whole_quotients,
-    written_as_text,
-)
+from engine.language.checking.quotients import taken_for_fractions, whole_cast
 from engine.language.checking.rulesets import CheckedRule
 from engine.language.queries import every_node, find_all, unconverted
-from engine.language.typed import (
-    Aggregate,
-    CellValue,
-    Constant,
-    Convert,
-    Field,
-    Invoke,
-    Operation,
-    RowsPassing,
-    Store,
-    Typed,
-)
+from engine.language.typed import Aggregate, CellValue, Constant, Convert, Field, Invoke, Operation, Store, Typed
 from engine.library.operators import ARITHMETIC
-from engine.model import syntax
-from engine.model.types import (
-    DECIMAL,
-    FRACTIONS,
-    INTEGER_RANGES,
-    LONG,
-    NUMBERS,
-    OBJECT,
-    STRING,
-    UNKNOWN,
-    WHOLE_NUMBERS,
-    FactMember,
-    Indexer,
-    Nullable,
-    is_value_type,
-    without_null,
-)
+from engine.model import syntax, types
+from engine.model.types import FactMember, Indexer, Nullable, is_value_type, without_null
 
 _ORDINARY = 1_000_000  # the size up to which a number is, unless the rule itself names larger ones
+_ORDINARY_NUMBERS = "numbers in the facts stay within a million, since larger ones can overflow"
 _KINDS = {
     "null": ("NullReference", "RuleEvaluation", NULL_ARGUMENT),
     "division-by-zero": ("DivideByZero",),
@@ -76,22 +44,19 @@ def check_hazards(context: CheckContext) -> None:
         for _, (position, nodes) in context.within_budget(code, hazards.suspects(code)):
             hazards.check(code, position, nodes)
     hazards.name_assumptions()
-
-
-def check_calls(context: CheckContext) -> None:
-    """Names as not checked the calls that can fail: the solver knows too little of texts, lists and dates."""
-    rules = zip(context.checked.agenda, context.effects.of, strict=True)
+    # The solver knows too little of texts, lists and dates to tell whether calls on them fail.
+    rules = zip(context.agenda, context.effects.of, strict=True)
     if found := [rule for rule, effect in rules if any(map(_may_fail, effect.nodes))]:
         context.not_checked(FAILING_CALLS, found)
 
 
 def _may_fail(node: Typed) -> bool:
     if not isinstance(node, Invoke) or node.callee.is_host or all(isinstance(e, Constant) for e in node.parts()):
-        return isinstance(node, Convert) and node.is_cast and node.operand.type in (OBJECT, UNKNOWN)
+        return isinstance(node, Convert) and node.is_cast and node.operand.type in (types.OBJECT, types.UNKNOWN)
     if isinstance(node.callee, Indexer) or isinstance(node.source, syntax.New):
         return is_simple(node.type) or isinstance(node.callee, Indexer)
-    is_parsing = node.target is None and node.callee.name.startswith("To") and node.type is not STRING
-    return node.callee.name in _MAY_FAIL or (is_parsing and any(each.type is STRING for each in node.arguments))
+    is_parsing = node.target is None and node.callee.name.startswith("To") and node.type is not types.STRING
+    return node.callee.name in _MAY_FAIL or (is_parsing and any(each.type is types.STRING for each in node.arguments))
 
 
 def _member_of(node: Typed) -> FactMember | None:
@@ -108,7 +73,7 @@ class _Hazards:
         self._grown: set[FactMember | None] = set()  # that rules may make larger than ordinary
         self._spoilt: set[int] = set()  # the sources of the operations that wrapped or were cut in the last replay
         for node in (node for each in self._nodes for node in each):
-            is_whole = isinstance(node, Store) and without_null(node.target.type) in INTEGER_RANGES
+            is_whole = isinstance(node, Store) and without_null(node.target.type) in types.INTEGER_RANGES
             if is_whole and any(_is_large(each, self._grown) for each in every_node([node])):
                 self._grown.add(_member_of(next(iter(node.parts()))))
             if isinstance(node, Store) or (isinstance(node, Operation) and node.symbol in COMPARISONS):
@@ -125,9 +90,9 @@ class _Hazards:
         return [e for e in subjects if any(self._may_be_null(_member_of(each)) for each in _sources_of_null(e))]
 
     def suspects(self, code: str) -> Iterator[tuple[CheckedRule, tuple[int, list[Typed]]]]:
-        for position, (rule, nodes) in enumerate(zip(self._context.checked.agenda, self._nodes, strict=True)):
+        for position, (rule, nodes) in enumerate(zip(self._context.agenda, self._nodes, strict=True)):
             if code == "integer-division":
-                found: list[Typed] = [*dict.fromkeys(each for node in nodes for each in _taken_for_fractions(node))]
+                found: list[Typed] = [*dict.fromkeys(each for node in nodes for each in taken_for_fractions(node))]
             else:
                 found = [each for each in reversed(nodes) if self._is_suspect(code, rule, each)]
             if found:
@@ -136,8 +101,7 @@ class _Hazards:
     def name_assumptions(self) -> None:
         """Notes as assumed what is too common to be a finding."""
         context, text = self._context, self._context.checked.places.text_of
-        cases = ((rule, at) for at, rule in enumerate(context.checked.agenda))
-        for rule, position in context.within_budget("null", cases):
+        for rule, position in context.rules_within_budget("null", range(len(context.agenda))):
             for node in self._nodes[position]:
                 member = _member_of(subject) if (subject := _subject_of(rule, node)) else None
                 if member and member.accepts_null and not self._may_be_null(member):
@@ -156,8 +120,8 @@ class _Hazards:
         if code == "empty-list":
             return isinstance(node, Aggregate) and node.function in ("min", "max") and is_value_type(node.type)
         if code == "int-wrap":
-            return without_null(node.type) in INTEGER_RANGES and _may_grow(node)
-        if not _is_division(node) or without_null(node.type) not in (DECIMAL, *WHOLE_NUMBERS):
+            return without_null(node.type) in types.INTEGER_RANGES and _may_grow(node)
+        if not _is_division(node) or without_null(node.type) not in (types.DECIMAL, *types.WHOLE_NUMBERS):
             return False
         assert isinstance(node, Operation)
         if self._context.is_inference and node in every_node([rule.condition]):
@@ -168,7 +132,7 @@ class _Hazards:
 
     def check(self, code: str, position: int, nodes: list[Typed]) -> None:
         """Searches for the hazard at each node, until the rule has one finding."""
-        context, rule = self._context, self._context.checked.agenda[position]
+        context, rule = self._context, self._context.agenda[position]
         for node in nodes:
             goal, shows = partial(self._goal, code, position, node), partial(self._shows, code, rule, node)
             answer = context.witness(position, goal, shows)
@@ -177,9 +141,7 @@ class _Hazards:
             if context.settle(code, [rule], answer, self._message(code, rule, node)):
                 return
             if answer.is_ruled_out and code == "int-wrap" and self._may_overflow(position, node):
-                context.assume(
-                    code, [rule], "numbers in the facts stay within a million, since larger ones can overflow"
-                )
+                context.assume(code, [rule], _ORDINARY_NUMBERS)
 
     def _may_overflow(self, position: int, node: Typed) -> bool:
         return isinstance(node, Aggregate) or self._can_happen(position, node, _KINDS["int-wrap"])
@@ -191,13 +153,13 @@ class _Hazards:
     def _goal(self, code: str, position: int, node: Typed, run: SymbolicRun) -> Truth:
         logic, world = run.logic, run.world
         ordinary = [*world.uneventful]
-        tested = find_all(Constant, [self._context.checked.agenda[position].condition])
-        constants = (each.value for each in tested if each.type in WHOLE_NUMBERS)
+        tested = find_all(Constant, [self._context.agenda[position].condition])
+        constants = (each.value for each in tested if each.type in types.WHOLE_NUMBERS)
         size = max(_ORDINARY, *(2 * abs(each) for each in (0, *constants) if abs(each) < 2**31 - 1))
         for each in world.inputs.values():
             if not self._may_be_null(each.member):
                 ordinary.append(logic.negated(each.value.null))
-            if code == "int-wrap" and without_null(each.member.type) in NUMBERS:
+            if code == "int-wrap" and without_null(each.member.type) in types.NUMBERS:
                 ordinary.append(world.within(each.value.term, range(-size, size + 1)))
         return logic.all_of(_happens(run, node, _KINDS[code]), *ordinary)
 
@@ -206,15 +168,14 @@ class _Hazards:
         if code == "integer-division" or _wraps(node):
             self._watching(facts)
             return id(node.source) in self._spoilt
-        error = self._context.replay(facts).error
-        return error is not None and error.rule == rule.rule.name and error.kind in _KINDS[code]
+        return self._context.replay(facts).fails_in(rule, *_KINDS[code])
 
     @cached_property
     def _watching(self) -> ExampleRunner:
         return ExampleRunner(rewritten(self._context.checked, self._watched))
 
     def _watched(self, node: Typed) -> Typed:
-        if not (isinstance(node, Operation | Aggregate) and node.operator and node.operator.returns in WHOLE_NUMBERS):
+        if not isinstance(node, Operation | Aggregate) or not node.operator:
             return node
         symbol, usual = node.symbol if isinstance(node, Operation) else "+", node.operator.call
 
@@ -224,7 +185,8 @@ class _Hazards:
                 self._spoilt.add(id(node.source))
             return result
 
-        return replace(node, operator=replace(node.operator, call=call)) if symbol == "/" or _wraps(node) else node
+        may_spoil = node.operator.returns in types.WHOLE_NUMBERS and (symbol == "/" or _wraps(node))
+        return replace(node, operator=replace(node.operator, call=call)) if may_spoil else node
 
     def _message(self, code: str, rule: CheckedRule, node: Typed) -> str:
         text, is_inference = self._context.checked.places.text_of, self._context.is_inference
@@ -238,9 +200,8 @@ class _Hazards:
             return f"{whole} can have no items to choose from, and the run then fails. Test for that first."
         if code == "int-wrap":
             effect = "it then wraps round to a wrong number" if _wraps(node) else "the run then fails"
-            return (
-                f"{whole} can be too large for {type_}, and {effect}. Use {'' if type_ is LONG else 'long or '}decimal."
-            )
+            wider = "decimal" if type_ is types.LONG else "long or decimal"
+            return f"{whole} can be too large for {type_}, and {effect}. Use {wider}."
         assert isinstance(node, Operation)
         if code == "division-by-zero":
             return f"{text(node.right.source)} can be 0, and {whole} then fails. {first}"
@@ -266,7 +227,7 @@ def _may_grow(node: Typed) -> bool:
         case Operation():
             return node.symbol in ARITHMETIC
         case Convert():
-            return node.function is not None and without_null(node.operand.type) in NUMBERS
+            return node.function is not None and without_null(node.operand.type) in types.NUMBERS
     return isinstance(node, Aggregate) and node.function == "sum"
 
 
@@ -283,40 +244,16 @@ def _is_large(node: Typed, grown: Container[FactMember | None]) -> bool:
     return node.member in grown if isinstance(node, Field) else isinstance(node, Operation) and node.symbol == "*"
 
 
-def _taken_for_fractions(node: Typed) -> Iterator[Operation]:
-    """The quotients of whole numbers that meet a fraction at this node, and those in 3 / 100 and A / B * 100."""
-    parts = [*node.parts()]
-    if isinstance(node, RowsPassing):
-        meets = any(
-            each and each % 1
-            for test in node.column.constants.values()
-            for each in test.operands
-            if isinstance(each, Decimal | float)
-        )
-    else:
-        may_meet = isinstance(node, Operation | Convert) or getattr(
-            getattr(node, "callee", None), "name", ""
-        ).startswith("To")
-        meets = may_meet and any(without_null(each.type) in FRACTIONS for each in (node, *parts))
-    for quotient in (each for part in parts for each in whole_quotients(part)):
-        pair = literal_operands(quotient)
-        if meets or (pair and isinstance(node, Operation) and 0 < abs(pair[0]) < abs(pair[1])):
-            yield quotient
-    yield from (each for each in percentages(node) if each in parts)
-    if isinstance(node, Store) and node.value.type is STRING:
-        yield from written_as_text(node.value)
-
-
 def _subject_of(rule: CheckedRule, node: Typed) -> Typed | None:
     """What must not be null at this node."""
+    if node is rule.condition and isinstance(node.type, Nullable):
+        return node
     match node:
-        case Field(owner=subject) | Invoke(target=subject) | Aggregate(items=subject) if not (
-            node is rule.condition and isinstance(node.type, Nullable)
-        ):
+        case Field(owner=subject) | Invoke(target=subject) | Aggregate(items=subject):
             return subject
         case Convert(operand=subject) if is_value_type(node.type) and not is_value_type(subject.type):
             return subject
-    return node if node is rule.condition and isinstance(node.type, Nullable) else None
+    return None
 
 
 def _sources_of_null(node: Typed) -> Iterator[Typed]:

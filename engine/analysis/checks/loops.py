@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from engine.analysis.checks.context import CheckContext, CheckResult, named
 from engine.analysis.solver.examples import Facts
+from engine.analysis.solver.runs import SymbolicRun
 from engine.analysis.wording import listed
 from engine.background import paced
 from engine.compiler.root.agenda import repeatable_positions
@@ -40,7 +41,7 @@ def check_loops(context: CheckContext) -> None:
 
 def _check_limit(context: CheckContext) -> None:
     """Finds a `limit` that is too low even for rules that come to an end."""
-    agenda, limit = context.checked.agenda, context.checked.ruleset.limit
+    agenda, limit = context.agenda, context.checked.ruleset.limit
     if limit is None or "loop" in {e.code for e in context.findings} | {e.code for e in context.doubts}:
         return
     if not context.can_run_whole:
@@ -53,7 +54,7 @@ def _check_limit(context: CheckContext) -> None:
 
 
 def _cycles(context: CheckContext) -> Iterator[list[int]]:
-    agenda = context.checked.agenda
+    agenda = context.agenda
     repeating = sum(1 << each for each in repeatable_positions(agenda) if not agenda[each].rule.once)
     links = [(at, each) for at in positions_in(repeating) for each in positions_in(agenda[at].may_wake(at) & repeating)]
     if not links:
@@ -69,33 +70,30 @@ def _cycles(context: CheckContext) -> Iterator[list[int]]:
 
 def _loops(context: CheckContext, positions: list[int], facts: Facts) -> bool:
     error = context.replay(facts).error
-    names = (f'"{context.checked.agenda[each].rule.name}"' for each in positions)
+    names = (f'"{context.agenda[each].rule.name}"' for each in positions)
     return error is not None and error.kind == "Loop" and any(each in error.message for each in names)
 
 
 def _on_one_fact(context: CheckContext, positions: list[int]) -> CheckResult:
-    shows, logic = partial(_loops, context, positions), context.logic
+    shows = partial(_loops, context, positions)
     alone = context.alone(*positions, repeats=True)
     if not alone.search.is_impossible(alone.unfinished):
-        for goal in (alone.stuck, alone.unfinished):
-            if (example := context.example(alone, logic.unless(goal, alone.lost), shows)) is not None:
-                return CheckResult(example)
+        if (example := _endless_example(context, alone, shows)) is not None:
+            return CheckResult(example)
     elif len(positions) == 1:  # several might start in another order
         return CheckResult(is_ruled_out=True)
     if context.is_followed_to_the_end:
         return CheckResult(is_ruled_out=True)
-    if not context.can_run_whole:
-        return CheckResult()
-    whole = context.whole
-    examples = (
-        context.example(whole, logic.unless(each, whole.lost), shows) for each in (whole.stuck, whole.unfinished)
-    )
-    return CheckResult(next((each for each in examples if each is not None), None))
+    return CheckResult(_endless_example(context, context.whole, shows) if context.can_run_whole else None)
+
+
+def _endless_example(context: CheckContext, run: SymbolicRun, shows: Callable[[Facts], bool]) -> Facts | None:
+    return context.first_example(run, (run.logic.unless(each, run.lost) for each in (run.stuck, run.unfinished)), shows)
 
 
 def _can_follow(context: CheckContext, first: int, second: int) -> bool:
     """Whether the second rule can be activated by the first one's Update. They share just the fact that was updated."""
-    writer, reader = (context.checked.agenda[each] for each in (first, second))
+    writer, reader = (context.agenda[each] for each in (first, second))
     controls = [e for e in writer.actions if isinstance(e, Control) and not e.kind.startswith("retract")]
     updated = {each.fact.type for each in controls if each.fact}
     slots = [[each.type for each in rule.slots if each.type in updated] for rule in (writer, reader)]
@@ -113,7 +111,6 @@ def _in_memory(context: CheckContext, positions: list[int]) -> CheckResult:
     for group in [positions, *([each] for each in positions[:_MOST_STARTS] if len(positions) > 1)]:
         run = context.alone(*group, repeats=True)
         acts = logic.all_of(*(run.acted(rule) for _, rule in context.entries(*group)))
-        for goal in (run.stuck, run.unfinished, acts):
-            if (example := context.example(run, goal, shows)) is not None:
-                return CheckResult(example)
+        if (example := context.first_example(run, (run.stuck, run.unfinished, acts), shows)) is not None:
+            return CheckResult(example)
     return CheckResult()

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
-from engine.analysis.checks.context import ADDS, USUAL_START, CheckContext, CheckResult, RuleEffect, changed_by, named
+from engine.analysis.checks.context import ADDS, USUAL_START, CheckContext, CheckResult, RuleEffect, named
 from engine.analysis.solver.examples import ExampleRunner, Facts, difference_words
 from engine.analysis.solver.formulas import Path, Truth, is_simple, is_text
 from engine.analysis.solver.runs import Entry, SymbolicRun, ends_differ
@@ -19,11 +19,11 @@ from engine.debugging.rewriting import python_call, rewritten
 from engine.facts.values import ABSENT, converter
 from engine.language.checking.rulesets import Branch, Checked, CheckedRule, check
 from engine.language.dependencies import path_of, positions_in, shown
-from engine.language.queries import every_node, find_all, member_path
-from engine.language.typed import CellValue, Constant, Control, Field, Not, Operation, Store, Typed
+from engine.language.queries import callee_name, every_node, find_all, member_path
+from engine.language.typed import CellValue, Constant, Control, Field, Invoke, Not, Operation, Store, Typed
 from engine.model import syntax
 from engine.model.documents import Clause, Rule
-from engine.model.types import NO_DEFAULT, NUMBERS, EnumType, FactMember, without_null
+from engine.model.types import NO_DEFAULT, NUMBERS, EnumType, FactMember, ListType, without_null
 
 _MOST_RULES = 100  # for all of them to be run twice over
 _MOST_RIVALS = 20
@@ -31,10 +31,9 @@ _ONE_FACT = "they meet on one fact of each type"
 
 
 def check_ties(context: CheckContext) -> None:
-    agenda = context.checked.agenda
     decider = "their order in the list" if context.is_inference else "the order of their names"
     for rule, (first, others) in context.within_budget("order", _ties(context)):
-        for other, second in context.within_budget("order", ((agenda[each], each) for each in others)):
+        for other, second in context.rules_within_budget("order", others):
             swap = partial(_swapped, first, second), partial(_reordered, context.checked, first, second)
             answer = _Variation(context, *swap).answer(first, second)
             message = (
@@ -46,17 +45,14 @@ def check_ties(context: CheckContext) -> None:
 
 
 def _ties(context: CheckContext) -> Iterator[tuple[CheckedRule, tuple[int, list[int]]]]:
-    effects, agenda = context.effects, context.checked.agenda
+    effects, agenda = context.effects, context.agenda
     equals: dict[int, int] = defaultdict(int)
     for position, rule in enumerate(agenda):
         equals[rule.rule.priority] |= 1 << position
     for position, (rule, effect) in enumerate(zip(agenda, effects.of, strict=True)):
         related = effects.setting([*effect.sets, *effect.reads]) | effects.reading(effect.sets) | effects.halting
-        found = (
-            equals[rule.rule.priority]
-            & -(2 << position)
-            & (-1 if effect.halts or effect.retracts else related | effects.retracting)
-        )
+        rivals = -1 if effect.halts or effect.retracts else related | effects.retracting
+        found = equals[rule.rule.priority] & -(2 << position) & rivals
         others = positions_in(found and found & effects.compatible_with(position))
         if others := [each for each in others if _may_clash(effect, effects.of[each])]:
             yield rule, (position, others)
@@ -93,7 +89,7 @@ def check_updates(context: CheckContext) -> None:
             context.not_checked("missing-update", [rule])
             continue
         edited = partial(_with_update, checked, rule, result, target)
-        for reader, at in context.within_budget("missing-update", ((checked.agenda[each], each) for each in readers)):
+        for reader, at in context.rules_within_budget("missing-update", readers):
             answer = _Variation(context, partial(_waking, position, result, at), edited).answer(*sorted((position, at)))
             member = shown(path_of(target) or "")
             message = (
@@ -109,7 +105,7 @@ def _unheard_writes(context: CheckContext) -> Iterator[tuple[CheckedRule, tuple[
     for position, rule in enumerate(checked.agenda):
         for result in (True, False):
             branch = rule.branch(result)
-            targets = {path_of(each): each for each in map(changed_by, every_node(branch.actions)) if each}
+            targets = {path_of(each): each for each in map(_changed_by, every_node(branch.actions)) if each}
             for path, target in targets.items() if not branch.halts else ():
                 # On one fact, a later rule has yet to have its first turn.
                 past = ~(1 << position) if context.is_inference else (1 << position) - 1
@@ -130,9 +126,21 @@ def _with_update(checked: Checked, rule: CheckedRule, result: bool, target: Type
     return _with_rules(checked, {rule.index: replace(old, then=clause) if result else replace(old, otherwise=clause)})
 
 
+def _changed_by(node: Typed) -> Typed | None:
+    """The member that a node sets, or the list that it adds to."""
+    if isinstance(node, Store) and isinstance(node.target, Field):
+        return node.target
+    target = node.target if isinstance(node, Invoke) and callee_name(node) == "Add" else None
+    return target if target and isinstance(target.type, ListType) else None
+
+
 def _changes(rule: CheckedRule) -> dict[str, Field]:
-    targets = map(changed_by, every_node(rule.actions))
+    targets = map(_changed_by, every_node(rule.actions))
     return {path: each for each in targets if isinstance(each, Field) and (path := path_of(each))}
+
+
+def _changes_memory(rule: CheckedRule) -> bool:
+    return any(isinstance(each, Control) and each.kind != "update" for each in rule.actions)
 
 
 def _wakes(rule: CheckedRule) -> int:
@@ -140,10 +148,9 @@ def _wakes(rule: CheckedRule) -> int:
 
 
 def check_early_reads(context: CheckContext) -> None:
-    agenda = context.checked.agenda
     for reader, (position, target, writers) in context.within_budget("early-read", _early_reads(context)):
         member = shown(path_of(target) or "")
-        for writer, at in context.within_budget("early-read", ((agenda[each], each) for each in writers)):
+        for writer, at in context.rules_within_budget("early-read", writers):
             answer = _EarlyRead(context, position, at, target).answer()
             if at == position:
                 rules, said, remedy = [reader], "it sets it", "Put its actions in the other order"
@@ -157,7 +164,7 @@ def check_early_reads(context: CheckContext) -> None:
 
 def _early_reads(context: CheckContext) -> Iterator[tuple[CheckedRule, tuple[int, Field, list[int]]]]:
     """Each reader with a member and its later writers. One that is worked out already counts only if stale."""
-    agenda, effects = context.checked.agenda, context.effects
+    agenda, effects = context.agenda, context.effects
     changes = [*map(_changes, agenda)]
     changers: dict[str, int] = defaultdict(int)
     for position, paths in enumerate(changes):
@@ -237,7 +244,7 @@ class _EarlyRead:
 
     def answer(self) -> CheckResult:
         context, logic, world = self._context, self._context.logic, World(self._context.logic)
-        reader, writer = (context.checked.agenda[each] for each in (self._reader, self._writer))
+        reader, writer = (context.agenda[each] for each in (self._reader, self._writer))
 
         def run(*positions: int, **start: Any) -> SymbolicRun:
             return SymbolicRun(world, context.checked, context.entries(*positions), repeats=False, **start)
@@ -249,7 +256,7 @@ class _EarlyRead:
         self._path = path = member_path(self._target) or paths[0]
         early, late = run(self._reader), run(self._reader, written={path: both.current(path)})
         late.written[path] = early.current(path)
-        acts_differ = context.effects.changes_memory(reader) and logic.unequal(early.acted(reader), late.acted(reader))
+        acts_differ = _changes_memory(reader) and logic.unequal(early.acted(reader), late.acted(reader))
         differs = logic.any_of(ends_differ(early, late), logic.unequal(early.halted, late.halted))
         differs = logic.any_of(differs, acts_differ)
         is_spent = not _wakes(writer) >> self._reader & 1 or early.acted(reader)
@@ -270,7 +277,7 @@ class _EarlyRead:
 
     def _difference(self, facts: Facts) -> str:
         context = self._context
-        before, writer = context.replay(facts), context.checked.agenda[self._writer]
+        before, writer = context.replay(facts), context.agenda[self._writer]
         has_acted = any(before.branches[writer.index, e] and writer.branch(e).actions for e in (True, False))
         if not has_acted or (later := value_in(before.facts, self._path)) is ABSENT:
             return ""
@@ -283,7 +290,7 @@ class _EarlyRead:
     @cached_property
     def _replay(self) -> ExampleRunner:
         nodes, path = self._context.effects.of[self._reader].nodes, path_of(self._target)
-        targets = {*map(changed_by, nodes)}
+        targets = {*map(_changed_by, nodes)}
         reads = {id(e.source) for e in nodes if isinstance(e, Field) and path_of(e) == path and e not in targets}
 
         def change(node: Typed) -> Typed:
@@ -297,7 +304,7 @@ class _EarlyRead:
 
 def check_unset_members(context: CheckContext) -> None:
     """Notes as assumed that the facts give a result with no default, which rules set only in some cases."""
-    agenda, effects = context.checked.agenda, context.effects
+    agenda, effects = context.agenda, context.effects
     targets = {path: each for rule in agenda for path, each in _changes(rule).items() if path in effects.setters}
     cases = []
     for path, target in targets.items():
@@ -340,7 +347,7 @@ def check_undone_writes(context: CheckContext) -> None:
 
 def _undoings(context: CheckContext) -> Iterator[tuple[CheckedRule, tuple[int, Field, int, int]]]:
     """Each writer with a member, an earlier rule that sets it too, and the rules through which that one is woken."""
-    agenda, effects = context.checked.agenda, context.effects
+    agenda, effects = context.agenda, context.effects
     wakes = [*map(_wakes, agenda)]
     for position, rule in enumerate(agenda):
         earlier, woken = (1 << position) - 1, 0
@@ -361,7 +368,7 @@ def _undoings(context: CheckContext) -> Iterator[tuple[CheckedRule, tuple[int, F
 
 def _is_meant(context: CheckContext, writer: int, undoer: int, target: Field) -> bool:
     """Whether the woken rule waits for just that state, or keeps an amount that was worked out within its limits."""
-    path, other = path_of(target) or "", context.checked.agenda[undoer]
+    path, other = path_of(target) or "", context.agenda[undoer]
     if path not in context.effects.of[undoer].tests:
         return False
     stored = context.effects.of[writer].sets[path]
@@ -370,15 +377,12 @@ def _is_meant(context: CheckContext, writer: int, undoer: int, target: Field) ->
         names = (each.right.value for each in tests if path_of(each.left) == path and isinstance(each.right, Constant))
         is_negated = any(isinstance(e, Not) and e.operand in tests for e in context.effects.of[undoer].nodes)
         return isinstance(stored, bool) or bool(other.rule.table) or (stored in names and not is_negated)
-    cells = (
-        stored.value.column.constants.values()
-        if isinstance(stored, Store) and isinstance(stored.value, CellValue)
-        else ()
-    )
+    value = stored.value if isinstance(stored, Store) else None
+    cells = value.column.constants.values() if isinstance(value, CellValue) else ()
     if 0 in cells or not (stored is ADDS or isinstance(stored, Store)):
         return False
     run = context.alone(writer)
-    return not run.search.is_impossible(run.logic.unless(run.acted(context.checked.agenda[writer]), run.test(other)))
+    return not run.search.is_impossible(run.logic.unless(run.acted(context.agenda[writer]), run.test(other)))
 
 
 def _not_waking(branch: Branch, rules: int) -> Branch:
@@ -409,32 +413,23 @@ class _Variation:
             return CheckResult(is_ruled_out=True, assumed=_ONE_FACT if has_joins else "")
         if halting := positions_in(context.effects.halting & ((1 << positions[0]) - 1)):
             run, differs = self._differing([*halting[:_MOST_RULES], *positions])
-        answer = self._shown(run, logic.all_of(differs, context.usual_start(run.world, results_too=True)))
-        count = len(context.checked.agenda)
-        if answer.example is not None or not context.can_run_whole or count > _MOST_RULES:
-            return answer
-        run, differs = self._differing(range(count))
         goal = logic.all_of(differs, context.usual_start(run.world, results_too=True))
-        if not run.search.is_impossible(goal):
-            return self._shown(run, goal)
-        assumed = "" if run.search.is_impossible(differs) else USUAL_START
-        return CheckResult(is_ruled_out=context.is_followed_to_the_end, assumed=assumed)
+        answer = CheckResult(context.example(run, goal, self._difference))
+        if answer.example is None and context.can_run_whole and (count := len(context.agenda)) <= _MOST_RULES:
+            answer = context.conclude(*self._differing(range(count)), self._difference, results_too=True)
+        return answer if answer.example is None else replace(answer, words=self._difference(answer.example))
 
     def _differing(self, positions: Sequence[int]) -> tuple[SymbolicRun, Truth]:
         context, logic = self.context, self.context.logic
         world, entries = World(logic), context.entries(*positions)
         first, second = (SymbolicRun(world, context.checked, each) for each in (entries, self.vary(entries)))
-        with_effects = (rule for _, rule in entries if context.effects.changes_memory(rule))
+        with_effects = (rule for _, rule in entries if _changes_memory(rule))
         acts = (logic.unequal(first.acted(each), second.acted(each)) for each in with_effects)
         differs = logic.any_of(ends_differ(first, second, with_printing=False), *acts)
         if self.only:
             paths = (each for each in first.written if world.inputs[each].member is self.only)
             differs = logic.any_of(*(logic.negated(logic.same(first.current(e), second.current(e))) for e in paths))
         return first, logic.unless(differs, logic.any_of(first.failed, second.failed))
-
-    def _shown(self, run: SymbolicRun, goal: Truth) -> CheckResult:
-        answer = CheckResult(self.context.example(run, goal, self._difference))
-        return answer if answer.example is None else replace(answer, words=self._difference(answer.example))
 
     def _difference(self, facts: Facts) -> str:
         """What the edit changes, in words. An error is another check's finding, and the clock does not count."""

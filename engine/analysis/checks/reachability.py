@@ -17,9 +17,9 @@ from engine.background import paced
 from engine.compiler.root.agenda import repeatable_positions
 from engine.language.checking.rulesets import CheckedRule
 from engine.language.dependencies import positions_in, shown
-from engine.language.queries import every_node
-from engine.language.typed import Aggregate, Constant, Field, Store
-from engine.model.types import Type
+from engine.language.queries import find_all
+from engine.language.typed import Aggregate, Constant, Field, Store, Typed
+from engine.model.types import FactMember, Type
 
 _MOST_RIVALS = 20
 
@@ -31,9 +31,8 @@ def check_conditions(context: CheckContext) -> set[int]:
     search = SolverSearch(world)
     faulty = {each.item for each in checked.errors}
     rules = (each for each in checked.agenda if ("rule", each.index) not in faulty and not each.rule.table)
-    for rule, _ in context.within_budget(
-        "never-true", ((e, None) for e in rules if not isinstance(e.condition, Constant))
-    ):
+    cases = ((each, None) for each in rules if not isinstance(each.condition, Constant))
+    for rule, _ in context.within_budget("never-true", cases):
         world.sampled.clear()
         truth = SymbolicRun(world, checked, []).test(rule)
         for result in (True, False) if rule.otherwise.actions else (True,):
@@ -47,11 +46,9 @@ def check_conditions(context: CheckContext) -> set[int]:
                 context.report("never-true", [rule], f"This condition is never {words}.")
                 dead.add(rule.index)
     for index, condition in enumerate(() if context.is_inference else checked.conditions):
-        if (
-            condition
-            and not isinstance(condition, Constant)
-            and search.is_impossible(SymbolicRun(world, checked, []).condition(condition))
-        ):
+        if condition is None or isinstance(condition, Constant):
+            continue
+        if search.is_impossible(SymbolicRun(world, checked, []).condition(condition)):
             message = "This condition is never true, whatever the facts."
             names = (checked.ruleset.conditions[index].name,)
             context.findings.append(Finding("never-true", message, (("condition", index),), names))
@@ -67,20 +64,39 @@ def _can_give(context: CheckContext, rule: CheckedRule, result: bool) -> bool | 
     return run.search.can_be(logic.all_of(goal, tried_out(run.world))) or None
 
 
+def check_hidden_rules(context: CheckContext, dead: set[int]) -> None:
+    if context.is_inference:
+        _check_hidden_in_memory(context, dead)
+        return
+    repeating = sum(1 << each for each in repeatable_positions(context.agenda))
+    positions = (at for at, each in enumerate(context.agenda) if each.index not in dead and each.then.actions)
+    firing: set[int] = set()
+    unseen = []
+    for rule, position in context.rules_within_budget("hidden", positions):
+        is_overwritten = _is_overwritten(context, position, repeating)
+        if not is_overwritten and rule.index not in firing and _rivals(context, position):
+            run = context.leading_to(position)
+            context.example(run, run.gave(rule), partial(_fires, context, rule, firing))
+            unseen.append((rule, position))
+    for rule, position in context.within_budget("hidden", (each for each in unseen if each[0].index not in firing)):
+        whole = context.whole if context.can_run_whole else None
+        can_fire = whole.search.can_be(whole.gave(rule), roughly=True) if whole else None
+        if can_fire is False and context.is_followed_to_the_end:
+            _report_unreached(context, position, _rivals(context, position))
+        elif not can_fire:
+            context.not_checked("hidden", [rule])
+
+
 def _check_hidden_in_memory(context: CheckContext, dead: set[int]) -> None:
     """Finds hidden rules in inference mode, among those on one fact each whose conditions no rule can change."""
-    agenda, effects = context.checked.agenda, context.effects
+    agenda, effects = context.agenda, context.effects
     steady: dict[Type, int] = defaultdict(int)
     retracted: set[Type] = set()
     for position, (rule, effect) in enumerate(zip(agenda, effects.of, strict=True)):
-        tested = every_node([rule.condition])
-        may_change = any(
-            isinstance(e, Aggregate) or (isinstance(e, Field) and e.member in effects.set_members) for e in tested
-        )
-        is_plain = not (
-            effect.calls_out or rule.otherwise.actions or rule.rule.once or rule.rule.table or rule.index in dead
-        )
-        if len(rule.slots) == 1 and is_plain and not may_change:
+        members = {each.member for each in find_all(Field, [rule.condition])}
+        may_change = members & effects.set_members or any(find_all(Aggregate, [rule.condition]))
+        is_plain = not (effect.calls_out or rule.otherwise.actions or rule.rule.once or rule.rule.table)
+        if len(rule.slots) == 1 and is_plain and not may_change and rule.index not in dead:
             steady[rule.slots[0].type] |= 1 << position
         elif effect.slots & retracted and rule.index not in dead:
             context.not_checked("hidden", [rule])
@@ -96,36 +112,7 @@ def _check_hidden_in_memory(context: CheckContext, dead: set[int]) -> None:
 
 def _is_kept_from_firing(context: CheckContext, rivals: list[int], position: int) -> bool:
     run = context.alone(*rivals, position)
-    return run.search.is_impossible(run.gave(context.checked.agenda[position]))
-
-
-def check_hidden_rules(context: CheckContext, dead: set[int]) -> None:
-    if context.is_inference:
-        _check_hidden_in_memory(context, dead)
-        return
-    repeating = sum(1 << each for each in repeatable_positions(context.checked.agenda))
-    rules = (
-        (each, at) for at, each in enumerate(context.checked.agenda) if each.index not in dead and each.then.actions
-    )
-    firing: set[int] = set()
-    unseen = []
-    for rule, position in context.within_budget("hidden", rules):
-        if (
-            not _is_overwritten(context, position, repeating)
-            and rule.index not in firing
-            and _rivals(context, position)
-        ):
-            run = context.leading_to(position)
-            context.example(run, run.gave(rule), partial(_fires, context, rule, firing))
-            unseen.append((rule, position))
-    for rule, position in context.within_budget("hidden", (each for each in unseen if each[0].index not in firing)):
-        can_fire = (
-            context.whole.search.can_be(context.whole.gave(rule), roughly=True) if context.can_run_whole else None
-        )
-        if can_fire is False and context.is_followed_to_the_end:
-            _report_unreached(context, position, _rivals(context, position))
-        elif not can_fire:
-            context.not_checked("hidden", [rule])
+    return run.search.is_impossible(run.gave(context.agenda[position]))
 
 
 def _fires(context: CheckContext, rule: CheckedRule, firing: set[int], facts: Facts) -> bool:
@@ -136,7 +123,7 @@ def _fires(context: CheckContext, rule: CheckedRule, firing: set[int], facts: Fa
 
 def _rivals(context: CheckContext, position: int) -> int:
     """Earlier rules that may halt the run, or change what this one tests."""
-    effects, condition = context.effects, context.checked.agenda[position].condition
+    effects, condition = context.effects, context.agenda[position].condition
     if isinstance(condition, Constant) and not condition.value:
         return 0
     halting = effects.halting and effects.halting & effects.compatible_with(position)
@@ -144,15 +131,13 @@ def _rivals(context: CheckContext, position: int) -> int:
 
 
 def _report_unreached(context: CheckContext, position: int, rivals: int) -> None:
-    effects, agenda = context.effects, context.checked.agenda
+    effects, agenda = context.effects, context.agenda
     rule = agenda[position]
     alone = {each: context.alone(each, position) for each in positions_in(rivals)[-_MOST_RIVALS:]}
     enough = [each for each, run in alone.items() if run.search.is_impossible(run.gave(rule))]
     culprits = enough[:1] or [*alone]
-    is_halted = all(effects.of[each].halts for each in culprits)
-    cause = (
-        "halted the run" if is_halted else "retracted its fact" if context.is_inference else "made its condition false"
-    )
+    otherwise = "retracted its fact" if context.is_inference else "made its condition false"
+    cause = "halted the run" if all(effects.of[each].halts for each in culprits) else otherwise
     names = listed(named(agenda[each]) for each in culprits)
     message = f"{named(rule)} never fires: by its turn, {names} {'has' if len(culprits) == 1 else 'have'} {cause}."
     run = context.alone(position)
@@ -166,9 +151,9 @@ def _passes_over(context: CheckContext, rule: CheckedRule, facts: Facts) -> bool
 
 
 def _is_overwritten(context: CheckContext, position: int, repeating: int, among: int = -1) -> bool:
-    rule, logic = context.checked.agenda[position], context.logic
+    rule, logic = context.agenda[position], context.logic
     for later in paced(each for each in _overwriters(context, position, repeating) if among >> each & 1):
-        other, run = context.checked.agenda[later], context.alone(position, later)
+        other, run = context.agenda[later], context.alone(position, later)
         if run.search.is_impossible(logic.unless(fires := run.gave(rule), logic.any_of(run.gave(other), run.failed))):
             members = listed(map(shown, sorted(context.effects.of[position].sets)))
             message = (
@@ -182,31 +167,24 @@ def _is_overwritten(context: CheckContext, position: int, repeating: int, among:
 
 def _overwriters(context: CheckContext, position: int, repeating: int) -> Iterator[int]:
     """Later rules that set all that this one does, before anything can have seen it or changed their conditions."""
-    effects, agenda = context.effects, context.checked.agenda
+    effects, agenda = context.effects, context.agenda
     rule, effect = agenda[position], effects.of[position]
-    if rule.otherwise.actions or effect.calls_out or not _only_sets(rule) or repeating >> position & 1:
+    only_sets = all(map(_member_set_by, rule.then.actions))
+    if rule.otherwise.actions or effect.calls_out or not only_sets or repeating >> position & 1:
         return
     found = effects.compatible_with(position) & -(2 << position)
     for path in effect.sets:
         found &= effects.setters[path]
     for later in positions_in(found)[:_MOST_RIVALS] if effect.sets else ():
+        other = effects.of[later]
         between = ((2 << later) - 1) & (repeating | -(2 << position))
-        in_the_way = effects.halting | effects.calling_out | effects.setting(effects.of[later].tests)
-        always_sets = {
-            each.target.member
-            for each in agenda[later].then.actions
-            if isinstance(each, Store) and isinstance(each.target, Field)
-        }
+        in_the_way = effects.halting | effects.calling_out | effects.setting(other.tests)
         is_unseen = not between & (effects.reading(effect.sets) | in_the_way & ~(1 << later))
-        is_replaced = all(effects.of[later].sets[each] is not ADDS for each in effect.sets)
-        if (
-            is_unseen
-            and is_replaced
-            and not effects.of[later].calls_out
-            and len(always_sets) == len(effects.of[later].sets)
-        ):
+        is_replaced = all(other.sets[each] is not ADDS for each in effect.sets)
+        always_sets = {*filter(None, map(_member_set_by, agenda[later].then.actions))}
+        if is_unseen and is_replaced and not other.calls_out and len(always_sets) == len(other.sets):
             yield later
 
 
-def _only_sets(rule: CheckedRule) -> bool:
-    return all(isinstance(each, Store) and isinstance(each.target, Field) for each in rule.then.actions)
+def _member_set_by(action: Typed) -> FactMember | None:
+    return action.target.member if isinstance(action, Store) and isinstance(action.target, Field) else None

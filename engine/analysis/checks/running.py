@@ -5,19 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
+from engine.analysis.checks import hazards, loops, ordering, reachability, tables
 from engine.analysis.checks.context import CheckContext
 from engine.analysis.checks.findings import CHECKS, FAILING_CALLS, CheckReport, Finding, Inconclusive, reason_to_waive
-from engine.analysis.checks.hazards import check_calls, check_hazards
-from engine.analysis.checks.loops import check_loops
-from engine.analysis.checks.ordering import (
-    check_early_reads,
-    check_ties,
-    check_undone_writes,
-    check_unset_members,
-    check_updates,
-)
-from engine.analysis.checks.reachability import check_conditions, check_hidden_rules
-from engine.analysis.checks.tables import check_tables
 from engine.analysis.solver.process import SolverStuckError, with_watchdog
 from engine.language.checking.rulesets import Checked, check
 from engine.language.syntax.parser import parse_condition
@@ -46,18 +36,17 @@ def find_faults(checked: Checked) -> CheckReport:
 
 
 def _check(context: CheckContext) -> None:
-    dead = check_conditions(context)
-    check_tables(context)
+    dead = reachability.check_conditions(context)
+    tables.check_tables(context)
     if not context.checked.errors:
-        check_hazards(context)
-        check_calls(context)
-        check_loops(context)
-        check_updates(context)
-        check_ties(context)
-        check_early_reads(context)
-        check_unset_members(context)
-        check_undone_writes(context)
-        check_hidden_rules(context, dead)
+        hazards.check_hazards(context)
+        loops.check_loops(context)
+        ordering.check_updates(context)
+        ordering.check_ties(context)
+        ordering.check_early_reads(context)
+        ordering.check_unset_members(context)
+        ordering.check_undone_writes(context)
+        reachability.check_hidden_rules(context, dead)
         _check_named_conditions(context)
 
 
@@ -72,8 +61,7 @@ def _check_named_conditions(context: CheckContext) -> None:
     checked = check(replace(ruleset, rules=tuple(rules)), context.checked.scope.given_schema)
     for rule, _ in context.within_budget(FAILING_CALLS, ((each, None) for each in checked.agenda)):
         alone = CheckContext(replace(checked, agenda=(rule,)))
-        check_hazards(alone)
-        check_calls(alone)
+        hazards.check_hazards(alone)
         context.findings += (replace(each, items=(("condition", rule.index),)) for each in alone.findings)
         for doubt in alone.doubts:
             context.not_checked(doubt.code, [rule])

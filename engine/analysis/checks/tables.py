@@ -9,15 +9,15 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, timedelta
 from decimal import Decimal
-from functools import partial, reduce
-from itertools import count, pairwise, takewhile
+from functools import cached_property, partial, reduce
+from itertools import count, islice, pairwise, takewhile
 from math import ceil, floor
 from operator import or_
 from typing import Any, NamedTuple, assert_never
 
 from engine.analysis.checks.context import CheckContext, CheckResult, named
 from engine.analysis.solver.examples import ExampleResult, Facts
-from engine.analysis.solver.formulas import Symbolic, Truth, is_simple, is_text
+from engine.analysis.solver.formulas import Symbolic, Truth, is_ordered, is_simple, is_text
 from engine.analysis.solver.runs import SymbolicRun
 from engine.analysis.solver.search import known_results
 from engine.analysis.wording import listed
@@ -35,7 +35,6 @@ from engine.model.types import NO_DEFAULT, EnumType, is_value_type, without_null
 
 _FEW_ROWS = 64
 _MOST_KEPT = 10_000
-
 _MOST_STEPS = 1_500_000
 _MOST_SHOWN = 5  # of each kind, for one table
 _MOST_TRIED = 20
@@ -48,7 +47,7 @@ _CODES = ("table-gap", "table-overlap", "hidden")
 
 def check_tables(context: CheckContext) -> None:
     faulty = {each.item for each in context.checked.errors}
-    for position, rule in enumerate(context.checked.agenda):
+    for position, rule in enumerate(context.agenda):
         table = context.checked.tables.get(rule.index)
         if table and table.row_count and ("rule", rule.index) not in faulty:
             _TableCheck(context, position, rule, table).run()
@@ -59,13 +58,14 @@ class _TableCheck:
         self._context, self._position, self._rule, self._table = context, position, rule, table
         tested = [each for each in table.columns if each.part == "if" and each.filled]
         self._is_plain = all(is_simple(each.type) or _tests_only_null(each) for each in tested)
-        axes = [_Axis(each, has_fallback=self._has_fallback()) for each in tested if self._is_plain]
+        axes = [_Axis(each, has_fallback=self._has_fallback) for each in tested if self._is_plain]
         self._axes = sorted(axes, key=lambda each: len(each.values))
         self._is_computed = any(each.computed for each in tested)
         # Regions take each column to be free of the others, and to hold any value of its type.
         paths = {path_of(each.value) if isinstance(each.value, Field) else None for each in tested}
         self._are_free = None not in paths and len(paths) == len(tested)
 
+    @cached_property
     def _has_fallback(self) -> bool:
         """Whether what the table sets has a value even if no row fits."""
         setters = self._context.effects.setters
@@ -85,7 +85,7 @@ class _TableCheck:
         try:
             if not self._is_plain:
                 raise _TooManyRegionsError
-            for region in _regions(self._axes, table.row_count, _MOST_STEPS):
+            for region in _regions(self._axes, table.row_count):
                 top = region.certain & -region.certain
                 acting |= _rows_that_may_act(table.hit, region)
                 has_misses |= not (region.possible or region.is_expected)
@@ -108,7 +108,7 @@ class _TableCheck:
             self._solve_gaps()
         if not self._report_overlaps(overlaps) and policy.refuses_overlap and (overlaps or self._is_computed):
             self._solve_overlaps()
-        if has_misses and not policy.collects and not self._has_fallback():
+        if has_misses and not policy.collects and not self._has_fallback:
             context.assume("table-gap", [self._rule], "no value comes that lies outside what the cells speak of")
 
     def _report_rows(self, hidden: Sequence[int], fitting: dict[int, _Region]) -> None:
@@ -121,64 +121,57 @@ class _TableCheck:
                 continue
             region = fitting[row]
             top = rows_in(region.certain)[0]
-            answer = self._shown(region, partial(self._acts, top))
+            example = self._example_in(region, partial(self._acts, top))
             message = f"Row {row + 1} {_NEVER_ACTS}, such as row {top + 1}.{more}"
-            context.report("hidden", [rule], message, answer.example, row)
+            context.report("hidden", [rule], message, example, row)
 
     def _acts(self, row: int, ending: ExampleResult) -> bool:
         return bool(ending.rows[self._rule.index, row])
 
     def _is_missed(self, ending: ExampleResult) -> bool:
         index = self._rule.index
-        return not (ending.error or ending.branches[index, True]) and (
-            self._context.is_inference or ending.branches[index, False] > 0
-        )
+        is_reached = self._context.is_inference or ending.branches[index, False] > 0
+        return is_reached and not (ending.error or ending.branches[index, True])
 
     def _is_ambiguous(self, ending: ExampleResult) -> bool:
-        return ending.error is not None and (ending.failure, ending.error.rule) == (
-            "MultipleHits",
-            self._rule.rule.name,
-        )
+        return ending.fails_in(self._rule, "MultipleHits")
 
     def _report_gaps(self, gaps: Sequence[_Region]) -> bool:
         """Names the first few gaps in one finding, and tells whether there were any."""
-        answers = ((each, self._shown(each, self._is_missed)) for each in gaps)
-        shown: list[tuple[_Region, CheckResult]] = []
-        for region, answer in answers:
-            if answer.example is not None and len(shown := [*shown, (region, answer)]) == 3:
-                break
+        examples = ((each, self._example_in(each, self._is_missed)) for each in gaps)
+        shown = [*islice(((region, facts) for region, facts in examples if facts is not None), 3)]
         if shown:
             cases = "; nor where ".join(self._words(each) for each, _ in shown)
             message = f"No row fits where {cases}. Add {'rows' if len(shown) > 1 else 'a row'}, or widen one."
-            self._context.report("table-gap", [self._rule], message, shown[0][1].example)
+            self._context.report("table-gap", [self._rule], message, shown[0][1])
         return bool(shown)
 
     def _report_overlaps(self, overlaps: dict[int, _Region]) -> bool:
         shown = False
         for pair, region in [*overlaps.items()][:_MOST_SHOWN]:
-            if (example := self._shown(region, self._is_ambiguous).example) is not None:
+            if (example := self._example_in(region, self._is_ambiguous)) is not None:
                 first, second = rows_in(pair)
                 message = f"Rows {first + 1} and {second + 1} both fit where {self._words(region)}, {_FAILS}."
                 self._context.report("table-overlap", [self._rule], message, example, second)
                 shown = True
         return shown
 
-    def _shown(self, region: _Region, shows: Callable[[ExampleResult], object]) -> CheckResult:
+    def _example_in(self, region: _Region, shows: Callable[[ExampleResult], object]) -> Facts | None:
         """Facts in the region. The solver finds them, as columns may depend on each other and on earlier rules."""
         context, rule = self._context, self._rule
         if context.checked.errors:
-            return CheckResult()
+            return None
 
         def inside(run: SymbolicRun) -> Truth:
             cases = []
             for reached, values in run.lookups.get(rule.index, ()):
                 places = zip(self._axes, region.places, strict=False)
-                cases.append(
-                    run.logic.all_of(reached, *(_lies_at(run, axis, at, values[axis.column]) for axis, at in places))
-                )
+                tests = (_lies_at(run, axis, at, values[axis.column]) for axis, at in places)
+                cases.append(run.logic.all_of(reached, *tests))
             return run.logic.any_of(*cases)
 
-        return context.witness(self._position, inside, lambda facts: shows(context.replay(facts)), headings_only=True)
+        answer = context.witness(self._position, inside, lambda facts: shows(context.replay(facts)), headings_only=True)
+        return answer.example
 
     def _can_solve(self, *codes: str) -> bool:
         if is_beyond := self._table.row_count > _MOST_SOLVED_ROWS or bool(self._context.checked.errors):
@@ -204,18 +197,16 @@ class _TableCheck:
             elif alone.search.is_impossible(logic.all_of(alone.rows[row], known)):
                 context.report("hidden", [rule], f"Row {row + 1} {_NEVER_ACTS}.", row=row)
             elif is_led and filled >> row & 1 and self._is_cut_off(row):
-                names = listed(named(context.checked.agenda[each]) for each in positions_in(setters))
-                context.report(
-                    "hidden", [rule], f"Row {row + 1} never acts on the values that come from {names}.", row=row
-                )
+                names = listed(named(context.agenda[each]) for each in positions_in(setters))
+                message = f"Row {row + 1} never acts on the values that come from {names}."
+                context.report("hidden", [rule], message, row=row)
 
     def _clash(self, row: int) -> str:
         text = self._context.checked.places.text_of
         tested = [text(e.heading) for e in self._table.columns if e.part == "if" and e.filled >> row & 1]
         twice = next((each for each in tested if tested.count(each) > 1), None)
-        return (
-            f": {twice} must pass all its cells at once. For a range, write one cell such as [17..20]" if twice else ""
-        )
+        advice = "For a range, write one cell such as [17..20]"
+        return f": {twice} must pass all its cells at once. {advice}" if twice else ""
 
     def _is_cut_off(self, row: int) -> bool:
         context = self._context
@@ -239,12 +230,8 @@ class _TableCheck:
         if not self._can_solve("table-gap"):
             return
         answer = context.witness(self._position, missed, lambda facts: self._is_missed(context.replay(facts)))
-        if (
-            answer.example is not None
-            and self._is_computed
-            and self._table.policy.stops_at_first
-            and self._has_fallback()
-        ):
+        may_mean_default = self._is_computed and self._table.policy.stops_at_first and self._has_fallback
+        if answer.example is not None and may_mean_default:
             answer = CheckResult()  # there is no telling a gap from where the default is meant
         context.settle("table-gap", [rule], answer, "There are facts that no row fits. Add a row, or widen one.")
 
@@ -284,15 +271,14 @@ class _Axis:
         self.column, self._index, type_ = column, ColumnIndex(column), without_null(column.type)
         self.computed = sum(mask_of(column.rows_by_text[each]) for each in column.computed)
         self.points = points = self._index.points
-        self.is_ordered = type_ in types.NUMBERS or type_ in (types.DATETIME, types.TIMESPAN)
+        self.is_ordered = is_ordered(type_)
         if self.is_ordered:
             self.points = points = sorted(points)
             self.values = _spread(points, is_whole=type_ in types.WHOLE_NUMBERS) if points else [_ZEROS.get(type_, 0)]
             wanted = self._span(has_fallback) if self._index.is_ordered else points
         elif type_ is types.BOOL or (isinstance(type_, EnumType) and not type_.is_open):
-            wanted = self.values = (
-                [*map(type_.value_named, type_.numbers)] if isinstance(type_, EnumType) else [False, True]
-            )
+            self.values = [*map(type_.value_named, type_.numbers)] if isinstance(type_, EnumType) else [False, True]
+            wanted = self.values
         else:
             other = next(text for number in count(1) if (text := f"Other {number}") not in points)
             wanted, self.values = sorted(points, key=str), [*sorted(points, key=str), other]
@@ -383,7 +369,7 @@ class _TooManyRegionsError(Exception):
     """The table has more regions than there is time for."""
 
 
-def _regions(axes: Sequence[_Axis], row_count: int, most_steps: int) -> Iterator[_Region]:
+def _regions(axes: Sequence[_Axis], row_count: int) -> Iterator[_Region]:
     """Divides the table so that each set of rows comes at least once. Where none can fit, it divides no further."""
     seen: set[tuple[int, int, int, bool]] = set()
     steps, every_row = 0, (1 << row_count) - 1
@@ -396,7 +382,7 @@ def _regions(axes: Sequence[_Axis], row_count: int, most_steps: int) -> Iterator
             return
         axis = axes[depth]
         places = axis.places_for(region.possible)
-        if (steps := steps + len(places)) > most_steps:
+        if (steps := steps + len(places)) > _MOST_STEPS:
             raise _TooManyRegionsError
         for place in places:
             rows = axis.rows_at(place)
@@ -435,14 +421,12 @@ def _lies_at(run: SymbolicRun, axis: _Axis, place: int, value: Symbolic) -> Trut
         return logic.negated(logic.any_of(value.null, *named))
     if (stretch := axis.stretch(place)) is None:
         return logic.same(value, world.constant(axis.values[place], type_))
-    ends = ((symbol, each) for symbol, each in zip("><", stretch, strict=True) if each is not None)
-    tests = (
-        logic.apply(
-            value.term, symbol, world.constant(each, types.DECIMAL if isinstance(each, Decimal) else type_).term
-        )
-        for symbol, each in ends
-    )
     world.constant(axis.values[place], type_)  # which makes it one of the values that an example may take
+    tests = []
+    for symbol, end in zip("><", stretch, strict=True):
+        if end is not None:
+            bound = world.constant(end, types.DECIMAL if isinstance(end, Decimal) else type_)
+            tests.append(logic.apply(value.term, symbol, bound.term))
     return logic.unless(logic.all_of(*tests), value.null)
 
 

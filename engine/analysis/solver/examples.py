@@ -18,7 +18,7 @@ from engine.analysis.solver.runs import SymbolicRun
 from engine.analysis.solver.search import Solution, codes_for, usual_value
 from engine.analysis.solver.state import World
 from engine.analysis.wording import changes_words
-from engine.background import paced
+from engine.background import give_way
 from engine.debugging.changes import value_in
 from engine.debugging.recording.coverage import CoverageRunner
 from engine.debugging.rewriting import rewritten
@@ -26,7 +26,7 @@ from engine.execution.loading import RuleSource
 from engine.execution.rules import Rules
 from engine.facts.json_codec import json_value
 from engine.facts.values import ABSENT, neutral_value
-from engine.language.checking.rulesets import Checked
+from engine.language.checking.rulesets import Checked, CheckedRule
 from engine.language.queries import calls_host, every_node, fields_read, find_all
 from engine.language.typed import Field, Invoke, Store, Typed
 from engine.model.errors import RuleError, RunError
@@ -37,7 +37,7 @@ Facts: TypeAlias = dict[str, Any]  # as JSON gives them
 _DEEPEST = 6
 _LONGEST_LIST = 200
 
-_RUN_SECONDS = 5  # seconds
+_RUN_SECONDS = 5
 _MOST_VARIANTS = 40
 _OUTSIDE = "Outside"
 # These say that the facts or the replay fell short, and nothing about the rules.
@@ -53,7 +53,23 @@ class ExampleBuilder:
         self._read = _names(fields_read(roots, every_node(roots)))
         self._written = _names(each.target for each in find_all(Store, roots))
 
-    def facts(self, world: World, solution: Solution, near: Facts | None = None, *, is_full: bool = False) -> Facts:
+    def candidates(self, run: SymbolicRun, goal: Truth, near: Facts | None = None) -> Iterator[Facts]:
+        """Facts on which the goal should hold."""
+        hopes = [run.logic.negated(each) for each in (run.lost, run.failed)]
+        for solution in run.search.solutions(goal, hopes, near):
+            yield (lean := self._facts(run.world, solution, near))
+            if (full := self._facts(run.world, solution, near, is_full=True)) != lean:
+                yield full
+
+    def variants(self, run: SymbolicRun, goal: Truth) -> Iterator[Facts]:
+        """Such facts with each input in turn at other likely values, for code that the solver cannot see into."""
+        world = run.world
+        for solution in islice(run.search.solutions(goal, [run.logic.negated(run.failed)]), 1):
+            for each in [each for each in world.inputs.values() if is_simple(each.member.type)]:
+                for code in codes_for(world, each.member.type)[:_MOST_VARIANTS]:
+                    yield self._facts(world, partial(_except, solution, each.value.term, code))
+
+    def _facts(self, world: World, solution: Solution, near: Facts | None = None, *, is_full: bool = False) -> Facts:
         """The facts. With `near`, a copy of those that differs only where it must. Full facts have outputs too.
 
         In inference mode, `near` must have a list for each type.
@@ -75,6 +91,10 @@ class ExampleBuilder:
             others = [e for e in self._checked.fact_types.values() if e.document == document]
             memory.setdefault(document, [skeleton(document, [*others, *types])])
         return {name: each[0] if len(each) == 1 and near is None else each for name, each in memory.items()}
+
+
+def _except(solution: Solution, changed: Term, code: Any, term: Term) -> Any:
+    return code if term is changed else solution(term)
 
 
 def _names(nodes: Iterable[Typed]) -> set[str]:
@@ -153,6 +173,9 @@ class ExampleResult:
     def is_conclusive(self) -> bool:
         return self.failure not in _INCONCLUSIVE
 
+    def fails_in(self, rule: CheckedRule, *kinds: str) -> bool:
+        return self.error is not None and self.error.rule == rule.rule.name and self.error.kind in kinds
+
     def differs_from(self, other: ExampleResult) -> bool:
         """Whether the facts or the errors differ, and both runs were conclusive."""
         if not (self.is_conclusive and other.is_conclusive):
@@ -174,7 +197,8 @@ class _Deadline:
         self._end = time.monotonic() + _RUN_SECONDS
 
     def is_set(self) -> bool:
-        return any(time.monotonic() > each for each in paced([self._end]))
+        give_way()
+        return time.monotonic() > self._end
 
 
 class ExampleRunner:
@@ -235,25 +259,3 @@ def _kept_inside(node: Typed) -> Typed:
         code: dict[str, Any] = {name: _refuse for name in ("call", "get", "set") if getattr(node.callee, name, None)}
         return replace(node, callee=replace(node.callee, **code))
     return node
-
-
-def candidates(run: SymbolicRun, goal: Truth, examples: ExampleBuilder, near: Facts | None = None) -> Iterator[Facts]:
-    """Facts on which the goal should hold."""
-    hopes = [run.logic.negated(each) for each in (run.lost, run.failed)]
-    for solution in run.search.solutions(goal, hopes, near):
-        yield (lean := examples.facts(run.world, solution, near))
-        if (full := examples.facts(run.world, solution, near, is_full=True)) != lean:
-            yield full
-
-
-def variants(run: SymbolicRun, goal: Truth, examples: ExampleBuilder) -> Iterator[Facts]:
-    """One such set of facts, with each input in turn at other likely values. For what the solver cannot see into."""
-    world = run.world
-    for solution in islice(run.search.solutions(goal, [run.logic.negated(run.failed)]), 1):
-        for each in [each for each in world.inputs.values() if is_simple(each.member.type)]:
-            for code in codes_for(world, each.member.type)[:_MOST_VARIANTS]:
-                yield examples.facts(world, partial(_except, solution, each.value.term, code))
-
-
-def _except(solution: Solution, changed: Term, code: Any, term: Term) -> Any:
-    return code if term is changed else solution(term)

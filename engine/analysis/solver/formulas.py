@@ -125,14 +125,24 @@ class Logic:
         kind = z3.BoolRef if isinstance(first, z3.BoolRef) else z3.ArithRef
         return kind(z3.Z3_mk_ite(self._context.ref(), truth.ast, first.ast, second.ast), self._context)
 
+    def rounded(self, term: Term, mode: str) -> Term:
+        """The whole number that a real becomes: by Floor, Ceiling or Truncate, or at a half ToEven or AwayFromZero."""
+        if mode == "Floor":
+            return z3.ToInt(term)
+        if mode == "Ceiling":
+            return -z3.ToInt(-term)
+        if mode == "Truncate":
+            return self.choose(term >= 0, z3.ToInt(term), -z3.ToInt(-term))
+        half = self.number(Fraction(1, 2), "Real")
+        if mode == "AwayFromZero":
+            return self.choose(term >= 0, z3.ToInt(term + half), -z3.ToInt(half - term))
+        up = z3.ToInt(term + half)
+        return self.choose(self.all_of(real(up) == term + half, up % 2 == 1), up - 1, up)
+
     def solver(self, steps: int) -> Solver:
         solver = z3.SimpleSolver(ctx=self._context)
         solver.set(rlimit=steps, timeout=_LONGEST_MS)
         return Solver(self, solver)
-
-
-def floor(term: Term) -> Term:
-    return z3.ToInt(term)
 
 
 def real(term: Term) -> Term:
@@ -199,14 +209,16 @@ def is_text(type_: Type) -> bool:
     return type_ in (types.STRING, types.CHAR) or (isinstance(type_, EnumType) and type_.is_open)
 
 
+def is_ordered(type_: Type) -> bool:
+    """Whether values lie on a scale, as numbers, times and durations do."""
+    type_ = without_null(type_)
+    return type_ in types.NUMBERS or type_ in (types.DATETIME, types.TIMESPAN)
+
+
 def is_simple(type_: Type) -> bool:
     """Whether a term stands for the value itself, and is not a mere token."""
     type_ = without_null(type_)
-    return (
-        type_ in types.NUMBERS
-        or type_ in (types.BOOL, types.STRING, types.CHAR, types.DATETIME, types.TIMESPAN)
-        or isinstance(type_, EnumType)
-    )
+    return is_ordered(type_) or type_ in (types.BOOL, types.STRING, types.CHAR) or isinstance(type_, EnumType)
 
 
 class Encoder(Logic):

@@ -9,52 +9,20 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
-from typing import Any
+from typing import Any, TypeAlias
 
-from engine.analysis.solver.formulas import (
-    DAY,
-    NOT_KNOWN,
-    Sort,
-    Symbolic,
-    Term,
-    Truth,
-    floor,
-    is_simple,
-    is_text,
-    real,
-    sort_of,
-)
+from engine.analysis.solver.formulas import DAY, NOT_KNOWN, Symbolic, Term, Truth, is_simple, is_text, real, sort_of
 from engine.analysis.solver.search import usual_value
 from engine.analysis.solver.state import SampledFunction, SymbolicState
 from engine.debugging.rewriting import reaches_outside
 from engine.language.queries import callee_name, code_of
 from engine.language.typed import ArrayOf, Constant, Convert, Invoke, Operation, Reference, Typed
 from engine.library.operators import COMPARING
+from engine.model import types
 from engine.model.errors import RuleError
-from engine.model.types import (
-    BOOL,
-    DATETIME,
-    DECIMAL,
-    DOUBLE,
-    FRACTIONS,
-    INT,
-    INTEGER_RANGES,
-    NUMBERS,
-    OBJECT,
-    STRING,
-    TIMESPAN,
-    UNKNOWN,
-    VOID,
-    WHOLE_NUMBERS,
-    EnumType,
-    FactMember,
-    Function,
-    ListType,
-    Nullable,
-    Type,
-    is_value_type,
-    without_null,
-)
+from engine.model.types import EnumType, FactMember, Function, ListType, Nullable, Type, is_value_type, without_null
+
+_Code: TypeAlias = Callable[..., Any] | None  # the Python that works out a call, if it may be run
 
 WRAP, CUT, NOT_FINITE = "Wrap", "Cut", "NotFinite"  # these spoil a result, and the run goes on
 _HIGHEST_DEGREE = 6
@@ -63,13 +31,13 @@ _LAST_TICK = 3_155_378_975_999_999_999
 NULL_ARGUMENT = "ArgumentNull"
 PRINTED = ("what was printed",)
 _LIMITS: dict[tuple[Type, str], range] = {
-    (STRING, "Length"): range(2**31),
-    (DATETIME, "Year"): range(1, 10_000),
-    (DATETIME, "Month"): range(1, 13),
-    (DATETIME, "Day"): range(1, 32),
-    (DATETIME, "Hour"): range(24),
-    (DATETIME, "Minute"): range(60),
-    (DATETIME, "Second"): range(60),
+    (types.STRING, "Length"): range(2**31),
+    (types.DATETIME, "Year"): range(1, 10_000),
+    (types.DATETIME, "Month"): range(1, 13),
+    (types.DATETIME, "Day"): range(1, 32),
+    (types.DATETIME, "Hour"): range(24),
+    (types.DATETIME, "Minute"): range(60),
+    (types.DATETIME, "Second"): range(60),
 }
 
 
@@ -77,42 +45,35 @@ def operated(state: SymbolicState, node: Operation, left: Symbolic, right: Symbo
     """The result of a binary operator."""
     logic, symbol = state.logic, node.symbol
     sides = (node.left, node.right)
-    types = [without_null(each.type) for each in sides]
+    signature = [without_null(each.type) for each in sides]
+    name = symbol, *map(str, signature)
     null = logic.any_of(left.null, right.null)
     if symbol == "==" and any(isinstance(each, Constant) and each.value is None for each in sides):
         return Symbolic(logic.all_of(left.null, right.null))
-    if not all(map(is_simple, types)):
-        is_plain = all(is_simple(each) or each in (UNKNOWN, OBJECT) for each in types)
-        return (
-            state.unknown((symbol, *map(str, types)), node.type, (left, right)) if is_plain else state.lose(node.type)
-        )
+    if not all(map(is_simple, signature)):
+        is_plain = all(is_simple(each) or each in (types.UNKNOWN, types.OBJECT) for each in signature)
+        return state.unknown(name, node.type, (left, right)) if is_plain else state.lose(node.type)
     if symbol == "==":
         return Symbolic(logic.same(left, right))
-    has_text = any(map(is_text, types))
+    has_text = any(map(is_text, signature))
     if symbol in COMPARING and not has_text:
         return Symbolic(logic.unless(logic.apply(left.term, symbol, right.term), null))
-    if symbol in "&|" and node.type is BOOL:
+    if symbol in "&|" and node.type is types.BOOL:
         return Symbolic((logic.all_of if symbol == "&" else logic.any_of)(left.term, right.term))
     type_ = without_null(node.type)
-    if has_text or symbol in "&|" or not (type_ in NUMBERS or type_ in (DATETIME, TIMESPAN)):
+    if has_text or symbol in "&|" or not (type_ in types.NUMBERS or type_ in (types.DATETIME, types.TIMESPAN)):
         call = None if node.is_lifted else node.operator.call
-        return called(state, node, (symbol, *map(str, types)), call, sides, (left, right), may_fail=False)
+        return called(state, node, name, call, (left, right), may_fail=False)
     with state.only_if(logic.negated(null)):
-        found = (_of_fractions if type_ in FRACTIONS else _of_whole_numbers)(state, node, type_, left, right)
+        found = (_of_fractions if type_ in types.FRACTIONS else _of_whole_numbers)(state, node, type_, left, right)
     return replace(found, null=null)
 
 
 def called(
-    state: SymbolicState,
-    node: Typed,
-    name: Hashable,
-    call: Callable[..., Any] | None,
-    parts: Sequence[Typed],
-    values: Sequence[Symbolic],
-    *,
-    may_fail: bool = True,
+    state: SymbolicState, node: Typed, name: Hashable, call: _Code, values: Sequence[Symbolic], *, may_fail: bool = True
 ) -> Symbolic:
-    """A function of its arguments alone, which z3 cannot work out but the library can."""
+    """A function of the node's parts alone, which z3 cannot work out but the library can. `values` are theirs."""
+    parts = [*node.parts()]
     known = [each.known for each in values]
     open_ = [at for at, each in enumerate(known) if each is NOT_KNOWN]
     if call and not open_ and is_simple(node.type):
@@ -126,35 +87,28 @@ def called(
             replace(value, term=state.logic.fresh("Real")) if _may_differ_in_scale(state, part, value) else value
             for part, value in zip(parts, values, strict=True)
         ]
-        inputs = (e.place for part, e in zip(parts, values, strict=True) if without_null(part.type) is DECIMAL)
+        inputs = (e.place for part, e in zip(parts, values, strict=True) if without_null(part.type) is types.DECIMAL)
         name = name, *inputs, *(str(each) for each in known if each is not NOT_KNOWN)
     result = state.unknown(name, node.type, values, node if may_fail else None)
     if call and len(open_) == 1 and is_simple(node.type) and is_simple(parts[at := open_[0]].type):
         hints = tuple(each for each in known if isinstance(each, str))
-        tidies = at == 0 and getattr(getattr(node, "callee", None), "name", "").startswith(
-            ("ToUpper", "ToLower", "Trim")
-        )
-        state.world.sampled.append(
-            SampledFunction(
-                values[at],
-                parts[at].type,
-                result,
-                node.type,
-                lambda x: call(*known[:at], x, *known[at + 1 :]),
-                hints,
-                tidies,
-            )
-        )
+        tidies = at == 0 and callee_name(node).startswith(("ToUpper", "ToLower", "Trim"))
+
+        def sample(argument: Any) -> Any:
+            return call(*known[:at], argument, *known[at + 1 :])
+
+        function = SampledFunction(values[at], parts[at].type, result, node.type, sample, hints, tidies)
+        state.world.sampled.append(function)
     return result
 
 
 def _may_differ_in_scale(state: SymbolicState, part: Typed, value: Symbolic) -> bool:
     is_input = value.place in state.world.inputs and state.world.inputs[value.place].value is value
-    return without_null(part.type) is DECIMAL and value.known is NOT_KNOWN and not is_input
+    return without_null(part.type) is types.DECIMAL and value.known is NOT_KNOWN and not is_input
 
 
 def _of_whole_numbers(state: SymbolicState, node: Operation, type_: Type, left: Symbolic, right: Symbolic) -> Symbolic:
-    logic, world, symbol, bounds = state.logic, state.world, node.symbol, INTEGER_RANGES.get(type_)
+    logic, world, symbol, bounds = state.logic, state.world, node.symbol, types.INTEGER_RANGES.get(type_)
     if symbol in "/%":
         state.fail(node, "DivideByZero", logic.apply(right.term, "==", logic.number(0)))
         first, second = left.term, right.term
@@ -167,10 +121,9 @@ def _of_whole_numbers(state: SymbolicState, node: Operation, type_: Type, left: 
         is_linear = right.known is not NOT_KNOWN
         return Symbolic(exact if is_linear else world.defined(symbol, "Int", (first, second), exact, is_exact=True))
     exact = _sum_or_product(state, symbol, type_, left, right)
-    if type_ in (DATETIME, TIMESPAN):
-        state.fail(
-            node, "Range", logic.negated(world.within(exact, range(-_LAST_TICK * (type_ is TIMESPAN), _LAST_TICK + 1)))
-        )
+    if type_ in (types.DATETIME, types.TIMESPAN):
+        ticks = range(-_LAST_TICK if type_ is types.TIMESPAN else 0, _LAST_TICK + 1)
+        state.fail(node, "Range", logic.negated(world.within(exact, ticks)))
     if not bounds:
         return Symbolic(exact)
     fits = world.within(exact, bounds)
@@ -204,27 +157,25 @@ def _sum_or_product(state: SymbolicState, symbol: str, type_: Type, left: Symbol
 
 def _of_fractions(state: SymbolicState, node: Operation, type_: Type, left: Symbolic, right: Symbolic) -> Symbolic:
     logic, symbol, first, second = state.logic, node.symbol, left.term, right.term
-    is_exact = type_ is DECIMAL and not (left.is_rough or right.is_rough)
+    is_exact = type_ is types.DECIMAL and not (left.is_rough or right.is_rough)
     if symbol in "/%":
         is_zero = logic.apply(second, "==", logic.number(0, "Real"))
-        if type_ is DECIMAL:
+        if type_ is types.DECIMAL:
             state.fail(node, "DivideByZero", is_zero)
         elif is_zero is not False:
             state.note(node, NOT_FINITE, is_zero)
             with state.only_if(is_zero):
                 state.lose(type_)  # NaN or an infinity
-        ideal = first / second if symbol == "/" else first - second * real(_truncated(state, first / second))
+        ideal = first / second if symbol == "/" else first - second * real(logic.rounded(first / second, "Truncate"))
         if is_exact and right.known not in (NOT_KNOWN, 0, None) and (symbol == "%" or _divides_evenly(right.known)):
             return _within_digits(state, node, left, right, ideal)
     elif is_exact:
         return _within_digits(state, node, left, right, _sum_or_product(state, symbol, type_, left, right))
     else:
         ideal = logic.apply(first, symbol, second)
-    if type_ is DECIMAL:
+    if type_ is types.DECIMAL:
         _may_overflow(state, node, first, second)
-    return Symbolic(
-        state.world.defined((symbol, str(type_)), "Real", (first, second), ideal, is_exact=False), is_rough=True
-    )
+    return state.world.real_result((symbol, str(type_)), [first, second], ideal)
 
 
 def _within_digits(state: SymbolicState, node: Operation, left: Symbolic, right: Symbolic, exact: Term) -> Symbolic:
@@ -233,38 +184,19 @@ def _within_digits(state: SymbolicState, node: Operation, left: Symbolic, right:
     if not world.is_strict:
         return Symbolic(exact)
     _may_overflow(state, node, left.term, right.term)
-    result = _of_pair(state, "digits", node.symbol, "Real", left.term, right.term)
-    world.assume(DECIMAL, result == exact)
+    result = state.world.of_operands("digits", node.symbol, "Real", left.term, right.term)
+    world.assume(types.DECIMAL, result == exact)
     return Symbolic(result)
 
 
 def _may_overflow(state: SymbolicState, node: Operation, first: Term, second: Term) -> None:
     if state.world.is_strict:
-        state.fail(node, "Overflow", fails := _of_pair(state, "overflows", node.symbol, "Bool", first, second))
-        state.world.assume(DECIMAL, state.logic.negated(fails))
-
-
-def _of_pair(state: SymbolicState, name: str, symbol: str, sort: Sort, first: Term, second: Term) -> Term:
-    found = state.logic.named((name, symbol), sort, (first, second))
-    if symbol in "+*":
-        state.world.certain.append(found == state.logic.named((name, symbol), sort, (second, first)))
-    return found
+        state.fail(node, "Overflow", fails := state.world.of_operands("overflows", node.symbol, "Bool", first, second))
+        state.world.assume(types.DECIMAL, state.logic.negated(fails))
 
 
 def _divides_evenly(divisor: Any) -> bool:
     return not 10**6 % Fraction(divisor).numerator
-
-
-def _truncated(state: SymbolicState, term: Term) -> Term:
-    return state.logic.choose(term >= 0, floor(term), -floor(-term))
-
-
-def _rounded(state: SymbolicState, term: Term, *, to_even: bool = True) -> Term:
-    logic, half = state.logic, state.logic.number(Fraction(1, 2), "Real")
-    if not to_even:
-        return logic.choose(term >= 0, floor(term + half), -floor(half - term))
-    up = floor(term + half)
-    return logic.choose(logic.all_of(real(up) == term + half, up % 2 == 1), up - 1, up)
 
 
 def converted(state: SymbolicState, node: Convert, value: Symbolic) -> Symbolic:
@@ -278,24 +210,23 @@ def converted(state: SymbolicState, node: Convert, value: Symbolic) -> Symbolic:
         return value
     name = "convert", str(source), str(target)
     if isinstance(source, EnumType) and not source.is_open:
-        source = INT
-    if not (source in NUMBERS and target in NUMBERS):
+        source = types.INT
+    if not (source in types.NUMBERS and target in types.NUMBERS):
         if not (is_simple(source) or is_simple(target)):
             return state.lose(node.type)
-        found = called(state, node, name, node.function, [node.operand], [value], may_fail=node.is_cast)
+        found = called(state, node, name, node.function, [value], may_fail=node.is_cast)
         return replace(found, null=value.null)
-    if target in WHOLE_NUMBERS:
+    if target in types.WHOLE_NUMBERS:
         term = value.term
-        if source in FRACTIONS:
-            term = world.defined("whole", "Int", [term], _rounded(state, term), is_exact=source is DECIMAL)
-        if (bounds := INTEGER_RANGES.get(target)) and node.function:
+        if source in types.FRACTIONS:
+            whole = logic.rounded(term, "ToEven")
+            term = world.defined("whole", "Int", [term], whole, is_exact=source is types.DECIMAL)
+        if (bounds := types.INTEGER_RANGES.get(target)) and node.function:
             state.fail(node, "Overflow", logic.unless(logic.negated(world.within(term, bounds)), value.null))
         return Symbolic(term, value.null)
-    if source in WHOLE_NUMBERS and (target is DECIMAL or (source is INT and target is DOUBLE)):
+    if source in types.WHOLE_NUMBERS and (target is types.DECIMAL or (source is types.INT and target is types.DOUBLE)):
         return Symbolic(real(value.term), value.null)
-    return Symbolic(
-        world.defined(name, "Real", [value.term], real(value.term), is_exact=False), value.null, is_rough=True
-    )
+    return replace(world.real_result(name, [value.term], real(value.term)), null=value.null)
 
 
 def invoked(state: SymbolicState, node: Invoke, values: Sequence[Symbolic]) -> Symbolic:
@@ -312,46 +243,41 @@ def invoked(state: SymbolicState, node: Invoke, values: Sequence[Symbolic]) -> S
         return state.anything(node.type)
     if not all(map(_is_plain, parts)):
         return state.lose(node.type)
-    if node.type is VOID and name in ("Write", "WriteLine"):
-        member = FactMember("", INT)
-        line = called(state, replace(node, type=STRING), node.callee, None, parts, values)
-        state.write(PRINTED, member, state.unknown("print", INT, [state.read(PRINTED, member), line]))
+    if node.type is types.VOID and name in ("Write", "WriteLine"):
+        member = FactMember("", types.INT)
+        line = called(state, replace(node, type=types.STRING), node.callee, None, values)
+        state.write(PRINTED, member, state.unknown("print", types.INT, [state.read(PRINTED, member), line]))
         return line
     if not is_simple(node.type):
         return state.lose(node.type)
     if found := _spelled_out(state, node, name, [without_null(each.type) for each in parts], values):
         return found
-    types = tuple(str(each.type) for each in parts)
-    identity = node.callee if node.target is None else (name, *types)
+    signature = tuple(str(each.type) for each in parts)
+    identity = node.callee if node.target is None else (name, *signature)
     call = None if reaches_outside(node) else code_of(node.callee)
     if call:
         state.note(node, NULL_ARGUMENT, state.logic.any_of(*_refused_nulls(call, parts, values)))
-    found = called(state, node, identity, call, parts, values, may_fail=isinstance(node.callee, Function) or not name)
-    if node.target is not None and found.known is NOT_KNOWN:
-        _note_limits(state, without_null(node.target.type), name, found)
+    found = called(state, node, identity, call, values, may_fail=isinstance(node.callee, Function) or not name)
+    bounds = _LIMITS.get((without_null(node.target.type), name)) if node.target else None
+    if bounds and found.known is NOT_KNOWN:
+        state.world.certain.append(state.world.within(found.term, bounds))
     return found
 
 
 def _refused_nulls(call: Callable[..., Any], parts: Sequence[Typed], values: Sequence[Symbolic]) -> Iterator[Truth]:
     """That each text argument is null, where the function refuses that, which one trial call tells."""
     for at, part in enumerate(parts):
-        if part.type is STRING and values[at].null is not False and all(is_simple(each.type) for each in parts):
-            others = [
-                usual_value(e.type) if v.known is NOT_KNOWN else v.known for e, v in zip(parts, values, strict=True)
-            ]
+        if part.type is types.STRING and values[at].null is not False and all(is_simple(each.type) for each in parts):
+            pairs = zip(parts, values, strict=True)
+            others = [usual_value(each.type) if value.known is NOT_KNOWN else value.known for each, value in pairs]
             try:
                 call(*others[:at], None, *others[at + 1 :])
             except Exception as error:
                 yield getattr(error, "kind", "") == NULL_ARGUMENT and values[at].null
 
 
-def _note_limits(state: SymbolicState, owner: Type, name: str, result: Symbolic) -> None:
-    if bounds := _LIMITS.get((owner, name)):
-        state.world.certain.append(state.world.within(result.term, bounds))
-
-
 def _is_plain(node: Typed) -> bool:
-    return is_simple(node.type) or node.type in (OBJECT, UNKNOWN) or isinstance(node, ArrayOf)
+    return is_simple(node.type) or node.type in (types.OBJECT, types.UNKNOWN) or isinstance(node, ArrayOf)
 
 
 def _of_list(state: SymbolicState, node: Invoke, name: str, values: Sequence[Symbolic]) -> Symbolic:
@@ -362,18 +288,15 @@ def _of_list(state: SymbolicState, node: Invoke, name: str, values: Sequence[Sym
     if not all(is_simple(each.type) for each in node.arguments) or len(others) != 1:
         return state.lose(node.type)
     if name == "Add" and items.place in world.inputs:
-        longer = state.unknown("add", INT, values).term
+        longer = state.unknown("add", types.INT, values).term
         world.certain.append(world.length(longer) == world.length(items.term) + 1)
         state.write(items.place, world.inputs[items.place].member, replace(items, term=longer))
         return items
     if name not in ("Contains", "IndexOf"):
         return state.lose(node.type)
     found, type_ = state.unknown(name, node.type, values), node.target.type.item
-    if (
-        name == "IndexOf"
-        or items.place not in world.inputs
-        or without_null(type_) != without_null(node.arguments[0].type)
-    ):
+    is_of_item_type = without_null(type_) == without_null(node.arguments[0].type)
+    if name == "IndexOf" or items.place not in world.inputs or not is_of_item_type:
         return found
     matches = (
         logic.all_of(world.length(items.term) > at, logic.same(state.item(items, at, type_), others[0]))
@@ -383,38 +306,38 @@ def _of_list(state: SymbolicState, node: Invoke, name: str, values: Sequence[Sym
 
 
 def _spelled_out(
-    state: SymbolicState, node: Invoke, name: str, types: list[Type], values: Sequence[Symbolic]
+    state: SymbolicState, node: Invoke, name: str, signature: list[Type], values: Sequence[Symbolic]
 ) -> Symbolic | None:
     logic, world = state.logic, state.world
     if not values or all(each.known is not NOT_KNOWN for each in values):
         return None
     first, last, term = values[0], values[-1], values[0].term
     is_rough = any(each.is_rough for each in values)
-    match name, types:
+    match name, signature:
         case "HasValue" | "Value", [_] if node.target and isinstance(node.target.type, Nullable):
             return first if name == "Value" else Symbolic(True)
         case "IsNullOrEmpty", [_]:
-            return Symbolic(logic.any_of(first.null, logic.same(first, world.constant("", STRING))))
+            return Symbolic(logic.any_of(first.null, logic.same(first, world.constant("", types.STRING))))
         case "Equals", [one, other] if one is other and is_simple(one):
             return Symbolic(logic.same(first, last))
-        case "Min" | "Max", [one, _] if one in NUMBERS:
+        case "Min" | "Max", [one, _] if one in types.NUMBERS:
             is_first = logic.apply(term, "<" if name == "Min" else ">", last.term)
             return Symbolic(logic.choose(is_first, term, last.term), is_rough=is_rough)
-        case "Abs", [one] if one in NUMBERS:
-            if bounds := INTEGER_RANGES.get(one):
+        case "Abs", [one] if one in types.NUMBERS:
+            if bounds := types.INTEGER_RANGES.get(one):
                 state.fail(node, "Overflow", term == bounds.start)
             return Symbolic(logic.choose(term >= 0, term, -term), is_rough=is_rough)
-        case "Round" | "Floor" | "Ceiling" | "Truncate", [one, *_] if one in NUMBERS:
+        case "Round" | "Floor" | "Ceiling" | "Truncate", [one, *_] if one in types.NUMBERS:
             return _rounding(state, name, one, values)
-        case "AddDays", [one, _] if one is DATETIME:
-            later = called(state, node, name, None, [*node.parts()], values)
+        case "AddDays", [one, _] if one is types.DATETIME:
+            later = called(state, node, name, None, values)
             world.ideal.append(real(later.term) == real(term) + last.term * DAY)
             return later
-        case "Days" | "TotalDays", [one] if one is TIMESPAN:
+        case "Days" | "TotalDays", [one] if one is types.TIMESPAN:
             days = real(term) / DAY
             if name == "Days":
-                return Symbolic(_truncated(state, days))
-            return Symbolic(world.defined(name, "Real", [term], days, is_exact=False), is_rough=True)
+                return Symbolic(logic.rounded(days, "Truncate"))
+            return world.real_result(name, [term], days)
     return None
 
 
@@ -423,14 +346,8 @@ def _rounding(state: SymbolicState, name: str, type_: Type, values: Sequence[Sym
     places = next((each for each in settings if type(each) is int), 0)
     if NOT_KNOWN in settings or not 0 <= places <= 15 or {*settings} - {places, "ToEven", "AwayFromZero"}:
         return None
-    to_even, scale = "AwayFromZero" not in settings, state.logic.number(Fraction(10**places), "Real")
-    term: Term = values[0].term
-    if name == "Round":
-        whole = _rounded(state, term * scale, to_even=to_even)
-    else:
-        whole = _truncated(state, term) if name == "Truncate" else floor(term) if name == "Floor" else -floor(-term)
-    is_exact = type_ is DECIMAL
-    found = state.world.defined(
-        (name, str(type_), places, to_even), "Real", [term], real(whole) / scale, is_exact=is_exact
-    )
-    return Symbolic(found, is_rough=not is_exact)
+    midpoint = "AwayFromZero" if "AwayFromZero" in settings else "ToEven"
+    term, scale = values[0].term, state.logic.number(Fraction(10**places), "Real")
+    whole = state.logic.rounded(term * scale, midpoint) if name == "Round" else state.logic.rounded(term, name)
+    key = name, str(type_), places, midpoint
+    return state.world.real_result(key, [term], real(whole) / scale, is_exact=type_ is types.DECIMAL)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import zip_longest
 from typing import TypeAlias
 
 from engine.analysis.solver.formulas import Path, Symbolic, Truth
@@ -129,17 +130,12 @@ class SymbolicRun(Translation):
         with self.only_if(runs):
             result = self.test(rule)
             result = self._matched.pop(at, result)
-            is_there = logic.negated(
-                logic.any_of(
-                    *(self.retracted.get(self.variables[e].place, False) for e in rule.slots if e in self.variables)
-                )
-            )
+            places = (self.variables[each].place for each in rule.slots if each in self.variables)
+            is_there = logic.negated(logic.any_of(*(self.retracted.get(each, False) for each in places)))
             if rule.rule.table:
                 self.lookups.setdefault(rule.index, []).append((logic.unless(runs, self.failed), self.headings))
-                hit = self.hit.get(rule.index) or [False] * len(self.rows)
-                self.hit[rule.index] = [
-                    logic.any_of(a, logic.all_of(runs, b)) for a, b in zip(hit, self.rows, strict=True)
-                ]
+                rows = zip_longest(self.hit.get(rule.index, ()), self.rows, fillvalue=False)
+                self.hit[rule.index] = [logic.any_of(before, logic.all_of(runs, now)) for before, now in rows]
             for key, truth in ((True, result), (False, logic.negated(result))):
                 with self.only_if(logic.all_of(is_there, truth)):
                     met = logic.unless(self.guard, self.failed)

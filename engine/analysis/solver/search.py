@@ -11,31 +11,21 @@ from fractions import Fraction
 from itertools import chain, islice, product
 from typing import Any, TypeAlias
 
-from engine.analysis.solver.formulas import DAY, Solver, Term, Truth, floor, is_simple, is_text, real, sort_of
+from engine.analysis.solver.formulas import DAY, Solver, Term, Truth, is_ordered, is_simple, is_text, real, sort_of
 from engine.analysis.solver.state import Input, SampledFunction, World, kind_of
 from engine.background import paced
 from engine.debugging.changes import value_in
 from engine.facts.values import ABSENT, converter
 from engine.library.dates import ticks_of
+from engine.model import types
 from engine.model.errors import RuleError
-from engine.model.types import (
-    BOOL,
-    CHAR,
-    DATETIME,
-    NO_DEFAULT,
-    NUMBERS,
-    STRING,
-    TIMESPAN,
-    EnumType,
-    ListType,
-    Type,
-    without_null,
-)
+from engine.model.types import BOOL, CHAR, DATETIME, NUMBERS, STRING, TIMESPAN, EnumType, ListType, Type, without_null
 
 _ROUND = [1, 0, *(digit * 10**power for power in range(7) for digit in (1, 2, 3, 5))]
 _SMALL = [Fraction(1, 2), Fraction(1, 10), Fraction(1, 100), -1, -10]
 _TEXTS = ("Other", "", "A", "Some longer text", "other")
 _DATES = [ticks_of(datetime(2025, month, 1)) for month in range(1, 13)]
+_DATES += [ticks_of(datetime(year, 6, day)) for year, day in {2024: 15, 2020: 28, 2000: 30, 1950: 20, 2030: 9}.items()]
 
 Solution: TypeAlias = Callable[[Term], Any]
 
@@ -47,10 +37,6 @@ _TRIES = 3
 _ONE_BY_ONE = 25  # preferences are given up singly this often, and then in groups
 _MOST_ROUNDS = 60
 
-_DATES += [
-    ticks_of(datetime(year, 6, day))
-    for year, day in zip((2024, 2020, 2000, 1950, 2030), (15, 28, 30, 20, 9), strict=True)
-]
 _USUAL = {"number": 10, BOOL: False, STRING: "Other", CHAR: "A", DATETIME: datetime(2025, 1, 1), TIMESPAN: timedelta(1)}
 _MOST_CONSTANTS = 40
 _MOST_PROBED, _LONGEST_PROBE = 5, 1000
@@ -115,13 +101,13 @@ class SolverSearch:
             if solution is None:
                 return
             yield solution
-            changes = [
-                logic.negated(world.among(e.term, [solution(e.term)], e.type))
-                for e in preferences
-                if e.term is not None
-            ]
+            changes = [logic.negated(self._as_in(solution, each)) for each in preferences if each.term is not None]
             goal = logic.all_of(goal, logic.any_of(*changes))
             hopes = [*hopes, *(changes if attempt else ())]
+
+    def _as_in(self, solution: Solution, preference: _Preference) -> Truth:
+        """That an input has the value which it has in that solution."""
+        return self._world.among(preference.term, [solution(preference.term)], preference.type)
 
     def _preferred(self, goal: Truth, preferences: list[_Preference]) -> Solution | None:
         solver, doubts = self._solver(3), 0
@@ -147,18 +133,13 @@ class SolverSearch:
         loose = [each for each in preferences if each.given_up and each.term is not None]
         firm = [each.wanted for each in preferences if each not in loose]
         for preference in paced(loose[:12]):
-            others = [world.among(e.term, [solution(e.term)], e.type) for e in loose if e is not preference]
+            others = [self._as_in(solution, each) for each in loose if each is not preference]
             choices = [preference.best, *preference.choices()]
             low, high = 0, choices.index(code) if (code := solution(preference.term)) in choices else len(choices)
             while low < high:
                 middle = (low + high) // 2
-                if self._asked(
-                    solver,
-                    goal,
-                    *firm,
-                    *others,
-                    world.among(preference.term, choices[low : middle + 1], preference.type),
-                ):
+                is_better = world.among(preference.term, choices[low : middle + 1], preference.type)
+                if self._asked(solver, goal, *firm, *others, is_better):
                     solution = solver.solution()
                     high = choices.index(solution(preference.term))
                 else:
@@ -200,7 +181,7 @@ def _preferences_of(world: World, near: dict[str, Any] | None) -> list[_Preferen
 def _of_input(world: World, input_: Input, given: Any) -> Iterator[_Preference]:
     logic, member, value = world.logic, input_.member, input_.value
     type_, is_given = without_null(member.type), given is not ABSENT
-    if not is_given and member.default is not NO_DEFAULT:
+    if not is_given and member.default is not types.NO_DEFAULT:
         given = member.default
     is_null = given is None or (given is ABSENT and member.is_optional and is_simple(type_))
     if value.null is not False:
@@ -217,12 +198,9 @@ def _of_input(world: World, input_: Input, given: Any) -> Iterator[_Preference]:
 
     def choices() -> list[Any]:
         found = codes_for(world, type_)
-        is_ordered = type_ in NUMBERS or type_ in (DATETIME, TIMESPAN)
-        return (
-            sorted(found, key=lambda each: (best % 1 == 0 != each % 1, abs(each - best)))
-            if is_given and is_ordered
-            else found
-        )
+        if is_given and is_ordered(type_):  # the nearest first, and for a whole number other whole ones
+            found.sort(key=lambda each: (best % 1 == 0 != each % 1, abs(each - best)))
+        return found
 
     wanted = logic.apply(value.term, "==", logic.term_of(best, type_))
     yield _Preference(wanted, _fallbacks(world, value.term, type_, choices), value.term, type_, best, choices)
@@ -239,7 +217,7 @@ def _fallbacks(world: World, term: Term, type_: Type, choices: Callable[[], Sequ
         yield from (logic.all_of(term % step == 0, is_recent) for step in (DAY, 10**7))
     elif type_ in NUMBERS:
         for scale, bounds in ((1, range(1000)), (1, range(10**6)), (100, range(-(10**6), 10**6)), (10**6, None)):
-            is_typable = sort_of(type_) == "Int" or real(floor(term * scale)) == term * scale
+            is_typable = sort_of(type_) == "Int" or real(logic.rounded(term * scale, "Floor")) == term * scale
             yield logic.all_of(is_typable, bounds is None or world.within(term, bounds))
 
 
@@ -303,7 +281,6 @@ def _of_function(world: World, function: SampledFunction) -> _Preference:
     for code in dict.fromkeys(chain(hinted, islice(codes, 50), codes[-_MOST_CONSTANTS:])):
         with suppress(RuleError, ValueError, OverflowError):
             result = logic.constant(function.call(logic.meant_by(code, type_)), function.returns)
-            options.append(
-                logic.all_of(world.among(function.argument.term, [code], type_), logic.same(function.result, result))
-            )
+            is_argument = world.among(function.argument.term, [code], type_)
+            options.append(logic.all_of(is_argument, logic.same(function.result, result)))
     return _Preference(logic.any_of(function.argument.null, *options), iter(()))

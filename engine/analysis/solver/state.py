@@ -12,17 +12,7 @@ from engine.analysis.solver.formulas import Encoder, Path, Sort, Symbolic, Term,
 from engine.language.typed import CheckedColumn, Typed, Variable
 from engine.library.dates import ticks_of
 from engine.model import types
-from engine.model.types import (
-    NO_DEFAULT,
-    EnumType,
-    FactMember,
-    FactType,
-    ListType,
-    Nullable,
-    Type,
-    is_value_type,
-    without_null,
-)
+from engine.model.types import EnumType, FactMember, FactType, ListType, Nullable, Type, is_value_type, without_null
 
 SHORT_LIST = 2  # items
 _RANGES = {**types.INTEGER_RANGES, types.DATETIME: range(ticks_of(datetime.max) + 10)}
@@ -77,9 +67,8 @@ class World:
             logic, type_ = self.logic, without_null(member.type)
             may_be_null = member.accepts_null or member.is_optional or isinstance(member.type, Nullable)
             term = logic.named(path, sort_of(type_))
-            self.inputs[path] = Input(
-                member, Symbolic(term, may_be_null and logic.named(("null", path), "Bool"), False, path)
-            )
+            null = may_be_null and logic.named(("null", path), "Bool")
+            self.inputs[path] = Input(member, Symbolic(term, null, place=path))
             if bounds := _RANGES.get(type_):
                 self.certain.append(self.within(term, bounds))
             elif isinstance(type_, EnumType) and type_.numbers and not type_.is_open:
@@ -87,7 +76,7 @@ class World:
                 self.assume(type_, self.among(term, [*type_.numbers.values()], type_))
             elif isinstance(type_, ListType):
                 self.certain.append(self.length(term) >= 0)
-            if self.is_strict and member.name and member.default is NO_DEFAULT and not member.is_optional:
+            if self.is_strict and member.name and member.default is types.NO_DEFAULT and not member.is_optional:
                 self.absent[path] = logic.fresh("Bool")
                 self.assume(path, logic.negated(self.absent[path]))
         return self.inputs[path].value
@@ -124,6 +113,17 @@ class World:
         term = self.logic.named(name, sort, arguments)
         (self.exact if is_exact else self.ideal).append(term == meaning)
         return term
+
+    def real_result(self, name: Hashable, arguments: list[Term], meaning: Term, *, is_exact: bool = False) -> Symbolic:
+        """The result of a calculation with fractions, which may have been rounded unless it `is_exact`."""
+        return Symbolic(self.defined(name, "Real", arguments, meaning, is_exact=is_exact), is_rough=not is_exact)
+
+    def of_operands(self, name: str, symbol: str, sort: Sort, first: Term, second: Term) -> Term:
+        """An unknown function of an operator's operands, whose order matters only where it does to the operator."""
+        found = self.logic.named((name, symbol), sort, (first, second))
+        if symbol in "+*":
+            self.certain.append(found == self.logic.named((name, symbol), sort, (second, first)))
+        return found
 
 
 def kind_of(type_: Type) -> Hashable:

@@ -62,7 +62,7 @@ class Translation(SymbolicState):
                 return invoked(self, node, [*map(self.value, node.parts())])
             case typed.ArrayOf(size=None) if all(is_simple(each.type) or each.type is OBJECT for each in node.items):
                 values = [*map(self.value, node.items)]
-                return replace(called(self, node, "array", None, node.items, values, may_fail=False), null=False)
+                return replace(called(self, node, "array", None, values, may_fail=False), null=False)
             case typed.Aggregate():
                 return _aggregate(self, node)
             case typed.AnyHit(operand=typed.Hits() as hits):
@@ -136,7 +136,8 @@ class Translation(SymbolicState):
         owner = self._owner(target)
         is_token = member.type in (UNKNOWN, OBJECT) and (is_simple(source.type) or source.type in (UNKNOWN, OBJECT))
         if is_token and is_simple(source.type):
-            boxed = called(self, target, ("box", str(source.type)), None, [source], [value], may_fail=False)
+            boxing = typed.Convert(target.type, source.source, source, None)
+            boxed = called(self, boxing, ("box", str(source.type)), None, [value], may_fail=False)
             value = replace(boxed, null=value.null)
         if owner.place is None or member.is_computed or not (is_token or is_simple(member.type)):
             self.lose(member.type)  # two paths may now lead to one fact
@@ -169,12 +170,8 @@ def _aggregate(state: Translation, node: typed.Aggregate) -> Symbolic:
     items = state.value(node.items)
     state.fail(node, "NullReference", items.null)
     is_number = without_null(node.type) in WHOLE_NUMBERS or without_null(node.type) is DECIMAL
-    if (
-        items.place not in world.inputs
-        or node.variable.number >= _DEEPEST_FOLD
-        or not isinstance(node.items.type, ListType)
-        or not (is_number or not node.operator)
-    ):
+    is_given_list = items.place in world.inputs and isinstance(node.items.type, ListType)
+    if not is_given_list or node.variable.number >= _DEEPEST_FOLD or (node.operator and not is_number):
         return state.lose(node.type)
     length, is_short = world.length(items.term), state.is_short(items)
     is_empty = node.function in ("min", "max")

@@ -7,11 +7,11 @@ from decimal import Decimal
 from itertools import permutations
 
 from engine.language import typed
-from engine.language.queries import every_node
+from engine.language.queries import callee_name, every_node
 from engine.language.typed import SemanticError, Typed
 from engine.library.floats import to_single
-from engine.model import syntax
-from engine.model.types import DECIMAL, DOUBLE, FLOAT, INT, STRING, WHOLE_NUMBERS, Function, Primitive, without_null
+from engine.model import syntax, types
+from engine.model.types import Function, Primitive, without_null
 
 CODE = "whole-quotient"
 _PASSES_FRACTIONS_ON = ("Abs", "Max", "Min")
@@ -43,7 +43,7 @@ def written_as_text(value: Typed) -> Iterator[typed.Operation]:
         is_writer = (
             isinstance(node, typed.Invoke) and isinstance(node.callee, Function) and node.callee.name in _WRITES_NUMBERS
         )
-        if node.type is STRING and (is_writer or isinstance(node, typed.Operation)):
+        if node.type is types.STRING and (is_writer or isinstance(node, typed.Operation)):
             for each in (quotient for part in _unboxed(node) for quotient in whole_quotients(part)):
                 pair = literal_operands(each)
                 is_exact = pair and pair[1] and pair[0] % pair[1] == 0
@@ -51,15 +51,33 @@ def written_as_text(value: Typed) -> Iterator[typed.Operation]:
                     yield each
 
 
+def taken_for_fractions(node: Typed) -> Iterator[typed.Operation]:
+    """The quotients of whole numbers that meet a fraction at this node, and those in 3 / 100 and A / B * 100."""
+    parts = [*node.parts()]
+    if isinstance(node, typed.RowsPassing):
+        operands = (each for test in node.column.constants.values() for each in test.operands)
+        meets = any(each % 1 for each in operands if isinstance(each, Decimal | float))
+    else:
+        may_meet = isinstance(node, typed.Operation | typed.Convert) or callee_name(node).startswith("To")
+        meets = may_meet and any(without_null(each.type) in types.FRACTIONS for each in (node, *parts))
+    for quotient in (each for part in parts for each in whole_quotients(part)):
+        pair = literal_operands(quotient)
+        if meets or (pair and isinstance(node, typed.Operation) and 0 < abs(pair[0]) < abs(pair[1])):
+            yield quotient
+    yield from (each for each in percentages(node) if each in parts)
+    if isinstance(node, typed.Store) and node.value.type is types.STRING:
+        yield from written_as_text(node.value)
+
+
 def _unboxed(node: Typed) -> Iterator[Typed]:
     for part in node.parts():
-        is_box = isinstance(part, typed.ArrayOf) or (isinstance(part, typed.Convert) and part.type not in WHOLE_NUMBERS)
-        yield from _unboxed(part) if is_box else [part]
+        is_box = isinstance(part, typed.Convert) and part.type not in types.WHOLE_NUMBERS
+        yield from _unboxed(part) if is_box or isinstance(part, typed.ArrayOf) else [part]
 
 
 def _calculation(value: Typed) -> Iterator[Typed]:
     """The whole numbers that this one is worked out from, and then itself."""
-    if without_null(value.type) not in WHOLE_NUMBERS:
+    if without_null(value.type) not in types.WHOLE_NUMBERS:
         return
     parts: tuple[Typed, ...] = ()
     match value:
@@ -90,13 +108,13 @@ def exact_syntax(quotient: typed.Operation, fraction: Primitive) -> syntax.Binar
     if operands is None or not isinstance(node, syntax.Binary):
         return None
     whole = operands[0]
-    value = {DECIMAL: Decimal(whole), DOUBLE: float(whole), FLOAT: to_single(float(whole))}[fraction]
+    value = {types.DECIMAL: Decimal(whole), types.DOUBLE: float(whole), types.FLOAT: to_single(float(whole))}[fraction]
     return syntax.Binary("/", syntax.Literal(fraction, value, span=node.left.span), node.right, span=node.span)
 
 
 def whole_cast(quotient: Typed) -> str:
     """The cast that says that dropping this quotient's remainder is meant."""
-    return "(int)" if without_null(quotient.type) is INT else "(long)"
+    return "(int)" if without_null(quotient.type) is types.INT else "(long)"
 
 
 def quotient_error(quotient: typed.Operation, use: str = "the result is used as a fraction") -> SemanticError:
