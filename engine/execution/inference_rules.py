@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Container, Iterable, Sequence
-from contextlib import nullcontext
 from contextvars import ContextVar
 from logging import DEBUG, INFO
 from typing import Any
@@ -29,7 +28,6 @@ from engine.runtime.tracking import MatchObserver, TrackingEvent
 from engine.runtime.working_memory import GrowingMemory, WorkingMemory, document_of, is_value
 
 _DEEPEST_CALL = 32
-_NO_LONG_TERM_FACTS = nullcontext(())
 _call_depth = ContextVar("call_depth", default=0)
 
 
@@ -81,17 +79,26 @@ class InferenceRules(Rules):
     ) -> Result:
         """As `run`, under an observer of the caller's own, and with a matcher of its own if it needs one."""
         groups = [*self.loader.groups(facts)]
-        with self._long_term.refreshed() if self._long_term else _NO_LONG_TERM_FACTS as long_term:
-            groups = [*long_term, *groups]
-            rules = self._for_classes(groups) if self._needs_classes else self
-            has_rows = any(isinstance(group, RowSource) for _, group in groups)
-            variant = False, observer is not None, has_rows
-            matcher = matcher_for(rules.checked) if matcher_for else rules._matchers[variant]
-            with collector_paused(unless=matcher.runs_host_code):
-                result = cancellable(cancel, rules._run_once, matcher, groups, observer, cancel, with_log)
-            if self._long_term:
-                self._long_term.keep_changes(result.facts)
-        return result
+        if self._long_term is None:
+            return self._execute(groups, observer, cancel, with_log, matcher_for)
+        with self._long_term.refreshed() as long_term:
+            result = self._execute([*long_term, *groups], observer, cancel, with_log, matcher_for)
+            self._long_term.keep_changes(result.facts)
+            return result
+
+    def _execute(
+        self,
+        groups: list[Group],
+        observer: MatchObserver | None,
+        cancel: Cancel | None,
+        with_log: bool,
+        matcher_for: Callable[[Checked], Matcher] | None,
+    ) -> Result:
+        rules = self._for_classes(groups) if self._needs_classes else self
+        has_rows = any(isinstance(group, RowSource) for _, group in groups)
+        matcher = matcher_for(rules.checked) if matcher_for else rules._matchers[False, observer is not None, has_rows]
+        with collector_paused(unless=matcher.runs_host_code):
+            return cancellable(cancel, rules._run_once, matcher, groups, observer, cancel, with_log)
 
     def _run_once(
         self, matcher: Matcher, groups: list[Group], observer: MatchObserver | None, cancel: Cancel | None, trace: bool
