@@ -2,39 +2,39 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QApplication, QWidget
 
+from composer.commands.base import Commands
 from composer.commands.fact_types import FactTypeCommands
 from composer.state.context import Context
 from composer.state.workspace import Spot
-from composer.widgets.prompts import checked_now
+from composer.widgets.prompts import Cancelled, checked_now
 from engine.model.documents import Rule
 
 if TYPE_CHECKING:
-    from composer.editors.rule_text import Assistant
+    from composer.editors.assistant import Assistant
     from engine.assistance.symbols import Symbol
 
 
-class EditorCommands:
+class EditorCommands(Commands):
     """Acts on the name at the cursor, or else on the selected rule."""
 
     def __init__(self, context: Context, window: QWidget) -> None:
-        self._context, self._workspace, self._window = context, context.workspace, window
+        super().__init__(context, window)
         context.on_reveal(Spot.RENAME, self._rename)
         context.on_reveal(Spot.INSERT, self._insert)
         context.on_reveal(Spot.NEW_MEMBER, FactTypeCommands(context, window).add_lacking)
 
-    def in_editor(self, command: Callable[[Assistant], object]) -> None:
-        """Runs the command on the assistant of the box that has the focus."""
-        from composer.editors.rule_text import Assistant
+    def assistant(self) -> Assistant:
+        """The assistant of the box that has the focus. If there is none, says so and ends the command."""
+        from composer.editors.assistant import Assistant
 
         if assistant := Assistant.in_focus(self._window):
-            command(assistant)
-        else:
-            self._workspace.announced.emit("Put the cursor in an If, Then or Else first, or in the text.")
+            return assistant
+        self._announce("Put the cursor in an If, Then or Else first, or in the text.")
+        raise Cancelled
 
     def reveal_symbol(self, spot: Spot) -> None:
         if symbol := self._symbol():
@@ -54,7 +54,7 @@ class EditorCommands:
         else:
             self._workspace.reveal(Spot.MEMBERS)
             origin = "a schema, a host module or a vocabulary, or was worked out from the rules"
-            self._workspace.announced.emit(f"{symbol.name} is not declared here. It comes from {origin}.")
+            self._announce(f"{symbol.name} is not declared here. It comes from {origin}.")
 
     def find(self) -> None:
         from composer.widgets.code_editor import CodeEditor
@@ -73,7 +73,7 @@ class EditorCommands:
         rename(self._context, self._window, symbol)
 
     def _symbol(self) -> Symbol | None:
-        from composer.editors.rule_text import Assistant
+        from composer.editors.assistant import Assistant
         from engine.assistance.symbols import Symbol
 
         assistant, item = Assistant.in_focus(self._window), self._workspace.item
@@ -81,12 +81,12 @@ class EditorCommands:
             return Symbol("rule", item.name)
         meaning = assistant.meaning() if assistant else None
         if meaning is None or meaning.symbol is None:
-            self._workspace.announced.emit("Put the cursor on the name of a member, a type, a value or a term.")
+            self._announce("Put the cursor on the name of a member, a type, a value or a term.")
         return meaning.symbol if meaning else None
 
     def _insert(self, text: str) -> None:
         """Inserts the text into the box that last had the focus, or else into the If."""
-        from composer.editors.rule_text import Assistant
+        from composer.editors.assistant import Assistant
 
         latest = Assistant.latest(self._window)
         if latest is None:

@@ -5,12 +5,9 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from PySide6.QtWidgets import QWidget
-
+from composer.commands.base import Commands
 from composer.dialogs.fact_types import ask_enum, ask_member, ask_type_name
 from composer.document import declarations
-from composer.document.declarations import newly_broken
-from composer.state.context import Context
 from composer.widgets.prompts import ask_choice, ask_name, ask_number, cancellable, checked_now, confirm_loss, wait_for
 from engine.facts.declarations import declared_member, type_name, written_type
 from engine.facts.json_codec import json_text
@@ -26,17 +23,15 @@ if TYPE_CHECKING:
     from engine.assistance.quick_fixes import MissingMember
     from engine.language.checking.rulesets import Checked
 
+MemberPath = tuple[str, ...]
 
 _INSTANCES = "How many {} facts does a run usually have?"
 _SELECTIVITY = "What percentage of {} facts usually passes a rule's tests?"
 _ONLY_A_HINT = "This helps to choose the order of matching, and never changes a result."
 
 
-class FactTypeCommands:
+class FactTypeCommands(Commands):
     """Edits the declared types. A fact is given by its name, the root fact by none, and a member by its path."""
-
-    def __init__(self, context: Context, window: QWidget) -> None:
-        self._context, self._workspace, self._window = context, context.workspace, window
 
     def add_type(self) -> None:
         checked = self._checked()
@@ -48,7 +43,7 @@ class FactTypeCommands:
     def add_enum(self) -> None:
         taken = [each.name for each in self._checked().scope.named_types]
         name, values = ask_enum(self._window, type_name("NewChoices", taken), taken)
-        self._edit("new list of choices", declarations.with_choices(self._workspace.ruleset, name, values))
+        self._edit("new list of choices", declarations.with_choices(self._ruleset, name, values))
 
     def add_member(self, fact: str = "", path: MemberPath = ()) -> None:
         """Asks for a new member. `path` leads to the member that is to hold it."""
@@ -73,9 +68,8 @@ class FactTypeCommands:
         checked = self._checked()
         owner, neutral = _fact(checked, lacking.fact), neutral_value(lacking.type)
         default = json_text(neutral) if lacking.is_set and neutral is not None and not owner.selector else None
-        self._add_line(
-            checked, owner, owner, (), MemberDeclaration((lacking.name,), written_type(lacking.type, {}), default)
-        )
+        line = MemberDeclaration((lacking.name,), written_type(lacking.type, {}), default)
+        self._add_line(checked, owner, owner, (), line)
 
     def _add_line(
         self, checked: Checked, start: FactType, owner: FactType, path: MemberPath, line: MemberDeclaration
@@ -84,7 +78,7 @@ class FactTypeCommands:
         path = (*path, line.path[-1])
         line = replace(line, path=member_line(checked, start, path).path)
         self._edit("new member", with_line(checked, start, path, line))
-        self._workspace.announced.emit(f"Added {path[-1]} to {owner}.")
+        self._announce(f"Added {path[-1]} to {owner}.")
 
     def change_member(self, fact: str, path: MemberPath) -> None:
         checked = self._checked()
@@ -101,7 +95,7 @@ class FactTypeCommands:
     def add_value(self, enum: str) -> None:
         values = self._values(enum)
         name = ask_name(self._window, f"New choice of {enum}", type_name("NewChoice", values), values)
-        self._edit("new choice", declarations.with_choices(self._workspace.ruleset, enum, [*values, name]))
+        self._edit("new choice", declarations.with_choices(self._ruleset, enum, [*values, name]))
 
     def set_side_effects(self, fact: str, member: str, side_effects: bool) -> None:
         checked = self._checked()
@@ -117,8 +111,8 @@ class FactTypeCommands:
     def keep_xml_types(self) -> None:
         from engine.facts.xml.declarations import with_xml_facts
 
-        if self._workspace.is_inference and self._workspace.document.types.schema:
-            self._edit("copying of types", replace(self._workspace.ruleset, facts=with_xml_facts(self._checked())))
+        if self._workspace.is_inference and self._document.types.schema:
+            self._edit("copying of types", replace(self._ruleset, facts=with_xml_facts(self._checked())))
 
     def delete_type(self, name: str) -> None:
         self._edit_if_agreed("deletion of type", declarations.without_type(self._checked().ruleset, name))
@@ -132,7 +126,7 @@ class FactTypeCommands:
         self._edit_if_agreed("deletion of choice", declarations.with_choices(self._checked().ruleset, enum, values))
 
     def _values(self, enum: str) -> list[str]:
-        return [name for each in self._workspace.ruleset.enums if each.name == enum for name, _ in each.values]
+        return [name for each in self._ruleset.enums if each.name == enum for name, _ in each.values]
 
     def _set_hint(self, name: str, hint: str, question: str, allowed: range) -> None:
         checked = self._checked()
@@ -145,16 +139,16 @@ class FactTypeCommands:
         return checked_now(self._context, self._window)
 
     def _edit_if_agreed(self, label: str, changed: RuleSet, answer: str = "Delete it anyway") -> None:
-        before, scenarios = self._checked(), self._workspace.ruleset.scenarios
-        after = replace(self._context.checks.subject, ruleset=changed)
-        if faults := wait_for(
-            self._window, "Checking the rules", lambda: newly_broken(before, after.check(), scenarios)
+        before, scenarios = self._checked(), self._ruleset.scenarios
+        after = replace(self._checks.subject, ruleset=changed)
+        if faults := self._wait(
+            "Checking the rules", lambda: declarations.newly_broken(before, after.check(), scenarios)
         ):
             confirm_loss(self._window, "This would break what follows.", first_lines(faults), answer)
         self._edit(label, changed)
 
     def _edit(self, label: str, changed: RuleSet) -> None:
-        ruleset = replace(self._workspace.ruleset, facts=changed.facts, enums=changed.enums, this=changed.this)
+        ruleset = replace(self._ruleset, facts=changed.facts, enums=changed.enums, this=changed.this)
         self._workspace.edit_ruleset(label, ruleset)
 
 
@@ -166,9 +160,6 @@ def _fact(checked: Checked, name: str) -> FactType:
 def _member(start: FactType, path: MemberPath) -> FactMember:
     member = start.members[path[0]]
     return _member(inner, path[1:]) if path[1:] and (inner := held_fact(member)) else member
-
-
-MemberPath = tuple[str, ...]
 
 
 def held_fact(member: FactMember) -> FactType | None:

@@ -11,6 +11,7 @@ from weakref import WeakKeyDictionary
 
 from PySide6.QtWidgets import QWidget
 
+from composer.commands.base import Commands
 from composer.commands.saving import Saving
 from composer.commands.traces import TraceCommands
 from composer.dialogs.dialects import read_asking, tell_left_out
@@ -25,9 +26,9 @@ from composer.document.user_data import chosen_schema, remember_file, remember_s
 from composer.state.context import Context
 from composer.state.recovery import Recovery
 from composer.state.scenarios import document_types
-from composer.state.workspace import AnyDocument, Spot, Workspace
+from composer.state.workspace import AnyDocument, Spot
 from composer.widgets import prompts
-from composer.widgets.prompts import cancellable, choose_over, reporting, require, wait_for
+from composer.widgets.prompts import cancellable, choose_over, require, wait_for
 from engine.facts.xml.documents import document_type_of, read_xml
 from engine.formats.registry import READABLE, RULESET, file_patterns, format_read
 from engine.model.documents import Document, RuleSet
@@ -36,16 +37,14 @@ from engine.model.errors import FileError, RuleError
 _DATA_ENDINGS = (".csv", ".tsv", ".txt", ".jsonl", ".ndjson", ".xsd")  # such files never hold rules
 
 
-class FileCommands:
+class FileCommands(Commands):
     """Creates, opens, reads again and closes documents, and chooses their types."""
 
     def __init__(self, context: Context, window: QWidget) -> None:
-        self._workspace, self._fact_sets, self._window = context.workspace, context.fact_sets, window
-        self._checks = context.checks
+        super().__init__(context, window)
         self.saving = Saving(context, window)
-        self._traces = TraceCommands(context, window, self.saving.folder)
+        self.traces = TraceCommands(context, window)
         self.recovery = Recovery(context.workspace, context.catalogue)
-        self._catalogue = context.catalogue
         self._seen_types: WeakKeyDictionary[AnyDocument, object] = WeakKeyDictionary()
         self._workspace.changed.connect(self._remember_schema)
 
@@ -53,23 +52,36 @@ class FileCommands:
         content = Document((RuleSet("New ruleset", timezone=own_zone()),))
         self._workspace.add(RulesDocument(content, f"Untitled{RULESET.ending}", None))
 
+    def new_from_data(self, path: Path | None = None) -> None:
+        """Asks for a sample or a schema, and opens a new ruleset that has its types."""
+        from composer.dialogs.new_ruleset import NewRulesetDialog  # its readers are slow to import
+
+        dialog = NewRulesetDialog(self._window)
+        if path:
+            dialog.start_from(path)
+        require(dialog)
+        name = re.sub(r'[\\/:*?"<>|]', " ", dialog.ruleset.name)
+        document = RulesDocument(Document(), name + RULESET.ending, None)
+        document.show(Document((dialog.ruleset,)), document.selection)  # unlike a sample, it is unsaved work
+        self._workspace.add(document)
+
     def new_flow(self) -> None:
         self._workspace.add(FlowDocument(EMPTY_FLOW, "Untitled flow.json", None))
 
     def open_sample(self, sample: Sample) -> None:
-        content = wait_for(self._window, f"Opening {sample.title}", sample.read)
-        self._workspace.add(_document(content, sample.file, None))
+        content = self._wait(f"Opening {sample.title}", sample.read)
+        self._workspace.add(_new_document(content, sample.file, None))
 
     def open(self) -> None:
         kinds = f"Rules, policies, workbooks and flows ({file_patterns(READABLE, other_endings=True)} *.json)"
-        self.open_paths(prompts.ask_files(self._window, "Open", self.saving.folder(), kinds, several=True))
+        self.open_paths(prompts.ask_files(self._window, "Open", self._start_folder(), kinds, several=True))
 
     def open_paths(self, paths: Iterable[Path]) -> None:
         """Opens the files. Traces come last, since each needs its rules."""
         from engine.debugging.traces import is_trace
 
         for path in sorted(paths, key=is_trace):
-            (self._traces.open_path if is_trace(path) else self._open_path)(path.resolve())
+            (self.traces.open_path if is_trace(path) else self._open_path)(path.resolve())
 
     @cancellable
     def open_with_types(self, paths: Sequence[Path], schema: str | None, host: str | None) -> None:
@@ -111,31 +123,52 @@ class FileCommands:
             self.settle(document)
         self.recovery.end()
 
+    def settle(self, document: AnyDocument) -> None:
+        """Asks what is to become of anything that closing the document would lose."""
+        if isinstance(document, RulesDocument) and document.unread_text is not None:
+            self._workspace.switch_to(document)
+            self._workspace.reveal(Spot.TEXT)
+            headline = f"The Text tab of {document.name} holds edits that cannot be saved."
+            prompts.confirm_loss(self._window, headline, "Cancel to mend them.", "Close without them")
+        if document.is_modified:
+            self._workspace.switch_to(document)
+            headline = f"Save the changes to {document.name}?"
+            if prompts.choose(self._window, headline, "Otherwise they are lost.", "Save", "Discard") == "Save":
+                self.saving.save()
+        elif (file := document.file) and not self._wait("Closing", isfile, file.path):
+            self._workspace.switch_to(document)
+            headline = f"{document.name} has been deleted or moved since it was opened. Save it again?"
+            cause = f"This window may hold the only copy. It was in {file.path.parent}."
+            if prompts.choose(self._window, headline, cause, "Save", "Discard") == "Save":
+                self.saving.save()
+        elif isinstance(document, RulesDocument) and document.is_read_only and document.content != document.saved:
+            self._workspace.switch_to(document)
+            headline = f"{document.name} is published, so it does not keep your changes to its test facts."
+            prompts.confirm_loss(self._window, headline, "Edit as new version takes them along.", "Close without them")
+
     def choose_schema(self) -> None:
         kinds = "JSON Schema, XSD or sample XML (*.json *.xsd *.xml)"
-        path = prompts.ask_files(self._window, "Choose a schema or a sample document", self.saving.folder(), kinds)[0]
-        document = self._workspace.document
-        document.use_types(self._load_types(str(path), document.types.host_name))
+        path = self._ask_file("Choose a schema or a sample document", kinds)
+        self._document.use_types(self._load_types(str(path), self._document.types.host_name))
 
     def choose_host(self) -> None:
-        title = "Choose a host module (its Python code will run)"
-        path = prompts.ask_files(self._window, title, self.saving.folder(), "Python module (*.py)")[0]
+        path = self._ask_file("Choose a host module (its Python code will run)", "Python module (*.py)")
         document = self._workspace.in_view
         document.use_types(self._load_types(document.types.schema_name, str(path)))
 
     def forget_types(self) -> None:
-        self._workspace.document.use_types(TypeSource())
+        self._document.use_types(TypeSource())
 
     def load_facts(self) -> None:
-        path = prompts.ask_files(self._window, "Load test facts", self.saving.folder(), "JSON (*.json)")[0]
-        with reporting(self._window, f"{path.name} could not be loaded."):
-            self._fact_sets.add(path.stem, wait_for(self._window, "Loading", partial(storage.load_facts, path)))
+        path = self._ask_file("Load test facts", "JSON (*.json)")
+        with self._reporting(f"{path.name} could not be loaded."):
+            self._fact_sets.add(path.stem, self._wait("Loading", storage.load_facts, path))
 
     def load_document(self) -> None:
-        path = prompts.ask_files(self._window, "Load an XML test document", self.saving.folder(), "XML (*.xml)")[0]
-        checked = self._checks.fresh or wait_for(self._window, "Checking the rules", self._checks.subject.check)
-        with reporting(self._window, f"{path.name} could not be loaded."):
-            document = wait_for(self._window, "Loading", partial(read_xml, path))
+        path = self._ask_file("Load an XML test document", "XML (*.xml)")
+        checked = self._checks.fresh or self._wait("Checking the rules", self._checks.subject.check)
+        with self._reporting(f"{path.name} could not be loaded."):
+            document = self._wait("Loading", read_xml, path)
             choices = document_types(checked)
             if not choices:
                 raise FileError("These rules use no XML. First choose an XSD or a sample in the Facts menu.")
@@ -148,23 +181,22 @@ class FileCommands:
     @cancellable
     def _open_path(self, path: Path) -> None:
         if path.suffix.lower() in _DATA_ENDINGS:
-            new_from_data(self._workspace, self._window, path)
+            self.new_from_data(path)
             return
         if older := self.saving.document_at(path):
             self._workspace.switch_to(older)
             if not self._should_read_again(older):
                 return
-        with reporting(self._window, f"{path.name} could not be opened."):
-            load = partial(load_rules_or_flow, path)
-            (content, file), _ = read_asking(self._window, f"Opening {path.name}", load)
+        with self._reporting(f"{path.name} could not be opened."):
+            (content, file), _ = read_asking(self._window, f"Opening {path.name}", partial(load_rules_or_flow, path))
         if isinstance(content, FlowContent):
-            wait_for(self._window, f"Opening {path.name}", _import_flows)
+            self._wait(f"Opening {path.name}", _import_flows)
         remember_file(path)
         if isinstance(content, Document) and not (format_ := format_read(file.data, content)).is_editable:
             # Save must not replace what was not read, such as a workbook's formulas, notes and layout.
             self._workspace.add(RulesDocument(content, path.stem + RULESET.ending, None))
             kind = format_.noun.partition(" ")[2]
-            self._workspace.announced.emit(f"Read the tables of {path.name}. Saving leaves the {kind} as it is.")
+            self._announce(f"Read the tables of {path.name}. Saving leaves the {kind} as it is.")
             tell_left_out(self._window, content.notices)
             return
         if isinstance(older, RulesDocument) and isinstance(content, Document):
@@ -173,7 +205,7 @@ class FileCommands:
             self._confirm_reading_again(older, [])
             self._take_in(older, content, file)
         else:
-            self._workspace.add(document := _document(content, path.name, file))
+            self._workspace.add(document := _new_document(content, path.name, file))
             self._use_remembered_schema(document)
         self._tell_of_test_facts(file)
 
@@ -188,8 +220,8 @@ class FileCommands:
     @cancellable
     def _use_remembered_schema(self, document: AnyDocument) -> None:
         if document.file:
-            with reporting(self._window, f"{document.name} is open, but without the schema that it had last time."):
-                if types := wait_for(self._window, "Loading types", partial(_remembered_types, document.file.path)):
+            with self._reporting(f"{document.name} is open, but without the schema that it had last time."):
+                if types := self._wait("Loading types", _remembered_types, document.file.path):
                     document.use_types(types)
 
     def _should_read_again(self, document: AnyDocument) -> bool:
@@ -200,8 +232,8 @@ class FileCommands:
         from engine.analysis.losses import losses
         from engine.analysis.merging import removals
 
-        compare = partial(losses if document.has_unsaved_work else removals, document.content, content)
-        self._confirm_reading_again(document, wait_for(self._window, "Comparing", compare))
+        compare = losses if document.has_unsaved_work else removals
+        self._confirm_reading_again(document, self._wait("Comparing", compare, document.content, content))
         document.edit_text("discarding of text", document.content)
         self._take_in(document, content, file)
 
@@ -214,55 +246,18 @@ class FileCommands:
     def _take_in(self, document: OpenDocument[ContentT], content: ContentT, file: StoredFile) -> None:
         document.take_in("reading again", content)
         document.mark_saved(content, file)
-        self._workspace.announced.emit(f"{document.name} had changed on disk, and was read again.")
+        self._announce(f"{document.name} had changed on disk, and was read again.")
 
     def _tell_of_test_facts(self, file: StoredFile) -> None:
         if notices := [*filter(None, [file.notice]), *(file.scenarios.notices if file.scenarios else ())]:
-            self._workspace.announced.emit(" ".join(notices))
+            self._announce(" ".join(notices))
         if file.scenarios and (fault := file.scenarios.first_error):
             headline = f"Not all the test facts of {file.path.name} could be read. Their file is left as it is."
             prompts.tell(self._window, headline, str(fault))
 
-    def settle(self, document: AnyDocument) -> None:
-        """Asks what is to become of anything that closing the document would lose."""
-        if isinstance(document, RulesDocument) and document.unread_text is not None:
-            self._workspace.switch_to(document)
-            self._workspace.reveal(Spot.TEXT)
-            headline = f"The Text tab of {document.name} holds edits that cannot be saved."
-            prompts.confirm_loss(self._window, headline, "Cancel to mend them.", "Close without them")
-        if document.is_modified:
-            self._workspace.switch_to(document)
-            headline = f"Save the changes to {document.name}?"
-            if prompts.choose(self._window, headline, "Otherwise they are lost.", "Save", "Discard") == "Save":
-                self.saving.save()
-        elif (file := document.file) and not wait_for(self._window, "Closing", partial(isfile, file.path)):
-            self._workspace.switch_to(document)
-            headline = f"{document.name} has been deleted or moved since it was opened. Save it again?"
-            cause = f"This window may hold the only copy. It was in {file.path.parent}."
-            if prompts.choose(self._window, headline, cause, "Save", "Discard") == "Save":
-                self.saving.save()
-        elif isinstance(document, RulesDocument) and document.is_read_only and document.content != document.saved:
-            self._workspace.switch_to(document)
-            headline = f"{document.name} is published, so it does not keep your changes to its test facts."
-            prompts.confirm_loss(self._window, headline, "Edit as new version takes them along.", "Close without them")
-
     def _load_types(self, schema: str | None, host: str | None) -> TypeSource:
-        with reporting(self._window, "The types could not be loaded."):
-            return wait_for(self._window, "Loading types", partial(load_types, schema, host))
-
-
-def new_from_data(workspace: Workspace, window: QWidget, path: Path | None = None) -> None:
-    """Asks for a sample or a schema, and opens a new ruleset that has its types."""
-    from composer.dialogs.new_ruleset import NewRulesetDialog  # its readers are slow to import
-
-    dialog = NewRulesetDialog(window)
-    if path:
-        dialog.start_from(path)
-    require(dialog)
-    name = re.sub(r'[\\/:*?"<>|]', " ", dialog.ruleset.name)
-    document = RulesDocument(Document(), name + RULESET.ending, None)
-    document.show(Document((dialog.ruleset,)), document.selection)  # unlike a sample, it is work that is not yet saved
-    workspace.add(document)
+        with self._reporting("The types could not be loaded."):
+            return self._wait("Loading types", load_types, schema, host)
 
 
 def _remembered_types(path: Path) -> TypeSource | None:
@@ -279,5 +274,5 @@ def _import_flows() -> None:
     import engine.flows.flow  # noqa: F401
 
 
-def _document(content: Document | FlowContent, name: str, file: StoredFile | None) -> AnyDocument:
+def _new_document(content: Document | FlowContent, name: str, file: StoredFile | None) -> AnyDocument:
     return FlowDocument(content, name, file) if isinstance(content, FlowContent) else RulesDocument(content, name, file)

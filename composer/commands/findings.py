@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from PySide6.QtWidgets import QWidget
-
-from composer.state.context import Context
+from composer.commands.base import Commands
 from composer.state.workspace import Spot
 from composer.widgets.prompts import Cancelled, ask_text
 
@@ -14,33 +12,29 @@ if TYPE_CHECKING:
     from engine.analysis.checks.findings import Finding
 
 
-class FindingCommands:
+class FindingCommands(Commands):
     """Acts on the finding that is chosen in Problems."""
-
-    def __init__(self, context: Context, window: QWidget) -> None:
-        self._context, self._window = context, window
-        self._workspace, self._findings = context.workspace, context.findings
 
     def check(self) -> None:
         self._workspace.reveal(Spot.PROBLEMS)
-        self._findings.start()
+        self._context.findings.start()
 
     def debug(self) -> None:
         finding = self._chosen()
         if finding.example is None:
-            self._workspace.announced.emit("This finding holds for all facts, so it has no example.")
+            self._announce("This finding holds for all facts, so it has no example.")
         else:
-            self._context.player.debug(finding.example, f"Example for “{finding.rules[0]}”", finding.shown_at)
+            self._player.debug(finding.example, f"Example for “{finding.rules[0]}”", finding.shown_at)
 
     def waive(self) -> None:
         """Waives the finding, or takes its waiver back."""
         from engine.analysis.checks.findings import reason_to_waive, unwaived, waived
 
         finding, workspace = self._chosen(), self._workspace
-        if not self._findings.is_fresh:  # the rules that it names may have moved
-            workspace.announced.emit("The rules are still being checked. Try again in a moment.")
+        if not self._context.findings.is_fresh:  # the rules that it names may have moved
+            self._announce("The rules are still being checked. Try again in a moment.")
         elif not finding.can_be_waived:
-            workspace.announced.emit("A finding on a named condition cannot be waived.")
+            self._announce("A finding on a named condition cannot be waived.")
         elif reason_to_waive(workspace.ruleset, finding) is not None:
             workspace.edit_ruleset("removal of waiver", unwaived(workspace.ruleset, finding))
         else:
@@ -49,11 +43,11 @@ class FindingCommands:
             workspace.edit_ruleset("waiver", waived(workspace.ruleset, finding, reason))
 
     def _chosen(self) -> Finding:
-        if self._findings.chosen is None:
+        if self._context.findings.chosen is None:
             self._workspace.reveal(Spot.PROBLEMS)
-            self._workspace.announced.emit("Choose a finding in Problems first.")
+            self._announce("Choose a finding in Problems first.")
             raise Cancelled
-        return self._findings.chosen
+        return self._context.findings.chosen
 
 
 def _fault_in_reason(text: str) -> str:

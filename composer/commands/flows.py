@@ -8,6 +8,7 @@ from typing import Any
 
 from PySide6.QtWidgets import QWidget
 
+from composer.commands.base import Commands
 from composer.commands.files import FileCommands
 from composer.dialogs import flow_forms
 from composer.document import flow_edits
@@ -19,7 +20,7 @@ from composer.document.samples import samples_folder
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets import prompts
-from composer.widgets.prompts import Cancelled, reporting, wait_for
+from composer.widgets.prompts import Cancelled, wait_for
 from engine.flows.definition.model import CONNECTOR, FlowAction
 from engine.flows.running.records import ActionRecord, RulesCall
 from engine.flows.running.rule_loading import facts_for
@@ -32,12 +33,12 @@ from engine.repository.records import Address
 _REPOSITORY = "repo:"
 
 
-class FlowCommands:
+class FlowCommands(Commands):
     """Runs and edits the flow in view."""
 
     def __init__(self, context: Context, window: QWidget, files: FileCommands) -> None:
-        self._context, self._window, self._files = context, window, files
-        self._workspace, self._flows = context.workspace, context.flows
+        super().__init__(context, window)
+        self._files, self._flows = files, context.flows
 
     def run(self) -> None:
         outline, session = self._outline(), self._flows.session
@@ -49,9 +50,7 @@ class FlowCommands:
             self._outline()
         self._flows.start()
         if edited := [each.name for each in self._workspace.documents if each.is_modified]:
-            self._workspace.announced.emit(
-                f"A flow runs rules as they were saved, without the edits to {listing(edited)}."
-            )
+            self._announce(f"A flow runs rules as they were saved, without the edits to {listing(edited)}.")
 
     def switch_live(self) -> None:
         session = self._flows.session
@@ -75,10 +74,9 @@ class FlowCommands:
         path, kind, after = flow_forms.ask_new_action(self._window, outline, self._flows.selected)
         settings = new_action(outline, kind, str(path[-1]))
         if kind == "Rules":
-            settings["inputs"] = flow_forms.ask_ruleset(self._window, settings["inputs"], self._folder())
-        self._flows.edit(
-            f"adding of {title_of(str(path[-1]))}", flow_edits.with_action(outline, path, settings, after), path
-        )
+            settings["inputs"] = flow_forms.ask_ruleset(self._window, settings["inputs"], self._flows.document.folder)
+        text = flow_edits.with_action(outline, path, settings, after)
+        self._flows.edit(f"adding of {title_of(str(path[-1]))}", text, path)
         self._workspace.reveal(Spot.DIAGRAM)
 
     def rename_action(self) -> None:
@@ -106,7 +104,7 @@ class FlowCommands:
 
     def set_ruleset(self) -> None:
         outline, action = self._selected()
-        inputs = flow_forms.ask_ruleset(self._window, an_object(action.inputs), self._folder())
+        inputs = flow_forms.ask_ruleset(self._window, an_object(action.inputs), self._flows.document.folder)
         self._set("change of ruleset", outline, (*action.path, "inputs"), inputs)
 
     def set_answers(self) -> None:
@@ -126,16 +124,16 @@ class FlowCommands:
     def step_into(self) -> None:
         run, record = self._flows.session.run, self._flows.record
         if run and record:
-            _step_into(self._context, self._window, self._files, run.outline, record)
+            self._step_into(run.outline, record)
 
     def save_log(self) -> None:
         if run := self._flows.session.run:
             suggestion = self._suggestion(" log.jsonl")
             path = prompts.ask_target(self._window, "Save the run log", suggestion, [("JSON lines", ".jsonl")])
-            with reporting(self._window, "The log was not saved."):
+            with self._reporting("The log was not saved."):
                 write = partial(write_atomically, path, run.log.getvalue().encode())
                 wait_for(self._window, "Saving", write, can_cancel=False)
-            self._workspace.announced.emit(f"Saved the run log as {path}")
+            self._announce(f"Saved the run log as {path}")
 
     def save_picture(self) -> None:
         self._workspace.reveal(Spot.FLOW_PICTURE, self._suggestion(""))
@@ -144,17 +142,13 @@ class FlowCommands:
         self._flows.edit(label, flow_edits.with_setting(outline, path, value))
 
     def _suggestion(self, ending: str) -> Path:
-        return self._files.saving.folder() / f"{Path(self._workspace.in_view.name).stem}{ending}"
-
-    def _folder(self) -> Path | None:
-        file = self._workspace.in_view.file
-        return file.path.parent if file else None
+        return self._start_folder() / f"{Path(self._workspace.in_view.name).stem}{ending}"
 
     def _outline(self) -> FlowOutline:
         """The outline of the text as it is now. If that cannot be read, shows why and ends the command."""
         if not self._flows.is_read:
             work, accept = self._flows.reading()
-            accept(wait_for(self._window, "Reading the flow", work))
+            accept(self._wait("Reading the flow", work))
         if self._flows.session.read_error:
             self._workspace.reveal(Spot.FLOW_PROBLEMS)
             raise Cancelled
@@ -166,30 +160,41 @@ class FlowCommands:
             raise Cancelled
         return outline, action
 
+    def _step_into(self, outline: FlowOutline, record: ActionRecord) -> None:
+        """Opens the rules that an action ran, in the debugger, on the facts that it gave them."""
+        workspace, call = self._workspace, record.rules_call
+        assert call is not None
+        host, schema = workspace.in_view.types.host_name, an_object(record.raw_inputs).get("schema")
+        with self._reporting(f"The rules of “{title_of(record.name)}” cannot be stepped into."):
+            if record.is_secure or record.secrets.hidden(call.facts) != call.facts:
+                raise RuleError("Their facts hold secured values, which the debugger would show.")
+            facts, document = _facts(call), self._opened(call)
+            ran = call.rules.checked.ruleset
+            names = [(each.name, each.version) for each in document.content.rulesets]
+            if ran.name not in dict(names):
+                raise RuleError(f"{document.name} no longer has a ruleset of the name that was run.")
+            number = names.index((ran.name, ran.version if (ran.name, ran.version) in names else dict(names)[ran.name]))
+            if (schema or host) and not document.types.names:
+                schema = schema and str(Path(outline.file).parent / schema)
+                document.use_types(self._wait("Loading types", load_types, schema, host))
+        workspace.switch_to(document, number)
+        self._player.debug(facts, title_of(record.name), at_start=True)
+        if document.content.rulesets[number].rules != ran.rules:
+            self._announce("These rules have changed since the flow ran them.")
 
-def _step_into(
-    context: Context, window: QWidget, files: FileCommands, outline: FlowOutline, record: ActionRecord
-) -> None:
-    """Opens the rules that an action ran, in the debugger, on the facts that it gave them."""
-    workspace, call = context.workspace, record.rules_call
-    assert call is not None
-    host, schema = workspace.in_view.types.host_name, an_object(record.raw_inputs).get("schema")
-    with reporting(window, f"The rules of “{title_of(record.name)}” cannot be stepped into."):
-        if record.is_secure or record.secrets.hidden(call.facts) != call.facts:
-            raise RuleError("Their facts hold secured values, which the debugger would show.")
-        facts, document = _facts(call), _opened(context, files, call)
-        ran = call.rules.checked.ruleset
-        names = [(each.name, each.version) for each in document.content.rulesets]
-        if ran.name not in dict(names):
-            raise RuleError(f"{document.name} no longer has a ruleset of the name that was run.")
-        number = names.index((ran.name, ran.version if (ran.name, ran.version) in names else dict(names)[ran.name]))
-        if (schema or host) and not document.types.names:
-            schema = schema and str(Path(outline.file).parent / schema)
-            document.use_types(wait_for(window, "Loading types", partial(load_types, schema, host)))
-    workspace.switch_to(document, number)
-    context.player.debug(facts, title_of(record.name), at_start=True)
-    if document.content.rulesets[number].rules != ran.rules:
-        workspace.announced.emit("These rules have changed since the flow ran them.")
+    def _opened(self, call: RulesCall) -> RulesDocument:
+        if call.source.startswith(_REPOSITORY):
+            return self._files.saving.drafts.open(Address.of(call.source.removeprefix(_REPOSITORY), "ruleset"))
+        path = Path(call.source).resolve()
+        if path.parent == samples_folder().resolve():  # Save must not replace a sample
+            same = (each for each in self._workspace.documents if (each.name, each.file) == (path.name, None))
+            if not (document := next(same, None)):
+                self._workspace.add(document := RulesDocument(call.document, path.name, None))
+            return document
+        self._files.open_paths([path])
+        if self._workspace.flow:  # the user has been told why
+            raise Cancelled
+        return self._document
 
 
 def _facts(call: RulesCall) -> dict[str, Any]:
@@ -201,18 +206,3 @@ def _facts(call: RulesCall) -> dict[str, Any]:
         return dict.fromkeys(facts_for(call.rules, call.facts), call.facts)
     except ActionError as failure:
         raise RuleError(failure.message) from None
-
-
-def _opened(context: Context, files: FileCommands, call: RulesCall) -> RulesDocument:
-    if call.source.startswith(_REPOSITORY):
-        return files.saving.drafts.open(Address.of(call.source.removeprefix(_REPOSITORY), "ruleset"))
-    path = Path(call.source).resolve()
-    if path.parent == samples_folder().resolve():  # Save must not replace a sample
-        same = (each for each in context.workspace.documents if (each.name, each.file) == (path.name, None))
-        if not (document := next(same, None)):
-            context.workspace.add(document := RulesDocument(call.document, path.name, None))
-        return document
-    files.open_paths([path])
-    if context.workspace.flow:  # the user has been told why
-        raise Cancelled
-    return context.workspace.document

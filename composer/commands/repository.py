@@ -10,19 +10,20 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QWidget
 
+from composer.commands.base import Commands
 from composer.commands.files import FileCommands
-from composer.commands.saving import Saving, loaded, numbered_like, own_schema
-from composer.dialogs.publishing import ask_to_deploy, ask_to_publish, ask_why
+from composer.commands.saving import own_schema
+from composer.dialogs.publishing import ask_note, ask_to_deploy, ask_to_publish
 from composer.dialogs.repository import ask_location, ask_version
 from composer.document import storage
 from composer.document.edits import nearest_selection
 from composer.document.rules_document import RulesDocument
 from composer.document.user_data import remember_repository
-from composer.state.catalogue import name_address
+from composer.state.catalogue import loaded, name_address
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets import prompts
-from composer.widgets.prompts import Cancelled, cancellable, reporting, wait_for
+from composer.widgets.prompts import Cancelled, cancellable, wait_for
 from engine.formats.registry import READABLE, file_patterns
 from engine.model.documents import Document
 from engine.model.types import Schema
@@ -37,27 +38,27 @@ if TYPE_CHECKING:
     from engine.repository.reviews import Review
 
 
-class RepositoryCommands:
-    """Adds, finds, renames and deletes rules in the repository, and chooses another repository."""
+class RepositoryCommands(Commands):
+    """Manages the rules in the repository, and the life cycle of the version in view."""
 
     def __init__(self, context: Context, window: QWidget, files: FileCommands) -> None:
-        self._workspace, self._catalogue, self._window = context.workspace, context.catalogue, window
+        super().__init__(context, window)
         self._files, self._drafts = files, files.saving.drafts
         self.reversals: list[Callable[[], object]] = []
         self._catalogue.opening.connect(self.open)
         self._catalogue.importing.connect(self.import_paths)
+        self._catalogue.restoring.connect(self.restore)
 
     @cancellable
     def open(self, address: Address, match: SearchMatch | None = None) -> None:
-        with reporting(self._window, f"{address.name} {address.number} could not be opened."):
+        with self._reporting(f"{address.name} {address.number} could not be opened."):
             document = self._drafts.open(address)
         if match is None or match.item.startswith(match.version.kind):
             return
-        rules = (
-            at for at, each in enumerate(document.ruleset.rules) if match.item.partition(" ")[2] == f'"{each.name}"'
-        )
-        if match.item.startswith(("rule ", "table ")) and (at := next(rules, None)) is not None:
-            self._workspace.select(("rule", at))
+        kind, _, name = match.item.partition(" ")
+        names = [f'"{each.name}"' for each in document.ruleset.rules]
+        if kind in ("rule", "table") and name in names:
+            self._workspace.select(("rule", names.index(name)))
             self._workspace.reveal(Spot.RULES)
         else:
             self._workspace.reveal(Spot.TEXT, match.text)
@@ -67,18 +68,17 @@ class RepositoryCommands:
 
     def add(self) -> None:
         """Adds the rules in view as a draft, which takes their place in the window. Their file is left alone."""
-        document = self._workspace.document
+        document = self._document
         self._drafts.require_applied_text()
         content = replace(document.content, file=str(document.file.path) if document.file else document.content.file)
-        added = self._add(document.name, content, partial(own_schema, document))
-        if added:
+        if self._add(document.name, content, partial(own_schema, document)):
             if document.types.names:
-                self._workspace.document.use_types(document.types)
+                self._document.use_types(document.types)
             self._workspace.remove(document)
 
     def import_files(self) -> None:
         kinds = f"Rules and policies ({file_patterns(READABLE)})"
-        folder = self._files.saving.folder()
+        folder = self._start_folder()
         self.import_paths(prompts.ask_files(self._window, "Import into the repository", folder, kinds, several=True))
 
     def import_paths(self, paths: Iterable[Path]) -> None:
@@ -87,8 +87,8 @@ class RepositoryCommands:
 
     @cancellable
     def _import(self, path: Path) -> None:
-        with reporting(self._window, f"{path.name} could not be imported."):
-            content, _ = wait_for(self._window, f"Reading {path.name}", partial(storage.load, path))
+        with self._reporting(f"{path.name} could not be imported."):
+            content, _ = self._wait(f"Reading {path.name}", storage.load, path)
         self._add(path.name, content, lambda: None)
 
     def _add(self, name: str, content: Document, schema: Callable[[], Schema | None]) -> list[Version]:
@@ -99,7 +99,7 @@ class RepositoryCommands:
                 f"Adding {name}", lambda each: each.add(content, schema=schema(), as_next=as_next)
             )
 
-        with reporting(self._window, f"{name} could not be added to the repository."):
+        with self._reporting(f"{name} could not be added to the repository."):
             if files := files_to_store(content):
                 headline = f"The scenarios of {name} take their facts from {counted(len(files), 'file')}."
                 explanation = "These facts are stored too, for good, and all who use the repository can read them:"
@@ -113,27 +113,22 @@ class RepositoryCommands:
             if added:
                 self._drafts.open(next((each for each in added if each.kind == "ruleset"), added[0]).address)
         names = listing([f"{each.name} {each.number}" for each in added])
-        self._workspace.announced.emit(
-            f"Added to the repository: {names}" if added else "The repository has all this already."
-        )
+        self._announce(f"Added to the repository: {names}" if added else "The repository has all this already.")
         return added
 
     def rename(self) -> None:
-        version = self._workspace.document.version
-        assert version is not None
+        version = self._version
         taken = {each.name for each in self._catalogue.listing.entries if each.kind == version.kind} - {version.name}
         name = prompts.ask_name(self._window, f"Rename every version of {version.name}", version.name, taken)
         if name != version.name:
             renamed = self._rename(name_address(version), name)
             self.reversals.append(partial(self._rename, renamed, version.name))
-            self._workspace.announced.emit(f"Renamed to {name}. The Version menu can undo this.")
+            self._announce(f"Renamed to {name}. The Version menu can undo this.")
 
     def _rename(self, address: Address, name: str) -> Address:
-        shown = self._workspace.document
-        affected = [
-            each for each in self._workspace.documents if each.version and name_address(each.version) == address
-        ]
-        with reporting(self._window, f"{address.name} could not be renamed."):
+        shown, documents = self._document, self._workspace.documents
+        affected = [each for each in documents if each.version and name_address(each.version) == address]
+        with self._reporting(f"{address.name} could not be renamed."):
             for document in affected:
                 if document.is_modified:
                     self._drafts.save(document)
@@ -152,40 +147,39 @@ class RepositoryCommands:
         document.mark_stored(stored.document, stored)
 
     def delete(self) -> None:
-        document = self._workspace.document
+        document = self._document
         self._files.settle(document)
         if document.version is None:
             return
         address = document.version.address
-        with reporting(self._window, f"{document.name} could not be deleted."):
+        with self._reporting(f"{document.name} could not be deleted."):
             self._drafts.write("Deleting", lambda each: each.delete(address))
         self._workspace.remove(document)
         self.reversals.append(partial(self._bring_back, address))
-        self._workspace.announced.emit(f"Deleted {document.name}. The Version menu can undo this.")
+        self._announce(f"Deleted {document.name}. The Version menu can undo this.")
 
     def reverse(self) -> None:
         self.reversals.pop()()
 
     def bring_back(self) -> None:
-        with reporting(self._window, "The repository could not be read."):
+        with self._reporting("The repository could not be read."):
             known = self._drafts.read("Looking for deleted drafts", lambda each: each.versions(with_deleted=True))
         live = {each.address for each in known if each.state != "deleted"}
         deleted = {f"{each.name} {each.number}": each.address for each in known if each.address not in live}
         if not deleted:
-            prompts.tell(self._window, "There is no deleted draft to bring back.", "Deleted drafts are listed here.")
-            raise Cancelled
+            self._refuse("There is no deleted draft to bring back.", "Deleted drafts are listed here.")
         self._bring_back(deleted[prompts.ask_choice(self._window, "Deleted drafts", "Which draft?", [*deleted])])
 
     def _bring_back(self, address: Address) -> None:
-        with reporting(self._window, f"{address.name} {address.number} could not be brought back."):
+        with self._reporting(f"{address.name} {address.number} could not be brought back."):
             self._drafts.write("Restoring", lambda each: each.restore(address))
             self._drafts.open(address)
 
     def choose(self) -> None:
-        with reporting(self._window, "That repository cannot be used. Nothing has changed."):
-            label = wait_for(self._window, "Looking at the repository", self._label)
+        with self._reporting("That repository cannot be used. Nothing has changed."):
+            label = self._wait("Looking at the repository", self._label)
             place, password = ask_location(self._window, label)
-            repository = wait_for(self._window, "Opening the repository", partial(_opened, place, password))
+            repository = self._wait("Opening the repository", _opened, place, password)
             if repository.label != label:
                 for document in [each for each in self._workspace.documents if each.version]:
                     self._files.settle(document)
@@ -193,7 +187,7 @@ class RepositoryCommands:
                 self.reversals.clear()
             remember_repository(repository.label)
         self._catalogue.use(repository)
-        self._workspace.announced.emit(f"The repository is now {repository.label}")
+        self._announce(f"The repository is now {repository.label}")
 
     def _label(self) -> str:
         try:
@@ -201,66 +195,50 @@ class RepositoryCommands:
         except RepositoryError:
             return str(default_file())
 
-
-def _opened(place: str, password: str) -> Repository:
-    from engine.repository.repository import Repository
-
-    url = location_of(place).url
-    repository = Repository(url.set(password=password).render_as_string(False) if url and password else place)
-    repository.entries()
-    return repository
-
-
-class VersionCommands:
-    """Copies, publishes, deploys and restores the version in view."""
-
-    def __init__(self, context: Context, window: QWidget, saving: Saving) -> None:
-        self._context = context
-        self._workspace, self._window, self._saving, self._drafts = context.workspace, window, saving, saving.drafts
-
     @property
     def _version(self) -> Version:
-        version = self._workspace.document.version
+        version = self._document.version
         if version is None:  # it could not be saved to the repository, and went to a file instead
             raise Cancelled
         return version
 
     def save_with_note(self) -> None:
-        self._saving.save(
-            ask_why(self._window, "Save with a note", "The history shows the note beside this save.", "Save")
-        )
+        self._files.saving.save(ask_note(self._window))
 
     def copy(self, *, major: bool = False) -> None:
-        document, old = self._workspace.document, self._version
+        document, old = self._document, self._version
         if document.is_modified:
-            self._saving.save()
+            self._files.saving.save()
         if self._version.number != old.number:  # it had been published meanwhile, so saving made the new version
             return
-        with reporting(self._window, f"{document.name} could not be copied."):
+        with self._reporting(f"{document.name} could not be copied."):
             self._drafts.copy(document, major=major)
-        self._workspace.announced.emit(f"You are editing {document.name}, a new draft. {old.number} stays as it is.")
+        self._announce(f"You are editing {document.name}, a new draft. {old.number} stays as it is.")
 
     def publish(self) -> None:
-        document = self._workspace.document
+        if self._document.version is None:
+            headline = "Only a version in the repository can be published."
+            explanation = "The repository keeps every version. These rules can be added to it as a draft."
+            prompts.choose(self._window, headline, explanation, "Add to the repository")
+            self.add()
+        document = self._document
         self._drafts.require_applied_text()
         if document.is_modified or document.types.schema_name:
-            self._saving.save()
+            self._files.saving.save()
         address, host = self._version.address, document.types.host_name
-        with reporting(self._window, f"{document.name} was not published."):
-            review, changes = self._drafts.read(
-                "Checking the rules and scenarios", lambda each: _review(each, address, host)
-            )
+        with self._reporting(f"{document.name} was not published."):
+            review, changes = self._drafts.read("Checking the rules and scenarios", partial(_review, address, host))
             why, despite = ask_to_publish(self._context, self._window, review, changes)
             published = self._drafts.write("Publishing", lambda each: each.publish(review, why=why, despite=despite))
-            document = self._workspace.document
+            document = self._document
             document.stored = replace(review.content, version=published)  # an export pins the vocabularies of this
             document.mark_state(published)
-        self._workspace.announced.emit(f"{document.name} is published. Callers get it once it is deployed.")
+        self._announce(f"{document.name} is published. Callers get it once it is deployed.")
 
     def set_deployed(self, is_wanted: bool) -> None:
-        version, name = self._version, self._workspace.document.name
-        verb, host = "Deploy" if is_wanted else "Undeploy", self._workspace.document.types.host_name
-        with reporting(self._window, f"{name} was not {verb.lower()}ed."):
+        version, name = self._version, self._document.name
+        verb, host = "Deploy" if is_wanted else "Undeploy", self._document.types.host_name
+        with self._reporting(f"{name} was not {verb.lower()}ed."):
             review = self._drafts.read(
                 "Testing the rulesets that run this one",
                 lambda each: each.review_deployment(version.address, undeploy=not is_wanted, host=host),
@@ -273,27 +251,44 @@ class VersionCommands:
             def change(repository: Repository) -> Version:
                 return (repository.deploy if is_wanted else repository.undeploy)(review, why=why, despite=despite)
 
-            self._workspace.document.mark_state(self._drafts.write(f"{verb}ing", change))
-        self._workspace.announced.emit(f"{name} is {verb.lower()}ed. {effect}")
+            self._document.mark_state(self._drafts.write(f"{verb}ing", change))
+        self._announce(f"{name} is {verb.lower()}ed. {effect}")
 
     @cancellable
     def restore(self, address: Address, revision: int) -> None:
         """Makes any save the content of the draft in view. All that it held stays in the history."""
-        document = self._workspace.document
+        document = self._document
         self._workspace.committing.emit()
-        with reporting(self._window, "That save could not be read."):
+        with self._reporting("That save could not be read."):
             content = self._drafts.read("Reading the save", lambda each: each.open(address, revision).document)
         if document.is_read_only:
             explanation = "A published version never changes. The save can be restored as a new draft."
             prompts.choose(self._window, f"{document.name} is published.", explanation, "Restore as new version")
             self.copy()
         elif document.is_modified:
-            self._saving.save()
-        content = numbered_like(content, document.content)
+            self._files.saving.save()
+        content = _numbered_like(content, document.content)
         document.edit("restoring", content, nearest_selection(content, document.selection))
-        self._saving.save(f"Restored save {revision}, of {address.number}.")
+        self._files.saving.save(f"Restored save {revision}, of {address.number}.")
 
 
-def _review(repository: Repository, address: Address, host: str | None) -> tuple[Review, list[Change]]:
+def _opened(place: str, password: str) -> Repository:
+    from engine.repository.repository import Repository
+
+    url = location_of(place).url
+    repository = Repository(url.set(password=password).render_as_string(False) if url and password else place)
+    repository.entries()
+    return repository
+
+
+def _review(address: Address, host: str | None, repository: Repository) -> tuple[Review, list[Change]]:
     review = repository.review(address, host=host)
     return review, review.changes
+
+
+def _numbered_like(content: Document, model: Document) -> Document:
+    """Another save's content, under the version number that the model has."""
+    version = (model.rulesets or model.vocabularies)[0].version
+    if content.rulesets:
+        return replace(content, rulesets=(replace(content.rulesets[0], version=version),))
+    return replace(content, vocabularies=(replace(content.vocabularies[0], version=version),))

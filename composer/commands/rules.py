@@ -4,30 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection
 from dataclasses import replace
-from functools import partial
 
-from PySide6.QtWidgets import QApplication, QWidget
+from PySide6.QtWidgets import QApplication
 
+from composer.commands.base import Commands
 from composer.dialogs.time_zone import ask_zone
+from composer.document import edits
 from composer.document.copied_rules import copied_text, pasted
-from composer.document.edits import (
-    GAP,
-    HIGHEST,
-    LOWEST,
-    Editable,
-    Selection,
-    as_new,
-    first_item,
-    item_at,
-    spliced,
-    unused_name,
-    with_added,
-    with_rules_moved,
-    without_items,
-)
-from composer.state.context import Context
+from composer.document.edits import GAP, HIGHEST, LOWEST, Editable, Selection, as_new, item_at, unused_name
 from composer.state.workspace import Spot
-from composer.widgets.prompts import ask_name, ask_number, choose, tell, wait_for
+from composer.widgets.prompts import ask_name, ask_number, choose, wait_for
 from engine.language.syntax.parser import parse_condition
 from engine.model.documents import Clause, ItemKey, Mode, NamedCondition, Rule, RuleSet, Scenario
 from engine.model.errors import RuleError
@@ -37,11 +23,8 @@ from engine.model.words import counted, listing
 _LIMITS = range(1, 10**18)
 
 
-class RuleCommands:
+class RuleCommands(Commands):
     """Adds, changes, moves, copies and deletes rules. All but those that add work on every selected item."""
-
-    def __init__(self, context: Context, window: QWidget) -> None:
-        self._workspace, self._window = context.workspace, window
 
     @property
     def chosen(self) -> list[ItemKey]:
@@ -61,17 +44,17 @@ class RuleCommands:
         self.add("new table", Rule("New table", Clause(), priority=self._next_priority(), table=DecisionTable()))
 
     def _next_priority(self) -> int:
-        return max(min((each.priority for each in self._workspace.ruleset.rules), default=GAP) - GAP, LOWEST)
+        return max(min((each.priority for each in self._ruleset.rules), default=GAP) - GAP, LOWEST)
 
     def add(self, label: str, *items: Editable, to: RuleSet | None = None) -> None:
         """Adds and selects items. `to` is the selected ruleset, with whatever else the same step changes."""
         workspace = self._workspace
-        ruleset, keys = with_added(to or workspace.ruleset, items)
+        ruleset, keys = edits.with_added(to or workspace.ruleset, items)
         workspace.edit_ruleset(label, ruleset, workspace.selection.on(keys[0], frozenset(keys)))
         workspace.reveal(Spot.NAME if len(items) == 1 and to is None else Spot.RULES)
 
     def duplicate(self) -> None:
-        items = (item_at(self._workspace.ruleset, key) for key in self.chosen)
+        items = (item_at(self._ruleset, key) for key in self.chosen)
         self.add("duplication", *(replace(as_new(each), name=f"{each.name} copy") for each in items))
 
     def delete(self, label: str = "deletion") -> None:
@@ -79,7 +62,7 @@ class RuleCommands:
         listed, gone = workspace.listed_items(), set(chosen)
         left, place = [each for each in listed if each not in gone], listed.index(chosen[0])
         nearest = _after_removal(left[min(place, len(left) - 1)], gone) if left else None
-        workspace.edit_ruleset(label, without_items(workspace.ruleset, gone), workspace.selection.on(nearest))
+        workspace.edit_ruleset(label, edits.without_items(workspace.ruleset, gone), workspace.selection.on(nearest))
 
     def switch(self) -> None:
         active = not all(each.active for each in self._rules().values())
@@ -118,45 +101,41 @@ class RuleCommands:
         workspace, chosen = self._workspace, self._rules()
         ruleset, selection = workspace.ruleset, workspace.selection
         place = sum(key[0] == "rule" and key[1] not in chosen for key in workspace.listed_items()[: max(gap, 0)])
-        rules, indexes = with_rules_moved(ruleset.rules, chosen, place, ruleset.mode)
+        rules, indexes = edits.with_rules_moved(ruleset.rules, chosen, place, ruleset.mode)
         keys: dict[ItemKey | None, ItemKey] = {("rule", each): ("rule", indexes[each]) for each in chosen}
         selection = selection.on(keys.get(selection.item, selection.item), frozenset(keys.values()))
         workspace.edit_ruleset("move", replace(ruleset, rules=rules), selection)
         changed = sum(rules[indexes[each]].priority != old.priority for each, old in enumerate(ruleset.rules))
-        workspace.announced.emit(f"Changed the priority of {counted(changed, 'rule')}.")
+        self._announce(f"Changed the priority of {counted(changed, 'rule')}.")
 
     def copy(self) -> None:
-        document = self._workspace.document
-        items = [item_at(document.ruleset, key) for key in self.chosen]
-        work = partial(copied_text, document.content, document.ruleset, items)
-        QApplication.clipboard().setText(wait_for(self._window, "Copying", work))
-        self._workspace.announced.emit(f"Copied {counted(len(items), 'rule')}.")
+        items = [item_at(self._ruleset, key) for key in self.chosen]
+        text = self._wait("Copying", copied_text, self._document.content, self._ruleset, items)
+        QApplication.clipboard().setText(text)
+        self._announce(f"Copied {counted(len(items), 'rule')}.")
 
     def cut(self) -> None:
         self.copy()
         self.delete("cut")
 
     def paste(self) -> None:
-        document = self._workspace.document
-        text = QApplication.clipboard().text()
-        work = partial(pasted, document.content, document.ruleset, text, has_schema=document.types.schema is not None)
+        text, has_schema = QApplication.clipboard().text(), self._document.types.schema is not None
         try:
-            found = wait_for(self._window, "Pasting", work)
+            found = self._wait("Pasting", pasted, self._document.content, self._ruleset, text, has_schema=has_schema)
         except RuleError as error:
-            tell(self._window, "Nothing was pasted.", error.message)
-            return
+            self._refuse("Nothing was pasted.", error.message)
         if found.clashes:
             headline = f"This ruleset gives another meaning to {listing([f'[{each}]' for each in found.clashes])}."
             choose(self._window, headline, "The pasted rules will take on the meaning that it has here.", "Paste")
         self.add("paste", *found.items, to=found.ruleset)
         declared = f", and added {listing(found.declared)} to the fact types" if found.declared else ""
-        self._workspace.announced.emit(f"Pasted {counted(len(found.items), 'rule')}{declared}.")
+        self._announce(f"Pasted {counted(len(found.items), 'rule')}{declared}.")
 
     def _rules(self) -> dict[int, Rule]:
-        return {index: self._workspace.ruleset.rules[index] for kind, index in self.chosen if kind == "rule"}
+        return {index: self._ruleset.rules[index] for kind, index in self.chosen if kind == "rule"}
 
     def _change(self, label: str, change: Callable[[Rule], Rule]) -> None:
-        ruleset, chosen = self._workspace.ruleset, self._rules()
+        ruleset, chosen = self._ruleset, self._rules()
         rules = tuple(change(each) if index in chosen else each for index, each in enumerate(ruleset.rules))
         self._workspace.edit_ruleset(label, replace(ruleset, rules=rules))
 
@@ -165,14 +144,11 @@ def _after_removal(key: ItemKey, removed: Collection[ItemKey]) -> ItemKey:
     return key[0], key[1] - sum(kind == key[0] and index < key[1] for kind, index in removed)
 
 
-class RulesetCommands:
+class RulesetCommands(Commands):
     """Adds, renames and deletes rulesets, and sets their options."""
 
-    def __init__(self, context: Context, window: QWidget) -> None:
-        self._workspace, self._window = context.workspace, window
-
     def add(self) -> None:
-        current, rulesets = self._workspace.ruleset, self._workspace.document.content.rulesets
+        current, rulesets = self._ruleset, self._document.content.rulesets
         names = [each.name for each in rulesets]
         name = ask_name(self._window, "New ruleset", unused_name("New ruleset", names), names)
         # The rulesets of one file nearly always work on the same facts.
@@ -183,64 +159,53 @@ class RulesetCommands:
         self._replace("new ruleset", (*rulesets, new), len(rulesets))
 
     def rename(self) -> None:
-        ruleset = self._workspace.ruleset
-        rulesets = self._workspace.document.content.rulesets
+        ruleset = self._ruleset
+        rulesets = self._document.content.rulesets
         others = [each.name for each in rulesets if each is not ruleset and each.version == ruleset.version]
         name = ask_name(self._window, "Rename ruleset", ruleset.name, others)
         self._workspace.edit_ruleset("renaming of ruleset", replace(ruleset, name=name))
 
     def switch_ties(self) -> None:
-        ruleset = self._workspace.ruleset
-        self._workspace.edit_ruleset("change of ties", replace(ruleset, ties_newest=not ruleset.ties_newest))
+        ties_newest = not self._ruleset.ties_newest
+        self._workspace.edit_ruleset("change of ties", replace(self._ruleset, ties_newest=ties_newest))
 
     def switch_arithmetic(self) -> None:
-        ruleset = self._workspace.ruleset
-        self._workspace.edit_ruleset(
-            "change of arithmetic", replace(ruleset, arithmetic="" if ruleset.arithmetic else "wf")
-        )
+        changed = replace(self._ruleset, arithmetic="" if self._ruleset.arithmetic else "wf")
+        self._workspace.edit_ruleset("change of arithmetic", changed)
 
     def set_timezone(self) -> None:
-        ruleset = self._workspace.ruleset
-        self._workspace.edit_ruleset(
-            "change of time zone", replace(ruleset, timezone=ask_zone(self._window, ruleset.timezone))
-        )
+        zone = ask_zone(self._window, self._ruleset.timezone)
+        self._workspace.edit_ruleset("change of time zone", replace(self._ruleset, timezone=zone))
 
     def set_limit(self) -> None:
-        ruleset = self._workspace.ruleset
         question = "After how many steps does a run count as a loop? Left empty, it is 65,536, or more for many facts."
-        limit = ask_number(self._window, "Limit of a run", question, ruleset.limit, _LIMITS)
-        self._workspace.edit_ruleset("change of limit", replace(ruleset, limit=limit))
+        limit = ask_number(self._window, "Limit of a run", question, self._ruleset.limit, _LIMITS)
+        self._workspace.edit_ruleset("change of limit", replace(self._ruleset, limit=limit))
 
     def delete(self) -> None:
         index = self._workspace.selection.ruleset
-        self._replace(
-            "deletion of ruleset", spliced(self._workspace.document.content.rulesets, index), max(index - 1, 0)
-        )
+        self._replace("deletion of ruleset", edits.spliced(self._document.content.rulesets, index), max(index - 1, 0))
 
     def _replace(self, label: str, rulesets: tuple[RuleSet, ...], selected: int) -> None:
-        document = self._workspace.document
-        selection = Selection(selected, first_item(rulesets[selected]))
-        document.edit(label, replace(document.content, rulesets=rulesets), selection)
+        selection = Selection(selected, edits.first_item(rulesets[selected]))
+        self._document.edit(label, replace(self._document.content, rulesets=rulesets), selection)
 
 
-class FactSetCommands:
+class FactSetCommands(Commands):
     """Adds and renames sets of test facts."""
 
-    def __init__(self, context: Context, window: QWidget) -> None:
-        self._sets, self._window = context.fact_sets, window
-
     def add(self) -> None:
-        self._add(Scenario("New facts", self._sets.blank_text()))
+        self._add(Scenario("New facts", self._fact_sets.blank_text()))
 
     def duplicate(self) -> None:
-        current = self._sets.current
+        current = self._fact_sets.current
         self._add(Scenario(f"{current.name} copy", current.given, answers=current.answers))
 
     def rename(self) -> None:
-        name = self._sets.current.name
-        self._sets.rename(ask_name(self._window, "Rename test facts", name, set(self._sets.names) - {name}))
+        name = self._fact_sets.current.name
+        self._fact_sets.rename(ask_name(self._window, "Rename test facts", name, set(self._fact_sets.names) - {name}))
 
     def _add(self, facts: Scenario) -> None:
-        names = self._sets.names
+        names = self._fact_sets.names
         name = ask_name(self._window, "New test facts", unused_name(facts.name, names), names)
-        self._sets.extend([replace(facts, name=name)])
+        self._fact_sets.extend([replace(facts, name=name)])

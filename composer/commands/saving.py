@@ -11,6 +11,7 @@ from weakref import WeakKeyDictionary
 
 from PySide6.QtWidgets import QWidget
 
+from composer.commands.base import Commands
 from composer.commands.fact_types import FactTypeCommands
 from composer.dialogs.class_questions import asking_about_classes, tested_types_text
 from composer.dialogs.merging import merged_by_choice
@@ -20,11 +21,12 @@ from composer.document.open_document import TypeSource
 from composer.document.rules_document import RulesDocument, differs, load_types
 from composer.document.samples import copy_samples_named
 from composer.document.storage import StoredFile
-from composer.document.user_data import recent_files, remember_file
+from composer.document.user_data import remember_file
+from composer.state.catalogue import loaded
 from composer.state.context import Context
 from composer.state.workspace import AnyDocument, Spot
 from composer.widgets import prompts
-from composer.widgets.prompts import Cancelled, choose_over, reporting, wait_for
+from composer.widgets.prompts import choose_over, wait_for
 from engine.formats.registry import BRL, EDITABLE, READABLE, RULESET, WF, Format, format_by_path
 from engine.formats.saving import document_bytes
 from engine.model.documents import Document
@@ -46,11 +48,11 @@ class _SaveElsewhere(Exception):  # noqa: N818
     """The user would rather save under another name, and perhaps with the ending that this holds."""
 
 
-class Saving:
+class Saving(Commands):
     """Saves and exports the document in view, asking whatever must be asked so that no work is lost."""
 
     def __init__(self, context: Context, window: QWidget) -> None:
-        self._workspace, self._checks, self._window = context.workspace, context.checks, window
+        super().__init__(context, window)
         self._fact_types = FactTypeCommands(context, window)
         self.drafts = Drafts(context, window)
 
@@ -73,11 +75,11 @@ class Saving:
         kinds = sorted(((each.title, each.ending) for each in EDITABLE), key=lambda kind: kind[1] != ending)
         if self._workspace.flow:
             kinds = [("Decision flow", FLOW_ENDING)]
-        self._save(prompts.ask_target(self._window, "Save as", self.folder() / name, kinds))
+        self._save(prompts.ask_target(self._window, "Save as", self._start_folder() / name, kinds))
 
     def export(self, format_: Format) -> None:
-        document = self._workspace.document
-        suggestion = (self.folder() / document.file_name).with_suffix(format_.ending)
+        document = self._document
+        suggestion = (self._start_folder() / document.file_name).with_suffix(format_.ending)
         data = self._exported(suggestion)  # first, so that nobody chooses a name only to be refused
         path = prompts.ask_target(self._window, "Export", suggestion, [(format_.title, format_.ending)])
         if (chosen := format_by_path(path)) in READABLE and chosen is not format_:
@@ -85,38 +87,30 @@ class Saving:
         if self.document_at(path):
             self._save(path)
         else:
-            with reporting(self._window, f"{path.name} could not be written."):
+            with self._reporting(f"{path.name} could not be written."):
                 self._confirm_replacing(file := StoredFile(path, data))
                 self._store(file, is_export=bool(document.file or document.version))
         tested = tested_types_text(self._workspace, self._window, self._checks.fresh) if chosen is WF else ""
-        self._workspace.announced.emit(f"Exported to {path}{tested and f'. {tested}'}")
+        self._announce(f"Exported to {path}{tested and f'. {tested}'}")
 
     def has_changed(self, file: StoredFile) -> bool:
-        return wait_for(self._window, f"Looking at {file.path.name}", file.has_changed)
+        return self._wait(f"Looking at {file.path.name}", file.has_changed)
 
     def document_at(self, path: Path) -> AnyDocument | None:
         """The open document of a file. That in view comes first, as recovered work may share its file."""
         documents = self._workspace.in_view, *self._workspace.open_documents
         return next((each for each in documents if each.file and each.file.path == path), None)
 
-    def folder(self) -> Path:
-        """The folder in which file dialogs start."""
-        file = self._workspace.in_view.file
-        paths = [file.path] if file else recent_files()
-        return paths[0].parent if paths else Path.cwd()
-
     def _declare_for(self, path: Path) -> None:
         """Before a save as a policy, which states its own selectors, declares those that only a schema gives."""
-        if format_by_path(path) is BRL and not (self._workspace.flow or self._workspace.document.is_read_only):
+        if format_by_path(path) is BRL and not (self._workspace.flow or self._document.is_read_only):
             self._fact_types.keep_xml_types()
 
     def _save(self, path: Path) -> None:
         self._declare_for(path)
         document = self._workspace.in_view
         if self.document_at(path) not in (None, document):
-            advice = "Close it first, or choose another name."
-            prompts.tell(self._window, f"{path.name} is open in this window.", advice)
-            raise Cancelled
+            self._refuse(f"{path.name} is open in this window.", "Close it first, or choose another name.")
         is_merged = False
         try:
             if isinstance(document, FlowDocument):
@@ -135,15 +129,11 @@ class Saving:
             return
         remember_file(path)
         if is_merged:
-            self._workspace.announced.emit(f"Saved, together with the changes made elsewhere to {path.name}.")
+            self._announce(f"Saved, together with the changes made elsewhere to {path.name}.")
         elif format_by_path(path) is WF and any(each.severity == "error" for each in self._checks.diagnostics):
-            self._workspace.announced.emit(
-                "Saved. WF may refuse the whole file until the errors in Problems are mended."
-            )
+            self._announce("Saved. WF may refuse the whole file until the errors in Problems are mended.")
         elif format_by_path(path) in (BRL, None) and any(each.code == "export" for each in self._checks.diagnostics):
-            self._workspace.announced.emit(
-                "Saved. Microsoft's engine will not see what Problems says cannot be exported."
-            )
+            self._announce("Saved. Microsoft's engine will not see what Problems says cannot be exported.")
 
     def _write(self, document: RulesDocument, path: Path) -> bool:
         """Writes rules, merging in what others saved meanwhile. Tells whether it had to merge."""
@@ -156,7 +146,7 @@ class Saving:
             if (found := self._read_theirs(file)) is None:
                 continue
             # Mine is read back too, so that how the format spells a thing is not taken for a change.
-            base, mine = (wait_for(self._window, "Comparing", each.read) for each in (file, new))
+            base, mine = (self._wait("Comparing", each.read) for each in (file, new))
             base = self._common_base(file, base, found[0])
             content, file = merged_by_choice(self._window, path.name, base, mine, found[0]), found[1]
             new = self._prepared(content, path, file)
@@ -173,8 +163,8 @@ class Saving:
         """The base of the merge: what I saved last, unless their file comes from a copy that is older."""
         from engine.analysis.losses import reversals
 
-        first = wait_for(self._window, "Comparing", file.first.read) if file.first else None
-        if first and (undone := wait_for(self._window, "Comparing", partial(reversals, first, saved, theirs))):
+        first = self._wait("Comparing", file.first.read) if file.first else None
+        if first and (undone := self._wait("Comparing", reversals, first, saved, theirs)):
             headline = f"{file.path.name} may have been replaced with an older copy. It undoes changes that you saved:"
             if choose_over(self._window, headline, undone, "Keep my changes", "Undo them") == "Keep my changes":
                 return first
@@ -184,7 +174,7 @@ class Saving:
         """Reads another's save. None if one of its two files was unreadable and has been replaced: ask again."""
         path = known.path
         try:
-            content, file = wait_for(self._window, f"Reading {path.name}", partial(storage.load, path))
+            content, file = self._wait(f"Reading {path.name}", storage.load, path)
             if file.scenarios and file.scenarios != known.scenarios:
                 _ = file.scenarios.document
         except FileError as error:
@@ -200,19 +190,19 @@ class Saving:
     def _confirm_new_place(self, content: Document, new: StoredFile) -> None:
         from engine.analysis.losses import lost_comments, lost_xml_comments
 
-        if new.scenarios and (lost := wait_for(self._window, "Comparing", lambda: lost_comments(content, new.read))):
+        if new.scenarios and (lost := self._wait("Comparing", lost_comments, content, new.read)):
             headline = f"{new.path.name} keeps comments only inside an If, Then or Else. These would be left out:"
             if choose_over(self._window, headline, lost, _AS_TEXT, "Save without them") == _AS_TEXT:
                 raise _SaveElsewhere(RULESET.ending)
-        if lost := wait_for(self._window, "Comparing", lambda: lost_xml_comments(content, new.read)):
+        if lost := self._wait("Comparing", lost_xml_comments, content, new.read):
             headline = f"{new.path.name} cannot keep the XML comments of the file that these rules came from:"
             choose_over(self._window, headline, lost, "Save without them")
         self._confirm_replacing(new)
 
     def _confirm_replacing(self, new: StoredFile) -> None:
         """Asks about the work that a file would replace. The file dialog has asked only about its name."""
-        work = partial(storage.work_replaced_by, new, self._workspace.in_view.types.schema)
-        if lost := wait_for(self._window, f"Looking at {new.path.name}", work):
+        schema = self._workspace.in_view.types.schema
+        if lost := self._wait(f"Looking at {new.path.name}", storage.work_replaced_by, new, schema):
             headline = f"Replacing {new.path.name} would lose work that is not in these rules:"
             choose_over(self._window, headline, lost, "Replace it", loses=True)
 
@@ -223,7 +213,7 @@ class Saving:
         content, file = document.content, document.file
         if file and file.path.parent != folder:
             move = partial(moved, schema=document.types.schema, old=file.path.parent, new=folder)
-            rulesets = wait_for(self._window, "Reading test facts", lambda: tuple(map(move, content.rulesets)))
+            rulesets = self._wait("Reading test facts", lambda: tuple(map(move, content.rulesets)))
             if rulesets != content.rulesets:
                 document.edit("copying of test facts", replace(content, rulesets=rulesets), document.selection)
 
@@ -236,7 +226,7 @@ class Saving:
         if path.suffix.lower() != FLOW_ENDING and (file is None or file.path != path):
             self._confirm_replacing(new)
         if file is None and (copied := copy_samples_named(content.text, path.parent)):
-            self._workspace.announced.emit(f"The flow runs {', '.join(copied)}, which is now beside it.")
+            self._announce(f"The flow runs {', '.join(copied)}, which is now beside it.")
         self._store(new)
         document.mark_saved(content, new)
 
@@ -251,21 +241,19 @@ class Saving:
 
     def _exported(self, path: Path) -> bytes:
         self._declare_for(path)
-        with reporting(self._window, f"These rules cannot be exported as {path.suffix} yet."):
+        with self._reporting(f"These rules cannot be exported as {path.suffix} yet."):
             return asking_about_classes(self._workspace, self._window, partial(self._export_bytes, path))
 
     def _export_bytes(self, path: Path) -> bytes:
-        document = self._workspace.document
+        document, schema = self._document, self._document.types.schema
         if document.stored and not document.is_modified:  # the repository knows the file that it came from
-            work = partial(document.stored.file_bytes, path.suffix.lower(), schema=document.types.schema)
-            return wait_for(self._window, f"Preparing {path.name}", work)
+            return self._wait(f"Preparing {path.name}", document.stored.file_bytes, path.suffix.lower(), schema=schema)
         content = storage.for_export(document.standalone_content, path)
-        work = partial(document_bytes, content, path.suffix, schema=document.types.schema)
-        return wait_for(self._window, f"Preparing {path.name}", work)
+        return self._wait(f"Preparing {path.name}", document_bytes, content, path.suffix, schema=schema)
 
     def _prepared(self, content: Document, path: Path, previous: StoredFile | None) -> StoredFile:
-        work = partial(storage.prepared, content, path, previous, self._workspace.document.types.schema)
-        return wait_for(self._window, f"Preparing {path.name}", work)
+        schema = self._document.types.schema
+        return self._wait(f"Preparing {path.name}", storage.prepared, content, path, previous, schema)
 
     def _store(self, file: StoredFile, previous: StoredFile | None = None, *, is_export: bool = False) -> None:
         from engine.overwriting import note_export
@@ -283,15 +271,15 @@ def _fault_words(fault: Diagnostic) -> str:
     return f"“{fault.place.rule}”: {fault.message}" if fault.place.rule else fault.message
 
 
-class Drafts:
+class Drafts(Commands):
     """Opens versions and saves drafts, off the UI thread. What the repository refuses is raised."""
 
     def __init__(self, context: Context, window: QWidget) -> None:
-        self._workspace, self._catalogue, self._window = context.workspace, context.catalogue, window
+        super().__init__(context, window)
         self._saved_types: WeakKeyDictionary[RulesDocument, TypeSource] = WeakKeyDictionary()
 
     def read(self, doing: str, work: Callable[[Repository], T]) -> T:
-        return wait_for(self._window, doing, lambda: work(self._catalogue.repository()))
+        return self._wait(doing, lambda: work(self._catalogue.repository()))
 
     def write(self, doing: str, work: Callable[[Repository], T]) -> T:
         """Changes the repository. It cannot be cancelled, since the user would not learn whether it was done."""
@@ -312,10 +300,9 @@ class Drafts:
         return document
 
     def require_applied_text(self) -> None:
-        if self._workspace.document.unread_text:
+        if self._document.unread_text:
             self._workspace.reveal(Spot.TEXT)
-            prompts.tell(self._window, "The Text tab holds edits that cannot be used.", "Mend or discard them first.")
-            raise prompts.Cancelled
+            self._refuse("The Text tab holds edits that cannot be used.", "Mend or discard them first.")
 
     def save(self, document: RulesDocument, why: str = "") -> None:
         if document.is_read_only and not document.is_modified:
@@ -326,10 +313,9 @@ class Drafts:
         try:
             self._save(document, document.content, document.stored, why)
         except FrozenError:
+            headline = f"{document.name} has been published meanwhile."
             explanation = "A published version never changes. Your edits can go into a new version."
-            prompts.choose(
-                self._window, f"{document.name} has been published meanwhile.", explanation, "Save as new version"
-            )
+            prompts.choose(self._window, headline, explanation, "Save as new version")
             self.copy(document)
             self.save(document, why)
 
@@ -348,10 +334,11 @@ class Drafts:
         self, document: RulesDocument, content: Document, base: VersionContent, why: str, is_merged: bool = False
     ) -> None:
         types = document.types
+        has_new_types = types is not self._saved_types.get(document)
 
         def save(repository: Repository) -> VersionContent:
             # Sent with every save, a schema would undo another author's later choice.
-            schema = None if types is self._saved_types.get(document) else own_schema(document)
+            schema = own_schema(document) if has_new_types else None
             saved = repository.save(
                 base.version.address, content, base=base.revision, schema=schema, why=why, may_remove=False
             )
@@ -360,15 +347,9 @@ class Drafts:
         try:
             saved = self.write(f"Saving {document.name}", save)
         except StaleError as stale:
-            before, theirs = (
-                wait_for(self._window, "Reading", partial(loaded, each)).document for each in (stale.base, stale.theirs)
-            )
+            before, theirs = (self._wait("Reading", loaded, each).document for each in (stale.base, stale.theirs))
             merged = merged_by_choice(self._window, document.name, before, content, theirs, stale.theirs.version.author)
-            if (
-                types is not self._saved_types.get(document)
-                and types.schema_name
-                and stale.theirs.packed.types != base.packed.types
-            ):
+            if has_new_types and types.schema_name and stale.theirs.packed.types != base.packed.types:
                 self._choose_types(document, stale.theirs)
             self._save(document, merged, stale.theirs, why, is_merged=True)
             return
@@ -379,7 +360,7 @@ class Drafts:
         self._saved_types[document] = types
         document.mark_stored(content, saved)
         if is_merged:
-            self._workspace.announced.emit("Saved, together with the changes that were saved meanwhile by others.")
+            self._announce("Saved, together with the changes that were saved meanwhile by others.")
 
     def _choose_types(self, document: RulesDocument, theirs: VersionContent) -> None:
         headline = f"{theirs.version.author} has given {document.name} another schema, and so have you."
@@ -387,24 +368,10 @@ class Drafts:
             document.use_types(replace(document.types, schema_name=None, schema=theirs.schema))
 
 
-def loaded(content: VersionContent) -> VersionContent:
-    """Reads now, off the UI thread, what would otherwise be read when it is first asked for."""
-    _ = content.document, content.schema
-    return content
-
-
 def own_schema(document: RulesDocument) -> Schema | None:
     """The types to store with a version. A host's classes are code, and stay out of the repository."""
     types = document.types
     return load_types(types.schema_name).schema if types.host_name else types.schema if types.schema_name else None
-
-
-def numbered_like(content: Document, model: Document) -> Document:
-    """Another save's content, under the version number that the model has."""
-    version = (model.rulesets or model.vocabularies)[0].version
-    if content.rulesets:
-        return replace(content, rulesets=(replace(content.rulesets[0], version=version),))
-    return replace(content, vocabularies=(replace(content.vocabularies[0], version=version),))
 
 
 def _refuse_what_would_be_dropped(document: RulesDocument) -> None:

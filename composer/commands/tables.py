@@ -6,30 +6,56 @@ from dataclasses import replace
 from functools import partial
 from typing import Literal
 
-from PySide6.QtWidgets import QApplication, QWidget
+from PySide6.QtWidgets import QApplication
 
-from composer.dialogs.dialects import read_asking
-from composer.dialogs.table_column import ask_column
+from composer.commands.base import Commands
+from composer.dialogs.dialects import read_asking, tell_left_out
+from composer.dialogs.table_column import ask_column, confirm_import
 from composer.document import table_edits as edits
 from composer.document.edits import spliced
 from composer.document.table_edits import Area
-from composer.state.context import Context
 from composer.state.workspace import Spot
-from composer.widgets.prompts import checked_now, tell, wait_for
-from engine.model.documents import Rule
+from composer.widgets.prompts import checked_now, wait_for
+from composer.wording import ruleset_title
+from engine.facts.input_files import file_bytes
+from engine.facts.tabular.dialect import Dialect
+from engine.model.documents import Document, Rule, RuleSet
 from engine.model.tables import Column, DecisionTable
 
 
-class TableCommands:
-    """Edits the selected area of the grid."""
+class TableCommands(Commands):
+    """Imports tables, and edits the selected area of the grid."""
 
-    def __init__(self, context: Context, window: QWidget) -> None:
-        self._context, self._workspace, self._grid, self._window = context, context.workspace, context.grid, window
-        self._copied = ""
+    _copied = ""  # what was last put on the clipboard from here
 
     @property
     def _table(self) -> DecisionTable:
         return self._grid.table or DecisionTable()
+
+    def import_workbook(self) -> None:
+        """Brings a workbook's tables into the selected ruleset, once the user has seen what that changes."""
+        from engine.analysis.comparison import Change, compare, summary
+
+        path = self._ask_file("Import tables from Excel", "Excel workbook (*.xlsx *.xlsm)")
+        old, schema = self._ruleset, self._document.types.schema
+        notices: list[str] = []
+
+        def read(dialect: Dialect) -> tuple[RuleSet, list[Change]]:
+            from engine.formats.workbook.reading import with_workbook_tables
+
+            new = with_workbook_tables(old, file_bytes(path), str(path), schema, dialect, notices.extend)
+            return new, compare(Document((old,)), Document((new,)))
+
+        with self._reporting(f"{path.name} could not be imported. Nothing was changed."):
+            (new, changes), _ = read_asking(self._window, f"Reading {path.name}", read)
+        tell_left_out(self._window, notices)
+        if not changes:
+            self._announce(f"The tables of {path.name} are the same as those here.")
+            return
+        confirm_import(self._window, changes, (ruleset_title(old), path.name))
+        first = next(at for at, each in enumerate(new.rules) if old.rules[at : at + 1] != (each,))
+        self._workspace.edit_ruleset("import of tables", new, self._workspace.selection.on(("rule", first)))
+        self._announce(f"Imported {path.name}: {summary(changes)}.")
 
     def copy(self) -> None:
         self._copy(self._grid.rows, self._grid.area.columns, [])
@@ -37,7 +63,7 @@ class TableCommands:
     def copy_all(self) -> None:
         table = self._table
         self._copy(range(len(table.rows)), range(len(table.columns)), [[*map(str, table.columns)]])
-        self._workspace.announced.emit("Copied the table with its headings.")
+        self._announce("Copied the table with its headings.")
 
     def cut(self) -> None:
         self.copy()
@@ -55,15 +81,14 @@ class TableCommands:
         if sheet := headed_sheet(block, is_own):
             headings = sheet.named_columns(Headings(checked_now(self._context, self._window)))
             if sheet.faults:
-                tell(self._window, "Nothing was pasted.", "\n".join(sheet.messages()))
-                return
+                self._refuse("Nothing was pasted.", "\n".join(sheet.messages()))
             table = DecisionTable(headings, (), sheet.settings.get("hit", table.hit))
             notices = ["The pasted cells have headings, so they replaced the table.", *sheet.notices()]
             if unused := sorted(sheet.settings.keys() - {"hit"}):
                 notices.append(f"A paste does not set: {', '.join(unused)}.")
             block, (rows, columns) = [*map(list, zip(*(each.cells for each in sheet.columns), strict=True))], Area()
         elif not table.columns:
-            self._workspace.announced.emit('Copy the headings too, such as "if Region" and "then Shipping".')
+            self._announce('Copy the headings too, such as "if Region" and "then Shipping".')
             return
         elif len(block) == len(block[0]) == 1:
             block = [block[0] * len(columns)] * max(len(self._grid.rows), 1)
@@ -72,13 +97,13 @@ class TableCommands:
         area = Area(range(rows.start, rows.start + max(len(block), 1)), range(columns.start, columns.start + width))
         read = partial(self._grid.read_into, table, rows.start, columns.start, block)
         if is_own:
-            pasted, remarks = wait_for(self._window, "Pasting", read)
+            pasted, remarks = self._wait("Pasting", read)
         else:
             (pasted, remarks), _ = read_asking(self._window, "Pasting", read)
         self._grid.edit("paste", pasted, area)
         if notices or remarks:
             more = [f"Check {len(remarks) - 1:,} more like it."] if remarks[1:] else []
-            self._workspace.announced.emit(" ".join([*notices, *remarks[:1], *more]))
+            self._announce(" ".join([*notices, *remarks[:1], *more]))
 
     def clear(self, label: str = "clearing of cells") -> None:
         self._fill(label, self._grid.rows, ("",) * len(self._grid.area.columns))

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import partial
 from typing import Any, TypeAlias, TypeVar
 
-from PySide6.QtWidgets import QApplication, QWidget
+from PySide6.QtWidgets import QApplication
 
+from composer.commands.base import Commands
 from composer.document.edits import Editable, spliced
-from composer.state.context import Context
-from composer.widgets.prompts import choose, confirm_loss, require, tell, wait_for
+from composer.widgets.prompts import choose, confirm_loss, require, wait_for
 from engine.formats.registry import BRL, format_of
 from engine.language.terms import keys_used_by
 from engine.library import characters
@@ -60,20 +59,17 @@ def _with_rewording(content: Document, owner: TermOwner, old: Term, new: Term) -
     return replace(content, rulesets=tuple(rulesets), vocabularies=tuple(vocabularies))
 
 
-class TermCommands:
+class TermCommands(Commands):
     """Edits terms, ranges, sets and definitions. It imports its dialogs late, as they need the parser."""
-
-    def __init__(self, context: Context, window: QWidget) -> None:
-        self._context, self._workspace, self._window = context, context.workspace, window
 
     @property
     def owner(self) -> TermOwner:
-        return self._workspace.vocabulary or self._workspace.ruleset
+        return self._workspace.vocabulary or self._ruleset
 
     @property
     def holds_definitions(self) -> bool:
         """Whether the selected vocabulary is in a BRL file, which has no room for terms."""
-        return bool(self._workspace.vocabulary) and format_of(self._workspace.document.content) is BRL
+        return bool(self._workspace.vocabulary) and format_of(self._document.content) is BRL
 
     def add_term(self) -> None:
         if self.holds_definitions:
@@ -97,18 +93,17 @@ class TermCommands:
             term = term_for(editor.text, span, is_condition=editor.accessibleName() == "If")
         if term is None:
             advice = "In a rule's If, Then or Else, select a whole test, value or action, such as Total > 100."
-            tell(self._window, "Select the text that the term should stand for.", advice)
-            return
+            self._refuse("Select the text that the term should stand for.", advice)
         owner, term = self._ask_term(term, None)
-        history = self._workspace.document.history
+        history = self._document.history
         history.beginMacro("new term")
         self._put("new term", owner)
         cursor.insertText(term_text(term))
         history.endMacro()
 
     def edit(self, entry: VocabularyEntry) -> None:
-        if self._workspace.document.is_read_only:
-            self._workspace.document.refuse()
+        if self._document.is_read_only:
+            self._document.refuse()
         elif isinstance(entry, Term):
             self._edit_term(entry)
         elif isinstance(entry, ValueSet):
@@ -117,10 +112,8 @@ class TermCommands:
             self._edit_definition(entry)
 
     def delete(self, entry: VocabularyEntry) -> None:
-        if users := self._users(entry):
-            confirm_loss(
-                self._window, f"Delete “{entry.name}”?", f"These would stop working: {listing(users)}.", "Delete"
-            )
+        if users := listing(self._users(entry)):
+            confirm_loss(self._window, f"Delete “{entry.name}”?", f"These would stop working: {users}.", "Delete")
         self._put("deletion", _with_entry(self.owner, entry, None))
 
     def show(self, name: str) -> None:
@@ -135,7 +128,7 @@ class TermCommands:
                         workspace.switch_to(document)
                         workspace.select_vocabulary(at)
                         return
-            workspace.announced.emit(f"“{name}” is in the vocabulary {source.name}. Open that to change it.")
+            self._announce(f"“{name}” is in the vocabulary {source.name}. Open that to change it.")
 
     def _ask_term(self, start: Term, old: Term | None) -> tuple[TermOwner, Term]:
         from composer.dialogs.terms import TermForm
@@ -154,10 +147,10 @@ class TermCommands:
         content, headline = self._with(owner), "Change the wording where it is used?"
         if users and [each.name for each in new.parameters] == [each.name for each in old.parameters]:
             if choose(self._window, headline, f"That is in: {users}.", _FOLLOW, "Only the term") == _FOLLOW:
-                content = wait_for(self._window, "Rewording", partial(_with_rewording, content, owner, old, new))
+                content = self._wait("Rewording", _with_rewording, content, owner, old, new)
         elif users:
             confirm_loss(self._window, "Change the blanks?", f"These must then be mended: {users}.", "Change")
-        self._workspace.document.edit("change of term", content, self._workspace.selection)
+        self._document.edit("change of term", content, self._workspace.selection)
 
     def _edit_values(self, old: ValueSet | None) -> None:
         from composer.dialogs.terms import ValuesForm
@@ -174,7 +167,7 @@ class TermCommands:
         self._put("change of definition", _with_entry(self.owner, old, form.entry))
 
     def _rulesets(self) -> list[RuleSet]:
-        return _rulesets_seeing(self._workspace.document.content, self.owner)
+        return _rulesets_seeing(self._document.content, self.owner)
 
     def _around(self) -> RuleSet:
         """The ruleset in which a term is checked. It has rules only if types are worked out from them."""
@@ -194,10 +187,10 @@ class TermCommands:
         return [each.name for each in items if entry.key in keys_used_by([each], {})]
 
     def _with(self, owner: TermOwner) -> Document:
-        content, selection = self._workspace.document.content, self._workspace.selection
+        content, selection = self._document.content, self._workspace.selection
         if isinstance(owner, RuleSet):
             return replace(content, rulesets=spliced(content.rulesets, selection.ruleset, owner))
         return replace(content, vocabularies=spliced(content.vocabularies, selection.vocabulary or 0, owner))
 
     def _put(self, label: str, owner: TermOwner) -> None:
-        self._workspace.document.edit(label, self._with(owner), self._workspace.selection)
+        self._document.edit(label, self._with(owner), self._workspace.selection)

@@ -2,28 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtWidgets import QWidget
-
-from composer.state.context import Context
+from composer.commands.base import Commands
 from composer.state.playhead import Recording
 from composer.widgets import prompts
-from composer.widgets.prompts import cancellable, reporting, wait_for
+from composer.widgets.prompts import cancellable, wait_for
 from engine.model.errors import FileError
 
 _RECORD = ("The whole run, for the debugger", ".trace")
 _EVENTS = (("Tracking events as text", ".txt"), ("Tracking events as JSON lines", ".jsonl"))
 
 
-class TraceCommands:
+class TraceCommands(Commands):
     """Saves and opens traces."""
-
-    def __init__(self, context: Context, window: QWidget, folder: Callable[[], Path]) -> None:
-        self._workspace, self._checks, self._player = context.workspace, context.checks, context.player
-        self._window, self._folder = window, folder
 
     def save(self) -> None:
         from engine.debugging.traces import write_trace
@@ -32,25 +25,25 @@ class TraceCommands:
         assert self._player.recording is not None
         timeline = self._player.recording.timeline
         kinds = (_RECORD, *(_EVENTS if timeline.events else ()))
-        suggestion = self._folder() / f"{Path(self._workspace.document.file_name).stem}.trace"
+        suggestion = self._start_folder() / f"{Path(self._document.file_name).stem}.trace"
         path = prompts.ask_target(self._window, "Save the trace", suggestion, kinds)
         is_events = any(path.suffix.lower() == ending for _, ending in kinds[1:])
         write = Trace(timeline.events).save if is_events else partial(write_trace, timeline)
-        with reporting(self._window, f"{path.name} could not be written."):
+        with self._reporting(f"{path.name} could not be written."):
             wait_for(self._window, f"Writing {path.name}", partial(write, path), can_cancel=False)
-        self._workspace.announced.emit(f"Saved the trace to {path}")
+        self._announce(f"Saved the trace to {path}")
 
     def open(self) -> None:
-        self.open_path(prompts.ask_files(self._window, "Open a trace", self._folder(), "Traces (*.trace *.jsonl)")[0])
+        self.open_path(self._ask_file("Open a trace", "Traces (*.trace *.jsonl)"))
 
     @cancellable
     def open_path(self, path: Path) -> None:
         from engine.debugging.traces import read_trace, traced_ruleset
 
-        with reporting(self._window, f"{path.name} could not be opened."):
+        with self._reporting(f"{path.name} could not be opened."):
             self._turn_to(traced_ruleset(path))
             subject, check = self._checks.subject, self._checks.checker()
-            recording = wait_for(self._window, f"Opening {path.name}", lambda: Recording(read_trace(path, check())))
+            recording = self._wait(f"Opening {path.name}", lambda: Recording(read_trace(path, check())))
         if subject == self._checks.subject:
             self._player.show_trace(recording, path.name)
 

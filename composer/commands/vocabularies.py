@@ -4,26 +4,14 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtWidgets import QWidget
-
+from composer.commands.base import Commands
 from composer.dialogs.vocabularies import VocabularyChoice, ask_uses, show_effects
 from composer.document.edits import nearest_selection, spliced
 from composer.document.rules_document import RulesDocument
-from composer.state.context import Context
 from composer.widgets.controls import combo_box
-from composer.widgets.prompts import (
-    LabelledForm,
-    ask_choice,
-    ask_name,
-    confirm_loss,
-    reporting,
-    require,
-    tell,
-    wait_for,
-)
+from composer.widgets.prompts import LabelledForm, ask_choice, ask_name, confirm_loss, require, tell, wait_for
 from engine.formats.registry import RULESET
 from engine.formats.saving import write_document
 from engine.formats.vocabularies import found_for, in_folder, version_order, wanted_by, with_vocabularies
@@ -39,12 +27,8 @@ _STORED = "In the repository, as a draft"
 _NOT_IN_FILE_NAMES = re.compile(r'[\\/:*?"<>|\x00-\x1f]')
 
 
-class SharingCommands:
+class SharingCommands(Commands):
     """Makes, describes and deletes shared vocabularies, and changes which of them a ruleset uses."""
-
-    def __init__(self, context: Context, window: QWidget) -> None:
-        self._workspace, self._vocabularies, self._window = context.workspace, context.vocabularies, window
-        self._catalogue = context.catalogue
 
     def new_vocabulary(self) -> None:
         name = ask_name(self._window, "New vocabulary", "New vocabulary", ())
@@ -53,7 +37,7 @@ class SharingCommands:
 
     def describe(self) -> None:
         """Asks for the vocabulary's name, version and description. Rulesets of the same document follow it."""
-        old, content = self._workspace.vocabulary, self._workspace.document.content
+        old, content = self._workspace.vocabulary, self._document.content
         assert old is not None
         form = LabelledForm(self._window, "Vocabulary")
         titles = {"Name": old.name, "Version": old.version, "Description": old.description}
@@ -78,7 +62,7 @@ class SharingCommands:
         self._edit("change of vocabulary", replace(content, rulesets=tuple(rulesets), vocabularies=tuple(vocabularies)))
 
     def delete(self) -> None:
-        old, content = self._workspace.vocabulary, self._workspace.document.content
+        old, content = self._workspace.vocabulary, self._document.content
         assert old is not None
         users = [each.name for each in content.rulesets if any(use.name == old.name for use in each.uses)]
         if users:
@@ -88,19 +72,17 @@ class SharingCommands:
     def share_terms(self) -> None:
         from engine.analysis.vocabulary_changes import sharing_terms
 
-        document, ruleset = self._workspace.document, self._workspace.ruleset
+        document, ruleset = self._document, self._ruleset
         content, file = document.content, document.file
         can_hold = document.is_text and not document.stored
         if not (file or can_hold or document.stored):
-            tell(self._window, "Save this file first.", "The vocabulary will be kept in a file beside it.")
-            return
-        where = combo_box(
-            "Where to keep it", [_BESIDE] * bool(file) + [_HERE] * can_hold + [_STORED] * bool(document.stored)
-        )
+            self._refuse("Save this file first.", "The vocabulary will be kept in a file beside it.")
+        places = [_BESIDE] * bool(file) + [_HERE] * can_hold + [_STORED] * bool(document.stored)
+        where = combo_box("Where to keep it", places)
         suggestion = next((each.name for each in content.vocabularies), f"{ruleset.name} words")
         name = ask_name(self._window, "Move the terms to a shared vocabulary", suggestion, (), where)
         at = next((at for at, each in enumerate(content.vocabularies) if each.name == name and can_hold), None)
-        with reporting(self._window, "The terms were not moved."):
+        with self._reporting("The terms were not moved."):
             old = Vocabulary(name, version="1.0") if at is None else content.vocabularies[at]
             ruleset, vocabulary = sharing_terms(ruleset, old)
             if document.stored:
@@ -114,7 +96,7 @@ class SharingCommands:
         self._edit("sharing of terms", replace(content, rulesets=rulesets))
 
     def choose(self) -> None:
-        ruleset = self._workspace.ruleset
+        ruleset = self._ruleset
         uses = ask_uses(self._window, ruleset.uses, self._candidates())
         if uses != ruleset.uses:
             self._change("choice of vocabularies", "Use these vocabularies", replace(ruleset, uses=uses))
@@ -122,7 +104,7 @@ class SharingCommands:
     def move_to_newer(self) -> None:
         from engine.analysis.vocabulary_changes import moved_to
 
-        ruleset = self._workspace.ruleset
+        ruleset = self._ruleset
         now = {each.name: each for each in sorted(ruleset.shared, key=lambda v: version_order(v.version), reverse=True)}
         newer = {
             f"{each.name} {each.version} ({where})": each
@@ -130,20 +112,15 @@ class SharingCommands:
             if each.name in now and version_order(each.version) > version_order(now[each.name].version)
         }
         if not newer:
-            tell(
-                self._window, "There is no newer version.", "This folder, the open files and the repository have none."
-            )
-            return
-        label = (
-            next(iter(newer)) if len(newer) == 1 else ask_choice(self._window, "Newer vocabulary", "Move to", [*newer])
-        )
-        self._change(
-            "move to a newer vocabulary", f"Move to {label}", moved_to(ruleset, newer[label]), always_asks=True
-        )
+            self._refuse("There is no newer version.", "This folder, the open files and the repository have none.")
+        labels = [*newer]
+        label = ask_choice(self._window, "Newer vocabulary", "Move to", labels) if labels[1:] else labels[0]
+        moved = moved_to(ruleset, newer[label])
+        self._change("move to a newer vocabulary", f"Move to {label}", moved, always_asks=True)
 
     def _candidates(self) -> list[VocabularyChoice]:
         """The vocabularies that the ruleset could use, highest versions first."""
-        workspace, repository = self._workspace, self._vocabularies.repository
+        workspace, repository = self._workspace, self._context.vocabularies.repository
         documents = sorted(workspace.documents, key=lambda each: each is not workspace.document)
         found = [
             VocabularyChoice(vocabulary, "this file" if each is workspace.document else each.name)
@@ -152,9 +129,7 @@ class SharingCommands:
             for vocabulary in each.content.vocabularies
         ]
         try:
-            found += wait_for(
-                self._window, "Looking for vocabularies", partial(_elsewhere, workspace.document, repository)
-            )
+            found += self._wait("Looking for vocabularies", _elsewhere, workspace.document, repository)
         except RuleError as error:
             tell(self._window, "Some vocabularies could not be listed.", str(error))
         unique = {(each.vocabulary.name, each.vocabulary.version): each for each in reversed(found)}.values()
@@ -163,13 +138,13 @@ class SharingCommands:
     def _change(self, label: str, title: str, new: RuleSet, *, always_asks: bool = False) -> None:
         from engine.analysis.vocabulary_changes import VocabularyImpact, vocabulary_impact
 
-        old, schema, find = self._workspace.ruleset, self._workspace.document.types.schema, self._vocabularies.finder()
+        old, schema, find = self._ruleset, self._document.types.schema, self._context.vocabularies.finder()
 
         def work() -> VocabularyImpact:
             return vocabulary_impact(old, with_vocabularies(new, found_for(wanted_by(new, to_read=True), find)), schema)
 
-        with reporting(self._window, "A vocabulary could not be read."):
-            effects = wait_for(self._window, "Comparing the terms", work)
+        with self._reporting("A vocabulary could not be read."):
+            effects = self._wait("Comparing the terms", work)
         if always_asks or effects.broken or any(each.rules and each.before for each in effects.changes):
             show_effects(self._window, title, effects)
         self._workspace.edit_ruleset(label, new)
@@ -184,7 +159,7 @@ class SharingCommands:
         if path.exists():
             raise RuleError(f"There is a file {path.name} already. Choose another name.")
         write_document(Document(vocabularies=(vocabulary,)), path)
-        self._workspace.announced.emit(f"Saved the vocabulary to {path}")
+        self._announce(f"Saved the vocabulary to {path}")
 
     def _store(self, vocabulary: Vocabulary) -> None:
         def add() -> None:
@@ -196,17 +171,15 @@ class SharingCommands:
         self._catalogue.refresh()
 
     def _edit(self, label: str, content: Document) -> None:
-        self._workspace.document.edit(label, content, nearest_selection(content, self._workspace.selection))
+        self._document.edit(label, content, nearest_selection(content, self._workspace.selection))
 
 
 def _elsewhere(document: RulesDocument, repository: Repository | None) -> list[VocabularyChoice]:
-    found = [
-        VocabularyChoice(each, path.name) for path, each in in_folder(str(document.file.path) if document.file else "")
-    ]
+    beside = in_folder(str(document.file.path) if document.file else "")
+    found = [VocabularyChoice(each, path.name) for path, each in beside]
     if repository:
         from engine.repository.repository import stored_vocabularies
 
-        found += [
-            VocabularyChoice(each, f"{state} in the repository") for each, state in stored_vocabularies(repository)
-        ]
+        stored = stored_vocabularies(repository)
+        found += [VocabularyChoice(each, f"{state} in the repository") for each, state in stored]
     return found

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from composer.document.declarations import TypeParts, default_json, default_words, written_words
 from composer.document.edits import name_fault
-from composer.document.user_data import recent_files
+from composer.document.user_data import recent_folder
 from composer.widgets.controls import Label, check_box, combo_box, named, text_field
 from composer.widgets.layouts import boxed, row
 from composer.widgets.prompts import ask_files, ask_form, ask_text, confirm_loss
@@ -81,10 +81,9 @@ def type_name_fault(name: str, taken: Collection[str]) -> str:
 
 
 def ask_source(parent: QWidget) -> Path:
-    folder = next((each.parent for each in recent_files()), Path.cwd())
     endings = "*.xlsx *.xlsm *.csv *.tsv *.txt *.json *.jsonl *.ndjson *.xml *.xsd"
     kinds = f"Samples and schemas ({endings});;Python classes (*.py)"
-    path = ask_files(parent, "Choose a sample or a schema", folder, kinds)[0]
+    path = ask_files(parent, "Choose a sample or a schema", recent_folder(), kinds)[0]
     if path.suffix.lower() == ".py":
         confirm_loss(parent, f"Reading {path.name} runs its Python code.", "Go on only if you trust it.", "Run it")
     return path

@@ -26,9 +26,10 @@ if TYPE_CHECKING:
 _MOST_LINES = 4
 
 
-def ask_why(window: QWidget, title: str, effect: str, answer: str) -> str:
+def ask_note(window: QWidget) -> str:
+    effect = Label("The history shows the note beside this save.", wraps=True)
     why = text_field("Why", "", "Why? This goes into the history")
-    require(FormDialog(window, title, Label(effect, wraps=True), why, answer=answer))
+    require(FormDialog(window, "Save with a note", effect, why, answer="Save"))
     return why.text().strip()
 
 

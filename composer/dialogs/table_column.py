@@ -1,11 +1,11 @@
-"""Asks what a column of a decision table tests or sets."""
+"""The dialogs of decision tables: what a column tests or sets, and what an import would change."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from composer.widgets.controls import Label, combo_box, text_field
 from composer.widgets.item_views import Cell, Row, Table, line_height
@@ -18,6 +18,7 @@ from engine.model.tables import Column
 from engine.model.types import FactType, Type, without_null
 
 if TYPE_CHECKING:
+    from engine.analysis.comparison import Change
     from engine.language.checking.rulesets import Checked
 
 _DEEPEST = 3
@@ -67,3 +68,16 @@ def _member_paths(members: Mapping[str, Type], owner: str = "", depth: int = 1) 
             yield path, type_
         elif depth < _DEEPEST:
             yield from _member_paths({key: each.type for key, each in fact.members.items()}, path, depth + 1)
+
+
+def confirm_import(window: QWidget, changes: Sequence[Change], titles: tuple[str, str]) -> None:
+    from composer.editors.diff_view import ChangesView
+    from engine.analysis.comparison import summary
+
+    view = ChangesView()
+    view.show_changes(changes, titles, "")
+    words = f"Tables: {summary(changes)}. Rules, and tables that the workbook lacks, stay as they are."
+    dialog = FormDialog(window, f"Import {titles[1]}", Label(words, wraps=True), view, answer="Import")
+    dialog.resize(window.size() * 0.8)
+    view.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+    require(dialog)

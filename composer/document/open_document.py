@@ -72,6 +72,10 @@ class OpenDocument(QObject, Generic[ContentT]):
         return self.name
 
     @property
+    def folder(self) -> Path | None:
+        return self.file.path.parent if self.file else None
+
+    @property
     def merge_base(self) -> MergeBase:
         return MergeBase(self.file)
 

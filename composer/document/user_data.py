@@ -29,6 +29,10 @@ def recent_files() -> list[Path]:
     return _read("recent.json", lambda names: [*map(Path, names)]) or []
 
 
+def recent_folder() -> Path:
+    return next((each.parent for each in recent_files()), Path.cwd())
+
+
 def remember_file(path: Path) -> None:
     paths = list(dict.fromkeys([path, *recent_files()]))[:_RECENT_FILES]
     with suppress(FileError):  # a convenience must not stand in the way of opening or saving

@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache, partial
 from threading import Event
 from typing import Any, TypeAlias, TypeVar
@@ -106,6 +106,16 @@ class LatestJob(QObject):
             request[1](future.result())
         else:
             self._want(self._wanted)
+
+
+@contextmanager
+def cancel_on_exit() -> Iterator[Event]:
+    """Gives an event that is set when the block ends, to stop work that nobody waits for any more."""
+    cancel = Event()
+    try:
+        yield cancel
+    finally:
+        cancel.set()
 
 
 def with_ui_priority(

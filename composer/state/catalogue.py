@@ -111,8 +111,7 @@ class Catalogue(QObject):
                     and not is_edited
                     and (version.revision, version.is_frozen) != (stored.revision, stored.version.is_frozen)
                 ):
-                    content = repository.open(version.address)
-                    _ = content.document, content.schema  # read here, and not on the UI thread
+                    content = loaded(repository.open(version.address))
                     from engine.analysis.merging import removals
 
                     newer.append((document, stored, content, removals(stored.document, content.document)))
@@ -154,6 +153,12 @@ class Catalogue(QObject):
 
     def is_listed(self, document: RulesDocument) -> bool:
         return document.version is not None and _listed(self.listing, document.version) is not None
+
+
+def loaded(content: VersionContent) -> VersionContent:
+    """Reads now, off the UI thread, what would otherwise be read when it is first asked for."""
+    _ = content.document, content.schema
+    return content
 
 
 def name_address(version: Version) -> Address:

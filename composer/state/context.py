@@ -33,7 +33,7 @@ class Context:
         self.grid = Grid(self.workspace, self.checks)
         self.fact_sets = FactSets(self.workspace, self.checks)
         self.player = Player(self.workspace, self.checks, self.fact_sets)
-        self.scenario_runs = ScenarioRuns(self.workspace, self.checks, self.fact_sets)
+        self.scenario_runs = ScenarioRuns(self.workspace, self.checks)
         self.catalogue = Catalogue(self.workspace)
         self.vocabularies.follow(self.catalogue)
         self.actions: dict[str, QAction] = {}

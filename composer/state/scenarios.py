@@ -58,18 +58,12 @@ class FactSets:
     def current(self) -> Scenario:
         return self.stored or Scenario(BLANK, self.blank_text())
 
-    @property
-    def folder(self) -> Path | None:
-        """Where the files that scenarios name are looked for."""
-        file = self._workspace.document.file
-        return file.path.parent if file else None
-
     def reader(self) -> Callable[[Checked], dict[str, Any]]:
         """Gives the chosen facts as they are now, on any thread, or raises RuleError."""
         from engine.scenarios.given import given_facts
 
-        stored = self.stored
-        return partial(given_facts, scenario=stored, folder=self.folder) if stored else blank_set
+        stored, folder = self.stored, self._workspace.document.folder
+        return partial(given_facts, scenario=stored, folder=folder) if stored else blank_set
 
     def blank_text(self) -> str:
         checked = self._checks.checked
@@ -164,9 +158,9 @@ class ScenarioRuns(QObject):
 
     changed = Signal()
 
-    def __init__(self, workspace: Workspace, checks: Checks, fact_sets: FactSets) -> None:
+    def __init__(self, workspace: Workspace, checks: Checks) -> None:
         super().__init__(workspace)
-        self._workspace, self._checks, self._sets = workspace, checks, fact_sets
+        self._workspace, self._checks = workspace, checks
         self.job = LatestJob(self)
         self.report: ScenarioReport | None = None
         self.is_fresh = False
@@ -195,7 +189,7 @@ class ScenarioRuns(QObject):
     def runner_maker(self) -> Callable[[], ScenarioRunner]:
         """Gives a runner for the rules as they are now. The result is called off the UI thread."""
         source = source_maker(self._workspace.document)
-        return cache(partial(_runner, self._checks.checker(), source, self._sets.folder))
+        return cache(partial(_runner, self._checks.checker(), source, self._workspace.document.folder))
 
     def start(self) -> None:
         scenarios = [each for each in self._workspace.ruleset.scenarios if each.expectations]

@@ -58,15 +58,9 @@ def edit_menu(context: Context, window: QWidget) -> Menu:
             ),
         ],
         [
-            edit_command(
-                "complete", "Suggest what to type", partial(editors.in_editor, lambda box: box.complete()), _SUGGEST
-            ),
-            Command(
-                "explain_name", "Explain this name", partial(editors.in_editor, lambda box: box.explain()), "Ctrl+I"
-            ),
-            edit_command(
-                "quick_fix", "Quick fix", partial(editors.in_editor, lambda box: box.fix()), "Ctrl+.; Alt+Return"
-            ),
+            edit_command("complete", "Suggest what to type", lambda: editors.assistant().complete(), _SUGGEST),
+            Command("explain_name", "Explain this name", lambda: editors.assistant().explain(), "Ctrl+I"),
+            edit_command("quick_fix", "Quick fix", lambda: editors.assistant().fix(), "Ctrl+.; Alt+Return"),
             edit_command(
                 "build_condition", "Build the If from choices", editors.build_condition, "Ctrl+B", has_condition
             ),
@@ -125,14 +119,9 @@ def rule_menu(context: Context, rules: RuleCommands, flow: FlowHandlers) -> Menu
     ]
 
 
-def table_menu(context: Context, window: QWidget, files: FileCommands, rules: RuleCommands) -> Menu:
+def table_menu(context: Context, window: QWidget, rules: RuleCommands) -> Menu:
     """The Table menu. The grid gives most of these commands keys of its own."""
-    grid, workspace, table = context.grid, context.workspace, TableCommands(context, window)
-
-    def import_workbook() -> None:
-        from composer.dialogs.table_import import import_tables
-
-        import_tables(workspace, window, files.saving.folder())
+    grid, table = context.grid, TableCommands(context, window)
 
     def has_columns() -> bool:
         return bool(grid.table and grid.table.columns)
@@ -157,7 +146,7 @@ def table_menu(context: Context, window: QWidget, files: FileCommands, rules: Ru
     return [
         [
             edit_command("add_table", "Add table", rules.add_table, "Ctrl+Shift+T"),
-            edit_command("import_tables", "Import tables from Excel…", import_workbook),
+            edit_command("import_tables", "Import tables from Excel…", table.import_workbook),
             Command(
                 "enlarge_table",
                 "Enlarge the table",

@@ -8,14 +8,14 @@ from functools import partial
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QDialogButtonBox, QMessageBox, QWidget
 
-from composer.commands.files import FileCommands, new_from_data
-from composer.commands.repository import RepositoryCommands, VersionCommands
+from composer.commands.files import FileCommands
+from composer.commands.repository import RepositoryCommands
 from composer.commands.rule_book import BookCommands
 from composer.document.samples import SAMPLES
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets.item_views import Cell, Row, Table, line_height
-from composer.widgets.prompts import FormDialog, choose, require
+from composer.widgets.prompts import FormDialog, require
 from composer.window.actions import Command, Handler, Key, Menu, View, document_command, global_command
 from engine.formats.registry import EXPORT_ORDER, RULE_BOOK, RULESET, WF
 
@@ -41,9 +41,7 @@ _FLOW_PANELS = {Spot.RULES: Spot.DIAGRAM, Spot.TEXT: Spot.FLOW_TEXT, Spot.PROBLE
 def file_menu(context: Context, window: QWidget, files: FileCommands) -> Menu:
     return [
         [
-            global_command(
-                "new_from_data", "New ruleset…", partial(new_from_data, context.workspace, window), "Ctrl+Shift+N"
-            ),
+            global_command("new_from_data", "New ruleset…", files.new_from_data, "Ctrl+Shift+N"),
             global_command("new", "New empty ruleset", files.new, Key.New),
             global_command("new_flow", "New flow", files.new_flow),
             global_command("open", "Open…", files.open, Key.Open),
@@ -98,21 +96,13 @@ def _book_commands(context: Context, window: QWidget) -> list[Command]:
 
 def version_menu(context: Context, window: QWidget, files: FileCommands) -> Menu:
     workspace = context.workspace
-    versions, repository = VersionCommands(context, window, files.saving), RepositoryCommands(context, window, files)
-    context.catalogue.restoring.connect(versions.restore)
+    repository = RepositoryCommands(context, window, files)
 
     def when(*states: str) -> Callable[[], bool]:
         return lambda: workspace.document.version is not None and workspace.document.version.state in states
 
     def is_outside() -> bool:
         return workspace.document.version is None
-
-    def publish() -> None:
-        if is_outside():
-            explanation = "The repository keeps every version. These rules can be added to it as a draft."
-            choose(window, "Only a version in the repository can be published.", explanation, "Add to the repository")
-            repository.add()
-        versions.publish()
 
     is_draft, is_stored = when("draft"), when("draft", "published", "deployed")
     return [
@@ -124,14 +114,14 @@ def version_menu(context: Context, window: QWidget, files: FileCommands) -> Menu
             global_command("import", "Import files into the repository…", repository.import_files),
         ],
         [
-            Command("save_with_note", "Save with a note…", versions.save_with_note, "", is_draft),
-            Command("copy_minor", "Edit as new version", versions.copy, "", is_stored),
-            Command("copy_major", "Edit as new major version", partial(versions.copy, major=True), "", is_stored),
+            Command("save_with_note", "Save with a note…", repository.save_with_note, "", is_draft),
+            Command("copy_minor", "Edit as new version", repository.copy, "", is_stored),
+            Command("copy_major", "Edit as new major version", partial(repository.copy, major=True), "", is_stored),
         ],
         [
-            Command("publish", "Publish…", publish, "", lambda: is_draft() or is_outside()),
-            Command("deploy", "Deploy…", partial(versions.set_deployed, True), "", when("published")),
-            Command("undeploy", "Undeploy…", partial(versions.set_deployed, False), "", when("deployed")),
+            Command("publish", "Publish…", repository.publish, "", lambda: is_draft() or is_outside()),
+            Command("deploy", "Deploy…", partial(repository.set_deployed, True), "", when("published")),
+            Command("undeploy", "Undeploy…", partial(repository.set_deployed, False), "", when("deployed")),
         ],
         [
             Command("show_compare", "Compare", partial(workspace.reveal, Spot.COMPARE)),

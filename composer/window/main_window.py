@@ -134,7 +134,7 @@ def _command_table(context: Context, window: QWidget, files: FileCommands, rules
         "&File": file_menu(context, window, files),
         "&Edit": edit_menu(context, window),
         "R&ule": rule_menu(context, rules, flow),
-        "Ta&ble": table_menu(context, window, files, rules),
+        "Ta&ble": table_menu(context, window, rules),
         "F&acts": facts_menu(context, window, files),
         "&Terms": terms_menu(context, window),
         "&Run": run_menu(context, window, files, flow),

@@ -11,8 +11,7 @@ from composer.commands.batch import run_on_facts
 from composer.commands.files import FileCommands
 from composer.commands.findings import FindingCommands
 from composer.commands.rules import RulesetCommands
-from composer.commands.scenarios import ScenarioCommands, add_proposed_scenarios
-from composer.commands.traces import TraceCommands
+from composer.commands.scenarios import ScenarioCommands
 from composer.state.breakpoints import on_rule
 from composer.state.context import Context
 from composer.state.why_questions import AboutRule, ForFacts
@@ -41,7 +40,6 @@ class FlowHandlers:
 
 def run_menu(context: Context, window: QWidget, files: FileCommands, flow: FlowHandlers) -> Menu:
     workspace, player, stops = context.workspace, context.player, context.player.stops
-    traces = TraceCommands(context, window, files.saving.folder)
     rulesets = RulesetCommands(context, window)
 
     def can_advance() -> bool:
@@ -115,8 +113,8 @@ def run_menu(context: Context, window: QWidget, files: FileCommands, flow: FlowH
                 "Ctrl+T",
                 lambda: workspace.ruleset.conditions,
             ),
-            Command("save_trace", "Save the trace…", traces.save, "", has_facts),
-            Command("open_trace", "Open a trace…", traces.open),
+            Command("save_trace", "Save the trace…", files.traces.save, "", has_facts),
+            Command("open_trace", "Open a trace…", files.traces.open),
         ],
         [
             edit_command(
@@ -142,7 +140,7 @@ def run_menu(context: Context, window: QWidget, files: FileCommands, flow: FlowH
 def test_menu(context: Context, window: QWidget) -> Menu:
     workspace = context.workspace
     scenarios, findings = ScenarioCommands(context, window), FindingCommands(context, window)
-    propose, run = partial(add_proposed_scenarios, context, window), partial(run_on_facts, context, window)
+    run = partial(run_on_facts, context, window)
     has_items = workspace.listed_items
 
     def has_rules() -> bool:
@@ -160,7 +158,7 @@ def test_menu(context: Context, window: QWidget) -> Menu:
             edit_command("accept_outcome", "Accept actual outcome", scenarios.accept, "", has_scenario),
             Command("debug_scenario", "Debug this scenario", scenarios.debug, "", has_scenario),
             Command("run_scenarios", "Run all scenarios", scenarios.run_all, "Ctrl+F5", has_scenario),
-            Command("propose_scenarios", "Propose scenarios for what none reaches", propose, "", has_rules),
+            Command("propose_scenarios", "Propose scenarios for what none reaches", scenarios.propose, "", has_rules),
             edit_command("import_scenarios", "Import scenarios from CSV or Excel…", scenarios.import_table),
         ],
         [
