@@ -113,11 +113,12 @@ class Checks(QObject):
         return self._by_item.get(id(item), [])
 
     def _current_subject(self) -> CheckInputs:
-        from engine.language.scope import telling_scenarios
-
-        document = self._workspace.document
+        document, ruleset = self._workspace.document, self._workspace.ruleset
         place = document, document.selection.ruleset
-        ruleset = replace(document.ruleset, scenarios=telling_scenarios(document.ruleset))
+        if ruleset.scenarios:  # the welcome page has none, and so starts without the checker
+            from engine.language.scope import telling_scenarios
+
+            ruleset = replace(ruleset, scenarios=telling_scenarios(ruleset))
         opened = self._opened.setdefault(document, document.saved)
         target = target_of(ruleset, document.file)
         origin, file = document.content.origin, document.file

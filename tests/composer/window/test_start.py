@@ -20,13 +20,18 @@ SLOW = {
     "pygments",
     "typer",
 }
+START = """
+import sys, composer.cli
+from composer.window.launch import MainWindow, QApplication
+application, window = QApplication([]), MainWindow()
+print(*sys.modules)
+"""
 
 
 def test_the_start_imports_nothing_slow(monkeypatch):
     """Where this fails, `python -X importtime` shows which import has to move into the function that uses it."""
     monkeypatch.setenv("PYTHONPATH", str(PROJECT))
-    script = "import sys, composer.cli, composer.window.launch; print(*sys.modules)"
-    imported = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    imported = subprocess.run([sys.executable, "-c", START], capture_output=True, text=True, check=True).stdout.split()
     assert "composer.window.main_window" in imported
     assert not SLOW.intersection(imported)
 
