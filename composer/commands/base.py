@@ -13,8 +13,7 @@ from PySide6.QtWidgets import QWidget
 from composer.document.rules_document import RulesDocument
 from composer.document.user_data import recent_folder
 from composer.state.context import Context
-from composer.widgets.progress import wait_for
-from composer.widgets.prompts import Cancelled, ask_files, reporting, tell
+from composer.widgets.prompts import Cancelled, ask_files, reporting, tell, wait_for
 from engine.model.documents import RuleSet
 
 P = ParamSpec("P")

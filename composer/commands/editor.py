@@ -14,7 +14,7 @@ from composer.widgets.prompts import Cancelled, checked_now
 from engine.model.documents import Rule
 
 if TYPE_CHECKING:
-    from composer.editors.assistant import Assistant
+    from composer.editors.rule_text import Assistant
     from engine.assistance.symbols import Symbol
 
 
@@ -29,7 +29,7 @@ class EditorCommands(Commands):
 
     def assistant(self) -> Assistant:
         """The assistant of the box that has the focus. If there is none, says so and ends the command."""
-        from composer.editors.assistant import Assistant
+        from composer.editors.rule_text import Assistant
 
         if assistant := Assistant.in_focus(self._window):
             return assistant
@@ -37,15 +37,13 @@ class EditorCommands(Commands):
         raise Cancelled
 
     def reveal_symbol(self, spot: Spot) -> None:
-        if symbol := self._symbol():
-            self._workspace.reveal(spot, symbol)
+        self._workspace.reveal(spot, self._symbol())
 
     def go_to_definition(self) -> None:
         from composer.editors.occurrences import go_to  # the window starts without them
         from engine.assistance.search import definition
 
-        if (symbol := self._symbol()) is None:
-            return
+        symbol = self._symbol()
         checked = checked_now(self._context, self._window)
         if found := definition(checked, symbol):
             go_to(self._workspace, checked.ruleset, found)
@@ -72,8 +70,8 @@ class EditorCommands(Commands):
 
         rename(self._context, self._window, symbol)
 
-    def _symbol(self) -> Symbol | None:
-        from composer.editors.assistant import Assistant
+    def _symbol(self) -> Symbol:
+        from composer.editors.rule_text import Assistant
         from engine.assistance.symbols import Symbol
 
         assistant, item = Assistant.in_focus(self._window), self._workspace.item
@@ -82,11 +80,12 @@ class EditorCommands(Commands):
         meaning = assistant.meaning() if assistant else None
         if meaning is None or meaning.symbol is None:
             self._announce("Put the cursor on the name of a member, a type, a value or a term.")
-        return meaning.symbol if meaning else None
+            raise Cancelled
+        return meaning.symbol
 
     def _insert(self, text: str) -> None:
         """Inserts the text into the box that last had the focus, or else into the If."""
-        from composer.editors.assistant import Assistant
+        from composer.editors.rule_text import Assistant
 
         latest = Assistant.latest(self._window)
         if latest is None:

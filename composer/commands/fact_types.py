@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from composer.commands.base import Commands
 from composer.dialogs.fact_types import ask_enum, ask_member, ask_type_name
 from composer.document import declarations
-from composer.widgets.prompts import ask_choice, ask_name, ask_number, cancellable, checked_now, confirm_loss, wait_for
+from composer.widgets.prompts import ask_choice, ask_name, ask_number, cancellable, checked_now, confirm_loss
 from engine.facts.declarations import declared_member, type_name, written_type
 from engine.facts.json_codec import json_text
 from engine.facts.values import neutral_value

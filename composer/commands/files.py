@@ -1,4 +1,4 @@
-"""Commands that open and close documents, and load their types and test facts. Backing out raises `Cancelled`."""
+"""Commands that open and close documents, load their types and test facts, and save and open traces."""
 
 from __future__ import annotations
 
@@ -13,7 +13,6 @@ from PySide6.QtWidgets import QWidget
 
 from composer.commands.base import Commands
 from composer.commands.saving import Saving
-from composer.commands.traces import TraceCommands
 from composer.dialogs.dialects import read_asking, tell_left_out
 from composer.dialogs.time_zone import own_zone
 from composer.document import storage
@@ -24,6 +23,7 @@ from composer.document.samples import Sample
 from composer.document.storage import StoredFile
 from composer.document.user_data import chosen_schema, remember_file, remember_schema
 from composer.state.context import Context
+from composer.state.playhead import Recording
 from composer.state.recovery import Recovery
 from composer.state.scenarios import document_types
 from composer.state.workspace import AnyDocument, Spot
@@ -34,6 +34,8 @@ from engine.formats.registry import READABLE, RULESET, file_patterns, format_rea
 from engine.model.documents import Document, RuleSet
 from engine.model.errors import FileError, RuleError
 
+_WHOLE_TRACE = ("The whole run, for the debugger", ".trace")
+_EVENT_TRACES = (("Tracking events as text", ".txt"), ("Tracking events as JSON lines", ".jsonl"))
 _DATA_ENDINGS = (".csv", ".tsv", ".txt", ".jsonl", ".ndjson", ".xsd")  # such files never hold rules
 
 
@@ -276,3 +278,48 @@ def _import_flows() -> None:
 
 def _new_document(content: Document | FlowContent, name: str, file: StoredFile | None) -> AnyDocument:
     return FlowDocument(content, name, file) if isinstance(content, FlowContent) else RulesDocument(content, name, file)
+
+
+class TraceCommands(Commands):
+    """Saves a run, and opens one that was saved here, by the command line or by a host."""
+
+    def save(self) -> None:
+        from engine.debugging.traces import write_trace
+        from engine.runtime.tracking import Trace
+
+        assert self._player.recording is not None
+        timeline = self._player.recording.timeline
+        kinds = (_WHOLE_TRACE, *(_EVENT_TRACES if timeline.events else ()))
+        suggestion = self._start_folder() / f"{Path(self._document.file_name).stem}.trace"
+        path = prompts.ask_target(self._window, "Save the trace", suggestion, kinds)
+        is_events = any(path.suffix.lower() == ending for _, ending in kinds[1:])
+        write = Trace(timeline.events).save if is_events else partial(write_trace, timeline)
+        with self._reporting(f"{path.name} could not be written."):
+            wait_for(self._window, f"Writing {path.name}", partial(write, path), can_cancel=False)
+        self._announce(f"Saved the trace to {path}")
+
+    def open(self) -> None:
+        self.open_path(self._ask_file("Open a trace", "Traces (*.trace *.jsonl)"))
+
+    @cancellable
+    def open_path(self, path: Path) -> None:
+        from engine.debugging.traces import read_trace, traced_ruleset
+
+        with self._reporting(f"{path.name} could not be opened."):
+            self._turn_to(traced_ruleset(path))
+            subject, check = self._checks.subject, self._checks.checker()
+            recording = self._wait(f"Opening {path.name}", lambda: Recording(read_trace(path, check())))
+        if subject == self._checks.subject:
+            self._player.show_trace(recording, path.name)
+
+    def _turn_to(self, name: str | None) -> None:
+        """Selects the ruleset of that name if only another has it. Otherwise the selected one is tried."""
+        workspace = self._workspace
+        if not workspace.documents:
+            rules = f"the rules “{name}”" if name else "its rules"
+            raise FileError(f"This is the trace of a run. Open {rules} first, and then the trace.")
+        for document in (workspace.document, *workspace.documents) if name != workspace.ruleset.name else ():
+            for index, ruleset in enumerate(document.content.rulesets):
+                if ruleset.name == name:
+                    workspace.switch_to(document, index)
+                    return

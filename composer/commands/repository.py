@@ -13,8 +13,7 @@ from PySide6.QtWidgets import QWidget
 from composer.commands.base import Commands
 from composer.commands.files import FileCommands
 from composer.commands.saving import own_schema
-from composer.dialogs.publishing import ask_note, ask_to_deploy, ask_to_publish
-from composer.dialogs.repository import ask_location, ask_version
+from composer.dialogs.repository import ask_location, ask_note, ask_to_deploy, ask_to_publish, ask_version
 from composer.document import storage
 from composer.document.edits import nearest_selection
 from composer.document.rules_document import RulesDocument
@@ -23,7 +22,7 @@ from composer.state.catalogue import loaded, name_address
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets import prompts
-from composer.widgets.prompts import Cancelled, cancellable, wait_for
+from composer.widgets.prompts import Cancelled, cancellable
 from engine.formats.registry import READABLE, file_patterns
 from engine.model.documents import Document
 from engine.model.types import Schema

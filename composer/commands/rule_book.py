@@ -13,7 +13,6 @@ from PySide6.QtGui import QPageLayout, QPageSize
 from composer.commands.base import Commands
 from composer.state.background import cancel_on_exit
 from composer.widgets import prompts
-from composer.widgets.prompts import wait_for
 from composer.wording import ruleset_title
 from engine.formats.atomic import write_atomically
 from engine.formats.registry import RULE_BOOK

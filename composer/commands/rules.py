@@ -13,7 +13,7 @@ from composer.document import edits
 from composer.document.copied_rules import copied_text, pasted
 from composer.document.edits import GAP, HIGHEST, LOWEST, Editable, Selection, as_new, item_at, unused_name
 from composer.state.workspace import Spot
-from composer.widgets.prompts import ask_name, ask_number, choose, wait_for
+from composer.widgets.prompts import ask_name, ask_number, choose
 from engine.language.syntax.parser import parse_condition
 from engine.model.documents import Clause, ItemKey, Mode, NamedCondition, Rule, RuleSet, Scenario
 from engine.model.errors import RuleError

@@ -13,8 +13,7 @@ from PySide6.QtWidgets import QWidget
 
 from composer.commands.base import Commands
 from composer.commands.fact_types import FactTypeCommands
-from composer.dialogs.class_questions import asking_about_classes, tested_types_text
-from composer.dialogs.merging import merged_by_choice
+from composer.dialogs.saving import asking_about_classes, merged_by_choice, tested_types_text
 from composer.document import storage
 from composer.document.flow_document import FLOW_ENDING, FlowDocument
 from composer.document.open_document import TypeSource
@@ -120,14 +119,15 @@ class Saving(Commands):
                 is_merged = asking_about_classes(self._workspace, self._window, write, is_save=True)
         except _SaveElsewhere as wish:
             self.save_as(*wish.args)
-            return
         except CheckError as error:
             self._offer_text_format(path, error)
-            return
         except RuleError as error:
             self._offer_another_place(path.name, error)
-            return
-        remember_file(path)
+        else:
+            remember_file(path)
+            self._announce_saved(path, is_merged)
+
+    def _announce_saved(self, path: Path, is_merged: bool) -> None:
         if is_merged:
             self._announce(f"Saved, together with the changes made elsewhere to {path.name}.")
         elif format_by_path(path) is WF and any(each.severity == "error" for each in self._checks.diagnostics):

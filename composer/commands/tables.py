@@ -10,12 +10,12 @@ from PySide6.QtWidgets import QApplication
 
 from composer.commands.base import Commands
 from composer.dialogs.dialects import read_asking, tell_left_out
-from composer.dialogs.table_column import ask_column, confirm_import
+from composer.dialogs.tables import ask_column, confirm_import
 from composer.document import table_edits as edits
 from composer.document.edits import spliced
 from composer.document.table_edits import Area
 from composer.state.workspace import Spot
-from composer.widgets.prompts import checked_now, wait_for
+from composer.widgets.prompts import checked_now
 from composer.wording import ruleset_title
 from engine.facts.input_files import file_bytes
 from engine.facts.tabular.dialect import Dialect

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication
 
 from composer.commands.base import Commands
 from composer.document.edits import Editable, spliced
-from composer.widgets.prompts import choose, confirm_loss, require, wait_for
+from composer.widgets.prompts import choose, confirm_loss, require
 from engine.formats.registry import BRL, format_of
 from engine.language.terms import keys_used_by
 from engine.library import characters

@@ -23,21 +23,11 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from composer.document import flow_wording
 from composer.document.edits import name_fault, unused_name
 from composer.document.flow_document import Keys
 from composer.document.flow_edits import FlowOutline, an_object
-from composer.document.flow_wording import (
-    KINDS,
-    NO_ANSWERS,
-    STATUS_STYLES,
-    answer_list,
-    answer_words,
-    branch_title,
-    duration_words,
-    read_duration,
-    title_of,
-    waits_words,
-)
+from composer.document.flow_wording import KINDS, NO_ANSWERS, STATUS_STYLES, duration_words, read_duration, title_of
 from composer.widgets.code_editor import CodeEditor
 from composer.widgets.controls import ElidedLabel, Label, Message, button, combo_box, named, text_field
 from composer.widgets.item_views import line_height
@@ -137,7 +127,7 @@ def ask_new_action(window: QWidget, outline: FlowOutline, selected: FlowAction |
     if selected:
         places.append((f"After {title_of(selected.name)}", selected.path[:-1], selected.name))
         for group in selected.groups:
-            title = ": ".join(filter(None, (title_of(selected.name), branch_title(selected, group))))
+            title = ": ".join(filter(None, (title_of(selected.name), flow_wording.branch_title(selected, group))))
             places.append((f"First inside {title}", (*group.path, "actions"), None))
     root = outline.flow.root
     if root.actions and root.actions[-1] is not selected:
@@ -155,9 +145,8 @@ def ask_new_action(window: QWidget, outline: FlowOutline, selected: FlowAction |
         note = "This type is Rule Composer's own, and does not run on Azure." if kind in OURS else ""
         return ((*path, given), kind, after), note
 
-    return _PreviewForm(window, "Add an action", _fields({"What it does": kinds, "Name": name, "Where": where})).ask(
-        read
-    )
+    fields = _fields({"What it does": kinds, "Name": name, "Where": where})
+    return _PreviewForm(window, "Add an action", fields).ask(read)
 
 
 def ask_name(window: QWidget, outline: FlowOutline, action: FlowAction) -> str:
@@ -214,9 +203,8 @@ def ask_run_after(window: QWidget, outline: FlowOutline, action: FlowAction) -> 
         return wanted, f"It runs if {', and '.join(tests)}. Otherwise it is skipped." if tests else "It starts at once."
 
     advice = f"Tick how each action must have ended for “{title_of(action.name)}” to run."
-    return _PreviewForm(
-        window, "Runs after", Label(advice if others else "No action stands beside it.", wraps=True), area
-    ).ask(read)
+    heading = Label(advice if others else "No action stands beside it.", wraps=True)
+    return _PreviewForm(window, "Runs after", heading, area).ask(read)
 
 
 def ask_retries(window: QWidget, outline: FlowOutline, action: FlowAction) -> dict[str, Any] | None:
@@ -240,11 +228,10 @@ def ask_retries(window: QWidget, outline: FlowOutline, action: FlowAction) -> di
             new["count"] = int(count.text())
         for key in (each for each in used if each == "interval" or times[each].text().strip()):
             seconds = read_duration(times[key].text(), _DURATIONS[key])
-            new[key] = (
-                old[key] if key in old and policy.type == kind and seconds == known[key] else duration_text(seconds)
-            )
+            is_unchanged = key in old and policy.type == kind and seconds == known[key]
+            new[key] = old[key] if is_unchanged else duration_text(seconds)
         try:
-            words = waits_words(read_policy(new, outline.flow.kind))
+            words = flow_wording.waits_words(read_policy(new, outline.flow.kind))
         except ActionError as failure:
             raise ActionError(_in_plain_words(failure.message)) from None
         is_unsaid = kind == "default" and (not old or policy.type != kind)
@@ -272,9 +259,8 @@ def ask_ruleset(window: QWidget, inputs: dict[str, Any], folder: Path | None) ->
 
     @cancellable
     def browse() -> None:
-        path = str(
-            ask_files(form.dialog, "Choose rules", folder or Path.cwd(), f"Rules ({file_patterns(EDITABLE)})")[0]
-        )
+        kinds = f"Rules ({file_patterns(EDITABLE)})"
+        path = str(ask_files(form.dialog, "Choose rules", folder or Path.cwd(), kinds)[0])
         with suppress(ValueError):  # on another drive
             path = os.path.relpath(path, folder) if folder else path
         boxes["file"].setText(Path(path).as_posix())
@@ -322,11 +308,9 @@ def ask_input(window: QWidget, flow: Flow, given: dict[str, Any]) -> tuple[Any, 
         return (_json(body.toPlainText(), "Body"), found), ""
 
     kept = "It is secured, and so is not saved." if flow.has_secure_trigger else "It is saved with the flow."
-    parts = (
-        *(Label(f"The body of the request, as JSON. {kept}", wraps=True), body),
-        *(Label("Parameters, app settings, headers and queries. These are never saved.", wraps=True), more),
-    )
-    return _PreviewForm(window, "The trigger's input", *parts).ask(read)
+    about_body = Label(f"The body of the request, as JSON. {kept}", wraps=True)
+    about_more = Label("Parameters, app settings, headers and queries. These are never saved.", wraps=True)
+    return _PreviewForm(window, "The trigger's input", about_body, body, about_more, more).ask(read)
 
 
 def ask_answers(window: QWidget, action: FlowAction) -> list[Any]:
@@ -357,14 +341,13 @@ def ask_answers(window: QWidget, action: FlowAction) -> list[Any]:
     def read() -> tuple[list[Any], str]:
         found = [each.read() for each in answers]
         read_answers(found)
-        words = ", then ".join(map(answer_words, found))
+        words = ", then ".join(map(flow_wording.answer_words, found))
         return found, f"Answers {words}. The last one repeats." if found else "With no answer, the action fails."
 
     advice = Label("Each attempt gets the next answer. Nothing is really called.", "muted", wraps=True)
-    form = _PreviewForm(
-        window, f"Answers to {title_of(action.name)}", advice, area, boxed(row(button("+ Answer", add), STRETCH))
-    )
-    for each in answer_list(action) or [200]:
+    offer = boxed(row(button("+ Answer", add), STRETCH))
+    form = _PreviewForm(window, f"Answers to {title_of(action.name)}", advice, area, offer)
+    for each in flow_wording.answer_list(action) or [200]:
         add(each)
     return form.ask(read)
 
@@ -401,13 +384,9 @@ class _Answer(QWidget):
         code = text.partition(" ")[0]
         if not (len(code) == 3 and code.isascii() and code.isdigit()):
             raise ActionError(f"{self._status.accessibleName()} is a status such as 503, Timeout or No connection.")
-        typed = {
-            key: _json(each.text(), each.accessibleName())
-            for key, each in (("body", self._body), ("headers", self._headers))
-        }
-        answer = {
-            key: each for key, each in (self._given | {"statusCode": int(code)} | typed).items() if each is not None
-        }
+        body, headers = (_json(each.text(), each.accessibleName()) for each in (self._body, self._headers))
+        typed = {"statusCode": int(code), "body": body, "headers": headers}
+        answer = {key: each for key, each in (self._given | typed).items() if each is not None}
         return answer if len(answer) > 1 else int(code)
 
 

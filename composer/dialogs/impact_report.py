@@ -70,9 +70,8 @@ class _BarTable(Table):
     def paint_item(self, painter: QPainter, area: QRect, index: Index) -> None:
         super().paint_item(painter, area, index)
         if index.column() == 1:
-            _paint_bar(
-                painter, area.adjusted(PADDING, 0, -PADDING, 0), self.rows.row_at(index.row()).subject, self._whole
-            )
+            parts = self.rows.row_at(index.row()).subject
+            _paint_bar(painter, area.adjusted(PADDING, 0, -PADDING, 0), parts, self._whole)
 
 
 class ImpactReport(QDialog):

@@ -23,16 +23,8 @@ from composer.widgets.item_views import Cell, Row, Table
 from composer.widgets.layouts import STRETCH, boxed, column, row
 from composer.widgets.prompts import cancellable, choose
 from composer.wording import MODES
-from engine.facts.proposing import (
-    MOST_TEST_FACTS,
-    Corrections,
-    MemberKey,
-    TypeProposal,
-    corrected,
-    propose,
-    renamed_type,
-    with_type_names,
-)
+from engine.facts import proposing
+from engine.facts.proposing import MOST_TEST_FACTS, Corrections, MemberKey, TypeProposal
 from engine.facts.tabular.cells import ErrorCell, loosely
 from engine.facts.tabular.dialect import Dialect
 from engine.model.documents import RuleSet
@@ -76,13 +68,10 @@ class _ProposedTypes(QWidget):
     def fault(self) -> str:
         """Why some name cannot be used, or nothing."""
         for key in (*self._corrections.member_names, *((each, "") for each in self._corrections.type_names)):
-            rivals = (
-                each
-                for each in self._keys
-                if each != key and (each[0] == key[0] and each[1] if key[1] else not each[1])
-            )
+            members = [each for each in self._keys if each[0] == key[0] and each[1]]
+            rivals = members if key[1] else [each for each in self._keys if not each[1]]
             fault_in = name_fault if key[1] else type_name_fault
-            if fault := fault_in(self._name_of(key), [self._name_of(each) for each in rivals]):
+            if fault := fault_in(self._name_of(key), [self._name_of(each) for each in rivals if each != key]):
                 return fault
         return ""
 
@@ -113,7 +102,7 @@ class _ProposedTypes(QWidget):
             values = next((", ".join(dict(e.values)) for e in self._proposal.ruleset.enums if e.name == key[0]), "")
             kind = Cell("list of choices" if values else "fact type", "muted")
             return Row((Cell(self._name_of(key), is_bold=True), kind, Cell(values, "muted")))
-        words = written_words(renamed_type(self._type_of(key), self._corrections.type_names))
+        words = written_words(proposing.renamed_type(self._type_of(key), self._corrections.type_names))
         examples = islice(dict.fromkeys(_examples(self._proposal.examples, loosely(self._headings[key]))), _EXAMPLES)
         return Row((Cell(f"    {self._name_of(key)}"), Cell(words), Cell(" · ".join(examples), "muted")))
 
@@ -147,6 +136,12 @@ def _examples(values: Sequence[Any], name: str) -> Iterator[str]:
                 yield from _examples([each], name)
             elif name in (loosely(key), loosely(key.rpartition(".")[2])) and each not in ("", None):
                 yield _example_text(each)
+
+
+def _example_text(value: object) -> str:
+    if isinstance(value, ErrorCell):
+        return "error"
+    return default_words(value) if isinstance(value, bool) else str(value)
 
 
 class NewRulesetDialog(QDialog):
@@ -192,7 +187,7 @@ class NewRulesetDialog(QDialog):
 
     def start_from(self, path: Path) -> None:
         try:
-            proposal = self._proposal = read_asking(self, f"Reading {path.name}", partial(propose, path))[0]
+            proposal = self._proposal = read_asking(self, f"Reading {path.name}", partial(proposing.propose, path))[0]
         except RuleError as error:
             self._fault.say(str(error))
             return
@@ -225,7 +220,7 @@ class NewRulesetDialog(QDialog):
         if proposal:
 
             def read(dialect: Dialect) -> tuple[RuleSet, list[str]]:
-                return corrected(replace(proposal, dialect=dialect), corrections)
+                return proposing.corrected(replace(proposal, dialect=dialect), corrections)
 
             try:
                 (ruleset, faults), _ = read_asking(self, "Reading the test facts", read, proposal.dialect)
@@ -235,11 +230,6 @@ class NewRulesetDialog(QDialog):
             if faults:
                 headline = "Some of the sample cannot become test facts. If a type is the cause, cancel and correct it."
                 choose(self, headline, first_lines(faults), "Leave those out")
-            self.ruleset = with_proposal_noted(ruleset, with_type_names(proposal.ruleset, corrections.type_names))
+            proposed = proposing.with_type_names(proposal.ruleset, corrections.type_names)
+            self.ruleset = with_proposal_noted(ruleset, proposed)
         self.accept()
-
-
-def _example_text(value: object) -> str:
-    if isinstance(value, ErrorCell):
-        return "error"
-    return default_words(value) if isinstance(value, bool) else str(value)

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QComboBox, QFormLayout, QWidget
 from composer.dialogs.fact_types import COMMON_TYPES
 from composer.document.edits import name_fault, unused_name
 from composer.editors.rule_text import Assistant, LocatedSnippet, PartEditor
-from composer.state.background import LatestJob, pause_timer
+from composer.state.background import LatestJob
 from composer.state.context import Context
 from composer.widgets.controls import Label, Message, button, combo_box, named
 from composer.widgets.item_views import line_height
@@ -43,7 +43,8 @@ _KINDS = {
 _CONDITION, _ACTION, _CONSTANT = range(3)
 _PAUSE_MS = 150
 
-_TYPES = {choice_words(TYPES[each]): TypeName(each) for each in ("decimal", "int", "string", "boolean")}
+_PLAIN_TYPES = {choice_words(each): TypeName(each.name) for each in COMMON_TYPES}
+_DEFINITION_TYPES = {choice_words(TYPES[each]): TypeName(each) for each in ("decimal", "int", "string", "boolean")}
 
 
 class ValuesForm(LabelledForm):
@@ -124,7 +125,6 @@ class TermForm(LabelledForm):
         self.add({"Kind": self._kind, "Wording": wording, "Means": self._meaning})
         self.add({"": self._reading, "Description": self._description})
         self._job = LatestJob(self)
-        self._pause = pause_timer(self, self._check)
         self._kind.currentIndexChanged.connect(self._validate)
         self._wording.textChanged.connect(self._show_blanks)
         self._meaning.code.edited.connect(self._notice_typing)
@@ -210,8 +210,7 @@ class TermForm(LabelledForm):
         self.show_fault(self._fault(term))
         is_readable = term.body.nodes and not isinstance(term.body.nodes[0], Unparsed)
         self._reading.say(f"Reads as: {Paraphraser(self._around).item(term)}" if is_readable else "", "muted")
-        self._job.cancel()
-        self._pause.start(_PAUSE_MS)
+        self._job.debounce(_PAUSE_MS, self._check)
 
     def _fault(self, term: Term) -> str:
         names = [each.name for each in term.parameters]
@@ -246,9 +245,6 @@ class TermForm(LabelledForm):
         return LocatedSnippet(Snippet(checked, text, kind, term.parameters)) if checked else None
 
 
-_PLAIN_TYPES = {choice_words(each): TypeName(each.name) for each in COMMON_TYPES}
-
-
 class _TypeBox(QComboBox):
     def __init__(self, name: str, choices: dict[str, TypeName], chosen: TypeName) -> None:
         super().__init__()
@@ -276,7 +272,7 @@ class DefinitionForm(LabelledForm):
         self._taken = taken
         self._name = self.text_field("Name", start.name)
         self._reads = self.text_field("Reads as", start.reads or "", "As its name")
-        self._type = _TypeBox("Type", _TYPES, TypeName(start.type))
+        self._type = _TypeBox("Type", _DEFINITION_TYPES, TypeName(start.type))
         self._value = self.text_field("Value", start.constant or "")
         self._description = self.text_field("Description", start.description, "Optional")
         self.add({"Name": self._name, "Reads as": self._reads})

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import TypeAlias
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QUndoCommand
@@ -27,6 +28,8 @@ from engine.facts.proposing import propose
 from engine.model.errors import RuleError
 from engine.model.types import Schema
 from engine.model.words import first_lines
+
+_Outcome: TypeAlias = Callable[[list[TypeChange]], CheckInputs]  # what to check if those changes are made
 
 _CHOOSING = "Your own members, starting values and bindings stay. Only the ticked changes are made."
 
@@ -69,13 +72,7 @@ def _reload_schema(context: Context, window: QWidget) -> None:
 
 
 def _review(
-    context: Context,
-    window: QWidget,
-    name: str,
-    changes: list[TypeChange],
-    outcome: Callable[[list[TypeChange]], CheckInputs],
-    *,
-    can_choose: bool,
+    context: Context, window: QWidget, name: str, changes: list[TypeChange], outcome: _Outcome, *, can_choose: bool
 ) -> list[TypeChange]:
     listing, broken = named(QListWidget(), "Changes of types"), named(Message(), "What would break")
     listing.setUniformItemSizes(True)

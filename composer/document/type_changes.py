@@ -101,10 +101,8 @@ def type_changes(ruleset: RuleSet, proposed: RuleSet, *, is_sample: bool = False
             is_root = new.name == proposed.this and ruleset.mode != "inference" and not ruleset.this
             is_wrapper = new.selector == "/" or (new.name == proposed.this and not is_root and bool(ruleset.facts))
             changes.append(TypeChange("added", new.name, members, partial(_add_fact, new, is_root), not is_wrapper))
-    gone = (each for each in facts.values() if _noted(each))
-    return changes + [
-        TypeChange("removed", each.name, "fact type", partial(without_type, name=each.name)) for each in gone
-    ]
+    gone = (name for name, each in facts.items() if _noted(each))
+    return changes + [TypeChange("removed", name, "fact type", partial(without_type, name=name)) for name in gone]
 
 
 def applied(ruleset: RuleSet, proposed: RuleSet, changes: Iterable[TypeChange]) -> RuleSet:
@@ -131,12 +129,11 @@ def _member_changes(fact: FactDeclaration, proposed: FactDeclaration, is_sample:
     own = {each.path[0]: each for each in fact.members if len(each.path) == 1}
     bound = {each.source or name: name for name, each in own.items()}
     for new in proposed.members:
-        name, words = new.path[0], _words(new)
+        name = new.path[0]
         old, base = own.pop(bound.get(new.source or name, name), None), before.get(name)
         if old is None:
-            yield TypeChange(
-                "added", f"{fact.name}.{name}", words, partial(_put_member, fact.name, new.path, new), not base
-            )
+            add = partial(_put_member, fact.name, new.path, new)
+            yield TypeChange("added", f"{fact.name}.{name}", _words(new), add, not base)
         elif base is None or _as_proposed(base) != _as_proposed(new):
             default = new.default if old.default == (base and base.default) else old.default
             type_ = old.type if base and base.type == new.type else new.type
@@ -149,9 +146,8 @@ def _member_changes(fact: FactDeclaration, proposed: FactDeclaration, is_sample:
                 put = partial(_put_member, fact.name, old.path, merged)
                 is_kept = old.type is None or type_ in (old.type, _optional(old.type))
                 is_advised = is_kept or (not is_sample and base is not None and old.type == base.type)
-                yield TypeChange(
-                    "changed", f"{fact.name}.{old.path[0]}", f"{_words(old)} → {_words(merged)}", put, is_advised
-                )
+                detail = f"{_words(old)} → {_words(merged)}"
+                yield TypeChange("changed", f"{fact.name}.{old.path[0]}", detail, put, is_advised)
     for name, old in own.items():
         if not before or name in before or old.source in before:
             remove = partial(_put_member, fact.name, old.path, None)
@@ -192,6 +188,5 @@ def _put_member(fact: str, path: tuple[str, ...], new: MemberDeclaration | None,
 
 def _switch_value(enum: str, value: str, ruleset: RuleSet) -> RuleSet:
     values = next(dict(each.values) for each in ruleset.enums if each.name == enum)
-    return with_choices(
-        ruleset, enum, [each for each in values if each != value] if value in values else [*values, value]
-    )
+    switched = [each for each in values if each != value] if value in values else [*values, value]
+    return with_choices(ruleset, enum, switched)

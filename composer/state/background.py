@@ -77,16 +77,31 @@ class LatestJob(QObject):
         self._wanted: _Request | None = None
         self._running: _Request | None = None
         self._cancel = Event()
+        self._start_later: Callable[[], object] = lambda: None
+        self._pause = pause_timer(self, lambda: self._start_later())
 
     @property
     def is_busy(self) -> bool:
         return self._wanted is not None
 
+    @property
+    def is_pending(self) -> bool:
+        """Whether work is under way, or about to start."""
+        return self.is_busy or self._pause.isActive()
+
     def start(self, work: Callable[[Event], T], done: Callable[[T], object]) -> None:
         """Runs `work` in a thread and `done` on the UI's. The event is set when the answer is no longer wanted."""
+        self._pause.stop()
         self._want((work, done))
 
+    def debounce(self, milliseconds: int, start: Callable[[], object]) -> None:
+        """Cancels the work, and calls `start` after a pause, unless there is another request before then."""
+        self.cancel()
+        self._start_later = start
+        self._pause.start(milliseconds)
+
     def cancel(self) -> None:
+        self._pause.stop()
         if self.is_busy:
             self._want(None)
 

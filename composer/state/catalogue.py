@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import dataclass, field
 from threading import Lock
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
@@ -33,6 +33,20 @@ class RepositoryListing:
     entries: list[RepositoryEntry] = field(default_factory=list)
     versions: dict[Address, list[Version]] = field(default_factory=dict)
     error: str = ""
+
+    def current(self, version: Version) -> Version | None:
+        """The version as it is listed now."""
+        namesakes = self.versions.get(name_address(version), ())
+        return next((each for each in namesakes if each.number == version.number), None)
+
+
+class _NewerSave(NamedTuple):
+    """Someone else's save of an open version, and what it removes from the `old` one."""
+
+    document: RulesDocument
+    old: VersionContent
+    new: VersionContent
+    removed: list[str]
 
 
 class Catalogue(QObject):
@@ -73,9 +87,8 @@ class Catalogue(QObject):
         self.refresh()
 
     def document_of(self, address: Address) -> RulesDocument | None:
-        return next(
-            (each for each in self._workspace.documents if each.version and each.version.address == address), None
-        )
+        documents = self._workspace.documents
+        return next((each for each in documents if each.version and each.version.address == address), None)
 
     def versions_of(self, name: Address) -> list[Version] | None:
         """The versions of that name. None until they have been read, which this sets going."""
@@ -95,7 +108,7 @@ class Catalogue(QObject):
 
     def _read(
         self, wanted: set[Address], held: list[tuple[RulesDocument, VersionContent, bool]], before: RepositoryListing
-    ) -> tuple[RepositoryListing, list[tuple[RulesDocument, VersionContent, VersionContent, list[str]]]]:
+    ) -> tuple[RepositoryListing, list[_NewerSave]]:
         try:
             repository = self.repository()
             listing = RepositoryListing(repository.entries())
@@ -104,31 +117,25 @@ class Catalogue(QObject):
                     listing.versions[name] = repository.versions(name)
             newer = []
             for document, stored, is_edited in held:
-                version = _listed(listing, stored.version)
+                version = None if is_edited else listing.current(stored.version)
                 # Publishing also freezes the vocabularies that it uses.
-                if (
-                    version
-                    and not is_edited
-                    and (version.revision, version.is_frozen) != (stored.revision, stored.version.is_frozen)
-                ):
+                if version and (version.revision, version.is_frozen) != (stored.revision, stored.version.is_frozen):
                     content = loaded(repository.open(version.address))
                     from engine.analysis.merging import removals
 
-                    newer.append((document, stored, content, removals(stored.document, content.document)))
+                    newer.append(_NewerSave(document, stored, content, removals(stored.document, content.document)))
         except RuleError as error:
             return RepositoryListing(before.entries, before.versions, str(error)), []
         return listing, newer
 
-    def _show(
-        self, listing: RepositoryListing, newer: list[tuple[RulesDocument, VersionContent, VersionContent, list[str]]]
-    ) -> None:
+    def _show(self, listing: RepositoryListing, newer: list[_NewerSave]) -> None:
         if newer:
             self._workspace.committing.emit()
         for document, stored, content, gone in newer:
             if document in self._workspace.documents and document.stored is stored and not document.has_unsaved_work:
                 self._follow(document, content, gone)
         for document in self._workspace.documents:
-            version = document.version and not listing.error and _listed(listing, document.version)
+            version = document.version and not listing.error and listing.current(document.version)
             # Edits that are not saved yet stay editable, until saving moves them to a new version.
             is_free = document.is_read_only or not document.has_unsaved_work
             if version and document.version and version.state != document.version.state and is_free:
@@ -152,7 +159,7 @@ class Catalogue(QObject):
             self._workspace.announced.emit(f"{notice} History has the earlier saves.")
 
     def is_listed(self, document: RulesDocument) -> bool:
-        return document.version is not None and _listed(self.listing, document.version) is not None
+        return document.version is not None and self.listing.current(document.version) is not None
 
 
 def loaded(content: VersionContent) -> VersionContent:
@@ -163,9 +170,3 @@ def loaded(content: VersionContent) -> VersionContent:
 
 def name_address(version: Version) -> Address:
     return Address(version.name, None, version.kind)
-
-
-def _listed(listing: RepositoryListing, version: Version) -> Version | None:
-    return next(
-        (each for each in listing.versions.get(name_address(version), ()) if each.number == version.number), None
-    )

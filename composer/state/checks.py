@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
@@ -11,22 +11,23 @@ from weakref import WeakKeyDictionary
 from PySide6.QtCore import QObject, Signal
 
 from composer.document.edits import Editable, item_at, key_of
-from composer.document.export_warnings import export_warnings, target_of
 from composer.document.open_document import TypeSource
 from composer.document.rules_document import RulesDocument
 from composer.document.storage import StoredFile
-from composer.state.background import LatestJob, pause_timer
+from composer.state.background import LatestJob
 from composer.state.workspace import Workspace
-from engine.model.documents import Clause, Document, FileOrigin, RuleSet, Scenario, Vocabulary
-from engine.model.errors import Diagnostic
+from engine.formats.registry import TARGETS, ExportTarget, format_by_path
+from engine.formats.saving import has_terms_or_tables
+from engine.model.documents import Clause, Document, FileOrigin, ItemKey, Rule, RuleSet, Scenario, Vocabulary
+from engine.model.errors import Diagnostic, Place
 from engine.model.tables import DecisionTable
 
 if TYPE_CHECKING:
     from engine.analysis.checks.findings import CheckReport, Finding
     from engine.language.checking.rulesets import Checked
 
+_SAMPLED_ROWS = 100  # of a table that is written out to look for what stops an export
 _PAUSE_MS = 200  # checking waits for a pause in the typing
-
 _SOLVER_PAUSE_MS = 700
 
 
@@ -47,7 +48,7 @@ class CheckInputs:
         from engine.language.checking.rulesets import check
 
         checked = check(self.ruleset, self.types.schema, typed=self._typed())
-        flags = export_warnings(checked, self.target)
+        flags = _export_warnings(checked, self.target)
         if self.target == "brl":
             from engine.formats.policy_drift import policy_warnings
 
@@ -77,6 +78,61 @@ def _holds(file: StoredFile, origin: FileOrigin) -> bool:
     return file.data.startswith(origin.source.data)
 
 
+def _target_of(ruleset: RuleSet, file: StoredFile | None) -> str:
+    """The format that the ruleset names, or else the one in which it is saved."""
+    saved_as = format_by_path(file.path) if file else None
+    return ruleset.target or (saved_as.target.name if saved_as and saved_as.target else "")
+
+
+def _export_warnings(checked: Checked, target: str) -> list[Diagnostic]:
+    """Warnings of what stops an export, but not a run. Whatever the checker has already said is left out."""
+    ruleset, format_ = checked.ruleset, TARGETS.get(target)
+    if format_ is None or format_.target is None:
+        return []
+    keys: dict[str | None, ItemKey] = {each.name: ("condition", at) for at, each in enumerate(ruleset.conditions)}
+    keys |= {each.name: ("rule", at) for at, each in enumerate(ruleset.rules)}
+    faulty = {(each.item, each.place.part) for each in checked.errors if each.item}
+    said = {each.message for each in checked.diagnostics}
+    if not format_.holds_tables and has_terms_or_tables(ruleset):
+        errors: Iterable[Diagnostic] = _errors_written_out(checked, format_.target, keys)
+    else:
+        errors = format_.target.errors(checked)
+    placed = (replace(each, item=each.item or keys.get(each.place.rule)) for each in errors)
+    return [
+        replace(
+            each,
+            code="export",
+            message=f"Cannot be exported as {format_.nickname or format_.ending}: {each.message}",
+            severity="warning",
+        )
+        for each in placed
+        if each.message not in said and (each.item, each.place.part) not in faulty
+    ]
+
+
+def _errors_written_out(
+    checked: Checked, target: ExportTarget, keys: dict[str | None, ItemKey]
+) -> Iterator[Diagnostic]:
+    """What is said of a rule that was written for a table, or without its terms, is said of the original, once."""
+    from engine.formats.expansion.documents import expanded, without_wording
+    from engine.language.checking.rulesets import check
+
+    expansion = expanded(checked, most_rows=_SAMPLED_ROWS)
+    yield from expansion.faults
+    sources = {each.name: key for key, written in expansion.written.items() for each in written}
+    faulty, said = {each.item for each in expansion.faults}, set()
+    plain = check(without_wording(expansion.ruleset), checked.scope.given_schema) if sources else checked
+    for fault in target.errors(plain):
+        key = sources.get(fault.place.rule or "")
+        if key is None:
+            yield replace(fault, item=keys.get(fault.place.rule))
+        elif key not in faulty and (key, fault.message) not in said:
+            said.add((key, fault.message))
+            item = item_at(checked.ruleset, key)
+            part = None if isinstance(item, Rule) and item.table else fault.place.part
+            yield replace(fault, item=key, span=None, place=Place(line=item.line, rule=item.name, part=part))
+
+
 class Checks(QObject):
     """Checks the selected ruleset in the background. `checked` may lag behind an edit, but `fresh` never does."""
 
@@ -91,7 +147,6 @@ class Checks(QObject):
         self.checked: Checked | None = None
         self.fresh: Checked | None = None
         self._by_item: dict[int, list[Diagnostic]] = {}
-        self._pause = pause_timer(self, self._start)
         workspace.changed.connect(self._follow)
 
     @property
@@ -101,7 +156,7 @@ class Checks(QObject):
     @property
     def has_failed(self) -> bool:
         """Whether the last check raised, so that no answer is coming."""
-        return self.fresh is None and not self._pause.isActive() and not self.job.is_busy
+        return self.fresh is None and not self.job.is_pending
 
     def checker(self) -> Callable[[], Checked]:
         """Gives the check of the rules as they are now, on any thread. It checks them only if that is still to do."""
@@ -120,7 +175,7 @@ class Checks(QObject):
 
             ruleset = replace(ruleset, scenarios=telling_scenarios(ruleset))
         opened = self._opened.setdefault(document, document.saved)
-        target = target_of(ruleset, document.file)
+        target = _target_of(ruleset, document.file)
         origin, file = document.content.origin, document.file
         is_as_read = target == "brl" and not document.is_modified and bool(file and origin and _holds(file, origin))
         return CheckInputs(place, ruleset, document.types, target, id(origin), ruleset.shared, is_as_read, opened)
@@ -130,12 +185,11 @@ class Checks(QObject):
         if self.subject == previous:
             return
         self.fresh = None
-        self.job.cancel()
         if self.subject.place == previous.place:
-            self._pause.start(_PAUSE_MS)
+            self.job.debounce(_PAUSE_MS, self._start)
         else:
             self.checked, self._by_item = None, {}
-            self._pause.start(0)
+            self.job.debounce(0, self._start)
         self.changed.emit()
 
     def _start(self) -> None:
@@ -164,23 +218,15 @@ class Findings(QObject):
         self.chosen: Finding | None = None  # in the Problems panel
         self.is_fresh = self.is_cancelled = False
         self._place, self._checked = checks.subject.place, checks.fresh
-        self._pause = pause_timer(self, self.start)
         self.job.busy_changed.connect(self.changed)
         checks.changed.connect(self._follow)
 
-    @property
-    def is_searching(self) -> bool:
-        """Whether the search is under way, or about to start."""
-        return self.job.is_busy or self._pause.isActive()
-
     def start(self) -> None:
-        self._pause.stop()
         if checked := self._checked:
             scenarios, self.is_cancelled = self._workspace.ruleset.scenarios, False
             self.job.start(lambda _: _report(checked, scenarios), self._accept)
 
     def cancel(self) -> None:
-        self._pause.stop()
         self.is_cancelled = True
         self.job.cancel()
         self.changed.emit()
@@ -192,10 +238,9 @@ class Findings(QObject):
         if place != self._place:
             self.report = self.chosen = None
         self._place, self._checked, self.is_fresh, self.is_cancelled = place, checked, False, False
-        self._pause.stop()
         self.job.cancel()
         if checked and self._workspace.documents:
-            self._pause.start(_SOLVER_PAUSE_MS)
+            self.job.debounce(_SOLVER_PAUSE_MS, self.start)
         self.changed.emit()
 
     def _accept(self, report: CheckReport) -> None:

@@ -27,15 +27,14 @@ class Context:
     def __init__(self, owner: QObject) -> None:
         # Each part follows those before it, and so is up to date by the time a panel hears of a change.
         self.workspace = Workspace(owner)
-        self.vocabularies = Vocabularies(self.workspace)
+        self.catalogue = Catalogue(self.workspace)
+        self.vocabularies = Vocabularies(self.workspace, self.catalogue)
         self.checks = Checks(self.workspace)
         self.findings = Findings(self.workspace, self.checks)
         self.grid = Grid(self.workspace, self.checks)
         self.fact_sets = FactSets(self.workspace, self.checks)
         self.player = Player(self.workspace, self.checks, self.fact_sets)
         self.scenario_runs = ScenarioRuns(self.workspace, self.checks)
-        self.catalogue = Catalogue(self.workspace)
-        self.vocabularies.follow(self.catalogue)
         self.actions: dict[str, QAction] = {}
 
     @cached_property

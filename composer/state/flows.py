@@ -84,9 +84,7 @@ class MonitoredRun:
 class FlowSession:
     """What the window knows of one open flow. None of it is kept once the flow is closed."""
 
-    outline: FlowOutline = field(
-        default_factory=lambda: FlowOutline('{"actions": {}}', "")
-    )  # the last that could be read
+    outline: FlowOutline  # the last that could be read
     read_error: RuleError | None = None  # why a later text could not
     read: tuple[str, str] | None = None  # that text, and its file
     run: MonitoredRun | None = None
@@ -124,7 +122,7 @@ class Flows(QObject):
     @property
     def session(self) -> FlowSession:
         if self.document not in self._sessions:
-            self._sessions[self.document] = FlowSession()
+            self._sessions[self.document] = FlowSession(FlowOutline('{"actions": {}}', ""))
         return self._sessions[self.document]
 
     @property
@@ -220,9 +218,10 @@ class Flows(QObject):
 
     def _accept(self, session: FlowSession, subject: tuple[str, str], answer: FlowOutline | RuleError) -> None:
         session.read = subject
-        session.outline, session.read_error = (
-            (answer, None) if isinstance(answer, FlowOutline) else (session.outline, answer)
-        )
+        if isinstance(answer, FlowOutline):
+            session.outline, session.read_error = answer, None
+        else:
+            session.read_error = answer
         self.refresh()
 
     def _catch_up(self) -> None:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 from PySide6.QtCore import QTimer, Signal
 
 from composer.document.rules_document import source_maker
-from composer.state.background import LatestJob, pause_timer
+from composer.state.background import LatestJob
 from composer.state.breakpoints import BreakpointErrors, BreakpointList, find_stop
 from composer.state.checks import CheckInputs, Checks
 from composer.state.playhead import Playhead, Recording
@@ -42,10 +42,6 @@ class DebugFacts:
 
     title: str
     given: str | None = None
-
-    @classmethod
-    def of(cls, title: str, facts: dict[str, Any] | str) -> DebugFacts:
-        return cls(title, facts if isinstance(facts, str) else json_text(facts, indent=2))
 
     @property
     def is_document(self) -> bool:
@@ -87,7 +83,7 @@ class Player(Playhead):
         self._again: _Target | None = None  # leads to where the user stood before the edit
         self._paused_at: object = None  # where that led. Unless the user moves on, it is still the place to go back to
         self._inputs = self._current_inputs()
-        self._delay, self._ticks = pause_timer(self, self.run_again), QTimer(self)
+        self._ticks = QTimer(self)
         self._ticks.timeout.connect(self.progressed)
         self.job.busy_changed.connect(self._tick_while_busy)
         self.stops.changed.connect(self.changed)
@@ -111,7 +107,7 @@ class Player(Playhead):
 
     @property
     def is_running(self) -> bool:
-        return self.job.is_busy or self._delay.isActive()
+        return self.job.is_pending
 
     def run(self) -> None:
         if self._workspace.ruleset.rules:
@@ -130,7 +126,8 @@ class Player(Playhead):
         names = [each.name for each in self._workspace.ruleset.rules]
         self._workspace.reveal(Spot.RULES)
         target = _at_breakpoint(self.stops.breakpoints) if rule is None else _at_rule(rule)
-        self._begin(_at_start if at_start else target, DebugFacts.of(title, facts), keeps_selection=rule is not None)
+        source = DebugFacts(title, facts if isinstance(facts, str) else json_text(facts, indent=2))
+        self._begin(_at_start if at_start else target, source, keeps_selection=rule is not None)
         if rule in names:
             self._workspace.select(("rule", names.index(rule)))
 
@@ -147,7 +144,6 @@ class Player(Playhead):
             self._begin(_at_end, keeps_selection=True)
 
     def run_again(self) -> None:
-        self._delay.stop()
         if self._again:
             self._record(self._again, keeps_selection=True)
 
@@ -267,7 +263,6 @@ class Player(Playhead):
         self.verdicts, self.start_error, self.recorded = [], None, 0
         self._enough.set()
         self._enough = Event()
-        self._delay.stop()
         self.job.cancel()
 
     def _tick_while_busy(self) -> None:
@@ -295,8 +290,9 @@ class Player(Playhead):
                 self._reset()
             self.changed.emit()
         fresh, is_due = self._checks.fresh, self.is_outdated and not (self.is_running or self.start_error)
+        # A host's methods may reach the world outside, so typing must not call them.
         if is_due and fresh and not fresh.errors and not self._workspace.document.types.host_name:
-            self._delay.start(_PAUSE_MS)  # a host's methods may reach the world outside, so typing must not call them
+            self.job.debounce(_PAUSE_MS, self.run_again)
 
 
 def _at_start(recording: Recording, cancel: Event) -> _Pause:

@@ -182,10 +182,8 @@ class NearestMatch(QObject):
             return None
         timeline, rule = playhead.recording.timeline, key[1]
         is_active = any(each.active for each in timeline.checked.ruleset.rules[rule : rule + 1])
-        has_step = playhead.recording.latest(rule, playhead.position)
-        return (
-            (timeline, rule, playhead.agenda_step) if is_active and not has_step and timeline.can_replay(rule) else None
-        )
+        is_unmatched = is_active and not playhead.recording.latest(rule, playhead.position)
+        return (timeline, rule, playhead.agenda_step) if is_unmatched and timeline.can_replay(rule) else None
 
     def _accept(self, match: NearMiss | None) -> None:
         self._match = match

@@ -16,7 +16,7 @@ from PySide6.QtCore import QObject, Signal
 
 from composer.document.edits import spliced, unused_name, with_ruleset
 from composer.document.rules_document import source_maker
-from composer.state.background import LatestJob, pause_timer
+from composer.state.background import LatestJob
 from composer.state.checks import Checks
 from composer.state.workspace import Workspace
 from engine.facts.blank import blank_facts, blank_working_memory
@@ -169,13 +169,12 @@ class ScenarioRuns(QObject):
         self._checked: Checked | None = None
         self._scenarios: tuple[Scenario, ...] = ()
         self._runner = self.runner_maker()
-        self._pause = pause_timer(self, self.start)
         workspace.changed.connect(self._follow)
         checks.changed.connect(self._follow)
 
     @property
     def is_running(self) -> bool:
-        return self._pause.isActive() or self.job.is_busy
+        return self.job.is_pending
 
     @property
     def waits_to_be_asked(self) -> bool:
@@ -193,15 +192,14 @@ class ScenarioRuns(QObject):
 
     def start(self) -> None:
         scenarios = [each for each in self._workspace.ruleset.scenarios if each.expectations]
-        self._pause.stop()
         if scenarios:
             self.job.start(partial(_report, self._runner, scenarios), self._accept)
             self.changed.emit()
         else:
+            self.job.cancel()
             self._accept(None)
 
     def cancel(self) -> None:
-        self._pause.stop()
         self.job.cancel()
         self.changed.emit()
 
@@ -214,10 +212,9 @@ class ScenarioRuns(QObject):
         if place != self._place:
             self.report, self._verdicts = None, {}
         self._place, self._checked, self._scenarios, self.is_fresh = place, checked, scenarios, False
-        self._pause.stop()
         self.job.cancel()
         if checked and not self.waits_to_be_asked:
-            self._pause.start(_PAUSE_MS if self.report else 0)
+            self.job.debounce(_PAUSE_MS if self.report else 0, self.start)
         self.changed.emit()
 
     def _accept(self, report: ScenarioReport | None) -> None:

@@ -16,17 +16,9 @@ from composer.state.background import when_done
 from composer.state.catalogue import Catalogue
 from composer.state.workspace import Workspace
 from engine.background import in_thread
+from engine.formats import vocabularies
 from engine.formats.files import read_document
-from engine.formats.vocabularies import (
-    Finder,
-    among,
-    beside,
-    first_of,
-    found_for,
-    wanted_by,
-    with_needed_facts,
-    worded_for,
-)
+from engine.formats.vocabularies import Finder, among, beside, first_of, found_for
 from engine.model.documents import FactDeclaration, Rule, RuleSet, Vocabulary, VocabularyUse
 from engine.model.errors import RuleError
 
@@ -49,9 +41,9 @@ class _Wording(NamedTuple):
 class Vocabularies(QObject):
     """Fills in `RuleSet.shared`. That is no part of a document's meaning or history, so it takes no edit."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, catalogue: Catalogue) -> None:
         super().__init__(workspace)
-        self._workspace = workspace
+        self._workspace, self._catalogue = workspace, catalogue
         self.repository: Repository | None = None
         self._document: RulesDocument | None = None
         self._request: object = None
@@ -60,15 +52,7 @@ class Vocabularies(QObject):
         self._wanted: dict[int, tuple[object, list[VocabularyUse]]] = {}
         self._wordings: dict[int, _Wording] = {}
         workspace.changed.connect(self._follow)
-
-    def follow(self, catalogue: Catalogue) -> None:
-        def refresh() -> None:
-            has_any = any(each.kind == "vocabulary" for each in catalogue.listing.entries)
-            if has_any or self.repository:
-                self.repository, self._request = catalogue.repository() if has_any else None, None
-                self._workspace.changed.emit()
-
-        catalogue.changed.connect(refresh)
+        catalogue.changed.connect(self._follow_catalogue)
 
     def finder(self) -> Finder:
         """Looks in the document, beside its file, in the other open files and in the repository. It may be slow."""
@@ -91,10 +75,14 @@ class Vocabularies(QObject):
 
     def _others(self) -> list[RulesDocument]:
         """The other documents to look in. A version cannot use a file, which a deployment would not find."""
-        document = self._workspace.document
-        return [
-            each for each in self._workspace.documents if each is not document and (each.stored or not document.stored)
-        ]
+        own = self._workspace.document
+        return [each for each in self._workspace.documents if each is not own and (each.stored or not own.stored)]
+
+    def _follow_catalogue(self) -> None:
+        has_any = any(each.kind == "vocabulary" for each in self._catalogue.listing.entries)
+        if has_any or self.repository:
+            self.repository, self._request = self._catalogue.repository() if has_any else None, None
+            self._workspace.changed.emit()
 
     def _follow(self) -> None:
         document = self._workspace.document
@@ -115,7 +103,7 @@ class Vocabularies(QObject):
         """The vocabularies that a ruleset uses. Cached, as a policy's links take a pass over its rules."""
         basis = ruleset.uses, ruleset.target, ruleset.facts, len(ruleset.rules), ruleset.shared
         if at not in self._wanted or self._wanted[at][0] != basis:
-            self._wanted[at] = basis, wanted_by(ruleset, to_read=True)
+            self._wanted[at] = basis, vocabularies.wanted_by(ruleset, to_read=True)
         return self._wanted[at][1]
 
     def _fetch(self, uses: set[VocabularyUse]) -> None:
@@ -139,11 +127,11 @@ class Vocabularies(QObject):
         basis = ruleset.facts, [each.key for each in ruleset.terms] if found else ()
         wording = self._wordings.get(at)
         if wording is None or (wording.found, wording.basis) != (found, basis):
-            wording = _Wording(found, basis, *worded_for(ruleset, found))
+            wording = _Wording(found, basis, *vocabularies.worded_for(ruleset, found))
         self._wordings[at] = wording._replace(rules=ruleset.rules)
         is_supplied = ruleset.shared is wording.shared
         supplied = ruleset if is_supplied else replace(ruleset, shared=wording.shared)
-        return with_needed_facts(supplied, wording.facts, wording.rules)
+        return vocabularies.with_needed_facts(supplied, wording.facts, wording.rules)
 
 
 def _within(document: RulesDocument) -> Finder:

@@ -64,11 +64,6 @@ class Command:
         return self.on_flow if view is View.FLOW else None
 
 
-edit_command = partial(Command, edits=True)
-document_command = partial(Command, applies_to=View.DOCUMENT)
-global_command = partial(Command, applies_to=View.ANY)
-flow_command = partial(Command, applies_to=View.FLOW)
-
 FLOW_MENU = "F&low"  # it shows only while a flow is open
 Menu: TypeAlias = list[list[Command]]  # in groups
 

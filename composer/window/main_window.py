@@ -20,12 +20,9 @@ from composer.state.workspace import Spot
 from composer.widgets import theme
 from composer.widgets.controls import local_files
 from composer.widgets.prompts import Cancelled
-from composer.window.actions import FLOW_MENU, Actions, Menu
-from composer.window.edit_menus import edit_menu, facts_menu, rule_menu, table_menu, terms_menu
-from composer.window.file_menus import file_menu, help_menu, version_menu, view_menu
-from composer.window.run_menus import FlowHandlers, flow_menu, run_menu, test_menu
-from composer.window.status_bar import StatusBar
-from composer.window.toolbar import Toolbar
+from composer.window.actions import Actions
+from composer.window.bars import StatusBar, Toolbar
+from composer.window.menus import command_table
 
 _PREFERRED_SIZE = QSize(1440, 860)
 
@@ -38,7 +35,7 @@ class MainWindow(QMainWindow):
         self.context = context = Context(self)
         self.files = FileCommands(context, self)
         self._rules = rules = RuleCommands(context, self)
-        Actions(context, self, _command_table(context, self, self.files, rules))
+        Actions(context, self, command_table(context, self, self.files, rules))
         Palette(context, self)
         self.setStatusBar(StatusBar(context))
         self._welcome = WelcomePage(context)
@@ -125,22 +122,3 @@ class MainWindow(QMainWindow):
         """Keeps a page that is out of view from enlarging the window."""
         page.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self._pages.updateGeometry()
-
-
-def _command_table(context: Context, window: QWidget, files: FileCommands, rules: RuleCommands) -> dict[str, Menu]:
-    """The one table of commands behind the menus, the toolbar, the shortcuts and the palette."""
-    flow = FlowHandlers(context, window, files)
-    return {
-        "&File": file_menu(context, window, files),
-        "&Edit": edit_menu(context, window),
-        "R&ule": rule_menu(context, rules, flow),
-        "Ta&ble": table_menu(context, window, rules),
-        "F&acts": facts_menu(context, window, files),
-        "&Terms": terms_menu(context, window),
-        "&Run": run_menu(context, window, files, flow),
-        "Te&st": test_menu(context, window),
-        "Versi&on": version_menu(context, window, files),
-        FLOW_MENU: flow_menu(context, flow),
-        "&View": view_menu(context),
-        "&Help": help_menu(context, window),
-    }

@@ -22,8 +22,9 @@ SLOW = {
 }
 START = """
 import sys, composer.cli
-from composer.window.launch import MainWindow, QApplication
-application, window = QApplication([]), MainWindow()
+from composer.window.launch import MainWindow, QApplication, theme
+theme.follow_system(application := QApplication(["test", "-platform", "offscreen"]))
+window = MainWindow()
 print(*sys.modules)
 """
 

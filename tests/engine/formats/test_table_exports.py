@@ -9,7 +9,7 @@ from decimal import Decimal
 import pytest
 
 import engine
-from composer.document.export_warnings import export_warnings
+from composer.state.checks import _export_warnings
 from engine.formats.files import read_bytes
 from engine.formats.saving import document_bytes, ruleset_text
 from engine.language.checking.rulesets import check
@@ -329,5 +329,5 @@ table "Unique"
     | - | 1 |
     | 2 | 2 |
 """
-    flags = export_warnings(check(order(body + SHIPPING).rulesets[0]), "rules")
+    flags = _export_warnings(check(order(body + SHIPPING).rulesets[0]), "rules")
     assert sorted((each.item[1], each.place.rule) for each in flags) == [(0, "Worded"), (1, "Summed"), (2, "Unique")]

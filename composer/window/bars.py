@@ -1,23 +1,89 @@
-"""The status bar: where the run stands, whether the rules are sound, and whether they are saved."""
+"""The toolbar and the status bar."""
 
 from __future__ import annotations
 
 from collections import Counter
 from functools import partial
 
-from PySide6.QtWidgets import QProgressBar, QStatusBar
+from PySide6.QtCore import QEvent, QSize, Qt
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QProgressBar, QSizePolicy, QStatusBar, QToolBar, QToolButton, QWidget
 
+from composer.panels.facts.selector import FactsSelector
 from composer.state.breakpoints import entry_words
 from composer.state.checks import Checks, Findings
 from composer.state.context import Context
 from composer.state.player import Player
 from composer.state.workspace import Spot, Workspace
-from composer.widgets.controls import ElidedLabel, Label, button, named, styled, tooltip
+from composer.widgets import theme
+from composer.widgets.controls import ElidedLabel, Label, action_button, button, menu_button, named, styled, tooltip
 from composer.wording import start_error_words
+from engine.formats.registry import EXPORT_ORDER
 from engine.model.errors import CheckError
 from engine.model.words import counted
 
+_Style = Qt.ToolButtonStyle
+_HISTORY = ("undo", "redo")
+_PLAYER = ("run", "back", "step", "continue", "stop")
+_STEPS = ("back", "step", "continue")
+
 _ANNOUNCEMENT_MS, _MS_A_CHARACTER = 6000, 80
+
+
+class Toolbar(QToolBar):
+    """Buttons for the commonest commands. Those that need rules are hidden while a flow is in view."""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__("Toolbar")
+        self._actions = actions = context.actions
+        self.setMovable(False)
+        self.toggleViewAction().setVisible(False)
+        self.setIconSize(QSize(14, 14))
+        self._workspace = context.workspace
+        self._for_rules: list[QAction] = []
+        self._add(("open", "save"), _Style.ToolButtonTextOnly)
+        self._add(_HISTORY, _Style.ToolButtonIconOnly)
+        self._add_gap()
+        self._for_rules.append(self.addWidget(FactsSelector(context)))
+        self._add(_PLAYER, _Style.ToolButtonTextBesideIcon)
+        self._add_gap()
+        keys = actions["palette"].shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+        self.addWidget(action_button(actions["palette"], "search", f"Search or command · {keys}"))
+        publish = action_button(actions["publish"], "", "Publish…")
+        export = menu_button("Export", "Export", (actions[f"export_{each.name}"] for each in EXPORT_ORDER), "")
+        self._for_rules += map(self.addWidget, (publish, export))
+        self._tint_icons()
+        context.follow(self._fit_document)
+
+    def _fit_document(self) -> None:
+        for each in self._for_rules:
+            each.setVisible(not self._workspace.flow)
+
+    def changeEvent(self, event: QEvent) -> None:
+        super().changeEvent(event)
+        if event.type() == QEvent.Type.PaletteChange:
+            self._tint_icons()
+
+    def _add(self, names: tuple[str, ...], style: Qt.ToolButtonStyle) -> None:
+        for name in names:
+            action = self._actions[name]
+            action.setIconVisibleInMenu(False)
+            button = named(styled(QToolButton(), "primary" if name == "run" else ""), action.iconText())
+            button.setDefaultAction(action)
+            button.setToolButtonStyle(style)
+            button.setIconSize(self.iconSize())
+            place = self.addWidget(button)
+            if name in _STEPS:
+                self._for_rules.append(place)
+
+    def _add_gap(self) -> None:
+        gap = QWidget()
+        gap.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        self.addWidget(gap)
+
+    def _tint_icons(self) -> None:
+        for name in (*_HISTORY, *_PLAYER):
+            self._actions[name].setIcon(theme.icon(name, "on_accent" if name == "run" else "text"))
 
 
 class StatusBar(QStatusBar):
@@ -122,7 +188,7 @@ def _check_words(checks: Checks, findings: Findings) -> str:
         return ", ".join(counted(count, severity) for severity, count in sorted(counts.items()))
     if findings.report and findings.is_fresh and not findings.is_cancelled:
         return (findings.report.reservation or "no problems").capitalize()
-    return "No errors so far" if findings.is_searching else "Not fully checked"
+    return "No errors so far" if findings.job.is_pending else "Not fully checked"
 
 
 def _file_words(workspace: Workspace) -> str:

@@ -1,4 +1,4 @@
-"""Commands that make scenarios from runs and from tables. Each is one step to undo."""
+"""Commands that test the rules: they make and run scenarios, start the checks, and debug or waive a finding."""
 
 from __future__ import annotations
 
@@ -13,11 +13,12 @@ from composer.dialogs.dialects import read_facts, tell_left_out
 from composer.state.background import cancel_on_exit, with_ui_priority
 from composer.state.playhead import Recording
 from composer.state.workspace import Spot
-from composer.widgets.prompts import ask_files, wait_for
+from composer.widgets.prompts import Cancelled, ask_files, ask_text
 from engine.model.documents import Scenario
 from engine.model.words import counted
 
 if TYPE_CHECKING:
+    from engine.analysis.checks.findings import Finding
     from engine.analysis.proposals import ProposedScenarios
     from engine.facts.tabular.dialect import Dialect
     from engine.scenarios.running import ScenarioRunner
@@ -26,7 +27,7 @@ T = TypeVar("T")
 
 
 class ScenarioCommands(Commands):
-    """Keeps, accepts, imports, proposes and runs scenarios."""
+    """Keeps, accepts, imports, proposes and runs scenarios. Each change is one step to undo."""
 
     def keep(self) -> None:
         """Keeps the run's outcome as expectations. Others are someone's work, so it then adds a scenario."""
@@ -117,3 +118,45 @@ def _proposal_words(proposed: ProposedScenarios) -> str:
         proposed.untried and f"Propose again for the other {proposed.untried:,}.",
     )
     return " ".join(str(each) for each in sentences if each) or "The scenarios already reach every branch and row."
+
+
+class FindingCommands(Commands):
+    """Acts on the finding that is chosen in Problems."""
+
+    def check(self) -> None:
+        self._workspace.reveal(Spot.PROBLEMS)
+        self._context.findings.start()
+
+    def debug(self) -> None:
+        finding = self._chosen()
+        if finding.example is None:
+            self._announce("This finding holds for all facts, so it has no example.")
+        else:
+            self._player.debug(finding.example, f"Example for “{finding.rules[0]}”", finding.shown_at)
+
+    def waive(self) -> None:
+        """Waives the finding, or takes its waiver back."""
+        from engine.analysis.checks.findings import reason_to_waive, unwaived, waived
+
+        finding, workspace = self._chosen(), self._workspace
+        if not self._context.findings.is_fresh:  # the rules that it names may have moved
+            self._announce("The rules are still being checked. Try again in a moment.")
+        elif not finding.can_be_waived:
+            self._announce("A finding on a named condition cannot be waived.")
+        elif reason_to_waive(workspace.ruleset, finding) is not None:
+            workspace.edit_ruleset("removal of waiver", unwaived(workspace.ruleset, finding))
+        else:
+            question = f"{finding.message}\n\nWhy is this as it should be?"
+            reason = ask_text(self._window, "Waive the finding", question, "", _fault_in_reason)
+            workspace.edit_ruleset("waiver", waived(workspace.ruleset, finding, reason))
+
+    def _chosen(self) -> Finding:
+        if self._context.findings.chosen is None:
+            self._workspace.reveal(Spot.PROBLEMS)
+            self._announce("Choose a finding in Problems first.")
+            raise Cancelled
+        return self._context.findings.chosen
+
+
+def _fault_in_reason(text: str) -> str:
+    return "" if text else "Give a reason. It is kept with the rules, for whoever reads them next."

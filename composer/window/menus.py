@@ -1,0 +1,652 @@
+"""The one table of commands behind the menus, the toolbar, the shortcuts and the palette."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache, partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtGui import QUndoStack
+from PySide6.QtWidgets import QWidget
+
+from composer.commands.editor import EditorCommands
+from composer.commands.fact_types import FactTypeCommands
+from composer.commands.files import FileCommands
+from composer.commands.repository import RepositoryCommands
+from composer.commands.rule_book import BookCommands
+from composer.commands.rules import FactSetCommands, RuleCommands, RulesetCommands
+from composer.commands.tables import TableCommands
+from composer.commands.terms import TermCommands
+from composer.commands.testing import FindingCommands, ScenarioCommands
+from composer.commands.vocabularies import SharingCommands
+from composer.dialogs.batch import run_on_facts
+from composer.dialogs.help import list_keys, show_about
+from composer.document.samples import SAMPLES
+from composer.state.breakpoints import on_rule
+from composer.state.context import Context
+from composer.state.why_questions import AboutRule, ForFacts
+from composer.state.workspace import Spot
+from composer.window.actions import FLOW_MENU, Command, Handler, Key, Menu, View
+from engine.formats.registry import EXPORT_ORDER, RULE_BOOK, RULESET, WF
+from engine.model.documents import Rule
+
+if TYPE_CHECKING:
+    from composer.commands.flows import FlowCommands
+
+
+edit_command = partial(Command, edits=True)
+document_command = partial(Command, applies_to=View.DOCUMENT)
+global_command = partial(Command, applies_to=View.ANY)
+flow_command = partial(Command, applies_to=View.FLOW)
+
+_EXPORT_KEYS = {WF: "Ctrl+E", RULESET: "Ctrl+Shift+E"}
+
+_PANELS = {
+    Spot.EXPLORER: "rulesets",
+    Spot.RULES: "rules",
+    Spot.CLAUSE: "rule editor",
+    Spot.TEXT: "text",
+    Spot.MEMBERS: "facts and terms",
+    Spot.FACTS: "test facts",
+    Spot.AGENDA: "agenda",
+    Spot.TIMELINE: "timeline",
+    Spot.PROBLEMS: "problems",
+    Spot.TRACE: "trace",
+    Spot.SCENARIOS: "scenarios",
+    Spot.GRAPH: "graph",
+}
+_FLOW_PANELS = {Spot.RULES: Spot.DIAGRAM, Spot.TEXT: Spot.FLOW_TEXT, Spot.PROBLEMS: Spot.FLOW_PROBLEMS}
+_SUGGEST = "Ctrl+Space; Meta+Space"  # on macOS, Qt calls the Control key Meta
+
+
+def command_table(context: Context, window: QWidget, files: FileCommands, rules: RuleCommands) -> dict[str, Menu]:
+    """The menus by title, in the order of the menu bar."""
+
+    @cache
+    def flow() -> FlowCommands:
+        from composer.commands.flows import FlowCommands  # on first use, as flows are slow to import
+
+        return FlowCommands(context, window, files)
+
+    return {
+        "&File": _file_menu(context, window, files),
+        "&Edit": _edit_menu(context, window),
+        "R&ule": _rule_menu(context, rules, flow),
+        "Ta&ble": _table_menu(context, window, rules),
+        "F&acts": _facts_menu(context, window, files),
+        "&Terms": _terms_menu(context, window),
+        "&Run": _run_menu(context, window, files, flow),
+        "Te&st": _test_menu(context, window),
+        "Versi&on": _version_menu(context, window, files),
+        FLOW_MENU: _flow_menu(context, flow),
+        "&View": _view_menu(context),
+        "&Help": _help_menu(context, window),
+    }
+
+
+def _file_menu(context: Context, window: QWidget, files: FileCommands) -> Menu:
+    book = BookCommands(context, window)
+
+    def on_ruleset() -> bool:
+        return bool(context.workspace.document.content.rulesets) and context.workspace.vocabulary is None
+
+    return [
+        [
+            global_command("new_from_data", "New ruleset…", files.new_from_data, "Ctrl+Shift+N"),
+            global_command("new", "New empty ruleset", files.new, Key.New),
+            global_command("new_flow", "New flow", files.new_flow),
+            global_command("open", "Open…", files.open, Key.Open),
+        ],
+        [
+            global_command(each.file, f"Open sample: {each.title}", partial(files.open_sample, each), submenu="Samples")
+            for each in SAMPLES
+        ],
+        [
+            document_command("save", "Save", files.saving.save, Key.Save),
+            document_command("save_as", "Save as…", files.saving.save_as, "Ctrl+Shift+S"),
+            *(
+                Command(
+                    f"export_{each.name}",
+                    f"Export as {each.export_label}…",
+                    partial(files.saving.export, each),
+                    _EXPORT_KEYS.get(each, ""),
+                )
+                for each in EXPORT_ORDER
+            ),
+        ],
+        [
+            Command("export_book_pdf", "Export rule book as PDF…", partial(book.export, ".pdf"), "", on_ruleset),
+            Command(
+                "export_book_html",
+                "Export rule book as web page…",
+                partial(book.export, RULE_BOOK.ending),
+                "",
+                on_ruleset,
+            ),
+            Command("print_book", "Print rule book…", book.print, "Ctrl+Shift+P", on_ruleset),
+            Command(
+                "book_with_facts",
+                "Include test facts in rule books",
+                book.toggle_facts,
+                "",
+                on_ruleset,
+                lambda: book.with_facts,
+            ),
+        ],
+        [
+            document_command("close", "Close file", files.close, "Ctrl+W"),
+            global_command("quit", "Quit", window.close, "Ctrl+Q"),
+        ],
+    ]
+
+
+def _edit_menu(context: Context, window: QWidget) -> Menu:
+    workspace = context.workspace
+    rulesets = RulesetCommands(context, window)
+    editors = EditorCommands(context, window)
+
+    def has_condition() -> bool:
+        return workspace.item is not None and not getattr(workspace.item, "table", None)
+
+    def is_file() -> bool:
+        """A version holds one ruleset, under the repository's name."""
+        return workspace.document.version is None
+
+    def has_several_rulesets() -> bool:
+        return len(workspace.document.content.rulesets) > 1
+
+    def history() -> QUndoStack:
+        return workspace.in_view.history
+
+    return [
+        [
+            document_command("undo", "Undo", lambda: history().undo(), "Ctrl+Z", lambda: history().canUndo()),
+            document_command(
+                "redo", "Redo", lambda: history().redo(), "Ctrl+Shift+Z; Ctrl+Y", lambda: history().canRedo()
+            ),
+        ],
+        [
+            Command("find", "Find and replace…", editors.find, "Ctrl+H; Ctrl+Shift+F"),
+            Command("find_uses", "Find uses", partial(editors.reveal_symbol, Spot.USES), "Shift+F12"),
+            Command("go_to_definition", "Go to definition", editors.go_to_definition, "F12"),
+            edit_command(
+                "rename_symbol", "Rename everywhere…", partial(editors.reveal_symbol, Spot.RENAME), "Shift+F2"
+            ),
+        ],
+        [
+            edit_command("complete", "Suggest what to type", lambda: editors.assistant().complete(), _SUGGEST),
+            Command("explain_name", "Explain this name", lambda: editors.assistant().explain(), "Ctrl+I"),
+            edit_command("quick_fix", "Quick fix", lambda: editors.assistant().fix(), "Ctrl+.; Alt+Return"),
+            edit_command(
+                "build_condition", "Build the If from choices", editors.build_condition, "Ctrl+B", has_condition
+            ),
+        ],
+        [
+            Command("add_ruleset", "Add ruleset…", rulesets.add, "", is_file),
+            Command("rename_ruleset", "Rename ruleset…", rulesets.rename, "", is_file),
+            Command("delete_ruleset", "Delete ruleset", rulesets.delete, "", has_several_rulesets),
+        ],
+    ]
+
+
+def _rule_menu(context: Context, rules: RuleCommands, flow: Callable[[], FlowCommands]) -> Menu:
+    workspace = context.workspace
+    on_action = Handler(lambda: flow().rename_action(), lambda: context.flows.editable)
+
+    def has_item() -> bool:
+        return workspace.item is not None
+
+    def has_rule() -> bool:
+        return isinstance(workspace.item, Rule)
+
+    def can_repeat() -> bool:
+        return has_rule() and not workspace.is_inference
+
+    def can_paste() -> bool:
+        return workspace.vocabulary is None
+
+    def can_move(step: int) -> bool:
+        if not has_rule():
+            return False
+        edge = workspace.listed_items()[0 if step < 0 else len(workspace.ruleset.rules) - 1]
+        return edge != workspace.selection.item and edge not in workspace.selection.also
+
+    return [
+        [
+            edit_command("add_rule", "Add rule", rules.add_rule, "Ctrl+R"),
+            edit_command("add_condition", "Add named condition", rules.add_condition, "Ctrl+Shift+R"),
+            edit_command("duplicate", "Duplicate", rules.duplicate, "Ctrl+D", has_item),
+            edit_command("rename", "Rename", partial(workspace.reveal, Spot.NAME), "F2", has_item, on_flow=on_action),
+            edit_command("delete", "Delete", rules.delete, "Del", has_item),
+        ],
+        [
+            edit_command("cut_rules", "Cut rules", rules.cut, "Ctrl+X", has_item),
+            Command("copy_rules", "Copy rules", rules.copy, "Ctrl+C", has_item),
+            edit_command("paste_rules", "Paste rules", rules.paste, "Ctrl+V", can_paste),
+        ],
+        [
+            edit_command("switch", "Switch on or off", rules.switch, "Ctrl+/", has_rule),
+            edit_command("switch_once", "Fire at most once, or again", rules.switch_once, "", can_repeat),
+            edit_command("set_priority", "Set priority", rules.set_priority, "Ctrl+P", has_rule),
+            edit_command("shift_priority", "Raise or lower priority…", rules.shift_priority, "", has_rule),
+            edit_command("move_up", "Move up", partial(rules.move_by, -1), "Alt+Up", partial(can_move, -1)),
+            edit_command("move_down", "Move down", partial(rules.move_by, 1), "Alt+Down", partial(can_move, 1)),
+        ],
+        [Command("list_options", "Show and sort rules…", partial(workspace.reveal, Spot.LIST_OPTIONS))],
+    ]
+
+
+def _table_menu(context: Context, window: QWidget, rules: RuleCommands) -> Menu:
+    """The Table menu. The grid gives most of these commands keys of its own."""
+    grid, table = context.grid, TableCommands(context, window)
+
+    def has_columns() -> bool:
+        return bool(grid.table and grid.table.columns)
+
+    def has_rows() -> bool:
+        return bool(grid.rows)
+
+    def can_fill() -> bool:
+        return has_columns() and grid.area.rows.stop > 1
+
+    def edit(
+        name: str, text: str, run: Callable[[], object], is_possible: Callable[[], bool] = lambda: True
+    ) -> Command:
+        return edit_command(name, text, run, "", lambda: grid.table and is_possible())
+
+    def move_rows(name: str, text: str, by: int) -> Command:
+        return edit(name, text, partial(table.move_rows, by), partial(table.can_move_rows, by))
+
+    def move_columns(name: str, text: str, by: int) -> Command:
+        return edit(name, text, partial(table.move_columns, by), partial(table.can_move_columns, by))
+
+    return [
+        [
+            edit_command("add_table", "Add table", rules.add_table, "Ctrl+Shift+T"),
+            edit_command("import_tables", "Import tables from Excel…", table.import_workbook),
+            Command(
+                "enlarge_table",
+                "Enlarge the table",
+                grid.switch_size,
+                "F11",
+                lambda: grid.table,
+                lambda: grid.is_enlarged,
+            ),
+        ],
+        [
+            edit("add_if_column", "Add If column…", partial(table.add_column, "if")),
+            edit("add_then_column", "Add Then column…", partial(table.add_column, "then")),
+            edit("change_column", "Change column…", table.change_column, has_columns),
+            move_columns("columns_left", "Move column left", -1),
+            move_columns("columns_right", "Move column right", 1),
+            edit("delete_columns", "Delete column", table.delete_columns, has_columns),
+        ],
+        [
+            edit("insert_rows", "Insert rows above", table.insert_rows, has_columns),
+            move_rows("rows_up", "Move rows up", -1),
+            move_rows("rows_down", "Move rows down", 1),
+            edit("delete_rows", "Delete rows", table.delete_rows, has_rows),
+        ],
+        [
+            edit("cut_cells", "Cut cells", table.cut, has_rows),
+            Command("copy_cells", "Copy cells", table.copy, "", has_rows),
+            Command("copy_table", "Copy table with headings", table.copy_all, "", has_columns),
+            edit("paste_cells", "Paste cells", table.paste),
+            edit("clear_cells", "Clear cells", table.clear, has_rows),
+            edit("fill_down", "Fill down", table.fill_down, can_fill),
+        ],
+    ]
+
+
+def _facts_menu(context: Context, window: QWidget, files: FileCommands) -> Menu:
+    workspace, sets = context.workspace, context.fact_sets
+    facts, fact_types = FactSetCommands(context, window), FactTypeCommands(context, window)
+
+    def reload_types() -> None:
+        from composer.dialogs.type_update import reload_types  # its readers are slow to import
+
+        reload_types(context, window)
+
+    return [
+        [
+            Command("choose_facts", "Choose test facts", partial(workspace.reveal, Spot.FACT_SETS), "Ctrl+L"),
+            Command("new_facts", "New test facts…", facts.add),
+            Command("copy_facts", "Duplicate test facts…", facts.duplicate),
+            Command("load_facts", "Load test facts from JSON…", files.load_facts),
+            Command(
+                "load_document", "Load an XML test document…", files.load_document, "", lambda: workspace.is_inference
+            ),
+            Command("rename_facts", "Rename test facts…", facts.rename),
+            Command("delete_facts", "Delete test facts", sets.delete, "", lambda: sets.stored),
+        ],
+        [
+            edit_command("add_member", "Add member…", fact_types.add_member, "Ctrl+M"),
+            edit_command("add_fact_type", "Add fact type…", fact_types.add_type),
+            edit_command("add_enum", "Add list of choices (enum)…", fact_types.add_enum),
+            edit_command("reload_types", "Update types from a sample or schema…", reload_types),
+        ],
+        [
+            Command("choose_schema", "Use a JSON Schema, XSD or sample XML…", files.choose_schema),
+            document_command("choose_host", "Use a host module…", files.choose_host),
+            Command(
+                "forget_types", "Use no schema or host", files.forget_types, "", lambda: workspace.document.types.names
+            ),
+        ],
+    ]
+
+
+def _terms_menu(context: Context, window: QWidget) -> Menu:
+    workspace, terms, sharing = context.workspace, TermCommands(context, window), SharingCommands(context, window)
+
+    def on_ruleset() -> bool:
+        return workspace.vocabulary is None
+
+    def on_vocabulary() -> bool:
+        """The repository names and deletes its own."""
+        return workspace.vocabulary is not None and not workspace.document.stored
+
+    def has_terms() -> bool:
+        return on_ruleset() and bool(workspace.ruleset.terms or workspace.ruleset.value_sets)
+
+    def has_shared() -> bool:
+        return on_ruleset() and bool(workspace.ruleset.shared)
+
+    def takes_values() -> bool:
+        return not terms.holds_definitions
+
+    return [
+        [
+            edit_command("add_term", "Add term…", terms.add_term, "Ctrl+J"),
+            edit_command(
+                "extract_term",
+                "Make a term from the selected text…",
+                terms.term_from_selection,
+                "Ctrl+Shift+J",
+                lambda: on_ruleset() and workspace.item,
+            ),
+            edit_command("add_values", "Add range or set…", terms.add_values, "", takes_values),
+        ],
+        [
+            edit_command("choose_vocabularies", "Choose vocabularies…", sharing.choose, "", on_ruleset),
+            edit_command("newer_vocabulary", "Move to a newer vocabulary…", sharing.move_to_newer, "", has_shared),
+            edit_command("share_terms", "Move terms to a shared vocabulary…", sharing.share_terms, "", has_terms),
+        ],
+        [
+            global_command("new_vocabulary", "New vocabulary…", sharing.new_vocabulary),
+            Command("describe_vocabulary", "Vocabulary name and version…", sharing.describe, "", on_vocabulary),
+            Command("delete_vocabulary", "Delete vocabulary", sharing.delete, "", on_vocabulary),
+        ],
+    ]
+
+
+def _run_menu(context: Context, window: QWidget, files: FileCommands, flow: Callable[[], FlowCommands]) -> Menu:
+    workspace, player, stops = context.workspace, context.player, context.player.stops
+    rulesets = RulesetCommands(context, window)
+    run_flow = Handler(lambda: flow().run(), lambda: not context.flows.session.is_running)
+    stop_flow = Handler(lambda: context.flows.stop(), lambda: context.flows.session.run)
+    show_breakpoints = partial(workspace.reveal, Spot.BREAKPOINTS)
+
+    def can_advance() -> bool:
+        return not player.is_at_end
+
+    def can_step() -> bool:
+        return can_advance() if player.recording else bool(workspace.ruleset.rules)
+
+    def can_go_back() -> bool:
+        return bool(player.position)
+
+    def has_facts() -> bool:
+        return bool(player.recording and player.recording.timeline.has_facts)
+
+    def has_differences() -> bool:
+        return bool(player.recording and player.recording.differing)
+
+    def has_conditions() -> bool:
+        return bool(workspace.ruleset.conditions)
+
+    def ask_why() -> None:
+        workspace.reveal(Spot.WHY, AboutRule(workspace.rule_name()))
+
+    return [
+        [
+            Command("run", "Run", player.run, "F5", workspace.listed_items, on_flow=run_flow),
+            Command("step", "Step", player.step, "F10", can_step),
+            Command("back", "Back", player.back, "F9", can_go_back),
+            Command("step_into", "Step one action", player.step_into, "Ctrl+F10", can_step),
+            Command("action_back", "Back one action", player.action_back, "Ctrl+F9", can_go_back),
+            Command("continue", "Continue", player.go_on, "F8", can_advance),
+            Command(
+                "continue_back", "Continue backwards", partial(player.go_on, backwards=True), "Shift+F8", can_go_back
+            ),
+            Command("stop", "Stop", player.stop, "Shift+F5", lambda: player.is_active, on_flow=stop_flow),
+        ],
+        [
+            Command("why_not", "Why did this rule fire, or not?", ask_why, "F6", workspace.rule_name),
+            Command("show_why", "Go to the answer", partial(workspace.reveal, Spot.WHY), "Shift+F6", has_facts),
+            Command(
+                "run_again", "Run again to the same step", player.run_again, "Ctrl+Shift+F5", lambda: player.is_outdated
+            ),
+            Command(
+                "next_difference", "Next step that the edit changed", player.next_difference, "Ctrl+F8", has_differences
+            ),
+        ],
+        [
+            Command(
+                "break_on_rule",
+                "Breakpoint on this rule",
+                lambda: stops.switch(on_rule(workspace.rule_name())),
+                "F7",
+                workspace.rule_name,
+                lambda: stops.has(on_rule(workspace.rule_name())),
+            ),
+            Command(
+                "break_when", "Breakpoint on a condition or a change…", partial(show_breakpoints, "stop"), "Shift+F7"
+            ),
+            Command("watch", "Watch an expression…", partial(show_breakpoints, "watch"), "Ctrl+F7"),
+            Command("clear_breakpoints", "Remove all breakpoints", stops.clear, "", lambda: stops.breakpoints),
+        ],
+        [
+            Command("test_conditions", "Test named conditions", player.test_conditions, "Ctrl+T", has_conditions),
+            Command("save_trace", "Save the trace…", files.traces.save, "", has_facts),
+            Command("open_trace", "Open a trace…", files.traces.open),
+        ],
+        [
+            edit_command(
+                "ties",
+                "Ties go to the newest fact",
+                rulesets.switch_ties,
+                is_enabled=lambda: workspace.is_inference,
+                is_checked=lambda: workspace.ruleset.ties_newest,
+                submenu="O&ptions of the ruleset",
+            ),
+            edit_command(
+                "arithmetic",
+                "Whole numbers wrap and truncate, as in WF",
+                rulesets.switch_arithmetic,
+                is_checked=lambda: bool(workspace.ruleset.arithmetic),
+            ),
+            edit_command("set_timezone", "Set the time zone…", rulesets.set_timezone),
+            edit_command("set_limit", "Set the limit of a run…", rulesets.set_limit),
+        ],
+    ]
+
+
+def _test_menu(context: Context, window: QWidget) -> Menu:
+    workspace = context.workspace
+    scenarios, findings = ScenarioCommands(context, window), FindingCommands(context, window)
+    run = partial(run_on_facts, context, window)
+    has_items = workspace.listed_items
+
+    def has_rules() -> bool:
+        return bool(workspace.ruleset.rules)
+
+    def has_scenario() -> bool:
+        return has_rules() and bool(workspace.ruleset.scenarios)
+
+    def propose_facts() -> None:
+        workspace.reveal(Spot.WHY, ForFacts(workspace.rule_name()))
+
+    return [
+        [
+            edit_command("keep_scenario", "Keep as scenario", scenarios.keep, "Ctrl+Shift+K", has_rules),
+            edit_command("accept_outcome", "Accept actual outcome", scenarios.accept, "", has_scenario),
+            Command("debug_scenario", "Debug this scenario", scenarios.debug, "", has_scenario),
+            Command("run_scenarios", "Run all scenarios", scenarios.run_all, "Ctrl+F5", has_scenario),
+            Command("propose_scenarios", "Propose scenarios for what none reaches", scenarios.propose, "", has_rules),
+            edit_command("import_scenarios", "Import scenarios from CSV or Excel…", scenarios.import_table),
+        ],
+        [
+            Command(
+                "propose_facts", "Propose facts that fire this rule", propose_facts, "Ctrl+F6", workspace.rule_name
+            ),
+            Command("check_rules", "Check for loops, gaps and other faults", findings.check),
+            Command("cancel_checks", "Cancel the check", context.findings.cancel),
+            Command("debug_finding", "Debug the finding’s example", findings.debug),
+            edit_command("waive_finding", "Waive the finding, or unwaive it…", findings.waive),
+        ],
+        [
+            Command("run_on_file", "Run on a file of facts…", run, is_enabled=has_items),
+            Command("run_on_folder", "Run on a folder of XML…", partial(run, is_folder=True), is_enabled=has_items),
+            Command("impact", "Impact on real data…", partial(workspace.reveal, Spot.IMPACT), "", has_items),
+        ],
+    ]
+
+
+def _version_menu(context: Context, window: QWidget, files: FileCommands) -> Menu:
+    workspace = context.workspace
+    repository = RepositoryCommands(context, window, files)
+
+    def when(*states: str) -> Callable[[], bool]:
+        return lambda: workspace.document.version is not None and workspace.document.version.state in states
+
+    def is_outside() -> bool:
+        return workspace.document.version is None
+
+    is_draft, is_stored = when("draft"), when("draft", "published", "deployed")
+    return [
+        [
+            global_command(
+                "search_repository", "Open from or search the repository…", repository.search, "Ctrl+Shift+O"
+            ),
+            Command("add_to_repository", "Add to the repository", repository.add, "", is_outside),
+            global_command("import", "Import files into the repository…", repository.import_files),
+        ],
+        [
+            Command("save_with_note", "Save with a note…", repository.save_with_note, "", is_draft),
+            Command("copy_minor", "Edit as new version", repository.copy, "", is_stored),
+            Command("copy_major", "Edit as new major version", partial(repository.copy, major=True), "", is_stored),
+        ],
+        [
+            Command("publish", "Publish…", repository.publish, "", lambda: is_draft() or is_outside()),
+            Command("deploy", "Deploy…", partial(repository.set_deployed, True), "", when("published")),
+            Command("undeploy", "Undeploy…", partial(repository.set_deployed, False), "", when("deployed")),
+        ],
+        [
+            Command("show_compare", "Compare", partial(workspace.reveal, Spot.COMPARE)),
+            Command("show_history", "History", partial(workspace.reveal, Spot.HISTORY)),
+        ],
+        [
+            Command("rename_stored", "Rename in the repository…", repository.rename, "", is_stored),
+            Command("delete_draft", "Delete this draft", repository.delete, "", is_draft),
+            Command(
+                "reverse",
+                "Undo renaming or deletion",
+                repository.reverse,
+                "",
+                lambda: repository.reversals,
+                applies_to=View.WELCOME | View.RULES,
+            ),
+            global_command("bring_back", "Bring back a deleted draft…", repository.bring_back),
+        ],
+        [global_command("choose_repository", "Choose another repository…", repository.choose)],
+    ]
+
+
+def _flow_menu(context: Context, flow: Callable[[], FlowCommands]) -> Menu:
+    workspace = context.workspace
+
+    def can_edit() -> bool:
+        return context.flows.session.read_error is None
+
+    def has_action() -> bool:
+        return context.flows.editable is not None
+
+    def can_retry() -> bool:
+        return bool((action := context.flows.editable) and action.can_retry)
+
+    def runs_rules() -> bool:
+        return bool((action := context.flows.editable) and action.runs_rules)
+
+    def calls_out() -> bool:
+        return bool((action := context.flows.editable) and action.calls_out)
+
+    def has_run_rules() -> bool:
+        return bool((record := context.flows.record) and record.rules_call)
+
+    def has_run() -> bool:
+        return context.flows.session.run is not None
+
+    def is_live() -> bool:
+        return workspace.flow is not None and context.flows.session.is_live
+
+    return [
+        [
+            flow_command("add_action", "Add an action…", lambda: flow().add_action(), "Ctrl+Shift+A", can_edit),
+            flow_command("rename_action", "Rename this action…", lambda: flow().rename_action(), "", has_action),
+            flow_command("remove_action", "Remove this action", lambda: flow().remove_action(), "", has_action),
+            flow_command("set_run_after", "Set what it runs after…", lambda: flow().set_run_after(), "", has_action),
+            flow_command("set_retries", "Set its retry policy…", lambda: flow().set_retries(), "", can_retry),
+            flow_command("set_ruleset", "Choose its ruleset…", lambda: flow().set_ruleset(), "", runs_rules),
+        ],
+        [
+            flow_command("set_input", "Set the trigger’s input…", lambda: flow().set_input()),
+            flow_command("set_answers", "Choose its simulated answers…", lambda: flow().set_answers(), "", calls_out),
+            flow_command("switch_live", "Make live calls", lambda: flow().switch_live(), is_checked=is_live),
+        ],
+        [
+            flow_command("debug_rules", "Step into its rules", lambda: flow().step_into(), "Ctrl+F11", has_run_rules),
+            Command(
+                "back_to_flow",
+                "Back to the flow",
+                lambda: context.flows.go_back(),
+                "Shift+F11",
+                lambda: workspace.flows,
+            ),
+            flow_command("save_log", "Save the run log…", lambda: flow().save_log(), "", has_run),
+        ],
+        [
+            flow_command("show_diagram", "Go to the diagram", partial(workspace.reveal, Spot.DIAGRAM)),
+            flow_command("save_picture", "Save the diagram as a picture…", lambda: flow().save_picture()),
+        ],
+    ]
+
+
+def _view_menu(context: Context) -> Menu:
+    workspace = context.workspace
+
+    return [
+        [
+            global_command("palette", "Search or command…", partial(workspace.reveal, Spot.PALETTE), "Ctrl+K"),
+            Command("filter", "Filter rules", partial(workspace.reveal, Spot.FILTER), Key.Find),
+        ],
+        [
+            Command(
+                f"show_{spot.name.lower()}",
+                f"Go to {title}",
+                partial(workspace.reveal, spot),
+                f"Ctrl+{number}" if number < 10 else "",
+                applies_to=View.DOCUMENT if spot is Spot.EXPLORER else View.RULES,
+                on_flow=Handler(partial(workspace.reveal, _FLOW_PANELS[spot])) if spot in _FLOW_PANELS else None,
+            )
+            for number, (spot, title) in enumerate(_PANELS.items())
+        ],
+    ]
+
+
+def _help_menu(context: Context, window: QWidget) -> Menu:
+    return [
+        [
+            global_command("list_keys", "Keyboard shortcuts", partial(list_keys, context, window), "F1"),
+            global_command("about", "About Rule Composer", partial(show_about, window)),
+        ]
+    ]
